@@ -1,0 +1,3 @@
+//! A discrete-event simulator of Kueue, the Kubernetes job queue.
+
+mod model;

@@ -1,0 +1,71 @@
+//! What a scenario expects of its timeline.
+
+use super::{ClusterQueueId, EventName, FlavorId, LocalQueueId, Metric, Span, WorkloadId};
+
+/// `a.Evicted#2`: the second Evicted event of workload `a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EventRef {
+    pub workload: WorkloadId,
+    pub name: EventName,
+    /// Counted from 1.
+    pub occurrence: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expectation {
+    /// As the user wrote it, on one line.
+    pub text: String,
+    pub rule: Rule,
+}
+
+/// A window with no `within` or `for` is `NEVER` long.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rule {
+    Happens {
+        event: EventRef,
+        details: Details,
+        after: Option<EventRef>,
+        within: Span,
+    },
+    /// Exactly so many events of that name and those details fall in the window.
+    Count {
+        event: EventRef,
+        details: Details,
+        after: Option<EventRef>,
+        within: Span,
+        count: u32,
+    },
+    Never {
+        event: EventRef,
+        details: Details,
+        after: Option<EventRef>,
+        lasts: Span,
+    },
+    Order(Vec<EventRef>),
+    Metric {
+        metric: Metric,
+        queue: Option<QueueRef>,
+        at_least: Option<f64>,
+        at_most: Option<f64>,
+    },
+}
+
+/// `queue:` names a LocalQueue or, failing that, a ClusterQueue.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QueueRef {
+    Local(LocalQueueId),
+    Cluster(ClusterQueueId),
+}
+
+/// What an event must say; `None` accepts anything.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    /// One of [`EventName::reasons`], or `Preempted` for any preemption.
+    pub reason: Option<&'static str>,
+    pub requeue_count: Option<u32>,
+    pub by: Option<WorkloadId>,
+    pub cluster_queue: Option<ClusterQueueId>,
+    pub flavor: Option<FlavorId>,
+    pub borrowing: Option<bool>,
+    pub pods: Option<u32>,
+}

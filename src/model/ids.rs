@@ -1,0 +1,127 @@
+//! Dense ids, and tables indexed by them.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+/// A position in a [`Table`].
+pub trait Id: Copy {
+    fn new(index: usize) -> Self;
+    fn index(self) -> usize;
+}
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident),+ $(,)?) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $crate::model::Id for $name {
+            fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )+};
+}
+pub(crate) use ids;
+
+ids! {
+    /// Workloads are numbered in the order of their rows.
+    WorkloadId,
+    ShapeId,
+    BehaviourId,
+    LocalQueueId,
+    ClusterQueueId,
+    CohortId,
+    FlavorId,
+    ResourceId,
+    CheckId,
+    PoolId,
+    NamespaceId,
+    /// An interned label key or value, or a pod set's name.
+    Symbol,
+}
+
+/// Every scenario has these three resources, under these ids.
+impl ResourceId {
+    pub const CPU: ResourceId = ResourceId(0);
+    pub const MEMORY: ResourceId = ResourceId(1);
+    pub const PODS: ResourceId = ResourceId(2);
+}
+
+/// A vector that only its own kind of id can index.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table<I, T> {
+    items: Vec<T>,
+    id: PhantomData<fn(I)>,
+}
+
+impl<I: Id, T> Table<I, T> {
+    pub fn filled(len: usize, fill: impl FnMut() -> T) -> Self {
+        std::iter::repeat_with(fill).take(len).collect()
+    }
+
+    pub fn push(&mut self, item: T) -> I {
+        self.items.push(item);
+        I::new(self.items.len() - 1)
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = I> + Clone + use<I, T> {
+        (0..self.items.len()).map(I::new)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (I, &T)> + Clone {
+        self.ids().zip(&self.items)
+    }
+
+    pub fn values(&self) -> std::slice::Iter<'_, T> {
+        self.items.iter()
+    }
+
+    pub fn values_mut(&mut self) -> std::slice::IterMut<'_, T> {
+        self.items.iter_mut()
+    }
+}
+
+impl<I, T> Default for Table<I, T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<I, T> From<Vec<T>> for Table<I, T> {
+    fn from(items: Vec<T>) -> Self {
+        Table { items, id: PhantomData }
+    }
+}
+
+impl<I, T> FromIterator<T> for Table<I, T> {
+    fn from_iter<Items: IntoIterator<Item = T>>(items: Items) -> Self {
+        Vec::from_iter(items).into()
+    }
+}
+
+impl<I: Id, T> Index<I> for Table<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.items[id.index()]
+    }
+}
+
+impl<I: Id, T> IndexMut<I> for Table<I, T> {
+    fn index_mut(&mut self, id: I) -> &mut T {
+        &mut self.items[id.index()]
+    }
+}

@@ -1,0 +1,64 @@
+//! Plain values: what a scenario says and what a run reports. Imports nothing of ours.
+
+mod amount;
+mod expectation;
+mod ids;
+mod metric;
+mod names;
+mod node;
+mod note;
+mod queue;
+mod reaction;
+mod release;
+mod scenario;
+mod script;
+mod settings;
+mod time;
+mod timeline;
+mod workload;
+
+pub use amount::*;
+pub use expectation::*;
+pub use ids::*;
+pub use metric::*;
+pub use names::*;
+pub use node::*;
+pub use note::*;
+pub use queue::*;
+pub use reaction::*;
+pub use release::*;
+pub use scenario::*;
+pub use script::*;
+pub use settings::*;
+pub use time::*;
+pub use timeline::*;
+pub use workload::*;
+
+/// Declares an enum whose variants each have one fixed word in files.
+macro_rules! worded {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$doc])* $variant),+ }
+
+        impl $crate::model::Worded for $name {
+            const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word),+ }
+            }
+        }
+    };
+}
+pub(crate) use worded;
+
+/// A closed set of values that files name by word.
+pub trait Worded: Copy + 'static {
+    const ALL: &'static [Self];
+
+    fn word(self) -> &'static str;
+
+    fn from_word(word: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|each| each.word() == word)
+    }
+}

@@ -1,0 +1,53 @@
+//! What each id is called. The simulation reads only how many there are.
+
+use std::ops::Index;
+
+use super::{CheckId, ClusterQueueId, CohortId, FlavorId, Id, LocalQueueId, PoolId, ResourceId, Table, WorkloadId};
+
+/// Holds every name that is mentioned, those of missing objects and later `apply` events included.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Names {
+    /// As shown: `name`, or `namespace/name` outside `default`.
+    pub workloads: WorkloadNames,
+    /// As shown: `name`, or `namespace/name` where the name alone is not unique.
+    pub local_queues: Table<LocalQueueId, String>,
+    pub cluster_queues: Table<ClusterQueueId, String>,
+    pub cohorts: Table<CohortId, String>,
+    pub flavors: Table<FlavorId, String>,
+    /// Starts with `cpu`, `memory` and `pods`.
+    pub resources: Table<ResourceId, String>,
+    pub checks: Table<CheckId, String>,
+    pub pools: Table<PoolId, String>,
+}
+
+/// Names back to back in one string: a million of them cost two allocations.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WorkloadNames {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl WorkloadNames {
+    pub fn push(&mut self, name: &str) -> WorkloadId {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+        WorkloadId::new(self.ends.len() - 1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (WorkloadId, &str)> {
+        (0..self.ends.len()).map(WorkloadId::new).map(|id| (id, &self[id]))
+    }
+
+    pub fn find(&self, name: &str) -> Option<WorkloadId> {
+        self.iter().find(|(_, each)| *each == name).map(|(id, _)| id)
+    }
+}
+
+impl Index<WorkloadId> for WorkloadNames {
+    type Output = str;
+
+    fn index(&self, id: WorkloadId) -> &str {
+        let start = id.index().checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start..self.ends[id.index()]]
+    }
+}

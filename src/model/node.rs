@@ -1,0 +1,112 @@
+//! Node pools, and the labels and taints that decide where a pod may go.
+
+use super::{Resources, Symbol, worded};
+
+/// Key and value pairs, sorted by key.
+pub type Labels = Vec<(Symbol, Symbol)>;
+
+/// Equal nodes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pool {
+    pub count: u32,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    /// An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
+    pub allocatable: Resources,
+}
+
+worded! {
+    /// Which of the nodes with room a pod takes.
+    #[derive(Default)]
+    Placement { #[default] Spread = "spread", Pack = "pack" }
+}
+
+worded! {
+    TaintEffect { NoSchedule = "NoSchedule", PreferNoSchedule = "PreferNoSchedule", NoExecute = "NoExecute" }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Taint {
+    pub key: Symbol,
+    /// The empty string where the taint has no value.
+    pub value: Symbol,
+    pub effect: TaintEffect,
+}
+
+/// A field that is `None` matches any taint; a `value` of `None` is the operator `Exists`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    pub key: Option<Symbol>,
+    pub value: Option<Symbol>,
+    pub effect: Option<TaintEffect>,
+}
+
+impl Taint {
+    /// Whether it keeps out a pod with these tolerations.
+    pub fn repels<'a>(&self, mut tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
+        self.effect != TaintEffect::PreferNoSchedule
+            && !tolerations.any(|toleration| {
+                toleration.key.is_none_or(|key| key == self.key)
+                    && toleration.value.is_none_or(|value| value == self.value)
+                    && toleration.effect.is_none_or(|effect| effect == self.effect)
+            })
+    }
+}
+
+/// One expression of a node selector term.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Requirement {
+    pub key: Symbol,
+    pub test: LabelTest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum LabelTest {
+    In(Vec<Symbol>),
+    NotIn(Vec<Symbol>),
+    Exists,
+    DoesNotExist,
+}
+
+impl LabelTest {
+    pub fn passes(&self, value: Option<Symbol>) -> bool {
+        match self {
+            LabelTest::In(values) => value.is_some_and(|value| values.contains(&value)),
+            LabelTest::NotIn(values) => value.is_none_or(|value| !values.contains(&value)),
+            LabelTest::Exists => value.is_some(),
+            LabelTest::DoesNotExist => value.is_none(),
+        }
+    }
+}
+
+/// What a pod asks of its node, besides room.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeWishes {
+    pub selector: Labels,
+    /// Required node affinity: all requirements of any one term must hold. Empty asks nothing.
+    pub affinity: Vec<Vec<Requirement>>,
+    pub tolerations: Vec<Toleration>,
+}
+
+impl NodeWishes {
+    /// Whether a node with these labels will do.
+    pub fn accept_node(&self, labels: &Labels) -> bool {
+        self.accept(|key, test| test(label(labels, key)))
+    }
+
+    /// As for a node, but Kueue passes over the keys that a flavor does not set.
+    pub fn accept_flavor(&self, labels: &Labels) -> bool {
+        self.accept(|key, test| label(labels, key).is_none_or(|value| test(Some(value))))
+    }
+
+    fn accept(&self, holds: impl Fn(Symbol, &dyn Fn(Option<Symbol>) -> bool) -> bool) -> bool {
+        let term_holds =
+            |term: &Vec<Requirement>| term.iter().all(|each| holds(each.key, &|value| each.test.passes(value)));
+        self.selector.iter().all(|&(key, wanted)| holds(key, &|value| value == Some(wanted)))
+            && (self.affinity.is_empty() || self.affinity.iter().any(term_holds))
+    }
+}
+
+pub fn label(labels: &Labels, key: Symbol) -> Option<Symbol> {
+    labels.iter().find(|(each, _)| *each == key).map(|&(_, value)| value)
+}

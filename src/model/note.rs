@@ -1,0 +1,143 @@
+//! What a run tells besides its timeline, and the sink that hears it all.
+
+use super::{ClusterQueueId, Delay, Event, FlavorResource, ResourceId, Span, Time, WorkloadId, worded};
+
+/// Hears a run as it goes. Listening never changes the run.
+pub trait Sink {
+    /// Events come in time order.
+    fn event(&mut self, event: &Event);
+
+    fn note(&mut self, _time: Time, _note: &Note) {}
+
+    /// Asked once, before the run.
+    fn wants(&self) -> Wants {
+        Wants::default()
+    }
+}
+
+/// Detail that costs time, and so is sent only on request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wants {
+    /// `EventKind::Step`.
+    pub steps: bool,
+    /// `Note::Decided`.
+    pub decisions: bool,
+    /// `Note::Reacting`.
+    pub reactions: bool,
+}
+
+/// Both hear everything that either wants.
+impl<A: Sink, B: Sink> Sink for (A, B) {
+    fn event(&mut self, event: &Event) {
+        self.0.event(event);
+        self.1.event(event);
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        self.0.note(time, note);
+        self.1.note(time, note);
+    }
+
+    fn wants(&self) -> Wants {
+        let (a, b) = (self.0.wants(), self.1.wants());
+        Wants {
+            steps: a.steps || b.steps,
+            decisions: a.decisions || b.decisions,
+            reactions: a.reactions || b.reactions,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    /// `Scenario::events[index]` took effect.
+    Acted {
+        index: usize,
+    },
+    /// So many of an admitted workload's pods now have a node; none has at admission.
+    Placed {
+        workload: WorkloadId,
+        placed: u32,
+        pods: u32,
+    },
+    /// Progress since the last checkpoint is thrown away. Comes before the quota is released,
+    /// except after a deactivation.
+    WorkLost {
+        workload: WorkloadId,
+        lost: Span,
+    },
+    /// `blockAdmission` stops the scheduler, holding `head`, until `waiting_for` is ready or gone.
+    /// Comes again when it turns to wait for another.
+    Blocked {
+        head: WorkloadId,
+        waiting_for: WorkloadId,
+    },
+    Unblocked,
+    /// The workload is admitted after this many shapes of its queue failed since the last retry.
+    /// Sent from a hundred up.
+    PassedOver {
+        workload: WorkloadId,
+        shapes: u32,
+    },
+    /// The same preemptions keep repeating, and are rested until something else changes.
+    PreemptionLoop {
+        preemptor: WorkloadId,
+        victims: Vec<WorkloadId>,
+        since: Time,
+    },
+    /// The scheduler did not admit a head. Under BestEffortFIFO a verdict that `fails` stands for
+    /// every workload of that shape and queue until the next retry.
+    Decided {
+        head: WorkloadId,
+        cluster_queue: ClusterQueueId,
+        verdict: Verdict,
+    },
+    /// A reaction has begun; the delay names it in full.
+    Reacting(Delay),
+}
+
+/// Why a head was not admitted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// Too little of this is free, and nobody can be preempted for it.
+    NoQuota(FlavorResource),
+    /// It asks for more of this than its queue could ever have.
+    TooLarge(FlavorResource),
+    /// Its queue has no quota for the resource, or no flavor that suits its pods.
+    NoFlavor(ResourceId),
+    /// Its queue's `namespaceSelector` does not match.
+    WrongNamespace,
+    /// It waits for these victims to leave.
+    Preempting(Vec<WorkloadId>),
+    /// An earlier head of the cycle took its quota or its victims; it is tried again.
+    Skipped,
+}
+
+impl Verdict {
+    pub fn fails(&self) -> bool {
+        matches!(self, Verdict::NoQuota(_) | Verdict::TooLarge(_) | Verdict::NoFlavor(_))
+    }
+}
+
+worded! {
+    Ended { Done = "done", Until = "until", Stalled = "stalled" }
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ending {
+    pub ended: Ended,
+    /// `until`, the last event, or when the stall was called.
+    pub time: Time,
+    /// The last arrival, scripted event or first-time outcome. A stalled tail starts here.
+    pub last_progress: Time,
+}
+
+/// A run that cannot go on.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Halt {
+    /// These workloads loop without the clock advancing.
+    StuckClock { time: Time, workloads: Vec<WorkloadId> },
+    /// The run passed the limit on events.
+    TooManyEvents { time: Time, limit: u64 },
+}

@@ -1,0 +1,96 @@
+//! The control plane's reactions, and how long each takes.
+
+use super::{Dist, Span, WorkloadId, worded};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Latency {
+    pub controller: Dist,
+    pub scheduler: Dist,
+    pub pod_placement: Dist,
+    pub pod_removal: Dist,
+    pub job_status: Dist,
+    pub requeue_batch: Dist,
+}
+
+impl Latency {
+    pub const NONE: Latency = Latency {
+        controller: Dist::ZERO,
+        scheduler: Dist::ZERO,
+        pod_placement: Dist::ZERO,
+        pod_removal: Dist::ZERO,
+        job_status: Dist::ZERO,
+        requeue_batch: Dist::ZERO,
+    };
+
+    pub fn of(&self, reaction: Reaction) -> Dist {
+        match reaction {
+            Reaction::Scheduler => self.scheduler,
+            Reaction::PodPlacement => self.pod_placement,
+            Reaction::PodRemoval => self.pod_removal,
+            Reaction::JobStatus => self.job_status,
+            Reaction::RequeueBatch => self.requeue_batch,
+            _ => self.controller,
+        }
+    }
+}
+
+/// The best fit to the recordings.
+impl Default for Latency {
+    fn default() -> Self {
+        Latency {
+            controller: Dist::Fixed(Span(50)),
+            scheduler: Dist::Fixed(Span(50)),
+            pod_placement: Dist::Fixed(Span(100)),
+            pod_removal: Dist::Fixed(Span(100)),
+            job_status: Dist::Fixed(Span::SECOND),
+            requeue_batch: Dist::Fixed(Span::SECOND),
+        }
+    }
+}
+
+worded! {
+    /// One step that some part of the control plane takes after a delay.
+    Reaction {
+        CreateWorkload = "createWorkload",
+        DeleteWorkload = "deleteWorkload",
+        ApplyObject = "applyObject",
+        SyncChecks = "syncChecks",
+        Admit = "admit",
+        Evict = "evict",
+        MarkForDeactivation = "markForDeactivation",
+        Deactivate = "deactivate",
+        ResetRequeueCount = "resetRequeueCount",
+        Requeue = "requeue",
+        CancelReservation = "cancelReservation",
+        StartJob = "startJob",
+        SuspendJob = "suspendJob",
+        ReleaseQuota = "releaseQuota",
+        UpdatePodsReady = "updatePodsReady",
+        Finish = "finish",
+        Scheduler = "scheduler",
+        PodPlacement = "podPlacement",
+        PodRemoval = "podRemoval",
+        JobStatus = "jobStatus",
+        RequeueBatch = "requeueBatch",
+    }
+}
+
+impl Reaction {
+    /// Whether it never belongs to one workload. `podPlacement` does after an admission, and does
+    /// not when room appears.
+    pub fn is_cluster_wide(self) -> bool {
+        matches!(self, Reaction::Scheduler | Reaction::RequeueBatch | Reaction::ApplyObject)
+    }
+}
+
+/// Sets how long a reaction takes. Where several match, the first listed holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Delay {
+    /// `None` with no `occurrence` matches every workload's too.
+    pub workload: Option<WorkloadId>,
+    pub reaction: Reaction,
+    /// Counted from 1; `None` is every time.
+    pub occurrence: Option<u32>,
+    /// `NEVER` loses the reaction.
+    pub takes: Span,
+}

@@ -1,0 +1,40 @@
+//! A scenario, validated and resolved: all that a run needs.
+
+use super::{
+    Behaviour, BehaviourId, Delay, Expectation, Latency, Names, Object, Placement, Pool, PoolId, Scripted, Settings,
+    Shape, ShapeId, Span, Table, TieBreak, Time, Workload, WorkloadId,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scenario {
+    pub names: Names,
+    pub seed: u64,
+    pub until: Option<Time>,
+    /// How far into a whole second time zero falls; under one second.
+    pub phase: Span,
+    pub settings: Settings,
+    /// What exists at time zero.
+    pub objects: Vec<Object>,
+    /// Empty when pods always find room.
+    pub pools: Table<PoolId, Pool>,
+    pub placement: Placement,
+    pub head_start: u32,
+    pub tie_break: TieBreak,
+    pub latency: Latency,
+    pub delays: Vec<Delay>,
+    pub workloads: Table<WorkloadId, Workload>,
+    pub shapes: Table<ShapeId, Shape>,
+    pub behaviours: Table<BehaviourId, Behaviour>,
+    pub events: Vec<Scripted>,
+    pub expectations: Vec<Expectation>,
+}
+
+impl Scenario {
+    pub fn shape_of(&self, workload: WorkloadId) -> &Shape {
+        &self.shapes[self.workloads[workload].shape]
+    }
+
+    pub fn behaviour_of(&self, workload: WorkloadId) -> &Behaviour {
+        &self.behaviours[self.workloads[workload].behaviour]
+    }
+}

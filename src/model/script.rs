@@ -1,0 +1,69 @@
+//! A scenario's scripted events.
+
+use super::{EventRef, FlavorId, LocalQueueId, Object, PoolId, Reaction, Span, Time, WorkloadId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scripted {
+    pub when: When,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum When {
+    At(Time),
+    After { event: EventRef, delay: Span },
+}
+
+/// A `flavor` or `queue` of `None` is `all`. `lasts` may be `NEVER`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Scale {
+        pool: PoolId,
+        count: u32,
+        drain: bool,
+    },
+    Stockout {
+        flavor: Option<FlavorId>,
+        lasts: Span,
+    },
+    FailStarts {
+        queue: Option<LocalQueueId>,
+        lasts: Span,
+    },
+    Disrupt {
+        workload: WorkloadId,
+        lasts: Span,
+    },
+    Deactivate(WorkloadId),
+    Reactivate(WorkloadId),
+    Delete(WorkloadId),
+    Apply(Vec<Object>),
+    /// Kueue is down, then restarts with empty memory.
+    KueueDown {
+        lasts: Span,
+    },
+    /// Every reaction that starts in this window takes `factor` times as long.
+    SlowControlPlane {
+        factor: f64,
+        lasts: Span,
+    },
+    /// The next such reaction never happens.
+    Lose {
+        reaction: Reaction,
+        workload: Option<WorkloadId>,
+    },
+}
+
+impl Action {
+    /// How long its window stays open; zero for an action that is over at once.
+    pub fn lasts(&self) -> Span {
+        match *self {
+            Action::Stockout { lasts, .. }
+            | Action::FailStarts { lasts, .. }
+            | Action::Disrupt { lasts, .. }
+            | Action::KueueDown { lasts }
+            | Action::SlowControlPlane { lasts, .. } => lasts,
+            _ => Span::ZERO,
+        }
+    }
+}

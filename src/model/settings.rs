@@ -1,0 +1,80 @@
+//! Kueue's Configuration, with the release's defaults filled in.
+
+use super::{Quirks, Release, ResourceId, Span, worded};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub release: Release,
+    pub quirks: Quirks,
+    /// `None` when the feature is off.
+    pub pods_ready: Option<PodsReady>,
+    /// The preemption strategies, one or two; `None` when fair sharing is off.
+    pub fair_sharing: Option<Vec<FairStrategy>>,
+    pub admission_fair_sharing: Option<AdmissionFairSharing>,
+    /// `resources.quotaCheckStrategy: IgnoreUndeclared`.
+    pub ignore_undeclared: bool,
+    pub gates: Gates,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PodsReady {
+    pub timeout: Span,
+    /// `NEVER` when it is off.
+    pub recovery_timeout: Span,
+    pub block_admission: bool,
+    pub timestamp: RequeuingTimestamp,
+    pub backoff_limit: Option<u32>,
+    pub backoff: Backoff,
+}
+
+worded! {
+    #[derive(Default)]
+    RequeuingTimestamp { #[default] Eviction = "Eviction", Creation = "Creation" }
+}
+
+/// The wait after the nth timeout is `base × factor^(n−1)`, at most `max`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Backoff {
+    pub base: Span,
+    pub factor: f64,
+    /// `NEVER` for no cap.
+    pub max: Span,
+}
+
+worded! {
+    FairStrategy {
+        LessThanOrEqualToFinalShare = "LessThanOrEqualToFinalShare",
+        LessThanInitialShare = "LessThanInitialShare",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AdmissionFairSharing {
+    pub half_life: Span,
+    /// Above zero.
+    pub sampling_interval: Span,
+    /// A resource that is not listed weighs 1.
+    pub weights: Vec<(ResourceId, f64)>,
+}
+
+/// The feature gates that the scheduler reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gates {
+    pub prioritize_preemptor_workloads: bool,
+    pub fair_sharing_preempt_within_nominal: bool,
+    pub fair_sharing_prioritize_non_borrowing: bool,
+    pub flavor_fungibility_preserve_scan_progress: bool,
+    pub scheduler_timestamp_preemption_buffer: bool,
+}
+
+impl Default for Gates {
+    fn default() -> Self {
+        Gates {
+            prioritize_preemptor_workloads: false,
+            fair_sharing_preempt_within_nominal: true,
+            fair_sharing_prioritize_non_borrowing: true,
+            flavor_fungibility_preserve_scan_progress: true,
+            scheduler_timestamp_preemption_buffer: false,
+        }
+    }
+}

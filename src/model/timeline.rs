@@ -1,0 +1,230 @@
+//! The events of a timeline.
+
+use std::sync::Arc;
+
+use super::{Amount, CheckId, CheckState, ClusterQueueId, FlavorResource, Time, Worded, WorkloadId, worded};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub time: Time,
+    pub workload: WorkloadId,
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum EventKind {
+    /// Comes again when the owner resubmits a deactivated workload.
+    Created,
+    QuotaReserved(Arc<Admission>),
+    CheckAnswered(CheckId, CheckState),
+    Admitted,
+    /// Admitted is taken back and the quota stays reserved (quirk `admitBeforeChecksSync`).
+    AdmissionRevoked,
+    PodsReady(Readiness),
+    PodsNotReady,
+    /// `requeue_count` is set after a timeout, `by` after a preemption.
+    Evicted {
+        reason: Eviction,
+        requeue_count: Option<u32>,
+        by: Option<WorkloadId>,
+    },
+    /// Finished, Deleted and Deactivated free the quota at once; only the last is followed by this.
+    QuotaReleased,
+    Requeued(Requeue),
+    /// `sound`: some later admission could have started.
+    Deactivated {
+        cause: Deactivation,
+        sound: bool,
+    },
+    Reactivated,
+    Deleted,
+    Finished,
+    /// Sent only to a sink that asks for steps. `requeue_count` is the one that the step saw or wrote.
+    Step {
+        step: Step,
+        requeue_count: u32,
+    },
+}
+
+/// The quota that a reservation holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Admission {
+    pub cluster_queue: ClusterQueueId,
+    /// One per pod set of the shape.
+    pub pod_sets: Vec<PodSetAdmission>,
+    /// Summed over the pod sets.
+    pub usage: Vec<(FlavorResource, Amount)>,
+    pub borrowing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodSetAdmission {
+    pub pods: u32,
+    pub flavors: Vec<FlavorResource>,
+}
+
+impl Admission {
+    pub fn pods(&self) -> u32 {
+        self.pod_sets.iter().map(|set| set.pods).sum()
+    }
+}
+
+worded! {
+    Readiness { Started = "Started", Recovered = "Recovered" }
+}
+
+worded! {
+    Eviction {
+        PodsReadyTimeout = "PodsReadyTimeout",
+        AdmissionCheck = "AdmissionCheck",
+        Deactivated = "Deactivated",
+        DeactivatedByLimit = "DeactivatedDueToRequeuingLimitExceeded",
+        DeactivatedByExecutionTime = "DeactivatedDueToMaximumExecutionTimeExceeded",
+        DeactivatedByCheck = "DeactivatedDueToAdmissionCheck",
+        ClusterQueueStopped = "ClusterQueueStopped",
+        LocalQueueStopped = "LocalQueueStopped",
+        InClusterQueue = "Preempted/InClusterQueue",
+        InCohortReclamation = "Preempted/InCohortReclamation",
+        InCohortReclaimWhileBorrowing = "Preempted/InCohortReclaimWhileBorrowing",
+        InCohortFairSharing = "Preempted/InCohortFairSharing",
+    }
+}
+
+impl Eviction {
+    pub fn is_preemption(self) -> bool {
+        use Eviction::*;
+        matches!(self, InClusterQueue | InCohortReclamation | InCohortReclaimWhileBorrowing | InCohortFairSharing)
+    }
+}
+
+worded! {
+    Requeue {
+        BackoffFinished = "BackoffFinished",
+        Preempted = "Preempted",
+        Reactivated = "Reactivated",
+        ClusterQueueRestarted = "ClusterQueueRestarted",
+        LocalQueueRestarted = "LocalQueueRestarted",
+    }
+}
+
+worded! {
+    Deactivation {
+        User = "User",
+        RequeuingLimitExceeded = "RequeuingLimitExceeded",
+        MaximumExecutionTimeExceeded = "MaximumExecutionTimeExceeded",
+        AdmissionCheck = "AdmissionCheck",
+    }
+}
+
+/// An inner step of the controllers, from which a race is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Queued,
+    Popped,
+    StatusWritten,
+    ChecksAdded,
+    CountReset,
+    JobStarted,
+    JobSuspended,
+}
+
+worded! {
+    /// The `event` column.
+    EventName {
+        Created = "Created",
+        QuotaReserved = "QuotaReserved",
+        CheckAnswered = "CheckAnswered",
+        Admitted = "Admitted",
+        AdmissionRevoked = "AdmissionRevoked",
+        PodsReady = "PodsReady",
+        PodsNotReady = "PodsNotReady",
+        Evicted = "Evicted",
+        QuotaReleased = "QuotaReleased",
+        Requeued = "Requeued",
+        Deactivated = "Deactivated",
+        Reactivated = "Reactivated",
+        Deleted = "Deleted",
+        Finished = "Finished",
+        Queued = "Queued",
+        Popped = "Popped",
+        StatusWritten = "StatusWritten",
+        ChecksAdded = "ChecksAdded",
+        CountReset = "CountReset",
+        JobStarted = "JobStarted",
+        JobSuspended = "JobSuspended",
+    }
+}
+
+impl EventName {
+    pub fn is_step(self) -> bool {
+        self >= EventName::Queued
+    }
+
+    /// Every word that its `reason` column can hold.
+    pub fn reasons(self) -> Vec<&'static str> {
+        fn words<W: Worded>() -> Vec<&'static str> {
+            W::ALL.iter().map(|each| each.word()).collect()
+        }
+        match self {
+            EventName::CheckAnswered => words::<CheckState>(),
+            EventName::PodsReady => words::<Readiness>(),
+            EventName::Evicted => words::<Eviction>(),
+            EventName::Requeued => words::<Requeue>(),
+            EventName::Deactivated => words::<Deactivation>(),
+            EventName::Finished => vec![EventKind::Finished.reason()],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl EventKind {
+    pub fn name(&self) -> EventName {
+        match self {
+            EventKind::Created => EventName::Created,
+            EventKind::QuotaReserved(_) => EventName::QuotaReserved,
+            EventKind::CheckAnswered(..) => EventName::CheckAnswered,
+            EventKind::Admitted => EventName::Admitted,
+            EventKind::AdmissionRevoked => EventName::AdmissionRevoked,
+            EventKind::PodsReady(_) => EventName::PodsReady,
+            EventKind::PodsNotReady => EventName::PodsNotReady,
+            EventKind::Evicted { .. } => EventName::Evicted,
+            EventKind::QuotaReleased => EventName::QuotaReleased,
+            EventKind::Requeued(_) => EventName::Requeued,
+            EventKind::Deactivated { .. } => EventName::Deactivated,
+            EventKind::Reactivated => EventName::Reactivated,
+            EventKind::Deleted => EventName::Deleted,
+            EventKind::Finished => EventName::Finished,
+            EventKind::Step { step, .. } => match step {
+                Step::Queued => EventName::Queued,
+                Step::Popped => EventName::Popped,
+                Step::StatusWritten => EventName::StatusWritten,
+                Step::ChecksAdded => EventName::ChecksAdded,
+                Step::CountReset => EventName::CountReset,
+                Step::JobStarted => EventName::JobStarted,
+                Step::JobSuspended => EventName::JobSuspended,
+            },
+        }
+    }
+
+    /// The `reason` column; empty for an event that has none.
+    pub fn reason(&self) -> &'static str {
+        match *self {
+            EventKind::CheckAnswered(_, state) => state.word(),
+            EventKind::PodsReady(readiness) => readiness.word(),
+            EventKind::Evicted { reason, .. } => reason.word(),
+            EventKind::Requeued(reason) => reason.word(),
+            EventKind::Deactivated { cause, .. } => cause.word(),
+            EventKind::Finished => "Succeeded",
+            _ => "",
+        }
+    }
+
+    /// The `requeue_count` column.
+    pub fn requeue_count(&self) -> Option<u32> {
+        match *self {
+            EventKind::Evicted { requeue_count, .. } => requeue_count,
+            EventKind::Step { requeue_count, .. } => Some(requeue_count),
+            _ => None,
+        }
+    }
+}

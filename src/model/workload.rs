@@ -1,0 +1,114 @@
+//! What a workload asks for, and how it behaves once it is admitted.
+
+use super::{BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, Resources, ShapeId, Symbol, Time, worded};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Workload {
+    pub luck: Luck,
+    /// Never before time zero.
+    pub submit: Time,
+    pub runtime: Dist,
+    pub queue: LocalQueueId,
+    pub shape: ShapeId,
+    pub behaviour: BehaviourId,
+    /// `None` draws it from the seed.
+    pub uid: Option<Uid>,
+    pub observed_start: Option<Time>,
+}
+
+/// Keys a workload's random draws. It comes from the name, so no filter or policy changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Luck(pub u64);
+
+impl Luck {
+    /// FNV-1a: fixed for good, since stored results depend on it.
+    pub fn of(name: &str) -> Luck {
+        Luck(
+            name.bytes()
+                .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)),
+        )
+    }
+}
+
+/// Orders as the UID strings do. Given UIDs are spread over the whole range, as drawn ones are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Uid(pub u64);
+
+worded! {
+    /// How workloads with equal timestamps are ordered.
+    #[derive(Default)]
+    TieBreak { #[default] Uid = "uid", Arrival = "arrival" }
+}
+
+/// All that the scheduler sees of a workload. Equal shapes are stored once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub priority: i32,
+    /// At least one, and at least one pod in all.
+    pub pod_sets: Vec<PodSet>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PodSet {
+    pub name: Symbol,
+    pub pods: u32,
+    /// Equal to `pods` unless partial admission is allowed.
+    pub min_pods: u32,
+    /// What one pod takes of a node.
+    pub requests: Resources,
+    /// What one pod takes of quota: `requests` after exclusions and transformations. Never `pods`.
+    pub charged: Resources,
+    pub wishes: NodeWishes,
+}
+
+/// Everything else about a workload. Equal behaviours are stored once.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Behaviour {
+    /// One entry per admission; the last repeats. Never empty.
+    pub startup: Vec<Dist>,
+    pub startup_per: StartupPer,
+    pub start_failure_rate: f64,
+    pub broken_rate: f64,
+    pub checkpoint: Option<Dist>,
+    pub termination: Dist,
+    /// `None` is the `podRemoval` delay.
+    pub quota_release: Option<Dist>,
+    pub resubmit: Dist,
+    pub max_execution_time: Dist,
+    /// The scenario's answers with the workload's own on top: one per reservation, the last
+    /// repeating, never empty. A check that is not listed answers Ready at once.
+    pub checks: Vec<(CheckId, Vec<CheckAnswer>)>,
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Behaviour {
+            startup: vec![Dist::ZERO],
+            startup_per: StartupPer::default(),
+            start_failure_rate: 0.0,
+            broken_rate: 0.0,
+            checkpoint: None,
+            termination: Dist::ZERO,
+            quota_release: None,
+            resubmit: Dist::NEVER,
+            max_execution_time: Dist::NEVER,
+            checks: Vec::new(),
+        }
+    }
+}
+
+worded! {
+    #[derive(Default)]
+    StartupPer { #[default] Pod = "pod", Workload = "workload" }
+}
+
+worded! {
+    CheckState { Pending = "Pending", Ready = "Ready", Retry = "Retry", Rejected = "Rejected" }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CheckAnswer {
+    pub after: Dist,
+    pub state: CheckState,
+    pub requeue_after: Option<Dist>,
+}
