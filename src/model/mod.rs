@@ -1,6 +1,7 @@
 //! Plain values: what a scenario says and what a run reports. Imports nothing of ours.
 
 mod amount;
+pub mod cell;
 mod expectation;
 mod ids;
 mod metric;
