@@ -1,3 +1,6 @@
 //! A discrete-event simulator of Kueue, the Kubernetes job queue.
 
+#[doc(hidden)]
+pub mod cli;
 mod model;
+mod output;

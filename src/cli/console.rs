@@ -1,0 +1,49 @@
+//! Answers go to stdout; warnings and progress go to stderr. `println!` would panic on a closed pipe.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::sync::Mutex;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::output::WriteError;
+
+/// Prints the text and ends its last line.
+pub fn print(text: impl Display) -> Result<(), WriteError> {
+    stream(|out| writeln!(out, "{}", text.to_string().trim_end_matches('\n')))
+}
+
+/// Lends a buffered stdout. A reader that stops early, such as `head`, is no error.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), WriteError> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(WriteError::io("standard output", error)),
+        _ => Ok(()),
+    }
+}
+
+/// Gives each warning once, however many variants raise it.
+pub fn warn(warning: impl Display) {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let text = warning.to_string();
+    if GIVEN.lock().is_ok_and(|mut given| given.insert(text.clone())) {
+        tell(format_args!("warning: {text}"));
+    }
+}
+
+pub fn error(error: impl Display) {
+    tell(format_args!("error: {error}"));
+}
+
+/// A line on stderr.
+pub fn tell(text: impl Display) {
+    // With stderr closed there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// A bar that shows only on a terminal, and goes when it is dropped. `unit` is plural: `runs`.
+pub fn progress(total: usize, unit: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, {eta} left").expect("a valid template");
+    ProgressBar::new(total as u64).with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
+}

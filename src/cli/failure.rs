@@ -1,0 +1,64 @@
+//! How a command ends, and the exit status of each way.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use crate::model::{Halt, Names};
+use crate::output::{WriteError, words};
+
+/// The end of a command that did its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Success,
+    /// An expectation failed or was not reached, or timelines differ.
+    Unmet,
+}
+
+/// Why a command could not do its work.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// Bad input or usage, a limit, or a stuck clock.
+    #[error("{0}")]
+    Input(String),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+}
+
+impl Failure {
+    pub fn input(message: impl Display) -> Failure {
+        Failure::Input(message.to_string())
+    }
+
+    pub fn halted(halt: &Halt, names: &Names) -> Failure {
+        Failure::Input(match halt {
+            Halt::StuckClock { time, workloads } => format!(
+                "the clock is stuck at {time} s: {} keep repeating the same steps in no time\n\
+                 Give the loop a duration: a `latency` above zero, a backoff, or a `resubmit` delay.",
+                words::some_of(workloads.iter().map(|&id| &names.workloads[id]))
+            ),
+            Halt::TooManyEvents { time, limit } => format!(
+                "the run passed the limit of {} events at {time} s\n\
+                 End it sooner with --until, or slow what repeats with a backoff or a `backoffLimitCount`.",
+                words::count(*limit)
+            ),
+        })
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> ExitCode {
+        match status {
+            Status::Success => ExitCode::SUCCESS,
+            Status::Unmet => ExitCode::from(1),
+        }
+    }
+}
+
+impl From<Failure> for ExitCode {
+    fn from(failure: Failure) -> ExitCode {
+        match failure {
+            Failure::Input(_) => ExitCode::from(2),
+            Failure::Write(_) => ExitCode::from(3),
+        }
+    }
+}

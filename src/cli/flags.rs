@@ -1,0 +1,86 @@
+//! The flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Failure;
+use super::shell::CommandLine;
+
+/// What to simulate.
+#[derive(Args, Clone, Debug)]
+pub struct ScenarioFlags {
+    /// A scenario in YAML or JSON; -f and --trace can stand in for it
+    pub scenario: Option<PathBuf>,
+
+    /// Kueue manifests or a Kueue configuration: a file, a folder, or - for stdin (repeatable)
+    #[arg(short = 'f', long = "file", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
+    /// The job history to replay
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+
+    /// Change one setting, such as timeout=5m or 'nodes[gpu].count=32' (repeatable)
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub sets: Vec<String>,
+
+    /// Place no new pods from AT for so long, such as 2h:30m or 2h:30m:spot (repeatable)
+    #[arg(long = "stockout", value_name = "AT:FOR[:FLAVOR]")]
+    pub stockouts: Vec<String>,
+
+    /// The seed of every random draw; with several seeds, the first
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+
+    /// Stop at this simulated time, such as 36h or 30d
+    #[arg(long, value_name = "DURATION")]
+    pub until: Option<String>,
+}
+
+impl ScenarioFlags {
+    /// The subcommand with these flags, all but `--seed`.
+    pub fn command_line(&self, subcommand: &str) -> CommandLine {
+        CommandLine::new(subcommand)
+            .paths(&self.scenario)
+            .options("-f", self.files.iter().map(|path| path.display()))
+            .options("--trace", self.trace.iter().map(|path| path.display()))
+            .options("--stockout", &self.stockouts)
+            .options("--until", &self.until)
+            .options("--set", &self.sets)
+    }
+}
+
+/// Where results go.
+#[derive(Args, Clone, Debug)]
+pub struct OutFlag {
+    /// The folder for the results [default: results/<scenario name>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+impl OutFlag {
+    pub fn folder(&self, scenario_name: &str) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| Path::new("results").join(scenario_name))
+    }
+}
+
+/// How many runs go at once.
+#[derive(Args, Clone, Debug)]
+pub struct JobsFlag {
+    /// How many runs go at once; the results do not depend on it [default: one per core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl JobsFlag {
+    pub fn pool(&self) -> Result<rayon::ThreadPool, Failure> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let threads = self.jobs.map_or_else(cores, usize::from);
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .map_err(|error| Failure::input(format!("cannot start {threads} threads: {error}; lower --jobs")))
+    }
+}

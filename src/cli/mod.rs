@@ -1,0 +1,58 @@
+//! The command line: one file per subcommand.
+
+mod console;
+mod failure;
+mod flags;
+mod shell;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::Release;
+use failure::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim init && kueue-sim compare scenario.yaml
+  kueue-sim compare -f queues.yaml --trace jobs.csv --stockout 2h:4h
+  kueue-sim run scenario.yaml --set timestamp=Creation
+  kueue-sim explain scenario.yaml train
+
+Exit status:
+  0  the run ended, however it did
+  1  an expectation failed or was not reached, or timelines differ
+  2  bad input or usage, a limit, or a stuck clock
+  3  results could not be written";
+
+/// A discrete-event simulator of Kueue, the Kubernetes job queue.
+#[derive(Parser)]
+#[command(name = "kueue-sim", version = version(), after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn execute(self) -> Result<Status, Failure> {
+        match self {}
+    }
+}
+
+fn version() -> &'static str {
+    format!("{} (models Kueue v{})", env!("CARGO_PKG_VERSION"), Release::RECORDED).leak()
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    match Cli::parse().command.execute() {
+        Ok(status) => status.into(),
+        Err(failure) => {
+            console::error(&failure);
+            failure.into()
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Commands that are printed for the user to paste.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+/// A `kueue-sim` command, quoted for a POSIX shell.
+#[derive(Clone, Debug)]
+pub struct CommandLine(Vec<String>);
+
+impl CommandLine {
+    pub fn new(subcommand: &str) -> CommandLine {
+        CommandLine(vec!["kueue-sim".into(), subcommand.into()])
+    }
+
+    pub fn word(mut self, word: impl Display) -> CommandLine {
+        self.0.push(word.to_string());
+        self
+    }
+
+    /// Positional paths. One that would read as a flag gets `./` in front.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> CommandLine {
+        paths.into_iter().fold(self, |line, path| match path.as_ref().display().to_string() {
+            path if reads_as_flag(&path) => line.word(format!("./{path}")),
+            path => line.word(path),
+        })
+    }
+
+    pub fn option(self, flag: &str, value: impl Display) -> CommandLine {
+        match value.to_string() {
+            value if reads_as_flag(&value) => self.word(format!("{flag}={value}")),
+            value => self.word(flag).word(value),
+        }
+    }
+
+    /// The flag once for each value.
+    pub fn options(self, flag: &str, values: impl IntoIterator<Item = impl Display>) -> CommandLine {
+        values.into_iter().fold(self, |line, value| line.option(flag, value))
+    }
+}
+
+fn reads_as_flag(word: &str) -> bool {
+    word.starts_with('-') && word != "-"
+}
+
+impl Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Quoting crates also quote `=` and `,`, which nearly every argument here has.
+        let plain = |word: &str| {
+            word.starts_with(|first| first != '=')
+                && word.chars().all(|each| each.is_ascii_alphanumeric() || "-_./:=,+@".contains(each))
+        };
+        let quoted = |word: &String| match plain(word) {
+            true => word.clone(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        f.write_str(&self.0.iter().map(quoted).collect::<Vec<_>>().join(" "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_words_that_a_shell_would_change_are_quoted() {
+        let line = CommandLine::new("run").options("--set", ["timeout=5m", "nodes[gpu].count=2", "a=$(it's)", ""]);
+        assert_eq!(
+            line.to_string(),
+            r"kueue-sim run --set timeout=5m --set 'nodes[gpu].count=2' --set 'a=$(it'\''s)' --set ''"
+        );
+    }
+
+    #[test]
+    fn a_value_with_a_leading_dash_stays_a_value() {
+        let line = CommandLine::new("run").paths(["-a.yaml"]).option("--variant", "-b").option("-f", "-");
+        assert_eq!(line.to_string(), "kueue-sim run ./-a.yaml --variant=-b -f -");
+    }
+}

@@ -1,0 +1,9 @@
+//! Results as files and as text for a terminal.
+
+mod out_dir;
+mod staging;
+mod table;
+pub mod words;
+
+pub use out_dir::{OutDir, ResultFile, WriteError, write_whole};
+pub use table::TextTable;

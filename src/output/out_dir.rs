@@ -1,0 +1,222 @@
+//! The results folder. Its files appear together or not at all, and only our own are ever replaced.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use super::staging::Staging;
+
+/// How far into a file its mark may stand.
+const MARK_WITHIN: u64 = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("cannot write {}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{} is in the way, and kueue-sim did not write it\nMove it, or choose another folder with --out.", .0.display())]
+    Foreign(PathBuf),
+}
+
+impl WriteError {
+    pub fn io(path: impl Into<PathBuf>, source: io::Error) -> WriteError {
+        WriteError::Io { path: path.into(), source }
+    }
+}
+
+/// A file that a command may write.
+#[derive(Clone, Copy, Debug)]
+pub struct ResultFile<'a> {
+    /// May hold one `*`, which stands for any text.
+    pub name: &'a str,
+    /// Text near the top of every such file, by which a later run tells ours from a user's of that name.
+    pub mark: &'a str,
+}
+
+impl ResultFile<'_> {
+    fn is_named(&self, name: &str) -> bool {
+        match self.name.split_once('*') {
+            Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+            None => name == self.name,
+        }
+    }
+
+    fn marks(&self, path: &Path) -> bool {
+        let mut top = Vec::new();
+        path.symlink_metadata().is_ok_and(|entry| entry.is_file())
+            && File::open(path).and_then(|file| file.take(MARK_WITHIN).read_to_end(&mut top)).is_ok()
+            && String::from_utf8_lossy(&top).contains(self.mark)
+    }
+}
+
+/// Dropping it without [`OutDir::commit`] leaves the folder as it was.
+pub struct OutDir<'a> {
+    folder: PathBuf,
+    family: &'a [ResultFile<'a>],
+    staging: Staging,
+    written: Vec<String>,
+}
+
+impl<'a> OutDir<'a> {
+    /// `family` is every file that the command may write. Those that it leaves out this time are stale, and go.
+    pub fn open(folder: &Path, family: &'a [ResultFile<'a>]) -> Result<OutDir<'a>, WriteError> {
+        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        let staging = Staging::inside(folder).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => WriteError::Foreign(folder.to_owned()),
+            _ => WriteError::io(folder, error),
+        })?;
+        Ok(OutDir { folder: folder.to_owned(), family, staging, written: Vec::new() })
+    }
+
+    /// Where the file will be once committed.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    /// Fails if a user's file has that name. Writing checks too; call this to learn it before long work.
+    pub fn check(&self, name: &str) -> Result<(), WriteError> {
+        let path = self.path(name);
+        if path.symlink_metadata().is_err() || self.is_ours(name) { Ok(()) } else { Err(WriteError::Foreign(path)) }
+    }
+
+    /// Writes one file, and passes on what `write` returns.
+    pub fn write<T>(
+        &mut self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+    ) -> Result<T, WriteError> {
+        debug_assert!(self.family.iter().any(|file| file.is_named(name)), "{name} is not in the family");
+        self.check(name)?;
+        let value = fill(&self.staging, name, write).map_err(|error| WriteError::io(self.path(name), error))?;
+        self.written.push(name.to_owned());
+        Ok(value)
+    }
+
+    /// Puts the new files in the place of the earlier ones, and gives their names.
+    pub fn commit(self) -> Result<Vec<String>, WriteError> {
+        self.written.iter().try_for_each(|name| self.check(name))?;
+        let staged = |name: &str| self.staging.path().join(name);
+        let earlier = self.earlier().map_err(|error| WriteError::io(&self.folder, error))?;
+        let aside = earlier.iter().map(|name| (self.path(name), staged(&format!("{name}.earlier"))));
+        let moves: Vec<_> = aside.chain(self.written.iter().map(|name| (staged(name), self.path(name)))).collect();
+        self.staging.uninterrupted(|| move_all(&moves)).map_err(|error| WriteError::io(&self.folder, error))?;
+        Ok(self.written)
+    }
+
+    fn earlier(&self) -> io::Result<Vec<String>> {
+        let entries = fs::read_dir(&self.folder)?.collect::<io::Result<Vec<_>>>()?;
+        let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
+        Ok(names.filter(|name| self.is_ours(name)).collect())
+    }
+
+    fn is_ours(&self, name: &str) -> bool {
+        self.family.iter().any(|file| file.is_named(name) && file.marks(&self.path(name)))
+    }
+}
+
+/// Writes one file that the user named, whole or not at all. A device or a pipe is written as it is.
+pub fn write_whole<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T, WriteError> {
+    let attempt = || {
+        if path.metadata().is_ok_and(|entry| !entry.is_file()) {
+            return buffered(File::create(path)?, write);
+        }
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let staging = Staging::inside(target.parent().unwrap_or(&target))?;
+        let value = fill(&staging, "file", write)?;
+        staging.uninterrupted(|| fs::rename(staging.path().join("file"), &target))?;
+        Ok(value)
+    };
+    attempt().map_err(|error| WriteError::io(path, error))
+}
+
+fn fill<T>(staging: &Staging, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+    buffered(staging.uninterrupted(|| File::create(staging.path().join(name)))?, write)
+}
+
+fn buffered<T>(file: File, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+    let mut out = BufWriter::with_capacity(1 << 16, file);
+    let value = write(&mut out)?;
+    out.flush()?;
+    Ok(value)
+}
+
+/// Makes every move, or takes back those that it made.
+fn move_all(moves: &[(PathBuf, PathBuf)]) -> io::Result<()> {
+    for (done, (from, to)) in moves.iter().enumerate() {
+        if let Err(error) = fs::rename(from, to) {
+            moves[..done].iter().rev().try_for_each(|(from, to)| fs::rename(to, from))?;
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FAMILY: &[ResultFile] =
+        &[ResultFile { name: "a.csv", mark: "ours" }, ResultFile { name: "replay-*.yaml", mark: "ours" }];
+
+    fn publish(folder: &Path, files: &[(&str, &str)]) -> Result<Vec<String>, WriteError> {
+        let mut out = OutDir::open(folder, FAMILY)?;
+        for (name, text) in files {
+            out.write(name, |file| file.write_all(text.as_bytes()))?;
+        }
+        out.commit()
+    }
+
+    fn contents(folder: &Path) -> Vec<String> {
+        let show = |entry: fs::DirEntry| {
+            format!("{}: {}", entry.file_name().display(), fs::read_to_string(entry.path()).unwrap())
+        };
+        let mut all: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| show(entry.unwrap())).collect();
+        all.sort();
+        all
+    }
+
+    #[test]
+    fn stale_results_go_and_a_users_files_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        publish(folder.path(), &[("a.csv", "ours 1"), ("replay-1.yaml", "ours 1")]).unwrap();
+        fs::write(folder.path().join("replay-2.yaml"), "mine").unwrap();
+        fs::write(folder.path().join("copy.csv"), "ours 1").unwrap();
+        publish(folder.path(), &[("a.csv", "ours 2")]).unwrap();
+        assert_eq!(contents(folder.path()), ["a.csv: ours 2", "copy.csv: ours 1", "replay-2.yaml: mine"]);
+    }
+
+    #[test]
+    fn a_users_file_with_a_results_name_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.csv"), "mine").unwrap();
+        let result = publish(folder.path(), &[("replay-1.yaml", "ours"), ("a.csv", "ours")]);
+        assert!(matches!(result, Err(WriteError::Foreign(_))));
+        assert_eq!(contents(folder.path()), ["a.csv: mine"]);
+    }
+
+    #[test]
+    fn a_full_disk_leaves_the_earlier_results() {
+        let folder = tempfile::tempdir().unwrap();
+        publish(folder.path(), &[("a.csv", "ours 1")]).unwrap();
+        let mut out = OutDir::open(folder.path(), FAMILY).unwrap();
+        out.write("a.csv", |file| file.write_all(b"ours 2")).unwrap();
+        assert!(out.write::<()>("replay-1.yaml", |_| Err(io::ErrorKind::StorageFull.into())).is_err());
+        drop(out);
+        assert_eq!(contents(folder.path()), ["a.csv: ours 1"]);
+    }
+
+    #[test]
+    fn a_failed_move_takes_back_the_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        fs::write(path("a"), "1").unwrap();
+        assert!(move_all(&[(path("a"), path("b")), (path("missing"), path("c"))]).is_err());
+        assert_eq!(contents(folder.path()), ["a: 1"]);
+    }
+
+    #[test]
+    fn giving_up_leaves_no_empty_folders() {
+        let folder = tempfile::tempdir().unwrap();
+        drop(OutDir::open(&folder.path().join("results/new"), FAMILY).unwrap());
+        assert!(contents(folder.path()).is_empty());
+    }
+}

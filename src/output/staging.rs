@@ -1,0 +1,81 @@
+//! A hidden folder where files are written before they take their place. Ctrl-C removes it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{fs, io};
+
+/// What a signal must remove before the process ends.
+static OPEN: Mutex<Vec<Traces>> = Mutex::new(Vec::new());
+
+#[derive(Clone, PartialEq)]
+struct Traces {
+    folder: PathBuf,
+    /// The folders that were made to hold it, innermost first.
+    made: Vec<PathBuf>,
+}
+
+impl Traces {
+    /// Failing to tidy up harms no result, and a folder that now holds results is meant to stay.
+    fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
+        let _ = self.made.iter().try_for_each(fs::remove_dir);
+    }
+}
+
+/// Lies inside the folder that it serves, so that moving a file out is a rename.
+pub struct Staging(Traces);
+
+impl Staging {
+    pub fn inside(parent: &Path) -> io::Result<Staging> {
+        static WATCH: Once = Once::new();
+        WATCH.call_once(watch_signals);
+        let mut open = lock();
+        let made = parent.ancestors().take_while(|each| !each.as_os_str().is_empty() && !each.exists());
+        let made = made.map(Path::to_owned).collect();
+        fs::create_dir_all(parent)?;
+        let folder = tempfile::Builder::new().prefix(".kueue-sim-partial-").tempdir_in(parent)?.keep();
+        let traces = Traces { folder, made };
+        open.push(traces.clone());
+        Ok(Staging(traces))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.folder
+    }
+
+    /// A signal that comes meanwhile waits until `work` is done.
+    pub fn uninterrupted<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _held = lock();
+        work()
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let mut open = lock();
+        self.0.remove();
+        open.retain(|each| *each != self.0);
+    }
+}
+
+fn lock() -> MutexGuard<'static, Vec<Traces>> {
+    OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(unix)]
+fn watch_signals() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            let open = lock();
+            open.iter().for_each(Traces::remove);
+            // Dying of the signal, not exiting, is what stops a shell loop around us.
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}
+
+#[cfg(not(unix))]
+fn watch_signals() {}

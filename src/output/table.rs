@@ -1,0 +1,59 @@
+//! The one style of table on the terminal.
+
+use std::fmt::{self, Display};
+
+use comfy_table::{CellAlignment, Table, presets};
+
+use super::words::printable;
+
+/// Columns two spaces apart, with no rules, so that it pastes well. Text is set left and figures right.
+pub struct TextTable {
+    table: Table,
+    text_columns: Vec<usize>,
+}
+
+impl TextTable {
+    /// The first column holds text, and the others figures.
+    pub fn new(header: impl IntoIterator<Item = impl Display>) -> TextTable {
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).set_header(cells(header));
+        TextTable { table, text_columns: vec![0] }
+    }
+
+    /// Says which columns hold text.
+    pub fn with_text_columns(self, columns: impl IntoIterator<Item = usize>) -> TextTable {
+        TextTable { text_columns: columns.into_iter().collect(), ..self }
+    }
+
+    pub fn row(&mut self, row: impl IntoIterator<Item = impl Display>) {
+        self.table.add_row(cells(row));
+    }
+}
+
+fn cells(row: impl IntoIterator<Item = impl Display>) -> Vec<String> {
+    row.into_iter().map(|cell| printable(&cell.to_string())).collect()
+}
+
+impl Display for TextTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = self.table.clone();
+        for (index, column) in table.column_iter_mut().enumerate() {
+            let is_text = self.text_columns.contains(&index);
+            column.set_padding((0, 2));
+            column.set_cell_alignment(if is_text { CellAlignment::Left } else { CellAlignment::Right });
+        }
+        f.write_str(&table.trim_fmt())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_line_up_and_a_name_stays_on_its_line() {
+        let mut table = TextTable::new(["queue", "waiting"]);
+        table.row(["a\nb", "12"]);
+        assert_eq!(table.to_string(), "queue  waiting\na\\nb        12");
+    }
+}

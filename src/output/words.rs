@@ -1,0 +1,90 @@
+//! Figures and lists, rounded and worded for a person.
+
+/// How many names a list gives before it counts the rest.
+const NAMED: usize = 5;
+
+/// `82,247`.
+pub fn count(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+/// `1 seed`, `20 seeds`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// About three significant digits, and every digit of a whole number: `0.25`, `12.5`, `1,204`.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    let digits = match size {
+        100.0.. => count(size.round() as u64),
+        10.0.. => ((size * 10.0).round() / 10.0).to_string(),
+        _ => ((size * 100.0).round() / 100.0).to_string(),
+    };
+    if value < 0.0 && digits != "0" { format!("-{digits}") } else { digits }
+}
+
+/// Seconds in their two largest units: `0.25s`, `4m10s`, `2h5m`, `3d`.
+pub fn duration(seconds: f64) -> String {
+    let size = seconds.abs();
+    let (large, small, step, per_large) = match size {
+        ..59.95 => return format!("{}s", number(seconds)),
+        ..3599.5 => ('m', 's', 1.0, 60),
+        ..86_370.0 => ('h', 'm', 60.0, 60),
+        _ => ('d', 'h', 3600.0, 24),
+    };
+    let sign = if seconds < 0.0 { "-" } else { "" };
+    let steps = (size / step).round() as u64;
+    match (steps / per_large, steps % per_large) {
+        (whole, 0) => format!("{sign}{whole}{large}"),
+        (whole, rest) => format!("{sign}{whole}{large}{rest}{small}"),
+    }
+}
+
+/// A share of one: `87.5%`.
+pub fn percent(share: f64) -> String {
+    format!("{}%", number(share * 100.0))
+}
+
+/// `a`, `a and b`, `a, b, c, d, e and 12 more`.
+pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut names = names.into_iter();
+    let mut shown: Vec<String> = names.by_ref().take(NAMED).map(printable).collect();
+    if let more @ 1.. = names.count() {
+        shown.push(format!("{} more", count(more as u64)));
+    }
+    match shown.pop() {
+        Some(last) if !shown.is_empty() => format!("{} and {last}", shown.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// A user's text with its control characters spelt out, so that it cannot move the cursor.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(|each| if each.is_control() { each.escape_default().collect() } else { each.to_string() })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_round_to_two_units() {
+        let shown = [0.0, 0.254, 59.99, 250.0, 3599.9, -7500.0, 259_200.0].map(duration);
+        assert_eq!(shown, ["0s", "0.25s", "1m", "4m10s", "1h", "-2h5m", "3d"]);
+    }
+
+    #[test]
+    fn numbers_keep_about_three_digits() {
+        assert_eq!([-0.001, 0.25, 12.54, -1204.4].map(number), ["0", "0.25", "12.5", "-1,204"]);
+    }
+
+    #[test]
+    fn a_long_list_counts_the_rest() {
+        assert_eq!(some_of(["a"]), "a");
+        assert_eq!(some_of(["a", "b"]), "a and b");
+        assert_eq!(some_of(["a", "b", "c", "d", "e", "f", "g"]), "a, b, c, d, e and 2 more");
+    }
+}
