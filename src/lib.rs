@@ -2,5 +2,6 @@
 
 #[doc(hidden)]
 pub mod cli;
+mod input;
 mod model;
 mod output;

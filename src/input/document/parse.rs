@@ -1,0 +1,227 @@
+//! From text to nodes. JSON is read as the YAML that it is.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_saphyr::granit_parser::{self as yaml, Event, Parser, ScalarStyle, ScanError, StrInput};
+
+use super::{Entry, Node, Value};
+use crate::input::{InputError, Place, limits, quoted};
+
+/// Every document that is not empty. The text starts on the line after `origin`'s.
+pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
+    Builder::new(text, origin, true).documents().map_err(|error| as_template(text, origin, &error).unwrap_or(error))
+}
+
+/// One value, such as a flag's or a cell's. All its parts have the one place.
+pub fn parse_value(text: &str, place: &Place) -> Result<Node, InputError> {
+    match Builder::new(text, place, false).documents()?.as_slice() {
+        [] => Ok(Node::null(place)),
+        [only] => Ok(only.clone()),
+        _ => Err(place.error("this holds several YAML documents").fix("give one value")),
+    }
+}
+
+fn is_null_word(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// Whether this text, without quotes, would unset a key.
+pub fn is_unset_word(text: &str) -> bool {
+    is_null_word(text) || text == "none"
+}
+
+/// Template syntax explains a parse error better than the parser can.
+fn as_template(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
+    const MARKS: [&str; 5] = ["{{", "{%", "%{", "${", "<%"];
+    let is_marked = |line: &str| !line.trim_start().starts_with('#') && MARKS.iter().any(|mark| line.contains(mark));
+    let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
+    let (line, _) = (1..).zip(text.lines()).find(|&(number, line)| number + 1 >= failed_at && is_marked(line))?;
+    (line <= failed_at + 1).then(|| unrendered().at(&origin.line(origin.line + line)))
+}
+
+pub fn unrendered() -> InputError {
+    InputError::new("this is a template that has not been rendered").fix(
+        "render it first (helm template, kustomize build, envsubst), or export the objects with kubectl get -o yaml",
+    )
+}
+
+struct Builder<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    origin: &'a Place,
+    counts_lines: bool,
+    anchors: FxHashMap<usize, Node>,
+    aliased: u64,
+    keys: FxHashSet<Arc<str>>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(text: &'a str, origin: &'a Place, counts_lines: bool) -> Self {
+        let events = Parser::new_from_str_with_options(text, yaml::options! { emit_comments: false });
+        Builder { events, origin, counts_lines, anchors: FxHashMap::default(), aliased: 0, keys: FxHashSet::default() }
+    }
+
+    fn documents(mut self) -> Result<Vec<Node>, InputError> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                None => return Ok(documents),
+                Some((Event::DocumentStart { .. }, _)) => {
+                    documents.extend(self.node(0)?.filter(|node| !node.is_null()))
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Option<(Event<'a>, Place)>, InputError> {
+        let event = self.events.next().transpose().map_err(|error| self.malformed(&error))?;
+        Ok(event.map(|(event, span)| (event, self.place(span.start.line()))))
+    }
+
+    fn place(&self, line: usize) -> Place {
+        self.origin.line(self.origin.line + if self.counts_lines { line as u32 } else { 0 })
+    }
+
+    fn malformed(&self, error: &ScanError) -> InputError {
+        let place = self.place(error.marker().line());
+        if error.info().contains("limit exceeded") {
+            return limits::NESTING.passed().at(&place);
+        }
+        place
+            .error(format!("this is not valid YAML or JSON: {}", error.info()))
+            .fix("check the indentation (spaces, no tabs), brackets and quotes here and just above")
+    }
+
+    /// `None` at the end of a list or a map.
+    fn node(&mut self, depth: u64) -> Result<Option<Node>, InputError> {
+        let Some((event, place)) = self.next()? else { return Ok(None) };
+        limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
+        let anchor = event.anchor_id();
+        let value = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                let plain = matches!(style, ScalarStyle::Plain { .. }) && tag.is_none();
+                if plain && is_null_word(&value) { Value::Null } else { Value::Scalar { text: value.into(), plain } }
+            }
+            Event::SequenceStart { .. } => {
+                let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
+                Value::List(Arc::new(items.collect::<Result<_, _>>()?))
+            }
+            Event::MappingStart { .. } => Value::Map(Arc::new(self.entries(depth + 1)?)),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, depth).map_err(|error| error.at(&place))?,
+            _ => return Ok(None),
+        };
+        let node = Node { place, value };
+        self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
+        Ok(Some(node))
+    }
+
+    fn alias(&mut self, anchor: usize, depth: u64) -> Result<Value, InputError> {
+        let node = self.anchors.get(&anchor).ok_or_else(|| InputError::new("an alias refers to what holds it"))?;
+        count_repeated(node, depth, &mut self.aliased)?;
+        Ok(node.value.clone())
+    }
+
+    fn entries(&mut self, depth: u64) -> Result<Vec<Entry>, InputError> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        while let Some(key) = self.node(depth)? {
+            let value = self.node(depth)?.map_or(Value::Null, |node| node.value);
+            let value = Node { place: key.place.clone(), value };
+            match key.value {
+                Value::Scalar { text, plain: true } if &*text == "<<" => merged.push(value),
+                Value::Scalar { text, .. } => entries.push((self.shared(text), value)),
+                _ => return Err(key.error("a key must be text").fix("put it in quotes")),
+            }
+        }
+        let mut seen = FxHashSet::default();
+        if let Some((key, again)) = entries.iter().find(|(key, _)| !seen.insert(key.clone())) {
+            return Err(again
+                .error(format!("the key {} is given twice", quoted(key)))
+                .fix("keep one; if these are two objects, put a line with --- between them"));
+        }
+        for source in merged.iter().flat_map(|node| std::iter::once(node).chain(node.items())) {
+            entries.extend(source.entries().iter().filter(|(key, _)| seen.insert(key.clone())).cloned());
+        }
+        entries.shrink_to_fit();
+        Ok(entries)
+    }
+
+    /// A long list repeats the same few keys.
+    fn shared(&mut self, key: Arc<str>) -> Arc<str> {
+        if let Some(known) = self.keys.get(&key) {
+            return known.clone();
+        }
+        self.keys.insert(key.clone());
+        key
+    }
+}
+
+/// Holds what an alias brings to the limits, as if it were written out. Long text counts as many values.
+fn count_repeated(node: &Node, depth: u64, count: &mut u64) -> Result<(), InputError> {
+    let key_bytes: usize = node.entries().iter().map(|(key, _)| key.len()).sum();
+    *count += 1 + (node.text().map_or(key_bytes, str::len) / 64) as u64;
+    limits::ALIASED_VALUES.check(*count)?;
+    limits::NESTING.check(depth)?;
+    let mut children = node.items().iter().chain(node.entries().iter().map(|(_, value)| value));
+    children.try_for_each(|child| count_repeated(child, depth + 1, count))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn documents(text: &str) -> Result<Vec<Node>, InputError> {
+        parse(text, &Place::named("file"))
+    }
+
+    fn fault(text: &str) -> String {
+        documents(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn text_that_looks_like_a_number_is_written_back_unchanged() {
+        let node = &documents("[6214e9, 103959, 0.10, 007, 1.5, '2', no, true, ~]").unwrap()[0];
+        assert_eq!(node.to_json(), json!(["6214e9", 103959, "0.10", "007", 1.5, "2", "no", true, null]));
+    }
+
+    #[test]
+    fn aliases_and_merge_keys_are_followed() {
+        let node = &documents("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}").unwrap()[0];
+        assert_eq!(node.get("b").unwrap().to_json(), json!({"y": 3, "x": 1}));
+    }
+
+    #[test]
+    fn a_repeated_key_is_refused_at_its_line() {
+        assert!(fault("a: 1\nb: 2\na: 3").starts_with("file:3: the key `a` is given twice"));
+    }
+
+    #[test]
+    fn an_alias_bomb_and_deep_nesting_meet_their_limits() {
+        let levels: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+        assert!(fault(&format!("a0: &a0 [x]\n{levels}")).contains("YAML aliases"));
+        assert!(fault(&"[".repeat(100_000)).contains("levels of nesting"));
+        assert!(fault("&a [*a]").contains("refers to what holds it"));
+    }
+
+    #[test]
+    fn templates_are_named_as_such() {
+        for text in
+            ["a: 1\nname: {{ .Values.name }}", "a: 1\n{{- if .Values.on }}\nb: 2", "a: 1\n%{ for x in y }\nb: 2"]
+        {
+            assert!(fault(text).starts_with("file:2: this is a template"), "{}", fault(text));
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn a_value_on_one_line_reads_back(text in "[-a-c0-9 ,:#\"'\\[\\]{}&*!|%~.\n]{0,30}") {
+            let place = Place::named("flag");
+            if let Ok(node) = parse_value(&text, &place) {
+                prop_assert_eq!(parse_value(&node.flow(), &place).map(|again| again.flow()), Ok(node.flow()));
+            }
+        }
+    }
+}

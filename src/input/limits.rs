@@ -1,0 +1,32 @@
+//! Bounds on the input, set well above real use. docs/scenarios.md lists them.
+
+use super::InputError;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    pub most: u64,
+    pub of: &'static str,
+}
+
+pub const FILE_BYTES: Limit = Limit { most: 2 << 30, of: "bytes in a file" };
+pub const UNPACKED_BYTES: Limit = Limit { most: 2 << 30, of: "bytes in an unpacked file" };
+pub const DOCUMENT_BYTES: Limit = Limit { most: 256 << 20, of: "bytes in a scenario or manifest" };
+pub const NESTING: Limit = Limit { most: 64, of: "levels of nesting" };
+pub const ALIASED_VALUES: Limit = Limit { most: 5_000_000, of: "values repeated by YAML aliases" };
+pub const FOLDER_FILES: Limit = Limit { most: 100_000, of: "entries in a folder of manifests" };
+pub const NODES: Limit = Limit { most: 1_000_000, of: "nodes" };
+pub const PODS: Limit = Limit { most: 1_000_000, of: "pods in a workload" };
+pub const WORKLOADS: Limit = Limit { most: 20_000_000, of: "workloads" };
+pub const VARIANTS: Limit = Limit { most: 10_000, of: "variants" };
+pub const EVENTS: Limit = Limit { most: 100_000, of: "scripted events" };
+pub const DAYS: Limit = Limit { most: 36_500, of: "days in a duration" };
+
+impl Limit {
+    pub fn check(self, count: impl TryInto<u64>) -> Result<(), InputError> {
+        if count.try_into().is_ok_and(|count| count <= self.most) { Ok(()) } else { Err(self.passed()) }
+    }
+
+    pub fn passed(self) -> InputError {
+        InputError::new(format!("past the limit of {} {}", self.most, self.of))
+    }
+}

@@ -1,0 +1,107 @@
+//! What a trace reader hands to the scenario: compact rows that share their templates.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::document::Node;
+use super::duration::Duration;
+use super::workload::WorkloadFields;
+use super::{InputError, Place, Warning, limits};
+use crate::model::{Id, Span, Table, Time, WorkloadId, WorkloadNames, ids};
+
+ids! {
+    TemplateId,
+}
+
+/// The fields that differ from job to job. Its template has the rest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Row {
+    /// Where it is in the file; 0 if that is not known.
+    pub line: u32,
+    pub template: TemplateId,
+    pub submit: Time,
+    /// `None` takes the template's, then `defaults.runtime`; failing those, resolving leaves the row out and counts it.
+    pub runtime: Option<Span>,
+    pub observed_start: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub file: Place,
+    /// A row's index is that of its name and UID, so change rows in place and add them with [`Trace::push`].
+    pub rows: Vec<Row>,
+    /// Kueue objects that the trace brings. The scenario's own, of the same kind and name, replace them.
+    pub objects: Vec<Node>,
+    /// What the trace measured. The scenario's `defaults` come before these.
+    pub defaults: WorkloadFields,
+    pub warnings: Vec<Warning>,
+    names: WorkloadNames,
+    /// By row, for the rows that have one.
+    uids: Vec<(usize, Box<str>)>,
+    templates: Table<TemplateId, Arc<WorkloadFields>>,
+    template_ids: FxHashMap<Arc<WorkloadFields>, TemplateId>,
+}
+
+impl Trace {
+    pub fn new(file: Place) -> Trace {
+        Trace {
+            file,
+            rows: Vec::new(),
+            objects: Vec::new(),
+            defaults: WorkloadFields::default(),
+            warnings: Vec::new(),
+            names: WorkloadNames::default(),
+            uids: Vec::new(),
+            templates: Table::default(),
+            template_ids: FxHashMap::default(),
+        }
+    }
+
+    /// Stores equal templates once. A template has no `name`, `submit`, `uid` or `observedStart`.
+    /// This hashes every field, so a reader of many rows should remember the ids by its raw cells.
+    pub fn intern(&mut self, template: WorkloadFields) -> TemplateId {
+        if let Some(&id) = self.template_ids.get(&template) {
+            return id;
+        }
+        let template = Arc::new(template);
+        let id = self.templates.push(template.clone());
+        self.template_ids.insert(template, id);
+        id
+    }
+
+    /// `name` is without the namespace, which the template holds.
+    pub fn push(&mut self, name: &str, uid: Option<&str>, row: Row) -> Result<(), InputError> {
+        limits::WORKLOADS.check(self.rows.len() + 1).map_err(|error| error.at(&self.file.line(row.line)))?;
+        self.uids.extend(uid.map(|uid| (self.rows.len(), uid.into())));
+        self.names.push(name);
+        self.rows.push(row);
+        Ok(())
+    }
+
+    pub fn templates(&self) -> &Table<TemplateId, Arc<WorkloadFields>> {
+        &self.templates
+    }
+
+    pub fn name(&self, index: usize) -> &str {
+        &self.names[WorkloadId::new(index)]
+    }
+
+    pub fn uid(&self, index: usize) -> Option<&str> {
+        self.uids.binary_search_by_key(&index, |&(row, _)| row).ok().map(|found| &*self.uids[found].1)
+    }
+
+    /// One row with its template, as a scenario's `workloads` would have it.
+    pub fn workload(&self, index: usize) -> WorkloadFields {
+        let row = self.rows[index];
+        let own = WorkloadFields {
+            name: Some(self.name(index).to_owned()),
+            submit: Some((row.submit - Time::ZERO).into()),
+            runtime: row.runtime.map(Into::into),
+            uid: self.uid(index).map(str::to_owned),
+            observed_start: row.observed_start.map(|start| Duration(start - Time::ZERO)),
+            ..WorkloadFields::default()
+        };
+        own.or(&self.templates[row.template])
+    }
+}
