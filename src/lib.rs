@@ -1,5 +1,6 @@
 //! A discrete-event simulator of Kueue, the Kubernetes job queue.
 
+mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod input;

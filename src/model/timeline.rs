@@ -219,6 +219,15 @@ impl EventKind {
         }
     }
 
+    /// Whether a pods-ready timer fired, the one that deactivates included.
+    pub fn is_timeout(&self) -> bool {
+        matches!(
+            self,
+            EventKind::Evicted { reason: Eviction::PodsReadyTimeout, .. }
+                | EventKind::Deactivated { cause: Deactivation::RequeuingLimitExceeded, .. }
+        )
+    }
+
     /// The `requeue_count` column.
     pub fn requeue_count(&self) -> Option<u32> {
         match *self {

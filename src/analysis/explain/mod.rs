@@ -1,0 +1,304 @@
+//! Where one workload's time went. Every instant of its life is charged to exactly one cause.
+
+mod holders;
+mod verdicts;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use self::holders::Holders;
+use self::verdicts::Verdicts;
+use super::setup::Setup;
+use super::stage::Stage;
+use crate::model::{
+    Action, Ending, Event, EventKind, FlavorResource, Note, ResourceId, Scenario, Sink, Span, Time, Wants, WorkloadId,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// Blames those that held it.
+    Quota(FlavorResource),
+    TooLarge(FlavorResource),
+    NoFlavor(ResourceId),
+    WrongNamespace,
+    /// Blames the head of its StrictFIFO queue.
+    BehindHead,
+    /// Blames the head of its BestEffortFIFO queue, which keeps its place while it preempts.
+    BehindPreemptor,
+    /// Another queue's head took its quota or its victims in the same cycle.
+    Skipped,
+    /// Blames the first of its victims.
+    Victims,
+    /// Blames the workload that is not ready.
+    BlockAdmission,
+    /// Blames the preemptor. Lasts while it lacks the quota that the preemptor took.
+    Preempted,
+    QueueClosed,
+    KueueDown,
+    Backoff,
+    Checks,
+    NoNode,
+    Starting,
+    Running,
+    /// Running, on work that was later thrown away.
+    WorkLost,
+    Recovering,
+    Deactivated,
+    NotRequeued,
+    /// Kueue's own reaction times.
+    ControlPlane,
+}
+
+/// A cause, and the workload behind it if there is one.
+type Charge = (Cause, Option<WorkloadId>);
+
+#[derive(Debug)]
+pub struct Explanation {
+    pub workload: WorkloadId,
+    pub submit: Time,
+    /// When it finished, was deleted or was deactivated for good; otherwise the end of the run.
+    pub end: Time,
+    pub story: Vec<(Time, Moment)>,
+    /// Longest first. They add up to `end - submit`.
+    pub parts: Vec<Part>,
+    /// What it was doing when the run ended, if its life had not.
+    pub unfinished: Option<Cause>,
+}
+
+#[derive(Debug)]
+pub enum Moment {
+    Event(EventKind),
+    WorkLost(Span),
+    Stretch(Part),
+}
+
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub cause: Cause,
+    pub span: Span,
+    /// Most to blame first.
+    pub blamed: Vec<WorkloadId>,
+}
+
+/// Time under one cause, as it adds up.
+#[derive(Default)]
+struct Tally {
+    span: Span,
+    blamed: BTreeMap<WorkloadId, Span>,
+}
+
+impl Tally {
+    fn add(&mut self, span: Span, blamed: Option<WorkloadId>) {
+        self.span += span;
+        if let Some(workload) = blamed {
+            *self.blamed.entry(workload).or_default() += span;
+        }
+    }
+
+    fn into_part(self, cause: Cause) -> Part {
+        Part { cause, span: self.span, blamed: heaviest_first(self.blamed) }
+    }
+}
+
+fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<WorkloadId, Weight>) -> Vec<WorkloadId> {
+    let mut weights: Vec<_> = weights.into_iter().collect();
+    weights.sort_by_key(|&(_, weight)| Reverse(weight));
+    weights.into_iter().map(|(workload, _)| workload).collect()
+}
+
+/// Does a bounded amount of work per event, however long the workload waits.
+pub struct Explainer<'s> {
+    setup: Setup<'s>,
+    workload: WorkloadId,
+    stage: Stage,
+    over: bool,
+    /// Everything before this has been charged.
+    clock: Time,
+    kueue_down_until: Time,
+    preemptor: Option<WorkloadId>,
+    verdicts: Verdicts,
+    holders: Holders,
+    totals: BTreeMap<Cause, Tally>,
+    stretch: Option<(Time, Cause, Tally)>,
+    story: Vec<(Time, Moment)>,
+}
+
+impl<'s> Explainer<'s> {
+    pub fn new(scenario: &'s Scenario, workload: WorkloadId) -> Self {
+        Explainer {
+            setup: Setup::new(scenario),
+            workload,
+            stage: Stage::Absent,
+            over: false,
+            clock: scenario.workloads[workload].submit,
+            kueue_down_until: Time::ZERO,
+            preemptor: None,
+            verdicts: Verdicts::new(workload),
+            holders: Holders::default(),
+            totals: BTreeMap::new(),
+            stretch: None,
+            story: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self, ending: &Ending) -> Explanation {
+        if matches!(self.stage, Stage::Deactivated { .. }) {
+            self.over = true;
+            if let Some((since, ..)) = self.stretch.take_if(|(_, cause, _)| *cause == Cause::Deactivated) {
+                self.totals
+                    .entry(Cause::Deactivated)
+                    .and_modify(|total| total.span = total.span - (self.clock - since));
+                self.clock = since;
+            }
+        }
+        self.advance(ending.time);
+        self.close_stretch();
+        self.story.sort_by_key(|&(time, _)| time);
+        let unfinished = (!self.over).then(|| self.charge().0);
+        let mut held_by = self.holders.finish();
+        let mut parts: Vec<_> = self.totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
+        parts.retain(|part| part.span > Span::ZERO);
+        parts.sort_by_key(|part| Reverse(part.span));
+        for part in &mut parts {
+            if let Cause::Quota(key) = part.cause {
+                part.blamed = held_by.remove(&key).map(heaviest_first).unwrap_or_default();
+            }
+        }
+        let submit = self.setup.scenario.workloads[self.workload].submit;
+        Explanation { workload: self.workload, submit, end: self.clock, story: self.story, parts, unfinished }
+    }
+
+    /// Charges the time up to `time` to the state that has held until then.
+    fn advance(&mut self, time: Time) {
+        if self.kueue_down_until > self.clock && self.kueue_down_until < time {
+            self.advance(self.kueue_down_until);
+        }
+        if self.over || time <= self.clock {
+            return;
+        }
+        let ((cause, blamed), span) = (self.charge(), time - self.clock);
+        if self.stretch.as_ref().is_some_and(|(_, open, _)| *open != cause) {
+            self.close_stretch();
+        }
+        self.stretch.get_or_insert_with(|| (self.clock, cause, Tally::default())).2.add(span, blamed);
+        self.totals.entry(cause).or_default().add(span, blamed);
+        if let Cause::Quota(key) = cause {
+            self.holders.waited(key, span);
+        }
+        self.clock = time;
+    }
+
+    fn close_stretch(&mut self) {
+        if let Some((since, cause, tally)) = self.stretch.take() {
+            self.story.push((since, Moment::Stretch(tally.into_part(cause))));
+        }
+    }
+
+    fn charge(&self) -> Charge {
+        let cause = match self.stage {
+            Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
+                if self.clock < self.kueue_down_until =>
+            {
+                Cause::KueueDown
+            }
+            Stage::Queued if self.setup.is_open_to(self.workload) => return self.charge_in_queue(),
+            Stage::Queued | Stage::Drained => Cause::QueueClosed,
+            Stage::Leaving(reason) if reason.is_preemption() => return (Cause::Preempted, self.preemptor),
+            Stage::Absent | Stage::Leaving(_) => Cause::ControlPlane,
+            Stage::Checks => Cause::Checks,
+            Stage::NoNode => Cause::NoNode,
+            Stage::Starting => Cause::Starting,
+            Stage::Running => Cause::Running,
+            Stage::Recovering => Cause::Recovering,
+            Stage::Backoff => Cause::Backoff,
+            Stage::Deactivated { .. } => Cause::Deactivated,
+            Stage::Reactivated => Cause::NotRequeued,
+        };
+        (cause, None)
+    }
+
+    fn charge_in_queue(&self) -> Charge {
+        match self.verdicts.charge() {
+            (Cause::Quota(_), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
+            charge => charge,
+        }
+    }
+
+    fn own_event(&mut self, event: &Event) {
+        let from = self.stage;
+        self.stage = from.after(&event.kind);
+        // Evicted and QuotaReleased only trail a deactivation, which has freed the quota already.
+        if matches!((from, self.stage), (Stage::Deactivated { .. }, Stage::Deactivated { .. })) {
+            return;
+        }
+        match event.kind {
+            EventKind::Finished | EventKind::Deleted => self.over = true,
+            EventKind::Evicted { by, .. } => self.preemptor = by,
+            EventKind::QuotaReserved(_) | EventKind::Deactivated { .. } => self.preemptor = None,
+            _ => {}
+        }
+        if self.stage == Stage::Queued && from != Stage::Queued {
+            self.verdicts.joined_queue();
+        }
+        self.close_stretch();
+        self.story.push((event.time, Moment::Event(event.kind.clone())));
+    }
+
+    fn lose_work(&mut self, time: Time, lost: Span) {
+        let running = &mut self.totals.entry(Cause::Running).or_default().span;
+        // Pods are ready a moment before Kueue knows, so they can lose more than it saw them do.
+        let lost = lost.min(*running);
+        *running = *running - lost;
+        self.totals.entry(Cause::WorkLost).or_default().add(lost, None);
+        if lost > Span::ZERO {
+            // A deactivation's stretch stays open, since it is dropped if the workload never returns.
+            if !matches!(self.stage, Stage::Deactivated { .. }) {
+                self.close_stretch();
+            }
+            self.story.push((time, Moment::WorkLost(lost)));
+        }
+    }
+}
+
+impl Sink for Explainer<'_> {
+    fn event(&mut self, event: &Event) {
+        if self.over || event.kind.name().is_step() {
+            return;
+        }
+        self.advance(event.time);
+        let freed = self.holders.hear(&self.setup, self.workload, event);
+        self.verdicts.hear(&self.setup, event, freed);
+        if event.workload == self.workload {
+            self.own_event(event);
+        } else if Some(event.workload) == self.preemptor && (freed || ends_a_life(&event.kind)) {
+            self.preemptor = self.preemptor.filter(|_| matches!(self.stage, Stage::Leaving(_)));
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        if self.over {
+            return;
+        }
+        self.advance(time);
+        match *note {
+            Note::Acted { index } => {
+                if let Action::KueueDown { lasts } = *self.setup.act(time, index) {
+                    self.kueue_down_until = self.kueue_down_until.max(time + lasts);
+                }
+            }
+            Note::Placed { workload, placed, pods } if workload == self.workload => {
+                self.stage = self.stage.with_pods_placed(placed == pods);
+            }
+            Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
+            _ => self.verdicts.note(&self.setup, note),
+        }
+    }
+
+    fn wants(&self) -> Wants {
+        Wants { decisions: true, ..Wants::default() }
+    }
+}
+
+fn ends_a_life(event: &EventKind) -> bool {
+    matches!(event, EventKind::Finished | EventKind::Deleted | EventKind::Deactivated { .. })
+}

@@ -1,0 +1,111 @@
+//! The scheduler's latest word on a queued workload. It sleeps between changes, so a verdict
+//! holds until the next one.
+
+use super::{Cause, Charge, ends_a_life};
+use crate::analysis::setup::Setup;
+use crate::model::{ClusterQueueId, Event, EventKind, Note, QueueingStrategy, Verdict, WorkloadId};
+
+pub struct Verdicts {
+    workload: WorkloadId,
+    /// On the workload itself or, under BestEffortFIFO, on its shape.
+    own: Option<Standing>,
+    /// On another workload that keeps the head of its queue.
+    ahead: Option<Standing>,
+    /// The head that `blockAdmission` holds, and the workload that it waits for.
+    blocked: Option<(WorkloadId, WorkloadId)>,
+}
+
+#[derive(Clone, Copy)]
+struct Standing {
+    charge: Charge,
+    /// No quota has been freed since, so the scheduler would say the same again.
+    fresh: bool,
+}
+
+impl Verdicts {
+    pub fn new(workload: WorkloadId) -> Self {
+        Verdicts { workload, own: None, ahead: None, blocked: None }
+    }
+
+    pub fn charge(&self) -> Charge {
+        let fresh = |standing: Option<Standing>| standing.filter(|each| each.fresh).map(|each| each.charge);
+        let any = |standing: Option<Standing>| standing.map(|each| each.charge);
+        let charge = match self.blocked {
+            Some((head, waiting_for)) => fresh(self.own)
+                .or(fresh(self.ahead))
+                .filter(|_| head != self.workload)
+                .or(Some((Cause::BlockAdmission, Some(waiting_for)))),
+            None => fresh(self.own).or(any(self.ahead)).or(any(self.own)),
+        };
+        charge.unwrap_or((Cause::ControlPlane, None))
+    }
+
+    /// A verdict on its shape binds a newcomer only until the next retry.
+    pub fn joined_queue(&mut self) {
+        self.own.take_if(|own| !own.fresh);
+    }
+
+    pub fn hear(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
+        if freed_quota {
+            self.own.iter_mut().chain(&mut self.ahead).for_each(|standing| standing.fresh = false);
+        }
+        let reserved = matches!(event.kind, EventKind::QuotaReserved(_));
+        if reserved || ends_a_life(&event.kind) {
+            self.left_head(event.workload);
+        }
+        if reserved && self.is_alike(setup, event.workload) {
+            self.own = None;
+        }
+    }
+
+    pub fn note(&mut self, setup: &Setup, note: &Note) {
+        match *note {
+            Note::Blocked { head, waiting_for } => self.blocked = Some((head, waiting_for)),
+            Note::Unblocked => self.blocked = None,
+            Note::Decided { head, cluster_queue, ref verdict }
+                if setup.cluster_queue_of(self.workload) == Some(cluster_queue) =>
+            {
+                self.decided(setup, head, cluster_queue, verdict);
+            }
+            _ => {}
+        }
+    }
+
+    fn decided(&mut self, setup: &Setup, head: WorkloadId, queue: ClusterQueueId, verdict: &Verdict) {
+        let standing = |charge| Some(Standing { charge, fresh: true });
+        let strict = setup.spec(queue).is_some_and(|spec| spec.strategy == QueueingStrategy::StrictFifo);
+        if head == self.workload || (!strict && verdict.fails() && self.is_alike(setup, head)) {
+            (self.own, self.ahead) = (standing(own_charge(verdict)), None);
+        } else if strict {
+            (self.own, self.ahead) = (None, standing((Cause::BehindHead, Some(head))));
+        } else {
+            self.ahead = match verdict {
+                Verdict::Preempting(_) => standing((Cause::BehindPreemptor, Some(head))),
+                Verdict::Skipped => standing((Cause::Skipped, Some(head))),
+                _ => None,
+            };
+        }
+    }
+
+    fn left_head(&mut self, workload: WorkloadId) {
+        self.ahead.take_if(|ahead| ahead.charge.1 == Some(workload));
+    }
+
+    /// Whether it has the workload's shape and ClusterQueue.
+    fn is_alike(&self, setup: &Setup, other: WorkloadId) -> bool {
+        let workloads = &setup.scenario.workloads;
+        workloads[other].shape == workloads[self.workload].shape
+            && setup.cluster_queue_of(other) == setup.cluster_queue_of(self.workload)
+    }
+}
+
+fn own_charge(verdict: &Verdict) -> Charge {
+    match *verdict {
+        Verdict::NoQuota(key) => (Cause::Quota(key), None),
+        Verdict::TooLarge(key) => (Cause::TooLarge(key), None),
+        Verdict::NoFlavor(resource) => (Cause::NoFlavor(resource), None),
+        Verdict::WrongNamespace => (Cause::WrongNamespace, None),
+        Verdict::Preempting(ref victims) => (Cause::Victims, victims.first().copied()),
+        Verdict::Skipped => (Cause::Skipped, None),
+    }
+}

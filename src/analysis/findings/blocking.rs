@@ -1,0 +1,87 @@
+//! `blockAdmission` keeping out workloads that fit.
+
+use super::log::{FindingKind, Log};
+use crate::model::{Ended, Ending, Span, Time, WorkloadId};
+use crate::output::words::duration;
+
+/// Ordinary start-ups block too, so a stretch counts only if it is this long or is spent on a timeout.
+const LONG: Span = Span::MINUTE.times(10);
+/// The controllers' reactions leave short gaps between one block and the next.
+const GAP: Span = Span::SECOND.times(2);
+
+#[derive(Default)]
+pub struct Blocking {
+    now: Option<Block>,
+    stretch: Option<Stretch>,
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    head: WorkloadId,
+    waiting_for: WorkloadId,
+    since: Time,
+}
+
+/// Blocks that follow one another.
+struct Stretch {
+    since: Time,
+    until: Time,
+    longest: (Span, Block),
+    in_vain: bool,
+}
+
+impl Blocking {
+    pub fn blocked(&mut self, time: Time, head: WorkloadId, waiting_for: WorkloadId, log: &mut Log) {
+        self.unblocked(time);
+        if let Some(over) = self.stretch.take_if(|stretch| time - stretch.until > GAP) {
+            over.judge(log);
+        }
+        let block = Block { head, waiting_for, since: time };
+        self.now = Some(block);
+        self.stretch.get_or_insert(Stretch { since: time, until: time, longest: (Span::ZERO, block), in_vain: false });
+    }
+
+    pub fn unblocked(&mut self, time: Time) {
+        if let (Some(block), Some(stretch)) = (self.now.take(), &mut self.stretch) {
+            stretch.until = time;
+            if time - block.since > stretch.longest.0 {
+                stretch.longest = (time - block.since, block);
+            }
+        }
+    }
+
+    pub fn timed_out(&mut self, workload: WorkloadId) {
+        if let (Some(block), Some(stretch)) = (self.now, &mut self.stretch) {
+            stretch.in_vain |= block.waiting_for == workload;
+        }
+    }
+
+    pub fn finish(mut self, ending: &Ending, log: &mut Log) {
+        if let Some(block) = self.now.filter(|_| ending.ended == Ended::Done) {
+            log.flag(FindingKind::BlockedAdmission, i64::MAX, block.since, &[block.head, block.waiting_for], |names| {
+                format!("the scheduler stands still for good: {} fits, but {} never becomes ready", names[0], names[1])
+            });
+        }
+        self.unblocked(ending.time);
+        if let Some(stretch) = self.stretch {
+            stretch.judge(log);
+        }
+    }
+}
+
+impl Stretch {
+    fn judge(self, log: &mut Log) {
+        let (lasted, (longest, block)) = (self.until - self.since, self.longest);
+        if self.in_vain || lasted >= LONG {
+            log.flag(FindingKind::BlockedAdmission, lasted.0, self.since, &[block.head, block.waiting_for], |names| {
+                format!(
+                    "the scheduler stood still for {} with quota free; {} fitted, and was held for {} because {} was not ready",
+                    duration(lasted.seconds()),
+                    names[0],
+                    duration(longest.seconds()),
+                    names[1]
+                )
+            });
+        }
+    }
+}

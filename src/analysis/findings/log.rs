@@ -1,0 +1,151 @@
+//! Findings as they are stored and shown, and the log that keeps the worst cases of each kind.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Names, Time, WorkloadId};
+
+const CASES_KEPT: usize = 5;
+const NAMES_PER_CASE: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    PreemptionLoop,
+    Starvation,
+    StockedOutFlavor,
+    GangDeadlock,
+    BlockedAdmission,
+    ManyShapes,
+}
+
+impl FindingKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            FindingKind::PreemptionLoop => "Preemption loop",
+            FindingKind::Starvation => "Starvation",
+            FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
+            FindingKind::GangDeadlock => "Gangs deadlock on nodes",
+            FindingKind::BlockedAdmission => "blockAdmission holds the cluster idle",
+            FindingKind::ManyShapes => "Admitted after hundreds of shapes",
+        }
+    }
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            FindingKind::PreemptionLoop => {
+                "If the victim wins its quota back, try the feature gate PrioritizePreemptorWorkloads. \
+                 If the preemptor keeps timing out, try a backoffLimitCount."
+            }
+            FindingKind::Starvation => "Try StrictFIFO, a higher priority with preemption, or reclaimWithinCohort.",
+            FindingKind::StockedOutFlavor => {
+                "Kueue starts again from the first flavor after a timeout. \
+                 Reorder the flavors, or take away that flavor's quota while it is out."
+            }
+            FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
+            FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
+            FindingKind::ManyShapes => {
+                "A busy real Kueue may start over before it gets so far (kueue#2270), so expect a longer wait. \
+                 Rounding requests to fewer sizes helps."
+            }
+        }
+    }
+}
+
+/// Everything of one kind that went wrong in a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// How many workloads it befell.
+    pub affected: usize,
+    /// The worst few, worst first; never empty.
+    pub cases: Vec<Case>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// When it began, in seconds.
+    pub time: f64,
+    /// The workload that it befell, then some of the others involved.
+    pub workloads: Vec<String>,
+    pub message: String,
+}
+
+pub struct Log<'s> {
+    pub names: &'s Names,
+    kinds: BTreeMap<FindingKind, Entries>,
+}
+
+#[derive(Default)]
+struct Entries {
+    affected: FxHashSet<WorkloadId>,
+    worst: Vec<Entry>,
+}
+
+struct Entry {
+    severity: i64,
+    subject: WorkloadId,
+    case: Case,
+}
+
+impl<'s> Log<'s> {
+    pub fn new(names: &'s Names) -> Self {
+        Log { names, kinds: BTreeMap::new() }
+    }
+
+    /// `workloads` starts with the one that it befell, which keeps only its most severe case.
+    /// `message` gets their names, and is called only for a case that is kept.
+    pub fn flag(
+        &mut self,
+        kind: FindingKind,
+        severity: i64,
+        time: Time,
+        workloads: &[WorkloadId],
+        message: impl FnOnce(&[String]) -> String,
+    ) {
+        let Entries { affected, worst } = self.kinds.entry(kind).or_default();
+        let subject = workloads[0];
+        affected.insert(subject);
+        let rival = worst.iter().find(|entry| entry.subject == subject).or(worst.get(CASES_KEPT - 1));
+        if rival.is_some_and(|rival| rival.severity >= severity) {
+            return;
+        }
+        let workloads: Vec<_> =
+            workloads.iter().take(NAMES_PER_CASE).map(|&each| self.names.workloads[each].to_owned()).collect();
+        let case = Case { time: time.seconds(), message: message(&workloads), workloads };
+        worst.retain(|entry| entry.subject != subject);
+        worst.push(Entry { severity, subject, case });
+        worst.sort_by_key(|entry| Reverse(entry.severity));
+        worst.truncate(CASES_KEPT);
+    }
+
+    pub fn finish(self) -> Vec<Finding> {
+        let finding = |(kind, entries): (FindingKind, Entries)| Finding {
+            kind,
+            affected: entries.affected.len(),
+            cases: entries.worst.into_iter().map(|entry| entry.case).collect(),
+        };
+        self.kinds.into_iter().map(finding).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_every_workload_once_and_keeps_only_the_worst_cases() {
+        let mut names = Names::default();
+        let ids: Vec<_> = (0..100).map(|n| names.workloads.push(&format!("w{n}"))).collect();
+        let mut log = Log::new(&names);
+        for &id in ids.iter().chain(&ids) {
+            log.flag(FindingKind::Starvation, (id.0 * 7 % 100).into(), Time::ZERO, &[id], |names| names[0].clone());
+        }
+        let findings = log.finish();
+        let kept: Vec<_> = findings[0].cases.iter().map(|case| case.message.as_str()).collect();
+        assert_eq!((findings[0].affected, kept), (100, vec!["w57", "w14", "w71", "w28", "w85"]));
+    }
+}

@@ -1,0 +1,53 @@
+//! The same preemption, over and over.
+
+use rustc_hash::FxHashMap;
+
+use super::log::{FindingKind, Log};
+use crate::model::{Time, WorkloadId};
+use crate::output::words::duration;
+
+const ROUNDS: u32 = 10;
+
+/// Each victim's latest run of preemptions by one workload.
+#[derive(Default)]
+pub struct Loops(FxHashMap<WorkloadId, Streak>);
+
+struct Streak {
+    preemptor: WorkloadId,
+    since: Time,
+    rounds: u32,
+}
+
+impl Loops {
+    pub fn preempted(&mut self, time: Time, victim: WorkloadId, preemptor: WorkloadId, log: &mut Log) {
+        let streak = self.0.entry(victim).or_insert(Streak { preemptor, since: time, rounds: 0 });
+        if streak.preemptor != preemptor {
+            *streak = Streak { preemptor, since: time, rounds: 0 };
+        }
+        streak.rounds += 1;
+        let Streak { since, rounds, .. } = *streak;
+        if rounds >= ROUNDS {
+            log.flag(FindingKind::PreemptionLoop, rounds.into(), since, &[victim, preemptor], |names| {
+                format!(
+                    "{} preempted {} {rounds} times in a row, in {}",
+                    names[1],
+                    names[0],
+                    duration((time - since).seconds())
+                )
+            });
+        }
+    }
+}
+
+/// The scheduler has seen the loop itself, and has stopped playing it.
+pub fn rested(since: Time, preemptor: WorkloadId, victims: &[WorkloadId], log: &mut Log) {
+    for &victim in victims {
+        log.flag(FindingKind::PreemptionLoop, i64::MAX, since, &[victim, preemptor], |names| {
+            format!(
+                "{} preempts {} without end. The simulation rests the loop until something else changes, \
+                 so the counts of evictions and preemptions are lower bounds",
+                names[1], names[0]
+            )
+        });
+    }
+}

@@ -1,0 +1,158 @@
+//! A workload that waits while its queue, or the rest of its cohort, is served again and again.
+
+use super::log::{FindingKind, Log};
+use super::{Life, Lives};
+use crate::analysis::setup::Setup;
+use crate::analysis::stage::Stage;
+use crate::model::{ClusterQueueId, CohortId, Ending, Event, Scenario, Span, Table, Time, WorkloadId};
+use crate::output::words::duration;
+
+/// A long wait alone is a backlog, and being overtaken alone is backfill. Starvation is both.
+const OVERTAKEN: u32 = 10;
+const TURNS: i64 = 10;
+
+pub struct Starvation {
+    queues: Table<ClusterQueueId, Line>,
+    /// By the top of each cohort tree.
+    cohorts: Table<CohortId, Service>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Service {
+    reservations: u32,
+    releases: u32,
+    waited: Span,
+    held: Span,
+}
+
+impl Service {
+    fn reserve(&mut self, waited: Span) {
+        self.reservations += 1;
+        self.waited += waited;
+    }
+
+    fn release(&mut self, held: Span) {
+        self.releases += 1;
+        self.held += held;
+    }
+
+    /// The mean wait plus the mean hold of quota, so far.
+    fn turn(&self) -> Span {
+        let mean = |sum: Span, count: u32| Span(sum.0 / i64::from(count.max(1)));
+        mean(self.waited, self.reservations) + mean(self.held, self.releases)
+    }
+}
+
+#[derive(Default)]
+struct Line {
+    service: Service,
+    joined: u32,
+    left: u32,
+    /// Since when it has had workloads waiting and no quota, and its cohort's reservations by then.
+    shut_out: Option<(Time, u32)>,
+}
+
+impl Starvation {
+    pub fn new(scenario: &Scenario) -> Self {
+        Starvation {
+            queues: Table::filled(scenario.names.cluster_queues.len(), Line::default),
+            cohorts: Table::filled(scenario.names.cohorts.len(), Service::default),
+        }
+    }
+
+    /// Gives the workload's ticket.
+    pub fn joined(&mut self, setup: &Setup, time: Time, workload: WorkloadId) -> u32 {
+        let Some(queue) = setup.cluster_queue_of(workload) else { return u32::MAX };
+        self.queues[queue].joined += 1;
+        self.watch_shut_out(setup, time, queue);
+        self.queues[queue].joined - 1
+    }
+
+    pub fn gave_up(&mut self, setup: &Setup, time: Time, workload: WorkloadId) {
+        if let Some(queue) = setup.cluster_queue_of(workload) {
+            self.queues[queue].left += 1;
+            self.watch_shut_out(setup, time, queue);
+        }
+    }
+
+    pub fn reserved(
+        &mut self,
+        setup: &Setup,
+        event: &Event,
+        from: Stage,
+        life: &Life,
+        queue: ClusterQueueId,
+        log: &mut Log,
+    ) {
+        let mut waited = Span::ZERO;
+        if from == Stage::Queued {
+            waited = event.time - life.since;
+            if let Some(overtaken) = self.starved(setup, event.time, life, queue) {
+                flag(event.workload, life, waited, overtaken, "waited", log);
+            }
+            self.queues[queue].left += 1;
+        }
+        self.queues[queue].service.reserve(waited);
+        self.queues[queue].shut_out = None;
+        if let Some(root) = setup.root(queue) {
+            self.cohorts[root].reserve(waited);
+        }
+    }
+
+    pub fn released(&mut self, setup: &Setup, time: Time, life: &Life, queue: ClusterQueueId) {
+        self.queues[queue].service.release(time - life.since);
+        if let Some(root) = setup.root(queue) {
+            self.cohorts[root].release(time - life.since);
+        }
+        self.watch_shut_out(setup, time, queue);
+    }
+
+    pub fn finish(&self, setup: &Setup, lives: &Lives, ending: &Ending, log: &mut Log) {
+        for (workload, life) in lives.iter().filter(|(_, life)| life.stage == Stage::Queued) {
+            if let Some(queue) = setup.cluster_queue_of(workload)
+                && let Some(overtaken) = self.starved(setup, ending.time, life, queue)
+                && setup.is_open_to(workload)
+            {
+                flag(workload, life, ending.time - life.since, overtaken, "still waited at the end, after", log);
+            }
+        }
+    }
+
+    fn watch_shut_out(&mut self, setup: &Setup, time: Time, queue: ClusterQueueId) {
+        let line = &mut self.queues[queue];
+        if line.joined <= line.left || line.service.reservations > line.service.releases {
+            line.shut_out = None;
+        } else if line.shut_out.is_none() {
+            line.shut_out = setup.root(queue).map(|root| (time, self.cohorts[root].reservations));
+        }
+    }
+
+    fn starved(&self, setup: &Setup, time: Time, life: &Life, queue: ClusterQueueId) -> Option<Overtaken> {
+        let line = &self.queues[queue];
+        // Only `ticket` of those that have left can have come before it.
+        let later = line.left.saturating_sub(life.ticket);
+        if later >= OVERTAKEN && time - life.since > line.service.turn().times(TURNS) {
+            return Some(Overtaken::InQueue(later));
+        }
+        let (since, reservations) = line.shut_out?;
+        let cohort = self.cohorts[setup.root(queue)?];
+        let others = cohort.reservations.saturating_sub(reservations);
+        (others >= OVERTAKEN && time - since.max(life.since) > cohort.turn().times(TURNS))
+            .then_some(Overtaken::InCohort(others))
+    }
+}
+
+enum Overtaken {
+    InQueue(u32),
+    InCohort(u32),
+}
+
+fn flag(workload: WorkloadId, life: &Life, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
+    log.flag(FindingKind::Starvation, waited.0, life.since, &[workload], |names| {
+        let others = match overtaken {
+            Overtaken::InQueue(count) => format!("its queue let at least {count} later workloads go first"),
+            Overtaken::InCohort(count) => format!("its queue got no quota while its cohort admitted {count} others"),
+        };
+        format!("{} {verb} {}: {others}", names[0], duration(waited.seconds()))
+    });
+}

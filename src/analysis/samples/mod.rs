@@ -1,0 +1,291 @@
+//! What the report draws of one run. Its size is bounded, however large the run.
+
+mod lanes;
+mod outages;
+mod series;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::lanes::Lanes;
+pub use self::lanes::{Lane, Mark};
+use self::outages::{Outage, Outages};
+use self::series::Series;
+use super::setup::Setup;
+use super::stage::Stage;
+use crate::model::{
+    Action, Admission, Amount, ClusterQueueId, Ended, Ending, Event, EventKind, Note, ResourceId, Scenario, Sink, Span,
+    Table, Time, WorkloadId,
+};
+
+/// The busiest ClusterQueues are drawn apart, and the rest together.
+const QUEUES: usize = 16;
+const RESOURCES: usize = 3;
+const WAIT_BINS_PER_DOUBLING: f64 = 16.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Samples {
+    pub workloads: usize,
+    /// Where the charts end: at the end of the run, or early in a stalled tail.
+    pub end: Time,
+    pub run_end: Time,
+    /// Each point of a series is the mean over so long.
+    pub step: Span,
+    pub resources: Vec<String>,
+    pub resources_left_out: usize,
+    pub queues: Vec<QueueSamples>,
+    /// The quota of the cohorts themselves, by resource.
+    pub cohort_quota: Vec<Vec<f32>>,
+    pub lanes: Vec<Lane>,
+    pub outages: Vec<Outage>,
+    pub outages_left_out: usize,
+    pub wait_bins_per_doubling: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QueueSamples {
+    pub name: String,
+    pub pending: Vec<f32>,
+    /// By resource: nominal quota, quota held, and quota held with every pod ready.
+    pub quota: Vec<[Vec<f32>; 3]>,
+    pub created: u32,
+    /// Workloads by the logarithm of their time to start in milliseconds.
+    pub waits: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+enum Level {
+    Nominal,
+    Held,
+    Ready,
+}
+
+#[derive(Default)]
+struct Life {
+    stage: Stage,
+    created: bool,
+    started: bool,
+    /// Where it was counted when it was created.
+    group: u8,
+    lane: Option<u16>,
+    admission: Option<Arc<Admission>>,
+}
+
+pub struct Sampler<'s> {
+    setup: Setup<'s>,
+    lives: Table<WorkloadId, Life>,
+    groups: Table<ClusterQueueId, u8>,
+    queues: Vec<QueueSamples>,
+    resources: Vec<ResourceId>,
+    series: Series,
+    lanes: Lanes,
+    outages: Outages,
+}
+
+impl<'s> Sampler<'s> {
+    pub fn new(scenario: &'s Scenario) -> Self {
+        let setup = Setup::new(scenario);
+        let (groups, queues) = group_queues(&setup);
+        let resources = requested_resources(scenario);
+        let last_submit = scenario.workloads.values().map(|each| each.submit).max().unwrap_or_default();
+        // One more group holds the cohorts' own quota.
+        let channels = (queues.len() + 1) * (1 + 3 * RESOURCES);
+        let mut sampler = Sampler {
+            lives: Table::filled(scenario.workloads.len(), Life::default),
+            series: Series::new(channels, last_submit.min(scenario.until.unwrap_or(Time::NEVER))),
+            lanes: Lanes::default(),
+            outages: Outages::new(scenario),
+            setup,
+            groups,
+            queues,
+            resources,
+        };
+        for workload in lanes::choose(scenario, |workload| sampler.group_of(workload).into()) {
+            let queue = sampler.queues[usize::from(sampler.group_of(workload))].name.clone();
+            sampler.lives[workload].lane = Some(sampler.lanes.open(scenario, workload, queue));
+        }
+        sampler.read_quota(Time::ZERO);
+        sampler
+    }
+
+    pub fn finish(mut self, ending: &Ending) -> Samples {
+        let scenario = self.setup.scenario;
+        let end = charts_end(scenario, ending);
+        let means = self.series.finish(ending.time, end);
+        let drawn = &self.resources[..self.resources.len().min(RESOURCES)];
+        let quota = |group: usize, slot: usize, level: Level| {
+            means.of(channel(group, slot, level), Amount(1).units(drawn[slot]))
+        };
+        for (group, queue) in self.queues.iter_mut().enumerate() {
+            queue.pending = means.of(pending_channel(group), 1.0);
+            let levels = |slot| [Level::Nominal, Level::Held, Level::Ready].map(|level| quota(group, slot, level));
+            queue.quota = (0..drawn.len()).map(levels).collect();
+        }
+        let cohort_quota = (0..drawn.len()).map(|slot| quota(self.queues.len(), slot, Level::Nominal)).collect();
+        self.queues.retain(|queue| queue.created > 0 || queue.name != NO_QUEUE);
+        let (outages, outages_left_out) = self.outages.finish(ending.time);
+        Samples {
+            workloads: scenario.workloads.len(),
+            end,
+            run_end: ending.time,
+            step: means.step,
+            resources: drawn.iter().map(|&id| scenario.names.resources[id].clone()).collect(),
+            resources_left_out: self.resources.len() - drawn.len(),
+            queues: self.queues,
+            cohort_quota,
+            lanes: self.lanes.finish(),
+            outages,
+            outages_left_out,
+            wait_bins_per_doubling: WAIT_BINS_PER_DOUBLING,
+        }
+    }
+
+    fn group_of(&self, workload: WorkloadId) -> u8 {
+        self.setup.cluster_queue_of(workload).map_or(self.queues.len() as u8 - 1, |queue| self.groups[queue])
+    }
+
+    fn slot(&self, resource: ResourceId) -> Option<usize> {
+        self.resources.iter().take(RESOURCES).position(|&each| each == resource)
+    }
+
+    fn read_quota(&mut self, time: Time) {
+        let queues = self.groups.iter().filter_map(|(id, &group)| Some((group.into(), &self.setup.spec(id)?.quota)));
+        let cohorts = self.setup.cohorts().map(|spec| (self.queues.len(), spec));
+        let mut nominal = vec![[0.0; RESOURCES]; self.queues.len() + 1];
+        for (group, spec) in queues.chain(cohorts) {
+            for (key, quota) in spec.quotas() {
+                if let Some(slot) = self.slot(key.resource) {
+                    nominal[group][slot] += quota.nominal.0 as f64;
+                }
+            }
+        }
+        for (group, amounts) in nominal.iter().enumerate() {
+            for (slot, &amount) in amounts.iter().enumerate() {
+                self.series.set(time, channel(group, slot, Level::Nominal), amount);
+            }
+        }
+    }
+
+    fn count_quota(&mut self, time: Time, workload: WorkloadId, level: Level, from: bool, to: bool) {
+        let Some(admission) = self.lives[workload].admission.as_ref().filter(|_| from != to) else { return };
+        let group = self.groups[admission.cluster_queue].into();
+        for &(key, amount) in &admission.usage {
+            if let Some(slot) = self.slot(key.resource) {
+                self.series.add(time, channel(group, slot, level), sign(to) * amount.0 as f64);
+            }
+        }
+    }
+
+    fn moved(&mut self, time: Time, workload: WorkloadId, from: Stage, to: Stage) {
+        self.count_quota(time, workload, Level::Held, from.holds_quota(), to.holds_quota());
+        self.count_quota(time, workload, Level::Ready, from == Stage::Running, to == Stage::Running);
+        if !self.lives[workload].created {
+            let group = self.group_of(workload);
+            (self.lives[workload].created, self.lives[workload].group) = (true, group);
+            self.queues[usize::from(group)].created += 1;
+        }
+        let life = &mut self.lives[workload];
+        life.stage = to;
+        life.admission.take_if(|_| !to.holds_quota());
+        if from.is_pending() != to.is_pending() {
+            self.series.add(time, pending_channel(life.group.into()), sign(to.is_pending()));
+        }
+        if to == Stage::Running && !std::mem::replace(&mut life.started, true) {
+            let wait = time - self.setup.scenario.workloads[workload].submit;
+            let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
+            let waits = &mut self.queues[usize::from(life.group)].waits;
+            waits.resize(waits.len().max(bin + 1), 0);
+            waits[bin] += 1;
+        }
+    }
+}
+
+impl Sink for Sampler<'_> {
+    fn event(&mut self, event: &Event) {
+        let life = &mut self.lives[event.workload];
+        let (from, to, lane) = (life.stage, life.stage.after(&event.kind), life.lane);
+        if from == to {
+            return;
+        }
+        if let EventKind::QuotaReserved(admission) = &event.kind {
+            life.admission = Some(admission.clone());
+        }
+        self.moved(event.time, event.workload, from, to);
+        if let Some(lane) = lane {
+            self.lanes.hear(&self.setup.scenario.names, lane, to, event);
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        match *note {
+            Note::Placed { workload, placed, pods } => {
+                let life = &mut self.lives[workload];
+                let to = life.stage.with_pods_placed(placed == pods);
+                if let (true, Some(lane)) = (to != life.stage, life.lane) {
+                    self.lanes.enter(lane, time, to.into(), None);
+                }
+                life.stage = to;
+            }
+            Note::Acted { index } => {
+                let action = self.setup.act(time, index);
+                self.outages.hear(&self.setup.scenario.names, time, action);
+                if let Action::Apply(_) = action {
+                    self.read_quota(time);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn sign(more: bool) -> f64 {
+    if more { 1.0 } else { -1.0 }
+}
+
+fn pending_channel(group: usize) -> usize {
+    group * (1 + 3 * RESOURCES)
+}
+
+fn channel(group: usize, slot: usize, level: Level) -> usize {
+    pending_channel(group) + 1 + 3 * slot + level as usize
+}
+
+const NO_QUEUE: &str = "(no ClusterQueue)";
+
+/// The last group takes the workloads whose LocalQueue does not exist.
+fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueSamples>) {
+    let names = &setup.scenario.names.cluster_queues;
+    let mut workloads: Table<ClusterQueueId, usize> = Table::filled(names.len(), || 0);
+    for queue in setup.scenario.workloads.ids().filter_map(|workload| setup.cluster_queue_of(workload)) {
+        workloads[queue] += 1;
+    }
+    let mut apart: Vec<_> = names.ids().collect();
+    apart.sort_by_key(|&queue| Reverse(workloads[queue]));
+    apart.truncate(QUEUES);
+    apart.sort_by_key(|&queue| &names[queue]);
+    let groups =
+        names.ids().map(|queue| apart.iter().position(|&each| each == queue).unwrap_or(QUEUES) as u8).collect();
+    let rest = (names.len() > QUEUES).then(|| format!("({} other queues)", names.len() - QUEUES));
+    let titles = apart.iter().map(|&queue| names[queue].clone()).chain(rest).chain([NO_QUEUE.into()]);
+    (groups, titles.map(|name| QueueSamples { name, ..QueueSamples::default() }).collect())
+}
+
+/// Devices come first: where there are any, they are what is scarce.
+fn requested_resources(scenario: &Scenario) -> Vec<ResourceId> {
+    let mut requested: Table<ResourceId, bool> = Table::filled(scenario.names.resources.len(), || false);
+    for &(resource, amount) in scenario.shapes.values().flat_map(|shape| &shape.pod_sets).flat_map(|set| &set.charged) {
+        requested[resource] |= amount.0 > 0;
+    }
+    let mut resources: Vec<_> = requested.ids().filter(|&id| requested[id]).collect();
+    resources.sort_by_key(|&id| !scenario.names.resources[id].contains('/'));
+    if resources.is_empty() { vec![ResourceId::PODS] } else { resources }
+}
+
+/// A stalled tail lasts a week or more, and would squeeze everything else into a corner.
+fn charts_end(scenario: &Scenario, ending: &Ending) -> Time {
+    let few_timeouts = scenario.settings.pods_ready.map_or(Span::MINUTE, |settings| settings.timeout.times(4));
+    let glimpse = Span(ending.last_progress.0 / 4).max(few_timeouts);
+    if ending.ended == Ended::Stalled { ending.time.min(ending.last_progress + glimpse) } else { ending.time }
+}

@@ -1,0 +1,73 @@
+//! The windows in which a scenario's script makes something fail.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Action, Names, PoolId, Scenario, Table, Time, When};
+
+const KEPT: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub from: Time,
+    pub to: Time,
+    pub what: String,
+}
+
+pub struct Outages {
+    all: Vec<Outage>,
+    /// Each pool's greatest size so far, and its open outage.
+    pools: Table<PoolId, (u32, Option<usize>)>,
+}
+
+impl Outages {
+    pub fn new(scenario: &Scenario) -> Outages {
+        Outages { all: Vec::new(), pools: scenario.pools.values().map(|pool| (pool.count, None)).collect() }
+    }
+
+    /// Those whose times are known before the run.
+    pub fn planned(scenario: &Scenario) -> Vec<Outage> {
+        let timed = scenario.events.iter().filter_map(|event| match event.when {
+            When::At(time) => Some((time, &event.action)),
+            When::After { .. } => None,
+        });
+        let mut timed: Vec<_> = timed.collect();
+        timed.sort_by_key(|&(time, _)| time);
+        let mut outages = Outages::new(scenario);
+        timed.into_iter().for_each(|(time, action)| outages.hear(&scenario.names, time, action));
+        outages.finish(Time::NEVER).0
+    }
+
+    pub fn hear(&mut self, names: &Names, time: Time, action: &Action) {
+        let what = match *action {
+            Action::Scale { pool, count, .. } => return self.scale(names, time, pool, count),
+            Action::Stockout { flavor: Some(flavor), .. } => format!("{} stocked out", names.flavors[flavor]),
+            Action::Stockout { flavor: None, .. } => "stock-out".into(),
+            Action::FailStarts { queue: Some(queue), .. } => format!("starts fail in {}", names.local_queues[queue]),
+            Action::FailStarts { queue: None, .. } => "starts fail".into(),
+            Action::KueueDown { .. } => "Kueue down".into(),
+            Action::SlowControlPlane { .. } => "slow control plane".into(),
+            _ => return,
+        };
+        self.all.push(Outage { from: time, to: time + action.lasts(), what });
+    }
+
+    fn scale(&mut self, names: &Names, time: Time, pool: PoolId, count: u32) {
+        let (most, open) = &mut self.pools[pool];
+        if let Some(index) = open.take() {
+            self.all[index].to = time;
+        }
+        *most = count.max(*most);
+        if count < *most {
+            *open = Some(self.all.len());
+            let what = format!("{}: {count} of {most} nodes", names.pools[pool]);
+            self.all.push(Outage { from: time, to: Time::NEVER, what });
+        }
+    }
+
+    /// The first of them, and how many more there were.
+    pub fn finish(mut self, end: Time) -> (Vec<Outage>, usize) {
+        let left_out = self.all.drain(KEPT.min(self.all.len())..).count();
+        self.all.iter_mut().for_each(|outage| outage.to = outage.to.min(end));
+        (self.all, left_out)
+    }
+}

@@ -1,0 +1,234 @@
+//! One workload's life in plain sentences, and its time by cause.
+
+use std::fmt::Write;
+
+use super::TextTable;
+use super::words::{self, printable};
+use crate::analysis::explain::{Cause, Explanation, Moment, Part};
+use crate::model::{
+    Admission, Amount, CheckState, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names, Readiness,
+    Requeue, Scenario, Span, Time, Worded, WorkloadId,
+};
+
+/// A longer story shows this many lines from each end, unless all are asked for.
+const LINES_AT_EACH_END: usize = 20;
+
+pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> String {
+    let teller = Teller { scenario, names: &scenario.names, life };
+    let name = printable(&scenario.names.workloads[life.workload]);
+    if life.submit > ending.time {
+        let (due, end) = (since_zero(life.submit), since_zero(ending.time));
+        return format!("{name} was never submitted: it is due at {due}, and the run ended at {end}.");
+    }
+    format!("{name} {}\n\n{}\n\n{}", teller.gist(), teller.story(in_full), teller.parts())
+}
+
+/// Exact, so that what is printed adds up too.
+fn since_zero(time: Time) -> Span {
+    time - Time::ZERO
+}
+
+fn rounded(span: Span) -> String {
+    words::duration(span.seconds())
+}
+
+struct Teller<'a> {
+    scenario: &'a Scenario,
+    names: &'a Names,
+    life: &'a Explanation,
+}
+
+impl Teller<'_> {
+    fn gist(&self) -> String {
+        let life = self.life;
+        let whole = rounded(life.end - life.submit);
+        let last_event = life.story.iter().rev().find_map(|(_, moment)| match moment {
+            Moment::Event(event) => Some(event),
+            _ => None,
+        });
+        let mut text = match (life.unfinished, last_event) {
+            (Some(cause), _) => {
+                format!(
+                    "had not finished when the run ended, {whole} after it was submitted. It was {}.",
+                    self.state(cause)
+                )
+            }
+            (None, Some(EventKind::Finished)) => format!("finished {whole} after it was submitted."),
+            (None, Some(EventKind::Deleted)) => format!("was deleted {whole} after it was submitted."),
+            (None, _) => format!("was deactivated {whole} after it was submitted, and never came back."),
+        };
+        let delays = || life.parts.iter().filter(|part| part.cause != Cause::Running);
+        if let Some(worst) = delays().next() {
+            let lost = delays().fold(Span::ZERO, |sum, part| sum + part.span);
+            let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.doing(worst));
+            let _ = write!(text, "\nIt made no progress for {lost}. The largest part, {most}, it spent {doing}.");
+        }
+        text
+    }
+
+    fn story(&self, in_full: bool) -> TextTable {
+        let told =
+            |(time, moment): &(Time, Moment)| Some([since_zero(*time).to_string(), self.sentence(*time, moment)?]);
+        let mut lines: Vec<_> = self.life.story.iter().filter_map(told).collect();
+        if let left_out @ 5.. = lines.len().saturating_sub(2 * LINES_AT_EACH_END)
+            && !in_full
+        {
+            let gap = ["...".into(), format!("({} more lines; --all shows them)", words::count(left_out as u64))];
+            lines.splice(LINES_AT_EACH_END..LINES_AT_EACH_END + left_out, [gap]);
+        }
+        let mut table = TextTable::new(["time", "what happened"]).with_text_columns([1]);
+        lines.into_iter().for_each(|line| table.row(line));
+        table
+    }
+
+    fn parts(&self) -> TextTable {
+        let whole = self.life.end - self.life.submit;
+        let share = |span: Span| format!("{:.1}%", 100.0 * span.seconds() / whole.seconds());
+        let mut table = TextTable::new(["spent", "share", "cause"]).with_text_columns([2]);
+        for part in &self.life.parts {
+            table.row([part.span.to_string(), share(part.span), self.doing(part)]);
+        }
+        table.row([whole.to_string(), "100.0%".into(), "in all".into()]);
+        table
+    }
+
+    fn sentence(&self, time: Time, moment: &Moment) -> Option<String> {
+        match moment {
+            Moment::Event(event) => self.event(time, event),
+            Moment::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
+            // Reaction times would bury the story; the table of causes has them.
+            Moment::Stretch(part) if part.span < Span::SECOND => None,
+            Moment::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Span::SECOND.times(5) => None,
+            Moment::Stretch(part) => Some(format!("It spends {} {}.", rounded(part.span), self.doing(part))),
+        }
+    }
+
+    fn event(&self, time: Time, event: &EventKind) -> Option<String> {
+        Some(match event {
+            EventKind::Created if self.was_created_before(time) => "Its owner submits it again.".into(),
+            EventKind::Created => self.creation(),
+            EventKind::QuotaReserved(admission) => self.reservation(admission),
+            EventKind::CheckAnswered(_, CheckState::Pending) => return None,
+            EventKind::CheckAnswered(check, state) => {
+                format!("Admission check {} answers {}.", self.names.checks[*check], state.word())
+            }
+            EventKind::Admitted => "It is admitted.".into(),
+            EventKind::AdmissionRevoked => "Its admission is taken back, since a check is not Ready.".into(),
+            EventKind::PodsReady(Readiness::Started) => "All its pods are ready.".into(),
+            EventKind::PodsReady(Readiness::Recovered) => "All its pods are ready again.".into(),
+            EventKind::PodsNotReady => "One of its pods is no longer ready.".into(),
+            EventKind::Evicted { reason, requeue_count, by } => self.eviction(*reason, *requeue_count, *by),
+            EventKind::Requeued(Requeue::BackoffFinished) => "Its backoff is over, and it rejoins the queue.".into(),
+            EventKind::Requeued(_) => "It rejoins the queue.".into(),
+            EventKind::Deactivated { cause, .. } => deactivation(*cause).into(),
+            EventKind::Reactivated => "It is reactivated.".into(),
+            EventKind::Deleted => "It is deleted.".into(),
+            EventKind::Finished => "It finishes.".into(),
+            EventKind::QuotaReleased | EventKind::Step { .. } => return None,
+        })
+    }
+
+    fn was_created_before(&self, time: Time) -> bool {
+        let first = self.life.story.iter().find(|(_, moment)| matches!(moment, Moment::Event(EventKind::Created)));
+        first.is_some_and(|&(created, _)| created < time)
+    }
+
+    fn creation(&self) -> String {
+        let shape = self.scenario.shape_of(self.life.workload);
+        let pods = words::counted(shape.pod_sets.iter().map(|set| set.pods as usize).sum(), "pod");
+        let queue = &self.names.local_queues[self.scenario.workloads[self.life.workload].queue];
+        format!("It joins LocalQueue {queue} with {pods} and priority {}.", shape.priority)
+    }
+
+    fn reservation(&self, admission: &Admission) -> String {
+        let amount = |&(key, amount): &(FlavorResource, Amount)| {
+            let name = &self.names.resources[key.resource];
+            let quantity = match name.contains("memory") || name.contains("storage") {
+                true => indicatif::HumanBytes(amount.0.unsigned_abs()).to_string(),
+                false => words::number(amount.units(key.resource)),
+            };
+            format!("{quantity} {}", self.quota(key))
+        };
+        let amounts: Vec<_> = admission.usage.iter().map(amount).collect();
+        let amounts = if amounts.is_empty() { "no quota".into() } else { amounts.join(", ") };
+        let borrowing = if admission.borrowing { ", borrowing" } else { "" };
+        format!(
+            "It reserves {amounts} in ClusterQueue {}{borrowing}.",
+            self.names.cluster_queues[admission.cluster_queue]
+        )
+    }
+
+    fn eviction(&self, reason: Eviction, requeue_count: Option<u32>, by: Option<WorkloadId>) -> String {
+        match (reason, requeue_count, by) {
+            (.., Some(by)) => {
+                let why = reason.word().trim_start_matches("Preempted/");
+                format!("It is preempted by {} ({why}).", &self.names.workloads[by])
+            }
+            (Eviction::PodsReadyTimeout, Some(count), _) => {
+                format!("Its pods are not ready in time, so it is evicted (requeue count {count}).")
+            }
+            _ => format!("It is evicted ({}).", reason.word()),
+        }
+    }
+
+    fn quota(&self, key: FlavorResource) -> String {
+        format!("{} of flavor {}", self.names.resources[key.resource], self.names.flavors[key.flavor])
+    }
+
+    /// Completes "It spends an hour ...".
+    fn doing(&self, part: &Part) -> String {
+        let state = self.state(part.cause);
+        let blamed = words::some_of(part.blamed.iter().map(|&id| &self.names.workloads[id]));
+        match part.cause {
+            _ if blamed.is_empty() => state,
+            Cause::Quota(_) => format!("{state}, held by {blamed}"),
+            Cause::BlockAdmission => format!("{state}, waiting for {blamed} to be ready"),
+            Cause::Preempted => format!("{state} by {blamed}"),
+            Cause::Skipped => format!("behind {blamed}, which was {state}"),
+            _ => format!("{state}: {blamed}"),
+        }
+    }
+
+    /// Completes "It was ...".
+    fn state(&self, cause: Cause) -> String {
+        match cause {
+            Cause::Quota(key) => return format!("waiting for quota: {}", self.quota(key)),
+            Cause::TooLarge(key) => return format!("asking for more {} than its queue can ever have", self.quota(key)),
+            Cause::NoFlavor(resource) => {
+                return format!(
+                    "asking for {}, of which its queue has no flavor that suits it",
+                    self.names.resources[resource]
+                );
+            }
+            Cause::WrongNamespace => "shut out by its ClusterQueue's namespaceSelector",
+            Cause::BehindHead => "behind the head of its StrictFIFO queue",
+            Cause::BehindPreemptor => "behind a head that was preempting",
+            Cause::Skipped => "beaten to the quota by another queue's head",
+            Cause::Victims => "waiting for its victims to leave",
+            Cause::BlockAdmission => "held by blockAdmission",
+            Cause::Preempted => "preempted",
+            Cause::QueueClosed => "in a queue that was stopped, missing or inactive",
+            Cause::KueueDown => "waiting while Kueue was down",
+            Cause::Backoff => "in backoff",
+            Cause::Checks => "waiting for admission checks",
+            Cause::NoNode => "admitted, with no node for some pod",
+            Cause::Starting => "starting its pods",
+            Cause::Running => "running",
+            Cause::WorkLost => "running, on work that was then lost",
+            Cause::Recovering => "waiting for a pod to recover",
+            Cause::Deactivated => "deactivated",
+            Cause::NotRequeued => "reactivated, but not requeued",
+            Cause::ControlPlane => "waiting for Kueue to react",
+        }
+        .into()
+    }
+}
+
+fn deactivation(cause: Deactivation) -> &'static str {
+    match cause {
+        Deactivation::User => "A user deactivates it.",
+        Deactivation::RequeuingLimitExceeded => "It times out with backoffLimitCount used up, so it is deactivated.",
+        Deactivation::MaximumExecutionTimeExceeded => "It passes its maximum execution time, so it is deactivated.",
+        Deactivation::AdmissionCheck => "An admission check has rejected it, so it is deactivated.",
+    }
+}
