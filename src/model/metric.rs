@@ -30,3 +30,10 @@ worded! {
         EndTime = "end_time",
     }
 }
+
+impl Metric {
+    /// The others count.
+    pub fn is_time(self) -> bool {
+        self >= Metric::TimeToStartMean && self != Metric::NeverStarted
+    }
+}

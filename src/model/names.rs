@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use serde::{Deserialize, Serialize};
+
 use super::{CheckId, ClusterQueueId, CohortId, FlavorId, Id, LocalQueueId, PoolId, ResourceId, Table, WorkloadId};
 
 /// Holds every name that is mentioned, those of missing objects and later `apply` events included.
@@ -21,7 +23,7 @@ pub struct Names {
 }
 
 /// Names back to back in one string: a million of them cost two allocations.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WorkloadNames {
     text: String,
     ends: Vec<usize>,

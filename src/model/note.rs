@@ -1,5 +1,7 @@
 //! What a run tells besides its timeline, and the sink that hears it all.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ClusterQueueId, Delay, Event, FlavorResource, ResourceId, Span, Time, WorkloadId, worded};
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -120,11 +122,12 @@ impl Verdict {
 }
 
 worded! {
+    #[derive(Serialize, Deserialize)]
     Ended { Done = "done", Until = "until", Stalled = "stalled" }
 }
 
 /// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub ended: Ended,
     /// `until`, the last event, or when the stall was called.

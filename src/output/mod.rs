@@ -1,10 +1,16 @@
 //! Results as files and as text for a terminal.
 
+pub mod comparison;
 mod explanation;
 mod gantt;
 mod out_dir;
+pub mod run_files;
+pub mod run_text;
+mod sheet;
 mod staging;
+pub mod summary;
 mod table;
+pub mod timeline;
 pub mod words;
 
 pub use explanation::explanation;

@@ -46,6 +46,28 @@ pub fn percent(share: f64) -> String {
     format!("{}%", number(share * 100.0))
 }
 
+/// The figure, or a dash where there is none.
+pub fn or_dash(figure: Option<f64>, word: impl Fn(f64) -> String) -> String {
+    figure.map_or_else(|| "-".into(), word)
+}
+
+/// What to count a resource in, and how many of its own units that is: `GiB` for bytes, `gpu` for `nvidia.com/gpu`.
+pub fn resource_unit(resource: &str) -> (&str, f64) {
+    match resource {
+        "memory" | "ephemeral-storage" => ("GiB", f64::from(1 << 30)),
+        _ => (resource.rsplit('/').next().unwrap_or(resource), 1.0),
+    }
+}
+
+/// An amount times seconds: `40 cpu-s`, `12.5 gpu-h`.
+pub fn resource_time(resource: &str, unit_seconds: f64) -> String {
+    let (unit, size) = resource_unit(resource);
+    match unit_seconds / size {
+        seconds if seconds.abs() < 3600.0 => format!("{} {unit}-s", number(seconds)),
+        seconds => format!("{} {unit}-h", number(seconds / 3600.0)),
+    }
+}
+
 /// `a`, `a and b`, `a, b, c, d, e and 12 more`.
 pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let mut names = names.into_iter();

@@ -1,0 +1,151 @@
+//! Takes a sweep's runs in order, and keeps only what the outputs need.
+
+use super::pairing::{self, PairedFigures};
+use super::result::Fate;
+use super::{GroupDifference, Measure, RunResult, Sweep, WorkloadDifference};
+use crate::analysis::estimate::{Estimate, difference};
+use crate::analysis::metrics::Usage;
+use crate::model::{Ended, Ending, Time};
+
+pub struct Comparison<'a> {
+    pub sweep: &'a Sweep,
+    pub measures: Vec<Measure>,
+    /// One for each variant; the baseline comes first.
+    pub rows: Vec<Row>,
+}
+
+/// One variant over all seeds.
+pub struct Row {
+    /// By seed.
+    pub runs: Vec<Run>,
+    pub statistics: Vec<Statistic>,
+    /// Every workload fared exactly as in the baseline, on every seed.
+    pub identical: bool,
+    /// By the roster's groupings, then by group.
+    pub groups: [Vec<GroupDifference>; 3],
+    /// In the roster's order; empty for the baseline, and with `--summary-only`.
+    pub workloads: Vec<WorkloadDifference>,
+}
+
+pub struct Run {
+    pub seed: u64,
+    pub result: RunResult,
+    /// By measure.
+    pub values: Vec<Option<f64>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Statistic {
+    pub measure: Measure,
+    pub value: Estimate,
+    /// Less the baseline's, seed by seed.
+    pub difference: Estimate,
+}
+
+impl Row {
+    /// For any of the comparison's measures.
+    pub fn get(&self, measure: Measure) -> &Statistic {
+        self.statistics.iter().find(|each| each.measure == measure).expect("a row has every measure")
+    }
+}
+
+pub struct Fold<'a> {
+    comparison: Comparison<'a>,
+    /// The runs so far of the seed at hand, the baseline first.
+    open: Vec<(RunResult, PairedFigures)>,
+    taken: usize,
+}
+
+impl<'a> Fold<'a> {
+    pub fn new(sweep: &'a Sweep) -> Self {
+        let measures = Measure::all(sweep.resources.len());
+        let blank = |&measure| Statistic { measure, value: Estimate::default(), difference: Estimate::default() };
+        let row = |variant: usize| Row {
+            runs: Vec::new(),
+            statistics: measures.iter().map(blank).collect(),
+            identical: true,
+            groups: sweep.roster.groupings.each_ref().map(|by| vec![GroupDifference::default(); by.groups.len()]),
+            workloads: match variant > 0 && !sweep.summary_only {
+                true => vec![WorkloadDifference::default(); sweep.roster.len()],
+                false => Vec::new(),
+            },
+        };
+        let rows = (0..sweep.variants.len()).map(row).collect();
+        Fold { comparison: Comparison { sweep, measures, rows }, open: Vec::new(), taken: 0 }
+    }
+
+    /// The sweep's next run.
+    pub fn add(&mut self, mut result: RunResult) {
+        let sweep = self.comparison.sweep;
+        let (variant, seed) = sweep.run(self.taken);
+        self.taken += 1;
+        let baseline = self.open.first().map_or(&result, |(baseline, _)| baseline);
+        let paired = pairing::figures(&result.fates, &baseline.fates);
+        if variant > 0 {
+            let row = &mut self.comparison.rows[variant];
+            row.identical &= result.is_like(baseline);
+            row.add_fates(sweep, &result.fates, &baseline.fates);
+            result.fates = Vec::new();
+        }
+        self.open.push((result, paired));
+        if self.open.len() == sweep.variants.len() {
+            self.close(seed);
+        }
+    }
+
+    pub fn finish(self) -> Comparison<'a> {
+        self.comparison
+    }
+
+    /// With every variant of the seed in, their common window is known.
+    fn close(&mut self, seed: u64) {
+        let window = self.open.iter().map(|(result, _)| active_until(&result.ending)).max().unwrap_or_default();
+        let Comparison { measures, rows, .. } = &mut self.comparison;
+        let mut baseline = None;
+        for (row, (mut result, paired)) in rows.iter_mut().zip(self.open.drain(..)) {
+            let values: Vec<_> = measures.iter().map(|&measure| value(measure, &result, &paired, window)).collect();
+            let baseline = baseline.get_or_insert_with(|| values.clone());
+            for ((statistic, &value), &theirs) in row.statistics.iter_mut().zip(&values).zip(baseline.iter()) {
+                let reference =
+                    if let Measure::Paired(each) = statistic.measure { paired[each as usize].1 } else { theirs };
+                statistic.value.add(value);
+                statistic.difference.add(difference(value, reference));
+            }
+            (result.fates, result.curves) = (Vec::new(), Vec::new());
+            row.runs.push(Run { seed, result, values });
+        }
+    }
+}
+
+impl Row {
+    fn add_fates(&mut self, sweep: &Sweep, run: &[Fate], baseline: &[Fate]) {
+        for (groups, grouping) in self.groups.iter_mut().zip(&sweep.roster.groupings) {
+            pairing::add_groups(groups, grouping, run, baseline);
+        }
+        for (sums, (here, there)) in self.workloads.iter_mut().zip(run.iter().zip(baseline)) {
+            sums.add(here, there);
+        }
+    }
+}
+
+/// The days that it takes to call a stall are no part of the run proper.
+fn active_until(ending: &Ending) -> Time {
+    if ending.ended == Ended::Stalled { ending.last_progress } else { ending.time }
+}
+
+fn value(measure: Measure, result: &RunResult, paired: &PairedFigures, window: Time) -> Option<f64> {
+    let end = result.ending.time;
+    // Nothing is known of a run beyond its `until`.
+    let window = if result.ending.ended == Ended::Until { window.min(end) } else { window };
+    match measure {
+        Measure::Flat(metric) => result.figures[metric],
+        Measure::Paired(each) => paired[each as usize].0,
+        Measure::Window => Some(window.seconds()),
+        Measure::StalledTail => Some((end.max(window) - window).seconds()),
+        Measure::Resource(figure, resource) => {
+            let curve = result.curves.get(resource).and_then(Option::as_ref);
+            let at = |time| curve.map_or_else(Usage::default, |curve| curve.at(time));
+            figure.of(&at(window), &at(end))
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The figures by which runs are compared.
+
+use crate::analysis::metrics::Usage;
+use crate::model::{Metric, Worded, worded};
+
+worded! {
+    /// Over the workloads that a run shares with the baseline's run of the same seed.
+    Paired {
+        WaitMean = "paired_wait_mean",
+        WaitP95 = "paired_wait_p95",
+        TurnaroundMean = "paired_turnaround_mean",
+        StartedUnderBoth = "started_under_both",
+        StartedOnlyHere = "started_only_here",
+        StartedOnlyInBaseline = "started_only_in_baseline",
+        StartedSooner = "started_sooner",
+        StartedLater = "started_later",
+    }
+}
+
+worded! {
+    OfResource {
+        Utilization = "utilization",
+        HeldNotReady = "quota_held_not_ready",
+        WorkLost = "work_lost",
+        /// Quota held while not ready, after the window's end.
+        HeldInTail = "quota_held_in_tail",
+    }
+}
+
+impl OfResource {
+    /// `window` is the usage up to the window's end, and `whole` that of the whole run.
+    pub fn of(self, window: &Usage, whole: &Usage) -> Option<f64> {
+        match self {
+            OfResource::Utilization => window.utilization(),
+            OfResource::HeldNotReady => Some(window.not_ready),
+            OfResource::WorkLost => Some(window.lost),
+            OfResource::HeldInTail => Some((whole.not_ready - window.not_ready).max(0.0)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Flat(Metric),
+    Paired(Paired),
+    /// How long the window is that all variants of a seed share.
+    Window,
+    /// How long a stalled run went on after the window.
+    StalledTail,
+    /// With an index into the sweep's resources; 0 is the main one.
+    Resource(OfResource, usize),
+}
+
+impl Measure {
+    /// The quota of the main resource that was held while pods were not ready.
+    pub const WASTE: Measure = Measure::Resource(OfResource::HeldNotReady, 0);
+
+    /// In the order of their columns.
+    pub fn all(resources: usize) -> Vec<Measure> {
+        let flat = Metric::ALL.iter().map(|&metric| Measure::Flat(metric));
+        let paired = Paired::ALL.iter().map(|&paired| Measure::Paired(paired));
+        let of = |resource| OfResource::ALL.iter().map(move |&figure| Measure::Resource(figure, resource));
+        flat.chain(paired).chain([Measure::Window, Measure::StalledTail]).chain((0..resources).flat_map(of)).collect()
+    }
+
+    pub fn column(self, resources: &[String]) -> String {
+        match self {
+            Measure::Flat(metric) => metric.word().into(),
+            Measure::Paired(paired) => paired.word().into(),
+            Measure::Window => "window".into(),
+            Measure::StalledTail => "stalled_tail".into(),
+            Measure::Resource(figure, resource) => format!("{}:{}", figure.word(), resources[resource]),
+        }
+    }
+
+    pub fn is_time(self) -> bool {
+        match self {
+            Measure::Flat(metric) => metric.is_time(),
+            Measure::Paired(paired) => paired <= Paired::TurnaroundMean,
+            Measure::Window | Measure::StalledTail => true,
+            Measure::Resource(..) => false,
+        }
+    }
+
+    /// The others already speak of both runs.
+    pub fn has_difference(self) -> bool {
+        match self {
+            Measure::Paired(_) => self.is_time(),
+            _ => self != Measure::Window,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! One run against the baseline's run of the same seed, workload by workload.
+//!
+//! Waits are set against each other only where a workload started under both. Otherwise a policy would look
+//! faster for deactivating its slow workloads.
+
+use super::result::Fate;
+use super::{Grouping, Paired};
+use crate::analysis::estimate::Estimate;
+use crate::analysis::metrics::Sample;
+use crate::model::{Span, Worded};
+
+/// A start that moves by less is the control plane's noise, and neither sooner nor later.
+const NOTICEABLE: Span = Span::SECOND;
+
+/// By [`Paired`]: the run's figure, and the baseline's over the same workloads.
+pub(super) type PairedFigures = [(Option<f64>, Option<f64>); Paired::ALL.len()];
+
+pub(super) fn figures(run: &[Fate], baseline: &[Fate]) -> PairedFigures {
+    let both = |of: fn(&Fate) -> Option<Span>| {
+        let (here, there) = run.iter().zip(baseline).filter_map(|(a, b)| of(a).zip(of(b))).unzip();
+        (Sample(here), Sample(there))
+    };
+    let (mut here, mut there) = both(|fate| fate.wait);
+    let turnarounds = both(|fate| fate.turnaround);
+    let ahead = |a: &Sample, b: &Sample| a.0.iter().zip(&b.0).filter(|&(&a, &b)| b - a >= NOTICEABLE).count();
+    let (shared, sooner, later) = (here.0.len(), ahead(&here, &there), ahead(&there, &here));
+    let started = |fates: &[Fate]| fates.iter().filter(|fate| fate.wait.is_some()).count();
+    let count = |count: usize| (Some(count as f64), None);
+    std::array::from_fn(|index| match Paired::ALL[index] {
+        Paired::WaitMean => (here.mean(), there.mean()),
+        Paired::WaitP95 => (here.percentiles([95])[0], there.percentiles([95])[0]),
+        Paired::TurnaroundMean => (turnarounds.0.mean(), turnarounds.1.mean()),
+        Paired::StartedUnderBoth => count(shared),
+        Paired::StartedOnlyHere => count(started(run) - shared),
+        Paired::StartedOnlyInBaseline => count(started(baseline) - shared),
+        Paired::StartedSooner => count(sooner),
+        Paired::StartedLater => count(later),
+    })
+}
+
+/// Sums over pairs of fates: one workload's over the seeds, or a group's in one seed.
+/// Each array holds the variant's, then the baseline's.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WorkloadDifference {
+    pub started_under_both: u32,
+    /// In milliseconds, where it started under both.
+    waits: [f64; 2],
+    pub deactivated: [u32; 2],
+    pub never_started: [u32; 2],
+}
+
+impl WorkloadDifference {
+    pub(super) fn add(&mut self, here: &Fate, there: &Fate) {
+        let both = here.wait.is_some() && there.wait.is_some();
+        self.started_under_both += u32::from(both);
+        for (side, fate) in [here, there].into_iter().enumerate() {
+            self.waits[side] += fate.wait.filter(|_| both).map_or(0.0, |wait| wait.0 as f64);
+            self.deactivated[side] += u32::from(fate.deactivated);
+            self.never_started[side] += u32::from(fate.wait.is_none());
+        }
+    }
+
+    /// In seconds.
+    pub fn mean_waits(&self) -> [Option<f64>; 2] {
+        self.waits.map(|sum| (self.started_under_both > 0).then(|| sum / 1000.0 / f64::from(self.started_under_both)))
+    }
+
+    pub fn wait_difference(&self) -> Option<f64> {
+        let [here, there] = self.mean_waits();
+        Some(here? - there?)
+    }
+}
+
+/// How one queue, priority or size fares against the baseline.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GroupDifference {
+    pub baseline_wait: Estimate,
+    pub wait: Estimate,
+    pub deactivated: Estimate,
+    pub never_started: Estimate,
+}
+
+pub(super) fn add_groups(groups: &mut [GroupDifference], grouping: &Grouping, run: &[Fate], baseline: &[Fate]) {
+    let mut sums = vec![WorkloadDifference::default(); groups.len()];
+    for (&group, (here, there)) in grouping.group_of.iter().zip(run.iter().zip(baseline)) {
+        sums[group as usize].add(here, there);
+    }
+    let more = |[here, there]: [u32; 2]| Some(f64::from(here) - f64::from(there));
+    for (group, sum) in groups.iter_mut().zip(sums) {
+        group.baseline_wait.add(sum.mean_waits()[1]);
+        group.wait.add(sum.wait_difference());
+        group.deactivated.add(more(sum.deactivated));
+        group.never_started.add(more(sum.never_started));
+    }
+}

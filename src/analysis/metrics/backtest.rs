@@ -1,0 +1,85 @@
+//! Real waits beside simulated ones, where a trace knows when its workloads started.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Measured, Sample};
+use crate::model::{Span, WorkloadId};
+
+/// Submit to start, in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waits {
+    pub mean: Option<f64>,
+    pub p50: Option<f64>,
+    pub p95: Option<f64>,
+}
+
+impl From<Sample> for Waits {
+    fn from(mut sample: Sample) -> Waits {
+        let [p50, p95] = sample.percentiles([50, 95]);
+        Waits { mean: sample.mean(), p50, p95 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Backtest {
+    /// `None` for all together.
+    pub cluster_queue: Option<String>,
+    /// Those that started both really and here. The waits are theirs.
+    pub workloads: usize,
+    /// Those that really started, and here did not.
+    pub not_started: usize,
+    pub observed: Waits,
+    pub simulated: Waits,
+    /// The median distance between a workload's two starts.
+    pub error_p50: Option<f64>,
+}
+
+impl Backtest {
+    /// The observed and the simulated mean, then p50, then p95.
+    pub fn side_by_side(&self) -> [Option<f64>; 6] {
+        let (real, here) = (&self.observed, &self.simulated);
+        [real.mean, here.mean, real.p50, here.p50, real.p95, here.p95]
+    }
+}
+
+impl Measured<'_> {
+    /// All workloads, then each ClusterQueue if there are several. Empty where no real start is known.
+    pub fn backtest(&self) -> Vec<Backtest> {
+        if self.scenario.workloads.values().all(|workload| workload.observed_start.is_none()) {
+            return Vec::new();
+        }
+        let mut queues = self.queue_members();
+        if queues.len() == 1 {
+            queues.clear();
+        }
+        let names = &self.scenario.names.cluster_queues;
+        let by_queue = queues.into_iter().map(|(id, members)| self.backtest_of(Some(&names[id]), members.into_iter()));
+        let rows = std::iter::once(self.backtest_of(None, self.lives.ids())).chain(by_queue);
+        rows.filter(|row| row.workloads + row.not_started > 0).collect()
+    }
+
+    fn backtest_of(&self, cluster_queue: Option<&str>, members: impl Iterator<Item = WorkloadId>) -> Backtest {
+        let [mut observed, mut simulated, mut errors] = <[Sample; 3]>::default();
+        let mut not_started = 0;
+        for id in members {
+            let workload = &self.scenario.workloads[id];
+            match (workload.observed_start, self.lives[id].started()) {
+                (Some(real), Some(here)) => {
+                    observed.0.push(real - workload.submit);
+                    simulated.0.push(here - workload.submit);
+                    errors.0.push(Span((here - real).0.abs()));
+                }
+                (Some(_), None) => not_started += 1,
+                (None, _) => {}
+            }
+        }
+        Backtest {
+            cluster_queue: cluster_queue.map(str::to_owned),
+            workloads: errors.0.len(),
+            not_started,
+            observed: observed.into(),
+            simulated: simulated.into(),
+            error_p50: errors.percentiles([50])[0],
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The summary's flat figures, over any set of workloads.
+
+use std::ops::Index;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Life, Outcome};
+use crate::model::{Metric, Scenario, Span, Table, Time, Worded, WorkloadId};
+
+/// Durations to take a mean and percentiles of. Each is in seconds, and `None` over no durations.
+#[derive(Clone, Debug, Default)]
+pub struct Sample(pub Vec<Span>);
+
+impl Sample {
+    /// To the millisecond.
+    pub fn mean(&self) -> Option<f64> {
+        let sum: i128 = self.0.iter().map(|span| i128::from(span.0)).sum();
+        (!self.0.is_empty()).then(|| (sum as f64 / self.0.len() as f64).round() / 1000.0)
+    }
+
+    /// Nearest-rank, for rising `percents`: each selection leaves less to search for the next.
+    pub fn percentiles<const N: usize>(&mut self, percents: [usize; N]) -> [Option<f64>; N] {
+        let mut settled = 0;
+        percents.map(|percent| {
+            let index = (self.0.len() * percent).div_ceil(100).checked_sub(1)?;
+            let (_, value, _) = self.0[settled..].select_nth_unstable(index - settled);
+            settled = index;
+            Some(value.seconds())
+        })
+    }
+}
+
+/// A value for each metric; `None` for one over no workloads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Figures([Option<f64>; Metric::ALL.len()]);
+
+impl Index<Metric> for Figures {
+    type Output = Option<f64>;
+
+    fn index(&self, metric: Metric) -> &Option<f64> {
+        &self.0[metric as usize]
+    }
+}
+
+impl Figures {
+    pub(super) fn of(
+        scenario: &Scenario,
+        lives: &Table<WorkloadId, Life>,
+        members: impl Iterator<Item = WorkloadId>,
+        end: Time,
+    ) -> Figures {
+        let mut tally = Tally::default();
+        members.for_each(|id| tally.add(scenario.workloads[id].submit, &lives[id], end));
+        tally.figures(end)
+    }
+
+    /// For a metric that counts.
+    pub fn count(&self, metric: Metric) -> u64 {
+        self[metric].unwrap_or(0.0) as u64
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    counts: [u64; Metric::ALL.len()],
+    to_start: Sample,
+    still_waiting: Vec<Span>,
+    not_running: Sample,
+    turnaround: Sample,
+    last_finish: Option<Time>,
+}
+
+impl Tally {
+    fn add(&mut self, submit: Time, life: &Life, end: Time) {
+        let outcome = match life.outcome() {
+            Outcome::Finished => Metric::Finished,
+            Outcome::Deactivated => Metric::Deactivated,
+            Outcome::Deleted => Metric::Deleted,
+            Outcome::Running | Outcome::Pending => Metric::Unfinished,
+        };
+        let counts = [
+            (Metric::Workloads, 1),
+            (outcome, 1),
+            (Metric::DeactivatedSound, life.is_sound_loss().into()),
+            (Metric::Evictions, life.evictions),
+            (Metric::Preemptions, life.preemptions),
+            (Metric::Timeouts, life.timeouts),
+            (Metric::NeverStarted, life.started().is_none().into()),
+        ];
+        for (metric, count) in counts {
+            self.counts[metric as usize] += u64::from(count);
+        }
+        match life.started() {
+            Some(started) => self.to_start.0.push(started - submit),
+            None if outcome == Metric::Unfinished && submit <= end => self.still_waiting.push(end - submit),
+            None => {}
+        }
+        if let Some(finished) = life.finished() {
+            self.turnaround.0.push(finished - submit);
+            self.not_running.0.push(finished - submit - life.time_running());
+            self.last_finish = self.last_finish.max(Some(finished));
+        }
+    }
+
+    fn figures(mut self, end: Time) -> Figures {
+        let start_mean = self.to_start.mean();
+        let [p50, p95, p99, max] = self.to_start.percentiles([50, 95, 99, 100]);
+        let [wait_p95, wait_max] = if self.still_waiting.is_empty() {
+            [p95, max]
+        } else {
+            self.to_start.0.append(&mut self.still_waiting);
+            self.to_start.percentiles([95, 100])
+        };
+        let times = [
+            (Metric::TimeToStartMean, start_mean),
+            (Metric::TimeToStartP50, p50),
+            (Metric::TimeToStartP95, p95),
+            (Metric::TimeToStartP99, p99),
+            (Metric::TimeToStartMax, max),
+            (Metric::WaitP95, wait_p95),
+            (Metric::WaitMax, wait_max),
+            (Metric::TimeNotRunningMean, self.not_running.mean()),
+            (Metric::TimeNotRunningP95, self.not_running.percentiles([95])[0]),
+            (Metric::TurnaroundMean, self.turnaround.mean()),
+            (Metric::Makespan, self.last_finish.map(Time::seconds)),
+            (Metric::EndTime, Some(end.seconds())),
+        ];
+        let mut figures = self.counts.map(|count| Some(count as f64));
+        for (metric, seconds) in times {
+            figures[metric as usize] = seconds;
+        }
+        Figures(figures)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn percentiles_are_nearest_rank(mut millis in proptest::collection::vec(0..50i64, 1..300)) {
+            let found = Sample(millis.iter().copied().map(Span).collect()).percentiles([50, 95, 99, 100]);
+            millis.sort();
+            let covers = |value: i64, percent| millis.partition_point(|&each| each <= value) * 100 >= millis.len() * percent;
+            let least = |percent| millis.iter().find(|&&value| covers(value, percent)).map(|&value| Span(value).seconds());
+            assert_eq!(found, [50, 95, 99, 100].map(least));
+        }
+    }
+
+    #[test]
+    fn no_durations_give_no_figures() {
+        assert_eq!((Sample::default().mean(), Sample::default().percentiles([95])), (None, [None]));
+    }
+}

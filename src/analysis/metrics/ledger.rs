@@ -1,0 +1,231 @@
+//! Quota and its use, summed over time: for the cluster, each ClusterQueue and each priority.
+
+use serde::{Deserialize, Serialize};
+
+use super::Curve;
+use crate::model::{
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, PodSet, ResourceId, Scenario, ShapeId,
+    Span, Table, Time, WorkloadId,
+};
+
+/// The curve gains a point once the clock has grown by one part in so many.
+const CURVE_RESOLUTION: i64 = 1000;
+
+/// One resource over a stretch of time, in its own unit (cores, bytes, devices) times seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub quota: f64,
+    /// Some of the quota has no limit, and is left out of `quota`.
+    pub unlimited: bool,
+    pub ready: f64,
+    pub not_ready: f64,
+    pub lost: f64,
+}
+
+impl Usage {
+    /// Ready pods over nominal quota.
+    pub fn utilization(&self) -> Option<f64> {
+        (self.quota > 0.0 && !self.unlimited).then(|| self.ready / self.quota)
+    }
+
+    /// Whether there was any quota or any use.
+    pub fn is_relevant(&self) -> bool {
+        *self != Usage::default()
+    }
+}
+
+/// Whose use is summed.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Account {
+    Cluster,
+    Queue(ClusterQueueId),
+    /// An index into `Ledger::priorities`.
+    Priority(usize),
+}
+
+/// What stands now, and its sum over time up to `since`, in amounts times milliseconds.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Meter {
+    pub quota: Amount,
+    pub ready: Amount,
+    pub not_ready: Amount,
+    since: Time,
+    sums: Usage,
+}
+
+impl Meter {
+    fn advance(&mut self, now: Time) -> &mut Meter {
+        let elapsed = (now - self.since).0 as f64;
+        self.sums.ready += self.ready.0 as f64 * elapsed;
+        self.sums.not_ready += self.not_ready.0 as f64 * elapsed;
+        match self.quota {
+            Amount::UNLIMITED => self.sums.unlimited = true,
+            quota => self.sums.quota += quota.0 as f64 * elapsed,
+        }
+        self.since = now;
+        self
+    }
+
+    fn usage(mut self, resource: ResourceId, end: Time) -> Usage {
+        let sums = self.advance(end).sums;
+        let [quota, ready, not_ready, lost] =
+            [sums.quota, sums.ready, sums.not_ready, sums.lost].map(|sum| sum / 1000.0 * Amount(1).units(resource));
+        Usage { quota, ready, not_ready, lost, unlimited: sums.unlimited }
+    }
+}
+
+pub(super) struct Ledger<'s> {
+    scenario: &'s Scenario,
+    /// Sorted.
+    pub priorities: Vec<i32>,
+    priority_of: Table<ShapeId, usize>,
+    cohorts: Table<CohortId, Option<&'s CohortSpec>>,
+    /// A row of one meter per resource for each account.
+    meters: Vec<Meter>,
+    /// The cluster's usage so far, at ever wider steps: `compare` learns its window only after the run.
+    history: Vec<(Time, Vec<Usage>)>,
+    next_point: Time,
+}
+
+impl<'s> Ledger<'s> {
+    pub fn new(scenario: &'s Scenario) -> Self {
+        let mut priorities: Vec<i32> = scenario.shapes.values().map(|shape| shape.priority).collect();
+        priorities.sort_unstable();
+        priorities.dedup();
+        let rank = |priority| priorities.partition_point(|&each| each < priority);
+        let names = &scenario.names;
+        let accounts = 1 + names.cluster_queues.len() + priorities.len();
+        let mut ledger = Ledger {
+            scenario,
+            priority_of: scenario.shapes.values().map(|shape| rank(shape.priority)).collect(),
+            priorities,
+            cohorts: Table::filled(names.cohorts.len(), || None),
+            meters: vec![Meter::default(); accounts * names.resources.len()],
+            history: Vec::new(),
+            next_point: Time::ZERO,
+        };
+        ledger.apply(Time::ZERO, &scenario.objects);
+        ledger
+    }
+
+    fn row(&self, account: Account) -> usize {
+        let names = &self.scenario.names;
+        let row = match account {
+            Account::Cluster => 0,
+            Account::Queue(queue) => 1 + queue.index(),
+            Account::Priority(rank) => 1 + names.cluster_queues.len() + rank,
+        };
+        row * names.resources.len()
+    }
+
+    /// By resource.
+    pub fn meters(&self, account: Account) -> &[Meter] {
+        &self.meters[self.row(account)..][..self.scenario.names.resources.len()]
+    }
+
+    pub fn priority_rank(&self, workload: WorkloadId) -> usize {
+        self.priority_of[self.scenario.workloads[workload].shape]
+    }
+
+    /// Changes every meter that the admission counts in.
+    fn post(&mut self, workload: WorkloadId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
+        let priority = Account::Priority(self.priority_rank(workload));
+        let rows = [Account::Cluster, Account::Queue(admission.cluster_queue), priority].map(|each| self.row(each));
+        for &(key, amount) in &admission.usage {
+            for row in rows {
+                change(&mut self.meters[row + key.resource.index()], amount);
+            }
+        }
+    }
+
+    /// A `sign` of -1 gives the quota back.
+    pub fn hold(&mut self, now: Time, workload: WorkloadId, admission: &Admission, ready: bool, sign: i64) {
+        self.extend_history(now);
+        self.post(workload, admission, |meter, amount| {
+            meter.advance(now);
+            let level = if ready { &mut meter.ready } else { &mut meter.not_ready };
+            // Wrapping, unlike saturating, is undone exactly.
+            level.0 = level.0.wrapping_add(amount.0.wrapping_mul(sign));
+        });
+    }
+
+    pub fn lose(&mut self, workload: WorkloadId, admission: &Admission, lost: Span) {
+        self.post(workload, admission, |meter, amount| meter.sums.lost += amount.0 as f64 * lost.0 as f64);
+    }
+
+    pub fn apply(&mut self, now: Time, objects: &'s [Object]) {
+        self.extend_history(now);
+        for object in objects {
+            match object {
+                Object::Cohort(id, spec) => self.cohorts[*id] = Some(spec),
+                Object::ClusterQueue(id, spec) => self.set_quota(now, Account::Queue(*id), self.nominal([&spec.quota])),
+                _ => {}
+            }
+        }
+        let mut total = self.nominal(self.cohorts.values().flatten().copied());
+        for queue in self.scenario.names.cluster_queues.ids() {
+            total.iter_mut().zip(self.meters(Account::Queue(queue))).for_each(|(sum, meter)| *sum += meter.quota);
+        }
+        self.set_quota(now, Account::Cluster, total);
+    }
+
+    fn nominal<'a>(&self, specs: impl IntoIterator<Item = &'a CohortSpec>) -> Vec<Amount> {
+        let mut sums = vec![Amount::ZERO; self.scenario.names.resources.len()];
+        for (key, quota) in specs.into_iter().flat_map(CohortSpec::quotas) {
+            sums[key.resource.index()] += quota.nominal;
+        }
+        sums
+    }
+
+    fn set_quota(&mut self, now: Time, account: Account, quotas: Vec<Amount>) {
+        let row = self.row(account);
+        self.meters[row..].iter_mut().zip(quotas).for_each(|(meter, quota)| meter.advance(now).quota = quota);
+    }
+
+    fn extend_history(&mut self, now: Time) {
+        if now >= self.next_point {
+            self.history.push((now, self.usage(Account::Cluster, now)));
+            self.next_point = now + Span(1 + now.0 / CURVE_RESOLUTION);
+        }
+    }
+
+    /// By resource, from time zero. A priority has no quota of its own, so it is set against the cluster's.
+    pub fn usage(&self, account: Account, end: Time) -> Vec<Usage> {
+        let of = |account| {
+            let meters = self.meters(account).iter().enumerate();
+            meters.map(move |(resource, meter)| meter.usage(ResourceId::new(resource), end))
+        };
+        match account {
+            Account::Priority(_) => {
+                let against = |(own, all): (Usage, Usage)| Usage { quota: all.quota, unlimited: all.unlimited, ..own };
+                of(account).zip(of(Account::Cluster)).map(against).collect()
+            }
+            _ => of(account).collect(),
+        }
+    }
+
+    pub fn curve(&self, ending: &Ending, resource: ResourceId) -> Curve {
+        let meter = self.meters(Account::Cluster)[resource.index()];
+        let history = self.history.iter().map(|(time, usage)| (*time, usage[resource.index()]));
+        Curve::new(ending, history, |time| meter.usage(resource, time))
+    }
+}
+
+/// The resources that some workload takes quota of, each with how many do.
+pub fn requested_resources(scenario: &Scenario) -> Vec<(ResourceId, usize)> {
+    let mut of_shape: Table<ShapeId, usize> = Table::filled(scenario.shapes.len(), || 0);
+    scenario.workloads.values().for_each(|workload| of_shape[workload.shape] += 1);
+    let askers = |resource| {
+        let asks = |set: &PodSet| set.charged.iter().any(|&(id, amount)| id == resource && amount.0 > 0);
+        let shapes = scenario.shapes.iter().filter(|(_, shape)| shape.pod_sets.iter().any(asks));
+        shapes.map(|(id, _)| of_shape[id]).sum()
+    };
+    scenario.names.resources.ids().map(|id| (id, askers(id))).filter(|&(_, count)| count > 0).collect()
+}
+
+/// The resource that tables speak of: the device that most workloads ask for, or else `cpu`.
+pub fn main_resource(scenario: &Scenario) -> ResourceId {
+    let is_device = |id| scenario.names.resources[id].contains('/');
+    let rank = |&(id, count): &(ResourceId, usize)| (is_device(id), id == ResourceId::CPU, count);
+    requested_resources(scenario).into_iter().max_by_key(rank).map_or(ResourceId::CPU, |(id, _)| id)
+}

@@ -1,0 +1,171 @@
+//! One workload's row.
+
+use std::sync::Arc;
+
+use crate::analysis::stage::Stage;
+use crate::model::{Admission, ClusterQueueId, Event, EventKind, Span, Time, worded};
+
+worded! {
+    Outcome {
+        Finished = "Finished",
+        Deactivated = "Deactivated",
+        Deleted = "Deleted",
+        /// Holds quota at the end.
+        Running = "Running",
+        Pending = "Pending",
+    }
+}
+
+/// What a workload's time is charged to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Queued,
+    Backoff,
+    /// Holds quota, and some pod is not ready.
+    NotReady,
+    Running,
+    /// Not created yet, deactivated, or gone.
+    Out,
+}
+
+impl Phase {
+    pub fn of(stage: Stage) -> Phase {
+        match stage {
+            Stage::Running => Phase::Running,
+            Stage::Backoff => Phase::Backoff,
+            _ if stage.holds_quota() => Phase::NotReady,
+            _ if stage.is_pending() => Phase::Queued,
+            _ => Phase::Out,
+        }
+    }
+}
+
+/// Instants are `NEVER` until they happen, which is half the size of an `Option`.
+#[derive(Clone, Debug)]
+pub struct Life {
+    pub(super) stage: Stage,
+    /// When its phase began; for a finished workload, when it finished.
+    since: Time,
+    admitted: Time,
+    started: Time,
+    /// By phase, `Out` aside.
+    spent: [Span; 4],
+    /// The latest. It outlasts the quota, since lost work may be told after a deactivation.
+    pub(super) admission: Option<Arc<Admission>>,
+    gone: Option<Outcome>,
+    sound: bool,
+    pub cluster_queue: Option<ClusterQueueId>,
+    pub work_lost: Span,
+    pub evictions: u32,
+    pub preemptions: u32,
+    pub timeouts: u32,
+}
+
+impl Default for Life {
+    fn default() -> Life {
+        Life {
+            stage: Stage::default(),
+            since: Time::ZERO,
+            admitted: Time::NEVER,
+            started: Time::NEVER,
+            spent: [Span::ZERO; 4],
+            admission: None,
+            gone: None,
+            sound: false,
+            cluster_queue: None,
+            work_lost: Span::ZERO,
+            evictions: 0,
+            preemptions: 0,
+            timeouts: 0,
+        }
+    }
+}
+
+impl Life {
+    pub(super) fn phase(&self) -> Phase {
+        Phase::of(self.stage)
+    }
+
+    /// Charges the time up to `now` to the phase that it is in.
+    pub(super) fn charge(&mut self, now: Time) {
+        if let Some(spent) = self.spent.get_mut(Phase::of(self.stage) as usize) {
+            *spent += now - self.since;
+        }
+        if self.gone.is_none() {
+            self.since = now;
+        }
+    }
+
+    /// `stage` is where the event leaves it.
+    pub(super) fn record(&mut self, event: &Event, stage: Stage) {
+        self.stage = stage;
+        self.timeouts += u32::from(event.kind.is_timeout());
+        match &event.kind {
+            EventKind::QuotaReserved(admission) => {
+                self.cluster_queue = Some(admission.cluster_queue);
+                self.admission = Some(admission.clone());
+            }
+            EventKind::Admitted => self.admitted = self.admitted.min(event.time),
+            EventKind::PodsReady(_) => self.started = self.started.min(event.time),
+            EventKind::Evicted { reason, .. } => {
+                self.evictions += 1;
+                self.preemptions += u32::from(reason.is_preemption());
+            }
+            EventKind::Deactivated { sound, .. } => self.sound = *sound,
+            EventKind::Finished => self.leave(event.time, Outcome::Finished),
+            EventKind::Deleted => self.leave(event.time, Outcome::Deleted),
+            _ => {}
+        }
+    }
+
+    /// Deleting a finished workload does not undo its work.
+    fn leave(&mut self, time: Time, outcome: Outcome) {
+        if self.gone.is_none() {
+            (self.gone, self.since, self.admission) = (Some(outcome), time, None);
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.gone.unwrap_or(match self.stage {
+            Stage::Deactivated { .. } => Outcome::Deactivated,
+            stage if stage.holds_quota() => Outcome::Running,
+            _ => Outcome::Pending,
+        })
+    }
+
+    /// Deactivated, though some later admission could have started.
+    pub fn is_sound_loss(&self) -> bool {
+        self.sound && self.outcome() == Outcome::Deactivated
+    }
+
+    /// The first admission.
+    pub fn admitted(&self) -> Option<Time> {
+        Some(self.admitted).filter(|&time| time != Time::NEVER)
+    }
+
+    /// The first PodsReady.
+    pub fn started(&self) -> Option<Time> {
+        Some(self.started).filter(|&time| time != Time::NEVER)
+    }
+
+    pub fn finished(&self) -> Option<Time> {
+        (self.gone == Some(Outcome::Finished)).then_some(self.since)
+    }
+
+    pub fn time_queued(&self) -> Span {
+        self.spent[Phase::Queued as usize]
+    }
+
+    pub fn time_in_backoff(&self) -> Span {
+        self.spent[Phase::Backoff as usize]
+    }
+
+    /// Holding quota while some pod was not ready.
+    pub fn time_not_ready(&self) -> Span {
+        self.spent[Phase::NotReady as usize]
+    }
+
+    pub fn time_running(&self) -> Span {
+        self.spent[Phase::Running as usize]
+    }
+}

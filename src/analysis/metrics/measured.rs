@@ -1,0 +1,100 @@
+//! A finished run, and the questions that it answers.
+
+use super::{Account, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
+use crate::model::{ClusterQueueId, Ending, Id, Metric, QueueRef, ResourceId, Scenario, Table, WorkloadId};
+
+pub struct Measured<'s> {
+    pub scenario: &'s Scenario,
+    pub ending: Ending,
+    /// Over all workloads.
+    pub figures: Figures,
+    pub lives: Table<WorkloadId, Life>,
+    /// In time order; empty unless they were asked for.
+    pub queue_states: Vec<QueueState>,
+    /// A preemption loop was rested, so real Kueue would have counted more evictions.
+    pub lower_bounds: bool,
+    pub(super) ledger: Ledger<'s>,
+}
+
+/// The workloads of one ClusterQueue or one priority.
+pub struct Group {
+    pub name: String,
+    pub figures: Figures,
+    /// By resource.
+    pub usage: Vec<Usage>,
+}
+
+impl Measured<'_> {
+    /// `None` for a figure over no workloads.
+    pub fn figure(&self, metric: Metric, queue: Option<QueueRef>) -> Option<f64> {
+        let Some(queue) = queue else { return self.figures[metric] };
+        let is_member = |&id: &WorkloadId| match queue {
+            QueueRef::Local(queue) => self.scenario.workloads[id].queue == queue,
+            QueueRef::Cluster(queue) => self.lives[id].cluster_queue == Some(queue),
+        };
+        Figures::of(self.scenario, &self.lives, self.lives.ids().filter(is_member), self.ending.time)[metric]
+    }
+
+    /// The whole cluster's, by resource.
+    pub fn usage(&self) -> Vec<Usage> {
+        self.ledger.usage(Account::Cluster, self.ending.time)
+    }
+
+    pub fn curve(&self, resource: ResourceId) -> Curve {
+        self.ledger.curve(&self.ending, resource)
+    }
+
+    /// Those that have workloads.
+    pub fn by_cluster_queue(&self) -> Vec<Group> {
+        let names = &self.scenario.names.cluster_queues;
+        let group = |(id, members)| self.group(names[id].clone(), Account::Queue(id), members);
+        self.queue_members().into_iter().map(group).collect()
+    }
+
+    /// Highest first.
+    pub fn by_priority(&self) -> Vec<Group> {
+        let priorities = &self.ledger.priorities;
+        let group =
+            |(rank, members): (usize, _)| self.group(priorities[rank].to_string(), Account::Priority(rank), members);
+        self.members(priorities.len(), |id| Some(self.ledger.priority_rank(id))).rev().map(group).collect()
+    }
+
+    /// Those that were submitted, and at the end still waited or held quota.
+    pub fn unfinished(&self) -> impl Iterator<Item = &str> {
+        let is_open = |&id: &WorkloadId| {
+            matches!(self.lives[id].outcome(), Outcome::Pending | Outcome::Running)
+                && self.scenario.workloads[id].submit <= self.ending.time
+        };
+        self.lives.ids().filter(is_open).map(|id| &self.scenario.names.workloads[id])
+    }
+
+    pub(super) fn queue_members(&self) -> Vec<(ClusterQueueId, Vec<WorkloadId>)> {
+        let queues = self.scenario.names.cluster_queues.len();
+        let members = self.members(queues, |id| self.lives[id].cluster_queue.map(Id::index));
+        members.map(|(index, members)| (ClusterQueueId::new(index), members)).collect()
+    }
+
+    /// The groups that are not empty, each with its index.
+    fn members(
+        &self,
+        groups: usize,
+        group_of: impl Fn(WorkloadId) -> Option<usize>,
+    ) -> impl DoubleEndedIterator<Item = (usize, Vec<WorkloadId>)> {
+        let mut members = vec![Vec::new(); groups];
+        for id in self.lives.ids() {
+            if let Some(group) = group_of(id) {
+                members[group].push(id);
+            }
+        }
+        members.into_iter().enumerate().filter(|(_, members)| !members.is_empty())
+    }
+
+    fn group(&self, name: String, account: Account, members: Vec<WorkloadId>) -> Group {
+        let figures = if members.len() == self.lives.len() {
+            self.figures.clone()
+        } else {
+            Figures::of(self.scenario, &self.lives, members.into_iter(), self.ending.time)
+        };
+        Group { name, figures, usage: self.ledger.usage(account, self.ending.time) }
+    }
+}

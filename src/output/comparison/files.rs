@@ -1,0 +1,176 @@
+//! The CSV files of a comparison.
+
+use std::io::{self, Write};
+
+use crate::analysis::compare::{Comparison, Measure, Sweep, Variant};
+use crate::analysis::estimate::Estimate;
+use crate::analysis::metrics::Backtest;
+use crate::model::{Ended, Id, Release, Worded};
+use crate::output::sheet::Sheet;
+use crate::output::{OutDir, ResultFile, WriteError};
+
+pub const RUNS: ResultFile =
+    ResultFile { name: "runs.csv", mark: ",seed,workloads,finished,deactivated,deleted,failed," };
+
+pub const COMPARISON: ResultFile =
+    ResultFile { name: "comparison.csv", mark: ",seeds,verdict,workloads,finished,deactivated,deleted,failed," };
+
+pub const GROUPS: ResultFile = ResultFile {
+    name: "group-differences.csv",
+    mark: "variant,by,group,workloads,verdict,baseline_wait_mean,wait_mean_diff,wait_mean_diff_low,wait_mean_diff_high,\
+           deactivated_diff,deactivated_diff_low,deactivated_diff_high,\
+           never_started_diff,never_started_diff_low,never_started_diff_high",
+};
+
+pub const WORKLOADS: ResultFile = ResultFile {
+    name: "workload-differences.csv",
+    mark: "variant,workload,queue,priority,size,started_under_both,wait,baseline_wait,wait_diff,\
+           deactivated,baseline_deactivated,never_started,baseline_never_started",
+};
+
+pub const BACKTEST: ResultFile = ResultFile {
+    name: "backtest.csv",
+    mark: "cluster_queue,workloads,not_started,observed_mean,simulated_mean,observed_p50,simulated_p50,\
+           observed_p95,simulated_p95,error_p50",
+};
+
+const RELEASE_COLUMNS: [&str; 2] = ["pods_ready_release", "scheduler_release"];
+
+pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteError> {
+    out.write(COMPARISON.name, |file| write_comparison(file, comparison))?;
+    out.write(RUNS.name, |file| write_runs(file, comparison))?;
+    if comparison.sweep.summary_only {
+        return Ok(());
+    }
+    out.write(GROUPS.name, |file| write_groups(file, comparison))?;
+    out.write(WORKLOADS.name, |file| write_workloads(file, comparison))?;
+    match comparison.rows[0].runs.first().map(|run| &run.result.backtest) {
+        Some(rows) if !rows.is_empty() => out.write(BACKTEST.name, |file| write_backtest(file, rows)),
+        _ => Ok(()),
+    }
+}
+
+impl<W: Write> Sheet<W> {
+    /// A count as it is; any other figure with fixed decimals.
+    pub fn measure(&mut self, measure: Measure, value: Option<f64>) -> &mut Self {
+        if measure.is_time() { self.decimal(value) } else { self.number(value) }
+    }
+
+    /// A varied key's value. A negative number needs no guard, and must stay a number.
+    pub fn setting(&mut self, value: &str) -> &mut Self {
+        match value.parse::<i64>() {
+            Ok(number) if number < 0 => self.whole(number),
+            _ => self.text(value),
+        }
+    }
+
+    fn variant(&mut self, variant: &Variant) -> &mut Self {
+        variant.values.iter().fold(self.text(&variant.name), |sheet, value| sheet.setting(value))
+    }
+
+    fn releases(&mut self, variant: &Variant) -> &mut Self {
+        self.text(&variant.release.to_string()).text(&Release::RECORDED.to_string())
+    }
+
+    /// The mean, and the ends of its interval.
+    fn difference(&mut self, is_time: bool, difference: &Estimate, exact: bool) -> &mut Self {
+        let (low, high) = difference.interval(exact).unzip();
+        let cell = if is_time { Self::decimal } else { Self::number };
+        [difference.mean(), low, high].into_iter().fold(self, cell)
+    }
+}
+
+fn header(sweep: &Sweep, first: &[&str], middle: impl Iterator<Item = String>, last: &[&str]) -> Vec<String> {
+    let owned = |columns: &[&str]| columns.iter().map(|&column| column.to_owned()).collect::<Vec<_>>();
+    [owned(&["variant"]), sweep.keys.clone(), owned(first), middle.collect(), owned(last)].concat()
+}
+
+fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let (sweep, measures) = (comparison.sweep, &comparison.measures);
+    let flat = measures.partition_point(|measure| matches!(measure, Measure::Flat(_)));
+    let mut columns: Vec<_> = measures.iter().map(|measure| measure.column(&sweep.resources)).collect();
+    columns.splice(flat..flat, ["ended".into(), "lower_bounds".into()]);
+    let mut sheet = Sheet::new(out, header(sweep, &["seed"], columns.into_iter(), &RELEASE_COLUMNS));
+    for (variant, row) in sweep.variants.iter().zip(&comparison.rows) {
+        for run in &row.runs {
+            sheet.variant(variant).whole(run.seed);
+            for (index, (&measure, &value)) in measures.iter().zip(&run.values).enumerate() {
+                if index == flat {
+                    sheet.text(run.result.ending.ended.word()).text(&run.result.lower_bounds.to_string());
+                }
+                sheet.measure(measure, value);
+            }
+            sheet.releases(variant).end_row();
+        }
+    }
+    sheet.finish()
+}
+
+fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let sweep = comparison.sweep;
+    let means = comparison.measures.iter().map(|measure| measure.column(&sweep.resources));
+    let differences = comparison.measures.iter().filter(|measure| measure.has_difference()).flat_map(|measure| {
+        ["diff", "diff_low", "diff_high"].map(|part| format!("{}_{part}", measure.column(&sweep.resources)))
+    });
+    let last = [&["stalled_runs", "lower_bounds"][..], &RELEASE_COLUMNS].concat();
+    let mut sheet = Sheet::new(out, header(sweep, &["seeds", "verdict"], means.chain(differences), &last));
+    for (index, (variant, row)) in sweep.variants.iter().zip(&comparison.rows).enumerate() {
+        sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word());
+        for each in &row.statistics {
+            sheet.measure(each.measure, each.value.mean());
+        }
+        for each in row.statistics.iter().filter(|each| each.measure.has_difference()) {
+            sheet.difference(each.measure.is_time(), &each.difference, sweep.exact);
+        }
+        sheet.whole(row.runs.iter().filter(|run| run.result.ending.ended == Ended::Stalled).count());
+        sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant).end_row();
+    }
+    sheet.finish()
+}
+
+fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let sweep = comparison.sweep;
+    let mut sheet = Sheet::new(out, GROUPS.mark.split(','));
+    for (variant, row) in sweep.variants.iter().zip(&comparison.rows).skip(1) {
+        for (grouping, groups) in sweep.roster.groupings.iter().zip(&row.groups) {
+            for ((name, workloads), group) in grouping.groups.iter().zip(groups) {
+                sheet.text(&variant.name).text(&grouping.by).setting(name).whole(*workloads);
+                sheet.text(comparison.group_verdict(group).word()).decimal(group.baseline_wait.mean());
+                sheet.difference(true, &group.wait, sweep.exact).difference(false, &group.deactivated, sweep.exact);
+                sheet.difference(false, &group.never_started, sweep.exact).end_row();
+            }
+        }
+    }
+    sheet.finish()
+}
+
+fn write_workloads(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let roster = &comparison.sweep.roster;
+    let [queues, priorities, sizes] = &roster.groupings;
+    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(','));
+    for (variant, row) in comparison.sweep.variants.iter().zip(&comparison.rows) {
+        for ((id, name), sums) in roster.names.iter().zip(&row.workloads) {
+            let (index, [wait, baseline_wait]) = (id.index(), sums.mean_waits());
+            sheet.text(&variant.name).text(name).text(queues.name_of(index));
+            sheet.setting(priorities.name_of(index)).text(sizes.name_of(index)).whole(sums.started_under_both);
+            sheet.decimal(wait).decimal(baseline_wait).decimal(sums.wait_difference());
+            for count in sums.deactivated.into_iter().chain(sums.never_started) {
+                sheet.whole(count);
+            }
+            sheet.end_row();
+        }
+    }
+    sheet.finish()
+}
+
+fn write_backtest(out: &mut dyn Write, rows: &[Backtest]) -> io::Result<()> {
+    let mut sheet = Sheet::new(out, BACKTEST.mark.split(','));
+    for row in rows {
+        sheet.text(row.cluster_queue.as_deref().unwrap_or("")).whole(row.workloads).whole(row.not_started);
+        for wait in row.side_by_side() {
+            sheet.decimal(wait);
+        }
+        sheet.decimal(row.error_p50).end_row();
+    }
+    sheet.finish()
+}

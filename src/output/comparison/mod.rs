@@ -1,0 +1,36 @@
+//! A comparison as files, and in words.
+
+pub mod files;
+mod finding;
+mod tables;
+
+pub use finding::{finding, notes};
+pub use tables::{Grid, differences, means, show, show_difference, winners};
+
+use super::{run_text, words};
+use crate::analysis::compare::Comparison;
+
+/// What `compare` prints: paragraphs, to go with a blank line between them.
+pub fn paragraphs(comparison: &Comparison) -> Vec<String> {
+    let sweep = comparison.sweep;
+    let mut heading = format!(
+        "{}: {}, {}, {}.",
+        words::printable(&sweep.name),
+        words::counted(sweep.roster.len(), "workload"),
+        words::counted(sweep.variants.len(), "variant"),
+        if sweep.exact { "one seed since nothing is random".into() } else { words::counted(sweep.seeds, "seed") },
+    );
+    let known = sweep.keys.iter().zip(&sweep.variants[0].values).filter(|(_, value)| !value.is_empty());
+    let settings: Vec<_> = known.map(|(key, value)| words::printable(&format!("{key}={value}"))).collect();
+    if !settings.is_empty() {
+        heading += &format!(" The baseline has {}.", settings.join(" "));
+    }
+    let grids = [Some(means(comparison)), differences(comparison), winners(comparison)];
+    let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
+    [heading, finding(comparison)]
+        .into_iter()
+        .chain(grids.into_iter().flatten().map(|grid| grid.to_string()))
+        .chain(backtest)
+        .chain(notes(comparison))
+        .collect()
+}

@@ -1,0 +1,63 @@
+//! `workloads.csv` and `queues.csv`.
+
+use std::io::{self, Write};
+
+use super::ResultFile;
+use super::sheet::Sheet;
+use crate::analysis::metrics::Measured;
+use crate::model::{Amount, Table, Worded};
+
+pub const WORKLOADS: ResultFile = ResultFile {
+    name: "workloads.csv",
+    mark: "workload,queue,cluster_queue,priority,outcome,submit,admitted,started,finished,evictions,preemptions,\
+           timeouts,time_queued,time_in_backoff,time_not_ready,time_running,work_lost,observed_start",
+};
+
+pub const QUEUES: ResultFile = ResultFile {
+    name: "queues.csv",
+    mark: "time,cluster_queue,queued,in_backoff,not_ready,running,resource,quota,reserved,ready",
+};
+
+pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
+    let (scenario, names) = (measured.scenario, &measured.scenario.names);
+    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(','));
+    for (id, life) in measured.lives.iter() {
+        let workload = &scenario.workloads[id];
+        sheet.text(&names.workloads[id]).text(&names.local_queues[workload.queue]);
+        sheet.text(life.cluster_queue.map_or("", |queue| &names.cluster_queues[queue]));
+        sheet.whole(scenario.shape_of(id).priority).text(life.outcome().word());
+        sheet.time(Some(workload.submit)).time(life.admitted()).time(life.started()).time(life.finished());
+        sheet.whole(life.evictions).whole(life.preemptions).whole(life.timeouts);
+        sheet.span(life.time_queued()).span(life.time_in_backoff()).span(life.time_not_ready());
+        sheet.span(life.time_running()).span(life.work_lost).time(workload.observed_start).end_row();
+    }
+    sheet.finish()
+}
+
+/// A row per state and resource that the queue has quota of or uses.
+pub fn write_queues(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
+    let names = &measured.scenario.names;
+    let mut sheet = Sheet::new(out, QUEUES.mark.split(','));
+    // A queue that only borrows has neither quota nor use while it waits, and must keep its rows.
+    let mut listed = Table::filled(names.cluster_queues.len(), || vec![false; names.resources.len()]);
+    for state in &measured.queue_states {
+        let flags: &mut Vec<bool> = &mut listed[state.queue];
+        flags.iter_mut().zip(&state.amounts).for_each(|(flag, amounts)| *flag |= *amounts != [Amount::ZERO; 3]);
+    }
+    listed.values_mut().filter(|flags| !flags.contains(&true)).for_each(|flags| flags[0] = true);
+    for state in &measured.queue_states {
+        let rows = names.resources.iter().zip(&state.amounts).zip(&listed[state.queue]);
+        for ((resource, name), amounts) in rows.filter_map(|(row, &is_listed)| is_listed.then_some(row)) {
+            sheet.time(Some(state.time)).text(&names.cluster_queues[state.queue]);
+            for count in state.workloads {
+                sheet.whole(count);
+            }
+            sheet.text(name);
+            for &amount in amounts {
+                sheet.number((amount != Amount::UNLIMITED).then(|| amount.units(resource)));
+            }
+            sheet.end_row();
+        }
+    }
+    sheet.finish()
+}

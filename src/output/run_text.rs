@@ -1,0 +1,115 @@
+//! What `run` prints.
+
+use super::summary::{LOWER_BOUNDS_NOTE, release_note};
+use super::{TextTable, words};
+use crate::analysis::metrics::{Backtest, Group, Measured, main_resource, requested_resources};
+use crate::model::{Ended, Id, Metric};
+
+/// A longer table of queues keeps those with the longest waits.
+const MOST_QUEUES: usize = 15;
+
+/// Paragraphs, to be printed with a blank line between them.
+pub fn paragraphs(name: &str, measured: &Measured) -> Vec<String> {
+    let notes =
+        [measured.lower_bounds.then(|| LOWER_BOUNDS_NOTE.to_owned()), release_note(measured.scenario.settings.release)];
+    let parts =
+        [Some(headline(name, measured)), Some(queues(measured)), resources(measured), backtest(&measured.backtest())];
+    parts.into_iter().chain(notes).flatten().collect()
+}
+
+fn headline(name: &str, measured: &Measured) -> String {
+    let (figures, ending) = (&measured.figures, &measured.ending);
+    let end = words::duration(ending.time.seconds());
+    let how = match ending.ended {
+        Ended::Done => format!("done after {end}"),
+        Ended::Until => format!("stopped at {end} by `until`"),
+        Ended::Stalled => {
+            format!("stalled from {}, given up at {end}", words::duration(ending.last_progress.seconds()))
+        }
+    };
+    let workloads = words::counted(measured.lives.len(), "workload");
+    let mut lines = vec![format!("{}: {workloads}, seed {}, {how}.", words::printable(name), measured.scenario.seed)];
+    let open = words::some_of(measured.unfinished());
+    if !open.is_empty() {
+        lines.push(format!("Unfinished: {open}."));
+    }
+    let late = measured.scenario.workloads.values().filter(|workload| workload.submit > ending.time).count();
+    if late > 0 {
+        lines.push(format!("Not submitted by then, and counted as unfinished: {}.", words::counted(late, "workload")));
+    }
+    if let sound @ 1.. = figures.count(Metric::DeactivatedSound) {
+        let all = words::count(figures.count(Metric::Deactivated));
+        lines.push(format!("Of {all} deactivated, {} could have started on a later admission.", words::count(sound)));
+    }
+    lines.join("\n")
+}
+
+fn queues(measured: &Measured) -> String {
+    use Metric::*;
+    let always = [(Workloads, "workloads"), (Finished, "finished")];
+    let if_any = [
+        (Deactivated, "deactivated"),
+        (Deleted, "deleted"),
+        (Unfinished, "unfinished"),
+        (Timeouts, "timeouts"),
+        (Preemptions, "preemptions"),
+    ];
+    let times = [(TimeToStartMean, "mean to start"), (WaitP95, "p95 wait"), (WaitMax, "max wait")];
+    let occurs = |&(metric, _): &(Metric, &str)| measured.figures.count(metric) > 0;
+    let columns: Vec<_> = always.into_iter().chain(if_any.into_iter().filter(occurs)).chain(times).collect();
+
+    let mut groups = measured.by_cluster_queue();
+    let hidden = groups.len().saturating_sub(MOST_QUEUES);
+    if hidden > 0 {
+        let wait = |group: &Group| group.figures[WaitP95].unwrap_or(0.0);
+        groups.sort_by(|a, b| wait(b).total_cmp(&wait(a)));
+        groups.truncate(MOST_QUEUES);
+    }
+    if groups.first().is_none_or(|only| only.figures != measured.figures) {
+        groups.push(Group { name: "(all)".into(), figures: measured.figures.clone(), usage: Vec::new() });
+    }
+    let mut table = TextTable::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
+    for group in groups {
+        let cell = |&(metric, _): &(Metric, &str)| {
+            words::or_dash(group.figures[metric], if metric.is_time() { words::duration } else { words::number })
+        };
+        table.row([group.name.clone()].into_iter().chain(columns.iter().map(cell)));
+    }
+    match hidden {
+        0 => table.to_string(),
+        _ => format!("{table}\nsummary.json has {} more, with shorter waits.", words::count(hidden as u64)),
+    }
+}
+
+fn resources(measured: &Measured) -> Option<String> {
+    let (scenario, usage) = (measured.scenario, measured.usage());
+    let mut resources: Vec<_> = requested_resources(scenario).into_iter().map(|(id, _)| id).collect();
+    let main = main_resource(scenario);
+    resources.sort_by_key(|&id| id != main);
+    let mut table = TextTable::new(["resource", "utilization", "held while not ready", "work lost"]);
+    for &id in &resources {
+        let (name, usage) = (&scenario.names.resources[id], usage[id.index()]);
+        let [held, lost] = [usage.not_ready, usage.lost].map(|seconds| words::resource_time(name, seconds));
+        table.row([name.clone(), words::or_dash(usage.utilization(), words::percent), held, lost]);
+    }
+    (!resources.is_empty()).then(|| table.to_string())
+}
+
+pub fn backtest(rows: &[Backtest]) -> Option<String> {
+    let all = rows.first()?;
+    let header =
+        ["ClusterQueue", "workloads", "mean real", "simulated", "p50 real", "simulated", "p95 real", "simulated"];
+    let mut table = TextTable::new(header);
+    for row in rows.iter().take(1 + MOST_QUEUES) {
+        let labels = [row.cluster_queue.clone().unwrap_or("(all)".into()), words::count(row.workloads as u64)];
+        table.row(labels.into_iter().chain(row.side_by_side().map(|wait| words::or_dash(wait, words::duration))));
+    }
+    let mut text = format!("Backtest: real waits beside simulated ones, for workloads that started in both.\n{table}");
+    if let Some(error) = all.error_p50 {
+        text += &format!("\nHalf of the simulated starts are within {} of the real one.", words::duration(error));
+    }
+    if all.not_started > 0 {
+        text += &format!("\n{} started in reality and not here.", words::counted(all.not_started, "workload"));
+    }
+    Some(text)
+}

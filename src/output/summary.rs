@@ -1,0 +1,85 @@
+//! `summary.json`.
+
+use std::io::{self, Write};
+
+use serde_json::{Map, Value, json};
+
+use super::ResultFile;
+use super::sheet::rounded;
+use crate::analysis::metrics::{Figures, Group, Measured, Usage};
+use crate::model::{Metric, Release, Worded};
+
+pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format": "kueue-sim summary""# };
+
+const FORMAT_VERSION: u32 = 1;
+
+/// What any output for an older release must say.
+pub fn release_note(release: Release) -> Option<String> {
+    (release != Release::RECORDED).then(|| {
+        format!(
+            "Pods-ready rules and defaults are those of Kueue v{release}, read from its source; \
+             the scheduler is still that of v{}.",
+            Release::RECORDED
+        )
+    })
+}
+
+pub const LOWER_BOUNDS_NOTE: &str =
+    "A preemption loop was cut short, so the counts of evictions and preemptions are lower bounds.";
+
+/// The flat keys, then the breakdowns. Other parts add their keys to it.
+pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> {
+    let (scenario, ending) = (measured.scenario, &measured.ending);
+    let mut document = object(json!({"format": "kueue-sim summary", "format_version": FORMAT_VERSION}));
+    document.extend(flat(&measured.figures));
+    document.extend(object(json!({
+        "ended": ending.ended.word(),
+        "last_progress": ending.last_progress.seconds(),
+        "lower_bounds": measured.lower_bounds,
+        "seed": scenario.seed,
+        "version": env!("CARGO_PKG_VERSION"),
+        "release": scenario.settings.release.to_string(),
+        "scheduler_release": Release::RECORDED.to_string(),
+        "resources": resources(measured, &measured.usage()),
+        "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
+        "by_priority": groups(measured, measured.by_priority()),
+        "backtest": measured.backtest(),
+        "warnings": warnings,
+    })));
+    document
+}
+
+pub fn write(out: &mut dyn Write, document: &Map<String, Value>) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
+
+fn object(value: Value) -> Map<String, Value> {
+    if let Value::Object(map) = value { map } else { Map::new() }
+}
+
+fn flat(figures: &Figures) -> Map<String, Value> {
+    let value = |metric: Metric| if metric.is_time() { json!(figures[metric]) } else { json!(figures.count(metric)) };
+    Metric::ALL.iter().map(|&metric| (metric.word().to_owned(), value(metric))).collect()
+}
+
+fn resources(measured: &Measured, usage: &[Usage]) -> Map<String, Value> {
+    let figures = |usage: &Usage| {
+        json!({
+            "utilization": usage.utilization().map(|share| rounded(share, 1e6)),
+            "quota_held_not_ready": rounded(usage.not_ready, 1e3),
+            "work_lost": rounded(usage.lost, 1e3),
+        })
+    };
+    let named = measured.scenario.names.resources.values().zip(usage);
+    named.filter(|(_, usage)| usage.is_relevant()).map(|(name, usage)| (name.clone(), figures(usage))).collect()
+}
+
+fn groups(measured: &Measured, groups: Vec<Group>) -> Map<String, Value> {
+    let entry = |group: Group| {
+        let mut figures = flat(&group.figures);
+        figures.insert("resources".into(), resources(measured, &group.usage).into());
+        (group.name, figures.into())
+    };
+    groups.into_iter().map(entry).collect()
+}
