@@ -142,12 +142,9 @@ impl Teller<'_> {
 
     fn reservation(&self, admission: &Admission) -> String {
         let amount = |&(key, amount): &(FlavorResource, Amount)| {
-            let name = &self.names.resources[key.resource];
-            let quantity = match name.contains("memory") || name.contains("storage") {
-                true => indicatif::HumanBytes(amount.0.unsigned_abs()).to_string(),
-                false => words::number(amount.units(key.resource)),
-            };
-            format!("{quantity} {}", self.quota(key))
+            let (unit, size) = words::resource_unit(&self.names.resources[key.resource]);
+            let unit = if size > 1.0 { unit } else { "" };
+            format!("{}{unit} {}", words::number(amount.units(key.resource) / size), self.quota(key))
         };
         let amounts: Vec<_> = admission.usage.iter().map(amount).collect();
         let amounts = if amounts.is_empty() { "no quota".into() } else { amounts.join(", ") };

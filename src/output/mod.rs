@@ -2,8 +2,10 @@
 
 pub mod comparison;
 mod explanation;
+pub mod findings;
 mod gantt;
 mod out_dir;
+pub mod report;
 pub mod run_files;
 pub mod run_text;
 mod sheet;
@@ -16,4 +18,4 @@ pub mod words;
 pub use explanation::explanation;
 pub use gantt::gantt;
 pub use out_dir::{OutDir, ResultFile, WriteError, write_whole};
-pub use table::TextTable;
+pub use table::{Grid, TextTable};

@@ -1,7 +1,7 @@
 //! What `run` prints.
 
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
-use super::{TextTable, words};
+use super::{Grid, words};
 use crate::analysis::metrics::{Backtest, Group, Measured, main_resource, requested_resources};
 use crate::model::{Ended, Id, Metric};
 
@@ -10,14 +10,20 @@ const MOST_QUEUES: usize = 15;
 
 /// Paragraphs, to be printed with a blank line between them.
 pub fn paragraphs(name: &str, measured: &Measured) -> Vec<String> {
-    let notes =
-        [measured.lower_bounds.then(|| LOWER_BOUNDS_NOTE.to_owned()), release_note(measured.scenario.settings.release)];
-    let parts =
-        [Some(headline(name, measured)), Some(queues(measured)), resources(measured), backtest(&measured.backtest())];
-    parts.into_iter().chain(notes).flatten().collect()
+    let grids = grids(measured).into_iter().map(|grid| grid.to_string());
+    [headline(name, measured)].into_iter().chain(grids).chain(notes(measured)).collect()
 }
 
-fn headline(name: &str, measured: &Measured) -> String {
+pub fn grids(measured: &Measured) -> Vec<Grid> {
+    [Some(queues(measured)), resources(measured), backtest(&measured.backtest())].into_iter().flatten().collect()
+}
+
+pub fn notes(measured: &Measured) -> impl Iterator<Item = String> {
+    let lower_bounds = measured.lower_bounds.then(|| LOWER_BOUNDS_NOTE.to_owned());
+    lower_bounds.into_iter().chain(release_note(measured.scenario.settings.release))
+}
+
+pub fn headline(name: &str, measured: &Measured) -> String {
     let (figures, ending) = (&measured.figures, &measured.ending);
     let end = words::duration(ending.time.seconds());
     let how = match ending.ended {
@@ -44,7 +50,7 @@ fn headline(name: &str, measured: &Measured) -> String {
     lines.join("\n")
 }
 
-fn queues(measured: &Measured) -> String {
+fn queues(measured: &Measured) -> Grid {
     use Metric::*;
     let always = [(Workloads, "workloads"), (Finished, "finished")];
     let if_any = [
@@ -68,48 +74,49 @@ fn queues(measured: &Measured) -> String {
     if groups.first().is_none_or(|only| only.figures != measured.figures) {
         groups.push(Group { name: "(all)".into(), figures: measured.figures.clone(), usage: Vec::new() });
     }
-    let mut table = TextTable::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
+    let mut table = Grid::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
     for group in groups {
         let cell = |&(metric, _): &(Metric, &str)| {
             words::or_dash(group.figures[metric], if metric.is_time() { words::duration } else { words::number })
         };
         table.row([group.name.clone()].into_iter().chain(columns.iter().map(cell)));
     }
-    match hidden {
-        0 => table.to_string(),
-        _ => format!("{table}\nsummary.json has {} more, with shorter waits.", words::count(hidden as u64)),
+    if hidden > 0 {
+        table.title =
+            format!("The queues with the longest waits; summary.json has {} more.", words::count(hidden as u64));
     }
+    table
 }
 
-fn resources(measured: &Measured) -> Option<String> {
+fn resources(measured: &Measured) -> Option<Grid> {
     let (scenario, usage) = (measured.scenario, measured.usage());
     let mut resources: Vec<_> = requested_resources(scenario).into_iter().map(|(id, _)| id).collect();
     let main = main_resource(scenario);
     resources.sort_by_key(|&id| id != main);
-    let mut table = TextTable::new(["resource", "utilization", "held while not ready", "work lost"]);
+    let mut table = Grid::new(["resource", "utilization", "held while not ready", "work lost"]);
     for &id in &resources {
         let (name, usage) = (&scenario.names.resources[id], usage[id.index()]);
         let [held, lost] = [usage.not_ready, usage.lost].map(|seconds| words::resource_time(name, seconds));
         table.row([name.clone(), words::or_dash(usage.utilization(), words::percent), held, lost]);
     }
-    (!resources.is_empty()).then(|| table.to_string())
+    (!resources.is_empty()).then_some(table)
 }
 
-pub fn backtest(rows: &[Backtest]) -> Option<String> {
+pub fn backtest(rows: &[Backtest]) -> Option<Grid> {
     let all = rows.first()?;
     let header =
         ["ClusterQueue", "workloads", "mean real", "simulated", "p50 real", "simulated", "p95 real", "simulated"];
-    let mut table = TextTable::new(header);
+    let mut table = Grid::new(header);
     for row in rows.iter().take(1 + MOST_QUEUES) {
         let labels = [row.cluster_queue.clone().unwrap_or("(all)".into()), words::count(row.workloads as u64)];
         table.row(labels.into_iter().chain(row.side_by_side().map(|wait| words::or_dash(wait, words::duration))));
     }
-    let mut text = format!("Backtest: real waits beside simulated ones, for workloads that started in both.\n{table}");
+    let mut text = String::from("Backtest: real waits beside simulated ones, for workloads that started in both.");
     if let Some(error) = all.error_p50 {
         text += &format!("\nHalf of the simulated starts are within {} of the real one.", words::duration(error));
     }
     if all.not_started > 0 {
         text += &format!("\n{} started in reality and not here.", words::counted(all.not_started, "workload"));
     }
-    Some(text)
+    Some(Grid { title: text, ..table })
 }

@@ -46,6 +46,37 @@ impl Display for TextTable {
     }
 }
 
+/// A table of cells that are ready to show, on the terminal or in the report.
+#[derive(serde::Serialize)]
+pub struct Grid {
+    /// May be empty.
+    pub title: String,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// The columns that hold text; the others hold figures.
+    pub text_columns: Vec<usize>,
+}
+
+impl Grid {
+    /// No title and no rows yet. The first column holds text.
+    pub fn new<'a>(header: impl IntoIterator<Item = &'a str>) -> Grid {
+        let header = header.into_iter().map(Into::into).collect();
+        Grid { title: String::new(), header, rows: Vec::new(), text_columns: vec![0] }
+    }
+
+    pub fn row(&mut self, row: impl IntoIterator<Item = String>) {
+        self.rows.push(row.into_iter().collect());
+    }
+}
+
+impl Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = TextTable::new(&self.header).with_text_columns(self.text_columns.iter().copied());
+        self.rows.iter().for_each(|row| table.row(row));
+        if self.title.is_empty() { table.fmt(f) } else { write!(f, "{}\n{table}", self.title) }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Sweep;
+use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Backtest, Curve, Figures, Measured, Outcome};
+use crate::analysis::samples::Samples;
 use crate::model::{Ending, Id, Span, WorkloadId};
 use crate::output::words;
 
@@ -16,6 +18,9 @@ pub struct RunResult {
     pub unfinished: String,
     /// For the sweep's first run only.
     pub backtest: Vec<Backtest>,
+    pub findings: Vec<Finding>,
+    /// For the runs that the report may draw.
+    pub samples: Option<Samples>,
     /// By the sweep's resources; `None` for one that this variant does not know.
     pub(super) curves: Vec<Option<Curve>>,
     /// In the roster's order. Dropped once the run is paired.
@@ -67,6 +72,8 @@ impl RunResult {
             lower_bounds: measured.lower_bounds,
             unfinished: words::some_of(measured.unfinished()),
             backtest: if index == 0 { measured.backtest() } else { Vec::new() },
+            findings: Vec::new(),
+            samples: None,
             curves: sweep.resources.iter().map(curve).collect(),
             fates: match sweep.roster.positions_in(&scenario.names.workloads) {
                 None => (0..measured.lives.len()).map(fate).collect(),

@@ -22,39 +22,6 @@ pub enum FindingKind {
     ManyShapes,
 }
 
-impl FindingKind {
-    pub fn title(self) -> &'static str {
-        match self {
-            FindingKind::PreemptionLoop => "Preemption loop",
-            FindingKind::Starvation => "Starvation",
-            FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
-            FindingKind::GangDeadlock => "Gangs deadlock on nodes",
-            FindingKind::BlockedAdmission => "blockAdmission holds the cluster idle",
-            FindingKind::ManyShapes => "Admitted after hundreds of shapes",
-        }
-    }
-
-    pub fn advice(self) -> &'static str {
-        match self {
-            FindingKind::PreemptionLoop => {
-                "If the victim wins its quota back, try the feature gate PrioritizePreemptorWorkloads. \
-                 If the preemptor keeps timing out, try a backoffLimitCount."
-            }
-            FindingKind::Starvation => "Try StrictFIFO, a higher priority with preemption, or reclaimWithinCohort.",
-            FindingKind::StockedOutFlavor => {
-                "Kueue starts again from the first flavor after a timeout. \
-                 Reorder the flavors, or take away that flavor's quota while it is out."
-            }
-            FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
-            FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
-            FindingKind::ManyShapes => {
-                "A busy real Kueue may start over before it gets so far (kueue#2270), so expect a longer wait. \
-                 Rounding requests to fewer sizes helps."
-            }
-        }
-    }
-}
-
 /// Everything of one kind that went wrong in a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {

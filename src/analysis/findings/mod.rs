@@ -9,7 +9,7 @@ mod stocked_out;
 
 use std::sync::Arc;
 
-pub use log::{Finding, FindingKind};
+pub use log::{Case, Finding, FindingKind};
 
 use self::log::Log;
 use super::setup::Setup;

@@ -8,7 +8,7 @@ use super::outages::Outages;
 use crate::analysis::stage::Stage;
 use crate::model::{Event, EventKind, Luck, Names, Scenario, Time, Worded, WorkloadId};
 
-const LANES: usize = 300;
+pub const LANES: usize = 300;
 /// Over all lanes. Past it, the longest lanes have their middles merged.
 const BARS: usize = 10_000;
 

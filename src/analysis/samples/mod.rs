@@ -13,6 +13,7 @@ use self::lanes::Lanes;
 pub use self::lanes::{Lane, Mark};
 use self::outages::{Outage, Outages};
 use self::series::Series;
+use super::metrics::{main_resource, requested_resources};
 use super::setup::Setup;
 use super::stage::Stage;
 use crate::model::{
@@ -28,6 +29,8 @@ const WAIT_BINS_PER_DOUBLING: f64 = 16.0;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Samples {
     pub workloads: usize,
+    /// Only some workloads have a lane.
+    pub sampled: bool,
     /// Where the charts end: at the end of the run, or early in a stalled tail.
     pub end: Time,
     pub run_end: Time,
@@ -88,7 +91,7 @@ impl<'s> Sampler<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         let setup = Setup::new(scenario);
         let (groups, queues) = group_queues(&setup);
-        let resources = requested_resources(scenario);
+        let resources = drawn_resources(scenario);
         let last_submit = scenario.workloads.values().map(|each| each.submit).max().unwrap_or_default();
         // One more group holds the cohorts' own quota.
         let channels = (queues.len() + 1) * (1 + 3 * RESOURCES);
@@ -128,6 +131,7 @@ impl<'s> Sampler<'s> {
         let (outages, outages_left_out) = self.outages.finish(ending.time);
         Samples {
             workloads: scenario.workloads.len(),
+            sampled: scenario.workloads.len() > lanes::LANES,
             end,
             run_end: ending.time,
             step: means.step,
@@ -272,15 +276,11 @@ fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueSamples>)
     (groups, titles.map(|name| QueueSamples { name, ..QueueSamples::default() }).collect())
 }
 
-/// Devices come first: where there are any, they are what is scarce.
-fn requested_resources(scenario: &Scenario) -> Vec<ResourceId> {
-    let mut requested: Table<ResourceId, bool> = Table::filled(scenario.names.resources.len(), || false);
-    for &(resource, amount) in scenario.shapes.values().flat_map(|shape| &shape.pod_sets).flat_map(|set| &set.charged) {
-        requested[resource] |= amount.0 > 0;
-    }
-    let mut resources: Vec<_> = requested.ids().filter(|&id| requested[id]).collect();
-    resources.sort_by_key(|&id| !scenario.names.resources[id].contains('/'));
-    if resources.is_empty() { vec![ResourceId::PODS] } else { resources }
+/// The main one first.
+fn drawn_resources(scenario: &Scenario) -> Vec<ResourceId> {
+    let main = main_resource(scenario);
+    let others = requested_resources(scenario).into_iter().map(|(id, _)| id).filter(|&id| id != main);
+    [main].into_iter().chain(others).collect()
 }
 
 /// A stalled tail lasts a week or more, and would squeeze everything else into a corner.

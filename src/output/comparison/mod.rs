@@ -5,13 +5,22 @@ mod finding;
 mod tables;
 
 pub use finding::{finding, notes};
-pub use tables::{Grid, differences, means, show, show_difference, winners};
+pub use tables::{differences, means, show, show_difference, winners};
 
-use super::{run_text, words};
+use super::{Grid, findings, run_text, words};
 use crate::analysis::compare::Comparison;
 
 /// What `compare` prints: paragraphs, to go with a blank line between them.
 pub fn paragraphs(comparison: &Comparison) -> Vec<String> {
+    [heading(comparison), finding(comparison)]
+        .into_iter()
+        .chain(grids(comparison).iter().map(Grid::to_string))
+        .chain(findings::paragraph(&findings::of_comparison(comparison)))
+        .chain(notes(comparison))
+        .collect()
+}
+
+pub fn heading(comparison: &Comparison) -> String {
     let sweep = comparison.sweep;
     let mut heading = format!(
         "{}: {}, {}, {}.",
@@ -25,12 +34,10 @@ pub fn paragraphs(comparison: &Comparison) -> Vec<String> {
     if !settings.is_empty() {
         heading += &format!(" The baseline has {}.", settings.join(" "));
     }
-    let grids = [Some(means(comparison)), differences(comparison), winners(comparison)];
+    heading
+}
+
+pub fn grids(comparison: &Comparison) -> Vec<Grid> {
     let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
-    [heading, finding(comparison)]
-        .into_iter()
-        .chain(grids.into_iter().flatten().map(|grid| grid.to_string()))
-        .chain(backtest)
-        .chain(notes(comparison))
-        .collect()
+    [Some(means(comparison)), differences(comparison), winners(comparison), backtest].into_iter().flatten().collect()
 }

@@ -1,31 +1,12 @@
 //! The comparison's tables, worded once for the terminal and the report.
 
-use std::fmt::{self, Display};
-
 use crate::analysis::compare::{Comparison, Measure, OfResource, Paired, Verdict};
 use crate::analysis::estimate::Estimate;
 use crate::model::{Metric, Worded};
-use crate::output::{TextTable, words};
+use crate::output::{Grid, words};
 
 /// Of more groups than this, those that gain most and lose most are shown.
 const MOST_GROUPS: usize = 6;
-
-/// A table of cells that are ready to show.
-pub struct Grid {
-    pub title: String,
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-    /// The columns that hold text; the others hold figures.
-    pub text_columns: Vec<usize>,
-}
-
-impl Display for Grid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut table = TextTable::new(&self.header).with_text_columns(self.text_columns.iter().copied());
-        self.rows.iter().for_each(|row| table.row(row));
-        write!(f, "{}\n{table}", self.title)
-    }
-}
 
 /// A figure with its unit.
 pub fn show(measure: Measure, resources: &[String], value: f64) -> String {

@@ -1,0 +1,98 @@
+//! What went wrong, worded once for the terminal, the summary and the report.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use super::words;
+use crate::analysis::compare::Comparison;
+use crate::analysis::findings::{Case, Finding, FindingKind};
+
+/// A comparison tells of a kind under so many variants.
+const MOST_VARIANTS: usize = 12;
+
+#[derive(Serialize)]
+pub struct Told {
+    title: String,
+    /// Never empty.
+    cases: Vec<String>,
+    advice: &'static str,
+}
+
+pub fn of_run(findings: &[Finding]) -> Vec<Told> {
+    let told = |finding: &Finding| Told {
+        title: format!("{}: {}", title(finding.kind), words::counted(finding.affected, "workload")),
+        cases: finding.cases.iter().map(|case| format!("From {}", sentence(case))).collect(),
+        advice: advice(finding.kind),
+    };
+    findings.iter().map(told).collect()
+}
+
+/// Each kind once, with the variants that have it and the first case of each.
+pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
+    let sweep = comparison.sweep;
+    let mut kinds: BTreeMap<FindingKind, BTreeMap<usize, Vec<(u64, &Finding)>>> = BTreeMap::new();
+    for (variant, row) in comparison.rows.iter().enumerate() {
+        for (seed, finding) in row.runs.iter().flat_map(|run| run.result.findings.iter().map(|each| (run.seed, each))) {
+            kinds.entry(finding.kind).or_default().entry(variant).or_default().push((seed, finding));
+        }
+    }
+    let case = |(&variant, runs): (&usize, &Vec<(u64, &Finding)>)| {
+        let (seed, finding) = runs[0];
+        let seeds = match sweep.seeds {
+            1 => String::new(),
+            all => format!(" on seed {seed}; seen on {} of {all} seeds", runs.len()),
+        };
+        let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
+        Some(format!("Under {name} ({affected}{seeds}): from {}", sentence(finding.cases.first()?)))
+    };
+    let told = |(kind, variants): (FindingKind, BTreeMap<usize, _>)| {
+        let under = match variants.len() == sweep.variants.len() {
+            true => "every variant".into(),
+            false => words::some_of(variants.keys().map(|&variant| sweep.variants[variant].name.as_str())),
+        };
+        let cases = variants.iter().take(MOST_VARIANTS).filter_map(case).collect();
+        Told { title: format!("{}: under {under}", title(kind)), cases, advice: advice(kind) }
+    };
+    kinds.into_iter().map(told).collect()
+}
+
+/// For the terminal: the first case of each kind.
+pub fn paragraph(findings: &[Told]) -> Option<String> {
+    let mut text = String::from("What went wrong");
+    for Told { title, cases, advice } in findings {
+        let _ = write!(text, "\n- {title}\n  {}\n  {advice}", words::printable(cases.first()?));
+    }
+    (!findings.is_empty()).then_some(text)
+}
+
+fn sentence(case: &Case) -> String {
+    format!("{}, {}.", words::duration(case.time), case.message)
+}
+
+pub fn title(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::PreemptionLoop => "Preemption loop",
+        FindingKind::Starvation => "Starvation",
+        FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
+        FindingKind::GangDeadlock => "Gangs deadlocked on nodes",
+        FindingKind::BlockedAdmission => "Held idle by blockAdmission",
+        FindingKind::ManyShapes => "Admission only after many shapes",
+    }
+}
+
+fn advice(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::PreemptionLoop => {
+            "Try the feature gate PrioritizePreemptorWorkloads or, if the preemptor keeps timing out, a backoffLimitCount."
+        }
+        FindingKind::Starvation => "Try StrictFIFO, a higher priority with preemption, or reclaimWithinCohort.",
+        FindingKind::StockedOutFlavor => "Try another order of flavors, or no quota for that flavor while it is out.",
+        FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
+        FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
+        FindingKind::ManyShapes => {
+            "A busy real Kueue may start over before it gets so far (kueue#2270). Try fewer sizes of request."
+        }
+    }
+}
