@@ -3,6 +3,11 @@
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
+mod cluster;
+mod engine;
 mod input;
+mod kueue;
 mod model;
 mod output;
+mod runtime;
+mod sim;

@@ -29,6 +29,8 @@ impl Latency {
             Reaction::PodRemoval => self.pod_removal,
             Reaction::JobStatus => self.job_status,
             Reaction::RequeueBatch => self.requeue_batch,
+            // `podPlacement` and `jobStatus` were measured with these included.
+            Reaction::StartJob | Reaction::UpdatePodsReady | Reaction::Finish => Dist::ZERO,
             _ => self.controller,
         }
     }
@@ -60,6 +62,7 @@ worded! {
         MarkForDeactivation = "markForDeactivation",
         Deactivate = "deactivate",
         ResetRequeueCount = "resetRequeueCount",
+        ClearRequeueAt = "clearRequeueAt",
         Requeue = "requeue",
         CancelReservation = "cancelReservation",
         StartJob = "startJob",

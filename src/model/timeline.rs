@@ -91,6 +91,11 @@ worded! {
 }
 
 impl Eviction {
+    pub fn is_deactivation(self) -> bool {
+        use Eviction::*;
+        matches!(self, Deactivated | DeactivatedByLimit | DeactivatedByExecutionTime | DeactivatedByCheck)
+    }
+
     pub fn is_preemption(self) -> bool {
         use Eviction::*;
         matches!(self, InClusterQueue | InCohortReclamation | InCohortReclaimWhileBorrowing | InCohortFairSharing)

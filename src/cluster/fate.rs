@@ -1,0 +1,41 @@
+//! What chance and the scenario have in store for a workload.
+
+use crate::engine::Purpose;
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Span, WorkloadId};
+use crate::runtime::Runtime;
+
+/// The entry for the nth time, counted from 1; the last entry repeats.
+fn nth<T>(entries: &[T], time: u32) -> &[T] {
+    &entries[(time as usize).clamp(1, entries.len()) - 1..]
+}
+
+/// The work that it has to do.
+pub fn runtime(rt: &Runtime, workload: WorkloadId) -> Span {
+    rt.dice(Purpose::Runtime, workload).span(rt.scenario.workloads[workload].runtime)
+}
+
+fn is_broken(rt: &Runtime, workload: WorkloadId) -> bool {
+    rt.dice(Purpose::Broken, workload).chance(rt.scenario.behaviour_of(workload).broken_rate)
+}
+
+/// How long a pod of this start takes to become ready.
+pub fn startup(rt: &Runtime, workload: WorkloadId, start: u32) -> Dist {
+    let behaviour = rt.scenario.behaviour_of(workload);
+    let fails = rt.dice(Purpose::StartFailure, workload).nth(start).chance(behaviour.start_failure_rate);
+    if fails || is_broken(rt, workload) { Dist::NEVER } else { nth(&behaviour.startup, start)[0] }
+}
+
+/// Whether any start after the `starts` that it has had could succeed.
+pub fn could_start(rt: &Runtime, workload: WorkloadId, starts: u32) -> bool {
+    let behaviour = rt.scenario.behaviour_of(workload);
+    behaviour.start_failure_rate < 1.0
+        && !is_broken(rt, workload)
+        && nth(&behaviour.startup, starts + 1).iter().any(|&startup| startup != Dist::NEVER)
+}
+
+/// What a check's controller says of a workload's nth reservation.
+pub fn check_answer(rt: &Runtime, workload: WorkloadId, check: CheckId, reservation: u32) -> CheckAnswer {
+    let scripted = rt.scenario.behaviour_of(workload).checks.iter().find(|(each, _)| *each == check);
+    let ready = CheckAnswer { after: Dist::ZERO, state: CheckState::Ready, requeue_after: None };
+    scripted.map_or(ready, |(_, answers)| nth(answers, reservation)[0])
+}

@@ -1,0 +1,152 @@
+//! The nodes: what each holds, and which one a pod takes.
+
+use smallvec::SmallVec;
+
+use crate::engine::{DIMENSIONS, FitTree, Size};
+use crate::model::{Amount, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table};
+
+/// A node for as long as it lives: one that is removed and added again is another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NodeRef {
+    pub pool: PoolId,
+    pub index: u32,
+    life: u32,
+}
+
+/// Amounts in the order of a pool's `allocatable`.
+type Load = SmallVec<[Amount; DIMENSIONS]>;
+
+/// The node that placement prefers sorts first: its score, then its number.
+type Preference = (u64, u32);
+
+#[derive(Clone)]
+struct Node {
+    used: Load,
+    life: u32,
+}
+
+struct PoolState {
+    allocatable: Resources,
+    /// Nodes from this number up take no new pods.
+    count: u32,
+    nodes: Vec<Node>,
+    by_preference: FitTree<Preference>,
+    placement: Placement,
+}
+
+pub struct Nodes(Table<PoolId, PoolState>);
+
+/// What a pod takes of a node of this pool; `None` if no such node can hold it.
+fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
+    let mut load: Load =
+        allocatable.iter().map(|&(resource, _)| Amount((resource == ResourceId::PODS).into())).collect();
+    for &(resource, amount) in requests {
+        match allocatable.iter().position(|&(each, _)| each == resource) {
+            Some(index) => load[index] = amount,
+            None if amount == Amount::ZERO || resource <= ResourceId::PODS => {}
+            None => return None,
+        }
+    }
+    load.iter().zip(allocatable).all(|(need, (_, room))| need <= room).then_some(load)
+}
+
+/// Whether an empty node of the pool has room for the pod.
+pub fn could_hold(pool: &Pool, requests: &Resources) -> bool {
+    load_on(&pool.allocatable, requests).is_some()
+}
+
+impl PoolState {
+    fn preference(&self, index: u32) -> Preference {
+        let shares = self.nodes[index as usize].used.iter().zip(&self.allocatable);
+        let sum = shares.fold(0.0, |sum, (used, (_, room))| sum + used.0 as f64 / room.0.max(1) as f64);
+        // The bits of a float that is not negative order as it does.
+        let score = (sum / self.allocatable.len().max(1) as f64).to_bits();
+        (if self.placement == Placement::Pack { !score } else { score }, index)
+    }
+
+    fn list(&mut self, index: u32) {
+        let used = &self.nodes[index as usize].used;
+        let size: Size = std::array::from_fn(|d| used.get(d).map_or(0, |used| used.0));
+        self.by_preference.insert(self.preference(index), size, true);
+    }
+
+    fn unlist(&mut self, index: u32) {
+        self.by_preference.remove(&self.preference(index));
+    }
+
+    fn best_for(&self, load: &Load) -> Option<Preference> {
+        let most_used = |d: usize| self.allocatable[d].1 - load[d];
+        let room: Size = std::array::from_fn(|d| if d < load.len() { most_used(d).0 } else { 0 });
+        let rest_fits = |&(_, index): &Preference| {
+            (DIMENSIONS..load.len()).all(|d| self.nodes[index as usize].used[d] <= most_used(d))
+        };
+        self.by_preference.first_fit(&room, &rest_fits)
+    }
+
+    fn change(&mut self, index: u32, load: &Load, change: impl Fn(&mut Amount, Amount)) {
+        let listed = index < self.count;
+        if listed {
+            self.unlist(index);
+        }
+        self.nodes[index as usize].used.iter_mut().zip(load).for_each(|(used, &amount)| change(used, amount));
+        if listed {
+            self.list(index);
+        }
+    }
+}
+
+impl Nodes {
+    pub fn new(scenario: &Scenario) -> Nodes {
+        let empty = |pool: &Pool| PoolState {
+            allocatable: pool.allocatable.clone(),
+            count: 0,
+            nodes: Vec::new(),
+            by_preference: FitTree::new(),
+            placement: scenario.placement,
+        };
+        let mut nodes = Nodes(scenario.pools.values().map(empty).collect());
+        for (id, pool) in scenario.pools.iter() {
+            nodes.scale(id, pool.count, false);
+        }
+        nodes
+    }
+
+    /// With `drain`, the pods of the nodes that go may end first.
+    pub fn scale(&mut self, pool: PoolId, count: u32, drain: bool) {
+        let pool = &mut self.0[pool];
+        let empty = Node { used: pool.allocatable.iter().map(|_| Amount::ZERO).collect(), life: 0 };
+        pool.nodes.resize(pool.nodes.len().max(count as usize), empty.clone());
+        (count..pool.count).for_each(|index| pool.unlist(index));
+        (pool.count..count).for_each(|index| pool.list(index));
+        if !drain && count <= pool.count {
+            for node in &mut pool.nodes[count as usize..] {
+                *node = Node { life: node.life + 1, ..empty.clone() };
+            }
+        }
+        pool.count = count;
+    }
+
+    pub fn is_gone(&self, node: Option<NodeRef>) -> bool {
+        node.is_some_and(|node| self.0[node.pool].nodes[node.index as usize].life != node.life)
+    }
+
+    /// Puts a pod on the preferred node of these pools that has room.
+    pub fn take(&mut self, pools: &[PoolId], requests: &Resources) -> Option<NodeRef> {
+        let offers = pools.iter().filter_map(|&pool| {
+            let load = load_on(&self.0[pool].allocatable, requests)?;
+            let (score, index) = self.0[pool].best_for(&load)?;
+            Some((score, pool, index, load))
+        });
+        let (_, pool, index, load) = offers.min_by_key(|&(score, pool, ..)| (score, pool))?;
+        self.0[pool].change(index, &load, |used, amount| *used += amount);
+        Some(NodeRef { pool, index, life: self.0[pool].nodes[index as usize].life })
+    }
+
+    pub fn give_back(&mut self, node: Option<NodeRef>, requests: &Resources) {
+        if let Some(node) = node.filter(|_| !self.is_gone(node))
+            && let Some(load) = load_on(&self.0[node.pool].allocatable, requests)
+        {
+            self.0[node.pool].change(node.index, &load, |used, amount| *used -= amount);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Keyed random draws. No draw depends on another, so two policies meet the same luck.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Exp1, StandardNormal};
+
+use crate::model::{Dist, Luck, Span};
+
+/// What a draw is for. The numbers are part of every stored result.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    Uid = 1,
+    TiedHeads = 2,
+    Runtime = 3,
+    Startup = 4,
+    StartFailure = 5,
+    Broken = 6,
+    Checkpoint = 7,
+    Termination = 8,
+    QuotaRelease = 9,
+    Resubmit = 10,
+    MaxExecutionTime = 11,
+    CheckAnswer = 12,
+    CheckDelay = 13,
+    Reaction = 14,
+    Jitter = 15,
+    Phase = 16,
+}
+
+/// The 95th percentile of the standard normal distribution.
+const Z95: f64 = 1.644_853_626_951_472_2;
+
+/// One draw's key.
+#[derive(Clone, Copy, Debug)]
+pub struct Dice([u64; 4]);
+
+impl Dice {
+    pub fn new(seed: u64, purpose: Purpose, luck: Luck) -> Dice {
+        Dice([seed, luck.0, purpose as u64, 0])
+    }
+
+    /// For the nth attempt or occurrence.
+    pub fn nth(mut self, occurrence: u32) -> Dice {
+        self.0[2] |= u64::from(occurrence) << 32;
+        self
+    }
+
+    /// For one pod, check or reaction of that attempt.
+    pub fn part(mut self, part: u64) -> Dice {
+        self.0[3] = part;
+        self
+    }
+
+    fn stream(self) -> ChaCha8Rng {
+        let mut key = [0; 32];
+        for (bytes, word) in key.chunks_exact_mut(8).zip(self.0) {
+            bytes.copy_from_slice(&word.to_le_bytes());
+        }
+        ChaCha8Rng::from_seed(key)
+    }
+
+    /// For tie-breaks, which are drawn too often to set up a stream each.
+    pub fn hash(self) -> u64 {
+        self.0.into_iter().fold(0, mix)
+    }
+
+    /// In `[0, 1)`.
+    pub fn fraction(self) -> f64 {
+        self.stream().random()
+    }
+
+    pub fn chance(self, probability: f64) -> bool {
+        probability > 0.0 && self.fraction() < probability
+    }
+
+    #[inline]
+    pub fn span(self, dist: Dist) -> Span {
+        match dist {
+            Dist::Fixed(span) => span,
+            Dist::Uniform(low, high) => low + (high - low).scaled(self.fraction()),
+            Dist::Exponential { mean } => mean.scaled(self.stream().sample(Exp1)),
+            Dist::LogNormal { median: Span::ZERO, .. } => Span::ZERO,
+            Dist::LogNormal { median, p95 } => {
+                let sigma = libm::log(p95.seconds() / median.seconds()) / Z95;
+                median.scaled(libm::exp(sigma * self.stream().sample::<f64, _>(StandardNormal)))
+            }
+        }
+    }
+}
+
+/// Folds a word into a hash, with SplitMix64's finaliser.
+pub fn mix(hash: u64, word: u64) -> u64 {
+    let mut z = (hash ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sorted_draws(dist: Dist) -> Vec<f64> {
+        let dice = Dice::new(7, Purpose::Startup, Luck::of("a"));
+        let mut draws: Vec<_> = (0..10_000).map(|pod| dice.part(pod).span(dist).seconds()).collect();
+        draws.sort_by(f64::total_cmp);
+        draws
+    }
+
+    #[test]
+    fn a_lognormal_has_its_median_and_p95() {
+        let draws = sorted_draws(Dist::LogNormal { median: Span(45_000), p95: Span(240_000) });
+        assert!((draws[5000] / 45.0 - 1.0).abs() < 0.05, "{}", draws[5000]);
+        assert!((draws[9500] / 240.0 - 1.0).abs() < 0.08, "{}", draws[9500]);
+    }
+
+    #[test]
+    fn an_exponential_has_its_mean() {
+        let mean = sorted_draws(Dist::Exponential { mean: Span::MINUTE }).iter().sum::<f64>() / 10_000.0;
+        assert!((mean / 60.0 - 1.0).abs() < 0.04, "{mean}");
+    }
+
+    #[test]
+    fn a_uniform_fills_its_range() {
+        let draws = sorted_draws(Dist::Uniform(Span(2000), Span(4000)));
+        assert!((2.0..2.01).contains(&draws[0]) && (3.99..=4.0).contains(&draws[9999]));
+    }
+}

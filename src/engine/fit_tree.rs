@@ -1,0 +1,303 @@
+//! An ordered set that finds its first item that is small enough, without visiting the rest.
+//!
+//! A treap in which each subtree knows its least size. Items are also open or closed, and whole
+//! subtrees open and close lazily.
+
+use std::cmp::Ordering;
+
+use super::mix;
+
+pub const DIMENSIONS: usize = 4;
+
+pub type Size = [i64; DIMENSIONS];
+
+type Link = usize;
+/// A node that stands for every empty subtree.
+const NIL: Link = 0;
+
+#[derive(Clone)]
+struct Node<K> {
+    key: K,
+    size: Size,
+    least: Size,
+    left: Link,
+    right: Link,
+    weight: u32,
+    items: u32,
+    open_items: u32,
+    open: bool,
+    /// What the children have yet to be set to.
+    pending: Option<bool>,
+}
+
+pub struct FitTree<K> {
+    nodes: Vec<Node<K>>,
+    free: Vec<Link>,
+    root: Link,
+    inserted: u64,
+}
+
+fn within(size: &Size, room: &Size) -> bool {
+    size.iter().zip(room).all(|(size, room)| size <= room)
+}
+
+impl<K: Copy + Default + Ord> FitTree<K> {
+    pub fn new() -> Self {
+        let nil = Node {
+            key: K::default(),
+            size: [i64::MAX; DIMENSIONS],
+            least: [i64::MAX; DIMENSIONS],
+            left: NIL,
+            right: NIL,
+            weight: 0,
+            items: 0,
+            open_items: 0,
+            open: false,
+            pending: None,
+        };
+        FitTree { nodes: vec![nil], free: Vec::new(), root: NIL, inserted: 0 }
+    }
+
+    pub fn any_open(&self) -> bool {
+        self.nodes[self.root].open_items > 0
+    }
+
+    /// The key must be new.
+    pub fn insert(&mut self, key: K, size: Size, open: bool) {
+        self.inserted += 1;
+        let node = Node { key, size, open, weight: mix(self.inserted, 0) as u32, ..self.nodes[NIL] };
+        let new = self.free.pop().unwrap_or(self.nodes.len());
+        match self.nodes.get_mut(new) {
+            Some(reused) => *reused = node,
+            None => self.nodes.push(node),
+        }
+        self.root = self.insert_under(self.root, new);
+    }
+
+    /// Returns whether the item, which must be there, was open.
+    pub fn remove(&mut self, key: &K) -> bool {
+        let removed;
+        (self.root, removed) = self.remove_under(self.root, key);
+        self.free.push(removed);
+        self.nodes[removed].open
+    }
+
+    pub fn is_open(&self, key: &K) -> bool {
+        let mut at = &self.nodes[self.root];
+        while at.items > 0 {
+            at = match (key.cmp(&at.key), at.pending) {
+                (Ordering::Equal, _) => return at.open,
+                (_, Some(open)) => return open,
+                (Ordering::Less, None) => &self.nodes[at.left],
+                (Ordering::Greater, None) => &self.nodes[at.right],
+            };
+        }
+        false
+    }
+
+    pub fn close(&mut self, key: &K) {
+        self.close_under(self.root, key);
+    }
+
+    pub fn open_all(&mut self) {
+        self.set_all(self.root, true);
+    }
+
+    pub fn first_open(&mut self) -> Option<K> {
+        let mut at = self.root;
+        while self.nodes[at].open_items > 0 {
+            self.push_down(at);
+            let node = &self.nodes[at];
+            at = match self.nodes[node.left].open_items {
+                0 if node.open => return Some(node.key),
+                0 => node.right,
+                _ => node.left,
+            };
+        }
+        None
+    }
+
+    /// Closes the open items before the first open one that fits, and counts them.
+    pub fn close_until_fit(&mut self, room: &Size) -> u32 {
+        let before = self.nodes[self.root].open_items;
+        self.sweep(self.root, room);
+        before - self.nodes[self.root].open_items
+    }
+
+    /// The first item, open or not, that fits and is accepted.
+    pub fn first_fit(&self, room: &Size, accept: &impl Fn(&K) -> bool) -> Option<K> {
+        self.fit_under(self.root, room, accept)
+    }
+
+    fn fit_under(&self, at: Link, room: &Size, accept: &impl Fn(&K) -> bool) -> Option<K> {
+        let node = &self.nodes[at];
+        if at == NIL || !within(&node.least, room) {
+            return None;
+        }
+        self.fit_under(node.left, room, accept)
+            .or_else(|| (within(&node.size, room) && accept(&node.key)).then_some(node.key))
+            .or_else(|| self.fit_under(node.right, room, accept))
+    }
+
+    fn sweep(&mut self, at: Link, room: &Size) -> bool {
+        if self.nodes[at].open_items == 0 || !within(&self.nodes[at].least, room) {
+            self.set_all(at, false);
+            return false;
+        }
+        self.push_down(at);
+        let mut found = self.sweep(self.nodes[at].left, room);
+        if !found {
+            let node = &mut self.nodes[at];
+            node.open &= within(&node.size, room);
+            found = node.open || self.sweep(self.nodes[at].right, room);
+        }
+        self.count_open(at);
+        found
+    }
+
+    fn close_under(&mut self, at: Link, key: &K) {
+        self.push_down(at);
+        let node = &mut self.nodes[at];
+        match key.cmp(&node.key) {
+            Ordering::Equal => node.open = false,
+            Ordering::Less => self.close_under(self.nodes[at].left, key),
+            Ordering::Greater => self.close_under(self.nodes[at].right, key),
+        }
+        self.count_open(at);
+    }
+
+    fn insert_under(&mut self, at: Link, new: Link) -> Link {
+        let key = self.nodes[new].key;
+        if at == NIL || self.nodes[new].weight > self.nodes[at].weight {
+            (self.nodes[new].left, self.nodes[new].right) = self.split(at, &key);
+            return self.summed(new);
+        }
+        self.push_down(at);
+        if key < self.nodes[at].key {
+            self.nodes[at].left = self.insert_under(self.nodes[at].left, new);
+        } else {
+            self.nodes[at].right = self.insert_under(self.nodes[at].right, new);
+        }
+        self.summed(at)
+    }
+
+    /// Returns what is left of the subtree, and the node taken out.
+    fn remove_under(&mut self, at: Link, key: &K) -> (Link, Link) {
+        assert!(at != NIL, "the key is in the tree");
+        self.push_down(at);
+        let Node { left, right, .. } = self.nodes[at];
+        let removed;
+        match key.cmp(&self.nodes[at].key) {
+            Ordering::Equal => return (self.join(left, right), at),
+            Ordering::Less => (self.nodes[at].left, removed) = self.remove_under(left, key),
+            Ordering::Greater => (self.nodes[at].right, removed) = self.remove_under(right, key),
+        }
+        (self.summed(at), removed)
+    }
+
+    fn split(&mut self, at: Link, key: &K) -> (Link, Link) {
+        if at == NIL {
+            return (NIL, NIL);
+        }
+        self.push_down(at);
+        let other;
+        if self.nodes[at].key < *key {
+            (self.nodes[at].right, other) = self.split(self.nodes[at].right, key);
+            (self.summed(at), other)
+        } else {
+            (other, self.nodes[at].left) = self.split(self.nodes[at].left, key);
+            (other, self.summed(at))
+        }
+    }
+
+    fn join(&mut self, low: Link, high: Link) -> Link {
+        if low == NIL || high == NIL {
+            low.max(high)
+        } else if self.nodes[low].weight > self.nodes[high].weight {
+            self.push_down(low);
+            self.nodes[low].right = self.join(self.nodes[low].right, high);
+            self.summed(low)
+        } else {
+            self.push_down(high);
+            self.nodes[high].left = self.join(low, self.nodes[high].left);
+            self.summed(high)
+        }
+    }
+
+    fn set_all(&mut self, at: Link, open: bool) {
+        let node = &mut self.nodes[at];
+        let open_items = if open { node.items } else { 0 };
+        if node.open_items != open_items {
+            (node.open, node.open_items, node.pending) = (open, open_items, Some(open));
+        }
+    }
+
+    fn push_down(&mut self, at: Link) {
+        if let Some(open) = self.nodes[at].pending.take() {
+            self.set_all(self.nodes[at].left, open);
+            self.set_all(self.nodes[at].right, open);
+        }
+    }
+
+    fn count_open(&mut self, at: Link) {
+        let Node { left, right, open, .. } = self.nodes[at];
+        self.nodes[at].open_items = self.nodes[left].open_items + u32::from(open) + self.nodes[right].open_items;
+    }
+
+    fn summed(&mut self, at: Link) -> Link {
+        let node = &self.nodes[at];
+        let (left, right) = (&self.nodes[node.left], &self.nodes[node.right]);
+        let least = std::array::from_fn(|d| node.size[d].min(left.least[d]).min(right.least[d]));
+        let items = left.items + 1 + right.items;
+        (self.nodes[at].least, self.nodes[at].items) = (least, items);
+        self.count_open(at);
+        at
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_plain_map() {
+        let mut tree = FitTree::new();
+        let mut plain: BTreeMap<u64, (Size, bool)> = BTreeMap::new();
+        for step in 0..20_000 {
+            let draw = |part: u64, below: u64| mix(step, part << 32) % below;
+            let (key, size) = (draw(1, 60), [draw(2, 20) as i64, draw(3, 20) as i64, 0, 0]);
+            match (draw(4, 8), plain.get_mut(&key)) {
+                (0, _) => {
+                    tree.open_all();
+                    plain.values_mut().for_each(|item| item.1 = true);
+                }
+                (1, _) => {
+                    let too_large = plain.values_mut().filter(|item| item.1).take_while(|item| !within(&item.0, &size));
+                    assert_eq!(
+                        tree.close_until_fit(&size),
+                        too_large.fold(0, |count, item| {
+                            item.1 = false;
+                            count + 1
+                        })
+                    );
+                }
+                (2, Some(item)) => {
+                    assert_eq!(tree.is_open(&key), item.1);
+                    tree.close(&key);
+                    item.1 = false;
+                }
+                (_, Some(_)) => assert_eq!(tree.remove(&key), plain.remove(&key).unwrap().1),
+                (_, None) => {
+                    tree.insert(key, size, step % 2 == 0);
+                    plain.insert(key, (size, step % 2 == 0));
+                }
+            }
+            let first =
+                |test: &dyn Fn(&(Size, bool)) -> bool| plain.iter().find(|(_, item)| test(item)).map(|(&key, _)| key);
+            assert_eq!(tree.first_open(), first(&|item| item.1));
+            assert_eq!(tree.first_fit(&size, &|_| true), first(&|item| within(&item.0, &size)));
+        }
+    }
+}

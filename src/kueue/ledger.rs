@@ -1,0 +1,124 @@
+//! Admission fair sharing: each LocalQueue's decaying usage.
+//!
+//! Kueue samples on a timer. Usage is constant between admissions and releases, so the samples
+//! missed are applied in closed form when someone looks.
+
+use std::collections::BTreeMap;
+
+use crate::model::{
+    Admission, AdmissionFairSharing, Amount, LocalQueueId, ResourceId, Scenario, Shape, Span, Table, Time, WorkloadId,
+};
+
+/// Amounts are weighted sums over the resources.
+#[derive(Default)]
+struct Account {
+    consumed: f64,
+    sampled: Time,
+    in_use: f64,
+    admitted: u32,
+    /// Entry penalties of reservations that are not yet admitted.
+    penalties: BTreeMap<WorkloadId, f64>,
+}
+
+pub struct Ledger {
+    rules: Option<AdmissionFairSharing>,
+    accounts: Table<LocalQueueId, Account>,
+}
+
+impl AdmissionFairSharing {
+    /// The weight of what was used over `span`, against the history before it.
+    fn alpha(&self, span: Span) -> f64 {
+        if self.half_life == Span::ZERO { 0.0 } else { 1.0 - libm::exp2(-span.seconds() / self.half_life.seconds()) }
+    }
+
+    fn weigh(&self, resource: ResourceId, amount: Amount) -> f64 {
+        amount.units(resource)
+            * self.weights.iter().find(|(each, _)| *each == resource).map_or(1.0, |&(_, weight)| weight)
+    }
+}
+
+impl Account {
+    fn last_sample(&self, rules: &AdmissionFairSharing, now: Time) -> Time {
+        Time(now.0 - (now - self.sampled).0 % rules.sampling_interval.0)
+    }
+
+    fn consumed_at(&self, rules: &AdmissionFairSharing, sample: Time) -> f64 {
+        let alpha = rules.alpha(sample - self.sampled);
+        self.consumed * (1.0 - alpha) + self.in_use * alpha
+    }
+
+    fn sample(&mut self, rules: &AdmissionFairSharing, at: Time) {
+        (self.consumed, self.sampled) = (self.consumed_at(rules, at), at);
+    }
+}
+
+impl Ledger {
+    pub fn new(scenario: &Scenario) -> Ledger {
+        let accounts = Table::filled(scenario.names.local_queues.len(), Account::default);
+        Ledger { rules: scenario.settings.admission_fair_sharing.clone(), accounts }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.rules.is_some()
+    }
+
+    /// Usage over weight: the lower goes first.
+    pub fn usage(&self, queue: LocalQueueId, weight: f64, now: Time) -> f64 {
+        let Some(rules) = &self.rules else { return 0.0 };
+        let account = &self.accounts[queue];
+        let usage =
+            account.consumed_at(rules, account.last_sample(rules, now)) + account.penalties.values().sum::<f64>();
+        if weight > 0.0 { usage / weight } else { f64::INFINITY }
+    }
+
+    /// When a sample next adds to its usage, if it uses anything.
+    pub fn next_sample(&self, queue: LocalQueueId, now: Time) -> Option<Time> {
+        let (rules, account) = (self.rules.as_ref()?, &self.accounts[queue]);
+        (account.admitted > 0).then(|| account.last_sample(rules, now) + rules.sampling_interval)
+    }
+
+    pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape) {
+        let Some(rules) = &self.rules else { return };
+        let totals = shape
+            .pod_sets
+            .iter()
+            .flat_map(|set| set.charged.iter().map(|&(each, amount)| rules.weigh(each, amount.times(set.pods))));
+        self.accounts[queue].penalties.insert(workload, totals.sum::<f64>() * rules.alpha(rules.sampling_interval));
+    }
+
+    pub fn drop_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId) {
+        if self.is_on() {
+            self.accounts[queue].penalties.remove(&workload);
+        }
+    }
+
+    pub fn forget_penalties(&mut self) {
+        self.accounts.values_mut().for_each(|account| account.penalties.clear());
+    }
+
+    /// A workload's usage begins or ceases to count. Admission also settles its entry penalty.
+    pub fn count(
+        &mut self,
+        queue: LocalQueueId,
+        workload: WorkloadId,
+        admission: &Admission,
+        admitted: bool,
+        now: Time,
+    ) {
+        let Some(rules) = &self.rules else { return };
+        let account = &mut self.accounts[queue];
+        account.sample(rules, account.last_sample(rules, now));
+        let amount: f64 = admission.usage.iter().map(|&(key, amount)| rules.weigh(key.resource, amount)).sum();
+        if !admitted {
+            account.admitted -= 1;
+            account.in_use = if account.admitted == 0 { 0.0 } else { (account.in_use - amount).max(0.0) };
+            return;
+        }
+        account.admitted += 1;
+        account.in_use += amount;
+        if let Some(penalty) = account.penalties.remove(&workload) {
+            account.sample(rules, now);
+            account.consumed += penalty;
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The queues, cohorts and flavors that exist now.
+
+use crate::model::{
+    CheckId, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, LocalQueueId, LocalQueueSpec,
+    Object, Scenario, StopPolicy, Table,
+};
+
+pub struct Objects<'a> {
+    pub flavors: Table<FlavorId, Option<&'a Flavor>>,
+    pub checks: Table<CheckId, bool>,
+    pub cohorts: Table<CohortId, Option<&'a CohortSpec>>,
+    pub cluster_queues: Table<ClusterQueueId, Option<&'a ClusterQueueSpec>>,
+    pub local_queues: Table<LocalQueueId, Option<&'a LocalQueueSpec>>,
+    /// Whether the scheduler takes heads from it.
+    pub active: Table<ClusterQueueId, bool>,
+    /// The LocalQueues that lead to it.
+    pub feeders: Table<ClusterQueueId, Vec<LocalQueueId>>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(scenario: &'a Scenario) -> Self {
+        let names = &scenario.names;
+        let mut objects = Objects {
+            flavors: Table::filled(names.flavors.len(), || None),
+            checks: Table::filled(names.checks.len(), || false),
+            cohorts: Table::filled(names.cohorts.len(), || None),
+            cluster_queues: Table::filled(names.cluster_queues.len(), || None),
+            local_queues: Table::filled(names.local_queues.len(), || None),
+            active: Table::default(),
+            feeders: Table::default(),
+        };
+        objects.store(&scenario.objects);
+        objects
+    }
+
+    pub fn store(&mut self, objects: &'a [Object]) {
+        for object in objects {
+            match object {
+                Object::Flavor(id, flavor) => self.flavors[*id] = Some(flavor),
+                Object::AdmissionCheck(id) => self.checks[*id] = true,
+                Object::Cohort(id, spec) => self.cohorts[*id] = Some(spec),
+                Object::ClusterQueue(id, spec) => self.cluster_queues[*id] = Some(spec),
+                Object::LocalQueue(id, spec) => self.local_queues[*id] = Some(spec),
+            }
+        }
+        self.active = self.cluster_queues.values().map(|spec| spec.is_some_and(|spec| self.can_admit(spec))).collect();
+        self.feeders = Table::filled(self.cluster_queues.len(), Vec::new);
+        for (id, spec) in self.local_queues.iter() {
+            if let Some(spec) = spec {
+                self.feeders[spec.cluster_queue].push(id);
+            }
+        }
+    }
+
+    /// For a queue that has workloads in it, and so exists.
+    pub fn cluster_queue(&self, id: ClusterQueueId) -> &'a ClusterQueueSpec {
+        self.cluster_queues[id].expect("a ClusterQueue is never deleted")
+    }
+
+    pub fn is_open(&self, queue: LocalQueueId) -> bool {
+        self.local_queues[queue].is_some_and(|spec| spec.stop == StopPolicy::None)
+    }
+
+    pub fn local_weight(&self, queue: LocalQueueId) -> f64 {
+        self.local_queues[queue].map_or(1.0, |spec| spec.fair_weight)
+    }
+
+    /// Whether its ClusterQueue's `namespaceSelector` matches.
+    pub fn is_selected(&self, queue: LocalQueueId) -> bool {
+        self.local_queues[queue].is_some_and(|local| {
+            self.cluster_queues[local.cluster_queue]
+                .is_some_and(|spec| spec.namespaces.binary_search(&local.namespace).is_ok())
+        })
+    }
+
+    fn can_admit(&self, spec: &ClusterQueueSpec) -> bool {
+        spec.stop == StopPolicy::None
+            && spec.quota.quotas().all(|(each, _)| self.flavors[each.flavor].is_some())
+            && spec.checks.iter().all(|&(check, _)| self.checks[check])
+    }
+}

@@ -1,0 +1,251 @@
+//! The quota tree: what each ClusterQueue and cohort has, lends, borrows and uses.
+
+use super::Objects;
+use crate::model::{Amount, ClusterQueueId, CohortId, CohortSpec, FlavorResource, Id, Quota, ResourceId, Table, ids};
+
+ids! {
+    /// A ClusterQueue, under its own number, or a cohort, after them.
+    NodeId,
+    /// One node's account of one resource in one flavor.
+    CellId,
+}
+
+pub struct Node {
+    pub parent: Option<NodeId>,
+    pub root: NodeId,
+    pub children: Vec<NodeId>,
+    /// The distance to its furthest ClusterQueue.
+    pub height: u32,
+    pub fair_weight: f64,
+    /// Sorted by resource, then flavor. A cohort has every one that its children have.
+    pub cells: Vec<(FlavorResource, CellId)>,
+    /// What it could have of each resource in an empty tree, over all flavors.
+    pub lendable: Vec<(ResourceId, Amount)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cell {
+    parent: Option<CellId>,
+    /// The height of its node.
+    height: u32,
+    /// Its own quota plus what its children lend it.
+    pub total: Amount,
+    /// The part of `total` that a lending limit keeps from the parent.
+    kept: Amount,
+    /// `total` plus the borrowing limit.
+    pub cap: Amount,
+    /// What it could use if nobody else used anything.
+    pub ceiling: Amount,
+    /// For a cohort, what its children use beyond what they keep.
+    pub used: Amount,
+}
+
+impl Cell {
+    pub fn kept_free(&self) -> Amount {
+        (self.kept - self.used).at_least_zero()
+    }
+
+    pub fn borrows_with(&self, more: Amount) -> bool {
+        self.used + more > self.total
+    }
+
+    fn used_of_parent(&self) -> Amount {
+        (self.used - self.kept).at_least_zero()
+    }
+}
+
+pub struct QuotaTree {
+    nodes: Table<NodeId, Node>,
+    cells: Table<CellId, Cell>,
+    cluster_queues: usize,
+}
+
+impl From<ClusterQueueId> for NodeId {
+    fn from(id: ClusterQueueId) -> NodeId {
+        NodeId(id.0)
+    }
+}
+
+fn sort_key(each: FlavorResource) -> impl Ord {
+    (each.resource, each.flavor)
+}
+
+impl QuotaTree {
+    pub fn new(objects: &Objects) -> QuotaTree {
+        let mut tree = QuotaTree {
+            nodes: Table::default(),
+            cells: Table::default(),
+            cluster_queues: objects.cluster_queues.len(),
+        };
+        tree.reconfigure(objects);
+        tree
+    }
+
+    /// Builds the tree anew from the objects. The queues' usage is carried over.
+    pub fn reconfigure(&mut self, objects: &Objects) {
+        let queues = objects.cluster_queues.values().map(|spec| spec.map(|spec| &spec.quota));
+        let specs: Table<NodeId, Option<&CohortSpec>> = queues.chain(objects.cohorts.values().copied()).collect();
+        let old = QuotaTree { nodes: std::mem::take(&mut self.nodes), cells: std::mem::take(&mut self.cells), ..*self };
+        for (id, spec) in specs.iter() {
+            let parent = spec.and_then(|spec| spec.parent).map(|parent| self.cohort(parent));
+            let fair_weight = spec.map_or(1.0, |spec| spec.fair_weight);
+            let (children, cells, lendable) = Default::default();
+            self.nodes.push(Node { parent, root: id, children, height: 0, fair_weight, cells, lendable });
+        }
+        for id in specs.ids() {
+            if let Some(parent) = self.nodes[id].parent {
+                self.nodes[parent].children.push(id);
+            }
+        }
+        let mut top_down: Vec<NodeId> = specs.ids().filter(|&id| self.nodes[id].parent.is_none()).collect();
+        let mut next = 0;
+        while let Some(&id) = top_down.get(next) {
+            top_down.extend(&self.nodes[id].children);
+            next += 1;
+        }
+        top_down.iter().rev().for_each(|&id| self.sum_up(id, specs[id], &old));
+        top_down.iter().for_each(|&id| self.hand_down(id));
+    }
+
+    /// Gives a node its cells, once its children have theirs.
+    fn sum_up(&mut self, id: NodeId, spec: Option<&CohortSpec>, old: &QuotaTree) {
+        let children = self.nodes[id].children.clone();
+        let height = children.iter().map(|&child| self.nodes[child].height + 1).max().unwrap_or(0);
+        let own: Vec<_> = spec.iter().flat_map(|spec| spec.quotas()).collect();
+        let carried =
+            if self.as_cluster_queue(id).is_some() && !old.nodes.is_empty() { &old.nodes[id].cells[..] } else { &[] };
+        let below = children.iter().flat_map(|&child| &self.nodes[child].cells);
+        let mut keys: Vec<_> =
+            below.chain(carried).map(|&(key, _)| key).chain(own.iter().map(|&(key, _)| key)).collect();
+        keys.sort_unstable_by_key(|&key| sort_key(key));
+        keys.dedup();
+        self.nodes[id].height = height;
+        for key in keys {
+            let none = Quota { nominal: Amount::ZERO, borrowing_limit: None, lending_limit: None };
+            let quota = own.iter().find(|(each, _)| *each == key).map_or(none, |&(_, quota)| quota);
+            let mut total = quota.nominal;
+            let mut used =
+                carried.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |&(_, cell)| old.cells[cell].used);
+            let cell = CellId::new(self.cells.len());
+            for &child in &children {
+                if let Some(below) = self.find(child, key) {
+                    let below = &mut self.cells[below];
+                    below.parent = Some(cell);
+                    total += below.total - below.kept;
+                    used += below.used_of_parent();
+                }
+            }
+            let kept = quota.lending_limit.map_or(Amount::ZERO, |limit| (total - limit).at_least_zero());
+            let cap = quota.borrowing_limit.map_or(Amount::UNLIMITED, |limit| total + limit);
+            self.cells.push(Cell { parent: None, height, total, kept, cap, ceiling: total, used });
+            self.nodes[id].cells.push((key, cell));
+        }
+    }
+
+    /// Works out what depends on a node's ancestors, once they have theirs.
+    fn hand_down(&mut self, id: NodeId) {
+        self.nodes[id].root = self.nodes[id].parent.map_or(id, |parent| self.nodes[parent].root);
+        for &(_, cell) in &self.nodes[id].cells {
+            if let Cell { parent: Some(parent), kept, cap, .. } = self.cells[cell] {
+                self.cells[cell].ceiling = cap.min(kept + self.cells[parent].ceiling);
+            }
+        }
+        if !self.nodes[id].children.is_empty() {
+            let nearest = |key| self.path_up(id).find_map(|node| self.find(node, key));
+            let ceiling = |&(key, _): &(FlavorResource, CellId)| {
+                nearest(key).map_or(Amount::ZERO, |cell| self.cells[cell].ceiling)
+            };
+            let by_resource = self.nodes[self.nodes[id].root].cells.chunk_by(|a, b| a.0.resource == b.0.resource);
+            self.nodes[id].lendable =
+                by_resource.map(|cells| (cells[0].0.resource, cells.iter().map(ceiling).sum())).collect();
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn cohort(&self, id: CohortId) -> NodeId {
+        NodeId::new(self.cluster_queues + id.index())
+    }
+
+    pub fn as_cluster_queue(&self, id: NodeId) -> Option<ClusterQueueId> {
+        (id.index() < self.cluster_queues).then_some(ClusterQueueId(id.0))
+    }
+
+    pub fn node(&self, id: impl Into<NodeId>) -> &Node {
+        &self.nodes[id.into()]
+    }
+
+    pub fn root(&self, id: ClusterQueueId) -> NodeId {
+        self.node(id).root
+    }
+
+    /// The node, then its ancestors.
+    pub fn path_up(&self, id: impl Into<NodeId>) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(id.into()), |&id| self.nodes[id].parent)
+    }
+
+    fn find(&self, id: NodeId, key: FlavorResource) -> Option<CellId> {
+        self.nodes[id].cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell)
+    }
+
+    /// For a key that the node's subtree has, or once had, quota for.
+    pub fn cell(&self, id: impl Into<NodeId>, key: FlavorResource) -> &Cell {
+        &self.cells[self.find(id.into(), key).expect("a queue keeps every cell that it ever had")]
+    }
+
+    pub fn cell_by_id(&self, id: CellId) -> &Cell {
+        &self.cells[id]
+    }
+
+    /// Whether the node uses more than its own quota of any of these.
+    pub fn borrows(&self, id: impl Into<NodeId>, keys: &[FlavorResource]) -> bool {
+        let cells = &self.node(id).cells;
+        cells.iter().any(|(key, cell)| keys.contains(key) && self.cells[*cell].borrows_with(Amount::ZERO))
+    }
+
+    /// What can be taken without preempting anyone.
+    pub fn available(&self, cell: &Cell) -> Amount {
+        self.balance(cell).at_least_zero()
+    }
+
+    fn balance(&self, cell: &Cell) -> Amount {
+        match cell.parent {
+            None => cell.total - cell.used,
+            Some(parent) => (cell.cap - cell.used).min(cell.kept_free() + self.balance(&self.cells[parent])),
+        }
+    }
+
+    pub fn fits(&self, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) -> bool {
+        usage.iter().all(|&(key, amount)| amount <= self.available(self.cell(id, key)))
+    }
+
+    /// The height of the lowest subtree that has room for `need` in its own quota, or of the whole
+    /// tree; and whether that subtree has a parent.
+    pub fn borrowing_level<'t>(&'t self, mut cell: &'t Cell, mut need: Amount) -> (u32, bool) {
+        while let Some(parent) = cell.parent.filter(|_| cell.borrows_with(need)) {
+            need -= cell.kept_free();
+            cell = &self.cells[parent];
+        }
+        (cell.height, cell.parent.is_some())
+    }
+
+    pub fn add(&mut self, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) {
+        usage.iter().for_each(|&(key, amount)| self.shift(id, key, amount));
+    }
+
+    pub fn remove(&mut self, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) {
+        usage.iter().for_each(|&(key, amount)| self.shift(id, key, -amount));
+    }
+
+    pub fn shift(&mut self, id: ClusterQueueId, key: FlavorResource, mut by: Amount) {
+        let mut at = self.find(id.into(), key);
+        while let Some(cell) = at.filter(|_| by != Amount::ZERO) {
+            let cell = &mut self.cells[cell];
+            let before = cell.used_of_parent();
+            cell.used += by;
+            (at, by) = (cell.parent, cell.used_of_parent() - before);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One workload as Kueue has it: the stored status, and what Kueue keeps in memory about it.
+
+use std::sync::Arc;
+
+use super::books::Booked;
+use super::queue::Place;
+use super::scheduler::{Rounds, Scan};
+use crate::engine::Dice;
+use crate::engine::Purpose;
+use crate::model::{
+    Admission, CheckId, CheckState, Deactivation, Eviction, RequeuingTimestamp, Scenario, Settings, Span, TieBreak,
+    Time, Uid, WorkloadId,
+};
+use crate::runtime::Runtime;
+
+/// Times in the status are whole seconds, as Kueue stores them.
+pub struct Record {
+    pub uid: Uid,
+    pub created: Time,
+    pub active: bool,
+    pub reservation: Option<Reservation>,
+    /// The Evicted condition, which lasts until the next reservation.
+    pub evicted: Option<Evicted>,
+    /// The reason of a Requeued condition that is false.
+    pub held_back: Option<Eviction>,
+    pub deactivation_target: Option<Deactivation>,
+    pub pods: PodsCondition,
+    pub requeue_count: u32,
+    pub requeue_at: Option<Time>,
+    /// What is left of `maximumExecutionTimeSeconds` before this admission.
+    pub execution_time_left: Span,
+    /// Whether the controller has looked at its checks yet.
+    pub checks_added: bool,
+    pub job: Job,
+
+    // The simulation's own counts, which run on across resubmissions.
+    pub reservations: u32,
+    pub submissions: u32,
+    pub resubmit_at: Time,
+    pub has_had_outcome: bool,
+
+    // Kueue's memory.
+    pub booked: Option<Booked>,
+    pub place: Place,
+    pub scan: Option<Box<Scan>>,
+    pub rounds: Option<Box<Rounds>>,
+    pub alarm: Time,
+    pub reconcile_pending: bool,
+    pub job_reconcile_pending: bool,
+}
+
+pub struct Reservation {
+    pub admission: Arc<Admission>,
+    pub since: Time,
+    pub admitted: Option<Time>,
+    pub checks: Vec<(CheckId, CheckState)>,
+    pub job_started: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Evicted {
+    pub reason: Eviction,
+    pub stamp: Time,
+    pub exactly: Time,
+}
+
+/// The PodsReady condition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PodsCondition {
+    WaitForStart,
+    Ready,
+    WaitForRecovery { since: Time },
+}
+
+/// The Job's own spec and status.
+#[derive(Clone, Copy, Default)]
+pub struct Job {
+    pub starts: u32,
+    pub running: bool,
+    pub has_active_pods: bool,
+    pub all_ready: bool,
+    pub succeeded: bool,
+}
+
+/// The UID of a workload's first Workload.
+pub fn uid(scenario: &Scenario, seed: u64, workload: WorkloadId) -> Uid {
+    let spec = &scenario.workloads[workload];
+    match scenario.tie_break {
+        TieBreak::Arrival => Uid(spec.submit.0 as u64),
+        TieBreak::Uid => spec.uid.unwrap_or_else(|| Uid(Dice::new(seed, Purpose::Uid, spec.luck).hash())),
+    }
+}
+
+pub fn max_execution_time(rt: &Runtime, workload: WorkloadId) -> Span {
+    rt.dice(Purpose::MaxExecutionTime, workload).span(rt.scenario.behaviour_of(workload).max_execution_time)
+}
+
+impl Record {
+    /// `earlier` is the Workload that a resubmission replaces.
+    pub fn new(rt: &Runtime, workload: WorkloadId, earlier: Option<&Record>) -> Record {
+        let uid = match (earlier, rt.scenario.tie_break) {
+            (None, _) => uid(rt.scenario, rt.seed, workload),
+            (Some(_), TieBreak::Arrival) => Uid(rt.now().0 as u64),
+            (Some(earlier), TieBreak::Uid) => Uid(rt.dice(Purpose::Uid, workload).nth(earlier.submissions).hash()),
+        };
+        Record {
+            uid,
+            created: rt.second(),
+            active: true,
+            reservation: None,
+            evicted: None,
+            held_back: None,
+            deactivation_target: None,
+            pods: PodsCondition::WaitForStart,
+            requeue_count: 0,
+            requeue_at: None,
+            execution_time_left: max_execution_time(rt, workload),
+            checks_added: false,
+            job: Job { starts: earlier.map_or(0, |earlier| earlier.job.starts), ..Job::default() },
+            reservations: earlier.map_or(0, |earlier| earlier.reservations),
+            submissions: earlier.map_or(1, |earlier| earlier.submissions + 1),
+            resubmit_at: Time::NEVER,
+            has_had_outcome: earlier.is_some(),
+            booked: None,
+            place: Place::Outside,
+            scan: None,
+            rounds: None,
+            alarm: Time::NEVER,
+            reconcile_pending: false,
+            job_reconcile_pending: false,
+        }
+    }
+
+    /// Kueue has restarted.
+    pub fn forget(&mut self) {
+        (self.place, self.scan, self.rounds, self.alarm) = (Place::Outside, None, None, Time::NEVER);
+        (self.reconcile_pending, self.job_reconcile_pending) = (false, false);
+    }
+
+    pub fn admitted(&self) -> Option<Time> {
+        self.reservation.as_ref()?.admitted
+    }
+
+    pub fn holds_reservation(&self, number: u32) -> bool {
+        self.reservation.is_some() && self.evicted.is_none() && self.reservations == number
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.active && self.reservation.is_none()
+    }
+
+    /// Whether backoff or a false Requeued condition keeps it off the heap.
+    pub fn is_backing_off(&self, now: Time) -> bool {
+        self.held_back.is_some() || self.requeue_at.is_some_and(|at| at > now)
+    }
+
+    pub fn is_evicted_by_deactivation(&self) -> bool {
+        self.evicted.is_some_and(|evicted| evicted.reason.is_deactivation())
+    }
+
+    /// The timestamp that orders it in its queue.
+    pub fn queue_time(&self, settings: &Settings) -> Time {
+        let by_eviction = || settings.pods_ready.is_none_or(|rules| rules.timestamp == RequeuingTimestamp::Eviction);
+        match self.evicted {
+            Some(Evicted { reason: Eviction::AdmissionCheck, stamp, .. }) => stamp,
+            Some(Evicted { reason: Eviction::PodsReadyTimeout, stamp, .. }) if by_eviction() => stamp,
+            _ => self.created,
+        }
+    }
+}

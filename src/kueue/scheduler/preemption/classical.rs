@@ -1,0 +1,154 @@
+//! Preemption without fair sharing.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use smallvec::SmallVec;
+
+use super::candidates::Candidates;
+use super::{Need, Target};
+use crate::kueue::holders::Holder;
+use crate::kueue::quota::NodeId;
+use crate::kueue::scheduler::nominate::Nominator;
+use crate::model::{Amount, Eviction, PreemptionPolicy};
+
+/// The head's claim on another's quota, from the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// The head fits in the quota of a subtree that the other is outside of.
+    Owed,
+    /// Both would be borrowing.
+    Outranked,
+    OwnQueue,
+}
+
+#[derive(Clone)]
+struct Source<'a> {
+    candidates: Candidates<'a>,
+    claim: Claim,
+    /// The lowest node that it shares with the head's queue.
+    meeting: NodeId,
+}
+
+impl<'a> Nominator<'a> {
+    pub(super) fn classical_targets(&mut self, need: Need) -> Vec<Target<'a>> {
+        let own = self.head.cluster_queue;
+        let preempts_to_borrow = self.head.spec.preemption.borrow_up_to_priority.is_some();
+        let at_nominal = need.short.iter().any(|&key| self.quota.cell(own, key).borrows_with(Amount(1)));
+        let must_borrow = at_nominal && !preempts_to_borrow;
+        let mut sources = self.sources_in_cohort(need, must_borrow);
+        let passes: &[bool] = if sources.is_empty() || must_borrow {
+            &[true]
+        } else if !preempts_to_borrow && sources.iter().all(|source| source.claim != Claim::Owed) {
+            &[false, true]
+        } else {
+            &[true, false]
+        };
+        let in_own_queue = self.candidates(own, need);
+        sources.extend(in_own_queue.map(|candidates| Source {
+            candidates,
+            claim: Claim::OwnQueue,
+            meeting: own.into(),
+        }));
+        let mut targets = Vec::new();
+        for (pass, &may_borrow) in passes.iter().enumerate() {
+            if sources.is_empty() || !targets.is_empty() {
+                break;
+            }
+            let sources = if pass + 1 < passes.len() { sources.clone() } else { std::mem::take(&mut sources) };
+            let enough = self.lift_until_room(sources, need, may_borrow, &mut targets);
+            self.conclude(&mut targets, enough, need, may_borrow);
+        }
+        targets
+    }
+
+    /// The other queues that borrow what the head lacks, level by level up its tree.
+    fn sources_in_cohort(&self, need: Need, only_owed: bool) -> Vec<Source<'a>> {
+        let mut sources = Vec::new();
+        if self.head.spec.preemption.reclaim_within_cohort == PreemptionPolicy::Never {
+            return sources;
+        }
+        let (mut below, mut claim) = (NodeId::from(self.head.cluster_queue), Claim::Outranked);
+        let mut unmet: SmallVec<[_; 4]> = SmallVec::from_slice(need.usage);
+        while let Some(meeting) = self.quota.node(below).parent {
+            if unmet.iter().all(|&(key, amount)| !self.quota.cell(below, key).borrows_with(amount)) {
+                claim = Claim::Owed;
+            }
+            for (key, amount) in &mut unmet {
+                *amount = (*amount - self.quota.cell(below, *key).kept_free()).at_least_zero();
+            }
+            if claim == Claim::Owed || !only_owed {
+                for &child in self.quota.node(meeting).children.iter().filter(|&&child| child != below) {
+                    self.visit_borrowers(child, need, &mut |candidates| {
+                        sources.push(Source { candidates, claim, meeting })
+                    });
+                }
+            }
+            below = meeting;
+        }
+        sources
+    }
+
+    fn visit_borrowers(&self, node: NodeId, need: Need, found: &mut impl FnMut(Candidates<'a>)) {
+        if self.quota.borrows(node, need.short) {
+            match self.quota.as_cluster_queue(node) {
+                Some(queue) => self.candidates(queue, need).into_iter().for_each(found),
+                None => {
+                    self.quota.node(node).children.iter().for_each(|&child| self.visit_borrowers(child, need, found))
+                }
+            }
+        }
+    }
+
+    fn lift_until_room(
+        &mut self,
+        mut sources: Vec<Source<'a>>,
+        need: Need,
+        may_borrow: bool,
+        targets: &mut Vec<Target<'a>>,
+    ) -> bool {
+        let place = |(index, source): (usize, &Source)| {
+            let order = source.candidates.first.order;
+            Reverse((order.staying, source.claim, order, index))
+        };
+        let mut next: BinaryHeap<_> = sources.iter().enumerate().map(place).collect();
+        while let Some(Reverse((.., index))) = next.pop() {
+            let source = &mut sources[index];
+            let mut path =
+                self.quota.path_up(source.candidates.cluster_queue).take_while(|&node| node != source.meeting);
+            // Usage only falls from here on, so a queue that has stopped borrowing is done with.
+            if !path.all(|node| self.quota.borrows(node, need.short)) {
+                continue;
+            }
+            drop(path);
+            let holder = source.candidates.first;
+            if let Some(reason) = self.reason(holder, source.claim, may_borrow) {
+                self.lift(holder);
+                targets.push((holder, reason));
+                if self.has_room(need, may_borrow) {
+                    return true;
+                }
+            }
+            if self.advance(&mut source.candidates, need) {
+                next.push(place((index, source)));
+            }
+        }
+        false
+    }
+
+    /// `None` if the holder is safe from a head that would end up borrowing.
+    fn reason(&self, holder: &Holder, claim: Claim, may_borrow: bool) -> Option<Eviction> {
+        let priority = holder.order.priority;
+        let threshold = self.head.spec.preemption.borrow_up_to_priority;
+        match claim {
+            Claim::OwnQueue => Some(Eviction::InClusterQueue),
+            Claim::Outranked
+                if priority < self.head.shape.priority && threshold.is_some_and(|most| priority <= most) =>
+            {
+                Some(Eviction::InCohortReclaimWhileBorrowing)
+            }
+            Claim::Outranked if may_borrow => None,
+            Claim::Outranked | Claim::Owed => Some(Eviction::InCohortReclamation),
+        }
+    }
+}

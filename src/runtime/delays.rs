@@ -1,0 +1,80 @@
+//! How long each reaction takes: its latency, the scenario's `delays`, and injected faults.
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::{Dice, Purpose};
+use crate::model::{Delay, Dist, Luck, Reaction, Scenario, Span, Time, Worded, WorkloadId};
+
+pub struct Delays {
+    /// Nothing can make a fixed latency differ, or needs reactions counted.
+    plain: bool,
+    occurrences: FxHashMap<(Reaction, Option<WorkloadId>), u32>,
+    slowdowns: Vec<(f64, Time)>,
+    losses: Vec<(Reaction, Option<WorkloadId>)>,
+}
+
+impl Delays {
+    pub fn new(scenario: &Scenario, watched: bool) -> Self {
+        Delays {
+            plain: scenario.delays.is_empty() && !watched,
+            occurrences: FxHashMap::default(),
+            slowdowns: Vec::new(),
+            losses: Vec::new(),
+        }
+    }
+
+    pub fn are_plain(&self) -> bool {
+        self.plain
+    }
+
+    pub fn slow_down(&mut self, factor: f64, until: Time) {
+        self.plain = false;
+        self.slowdowns.push((factor, until));
+    }
+
+    pub fn lose_next(&mut self, reaction: Reaction, workload: Option<WorkloadId>) {
+        self.plain = false;
+        self.losses.push((reaction, workload));
+    }
+
+    /// The next occurrence of a reaction, before any fault.
+    pub fn draw(
+        &mut self,
+        scenario: &Scenario,
+        seed: u64,
+        reaction: Reaction,
+        workload: Option<WorkloadId>,
+        usual: Dist,
+    ) -> Delay {
+        let count = self.occurrences.entry((reaction, workload)).or_default();
+        *count += 1;
+        let occurrence = Some(*count);
+        let set = scenario.delays.iter().find(|delay| {
+            delay.reaction == reaction
+                && match delay.occurrence {
+                    None => delay.workload.is_none() || delay.workload == workload,
+                    Some(_) => (delay.workload, delay.occurrence) == (workload, occurrence),
+                }
+        });
+        let luck = workload.map_or(Luck(0), |workload| scenario.workloads[workload].luck);
+        let dice = Dice::new(seed, Purpose::Reaction, luck).nth(*count).part(Luck::of(reaction.word()).0);
+        Delay { workload, reaction, occurrence, takes: set.map_or_else(|| dice.span(usual), |delay| delay.takes) }
+    }
+
+    /// What the faults in force make of a delay.
+    pub fn under_faults(&mut self, delay: Delay, now: Time) -> Span {
+        let is_lost = |&(reaction, workload): &(Reaction, Option<WorkloadId>)| {
+            reaction == delay.reaction && (workload.is_none() || workload == delay.workload)
+        };
+        if let Some(index) = self.losses.iter().position(is_lost) {
+            self.losses.remove(index);
+            return Span::NEVER;
+        }
+        // The batch period is a timer inside Kueue, which a slow API server does not stretch.
+        if delay.reaction == Reaction::RequeueBatch {
+            return delay.takes;
+        }
+        self.slowdowns.retain(|&(_, until)| until > now);
+        self.slowdowns.iter().fold(delay.takes, |takes, &(factor, _)| takes.scaled(factor))
+    }
+}

@@ -1,0 +1,161 @@
+//! What Kueue and the cluster share during a run: the clock, the dice, delays and the timeline.
+
+mod delays;
+mod task;
+
+use rustc_hash::FxHashMap;
+
+use self::delays::Delays;
+pub use self::task::{ClusterTask, JobReport, KueueTask, Order, Task};
+use crate::engine::{Agenda, Dice, Purpose, Rank};
+use crate::model::{
+    Dist, Event, EventKind, EventName, EventRef, Note, Reaction, Scenario, Sink, Span, Step, Time, Wants, When,
+    WorkloadId,
+};
+
+pub struct Runtime<'a> {
+    pub scenario: &'a Scenario,
+    pub seed: u64,
+    pub agenda: Agenda<Task>,
+    pub delays: Delays,
+    pub wants: Wants,
+    /// What Kueue has asked of the cluster during this task.
+    pub orders: Vec<Order>,
+    /// The time of the last timeline event.
+    pub last_event: Time,
+    /// The time of the last arrival or first-time outcome, or the end of the last scripted event.
+    pub last_progress: Time,
+    /// Scripted events that are on the agenda.
+    pub scripted_ahead: usize,
+    sink: &'a mut dyn Sink,
+    /// How often each event that a trigger waits for has happened.
+    watched: FxHashMap<(WorkloadId, EventName), u32>,
+}
+
+impl<'a> Runtime<'a> {
+    pub fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink) -> Self {
+        let wants = sink.wants();
+        let mut runtime = Runtime {
+            scenario,
+            seed,
+            agenda: Agenda::new(),
+            delays: Delays::new(scenario, wants.reactions),
+            wants,
+            orders: Vec::new(),
+            last_event: Time::ZERO,
+            last_progress: Time::ZERO,
+            scripted_ahead: 0,
+            sink,
+            watched: FxHashMap::default(),
+        };
+        for (index, scripted) in scenario.events.iter().enumerate() {
+            match scripted.when {
+                When::At(time) => runtime.script(time, index),
+                When::After { event, .. } => _ = runtime.watched.insert((event.workload, event.name), 0),
+            }
+        }
+        runtime
+    }
+
+    pub fn now(&self) -> Time {
+        self.agenda.now()
+    }
+
+    /// A time as Kueue stores it: cut to the whole second.
+    pub fn stamp(&self, time: Time) -> Time {
+        if time == Time::NEVER { time } else { Time(time.0 - (time + self.scenario.phase).0.rem_euclid(1000)) }
+    }
+
+    /// Now, as Kueue stores it.
+    pub fn second(&self) -> Time {
+        self.stamp(self.now())
+    }
+
+    pub fn dice(&self, purpose: Purpose, workload: WorkloadId) -> Dice {
+        Dice::new(self.seed, purpose, self.scenario.workloads[workload].luck)
+    }
+
+    pub fn at(&mut self, time: Time, task: impl Into<Task>) {
+        let task = task.into();
+        let rank = match task {
+            Task::Kueue(KueueTask::Schedule) => Rank::Last,
+            Task::Cluster(ClusterTask::Place) => Rank::Late,
+            _ => Rank::Normal,
+        };
+        self.agenda.add(time, rank, task);
+    }
+
+    /// Starts a reaction that ends in `task`. Returns false if it is lost.
+    pub fn react(&mut self, reaction: Reaction, workload: Option<WorkloadId>, task: impl Into<Task>) -> bool {
+        let time = self.reaction_time(reaction, workload, self.scenario.latency.of(reaction));
+        self.at(time, task);
+        time != Time::NEVER
+    }
+
+    /// When a reaction that starts now and usually takes `usual` ends.
+    pub fn reaction_time(&mut self, reaction: Reaction, workload: Option<WorkloadId>, usual: Dist) -> Time {
+        let now = self.now();
+        match usual {
+            Dist::Fixed(span) if self.delays.are_plain() => now + span,
+            _ => {
+                let delay = self.delays.draw(self.scenario, self.seed, reaction, workload, usual);
+                if self.wants.reactions {
+                    self.note(Note::Reacting(delay));
+                }
+                now + self.delays.under_faults(delay, now)
+            }
+        }
+    }
+
+    pub fn emit(&mut self, workload: WorkloadId, kind: EventKind) {
+        self.last_event = self.now();
+        self.trigger(workload, &kind);
+        self.sink.event(&Event { time: self.now(), workload, kind });
+    }
+
+    pub fn step(&mut self, workload: WorkloadId, step: Step, requeue_count: u32) {
+        if self.shows_steps() {
+            let kind = EventKind::Step { step, requeue_count };
+            self.trigger(workload, &kind);
+            if self.wants.steps {
+                self.sink.event(&Event { time: self.now(), workload, kind });
+            }
+        }
+    }
+
+    /// Whether the sink or a trigger may be waiting for an inner step.
+    pub fn shows_steps(&self) -> bool {
+        self.wants.steps || !self.watched.is_empty()
+    }
+
+    pub fn note(&mut self, note: Note) {
+        self.sink.note(self.now(), &note);
+    }
+
+    /// Puts off the stall until `lasts` from now at least.
+    pub fn progress(&mut self, lasts: Span) {
+        self.last_progress = self.last_progress.max(self.now() + if lasts == Span::NEVER { Span::ZERO } else { lasts });
+    }
+
+    fn script(&mut self, time: Time, index: usize) {
+        self.scripted_ahead += usize::from(time != Time::NEVER);
+        self.at(time, Task::Act(index as u32));
+    }
+
+    fn trigger(&mut self, workload: WorkloadId, kind: &EventKind) {
+        if self.watched.is_empty() {
+            return;
+        }
+        let name = kind.name();
+        let Some(count) = self.watched.get_mut(&(workload, name)) else { return };
+        *count += 1;
+        let happened = EventRef { workload, name, occurrence: *count };
+        for (index, scripted) in self.scenario.events.iter().enumerate() {
+            if let When::After { event, delay } = scripted.when
+                && event == happened
+            {
+                self.script(self.now() + delay, index);
+            }
+        }
+    }
+}

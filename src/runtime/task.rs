@@ -1,0 +1,98 @@
+//! What can be on the agenda, and what Kueue can ask of the cluster.
+
+use std::sync::Arc;
+
+use crate::model::{Admission, CheckId, ClusterQueueId, Time, WorkloadId};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Task {
+    /// `Scenario::events[index]` is due.
+    Act(u32),
+    Kueue(KueueTask),
+    Cluster(ClusterTask),
+}
+
+/// A controller's task names only its object: it reads the stored state when it runs.
+#[derive(Clone, Copy, Debug)]
+pub enum KueueTask {
+    Create(WorkloadId),
+    Resubmit(WorkloadId),
+    Delete(WorkloadId),
+    /// Kueue sees the objects of `Scenario::events[index]`.
+    Apply(u32),
+    Reconcile(WorkloadId),
+    ReconcileJob(WorkloadId),
+    Alarm(WorkloadId),
+    Schedule,
+    /// Retry the inadmissible workloads of this queue's cohort tree.
+    Retry(ClusterQueueId),
+    SampleUsage(ClusterQueueId),
+    Restart,
+    /// The Job's status changes. `start` tells which of its starts this is about.
+    JobChanged {
+        workload: WorkloadId,
+        start: u32,
+        report: JobReport,
+    },
+    CheckAnswers {
+        workload: WorkloadId,
+        reservation: u32,
+        check: CheckId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobReport {
+    Ready,
+    NotReady,
+    Succeeded,
+    NoActivePods,
+}
+
+/// `version` voids a task when the gang has changed since it was planned.
+#[derive(Clone, Copy, Debug)]
+pub enum ClusterTask {
+    PodsCreated {
+        workload: WorkloadId,
+        start: u32,
+    },
+    Place,
+    AllReady {
+        workload: WorkloadId,
+        version: u32,
+    },
+    WorkDone {
+        workload: WorkloadId,
+        version: u32,
+    },
+    /// The terminating pods with this number leave their nodes.
+    Vacate(u32),
+}
+
+#[derive(Clone, Debug)]
+pub enum Order {
+    /// `start` counts from 1, across resubmissions.
+    Start {
+        workload: WorkloadId,
+        start: u32,
+        admission: Arc<Admission>,
+    },
+    Suspend {
+        workload: WorkloadId,
+        evicted: Option<Time>,
+    },
+    /// The Job is finished or deleted.
+    Forget(WorkloadId),
+}
+
+impl From<KueueTask> for Task {
+    fn from(task: KueueTask) -> Task {
+        Task::Kueue(task)
+    }
+}
+
+impl From<ClusterTask> for Task {
+    fn from(task: ClusterTask) -> Task {
+        Task::Cluster(task)
+    }
+}

@@ -1,0 +1,162 @@
+//! Wires the engine, Kueue and the cluster into a run.
+
+use crate::cluster::Cluster;
+use crate::kueue::{Kueue, Shortcuts};
+use crate::model::{Action, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId};
+use crate::runtime::{KueueTask, Runtime, Task};
+
+/// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
+const STALL: Span = Span::DAY.times(7);
+
+/// The limits on tasks in a run and in one instant: a base, and so many more for each workload.
+const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
+const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
+
+/// Runs a scenario to its end.
+pub fn run(scenario: &Scenario, seed: u64, sink: &mut dyn Sink) -> Result<Ending, Halt> {
+    Simulation::new(scenario, seed, sink, Shortcuts::All).run()
+}
+
+pub struct Simulation<'a> {
+    rt: Runtime<'a>,
+    kueue: Kueue<'a>,
+    cluster: Cluster<'a>,
+    /// Workloads yet to be submitted, the next one last.
+    arrivals: Vec<(Time, WorkloadId)>,
+    tasks_run: u64,
+    /// The last stall deadline worked out, and the progress that it counts from.
+    stall: Option<(Time, Time)>,
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
+        let mut arrivals: Vec<_> = scenario.workloads.iter().map(|(id, workload)| (workload.submit, id)).collect();
+        arrivals.sort_unstable_by(|a, b| b.cmp(a));
+        let rt = Runtime::new(scenario, seed, sink);
+        let (kueue, cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
+        Simulation { rt, kueue, cluster, arrivals, tasks_run: 0, stall: None }
+    }
+
+    pub fn run(mut self) -> Result<Ending, Halt> {
+        loop {
+            if let Some(ending) = self.step()? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// Does all that happens at this instant, then moves the clock on, unless the run is over.
+    pub fn step(&mut self) -> Result<Option<Ending>, Halt> {
+        let now = self.rt.now();
+        while let Some((_, workload)) = self.arrivals.pop_if(|(submit, _)| *submit <= now) {
+            self.rt.progress(Span::ZERO);
+            self.rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
+        }
+        let workloads = self.rt.scenario.workloads.len() as u64;
+        let limit = |(base, each): (u64, u64)| base + each * workloads;
+        let stuck_at = self.tasks_run + limit(INSTANT_LIMIT);
+        while let Some(task) = self.rt.agenda.pop() {
+            self.perform(task);
+            if self.tasks_run > stuck_at {
+                return Err(self.stuck_clock());
+            }
+        }
+        if self.tasks_run > limit(TASK_LIMIT) {
+            return Err(Halt::TooManyEvents { time: now, limit: limit(TASK_LIMIT) });
+        }
+        let next_task = self.rt.agenda.next_time(|time, task| match task {
+            Task::Act(_) => false,
+            Task::Kueue(task) => self.kueue.is_void(time, task),
+            Task::Cluster(task) => self.cluster.is_void(task),
+        });
+        let next = self.arrivals.last().map_or(next_task, |&(submit, _)| submit.min(next_task));
+        let ending = self.ending_before(next);
+        if ending.is_none() {
+            self.rt.agenda.advance_to(next);
+        }
+        Ok(ending)
+    }
+
+    #[cfg(test)]
+    pub fn parts(&mut self) -> (&mut Runtime<'a>, &mut Kueue<'a>, &Cluster<'a>) {
+        (&mut self.rt, &mut self.kueue, &self.cluster)
+    }
+
+    fn perform(&mut self, task: Task) {
+        self.tasks_run += 1;
+        match task {
+            Task::Act(index) => self.act(index),
+            Task::Kueue(task) => self.kueue.perform(&mut self.rt, task),
+            Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
+        }
+        // A task gives one order at most, so taking them from the end keeps their order.
+        while let Some(order) = self.rt.orders.pop() {
+            self.cluster.obey(&mut self.rt, order);
+        }
+    }
+
+    fn act(&mut self, index: u32) {
+        let Simulation { rt, kueue, cluster, .. } = self;
+        let action = &rt.scenario.events[index as usize].action;
+        let until = rt.now() + action.lasts();
+        rt.scripted_ahead -= 1;
+        rt.progress(action.lasts());
+        rt.note(Note::Acted { index: index as usize });
+        match *action {
+            Action::Scale { pool, count, drain } => cluster.scale(rt, pool, count, drain),
+            Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
+            Action::FailStarts { queue, .. } => cluster.fail_starts(queue, until),
+            Action::Disrupt { workload, .. } => cluster.disrupt(rt, workload, until),
+            Action::Deactivate(workload) => kueue.deactivate_by_user(rt, workload),
+            Action::Reactivate(workload) => kueue.reactivate(rt, workload),
+            Action::Delete(workload) => {
+                cluster.stop(rt, workload);
+                rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
+            }
+            Action::Apply(ref objects) => {
+                cluster.apply(objects);
+                rt.react(Reaction::ApplyObject, None, KueueTask::Apply(index));
+            }
+            Action::KueueDown { .. } => kueue.go_down(rt, until),
+            Action::SlowControlPlane { factor, .. } => rt.delays.slow_down(factor, until),
+            Action::Lose { reaction, workload } => rt.delays.lose_next(reaction, workload),
+        }
+    }
+
+    /// Watches the loop a little longer, to see who is in it.
+    fn stuck_clock(&mut self) -> Halt {
+        let mut workloads = Vec::new();
+        for _ in 0..10_000 {
+            let Some(task) = self.rt.agenda.pop() else { break };
+            if let Task::Kueue(KueueTask::Reconcile(workload) | KueueTask::ReconcileJob(workload)) = task {
+                workloads.push(workload);
+            }
+            self.perform(task);
+        }
+        workloads.sort_unstable();
+        workloads.dedup();
+        Halt::StuckClock { time: self.rt.now(), workloads }
+    }
+
+    fn ending_before(&mut self, next: Time) -> Option<Ending> {
+        let (ended, time) = match self.rt.scenario.until {
+            _ if next == Time::NEVER => (Ended::Done, self.rt.last_event),
+            Some(until) => (next > until).then_some((Ended::Until, until))?,
+            None => (Ended::Stalled, self.stall_before(next)?),
+        };
+        Some(Ending { ended, time, last_progress: self.rt.last_progress.min(time) })
+    }
+
+    fn stall_before(&mut self, next: Time) -> Option<Time> {
+        let progress = self.rt.last_progress;
+        if next <= progress + STALL || !self.arrivals.is_empty() || self.rt.scripted_ahead > 0 {
+            return None;
+        }
+        if self.stall.is_none_or(|(_, since)| since != progress) {
+            let runtimes = self.kueue.unfinished().map(|workload| crate::cluster::runtime(&self.rt, workload));
+            let longest = runtimes.filter(|&runtime| runtime != Span::NEVER).max().unwrap_or(Span::ZERO);
+            self.stall = Some((progress + STALL + longest.times(2), progress));
+        }
+        self.stall.map(|(deadline, _)| deadline).filter(|&deadline| next > deadline)
+    }
+}
