@@ -3,6 +3,8 @@
 mod console;
 mod failure;
 mod flags;
+mod generate;
+mod import;
 mod shell;
 
 use std::process::ExitCode;
@@ -34,11 +36,17 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Import(import::Import),
+    Generate(generate::Generate),
+}
 
 impl Command {
     fn execute(self) -> Result<Status, Failure> {
-        match self {}
+        match self {
+            Command::Import(command) => command.execute(),
+            Command::Generate(command) => command.execute(),
+        }
     }
 }
 

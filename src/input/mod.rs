@@ -8,6 +8,7 @@ pub mod quantity;
 mod rows;
 pub mod suggest;
 pub mod text;
+pub mod trace;
 pub mod values;
 pub mod workload;
 

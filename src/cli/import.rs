@@ -1,0 +1,127 @@
+//! `import`: any known trace format to the native CSV.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Failure, Status, console};
+use crate::input::document::{Node, parse_value};
+use crate::input::trace::{self, TraceSpec, native};
+use crate::input::{InputError, Place, Trace};
+use crate::output::{OutDir, ResultFile, words, write_whole};
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim import workloads.json --out jobs.csv
+  kueue-sim import sacct.txt --set trace.columns.queue=Account --set trace.from=2025-03-01
+  kueue-sim import log.swf.gz --set 'trace.podSize={cpu: 32}' --out jobs.csv";
+
+/// The first line of the queues that a trace brings.
+const QUEUES_MARK: &str = "# Queues written by kueue-sim import.";
+
+/// Convert a trace of any known format to the native CSV
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Import {
+    /// A CSV, JSON lines, SWF, sacct output, a Workload dump or a generator file; gzipped or not; - for stdin
+    trace: PathBuf,
+
+    /// A setting of the scenario's `trace`, such as trace.format=swf or trace.columns.queue=Account (repeatable)
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    sets: Vec<String>,
+
+    /// The file to write; a generator file's queues go beside it, as NAME-queues.yaml [default: stdout]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl Import {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let trace = self.read().map_err(Failure::input)?;
+        trace.warnings.iter().for_each(console::warn);
+        let unknown =
+            trace.rows.iter().filter(|row| row.runtime.is_none() && trace.templates()[row.template].runtime.is_none());
+        match unknown.count() {
+            0 => {}
+            all if all == trace.rows.len() => {
+                let error = trace.file.error("no job can be replayed: none has a `runtime`");
+                return Err(Failure::input(error.fix("map its column, or give all one: --set trace.columns.runtime.default=1h")));
+            }
+            some => console::warn(trace.file.warning(format!(
+                "{} with an unknown run time: the cell is empty, and a run leaves the row out unless `defaults.runtime` is set",
+                words::counted(some, "job")
+            ))),
+        }
+        let jobs = words::counted(trace.rows.len(), "job");
+        match &self.out {
+            Some(out) if trace.objects.is_empty() => {
+                write_whole(out, |out| native::write(&trace, out))?;
+                console::print(format_args!("Wrote {jobs} to {}", out.display()))?;
+            }
+            Some(out) => {
+                let queues = write_with_queues(&trace, out)?;
+                console::print(format_args!(
+                    "Wrote {jobs} to {}, and their queues to {}",
+                    out.display(),
+                    queues.display()
+                ))?;
+            }
+            None => {
+                console::stream(|out| native::write(&trace, out))?;
+                console::tell(format_args!("Imported {jobs}"));
+                if !trace.objects.is_empty() {
+                    console::warn(
+                        trace.file.warning("its queues are not written").fix("with --out FILE they go beside the CSV"),
+                    );
+                }
+            }
+        }
+        Ok(Status::Success)
+    }
+
+    fn read(&self) -> Result<Trace, InputError> {
+        if self
+            .out
+            .as_ref()
+            .and_then(|out| out.canonicalize().ok())
+            .is_some_and(|out| self.trace.canonicalize().is_ok_and(|trace| trace == out))
+        {
+            return Err(Place::file(&self.trace)
+                .error("--out would replace the trace itself")
+                .fix("choose another name"));
+        }
+        let mut spec = Node::null(&Place::named("--set"));
+        *spec.entry("path") = Node::string("", &spec.place);
+        for set in &self.sets {
+            let place = Place::named(&format!("--set {set}"));
+            let (key, value) =
+                set.split_once('=').ok_or_else(|| place.error("there is no `=`").fix("write KEY=VALUE"))?;
+            let key = key.strip_prefix("trace.").unwrap_or(key);
+            *key.split('.').fold(&mut spec, Node::entry) = parse_value(value, &place)?;
+        }
+        trace::read(&self.trace, &spec.read::<TraceSpec>()?)
+    }
+}
+
+/// Both files appear, or neither.
+fn write_with_queues(trace: &Trace, out: &Path) -> Result<PathBuf, Failure> {
+    let text = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
+    let (csv, queues) = (text(out.file_name()), text(out.file_stem()) + "-queues.yaml");
+    if csv.contains('*') || out.metadata().is_ok_and(|entry| !entry.is_file()) {
+        return Err(Failure::input("--out must be a plain file name here, since the queues are written beside it"));
+    }
+    let family = [ResultFile { name: &csv, mark: "" }, ResultFile { name: &queues, mark: QUEUES_MARK }];
+    let mut folder = OutDir::open(out.parent().unwrap_or(Path::new("")), &family)?;
+    folder.write(&queues, |out| write_objects(&trace.objects, out))?;
+    folder.write(&csv, |out| native::write(trace, out))?;
+    folder.commit()?;
+    Ok(out.with_file_name(queues))
+}
+
+fn write_objects(objects: &[Node], out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{QUEUES_MARK}")?;
+    objects.iter().try_for_each(|object| {
+        write!(out, "---\n{}", serde_saphyr::to_string(&object.to_json()).map_err(io::Error::other)?)
+    })
+}

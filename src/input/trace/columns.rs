@@ -1,0 +1,176 @@
+//! Which cell gives which field: a format's own layout, with the scenario's `columns` on top.
+
+use std::collections::BTreeMap;
+
+use super::spec::{Mapping, Per, Settings};
+use super::spelling::{Spelling, clock_span, is_unknown};
+use super::table::position;
+use super::target::{Kind, Own, Target};
+use crate::input::quantity::Quantity;
+use crate::input::workload::Requests;
+use crate::input::{InputError, duration, limits, quoted, suggest};
+use crate::model::Span;
+
+/// What a format's columns mean.
+#[derive(Default)]
+pub struct Layout {
+    /// One whose column the file lacks is passed over.
+    pub mappings: Vec<(Target, Mapping)>,
+    /// Whether amounts are the whole job's.
+    pub totals: bool,
+    pub pod_size: Option<Requests>,
+    /// Whether a job that was still running has the log's last instant as its end.
+    pub ends_at_cut: bool,
+}
+
+impl Layout {
+    /// Each column gives the field of its name.
+    pub fn native(header: &[String]) -> Layout {
+        let named = header.iter().filter_map(|name| Some((Target::of_column(name)?, name.as_str().into())));
+        Layout { mappings: named.collect(), ..Layout::default() }
+    }
+
+    /// From pairs of a field and its column.
+    pub fn of(pairs: &[(&str, &str)]) -> Layout {
+        let target = |name| Target::named(name).expect("a format names real fields");
+        Layout {
+            mappings: pairs.iter().map(|&(name, column)| (target(name), column.into())).collect(),
+            ..Layout::default()
+        }
+    }
+}
+
+/// A mapping that has found its column.
+pub struct Column {
+    pub target: Target,
+    pub index: Option<usize>,
+    /// How messages name it.
+    pub label: String,
+    pub per: Option<Per>,
+    /// Whether the scenario maps it.
+    pub mapped: bool,
+    unit: Option<Unit>,
+    map: BTreeMap<String, String>,
+    default: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Millis(f64),
+    Amount(Quantity),
+}
+
+const TIME_UNITS: [(&str, f64); 8] =
+    [("ns", 1e-6), ("us", 1e-3), ("ms", 1.0), ("s", 1e3), ("m", 6e4), ("min", 6e4), ("h", 3.6e6), ("d", 8.64e7)];
+
+pub fn resolve(header: &[String], layout: &Layout, spec: &Settings) -> Result<Vec<Column>, InputError> {
+    let mut columns: Vec<Column> = Vec::new();
+    for (target, mapping) in &spec.columns {
+        let own = layout.mappings.iter().find(|(each, _)| each == target).map(|(_, own)| own);
+        columns.extend(
+            mapped(header, target, mapping, own).map_err(|error| error.about(&format!("columns.{}", target.name())))?,
+        );
+    }
+    for (target, mapping) in layout.mappings.iter().filter(|(target, _)| !spec.columns.contains_key(target)) {
+        let Some(index) = mapping.column.as_ref().and_then(|name| position(header, name)) else { continue };
+        if columns.iter().any(|column| column.target == *target) {
+            return Err(InputError::new(format!("two columns give `{}`", target.name())).fix("remove or rename one"));
+        }
+        columns.push(Column::new(header, target, Some(index), mapping.clone())?);
+    }
+    Ok(columns)
+}
+
+/// `None` for a field that is turned off.
+fn mapped(
+    header: &[String],
+    target: &Target,
+    mapping: &Mapping,
+    own: Option<&Mapping>,
+) -> Result<Option<Column>, InputError> {
+    let mut mapping = mapping.clone();
+    let is_constant = mapping.default.is_some() && mapping.map.is_empty() && mapping.unit.is_none();
+    if mapping.column.is_none() && !is_constant {
+        mapping.column = own.and_then(|own| own.column.clone()).or_else(|| Some(target.name().to_owned()));
+        mapping.unit = mapping.unit.or_else(|| own?.unit.clone());
+    }
+    let index = match mapping.column.as_deref().map(|name| (name, find(header, name))) {
+        Some(("off" | "none", None)) => return Ok(None),
+        Some((name, None)) => return Err(suggest::unknown("column", name, header.iter().map(String::as_str))),
+        found => found.and_then(|(_, index)| index),
+    };
+    Ok(Some(Column { mapped: true, ..Column::new(header, target, index, mapping)? }))
+}
+
+fn find(header: &[String], name: &str) -> Option<usize> {
+    position(header, name).or_else(|| name.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < header.len()))
+}
+
+impl Column {
+    fn new(header: &[String], target: &Target, index: Option<usize>, mapping: Mapping) -> Result<Column, InputError> {
+        let Mapping { unit, per, map, default, column: _ } = mapping;
+        let unit = unit.map(|unit| Unit::of(target, &unit)).transpose()?;
+        let label = format!("column {}", quoted(index.map_or(target.name(), |index| &header[index])));
+        Ok(Column { target: target.clone(), index, label, per, mapped: false, unit, map, default })
+    }
+
+    /// Its cell of a row, after `map` and `default`.
+    #[inline]
+    pub fn cell<'a>(&'a self, cells: &[&'a str]) -> &'a str {
+        let cell = self.index.and_then(|index| cells.get(index).copied()).unwrap_or_default();
+        match &self.default {
+            _ if !self.map.is_empty() => self.map.get(cell).or(self.default.as_ref()).map_or(cell, String::as_str),
+            Some(default) if is_unknown(cell) => default,
+            _ => cell,
+        }
+    }
+
+    pub fn has_unit(&self) -> bool {
+        self.unit.is_some()
+    }
+
+    /// A number with no unit of its own, as a length of time. It may be negative.
+    #[inline]
+    pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Span>, InputError> {
+        let unit = if let Some(Unit::Millis(millis)) = self.unit { millis } else { 1000.0 };
+        let number = match cell.parse::<u32>() {
+            Ok(whole) => Some(whole.into()),
+            Err(_) => spelling.number(cell)?.parse::<f64>().ok().filter(|number| number.is_finite()),
+        };
+        Ok(number.map(|number| Span(((number * unit).clamp(-1e18, 1e18).round()) as i64)))
+    }
+
+    pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Span, InputError> {
+        match self.bare_span(cell, spelling)?.or_else(|| clock_span(cell)) {
+            Some(span) => limits::DAYS.check(span.0.abs() / Span::DAY.0).map(|()| span),
+            None => duration::parse(&spelling.number(cell)?),
+        }
+    }
+
+    pub fn amount(&self, cell: &str, spelling: &Spelling) -> Result<Quantity, InputError> {
+        let number = spelling.number(cell)?;
+        let amount: Quantity = number.strip_suffix('B').unwrap_or(&number).parse()?;
+        Ok(match self.unit {
+            Some(Unit::Amount(unit)) if number.parse::<f64>().is_ok() => amount.times(unit),
+            _ => amount,
+        })
+    }
+}
+
+impl Unit {
+    fn of(target: &Target, unit: &str) -> Result<Unit, InputError> {
+        match target {
+            Target::Resource(_) => format!("1{unit}")
+                .parse()
+                .map(Unit::Amount)
+                .map_err(|_| suggest::unknown("unit", unit, ["m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"])),
+            Target::Own(Own::Name | Own::Uid) | Target::Field(_, Kind::Text | Kind::Number | Kind::Json) => {
+                Err(InputError::new("only times and resources have a `unit`").fix("take it out"))
+            }
+            _ => {
+                let millis = TIME_UNITS.iter().find(|(name, _)| *name == unit).map(|&(_, millis)| Unit::Millis(millis));
+                millis.ok_or_else(|| suggest::unknown("unit", unit, TIME_UNITS.map(|(name, _)| name)))
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What one Workload's conditions tell of its life. They keep only the latest change of each kind.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use super::object::{Object, PodSet, Status};
+use crate::input::trace::tally::{NO_SIZE, Remark};
+use crate::input::workload::{PodSetFields, WorkloadFields};
+use crate::model::{Span, Time};
+
+const OTHER_KIND: Remark = Remark::left_out("not a Workload")
+    .fix("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
+const NEVER_RAN: Remark = Remark::left_out("finished without being admitted");
+const SWITCHED_OFF: Remark = Remark::left_out("deactivated by its owner");
+const NOT_A_JOB: Remark =
+    Remark::kept("no Job owns the Workload; it is assumed to start, stop and release its quota as a Job does")
+        .fix("for a kind that holds quota longer after an eviction, such as plain Pods, set defaults.quotaRelease");
+const NO_PODS_READY: Remark = Remark::kept(
+    "admitted, with no PodsReady condition to show the start-up time, so the run time counts from admission",
+);
+const INTERRUPTED: Remark = Remark::kept(
+    "evicted or interrupted on the way, so the first start is not known, and only the last run is replayed",
+);
+const TOPOLOGY: &str = "topology-aware scheduling is not modelled, so pods may find nodes too easily";
+
+#[derive(Deserialize)]
+#[serde(from = "Object<'a>", bound(deserialize = "'de: 'a"))]
+pub struct History<'a> {
+    pub name: Cow<'a, str>,
+    pub uid: String,
+    pub fields: WorkloadFields,
+    pub created: Option<Time>,
+    /// When its last run began.
+    pub started: Option<Time>,
+    /// Whether that is known to be its first start.
+    pub is_first_start: bool,
+    pub finished: Option<Time>,
+    pub startup: Option<Span>,
+    /// Admissions whose pods were never ready.
+    pub failed_starts: u32,
+    /// How long each of those lasted.
+    pub timeout: Option<Span>,
+    pub latest: Option<Time>,
+    pub left_out: Option<&'static Remark>,
+    pub remarks: Vec<&'static Remark>,
+    pub unmodelled: Vec<&'static str>,
+}
+
+impl<'a> From<Object<'a>> for History<'a> {
+    fn from(Object { kind, metadata, spec, status, items: _ }: Object<'a>) -> History<'a> {
+        let created = metadata.creation_timestamp.map(|stamp| stamp.0);
+        let admitted = status.since("Admitted").map(|(time, _)| time);
+        let finished = status.since("Finished").map(|(time, _)| time);
+        let (started, startup) = last_start(&status, admitted, finished);
+        let (failed_starts, was_evicted_otherwise) = evictions(&status);
+        let was_interrupted = status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover"));
+        let is_first_start = !was_evicted_otherwise && !was_interrupted;
+        let past = Span::SECOND.times(status.accumulated_past_execution_time_seconds.into());
+        let was_given_up = status.condition("Evicted").is_some_and(|evicted| evicted.reason.contains("DueTo"));
+        let left_out = [
+            (if kind.is_empty() { spec.pod_sets.is_empty() } else { kind != "Workload" }, &OTHER_KIND),
+            (spec.pod_sets.iter().all(|set| set.count == Some(0)), &NO_SIZE),
+            (finished.is_some() && started.is_none(), &NEVER_RAN),
+            (spec.active == Some(false) && finished.is_none() && !was_given_up && failed_starts == 0, &SWITCHED_OFF),
+        ];
+        let remarks = [
+            (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
+            (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
+            (started.is_some() && !is_first_start, &INTERRUPTED),
+        ];
+        let mut unmodelled: Vec<_> = spec.pod_sets.iter().flat_map(PodSet::unmodelled).collect();
+        unmodelled.sort_unstable();
+        unmodelled.dedup();
+        let fields = WorkloadFields {
+            namespace: metadata.namespace,
+            queue: spec.queue_name,
+            priority: spec.priority,
+            max_execution_time: spec
+                .maximum_execution_time_seconds
+                .map(|limit| Span::SECOND.times(limit.into()).into()),
+            ..WorkloadFields::default()
+        };
+        History {
+            name: metadata.name,
+            uid: metadata.uid,
+            fields: fields.with_pod_sets(
+                spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(PodSet::fields).collect(),
+            ),
+            created,
+            started,
+            is_first_start,
+            finished,
+            startup,
+            failed_starts,
+            timeout: (failed_starts > 0 && is_first_start && past > Span::ZERO)
+                .then(|| past.scaled(1.0 / f64::from(failed_starts))),
+            latest: status.conditions.iter().filter_map(|each| Some(each.last_transition_time?.0)).chain(created).max(),
+            left_out: left_out.into_iter().find_map(|(applies, reason)| applies.then_some(reason)),
+            remarks: remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect(),
+            unmodelled,
+        }
+    }
+}
+
+/// When the last run began, and how long after admission that was, where it shows.
+fn last_start(status: &Status, admitted: Option<Time>, finished: Option<Time>) -> (Option<Time>, Option<Span>) {
+    let is_starting =
+        finished.is_none() && status.condition("PodsReady").is_some_and(|ready| !ready.reason.contains("Recover"));
+    match (status.since("PodsReady"), admitted) {
+        (Some((ready, reason)), Some(admitted)) if reason != "Recovered" && ready >= admitted => {
+            (Some(ready), Some(ready - admitted))
+        }
+        (Some((ready, _)), None) if finished.is_some() => (Some(ready), None),
+        (None, _) if is_starting => (None, None),
+        _ => (admitted, None),
+    }
+}
+
+/// How many starts failed, and whether it was ever evicted for another reason.
+fn evictions(status: &Status) -> (u32, bool) {
+    let counts = &status.scheduling_stats.evictions;
+    if counts.is_empty() {
+        // Before Kueue kept these counts, the requeues were all that showed.
+        let requeues = status.requeue_state.count;
+        return (requeues, requeues == 0 && status.condition("Evicted").is_some());
+    }
+    let (failed, others): (Vec<_>, Vec<_>) = counts.iter().partition(|each| {
+        each.reason == "PodsReadyTimeout" && each.underlying_cause != "WaitForRecovery"
+            || each.underlying_cause == "RequeuingLimitExceeded"
+    });
+    // A check's Retry comes before any start.
+    let was_evicted_otherwise = others.iter().any(|each| each.reason != "AdmissionCheck");
+    (failed.iter().fold(0, |sum, each| each.count.saturating_add(sum)), was_evicted_otherwise)
+}
+
+impl PodSet {
+    fn unmodelled(&self) -> impl Iterator<Item = &'static str> {
+        let request = &self.topology_request;
+        let needs_topology = request.required.is_some() || request.pod_set_slice_required_topology.is_some();
+        self.template.spec.unmodelled().chain(needs_topology.then_some(TOPOLOGY))
+    }
+
+    fn fields(self) -> PodSetFields {
+        PodSetFields {
+            name: self.name,
+            pods: self.count.or(Some(1)),
+            min_pods: self.min_count,
+            ..self.template.spec.pod_set()
+        }
+    }
+}

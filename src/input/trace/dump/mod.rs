@@ -1,0 +1,222 @@
+//! A dump of Workloads, as `kubectl get workloads -A` gives it in JSON or YAML.
+
+mod history;
+mod object;
+
+use std::collections::BTreeMap;
+
+use history::History;
+use object::Object;
+
+use super::columns::Layout;
+use super::jobs::Jobs;
+use super::table::{Cells, LineFinder};
+use super::tally::{Remark, STILL_RUNNING};
+use super::target::FIELDS;
+use super::{Source, format, json, native};
+use crate::input::duration::Timing;
+use crate::input::values::{Chance, OneOrMore, Word};
+use crate::input::workload::WorkloadFields;
+use crate::input::{InputError, Place, Trace, Warning, limits};
+use crate::model::{Dist, Span, StartupPer, Time};
+
+const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
+/// Bounds the list of failed starts that one workload repeats.
+const MOST_FAILED_STARTS: usize = 1000;
+
+const BACKLOG: Remark = Remark::kept("not run yet, so the run time is the median of its queue");
+const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
+    .fix("give all another with --set trace.columns.runtime.default=30m");
+
+pub fn read(source: Source) -> Result<Trace, InputError> {
+    let histories = histories(source)?;
+    let shown = Shown::by(&histories);
+    let header: Vec<String> = OWN.into_iter().chain(FIELDS.map(|(name, _)| name)).map(str::to_owned).collect();
+    let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
+    let mut lines = LineFinder::new(source.text);
+    let mut unmodelled = BTreeMap::new();
+    for history in histories {
+        let line = lines.of(&history.name);
+        if let Some(reason) = history.left_out {
+            jobs.tally.count(reason, line);
+            continue;
+        }
+        let (runtime, assumed) = shown.runtime(&history);
+        history.remarks.iter().copied().chain(assumed).for_each(|remark| jobs.tally.count(remark, line));
+        history.unmodelled.iter().for_each(|&text| _ = unmodelled.entry(text).or_insert(line));
+        // With no timestamp at all, as in a file of Workloads to apply, all are submitted at once.
+        let stamp = |time: Option<Time>| time.map(|time| native::seconds(time - Time::ZERO)).unwrap_or_default();
+        let times = [
+            stamp(history.created),
+            native::seconds(runtime),
+            stamp(history.started.filter(|_| history.is_first_start)),
+        ];
+        let shared = native::cells(&shown.start_up(&history).or(&history.fields));
+        let own = [&*history.name, &history.uid].into_iter().chain(times.iter().map(String::as_str));
+        let cells: Cells =
+            own.chain(FIELDS.iter().map(|(name, _)| shared.get(*name).map_or("", String::as_str))).collect();
+        jobs.add(line, &cells)?;
+    }
+    let mut trace = jobs.finish()?;
+    trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).warning(text)));
+    trace.warnings.extend(shown.warnings(source.file));
+    Ok(trace)
+}
+
+fn histories(source: Source<'_>) -> Result<Vec<History<'_>>, InputError> {
+    let mut all = Vec::new();
+    let mut take = |object| {
+        let object: Object = object;
+        match object.kind.ends_with("List") || !object.items.is_empty() {
+            true if all.is_empty() => all = object.items,
+            true => all.extend(object.items),
+            false => all.push(object.into()),
+        }
+        Ok(())
+    };
+    if format::is_json(source.text) {
+        json::each_value(source.text, source.file, |_, object| take(object))?;
+    } else {
+        yaml_objects(source)?.into_iter().try_for_each(take)?;
+    }
+    Ok(all)
+}
+
+/// Read straight into types: a document tree of a large dump would take many times its size.
+fn yaml_objects(source: Source<'_>) -> Result<Vec<Object<'_>>, InputError> {
+    // What aliases repeat counts against these too, so they bound it by the size of the text.
+    let most = source.text.len() + limits::ALIASED_VALUES.most as usize;
+    let budget = serde_saphyr::budget! {
+        max_events: most, max_nodes: most, max_documents: most, max_total_scalar_bytes: most,
+        max_depth: limits::NESTING.most as usize,
+    };
+    let options = serde_saphyr::options! { with_snippet: false, budget: budget };
+    serde_saphyr::from_str_multiple_with_options(source.text, options).map_err(|error| {
+        let line = error.location().map_or(0, |location| location.line() as u32);
+        source
+            .file
+            .line(line)
+            .error(format!("this is not a readable dump of Workloads: {error}"))
+            .fix("export it again")
+    })
+}
+
+/// What the dump as a whole shows, for the workloads that do not show it themselves.
+struct Shown {
+    /// The last instant in it.
+    cut: Time,
+    /// By namespace and queue.
+    runtimes: BTreeMap<(Option<String>, Option<String>), Span>,
+    runtime: Option<Span>,
+    /// Sorted.
+    startups: Vec<Span>,
+    failed_starts: u64,
+    timeout: Option<Span>,
+}
+
+impl Shown {
+    fn by(histories: &[History]) -> Shown {
+        let kept = || histories.iter().filter(|history| history.left_out.is_none());
+        let cut = kept().filter_map(|history| history.latest).max().unwrap_or_default();
+        // Lower bounds count only where no workload has finished.
+        let any_finished = kept().any(|history| history.finished.is_some());
+        let mut by_queue: BTreeMap<_, Vec<Span>> = BTreeMap::new();
+        for history in kept().filter(|history| history.finished.is_some() == any_finished) {
+            if let Some(started) = history.started {
+                by_queue
+                    .entry(queue_of(history))
+                    .or_default()
+                    .push(run_until(history.finished.unwrap_or(cut), started));
+            }
+        }
+        let median = |spans: Vec<Span>| percentile(&sorted(spans), 50);
+        Shown {
+            cut,
+            runtime: median(by_queue.values().flatten().copied().collect()),
+            runtimes: by_queue.into_iter().filter_map(|(queue, spans)| Some((queue, median(spans)?))).collect(),
+            startups: sorted(kept().filter_map(|history| history.startup).collect()),
+            failed_starts: kept().map(|history| u64::from(history.failed_starts)).sum(),
+            timeout: median(kept().filter_map(|history| history.timeout).collect()),
+        }
+    }
+
+    fn runtime(&self, history: &History) -> (Span, Option<&'static Remark>) {
+        match (history.started, history.finished, self.runtimes.get(&queue_of(history)).copied().or(self.runtime)) {
+            (Some(started), Some(finished), _) => (run_until(finished, started), None),
+            (Some(started), None, _) => (run_until(self.cut, started), Some(&STILL_RUNNING)),
+            (None, _, Some(median)) => (median, Some(&BACKLOG)),
+            (None, _, None) => (Span::HOUR, Some(&NO_RUNTIMES)),
+        }
+    }
+
+    /// Its own failed starts, then its own start-up time; or, if it has not started, those of the others.
+    fn start_up(&self, history: &History) -> WorkloadFields {
+        let is_waiting = history.started.is_none();
+        let failed = (history.failed_starts as usize).min(MOST_FAILED_STARTS);
+        let last = history.startup.map(Dist::Fixed).or_else(|| self.startup().filter(|_| is_waiting));
+        let last = last.or((failed > 0).then_some(Dist::ZERO));
+        let attempts = last.map(|last| std::iter::repeat_n(Dist::NEVER, failed).chain([last]).map(Timing).collect());
+        WorkloadFields {
+            startup: attempts.map(OneOrMore),
+            startup_per: last.map(|_| Word(StartupPer::Workload)),
+            start_failure_rate: self.failure_rate().filter(|_| is_waiting),
+            ..WorkloadFields::default()
+        }
+    }
+
+    fn startup(&self) -> Option<Dist> {
+        let (median, p95) = (percentile(&self.startups, 50)?, percentile(&self.startups, 95)?);
+        Some(if median == Span::ZERO || median == p95 { Dist::Fixed(median) } else { Dist::LogNormal { median, p95 } })
+    }
+
+    fn starts(&self) -> u64 {
+        self.failed_starts + self.startups.len() as u64
+    }
+
+    fn failure_rate(&self) -> Option<Chance> {
+        let rate = self.failed_starts as f64 / self.starts() as f64;
+        Chance::new((rate * 1e4).round() / 1e4).filter(|_| self.failed_starts > 0 && !self.startups.is_empty())
+    }
+
+    fn warnings(&self, file: &Place) -> impl Iterator<Item = Warning> {
+        let starts = match (percentile(&self.startups, 50), percentile(&self.startups, 95)) {
+            (Some(median), Some(p95)) => file.warning(format!(
+                "the dump shows start-up times (median {median}, p95 {p95}) and {} failed of {} starts; each workload \
+                 repeats its own, and one that has not started draws from these",
+                self.failed_starts,
+                self.starts()
+            )),
+            _ => file
+                .warning("no PodsReady condition shows a start-up time, so pods are assumed to be ready at once")
+                .fix("set defaults.startup and defaults.startFailureRate to what you see on the cluster"),
+        };
+        let timeout = self.timeout.map(|timeout| {
+            file.warning(format!(
+                "its failed starts timed out after about {timeout}; real waits are comparable only under that timeout"
+            ))
+            .fix(format!(
+                "unless the run has it already, give your Kueue configuration with -f, or --set timeout={timeout}"
+            ))
+        });
+        [starts].into_iter().chain(timeout)
+    }
+}
+
+fn queue_of(history: &History) -> (Option<String>, Option<String>) {
+    (history.fields.namespace.clone(), history.fields.queue.clone())
+}
+
+/// Two controllers write the two conditions, so a very short run can seem to end before it starts.
+fn run_until(end: Time, start: Time) -> Span {
+    (end - start).max(Span::ZERO)
+}
+
+fn sorted(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_unstable();
+    spans
+}
+
+/// By nearest rank.
+fn percentile(sorted: &[Span], percent: usize) -> Option<Span> {
+    sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+}

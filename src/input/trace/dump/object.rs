@@ -1,0 +1,139 @@
+//! The parts of a Workload that a replay needs, in v1beta1 and v1beta2 alike. The rest is never stored.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::input::trace::pod::PodSpec;
+use crate::input::trace::spelling::iso_date;
+use crate::input::values::refused;
+use crate::input::{InputError, quoted};
+use crate::model::Time;
+
+use super::history::History;
+
+/// A Workload, a list of them, or an object of another kind.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Object<'a> {
+    pub kind: String,
+    pub metadata: Metadata<'a>,
+    pub spec: Spec,
+    pub status: Status,
+    /// Each is cut down as soon as it is read.
+    pub items: Vec<History<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata<'a> {
+    /// Borrowed where it can be, since its place in the text gives the Workload's line.
+    #[serde(borrow)]
+    pub name: Cow<'a, str>,
+    pub namespace: Option<String>,
+    pub uid: String,
+    pub creation_timestamp: Option<Stamp>,
+    pub owner_references: Vec<Owner>,
+}
+
+#[derive(Deserialize)]
+pub struct Owner {
+    pub kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    pub pod_sets: Vec<PodSet>,
+    pub queue_name: Option<String>,
+    pub priority: Option<i32>,
+    pub active: Option<bool>,
+    pub maximum_execution_time_seconds: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodSet {
+    pub name: Option<String>,
+    pub count: Option<u32>,
+    pub min_count: Option<u32>,
+    pub template: Template,
+    pub topology_request: TopologyRequest,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    pub spec: PodSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TopologyRequest {
+    pub required: Option<String>,
+    pub pod_set_slice_required_topology: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub conditions: Vec<Condition>,
+    pub requeue_state: RequeueState,
+    pub scheduling_stats: SchedulingStats,
+    /// v1beta1 has the misspelt key.
+    #[serde(alias = "accumulatedPastExexcutionTimeSeconds")]
+    pub accumulated_past_execution_time_seconds: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub reason: String,
+    pub last_transition_time: Option<Stamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RequeueState {
+    pub count: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SchedulingStats {
+    pub evictions: Vec<Evictions>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Evictions {
+    pub reason: String,
+    pub underlying_cause: String,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stamp(pub Time);
+
+impl<'de> Deserialize<'de> for Stamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Stamp, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let no_time =
+            || InputError::new(format!("{} is not a timestamp", quoted(&text))).fix("write it as 2024-01-31T14:05:00Z");
+        iso_date(text.trim()).map(Stamp).ok_or_else(|| refused(no_time()))
+    }
+}
+
+impl Status {
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == kind)
+    }
+
+    /// Since when the condition has held, and why.
+    pub fn since(&self, kind: &str) -> Option<(Time, &str)> {
+        let condition = self.condition(kind).filter(|condition| condition.status.eq_ignore_ascii_case("true"))?;
+        Some((condition.last_transition_time?.0, &condition.reason))
+    }
+}

@@ -1,0 +1,65 @@
+//! The formats, and how a file shows which one it has. Its name has no say: people rename files.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::spec::Settings;
+use super::table::lines;
+use super::{sacct, swf};
+
+/// How much of the file is looked at.
+const TOP_BYTES: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// The native CSV, or any other with `columns`.
+    Csv,
+    /// One JSON object per job.
+    Jsonl,
+    /// The Standard Workload Format.
+    Swf,
+    /// The output of Slurm's sacct.
+    Sacct,
+    /// The output of `kubectl get workloads`, in JSON or YAML.
+    Workloads,
+    /// A generator file of Kueue's scheduler benchmark.
+    Generator,
+    /// Microsoft's Philly trace, as a CSV.
+    Philly,
+    /// A pod list of Alibaba's GPU trace of 2023.
+    Alibaba,
+}
+
+impl Format {
+    pub(super) fn of(text: &str, spec: &Settings) -> Format {
+        let top = &text[..text.floor_char_boundary(TOP_BYTES)];
+        let has_key = |key: &str| top.contains(&format!("\"{key}\""));
+        let has_line = |starts: &[&str]| {
+            lines(top)
+                .any(|(_, line)| starts.iter().any(|start| line.trim_start_matches(['-', ' ', '"']).starts_with(start)))
+        };
+        if is_json(top) {
+            match () {
+                () if has_key("apiVersion") || has_key("metadata") && has_key("spec") => Format::Workloads,
+                () if has_key("queuesSets") => Format::Generator,
+                () => Format::Jsonl,
+            }
+        } else if has_line(&["apiVersion:", "apiVersion\":", "kind: Workload"]) {
+            Format::Workloads
+        } else if has_line(&["cohorts:", "cohorts\":"]) {
+            Format::Generator
+        } else if sacct::is_shown_by(top, spec) {
+            Format::Sacct
+        } else if swf::is_shown_by(top) {
+            Format::Swf
+        } else {
+            Format::Csv
+        }
+    }
+}
+
+pub fn is_json(text: &str) -> bool {
+    let text = text.trim_start();
+    text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', ']'])
+}

@@ -1,0 +1,1 @@
+//! Mutated files never panic a reader.

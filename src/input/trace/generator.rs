@@ -1,0 +1,170 @@
+//! A generator file of Kueue's scheduler benchmark: cohorts of equal ClusterQueues, each with sets of workloads.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value as Json, json};
+
+use super::Source;
+use super::columns::Layout;
+use super::jobs::Jobs;
+use crate::input::document::{self, Node};
+use crate::input::quantity::Quantity;
+use crate::input::{InputError, Trace, limits};
+use crate::model::Span;
+
+const HEADER: [&str; 9] = ["name", "namespace", "submit", "queue", "priority", "pods", "cpu", "runtime", "className"];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Config {
+    cohorts: Vec<CohortSet>,
+    resource_flavor: Option<Flavor>,
+    topology: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Flavor {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct CohortSet {
+    class_name: String,
+    count: u32,
+    queues_sets: Vec<QueueSet>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct QueueSet {
+    class_name: String,
+    count: u32,
+    nominal_quota: Quantity,
+    borrowing_limit: Option<Quantity>,
+    reclaim_within_cohort: Option<String>,
+    within_cluster_queue: Option<String>,
+    workloads_sets: Vec<WorkloadSet>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct WorkloadSet {
+    count: u32,
+    creation_interval_ms: u32,
+    workloads: Vec<Template>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct Template {
+    class_name: String,
+    runtime_ms: u32,
+    priority: i32,
+    request: Quantity,
+    pod_count: u32,
+    tas_level: String,
+    #[serde(rename = "tasConstraint")]
+    _tas_constraint: String,
+    #[serde(rename = "sliceSize")]
+    _slice_size: u32,
+}
+
+pub fn read(source: Source) -> Result<Trace, InputError> {
+    let file = source.file;
+    limits::DOCUMENT_BYTES.check(source.text.len())?;
+    let config: Config = document::parse(source.text, file)?.first().unwrap_or(&Node::null(file)).read()?;
+    check_size(&config)?;
+    let header = HEADER.map(str::to_owned);
+    let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
+    let flavor = config.resource_flavor.as_ref().map_or("rf", |flavor| &flavor.name);
+    let mut objects = vec![object("ResourceFlavor", json!({"name": flavor}), json!({}))];
+    for cohorts in config.cohorts.iter().filter(|set| set.queues_sets.iter().any(|queues| queues.count > 0)) {
+        for cohort in (0..cohorts.count).map(|index| format!("{}-{index}", cohorts.class_name)) {
+            for (set_index, set) in cohorts.queues_sets.iter().enumerate() {
+                for queue in (0..set.count).map(|index| format!("{}-{set_index}-{index}-{cohort}", set.class_name)) {
+                    objects.extend(set.objects(&queue, &cohort, flavor));
+                    set.add_workloads(&queue, &mut jobs)?;
+                }
+            }
+        }
+    }
+    let mut trace = jobs.finish()?;
+    trace.objects = objects.iter().map(|object| Node::from_json(object, file)).collect();
+    if config.topology.is_some() {
+        let unmodelled =
+            "topology-aware scheduling is not modelled: only quota limits these workloads, so they may start too early";
+        trace.warnings.push(file.warning(unmodelled));
+    }
+    Ok(trace)
+}
+
+/// A few lines can ask for any number, so the limits are checked before anything is made.
+fn check_size(config: &Config) -> Result<(), InputError> {
+    let (mut queues, mut workloads) = (0.0, 0.0);
+    for (cohorts, set) in
+        config.cohorts.iter().flat_map(|cohorts| cohorts.queues_sets.iter().map(move |set| (cohorts, set)))
+    {
+        let copies = f64::from(cohorts.count) * f64::from(set.count);
+        queues += copies;
+        workloads += copies
+            * set.workloads_sets.iter().map(|set| f64::from(set.count) * set.workloads.len() as f64).sum::<f64>();
+    }
+    limits::GENERATED_QUEUES.check(queues as u64)?;
+    limits::WORKLOADS.check(workloads as u64)
+}
+
+fn object(kind: &str, metadata: Json, spec: Json) -> Json {
+    json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+impl QueueSet {
+    /// A ClusterQueue, and its LocalQueue in a namespace of the same name.
+    fn objects(&self, name: &str, cohort: &str, flavor: &str) -> [Json; 2] {
+        let mut quota = json!({"name": "cpu", "nominalQuota": self.nominal_quota});
+        if let Some(limit) = self.borrowing_limit {
+            quota["borrowingLimit"] = json!(limit);
+        }
+        let policy = |given: &Option<String>| given.clone().unwrap_or_else(|| "Never".to_owned());
+        let spec = json!({
+            "namespaceSelector": {},
+            "cohortName": cohort,
+            "preemption": {
+                "reclaimWithinCohort": policy(&self.reclaim_within_cohort),
+                "withinClusterQueue": policy(&self.within_cluster_queue),
+            },
+            "resourceGroups": [{"coveredResources": ["cpu"], "flavors": [{"name": flavor, "resources": [quota]}]}],
+        });
+        [
+            object("ClusterQueue", json!({"name": name}), spec),
+            object("LocalQueue", json!({"name": name, "namespace": name}), json!({"clusterQueue": name})),
+        ]
+    }
+
+    /// The sets run side by side, and each waits its interval before every workload.
+    fn add_workloads(&self, queue: &str, jobs: &mut Jobs) -> Result<(), InputError> {
+        for (set_index, set) in self.workloads_sets.iter().enumerate().filter(|(_, set)| !set.workloads.is_empty()) {
+            let shared: Vec<[String; 4]> = set.workloads.iter().map(Template::cells).collect();
+            let mut submit = Span::ZERO;
+            for round in 0..set.count {
+                for (index, (template, [priority, pods, cpu, runtime])) in set.workloads.iter().zip(&shared).enumerate()
+                {
+                    submit += Span(set.creation_interval_ms.into());
+                    let (class, submit) = (&template.class_name, format!("{}ms", submit.0));
+                    let name = format!("{class}-{set_index}-{round}-{index}");
+                    jobs.add(0, &[&name, queue, &submit, queue, priority, pods, cpu, runtime, class])?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Template {
+    fn cells(&self) -> [String; 4] {
+        // Kueue's runner gives a workload its `podCount` only along with a topology request.
+        let pods = if self.tas_level.is_empty() { 1 } else { self.pod_count.max(1) };
+        let runtime = Span(self.runtime_ms.into()).seconds();
+        [self.priority.to_string(), pods.to_string(), self.request.to_string(), runtime.to_string()]
+    }
+}

@@ -1,0 +1,275 @@
+//! Gathers the rows of any format into a trace.
+
+use rustc_hash::FxHashMap;
+
+use super::Source;
+use super::columns::{self, Column, Layout};
+use super::spelling::{Habits, Spelling, is_unknown};
+use super::table::Table;
+use super::tally::{NO_SIZE, Remark, STILL_RUNNING, Tally};
+use super::target::{OWN, Own, Target};
+use super::template::Templates;
+use super::window::{Instants, Window};
+use crate::input::{InputError, Row, TemplateId, Trace, limits, quoted, suggest};
+use crate::model::{Id, Span, Time, WorkloadId, WorkloadNames, cell};
+
+const NO_SUBMIT: Remark = Remark::left_out("unknown submit time");
+const BACKWARDS: Remark = Remark::left_out("negative run time");
+const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").fix("widen them to keep more");
+const OTHER_QUEUE: Remark = Remark::left_out("not in `queues`");
+
+/// A row, until the whole file has shown where time zero is.
+struct Job {
+    line: u32,
+    key: u32,
+    submit: Option<Time>,
+    runtime: Runtime,
+    start: Option<Time>,
+}
+
+#[derive(Clone, Copy)]
+enum Runtime {
+    Known(Span),
+    Unknown,
+    /// It started, and the log has no end for it.
+    UntilCut,
+}
+
+pub struct Jobs<'a> {
+    pub tally: Tally,
+    source: Source<'a>,
+    spelling: Spelling<'a>,
+    /// By `Own`.
+    own: [Option<Column>; OWN.len()],
+    templates: Templates,
+    ends_at_cut: bool,
+    instants: Instants,
+    rows_seen: u32,
+    jobs: Vec<Job>,
+    names: WorkloadNames,
+    /// Empty unless a column gives them.
+    uids: WorkloadNames,
+    keys: FxHashMap<Box<[u8]>, u32>,
+    key: Vec<u8>,
+}
+
+impl<'a> Jobs<'a> {
+    /// `table` is searched for how the file spells numbers and dates.
+    pub fn new(
+        source: Source<'a>,
+        header: &[String],
+        layout: Layout,
+        table: Option<&'a Table>,
+    ) -> Result<Jobs<'a>, InputError> {
+        let (mut own, mut shared) = ([const { None }; OWN.len()], Vec::new());
+        for column in columns::resolve(header, &layout, source.spec)? {
+            match column.target {
+                Target::Own(field) => own[field as usize] = Some(column),
+                _ => shared.push(column),
+            }
+        }
+        Ok(Jobs {
+            tally: Tally::default(),
+            source,
+            spelling: Spelling::new(Habits { decimal: source.spec.decimal, date_order: source.spec.date_order }, table),
+            own,
+            ends_at_cut: layout.ends_at_cut,
+            templates: Templates::new(shared, layout, source.spec)?,
+            instants: Instants::new(),
+            rows_seen: 0,
+            jobs: Vec::new(),
+            names: WorkloadNames::default(),
+            uids: WorkloadNames::default(),
+            keys: FxHashMap::default(),
+            key: Vec::new(),
+        })
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.own.iter().flatten().chain(self.templates.columns())
+    }
+
+    pub fn has(&self, field: Own) -> bool {
+        self.own[field as usize].is_some()
+    }
+
+    pub fn has_runtime(&self) -> bool {
+        self.has(Own::Runtime) || self.has(Own::End) && (self.has(Own::ObservedStart) || self.has(Own::Wait))
+    }
+
+    pub fn has_size(&self) -> bool {
+        self.columns().any(|column| column.target.is_size())
+    }
+
+    /// Takes one row. Its cells are in the header's order, and trimmed.
+    pub fn add(&mut self, line: u32, cells: &[&str]) -> Result<(), InputError> {
+        self.try_add(line, cells).map_err(|error| error.at(&self.source.file.line(line)))
+    }
+
+    fn try_add(&mut self, line: u32, cells: &[&str]) -> Result<(), InputError> {
+        self.rows_seen += 1;
+        limits::WORKLOADS.check(self.rows_seen)?;
+        let Jobs { own, spelling, instants, .. } = self;
+        let text = |field: Own| own[field as usize].as_ref().map(|column| column.cell(cells));
+        let known = |field: Own| own[field as usize].as_ref().zip(text(field)).filter(|(_, cell)| !is_unknown(cell));
+        let mut instant = |field| {
+            let Some((column, cell)) = known(field) else { return Ok(None) };
+            instants.read(column, cell, spelling, line).map(Some).map_err(|error| error.about(&column.label))
+        };
+        let span = |field| {
+            let Some((column, cell)) = known(field) else { return Ok(None) };
+            column.span(cell, spelling).map(Some).map_err(|error| error.about(&column.label))
+        };
+
+        let submit = instant(Own::Submit)?;
+        let waited = span(Own::Wait)?.filter(|wait| (Span::ZERO..Span::NEVER).contains(wait));
+        let start = instant(Own::ObservedStart)?.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
+        let end = instant(Own::End)?;
+        let drawn = text(Own::Runtime).filter(|cell| cell.starts_with('{'));
+        let runtime = match (if drawn.is_some() { None } else { span(Own::Runtime)? }, start, end) {
+            // Logs write -1 for what they do not know.
+            (Some(Span(-1000)), ..) => Runtime::Unknown,
+            (Some(span), ..) => Runtime::Known(span),
+            (None, Some(start), Some(end)) => Runtime::Known(end - start),
+            (None, Some(_), None) if text(Own::End).is_some() => Runtime::UntilCut,
+            _ => Runtime::Unknown,
+        };
+        if submit.is_some_and(|submit| submit < Time::ZERO)
+            || submit.is_none() && text(Own::Submit).is_some_and(|cell| !cell.is_empty())
+        {
+            self.tally.count(&NO_SUBMIT, line);
+            return Ok(());
+        }
+        submit.inspect(|&submit| instants.submitted(submit));
+
+        match text(Own::Name).filter(|name| !name.is_empty()) {
+            Some(name) => self.names.push(cell::unguard(name)),
+            None => self.names.push(itoa::Buffer::new().format(self.rows_seen)),
+        };
+        text(Own::Uid).map(|uid| self.uids.push(cell::unguard(uid)));
+        self.templates.write_key(cells, drawn.unwrap_or_default(), &mut self.key);
+        let key = self.keys.get(&self.key[..]).copied().unwrap_or_else(|| {
+            let next = self.keys.len() as u32;
+            self.keys.insert(self.key[..].into(), next);
+            next
+        });
+        self.jobs.push(Job { line, key, submit, runtime, start });
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Trace, InputError> {
+        let Source { file, spec, .. } = self.source;
+        let window = Window::new(&self.instants, spec, &self.spelling)?;
+        let doubt = self.instants.check_serial_days(self.own[Own::Submit as usize].as_ref())?;
+        let mut trace = Trace::new(file.clone());
+        trace.rows.reserve(self.jobs.len());
+        let mut keys = Keys::new(std::mem::take(&mut self.keys));
+        for (index, job) in std::mem::take(&mut self.jobs).iter().enumerate() {
+            match self.row(job, &window, &mut keys, &mut trace).map_err(|error| error.at(&file.line(job.line)))? {
+                Ok(row) => {
+                    let id = WorkloadId::new(index);
+                    let uid = self.has(Own::Uid).then(|| &self.uids[id]).filter(|uid| !uid.is_empty());
+                    trace.push(&self.names[id], uid, row)?;
+                }
+                Err(reason) => self.tally.count(reason, job.line),
+            }
+        }
+        if let Some(queue) = spec.queues.iter().flat_map(|queues| &queues.0).find(|queue| !keys.queues.contains(*queue))
+        {
+            let unknown = suggest::unknown("queue", queue, keys.queues.iter().map(String::as_str)).about("queues");
+            if trace.rows.is_empty() && !keys.queues.is_empty() {
+                return Err(unknown);
+            }
+            trace.warnings.push(unknown.at(file).into_warning());
+        }
+        if trace.rows.is_empty() {
+            return Err(self.tally.nothing_left());
+        }
+        if spec.start_at_zero {
+            start_at_zero(&mut trace.rows);
+        }
+        trace.warnings.extend(self.tally.warnings(file));
+        trace.warnings.extend(doubt.map(|doubt| file.warning(doubt.message).fix(doubt.fix.unwrap_or_default())));
+        if self.spelling.guessed_point() {
+            let guess = format!("a number such as {} is read with a decimal point", quoted("1.234"));
+            trace.warnings.push(file.warning(guess).fix("if points part thousands, add --set trace.decimal=comma"));
+        }
+        Ok(trace)
+    }
+
+    /// The job's row, or why it is left out.
+    #[inline]
+    fn row(
+        &mut self,
+        job: &Job,
+        window: &Window,
+        keys: &mut Keys,
+        trace: &mut Trace,
+    ) -> Result<Verdict<Row>, InputError> {
+        let Some(submit) = job.submit.or((!window.has_dates).then_some(Time::ZERO)) else { return Ok(Err(&NO_SUBMIT)) };
+        if !window.holds(submit) {
+            return Ok(Err(&OUTSIDE));
+        }
+        let cut = job.start.map(|start| self.instants.latest - start);
+        let runtime = match job.runtime {
+            Runtime::Known(span) if span < Span::ZERO => return Ok(Err(&BACKWARDS)),
+            Runtime::Known(span) => Some(span),
+            Runtime::Unknown => None,
+            Runtime::UntilCut => cut.map(|span| span.max(Span::ZERO)),
+        };
+        let template = match keys.template(job, self, trace)? {
+            Ok(template) => template,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        if matches!(job.runtime, Runtime::UntilCut) || self.ends_at_cut && cut.is_some() && runtime == cut {
+            self.tally.count(&STILL_RUNNING, job.line);
+        }
+        runtime.filter(|&span| span != Span::NEVER).map(|span| limits::DAYS.check(span.0 / Span::DAY.0)).transpose()?;
+        let (submit, observed_start) = window.place(submit, job.start)?;
+        Ok(Ok(Row { line: job.line, template, submit, runtime, observed_start }))
+    }
+}
+
+type Verdict<T> = Result<T, &'static Remark>;
+
+/// Each key becomes a template when the first job that is kept has it.
+struct Keys {
+    unread: Vec<Box<[u8]>>,
+    read: Vec<Option<Verdict<TemplateId>>>,
+    /// Those seen, when there is a filter by queue.
+    queues: std::collections::BTreeSet<String>,
+}
+
+impl Keys {
+    fn new(numbers: FxHashMap<Box<[u8]>, u32>) -> Keys {
+        let mut unread = vec![Box::default(); numbers.len()];
+        numbers.into_iter().for_each(|(key, number)| unread[number as usize] = key);
+        Keys { read: vec![None; unread.len()], unread, queues: Default::default() }
+    }
+
+    #[inline]
+    fn template(&mut self, job: &Job, jobs: &Jobs, trace: &mut Trace) -> Result<Verdict<TemplateId>, InputError> {
+        if let Some(verdict) = self.read[job.key as usize] {
+            return Ok(verdict);
+        }
+        let key = std::mem::take(&mut self.unread[job.key as usize]);
+        let fields = jobs.templates.read(&key, &jobs.spelling, &jobs.source.file.line(job.line))?;
+        let verdict = fields.ok_or(&NO_SIZE).and_then(|fields| {
+            let Some(wanted) = &jobs.source.spec.queues else { return Ok(fields) };
+            let in_namespace = fields.namespace.as_ref().zip(fields.queue.as_ref());
+            let names = [fields.queue.clone(), in_namespace.map(|(namespace, queue)| format!("{namespace}/{queue}"))];
+            let is_wanted = names.iter().flatten().any(|name| wanted.0.contains(name));
+            self.queues.extend(names.into_iter().flatten());
+            if is_wanted { Ok(fields) } else { Err(&OTHER_QUEUE) }
+        });
+        Ok(*self.read[job.key as usize].insert(verdict.map(|fields| trace.intern(fields))))
+    }
+}
+
+fn start_at_zero(rows: &mut [Row]) {
+    let first = rows.iter().map(|row| row.submit).min().unwrap_or_default();
+    for row in rows {
+        row.submit = Time::ZERO + (row.submit - first);
+        row.observed_start = row.observed_start.map(|start| Time::ZERO + (start - first));
+    }
+}

@@ -1,0 +1,42 @@
+//! JSON files of many values: one after another, or in one list.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::table::LineFinder;
+use crate::input::{InputError, Place};
+
+/// Gives each value with its line, one at a time.
+pub fn each_value<'t, T: Deserialize<'t>>(
+    text: &'t str,
+    file: &Place,
+    mut take: impl FnMut(u32, T) -> Result<(), InputError>,
+) -> Result<(), InputError> {
+    let mut lines = LineFinder::new(text);
+    if text.trim_start().starts_with('[') {
+        let items: Vec<&RawValue> = serde_json::from_str(text).map_err(|error| malformed(&error, file, 1))?;
+        return items.into_iter().try_for_each(|item| {
+            let line = lines.of(item.get());
+            take(line, serde_json::from_str(item.get()).map_err(|error| malformed(&error, file, line))?)
+        });
+    }
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    loop {
+        let line = lines.of(text[values.byte_offset()..].trim_start());
+        let Some(value) = values.next() else { return Ok(()) };
+        take(line, value.map_err(|error| malformed(&error, file, 1))?)?;
+    }
+}
+
+fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> InputError {
+    let place = file.line((first_line + error.line() as u32).saturating_sub(1));
+    let text = error.to_string();
+    let message = text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message);
+    match error.classify() {
+        serde_json::error::Category::Data => <InputError as serde::de::Error>::custom(message).at(&place),
+        serde_json::error::Category::Eof => place.error("the JSON is cut short").fix("export it again"),
+        _ => {
+            place.error(format!("this is not valid JSON: {message}")).fix("check the quotes, commas and brackets here")
+        }
+    }
+}

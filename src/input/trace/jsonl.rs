@@ -1,0 +1,55 @@
+//! JSON lines: an object per job, whose keys are its columns.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::IgnoredAny;
+use serde_json::Value as Json;
+
+use super::columns::Layout;
+use super::jobs::Jobs;
+use super::table::{Cells, trim};
+use super::{Source, hints, json};
+use crate::input::{InputError, Trace, limits};
+
+pub fn read(source: Source) -> Result<Trace, InputError> {
+    let header = header(source)?;
+    let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
+    let unread = hints::review(&jobs, &header, !source.spec.columns.is_empty(), source.file)?;
+    let read: Vec<usize> = jobs.columns().filter_map(|column| column.index).collect();
+    json::each_value(source.text, source.file, |line, job: Json| {
+        let values: Vec<Cow<str>> = read.iter().map(|&index| cell(&job, &header[index])).collect();
+        let mut cells = Cells::from_elem("", header.len());
+        read.iter().zip(&values).for_each(|(&index, value)| cells[index] = trim(value));
+        jobs.add(line, &cells)
+    })?;
+    let mut trace = jobs.finish()?;
+    trace.warnings.extend(unread);
+    Ok(trace)
+}
+
+/// Every key that any job has, and the paths into them that the mapping names.
+fn header(source: Source) -> Result<Vec<String>, InputError> {
+    let mut keys = BTreeSet::new();
+    json::each_value(source.text, source.file, |_, job: BTreeMap<String, IgnoredAny>| {
+        keys.extend(job.into_keys());
+        limits::COLUMNS.check(keys.len())
+    })?;
+    let mapped = source.spec.columns.values().filter_map(|mapping| mapping.column.as_ref());
+    let paths: Vec<_> = mapped.filter(|path| path.split_once('.').is_some_and(|(key, _)| keys.contains(key))).collect();
+    keys.extend(paths.into_iter().cloned());
+    Ok(keys.into_iter().collect())
+}
+
+fn cell<'a>(job: &'a Json, path: &str) -> Cow<'a, str> {
+    match find(job, path) {
+        None | Some(Json::Null) => "".into(),
+        Some(Json::String(text)) => text.into(),
+        Some(other) => other.to_string().into(),
+    }
+}
+
+/// A key may have dots of its own, as in `limits.nvidia.com/gpu`.
+fn find<'a>(value: &'a Json, path: &str) -> Option<&'a Json> {
+    value.get(path).or_else(|| path.split_once('.').and_then(|(key, rest)| find(value.get(key)?, rest)))
+}

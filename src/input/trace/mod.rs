@@ -1,0 +1,72 @@
+//! Job histories. Each format turns its file into rows of text cells and says what they mean (a `Layout`);
+//! `Jobs` does the rest, so mappings, filters and spellings work alike in all of them.
+
+mod columns;
+mod csv;
+mod dump;
+mod format;
+mod generator;
+mod hints;
+mod jobs;
+mod json;
+mod jsonl;
+pub mod native;
+pub mod pod;
+mod presets;
+mod sacct;
+mod spec;
+mod spelling;
+mod swf;
+pub mod synthetic;
+pub mod table;
+mod tally;
+mod target;
+mod template;
+mod window;
+
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod testing;
+
+use std::path::Path;
+
+pub use format::Format;
+pub use spec::TraceSpec;
+
+use super::{InputError, Place, Trace, limits, text};
+
+/// Reads the trace at `path`, which is the spec's own once it is joined to its scenario's folder.
+pub fn read(path: &Path, spec: &TraceSpec) -> Result<Trace, InputError> {
+    parse(&text::read(path, limits::UNPACKED_BYTES)?, &Place::file(path), spec)
+}
+
+fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
+    let source = Source { text: unfenced(text), file, spec };
+    if source.text.trim_start().is_empty() {
+        return Err(file.error("the file is empty").fix("export the jobs again"));
+    }
+    let trace = match spec.format.unwrap_or_else(|| Format::of(source.text, spec)) {
+        Format::Csv | Format::Philly | Format::Alibaba => csv::read(source),
+        Format::Jsonl => jsonl::read(source),
+        Format::Swf => swf::read(source),
+        Format::Sacct => sacct::read(source),
+        Format::Workloads => dump::read(source),
+        Format::Generator => generator::read(source),
+    };
+    trace.map_err(|error| error.at(file))
+}
+
+/// What every reader starts from.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    text: &'a str,
+    file: &'a Place,
+    spec: &'a spec::Settings,
+}
+
+/// Drops the code fence around a file that was pasted. Every line keeps its number.
+fn unfenced(text: &str) -> &str {
+    let Some(inside) = text.strip_prefix("```") else { return text };
+    inside.trim_start_matches(|each| each != '\n' && each != '\r').trim_end().trim_end_matches('`')
+}

@@ -1,0 +1,163 @@
+//! The output of Slurm's `sacct`. A job is a gang with a pod on each of its nodes.
+
+mod guess;
+mod records;
+mod size;
+
+use rustc_hash::FxHashMap;
+
+use records::Records;
+pub use records::is_shown_by;
+use size::Sources;
+
+use super::Source;
+use super::columns::Layout;
+use super::jobs::Jobs;
+use super::spelling::{clock_span, is_unknown};
+use super::table::{Cells, position};
+use super::tally::{NO_SIZE, Remark, STILL_RUNNING};
+use super::target::Own;
+use crate::input::{InputError, Trace, Warning, limits, quoted};
+
+/// Columns that are worked out from sacct's own. A mapping can name them too.
+const DERIVED: [&str; 7] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType"];
+const EXPORT: &str = "export with: sacct --allusers --allocations --parsable2 \
+                      --format=JobID,Account,Partition,State,Submit,Start,End,Elapsed,ReqTRES,AllocTRES";
+
+const STEP: Remark = Remark::left_out("a step, whose job has a row of its own");
+const ONLY_STEPS: Remark =
+    Remark::left_out("a step; the jobs' own rows, whose JobID has no dot, are missing").fix(EXPORT);
+const GARBLED: Remark = Remark::left_out("more or fewer fields than the header has")
+    .fix("export with a --delimiter that no field holds, and without JobName or SubmitLine");
+const NEVER_RAN: Remark = Remark::left_out("ended before it started");
+const REPEATED: Remark = Remark::left_out("the same job with the same start as an earlier row");
+const REQUEUED: Remark = Remark::kept("a later run of a job that Slurm requeued, replayed as a job of its own");
+const COMPONENT: Remark = Remark::kept("part of a heterogeneous job, replayed as a job of its own");
+
+pub fn read(source: Source) -> Result<Trace, InputError> {
+    let records = Records::new(source)?;
+    let at_header = |error: InputError| error.at(&source.file.line(records.header_line));
+    let mut reader = Reader::new(source, &records).map_err(at_header)?;
+    records.each(|line, cells| reader.take(line, cells).map_err(|error| error.at(&source.file.line(line))))?;
+    let Reader { mut jobs, steps, runs, .. } = reader;
+    steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
+    let mut trace = jobs.finish()?;
+    trace.warnings.extend(records.is_guessed.then(|| guessed(source, &records.header)));
+    Ok(trace)
+}
+
+fn guessed(source: Source, header: &[String]) -> Warning {
+    let told = (1..).zip(header).filter(|(_, name)| name.parse::<u32>().is_err());
+    let told: Vec<String> = told.map(|(number, name): (u32, _)| format!("{number} {name}")).collect();
+    let warning =
+        source.file.warning(format!("there is no header; by their values, the columns are {}", told.join(", ")));
+    warning.fix("if that is wrong, name them all: --set trace.header=JobID,Submit,...")
+}
+
+struct Reader<'a> {
+    jobs: Jobs<'a>,
+    sources: Sources,
+    id: Option<usize>,
+    state: Option<usize>,
+    start: Option<usize>,
+    end: Option<usize>,
+    elapsed: Option<usize>,
+    /// The lines of the steps.
+    steps: Vec<u32>,
+    /// By job, the starts of its rows so far.
+    runs: FxHashMap<String, Vec<String>>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(source: Source<'a>, records: &'a Records) -> Result<Reader<'a>, InputError> {
+        let first = |names: &[&str]| names.iter().find_map(|name| position(&records.header, name));
+        let (sources, elapsed) = (Sources::of(&records.header), first(&["ElapsedRaw", "Elapsed"]));
+        let mut pairs = vec![("name", "job"), ("submit", "Submit"), ("observedStart", "Start"), ("pods", "nodes")];
+        pairs.push(if elapsed.is_some() { ("runtime", "runtime") } else { ("end", "End") });
+        if sources.exist() {
+            pairs.extend([("cpu", "cpus"), ("memory", "memory"), ("nvidia.com/gpu", "gpus")]);
+        }
+        let header: Vec<String> = records.header.iter().cloned().chain(DERIVED.map(str::to_owned)).collect();
+        let jobs = Jobs::new(source, &header, Layout { totals: true, ..Layout::of(&pairs) }, records.table())?;
+        let needs = [
+            (jobs.has(Own::Submit), "Submit"),
+            (jobs.has_runtime(), "Elapsed (or Start and End)"),
+            (jobs.has_size(), "a size (ReqTRES, AllocTRES, ReqCPUS or NCPUS)"),
+        ];
+        let missing: Vec<&str> = needs.into_iter().filter_map(|(has, name)| (!has).then_some(name)).collect();
+        if !missing.is_empty() {
+            return Err(InputError::new(format!("no job can be replayed: the output lacks {}", missing.join(" and ")))
+                .fix(EXPORT));
+        }
+        let [id, state, start, end] = [&["JobID", "JobIDRaw"][..], &["State"], &["Start"], &["End"]].map(first);
+        Ok(Reader { jobs, sources, id, state, start, end, elapsed, steps: Vec::new(), runs: FxHashMap::default() })
+    }
+
+    fn take(&mut self, line: u32, cells: Option<Cells>) -> Result<(), InputError> {
+        let Some(cells) = cells else { return self.leave_out(&GARBLED, line) };
+        let cell = |index: Option<usize>| index.map(|index| cells[index]);
+        let (id, state) = (cell(self.id).unwrap_or_default(), cell(self.state).unwrap_or_default());
+        if id.contains('.') {
+            self.steps.push(line);
+            return Ok(());
+        }
+        if let Some(cut) =
+            self.sources.lists.iter().map(|&list| cells[list]).chain([id]).find(|cell| cell.ends_with('+'))
+        {
+            return Err(InputError::new(format!("sacct has cut {} short", quoted(cut))).fix("run it with --parsable2"));
+        }
+        let is_waiting = state.starts_with("PENDING") || cell(self.start).is_some_and(is_unknown);
+        let has_ended = cell(self.end)
+            .map_or_else(|| !["RUNNING", "PENDING", "SUSPENDED", ""].contains(&state), |end| !is_unknown(end));
+        let starts = self.runs.entry(id.to_owned()).or_default();
+        let start = cell(self.start).unwrap_or_default();
+        let size = self.sources.size(&cells);
+        if !id.is_empty() && starts.iter().rev().take(100).any(|earlier| earlier == start) {
+            return self.leave_out(&REPEATED, line);
+        } else if is_waiting && has_ended {
+            return self.leave_out(&NEVER_RAN, line);
+        } else if self.sources.exist() && size.cpus.is_none() && size.gpus.is_none() {
+            return self.leave_out(&NO_SIZE, line);
+        }
+        starts.push(start.to_owned());
+        let run = if id.is_empty() { 1 } else { starts.len() };
+        let runtime = cell(self.elapsed).filter(|_| !is_waiting).map(elapsed).unwrap_or_default();
+        let remarks =
+            [(run > 1, &REQUEUED), (id.contains('+'), &COMPONENT), (!has_ended && !runtime.is_empty(), &STILL_RUNNING)];
+        remarks.into_iter().filter(|(applies, _)| *applies).for_each(|(_, remark)| self.jobs.tally.count(remark, line));
+
+        let amounts = [size.nodes, size.cpus, size.memory, size.gpus]
+            .map(|amount| amount.map(|each| each.to_string()).unwrap_or_default());
+        for task in tasks(id)? {
+            let name = if run > 1 { format!("{task}-run{run}") } else { task };
+            let derived = [&name, &runtime].into_iter().chain(&amounts).map(String::as_str).chain([size.gpu_type]);
+            self.jobs.add(line, &cells.iter().copied().chain(derived).collect::<Cells>())?;
+        }
+        Ok(())
+    }
+
+    fn leave_out(&mut self, reason: &'static Remark, line: u32) -> Result<(), InputError> {
+        self.jobs.tally.count(reason, line);
+        Ok(())
+    }
+}
+
+/// Slurm leaves out the hours of a short time.
+fn elapsed(cell: &str) -> String {
+    if clock_span(cell).is_none() && cell.contains(':') { format!("0:{cell}") } else { cell.to_owned() }
+}
+
+/// The jobs of a row: one, or the waiting tasks of an array such as `17_[1-9:2,12%4]`.
+fn tasks(id: &str) -> Result<Vec<String>, InputError> {
+    let Some((array, list)) = id.split_once("_[") else { return Ok(vec![id.to_owned()]) };
+    let range = |text: &str| {
+        let (range, step) = text.split_once(':').unwrap_or((text, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some((first.parse::<u32>().ok()?..=last.parse().ok()?).step_by(step.parse().ok().filter(|&step| step > 0)?))
+    };
+    // sacct cuts a long list short, and then its last entry cannot be read.
+    let ranges: Vec<_> = list.split([']', '%']).next().unwrap_or_default().split(',').filter_map(range).collect();
+    limits::ARRAY_TASKS.check(ranges.iter().map(|range| range.size_hint().0).sum::<usize>())?;
+    let tasks: Vec<String> = ranges.into_iter().flatten().map(|task| format!("{array}_{task}")).collect();
+    Ok(if tasks.is_empty() { vec![id.to_owned()] } else { tasks })
+}

@@ -1,0 +1,197 @@
+//! Splits sacct's output into records. It quotes nothing, so a field may hold the delimiter or a line break.
+
+use crate::input::trace::Source;
+use crate::input::trace::spec::Settings;
+use crate::input::trace::table::{Cells, Table, lines, same_name, trim};
+use crate::input::{InputError, limits};
+
+use super::guess;
+
+/// A header has a job's id and at least one more of these.
+const KNOWN: [&str; 12] = [
+    "JobID",
+    "JobIDRaw",
+    "State",
+    "Submit",
+    "Start",
+    "End",
+    "Elapsed",
+    "ElapsedRaw",
+    "AllocTRES",
+    "ReqTRES",
+    "AllocCPUS",
+    "NCPUS",
+];
+/// Of which one must be in a header with commas or tabs, since any CSV may have `job_id` and `submit`.
+const SLURMS_OWN: [&str; 9] =
+    ["JobIDRaw", "ElapsedRaw", "AllocTRES", "ReqTRES", "AllocCPUS", "ReqCPUS", "NCPUS", "NNodes", "ReqMem"];
+/// Fields that hold whatever a user typed.
+const FREE_TEXT: [&str; 6] = ["JobName", "SubmitLine", "Constraints", "Comment", "AdminComment", "WorkDir"];
+const TITLE_LINES: usize = 50;
+/// How many records are looked at to tell the columns of a file with no header.
+const SAMPLE: usize = 5000;
+
+pub struct Records<'t> {
+    pub header: Vec<String>,
+    pub header_line: u32,
+    /// Whether the header was worked out from the values.
+    pub is_guessed: bool,
+    text: &'t str,
+    form: Form<'t>,
+}
+
+enum Form<'t> {
+    /// As `--parsable2` writes it, with any `--delimiter`.
+    Delimited(&'t str),
+    /// As sacct writes it for a terminal: the places of the columns, which a line of dashes shows.
+    Aligned(Vec<std::ops::Range<usize>>),
+    /// Saved again by a spreadsheet.
+    Table(Table<'t>),
+}
+
+fn names(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|each: char| !each.is_ascii_alphanumeric() && each != '_').filter(|name| !name.is_empty())
+}
+
+fn is_header(line: &str) -> bool {
+    let has = |wanted: &&str| names(line).any(|name| name.eq_ignore_ascii_case(wanted));
+    let known = KNOWN.iter().filter(|name| has(name)).count();
+    // The command itself may stand above its output.
+    known >= 2 && !names(line).any(|name| name == "sacct") && (has(&"JobID") || SLURMS_OWN.iter().any(has))
+}
+
+fn find_header(text: &str) -> Option<(u32, &str)> {
+    lines(text).take(TITLE_LINES).find(|(_, line)| is_header(line))
+}
+
+pub fn is_shown_by(top: &str, spec: &Settings) -> bool {
+    let is_slurms = |line: &str| {
+        let is_spelt_so =
+            names(line).any(|name| name == "JobID") && !names(line).any(|name| same_name(name, "runtime"));
+        is_spelt_so
+            || line.contains('|')
+            || names(line).any(|name| SLURMS_OWN.iter().any(|own| own.eq_ignore_ascii_case(name)))
+    };
+    match (spec.header_names(), find_header(top)) {
+        (Some(names), _) => is_header(&names.join(" ")) && is_slurms(&names.join(" ")),
+        (None, Some((_, header))) => is_slurms(header),
+        (None, None) => first_record(top).is_some_and(|line| line.contains('|') && guess::is_record(line)),
+    }
+}
+
+fn first_record(text: &str) -> Option<&str> {
+    let top = || lines(text).map(|(_, line)| line).take(TITLE_LINES);
+    top().find(|line| line.contains('|')).or_else(|| top().find(|line| !line.trim().is_empty()))
+}
+
+impl<'t> Records<'t> {
+    pub fn new(Source { text, file, spec }: Source<'t>) -> Result<Records<'t>, InputError> {
+        let Some((header_line, line)) = find_header(text) else { return Records::headless(text, spec) };
+        let rest = line.trim_start_matches([' ', '"']).trim_start_matches(|each: char| each.is_ascii_alphanumeric());
+        let delimiter =
+            rest[..rest.find(|each: char| each.is_ascii_alphanumeric()).unwrap_or(rest.len())].trim_matches([' ', '"']);
+        let (header, form) = match delimiter {
+            "," | ";" | "\t" => {
+                let table = Table::find(text, file, |name| KNOWN.iter().any(|known| same_name(known, name)))?;
+                (table.header.clone(), Form::Table(table))
+            }
+            "" => {
+                let dashes = lines(text).nth(header_line as usize).map_or("", |(_, line)| line);
+                let places = aligned_places(dashes).ok_or_else(|| {
+                    file.line(header_line)
+                        .error("nothing shows where the columns part")
+                        .fix("run sacct with --parsable2")
+                })?;
+                (line.split_whitespace().map(str::to_owned).collect(), Form::Aligned(places))
+            }
+            _ => (line.split(delimiter).map(|name| trim(name).to_owned()).collect(), Form::Delimited(delimiter)),
+        };
+        limits::COLUMNS.check(header.len())?;
+        Ok(Records { header, header_line, is_guessed: false, text, form })
+    }
+
+    fn headless(text: &'t str, spec: &Settings) -> Result<Records<'t>, InputError> {
+        let sample: Vec<Vec<&str>> =
+            lines(text).take(SAMPLE).map(|(_, line)| line.split('|').map(trim).collect()).collect();
+        let mut header = spec.header_names().map_or_else(|| guess::header(&sample), Ok)?;
+        // `--parsable` ends each line with the delimiter.
+        if sample.iter().all(|cells| cells.last() == Some(&"")) && sample[0].len() == header.len() + 1 {
+            header.push(String::new());
+        }
+        Ok(Records { header, header_line: 0, is_guessed: spec.header.is_none(), text, form: Form::Delimited("|") })
+    }
+
+    pub fn table(&self) -> Option<&Table<'t>> {
+        if let Form::Table(table) = &self.form { Some(table) } else { None }
+    }
+
+    /// Gives each record's line and cells; `None` for one whose fields cannot be told apart.
+    pub fn each(&self, mut take: impl FnMut(u32, Option<Cells>) -> Result<(), InputError>) -> Result<(), InputError> {
+        let width = self.header.len();
+        let body = lines(self.text).skip(self.header_line as usize).filter(|(_, line)| !line.trim().is_empty());
+        match &self.form {
+            Form::Table(table) => {
+                table.each_row(|line, cells| take(line, (cells.len() == width).then(|| cells.into())))
+            }
+            Form::Aligned(places) => body.skip(1).try_for_each(|(line, text)| {
+                let cell =
+                    |place: &std::ops::Range<usize>| text.get(place.start.min(text.len())..place.end.min(text.len()));
+                let cells: Option<Cells> = places.iter().map(|place| cell(place).map(trim)).collect();
+                take(line, cells.filter(|cells| cells.len() == width))
+            }),
+            Form::Delimited(delimiter) => {
+                self.each_joined(body.map(|(line, text)| (line, text.split(delimiter).map(trim).collect())), take)
+            }
+        }
+    }
+
+    /// Joins the lines of a record that has a line break in a field.
+    fn each_joined(
+        &self,
+        lines: impl Iterator<Item = (u32, Cells<'t>)>,
+        mut take: impl FnMut(u32, Option<Cells>) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
+        let width = self.header.len();
+        let mut open: Option<(u32, Cells)> = None;
+        for (mut line, mut cells) in lines.filter(|(_, cells)| cells[..] != self.header[..]) {
+            match open.take() {
+                Some((first, mut start)) if cells.len() < width && start.len() + cells.len() <= width + 1 => {
+                    // The field that broke is free text, and its first line will do.
+                    start.extend(cells.drain(1..));
+                    (line, cells) = (first, start);
+                }
+                Some((first, _)) => take(first, None)?,
+                None => {}
+            }
+            if cells.len() < width {
+                open = Some((line, cells));
+            } else if cells.iter().any(|cell| !cell.is_empty()) {
+                take(line, self.fitted(cells))?;
+            }
+        }
+        open.map_or(Ok(()), |(line, _)| take(line, None))
+    }
+
+    /// Surplus cells belong to a free-text field: the one that leaves the others making sense.
+    fn fitted<'c>(&self, cells: Cells<'c>) -> Option<Cells<'c>> {
+        let surplus = cells.len() - self.header.len();
+        if surplus == 0 {
+            return Some(cells);
+        }
+        let is_free = |name: &str| {
+            FREE_TEXT.iter().any(|free| same_name(free, name)) || self.is_guessed && name.parse::<u32>().is_ok()
+        };
+        let without =
+            |place: usize| cells[..=place].iter().chain(&cells[place + 1 + surplus..]).copied().collect::<Cells>();
+        let mut candidates = (0..self.header.len()).rev().filter(|&place| is_free(&self.header[place])).map(without);
+        candidates.find(|cells| self.header.iter().zip(cells).all(|(name, cell)| guess::can_hold(name, cell)))
+    }
+}
+
+fn aligned_places(dashes: &str) -> Option<Vec<std::ops::Range<usize>>> {
+    let offset = |run: &str| run.as_ptr().addr() - dashes.as_ptr().addr();
+    let places = dashes
+        .split_whitespace()
+        .map(|run| run.bytes().all(|byte| byte == b'-').then(|| offset(run)..offset(run) + run.len()));
+    places.collect::<Option<Vec<_>>>().filter(|places| !places.is_empty())
+}

@@ -1,0 +1,93 @@
+//! How much a Slurm job asks for: what it requested, else what it was given.
+
+use crate::input::trace::table::position;
+
+/// The value of one name in a list such as `cpu=8,gres/gpu=2,mem=64G`.
+pub fn tres<'a>(list: &'a str, name: &str) -> Option<&'a str> {
+    list.split(',').find_map(|entry| entry.trim().strip_prefix(name)?.strip_prefix('='))
+}
+
+/// Bytes. Slurm's suffixes are powers of 1024, and a bare number is megabytes.
+pub fn memory(text: &str) -> Option<f64> {
+    scaled(text, 1024.0 * 1024.0)
+}
+
+fn count(text: &str) -> Option<f64> {
+    // A request for nodes may be a range.
+    scaled(text.split('-').next()?, 1.0)
+}
+
+fn scaled(text: &str, bare: f64) -> Option<f64> {
+    let suffix = ['K', 'M', 'G', 'T', 'P'].into_iter().zip(1..).find(|&(suffix, _)| text.ends_with(suffix));
+    let (number, unit) =
+        suffix.map_or((text, bare), |(_, power)| (&text[..text.len() - 1], (1u64 << (10 * power)) as f64));
+    number.parse().ok().filter(|&number: &f64| number > 0.0 && number < 1e18).map(|number| (number * unit).ceil())
+}
+
+/// Where a header has the fields that give a size, each in the order of preference.
+pub struct Sources {
+    pub lists: Vec<usize>,
+    cpus: Vec<usize>,
+    nodes: Vec<usize>,
+    memory: Option<usize>,
+    /// Of Slurm before 20.11, which gives the GPUs of each node.
+    gres: Option<usize>,
+}
+
+/// A job's totals.
+pub struct Size<'a> {
+    pub nodes: Option<f64>,
+    pub cpus: Option<f64>,
+    pub memory: Option<f64>,
+    pub gpus: Option<f64>,
+    pub gpu_type: &'a str,
+}
+
+impl Sources {
+    pub fn of(header: &[String]) -> Sources {
+        let all = |names: &[&str]| names.iter().filter_map(|name| position(header, name)).collect();
+        Sources {
+            lists: all(&["ReqTRES", "AllocTRES"]),
+            cpus: all(&["ReqCPUS", "NCPUS", "AllocCPUS"]),
+            nodes: all(&["NNodes", "AllocNodes", "ReqNodes"]),
+            memory: position(header, "ReqMem"),
+            gres: position(header, "ReqGRES"),
+        }
+    }
+
+    pub fn exist(&self) -> bool {
+        !self.lists.is_empty() || !self.cpus.is_empty()
+    }
+
+    pub fn size<'a>(&self, cells: &[&'a str]) -> Size<'a> {
+        let lists = || self.lists.iter().map(|&index| cells[index]);
+        let listed = |name, read: fn(&str) -> Option<f64>| lists().find_map(|list| read(tres(list, name)?));
+        let plain = |columns: &[usize]| columns.iter().find_map(|&index| count(cells[index]));
+        // Slurm may spread a job over more nodes than it asked for, and its totals fit no fewer.
+        let nodes = lists().rev().find_map(|list| count(tres(list, "node")?)).or_else(|| plain(&self.nodes));
+        let cpus = listed("cpu", count).or_else(|| plain(&self.cpus));
+        let requested_memory = |text: &str| match (text.strip_suffix('n'), text.strip_suffix('c')) {
+            (Some(each), _) => Some(memory(each)? * nodes.unwrap_or(1.0)),
+            (_, Some(each)) => Some(memory(each)? * cpus?),
+            _ => memory(text),
+        };
+        let typed =
+            |list: &'a str| list.split(',').filter_map(|entry| entry.strip_prefix("gres/gpu:")?.split_once('='));
+        let of_types = |list| typed(list).filter_map(|(_, gpus)| count(gpus)).reduce(|a, b| a + b);
+        let of_nodes = |gres: &str| {
+            gres.split(',')
+                .find(|each| each.starts_with("gpu"))
+                .map(|gpu| gpu.rsplit(':').next().and_then(count).unwrap_or(1.0))
+        };
+        Size {
+            nodes,
+            cpus,
+            memory: listed("mem", memory).or_else(|| requested_memory(cells[self.memory?])),
+            // A list that names the type has the same GPUs twice.
+            gpus: listed("gres/gpu", count)
+                .or_else(|| lists().find_map(of_types))
+                .or_else(|| Some(of_nodes(cells[self.gres?])? * nodes.unwrap_or(1.0))),
+            gpu_type: lists().flat_map(typed).next().map_or("", |(model, _)| model),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The scenario's `trace` value.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::Format;
+use super::spelling::{DateOrder, Decimal};
+use super::target::Target;
+use crate::input::values::{OneOrMore, numbers_as_text};
+use crate::input::workload::Requests;
+
+/// A path, or the settings in full.
+pub type TraceSpec = ShortOrLong<Settings>;
+
+/// A job history, and how to read it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Trace")]
+pub struct Settings {
+    /// The file, gzipped or not.
+    pub path: String,
+    /// Detected when left out.
+    pub format: Option<Format>,
+    /// By workload field or resource, the column that gives it; `off` leaves it unread.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, ShortOrLong<Mapping>>")]
+    pub columns: BTreeMap<Target, ShortOrLong<Mapping>>,
+    /// Amounts are job totals: each job becomes the fewest equal pods no larger than this.
+    pub pod_size: Option<Requests>,
+    /// The names of the columns, for a file that has no header.
+    pub header: Option<OneOrMore<String>>,
+    /// The decimal mark, where the file does not show it.
+    pub decimal: Option<Decimal>,
+    /// How to read 01/02/2024, where the file does not show it.
+    pub date_order: Option<DateOrder>,
+    /// Keeps the jobs submitted at or after this date, or this long after time zero.
+    pub from: Option<Moment>,
+    /// Keeps the jobs submitted before this date, or before this long after time zero.
+    pub to: Option<Moment>,
+    /// Keeps the jobs of these queues.
+    pub queues: Option<OneOrMore<String>>,
+    /// Moves time zero to the first job that is kept.
+    #[serde(default)]
+    pub start_at_zero: bool,
+    /// Jobs arrive this many times as fast.
+    pub load: Option<f64>,
+}
+
+/// A date or a duration; only the trace can tell how a date is spelled.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Moment(#[schemars(extend("type" = ["string", "number"]))] pub String);
+
+/// Where a field's values come from.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mapping {
+    /// Its name, or its number counted from 1. Left out, it is the column that the field has anyway.
+    pub column: Option<String>,
+    /// Of bare numbers: `ms`, `m`, `h` or `d` for a time, or a quantity's suffix such as `m` or `Mi`.
+    pub unit: Option<String>,
+    /// Whether an amount is each pod's or the whole job's.
+    pub per: Option<Per>,
+    /// Replaces values.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    pub map: BTreeMap<String, String>,
+    /// For an empty cell, and for a value that `map` does not list. With no `column` or `map`, for every job.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub default: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Per {
+    Pod,
+    Job,
+}
+
+impl Settings {
+    /// Takes a list, or one text such as sacct's `--format` takes.
+    pub fn header_names(&self) -> Option<Vec<String>> {
+        let names = self.header.as_ref()?.0.iter().flat_map(|names| names.split([',', '|']));
+        Some(names.map(|name| name.trim().to_owned()).collect())
+    }
+}
+
+impl From<&str> for Settings {
+    fn from(path: &str) -> Settings {
+        Settings { path: path.to_owned(), ..Settings::default() }
+    }
+}
+
+impl From<&str> for Mapping {
+    fn from(column: &str) -> Mapping {
+        Mapping { column: Some(column.to_owned()), ..Mapping::default() }
+    }
+}
+
+/// A map, or the text of its main key alone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ShortOrLong<T>(pub T);
+
+impl<T> Deref for ShortOrLong<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Deserialize<'de> for ShortOrLong<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Forms(PhantomData)).map(ShortOrLong)
+    }
+}
+
+struct Forms<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Visitor<'de> for Forms<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a name or a map")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        Ok(text.into())
+    }
+
+    numbers_as_text!();
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map))
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for ShortOrLong<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("ShortOrLong{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": ["string", "integer"]}, generator.subschema_for::<T>()]})
+    }
+}

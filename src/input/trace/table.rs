@@ -1,0 +1,209 @@
+//! A table as people save it: any usual separator, title rows above the header, any spelling of the header.
+
+use smallvec::SmallVec;
+
+use crate::input::{InputError, Place};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How many lines may stand above the header.
+const TITLE_LINES: usize = 50;
+
+pub type Cells<'a> = SmallVec<[&'a str; 32]>;
+
+pub struct Table<'t> {
+    pub header: Vec<String>,
+    /// The header's file and line.
+    pub place: Place,
+    pub separator: u8,
+    /// What follows the header.
+    body: &'t str,
+}
+
+impl<'t> Table<'t> {
+    /// The header is the line, and the separator the one, that give the most names that are `known`.
+    /// Where none is, it is the first of the widest lines.
+    pub fn find(text: &'t str, file: &Place, known: impl Fn(&str) -> bool) -> Result<Table<'t>, InputError> {
+        let line_end = line_end(text);
+        let mut best: Option<((usize, usize), Table)> = None;
+        let mut rest = text;
+        for (header_line, line) in (1..).zip(text.split_inclusive(char::from(line_end)).take(TITLE_LINES)) {
+            rest = &rest[line.len()..];
+            for separator in SEPARATORS {
+                let header = split_header(line, separator);
+                let known = header.iter().filter(|name| known(name)).count();
+                let better = |&((most, widest), ref table): &((usize, usize), Table)| {
+                    let comparable = known == most && (known == 0 || table.place.line == header_line);
+                    known > most || comparable && header.len() > widest
+                };
+                if !header.is_empty() && best.as_ref().is_none_or(better) {
+                    let place = file.line(header_line);
+                    best = Some(((known, header.len()), Table { header, place, separator, body: rest }));
+                }
+            }
+        }
+        best.map(|(_, table)| table)
+            .ok_or_else(|| file.error("there is no header").fix("start the file with the names of its columns"))
+    }
+
+    /// A table with no header of its own.
+    pub fn headed(text: &'t str, file: &Place, header: Vec<String>) -> Table<'t> {
+        let first = lines(text).map(|(_, line)| line).find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let separator = SEPARATORS.into_iter().rev().max_by_key(|&each| split_header(first, each).len());
+        Table { header, place: file.line(0), separator: separator.unwrap_or(b','), body: text }
+    }
+
+    /// The place of a column, however its name is spelled.
+    pub fn column(&self, name: &str) -> Option<usize> {
+        position(&self.header, name)
+    }
+
+    /// Gives each row's line and its trimmed cells, of which a short row has fewer than the header.
+    /// Passes over empty rows, and the header where files were joined. An error gets the row's place.
+    pub fn each_row(&self, mut take: impl FnMut(u32, &[&str]) -> Result<(), InputError>) -> Result<(), InputError> {
+        let bytes = self.body.as_bytes();
+        let mut reader = reader(self.body, self.separator);
+        let mut record = csv::StringRecord::new();
+        let mut lines = LineFinder::new(self.body);
+        loop {
+            let mut start = reader.position().byte() as usize;
+            start += bytes[start..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+            let line = self.place.line + lines.at(start);
+            let here = || self.place.line(line);
+            if !reader.read_record(&mut record).map_err(|error| here().error(error.to_string()))? {
+                return Ok(());
+            }
+            if reader.position().byte() as usize == bytes.len() && is_left_open(&bytes[start..], &record) {
+                return Err(here().error("a quote is opened and never closed").fix("close it, or remove it"));
+            }
+            let cells: Cells = record.iter().map(trim).collect();
+            if cells.iter().all(|cell| cell.is_empty()) || self.is_header(&cells) {
+                continue;
+            }
+            let width = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            if width > self.header.len() {
+                let message = format!("this row has {width} cells, but the header has {}", self.header.len());
+                return Err(here().error(message).fix("put quotes around a cell that holds the separator"));
+            }
+            take(line, &cells[..cells.len().min(self.header.len())]).map_err(|error| error.at(&here()))?;
+        }
+    }
+
+    fn is_header(&self, cells: &[&str]) -> bool {
+        cells.len() >= self.header.len() && self.header.iter().zip(cells).all(|(name, cell)| name == cell)
+    }
+}
+
+fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+fn split_header(line: &str, separator: u8) -> Vec<String> {
+    let record = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
+    let mut names: Vec<String> = record.iter().map(|name| trim(name).trim_matches('"').to_owned()).collect();
+    names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
+    names
+}
+
+/// An open quote swallows the rest of the file into one cell.
+fn is_left_open(raw: &[u8], record: &csv::StringRecord) -> bool {
+    record.as_slice().contains(['\n', '\r']) && raw.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
+}
+
+fn line_end(text: &str) -> u8 {
+    if text.contains('\n') { b'\n' } else { b'\r' }
+}
+
+/// Numbered lines, whichever way they end.
+pub fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
+    (1..).zip(text.split(char::from(line_end(text))).map(|line| line.trim_end_matches('\r')))
+}
+
+/// Finds the lines of parts of a text, which come in order.
+pub struct LineFinder<'t> {
+    text: &'t str,
+    line_end: u8,
+    offset: usize,
+    line: u32,
+}
+
+impl<'t> LineFinder<'t> {
+    pub fn new(text: &'t str) -> Self {
+        LineFinder { text, line_end: line_end(text), offset: 0, line: 1 }
+    }
+
+    /// The line of that byte; 0 for one outside the text, or before the last that was asked for.
+    pub fn at(&mut self, offset: usize) -> u32 {
+        let Some(passed) = self.text.as_bytes().get(self.offset..offset) else { return 0 };
+        self.line += passed.iter().filter(|&&byte| byte == self.line_end).count() as u32;
+        self.offset = offset;
+        self.line
+    }
+
+    pub fn of(&mut self, part: &str) -> u32 {
+        self.at(part.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr()))
+    }
+}
+
+/// Fixed-width exports pad with NUL.
+pub fn trim(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] | [] => cell,
+        _ => cell.trim_matches(|each: char| each.is_whitespace() || each == '\0'),
+    }
+}
+
+/// Whether two names differ only in letter case, spaces, hyphens and underscores.
+pub fn same_name(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|each| !matches!(each, ' ' | '_' | '-')).flat_map(char::to_lowercase)
+    }
+    letters(a).eq(letters(b))
+}
+
+/// The exact spelling wins over another.
+pub fn position(header: &[String], name: &str) -> Option<usize> {
+    header.iter().position(|each| each == name).or_else(|| header.iter().position(|each| same_name(each, name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<String>, InputError> {
+        let table = Table::find(text, &Place::named("t"), |name| same_name(name, "runtime") || same_name(name, "name"))
+            .unwrap();
+        let columns = ["name", "runtime"].map(|name| table.column(name).unwrap());
+        let mut rows = Vec::new();
+        table.each_row(|line, cells| {
+            rows.push(format!("{line}:{}", columns.map(|column| cells[column]).join("/")));
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    #[test]
+    fn separators_and_header_spellings_read_alike() {
+        for text in
+            ["name,runtime\na,1", "NAME ;Run Time;\r\na ; 1;\r\n", "run_time\tName\r1\ta\r", "name|runtime\na|1"]
+        {
+            assert_eq!(read(text).unwrap(), ["2:a/1"], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn lines_are_counted_past_titles_and_empty_rows() {
+        let text =
+            "Jobs, by name, in May, 2024\r\n\r\nname;runtime\r\n\r\n\"a\r\nb\";1\r\n;\r\nname;runtime\r\nc;2\r\n";
+        assert_eq!(read(text).unwrap(), ["5:a\r\nb/1", "9:c/2"]);
+    }
+
+    #[test]
+    fn a_row_that_is_too_wide_is_refused() {
+        assert_eq!(read("name,runtime\na,1\nb,2,5\n").unwrap_err().place.unwrap().line, 3);
+    }
+
+    #[test]
+    fn an_open_quote_does_not_swallow_the_file() {
+        assert_eq!(read("runtime,name\n1,\"a\n2,b\n").unwrap_err().place.unwrap().line, 2);
+    }
+}

@@ -1,0 +1,78 @@
+//! Counts the rows that were left out, and those about which something was assumed.
+
+use indicatif::HumanCount;
+
+use crate::input::{InputError, Place, Warning};
+
+/// Something to say about rows, once, with their count.
+#[derive(Debug, PartialEq)]
+pub struct Remark {
+    left_out: bool,
+    text: &'static str,
+    fix: Option<&'static str>,
+}
+
+impl Remark {
+    pub const fn left_out(reason: &'static str) -> Remark {
+        Remark { left_out: true, text: reason, fix: None }
+    }
+
+    pub const fn kept(text: &'static str) -> Remark {
+        Remark { left_out: false, text, fix: None }
+    }
+
+    pub const fn fix(self, fix: &'static str) -> Remark {
+        Remark { fix: Some(fix), ..self }
+    }
+}
+
+pub const STILL_RUNNING: Remark = Remark::kept("still running when the log was cut, so the run time is a lower bound");
+pub const NO_SIZE: Remark = Remark::left_out("unknown size");
+
+struct Count {
+    remark: &'static Remark,
+    rows: u64,
+    first_line: u32,
+}
+
+#[derive(Default)]
+pub struct Tally(Vec<Count>);
+
+impl Tally {
+    pub fn count(&mut self, remark: &'static Remark, line: u32) {
+        match self.0.iter_mut().find(|count| count.remark == remark) {
+            Some(count) => count.rows += 1,
+            None => self.0.push(Count { remark, rows: 1, first_line: line }),
+        }
+    }
+
+    /// Each has the place of its first row.
+    pub fn warnings(&self, file: &Place) -> impl Iterator<Item = Warning> {
+        self.0.iter().map(|count| Warning {
+            fix: count.remark.fix.map(str::to_owned),
+            ..file.line(count.first_line).warning(count.to_string())
+        })
+    }
+
+    /// Why no job is left.
+    pub fn nothing_left(&self) -> InputError {
+        let left_out = || self.0.iter().filter(|count| count.remark.left_out);
+        let reasons: Vec<String> = left_out().map(Count::to_string).collect();
+        if reasons.is_empty() {
+            return InputError::new("the trace has no jobs").fix("export it again, over a time in which jobs ran");
+        }
+        let fix = left_out().find_map(|count| count.remark.fix).unwrap_or("export the jobs with what is missing");
+        InputError::new(format!("no job can be replayed; {}", reasons.join("; "))).fix(fix)
+    }
+}
+
+impl std::fmt::Display for Count {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (rows, plural) = (HumanCount(self.rows), if self.rows == 1 { "" } else { "s" });
+        if self.remark.left_out {
+            write!(f, "{rows} row{plural} left out: {}", self.remark.text)
+        } else {
+            write!(f, "{rows} job{plural}: {}", self.remark.text)
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! From the cells that jobs share to workload fields.
+
+use super::columns::{Column, Layout};
+use super::spec::{Per, Settings};
+use super::spelling::{Spelling, is_unknown};
+use super::target::{Kind, Target};
+use crate::input::document::{Node, parse_value};
+use crate::input::quantity::Quantity;
+use crate::input::workload::{Requests, WorkloadFields};
+use crate::input::{InputError, Place, limits, quoted, suggest};
+use crate::model::cell;
+
+/// Parts the cells of a key. UTF-8 never has this byte.
+const BETWEEN: u8 = 0xff;
+
+/// The shared columns. A row's cells in them are its key, and each key is read only once.
+pub struct Templates {
+    columns: Vec<Column>,
+    totals: bool,
+    pod_size: Requests,
+}
+
+impl Templates {
+    pub fn new(columns: Vec<Column>, layout: Layout, spec: &Settings) -> Result<Templates, InputError> {
+        let resources = || columns.iter().filter(|column| column.target.is_size()).map(|column| column.target.name());
+        for (resource, &size) in spec.pod_size.iter().flatten() {
+            if size == Quantity::ZERO {
+                return Err(InputError::new(format!("podSize: {} is zero", quoted(resource))).fix("give a size"));
+            }
+            if !resources().any(|name| name == resource || name == "requests") {
+                return Err(suggest::unknown("resource", resource, resources()).about("podSize"));
+            }
+        }
+        let pod_size = spec.pod_size.clone().or(layout.pod_size).unwrap_or_default();
+        Ok(Templates { columns, totals: layout.totals, pod_size })
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// A run time belongs to the key only when it is a distribution.
+    #[inline]
+    pub fn write_key(&self, cells: &[&str], drawn_runtime: &str, key: &mut Vec<u8>) {
+        key.clear();
+        for column in &self.columns {
+            key.extend_from_slice(column.cell(cells).as_bytes());
+            key.push(BETWEEN);
+        }
+        key.extend_from_slice(drawn_runtime.as_bytes());
+    }
+
+    /// `None` for a job of unknown size.
+    pub fn read(&self, key: &[u8], spelling: &Spelling, place: &Place) -> Result<Option<WorkloadFields>, InputError> {
+        let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| str::from_utf8(cell).unwrap_or_default());
+        let (mut entries, mut amounts) = (Vec::new(), Vec::new());
+        for (column, cell) in self.columns.iter().zip(&mut cells).filter(|(_, cell)| !cell.is_empty()) {
+            let about = |error: InputError| error.about(&column.label).at(place);
+            let is_size = column.target.is_size() || column.target.name() == "pods";
+            match column.target {
+                _ if is_size && (is_unknown(cell) || cell == "-1") => return Ok(None),
+                Target::Field(key, kind) if kind == Kind::Text || !is_unknown(cell) => {
+                    entries.push((key.into(), value(column, kind, cell, spelling, place).map_err(about)?));
+                }
+                Target::Resource(_) => amounts.push((column, column.amount(cell, spelling).map_err(about)?)),
+                _ => {}
+            }
+        }
+        if let Some(drawn) = key.rsplit(|&byte| byte == BETWEEN).next().filter(|drawn| !drawn.is_empty()) {
+            entries.push(("runtime".into(), parse_value(&String::from_utf8_lossy(drawn), place)?));
+        }
+        let fields: WorkloadFields = Node::map(entries, place).read()?;
+        if fields.pods == Some(0) {
+            return Ok(None);
+        }
+        self.sized(fields, &amounts).map(Some).map_err(|error| error.at(place))
+    }
+
+    /// Sets `pods` and what each requests.
+    fn sized(&self, mut fields: WorkloadFields, cells: &[(&Column, Quantity)]) -> Result<WorkloadFields, InputError> {
+        if cells.is_empty() && (self.pod_size.is_empty() || fields.requests.is_none()) {
+            return Ok(fields);
+        }
+        let listed = fields.requests.take().unwrap_or_default();
+        let pods = fields.pods.unwrap_or(1);
+        let of_all_pods = |each: Quantity| Ask::Total(each.times(Quantity::whole(pods.into())));
+        let of_cells = cells.iter().map(|&(column, amount)| {
+            let ask = match column.per {
+                Some(Per::Pod) => Ask::Each(amount),
+                Some(Per::Job) => Ask::Total(amount),
+                None if self.totals || column.mapped && !self.pod_size.is_empty() => Ask::Total(amount),
+                None if self.pod_size.is_empty() => Ask::Each(amount),
+                None => of_all_pods(amount),
+            };
+            (column.target.name(), ask)
+        });
+        let asks: Vec<_> =
+            listed.iter().map(|(name, &each)| (name.as_str(), of_all_pods(each))).chain(of_cells).collect();
+        let needed = asks.iter().filter_map(|&(name, ask)| ask.pods_of(*self.pod_size.get(name)?)).max();
+        limits::PODS.check(needed.unwrap_or(pods.into()))?;
+        fields.pods = needed.map(|needed| needed as u32).or(fields.pods);
+        let pods = fields.pods.unwrap_or(1);
+        let requests = asks.iter().map(|&(name, ask)| (name.to_owned(), ask.each(name, pods)));
+        fields.requests = Some(requests.filter(|&(_, each)| each > Quantity::ZERO).collect());
+        Ok(fields)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Ask {
+    Each(Quantity),
+    Total(Quantity),
+}
+
+impl Ask {
+    /// How many pods of that size it takes, where it has a say.
+    fn pods_of(self, size: Quantity) -> Option<u128> {
+        let Ask::Total(total) = self else { return None };
+        Some(total.nanos().div_ceil(size.nanos())).filter(|&pods| pods > 0)
+    }
+
+    /// A share is rounded up.
+    fn each(self, resource: &str, pods: u32) -> Quantity {
+        let step = step(resource);
+        match self {
+            Ask::Each(each) => each,
+            Ask::Total(total) => Quantity::from_nanos(total.nanos().div_ceil(step * u128::from(pods)) * step),
+        }
+    }
+}
+
+/// The least that Kueue counts, in billionths: a thousandth of a `cpu`, and one unit of the rest.
+pub fn step(resource: &str) -> u128 {
+    Quantity::whole(1).nanos() / if resource == "cpu" { 1000 } else { 1 }
+}
+
+fn value(column: &Column, kind: Kind, cell: &str, spelling: &Spelling, place: &Place) -> Result<Node, InputError> {
+    match kind {
+        Kind::Text => Ok(Node::string(cell::unguard(cell), place)),
+        _ if cell.starts_with(['[', '{']) => parse_value(cell, place),
+        Kind::Number => Ok(Node::string(&spelling.number(cell)?, place)),
+        Kind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),
+        Kind::Json => Err(InputError::new(format!("{} is not a list or a map", quoted(cell))).fix("write it as JSON")),
+    }
+}

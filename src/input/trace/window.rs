@@ -1,0 +1,168 @@
+//! A trace's instants: where time zero is, which jobs the time filter keeps, and the load.
+
+use super::columns::Column;
+use super::spec::{Moment, Settings};
+use super::spelling::Spelling;
+use crate::input::{InputError, Warning, duration, limits, quoted};
+use crate::model::{Span, Time};
+
+/// A bare number of seconds above this is a date, counted from 1970.
+pub const EPOCH_FROM: Time = Time(100_000_000_000);
+/// The years 2000 to 2064 as a spreadsheet counts days, were they read as seconds.
+const SERIAL_DAYS: std::ops::Range<Time> = Time(36_526_000)..Time(60_000_000);
+
+/// How an instant was written.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Bare,
+    Duration,
+    Date,
+}
+
+/// What the instants of a file, taken together, show.
+pub struct Instants {
+    /// By form, the first line that has it.
+    lines: [Option<u32>; 3],
+    earliest_submit: Time,
+    latest_submit: Time,
+    pub latest: Time,
+    finer_than_millis: bool,
+}
+
+impl Instants {
+    pub fn new() -> Instants {
+        let before_all = Time(i64::MIN);
+        Instants {
+            lines: [None; 3],
+            earliest_submit: Time::NEVER,
+            latest_submit: before_all,
+            latest: before_all,
+            finer_than_millis: false,
+        }
+    }
+
+    /// An instant on the file's own clock.
+    #[inline]
+    pub fn read(&mut self, column: &Column, cell: &str, spelling: &Spelling, line: u32) -> Result<Time, InputError> {
+        let (form, time) = if let Some(span) = column.bare_span(cell, spelling)? {
+            self.finer_than_millis |= !column.has_unit() && cell.len() > 9 && !cell.as_bytes()[5].is_ascii_digit();
+            (Form::Bare, Time(span.0))
+        } else if let Some(date) = spelling.date(cell)? {
+            (Form::Date, date)
+        } else {
+            let span = column.span(cell, spelling).ok().filter(|&span| span != Span::NEVER);
+            (Form::Duration, Time::ZERO + span.ok_or_else(|| no_instant(cell))?)
+        };
+        if form == Form::Bare && time.0 / 1000 > EPOCH_FROM.0 {
+            return Err(InputError::new(format!("{} is too large for seconds since 1970", quoted(cell)))
+                .fix(format!("give its unit: --set trace.columns.{}.unit=ms", column.target.name())));
+        }
+        self.lines[form as usize].get_or_insert(line);
+        self.latest = self.latest.max(time);
+        Ok(time)
+    }
+
+    #[inline]
+    pub fn submitted(&mut self, time: Time) {
+        self.earliest_submit = self.earliest_submit.min(time);
+        self.latest_submit = self.latest_submit.max(time);
+    }
+
+    /// Time zero, if the file has dates.
+    fn first_date(&self) -> Result<Option<Time>, InputError> {
+        let [bare, duration, date] = self.lines;
+        let has_dates = date.is_some() || bare.is_some() && duration.is_none() && self.latest_submit > EPOCH_FROM;
+        let is_early = bare.is_some() && self.earliest_submit <= EPOCH_FROM;
+        // A log in seconds from its start may well run past three years, but not past thirty.
+        if is_early && date.is_none() && self.latest_submit.0 < EPOCH_FROM.0 * 10 {
+            return Ok(None);
+        }
+        if has_dates && (is_early || duration.is_some()) {
+            let line = duration.or(date.and(bare)).map(|line| format!(", such as on line {line}")).unwrap_or_default();
+            return Err(InputError::new(format!("some times are dates, and others count from zero{line}"))
+                .fix("write all in one way, and leave the cell empty where a time is not known"));
+        }
+        Ok((has_dates && self.earliest_submit != Time::NEVER).then_some(self.earliest_submit))
+    }
+
+    /// Dates that a spreadsheet saved as numbers of days would put the whole log into a few minutes.
+    pub fn check_serial_days(&self, submit: Option<&Column>) -> Result<Option<Warning>, InputError> {
+        let suspect = self.lines[1..] == [None, None]
+            && submit.is_some_and(|column| !column.has_unit())
+            && [self.earliest_submit, self.latest_submit].iter().all(|time| SERIAL_DAYS.contains(time))
+            && self.latest_submit - self.earliest_submit < Span::HOUR;
+        let doubt = InputError::new(
+            "the submit times look like a spreadsheet's dates, saved as serial numbers of days",
+        )
+        .fix(
+            "save them as dates, or say which they are: --set trace.columns.submit.unit=d for days, or =s for seconds",
+        );
+        if suspect && self.finer_than_millis { Err(doubt) } else { Ok(suspect.then(|| doubt.into_warning())) }
+    }
+}
+
+fn no_instant(cell: &str) -> InputError {
+    InputError::new(format!("{} is not a time", quoted(cell))).fix(
+        "write seconds, a duration such as 1h30m, or a date such as 2024-01-31 14:05:00; delete a row that is no job",
+    )
+}
+
+/// From the file's clock to the run's.
+pub struct Window {
+    pub has_dates: bool,
+    zero: Time,
+    from: Time,
+    to: Time,
+    load: f64,
+}
+
+impl Window {
+    pub fn new(instants: &Instants, spec: &Settings, spelling: &Spelling) -> Result<Window, InputError> {
+        let first_date = instants.first_date()?;
+        let bound = |key, moment: &Option<Moment>| {
+            let time = moment.as_ref().map(|moment| moment.on_clock(first_date, spelling));
+            time.transpose().map_err(|error| error.about(key))
+        };
+        let load = spec.load.unwrap_or(1.0);
+        if !(0.001..=1e6).contains(&load) {
+            return Err(InputError::new(format!("load: {load} is out of range"))
+                .fix("give a factor from 0.001 to 1000000, such as 1.5"));
+        }
+        Ok(Window {
+            has_dates: first_date.is_some(),
+            zero: first_date.unwrap_or_default(),
+            from: bound("from", &spec.from)?.unwrap_or(Time(i64::MIN)),
+            to: bound("to", &spec.to)?.unwrap_or(Time::NEVER),
+            load,
+        })
+    }
+
+    pub fn holds(&self, submit: Time) -> bool {
+        (self.from..self.to).contains(&submit)
+    }
+
+    /// The run's time of a submit, and of the real start, which says nothing under another load.
+    #[inline]
+    pub fn place(&self, submit: Time, start: Option<Time>) -> Result<(Time, Option<Time>), InputError> {
+        let since_zero = |time: Time| Time::ZERO + (time - self.zero);
+        let (submit, start) = if self.load == 1.0 {
+            (since_zero(submit), start.filter(|&start| start >= submit).map(since_zero))
+        } else {
+            (Time::ZERO + (submit - self.zero).scaled(1.0 / self.load), None)
+        };
+        limits::DAYS.check(start.unwrap_or(submit).0 / Span::DAY.0)?;
+        Ok((submit, start))
+    }
+}
+
+impl Moment {
+    fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, InputError> {
+        match (spelling.date(&self.0)?, first_date) {
+            (Some(date), Some(_)) => Ok(date),
+            (Some(_), None) => {
+                Err(InputError::new("the trace has no dates").fix("give a time from its start, such as 30d"))
+            }
+            (None, zero) => Ok(zero.unwrap_or_default() + duration::parse(&self.0)?),
+        }
+    }
+}
