@@ -76,7 +76,11 @@ pub fn resolve(header: &[String], layout: &Layout, spec: &Settings) -> Result<Ve
         if columns.iter().any(|column| column.target == *target) {
             return Err(InputError::new(format!("two columns give `{}`", target.name())).fix("remove or rename one"));
         }
-        columns.push(Column::new(header, target, Some(index), mapping.clone())?);
+        // Mapping a resource's column to another resource renames it.
+        let takes_it = |column: &Column| column.index == Some(index) && column.target.is_size();
+        if !(target.is_size() && columns.iter().any(takes_it)) {
+            columns.push(Column::new(header, target, Some(index), mapping.clone())?);
+        }
     }
     Ok(columns)
 }

@@ -43,7 +43,7 @@ fn synonym_of(column: &str) -> Option<&'static str> {
 /// The field that an unread column seems to hold. `Runtime (min)` seems to hold `runtime`.
 fn likely_field(column: &str) -> Option<Target> {
     let bare = column.split(['(', '[']).next().unwrap_or(column).trim();
-    Target::named(synonym_of(bare).or_else(|| suggest::nearest(bare, Target::names()))?)
+    Target::named(synonym_of(bare).or_else(|| suggest::nearest(bare, Target::names()).filter(|_| bare.len() > 2))?)
 }
 
 /// Refuses a header whose submit times, run times or sizes would go unread; warns of other unread columns.

@@ -25,9 +25,7 @@ mod template;
 mod window;
 
 #[cfg(test)]
-mod fuzz;
-#[cfg(test)]
-mod testing;
+mod tests;
 
 use std::path::Path;
 

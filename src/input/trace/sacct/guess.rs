@@ -50,7 +50,7 @@ pub fn can_hold(name: &str, cell: &str) -> bool {
             "submit" | "start" | "end" | "eligible" => {
                 cell.starts_with(|first: char| first.is_ascii_digit()) && cell.len() > 8
             }
-            "elapsed" => clock_span(cell).is_some(),
+            "elapsed" => clock_span(&super::elapsed(cell)).is_some(),
             "elapsedraw" | "ncpus" | "reqcpus" | "alloccpus" => cell.parse::<u64>().is_ok(),
             "alloctres" | "reqtres" => cell.contains('='),
             _ => true,

@@ -1,1 +1,0 @@
-//! Mutated files never panic a reader.

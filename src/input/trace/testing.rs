@@ -1,1 +1,0 @@
-//! What the readers' tests share.

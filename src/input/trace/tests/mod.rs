@@ -1,0 +1,7 @@
+//! Whole files through the readers, checked by what their import says.
+
+mod csv;
+mod dump;
+mod fuzz;
+mod logs;
+mod support;

@@ -1,0 +1,82 @@
+//! `import` and `generate`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Write;
+
+use crate::support::{Sandbox, repository};
+
+fn with_example(name: &str) -> Sandbox {
+    Sandbox::with(name, fs::read(repository("traces").join(name)).unwrap())
+}
+
+#[test]
+fn import_counts_what_it_wrote_and_what_it_left_out() {
+    let sandbox = with_example("small.swf");
+    sandbox.run("import small.swf --out jobs.csv").exits(0).prints("4 jobs").complains("small.swf:7: 1 row left out");
+    assert_eq!(sandbox.run("import small.swf").exits(0).stdout, sandbox.read("jobs.csv"));
+}
+
+#[test]
+fn gzip_and_utf16_read_as_the_plain_file() {
+    let sandbox = with_example("sacct.txt");
+    let text = sandbox.read("sacct.txt");
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(text.as_bytes()).unwrap();
+    sandbox.write("packed", packed.finish().unwrap());
+    sandbox.write("wide", format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let [plain, packed, wide] =
+        ["sacct.txt", "packed", "wide"].map(|name| sandbox.run(&format!("import {name}")).exits(0).stdout);
+    assert_eq!([&packed, &wide], [&plain; 2]);
+}
+
+#[test]
+fn a_failed_import_leaves_the_earlier_file() {
+    let sandbox = Sandbox::with("jobs.csv", "earlier");
+    sandbox.write("bad.csv", "runtime,cpu\n1,1\nsoon,1\n");
+    sandbox.write("timeless.csv", "submit,cpu\n1,1\n");
+    sandbox.run("import bad.csv --out jobs.csv").exits(2).complains("bad.csv:3");
+    sandbox.run("import timeless.csv --out jobs.csv").exits(2).complains("`runtime`");
+    sandbox.run("import jobs.csv --out ./jobs.csv").exits(2).complains("the trace itself");
+    assert_eq!(sandbox.read("jobs.csv"), "earlier");
+}
+
+#[test]
+fn import_does_not_replace_queues_that_it_did_not_write() {
+    let sandbox = with_example("generator.yaml");
+    sandbox.write("jobs-queues.yaml", "mine");
+    sandbox.run("import generator.yaml --out jobs.csv").exits(3).complains("jobs-queues.yaml");
+    assert!(!sandbox.path("jobs.csv").exists());
+}
+
+#[test]
+fn generate_repeats_for_a_seed_and_keeps_columns_apart() {
+    let sandbox = Sandbox::new();
+    let column = |flags: &str, name: &str| {
+        sandbox.run(&format!("generate --count 50 --out jobs.csv {flags}")).exits(0);
+        sandbox.csv("jobs.csv").iter().map(|row| row[name].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(column("", "runtime"), column("--pods 1,2 --rate 5/s", "runtime"));
+    assert_ne!(column("", "runtime"), column("--seed 1", "runtime"));
+    assert_eq!(column("--rate all", "submit"), ["0"; 50]);
+    assert_eq!(BTreeSet::from_iter(column("--request memory=1Gi..64Gi", "memory")).len(), 50);
+    assert_eq!(column("--queues a:1,b:0", "queue"), ["a"; 50]);
+}
+
+#[test]
+fn generated_run_times_have_the_median_and_p95_asked_for() {
+    let sandbox = Sandbox::new();
+    sandbox.run("generate --count 20000 --runtime lognormal:100s,1000s --out jobs.csv").exits(0);
+    let mut seconds: Vec<f64> = sandbox.csv("jobs.csv").iter().map(|row| row["runtime"].parse().unwrap()).collect();
+    seconds.sort_by(f64::total_cmp);
+    assert!((95.0..105.0).contains(&seconds[10_000]) && (920.0..1080.0).contains(&seconds[19_000]));
+}
+
+#[test]
+fn generate_refuses_what_makes_no_trace() {
+    for flags in
+        ["--rate 0/s", "--rate 1/d --count 99999", "--pods 0", "--pods 1:-1", "--request gpus=1", "--runtime normal:1m"]
+    {
+        assert_eq!(Sandbox::new().run(&format!("generate {flags}")).exits(2).stdout, "", "{flags}");
+    }
+}
