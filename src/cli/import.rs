@@ -40,8 +40,7 @@ impl Import {
     pub fn execute(self) -> Result<Status, Failure> {
         let trace = self.read().map_err(Failure::input)?;
         trace.warnings.iter().for_each(console::warn);
-        let unknown =
-            trace.rows.iter().filter(|row| row.runtime.is_none() && trace.templates()[row.template].runtime.is_none());
+        let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row));
         match unknown.count() {
             0 => {}
             all if all == trace.rows.len() => {

@@ -1,11 +1,15 @@
 //! The command line: one file per subcommand.
 
+mod completions;
 mod console;
 mod failure;
 mod flags;
 mod generate;
 mod import;
+mod init;
+mod schema;
 mod shell;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -37,8 +41,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Validate(validate::Validate),
     Import(import::Import),
     Generate(generate::Generate),
+    Init(init::Init),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -46,6 +54,10 @@ impl Command {
         match self {
             Command::Import(command) => command.execute(),
             Command::Generate(command) => command.execute(),
+            Command::Validate(command) => command.execute(),
+            Command::Init(command) => command.execute(),
+            Command::Schema(command) => command.execute(),
+            Command::Completions(command) => command.execute(),
         }
     }
 }

@@ -25,6 +25,7 @@ pub enum Purpose {
     Reaction = 14,
     Jitter = 15,
     Phase = 16,
+    Submit = 17,
 }
 
 /// The 95th percentile of the standard normal distribution.

@@ -1,16 +1,31 @@
 //! From files to a validated, resolved scenario.
+//!
+//! Each file is parsed once into a [`document::Node`]. For each variant, `assemble` makes one
+//! document of them with the overrides applied, and `resolve` turns that into the model's values.
 
+mod assemble;
+mod check;
 pub mod document;
 pub mod duration;
 mod error;
+mod files;
 pub mod limits;
+mod manifest;
+mod overrides;
 pub mod quantity;
+mod resolve;
 mod rows;
+mod source;
 pub mod suggest;
 pub mod text;
 pub mod trace;
 pub mod values;
 pub mod workload;
 
+pub use check::{Checked, check};
 pub use error::{InputError, Place, Warning, quoted};
+pub use overrides::Override;
+pub use resolve::Resolved;
+pub use resolve::written::schema;
 pub use rows::{Row, TemplateId, Trace};
+pub use source::{Request, Source};

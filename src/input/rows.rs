@@ -83,6 +83,10 @@ impl Trace {
         &self.templates
     }
 
+    pub fn has_runtime(&self, row: &Row) -> bool {
+        row.runtime.is_some() || self.templates[row.template].runtime.is_some()
+    }
+
     pub fn name(&self, index: usize) -> &str {
         &self.names[WorkloadId::new(index)]
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 pub use parse::{parse, parse_value, unrendered};
-pub use read::{At, UnknownKey};
+pub use read::{At, UnknownKey, keys_of};
 
 use super::{InputError, Place, limits, text};
 
@@ -43,12 +43,21 @@ pub fn load(path: &Path) -> Result<Vec<Node>, InputError> {
 }
 
 impl Node {
+    /// For a type that always serialises, as ours do.
+    pub fn of(value: &impl serde::Serialize, place: &Place) -> Node {
+        Node::from_json(&serde_json::to_value(value).unwrap_or_default(), place)
+    }
+
     pub fn null(place: &Place) -> Node {
         Node { place: place.clone(), value: Value::Null }
     }
 
     pub fn string(text: &str, place: &Place) -> Node {
         Node { place: place.clone(), value: Value::Scalar { text: text.into(), plain: false } }
+    }
+
+    pub fn empty_map(place: &Place) -> Node {
+        Node::map(Vec::new(), place)
     }
 
     pub fn list(items: Vec<Node>, place: &Place) -> Node {
@@ -89,6 +98,11 @@ impl Node {
 
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
+    }
+
+    /// Whether it is null, or `none` without quotes.
+    pub fn is_none(&self) -> bool {
+        self.is_null() || matches!(&self.value, Value::Scalar { text, plain: true } if &**text == "none")
     }
 
     pub fn is_map(&self) -> bool {
@@ -154,6 +168,52 @@ impl Node {
             Value::List(items) => Arc::make_mut(items).as_mut_slice(),
             _ => &mut [],
         }
+    }
+
+    /// Appends to a list. A null becomes one, and anything else is left for its reader to refuse.
+    pub fn extend(&mut self, more: impl IntoIterator<Item = Node>) {
+        if self.is_null() {
+            self.value = Value::List(Arc::default());
+        }
+        if let Value::List(items) = &mut self.value {
+            Arc::make_mut(items).extend(more);
+        }
+    }
+
+    pub fn retain_items(&mut self, keep: impl FnMut(&Node) -> bool) {
+        if let Value::List(items) = &mut self.value {
+            Arc::make_mut(items).retain(keep);
+        }
+    }
+
+    /// Drops, at any depth, the keys that `unwanted` picks.
+    pub fn prune(&mut self, unwanted: &impl Fn(&str, &Node) -> bool) {
+        self.items_mut().iter_mut().for_each(|item| item.prune(unwanted));
+        if let Value::Map(entries) = &mut self.value {
+            let entries = Arc::make_mut(entries);
+            entries.retain(|(key, value)| !unwanted(key, value));
+            entries.iter_mut().for_each(|(_, value)| value.prune(unwanted));
+        }
+    }
+
+    /// Lays `top` over this: maps key by key, anything else whole.
+    pub fn overlay(&mut self, top: &Node) {
+        if self.is_map() && top.is_map() {
+            top.entries().iter().for_each(|(key, value)| self.entry(key).overlay(value));
+        } else {
+            *self = top.clone();
+        }
+    }
+
+    /// This node and all below it, each with its key; an item of a list has an empty one.
+    pub fn descendants(&self) -> impl Iterator<Item = (&str, &Node)> {
+        let mut waiting = vec![("", self)];
+        std::iter::from_fn(move || {
+            let (key, node) = waiting.pop()?;
+            waiting.extend(node.items().iter().rev().map(|item| ("", item)));
+            waiting.extend(node.entries().iter().rev().map(|(key, value)| (&**key, value)));
+            Some((key, node))
+        })
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {

@@ -19,6 +19,7 @@ use crate::input::{InputError, Place, quoted, suggest};
 const AT: &str = "$At";
 
 /// A key that the type neither reads nor refuses.
+#[derive(Debug)]
 pub struct UnknownKey {
     pub place: Place,
     pub key: String,
@@ -36,6 +37,14 @@ impl Node {
         let value = T::deserialize(Reader { node: self, unknown: &unknown }).map_err(|error| error.at(&self.place))?;
         Ok((value, unknown.into_inner()))
     }
+}
+
+/// The keys of a struct, learnt by offering it one that it does not have.
+pub fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
+    let place = Place::named("");
+    let (probe, unknown) = (Node::map(vec![("".into(), Node::null(&place))], &place), RefCell::default());
+    _ = T::deserialize(Reader { node: &probe, unknown: &unknown });
+    unknown.into_inner().first().map_or(&[], |key: &UnknownKey| key.known)
 }
 
 impl de::Error for InputError {

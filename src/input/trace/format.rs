@@ -32,7 +32,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub(super) fn of(text: &str, spec: &Settings) -> Format {
+    pub fn of(text: &str, spec: &Settings) -> Format {
         let top = &text[..text.floor_char_boundary(TOP_BYTES)];
         let has_key = |key: &str| top.contains(&format!("\"{key}\""));
         let has_line = |starts: &[&str]| {

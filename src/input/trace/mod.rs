@@ -39,7 +39,7 @@ pub fn read(path: &Path, spec: &TraceSpec) -> Result<Trace, InputError> {
     parse(&text::read(path, limits::UNPACKED_BYTES)?, &Place::file(path), spec)
 }
 
-fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
+pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
     let source = Source { text: unfenced(text), file, spec };
     if source.text.trim_start().is_empty() {
         return Err(file.error("the file is empty").fix("export the jobs again"));

@@ -1,0 +1,41 @@
+//! `init`: a scenario to start from.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::shell::CommandLine;
+use super::{Failure, Status, console};
+use crate::output::write_whole;
+
+const SCENARIO: &str = include_str!("init.yaml");
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim init && kueue-sim compare scenario.yaml
+  kueue-sim init outage.yaml";
+
+/// Write a commented scenario that runs as it stands
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Init {
+    /// The file to write, which must not exist yet; - for stdout
+    #[arg(default_value = "scenario.yaml")]
+    file: PathBuf,
+}
+
+impl Init {
+    pub fn execute(self) -> Result<Status, Failure> {
+        if self.file.as_os_str() == "-" {
+            console::print(SCENARIO)?;
+            return Ok(Status::Success);
+        }
+        let file = self.file.display();
+        if self.file.symlink_metadata().is_ok() {
+            return Err(Failure::input(format_args!("{file} exists already\n  fix: move it, or name another file")));
+        }
+        write_whole(&self.file, |out| out.write_all(SCENARIO.as_bytes()))?;
+        console::print(format_args!("Wrote {file}. Next:\n  {}", CommandLine::new("compare").paths([&self.file])))?;
+        Ok(Status::Success)
+    }
+}

@@ -1,0 +1,25 @@
+//! `schema`: the JSON Schema of a scenario.
+
+use clap::Args;
+
+use super::{Failure, Status, console};
+use crate::input;
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim schema > scenario.schema.json
+
+Then start a scenario with this line, for editors that use the YAML language server:
+  # yaml-language-server: $schema=scenario.schema.json";
+
+/// Print the JSON Schema of a scenario, for editors
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Schema;
+
+impl Schema {
+    pub fn execute(self) -> Result<Status, Failure> {
+        console::print(format_args!("{:#}", input::schema()))?;
+        Ok(Status::Success)
+    }
+}

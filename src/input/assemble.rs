@@ -1,0 +1,199 @@
+//! One document from a scenario, the files that it and the command line name, and the overrides.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::document::Node;
+use super::files::Files;
+use super::manifest::{Identity, Manifests, jobs, nodes};
+use super::overrides::{self, Change, PODS_READY, Stage};
+use super::resolve::release::ReleaseName;
+use super::resolve::{self, Scope, assume, with_defaults};
+use super::workload::WorkloadFields;
+use super::{InputError, Trace, Warning, limits};
+use crate::model::Release;
+
+/// A scenario that names no file but its trace. `manifests` and each `apply` are lists of objects.
+pub struct Assembly {
+    pub document: Node,
+    pub trace: Option<Arc<Trace>>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Assembly {
+    /// `extra` holds the paths of `-f`.
+    pub fn new(
+        scenario: &Node,
+        extra: &[Node],
+        files: &Files,
+        changes: &[Change],
+        scope: Scope,
+    ) -> Result<Self, InputError> {
+        let mut assembly = Assembly { document: scenario.clone(), trace: None, warnings: Vec::new() };
+        assembly.change(changes, Stage::Files)?;
+        assembly.trace = assembly.document.remove("trace").map(|spec| files.trace(&spec)).transpose()?;
+        assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
+        let manifests = assembly.gather(extra, files, changes)?;
+        assembly.inline(manifests, files)?;
+        assembly.change_settings(changes)?;
+        if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
+            assembly.inline_trace()?;
+        }
+        assembly.change(changes, Stage::Workloads)?;
+        if matches!(scope, Scope::Whole) {
+            assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
+        }
+        assembly.change(changes, Stage::Objects)?;
+        Ok(assembly)
+    }
+
+    fn change(&mut self, changes: &[Change], stage: Stage) -> Result<(), InputError> {
+        changes.iter().filter(|change| change.stage() == stage).try_for_each(|change| change.apply(&mut self.document))
+    }
+
+    /// Each replaces those before it: the trace's objects, the scenario's, each `-f`, and `--set manifests`.
+    fn gather(&mut self, extra: &[Node], files: &Files, changes: &[Change]) -> Result<Manifests, InputError> {
+        let read = |value: &Node| Manifests::of(&files.documents(value)?);
+        let mut own = self.document.remove("manifests").as_ref().map(read).transpose()?.unwrap_or_default();
+        if let Some(written) = self.document.remove("kueue") {
+            own_configuration(&mut own, &written, files)?;
+        }
+        let mut layers = extra.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let is_set = changes.iter().any(|change| change.replaces("manifests") || change.replaces("kueue"));
+        layers.insert(if is_set { layers.len() } else { 0 }, own);
+        let mut all = Manifests::of(self.trace.as_ref().map_or(&[], |trace| &trace.objects))?;
+        layers.into_iter().for_each(|layer| all.overlay(layer));
+        Ok(all)
+    }
+
+    fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), InputError> {
+        self.inline_events(&mut manifests, files)?;
+        self.warnings.append(&mut manifests.warnings);
+        self.warnings.extend(manifests.passed_over());
+        let jobs = jobs::workloads(&manifests.jobs, &manifests.objects, &mut self.warnings)?;
+        let endless = jobs.iter().find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
+        self.warnings.extend(
+            endless.map(|job| job.place.warning(ENDLESS_JOBS).fix("give one, as in --set defaults.runtime=1h")),
+        );
+        let pools = nodes::pools(&manifests.nodes, &mut self.warnings);
+        let objects = manifests.objects.into_iter().map(|(_, object)| object).collect();
+        for (key, items) in [("manifests", objects), ("nodes", pools), ("workloads", jobs)] {
+            if !items.is_empty() {
+                self.document.entry(key).extend(items);
+            }
+        }
+        for part in manifests.configuration.iter().chain(&manifests.gates) {
+            self.document.entry("kueue").overlay(part);
+        }
+        if let Some(latency) = self.document.get("latency").cloned() {
+            overrides::set_latency(&mut self.document, &latency);
+        }
+        Ok(())
+    }
+
+    fn inline_events(&mut self, manifests: &mut Manifests, files: &Files) -> Result<(), InputError> {
+        let Some(events) = self.document.get_mut("events") else { return Ok(()) };
+        limits::EVENTS.check(events.items().len()).map_err(|error| error.at(&events.place))?;
+        let mut known: BTreeSet<Identity> = manifests.objects.iter().map(|(identity, _)| identity.clone()).collect();
+        for apply in events.items_mut().iter_mut().filter_map(|event| event.get_mut("apply")) {
+            let brought = Manifests::of(&files.documents(apply)?)?;
+            self.warnings.extend(brought.passed_over());
+            let mut is_whole = brought.configuration.is_none() && brought.nodes.is_empty() && brought.jobs.is_empty();
+            let mut objects = Vec::new();
+            for (identity, object) in brought.objects {
+                if identity.kind.can_be_applied() {
+                    objects.push(object);
+                } else if known.insert(identity.clone()) {
+                    // Nothing can use a new namespace or class before it comes, so it may as well be there from the start.
+                    manifests.objects.push((identity, object));
+                } else {
+                    is_whole = false;
+                }
+            }
+            if objects.is_empty() {
+                return Err(apply.error("this `apply` brings nothing that can change in mid-run").fix(APPLIED_KINDS));
+            }
+            self.warnings
+                .extend((!is_whole).then(|| apply.place.warning("part of this `apply` is ignored").fix(APPLIED_KINDS)));
+            *apply = Node::list(objects, &apply.place);
+        }
+        Ok(())
+    }
+
+    fn change_settings(&mut self, changes: &[Change]) -> Result<(), InputError> {
+        let before = self.document.get("kueue").cloned();
+        self.change(changes, Stage::Settings)?;
+        let field = changes.iter().find(|change| change.needs_pods_ready());
+        if field.is_some() {
+            overrides::switch_pods_ready(self.document.entry("kueue"), true)?;
+        }
+        self.change(changes, Stage::Switch)?;
+        if field.is_none() {
+            return Ok(());
+        }
+        let release = self
+            .document
+            .get("release")
+            .map(Node::read)
+            .transpose()?
+            .map_or(Release::RECORDED, |ReleaseName(release)| release);
+        if !resolve::is_pods_ready_on(self.document.get("kueue"), release) {
+            self.warnings
+                .push(Warning::new("where waitForPodsReady is switched off, setting its fields has no effect"));
+        } else if !resolve::is_pods_ready_on(before.as_ref(), release) {
+            self.warnings.push(Warning::new(
+                "waitForPodsReady is off in the configuration; setting one of its fields turns it on",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Moves the trace's rows to the end of `workloads`, but for those that would be left out.
+    pub fn inline_trace(&mut self) -> Result<(), InputError> {
+        let Some(trace) = self.trace.take() else { return Ok(()) };
+        let own: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
+        let defaults = with_defaults(own, &trace.defaults);
+        let rows = trace.rows.iter().enumerate().filter_map(|(index, row)| {
+            let workload = with_defaults(trace.workload(index), &defaults);
+            workload.runtime.map(|_| Node::of(&workload, &trace.file.line(row.line)))
+        });
+        self.document.entry("workloads").extend(rows);
+        Ok(())
+    }
+}
+
+const APPLIED_KINDS: &str =
+    "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
+const ENDLESS_JOBS: &str = "a Job that has not finished shows no run time, so it runs forever";
+
+/// A path replaces the Configuration in `manifests`; fields are laid over it.
+fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {
+    if written.text().is_some() {
+        let mut found = Manifests::of(&files.documents(written)?)?;
+        if found.configuration.is_none() && found.gates.is_empty() {
+            let fix =
+                "name a file with `kind: Configuration`, its ConfigMap, Helm values, or the operator's Kueue object";
+            return Err(written.error("this file holds no Kueue configuration").fix(fix));
+        }
+        manifests.gates.append(&mut found.gates);
+        found.configuration.into_iter().for_each(|configuration| manifests.replace_configuration(configuration));
+        return Ok(());
+    }
+    let mut fields = written.clone();
+    let switch = fields.get(PODS_READY).filter(|section| section.text().is_some()).map(Node::read).transpose()?;
+    if switch.is_some() {
+        fields.remove(PODS_READY);
+    }
+    let is_below_a_file = manifests.configuration.is_some();
+    let configuration = manifests.configuration.get_or_insert_with(|| Node::null(&written.place));
+    configuration.overlay(&fields);
+    configuration
+        .get_mut(PODS_READY)
+        .into_iter()
+        .for_each(|section| section.prune(&|_, value| value.text() == Some("none")));
+    let sets_fields = fields.get(PODS_READY).is_some_and(|section| section.get("enable").is_none());
+    match switch.or((is_below_a_file && sets_fields).then_some(true)) {
+        Some(on) => overrides::switch_pods_ready(configuration, on),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,151 @@
+//! Checks files of any kind without running them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::document::{self, Node};
+use super::files::{self, Files};
+use super::manifest::{Identity, Manifests};
+use super::resolve::{Scope, written};
+use super::trace::{self, Format, TraceSpec};
+use super::{InputError, Override, Place, Request, Source, Warning, limits, text};
+use crate::model::Worded;
+
+/// A file that is sound.
+pub struct Checked {
+    /// `scenario`, `manifests` or `trace`.
+    pub kind: &'static str,
+    /// How many of each thing it holds, by the thing's name in the singular.
+    pub counts: Vec<(usize, &'static str)>,
+    pub warnings: Vec<Warning>,
+}
+
+enum Content {
+    Scenario(Vec<Node>),
+    Manifests(Vec<Node>, Box<Manifests>),
+    Trace(Checked),
+}
+
+/// The verdict on each file. A folder stands for its manifests, which may refer to those of any file given.
+pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
+    let mut contents = Vec::new();
+    for path in paths {
+        match files::expand(path) {
+            Ok(files) => contents.extend(files.into_iter().map(|file| (content(&file), file))),
+            Err(error) => contents.push((Err(error), path.clone())),
+        }
+    }
+    let objects = contents.iter().flat_map(|(content, _)| match content {
+        Ok(Content::Manifests(_, manifests)) => &manifests.objects[..],
+        _ => &[],
+    });
+    let defined: BTreeSet<Identity> = objects.map(|(identity, _)| identity.clone()).collect();
+    let verdict = |content, path: &Path| match content {
+        Content::Scenario(documents) => scenario(path, documents),
+        Content::Manifests(documents, found) => manifests(path, documents, &found, &defined),
+        Content::Trace(checked) => Ok(checked),
+    };
+    contents
+        .into_iter()
+        .map(|(content, path)| (Place::file(&path), content.and_then(|content| verdict(content, &path))))
+        .collect()
+}
+
+fn content(path: &Path) -> Result<Content, InputError> {
+    let (text, place) = (text::read(path, limits::UNPACKED_BYTES)?, Place::file(path));
+    if is_history(path, &text) {
+        return history(&text, &place).map(Content::Trace);
+    }
+    limits::DOCUMENT_BYTES.check(text.len()).map_err(|error| error.at(&place))?;
+    let documents = document::parse(&text, &place)?;
+    match &documents[..] {
+        [first, ..] if is_scenario(first) => Ok(Content::Scenario(documents)),
+        [only] if only.items().first().is_some_and(|item| item.get("kind").or(item.get("op")).is_none()) => {
+            history(&text, &place).map(Content::Trace)
+        }
+        _ => Manifests::of(&documents).map(|found| Content::Manifests(documents, Box::new(found))),
+    }
+}
+
+/// Told from the text alone, since a history may be too large to hold as a document.
+fn is_history(path: &Path, text: &str) -> bool {
+    let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let is_keyed = |line: &str| {
+        line.split_once(':').is_some_and(|(key, _)| written::keys().contains(&key.trim_matches(['"', ' ', '{'])))
+    };
+    match Format::of(text, &TraceSpec::default()) {
+        Format::Workloads => {
+            let is_kind = |(at, _): (usize, &str)| text[..at].trim_end_matches(['"', ' ', ':']).ends_with("kind");
+            text.contains("podSets")
+                && text.match_indices("Workload").filter(|&(at, _)| !text[at..].starts_with("WorkloadP")).any(is_kind)
+        }
+        Format::Generator => true,
+        Format::Jsonl if lines().take(2).filter(|line| line.starts_with('{') && line.ends_with('}')).count() == 2 => {
+            true
+        }
+        _ => !files::is_document(path) && !lines().take(100).any(is_keyed),
+    }
+}
+
+fn is_scenario(document: &Node) -> bool {
+    let ours = document.entries().iter().filter(|(key, _)| written::keys().contains(&&**key)).count();
+    let is_helm = document.descendants().any(|(key, _)| matches!(key, "managerConfig" | "controllerManager"));
+    ours > 0 && ours * 2 >= document.entries().len() && document.get("kind").is_none() && !is_helm
+}
+
+fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
+    let trace = trace::parse(text, place, &TraceSpec::default())?;
+    let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row)).count();
+    let mut warnings = trace.warnings;
+    if unknown > 0 {
+        warnings.push(place.warning(format!("rows that are left out unless `defaults.runtime` is set: {unknown}")));
+    }
+    Ok(Checked { kind: "trace", counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")], warnings })
+}
+
+/// Resolves it as written, then with each variant and each value of `compare`.
+fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
+    let request = Request { scenario: Some(path.to_owned()), ..Request::default() };
+    let source = Source::with_files(&request, Files::new(Some(path)).holding(path, documents))?;
+    let resolved = source.resolve(&[])?;
+    let values = source
+        .compare()
+        .iter()
+        .flat_map(|(key, values)| values.iter().map(|value| vec![Override { key: key.clone(), value: value.clone() }]));
+    let mut warnings = resolved.warnings;
+    for overrides in values.chain(source.variants().iter().map(|(_, overrides)| overrides.clone())) {
+        let more: Vec<_> =
+            source.resolve(&overrides)?.warnings.into_iter().filter(|each| !warnings.contains(each)).collect();
+        warnings.extend(more);
+    }
+    let scenario = resolved.scenario;
+    let counts = vec![
+        (scenario.workloads.len(), "workload"),
+        (scenario.names.cluster_queues.len(), "ClusterQueue"),
+        (scenario.pools.values().map(|pool| pool.count as usize).sum(), "node"),
+        (scenario.events.len(), "event"),
+        (scenario.expectations.len(), "expectation"),
+        (source.variants().len(), "variant"),
+    ];
+    Ok(Checked { kind: "scenario", counts, warnings })
+}
+
+fn manifests(
+    path: &Path,
+    documents: Vec<Node>,
+    found: &Manifests,
+    defined: &BTreeSet<Identity>,
+) -> Result<Checked, InputError> {
+    let request = Request { files: vec![path.to_owned()], ..Request::default() };
+    let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
+    let (resolved, _) = source.resolve_in(&[], Scope::PartOf(defined))?;
+    let mut kinds = BTreeMap::new();
+    found.objects.iter().for_each(|(identity, _)| *kinds.entry(identity.kind).or_insert(0) += 1);
+    let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
+    counts.extend([
+        (found.configuration.iter().count(), "Configuration"),
+        (found.nodes.len(), "Node"),
+        (found.jobs.len(), "Job"),
+    ]);
+    Ok(Checked { kind: "manifests", counts, warnings: resolved.warnings })
+}

@@ -1,0 +1,159 @@
+//! The files that a scenario refers to. Each is read once, however many variants need it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::document::{self, Node};
+use super::trace::{self, TraceSpec};
+use super::{InputError, Place, Trace, limits, quoted, suggest, text};
+
+/// The place of a path that `-f` or `--trace` gave, which is never relative to the scenario.
+pub const COMMAND_LINE: &str = "the command line";
+const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+pub struct Files {
+    home: Place,
+    folder: PathBuf,
+    read: Mutex<Read>,
+}
+
+#[derive(Default)]
+struct Read {
+    documents: BTreeMap<PathBuf, Vec<Node>>,
+    /// By path and settings.
+    traces: BTreeMap<(PathBuf, String), Arc<Trace>>,
+}
+
+impl Files {
+    pub fn new(scenario: Option<&Path>) -> Files {
+        let home = scenario.map_or_else(|| Place::named("the scenario"), Place::file);
+        let folder = scenario.and_then(Path::parent).map(Path::to_path_buf).unwrap_or_default();
+        Files { home, folder, read: Mutex::default() }
+    }
+
+    /// With a file that was read already: standard input can be read only once.
+    pub fn holding(self, path: &Path, documents: Vec<Node>) -> Files {
+        self.lock().documents.insert(path.to_owned(), documents);
+        self
+    }
+
+    pub fn home(&self) -> &Place {
+        &self.home
+    }
+
+    /// The scenario, its manifests, then its traces.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let read = self.lock();
+        let mut paths: Vec<_> =
+            read.documents.keys().chain(read.traces.keys().map(|(path, _)| path)).cloned().collect();
+        paths.dedup();
+        paths.sort_by_key(|path| Place::file(path) != self.home);
+        paths
+    }
+
+    pub fn load(&self, path: &Path) -> Result<Vec<Node>, InputError> {
+        let mut read = self.lock();
+        if !read.documents.contains_key(path) {
+            read.documents.insert(path.to_owned(), document::load(path)?);
+        }
+        Ok(read.documents[path].clone())
+    }
+
+    /// The documents that a value stands for: itself, those of a file or folder, or a list of such.
+    pub fn documents(&self, value: &Node) -> Result<Vec<Node>, InputError> {
+        let mut documents = Vec::new();
+        for item in if value.is_list() { value.items() } else { std::slice::from_ref(value) } {
+            if item.text().is_none() {
+                documents.extend((!item.is_null()).then(|| item.clone()));
+                continue;
+            }
+            for path in expand(&self.locate(item)?)? {
+                documents.extend(self.load(&path)?);
+            }
+        }
+        Ok(documents)
+    }
+
+    /// The lock is held while it reads, so that variants which start together share the one reading.
+    pub fn trace(&self, value: &Node) -> Result<Arc<Trace>, InputError> {
+        let spec: TraceSpec = value.read()?;
+        let key = (self.locate(value.get("path").unwrap_or(value))?, value.flow());
+        let mut read = self.lock();
+        if !read.traces.contains_key(&key) {
+            read.traces.insert(key.clone(), Arc::new(trace::read(&key.0, &spec)?));
+        }
+        Ok(read.traces[&key].clone())
+    }
+
+    /// A path is relative to the scenario's folder. One that `--set` gives may also be relative to the working folder.
+    fn locate(&self, written: &Node) -> Result<PathBuf, InputError> {
+        let given = Path::new(written.text().unwrap_or_default());
+        let beside = self.folder.join(given);
+        let is_typed = written.place.file != self.home.file;
+        let path = match &*written.place.file {
+            _ if given == Path::new("-") => return Ok(given.to_owned()),
+            COMMAND_LINE => given,
+            _ if is_typed && !beside.exists() && given.exists() => given,
+            _ => &beside,
+        };
+        match path.try_exists() {
+            Ok(false) if &*written.place.file == COMMAND_LINE => Err(no_such_file(path)),
+            Ok(false) => Err(no_such_file(path).at(&written.place)),
+            _ => Ok(path.to_owned()),
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Read> {
+        self.read.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn no_such_file(path: &Path) -> InputError {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(limits::FOLDER_FILES.most as usize);
+    let mut others: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    others.sort_unstable();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let fix = match suggest::nearest(&name, others.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean {}?", quoted(near)),
+        None => "check the path; one in a scenario is relative to the scenario's folder".to_owned(),
+    };
+    InputError::new(format!("no such file: {}", path.display())).fix(fix)
+}
+
+/// A file itself, or the YAML and JSON files of a folder and of those below it, in order of name.
+/// Hidden entries, and links to folders, are passed over.
+pub fn expand(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let (mut files, mut folders, mut seen) = (Vec::new(), vec![path.to_owned()], 0u64);
+    while let Some(folder) = folders.pop() {
+        let unreadable = |error| text::unreadable(&folder, &error);
+        for entry in fs::read_dir(&folder).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            seen += 1;
+            limits::FOLDER_FILES.check(seen).map_err(|error| error.at(&Place::file(path)))?;
+            match entry.file_name().to_string_lossy() {
+                name if name.starts_with('.') => {}
+                _ if entry.file_type().map_err(unreadable)?.is_dir() => folders.push(entry.path()),
+                _ => files.extend(Some(entry.path()).filter(|path| is_document(path) && path.is_file())),
+            }
+        }
+    }
+    if files.is_empty() {
+        return Err(Place::file(path)
+            .error("the folder has no manifests")
+            .fix("they must end in .yaml, .yml or .json"));
+    }
+    files.sort_unstable();
+    Ok(files)
+}
+
+/// Whether its name says YAML or JSON.
+pub fn is_document(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    EXTENSIONS.iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension))
+}

@@ -1,0 +1,107 @@
+//! What an object is, and what it is called.
+
+use std::fmt;
+
+use crate::input::document::Node;
+use crate::input::values::Word;
+use crate::input::{InputError, quoted};
+use crate::model::{Worded, worded};
+
+pub const DEFAULT_NAMESPACE: &str = "default";
+pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";
+
+worded! {
+    /// The kinds that a scenario keeps as objects. Each comes before those that refer to it.
+    Kind {
+        Namespace = "Namespace",
+        PriorityClass = "PriorityClass",
+        WorkloadPriorityClass = "WorkloadPriorityClass",
+        ResourceFlavor = "ResourceFlavor",
+        AdmissionCheck = "AdmissionCheck",
+        Cohort = "Cohort",
+        ClusterQueue = "ClusterQueue",
+        LocalQueue = "LocalQueue",
+    }
+}
+
+impl Kind {
+    pub fn group(self) -> &'static str {
+        match self {
+            Kind::Namespace => "",
+            Kind::PriorityClass => "scheduling.k8s.io",
+            _ => KUEUE_GROUP,
+        }
+    }
+
+    pub fn is_priority_class(self) -> bool {
+        matches!(self, Kind::PriorityClass | Kind::WorkloadPriorityClass)
+    }
+
+    /// Whether a change to it in mid-run is modelled.
+    pub fn can_be_applied(self) -> bool {
+        self >= Kind::ResourceFlavor
+    }
+}
+
+worded! {
+    /// A version of Kueue's API.
+    Api { V1beta1 = "v1beta1", V1beta2 = "v1beta2" }
+}
+
+/// `None` where `apiVersion` is left out, as it may be in a scenario.
+pub fn group_of(object: &Node) -> Option<&str> {
+    object.text_at("apiVersion").map(|version| version.split_once('/').map_or("", |(group, _)| group))
+}
+
+pub fn api_of(object: &Node) -> Result<Api, InputError> {
+    let Some(written) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
+    match written.rsplit('/').next().unwrap_or_default() {
+        "v1alpha1" if object.text_at("kind") == Some("Cohort") => Ok(Api::V1beta1),
+        version => Api::from_word(version).ok_or_else(|| {
+            let message = format!("the API version {} is not known here", quoted(written));
+            object.place_of("apiVersion").error(message).fix("use v1beta1 or v1beta2")
+        }),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Identity {
+    pub kind: Kind,
+    pub name: String,
+    /// Empty for all kinds but LocalQueue.
+    pub namespace: String,
+}
+
+impl Identity {
+    pub fn new(kind: Kind, name: &str) -> Identity {
+        Identity { kind, name: name.to_owned(), namespace: String::new() }
+    }
+
+    pub fn of(object: &Node) -> Result<Identity, InputError> {
+        let Word::<Kind>(kind) = object.get("kind").unwrap_or(object).read()?;
+        if kind.group() == KUEUE_GROUP {
+            api_of(object)?;
+        }
+        let Some(name) = object.text_at("metadata.name").filter(|name| !name.is_empty()) else {
+            return Err(object.error(format!("the {} has no name", kind.word())).fix("add `metadata: {name: ...}`"));
+        };
+        let namespace = match kind {
+            Kind::LocalQueue => {
+                object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
+            }
+            _ => "",
+        };
+        Ok(Identity { namespace: namespace.to_owned(), ..Identity::new(kind, name) })
+    }
+}
+
+/// As `--set` names it: `ClusterQueue/main`, `LocalQueue/team-a/main`.
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, name) = (self.kind.word(), self.name.escape_debug());
+        match self.namespace.as_str() {
+            "" | DEFAULT_NAMESPACE => write!(f, "{kind}/{name}"),
+            namespace => write!(f, "{kind}/{}/{name}", namespace.escape_debug()),
+        }
+    }
+}

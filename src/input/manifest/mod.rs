@@ -1,0 +1,214 @@
+//! Manifests as admins have them, sorted into what a scenario needs.
+
+mod configuration;
+mod identity;
+pub mod jobs;
+pub mod nodes;
+
+use std::collections::BTreeMap;
+
+pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
+
+use super::document::{Node, unrendered};
+use super::values::words;
+use super::{InputError, Place, Warning, suggest};
+use crate::model::Worded;
+use identity::{KUEUE_GROUP, group_of};
+
+/// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
+const OTHER_KUEUE_KINDS: [&str; 5] =
+    ["Workload", "Topology", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster"];
+
+/// What some documents hold.
+#[derive(Default)]
+pub struct Manifests {
+    pub objects: Vec<(Identity, Node)>,
+    pub configuration: Option<Node>,
+    /// Feature gates that are set outside the Configuration, as a part of one.
+    pub gates: Vec<Node>,
+    pub nodes: Vec<Node>,
+    pub jobs: Vec<Node>,
+    pub warnings: Vec<Warning>,
+    /// By kind, the first of them and how many there are.
+    passed_over: BTreeMap<String, (Place, usize)>,
+    positions: BTreeMap<Identity, usize>,
+}
+
+/// The objects that an assembled scenario's events apply.
+pub fn applied(document: &Node) -> impl Iterator<Item = &Node> {
+    document.items_at("events").iter().flat_map(|event| event.items_at("apply"))
+}
+
+impl Manifests {
+    /// Documents that belong together, so that an object may be repeated only if it is the same.
+    pub fn of(documents: &[Node]) -> Result<Manifests, InputError> {
+        let mut manifests = Manifests::default();
+        documents.iter().try_for_each(|document| manifests.add(document))?;
+        Ok(manifests)
+    }
+
+    /// Puts `top` over these, as a later `kubectl apply` would.
+    pub fn overlay(&mut self, top: Manifests) {
+        for (identity, node) in top.objects {
+            if let Some(earlier) = self.put(&identity, &node) {
+                self.warnings.push(node.place.warning(format!("{identity} replaces the one at {earlier}")));
+            }
+        }
+        if let Some(configuration) = top.configuration {
+            self.replace_configuration(configuration);
+        }
+        self.gates.extend(top.gates);
+        self.nodes.extend(top.nodes);
+        self.jobs.extend(top.jobs);
+        self.warnings.extend(top.warnings);
+        for (kind, (place, count)) in top.passed_over {
+            self.passed_over.entry(kind).or_insert((place, 0)).1 += count;
+        }
+    }
+
+    pub fn replace_configuration(&mut self, configuration: Node) {
+        if let Some(earlier) = self.configuration.as_ref().filter(|earlier| differ(earlier, &configuration)) {
+            let message = format!("this Kueue configuration replaces the one at {}", earlier.place);
+            self.warnings.push(configuration.place.warning(message));
+        }
+        self.configuration = Some(configuration);
+    }
+
+    pub fn passed_over(&self) -> Option<Warning> {
+        let (place, _) = self.passed_over.values().next()?;
+        let counts: Vec<_> = self.passed_over.iter().map(|(kind, (_, count))| format!("{count} {kind}")).collect();
+        let mut warning = Warning::new(format!("passed over: {}", counts.join(", ")));
+        warning.place = self.passed_over.values().all(|(each, _)| each.file == place.file).then(|| place.line(0));
+        Some(warning)
+    }
+
+    fn add(&mut self, document: &Node) -> Result<(), InputError> {
+        let kind = document.text_at("kind").unwrap_or_default();
+        if document.is_list() || kind.ends_with("List") {
+            return self.add_list(document, kind.trim_end_matches("List"));
+        }
+        if !document.is_map() {
+            return Err(document.error("this is not a Kubernetes manifest").fix("a job history goes with --trace"));
+        }
+        let group = group_of(document);
+        let is_in = |wanted: &str| group.is_none_or(|group| group == wanted);
+        match Kind::from_word(kind).filter(|kind| is_in(kind.group())) {
+            Some(_) => self.add_object(document)?,
+            None if kind == "Node" && is_in("") => self.nodes.push(document.clone()),
+            None if kind == "Job" && is_in("batch") => self.jobs.push(document.clone()),
+            None if is_in(KUEUE_GROUP) && suggest::nearest(kind, words::<Kind>()).is_some() => {
+                return Err(suggest::unknown("kind", kind, words::<Kind>()).at(document.place_of("kind")));
+            }
+            None if group == Some(KUEUE_GROUP) && kind.is_empty() => {
+                return Err(document.error("the object has no `kind`").fix("add it, such as `kind: ClusterQueue`"));
+            }
+            None => self.add_other(document, kind)?,
+        }
+        Ok(())
+    }
+
+    /// The API server leaves the kind out of the items of a typed list.
+    fn add_list(&mut self, list: &Node, item_kind: &str) -> Result<(), InputError> {
+        for item in list.get("items").unwrap_or(list).items() {
+            let mut item = item.clone();
+            if item.is_map() && item.get("kind").is_none() && !item_kind.is_empty() {
+                *item.entry("kind") = Node::string(item_kind, &item.place);
+                *item.entry("apiVersion") = list.get("apiVersion").cloned().unwrap_or(Node::null(&item.place));
+            }
+            self.add(&item)?;
+        }
+        Ok(())
+    }
+
+    fn add_object(&mut self, document: &Node) -> Result<(), InputError> {
+        let object = essentials(document);
+        let is_marked = |text: &str| text.contains("{{") || text.contains("${") || text.contains("$(");
+        if let Some((_, node)) =
+            object.descendants().find(|(key, node)| is_marked(key) || node.text().is_some_and(is_marked))
+        {
+            return Err(unrendered().at(&node.place));
+        }
+        let identity = Identity::of(&object)?;
+        match self.put(&identity, &object) {
+            Some(earlier) => Err(object
+                .error(format!("{identity} is given twice, differently; the first is at {earlier}"))
+                .fix("keep one, or give each with its own -f so that the later replaces the earlier")),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the place of the object that this one replaces, if that was different.
+    fn put(&mut self, identity: &Identity, object: &Node) -> Option<Place> {
+        let Some(&position) = self.positions.get(identity) else {
+            self.positions.insert(identity.clone(), self.objects.len());
+            self.objects.push((identity.clone(), object.clone()));
+            return None;
+        };
+        let earlier = std::mem::replace(&mut self.objects[position].1, object.clone());
+        differ(&earlier, object).then_some(earlier.place)
+    }
+
+    fn add_other(&mut self, document: &Node, kind: &str) -> Result<(), InputError> {
+        let (found, gates) = (configuration::found_in(document)?, configuration::gates_in(document));
+        if found.is_empty() && gates.is_none() {
+            self.pass_over(document, kind);
+        }
+        self.gates.extend(gates);
+        for configuration in found {
+            if let Some(earlier) = self.configuration.as_ref().filter(|earlier| differ(earlier, &configuration)) {
+                let message = format!("there are two Kueue configurations; the first is at {}", earlier.place);
+                return Err(configuration.error(message).fix("give only the one that the cluster runs"));
+            }
+            self.configuration = Some(configuration);
+        }
+        Ok(())
+    }
+
+    fn pass_over(&mut self, document: &Node, kind: &str) {
+        let shown = if kind.is_empty() { "with no kind".into() } else { super::quoted(kind).replace('`', "") };
+        let (_, count) = self.passed_over.entry(shown).or_insert((document.place.clone(), 0));
+        *count += 1;
+        if *count == 1 {
+            self.warnings.extend(consequence(document, kind).map(|message| document.place.warning(message)));
+        }
+    }
+}
+
+/// How the answer may be off for want of such objects.
+fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
+    match kind {
+        "LimitRange" => {
+            Some("LimitRanges are not modelled: a pod that leaves out a request takes no quota for it here")
+        }
+        "ResourceQuota" => Some("ResourceQuotas are not modelled: pods that one would hold back start here"),
+        "Workload" => Some("Workloads are a job history, and are replayed only when given with --trace"),
+        _ if jobs::label(document, jobs::QUEUE).is_some() => Some(
+            "of the kinds that Kueue queues, only batch/v1 Jobs become workloads; for the others, give the output of \
+             `kubectl get workloads -A -o json` with --trace",
+        ),
+        _ if group_of(document) == Some(KUEUE_GROUP) && !OTHER_KUEUE_KINDS.contains(&kind) => {
+            Some("this kind of Kueue's is not known here, so whatever it does is not modelled")
+        }
+        _ => None,
+    }
+}
+
+/// An object without what the API server and tools add to it.
+fn essentials(document: &Node) -> Node {
+    let mut object = document.clone();
+    for key in ["status", "description"] {
+        object.remove(key);
+    }
+    if let Some(metadata) = document.get("metadata") {
+        let is_kept = |key: &str| {
+            matches!(key, "name" | "namespace") || (key == "labels" && document.text_at("kind") == Some("Namespace"))
+        };
+        let kept = metadata.entries().iter().filter(|(key, _)| is_kept(key));
+        *object.entry("metadata") = Node::map(kept.cloned().collect(), &metadata.place);
+    }
+    object
+}
+
+fn differ(one: &Node, other: &Node) -> bool {
+    one.to_json() != other.to_json()
+}

@@ -1,0 +1,154 @@
+//! Whether a change can have any effect. One that cannot would read as a tie.
+
+use super::Change;
+use super::key::PODS_READY;
+use crate::input::document::Node;
+use crate::input::manifest::Kind;
+use crate::input::resolve::gates::Gate;
+use crate::input::workload::WorkloadFields;
+use crate::input::{InputError, Trace, quoted};
+use crate::model::{Action, ClusterQueueSpec, Object, ResourceId, Scenario, Worded};
+
+/// A ClusterQueue with no workloads still matters to its cohort through these.
+const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortName", "stopPolicy", "fairSharing"];
+
+impl Change {
+    /// Fails for a key that the simulation never reads.
+    pub fn check_modelled(&self) -> Result<(), InputError> {
+        let kind = self.key.object.as_ref().map(|&(kind, _)| kind);
+        let is_modelled = match (kind, &self.key.words()[..]) {
+            (None, ["description" | "version" | "compare" | "variants" | "$schema", ..]) => false,
+            (None, ["kueue", "featureGates", gate]) => Gate::from_word(gate).is_some(),
+            (None, ["kueue", "resources", field, ..]) => *field != "deviceClassMappings",
+            (None, ["kueue", section, ..]) => {
+                [PODS_READY, "fairSharing", "admissionFairSharing", "resources", "featureGates", "apiVersion"]
+                    .contains(section)
+            }
+            (None, _) => true,
+            (Some(Kind::Namespace), steps) => steps.starts_with(&["metadata", "labels"]),
+            (Some(Kind::PriorityClass | Kind::WorkloadPriorityClass), steps) => {
+                matches!(steps, ["value" | "globalDefault"])
+            }
+            (Some(Kind::AdmissionCheck), _) | (_, ["spec", "topologyName" | "concurrentAdmissionPolicy", ..]) => false,
+            (Some(_), steps) => matches!(steps, ["spec" | "quota", ..]),
+        };
+        if is_modelled { Ok(()) } else { Err(self.has_no_effect("it is not modelled")) }
+    }
+
+    /// Fails for a key that no workload of this scenario meets. `document` is the one that was resolved.
+    pub fn check_used(&self, document: &Node, trace: Option<&Trace>, scenario: &Scenario) -> Result<(), InputError> {
+        let workloads = Workloads { listed: document.items_at("workloads"), trace };
+        let reason = match (&self.key.object, &self.key.words()[..]) {
+            (None, ["defaults", field, ..]) if !workloads.take_default(field) => "every workload has its own",
+            (None, ["placement" | "headStart"]) if scenario.pools.is_empty() => "there are no `nodes`",
+            (None, ["checks", check, ..]) if !is_check_needed(scenario, check) => "no ClusterQueue has that check",
+            (None, ["checks", ..]) if scenario.names.checks.is_empty() => "there is no AdmissionCheck",
+            (Some((kind, name)), steps) => match unused_object(*kind, name, steps, scenario) {
+                Some(reason) => reason,
+                None if kind.is_priority_class() && !workloads.have_class(name, document) => {
+                    "no workload has that class"
+                }
+                None => return Ok(()),
+            },
+            _ => return Ok(()),
+        };
+        Err(self.has_no_effect(reason))
+    }
+
+    fn has_no_effect(&self, reason: &str) -> InputError {
+        let error = self.place().error(format!("{} can have no effect: {reason}", quoted(&self.name)));
+        if self.must_matter { error.fix("its values would read as a tie, so vary another key") } else { error }
+    }
+}
+
+struct Workloads<'a> {
+    listed: &'a [Node],
+    trace: Option<&'a Trace>,
+}
+
+impl Workloads<'_> {
+    fn templates(&self) -> impl Iterator<Item = &WorkloadFields> {
+        self.trace.into_iter().flat_map(|trace| trace.templates().values().map(|template| &**template))
+    }
+
+    fn take_default(&self, field: &str) -> bool {
+        let lacks = |workload: &Node| match (field, workload.get("podSets")) {
+            ("priority" | "priorityClass", _) => workload.get("priority").or(workload.get("priorityClass")).is_none(),
+            ("podSets", _) => ["podSets", "pods", "requests"].iter().all(|key| workload.get(key).is_none()),
+            ("pods" | "requests", Some(sets)) => sets.items().iter().any(|set| set.get(field).is_none()),
+            _ => workload.get(field).is_none(),
+        };
+        self.listed.iter().any(lacks)
+            || self.trace.is_some_and(|trace| match field {
+                "submit" | "observedStart" => false,
+                "runtime" => trace.rows.iter().any(|row| !trace.has_runtime(row)),
+                _ => self.templates().any(|template| lacks(&Node::of(template, &trace.file))),
+            })
+    }
+
+    fn have_class(&self, class: &str, document: &Node) -> bool {
+        let mut written = self.listed.iter().chain(document.get("defaults"));
+        written.any(|workload| workload.text_at("priorityClass") == Some(class))
+            || self.templates().any(|template| template.priority_class.as_deref() == Some(class))
+            || document
+                .items_at("manifests")
+                .iter()
+                .any(|object| object.text_at("metadata.name") == Some(class) && object.get("globalDefault").is_some())
+    }
+}
+
+/// Those of time zero, and those that events apply.
+fn objects(scenario: &Scenario) -> impl Iterator<Item = &Object> {
+    let applied = scenario.events.iter().filter_map(|event| match &event.action {
+        Action::Apply(objects) => Some(objects),
+        _ => None,
+    });
+    scenario.objects.iter().chain(applied.flatten())
+}
+
+fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (&str, &ClusterQueueSpec)> {
+    objects(scenario).filter_map(|object| match object {
+        Object::ClusterQueue(id, spec) => Some((scenario.names.cluster_queues[*id].as_str(), spec)),
+        _ => None,
+    })
+}
+
+fn is_check_needed(scenario: &Scenario, name: &str) -> bool {
+    cluster_queues(scenario).flat_map(|(_, spec)| &spec.checks).any(|&(check, _)| scenario.names.checks[check] == name)
+}
+
+fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) -> Option<&'static str> {
+    let names = &scenario.names;
+    let bare = |shown: &'_ str| shown.rsplit('/').next().map(str::to_owned);
+    let has_workloads = |is_it: &dyn Fn(&str, &str) -> bool| {
+        objects(scenario).any(|object| {
+            matches!(object, Object::LocalQueue(id, spec)
+                if is_it(&names.local_queues[*id], &names.cluster_queues[spec.cluster_queue])
+                    && scenario.workloads.values().any(|workload| workload.queue == *id))
+        })
+    };
+    let lends = || {
+        steps.iter().take(2).any(|step| SHARED_FIELDS.contains(step))
+            && (steps.get(1).is_some_and(|step| step.starts_with("cohort"))
+                || cluster_queues(scenario).any(|(each, spec)| each == name && spec.quota.parent.is_some()))
+    };
+    let is_charged = |resource: &str| {
+        let mut charged = scenario.shapes.values().flat_map(|shape| &shape.pod_sets).flat_map(|set| &set.charged);
+        resource == names.resources[ResourceId::PODS] || charged.any(|&(id, _)| names.resources[id] == resource)
+    };
+    let is_listed = || {
+        let mut quotas = cluster_queues(scenario).flat_map(|(_, spec)| spec.quota.quotas());
+        quotas.any(|(key, _)| names.flavors[key.flavor] == name)
+    };
+    match (kind, steps) {
+        (_, ["quota", _, resource, ..]) if !is_charged(resource) => Some("no workload requests that resource"),
+        (Kind::ClusterQueue, _) if !has_workloads(&|_, target| target == name) && !lends() => {
+            Some("no workload goes to that queue")
+        }
+        (Kind::LocalQueue, _) if !has_workloads(&|shown, _| bare(shown) == bare(name)) => {
+            Some("no workload goes to that queue")
+        }
+        (Kind::ResourceFlavor, _) if !is_listed() => Some("no ClusterQueue has that flavor"),
+        _ => None,
+    }
+}

@@ -1,0 +1,153 @@
+//! The KEY of `--set KEY=VALUE`.
+
+use std::str::FromStr;
+
+use crate::input::manifest::Kind;
+use crate::input::values::words;
+use crate::input::{InputError, limits, quoted, suggest};
+use crate::model::Worded;
+
+pub const PODS_READY: &str = "waitForPodsReady";
+const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];
+const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
+
+/// Maps whose keys are names of the user's, which may hold dots: all that follows is one key.
+pub const NAMED_KEYS: [&str; 8] =
+    ["requests", "allocatable", "labels", "nodeSelector", "nodeLabels", "matchLabels", "resourceWeights", "podSize"];
+
+/// The fields with which the path into an object starts. They tell where a name with dots ends.
+const OBJECT_FIELDS: [&str; 5] = ["spec", "quota", "metadata", "value", "globalDefault"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Key {
+    /// The kind, and `name` or `namespace/name`; `None` for a path from the top of the scenario.
+    pub object: Option<(Kind, String)>,
+    /// Keys of maps, and names or indexes in lists. Never empty.
+    pub steps: Vec<String>,
+}
+
+/// The words that stand alone for a field of `waitForPodsReady`.
+pub fn short_keys() -> impl Iterator<Item = &'static str> {
+    [PODS_READY].into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS)
+}
+
+impl Key {
+    pub fn words(&self) -> Vec<&str> {
+        self.steps.iter().map(String::as_str).collect()
+    }
+
+    /// Its steps, if it is a path from the top of the scenario.
+    pub fn in_scenario(&self) -> Vec<&str> {
+        if self.object.is_some() { Vec::new() } else { self.words() }
+    }
+}
+
+impl FromStr for Key {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Key, InputError> {
+        let malformed = || {
+            InputError::new(format!("{} is not a key", quoted(text))).fix(
+                "write it like timeout, defaults.startup, nodes[gpu].count or ClusterQueue/main.spec.queueingStrategy",
+            )
+        };
+        let Some((kind, rest)) = text.split_once('/').filter(|(kind, _)| !kind.contains(['.', '['])) else {
+            return Ok(Key { object: None, steps: in_full(steps(text).ok_or_else(malformed)?) });
+        };
+        let kind = Kind::from_word(kind).ok_or_else(|| suggest::unknown("kind", kind, words::<Kind>()))?;
+        let starts_path =
+            |&dot: &usize| OBJECT_FIELDS.contains(&rest[dot + 1..].split(['.', '[']).next().unwrap_or_default());
+        let dots = || rest.match_indices('.').map(|(dot, _)| dot);
+        let dot = dots().find(starts_path).or(dots().next()).ok_or_else(malformed)?;
+        Ok(Key { object: Some((kind, rest[..dot].to_owned())), steps: steps(&rest[dot + 1..]).ok_or_else(malformed)? })
+    }
+}
+
+fn steps(text: &str) -> Option<Vec<String>> {
+    let mut steps: Vec<String> = Vec::new();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let (step, tail) = if let Some(inside) = rest.strip_prefix('[') {
+            inside.split_once(']').filter(|_| !steps.is_empty())?
+        } else {
+            let word = if steps.is_empty() { rest } else { rest.strip_prefix('.')? };
+            let takes_all = steps.last().is_some_and(|last| NAMED_KEYS.contains(&last.as_str()));
+            word.split_at(word.find(['.', '[']).filter(|_| !takes_all).unwrap_or(word.len()))
+        };
+        limits::NESTING.check(steps.len() + 1).ok()?;
+        steps.push(Some(step).filter(|step| !step.is_empty())?.to_owned());
+        rest = tail;
+    }
+    Some(steps).filter(|steps| !steps.is_empty())
+}
+
+/// Puts back what may be left out before a field of `waitForPodsReady`.
+fn in_full(mut steps: Vec<String>) -> Vec<String> {
+    if short_keys().any(|short| short == steps[0]) {
+        let before: &[&str] = if steps[0] == PODS_READY { &["kueue"] } else { &["kueue", PODS_READY] };
+        steps.splice(..0, before.iter().map(|step| step.to_string()));
+    }
+    if matches!(&steps[..], [kueue, section, field] if kueue == "kueue" && section == PODS_READY && REQUEUING_FIELDS.contains(&field.as_str()))
+    {
+        steps.insert(2, "requeuingStrategy".to_owned());
+    }
+    steps
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn key(text: &str) -> Key {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_last_word_stands_for_its_pods_ready_field() {
+        assert_eq!(key("timestamp"), key("kueue.waitForPodsReady.requeuingStrategy.timestamp"));
+        assert_eq!(key("waitForPodsReady.timeout"), key("timeout"));
+    }
+
+    #[test]
+    fn names_may_hold_dots_and_slashes() {
+        let quota = key("ClusterQueue/team.a.quota[spot][nvidia.com/gpu]");
+        assert_eq!(quota.object, Some((Kind::ClusterQueue, "team.a".into())));
+        assert_eq!(quota.steps, ["quota", "spot", "nvidia.com/gpu"]);
+        assert_eq!(key("defaults.requests.nvidia.com/gpu"), key("defaults.requests[nvidia.com/gpu]"));
+    }
+
+    #[test]
+    fn what_is_no_key_is_refused() {
+        for text in [
+            "",
+            ".",
+            "a.",
+            "a..b",
+            "a[",
+            "a[]",
+            "[0]",
+            "a[0]b",
+            "ClusterQueue/main",
+            "Queue/a.spec",
+            &"a.".repeat(100_000),
+        ] {
+            assert!(text.parse::<Key>().is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_is_refused_or_has_steps(text in "(Cohort/|spec|requests|timeout|[.\\[\\]/aé0]){0,10}") {
+            if let Ok(key) = text.parse::<Key>() {
+                prop_assert!(!key.steps.is_empty() && key.steps.iter().all(|step| !step.is_empty()));
+            }
+        }
+
+        #[test]
+        fn any_name_can_be_put_in_brackets(name in "[^\\]]{1,12}") {
+            prop_assert_eq!(key(&format!("nodes[{name}].count")).steps, ["nodes", &name, "count"]);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! `--set`, `--vary` and `variants`: changes to a scenario's document.
+
+mod edit;
+mod effect;
+mod key;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use edit::{set_latency, switch_pods_ready};
+pub use key::{PODS_READY, short_keys};
+
+use super::document::{self, Node};
+use super::{InputError, Place, quoted};
+use key::Key;
+
+/// One `KEY=VALUE`. The value is YAML, and `none` unsets.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Override {
+    pub key: String,
+    pub value: String,
+}
+
+impl FromStr for Override {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Override, InputError> {
+        let is_outside_brackets = |&at: &usize| text[..at].rfind('[') <= text[..at].rfind(']');
+        let at = text.match_indices('=').map(|(at, _)| at).find(is_outside_brackets).ok_or_else(|| {
+            InputError::new(format!("{} has no value", quoted(text))).fix("write KEY=VALUE, such as timeout=5m")
+        })?;
+        Ok(Override { key: text[..at].trim().to_owned(), value: text[at + 1..].trim().to_owned() })
+    }
+}
+
+impl fmt::Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.key, self.value)
+    }
+}
+
+/// An override, parsed.
+pub struct Change {
+    /// The key as it was written.
+    name: String,
+    key: Key,
+    value: Node,
+    /// It alone tells a variant from the others, so one with no effect would read as a tie.
+    pub must_matter: bool,
+}
+
+/// When a change is made. Each stage finds what those before it brought.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Before files are read, since it says which.
+    Files,
+    Settings,
+    /// `waitForPodsReady=on` or `off`, which holds whatever fields are set beside it.
+    Switch,
+    Workloads,
+    /// After queues are assumed, so that it reaches them too.
+    Objects,
+}
+
+impl Change {
+    /// `place` is where a scenario file wrote it, if one did.
+    pub fn new(given: &Override, place: Option<&Place>) -> Result<Change, InputError> {
+        let place = place.cloned().unwrap_or_else(|| Place::named(quoted(&given.to_string()).trim_matches('`')));
+        if given.value.is_empty() {
+            return Err(place.error("the value is missing").fix("give one, or `none` to unset the key"));
+        }
+        let key = given.key.parse().map_err(|error: InputError| error.at(&place))?;
+        Ok(Change {
+            name: given.key.clone(),
+            key,
+            value: document::parse_value(&given.value, &place)?,
+            must_matter: false,
+        })
+    }
+
+    pub fn stage(&self) -> Stage {
+        match self.key.in_scenario()[..] {
+            [] => Stage::Objects,
+            ["events", _, "apply", _, ..] => Stage::Settings,
+            ["manifests" | "trace" | "events", ..] | ["kueue"] | ["workloads" | "nodes"] => Stage::Files,
+            ["kueue", PODS_READY] if !self.value.is_map() => Stage::Switch,
+            ["workloads", ..] => Stage::Workloads,
+            _ => Stage::Settings,
+        }
+    }
+
+    /// The key at the top of the scenario that it starts with.
+    pub fn root(&self) -> Option<&str> {
+        self.key.in_scenario().first().copied()
+    }
+
+    /// Whether it replaces that key at the top of the scenario whole.
+    pub fn replaces(&self, key: &str) -> bool {
+        self.key.in_scenario() == [key]
+    }
+
+    /// Whether it sets a field of `waitForPodsReady`, and so turns that on.
+    pub fn needs_pods_ready(&self) -> bool {
+        self.stage() == Stage::Settings
+            && matches!(&self.key.in_scenario()[..], ["kueue", PODS_READY, rest @ ..] if rest != ["enable"])
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.value.place
+    }
+}

@@ -1,0 +1,102 @@
+//! Kueue's feature gates: those that are modelled, those that matter but are not, and the rest.
+
+use std::collections::BTreeMap;
+
+use super::Resolver;
+use crate::input::document::At;
+use crate::input::{InputError, quoted, suggest};
+use crate::model::{Gates, Worded, worded};
+
+worded! {
+    Gate {
+        AdmissionFairSharing = "AdmissionFairSharing",
+        DisableWaitForPodsReady = "DisableWaitForPodsReady",
+        FairSharingPreemptWithinNominal = "FairSharingPreemptWithinNominal",
+        FairSharingPrioritizeNonBorrowing = "FairSharingPrioritizeNonBorrowing",
+        FlavorFungibilityPreserveScanProgress = "FlavorFungibilityPreserveScanProgress",
+        PartialAdmission = "PartialAdmission",
+        PrioritizePreemptorWorkloads = "PrioritizePreemptorWorkloads",
+        QuotaCheckStrategy = "QuotaCheckStrategy",
+        SchedulerLongRequeueInterval = "SchedulerLongRequeueInterval",
+        SchedulerTimestampPreemptionBuffer = "SchedulerTimestampPreemptionBuffer",
+    }
+}
+
+/// Each with its default, and what a real cluster does differently once it is switched.
+const NOT_MODELLED: [(&str, bool, &str); 15] = [
+    ("ConcurrentAdmission", false, "a workload may try several flavors at once, and move to a better one"),
+    ("FailureRecoveryPolicy", false, "pods stuck on a lost node are removed sooner"),
+    ("FastQuotaReleaseInPodIntegration", false, "plain Pods release their quota sooner"),
+    ("FlavorFungibility", true, "`flavorFungibility` has no effect, so another flavor may be chosen"),
+    ("HierarchicalCohorts", true, "Cohort objects have no effect"),
+    ("LendingLimit", true, "`lendingLimit` has no effect"),
+    ("MultiKueueOrchestratedPreemption", false, "preemptions wait for the manager cluster"),
+    ("MultiplePreemptions", true, "a cohort preempts for one workload a cycle"),
+    ("PriorityBoost", false, "a controller may change priorities, and so the order and the victims"),
+    ("PrioritySortingWithinCohort", true, "heads in a cohort are ordered without their priority"),
+    ("ReclaimablePods", true, "pods that finish early keep their quota, as they do here"),
+    (
+        "RecomputeAssignmentUponPreemptionTargetsOverlap",
+        false,
+        "preemptors that want the same victims go on in one cycle",
+    ),
+    ("SchedulerLibraryIntegration", false, "admission also asks whether the pods fit the nodes"),
+    ("SchedulingEquivalenceHashing", true, "equal workloads are tried one by one, so others may get ahead"),
+    ("WorkloadPriorityClassDefaulting", false, "a Job with no priority class gets the one named `default`"),
+];
+
+/// A gate with one of these in its name changes nothing that is simulated, or belongs to a feature
+/// that gets a warning of its own where it is used.
+const OF_NO_CONSEQUENCE: &str = "TAS Topology MultiKueue DRA DynamicResourceAllocation Elastic Metric Visibility TLS \
+    Valid Finalizer Integration Label Annotation Patch Unadmitted Orphaned Provisioning Retention Skip LWS Names \
+    NamespaceSelector Vectorized AdmissionGatedBy RejectUpdates RayService LocalQueueDefaulting ResourceTransformations \
+    WorkloadResourceRequestsSummary ExposeFlavors";
+
+/// The modelled gates that are set.
+#[derive(Default)]
+pub struct Switches(BTreeMap<Gate, bool>);
+
+impl Switches {
+    pub fn is_on(&self, gate: Gate) -> bool {
+        use Gate::*;
+        self.0.get(&gate).copied().unwrap_or(!matches!(
+            gate,
+            DisableWaitForPodsReady
+                | PrioritizePreemptorWorkloads
+                | SchedulerLongRequeueInterval
+                | SchedulerTimestampPreemptionBuffer
+        ))
+    }
+
+    pub fn of_scheduler(&self) -> Gates {
+        Gates {
+            prioritize_preemptor_workloads: self.is_on(Gate::PrioritizePreemptorWorkloads),
+            fair_sharing_preempt_within_nominal: self.is_on(Gate::FairSharingPreemptWithinNominal),
+            fair_sharing_prioritize_non_borrowing: self.is_on(Gate::FairSharingPrioritizeNonBorrowing),
+            flavor_fungibility_preserve_scan_progress: self.is_on(Gate::FlavorFungibilityPreserveScanProgress),
+            scheduler_timestamp_preemption_buffer: self.is_on(Gate::SchedulerTimestampPreemptionBuffer),
+        }
+    }
+}
+
+impl Resolver<'_> {
+    pub(super) fn switches(&mut self, gates: &BTreeMap<String, At<bool>>) -> Result<Switches, InputError> {
+        let mut switches = Switches::default();
+        for (name, on) in gates {
+            let known = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, ..)| name));
+            if let Some(gate) = Gate::from_word(name) {
+                switches.0.insert(gate, on.value);
+            } else if let Some(&(_, default, effect)) = NOT_MODELLED.iter().find(|(each, ..)| each == name) {
+                if on.value != default {
+                    let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
+                    self.warn(on.place.warning(message));
+                }
+            } else if suggest::nearest(name, known.clone()).is_some() {
+                return Err(suggest::unknown("feature gate", name, known).at(&on.place));
+            } else if !OF_NO_CONSEQUENCE.split_whitespace().any(|part| name.contains(part)) {
+                self.warn(on.place.warning(format!("the gate {} is not known here, so it is ignored", quoted(name))));
+            }
+        }
+        Ok(switches)
+    }
+}

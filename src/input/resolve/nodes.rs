@@ -1,0 +1,94 @@
+//! Node pools, and what pods ask of nodes.
+
+use super::Resolver;
+use super::written::PoolFields;
+use crate::input::document::At;
+use crate::input::values::Word;
+use crate::input::workload::{self, Expression, NodeSelectorTerm, Operator, PodSetFields};
+use crate::input::{InputError, Warning, limits, quoted, suggest};
+use crate::model::{Id, LabelTest, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Toleration};
+
+impl Resolver<'_> {
+    pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, InputError> {
+        let mut pools = Table::default();
+        let mut nodes = 0;
+        for fields in written {
+            if self.names.pools.id(&fields.name[..]).index() < pools.len() {
+                let message = format!("two node pools are named {}", quoted(&fields.name));
+                return Err(fields.place.error(message).fix("give each its own name"));
+            }
+            let count = fields.count.unwrap_or(1);
+            nodes += u64::from(count);
+            limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
+            pools.push(Pool {
+                count,
+                labels: fields.labels.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
+                taints: fields.taints.iter().flatten().map(|taint| self.taint(taint)).collect(),
+                allocatable: fields.allocatable.as_ref().map(|room| self.names.amounts(room)).unwrap_or_default(),
+            });
+        }
+        Ok(pools)
+    }
+
+    pub(super) fn taint(&mut self, taint: &workload::Taint) -> Taint {
+        let symbols = &mut self.names.symbols;
+        Taint { key: symbols.id(&taint.key[..]), value: symbols.id(&taint.value[..]), effect: taint.effect.0 }
+    }
+
+    pub(super) fn toleration(&mut self, written: &workload::Toleration) -> Result<Toleration, InputError> {
+        let exists = match written.operator.as_str() {
+            "" | "Equal" => false,
+            "Exists" => true,
+            other => return Err(suggest::unknown("toleration operator", other, ["Equal", "Exists"])),
+        };
+        if !exists && written.key.is_empty() {
+            return Err(InputError::new("a toleration has no key").fix("add one, or write `operator: Exists`"));
+        }
+        if exists && !written.value.is_empty() {
+            return Err(InputError::new("a toleration with `Exists` has a value").fix("take the value out"));
+        }
+        let effect = (!written.effect.is_empty()).then(|| written.effect.parse::<Word<TaintEffect>>()).transpose()?;
+        Ok(Toleration {
+            key: (!written.key.is_empty()).then(|| self.names.symbols.id(&written.key[..])),
+            value: (!exists).then(|| self.names.symbols.id(&written.value[..])),
+            effect: effect.map(|effect| effect.0),
+        })
+    }
+
+    pub(super) fn wishes(&mut self, set: &PodSetFields) -> Result<NodeWishes, InputError> {
+        Ok(NodeWishes {
+            selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
+            affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect(),
+            tolerations: set
+                .tolerations
+                .iter()
+                .flatten()
+                .map(|each| self.toleration(each))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn term(&mut self, term: &NodeSelectorTerm) -> Vec<Requirement> {
+        let requirements: Vec<_> = term.match_expressions.iter().filter_map(|each| self.requirement(each)).collect();
+        if requirements.len() < term.match_expressions.len() + term.match_fields.len() {
+            self.warn(Warning::new(
+                "node affinity by Gt, Lt or matchFields is not modelled: those pods may take nodes and flavors here \
+                 that they really could not",
+            ));
+        }
+        requirements
+    }
+
+    /// `None` for the operators that compare numbers.
+    pub(super) fn requirement(&mut self, expression: &Expression) -> Option<Requirement> {
+        let values = expression.values.iter().map(|value| self.names.symbols.id(&value[..])).collect();
+        let test = match expression.operator {
+            Operator::In => LabelTest::In(values),
+            Operator::NotIn => LabelTest::NotIn(values),
+            Operator::Exists => LabelTest::Exists,
+            Operator::DoesNotExist => LabelTest::DoesNotExist,
+            Operator::Gt | Operator::Lt => return None,
+        };
+        Some(Requirement { key: self.names.symbols.id(&expression.key[..]), test })
+    }
+}

@@ -1,0 +1,249 @@
+//! What workloads can share: a queue, a shape and a behaviour.
+
+use rustc_hash::FxHashMap;
+
+use super::catalog::Interner;
+use super::charge::Charges;
+use super::{Resolver, Scope};
+use crate::input::duration::Timing;
+use crate::input::manifest::DEFAULT_NAMESPACE;
+use crate::input::values::Chance;
+use crate::input::workload::{Checks, PodSetFields, Requests, WorkloadFields};
+use crate::input::{InputError, Place, limits, quoted, suggest};
+use crate::model::{
+    Behaviour, BehaviourId, CheckAnswer, CheckId, Dist, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span, Table,
+};
+
+/// The name of a Job's one pod set, and of the queue that is assumed where none is given.
+pub const MAIN: &str = "main";
+
+/// The place of one of a workload's keys.
+pub type Whence<'a> = &'a dyn Fn(&str) -> Place;
+
+pub struct Template {
+    /// Empty, or the namespace and a slash.
+    pub prefix: String,
+    pub queue: LocalQueueId,
+    pub shape: ShapeId,
+    pub behaviour: BehaviourId,
+    pub runtime: Option<Dist>,
+}
+
+/// Stores equal shapes, and equal behaviours, once.
+pub struct Templates<'a> {
+    charges: &'a Charges,
+    /// The scenario's own answers.
+    checks: Checks,
+    pub shapes: Interner<ShapeId, Shape>,
+    pub behaviours: Table<BehaviourId, Behaviour>,
+    behaviour_ids: FxHashMap<WorkloadFields, BehaviourId>,
+}
+
+/// Fills what a workload leaves out. Fields that say the same thing in two ways are taken or left together.
+pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> WorkloadFields {
+    let (priority, class) = (own.priority, own.priority_class.clone());
+    let (has_sets, has_pods) = (own.pod_sets.is_some(), own.pods.is_some() || own.requests.is_some());
+    let (own_pods, own_min_pods) = (own.own_pod_set(), own.min_pods);
+    let mut filled = own.or(defaults);
+    if priority.is_some() || class.is_some() {
+        (filled.priority, filled.priority_class) = (priority, class);
+    }
+    if has_pods && !has_sets {
+        filled.pod_sets = None;
+    }
+    if let Some(sets) = filled.pod_sets.take() {
+        let shared = PodSetFields { min_pods: None, ..filled.own_pod_set() };
+        filled.pod_sets = Some(sets.into_iter().map(|set| set.or(&shared)).collect());
+        (filled.pods, filled.min_pods, filled.requests) = (own_pods.pods, own_pods.min_pods, own_pods.requests);
+    } else if own_min_pods.is_none() {
+        filled.min_pods = filled.min_pods.map(|least| least.min(filled.pods.unwrap_or(1)));
+    }
+    filled
+}
+
+impl<'a> Templates<'a> {
+    pub fn new(charges: &'a Charges, checks: Checks) -> Self {
+        let (shapes, behaviours, behaviour_ids) = Default::default();
+        Templates { charges, checks, shapes, behaviours, behaviour_ids }
+    }
+
+    /// `fields` has its defaults already.
+    pub fn add(&mut self, resolver: &mut Resolver, fields: WorkloadFields, at: Whence) -> Result<Template, InputError> {
+        let queue = resolver.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
+        let priority = resolver.priority_of(&fields, at)?;
+        let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, at)? };
+        let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
+        Ok(Template {
+            prefix: namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default(),
+            queue,
+            shape: self.shapes.id(&shape),
+            runtime: fields.runtime.map(|runtime| runtime.0),
+            behaviour: self.behaviour(resolver, fields, at)?,
+        })
+    }
+
+    fn pod_sets(
+        &self,
+        resolver: &mut Resolver,
+        fields: &WorkloadFields,
+        at: Whence,
+    ) -> Result<Vec<PodSet>, InputError> {
+        let own = [fields.own_pod_set()];
+        if fields.pod_sets.is_some() && (fields.pods.or(fields.min_pods).is_some() || fields.requests.is_some()) {
+            let message = "`podSets` stands in place of `pods`, `minPods` and `requests`";
+            return Err(at("podSets").error(message).fix("move those into a pod set"));
+        }
+        let written = fields.pod_sets.as_deref().unwrap_or(&own);
+        let at = |key: &str| at(if fields.pod_sets.is_some() { "podSets" } else { key });
+        let pods: u64 = written.iter().map(|set| u64::from(set.pods.unwrap_or(1))).sum();
+        limits::PODS.check(pods).map_err(|error| error.at(&at("pods")))?;
+        limits::POD_SETS.check(written.len()).map_err(|error| error.at(&at("pods")))?;
+        if pods == 0 {
+            return Err(at("pods").error("the workload has no pods").fix("give it one or more"));
+        }
+        let mut sets: Vec<PodSet> = Vec::new();
+        for (index, set) in written.iter().enumerate() {
+            let name = set.name.clone().unwrap_or_else(|| if index == 0 { MAIN.into() } else { format!("set{index}") });
+            let set = self.pod_set(resolver, &name, set, &at)?;
+            if sets.iter().any(|earlier| earlier.name == set.name) {
+                return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).fix("rename one"));
+            }
+            sets.push(set);
+        }
+        Ok(sets)
+    }
+
+    fn pod_set(
+        &self,
+        resolver: &mut Resolver,
+        name: &str,
+        set: &PodSetFields,
+        at: Whence,
+    ) -> Result<PodSet, InputError> {
+        let pods = set.pods.unwrap_or(1);
+        if let Some(least) = set.min_pods.filter(|&least| least > pods || (least == 0 && pods > 0)) {
+            return Err(at("minPods")
+                .error(format!("minPods is {least}"))
+                .fix(format!("give 1 to {pods}, its `pods`")));
+        }
+        let nothing = Requests::new();
+        let requests = set.requests.as_ref().unwrap_or(&nothing);
+        if requests.contains_key("pods") {
+            return Err(at("requests").error("`pods` cannot be requested").fix("take it out; each pod counts as one"));
+        }
+        let mut charged = resolver.names.amounts(&self.charges.of(requests));
+        charged.retain(|&(resource, _)| resource != ResourceId::PODS);
+        Ok(PodSet {
+            name: resolver.names.symbols.id(name),
+            pods,
+            min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
+            requests: resolver.names.amounts(requests),
+            charged,
+            wishes: resolver.wishes(set).map_err(|error| error.at(&at("tolerations")))?,
+        })
+    }
+
+    fn behaviour(
+        &mut self,
+        resolver: &Resolver,
+        fields: WorkloadFields,
+        at: Whence,
+    ) -> Result<BehaviourId, InputError> {
+        let fields = WorkloadFields {
+            checkpoint: fields.checkpoint,
+            startup: fields.startup,
+            startup_per: fields.startup_per,
+            start_failure_rate: fields.start_failure_rate,
+            broken_rate: fields.broken_rate,
+            termination: fields.termination,
+            quota_release: fields.quota_release,
+            resubmit: fields.resubmit,
+            max_execution_time: fields.max_execution_time,
+            checks: fields.checks,
+            ..WorkloadFields::default()
+        };
+        if let Some(&id) = self.behaviour_ids.get(&fields) {
+            return Ok(id);
+        }
+        if fields.max_execution_time == Some(Span::ZERO.into()) {
+            return Err(at("maxExecutionTime").error("maxExecutionTime is zero").fix("give 1s or more, or `never`"));
+        }
+        let or = |timing: Option<Timing>, default| timing.map_or(default, |timing| timing.0);
+        let mut checks = self.checks.clone();
+        checks.extend(fields.checks.clone().unwrap_or_default());
+        let usual = Behaviour::default();
+        let id = self.behaviours.push(Behaviour {
+            startup: fields.startup.as_ref().map_or(usual.startup, |list| list.0.iter().map(|each| each.0).collect()),
+            startup_per: fields.startup_per.unwrap_or_default().0,
+            start_failure_rate: fields.start_failure_rate.map_or(0.0, Chance::get),
+            broken_rate: fields.broken_rate.map_or(0.0, Chance::get),
+            checkpoint: fields.checkpoint.map(|every| every.0).filter(|&every| every != Dist::NEVER),
+            termination: or(fields.termination, usual.termination),
+            quota_release: fields.quota_release.map(|timing| timing.0),
+            resubmit: or(fields.resubmit, usual.resubmit),
+            max_execution_time: or(fields.max_execution_time, usual.max_execution_time),
+            checks: resolver.answers(&checks).map_err(|error| error.at(&at("checks")))?,
+        });
+        self.behaviour_ids.insert(fields, id);
+        Ok(id)
+    }
+}
+
+impl Resolver<'_> {
+    /// A LocalQueue that does not exist gets an id too; the roster reports it.
+    fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, InputError> {
+        let namespace = fields.namespace.as_deref();
+        let name = match &fields.queue {
+            Some(name) => name.as_str(),
+            None => match self.only_queue(namespace)? {
+                Some(queue) => return Ok(queue),
+                None => MAIN,
+            },
+        };
+        let found = self.names.find_queue(namespace, name)?;
+        let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or(DEFAULT_NAMESPACE), name));
+        Ok(found.unwrap_or_else(|| self.names.local_queue(namespace, name)))
+    }
+
+    /// The one LocalQueue that a workload could mean, or the one that Kueue defaults to.
+    fn only_queue(&self, namespace: Option<&str>) -> Result<Option<LocalQueueId>, InputError> {
+        let mut near = self.names.defined_queues().filter(|(_, (each, _))| namespace.is_none_or(|given| given == each));
+        let (first, second) = (near.next(), near.next());
+        let (Some((first, _)), Some(_)) = (first, second) else { return Ok(first.map(|(id, _)| id)) };
+        let named_default = self.names.find_queue(Some(namespace.unwrap_or(DEFAULT_NAMESPACE)), "default")?;
+        named_default.map(Some).ok_or_else(|| {
+            let example = self.names.queue_name(first);
+            InputError::new("the workload names no queue, and there are several")
+                .fix(format!("give it a `queue`, or set one for all, as in --set defaults.queue={example}"))
+        })
+    }
+
+    /// A class that is defined comes before a number, since a dump has both.
+    fn priority_of(&mut self, fields: &WorkloadFields, at: Whence) -> Result<i32, InputError> {
+        let Some(class) = &fields.priority_class else {
+            return Ok(fields.priority.unwrap_or(self.names.default_priority));
+        };
+        if let Some(priority) = self.names.priorities.get(class).copied().or(fields.priority) {
+            return Ok(priority);
+        }
+        let known = self.names.priorities.keys().map(String::as_str).filter(|name| !name.starts_with("system-"));
+        let error = suggest::unknown("priority class", class, known).at(&at("priorityClass"));
+        let Scope::PartOf(set) = self.scope else { return Err(error) };
+        if !set.iter().any(|each| each.kind.is_priority_class() && each.name == *class) {
+            self.warn(error.into_warning());
+        }
+        Ok(0)
+    }
+
+    pub(super) fn answers(&self, checks: &Checks) -> Result<Vec<(CheckId, Vec<CheckAnswer>)>, InputError> {
+        let answers = checks.iter().map(|(name, answers)| {
+            let answers = answers.0.iter().map(|answer| CheckAnswer {
+                after: answer.after.map_or(Dist::ZERO, |after| after.0),
+                state: answer.state.0,
+                requeue_after: answer.requeue_after.map(|after| after.0),
+            });
+            Ok((self.names.checks.known("AdmissionCheck", name)?, answers.collect()))
+        });
+        answers.collect()
+    }
+}

@@ -1,0 +1,167 @@
+//! A scenario as written. These types read it, and their comments describe it in the JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use super::configuration::Configuration;
+use super::expect::ExpectationFields;
+use super::release::ReleaseName;
+use super::script::EventFields;
+use crate::input::document::{At, keys_of};
+use crate::input::duration::{Duration, Timing};
+use crate::input::trace::TraceSpec;
+use crate::input::values::{OneOrMore, Word};
+use crate::input::workload::{Checks, LabelMap, Requests, Taint, WorkloadFields};
+use crate::model::{Placement, Quirk, Reaction, TieBreak};
+
+/// A kueue-sim scenario: a cluster, its workloads, what happens to them and what is expected.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Scenario")]
+pub struct Written {
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of this format.
+    #[schemars(range(min = 1, max = 1))]
+    pub version: Option<At<u32>>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
+    /// The seed of every random draw; 0 by default.
+    pub seed: Option<u64>,
+    /// When the run ends, if not when nothing is left to happen.
+    pub until: Option<Duration>,
+    /// The Kueue release whose pods-ready rules and defaults apply.
+    pub release: Option<At<ReleaseName>>,
+    /// Single behaviours of a release, on or off.
+    pub quirks: Option<BTreeMap<Word<Quirk>, bool>>,
+    /// Fields of Kueue's Configuration, or the path of a file that holds it.
+    #[serde(rename = "kueue")]
+    #[schemars(with = "Option<TextOr<Configuration>>")]
+    _kueue: Option<IgnoredAny>,
+    /// Kueue objects, or paths of files and folders that hold them.
+    #[serde(rename = "manifests")]
+    #[schemars(with = "Option<Manifests>")]
+    _manifests: Option<IgnoredAny>,
+    /// Pools of equal nodes. Left out, pods always find room.
+    pub nodes: Option<Vec<At<PoolFields>>>,
+    /// Which of the nodes with room a pod takes.
+    pub placement: Option<Word<Placement>>,
+    /// Of gangs admitted at one instant, how many pods each gets before they take turns.
+    pub head_start: Option<u32>,
+    /// How workloads with equal timestamps are ordered.
+    pub tie_break: Option<Word<TieBreak>>,
+    /// What each AdmissionCheck's controller answers on a workload's first, second... reservation.
+    pub checks: Option<Checks>,
+    /// Any workload field, for workloads that leave it out.
+    pub defaults: Option<WorkloadFields>,
+    /// The job history to replay: a path, or a path with its mapping.
+    #[serde(rename = "trace")]
+    #[schemars(with = "Option<TraceSpec>")]
+    _trace: Option<IgnoredAny>,
+    #[serde(rename = "workloads")]
+    #[schemars(with = "Option<Vec<WorkloadFields>>")]
+    _workloads: Option<Vec<IgnoredAny>>,
+    /// What happens to the cluster and its workloads, each `at` a time or `after` an event.
+    #[serde(rename = "events")]
+    #[schemars(with = "Option<Vec<EventFields>>")]
+    _events: Option<Vec<IgnoredAny>>,
+    /// The control plane's delays, or `none` for all zero.
+    #[schemars(with = "Option<TextOr<LatencyFields>>")]
+    pub latency: Option<At<LatencyFields>>,
+    /// How far into a whole second time zero falls.
+    pub phase: Option<At<Duration>>,
+    /// Single reactions made slower or faster.
+    pub delays: Option<Vec<At<DelayFields>>>,
+    /// What the timeline must show.
+    #[serde(rename = "expect")]
+    #[schemars(with = "Option<Vec<ExpectationFields>>")]
+    _expect: Option<Vec<IgnoredAny>>,
+    /// For `compare`: the values to try for each key, as with --vary.
+    #[serde(rename = "compare")]
+    #[schemars(with = "Option<Map<String, Value>>")]
+    _compare: Option<BTreeMap<String, IgnoredAny>>,
+    /// Named sets of --set, for changes that belong together.
+    #[serde(rename = "variants")]
+    #[schemars(with = "Option<BTreeMap<String, Map<String, Value>>>")]
+    _variants: Option<BTreeMap<String, Option<BTreeMap<String, IgnoredAny>>>>,
+}
+
+/// In draft 7, which editors know best.
+pub fn schema() -> Value {
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Written>().to_value()
+}
+
+/// The keys at the top of a scenario.
+pub fn keys() -> &'static [&'static str] {
+    keys_of::<Written>()
+}
+
+pub fn workload_keys() -> &'static [&'static str] {
+    keys_of::<WorkloadFields>()
+}
+
+/// In the schema only: a value for which text, such as a path, may stand.
+pub struct TextOr<T>(std::marker::PhantomData<T>);
+
+pub type Manifests = OneOrMore<TextOr<Map<String, Value>>>;
+
+impl<T: JsonSchema> JsonSchema for TextOr<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("TextOr{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<T>()]})
+    }
+}
+
+/// Equal nodes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PoolFields {
+    pub name: String,
+    /// 1 by default.
+    pub count: Option<u32>,
+    pub labels: Option<LabelMap>,
+    pub taints: Option<Vec<Taint>>,
+    /// Of each node. An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
+    pub allocatable: Option<Requests>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct LatencyFields {
+    /// Each reaction of a Kueue controller.
+    pub controller: Option<Timing>,
+    /// From a wake-up to the scheduler's cycles.
+    pub scheduler: Option<Timing>,
+    /// From admission, or from room appearing, to pods on nodes.
+    pub pod_placement: Option<Timing>,
+    /// From suspending an evicted Job to its having no active pods.
+    pub pod_removal: Option<Timing>,
+    /// Until Kueue learns that pods are ready, not ready or done.
+    pub job_status: Option<Timing>,
+    /// From freed quota to the retry of inadmissible workloads.
+    pub requeue_batch: Option<Timing>,
+}
+
+impl LatencyFields {
+    pub const KEYS: [&str; 6] = ["controller", "scheduler", "podPlacement", "podRemoval", "jobStatus", "requeueBatch"];
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DelayFields {
+    /// Left out for the scheduler, and to match every workload.
+    pub workload: Option<At<String>>,
+    pub reaction: Word<Reaction>,
+    /// Counted from 1; every time by default.
+    pub occurrence: Option<std::num::NonZeroU32>,
+    /// `never` loses the reaction.
+    pub takes: Duration,
+}

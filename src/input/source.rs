@@ -1,0 +1,259 @@
+//! What the user asked to simulate: read once, then resolved for each variant.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::assemble::Assembly;
+use super::document::Node;
+use super::files::{COMMAND_LINE, Files};
+use super::overrides::{self, Change, Override};
+use super::resolve::{self, Resolved, Scope};
+use super::{InputError, Place, Warning, limits, quoted, suggest};
+
+/// A scenario file, the flags that add to it, or both.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub scenario: Option<PathBuf>,
+    /// Manifests and Kueue configuration: files, folders, or `-` for standard input.
+    pub files: Vec<PathBuf>,
+    /// Replaces the path of the scenario's trace, and keeps its mapping.
+    pub trace: Option<PathBuf>,
+    pub sets: Vec<Override>,
+    /// Each `AT:FOR[:FLAVOR]`.
+    pub stockouts: Vec<String>,
+    pub seed: Option<u64>,
+    pub until: Option<String>,
+}
+
+/// A request with its files read.
+pub struct Source {
+    name: String,
+    document: Node,
+    /// The paths of `-f`.
+    extra: Vec<Node>,
+    sets: Vec<Override>,
+    files: Files,
+    compare: Vec<(String, Vec<String>)>,
+    variants: Vec<(String, Vec<Override>)>,
+    /// Where the scenario wrote each override of `compare` and `variants`.
+    places: BTreeMap<Override, Place>,
+}
+
+impl Source {
+    pub fn open(request: &Request) -> Result<Source, InputError> {
+        if request.scenario.is_none() && request.files.is_empty() && request.trace.is_none() {
+            return Err(InputError::new("there is nothing to simulate")
+                .fix("give a scenario file (`kueue-sim init` writes one), or -f queues.yaml --trace jobs.csv"));
+        }
+        Source::with_files(request, Files::new(request.scenario.as_deref()))
+    }
+
+    pub(super) fn with_files(request: &Request, files: Files) -> Result<Source, InputError> {
+        let mut document = match &request.scenario {
+            Some(path) => scenario(path, &files)?,
+            None => Node::empty_map(files.home()),
+        };
+        add_flags(&mut document, request)?;
+        let (compare, variants) = (document.remove("compare"), document.remove("variants"));
+        let mut source = Source {
+            name: name(request.scenario.as_deref()),
+            document,
+            extra: request.files.iter().map(|path| typed(path)).collect(),
+            sets: request.sets.clone(),
+            files,
+            compare: Vec::new(),
+            variants: Vec::new(),
+            places: BTreeMap::new(),
+        };
+        compare.map(|compare| source.read_compare(&compare)).transpose()?;
+        variants.map(|variants| source.read_variants(&variants)).transpose()?;
+        Ok(source)
+    }
+
+    /// The scenario file's name without its extension, or `adhoc`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.document.text_at("description").map(str::trim)
+    }
+
+    /// The files read so far: after a `resolve`, all that it needed.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.files.paths()
+    }
+
+    /// The scenario's `compare`: each key with its values.
+    pub fn compare(&self) -> &[(String, Vec<String>)] {
+        &self.compare
+    }
+
+    pub fn variants(&self) -> &[(String, Vec<Override>)] {
+        &self.variants
+    }
+
+    /// The scenario with the request's `--set`, then these overrides. One of these that can have no effect is an error.
+    pub fn resolve(&self, overrides: &[Override]) -> Result<Resolved, InputError> {
+        self.resolve_in(overrides, Scope::Whole).map(|(resolved, _)| resolved)
+    }
+
+    /// One scenario document that needs no other file and runs the same. Its `workloads` hold the
+    /// trace too, in the order of their ids.
+    pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, InputError> {
+        let (resolved, mut assembly) = self.resolve_in(overrides, Scope::Whole)?;
+        assembly.inline_trace()?;
+        let is_unknown = |key: &str, value: &Node| {
+            resolved.passed_over.iter().any(|each| each.key == key && each.place == value.place)
+        };
+        assembly.document.prune(&|key, value| is_unknown(key, value) || key == "$schema");
+        let entries = assembly.document.entries().iter().filter(|(_, value)| !value.is_null());
+        let mut document = serde_json::Map::from_iter([("version".to_owned(), 1.into())]);
+        document.extend(entries.map(|(key, value)| (key.to_string(), value.to_json())));
+        Ok(document.into())
+    }
+
+    pub(super) fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), InputError> {
+        let changes = self.changes(overrides)?;
+        let mut assembly = Assembly::new(&self.document, &self.extra, &self.files, &changes, scope)?;
+        let trace = assembly.trace.as_deref();
+        let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
+        resolved.warnings.splice(..0, assembly.warnings.drain(..));
+        for change in &changes {
+            match change
+                .check_modelled()
+                .and_then(|()| change.check_used(&assembly.document, trace, &resolved.scenario))
+            {
+                Err(error) if change.must_matter => return Err(error),
+                Err(error) => resolved.warnings.push(error.into_warning()),
+                Ok(()) => {}
+            }
+        }
+        if resolved.scenario.workloads.is_empty() && matches!(scope, Scope::Whole) {
+            resolved.warnings.push(
+                Warning::new("there are no workloads").fix("give a job history with --trace, or list `workloads`"),
+            );
+        }
+        Ok((resolved, assembly))
+    }
+
+    fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {
+        let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
+        let varied = overrides.iter().map(|given| {
+            let mut change = Change::new(given, self.places.get(given))?;
+            change.must_matter = !has_company(given);
+            Ok(change)
+        });
+        let changes = self.sets.iter().map(|given| Change::new(given, None)).chain(varied);
+        changes.map(|change| change.and_then(known_root)).collect()
+    }
+
+    fn read_compare(&mut self, compare: &Node) -> Result<(), InputError> {
+        let mut crossed = 1usize;
+        for (key, values) in entries(compare, "compare: {timeout: [5m, 10m]}")? {
+            if values.items().is_empty() {
+                return Err(values
+                    .error(format!("{} has no list of values", quoted(key)))
+                    .fix("write it like [5m, 10m]"));
+            }
+            crossed = crossed.saturating_mul(values.items().len());
+            limits::VARIANTS.check(crossed).map_err(|error| error.at(&values.place))?;
+            let values = values.items().iter().map(|value| self.remember(key, value).value).collect();
+            self.compare.push((key.to_string(), values));
+        }
+        Ok(())
+    }
+
+    fn read_variants(&mut self, variants: &Node) -> Result<(), InputError> {
+        const EXAMPLE: &str = "variants: {patient: {timeout: 20m, backoffLimitCount: 5}}";
+        limits::VARIANTS.check(variants.entries().len()).map_err(|error| error.at(&variants.place))?;
+        for (name, set) in entries(variants, EXAMPLE)? {
+            let set = entries(set, EXAMPLE)?.iter().map(|(key, value)| self.remember(key, value)).collect();
+            self.variants.push((name.to_string(), set));
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, key: &str, value: &Node) -> Override {
+        let given = Override { key: key.to_owned(), value: if value.is_null() { "none".into() } else { value.flow() } };
+        self.places.entry(given.clone()).or_insert_with(|| value.place.clone());
+        given
+    }
+}
+
+/// Here a misspelt first word can be set against the short keys as well as the scenario's own.
+fn known_root(change: Change) -> Result<Change, InputError> {
+    let known =
+        || overrides::short_keys().chain(resolve::written::keys().iter().copied().filter(|key| *key != "$schema"));
+    match change.root() {
+        Some(root) if !known().any(|key| key == root) => {
+            let error = suggest::unknown("key", root, known()).at(change.place());
+            let is_field = resolve::written::workload_keys().contains(&root);
+            Err(if is_field { error.fix(format!("did you mean `defaults.{root}`?")) } else { error })
+        }
+        _ => Ok(change),
+    }
+}
+
+fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [super::document::Entry], InputError> {
+    if map.is_map() || map.is_null() {
+        return Ok(map.entries());
+    }
+    Err(map.error("expected a map of keys and values").fix(format!("write it like {example}")))
+}
+
+fn scenario(path: &Path, files: &Files) -> Result<Node, InputError> {
+    let manifests = format!("give manifests with -f {}", path.display());
+    if path.is_dir() {
+        return Err(files
+            .home()
+            .error("this is a folder, not a scenario")
+            .fix(format!("name the file, or {manifests}")));
+    }
+    match &files.load(path)?[..] {
+        [] => Err(files.home().error("the scenario is empty").fix("`kueue-sim init` writes one to start from")),
+        [first, ..] if first.get("kind").or(first.get("apiVersion")).is_some() => {
+            Err(first.error("this is a Kubernetes manifest, not a scenario").fix(manifests))
+        }
+        [first, ..] if !first.is_map() => {
+            Err(first.error("this is not a scenario").fix("a job history goes with --trace"))
+        }
+        [only] => Ok(Node { place: files.home().clone(), ..only.clone() }),
+        [_, second, ..] => Err(second.error("a scenario is one YAML document").fix("put objects under `manifests`")),
+    }
+}
+
+fn name(scenario: Option<&Path>) -> String {
+    let stem = scenario.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
+    stem.filter(|stem| !matches!(&**stem, "-" | "." | "..")).map_or_else(|| "adhoc".to_owned(), Into::into)
+}
+
+fn typed(path: &Path) -> Node {
+    Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
+}
+
+fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
+    if let Some(path) = &request.trace {
+        let trace = document.entry("trace");
+        *if trace.is_map() { trace.entry("path") } else { trace } = typed(path);
+    }
+    if let Some(seed) = request.seed {
+        *document.entry("seed") = Node::of(&seed, &Place::named("--seed"));
+    }
+    if let Some(until) = &request.until {
+        *document.entry("until") = Node::string(until, &Place::named("--until"));
+    }
+    for text in &request.stockouts {
+        let place = Place::named(&format!("--stockout {text}"));
+        let (at, lasts, flavor) = match text.split(':').collect::<Vec<_>>()[..] {
+            [at, lasts] => (at, lasts, "all"),
+            [at, lasts, flavor] => (at, lasts, flavor),
+            _ => {
+                return Err(place.error("expected AT:FOR or AT:FOR:FLAVOR").fix("write it like 2h:30m or 2h:30m:spot"));
+            }
+        };
+        let event = serde_json::json!({"at": at, "stockout": flavor, "for": lasts});
+        document.entry("events").extend([Node::from_json(&event, &place)]);
+    }
+    Ok(())
+}
