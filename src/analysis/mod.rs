@@ -8,3 +8,4 @@ pub mod metrics;
 pub mod samples;
 mod setup;
 mod stage;
+pub mod tune;

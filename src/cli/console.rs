@@ -7,11 +7,20 @@ use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::output::WriteError;
+use crate::output::{OutDir, WriteError, words};
 
 /// Prints the text and ends its last line.
 pub fn print(text: impl Display) -> Result<(), WriteError> {
     stream(|out| writeln!(out, "{}", text.to_string().trim_end_matches('\n')))
+}
+
+/// Puts the results in place, prints the paragraphs, and says where the files are.
+pub fn publish(out: OutDir, paragraphs: &[String]) -> Result<(), WriteError> {
+    let folder = words::printable(&out.path("").display().to_string());
+    let written = out.commit()?;
+    print(paragraphs.iter().map(|text| text.trim_end()).collect::<Vec<_>>().join("\n\n"))?;
+    tell(format_args!("\nWrote {} in {folder}", written.join(", ")));
+    Ok(())
 }
 
 /// Lends a buffered stdout. A reader that stops early, such as `head`, is no error.

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use crate::input::InputError;
 use crate::model::{Halt, Names};
 use crate::output::{WriteError, words};
 
@@ -42,6 +43,12 @@ impl Failure {
                 words::count(*limit)
             ),
         })
+    }
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Failure {
+        Failure::input(error)
     }
 }
 

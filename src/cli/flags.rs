@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Failure;
-use super::shell::CommandLine;
+use crate::input::Override;
 
 /// What to simulate.
 #[derive(Args, Clone, Debug)]
@@ -24,7 +24,7 @@ pub struct ScenarioFlags {
 
     /// Change one setting, such as timeout=5m or 'nodes[gpu].count=32' (repeatable)
     #[arg(long = "set", value_name = "KEY=VALUE")]
-    pub sets: Vec<String>,
+    pub sets: Vec<Override>,
 
     /// Place no new pods from AT for so long, such as 2h:30m or 2h:30m:spot (repeatable)
     #[arg(long = "stockout", value_name = "AT:FOR[:FLAVOR]")]
@@ -37,19 +37,6 @@ pub struct ScenarioFlags {
     /// Stop at this simulated time, such as 36h or 30d
     #[arg(long, value_name = "DURATION")]
     pub until: Option<String>,
-}
-
-impl ScenarioFlags {
-    /// The subcommand with these flags, all but `--seed`.
-    pub fn command_line(&self, subcommand: &str) -> CommandLine {
-        CommandLine::new(subcommand)
-            .paths(&self.scenario)
-            .options("-f", self.files.iter().map(|path| path.display()))
-            .options("--trace", self.trace.iter().map(|path| path.display()))
-            .options("--stockout", &self.stockouts)
-            .options("--until", &self.until)
-            .options("--set", &self.sets)
-    }
 }
 
 /// Where results go.

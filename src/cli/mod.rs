@@ -1,5 +1,6 @@
 //! The command line: one file per subcommand.
 
+mod compare;
 mod completions;
 mod console;
 mod failure;
@@ -7,8 +8,13 @@ mod flags;
 mod generate;
 mod import;
 mod init;
+mod merge;
+mod run;
 mod schema;
 mod shell;
+mod study;
+mod sweep;
+mod tune;
 mod validate;
 
 use std::process::ExitCode;
@@ -33,7 +39,7 @@ Exit status:
 
 /// A discrete-event simulator of Kueue, the Kubernetes job queue.
 #[derive(Parser)]
-#[command(name = "kueue-sim", version = version(), after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "kueue-sim", version = version(), after_help = EXAMPLES, max_term_width = 110, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -41,6 +47,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Run),
+    Compare(compare::Compare),
+    Tune(tune::Tune),
+    Merge(merge::Merge),
     Validate(validate::Validate),
     Import(import::Import),
     Generate(generate::Generate),
@@ -58,6 +68,10 @@ impl Command {
             Command::Init(command) => command.execute(),
             Command::Schema(command) => command.execute(),
             Command::Completions(command) => command.execute(),
+            Command::Run(command) => command.execute(),
+            Command::Compare(command) => command.execute(),
+            Command::Tune(command) => command.execute(),
+            Command::Merge(command) => command.execute(),
         }
     }
 }

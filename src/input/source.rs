@@ -141,10 +141,11 @@ impl Source {
         let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
         let varied = overrides.iter().map(|given| {
             let mut change = Change::new(given, self.places.get(given))?;
-            change.must_matter = !has_company(given);
+            change.must_matter = !has_company(given) && !self.sets.contains(given);
             Ok(change)
         });
-        let changes = self.sets.iter().map(|given| Change::new(given, None)).chain(varied);
+        let standing = self.sets.iter().filter(|set| overrides.iter().all(|given| given.key != set.key));
+        let changes = standing.map(|given| Change::new(given, None)).chain(varied);
         changes.map(|change| change.and_then(known_root)).collect()
     }
 

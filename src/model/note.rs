@@ -50,6 +50,25 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     }
 }
 
+/// A sink that may be left out, or only lent.
+impl<S: Sink> Sink for Option<&mut S> {
+    fn event(&mut self, event: &Event) {
+        if let Some(sink) = self {
+            sink.event(event);
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        if let Some(sink) = self {
+            sink.note(time, note);
+        }
+    }
+
+    fn wants(&self) -> Wants {
+        self.as_ref().map_or_else(Wants::default, |sink| sink.wants())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
     /// `Scenario::events[index]` took effect.

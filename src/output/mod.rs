@@ -1,6 +1,7 @@
 //! Results as files and as text for a terminal.
 
 pub mod comparison;
+pub mod configuration;
 mod explanation;
 pub mod findings;
 mod gantt;
@@ -13,6 +14,7 @@ mod staging;
 pub mod summary;
 mod table;
 pub mod timeline;
+pub mod tuning;
 pub mod words;
 
 pub use explanation::explanation;

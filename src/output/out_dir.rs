@@ -82,7 +82,7 @@ impl<'a> OutDir<'a> {
     pub fn write<T>(
         &mut self,
         name: &str,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
     ) -> Result<T, WriteError> {
         debug_assert!(self.family.iter().any(|file| file.is_named(name)), "{name} is not in the family");
         self.check(name)?;
@@ -117,22 +117,26 @@ impl<'a> OutDir<'a> {
 pub fn write_whole<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T, WriteError> {
     let attempt = || {
         if path.metadata().is_ok_and(|entry| !entry.is_file()) {
-            return buffered(File::create(path)?, write);
+            return buffered(File::create(path)?, |out| write(out));
         }
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let staging = Staging::inside(target.parent().unwrap_or(&target))?;
-        let value = fill(&staging, "file", write)?;
+        let value = fill(&staging, "file", |out| write(out))?;
         staging.uninterrupted(|| fs::rename(staging.path().join("file"), &target))?;
         Ok(value)
     };
     attempt().map_err(|error| WriteError::io(path, error))
 }
 
-fn fill<T>(staging: &Staging, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+fn fill<T>(
+    staging: &Staging,
+    name: &str,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
+) -> io::Result<T> {
     buffered(staging.uninterrupted(|| File::create(staging.path().join(name)))?, write)
 }
 
-fn buffered<T>(file: File, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+fn buffered<T>(file: File, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> io::Result<T> {
     let mut out = BufWriter::with_capacity(1 << 16, file);
     let value = write(&mut out)?;
     out.flush()?;

@@ -2,7 +2,7 @@
 
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use super::{Grid, words};
-use crate::analysis::metrics::{Backtest, Group, Measured, main_resource, requested_resources};
+use crate::analysis::metrics::{Backtest, Group, Measured, ranked_resources};
 use crate::model::{Ended, Id, Metric};
 
 /// A longer table of queues keeps those with the longest waits.
@@ -90,9 +90,7 @@ fn queues(measured: &Measured) -> Grid {
 
 fn resources(measured: &Measured) -> Option<Grid> {
     let (scenario, usage) = (measured.scenario, measured.usage());
-    let mut resources: Vec<_> = requested_resources(scenario).into_iter().map(|(id, _)| id).collect();
-    let main = main_resource(scenario);
-    resources.sort_by_key(|&id| id != main);
+    let resources = ranked_resources(scenario);
     let mut table = Grid::new(["resource", "utilization", "held while not ready", "work lost"]);
     for &id in &resources {
         let (name, usage) = (&scenario.names.resources[id], usage[id.index()]);

@@ -1,5 +1,9 @@
 //! The binary, used as a person would. One test binary, since each costs a link.
 
+mod compare;
 mod frame;
+mod merge;
+mod run;
 mod support;
 mod traces;
+mod tune;

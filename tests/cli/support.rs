@@ -98,3 +98,41 @@ impl Output {
         self
     }
 }
+
+/// The start of a scenario: a flavor, and a ClusterQueue and a LocalQueue `main` with so many CPUs.
+pub fn one_queue(cpus: u32) -> String {
+    format!(
+        "manifests:
+  - {{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {{name: default}}}}
+  - {{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {{name: main}}, spec: {{clusterQueue: main}}}}
+  - {}
+",
+        cluster_queue("main", cpus)
+    )
+}
+
+/// On one line.
+pub fn cluster_queue(name: &str, cpus: u32) -> String {
+    format!(
+        "{{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {{name: {name}}}, \
+         spec: {{namespaceSelector: {{}}, resourceGroups: [{{coveredResources: [cpu], \
+         flavors: [{{name: default, resources: [{{name: cpu, nominalQuota: {cpus}}}]}}]}}]}}}}"
+    )
+}
+
+/// A contended queue whose starts are slow and sometimes fail, so that the pods-ready settings matter.
+pub fn flaky_backlog() -> Sandbox {
+    let jobs = (0..40).map(|n| format!("job-{n},{},{},{}m\n", n * 90, 1 + n % 3, 5 + n * 7 % 20));
+    let sandbox = Sandbox::with("jobs.csv", format!("name,submit,pods,runtime\n{}", jobs.collect::<String>()));
+    let rest = "kueue: {waitForPodsReady: {timeout: 10m}}
+defaults: {requests: {cpu: 1}, startup: {lognormal: {median: 45s, p95: 3m}}, startFailureRate: 0.2}
+trace: jobs.csv";
+    sandbox.write("s.yaml", one_queue(12) + rest);
+    sandbox
+}
+
+/// A cell as a number.
+#[track_caller]
+pub fn figure(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("{column} is {:?}", row[column]))
+}

@@ -1,11 +1,13 @@
 //! Quota and its use, summed over time: for the cluster, each ClusterQueue and each priority.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
 use super::Curve;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, PodSet, ResourceId, Scenario, ShapeId,
-    Span, Table, Time, WorkloadId,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Scenario, ShapeId, Span,
+    Table, Time, WorkloadId,
 };
 
 /// The curve gains a point once the clock has grown by one part in so many.
@@ -211,21 +213,21 @@ impl<'s> Ledger<'s> {
     }
 }
 
-/// The resources that some workload takes quota of, each with how many do.
-pub fn requested_resources(scenario: &Scenario) -> Vec<(ResourceId, usize)> {
+/// The resources that workloads take quota of: devices, then `cpu`, then the rest, the most asked for first.
+pub fn ranked_resources(scenario: &Scenario) -> Vec<ResourceId> {
     let mut of_shape: Table<ShapeId, usize> = Table::filled(scenario.shapes.len(), || 0);
     scenario.workloads.values().for_each(|workload| of_shape[workload.shape] += 1);
-    let askers = |resource| {
-        let asks = |set: &PodSet| set.charged.iter().any(|&(id, amount)| id == resource && amount.0 > 0);
-        let shapes = scenario.shapes.iter().filter(|(_, shape)| shape.pod_sets.iter().any(asks));
-        shapes.map(|(id, _)| of_shape[id]).sum()
-    };
-    scenario.names.resources.ids().map(|id| (id, askers(id))).filter(|&(_, count)| count > 0).collect()
+    let mut askers: Table<ResourceId, usize> = Table::filled(scenario.names.resources.len(), || 0);
+    for (id, shape) in scenario.shapes.iter() {
+        let charged = shape.pod_sets.iter().flat_map(|set| &set.charged).filter(|(_, amount)| amount.0 > 0);
+        charged.for_each(|&(resource, _)| askers[resource] += of_shape[id]);
+    }
+    let mut ranked: Vec<_> = askers.ids().filter(|&id| askers[id] > 0).collect();
+    ranked.sort_by_key(|&id| Reverse((scenario.names.resources[id].contains('/'), id == ResourceId::CPU, askers[id])));
+    ranked
 }
 
-/// The resource that tables speak of: the device that most workloads ask for, or else `cpu`.
+/// The resource that tables speak of.
 pub fn main_resource(scenario: &Scenario) -> ResourceId {
-    let is_device = |id| scenario.names.resources[id].contains('/');
-    let rank = |&(id, count): &(ResourceId, usize)| (is_device(id), id == ResourceId::CPU, count);
-    requested_resources(scenario).into_iter().max_by_key(rank).map_or(ResourceId::CPU, |(id, _)| id)
+    ranked_resources(scenario).first().copied().unwrap_or(ResourceId::CPU)
 }

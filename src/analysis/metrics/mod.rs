@@ -12,7 +12,7 @@ pub use backlog::QueueState;
 pub use backtest::{Backtest, Waits};
 pub use curve::Curve;
 pub use figures::{Figures, Sample};
-pub use ledger::{Usage, main_resource, requested_resources};
+pub use ledger::{Usage, main_resource, ranked_resources};
 pub use life::{Life, Outcome};
 pub use measured::{Group, Measured};
 

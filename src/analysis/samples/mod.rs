@@ -13,7 +13,7 @@ use self::lanes::Lanes;
 pub use self::lanes::{Lane, Mark};
 use self::outages::{Outage, Outages};
 use self::series::Series;
-use super::metrics::{main_resource, requested_resources};
+use super::metrics::{main_resource, ranked_resources};
 use super::setup::Setup;
 use super::stage::Stage;
 use crate::model::{
@@ -279,7 +279,7 @@ fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueSamples>)
 /// The main one first.
 fn drawn_resources(scenario: &Scenario) -> Vec<ResourceId> {
     let main = main_resource(scenario);
-    let others = requested_resources(scenario).into_iter().map(|(id, _)| id).filter(|&id| id != main);
+    let others = ranked_resources(scenario).into_iter().filter(|&id| id != main);
     [main].into_iter().chain(others).collect()
 }
 

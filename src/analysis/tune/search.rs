@@ -1,0 +1,268 @@
+//! The search: screen many settings on few seeds, race the leaders on more, and confirm on fresh ones.
+
+use std::collections::BTreeSet;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::{Aim, Reading};
+use crate::analysis::estimate::{Estimate, Side, difference};
+
+const SCREENING_SEEDS: usize = 2;
+const RACING_SEEDS: usize = 16;
+const LEADERS: usize = 4;
+const FINALISTS: usize = 3;
+
+/// Fresh seeds start this far after the first seed, beyond any that the search uses.
+pub const FRESH_OFFSET: u64 = 100;
+
+/// An index into each axis's values.
+pub type Point = Vec<usize>;
+
+/// One run to make: a point, or `None` for the baseline, and how far after the first seed.
+pub type Job = (Option<Point>, u64);
+
+#[derive(Clone, Debug)]
+pub struct Trial {
+    /// `None` is the baseline.
+    pub point: Option<Point>,
+    /// By seed.
+    pub searched: Vec<Reading>,
+    pub fresh: Vec<Reading>,
+}
+
+pub struct Tuning {
+    /// Best first; the confirmed ones come before all others.
+    pub trials: Vec<Trial>,
+    pub runs: usize,
+}
+
+pub struct Search<'a, F> {
+    aim: &'a Aim,
+    /// How many values each axis has.
+    sizes: &'a [usize],
+    evaluate: F,
+    trials: Vec<Trial>,
+    runs: usize,
+}
+
+impl Trial {
+    /// The figures to quote: fresh ones where there are any, since the search favours lucky seeds.
+    pub fn readings(&self) -> &[Reading] {
+        if self.fresh.is_empty() { &self.searched } else { &self.fresh }
+    }
+
+    pub fn shortfall(&self, aim: &Aim) -> f64 {
+        aim.shortfall(&self.searched).max(aim.shortfall(&self.fresh))
+    }
+
+    /// Its goal figure less another's, seed by seed.
+    pub fn less(&self, other: &Trial) -> Estimate {
+        self.readings().iter().zip(other.readings()).map(|(a, b)| difference(a.0[0], b.0[0])).collect()
+    }
+}
+
+impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
+    pub fn new(aim: &'a Aim, sizes: &'a [usize], evaluate: F) -> Self {
+        Search { aim, sizes, evaluate, trials: Vec::new(), runs: 0 }
+    }
+
+    /// With `exact`, nothing is random: one run tells all of a setting, and there is nothing to confirm.
+    pub fn run(mut self, budget: usize, exact: bool) -> Result<Tuning, E> {
+        let order = if exact {
+            self.screen(budget, 1)?;
+            self.ranking()
+        } else {
+            let fresh = (budget / 40).clamp(3, 20);
+            // The finalists, the baseline, and spares for when every finalist misses a constraint.
+            let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 100).min(2)));
+            self.screen(searching * 3 / 5, SCREENING_SEEDS)?;
+            self.race(searching)?;
+            self.confirm(budget, fresh)?
+        };
+        Ok(Tuning { trials: order.into_iter().map(|index| self.trials[index].clone()).collect(), runs: self.runs })
+    }
+
+    /// Tries every point if it can. Otherwise it spreads some evenly, then keeps looking around the best so far.
+    fn screen(&mut self, budget: usize, seeds: usize) -> Result<(), E> {
+        let room = (budget / seeds).max(2);
+        let settings = self.sizes.iter().fold(1usize, |count, &size| count.saturating_mul(size));
+        let first = if settings < room { every_point(self.sizes) } else { spread(self.sizes, room / 3) };
+        self.try_points(std::iter::once(None).chain(first.into_iter().map(Some)), room, seeds)?;
+        let mut explored = BTreeSet::from([0]);
+        while self.trials.len() < room.min(settings.saturating_add(1))
+            && let Some(best) = self.ranking().into_iter().find(|&index| explored.insert(index))
+        {
+            let near = self.trials[best].point.as_ref().map(|point| neighbours(point, self.sizes));
+            self.try_points(near.into_iter().flatten().map(Some), room, seeds)?;
+        }
+        Ok(())
+    }
+
+    fn try_points(&mut self, points: impl Iterator<Item = Option<Point>>, room: usize, seeds: usize) -> Result<(), E> {
+        let before = self.trials.len();
+        let mut known: BTreeSet<_> = self.trials.iter().map(|trial| trial.point.clone()).collect();
+        let new = points.filter(|point| known.insert(point.clone())).take(room - before);
+        self.trials.extend(new.map(|point| Trial { point, searched: Vec::new(), fresh: Vec::new() }));
+        self.add_seeds(&(before..self.trials.len()).map(|index| (index, seeds)).collect::<Vec<_>>(), false)
+    }
+
+    /// Doubles the seeds of whichever lead. One that was only lucky falls back, and the next moves up.
+    fn race(&mut self, budget: usize) -> Result<(), E> {
+        loop {
+            let mut left = budget.saturating_sub(self.runs);
+            let more = |index: usize| {
+                let seeds = self.trials[index].searched.len();
+                let more = seeds.min(RACING_SEEDS - seeds).min(left);
+                left -= more;
+                (more > 0).then_some((index, more))
+            };
+            let wanted: Vec<_> = self.ranking().into_iter().take(LEADERS).filter_map(more).collect();
+            if wanted.is_empty() {
+                return Ok(());
+            }
+            self.add_seeds(&wanted, false)?;
+        }
+    }
+
+    /// Gives the final order.
+    fn confirm(&mut self, budget: usize, seeds: usize) -> Result<Vec<usize>, E> {
+        let mut order = self.ranking();
+        // A newcomer to the lead has proved less than one that was raced.
+        let is_proven = |trial: &Trial| trial.searched.len() > SCREENING_SEEDS && trial.shortfall(self.aim) == 0.0;
+        order.sort_by_key(|&index| !is_proven(&self.trials[index]));
+        let finalists: BTreeSet<usize> = order.iter().copied().take(FINALISTS).chain([0]).collect();
+        self.add_seeds(&finalists.into_iter().map(|index| (index, seeds)).collect::<Vec<_>>(), true)?;
+        let meets = |trial: &Trial| trial.shortfall(self.aim) == 0.0;
+        while self.runs + seeds <= budget
+            && let Some(&next) = order.iter().find(|&&index| meets(&self.trials[index]))
+            && self.trials[next].fresh.is_empty()
+        {
+            self.add_seeds(&[(next, seeds)], true)?;
+        }
+        let key = |&index: &usize| (self.trials[index].fresh.is_empty(), self.trials[index].shortfall(self.aim));
+        order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal));
+        // Only a clear difference on the fresh seeds overrules the search.
+        let better = if self.aim.maximize { Side::Above } else { Side::Below };
+        for place in 1..order.len() {
+            let (trial, leader) = (&self.trials[order[place]], &self.trials[order[0]]);
+            if !trial.fresh.is_empty() && meets(trial) && trial.less(leader).side(false) == better {
+                order[..=place].rotate_right(1);
+            }
+        }
+        Ok(order)
+    }
+
+    /// Runs so many more seeds of each of these trials, as one batch.
+    fn add_seeds(&mut self, wanted: &[(usize, usize)], fresh: bool) -> Result<(), E> {
+        let jobs_of = |&(index, seeds): &(usize, usize)| {
+            let trial = &self.trials[index];
+            let first = if fresh { FRESH_OFFSET } else { trial.searched.len() as u64 };
+            (first..).take(seeds).map(|offset| (trial.point.clone(), offset))
+        };
+        let jobs: Vec<Job> = wanted.iter().flat_map(jobs_of).collect();
+        self.runs += jobs.len();
+        let mut readings = (self.evaluate)(&jobs)?.into_iter();
+        for &(index, seeds) in wanted {
+            let trial = &mut self.trials[index];
+            let kept = if fresh { &mut trial.fresh } else { &mut trial.searched };
+            kept.extend(readings.by_ref().take(seeds));
+        }
+        Ok(())
+    }
+
+    /// Best first: by how near each comes to the constraints, then by the goal. The trials have run on different
+    /// numbers of seeds, so each is measured against one that has run on them all.
+    fn ranking(&self) -> Vec<usize> {
+        let cost = |readings: &[Reading]| readings.iter().map(|each| self.aim.cost(each)).collect::<Estimate>().mean();
+        let sorted = |score: &dyn Fn(&Trial) -> Option<f64>| {
+            let key = |trial: &Trial| [self.aim.shortfall(&trial.searched), score(trial).unwrap_or(f64::INFINITY)];
+            let mut keys: Vec<_> =
+                self.trials.iter().enumerate().map(|(at, trial)| (key(trial), &trial.point, at)).collect();
+            keys.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+            keys.into_iter().map(|(_, _, index)| index).collect::<Vec<_>>()
+        };
+        let plain = sorted(&|trial| cost(&trial.searched));
+        let anchor =
+            plain.iter().rev().map(|&index| &self.trials[index].searched).max_by_key(|readings| readings.len());
+        let Some(anchor) = anchor.filter(|readings| cost(readings).is_some()) else { return plain };
+        sorted(&|trial| difference(cost(&trial.searched), cost(&anchor[..trial.searched.len()])))
+    }
+}
+
+fn every_point(sizes: &[usize]) -> Vec<Point> {
+    sizes.iter().fold(vec![Vec::new()], |points, &size| {
+        points.iter().flat_map(|point| (0..size).map(move |value| [point.as_slice(), &[value]].concat())).collect()
+    })
+}
+
+/// A Latin hypercube: each axis has its values about equally often.
+fn spread(sizes: &[usize], count: usize) -> Vec<Point> {
+    let (mut rng, count) = (ChaCha8Rng::seed_from_u64(0), count.max(1));
+    let column = |&size: &usize| {
+        let mut values: Vec<usize> = (0..count).map(|index| (2 * index + 1) * size / (2 * count)).collect();
+        values.shuffle(&mut rng);
+        values
+    };
+    let columns: Vec<_> = sizes.iter().map(column).collect();
+    (0..count).map(|index| columns.iter().map(|values| values[index]).collect()).collect()
+}
+
+/// The points that differ in one axis, by 1, 2, 4... values or by going to its end; the nearest first.
+fn neighbours(point: &Point, sizes: &[usize]) -> Vec<Point> {
+    let mut moves = Vec::new();
+    for (axis, &size) in sizes.iter().enumerate() {
+        let step = |value: usize| value.abs_diff(point[axis]);
+        let reached = (0..size).filter(|&value| step(value).is_power_of_two() || value == 0 || value == size - 1);
+        moves.extend(reached.map(|value| (step(value), axis, value)));
+    }
+    moves.sort_unstable();
+    moves.into_iter().map(|(_, axis, value)| [&point[..axis], &[value], &point[axis + 1..]].concat()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::analysis::compare::Measure;
+    use crate::analysis::tune::{Constraint, Goal};
+
+    /// A bowl with its floor at (13, 2, 7), under noise. The constraint's figure is the first axis.
+    fn tune(at_most: f64, budget: usize) -> (Aim, Tuning) {
+        let constraints = vec![Constraint { measure: Measure::WASTE, at_most: true, bound: at_most }];
+        let aim = Aim { goal: Goal::Figure(Measure::WASTE), maximize: false, constraints, resources: Vec::new() };
+        let read = |(point, seed): &Job| {
+            let point = point.clone().unwrap_or(vec![19, 9, 0]);
+            let height: usize = point.iter().zip([13, 2, 7]).map(|(value, floor)| value.abs_diff(floor).pow(2)).sum();
+            let noise = |key: u64| ChaCha8Rng::seed_from_u64(key).random::<f64>();
+            let luck = 50.0 * noise(*seed) + noise(1000 * height as u64 + seed);
+            Reading(vec![Some(height as f64 + luck), Some(point[0] as f64)])
+        };
+        let evaluate = |jobs: &[Job]| Ok::<_, ()>(jobs.iter().map(read).collect());
+        let tuning = Search::new(&aim, &[20, 10, 10], evaluate).run(budget, false).unwrap();
+        (aim, tuning)
+    }
+
+    #[test]
+    fn finds_the_best_of_2000_settings_that_meets_the_constraint() {
+        let (_, tuning) = tune(10.0, 400);
+        assert_eq!(tuning.trials[0].point, Some(vec![10, 2, 7]));
+    }
+
+    #[test]
+    fn gives_the_nearest_when_nothing_meets_the_constraint() {
+        let (aim, tuning) = tune(-1.0, 400);
+        assert!(tuning.trials[0].shortfall(&aim) > 0.0);
+        assert_eq!(tuning.trials[0].point.as_ref().unwrap()[0], 0);
+    }
+
+    #[test]
+    fn keeps_to_its_budget_and_confirms_its_pick() {
+        for budget in [30, 31, 99, 100, 250, 1000] {
+            let (_, tuning) = tune(10.0, budget);
+            assert!(tuning.runs <= budget && tuning.trials[0].fresh.len() >= 3, "{budget}");
+        }
+    }
+}

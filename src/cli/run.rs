@@ -1,0 +1,97 @@
+//! `run`: one scenario, one seed.
+
+use clap::Args;
+
+use super::flags::{OutFlag, ScenarioFlags};
+use super::study::Study;
+use super::{Failure, Status, console};
+use crate::analysis::findings::Findings;
+use crate::analysis::metrics::Metrics;
+use crate::analysis::samples::Sampler;
+use crate::model::{Ending, Scenario, Sink};
+use crate::output::report::{self, Origin, Report};
+use crate::output::timeline::{self, TimelineWriter};
+use crate::output::{OutDir, ResultFile, findings, gantt, run_files, run_text, summary};
+use crate::sim;
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim run scenario.yaml
+  kueue-sim run scenario.yaml --set timestamp=Creation --set backoffLimitCount=3 --seed 7
+  kueue-sim run -f queues.yaml --trace jobs.csv --stockout 2h:4h --summary-only";
+
+const FILES: &[ResultFile] = &[summary::FILE, timeline::FILE, run_files::WORKLOADS, run_files::QUEUES, report::FILE];
+
+/// Simulate a scenario once, and write its timeline and summary
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+
+    /// Run one of the scenario's named variants
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+
+    #[command(flatten)]
+    out: OutFlag,
+
+    /// Write summary.json alone, which is faster
+    #[arg(long)]
+    summary_only: bool,
+
+    /// Add the controllers' inner steps to the timeline
+    #[arg(long, conflicts_with = "summary_only")]
+    steps: bool,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let study = Study::open(&self.scenario)?;
+        let resolved = study.resolve_one(self.variant.as_deref())?;
+        let (name, scenario) = (study.source.name(), &resolved.scenario);
+        let warnings: Vec<String> = resolved.warnings.iter().map(ToString::to_string).collect();
+        let folder = self.out.folder(name);
+        let mut out = OutDir::open(&folder, FILES)?;
+
+        let metrics =
+            if self.summary_only { Metrics::new(scenario) } else { Metrics::new(scenario).with_queue_states() };
+        let mut sampler = (!self.summary_only).then(|| Sampler::new(scenario));
+        let mut sinks = ((metrics, Findings::new(scenario)), sampler.as_mut());
+        let ending = self.simulate(scenario, &mut out, &mut sinks)?;
+        let ((metrics, findings), _) = sinks;
+        let (measured, found) = (metrics.finish(ending), findings.finish(&ending));
+
+        let mut document = summary::document(&measured, &warnings);
+        document.insert("findings".into(), serde_json::json!(found));
+        out.write(summary::FILE.name, |file| summary::write(file, &document))?;
+        let mut paragraphs = run_text::paragraphs(name, &measured);
+        if let Some(samples) = sampler.map(|sampler| sampler.finish(&ending)) {
+            out.write(run_files::WORKLOADS.name, |file| run_files::write_workloads(file, &measured))?;
+            out.write(run_files::QUEUES.name, |file| run_files::write_queues(file, &measured))?;
+            let command = study.command_line("run", &study.changes(self.variant.as_deref()));
+            let command = &command.option("--seed", scenario.seed).to_string();
+            let description = study.source.description();
+            let origin = Origin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
+            out.write(report::FILE.name, |file| Report::of_run(origin, &measured, &found, &samples).write(file))?;
+            paragraphs.extend(gantt(&samples));
+        }
+        paragraphs.extend(findings::paragraph(&findings::of_run(&found)));
+        console::publish(out, &paragraphs)?;
+        Ok(Status::Success)
+    }
+
+    /// Streams the timeline to its file, if that is wanted.
+    fn simulate(&self, scenario: &Scenario, out: &mut OutDir, sink: &mut impl Sink) -> Result<Ending, Failure> {
+        let ending = if self.summary_only {
+            sim::run(scenario, scenario.seed, sink)
+        } else {
+            out.write(timeline::FILE.name, |file| {
+                let mut sinks = (Some(sink), TimelineWriter::new(file, &scenario.names, self.steps));
+                let ending = sim::run(scenario, scenario.seed, &mut sinks);
+                sinks.1.finish().map(|()| ending)
+            })?
+        };
+        ending.map_err(|halt| Failure::halted(&halt, &scenario.names))
+    }
+}

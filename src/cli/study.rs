@@ -1,0 +1,95 @@
+//! The user's inputs, opened once and resolved for each variant.
+
+use super::flags::ScenarioFlags;
+use super::shell::CommandLine;
+use super::{Failure, console};
+use crate::input::{InputError, Override, Request, Resolved, Source, suggest};
+
+pub struct Study {
+    pub source: Source,
+    flags: ScenarioFlags,
+}
+
+/// Changes to the scenario as written. They apply in this order: the named variant, `--set`, the varied keys.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    pub variant: Option<String>,
+    pub sets: Vec<Override>,
+}
+
+impl Study {
+    pub fn open(flags: &ScenarioFlags) -> Result<Study, Failure> {
+        let request = Request {
+            scenario: flags.scenario.clone(),
+            files: flags.files.clone(),
+            trace: flags.trace.clone(),
+            sets: flags.sets.clone(),
+            stockouts: flags.stockouts.clone(),
+            seed: flags.seed,
+            until: flags.until.clone(),
+        };
+        Ok(Study { source: Source::open(&request)?, flags: flags.clone() })
+    }
+
+    /// The files that were read, as shown.
+    pub fn inputs(&self) -> Vec<String> {
+        self.source.inputs().iter().map(|path| path.display().to_string()).collect()
+    }
+
+    /// The user's `--set` flags, on top of that variant.
+    pub fn changes(&self, variant: Option<&str>) -> Changes {
+        Changes { variant: variant.map(str::to_owned), sets: self.flags.sets.clone() }
+    }
+
+    /// As one row of a comparison. There a `--set` belongs to the baseline, so a key that is varied replaces it.
+    pub fn varied(&self, variant: Option<&str>, varied: Vec<Override>) -> Result<Changes, InputError> {
+        let mut changes = self.changes(variant);
+        let own = self.variant(variant)?;
+        changes.sets.retain(|set| own.iter().chain(&varied).all(|each| each.key != set.key));
+        changes.sets.extend(varied);
+        Ok(changes)
+    }
+
+    pub fn overrides(&self, changes: &Changes) -> Result<Vec<Override>, InputError> {
+        Ok([self.variant(changes.variant.as_deref())?, &changes.sets].concat())
+    }
+
+    /// Gives no warnings, since threads would give them in any order.
+    pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
+        self.source.resolve(&self.overrides(changes)?)
+    }
+
+    /// For a command that runs one scenario; gives its warnings.
+    pub fn resolve_one(&self, variant: Option<&str>) -> Result<Resolved, InputError> {
+        let resolved = self.resolve(&self.changes(variant))?;
+        resolved.warnings.iter().for_each(console::warn);
+        Ok(resolved)
+    }
+
+    /// The subcommand on these inputs with those changes, less any `--seed`.
+    pub fn command_line(&self, subcommand: &str, changes: &Changes) -> CommandLine {
+        let flags = &self.flags;
+        CommandLine::new(subcommand)
+            .paths(&flags.scenario)
+            .options("-f", flags.files.iter().map(|path| path.display()))
+            .options("--trace", flags.trace.iter().map(|path| path.display()))
+            .options("--stockout", &flags.stockouts)
+            .options("--until", &flags.until)
+            .options("--variant", &changes.variant)
+            .options("--set", &changes.sets)
+    }
+
+    fn variant(&self, name: Option<&str>) -> Result<&[Override], InputError> {
+        let variants = self.source.variants();
+        match (name, variants.iter().find(|(each, _)| Some(each.as_str()) == name)) {
+            (_, Some((_, overrides))) => Ok(overrides),
+            (None | Some(BASELINE), None) => Ok(&[]),
+            (Some(name), None) => {
+                Err(suggest::unknown("variant", name, variants.iter().map(|(name, _)| name.as_str()).chain([BASELINE])))
+            }
+        }
+    }
+}
+
+/// What the scenario as written is called among its variants.
+pub const BASELINE: &str = "baseline";

@@ -1,0 +1,111 @@
+//! One varied key: `--vary KEY=A,B`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::input::{InputError, Override, quoted};
+use crate::model::{Settings, Worded};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Axis {
+    pub key: String,
+    /// YAML text, each once; never empty.
+    pub values: Vec<String>,
+}
+
+impl Axis {
+    pub fn new(key: &str, values: &[impl AsRef<str>]) -> Axis {
+        let mut seen = std::collections::BTreeSet::new();
+        let distinct = values.iter().map(AsRef::as_ref).filter(|&value| seen.insert(value));
+        Axis { key: key.to_owned(), values: distinct.map(str::to_owned).collect() }
+    }
+
+    pub fn set(&self, value: usize) -> Override {
+        Override { key: self.key.clone(), value: self.values[value].clone() }
+    }
+
+    /// The value that the key has in these settings, if it is a `waitForPodsReady` field.
+    pub fn value_in(&self, settings: &Settings) -> Option<String> {
+        let Some(pods_ready) = settings.pods_ready else {
+            return (self.key == "waitForPodsReady").then(|| "off".into());
+        };
+        let is_field = !self.key.contains('.') || self.key.contains("waitForPodsReady.");
+        Some(match self.key.rsplit('.').next().filter(|_| is_field)? {
+            "timestamp" => pods_ready.timestamp.word().into(),
+            "timeout" => pods_ready.timeout.to_string(),
+            "blockAdmission" => pods_ready.block_admission.to_string(),
+            "backoffLimitCount" => pods_ready.backoff_limit.map_or("none".into(), |limit| limit.to_string()),
+            "backoffBaseSeconds" => pods_ready.backoff.base.seconds().to_string(),
+            _ => return None,
+        })
+    }
+
+    pub fn check_distinct(axes: &[Axis]) -> Result<(), InputError> {
+        match axes.iter().enumerate().find(|&(index, axis)| axes[..index].iter().any(|each| each.key == axis.key)) {
+            Some((_, axis)) => Err(InputError::new(format!("{} is varied twice", quoted(&axis.key)))
+                .fix("give all its values in one --vary, with commas between them")),
+            None => Ok(()),
+        }
+    }
+
+    /// The error for a key whose values all give the same simulation.
+    pub fn has_no_effect(&self) -> InputError {
+        InputError::new(format!(
+            "varying {} changes nothing that is simulated, so it would read as a tie",
+            quoted(&self.key)
+        ))
+        .fix("check that its values differ, that the release has it, and that some workload uses it")
+    }
+}
+
+impl FromStr for Axis {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Axis, String> {
+        let Override { key, value } = text.parse().map_err(|_| "write KEY=A,B, such as timeout=5m,10m")?;
+        let values = split_values(&value);
+        if key.is_empty() || values.contains(&"") {
+            return Err("the key or a value is empty; write KEY=A,B, with `none` for no value".into());
+        }
+        Ok(Axis::new(&key, &values))
+    }
+}
+
+impl fmt::Display for Axis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.key, self.values.join(","))
+    }
+}
+
+/// Splits at the commas that are in no list, map or quotes.
+fn split_values(text: &str) -> Vec<&str> {
+    let (mut depth, mut quote) = (0usize, None);
+    let is_separator = |each: char| {
+        match (quote, each) {
+            (Some(open), _) if open == each => quote = None,
+            (Some(_), _) => {}
+            (None, '"' | '\'') => quote = Some(each),
+            (None, '[' | '{') => depth += 1,
+            (None, ']' | '}') => depth = depth.saturating_sub(1),
+            (None, _) => return each == ',' && depth == 0,
+        }
+        false
+    };
+    text.split(is_separator).map(str::trim).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comma_inside_a_value_does_not_split_it() {
+        let axis: Axis = "defaults.startup=1m, {uniform: [1s, 2s]},'a,b',1m".parse().unwrap();
+        assert_eq!(axis.values, ["1m", "{uniform: [1s, 2s]}", "'a,b'"]);
+    }
+
+    #[test]
+    fn empty_parts_are_refused() {
+        assert!(["timeout", "timeout=", "=1,2", "timeout=1m,,2m"].iter().all(|text| text.parse::<Axis>().is_err()));
+    }
+}

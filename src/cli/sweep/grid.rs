@@ -1,0 +1,70 @@
+//! The variants of a comparison: every varied key crossed with the others, and with the named variants.
+
+use super::Axis;
+use crate::cli::study::{BASELINE, Changes, Study};
+use crate::input::{InputError, limits};
+
+pub struct Grid {
+    pub axes: Vec<Axis>,
+    pub cells: Vec<Cell>,
+}
+
+pub struct Cell {
+    pub name: String,
+    /// An index into each axis's values.
+    pub values: Vec<usize>,
+    pub changes: Changes,
+}
+
+impl Grid {
+    /// `vary` adds to the scenario's own `compare` keys, and replaces any of the same name.
+    pub fn new(study: &Study, vary: &[Axis]) -> Result<Grid, InputError> {
+        Axis::check_distinct(vary)?;
+        let written = study.source.compare().iter().filter(|(key, _)| vary.iter().all(|axis| axis.key != *key));
+        let mut axes: Vec<Axis> = written.map(|(key, values)| Axis::new(key, values)).chain(vary.to_vec()).collect();
+        let named = study.source.variants();
+        if axes.is_empty() && named.is_empty() {
+            axes = vec![
+                Axis::new("timestamp", &["Eviction", "Creation"]),
+                Axis::new("backoffLimitCount", &["none", "1", "3"]),
+            ];
+        }
+        let per_name = axes.iter().fold(1usize, |count, axis| count.saturating_mul(axis.values.len()));
+        limits::VARIANTS
+            .check(per_name.saturating_mul(1 + named.len()))
+            .map_err(|error| error.fix("vary fewer keys or values, or search them with `kueue-sim tune`"))?;
+        let as_written = (!axes.is_empty()).then_some(None);
+        let names = as_written.into_iter().chain(named.iter().map(|(name, _)| Some(name.as_str())));
+        let cells = names.flat_map(|name| (0..per_name).map(move |index| (name, index)));
+        let cells = cells.map(|(name, index)| Cell::new(study, &axes, name, index)).collect::<Result<_, _>>()?;
+        Ok(Grid { axes, cells })
+    }
+
+    /// Each pair of cells that differ in that axis alone, one of them at its first value.
+    pub fn pairs_along(&self, axis: usize) -> impl Iterator<Item = (usize, usize)> {
+        let stride: usize = self.axes[axis + 1..].iter().map(|axis| axis.values.len()).product();
+        let moved = self.cells.iter().enumerate().filter(move |(_, cell)| cell.values[axis] > 0);
+        moved.map(move |(index, cell)| (index - stride * cell.values[axis], index))
+    }
+
+    pub fn values_of(&self, cell: &Cell) -> Vec<String> {
+        self.axes.iter().zip(&cell.values).map(|(axis, &value)| axis.values[value].clone()).collect()
+    }
+}
+
+impl Cell {
+    /// The last axis moves fastest.
+    fn new(study: &Study, axes: &[Axis], variant: Option<&str>, mut index: usize) -> Result<Cell, InputError> {
+        let mut values = vec![0; axes.len()];
+        for (value, axis) in values.iter_mut().zip(axes).rev() {
+            (*value, index) = (index % axis.values.len(), index / axis.values.len());
+        }
+        let sets: Vec<_> = axes.iter().zip(&values).map(|(axis, &value)| axis.set(value)).collect();
+        let settings = sets.iter().map(ToString::to_string);
+        let mut name = variant.map(str::to_owned).into_iter().chain(settings).collect::<Vec<_>>().join(" ");
+        if name == BASELINE {
+            name += " (variant)";
+        }
+        Ok(Cell { name, values, changes: study.varied(variant, sets)? })
+    }
+}

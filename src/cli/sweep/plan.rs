@@ -1,0 +1,207 @@
+//! From the user's wishes to a sweep that is known to be sound, before anything runs.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::grid::{Cell, Grid};
+use super::{Axis, RUNS, is_random};
+use crate::analysis::compare::{Roster, RunResult, Sweep, Variant};
+use crate::analysis::findings::Findings;
+use crate::analysis::metrics::{Metrics, ranked_resources};
+use crate::analysis::samples::Sampler;
+use crate::cli::Failure;
+use crate::cli::study::{BASELINE, Changes, Study};
+use crate::input::limits::Limit;
+use crate::input::{InputError, Resolved, Warning};
+use crate::model::{Scenario, Settings};
+use crate::output::words;
+use crate::sim;
+
+/// Resolved scenarios are kept for all their seeds while they hold no more workloads than this together.
+const KEPT_WORKLOADS: usize = 4_000_000;
+
+const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-differences.csv" };
+
+pub struct Wishes<'a> {
+    pub vary: &'a [Axis],
+    pub seeds: Option<u32>,
+    pub summary_only: bool,
+}
+
+pub struct Plan<'a> {
+    pub sweep: Sweep,
+    study: &'a Study,
+    /// By variant.
+    candidates: Vec<Candidate>,
+}
+
+/// A variant that resolves.
+struct Candidate {
+    changes: Changes,
+    kept: Option<Scenario>,
+    settings: Settings,
+    warnings: Vec<Warning>,
+    resources: Vec<String>,
+    is_baseline: bool,
+}
+
+impl Candidate {
+    fn new(changes: Changes, resolved: Resolved, is_baseline: bool, keep: bool) -> Candidate {
+        let Resolved { scenario, warnings, .. } = resolved;
+        let resources =
+            ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
+        let settings = scenario.settings.clone();
+        Candidate { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
+    }
+
+    fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, InputError> {
+        match &self.kept {
+            Some(scenario) => Ok(Cow::Borrowed(scenario)),
+            None => Ok(Cow::Owned(study.resolve(&self.changes)?.scenario)),
+        }
+    }
+
+    fn variant(&self, study: &Study, name: &str, values: Vec<String>, baseline: &Settings) -> Variant {
+        Variant {
+            name: name.to_owned(),
+            values,
+            rerun: study.command_line("run", &self.changes).to_string(),
+            release: self.settings.release,
+            changes_pods_ready: self.settings.pods_ready != baseline.pods_ready,
+        }
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// Uses the rayon pool that it is called in.
+    pub fn new(study: &'a Study, wishes: &Wishes) -> Result<Plan<'a>, InputError> {
+        let grid = Grid::new(study, wishes.vary)?;
+        let as_written = study.changes(None);
+        let resolved = study.resolve(&as_written)?;
+        let (roster, cells) =
+            rayon::join(|| Roster::of(&resolved.scenario), || resolve_cells(study, &grid, &resolved.scenario));
+        let cells = cells?;
+        check_axes(study, &grid, &cells)?;
+
+        let first_seed = resolved.scenario.seed;
+        let baseline = Candidate::new(as_written, resolved, true, true);
+        let all = || std::iter::once(&baseline).chain(&cells);
+        let mut resources = distinct(all().flat_map(|each| each.resources.clone()));
+        resources.extend(resources.is_empty().then(|| "cpu".to_owned()));
+        let twins = grid.cells.iter().zip(&cells).filter(|(_, each)| each.is_baseline).map(|(cell, _)| cell);
+        let sweep = Sweep {
+            name: study.source.name().to_owned(),
+            description: study.source.description().map(str::to_owned),
+            inputs: study.inputs(),
+            command: String::new(),
+            keys: grid.axes.iter().map(|axis| axis.key.clone()).collect(),
+            variants: variants(study, &grid, &baseline, &cells),
+            same_as_baseline: twins
+                .filter(|cell| cell.changes.variant.is_some())
+                .map(|cell| cell.name.clone())
+                .collect(),
+            first_seed,
+            seeds: 1,
+            exact: false,
+            summary_only: wishes.summary_only,
+            resources,
+            roster,
+            warnings: distinct(all().flat_map(|each| &each.warnings).map(Warning::to_string)),
+        };
+        let candidates = std::iter::once(baseline).chain(cells.into_iter().filter(|cell| !cell.is_baseline)).collect();
+        Plan { sweep, study, candidates }.with_seeds(wishes)
+    }
+
+    pub fn scenario(&self, variant: usize) -> Result<Cow<'_, Scenario>, InputError> {
+        self.candidates[variant].scenario(self.study)
+    }
+
+    /// Simulates the sweep's run of that index.
+    pub fn run(&self, index: usize) -> Result<RunResult, Failure> {
+        let (variant, seed) = self.sweep.run(index);
+        let scenario = self.scenario(variant)?;
+        let is_drawn = index == variant && !self.sweep.summary_only;
+        let mut sampler = is_drawn.then(|| Sampler::new(&scenario));
+        let mut sinks = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler.as_mut());
+        let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {
+            let name = words::printable(&self.sweep.variants[variant].name);
+            Failure::input(format!("{name}, seed {seed}: {}", Failure::halted(&halt, &scenario.names)))
+        })?;
+        let ((metrics, findings), _) = sinks;
+        let mut result = RunResult::of(&metrics.finish(ending), &self.sweep, index);
+        result.findings = findings.finish(&ending);
+        result.samples = sampler.map(|sampler| sampler.finish(&ending));
+        Ok(result)
+    }
+
+    fn with_seeds(mut self, wishes: &Wishes) -> Result<Plan<'a>, InputError> {
+        let (variants, workloads) = (self.candidates.len(), self.sweep.roster.len());
+        if !wishes.summary_only {
+            DIFFERENCE_ROWS.check((variants - 1) * workloads).map_err(|error| error.fix("add --summary-only"))?;
+        }
+        let has_luck = |variant| self.scenario(variant).map_or(true, |scenario| is_random(&scenario));
+        let exact = wishes.seeds.is_none_or(|seeds| seeds == 1) && !(0..variants).into_par_iter().any(has_luck);
+        let seeds = wishes.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
+        RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.fix("use fewer --seeds or variants"))?;
+        let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", wishes.vary);
+        let command = command.option("--seed", self.sweep.first_seed).option("--seeds", seeds);
+        self.sweep = Sweep { exact, seeds, command: command.to_string(), ..self.sweep };
+        Ok(self)
+    }
+}
+
+/// A larger trace averages out more luck in each run, and each run costs more.
+fn default_seeds(workloads: usize) -> usize {
+    match workloads {
+        ..=5000 => 20,
+        ..=50_000 => 10,
+        _ => 5,
+    }
+}
+
+fn resolve_cells(study: &Study, grid: &Grid, baseline: &Scenario) -> Result<Vec<Candidate>, InputError> {
+    let kept = KEPT_WORKLOADS / baseline.workloads.len().max(1000);
+    let resolve = |(index, cell): (usize, &Cell)| {
+        let resolved = study.resolve(&cell.changes)?;
+        if resolved.scenario.seed != baseline.seed {
+            let error = InputError::new("a variant may not change `seed`: all must meet the same luck");
+            return Err(error.fix("use --seeds N for more seeds, and --seed N for the first"));
+        }
+        let is_baseline = resolved.scenario == *baseline;
+        Ok(Candidate::new(cell.changes.clone(), resolved, is_baseline, index < kept))
+    };
+    // Collected first, so that the error is that of the first cell and not of the fastest thread.
+    grid.cells.par_iter().enumerate().map(resolve).collect::<Vec<_>>().into_iter().collect()
+}
+
+fn check_axes(study: &Study, grid: &Grid, cells: &[Candidate]) -> Result<(), InputError> {
+    let differ = |(a, b): (usize, usize)| match (cells[a].scenario(study), cells[b].scenario(study)) {
+        (Ok(a), Ok(b)) => a != b,
+        _ => true,
+    };
+    let is_idle = |&(index, axis): &(usize, &Axis)| match axis.values.len() {
+        1 => cells.iter().all(|cell| cell.is_baseline),
+        _ => !grid.pairs_along(index).any(differ),
+    };
+    grid.axes.iter().enumerate().find(is_idle).map_or(Ok(()), |(_, axis)| Err(axis.has_no_effect()))
+}
+
+/// The baseline takes the values of the cell that equals it, and that cell goes.
+fn variants(study: &Study, grid: &Grid, baseline: &Candidate, cells: &[Candidate]) -> Vec<Variant> {
+    let (twins, others): (Vec<_>, Vec<_>) = grid.cells.iter().zip(cells).partition(|(_, each)| each.is_baseline);
+    let values = match twins.first() {
+        Some((cell, _)) => grid.values_of(cell),
+        None => grid.axes.iter().map(|axis| axis.value_in(&baseline.settings).unwrap_or_default()).collect(),
+    };
+    let others =
+        others.iter().map(|(cell, each)| each.variant(study, &cell.name, grid.values_of(cell), &baseline.settings));
+    std::iter::once(baseline.variant(study, BASELINE, values, &baseline.settings)).chain(others).collect()
+}
+
+/// In the order of first appearance.
+fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    texts.filter(|text| seen.insert(text.clone())).collect()
+}

@@ -1,0 +1,164 @@
+//! A part of a sweep, stored for `merge`.
+//!
+//! The file is JSON lines: a stamp, the sweep, then this shard's runs in order. Each line after the stamp is
+//! `[checksum, value]`.
+
+use std::fmt::{self, Write as _};
+use std::fs::File;
+use std::hash::Hasher;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Plan, RUNS};
+use crate::analysis::compare::{Sweep, Variant};
+use crate::input::{InputError, Place, text};
+use crate::model::Luck;
+
+pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
+const FORMAT: &str = "kueue-sim shard";
+const FORMAT_VERSION: u32 = 1;
+
+/// `I/N`, counted from zero as an Indexed Job does. It takes runs I, I + N, I + 2N and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub fn file_name(self) -> String {
+        format!("shard-{}-of-{}.jsonl", self.index, self.count)
+    }
+
+    pub fn runs(self, sweep: &Sweep) -> Vec<usize> {
+        (self.index..sweep.runs()).step_by(self.count).collect()
+    }
+
+    fn is_valid(self) -> bool {
+        self.index < self.count && RUNS.check(self.count).is_ok()
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Shard, String> {
+        let parts = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let (index, count) = parts.ok_or("write I/N, such as 0/4")?;
+        RUNS.check(count).map_err(|error| error.to_string())?;
+        let shard = Some(Shard { index, count }).filter(|shard| shard.is_valid());
+        shard.ok_or_else(|| "shards are counted from 0, so I must be below N: four are 0/4, 1/4, 2/4 and 3/4".into())
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+/// The first line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stamp {
+    format: String,
+    format_version: u32,
+    version: String,
+    pub shard: Shard,
+    /// Of all that decides the results. Paths do not, so shards may be run from different folders.
+    pub fingerprint: String,
+}
+
+pub fn write_head(out: &mut dyn Write, shard: Shard, sweep: &Sweep, fingerprint: String) -> io::Result<()> {
+    let version = env!("CARGO_PKG_VERSION").into();
+    let stamp = Stamp { format: FORMAT.into(), format_version: FORMAT_VERSION, version, shard, fingerprint };
+    writeln!(out, "{}", serde_json::to_string(&stamp)?)?;
+    out.write_all(line(sweep)?.as_bytes())
+}
+
+pub fn line(value: &impl Serialize) -> io::Result<String> {
+    let json = serde_json::to_string(value)?;
+    Ok(format!("[\"{}\",{json}]\n", checksum(&json)))
+}
+
+fn checksum(text: &str) -> String {
+    format!("{:016x}", Luck::of(text).0)
+}
+
+/// Uses the rayon pool that it is called in.
+pub fn fingerprint(plan: &Plan) -> Result<String, InputError> {
+    /// Hashes text as it is written: a million workloads make a lot of it.
+    struct Digest(std::hash::DefaultHasher);
+
+    impl fmt::Write for Digest {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.write(text.as_bytes());
+            Ok(())
+        }
+    }
+
+    let sweep = &plan.sweep;
+    let of_variant = |(index, variant): (usize, &Variant)| {
+        let mut digest = Digest(Default::default());
+        let _never_fails = write!(digest, "{:?}", (&variant.name, &variant.values, plan.scenario(index)?));
+        Ok(digest.0.finish())
+    };
+    let variants: Vec<u64> =
+        sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, InputError>>()?;
+    Ok(checksum(&format!("{:?}", (variants, &sweep.keys, sweep.first_seed, sweep.seeds, sweep.summary_only))))
+}
+
+/// Opens its file anew for each line, since there may be more shards than a process can hold open.
+pub struct ShardReader {
+    pub path: PathBuf,
+    pub stamp: Stamp,
+    offset: u64,
+}
+
+impl ShardReader {
+    pub fn open(path: &Path) -> Result<ShardReader, InputError> {
+        const LONGEST_STAMP: u64 = 1024;
+        let place = Place::file(path);
+        let first = read_line(path, 0, LONGEST_STAMP)?;
+        let stamp = serde_json::from_slice::<Stamp>(&first)
+            .ok()
+            .filter(|stamp| stamp.format == FORMAT && stamp.shard.is_valid());
+        let stamp = stamp
+            .ok_or_else(|| place.error("this is not a shard").fix("give the files that `compare --shard` wrote"))?;
+        if (stamp.version.as_str(), stamp.format_version) != (env!("CARGO_PKG_VERSION"), FORMAT_VERSION) {
+            let error = place.error(format!("this shard is from kueue-sim {}", stamp.version.escape_debug()));
+            return Err(error.fix("run the shards and `merge` with one version"));
+        }
+        Ok(ShardReader { path: path.to_owned(), stamp, offset: first.len() as u64 })
+    }
+
+    /// The value on the next line.
+    pub fn read<T: DeserializeOwned>(&mut self) -> Result<T, InputError> {
+        let line = read_line(&self.path, self.offset, u64::MAX)?;
+        self.offset += line.len() as u64;
+        let parts = str::from_utf8(&line)
+            .ok()
+            .and_then(|line| line.trim_end().strip_prefix("[\"")?.strip_suffix(']')?.split_once("\","));
+        let value =
+            parts.filter(|&(sum, json)| sum == checksum(json)).and_then(|(_, json)| serde_json::from_str(json).ok());
+        value.ok_or_else(|| {
+            let error = Place::file(&self.path).error("this shard is cut short or damaged");
+            error.fix(format!("run `compare --shard {}` again", self.stamp.shard))
+        })
+    }
+}
+
+fn read_line(path: &Path, offset: u64, longest: u64) -> Result<Vec<u8>, InputError> {
+    let read = || {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        let mut line = Vec::new();
+        BufReader::new(io::Read::take(file, longest)).read_until(b'\n', &mut line)?;
+        Ok(line)
+    };
+    read().map_err(|error| text::unreadable(path, &error))
+}

@@ -1,0 +1,83 @@
+//! `tune`.
+
+use std::collections::BTreeMap;
+
+use crate::support::{Row, Sandbox, figure, flaky_backlog, one_queue};
+
+const KEYS: [&str; 4] = ["timestamp", "timeout", "backoffLimitCount", "backoffBaseSeconds"];
+
+fn setting(row: &Row) -> [String; 4] {
+    KEYS.map(|key| row[key].clone())
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The truth comes from trying every setting on 20 seeds that `tune` never sees.
+#[test]
+fn finds_a_setting_as_good_as_the_best_in_a_fraction_of_the_runs() {
+    let sandbox = flaky_backlog();
+    let space = "--vary timestamp=Eviction,Creation --vary timeout=20m,10m,5m,3m,2m,1m \
+                 --vary backoffLimitCount=none,2,1 --vary backoffBaseSeconds=10,60,300";
+    let aim = "--minimize turnaround_mean --require 'deactivated_sound<=0'";
+    sandbox.run(&format!("tune s.yaml {space} {aim} --budget 200 --out t")).exits(0).prints("runner-up");
+    let tried = sandbox.csv("t/tuning.csv");
+    assert!(tried.iter().map(|row| figure(row, "search_seeds") + figure(row, "fresh_seeds")).sum::<f64>() <= 200.0);
+
+    sandbox.run(&format!("compare s.yaml {space} --seed 1000 --seeds 20 --summary-only --out all")).exits(0);
+    let runs = sandbox.csv("all/runs.csv");
+    assert_eq!(runs.len(), 2160);
+    let mut goals: BTreeMap<_, Vec<f64>> = BTreeMap::new();
+    for run in runs.iter().filter(|run| run["deactivated_sound"] == "0") {
+        goals.entry(setting(run)).or_default().push(figure(run, "turnaround_mean"));
+    }
+    goals.retain(|_, values| values.len() == 20);
+    let best = goals.values().min_by(|a, b| mean(a).total_cmp(&mean(b))).unwrap();
+    let gaps: Vec<f64> = goals[&setting(&tried[0])].iter().zip(best).map(|(pick, best)| pick - best).collect();
+    let variance = gaps.iter().map(|gap| (gap - mean(&gaps)).powi(2)).sum::<f64>() / 19.0;
+    assert!(mean(&gaps) <= 2.093 * (variance / 20.0).sqrt(), "{:?} is {} s behind", setting(&tried[0]), mean(&gaps));
+}
+
+#[test]
+fn the_printed_configuration_gives_the_picks_figures() {
+    let sandbox = flaky_backlog();
+    let output = sandbox.run("tune s.yaml --budget 60 --out t").exits(0).prints("kind: Configuration");
+    sandbox.run(output.stdout.lines().last().unwrap().trim().strip_prefix("kueue-sim ").unwrap()).exits(0);
+    sandbox.write("bare.yaml", sandbox.read("s.yaml").replace("kueue: {waitForPodsReady: {timeout: 10m}}", ""));
+    sandbox.run("run bare.yaml -f t/kueue-config.yaml").exits(0);
+    assert_eq!(sandbox.read("results/bare/timeline.csv"), sandbox.read("results/s/timeline.csv"));
+}
+
+#[test]
+fn says_when_nothing_meets_the_constraints_and_shows_the_nearest() {
+    let sandbox = flaky_backlog();
+    let output = sandbox.run("tune s.yaml --require 'wait_p95<=1s' --budget 40 --out t").exits(0);
+    assert!(!output.prints("meets the constraints. The nearest is").stdout.contains("Configuration"));
+    assert!(sandbox.csv("t/tuning.csv").iter().all(|row| row["meets_constraints"] == "false"));
+}
+
+#[test]
+fn the_goal_may_be_a_varied_key() {
+    let rest = "defaults: {requests: {cpu: 2}, runtime: 1h}\nworkloads: [{submit: 0s}, {submit: 2s}, {submit: 4s}]";
+    let sandbox = Sandbox::with("s.yaml", one_queue(2) + rest);
+    let key = "ClusterQueue/main.quota[default][cpu]";
+    let command = format!("tune s.yaml --vary '{key}=16,8,7,6,5,4' --minimize '{key}' --require 'wait_max<=1m'");
+    sandbox.run(&command).exits(0).prints(&format!("The pick is {key}=6.")).prints("in 7 runs");
+}
+
+#[test]
+fn the_pick_does_not_depend_on_the_number_of_jobs() {
+    let sandbox = flaky_backlog();
+    let printed = |jobs| sandbox.run(&format!("tune s.yaml --budget 50 --jobs {jobs} --out {jobs}")).exits(0).stdout;
+    assert_eq!(printed(1), printed(3));
+    assert_eq!(sandbox.files("1"), sandbox.files("3"));
+}
+
+#[test]
+fn a_slip_in_the_aim_gets_its_fix() {
+    let sandbox = flaky_backlog();
+    sandbox.run("tune s.yaml --minimize wait_p59").exits(2).complains("wait_p95");
+    sandbox.run("tune s.yaml --require wait_p95=1h").exits(2).complains("in quotes");
+    sandbox.run("tune s.yaml --require 'utilization>=80'").exits(2).complains("80%");
+}
