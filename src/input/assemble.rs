@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::document::Node;
 use super::files::Files;
-use super::manifest::{Identity, Manifests, jobs, nodes};
+use super::manifest::{self, Identity, Manifests, jobs, nodes};
 use super::overrides::{self, Change, PODS_READY, Stage};
 use super::resolve::release::ReleaseName;
 use super::resolve::{self, Scope, assume, with_defaults};
@@ -53,7 +53,10 @@ impl Assembly {
 
     /// Each replaces those before it: the trace's objects, the scenario's, each `-f`, and `--set manifests`.
     fn gather(&mut self, extra: &[Node], files: &Files, changes: &[Change]) -> Result<Manifests, InputError> {
-        let read = |value: &Node| Manifests::of(&files.documents(value)?);
+        let read = |value: &Node| {
+            manifest::check_distinct(value.items())?;
+            Manifests::of(&files.documents(value)?)
+        };
         let mut own = self.document.remove("manifests").as_ref().map(read).transpose()?.unwrap_or_default();
         if let Some(written) = self.document.remove("kueue") {
             own_configuration(&mut own, &written, files)?;

@@ -12,6 +12,7 @@ pub const FILE_BYTES: Limit = Limit { most: 2 << 30, of: "bytes in a file" };
 pub const UNPACKED_BYTES: Limit = Limit { most: 2 << 30, of: "bytes in an unpacked file" };
 pub const DOCUMENT_BYTES: Limit = Limit { most: 256 << 20, of: "bytes in a scenario or manifest" };
 pub const NESTING: Limit = Limit { most: 64, of: "levels of nesting" };
+pub const VALUES: Limit = Limit { most: 30_000_000, of: "keys and values in a scenario or manifest" };
 pub const ALIASED_VALUES: Limit = Limit { most: 5_000_000, of: "values repeated by YAML aliases" };
 pub const FOLDER_FILES: Limit = Limit { most: 100_000, of: "entries in a folder of manifests" };
 pub const COHORT_DEPTH: Limit = Limit { most: 100, of: "levels in a cohort tree" };

@@ -51,6 +51,7 @@ struct Builder<'a> {
     origin: &'a Place,
     counts_lines: bool,
     anchors: FxHashMap<usize, Node>,
+    values: u64,
     aliased: u64,
     keys: FxHashSet<Arc<str>>,
 }
@@ -58,7 +59,15 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn new(text: &'a str, origin: &'a Place, counts_lines: bool) -> Self {
         let events = Parser::new_from_str_with_options(text, yaml::options! { emit_comments: false });
-        Builder { events, origin, counts_lines, anchors: FxHashMap::default(), aliased: 0, keys: FxHashSet::default() }
+        Builder {
+            events,
+            origin,
+            counts_lines,
+            anchors: FxHashMap::default(),
+            values: 0,
+            aliased: 0,
+            keys: FxHashSet::default(),
+        }
     }
 
     fn documents(mut self) -> Result<Vec<Node>, InputError> {
@@ -96,7 +105,8 @@ impl<'a> Builder<'a> {
     /// `None` at the end of a list or a map.
     fn node(&mut self, depth: u64) -> Result<Option<Node>, InputError> {
         let Some((event, place)) = self.next()? else { return Ok(None) };
-        limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
+        self.values += 1;
+        limits::NESTING.check(depth).and(limits::VALUES.check(self.values)).map_err(|error| error.at(&place))?;
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {

@@ -39,6 +39,17 @@ pub fn applied(document: &Node) -> impl Iterator<Item = &Node> {
     document.items_at("events").iter().flat_map(|event| event.items_at("apply"))
 }
 
+/// Files may share an object, but one that a list spells out twice is a slip.
+pub fn check_distinct(written: &[Node]) -> Result<(), InputError> {
+    let mut seen = BTreeMap::new();
+    for (identity, object) in written.iter().filter_map(|object| Some((Identity::of(object).ok()?, object))) {
+        if let Some(first) = seen.insert(identity.clone(), &object.place) {
+            return Err(object.error(format!("{identity} is given twice; the first is at {first}")).fix("keep one"));
+        }
+    }
+    Ok(())
+}
+
 impl Manifests {
     /// Documents that belong together, so that an object may be repeated only if it is the same.
     pub fn of(documents: &[Node]) -> Result<Manifests, InputError> {
@@ -84,7 +95,7 @@ impl Manifests {
 
     fn add(&mut self, document: &Node) -> Result<(), InputError> {
         let kind = document.text_at("kind").unwrap_or_default();
-        if document.is_list() || kind.ends_with("List") {
+        if document.is_list() || (kind.ends_with("List") && document.get("items").is_some()) {
             return self.add_list(document, kind.trim_end_matches("List"));
         }
         if !document.is_map() {

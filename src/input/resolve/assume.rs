@@ -67,6 +67,9 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
         ));
     }
     let place = Place::named("the assumed queues");
+    if document.find("defaults.queue").is_none() {
+        *document.entry("defaults").entry("queue") = Node::string(MAIN, &place);
+    }
     document.entry("manifests").extend(added.iter().map(|object| Node::from_json(object, &place)));
     Ok(Some(warning))
 }

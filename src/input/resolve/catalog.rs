@@ -74,8 +74,7 @@ pub struct Catalog {
     queues_named: FxHashMap<String, Vec<LocalQueueId>>,
     /// Every object that exists at some time.
     pub defined: BTreeSet<Identity>,
-    /// Of the namespaces that have an object.
-    pub namespace_labels: BTreeMap<String, LabelMap>,
+    pub namespace_labels: Table<NamespaceId, Labels>,
     pub priorities: BTreeMap<String, i32>,
     /// That of the PriorityClass with `globalDefault`, or 0.
     pub default_priority: i32,

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::objects::NAME_LABEL;
 use super::quota::{FairWeight, QuotaGroup};
 use super::{Resolver, rejected};
 use crate::input::document::{At, Node};
@@ -14,8 +15,6 @@ use crate::model::{
     CheckId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorPreference, Fungibility, NamespaceId, NodeWishes,
     Preemption, PreemptionPolicy, QueueingStrategy, StopPolicy, WhenCan, Worded,
 };
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Fields that only one version has: that version, the field, and what the other version has for it.
 const RENAMED: [(Api, &str, &str); 3] = [
@@ -142,23 +141,14 @@ impl Resolver<'_> {
         let test =
             NodeWishes { selector: self.names.labels(&selector.match_labels), affinity, tolerations: Vec::new() };
         self.note_unknown_labels(identity, selector);
-        let all = self.names.namespaces.table();
-        if selector.match_labels.is_empty() && selector.match_expressions.is_empty() {
-            return Ok(all.ids().collect());
-        }
-        let all = all.clone();
-        let matching = all.iter().filter(|&(_, name)| {
-            let mut labels = self.names.namespace_labels.get(name).cloned().unwrap_or_default();
-            labels.insert(NAME_LABEL.to_owned(), name.clone());
-            test.accept_node(&self.names.labels(&labels))
-        });
+        let matching = self.names.namespace_labels.iter().filter(|(_, labels)| test.accept_node(labels));
         Ok(matching.map(|(id, _)| id).collect())
     }
 
     fn note_unknown_labels(&mut self, identity: &Identity, selector: &At<Selector>) {
         let mut keys = selector.match_labels.keys().chain(selector.match_expressions.iter().map(|each| &each.key));
         let Some(key) = keys.find(|key| *key != NAME_LABEL) else { return };
-        let is_labelled = |name: &&String| self.names.namespace_labels.contains_key(*name) || self.is_elsewhere(name);
+        let is_labelled = |name: &&String| self.defined().contains(&Identity::new(Kind::Namespace, name));
         let Some(namespace) = self.names.namespaces.keys().find(|name| !is_labelled(name)) else { return };
         let message = format!(
             "{identity} selects namespaces by the label {}, but a namespace with no object, such as {}, has only its name \
@@ -167,10 +157,6 @@ impl Resolver<'_> {
             quoted(namespace)
         );
         self.warn(selector.place.warning(message).fix("add the output of `kubectl get namespaces -o json` with -f"));
-    }
-
-    fn is_elsewhere(&self, namespace: &str) -> bool {
-        matches!(self.scope, super::Scope::PartOf(set) if set.contains(&Identity::new(Kind::Namespace, namespace)))
     }
 
     fn checks(
@@ -190,19 +176,24 @@ impl Resolver<'_> {
         for (name, on_flavors) in plain.chain(rules.iter().map(|rule| (&rule.name, &rule.on_flavors[..]))) {
             self.refer(identity, Kind::AdmissionCheck, name, &name.place);
             let id = self.names.checks.id(&name[..]);
-            let flavors = on_flavors.iter().map(|flavor| self.own_flavor(flavor, quota)).collect::<Result<_, _>>()?;
+            let flavors = on_flavors.iter().map(|flavor| self.own_flavor(flavor, quota)).collect();
             checks.retain(|&(earlier, _)| earlier != id);
             checks.push((id, flavors));
         }
         Ok(checks)
     }
 
-    fn own_flavor(&self, name: &At<String>, quota: &CohortSpec) -> Result<FlavorId, InputError> {
-        let names = self.names.flavors.table();
+    /// Older releases stored a flavor that the queue lacks, so an export may have one.
+    fn own_flavor(&mut self, name: &At<String>, quota: &CohortSpec) -> FlavorId {
+        let flavor = self.names.flavors.id(&name[..]);
         let own = quota.groups.iter().flat_map(|group| &group.flavors).map(|&(id, _)| id);
-        own.clone().find(|&id| names[id] == name.value).ok_or_else(|| {
-            suggest::unknown("flavor of this ClusterQueue", name, own.map(|id| names[id].as_str())).at(&name.place)
-        })
+        if !own.clone().any(|id| id == flavor) {
+            let error = suggest::unknown("flavor", name, own.map(|id| self.names.flavors.table()[id].as_str()));
+            let message =
+                format!("the ClusterQueue has no flavor {}; Kueue 0.19 rejects that in a new one", quoted(name));
+            self.warn(InputError { message, ..error }.at(&name.place).into_warning());
+        }
+        flavor
     }
 }
 

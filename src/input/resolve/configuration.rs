@@ -79,12 +79,30 @@ impl Resolver<'_> {
             release,
             quirks: chosen.fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on)),
             pods_ready,
-            fair_sharing: fields.fair_sharing.map(|fields| fair_sharing(&fields, api)).transpose()?.flatten(),
+            fair_sharing: fields.fair_sharing.map(|fields| self.fair_sharing(&fields, api)).transpose()?.flatten(),
             admission_fair_sharing: usage.map(|fields| self.usage_sharing(&fields)).transpose()?,
             ignore_undeclared: charges.ignores_undeclared,
             gates: switches.of_scheduler(),
         };
         Ok(Configured { settings, charges, latency: latency(&switches) })
+    }
+
+    /// Queues are often exported without the Configuration that turns on what they ask for.
+    pub(super) fn note_idle_fields(&mut self, document: &Node, settings: &Settings) {
+        let first = |keys: &'static str, idle: &'static str| {
+            let queues =
+                document.items_at("manifests").iter().filter(|object| object.text_at("kind") != Some("LocalQueue"));
+            queues.filter_map(|object| object.find(keys)).find(|field| field.text() != Some(idle))
+        };
+        let weight = first("spec.fairSharing.weight", "1").filter(|_| settings.fair_sharing.is_none());
+        let mode = first("spec.admissionScope.admissionMode", "NoAdmissionFairSharing")
+            .filter(|_| settings.admission_fair_sharing.is_none());
+        for (field, section) in [(weight, "fairSharing"), (mode, "admissionFairSharing")] {
+            if let Some(field) = field.filter(|_| document.find("kueue.apiVersion").is_none()) {
+                let message = format!("this has no effect while Kueue's configuration has no `{section}`");
+                self.warn(field.place.warning(message).fix("if the cluster has it on, give its configuration with -f"));
+            }
+        }
     }
 
     fn release(&mut self, written: &Written) -> Release {
@@ -98,6 +116,23 @@ impl Resolver<'_> {
             Release::RECORDED
         )));
         release.0
+    }
+
+    fn fair_sharing(&mut self, fields: &At<FairSharing>, api: Api) -> Result<Option<Vec<FairStrategy>>, InputError> {
+        const FIX: &str = "write [LessThanOrEqualToFinalShare, LessThanInitialShare], or one of the two";
+        if !is_enabled(fields.enable.as_ref(), api)? {
+            return Ok(None);
+        }
+        let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
+        if strategies.len() > 1 && strategies != FAIR_STRATEGIES {
+            return Err(
+                rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").fix(FIX)
+            );
+        }
+        if strategies.is_empty() && api == Api::V1beta2 {
+            self.warn(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").fix(FIX));
+        }
+        Ok(Some(if strategies.is_empty() { FAIR_STRATEGIES.to_vec() } else { strategies }))
     }
 
     fn usage_sharing(&mut self, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, InputError> {
@@ -124,20 +159,6 @@ pub fn is_enabled(enable: Option<&At<bool>>, api: Api) -> Result<bool, InputErro
             .fix("take it out, or add `apiVersion: config.kueue.x-k8s.io/v1beta1`, whose defaults differ")),
         (Api::V1beta2, None) => Ok(true),
         (_, enable) => Ok(enable.is_some_and(|enable| enable.value)),
-    }
-}
-
-fn fair_sharing(fields: &At<FairSharing>, api: Api) -> Result<Option<Vec<FairStrategy>>, InputError> {
-    if !is_enabled(fields.enable.as_ref(), api)? {
-        return Ok(None);
-    }
-    let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
-    match strategies.len() {
-        0 if api != Api::V1beta2 => Ok(Some(FAIR_STRATEGIES.to_vec())),
-        1 => Ok(Some(strategies)),
-        _ if strategies == FAIR_STRATEGIES => Ok(Some(strategies)),
-        _ => Err(rejected(&fields.place, "`preemptionStrategies` is missing, or in an order that it does not allow")
-            .fix("write [LessThanOrEqualToFinalShare, LessThanInitialShare], or one of the two")),
     }
 }
 

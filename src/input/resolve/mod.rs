@@ -72,6 +72,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     let mut resolver =
         Resolver { scope, home: &document.place, names: Catalog::new(), warnings: Vec::new(), passed_over: Vec::new() };
     let configured = resolver.configuration(document, &written)?;
+    resolver.note_idle_fields(document, &configured.settings);
     resolver.survey(document)?;
     let objects = resolver.objects(document.items_at("manifests"))?;
     let pools = resolver.pools(written.nodes.as_deref().unwrap_or_default())?;

@@ -1,6 +1,6 @@
 //! Kueue's objects, and what they refer to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -13,6 +13,9 @@ use crate::input::values::Word;
 use crate::input::workload::{LabelMap, Taint, Toleration};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, StopPolicy};
+
+/// Every namespace has this label, with its name as the value.
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,6 +59,7 @@ struct LocalQueueFields {
 impl Resolver<'_> {
     /// Learns what exists at any time, since an object may refer to one that comes later.
     pub(super) fn survey(&mut self, document: &Node) -> Result<(), InputError> {
+        let mut namespaces = BTreeMap::<String, LabelMap>::new();
         let mut parents = BTreeMap::<String, Vec<&Node>>::new();
         for node in document.items_at("manifests").iter().chain(applied(document)) {
             let identity = Identity::of(node)?;
@@ -63,7 +67,7 @@ impl Resolver<'_> {
                 Kind::LocalQueue => self.names.define_local_queue(&identity.namespace, &identity.name),
                 Kind::Namespace => {
                     let labels = node.find("metadata.labels").map(Node::read).transpose()?;
-                    self.names.namespace_labels.insert(identity.name.clone(), labels.unwrap_or_default());
+                    namespaces.insert(identity.name.clone(), labels.unwrap_or_default());
                 }
                 Kind::PriorityClass | Kind::WorkloadPriorityClass => self.priority_class(&identity, node)?,
                 Kind::Cohort => parents
@@ -75,6 +79,12 @@ impl Resolver<'_> {
                 Kind::ClusterQueue => {}
             }
             self.names.defined.insert(identity);
+        }
+        for name in self.names.namespaces.table().clone().values() {
+            let mut labels = namespaces.remove(name).unwrap_or_default();
+            labels.insert(NAME_LABEL.to_owned(), name.clone());
+            let labels = self.names.labels(&labels);
+            self.names.namespace_labels.push(labels);
         }
         let mut heights = BTreeMap::new();
         parents.keys().try_for_each(|cohort| ancestors(cohort, &parents, &mut heights, &mut Vec::new()).map(drop))
@@ -128,10 +138,14 @@ impl Resolver<'_> {
         Ok(self.read_kueue::<Envelope<Spec>>(node)?.spec.unwrap_or_default())
     }
 
+    pub(super) fn defined(&self) -> &BTreeSet<Identity> {
+        if let Scope::PartOf(set) = self.scope { set } else { &self.names.defined }
+    }
+
     /// Warns if `owner` names an object that never exists. Kueue accepts that, and waits for it.
     pub(super) fn refer(&mut self, owner: &Identity, kind: Kind, name: &str, place: &Place) {
         let wanted = Identity::new(kind, name);
-        let defined = if let Scope::PartOf(set) = self.scope { set } else { &self.names.defined };
+        let defined = self.defined();
         if defined.contains(&wanted) {
             return;
         }

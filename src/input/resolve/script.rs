@@ -161,11 +161,14 @@ impl Resolver<'_> {
         self.names.workload(workload).map(Some).map_err(|error| error.at(&workload.place))
     }
 
-    pub(super) fn delay(&self, fields: &DelayFields) -> Result<Delay, InputError> {
+    pub(super) fn delay(&self, fields: &At<DelayFields>) -> Result<Delay, InputError> {
+        if fields.occurrence == Some(0) {
+            return Err(fields.place.error("occurrences count from 1").fix("leave the key out for every time"));
+        }
         Ok(Delay {
             workload: self.owner(fields.reaction.0, &fields.workload)?,
             reaction: fields.reaction.0,
-            occurrence: fields.occurrence.map(Into::into),
+            occurrence: fields.occurrence,
             takes: fields.takes.0,
         })
     }

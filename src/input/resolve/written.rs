@@ -161,7 +161,8 @@ pub struct DelayFields {
     pub workload: Option<At<String>>,
     pub reaction: Word<Reaction>,
     /// Counted from 1; every time by default.
-    pub occurrence: Option<std::num::NonZeroU32>,
+    #[schemars(range(min = 1))]
+    pub occurrence: Option<u32>,
     /// `never` loses the reaction.
     pub takes: Duration,
 }
