@@ -3,6 +3,7 @@
 mod compare;
 mod completions;
 mod console;
+mod explain;
 mod failure;
 mod flags;
 mod generate;
@@ -49,6 +50,7 @@ struct Cli {
 enum Command {
     Run(run::Run),
     Compare(compare::Compare),
+    Explain(explain::Explain),
     Tune(tune::Tune),
     Merge(merge::Merge),
     Validate(validate::Validate),
@@ -70,6 +72,7 @@ impl Command {
             Command::Completions(command) => command.execute(),
             Command::Run(command) => command.execute(),
             Command::Compare(command) => command.execute(),
+            Command::Explain(command) => command.execute(),
             Command::Tune(command) => command.execute(),
             Command::Merge(command) => command.execute(),
         }

@@ -22,6 +22,9 @@ use crate::sim;
 /// Resolved scenarios are kept for all their seeds while they hold no more workloads than this together.
 const KEPT_WORKLOADS: usize = 4_000_000;
 
+/// Which variant the report features is known only at the end, so more are sampled than it draws.
+const MOST_SAMPLED: usize = 64;
+
 const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-differences.csv" };
 
 pub struct Wishes<'a> {
@@ -122,7 +125,7 @@ impl<'a> Plan<'a> {
     pub fn run(&self, index: usize) -> Result<RunResult, Failure> {
         let (variant, seed) = self.sweep.run(index);
         let scenario = self.scenario(variant)?;
-        let is_drawn = index == variant && !self.sweep.summary_only;
+        let is_drawn = index == variant && variant < MOST_SAMPLED && !self.sweep.summary_only;
         let mut sampler = is_drawn.then(|| Sampler::new(&scenario));
         let mut sinks = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler.as_mut());
         let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {

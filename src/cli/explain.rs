@@ -1,0 +1,66 @@
+//! `explain`: why one workload waited, and behind whom.
+
+use clap::Args;
+
+use super::flags::ScenarioFlags;
+use super::study::Study;
+use super::{Failure, Status, console};
+use crate::analysis::explain::Explainer;
+use crate::input::{InputError, quoted, suggest};
+use crate::model::{WorkloadId, WorkloadNames};
+use crate::output::{explanation, words};
+use crate::sim;
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim explain scenario.yaml train
+  kueue-sim explain scenario.yaml train --set timestamp=Creation --seed 7
+  kueue-sim explain -f queues.yaml --trace jobs.csv team-a/train";
+
+/// Tell one workload's life, and split its time by cause
+#[derive(Args)]
+#[command(after_help = EXAMPLES, allow_missing_positional = true)]
+pub struct Explain {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+
+    /// The workload, named as in workloads.csv
+    workload: String,
+
+    /// Run one of the scenario's named variants
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+
+    /// Tell a long life in full, not only how it begins and ends
+    #[arg(long)]
+    all: bool,
+}
+
+impl Explain {
+    pub fn execute(self) -> Result<Status, Failure> {
+        if self.scenario.scenario.is_none() && self.scenario.files.is_empty() && self.scenario.trace.is_none() {
+            let error = InputError::new("explain needs both a scenario and a workload");
+            return Err(error.fix("write `kueue-sim explain SCENARIO WORKLOAD`").into());
+        }
+        let scenario = Study::open(&self.scenario)?.resolve_one(self.variant.as_deref())?.scenario;
+        let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &self.workload)?);
+        let ending = sim::run(&scenario, scenario.seed, &mut explainer);
+        let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
+        console::print(explanation(&scenario, &explainer.finish(&ending), &ending, self.all))?;
+        Ok(Status::Success)
+    }
+}
+
+/// The namespace may be left out where only one has that name.
+fn find(names: &WorkloadNames, typed: &str) -> Result<WorkloadId, InputError> {
+    if let Some(workload) = names.find(typed) {
+        return Ok(workload);
+    }
+    let is_it = |name: &str| name.split_once('/').is_some_and(|(_, bare)| bare == typed);
+    match names.iter().filter(|(_, name)| is_it(name)).collect::<Vec<_>>()[..] {
+        [] => Err(suggest::unknown("workload", typed, names.iter().map(|(_, name)| name))),
+        [(workload, _)] => Ok(workload),
+        ref several => Err(InputError::new(format!("{} is in several namespaces", quoted(typed)))
+            .fix(format!("name one of {}", words::some_of(several.iter().map(|&(_, name)| name))))),
+    }
+}
