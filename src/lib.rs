@@ -11,3 +11,5 @@ mod model;
 mod output;
 mod runtime;
 mod sim;
+#[cfg(test)]
+mod testing;

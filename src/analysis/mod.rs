@@ -1,10 +1,15 @@
 //! From a run's events to answers.
 
 pub mod compare;
+pub mod diff;
 pub mod estimate;
+pub mod expect;
 pub mod explain;
+pub mod explore;
 pub mod findings;
 pub mod metrics;
+pub mod preflight;
+pub mod rows;
 pub mod samples;
 mod setup;
 mod stage;

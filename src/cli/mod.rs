@@ -4,6 +4,8 @@ mod compare;
 mod completions;
 mod console;
 mod explain;
+mod diff;
+mod explore;
 mod failure;
 mod flags;
 mod generate;
@@ -51,6 +53,8 @@ enum Command {
     Run(run::Run),
     Compare(compare::Compare),
     Explain(explain::Explain),
+    Explore(explore::Explore),
+    Diff(diff::Diff),
     Tune(tune::Tune),
     Merge(merge::Merge),
     Validate(validate::Validate),
@@ -73,6 +77,8 @@ impl Command {
             Command::Run(command) => command.execute(),
             Command::Compare(command) => command.execute(),
             Command::Explain(command) => command.execute(),
+            Command::Explore(command) => command.execute(),
+            Command::Diff(command) => command.execute(),
             Command::Tune(command) => command.execute(),
             Command::Merge(command) => command.execute(),
         }

@@ -1,17 +1,21 @@
 //! `run`: one scenario, one seed.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::flags::{OutFlag, ScenarioFlags};
 use super::study::Study;
 use super::{Failure, Status, console};
+use crate::analysis::expect::Witness;
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::Metrics;
 use crate::analysis::samples::Sampler;
 use crate::model::{Ending, Scenario, Sink};
 use crate::output::report::{self, Origin, Report};
 use crate::output::timeline::{self, TimelineWriter};
-use crate::output::{OutDir, ResultFile, findings, gantt, run_files, run_text, summary};
+use crate::output::verdicts::Verdicts;
+use crate::output::{OutDir, ResultFile, findings, gantt, run_files, run_text, summary, write_whole};
 use crate::sim;
 
 const EXAMPLES: &str = "\
@@ -43,6 +47,10 @@ pub struct Run {
     /// Add the controllers' inner steps to the timeline
     #[arg(long, conflicts_with = "summary_only")]
     steps: bool,
+
+    /// Also write the verdicts on the scenario's expectations to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 impl Run {
@@ -57,9 +65,9 @@ impl Run {
         let metrics =
             if self.summary_only { Metrics::new(scenario) } else { Metrics::new(scenario).with_queue_states() };
         let mut sampler = (!self.summary_only).then(|| Sampler::new(scenario));
-        let mut sinks = ((metrics, Findings::new(scenario)), sampler.as_mut());
+        let mut sinks = ((metrics, Findings::new(scenario)), (Witness::new(scenario), sampler.as_mut()));
         let ending = self.simulate(scenario, &mut out, &mut sinks)?;
-        let ((metrics, findings), _) = sinks;
+        let ((metrics, findings), (witness, _)) = sinks;
         let (measured, found) = (metrics.finish(ending), findings.finish(&ending));
 
         let mut document = summary::document(&measured, &warnings);
@@ -77,8 +85,13 @@ impl Run {
             paragraphs.extend(gantt(&samples));
         }
         paragraphs.extend(findings::paragraph(&findings::of_run(&found)));
+        let verdicts = Verdicts::new(&witness, &measured);
+        paragraphs.extend(verdicts.paragraph());
+        if let Some(path) = &self.junit {
+            write_whole(path, |file| verdicts.write_junit(file, name))?;
+        }
         console::publish(out, &paragraphs)?;
-        Ok(Status::Success)
+        Ok(if verdicts.all_passed() { Status::Success } else { Status::Unmet })
     }
 
     /// Streams the timeline to its file, if that is wanted.

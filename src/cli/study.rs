@@ -3,7 +3,9 @@
 use super::flags::ScenarioFlags;
 use super::shell::CommandLine;
 use super::{Failure, console};
-use crate::input::{InputError, Override, Request, Resolved, Source, suggest};
+use crate::analysis::preflight;
+use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
+use crate::output::words;
 
 pub struct Study {
     pub source: Source,
@@ -56,7 +58,13 @@ impl Study {
 
     /// Gives no warnings, since threads would give them in any order.
     pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
-        self.source.resolve(&self.overrides(changes)?)
+        let mut resolved = self.source.resolve(&self.overrides(changes)?)?;
+        let names = &resolved.scenario.names.workloads;
+        resolved.warnings.extend(preflight::doubts(&resolved.scenario).into_iter().map(|doubt| {
+            let who = words::some_of(doubt.workloads.iter().map(|&id| &names[id]));
+            Warning::new(format!("{who} {}", words::printable(&doubt.fate)))
+        }));
+        Ok(resolved)
     }
 
     /// For a command that runs one scenario; gives its warnings.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 pub use self::fate::{check_answer, could_start, runtime};
 use self::gang::{Gang, Pods};
 use self::nodes::Nodes;
+pub use self::nodes::pods_per_node;
 use self::placement::Unplaced;
 pub use self::placement::suits;
 use crate::engine::{Purpose, Slab};

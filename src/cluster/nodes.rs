@@ -50,9 +50,11 @@ fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
     load.iter().zip(allocatable).all(|(need, (_, room))| need <= room).then_some(load)
 }
 
-/// Whether an empty node of the pool has room for the pod.
-pub fn could_hold(pool: &Pool, requests: &Resources) -> bool {
-    load_on(&pool.allocatable, requests).is_some()
+/// How many such pods an empty node of the pool has room for.
+pub fn pods_per_node(pool: &Pool, requests: &Resources) -> u64 {
+    let Some(load) = load_on(&pool.allocatable, requests) else { return 0 };
+    let counts = load.iter().zip(&pool.allocatable).filter_map(|(need, (_, room))| room.0.checked_div(need.0));
+    counts.min().map_or(u64::MAX, |count| count as u64)
 }
 
 impl PoolState {

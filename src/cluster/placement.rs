@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Cluster;
-use super::nodes::could_hold;
+use super::nodes::pods_per_node;
 use crate::model::{Flavor, FlavorId, PodSet, Pool, PoolId, ShapeId, Table, Time, WorkloadId, ids, label};
 use crate::runtime::{ClusterTask, Runtime};
 
@@ -78,7 +78,7 @@ pub fn suits(pool: &Pool, set: &PodSet, flavors: &[&Flavor]) -> bool {
     flavors.iter().flat_map(|flavor| &flavor.labels).all(|&(key, value)| label(&pool.labels, key) == Some(value))
         && set.wishes.accept_node(&pool.labels)
         && !pool.taints.iter().any(|taint| taint.repels(tolerations()))
-        && could_hold(pool, &set.requests)
+        && pods_per_node(pool, &set.requests) > 0
 }
 
 impl Cluster<'_> {

@@ -18,6 +18,7 @@ mod rows;
 mod source;
 pub mod suggest;
 pub mod text;
+pub mod timeline;
 pub mod trace;
 pub mod values;
 pub mod workload;

@@ -3,10 +3,13 @@
 pub mod comparison;
 pub mod configuration;
 mod explanation;
+pub mod exploration;
 pub mod findings;
 mod gantt;
 mod out_dir;
+pub mod replay;
 pub mod report;
+pub mod rows;
 pub mod run_files;
 pub mod run_text;
 mod sheet;
@@ -15,6 +18,7 @@ pub mod summary;
 mod table;
 pub mod timeline;
 pub mod tuning;
+pub mod verdicts;
 pub mod words;
 
 pub use explanation::explanation;

@@ -25,7 +25,7 @@ impl Assignment {
             && admission.pod_sets.iter().enumerate().all(same_set)
     }
 
-    fn to_admission(&self, cluster_queue: ClusterQueueId) -> Arc<Admission> {
+    pub(super) fn to_admission(&self, cluster_queue: ClusterQueueId) -> Arc<Admission> {
         let sets = self
             .pods
             .iter()

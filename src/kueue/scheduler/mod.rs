@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 use self::cycle::Cycle;
 pub use self::loops::Rounds;
-pub use self::nominate::{Scan, obstacle};
+pub use self::nominate::{EmptyCluster, Scan};
 use super::quota::NodeId;
 use super::{Kueue, QuotaTree, Shortcuts};
 use crate::model::{Admission, ClusterQueueId, Note, Quirk, Reaction, ShapeId, Table, Time, WorkloadId};

@@ -1,5 +1,7 @@
 //! Nominating a head: flavors, then victims, then fewer pods.
 
+use std::sync::Arc;
+
 use super::cycle::{Nomination, Victim};
 use super::flavors::{Assignment, Resume};
 use super::preemption::Target;
@@ -8,7 +10,7 @@ use crate::kueue::holders::Holders;
 use crate::kueue::ledger::Ledger;
 use crate::kueue::{Objects, QuotaTree};
 use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, FlavorResource, Scenario, Settings, Shape, Time, Verdict,
+    Admission, Amount, ClusterQueueId, ClusterQueueSpec, FlavorResource, Scenario, Settings, Shape, Time, Verdict,
 };
 
 /// Where a head's search for flavors goes on.
@@ -123,20 +125,32 @@ impl<'a> Nominator<'a> {
     }
 }
 
-/// Answers why a shape could not be admitted to a ClusterQueue even with nothing else running.
-pub fn obstacle<'a>(
+/// The scheduler with nothing running, to ask what could ever be admitted.
+pub struct EmptyCluster<'a> {
     scenario: &'a Scenario,
     objects: &'a Objects<'a>,
-) -> impl FnMut(ClusterQueueId, &'a Shape) -> Result<Assignment, Verdict> {
-    let (mut quota, holders, ledger) = (QuotaTree::new(objects), Holders::new(scenario), Ledger::new(scenario));
-    move |cluster_queue, shape| {
+    quota: QuotaTree,
+    holders: Holders,
+    ledger: Ledger,
+    last: Nomination,
+}
+
+impl<'a> EmptyCluster<'a> {
+    pub fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
+        let (quota, holders, ledger) = (QuotaTree::new(objects), Holders::new(scenario), Ledger::new(scenario));
+        EmptyCluster { scenario, objects, quota, holders, ledger, last: Nomination::default() }
+    }
+
+    /// Why the shape would not be admitted, if it would not.
+    pub fn try_shape(&mut self, cluster_queue: ClusterQueueId, shape: &Shape) -> Option<Verdict> {
+        let EmptyCluster { scenario, objects, quota, holders, ledger, last } = self;
         let head = Head { cluster_queue, spec: objects.cluster_queue(cluster_queue), shape, queue_time: Time::ZERO };
-        let mut nomination = Nomination::default();
-        Nominator::new(scenario, objects, &mut quota, &holders, &ledger, Time::ZERO, head)
-            .nominate(None, &mut nomination);
-        match nomination.assignment.lack {
-            Some(lack) => Err(lack.into()),
-            None => Ok(nomination.assignment),
-        }
+        Nominator::new(scenario, objects, quota, holders, ledger, Time::ZERO, head).nominate(None, last);
+        last.assignment.lack.map(Verdict::from)
+    }
+
+    /// What the shape last tried would get.
+    pub fn admission(&self, cluster_queue: ClusterQueueId) -> Arc<Admission> {
+        self.last.assignment.to_admission(cluster_queue)
     }
 }

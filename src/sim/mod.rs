@@ -1,5 +1,10 @@
 //! Wires the engine, Kueue and the cluster into a run.
 
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod referee;
+
 use crate::cluster::Cluster;
 use crate::kueue::{Kueue, Shortcuts};
 use crate::model::{Action, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId};
@@ -17,7 +22,7 @@ pub fn run(scenario: &Scenario, seed: u64, sink: &mut dyn Sink) -> Result<Ending
     Simulation::new(scenario, seed, sink, Shortcuts::All).run()
 }
 
-pub struct Simulation<'a> {
+struct Simulation<'a> {
     rt: Runtime<'a>,
     kueue: Kueue<'a>,
     cluster: Cluster<'a>,
@@ -29,7 +34,7 @@ pub struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
+    fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
         let mut arrivals: Vec<_> = scenario.workloads.iter().map(|(id, workload)| (workload.submit, id)).collect();
         arrivals.sort_unstable_by(|a, b| b.cmp(a));
         let rt = Runtime::new(scenario, seed, sink);
@@ -37,7 +42,7 @@ impl<'a> Simulation<'a> {
         Simulation { rt, kueue, cluster, arrivals, tasks_run: 0, stall: None }
     }
 
-    pub fn run(mut self) -> Result<Ending, Halt> {
+    fn run(mut self) -> Result<Ending, Halt> {
         loop {
             if let Some(ending) = self.step()? {
                 return Ok(ending);
@@ -46,7 +51,22 @@ impl<'a> Simulation<'a> {
     }
 
     /// Does all that happens at this instant, then moves the clock on, unless the run is over.
-    pub fn step(&mut self) -> Result<Option<Ending>, Halt> {
+    fn step(&mut self) -> Result<Option<Ending>, Halt> {
+        self.run_instant()?;
+        let next_task = self.rt.agenda.next_time(|time, task| match task {
+            Task::Act(_) => false,
+            Task::Kueue(task) => self.kueue.is_void(time, task),
+            Task::Cluster(task) => self.cluster.is_void(task),
+        });
+        let next = self.arrivals.last().map_or(next_task, |&(submit, _)| submit.min(next_task));
+        let ending = self.ending_before(next);
+        if ending.is_none() {
+            self.rt.agenda.advance_to(next);
+        }
+        Ok(ending)
+    }
+
+    fn run_instant(&mut self) -> Result<(), Halt> {
         let now = self.rt.now();
         while let Some((_, workload)) = self.arrivals.pop_if(|(submit, _)| *submit <= now) {
             self.rt.progress(Span::ZERO);
@@ -64,22 +84,7 @@ impl<'a> Simulation<'a> {
         if self.tasks_run > limit(TASK_LIMIT) {
             return Err(Halt::TooManyEvents { time: now, limit: limit(TASK_LIMIT) });
         }
-        let next_task = self.rt.agenda.next_time(|time, task| match task {
-            Task::Act(_) => false,
-            Task::Kueue(task) => self.kueue.is_void(time, task),
-            Task::Cluster(task) => self.cluster.is_void(task),
-        });
-        let next = self.arrivals.last().map_or(next_task, |&(submit, _)| submit.min(next_task));
-        let ending = self.ending_before(next);
-        if ending.is_none() {
-            self.rt.agenda.advance_to(next);
-        }
-        Ok(ending)
-    }
-
-    #[cfg(test)]
-    pub fn parts(&mut self) -> (&mut Runtime<'a>, &mut Kueue<'a>, &Cluster<'a>) {
-        (&mut self.rt, &mut self.kueue, &self.cluster)
+        Ok(())
     }
 
     fn perform(&mut self, task: Task) {

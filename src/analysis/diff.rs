@@ -1,0 +1,42 @@
+//! Where two timelines part. Workloads are compared one by one, so that the order in which
+//! different workloads' events fall within the tolerance does not matter.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::rows::Row;
+use crate::model::{EventName, Span, Time, Worded};
+
+/// One workload's events in each timeline, and the index of the first that differs.
+pub struct Divergence<'r> {
+    pub sides: [Vec<&'r Row>; 2],
+    pub index: usize,
+    pub time: Time,
+}
+
+/// Every workload that differs, the earliest first. Differences from `until` on do not count.
+pub fn divergences<'r>(timelines: [&'r [Row]; 2], tolerance: Span, until: Time) -> Vec<Divergence<'r>> {
+    let [in_first, in_second] =
+        timelines.map(|rows| rows.iter().map(|row| row.event.as_str()).collect::<BTreeSet<_>>());
+    let counts = |event: &str| is_recorded(event) || in_first.contains(event) && in_second.contains(event);
+    let mut by_workload = BTreeMap::<&str, [Vec<&Row>; 2]>::new();
+    for (side, rows) in timelines.into_iter().enumerate() {
+        for row in rows.iter().filter(|row| counts(&row.event)) {
+            by_workload.entry(&row.workload).or_default()[side].push(row);
+        }
+    }
+    let agree = |(a, b): &(&&Row, &&Row)| a.is_like(b) && a.time.max(b.time) - a.time.min(b.time) <= tolerance;
+    let parted = by_workload.into_values().filter_map(|sides| {
+        let index = sides[0].iter().zip(&sides[1]).take_while(agree).count();
+        let time = sides.iter().filter_map(|side| side.get(index)).map(|row| row.time).min()?;
+        (time < until).then_some(Divergence { sides, index, time })
+    });
+    let mut parted: Vec<_> = parted.collect();
+    parted.sort_by_key(|divergence| divergence.time);
+    parted
+}
+
+/// Any timeline has these. Other events are compared only where both timelines have them.
+fn is_recorded(event: &str) -> bool {
+    EventName::from_word(event)
+        .is_some_and(|name| !name.is_step() && !matches!(name, EventName::CheckAnswered | EventName::AdmissionRevoked))
+}

@@ -1,0 +1,246 @@
+//! Judging a run by its scenario's expectations.
+
+use rustc_hash::FxHashSet;
+
+use super::metrics::Measured;
+use super::rows::Row;
+use crate::model::{
+    Details, Ended, Event, EventKind, EventName, EventRef, Names, Rule, Scenario, Sink, Span, Time, Wants, Worded,
+    WorkloadId,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// The run was cut off too early to tell, or its `after` never happened.
+    NotReached,
+}
+
+pub struct Judgement {
+    pub outcome: Outcome,
+    /// What happened instead; empty if it passed.
+    pub why: String,
+    /// When that became clear.
+    pub time: Time,
+}
+
+/// Keeps the events of the workloads that the expectations name.
+pub struct Witness {
+    named: FxHashSet<WorkloadId>,
+    pub events: Vec<Event>,
+}
+
+fn references(rule: &Rule) -> Vec<EventRef> {
+    match rule {
+        Rule::Happens { event, after, .. } | Rule::Count { event, after, .. } | Rule::Never { event, after, .. } => {
+            after.iter().chain([event]).copied().collect()
+        }
+        Rule::Order(events) => events.clone(),
+        Rule::Metric { .. } => Vec::new(),
+    }
+}
+
+impl Witness {
+    pub fn new(scenario: &Scenario) -> Witness {
+        let references = scenario.expectations.iter().flat_map(|expectation| references(&expectation.rule));
+        Witness { named: references.map(|reference| reference.workload).collect(), events: Vec::new() }
+    }
+
+    /// One judgement per expectation.
+    pub fn judge(&self, measured: &Measured) -> Vec<Judgement> {
+        let case = Case { events: &self.events, measured, names: &measured.scenario.names };
+        let judge = |rule| {
+            case.judge(rule).err().unwrap_or(Judgement {
+                outcome: Outcome::Passed,
+                why: String::new(),
+                time: Time::ZERO,
+            })
+        };
+        measured.scenario.expectations.iter().map(|expectation| judge(&expectation.rule)).collect()
+    }
+
+    /// What a rule's workloads did up to the time of its judgement.
+    pub fn evidence(&self, rule: &Rule, judgement: &Judgement, names: &Names) -> Vec<Row> {
+        const ROWS: usize = 14;
+        let references = references(rule);
+        let named = |event: &&Event| references.iter().any(|reference| reference.workload == event.workload);
+        let latest = self.events.iter().rev().filter(|event| event.time <= judgement.time).filter(named);
+        let mut rows: Vec<_> = latest.take(ROWS).map(|event| Row::of(event, names)).collect();
+        rows.reverse();
+        rows
+    }
+}
+
+impl Sink for Witness {
+    fn event(&mut self, event: &Event) {
+        if !self.named.is_empty() && self.named.contains(&event.workload) {
+            self.events.push(event.clone());
+        }
+    }
+
+    fn wants(&self) -> Wants {
+        Wants { steps: !self.named.is_empty(), ..Wants::default() }
+    }
+}
+
+/// `Err` is anything but a pass.
+type Ruling<T = ()> = Result<T, Judgement>;
+
+fn failed<T>(time: Time, why: String) -> Ruling<T> {
+    Err(Judgement { outcome: Outcome::Failed, why, time })
+}
+
+/// From just after one event of the run, or from its start, up to a time.
+#[derive(Clone, Copy)]
+struct Window {
+    first: usize,
+    closes: Time,
+}
+
+struct Case<'a> {
+    events: &'a [Event],
+    measured: &'a Measured<'a>,
+    names: &'a Names,
+}
+
+impl Case<'_> {
+    fn judge(&self, rule: &Rule) -> Ruling {
+        match *rule {
+            Rule::Happens { event, ref details, after, within } => self.happens(event, details, after, within),
+            Rule::Count { event, ref details, after, within, count } => {
+                self.count(event, details, self.window(after, within)?, count)
+            }
+            Rule::Never { event, ref details, after, lasts } => {
+                let window = self.window(after, lasts)?;
+                match self.matches(event, details, window).next() {
+                    Some(found) => failed(found.time, format!("it happened at {} s", found.time)),
+                    None => self.is_settled(event.workload, window.closes),
+                }
+            }
+            Rule::Order(ref events) => self.order(events),
+            Rule::Metric { metric, queue, at_least, at_most } => match self.measured.figure(metric, queue) {
+                Some(figure)
+                    if at_least.is_none_or(|least| figure >= least) && at_most.is_none_or(|most| figure <= most) =>
+                {
+                    Ok(())
+                }
+                Some(figure) => {
+                    failed(Time::ZERO, format!("{} is {}", metric.word(), (figure * 1000.0).round() / 1000.0))
+                }
+                None => failed(Time::ZERO, format!("{} is null: no workload counts towards it", metric.word())),
+            },
+        }
+    }
+
+    fn happens(&self, event: EventRef, details: &Details, after: Option<EventRef>, within: Span) -> Ruling {
+        let (window, name) = (self.window(after, within)?, self.name(event));
+        let Some((index, found)) = self.from(event).next() else {
+            self.is_settled(event.workload, window.closes)?;
+            return failed(window.closes, format!("{name} never happened"));
+        };
+        let time = found.time;
+        match after {
+            Some(after) if index < window.first => {
+                failed(time, format!("{name} happened at {time} s, before {}", self.name(after)))
+            }
+            _ if time > window.closes => {
+                failed(time, format!("{name} happened at {time} s, {} too late", time - window.closes))
+            }
+            _ if !says(found, details) => failed(time, format!("{name} at {time} s was {}", self.describe(found))),
+            _ => Ok(()),
+        }
+    }
+
+    fn count(&self, event: EventRef, details: &Details, window: Window, wanted: u32) -> Ruling {
+        let found: Vec<_> = self.matches(event, details, window).collect();
+        if found.len() <= wanted as usize {
+            self.is_settled(event.workload, window.closes)?;
+        }
+        let clear_at = found.get(wanted as usize).map_or(window.closes, |one_too_many| one_too_many.time);
+        if found.len() == wanted as usize { Ok(()) } else { failed(clear_at, format!("the count is {}", found.len())) }
+    }
+
+    fn order(&self, events: &[EventRef]) -> Ruling {
+        let places: Vec<_> = events.iter().map(|&event| self.from(event).next()).collect();
+        for (pair, places) in events.windows(2).zip(places.windows(2)) {
+            if let Some((index, second)) = places[1]
+                && places[0].is_none_or(|(first, _)| first > index)
+            {
+                let (first, early) = (self.name(pair[0]), self.name(pair[1]));
+                return failed(second.time, format!("{early} happened at {} s, and {first} had not", second.time));
+            }
+        }
+        let Some((&missing, _)) = events.iter().zip(&places).find(|(_, place)| place.is_none()) else { return Ok(()) };
+        self.is_settled(missing.workload, Time::NEVER)?;
+        failed(Time::NEVER, format!("{} never happened", self.name(missing)))
+    }
+
+    fn window(&self, after: Option<EventRef>, lasts: Span) -> Ruling<Window> {
+        let Some(after) = after else { return Ok(Window { first: 0, closes: Time::ZERO + lasts }) };
+        let opening =
+            self.from(after).next().map(|(index, event)| Window { first: index + 1, closes: event.time + lasts });
+        opening.ok_or_else(|| self.not_reached(format!("{} never happened", self.name(after))))
+    }
+
+    /// Passes if nothing more can happen to the workload up to that time.
+    fn is_settled(&self, workload: WorkloadId, time: Time) -> Ruling {
+        let ending = self.measured.ending;
+        let is_over = |name| self.from(EventRef { workload, name, occurrence: 1 }).next().is_some();
+        if ending.ended == Ended::Done
+            || ending.time >= time
+            || is_over(EventName::Finished)
+            || is_over(EventName::Deleted)
+        {
+            return Ok(());
+        }
+        let how = if ending.ended == Ended::Until { "was cut off by `until`" } else { "stalled" };
+        Err(self.not_reached(format!("the run {how} at {} s", ending.time)))
+    }
+
+    fn not_reached(&self, why: String) -> Judgement {
+        Judgement { outcome: Outcome::NotReached, why, time: self.measured.ending.time }
+    }
+
+    /// That occurrence and the later ones, each with its index.
+    fn from(&self, event: EventRef) -> impl Iterator<Item = (usize, &Event)> {
+        let same = move |(_, each): &(usize, &Event)| each.workload == event.workload && each.kind.name() == event.name;
+        self.events.iter().enumerate().filter(same).skip(event.occurrence as usize - 1)
+    }
+
+    fn matches(&self, event: EventRef, details: &Details, window: Window) -> impl Iterator<Item = &Event> {
+        let inside = self.from(event).filter(move |(index, each)| *index >= window.first && each.time <= window.closes);
+        inside.map(|(_, each)| each).filter(|each| says(each, details))
+    }
+
+    fn name(&self, event: EventRef) -> String {
+        let number = if event.occurrence == 1 { String::new() } else { format!("#{}", event.occurrence) };
+        format!("{}.{}{number}", &self.names.workloads[event.workload], event.name.word())
+    }
+
+    fn describe(&self, event: &Event) -> String {
+        let borrowing = matches!(&event.kind, EventKind::QuotaReserved(admission) if admission.borrowing);
+        Row::of(event, self.names).what() + if borrowing { ", borrowing" } else { "" }
+    }
+}
+
+fn says(event: &Event, details: &Details) -> bool {
+    fn agrees<T: PartialEq>(wanted: Option<T>, found: Option<T>) -> bool {
+        wanted.is_none() || wanted == found
+    }
+    let (admission, by) = match &event.kind {
+        EventKind::QuotaReserved(admission) => (Some(admission), None),
+        EventKind::Evicted { by, .. } => (None, *by),
+        _ => (None, None),
+    };
+    let reason = event.kind.reason();
+    details.reason.is_none_or(|wanted| wanted == reason || reason.split('/').next() == Some(wanted))
+        && agrees(details.requeue_count, event.kind.requeue_count())
+        && agrees(details.by, by)
+        && agrees(details.cluster_queue, admission.map(|admission| admission.cluster_queue))
+        && agrees(details.borrowing, admission.map(|admission| admission.borrowing))
+        && agrees(details.pods, admission.map(|admission| admission.pods()))
+        && details
+            .flavor
+            .is_none_or(|flavor| admission.is_some_and(|held| held.usage.iter().any(|(key, _)| key.flavor == flavor)))
+}

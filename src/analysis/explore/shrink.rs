@@ -1,0 +1,90 @@
+//! From a failing seed to the few delays that make it fail.
+
+use super::{Tape, Trial, judge, trial};
+use crate::model::{Delay, Halt, Scenario, Span};
+
+/// Shrinking stops after this many runs, so that a large scenario is not shrunk for hours.
+const MOST_RUNS: usize = 3000;
+
+/// The scenario with its usual latencies and `changed` ahead of its own delays.
+pub struct Replay {
+    pub scenario: Scenario,
+    pub changed: Vec<Delay>,
+}
+
+impl Replay {
+    /// The same seed and phase, with nothing changed.
+    pub fn unchanged(&self) -> Scenario {
+        Scenario { delays: self.scenario.delays[self.changed.len()..].to_vec(), ..self.scenario.clone() }
+    }
+}
+
+struct Shrinker<'a> {
+    original: &'a Scenario,
+    scenario: Scenario,
+    failure: Trial,
+    runs: usize,
+}
+
+/// `shaken` must fail; the replay fails on the same expectation.
+pub fn shrink(original: &Scenario, shaken: &Scenario) -> Result<Replay, Halt> {
+    let mut tape = Tape::default();
+    let failure = Trial::of(&judge(shaken, Some(&mut tape))?);
+    let scenario = Scenario { seed: shaken.seed, phase: shaken.phase, ..original.clone() };
+    let mut shrinker = Shrinker { original, scenario, failure, runs: 0 };
+    let mut changed = shrinker.drop_delays(tape.reactions);
+    shrinker.scenario.phase = original.phase;
+    if shrinker.still_fails(&changed) {
+        changed = shrinker.drop_delays(changed);
+    } else {
+        shrinker.scenario.phase = shaken.phase;
+    }
+    for index in 0..changed.len() {
+        shrinker.round(&mut changed, index);
+    }
+    shrinker.set(&changed);
+    Ok(Replay { scenario: shrinker.scenario, changed })
+}
+
+impl Shrinker<'_> {
+    fn set(&mut self, changed: &[Delay]) {
+        self.scenario.delays = [changed, &self.original.delays].concat();
+    }
+
+    fn still_fails(&mut self, changed: &[Delay]) -> bool {
+        self.runs += 1;
+        self.runs <= MOST_RUNS && {
+            self.set(changed);
+            trial(&self.scenario) == Ok(self.failure)
+        }
+    }
+
+    /// Drops ever smaller stretches, until no single delay can go.
+    fn drop_delays(&mut self, mut changed: Vec<Delay>) -> Vec<Delay> {
+        let mut stretch = changed.len();
+        while stretch > 0 && self.runs < MOST_RUNS {
+            let (before, mut start) = (changed.len(), 0);
+            while start < changed.len() && self.runs < MOST_RUNS {
+                let without = [&changed[..start], &changed[changed.len().min(start + stretch)..]].concat();
+                if self.still_fails(&without) { changed = without } else { start += stretch }
+            }
+            if stretch > 1 || changed.len() == before {
+                stretch /= 2;
+            }
+        }
+        changed
+    }
+
+    /// Makes a delay a round number if one near it will do.
+    fn round(&mut self, changed: &mut [Delay], index: usize) {
+        let drawn = changed[index].takes;
+        let steps = [1000, 100, 10].into_iter().filter(|&step| drawn.0 >= step && drawn != Span::NEVER);
+        for rounded in steps.flat_map(|step| [drawn.0 / step * step, (drawn.0 / step + 1) * step]) {
+            changed[index].takes = Span(rounded);
+            if self.still_fails(changed) {
+                return;
+            }
+        }
+        changed[index].takes = drawn;
+    }
+}

@@ -1,0 +1,140 @@
+//! What can be told before a run: the workloads that can never fit or start.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{pods_per_node, suits};
+use crate::kueue::{EmptyCluster, Objects};
+use crate::model::{
+    Action, Admission, Behaviour, Dist, LocalQueueId, PoolId, Scenario, Shape, ShapeId, Table, Verdict, When,
+    WorkloadId,
+};
+
+/// Workloads that share a fate, and its cause.
+pub struct Doubt {
+    pub workloads: Vec<WorkloadId>,
+    /// Follows the workloads' names: `can never be admitted: ...`.
+    pub fate: String,
+}
+
+pub fn doubts(scenario: &Scenario) -> Vec<Doubt> {
+    let obstacles = lasting_obstacles(scenario);
+    let doomed: Table<_, bool> = scenario.behaviours.values().map(never_starts).collect();
+    let mut fates = BTreeMap::<&str, Vec<WorkloadId>>::new();
+    for (id, workload) in scenario.workloads.iter() {
+        if let Some(fate) = obstacles.get(&(workload.queue, workload.shape)) {
+            fates.entry(fate).or_default().push(id);
+        } else if doomed[workload.behaviour] {
+            fates.entry("can never start: `startup` is never, or a failure rate is 1").or_default().push(id);
+        }
+    }
+    for event in &scenario.events {
+        if let (
+            When::At(time),
+            Action::Deactivate(id) | Action::Reactivate(id) | Action::Delete(id) | Action::Disrupt { workload: id, .. },
+        ) = (event.when, &event.action)
+            && time < scenario.workloads[*id].submit
+        {
+            fates
+                .entry("will not exist yet at an event that needs it, so that event does nothing")
+                .or_default()
+                .push(*id);
+        }
+    }
+    fates.into_iter().map(|(fate, workloads)| Doubt { workloads, fate: fate.into() }).collect()
+}
+
+fn never_starts(behaviour: &Behaviour) -> bool {
+    behaviour.startup.iter().all(|&startup| startup == Dist::NEVER)
+        || behaviour.broken_rate >= 1.0
+        || behaviour.start_failure_rate >= 1.0
+}
+
+/// What stands in the way at time zero and after every `apply`.
+fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), String> {
+    let mut most_nodes: Table<PoolId, u32> = scenario.pools.values().map(|pool| pool.count).collect();
+    for event in &scenario.events {
+        if let Action::Scale { pool, count, .. } = event.action {
+            most_nodes[pool] = most_nodes[pool].max(count);
+        }
+    }
+    let mut objects = Objects::new(scenario);
+    let mut obstacles = FxHashMap::default();
+    let mut cleared: Table<ShapeId, Option<LocalQueueId>> = Table::filled(scenario.shapes.len(), || None);
+    let mut probe = Probe::new(scenario, &objects, &most_nodes);
+    for workload in scenario.workloads.values() {
+        let pair = (workload.queue, workload.shape);
+        if cleared[workload.shape].replace(workload.queue) != Some(workload.queue) {
+            obstacles.entry(pair).or_insert_with(|| probe.obstacle(pair));
+        }
+    }
+    let mut obstacles: FxHashMap<_, _> = obstacles.into_iter().filter_map(|(pair, fate)| Some((pair, fate?))).collect();
+    for event in &scenario.events {
+        if let (Action::Apply(applied), false) = (&event.action, obstacles.is_empty()) {
+            objects.store(applied);
+            let mut probe = Probe::new(scenario, &objects, &most_nodes);
+            obstacles.retain(|&pair, _| probe.obstacle(pair).is_some());
+        }
+    }
+    obstacles
+}
+
+struct Probe<'a> {
+    scenario: &'a Scenario,
+    objects: &'a Objects<'a>,
+    most_nodes: &'a Table<PoolId, u32>,
+    empty: EmptyCluster<'a>,
+}
+
+impl<'a> Probe<'a> {
+    fn new(scenario: &'a Scenario, objects: &'a Objects<'a>, most_nodes: &'a Table<PoolId, u32>) -> Self {
+        Probe { scenario, objects, most_nodes, empty: EmptyCluster::new(scenario, objects) }
+    }
+
+    fn obstacle(&mut self, (queue, shape): (LocalQueueId, ShapeId)) -> Option<String> {
+        let (names, shape) = (&self.scenario.names, &self.scenario.shapes[shape]);
+        let never = |cause: String| Some(format!("can never be admitted: {cause}"));
+        let Some(local) = self.objects.local_queues[queue].filter(|_| self.objects.is_open(queue)) else {
+            return never(format!("LocalQueue {} is missing or stopped", names.local_queues[queue]));
+        };
+        let name = &names.cluster_queues[local.cluster_queue];
+        if !self.objects.active[local.cluster_queue] {
+            return never(format!("ClusterQueue {name} is missing or stopped, or names a missing flavor or check"));
+        }
+        if !self.objects.is_selected(queue) {
+            return never(format!("the namespaceSelector of ClusterQueue {name} does not match"));
+        }
+        match self.empty.try_shape(local.cluster_queue, shape) {
+            Some(Verdict::NoFlavor(resource)) => {
+                never(format!("ClusterQueue {name} has no flavor of {} for such pods", names.resources[resource]))
+            }
+            Some(Verdict::TooLarge(key) | Verdict::NoQuota(key)) => never(format!(
+                "the request for {} is above all that ClusterQueue {name} can have",
+                names.resources[key.resource]
+            )),
+            _ if self.scenario.pools.is_empty() => None,
+            _ => self.node_obstacle(shape, &self.empty.admission(local.cluster_queue)),
+        }
+    }
+
+    fn node_obstacle(&self, shape: &Shape, admission: &Admission) -> Option<String> {
+        shape.pod_sets.iter().zip(&admission.pod_sets).find_map(|(set, admitted)| {
+            let flavors: Vec<_> = admitted.flavors.iter().filter_map(|key| self.objects.flavors[key.flavor]).collect();
+            let pools = self.scenario.pools.iter().filter(|(_, pool)| suits(pool, set, &flavors));
+            let room =
+                pools.map(|(id, pool)| pods_per_node(pool, &set.requests).saturating_mul(self.most_nodes[id].into()));
+            let flavor = admitted
+                .flavors
+                .first()
+                .map_or(String::new(), |key| format!(" in flavor {}", self.scenario.names.flavors[key.flavor]));
+            match room.fold(0, u64::saturating_add) {
+                0 => Some(format!("can never start{flavor}: a pod fits no node, by its requests, labels or taints")),
+                room if room < admitted.pods.into() => {
+                    Some(format!("can never start{flavor}: the nodes cannot hold all the pods at once"))
+                }
+                _ => None,
+            }
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! Timeline events as text, the form in which they are shown and compared.
+
+use crate::model::{Event, EventKind, Names, Time, Worded};
+use crate::output::timeline::FlavorText;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub time: Time,
+    pub workload: String,
+    pub event: String,
+    /// The filled cells of [`DETAILS`], in words.
+    pub details: String,
+}
+
+/// The columns that say more about an event, each with the word that goes before its value.
+pub const DETAILS: [(&str, &str); 6] = [
+    ("reason", ""),
+    ("cluster_queue", "in "),
+    ("flavors", ""),
+    ("pods", "pods "),
+    ("requeue_count", "count "),
+    ("by", "by "),
+];
+
+impl Row {
+    pub fn new(time: Time, workload: &str, event: &str, cells: [&str; DETAILS.len()]) -> Row {
+        let filled = DETAILS.iter().zip(cells).filter(|(_, cell)| !cell.is_empty());
+        let details = filled.map(|((_, word), cell)| format!("{word}{cell}")).collect::<Vec<_>>().join(", ");
+        Row { time, workload: workload.into(), event: event.into(), details }
+    }
+
+    pub fn of(event: &Event, names: &Names) -> Row {
+        let (mut flavors, kind) = (FlavorText::default(), &event.kind);
+        let (cluster_queue, flavors, pods, by) = match kind {
+            EventKind::QuotaReserved(admission) => (
+                names.cluster_queues[admission.cluster_queue].as_str(),
+                flavors.of(admission, names),
+                admission.pods().to_string(),
+                "",
+            ),
+            EventKind::Evicted { by: Some(by), .. } => ("", "", String::new(), &names.workloads[*by]),
+            _ => ("", "", String::new(), ""),
+        };
+        let count = kind.requeue_count().map_or(String::new(), |count| count.to_string());
+        Row::new(
+            event.time,
+            &names.workloads[event.workload],
+            kind.name().word(),
+            [kind.reason(), cluster_queue, flavors, &pods, &count, by],
+        )
+    }
+
+    /// The same thing happens, at whatever time.
+    pub fn is_like(&self, other: &Row) -> bool {
+        (&self.workload, &self.event, &self.details) == (&other.workload, &other.event, &other.details)
+    }
+
+    /// `Evicted (PodsReadyTimeout, count 1)`.
+    pub fn what(&self) -> String {
+        if self.details.is_empty() { self.event.clone() } else { format!("{} ({})", self.event, self.details) }
+    }
+}

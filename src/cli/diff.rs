@@ -1,0 +1,64 @@
+//! `diff`: where two timelines part.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Failure, Status, console};
+use crate::analysis::diff::divergences;
+use crate::input::{duration, timeline};
+use crate::model::{Span, Time};
+use crate::output::rows::side_by_side;
+use crate::output::words;
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim diff before/timeline.csv after/timeline.csv
+  kueue-sim diff recorded.csv results/scenario/timeline.csv --tolerance 2s --until 58s";
+
+/// Show where two timelines first differ
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Diff {
+    /// A timeline.csv, simulated or recorded
+    #[arg(value_name = "A.csv")]
+    first: PathBuf,
+
+    /// The timeline to set against it
+    #[arg(value_name = "B.csv")]
+    second: PathBuf,
+
+    /// How far apart the times of one event may be
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration::parse)]
+    tolerance: Span,
+
+    /// Ignore differences from this time on, such as those where a recording was cut off
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    until: Option<Span>,
+}
+
+impl Diff {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let (first, second) = (timeline::read(&self.first)?, timeline::read(&self.second)?);
+        let until = Time::ZERO + self.until.unwrap_or(Span::NEVER);
+        let parted = divergences([&first, &second], self.tolerance, until);
+        let Some(earliest) = parted.first() else {
+            console::print(format!(
+                "The timelines agree: each workload has the same events, within {}.",
+                self.tolerance
+            ))?;
+            return Ok(Status::Success);
+        };
+        let names =
+            parted.iter().filter_map(|each| each.sides.iter().flatten().next()).map(|row| row.workload.as_str());
+        let (first, second) = (self.first.display(), self.second.display());
+        console::print(format!(
+            "The timelines part at {} s. They differ on {}: {}.\nA: {first}\nB: {second}\n\n{}",
+            earliest.time,
+            words::counted(parted.len(), "workload"),
+            words::some_of(names),
+            side_by_side(["A", "B"], [&earliest.sides[0], &earliest.sides[1]], earliest.index),
+        ))?;
+        Ok(Status::Unmet)
+    }
+}

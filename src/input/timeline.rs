@@ -1,0 +1,37 @@
+//! A timeline CSV, simulated or recorded.
+
+use std::path::Path;
+
+use super::trace::table::Table;
+use super::{InputError, Place, duration, limits, text};
+use crate::analysis::rows::{DETAILS, Row};
+use crate::model::{EventName, Time, Worded, cell};
+
+const NEEDED: [&str; 3] = ["time", "workload", "event"];
+
+/// The rows, in time order.
+pub fn read(path: &Path) -> Result<Vec<Row>, InputError> {
+    let contents = text::read(path, limits::UNPACKED_BYTES)?;
+    let table =
+        Table::find(&contents, &Place::file(path), |name| NEEDED.iter().any(|each| each.eq_ignore_ascii_case(name)))?;
+    let [Some(time), Some(workload), Some(event)] = NEEDED.map(|name| table.column(name)) else {
+        let error = table.place.error("a timeline needs the columns `time`, `workload` and `event`");
+        return Err(error.fix("give the timeline.csv of a run or of a recording"));
+    };
+    let details = DETAILS.map(|(name, _)| table.column(name));
+    let mut rows = Vec::new();
+    table.each_row(|_, cells| {
+        let at = |column: usize| cells.get(column).map_or("", |text| cell::unguard(text));
+        let time = Time::ZERO + duration::parse(&at(time).replace(',', "."))?;
+        let known = EventName::ALL.iter().map(|name| name.word()).find(|word| word.eq_ignore_ascii_case(at(event)));
+        rows.push(Row::new(
+            time,
+            at(workload),
+            known.unwrap_or(at(event)),
+            details.map(|column| column.map_or("", at)),
+        ));
+        Ok(())
+    })?;
+    rows.sort_by_key(|row| row.time);
+    Ok(rows)
+}

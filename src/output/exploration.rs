@@ -1,0 +1,146 @@
+//! What `explore` found, for a terminal and as `seeds.csv`.
+
+use std::io::{self, Write};
+
+use super::rows::{excerpt, side_by_side};
+use super::sheet::Sheet;
+use super::{ResultFile, words};
+use crate::analysis::explore::{Replay, Tape, Trial, judge, trial};
+use crate::analysis::rows::Row;
+use crate::model::{Delay, Halt, Scenario, Worded};
+
+pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
+
+/// The rows shown of a failing timeline that no passing one stands beside.
+const LAST_ROWS: usize = 20;
+
+pub struct Exploration<'s> {
+    pub scenario: &'s Scenario,
+    pub spread: f64,
+    pub trials: Vec<(u64, Trial)>,
+    pub groups: Vec<Group>,
+}
+
+/// The seeds that broke one expectation first.
+pub struct Group {
+    pub expectation: usize,
+    pub replay: Replay,
+    seeds: usize,
+    why: String,
+    timelines: String,
+}
+
+fn rows(scenario: &Scenario, tape: &Tape) -> Vec<Row> {
+    tape.events.iter().map(|event| Row::of(event, &scenario.names)).collect()
+}
+
+impl Group {
+    /// The replay is set beside itself without its delays if that passes, or else beside `passing`.
+    pub fn new(expectation: usize, seeds: usize, replay: Replay, passing: Option<&Scenario>) -> Result<Group, Halt> {
+        let mut tape = Tape::default();
+        let judgement = judge(&replay.scenario, Some(&mut tape))?.swap_remove(expectation);
+        let mut failing = rows(&replay.scenario, &tape);
+        let unchanged = replay.unchanged();
+        let timelines = match if trial(&unchanged)? == Trial::Passed { Some(&unchanged) } else { passing } {
+            Some(passing) => {
+                let mut tape = Tape::default();
+                judge(passing, Some(&mut tape))?;
+                let passing = rows(passing, &tape);
+                let alike = passing.iter().zip(&failing).take_while(|(a, b)| a.is_like(b)).count();
+                let same = passing.iter().zip(&failing).take_while(|(a, b)| a == b).count();
+                // The same events can fail on their times alone.
+                let part = if alike == passing.len().max(failing.len()) { same } else { alike };
+                side_by_side(["passing", "failing"], [&passing, &failing], part)
+            }
+            None => {
+                failing.retain(|row| row.time <= judgement.time);
+                format!(
+                    "No timing passed. Up to the failure:\n{}",
+                    excerpt(&failing[failing.len().saturating_sub(LAST_ROWS)..])
+                )
+            }
+        };
+        Ok(Group { expectation, replay, seeds, why: judgement.why, timelines })
+    }
+}
+
+/// Wilson's 95% interval for a rate.
+fn interval(hits: usize, tries: usize) -> (f64, f64) {
+    const Z: f64 = 1.96;
+    let (hits, tries) = (hits as f64, tries as f64);
+    let (middle, half) = (hits + Z * Z / 2.0, Z * (hits * (tries - hits) / tries + Z * Z / 4.0).sqrt());
+    (((middle - half) / (tries + Z * Z)).max(0.0), ((middle + half) / (tries + Z * Z)).min(1.0))
+}
+
+impl Exploration<'_> {
+    fn text_of(&self, expectation: usize) -> String {
+        words::printable(&self.scenario.expectations[expectation].text)
+    }
+
+    pub fn overview(&self, name: &str) -> String {
+        let count = |wanted: Trial| self.trials.iter().filter(|&&(_, trial)| trial == wanted).count();
+        let (tries, failed) = (self.trials.len(), self.groups.iter().map(|group| group.seeds).sum::<usize>());
+        let (low, high) = interval(failed, tries);
+        let mut text = format!(
+            "{}: {} of {} failed ({}; 95% interval {} to {})\n\
+             That is the rate under this model, not in your CI: phase, UIDs and tied heads at random, and each controller,\n\
+             scheduler, podPlacement and podRemoval delay lognormal, with its latency as median and {} times that as p95.\n",
+            words::printable(name),
+            words::count(failed as u64),
+            words::counted(tries, "seed"),
+            words::percent(failed as f64 / tries as f64),
+            words::percent(low),
+            words::percent(high),
+            self.spread,
+        );
+        for expectation in 0..self.scenario.expectations.len() {
+            if let seeds @ 1.. = count(Trial::NotReached(expectation)) {
+                text += &format!("Not reached on {}: {}\n", words::counted(seeds, "seed"), self.text_of(expectation));
+            }
+        }
+        text
+    }
+
+    pub fn account_of(&self, group: &Group, command: &str) -> [String; 2] {
+        let Replay { scenario, changed } = &group.replay;
+        let mut text =
+            format!("Broken on {}: {}\n", words::counted(group.seeds, "seed"), self.text_of(group.expectation));
+        text += &format!("  {}\n", words::printable(&group.why));
+        text += &format!(
+            "Shrunk to seed {}, phase {} and {}",
+            scenario.seed,
+            scenario.phase,
+            words::counted(changed.len(), "delay")
+        );
+        for delay in changed {
+            text += &format!("\n  {}", self.describe(delay));
+        }
+        text += &format!("\nReplay it with:\n  {command}");
+        [text, group.timelines.clone()]
+    }
+
+    fn describe(&self, delay: &Delay) -> String {
+        let whose = delay
+            .workload
+            .map_or(String::new(), |id| format!(" of {}", words::printable(&self.scenario.names.workloads[id])));
+        let (number, usual) = (delay.occurrence.unwrap_or(1), self.scenario.latency.of(delay.reaction).median());
+        format!("{} #{number}{whose} takes {}, not {usual}", delay.reaction.word(), delay.takes)
+    }
+
+    pub fn write_seeds(&self, out: impl Write) -> io::Result<()> {
+        let mut sheet = Sheet::new(out, SEEDS.mark.split(','));
+        for &(seed, trial) in &self.trials {
+            let (verdict, expectation) = match trial {
+                Trial::Passed => ("passed", None),
+                Trial::Failed(expectation) => ("failed", Some(expectation)),
+                Trial::NotReached(expectation) => ("not reached", Some(expectation)),
+            };
+            sheet
+                .whole(seed)
+                .text(verdict)
+                .text(expectation.map_or("", |index| &self.scenario.expectations[index].text))
+                .end_row();
+        }
+        sheet.finish()
+    }
+}

@@ -1,0 +1,40 @@
+//! A shrunk failure as a scenario file that needs no other.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::{ResultFile, words};
+use crate::analysis::explore::Replay;
+use crate::kueue::uid;
+use crate::model::{Delay, TieBreak, Worded};
+
+pub const FILE: ResultFile = ResultFile { name: "replay-*.yaml", mark: "# A replay written by kueue-sim explore." };
+
+/// Numbered as the expectation that it breaks.
+pub fn file_name(expectation: usize) -> String {
+    FILE.name.replace('*', &(expectation + 1).to_string())
+}
+
+/// `document` is the scenario with every path inlined, its workloads in the order of their ids.
+pub fn write(mut out: impl Write, mut document: Value, replay: &Replay, expectation: usize) -> io::Result<()> {
+    let scenario = &replay.scenario;
+    let delay = |delay: &Delay| {
+        let workload = delay.workload.map(|id| &scenario.names.workloads[id]);
+        let mut entry = json!({"workload": workload, "reaction": delay.reaction.word(), "occurrence": delay.occurrence, "takes": delay.takes.to_string()});
+        entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        entry
+    };
+    document["seed"] = json!(scenario.seed);
+    document["phase"] = json!(scenario.phase.to_string());
+    document["delays"] = scenario.delays.iter().map(delay).collect();
+    if scenario.tie_break == TieBreak::Uid {
+        let written = document["workloads"].as_array_mut().into_iter().flatten();
+        for (workload, id) in written.zip(scenario.workloads.ids()) {
+            workload["uid"] = json!(format!("uid-{:016x}", uid(scenario, scenario.seed, id).0));
+        }
+    }
+    let broken = words::printable(&scenario.expectations[expectation].text);
+    let yaml = serde_saphyr::to_string(&document).map_err(io::Error::other)?;
+    write!(out, "{}\n# It breaks: {broken}\n{yaml}", FILE.mark)
+}

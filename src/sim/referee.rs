@@ -1,0 +1,240 @@
+//! Checks a timeline against Kueue's rules, knowing nothing of how the simulation works.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::model::{
+    Action, Admission, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Deactivation, Ending, Event,
+    EventKind, Eviction, FlavorResource, Note, Object, PreemptionPolicy, Scenario, Sink, Span, Time, WorkloadId,
+};
+
+/// Longer than any delay with which the random scenarios' Kueue sees an `apply` or a Job.
+const LAG: Span = Span::SECOND.times(45);
+
+#[derive(Clone, Default)]
+struct Life {
+    reserved: Option<Arc<Admission>>,
+    admitted: bool,
+    ready: bool,
+    evicted: bool,
+    inactive: bool,
+    over: bool,
+    timeouts: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Node {
+    Queue(ClusterQueueId),
+    Cohort(CohortId),
+}
+
+/// The objects as they were until some time.
+#[derive(Clone)]
+struct Rules<'s> {
+    until: Time,
+    queues: BTreeMap<ClusterQueueId, &'s ClusterQueueSpec>,
+    nodes: BTreeMap<Node, &'s CohortSpec>,
+    leads_to: BTreeMap<u32, ClusterQueueId>,
+}
+
+pub struct Referee<'s> {
+    scenario: &'s Scenario,
+    now: Time,
+    lives: BTreeMap<WorkloadId, Life>,
+    /// Kueue sees a change late, so a decision may follow any that was in force a moment ago.
+    rules: Vec<Rules<'s>>,
+}
+
+impl<'s> Rules<'s> {
+    fn store(&mut self, objects: &'s [Object]) {
+        for object in objects {
+            match object {
+                Object::Cohort(id, spec) => _ = self.nodes.insert(Node::Cohort(*id), spec),
+                Object::LocalQueue(id, spec) => _ = self.leads_to.insert(id.0, spec.cluster_queue),
+                Object::ClusterQueue(id, spec) => {
+                    self.queues.insert(*id, spec);
+                    self.nodes.insert(Node::Queue(*id), &spec.quota);
+                }
+                Object::Flavor(..) | Object::AdmissionCheck(_) => {}
+            }
+        }
+    }
+
+    fn parent(&self, node: Node) -> Option<Node> {
+        self.nodes.get(&node)?.parent.map(Node::Cohort)
+    }
+
+    fn path_up(&self, queue: ClusterQueueId) -> impl Iterator<Item = Node> {
+        std::iter::successors(Some(Node::Queue(queue)), |&node| self.parent(node))
+    }
+
+    /// A node's quota with what its children lend, its usage, and its two limits.
+    fn account(
+        &self,
+        node: Node,
+        key: FlavorResource,
+        held: &[&Admission],
+    ) -> (Amount, Amount, Option<Amount>, Option<Amount>) {
+        let quota = self.nodes[&node].quotas().find(|(each, _)| *each == key).map(|(_, quota)| quota);
+        let own = held.iter().filter(|held| Node::Queue(held.cluster_queue) == node).flat_map(|held| &held.usage);
+        let mut used = own.filter(|(each, _)| *each == key).map(|&(_, amount)| amount).sum();
+        let mut total = quota.map_or(Amount::ZERO, |quota| quota.nominal);
+        for &child in self.nodes.keys().filter(|&&child| self.parent(child) == Some(node)) {
+            let (child_total, child_used, _, lends) = self.account(child, key, held);
+            let kept = child_total - lends.unwrap_or(child_total).min(child_total);
+            total += child_total - kept;
+            used += (child_used - kept).at_least_zero();
+        }
+        (total, used, quota.and_then(|quota| quota.borrowing_limit), quota.and_then(|quota| quota.lending_limit))
+    }
+
+    /// No node whose usage the new admission raises is above its limit.
+    fn allow(&self, new: &Admission, before: &[&Admission]) -> bool {
+        let after = [before, &[new]].concat();
+        new.usage.iter().all(|&(key, _)| {
+            self.path_up(new.cluster_queue).all(|node| {
+                let (total, used, borrows, _) = self.account(node, key, &after);
+                let limit =
+                    if self.parent(node).is_none() { total } else { total + borrows.unwrap_or(Amount::UNLIMITED) };
+                used <= limit || used == self.account(node, key, before).1
+            })
+        })
+    }
+}
+
+impl<'s> Referee<'s> {
+    pub fn new(scenario: &'s Scenario) -> Self {
+        let mut rules =
+            Rules { until: Time::NEVER, queues: BTreeMap::new(), nodes: BTreeMap::new(), leads_to: BTreeMap::new() };
+        rules.store(&scenario.objects);
+        Referee { scenario, now: Time::ZERO, lives: BTreeMap::new(), rules: vec![rules] }
+    }
+
+    pub fn nobody_is_lost(&self, ending: Ending) {
+        for (id, workload) in self.scenario.workloads.iter() {
+            let life =
+                self.lives.get(&id).unwrap_or_else(|| panic!("seed {}: {id:?} was never created", self.scenario.seed));
+            let is_leaving = !life.over && life.reserved.is_some() && (life.evicted || life.inactive);
+            assert!(
+                workload.submit <= ending.time && !(is_leaving && ending.ended == crate::model::Ended::Done),
+                "seed {}: {id:?}",
+                self.scenario.seed
+            );
+        }
+    }
+
+    fn in_force(&self) -> impl Iterator<Item = &Rules<'s>> {
+        // With a steady Kueue the old rules go within moments.
+        let faulty = self
+            .scenario
+            .events
+            .iter()
+            .any(|event| matches!(event.action, Action::KueueDown { .. } | Action::SlowControlPlane { .. }));
+        let blocks = self.scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission);
+        let lag = if blocks {
+            Span::NEVER
+        } else if faulty {
+            LAG
+        } else {
+            Span::SECOND
+        };
+        self.rules.iter().filter(move |rules| rules.until + lag >= self.now)
+    }
+
+    fn within_quota(&self, new: &Admission) -> bool {
+        let holders = self.lives.values().filter(|life| !life.inactive && !life.over);
+        // Kueue admits into room that this cycle's victims are still leaving.
+        let held: Vec<_> = holders.filter(|life| !life.evicted).filter_map(|life| life.reserved.as_deref()).collect();
+        self.in_force().any(|rules| rules.allow(new, &held))
+    }
+
+    fn within_policy(&self, victim: WorkloadId, preemptor: WorkloadId, reason: Eviction) -> bool {
+        let Some(held) = &self.lives[&victim].reserved else { return false };
+        let [theirs, ours] = [victim, preemptor].map(|id| self.scenario.shape_of(id).priority);
+        self.in_force().any(|rules| {
+            let own = rules.leads_to[&self.scenario.workloads[preemptor].queue.0];
+            let (policies, same_queue) = (rules.queues[&own].preemption, own == held.cluster_queue);
+            let allowed = match if same_queue { policies.within_cluster_queue } else { policies.reclaim_within_cohort }
+            {
+                PreemptionPolicy::Never => false,
+                PreemptionPolicy::LowerPriority => theirs < ours,
+                PreemptionPolicy::LowerOrNewerEqualPriority => theirs <= ours,
+                PreemptionPolicy::Any => true,
+            };
+            let may_borrow = theirs < ours && policies.borrow_up_to_priority.is_some_and(|most| theirs <= most);
+            allowed
+                && same_queue == (reason == Eviction::InClusterQueue)
+                && (reason != Eviction::InCohortReclaimWhileBorrowing || may_borrow)
+                && rules.path_up(own).last() == rules.path_up(held.cluster_queue).last()
+        })
+    }
+
+    /// The workload's life after the event, if the event may happen now.
+    fn after(&self, event: &Event) -> Option<Life> {
+        let Some(life) = self.lives.get(&event.workload).cloned() else {
+            return (event.kind == EventKind::Created).then(Life::default);
+        };
+        let limit = self.scenario.settings.pods_ready.and_then(|rules| rules.backoff_limit).unwrap_or(u32::MAX);
+        let (reserved, active) = (life.reserved.is_some(), !life.inactive);
+        let (legal, next) = match event.kind {
+            _ if life.over => (false, life),
+            EventKind::Created => (life.inactive && !reserved, Life::default()),
+            EventKind::QuotaReserved(ref new) => (
+                active && !reserved && self.within_quota(new),
+                Life { reserved: Some(new.clone()), evicted: false, ..life },
+            ),
+            EventKind::CheckAnswered(..) => (reserved, life),
+            EventKind::Admitted => {
+                (active && reserved && !life.admitted && !life.evicted, Life { admitted: true, ..life })
+            }
+            EventKind::AdmissionRevoked => (life.admitted, Life { admitted: false, ready: false, ..life }),
+            EventKind::PodsReady(_) => (life.admitted && (!life.ready || life.evicted), Life { ready: true, ..life }),
+            EventKind::PodsNotReady => (life.ready && !life.evicted, Life { ready: false, ..life }),
+            EventKind::Evicted { reason: Eviction::PodsReadyTimeout, requeue_count, .. } => {
+                let timeouts = life.timeouts + 1;
+                let counted =
+                    timeouts <= limit && requeue_count.is_some_and(|count| timeouts <= count && count <= limit);
+                (life.admitted && !life.ready && !life.evicted && counted, Life { evicted: true, timeouts, ..life })
+            }
+            EventKind::Evicted { reason, by, .. } => {
+                let may = if reason.is_deactivation() { life.inactive } else { reserved && active };
+                let by_policy = by.is_none_or(|by| self.within_policy(event.workload, by, reason));
+                (may && !life.evicted && by_policy, Life { evicted: true, ..life })
+            }
+            EventKind::QuotaReleased => (
+                reserved && (life.evicted || !life.admitted),
+                Life { reserved: None, admitted: false, ready: false, ..life },
+            ),
+            EventKind::Requeued(_) => (!reserved && life.evicted, life),
+            EventKind::Deactivated { cause, .. } => {
+                let has_limit = cause != Deactivation::RequeuingLimitExceeded || limit < u32::MAX;
+                (active && has_limit, Life { inactive: true, timeouts: 0, ..life })
+            }
+            EventKind::Reactivated => (life.inactive, Life { inactive: false, ..life }),
+            EventKind::Finished => (life.admitted, Life { over: true, ..life }),
+            EventKind::Deleted => (true, Life { over: true, ..life }),
+            EventKind::Step { .. } => (true, life),
+        };
+        legal.then_some(next)
+    }
+}
+
+impl Sink for Referee<'_> {
+    fn event(&mut self, event: &Event) {
+        assert!(std::mem::replace(&mut self.now, event.time) <= event.time, "time runs backwards");
+        let life = self.after(event).unwrap_or_else(|| panic!("seed {}: illegal {event:?}", self.scenario.seed));
+        self.lives.insert(event.workload, life);
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        if let Note::Acted { index } = *note
+            && let Action::Apply(objects) = &self.scenario.events[index].action
+        {
+            let last = self.rules.last_mut().unwrap();
+            let mut next = last.clone();
+            last.until = time;
+            next.store(objects);
+            self.rules.push(next);
+        }
+    }
+}

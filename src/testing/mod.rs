@@ -1,0 +1,38 @@
+//! What the crate's tests share: scenarios from text or from a seed, and a sink that keeps everything.
+
+mod random;
+
+pub use self::random::{Mix, random_scenario, random_scenario_of};
+use crate::input::{Request, Source};
+use crate::model::{Event, Note, Scenario, Sink, Time, Wants};
+
+/// Resolves a scenario given as YAML or JSON.
+pub fn scenario(text: &str) -> Scenario {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("scenario.yaml");
+    std::fs::write(&path, text).unwrap();
+    let resolved =
+        Source::open(&Request { scenario: Some(path), ..Request::default() }).and_then(|source| source.resolve(&[]));
+    resolved.unwrap_or_else(|error| panic!("{error}\n{text}")).scenario
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub events: Vec<Event>,
+    pub notes: Vec<(Time, Note)>,
+    pub wants: Wants,
+}
+
+impl Sink for Log {
+    fn event(&mut self, event: &Event) {
+        self.events.push(event.clone());
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        self.notes.push((time, note.clone()));
+    }
+
+    fn wants(&self) -> Wants {
+        self.wants
+    }
+}
