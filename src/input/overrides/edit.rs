@@ -25,7 +25,7 @@ impl Change {
         let steps = self.key.words();
         match steps[..] {
             _ if self.stage() == Stage::Switch => {
-                let on = !self.value.is_none() && self.value.read().map_err(|error| error.fix("write on or off"))?;
+                let on = self.value.read().map_err(|error| error.fix("write on or off"))?;
                 switch_pods_ready(document.entry("kueue"), on)
             }
             ["latency"] => {
@@ -184,7 +184,8 @@ fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), InputError> 
 }
 
 fn no_item(list: &Node, key: &str, step: &str) -> InputError {
-    let error = suggest::unknown(&format!("item of `{key}`"), step, names(list.items()));
+    let message = format!("`{key}` has no item {}", quoted(step));
+let error = InputError { message, ..suggest::unknown("item", step, names(list.items())) };
     match list.items().len() {
         0 => error.fix(format!("`{key}` is empty; set it as a whole")),
         count if names(list.items()).next().is_none() => error.fix(format!("give an index from 0 to {}", count - 1)),

@@ -82,9 +82,9 @@ impl Change {
         match self.key.in_scenario()[..] {
             [] => Stage::Objects,
             ["events", _, "apply", _, ..] => Stage::Settings,
-            ["manifests" | "trace" | "events", ..] | ["kueue"] | ["workloads" | "nodes"] => Stage::Files,
-            ["kueue", PODS_READY] if !self.value.is_map() => Stage::Switch,
-            ["workloads", ..] => Stage::Workloads,
+            ["manifests" | "trace" | "events", ..]  | ["kueue"] => Stage::Files,
+            ["kueue", PODS_READY] if self.value.text().is_some() && !self.value.is_none() => Stage::Switch,
+["workloads", _, ..] => Stage::Workloads,
             _ => Stage::Settings,
         }
     }
@@ -101,8 +101,11 @@ impl Change {
 
     /// Whether it sets a field of `waitForPodsReady`, and so turns that on.
     pub fn needs_pods_ready(&self) -> bool {
-        self.stage() == Stage::Settings
-            && matches!(&self.key.in_scenario()[..], ["kueue", PODS_READY, rest @ ..] if rest != ["enable"])
+        match self.key.in_scenario()[..] {
+            ["kueue", PODS_READY] => self.value.is_map() && self.value.get("enable").is_none(),
+            ["kueue", PODS_READY, field, ..] => field != "enable",
+            _ => false,
+        }
     }
 
     pub fn place(&self) -> &Place {

@@ -103,9 +103,7 @@ impl Enrolment<'_, '_> {
             return Err(node.error("the workload's name is empty").fix("give it one, or leave the key out"));
         }
         let document = self.document;
-        let at = |key: &str| {
-            node.get(key).or(document.get("defaults").and_then(|all| all.get(key))).unwrap_or(node).place.clone()
-        };
+        let at = |key: &str| place_of(node, key, document);
         let submit = match fields.submit.map_or(Dist::ZERO, |submit| submit.0) {
             Dist::NEVER => {
                 return Err(at("submit").error("submit is `never`").fix("give a time, or take the workload out"));
@@ -187,7 +185,7 @@ impl Enrolment<'_, '_> {
         let listed = self.document.items_at("workloads");
         match (listed.get(index), self.trace) {
             (None, Some(trace)) => trace.file.line(self.lines[index - listed.len()]),
-            (node, _) => node.unwrap_or(self.document).place_of(key).clone(),
+            (node, _) => place_of(node.unwrap_or(self.document), key, self.document),
         }
     }
 
@@ -224,4 +222,9 @@ impl Enrolment<'_, '_> {
             Scope::PartOf(set) => !set.contains(&Identity { kind: Kind::LocalQueue, name, namespace }),
         }
     }
+}
+
+/// Where a listed workload got that key: from itself, or from `defaults`.
+fn place_of(workload: &Node, key: &str, document: &Node) -> Place {
+    workload.get(key).or_else(|| document.get("defaults")?.get(key)).unwrap_or(workload).place.clone()
 }
