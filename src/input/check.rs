@@ -22,7 +22,7 @@ pub struct Checked {
 
 enum Content {
     Scenario(Vec<Node>),
-    Manifests(Vec<Node>, Box<Manifests>),
+    Manifests(Box<Manifests>, Vec<Node>),
     Trace(Checked),
 }
 
@@ -31,18 +31,21 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
     let mut contents = Vec::new();
     for path in paths {
         match files::expand(path) {
-            Ok(files) => contents.extend(files.into_iter().map(|file| (content(&file), file))),
+            Ok(files) => contents.extend(files.into_iter().filter_map(|file| {
+                let content = content(&file).transpose().or_else(|| (file == *path).then(|| Err(files::empty(path))));
+                Some((content?, file))
+            })),
             Err(error) => contents.push((Err(error), path.clone())),
         }
     }
     let objects = contents.iter().flat_map(|(content, _)| match content {
-        Ok(Content::Manifests(_, manifests)) => &manifests.objects[..],
+        Ok(Content::Manifests(manifests, _)) => &manifests.objects[..],
         _ => &[],
     });
     let defined: BTreeSet<Identity> = objects.map(|(identity, _)| identity.clone()).collect();
     let verdict = |content, path: &Path| match content {
         Content::Scenario(documents) => scenario(path, documents),
-        Content::Manifests(documents, found) => manifests(path, documents, &found, &defined),
+        Content::Manifests(found, documents) => manifests(path, documents, &found, &defined),
         Content::Trace(checked) => Ok(checked),
     };
     contents
@@ -51,20 +54,21 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
         .collect()
 }
 
-fn content(path: &Path) -> Result<Content, InputError> {
+/// `None` for a file with nothing in it.
+fn content(path: &Path) -> Result<Option<Content>, InputError> {
     let (text, place) = (text::read(path, limits::UNPACKED_BYTES)?, Place::file(path));
     if is_history(path, &text) {
-        return history(&text, &place).map(Content::Trace);
+        return Ok(Some(Content::Trace(history(&text, &place)?)));
     }
     limits::DOCUMENT_BYTES.check(text.len()).map_err(|error| error.at(&place))?;
     let documents = document::parse(&text, &place)?;
-    match &documents[..] {
-        [first, ..] if is_scenario(first) => Ok(Content::Scenario(documents)),
-        [only] if only.items().first().is_some_and(|item| item.get("kind").or(item.get("op")).is_none()) => {
-            history(&text, &place).map(Content::Trace)
-        }
-        _ => Manifests::of(&documents).map(|found| Content::Manifests(documents, Box::new(found))),
-    }
+    let is_job = |item: &Node| item.get("kind").or(item.get("op")).is_none();
+    Ok(Some(match &documents[..] {
+        [] => return Ok(None),
+        [first, ..] if is_scenario(first) => Content::Scenario(documents),
+        [only] if only.items().first().is_some_and(is_job) => Content::Trace(history(&text, &place)?),
+        _ => Content::Manifests(Box::new(Manifests::of(&documents)?), documents),
+    }))
 }
 
 /// Told from the text alone, since a history may be too large to hold as a document.

@@ -69,8 +69,12 @@ impl Files {
                 documents.extend((!item.is_null()).then(|| item.clone()));
                 continue;
             }
-            for path in expand(&self.locate(item)?)? {
-                documents.extend(self.load(&path)?);
+            let (path, before) = (self.locate(item)?, documents.len());
+            for file in expand(&path)? {
+                documents.extend(self.load(&file)?);
+            }
+            if documents.len() == before {
+                return Err(empty(&path));
             }
         }
         Ok(documents)
@@ -108,6 +112,10 @@ impl Files {
     fn lock(&self) -> MutexGuard<'_, Read> {
         self.read.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+pub fn empty(path: &Path) -> InputError {
+    Place::file(path).error("it is empty").fix("if a command wrote it, check that the command succeeded")
 }
 
 fn no_such_file(path: &Path) -> InputError {

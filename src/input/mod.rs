@@ -23,6 +23,9 @@ pub mod trace;
 pub mod values;
 pub mod workload;
 
+#[cfg(test)]
+mod tests;
+
 pub use check::{Checked, check};
 pub use error::{InputError, Place, Warning, quoted};
 pub use overrides::Override;

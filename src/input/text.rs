@@ -29,6 +29,12 @@ pub fn read(path: &Path, limit: Limit) -> Result<String, InputError> {
     })
 }
 
+/// Drops the code fence around a file that was pasted. Every line keeps its number.
+pub fn unfenced(text: &str) -> &str {
+    let Some(inside) = text.strip_prefix("```") else { return text };
+    inside.trim_start_matches(|each| each != '\n' && each != '\r').trim_end().trim_end_matches('`')
+}
+
 pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
     let place = Place::file(path);
     match error.kind() {

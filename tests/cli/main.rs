@@ -4,6 +4,7 @@ mod compare;
 mod frame;
 mod merge;
 mod run;
+mod scenarios;
 mod support;
 mod traces;
 mod tune;

@@ -6,11 +6,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_saphyr::granit_parser::{self as yaml, Event, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{Entry, Node, Value};
-use crate::input::{InputError, Place, limits, quoted};
+use crate::input::{InputError, Place, limits, quoted, text};
 
 /// Every document that is not empty. The text starts on the line after `origin`'s.
 pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
-    Builder::new(text, origin, true).documents().map_err(|error| as_template(text, origin, &error).unwrap_or(error))
+    let text = text::unfenced(text);
+    Builder::new(text, origin, true).documents().map_err(|error| likely_cause(text, origin, &error).unwrap_or(error))
 }
 
 /// One value, such as a flag's or a cell's. All its parts have the one place.
@@ -31,13 +32,29 @@ pub fn is_unset_word(text: &str) -> bool {
     is_null_word(text) || text == "none"
 }
 
-/// Template syntax explains a parse error better than the parser can.
-fn as_template(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
-    const MARKS: [&str; 5] = ["{{", "{%", "%{", "${", "<%"];
-    let is_marked = |line: &str| !line.trim_start().starts_with('#') && MARKS.iter().any(|mark| line.contains(mark));
+/// What the lines around a parse error show explains it better than the parser can.
+fn likely_cause(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
     let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
-    let (line, _) = (1..).zip(text.lines()).find(|&(number, line)| number + 1 >= failed_at && is_marked(line))?;
-    (line <= failed_at + 1).then(|| unrendered().at(&origin.line(origin.line + line)))
+    let mut near = (1..).zip(text.lines()).skip(failed_at.saturating_sub(3) as usize).take(4);
+    near.find_map(|(number, line)| Some(fault_in(line)?.at(&origin.line(origin.line + number))))
+}
+
+fn fault_in(line: &str) -> Option<InputError> {
+    let content = line.trim_start();
+    let (cause, fix) = if content.starts_with('#') {
+        return None;
+    } else if ["{{", "{%", "%{", "${", "<%"].iter().any(|mark| line.contains(mark)) {
+        return Some(unrendered());
+    } else if line.contains('\u{a0}') {
+        ("this line has a no-break space, as text copied from a web page does", "type an ordinary space in its place")
+    } else if content.starts_with("//") || content.starts_with("/*") {
+        ("neither YAML nor JSON has comments of this kind", "start it with #, or take it out")
+    } else if line.starts_with('\t') && !content.starts_with(['"', '{', '}', '[', ']']) {
+        ("this line is indented with a tab, which YAML does not allow", "indent with spaces")
+    } else {
+        return None;
+    };
+    Some(InputError::new(cause).fix(fix))
 }
 
 pub fn unrendered() -> InputError {
@@ -223,6 +240,14 @@ mod tests {
         {
             assert!(fault(text).starts_with("file:2: this is a template"), "{}", fault(text));
         }
+    }
+
+    #[test]
+    fn what_pasting_leaves_is_dropped_or_named() {
+        assert_eq!(documents("```yaml\na: 1\n```\n").unwrap()[0].get("a").unwrap().place.line, 2);
+        assert!(fault("a: 1\nb:\u{a0}2\nc: 3").starts_with("file:2: this line has a no-break space"));
+        assert!(fault("a:\n\tb: 2").starts_with("file:2: this line is indented with a tab"));
+        assert!(fault("// note\n{\n\"a\": 1}").starts_with("file:1: neither YAML nor JSON has comments"));
     }
 
     proptest! {

@@ -185,7 +185,7 @@ fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), InputError> 
 
 fn no_item(list: &Node, key: &str, step: &str) -> InputError {
     let message = format!("`{key}` has no item {}", quoted(step));
-let error = InputError { message, ..suggest::unknown("item", step, names(list.items())) };
+    let error = InputError { message, ..suggest::unknown("item", step, names(list.items())) };
     match list.items().len() {
         0 => error.fix(format!("`{key}` is empty; set it as a whole")),
         count if names(list.items()).next().is_none() => error.fix(format!("give an index from 0 to {}", count - 1)),

@@ -82,9 +82,9 @@ impl Change {
         match self.key.in_scenario()[..] {
             [] => Stage::Objects,
             ["events", _, "apply", _, ..] => Stage::Settings,
-            ["manifests" | "trace" | "events", ..]  | ["kueue"] => Stage::Files,
+            ["manifests" | "trace" | "events", ..] | ["kueue"] => Stage::Files,
             ["kueue", PODS_READY] if self.value.text().is_some() && !self.value.is_none() => Stage::Switch,
-["workloads", _, ..] => Stage::Workloads,
+            ["workloads", _, ..] => Stage::Workloads,
             _ => Stage::Settings,
         }
     }

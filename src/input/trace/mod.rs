@@ -40,7 +40,7 @@ pub fn read(path: &Path, spec: &TraceSpec) -> Result<Trace, InputError> {
 }
 
 pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
-    let source = Source { text: unfenced(text), file, spec };
+    let source = Source { text: text::unfenced(text), file, spec };
     if source.text.trim_start().is_empty() {
         return Err(file.error("the file is empty").fix("export the jobs again"));
     }
@@ -61,10 +61,4 @@ struct Source<'a> {
     text: &'a str,
     file: &'a Place,
     spec: &'a spec::Settings,
-}
-
-/// Drops the code fence around a file that was pasted. Every line keeps its number.
-fn unfenced(text: &str) -> &str {
-    let Some(inside) = text.strip_prefix("```") else { return text };
-    inside.trim_start_matches(|each| each != '\n' && each != '\r').trim_end().trim_end_matches('`')
 }
