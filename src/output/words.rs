@@ -63,7 +63,7 @@ pub fn resource_unit(resource: &str) -> (&str, f64) {
 pub fn resource_time(resource: &str, unit_seconds: f64) -> String {
     let (unit, size) = resource_unit(resource);
     match unit_seconds / size {
-        seconds if seconds.abs() < 3600.0 => format!("{} {unit}-s", number(seconds)),
+        seconds if seconds.abs() < 360.0 => format!("{} {unit}-s", number(seconds)),
         seconds => format!("{} {unit}-h", number(seconds / 3600.0)),
     }
 }

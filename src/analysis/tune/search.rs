@@ -1,5 +1,6 @@
 //! The search: screen many settings on few seeds, race the leaders on more, and confirm on fresh ones.
 
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
 
 use rand::SeedableRng;
@@ -10,8 +11,8 @@ use super::{Aim, Reading};
 use crate::analysis::estimate::{Estimate, Side, difference};
 
 const SCREENING_SEEDS: usize = 2;
-const RACING_SEEDS: usize = 16;
-const LEADERS: usize = 4;
+/// The rounds of the race: the seeds that a setting has after each, and how many go into it for each that ends.
+const ROUNDS: [(usize, usize); 3] = [(4, 4), (8, 2), (16, 1)];
 const FINALISTS: usize = 3;
 
 /// Fresh seeds start this far after the first seed, beyond any that the search uses.
@@ -77,7 +78,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
             let fresh = (budget / 40).clamp(3, 20);
             // The finalists, the baseline, and spares for when every finalist misses a constraint.
             let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 100).min(2)));
-            self.screen(searching * 3 / 5, SCREENING_SEEDS)?;
+            self.screen(searching * 2 / 5, SCREENING_SEEDS)?;
             self.race(searching)?;
             self.confirm(budget, fresh)?
         };
@@ -108,41 +109,37 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         self.add_seeds(&(before..self.trials.len()).map(|index| (index, seeds)).collect::<Vec<_>>(), false)
     }
 
-    /// Doubles the seeds of whichever lead. One that was only lucky falls back, and the next moves up.
+    /// Successive halving: the better half gets twice the seeds. One that turns out to miss a constraint gives up
+    /// its place, and the rounds go on until none is free.
     fn race(&mut self, budget: usize) -> Result<(), E> {
-        loop {
-            let mut left = budget.saturating_sub(self.runs);
-            let more = |index: usize| {
-                let seeds = self.trials[index].searched.len();
-                let more = seeds.min(RACING_SEEDS - seeds).min(left);
-                left -= more;
-                (more > 0).then_some((index, more))
-            };
-            let wanted: Vec<_> = self.ranking().into_iter().take(LEADERS).filter_map(more).collect();
-            if wanted.is_empty() {
-                return Ok(());
+        let cost_of_one: usize = ROUNDS.iter().map(|(seeds, places)| seeds / 2 * places).sum();
+        let width = (budget.saturating_sub(self.runs) / cost_of_one).max(1);
+        let mut before = 0;
+        while std::mem::replace(&mut before, self.runs) < self.runs {
+            for (seeds, places) in ROUNDS {
+                let affordable = budget.saturating_sub(self.runs) / (seeds / 2);
+                let entrants = self.contenders().take(places * width);
+                let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
+                self.add_seeds(&due.take(affordable).map(|index| (index, seeds / 2)).collect::<Vec<_>>(), false)?;
             }
-            self.add_seeds(&wanted, false)?;
         }
+        Ok(())
     }
 
     /// Gives the final order.
     fn confirm(&mut self, budget: usize, seeds: usize) -> Result<Vec<usize>, E> {
         let mut order = self.ranking();
-        // A newcomer to the lead has proved less than one that was raced.
-        let is_proven = |trial: &Trial| trial.searched.len() > SCREENING_SEEDS && trial.shortfall(self.aim) == 0.0;
-        order.sort_by_key(|&index| !is_proven(&self.trials[index]));
-        let finalists: BTreeSet<usize> = order.iter().copied().take(FINALISTS).chain([0]).collect();
+        let finalists: BTreeSet<usize> = self.contenders().take(FINALISTS).chain([0]).collect();
         self.add_seeds(&finalists.into_iter().map(|index| (index, seeds)).collect::<Vec<_>>(), true)?;
         let meets = |trial: &Trial| trial.shortfall(self.aim) == 0.0;
         while self.runs + seeds <= budget
-            && let Some(&next) = order.iter().find(|&&index| meets(&self.trials[index]))
+            && let Some(next) = self.best_within_constraints()
             && self.trials[next].fresh.is_empty()
         {
             self.add_seeds(&[(next, seeds)], true)?;
         }
         let key = |&index: &usize| (self.trials[index].fresh.is_empty(), self.trials[index].shortfall(self.aim));
-        order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal));
+        order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
         // Only a clear difference on the fresh seeds overrules the search.
         let better = if self.aim.maximize { Side::Above } else { Side::Below };
         for place in 1..order.len() {
@@ -172,22 +169,32 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         Ok(())
     }
 
-    /// Best first: by how near each comes to the constraints, then by the goal. The trials have run on different
-    /// numbers of seeds, so each is measured against one that has run on them all.
+    /// Best first: by how near each comes to the constraints, then by how far it got in the race, then by the goal.
+    /// So goals are only set against each other over the same seeds.
     fn ranking(&self) -> Vec<usize> {
-        let cost = |readings: &[Reading]| readings.iter().map(|each| self.aim.cost(each)).collect::<Estimate>().mean();
-        let sorted = |score: &dyn Fn(&Trial) -> Option<f64>| {
-            let key = |trial: &Trial| [self.aim.shortfall(&trial.searched), score(trial).unwrap_or(f64::INFINITY)];
-            let mut keys: Vec<_> =
-                self.trials.iter().enumerate().map(|(at, trial)| (key(trial), &trial.point, at)).collect();
-            keys.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-            keys.into_iter().map(|(_, _, index)| index).collect::<Vec<_>>()
+        let key = |trial: &Trial| {
+            let cost = trial.searched.iter().map(|each| self.aim.cost(each)).collect::<Estimate>().mean();
+            (self.aim.shortfall(&trial.searched), Reverse(trial.searched.len()), cost.unwrap_or(f64::INFINITY))
         };
-        let plain = sorted(&|trial| cost(&trial.searched));
-        let anchor =
-            plain.iter().rev().map(|&index| &self.trials[index].searched).max_by_key(|readings| readings.len());
-        let Some(anchor) = anchor.filter(|readings| cost(readings).is_some()) else { return plain };
-        sorted(&|trial| difference(cost(&trial.searched), cost(&anchor[..trial.searched.len()])))
+        let mut keys: Vec<_> =
+            self.trials.iter().enumerate().map(|(at, trial)| (key(trial), &trial.point, at)).collect();
+        keys.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+        keys.into_iter().map(|(_, _, index)| index).collect()
+    }
+
+    fn best_within_constraints(&self) -> Option<usize> {
+        self.contenders().find(|&index| self.trials[index].shortfall(self.aim) == 0.0)
+    }
+
+    /// The ranking, less the trials that so far only repeat a better-placed one, as a limit that is never reached does.
+    fn contenders(&self) -> impl Iterator<Item = usize> {
+        let mut seen: Vec<&[Reading]> = Vec::new();
+        self.ranking().into_iter().filter(move |&index| {
+            let readings = self.trials[index].searched.as_slice();
+            let is_new = !seen.iter().any(|each| each.starts_with(readings));
+            seen.extend(is_new.then_some(readings));
+            is_new
+        })
     }
 }
 

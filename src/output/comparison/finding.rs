@@ -16,22 +16,23 @@ const HOW_TO_EXERCISE: &str = "To exercise them, give pods a reason not to start
 pub fn finding(comparison: &Comparison) -> String {
     let Some(variant) = comparison.featured() else { return no_difference(comparison).into() };
     let name = words::printable(&comparison.sweep.variants[variant].name);
-    let changes = comparison.changes(variant);
+    let mut changes = comparison.changes(variant);
+    // The same few workloads are often deactivated, unfinished and never started at once.
+    changes.dedup_by(|a, b| a.is_gain == b.is_gain && (a.by.abs() - b.by.abs()).abs() < 1e-6);
     let list = |is_gain| {
         let phrases: Vec<_> =
             changes.iter().filter(|each| each.is_gain == is_gain).map(|each| phrase(comparison, each)).collect();
         words::some_of(phrases.iter().map(String::as_str))
     };
     let (gains, losses) = (list(true), list(false));
-    let sentence = match comparison.lean(variant) {
-        Verdict::Better => format!("{name} does better than the baseline, with {gains}."),
-        Verdict::TradeOff => format!("{name} is a trade-off, with {gains}, but {losses}; no variant is simply better."),
-        _ => format!("no variant does better than the baseline; {name} does worse, with {losses}."),
-    };
-    match (comparison.has_intervals(), sentence.strip_prefix("no variant does")) {
-        (false, _) => format!("On this one seed, {sentence}"),
-        (true, Some(rest)) => format!("No variant does{rest}"),
-        (true, None) => sentence,
+    let opening = if comparison.has_intervals() { "No" } else { "On this one seed, no" };
+    match comparison.lean(variant) {
+        Verdict::Better if comparison.has_intervals() => format!("{name} does better than the baseline, with {gains}."),
+        Verdict::Better => format!("On this one seed, {name} does better than the baseline, with {gains}."),
+        Verdict::TradeOff => {
+            format!("{opening} variant is simply better than the baseline: {name} has {gains}, but {losses}.")
+        }
+        _ => format!("{opening} variant does better than the baseline; {name} does worse, with {losses}."),
     }
 }
 
