@@ -3,8 +3,8 @@
 mod compare;
 mod completions;
 mod console;
-mod explain;
 mod diff;
+mod explain;
 mod explore;
 mod failure;
 mod flags;

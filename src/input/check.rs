@@ -75,8 +75,10 @@ fn content(path: &Path) -> Result<Option<Content>, InputError> {
 fn is_history(path: &Path, text: &str) -> bool {
     let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     let is_keyed = |line: &str| {
-        line.split_once(':').is_some_and(|(key, _)| written::keys().contains(&key.trim_matches(['"', ' ', '{'])))
+        let key = line.split_once(':').map_or("", |(key, _)| key.trim_matches(['"', ' ', '{', '-']));
+        written::keys().contains(&key) || matches!(key, "apiVersion" | "kind" | "managerConfig")
     };
+    let is_json_line = |line: &&str| line.starts_with("{\"") && line.ends_with('}');
     match Format::of(text, &TraceSpec::default()) {
         Format::Workloads => {
             let is_kind = |(at, _): (usize, &str)| text[..at].trim_end_matches(['"', ' ', ':']).ends_with("kind");
@@ -84,10 +86,9 @@ fn is_history(path: &Path, text: &str) -> bool {
                 && text.match_indices("Workload").filter(|&(at, _)| !text[at..].starts_with("WorkloadP")).any(is_kind)
         }
         Format::Generator => true,
-        Format::Jsonl if lines().take(2).filter(|line| line.starts_with('{') && line.ends_with('}')).count() == 2 => {
-            true
-        }
-        _ => !files::is_document(path) && !lines().take(100).any(is_keyed),
+        Format::Jsonl if lines().take(2).filter(is_json_line).count() == 2 => true,
+        _ if path.extension().is_none() => !lines().take(100).any(is_keyed),
+        _ => !files::is_document(path),
     }
 }
 

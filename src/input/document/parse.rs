@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{self as yaml, Event, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{Entry, Node, Value};
@@ -11,7 +12,21 @@ use crate::input::{InputError, Place, limits, quoted, text};
 /// Every document that is not empty. The text starts on the line after `origin`'s.
 pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
     let text = text::unfenced(text);
-    Builder::new(text, origin, true).documents().map_err(|error| likely_cause(text, origin, &error).unwrap_or(error))
+    let documents = Builder::new(text, origin, true).documents();
+    documents
+        .or_else(|error| json_stream(text, origin).ok_or_else(|| likely_cause(text, origin, &error).unwrap_or(error)))
+}
+
+/// JSON objects one after another, as `jq '.items[]'` prints them and kubectl reads them.
+fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut documents, mut start, mut line) = (Vec::new(), 0, origin.line);
+    while values.next().transpose().ok()?.is_some() {
+        let part = &text[start..values.byte_offset()];
+        documents.extend(Builder::new(part, &origin.line(line), true).documents().ok()?);
+        (start, line) = (values.byte_offset(), line + part.matches('\n').count() as u32);
+    }
+    Some(documents)
 }
 
 /// One value, such as a flag's or a cell's. All its parts have the one place.
@@ -248,6 +263,13 @@ mod tests {
         assert!(fault("a: 1\nb:\u{a0}2\nc: 3").starts_with("file:2: this line has a no-break space"));
         assert!(fault("a:\n\tb: 2").starts_with("file:2: this line is indented with a tab"));
         assert!(fault("// note\n{\n\"a\": 1}").starts_with("file:1: neither YAML nor JSON has comments"));
+    }
+
+    #[test]
+    fn json_objects_may_follow_one_another() {
+        let lines: Vec<_> =
+            documents("{\n\"a\": 1\n}\n{\"a\": 2}\n").unwrap().iter().map(|each| each.place_of("a").line).collect();
+        assert_eq!(lines, [2, 4]);
     }
 
     proptest! {
