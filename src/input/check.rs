@@ -56,7 +56,7 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
 
 /// `None` for a file with nothing in it.
 fn content(path: &Path) -> Result<Option<Content>, InputError> {
-    let (text, place) = (text::read(path, limits::UNPACKED_BYTES)?, Place::file(path));
+    let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
     if is_history(path, &text) {
         return Ok(Some(Content::Trace(history(&text, &place)?)));
     }

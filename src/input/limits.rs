@@ -9,7 +9,7 @@ pub struct Limit {
 }
 
 pub const FILE_BYTES: Limit = Limit { most: 2 << 30, of: "bytes in a file" };
-pub const UNPACKED_BYTES: Limit = Limit { most: 2 << 30, of: "bytes in an unpacked file" };
+pub const UNPACKED_BYTES: Limit = Limit { most: 1 << 30, of: "bytes in an unpacked file" };
 pub const DOCUMENT_BYTES: Limit = Limit { most: 256 << 20, of: "bytes in a scenario or manifest" };
 pub const NESTING: Limit = Limit { most: 64, of: "levels of nesting" };
 pub const VALUES: Limit = Limit { most: 30_000_000, of: "keys and values in a scenario or manifest" };

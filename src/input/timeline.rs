@@ -11,7 +11,7 @@ const NEEDED: [&str; 3] = ["time", "workload", "event"];
 
 /// The rows, in time order.
 pub fn read(path: &Path) -> Result<Vec<Row>, InputError> {
-    let contents = text::read(path, limits::UNPACKED_BYTES)?;
+    let contents = text::read(path, limits::FILE_BYTES)?;
     let table =
         Table::find(&contents, &Place::file(path), |name| NEEDED.iter().any(|each| each.eq_ignore_ascii_case(name)))?;
     let [Some(time), Some(workload), Some(event)] = NEEDED.map(|name| table.column(name)) else {

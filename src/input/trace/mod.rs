@@ -36,7 +36,7 @@ use super::{InputError, Place, Trace, limits, text};
 
 /// Reads the trace at `path`, which is the spec's own once it is joined to its scenario's folder.
 pub fn read(path: &Path, spec: &TraceSpec) -> Result<Trace, InputError> {
-    parse(&text::read(path, limits::UNPACKED_BYTES)?, &Place::file(path), spec)
+    parse(&text::read(path, limits::FILE_BYTES)?, &Place::file(path), spec)
 }
 
 pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
