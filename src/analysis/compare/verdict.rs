@@ -21,11 +21,12 @@ worded! {
 }
 
 /// The counts that a verdict rests on, the weightiest first, each with the side that is good.
-const CRITERIA: [(Measure, Side); 5] = [
+const CRITERIA: [(Measure, Side); 6] = [
     (Measure::Flat(Metric::DeactivatedSound), Side::Below),
     (Measure::Flat(Metric::Finished), Side::Above),
     (Measure::Flat(Metric::NeverStarted), Side::Below),
     (Measure::Paired(Paired::WaitMean), Side::Below),
+    (Measure::Paired(Paired::WaitP95), Side::Below),
     (Measure::WASTE, Side::Below),
 ];
 

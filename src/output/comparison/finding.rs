@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::show;
-use crate::analysis::compare::{Change, Comparison, Measure, Verdict};
+use crate::analysis::compare::{Change, Comparison, Measure, Paired, Verdict};
 use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
 use crate::output::words;
@@ -60,6 +60,7 @@ fn phrase(comparison: &Comparison, change: &Change) -> String {
         Measure::Flat(Metric::Finished) => format!("{size} {} {workloads} finished", pick("fewer", "more")),
         Measure::Flat(_) => format!("{size} {} {workloads} started", pick("more", "fewer")),
         Measure::Resource(..) => format!("{size} {} quota wasted", pick("less", "more")),
+        Measure::Paired(Paired::WaitP95) => format!("a p95 wait {size} {}", pick("shorter", "longer")),
         _ => format!("a mean wait {size} {}", pick("shorter", "longer")),
     }
 }

@@ -78,6 +78,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
         comparison,
         &[
             (Measure::Paired(Paired::WaitMean), "mean wait", true),
+            (Measure::Paired(Paired::WaitP95), "p95 wait", true),
             (Measure::Flat(Metric::Finished), "finished", true),
             (Measure::Flat(Metric::DeactivatedSound), "sound lost", false),
             (Measure::Flat(Metric::NeverStarted), "never started", false),
