@@ -19,13 +19,13 @@ Examples:
 
 /// Tell one workload's life, and split its time by cause
 #[derive(Args)]
-#[command(after_help = EXAMPLES, allow_missing_positional = true)]
+#[command(after_help = EXAMPLES, override_usage = "kueue-sim explain [OPTIONS] [SCENARIO] <WORKLOAD>")]
 pub struct Explain {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
     /// The workload, named as in workloads.csv
-    workload: String,
+    workload: Option<String>,
 
     /// Run one of the scenario's named variants
     #[arg(long, value_name = "NAME")]
@@ -37,13 +37,17 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn execute(self) -> Result<Status, Failure> {
-        if self.scenario.scenario.is_none() && self.scenario.files.is_empty() && self.scenario.trace.is_none() {
-            let error = InputError::new("explain needs both a scenario and a workload");
-            return Err(error.fix("write `kueue-sim explain SCENARIO WORKLOAD`").into());
-        }
+    pub fn execute(mut self) -> Result<Status, Failure> {
+        // A lone word is the workload. clap's own way to skip a positional allows no flag between the two.
+        let flags = &mut self.scenario;
+        let workload = self.workload.or_else(|| flags.scenario.take().map(|word| word.display().to_string()));
+        let has_input = flags.scenario.is_some() || flags.trace.is_some() || !flags.files.is_empty();
+        let workload = workload.filter(|_| has_input).ok_or_else(|| {
+            InputError::new("explain needs both a scenario and a workload")
+                .fix("write `kueue-sim explain SCENARIO WORKLOAD`")
+        })?;
         let scenario = Study::open(&self.scenario)?.resolve_one(self.variant.as_deref())?.scenario;
-        let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &self.workload)?);
+        let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &workload)?);
         let ending = sim::run(&scenario, scenario.seed, &mut explainer);
         let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
         console::print(explanation(&scenario, &explainer.finish(&ending), &ending, self.all))?;

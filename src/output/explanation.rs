@@ -17,15 +17,17 @@ pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_
     let teller = Teller { scenario, names: &scenario.names, life };
     let name = printable(&scenario.names.workloads[life.workload]);
     if life.submit > ending.time {
-        let (due, end) = (since_zero(life.submit), since_zero(ending.time));
+        let (due, end) = (clock(life.submit), clock(ending.time));
         return format!("{name} was never submitted: it is due at {due}, and the run ended at {end}.");
     }
     format!("{name} {}\n\n{}\n\n{}", teller.gist(), teller.story(in_full), teller.parts())
 }
 
-/// Exact, so that what is printed adds up too.
-fn since_zero(time: Time) -> Span {
-    time - Time::ZERO
+/// `2d 03:04:05.678`, from time zero.
+fn clock(time: Time) -> String {
+    let (seconds, millis) = (time.0 / 1000, time.0 % 1000);
+    let days = if time.0 < Span::DAY.0 { String::new() } else { format!("{}d ", seconds / 86_400) };
+    format!("{days}{:02}:{:02}:{:02}.{millis:03}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60)
 }
 
 fn rounded(span: Span) -> String {
@@ -61,14 +63,13 @@ impl Teller<'_> {
         if let Some(worst) = delays().next() {
             let lost = delays().fold(Span::ZERO, |sum, part| sum + part.span);
             let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.doing(worst));
-            let _ = write!(text, "\nIt made no progress for {lost}. The largest part, {most}, it spent {doing}.");
+            let _ = write!(text, "\nIt made no progress for {lost}. The largest cause was {most} {doing}.");
         }
         text
     }
 
     fn story(&self, in_full: bool) -> TextTable {
-        let told =
-            |(time, moment): &(Time, Moment)| Some([since_zero(*time).to_string(), self.sentence(*time, moment)?]);
+        let told = |(time, moment): &(Time, Moment)| Some([clock(*time), self.sentence(*time, moment)?]);
         let mut lines: Vec<_> = self.life.story.iter().filter_map(told).collect();
         if let left_out @ 5.. = lines.len().saturating_sub(2 * LINES_AT_EACH_END)
             && !in_full
@@ -81,6 +82,7 @@ impl Teller<'_> {
         table
     }
 
+    /// Exact, so that what is printed adds up too.
     fn parts(&self) -> TextTable {
         let whole = self.life.end - self.life.submit;
         let share = |span: Span| format!("{:.1}%", 100.0 * span.seconds() / whole.seconds());

@@ -42,10 +42,10 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
         let (seed, finding) = runs[0];
         let seeds = match sweep.seeds {
             1 => String::new(),
-            all => format!(" on seed {seed}; seen on {} of {all} seeds", runs.len()),
+            all => format!(" on {} of {all} seeds; on seed {seed}", runs.len()),
         };
         let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
-        Some(format!("Under {name} ({affected}{seeds}): from {}", sentence(finding.cases.first()?)))
+        Some(format!("Under {name}{seeds}, {affected}. From {}", sentence(finding.cases.first()?)))
     };
     let told = |(kind, variants): (FindingKind, BTreeMap<usize, _>)| {
         let under = match variants.len() == sweep.variants.len() {
@@ -53,7 +53,7 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
             false => words::some_of(variants.keys().map(|&variant| sweep.variants[variant].name.as_str())),
         };
         let cases = variants.iter().take(MOST_VARIANTS).filter_map(case).collect();
-        Told { title: format!("{}: under {under}", title(kind)), cases, advice: advice(kind) }
+        Told { title: format!("{}: {under}", title(kind)), cases, advice: advice(kind) }
     };
     kinds.into_iter().map(told).collect()
 }
@@ -87,7 +87,9 @@ fn advice(kind: FindingKind) -> &'static str {
         FindingKind::PreemptionLoop => {
             "Try the feature gate PrioritizePreemptorWorkloads or, if the preemptor keeps timing out, a backoffLimitCount."
         }
-        FindingKind::Starvation => "Try StrictFIFO, a higher priority with preemption, or reclaimWithinCohort.",
+        FindingKind::Starvation => {
+            "Try StrictFIFO, preemption or, if those ahead of it keep timing out, the other `timestamp`."
+        }
         FindingKind::StockedOutFlavor => "Try another order of flavors, or no quota for that flavor while it is out.",
         FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
         FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",

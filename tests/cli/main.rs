@@ -1,8 +1,11 @@
 //! The binary, used as a person would. One test binary, since each costs a link.
 
 mod compare;
+mod explain;
+mod findings;
 mod frame;
 mod merge;
+mod report;
 mod run;
 mod scenarios;
 mod support;

@@ -91,6 +91,7 @@ struct Deadlock {
 impl Deadlock {
     fn flag(&self, stuck: Span, fate: impl FnOnce() -> String, log: &mut Log) {
         let Deadlock { placed, pods, .. } = self;
+        log.count(FindingKind::GangDeadlock, &self.gangs);
         log.flag(FindingKind::GangDeadlock, stuck.0, self.since, &self.gangs, |names| {
             let rivals = some_of(names[1..].iter().map(String::as_str));
             format!(

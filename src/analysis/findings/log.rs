@@ -89,6 +89,11 @@ impl<'s> Log<'s> {
         worst.truncate(CASES_KEPT);
     }
 
+    /// Counts workloads that share in a case.
+    pub fn count(&mut self, kind: FindingKind, workloads: &[WorkloadId]) {
+        self.kinds.entry(kind).or_default().affected.extend(workloads);
+    }
+
     pub fn finish(self) -> Vec<Finding> {
         let finding = |(kind, entries): (FindingKind, Entries)| Finding {
             kind,

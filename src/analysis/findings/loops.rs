@@ -43,11 +43,7 @@ impl Loops {
 pub fn rested(since: Time, preemptor: WorkloadId, victims: &[WorkloadId], log: &mut Log) {
     for &victim in victims {
         log.flag(FindingKind::PreemptionLoop, i64::MAX, since, &[victim, preemptor], |names| {
-            format!(
-                "{} preempts {} without end. The simulation rests the loop until something else changes, \
-                 so the counts of evictions and preemptions are lower bounds",
-                names[1], names[0]
-            )
+            format!("{} preempts {} again each time that it wins its quota back, without end", names[1], names[0])
         });
     }
 }

@@ -89,6 +89,8 @@ impl Starvation {
             waited = event.time - life.since;
             if let Some(overtaken) = self.starved(setup, event.time, life, queue) {
                 flag(event.workload, life, waited, overtaken, "waited", log);
+                // Its wait must not pass for a usual one, and hide the next.
+                waited = Span::ZERO;
             }
             self.queues[queue].left += 1;
         }
@@ -150,7 +152,7 @@ enum Overtaken {
 fn flag(workload: WorkloadId, life: &Life, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
     log.flag(FindingKind::Starvation, waited.0, life.since, &[workload], |names| {
         let others = match overtaken {
-            Overtaken::InQueue(count) => format!("its queue let at least {count} later workloads go first"),
+            Overtaken::InQueue(count) => format!("workloads that queued after it went first at least {count} times"),
             Overtaken::InCohort(count) => format!("its queue got no quota while its cohort admitted {count} others"),
         };
         format!("{} {verb} {}: {others}", names[0], duration(waited.seconds()))

@@ -24,7 +24,7 @@ use crate::model::{
 /// The busiest ClusterQueues are drawn apart, and the rest together.
 const QUEUES: usize = 16;
 const RESOURCES: usize = 3;
-const WAIT_BINS_PER_DOUBLING: f64 = 16.0;
+const WAIT_BINS_PER_DOUBLING: f64 = 32.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Samples {
@@ -44,7 +44,6 @@ pub struct Samples {
     pub lanes: Vec<Lane>,
     pub outages: Vec<Outage>,
     pub outages_left_out: usize,
-    pub wait_bins_per_doubling: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,8 +53,8 @@ pub struct QueueSamples {
     /// By resource: nominal quota, quota held, and quota held with every pod ready.
     pub quota: Vec<[Vec<f32>; 3]>,
     pub created: u32,
-    /// Workloads by the logarithm of their time to start in milliseconds.
-    pub waits: Vec<u32>,
+    /// Times to start, in bins on a log scale: the longest of each, and how many it holds.
+    pub waits: Vec<(Span, u32)>,
 }
 
 #[derive(Clone, Copy)]
@@ -122,6 +121,7 @@ impl<'s> Sampler<'s> {
             means.of(channel(group, slot, level), Amount(1).units(drawn[slot]))
         };
         for (group, queue) in self.queues.iter_mut().enumerate() {
+            queue.waits.retain(|&(_, count)| count > 0);
             queue.pending = means.of(pending_channel(group), 1.0);
             let levels = |slot| [Level::Nominal, Level::Held, Level::Ready].map(|level| quota(group, slot, level));
             queue.quota = (0..drawn.len()).map(levels).collect();
@@ -142,7 +142,6 @@ impl<'s> Sampler<'s> {
             lanes: self.lanes.finish(),
             outages,
             outages_left_out,
-            wait_bins_per_doubling: WAIT_BINS_PER_DOUBLING,
         }
     }
 
@@ -200,8 +199,8 @@ impl<'s> Sampler<'s> {
             let wait = time - self.setup.scenario.workloads[workload].submit;
             let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
             let waits = &mut self.queues[usize::from(life.group)].waits;
-            waits.resize(waits.len().max(bin + 1), 0);
-            waits[bin] += 1;
+            waits.resize(waits.len().max(bin + 1), (Span::ZERO, 0));
+            waits[bin] = (waits[bin].0.max(wait), waits[bin].1 + 1);
         }
     }
 }

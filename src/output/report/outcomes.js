@@ -16,13 +16,9 @@ function stroke(variant, d) {
 function waitCurve(variant, view) {
   const queues = queuesIn(variant.samples, view);
   const created = sum(queues.map((queue) => queue.created));
-  const points = [];
   let started = 0;
-  for (let bin = 0; bin < largest(queues.map((queue) => queue.waits.length)); bin++) {
-    const count = sum(queues.map((queue) => queue.waits[bin] ?? 0));
-    started += count;
-    if (count) points.push({ wait: 2 ** (bin / variant.samples.wait_bins_per_doubling), share: started / created });
-  }
+  const waits = queues.flatMap((queue) => queue.waits).sort(([a], [b]) => a - b);
+  const points = waits.map(([wait, count]) => ({ wait: Math.max(1, wait), share: (started += count) / created }));
   return { variant, points, neverStarted: created - started };
 }
 

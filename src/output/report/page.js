@@ -62,6 +62,8 @@ function writeNotes(view) {
   $("usage-note").textContent = sentences(
     `Every workload ${view.queue === null ? "" : `of ${view.queue} `}is counted, in means over ${duration(most((samples) => samples.step))}.`,
     oneSeed, resources && `Left out: ${counted(resources, "more resource")}.`, outages && `Not marked: ${counted(outages, "later outage")}.`);
+  $("waits-note").textContent = sentences(
+    "The share of all workloads that had started by each time, to within 2% of that time. Higher is better.", oneSeed);
   $("trade-off-note").textContent = sentences(
     "Lost: deactivated. Wasted: quota held while pods were not ready.", report.seeds > 1 && `Means over ${report.seeds} seeds.`,
     report.variants.length > 1 && "Nearer the bottom left is better.");

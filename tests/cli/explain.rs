@@ -1,0 +1,116 @@
+//! `explain` charges each wait to its cause.
+
+use crate::support::{Output, Sandbox, repository};
+
+/// One queue of 32 GPUs; a workload takes them all for ten minutes unless it says otherwise.
+fn explain(scenario: &str, arguments: &str) -> Output {
+    let queues = repository("scenarios/queues/one-flavor.yaml");
+    let head = "version: 1\nlatency: none\ndefaults: {requests: {nvidia.com/gpu: 32}, runtime: 10m}";
+    Sandbox::with("s.yaml", format!("{head}\nmanifests: [{queues:?}]\n{scenario}"))
+        .run(&format!("explain s.yaml {arguments}"))
+}
+
+/// The table of causes, less the shares.
+#[track_caller]
+fn parts(scenario: &str, arguments: &str) -> Vec<String> {
+    let stdout = explain(scenario, arguments).exits(0).stdout;
+    let rows = stdout.rsplit("\n\n").next().unwrap().lines().skip(1);
+    rows.map(|row| row.split_whitespace().filter(|word| !word.ends_with('%')).collect::<Vec<_>>().join(" ")).collect()
+}
+
+const QUOTA: &str = "waiting for quota: nvidia.com/gpu of flavor default";
+
+#[test]
+fn a_wait_for_quota_names_the_holders_even_behind_a_workload_of_its_shape() {
+    let scenario = "workloads: [{name: a}, {name: b, submit: 1m, runtime: 20m}, {name: c, submit: 2m}]";
+    assert_eq!(parts(scenario, "c"), [&format!("28m {QUOTA}, held by b and a"), "10m running", "38m in all"]);
+}
+
+#[test]
+fn a_workload_that_fits_behind_a_strict_head_blames_the_head() {
+    let scenario = "workloads:
+  - {name: a, requests: {nvidia.com/gpu: 8}}
+  - {name: big, submit: 1m, runtime: 3m}
+  - {name: c, submit: 2m, requests: {nvidia.com/gpu: 8}, runtime: 1m}";
+    assert_eq!(
+        parts(scenario, "c --set ClusterQueue/gpus.spec.queueingStrategy=StrictFIFO"),
+        [
+            "8m behind the head of its StrictFIFO queue: big",
+            &format!("3m {QUOTA}, held by big"),
+            "1m running",
+            "12m in all"
+        ]
+    );
+}
+
+#[test]
+fn block_admission_blames_the_workload_that_is_not_ready() {
+    let scenario = "workloads:
+  - {name: slow, requests: {nvidia.com/gpu: 8}, startup: 20m}
+  - {name: b, submit: 1m, requests: {nvidia.com/gpu: 8}}
+  - {name: c, submit: 2m, requests: {nvidia.com/gpu: 8}}";
+    for (workload, held) in [("b", "19m"), ("c", "18m")] {
+        let parts = parts(scenario, &format!("{workload} --set blockAdmission=true"));
+        assert_eq!(parts[0], format!("{held} held by blockAdmission, waiting for slow to be ready"));
+    }
+}
+
+#[test]
+fn a_preemption_costs_the_wait_and_the_work() {
+    let scenario = "workloads: [{name: low}, {name: high, submit: 4m, priority: 1, runtime: 30m}]";
+    assert_eq!(
+        parts(scenario, "low --set ClusterQueue/gpus.spec.preemption.withinClusterQueue=LowerPriority"),
+        ["30m preempted by high", "10m running", "4m running, on work that was then lost", "44m in all"]
+    );
+}
+
+#[test]
+fn a_stock_out_is_split_into_no_node_backoff_and_starting() {
+    let scenario = "workloads: [{name: a, startup: 2m}]\nevents: [{at: 0s, stockout: all, for: 31m}]";
+    let parts = parts(scenario, "a");
+    assert_eq!(parts[..3], ["30m admitted, with no node for some pod", "10m running", "2m starting its pods"]);
+    assert!(parts[3].starts_with("1m") && parts[3].ends_with("in backoff"), "{parts:?}");
+}
+
+#[test]
+fn a_wait_for_checks_names_the_check() {
+    let scenario = "workloads: [{name: a}]\nchecks: {capacity: [{after: 20m, state: Ready}]}";
+    let check = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: capacity}, spec: {controllerName: x}}";
+    let sandbox = Sandbox::with("check.yaml", check);
+    let wish = "'ClusterQueue/gpus.spec.admissionChecksStrategy={admissionChecks: [{name: capacity}]}'";
+    let output = explain(scenario, &format!("a -f {:?} --set {wish}", sandbox.path("check.yaml"))).exits(0);
+    output.prints("20m waiting for admission checks").prints("Admission check capacity answers Ready.");
+}
+
+#[test]
+fn a_life_ends_when_it_is_deactivated_for_good() {
+    let scenario = "workloads: [{name: a, startup: never}, {name: late, submit: 9h}]";
+    assert_eq!(parts(scenario, "a --set backoffLimitCount=0"), ["30m starting its pods", "30m in all"]);
+    explain(scenario, "late --until 1h").exits(0).prints("late was never submitted");
+}
+
+#[test]
+fn a_workload_that_is_left_waiting_says_why() {
+    let output = explain("workloads: [{name: a, requests: {nvidia.com/gpu: 33}}]", "a").exits(0);
+    output.prints("It was asking for more nvidia.com/gpu of flavor default than its queue can ever have.");
+}
+
+#[test]
+fn a_long_story_is_cut_unless_all_is_asked_for() {
+    let scenario = "until: 2d\nworkloads: [{name: a, startup: never}]";
+    let lines = |arguments| explain(scenario, arguments).exits(0).stdout.lines().count();
+    assert!(lines("a") < 60 && lines("a --all") > 150);
+}
+
+#[test]
+fn flags_may_stand_anywhere_and_the_scenario_may_be_left_out() {
+    explain("workloads: [{name: a}]", "--seed 3 a").exits(0).prints("a finished 10m after");
+    let (queues, trace) = (repository("scenarios/queues/one-flavor.yaml"), repository("traces/starvation.csv"));
+    Sandbox::new().run(&format!("explain -f {queues:?} --trace {trace:?} big")).exits(0).prints("held by small-");
+}
+
+#[test]
+fn an_unknown_or_missing_workload_exits_2() {
+    explain("workloads: [{name: train}]", "trian").exits(2).complains("did you mean").complains("train");
+    explain("workloads: [{name: train}]", "").exits(2).complains("SCENARIO WORKLOAD");
+}

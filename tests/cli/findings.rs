@@ -1,0 +1,127 @@
+//! What goes wrong is named, and what does not is not.
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, repository};
+
+fn findings(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
+    sandbox.run(&format!("run {arguments} --summary-only --out out")).exits(0);
+    sandbox.json("out/summary.json")["findings"].as_array().unwrap().clone()
+}
+
+/// The example shows that kind first, and the cure in its comment leaves nothing to flag.
+fn check_example(name: &str, kind: &str, workloads: &[&str], minute: u64) {
+    let (sandbox, path) = (Sandbox::new(), repository(&format!("scenarios/findings/{name}.yaml")));
+    let found = findings(&sandbox, &format!("'{}'", path.display()));
+    let case = &found[0]["cases"][0];
+    assert_eq!(found[0]["kind"], kind);
+    assert_eq!(case["workloads"], serde_json::json!(workloads));
+    assert_eq!(case["time"].as_f64().unwrap() as u64 / 60, minute);
+
+    let text = std::fs::read_to_string(&path).unwrap();
+    let cure = text.lines().find_map(|line| line.strip_prefix("# Cure: ")).unwrap();
+    let cure = &cure[cure.find("--set").unwrap()..];
+    assert_eq!(findings(&sandbox, &format!("'{}' {cure}", path.display())), [] as [Value; 0]);
+}
+
+#[test]
+fn a_preemption_loop_is_named() {
+    check_example("preemption-loop", "preemption_loop", &["quick", "train"], 5);
+}
+
+#[test]
+fn a_starving_workload_is_named() {
+    check_example("starvation", "starvation", &["big"], 1);
+}
+
+#[test]
+fn returning_to_a_stocked_out_flavor_is_named() {
+    check_example("stocked-out-flavor", "stocked_out_flavor", &["train"], 12);
+}
+
+#[test]
+fn deadlocked_gangs_are_named() {
+    check_example("gang-deadlock", "gang_deadlock", &["left", "right"], 0);
+}
+
+#[test]
+fn a_cluster_that_block_admission_holds_idle_is_named() {
+    check_example("blocked-admission", "blocked_admission", &["first", "broken"], 2);
+}
+
+#[test]
+fn an_admission_after_hundreds_of_shapes_is_named() {
+    check_example("many-shapes", "many_shapes", &["small"], 60);
+}
+
+/// The kinds flagged in a scenario over `scenarios/queues/QUEUES.yaml`.
+fn kinds(queues: &str, scenario: &str) -> Vec<String> {
+    let queues = repository(&format!("scenarios/queues/{queues}.yaml"));
+    let sandbox = Sandbox::with("s.yaml", format!("version: 1\nmanifests: [{queues:?}]\n{scenario}"));
+    findings(&sandbox, "s.yaml").iter().map(|finding| finding["kind"].as_str().unwrap().to_owned()).collect()
+}
+
+fn stream(count: u32, every_minutes: u32, fields: &str) -> String {
+    (0..count).map(|n| format!("  - {{name: w{n}, submit: {}m, {fields}}}\n", n * every_minutes)).collect()
+}
+
+const NOTHING: [&str; 0] = [];
+const GANGS: &str =
+    "defaults: {pods: 16, requests: {nvidia.com/gpu: 1}, runtime: 20m}\nworkloads: [{name: a}, {name: b}]\n";
+
+#[test]
+fn a_long_backlog_served_in_order_is_no_starvation() {
+    let jobs = stream(200, 1, "requests: {nvidia.com/gpu: 32}, runtime: 30m");
+    assert_eq!(kinds("one-flavor", &format!("workloads:\n{jobs}")), NOTHING);
+}
+
+#[test]
+fn a_workload_that_could_never_fit_does_not_starve() {
+    let jobs = stream(40, 10, "requests: {nvidia.com/gpu: 8}, runtime: 15m");
+    let scenario = |gpus| {
+        format!("until: 6h\nworkloads:\n{jobs}  - {{name: big, submit: 1m, requests: {{nvidia.com/gpu: {gpus}}}}}")
+    };
+    assert_eq!(kinds("one-flavor", &scenario(32)), ["starvation"]);
+    assert_eq!(kinds("one-flavor", &scenario(33)), NOTHING);
+}
+
+#[test]
+fn gangs_with_too_few_nodes_for_either_are_no_deadlock() {
+    let scenario =
+        |nodes| format!("{GANGS}until: 2h\nnodes: [{{name: n, count: {nodes}, allocatable: {{nvidia.com/gpu: 1}}}}]");
+    assert_eq!(kinds("one-flavor", &scenario(16)), ["gang_deadlock"]);
+    assert_eq!(kinds("one-flavor", &scenario(15)), NOTHING);
+}
+
+#[test]
+fn a_deadlock_that_no_timeout_ends_is_named_too() {
+    let rest = "kueue: {featureGates: {DisableWaitForPodsReady: true}}\nnodes: [{name: n, count: 20, allocatable: {nvidia.com/gpu: 1}}]";
+    assert_eq!(kinds("one-flavor", &format!("{GANGS}{rest}")), ["gang_deadlock"]);
+}
+
+#[test]
+fn blocking_for_ordinary_start_ups_is_not_flagged() {
+    let jobs = stream(4, 0, "requests: {nvidia.com/gpu: 8}, runtime: 1h, startup: 1m");
+    let scenario = format!("kueue: {{waitForPodsReady: {{timeout: 10m, blockAdmission: true}}}}\nworkloads:\n{jobs}");
+    assert_eq!(kinds("one-flavor", &scenario), NOTHING);
+}
+
+#[test]
+fn a_return_is_not_flagged_when_no_other_flavor_would_do() {
+    let scenario = |stockout, jobs| {
+        let jobs = stream(jobs, 1, "requests: {nvidia.com/gpu: 16}, runtime: 5h");
+        format!("events: [{{at: 0s, stockout: {stockout}, for: 3h}}]\nworkloads:\n{jobs}")
+    };
+    assert_eq!(kinds("two-flavors", &scenario("reserved", 1)), ["stocked_out_flavor"]);
+    assert_eq!(kinds("two-flavors", &scenario("all", 1)), NOTHING);
+    assert_eq!(kinds("two-flavors", &scenario("reserved", 2)), NOTHING);
+}
+
+#[test]
+fn run_and_compare_print_what_went_wrong() {
+    let (sandbox, path) = (Sandbox::new(), repository("scenarios/findings/gang-deadlock.yaml"));
+    let run = sandbox.run(&format!("run {path:?} --summary-only")).exits(0);
+    run.prints("Gangs deadlocked on nodes: 2 workloads").prints("of 16 pods placed");
+    let compare = sandbox.run(&format!("compare {path:?} --vary blockAdmission=false,true --summary-only")).exits(0);
+    compare.prints("Gangs deadlocked on nodes: baseline\n");
+}

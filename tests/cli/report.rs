@@ -1,0 +1,83 @@
+//! What report.html holds, and the text Gantt. `.ci/report-check` opens the page in a browser.
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, repository};
+
+fn data(page: &str) -> Value {
+    let (_, rest) = page.split_once(r#"<script id="data" type="application/json">"#).unwrap();
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
+fn over_one_queue(scenario: &str) -> Sandbox {
+    let queues = repository("scenarios/queues/one-flavor.yaml");
+    Sandbox::with("s.yaml", format!("version: 1\nmanifests: [{queues:?}]\n{scenario}"))
+}
+
+#[test]
+fn the_finding_comes_first_and_the_command_reproduces_the_page() {
+    let sandbox = Sandbox::new();
+    let printed =
+        sandbox.run(&format!("compare {:?} --seeds 3 --out a", repository("scenarios/stock-out.yaml"))).exits(0);
+    let page = sandbox.read("a/report.html");
+    printed.prints(page.split_once("<h1>").unwrap().1.split_once("</h1>").unwrap().0);
+    let command = data(&page)["origin"]["command"].as_str().unwrap().replace("kueue-sim compare", "compare");
+    sandbox.run(&format!("{command} --jobs 1 --out b")).exits(0);
+    assert!(page == sandbox.read("b/report.html"));
+}
+
+#[test]
+fn markup_in_a_name_stays_text() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("compare {:?} --out out", repository(".ci/report-check.yaml"))).exits(0);
+    let page = sandbox.read("out/report.html");
+    assert_eq!((page.matches("<script").count(), page.matches("</script").count()), (2, 2));
+    assert!(!page.contains("<img") && !page.contains("<!--"));
+    assert_eq!(data(&page)["variants"][0]["samples"]["lanes"][0]["name"], "<script>alert(1)</script>");
+}
+
+#[test]
+fn the_series_hold_the_quota_that_the_summary_counts() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("run {:?} --out out", repository("scenarios/stock-out.yaml"))).exits(0);
+    let samples = &data(&sandbox.read("out/report.html"))["variants"][0]["samples"];
+    let area = |level: usize| {
+        let means = samples["queues"][0]["quota"][0][level].as_array().unwrap();
+        means.iter().map(|mean| mean.as_f64().unwrap()).sum::<f64>() * samples["step"].as_f64().unwrap() / 1000.0
+    };
+    let counted = sandbox.json("out/summary.json")["resources"]["nvidia.com/gpu"]["quota_held_not_ready"].as_f64();
+    assert!(((area(1) - area(2)) / counted.unwrap() - 1.0).abs() < 0.01);
+    assert_eq!(
+        samples["outages"],
+        serde_json::json!([{"from": 1_800_000, "to": 16_200_000, "what": "gpu: 2 of 4 nodes"}])
+    );
+}
+
+#[test]
+fn a_large_run_is_sampled_alike_in_every_variant_and_stays_small() {
+    let rows: String = (0..400).map(|n| format!("w{n},{n}s,1,10m\n")).collect();
+    let sandbox = over_one_queue("until: 3h\ntrace: t.csv\ndefaults: {startup: never}");
+    sandbox.write("t.csv", format!("name,submit,nvidia.com/gpu,runtime\n{rows}"));
+    sandbox.run("compare s.yaml --set timeout=1m --set backoffMaxSeconds=1 --vary timestamp=Eviction,Creation --seeds 1 --out out").exits(0);
+    let report = data(&sandbox.read("out/report.html"));
+    let lanes = |variant: usize| report["variants"][variant]["samples"]["lanes"].as_array().unwrap();
+    let names = |variant| lanes(variant).iter().map(|lane| &lane["name"]).collect::<Vec<_>>();
+    assert_eq!((names(0).len(), names(0)), (300, names(1)));
+    for variant in [0, 1] {
+        let bars: Vec<_> = lanes(variant).iter().flat_map(|lane| lane["bars"].as_array().unwrap()).collect();
+        assert!(bars.len() <= 10_000 && bars.iter().any(|bar| bar[1] == "merged"));
+    }
+}
+
+#[test]
+fn a_small_run_is_drawn_on_the_terminal_unless_only_the_summary_is_wanted() {
+    let sandbox = over_one_queue(
+        "latency: none
+defaults: {requests: {nvidia.com/gpu: 32}, runtime: 10s}
+workloads: [{name: a, startup: 5s}, {name: b, submit: 5s, runtime: 30s}]",
+    );
+    let drawn = "a  +++++##########\nb       ..........##############################\nA column is 1s.";
+    sandbox.run("run s.yaml --out out").exits(0).prints(drawn);
+    assert!(!sandbox.run("run s.yaml --summary-only --out out").exits(0).stdout.contains("A column"));
+    assert!(!sandbox.path("out/report.html").exists());
+}
