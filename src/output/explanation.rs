@@ -202,6 +202,7 @@ impl Teller<'_> {
             Cause::WrongNamespace => "shut out by its ClusterQueue's namespaceSelector",
             Cause::BehindHead => "behind the head of its StrictFIFO queue",
             Cause::BehindPreemptor => "behind a head that was preempting",
+            Cause::BehindFlavorSearch => "behind a head that had flavors left to try",
             Cause::Skipped => "beaten to the quota by another queue's head",
             Cause::Victims => "waiting for its victims to leave",
             Cause::BlockAdmission => "held by blockAdmission",
@@ -217,6 +218,7 @@ impl Teller<'_> {
             Cause::Recovering => "waiting for a pod to recover",
             Cause::Deactivated => "deactivated",
             Cause::NotRequeued => "reactivated, but not requeued",
+            Cause::Leaving => "evicted, and giving up its quota",
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()

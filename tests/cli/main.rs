@@ -5,6 +5,7 @@ mod explain;
 mod findings;
 mod frame;
 mod merge;
+mod policies;
 mod report;
 mod run;
 mod scenarios;

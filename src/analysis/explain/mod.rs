@@ -1,6 +1,8 @@
 //! Where one workload's time went. Every instant of its life is charged to exactly one cause.
 
 mod holders;
+#[cfg(test)]
+mod properties;
 mod verdicts;
 
 use std::cmp::Reverse;
@@ -25,6 +27,8 @@ pub enum Cause {
     BehindHead,
     /// Blames the head of its BestEffortFIFO queue, which keeps its place while it preempts.
     BehindPreemptor,
+    /// Blames the head of its BestEffortFIFO queue, which keeps its place while it has flavors left to try.
+    BehindFlavorSearch,
     /// Another queue's head took its quota or its victims in the same cycle.
     Skipped,
     /// Blames the first of its victims.
@@ -45,6 +49,8 @@ pub enum Cause {
     Recovering,
     Deactivated,
     NotRequeued,
+    /// Evicted, and its pods have not let go of the quota.
+    Leaving,
     /// Kueue's own reaction times.
     ControlPlane,
 }
@@ -112,6 +118,8 @@ pub struct Explainer<'s> {
     workload: WorkloadId,
     stage: Stage,
     over: bool,
+    /// Since when it has been deactivated, if it is.
+    deactivated: Option<Time>,
     /// Everything before this has been charged.
     clock: Time,
     kueue_down_until: Time,
@@ -130,6 +138,7 @@ impl<'s> Explainer<'s> {
             workload,
             stage: Stage::Absent,
             over: false,
+            deactivated: None,
             clock: scenario.workloads[workload].submit,
             kueue_down_until: Time::ZERO,
             preemptor: None,
@@ -142,18 +151,12 @@ impl<'s> Explainer<'s> {
     }
 
     pub fn finish(mut self, ending: &Ending) -> Explanation {
-        if matches!(self.stage, Stage::Deactivated { .. }) {
-            self.over = true;
-            if let Some((since, ..)) = self.stretch.take_if(|(_, cause, _)| *cause == Cause::Deactivated) {
-                self.totals
-                    .entry(Cause::Deactivated)
-                    .and_modify(|total| total.span = total.span - (self.clock - since));
-                self.clock = since;
-            }
-        }
         self.advance(ending.time);
         self.close_stretch();
-        self.story.sort_by_key(|&(time, _)| time);
+        // The scheduler may give its last verdict after the last event, where a run that is done ends.
+        let submit = self.setup.scenario.workloads[self.workload].submit;
+        self.rewind(self.deactivated.unwrap_or(ending.time).max(submit));
+        self.over |= self.deactivated.is_some();
         let unfinished = (!self.over).then(|| self.charge().0);
         let mut held_by = self.holders.finish();
         let mut parts: Vec<_> = self.totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
@@ -164,7 +167,6 @@ impl<'s> Explainer<'s> {
                 part.blamed = held_by.remove(&key).map(heaviest_first).unwrap_or_default();
             }
         }
-        let submit = self.setup.scenario.workloads[self.workload].submit;
         Explanation { workload: self.workload, submit, end: self.clock, story: self.story, parts, unfinished }
     }
 
@@ -188,6 +190,18 @@ impl<'s> Explainer<'s> {
         self.clock = time;
     }
 
+    /// Takes back all that was charged after `end`.
+    fn rewind(&mut self, end: Time) {
+        self.clock = self.clock.min(end);
+        for (since, moment) in &mut self.story {
+            if let Moment::Stretch(part) = moment {
+                let kept = part.span.min(end - *since).max(Span::ZERO);
+                let total = self.totals.entry(part.cause).or_default();
+                (total.span, part.span) = (total.span - (part.span - kept), kept);
+            }
+        }
+    }
+
     fn close_stretch(&mut self) {
         if let Some((since, cause, tally)) = self.stretch.take() {
             self.story.push((since, Moment::Stretch(tally.into_part(cause))));
@@ -204,7 +218,8 @@ impl<'s> Explainer<'s> {
             Stage::Queued if self.setup.is_open_to(self.workload) => return self.charge_in_queue(),
             Stage::Queued | Stage::Drained => Cause::QueueClosed,
             Stage::Leaving(reason) if reason.is_preemption() => return (Cause::Preempted, self.preemptor),
-            Stage::Absent | Stage::Leaving(_) => Cause::ControlPlane,
+            Stage::Leaving(_) => Cause::Leaving,
+            Stage::Absent => Cause::ControlPlane,
             Stage::Checks => Cause::Checks,
             Stage::NoNode => Cause::NoNode,
             Stage::Starting => Cause::Starting,
@@ -231,6 +246,7 @@ impl<'s> Explainer<'s> {
         if matches!((from, self.stage), (Stage::Deactivated { .. }, Stage::Deactivated { .. })) {
             return;
         }
+        self.deactivated = matches!(self.stage, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
             EventKind::Finished | EventKind::Deleted => self.over = true,
             EventKind::Evicted { by, .. } => self.preemptor = by,
@@ -251,10 +267,7 @@ impl<'s> Explainer<'s> {
         *running = *running - lost;
         self.totals.entry(Cause::WorkLost).or_default().add(lost, None);
         if lost > Span::ZERO {
-            // A deactivation's stretch stays open, since it is dropped if the workload never returns.
-            if !matches!(self.stage, Stage::Deactivated { .. }) {
-                self.close_stretch();
-            }
+            self.close_stretch();
             self.story.push((time, Moment::WorkLost(lost)));
         }
     }

@@ -11,6 +11,8 @@ pub struct Verdicts {
     own: Option<Standing>,
     /// On another workload that keeps the head of its queue.
     ahead: Option<Standing>,
+    /// The head of its queue in the latest verdict.
+    last_head: Option<WorkloadId>,
     /// The head that `blockAdmission` holds, and the workload that it waits for.
     blocked: Option<(WorkloadId, WorkloadId)>,
 }
@@ -24,7 +26,7 @@ struct Standing {
 
 impl Verdicts {
     pub fn new(workload: WorkloadId) -> Self {
-        Verdicts { workload, own: None, ahead: None, blocked: None }
+        Verdicts { workload, own: None, ahead: None, last_head: None, blocked: None }
     }
 
     pub fn charge(&self) -> Charge {
@@ -40,9 +42,11 @@ impl Verdicts {
         charge.unwrap_or((Cause::ControlPlane, None))
     }
 
-    /// A verdict on its shape binds a newcomer only until the next retry.
     pub fn joined_queue(&mut self) {
+        // A verdict on its shape binds a newcomer only until the next retry.
         self.own.take_if(|own| !own.fresh);
+        // That head may have become inadmissible since. If not, it is about to be tried again.
+        self.ahead.take_if(|ahead| ahead.charge.0 == Cause::BehindFlavorSearch);
     }
 
     pub fn hear(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
@@ -74,6 +78,7 @@ impl Verdicts {
     fn decided(&mut self, setup: &Setup, head: WorkloadId, queue: ClusterQueueId, verdict: &Verdict) {
         let standing = |charge| Some(Standing { charge, fresh: true });
         let strict = setup.spec(queue).is_some_and(|spec| spec.strategy == QueueingStrategy::StrictFifo);
+        let kept_the_head = self.last_head.replace(head) == Some(head);
         if head == self.workload || (!strict && verdict.fails() && self.is_alike(setup, head)) {
             (self.own, self.ahead) = (standing(own_charge(verdict)), None);
         } else if strict {
@@ -82,6 +87,7 @@ impl Verdicts {
             self.ahead = match verdict {
                 Verdict::Preempting(_) => standing((Cause::BehindPreemptor, Some(head))),
                 Verdict::Skipped => standing((Cause::Skipped, Some(head))),
+                _ if kept_the_head => standing((Cause::BehindFlavorSearch, Some(head))),
                 _ => None,
             };
         }

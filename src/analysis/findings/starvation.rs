@@ -1,7 +1,12 @@
 //! A workload that waits while its queue, or the rest of its cohort, is served again and again.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
 use super::log::{FindingKind, Log};
 use super::{Life, Lives};
+use crate::analysis::preflight::doubts;
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::model::{ClusterQueueId, CohortId, Ending, Event, Scenario, Span, Table, Time, WorkloadId};
@@ -110,10 +115,14 @@ impl Starvation {
     }
 
     pub fn finish(&self, setup: &Setup, lives: &Lives, ending: &Ending, log: &mut Log) {
+        // One that could never be admitted has a warning of its own.
+        let hopeless: LazyCell<FxHashSet<_>, _> =
+            LazyCell::new(|| doubts(setup.scenario).into_iter().flat_map(|doubt| doubt.workloads).collect());
         for (workload, life) in lives.iter().filter(|(_, life)| life.stage == Stage::Queued) {
             if let Some(queue) = setup.cluster_queue_of(workload)
                 && let Some(overtaken) = self.starved(setup, ending.time, life, queue)
                 && setup.is_open_to(workload)
+                && !hopeless.contains(&workload)
             {
                 flag(workload, life, ending.time - life.since, overtaken, "still waited at the end, after", log);
             }

@@ -1,0 +1,80 @@
+//! What holds of every workload's explanation, on random scenarios.
+
+use super::{Cause, Explainer, Explanation, Moment};
+use crate::analysis::metrics::{Measured, Metrics, Outcome};
+use crate::model::{Event, Note, Scenario, Sink, Span, Time, Wants};
+use crate::sim;
+use crate::testing::{Mix, random_scenario, random_scenario_of};
+
+const SEEDS: u64 = 200;
+
+struct Everyone<'s>(Vec<Explainer<'s>>);
+
+impl Sink for Everyone<'_> {
+    fn event(&mut self, event: &Event) {
+        self.0.iter_mut().for_each(|explainer| explainer.event(event));
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        self.0.iter_mut().for_each(|explainer| explainer.note(time, note));
+    }
+
+    fn wants(&self) -> Wants {
+        self.0[0].wants()
+    }
+}
+
+fn explain_all(scenario: &Scenario) -> (Vec<Explanation>, Measured<'_>) {
+    let everyone = Everyone(scenario.workloads.ids().map(|id| Explainer::new(scenario, id)).collect());
+    let mut sinks = (everyone, Metrics::new(scenario));
+    let ending = sim::run(scenario, scenario.seed, &mut sinks).unwrap();
+    (sinks.0.0.into_iter().map(|explainer| explainer.finish(&ending)).collect(), sinks.1.finish(ending))
+}
+
+fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Span {
+    life.parts.iter().filter(|part| counts(part.cause)).fold(Span::ZERO, |sum, part| sum + part.span)
+}
+
+/// The whole, and the parts that they share, come from the metrics, which keep their own clock.
+#[test]
+fn the_parts_add_up_to_the_whole_for_every_workload() {
+    for seed in 0..SEEDS {
+        let scenario = random_scenario(seed);
+        let (lives, measured) = explain_all(&scenario);
+        for life in lives {
+            let (row, at) = (&measured.lives[life.workload], format!("seed {seed}: {life:?}"));
+            let end = match row.outcome() {
+                Outcome::Finished => row.finished().unwrap(),
+                Outcome::Pending | Outcome::Running => measured.ending.time.max(life.submit),
+                Outcome::Deactivated | Outcome::Deleted => {
+                    life.story.iter().rfind(|(_, moment)| matches!(moment, Moment::Event(_))).unwrap().0
+                }
+            };
+            assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "{at}");
+            assert_eq!(
+                spent(&life, |cause| matches!(cause, Cause::Running | Cause::WorkLost)),
+                row.time_running(),
+                "{at}"
+            );
+            assert_eq!(spent(&life, |cause| cause == Cause::Backoff), row.time_in_backoff(), "{at}");
+        }
+    }
+}
+
+/// Adding up would be easy if "waiting for Kueue to react" took whatever had no other cause.
+#[test]
+fn no_long_wait_in_the_queue_goes_without_a_verdict() {
+    let mut waits_for_quota = 0;
+    for seed in 0..SEEDS {
+        let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
+        for life in explain_all(&scenario).0 {
+            for (time, moment) in &life.story {
+                let Moment::Stretch(part) = moment else { continue };
+                let is_unexplained = part.cause == Cause::ControlPlane && part.span > Span::SECOND.times(2);
+                assert!(!is_unexplained, "seed {seed}, at {time}: {life:?}");
+                waits_for_quota += usize::from(matches!(part.cause, Cause::Quota(_)));
+            }
+        }
+    }
+    assert!(waits_for_quota > 1000, "{waits_for_quota}");
+}
