@@ -18,9 +18,9 @@ pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_
     let name = printable(&scenario.names.workloads[life.workload]);
     if life.submit > ending.time {
         let (due, end) = (clock(life.submit), clock(ending.time));
-        return format!("{name} was never submitted: it is due at {due}, and the run ended at {end}.");
+        return format!("Workload {name} was never submitted: it is due at {due}, and the run ended at {end}.");
     }
-    format!("{name} {}\n\n{}\n\n{}", teller.gist(), teller.story(in_full), teller.parts())
+    format!("Workload {name} {}\n\n{}\n\n{}", teller.gist(), teller.story(in_full), teller.parts())
 }
 
 /// `2d 03:04:05.678`, from time zero.

@@ -13,7 +13,8 @@ use self::verdicts::Verdicts;
 use super::setup::Setup;
 use super::stage::Stage;
 use crate::model::{
-    Action, Ending, Event, EventKind, FlavorResource, Note, ResourceId, Scenario, Sink, Span, Time, Wants, WorkloadId,
+    Action, CheckState, Ending, Event, EventKind, FlavorResource, Note, Requeue, ResourceId, Scenario, Sink, Span,
+    Time, Wants, WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,6 +125,8 @@ pub struct Explainer<'s> {
     clock: Time,
     kueue_down_until: Time,
     preemptor: Option<WorkloadId>,
+    /// A check's delay outlasts an eviction for another reason, and then no event marks its end.
+    told_to_retry: bool,
     verdicts: Verdicts,
     holders: Holders,
     totals: BTreeMap<Cause, Tally>,
@@ -142,6 +145,7 @@ impl<'s> Explainer<'s> {
             clock: scenario.workloads[workload].submit,
             kueue_down_until: Time::ZERO,
             preemptor: None,
+            told_to_retry: false,
             verdicts: Verdicts::new(workload),
             holders: Holders::default(),
             totals: BTreeMap::new(),
@@ -235,6 +239,7 @@ impl<'s> Explainer<'s> {
     fn charge_in_queue(&self) -> Charge {
         match self.verdicts.charge() {
             (Cause::Quota(_), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
+            (Cause::ControlPlane, _) if self.told_to_retry => (Cause::Checks, None),
             charge => charge,
         }
     }
@@ -250,7 +255,12 @@ impl<'s> Explainer<'s> {
         match event.kind {
             EventKind::Finished | EventKind::Deleted => self.over = true,
             EventKind::Evicted { by, .. } => self.preemptor = by,
-            EventKind::QuotaReserved(_) | EventKind::Deactivated { .. } => self.preemptor = None,
+            EventKind::CheckAnswered(_, CheckState::Retry) => self.told_to_retry = true,
+            EventKind::QuotaReserved(_)
+            | EventKind::Deactivated { .. }
+            | EventKind::Requeued(Requeue::BackoffFinished) => {
+                (self.preemptor, self.told_to_retry) = (None, false);
+            }
             _ => {}
         }
         if self.stage == Stage::Queued && from != Stage::Queued {

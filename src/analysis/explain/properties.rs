@@ -64,17 +64,19 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
 /// Adding up would be easy if "waiting for Kueue to react" took whatever had no other cause.
 #[test]
 fn no_long_wait_in_the_queue_goes_without_a_verdict() {
-    let mut waits_for_quota = 0;
+    let (mut waits_for_quota, mut unexplained) = (0, Vec::new());
     for seed in 0..SEEDS {
         let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
         for life in explain_all(&scenario).0 {
             for (time, moment) in &life.story {
                 let Moment::Stretch(part) = moment else { continue };
-                let is_unexplained = part.cause == Cause::ControlPlane && part.span > Span::SECOND.times(2);
-                assert!(!is_unexplained, "seed {seed}, at {time}: {life:?}");
+                if part.cause == Cause::ControlPlane && part.span > Span::SECOND.times(2) {
+                    unexplained.push(format!("seed {seed}: {:?} for {} from {time}", life.workload, part.span));
+                }
                 waits_for_quota += usize::from(matches!(part.cause, Cause::Quota(_)));
             }
         }
     }
+    assert!(unexplained.is_empty(), "{unexplained:#?}");
     assert!(waits_for_quota > 1000, "{waits_for_quota}");
 }

@@ -50,7 +50,8 @@ impl Verdicts {
     }
 
     pub fn hear(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
-        if freed_quota {
+        // A workload of a stopped LocalQueue asks for no retry, so verdicts stand.
+        if freed_quota && setup.is_open_to(event.workload) {
             self.own.iter_mut().chain(&mut self.ahead).for_each(|standing| standing.fresh = false);
         }
         let reserved = matches!(event.kind, EventKind::QuotaReserved(_));

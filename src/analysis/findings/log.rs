@@ -82,7 +82,10 @@ impl<'s> Log<'s> {
         }
         let workloads: Vec<_> =
             workloads.iter().take(NAMES_PER_CASE).map(|&each| self.names.workloads[each].to_owned()).collect();
-        let case = Case { time: time.seconds(), message: message(&workloads), workloads };
+        // A bare job number would read as a count.
+        let said = |name: &String| if name.parse::<f64>().is_ok() { format!("workload {name}") } else { name.clone() };
+        let message = message(&workloads.iter().map(said).collect::<Vec<_>>());
+        let case = Case { time: time.seconds(), workloads, message };
         worst.retain(|entry| entry.subject != subject);
         worst.push(Entry { severity, subject, case });
         worst.sort_by_key(|entry| Reverse(entry.severity));

@@ -20,6 +20,9 @@ const text = (x, y, words, anchor = "start", more = {}) => svg("text", { x, y, "
 const rule = (x1, y1, x2, y2) => svg("line", { class: "rule", x1, y1, x2, y2 });
 const swatch = (shape, words) => html("span", {}, svg("svg", { width: 26, height: 16 }, shape), words);
 
+// Too narrow a window scrolls sideways.
+const widthOf = (id, least) => Math.max($(id).clientWidth, least);
+
 function table(header, rows, textColumns = [0]) {
   const row = (tag) => (cells) =>
     html("tr", {}, cells.map((cell, column) => html(tag, textColumns.includes(column) ? { class: "words" } : {}, cell)));
@@ -29,9 +32,10 @@ function table(header, rows, textColumns = [0]) {
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 const clip = (words, most) => (words.length > most ? `${words.slice(0, Math.max(1, most - 1))}…` : words);
-const number = (value) =>
-  value.toLocaleString("en-US", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
-const compact = (value) => value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const [SMALL, LARGE, COMPACT] = [{ maximumSignificantDigits: 3 }, { maximumFractionDigits: 0 }, { notation: "compact" }]
+  .map((options) => new Intl.NumberFormat("en-US", options));
+const number = (value) => (Math.abs(value) < 100 ? SMALL : LARGE).format(value);
+const compact = (value) => (value < 1e4 ? number(value) : COMPACT.format(value));
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 // Times are in milliseconds.

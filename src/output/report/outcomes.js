@@ -34,7 +34,7 @@ function drawWaits(view) {
 
   const waits = curves.flatMap((curve) => curve.points.map((point) => point.wait));
   if (!waits.length) return $("waits").replaceChildren(html("p", {}, "No workload started."));
-  const [width, bottom] = [$("waits").clientWidth, 220];
+  const [width, bottom] = [widthOf("waits", 320), 220];
   const least = WAIT_TICKS.findLast((tick) => tick <= Math.min(...waits) / 1.1) ?? 1;
   const most = WAIT_TICKS.find((tick) => tick >= largest(waits) * 1.1) ?? largest(waits) * 2;
   const logs = scale(Math.log(least), Math.log(most), 44, width - 16);
@@ -62,7 +62,7 @@ function drawTradeOff(report) {
   $("trade-off").hidden = variants.length < 2;
   if (variants.length < 2) return;
 
-  const [width, top, bottom] = [$("trade-off").clientWidth, 30, 250];
+  const [width, top, bottom] = [widthOf("trade-off", 320), 30, 250];
   const lostTicks = valueTicks(largest(variants.map((variant) => variant.lost)), 1);
   const wastedTicks = valueTicks(largest(variants.map((variant) => variant.wasted)));
   const [x, y] = [scale(0, lostTicks.at(-1), 52, width - 60), scale(0, wastedTicks.at(-1), bottom, top)];

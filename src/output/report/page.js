@@ -117,4 +117,8 @@ writeFindings();
 writeProvenance();
 buildControls();
 draw();
-addEventListener("resize", draw);
+let drawnAt = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== drawnAt) draw();
+  drawnAt = innerWidth;
+});

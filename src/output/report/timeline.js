@@ -1,6 +1,6 @@
 // The charts over time: a column for each variant shown, all on one time axis.
 
-const [GUTTER, COLUMN_GAP, ROW, HEAD] = [130, 30, 17, 52];
+const [GUTTER, COLUMN_GAP, NARROWEST, ROW, HEAD] = [130, 30, 180, 17, 54];
 const ROWS_AT_FIRST = 40;
 
 // Height and texture tell the marks apart, so that colour is never needed.
@@ -16,10 +16,10 @@ const MARKS = {
   deactivated: { path: "m0-7l7 7l-7 7l-7-7z", words: "deactivated" },
 };
 
-function markShape(mark, left, right, middle, more = {}) {
+function markShape(mark, left, right, middle) {
   const { height, path } = MARKS[mark];
-  if (path) return svg("path", { class: mark, d: `M${left} ${middle}${path}`, ...more });
-  return svg("rect", { class: mark, x: left, y: middle - height / 2, width: Math.max(1, right - left), height, ...more });
+  if (path) return svg("path", { class: mark, d: `M${left} ${middle}${path}` });
+  return svg("rect", { class: mark, x: left, y: middle - height / 2, width: Math.max(1, right - left), height });
 }
 
 const markSwatch = (mark, words = MARKS[mark].words) => swatch(markShape(mark, MARKS[mark].path ? 16 : 0, 26, 8), words);
@@ -90,7 +90,7 @@ function barsOf(lane, end) {
 const ORDERS = {
   submission: () => 0,
   "most time not running": (row) => largest(row.delays),
-  "largest difference between variants": (row) => largest(row.delays) - Math.min(...row.delays),
+  "most change between variants": (row) => largest(row.delays) - Math.min(...row.delays),
 };
 
 // A row for each workload that passes the filters and lives in the stretch of time shown.
@@ -114,27 +114,40 @@ function timelineRows(view) {
 const describeLane = (lane) =>
   `${lane.name}\n${counted(lane.pods, "pod")}, priority ${lane.priority}, LocalQueue ${lane.local_queue}, ClusterQueue ${lane.queue}`;
 
+// Of bars narrower than a pixel, the one at the pixel's edge is drawn; of evictions that would touch, the first.
+function legible(bars, x) {
+  let free = -Infinity;
+  return bars.filter(({ mark, from, to }) => {
+    if (!MARKS[mark] || from > x.to || (MARKS[mark].path ? from : to) < x.from) return false;
+    if (mark !== "evicted") return mark === "running" || mark === "deactivated" || Math.floor(x(from)) < Math.floor(x(to));
+    if (x(from) < free) return false;
+    free = x(from) + 11;
+    return true;
+  });
+}
+
 function laneShapes(lane, bars, x, middle) {
-  const visible = bars.filter((bar) => MARKS[bar.mark] && bar.from <= x.to && (MARKS[bar.mark].path ? bar.from : bar.to) >= x.from);
-  const sensors = [], boxes = [], signs = [];
-  for (const bar of visible) {
+  const evictions = bars.filter((bar) => bar.mark === "evicted");
+  const shapes = (bar) => {
     const { words, path } = MARKS[bar.mark];
     const [left, right] = [x.inside(bar.from), x.inside(bar.to)];
-    const when = `${path ? "at" : `for ${duration(bar.to - bar.from)}, from`} ${duration(bar.from, (x.to - x.from) / 500)}`;
-    const tip = () => `${describeLane(lane)}\n\n${words}${bar.detail ? ` (${bar.detail})` : ""} ${when}`;
-    const [from, to] = path ? [left - 4, left + 4] : [left, Math.max(right, left + 2)];
-    const sensor = svg("rect", { class: "sensor", x: from, y: middle - ROW / 2, width: to - from, height: ROW, tip });
-    if (path) signs.push(markShape(bar.mark, left, right, middle), sensor);
-    // A sliver of start-up would otherwise hide, or pass for, a stage that matters.
-    else if (right - left >= 0.3 || bar.mark === "running") boxes.push(markShape(bar.mark, left, right, middle)), sensors.push(sensor);
-  }
-  return [boxes, sensors, signs];
+    const tip = () => {
+      const start = duration(bar.from, (x.to - x.from) / 500);
+      const when = path ? `at ${start}` : `for ${duration(bar.to - bar.from)}, from ${start}`;
+      const count = evictions.includes(bar) ? `; ${evictions.indexOf(bar) + 1} of ${evictions.length}` : "";
+      return `${describeLane(lane)}\n\n${words}${bar.detail ? ` (${bar.detail})` : ""} ${when}${count}`;
+    };
+    const [from, width] = path ? [left - 4, 8] : [left, Math.max(2, right - left)];
+    return [markShape(bar.mark, left, right, middle), svg("rect", { class: "sensor", x: from, y: middle - ROW / 2, width, height: ROW, tip })];
+  };
+  const isSign = (bar) => Number(Boolean(MARKS[bar.mark].path));
+  return legible(bars, x).sort((a, b) => isSign(a) - isSign(b)).map(shapes);
 }
 
 function drawTimeline(view, zoom) {
   const found = timelineRows(view);
   const rows = view.allRows ? found : found.slice(0, ROWS_AT_FIRST);
-  const width = $("timeline").clientWidth;
+  const width = widthOf("timeline", GUTTER + NARROWEST * view.variants.length);
   const [shown, bottom] = [columns(view, width), HEAD + Math.max(1, rows.length) * ROW + 4];
   const lanes = rows.map(({ lane, bars }, index) => {
     const middle = HEAD + 2 + (index + 0.5) * ROW;
@@ -176,7 +189,7 @@ function staircase(kind, steps, x, y) {
 }
 
 function drawUsage(view, zoom) {
-  const width = $("usage").clientWidth;
+  const width = widthOf("usage", GUTTER + NARROWEST * view.variants.length);
   const shown = columns(view, width).map((column) => {
     const all = levels(column.variant.samples, view);
     return { ...column, all, steps: (level) => stepsIn(all[level], column.variant.samples, column.x) };
