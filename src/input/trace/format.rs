@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::spec::Settings;
 use super::table::lines;
-use super::{sacct, swf};
+use super::{json, sacct, swf};
 
 /// How much of the file is looked at.
 const TOP_BYTES: usize = 1 << 16;
@@ -40,7 +40,7 @@ impl Format {
                 starts.iter().any(|start| line.trim_start_matches(['-', ' ', '{', '"']).starts_with(start))
             })
         };
-        if is_json(top) {
+        if json::is_shown_by(top) {
             match () {
                 () if has_key("apiVersion") || has_key("metadata") && has_key("spec") => Format::Workloads,
                 () if has_key("queuesSets") => Format::Generator,
@@ -50,17 +50,12 @@ impl Format {
             Format::Workloads
         } else if has_line(&["cohorts:", "cohorts\":"]) {
             Format::Generator
-        } else if sacct::is_shown_by(top, spec) {
-            Format::Sacct
         } else if swf::is_shown_by(top) {
             Format::Swf
+        } else if sacct::is_shown_by(top, spec) {
+            Format::Sacct
         } else {
             Format::Csv
         }
     }
-}
-
-pub fn is_json(text: &str) -> bool {
-    let text = text.trim_start();
-    text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', ']'])
 }

@@ -6,6 +6,20 @@ use serde_json::value::RawValue;
 use super::table::LineFinder;
 use crate::input::{InputError, Place};
 
+pub fn is_shown_by(text: &str) -> bool {
+    let text = past_comments(text);
+    text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', ']'])
+}
+
+/// People put a note at the top, though JSON has no comments.
+fn past_comments(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while rest.starts_with('#') || rest.starts_with("//") {
+        rest = rest.trim_start_matches(|each| each != '\n').trim_start();
+    }
+    rest
+}
+
 /// Gives each value with its line, one at a time.
 pub fn each_value<'t, T: Deserialize<'t>>(
     text: &'t str,
@@ -13,8 +27,10 @@ pub fn each_value<'t, T: Deserialize<'t>>(
     mut take: impl FnMut(u32, T) -> Result<(), InputError>,
 ) -> Result<(), InputError> {
     let mut lines = LineFinder::new(text);
-    if text.trim_start().starts_with('[') {
-        let items: Vec<&RawValue> = serde_json::from_str(text).map_err(|error| malformed(&error, file, 1))?;
+    let text = past_comments(text);
+    let first_line = lines.of(text);
+    if text.starts_with('[') {
+        let items: Vec<&RawValue> = serde_json::from_str(text).map_err(|error| malformed(&error, file, first_line))?;
         return items.into_iter().try_for_each(|item| {
             let line = lines.of(item.get());
             take(line, serde_json::from_str(item.get()).map_err(|error| malformed(&error, file, line))?)
@@ -24,7 +40,7 @@ pub fn each_value<'t, T: Deserialize<'t>>(
     loop {
         let line = lines.of(text[values.byte_offset()..].trim_start());
         let Some(value) = values.next() else { return Ok(()) };
-        take(line, value.map_err(|error| malformed(&error, file, 1))?)?;
+        take(line, value.map_err(|error| malformed(&error, file, first_line))?)?;
     }
 }
 
@@ -36,7 +52,7 @@ fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> InputE
         serde_json::error::Category::Data => <InputError as serde::de::Error>::custom(message).at(&place),
         serde_json::error::Category::Eof => place.error("the JSON is cut short").fix("export it again"),
         _ => {
-            place.error(format!("this is not valid JSON: {message}")).fix("check the quotes, commas and brackets here")
+            place.error(format!("this is not valid JSON: {message}")).fix("check the quotes, commas and brackets here, and write null for NaN")
         }
     }
 }

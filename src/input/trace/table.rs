@@ -6,7 +6,9 @@ use crate::input::{InputError, Place};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many lines may stand above the header.
-const TITLE_LINES: usize = 50;
+pub const TITLE_LINES: usize = 50;
+/// So many known names are no title, and end the search.
+const SURELY_A_HEADER: usize = 4;
 
 pub type Cells<'a> = SmallVec<[&'a str; 32]>;
 
@@ -39,6 +41,9 @@ impl<'t> Table<'t> {
                     let place = file.line(header_line);
                     best = Some(((known, header.len()), Table { header, place, separator, body: rest }));
                 }
+            }
+            if best.as_ref().is_some_and(|&((known, _), _)| known >= SURELY_A_HEADER) {
+                break;
             }
         }
         best.map(|(_, table)| table)
@@ -98,7 +103,11 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 }
 
 fn split_header(line: &str, separator: u8) -> Vec<String> {
-    let record = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
+    // A reader takes long to build, and most lines need none.
+    let record = match line.contains('"') {
+        true => reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default(),
+        false => line.split(char::from(separator)).collect(),
+    };
     let mut names: Vec<String> = record.iter().map(|name| trim(name).trim_matches('"').to_owned()).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     names

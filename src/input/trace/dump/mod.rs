@@ -13,7 +13,7 @@ use super::jobs::Jobs;
 use super::table::{Cells, LineFinder};
 use super::tally::{Remark, STILL_RUNNING};
 use super::target::FIELDS;
-use super::{Source, format, json, native};
+use super::{Source, json, native};
 use crate::input::duration::Timing;
 use crate::input::values::{Chance, OneOrMore, Word};
 use crate::input::workload::WorkloadFields;
@@ -74,7 +74,7 @@ fn histories(source: Source<'_>) -> Result<Vec<History<'_>>, InputError> {
         }
         Ok(())
     };
-    if format::is_json(source.text) {
+    if json::is_shown_by(source.text) {
         json::each_value(source.text, source.file, |_, object| take(object))?;
     } else {
         yaml_objects(source)?.into_iter().try_for_each(take)?;

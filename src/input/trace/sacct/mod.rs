@@ -1,6 +1,7 @@
 //! The output of Slurm's `sacct`. A job is a gang with a pod on each of its nodes.
 
 mod guess;
+mod header;
 mod records;
 mod size;
 

@@ -5,29 +5,10 @@ use crate::input::trace::spec::Settings;
 use crate::input::trace::table::{Cells, Table, lines, same_name, trim};
 use crate::input::{InputError, limits};
 
-use super::guess;
+use super::{guess, header};
 
-/// A header has a job's id and at least one more of these.
-const KNOWN: [&str; 12] = [
-    "JobID",
-    "JobIDRaw",
-    "State",
-    "Submit",
-    "Start",
-    "End",
-    "Elapsed",
-    "ElapsedRaw",
-    "AllocTRES",
-    "ReqTRES",
-    "AllocCPUS",
-    "NCPUS",
-];
-/// Of which one must be in a header with commas or tabs, since any CSV may have `job_id` and `submit`.
-const SLURMS_OWN: [&str; 9] =
-    ["JobIDRaw", "ElapsedRaw", "AllocTRES", "ReqTRES", "AllocCPUS", "ReqCPUS", "NCPUS", "NNodes", "ReqMem"];
 /// Fields that hold whatever a user typed.
 const FREE_TEXT: [&str; 6] = ["JobName", "SubmitLine", "Constraints", "Comment", "AdminComment", "WorkDir"];
-const TITLE_LINES: usize = 50;
 /// How many records are looked at to tell the columns of a file with no header.
 const SAMPLE: usize = 5000;
 
@@ -49,50 +30,13 @@ enum Form<'t> {
     Table(Table<'t>),
 }
 
-fn names(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|each: char| !each.is_ascii_alphanumeric() && each != '_').filter(|name| !name.is_empty())
-}
-
-fn is_header(line: &str) -> bool {
-    let has = |wanted: &&str| names(line).any(|name| name.eq_ignore_ascii_case(wanted));
-    let known = KNOWN.iter().filter(|name| has(name)).count();
-    // The command itself may stand above its output.
-    known >= 2 && !names(line).any(|name| name == "sacct") && (has(&"JobID") || SLURMS_OWN.iter().any(has))
-}
-
-fn find_header(text: &str) -> Option<(u32, &str)> {
-    lines(text).take(TITLE_LINES).find(|(_, line)| is_header(line))
-}
-
-pub fn is_shown_by(top: &str, spec: &Settings) -> bool {
-    let is_slurms = |line: &str| {
-        let is_spelt_so =
-            names(line).any(|name| name == "JobID") && !names(line).any(|name| same_name(name, "runtime"));
-        is_spelt_so
-            || line.contains('|')
-            || names(line).any(|name| SLURMS_OWN.iter().any(|own| own.eq_ignore_ascii_case(name)))
-    };
-    match (spec.header_names(), find_header(top)) {
-        (Some(names), _) => is_header(&names.join(" ")) && is_slurms(&names.join(" ")),
-        (None, Some((_, header))) => is_slurms(header),
-        (None, None) => first_record(top).is_some_and(|line| line.contains('|') && guess::is_record(line)),
-    }
-}
-
-fn first_record(text: &str) -> Option<&str> {
-    let top = || lines(text).map(|(_, line)| line).take(TITLE_LINES);
-    top().find(|line| line.contains('|')).or_else(|| top().find(|line| !line.trim().is_empty()))
-}
-
 impl<'t> Records<'t> {
     pub fn new(Source { text, file, spec }: Source<'t>) -> Result<Records<'t>, InputError> {
-        let Some((header_line, line)) = find_header(text) else { return Records::headless(text, spec) };
-        let rest = line.trim_start_matches([' ', '"']).trim_start_matches(|each: char| each.is_ascii_alphanumeric());
-        let delimiter =
-            rest[..rest.find(|each: char| each.is_ascii_alphanumeric()).unwrap_or(rest.len())].trim_matches([' ', '"']);
+        let Some((header_line, line)) = header::find(text) else { return Records::headless(text, spec) };
+        let delimiter = header::delimiter(line);
         let (header, form) = match delimiter {
-            "," | ";" | "\t" => {
-                let table = Table::find(text, file, |name| KNOWN.iter().any(|known| same_name(known, name)))?;
+            _ if matches!(delimiter, "," | ";" | "\t") || line.starts_with('"') => {
+                let table = Table::find(text, file, header::is_known)?;
                 (table.header.clone(), Form::Table(table))
             }
             "" => {
