@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 
 use super::{Failure, Status, console};
-use crate::input::document::{Node, parse_value};
-use crate::input::trace::{self, TraceSpec, native};
-use crate::input::{InputError, Place, Trace};
+use crate::input::document::Node;
+use crate::input::trace::native;
+use crate::input::{InputError, Override, Place, Request, Source, Trace};
 use crate::output::{OutDir, ResultFile, words, write_whole};
 
 const EXAMPLES: &str = "\
@@ -25,11 +26,16 @@ const QUEUES_MARK: &str = "# Queues written by kueue-sim import.";
 #[command(after_help = EXAMPLES)]
 pub struct Import {
     /// A CSV, JSON lines, SWF, sacct output, a Workload dump or a generator file; gzipped or not; - for stdin
-    trace: PathBuf,
+    #[arg(required_unless_present = "scenario")]
+    trace: Option<PathBuf>,
+
+    /// Take the mapping and the filters from this scenario's `trace`, and the file too if none is given
+    #[arg(long, value_name = "FILE")]
+    scenario: Option<PathBuf>,
 
     /// A setting of the scenario's `trace`, such as trace.format=swf or trace.columns.queue=Account (repeatable)
     #[arg(long = "set", value_name = "KEY=VALUE")]
-    sets: Vec<String>,
+    sets: Vec<Override>,
 
     /// The file to write; a generator file's queues go beside it, as NAME-queues.yaml [default: stdout]
     #[arg(long, value_name = "FILE")]
@@ -40,18 +46,7 @@ impl Import {
     pub fn execute(self) -> Result<Status, Failure> {
         let trace = self.read().map_err(Failure::input)?;
         trace.warnings.iter().for_each(console::warn);
-        let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row));
-        match unknown.count() {
-            0 => {}
-            all if all == trace.rows.len() => {
-                let error = trace.file.error("no job can be replayed: none has a `runtime`");
-                return Err(Failure::input(error.fix("map its column, or give all one: --set trace.columns.runtime.default=1h")));
-            }
-            some => console::warn(trace.file.warning(format!(
-                "{} with an unknown run time: the cell is empty, and a run leaves the row out unless `defaults.runtime` is set",
-                words::counted(some, "job")
-            ))),
-        }
+        check_runtimes(&trace).map_err(Failure::input)?;
         let jobs = words::counted(trace.rows.len(), "job");
         match &self.out {
             Some(out) if trace.objects.is_empty() => {
@@ -79,28 +74,32 @@ impl Import {
         Ok(Status::Success)
     }
 
-    fn read(&self) -> Result<Trace, InputError> {
-        if self
-            .out
-            .as_ref()
-            .and_then(|out| out.canonicalize().ok())
-            .is_some_and(|out| self.trace.canonicalize().is_ok_and(|trace| trace == out))
-        {
-            return Err(Place::file(&self.trace)
-                .error("--out would replace the trace itself")
-                .fix("choose another name"));
+    fn read(&self) -> Result<Arc<Trace>, InputError> {
+        let (scenario, trace, sets) = (self.scenario.clone(), self.trace.clone(), self.sets.clone());
+        let source = Source::open(&Request { scenario, trace, sets, ..Request::default() })?;
+        let trace = source.trace()?;
+        let out = self.out.as_ref().and_then(|out| out.canonicalize().ok());
+        match source.inputs().iter().find(|input| out.is_some() && input.canonicalize().ok() == out) {
+            Some(input) => Err(Place::file(input).error("--out would replace this input").fix("choose another name")),
+            None => Ok(trace),
         }
-        let mut spec = Node::null(&Place::named("--set"));
-        *spec.entry("path") = Node::string("", &spec.place);
-        for set in &self.sets {
-            let place = Place::named(&format!("--set {set}"));
-            let (key, value) =
-                set.split_once('=').ok_or_else(|| place.error("there is no `=`").fix("write KEY=VALUE"))?;
-            let key = key.strip_prefix("trace.").unwrap_or(key);
-            *key.split('.').fold(&mut spec, Node::entry) = parse_value(value, &place)?;
-        }
-        trace::read(&self.trace, &spec.read::<TraceSpec>()?)
     }
+}
+
+/// A job with no run time is kept, so that the import takes `defaults.runtime` as its original does.
+fn check_runtimes(trace: &Trace) -> Result<(), InputError> {
+    let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row)).count();
+    if unknown == trace.rows.len() {
+        let error = trace.file.error("no job can be replayed: none has a `runtime`");
+        return Err(error.fix("map its column, or give all one: --set trace.columns.runtime.default=1h"));
+    }
+    if unknown > 0 {
+        console::warn(trace.file.warning(format!(
+            "{}: unknown run time, so the cell is empty; a run leaves such a row out unless `defaults.runtime` is set",
+            words::counted(unknown, "job")
+        )));
+    }
+    Ok(())
 }
 
 /// Both files appear, or neither.

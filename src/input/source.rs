@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::assemble::Assembly;
 use super::document::Node;
 use super::files::{COMMAND_LINE, Files};
 use super::overrides::{self, Change, Override};
 use super::resolve::{self, Resolved, Scope};
-use super::{InputError, Place, Warning, limits, quoted, suggest};
+use super::{InputError, Place, Trace, Warning, limits, quoted, suggest};
 
 /// A scenario file, the flags that add to it, or both.
 #[derive(Clone, Debug, Default)]
@@ -111,6 +112,22 @@ impl Source {
         let mut document = serde_json::Map::from_iter([("version".to_owned(), 1.into())]);
         document.extend(entries.map(|(key, value)| (key.to_string(), value.to_json())));
         Ok(document.into())
+    }
+
+    /// The trace alone, read with the request's `--set`, each of which must concern it.
+    pub fn trace(&self) -> Result<Arc<Trace>, InputError> {
+        let mut document = self.document.clone();
+        for change in self.changes(&[])? {
+            if change.root() != Some("trace") {
+                return Err(change
+                    .place()
+                    .error("this does not change the trace")
+                    .fix("give keys that start with `trace.`"));
+            }
+            change.apply(&mut document)?;
+        }
+        self.files
+            .trace(document.get("trace").ok_or_else(|| document.error("there is no `trace`").fix("name the file"))?)
     }
 
     pub(super) fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), InputError> {

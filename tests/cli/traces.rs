@@ -18,6 +18,61 @@ fn import_counts_what_it_wrote_and_what_it_left_out() {
 }
 
 #[test]
+fn running_an_import_gives_the_timeline_of_its_original() {
+    for name in ["native.csv", "jobs.jsonl", "small.swf", "sacct.txt", "workloads.yaml", "generator.yaml"] {
+        let sandbox = with_example(name);
+        sandbox.run(&format!("import {name} --out jobs.csv")).exits(0);
+        let queues = if name == "generator.yaml" { "-f jobs-queues.yaml" } else { "" };
+        let settings = "--seed 3 --set defaults.runtime=10m --set 'defaults.startup={exponential: 1m}'";
+        sandbox.run(&format!("run --trace {name} {settings} --out original")).exits(0);
+        sandbox.run(&format!("run --trace jobs.csv {queues} {settings} --out imported")).exits(0);
+        assert!(sandbox.read("original/timeline.csv").contains("Finished"), "{name}");
+        assert_eq!(sandbox.read("imported/timeline.csv"), sandbox.read("original/timeline.csv"), "{name}");
+    }
+}
+
+#[test]
+fn import_takes_a_mapping_from_a_scenario() {
+    let sandbox = with_example("export.csv");
+    sandbox.write("s.yaml", fs::read(repository("traces/export.yaml")).unwrap());
+    sandbox.run("import --scenario s.yaml").exits(0).prints("pretrain,2400,36000,research,2,512Gi,8");
+    sandbox.run("import --scenario s.yaml --set timeout=5m").exits(2).complains("does not change the trace");
+}
+
+/// The mean wait of an M/M/c queue, in mean run times, where `load` is the mean number of busy servers.
+fn erlang_c_wait(servers: u32, load: f64) -> f64 {
+    let blocked = (1..=servers).fold(1.0, |blocked, count| load * blocked / (f64::from(count) + load * blocked));
+    let servers = f64::from(servers);
+    let waits = blocked / (1.0 - load / servers * (1.0 - blocked));
+    waits / (servers - load)
+}
+
+#[test]
+fn a_generated_mmc_queue_waits_as_erlang_c_says() {
+    let scenario = "
+        latency: none
+        tieBreak: arrival
+        trace: jobs.csv
+        manifests:
+          - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: f}}
+          - {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}, spec: {clusterQueue: q}}
+          - apiVersion: kueue.x-k8s.io/v1beta2
+            kind: ClusterQueue
+            metadata: {name: q}
+            spec:
+              namespaceSelector: {}
+              queueingStrategy: StrictFIFO
+              resourceGroups:
+                - {coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: 4}]}]}";
+    let sandbox = Sandbox::with("mmc.yaml", scenario);
+    sandbox.run("generate --count 100000 --rate 0.25/s --runtime exponential:10s --out jobs.csv").exits(0);
+    sandbox.run("run mmc.yaml --summary-only --out out").exits(0);
+    let wait = sandbox.json("out/summary.json")["time_to_start_mean"].as_f64().unwrap();
+    let expected = 10.0 * erlang_c_wait(4, 2.5);
+    assert!((wait / expected - 1.0).abs() < 0.06, "waited {wait} s, and Erlang C gives {expected} s");
+}
+
+#[test]
 fn gzip_and_utf16_read_as_the_plain_file() {
     let sandbox = with_example("sacct.txt");
     let text = sandbox.read("sacct.txt");
@@ -37,7 +92,7 @@ fn a_failed_import_leaves_the_earlier_file() {
     sandbox.write("timeless.csv", "submit,cpu\n1,1\n");
     sandbox.run("import bad.csv --out jobs.csv").exits(2).complains("bad.csv:3");
     sandbox.run("import timeless.csv --out jobs.csv").exits(2).complains("`runtime`");
-    sandbox.run("import jobs.csv --out ./jobs.csv").exits(2).complains("the trace itself");
+    sandbox.run("import timeless.csv --out ./timeless.csv").exits(2).complains("would replace this input");
     assert_eq!(sandbox.read("jobs.csv"), "earlier");
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Source;
 use super::columns::{self, Column, Layout};
 use super::spelling::{Habits, Spelling, is_unknown};
-use super::table::Table;
+use super::table::{Table, trim};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING, Tally};
 use super::target::{OWN, Own, Target};
 use super::template::Templates;
@@ -101,7 +101,7 @@ impl<'a> Jobs<'a> {
         self.columns().any(|column| column.target.is_size())
     }
 
-    /// Takes one row. Its cells are in the header's order, and trimmed.
+    /// Takes one row. Its cells are in the header's order.
     pub fn add(&mut self, line: u32, cells: &[&str]) -> Result<(), InputError> {
         self.try_add(line, cells).map_err(|error| error.at(&self.source.file.line(line)))
     }
@@ -142,11 +142,11 @@ impl<'a> Jobs<'a> {
         }
         submit.inspect(|&submit| instants.submitted(submit));
 
-        match text(Own::Name).filter(|name| !name.is_empty()) {
+        match text(Own::Name).map(trim).filter(|name| !name.is_empty()) {
             Some(name) => self.names.push(cell::unguard(name)),
             None => self.names.push(itoa::Buffer::new().format(self.rows_seen)),
         };
-        text(Own::Uid).map(|uid| self.uids.push(cell::unguard(uid)));
+        text(Own::Uid).map(|uid| self.uids.push(cell::unguard(trim(uid))));
         self.templates.write_key(cells, drawn.unwrap_or_default(), &mut self.key);
         let key = self.keys.get(&self.key[..]).copied().unwrap_or_else(|| {
             let next = self.keys.len() as u32;

@@ -51,8 +51,8 @@ fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> InputE
     match error.classify() {
         serde_json::error::Category::Data => <InputError as serde::de::Error>::custom(message).at(&place),
         serde_json::error::Category::Eof => place.error("the JSON is cut short").fix("export it again"),
-        _ => {
-            place.error(format!("this is not valid JSON: {message}")).fix("check the quotes, commas and brackets here, and write null for NaN")
-        }
+        _ => place
+            .error(format!("this is not valid JSON: {message}"))
+            .fix("check the quotes, commas and brackets here, and write null for NaN"),
     }
 }

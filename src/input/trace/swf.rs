@@ -58,11 +58,14 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let layout = Layout { totals: true, ..Layout::of(&pairs) };
     let mut jobs = Jobs::new(source, &HEADER.map(str::to_owned), layout, None)?;
     let needs_processors = jobs.columns().any(|column| column.index == Some(FIELDS));
+    let mut width = None;
     for (line, text) in lines(source.text).filter(|(_, text)| !is_comment(text)) {
         let mut cells = [""; FIELDS + 1];
         let count = split(text, &mut cells[..FIELDS]);
-        if count < FIELDS {
-            let message = format!("an SWF job has {FIELDS} fields, and this line has {count}");
+        // Some logs add fields to every line. One more on a single line has shifted the others.
+        let width = *width.get_or_insert(count.max(FIELDS));
+        if count != width {
+            let message = format!("a job of this log has {width} fields, and this line has {count}");
             return Err(source
                 .file
                 .line(line)
@@ -88,9 +91,9 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
 /// Fills `cells`, leaving the unknown ones empty, and gives how many the line has.
 fn split<'a>(line: &'a str, cells: &mut [&'a str]) -> usize {
     let mut count = 0;
-    for (cell, field) in cells.iter_mut().zip(line.split_ascii_whitespace()) {
-        if !matches!(field, "-1" | "-1.0" | "-1.00") {
-            *cell = field;
+    for field in line.split_ascii_whitespace() {
+        if count < cells.len() && !matches!(field, "-1" | "-1.0" | "-1.00") {
+            cells[count] = field;
         }
         count += 1;
     }

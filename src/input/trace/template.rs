@@ -3,6 +3,7 @@
 use super::columns::{Column, Layout};
 use super::spec::{Per, Settings};
 use super::spelling::{Spelling, is_unknown};
+use super::table::trim;
 use super::target::{Kind, Target};
 use crate::input::document::{Node, parse_value};
 use crate::input::quantity::Quantity;
@@ -52,7 +53,7 @@ impl Templates {
 
     /// `None` for a job of unknown size.
     pub fn read(&self, key: &[u8], spelling: &Spelling, place: &Place) -> Result<Option<WorkloadFields>, InputError> {
-        let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| str::from_utf8(cell).unwrap_or_default());
+        let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| trim(str::from_utf8(cell).unwrap_or_default()));
         let (mut entries, mut amounts) = (Vec::new(), Vec::new());
         for (column, cell) in self.columns.iter().zip(&mut cells).filter(|(_, cell)| !cell.is_empty()) {
             let about = |error: InputError| error.about(&column.label).at(place);

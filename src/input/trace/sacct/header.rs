@@ -59,15 +59,17 @@ pub fn find(text: &str) -> Option<(u32, &str)> {
 
 pub fn is_shown_by(top: &str, spec: &Settings) -> bool {
     let is_slurms = |line: &str| {
-        let has_own_runtime = has_any(line, &["runtime", "duration"]) || spec.columns.contains_key(&Target::Own(Own::Runtime));
+        let has_own_runtime =
+            has_any(line, &["runtime", "duration"]) || spec.columns.contains_key(&Target::Own(Own::Runtime));
         has_any(line, &["ReqTRES", "AllocTRES"])
             || !has_own_runtime && (line.contains('|') || line.contains("JobID") || has_any(line, &SLURMS_OWN))
     };
     match (spec.header_names().map(|names| names.join(",")), find(top)) {
         (Some(header), _) => is_header(&header) && is_slurms(&header),
         (None, Some((_, header))) => is_slurms(header),
-        (None, None) => lines(top).take(TITLE_LINES).find(|(_, line)| line.contains('|')).is_some_and(|(_, line)| {
-            guess::is_record(line)
-        }),
+        (None, None) => lines(top)
+            .take(TITLE_LINES)
+            .find(|(_, line)| line.contains('|'))
+            .is_some_and(|(_, line)| guess::is_record(line)),
     }
 }

@@ -7,8 +7,9 @@ mod size;
 
 use rustc_hash::FxHashMap;
 
+pub use header::is_shown_by;
 use records::Records;
-pub use records::is_shown_by;
+
 use size::Sources;
 
 use super::Source;

@@ -139,6 +139,6 @@ fn json_lines_take_nested_keys_and_lists() {
         (r#"{"at": 5, "job": {"took": 60, "limits": {"x.io/gpu": 2}}}"#, r#"{"at": 6, "job": {"took": null}}"#);
     let columns = "columns: {submit: at, runtime: job.took, x.io/gpu: job.limits.x.io/gpu}";
     assert_eq!(imported(&format!("{a}\n\n{b}\n"), columns)[1..], ["1,5,60,2", "2,6,,"]);
-    assert_eq!(imported(&format!("[{a},\n{b}]"), columns)[1..], ["1,5,60,2", "2,6,,"]);
+    assert_eq!(imported(&format!("// March\n[{a},\n{b}]"), columns)[1..], ["1,5,60,2", "2,6,,"]);
     refuses(&format!("{a}\n\n{{\"at\" 7}}"), columns, "t:3: this is not valid JSON");
 }

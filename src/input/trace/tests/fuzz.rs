@@ -1,8 +1,9 @@
 //! Mutates the example traces. A reader may refuse the result, but never panics, and what it accepts
-//! survives an import. Set `PROPTEST_CASES` for a longer search.
+//! survives an import. Set `PROPTEST_CASES` and `PROPTEST_RNG_SEED` for a longer search.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
 
 use super::support::*;
 
@@ -111,7 +112,25 @@ fn survives(text: &str, settings: &str) -> Result<(), TestCaseError> {
     Ok(())
 }
 
+#[test]
+fn a_stray_word_does_not_shift_the_fields_of_an_swf_job() {
+    refuses(
+        &SWF.replace("    2     60", "\u{a0}    2     60"),
+        "",
+        "t:5: a job of this log has 18 fields, and this line has 19",
+    );
+}
+
+#[test]
+fn a_name_that_is_only_a_no_break_space_is_no_name() {
+    for text in [DUMP.replace("research", "\u{a0}"), DUMP.replace("job-waiting", "\u{a0}")] {
+        assert!(!imported(&text, "").concat().contains('\u{a0}'));
+    }
+}
+
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+
     #[test]
     fn swf(edits in edits(), settings in select(&SETTINGS[..])) {
         survives(&edited(SWF, &edits), settings)?;

@@ -25,7 +25,7 @@ fn swf_takes_a_mapping_and_a_pod_size() {
 
 #[test]
 fn an_swf_line_that_is_cut_short_is_refused() {
-    refuses(&format!("{SWF}6 500 0 10"), "", "t:9: an SWF job has 18 fields, and this line has 4");
+    refuses(&format!("{SWF}6 500 0 10"), "", "t:9: a job of this log has 18 fields, and this line has 4");
 }
 
 #[test]
@@ -48,10 +48,13 @@ fn a_slurm_job_has_a_pod_on_each_node() {
 #[test]
 fn sacct_reads_alike_however_it_was_written() {
     let quoted: String = SACCT.lines().map(|line| format!("\"{}\"\n", line.replace('|', "\",\""))).collect();
+    let reworded = quoted.replace("\",\"", "\"|\"").replace("JobID", "Job Id").replace("ReqTRES", "Req Tres");
     let headless = SACCT.split_once('\n').unwrap().1;
     let with_command = format!("$ sacct -P -o JobID,State,Submit\n{SACCT}");
     let trailing = |text: &str| text.replace('\n', "|\r\n");
-    for text in [&SACCT.replace('|', "|#"), &trailing(SACCT), &quoted, headless, &trailing(headless), &with_command] {
+    for text in
+        [&SACCT.replace('|', "|#"), &trailing(SACCT), &quoted, &reworded, headless, &trailing(headless), &with_command]
+    {
         assert_eq!(imported(text, ""), imported(SACCT, ""), "{text}");
     }
     let header = "header: 'JobID,Account,Partition,State,Submit,Start,End,Elapsed,ReqTRES,AllocTRES'";
