@@ -35,6 +35,8 @@ pub struct Trace {
     pub objects: Vec<Node>,
     /// What the trace measured. The scenario's `defaults` come before these.
     pub defaults: WorkloadFields,
+    /// The pods-ready timeout under which the jobs really ran, where that shows.
+    pub real_timeout: Option<Span>,
     pub warnings: Vec<Warning>,
     names: WorkloadNames,
     /// By row, for the rows that have one.
@@ -50,6 +52,7 @@ impl Trace {
             rows: Vec::new(),
             objects: Vec::new(),
             defaults: WorkloadFields::default(),
+            real_timeout: None,
             warnings: Vec::new(),
             names: WorkloadNames::default(),
             uids: Vec::new(),
@@ -58,16 +61,16 @@ impl Trace {
         }
     }
 
+    pub fn reserve(&mut self, rows: usize, templates: usize) {
+        self.rows.reserve(rows);
+        self.template_ids.reserve(templates);
+    }
+
     /// Stores equal templates once. A template has no `name`, `submit`, `uid` or `observedStart`.
     /// This hashes every field, so a reader of many rows should remember the ids by its raw cells.
     pub fn intern(&mut self, template: WorkloadFields) -> TemplateId {
-        if let Some(&id) = self.template_ids.get(&template) {
-            return id;
-        }
-        let template = Arc::new(template);
-        let id = self.templates.push(template.clone());
-        self.template_ids.insert(template, id);
-        id
+        let entry = self.template_ids.entry(Arc::new(template));
+        *entry.or_insert_with_key(|template| self.templates.push(template.clone()))
     }
 
     /// `name` is without the namespace, which the template holds.

@@ -9,6 +9,7 @@ use super::document::Node;
 use super::files::{COMMAND_LINE, Files};
 use super::overrides::{self, Change, Override};
 use super::resolve::{self, Resolved, Scope};
+use super::trace::other_timeout;
 use super::{InputError, Place, Trace, Warning, limits, quoted, suggest};
 
 /// A scenario file, the flags that add to it, or both.
@@ -136,6 +137,9 @@ impl Source {
         let trace = assembly.trace.as_deref();
         let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
         resolved.warnings.splice(..0, assembly.warnings.drain(..));
+        if overrides.is_empty() {
+            resolved.warnings.extend(trace.and_then(|trace| other_timeout(trace, &resolved.scenario.settings)));
+        }
         for change in &changes {
             match change
                 .check_modelled()

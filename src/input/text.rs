@@ -20,7 +20,9 @@ pub fn open(path: &Path) -> Result<impl BufRead + use<>, InputError> {
 
 /// The whole text, if it is within `limit`.
 pub fn read(path: &Path, limit: Limit) -> Result<String, InputError> {
-    let mut bytes = Vec::new();
+    // Only a guess, which saves copying the text as it grows.
+    let size = path.metadata().map_or(0, |file| file.len()).min(limit.most);
+    let mut bytes = Vec::with_capacity(size as usize + 1);
     Bounded::new(open(path)?, limit).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];

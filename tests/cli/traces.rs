@@ -32,6 +32,21 @@ fn running_an_import_gives_the_timeline_of_its_original() {
 }
 
 #[test]
+fn a_dump_tells_when_the_timeout_is_not_the_clusters() {
+    let sandbox = with_example("workloads.yaml");
+    sandbox.run("run --trace workloads.yaml").exits(0).complains("--set timeout=5m").prints("Backtest");
+    assert!(!sandbox.run("run --trace workloads.yaml --set timeout=5m").exits(0).stderr.contains("timed out"));
+}
+
+#[test]
+fn a_resource_can_be_renamed_from_the_command_line() {
+    with_example("sacct.txt")
+        .run("import sacct.txt --set trace.columns.amd.com/gpu=gpus")
+        .exits(0)
+        .prints("pods,amd.com/gpu,cpu,memory,obs");
+}
+
+#[test]
 fn import_takes_a_mapping_from_a_scenario() {
     let sandbox = with_example("export.csv");
     sandbox.write("s.yaml", fs::read(repository("traces/export.yaml")).unwrap());

@@ -72,7 +72,10 @@ fn steps(text: &str) -> Option<Vec<String>> {
         } else {
             let word = if steps.is_empty() { rest } else { rest.strip_prefix('.')? };
             let takes_all = steps.last().is_some_and(|last| NAMED_KEYS.contains(&last.as_str()));
-            word.split_at(word.find(['.', '[']).filter(|_| !takes_all).unwrap_or(word.len()))
+            // A trace's `columns` may name a resource, whose domain has dots.
+            let is_column = steps.last().is_some_and(|last| last == "columns") && !word.contains(".map");
+            let from = word.find('/').filter(|_| is_column).unwrap_or(0);
+            word.split_at(word[from..].find(['.', '[']).filter(|_| !takes_all).map_or(word.len(), |end| from + end))
         };
         limits::NESTING.check(steps.len() + 1).ok()?;
         steps.push(Some(step).filter(|step| !step.is_empty())?.to_owned());

@@ -136,14 +136,21 @@ impl Column {
     /// A number with no unit of its own, as a length of time. It may be negative.
     #[inline]
     pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Span>, InputError> {
-        let unit = if let Some(Unit::Millis(millis)) = self.unit { millis } else { 1000.0 };
-        let number = match cell.parse::<u32>() {
-            Ok(whole) => Some(whole.into()),
-            Err(_) => spelling.number(cell)?.parse::<f64>().ok().filter(|number| number.is_finite()),
-        };
-        Ok(number.map(|number| Span(((number * unit).clamp(-1e18, 1e18).round()) as i64)))
+        match plain_seconds(cell) {
+            Some(span) if self.unit.is_none() && !spelling.may_group_by_points() => Ok(Some(span)),
+            // No number has a colon, and most dates do.
+            None if cell.contains(':') => Ok(None),
+            _ => self.scaled_span(cell, spelling),
+        }
     }
 
+    fn scaled_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Span>, InputError> {
+        let unit = if let Some(Unit::Millis(millis)) = self.unit { millis } else { 1000.0 };
+        let number = spelling.number(cell)?.parse::<f64>().ok().filter(|number| number.is_finite());
+        Ok(number.map(|number| Span((number * unit).clamp(-1e18, 1e18).round() as i64)))
+    }
+
+    #[inline]
     pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Span, InputError> {
         match self.bare_span(cell, spelling)?.or_else(|| clock_span(cell)) {
             Some(span) => limits::DAYS.check(span.0.abs() / Span::DAY.0).map(|()| span),
@@ -159,6 +166,24 @@ impl Column {
             _ => amount,
         })
     }
+}
+
+/// The usual cell, read without floating point: a few digits, with at most three decimals.
+#[inline]
+fn plain_seconds(cell: &str) -> Option<Span> {
+    let mut rest = Some(cell.as_bytes()).filter(|bytes| matches!(bytes, [b'0'..=b'9', ..]) && bytes.len() < 15)?;
+    let mut seconds = 0;
+    while let [digit @ b'0'..=b'9', tail @ ..] = rest {
+        (seconds, rest) = (seconds * 10 + i64::from(digit - b'0'), tail);
+    }
+    let millis = match rest {
+        [] => 0,
+        [b'.', decimals @ ..] if decimals.len() <= 3 && decimals.iter().all(u8::is_ascii_digit) => {
+            decimals.iter().zip([100, 10, 1]).map(|(digit, worth)| i64::from(digit - b'0') * worth).sum()
+        }
+        _ => return None,
+    };
+    Some(Span(seconds * 1000 + millis))
 }
 
 impl Unit {

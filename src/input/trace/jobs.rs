@@ -162,7 +162,7 @@ impl<'a> Jobs<'a> {
         let window = Window::new(&self.instants, spec, &self.spelling)?;
         let doubt = self.instants.check_serial_days(self.own[Own::Submit as usize].as_ref())?;
         let mut trace = Trace::new(file.clone());
-        trace.rows.reserve(self.jobs.len());
+        trace.reserve(self.jobs.len(), self.keys.len());
         let mut keys = Keys::new(std::mem::take(&mut self.keys));
         for (index, job) in std::mem::take(&mut self.jobs).iter().enumerate() {
             match self.row(job, &window, &mut keys, &mut trace).map_err(|error| error.at(&file.line(job.line)))? {

@@ -29,6 +29,7 @@ mod tests;
 
 use std::path::Path;
 
+pub use dump::other_timeout;
 pub use format::Format;
 pub use spec::TraceSpec;
 

@@ -54,6 +54,11 @@ impl<'a> Spelling<'a> {
         self.guessed_point.get()
     }
 
+    /// Whether `1.234` may be a thousand and more.
+    pub fn may_group_by_points(&self) -> bool {
+        self.stated.decimal == Some(Decimal::Comma) || self.table.is_some_and(|table| table.separator == b';')
+    }
+
     fn found(&self) -> Habits {
         *self.found.get_or_init(|| {
             let mut habits = Habits::default();
@@ -72,8 +77,7 @@ impl<'a> Spelling<'a> {
 
     /// The cell with a decimal point and no thousands marks. Whatever follows the number, such as a unit, is kept.
     pub fn number<'c>(&self, cell: &'c str) -> Result<Cow<'c, str>, InputError> {
-        let semicolons = self.table.is_some_and(|table| table.separator == b';');
-        let may_group_by_points = semicolons || self.stated.decimal == Some(Decimal::Comma);
+        let may_group_by_points = self.may_group_by_points();
         if cell.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.' && !may_group_by_points) {
             return Ok(cell.into());
         }

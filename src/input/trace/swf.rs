@@ -58,10 +58,12 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let layout = Layout { totals: true, ..Layout::of(&pairs) };
     let mut jobs = Jobs::new(source, &HEADER.map(str::to_owned), layout, None)?;
     let needs_processors = jobs.columns().any(|column| column.index == Some(FIELDS));
+    let read = jobs.columns().filter_map(|column| column.index).filter(|&index| index < FIELDS);
+    let needed = read.fold(STATUS, usize::max) + 1;
     let mut width = None;
     for (line, text) in lines(source.text).filter(|(_, text)| !is_comment(text)) {
         let mut cells = [""; FIELDS + 1];
-        let count = split(text, &mut cells[..FIELDS]);
+        let count = split(text, &mut cells[..needed]);
         // Some logs add fields to every line. One more on a single line has shifted the others.
         let width = *width.get_or_insert(count.max(FIELDS));
         if count != width {
@@ -88,14 +90,47 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     jobs.finish()
 }
 
-/// Fills `cells`, leaving the unknown ones empty, and gives how many the line has.
+/// Fills `cells`, leaving the unknown ones empty, and gives how many fields the line has.
 fn split<'a>(line: &'a str, cells: &mut [&'a str]) -> usize {
-    let mut count = 0;
-    for field in line.split_ascii_whitespace() {
-        if count < cells.len() && !matches!(field, "-1" | "-1.0" | "-1.00") {
-            cells[count] = field;
-        }
-        count += 1;
+    let known = |field: &'a str| if matches!(field, "-1" | "-1.0" | "-1.00") { "" } else { field };
+    let Some(filled) = filled_bytes(line) else {
+        cells.iter_mut().zip(line.split_ascii_whitespace()).for_each(|(cell, field)| *cell = known(field));
+        return line.split_ascii_whitespace().count();
+    };
+    let (mut starts, mut ends) = (filled & !(filled << 1), !filled & (filled << 1));
+    let count = starts.count_ones() as usize;
+    for cell in cells.iter_mut().take(count) {
+        *cell = known(&line[starts.trailing_zeros() as usize..ends.trailing_zeros() as usize]);
+        (starts, ends) = (starts & (starts - 1), ends & (ends - 1));
     }
     count
+}
+
+/// A bit for each byte that is not blank, if the line is short enough. Columns of ragged width defeat
+/// the processor's branch prediction, so this looks at eight bytes at a time with no branch.
+fn filled_bytes(line: &str) -> Option<u128> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut padded = [0; 128];
+    padded[..127].get_mut(..line.len())?.copy_from_slice(line.as_bytes());
+    let bits = |word: u64| {
+        // Adding 0x5f carries into a byte's top bit just when the byte is above a space.
+        let tops = word | ((word & (0x7f * EACH_BYTE)) + 0x5f * EACH_BYTE);
+        (((tops >> 7) & EACH_BYTE).wrapping_mul(GATHER) >> 56) as u8
+    };
+    let words = padded.as_chunks().0;
+    Some(u128::from_le_bytes(std::array::from_fn(|index| bits(u64::from_le_bytes(words[index])))))
+}
+
+#[cfg(test)]
+mod tests {
+    proptest::proptest! {
+        #[test]
+        fn a_line_splits_at_its_blanks(line in "[ \t09.!~é]{0,140}") {
+            let fields: Vec<&str> = line.split_ascii_whitespace().collect();
+            let mut cells = [""; 140];
+            assert_eq!(super::split(&line, &mut cells), fields.len());
+            assert_eq!(cells[..fields.len()], fields);
+        }
+    }
 }

@@ -45,7 +45,7 @@ impl Instants {
     #[inline]
     pub fn read(&mut self, column: &Column, cell: &str, spelling: &Spelling, line: u32) -> Result<Time, InputError> {
         let (form, time) = if let Some(span) = column.bare_span(cell, spelling)? {
-            self.finer_than_millis |= !column.has_unit() && cell.len() > 9 && !cell.as_bytes()[5].is_ascii_digit();
+            self.finer_than_millis |= cell.len() > "45352.375".len() && !cell.as_bytes()[5].is_ascii_digit();
             (Form::Bare, Time(span.0))
         } else if let Some(date) = spelling.date(cell)? {
             (Form::Date, date)

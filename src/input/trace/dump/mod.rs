@@ -18,7 +18,7 @@ use crate::input::duration::Timing;
 use crate::input::values::{Chance, OneOrMore, Word};
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Place, Trace, Warning, limits};
-use crate::model::{Dist, Span, StartupPer, Time};
+use crate::model::{Dist, Settings, Span, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
 /// Bounds the list of failed starts that one workload repeats.
@@ -59,8 +59,23 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     }
     let mut trace = jobs.finish()?;
     trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).warning(text)));
-    trace.warnings.extend(shown.warnings(source.file));
+    trace.warnings.push(shown.warning(source.file));
+    trace.real_timeout = shown.timeout;
     Ok(trace)
+}
+
+/// A failed start lasts until the timeout, so under another one the run is not what the cluster did.
+pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
+    let real = trace.real_timeout?;
+    let own = settings.pods_ready.map_or(Span::NEVER, |pods_ready| pods_ready.timeout);
+    // Timestamps are whole seconds, and an eviction takes a moment.
+    let is_alike = own.0.abs_diff(real.0) <= (real.0 / 10 + Span::SECOND.0).unsigned_abs();
+    let message = format!(
+        "its failed starts timed out after about {real}, but the timeout here is {own}, so the waits will not match the real ones"
+    );
+    let fix =
+        format!("to replay the cluster as it is, give its Kueue configuration with -f, or add --set timeout={real}");
+    (!is_alike).then(|| trace.file.warning(message).fix(fix))
 }
 
 fn histories(source: Source<'_>) -> Result<Vec<History<'_>>, InputError> {
@@ -178,8 +193,8 @@ impl Shown {
         Chance::new((rate * 1e4).round() / 1e4).filter(|_| self.failed_starts > 0 && !self.startups.is_empty())
     }
 
-    fn warnings(&self, file: &Place) -> impl Iterator<Item = Warning> {
-        let starts = match (percentile(&self.startups, 50), percentile(&self.startups, 95)) {
+    fn warning(&self, file: &Place) -> Warning {
+        match (percentile(&self.startups, 50), percentile(&self.startups, 95)) {
             (Some(median), Some(p95)) => file.warning(format!(
                 "the dump shows start-up times (median {median}, p95 {p95}) and {} failed of {} starts; each workload \
                  repeats its own, and one that has not started draws from these",
@@ -189,16 +204,7 @@ impl Shown {
             _ => file
                 .warning("no PodsReady condition shows a start-up time, so pods are assumed to be ready at once")
                 .fix("set defaults.startup and defaults.startFailureRate to what you see on the cluster"),
-        };
-        let timeout = self.timeout.map(|timeout| {
-            file.warning(format!(
-                "its failed starts timed out after about {timeout}; real waits are comparable only under that timeout"
-            ))
-            .fix(format!(
-                "unless the run has it already, give your Kueue configuration with -f, or --set timeout={timeout}"
-            ))
-        });
-        [starts].into_iter().chain(timeout)
+        }
     }
 }
 

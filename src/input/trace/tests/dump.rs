@@ -31,7 +31,6 @@ fn a_running_workload_repeats_its_failed_starts_and_runs_to_the_cut() {
     assert_eq!(field(DUMP, 1, "startup"), json!(["never", "1m30s"]));
     assert_eq!(field(DUMP, 1, "runtime"), "30m28s");
     warns(DUMP, "", "t:29: 1 job: still running");
-    warns(DUMP, "", "--set timeout=5m");
 }
 
 #[test]
