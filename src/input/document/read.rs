@@ -109,10 +109,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Also takes `4.0` and `1e3`, which programs write for whole numbers.
-    fn integer<N: TryFrom<i128>>(self, least: N, most: N) -> Result<N, InputError>
-    where
-        N: fmt::Display,
-    {
+    fn integer<N: TryFrom<i128> + fmt::Display>(self, least: N, most: N) -> Result<N, InputError> {
         let whole = |text: &str| text.parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|n| n as i128);
         let number = self.node.text().and_then(|text| text.trim().parse().ok().or_else(|| whole(text)));
         let number = number.ok_or_else(|| self.mismatch("a whole number"))?;

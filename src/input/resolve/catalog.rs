@@ -45,10 +45,6 @@ impl<I: Id, K: Hash + Eq> Interner<I, K> {
     pub fn table(&self) -> &Table<I, K> {
         &self.keys
     }
-
-    pub fn into_table(self) -> Table<I, K> {
-        self.keys
-    }
 }
 
 impl<I: Id> Interner<I> {

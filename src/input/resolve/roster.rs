@@ -56,7 +56,7 @@ impl Resolver<'_> {
             document,
             trace,
             defaults: written.defaults.clone().unwrap_or_default(),
-            templates: Templates::new(charges, checks),
+            templates: Templates::new(charges, checks, trace.map_or(0, |trace| trace.templates().len())),
             workloads: Vec::with_capacity(count),
             lines: Vec::new(),
             uids: Vec::new(),
@@ -177,8 +177,8 @@ impl Enrolment<'_, '_> {
         for (rank, &(_, index)) in (1..).zip(&self.uids) {
             self.workloads[index].uid = Some(Uid(rank * step));
         }
-        let Templates { shapes, behaviours, .. } = self.templates;
-        Ok(Roster { workloads: self.workloads.into(), shapes: shapes.into_table(), behaviours })
+        let (shapes, behaviours) = self.templates.into_tables();
+        Ok(Roster { workloads: self.workloads.into(), shapes, behaviours })
     }
 
     fn place(&self, index: usize, key: &str) -> Place {

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::catalog::Interner;
 use super::charge::Charges;
 use super::{Resolver, Scope};
 use crate::input::duration::Timing;
@@ -11,7 +10,8 @@ use crate::input::values::Chance;
 use crate::input::workload::{Checks, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{
-    Behaviour, BehaviourId, CheckAnswer, CheckId, Dist, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span, Table,
+    Behaviour, BehaviourId, CheckAnswer, CheckId, Dist, Id, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span,
+    Table,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -34,37 +34,44 @@ pub struct Templates<'a> {
     charges: &'a Charges,
     /// The scenario's own answers.
     checks: Checks,
-    pub shapes: Interner<ShapeId, Shape>,
-    pub behaviours: Table<BehaviourId, Behaviour>,
+    shapes: FxHashMap<Shape, ShapeId>,
+    behaviours: Table<BehaviourId, Behaviour>,
     behaviour_ids: FxHashMap<WorkloadFields, BehaviourId>,
 }
 
 /// Fills what a workload leaves out. Fields that say the same thing in two ways are taken or left together.
 pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> WorkloadFields {
     let (priority, class) = (own.priority, own.priority_class.clone());
-    let (has_sets, has_pods) = (own.pod_sets.is_some(), own.pods.is_some() || own.requests.is_some());
-    let (own_pods, own_min_pods) = (own.own_pod_set(), own.min_pods);
+    let has_sets = own.pod_sets.is_some();
+    let (pods, min_pods, has_requests) = (own.pods, own.min_pods, own.requests.is_some());
     let mut filled = own.or(defaults);
     if priority.is_some() || class.is_some() {
         (filled.priority, filled.priority_class) = (priority, class);
     }
-    if has_pods && !has_sets {
+    if (pods.is_some() || has_requests) && !has_sets {
         filled.pod_sets = None;
     }
     if let Some(sets) = filled.pod_sets.take() {
         let shared = PodSetFields { min_pods: None, ..filled.own_pod_set() };
         filled.pod_sets = Some(sets.into_iter().map(|set| set.or(&shared)).collect());
-        (filled.pods, filled.min_pods, filled.requests) = (own_pods.pods, own_pods.min_pods, own_pods.requests);
-    } else if own_min_pods.is_none() {
+        (filled.pods, filled.min_pods, filled.requests) = (pods, min_pods, filled.requests.filter(|_| has_requests));
+    } else if min_pods.is_none() {
         filled.min_pods = filled.min_pods.map(|least| least.min(filled.pods.unwrap_or(1)));
     }
     filled
 }
 
 impl<'a> Templates<'a> {
-    pub fn new(charges: &'a Charges, checks: Checks) -> Self {
-        let (shapes, behaviours, behaviour_ids) = Default::default();
-        Templates { charges, checks, shapes, behaviours, behaviour_ids }
+    /// With room for so many shapes.
+    pub fn new(charges: &'a Charges, checks: Checks, room: usize) -> Self {
+        let shapes = FxHashMap::with_capacity_and_hasher(room, Default::default());
+        Templates { charges, checks, shapes, behaviours: Table::default(), behaviour_ids: FxHashMap::default() }
+    }
+
+    pub fn into_tables(self) -> (Table<ShapeId, Shape>, Table<BehaviourId, Behaviour>) {
+        let mut shapes: Vec<_> = self.shapes.into_iter().collect();
+        shapes.sort_unstable_by_key(|&(_, id)| id);
+        (shapes.into_iter().map(|(shape, _)| shape).collect(), self.behaviours)
     }
 
     /// `fields` has its defaults already.
@@ -73,10 +80,11 @@ impl<'a> Templates<'a> {
         let priority = resolver.priority_of(&fields, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, at)? };
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
+        let next = ShapeId::new(self.shapes.len());
         Ok(Template {
             prefix: namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default(),
             queue,
-            shape: self.shapes.id(&shape),
+            shape: *self.shapes.entry(shape).or_insert(next),
             runtime: fields.runtime.map(|runtime| runtime.0),
             behaviour: self.behaviour(resolver, fields, at)?,
         })
@@ -101,7 +109,7 @@ impl<'a> Templates<'a> {
         if pods == 0 {
             return Err(at("pods").error("the workload has no pods").fix("give it one or more"));
         }
-        let mut sets: Vec<PodSet> = Vec::new();
+        let mut sets: Vec<PodSet> = Vec::with_capacity(written.len());
         for (index, set) in written.iter().enumerate() {
             let name = set.name.clone().unwrap_or_else(|| if index == 0 { MAIN.into() } else { format!("set{index}") });
             let set = self.pod_set(resolver, &name, set, &at)?;
