@@ -5,7 +5,16 @@ use super::shell::CommandLine;
 use super::{Failure, console};
 use crate::analysis::preflight;
 use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
+use crate::model::Scenario;
 use crate::output::words;
+
+/// A warning for each kind of workload that can never fit or start.
+pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Warning> {
+    preflight::doubts(scenario).into_iter().map(|doubt| {
+        let who = words::some_of(doubt.workloads.iter().map(|&id| &scenario.names.workloads[id]));
+        Warning::new(format!("{who} {}", words::printable(&doubt.fate)))
+    })
+}
 
 pub struct Study {
     pub source: Source,
@@ -59,11 +68,7 @@ impl Study {
     /// Gives no warnings, since threads would give them in any order.
     pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
         let mut resolved = self.source.resolve(&self.overrides(changes)?)?;
-        let names = &resolved.scenario.names.workloads;
-        resolved.warnings.extend(preflight::doubts(&resolved.scenario).into_iter().map(|doubt| {
-            let who = words::some_of(doubt.workloads.iter().map(|&id| &names[id]));
-            Warning::new(format!("{who} {}", words::printable(&doubt.fate)))
-        }));
+        resolved.warnings.extend(doubts(&resolved.scenario));
         Ok(resolved)
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{Failure, Status, console, study};
 use crate::input::{self, Checked};
 use crate::output::words;
 
@@ -31,6 +31,7 @@ impl Validate {
             match verdict {
                 Ok(checked) => {
                     checked.warnings.iter().for_each(console::warn);
+                    checked.scenario.iter().flat_map(|scenario| study::doubts(scenario)).for_each(console::warn);
                     console::print(format_args!("{file}: valid {}: {}", checked.kind, contents(checked)))?;
                 }
                 Err(error) => faults.push(error.clone().at(file)),

@@ -9,7 +9,7 @@ use super::manifest::{Identity, Manifests};
 use super::resolve::{Scope, written};
 use super::trace::{self, Format, TraceSpec};
 use super::{InputError, Override, Place, Request, Source, Warning, limits, text};
-use crate::model::Worded;
+use crate::model::{Scenario, Worded};
 
 /// A file that is sound.
 pub struct Checked {
@@ -18,6 +18,8 @@ pub struct Checked {
     /// How many of each thing it holds, by the thing's name in the singular.
     pub counts: Vec<(usize, &'static str)>,
     pub warnings: Vec<Warning>,
+    /// As written, if the file is a scenario.
+    pub scenario: Option<Box<Scenario>>,
 }
 
 enum Content {
@@ -101,11 +103,20 @@ fn is_scenario(document: &Node) -> bool {
 fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
     let trace = trace::parse(text, place, &TraceSpec::default())?;
     let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row)).count();
+    if unknown > 0 && unknown == trace.rows.len() {
+        let fix = "map its column in a scenario's `trace`, or give all one with `defaults.runtime`";
+        return Err(place.error("no job can be replayed: none has a `runtime`").fix(fix));
+    }
     let mut warnings = trace.warnings;
     if unknown > 0 {
         warnings.push(place.warning(format!("rows that are left out unless `defaults.runtime` is set: {unknown}")));
     }
-    Ok(Checked { kind: "trace", counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")], warnings })
+    Ok(Checked {
+        kind: "trace",
+        counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")],
+        warnings,
+        scenario: None,
+    })
 }
 
 /// Resolves it as written, then with each variant and each value of `compare`.
@@ -132,7 +143,7 @@ fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
         (scenario.expectations.len(), "expectation"),
         (source.variants().len(), "variant"),
     ];
-    Ok(Checked { kind: "scenario", counts, warnings })
+    Ok(Checked { kind: "scenario", counts, warnings, scenario: Some(Box::new(scenario)) })
 }
 
 fn manifests(
@@ -152,5 +163,5 @@ fn manifests(
         (found.nodes.len(), "Node"),
         (found.jobs.len(), "Job"),
     ]);
-    Ok(Checked { kind: "manifests", counts, warnings: resolved.warnings })
+    Ok(Checked { kind: "manifests", counts, warnings: resolved.warnings, scenario: None })
 }

@@ -20,7 +20,7 @@ spec:
 fn the_first_scenario_has_timeouts_and_policies_that_differ() {
     let sandbox = Sandbox::new();
     sandbox.run("init").exits(0).prints("kueue-sim compare scenario.yaml");
-    assert_eq!(sandbox.run("validate scenario.yaml").exits(0).stderr, "");
+    sandbox.run("validate scenario.yaml").exits(0).complains("bad-image can never start");
     sandbox.run("compare scenario.yaml --seeds 1").exits(0);
     let runs = sandbox.csv("results/scenario/runs.csv");
     assert!(runs.iter().all(|run| run["timeouts"] != "0"));

@@ -147,7 +147,13 @@ impl Catalog {
 
     pub fn unknown_queue(&self, name: &str) -> InputError {
         let shown: Vec<String> = self.defined_queues().map(|(id, _)| self.queue_name(id)).collect();
-        suggest::unknown("LocalQueue", name, shown.iter().map(String::as_str))
+        let error = suggest::unknown("LocalQueue", name, shown.iter().map(String::as_str));
+        let namesake = name.split_once('/').and_then(|(_, bare)| self.queues_named.get(bare)?.first());
+        match namesake.map(|&id| &self.local_queues.table()[id].0) {
+            Some(other) => error
+                .fix(format!("one of that name is in the namespace {}; set its `metadata.namespace`", quoted(other))),
+            None => error,
+        }
     }
 
     /// `name`, or `namespace/name` where the name alone would mean another queue.

@@ -23,6 +23,7 @@ fn a_queue_is_found_in_any_namespace_where_its_name_is_unique() {
 #[test]
 fn a_missing_queue_is_an_error_if_it_is_a_slip_or_leaves_nothing_to_run() {
     listed("{queue: main}, {queue: mian}").fails("did you mean `main`?");
+    listed("{queue: main, namespace: lab}").fails("one of that name is in the namespace `default`");
     listed("{queue: retired}").fails("unknown LocalQueue `retired`");
     listed("{queue: main}, {queue: retired}").warns("stay pending for that: 1");
 }
