@@ -11,6 +11,8 @@ use super::{Source, hints};
 use crate::input::{InputError, Trace};
 
 const TOTALS: Remark = Remark::left_out("a row of totals");
+const NAMED_TOTAL: Remark =
+    Remark::kept("named like a row of totals, and read as a job").fix("if it is no job, delete the row");
 const SHORT: Remark = Remark::kept("fewer cells than the header has, so the last columns are taken as empty");
 
 pub fn read(source: Source) -> Result<Trace, InputError> {
@@ -28,9 +30,12 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let caveats = caveats.filter_map(|caveat| Some((table.column(caveat.column)?, caveat)));
     let caveats: Vec<_> = caveats.filter(|&(index, _)| jobs.columns().all(|read| read.index != Some(index))).collect();
     table.each_row(|line, cells| {
-        if is_totals(cells, &table.header) {
-            jobs.tally.count(&TOTALS, line);
-            return Ok(());
+        if let Some(label) = totals_label(cells) {
+            if !is_job(cells, label, &jobs) {
+                jobs.tally.count(&TOTALS, line);
+                return Ok(());
+            }
+            jobs.tally.count(&NAMED_TOTAL, line);
         }
         if cells.len() < table.header.len() {
             jobs.tally.count(&SHORT, line);
@@ -70,11 +75,18 @@ fn preset(header: &[String], spec: &Settings) -> Result<Option<&'static Preset>,
     }
 }
 
-/// A spreadsheet's last row. A job may be called `total`, but then it has all its cells.
-fn is_totals(cells: &[&str], header: &[String]) -> bool {
-    let Some(label) = cells.iter().position(|cell| !cell.is_empty()) else { return false };
-    ["total", "totals", "sum", "grand total", "total:"].iter().any(|word| word.eq_ignore_ascii_case(cells[label]))
-        && (cells.contains(&"")
-            || cells.len() < header.len()
-            || Target::of_column(&header[label]) == Some(Target::SUBMIT))
+/// The cell that labels a row as a spreadsheet's totals.
+fn totals_label(cells: &[&str]) -> Option<usize> {
+    let first = cells.iter().position(|cell| !cell.is_empty())?;
+    ["total", "totals", "sum", "grand total", "total:"]
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(cells[first]))
+        .then_some(first)
+}
+
+/// A job may be called `total` too, but then the word is its name, and it has a submit time and a queue.
+fn is_job(cells: &[&str], label: usize, jobs: &Jobs) -> bool {
+    let is_name = jobs.columns().any(|column| column.index == Some(label) && column.target.name() == "name");
+    let mut needed = jobs.columns().filter(|column| matches!(column.target.name(), "submit" | "queue"));
+    is_name && needed.all(|column| !column.cell(cells).is_empty())
 }

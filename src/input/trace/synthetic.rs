@@ -19,6 +19,8 @@ use crate::model::{Dist, Luck, Span, Time, cell};
 /// The standard normal's 95th percentile.
 const Z95: f64 = 1.644_853_626_951_472_2;
 
+type DrawCell<'a> = Box<dyn FnMut(&mut ChaCha8Rng) -> String + 'a>;
+
 pub struct Recipe {
     pub seed: u64,
     pub count: u32,
@@ -87,7 +89,7 @@ impl Recipe {
             stream
         };
         let mut clock = 0.0;
-        let mut columns: Vec<(&str, Box<dyn FnMut(&mut ChaCha8Rng) -> String>)> = Vec::new();
+        let mut columns: Vec<(&str, DrawCell)> = Vec::new();
         let submit = move |stream: &mut ChaCha8Rng| {
             clock += self.rate.0 * stream.sample::<f64, _>(Exp1);
             instant(Time(clock.round() as i64))

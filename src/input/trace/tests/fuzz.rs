@@ -128,6 +128,13 @@ fn a_name_that_is_only_a_no_break_space_is_no_name() {
     }
 }
 
+#[test]
+fn a_job_called_total_is_kept() {
+    let text = NATIVE.replace("preprocess", "Total");
+    assert_eq!(imported(&text, "").len(), imported(NATIVE, "").len());
+    warns(&text, "", "1 job: named like a row of totals");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
 
