@@ -135,6 +135,11 @@ fn a_job_called_total_is_kept() {
     warns(&text, "", "1 job: named like a row of totals");
 }
 
+#[test]
+fn a_large_fractional_amount_reads_back() {
+    survives("runtime,memory\n1,45352.37512Gi", "").unwrap();
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
 
