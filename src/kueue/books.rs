@@ -38,8 +38,11 @@ impl Kueue<'_> {
             self.review_block(rt);
         }
         let queue = self.scenario.workloads[workload].queue;
-        if !active {
-            self.ledger.drop_penalty(queue, workload);
+        if !active
+            && self.ledger.drop_penalty(queue, workload)
+            && let Some(cluster_queue) = self.cluster_queue_of(workload)
+        {
+            self.stir(rt, cluster_queue);
         }
         // A stopped LocalQueue leads to no ClusterQueue, so nobody is asked to retry.
         if (!active || booked && !holds)
@@ -68,11 +71,13 @@ impl Kueue<'_> {
         let Some(booked) = &mut record.booked else { return };
         let cluster_queue = booked.admission.cluster_queue;
         self.queues.lines[cluster_queue].generation += 1;
-        if std::mem::replace(&mut booked.admitted, admitted) != admitted {
+        let starts_leaving = booked.staying != staying;
+        if std::mem::replace(&mut booked.admitted, admitted) != admitted && self.ledger.is_on() {
             let queue = self.scenario.workloads[workload].queue;
             self.ledger.count(queue, workload, &booked.admission, admitted, rt.now());
+            self.stir(rt, cluster_queue);
         }
-        if booked.staying != staying {
+        if starts_leaving {
             self.unlist_holder(workload);
             self.records[workload].booked.iter_mut().for_each(|booked| booked.staying = staying);
             self.list_holder(workload);

@@ -71,10 +71,14 @@ impl Ledger {
         if weight > 0.0 { usage / weight } else { f64::INFINITY }
     }
 
-    /// When a sample next adds to its usage, if it uses anything.
-    pub fn next_sample(&self, queue: LocalQueueId, now: Time) -> Option<Time> {
-        let (rules, account) = (self.rules.as_ref()?, &self.accounts[queue]);
-        (account.admitted > 0).then(|| account.last_sample(rules, now) + rules.sampling_interval)
+    /// The next sample that could give a new order. With nothing in use, the orders that decay
+    /// gives repeat every interval, so one interval after the last change has shown them all.
+    pub fn next_sample(&self, queues: &[LocalQueueId], now: Time, last_change: Time) -> Option<Time> {
+        let rules = self.rules.as_ref()?;
+        let accounts = || queues.iter().map(|&queue| &self.accounts[queue]);
+        let next = accounts().map(|account| account.last_sample(rules, now) + rules.sampling_interval).min()?;
+        (accounts().any(|account| account.admitted > 0) || next <= last_change + rules.sampling_interval)
+            .then_some(next)
     }
 
     pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape) {
@@ -86,10 +90,9 @@ impl Ledger {
         self.accounts[queue].penalties.insert(workload, totals.sum::<f64>() * rules.alpha(rules.sampling_interval));
     }
 
-    pub fn drop_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId) {
-        if self.is_on() {
-            self.accounts[queue].penalties.remove(&workload);
-        }
+    /// Returns whether there was one.
+    pub fn drop_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId) -> bool {
+        self.is_on() && self.accounts[queue].penalties.remove(&workload).is_some()
     }
 
     pub fn forget_penalties(&mut self) {

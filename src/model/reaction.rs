@@ -13,6 +13,7 @@ pub struct Latency {
 }
 
 impl Latency {
+    #[cfg(test)]
     pub const NONE: Latency = Latency {
         controller: Dist::ZERO,
         scheduler: Dist::ZERO,

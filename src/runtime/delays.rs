@@ -16,7 +16,9 @@ pub struct Delays {
 impl Delays {
     pub fn new(scenario: &Scenario, watched: bool) -> Self {
         Delays {
-            plain: scenario.delays.is_empty() && !watched,
+            plain: scenario.delays.is_empty()
+                && !watched
+                && !Reaction::ALL.iter().any(|&each| scenario.latency.of(each).is_random()),
             occurrences: FxHashMap::default(),
             slowdowns: Vec::new(),
             losses: Vec::new(),

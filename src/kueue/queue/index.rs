@@ -59,7 +59,8 @@ pub fn is_exact_for(id: ClusterQueueId, objects: &Objects) -> bool {
 impl Kueue<'_> {
     /// Fails the leading shapes that cannot fit. Returns the cycles that Kueue would spend on them.
     pub(in crate::kueue) fn pass_over(&mut self, id: ClusterQueueId, now: Time) -> u32 {
-        if !self.queues.lines[id].indexed || self.head_may_preempt(id, now) {
+        let line = &self.queues.lines[id];
+        if !line.indexed || line.has_had_backoff || self.head_may_preempt(id, now) {
             return 0;
         }
         let groups = &self.objects.cluster_queue(id).quota.groups;

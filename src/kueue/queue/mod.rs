@@ -42,6 +42,8 @@ pub struct Line {
     pub failed_shapes: u32,
     /// Whether shapes that cannot fit may be failed without a cycle each.
     pub indexed: bool,
+    /// A workload in backoff has been on its heap, where it takes a cycle of its own.
+    has_had_backoff: bool,
     pub sample_due: bool,
     parked: Vec<WorkloadId>,
     spec_changed: bool,
@@ -78,6 +80,7 @@ impl Queues {
             generation: 0,
             failed_shapes: 0,
             indexed: false,
+            has_had_backoff: false,
             sample_due: false,
             parked: Vec::new(),
             spec_changed: false,
@@ -188,7 +191,9 @@ impl Kueue<'_> {
     /// A restarted LocalQueue's workloads pass neither the test for backoff nor that for failed shapes.
     pub(super) fn push_straight_to_heap(&mut self, rt: &mut Runtime, workload: WorkloadId) {
         if let Some((cluster_queue, ticket)) = self.rightful_place(workload) {
-            self.queues.lines[cluster_queue].backlog.force(ticket, &self.queues.demands.least[ticket.shape]);
+            let line = &mut self.queues.lines[cluster_queue];
+            line.backlog.force(ticket, &self.queues.demands.least[ticket.shape]);
+            line.has_had_backoff |= self.records[workload].is_backing_off(rt.now());
             self.queued(rt, cluster_queue, ticket);
         }
     }
@@ -269,12 +274,12 @@ impl Kueue<'_> {
     }
 
     /// A head that waits on the heap can be overtaken when usage is next sampled.
-    pub(super) fn await_usage_sample(&mut self, rt: &mut Runtime, cluster_queue: ClusterQueueId) {
+    pub(super) fn await_usage_sample(&mut self, rt: &mut Runtime, cluster_queue: ClusterQueueId, last_change: Time) {
         let (line, feeders) = (&mut self.queues.lines[cluster_queue], &self.objects.feeders[cluster_queue]);
         if line.by_usage == Some(true)
             && !line.sample_due
             && feeders.len() > 1
-            && let Some(time) = feeders.iter().filter_map(|&queue| self.ledger.next_sample(queue, rt.now())).min()
+            && let Some(time) = self.ledger.next_sample(feeders, rt.now(), last_change)
         {
             line.sample_due = true;
             rt.at(time, KueueTask::SampleUsage(cluster_queue));
@@ -283,6 +288,6 @@ impl Kueue<'_> {
 
     pub(super) fn usage_sampled(&mut self, rt: &mut Runtime, cluster_queue: ClusterQueueId) {
         self.queues.lines[cluster_queue].sample_due = false;
-        self.stir(rt, cluster_queue);
+        self.rouse(rt, self.quota.root(cluster_queue));
     }
 }

@@ -111,15 +111,17 @@ impl Kueue<'_> {
     }
 
     fn pop(&mut self, rt: &mut Runtime, root: NodeId, cluster_queue: ClusterQueueId, ticket: Ticket) -> Entry {
-        let fingerprint = self.fingerprint(cluster_queue, &ticket);
-        let (line, tree) = (&mut self.queues.lines[cluster_queue], &mut self.scheduler.trees[root]);
-        let record = &mut self.records[ticket.workload];
-        tree.before = tree.before.wrapping_add(fingerprint);
+        let (line, record) = (&mut self.queues.lines[cluster_queue], &mut self.records[ticket.workload]);
         rt.step(ticket.workload, Step::Popped, record.requeue_count);
         // A scan that goes on from the cycle before outlives a change in usage.
         let again = line.last_head.replace(ticket.workload) == Some(ticket.workload);
         let preserved = again && self.scenario.settings.gates.flavor_fungibility_preserve_scan_progress;
         record.scan.take_if(|scan| !preserved && line.generation > scan.generation);
+        line.last_head_was_skipped &= again;
+        let fingerprint = self.fingerprint(cluster_queue, &ticket);
+        let (line, record) = (&self.queues.lines[cluster_queue], &self.records[ticket.workload]);
+        let tree = &mut self.scheduler.trees[root];
+        tree.before = tree.before.wrapping_add(fingerprint);
         let chance = rt.dice(Purpose::TiedHeads, ticket.workload).part(tree.stirred.0 as u64).hash();
         Entry {
             cluster_queue,
@@ -127,7 +129,7 @@ impl Kueue<'_> {
             ticket,
             copy: StaleCopy { requeue_count: record.requeue_count, checks_added: record.checks_added },
             is_preemptor: line.preemptor == Some(ticket) && self.scenario.settings.gates.prioritize_preemptor_workloads,
-            tie: (!(again && line.last_head_was_skipped), chance),
+            tie: (!line.last_head_was_skipped, chance),
             generation: line.generation,
             retries: self.queues.trees[root].retries,
             outcome: Outcome::Failed,

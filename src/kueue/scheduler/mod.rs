@@ -101,7 +101,13 @@ impl Kueue<'_> {
     pub(super) fn stir(&mut self, rt: &mut Runtime, cluster_queue: ClusterQueueId) {
         let root = self.quota.root(cluster_queue);
         let tree = &mut self.scheduler.trees[root];
-        (tree.stirred, tree.moved) = (rt.now(), true);
+        tree.stirred = rt.now();
+        self.rouse(rt, root);
+    }
+
+    /// Has the scheduler look at a tree's heads again.
+    pub(super) fn rouse(&mut self, rt: &mut Runtime, root: NodeId) {
+        self.scheduler.trees[root].moved = true;
         if !self.queues.trees[root].with_heads.is_empty() {
             self.scheduler.unsettle(root);
             if self.scheduler.cycle.blocked.is_none() {
@@ -193,7 +199,11 @@ impl Kueue<'_> {
     fn await_usage_samples(&mut self, rt: &mut Runtime, root: NodeId) {
         if self.ledger.is_on() {
             for index in 0..self.queues.trees[root].with_heads.len() {
-                self.await_usage_sample(rt, self.queues.trees[root].with_heads[index]);
+                self.await_usage_sample(
+                    rt,
+                    self.queues.trees[root].with_heads[index],
+                    self.scheduler.trees[root].stirred,
+                );
             }
         }
     }
