@@ -31,18 +31,7 @@ impl Failure {
     }
 
     pub fn halted(halt: &Halt, names: &Names) -> Failure {
-        Failure::Input(match halt {
-            Halt::StuckClock { time, workloads } => format!(
-                "the clock is stuck at {time} s: {} keep repeating the same steps in no time\n\
-                 Give the loop a duration: a `latency` above zero, a backoff, or a `resubmit` delay.",
-                words::some_of(workloads.iter().map(|&id| &names.workloads[id]))
-            ),
-            Halt::TooManyEvents { time, limit } => format!(
-                "the run passed the limit of {} events at {time} s\n\
-                 End it sooner with --until, or slow what repeats with a backoff or a `backoffLimitCount`.",
-                words::count(*limit)
-            ),
-        })
+        Failure::Input(words::halt(halt, names))
     }
 }
 

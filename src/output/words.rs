@@ -1,5 +1,7 @@
 //! Figures and lists, rounded and worded for a person.
 
+use crate::model::{Halt, Names};
+
 /// How many names a list gives before it counts the rest.
 const NAMED: usize = 5;
 
@@ -78,6 +80,22 @@ pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     match shown.pop() {
         Some(last) if !shown.is_empty() => format!("{} and {last}", shown.join(", ")),
         last => last.unwrap_or_default(),
+    }
+}
+
+/// Why a run could not go on, and what to do about it.
+pub fn halt(halt: &Halt, names: &Names) -> String {
+    match halt {
+        Halt::StuckClock { time, workloads } => format!(
+            "the clock is stuck at {time} s: {} keep repeating the same steps in no time\n\
+             Give the loop a duration: a `latency` above zero, a backoff, or a `resubmit` delay.",
+            some_of(workloads.iter().map(|&id| &names.workloads[id]))
+        ),
+        Halt::TooManyEvents { time, limit } => format!(
+            "the run passed the limit of {} events at {time} s\n\
+             End it sooner with --until, or slow what repeats with a backoff or a `backoffLimitCount`.",
+            count(*limit)
+        ),
     }
 }
 

@@ -1,0 +1,98 @@
+//! The public API: open a scenario, change it, run it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::analysis::metrics::{Figures, Metrics};
+use crate::input::{InputError, Override, Request, Resolved, Source};
+use crate::model::{self, Metric, Names, Sink, Worded};
+use crate::output::words;
+use crate::sim;
+
+/// A scenario with its manifests and trace, read and checked.
+pub struct Scenario {
+    source: Arc<Source>,
+    overrides: Vec<Override>,
+    resolved: Resolved,
+}
+
+/// What one run did.
+pub struct Run {
+    timeline: Vec<Event>,
+    figures: Figures,
+}
+
+/// A row of `timeline.csv`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Event {
+    /// From time zero.
+    pub seconds: f64,
+    pub workload: String,
+    /// Such as `Admitted` or `Evicted`.
+    pub name: &'static str,
+    /// Such as `PodsReadyTimeout`; empty for an event that has none.
+    pub reason: &'static str,
+}
+
+/// Bad input, a limit or a stuck clock. Its text names the place and the fix.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+fn bad_input(error: InputError) -> Error {
+    Error(error.to_string())
+}
+
+impl Scenario {
+    /// Reads a scenario file in YAML or JSON, and the files that it names.
+    pub fn open(path: impl AsRef<Path>) -> Result<Scenario, Error> {
+        let request = Request { scenario: Some(path.as_ref().into()), ..Request::default() };
+        Scenario::resolve(Arc::new(Source::open(&request).map_err(bad_input)?), Vec::new())
+    }
+
+    /// This scenario with one setting changed, as by `--set KEY=VALUE`. No file is read again.
+    pub fn with(&self, key: &str, value: &str) -> Result<Scenario, Error> {
+        let change = Override { key: key.into(), value: value.into() };
+        Scenario::resolve(self.source.clone(), [&self.overrides[..], &[change]].concat())
+    }
+
+    /// What was assumed, left out or not modelled.
+    pub fn warnings(&self) -> Vec<String> {
+        self.resolved.warnings.iter().map(ToString::to_string).collect()
+    }
+
+    /// Runs it to its end. The same seed gives the same run.
+    pub fn run(&self, seed: u64) -> Result<Run, Error> {
+        let scenario = &self.resolved.scenario;
+        let mut sinks = (Metrics::new(scenario), Timeline(&scenario.names, Vec::new()));
+        let ending = sim::run(scenario, seed, &mut sinks).map_err(|halt| Error(words::halt(&halt, &scenario.names)))?;
+        Ok(Run { figures: sinks.0.finish(ending).figures, timeline: sinks.1.1 })
+    }
+
+    fn resolve(source: Arc<Source>, overrides: Vec<Override>) -> Result<Scenario, Error> {
+        Ok(Scenario { resolved: source.resolve(&overrides).map_err(bad_input)?, source, overrides })
+    }
+}
+
+impl Run {
+    /// In time order.
+    pub fn timeline(&self) -> &[Event] {
+        &self.timeline
+    }
+
+    /// A numeric flat key of `summary.json`, such as `timeouts` or `wait_p95`; times are in seconds.
+    /// `None` for a figure over no workloads, or a key that is no such figure.
+    pub fn figure(&self, key: &str) -> Option<f64> {
+        self.figures[Metric::from_word(key)?]
+    }
+}
+
+struct Timeline<'a>(&'a Names, Vec<Event>);
+
+impl Sink for Timeline<'_> {
+    fn event(&mut self, model::Event { time, workload, kind }: &model::Event) {
+        let workload = self.0.workloads[*workload].into();
+        self.1.push(Event { seconds: time.seconds(), workload, name: kind.name().word(), reason: kind.reason() });
+    }
+}
