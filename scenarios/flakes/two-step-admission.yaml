@@ -7,6 +7,7 @@
 version: 1
 description: A job starts before its admission check is Ready.
 quirks: {admitBeforeChecksSync: true}
+kueue: {featureGates: {DisableWaitForPodsReady: true}} # off, as in the test
 manifests:
   - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: default}}
   - apiVersion: kueue.x-k8s.io/v1beta2

@@ -6,6 +6,7 @@
 version: 1
 description: After a false start, the job is not running 30 s after its check is Ready.
 quirks: {admitBeforeChecksSync: true}
+kueue: {featureGates: {DisableWaitForPodsReady: true}} # off, as in the test
 manifests:
   - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: default}}
   - apiVersion: kueue.x-k8s.io/v1beta2

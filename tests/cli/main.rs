@@ -1,12 +1,16 @@
 //! The binary, used as a person would. One test binary, since each costs a link.
 
 mod compare;
+mod expectations;
 mod explain;
 mod findings;
+mod flakes;
 mod frame;
 mod merge;
 mod policies;
+mod recordings;
 mod report;
+mod rules;
 mod run;
 mod scenarios;
 mod support;

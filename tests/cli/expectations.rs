@@ -1,0 +1,102 @@
+//! Verdicts, JUnit XML and `diff`.
+
+use crate::support::{Output, Sandbox};
+
+/// `a` times out once and then runs from 17 s to 22 s; `b` runs in between, and never stops.
+const SCENARIO: &str = "
+version: 1
+latency: none
+kueue: {waitForPodsReady: {timeout: 10s, requeuingStrategy: {backoffBaseSeconds: 7}}}
+manifests:
+  - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: spot}}
+  - {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: main}}
+  - apiVersion: kueue.x-k8s.io/v1beta2
+    kind: ClusterQueue
+    metadata: {name: main}
+    spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: [cpu], flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 2}]}]}]}
+workloads:
+  - {name: a, requests: {cpu: 1}, startup: [never, 0s], runtime: 5s}
+  - {name: b, submit: 12s, requests: {cpu: 1}}
+";
+
+fn expecting(expectation: &str, flags: &str) -> Output {
+    Sandbox::with("s.yaml", format!("{SCENARIO}expect: [{expectation}]"))
+        .run(&format!("run s.yaml --summary-only {flags}"))
+}
+
+#[test]
+fn what_holds_passes() {
+    let expectations = [
+        "{event: a.Admitted#2, after: b.Admitted, within: 5s}",
+        "{never: a.Evicted, after: a.Requeued, for: 1h}",
+        "{order: [a.Evicted, b.Admitted, a.Admitted#2]}",
+        "{event: a.Admitted, count: 2}",
+        "{event: a.Evicted, reason: PodsReadyTimeout, requeueCount: 1}",
+        "{event: b.QuotaReserved, clusterQueue: main, flavor: spot, borrowing: false}",
+        "{metric: wait_max, queue: main, atMost: 17s}",
+    ];
+    expecting(&expectations.join(", "), "").exits(0).prints("7 passed, 0 failed, 0 not reached");
+}
+
+#[test]
+fn a_failure_says_what_happened_instead() {
+    for (expectation, why) in [
+        ("{event: a.Admitted#2, after: b.Admitted, within: 4s}", "at 17.000 s, 1s too late"),
+        ("{event: a.Admitted, after: b.Admitted}", "before b.Admitted"),
+        ("{event: b.Finished}", "b.Finished never happened"),
+        ("{never: a.Admitted, after: a.Evicted}", "it happened at 17.000 s"),
+        ("{order: [b.Admitted, a.Evicted]}", "a.Evicted happened at 10.000 s, and b.Admitted had not"),
+        ("{event: a.Admitted, count: 1}", "the count is 2"),
+        ("{event: a.Evicted, requeueCount: 2}", "was Evicted (PodsReadyTimeout, count 1)"),
+        ("{metric: wait_max, atMost: 16s}", "wait_max is 17"),
+    ] {
+        expecting(expectation, "").exits(1).prints("FAILED").prints(why);
+    }
+    expecting("{metric: turnaround_mean, atMost: 1h}", "--until 5s").exits(1).prints("is null");
+}
+
+#[test]
+fn what_the_run_was_too_short_for_is_not_reached() {
+    for expectation in [
+        "{event: a.Finished}",
+        "{never: a.Deactivated}",
+        "{event: a.Evicted, count: 1}",
+        "{order: [a.Evicted, a.Finished]}",
+    ] {
+        expecting(expectation, "--until 15s").exits(1).prints("0 passed, 0 failed, 1 not reached");
+    }
+    expecting("{never: a.Evicted, after: b.Finished}", "").exits(1).prints("NOT REACHED");
+    expecting("{never: a.Deactivated, for: 14s}", "--until 15s").exits(0);
+}
+
+#[test]
+fn an_unknown_name_is_refused_with_the_nearest() {
+    expecting("{event: a.Evictd}", "").exits(2).complains("Evicted");
+    expecting("{event: a.Evicted}", "--set 'delays=[{workload: a, reaction: evikt, takes: 1s}]'")
+        .exits(2)
+        .complains("`evict`");
+}
+
+#[test]
+fn junit_tells_failures_from_what_was_not_reached() {
+    let sandbox = Sandbox::with(
+        "a<b.yaml",
+        format!("{SCENARIO}expect: [{{event: a.Evicted}}, {{never: a.Evicted}}, {{event: a.Finished}}]"),
+    );
+    sandbox.run("run 'a<b.yaml' --until 15s --junit junit.xml --out out").exits(1);
+    let xml = sandbox.read("junit.xml");
+    assert!(xml.contains(r#"tests="3" failures="1" errors="1""#) && !xml.contains("a<b"), "{xml}");
+}
+
+#[test]
+fn diff_finds_the_first_difference_beyond_the_tolerance() {
+    let sandbox = Sandbox::with("s.yaml", SCENARIO);
+    sandbox.run("run s.yaml --out a").exits(0);
+    sandbox.run("run s.yaml --out steps --steps").exits(0);
+    sandbox.run("run s.yaml --out b --set backoffBaseSeconds=8").exits(0);
+    sandbox.run("diff a/timeline.csv steps/timeline.csv").exits(0);
+    sandbox.run("diff a/timeline.csv b/timeline.csv").exits(1).prints("part at 17.000 s").prints("18.000  a Requeued");
+    sandbox.run("diff a/timeline.csv b/timeline.csv --tolerance 1s").exits(0);
+    sandbox.run("diff a/timeline.csv b/timeline.csv --until 17s").exits(0);
+    sandbox.run("diff a/timeline.csv a/workloads.csv").exits(2).complains("needs the columns");
+}
