@@ -1,6 +1,7 @@
 //! The binary, used as a person would. One test binary, since each costs a link.
 
 mod compare;
+mod deploy;
 mod expectations;
 mod explain;
 mod findings;
