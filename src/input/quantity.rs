@@ -75,23 +75,23 @@ impl FromStr for Quantity {
 
 fn parse(text: &str) -> Option<Quantity> {
     let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let (digits, shift) = decimal(number)?;
     let (tens, twos) = scale(suffix)?;
+    let (digits, shift) = decimal(number, twos)?;
     let tens = shift + tens + 9;
     let power = 10u128.saturating_pow(u32::try_from(tens.unsigned_abs()).unwrap_or(u32::MAX));
     let scaled = digits << twos;
     Some(Quantity::from_nanos(if tens < 0 { scaled.div_ceil(power) } else { scaled.saturating_mul(power) }))
 }
 
-/// The leading digits, few enough to take any binary suffix, and the power of ten that they count.
-fn decimal(number: &str) -> Option<(u128, i64)> {
+/// The leading digits, few enough to be doubled `twos` times, and the power of ten that they count.
+fn decimal(number: &str, twos: u32) -> Option<(u128, i64)> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     if fraction.contains('.') || whole.len() + fraction.len() == 0 {
         return None;
     }
     let (mut digits, mut shift, mut inexact) = (0, -(fraction.len() as i64), false);
     for digit in whole.bytes().chain(fraction.bytes()).map(|byte| u128::from(byte - b'0')) {
-        if digits < 10u128.pow(19) {
+        if digits < (u128::MAX >> twos) / 16 {
             digits = digits * 10 + digit;
         } else {
             shift += 1;

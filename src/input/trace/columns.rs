@@ -161,12 +161,10 @@ impl Column {
     pub fn amount(&self, cell: &str, spelling: &Spelling) -> Result<Quantity, InputError> {
         let number = spelling.number(cell)?;
         let amount: Quantity = number.strip_suffix('B').unwrap_or(&number).parse()?;
-        let amount = match self.unit {
+        Ok(match self.unit {
             Some(Unit::Amount(unit)) if number.parse::<f64>().is_ok() => amount.times(unit),
             _ => amount,
-        };
-        // Kueue counts nothing finer than thousandths, and a large amount in billionths has too many digits to read back.
-        Ok(Quantity::from_nanos(amount.nanos().next_multiple_of(1_000_000)))
+        })
     }
 }
 
