@@ -23,10 +23,12 @@ pub struct Luck(pub u64);
 impl Luck {
     /// FNV-1a: fixed for good, since stored results depend on it.
     pub fn of(name: &str) -> Luck {
-        Luck(
-            name.bytes()
-                .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)),
-        )
+        Luck(0xcbf2_9ce4_8422_2325).and(name)
+    }
+
+    /// As if the name went on with this text.
+    pub fn and(self, text: &str) -> Luck {
+        Luck(text.bytes().fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
     }
 }
 

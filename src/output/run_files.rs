@@ -25,7 +25,7 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
         let workload = &scenario.workloads[id];
         sheet.text(&names.workloads[id]).text(&names.local_queues[workload.queue]);
         sheet.text(life.cluster_queue.map_or("", |queue| &names.cluster_queues[queue]));
-        sheet.whole(scenario.shape_of(id).priority).text(life.outcome().word());
+        sheet.whole(scenario.shape_of(id).priority).word(life.outcome().word());
         sheet.time(Some(workload.submit)).time(life.admitted()).time(life.started()).time(life.finished());
         sheet.whole(life.evictions).whole(life.preemptions).whole(life.timeouts);
         sheet.span(life.time_queued()).span(life.time_in_backoff()).span(life.time_not_ready());

@@ -64,15 +64,16 @@ fn queues(measured: &Measured) -> Grid {
     let occurs = |&(metric, _): &(Metric, &str)| measured.figures.count(metric) > 0;
     let columns: Vec<_> = always.into_iter().chain(if_any.into_iter().filter(occurs)).chain(times).collect();
 
-    let mut groups = measured.by_cluster_queue();
+    let mut groups: Vec<&Group> = measured.by_cluster_queue().iter().collect();
     let hidden = groups.len().saturating_sub(MOST_QUEUES);
     if hidden > 0 {
         let wait = |group: &Group| group.figures[WaitP95].unwrap_or(0.0);
         groups.sort_by(|a, b| wait(b).total_cmp(&wait(a)));
         groups.truncate(MOST_QUEUES);
     }
+    let all = Group { name: "(all)".into(), figures: measured.figures.clone(), usage: Vec::new() };
     if groups.first().is_none_or(|only| only.figures != measured.figures) {
-        groups.push(Group { name: "(all)".into(), figures: measured.figures.clone(), usage: Vec::new() });
+        groups.push(&all);
     }
     let mut table = Grid::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
     for group in groups {

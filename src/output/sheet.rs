@@ -2,22 +2,22 @@
 
 use std::io::{self, Write};
 
-use csv::{ByteRecord, Writer, WriterBuilder};
-
 use crate::model::{Span, Time, cell};
 
-/// Keeps the first error for [`Sheet::finish`], since a sink has no way to return one.
+const BUFFER: usize = 1 << 18;
+
+/// Cells go straight into one buffer: a timeline has tens of millions, and a `csv::Writer` copies each twice.
+/// It keeps the first error for [`Sheet::finish`], since a sink has no way to return one.
 pub struct Sheet<W: Write> {
-    writer: Writer<W>,
-    row: ByteRecord,
-    scratch: Vec<u8>,
-    error: Option<csv::Error>,
+    out: W,
+    /// Whole rows, then the cells of the open one, each with a comma after it.
+    buffer: Vec<u8>,
+    outcome: io::Result<()>,
 }
 
 impl<W: Write> Sheet<W> {
     pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let writer = WriterBuilder::new().buffer_capacity(1 << 18).from_writer(out);
-        let mut sheet = Sheet { writer, row: ByteRecord::new(), scratch: Vec::new(), error: None };
+        let mut sheet = Sheet { out, buffer: Vec::with_capacity(BUFFER + 1024), outcome: Ok(()) };
         for column in header {
             sheet.text(column.as_ref());
         }
@@ -27,18 +27,26 @@ impl<W: Write> Sheet<W> {
 
     /// Text that may be a user's.
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.row.push_field(cell::guard(text).as_bytes());
-        self
+        let text = cell::guard(text);
+        if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+            return self.word(&format!("\"{}\"", text.replace('"', "\"\"")));
+        }
+        self.word(&text)
+    }
+
+    /// Text of ours that needs neither quotes nor a guard.
+    pub fn word(&mut self, word: &str) -> &mut Self {
+        self.buffer.extend_from_slice(word.as_bytes());
+        self.empty()
     }
 
     pub fn empty(&mut self) -> &mut Self {
-        self.row.push_field(b"");
+        self.buffer.push(b',');
         self
     }
 
     pub fn whole(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.row.push_field(itoa::Buffer::new().format(number).as_bytes());
-        self
+        self.word(itoa::Buffer::new().format(number))
     }
 
     pub fn time(&mut self, time: Option<Time>) -> &mut Self {
@@ -52,12 +60,10 @@ impl<W: Write> Sheet<W> {
     pub fn span(&mut self, span: Span) -> &mut Self {
         let millis = span.0.unsigned_abs();
         let digit = |unit: u64| b'0' + (millis / unit % 10) as u8;
-        self.scratch.clear();
-        self.scratch.extend((span.0 < 0).then_some(b'-'));
-        self.scratch.extend_from_slice(itoa::Buffer::new().format(millis / 1000).as_bytes());
-        self.scratch.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
-        self.row.push_field(&self.scratch);
-        self
+        self.buffer.extend((span.0 < 0).then_some(b'-'));
+        self.buffer.extend_from_slice(itoa::Buffer::new().format(millis / 1000).as_bytes());
+        self.buffer.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
+        self.empty()
     }
 
     /// Three decimals; empty for no figure.
@@ -70,19 +76,27 @@ impl<W: Write> Sheet<W> {
 
     /// As many decimals as it needs, up to six; empty for no figure.
     pub fn number(&mut self, number: Option<f64>) -> &mut Self {
-        self.row.push_field(number.map(|number| rounded(number, 1e6).to_string()).unwrap_or_default().as_bytes());
-        self
+        self.word(&number.map(|number| rounded(number, 1e6).to_string()).unwrap_or_default())
     }
 
     pub fn end_row(&mut self) {
-        if self.error.is_none() {
-            self.error = self.writer.write_byte_record(&self.row).err();
+        self.buffer.pop();
+        self.buffer.push(b'\n');
+        if self.buffer.len() >= BUFFER {
+            self.drain();
         }
-        self.row.clear();
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.error.map_or_else(|| self.writer.flush(), |error| Err(error.into()))
+        self.drain();
+        self.outcome
+    }
+
+    fn drain(&mut self) {
+        if self.outcome.is_ok() {
+            self.outcome = self.out.write_all(&self.buffer);
+        }
+        self.buffer.clear();
     }
 }
 
@@ -94,6 +108,16 @@ pub fn rounded(number: f64, parts: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn any_text_reads_back_as_itself(texts in proptest::collection::vec("[a,\"'=\r\n é]{0,5}", 2..5)) {
+            let mut out = Vec::new();
+            Sheet::new(&mut out, &texts).finish().unwrap();
+            let mut reader = csv::Reader::from_reader(out.as_slice());
+            assert_eq!(reader.headers().unwrap().iter().map(cell::unguard).collect::<Vec<_>>(), texts);
+        }
+    }
 
     #[test]
     fn figures_stay_figures_and_text_stays_text() {

@@ -64,11 +64,12 @@ fn lock() -> MutexGuard<'static, Vec<Traces>> {
 
 #[cfg(unix)]
 fn watch_signals() {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
     std::thread::spawn(move || {
-        if let Some(signal) = signals.forever().next() {
+        // Caught, a file past `ulimit -f` fails to write as on a full disk.
+        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
             let open = lock();
             open.iter().for_each(Traces::remove);
             // Dying of the signal, not exiting, is what stops a shell loop around us.

@@ -42,7 +42,7 @@ pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> 
         "scheduler_release": Release::RECORDED.to_string(),
         "resources": resources(measured, &measured.usage()),
         "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
-        "by_priority": groups(measured, measured.by_priority()),
+        "by_priority": groups(measured, &measured.by_priority()),
         "backtest": measured.backtest(),
         "warnings": warnings,
     })));
@@ -75,11 +75,11 @@ fn resources(measured: &Measured, usage: &[Usage]) -> Map<String, Value> {
     named.filter(|(_, usage)| usage.is_relevant()).map(|(name, usage)| (name.clone(), figures(usage))).collect()
 }
 
-fn groups(measured: &Measured, groups: Vec<Group>) -> Map<String, Value> {
-    let entry = |group: Group| {
+fn groups(measured: &Measured, groups: &[Group]) -> Map<String, Value> {
+    let entry = |group: &Group| {
         let mut figures = flat(&group.figures);
         figures.insert("resources".into(), resources(measured, &group.usage).into());
-        (group.name, figures.into())
+        (group.name.clone(), figures.into())
     };
-    groups.into_iter().map(entry).collect()
+    groups.iter().map(entry).collect()
 }

@@ -39,8 +39,8 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
         sheet
             .time(Some(event.time))
             .text(&names.workloads[event.workload])
-            .text(kind.name().word())
-            .text(kind.reason());
+            .word(kind.name().word())
+            .word(kind.reason());
         match kind {
             EventKind::QuotaReserved(admission) => sheet
                 .text(&names.cluster_queues[admission.cluster_queue])
@@ -52,13 +52,15 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
             Some(count) => sheet.whole(count),
             None => sheet.empty(),
         };
-        let (by, borrowing, check) = match kind {
-            EventKind::Evicted { by: Some(by), .. } => (&names.workloads[*by], "", ""),
-            EventKind::QuotaReserved(admission) => ("", if admission.borrowing { "true" } else { "false" }, ""),
-            EventKind::CheckAnswered(check, _) => ("", "", names.checks[*check].as_str()),
-            _ => ("", "", ""),
+        match kind {
+            EventKind::Evicted { by: Some(by), .. } => sheet.text(&names.workloads[*by]).empty().empty(),
+            EventKind::QuotaReserved(admission) => {
+                sheet.empty().word(if admission.borrowing { "true" } else { "false" }).empty()
+            }
+            EventKind::CheckAnswered(check, _) => sheet.empty().empty().text(&names.checks[*check]),
+            _ => sheet.empty().empty().empty(),
         };
-        sheet.text(by).text(borrowing).text(check).end_row();
+        sheet.end_row();
     }
 
     fn wants(&self) -> Wants {

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::comparison::{show, show_difference};
+use super::comparison::{never_exercised, show, show_difference};
 use super::sheet::Sheet;
+use super::summary::release_note;
 use super::{Grid, ResultFile, words};
 use crate::analysis::estimate::Side;
 use crate::analysis::tune::{Aim, FRESH_OFFSET, Goal, Reading, Trial, Tuning};
+use crate::model::Release;
 
 pub const FILE: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
 
@@ -23,6 +25,9 @@ pub struct Tuned<'a> {
     /// How many there are to choose from.
     pub settings: usize,
     pub first_seed: u64,
+    pub release: Release,
+    /// In any run.
+    pub timeout_fired: bool,
 }
 
 impl Tuned<'_> {
@@ -31,7 +36,9 @@ impl Tuned<'_> {
     }
 
     pub fn paragraphs(&self) -> Vec<String> {
-        vec![self.heading(), self.finding(), self.table().to_string()]
+        let unexercised = (!self.timeout_fired).then(never_exercised);
+        let parts = [Some(self.heading()), Some(self.finding()), unexercised, Some(self.table().to_string())];
+        parts.into_iter().flatten().chain(release_note(self.release)).collect()
     }
 
     /// A row for each setting that was tried, best first.
@@ -140,7 +147,7 @@ impl Tuned<'_> {
         let titles = figures.iter().map(|(_, name)| name.as_str());
         let keys = self.keys.iter().map(String::as_str);
         let mut grid =
-            Grid::new([""].into_iter().chain(keys).chain(titles).chain(["goal against the first", "constraints"]));
+            Grid::new([""].into_iter().chain(keys).chain(titles).chain(["goal vs first row", "constraints"]));
         for (rank, (trial, values)) in self.tuning.trials.iter().zip(&self.values).enumerate() {
             let label = match (rank, &trial.point) {
                 (_, None) => "baseline",

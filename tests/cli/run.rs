@@ -210,3 +210,17 @@ fn ctrl_c_leaves_the_earlier_results_and_no_litter() {
     assert_eq!(child.wait().unwrap().code(), None);
     assert_eq!(sandbox.files("o"), before);
 }
+
+/// A limit on the size of files stands in for a full disk.
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_exits_3_and_leaves_the_earlier_results() {
+    let sandbox = flaky_backlog();
+    sandbox.run("run s.yaml --out o").exits(0);
+    let before = sandbox.files("o");
+    let script = "ulimit -f 4; exec \"$0\" run s.yaml --seed 1 --out o";
+    let mut shell = std::process::Command::new("sh");
+    let output = shell.args(["-c", script, env!("CARGO_BIN_EXE_kueue-sim")]).current_dir(sandbox.path("")).output();
+    assert_eq!(output.unwrap().status.code(), Some(3));
+    assert_eq!(sandbox.files("o"), before);
+}

@@ -81,3 +81,9 @@ fn a_slip_in_the_aim_gets_its_fix() {
     sandbox.run("tune s.yaml --require wait_p95=1h").exits(2).complains("in quotes");
     sandbox.run("tune s.yaml --require 'utilization>=80'").exits(2).complains("80%");
 }
+
+#[test]
+fn settings_that_were_never_exercised_are_named_as_such() {
+    let sandbox = Sandbox::with("s.yaml", one_queue(2) + "workloads: [{requests: {cpu: 1}, runtime: 1m}]");
+    sandbox.run("tune s.yaml --budget 30").exits(0).prints("Keep the baseline").prints("never exercised");
+}

@@ -11,7 +11,7 @@ mod roster;
 mod sweep;
 mod verdict;
 
-pub use fold::{Comparison, Fold, Row, Statistic};
+pub use fold::{Comparison, Fold};
 pub use measure::{Measure, OfResource, Paired};
 pub use pairing::{GroupDifference, WorkloadDifference};
 pub use result::RunResult;

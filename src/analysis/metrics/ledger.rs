@@ -126,7 +126,8 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn priority_rank(&self, workload: WorkloadId) -> usize {
-        self.priority_of[self.scenario.workloads[workload].shape]
+        // Looking the workload up misses the cache, and most traces have one priority.
+        if self.priorities.len() == 1 { 0 } else { self.priority_of[self.scenario.workloads[workload].shape] }
     }
 
     /// Changes every meter that the admission counts in.

@@ -1,5 +1,7 @@
 //! A finished run, and the questions that it answers.
 
+use std::sync::OnceLock;
+
 use super::{Account, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
 use crate::model::{ClusterQueueId, Ending, Id, Metric, QueueRef, ResourceId, Scenario, Table, WorkloadId};
 
@@ -14,6 +16,8 @@ pub struct Measured<'s> {
     /// A preemption loop was rested, so real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub(super) ledger: Ledger<'s>,
+    /// The summary, the terminal and the report all ask for them.
+    pub(super) queues: OnceLock<Vec<Group>>,
 }
 
 /// The workloads of one ClusterQueue or one priority.
@@ -45,10 +49,10 @@ impl Measured<'_> {
     }
 
     /// Those that have workloads.
-    pub fn by_cluster_queue(&self) -> Vec<Group> {
+    pub fn by_cluster_queue(&self) -> &[Group] {
         let names = &self.scenario.names.cluster_queues;
         let group = |(id, members)| self.group(names[id].clone(), Account::Queue(id), members);
-        self.queue_members().into_iter().map(group).collect()
+        self.queues.get_or_init(|| self.queue_members().into_iter().map(group).collect())
     }
 
     /// Highest first.

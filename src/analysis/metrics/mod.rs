@@ -9,7 +9,7 @@ mod life;
 mod measured;
 
 pub use backlog::QueueState;
-pub use backtest::{Backtest, Waits};
+pub use backtest::Backtest;
 pub use curve::Curve;
 pub use figures::{Figures, Sample};
 pub use ledger::{Usage, main_resource, ranked_resources};
@@ -65,6 +65,7 @@ impl<'s> Metrics<'s> {
             queue_states: self.backlog.map(|backlog| backlog.finish(&self.ledger)).unwrap_or_default(),
             lower_bounds: self.rested_a_loop,
             ledger: self.ledger,
+            queues: Default::default(),
         }
     }
 

@@ -159,7 +159,7 @@ impl<'a> Plan<'a> {
 fn default_seeds(workloads: usize) -> usize {
     match workloads {
         ..=5000 => 20,
-        ..=50_000 => 10,
+        5001..=50_000 => 10,
         _ => 5,
     }
 }

@@ -5,7 +5,6 @@
 
 use std::fmt::{self, Write as _};
 use std::fs::File;
-use std::hash::Hasher;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -92,20 +91,20 @@ fn checksum(text: &str) -> String {
 /// Uses the rayon pool that it is called in.
 pub fn fingerprint(plan: &Plan) -> Result<String, InputError> {
     /// Hashes text as it is written: a million workloads make a lot of it.
-    struct Digest(std::hash::DefaultHasher);
+    struct Digest(Luck);
 
     impl fmt::Write for Digest {
         fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.write(text.as_bytes());
+            self.0 = self.0.and(text);
             Ok(())
         }
     }
 
     let sweep = &plan.sweep;
     let of_variant = |(index, variant): (usize, &Variant)| {
-        let mut digest = Digest(Default::default());
-        let _never_fails = write!(digest, "{:?}", (&variant.name, &variant.values, plan.scenario(index)?));
-        Ok(digest.0.finish())
+        let mut digest = Digest(Luck::of(&variant.name));
+        let _never_fails = write!(digest, "{:?}", (&variant.values, plan.scenario(index)?));
+        Ok(digest.0.0)
     };
     let variants: Vec<u64> =
         sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, InputError>>()?;

@@ -2,6 +2,8 @@
 
 mod aim;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use clap::Args;
 use rayon::prelude::*;
 
@@ -12,7 +14,7 @@ use super::{Failure, Status, console};
 use crate::analysis::metrics::{Metrics, ranked_resources};
 use crate::analysis::tune::{Aim, Job, Point, Reading, Search};
 use crate::input::InputError;
-use crate::model::Scenario;
+use crate::model::{Metric, Scenario};
 use crate::output::tuning::{self, Tuned};
 use crate::output::{OutDir, ResultFile, configuration};
 use crate::sim;
@@ -66,6 +68,8 @@ pub struct Tune {
 struct Space<'a> {
     study: &'a Study,
     axes: Vec<Axis>,
+    /// In any run so far.
+    timeout_fired: AtomicBool,
 }
 
 impl Tune {
@@ -73,8 +77,8 @@ impl Tune {
         let study = Study::open(&self.scenario)?;
         let baseline = study.resolve_one(None)?.scenario;
         let pool = self.jobs.pool()?;
-        let mut space =
-            Space { study: &study, axes: if self.vary.is_empty() { default_axes() } else { self.vary.clone() } };
+        let axes = if self.vary.is_empty() { default_axes() } else { self.vary.clone() };
+        let mut space = Space { study: &study, axes, timeout_fired: AtomicBool::new(false) };
         let is_random = pool.install(|| space.survey(self.vary.is_empty()))? || is_random(&baseline);
         let aim = self.aim(&space, &baseline)?;
         let mut out = OutDir::open(&self.out.folder(study.source.name()), FILES)?;
@@ -103,6 +107,8 @@ impl Tune {
             tuning: &tuning,
             settings: sizes.iter().fold(1, |count: usize, &size| count.saturating_mul(size)),
             first_seed: baseline.seed,
+            release: baseline.settings.release,
+            timeout_fired: space.timeout_fired.load(Ordering::Relaxed),
         };
         out.write(tuning::FILE.name, |file| tuned.write_csv(file))?;
         let mut paragraphs = tuned.paragraphs();
@@ -182,7 +188,9 @@ impl Space<'_> {
             let command = self.study.command_line("run", &changes).option("--seed", seed);
             Failure::input(format!("{}\nTo see it: {command}", Failure::halted(&halt, &scenario.names)))
         })?;
-        Ok(aim.read(&metrics.finish(ending), point.as_deref()))
+        let measured = metrics.finish(ending);
+        self.timeout_fired.fetch_or(measured.figures.count(Metric::Timeouts) > 0, Ordering::Relaxed);
+        Ok(aim.read(&measured, point.as_deref()))
     }
 
     /// What to paste, and how to look closer. Only a pick that meets the constraints gets a Configuration.

@@ -13,6 +13,10 @@ const NOT_EXERCISED: &str = "No timeout fired in any run, so the pods-ready sett
 const HOW_TO_EXERCISE: &str = "To exercise them, give pods a reason not to start: an outage (--stockout 1h:4h), \
     failed starts (--set defaults.startFailureRate=0.02), or start-up times near the timeout (--set defaults.startup=20m).";
 
+pub fn never_exercised() -> String {
+    format!("{NOT_EXERCISED}\n{HOW_TO_EXERCISE}")
+}
+
 pub fn finding(comparison: &Comparison) -> String {
     let Some(variant) = comparison.featured() else { return no_difference(comparison).into() };
     let name = words::printable(&comparison.sweep.variants[variant].name);
@@ -71,7 +75,7 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
     let mut notes = Vec::new();
     if comparison.no_timeout_fired() {
         let is_the_finding = finding(comparison) == NOT_EXERCISED;
-        notes.push(if is_the_finding { HOW_TO_EXERCISE.into() } else { format!("{NOT_EXERCISED}\n{HOW_TO_EXERCISE}") });
+        notes.push(if is_the_finding { HOW_TO_EXERCISE.into() } else { never_exercised() });
     }
     if !comparison.has_intervals() {
         notes.push("One seed gives no intervals, so any difference may be luck. Try --seeds 5 or more.".into());

@@ -4,7 +4,7 @@ pub mod files;
 mod finding;
 mod tables;
 
-pub use finding::{finding, notes};
+pub use finding::{finding, never_exercised, notes};
 pub use tables::{differences, means, show, show_difference, winners};
 
 use super::{Grid, findings, run_text, words};

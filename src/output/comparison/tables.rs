@@ -1,11 +1,13 @@
 //! The comparison's tables, worded once for the terminal and the report.
 
-use crate::analysis::compare::{Comparison, Measure, OfResource, Paired, Verdict};
+use std::collections::BTreeSet;
+
+use crate::analysis::compare::{Comparison, GroupDifference, Measure, OfResource, Paired, Verdict};
 use crate::analysis::estimate::Estimate;
 use crate::model::{Metric, Worded};
 use crate::output::{Grid, words};
 
-/// Of more groups than this, those that gain most and lose most are shown.
+/// Of more groups than this, the most affected are shown.
 const MOST_GROUPS: usize = 6;
 
 /// A figure with its unit.
@@ -108,18 +110,15 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
 pub fn winners(comparison: &Comparison) -> Option<Grid> {
     let (sweep, variant) = (comparison.sweep, comparison.featured()?);
     let row = &comparison.rows[variant];
+    let mut groupings: Vec<_> = sweep.roster.groupings.iter().zip(&row.groups).collect();
+    match groupings.iter().any(|(_, groups)| groups.len() > 1) {
+        true => groupings.retain(|(_, groups)| groups.len() > 1),
+        false => groupings.truncate(1),
+    }
     let mut rows = Vec::new();
-    let groupings = || sweep.roster.groupings.iter().zip(&row.groups);
-    let any_splits = groupings().any(|(_, groups)| groups.len() > 1);
-    for (grouping, groups) in
-        groupings().filter(|(_, groups)| groups.len() > 1).chain(groupings().take(usize::from(!any_splits)))
-    {
-        let mut shown: Vec<_> = grouping.groups.iter().zip(groups).collect();
-        if shown.len() > MOST_GROUPS {
-            shown.sort_by(|(_, a), (_, b)| a.wait.mean().unwrap_or(0.0).total_cmp(&b.wait.mean().unwrap_or(0.0)));
-            shown.drain(MOST_GROUPS / 2..groups.len() - MOST_GROUPS / 2);
-        }
-        rows.extend(shown.into_iter().map(|((name, workloads), group)| {
+    for (grouping, groups) in groupings {
+        rows.extend(most_affected(groups).into_iter().map(|index| {
+            let ((name, workloads), group) = (&grouping.groups[index], &groups[index]);
             vec![
                 format!("{} {name}", grouping.by),
                 words::count(*workloads as u64),
@@ -141,6 +140,24 @@ pub fn winners(comparison: &Comparison) -> Option<Grid> {
         rows,
         text_columns: vec![0, 4],
     })
+}
+
+/// Those whose wait surely moves most or that surely lose most workloads, by turns; in their own order.
+fn most_affected(groups: &[GroupDifference]) -> BTreeSet<usize> {
+    let surely = |estimate: Estimate| estimate.mean().unwrap_or(0.0).abs() - estimate.margin(true).unwrap_or(0.0);
+    let by = |of: fn(&GroupDifference) -> Estimate| {
+        let mut order: Vec<usize> = (0..groups.len()).collect();
+        order.sort_by(|&a, &b| surely(of(&groups[b])).total_cmp(&surely(of(&groups[a]))));
+        order
+    };
+    let turns = by(|group| group.wait).into_iter().zip(by(|group| group.deactivated)).flat_map(<[usize; 2]>::from);
+    let mut chosen = BTreeSet::new();
+    for index in turns {
+        if chosen.len() < MOST_GROUPS {
+            chosen.insert(index);
+        }
+    }
+    chosen
 }
 
 fn outcome(verdict: Verdict) -> &'static str {
