@@ -8,11 +8,11 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::{Aim, Reading};
-use crate::analysis::estimate::{Estimate, Side, difference};
+use crate::analysis::estimate::{Estimate, difference};
 
 const SCREENING_SEEDS: usize = 2;
-/// The rounds of the race: the seeds that a setting has after each, and how many go into it for each that ends.
-const ROUNDS: [(usize, usize); 3] = [(4, 4), (8, 2), (16, 1)];
+/// The seeds that a setting has after each round of the race.
+const ROUNDS: [usize; 4] = [4, 8, 16, 32];
 const FINALISTS: usize = 3;
 
 /// Fresh seeds start this far after the first seed, beyond any that the search uses.
@@ -56,6 +56,13 @@ impl Trial {
 
     pub fn shortfall(&self, aim: &Aim) -> f64 {
         aim.shortfall(&self.searched).max(aim.shortfall(&self.fresh))
+    }
+
+    /// Over every seed that both ran on, fresh or not.
+    fn beats(&self, other: &Trial, aim: &Aim) -> bool {
+        let pairs = self.searched.iter().zip(&other.searched).chain(self.fresh.iter().zip(&other.fresh));
+        let gap: Estimate = pairs.map(|(a, b)| difference(aim.cost(a), aim.cost(b))).collect();
+        gap.mean().is_some_and(|gap| gap < 0.0)
     }
 
     /// Its goal figure less another's, seed by seed.
@@ -113,13 +120,15 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     /// Successive halving: the better half gets twice the seeds. One that turns out to miss a constraint gives up
     /// its place, and the rounds go on until none is free.
     fn race(&mut self, budget: usize) -> Result<(), E> {
-        let cost_of_one: usize = ROUNDS.iter().map(|(seeds, places)| seeds / 2 * places).sum();
-        let width = (budget.saturating_sub(self.runs) / cost_of_one).max(1);
+        // The rounds cost alike, and there are as many as leave the last one room for the finalists.
+        let left = budget.saturating_sub(self.runs);
+        let fits = |&rounds: &usize| left / rounds >= FINALISTS * ROUNDS[rounds - 1] / 2;
+        let rounds = (1..=ROUNDS.len()).rfind(fits).unwrap_or(1);
         let mut before = 0;
         while std::mem::replace(&mut before, self.runs) < self.runs {
-            for (seeds, places) in ROUNDS {
+            for seeds in ROUNDS.into_iter().take(rounds) {
                 let affordable = budget.saturating_sub(self.runs) / (seeds / 2);
-                let entrants = self.contenders().take(places * width);
+                let entrants = self.contenders().take(left / rounds / (seeds / 2));
                 let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
                 self.add_seeds(&due.take(affordable).map(|index| (index, seeds / 2)).collect::<Vec<_>>(), false)?;
             }
@@ -141,11 +150,9 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         }
         let key = |&index: &usize| (self.trials[index].fresh.is_empty(), self.trials[index].shortfall(self.aim));
         order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
-        // Only a clear difference on the fresh seeds overrules the search.
-        let better = if self.aim.maximize { Side::Above } else { Side::Below };
         for place in 1..order.len() {
             let (trial, leader) = (&self.trials[order[place]], &self.trials[order[0]]);
-            if !trial.fresh.is_empty() && meets(trial) && trial.less(leader).side(false) == better {
+            if !trial.fresh.is_empty() && meets(trial) && trial.beats(leader, self.aim) {
                 order[..=place].rotate_right(1);
             }
         }
