@@ -126,9 +126,20 @@ impl Tuned<'_> {
         }
         let baseline = self.tuning.trials.iter().find(|trial| trial.point.is_none());
         match baseline.filter(|_| self.pick().point.is_some()) {
+            None if self.every_finalist_missed() => {
+                "Keep the baseline for now: every finalist missed a constraint. A larger --budget would confirm others."
+                    .into()
+            }
             None => "Keep the baseline: no setting that was tried does better.".into(),
             Some(baseline) => format!("The pick is {pick}.{}", self.against(baseline)),
         }
+    }
+
+    fn every_finalist_missed(&self) -> bool {
+        let others = self.tuning.trials.iter().filter(|trial| trial.point.is_some());
+        let (confirmed, rest): (Vec<_>, Vec<_>) = others.partition(|trial| !trial.fresh.is_empty());
+        let meets = |trial: &&Trial| trial.shortfall(self.aim) == 0.0;
+        !confirmed.is_empty() && !confirmed.iter().any(meets) && rest.iter().any(meets)
     }
 
     fn against(&self, baseline: &Trial) -> String {

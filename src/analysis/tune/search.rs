@@ -84,7 +84,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         } else {
             let fresh = (budget / 40).clamp(3, 20);
             // The finalists, the baseline, and spares for when every finalist misses a constraint.
-            let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 100).min(2)));
+            let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 30).min(2)));
             // A small budget goes mostly to screening: no race can mend a poor field.
             self.screen((searching * 2 / 5).max((searching * 3 / 4).min(60)), SCREENING_SEEDS)?;
             self.race(searching)?;
