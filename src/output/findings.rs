@@ -12,6 +12,9 @@ use crate::analysis::findings::{Case, Finding, FindingKind};
 /// A comparison tells of a kind under so many variants.
 const MOST_VARIANTS: usize = 12;
 
+/// One kind of finding under one variant, with each seed that has it.
+type Sightings<'a> = Vec<(u64, &'a Finding)>;
+
 #[derive(Serialize)]
 pub struct Told {
     title: String,
@@ -32,13 +35,13 @@ pub fn of_run(findings: &[Finding]) -> Vec<Told> {
 /// Each kind once, with the variants that have it and the first case of each.
 pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
     let sweep = comparison.sweep;
-    let mut kinds: BTreeMap<FindingKind, BTreeMap<usize, Vec<(u64, &Finding)>>> = BTreeMap::new();
+    let mut kinds: BTreeMap<FindingKind, BTreeMap<usize, Sightings>> = BTreeMap::new();
     for (variant, row) in comparison.rows.iter().enumerate() {
         for (seed, finding) in row.runs.iter().flat_map(|run| run.result.findings.iter().map(|each| (run.seed, each))) {
             kinds.entry(finding.kind).or_default().entry(variant).or_default().push((seed, finding));
         }
     }
-    let case = |(&variant, runs): (&usize, &Vec<(u64, &Finding)>)| {
+    let case = |(&variant, runs): (&usize, &Sightings)| {
         let (seed, finding) = runs[0];
         let seeds = match sweep.seeds {
             1 => String::new(),
