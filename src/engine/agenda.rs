@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BinaryHeap, VecDeque};
 
-use crate::model::Time;
+use crate::model::{Span, Time};
 
 /// Orders the tasks of one instant. Equal ranks run in the order in which they were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +48,12 @@ impl<T> Ord for Entry<T> {
     }
 }
 
+/// Most tasks are due this soon. Kept apart from the long timers, they sift through a small heap.
+const SOON: Span = Span::SECOND;
+
 pub struct Agenda<T> {
     now: Time,
+    soon: BinaryHeap<Entry<T>>,
     later: BinaryHeap<Entry<T>>,
     /// Normal tasks added for this very instant, which need no sorting.
     at_once: VecDeque<T>,
@@ -58,7 +62,13 @@ pub struct Agenda<T> {
 
 impl<T> Agenda<T> {
     pub fn new() -> Self {
-        Agenda { now: Time::ZERO, later: BinaryHeap::new(), at_once: VecDeque::new(), added: 0 }
+        Agenda {
+            now: Time::ZERO,
+            soon: BinaryHeap::new(),
+            later: BinaryHeap::new(),
+            at_once: VecDeque::new(),
+            added: 0,
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -66,20 +76,29 @@ impl<T> Agenda<T> {
     }
 
     /// A time in the past is now; a task for `Time::NEVER` is dropped.
+    #[inline]
     pub fn add(&mut self, time: Time, rank: Rank, task: T) {
         if time <= self.now && rank == Rank::Normal {
             self.at_once.push_back(task);
         } else if time != Time::NEVER {
             self.added += 1;
-            self.later.push(Entry { time: time.max(self.now), order: (rank as u64) << RANK_SHIFT | self.added, task });
+            let heap = if time.0 - self.now.0 <= SOON.0 { &mut self.soon } else { &mut self.later };
+            heap.push(Entry { time: time.max(self.now), order: (rank as u64) << RANK_SHIFT | self.added, task });
         }
+    }
+
+    /// The heap that has the first task.
+    fn first(&mut self) -> &mut BinaryHeap<Entry<T>> {
+        if self.soon.peek() > self.later.peek() { &mut self.soon } else { &mut self.later }
     }
 
     /// The next task of this instant.
     pub fn pop(&mut self) -> Option<T> {
-        match self.later.peek() {
-            Some(next) if next.time == self.now && (next.order >> RANK_SHIFT == 0 || self.at_once.is_empty()) => {
-                self.later.pop().map(|entry| entry.task)
+        let (now, none_at_once) = (self.now, self.at_once.is_empty());
+        let heap = self.first();
+        match heap.peek() {
+            Some(next) if next.time == now && (next.order >> RANK_SHIFT == 0 || none_at_once) => {
+                heap.pop().map(|entry| entry.task)
             }
             _ => self.at_once.pop_front(),
         }
@@ -87,10 +106,13 @@ impl<T> Agenda<T> {
 
     /// When the next task is due, once those that `is_void` are dropped. `NEVER` if none is left.
     pub fn next_time(&mut self, is_void: impl Fn(Time, &T) -> bool) -> Time {
-        while self.later.peek().is_some_and(|next| is_void(next.time, &next.task)) {
-            self.later.pop();
+        loop {
+            let heap = self.first();
+            match heap.peek() {
+                Some(next) if is_void(next.time, &next.task) => _ = heap.pop(),
+                next => return next.map_or(Time::NEVER, |next| next.time),
+            }
         }
-        self.later.peek().map_or(Time::NEVER, |next| next.time)
     }
 
     /// This instant's tasks must all have been taken.
@@ -107,7 +129,7 @@ mod tests {
     #[test]
     fn tasks_run_by_time_then_rank_then_arrival() {
         let mut agenda = Agenda::new();
-        agenda.add(Time(9), Rank::Normal, "next instant");
+        agenda.add(Time(9000), Rank::Normal, "much later");
         agenda.add(Time(5), Rank::Last, "last");
         agenda.add(Time(5), Rank::Normal, "first");
         agenda.add(Time::NEVER, Rank::Normal, "never");
@@ -115,7 +137,7 @@ mod tests {
         agenda.add(Time(5), Rank::Late, "late");
         agenda.add(Time(5), Rank::Normal, "second");
         assert_eq!(std::iter::from_fn(|| agenda.pop()).collect::<Vec<_>>(), ["first", "second", "late", "last"]);
-        assert_eq!(agenda.next_time(|_, _| false), Time(9));
+        assert_eq!(agenda.next_time(|_, _| false), Time(9000));
         assert_eq!(agenda.next_time(|_, _| true), Time::NEVER);
     }
 }

@@ -57,6 +57,9 @@ pub(super) struct Meter {
 
 impl Meter {
     fn advance(&mut self, now: Time) -> &mut Meter {
+        if now == self.since && self.quota != Amount::UNLIMITED {
+            return self;
+        }
         let elapsed = (now - self.since).0 as f64;
         self.sums.ready += self.ready.0 as f64 * elapsed;
         self.sums.not_ready += self.not_ready.0 as f64 * elapsed;
