@@ -1,7 +1,7 @@
 //! An ordered set that finds its first item that is small enough, without visiting the rest.
 //!
 //! A treap in which each subtree knows its least size. Items are also open or closed, and whole
-//! subtrees open and close lazily.
+//! subtrees open and close lazily. An item may carry a mark, by which it can be sought instead.
 
 use std::cmp::Ordering;
 
@@ -16,8 +16,10 @@ type Link = usize;
 const NIL: Link = 0;
 
 #[derive(Clone)]
-struct Node<K> {
+struct Node<K, M> {
     key: K,
+    mark: M,
+    least_mark: M,
     size: Size,
     least: Size,
     left: Link,
@@ -30,8 +32,8 @@ struct Node<K> {
     pending: Option<bool>,
 }
 
-pub struct FitTree<K> {
-    nodes: Vec<Node<K>>,
+pub struct FitTree<K, M = ()> {
+    nodes: Vec<Node<K, M>>,
     free: Vec<Link>,
     root: Link,
     inserted: u64,
@@ -41,10 +43,26 @@ fn within(size: &Size, room: &Size) -> bool {
     size.iter().zip(room).all(|(size, room)| size <= room)
 }
 
+/// A key that keeps similar sizes together, whatever their scale: the leading bits of each
+/// dimension as a float, interleaved.
+pub fn z_order(size: &Size) -> u128 {
+    let floats = size.map(|amount| (amount as f32).to_bits());
+    (11..31).rev().flat_map(|bit| floats.map(|float| float >> bit & 1)).fold(0, |key, bit| key << 1 | u128::from(bit))
+}
+
 impl<K: Copy + Default + Ord> FitTree<K> {
+    /// The key must be new.
+    pub fn insert(&mut self, key: K, size: Size, open: bool) {
+        self.insert_marked(key, (), size, open);
+    }
+}
+
+impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     pub fn new() -> Self {
         let nil = Node {
             key: K::default(),
+            mark: M::default(),
+            least_mark: M::default(),
             size: [i64::MAX; DIMENSIONS],
             least: [i64::MAX; DIMENSIONS],
             left: NIL,
@@ -62,10 +80,13 @@ impl<K: Copy + Default + Ord> FitTree<K> {
         self.nodes[self.root].open_items > 0
     }
 
-    /// The key must be new.
-    pub fn insert(&mut self, key: K, size: Size, open: bool) {
+    pub fn len(&self) -> u32 {
+        self.nodes[self.root].items
+    }
+
+    pub fn insert_marked(&mut self, key: K, mark: M, size: Size, open: bool) {
         self.inserted += 1;
-        let node = Node { key, size, open, weight: mix(self.inserted, 0) as u32, ..self.nodes[NIL] };
+        let node = Node { key, mark, size, open, weight: mix(self.inserted, 0) as u32, ..self.nodes[NIL] };
         let new = self.free.pop().unwrap_or(self.nodes.len());
         match self.nodes.get_mut(new) {
             Some(reused) => *reused = node,
@@ -122,6 +143,48 @@ impl<K: Copy + Default + Ord> FitTree<K> {
         let before = self.nodes[self.root].open_items;
         self.sweep(self.root, room);
         before - self.nodes[self.root].open_items
+    }
+
+    /// Closes the items before a key, or all, and counts those that were open.
+    pub fn close_before(&mut self, key: Option<&K>) -> u32 {
+        let before = self.nodes[self.root].open_items;
+        self.close_before_under(self.root, key);
+        before - self.nodes[self.root].open_items
+    }
+
+    /// The least mark among the items that fit. Quick where the keys keep similar sizes together.
+    pub fn least_mark_that_fits(&self, room: &Size) -> Option<M> {
+        let mut best = None;
+        self.improve(self.root, room, &mut best);
+        best
+    }
+
+    fn improve(&self, at: Link, room: &Size, best: &mut Option<M>) {
+        let node = &self.nodes[at];
+        if at == NIL || !within(&node.least, room) || best.is_some_and(|best| best <= node.least_mark) {
+            return;
+        }
+        if within(&node.size, room) {
+            *best = Some(best.map_or(node.mark, |best| best.min(node.mark)));
+        }
+        let left_first = self.nodes[node.left].least_mark <= self.nodes[node.right].least_mark;
+        for child in if left_first { [node.left, node.right] } else { [node.right, node.left] } {
+            self.improve(child, room, best);
+        }
+    }
+
+    fn close_before_under(&mut self, at: Link, key: Option<&K>) {
+        let Some(key) = key.filter(|_| at != NIL) else { return self.set_all(at, false) };
+        self.push_down(at);
+        let Node { left, right, .. } = self.nodes[at];
+        if self.nodes[at].key < *key {
+            self.nodes[at].open = false;
+            self.set_all(left, false);
+            self.close_before_under(right, Some(key));
+        } else {
+            self.close_before_under(left, Some(key));
+        }
+        self.count_open(at);
     }
 
     /// The first item, open or not, that fits and is accepted.
@@ -249,7 +312,9 @@ impl<K: Copy + Default + Ord> FitTree<K> {
         let (left, right) = (&self.nodes[node.left], &self.nodes[node.right]);
         let least = std::array::from_fn(|d| node.size[d].min(left.least[d]).min(right.least[d]));
         let items = left.items + 1 + right.items;
-        (self.nodes[at].least, self.nodes[at].items) = (least, items);
+        let children = [left, right].into_iter().filter(|child| child.items > 0);
+        let least_mark = children.fold(node.mark, |least, child| least.min(child.least_mark));
+        (self.nodes[at].least, self.nodes[at].items, self.nodes[at].least_mark) = (least, items, least_mark);
         self.count_open(at);
         at
     }
@@ -263,7 +328,7 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_plain_map() {
-        let mut tree = FitTree::new();
+        let mut tree: FitTree<u64> = FitTree::new();
         let mut plain: BTreeMap<u64, (Size, bool)> = BTreeMap::new();
         for step in 0..20_000 {
             let draw = |part: u64, below: u64| mix(step, part << 32) % below;

@@ -7,7 +7,8 @@ use priority_queue::PriorityQueue;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::backlog::{Backlog, LaneUsage, Ticket};
-use crate::engine::{FitTree, Size};
+use super::lane::Lane;
+use crate::engine::Size;
 use crate::model::{LocalQueueId, ShapeId, WorkloadId};
 
 /// The waiting workloads of one shape in one lane.
@@ -22,8 +23,7 @@ struct Group {
 #[derive(Default)]
 pub struct Grouped {
     groups: FxHashMap<(LocalQueueId, ShapeId), Group>,
-    /// Each lane's groups, by their first tickets. An open one is on the heap.
-    lanes: BTreeMap<LocalQueueId, FitTree<Ticket>>,
+    lanes: BTreeMap<LocalQueueId, Lane>,
     /// Failed shapes that the lanes may not show, because some group of theirs is empty.
     failed: FxHashSet<ShapeId>,
     /// Forced onto the heap although their shape has failed.
@@ -39,7 +39,7 @@ impl Grouped {
 
     fn has_failed(&self, ticket: &Ticket) -> bool {
         match self.groups.get(&(ticket.lane, ticket.shape)).and_then(|group| group.first) {
-            Some(first) => !self.lanes[&ticket.lane].is_open(&first),
+            Some(first) => !self.lanes[&ticket.lane].in_order.is_open(&first),
             None => self.failed.contains(&ticket.shape),
         }
     }
@@ -59,13 +59,13 @@ impl Grouped {
 impl Backlog for Grouped {
     fn push(&mut self, ticket: Ticket, least: &Size) {
         let group = self.groups.entry((ticket.lane, ticket.shape)).or_default();
-        let lane = self.lanes.entry(ticket.lane).or_insert_with(FitTree::new);
+        let lane = self.lanes.entry(ticket.lane).or_default();
         let Some(first) = group.first else {
             (group.first, group.least) = (Some(ticket), *least);
             return lane.insert(ticket, *least, !self.failed.contains(&ticket.shape));
         };
         if ticket < first {
-            let open = lane.remove(&first);
+            let open = lane.remove(&first, least);
             lane.insert(ticket, *least, open);
             group.first = Some(ticket);
         }
@@ -92,7 +92,7 @@ impl Backlog for Grouped {
             group.rest.iter_mut().for_each(|rest| _ = rest.remove(&ticket.workload));
             return;
         }
-        let open = lane.remove(ticket);
+        let open = lane.remove(ticket, &group.least);
         group.first = group.rest.as_mut().and_then(|rest| rest.pop()).map(|(_, Reverse(next))| next);
         match group.first {
             Some(next) => lane.insert(next, group.least, open),
@@ -103,12 +103,12 @@ impl Backlog for Grouped {
     }
 
     fn has_head(&self) -> bool {
-        !self.loose.is_empty() || self.lanes.values().any(FitTree::any_open)
+        !self.loose.is_empty() || self.lanes.values().any(|lane| lane.in_order.any_open())
     }
 
     fn head(&mut self, sticky: Option<&Ticket>, usage: LaneUsage) -> Option<Ticket> {
         let sticky = sticky.filter(|sticky| self.loose_entry(sticky).is_some() || !self.has_failed(sticky)).copied();
-        let firsts = self.lanes.values_mut().filter_map(FitTree::first_open);
+        let firsts = self.lanes.values_mut().filter_map(|lane| lane.in_order.first_open());
         let loose = self.loose.iter().map(|&(ticket, _)| ticket);
         if !self.by_usage {
             return sticky.or_else(|| firsts.chain(loose.take(1)).min());
@@ -122,7 +122,7 @@ impl Backlog for Grouped {
         }
         for (&lane, tree) in &mut self.lanes {
             if let Some(first) = self.groups.get(&(lane, head.shape)).and_then(|group| group.first) {
-                tree.close(&first);
+                tree.in_order.close(&first);
             }
         }
         self.regroup(|ticket| ticket.shape == head.shape);
@@ -132,13 +132,16 @@ impl Backlog for Grouped {
         if !self.failed.is_empty() {
             self.failed = FxHashSet::default();
         }
-        self.lanes.values_mut().for_each(FitTree::open_all);
+        self.lanes.values_mut().for_each(|lane| lane.in_order.open_all());
         self.regroup(|_| true);
     }
 
     fn pass_over(&mut self, room: &Size) -> u32 {
         match self.lanes.values_mut().next() {
-            Some(lane) if !self.by_usage && self.loose.is_empty() => lane.close_until_fit(room),
+            Some(lane) if !self.by_usage && self.loose.is_empty() => {
+                let groups = self.groups.values().filter_map(|group| Some((group.first?, group.least)));
+                lane.pass_over(room, groups)
+            }
             _ => 0,
         }
     }

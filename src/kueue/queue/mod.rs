@@ -3,6 +3,7 @@
 mod backlog;
 mod grouped;
 mod index;
+mod lane;
 #[cfg(test)]
 mod plain;
 
@@ -34,7 +35,8 @@ pub struct Line {
     pub by_usage: Option<bool>,
     /// The head that waits for its victims. Under BestEffortFIFO it is sticky.
     pub preemptor: Option<Ticket>,
-    pub last_head: Option<WorkloadId>,
+    /// The head of its last cycle, while that is still queued.
+    pub last_head: Option<Ticket>,
     pub last_head_was_skipped: bool,
     /// Rises when quota may have come free, which outdates the flavor scans.
     pub generation: u64,
@@ -203,7 +205,12 @@ impl Kueue<'_> {
         record.place = Place::Queued(cluster_queue, ticket);
         rt.step(ticket.workload, Step::Queued, record.requeue_count);
         self.queues.list_if_it_has_a_head(cluster_queue, &self.objects, &self.quota);
-        self.stir(rt, cluster_queue);
+        let line = &self.queues.lines[cluster_queue];
+        let is_behind_the_head =
+            line.last_head.is_some_and(|head| head < ticket) && line.by_usage == Some(false) && !line.in_to_retry;
+        if !(is_behind_the_head && self.objects.cluster_queue(cluster_queue).strategy == QueueingStrategy::StrictFifo) {
+            self.stir(rt, cluster_queue);
+        }
     }
 
     pub(super) fn dequeue(&mut self, rt: &mut Runtime, workload: WorkloadId) {
@@ -213,6 +220,7 @@ impl Kueue<'_> {
             let line = &mut self.queues.lines[cluster_queue];
             line.backlog.remove(&ticket);
             line.preemptor.take_if(|preemptor| *preemptor == ticket);
+            line.last_head.take_if(|head| *head == ticket);
             self.stir(rt, cluster_queue);
         }
     }

@@ -114,7 +114,7 @@ impl Kueue<'_> {
         let (line, record) = (&mut self.queues.lines[cluster_queue], &mut self.records[ticket.workload]);
         rt.step(ticket.workload, Step::Popped, record.requeue_count);
         // A scan that goes on from the cycle before outlives a change in usage.
-        let again = line.last_head.replace(ticket.workload) == Some(ticket.workload);
+        let again = line.last_head.replace(ticket) == Some(ticket);
         let preserved = again && self.scenario.settings.gates.flavor_fungibility_preserve_scan_progress;
         record.scan.take_if(|scan| !preserved && line.generation > scan.generation);
         line.last_head_was_skipped &= again;

@@ -1,0 +1,62 @@
+//! The groups of one lane, each known by its first ticket and its least request.
+
+use super::backlog::Ticket;
+use crate::engine::{FitTree, Size, z_order};
+use crate::model::ShapeId;
+
+/// From this many groups up, a lane may be indexed by size too. The tests' lanes are short.
+const LONG: u32 = if cfg!(test) { 6 } else { 512 };
+
+pub struct Lane {
+    /// An open group is on the heap.
+    pub in_order: FitTree<Ticket>,
+    /// Where requests differ in several resources, a stretch of `in_order` often has the least of
+    /// each and yet nothing that fits. Among similar sizes that is rare.
+    by_size: Option<FitTree<(u128, u32), Ticket>>,
+    /// The first size seen, and the dimensions in which a later one differed.
+    spread: Option<(Size, u8)>,
+}
+
+impl Default for Lane {
+    fn default() -> Self {
+        Lane { in_order: FitTree::new(), by_size: None, spread: None }
+    }
+}
+
+fn size_key(ShapeId(shape): ShapeId, size: &Size) -> (u128, u32) {
+    (z_order(size), shape)
+}
+
+impl Lane {
+    pub fn insert(&mut self, first: Ticket, size: Size, open: bool) {
+        self.in_order.insert(first, size, open);
+        let (seen, differing) = self.spread.get_or_insert((size, 0));
+        *differing |= seen.iter().zip(size).fold(0, |bits, (&seen, size)| bits << 1 | u8::from(seen != size));
+        if let Some(by_size) = &mut self.by_size {
+            by_size.insert_marked(size_key(first.shape, &size), first, size, true);
+        }
+    }
+
+    /// Returns whether the group was open.
+    pub fn remove(&mut self, first: &Ticket, size: &Size) -> bool {
+        if let Some(by_size) = &mut self.by_size {
+            by_size.remove(&size_key(first.shape, size));
+        }
+        self.in_order.remove(first)
+    }
+
+    /// Closes the open groups before the first open one that fits, and counts them.
+    pub fn pass_over(&mut self, room: &Size, groups: impl Iterator<Item = (Ticket, Size)>) -> u32 {
+        let is_varied = self.spread.is_some_and(|(_, differing)| differing.count_ones() > 1);
+        if self.by_size.is_none() && is_varied && self.in_order.len() >= LONG {
+            let by_size = self.by_size.insert(FitTree::new());
+            groups.for_each(|(first, size)| by_size.insert_marked(size_key(first.shape, &size), first, size, true));
+        }
+        match self.by_size.as_ref().map(|by_size| by_size.least_mark_that_fits(room)) {
+            Some(first) if first.is_none_or(|first| self.in_order.is_open(&first)) => {
+                self.in_order.close_before(first.as_ref())
+            }
+            _ => self.in_order.close_until_fit(room),
+        }
+    }
+}
