@@ -19,6 +19,15 @@ pub struct VictimOrder {
     pub workload: WorkloadId,
 }
 
+impl VictimOrder {
+    /// All but `staying` and the last bits of the UID in one number, which is quick to compare.
+    pub fn abridged(&self) -> u128 {
+        let priority = (i64::from(self.priority) - i64::from(i32::MIN)) as u128;
+        let age = ((1 << 47) - 1 - self.reserved.0.0.clamp(-(1 << 47), (1 << 47) - 1)) as u128;
+        priority << 93 | age << 45 | u128::from(self.uid.0 >> 19)
+    }
+}
+
 pub struct Holder {
     pub order: VictimOrder,
     pub queue_time: Time,

@@ -12,7 +12,6 @@ use crate::model::{ClusterQueueId, PreemptionPolicy, Span};
 const TIMESTAMP_BUFFER: Span = Span::MINUTE.times(5);
 
 /// Found one at a time, since a search usually ends after a few.
-#[derive(Clone)]
 pub struct Candidates<'a> {
     pub cluster_queue: ClusterQueueId,
     pub first: &'a Holder,
@@ -20,7 +19,6 @@ pub struct Candidates<'a> {
     rest: Rest<'a>,
 }
 
-#[derive(Clone)]
 enum Rest<'a> {
     InOrder(btree_map::Values<'a, VictimOrder, Holder>),
     /// Admission fair sharing takes from the LocalQueue with most usage first.

@@ -22,7 +22,6 @@ enum Claim {
     OwnQueue,
 }
 
-#[derive(Clone)]
 struct Source<'a> {
     candidates: Candidates<'a>,
     claim: Claim,
@@ -44,20 +43,22 @@ impl<'a> Nominator<'a> {
         } else {
             &[true, false]
         };
-        let in_own_queue = self.candidates(own, need);
-        sources.extend(in_own_queue.map(|candidates| Source {
-            candidates,
-            claim: Claim::OwnQueue,
-            meeting: own.into(),
-        }));
         let mut targets = Vec::new();
         for (pass, &may_borrow) in passes.iter().enumerate() {
-            if sources.is_empty() || !targets.is_empty() {
+            if pass > 0 {
+                sources = self.sources_in_cohort(need, must_borrow);
+            }
+            let in_own_queue = self.candidates(own, need);
+            sources.extend(in_own_queue.map(|candidates| Source {
+                candidates,
+                claim: Claim::OwnQueue,
+                meeting: own.into(),
+            }));
+            let enough = self.lift_until_room(&mut sources, need, may_borrow, &mut targets);
+            self.conclude(&mut targets, enough, need, may_borrow);
+            if enough {
                 break;
             }
-            let sources = if pass + 1 < passes.len() { sources.clone() } else { std::mem::take(&mut sources) };
-            let enough = self.lift_until_room(sources, need, may_borrow, &mut targets);
-            self.conclude(&mut targets, enough, need, may_borrow);
         }
         targets
     }
@@ -78,6 +79,7 @@ impl<'a> Nominator<'a> {
                 *amount = (*amount - self.quota.cell(below, *key).kept_free()).at_least_zero();
             }
             if claim == Claim::Owed || !only_owed {
+                sources.reserve(self.quota.node(meeting).children.len());
                 for &child in self.quota.node(meeting).children.iter().filter(|&&child| child != below) {
                     self.visit_borrowers(child, need, &mut |candidates| {
                         sources.push(Source { candidates, claim, meeting })
@@ -102,17 +104,19 @@ impl<'a> Nominator<'a> {
 
     fn lift_until_room(
         &mut self,
-        mut sources: Vec<Source<'a>>,
+        sources: &mut [Source<'a>],
         need: Need,
         may_borrow: bool,
         targets: &mut Vec<Target<'a>>,
     ) -> bool {
         let place = |(index, source): (usize, &Source)| {
             let order = source.candidates.first.order;
-            Reverse((order.staying, source.claim, order, index))
+            let abridged = u128::from(order.staying) << 127 | (source.claim as u128) << 125 | order.abridged();
+            Reverse((abridged, order.uid, order.workload, index as u32))
         };
         let mut next: BinaryHeap<_> = sources.iter().enumerate().map(place).collect();
         while let Some(Reverse((.., index))) = next.pop() {
+            let index = index as usize;
             let source = &mut sources[index];
             let mut path =
                 self.quota.path_up(source.candidates.cluster_queue).take_while(|&node| node != source.meeting);
