@@ -71,14 +71,15 @@ impl Ledger {
         if weight > 0.0 { usage / weight } else { f64::INFINITY }
     }
 
-    /// The next sample that could give a new order. With nothing in use, the orders that decay
-    /// gives repeat every interval, so one interval after the last change has shown them all.
+    /// The next sample that could give a new order. Usage stops moving within 64 half-lives, and
+    /// with nothing in use only decays; either way the orders then repeat every interval.
     pub fn next_sample(&self, queues: &[LocalQueueId], now: Time, last_change: Time) -> Option<Time> {
         let rules = self.rules.as_ref()?;
         let accounts = || queues.iter().map(|&queue| &self.accounts[queue]);
         let next = accounts().map(|account| account.last_sample(rules, now) + rules.sampling_interval).min()?;
-        (accounts().any(|account| account.admitted > 0) || next <= last_change + rules.sampling_interval)
-            .then_some(next)
+        let settling =
+            if accounts().any(|account| account.admitted > 0) { rules.half_life.times(64) } else { Span::ZERO };
+        (next <= last_change + settling + rules.sampling_interval).then_some(next)
     }
 
     pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape) {
