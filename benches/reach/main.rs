@@ -1,6 +1,7 @@
 //! The speed table of docs/performance.md: `cargo bench --bench reach [-- WORD]`, for the rows with that word.
 //!
 //! The rows over public traces need `KUEUE_SIM_DATA`: a folder with `scenarios/` and `tools/accasim_fifo.py`.
+//! `KUEUE_SIM` names another binary to time.
 
 mod load;
 mod stopwatch;

@@ -46,7 +46,7 @@ impl Stopwatch {
     }
 
     pub fn once(&self, arguments: &[&str], last: &Path) -> Outcome<Reading> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kueue-sim"));
+        let mut command = Command::new(std::env::var_os("KUEUE_SIM").unwrap_or(env!("CARGO_BIN_EXE_kueue-sim").into()));
         command.args(arguments).arg(std::path::absolute(last)?).current_dir(self.0.path());
         let (began, over) = (Instant::now(), AtomicBool::new(false));
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
