@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::metrics::{Figures, Metrics};
 use crate::input::{InputError, Override, Request, Resolved, Source};
-use crate::model::{self, Metric, Names, Sink, Worded};
-use crate::output::words;
+use crate::model::{self, Metric, Names, Sink, Worded, words};
 use crate::sim;
 
 /// A scenario with its manifests and trace, read and checked.

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::rows::Row;
+use crate::model::rows::Row;
 use crate::model::{EventName, Span, Time, Worded};
 
 /// One workload's events in each timeline, and the index of the first that differs.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::metrics::Measured;
-use super::rows::Row;
+use crate::model::rows::Row;
 use crate::model::{
     Details, Ended, Event, EventKind, EventName, EventRef, Names, Rule, Scenario, Sink, Span, Time, Wants, Worded,
     WorkloadId,

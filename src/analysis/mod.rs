@@ -9,7 +9,6 @@ pub mod explore;
 pub mod findings;
 pub mod metrics;
 pub mod preflight;
-pub mod rows;
 pub mod samples;
 mod setup;
 mod stage;

@@ -7,9 +7,8 @@ use clap::Args;
 use super::{Failure, Status, console};
 use crate::analysis::diff::divergences;
 use crate::input::{duration, timeline};
-use crate::model::{Span, Time};
+use crate::model::{Span, Time, words};
 use crate::output::rows::side_by_side;
-use crate::output::words;
 
 const EXAMPLES: &str = "\
 Examples:

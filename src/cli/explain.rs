@@ -7,8 +7,8 @@ use super::study::Study;
 use super::{Failure, Status, console};
 use crate::analysis::explain::Explainer;
 use crate::input::{InputError, quoted, suggest};
-use crate::model::{WorkloadId, WorkloadNames};
-use crate::output::{explanation, words};
+use crate::model::{WorkloadId, WorkloadNames, words};
+use crate::output::explanation;
 use crate::sim;
 
 const EXAMPLES: &str = "\

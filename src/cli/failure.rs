@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use crate::input::InputError;
-use crate::model::{Halt, Names};
-use crate::output::{WriteError, words};
+use crate::model::{Halt, Names, words};
+use crate::output::WriteError;
 
 /// The end of a command that did its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

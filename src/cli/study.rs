@@ -6,7 +6,7 @@ use super::{Failure, console};
 use crate::analysis::preflight;
 use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
 use crate::model::Scenario;
-use crate::output::words;
+use crate::model::words;
 
 /// A warning for each kind of workload that can never fit or start.
 pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Warning> {

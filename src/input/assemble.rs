@@ -154,8 +154,7 @@ impl Assembly {
     /// Moves the trace's rows to the end of `workloads`, but for those that would be left out.
     pub fn inline_trace(&mut self) -> Result<(), InputError> {
         let Some(trace) = self.trace.take() else { return Ok(()) };
-        let own: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
-        let defaults = with_defaults(own, &trace.defaults);
+        let defaults: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
         let rows = trace.rows.iter().enumerate().filter_map(|(index, row)| {
             let workload = with_defaults(trace.workload(index), &defaults);
             workload.runtime.map(|_| Node::of(&workload, &trace.file.line(row.line)))

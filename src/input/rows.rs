@@ -33,8 +33,6 @@ pub struct Trace {
     pub rows: Vec<Row>,
     /// Kueue objects that the trace brings. The scenario's own, of the same kind and name, replace them.
     pub objects: Vec<Node>,
-    /// What the trace measured. The scenario's `defaults` come before these.
-    pub defaults: WorkloadFields,
     /// The pods-ready timeout under which the jobs really ran, where that shows.
     pub real_timeout: Option<Span>,
     pub warnings: Vec<Warning>,
@@ -51,7 +49,6 @@ impl Trace {
             file,
             rows: Vec::new(),
             objects: Vec::new(),
-            defaults: WorkloadFields::default(),
             real_timeout: None,
             warnings: Vec::new(),
             names: WorkloadNames::default(),

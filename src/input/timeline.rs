@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::trace::table::Table;
 use super::{InputError, Place, duration, limits, text};
-use crate::analysis::rows::{DETAILS, Row};
+use crate::model::rows::{DETAILS, Row};
 use crate::model::{EventName, Time, Worded, cell};
 
 const NEEDED: [&str; 3] = ["time", "workload", "event"];

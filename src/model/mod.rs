@@ -11,11 +11,13 @@ mod note;
 mod queue;
 mod reaction;
 mod release;
+pub mod rows;
 mod scenario;
 mod script;
 mod settings;
 mod time;
 mod timeline;
+pub mod words;
 mod workload;
 
 pub use amount::*;

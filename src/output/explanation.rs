@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::TextTable;
-use super::words::{self, printable};
 use crate::analysis::explain::{Cause, Explanation, Moment, Part};
+use crate::model::words::{self, printable};
 use crate::model::{
     Admission, Amount, CheckState, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names, Readiness,
     Requeue, Scenario, Span, Time, Worded, WorkloadId,

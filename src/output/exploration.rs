@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
+use super::ResultFile;
 use super::rows::{excerpt, side_by_side};
 use super::sheet::Sheet;
-use super::{ResultFile, words};
 use crate::analysis::explore::{Replay, Tape, Trial, judge, trial};
-use crate::analysis::rows::Row;
-use crate::model::{Delay, Halt, Scenario, Worded};
+use crate::model::rows::Row;
+use crate::model::{Delay, Halt, Scenario, Worded, words};
 
 pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
 

@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::words;
 use crate::analysis::compare::Comparison;
 use crate::analysis::findings::{Case, Finding, FindingKind};
+use crate::model::words;
 
 /// A comparison tells of a kind under so many variants.
 const MOST_VARIANTS: usize = 12;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::TextTable;
-use super::words::duration;
 use crate::analysis::samples::{Lane, Mark, Samples};
 use crate::model::Time;
+use crate::model::words::duration;
 
 const MOST_WORKLOADS: usize = 30;
 const COLUMNS: i64 = 72;

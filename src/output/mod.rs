@@ -19,7 +19,6 @@ mod table;
 pub mod timeline;
 pub mod tuning;
 pub mod verdicts;
-pub mod words;
 
 pub use explanation::explanation;
 pub use gantt::gantt;

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{ResultFile, words};
+use super::ResultFile;
 use crate::analysis::explore::Replay;
 use crate::kueue::uid;
-use crate::model::{Delay, TieBreak, Worded};
+use crate::model::{Delay, TieBreak, Worded, words};
 
 pub const FILE: ResultFile = ResultFile { name: "replay-*.yaml", mark: "# A replay written by kueue-sim explore." };
 

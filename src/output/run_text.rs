@@ -1,9 +1,9 @@
 //! What `run` prints.
 
+use super::Grid;
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
-use super::{Grid, words};
 use crate::analysis::metrics::{Backtest, Group, Measured, ranked_resources};
-use crate::model::{Ended, Id, Metric};
+use crate::model::{Ended, Id, Metric, words};
 
 /// A longer table of queues keeps those with the longest waits.
 const MOST_QUEUES: usize = 15;

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::ResultFile;
 use super::sheet::Sheet;
-use crate::model::{Admission, Event, EventKind, FlavorResource, Names, Sink, Wants, Worded};
+use crate::model::rows::FlavorText;
+use crate::model::{Event, EventKind, Names, Sink, Wants, Worded};
 
 /// A recording of real Kueue lacks the last two columns, and so is never taken for ours.
 pub const FILE: ResultFile = ResultFile {
@@ -65,28 +66,5 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
 
     fn wants(&self) -> Wants {
         Wants { steps: self.steps, ..Wants::default() }
-    }
-}
-
-/// The `flavors` column: `cpu=spot memory=spot`. Its buffers serve row after row.
-#[derive(Default)]
-pub struct FlavorText {
-    keys: Vec<FlavorResource>,
-    text: String,
-}
-
-impl FlavorText {
-    pub fn of(&mut self, admission: &Admission, names: &Names) -> &str {
-        let words = |key: &FlavorResource| (&names.resources[key.resource], &names.flavors[key.flavor]);
-        self.keys.clear();
-        self.keys.extend(admission.pod_sets.iter().flat_map(|set| &set.flavors));
-        self.keys.sort_unstable_by_key(words);
-        self.keys.dedup();
-        self.text.clear();
-        for (resource, flavor) in self.keys.iter().map(words) {
-            let gap = if self.text.is_empty() { "" } else { " " };
-            self.text.extend([gap, resource, "=", flavor]);
-        }
-        &self.text
     }
 }

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use super::comparison::{never_exercised, show, show_difference};
 use super::sheet::Sheet;
 use super::summary::release_note;
-use super::{Grid, ResultFile, words};
+use super::{Grid, ResultFile};
 use crate::analysis::estimate::Side;
 use crate::analysis::tune::{Aim, FRESH_OFFSET, Goal, Reading, Trial, Tuning};
 use crate::model::Release;
+use crate::model::words;
 
 pub const FILE: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
 

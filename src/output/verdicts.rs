@@ -6,9 +6,9 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::rows::excerpt;
-use super::words::printable;
 use crate::analysis::expect::{Judgement, Outcome, Witness};
 use crate::analysis::metrics::Measured;
+use crate::model::words::printable;
 
 pub struct Verdicts(Vec<Verdict>);
 

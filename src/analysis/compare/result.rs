@@ -6,8 +6,7 @@ use super::Sweep;
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Backtest, Curve, Figures, Measured, Outcome};
 use crate::analysis::samples::Samples;
-use crate::model::{Ending, Id, Span, WorkloadId};
-use crate::output::words;
+use crate::model::{Ending, Id, Span, WorkloadId, words};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunResult {

@@ -9,8 +9,8 @@ use super::{Life, Lives};
 use crate::analysis::preflight::doubts;
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
+use crate::model::words::duration;
 use crate::model::{ClusterQueueId, CohortId, Ending, Event, Scenario, Span, Table, Time, WorkloadId};
-use crate::output::words::duration;
 
 /// A long wait alone is a backlog, and being overtaken alone is backfill. Starvation is both.
 const OVERTAKEN: u32 = 10;

@@ -15,8 +15,7 @@ use crate::cli::Failure;
 use crate::cli::study::{BASELINE, Changes, Study};
 use crate::input::limits::Limit;
 use crate::input::{InputError, Resolved, Warning};
-use crate::model::{Scenario, Settings};
-use crate::output::words;
+use crate::model::{Scenario, Settings, words};
 use crate::sim;
 
 /// Resolved scenarios are kept for all their seeds while they hold no more workloads than this together.

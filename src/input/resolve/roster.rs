@@ -120,7 +120,6 @@ impl Enrolment<'_, '_> {
     }
 
     fn add_rows(&mut self, trace: &Trace) -> Result<(), InputError> {
-        let defaults = with_defaults(self.defaults.clone(), &trace.defaults);
         let mut templates: Table<_, Option<Template>> = Table::filled(trace.templates().len(), || None);
         let mut left_out = Vec::new();
         self.lines.reserve(trace.rows.len());
@@ -128,7 +127,7 @@ impl Enrolment<'_, '_> {
             let template = match &mut templates[row.template] {
                 Some(template) => template,
                 empty => {
-                    let fields = with_defaults(WorkloadFields::clone(&trace.templates()[row.template]), &defaults);
+                    let fields = with_defaults(WorkloadFields::clone(&trace.templates()[row.template]), &self.defaults);
                     empty.insert(self.templates.add(self.resolver, fields, &|_| trace.file.line(row.line))?)
                 }
             };

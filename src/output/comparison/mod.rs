@@ -7,8 +7,9 @@ mod tables;
 pub use finding::{finding, never_exercised, notes};
 pub use tables::{differences, means, show, show_difference, winners};
 
-use super::{Grid, findings, run_text, words};
+use super::{Grid, findings, run_text};
 use crate::analysis::compare::Comparison;
+use crate::model::words;
 
 /// What `compare` prints: paragraphs, to go with a blank line between them.
 pub fn paragraphs(comparison: &Comparison) -> Vec<String> {

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::findings::{self, Told};
-use super::{Grid, ResultFile, comparison, run_text, words};
+use super::{Grid, ResultFile, comparison, run_text};
 use crate::analysis::compare::{Comparison, Measure};
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Measured, main_resource};
 use crate::analysis::samples::Samples;
-use crate::model::{Id, Metric};
+use crate::model::{Id, Metric, words};
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 

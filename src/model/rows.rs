@@ -1,7 +1,6 @@
 //! Timeline events as text, the form in which they are shown and compared.
 
-use crate::model::{Event, EventKind, Names, Time, Worded};
-use crate::output::timeline::FlavorText;
+use super::{Admission, Event, EventKind, FlavorResource, Names, Time, Worded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
@@ -58,5 +57,28 @@ impl Row {
     /// `Evicted (PodsReadyTimeout, count 1)`.
     pub fn what(&self) -> String {
         if self.details.is_empty() { self.event.clone() } else { format!("{} ({})", self.event, self.details) }
+    }
+}
+
+/// The `flavors` column: `cpu=spot memory=spot`. Its buffers serve row after row.
+#[derive(Default)]
+pub struct FlavorText {
+    keys: Vec<FlavorResource>,
+    text: String,
+}
+
+impl FlavorText {
+    pub fn of(&mut self, admission: &Admission, names: &Names) -> &str {
+        let words = |key: &FlavorResource| (&names.resources[key.resource], &names.flavors[key.flavor]);
+        self.keys.clear();
+        self.keys.extend(admission.pod_sets.iter().flat_map(|set| &set.flavors));
+        self.keys.sort_unstable_by_key(words);
+        self.keys.dedup();
+        self.text.clear();
+        for (resource, flavor) in self.keys.iter().map(words) {
+            let gap = if self.text.is_empty() { "" } else { " " };
+            self.text.extend([gap, resource, "=", flavor]);
+        }
+        &self.text
     }
 }
