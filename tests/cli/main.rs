@@ -2,6 +2,7 @@
 
 mod compare;
 mod deploy;
+mod docs;
 mod expectations;
 mod explain;
 mod findings;
