@@ -1,9 +1,10 @@
 //! The virtual clock and its queue of tasks.
+//!
+//! A hierarchical timing wheel. Unlike a heap's, its cost per task does not grow with the number of timers.
 
-use std::cmp::Ordering;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 
-use crate::model::{Span, Time};
+use crate::model::Time;
 
 /// Orders the tasks of one instant. Equal ranks run in the order in which they were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,62 +14,32 @@ pub enum Rank {
     Last,
 }
 
-struct Entry<T> {
-    time: Time,
-    /// The rank in the top bits, then the sequence number.
-    order: u64,
-    task: T,
+/// A time is read as digits of so many bits, one for each level.
+const DIGIT_BITS: u32 = 6;
+const DIGITS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
+
+/// The tasks whose times first differ from the clock in the same place, and by the same digit.
+struct Slot<T> {
+    earliest: Time,
+    /// In the order in which they were added.
+    tasks: Vec<(Time, Rank, T)>,
 }
-
-const RANK_SHIFT: u32 = 62;
-
-impl<T> Entry<T> {
-    fn key(&self) -> i128 {
-        i128::from(self.time.0) << 64 | i128::from(self.order)
-    }
-}
-
-impl<T> PartialEq for Entry<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
-    }
-}
-
-impl<T> Eq for Entry<T> {}
-
-impl<T> PartialOrd for Entry<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T> Ord for Entry<T> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.key().cmp(&self.key())
-    }
-}
-
-/// Most tasks are due this soon. Kept apart from the long timers, they sift through a small heap.
-const SOON: Span = Span::SECOND;
 
 pub struct Agenda<T> {
     now: Time,
-    soon: BinaryHeap<Entry<T>>,
-    later: BinaryHeap<Entry<T>>,
-    /// Normal tasks added for this very instant, which need no sorting.
-    at_once: VecDeque<T>,
-    added: u64,
+    /// This instant's tasks, by rank.
+    due: [VecDeque<T>; 3],
+    /// By level, then digit, which is also the order of their times.
+    slots: Vec<Slot<T>>,
+    /// For each level, a bit for each slot that has tasks.
+    filled: [u64; LEVELS],
 }
 
 impl<T> Agenda<T> {
     pub fn new() -> Self {
-        Agenda {
-            now: Time::ZERO,
-            soon: BinaryHeap::new(),
-            later: BinaryHeap::new(),
-            at_once: VecDeque::new(),
-            added: 0,
-        }
+        let slots = (0..LEVELS * DIGITS).map(|_| Slot { earliest: Time::NEVER, tasks: Vec::new() }).collect();
+        Agenda { now: Time::ZERO, due: Default::default(), slots, filled: [0; LEVELS] }
     }
 
     pub fn now(&self) -> Time {
@@ -78,66 +49,103 @@ impl<T> Agenda<T> {
     /// A time in the past is now; a task for `Time::NEVER` is dropped.
     #[inline]
     pub fn add(&mut self, time: Time, rank: Rank, task: T) {
-        if time <= self.now && rank == Rank::Normal {
-            self.at_once.push_back(task);
+        if time <= self.now {
+            self.due[rank as usize].push_back(task);
         } else if time != Time::NEVER {
-            self.added += 1;
-            let heap = if time.0 - self.now.0 <= SOON.0 { &mut self.soon } else { &mut self.later };
-            heap.push(Entry { time: time.max(self.now), order: (rank as u64) << RANK_SHIFT | self.added, task });
+            let index = self.slot_of(time);
+            self.filled[index / DIGITS] |= 1 << (index % DIGITS);
+            let slot = &mut self.slots[index];
+            slot.earliest = slot.earliest.min(time);
+            slot.tasks.push((time, rank, task));
         }
     }
 
-    /// The heap that has the first task.
-    fn first(&mut self) -> &mut BinaryHeap<Entry<T>> {
-        if self.soon.peek() > self.later.peek() { &mut self.soon } else { &mut self.later }
+    /// For a time after now.
+    fn slot_of(&self, time: Time) -> usize {
+        let level = (time.0 ^ self.now.0).ilog2() / DIGIT_BITS;
+        level as usize * DIGITS + (time.0 >> (level * DIGIT_BITS)) as usize % DIGITS
     }
 
     /// The next task of this instant.
+    #[inline]
     pub fn pop(&mut self) -> Option<T> {
-        let (now, none_at_once) = (self.now, self.at_once.is_empty());
-        let heap = self.first();
-        match heap.peek() {
-            Some(next) if next.time == now && (next.order >> RANK_SHIFT == 0 || none_at_once) => {
-                heap.pop().map(|entry| entry.task)
-            }
-            _ => self.at_once.pop_front(),
-        }
+        self.due.iter_mut().find_map(VecDeque::pop_front)
     }
 
-    /// When the next task is due, once those that `is_void` are dropped. `NEVER` if none is left.
-    pub fn next_time(&mut self, is_void: impl Fn(Time, &T) -> bool) -> Time {
-        loop {
-            let heap = self.first();
-            match heap.peek() {
-                Some(next) if is_void(next.time, &next.task) => _ = heap.pop(),
-                next => return next.map_or(Time::NEVER, |next| next.time),
+    /// Moves the clock to the next instant with a task that is not void, or to `limit` if that comes first, and
+    /// returns that time. This instant's tasks must all have been taken.
+    pub fn advance(&mut self, limit: Time, is_void: impl Fn(Time, &T) -> bool) -> Time {
+        debug_assert!(limit > self.now && self.due.iter().all(VecDeque::is_empty));
+        while let Some(level) = self.filled.iter().position(|&bits| bits != 0) {
+            let first = level * DIGITS + self.filled[level].trailing_zeros() as usize;
+            let next = self.slots[first].earliest.min(limit);
+            let enters_slot = self.slot_of(next) == first;
+            self.now = next;
+            if enters_slot {
+                self.spread(first);
             }
+            if next == limit || self.due.iter().any(|tasks| tasks.iter().any(|task| !is_void(next, task))) {
+                return next;
+            }
+            self.due.iter_mut().for_each(VecDeque::clear);
         }
+        if limit != Time::NEVER {
+            self.now = limit;
+        }
+        limit
     }
 
-    /// This instant's tasks must all have been taken.
-    pub fn advance_to(&mut self, time: Time) {
-        debug_assert!(time >= self.now && self.at_once.is_empty());
-        self.now = time;
+    /// The clock has entered this slot, so its tasks belong on lower levels.
+    fn spread(&mut self, index: usize) {
+        self.filled[index / DIGITS] &= !(1 << (index % DIGITS));
+        let mut tasks = std::mem::take(&mut self.slots[index].tasks);
+        tasks.drain(..).for_each(|(time, rank, task)| self.add(time, rank, task));
+        self.slots[index] = Slot { earliest: Time::NEVER, tasks };
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
+    use crate::engine::mix;
 
     #[test]
     fn tasks_run_by_time_then_rank_then_arrival() {
         let mut agenda = Agenda::new();
         agenda.add(Time(9000), Rank::Normal, "much later");
+        agenda.add(Time(8000), Rank::Normal, "void");
         agenda.add(Time(5), Rank::Last, "last");
         agenda.add(Time(5), Rank::Normal, "first");
         agenda.add(Time::NEVER, Rank::Normal, "never");
-        agenda.advance_to(Time(5));
+        assert_eq!(agenda.advance(Time::NEVER, |_, _| false), Time(5));
         agenda.add(Time(5), Rank::Late, "late");
         agenda.add(Time(5), Rank::Normal, "second");
         assert_eq!(std::iter::from_fn(|| agenda.pop()).collect::<Vec<_>>(), ["first", "second", "late", "last"]);
-        assert_eq!(agenda.next_time(|_, _| false), Time(9000));
-        assert_eq!(agenda.next_time(|_, _| true), Time::NEVER);
+        assert_eq!(agenda.advance(Time::NEVER, |_, &task| task == "void"), Time(9000));
+        assert_eq!(agenda.pop(), Some("much later"));
+        assert_eq!(agenda.advance(Time::NEVER, |_, _| false), Time::NEVER);
+    }
+
+    #[test]
+    fn it_agrees_with_a_sorted_set() {
+        let (mut agenda, mut plain) = (Agenda::new(), BTreeSet::new());
+        for step in 0..50_000 {
+            let draw = |part: u64, below: u64| (mix(step, part << 32) % below) as i64;
+            // Delays of every size, and coarse enough for tasks from different levels to meet in one instant.
+            let soon = |part, now: Time| Time(now.0 + 1 + draw(part, 1 << draw(part + 1, 40)));
+            let time = Time((soon(1, agenda.now()).0 | ((1 << draw(3, 12)) - 1)) + 1);
+            let rank = [Rank::Normal, Rank::Late, Rank::Last][draw(4, 3) as usize];
+            agenda.add(time, rank, step);
+            plain.insert((time, rank as u8, step));
+            if draw(5, 4) > 0 {
+                let limit = soon(6, agenda.now());
+                let now = agenda.advance(limit, |_, _| false);
+                assert_eq!(now, plain.first().map_or(limit, |first| first.0.min(limit)));
+                let due: Vec<_> = plain.extract_if(..(Time(now.0 + 1), 0, 0), |_| true).map(|each| each.2).collect();
+                assert_eq!(std::iter::from_fn(|| agenda.pop()).collect::<Vec<_>>(), due);
+            }
+        }
     }
 }

@@ -50,20 +50,16 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Does all that happens at this instant, then moves the clock on, unless the run is over.
+    /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
     fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
-        let next_task = self.rt.agenda.next_time(|time, task| match task {
+        let arrival = self.arrivals.last().map_or(Time::NEVER, |&(submit, _)| submit);
+        let next = self.rt.agenda.advance(arrival, |time, task| match task {
             Task::Act(_) => false,
             Task::Kueue(task) => self.kueue.is_void(time, task),
             Task::Cluster(task) => self.cluster.is_void(task),
         });
-        let next = self.arrivals.last().map_or(next_task, |&(submit, _)| submit.min(next_task));
-        let ending = self.ending_before(next);
-        if ending.is_none() {
-            self.rt.agenda.advance_to(next);
-        }
-        Ok(ending)
+        Ok(self.ending_before(next))
     }
 
     fn run_instant(&mut self) -> Result<(), Halt> {
