@@ -14,7 +14,7 @@ use stopwatch::{Outcome, Stopwatch};
 
 type Row = (&'static str, &'static str, fn(&Stopwatch) -> Outcome<String>);
 
-const ROWS: [Row; 14] = [
+const ROWS: [Row; 16] = [
     ("KTH log, beside AccaSim", "700 times faster", beside_accasim),
     ("Kueue's baseline benchmark", "about 0.1 s", |watch| public(watch, "kueue-perf-baseline")),
     ("Kueue's large-scale benchmark", "about 1 s", |watch| public(watch, "kueue-perf-large-scale")),
@@ -23,6 +23,12 @@ const ROWS: [Row; 14] = [
     ("1,000,000 workloads with timeouts", "about 4 s, 500 MB; twice that in full", million),
     ("Ten times the workloads", "13 times", |watch| growth(watch, |n| Load { workloads: 50_000 * n, ..Load::STEADY })),
     ("Ten times the backlog", "13 times", |watch| growth(watch, |n| Load { workloads: 20_000 * n, ..Load::BACKLOG })),
+    ("Ten times the ClusterQueues", "13 times", |watch| {
+        growth(watch, |n| Load { workloads: 300_000, queues: 50 * n, ..Load::STEADY })
+    }),
+    ("Ten times the nodes", "13 times", |watch| {
+        growth(watch, |n| Load { workloads: 300_000, nodes: 200 * n, cores: 1600 * n, ..Load::STEADY })
+    }),
     ("Ten times the ClusterQueues and workloads", "13 times", |watch| {
         growth(watch, |n| Load { workloads: 30_000 * n, queues: 50 * n, ..Load::STEADY })
     }),
