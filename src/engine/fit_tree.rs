@@ -236,12 +236,19 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             return self.summed(new);
         }
         self.push_down(at);
-        if key < self.nodes[at].key {
+        // Adding to the sums spares a look at the child that is off the path.
+        let Node { size, mark, open, .. } = self.nodes[new];
+        let node = &mut self.nodes[at];
+        node.least = std::array::from_fn(|d| node.least[d].min(size[d]));
+        node.least_mark = node.least_mark.min(mark);
+        node.items += 1;
+        node.open_items += u32::from(open);
+        if key < node.key {
             self.nodes[at].left = self.insert_under(self.nodes[at].left, new);
         } else {
             self.nodes[at].right = self.insert_under(self.nodes[at].right, new);
         }
-        self.summed(at)
+        at
     }
 
     /// Returns what is left of the subtree, and the node taken out.

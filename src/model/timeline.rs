@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Amount, CheckId, CheckState, ClusterQueueId, FlavorResource, Time, Worded, WorkloadId, worded};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,16 +53,16 @@ pub enum EventKind {
 pub struct Admission {
     pub cluster_queue: ClusterQueueId,
     /// One per pod set of the shape.
-    pub pod_sets: Vec<PodSetAdmission>,
+    pub pod_sets: SmallVec<[PodSetAdmission; 1]>,
     /// Summed over the pod sets.
-    pub usage: Vec<(FlavorResource, Amount)>,
+    pub usage: SmallVec<[(FlavorResource, Amount); 3]>,
     pub borrowing: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodSetAdmission {
     pub pods: u32,
-    pub flavors: Vec<FlavorResource>,
+    pub flavors: SmallVec<[FlavorResource; 3]>,
 }
 
 impl Admission {

@@ -13,13 +13,15 @@ pub struct Lane {
     /// Where requests differ in several resources, a stretch of `in_order` often has the least of
     /// each and yet nothing that fits. Among similar sizes that is rare.
     by_size: Option<FitTree<(u128, u32), Ticket>>,
+    /// The last search of `by_size`, while it holds. A queue that has sat out its cycles asks the same again.
+    searched: Option<(Size, Option<Ticket>)>,
     /// The first size seen, and the dimensions in which a later one differed.
     spread: Option<(Size, u8)>,
 }
 
 impl Default for Lane {
     fn default() -> Self {
-        Lane { in_order: FitTree::new(), by_size: None, spread: None }
+        Lane { in_order: FitTree::new(), by_size: None, searched: None, spread: None }
     }
 }
 
@@ -34,6 +36,7 @@ impl Lane {
         *differing |= seen.iter().zip(size).fold(0, |bits, (&seen, size)| bits << 1 | u8::from(seen != size));
         if let Some(by_size) = &mut self.by_size {
             by_size.insert_marked(size_key(first.shape, &size), first, size, true);
+            self.searched = None;
         }
     }
 
@@ -41,6 +44,7 @@ impl Lane {
     pub fn remove(&mut self, first: &Ticket, size: &Size) -> bool {
         if let Some(by_size) = &mut self.by_size {
             by_size.remove(&size_key(first.shape, size));
+            self.searched = None;
         }
         self.in_order.remove(first)
     }
@@ -52,8 +56,11 @@ impl Lane {
             let by_size = self.by_size.insert(FitTree::new());
             groups.for_each(|(first, size)| by_size.insert_marked(size_key(first.shape, &size), first, size, true));
         }
-        match self.by_size.as_ref().map(|by_size| by_size.least_mark_that_fits(room)) {
-            Some(first) if first.is_none_or(|first| self.in_order.is_open(&first)) => {
+        if self.searched.is_none_or(|(searched, _)| searched != *room) {
+            self.searched = self.by_size.as_ref().map(|by_size| (*room, by_size.least_mark_that_fits(room)));
+        }
+        match self.searched {
+            Some((_, first)) if first.is_none_or(|first| self.in_order.is_open(&first)) => {
                 self.in_order.close_before(first.as_ref())
             }
             _ => self.in_order.close_until_fit(room),

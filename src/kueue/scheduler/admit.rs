@@ -20,7 +20,7 @@ impl Assignment {
         let same_set = |(index, set): (usize, &PodSetAdmission)| {
             set.pods == self.pods[index] && self.flavors_of(index).eq(set.flavors.iter().copied())
         };
-        admission.usage == self.usage
+        admission.usage[..] == self.usage[..]
             && admission.borrowing == (self.borrowing > 0)
             && admission.pod_sets.iter().enumerate().all(same_set)
     }
@@ -34,7 +34,7 @@ impl Assignment {
         Arc::new(Admission {
             cluster_queue,
             pod_sets: sets.collect(),
-            usage: self.usage.clone(),
+            usage: self.usage[..].into(),
             borrowing: self.borrowing > 0,
         })
     }
