@@ -23,8 +23,8 @@ pub struct Pods {
 #[derive(Clone, Copy)]
 pub struct Waiting {
     pub pods: u32,
-    /// Where they are in line, while they are.
-    pub line: Option<(KindId, Turn)>,
+    /// The line that they are in, if any.
+    pub line: Option<KindId>,
 }
 
 pub struct Gang {

@@ -1,9 +1,10 @@
 //! The line of pods that wait for a node, and kube-scheduler's pass over it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 
-use rustc_hash::FxHashMap;
+use priority_queue::PriorityQueue;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Cluster;
@@ -30,15 +31,16 @@ impl Turn {
     }
 }
 
-/// The next pod of one pod set.
-type InLine = (Turn, WorkloadId, usize);
+/// One pod set of a gang.
+type Member = (WorkloadId, usize);
 
 type Flavors = SmallVec<[FlavorId; 2]>;
 
 struct Kind {
     flavors: Flavors,
     pools: Vec<PoolId>,
-    line: BTreeSet<InLine>,
+    /// By the turn of each one's next pod.
+    line: PriorityQueue<Member, Reverse<Turn>, FxBuildHasher>,
     listed: bool,
 }
 
@@ -52,7 +54,7 @@ pub struct Unplaced {
     /// A pass is on the agenda for this instant.
     pass_due: bool,
     // Kept between passes only for their memory.
-    fronts: BinaryHeap<Reverse<(InLine, KindId)>>,
+    fronts: BinaryHeap<Reverse<(Turn, Member, KindId)>>,
     moved: Vec<WorkloadId>,
 }
 
@@ -64,6 +66,11 @@ impl Unplaced {
     pub fn next_turn(&mut self, rt: &Runtime) -> Turn {
         self.gangs += 1;
         Turn { started: rt.now(), position: self.gangs * u64::from(rt.scenario.head_start), gang: self.gangs }
+    }
+
+    fn offer_front(&mut self, id: KindId) {
+        let front = self.kinds[id].line.peek();
+        self.fronts.extend(front.map(|(&member, &Reverse(turn))| Reverse((turn, member, id))));
     }
 
     /// Pods made from now on see the flavors as they are now.
@@ -103,9 +110,9 @@ impl Cluster<'_> {
             let pods = self.gangs[workload].waiting[set].pods;
             if pods > 0 {
                 let id = self.kind_of(workload, set);
-                self.gangs[workload].waiting[set].line = Some((id, turn));
+                self.gangs[workload].waiting[set].line = Some(id);
                 let kind = &mut self.unplaced.kinds[id];
-                kind.line.insert((turn, workload, set));
+                kind.line.push((workload, set), Reverse(turn));
                 if !std::mem::replace(&mut kind.listed, true) {
                     self.unplaced.listed.push(id);
                 }
@@ -116,8 +123,8 @@ impl Cluster<'_> {
 
     pub(super) fn withdraw(&mut self, workload: WorkloadId) {
         for (set, waiting) in self.gangs[workload].waiting.iter_mut().enumerate() {
-            if let Some((kind, turn)) = waiting.line.take() {
-                self.unplaced.kinds[kind].line.remove(&(turn, workload, set));
+            if let Some(kind) = waiting.line.take() {
+                self.unplaced.kinds[kind].line.remove(&(workload, set));
             }
         }
     }
@@ -132,7 +139,7 @@ impl Cluster<'_> {
             let pools = self.scenario.pools.iter();
             let pools = pools.filter(|(_, pool)| suits(pool, &self.scenario.shapes[shape].pod_sets[set], &specs));
             let pools = pools.map(|(id, _)| id).collect();
-            self.unplaced.kinds.push(Kind { flavors: flavors.clone(), pools, line: BTreeSet::new(), listed: false })
+            self.unplaced.kinds.push(Kind { flavors: flavors.clone(), pools, line: Default::default(), listed: false })
         })
     }
 
@@ -140,15 +147,16 @@ impl Cluster<'_> {
     pub(super) fn place(&mut self, rt: &mut Runtime) {
         self.unplaced.pass_due = false;
         self.stockouts.retain(|&(_, until)| until > rt.now());
-        for &id in &self.unplaced.listed {
+        for index in 0..self.unplaced.listed.len() {
+            let id = self.unplaced.listed[index];
             let kind = &self.unplaced.kinds[id];
             if !self.stockouts.iter().any(|(flavor, _)| flavor.is_none_or(|flavor| kind.flavors.contains(&flavor))) {
-                self.unplaced.fronts.extend(kind.line.first().map(|&front| Reverse((front, id))));
+                self.unplaced.offer_front(id);
             }
         }
-        while let Some(Reverse((front, id))) = self.unplaced.fronts.pop() {
-            if self.place_front(rt, front, id) {
-                self.unplaced.fronts.extend(self.unplaced.kinds[id].line.first().map(|&front| Reverse((front, id))));
+        while let Some(Reverse((turn, member, id))) = self.unplaced.fronts.pop() {
+            if self.place_front(rt, turn, member, id) {
+                self.unplaced.offer_front(id);
             }
         }
         let Unplaced { kinds, listed, moved, .. } = &mut self.unplaced;
@@ -161,7 +169,7 @@ impl Cluster<'_> {
         moved.drain(..).for_each(|workload| self.gangs[workload].review(rt));
     }
 
-    fn place_front(&mut self, rt: &Runtime, (turn, workload, set): InLine, id: KindId) -> bool {
+    fn place_front(&mut self, rt: &Runtime, turn: Turn, (workload, set): Member, id: KindId) -> bool {
         let (gang, kind) = (&mut self.gangs[workload], &mut self.unplaced.kinds[id]);
         if self.scenario.pools.is_empty() {
             gang.placed(rt, set, gang.waiting[set].pods, None);
@@ -172,10 +180,12 @@ impl Cluster<'_> {
         } else {
             return false;
         }
-        kind.line.pop_first();
-        let waiting = &mut gang.waiting[set];
-        waiting.line = (waiting.pods > 0).then_some((id, turn.after(1)));
-        kind.line.extend(waiting.line.map(|(_, next)| (next, workload, set)));
+        if gang.waiting[set].pods > 0 {
+            kind.line.change_priority(&(workload, set), Reverse(turn.after(1)));
+        } else {
+            kind.line.remove(&(workload, set));
+            gang.waiting[set].line = None;
+        }
         self.unplaced.moved.push(workload);
         true
     }

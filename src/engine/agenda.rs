@@ -47,17 +47,21 @@ impl<T> Agenda<T> {
     }
 
     /// A time in the past is now; a task for `Time::NEVER` is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, time: Time, rank: Rank, task: T) {
         if time <= self.now {
             self.due[rank as usize].push_back(task);
         } else if time != Time::NEVER {
-            let index = self.slot_of(time);
-            self.filled[index / DIGITS] |= 1 << (index % DIGITS);
-            let slot = &mut self.slots[index];
-            slot.earliest = slot.earliest.min(time);
-            slot.tasks.push((time, rank, task));
+            self.claim_slot(time).push((time, rank, task));
         }
+    }
+
+    fn claim_slot(&mut self, time: Time) -> &mut Vec<(Time, Rank, T)> {
+        let index = self.slot_of(time);
+        self.filled[index / DIGITS] |= 1 << (index % DIGITS);
+        let slot = &mut self.slots[index];
+        slot.earliest = slot.earliest.min(time);
+        &mut slot.tasks
     }
 
     /// For a time after now.

@@ -39,7 +39,7 @@ pub struct FitTree<K, M = ()> {
     inserted: u64,
 }
 
-fn within(size: &Size, room: &Size) -> bool {
+pub fn within(size: &Size, room: &Size) -> bool {
     size.iter().zip(room).all(|(size, room)| size <= room)
 }
 

@@ -7,5 +7,5 @@ mod slab;
 
 pub use agenda::{Agenda, Rank};
 pub use dice::{Dice, Purpose, mix};
-pub use fit_tree::{DIMENSIONS, FitTree, Size, z_order};
+pub use fit_tree::{DIMENSIONS, FitTree, Size, within, z_order};
 pub use slab::Slab;

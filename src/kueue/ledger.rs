@@ -72,13 +72,13 @@ impl Ledger {
     }
 
     /// The next sample that could give a new order. Usage stops moving within 64 half-lives, and
-    /// with nothing in use only decays; either way the orders then repeat every interval.
+    /// with nothing in use or reserved only decays; either way the orders then repeat every interval.
     pub fn next_sample(&self, queues: &[LocalQueueId], now: Time, last_change: Time) -> Option<Time> {
         let rules = self.rules.as_ref()?;
         let accounts = || queues.iter().map(|&queue| &self.accounts[queue]);
         let next = accounts().map(|account| account.last_sample(rules, now) + rules.sampling_interval).min()?;
-        let settling =
-            if accounts().any(|account| account.admitted > 0) { rules.half_life.times(64) } else { Span::ZERO };
+        let is_busy = |account: &Account| account.admitted > 0 || !account.penalties.is_empty();
+        let settling = if accounts().any(is_busy) { rules.half_life.times(64) } else { Span::ZERO };
         (next <= last_change + settling + rules.sampling_interval).then_some(next)
     }
 

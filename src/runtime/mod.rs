@@ -75,6 +75,7 @@ impl<'a> Runtime<'a> {
         Dice::new(self.seed, purpose, self.scenario.workloads[workload].luck)
     }
 
+    #[inline]
     pub fn at(&mut self, time: Time, task: impl Into<Task>) {
         let task = task.into();
         let rank = match task {
@@ -86,6 +87,7 @@ impl<'a> Runtime<'a> {
     }
 
     /// Starts a reaction that ends in `task`. Returns false if it is lost.
+    #[inline]
     pub fn react(&mut self, reaction: Reaction, workload: Option<WorkloadId>, task: impl Into<Task>) -> bool {
         let time = self.reaction_time(reaction, workload, self.scenario.latency.of(reaction));
         self.at(time, task);
@@ -93,18 +95,21 @@ impl<'a> Runtime<'a> {
     }
 
     /// When a reaction that starts now and usually takes `usual` ends.
+    #[inline]
     pub fn reaction_time(&mut self, reaction: Reaction, workload: Option<WorkloadId>, usual: Dist) -> Time {
-        let now = self.now();
         match usual {
-            Dist::Fixed(span) if self.delays.are_plain() => now + span,
-            _ => {
-                let delay = self.delays.draw(self.scenario, self.seed, reaction, workload, usual);
-                if self.wants.reactions {
-                    self.note(Note::Reacting(delay));
-                }
-                now + self.delays.under_faults(delay, now)
-            }
+            Dist::Fixed(span) if self.delays.are_plain() => self.now() + span,
+            _ => self.now() + self.drawn_delay(reaction, workload, usual),
         }
+    }
+
+    #[cold]
+    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<WorkloadId>, usual: Dist) -> Span {
+        let delay = self.delays.draw(self.scenario, self.seed, reaction, workload, usual);
+        if self.wants.reactions {
+            self.note(Note::Reacting(delay));
+        }
+        self.delays.under_faults(delay, self.agenda.now())
     }
 
     pub fn emit(&mut self, workload: WorkloadId, kind: EventKind) {

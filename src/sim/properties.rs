@@ -46,7 +46,9 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
 
 #[test]
 fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
-    for (mix, seed) in seeds().flat_map(|seed| [(Mix::Everything, seed), (Mix::LoneQueues, seed)]) {
+    // In this one, decaying usage falls below another LocalQueue's entry penalty while the scheduler sleeps.
+    let seeds = seeds().chain([1315]);
+    for (mix, seed) in seeds.flat_map(|seed| [(Mix::Everything, seed), (Mix::LoneQueues, seed)]) {
         let scenario = random_scenario_of(mix, seed);
         let [tuned, plain] =
             [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, Wants::default()));

@@ -117,6 +117,7 @@ impl<'s> Ledger<'s> {
         let names = &self.scenario.names;
         let row = match account {
             Account::Cluster => 0,
+            Account::Priority(_) if self.priorities.len() == 1 => 0,
             Account::Queue(queue) => 1 + queue.index(),
             Account::Priority(rank) => 1 + names.cluster_queues.len() + rank,
         };
@@ -137,6 +138,8 @@ impl<'s> Ledger<'s> {
     fn post(&mut self, workload: WorkloadId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
         let priority = Account::Priority(self.priority_rank(workload));
         let rows = [Account::Cluster, Account::Queue(admission.cluster_queue), priority].map(|each| self.row(each));
+        // The only priority shares the cluster's row.
+        let rows = if rows[2] == rows[0] { &rows[..2] } else { &rows };
         for &(key, amount) in &admission.usage {
             for row in rows {
                 change(&mut self.meters[row + key.resource.index()], amount);

@@ -1,22 +1,20 @@
 //! A backlog grouped by shape, so that failing and retrying cost nothing per workload.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use priority_queue::PriorityQueue;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::backlog::{Backlog, LaneUsage, Ticket};
 use super::lane::Lane;
 use crate::engine::Size;
-use crate::model::{LocalQueueId, ShapeId, WorkloadId};
+use crate::model::{LocalQueueId, ShapeId};
 
 /// The waiting workloads of one shape in one lane.
 #[derive(Default)]
 struct Group {
     first: Option<Ticket>,
-    /// Most groups of a varied backlog have one member, and so never allocate.
-    rest: Option<Box<PriorityQueue<WorkloadId, Reverse<Ticket>, FxBuildHasher>>>,
+    /// `None` until it has had two members. One that has is kept when empty, as its shape tends to return.
+    rest: Option<BTreeSet<Ticket>>,
     least: Size,
 }
 
@@ -69,8 +67,7 @@ impl Backlog for Grouped {
             lane.insert(ticket, *least, open);
             group.first = Some(ticket);
         }
-        let later = ticket.max(first);
-        group.rest.get_or_insert_default().push(later.workload, Reverse(later));
+        group.rest.get_or_insert_default().insert(ticket.max(first));
     }
 
     fn force(&mut self, ticket: Ticket, least: &Size) {
@@ -89,11 +86,11 @@ impl Backlog for Grouped {
         let key = (ticket.lane, ticket.shape);
         let (Some(group), Some(lane)) = (self.groups.get_mut(&key), self.lanes.get_mut(&ticket.lane)) else { return };
         if group.first != Some(*ticket) {
-            group.rest.iter_mut().for_each(|rest| _ = rest.remove(&ticket.workload));
+            group.rest.iter_mut().for_each(|rest| _ = rest.remove(ticket));
             return;
         }
         let open = lane.remove(ticket, &group.least);
-        group.first = group.rest.as_mut().and_then(|rest| rest.pop()).map(|(_, Reverse(next))| next);
+        group.first = group.rest.as_mut().and_then(BTreeSet::pop_first);
         match group.first {
             Some(next) => lane.insert(next, group.least, open),
             None if !open => _ = self.failed.insert(ticket.shape),

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::{DIMENSIONS, Size};
+use super::Ticket;
+use crate::engine::{DIMENSIONS, Size, within};
 use crate::kueue::{Kueue, Objects};
 use crate::model::{
-    Amount, ClusterQueueId, FlavorResource, Id, PreemptionPolicy, QueueingStrategy, ResourceId, Scenario, Shape,
-    ShapeId, Table, Time, WhenCan,
+    Amount, ClusterQueueId, FlavorResource, Id, PreemptionPolicy, ResourceId, Scenario, Shape, ShapeId, Table, Time,
+    WhenCan,
 };
 
 /// The least that each shape can be admitted with, in the resources that most shapes ask for.
@@ -43,26 +44,57 @@ impl Demands {
     }
 }
 
-/// Whether a head that needs more than is free takes exactly one cycle to become inadmissible, and
+/// Whether a head that needs more than is free takes exactly one cycle to fail, and
 /// meets no other head that it could affect.
 pub fn is_exact_for(id: ClusterQueueId, objects: &Objects) -> bool {
     let spec = objects.cluster_queue(id);
     let groups = &spec.quota.groups;
     let scan_can_pause = groups.iter().any(|group| group.flavors.len() > 1)
         && (groups.len() > 1 || spec.fungibility.when_can_preempt == WhenCan::MayStopSearch);
-    spec.strategy == QueueingStrategy::BestEffortFifo
-        && spec.quota.parent.is_none()
+    spec.quota.parent.is_none()
         && !scan_can_pause
         && objects.feeders[id].iter().all(|&queue| objects.is_selected(queue))
 }
 
+/// What the next cycles hold for a ClusterQueue that shares nothing.
+pub enum Outlook {
+    /// It takes a cycle to tell.
+    Open,
+    /// Kueue would spend so many cycles on failing the leading shapes, which are now failed.
+    PassedOver(u32),
+    /// Its StrictFIFO head cannot fit.
+    Stuck,
+}
+
 impl Kueue<'_> {
-    /// Fails the leading shapes that cannot fit. Returns the cycles that Kueue would spend on them.
-    pub(in crate::kueue) fn pass_over(&mut self, id: ClusterQueueId, now: Time) -> u32 {
+    /// Fails the leading shapes that cannot fit.
+    pub(in crate::kueue) fn pass_over(&mut self, id: ClusterQueueId, now: Time) -> Outlook {
         let line = &self.queues.lines[id];
         if !line.indexed || line.has_had_backoff || self.head_may_preempt(id, now) {
-            return 0;
+            return Outlook::Open;
         }
+        let room = self.room(id);
+        let line = &mut self.queues.lines[id];
+        if line.sorted {
+            let is_stuck = |head: &Ticket| {
+                !within(&self.queues.demands.least[head.shape], &room) && self.records[head.workload].scan.is_none()
+            };
+            let Some(head) = line.backlog.head(None, &|_| 0).filter(is_stuck) else { return Outlook::Open };
+            (line.last_head, line.last_head_was_skipped) = (Some(head), false);
+            return Outlook::Stuck;
+        }
+        let passed = line.backlog.pass_over(&room);
+        if passed == 0 {
+            return Outlook::Open;
+        }
+        line.failed_shapes += passed;
+        (line.last_head, line.last_head_was_skipped) = (None, false);
+        self.queues.list_for_retry(id, &self.quota);
+        Outlook::PassedOver(passed)
+    }
+
+    /// The most of each resource that any one flavor has free.
+    fn room(&self, id: ClusterQueueId) -> Size {
         let groups = &self.objects.cluster_queue(id).quota.groups;
         let most_free = |resource: ResourceId| match groups.iter().find(|group| group.resources.contains(&resource)) {
             None => Amount::UNLIMITED,
@@ -72,16 +104,9 @@ impl Kueue<'_> {
                 cells.map(|cell| self.quota.available(cell)).max().unwrap_or_default()
             }
         };
-        let resources = &self.queues.demands.resources;
-        let room = std::array::from_fn(|d| resources.get(d).map_or(0, |&resource| most_free(resource).0));
-        let line = &mut self.queues.lines[id];
-        let passed = line.backlog.pass_over(&room);
-        if passed > 0 {
-            line.failed_shapes += passed;
-            (line.last_head, line.last_head_was_skipped) = (None, false);
-            self.queues.list_for_retry(id, &self.quota);
-        }
-        passed
+        let mut room = Size::default();
+        room.iter_mut().zip(&self.queues.demands.resources).for_each(|(room, &resource)| *room = most_free(resource).0);
+        room
     }
 
     /// If the head cannot, neither can those behind it, whose priority is no higher.

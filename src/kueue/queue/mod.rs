@@ -6,6 +6,7 @@ mod index;
 mod lane;
 #[cfg(test)]
 mod plain;
+mod sorted;
 
 use std::cmp::Reverse;
 
@@ -13,6 +14,8 @@ use self::backlog::Backlog;
 pub use self::backlog::Ticket;
 use self::grouped::Grouped;
 use self::index::Demands;
+pub use self::index::Outlook;
+use self::sorted::Sorted;
 use super::quota::NodeId;
 use super::{Kueue, Objects, QuotaTree, Shortcuts};
 use crate::model::{ClusterQueueId, LocalQueueId, QueueingStrategy, Reaction, Scenario, Step, Table, Time, WorkloadId};
@@ -31,6 +34,8 @@ pub enum Place {
 /// One ClusterQueue's waiting workloads.
 pub struct Line {
     pub backlog: Box<dyn Backlog>,
+    /// It has always been StrictFIFO, and its backlog is a `Sorted`.
+    sorted: bool,
     /// As in Kueue, this is settled when the queue is created.
     pub by_usage: Option<bool>,
     /// The head that waits for its victims. Under BestEffortFIFO it is sticky.
@@ -42,7 +47,7 @@ pub struct Line {
     pub generation: u64,
     /// Since the last retry.
     pub failed_shapes: u32,
-    /// Whether shapes that cannot fit may be failed without a cycle each.
+    /// Whether a head that cannot fit may be failed without a cycle.
     pub indexed: bool,
     /// A workload in backoff has been on its heap, where it takes a cycle of its own.
     has_had_backoff: bool,
@@ -51,6 +56,17 @@ pub struct Line {
     spec_changed: bool,
     in_with_heads: bool,
     in_to_retry: bool,
+}
+
+impl Line {
+    fn regroup(&mut self, demands: &Demands) {
+        let mut sorted = std::mem::replace(&mut self.backlog, Box::new(Grouped::default()));
+        self.sorted = false;
+        while let Some(ticket) = sorted.head(None, &|_| 0) {
+            sorted.remove(&ticket);
+            self.backlog.push(ticket, &demands.least[ticket.shape]);
+        }
+    }
 }
 
 /// The ClusterQueues of one cohort tree.
@@ -75,6 +91,7 @@ impl Queues {
     pub fn new(scenario: &Scenario, objects: &Objects, quota: &QuotaTree, shortcuts: Shortcuts) -> Queues {
         let line = || Line {
             backlog: Box::new(Grouped::default()),
+            sorted: false,
             by_usage: None,
             preemptor: None,
             last_head: None,
@@ -108,16 +125,22 @@ impl Queues {
         for (id, spec) in objects.cluster_queues.iter() {
             let Some(spec) = spec else { continue };
             let line = &mut self.lines[id];
+            let strict = spec.strategy == QueueingStrategy::StrictFifo;
             if line.by_usage.is_none() {
                 let by_usage = spec.usage_based && self.usage_is_kept;
                 line.by_usage = Some(by_usage);
+                line.sorted = strict && !by_usage && shortcuts == Shortcuts::All;
                 line.backlog = match shortcuts {
+                    Shortcuts::All if line.sorted => Box::new(Sorted::default()),
                     Shortcuts::All => Box::new(Grouped::new(by_usage)),
                     #[cfg(test)]
                     Shortcuts::None => Box::new(plain::Plain::default()),
                 };
             }
-            line.indexed = index::is_exact_for(id, objects);
+            if line.sorted && !strict {
+                line.regroup(&self.demands);
+            }
+            line.indexed = (line.sorted || !strict) && index::is_exact_for(id, objects);
             line.in_with_heads = false;
             if line.in_to_retry {
                 self.trees[quota.root(id)].to_retry.push(id);

@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 use self::cycle::Cycle;
 pub use self::loops::Rounds;
 pub use self::nominate::{EmptyCluster, Scan};
+use super::queue::Outlook;
 use super::quota::NodeId;
 use super::{Kueue, QuotaTree, Shortcuts};
 use crate::model::{Admission, ClusterQueueId, Note, Quirk, Reaction, ShapeId, Table, Time, WorkloadId};
@@ -153,11 +154,19 @@ impl Kueue<'_> {
         self.scheduler.awake = false;
     }
 
-    /// Starts the next cycle in which any tree has a turn.
+    /// Starts the next cycle in which any tree takes part.
     fn begin_cycle(&mut self, rt: &mut Runtime) -> bool {
-        let Some(&Reverse((number, _))) = self.scheduler.turns.peek() else { return false };
-        self.scheduler.cycle_number = number;
         self.scheduler.cycle.roots.clear();
+        while self.scheduler.cycle.roots.is_empty() {
+            let Some(&Reverse((number, _))) = self.scheduler.turns.peek() else { return false };
+            self.gather_roots(rt, number);
+        }
+        self.take_heads(rt);
+        true
+    }
+
+    fn gather_roots(&mut self, rt: &Runtime, number: u64) {
+        self.scheduler.cycle_number = number;
         let every_head_counts = self.holders.tracks_readiness
             || rt.wants.decisions
             || rt.shows_steps()
@@ -165,14 +174,13 @@ impl Kueue<'_> {
         while let Some(&Reverse((_, root))) = self.scheduler.turns.peek().filter(|turn| turn.0.0 == number) {
             self.scheduler.turns.pop();
             let lone = self.quota.as_cluster_queue(root).filter(|&id| !every_head_counts && self.objects.active[id]);
-            match lone.map_or(0, |id| self.pass_over(id, rt.now())) {
-                0 => self.scheduler.cycle.roots.push(root),
+            match lone.map_or(Outlook::Open, |id| self.pass_over(id, rt.now())) {
+                Outlook::Open => self.scheduler.cycle.roots.push(root),
+                Outlook::Stuck => self.scheduler.trees[root].unsettled = false,
                 // It sits those cycles out, so that its admissions keep their order among the others'.
-                passed => self.scheduler.turns.push(Reverse((number + u64::from(passed), root))),
+                Outlook::PassedOver(passed) => self.scheduler.turns.push(Reverse((number + u64::from(passed), root))),
             }
         }
-        self.take_heads(rt);
-        true
     }
 
     fn plan_next_turns(&mut self, rt: &mut Runtime) {
