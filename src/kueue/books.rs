@@ -83,6 +83,11 @@ impl Kueue<'_> {
             self.list_holder(workload);
             self.stir(rt, cluster_queue);
         }
+        // Kueue spins on a head whose flavor scan is paused, so that scan meets the new generation at once.
+        let head = self.queues.lines[cluster_queue].last_head;
+        if head.is_some_and(|head| self.records[head.workload].scan.is_some()) {
+            self.rouse(rt, self.quota.root(cluster_queue));
+        }
     }
 
     fn unbook(&mut self, rt: &mut Runtime, workload: WorkloadId) {

@@ -46,8 +46,8 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
 
 #[test]
 fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
-    // In this one, decaying usage falls below another LocalQueue's entry penalty while the scheduler sleeps.
-    let seeds = seeds().chain([1315]);
+    // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
+    let seeds = seeds().chain([1315, 3242]);
     for (mix, seed) in seeds.flat_map(|seed| [(Mix::Everything, seed), (Mix::LoneQueues, seed)]) {
         let scenario = random_scenario_of(mix, seed);
         let [tuned, plain] =
