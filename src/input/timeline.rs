@@ -8,6 +8,7 @@ use crate::model::rows::{DETAILS, Row};
 use crate::model::{EventName, Time, Worded, cell};
 
 const NEEDED: [&str; 3] = ["time", "workload", "event"];
+const COUNTS: [&str; 2] = ["pods", "requeue_count"];
 
 /// The rows, in time order.
 pub fn read(path: &Path) -> Result<Vec<Row>, InputError> {
@@ -18,18 +19,19 @@ pub fn read(path: &Path) -> Result<Vec<Row>, InputError> {
         let error = table.place.error("a timeline needs the columns `time`, `workload` and `event`");
         return Err(error.fix("give the timeline.csv of a run or of a recording"));
     };
-    let details = DETAILS.map(|(name, _)| table.column(name));
+    let details = DETAILS.map(|(name, _)| (name, table.column(name)));
     let mut rows = Vec::new();
     table.each_row(|_, cells| {
         let at = |column: usize| cells.get(column).map_or("", |text| cell::unguard(text));
         let time = Time::ZERO + duration::parse(&at(time).replace(',', "."))?;
         let known = EventName::ALL.iter().map(|name| name.word()).find(|word| word.eq_ignore_ascii_case(at(event)));
-        rows.push(Row::new(
-            time,
-            at(workload),
-            known.unwrap_or(at(event)),
-            details.map(|column| column.map_or("", at)),
-        ));
+        let details = details.map(|(name, column)| {
+            let cell = column.map_or("", at);
+            // Dataframes save a column of counts that has gaps as 1.0, 2.0.
+            let whole = cell.split_once(['.', ',']).filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
+            whole.filter(|_| COUNTS.contains(&name)).map_or(cell, |(whole, _)| whole)
+        });
+        rows.push(Row::new(time, at(workload), known.unwrap_or(at(event)), details));
         Ok(())
     })?;
     rows.sort_by_key(|row| row.time);

@@ -100,3 +100,13 @@ fn diff_finds_the_first_difference_beyond_the_tolerance() {
     sandbox.run("diff a/timeline.csv b/timeline.csv --until 17s").exits(0);
     sandbox.run("diff a/timeline.csv a/workloads.csv").exits(2).complains("needs the columns");
 }
+
+#[test]
+fn diff_reads_counts_that_were_saved_as_floats() {
+    let timeline = |pods| format!("time,workload,event,pods\n0,a,Created,\n1,a,QuotaReserved,{pods}\n");
+    let sandbox = Sandbox::with("a.csv", timeline("10"));
+    for (pods, code) in [("10.0", 0), ("1.0", 1), ("10.5", 1)] {
+        sandbox.write("b.csv", timeline(pods));
+        sandbox.run("diff a.csv b.csv").exits(code);
+    }
+}
