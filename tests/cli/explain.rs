@@ -1,13 +1,11 @@
 //! `explain` charges each wait to its cause.
 
-use crate::support::{Output, Sandbox, repository};
+use crate::support::{Output, Sandbox, over_queues, repository};
 
 /// One queue of 32 GPUs; a workload takes them all for ten minutes unless it says otherwise.
 fn explain(scenario: &str, arguments: &str) -> Output {
-    let queues = repository("scenarios/queues/one-flavor.yaml");
-    let head = "version: 1\nlatency: none\ndefaults: {requests: {nvidia.com/gpu: 32}, runtime: 10m}";
-    Sandbox::with("s.yaml", format!("{head}\nmanifests: [{queues:?}]\n{scenario}"))
-        .run(&format!("explain s.yaml {arguments}"))
+    let head = "latency: none\ndefaults: {requests: {nvidia.com/gpu: 32}, runtime: 10m}";
+    over_queues("one-flavor", &format!("{head}\n{scenario}")).run(&format!("explain s.yaml {arguments}"))
 }
 
 /// The table of causes, less the shares.

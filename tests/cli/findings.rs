@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, repository};
+use crate::support::{Sandbox, over_queues, repository};
 
 fn findings(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
     sandbox.run(&format!("run {arguments} --summary-only --out out")).exits(0);
@@ -56,8 +56,7 @@ fn an_admission_after_hundreds_of_shapes_is_named() {
 
 /// The kinds flagged in a scenario over `scenarios/queues/QUEUES.yaml`.
 fn kinds(queues: &str, scenario: &str) -> Vec<String> {
-    let queues = repository(&format!("scenarios/queues/{queues}.yaml"));
-    let sandbox = Sandbox::with("s.yaml", format!("version: 1\nmanifests: [{queues:?}]\n{scenario}"));
+    let sandbox = over_queues(queues, scenario);
     findings(&sandbox, "s.yaml").iter().map(|finding| finding["kind"].as_str().unwrap().to_owned()).collect()
 }
 

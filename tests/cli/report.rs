@@ -2,16 +2,11 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, repository};
+use crate::support::{Sandbox, over_queues, repository};
 
 fn data(page: &str) -> Value {
     let (_, rest) = page.split_once(r#"<script id="data" type="application/json">"#).unwrap();
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
-}
-
-fn over_one_queue(scenario: &str) -> Sandbox {
-    let queues = repository("scenarios/queues/one-flavor.yaml");
-    Sandbox::with("s.yaml", format!("version: 1\nmanifests: [{queues:?}]\n{scenario}"))
 }
 
 #[test]
@@ -56,7 +51,7 @@ fn the_series_hold_the_quota_that_the_summary_counts() {
 #[test]
 fn a_large_run_is_sampled_alike_in_every_variant_and_stays_small() {
     let rows: String = (0..400).map(|n| format!("w{n},{n}s,1,10m\n")).collect();
-    let sandbox = over_one_queue("until: 3h\ntrace: t.csv\ndefaults: {startup: never}");
+    let sandbox = over_queues("one-flavor", "until: 3h\ntrace: t.csv\ndefaults: {startup: never}");
     sandbox.write("t.csv", format!("name,submit,nvidia.com/gpu,runtime\n{rows}"));
     sandbox.run("compare s.yaml --set timeout=1m --set backoffMaxSeconds=1 --vary timestamp=Eviction,Creation --seeds 1 --out out").exits(0);
     let report = data(&sandbox.read("out/report.html"));
@@ -71,7 +66,8 @@ fn a_large_run_is_sampled_alike_in_every_variant_and_stays_small() {
 
 #[test]
 fn a_small_run_is_drawn_on_the_terminal_unless_only_the_summary_is_wanted() {
-    let sandbox = over_one_queue(
+    let sandbox = over_queues(
+        "one-flavor",
         "latency: none
 defaults: {requests: {nvidia.com/gpu: 32}, runtime: 10s}
 workloads: [{name: a, startup: 5s}, {name: b, submit: 5s, runtime: 30s}]",

@@ -111,6 +111,12 @@ pub fn one_queue(cpus: u32) -> String {
     )
 }
 
+/// A sandbox whose `s.yaml` is this scenario over `scenarios/queues/QUEUES.yaml`.
+pub fn over_queues(queues: &str, scenario: &str) -> Sandbox {
+    let queues = repository(&format!("scenarios/queues/{queues}.yaml"));
+    Sandbox::with("s.yaml", format!("version: 1\nmanifests: [{queues:?}]\n{scenario}"))
+}
+
 /// On one line.
 pub fn cluster_queue(name: &str, cpus: u32) -> String {
     format!(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 
-use crate::support::{Sandbox, repository};
+use crate::support::{Sandbox, one_queue, repository};
 
 fn with_example(name: &str) -> Sandbox {
     Sandbox::with(name, fs::read(repository("traces").join(name)).unwrap())
@@ -64,24 +64,11 @@ fn erlang_c_wait(servers: u32, load: f64) -> f64 {
 
 #[test]
 fn a_generated_mmc_queue_waits_as_erlang_c_says() {
-    let scenario = "
-        latency: none
-        tieBreak: arrival
-        trace: jobs.csv
-        manifests:
-          - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: f}}
-          - {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}, spec: {clusterQueue: q}}
-          - apiVersion: kueue.x-k8s.io/v1beta2
-            kind: ClusterQueue
-            metadata: {name: q}
-            spec:
-              namespaceSelector: {}
-              queueingStrategy: StrictFIFO
-              resourceGroups:
-                - {coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: 4}]}]}";
-    let sandbox = Sandbox::with("mmc.yaml", scenario);
+    let sandbox = Sandbox::with("mmc.yaml", one_queue(4) + "latency: none\ntieBreak: arrival\ntrace: jobs.csv");
     sandbox.run("generate --count 100000 --rate 0.25/s --runtime exponential:10s --out jobs.csv").exits(0);
-    sandbox.run("run mmc.yaml --summary-only --out out").exits(0);
+    sandbox
+        .run("run mmc.yaml --set ClusterQueue/main.spec.queueingStrategy=StrictFIFO --summary-only --out out")
+        .exits(0);
     let wait = sandbox.json("out/summary.json")["time_to_start_mean"].as_f64().unwrap();
     let expected = 10.0 * erlang_c_wait(4, 2.5);
     assert!((wait / expected - 1.0).abs() < 0.06, "waited {wait} s, and Erlang C gives {expected} s");
