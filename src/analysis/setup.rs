@@ -77,11 +77,9 @@ impl<'s> Setup<'s> {
     /// Whether Kueue may give these pods the flavor, and it has nodes that take new pods.
     pub fn could_host(&self, id: FlavorId, pods: &PodSet, time: Time) -> bool {
         let Some(flavor) = self.objects.flavors[id] else { return false };
-        let tolerations = pods.wishes.tolerations.iter().chain(&flavor.tolerations);
         let pools = &self.scenario.pools;
         !self.is_stocked_out(id, time)
-            && pods.wishes.accept_flavor(&flavor.labels)
-            && !flavor.taints.iter().any(|taint| taint.repels(tolerations.clone()))
+            && flavor.suits(&pods.wishes)
             && (pools.is_empty() || pools.iter().any(|(id, pool)| self.nodes[id] > 0 && suits(pool, pods, &[flavor])))
     }
 }

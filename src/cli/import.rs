@@ -89,7 +89,7 @@ impl Import {
 
 /// A job with no run time is kept, so that the import takes `defaults.runtime` as its original does.
 fn check_runtimes(trace: &Trace) -> Result<(), InputError> {
-    let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row)).count();
+    let unknown = trace.rows_without_runtime();
     if unknown == trace.rows.len() {
         let error = trace.file.error("no job can be replayed: none has a `runtime`");
         return Err(error.fix("map its column, or give all one: --set trace.columns.runtime.default=1h"));

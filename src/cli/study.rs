@@ -5,8 +5,7 @@ use super::shell::CommandLine;
 use super::{Failure, console};
 use crate::analysis::preflight;
 use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
-use crate::model::Scenario;
-use crate::model::words;
+use crate::model::{Scenario, words};
 
 /// A warning for each kind of workload that can never fit or start.
 pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Warning> {

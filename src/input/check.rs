@@ -102,7 +102,7 @@ fn is_scenario(document: &Node) -> bool {
 
 fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
     let trace = trace::parse(text, place, &TraceSpec::default())?;
-    let unknown = trace.rows.iter().filter(|row| !trace.has_runtime(row)).count();
+    let unknown = trace.rows_without_runtime();
     if unknown > 0 && unknown == trace.rows.len() {
         let fix = "map its column in a scenario's `trace`, or give all one with `defaults.runtime`";
         return Err(place.error("no job can be replayed: none has a `runtime`").fix(fix));

@@ -83,8 +83,9 @@ impl Trace {
         &self.templates
     }
 
-    pub fn has_runtime(&self, row: &Row) -> bool {
-        row.runtime.is_some() || self.templates[row.template].runtime.is_some()
+    /// How many rows depend on `defaults.runtime`.
+    pub fn rows_without_runtime(&self) -> usize {
+        self.rows.iter().filter(|row| row.runtime.is_none() && self.templates[row.template].runtime.is_none()).count()
     }
 
     pub fn name(&self, index: usize) -> &str {

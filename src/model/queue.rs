@@ -1,8 +1,8 @@
 //! Kueue's objects: flavors, queues and cohorts.
 
 use super::{
-    Amount, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId, ResourceId, Taint,
-    Toleration, worded,
+    Amount, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId, NodeWishes, ResourceId,
+    Taint, Toleration, worded,
 };
 
 /// One object, with every default filled in. A later one of the same id replaces it.
@@ -21,6 +21,14 @@ pub struct Flavor {
     pub labels: Labels,
     pub taints: Vec<Taint>,
     pub tolerations: Vec<Toleration>,
+}
+
+impl Flavor {
+    /// Whether Kueue may give it to such pods.
+    pub fn suits(&self, wishes: &NodeWishes) -> bool {
+        !self.taints.iter().any(|taint| taint.repels(wishes.tolerations.iter().chain(&self.tolerations)))
+            && (self.labels.is_empty() || wishes.accept_flavor(&self.labels))
+    }
 }
 
 /// A resource in a flavor: what quota is kept by.
@@ -81,6 +89,12 @@ pub struct ClusterQueueSpec {
     pub stop: StopPolicy,
     /// `admissionMode: UsageBasedAdmissionFairSharing`.
     pub usage_based: bool,
+}
+
+impl ClusterQueueSpec {
+    pub fn is_strict(&self) -> bool {
+        self.strategy == QueueingStrategy::StrictFifo
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

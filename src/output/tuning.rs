@@ -8,8 +8,7 @@ use super::summary::release_note;
 use super::{Grid, ResultFile};
 use crate::analysis::estimate::Side;
 use crate::analysis::tune::{Aim, FRESH_OFFSET, Goal, Reading, Trial, Tuning};
-use crate::model::Release;
-use crate::model::words;
+use crate::model::{Release, words};
 
 pub const FILE: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
 
@@ -33,7 +32,7 @@ pub struct Tuned<'a> {
 
 impl Tuned<'_> {
     pub fn meets_constraints(&self) -> bool {
-        self.pick().shortfall(self.aim) == 0.0
+        self.pick().meets(self.aim)
     }
 
     pub fn paragraphs(&self) -> Vec<String> {
@@ -51,7 +50,7 @@ impl Tuned<'_> {
         let mut sheet = Sheet::new(out, [owned(&["rank"]), self.keys.clone(), fixed, names].concat());
         for (rank, (trial, values)) in self.tuning.trials.iter().zip(&self.values).enumerate() {
             values.iter().fold(sheet.whole(rank + 1), |sheet, value| sheet.setting(value));
-            sheet.text(&trial.point.is_none().to_string()).text(&(trial.shortfall(self.aim) == 0.0).to_string());
+            sheet.text(&trial.point.is_none().to_string()).text(&trial.meets(self.aim).to_string());
             sheet.whole(trial.searched.len()).whole(trial.fresh.len());
             for &(column, _) in &figures {
                 sheet.number(Reading::estimate(trial.readings(), column).mean());
@@ -118,7 +117,7 @@ impl Tuned<'_> {
             None => "the baseline".into(),
         };
         if !self.meets_constraints() {
-            let unconfirmed = self.tuning.trials.iter().any(|trial| trial.shortfall(self.aim) == 0.0);
+            let unconfirmed = self.tuning.trials.iter().any(|trial| trial.meets(self.aim));
             let (which, advice) = match unconfirmed {
                 true => ("confirmed", " Others met them on the search's seeds; a larger --budget would confirm those."),
                 false => ("tried", ""),
@@ -139,7 +138,7 @@ impl Tuned<'_> {
     fn every_finalist_missed(&self) -> bool {
         let others = self.tuning.trials.iter().filter(|trial| trial.point.is_some());
         let (confirmed, rest): (Vec<_>, Vec<_>) = others.partition(|trial| !trial.fresh.is_empty());
-        let meets = |trial: &&Trial| trial.shortfall(self.aim) == 0.0;
+        let meets = |trial: &&Trial| trial.meets(self.aim);
         !confirmed.is_empty() && !confirmed.iter().any(meets) && rest.iter().any(meets)
     }
 
@@ -147,7 +146,7 @@ impl Tuned<'_> {
         let difference = self.pick().less(baseline);
         let shown = show_difference(&difference, |value| self.show(0, value));
         match difference.side(self.pick().fresh.is_empty()) {
-            _ if baseline.shortfall(self.aim) > 0.0 => "\nThe baseline does not meet the constraints.".into(),
+            _ if !baseline.meets(self.aim) => "\nThe baseline does not meet the constraints.".into(),
             _ if difference.mean().is_none() => String::new(),
             Side::Unclear => format!("\nIt shows no clear difference from the baseline ({shown})."),
             _ => format!("\nAgainst the baseline that is {shown}."),
@@ -173,7 +172,7 @@ impl Tuned<'_> {
             };
             let behind =
                 if rank == 0 { String::new() } else { show_difference(&trial.less(pick), |value| self.show(0, value)) };
-            let verdict = match (trial.shortfall(self.aim) == 0.0, self.aim.shortfall(trial.readings()) == 0.0) {
+            let verdict = match (trial.meets(self.aim), self.aim.shortfall(trial.readings()) == 0.0) {
                 (true, _) => "met",
                 (false, true) => "missed in the search",
                 (false, false) => "missed",

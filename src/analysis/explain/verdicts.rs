@@ -3,7 +3,7 @@
 
 use super::{Cause, Charge, ends_a_life};
 use crate::analysis::setup::Setup;
-use crate::model::{ClusterQueueId, Event, EventKind, Note, QueueingStrategy, Verdict, WorkloadId};
+use crate::model::{ClusterQueueId, Event, EventKind, Note, Verdict, WorkloadId};
 
 pub struct Verdicts {
     workload: WorkloadId,
@@ -78,7 +78,7 @@ impl Verdicts {
 
     fn decided(&mut self, setup: &Setup, head: WorkloadId, queue: ClusterQueueId, verdict: &Verdict) {
         let standing = |charge| Some(Standing { charge, fresh: true });
-        let strict = setup.spec(queue).is_some_and(|spec| spec.strategy == QueueingStrategy::StrictFifo);
+        let strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
         let kept_the_head = self.last_head.replace(head) == Some(head);
         if head == self.workload || (!strict && verdict.fails() && self.is_alike(setup, head)) {
             (self.own, self.ahead) = (standing(own_charge(verdict)), None);

@@ -58,6 +58,11 @@ impl Trial {
         aim.shortfall(&self.searched).max(aim.shortfall(&self.fresh))
     }
 
+    /// Whether it keeps every constraint, on the seeds of the search and on the fresh ones.
+    pub fn meets(&self, aim: &Aim) -> bool {
+        self.shortfall(aim) == 0.0
+    }
+
     /// Over every seed that both ran on, fresh or not.
     fn beats(&self, other: &Trial, aim: &Aim) -> bool {
         let pairs = self.searched.iter().zip(&other.searched).chain(self.fresh.iter().zip(&other.fresh));
@@ -141,7 +146,6 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         let mut order = self.ranking();
         let finalists: BTreeSet<usize> = self.contenders().take(FINALISTS).chain([0]).collect();
         self.add_seeds(&finalists.into_iter().map(|index| (index, seeds)).collect::<Vec<_>>(), true)?;
-        let meets = |trial: &Trial| trial.shortfall(self.aim) == 0.0;
         while self.runs + seeds <= budget
             && let Some(next) = self.best_within_constraints()
             && self.trials[next].fresh.is_empty()
@@ -152,7 +156,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
         for place in 1..order.len() {
             let (trial, leader) = (&self.trials[order[place]], &self.trials[order[0]]);
-            if !trial.fresh.is_empty() && meets(trial) && trial.beats(leader, self.aim) {
+            if !trial.fresh.is_empty() && trial.meets(self.aim) && trial.beats(leader, self.aim) {
                 order[..=place].rotate_right(1);
             }
         }
@@ -191,7 +195,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     }
 
     fn best_within_constraints(&self) -> Option<usize> {
-        self.contenders().find(|&index| self.trials[index].shortfall(self.aim) == 0.0)
+        self.contenders().find(|&index| self.trials[index].meets(self.aim))
     }
 
     /// The ranking, less the trials that so far only repeat a better-placed one, as a limit that is never reached does.

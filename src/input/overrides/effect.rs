@@ -81,7 +81,7 @@ impl Workloads<'_> {
         self.listed.iter().any(lacks)
             || self.trace.is_some_and(|trace| match field {
                 "submit" | "observedStart" => false,
-                "runtime" => trace.rows.iter().any(|row| !trace.has_runtime(row)),
+                "runtime" => trace.rows_without_runtime() > 0,
                 _ => self.templates().any(|template| lacks(&Node::of(template, &trace.file))),
             })
     }

@@ -18,7 +18,7 @@ pub use self::index::Outlook;
 use self::sorted::Sorted;
 use super::quota::NodeId;
 use super::{Kueue, Objects, QuotaTree, Shortcuts};
-use crate::model::{ClusterQueueId, LocalQueueId, QueueingStrategy, Reaction, Scenario, Step, Table, Time, WorkloadId};
+use crate::model::{ClusterQueueId, LocalQueueId, Reaction, Scenario, Step, Table, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Where the queue manager has a workload.
@@ -125,7 +125,7 @@ impl Queues {
         for (id, spec) in objects.cluster_queues.iter() {
             let Some(spec) = spec else { continue };
             let line = &mut self.lines[id];
-            let strict = spec.strategy == QueueingStrategy::StrictFifo;
+            let strict = spec.is_strict();
             if line.by_usage.is_none() {
                 let by_usage = spec.usage_based && self.usage_is_kept;
                 line.by_usage = Some(by_usage);
@@ -231,7 +231,7 @@ impl Kueue<'_> {
         let line = &self.queues.lines[cluster_queue];
         let is_behind_the_head =
             line.last_head.is_some_and(|head| head < ticket) && line.by_usage == Some(false) && !line.in_to_retry;
-        if !(is_behind_the_head && self.objects.cluster_queue(cluster_queue).strategy == QueueingStrategy::StrictFifo) {
+        if !(is_behind_the_head && self.objects.cluster_queue(cluster_queue).is_strict()) {
             self.stir(rt, cluster_queue);
         }
     }
@@ -256,7 +256,7 @@ impl Kueue<'_> {
 
     pub(super) fn head_of(&mut self, cluster_queue: ClusterQueueId, now: Time) -> Option<Ticket> {
         let line = &mut self.queues.lines[cluster_queue];
-        let strict = self.objects.cluster_queue(cluster_queue).strategy == QueueingStrategy::StrictFifo;
+        let strict = self.objects.cluster_queue(cluster_queue).is_strict();
         let usage = |lane| self.ledger.usage(lane, self.objects.local_weight(lane), now).to_bits();
         line.backlog.head(line.preemptor.as_ref().filter(|_| !strict), &usage)
     }

@@ -12,8 +12,7 @@ use crate::kueue::queue::{Place, Ticket};
 use crate::kueue::quota::NodeId;
 use crate::kueue::{Kueue, QuotaTree};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, Eviction, FlavorResource, Note, PreemptionPolicy, QueueingStrategy, Step,
-    Verdict, WorkloadId,
+    Admission, Amount, ClusterQueueId, Eviction, FlavorResource, Note, PreemptionPolicy, Step, Verdict, WorkloadId,
 };
 use crate::runtime::Runtime;
 
@@ -283,7 +282,7 @@ impl Kueue<'_> {
         if outcome == Outcome::Preempting {
             line.preemptor = Some(ticket);
         }
-        let strict = self.objects.cluster_queue(cluster_queue).strategy == QueueingStrategy::StrictFifo;
+        let strict = self.objects.cluster_queue(cluster_queue).is_strict();
         let retried_since = self.queues.trees[entry.root].retries != entry.retries;
         if outcome == Outcome::Failed && !strict && !paused && !retried_since {
             line.backlog.fail(&ticket);

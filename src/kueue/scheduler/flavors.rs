@@ -182,10 +182,7 @@ impl Nominator<'_> {
     }
 
     fn suits(&self, set: &PodSet, flavor: FlavorId) -> bool {
-        self.objects.flavors[flavor].is_some_and(|flavor| {
-            !flavor.taints.iter().any(|taint| taint.repels(set.wishes.tolerations.iter().chain(&flavor.tolerations)))
-                && (flavor.labels.is_empty() || set.wishes.accept_flavor(&flavor.labels))
-        })
+        self.objects.flavors[flavor].is_some_and(|flavor| flavor.suits(&set.wishes))
     }
 
     /// How so much of one resource can be had, and at which borrowing level.
