@@ -1,4 +1,4 @@
-# One comparison in four shards, queued by Kueue, and their merge. docs/cluster-sweeps.md has the steps.
+# One comparison in four shards, queued by Kueue, and their merge. docs/guides/cluster-sweeps.md has the steps.
 # It reads scenario.yaml from the ConfigMap kueue-sim-input, which you create.
 apiVersion: v1
 kind: PersistentVolumeClaim

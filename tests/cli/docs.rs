@@ -26,7 +26,8 @@ fn fenced<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 }
 
 fn pages() -> Vec<std::path::PathBuf> {
-    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/guides", "docs/reference"].into_iter();
+    let docs = folders.flat_map(|folder| fs::read_dir(repository(folder)).unwrap()).map(|entry| entry.unwrap().path());
     docs.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([repository("README.md")]).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Each claim of docs/choosing-a-policy.md, and each figure that it quotes.
+//! Each claim of docs/guides/choosing-a-policy.md, and each figure that it quotes.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ const WASTE: &str = "quota_held_not_ready:nvidia.com/gpu";
 fn compare(scenario: &str, quoted: &[&str]) -> BTreeMap<String, Row> {
     let (sandbox, path) = (Sandbox::new(), repository(&format!("scenarios/{scenario}.yaml")));
     let printed = sandbox.run(&format!("compare {path:?} --summary-only --out out")).exits(0).stdout;
-    let page = std::fs::read_to_string(repository("docs/choosing-a-policy.md")).unwrap();
+    let page = std::fs::read_to_string(repository("docs/guides/choosing-a-policy.md")).unwrap();
     for figure in quoted {
         assert!(page.contains(figure) && printed.contains(figure), "{figure} is out of date:\n{printed}");
     }
