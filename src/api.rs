@@ -4,9 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::analysis::metrics::{Figures, Metrics};
+use crate::analysis::tracker::Tracker;
 use crate::input::{InputError, Override, Request, Resolved, Source};
-use crate::model::{self, Metric, Names, Sink, Worded, words};
+use crate::model::{self, Metric, Names, Sink, Worded};
 use crate::sim;
+use crate::text::words;
 
 /// A scenario with its manifests and trace, read and checked.
 pub struct Scenario {
@@ -64,9 +66,11 @@ impl Scenario {
     /// Runs it to its end. The same seed gives the same run.
     pub fn run(&self, seed: u64) -> Result<Run, Error> {
         let scenario = &self.resolved.scenario;
-        let mut sinks = (Metrics::new(scenario), Timeline(&scenario.names, Vec::new()));
+        let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
+        let mut sinks = (tracker.telling(&mut metrics), Timeline(&scenario.names, Vec::new()));
         let ending = sim::run(scenario, seed, &mut sinks).map_err(|halt| Error(words::halt(&halt, &scenario.names)))?;
-        Ok(Run { figures: sinks.0.finish(ending).figures, timeline: sinks.1.1 })
+        let Timeline(_, timeline) = sinks.1;
+        Ok(Run { figures: metrics.finish(&tracker, ending).figures, timeline })
     }
 
     fn resolve(source: Arc<Source>, overrides: Vec<Override>) -> Result<Scenario, Error> {

@@ -29,5 +29,6 @@ mod runtime;
 mod sim;
 #[cfg(test)]
 mod testing;
+mod text;
 
 pub use api::{Error, Event, Run, Scenario};

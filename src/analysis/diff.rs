@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::rows::Row;
 use crate::model::{EventName, Span, Time, Worded};
+use crate::text::rows::Row;
 
 /// One workload's events in each timeline, and the index of the first that differs.
 pub struct Divergence<'r> {

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::metrics::Measured;
-use crate::model::rows::Row;
 use crate::model::{
     Details, Ended, Event, EventKind, EventName, EventRef, Names, Rule, Scenario, Sink, Span, Time, Wants, Worded,
     WorkloadId,
 };
+use crate::text::rows::Row;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {

@@ -11,5 +11,6 @@ pub mod metrics;
 pub mod preflight;
 pub mod samples;
 mod setup;
-mod stage;
+pub mod stage;
+pub mod tracker;
 pub mod tune;

@@ -24,10 +24,9 @@ impl<'s> Setup<'s> {
         }
     }
 
-    /// Follows `Note::Acted`, and gives the action that it names.
-    pub fn act(&mut self, time: Time, index: usize) -> &'s Action {
-        let action = &self.scenario.events[index].action;
-        match *action {
+    /// Follows `Note::Acted`.
+    pub fn act(&mut self, time: Time, index: usize) {
+        match self.scenario.events[index].action {
             Action::Apply(ref objects) => self.objects.store(objects),
             Action::Scale { pool, count, .. } => self.nodes[pool] = count,
             Action::Stockout { flavor, lasts } => {
@@ -37,7 +36,6 @@ impl<'s> Setup<'s> {
             }
             _ => {}
         }
-        action
     }
 
     pub fn spec(&self, queue: ClusterQueueId) -> Option<&'s ClusterQueueSpec> {

@@ -12,10 +12,10 @@ use super::sweep::shard::{self, Shard};
 use super::sweep::{Axis, Plan, Wishes, in_order};
 use super::{Failure, Status, console};
 use crate::analysis::compare::{Comparison, Fold, Sweep};
-use crate::model::words;
 use crate::output::comparison::{self, files};
 use crate::output::report::{self, Report};
 use crate::output::{OutDir, ResultFile};
+use crate::text::words;
 
 const EXAMPLES: &str = "\
 With no --vary, and no `compare` or `variants` in the scenario, it crosses timestamp=Eviction,Creation with

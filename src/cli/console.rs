@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::model::words;
 use crate::output::{OutDir, WriteError};
+use crate::text::words;
 
 /// Prints the text and ends its last line.
 pub fn print(text: impl Display) -> Result<(), WriteError> {

@@ -7,8 +7,9 @@ use clap::Args;
 use super::{Failure, Status, console};
 use crate::analysis::diff::divergences;
 use crate::input::{duration, timeline};
-use crate::model::{Span, Time, words};
+use crate::model::{Span, Time};
 use crate::output::rows::side_by_side;
+use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:

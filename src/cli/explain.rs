@@ -6,10 +6,12 @@ use super::flags::ScenarioFlags;
 use super::study::Study;
 use super::{Failure, Status, console};
 use crate::analysis::explain::Explainer;
+use crate::analysis::tracker::Tracker;
 use crate::input::{InputError, quoted, suggest};
-use crate::model::{WorkloadId, WorkloadNames, words};
+use crate::model::{WorkloadId, WorkloadNames};
 use crate::output::explanation;
 use crate::sim;
+use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,9 +50,10 @@ impl Explain {
         })?;
         let scenario = Study::open(&self.scenario)?.resolve_one(self.variant.as_deref())?.scenario;
         let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &workload)?);
-        let ending = sim::run(&scenario, scenario.seed, &mut explainer);
+        let mut tracker = Tracker::new(&scenario);
+        let ending = sim::run(&scenario, scenario.seed, &mut tracker.telling(&mut explainer));
         let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
-        console::print(explanation(&scenario, &explainer.finish(&ending), &ending, self.all))?;
+        console::print(explanation(&scenario, &explainer.finish(&tracker, &ending), &ending, self.all))?;
         Ok(Status::Success)
     }
 }

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use crate::input::InputError;
-use crate::model::{Halt, Names, words};
+use crate::model::{Halt, Names};
 use crate::output::WriteError;
+use crate::text::words;
 
 /// The end of a command that did its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

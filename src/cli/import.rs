@@ -10,8 +10,8 @@ use super::{Failure, Status, console};
 use crate::input::document::Node;
 use crate::input::trace::native;
 use crate::input::{InputError, Override, Place, Request, Source, Trace};
-use crate::model::words;
 use crate::output::{OutDir, ResultFile, write_whole};
+use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,7 +10,7 @@ use super::sweep::shard::{Shard, ShardReader};
 use super::{Failure, Status, compare, console};
 use crate::analysis::compare::{Fold, Sweep};
 use crate::input::{InputError, Place, text};
-use crate::model::words;
+use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,6 +11,7 @@ use crate::analysis::expect::Witness;
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::Metrics;
 use crate::analysis::samples::Sampler;
+use crate::analysis::tracker::Tracker;
 use crate::model::{Ending, Scenario, Sink};
 use crate::output::report::{self, Origin, Report};
 use crate::output::timeline::{self, TimelineWriter};
@@ -64,11 +65,12 @@ impl Run {
 
         let metrics =
             if self.summary_only { Metrics::new(scenario) } else { Metrics::new(scenario).with_queue_states() };
-        let mut sampler = (!self.summary_only).then(|| Sampler::new(scenario));
-        let mut sinks = ((metrics, Findings::new(scenario)), (Witness::new(scenario), sampler.as_mut()));
+        let sampler = (!self.summary_only).then(|| Sampler::new(scenario));
+        let (mut tracker, mut observers) = (Tracker::new(scenario), ((metrics, Findings::new(scenario)), sampler));
+        let mut sinks = (tracker.telling(&mut observers), Witness::new(scenario));
         let ending = self.simulate(scenario, &mut out, &mut sinks)?;
-        let ((metrics, findings), (witness, _)) = sinks;
-        let (measured, found) = (metrics.finish(ending), findings.finish(&ending));
+        let (witness, ((metrics, findings), sampler)) = (sinks.1, observers);
+        let (measured, found) = (metrics.finish(&tracker, ending), findings.finish(&tracker, &ending));
 
         let mut document = summary::document(&measured, &warnings);
         document.insert("findings".into(), serde_json::json!(found));

@@ -5,7 +5,8 @@ use super::shell::CommandLine;
 use super::{Failure, console};
 use crate::analysis::preflight;
 use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
-use crate::model::{Scenario, words};
+use crate::model::Scenario;
+use crate::text::words;
 
 /// A warning for each kind of workload that can never fit or start.
 pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Warning> {

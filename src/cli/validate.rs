@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{Failure, Status, console, study};
 use crate::input::{self, Checked};
-use crate::model::words;
+use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:

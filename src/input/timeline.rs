@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::trace::table::Table;
 use super::{InputError, Place, duration, limits, text};
-use crate::model::rows::{DETAILS, Row};
-use crate::model::{EventName, Time, Worded, cell};
+use crate::model::{EventName, Time, Worded};
+use crate::text::cell;
+use crate::text::rows::{DETAILS, Row};
 
 const NEEDED: [&str; 3] = ["time", "workload", "event"];
 const COUNTS: [&str; 2] = ["pods", "requeue_count"];

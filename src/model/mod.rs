@@ -1,7 +1,6 @@
 //! Plain values: what a scenario says and what a run reports. Imports nothing of ours.
 
 mod amount;
-pub mod cell;
 mod expectation;
 mod ids;
 mod metric;
@@ -11,13 +10,11 @@ mod note;
 mod queue;
 mod reaction;
 mod release;
-pub mod rows;
 mod scenario;
 mod script;
 mod settings;
 mod time;
 mod timeline;
-pub mod words;
 mod workload;
 
 pub use amount::*;

@@ -28,6 +28,17 @@ pub struct Wants {
     pub reactions: bool,
 }
 
+impl Wants {
+    /// Everything that either wants.
+    pub fn or(self, other: Wants) -> Wants {
+        Wants {
+            steps: self.steps || other.steps,
+            decisions: self.decisions || other.decisions,
+            reactions: self.reactions || other.reactions,
+        }
+    }
+}
+
 /// Both hear everything that either wants.
 impl<A: Sink, B: Sink> Sink for (A, B) {
     fn event(&mut self, event: &Event) {
@@ -41,12 +52,7 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     }
 
     fn wants(&self) -> Wants {
-        let (a, b) = (self.0.wants(), self.1.wants());
-        Wants {
-            steps: a.steps || b.steps,
-            decisions: a.decisions || b.decisions,
-            reactions: a.reactions || b.reactions,
-        }
+        self.0.wants().or(self.1.wants())
     }
 }
 

@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use super::TextTable;
 use crate::analysis::explain::{Cause, Explanation, Moment, Part};
-use crate::model::words::{self, printable};
 use crate::model::{
     Admission, Amount, CheckState, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names, Readiness,
     Requeue, Scenario, Span, Time, Worded, WorkloadId,
 };
+use crate::text::words::{self, printable};
 
 /// A longer story shows this many lines from each end, unless all are asked for.
 const LINES_AT_EACH_END: usize = 20;

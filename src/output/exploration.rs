@@ -6,8 +6,9 @@ use super::ResultFile;
 use super::rows::{excerpt, side_by_side};
 use super::sheet::Sheet;
 use crate::analysis::explore::{Replay, Tape, Trial, judge, trial};
-use crate::model::rows::Row;
-use crate::model::{Delay, Halt, Scenario, Worded, words};
+use crate::model::{Delay, Halt, Scenario, Worded};
+use crate::text::rows::Row;
+use crate::text::words;
 
 pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
 

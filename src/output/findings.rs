@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::analysis::compare::Comparison;
 use crate::analysis::findings::{Case, Finding, FindingKind};
-use crate::model::words;
+use crate::text::words;
 
 /// A comparison tells of a kind under so many variants.
 const MOST_VARIANTS: usize = 12;

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::TextTable;
 use crate::analysis::samples::{Lane, Mark, Samples};
 use crate::model::Time;
-use crate::model::words::duration;
+use crate::text::words::duration;
 
 const MOST_WORKLOADS: usize = 30;
 const COLUMNS: i64 = 72;

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::ResultFile;
 use crate::analysis::explore::Replay;
 use crate::kueue::uid;
-use crate::model::{Delay, TieBreak, Worded, words};
+use crate::model::{Delay, TieBreak, Worded};
+use crate::text::words;
 
 pub const FILE: ResultFile = ResultFile { name: "replay-*.yaml", mark: "# A replay written by kueue-sim explore." };
 

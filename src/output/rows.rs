@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use super::TextTable;
-use crate::model::rows::Row;
+use crate::text::rows::Row;
 
 /// Rows shown before two timelines part, and from there on.
 const BEFORE: usize = 3;

@@ -3,7 +3,8 @@
 use super::Grid;
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use crate::analysis::metrics::{Backtest, Group, Measured, ranked_resources};
-use crate::model::{Ended, Id, Metric, words};
+use crate::model::{Ended, Id, Metric};
+use crate::text::words;
 
 /// A longer table of queues keeps those with the longest waits.
 const MOST_QUEUES: usize = 15;

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::model::{Span, Time, cell};
+use crate::model::{Span, Time};
+use crate::text::cell;
 
 const BUFFER: usize = 1 << 18;
 

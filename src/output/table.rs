@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::model::words::printable;
+use crate::text::words::printable;
 
 /// Columns two spaces apart, with no rules, so that it pastes well. Text is set left and figures right.
 pub struct TextTable {

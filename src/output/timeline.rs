@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::ResultFile;
 use super::sheet::Sheet;
-use crate::model::rows::FlavorText;
 use crate::model::{Event, EventKind, Names, Sink, Wants, Worded};
+use crate::text::rows::FlavorText;
 
 /// A recording of real Kueue lacks the last two columns, and so is never taken for ours.
 pub const FILE: ResultFile = ResultFile {

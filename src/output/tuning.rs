@@ -8,7 +8,8 @@ use super::summary::release_note;
 use super::{Grid, ResultFile};
 use crate::analysis::estimate::Side;
 use crate::analysis::tune::{Aim, FRESH_OFFSET, Goal, Reading, Trial, Tuning};
-use crate::model::{Release, words};
+use crate::model::Release;
+use crate::text::words;
 
 pub const FILE: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
 

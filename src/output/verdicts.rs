@@ -8,7 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use super::rows::excerpt;
 use crate::analysis::expect::{Judgement, Outcome, Witness};
 use crate::analysis::metrics::Measured;
-use crate::model::words::printable;
+use crate::text::words::printable;
 
 pub struct Verdicts(Vec<Verdict>);
 

@@ -6,7 +6,8 @@ use super::Sweep;
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Backtest, Curve, Figures, Measured, Outcome};
 use crate::analysis::samples::Samples;
-use crate::model::{Ending, Id, Span, WorkloadId, words};
+use crate::model::{Ending, Id, Span, WorkloadId};
+use crate::text::words;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunResult {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::metrics::main_resource;
-use crate::model::words::resource_unit;
 use crate::model::{Amount, Id, Scenario, Shape, ShapeId, Table, WorkloadNames};
+use crate::text::words::resource_unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Roster {

@@ -10,11 +10,11 @@ use std::collections::BTreeMap;
 
 use self::holders::Holders;
 use self::verdicts::Verdicts;
-use super::setup::Setup;
 use super::stage::Stage;
+use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, CheckState, Ending, Event, EventKind, FlavorResource, Note, Requeue, ResourceId, Scenario, Sink, Span,
-    Time, Wants, WorkloadId,
+    Action, CheckState, Ending, Event, EventKind, FlavorResource, Note, Requeue, ResourceId, Scenario, Span, Time,
+    Wants, WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,10 +114,8 @@ fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<WorkloadId, Weight>) -> 
 }
 
 /// Does a bounded amount of work per event, however long the workload waits.
-pub struct Explainer<'s> {
-    setup: Setup<'s>,
+pub struct Explainer {
     workload: WorkloadId,
-    stage: Stage,
     over: bool,
     /// Since when it has been deactivated, if it is.
     deactivated: Option<Time>,
@@ -134,12 +132,10 @@ pub struct Explainer<'s> {
     story: Vec<(Time, Moment)>,
 }
 
-impl<'s> Explainer<'s> {
-    pub fn new(scenario: &'s Scenario, workload: WorkloadId) -> Self {
+impl Explainer {
+    pub fn new(scenario: &Scenario, workload: WorkloadId) -> Self {
         Explainer {
-            setup: Setup::new(scenario),
             workload,
-            stage: Stage::Absent,
             over: false,
             deactivated: None,
             clock: scenario.workloads[workload].submit,
@@ -154,14 +150,14 @@ impl<'s> Explainer<'s> {
         }
     }
 
-    pub fn finish(mut self, ending: &Ending) -> Explanation {
-        self.advance(ending.time);
+    pub fn finish(mut self, tracker: &Tracker, ending: &Ending) -> Explanation {
+        self.advance(tracker, ending.time);
         self.close_stretch();
         // The scheduler may give its last verdict after the last event, where a run that is done ends.
-        let submit = self.setup.scenario.workloads[self.workload].submit;
+        let submit = tracker.setup.scenario.workloads[self.workload].submit;
         self.rewind(self.deactivated.unwrap_or(ending.time).max(submit));
         self.over |= self.deactivated.is_some();
-        let unfinished = (!self.over).then(|| self.charge().0);
+        let unfinished = (!self.over).then(|| self.charge(tracker).0);
         let mut held_by = self.holders.finish();
         let mut parts: Vec<_> = self.totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
         parts.retain(|part| part.span > Span::ZERO);
@@ -175,14 +171,14 @@ impl<'s> Explainer<'s> {
     }
 
     /// Charges the time up to `time` to the state that has held until then.
-    fn advance(&mut self, time: Time) {
+    fn advance(&mut self, tracker: &Tracker, time: Time) {
         if self.kueue_down_until > self.clock && self.kueue_down_until < time {
-            self.advance(self.kueue_down_until);
+            self.advance(tracker, self.kueue_down_until);
         }
         if self.over || time <= self.clock {
             return;
         }
-        let ((cause, blamed), span) = (self.charge(), time - self.clock);
+        let ((cause, blamed), span) = (self.charge(tracker), time - self.clock);
         if self.stretch.as_ref().is_some_and(|(_, open, _)| *open != cause) {
             self.close_stretch();
         }
@@ -212,14 +208,14 @@ impl<'s> Explainer<'s> {
         }
     }
 
-    fn charge(&self) -> Charge {
-        let cause = match self.stage {
+    fn charge(&self, tracker: &Tracker) -> Charge {
+        let cause = match tracker.stage(self.workload) {
             Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
                 if self.clock < self.kueue_down_until =>
             {
                 Cause::KueueDown
             }
-            Stage::Queued if self.setup.is_open_to(self.workload) => return self.charge_in_queue(),
+            Stage::Queued if tracker.setup.is_open_to(self.workload) => return self.charge_in_queue(),
             Stage::Queued | Stage::Drained => Cause::QueueClosed,
             Stage::Leaving(reason) if reason.is_preemption() => return (Cause::Preempted, self.preemptor),
             Stage::Leaving(_) => Cause::Leaving,
@@ -244,14 +240,12 @@ impl<'s> Explainer<'s> {
         }
     }
 
-    fn own_event(&mut self, event: &Event) {
-        let from = self.stage;
-        self.stage = from.after(&event.kind);
+    fn own_event(&mut self, event: &Event, Move { from, to, .. }: Move) {
         // Evicted and QuotaReleased only trail a deactivation, which has freed the quota already.
-        if matches!((from, self.stage), (Stage::Deactivated { .. }, Stage::Deactivated { .. })) {
+        if matches!((from, to), (Stage::Deactivated { .. }, Stage::Deactivated { .. })) {
             return;
         }
-        self.deactivated = matches!(self.stage, Stage::Deactivated { .. }).then_some(event.time);
+        self.deactivated = matches!(to, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
             EventKind::Finished | EventKind::Deleted => self.over = true,
             EventKind::Evicted { by, .. } => self.preemptor = by,
@@ -263,7 +257,7 @@ impl<'s> Explainer<'s> {
             }
             _ => {}
         }
-        if self.stage == Stage::Queued && from != Stage::Queued {
+        if to == Stage::Queued && from != Stage::Queued {
             self.verdicts.joined_queue();
         }
         self.close_stretch();
@@ -283,37 +277,36 @@ impl<'s> Explainer<'s> {
     }
 }
 
-impl Sink for Explainer<'_> {
-    fn event(&mut self, event: &Event) {
+impl Observer for Explainer {
+    fn before(&mut self, tracker: &Tracker, time: Time) {
+        self.advance(tracker, time);
+    }
+
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
         if self.over || event.kind.name().is_step() {
             return;
         }
-        self.advance(event.time);
-        let freed = self.holders.hear(&self.setup, self.workload, event);
-        self.verdicts.hear(&self.setup, event, freed);
+        let freed = self.holders.hear(&tracker.setup, self.workload, event);
+        self.verdicts.hear(&tracker.setup, event, freed);
         if event.workload == self.workload {
-            self.own_event(event);
+            self.own_event(event, moved);
         } else if Some(event.workload) == self.preemptor && (freed || ends_a_life(&event.kind)) {
-            self.preemptor = self.preemptor.filter(|_| matches!(self.stage, Stage::Leaving(_)));
+            self.preemptor = self.preemptor.filter(|_| matches!(tracker.stage(self.workload), Stage::Leaving(_)));
         }
     }
 
-    fn note(&mut self, time: Time, note: &Note) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
         if self.over {
             return;
         }
-        self.advance(time);
         match *note {
             Note::Acted { index } => {
-                if let Action::KueueDown { lasts } = *self.setup.act(time, index) {
+                if let Action::KueueDown { lasts } = tracker.setup.scenario.events[index].action {
                     self.kueue_down_until = self.kueue_down_until.max(time + lasts);
                 }
             }
-            Note::Placed { workload, placed, pods } if workload == self.workload => {
-                self.stage = self.stage.with_pods_placed(placed == pods);
-            }
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
-            _ => self.verdicts.note(&self.setup, note),
+            _ => self.verdicts.note(&tracker.setup, note),
         }
     }
 

@@ -2,21 +2,26 @@
 
 use super::{Cause, Explainer, Explanation, Moment};
 use crate::analysis::metrics::{Measured, Metrics, Outcome};
-use crate::model::{Event, Note, Scenario, Sink, Span, Time, Wants};
+use crate::analysis::tracker::{Move, Observer, Tracker};
+use crate::model::{Event, Note, Scenario, Span, Time, Wants};
 use crate::sim;
 use crate::testing::{Mix, random_scenario, random_scenario_of};
 
 const SEEDS: u64 = 200;
 
-struct Everyone<'s>(Vec<Explainer<'s>>);
+struct Everyone(Vec<Explainer>);
 
-impl Sink for Everyone<'_> {
-    fn event(&mut self, event: &Event) {
-        self.0.iter_mut().for_each(|explainer| explainer.event(event));
+impl Observer for Everyone {
+    fn before(&mut self, tracker: &Tracker, time: Time) {
+        self.0.iter_mut().for_each(|explainer| explainer.before(tracker, time));
     }
 
-    fn note(&mut self, time: Time, note: &Note) {
-        self.0.iter_mut().for_each(|explainer| explainer.note(time, note));
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+        self.0.iter_mut().for_each(|explainer| explainer.event(tracker, event, moved));
+    }
+
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+        self.0.iter_mut().for_each(|explainer| explainer.note(tracker, time, note, moved));
     }
 
     fn wants(&self) -> Wants {
@@ -26,9 +31,10 @@ impl Sink for Everyone<'_> {
 
 fn explain_all(scenario: &Scenario) -> (Vec<Explanation>, Measured<'_>) {
     let everyone = Everyone(scenario.workloads.ids().map(|id| Explainer::new(scenario, id)).collect());
-    let mut sinks = (everyone, Metrics::new(scenario));
-    let ending = sim::run(scenario, scenario.seed, &mut sinks).unwrap();
-    (sinks.0.0.into_iter().map(|explainer| explainer.finish(&ending)).collect(), sinks.1.finish(ending))
+    let (mut tracker, mut observers) = (Tracker::new(scenario), (everyone, Metrics::new(scenario)));
+    let ending = sim::run(scenario, scenario.seed, &mut tracker.telling(&mut observers)).unwrap();
+    let (Everyone(explainers), metrics) = observers;
+    (explainers.into_iter().map(|each| each.finish(&tracker, &ending)).collect(), metrics.finish(&tracker, ending))
 }
 
 fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Span {

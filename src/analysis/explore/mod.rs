@@ -5,6 +5,7 @@ mod shrink;
 pub use self::shrink::{Replay, shrink};
 use super::expect::{Judgement, Outcome, Witness};
 use super::metrics::Metrics;
+use crate::analysis::tracker::Tracker;
 use crate::engine::{Dice, Purpose};
 use crate::model::{Delay, Dist, Event, Halt, Luck, Note, Reaction, Scenario, Sink, Span, Time, Wants};
 use crate::sim;
@@ -45,10 +46,11 @@ pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
 
 /// Runs a scenario under its own seed, and judges it.
 pub fn judge(scenario: &Scenario, tape: Option<&mut Tape>) -> Result<Vec<Judgement>, Halt> {
-    let mut sinks = ((Metrics::new(scenario), Witness::new(scenario)), tape);
+    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
+    let mut sinks = ((tracker.telling(&mut metrics), Witness::new(scenario)), tape);
     let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
-    let (metrics, witness) = sinks.0;
-    Ok(witness.judge(&metrics.finish(ending)))
+    let (_, witness) = sinks.0;
+    Ok(witness.judge(&metrics.finish(&tracker, ending)))
 }
 
 pub fn trial(scenario: &Scenario) -> Result<Trial, Halt> {

@@ -1,8 +1,8 @@
 //! `blockAdmission` keeping out workloads that fit.
 
 use super::log::{FindingKind, Log};
-use crate::model::words::duration;
 use crate::model::{Ended, Ending, Span, Time, WorkloadId};
+use crate::text::words::duration;
 
 /// Ordinary start-ups block too, so a stretch counts only if it is this long or is spent on a timeout.
 const LONG: Span = Span::MINUTE.times(10);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
-use crate::model::words::{duration, some_of};
 use crate::model::{Admission, Ended, Ending, FlavorResource, ResourceId, Span, Time, WorkloadId};
+use crate::text::words::{duration, some_of};
 
 /// Where `until` cuts a run short, gangs that have been stuck for less may be about to move.
 const STUCK_AT_CUT_OFF: Span = Span::MINUTE.times(10);

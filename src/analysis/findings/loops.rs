@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
-use crate::model::words::duration;
 use crate::model::{Time, WorkloadId};
+use crate::text::words::duration;
 
 const ROUNDS: u32 = 10;
 

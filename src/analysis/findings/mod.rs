@@ -7,19 +7,15 @@ mod loops;
 mod starvation;
 mod stocked_out;
 
-use std::sync::Arc;
-
 pub use log::{Case, Finding, FindingKind};
 
 use self::log::Log;
-use super::setup::Setup;
 use super::stage::Stage;
-use crate::model::{Admission, Ending, Event, EventKind, Note, Scenario, Sink, Table, Time, WorkloadId};
+use super::tracker::{Move, Observer, Tracker};
+use crate::model::{Ending, Event, EventKind, Note, Scenario, Time, WorkloadId};
 
 /// Hears every run, so an event that shows nothing wrong costs a few additions.
 pub struct Findings<'s> {
-    setup: Setup<'s>,
-    lives: Lives,
     log: Log<'s>,
     loops: loops::Loops,
     starvation: starvation::Starvation,
@@ -28,23 +24,9 @@ pub struct Findings<'s> {
     blocking: blocking::Blocking,
 }
 
-type Lives = Table<WorkloadId, Life>;
-
-#[derive(Default)]
-struct Life {
-    stage: Stage,
-    admission: Option<Arc<Admission>>,
-    /// When it last joined its queue or reserved quota.
-    since: Time,
-    /// How many had joined its queue before it did.
-    ticket: u32,
-}
-
 impl<'s> Findings<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         Findings {
-            setup: Setup::new(scenario),
-            lives: Table::filled(scenario.workloads.len(), Life::default),
             log: Log::new(&scenario.names),
             loops: loops::Loops::default(),
             starvation: starvation::Starvation::new(scenario),
@@ -55,51 +37,46 @@ impl<'s> Findings<'s> {
     }
 
     /// At most one finding of each kind.
-    pub fn finish(mut self, ending: &Ending) -> Vec<Finding> {
-        self.starvation.finish(&self.setup, &self.lives, ending, &mut self.log);
-        self.gangs.finish(&self.setup, ending, &mut self.log);
+    pub fn finish(mut self, tracker: &Tracker, ending: &Ending) -> Vec<Finding> {
+        self.starvation.finish(tracker, ending, &mut self.log);
+        self.gangs.finish(&tracker.setup, ending, &mut self.log);
         self.blocking.finish(ending, &mut self.log);
         self.log.finish()
     }
 
-    fn timed_out(&mut self, time: Time, workload: WorkloadId) {
-        let life = &self.lives[workload];
+    fn timed_out(&mut self, tracker: &Tracker, time: Time, Move { workload, from, .. }: Move) {
         self.blocking.timed_out(workload);
-        self.gangs.timed_out(&self.setup, time, workload, &mut self.log);
-        if let (Stage::NoNode, Some(admission)) = (life.stage, &life.admission) {
+        self.gangs.timed_out(&tracker.setup, time, workload, &mut self.log);
+        if let (Stage::NoNode, Some(admission)) = (from, tracker.admission(workload)) {
             self.returns.found_no_node(workload, admission);
         }
     }
 
-    fn moved(&mut self, event: &Event, from: Stage, to: Stage) {
-        let (time, workload) = (event.time, event.workload);
-        let life = &mut self.lives[workload];
-        life.stage = to;
+    fn moved(&mut self, tracker: &Tracker, event: &Event, Move { workload, from, to }: Move) {
+        let (time, setup) = (event.time, &tracker.setup);
         if from.is_admitted() && !to.is_admitted() {
             self.gangs.forget(workload);
         }
-        if !to.holds_quota()
-            && let Some(admission) = life.admission.take()
+        if from.holds_quota()
+            && !to.holds_quota()
+            && let Some(admission) = tracker.admission(workload)
         {
-            self.starvation.released(&self.setup, time, life, admission.cluster_queue);
-            self.returns.released(&admission);
+            self.starvation.released(setup, time, workload, admission.cluster_queue);
+            self.returns.released(admission);
         }
         if let EventKind::QuotaReserved(admission) = &event.kind {
-            self.returns.reserved(&self.setup, time, workload, admission, &mut self.log);
-            self.starvation.reserved(&self.setup, event, from, life, admission.cluster_queue, &mut self.log);
-            (life.admission, life.since) = (Some(admission.clone()), time);
+            self.returns.reserved(setup, time, workload, admission, &mut self.log);
+            self.starvation.reserved(setup, event, from, admission.cluster_queue, &mut self.log);
         } else if from == Stage::Queued {
-            self.starvation.gave_up(&self.setup, time, workload);
+            self.starvation.gave_up(setup, time, workload);
         } else if to == Stage::Queued {
-            (life.ticket, life.since) = (self.starvation.joined(&self.setup, time, workload), time);
+            self.starvation.joined(setup, time, workload);
         }
     }
 
-    fn placed(&mut self, time: Time, workload: WorkloadId, placed: u32, pods: u32) {
-        let life = &mut self.lives[workload];
-        life.stage = life.stage.with_pods_placed(placed == pods);
-        match &life.admission {
-            Some(admission) if life.stage.is_admitted() && (1..pods).contains(&placed) => {
+    fn placed(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, placed: u32, pods: u32) {
+        match tracker.admission(workload) {
+            Some(admission) if tracker.stage(workload).is_admitted() && (1..pods).contains(&placed) => {
                 self.gangs.half_placed(time, workload, placed, admission);
             }
             _ => self.gangs.forget(workload),
@@ -110,26 +87,21 @@ impl<'s> Findings<'s> {
     }
 }
 
-impl Sink for Findings<'_> {
-    fn event(&mut self, event: &Event) {
+impl Observer for Findings<'_> {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
         if event.kind.is_timeout() {
-            self.timed_out(event.time, event.workload);
+            self.timed_out(tracker, event.time, moved);
         } else if let EventKind::Evicted { by: Some(preemptor), .. } = event.kind {
             self.loops.preempted(event.time, event.workload, preemptor, &mut self.log);
         }
-        let from = self.lives[event.workload].stage;
-        let to = from.after(&event.kind);
-        if from != to {
-            self.moved(event, from, to);
+        if moved.is_change() {
+            self.moved(tracker, event, moved);
         }
     }
 
-    fn note(&mut self, time: Time, note: &Note) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
         match *note {
-            Note::Acted { index } => {
-                self.setup.act(time, index);
-            }
-            Note::Placed { workload, placed, pods } => self.placed(time, workload, placed, pods),
+            Note::Placed { workload, placed, pods } => self.placed(tracker, time, workload, placed, pods),
             Note::Blocked { head, waiting_for } => self.blocking.blocked(time, head, waiting_for, &mut self.log),
             Note::Unblocked => self.blocking.unblocked(time),
             Note::PreemptionLoop { preemptor, ref victims, since } => {
@@ -140,7 +112,7 @@ impl Sink for Findings<'_> {
                     format!("{} was admitted only after {shapes} other shapes had been tried and had failed", names[0])
                 });
             }
-            Note::WorkLost { .. } | Note::Decided { .. } | Note::Reacting(_) => {}
+            Note::Acted { .. } | Note::WorkLost { .. } | Note::Decided { .. } | Note::Reacting(_) => {}
         }
     }
 }

@@ -5,21 +5,30 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::log::{FindingKind, Log};
-use super::{Life, Lives};
 use crate::analysis::preflight::doubts;
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
-use crate::model::words::duration;
+use crate::analysis::tracker::Tracker;
 use crate::model::{ClusterQueueId, CohortId, Ending, Event, Scenario, Span, Table, Time, WorkloadId};
+use crate::text::words::duration;
 
 /// A long wait alone is a backlog, and being overtaken alone is backfill. Starvation is both.
 const OVERTAKEN: u32 = 10;
 const TURNS: i64 = 10;
 
 pub struct Starvation {
+    places: Table<WorkloadId, Place>,
     queues: Table<ClusterQueueId, Line>,
     /// By the top of each cohort tree.
     cohorts: Table<CohortId, Service>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// When the workload last joined its queue or reserved quota.
+    since: Time,
+    /// How many had joined its queue before it did.
+    ticket: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -60,17 +69,20 @@ struct Line {
 impl Starvation {
     pub fn new(scenario: &Scenario) -> Self {
         Starvation {
+            places: Table::filled(scenario.workloads.len(), Place::default),
             queues: Table::filled(scenario.names.cluster_queues.len(), Line::default),
             cohorts: Table::filled(scenario.names.cohorts.len(), Service::default),
         }
     }
 
-    /// Gives the workload's ticket.
-    pub fn joined(&mut self, setup: &Setup, time: Time, workload: WorkloadId) -> u32 {
-        let Some(queue) = setup.cluster_queue_of(workload) else { return u32::MAX };
-        self.queues[queue].joined += 1;
-        self.watch_shut_out(setup, time, queue);
-        self.queues[queue].joined - 1
+    pub fn joined(&mut self, setup: &Setup, time: Time, workload: WorkloadId) {
+        let queue = setup.cluster_queue_of(workload);
+        let ticket = queue.map_or(u32::MAX, |queue| self.queues[queue].joined);
+        self.places[workload] = Place { since: time, ticket };
+        if let Some(queue) = queue {
+            self.queues[queue].joined += 1;
+            self.watch_shut_out(setup, time, queue);
+        }
     }
 
     pub fn gave_up(&mut self, setup: &Setup, time: Time, workload: WorkloadId) {
@@ -80,20 +92,13 @@ impl Starvation {
         }
     }
 
-    pub fn reserved(
-        &mut self,
-        setup: &Setup,
-        event: &Event,
-        from: Stage,
-        life: &Life,
-        queue: ClusterQueueId,
-        log: &mut Log,
-    ) {
-        let mut waited = Span::ZERO;
+    pub fn reserved(&mut self, setup: &Setup, event: &Event, from: Stage, queue: ClusterQueueId, log: &mut Log) {
+        let (mut waited, place) = (Span::ZERO, self.places[event.workload]);
+        self.places[event.workload].since = event.time;
         if from == Stage::Queued {
-            waited = event.time - life.since;
-            if let Some(overtaken) = self.starved(setup, event.time, life, queue) {
-                flag(event.workload, life, waited, overtaken, "waited", log);
+            waited = event.time - place.since;
+            if let Some(overtaken) = self.starved(setup, event.time, place, queue) {
+                flag(event.workload, place, waited, overtaken, "waited", log);
                 // Its wait must not pass for a usual one, and hide the next.
                 waited = Span::ZERO;
             }
@@ -106,25 +111,27 @@ impl Starvation {
         }
     }
 
-    pub fn released(&mut self, setup: &Setup, time: Time, life: &Life, queue: ClusterQueueId) {
-        self.queues[queue].service.release(time - life.since);
+    pub fn released(&mut self, setup: &Setup, time: Time, workload: WorkloadId, queue: ClusterQueueId) {
+        let held = time - self.places[workload].since;
+        self.queues[queue].service.release(held);
         if let Some(root) = setup.root(queue) {
-            self.cohorts[root].release(time - life.since);
+            self.cohorts[root].release(held);
         }
         self.watch_shut_out(setup, time, queue);
     }
 
-    pub fn finish(&self, setup: &Setup, lives: &Lives, ending: &Ending, log: &mut Log) {
+    pub fn finish(&self, tracker: &Tracker, ending: &Ending, log: &mut Log) {
+        let setup = &tracker.setup;
         // One that could never be admitted has a warning of its own.
         let hopeless: LazyCell<FxHashSet<_>, _> =
             LazyCell::new(|| doubts(setup.scenario).into_iter().flat_map(|doubt| doubt.workloads).collect());
-        for (workload, life) in lives.iter().filter(|(_, life)| life.stage == Stage::Queued) {
+        for (workload, &place) in self.places.iter().filter(|&(id, _)| tracker.stage(id) == Stage::Queued) {
             if let Some(queue) = setup.cluster_queue_of(workload)
-                && let Some(overtaken) = self.starved(setup, ending.time, life, queue)
+                && let Some(overtaken) = self.starved(setup, ending.time, place, queue)
                 && setup.is_open_to(workload)
                 && !hopeless.contains(&workload)
             {
-                flag(workload, life, ending.time - life.since, overtaken, "still waited at the end, after", log);
+                flag(workload, place, ending.time - place.since, overtaken, "still waited at the end, after", log);
             }
         }
     }
@@ -138,17 +145,17 @@ impl Starvation {
         }
     }
 
-    fn starved(&self, setup: &Setup, time: Time, life: &Life, queue: ClusterQueueId) -> Option<Overtaken> {
+    fn starved(&self, setup: &Setup, time: Time, place: Place, queue: ClusterQueueId) -> Option<Overtaken> {
         let line = &self.queues[queue];
         // Only `ticket` of those that have left can have come before it.
-        let later = line.left.saturating_sub(life.ticket);
-        if later >= OVERTAKEN && time - life.since > line.service.turn().times(TURNS) {
+        let later = line.left.saturating_sub(place.ticket);
+        if later >= OVERTAKEN && time - place.since > line.service.turn().times(TURNS) {
             return Some(Overtaken::InQueue(later));
         }
         let (since, reservations) = line.shut_out?;
         let cohort = self.cohorts[setup.root(queue)?];
         let others = cohort.reservations.saturating_sub(reservations);
-        (others >= OVERTAKEN && time - since.max(life.since) > cohort.turn().times(TURNS))
+        (others >= OVERTAKEN && time - since.max(place.since) > cohort.turn().times(TURNS))
             .then_some(Overtaken::InCohort(others))
     }
 }
@@ -158,8 +165,8 @@ enum Overtaken {
     InCohort(u32),
 }
 
-fn flag(workload: WorkloadId, life: &Life, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
-    log.flag(FindingKind::Starvation, waited.0, life.since, &[workload], |names| {
+fn flag(workload: WorkloadId, place: Place, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
+    log.flag(FindingKind::Starvation, waited.0, place.since, &[workload], |names| {
         let others = match overtaken {
             Overtaken::InQueue(count) => format!("workloads that queued after it went first at least {count} times"),
             Overtaken::InCohort(count) => format!("its queue got no quota while its cohort admitted {count} others"),

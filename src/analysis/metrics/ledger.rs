@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
-
-use super::Curve;
+use super::{Curve, Usage};
 use crate::model::{
     Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Scenario, ShapeId, Span,
     Table, Time, WorkloadId,
@@ -12,29 +10,6 @@ use crate::model::{
 
 /// The curve gains a point once the clock has grown by one part in so many.
 const CURVE_RESOLUTION: i64 = 1000;
-
-/// One resource over a stretch of time, in its own unit (cores, bytes, devices) times seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub quota: f64,
-    /// Some of the quota has no limit, and is left out of `quota`.
-    pub unlimited: bool,
-    pub ready: f64,
-    pub not_ready: f64,
-    pub lost: f64,
-}
-
-impl Usage {
-    /// Ready pods over nominal quota.
-    pub fn utilization(&self) -> Option<f64> {
-        (self.quota > 0.0 && !self.unlimited).then(|| self.ready / self.quota)
-    }
-
-    /// Whether there was any quota or any use.
-    pub fn is_relevant(&self) -> bool {
-        *self != Usage::default()
-    }
-}
 
 /// Whose use is summed.
 #[derive(Clone, Copy, Debug)]

@@ -1,9 +1,7 @@
 //! One workload's row.
 
-use std::sync::Arc;
-
 use crate::analysis::stage::Stage;
-use crate::model::{Admission, ClusterQueueId, Event, EventKind, Span, Time, worded};
+use crate::model::{ClusterQueueId, Event, EventKind, Span, Time, worded};
 
 worded! {
     Outcome {
@@ -43,15 +41,14 @@ impl Phase {
 /// Instants are `NEVER` until they happen, which is half the size of an `Option`.
 #[derive(Clone, Debug)]
 pub struct Life {
-    pub(super) stage: Stage,
+    /// Where the end of the run found it.
+    last_stage: Stage,
     /// When its phase began; for a finished workload, when it finished.
     since: Time,
     admitted: Time,
     started: Time,
     /// By phase, `Out` aside.
     spent: [Span; 4],
-    /// The latest. It outlasts the quota, since lost work may be told after a deactivation.
-    pub(super) admission: Option<Arc<Admission>>,
     gone: Option<Outcome>,
     sound: bool,
     pub cluster_queue: Option<ClusterQueueId>,
@@ -64,12 +61,11 @@ pub struct Life {
 impl Default for Life {
     fn default() -> Life {
         Life {
-            stage: Stage::default(),
+            last_stage: Stage::default(),
             since: Time::ZERO,
             admitted: Time::NEVER,
             started: Time::NEVER,
             spent: [Span::ZERO; 4],
-            admission: None,
             gone: None,
             sound: false,
             cluster_queue: None,
@@ -82,13 +78,14 @@ impl Default for Life {
 }
 
 impl Life {
-    pub(super) fn phase(&self) -> Phase {
-        Phase::of(self.stage)
+    pub(super) fn end(&mut self, now: Time, stage: Stage) {
+        self.charge(now, Phase::of(stage));
+        self.last_stage = stage;
     }
 
-    /// Charges the time up to `now` to the phase that it is in.
-    pub(super) fn charge(&mut self, now: Time) {
-        if let Some(spent) = self.spent.get_mut(Phase::of(self.stage) as usize) {
+    /// Charges the time up to `now` to the phase that it has been in.
+    pub(super) fn charge(&mut self, now: Time, phase: Phase) {
+        if let Some(spent) = self.spent.get_mut(phase as usize) {
             *spent += now - self.since;
         }
         if self.gone.is_none() {
@@ -96,15 +93,10 @@ impl Life {
         }
     }
 
-    /// `stage` is where the event leaves it.
-    pub(super) fn record(&mut self, event: &Event, stage: Stage) {
-        self.stage = stage;
+    pub(super) fn record(&mut self, event: &Event) {
         self.timeouts += u32::from(event.kind.is_timeout());
         match &event.kind {
-            EventKind::QuotaReserved(admission) => {
-                self.cluster_queue = Some(admission.cluster_queue);
-                self.admission = Some(admission.clone());
-            }
+            EventKind::QuotaReserved(admission) => self.cluster_queue = Some(admission.cluster_queue),
             EventKind::Admitted => self.admitted = self.admitted.min(event.time),
             EventKind::PodsReady(_) => self.started = self.started.min(event.time),
             EventKind::Evicted { reason, .. } => {
@@ -121,12 +113,12 @@ impl Life {
     /// Deleting a finished workload does not undo its work.
     fn leave(&mut self, time: Time, outcome: Outcome) {
         if self.gone.is_none() {
-            (self.gone, self.since, self.admission) = (Some(outcome), time, None);
+            (self.gone, self.since) = (Some(outcome), time);
         }
     }
 
     pub fn outcome(&self) -> Outcome {
-        self.gone.unwrap_or(match self.stage {
+        self.gone.unwrap_or(match self.last_stage {
             Stage::Deactivated { .. } => Outcome::Deactivated,
             stage if stage.holds_quota() => Outcome::Running,
             _ => Outcome::Pending,

@@ -7,23 +7,25 @@ mod figures;
 mod ledger;
 mod life;
 mod measured;
+mod usage;
 
 pub use backlog::QueueState;
 pub use backtest::Backtest;
 pub use curve::Curve;
 pub use figures::{Figures, Sample};
-pub use ledger::{Usage, main_resource, ranked_resources};
+pub use ledger::{main_resource, ranked_resources};
 pub use life::{Life, Outcome};
 pub use measured::{Group, Measured};
+pub use usage::Usage;
 
 use self::backlog::Backlog;
 use self::ledger::{Account, Ledger};
 use self::life::Phase;
-use super::setup::Setup;
-use crate::model::{Action, Ending, Event, Note, Object, Scenario, Sink, Table, Time, WorkloadId};
+use super::tracker::{Move, Observer, Tracker};
+use crate::model::{Action, Ending, Event, Note, Object, Scenario, Table, Time, WorkloadId};
 
 pub struct Metrics<'s> {
-    setup: Setup<'s>,
+    scenario: &'s Scenario,
     lives: Table<WorkloadId, Life>,
     ledger: Ledger<'s>,
     backlog: Option<Backlog>,
@@ -35,7 +37,7 @@ pub struct Metrics<'s> {
 impl<'s> Metrics<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         Metrics {
-            setup: Setup::new(scenario),
+            scenario,
             lives: Table::filled(scenario.workloads.len(), Life::default),
             ledger: Ledger::new(scenario),
             backlog: None,
@@ -46,17 +48,17 @@ impl<'s> Metrics<'s> {
 
     /// Also keeps each ClusterQueue's usage and backlog over time.
     pub fn with_queue_states(self) -> Self {
-        Metrics { backlog: Some(Backlog::new(self.setup.scenario)), ..self }
+        Metrics { backlog: Some(Backlog::new(self.scenario)), ..self }
     }
 
-    pub fn finish(mut self, ending: Ending) -> Measured<'s> {
+    pub fn finish(mut self, tracker: &Tracker, ending: Ending) -> Measured<'s> {
         self.enter_applied(ending.time);
         for id in self.lives.ids() {
             let life = &mut self.lives[id];
-            life.charge(ending.time);
-            life.cluster_queue = life.cluster_queue.or_else(|| self.setup.cluster_queue_of(id));
+            life.end(ending.time, tracker.stage(id));
+            life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
         }
-        let scenario = self.setup.scenario;
+        let scenario = self.scenario;
         Measured {
             scenario,
             ending,
@@ -78,49 +80,46 @@ impl<'s> Metrics<'s> {
         }
     }
 
-    /// Adds the workload, as it stands, to its queue's totals; a `sign` of -1 takes it out again.
-    fn count(&mut self, time: Time, workload: WorkloadId, sign: i64) {
-        let life = &self.lives[workload];
-        let phase = life.phase();
-        if let (Some(backlog), Some(queue)) = (&mut self.backlog, life.cluster_queue) {
+    /// Adds the workload, in that phase, to its queue's totals; a `sign` of -1 takes it out again.
+    fn count(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, phase: Phase, sign: i64) {
+        if let (Some(backlog), Some(queue)) = (&mut self.backlog, self.lives[workload].cluster_queue) {
             backlog.count(time, queue, phase, sign, &self.ledger);
         }
-        if let (Phase::NotReady | Phase::Running, Some(admission)) = (phase, &life.admission) {
+        if let (Phase::NotReady | Phase::Running, Some(admission)) = (phase, tracker.admission(workload)) {
             self.ledger.hold(time, workload, admission, phase == Phase::Running, sign);
         }
     }
 }
 
-impl Sink for Metrics<'_> {
-    fn event(&mut self, event: &Event) {
+impl Observer for Metrics<'_> {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];
-        let stage = life.stage.after(&event.kind);
-        if Phase::of(stage) == life.phase() {
-            return life.record(event, stage);
+        let (from, to) = (Phase::of(moved.from), Phase::of(moved.to));
+        if from == to {
+            return life.record(event);
         }
-        life.charge(time);
+        life.charge(time, from);
         if !self.applied.is_empty() {
             self.enter_applied(time);
         }
-        self.count(time, id, -1);
+        self.count(tracker, time, id, from, -1);
         let life = &mut self.lives[id];
-        life.record(event, stage);
-        life.cluster_queue = life.cluster_queue.or_else(|| self.setup.cluster_queue_of(id));
-        self.count(time, id, 1);
+        life.record(event);
+        life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
+        self.count(tracker, time, id, to, 1);
     }
 
-    fn note(&mut self, time: Time, note: &Note) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
         match *note {
             Note::Acted { index } => {
-                if let Action::Apply(objects) = self.setup.act(time, index) {
+                if let Action::Apply(objects) = &self.scenario.events[index].action {
                     self.applied.push((time, objects));
                 }
             }
             Note::WorkLost { workload, lost } => {
-                let life = &mut self.lives[workload];
-                life.work_lost += lost;
-                if let Some(admission) = &life.admission {
+                self.lives[workload].work_lost += lost;
+                if let Some(admission) = tracker.admission(workload) {
                     self.ledger.lose(workload, admission, lost);
                 }
             }

@@ -5,7 +5,6 @@ mod outages;
 mod series;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +15,9 @@ use self::series::Series;
 use super::metrics::{main_resource, ranked_resources};
 use super::setup::Setup;
 use super::stage::Stage;
+use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, Admission, Amount, ClusterQueueId, Ended, Ending, Event, EventKind, Note, ResourceId, Scenario, Sink, Span,
-    Table, Time, WorkloadId,
+    Action, Amount, ClusterQueueId, Ended, Ending, Event, Note, ResourceId, Scenario, Span, Table, Time, WorkloadId,
 };
 
 /// The busiest ClusterQueues are drawn apart, and the rest together.
@@ -66,17 +65,15 @@ enum Level {
 
 #[derive(Default)]
 struct Life {
-    stage: Stage,
     created: bool,
     started: bool,
     /// Where it was counted when it was created.
     group: u8,
     lane: Option<u16>,
-    admission: Option<Arc<Admission>>,
 }
 
 pub struct Sampler<'s> {
-    setup: Setup<'s>,
+    scenario: &'s Scenario,
     lives: Table<WorkloadId, Life>,
     groups: Table<ClusterQueueId, u8>,
     queues: Vec<QueueSamples>,
@@ -99,21 +96,21 @@ impl<'s> Sampler<'s> {
             series: Series::new(channels, last_submit.min(scenario.until.unwrap_or(Time::NEVER))),
             lanes: Lanes::default(),
             outages: Outages::new(scenario),
-            setup,
+            scenario,
             groups,
             queues,
             resources,
         };
-        for workload in lanes::choose(scenario, |workload| sampler.group_of(workload).into()) {
-            let queue = sampler.queues[usize::from(sampler.group_of(workload))].name.clone();
+        for workload in lanes::choose(scenario, |workload| sampler.group_of(&setup, workload).into()) {
+            let queue = sampler.queues[usize::from(sampler.group_of(&setup, workload))].name.clone();
             sampler.lives[workload].lane = Some(sampler.lanes.open(scenario, workload, queue));
         }
-        sampler.read_quota(Time::ZERO);
+        sampler.read_quota(&setup, Time::ZERO);
         sampler
     }
 
     pub fn finish(mut self, ending: &Ending) -> Samples {
-        let scenario = self.setup.scenario;
+        let scenario = self.scenario;
         let end = charts_end(scenario, ending);
         let means = self.series.finish(ending.time, end);
         let drawn = &self.resources[..self.resources.len().min(RESOURCES)];
@@ -145,17 +142,17 @@ impl<'s> Sampler<'s> {
         }
     }
 
-    fn group_of(&self, workload: WorkloadId) -> u8 {
-        self.setup.cluster_queue_of(workload).map_or(self.queues.len() as u8 - 1, |queue| self.groups[queue])
+    fn group_of(&self, setup: &Setup, workload: WorkloadId) -> u8 {
+        setup.cluster_queue_of(workload).map_or(self.queues.len() as u8 - 1, |queue| self.groups[queue])
     }
 
     fn slot(&self, resource: ResourceId) -> Option<usize> {
         self.resources.iter().take(RESOURCES).position(|&each| each == resource)
     }
 
-    fn read_quota(&mut self, time: Time) {
-        let queues = self.groups.iter().filter_map(|(id, &group)| Some((group.into(), &self.setup.spec(id)?.quota)));
-        let cohorts = self.setup.cohorts().map(|spec| (self.queues.len(), spec));
+    fn read_quota(&mut self, setup: &Setup, time: Time) {
+        let queues = self.groups.iter().filter_map(|(id, &group)| Some((group.into(), &setup.spec(id)?.quota)));
+        let cohorts = setup.cohorts().map(|spec| (self.queues.len(), spec));
         let mut nominal = vec![[0.0; RESOURCES]; self.queues.len() + 1];
         for (group, spec) in queues.chain(cohorts) {
             for (key, quota) in spec.quotas() {
@@ -171,8 +168,8 @@ impl<'s> Sampler<'s> {
         }
     }
 
-    fn count_quota(&mut self, time: Time, workload: WorkloadId, level: Level, from: bool, to: bool) {
-        let Some(admission) = self.lives[workload].admission.as_ref().filter(|_| from != to) else { return };
+    fn count_quota(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, level: Level, from: bool, to: bool) {
+        let Some(admission) = tracker.admission(workload).filter(|_| from != to) else { return };
         let group = self.groups[admission.cluster_queue].into();
         for &(key, amount) in &admission.usage {
             if let Some(slot) = self.slot(key.resource) {
@@ -181,22 +178,20 @@ impl<'s> Sampler<'s> {
         }
     }
 
-    fn moved(&mut self, time: Time, workload: WorkloadId, from: Stage, to: Stage) {
-        self.count_quota(time, workload, Level::Held, from.holds_quota(), to.holds_quota());
-        self.count_quota(time, workload, Level::Ready, from == Stage::Running, to == Stage::Running);
+    fn moved(&mut self, tracker: &Tracker, time: Time, Move { workload, from, to }: Move) {
+        self.count_quota(tracker, time, workload, Level::Held, from.holds_quota(), to.holds_quota());
+        self.count_quota(tracker, time, workload, Level::Ready, from == Stage::Running, to == Stage::Running);
         if !self.lives[workload].created {
-            let group = self.group_of(workload);
+            let group = self.group_of(&tracker.setup, workload);
             (self.lives[workload].created, self.lives[workload].group) = (true, group);
             self.queues[usize::from(group)].created += 1;
         }
         let life = &mut self.lives[workload];
-        life.stage = to;
-        life.admission.take_if(|_| !to.holds_quota());
         if from.is_pending() != to.is_pending() {
             self.series.add(time, pending_channel(life.group.into()), sign(to.is_pending()));
         }
         if to == Stage::Running && !std::mem::replace(&mut life.started, true) {
-            let wait = time - self.setup.scenario.workloads[workload].submit;
+            let wait = time - self.scenario.workloads[workload].submit;
             let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
             let waits = &mut self.queues[usize::from(life.group)].waits;
             waits.resize(waits.len().max(bin + 1), (Span::ZERO, 0));
@@ -205,40 +200,28 @@ impl<'s> Sampler<'s> {
     }
 }
 
-impl Sink for Sampler<'_> {
-    fn event(&mut self, event: &Event) {
-        let life = &mut self.lives[event.workload];
-        let (from, to, lane) = (life.stage, life.stage.after(&event.kind), life.lane);
-        if from == to {
-            return;
-        }
-        if let EventKind::QuotaReserved(admission) = &event.kind {
-            life.admission = Some(admission.clone());
-        }
-        self.moved(event.time, event.workload, from, to);
-        if let Some(lane) = lane {
-            self.lanes.hear(&self.setup.scenario.names, lane, to, event);
+impl Observer for Sampler<'_> {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+        if moved.is_change() {
+            self.moved(tracker, event.time, moved);
+            if let Some(lane) = self.lives[event.workload].lane {
+                self.lanes.hear(&self.scenario.names, lane, moved.to, event);
+            }
         }
     }
 
-    fn note(&mut self, time: Time, note: &Note) {
-        match *note {
-            Note::Placed { workload, placed, pods } => {
-                let life = &mut self.lives[workload];
-                let to = life.stage.with_pods_placed(placed == pods);
-                if let (true, Some(lane)) = (to != life.stage, life.lane) {
-                    self.lanes.enter(lane, time, to.into(), None);
-                }
-                life.stage = to;
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+        if let Some(moved) = moved.filter(|moved| moved.is_change())
+            && let Some(lane) = self.lives[moved.workload].lane
+        {
+            self.lanes.enter(lane, time, moved.to.into(), None);
+        }
+        if let Note::Acted { index } = *note {
+            let action = &self.scenario.events[index].action;
+            self.outages.hear(&self.scenario.names, time, action);
+            if let Action::Apply(_) = action {
+                self.read_quota(&tracker.setup, time);
             }
-            Note::Acted { index } => {
-                let action = self.setup.act(time, index);
-                self.outages.hear(&self.setup.scenario.names, time, action);
-                if let Action::Apply(_) = action {
-                    self.read_quota(time);
-                }
-            }
-            _ => {}
         }
     }
 }

@@ -11,12 +11,14 @@ use crate::analysis::compare::{Roster, RunResult, Sweep, Variant};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::{Metrics, ranked_resources};
 use crate::analysis::samples::Sampler;
+use crate::analysis::tracker::Tracker;
 use crate::cli::Failure;
 use crate::cli::study::{BASELINE, Changes, Study};
 use crate::input::limits::Limit;
 use crate::input::{InputError, Resolved, Warning};
-use crate::model::{Scenario, Settings, words};
+use crate::model::{Scenario, Settings};
 use crate::sim;
+use crate::text::words;
 
 /// Resolved scenarios are kept for all their seeds while they hold no more workloads than this together.
 const KEPT_WORKLOADS: usize = 4_000_000;
@@ -125,15 +127,16 @@ impl<'a> Plan<'a> {
         let (variant, seed) = self.sweep.run(index);
         let scenario = self.scenario(variant)?;
         let is_drawn = index == variant && variant < MOST_SAMPLED && !self.sweep.summary_only;
-        let mut sampler = is_drawn.then(|| Sampler::new(&scenario));
-        let mut sinks = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler.as_mut());
-        let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {
+        let sampler = is_drawn.then(|| Sampler::new(&scenario));
+        let mut observers = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler);
+        let mut tracker = Tracker::new(&scenario);
+        let ending = sim::run(&scenario, seed, &mut tracker.telling(&mut observers)).map_err(|halt| {
             let name = words::printable(&self.sweep.variants[variant].name);
             Failure::input(format!("{name}, seed {seed}: {}", Failure::halted(&halt, &scenario.names)))
         })?;
-        let ((metrics, findings), _) = sinks;
-        let mut result = RunResult::of(&metrics.finish(ending), &self.sweep, index);
-        result.findings = findings.finish(&ending);
+        let ((metrics, findings), sampler) = observers;
+        let mut result = RunResult::of(&metrics.finish(&tracker, ending), &self.sweep, index);
+        result.findings = findings.finish(&tracker, &ending);
         result.samples = sampler.map(|sampler| sampler.finish(&ending));
         Ok(result)
     }

@@ -1,6 +1,7 @@
 //! Whether a scenario's outcome depends on the seed.
 
 use crate::analysis::metrics::{Measured, Metrics};
+use crate::analysis::tracker::Tracker;
 use crate::model::{Behaviour, Dist, Scenario, TieBreak};
 use crate::sim;
 
@@ -17,9 +18,9 @@ pub fn is_random(scenario: &Scenario) -> bool {
         return scenario.tie_break == TieBreak::Uid;
     }
     let outcome = |offset: u64| {
-        let mut metrics = Metrics::new(scenario);
-        let ending = sim::run(scenario, scenario.seed.wrapping_add(offset), &mut metrics).ok()?;
-        let Measured { figures, lives, .. } = metrics.finish(ending);
+        let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
+        let ending = sim::run(scenario, scenario.seed.wrapping_add(offset), &mut tracker.telling(&mut metrics)).ok()?;
+        let Measured { figures, lives, .. } = metrics.finish(&tracker, ending);
         Some((
             figures,
             lives.values().map(|life| (life.started(), life.finished(), life.outcome())).collect::<Vec<_>>(),

@@ -12,6 +12,7 @@ use super::study::{Changes, Study};
 use super::sweep::{Axis, RUNS, in_order, is_random};
 use super::{Failure, Status, console};
 use crate::analysis::metrics::{Metrics, ranked_resources};
+use crate::analysis::tracker::Tracker;
 use crate::analysis::tune::{Aim, Job, Point, Reading, Search};
 use crate::input::InputError;
 use crate::model::{Metric, Scenario};
@@ -183,12 +184,12 @@ impl Space<'_> {
     fn run(&self, (point, offset): &Job, first_seed: u64, aim: &Aim) -> Result<Reading, Failure> {
         let changes = self.changes(point.as_deref())?;
         let (scenario, seed) = (self.study.resolve(&changes)?.scenario, first_seed.wrapping_add(*offset));
-        let mut metrics = Metrics::new(&scenario);
-        let ending = sim::run(&scenario, seed, &mut metrics).map_err(|halt| {
+        let (mut tracker, mut metrics) = (Tracker::new(&scenario), Metrics::new(&scenario));
+        let ending = sim::run(&scenario, seed, &mut tracker.telling(&mut metrics)).map_err(|halt| {
             let command = self.study.command_line("run", &changes).option("--seed", seed);
             Failure::input(format!("{}\nTo see it: {command}", Failure::halted(&halt, &scenario.names)))
         })?;
-        let measured = metrics.finish(ending);
+        let measured = metrics.finish(&tracker, ending);
         self.timeout_fired.fetch_or(measured.figures.count(Metric::Timeouts) > 0, Ordering::Relaxed);
         Ok(aim.read(&measured, point.as_deref()))
     }

@@ -11,7 +11,8 @@ use super::target::{OWN, Own, Target};
 use super::template::Templates;
 use super::window::{Instants, Window};
 use crate::input::{InputError, Row, TemplateId, Trace, limits, quoted, suggest};
-use crate::model::{Id, Span, Time, WorkloadId, WorkloadNames, cell};
+use crate::model::{Id, Span, Time, WorkloadId, WorkloadNames};
+use crate::text::cell;
 
 const NO_SUBMIT: Remark = Remark::left_out("unknown submit time");
 const BACKWARDS: Remark = Remark::left_out("negative run time");

@@ -9,7 +9,8 @@ use super::target::{FIELDS, Kind, Target};
 use super::window::EPOCH_FROM;
 use crate::input::Trace;
 use crate::input::workload::WorkloadFields;
-use crate::model::{Span, Table, Time, cell};
+use crate::model::{Span, Table, Time};
+use crate::text::cell;
 
 /// The cells of the fields that are set, by column.
 pub(super) fn cells(fields: &WorkloadFields) -> BTreeMap<String, String> {

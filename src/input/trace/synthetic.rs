@@ -14,7 +14,8 @@ use crate::input::document::parse_value;
 use crate::input::duration::{self, Timing};
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Place, limits, quoted};
-use crate::model::{Dist, Luck, Span, Time, cell};
+use crate::model::{Dist, Luck, Span, Time};
+use crate::text::cell;
 
 /// The standard normal's 95th percentile.
 const Z95: f64 = 1.644_853_626_951_472_2;

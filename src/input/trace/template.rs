@@ -9,7 +9,7 @@ use crate::input::document::{Node, parse_value};
 use crate::input::quantity::Quantity;
 use crate::input::workload::{Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
-use crate::model::cell;
+use crate::text::cell;
 
 /// Parts the cells of a key. UTF-8 never has this byte.
 const BETWEEN: u8 = 0xff;

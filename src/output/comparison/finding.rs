@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::show;
 use crate::analysis::compare::{Change, Comparison, Measure, Paired, Verdict};
-use crate::model::{Ended, Metric, words};
+use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
+use crate::text::words;
 
 const NOT_EXERCISED: &str = "No timeout fired in any run, so the pods-ready settings were never exercised.";
 

@@ -9,7 +9,7 @@ pub use tables::{differences, means, show, show_difference, winners};
 
 use super::{Grid, findings, run_text};
 use crate::analysis::compare::Comparison;
-use crate::model::words;
+use crate::text::words;
 
 /// What `compare` prints: paragraphs, to go with a blank line between them.
 pub fn paragraphs(comparison: &Comparison) -> Vec<String> {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::analysis::compare::{Comparison, GroupDifference, Measure, OfResource, Paired, Verdict};
 use crate::analysis::estimate::Estimate;
-use crate::model::{Metric, Worded, words};
+use crate::model::{Metric, Worded};
 use crate::output::Grid;
+use crate::text::words;
 
 /// Of more groups than this, the most affected are shown.
 const MOST_GROUPS: usize = 6;

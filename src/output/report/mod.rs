@@ -10,7 +10,8 @@ use crate::analysis::compare::{Comparison, Measure};
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Measured, main_resource};
 use crate::analysis::samples::Samples;
-use crate::model::{Id, Metric, words};
+use crate::model::{Id, Metric};
+use crate::text::words;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 

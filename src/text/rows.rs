@@ -1,6 +1,6 @@
 //! Timeline events as text, the form in which they are shown and compared.
 
-use super::{Admission, Event, EventKind, FlavorResource, Names, Time, Worded};
+use crate::model::{Admission, Event, EventKind, FlavorResource, Names, Time, Worded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {

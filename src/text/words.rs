@@ -1,6 +1,6 @@
 //! Figures and lists, rounded and worded for a person.
 
-use super::{Halt, Names};
+use crate::model::{Halt, Names};
 
 /// How many names a list gives before it counts the rest.
 const NAMED: usize = 5;

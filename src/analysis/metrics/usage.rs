@@ -1,0 +1,26 @@
+//! How much of a quota was used.
+
+use serde::{Deserialize, Serialize};
+
+/// One resource over a stretch of time, in its own unit (cores, bytes, devices) times seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub quota: f64,
+    /// Some of the quota has no limit, and is left out of `quota`.
+    pub unlimited: bool,
+    pub ready: f64,
+    pub not_ready: f64,
+    pub lost: f64,
+}
+
+impl Usage {
+    /// Ready pods over nominal quota.
+    pub fn utilization(&self) -> Option<f64> {
+        (self.quota > 0.0 && !self.unlimited).then(|| self.ready / self.quota)
+    }
+
+    /// Whether there was any quota or any use.
+    pub fn is_relevant(&self) -> bool {
+        *self != Usage::default()
+    }
+}

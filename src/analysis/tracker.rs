@@ -1,0 +1,151 @@
+//! Follows a run once for all who listen: each workload's stage and admission, and the queues and nodes.
+
+use std::sync::Arc;
+
+use super::setup::Setup;
+use super::stage::Stage;
+use crate::model::{Admission, Event, EventKind, Note, Scenario, Sink, Table, Time, Wants, WorkloadId};
+
+pub struct Tracker<'s> {
+    pub setup: Setup<'s>,
+    workloads: Table<WorkloadId, Standing>,
+}
+
+#[derive(Default)]
+struct Standing {
+    stage: Stage,
+    admission: Option<Arc<Admission>>,
+}
+
+/// A workload's stage before and after something happened to it. The two may be equal.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub workload: WorkloadId,
+    pub from: Stage,
+    pub to: Stage,
+}
+
+impl Move {
+    pub fn is_change(self) -> bool {
+        self.from != self.to
+    }
+}
+
+/// A sink that reads the tracker. In `event` and `note`, the tracker has already followed them.
+pub trait Observer {
+    /// Something is about to happen at `time`, and the tracker still shows what held until then.
+    fn before(&mut self, _tracker: &Tracker, _time: Time) {}
+
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move);
+
+    /// `moved` is there for a note that bears on a workload's stage.
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>);
+
+    fn wants(&self) -> Wants {
+        Wants::default()
+    }
+}
+
+impl<'s> Tracker<'s> {
+    pub fn new(scenario: &'s Scenario) -> Self {
+        Tracker { setup: Setup::new(scenario), workloads: Table::filled(scenario.workloads.len(), Standing::default) }
+    }
+
+    /// The sink to give to a run.
+    pub fn telling<'a, O: Observer>(&'a mut self, observer: &'a mut O) -> Telling<'a, 's, O> {
+        Telling { tracker: self, observer }
+    }
+
+    pub fn stage(&self, workload: WorkloadId) -> Stage {
+        self.workloads[workload].stage
+    }
+
+    /// The latest. It outlasts the quota, since lost work may be told after a deactivation.
+    pub fn admission(&self, workload: WorkloadId) -> Option<&Arc<Admission>> {
+        self.workloads[workload].admission.as_ref()
+    }
+
+    fn shift(&mut self, workload: WorkloadId, next: impl FnOnce(Stage) -> Stage) -> Move {
+        let stage = &mut self.workloads[workload].stage;
+        let from = std::mem::replace(stage, next(*stage));
+        Move { workload, from, to: *stage }
+    }
+}
+
+pub struct Telling<'a, 's, O> {
+    tracker: &'a mut Tracker<'s>,
+    observer: &'a mut O,
+}
+
+impl<O: Observer> Sink for Telling<'_, '_, O> {
+    fn event(&mut self, event: &Event) {
+        self.observer.before(self.tracker, event.time);
+        let moved = self.tracker.shift(event.workload, |stage| stage.after(&event.kind));
+        if let EventKind::QuotaReserved(admission) = &event.kind {
+            self.tracker.workloads[event.workload].admission = Some(admission.clone());
+        }
+        self.observer.event(self.tracker, event, moved);
+        if moved.to == Stage::Absent {
+            self.tracker.workloads[event.workload].admission = None;
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        self.observer.before(self.tracker, time);
+        let moved = match *note {
+            Note::Placed { workload, placed, pods } => {
+                Some(self.tracker.shift(workload, |stage| stage.with_pods_placed(placed == pods)))
+            }
+            Note::Acted { index } => {
+                self.tracker.setup.act(time, index);
+                None
+            }
+            _ => None,
+        };
+        self.observer.note(self.tracker, time, note, moved);
+    }
+
+    fn wants(&self) -> Wants {
+        self.observer.wants()
+    }
+}
+
+impl<A: Observer, B: Observer> Observer for (A, B) {
+    fn before(&mut self, tracker: &Tracker, time: Time) {
+        self.0.before(tracker, time);
+        self.1.before(tracker, time);
+    }
+
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+        self.0.event(tracker, event, moved);
+        self.1.event(tracker, event, moved);
+    }
+
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+        self.0.note(tracker, time, note, moved);
+        self.1.note(tracker, time, note, moved);
+    }
+
+    fn wants(&self) -> Wants {
+        self.0.wants().or(self.1.wants())
+    }
+}
+
+/// An observer that may be left out.
+impl<O: Observer> Observer for Option<O> {
+    fn before(&mut self, tracker: &Tracker, time: Time) {
+        self.iter_mut().for_each(|observer| observer.before(tracker, time));
+    }
+
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+        self.iter_mut().for_each(|observer| observer.event(tracker, event, moved));
+    }
+
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+        self.iter_mut().for_each(|observer| observer.note(tracker, time, note, moved));
+    }
+
+    fn wants(&self) -> Wants {
+        self.as_ref().map_or_else(Wants::default, O::wants)
+    }
+}
