@@ -8,14 +8,15 @@ use serde::Deserialize;
 use super::charge::{Charges, ResourceRules};
 use super::gates::{Gate, Switches};
 use super::pods_ready::WaitForPodsReady;
-use super::written::Written;
+use super::release::ReleaseName;
+use super::section::is_enabled;
 use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::document::{At, Node};
 use crate::input::duration::Duration;
 use crate::input::manifest::{self, Api};
 use crate::input::values::Word;
-use crate::model::{AdmissionFairSharing, Dist, FairStrategy, Latency, Quirks, Release, Settings, Span};
+use crate::model::{AdmissionFairSharing, Dist, FairStrategy, Latency, Quirk, Quirks, Release, Settings, Span};
 
 const FAIR_STRATEGIES: [FairStrategy; 2] =
     [FairStrategy::LessThanOrEqualToFinalShare, FairStrategy::LessThanInitialShare];
@@ -61,8 +62,13 @@ pub struct Configured {
 }
 
 impl Resolver<'_> {
-    pub(super) fn configuration(&mut self, document: &Node, written: &Written) -> Result<Configured, InputError> {
-        let release = self.release(written);
+    pub(super) fn configuration(
+        &mut self,
+        document: &Node,
+        release: Option<&At<ReleaseName>>,
+        quirks: Option<&BTreeMap<Word<Quirk>, bool>>,
+    ) -> Result<Configured, InputError> {
+        let release = self.release(release);
         let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
         let api = manifest::api_of(&node)?;
         OPERATIONAL.split_whitespace().for_each(|key| drop(node.remove(key)));
@@ -74,7 +80,7 @@ impl Resolver<'_> {
         };
         let usage = fields.admission_fair_sharing.filter(|_| switches.is_on(Gate::AdmissionFairSharing));
         let charges = self.charges(fields.resources, &switches)?;
-        let chosen = written.quirks.iter().flatten();
+        let chosen = quirks.into_iter().flatten();
         let settings = Settings {
             release,
             quirks: chosen.fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on)),
@@ -105,8 +111,8 @@ impl Resolver<'_> {
         }
     }
 
-    fn release(&mut self, written: &Written) -> Release {
-        let Some(release) = written.release.as_ref().filter(|release| release.0 != Release::RECORDED) else {
+    fn release(&mut self, written: Option<&At<ReleaseName>>) -> Release {
+        let Some(release) = written.filter(|release| release.0 != Release::RECORDED) else {
             return Release::RECORDED;
         };
         self.warn(release.place.warning(format!(
@@ -149,16 +155,6 @@ impl Resolver<'_> {
             sampling_interval: interval.unwrap_or(Span::MINUTE.times(5)),
             weights,
         })
-    }
-}
-
-/// In v1beta1 a section counts only with `enable: true`; in v1beta2 it counts by being there.
-pub fn is_enabled(enable: Option<&At<bool>>, api: Api) -> Result<bool, InputError> {
-    match (api, enable) {
-        (Api::V1beta2, Some(enable)) => Err(rejected(&enable.place, "`enable` is a field of v1beta1, not of v1beta2")
-            .fix("take it out, or add `apiVersion: config.kueue.x-k8s.io/v1beta1`, whose defaults differ")),
-        (Api::V1beta2, None) => Ok(true),
-        (_, enable) => Ok(enable.is_some_and(|enable| enable.value)),
     }
 }
 

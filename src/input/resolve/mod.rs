@@ -14,7 +14,9 @@ mod quota;
 pub mod release;
 mod roster;
 mod script;
+mod section;
 mod template;
+mod text_or;
 pub mod written;
 
 use std::collections::BTreeSet;
@@ -71,7 +73,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     check_version(&written)?;
     let mut resolver =
         Resolver { scope, home: &document.place, names: Catalog::new(), warnings: Vec::new(), passed_over: Vec::new() };
-    let configured = resolver.configuration(document, &written)?;
+    let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);
     resolver.survey(document)?;
     let objects = resolver.objects(document.items_at("manifests"))?;

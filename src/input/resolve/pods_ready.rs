@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::configuration::is_enabled;
+use super::section::is_enabled;
 use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::document::{At, Node};

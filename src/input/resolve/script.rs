@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::written::{DelayFields, Manifests};
+use super::text_or::Manifests;
 use super::{Resolver, kind_of};
 use crate::input::document::{At, Node};
 use crate::input::duration::Duration;
@@ -77,6 +77,19 @@ pub struct EventFields {
 #[serde(rename_all = "camelCase")]
 enum KueueState {
     Down,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DelayFields {
+    /// Left out for the scheduler, and to match every workload.
+    workload: Option<At<String>>,
+    reaction: Word<Reaction>,
+    /// Counted from 1; every time by default.
+    #[schemars(range(min = 1))]
+    occurrence: Option<u32>,
+    /// `never` loses the reaction.
+    takes: Duration,
 }
 
 impl Resolver<'_> {

@@ -10,13 +10,14 @@ use serde_json::{Map, Value};
 use super::configuration::Configuration;
 use super::expect::ExpectationFields;
 use super::release::ReleaseName;
-use super::script::EventFields;
+use super::script::{DelayFields, EventFields};
+use super::text_or::{Manifests, TextOr};
 use crate::input::document::{At, keys_of};
 use crate::input::duration::{Duration, Timing};
 use crate::input::trace::TraceSpec;
-use crate::input::values::{OneOrMore, Word};
+use crate::input::values::Word;
 use crate::input::workload::{Checks, LabelMap, Requests, Taint, WorkloadFields};
-use crate::model::{Placement, Quirk, Reaction, TieBreak};
+use crate::model::{Placement, Quirk, TieBreak};
 
 /// A kueue-sim scenario: a cluster, its workloads, what happens to them and what is expected.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -105,21 +106,6 @@ pub fn workload_keys() -> &'static [&'static str] {
     keys_of::<WorkloadFields>()
 }
 
-/// In the schema only: a value for which text, such as a path, may stand.
-pub struct TextOr<T>(std::marker::PhantomData<T>);
-
-pub type Manifests = OneOrMore<TextOr<Map<String, Value>>>;
-
-impl<T: JsonSchema> JsonSchema for TextOr<T> {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        format!("TextOr{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<T>()]})
-    }
-}
-
 /// Equal nodes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -152,17 +138,4 @@ pub struct LatencyFields {
 
 impl LatencyFields {
     pub const KEYS: [&str; 6] = ["controller", "scheduler", "podPlacement", "podRemoval", "jobStatus", "requeueBatch"];
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct DelayFields {
-    /// Left out for the scheduler, and to match every workload.
-    pub workload: Option<At<String>>,
-    pub reaction: Word<Reaction>,
-    /// Counted from 1; every time by default.
-    #[schemars(range(min = 1))]
-    pub occurrence: Option<u32>,
-    /// `never` loses the reaction.
-    pub takes: Duration,
 }

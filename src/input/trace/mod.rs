@@ -3,8 +3,8 @@
 
 mod columns;
 mod csv;
+mod detect;
 mod dump;
-mod format;
 mod generator;
 mod hints;
 mod jobs;
@@ -30,8 +30,7 @@ mod tests;
 use std::path::Path;
 
 pub use dump::other_timeout;
-pub use format::Format;
-pub use spec::TraceSpec;
+pub use spec::{Format, TraceSpec};
 
 use super::{InputError, Place, Trace, limits, text};
 

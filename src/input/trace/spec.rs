@@ -11,7 +11,6 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::Format;
 use super::spelling::{DateOrder, Decimal};
 use super::target::Target;
 use crate::input::values::{OneOrMore, numbers_as_text};
@@ -52,6 +51,27 @@ pub struct Settings {
     pub start_at_zero: bool,
     /// Jobs arrive this many times as fast.
     pub load: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// The native CSV, or any other with `columns`.
+    Csv,
+    /// One JSON object per job.
+    Jsonl,
+    /// The Standard Workload Format.
+    Swf,
+    /// The output of Slurm's sacct.
+    Sacct,
+    /// The output of `kubectl get workloads`, in JSON or YAML.
+    Workloads,
+    /// A generator file of Kueue's scheduler benchmark.
+    Generator,
+    /// Microsoft's Philly trace, as a CSV.
+    Philly,
+    /// A pod list of Alibaba's GPU trace of 2023.
+    Alibaba,
 }
 
 /// A date or a duration; only the trace can tell how a date is spelled.

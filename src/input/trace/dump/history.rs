@@ -25,7 +25,7 @@ const INTERRUPTED: Remark = Remark::kept(
 const TOPOLOGY: &str = "topology-aware scheduling is not modelled, so pods may find nodes too easily";
 
 #[derive(Deserialize)]
-#[serde(from = "Object<'a>", bound(deserialize = "'de: 'a"))]
+#[serde(from = "Object<'a, History<'a>>", bound(deserialize = "'de: 'a"))]
 pub struct History<'a> {
     pub name: Cow<'a, str>,
     pub uid: String,
@@ -47,8 +47,8 @@ pub struct History<'a> {
     pub unmodelled: Vec<&'static str>,
 }
 
-impl<'a> From<Object<'a>> for History<'a> {
-    fn from(Object { kind, metadata, spec, status, items: _ }: Object<'a>) -> History<'a> {
+impl<'a> From<Object<'a, History<'a>>> for History<'a> {
+    fn from(Object { kind, metadata, spec, status, items: _ }: Object<'a, History<'a>>) -> History<'a> {
         let created = metadata.creation_timestamp.map(|stamp| stamp.0);
         let admitted = status.since("Admitted").map(|(time, _)| time);
         let finished = status.since("Finished").map(|(time, _)| time);

@@ -81,7 +81,7 @@ pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
 fn histories(source: Source<'_>) -> Result<Vec<History<'_>>, InputError> {
     let mut all = Vec::new();
     let mut take = |object| {
-        let object: Object = object;
+        let object: Object<History> = object;
         match object.kind.ends_with("List") || !object.items.is_empty() {
             true if all.is_empty() => all = object.items,
             true => all.extend(object.items),
@@ -98,7 +98,7 @@ fn histories(source: Source<'_>) -> Result<Vec<History<'_>>, InputError> {
 }
 
 /// Read straight into types: a document tree of a large dump would take many times its size.
-fn yaml_objects(source: Source<'_>) -> Result<Vec<Object<'_>>, InputError> {
+fn yaml_objects(source: Source<'_>) -> Result<Vec<Object<'_, History<'_>>>, InputError> {
     // What aliases repeat counts against these too, so they bound it by the size of the text.
     let most = source.text.len() + limits::ALIASED_VALUES.most as usize;
     let budget = serde_saphyr::budget! {

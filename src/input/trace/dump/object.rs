@@ -10,18 +10,21 @@ use crate::input::values::refused;
 use crate::input::{InputError, quoted};
 use crate::model::Time;
 
-use super::history::History;
-
 /// A Workload, a list of them, or an object of another kind.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Object<'a> {
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a, Item: Deserialize<'de>"))]
+pub struct Object<'a, Item> {
+    #[serde(default)]
     pub kind: String,
+    #[serde(default)]
     pub metadata: Metadata<'a>,
+    #[serde(default)]
     pub spec: Spec,
+    #[serde(default)]
     pub status: Status,
-    /// Each is cut down as soon as it is read.
-    pub items: Vec<History<'a>>,
+    /// Each is cut down to an `Item` as soon as it is read.
+    #[serde(default)]
+    pub items: Vec<Item>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,35 +1,11 @@
-//! The formats, and how a file shows which one it has. Its name has no say: people rename files.
+//! How a file shows which format it has. Its name has no say: people rename files.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::spec::Settings;
+use super::spec::{Format, Settings};
 use super::table::lines;
 use super::{json, sacct, swf};
 
 /// How much of the file is looked at.
 const TOP_BYTES: usize = 1 << 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// The native CSV, or any other with `columns`.
-    Csv,
-    /// One JSON object per job.
-    Jsonl,
-    /// The Standard Workload Format.
-    Swf,
-    /// The output of Slurm's sacct.
-    Sacct,
-    /// The output of `kubectl get workloads`, in JSON or YAML.
-    Workloads,
-    /// A generator file of Kueue's scheduler benchmark.
-    Generator,
-    /// Microsoft's Philly trace, as a CSV.
-    Philly,
-    /// A pod list of Alibaba's GPU trace of 2023.
-    Alibaba,
-}
 
 impl Format {
     pub fn of(text: &str, spec: &Settings) -> Format {
