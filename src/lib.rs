@@ -21,6 +21,7 @@ mod api;
 pub mod cli;
 mod cluster;
 mod engine;
+mod experiment;
 mod input;
 mod kueue;
 mod model;

@@ -1,11 +1,8 @@
-//! From a run's events to answers.
+//! One run's events to figures, findings and explanations.
 
-pub mod compare;
 pub mod diff;
-pub mod estimate;
 pub mod expect;
 pub mod explain;
-pub mod explore;
 pub mod findings;
 pub mod metrics;
 pub mod preflight;
@@ -13,4 +10,3 @@ pub mod samples;
 mod setup;
 pub mod stage;
 pub mod tracker;
-pub mod tune;

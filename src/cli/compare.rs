@@ -3,15 +3,12 @@
 use std::path::Path;
 
 use clap::Args;
-use rayon::ThreadPool;
 
 use super::flags::{JobsFlag, OutFlag, ScenarioFlags};
-use super::shell::CommandLine;
-use super::study::Study;
-use super::sweep::shard::{self, Shard};
-use super::sweep::{Axis, Plan, Wishes, in_order};
 use super::{Failure, Status, console};
-use crate::analysis::compare::{Comparison, Fold, Sweep};
+use crate::experiment::compare::shard::{self, Shard};
+use crate::experiment::compare::{Comparison, Plan, Sweep, Wishes};
+use crate::experiment::{Axis, CommandLine, Workers};
 use crate::output::comparison::{self, files};
 use crate::output::report::{self, Report};
 use crate::output::{OutDir, ResultFile};
@@ -26,9 +23,6 @@ Examples:
   kueue-sim compare scenario.yaml --vary timeout=5m,15m --vary backoffLimitCount=none,2 --seeds 50
   kueue-sim compare -f queues.json --trace workloads.json --stockout 2h:4h
   kueue-sim compare scenario.yaml --seeds 1000 --shard 0/4 --out shards";
-
-/// Rerun commands are printed for so many rows; the rest follow the pattern.
-const MOST_COMMANDS: usize = 24;
 
 const FILES: &[ResultFile] =
     &[files::COMPARISON, files::RUNS, files::GROUPS, files::WORKLOADS, files::BACKTEST, report::FILE];
@@ -65,47 +59,24 @@ pub struct Compare {
 
 impl Compare {
     pub fn execute(self) -> Result<Status, Failure> {
-        let study = Study::open(&self.scenario)?;
-        let pool = self.jobs.pool()?;
+        let study = self.scenario.open()?;
+        let workers = self.jobs.workers()?;
         let wishes = Wishes { vary: &self.vary, seeds: self.seeds, summary_only: self.summary_only };
-        let plan = pool.install(|| Plan::new(&study, &wishes))?;
+        let plan = workers.install(|| Plan::new(&study, &wishes))?;
         plan.sweep.warnings.iter().for_each(console::warn);
         let folder = self.out.folder(&plan.sweep.name);
         match self.shard {
-            Some(shard) => run_shard(&pool, &plan, shard, &folder),
-            None => run_all(&pool, &plan, &folder),
+            Some(shard) => run_shard(&workers, &plan, shard, &folder),
+            None => conclude(open_results(&folder, &plan.sweep)?, &plan.compare(&workers)?),
         }
     }
 }
 
-fn run_all(pool: &ThreadPool, plan: &Plan, folder: &Path) -> Result<Status, Failure> {
-    let out = open_results(folder, &plan.sweep)?;
-    let mut fold = Fold::new(&plan.sweep);
-    let bar = console::progress(plan.sweep.runs(), "runs");
-    let run = |index| plan.run(index).inspect(|_| bar.inc(1));
-    in_order(pool, plan.sweep.runs(), run, |result| {
-        fold.add(result);
-        Ok(())
-    })?;
-    drop(bar);
-    conclude(out, &fold.finish())
-}
-
-fn run_shard(pool: &ThreadPool, plan: &Plan, shard: Shard, folder: &Path) -> Result<Status, Failure> {
+fn run_shard(workers: &Workers, plan: &Plan, shard: Shard, folder: &Path) -> Result<Status, Failure> {
     let (name, runs) = (shard.file_name(), shard.runs(&plan.sweep));
     let family = [ResultFile { name: &name, mark: shard::MARK }];
     let mut out = OutDir::open(folder, &family)?;
-    let fingerprint = pool.install(|| shard::fingerprint(plan))?;
-    let bar = console::progress(runs.len(), "runs");
-    out.write(&name, |file| {
-        shard::write_head(file, shard, &plan.sweep, fingerprint)?;
-        // The outer error is the disk's, and the inner one a run's.
-        let run =
-            |index: usize| plan.run(runs[index]).inspect(|_| bar.inc(1)).map(|result| shard::line(&result)).map_err(Ok);
-        in_order(pool, runs.len(), run, |line| line.and_then(|line| file.write_all(line.as_bytes())).map_err(Err))
-            .map_or_else(|error| error.map(Err), |()| Ok(Ok(())))
-    })??;
-    drop(bar);
+    out.write(&name, |file| shard.write(file, plan, workers))??;
     let done = format!(
         "Shard {shard} holds {} of {}. Once every shard is in one folder:\n  {}",
         words::count(runs.len() as u64),
@@ -130,23 +101,6 @@ pub fn conclude(mut out: OutDir, comparison: &Comparison) -> Result<Status, Fail
     if !comparison.sweep.summary_only {
         out.write(report::FILE.name, |file| Report::of_comparison(comparison).write(file))?;
     }
-    let mut paragraphs = comparison::paragraphs(comparison);
-    paragraphs.push(rerun_commands(comparison.sweep));
-    console::publish(out, &paragraphs)?;
+    console::publish(out, &comparison::paragraphs(comparison))?;
     Ok(Status::Success)
-}
-
-/// They write to a folder of their own, so that the comparison's report stays.
-fn rerun_commands(sweep: &Sweep) -> String {
-    let seeds = match sweep.seeds {
-        1 => String::new(),
-        _ => format!(", on any seed from {} to {}", sweep.first_seed, sweep.run(sweep.runs() - 1).1),
-    };
-    let mut lines = vec![format!("To rerun a row with its full timeline{seeds}:")];
-    let command = |rerun| format!("  {rerun} --seed {} --out results/rerun", sweep.first_seed);
-    lines.extend(sweep.variants.iter().take(MOST_COMMANDS).map(|variant| command(&variant.rerun)));
-    if let more @ 1.. = sweep.variants.len().saturating_sub(MOST_COMMANDS) {
-        lines.push(format!("and likewise for {more} more, with a --set for each varied key."));
-    }
-    lines.join("\n")
 }

@@ -3,7 +3,6 @@
 use clap::Args;
 
 use super::flags::ScenarioFlags;
-use super::study::Study;
 use super::{Failure, Status, console};
 use crate::analysis::explain::Explainer;
 use crate::analysis::tracker::Tracker;
@@ -48,7 +47,7 @@ impl Explain {
             InputError::new("explain needs both a scenario and a workload")
                 .fix("write `kueue-sim explain SCENARIO WORKLOAD`")
         })?;
-        let scenario = Study::open(&self.scenario)?.resolve_one(self.variant.as_deref())?.scenario;
+        let scenario = self.scenario.open_one(self.variant.as_deref())?.1.scenario;
         let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &workload)?);
         let mut tracker = Tracker::new(&scenario);
         let ending = sim::run(&scenario, scenario.seed, &mut tracker.telling(&mut explainer));

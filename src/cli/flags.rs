@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::Failure;
-use crate::input::Override;
+use super::{Failure, console};
+use crate::experiment::{Study, Workers};
+use crate::input::{InputError, Override, Request, Resolved};
 
 /// What to simulate.
 #[derive(Args, Clone, Debug)]
@@ -39,6 +40,21 @@ pub struct ScenarioFlags {
     pub until: Option<String>,
 }
 
+impl ScenarioFlags {
+    pub fn open(&self) -> Result<Study, InputError> {
+        let ScenarioFlags { scenario, files, trace, sets, stockouts, seed, until } = self.clone();
+        Study::open(Request { scenario, files, trace, sets, stockouts, seed, until })
+    }
+
+    /// For a command that runs one scenario; gives its warnings.
+    pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Resolved), InputError> {
+        let study = self.open()?;
+        let resolved = study.resolve(&study.changes(variant))?;
+        resolved.warnings.iter().for_each(console::warn);
+        Ok((study, resolved))
+    }
+}
+
 /// Where results go.
 #[derive(Args, Clone, Debug)]
 pub struct OutFlag {
@@ -62,12 +78,10 @@ pub struct JobsFlag {
 }
 
 impl JobsFlag {
-    pub fn pool(&self) -> Result<rayon::ThreadPool, Failure> {
+    pub fn workers(&self) -> Result<Workers, Failure> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = self.jobs.map_or_else(cores, usize::from);
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
+        Workers::new(threads, console::progress)
             .map_err(|error| Failure::input(format!("cannot start {threads} threads: {error}; lower --jobs")))
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::shell::CommandLine;
 use super::{Failure, Status, console};
+use crate::experiment::CommandLine;
 use crate::output::write_whole;
 
 const SCENARIO: &str = include_str!("init.yaml");

@@ -14,9 +14,6 @@ mod init;
 mod merge;
 mod run;
 mod schema;
-mod shell;
-mod study;
-mod sweep;
 mod tune;
 mod validate;
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{OutFlag, ScenarioFlags};
-use super::study::Study;
 use super::{Failure, Status, console};
 use crate::analysis::expect::Witness;
 use crate::analysis::findings::Findings;
@@ -56,8 +55,7 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Status, Failure> {
-        let study = Study::open(&self.scenario)?;
-        let resolved = study.resolve_one(self.variant.as_deref())?;
+        let (study, resolved) = self.scenario.open_one(self.variant.as_deref())?;
         let (name, scenario) = (study.source.name(), &resolved.scenario);
         let warnings: Vec<String> = resolved.warnings.iter().map(ToString::to_string).collect();
         let folder = self.out.folder(name);

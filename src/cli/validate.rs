@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console, study};
+use super::{Failure, Status, console};
+use crate::experiment::doubts;
 use crate::input::{self, Checked};
 use crate::text::words;
 
@@ -31,7 +32,7 @@ impl Validate {
             match verdict {
                 Ok(checked) => {
                     checked.warnings.iter().for_each(console::warn);
-                    checked.scenario.iter().flat_map(|scenario| study::doubts(scenario)).for_each(console::warn);
+                    checked.scenario.as_deref().into_iter().flat_map(doubts).for_each(console::warn);
                     console::print(format_args!("{file}: valid {}: {}", checked.kind, contents(checked)))?;
                 }
                 Err(error) => faults.push(error.clone().at(file)),

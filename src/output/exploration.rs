@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use super::ResultFile;
 use super::rows::{excerpt, side_by_side};
 use super::sheet::Sheet;
-use crate::analysis::explore::{Replay, Tape, Trial, judge, trial};
-use crate::model::{Delay, Halt, Scenario, Worded};
-use crate::text::rows::Row;
+use crate::experiment::explore::{Exploration, Group, Replay, Trial};
+use crate::model::{Delay, Worded};
 use crate::text::words;
 
 pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
@@ -15,54 +14,21 @@ pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdic
 /// The rows shown of a failing timeline that no passing one stands beside.
 const LAST_ROWS: usize = 20;
 
-pub struct Exploration<'s> {
-    pub scenario: &'s Scenario,
-    pub spread: f64,
-    pub trials: Vec<(u64, Trial)>,
-    pub groups: Vec<Group>,
-}
-
-/// The seeds that broke one expectation first.
-pub struct Group {
-    pub expectation: usize,
-    pub replay: Replay,
-    seeds: usize,
-    why: String,
-    timelines: String,
-}
-
-fn rows(scenario: &Scenario, tape: &Tape) -> Vec<Row> {
-    tape.events.iter().map(|event| Row::of(event, &scenario.names)).collect()
-}
-
-impl Group {
-    /// The replay is set beside itself without its delays if that passes, or else beside `passing`.
-    pub fn new(expectation: usize, seeds: usize, replay: Replay, passing: Option<&Scenario>) -> Result<Group, Halt> {
-        let mut tape = Tape::default();
-        let judgement = judge(&replay.scenario, Some(&mut tape))?.swap_remove(expectation);
-        let mut failing = rows(&replay.scenario, &tape);
-        let unchanged = replay.unchanged();
-        let timelines = match if trial(&unchanged)? == Trial::Passed { Some(&unchanged) } else { passing } {
-            Some(passing) => {
-                let mut tape = Tape::default();
-                judge(passing, Some(&mut tape))?;
-                let passing = rows(passing, &tape);
-                let alike = passing.iter().zip(&failing).take_while(|(a, b)| a.is_like(b)).count();
-                let same = passing.iter().zip(&failing).take_while(|(a, b)| a == b).count();
-                // The same events can fail on their times alone.
-                let part = if alike == passing.len().max(failing.len()) { same } else { alike };
-                side_by_side(["passing", "failing"], [&passing, &failing], part)
-            }
-            None => {
-                failing.retain(|row| row.time <= judgement.time);
-                format!(
-                    "No timing passed. Up to the failure:\n{}",
-                    excerpt(&failing[failing.len().saturating_sub(LAST_ROWS)..])
-                )
-            }
-        };
-        Ok(Group { expectation, replay, seeds, why: judgement.why, timelines })
-    }
+/// The failing timeline, beside a passing one if there is any.
+fn timelines(group: &Group) -> String {
+    let failing = &group.failing;
+    let Some(passing) = &group.passing else {
+        let rows = &failing[..failing.partition_point(|row| row.time <= group.judgement.time)];
+        return format!(
+            "No timing passed. Up to the failure:\n{}",
+            excerpt(&rows[rows.len().saturating_sub(LAST_ROWS)..])
+        );
+    };
+    let alike = passing.iter().zip(failing).take_while(|(a, b)| a.is_like(b)).count();
+    let same = passing.iter().zip(failing).take_while(|(a, b)| a == b).count();
+    // The same events can fail on their times alone.
+    let part = if alike == passing.len().max(failing.len()) { same } else { alike };
+    side_by_side(["passing", "failing"], [passing, failing], part)
 }
 
 /// Wilson's 95% interval for a rate.
@@ -106,7 +72,7 @@ impl Exploration<'_> {
         let Replay { scenario, changed } = &group.replay;
         let mut text =
             format!("Broken on {}: {}\n", words::counted(group.seeds, "seed"), self.text_of(group.expectation));
-        text += &format!("  {}\n", words::printable(&group.why));
+        text += &format!("  {}\n", words::printable(&group.judgement.why));
         text += &format!(
             "Shrunk to seed {}, phase {} and {}",
             scenario.seed,
@@ -117,7 +83,7 @@ impl Exploration<'_> {
             text += &format!("\n  {}", self.describe(delay));
         }
         text += &format!("\nReplay it with:\n  {command}");
-        [text, group.timelines.clone()]
+        [text, timelines(group)]
     }
 
     fn describe(&self, delay: &Delay) -> String {

@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::analysis::compare::Comparison;
 use crate::analysis::findings::{Case, Finding, FindingKind};
+use crate::experiment::compare::Comparison;
 use crate::text::words;
 
 /// A comparison tells of a kind under so many variants.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::ResultFile;
-use crate::analysis::explore::Replay;
+use crate::experiment::explore::Replay;
 use crate::kueue::uid;
 use crate::model::{Delay, TieBreak, Worded};
 use crate::text::words;

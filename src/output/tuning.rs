@@ -5,31 +5,15 @@ use std::io::{self, Write};
 use super::comparison::{never_exercised, show, show_difference};
 use super::sheet::Sheet;
 use super::summary::release_note;
-use super::{Grid, ResultFile};
-use crate::analysis::estimate::Side;
-use crate::analysis::tune::{Aim, FRESH_OFFSET, Goal, Reading, Trial, Tuning};
-use crate::model::Release;
+use super::{Grid, ResultFile, configuration};
+use crate::experiment::estimate::Side;
+use crate::experiment::tune::{FRESH_OFFSET, Goal, Reading, Trial, Tuned};
 use crate::text::words;
 
 pub const FILE: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
 
 /// Where nothing is random, so that none is confirmed, so many are shown.
 const SHOWN: usize = 4;
-
-pub struct Tuned<'a> {
-    pub name: &'a str,
-    pub aim: &'a Aim,
-    pub keys: Vec<String>,
-    /// By trial, then by key.
-    pub values: Vec<Vec<String>>,
-    pub tuning: &'a Tuning,
-    /// How many there are to choose from.
-    pub settings: usize,
-    pub first_seed: u64,
-    pub release: Release,
-    /// In any run.
-    pub timeout_fired: bool,
-}
 
 impl Tuned<'_> {
     pub fn meets_constraints(&self) -> bool {
@@ -39,7 +23,11 @@ impl Tuned<'_> {
     pub fn paragraphs(&self) -> Vec<String> {
         let unexercised = (!self.timeout_fired).then(never_exercised);
         let parts = [Some(self.heading()), Some(self.finding()), unexercised, Some(self.table().to_string())];
-        parts.into_iter().flatten().chain(release_note(self.release)).collect()
+        let paste = |settings| format!("For Kueue's Configuration:\n\n{}", configuration::snippet(settings));
+        let rerun = |command| format!("To run it with its full timeline:\n  {command}");
+        let advice =
+            [release_note(self.release), self.configuration.as_ref().map(paste), self.rerun.as_ref().map(rerun)];
+        parts.into_iter().chain(advice).flatten().collect()
     }
 
     /// A row for each setting that was tried, best first.

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::compare::{Comparison, Measure, Sweep, Variant};
-use crate::analysis::estimate::Estimate;
 use crate::analysis::metrics::Backtest;
+use crate::experiment::compare::{Comparison, Measure, Sweep, Variant};
+use crate::experiment::estimate::Estimate;
 use crate::model::{Ended, Id, Release, Worded};
 use crate::output::sheet::Sheet;
 use crate::output::{OutDir, ResultFile, WriteError};

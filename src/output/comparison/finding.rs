@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::show;
-use crate::analysis::compare::{Change, Comparison, Measure, Paired, Verdict};
+use crate::experiment::compare::{Change, Comparison, Measure, Paired, Verdict};
 use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
 use crate::text::words;

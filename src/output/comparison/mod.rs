@@ -8,7 +8,7 @@ pub use finding::{finding, never_exercised, notes};
 pub use tables::{differences, means, show, show_difference, winners};
 
 use super::{Grid, findings, run_text};
-use crate::analysis::compare::Comparison;
+use crate::experiment::compare::{Comparison, Sweep};
 use crate::text::words;
 
 /// What `compare` prints: paragraphs, to go with a blank line between them.
@@ -18,6 +18,7 @@ pub fn paragraphs(comparison: &Comparison) -> Vec<String> {
         .chain(grids(comparison).iter().map(Grid::to_string))
         .chain(findings::paragraph(&findings::of_comparison(comparison)))
         .chain(notes(comparison))
+        .chain([rerun_commands(comparison.sweep)])
         .collect()
 }
 
@@ -41,4 +42,22 @@ pub fn heading(comparison: &Comparison) -> String {
 pub fn grids(comparison: &Comparison) -> Vec<Grid> {
     let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
     [Some(means(comparison)), differences(comparison), winners(comparison), backtest].into_iter().flatten().collect()
+}
+
+/// Rerun commands are printed for so many rows; the rest follow the pattern.
+const MOST_COMMANDS: usize = 24;
+
+/// They write to a folder of their own, so that the comparison's report stays.
+fn rerun_commands(sweep: &Sweep) -> String {
+    let seeds = match sweep.seeds {
+        1 => String::new(),
+        _ => format!(", on any seed from {} to {}", sweep.first_seed, sweep.run(sweep.runs() - 1).1),
+    };
+    let mut lines = vec![format!("To rerun a row with its full timeline{seeds}:")];
+    let command = |rerun| format!("  {rerun} --seed {} --out results/rerun", sweep.first_seed);
+    lines.extend(sweep.variants.iter().take(MOST_COMMANDS).map(|variant| command(&variant.rerun)));
+    if let more @ 1.. = sweep.variants.len().saturating_sub(MOST_COMMANDS) {
+        lines.push(format!("and likewise for {more} more, with a --set for each varied key."));
+    }
+    lines.join("\n")
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::compare::{Comparison, GroupDifference, Measure, OfResource, Paired, Verdict};
-use crate::analysis::estimate::Estimate;
+use crate::experiment::compare::{Comparison, GroupDifference, Measure, OfResource, Paired, Verdict};
+use crate::experiment::estimate::Estimate;
 use crate::model::{Metric, Worded};
 use crate::output::Grid;
 use crate::text::words;

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::findings::{self, Told};
 use super::{Grid, ResultFile, comparison, run_text};
-use crate::analysis::compare::{Comparison, Measure};
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Measured, main_resource};
 use crate::analysis::samples::Samples;
+use crate::experiment::compare::{Comparison, Measure};
 use crate::model::{Id, Metric};
 use crate::text::words;
 

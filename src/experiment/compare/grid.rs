@@ -1,7 +1,7 @@
 //! The variants of a comparison: every varied key crossed with the others, and with the named variants.
 
-use super::Axis;
-use crate::cli::study::{BASELINE, Changes, Study};
+use crate::experiment::Axis;
+use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::input::{InputError, limits};
 
 pub struct Grid {

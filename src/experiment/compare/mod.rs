@@ -4,16 +4,22 @@
 //! shards can change it.
 
 mod fold;
+mod grid;
 mod measure;
+mod merge;
 mod pairing;
+mod plan;
 mod result;
 mod roster;
+pub mod shard;
 mod sweep;
 mod verdict;
 
 pub use fold::{Comparison, Fold};
 pub use measure::{Measure, OfResource, Paired};
+pub use merge::Shards;
 pub use pairing::{GroupDifference, WorkloadDifference};
+pub use plan::{Plan, Wishes};
 pub use result::RunResult;
 pub use roster::{Grouping, Roster};
 pub use sweep::{Sweep, Variant};

@@ -1,7 +1,7 @@
 //! What the differences add up to.
 
 use super::{Comparison, GroupDifference, Measure, Paired};
-use crate::analysis::estimate::{Estimate, Side};
+use crate::experiment::estimate::{Estimate, Side};
 use crate::model::{Metric, worded};
 
 worded! {

@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::grid::{Cell, Grid};
-use super::{Axis, RUNS, is_random};
-use crate::analysis::compare::{Roster, RunResult, Sweep, Variant};
+use super::{Comparison, Fold, Roster, RunResult, Sweep, Variant};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::{Metrics, ranked_resources};
 use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
-use crate::cli::Failure;
-use crate::cli::study::{BASELINE, Changes, Study};
+use crate::experiment::randomness::is_random;
+use crate::experiment::study::{BASELINE, Changes, Study};
+use crate::experiment::{Axis, RUNS, Workers};
 use crate::input::limits::Limit;
 use crate::input::{InputError, Resolved, Warning};
 use crate::model::{Scenario, Settings};
@@ -122,8 +122,19 @@ impl<'a> Plan<'a> {
         self.candidates[variant].scenario(self.study)
     }
 
+    pub fn compare(&self, workers: &Workers) -> Result<Comparison<'_>, InputError> {
+        let mut fold = Fold::new(&self.sweep);
+        let bar = workers.progress(self.sweep.runs(), "runs");
+        let run = |index| self.run(index).inspect(|_| bar.inc(1));
+        workers.in_order(self.sweep.runs(), run, |result| {
+            fold.add(result);
+            Ok(())
+        })?;
+        Ok(fold.finish())
+    }
+
     /// Simulates the sweep's run of that index.
-    pub fn run(&self, index: usize) -> Result<RunResult, Failure> {
+    pub fn run(&self, index: usize) -> Result<RunResult, InputError> {
         let (variant, seed) = self.sweep.run(index);
         let scenario = self.scenario(variant)?;
         let is_drawn = index == variant && variant < MOST_SAMPLED && !self.sweep.summary_only;
@@ -132,7 +143,7 @@ impl<'a> Plan<'a> {
         let mut tracker = Tracker::new(&scenario);
         let ending = sim::run(&scenario, seed, &mut tracker.telling(&mut observers)).map_err(|halt| {
             let name = words::printable(&self.sweep.variants[variant].name);
-            Failure::input(format!("{name}, seed {seed}: {}", Failure::halted(&halt, &scenario.names)))
+            InputError::new(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
         })?;
         let ((metrics, findings), sampler) = observers;
         let mut result = RunResult::of(&metrics.finish(&tracker, ending), &self.sweep, index);

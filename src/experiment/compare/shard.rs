@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, RUNS};
-use crate::analysis::compare::{Sweep, Variant};
+use super::{Plan, Sweep, Variant};
+use crate::experiment::{RUNS, Workers};
 use crate::input::{InputError, Place, text};
 use crate::model::Luck;
 
@@ -36,6 +36,25 @@ impl Shard {
 
     pub fn runs(self, sweep: &Sweep) -> Vec<usize> {
         (self.index..sweep.runs()).step_by(self.count).collect()
+    }
+
+    /// Runs its part of the plan. The outer error is the disk's, and the inner one a run's.
+    pub fn write(
+        self,
+        out: &mut (dyn Write + Send),
+        plan: &Plan,
+        workers: &Workers,
+    ) -> io::Result<Result<(), InputError>> {
+        let runs = self.runs(&plan.sweep);
+        match workers.install(|| fingerprint(plan)) {
+            Ok(fingerprint) => write_head(out, self, &plan.sweep, fingerprint)?,
+            Err(error) => return Ok(Err(error)),
+        }
+        let bar = workers.progress(runs.len(), "runs");
+        let run = |index: usize| plan.run(runs[index]).inspect(|_| bar.inc(1)).map(|result| line(&result)).map_err(Ok);
+        workers
+            .in_order(runs.len(), run, |line| line.and_then(|line| out.write_all(line.as_bytes())).map_err(Err))
+            .map_or_else(|error| error.map(Err), |()| Ok(Ok(())))
     }
 
     fn is_valid(self) -> bool {
@@ -72,14 +91,14 @@ pub struct Stamp {
     pub fingerprint: String,
 }
 
-pub fn write_head(out: &mut dyn Write, shard: Shard, sweep: &Sweep, fingerprint: String) -> io::Result<()> {
+fn write_head(out: &mut dyn Write, shard: Shard, sweep: &Sweep, fingerprint: String) -> io::Result<()> {
     let version = env!("CARGO_PKG_VERSION").into();
     let stamp = Stamp { format: FORMAT.into(), format_version: FORMAT_VERSION, version, shard, fingerprint };
     writeln!(out, "{}", serde_json::to_string(&stamp)?)?;
     out.write_all(line(sweep)?.as_bytes())
 }
 
-pub fn line(value: &impl Serialize) -> io::Result<String> {
+fn line(value: &impl Serialize) -> io::Result<String> {
     let json = serde_json::to_string(value)?;
     Ok(format!("[\"{}\",{json}]\n", checksum(&json)))
 }
@@ -89,7 +108,7 @@ fn checksum(text: &str) -> String {
 }
 
 /// Uses the rayon pool that it is called in.
-pub fn fingerprint(plan: &Plan) -> Result<String, InputError> {
+fn fingerprint(plan: &Plan) -> Result<String, InputError> {
     /// Hashes text as it is written: a million workloads make a lot of it.
     struct Digest(Luck);
 

@@ -1,8 +1,8 @@
 //! The goal and constraints, as the user types them.
 
-use crate::analysis::compare::{Measure, OfResource};
-use crate::analysis::tune::{Aim, Constraint, Goal};
-use crate::cli::sweep::Axis;
+use super::{Aim, Constraint, Goal};
+use crate::experiment::Axis;
+use crate::experiment::compare::{Measure, OfResource};
 use crate::input::{InputError, Place, duration, quoted, suggest};
 use crate::model::Worded;
 

@@ -1,8 +1,6 @@
 //! The user's inputs, opened once and resolved for each variant.
 
-use super::flags::ScenarioFlags;
-use super::shell::CommandLine;
-use super::{Failure, console};
+use super::CommandLine;
 use crate::analysis::preflight;
 use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
 use crate::model::Scenario;
@@ -18,7 +16,7 @@ pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Warning> {
 
 pub struct Study {
     pub source: Source,
-    flags: ScenarioFlags,
+    request: Request,
 }
 
 /// Changes to the scenario as written. They apply in this order: the named variant, `--set`, the varied keys.
@@ -29,17 +27,8 @@ pub struct Changes {
 }
 
 impl Study {
-    pub fn open(flags: &ScenarioFlags) -> Result<Study, Failure> {
-        let request = Request {
-            scenario: flags.scenario.clone(),
-            files: flags.files.clone(),
-            trace: flags.trace.clone(),
-            sets: flags.sets.clone(),
-            stockouts: flags.stockouts.clone(),
-            seed: flags.seed,
-            until: flags.until.clone(),
-        };
-        Ok(Study { source: Source::open(&request)?, flags: flags.clone() })
+    pub fn open(request: Request) -> Result<Study, InputError> {
+        Ok(Study { source: Source::open(&request)?, request })
     }
 
     /// The files that were read, as shown.
@@ -49,7 +38,7 @@ impl Study {
 
     /// The user's `--set` flags, on top of that variant.
     pub fn changes(&self, variant: Option<&str>) -> Changes {
-        Changes { variant: variant.map(str::to_owned), sets: self.flags.sets.clone() }
+        Changes { variant: variant.map(str::to_owned), sets: self.request.sets.clone() }
     }
 
     /// As one row of a comparison. There a `--set` belongs to the baseline, so a key that is varied replaces it.
@@ -72,16 +61,9 @@ impl Study {
         Ok(resolved)
     }
 
-    /// For a command that runs one scenario; gives its warnings.
-    pub fn resolve_one(&self, variant: Option<&str>) -> Result<Resolved, InputError> {
-        let resolved = self.resolve(&self.changes(variant))?;
-        resolved.warnings.iter().for_each(console::warn);
-        Ok(resolved)
-    }
-
     /// The subcommand on these inputs with those changes, less any `--seed`.
     pub fn command_line(&self, subcommand: &str, changes: &Changes) -> CommandLine {
-        let flags = &self.flags;
+        let flags = &self.request;
         CommandLine::new(subcommand)
             .paths(&flags.scenario)
             .options("-f", flags.files.iter().map(|path| path.display()))

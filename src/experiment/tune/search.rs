@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::{Aim, Reading};
-use crate::analysis::estimate::{Estimate, difference};
+use crate::experiment::estimate::{Estimate, difference};
 
 const SCREENING_SEEDS: usize = 2;
 /// The seeds that a setting has after each round of the race.
@@ -245,8 +245,8 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::analysis::compare::Measure;
-    use crate::analysis::tune::{Constraint, Goal};
+    use crate::experiment::compare::Measure;
+    use crate::experiment::tune::{Constraint, Goal};
 
     /// A bowl with its floor at (13, 2, 7), under noise. The constraint's figure is the first axis.
     fn tune(at_most: f64, budget: usize) -> (Aim, Tuning) {

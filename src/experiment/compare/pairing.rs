@@ -5,8 +5,8 @@
 
 use super::result::Fate;
 use super::{Grouping, Paired};
-use crate::analysis::estimate::Estimate;
 use crate::analysis::metrics::Sample;
+use crate::experiment::estimate::Estimate;
 use crate::model::{Span, Worded};
 
 /// A start that moves by less is the control plane's noise, and neither sooner nor later.

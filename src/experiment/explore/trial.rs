@@ -1,10 +1,7 @@
-//! Searching timings for one that breaks an expectation.
+//! One timing of a scenario, run and judged.
 
-mod shrink;
-
-pub use self::shrink::{Replay, shrink};
-use super::expect::{Judgement, Outcome, Witness};
-use super::metrics::Metrics;
+use crate::analysis::expect::{Judgement, Outcome, Witness};
+use crate::analysis::metrics::Metrics;
 use crate::analysis::tracker::Tracker;
 use crate::engine::{Dice, Purpose};
 use crate::model::{Delay, Dist, Event, Halt, Luck, Note, Reaction, Scenario, Sink, Span, Time, Wants};
@@ -19,7 +16,7 @@ pub enum Trial {
 }
 
 impl Trial {
-    fn of(judgements: &[Judgement]) -> Trial {
+    pub fn of(judgements: &[Judgement]) -> Trial {
         let first = |outcome| judgements.iter().position(|judgement| judgement.outcome == outcome);
         first(Outcome::Failed)
             .map(Trial::Failed)
@@ -61,7 +58,7 @@ pub fn trial(scenario: &Scenario) -> Result<Trial, Halt> {
 #[derive(Default)]
 pub struct Tape {
     pub events: Vec<Event>,
-    reactions: Vec<Delay>,
+    pub reactions: Vec<Delay>,
 }
 
 impl Sink for Tape {

@@ -1,6 +1,6 @@
 //! From a failing seed to the few delays that make it fail.
 
-use super::{Tape, Trial, judge, trial};
+use super::trial::{Tape, Trial, judge, trial};
 use crate::model::{Delay, Halt, Scenario, Span};
 
 /// Shrinking stops after this many runs, so that a large scenario is not shrunk for hours.

@@ -1,8 +1,8 @@
 //! What `tune` is asked for: a goal, and constraints on means over the seeds.
 
-use crate::analysis::compare::Measure;
-use crate::analysis::estimate::Estimate;
 use crate::analysis::metrics::Measured;
+use crate::experiment::compare::Measure;
+use crate::experiment::estimate::Estimate;
 use crate::model::Id;
 
 pub struct Aim {

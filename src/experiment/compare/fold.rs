@@ -3,8 +3,8 @@
 use super::pairing::{self, PairedFigures};
 use super::result::Fate;
 use super::{GroupDifference, Measure, RunResult, Sweep, WorkloadDifference};
-use crate::analysis::estimate::{Estimate, difference};
 use crate::analysis::metrics::Usage;
+use crate::experiment::estimate::{Estimate, difference};
 use crate::model::{Ended, Ending, Time};
 
 pub struct Comparison<'a> {

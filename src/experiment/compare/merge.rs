@@ -1,0 +1,92 @@
+//! The shards of a comparison, joined as if one machine had run it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::shard::{Shard, ShardReader};
+use super::{Comparison, Fold, Sweep};
+use crate::input::{InputError, Place, text};
+use crate::text::words;
+
+/// Every shard of one sweep, by index.
+pub struct Shards(Vec<ShardReader>);
+
+impl Shards {
+    /// `paths` are shards or folders of them; at least one.
+    pub fn open(paths: &[PathBuf]) -> Result<(Shards, Sweep), InputError> {
+        let mut readers = Vec::new();
+        for path in paths {
+            for file in shard_files(path)? {
+                readers.push(ShardReader::open(&file)?);
+            }
+        }
+        readers.sort_by_key(|reader| reader.stamp.shard.index);
+        check_complete(&readers)?;
+        let sweep = readers[0].read()?;
+        for reader in &mut readers[1..] {
+            reader.read::<serde::de::IgnoredAny>()?;
+        }
+        Ok((Shards(readers), sweep))
+    }
+
+    /// Calls `done` after each run.
+    pub fn merge(self, sweep: &Sweep, done: impl Fn()) -> Result<Comparison<'_>, InputError> {
+        let (Shards(mut readers), mut fold) = (self, Fold::new(sweep));
+        for shard in (0..readers.len()).cycle().take(sweep.runs()) {
+            fold.add(readers[shard].read()?);
+            done();
+        }
+        Ok(fold.finish())
+    }
+}
+
+/// The file itself, or the shards in the folder; at least one.
+fn shard_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let is_shard = |name: &str| name.starts_with("shard-") && name.ends_with(".jsonl");
+    let entries = entries.map_err(|error| text::unreadable(path, &error))?.into_iter();
+    let mut files: Vec<_> =
+        entries.filter(|entry| is_shard(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
+    files.sort();
+    if files.is_empty() {
+        return Err(Place::file(path).error("no shard-*.jsonl here").fix("give the --out folder of `compare --shard`"));
+    }
+    Ok(files)
+}
+
+/// `readers` is sorted by index, and not empty.
+fn check_complete(readers: &[ShardReader]) -> Result<(), InputError> {
+    let first = &readers[0];
+    let count = first.stamp.shard.count;
+    for (before, reader) in readers.iter().zip(&readers[1..]) {
+        let (place, shard) = (Place::file(&reader.path), reader.stamp.shard);
+        let other = first.path.display();
+        if shard.count != count {
+            let error =
+                place.error(format!("mismatched shards: this is one of {}, and {other} one of {count}", shard.count));
+            return Err(error.fix("keep the shards of each sweep in a folder of their own"));
+        }
+        if reader.stamp.fingerprint != first.stamp.fingerprint {
+            let error = place.error(format!("mismatched shards: this and {other} come from different inputs or flags"));
+            return Err(
+                error.fix("run every shard with the same files, and the same flags but for --shard, --jobs and --out")
+            );
+        }
+        if shard == before.stamp.shard {
+            let error = place.error(format!("shard {shard} is repeated: {} is that shard too", before.path.display()));
+            return Err(error.fix("give each shard once"));
+        }
+    }
+    let is_missing = |index: &usize| readers.binary_search_by_key(index, |reader| reader.stamp.shard.index).is_err();
+    let missing: Vec<_> = (0..count).filter(is_missing).map(|index| Shard { index, count }.to_string()).collect();
+    match missing.first() {
+        Some(one) => {
+            Err(InputError::new(format!("missing shards: {}", words::some_of(missing.iter().map(String::as_str))))
+                .fix(format!("run `compare --shard {one}` and any others, and give them all; they are counted from 0")))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,80 @@
+//! Many timings, grouped by the expectation that each breaks.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::shrink::{Replay, shrink};
+use super::trial::{Tape, Trial, judge, shaken, trial};
+use crate::analysis::expect::Judgement;
+use crate::experiment::Workers;
+use crate::model::{Halt, Scenario};
+use crate::text::rows::Row;
+
+/// So many failing seeds of a group are shrunk, and the smallest replay is kept.
+const SHRUNK_PER_GROUP: usize = 4;
+
+pub struct Exploration<'s> {
+    pub scenario: &'s Scenario,
+    pub spread: f64,
+    pub trials: Vec<(u64, Trial)>,
+    pub groups: Vec<Group>,
+}
+
+/// The seeds that broke one expectation first.
+pub struct Group {
+    pub expectation: usize,
+    pub seeds: usize,
+    pub replay: Replay,
+    pub judgement: Judgement,
+    /// The replay's timeline.
+    pub failing: Vec<Row>,
+    /// That of the replay without its delays if that passes, or else of the first seed that passed.
+    pub passing: Option<Vec<Row>>,
+}
+
+impl<'s> Exploration<'s> {
+    /// `spread` is each delay's p95 over its median.
+    pub fn search(scenario: &'s Scenario, seeds: usize, spread: f64, workers: &Workers) -> Result<Self, Halt> {
+        let trials = workers.collect(seeds, &workers.progress(seeds, "seeds"), |offset| {
+            let seed = scenario.seed.wrapping_add(offset as u64);
+            Ok((seed, trial(&shaken(scenario, seed, spread))?))
+        })?;
+        let mut failing = BTreeMap::<usize, Vec<u64>>::new();
+        for &(seed, trial) in &trials {
+            if let Trial::Failed(expectation) = trial {
+                failing.entry(expectation).or_default().push(seed);
+            }
+        }
+        let passing = trials.iter().find(|(_, trial)| *trial == Trial::Passed);
+        let passing = passing.map(|&(seed, _)| shaken(scenario, seed, spread));
+        let group = |(expectation, seeds): (usize, Vec<u64>)| {
+            let shrunk =
+                seeds.par_iter().take(SHRUNK_PER_GROUP).map(|&seed| shrink(scenario, &shaken(scenario, seed, spread)));
+            let replays = workers.install(|| shrunk.collect::<Result<Vec<Replay>, _>>())?;
+            let replay = replays.into_iter().min_by_key(|replay| replay.changed.len()).expect("a group has a seed");
+            Group::new(expectation, seeds.len(), replay, passing.as_ref())
+        };
+        let groups = failing.into_iter().map(group).collect::<Result<_, _>>()?;
+        Ok(Exploration { scenario, spread, trials, groups })
+    }
+
+    pub fn all_passed(&self) -> bool {
+        self.trials.iter().all(|&(_, trial)| trial == Trial::Passed)
+    }
+}
+
+impl Group {
+    fn new(expectation: usize, seeds: usize, replay: Replay, passing: Option<&Scenario>) -> Result<Group, Halt> {
+        let play = |scenario: &Scenario| {
+            let mut tape = Tape::default();
+            let judgement = judge(scenario, Some(&mut tape))?.swap_remove(expectation);
+            Ok((judgement, tape.events.iter().map(|event| Row::of(event, &scenario.names)).collect::<Vec<_>>()))
+        };
+        let (judgement, failing) = play(&replay.scenario)?;
+        let unchanged = replay.unchanged();
+        let passing = if trial(&unchanged)? == Trial::Passed { Some(&unchanged) } else { passing };
+        let passing = passing.map(play).transpose()?.map(|(_, rows)| rows);
+        Ok(Group { expectation, seeds, replay, judgement, failing, passing })
+    }
+}
