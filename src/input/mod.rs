@@ -19,6 +19,7 @@ mod source;
 pub mod suggest;
 pub mod text;
 pub mod timeline;
+pub mod topology_request;
 pub mod trace;
 pub mod values;
 pub mod workload;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::duration::{Duration, Timing};
 use super::quantity::Quantity;
+use super::topology_request::{SlowdownFactor, TopologyRequestFields};
 use super::values::{Chance, OneOrMore, Word};
 use crate::model::{CheckState, StartupPer, TaintEffect};
 
@@ -58,6 +59,10 @@ optional_fields! {
         /// Required node affinity: the terms, of which one must hold.
         node_affinity: Vec<NodeSelectorTerm>,
         tolerations: Vec<Toleration>,
+        /// How close together its pods must lie, on a flavor with a topology.
+        topology_request: Box<TopologyRequestFields>,
+        /// By node label, how many times as long work takes while its pods span several such domains.
+        slowdown: BTreeMap<String, SlowdownFactor>,
         /// Several kinds of pod, in place of `pods`, `minPods` and `requests`.
         pod_sets: Vec<PodSetFields>,
         /// Work to do, which advances while every pod is ready. Left out, it runs forever.
@@ -102,6 +107,8 @@ optional_fields! {
         /// Required node affinity: the terms, of which one must hold.
         node_affinity: Vec<NodeSelectorTerm>,
         tolerations: Vec<Toleration>,
+        /// How close together these pods must lie, on a flavor with a topology.
+        topology_request: Box<TopologyRequestFields>,
     }
 }
 
@@ -116,15 +123,36 @@ impl WorkloadFields {
             node_selector: self.node_selector.clone(),
             node_affinity: self.node_affinity.clone(),
             tolerations: self.tolerations.clone(),
+            topology_request: self.topology_request.clone(),
         }
     }
 
     /// Stores a single pod set in the short form, and several under `podSets`.
     pub fn with_pod_sets(self, sets: Vec<PodSetFields>) -> WorkloadFields {
         match <[PodSetFields; 1]>::try_from(sets) {
-            Ok([PodSetFields { name: _, pods, min_pods, requests, node_selector, node_affinity, tolerations }]) => {
-                WorkloadFields { pods, min_pods, requests, node_selector, node_affinity, tolerations, ..self }
-            }
+            Ok(
+                [
+                    PodSetFields {
+                        name: _,
+                        pods,
+                        min_pods,
+                        requests,
+                        node_selector,
+                        node_affinity,
+                        tolerations,
+                        topology_request,
+                    },
+                ],
+            ) => WorkloadFields {
+                pods,
+                min_pods,
+                requests,
+                node_selector,
+                node_affinity,
+                tolerations,
+                topology_request,
+                ..self
+            },
             Err(sets) => WorkloadFields { pod_sets: Some(sets), ..self },
         }
     }

@@ -41,6 +41,9 @@ ids! {
     CheckId,
     PoolId,
     NamespaceId,
+    TopologyId,
+    /// A block, a rack or a host, within its topology.
+    DomainId,
     /// An interned label key or value, or a pod set's name.
     Symbol,
 }

@@ -15,6 +15,7 @@ mod script;
 mod settings;
 mod time;
 mod timeline;
+mod topology;
 mod workload;
 
 pub use amount::*;
@@ -32,6 +33,7 @@ pub use script::*;
 pub use settings::*;
 pub use time::*;
 pub use timeline::*;
+pub use topology::*;
 pub use workload::*;
 
 /// Declares an enum whose variants each have one fixed word in files.

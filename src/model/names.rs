@@ -4,7 +4,10 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckId, ClusterQueueId, CohortId, FlavorId, Id, LocalQueueId, PoolId, ResourceId, Table, WorkloadId};
+use super::{
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, LocalQueueId, PoolId, ResourceId, Symbol, Table,
+    TopologyId, WorkloadId,
+};
 
 /// Holds every name that is mentioned, those of missing objects and later `apply` events included.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +23,10 @@ pub struct Names {
     pub resources: Table<ResourceId, String>,
     pub checks: Table<CheckId, String>,
     pub pools: Table<PoolId, String>,
+    pub symbols: Table<Symbol, String>,
+    pub topologies: Table<TopologyId, String>,
+    /// A host's name, or else the domain's label values joined by `/`.
+    pub domains: Table<TopologyId, Table<DomainId, String>>,
 }
 
 /// Names back to back in one string: a million of them cost two allocations.

@@ -1,6 +1,8 @@
 //! Node pools, and the labels and taints that decide where a pod may go.
 
-use super::{Resources, Symbol, worded};
+use std::borrow::Cow;
+
+use super::{PoolId, Resources, Symbol, worded};
 
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
@@ -13,6 +15,36 @@ pub struct Pool {
     pub taints: Vec<Taint>,
     /// An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
     pub allocatable: Resources,
+    /// The most nodes that it ever has in a run.
+    pub most: u32,
+    /// The names of its first nodes, where they are not made from the pool's.
+    pub host_names: Vec<String>,
+    /// The labels that differ from node to node, each with its value on the `most` nodes.
+    pub own_labels: Vec<(Symbol, Vec<Symbol>)>,
+}
+
+impl Pool {
+    pub fn node_name(&self, pool_name: &str, index: u32) -> Cow<'_, str> {
+        self.host_names.get(index as usize).map_or_else(|| format!("{pool_name}-{index}").into(), Cow::from)
+    }
+
+    pub fn label_of(&self, index: u32, key: Symbol) -> Option<Symbol> {
+        match self.own_labels.iter().find(|(each, _)| *each == key) {
+            Some((_, values)) => values.get(index as usize).copied(),
+            None => label(&self.labels, key),
+        }
+    }
+
+    pub fn has_labels(&self, index: u32, labels: &Labels) -> bool {
+        labels.iter().all(|&(key, value)| self.label_of(index, key) == Some(value))
+    }
+}
+
+/// A node's place in its pool. A node that is lost and comes back has the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId {
+    pub pool: PoolId,
+    pub index: u32,
 }
 
 worded! {
@@ -92,6 +124,11 @@ impl NodeWishes {
     /// Whether a node with these labels will do.
     pub fn accept_node(&self, labels: &Labels) -> bool {
         self.accept(|key, test| test(label(labels, key)))
+    }
+
+    /// Whether that node of the pool will do.
+    pub fn accept_node_of(&self, pool: &Pool, index: u32) -> bool {
+        self.accept(|key, test| test(pool.label_of(index, key)))
     }
 
     /// As for a node, but Kueue passes over the keys that a flavor does not set.

@@ -2,7 +2,7 @@
 
 use super::{
     Amount, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId, NodeWishes, ResourceId,
-    Taint, Toleration, worded,
+    Taint, Toleration, TopologyId, worded,
 };
 
 /// One object, with every default filled in. A later one of the same id replaces it.
@@ -21,6 +21,8 @@ pub struct Flavor {
     pub labels: Labels,
     pub taints: Vec<Taint>,
     pub tolerations: Vec<Toleration>,
+    /// Once it is set, it never changes, nor do `labels` and `tolerations`.
+    pub topology: Option<TopologyId>,
 }
 
 impl Flavor {

@@ -2,7 +2,7 @@
 
 use super::{
     Behaviour, BehaviourId, Delay, Expectation, Latency, Names, Object, Placement, Pool, PoolId, Scripted, Settings,
-    Shape, ShapeId, Span, Table, TieBreak, Time, Workload, WorkloadId,
+    Shape, ShapeId, Span, Table, TieBreak, Time, Topology, TopologyId, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,8 @@ pub struct Scenario {
     pub objects: Vec<Object>,
     /// Empty when pods always find room.
     pub pools: Table<PoolId, Pool>,
+    /// Those that a flavor names.
+    pub topologies: Table<TopologyId, Topology>,
     pub placement: Placement,
     pub head_start: u32,
     pub tie_break: TieBreak,

@@ -65,6 +65,10 @@ pub struct Gates {
     pub fair_sharing_prioritize_non_borrowing: bool,
     pub flavor_fungibility_preserve_scan_progress: bool,
     pub scheduler_timestamp_preemption_buffer: bool,
+    pub tas_profile_mixed: bool,
+    pub tas_failed_node_replacement: bool,
+    pub tas_failed_node_replacement_fail_fast: bool,
+    pub tas_recompute_assignment_within_scheduling_cycle: bool,
 }
 
 impl Default for Gates {
@@ -75,6 +79,10 @@ impl Default for Gates {
             fair_sharing_prioritize_non_borrowing: true,
             flavor_fungibility_preserve_scan_progress: true,
             scheduler_timestamp_preemption_buffer: false,
+            tas_profile_mixed: true,
+            tas_failed_node_replacement: true,
+            tas_failed_node_replacement_fail_fast: true,
+            tas_recompute_assignment_within_scheduling_cycle: true,
         }
     }
 }

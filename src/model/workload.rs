@@ -1,6 +1,9 @@
 //! What a workload asks for, and how it behaves once it is admitted.
 
-use super::{BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, Resources, ShapeId, Symbol, Time, worded};
+use super::{
+    BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, Resources, ShapeId, Slowdown, Symbol, Time, TopologyRequest,
+    worded,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
@@ -61,6 +64,14 @@ pub struct PodSet {
     /// What one pod takes of quota: `requests` after exclusions and transformations. Never `pods`.
     pub charged: Resources,
     pub wishes: NodeWishes,
+    pub topology: Option<Box<TopologyRequest>>,
+}
+
+impl PodSet {
+    pub fn topology_request(&self) -> &TopologyRequest {
+        static NOTHING: TopologyRequest = TopologyRequest { level: None, slices: Vec::new(), group: None };
+        self.topology.as_deref().unwrap_or(&NOTHING)
+    }
 }
 
 /// Everything else about a workload. Equal behaviours are stored once.
@@ -80,6 +91,7 @@ pub struct Behaviour {
     /// The scenario's answers with the workload's own on top: one per reservation, the last
     /// repeating, never empty. A check that is not listed answers Ready at once.
     pub checks: Vec<(CheckId, Vec<CheckAnswer>)>,
+    pub slowdowns: Vec<Slowdown>,
 }
 
 impl Default for Behaviour {
@@ -95,6 +107,7 @@ impl Default for Behaviour {
             resubmit: Dist::NEVER,
             max_execution_time: Dist::NEVER,
             checks: Vec::new(),
+            slowdowns: Vec::new(),
         }
     }
 }

@@ -16,6 +16,7 @@ worded! {
         Namespace = "Namespace",
         PriorityClass = "PriorityClass",
         WorkloadPriorityClass = "WorkloadPriorityClass",
+        Topology = "Topology",
         ResourceFlavor = "ResourceFlavor",
         AdmissionCheck = "AdmissionCheck",
         Cohort = "Cohort",
@@ -56,7 +57,7 @@ pub fn group_of(object: &Node) -> Option<&str> {
 pub fn api_of(object: &Node) -> Result<Api, InputError> {
     let Some(written) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
     match written.rsplit('/').next().unwrap_or_default() {
-        "v1alpha1" if object.text_at("kind") == Some("Cohort") => Ok(Api::V1beta1),
+        "v1alpha1" if matches!(object.text_at("kind"), Some("Cohort" | "Topology")) => Ok(Api::V1beta1),
         version => Api::from_word(version).ok_or_else(|| {
             let message = format!("the API version {} is not known here", quoted(written));
             object.place_of("apiVersion").error(message).fix("use v1beta1 or v1beta2")

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use super::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::document::{Node, unrendered};
 use crate::input::duration::{Duration, Timing};
+use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::pod::PodSpec;
 use crate::input::workload::{PodSetFields, WorkloadFields};
 use crate::input::{InputError, Warning, quoted};
@@ -88,6 +89,7 @@ fn workload(job: &Node, warnings: &mut Vec<Warning>) -> Result<WorkloadFields, I
     let pods = PodSetFields {
         pods: Some(completions.min(parallelism)),
         min_pods: read(label(job, MIN_PARALLELISM))?,
+        topology_request: job.find("spec.template").map(TopologyRequestFields::of_template).transpose()?.flatten(),
         ..pod.pod_set()
     };
     let fields = WorkloadFields {

@@ -16,8 +16,7 @@ use crate::model::Worded;
 use identity::{KUEUE_GROUP, group_of};
 
 /// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
-const OTHER_KUEUE_KINDS: [&str; 5] =
-    ["Workload", "Topology", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster"];
+const OTHER_KUEUE_KINDS: [&str; 4] = ["Workload", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster"];
 
 /// What some documents hold.
 #[derive(Default)]

@@ -29,7 +29,7 @@ impl Change {
             (Some(Kind::PriorityClass | Kind::WorkloadPriorityClass), steps) => {
                 matches!(steps, ["value" | "globalDefault"])
             }
-            (Some(Kind::AdmissionCheck), _) | (_, ["spec", "topologyName" | "concurrentAdmissionPolicy", ..]) => false,
+            (Some(Kind::AdmissionCheck), _) | (_, ["spec", "concurrentAdmissionPolicy", ..]) => false,
             (Some(_), steps) => matches!(steps, ["spec" | "quota", ..]),
         };
         if is_modelled { Ok(()) } else { Err(self.has_no_effect("it is not modelled")) }

@@ -12,8 +12,19 @@ const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmiss
 const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
 
 /// Maps whose keys are names of the user's, which may hold dots: all that follows is one key.
-pub const NAMED_KEYS: [&str; 8] =
-    ["requests", "allocatable", "labels", "nodeSelector", "nodeLabels", "matchLabels", "resourceWeights", "podSize"];
+pub const NAMED_KEYS: [&str; 11] = [
+    "requests",
+    "allocatable",
+    "labels",
+    "nodeSelector",
+    "nodeLabels",
+    "matchLabels",
+    "resourceWeights",
+    "podSize",
+    "domains",
+    "slowdown",
+    "topologyRequests",
+];
 
 /// The fields with which the path into an object starts. They tell where a name with dots ends.
 const OBJECT_FIELDS: [&str; 5] = ["spec", "quota", "metadata", "value", "globalDefault"];

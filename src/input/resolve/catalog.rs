@@ -10,8 +10,8 @@ use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::workload::{LabelMap, Requests};
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
-    CheckId, ClusterQueueId, CohortId, FlavorId, Id, Labels, LocalQueueId, Luck, Names, NamespaceId, PoolId,
-    ResourceId, Resources, Symbol, Table, WorkloadId, WorkloadNames,
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, Labels, LocalQueueId, Luck, Names, NamespaceId, PoolId,
+    ResourceId, Resources, Symbol, Table, TopologyId, WorkloadId, WorkloadNames,
 };
 
 /// Gives ids in the order of first mention.
@@ -36,6 +36,13 @@ impl<I: Id, K: Hash + Eq> Interner<I, K> {
             self.ids.insert(key.to_owned(), id);
             id
         })
+    }
+
+    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<I>
+    where
+        K: Borrow<Q>,
+    {
+        self.ids.get(key).copied()
     }
 
     pub fn keys(&self) -> std::slice::Iter<'_, K> {
@@ -63,6 +70,8 @@ pub struct Catalog {
     pub cohorts: Interner<CohortId>,
     pub checks: Interner<CheckId>,
     pub pools: Interner<PoolId>,
+    pub topologies: Interner<TopologyId>,
+    pub domains: Table<TopologyId, Table<DomainId, String>>,
     pub namespaces: Interner<NamespaceId>,
     /// By namespace and name. Those that have an object come first.
     pub local_queues: Interner<LocalQueueId, (String, String)>,
@@ -196,6 +205,9 @@ impl Catalog {
             resources: self.resources.table().clone(),
             checks: self.checks.table().clone(),
             pools: self.pools.table().clone(),
+            symbols: self.symbols.table().clone(),
+            topologies: self.topologies.table().clone(),
+            domains: std::mem::take(&mut self.domains),
         }
     }
 }

@@ -74,6 +74,7 @@ impl Resolver<'_> {
         OPERATIONAL.split_whitespace().for_each(|key| drop(node.remove(key)));
         let fields: Configuration = self.read_kueue(&node)?;
         let switches = self.switches(&fields.feature_gates.unwrap_or_default())?;
+        self.topologies.is_on = switches.is_on(Gate::TopologyAwareScheduling);
         let pods_ready = match switches.is_on(Gate::DisableWaitForPodsReady) {
             true => None,
             false => self.pods_ready(fields.wait_for_pods_ready.as_ref(), api, release)?,

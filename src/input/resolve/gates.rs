@@ -19,11 +19,16 @@ worded! {
         QuotaCheckStrategy = "QuotaCheckStrategy",
         SchedulerLongRequeueInterval = "SchedulerLongRequeueInterval",
         SchedulerTimestampPreemptionBuffer = "SchedulerTimestampPreemptionBuffer",
+        TasFailedNodeReplacement = "TASFailedNodeReplacement",
+        TasFailedNodeReplacementFailFast = "TASFailedNodeReplacementFailFast",
+        TasProfileMixed = "TASProfileMixed",
+        TasRecomputeAssignmentWithinSchedulingCycle = "TASRecomputeAssignmentWithinSchedulingCycle",
+        TopologyAwareScheduling = "TopologyAwareScheduling",
     }
 }
 
 /// Each with its default, and what a real cluster does differently once it is switched.
-const NOT_MODELLED: [(&str, bool, &str); 15] = [
+const NOT_MODELLED: [(&str, bool, &str); 19] = [
     ("ConcurrentAdmission", false, "a workload may try several flavors at once, and move to a better one"),
     ("FailureRecoveryPolicy", false, "pods stuck on a lost node are removed sooner"),
     ("FastQuotaReleaseInPodIntegration", false, "plain Pods release their quota sooner"),
@@ -42,6 +47,10 @@ const NOT_MODELLED: [(&str, bool, &str); 15] = [
     ),
     ("SchedulerLibraryIntegration", false, "admission also asks whether the pods fit the nodes"),
     ("SchedulingEquivalenceHashing", true, "equal workloads are tried one by one, so others may get ahead"),
+    ("TASBalancedPlacement", false, "a gang with a preferred level is spread evenly, so it takes other nodes"),
+    ("TASHandleOverlappingFlavors", true, "flavors that share nodes do not see each other's pods"),
+    ("TASMultiLayerTopology", true, "a Job with layers of slices is refused"),
+    ("TASRespectNodeAffinityPreferred", false, "preferred node affinity comes before the tightest fit"),
     ("WorkloadPriorityClassDefaulting", false, "a Job with no priority class gets the one named `default`"),
 ];
 
@@ -75,6 +84,11 @@ impl Switches {
             fair_sharing_prioritize_non_borrowing: self.is_on(Gate::FairSharingPrioritizeNonBorrowing),
             flavor_fungibility_preserve_scan_progress: self.is_on(Gate::FlavorFungibilityPreserveScanProgress),
             scheduler_timestamp_preemption_buffer: self.is_on(Gate::SchedulerTimestampPreemptionBuffer),
+            tas_profile_mixed: self.is_on(Gate::TasProfileMixed),
+            tas_failed_node_replacement: self.is_on(Gate::TasFailedNodeReplacement),
+            tas_failed_node_replacement_fail_fast: self.is_on(Gate::TasFailedNodeReplacementFailFast),
+            tas_recompute_assignment_within_scheduling_cycle: self
+                .is_on(Gate::TasRecomputeAssignmentWithinSchedulingCycle),
         }
     }
 }

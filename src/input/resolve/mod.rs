@@ -17,6 +17,8 @@ mod script;
 mod section;
 mod template;
 mod text_or;
+mod topology;
+mod topology_request;
 pub mod written;
 
 use std::collections::BTreeSet;
@@ -66,21 +68,31 @@ struct Resolver<'a> {
     names: Catalog,
     warnings: Vec<Warning>,
     passed_over: Vec<UnknownKey>,
+    topologies: topology::Topologies,
 }
 
 pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, InputError> {
     let written: Written = document.read()?;
     check_version(&written)?;
-    let mut resolver =
-        Resolver { scope, home: &document.place, names: Catalog::new(), warnings: Vec::new(), passed_over: Vec::new() };
+    let mut resolver = Resolver {
+        scope,
+        home: &document.place,
+        names: Catalog::new(),
+        warnings: Vec::new(),
+        passed_over: Vec::new(),
+        topologies: Default::default(),
+    };
     let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);
     resolver.survey(document)?;
     let objects = resolver.objects(document.items_at("manifests"))?;
-    let pools = resolver.pools(written.nodes.as_deref().unwrap_or_default())?;
+    let written_pools = written.nodes.as_deref().unwrap_or_default();
+    let mut pools = resolver.pools(written_pools)?;
+    resolver.replacing_requests(document)?;
     let roster = resolver.roster(document, &written, trace, &configured.charges)?;
     let events = resolver.events(document.items_at("events"), &pools)?;
     resolver.check_answers(document, &objects, &events, &roster.behaviours);
+    let topologies = resolver.topologies(written_pools, &mut pools, &events)?;
     let scenario = Scenario {
         seed: written.seed.unwrap_or(0),
         until: written.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
@@ -102,6 +114,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         names: resolver.names.take_names(),
         objects,
         pools,
+        topologies,
         events,
     };
     let local_queues = resolver.names.local_queues.keys().cloned().collect();

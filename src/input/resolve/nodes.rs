@@ -25,6 +25,9 @@ impl Resolver<'_> {
                 labels: fields.labels.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
                 taints: fields.taints.iter().flatten().map(|taint| self.taint(taint)).collect(),
                 allocatable: fields.allocatable.as_ref().map(|room| self.names.amounts(room)).unwrap_or_default(),
+                most: count,
+                host_names: fields.host_names.clone().unwrap_or_default(),
+                own_labels: Vec::new(),
             });
         }
         Ok(pools)

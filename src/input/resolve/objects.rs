@@ -76,6 +76,7 @@ impl Resolver<'_> {
                     .extend(node.find("spec.parentName").or(node.find("spec.parent"))),
                 Kind::AdmissionCheck => _ = self.names.checks.id(&identity.name[..]),
                 Kind::ResourceFlavor => _ = self.names.flavors.id(&identity.name[..]),
+                Kind::Topology => self.topology(&identity, node)?,
                 Kind::ClusterQueue => {}
             }
             self.names.defined.insert(identity);
@@ -130,7 +131,7 @@ impl Resolver<'_> {
             Kind::LocalQueue => {
                 Object::LocalQueue(self.names.local_queue(&identity.namespace, name), self.local_queue(identity, node)?)
             }
-            Kind::WorkloadPriorityClass | Kind::PriorityClass | Kind::Namespace => return Ok(None),
+            Kind::WorkloadPriorityClass | Kind::PriorityClass | Kind::Namespace | Kind::Topology => return Ok(None),
         }))
     }
 
@@ -162,20 +163,15 @@ impl Resolver<'_> {
 
     fn flavor(&mut self, identity: &Identity, node: &Node) -> Result<Flavor, InputError> {
         let fields: FlavorFields = self.spec(node)?;
-        if let Some(topology) = &fields.topology_name {
-            let message = format!(
-                "{identity}: topology-aware scheduling is not modelled. Real Kueue admits a gang only where its pods \
-                 fit, so expect longer queueing there, and fewer timeouts and deadlocks than here"
-            );
-            self.warn(topology.place.warning(message));
-        }
         let tolerations =
             fields.tolerations.iter().map(|each| self.toleration(each).map_err(|error| error.at(&each.place)));
-        Ok(Flavor {
+        let flavor = Flavor {
             tolerations: tolerations.collect::<Result<_, _>>()?,
             labels: self.names.labels(&fields.node_labels),
             taints: fields.node_taints.iter().map(|taint| self.taint(taint)).collect(),
-        })
+            topology: None,
+        };
+        Ok(self.with_topology(identity, node, flavor, fields.topology_name.as_ref()))
     }
 
     fn note_controller(&mut self, identity: &Identity, node: &Node) {

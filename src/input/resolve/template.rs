@@ -78,7 +78,7 @@ impl<'a> Templates<'a> {
     pub fn add(&mut self, resolver: &mut Resolver, fields: WorkloadFields, at: Whence) -> Result<Template, InputError> {
         let queue = resolver.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
         let priority = resolver.priority_of(&fields, at)?;
-        let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, at)? };
+        let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, queue, at)? };
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
         let next = ShapeId::new(self.shapes.len());
         Ok(Template {
@@ -94,6 +94,7 @@ impl<'a> Templates<'a> {
         &self,
         resolver: &mut Resolver,
         fields: &WorkloadFields,
+        queue: LocalQueueId,
         at: Whence,
     ) -> Result<Vec<PodSet>, InputError> {
         let own = [fields.own_pod_set()];
@@ -112,12 +113,16 @@ impl<'a> Templates<'a> {
         let mut sets: Vec<PodSet> = Vec::with_capacity(written.len());
         for (index, set) in written.iter().enumerate() {
             let name = set.name.clone().unwrap_or_else(|| if index == 0 { MAIN.into() } else { format!("set{index}") });
-            let set = self.pod_set(resolver, &name, set, &at)?;
+            let job_pods = fields.pod_sets.is_none().then_some(pods as u32);
+            let request = resolver.topology_request(set.topology_request.as_deref(), queue, job_pods);
+            let topology = request.map_err(|error| error.at(&at("topologyRequest")))?;
+            let set = PodSet { topology, ..self.pod_set(resolver, &name, set, &at)? };
             if sets.iter().any(|earlier| earlier.name == set.name) {
                 return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).fix("rename one"));
             }
             sets.push(set);
         }
+        resolver.check_groups(&sets).map_err(|error| error.at(&at("podSets")))?;
         Ok(sets)
     }
 
@@ -148,12 +153,13 @@ impl<'a> Templates<'a> {
             requests: resolver.names.amounts(requests),
             charged,
             wishes: resolver.wishes(set).map_err(|error| error.at(&at("tolerations")))?,
+            topology: None,
         })
     }
 
     fn behaviour(
         &mut self,
-        resolver: &Resolver,
+        resolver: &mut Resolver,
         fields: WorkloadFields,
         at: Whence,
     ) -> Result<BehaviourId, InputError> {
@@ -168,6 +174,7 @@ impl<'a> Templates<'a> {
             resubmit: fields.resubmit,
             max_execution_time: fields.max_execution_time,
             checks: fields.checks,
+            slowdown: fields.slowdown,
             ..WorkloadFields::default()
         };
         if let Some(&id) = self.behaviour_ids.get(&fields) {
@@ -191,6 +198,7 @@ impl<'a> Templates<'a> {
             resubmit: or(fields.resubmit, usual.resubmit),
             max_execution_time: or(fields.max_execution_time, usual.max_execution_time),
             checks: resolver.answers(&checks).map_err(|error| error.at(&at("checks")))?,
+            slowdowns: resolver.slowdowns(fields.slowdown.as_ref()),
         });
         self.behaviour_ids.insert(fields, id);
         Ok(id)

@@ -14,6 +14,7 @@ use super::script::{DelayFields, EventFields};
 use super::text_or::{Manifests, TextOr};
 use crate::input::document::{At, keys_of};
 use crate::input::duration::{Duration, Timing};
+use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::TraceSpec;
 use crate::input::values::Word;
 use crate::input::workload::{Checks, LabelMap, Requests, Taint, WorkloadFields};
@@ -60,6 +61,11 @@ pub struct Written {
     pub checks: Option<Checks>,
     /// Any workload field, for workloads that leave it out.
     pub defaults: Option<WorkloadFields>,
+    /// By LocalQueue, or for `all`: a request to put in place of each workload's own. The words `required` and
+    /// `preferred` keep each one's level, and `unconstrained` drops it.
+    #[serde(rename = "topologyRequests")]
+    #[schemars(with = "Option<BTreeMap<String, TextOr<TopologyRequestFields>>>")]
+    _topology_requests: Option<BTreeMap<String, IgnoredAny>>,
     /// The job history to replay: a path, or a path with its mapping.
     #[serde(rename = "trace")]
     #[schemars(with = "Option<TraceSpec>")]
@@ -117,6 +123,11 @@ pub struct PoolFields {
     pub taints: Option<Vec<Taint>>,
     /// Of each node. An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
     pub allocatable: Option<Requests>,
+    /// By node label, how many nodes in a row share its value: `{example.com/rack: 4}` makes racks of four.
+    pub domains: Option<BTreeMap<String, At<u32>>>,
+    /// The names of its first nodes. The others are `<pool>-<number>`, counted from 0.
+    #[serde(rename = "hostNames")]
+    pub host_names: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

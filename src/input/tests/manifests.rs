@@ -121,7 +121,7 @@ fn what_is_missing_or_not_modelled_is_named() {
 [{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: LimitRange}]";
     Case::usual("defaults: {queue: main}")
         .file("o.yaml", others)
-        .warns("o.yaml:2: ResourceFlavor/rack: topology-aware scheduling is not modelled")
+        .warns("o.yaml:2: ResourceFlavor/rack refers to Topology/racks, which is not given")
         .warns("ProvisioningRequests are not modelled")
         .warns("refers to ClusterQueue/mian, which is not given")
         .warns("passed over: 1 LimitRange, 2 Secret")

@@ -76,7 +76,6 @@ fn varying_a_key_with_no_effect_is_an_error_and_setting_it_a_warning() {
     let cases = [
         ("kueue.clientConnection.qps=5", "not modelled"),
         ("kueue.featureGates.MultiKueue=false", "not modelled"),
-        ("ResourceFlavor/spot.spec.topologyName=racks", "not modelled"),
         ("defaults.runtime=1h", "every workload has its own"),
         ("placement=pack", "there are no `nodes`"),
         ("ClusterQueue/idle.spec.queueingStrategy=StrictFIFO", "no workload goes to that queue"),

@@ -50,7 +50,7 @@ pub const OWN: [(&str, Own); 7] = [
 ];
 
 /// In the order of a native trace's columns.
-pub const FIELDS: [(&str, Kind); 21] = [
+pub const FIELDS: [(&str, Kind); 23] = [
     ("namespace", Kind::Text),
     ("queue", Kind::Text),
     ("priority", Kind::Number),
@@ -72,6 +72,8 @@ pub const FIELDS: [(&str, Kind); 21] = [
     ("resubmit", Kind::Duration),
     ("maxExecutionTime", Kind::Duration),
     ("checks", Kind::Json),
+    ("topologyRequest", Kind::Json),
+    ("slowdown", Kind::Json),
 ];
 
 const PLAIN_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

@@ -22,7 +22,6 @@ const NO_PODS_READY: Remark = Remark::kept(
 const INTERRUPTED: Remark = Remark::kept(
     "evicted or interrupted on the way, so the first start is not known, and only the last run is replayed",
 );
-const TOPOLOGY: &str = "topology-aware scheduling is not modelled, so pods may find nodes too easily";
 
 #[derive(Deserialize)]
 #[serde(from = "Object<'a, History<'a>>", bound(deserialize = "'de: 'a"))]
@@ -136,9 +135,7 @@ fn evictions(status: &Status) -> (u32, bool) {
 
 impl PodSet {
     fn unmodelled(&self) -> impl Iterator<Item = &'static str> {
-        let request = &self.topology_request;
-        let needs_topology = request.required.is_some() || request.pod_set_slice_required_topology.is_some();
-        self.template.spec.unmodelled().chain(needs_topology.then_some(TOPOLOGY))
+        self.template.spec.unmodelled()
     }
 
     fn fields(self) -> PodSetFields {
@@ -146,6 +143,7 @@ impl PodSet {
             name: self.name,
             pods: self.count.or(Some(1)),
             min_pods: self.min_count,
+            topology_request: self.topology_request.essentials(),
             ..self.template.spec.pod_set()
         }
     }

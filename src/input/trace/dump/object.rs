@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer};
 
+use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::pod::PodSpec;
 use crate::input::trace::spelling::iso_date;
 use crate::input::values::refused;
@@ -61,20 +62,13 @@ pub struct PodSet {
     pub count: Option<u32>,
     pub min_count: Option<u32>,
     pub template: Template,
-    pub topology_request: TopologyRequest,
+    pub topology_request: TopologyRequestFields,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Template {
     pub spec: PodSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct TopologyRequest {
-    pub required: Option<String>,
-    pub pod_set_slice_required_topology: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

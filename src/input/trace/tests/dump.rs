@@ -79,8 +79,6 @@ fn what_is_assumed_or_left_out_is_said() {
     );
     warns(&changed(|items| items[2]["spec"]["active"] = json!(false)), "", "1 row left out: deactivated by its owner");
     warns(&changed(|items| items[2]["kind"] = json!("LocalQueue")), "", "1 row left out: not a Workload");
-    let topology = changed(|items| items[0]["spec"]["podSets"][0]["topologyRequest"] = json!({"required": "rack"}));
-    warns(&topology, "", "topology-aware scheduling is not modelled");
 }
 
 #[test]

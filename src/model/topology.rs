@@ -1,0 +1,156 @@
+//! Topologies: their domains, what pods ask of them, and what pods are given.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{DomainId, FlavorId, NodeId, PoolId, Symbol, Table, TopologyId};
+
+/// The tree of domains over every node that a run can have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Topology {
+    /// From the widest. Empty if a flavor names the Topology and no object defines it.
+    pub levels: Vec<Level>,
+    /// The lowest level is `kubernetes.io/hostname`, so each leaf is one node.
+    pub has_hosts: bool,
+    /// Level by level, each in the order of its label values, which is how Kueue breaks ties.
+    pub domains: Table<DomainId, Domain>,
+    /// In the order of their leaves.
+    pub nodes: Vec<NodeId>,
+    /// By node. Empty for a pool that lacks one of the labels.
+    pub leaves: Table<PoolId, Vec<DomainId>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Level {
+    pub label: Symbol,
+    pub domains: Range<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Domain {
+    pub parent: Option<DomainId>,
+    pub children: Range<u32>,
+    /// Its part of [`Topology::nodes`].
+    pub nodes: Range<usize>,
+}
+
+impl Topology {
+    pub fn level_of(&self, label: Symbol) -> Option<usize> {
+        self.levels.iter().position(|level| level.label == label)
+    }
+
+    pub fn lowest(&self) -> usize {
+        self.levels.len() - 1
+    }
+
+    pub fn domains_at(&self, level: usize) -> impl ExactSizeIterator<Item = DomainId> + use<> {
+        self.levels[level].domains.clone().map(DomainId)
+    }
+
+    pub fn children(&self, domain: DomainId) -> impl Iterator<Item = DomainId> + use<> {
+        self.domains[domain].children.clone().map(DomainId)
+    }
+
+    pub fn nodes_in(&self, domain: DomainId) -> &[NodeId] {
+        &self.nodes[self.domains[domain].nodes.clone()]
+    }
+
+    pub fn leaf_of(&self, node: NodeId) -> Option<DomainId> {
+        self.leaves[node.pool].get(node.index as usize).copied()
+    }
+
+    /// The domain of that level which holds the leaf.
+    pub fn ancestor(&self, leaf: DomainId, level: usize) -> DomainId {
+        (level..self.lowest()).fold(leaf, |domain, _| self.domains[domain].parent.unwrap_or(domain))
+    }
+}
+
+/// Kueue's PodSetTopologyRequest. The default asks for nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TopologyRequest {
+    pub level: Option<LevelRequest>,
+    /// From the outermost layer.
+    pub slices: Vec<Slice>,
+    /// A leader and its workers share a group, and are placed together.
+    pub group: Option<Symbol>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LevelRequest {
+    Required(Symbol),
+    Preferred(Symbol),
+    /// With `false` it asks for a topology and names no level, which no flavor can give.
+    Unconstrained(bool),
+}
+
+/// Every so many pods must share a domain of that label.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slice {
+    pub label: Symbol,
+    /// Above zero.
+    pub size: u32,
+}
+
+impl TopologyRequest {
+    pub fn is_explicit(&self) -> bool {
+        self.level.is_some() || !self.slices.is_empty()
+    }
+
+    /// Every level that it names.
+    pub fn labels(&self) -> impl Iterator<Item = Symbol> {
+        let own = match self.level {
+            Some(LevelRequest::Required(label) | LevelRequest::Preferred(label)) => Some(label),
+            _ => None,
+        };
+        own.into_iter().chain(self.slices.iter().map(|slice| slice.label))
+    }
+
+    /// Whether a flavor with this topology may be given to it.
+    pub fn suits(&self, topology: &Topology) -> bool {
+        let names_none = self.level == Some(LevelRequest::Unconstrained(false)) && self.slices.is_empty();
+        !names_none && self.labels().all(|label| topology.level_of(label).is_some())
+    }
+}
+
+/// Pods by leaf, in the order of the leaves.
+pub type PodsByLeaf = SmallVec<[(DomainId, u32); 2]>;
+
+/// Where the pods of one pod set go.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TopologyAssignment {
+    pub pod_set: Symbol,
+    pub flavor: FlavorId,
+    pub topology: TopologyId,
+    /// Holds fewer pods than the pod set if its slices do not divide them.
+    pub leaves: PodsByLeaf,
+}
+
+impl TopologyAssignment {
+    pub fn pods(&self) -> u32 {
+        self.leaves.iter().map(|&(_, pods)| pods).sum()
+    }
+}
+
+/// Why a pod set got no assignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misfit {
+    /// The best domain of the `required` level, or else the whole topology, has room for only `room` of the `pods`.
+    NoRoom { required: Option<Symbol>, pods: u32, room: u32 },
+    /// The flavor has no nodes.
+    NoNodes,
+    /// The request names no level, or levels that the topology lacks or has in another order.
+    Levels,
+    /// The pod set's resources come from no flavor with a topology, or from several.
+    Flavors,
+    /// A second node of the assignment is gone.
+    Stale,
+}
+
+/// Work takes `factor` times as long while its pods span several domains.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slowdown {
+    /// The labels that tell one domain from another: its own, after those of the levels above it.
+    pub labels: Vec<Symbol>,
+    pub factor: f64,
+}
