@@ -1,7 +1,6 @@
 //! What chance and the scenario have in store for a workload.
 
-use crate::engine::Purpose;
-use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Span, WorkloadId};
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Span, WorkloadId};
 use crate::runtime::Runtime;
 
 /// The entry for the nth time, counted from 1; the last entry repeats.

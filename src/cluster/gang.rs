@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 use super::fate;
 use super::nodes::NodeRef;
 use super::placement::{KindId, Turn};
-use crate::engine::Purpose;
-use crate::model::{Admission, Dist, Note, Reaction, Span, StartupPer, Time, WorkloadId};
+use crate::model::{Admission, Dist, Note, Purpose, Reaction, Span, StartupPer, Time, WorkloadId};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
 
 /// One pod on its node or, in a cluster without nodes, all pods of a set.

@@ -13,8 +13,10 @@ use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
 use self::placement::Unplaced;
 pub use self::placement::suits;
-use crate::engine::{Purpose, Slab};
-use crate::model::{Flavor, FlavorId, LocalQueueId, Object, PoolId, Reaction, Scenario, Span, Table, Time, WorkloadId};
+use crate::engine::Slab;
+use crate::model::{
+    Flavor, FlavorId, LocalQueueId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time, WorkloadId,
+};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Order, Runtime};
 
 pub struct Cluster<'a> {

@@ -6,28 +6,6 @@ use rand_distr::{Exp1, StandardNormal};
 
 use crate::model::{Dist, Luck, Span};
 
-/// What a draw is for. The numbers are part of every stored result.
-#[derive(Clone, Copy, Debug)]
-pub enum Purpose {
-    Uid = 1,
-    TiedHeads = 2,
-    Runtime = 3,
-    Startup = 4,
-    StartFailure = 5,
-    Broken = 6,
-    Checkpoint = 7,
-    Termination = 8,
-    QuotaRelease = 9,
-    Resubmit = 10,
-    MaxExecutionTime = 11,
-    CheckAnswer = 12,
-    CheckDelay = 13,
-    Reaction = 14,
-    Jitter = 15,
-    Phase = 16,
-    Submit = 17,
-}
-
 /// The 95th percentile of the standard normal distribution.
 const Z95: f64 = 1.644_853_626_951_472_2;
 
@@ -36,8 +14,8 @@ const Z95: f64 = 1.644_853_626_951_472_2;
 pub struct Dice([u64; 4]);
 
 impl Dice {
-    pub fn new(seed: u64, purpose: Purpose, luck: Luck) -> Dice {
-        Dice([seed, luck.0, purpose as u64, 0])
+    pub fn new(seed: u64, purpose: impl Into<u64>, luck: Luck) -> Dice {
+        Dice([seed, luck.0, purpose.into(), 0])
     }
 
     /// For the nth attempt or occurrence.
@@ -102,7 +80,7 @@ mod tests {
     use super::*;
 
     fn sorted_draws(dist: Dist) -> Vec<f64> {
-        let dice = Dice::new(7, Purpose::Startup, Luck::of("a"));
+        let dice = Dice::new(7, 4_u64, Luck::of("a"));
         let mut draws: Vec<_> = (0..10_000).map(|pod| dice.part(pod).span(dist).seconds()).collect();
         draws.sort_by(f64::total_cmp);
         draws

@@ -6,6 +6,6 @@ mod fit_tree;
 mod slab;
 
 pub use agenda::{Agenda, Rank};
-pub use dice::{Dice, Purpose, mix};
+pub use dice::{Dice, mix};
 pub use fit_tree::{DIMENSIONS, FitTree, Size, within, z_order};
 pub use slab::Slab;

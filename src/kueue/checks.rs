@@ -3,8 +3,8 @@
 use super::Kueue;
 use super::record::Record;
 use crate::cluster::check_answer;
-use crate::engine::{Dice, Purpose};
-use crate::model::{Admission, CheckId, CheckState, EventKind, Luck, WorkloadId};
+use crate::engine::Dice;
+use crate::model::{Admission, CheckId, CheckState, EventKind, Luck, Purpose, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 fn dice(rt: &Runtime, purpose: Purpose, workload: WorkloadId, reservation: u32, check: CheckId) -> Dice {

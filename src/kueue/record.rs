@@ -6,10 +6,9 @@ use super::books::Booked;
 use super::queue::Place;
 use super::scheduler::{Rounds, Scan};
 use crate::engine::Dice;
-use crate::engine::Purpose;
 use crate::model::{
-    Admission, CheckId, CheckState, Deactivation, Eviction, RequeuingTimestamp, Scenario, Settings, Span, TieBreak,
-    Time, Uid, WorkloadId,
+    Admission, CheckId, CheckState, Deactivation, Eviction, Purpose, RequeuingTimestamp, Scenario, Settings, Span,
+    TieBreak, Time, Uid, WorkloadId,
 };
 use crate::runtime::Runtime;
 

@@ -3,10 +3,9 @@
 use super::Kueue;
 use super::record::{Evicted, PodsCondition, Record, Reservation, max_execution_time};
 use crate::cluster::could_start;
-use crate::engine::Purpose;
 use crate::model::{
-    Backoff, CheckState, Deactivation, EventKind, Eviction, Quirk, Reaction, Requeue, Span, Step, StopPolicy, Time,
-    WorkloadId,
+    Backoff, CheckState, Deactivation, EventKind, Eviction, Purpose, Quirk, Reaction, Requeue, Span, Step, StopPolicy,
+    Time, WorkloadId,
 };
 use crate::runtime::{KueueTask, Runtime};
 

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::{Dice, Purpose};
-use crate::model::{Delay, Dist, Luck, Reaction, Scenario, Span, Time, Worded, WorkloadId};
+use crate::engine::Dice;
+use crate::model::{Delay, Dist, Luck, Purpose, Reaction, Scenario, Span, Time, Worded, WorkloadId};
 
 pub struct Delays {
     /// Nothing can make a fixed latency differ, or needs reactions counted.

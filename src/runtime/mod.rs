@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use self::delays::Delays;
 pub use self::task::{ClusterTask, JobReport, KueueTask, Order, Task};
-use crate::engine::{Agenda, Dice, Purpose, Rank};
+use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
-    Dist, Event, EventKind, EventName, EventRef, Note, Reaction, Scenario, Sink, Span, Step, Time, Wants, When,
-    WorkloadId,
+    Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span, Step, Time, Wants,
+    When, WorkloadId,
 };
 
 pub struct Runtime<'a> {

@@ -3,8 +3,8 @@
 use crate::analysis::expect::{Judgement, Outcome, Witness};
 use crate::analysis::metrics::Metrics;
 use crate::analysis::tracker::Tracker;
-use crate::engine::{Dice, Purpose};
-use crate::model::{Delay, Dist, Event, Halt, Luck, Note, Reaction, Scenario, Sink, Span, Time, Wants};
+use crate::engine::Dice;
+use crate::model::{Delay, Dist, Event, Halt, Luck, Note, Purpose, Reaction, Scenario, Sink, Span, Time, Wants};
 use crate::sim;
 
 /// How one seed went: the first expectation that failed or, failing that, was not reached.

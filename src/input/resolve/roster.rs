@@ -6,14 +6,14 @@ use super::charge::Charges;
 use super::template::{Template, Templates, with_defaults};
 use super::written::Written;
 use super::{Resolver, Scope};
-use crate::engine::{Dice, Purpose};
+use crate::engine::Dice;
 use crate::input::document::Node;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Place, Trace, limits, quoted, suggest};
 use crate::model::{
-    Action, Behaviour, BehaviourId, Dist, Id, LocalQueueId, Luck, Object, Scripted, Shape, ShapeId, Span, Table, Time,
-    Uid, Workload, WorkloadId,
+    Action, Behaviour, BehaviourId, Dist, Id, LocalQueueId, Luck, Object, Purpose, Scripted, Shape, ShapeId, Span,
+    Table, Time, Uid, Workload, WorkloadId,
 };
 
 pub struct Roster {

@@ -7,12 +7,13 @@ use rustc_hash::FxHashSet;
 use super::flavors::Assignment;
 use super::nominate::{Head, Nominator, Scan};
 use super::order::Order;
-use crate::engine::{Purpose, mix};
+use crate::engine::mix;
 use crate::kueue::queue::{Place, Ticket};
 use crate::kueue::quota::NodeId;
 use crate::kueue::{Kueue, QuotaTree};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, Eviction, FlavorResource, Note, PreemptionPolicy, Step, Verdict, WorkloadId,
+    Admission, Amount, ClusterQueueId, Eviction, FlavorResource, Note, PreemptionPolicy, Purpose, Step, Verdict,
+    WorkloadId,
 };
 use crate::runtime::Runtime;
 

@@ -1,0 +1,29 @@
+//! What the random draws of a run are for.
+
+/// The numbers are part of every stored result.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    Uid = 1,
+    TiedHeads = 2,
+    Runtime = 3,
+    Startup = 4,
+    StartFailure = 5,
+    Broken = 6,
+    Checkpoint = 7,
+    Termination = 8,
+    QuotaRelease = 9,
+    Resubmit = 10,
+    MaxExecutionTime = 11,
+    CheckAnswer = 12,
+    CheckDelay = 13,
+    Reaction = 14,
+    Jitter = 15,
+    Phase = 16,
+    Submit = 17,
+}
+
+impl From<Purpose> for u64 {
+    fn from(purpose: Purpose) -> u64 {
+        purpose as u64
+    }
+}
