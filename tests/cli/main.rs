@@ -15,6 +15,7 @@ mod report;
 mod rules;
 mod run;
 mod scenarios;
+mod stored;
 mod support;
 mod traces;
 mod tune;

@@ -1,0 +1,74 @@
+//! What release 6e1851c stored opens whole.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, repository};
+
+fn stored() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for folder in [".", "run", "compare", "shards"] {
+        let files = fs::read_dir(repository("tests/fixtures/6e1851c").join(folder)).unwrap().map(Result::unwrap);
+        for file in files.filter(|file| file.path().is_file()) {
+            sandbox.write(&format!("{folder}/{}", file.file_name().display()), fs::read(file.path()).unwrap());
+        }
+    }
+    sandbox
+}
+
+/// Each CSV file of `old` is in `new` with the same rows and cells. New columns may follow the old ones.
+#[track_caller]
+fn assert_keeps_tables(sandbox: &Sandbox, old: &str, new: &str) {
+    for (name, text) in sandbox.files(old).iter().filter(|(name, _)| name.ends_with(".csv")) {
+        let (old, new) = (format!("{old}/{name}"), format!("{new}/{name}"));
+        assert!(sandbox.read(&new).starts_with(text.lines().next().unwrap()), "{name} has other columns");
+        let (old, new) = (sandbox.csv(&old), sandbox.csv(&new));
+        assert_eq!(old.len(), new.len(), "{name}");
+        for (old, new) in old.iter().zip(&new) {
+            old.iter().for_each(|(column, cell)| assert_eq!(*cell, new[column], "{column} of {name}"));
+        }
+    }
+}
+
+#[track_caller]
+fn assert_keeps_keys(old: &Value, new: &Value) {
+    match old {
+        Value::Object(fields) => fields.iter().for_each(|(key, value)| assert_keeps_keys(value, &new[key])),
+        Value::Array(items) => items.iter().enumerate().for_each(|(at, value)| assert_keeps_keys(value, &new[at])),
+        _ => assert_eq!(old, new),
+    }
+}
+
+#[test]
+fn the_scenario_runs_as_it_did() {
+    let sandbox = stored();
+    sandbox.run("run scenario.yaml --out now").exits(0).prints("2 passed");
+    sandbox.run("diff run/timeline.csv now/timeline.csv").exits(0);
+    assert_keeps_tables(&sandbox, "run", "now");
+    assert_keeps_keys(&sandbox.json("run/summary.json"), &sandbox.json("now/summary.json"));
+}
+
+#[test]
+fn the_scenario_compares_as_it_did() {
+    let sandbox = stored();
+    sandbox.run("compare scenario.yaml --seeds 3 --out now").exits(0);
+    assert_keeps_tables(&sandbox, "compare", "now");
+}
+
+#[test]
+fn the_shards_merge() {
+    let sandbox = stored();
+    sandbox.run("merge shards --out merged").exits(0).prints("24 workloads, 2 variants, 3 seeds");
+    assert_keeps_tables(&sandbox, "compare", "merged");
+    assert!(sandbox.read("merged/report.html").contains("job-23"), "the report draws the stored runs");
+}
+
+#[test]
+fn the_results_are_known_as_ours_and_replaced() {
+    let sandbox = stored();
+    sandbox.run("run scenario.yaml --seed 5 --out run").exits(0);
+    assert_eq!(sandbox.json("run/summary.json")["seed"], 5);
+    sandbox.run("compare scenario.yaml --seeds 2 --out compare").exits(0);
+    assert_eq!(sandbox.csv("compare/runs.csv").len(), 4);
+}
