@@ -239,7 +239,7 @@ fn says(event: &Event, details: &Details) -> bool {
         && agrees(details.by, by)
         && agrees(details.cluster_queue, admission.map(|admission| admission.cluster_queue))
         && agrees(details.borrowing, admission.map(|admission| admission.borrowing))
-        && agrees(details.pods, admission.map(|admission| admission.pods()))
+        && agrees(details.pods, event.kind.pods())
         && details
             .flavor
             .is_none_or(|flavor| admission.is_some_and(|held| held.usage.iter().any(|(key, _)| key.flavor == flavor)))

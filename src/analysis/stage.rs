@@ -32,7 +32,7 @@ impl Stage {
         use Stage::*;
         match (event, self) {
             (EventKind::Created, _) => Queued,
-            (EventKind::Finished | EventKind::Deleted, _) | (_, Absent) => Absent,
+            (EventKind::Finished(_) | EventKind::Deleted, _) | (_, Absent) => Absent,
             (EventKind::QuotaReserved(_), _) => Checks,
             (EventKind::Admitted, Checks) => NoNode,
             (EventKind::AdmissionRevoked, _) if self.is_admitted() => Checks,

@@ -81,8 +81,11 @@ impl<O: Observer> Sink for Telling<'_, '_, O> {
     fn event(&mut self, event: &Event) {
         self.observer.before(self.tracker, event.time);
         let moved = self.tracker.shift(event.workload, |stage| stage.after(&event.kind));
-        if let EventKind::QuotaReserved(admission) = &event.kind {
-            self.tracker.workloads[event.workload].admission = Some(admission.clone());
+        let held = &mut self.tracker.workloads[event.workload].admission;
+        match &event.kind {
+            EventKind::QuotaReserved(admission) => *held = Some(admission.clone()),
+            EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } => *held = Some(shrunk.to.clone()),
+            _ => {}
         }
         self.observer.event(self.tracker, event, moved);
         if moved.to == Stage::Absent {

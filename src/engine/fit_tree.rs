@@ -202,6 +202,24 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             .or_else(|| self.fit_under(node.right, room, accept))
     }
 
+    /// The first item past a key whose size passes. Whatever passes, every smaller size must pass too.
+    pub fn first_passing(&self, past: Option<&K>, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+        self.passing_under(self.root, past, passes)
+    }
+
+    fn passing_under(&self, at: Link, past: Option<&K>, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+        let node = &self.nodes[at];
+        if at != NIL && past.is_some_and(|past| node.key <= *past) {
+            return self.passing_under(node.right, past, passes);
+        }
+        if at == NIL || !passes(&node.least) {
+            return None;
+        }
+        self.passing_under(node.left, past, passes)
+            .or_else(|| passes(&node.size).then_some(node.key))
+            .or_else(|| self.passing_under(node.right, None, passes))
+    }
+
     fn sweep(&mut self, at: Link, room: &Size) -> bool {
         if self.nodes[at].open_items == 0 || !within(&self.nodes[at].least, room) {
             self.set_all(at, false);

@@ -2,7 +2,7 @@
 
 use super::Kueue;
 use super::record::{PodsCondition, Record};
-use crate::model::{Dist, EventKind, Reaction, Readiness, Requeue, Step, Time, WorkloadId};
+use crate::model::{Completion, Dist, EventKind, Reaction, Readiness, Requeue, Step, Time, WorkloadId};
 use crate::runtime::{JobReport, KueueTask, Order, Runtime};
 
 /// The one thing that a reconcile would do.
@@ -56,7 +56,7 @@ impl Kueue<'_> {
         let Some(record) = self.records.get_mut(workload) else { return };
         record.job_reconcile_pending = false;
         match due(record) {
-            Some(Reaction::Finish) => return self.retire(rt, workload, EventKind::Finished),
+            Some(Reaction::Finish) => return self.retire(rt, workload, EventKind::Finished(Completion::Succeeded)),
             // Only the Job changes, which the workload controller does not watch.
             Some(Reaction::StartJob) => return record.start_job(rt, workload),
             Some(Reaction::UpdatePodsReady) => record.update_pods_ready(rt, workload),

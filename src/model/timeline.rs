@@ -24,6 +24,11 @@ pub enum EventKind {
     AdmissionRevoked,
     PodsReady(Readiness),
     PodsNotReady,
+    /// So many of its pods, in all, no longer take quota. `shrunk` is there if it gives some back.
+    PodsReclaimed {
+        pods: u32,
+        shrunk: Option<Arc<Shrunk>>,
+    },
     /// `requeue_count` is set after a timeout, `by` after a preemption.
     Evicted {
         reason: Eviction,
@@ -40,7 +45,7 @@ pub enum EventKind {
     },
     Reactivated,
     Deleted,
-    Finished,
+    Finished(Completion),
     /// Sent only to a sink that asks for steps. `requeue_count` is the one that the step saw or wrote.
     Step {
         step: Step,
@@ -69,6 +74,21 @@ impl Admission {
     pub fn pods(&self) -> u32 {
         self.pod_sets.iter().map(|set| set.pods).sum()
     }
+}
+
+/// A reservation before and after pods that are no longer needed gave their quota back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shrunk {
+    pub from: Arc<Admission>,
+    pub to: Arc<Admission>,
+}
+
+/// How a Job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completion {
+    Succeeded,
+    BackoffLimitExceeded,
+    DeadlineExceeded,
 }
 
 worded! {
@@ -145,6 +165,7 @@ worded! {
         AdmissionRevoked = "AdmissionRevoked",
         PodsReady = "PodsReady",
         PodsNotReady = "PodsNotReady",
+        PodsReclaimed = "PodsReclaimed",
         Evicted = "Evicted",
         QuotaReleased = "QuotaReleased",
         Requeued = "Requeued",
@@ -178,7 +199,7 @@ impl EventName {
             EventName::Evicted => words::<Eviction>(),
             EventName::Requeued => words::<Requeue>(),
             EventName::Deactivated => words::<Deactivation>(),
-            EventName::Finished => vec![EventKind::Finished.reason()],
+            EventName::Finished => vec!["Succeeded", "Failed"],
             _ => Vec::new(),
         }
     }
@@ -194,13 +215,14 @@ impl EventKind {
             EventKind::AdmissionRevoked => EventName::AdmissionRevoked,
             EventKind::PodsReady(_) => EventName::PodsReady,
             EventKind::PodsNotReady => EventName::PodsNotReady,
+            EventKind::PodsReclaimed { .. } => EventName::PodsReclaimed,
             EventKind::Evicted { .. } => EventName::Evicted,
             EventKind::QuotaReleased => EventName::QuotaReleased,
             EventKind::Requeued(_) => EventName::Requeued,
             EventKind::Deactivated { .. } => EventName::Deactivated,
             EventKind::Reactivated => EventName::Reactivated,
             EventKind::Deleted => EventName::Deleted,
-            EventKind::Finished => EventName::Finished,
+            EventKind::Finished(_) => EventName::Finished,
             EventKind::Step { step, .. } => match step {
                 Step::Queued => EventName::Queued,
                 Step::Popped => EventName::Popped,
@@ -221,7 +243,8 @@ impl EventKind {
             EventKind::Evicted { reason, .. } => reason.word(),
             EventKind::Requeued(reason) => reason.word(),
             EventKind::Deactivated { cause, .. } => cause.word(),
-            EventKind::Finished => "Succeeded",
+            EventKind::Finished(Completion::Succeeded) => "Succeeded",
+            EventKind::Finished(_) => "Failed",
             _ => "",
         }
     }
@@ -233,6 +256,15 @@ impl EventKind {
             EventKind::Evicted { reason: Eviction::PodsReadyTimeout, .. }
                 | EventKind::Deactivated { cause: Deactivation::RequeuingLimitExceeded, .. }
         )
+    }
+
+    /// The `pods` column.
+    pub fn pods(&self) -> Option<u32> {
+        match self {
+            EventKind::QuotaReserved(admission) => Some(admission.pods()),
+            EventKind::PodsReclaimed { pods, .. } => Some(*pods),
+            _ => None,
+        }
     }
 
     /// The `requeue_count` column.

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::TextTable;
 use crate::analysis::explain::{Cause, Explanation, Moment, Part};
 use crate::model::{
-    Admission, Amount, CheckState, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names, Readiness,
-    Requeue, Scenario, Span, Time, Worded, WorkloadId,
+    Admission, Amount, CheckState, Completion, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names,
+    Readiness, Requeue, Scenario, Span, Time, Worded, WorkloadId,
 };
 use crate::text::words::{self, printable};
 
@@ -55,7 +55,10 @@ impl Teller<'_> {
                     self.state(cause)
                 )
             }
-            (None, Some(EventKind::Finished)) => format!("finished {whole} after it was submitted."),
+            (None, Some(EventKind::Finished(Completion::Succeeded))) => {
+                format!("finished {whole} after it was submitted.")
+            }
+            (None, Some(EventKind::Finished(_))) => format!("failed {whole} after it was submitted."),
             (None, Some(EventKind::Deleted)) => format!("was deleted {whole} after it was submitted."),
             (None, _) => format!("was deactivated {whole} after it was submitted, and never came back."),
         };
@@ -125,7 +128,8 @@ impl Teller<'_> {
             EventKind::Deactivated { cause, .. } => deactivation(*cause).into(),
             EventKind::Reactivated => "It is reactivated.".into(),
             EventKind::Deleted => "It is deleted.".into(),
-            EventKind::Finished => "It finishes.".into(),
+            EventKind::Finished(how) => completion(*how).into(),
+            EventKind::PodsReclaimed { pods, .. } => format!("It no longer needs quota for {pods} of its pods."),
             EventKind::QuotaReleased | EventKind::Step { .. } => return None,
         })
     }
@@ -222,6 +226,14 @@ impl Teller<'_> {
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()
+    }
+}
+
+fn completion(how: Completion) -> &'static str {
+    match how {
+        Completion::Succeeded => "It finishes.",
+        Completion::BackoffLimitExceeded => "More of its pods have failed than its backoffLimit allows, so it fails.",
+        Completion::DeadlineExceeded => "It has passed its activeDeadlineSeconds, so it fails.",
     }
 }
 

@@ -57,6 +57,7 @@ fn queues(measured: &Measured) -> Grid {
     let if_any = [
         (Deactivated, "deactivated"),
         (Deleted, "deleted"),
+        (Failed, "failed"),
         (Unfinished, "unfinished"),
         (Timeouts, "timeouts"),
         (Preemptions, "preemptions"),

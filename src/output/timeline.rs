@@ -47,6 +47,7 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
                 .text(&names.cluster_queues[admission.cluster_queue])
                 .text(self.flavors.of(admission, names))
                 .whole(admission.pods()),
+            EventKind::PodsReclaimed { pods, .. } => sheet.empty().empty().whole(*pods),
             _ => sheet.empty().empty().empty(),
         };
         match kind.requeue_count() {

@@ -211,7 +211,11 @@ impl<'s> Referee<'s> {
                 (active && has_limit, Life { inactive: true, timeouts: 0, ..life })
             }
             EventKind::Reactivated => (life.inactive, Life { inactive: false, ..life }),
-            EventKind::Finished => (life.admitted, Life { over: true, ..life }),
+            EventKind::Finished(_) => (life.admitted, Life { over: true, ..life }),
+            EventKind::PodsReclaimed { ref shrunk, .. } => match shrunk {
+                Some(shrunk) => (reserved, Life { reserved: Some(shrunk.to.clone()), ..life }),
+                None => (true, life),
+            },
             EventKind::Deleted => (true, Life { over: true, ..life }),
             EventKind::Step { .. } => (true, life),
         };

@@ -30,17 +30,15 @@ impl Row {
 
     pub fn of(event: &Event, names: &Names) -> Row {
         let (mut flavors, kind) = (FlavorText::default(), &event.kind);
-        let (cluster_queue, flavors, pods, by) = match kind {
-            EventKind::QuotaReserved(admission) => (
-                names.cluster_queues[admission.cluster_queue].as_str(),
-                flavors.of(admission, names),
-                admission.pods().to_string(),
-                "",
-            ),
-            EventKind::Evicted { by: Some(by), .. } => ("", "", String::new(), &names.workloads[*by]),
-            _ => ("", "", String::new(), ""),
+        let (cluster_queue, flavors, by) = match kind {
+            EventKind::QuotaReserved(admission) => {
+                (names.cluster_queues[admission.cluster_queue].as_str(), flavors.of(admission, names), "")
+            }
+            EventKind::Evicted { by: Some(by), .. } => ("", "", &names.workloads[*by]),
+            _ => ("", "", ""),
         };
-        let count = kind.requeue_count().map_or(String::new(), |count| count.to_string());
+        let [pods, count] =
+            [kind.pods(), kind.requeue_count()].map(|cell| cell.map_or(String::new(), |n| n.to_string()));
         Row::new(
             event.time,
             &names.workloads[event.workload],

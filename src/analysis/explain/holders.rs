@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::setup::Setup;
-use crate::model::{Amount, Event, EventKind, FlavorResource, Span, WorkloadId};
+use crate::model::{Admission, Amount, Event, EventKind, FlavorResource, Span, WorkloadId};
 
 /// Each holder's amount times the time that the workload waited while it was held.
 pub type Blame = BTreeMap<FlavorResource, BTreeMap<WorkloadId, i128>>;
@@ -33,12 +33,17 @@ impl Holders {
         match &event.kind {
             EventKind::QuotaReserved(admission) => {
                 if setup.cluster_queue_of(waiter).is_some_and(|own| setup.share_quota(own, admission.cluster_queue)) {
-                    let held = |&(key, amount)| Held { key, amount, reading: self.reading(key) };
-                    self.holding.insert(event.workload, admission.usage.iter().map(held).collect());
+                    self.hold(event.workload, admission);
                 }
                 false
             }
-            EventKind::QuotaReleased | EventKind::Finished | EventKind::Deleted | EventKind::Deactivated { .. } => {
+            EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } => {
+                let Some(before) = self.holding.remove(&event.workload) else { return false };
+                self.settle(event.workload, &before);
+                self.hold(event.workload, &shrunk.to);
+                true
+            }
+            EventKind::QuotaReleased | EventKind::Finished(_) | EventKind::Deleted | EventKind::Deactivated { .. } => {
                 self.holding.remove(&event.workload).map(|held| self.settle(event.workload, &held)).is_some()
             }
             _ => false,
@@ -50,6 +55,11 @@ impl Holders {
             self.settle(holder, &held);
         }
         self.blame
+    }
+
+    fn hold(&mut self, holder: WorkloadId, admission: &Admission) {
+        let held = |&(key, amount)| Held { key, amount, reading: self.reading(key) };
+        self.holding.insert(holder, admission.usage.iter().map(held).collect());
     }
 
     fn reading(&self, key: FlavorResource) -> Span {

@@ -247,7 +247,7 @@ impl Explainer {
         }
         self.deactivated = matches!(to, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
-            EventKind::Finished | EventKind::Deleted => self.over = true,
+            EventKind::Finished(_) | EventKind::Deleted => self.over = true,
             EventKind::Evicted { by, .. } => self.preemptor = by,
             EventKind::CheckAnswered(_, CheckState::Retry) => self.told_to_retry = true,
             EventKind::QuotaReserved(_)
@@ -316,5 +316,5 @@ impl Observer for Explainer {
 }
 
 fn ends_a_life(event: &EventKind) -> bool {
-    matches!(event, EventKind::Finished | EventKind::Deleted | EventKind::Deactivated { .. })
+    matches!(event, EventKind::Finished(_) | EventKind::Deleted | EventKind::Deactivated { .. })
 }

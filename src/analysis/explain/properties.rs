@@ -52,7 +52,7 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
             let end = match row.outcome() {
                 Outcome::Finished => row.finished().unwrap(),
                 Outcome::Pending | Outcome::Running => measured.ending.time.max(life.submit),
-                Outcome::Deactivated | Outcome::Deleted => {
+                Outcome::Deactivated | Outcome::Deleted | Outcome::Failed => {
                     life.story.iter().rfind(|(_, moment)| matches!(moment, Moment::Event(_))).unwrap().0
                 }
             };

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, Scenario, Time, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, Scenario, Shrunk, Time, WorkloadId};
 
 const RETURNS: u32 = 2;
 
@@ -69,6 +69,11 @@ impl Returns {
 
     pub fn released(&mut self, admission: &Admission) {
         self.count(admission, |amount| -amount);
+    }
+
+    pub fn shrunk(&mut self, shrunk: &Shrunk) {
+        self.released(&shrunk.from);
+        self.count(&shrunk.to, |amount| amount);
     }
 
     fn count(&mut self, admission: &Admission, signed: fn(Amount) -> Amount) {

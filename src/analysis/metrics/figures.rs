@@ -75,6 +75,7 @@ impl Tally {
         let outcome = match life.outcome() {
             Outcome::Finished => Metric::Finished,
             Outcome::Deactivated => Metric::Deactivated,
+            Outcome::Failed => Metric::Failed,
             Outcome::Deleted => Metric::Deleted,
             Outcome::Running | Outcome::Pending => Metric::Unfinished,
         };

@@ -1,13 +1,14 @@
 //! One workload's row.
 
 use crate::analysis::stage::Stage;
-use crate::model::{ClusterQueueId, Event, EventKind, Span, Time, worded};
+use crate::model::{ClusterQueueId, Completion, Event, EventKind, Span, Time, worded};
 
 worded! {
     Outcome {
         Finished = "Finished",
         Deactivated = "Deactivated",
         Deleted = "Deleted",
+        Failed = "Failed",
         /// Holds quota at the end.
         Running = "Running",
         Pending = "Pending",
@@ -104,7 +105,8 @@ impl Life {
                 self.preemptions += u32::from(reason.is_preemption());
             }
             EventKind::Deactivated { sound, .. } => self.sound = *sound,
-            EventKind::Finished => self.leave(event.time, Outcome::Finished),
+            EventKind::Finished(Completion::Succeeded) => self.leave(event.time, Outcome::Finished),
+            EventKind::Finished(_) => self.leave(event.time, Outcome::Failed),
             EventKind::Deleted => self.leave(event.time, Outcome::Deleted),
             _ => {}
         }

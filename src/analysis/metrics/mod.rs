@@ -22,7 +22,7 @@ use self::backlog::Backlog;
 use self::ledger::{Account, Ledger};
 use self::life::Phase;
 use super::tracker::{Move, Observer, Tracker};
-use crate::model::{Action, Ending, Event, Note, Object, Scenario, Table, Time, WorkloadId};
+use crate::model::{Action, Ending, Event, EventKind, Note, Object, Scenario, Shrunk, Table, Time, WorkloadId};
 
 pub struct Metrics<'s> {
     scenario: &'s Scenario,
@@ -80,6 +80,16 @@ impl<'s> Metrics<'s> {
         }
     }
 
+    fn shrink(&mut self, time: Time, workload: WorkloadId, phase: Phase, shrunk: &Shrunk) {
+        self.enter_applied(time);
+        for (admission, sign) in [(&shrunk.from, -1), (&shrunk.to, 1)] {
+            if let Some(backlog) = &mut self.backlog {
+                backlog.count(time, admission.cluster_queue, phase, sign, &self.ledger);
+            }
+            self.ledger.hold(time, workload, admission, phase == Phase::Running, sign);
+        }
+    }
+
     /// Adds the workload, in that phase, to its queue's totals; a `sign` of -1 takes it out again.
     fn count(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, phase: Phase, sign: i64) {
         if let (Some(backlog), Some(queue)) = (&mut self.backlog, self.lives[workload].cluster_queue) {
@@ -96,6 +106,9 @@ impl Observer for Metrics<'_> {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];
         let (from, to) = (Phase::of(moved.from), Phase::of(moved.to));
+        if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {
+            return self.shrink(time, id, to, shrunk);
+        }
         if from == to {
             return life.record(event);
         }

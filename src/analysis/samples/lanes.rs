@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outages::Outages;
 use crate::analysis::stage::Stage;
-use crate::model::{Event, EventKind, Luck, Names, Scenario, Time, Worded, WorkloadId};
+use crate::model::{Completion, Event, EventKind, Luck, Names, Scenario, Time, Worded, WorkloadId};
 
 pub const LANES: usize = 300;
 /// Over all lanes. Past it, the longest lanes have their middles merged.
@@ -122,7 +122,8 @@ impl Lanes {
                 Some(format!("{} by {}", event.kind.reason(), &names.workloads[*by]))
             }
             EventKind::Evicted { .. } | EventKind::Deactivated { .. } => Some(event.kind.reason().into()),
-            EventKind::Finished | EventKind::Deleted => Some(event.kind.name().word().into()),
+            EventKind::Finished(how) if *how != Completion::Succeeded => Some(event.kind.reason().into()),
+            EventKind::Finished(_) | EventKind::Deleted => Some(event.kind.name().word().into()),
             _ => None,
         };
         self.enter(lane, event.time, stage.into(), detail);

@@ -17,7 +17,8 @@ use super::setup::Setup;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, Amount, ClusterQueueId, Ended, Ending, Event, Note, ResourceId, Scenario, Span, Table, Time, WorkloadId,
+    Action, Admission, Amount, ClusterQueueId, Ended, Ending, Event, EventKind, Note, ResourceId, Scenario, Span,
+    Table, Time, WorkloadId,
 };
 
 /// The busiest ClusterQueues are drawn apart, and the rest together.
@@ -169,11 +170,16 @@ impl<'s> Sampler<'s> {
     }
 
     fn count_quota(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, level: Level, from: bool, to: bool) {
-        let Some(admission) = tracker.admission(workload).filter(|_| from != to) else { return };
+        if let Some(admission) = tracker.admission(workload).filter(|_| from != to) {
+            self.count_usage(time, admission, level, to);
+        }
+    }
+
+    fn count_usage(&mut self, time: Time, admission: &Admission, level: Level, more: bool) {
         let group = self.groups[admission.cluster_queue].into();
         for &(key, amount) in &admission.usage {
             if let Some(slot) = self.slot(key.resource) {
-                self.series.add(time, channel(group, slot, level), sign(to) * amount.0 as f64);
+                self.series.add(time, channel(group, slot, level), sign(more) * amount.0 as f64);
             }
         }
     }
@@ -202,7 +208,12 @@ impl<'s> Sampler<'s> {
 
 impl Observer for Sampler<'_> {
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
-        if moved.is_change() {
+        if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {
+            for level in [Level::Held].into_iter().chain((moved.to == Stage::Running).then_some(Level::Ready)) {
+                self.count_usage(event.time, &shrunk.from, level, false);
+                self.count_usage(event.time, &shrunk.to, level, true);
+            }
+        } else if moved.is_change() {
             self.moved(tracker, event.time, moved);
             if let Some(lane) = self.lives[event.workload].lane {
                 self.lanes.hear(&self.scenario.names, lane, moved.to, event);

@@ -24,12 +24,11 @@ const KINDS: [(&str, &[&str]); 4] = [
 ];
 
 /// The details that only one event has.
-const DETAILS: [(&str, EventName); 5] = [
+const DETAILS: [(&str, EventName); 4] = [
     ("by", EventName::Evicted),
     ("clusterQueue", EventName::QuotaReserved),
     ("flavor", EventName::QuotaReserved),
     ("borrowing", EventName::QuotaReserved),
-    ("pods", EventName::QuotaReserved),
 ];
 
 /// One of `event`, `never`, `order` and `metric`. `a.Evicted#2` is the second Evicted event of workload `a`.
@@ -130,8 +129,9 @@ impl Resolver<'_> {
     /// A detail that the event cannot have is refused: with it, a `never` would always pass.
     fn details(&self, event: EventName, fields: &ExpectationFields, node: &Node) -> Result<Details, InputError> {
         let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
+        let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
         if let Some((key, only)) =
-            DETAILS.into_iter().chain([counted]).find(|&(key, only)| only != event && node.get(key).is_some())
+            DETAILS.into_iter().chain([counted, sized]).find(|&(key, only)| only != event && node.get(key).is_some())
         {
             let message = format!("{} has no `{key}`", event.word());
             return Err(node.place_of(key).error(message).fix(format!("ask that of {}", only.word())));
