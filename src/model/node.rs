@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{PoolId, Resources, Symbol, worded};
+use super::{Amount, PoolId, ResourceId, Resources, Symbol, worded};
 
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
@@ -26,6 +26,12 @@ pub struct Pool {
 impl Pool {
     pub fn node_name(&self, pool_name: &str, index: u32) -> Cow<'_, str> {
         self.host_names.get(index as usize).map_or_else(|| format!("{pool_name}-{index}").into(), Cow::from)
+    }
+
+    /// What one node has of the resource.
+    pub fn room(&self, resource: ResourceId) -> Amount {
+        let omitted = if resource <= ResourceId::PODS { Amount::UNLIMITED } else { Amount::ZERO };
+        self.allocatable.iter().find(|(each, _)| *each == resource).map_or(omitted, |&(_, amount)| amount)
     }
 
     pub fn label_of(&self, index: u32, key: Symbol) -> Option<Symbol> {

@@ -1,8 +1,9 @@
 //! A scenario, validated and resolved: all that a run needs.
 
 use super::{
-    Behaviour, BehaviourId, Delay, Expectation, Latency, Names, Object, Placement, Pool, PoolId, Scripted, Settings,
-    Shape, ShapeId, Span, Table, TieBreak, Time, Topology, TopologyId, Workload, WorkloadId,
+    Action, Behaviour, BehaviourId, Delay, Expectation, Flavor, FlavorId, Latency, Names, Object, Placement, Pool,
+    PoolId, Scripted, Settings, Shape, ShapeId, Span, Table, TieBreak, Time, Topology, TopologyId, Workload,
+    WorkloadId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +35,21 @@ pub struct Scenario {
 impl Scenario {
     pub fn shape_of(&self, workload: WorkloadId) -> &Shape {
         &self.shapes[self.workloads[workload].shape]
+    }
+
+    /// Each flavor that has a topology at some time in the run.
+    pub fn topology_flavors(&self) -> Table<FlavorId, Option<&Flavor>> {
+        let applied = self.events.iter().flat_map(|event| match &event.action {
+            Action::Apply(objects) => &objects[..],
+            _ => &[],
+        });
+        let mut flavors = Table::filled(self.names.flavors.len(), || None);
+        for object in self.objects.iter().chain(applied) {
+            if let Object::Flavor(id, flavor @ Flavor { topology: Some(_), .. }) = object {
+                flavors[*id] = Some(flavor);
+            }
+        }
+        flavors
     }
 
     pub fn behaviour_of(&self, workload: WorkloadId) -> &Behaviour {

@@ -130,6 +130,12 @@ impl TopologyAssignment {
     pub fn pods(&self) -> u32 {
         self.leaves.iter().map(|&(_, pods)| pods).sum()
     }
+
+    /// The node's leaf, if the assignment names that host.
+    pub fn host_leaf(&self, topology: &Topology, node: NodeId) -> Option<DomainId> {
+        let is_named = |leaf: &DomainId| self.leaves.binary_search_by_key(leaf, |&(each, _)| each).is_ok();
+        topology.leaf_of(node).filter(|leaf| topology.has_hosts && is_named(leaf))
+    }
 }
 
 /// Why a pod set got no assignment.

@@ -53,6 +53,13 @@ pub struct Shape {
     pub pod_sets: Vec<PodSet>,
 }
 
+impl Shape {
+    /// Pod sets have distinct names.
+    pub fn pod_set(&self, name: Symbol) -> &PodSet {
+        self.pod_sets.iter().find(|set| set.name == name).unwrap_or(&self.pod_sets[0])
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PodSet {
     pub name: Symbol,

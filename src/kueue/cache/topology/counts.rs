@@ -1,0 +1,162 @@
+//! How many pods and slices of one kind each domain has room for: the first phase of
+//! `pkg/cache/scheduler/tas_flavor_snapshot.go`. Here a leaf's change is carried up the tree, so nothing is counted twice.
+
+use std::collections::BTreeSet;
+
+use super::levels::Layers;
+use crate::model::{DomainId, Id, Table, Topology};
+
+/// Room in one domain. Where no leader is asked for, the fields with and without one are equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Count {
+    pub pods: u64,
+    pub slices: u64,
+    pub fits_leader: bool,
+    pub pods_with_leader: u64,
+    pub slices_with_leader: u64,
+}
+
+impl Count {
+    pub fn of_pods(pods: u64) -> Count {
+        Count { pods, pods_with_leader: pods, ..Count::default() }
+    }
+
+    pub fn sliced(self, size: u64) -> Count {
+        Count { slices: self.pods / size, slices_with_leader: self.pods_with_leader / size, ..self }
+    }
+
+    /// `None` for a domain that can take no part of the pod set.
+    fn rank(&self, domain: DomainId) -> Option<Rank> {
+        let rank = (self.fits_leader, self.slices_with_leader, self.pods_with_leader, domain);
+        (self.fits_leader || self.slices > 0).then_some(rank)
+    }
+}
+
+/// Whether the leader fits, the slices and the pods beside it, and the domain.
+pub type Rank = (bool, u64, u64, DomainId);
+
+/// The domains of one level, from the fullest. It catches up when it is read.
+struct Ranking {
+    ranks: BTreeSet<Rank>,
+    /// Each with the rank that it is listed under.
+    stale: Vec<(DomainId, Option<Rank>)>,
+}
+
+pub struct Counts {
+    layers: Layers,
+    has_leader: bool,
+    counts: Table<DomainId, Count>,
+    /// Summed over the highest level.
+    slices: u64,
+    /// By level, made when first read.
+    rankings: Vec<Option<Ranking>>,
+    is_stale: Table<DomainId, bool>,
+}
+
+impl Counts {
+    pub fn new(topology: &Topology, layers: Layers, has_leader: bool, of_leaf: impl Fn(DomainId) -> Count) -> Counts {
+        let mut new = Counts {
+            layers,
+            has_leader,
+            counts: Table::filled(topology.domains.len(), Count::default),
+            slices: 0,
+            rankings: topology.levels.iter().map(|_| None).collect(),
+            is_stale: Table::filled(topology.domains.len(), || false),
+        };
+        for level in (0..=topology.lowest()).rev() {
+            for domain in topology.domains_at(level) {
+                let count = if level == topology.lowest() { of_leaf(domain) } else { new.sum(topology, domain, level) };
+                new.counts[domain] = new.with_slices(count, level);
+            }
+        }
+        new.slices = topology.domains_at(0).map(|root| new.counts[root].slices).sum();
+        new
+    }
+
+    pub fn of(&self, domain: DomainId) -> Count {
+        self.counts[domain]
+    }
+
+    /// In the whole topology, leaving no room for a leader.
+    pub fn slices(&self) -> u64 {
+        self.slices
+    }
+
+    pub fn set_leaf(&mut self, topology: &Topology, leaf: DomainId, count: Count) {
+        let (mut domain, mut level) = (leaf, topology.lowest());
+        let mut new = self.with_slices(count, level);
+        while new != self.counts[domain] {
+            let old = std::mem::replace(&mut self.counts[domain], new);
+            if let Some(ranking) = &mut self.rankings[level]
+                && !std::mem::replace(&mut self.is_stale[domain], true)
+            {
+                ranking.stale.push((domain, old.rank(domain)));
+            }
+            let Some(parent) = topology.domains[domain].parent else {
+                self.slices = self.slices + new.slices - old.slices;
+                return;
+            };
+            let sum = if self.has_leader {
+                self.sum(topology, parent, level - 1)
+            } else {
+                let (size, before) = (self.layers.inner_size(level), self.counts[parent]);
+                let slices = before.slices + new.slices - old.slices;
+                let pods = before.pods + whole(new.pods, size) - whole(old.pods, size);
+                Count { slices, slices_with_leader: slices, ..Count::of_pods(pods) }
+            };
+            (domain, level) = (parent, level - 1);
+            new = self.with_slices(sum, level);
+        }
+    }
+
+    pub fn ranking(&mut self, topology: &Topology, level: usize) -> &BTreeSet<Rank> {
+        let counts = &self.counts;
+        let Ranking { ranks, stale } = self.rankings[level].get_or_insert_with(|| Ranking {
+            ranks: topology.domains_at(level).filter_map(|domain| counts[domain].rank(domain)).collect(),
+            stale: Vec::new(),
+        });
+        for (domain, listed) in stale.drain(..) {
+            self.is_stale[domain] = false;
+            let rank = counts[domain].rank(domain);
+            if rank != listed {
+                listed.map(|listed| ranks.remove(&listed));
+                ranks.extend(rank);
+            }
+        }
+        ranks
+    }
+
+    /// The fullest domain of the level that holds so many slices, and the leader.
+    pub fn tightest(&mut self, topology: &Topology, level: usize, slices: u64) -> Option<DomainId> {
+        let from = (self.has_leader, slices, 0, DomainId::new(0));
+        self.ranking(topology, level).range(from..).next().map(|&(.., domain)| domain)
+    }
+
+    fn with_slices(&self, count: Count, level: usize) -> Count {
+        let outermost = self.layers.outermost();
+        if level == outermost.level { count.sliced(outermost.size) } else { count }
+    }
+
+    /// The leader is counted in the child where it costs least.
+    fn sum(&self, topology: &Topology, domain: DomainId, level: usize) -> Count {
+        let size = self.layers.inner_size(level + 1);
+        let (mut sum, mut cost) = (Count::default(), None);
+        for child in topology.children(domain).map(|child| &self.counts[child]) {
+            let pods = whole(child.pods, size);
+            sum.pods += pods;
+            sum.slices += child.slices;
+            sum.fits_leader |= child.fits_leader;
+            if child.fits_leader || !self.has_leader {
+                let own = (pods - whole(child.pods_with_leader, size), child.slices - child.slices_with_leader);
+                cost = Some(cost.map_or(own, |(pods, slices)| (own.0.min(pods), own.1.min(slices))));
+            }
+        }
+        let (pods, slices) = cost.unwrap_or((sum.pods, sum.slices));
+        Count { pods_with_leader: sum.pods - pods, slices_with_leader: sum.slices - slices, ..sum }
+    }
+}
+
+/// The pods that make up whole slices.
+fn whole(pods: u64, size: u64) -> u64 {
+    if size == 1 { pods } else { pods - pods % size }
+}

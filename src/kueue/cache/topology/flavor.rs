@@ -1,0 +1,194 @@
+//! One flavor's part of a topology: its nodes, their usage, and the search among them
+//! (`pkg/cache/scheduler/tas_flavor.go`).
+
+use rustc_hash::FxHashMap;
+
+use super::levels::{Levels, Strictness};
+use super::placement::{Placement, Profile, Search};
+use super::replacement;
+use super::room::{Eligible, Kind, Load, Room};
+use crate::kueue::Shortcuts;
+use crate::model::{
+    Amount, DomainId, Flavor, Id, Misfit, NodeId, NodeWishes, PodSet, PodsByLeaf, ResourceId, Resources, Scenario,
+    Topology, TopologyId,
+};
+
+/// Which usage a search sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    AsItIs,
+    /// As if every workload with a topology assignment had been preempted.
+    Emptied,
+}
+
+/// A pod set to place, with the leader of its group.
+#[derive(Clone, Copy)]
+pub struct Group<'a> {
+    pub workers: &'a PodSet,
+    pub pods: u32,
+    pub leader: Option<&'a PodSet>,
+}
+
+pub struct FlavorTopology<'a> {
+    scenario: &'a Scenario,
+    spec: &'a Flavor,
+    pub id: TopologyId,
+    pub topology: &'a Topology,
+    shortcuts: Shortcuts,
+    /// By leaf from the first, its nodes that are the flavor's, ready and schedulable.
+    nodes: Vec<Vec<NodeId>>,
+    node_count: usize,
+    /// By [`View`].
+    rooms: [Room<'a>; 2],
+    eligible: FxHashMap<NodeWishes, Eligible>,
+}
+
+impl<'a> FlavorTopology<'a> {
+    /// With no nodes yet. `None` for a flavor that has no topology, or names one that does not exist.
+    pub fn new(scenario: &'a Scenario, spec: &'a Flavor, shortcuts: Shortcuts) -> Option<Self> {
+        let id = spec.topology?;
+        let topology = Some(&scenario.topologies[id]).filter(|topology| !topology.levels.is_empty())?;
+        Some(FlavorTopology {
+            scenario,
+            spec,
+            id,
+            topology,
+            shortcuts,
+            nodes: vec![Vec::new(); topology.domains_at(topology.lowest()).len()],
+            node_count: 0,
+            rooms: std::array::from_fn(|_| Room::new(topology, scenario.names.resources.len())),
+            eligible: FxHashMap::default(),
+        })
+    }
+
+    /// `None` if the node is not the flavor's.
+    pub fn leaf_of(&self, node: NodeId) -> Option<DomainId> {
+        self.topology.leaf_of(node).filter(|_| self.scenario.pools[node.pool].has_labels(node.index, &self.spec.labels))
+    }
+
+    fn position(&self, leaf: DomainId) -> usize {
+        leaf.index() - self.topology.levels[self.topology.lowest()].domains.start as usize
+    }
+
+    pub fn has_leaf(&self, leaf: DomainId) -> bool {
+        !self.nodes[self.position(leaf)].is_empty()
+    }
+
+    pub fn set_node(&mut self, leaf: DomainId, node: NodeId, is_usable: bool) {
+        let position = self.position(leaf);
+        let nodes = &mut self.nodes[position];
+        self.node_count -= nodes.len();
+        nodes.retain(|&each| each != node);
+        nodes.extend(is_usable.then_some(node));
+        self.node_count += nodes.len();
+    }
+
+    /// Sums the leaf's capacity anew, from the room that each of its nodes has for topology-aware workloads.
+    pub fn measure(&mut self, leaf: DomainId, room: impl Fn(NodeId, ResourceId) -> Amount) {
+        let nodes = &self.nodes[self.position(leaf)];
+        let capacity = |resource| nodes.iter().map(|&node| room(node, resource)).sum();
+        self.rooms.iter_mut().for_each(|room| room.set_capacity(leaf, capacity));
+    }
+
+    pub fn add(&mut self, view: View, leaf: DomainId, load: &Load, pods: i64) {
+        self.rooms[view as usize].add(leaf, load, pods);
+    }
+
+    pub fn holds(&self, leaves: &PodsByLeaf, requests: &Resources) -> bool {
+        let room = &self.rooms[View::AsItIs as usize];
+        leaves.iter().all(|&(leaf, pods)| self.has_leaf(leaf) && room.holds(leaf, requests, pods))
+    }
+
+    pub fn place(&mut self, view: View, group: Group) -> Result<Placement, Misfit> {
+        self.search(view, group, |search| search.place())
+    }
+
+    /// Whether it can be placed, which is quicker to tell than where.
+    pub fn check(&mut self, view: View, group: Group) -> Result<(), Misfit> {
+        self.search(view, group, |search| search.check())
+    }
+
+    fn search<T>(&mut self, view: View, group: Group, run: fn(Search) -> Result<T, Misfit>) -> Result<T, Misfit> {
+        let levels = &Levels::of(group.workers.topology_request(), self.topology)?;
+        if self.node_count == 0 {
+            return Err(Misfit::NoNodes);
+        }
+        let leader = group.leader.map(|leader| Load::of(&leader.requests));
+        let kind = Kind { eligible: self.eligible(&group.workers.wishes), layers: levels.layers.clone(), leader };
+        let (profile, load) = (self.profile(levels), Load::of(&group.workers.requests));
+        let room = &mut self.rooms[view as usize];
+        let counts = if self.shortcuts == Shortcuts::All {
+            room.counts(&kind, &load)
+        } else {
+            &mut room.count_afresh(&kind, &load)
+        };
+        let has_leader = group.leader.is_some();
+        run(Search { topology: self.topology, counts, levels, profile, pods: group.pods, has_leader })
+    }
+
+    /// New leaves for the pods that the pod set had on `lost`, and its whole assignment with them.
+    pub fn replace(
+        &mut self,
+        set: &PodSet,
+        old: &PodsByLeaf,
+        lost: DomainId,
+    ) -> Result<(PodsByLeaf, PodsByLeaf), Misfit> {
+        let topology = self.topology;
+        let kept: PodsByLeaf = old.iter().copied().filter(|&(leaf, _)| leaf != lost).collect();
+        if !kept.iter().all(|&(leaf, _)| self.has_leaf(leaf)) {
+            return Err(Misfit::Stale);
+        }
+        let pods = old.iter().filter(|&&(leaf, _)| leaf == lost).map(|&(_, pods)| pods).sum();
+        let request = set.topology_request();
+        let mut levels = Levels::of(request, topology)?;
+        let mut eligible = self.eligible(&set.wishes);
+        let within = replacement::required_domain(topology, &levels, &kept, pods);
+        if let Some((level, domain)) = within {
+            levels = Levels::of(&replacement::narrowed(request, pods)?, topology)?;
+            let leaves = topology.domains_at(topology.lowest()).enumerate();
+            let inside = leaves.map(|(position, leaf)| {
+                topology.ancestor(leaf, level) == domain && eligible.as_ref().is_none_or(|eligible| eligible[position])
+            });
+            eligible = Some(inside.collect());
+        }
+        let kind = Kind { eligible, layers: levels.layers.clone(), leader: None };
+        let counts = &mut self.rooms[View::AsItIs as usize].count_afresh(&kind, &Load::of(&set.requests));
+        let search =
+            Search { topology, counts, levels: &levels, profile: self.profile(&levels), pods, has_leader: false };
+        let added = search.place()?.workers;
+        if added.is_empty() {
+            return Err(Misfit::NoRoom { required: None, pods, room: 0 });
+        }
+        let whole = replacement::merged(kept, &added);
+        Ok((added, whole))
+    }
+
+    fn profile(&self, levels: &Levels) -> Profile {
+        let is_mixed = self.scenario.settings.gates.tas_profile_mixed;
+        if is_mixed && levels.strictness == Strictness::Unconstrained {
+            Profile::LeastFreeCapacity
+        } else {
+            Profile::BestFit
+        }
+    }
+
+    /// Without a host level Kueue looks at no node's taints or labels.
+    fn eligible(&mut self, wishes: &NodeWishes) -> Eligible {
+        if let Some(known) = self.eligible.get(wishes) {
+            return known.clone();
+        }
+        let accepts = |&node: &NodeId| {
+            let (pool, tolerations) =
+                (&self.scenario.pools[node.pool], wishes.tolerations.iter().chain(&self.spec.tolerations));
+            wishes.accept_node_of(pool, node.index)
+                && !pool.taints.iter().any(|taint| taint.repels(tolerations.clone()))
+        };
+        let leaves = self.topology.domains_at(self.topology.lowest());
+        let leaves: Vec<_> =
+            leaves.map(|leaf| !self.topology.has_hosts || self.topology.nodes_in(leaf).iter().any(accepts)).collect();
+        let same = self.eligible.values().flatten().find(|known| ***known == *leaves).cloned();
+        let eligible = leaves.contains(&false).then(|| same.unwrap_or_else(|| leaves.into()));
+        self.eligible.insert(wishes.clone(), eligible.clone());
+        eligible
+    }
+}

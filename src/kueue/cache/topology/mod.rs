@@ -1,0 +1,257 @@
+//! Topology-aware scheduling's view of the nodes (`pkg/cache/scheduler/tas_cache.go`): which are usable, what runs on
+//! them, and where a workload's pods would go.
+
+mod counts;
+mod flavor;
+mod levels;
+mod placement;
+mod replacement;
+mod room;
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use self::flavor::View;
+use self::flavor::{FlavorTopology, Group};
+use self::room::Load;
+use crate::kueue::Shortcuts;
+use crate::model::{
+    Amount, DomainId, FlavorId, Misfit, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, Table,
+    TopologyAssignment,
+};
+
+/// So many pods of a pod set, to be placed in that flavor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PodSetRequest {
+    pub set: usize,
+    pub pods: u32,
+    pub flavor: FlavorId,
+}
+
+/// The flavor in which the search failed, and why.
+pub type Failure = (FlavorId, Misfit);
+
+/// Pods added to a leaf of a flavor, or taken from it.
+struct Change {
+    flavor: FlavorId,
+    leaf: DomainId,
+    load: Load,
+    pods: i64,
+}
+
+pub struct TopologyCache<'a> {
+    scenario: &'a Scenario,
+    flavors: Table<FlavorId, Option<FlavorTopology<'a>>>,
+    /// For each flavor with a host level, the others that have one and share a node with it.
+    overlapping: Table<FlavorId, Vec<FlavorId>>,
+    /// Admitted usage that the overlapping flavors will see in the next snapshot.
+    unshared: Vec<Change>,
+    /// What pods without a topology assignment take of each node.
+    other_usage: FxHashMap<NodeId, Table<ResourceId, i128>>,
+}
+
+impl<'a> TopologyCache<'a> {
+    /// With the nodes of time zero, and nothing on them.
+    pub fn new(scenario: &'a Scenario, shortcuts: Shortcuts) -> Self {
+        let specs = scenario.topology_flavors();
+        let flavors: Table<FlavorId, _> =
+            specs.values().map(|spec| FlavorTopology::new(scenario, (*spec)?, shortcuts)).collect();
+        let with_hosts = || {
+            flavors.iter().filter_map(|(id, each)| Some((id, each.as_ref().filter(|each| each.topology.has_hosts)?)))
+        };
+        let mut overlapping = Table::filled(flavors.len(), Vec::new);
+        for (id, one) in with_hosts() {
+            let own = || one.topology.nodes.iter().filter(|&&node| one.leaf_of(node).is_some());
+            let others =
+                with_hosts().filter(|(each, other)| *each != id && own().any(|&node| other.leaf_of(node).is_some()));
+            overlapping[id] = others.map(|(other, _)| other).collect();
+        }
+        let mut cache =
+            TopologyCache { scenario, flavors, overlapping, unshared: Vec::new(), other_usage: FxHashMap::default() };
+        for (pool, spec) in scenario.pools.iter().filter(|_| !scenario.topologies.is_empty()) {
+            (0..spec.count).for_each(|index| cache.set_node(NodeId { pool, index }, true));
+        }
+        cache
+    }
+
+    /// The flavors whose topology holds the node, usable or not.
+    pub fn flavors_of(&self, node: NodeId) -> impl Iterator<Item = FlavorId> {
+        self.flavors.iter().filter_map(move |(id, flavor)| flavor.as_ref()?.leaf_of(node).map(|_| id))
+    }
+
+    /// A node is usable while it exists, is ready and is not cordoned.
+    pub fn set_node(&mut self, node: NodeId, is_usable: bool) {
+        self.update(node, Some(is_usable));
+    }
+
+    /// A pod without a topology assignment has taken the node (1) or left it (−1).
+    pub fn add_other_pods(&mut self, node: NodeId, requests: &Resources, pods: i64) {
+        let resources = self.scenario.names.resources.len();
+        let usage = self.other_usage.entry(node).or_insert_with(|| Table::filled(resources, || 0));
+        Load::of(requests)
+            .parts()
+            .for_each(|(resource, amount)| usage[resource] += i128::from(amount.0) * i128::from(pods));
+        self.update(node, None);
+    }
+
+    fn update(&mut self, node: NodeId, is_usable: Option<bool>) {
+        let room = |node: NodeId, resource| {
+            let taken = self.other_usage.get(&node).map_or(0, |usage| usage[resource]);
+            self.scenario.pools[node.pool].room(resource) - Amount(taken.try_into().unwrap_or(i64::MAX))
+        };
+        for flavor in self.flavors.values_mut().flatten() {
+            if let Some(leaf) = flavor.leaf_of(node) {
+                is_usable.inspect(|&is_usable| flavor.set_node(leaf, node, is_usable));
+                flavor.measure(leaf, room);
+            }
+        }
+    }
+
+    /// Adds (1) or takes away (−1) the usage of an admission.
+    pub fn add_admitted(&mut self, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
+        for change in changes(shape, assignments, sign) {
+            self.apply(View::AsItIs, &change);
+            if !self.overlapping[change.flavor].is_empty() {
+                self.unshared.push(change);
+            }
+        }
+    }
+
+    /// Flavors that share nodes learn of each other's usage only here, so two heads of one cycle can take one node.
+    pub fn begin_snapshot(&mut self) {
+        for change in std::mem::take(&mut self.unshared) {
+            self.share(View::AsItIs, &change);
+        }
+    }
+
+    /// As [`TopologyCache::add_admitted`], for usage that is only tried out, and is taken back within the cycle.
+    pub fn add_in_snapshot(&mut self, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
+        changes(shape, assignments, sign).for_each(|change| self.apply(View::AsItIs, &change));
+    }
+
+    fn flavor(&mut self, id: FlavorId) -> Result<&mut FlavorTopology<'a>, Failure> {
+        self.flavors[id].as_mut().ok_or((id, Misfit::Flavors))
+    }
+
+    fn apply(&mut self, view: View, change: &Change) {
+        if let Some(flavor) = &mut self.flavors[change.flavor] {
+            flavor.add(view, change.leaf, &change.load, change.pods);
+        }
+    }
+
+    fn share(&mut self, view: View, change: &Change) {
+        let Some(topology) = self.flavors[change.flavor].as_ref().map(|flavor| flavor.topology) else { return };
+        for &other in &self.overlapping[change.flavor] {
+            if let Some(other) = &mut self.flavors[other]
+                && let Some(leaf) = other.leaf_of(topology.nodes_in(change.leaf)[0])
+            {
+                other.add(view, leaf, &change.load, change.pods);
+            }
+        }
+    }
+
+    /// Whether each leaf still has room for its pods. As in Kueue, the pod sets are checked one by one.
+    pub fn fits(&self, shape: &Shape, assignments: &[TopologyAssignment]) -> bool {
+        assignments.iter().all(|each| {
+            let flavor = self.flavors[each.flavor].as_ref();
+            flavor.is_some_and(|flavor| flavor.holds(&each.leaves, &shape.pod_set(each.pod_set).requests))
+        })
+    }
+
+    /// Whether [`TopologyCache::find`] would succeed.
+    pub fn check(&mut self, view: View, shape: &Shape, requests: &[PodSetRequest]) -> Result<(), Failure> {
+        let &[PodSetRequest { set, pods, flavor }] = requests else {
+            return self.find(view, shape, requests).map(drop);
+        };
+        let group = Group { workers: &shape.pod_sets[set], pods, leader: None };
+        self.flavor(flavor)?.check(view, group).map_err(|misfit| (flavor, misfit))
+    }
+
+    /// An assignment for each request, in the order of the pod sets. Each sees the room that those before it left.
+    pub fn find(
+        &mut self,
+        view: View,
+        shape: &Shape,
+        requests: &[PodSetRequest],
+    ) -> Result<Vec<TopologyAssignment>, Failure> {
+        let mut left: SmallVec<[PodSetRequest; 2]> = requests.into();
+        left.sort_by_key(|request| &self.scenario.names.flavors[request.flavor]);
+        let (mut found, mut assumed) = (Vec::new(), 0);
+        let mut search = || {
+            while !left.is_empty() {
+                self.assume(view, shape, &found[assumed..], 1);
+                assumed = found.len();
+                let first = left.remove(0);
+                let name =
+                    |request: &PodSetRequest| (request.flavor, shape.pod_sets[request.set].topology_request().group);
+                let second = left.iter().position(|each| name(each).1.is_some() && name(each) == name(&first));
+                let (workers, leader) = match second.map(|position| left.remove(position)) {
+                    Some(second) if second.pods > first.pods => (second, Some(&shape.pod_sets[first.set])),
+                    second => (first, second.map(|second| &shape.pod_sets[second.set])),
+                };
+                let group = Group { workers: &shape.pod_sets[workers.set], pods: workers.pods, leader };
+                let flavor = self.flavor(first.flavor)?;
+                let placement = flavor.place(view, group).map_err(|misfit| (first.flavor, misfit))?;
+                let assignment = |set: &PodSet, leaves| TopologyAssignment {
+                    pod_set: set.name,
+                    flavor: first.flavor,
+                    topology: flavor.id,
+                    leaves,
+                };
+                found.push(assignment(group.workers, placement.workers));
+                found.extend(
+                    leader.map(|set| assignment(set, placement.leader.map(|leaf| (leaf, 1)).into_iter().collect())),
+                );
+            }
+            Ok(())
+        };
+        let outcome = search();
+        self.assume(view, shape, &found[..assumed], -1);
+        found.sort_by_key(|each| shape.pod_sets.iter().position(|set| set.name == each.pod_set));
+        outcome.map(|()| found)
+    }
+
+    /// The assignments with the pods of a lost node moved elsewhere. The old ones still count as usage.
+    pub fn replace(
+        &mut self,
+        shape: &Shape,
+        old: &[TopologyAssignment],
+        lost: NodeId,
+    ) -> Result<Vec<TopologyAssignment>, Failure> {
+        let (mut new, mut added) = (old.to_vec(), Vec::new());
+        let outcome = new.iter_mut().try_for_each(|each| {
+            let Some(leaf) = each.host_leaf(&self.scenario.topologies[each.topology], lost) else { return Ok(()) };
+            let replaced = self.flavor(each.flavor)?.replace(shape.pod_set(each.pod_set), &each.leaves, leaf);
+            let leaves: PodsByLeaf;
+            (leaves, each.leaves) = replaced.map_err(|misfit| (each.flavor, misfit))?;
+            added.push(TopologyAssignment { leaves, ..*each });
+            self.assume(View::AsItIs, shape, &added[added.len() - 1..], 1);
+            Ok(())
+        });
+        self.assume(View::AsItIs, shape, &added, -1);
+        outcome.map(|()| new)
+    }
+
+    /// The pod sets of one workload see each other in every flavor.
+    fn assume(&mut self, view: View, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
+        for change in changes(shape, assignments, sign) {
+            self.apply(view, &change);
+            self.share(view, &change);
+        }
+    }
+}
+
+fn changes(shape: &Shape, assignments: &[TopologyAssignment], sign: i64) -> impl Iterator<Item = Change> {
+    assignments.iter().flat_map(move |each| {
+        let load = Load::of(&shape.pod_set(each.pod_set).requests);
+        let change = move |&(leaf, pods): &(DomainId, u32)| Change {
+            flavor: each.flavor,
+            leaf,
+            load: load.clone(),
+            pods: sign * i64::from(pods),
+        };
+        each.leaves.iter().map(change)
+    })
+}

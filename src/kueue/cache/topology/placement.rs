@@ -1,0 +1,235 @@
+//! Choosing the leaves for a pod set, given each domain's counts: the second phase of
+//! `pkg/cache/scheduler/tas_flavor_snapshot.go`. First the level and its domains are chosen, then their children, level by level.
+
+use std::cmp::Reverse;
+
+use super::counts::{Count, Counts};
+use super::levels::{Levels, Strictness};
+use crate::model::{DomainId, Misfit, PodsByLeaf, Topology};
+
+/// Which domains are filled first when one is not enough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Profile {
+    /// The emptiest, and for the last pods the fullest that holds them.
+    BestFit,
+    LeastFreeCapacity,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Placement {
+    pub workers: PodsByLeaf,
+    pub leader: Option<DomainId>,
+}
+
+/// What a domain has room for, in the unit that is being handed out: slices of some size, or pods.
+#[derive(Clone, Copy)]
+struct Offer {
+    domain: DomainId,
+    units: u64,
+    fits_leader: bool,
+    units_with_leader: u64,
+}
+
+impl Offer {
+    fn of_slices(domain: DomainId, count: Count) -> Offer {
+        Offer {
+            domain,
+            units: count.slices,
+            fits_leader: count.fits_leader,
+            units_with_leader: count.slices_with_leader,
+        }
+    }
+
+    fn beside(&self, leader: bool) -> u64 {
+        if leader { self.units_with_leader } else { self.units }
+    }
+
+    fn holds(&self, need: Need) -> bool {
+        self.fits_leader >= need.leader && self.beside(need.leader) >= need.units
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Need {
+    units: u64,
+    leader: bool,
+}
+
+const MET: Need = Need { units: 0, leader: false };
+
+pub struct Search<'a> {
+    pub topology: &'a Topology,
+    pub counts: &'a mut Counts,
+    pub levels: &'a Levels,
+    pub profile: Profile,
+    pub pods: u32,
+    pub has_leader: bool,
+}
+
+impl Search<'_> {
+    /// Pods that make up no whole slice are left out.
+    fn need(&self) -> Need {
+        Need { units: u64::from(self.pods) / self.levels.layers.outermost().size, leader: self.has_leader }
+    }
+
+    /// Whether [`Search::place`] would succeed.
+    pub fn check(mut self) -> Result<(), Misfit> {
+        match self.levels.strictness {
+            Strictness::Preferred | Strictness::Unconstrained if !self.has_leader => self.check_total(),
+            _ => self.choose_level().map(drop),
+        }
+    }
+
+    pub fn place(mut self) -> Result<Placement, Misfit> {
+        let (level, offers) = self.choose_level()?;
+        let (outermost, mut shares) = (self.levels.layers.outermost(), Vec::new());
+        let mut offers = offers;
+        self.hand_out(&mut offers, self.need(), &mut shares);
+        // Down to the level of the slices, the children of all chosen domains compete as one list.
+        for _ in level..outermost.level {
+            self.offer_children(shares.drain(..).map(|(domain, _)| domain), None, &mut offers);
+            self.hand_out(&mut offers, self.need(), &mut shares);
+        }
+        // Below it, each domain's pods must stay with it.
+        let mut size = outermost.size;
+        for level in outermost.level + 1..=self.topology.lowest() {
+            let inner_size = self.levels.layers.inner_size(level);
+            for (parent, share) in std::mem::take(&mut shares) {
+                self.offer_children([parent].into_iter(), Some(inner_size), &mut offers);
+                self.hand_out(&mut offers, Need { units: share.units * size / inner_size, ..share }, &mut shares);
+            }
+            size = inner_size;
+        }
+        shares.sort_unstable_by_key(|&(leaf, _)| leaf);
+        let workers = shares.iter().filter(|(_, share)| share.units > 0);
+        Ok(Placement {
+            workers: workers.map(|&(leaf, share)| (leaf, (share.units * size) as u32)).collect(),
+            leader: shares.iter().find(|(_, share)| share.leader).map(|&(leaf, _)| leaf),
+        })
+    }
+
+    fn choose_level(&mut self) -> Result<(usize, Vec<Offer>), Misfit> {
+        let (need, mut level) = (self.need(), self.levels.level);
+        loop {
+            if let Some(domain) = self.counts.tightest(self.topology, level, need.units) {
+                return Ok((level, vec![Offer::of_slices(domain, self.counts.of(domain))]));
+            }
+            match self.levels.strictness {
+                _ if need == MET => return Ok((level, Vec::new())),
+                Strictness::Required => {
+                    let best = self.counts.ranking(self.topology, level).last();
+                    let room = best.filter(|rank| rank.0 == need.leader).map_or(0, |rank| rank.1);
+                    return Err(self.no_room(Some(level), room));
+                }
+                Strictness::Preferred if level > 0 => level -= 1,
+                _ => return Ok((level, self.spread(level)?)),
+            }
+        }
+    }
+
+    fn check_total(&self) -> Result<(), Misfit> {
+        if self.counts.slices() < self.need().units { Err(self.no_room(None, self.counts.slices())) } else { Ok(()) }
+    }
+
+    /// The domains that hold the pods together, where none does alone.
+    fn spread(&mut self, level: usize) -> Result<Vec<Offer>, Misfit> {
+        self.check_total()?;
+        let (mut need, profile) = (self.need(), self.profile);
+        let takes_the_first = profile == Profile::LeastFreeCapacity && !need.leader;
+        let mut ranks = Vec::new();
+        let mut offered = 0;
+        for &rank in self.counts.ranking(self.topology, level) {
+            if takes_the_first && offered >= need.units {
+                break;
+            }
+            offered += rank.1;
+            ranks.push(rank);
+        }
+        ranks.sort_by_key(|&(fits_leader, slices, ..)| (Reverse(fits_leader), self.precedence(slices)));
+        let mut offers: Vec<_> =
+            ranks.iter().map(|&(.., domain)| Offer::of_slices(domain, self.counts.of(domain))).collect();
+        let mut chosen = Vec::new();
+        if need.leader {
+            put_leader_first(&mut offers, need);
+            if !offers.first().is_some_and(|offer| offer.fits_leader) {
+                return Err(self.no_room(None, 0));
+            }
+            // No domain holds everything, so this one is filled.
+            let first = offers.remove(0);
+            need = Need { units: need.units.saturating_sub(first.units_with_leader), leader: false };
+            chosen.push(first);
+            offers.sort_unstable_by_key(|offer| self.order(offer.domain));
+        }
+        for position in 0..offers.len() {
+            if need != MET {
+                let offer = self.next(&offers[position..], need);
+                need.units = need.units.saturating_sub(offer.units);
+                chosen.push(offer);
+            }
+        }
+        if need == MET { Ok(chosen) } else { Err(self.no_room(None, self.need().units - need.units)) }
+    }
+
+    fn no_room(&self, required: Option<usize>, slices: u64) -> Misfit {
+        let room = (slices * self.levels.layers.outermost().size).min(self.pods.into()) as u32;
+        Misfit::NoRoom { required: required.map(|level| self.topology.levels[level].label), pods: self.pods, room }
+    }
+
+    fn precedence(&self, slices: u64) -> u64 {
+        if self.profile == Profile::BestFit { !slices } else { slices }
+    }
+
+    /// Below the level of the outermost slices no domain has any, so the fullest comes first under either profile.
+    fn order(&self, domain: DomainId) -> (u64, u64, DomainId) {
+        let count = self.counts.of(domain);
+        (self.precedence(count.slices), count.pods, domain)
+    }
+
+    /// In slices of `size`, or else in the outermost ones.
+    fn offer_children(&self, parents: impl Iterator<Item = DomainId>, size: Option<u64>, offers: &mut Vec<Offer>) {
+        let children = parents.flat_map(|parent| self.topology.children(parent)).map(|child| {
+            let count = self.counts.of(child);
+            Offer::of_slices(child, size.map_or(count, |size| count.sliced(size)))
+        });
+        offers.clear();
+        offers.extend(children.filter(|offer| offer.units > 0 || offer.fits_leader));
+        offers.sort_unstable_by_key(|offer| self.order(offer.domain));
+    }
+
+    /// The first of the offers, unless it holds all that is left and a later one does so more tightly.
+    fn next(&self, offers: &[Offer], need: Need) -> Offer {
+        let is_last = self.profile == Profile::BestFit && offers[0].holds(need);
+        let fitting = offers.iter().filter(|offer| offer.holds(need));
+        *is_last.then(|| fitting.min_by_key(|offer| offer.beside(need.leader))).flatten().unwrap_or(&offers[0])
+    }
+
+    /// Adds each domain's share. As in Kueue, it adds none if the offers fall short.
+    fn hand_out(&self, offers: &mut [Offer], mut need: Need, shares: &mut Vec<(DomainId, Need)>) {
+        put_leader_first(offers, need);
+        let before = shares.len();
+        for position in 0..offers.len() {
+            if need == MET {
+                break;
+            }
+            let offer = self.next(&offers[position..], need);
+            let share =
+                Need { units: offer.beside(need.leader).min(need.units), leader: need.leader && offer.fits_leader };
+            need = Need { units: need.units - share.units, leader: need.leader && !share.leader };
+            shares.push((offer.domain, share));
+        }
+        if need != MET {
+            shares.truncate(before);
+        }
+    }
+}
+
+/// Moves up the first domain that can take the leader and still leave the workers enough.
+fn put_leader_first(offers: &mut [Offer], need: Need) {
+    if need.leader {
+        let total: u64 = offers.iter().map(|offer| offer.units).sum();
+        let will_do = |offer: &Offer| offer.fits_leader && total - offer.units + offer.units_with_leader >= need.units;
+        if let Some(position) = offers.iter().position(will_do) {
+            offers[..=position].rotate_right(1);
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! What is free in each leaf of a flavor, and the counts that are kept up to date with it.
+//!
+//! Requests vary a lot in cpu and memory, but on most nodes one resource, the GPUs, decides how many pods fit. So pods
+//! that ask for as much of that one share their counts. Only the leaves where another resource may run out first are
+//! counted again for each request.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::counts::{Count, Counts};
+use super::levels::Layers;
+use crate::model::{Amount, DomainId, Id, ResourceId, Resources, Table, Topology};
+
+/// Kueue counts in 32 bits.
+const MOST_PODS: i64 = i32::MAX as i64;
+const MOST_KINDS: usize = 32;
+
+/// What one pod takes of a leaf, its place among the node's pods included. Sorted, and no amount is zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Load(SmallVec<[(ResourceId, Amount); 4]>);
+
+impl Load {
+    pub fn of(requests: &Resources) -> Load {
+        let asked =
+            requests.iter().filter(|&&(resource, amount)| resource != ResourceId::PODS && amount > Amount::ZERO);
+        let mut load: SmallVec<_> = asked.copied().chain([(ResourceId::PODS, Amount(1))]).collect();
+        load.sort_unstable();
+        Load(load)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = (ResourceId, Amount)> {
+        self.0.iter().copied()
+    }
+
+    fn amount(&self, resource: ResourceId) -> Amount {
+        self.0.iter().find(|(each, _)| *each == resource).map_or(Amount::ZERO, |&(_, amount)| amount)
+    }
+
+    fn covers(&self, other: &Load) -> bool {
+        other.0.iter().all(|&(resource, amount)| amount <= self.amount(resource))
+    }
+
+    fn widened(&self, other: &Load) -> Load {
+        let mut both: SmallVec<_> = self.0.iter().chain(&other.0).copied().collect();
+        both.sort_unstable_by_key(|&(resource, amount): &(ResourceId, Amount)| (resource, -amount));
+        both.dedup_by_key(|(resource, _)| *resource);
+        Load(both)
+    }
+}
+
+/// By leaf from the first, whether the pods may go there; `None` lets them go anywhere.
+pub type Eligible = Option<Rc<[bool]>>;
+
+/// All that decides a pod set's counts, besides what its pods take.
+#[derive(Clone)]
+pub struct Kind {
+    pub eligible: Eligible,
+    pub layers: Layers,
+    pub leader: Option<Load>,
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Kind) -> bool {
+        let address = |kind: &Kind| kind.eligible.as_ref().map(|leaves| leaves.as_ptr());
+        address(self) == address(other) && self.layers == other.layers && self.leader == other.leader
+    }
+}
+
+/// Capacity and usage by leaf and resource.
+struct Leaves {
+    first: usize,
+    resources: usize,
+    /// Apart, so that usage comes off a capacity without bound as exactly as it went on.
+    capacity: Vec<Amount>,
+    used: Vec<i64>,
+}
+
+impl Leaves {
+    fn cell(&self, leaf: DomainId, resource: ResourceId) -> usize {
+        (leaf.index() - self.first) * self.resources + resource.index()
+    }
+
+    fn free(&self, leaf: DomainId, resource: ResourceId) -> Amount {
+        let cell = self.cell(leaf, resource);
+        self.capacity[cell] - Amount(self.used[cell])
+    }
+
+    fn pods(&self, leaf: DomainId, load: &Load, beside: Option<&Load>) -> u64 {
+        let fewest = load.0.iter().fold(MOST_PODS, |pods, &(resource, amount)| {
+            let free = self.free(leaf, resource) - beside.map_or(Amount::ZERO, |other| other.amount(resource));
+            // Dividing is slow, and most resources leave the count as it is.
+            if amount.0.saturating_mul(pods) < free.0 { pods } else { free.0.max(0) / amount.0 }.min(pods)
+        });
+        fewest as u64
+    }
+
+    fn count(&self, leaf: DomainId, kind: &Kind, load: &Load) -> Count {
+        if kind.eligible.as_ref().is_some_and(|eligible| !eligible[leaf.index() - self.first]) {
+            return Count::default();
+        }
+        let alone = Count::of_pods(self.pods(leaf, load, None));
+        match kind.leader.as_ref().filter(|leader| self.pods(leaf, leader, None) > 0) {
+            None => alone,
+            leader => Count { fits_leader: true, pods_with_leader: self.pods(leaf, load, leader), ..alone },
+        }
+    }
+}
+
+/// The counts of every load of one kind that lies between `least` and `most`.
+struct Shared {
+    kind: Kind,
+    /// Has only the deciding resource.
+    least: Load,
+    most: Load,
+    counts: Counts,
+    /// The leaves on which `least` and `most` disagree, and the load that they are counted for.
+    uneven: BTreeSet<DomainId>,
+    last: Load,
+    /// How many changes it has caught up with.
+    seen: usize,
+}
+
+impl Shared {
+    fn new(topology: &Topology, leaves: &Leaves, kind: &Kind, least: Load, most: Load, seen: usize) -> Shared {
+        let count = |leaf, load: &Load| leaves.count(leaf, kind, load);
+        let counts = Counts::new(topology, kind.layers.clone(), kind.leader.is_some(), |leaf| count(leaf, &most));
+        let all = topology.domains_at(topology.lowest());
+        let uneven = all.filter(|&leaf| count(leaf, &least) != count(leaf, &most)).collect();
+        Shared { kind: kind.clone(), least, last: most.clone(), most, counts, uneven, seen }
+    }
+
+    fn catch_up(&mut self, topology: &Topology, leaves: &Leaves, changed: &[DomainId], load: &Load) {
+        for &leaf in changed {
+            let mut count = leaves.count(leaf, &self.kind, &self.least);
+            if count == Count::default() || count == leaves.count(leaf, &self.kind, &self.most) {
+                self.uneven.remove(&leaf);
+            } else {
+                self.uneven.insert(leaf);
+                count = leaves.count(leaf, &self.kind, load);
+            }
+            self.counts.set_leaf(topology, leaf, count);
+        }
+        self.seen += changed.len();
+        if self.last != *load {
+            self.last = load.clone();
+            for &leaf in &self.uneven {
+                self.counts.set_leaf(topology, leaf, leaves.count(leaf, &self.kind, load));
+            }
+        }
+    }
+}
+
+pub struct Room<'a> {
+    topology: &'a Topology,
+    leaves: Leaves,
+    /// The most that any leaf has had.
+    largest: Table<ResourceId, Amount>,
+    /// The leaves of the latest changes; `forgotten` came before them.
+    changes: Vec<DomainId>,
+    forgotten: usize,
+    /// The last one used is last.
+    shared: Vec<Box<Shared>>,
+}
+
+impl<'a> Room<'a> {
+    /// With no capacity yet.
+    pub fn new(topology: &'a Topology, resources: usize) -> Room<'a> {
+        let range = &topology.levels[topology.lowest()].domains;
+        let cells = range.len() * resources;
+        let (capacity, used) = (vec![Amount::ZERO; cells], vec![0; cells]);
+        Room {
+            topology,
+            leaves: Leaves { first: range.start as usize, resources, capacity, used },
+            largest: Table::filled(resources, || Amount(1)),
+            changes: Vec::new(),
+            forgotten: 0,
+            shared: Vec::new(),
+        }
+    }
+
+    pub fn set_capacity(&mut self, leaf: DomainId, capacity: impl Fn(ResourceId) -> Amount) {
+        for resource in self.largest.ids() {
+            let (cell, amount) = (self.leaves.cell(leaf, resource), capacity(resource));
+            self.leaves.capacity[cell] = amount;
+            self.largest[resource] = self.largest[resource].max(amount);
+        }
+        self.changed(leaf);
+    }
+
+    /// A negative number of pods takes usage away.
+    pub fn add(&mut self, leaf: DomainId, load: &Load, pods: i64) {
+        for &(resource, amount) in &load.0 {
+            let cell = self.leaves.cell(leaf, resource);
+            self.leaves.used[cell] = self.leaves.used[cell].wrapping_add(amount.0.wrapping_mul(pods));
+        }
+        self.changed(leaf);
+    }
+
+    /// Whether so many such pods fit. As in Kueue's check, their places among the node's pods are left out.
+    pub fn holds(&self, leaf: DomainId, requests: &Resources, pods: u32) -> bool {
+        requests
+            .iter()
+            .all(|&(resource, amount)| amount.times(pods) <= self.leaves.free(leaf, resource).at_least_zero())
+    }
+
+    fn changed(&mut self, leaf: DomainId) {
+        // Catching up with more than this would cost more than counting afresh.
+        let worthwhile = self.topology.domains.len().max(64);
+        if self.changes.len() >= 2 * worthwhile {
+            self.changes.drain(..worthwhile);
+            self.forgotten += worthwhile;
+            self.shared.retain(|shared| shared.seen >= self.forgotten);
+        }
+        self.changes.push(leaf);
+    }
+
+    pub fn count_afresh(&self, kind: &Kind, load: &Load) -> Counts {
+        let of_leaf = |leaf| self.leaves.count(leaf, kind, load);
+        Counts::new(self.topology, kind.layers.clone(), kind.leader.is_some(), of_leaf)
+    }
+
+    /// The same as [`Room::count_afresh`] gives.
+    pub fn counts(&mut self, kind: &Kind, load: &Load) -> &mut Counts {
+        let least = self.deciding(load);
+        let found = self.shared.iter().rposition(|shared| shared.least == least && shared.kind == *kind);
+        let mut shared = match found.map(|position| self.shared.remove(position)) {
+            Some(shared) if shared.most.covers(load) => shared,
+            narrow => {
+                let most = narrow.map_or_else(|| load.clone(), |shared| shared.most.widened(load));
+                let seen = self.forgotten + self.changes.len();
+                Box::new(Shared::new(self.topology, &self.leaves, kind, least, most, seen))
+            }
+        };
+        shared.catch_up(self.topology, &self.leaves, &self.changes[shared.seen - self.forgotten..], load);
+        if self.shared.len() == MOST_KINDS {
+            self.shared.remove(0);
+        }
+        &mut self.shared.push_mut(shared).counts
+    }
+
+    /// The device of which the pod takes the largest share of a node, or else its cpu. Any choice gives the same counts.
+    fn deciding(&self, load: &Load) -> Load {
+        let share = |&(resource, amount): &(ResourceId, Amount)| amount.0 as f64 / self.largest[resource].0 as f64;
+        let devices = load.0.iter().filter(|(resource, _)| *resource > ResourceId::PODS);
+        let deciding = devices.max_by(|one, other| share(one).total_cmp(&share(other))).unwrap_or(&load.0[0]);
+        Load([*deciding].into_iter().collect())
+    }
+}
