@@ -23,6 +23,7 @@ pub const WORKLOADS: Limit = Limit { most: 20_000_000, of: "workloads" };
 pub const COLUMNS: Limit = Limit { most: 1_000, of: "columns in a trace" };
 pub const ARRAY_TASKS: Limit = Limit { most: 4_000_001, of: "tasks in a Slurm job array" };
 pub const GENERATED_QUEUES: Limit = Limit { most: 100_000, of: "ClusterQueues in a generator file" };
+pub const GENERATED_NODES: Limit = Limit { most: 100_000, of: "nodes in a generator file" };
 pub const VARIANTS: Limit = Limit { most: 10_000, of: "variants" };
 pub const EVENTS: Limit = Limit { most: 100_000, of: "scripted events" };
 pub const DAYS: Limit = Limit { most: 36_500, of: "days in a duration" };

@@ -1,30 +1,42 @@
 //! A generator file of Kueue's scheduler benchmark: cohorts of equal ClusterQueues, each with sets of workloads.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 
 use super::Source;
 use super::columns::Layout;
+use super::generator_topology::{NODE_GROUP, Topology};
 use super::jobs::Jobs;
 use crate::input::document::{self, Node};
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Trace, limits};
 use crate::model::Span;
 
-const HEADER: [&str; 9] = ["name", "namespace", "submit", "queue", "priority", "pods", "cpu", "runtime", "className"];
+const HEADER: [&str; 10] =
+    ["name", "namespace", "submit", "queue", "priority", "pods", "cpu", "runtime", "className", "topologyRequest"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Config {
     cohorts: Vec<CohortSet>,
     resource_flavor: Option<Flavor>,
-    topology: Option<IgnoredAny>,
+    topology: Option<Topology>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Flavor {
     name: String,
+    node_label: Option<String>,
+    topology_name: Option<String>,
+}
+
+impl Flavor {
+    fn spec(&self) -> Json {
+        let Some(topology) = &self.topology_name else { return json!({}) };
+        let label = self.node_label.as_deref().unwrap_or(NODE_GROUP.0);
+        json!({"topologyName": topology, "nodeLabels": {label: NODE_GROUP.1}})
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -64,10 +76,8 @@ struct Template {
     request: Quantity,
     pod_count: u32,
     tas_level: String,
-    #[serde(rename = "tasConstraint")]
-    _tas_constraint: String,
-    #[serde(rename = "sliceSize")]
-    _slice_size: u32,
+    tas_constraint: String,
+    slice_size: u32,
 }
 
 pub fn read(source: Source) -> Result<Trace, InputError> {
@@ -78,7 +88,12 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let header = HEADER.map(str::to_owned);
     let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
     let flavor = config.resource_flavor.as_ref().map_or("rf", |flavor| &flavor.name);
-    let mut objects = vec![object("ResourceFlavor", json!({"name": flavor}), json!({}))];
+    let spec = config.resource_flavor.as_ref().map_or(json!({}), Flavor::spec);
+    let mut objects = vec![object("ResourceFlavor", json!({"name": flavor}), spec)];
+    if let Some(topology) = &config.topology {
+        objects.push(object("Topology", json!({"name": topology.name}), topology.spec()));
+        objects.extend(topology.nodes()?);
+    }
     for cohorts in config.cohorts.iter().filter(|set| set.queues_sets.iter().any(|queues| queues.count > 0)) {
         for cohort in (0..cohorts.count).map(|index| format!("{}-{index}", cohorts.class_name)) {
             for (set_index, set) in cohorts.queues_sets.iter().enumerate() {
@@ -91,11 +106,6 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     }
     let mut trace = jobs.finish()?;
     trace.objects = objects.iter().map(|object| Node::from_json(object, file)).collect();
-    if config.topology.is_some() {
-        let unmodelled =
-            "topology-aware scheduling is not modelled: only quota limits these workloads, so they may start too early";
-        trace.warnings.push(file.warning(unmodelled));
-    }
     Ok(trace)
 }
 
@@ -144,15 +154,16 @@ impl QueueSet {
     /// The sets run side by side, and each waits its interval before every workload.
     fn add_workloads(&self, queue: &str, jobs: &mut Jobs) -> Result<(), InputError> {
         for (set_index, set) in self.workloads_sets.iter().enumerate().filter(|(_, set)| !set.workloads.is_empty()) {
-            let shared: Vec<[String; 4]> = set.workloads.iter().map(Template::cells).collect();
+            let shared: Vec<[String; 5]> = set.workloads.iter().map(Template::cells).collect();
             let mut submit = Span::ZERO;
             for round in 0..set.count {
-                for (index, (template, [priority, pods, cpu, runtime])) in set.workloads.iter().zip(&shared).enumerate()
+                for (index, (template, [priority, pods, cpu, runtime, topology])) in
+                    set.workloads.iter().zip(&shared).enumerate()
                 {
                     submit += Span(set.creation_interval_ms.into());
                     let (class, submit) = (&template.class_name, format!("{}ms", submit.0));
                     let name = format!("{class}-{set_index}-{round}-{index}");
-                    jobs.add(0, &[&name, queue, &submit, queue, priority, pods, cpu, runtime, class])?;
+                    jobs.add(0, &[&name, queue, &submit, queue, priority, pods, cpu, runtime, class, topology])?;
                 }
             }
         }
@@ -161,10 +172,28 @@ impl QueueSet {
 }
 
 impl Template {
-    fn cells(&self) -> [String; 4] {
+    fn cells(&self) -> [String; 5] {
         // Kueue's runner gives a workload its `podCount` only along with a topology request.
         let pods = if self.tas_level.is_empty() { 1 } else { self.pod_count.max(1) };
         let runtime = Span(self.runtime_ms.into()).seconds();
-        [self.priority.to_string(), pods.to_string(), self.request.to_string(), runtime.to_string()]
+        [
+            self.priority.to_string(),
+            pods.to_string(),
+            self.request.to_string(),
+            runtime.to_string(),
+            self.topology_request(),
+        ]
+    }
+
+    /// `balanced` asks only for slices, whatever its name suggests.
+    fn topology_request(&self) -> String {
+        match (self.tas_constraint.as_str(), &self.tas_level) {
+            (_, level) if level.is_empty() => String::new(),
+            (key @ ("required" | "preferred"), level) => json!({key: level}).to_string(),
+            ("balanced", level) => {
+                json!({"podSetSliceRequiredTopology": level, "podSetSliceSize": self.slice_size}).to_string()
+            }
+            _ => String::new(),
+        }
     }
 }

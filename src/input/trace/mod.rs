@@ -6,6 +6,7 @@ mod csv;
 mod detect;
 mod dump;
 mod generator;
+mod generator_topology;
 mod hints;
 mod jobs;
 mod json;

@@ -114,6 +114,23 @@ fn a_generator_file_brings_its_queues_and_waits_before_each_workload() {
 }
 
 #[test]
+fn a_generator_file_brings_its_topology_nodes_and_requests() {
+    let text = "
+topology: {name: dc, levels: [{name: rack, count: 2, nodeLabel: rack}, {name: node, count: 3, nodeLabel: kubernetes.io/hostname}]}
+resourceFlavor: {name: racked, nodeLabel: tas-node-group, topologyName: dc}
+cohorts:
+- {className: org, count: 1, queuesSets: [{className: team, count: 1, nominalQuota: 8, workloadsSets: [{count: 1, workloads: [
+    {className: near, runtimeMs: 1000, request: 1, podCount: 4, tasConstraint: balanced, tasLevel: rack, sliceSize: 2}]}]}]}";
+    let trace = read(text, "format: generator").unwrap();
+    let nodes: Vec<_> = trace.objects.iter().filter(|object| object.text_at("kind") == Some("Node")).collect();
+    assert_eq!(nodes.len(), 6);
+    assert_eq!(nodes[4].text_at("metadata.name"), Some("rack-1-node-1"));
+    assert_eq!(trace.objects[0].text_at("spec.topologyName"), Some("dc"));
+    assert!(csv(&trace).contains("podSetSliceSize"));
+    refuses(&text.replace("count: 3", "count: 4000000000"), "format: generator", "past the limit");
+}
+
+#[test]
 fn a_few_bytes_cannot_ask_for_billions_of_jobs() {
     refuses(&GENERATOR.replace("count: 6", "count: 4000000000"), "", "past the limit");
     refuses(&SACCT.replace("[1-2%1]", "[1-4000000000]"), "", "past the limit");

@@ -1,0 +1,64 @@
+//! The `topology` of a generator file: equal levels, with equal nodes at the bottom.
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use crate::input::manifest::nodes::HOSTNAME;
+use crate::input::quantity::Quantity;
+use crate::input::{InputError, limits};
+
+/// The label that Kueue's runner gives every node, and its value.
+pub const NODE_GROUP: (&str, &str) = ("tas-node-group", "tas");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Topology {
+    pub name: String,
+    levels: Vec<Level>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Level {
+    name: String,
+    count: u32,
+    node_label: String,
+    #[serde(default)]
+    capacity: Capacity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Capacity {
+    cpu: Option<Quantity>,
+    memory: Option<Quantity>,
+}
+
+impl Topology {
+    pub fn spec(&self) -> Json {
+        json!({"levels": self.levels.iter().map(|level| json!({"nodeLabel": level.node_label})).collect::<Vec<_>>()})
+    }
+
+    /// Kueue's runner repeats the host names in every rack. Here each node has its own.
+    pub fn nodes(&self) -> Result<Vec<Json>, InputError> {
+        let Some(Level { capacity, .. }) = self.levels.last() else { return Ok(Vec::new()) };
+        let count = self.levels.iter().fold(1, |count: u64, level| count.saturating_mul(level.count.into()));
+        limits::GENERATED_NODES.check(count)?;
+        let amount = |given: Option<Quantity>, default| given.map_or(json!(default), |given| json!(given));
+        let allocatable =
+            json!({"cpu": amount(capacity.cpu, "96"), "memory": amount(capacity.memory, "256Gi"), "pods": 110});
+        let node = |index: u64| {
+            let (mut labels, mut path, mut nodes_in_each) = (json!({NODE_GROUP.0: NODE_GROUP.1}), Vec::new(), count);
+            for level in &self.levels {
+                nodes_in_each /= u64::from(level.count);
+                let value = format!("{}-{}", level.name, index / nodes_in_each % u64::from(level.count));
+                labels[&level.node_label] = json!(value);
+                path.push(value);
+            }
+            labels[HOSTNAME] = json!(path.join("-"));
+            let metadata = json!({"name": path.join("-"), "labels": labels});
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": allocatable}})
+        };
+        Ok((0..count).map(node).collect())
+    }
+}
