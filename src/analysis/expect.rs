@@ -1,15 +1,16 @@
 //! Judging a run by its scenario's expectations.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::metrics::Measured;
 use crate::model::{
-    Details, Ended, Event, EventKind, EventName, EventRef, Names, Rule, Scenario, Sink, Span, Time, Wants, Worded,
-    WorkloadId,
+    Constraint, Details, Ended, Event, EventKind, EventName, EventPattern, EventRef, Names, Rule, Scenario, Sink, Span,
+    Time, Values, Wants, Worded, WorkloadId,
 };
 use crate::text::rows::Row;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Passed,
     Failed,
@@ -17,9 +18,10 @@ pub enum Outcome {
     NotReached,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Judgement {
     pub outcome: Outcome,
-    /// What happened instead; empty if it passed.
+    /// What happened instead; for a pass, empty or a remark.
     pub why: String,
     /// When that became clear.
     pub time: Time,
@@ -28,43 +30,72 @@ pub struct Judgement {
 /// Keeps the events of the workloads that the expectations name.
 pub struct Witness {
     named: FxHashSet<WorkloadId>,
+    /// These are kept of every workload.
+    of_any: Vec<EventName>,
     pub events: Vec<Event>,
 }
 
-fn references(rule: &Rule) -> Vec<EventRef> {
+fn references(rule: &Rule) -> Vec<EventPattern> {
+    let with = |after: &Option<EventRef>, event| after.map(EventPattern::from).into_iter().chain([event]).collect();
     match rule {
-        Rule::Happens { event, after, .. } | Rule::Count { event, after, .. } | Rule::Never { event, after, .. } => {
-            after.iter().chain([event]).copied().collect()
-        }
-        Rule::Order(events) => events.clone(),
-        Rule::Metric { .. } => Vec::new(),
+        Rule::Happens { event, after, .. } => with(after, (*event).into()),
+        Rule::Count { event, after, .. } | Rule::Never { event, after, .. } => with(after, *event),
+        Rule::Order(events) => events.iter().map(|&event| event.into()).collect(),
+        Rule::Metric(_) => Vec::new(),
     }
+}
+
+/// The rule's bounds that the baseline sets.
+pub fn relative_bounds(rule: &Rule) -> impl Iterator<Item = &Constraint> {
+    let constraints = if let Rule::Metric(constraints) = rule { &constraints[..] } else { &[] };
+    constraints.iter().filter(|constraint| constraint.is_relative())
+}
+
+/// Why one run misses the constraint, if it does.
+pub fn miss(constraint: &Constraint, run: &Values, baseline: &Values) -> Option<String> {
+    let held = constraint.hold(run, baseline).into_iter().find(|held| !constraint.is_met_by(held.value, held.bound))?;
+    let (figure, shown) = (constraint.figure.of_group(&held.group), |value: f64| (value * 1000.0).round() / 1000.0);
+    Some(match held.value.map(shown) {
+        Some(value) if constraint.is_relative() => format!("{figure} is {value}, and its bound {}", shown(held.bound)),
+        Some(value) => format!("{figure} is {value}"),
+        None => format!("{figure} is null: no workload counts towards it"),
+    })
 }
 
 impl Witness {
     pub fn new(scenario: &Scenario) -> Witness {
-        let references = scenario.expectations.iter().flat_map(|expectation| references(&expectation.rule));
-        Witness { named: references.map(|reference| reference.workload).collect(), events: Vec::new() }
+        let references = || scenario.expectations.iter().flat_map(|expectation| references(&expectation.rule));
+        Witness {
+            named: references().filter_map(|reference| reference.workload).collect(),
+            of_any: references().filter(|reference| reference.workload.is_none()).map(|any| any.name).collect(),
+            events: Vec::new(),
+        }
     }
 
-    /// One judgement per expectation.
-    pub fn judge(&self, measured: &Measured) -> Vec<Judgement> {
-        let case = Case { events: &self.events, measured, names: &measured.scenario.names };
+    /// One judgement per expectation. With no `baseline` the run is its own, and a relative bound does not apply.
+    pub fn judge(&self, measured: &Measured, baseline: Option<&Measured>) -> Vec<Judgement> {
+        let case = Case { events: &self.events, measured, baseline, names: &measured.scenario.names };
         let judge = |rule| {
-            case.judge(rule).err().unwrap_or(Judgement {
-                outcome: Outcome::Passed,
-                why: String::new(),
-                time: Time::ZERO,
-            })
+            let is_idle = baseline.is_none() && relative_bounds(rule).next().is_some();
+            let why = if is_idle { "this run is the baseline, so a bound relative to it does not apply" } else { "" };
+            case.judge(rule).err().unwrap_or(Judgement { outcome: Outcome::Passed, why: why.into(), time: Time::ZERO })
         };
         measured.scenario.expectations.iter().map(|expectation| judge(&expectation.rule)).collect()
+    }
+
+    fn is_listening(&self) -> bool {
+        !self.named.is_empty() || !self.of_any.is_empty()
     }
 
     /// What a rule's workloads did up to the time of its judgement.
     pub fn evidence(&self, rule: &Rule, judgement: &Judgement, names: &Names) -> Vec<Row> {
         const ROWS: usize = 14;
         let references = references(rule);
-        let named = |event: &&Event| references.iter().any(|reference| reference.workload == event.workload);
+        let named = |event: &&Event| {
+            references
+                .iter()
+                .any(|each| each.workload.map_or(each.name == event.kind.name(), |id| id == event.workload))
+        };
         let latest = self.events.iter().rev().filter(|event| event.time <= judgement.time).filter(named);
         let mut rows: Vec<_> = latest.take(ROWS).map(|event| Row::of(event, names)).collect();
         rows.reverse();
@@ -74,13 +105,13 @@ impl Witness {
 
 impl Sink for Witness {
     fn event(&mut self, event: &Event) {
-        if !self.named.is_empty() && self.named.contains(&event.workload) {
+        if self.is_listening() && (self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name())) {
             self.events.push(event.clone());
         }
     }
 
     fn wants(&self) -> Wants {
-        Wants { steps: !self.named.is_empty(), ..Wants::default() }
+        Wants { steps: !self.named.is_empty() || self.of_any.iter().any(|name| name.is_step()), ..Wants::default() }
     }
 }
 
@@ -101,6 +132,7 @@ struct Window {
 struct Case<'a> {
     events: &'a [Event],
     measured: &'a Measured<'a>,
+    baseline: Option<&'a Measured<'a>>,
     names: &'a Names,
 }
 
@@ -114,29 +146,29 @@ impl Case<'_> {
             Rule::Never { event, ref details, after, lasts } => {
                 let window = self.window(after, lasts)?;
                 match self.matches(event, details, window).next() {
+                    Some(found) if event.workload.is_none() => {
+                        let name = &self.names.workloads[found.workload];
+                        failed(found.time, format!("it happened to {name} at {} s", found.time))
+                    }
                     Some(found) => failed(found.time, format!("it happened at {} s", found.time)),
                     None => self.is_settled(event.workload, window.closes),
                 }
             }
             Rule::Order(ref events) => self.order(events),
-            Rule::Metric { metric, queue, at_least, at_most } => match self.measured.figure(metric, queue) {
-                Some(figure)
-                    if at_least.is_none_or(|least| figure >= least) && at_most.is_none_or(|most| figure <= most) =>
-                {
-                    Ok(())
-                }
-                Some(figure) => {
-                    failed(Time::ZERO, format!("{} is {}", metric.word(), (figure * 1000.0).round() / 1000.0))
-                }
-                None => failed(Time::ZERO, format!("{} is null: no workload counts towards it", metric.word())),
-            },
+            Rule::Metric(ref constraints) => constraints.iter().try_for_each(|constraint| self.meets(constraint)),
         }
+    }
+
+    fn meets(&self, constraint: &Constraint) -> Ruling {
+        let baseline = self.baseline.filter(|_| constraint.is_relative()).map(|run| run.read(&constraint.figure));
+        let why = miss(constraint, &self.measured.read(&constraint.figure), &baseline.unwrap_or_default());
+        why.map_or(Ok(()), |why| failed(Time::ZERO, why))
     }
 
     fn happens(&self, event: EventRef, details: &Details, after: Option<EventRef>, within: Span) -> Ruling {
         let (window, name) = (self.window(after, within)?, self.name(event));
         let Some((index, found)) = self.from(event).next() else {
-            self.is_settled(event.workload, window.closes)?;
+            self.is_settled(Some(event.workload), window.closes)?;
             return failed(window.closes, format!("{name} never happened"));
         };
         let time = found.time;
@@ -152,7 +184,7 @@ impl Case<'_> {
         }
     }
 
-    fn count(&self, event: EventRef, details: &Details, window: Window, wanted: u32) -> Ruling {
+    fn count(&self, event: EventPattern, details: &Details, window: Window, wanted: u32) -> Ruling {
         let found: Vec<_> = self.matches(event, details, window).collect();
         if found.len() <= wanted as usize {
             self.is_settled(event.workload, window.closes)?;
@@ -172,7 +204,7 @@ impl Case<'_> {
             }
         }
         let Some((&missing, _)) = events.iter().zip(&places).find(|(_, place)| place.is_none()) else { return Ok(()) };
-        self.is_settled(missing.workload, Time::NEVER)?;
+        self.is_settled(Some(missing.workload), Time::NEVER)?;
         failed(Time::NEVER, format!("{} never happened", self.name(missing)))
     }
 
@@ -183,10 +215,11 @@ impl Case<'_> {
         opening.ok_or_else(|| self.not_reached(format!("{} never happened", self.name(after))))
     }
 
-    /// Passes if nothing more can happen to the workload up to that time.
-    fn is_settled(&self, workload: WorkloadId, time: Time) -> Ruling {
+    /// Passes if nothing more can happen to the workload, or to any, up to that time.
+    fn is_settled(&self, workload: Option<WorkloadId>, time: Time) -> Ruling {
         let ending = self.measured.ending;
-        let is_over = |name| self.from(EventRef { workload, name, occurrence: 1 }).next().is_some();
+        let is_over =
+            |name| workload.is_some() && self.from(EventPattern { workload, name, occurrence: 1 }).next().is_some();
         if ending.ended == Ended::Done
             || ending.time >= time
             || is_over(EventName::Finished)
@@ -203,12 +236,18 @@ impl Case<'_> {
     }
 
     /// That occurrence and the later ones, each with its index.
-    fn from(&self, event: EventRef) -> impl Iterator<Item = (usize, &Event)> {
-        let same = move |(_, each): &(usize, &Event)| each.workload == event.workload && each.kind.name() == event.name;
-        self.events.iter().enumerate().filter(same).skip(event.occurrence as usize - 1)
+    fn from(&self, event: impl Into<EventPattern>) -> impl Iterator<Item = (usize, &Event)> {
+        let EventPattern { workload, name, occurrence } = event.into();
+        let mut seen = FxHashMap::<WorkloadId, u32>::default();
+        let same = move |(_, each): &(usize, &Event)| {
+            workload.is_none_or(|id| id == each.workload) && each.kind.name() == name
+        };
+        self.events.iter().enumerate().filter(same).filter(move |(_, each)| {
+            *seen.entry(each.workload).and_modify(|count| *count += 1).or_insert(1) >= occurrence
+        })
     }
 
-    fn matches(&self, event: EventRef, details: &Details, window: Window) -> impl Iterator<Item = &Event> {
+    fn matches(&self, event: EventPattern, details: &Details, window: Window) -> impl Iterator<Item = &Event> {
         let inside = self.from(event).filter(move |(index, each)| *index >= window.first && each.time <= window.closes);
         inside.map(|(_, each)| each).filter(|each| says(each, details))
     }

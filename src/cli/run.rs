@@ -6,11 +6,12 @@ use clap::Args;
 
 use super::flags::{OutFlag, ScenarioFlags};
 use super::{Failure, Status, console};
-use crate::analysis::expect::Witness;
+use crate::analysis::expect::{Witness, relative_bounds};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::Metrics;
 use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
+use crate::experiment::{Study, measure};
 use crate::model::{Ending, Scenario, Sink};
 use crate::output::report::{self, Origin, Report};
 use crate::output::timeline::{self, TimelineWriter};
@@ -85,13 +86,24 @@ impl Run {
             paragraphs.extend(gantt(&samples));
         }
         paragraphs.extend(findings::paragraph(&findings::of_run(&found)));
-        let verdicts = Verdicts::new(&witness, &measured);
+        let as_written = self.baseline(&study, scenario)?;
+        let run = |baseline| measure(baseline, scenario.seed).map_err(|halt| Failure::halted(&halt, &baseline.names));
+        let verdicts = Verdicts::new(&witness, &measured, as_written.as_ref().map(run).transpose()?.as_ref());
         paragraphs.extend(verdicts.paragraph());
         if let Some(path) = &self.junit {
             write_whole(path, |file| verdicts.write_junit(file, name))?;
         }
         console::publish(out, &paragraphs)?;
         Ok(if verdicts.all_passed() { Status::Success } else { Status::Unmet })
+    }
+
+    /// The scenario without the variant, where an expectation is relative to that.
+    fn baseline(&self, study: &Study, scenario: &Scenario) -> Result<Option<Scenario>, Failure> {
+        let is_relative = scenario.expectations.iter().any(|each| relative_bounds(&each.rule).next().is_some());
+        if !is_relative || self.variant.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(study.resolve(&study.changes(None))?.scenario).filter(|baseline| baseline != scenario))
     }
 
     /// Streams the timeline to its file, if that is wanted.

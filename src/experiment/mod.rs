@@ -6,12 +6,14 @@ pub mod compare;
 pub mod estimate;
 pub mod explore;
 mod randomness;
+mod simulate;
 mod study;
 pub mod tune;
 mod workers;
 
 pub use axis::Axis;
 pub use command_line::CommandLine;
+pub use simulate::measure;
 pub use study::{Study, doubts};
 pub use workers::Workers;
 

@@ -1,9 +1,8 @@
 //! Whether a scenario's outcome depends on the seed.
 
-use crate::analysis::metrics::{Measured, Metrics};
-use crate::analysis::tracker::Tracker;
+use super::measure;
+use crate::analysis::metrics::Measured;
 use crate::model::{Behaviour, Dist, Scenario, TieBreak};
-use crate::sim;
 
 /// Up to this many workloads, other seeds are tried to see whether ties matter.
 const SMALL: usize = 2000;
@@ -18,9 +17,7 @@ pub fn is_random(scenario: &Scenario) -> bool {
         return scenario.tie_break == TieBreak::Uid;
     }
     let outcome = |offset: u64| {
-        let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
-        let ending = sim::run(scenario, scenario.seed.wrapping_add(offset), &mut tracker.telling(&mut metrics)).ok()?;
-        let Measured { figures, lives, .. } = metrics.finish(&tracker, ending);
+        let Measured { figures, lives, .. } = measure(scenario, scenario.seed.wrapping_add(offset)).ok()?;
         Some((
             figures,
             lives.values().map(|life| (life.started(), life.finished(), life.outcome())).collect::<Vec<_>>(),

@@ -8,6 +8,7 @@ mod check;
 pub mod document;
 pub mod duration;
 mod error;
+pub mod figure;
 mod files;
 pub mod limits;
 mod manifest;

@@ -1,6 +1,6 @@
 //! What a scenario expects of its timeline.
 
-use super::{ClusterQueueId, EventName, FlavorId, LocalQueueId, Metric, Span, WorkloadId};
+use super::{ClusterQueueId, Constraint, EventName, FlavorId, Span, WorkloadId};
 
 /// `a.Evicted#2`: the second Evicted event of workload `a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,6 +9,21 @@ pub struct EventRef {
     pub name: EventName,
     /// Counted from 1.
     pub occurrence: u32,
+}
+
+/// As an [`EventRef`], but it may be of any workload: `*.Evicted`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventPattern {
+    pub workload: Option<WorkloadId>,
+    pub name: EventName,
+    /// Counted from 1, for each workload.
+    pub occurrence: u32,
+}
+
+impl From<EventRef> for EventPattern {
+    fn from(EventRef { workload, name, occurrence }: EventRef) -> EventPattern {
+        EventPattern { workload: Some(workload), name, occurrence }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,32 +44,21 @@ pub enum Rule {
     },
     /// Exactly so many events of that name and those details fall in the window.
     Count {
-        event: EventRef,
+        event: EventPattern,
         details: Details,
         after: Option<EventRef>,
         within: Span,
         count: u32,
     },
     Never {
-        event: EventRef,
+        event: EventPattern,
         details: Details,
         after: Option<EventRef>,
         lasts: Span,
     },
     Order(Vec<EventRef>),
-    Metric {
-        metric: Metric,
-        queue: Option<QueueRef>,
-        at_least: Option<f64>,
-        at_most: Option<f64>,
-    },
-}
-
-/// `queue:` names a LocalQueue or, failing that, a ClusterQueue.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum QueueRef {
-    Local(LocalQueueId),
-    Cluster(ClusterQueueId),
+    /// `atLeast`, `atMost` or both.
+    Metric(Vec<Constraint>),
 }
 
 /// What an event must say; `None` accepts anything.

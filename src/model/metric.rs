@@ -1,9 +1,12 @@
 //! The summary's flat figures.
 
-use super::worded;
+use serde::{Deserialize, Serialize};
+
+use super::{Unit, worded};
 
 worded! {
-    /// In the order of their columns. Times are in seconds.
+    /// In the order of their columns. A new one goes last, where stored shards end. Times are in seconds.
+    #[derive(Serialize, Deserialize)]
     Metric {
         Workloads = "workloads",
         Finished = "finished",
@@ -28,12 +31,24 @@ worded! {
         TurnaroundMean = "turnaround_mean",
         Makespan = "makespan",
         EndTime = "end_time",
+        WaitMean = "wait_mean",
+        /// Each workload is weighted by its amount of the main resource.
+        WaitMeanWeighted = "wait_mean_weighted",
     }
 }
 
 impl Metric {
-    /// The others count.
+    pub fn unit(self) -> Unit {
+        let is_time = (Metric::TimeToStartMean..=Metric::WaitMeanWeighted).contains(&self);
+        if is_time && self != Metric::NeverStarted { Unit::Seconds } else { Unit::Count }
+    }
+
     pub fn is_time(self) -> bool {
-        self >= Metric::TimeToStartMean && self != Metric::NeverStarted
+        self.unit() == Unit::Seconds
+    }
+
+    /// Whether a workload that has not started counts, with its wait so far.
+    pub fn counts_those_waiting(self) -> bool {
+        matches!(self, Metric::WaitP95 | Metric::WaitMax | Metric::WaitMean | Metric::WaitMeanWeighted)
     }
 }

@@ -2,6 +2,7 @@
 
 mod amount;
 mod expectation;
+mod figure;
 mod ids;
 mod metric;
 mod names;
@@ -21,6 +22,7 @@ mod workload;
 
 pub use amount::*;
 pub use expectation::*;
+pub use figure::*;
 pub use ids::*;
 pub use metric::*;
 pub use names::*;

@@ -94,11 +94,14 @@ fn queues(measured: &Measured) -> Grid {
 fn resources(measured: &Measured) -> Option<Grid> {
     let (scenario, usage) = (measured.scenario, measured.usage());
     let resources = ranked_resources(scenario);
-    let mut table = Grid::new(["resource", "utilization", "held while not ready", "work lost"]);
+    let mut table =
+        Grid::new(["resource", "utilization while jobs arrive", "over the run", "held while not ready", "work lost"]);
     for &id in &resources {
         let (name, usage) = (&scenario.names.resources[id], usage[id.index()]);
         let [held, lost] = [usage.not_ready, usage.lost].map(|seconds| words::resource_time(name, seconds));
-        table.row([name.clone(), words::or_dash(usage.utilization(), words::percent), held, lost]);
+        let [busy, overall] =
+            [usage.utilization_arrivals, usage.utilization()].map(|share| words::or_dash(share, words::percent));
+        table.row([name.clone(), busy, overall, held, lost]);
     }
     (!resources.is_empty()).then_some(table)
 }

@@ -69,6 +69,7 @@ fn resources(measured: &Measured, usage: &[Usage]) -> Map<String, Value> {
             "utilization": usage.utilization().map(|share| rounded(share, 1e6)),
             "quota_held_not_ready": rounded(usage.not_ready, 1e3),
             "work_lost": rounded(usage.lost, 1e3),
+            "utilization_arrivals": usage.utilization_arrivals.map(|share| rounded(share, 1e6)),
         })
     };
     let named = measured.scenario.names.resources.values().zip(usage);

@@ -20,17 +20,18 @@ struct Verdict {
 }
 
 impl Verdicts {
-    pub fn new(witness: &Witness, measured: &Measured) -> Verdicts {
+    pub fn new(witness: &Witness, measured: &Measured, baseline: Option<&Measured>) -> Verdicts {
         let scenario = measured.scenario;
-        let verdicts = scenario.expectations.iter().zip(witness.judge(measured)).map(|(expectation, mut judgement)| {
-            let rows = match judgement.outcome {
-                Outcome::Passed => Vec::new(),
-                _ => witness.evidence(&expectation.rule, &judgement, &scenario.names),
-            };
-            judgement.why = printable(&judgement.why);
-            let evidence = if rows.is_empty() { String::new() } else { excerpt(&rows) };
-            Verdict { expectation: printable(&expectation.text), judgement, evidence }
-        });
+        let verdicts =
+            scenario.expectations.iter().zip(witness.judge(measured, baseline)).map(|(expectation, mut judgement)| {
+                let rows = match judgement.outcome {
+                    Outcome::Passed => Vec::new(),
+                    _ => witness.evidence(&expectation.rule, &judgement, &scenario.names),
+                };
+                judgement.why = printable(&judgement.why);
+                let evidence = if rows.is_empty() { String::new() } else { excerpt(&rows) };
+                Verdict { expectation: printable(&expectation.text), judgement, evidence }
+            });
         Verdicts(verdicts.collect())
     }
 

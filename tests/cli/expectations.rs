@@ -1,6 +1,6 @@
 //! Verdicts, JUnit XML and `diff`.
 
-use crate::support::{Output, Sandbox};
+use crate::support::{Output, Sandbox, one_queue};
 
 /// `a` times out once and then runs from 17 s to 22 s; `b` runs in between, and never stops.
 const SCENARIO: &str = "
@@ -109,4 +109,45 @@ fn diff_reads_counts_that_were_saved_as_floats() {
         sandbox.write("b.csv", timeline(pods));
         sandbox.run("diff a.csv b.csv").exits(code);
     }
+}
+
+/// One CPU. `a` runs at once, `b` waits 98 s and `c` 196 s.
+fn two_teams(rest: &str) -> Sandbox {
+    let scenario = "  - {kind: LocalQueue, metadata: {name: vision}, spec: {clusterQueue: main}}
+latency: none
+defaults: {requests: {cpu: 1}, runtime: 100s, queue: main}
+workloads: [{name: a}, {name: b, submit: 2s, priority: 5}, {name: c, submit: 4s, queue: vision}]
+variants: {slow: {defaults.runtime: 150s}}
+";
+    Sandbox::with("s.yaml", one_queue(1) + scenario + rest)
+}
+
+#[test]
+fn a_figure_may_be_of_a_queue_or_a_priority() {
+    let sandbox = two_teams(
+        "expect:
+  - {metric: 'wait_max[queue=main]', atLeast: 98s, atMost: 98s}
+  - {metric: 'wait_mean[priority=0]', atLeast: 98s, atMost: 98s}
+  - {metric: 'finished[clusterQueue=*]', atLeast: 3}
+  - {metric: 'wait_p95[queue=*]', atMost: 2m}",
+    );
+    sandbox.run("run s.yaml").exits(1).prints("3 passed, 1 failed").prints("wait_p95[queue=vision] is 196");
+    two_teams("expect: [{metric: 'wait_p95[queue=visoin]', atMost: 2m}]")
+        .run("run s.yaml")
+        .exits(2)
+        .complains("`vision`");
+}
+
+#[test]
+fn a_relative_bound_is_set_by_the_scenario_without_its_variant() {
+    let sandbox = two_teams("expect: [{metric: 'wait_max[queue=vision]', atMost: baseline+50%}]");
+    sandbox.run("run s.yaml").exits(0).prints("does not apply");
+    sandbox.run("run s.yaml --variant slow").exits(1).prints("is 296, and its bound 294");
+}
+
+#[test]
+fn a_star_is_any_workload() {
+    let sandbox = two_teams("expect: [{never: '*.Evicted'}, {event: '*.Admitted', count: 3}, {never: '*.Finished'}]");
+    sandbox.run("run s.yaml").exits(1).prints("2 passed, 1 failed").prints("it happened to a at 100");
+    two_teams("expect: [{event: '*.Admitted'}]").run("run s.yaml").exits(2).complains("name one workload");
 }

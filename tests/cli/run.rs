@@ -34,7 +34,10 @@ fn the_summary_matches_a_run_worked_out_on_paper() {
         "evictions": 3, "timeouts": 3, "preemptions": 0,
         "time_to_start_mean": 97.5, "time_to_start_p50": 65.0, "time_to_start_max": 130.0, "wait_p95": 130.0,
         "time_not_running_mean": 97.5, "turnaround_mean": 162.5, "makespan": 230.0, "end_time": 480.0, "ended": "done",
-        "resources": {"cpu": {"utilization": 0.239583, "quota_held_not_ready": 270.0, "work_lost": 0.0}},
+        "wait_mean": 97.5, "wait_mean_weighted": 108.333,
+        "resources": {"cpu": {
+            "utilization": 0.239583, "utilization_arrivals": 0.383333, "quota_held_not_ready": 270.0, "work_lost": 0.0,
+        }},
     });
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&summary[key], value, "{key}");

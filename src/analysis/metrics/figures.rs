@@ -4,8 +4,8 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Life, Outcome};
-use crate::model::{Metric, Scenario, Span, Table, Time, Worded, WorkloadId};
+use super::{Life, Measured, Outcome};
+use crate::model::{Metric, Span, Time, Worded, WorkloadId};
 
 /// Durations to take a mean and percentiles of. Each is in seconds, and `None` over no durations.
 #[derive(Clone, Debug, Default)]
@@ -30,28 +30,45 @@ impl Sample {
     }
 }
 
-/// A value for each metric; `None` for one over no workloads.
+/// A mean of durations, in seconds and to the millisecond, in which each has a weight.
+#[derive(Clone, Copy, Debug, Default)]
+struct WeightedMean {
+    sum: f64,
+    weights: f64,
+}
+
+impl WeightedMean {
+    fn add(&mut self, span: Span, weight: f64) {
+        self.sum += span.0 as f64 * weight;
+        self.weights += weight;
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        (self.weights > 0.0).then(|| (self.sum / self.weights).round() / 1000.0)
+    }
+}
+
+/// A value for each metric; `None` for one over no workloads, or one that the release that stored them lacked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Figures([Option<f64>; Metric::ALL.len()]);
+pub struct Figures(Vec<Option<f64>>);
 
 impl Index<Metric> for Figures {
     type Output = Option<f64>;
 
     fn index(&self, metric: Metric) -> &Option<f64> {
-        &self.0[metric as usize]
+        self.0.get(metric as usize).unwrap_or(&None)
     }
 }
 
 impl Figures {
-    pub(super) fn of(
-        scenario: &Scenario,
-        lives: &Table<WorkloadId, Life>,
-        members: impl Iterator<Item = WorkloadId>,
-        end: Time,
-    ) -> Figures {
+    /// Those that still wait are counted up to `waits_end`.
+    pub(super) fn of(measured: &Measured, members: impl Iterator<Item = WorkloadId>, waits_end: Time) -> Figures {
         let mut tally = Tally::default();
-        members.for_each(|id| tally.add(scenario.workloads[id].submit, &lives[id], end));
-        tally.figures(end)
+        for id in members {
+            let (submit, amount) = (measured.submit(id), measured.amounts[measured.scenario.workloads[id].shape]);
+            tally.add(submit, &measured.lives[id], measured.is_open(id).then(|| waits_end - submit), amount);
+        }
+        tally.figures(measured.ending.time)
     }
 
     /// For a metric that counts.
@@ -65,13 +82,15 @@ struct Tally {
     counts: [u64; Metric::ALL.len()],
     to_start: Sample,
     still_waiting: Vec<Span>,
+    weighted_wait: WeightedMean,
     not_running: Sample,
     turnaround: Sample,
     last_finish: Option<Time>,
 }
 
 impl Tally {
-    fn add(&mut self, submit: Time, life: &Life, end: Time) {
+    /// `waiting` is the wait so far of one that may yet start.
+    fn add(&mut self, submit: Time, life: &Life, waiting: Option<Span>, amount: f64) {
         let outcome = match life.outcome() {
             Outcome::Finished => Metric::Finished,
             Outcome::Deactivated => Metric::Deactivated,
@@ -91,10 +110,10 @@ impl Tally {
         for (metric, count) in counts {
             self.counts[metric as usize] += u64::from(count);
         }
-        match life.started() {
-            Some(started) => self.to_start.0.push(started - submit),
-            None if outcome == Metric::Unfinished && submit <= end => self.still_waiting.push(end - submit),
-            None => {}
+        let to_start = life.started().map(|started| started - submit);
+        if let Some(wait) = to_start.or(waiting) {
+            if to_start.is_some() { &mut self.to_start.0 } else { &mut self.still_waiting }.push(wait);
+            self.weighted_wait.add(wait, amount);
         }
         if let Some(finished) = life.finished() {
             self.turnaround.0.push(finished - submit);
@@ -112,6 +131,7 @@ impl Tally {
             self.to_start.0.append(&mut self.still_waiting);
             self.to_start.percentiles([95, 100])
         };
+        let wait_mean = self.to_start.mean();
         let times = [
             (Metric::TimeToStartMean, start_mean),
             (Metric::TimeToStartP50, p50),
@@ -125,12 +145,15 @@ impl Tally {
             (Metric::TurnaroundMean, self.turnaround.mean()),
             (Metric::Makespan, self.last_finish.map(Time::seconds)),
             (Metric::EndTime, Some(end.seconds())),
+            (Metric::WaitMean, wait_mean),
+            // Workloads that take none of the main resource weigh alike.
+            (Metric::WaitMeanWeighted, self.weighted_wait.mean().or(wait_mean)),
         ];
         let mut figures = self.counts.map(|count| Some(count as f64));
         for (metric, seconds) in times {
             figures[metric as usize] = seconds;
         }
-        Figures(figures)
+        Figures(figures.into())
     }
 }
 

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::{Curve, Usage};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Scenario, ShapeId, Span,
-    Table, Time, WorkloadId,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Scenario, Shape, ShapeId,
+    Span, Table, Time, WorkloadId,
 };
 
 /// The curve gains a point once the clock has grown by one part in so many.
@@ -50,7 +50,7 @@ impl Meter {
         let sums = self.advance(end).sums;
         let [quota, ready, not_ready, lost] =
             [sums.quota, sums.ready, sums.not_ready, sums.lost].map(|sum| sum / 1000.0 * Amount(1).units(resource));
-        Usage { quota, ready, not_ready, lost, unlimited: sums.unlimited }
+        Usage { quota, ready, not_ready, lost, ..sums }
     }
 }
 
@@ -65,6 +65,8 @@ pub(super) struct Ledger<'s> {
     /// The cluster's usage so far, at ever wider steps: `compare` learns its window only after the run.
     history: Vec<(Time, Vec<Usage>)>,
     next_point: Time,
+    /// The first submit and the last, each with the meters as they stood then, once the clock has passed it.
+    arrivals: [(Time, Option<Vec<Meter>>); 2],
 }
 
 impl<'s> Ledger<'s> {
@@ -75,6 +77,8 @@ impl<'s> Ledger<'s> {
         let rank = |priority| priorities.partition_point(|&each| each < priority);
         let names = &scenario.names;
         let accounts = 1 + names.cluster_queues.len() + priorities.len();
+        let submits =
+            || scenario.workloads.values().map(|workload| workload.submit).filter(|&time| time != Time::NEVER);
         let mut ledger = Ledger {
             scenario,
             priority_of: scenario.shapes.values().map(|shape| rank(shape.priority)).collect(),
@@ -83,6 +87,7 @@ impl<'s> Ledger<'s> {
             meters: vec![Meter::default(); accounts * names.resources.len()],
             history: Vec::new(),
             next_point: Time::ZERO,
+            arrivals: [submits().min(), submits().max()].map(|time| (time.unwrap_or_default(), None)),
         };
         ledger.apply(Time::ZERO, &scenario.objects);
         ledger
@@ -167,16 +172,35 @@ impl<'s> Ledger<'s> {
     }
 
     fn extend_history(&mut self, now: Time) {
+        for (time, meters) in &mut self.arrivals {
+            if meters.is_none() && now > *time {
+                *meters = Some(self.meters.clone());
+            }
+        }
         if now >= self.next_point {
-            self.history.push((now, self.usage(Account::Cluster, now)));
+            self.history.push((now, self.usage_in(&self.meters, Account::Cluster, now)));
             self.next_point = now + Span(1 + now.0 / CURVE_RESOLUTION);
         }
     }
 
-    /// By resource, from time zero. A priority has no quota of its own, so it is set against the cluster's.
+    /// By resource, from time zero.
     pub fn usage(&self, account: Account, end: Time) -> Vec<Usage> {
+        let [first, last] = self
+            .arrivals
+            .each_ref()
+            .map(|(time, meters)| self.usage_in(meters.as_ref().unwrap_or(&self.meters), account, end.min(*time)));
+        let mut usage = self.usage_in(&self.meters, account, end);
+        for (usage, (first, last)) in usage.iter_mut().zip(first.iter().zip(last)) {
+            let between = Usage { quota: last.quota - first.quota, ready: last.ready - first.ready, ..last };
+            usage.utilization_arrivals = between.utilization();
+        }
+        usage
+    }
+
+    /// A priority has no quota of its own, so it is set against the cluster's.
+    fn usage_in(&self, meters: &[Meter], account: Account, end: Time) -> Vec<Usage> {
         let of = |account| {
-            let meters = self.meters(account).iter().enumerate();
+            let meters = meters[self.row(account)..][..self.scenario.names.resources.len()].iter().enumerate();
             meters.map(move |(resource, meter)| meter.usage(ResourceId::new(resource), end))
         };
         match account {
@@ -189,9 +213,8 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn curve(&self, ending: &Ending, resource: ResourceId) -> Curve {
-        let meter = self.meters(Account::Cluster)[resource.index()];
         let history = self.history.iter().map(|(time, usage)| (*time, usage[resource.index()]));
-        Curve::new(ending, history, |time| meter.usage(resource, time))
+        Curve::new(ending, history, |time| self.usage(Account::Cluster, time)[resource.index()])
     }
 }
 
@@ -212,4 +235,16 @@ pub fn ranked_resources(scenario: &Scenario) -> Vec<ResourceId> {
 /// The resource that tables speak of.
 pub fn main_resource(scenario: &Scenario) -> ResourceId {
     ranked_resources(scenario).first().copied().unwrap_or(ResourceId::CPU)
+}
+
+/// How much of the main resource a workload of each shape asks for, in the resource's own unit.
+pub fn main_amounts(scenario: &Scenario) -> Table<ShapeId, f64> {
+    let resource = main_resource(scenario);
+    let amount = |shape: &Shape| {
+        let asked = shape.pod_sets.iter().flat_map(|set| {
+            set.charged.iter().filter(|(id, _)| *id == resource).map(|(_, amount)| amount.times(set.pods))
+        });
+        asked.sum::<Amount>().units(resource)
+    };
+    scenario.shapes.values().map(amount).collect()
 }

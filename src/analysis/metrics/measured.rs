@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Account, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
-use crate::model::{ClusterQueueId, Ending, Id, Metric, QueueRef, ResourceId, Scenario, Table, WorkloadId};
+use crate::model::{ClusterQueueId, Ending, Id, ResourceId, Scenario, ShapeId, Table, Time, WorkloadId};
 
 pub struct Measured<'s> {
     pub scenario: &'s Scenario,
@@ -16,6 +16,8 @@ pub struct Measured<'s> {
     /// A preemption loop was rested, so real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub(super) ledger: Ledger<'s>,
+    /// Of the main resource.
+    pub(super) amounts: Table<ShapeId, f64>,
     /// The summary, the terminal and the report all ask for them.
     pub(super) queues: OnceLock<Vec<Group>>,
 }
@@ -29,14 +31,17 @@ pub struct Group {
 }
 
 impl Measured<'_> {
-    /// `None` for a figure over no workloads.
-    pub fn figure(&self, metric: Metric, queue: Option<QueueRef>) -> Option<f64> {
-        let Some(queue) = queue else { return self.figures[metric] };
-        let is_member = |&id: &WorkloadId| match queue {
-            QueueRef::Local(queue) => self.scenario.workloads[id].queue == queue,
-            QueueRef::Cluster(queue) => self.lives[id].cluster_queue == Some(queue),
-        };
-        Figures::of(self.scenario, &self.lives, self.lives.ids().filter(is_member), self.ending.time)[metric]
+    pub fn submit(&self, workload: WorkloadId) -> Time {
+        self.scenario.workloads[workload].submit
+    }
+
+    pub fn was_submitted(&self, workload: WorkloadId) -> bool {
+        self.submit(workload) <= self.ending.time
+    }
+
+    /// Whether it was submitted, and at the end still waited or held quota.
+    pub fn is_open(&self, workload: WorkloadId) -> bool {
+        matches!(self.lives[workload].outcome(), Outcome::Pending | Outcome::Running) && self.was_submitted(workload)
     }
 
     /// The whole cluster's, by resource.
@@ -63,13 +68,8 @@ impl Measured<'_> {
         self.members(priorities.len(), |id| Some(self.ledger.priority_rank(id))).rev().map(group).collect()
     }
 
-    /// Those that were submitted, and at the end still waited or held quota.
     pub fn unfinished(&self) -> impl Iterator<Item = &str> {
-        let is_open = |&id: &WorkloadId| {
-            matches!(self.lives[id].outcome(), Outcome::Pending | Outcome::Running)
-                && self.scenario.workloads[id].submit <= self.ending.time
-        };
-        self.lives.ids().filter(is_open).map(|id| &self.scenario.names.workloads[id])
+        self.lives.ids().filter(|&id| self.is_open(id)).map(|id| &self.scenario.names.workloads[id])
     }
 
     pub(super) fn queue_members(&self) -> Vec<(ClusterQueueId, Vec<WorkloadId>)> {
@@ -79,7 +79,7 @@ impl Measured<'_> {
     }
 
     /// The groups that are not empty, each with its index.
-    fn members(
+    pub(super) fn members(
         &self,
         groups: usize,
         group_of: impl Fn(WorkloadId) -> Option<usize>,
@@ -97,7 +97,7 @@ impl Measured<'_> {
         let figures = if members.len() == self.lives.len() {
             self.figures.clone()
         } else {
-            Figures::of(self.scenario, &self.lives, members.into_iter(), self.ending.time)
+            Figures::of(self, members.into_iter(), self.ending.time)
         };
         Group { name, figures, usage: self.ledger.usage(account, self.ending.time) }
     }

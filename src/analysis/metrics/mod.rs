@@ -7,13 +7,14 @@ mod figures;
 mod ledger;
 mod life;
 mod measured;
+mod read;
 mod usage;
 
 pub use backlog::QueueState;
 pub use backtest::Backtest;
 pub use curve::Curve;
 pub use figures::{Figures, Sample};
-pub use ledger::{main_resource, ranked_resources};
+pub use ledger::{main_amounts, main_resource, ranked_resources};
 pub use life::{Life, Outcome};
 pub use measured::{Group, Measured};
 pub use usage::Usage;
@@ -59,16 +60,19 @@ impl<'s> Metrics<'s> {
             life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
         }
         let scenario = self.scenario;
-        Measured {
+        let mut measured = Measured {
             scenario,
             ending,
-            figures: Figures::of(scenario, &self.lives, self.lives.ids(), ending.time),
+            figures: Figures::default(),
+            amounts: main_amounts(scenario),
             lives: self.lives,
             queue_states: self.backlog.map(|backlog| backlog.finish(&self.ledger)).unwrap_or_default(),
             lower_bounds: self.rested_a_loop,
             ledger: self.ledger,
             queues: Default::default(),
-        }
+        };
+        measured.figures = Figures::of(&measured, measured.lives.ids(), ending.time);
+        measured
     }
 
     fn enter_applied(&mut self, now: Time) {

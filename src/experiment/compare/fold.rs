@@ -5,7 +5,7 @@ use super::result::Fate;
 use super::{GroupDifference, Measure, RunResult, Sweep, WorkloadDifference};
 use crate::analysis::metrics::Usage;
 use crate::experiment::estimate::{Estimate, difference};
-use crate::model::{Ended, Ending, Time};
+use crate::model::{Ended, Ending, OfResource, Time};
 
 pub struct Comparison<'a> {
     pub sweep: &'a Sweep,
@@ -145,7 +145,10 @@ fn value(measure: Measure, result: &RunResult, paired: &PairedFigures, window: T
         Measure::Resource(figure, resource) => {
             let curve = result.curves.get(resource).and_then(Option::as_ref);
             let at = |time| curve.map_or_else(Usage::default, |curve| curve.at(time));
-            figure.of(&at(window), &at(end))
+            match figure {
+                OfResource::HeldInTail => Some((at(end).not_ready - at(window).not_ready).max(0.0)),
+                _ => at(window).figure(figure),
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The figures by which runs are compared.
 
-use crate::analysis::metrics::Usage;
-use crate::model::{Metric, Worded, worded};
+use crate::model::{Metric, OfResource, Unit, Worded, worded};
 
 worded! {
     /// Over the workloads that a run shares with the baseline's run of the same seed.
@@ -14,28 +13,6 @@ worded! {
         StartedOnlyInBaseline = "started_only_in_baseline",
         StartedSooner = "started_sooner",
         StartedLater = "started_later",
-    }
-}
-
-worded! {
-    OfResource {
-        Utilization = "utilization",
-        HeldNotReady = "quota_held_not_ready",
-        WorkLost = "work_lost",
-        /// Quota held while not ready, after the window's end.
-        HeldInTail = "quota_held_in_tail",
-    }
-}
-
-impl OfResource {
-    /// `window` is the usage up to the window's end, and `whole` that of the whole run.
-    pub fn of(self, window: &Usage, whole: &Usage) -> Option<f64> {
-        match self {
-            OfResource::Utilization => window.utilization(),
-            OfResource::HeldNotReady => Some(window.not_ready),
-            OfResource::WorkLost => Some(window.lost),
-            OfResource::HeldInTail => Some((whole.not_ready - window.not_ready).max(0.0)),
-        }
     }
 }
 
@@ -60,7 +37,19 @@ impl Measure {
         let flat = Metric::ALL.iter().map(|&metric| Measure::Flat(metric));
         let paired = Paired::ALL.iter().map(|&paired| Measure::Paired(paired));
         let of = |resource| OfResource::ALL.iter().map(move |&figure| Measure::Resource(figure, resource));
-        flat.chain(paired).chain([Measure::Window, Measure::StalledTail]).chain((0..resources).flat_map(of)).collect()
+        let all = flat.chain(paired).chain([Measure::Window, Measure::StalledTail]).chain((0..resources).flat_map(of));
+        let mut all: Vec<_> = all.collect();
+        all.sort_by_key(|measure| measure.is_appended());
+        all
+    }
+
+    /// Its columns follow all those of the first release, which programs may read by position.
+    pub fn is_appended(self) -> bool {
+        match self {
+            Measure::Flat(metric) => metric > Metric::EndTime,
+            Measure::Resource(figure, _) => figure > OfResource::HeldInTail,
+            _ => false,
+        }
     }
 
     pub fn column(self, resources: &[String]) -> String {
@@ -73,13 +62,17 @@ impl Measure {
         }
     }
 
-    pub fn is_time(self) -> bool {
+    pub fn unit(self) -> Unit {
         match self {
-            Measure::Flat(metric) => metric.is_time(),
-            Measure::Paired(paired) => paired <= Paired::TurnaroundMean,
-            Measure::Window | Measure::StalledTail => true,
-            Measure::Resource(..) => false,
+            Measure::Flat(metric) => metric.unit(),
+            Measure::Paired(paired) if paired > Paired::TurnaroundMean => Unit::Count,
+            Measure::Paired(_) | Measure::Window | Measure::StalledTail => Unit::Seconds,
+            Measure::Resource(figure, _) => figure.unit(),
         }
+    }
+
+    pub fn is_time(self) -> bool {
+        self.unit() == Unit::Seconds
     }
 
     /// The others already speak of both runs.

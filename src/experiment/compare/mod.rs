@@ -15,8 +15,8 @@ pub mod shard;
 mod sweep;
 mod verdict;
 
-pub use fold::{Comparison, Fold};
-pub use measure::{Measure, OfResource, Paired};
+pub use fold::{Comparison, Fold, Statistic};
+pub use measure::{Measure, Paired};
 pub use merge::Shards;
 pub use pairing::{GroupDifference, WorkloadDifference};
 pub use plan::{Plan, Wishes};

@@ -47,7 +47,7 @@ pub fn judge(scenario: &Scenario, tape: Option<&mut Tape>) -> Result<Vec<Judgeme
     let mut sinks = ((tracker.telling(&mut metrics), Witness::new(scenario)), tape);
     let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
     let (_, witness) = sinks.0;
-    Ok(witness.judge(&metrics.finish(&tracker, ending)))
+    Ok(witness.judge(&metrics.finish(&tracker, ending), None))
 }
 
 pub fn trial(scenario: &Scenario) -> Result<Trial, Halt> {

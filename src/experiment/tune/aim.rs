@@ -44,7 +44,7 @@ impl Aim {
             Measure::Resource(figure, resource) => {
                 let mut names = measured.scenario.names.resources.iter();
                 let usage = &usage[names.find(|(_, name)| **name == self.resources[resource])?.0.index()];
-                figure.of(usage, usage)
+                usage.figure(figure)
             }
             _ => None,
         };

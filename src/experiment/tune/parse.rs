@@ -2,9 +2,9 @@
 
 use super::{Aim, Constraint, Goal};
 use crate::experiment::Axis;
-use crate::experiment::compare::{Measure, OfResource};
+use crate::experiment::compare::Measure;
 use crate::input::{InputError, Place, duration, quoted, suggest};
-use crate::model::Worded;
+use crate::model::{OfResource, Worded};
 
 pub fn parse(
     goal: Option<&str>,

@@ -1,17 +1,19 @@
 //! Expectations, and the references to events that they are made of.
 
-use std::fmt;
-use std::str::FromStr;
+use std::borrow::Cow;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::{Resolver, kind_of};
 use crate::input::document::{At, Node};
-use crate::input::duration::{self, Duration};
-use crate::input::values::{Word, scalar, words};
-use crate::input::{InputError, quoted, suggest};
-use crate::model::{Details, EventName, EventRef, Expectation, Metric, QueueRef, Rule, Span, Worded};
+use crate::input::duration::Duration;
+use crate::input::values::words;
+use crate::input::{InputError, figure, quoted, suggest};
+use crate::model::{
+    Constraint, Details, EventName, EventPattern, EventRef, Expectation, GroupBy, Rule, Scenario, Selector, Span,
+    Worded,
+};
 
 const KINDS: [(&str, &[&str]); 4] = [
     (
@@ -32,6 +34,7 @@ const DETAILS: [(&str, EventName); 4] = [
 ];
 
 /// One of `event`, `never`, `order` and `metric`. `a.Evicted#2` is the second Evicted event of workload `a`.
+/// In `never`, and with `count`, `*.Evicted` is that event of any workload.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ExpectationFields {
@@ -41,8 +44,9 @@ pub struct ExpectationFields {
     never: Option<At<String>>,
     /// These events happen in this order.
     order: Option<Vec<At<String>>>,
-    /// This figure of the summary is within `atLeast` and `atMost`.
-    metric: Option<Word<Metric>>,
+    /// This figure is within `atLeast` and `atMost`: `wait_p95`, or for a group `wait_p95[queue=*]`.
+    #[schemars(with = "Option<FigureText>")]
+    metric: Option<At<String>>,
     /// Count from this event, not from time zero.
     after: Option<At<String>>,
     within: Option<Duration>,
@@ -60,29 +64,64 @@ pub struct ExpectationFields {
     pods: Option<u32>,
     /// Narrows a metric to a LocalQueue or a ClusterQueue.
     queue: Option<At<String>>,
-    at_least: Option<Bound>,
-    at_most: Option<Bound>,
+    #[schemars(with = "Option<BoundText>")]
+    at_least: Option<At<String>>,
+    #[schemars(with = "Option<BoundText>")]
+    at_most: Option<At<String>>,
 }
 
-/// A count, or seconds.
-#[derive(Clone, Copy)]
-struct Bound(f64);
+struct FigureText;
 
-scalar!(Bound, "a number, or a duration such as 10m");
+impl JsonSchema for FigureText {
+    fn schema_name() -> Cow<'static, str> {
+        "Figure".into()
+    }
 
-impl FromStr for Bound {
-    type Err = InputError;
-
-    fn from_str(text: &str) -> Result<Bound, InputError> {
-        let number = text.parse().ok().filter(|number: &f64| number.is_finite());
-        number.map_or_else(|| duration::parse(text).map(Span::seconds), Ok).map(Bound)
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let names: Vec<_> = figure::names().collect();
+        let narrowed = format!(r"^({})\s*[:\[]", names.join("|"));
+        json_schema!({"anyOf": [{"enum": names}, {"type": "string", "pattern": narrowed}]})
     }
 }
 
-impl fmt::Display for Bound {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+struct BoundText;
+
+impl JsonSchema for BoundText {
+    fn schema_name() -> Cow<'static, str> {
+        "Bound".into()
     }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let description = "a number, a duration such as 10m, a share such as 80%, or a bound such as baseline+10%";
+        json_schema!({"type": ["string", "number"], "description": description})
+    }
+}
+
+/// Figures name what only the whole scenario knows, so their rules are filled in last.
+pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Result<(), InputError> {
+    for (index, node) in written.iter().enumerate() {
+        let fields: ExpectationFields = node.read()?;
+        let Some(metric) = &fields.metric else { continue };
+        let mut figure = figure::parse(metric).map_err(|error| error.at(&metric.place))?;
+        if let Some(queue) = &fields.queue {
+            let selector = Selector { by: GroupBy::Queue, name: Some(queue.value.clone()).filter(|name| name != "*") };
+            if figure.selector.replace(selector).is_some() {
+                return Err(queue.place.error("the metric names a group already").fix("take `queue` out"));
+            }
+        }
+        let place = &fields.queue.as_ref().unwrap_or(metric).place;
+        let figure = figure::look_up(figure, scenario).map_err(|error| error.at(place))?;
+        let mut constraints = Vec::new();
+        for (text, at_most) in [(&fields.at_least, false), (&fields.at_most, true)] {
+            let bound = named(text, |text| figure::bound(text, figure.unit()))?;
+            constraints.extend(bound.map(|bound| Constraint { figure: figure.clone(), at_most, bound }));
+        }
+        if constraints.is_empty() {
+            return Err(node.error("the metric has no bound").fix("add `atMost` or `atLeast`"));
+        }
+        scenario.expectations[index].rule = Rule::Metric(constraints);
+    }
+    Ok(())
 }
 
 /// Looks up a name that may be left out, and reports a fault at its place.
@@ -95,13 +134,9 @@ impl Resolver<'_> {
         let fields: ExpectationFields = node.read()?;
         kind_of(node, "expectation", &KINDS, &[])?;
         let rule = if let Some(event) = fields.event.as_ref().or(fields.never.as_ref()) {
-            self.event_rule(self.event(event)?, &fields, node)?
-        } else if let Some(Word(metric)) = fields.metric {
-            let (at_least, at_most) = (fields.at_least.map(|bound| bound.0), fields.at_most.map(|bound| bound.0));
-            if at_least.or(at_most).is_none() {
-                return Err(node.error("the metric has no bound").fix("add `atMost` or `atLeast`"));
-            }
-            Rule::Metric { metric, queue: named(&fields.queue, |name| self.any_queue(name))?, at_least, at_most }
+            self.event_rule(event, &fields, node)?
+        } else if fields.metric.is_some() {
+            Rule::Metric(Vec::new())
         } else {
             let events = fields.order.iter().flatten().map(|event| self.event(event)).collect::<Result<Vec<_>, _>>()?;
             if events.len() < 2 {
@@ -112,7 +147,8 @@ impl Resolver<'_> {
         Ok(Expectation { text: node.flow(), rule })
     }
 
-    fn event_rule(&self, event: EventRef, fields: &ExpectationFields, node: &Node) -> Result<Rule, InputError> {
+    fn event_rule(&self, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, InputError> {
+        let event = self.pattern(text)?;
         let details = self.details(event.name, fields, node)?;
         let after = fields.after.as_ref().map(|after| self.event(after)).transpose()?;
         let within = fields.within.or(fields.lasts).map_or(Span::NEVER, |window| window.0);
@@ -122,7 +158,7 @@ impl Resolver<'_> {
             }
             Some(count) => Rule::Count { event, details, after, within, count },
             None if fields.never.is_some() => Rule::Never { event, details, after, lasts: within },
-            None => Rule::Happens { event, details, after, within },
+            None => Rule::Happens { event: self.event(text)?, details, after, within },
         })
     }
 
@@ -153,16 +189,18 @@ impl Resolver<'_> {
         })
     }
 
-    fn any_queue(&self, name: &str) -> Result<QueueRef, InputError> {
-        let cluster = || self.names.cluster_queues.known("ClusterQueue", name).map(QueueRef::Cluster);
-        self.known_queue(name).map(QueueRef::Local).or_else(|error| cluster().map_err(|_| error))
+    fn pattern(&self, text: &At<String>) -> Result<EventPattern, InputError> {
+        let resolved = split(text).and_then(|(workload, name, occurrence)| {
+            let workload = (workload != "*").then(|| self.names.workload(workload)).transpose()?;
+            Ok(EventPattern { workload, name, occurrence })
+        });
+        resolved.map_err(|error| error.at(&text.place))
     }
 
     pub(super) fn event(&self, text: &At<String>) -> Result<EventRef, InputError> {
-        let resolved = split(text).and_then(|(workload, name, occurrence)| {
-            Ok(EventRef { workload: self.names.workload(workload)?, name, occurrence })
-        });
-        resolved.map_err(|error| error.at(&text.place))
+        let EventPattern { workload, name, occurrence } = self.pattern(text)?;
+        let any = || text.place.error("`*` stands for any workload only in `never`, and with `count`");
+        Ok(EventRef { workload: workload.ok_or_else(|| any().fix("name one workload"))?, name, occurrence })
     }
 }
 

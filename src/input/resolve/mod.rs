@@ -93,7 +93,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     let events = resolver.events(document.items_at("events"), &pools)?;
     resolver.check_answers(document, &objects, &events, &roster.behaviours);
     let topologies = resolver.topologies(written_pools, &mut pools, &events)?;
-    let scenario = Scenario {
+    let mut scenario = Scenario {
         seed: written.seed.unwrap_or(0),
         until: written.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
         phase: phase(&written)?,
@@ -117,6 +117,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         topologies,
         events,
     };
+    expect::add_constraints(&mut scenario, document.items_at("expect"))?;
     let local_queues = resolver.names.local_queues.keys().cloned().collect();
     Ok(Resolved { scenario, warnings: resolver.warnings, passed_over: resolver.passed_over, local_queues })
 }

@@ -1,7 +1,6 @@
 use super::Case;
 use crate::model::{
-    Action, Details, EventName, EventRef, LocalQueueId, Metric, PoolId, QueueRef, Reaction, Rule, Span, When,
-    WorkloadId,
+    Action, Details, EventName, EventRef, LocalQueueId, PoolId, Reaction, Rule, Span, When, WorkloadId,
 };
 
 const A: WorkloadId = WorkloadId(0);
@@ -49,12 +48,12 @@ fn each_expectation_becomes_its_rule() {
     .expectations;
     let first = |workload, name| EventRef { workload, name, occurrence: 1 };
     let (event, details) =
-        (first(A, EventName::Evicted), Details { reason: Some("Preempted"), by: Some(B), ..Details::default() });
-    let queue = Some(QueueRef::Local(LocalQueueId(0)));
+        (first(A, EventName::Evicted).into(), Details { reason: Some("Preempted"), by: Some(B), ..Details::default() });
+    let bounded = crate::input::figure::constraint("wait_p95[queue=main]<=600", &Case::usual("").scenario());
     let expected = [
         Rule::Never { event, details, after: Some(first(B, EventName::Created)), lasts: Span::MINUTE },
         Rule::Count { event, details: Details::default(), after: None, within: Span::NEVER, count: 2 },
-        Rule::Metric { metric: Metric::WaitP95, queue, at_least: None, at_most: Some(600.0) },
+        Rule::Metric(vec![bounded.unwrap()]),
     ];
     assert_eq!(expectations[2].text, "{metric: wait_p95, queue: main, atMost: 10m}");
     assert_eq!(expectations.into_iter().map(|each| each.rule).collect::<Vec<_>>(), expected);

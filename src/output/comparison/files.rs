@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::analysis::metrics::Backtest;
-use crate::experiment::compare::{Comparison, Measure, Sweep, Variant};
+use crate::experiment::compare::{Comparison, Measure, Statistic, Sweep, Variant};
 use crate::experiment::estimate::Estimate;
 use crate::model::{Ended, Id, Release, Worded};
 use crate::output::sheet::Sheet;
@@ -72,6 +72,15 @@ impl<W: Write> Sheet<W> {
         self.text(&variant.release.to_string()).text(&Release::RECORDED.to_string())
     }
 
+    /// The means, then the differences.
+    fn statistics(&mut self, statistics: &[Statistic], sweep: &Sweep) -> &mut Self {
+        for each in statistics {
+            self.measure(each.measure, each.value.mean());
+        }
+        let differing = statistics.iter().filter(|each| each.measure.has_difference());
+        differing.fold(self, |sheet, each| sheet.difference(each.measure.is_time(), &each.difference, sweep.exact))
+    }
+
     /// The mean, and the ends of its interval.
     fn difference(&mut self, is_time: bool, difference: &Estimate, exact: bool) -> &mut Self {
         let (low, high) = difference.interval(exact).unzip();
@@ -80,27 +89,35 @@ impl<W: Write> Sheet<W> {
     }
 }
 
-fn header(sweep: &Sweep, first: &[&str], middle: impl Iterator<Item = String>, last: &[&str]) -> Vec<String> {
-    let owned = |columns: &[&str]| columns.iter().map(|&column| column.to_owned()).collect::<Vec<_>>();
-    [owned(&["variant"]), sweep.keys.clone(), owned(first), middle.collect(), owned(last)].concat()
+fn header(sweep: &Sweep, columns: &[&[String]]) -> Vec<String> {
+    [&["variant".to_owned()], &sweep.keys[..]].iter().chain(columns).flat_map(|part| part.to_vec()).collect()
+}
+
+fn owned(columns: &[&str]) -> Vec<String> {
+    columns.iter().map(|&column| column.to_owned()).collect()
+}
+
+fn names(measures: &[Measure], sweep: &Sweep) -> Vec<String> {
+    measures.iter().map(|measure| measure.column(&sweep.resources)).collect()
 }
 
 fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let (sweep, measures) = (comparison.sweep, &comparison.measures);
-    let flat = measures.partition_point(|measure| matches!(measure, Measure::Flat(_)));
-    let mut columns: Vec<_> = measures.iter().map(|measure| measure.column(&sweep.resources)).collect();
-    columns.splice(flat..flat, ["ended".into(), "lower_bounds".into()]);
-    let mut sheet = Sheet::new(out, header(sweep, &["seed"], columns.into_iter(), &RELEASE_COLUMNS));
+    let flat = measures.iter().take_while(|measure| matches!(measure, Measure::Flat(_))).count();
+    let appended = measures.partition_point(|measure| !measure.is_appended());
+    let parts = [0..flat, flat..appended, appended..measures.len()];
+    let [first, second, third] = parts.clone().map(|part| names(&measures[part], sweep));
+    let (ending, releases) = (owned(&["ended", "lower_bounds"]), owned(&RELEASE_COLUMNS));
+    let mut sheet = Sheet::new(out, header(sweep, &[&owned(&["seed"]), &first, &ending, &second, &releases, &third]));
     for (variant, row) in sweep.variants.iter().zip(&comparison.rows) {
         for run in &row.runs {
-            sheet.variant(variant).whole(run.seed);
-            for (index, (&measure, &value)) in measures.iter().zip(&run.values).enumerate() {
-                if index == flat {
-                    sheet.text(run.result.ending.ended.word()).text(&run.result.lower_bounds.to_string());
-                }
-                sheet.measure(measure, value);
-            }
-            sheet.releases(variant).end_row();
+            let figures = |sheet: &mut Sheet<_>, part: usize| {
+                parts[part].clone().fold(sheet, |sheet, at| sheet.measure(measures[at], run.values[at]));
+            };
+            figures(sheet.variant(variant).whole(run.seed), 0);
+            figures(sheet.text(run.result.ending.ended.word()).text(&run.result.lower_bounds.to_string()), 1);
+            figures(sheet.releases(variant), 2);
+            sheet.end_row();
         }
     }
     sheet.finish()
@@ -108,22 +125,22 @@ fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
 
 fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let sweep = comparison.sweep;
-    let means = comparison.measures.iter().map(|measure| measure.column(&sweep.resources));
-    let differences = comparison.measures.iter().filter(|measure| measure.has_difference()).flat_map(|measure| {
-        ["diff", "diff_low", "diff_high"].map(|part| format!("{}_{part}", measure.column(&sweep.resources)))
+    let appended = comparison.measures.partition_point(|measure| !measure.is_appended());
+    let (first, later) = comparison.measures.split_at(appended);
+    let [first, later] = [first, later].map(|measures| {
+        let differences = measures.iter().filter(|measure| measure.has_difference()).flat_map(|measure| {
+            ["diff", "diff_low", "diff_high"].map(|part| format!("{}_{part}", measure.column(&sweep.resources)))
+        });
+        names(measures, sweep).into_iter().chain(differences).collect::<Vec<_>>()
     });
-    let last = [&["stalled_runs", "lower_bounds"][..], &RELEASE_COLUMNS].concat();
-    let mut sheet = Sheet::new(out, header(sweep, &["seeds", "verdict"], means.chain(differences), &last));
+    let remarks = [owned(&["stalled_runs", "lower_bounds"]), owned(&RELEASE_COLUMNS)].concat();
+    let mut sheet = Sheet::new(out, header(sweep, &[&owned(&["seeds", "verdict"]), &first, &remarks, &later]));
     for (index, (variant, row)) in sweep.variants.iter().zip(&comparison.rows).enumerate() {
-        sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word());
-        for each in &row.statistics {
-            sheet.measure(each.measure, each.value.mean());
-        }
-        for each in row.statistics.iter().filter(|each| each.measure.has_difference()) {
-            sheet.difference(each.measure.is_time(), &each.difference, sweep.exact);
-        }
+        let (first, later) = row.statistics.split_at(appended);
+        sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word()).statistics(first, sweep);
         sheet.whole(row.runs.iter().filter(|run| run.result.ending.ended == Ended::Stalled).count());
-        sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant).end_row();
+        sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant);
+        sheet.statistics(later, sweep).end_row();
     }
     sheet.finish()
 }

@@ -2,23 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use crate::experiment::compare::{Comparison, GroupDifference, Measure, OfResource, Paired, Verdict};
+use crate::experiment::compare::{Comparison, GroupDifference, Measure, Paired, Verdict};
 use crate::experiment::estimate::Estimate;
-use crate::model::{Metric, Worded};
+use crate::model::{Metric, OfResource, Unit, Worded};
 use crate::output::Grid;
 use crate::text::words;
 
 /// Of more groups than this, the most affected are shown.
 const MOST_GROUPS: usize = 6;
 
-/// A figure with its unit.
-pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
-    match measure {
-        Measure::Resource(OfResource::Utilization, _) => words::percent(value),
-        Measure::Resource(_, resource) => words::resource_time(&resources[resource], value),
-        _ if measure.is_time() => words::duration(value),
-        _ => words::number(value),
+/// A figure with its unit. `resource` is the one that it is of, if of any.
+pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
+    match unit {
+        Unit::Share => words::percent(value),
+        Unit::ResourceTime => words::resource_time(resource, value),
+        Unit::Seconds => words::duration(value),
+        Unit::Count => words::number(value),
     }
+}
+
+pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
+    let resource = if let Measure::Resource(_, resource) = measure { resource } else { 0 };
+    show_in(measure.unit(), &resources[resource], value)
 }
 
 /// `+4m10s ±35s`, with a unit that both share said once.
@@ -51,7 +56,8 @@ pub fn means(comparison: &Comparison) -> Grid {
             (Measure::Flat(Metric::Timeouts), "timeouts", true),
             (Measure::Flat(Metric::Preemptions), "preemptions", false),
             (Measure::Flat(Metric::WaitP95), "p95 wait", true),
-            (Measure::Resource(OfResource::Utilization, 0), "utilization", true),
+            (Measure::Resource(OfResource::UtilizationArrivals, 0), "utilization", false),
+            (Measure::Resource(OfResource::Utilization, 0), "with the drain", true),
             (Measure::WASTE, "quota wasted", true),
             (Measure::Resource(OfResource::HeldInTail, 0), "in stalled tail", false),
         ],
@@ -65,7 +71,8 @@ pub fn means(comparison: &Comparison) -> Grid {
     let window = words::or_dash(comparison.rows[0].get(Measure::Window).value.mean(), words::duration);
     Grid {
         title: format!(
-            "{}. Utilization and waste (quota held while not ready) are of {}, over the first {window}.",
+            "{}, of {}. Utilization is while workloads arrive; with the drain, it is over the first {window},\n\
+             as is waste (quota held while not ready).",
             if sweep.seeds > 1 { "Means over the seeds" } else { "Results" },
             words::printable(&sweep.resources[0])
         ),
@@ -82,6 +89,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
         &[
             (Measure::Paired(Paired::WaitMean), "mean wait", true),
             (Measure::Paired(Paired::WaitP95), "p95 wait", true),
+            (Measure::Flat(Metric::WaitMeanWeighted), "weighted wait", false),
             (Measure::Flat(Metric::Finished), "finished", true),
             (Measure::Flat(Metric::DeactivatedSound), "sound lost", false),
             (Measure::Flat(Metric::NeverStarted), "never started", false),
@@ -98,7 +106,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
     let titles = columns.iter().map(|&(_, title)| title);
     (sweep.variants.len() > 1).then(|| Grid {
         title: format!(
-            "Differences from the baseline{}. Waits are of the workloads that started under both.",
+            "Differences from the baseline{}. Mean and p95 wait are of the workloads that started under both.",
             if sweep.seeds > 1 { ", with 95% intervals" } else { "" }
         ),
         header: ["variant"].into_iter().chain(titles).chain(["verdict"]).map(Into::into).collect(),

@@ -1,0 +1,166 @@
+//! A figure of a run as a goal names it, and the bounds that it can be held to.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Metric, Worded, worded};
+
+worded! {
+    /// The figures that there are for each resource. A new one goes last, as its columns do.
+    #[derive(Serialize, Deserialize)]
+    OfResource {
+        Utilization = "utilization",
+        HeldNotReady = "quota_held_not_ready",
+        WorkLost = "work_lost",
+        /// Quota held while not ready, after the end of a comparison's window.
+        HeldInTail = "quota_held_in_tail",
+        /// From the first submit to the last.
+        UtilizationArrivals = "utilization_arrivals",
+    }
+}
+
+impl OfResource {
+    pub fn unit(self) -> Unit {
+        match self {
+            OfResource::Utilization | OfResource::UtilizationArrivals => Unit::Share,
+            _ => Unit::ResourceTime,
+        }
+    }
+}
+
+/// What a figure counts in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Count,
+    Seconds,
+    /// Of one.
+    Share,
+    /// A resource's own unit times seconds.
+    ResourceTime,
+}
+
+/// `wait_p95`, `wait_p95[queue=vision]` or `utilization:cpu[clusterQueue=*]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Figure {
+    pub kind: FigureKind,
+    /// `None` is all workloads together.
+    pub selector: Option<Selector>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FigureKind {
+    Flat(Metric),
+    /// With the resource's name; `None` is the main one.
+    Resource(OfResource, Option<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selector {
+    pub by: GroupBy,
+    /// As it is shown, since ids differ between variants. `None` is each in turn.
+    pub name: Option<String>,
+}
+
+worded! {
+    #[derive(Serialize, Deserialize)]
+    GroupBy { Queue = "queue", ClusterQueue = "clusterQueue", Priority = "priority" }
+}
+
+impl Figure {
+    pub fn unit(&self) -> Unit {
+        match self.kind {
+            FigureKind::Flat(metric) => metric.unit(),
+            FigureKind::Resource(figure, _) => figure.unit(),
+        }
+    }
+
+    /// With that group in the place of its `*`.
+    pub fn of_group(&self, group: &str) -> Figure {
+        let selector = self.selector.as_ref().map(|selector| Selector { by: selector.by, name: Some(group.into()) });
+        Figure { kind: self.kind.clone(), selector }
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            FigureKind::Flat(metric) => f.write_str(metric.word()),
+            FigureKind::Resource(figure, None) => f.write_str(figure.word()),
+            FigureKind::Resource(figure, Some(resource)) => write!(f, "{}:{resource}", figure.word()),
+        }?;
+        let Some(Selector { by, name }) = &self.selector else { return Ok(()) };
+        write!(f, "[{}={}]", by.word(), name.as_deref().unwrap_or("*"))
+    }
+}
+
+/// A figure in one run, for each group that it names. All workloads together are the group with no name.
+/// A value is `None` where no workload counts towards it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Values(pub Vec<(String, Option<f64>)>);
+
+impl Values {
+    pub fn whole(value: Option<f64>) -> Values {
+        Values(vec![(String::new(), value)])
+    }
+
+    /// `likely_at` spares the search where two runs have the same groups, as they nearly always do.
+    fn of(&self, group: &str, likely_at: usize) -> Option<f64> {
+        self.0.get(likely_at).into_iter().chain(&self.0).find(|(name, _)| name == group)?.1
+    }
+}
+
+/// `wait_p95[queue=*]<=baseline+10%`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constraint {
+    pub figure: Figure,
+    pub at_most: bool,
+    pub bound: Bound,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Bound {
+    Fixed(f64),
+    /// The baseline's figure on the same seed, with a share of it and an amount added.
+    Baseline {
+        share: f64,
+        amount: f64,
+    },
+}
+
+/// One group's figure beside its bound, on one seed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Held {
+    pub group: String,
+    pub value: Option<f64>,
+    pub bound: f64,
+}
+
+impl Constraint {
+    pub fn is_relative(&self) -> bool {
+        matches!(self.bound, Bound::Baseline { .. })
+    }
+
+    /// A group for which the baseline has no figure has no relative bound, and is left out.
+    pub fn hold(&self, run: &Values, baseline: &Values) -> Vec<Held> {
+        let held = |(at, (group, value)): (usize, &(String, Option<f64>))| {
+            let bound = match self.bound {
+                Bound::Fixed(bound) => bound,
+                Bound::Baseline { share, amount } => baseline.of(group, at)? * (1.0 + share) + amount,
+            };
+            Some(Held { group: group.clone(), value: *value, bound })
+        };
+        run.0.iter().enumerate().filter_map(held).collect()
+    }
+
+    /// How far the value is on the wrong side of the bound; negative on the right side.
+    pub fn excess(&self, value: f64, bound: f64) -> f64 {
+        if self.at_most { value - bound } else { bound - value }
+    }
+
+    /// A figure over no workloads meets no bound.
+    pub fn is_met_by(&self, value: Option<f64>, bound: f64) -> bool {
+        // A mean of equal numbers need not be that number to the last bit.
+        value.is_some_and(|value| self.excess(value, bound) <= 1e-9 * bound.abs().max(1.0))
+    }
+}
