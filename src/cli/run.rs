@@ -75,7 +75,7 @@ impl Run {
         document.insert("findings".into(), serde_json::json!(found));
         out.write(summary::FILE.name, |file| summary::write(file, &document))?;
         let mut paragraphs = run_text::paragraphs(name, &measured);
-        if let Some(samples) = sampler.map(|sampler| sampler.finish(&ending)) {
+        if let Some(samples) = sampler.map(|sampler| sampler.finish(&measured, &found)) {
             out.write(run_files::WORKLOADS.name, |file| run_files::write_workloads(file, &measured))?;
             out.write(run_files::QUEUES.name, |file| run_files::write_queues(file, &measured))?;
             let command = study.command_line("run", &study.changes(self.variant.as_deref()));

@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use serde::Serialize;
-
 use crate::analysis::findings::{Case, Finding, FindingKind};
 use crate::experiment::compare::Comparison;
 use crate::text::words;
@@ -15,18 +13,29 @@ const MOST_VARIANTS: usize = 12;
 /// One kind of finding under one variant, with each seed that has it.
 type Sightings<'a> = Vec<(u64, &'a Finding)>;
 
-#[derive(Serialize)]
 pub struct Told {
-    title: String,
+    pub title: String,
     /// Never empty.
-    cases: Vec<String>,
-    advice: &'static str,
+    pub cases: Vec<ToldCase>,
+    pub advice: &'static str,
+}
+
+pub struct ToldCase {
+    pub text: String,
+    pub workloads: Vec<String>,
+    /// In a comparison, the variant and seed that it befell.
+    pub run: Option<(usize, u64)>,
 }
 
 pub fn of_run(findings: &[Finding]) -> Vec<Told> {
+    let case = |case: &Case| ToldCase {
+        text: format!("From {}", sentence(case)),
+        workloads: case.workloads.clone(),
+        run: None,
+    };
     let told = |finding: &Finding| Told {
         title: format!("{}: {}", title(finding.kind), words::counted(finding.affected, "workload")),
-        cases: finding.cases.iter().map(|case| format!("From {}", sentence(case))).collect(),
+        cases: finding.cases.iter().map(case).collect(),
         advice: advice(finding.kind),
     };
     findings.iter().map(told).collect()
@@ -48,7 +57,9 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
             all => format!(" on {} of {all} seeds; on seed {seed}", runs.len()),
         };
         let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
-        Some(format!("Under {name}{seeds}, {affected}. From {}", sentence(finding.cases.first()?)))
+        let case = finding.cases.first()?;
+        let text = format!("Under {name}{seeds}, {affected}. From {}", sentence(case));
+        Some(ToldCase { text, workloads: case.workloads.clone(), run: Some((variant, seed)) })
     };
     let told = |(kind, variants): (FindingKind, BTreeMap<usize, _>)| {
         let under = match variants.len() == sweep.variants.len() {
@@ -65,7 +76,7 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
 pub fn paragraph(findings: &[Told]) -> Option<String> {
     let mut text = String::from("What went wrong");
     for Told { title, cases, advice } in findings {
-        let _ = write!(text, "\n- {title}\n  {}\n  {advice}", words::printable(cases.first()?));
+        let _ = write!(text, "\n- {title}\n  {}\n  {advice}", words::printable(&cases.first()?.text));
     }
     (!findings.is_empty()).then_some(text)
 }

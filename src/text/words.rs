@@ -3,7 +3,7 @@
 use crate::model::{Halt, Names};
 
 /// How many names a list gives before it counts the rest.
-const NAMED: usize = 5;
+pub const NAMED: usize = 5;
 
 /// `82,247`.
 pub fn count(count: u64) -> String {

@@ -1,107 +1,221 @@
-//! Levels over time, as means over equal steps. The steps double as the run outgrows them.
+//! Levels over time: exact while they change seldom enough, and past that as the range and mean of each step.
+
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Span, Time};
 
-/// Finer than what is drawn, so that enough is left when a stalled tail is cut off.
-const KEPT: usize = 4096;
-const DRAWN: usize = 400;
+/// In milliseconds. Each is a multiple of the one before; after the last, steps double.
+const STEPS: [i64; 15] = [
+    1, 10, 100, 1000, 5000, 10_000, 30_000, 60_000, 300_000, 600_000, 1_800_000, 3_600_000, 7_200_000, 21_600_000,
+    86_400_000,
+];
+/// A step's mean is kept to so fine a part of its range.
+const MEAN_PARTS: f64 = 32.0;
+/// The page's numbers are doubles, and whole only so far.
+const LARGEST: f64 = (1u64 << 52) as f64;
 
+/// One level. It starts at zero, and has an entry in each column for every step in which it changed.
+/// The columns hold differences, which compress well.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
+    /// At one millisecond nothing is lost.
     step: Span,
-    /// The end of the open step.
-    boundary: Time,
-    levels: Vec<f64>,
-    /// Each channel's integral over the open step, if its level changes no more.
-    open: Vec<f64>,
-    /// The integrals over the closed steps, one step after another.
-    closed: Vec<f64>,
-}
-
-pub struct Means {
-    pub step: Span,
-    /// By step, then by channel.
-    rows: Vec<Vec<f64>>,
+    /// What 1 stands for.
+    unit: f64,
+    /// Only the mean of each step is known.
+    means_only: bool,
+    /// Steps since the entry before.
+    gaps: Vec<i64>,
+    /// From the level as the step began to the level as it ended.
+    changes: Vec<i64>,
+    /// How far it went below the lower of those two, and above the higher.
+    dips: Vec<i64>,
+    peaks: Vec<i64>,
+    /// Where the mean lies from the lowest level to the highest, in `MEAN_PARTS`.
+    means: Vec<u8>,
 }
 
 impl Series {
-    /// The run is known to last until `at_least`, which saves most of the doubling.
-    pub fn new(channels: usize, at_least: Time) -> Series {
-        let step = Span((at_least.0 / (KEPT as i64 / 2)).max(1));
-        let zeros = vec![0.0; channels];
-        Series { step, boundary: Time::ZERO + step, levels: zeros.clone(), open: zeros, closed: Vec::new() }
+    pub fn scaled(self, factor: f64) -> Series {
+        Series { unit: self.unit * factor, ..self }
     }
 
-    pub fn add(&mut self, time: Time, channel: usize, change: f64) {
-        self.reach(time);
-        self.levels[channel] += change;
-        self.open[channel] += change * (self.boundary - time).0 as f64;
+    pub(super) fn of_means(step: Span, means: &[f64]) -> Series {
+        const UNIT: f64 = 0.01;
+        let flat = |(index, mean): (usize, &f64)| Point::flat(Time(step.0 * index as i64), whole(mean / UNIT));
+        let points: Vec<_> = means.iter().enumerate().map(flat).collect();
+        Series { means_only: true, ..Series::of(step, &points).scaled(UNIT) }
     }
 
-    pub fn set(&mut self, time: Time, channel: usize, level: f64) {
-        self.add(time, channel, -self.levels[channel]);
-        self.add(time, channel, level);
-    }
-
-    /// The means up to `end`, of a run that lasted until `run_end`.
-    pub fn finish(mut self, run_end: Time, end: Time) -> Means {
-        self.reach(run_end);
-        let channels = self.levels.len();
-        self.closed.extend(&self.open);
-        let steps = (end.0 / self.step.0) as usize + 1;
-        self.closed.truncate(steps * channels);
-        let merged = steps.div_ceil(DRAWN);
-        let mean = |rows: &[f64]| {
-            let lasts = (rows.len() / channels) as f64 * self.step.0 as f64;
-            (0..channels).map(|channel| rows[channel..].iter().step_by(channels).sum::<f64>() / lasts).collect()
-        };
-        Means { step: self.step.times(merged as i64), rows: self.closed.chunks(merged * channels).map(mean).collect() }
-    }
-
-    fn reach(&mut self, time: Time) {
-        while time >= self.boundary && self.boundary != Time::NEVER {
-            self.closed.extend(&self.open);
-            if self.closed.len() == KEPT * self.levels.len() {
-                self.double_step();
-            }
-            self.boundary = self.boundary + self.step;
-            for (open, level) in self.open.iter_mut().zip(&self.levels) {
-                *open = level * self.step.0 as f64;
-            }
+    fn of(step: Span, points: &[Point]) -> Series {
+        let unit = points.iter().flat_map(|point| [point.low, point.high, point.last]).fold(0, gcd).max(1);
+        let mut series = Series { step, unit: unit as f64, ..Series::default() };
+        let mut before = Point::flat(Time::ZERO, 0);
+        for &point in points {
+            let range = (point.high - point.low).max(1) as f64;
+            series.gaps.push((point.start - before.start).0 / step.0);
+            series.changes.push((point.last - before.last) / unit);
+            series.dips.push((point.last.min(before.last) - point.low) / unit);
+            series.peaks.push((point.high - point.last.max(before.last)) / unit);
+            series.means.push(((point.mean - point.low as f64) / range * MEAN_PARTS).round() as u8);
+            before = point;
         }
-    }
-
-    fn double_step(&mut self) {
-        let channels = self.levels.len();
-        let pairs = self.closed.chunks(2 * channels);
-        self.closed = pairs.flat_map(|pair| (0..channels).map(move |at| pair[at] + pair[channels + at])).collect();
-        self.step = self.step.times(2);
+        series
     }
 }
 
-impl Means {
-    /// One channel times `unit`, to the three digits that a chart can show.
-    pub fn of(&self, channel: usize, unit: f64) -> Vec<f32> {
-        let rounded = |value: f64| {
-            let last_digit = libm::exp10(libm::log10(value.max(1.0)).floor() - 2.0);
-            ((value.max(0.0) / last_digit).round() * last_digit) as f32
-        };
-        self.rows.iter().map(|row| rounded(row[channel] * unit)).collect()
+/// A step in which a level changed.
+#[derive(Clone, Copy)]
+struct Point {
+    start: Time,
+    low: i64,
+    high: i64,
+    last: i64,
+    /// If the level changes no more in this step.
+    mean: f64,
+}
+
+impl Point {
+    fn flat(start: Time, level: i64) -> Point {
+        Point { start, low: level, high: level, last: level, mean: level as f64 }
     }
+}
+
+#[derive(Clone, Default)]
+struct Channel {
+    /// Not among the points yet: what does not outlast its instant is never seen.
+    level: f64,
+    since: Time,
+    points: Vec<Point>,
+}
+
+impl Channel {
+    /// Adds a point that `lasts` no longer than a `step`.
+    fn absorb(&mut self, point: Point, lasts: Span, step: Span) {
+        let before = self.points.last().map_or(0, |last| last.last);
+        let start = Time(point.start.0 / step.0 * step.0);
+        if self.points.last().is_none_or(|last| last.start != start) {
+            self.points.push(Point::flat(start, if start == point.start { point.last } else { before }));
+        }
+        let Some(open) = self.points.last_mut() else { return };
+        let rest = (step.0 - (point.start - start).0 - lasts.0) as f64;
+        let excess = (point.mean - open.last as f64) * lasts.0 as f64 + (point.last - open.last) as f64 * rest;
+        open.mean += excess / step.0 as f64;
+        (open.low, open.high, open.last) = (open.low.min(point.low), open.high.max(point.high), point.last);
+    }
+}
+
+/// Follows some levels through a run, in bounded space. Levels are whole numbers, and times never go back.
+pub struct SeriesRecorder {
+    channels: Vec<Channel>,
+    step: Span,
+    points: usize,
+    most_points: usize,
+}
+
+impl SeriesRecorder {
+    /// The steps widen whenever all channels together have more than `most_points`.
+    pub fn new(channels: usize, most_points: usize) -> SeriesRecorder {
+        let most_points = most_points.max(4 * channels);
+        SeriesRecorder { channels: vec![Channel::default(); channels], step: Span(STEPS[0]), points: 0, most_points }
+    }
+
+    pub fn add(&mut self, time: Time, channel: usize, change: f64) {
+        self.set(time, channel, self.channels[channel].level + change);
+    }
+
+    pub fn set(&mut self, time: Time, channel: usize, level: f64) {
+        if time > self.channels[channel].since {
+            self.settle(channel);
+        }
+        (self.channels[channel].level, self.channels[channel].since) = (level, time);
+    }
+
+    /// By channel, up to `end`.
+    pub fn finish(mut self, end: Time) -> Vec<Series> {
+        (0..self.channels.len()).for_each(|channel| self.settle(channel));
+        let series = |Channel { points, .. }: &Channel| {
+            Series::of(self.step, &points[..points.partition_point(|point| point.start <= end)])
+        };
+        self.channels.iter().map(series).collect()
+    }
+
+    fn settle(&mut self, channel: usize) {
+        let channel = &mut self.channels[channel];
+        let (level, had) = (whole(channel.level), channel.points.len());
+        if level != channel.points.last().map_or(0, |point| point.last) {
+            channel.absorb(Point::flat(channel.since, level), Span::ZERO, self.step);
+            self.points += channel.points.len() - had;
+        }
+        while self.points > self.most_points {
+            self.widen();
+        }
+    }
+
+    fn widen(&mut self) {
+        let narrow = self.step;
+        self.step = STEPS.into_iter().map(Span).find(|&step| step > narrow).unwrap_or(narrow.times(2));
+        for channel in &mut self.channels {
+            std::mem::take(&mut channel.points).into_iter().for_each(|point| channel.absorb(point, narrow, self.step));
+        }
+        self.points = self.channels.iter().map(|channel| channel.points.len()).sum();
+    }
+}
+
+fn whole(level: f64) -> i64 {
+    level.clamp(0.0, LARGEST).round() as i64
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if a == 0 { b } else { gcd(b % a, a) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// The lowest level, the mean and the highest of each of the first steps, as the page reads them.
+    fn read(series: &Series, steps: usize) -> Vec<[f64; 3]> {
+        let (mut rows, mut level, mut at) = (Vec::new(), 0, 0);
+        for entry in 0..series.gaps.len() {
+            at += series.gaps[entry] as usize;
+            rows.resize(at, [level as f64; 3]);
+            let next = level + series.changes[entry];
+            let (low, high) = (level.min(next) - series.dips[entry], level.max(next) + series.peaks[entry]);
+            let mean = low as f64 + (high - low) as f64 * f64::from(series.means[entry]) / MEAN_PARTS;
+            rows.push([low as f64, mean, high as f64]);
+            level = next;
+        }
+        rows.resize(steps, [level as f64; 3]);
+        rows.into_iter().map(|row| row.map(|value| value * series.unit)).collect()
+    }
+
     #[test]
-    fn a_long_run_keeps_its_area_in_a_bounded_number_of_points() {
-        let mut series = Series::new(2, Time::ZERO);
-        series.add(Time(1_000_000), 1, 8.0);
-        series.add(Time(4_000_000), 1, -8.0);
-        let means = series.finish(Time(9_000_000), Time(9_000_000));
-        let area: f64 = means.of(1, 1.0).iter().map(|&mean| f64::from(mean) * means.step.0 as f64).sum();
-        assert!((DRAWN / 2..=DRAWN).contains(&means.rows.len()));
-        assert!((area / 24e6 - 1.0).abs() < 1e-4, "{area}");
-        assert!(means.of(0, 1.0).iter().all(|&mean| mean == 0.0));
+    fn each_step_is_a_multiple_of_the_one_before() {
+        assert!(STEPS.windows(2).all(|pair| pair[1] % pair[0] == 0));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn every_step_keeps_its_true_range_and_mean(
+            changes in proptest::collection::vec((0..40usize, 0..50u32), 1..200),
+            most_points in 4..300usize,
+        ) {
+            let (mut recorder, mut levels, mut level) = (SeriesRecorder::new(1, most_points), Vec::new(), 0.0);
+            for (gap, next) in changes {
+                levels.resize(levels.len() + gap, level);
+                level = f64::from(next * 8);
+                recorder.set(Time(levels.len() as i64), 0, level);
+            }
+            let series = recorder.finish(Time(levels.len() as i64)).remove(0);
+            let step = series.step.0 as usize;
+            levels.resize((levels.len() / step + 1) * step, level);
+            assert!(series.gaps.len() <= most_points);
+            for ([low, mean, high], truth) in read(&series, levels.len() / step).into_iter().zip(levels.chunks(step)) {
+                assert_eq!(low, truth.iter().copied().fold(f64::MAX, f64::min));
+                assert_eq!(high, truth.iter().copied().fold(0.0, f64::max));
+                assert!((mean - truth.iter().sum::<f64>() / step as f64).abs() <= (high - low) / MEAN_PARTS);
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::pairing::{self, PairedFigures};
 use super::result::Fate;
 use super::{GroupDifference, Measure, RunResult, Sweep, WorkloadDifference};
 use crate::analysis::metrics::Usage;
+use crate::analysis::samples;
 use crate::experiment::estimate::{Estimate, difference};
 use crate::model::{Ended, Ending, OfResource, Time};
 
@@ -101,6 +102,7 @@ impl<'a> Fold<'a> {
     fn close(&mut self, seed: u64) {
         let window = self.open.iter().map(|(result, _)| active_until(&result.ending)).max().unwrap_or_default();
         let Comparison { measures, rows, .. } = &mut self.comparison;
+        samples::share_lanes(self.open.iter_mut().filter_map(|(result, _)| result.samples.as_mut()));
         let mut baseline = None;
         for (row, (mut result, paired)) in rows.iter_mut().zip(self.open.drain(..)) {
             let values: Vec<_> = measures.iter().map(|&measure| value(measure, &result, &paired, window)).collect();
@@ -112,12 +114,23 @@ impl<'a> Fold<'a> {
                 statistic.difference.add(difference(value, reference));
             }
             (result.fates, result.curves) = (Vec::new(), Vec::new());
+            result.samples = result.samples.take().filter(|_| row.tells_of(&result));
             row.runs.push(Run { seed, result, values });
         }
     }
 }
 
 impl Row {
+    /// Whether the outputs may name workloads of this next run: the first, or the first to go wrong in its way.
+    fn tells_of(&self, result: &RunResult) -> bool {
+        let told = || self.runs.iter().map(|run| &run.result).filter(|each| each.samples.is_some());
+        let stalled = |each: &RunResult| each.ending.ended == Ended::Stalled;
+        let is_new = |kind| !told().flat_map(|each| &each.findings).any(|finding| finding.kind == kind);
+        self.runs.is_empty()
+            || (stalled(result) && !told().any(stalled))
+            || result.findings.iter().any(|finding| is_new(finding.kind))
+    }
+
     fn add_fates(&mut self, sweep: &Sweep, run: &[Fate], baseline: &[Fate]) {
         for (groups, grouping) in self.groups.iter_mut().zip(&sweep.roster.groupings) {
             pairing::add_groups(groups, grouping, run, baseline);

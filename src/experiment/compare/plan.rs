@@ -23,9 +23,6 @@ use crate::text::words;
 /// Resolved scenarios are kept for all their seeds while they hold no more workloads than this together.
 const KEPT_WORKLOADS: usize = 4_000_000;
 
-/// Which variant the report features is known only at the end, so more are sampled than it draws.
-const MOST_SAMPLED: usize = 64;
-
 const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-differences.csv" };
 
 pub struct Wishes<'a> {
@@ -137,8 +134,7 @@ impl<'a> Plan<'a> {
     pub fn run(&self, index: usize) -> Result<RunResult, InputError> {
         let (variant, seed) = self.sweep.run(index);
         let scenario = self.scenario(variant)?;
-        let is_drawn = index == variant && variant < MOST_SAMPLED && !self.sweep.summary_only;
-        let sampler = is_drawn.then(|| Sampler::new(&scenario));
+        let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
         let mut observers = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler);
         let mut tracker = Tracker::new(&scenario);
         let ending = sim::run(&scenario, seed, &mut tracker.telling(&mut observers)).map_err(|halt| {
@@ -146,9 +142,10 @@ impl<'a> Plan<'a> {
             InputError::new(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
         })?;
         let ((metrics, findings), sampler) = observers;
-        let mut result = RunResult::of(&metrics.finish(&tracker, ending), &self.sweep, index);
+        let measured = metrics.finish(&tracker, ending);
+        let mut result = RunResult::of(&measured, &self.sweep, index);
         result.findings = findings.finish(&tracker, &ending);
-        result.samples = sampler.map(|sampler| sampler.finish(&ending));
+        result.samples = sampler.map(|sampler| sampler.finish(&measured, &result.findings));
         Ok(result)
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Sweep;
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Backtest, Curve, Figures, Measured, Outcome};
-use crate::analysis::samples::Samples;
+use crate::analysis::samples::{self, Samples};
 use crate::model::{Ending, Id, Span, WorkloadId};
 use crate::text::words;
 
@@ -20,6 +20,7 @@ pub struct RunResult {
     pub backtest: Vec<Backtest>,
     pub findings: Vec<Finding>,
     /// For the runs that the report may draw.
+    #[serde(deserialize_with = "samples::read_stored")]
     pub samples: Option<Samples>,
     /// By the sweep's resources; `None` for one that this variant does not know.
     pub(super) curves: Vec<Option<Curve>>,

@@ -39,9 +39,12 @@ pub fn heading(comparison: &Comparison) -> String {
     heading
 }
 
-pub fn grids(comparison: &Comparison) -> Vec<Grid> {
+fn grids(comparison: &Comparison) -> Vec<Grid> {
     let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
-    [Some(means(comparison)), differences(comparison), winners(comparison), backtest].into_iter().flatten().collect()
+    [Some(means(comparison)), differences(comparison), winners(comparison, tables::MOST_GROUPS), backtest]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Rerun commands are printed for so many rows; the rest follow the pattern.

@@ -8,8 +8,8 @@ use crate::model::{Metric, OfResource, Unit, Worded};
 use crate::output::Grid;
 use crate::text::words;
 
-/// Of more groups than this, the most affected are shown.
-const MOST_GROUPS: usize = 6;
+/// Of more groups than this, the most affected are printed.
+pub const MOST_GROUPS: usize = 6;
 
 /// A figure with its unit. `resource` is the one that it is of, if of any.
 pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
@@ -116,7 +116,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
 }
 
 /// For the variant that the finding names.
-pub fn winners(comparison: &Comparison) -> Option<Grid> {
+pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
     let (sweep, variant) = (comparison.sweep, comparison.featured()?);
     let row = &comparison.rows[variant];
     let mut groupings: Vec<_> = sweep.roster.groupings.iter().zip(&row.groups).collect();
@@ -126,7 +126,7 @@ pub fn winners(comparison: &Comparison) -> Option<Grid> {
     }
     let mut rows = Vec::new();
     for (grouping, groups) in groupings {
-        rows.extend(most_affected(groups).into_iter().map(|index| {
+        rows.extend(most_affected(groups, most_groups).into_iter().map(|index| {
             let ((name, workloads), group) = (&grouping.groups[index], &groups[index]);
             vec![
                 format!("{} {name}", grouping.by),
@@ -152,7 +152,7 @@ pub fn winners(comparison: &Comparison) -> Option<Grid> {
 }
 
 /// Those whose wait surely moves most or that surely lose most workloads, by turns; in their own order.
-fn most_affected(groups: &[GroupDifference]) -> BTreeSet<usize> {
+fn most_affected(groups: &[GroupDifference], most: usize) -> BTreeSet<usize> {
     let surely = |estimate: Estimate| estimate.mean().unwrap_or(0.0).abs() - estimate.margin(true).unwrap_or(0.0);
     let by = |of: fn(&GroupDifference) -> Estimate| {
         let mut order: Vec<usize> = (0..groups.len()).collect();
@@ -162,7 +162,7 @@ fn most_affected(groups: &[GroupDifference]) -> BTreeSet<usize> {
     let turns = by(|group| group.wait).into_iter().zip(by(|group| group.deactivated)).flat_map(<[usize; 2]>::from);
     let mut chosen = BTreeSet::new();
     for index in turns {
-        if chosen.len() < MOST_GROUPS {
+        if chosen.len() < most {
             chosen.insert(index);
         }
     }

@@ -4,7 +4,7 @@ description: <img src=x onerror=alert(2)> {data} <!--<script>
 kueue:
   waitForPodsReady: {timeout: 10m, blockAdmission: true, requeuingStrategy: {backoffLimitCount: 1}}
 manifests:
-  - ../scenarios/queues/one-flavor.yaml
+  - ../../scenarios/queues/one-flavor.yaml
   - {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: batch}, spec: {clusterQueue: cpus}}
   - apiVersion: kueue.x-k8s.io/v1beta2
     kind: ClusterQueue

@@ -1,0 +1,251 @@
+//! What every workload did when. Which of them the report names is known only once the run is over.
+
+use std::cmp::Reverse;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::lanes::{Kind, Lane, Mark, Setbacks};
+use super::totals::NO_QUEUE;
+use crate::analysis::setup::Setup;
+use crate::model::{
+    ClusterQueueId, Completion, Event, EventKind, FlavorId, Id, LocalQueueId, Scenario, ShapeId, Table, Time, Worded,
+    WorkloadId, WorkloadNames,
+};
+
+/// A history with no setback has at most so many bars.
+const PLAIN_BARS: usize = 6;
+/// The bounds within which a long history has its middle merged.
+const MOST_BARS: usize = 4000;
+const FEWEST_BARS: usize = 24;
+/// Over all histories, beyond the plain ones' share.
+const SPARE_BARS_HEARD: usize = 2_000_000;
+
+/// What the lanes of one run may hold.
+#[derive(Clone, Copy)]
+pub struct Room {
+    bars: usize,
+    preemptors: usize,
+}
+
+impl Room {
+    pub const WHOLE: Room = Room { bars: 40_000, preemptors: 300 };
+    /// A shard holds this for each of thousands of runs.
+    pub const NAMED_ONLY: Room = Room { bars: 1000, preemptors: 0 };
+}
+
+type Interned<T> = IndexSet<T, FxBuildHasher>;
+
+/// When it began, and an index into the states.
+type Bar = (Time, u32);
+/// The state that stands for many bars.
+const MERGED: u32 = 0;
+
+/// An index into the kinds, the bars, the evictions and backoffs that were merged away, and the first start.
+/// A shard holds millions, so they go without field names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct History(u32, Vec<Bar>, [u32; 2], Option<Time>);
+
+impl History {
+    /// Keeps how a history longer than `most` begins and ends, and gives the number of bars saved.
+    fn merge_middle(&mut self, most: usize, mark_of: impl Fn(u32) -> Mark) -> usize {
+        let History(_, bars, [evictions, backoffs], _) = self;
+        if bars.len() <= most {
+            return 0;
+        }
+        let (first, last) = (most / 2, bars.len() - most / 4);
+        for mark in bars[first..last].iter().map(|bar| mark_of(bar.1)) {
+            *evictions += u32::from(mark == Mark::Evicted);
+            *backoffs += u32::from(mark == Mark::Backoff);
+        }
+        bars[first].1 = MERGED;
+        bars.drain(first + 1..last).count()
+    }
+}
+
+/// How a bar began.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Cause {
+    Flavors(SmallVec<[FlavorId; 4]>),
+    /// With the preemptor, if there is one.
+    Reason(&'static str, Option<WorkloadId>),
+}
+
+pub struct HistoryRecorder<'s> {
+    scenario: &'s Scenario,
+    histories: Table<WorkloadId, History>,
+    kinds: Interned<(Option<ClusterQueueId>, LocalQueueId, ShapeId)>,
+    states: Interned<(Mark, Option<Cause>)>,
+    bars: usize,
+    bars_each: usize,
+}
+
+impl<'s> HistoryRecorder<'s> {
+    pub fn new(scenario: &'s Scenario) -> Self {
+        HistoryRecorder {
+            scenario,
+            histories: Table::filled(scenario.workloads.len(), History::default),
+            kinds: Interned::default(),
+            states: [(Mark::Merged, None)].into_iter().collect(),
+            bars: 0,
+            bars_each: MOST_BARS,
+        }
+    }
+
+    /// An event that gave its workload a new stage.
+    pub fn hear(&mut self, setup: &Setup, event: &Event, mark: Mark) {
+        let History(kind, bars, ..) = &mut self.histories[event.workload];
+        if bars.is_empty() {
+            let workload = &self.scenario.workloads[event.workload];
+            *kind = self.kinds.insert_full((setup.cluster_queue_of(event.workload), workload.queue, workload.shape)).0
+                as u32;
+            bars.reserve_exact(PLAIN_BARS);
+        }
+        let reason = |by| Some(Cause::Reason(event.kind.reason(), by));
+        let cause = match &event.kind {
+            EventKind::QuotaReserved(admission) => {
+                let mut flavors: SmallVec<_> = admission.usage.iter().map(|(key, _)| key.flavor).collect();
+                flavors.sort_unstable();
+                flavors.dedup();
+                Some(Cause::Flavors(flavors))
+            }
+            EventKind::Evicted { by, .. } => reason(*by),
+            EventKind::Deactivated { .. } => reason(None),
+            EventKind::Finished(how) if *how != Completion::Succeeded => reason(None),
+            EventKind::Finished(_) | EventKind::Deleted => Some(Cause::Reason(event.kind.name().word(), None)),
+            _ => None,
+        };
+        self.push(event.workload, event.time, mark, cause);
+    }
+
+    /// A new stage that no event tells of.
+    pub fn enter(&mut self, workload: WorkloadId, time: Time, mark: Mark) {
+        self.push(workload, time, mark, None);
+    }
+
+    fn push(&mut self, workload: WorkloadId, time: Time, mark: Mark, mut cause: Option<Cause>) {
+        let (history, states) = (&mut self.histories[workload], &mut self.states);
+        // A stage that took no time is not drawn, but its flavors still apply. An eviction always is.
+        if let Some((_, state)) = history.1.pop_if(|last| last.0 == time && states[last.1 as usize].0 < Mark::Evicted) {
+            cause = cause.or_else(|| states[state as usize].1.clone());
+            self.bars -= 1;
+        }
+        history.1.push((time, states.insert_full((mark, cause)).0 as u32));
+        history.3 = history.3.or((mark == Mark::Running).then_some(time));
+        let mark_of = |state: u32| states[state as usize].0;
+        self.bars = self.bars + 1 - history.merge_middle(self.bars_each, mark_of);
+        while self.bars > PLAIN_BARS * self.histories.len() + SPARE_BARS_HEARD && self.bars_each > FEWEST_BARS {
+            self.bars_each = self.bars_each * 3 / 4;
+            let saved = self.histories.values_mut().map(|history| history.merge_middle(self.bars_each, mark_of));
+            self.bars -= saved.sum::<usize>();
+        }
+    }
+
+    pub fn finish(mut self) -> Histories {
+        let (scenario, names) = (self.scenario, &self.scenario.names);
+        let kind = |(cluster_queue, local_queue, shape): (Option<ClusterQueueId>, LocalQueueId, ShapeId)| Kind {
+            queue: cluster_queue.map_or(NO_QUEUE, |queue| &names.cluster_queues[queue]).to_owned(),
+            local_queue: names.local_queues[local_queue].clone(),
+            pods: scenario.shapes[shape].pod_sets.iter().map(|set| set.pods).sum(),
+            priority: scenario.shapes[shape].priority,
+        };
+        let state = |(mark, cause)| match cause {
+            Some(Cause::Flavors(flavors)) => {
+                let flavors: Vec<_> = flavors.iter().map(|&flavor| names.flavors[flavor].as_str()).collect();
+                State { mark, text: Some(flavors.join(", ")), by: None }
+            }
+            Some(Cause::Reason(reason, by)) => State { mark, text: Some(reason.into()), by: by.map(Id::index) },
+            None => State { mark, text: None, by: None },
+        };
+        Histories {
+            names: names.workloads.clone(),
+            kinds: self.kinds.into_iter().map(kind).collect(),
+            states: self.states.into_iter().map(state).collect(),
+            histories: self.histories.values_mut().map(std::mem::take).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct State {
+    mark: Mark,
+    text: Option<String>,
+    by: Option<usize>,
+}
+
+/// Needs no scenario, so that `merge` can draw from it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Histories {
+    names: WorkloadNames,
+    kinds: Vec<Kind>,
+    states: Vec<State>,
+    /// By workload.
+    histories: Vec<History>,
+}
+
+impl Histories {
+    pub fn name(&self, workload: WorkloadId) -> &str {
+        &self.names[workload]
+    }
+
+    /// Those that spent longest without running.
+    pub fn most_delayed(&self, count: usize, end: Time) -> Vec<WorkloadId> {
+        let delay = |History(_, bars, ..): &History| {
+            let ends = bars.iter().skip(1).map(|bar| bar.0).chain([end]);
+            let is_delay = |bar: &Bar| !matches!(self.mark(bar.1), Mark::Running | Mark::Deactivated | Mark::Gone);
+            bars.iter().zip(ends).filter(|(bar, _)| is_delay(bar)).map(|(bar, end)| (end - bar.0).0).sum::<i64>()
+        };
+        let mut ranked: Vec<_> = self.histories.iter().map(delay).map(Reverse).zip(0..).collect();
+        if count < ranked.len() {
+            ranked.select_nth_unstable(count);
+            ranked.truncate(count);
+        }
+        ranked.into_iter().map(|(_, index)| WorkloadId::new(index)).collect()
+    }
+
+    /// The lanes of those workloads and of their preemptors, in the order of their creation.
+    pub fn lanes<'a>(&self, wanted: impl IntoIterator<Item = &'a str>, room: Room) -> Vec<Lane> {
+        let wanted: FxHashSet<&str> = wanted.into_iter().collect();
+        let found = self.names.iter().filter(|(_, name)| wanted.contains(name));
+        let mut chosen: Interned<usize> = found.map(|(id, _)| id.index()).collect();
+        let (most, mut next) = (chosen.len() + room.preemptors, 0);
+        while let Some(&workload) = chosen.get_index(next) {
+            for by in self.histories[workload].1.iter().filter_map(|bar| self.states[bar.1 as usize].by) {
+                chosen.extend((chosen.len() < most).then_some(by));
+            }
+            next += 1;
+        }
+        chosen.retain(|&workload| !self.histories[workload].1.is_empty());
+        chosen.sort_by_key(|&workload| (self.histories[workload].1[0].0, workload));
+        let bars = |each: usize| chosen.iter().map(|&at| self.histories[at].1.len().min(each)).sum::<usize>();
+        let mut bars_each = MOST_BARS;
+        while bars(bars_each) > room.bars && bars_each > FEWEST_BARS {
+            bars_each = bars_each * 3 / 4;
+        }
+        chosen.iter().map(|&workload| self.lane(workload, bars_each, &chosen)).collect()
+    }
+
+    fn lane(&self, workload: usize, most_bars: usize, drawn: &Interned<usize>) -> Lane {
+        let mut history = self.histories[workload].clone();
+        history.merge_middle(most_bars, |state| self.mark(state));
+        let History(kind, bars, [evictions, backoffs], started) = history;
+        let bar = |(time, state): Bar| {
+            let State { mark, text, by } = &self.states[state as usize];
+            let by = by.map(|by| if drawn.contains(&by) { self.name(WorkloadId::new(by)) } else { "another workload" });
+            (time, *mark, text.clone().map(|text| by.map_or(text.clone(), |by| format!("{text} by {by}"))))
+        };
+        Lane {
+            name: self.name(WorkloadId::new(workload)).to_owned(),
+            kind: self.kinds[kind as usize].clone(),
+            started,
+            bars: bars.into_iter().map(bar).collect(),
+            merged: Some(Setbacks { evictions, backoffs }),
+        }
+    }
+
+    fn mark(&self, state: u32) -> Mark {
+        self.states[state as usize].mark
+    }
+}

@@ -1,0 +1,219 @@
+//! Quota use, backlog and waits over all workloads: of the whole cluster, and of each ClusterQueue.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::series::{Series, SeriesRecorder};
+use crate::analysis::metrics::{main_resource, ranked_resources};
+use crate::analysis::setup::Setup;
+use crate::analysis::stage::Stage;
+use crate::analysis::tracker::{Move, Tracker};
+use crate::model::{Admission, Amount, ClusterQueueId, ResourceId, Scenario, Span, Table, Time, WorkloadId};
+
+pub const NO_QUEUE: &str = "(no ClusterQueue)";
+
+/// The busiest ClusterQueues are drawn apart, and the rest together.
+const QUEUES: usize = 64;
+const RESOURCES: usize = 3;
+const WAIT_BINS_PER_DOUBLING: f64 = 32.0;
+const CHANNELS_PER_GROUP: usize = 1 + 3 * RESOURCES;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    /// The main one first.
+    pub resources: Vec<String>,
+    pub resources_left_out: usize,
+    /// Its quota includes the cohorts' own.
+    pub cluster: Levels,
+    pub queues: Vec<QueueTotals>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Levels {
+    pub pending: Series,
+    /// By resource: nominal quota, quota held, and quota held with every pod ready.
+    pub quota: Vec<[Series; 3]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QueueTotals {
+    pub name: String,
+    /// `None` where they are the cluster's.
+    pub levels: Option<Levels>,
+    pub created: u32,
+    /// Times to start, in bins on a log scale: the longest of each, and how many it holds.
+    pub waits: Vec<(Span, u32)>,
+}
+
+#[derive(Clone, Copy)]
+enum Level {
+    Nominal,
+    Held,
+    Ready,
+}
+
+#[derive(Default)]
+struct Life {
+    /// Where it was counted when it was created.
+    group: Option<u8>,
+    started: bool,
+}
+
+pub struct TotalsRecorder<'s> {
+    scenario: &'s Scenario,
+    lives: Table<WorkloadId, Life>,
+    groups: Table<ClusterQueueId, u8>,
+    /// By group. The cluster's channels come after theirs.
+    queues: Vec<QueueTotals>,
+    resources: Vec<ResourceId>,
+    series: SeriesRecorder,
+}
+
+impl<'s> TotalsRecorder<'s> {
+    pub fn new(setup: &Setup<'s>, most_points: usize) -> Self {
+        let scenario = setup.scenario;
+        let (groups, queues) = group_queues(setup);
+        let main = main_resource(scenario);
+        let others = ranked_resources(scenario).into_iter().filter(|&id| id != main);
+        let mut recorder = TotalsRecorder {
+            lives: Table::filled(scenario.workloads.len(), Life::default),
+            series: SeriesRecorder::new((queues.len() + 1) * CHANNELS_PER_GROUP, most_points),
+            resources: [main].into_iter().chain(others).collect(),
+            scenario,
+            groups,
+            queues,
+        };
+        recorder.read_quota(setup, Time::ZERO);
+        recorder
+    }
+
+    pub fn group_of(&self, setup: &Setup, workload: WorkloadId) -> usize {
+        setup.cluster_queue_of(workload).map_or(self.queues.len() - 1, |queue| self.groups[queue].into())
+    }
+
+    pub fn read_quota(&mut self, setup: &Setup, time: Time) {
+        let cluster = self.queues.len();
+        let queues = self.groups.iter().filter_map(|(id, &group)| Some((Some(group), &setup.spec(id)?.quota)));
+        let mut nominal = vec![[0.0; RESOURCES]; cluster + 1];
+        for (group, spec) in queues.chain(setup.cohorts().map(|spec| (None, spec))) {
+            for (slot, amount) in
+                spec.quotas().filter_map(|(key, quota)| Some((self.slot(key.resource)?, quota.nominal)))
+            {
+                group.map(usize::from).into_iter().chain([cluster]).for_each(|at| nominal[at][slot] += amount.0 as f64);
+            }
+        }
+        for (group, amounts) in nominal.iter().enumerate() {
+            for (slot, &amount) in amounts.iter().enumerate() {
+                self.series.set(time, group * CHANNELS_PER_GROUP + channel(slot, Level::Nominal), amount);
+            }
+        }
+    }
+
+    pub fn moved(&mut self, tracker: &Tracker, time: Time, Move { workload, from, to }: Move) {
+        let held = (Level::Held, from.holds_quota(), to.holds_quota());
+        for (level, was, is) in [held, (Level::Ready, from == Stage::Running, to == Stage::Running)] {
+            if let Some(admission) = tracker.admission(workload).filter(|_| was != is) {
+                self.count_usage(time, admission, level, is);
+            }
+        }
+        let group = self.lives[workload].group.map(usize::from).unwrap_or_else(|| {
+            let group = self.group_of(&tracker.setup, workload);
+            self.lives[workload].group = Some(group as u8);
+            self.queues[group].created += 1;
+            group
+        });
+        if from.is_pending() != to.is_pending() {
+            self.add(time, group, PENDING, sign(to.is_pending()));
+        }
+        if to == Stage::Running && !std::mem::replace(&mut self.lives[workload].started, true) {
+            let wait = time - self.scenario.workloads[workload].submit;
+            let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
+            let waits = &mut self.queues[group].waits;
+            waits.resize(waits.len().max(bin + 1), (Span::ZERO, 0));
+            waits[bin] = (waits[bin].0.max(wait), waits[bin].1 + 1);
+        }
+    }
+
+    /// A workload in that stage holds another amount from now on.
+    pub fn resized(&mut self, time: Time, stage: Stage, from: &Admission, to: &Admission) {
+        for level in [Level::Held].into_iter().chain((stage == Stage::Running).then_some(Level::Ready)) {
+            self.count_usage(time, from, level, false);
+            self.count_usage(time, to, level, true);
+        }
+    }
+
+    pub fn finish(mut self, end: Time) -> Totals {
+        let drawn = &self.resources[..self.resources.len().min(RESOURCES)];
+        let levels = |channels: &mut [Series]| {
+            let pending = std::mem::take(&mut channels[PENDING]);
+            let quota = drawn.iter().enumerate().map(|(slot, &resource)| {
+                let levels = [Level::Nominal, Level::Held, Level::Ready];
+                levels
+                    .map(|level| std::mem::take(&mut channels[channel(slot, level)]).scaled(Amount(1).units(resource)))
+            });
+            Levels { pending, quota: quota.collect() }
+        };
+        let mut levels: Vec<_> = self.series.finish(end).chunks_mut(CHANNELS_PER_GROUP).map(levels).collect();
+        let cluster = levels.pop().unwrap_or_default();
+        for (queue, levels) in self.queues.iter_mut().zip(levels) {
+            queue.waits.retain(|&(_, count)| count > 0);
+            queue.levels = Some(levels).filter(|levels| *levels != cluster);
+        }
+        self.queues.retain(|queue| queue.created > 0);
+        Totals {
+            resources: drawn.iter().map(|&id| self.scenario.names.resources[id].clone()).collect(),
+            resources_left_out: self.resources.len() - drawn.len(),
+            cluster,
+            queues: self.queues,
+        }
+    }
+
+    fn slot(&self, resource: ResourceId) -> Option<usize> {
+        self.resources.iter().take(RESOURCES).position(|&each| each == resource)
+    }
+
+    fn count_usage(&mut self, time: Time, admission: &Admission, level: Level, more: bool) {
+        let group = self.groups[admission.cluster_queue].into();
+        for &(key, amount) in &admission.usage {
+            if let Some(slot) = self.slot(key.resource) {
+                self.add(time, group, channel(slot, level), sign(more) * amount.0 as f64);
+            }
+        }
+    }
+
+    fn add(&mut self, time: Time, group: usize, channel: usize, change: f64) {
+        for group in [group, self.queues.len()] {
+            self.series.add(time, group * CHANNELS_PER_GROUP + channel, change);
+        }
+    }
+}
+
+fn sign(more: bool) -> f64 {
+    if more { 1.0 } else { -1.0 }
+}
+
+/// Channels are counted within a group.
+const PENDING: usize = 0;
+
+fn channel(slot: usize, level: Level) -> usize {
+    PENDING + 1 + 3 * slot + level as usize
+}
+
+/// The last group takes the workloads whose LocalQueue does not exist.
+fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueTotals>) {
+    let names = &setup.scenario.names.cluster_queues;
+    let mut workloads: Table<ClusterQueueId, usize> = Table::filled(names.len(), || 0);
+    for queue in setup.scenario.workloads.ids().filter_map(|workload| setup.cluster_queue_of(workload)) {
+        workloads[queue] += 1;
+    }
+    let mut apart: Vec<_> = names.ids().collect();
+    apart.sort_by_key(|&queue| Reverse(workloads[queue]));
+    apart.truncate(QUEUES);
+    apart.sort_by_key(|&queue| &names[queue]);
+    let groups =
+        names.ids().map(|queue| apart.iter().position(|&each| each == queue).unwrap_or(QUEUES) as u8).collect();
+    let rest = (names.len() > QUEUES).then(|| format!("({} other queues)", names.len() - QUEUES));
+    let titles = apart.iter().map(|&queue| names[queue].clone()).chain(rest).chain([NO_QUEUE.into()]);
+    (groups, titles.map(|name| QueueTotals { name, ..QueueTotals::default() }).collect())
+}

@@ -1,0 +1,126 @@
+//! The report of a comparison.
+
+use std::borrow::Cow;
+
+use super::prose::{Mentions, Prose};
+use super::section::{self, Block, Section};
+use super::{Drawing, Origin, Report, TradeOff, Variant};
+use crate::analysis::samples::MOST_DRAWN;
+use crate::experiment::compare::{Comparison, Measure};
+use crate::model::{Ended, Metric};
+use crate::output::findings::{self, Told};
+use crate::output::{Grid, comparison, run_text};
+use crate::text::words;
+
+impl<'a> Report<'a> {
+    pub fn of_comparison(comparison: &'a Comparison) -> Report<'a> {
+        let sweep = comparison.sweep;
+        let origin = Origin {
+            name: &sweep.name,
+            description: sweep.description.as_deref(),
+            inputs: &sweep.inputs,
+            command: &sweep.command,
+            warnings: &sweep.warnings,
+        };
+        let (featured, told) = (comparison.featured().unwrap_or(1), findings::of_comparison(comparison));
+        let (stalled, doubted) = (first_stall(comparison), doubted(comparison));
+        let notes = [comparison::heading(comparison)].into_iter().chain(comparison::notes(comparison));
+        let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
+        let verdicts = comparison::differences(comparison).map(verdict_first);
+        let decision = [
+            Section::new("verdicts", "The verdict on each variant", verdicts.map(Block::table)),
+            Section::new(
+                "teams",
+                "Who wins and who loses",
+                comparison::winners(comparison, usize::MAX).map(Block::table),
+            ),
+        ];
+        let figures = [comparison::means(comparison)].into_iter().chain(backtest).map(Block::table);
+        let evidence = [section::findings(&told), Section::new("figures", "The figures", figures)];
+        let variants = sweep.variants.iter().enumerate();
+        let reruns =
+            sweep.variants.iter().map(|variant| Block::code(format!("{} --seed {}", variant.rerun, sweep.first_seed)));
+        let reruns = Block::Folded { summary: "Each variant alone, with its full timeline", blocks: reruns.collect() };
+        Report {
+            name: origin.name,
+            headline: comparison::finding(comparison),
+            context: origin
+                .description
+                .map(Prose::plain)
+                .into_iter()
+                .chain(Prose::notes(notes, stalled.as_slice()))
+                .collect(),
+            decision: decision.into_iter().flatten().collect(),
+            evidence: evidence.into_iter().flatten().collect(),
+            closing: section::closing(&origin, &doubted, Some(reruns)),
+            seeds: sweep.seeds,
+            variants: variants
+                .map(|(index, each)| Variant { name: &each.name, featured: [0, featured].contains(&index) })
+                .collect(),
+            trade_off: (sweep.variants.len() > 1).then(|| trade_off(comparison)),
+            drawings: drawings(comparison, featured, &cases(&told).chain(stalled).chain(doubted).collect::<Vec<_>>()),
+        }
+    }
+}
+
+/// Beside the name, where the narrowest page still shows it.
+fn verdict_first(mut grid: Grid) -> Grid {
+    let Some(column) = grid.header.iter().position(|title| title == "verdict") else { return grid };
+    grid.rows.iter_mut().chain([&mut grid.header]).for_each(|row| row[1..=column].rotate_right(1));
+    let moved = |at: &mut usize| *at = if *at == column { 1 } else { *at + usize::from((1..column).contains(at)) };
+    grid.text_columns.iter_mut().for_each(moved);
+    grid
+}
+
+fn cases(told: &[Told]) -> impl Iterator<Item = Mentions<'_>> {
+    told.iter().flat_map(|each| &each.cases).map(Mentions::from)
+}
+
+fn first_stall<'a>(comparison: &'a Comparison) -> Option<Mentions<'a>> {
+    comparison.rows.iter().enumerate().find_map(|(variant, row)| {
+        let run = row.runs.iter().find(|run| run.result.ending.ended == Ended::Stalled)?;
+        Some(Mentions { workloads: &run.result.samples.as_ref()?.named, run: Some((variant, run.seed)) })
+    })
+}
+
+/// A warning names a workload under the first variant that has it.
+fn doubted<'a>(comparison: &'a Comparison) -> Vec<Mentions<'a>> {
+    let mut seen = std::collections::BTreeSet::new();
+    let is_warned_of = |name: &String| comparison.sweep.warnings.iter().any(|warning| warning.contains(name));
+    let rows = comparison.rows.iter().enumerate().filter_map(|(variant, row)| {
+        let run = row.runs.first()?;
+        let workloads = &run.result.samples.as_ref()?.named;
+        let news = workloads.iter().filter(|&name| is_warned_of(name) && seen.insert(name)).count();
+        (news > 0).then_some(Mentions { workloads, run: Some((variant, run.seed)) })
+    });
+    rows.collect()
+}
+
+/// The first seed of the featured variant and of the first few, whole. Of any other run, the workloads that the page names.
+fn drawings<'a>(comparison: &'a Comparison, featured: usize, mentions: &[Mentions]) -> Vec<Drawing<'a>> {
+    let mut drawings = Vec::new();
+    for (variant, row) in comparison.rows.iter().enumerate() {
+        let is_drawn = variant == featured || variant + usize::from(featured > variant) < MOST_DRAWN;
+        for (index, run) in row.runs.iter().enumerate() {
+            let Some(samples) = &run.result.samples else { continue };
+            let named = mentions.iter().filter(|each| each.run == Some((variant, run.seed)));
+            let named: Vec<_> = named.flat_map(|each| each.workloads).map(String::as_str).collect();
+            let samples = match is_drawn && index == 0 {
+                true => Cow::Borrowed(samples),
+                false if named.is_empty() => continue,
+                false => Cow::Owned(samples.only(|name| named.contains(&name))),
+            };
+            drawings.push(Drawing { variant, seed: run.seed.to_string(), samples });
+        }
+    }
+    drawings
+}
+
+fn trade_off(comparison: &Comparison) -> TradeOff {
+    let (unit, size) = words::resource_unit(&comparison.sweep.resources[0]);
+    let points = comparison.rows.iter().map(|row| {
+        let mean = |measure| row.get(measure).value.mean().unwrap_or(0.0);
+        (mean(Measure::Flat(Metric::Deactivated)), mean(Measure::WASTE) / size / 3600.0)
+    });
+    TradeOff { waste_unit: format!("{unit}-hours"), points: points.collect() }
+}

@@ -1,0 +1,58 @@
+//! The report of one run.
+
+use std::borrow::Cow;
+
+use super::prose::{Mentions, Prose};
+use super::section::{self, Block, Section};
+use super::{Drawing, Origin, Report, Variant};
+use crate::analysis::findings::Finding;
+use crate::analysis::metrics::Measured;
+use crate::analysis::samples::Samples;
+use crate::model::Metric;
+use crate::output::{findings, run_text};
+use crate::text::words;
+
+impl<'a> Report<'a> {
+    pub fn of_run(origin: Origin<'a>, measured: &Measured, found: &[Finding], samples: &'a Samples) -> Report<'a> {
+        let mentions = [Mentions { workloads: &samples.named, run: None }];
+        let notes = [run_text::headline(origin.name, measured)].into_iter().chain(run_text::notes(measured));
+        let mut tables = run_text::grids(measured).into_iter().map(Block::table);
+        Report {
+            name: origin.name,
+            headline: headline(measured, found),
+            context: origin.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, &mentions)).collect(),
+            decision: Section::new("teams", "How each queue fared", tables.next()).into_iter().collect(),
+            evidence: [section::findings(&findings::of_run(found)), Section::new("figures", "The figures", tables)]
+                .into_iter()
+                .flatten()
+                .collect(),
+            closing: section::closing(&origin, &mentions, None),
+            seeds: 1,
+            variants: vec![Variant { name: origin.name, featured: true }],
+            trade_off: None,
+            drawings: vec![Drawing {
+                variant: 0,
+                seed: measured.scenario.seed.to_string(),
+                samples: Cow::Borrowed(samples),
+            }],
+        }
+    }
+}
+
+fn headline(measured: &Measured, found: &[Finding]) -> String {
+    let figures = &measured.figures;
+    let workloads = words::counted(measured.lives.len(), "workload");
+    let mut headline = format!("{} of {workloads} finished", words::count(figures.count(Metric::Finished)));
+    if let lost @ 1.. = figures.count(Metric::Deactivated) {
+        headline += &format!(" and {} {} deactivated", words::count(lost), if lost == 1 { "was" } else { "were" });
+    }
+    if let Some(wait) = figures[Metric::WaitP95] {
+        headline += &format!(", with a p95 wait of {}", words::duration(wait));
+    }
+    let titles = found.iter().map(|finding| findings::title(finding.kind));
+    let titles: Vec<_> = titles.map(|title| title[..1].to_lowercase() + &title[1..]).collect();
+    if !titles.is_empty() {
+        headline += &format!("; flagged: {}", titles.join(", "));
+    }
+    headline + "."
+}

@@ -1,0 +1,43 @@
+//! What the short words of a table mean, for a reader who has not seen the manual.
+
+use crate::output::Grid;
+
+/// A word and its meaning.
+pub type Term = (&'static str, &'static str);
+
+/// Headings that are short only to fit a terminal.
+const SPELT_OUT: [(&str, &str); 1] = [("sound lost", "sound workloads lost")];
+
+const HEADINGS: &[Term] = &[
+    ("sound workloads lost", "Deactivated, although they could have started on a later admission."),
+    (
+        "deactivated",
+        "Given up by Kueue, most often after too many timeouts. They run only if someone reactivates them.",
+    ),
+    ("p95 wait", "95 of 100 workloads waited no longer than this."),
+    ("quota wasted", "Quota that was held while pods were not ready."),
+    ("in stalled tail", "Quota that was held after the run had stopped making progress."),
+    ("work lost", "Work that was done and then thrown away by an eviction."),
+];
+
+const VERDICTS: &[Term] = &[
+    ("better", "Clearly better on some count, and clearly worse on none."),
+    ("trade-off", "Clearly better on one count, and clearly worse on another."),
+    ("worse", "Clearly worse on some count, and clearly better on none."),
+    ("no clear difference", "A tie: what differs is small enough to be luck. More seeds may tell the two apart."),
+    ("identical", "An exact tie: every workload fared as in the baseline."),
+    ("too few seeds", "One seed cannot tell a real difference from luck."),
+    ("not exercised", "No timeout fired, so the changed settings had nothing to act on."),
+];
+
+/// Spells the headings out, and gives the terms that the table uses.
+pub fn explain(grid: &mut Grid) -> Vec<Term> {
+    for (short, long) in SPELT_OUT {
+        grid.header.iter_mut().filter(|title| *title == short).for_each(|title| *title = long.into());
+    }
+    let cells = || grid.rows.iter().flat_map(|row| &row[1..]);
+    let verdicts = VERDICTS.iter().filter(|(term, _)| cells().any(|cell| cell == term));
+    let headings = HEADINGS.iter().filter(|(term, _)| grid.header.iter().any(|title| title == term));
+    let margin = cells().any(|cell| cell.contains('±')).then_some(("±", "How far luck may have moved the figure."));
+    verdicts.chain(headings).copied().chain(margin).collect()
+}

@@ -1,0 +1,39 @@
+// Reads what the page holds.
+
+import { $, html } from "./dom.js";
+
+/** @type {ReportData} */
+export const report = JSON.parse($("data").textContent);
+
+const packed = new Blob([Uint8Array.from(atob($("drawings").textContent), (byte) => byte.charCodeAt(0))]);
+
+/** @type {Drawing[]} */
+export const drawings = await new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).json();
+
+/** The runs that are charted as a whole. All are of the first seed. */
+export const charted = drawings.flatMap(({ variant, samples }) =>
+  samples.totals ? [{ variant, samples, totals: samples.totals }] : [],
+);
+
+export const firstSeed = drawings[0]?.seed ?? "";
+export const queueNames = [...new Set(charted.flatMap(({ totals }) => totals.queues.map((queue) => queue.name)))];
+export const resourceNames = [...new Set(charted.flatMap(({ totals }) => totals.resources))];
+export const isCompared = report.variants.length > 1;
+
+/** @type {(index: number) => string} */
+export const letter = (index) =>
+  (index < 26 ? "" : letter(Math.floor(index / 26) - 1)) + String.fromCharCode(65 + (index % 26));
+
+/** @param {number} variant */
+export const named = (variant) => [
+  isCompared && html("span", { class: "letter" }, letter(variant)),
+  report.variants[variant].name,
+];
+
+/** @param {number} variant */
+export const called = (variant) => `${isCompared ? `${letter(variant)}: ` : ""}${report.variants[variant].name}`;
+
+/** @param {View} view */
+export const chartedIn = (view) => charted.filter(({ variant }) => view.variants.includes(variant));
+
+export const seedNote = report.seeds > 1 && `Drawn from the first of ${report.seeds} seeds.`;

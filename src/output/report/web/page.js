@@ -1,0 +1,75 @@
+// Draws the page, and draws it again whenever the view or the width changes.
+
+import { buildControls, measureControls, showControls } from "./controls.js";
+import { charted } from "./data.js";
+import { $, pageWidth } from "./dom.js";
+import { hideDetails } from "./probe.js";
+import { stretchIn } from "./rows.js";
+import { writeScopes, writeSections } from "./sections.js";
+import { drawTimeline } from "./timeline.js";
+import { drawTradeOff } from "./trade-off.js";
+import { drawUsage } from "./usage.js";
+import { readView } from "./view.js";
+import { drawWaits } from "./waits.js";
+
+let drawnWidth = 0;
+
+function drawView() {
+  const view = readView();
+  const stretch = stretchIn(view);
+  // The sections above grow as they tell of the filters, and the reader's place must not move.
+  const anchor = document.activeElement?.closest("#charts section") ?? $("charts");
+  const top = anchor.getBoundingClientRect().top;
+  hideDetails();
+  writeScopes(view);
+  showControls(view, stretch);
+  drawWaits(view);
+  drawUsage(view, stretch);
+  drawTimeline(view, stretch);
+  measureControls();
+  if (top < innerHeight && drawnWidth === pageWidth()) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+function drawPage() {
+  writeSections();
+  drawTradeOff();
+  drawView();
+  drawnWidth = pageWidth();
+}
+
+function goToWorkload() {
+  if (!readView().workload) return;
+  $("timeline").scrollIntoView();
+  $("timeline-chart").focus({ preventScroll: true });
+  hideDetails();
+}
+
+/** @param {boolean} isPaper */
+function drawFor(isPaper) {
+  document.body.classList.toggle("paper", isPaper);
+  drawPage();
+}
+
+$("charts").hidden = charted.length === 0;
+buildControls();
+drawPage();
+// The page may have gained a scroll bar.
+if (drawnWidth !== pageWidth()) drawPage();
+goToWorkload();
+$("main").removeAttribute("aria-busy");
+
+addEventListener("viewchange", drawView);
+addEventListener("hashchange", () => {
+  drawPage();
+  goToWorkload();
+});
+// A link to the view that is already shown changes no address.
+addEventListener(
+  "click",
+  ({ target }) => target instanceof HTMLAnchorElement && target.hash === location.hash && goToWorkload(),
+);
+// On Back, a browser may put old values into the fields.
+addEventListener("pageshow", ({ persisted }) => persisted && drawView());
+addEventListener("resize", () => (drawnWidth === pageWidth() ? measureControls() : drawPage()));
+addEventListener("beforeprint", () => drawFor(true));
+addEventListener("afterprint", () => drawFor(false));

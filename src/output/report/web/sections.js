@@ -1,0 +1,116 @@
+// The sections that are words and tables.
+
+import { named, report } from "./data.js";
+import { $, fill, html } from "./dom.js";
+import { fold, table } from "./tables.js";
+import { addressOf, filtersOf } from "./view.js";
+import { listed, sentences } from "./words.js";
+
+/** @type {(workload: string, run?: [number, string] | null) => HTMLElement} */
+export const workloadLink = (workload, run) => html("a", { href: addressOf(workload, run) }, workload);
+
+/** @param {Prose} pieces */
+const prose = (pieces) =>
+  pieces.map((piece) => {
+    if (typeof piece === "string") return piece;
+    return "code" in piece ? html("code", {}, piece.code) : workloadLink(piece.workload, piece.run);
+  });
+
+/** @type {(pieces: Prose, kind?: string) => Child} */
+const paragraph = (pieces, kind = "") => pieces.length > 0 && html("p", { class: `prose ${kind}` }, prose(pieces));
+
+/** @param {Prose[]} items */
+const list = (items) =>
+  html(
+    "ul",
+    {},
+    items.map((item) => html("li", {}, prose(item))),
+  );
+
+/** @type {(grid: Grid, id: string) => Child} */
+const gridTable = ({ header, rows, text_columns }, id) => {
+  const variants = new Map(header[0] === "variant" ? report.variants.map(({ name }, index) => [name, index]) : []);
+  const lettered = rows.map(([name, ...rest]) => {
+    const variant = variants.get(name);
+    return [variant === undefined ? name : named(variant), ...rest];
+  });
+  return table(id, header, lettered, text_columns);
+};
+
+/** @type {(block: Block, id: string, explained: Set<string>) => Child} */
+const blockOf = (block, id, explained) => {
+  switch (block.kind) {
+    case "text":
+      return paragraph(block.prose);
+    case "list":
+      return list(block.items);
+    case "code":
+      return html("pre", {}, block.text);
+    case "table": {
+      const news = block.terms.filter(([term]) => !explained.has(term) && explained.add(term));
+      const terms = news.map(([term, meaning]) => html("div", {}, html("dt", {}, term), html("dd", {}, meaning)));
+      return [
+        paragraph(block.caption, "caption"),
+        gridTable(block.grid, id),
+        news.length > 0 && html("dl", { class: "terms" }, terms),
+      ];
+    }
+    case "finding": {
+      const [first, ...more] = block.cases;
+      const rest = more.length > 0 && fold(id, "More cases", list(more));
+      return html(
+        "div",
+        { class: "finding" },
+        html("h3", {}, block.title),
+        paragraph(first),
+        paragraph(block.advice, "note"),
+        rest,
+      );
+    }
+    case "folded":
+      return fold(
+        id,
+        block.summary,
+        block.blocks.map((each, index) => blockOf(each, `${id}-${index}`, explained)),
+      );
+  }
+};
+
+export function writeSections() {
+  const explained = new Set();
+  /** @param {Section} section */
+  const write = ({ id, heading, blocks }) => {
+    const scope = id !== "reproduce" && html("p", { class: "scope", "data-follows": "" });
+    return html(
+      "section",
+      { id },
+      html("h2", {}, heading),
+      scope,
+      blocks.map((block, index) => blockOf(block, `${id}-${index}`, explained)),
+    );
+  };
+  fill(
+    $("context"),
+    report.context.map((pieces) => paragraph(pieces)),
+  );
+  fill($("decision"), report.decision.map(write));
+  fill($("evidence"), report.evidence.map(write));
+  fill($("closing"), report.closing.map(write));
+}
+
+/**
+ * Each section says which of the filters it follows, and which it does not.
+ * @param {View} view
+ */
+export function writeScopes(view) {
+  for (const scope of document.querySelectorAll(".scope")) {
+    const follows = scope.getAttribute("data-follows")?.split(" ") ?? [];
+    const [followed, ignored] = [true, false].map((side) =>
+      filtersOf(view).flatMap(([key, words]) => (follows.includes(key) === side ? [words] : [])),
+    );
+    scope.textContent = sentences(
+      followed.length && `Narrowed to ${listed(followed)}.`,
+      ignored.length && `This section ignores the filter on ${listed(ignored)}.`,
+    );
+  }
+}

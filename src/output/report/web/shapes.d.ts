@@ -1,0 +1,154 @@
+// What the Rust side writes into the page. Times are in milliseconds.
+
+type Piece = string | { code: string } | { workload: string; run: [variant: number, seed: string] | null };
+type Prose = Piece[];
+
+type Block =
+  | { kind: "text"; prose: Prose }
+  | { kind: "list"; items: Prose[] }
+  | { kind: "code"; text: string }
+  | { kind: "table"; caption: Prose; grid: Grid; terms: [term: string, meaning: string][] }
+  | { kind: "finding"; title: string; cases: Prose[]; advice: Prose }
+  | { kind: "folded"; summary: string; blocks: Block[] };
+
+interface Grid {
+  header: string[];
+  rows: string[][];
+  text_columns: number[];
+}
+interface Section {
+  id: string;
+  heading: string;
+  blocks: Block[];
+}
+
+interface ReportData {
+  context: Prose[];
+  decision: Section[];
+  evidence: Section[];
+  closing: Section[];
+  seeds: number;
+  variants: { name: string; featured: boolean }[];
+  trade_off: { waste_unit: string; points: [lost: number, wasted: number][] } | null;
+}
+
+interface Drawing {
+  variant: number;
+  seed: string;
+  samples: Samples;
+}
+
+interface Samples {
+  workloads: number;
+  end: number;
+  run_end: number;
+  lanes: Lane[];
+  outages: { from: number; to: number; what: string }[];
+  outages_left_out: number;
+  totals: Totals | null;
+}
+
+type Mark =
+  "queued" | "checks" | "no_node" | "not_ready" | "running" | "evicted" | "backoff" | "deactivated" | "merged" | "gone";
+
+interface Lane {
+  name: string;
+  queue: string;
+  local_queue: string;
+  pods: number;
+  priority: number;
+  started: number | null;
+  bars: [from: number, mark: Mark, detail: string | null][];
+  merged: { evictions: number; backoffs: number } | null;
+}
+
+interface Totals {
+  resources: string[];
+  resources_left_out: number;
+  cluster: Levels;
+  queues: { name: string; levels: Levels | null; created: number; waits: [wait: number, count: number][] }[];
+}
+
+interface Levels {
+  pending: Series;
+  quota: [nominal: Series, held: Series, ready: Series][];
+}
+
+interface Series {
+  step: number;
+  unit: number;
+  means_only: boolean;
+  gaps: number[];
+  changes: number[];
+  dips: number[];
+  peaks: number[];
+  means: number[];
+}
+
+// What the scripts share.
+
+type Child = Node | string | false | null | undefined | Child[];
+type Stretch = [from: number, to: number];
+
+/** All that the reader has chosen. The address's fragment holds it. */
+interface View {
+  variants: number[];
+  seed: string;
+  /** Empty for all. */
+  queue: string;
+  name: string;
+  /** The one workload whose history is open, or empty. */
+  workload: string;
+  resource: string;
+  order: string;
+  all: boolean;
+  zoom: Stretch | null;
+  /** The folds that are open. */
+  open: string[];
+}
+
+interface Scale {
+  (value: number): number;
+  from: number;
+  to: number;
+  left: number;
+  right: number;
+  inside(value: number): number;
+  invert(place: number): number;
+}
+
+/** A place in a plot, and what to say of it. */
+interface Spot {
+  plot: Element;
+  x: number;
+  y: number;
+  text: string;
+}
+
+/** How a chart answers the pointer and the keys. */
+interface Probe {
+  at(plot: Element, x: number, y: number): Spot | null;
+  /** Moves from the last spot. */
+  step(right: number, down: number): Spot | null;
+  /** For a chart over time. */
+  time?: Scale;
+  open?(): void;
+}
+
+interface Bar {
+  from: number;
+  to: number;
+  mark: Mark;
+  detail: string | null;
+}
+/** One workload under one variant. */
+interface Track {
+  drawing: Drawing;
+  lane: Lane;
+  bars: Bar[];
+}
+interface Row {
+  lane: Lane;
+  tracks: Track[];
+  life: Stretch;
+}

@@ -1,0 +1,82 @@
+// Tables that fit the page: one that is too wide goes on in a second, and one that is long is folded.
+
+import { $, fill, html, pageWidth } from "./dom.js";
+import { readView, rememberFold } from "./view.js";
+import { counted } from "./words.js";
+
+const ROWS_UNFOLDED = 30;
+/** A word longer than this may be broken. */
+const LONG_WORD = /\S{19}/;
+
+/** @type {(id: string, summary: string, ...children: Child[]) => HTMLElement} */
+export const fold = (id, summary, ...children) => {
+  const handle = html("summary", {}, summary);
+  const details = html("details", {}, handle, children);
+  details.toggleAttribute("open", document.body.classList.contains("paper") || readView().open.includes(id));
+  handle.onclick = () => rememberFold(id, !details.hasAttribute("open"));
+  return details;
+};
+
+/**
+ * The first column names the rows.
+ * @type {(id: string, header: Child[], rows: Child[][], textColumns?: number[]) => Child}
+ */
+export const table = (id, header, rows, textColumns = [0]) => {
+  const cells = [header, ...rows].map((row, index) =>
+    row.map((content, column) => {
+      const scope = index === 0 ? "col" : column === 0 ? "row" : "";
+      const cell = scope && content ? html("th", { scope }, content) : html("td", {}, content);
+      cell.classList.toggle("words", textColumns.includes(column));
+      cell.classList.toggle("long", LONG_WORD.test(cell.textContent));
+      cell.classList.toggle("verdict", index > 0 && header[column] === "verdict");
+      return cell;
+    }),
+  );
+  const [head, ...body] = cells;
+  /** @type {(columns: number[], rows: HTMLElement[][]) => HTMLElement} */
+  const part = (columns, rows) => {
+    /** @param {HTMLElement[]} row */
+    const line = (row) =>
+      html(
+        "tr",
+        {},
+        columns.map((column) => row[column].cloneNode(true)),
+      );
+    return html("table", { class: "figures" }, html("thead", {}, line(head)), html("tbody", {}, rows.map(line)));
+  };
+  const parts = packColumns(part([...header.keys()], body));
+  const isLong = body.length > ROWS_UNFOLDED + 5 && !document.body.classList.contains("paper");
+  const [first, rest] = isLong ? [body.slice(0, ROWS_UNFOLDED), body.slice(ROWS_UNFOLDED)] : [body, []];
+  return [
+    parts.map((columns) => part(columns, first)),
+    isLong &&
+      fold(
+        id,
+        counted(rest.length, "more row"),
+        parts.map((columns) => part(columns, rest)),
+      ),
+  ];
+};
+
+/**
+ * The columns of each table that it takes. Each begins with the first column.
+ * @param {HTMLElement} whole
+ */
+function packColumns(whole) {
+  fill($("ruler"), whole);
+  const [names, ...widths] = [...whole.querySelectorAll("thead tr > *")].map(
+    (cell) => cell.getBoundingClientRect().width,
+  );
+  fill($("ruler"));
+  const [parts, room] = [[[0]], pageWidth() - names - 1];
+  let used = 0;
+  widths.forEach((width, index) => {
+    if (used > 0 && used + width > room) {
+      parts.push([0]);
+      used = 0;
+    }
+    parts[parts.length - 1].push(index + 1);
+    used += width;
+  });
+  return parts;
+}

@@ -1,0 +1,148 @@
+// The view lives in the address's fragment alone, so that a link or Back gives the same page.
+
+import { charted, drawings, firstSeed, letter, queueNames, report, resourceNames } from "./data.js";
+import { clamp, instant, largest, parseTime, SECOND } from "./words.js";
+
+const SHORTEST_STRETCH = 20;
+/** @type {View} */
+const FIRST_VIEW = {
+  variants: charted.map(({ variant }) => variant).filter((variant) => report.variants[variant].featured),
+  seed: firstSeed,
+  queue: "",
+  name: "",
+  workload: "",
+  resource: resourceNames[0] ?? "",
+  order: "",
+  all: false,
+  zoom: null,
+  open: [],
+};
+
+/**
+ * What the fragment does not give, or gives wrongly, is as the page opens.
+ * @returns {View}
+ */
+export function readView() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  /** @type {(key: string, known: string[]) => string | undefined} */
+  const oneOf = (key, known) => known.find((value) => value === given.get(key));
+  const letters = given.get("variants")?.split(" ") ?? [];
+  const variants = [...new Set(drawings.map(({ variant }) => variant))].filter((variant) =>
+    letters.includes(letter(variant)),
+  );
+  const [from, to] = ["from", "to"].map((key) => parseTime(given.get(key) ?? ""));
+  return {
+    variants: variants.length ? variants : FIRST_VIEW.variants,
+    seed:
+      oneOf(
+        "seed",
+        drawings.map(({ seed }) => seed),
+      ) ?? firstSeed,
+    queue: oneOf("queue", queueNames) ?? "",
+    name: given.get("name") ?? "",
+    workload: given.get("workload") ?? "",
+    resource: oneOf("resource", resourceNames) ?? FIRST_VIEW.resource,
+    order: given.get("order") ?? "",
+    all: given.has("all"),
+    zoom: from < to ? bounded([from, to]) : null,
+    open: given.get("open")?.split(" ") ?? [],
+  };
+}
+
+/** @param {View} view */
+function fragment(view) {
+  /** @param {View} view */
+  const spelt = ({ variants, all, zoom, open, ...texts }) => ({
+    variants: variants.map(letter).join(" "),
+    ...texts,
+    all: all ? "rows" : "",
+    from: zoom ? instant(zoom[0]) : "",
+    to: zoom ? instant(zoom[1]) : "",
+    open: open.join(" "),
+  });
+  const first = Object.values(spelt(FIRST_VIEW));
+  return `#${new URLSearchParams(Object.entries(spelt(view)).filter(([, value], index) => value !== first[index]))}`;
+}
+
+/**
+ * The address of a workload's history, in the run that a sentence speaks of or else as now.
+ * @type {(workload: string, run?: [number, string] | null) => string}
+ */
+export const addressOf = (workload, run) => {
+  const { variants, seed, resource } = readView();
+  const beside = run ? [...new Set([...FIRST_VIEW.variants, run[0]])].sort((a, b) => a - b) : variants;
+  return fragment({ ...FIRST_VIEW, variants: beside, seed: run?.[1] ?? seed, resource, workload });
+};
+
+/**
+ * Changes the view. A `slight` change, such as a key press, is no step for Back to undo.
+ * @type {(changes: Partial<View>, slight?: boolean) => void}
+ */
+export const change = (changes, slight = false) => {
+  const address = fragment({ ...readView(), ...changes });
+  if (address === (location.hash || "#")) return;
+  history[slight ? "replaceState" : "pushState"](null, "", address);
+  dispatchEvent(new Event("viewchange"));
+};
+
+/** @type {(fold: string, isOpen: boolean) => void} */
+export const rememberFold = (fold, isOpen) => {
+  const view = readView();
+  const open = [...view.open.filter((each) => each !== fold), ...(isOpen ? [fold] : [])];
+  history.replaceState(null, "", fragment({ ...view, open }));
+};
+
+/** @param {View} view */
+export const drawingsIn = (view) =>
+  drawings.filter(({ variant, seed }) => seed === view.seed && view.variants.includes(variant));
+
+/** @type {(view: View) => Stretch} */
+export const wholeRun = (view) => [0, Math.max(SECOND, largest(drawingsIn(view).map(({ samples }) => samples.end)))];
+
+/**
+ * Moved or cut to lie within the runs.
+ * @type {(stretch: Stretch) => Stretch}
+ */
+export const bounded = ([from, to]) => {
+  const end = Math.max(SECOND, largest(drawings.map(({ samples }) => samples.run_end)));
+  const length = clamp(Math.round(to - from), SHORTEST_STRETCH, end);
+  const start = clamp(Math.round(from), 0, end - length);
+  return [start, start + length];
+};
+
+/**
+ * Rounded outwards, so that the address and the fields stay readable.
+ * @type {(stretch: Stretch) => Stretch}
+ */
+export const tidy = ([from, to]) => {
+  const grain = [864e5, 36e5, 6e4, 1e3].find((size) => size * 40 <= to - from) ?? 1;
+  return bounded([Math.floor(from / grain) * grain, Math.ceil(to / grain) * grain]);
+};
+
+/** @type {(stretch: Stretch, factor: number, about?: number) => Stretch} */
+export const magnified = ([from, to], factor, about = (from + to) / 2) =>
+  tidy([about - (about - from) / factor, about + (to - about) / factor]);
+
+/** @type {(stretch: Stretch, halves: number) => Stretch} */
+export const shifted = ([from, to], halves) =>
+  bounded([from + (halves * (to - from)) / 2, to + (halves * (to - from)) / 2]);
+
+export const showWholeRun = () => {
+  const view = readView();
+  change({ zoom: view.workload ? wholeRun(view) : null });
+};
+
+/**
+ * The filters that are set, each with its name in a sentence.
+ * @type {(view: View) => [key: string, words: string][]}
+ */
+export const filtersOf = (view) => {
+  const filters = {
+    variants: String(view.variants) !== String(FIRST_VIEW.variants) && "the choice of variants",
+    queue: view.queue && `ClusterQueue ${view.queue}`,
+    name: view.workload ? `workload ${view.workload}` : view.name && `names with “${view.name}”`,
+    zoom: view.zoom && `the time from ${instant(view.zoom[0])} to ${instant(view.zoom[1])}`,
+    seed: view.seed !== firstSeed && `seed ${view.seed}`,
+  };
+  return Object.entries(filters).flatMap(([key, words]) => (words ? [[key, words]] : []));
+};
