@@ -16,7 +16,7 @@ fn data(page: &str) -> Value {
     serde_json::from_str(element(page, "data")).unwrap()
 }
 
-fn drawings(page: &str) -> Value {
+pub fn drawings(page: &str) -> Value {
     let packed = STANDARD.decode(element(page, "drawings")).unwrap();
     serde_json::from_reader(GzDecoder::new(packed.as_slice())).unwrap()
 }
@@ -70,7 +70,7 @@ fn the_series_hold_the_quota_that_the_summary_counts() {
 #[test]
 fn a_large_run_is_sampled_alike_in_every_variant_and_stays_small() {
     let rows: String = (0..400).map(|n| format!("w{n},{n}s,1,10m\n")).collect();
-    let sandbox = over_queues("one-flavor", "until: 3h\ntrace: t.csv\ndefaults: {startup: never}");
+    let sandbox = over_queues("one-flavor", "until: 12h\ntrace: t.csv\ndefaults: {startup: never}");
     sandbox.write("t.csv", format!("name,submit,nvidia.com/gpu,runtime\n{rows}"));
     sandbox.run("compare s.yaml --set timeout=1m --set backoffMaxSeconds=1 --vary timestamp=Eviction,Creation --seeds 1 --out out").exits(0);
     let report = drawings(&sandbox.read("out/report.html"));
@@ -80,7 +80,7 @@ fn a_large_run_is_sampled_alike_in_every_variant_and_stays_small() {
     assert_eq!(names(0), names(1));
     for variant in [0, 1] {
         let bars: Vec<_> = lanes(variant).iter().flat_map(|lane| lane["bars"].as_array().unwrap()).collect();
-        assert!(bars.iter().any(|bar| bar[1] == "merged"));
+        assert!(bars.len() <= 40_000 && bars.iter().any(|bar| bar[1] == "merged"));
     }
     assert!(sandbox.read("out/report.html").len() < 400_000);
 }

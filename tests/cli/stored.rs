@@ -61,7 +61,8 @@ fn the_shards_merge() {
     let sandbox = stored();
     sandbox.run("merge shards --out merged").exits(0).prints("24 workloads, 2 variants, 3 seeds");
     assert_keeps_tables(&sandbox, "compare", "merged");
-    assert!(sandbox.read("merged/report.html").contains("job-23"), "the report draws the stored runs");
+    let drawn = crate::report::drawings(&sandbox.read("merged/report.html"));
+    assert!(drawn.to_string().contains("job-23"), "the report draws the stored runs");
 }
 
 #[test]

@@ -120,6 +120,21 @@ impl<'s> HistoryRecorder<'s> {
         self.push(event.workload, event.time, mark, cause);
     }
 
+    /// An eviction that leaves the stage as it was, as after a deactivation. That is drawn when it takes effect.
+    pub fn evicted_in_place(&mut self, setup: &Setup, event: &Event) {
+        let bars = &mut self.histories[event.workload].1;
+        let Some(&(_, state)) = bars.last() else { return };
+        let (mark, cause) = self.states[state as usize].clone();
+        if mark == Mark::Deactivated && bars.len() > 1 {
+            bars.pop();
+            self.bars -= 1;
+        }
+        self.hear(setup, event, Mark::Evicted);
+        if mark != Mark::Evicted {
+            self.push(event.workload, event.time, mark, cause);
+        }
+    }
+
     /// A new stage that no event tells of.
     pub fn enter(&mut self, workload: WorkloadId, time: Time, mark: Mark) {
         self.push(workload, time, mark, None);

@@ -154,6 +154,8 @@ impl Observer for Sampler<'_> {
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
         if moved.is_change() {
             self.histories.hear(&tracker.setup, event, moved.to.into());
+        } else if matches!(event.kind, EventKind::Evicted { .. }) {
+            self.histories.evicted_in_place(&tracker.setup, event);
         }
         let Some(totals) = &mut self.totals else { return };
         if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {

@@ -22,6 +22,11 @@ const MAGNIFY = { "+": 2, "=": 2, "-": 0.5 };
 
 /** @type {Map<Element, Probe>} */
 const probes = new Map();
+/**
+ * The plot whose details were last shown.
+ * @type {Element | null}
+ */
+let told = null;
 
 /** @type {(node: HTMLElement, box: Record<string, number>) => void} */
 const place = (node, box) => {
@@ -36,6 +41,7 @@ export function hideDetails() {
 /** @type {(spot: Spot | null | undefined, byKey?: boolean) => void} */
 const showDetails = (spot, byKey = false) => {
   if (!spot) return hideDetails();
+  told = spot.plot;
   const [tip, box] = [$("tip"), spot.plot.getBoundingClientRect()];
   const [left, top] = [box.left + spot.x + scrollX, box.top + spot.y + scrollY];
   place($("cursor"), { left, top });
@@ -122,7 +128,8 @@ function followKeys(chart) {
     showDetails(probes.get(chart)?.step(right, down), true);
   };
   chart.onfocus = () => chart.matches(":focus-visible") && showDetails(probes.get(chart)?.step(0, 0), true);
-  chart.onblur = hideDetails;
+  // A tap on another chart shows its details before this one loses the focus.
+  chart.onblur = () => chart.contains(told) && hideDetails();
 }
 
 /**
