@@ -13,6 +13,7 @@ use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
 use crate::experiment::{Study, measure};
 use crate::model::{Ending, Scenario, Sink};
+use crate::output::perfetto::{self, PerfettoWriter};
 use crate::output::report::{self, Origin, Report};
 use crate::output::timeline::{self, TimelineWriter};
 use crate::output::verdicts::Verdicts;
@@ -25,7 +26,8 @@ Examples:
   kueue-sim run scenario.yaml --set timestamp=Creation --set backoffLimitCount=3 --seed 7
   kueue-sim run -f queues.yaml --trace jobs.csv --stockout 2h:4h --summary-only";
 
-const FILES: &[ResultFile] = &[summary::FILE, timeline::FILE, run_files::WORKLOADS, run_files::QUEUES, report::FILE];
+const FILES: &[ResultFile] =
+    &[summary::FILE, timeline::FILE, run_files::WORKLOADS, run_files::QUEUES, report::FILE, perfetto::FILE];
 
 /// Simulate a scenario once, and write its timeline and summary
 #[derive(Args)]
@@ -48,6 +50,10 @@ pub struct Run {
     /// Add the controllers' inner steps to the timeline
     #[arg(long, conflicts_with = "summary_only")]
     steps: bool,
+
+    /// Also write perfetto.json: every workload at full detail, as a Chrome trace for Perfetto
+    #[arg(long, conflicts_with = "summary_only")]
+    perfetto: bool,
 
     /// Also write the verdicts on the scenario's expectations to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
@@ -85,6 +91,9 @@ impl Run {
             out.write(report::FILE.name, |file| Report::of_run(origin, &measured, &found, &samples).write(file))?;
             paragraphs.extend(gantt(&samples));
         }
+        if self.perfetto {
+            self.write_trace(scenario, &mut out)?;
+        }
         paragraphs.extend(findings::paragraph(&findings::of_run(&found)));
         let as_written = self.baseline(&study, scenario)?;
         let run = |baseline| measure(baseline, scenario.seed).map_err(|halt| Failure::halted(&halt, &baseline.names));
@@ -104,6 +113,19 @@ impl Run {
             return Ok(None);
         }
         Ok(Some(study.resolve(&study.changes(None))?.scenario).filter(|baseline| baseline != scenario))
+    }
+
+    /// Plays the run once more, since the results folder takes one stream at a time.
+    fn write_trace(&self, scenario: &Scenario, out: &mut OutDir) -> Result<(), Failure> {
+        let ended = out.write(perfetto::FILE.name, |file| {
+            let (mut tracker, metrics) = (Tracker::new(scenario), Metrics::new(scenario).with_every_queue_state());
+            let mut observers = (metrics, PerfettoWriter::new(file, scenario, self.steps));
+            match sim::run(scenario, scenario.seed, &mut tracker.telling(&mut observers)) {
+                Ok(ending) => observers.1.finish(&observers.0.finish(&tracker, ending)).map(Ok),
+                Err(halt) => Ok(Err(halt)),
+            }
+        })?;
+        ended.map_err(|halt| Failure::halted(&halt, &scenario.names))
     }
 
     /// Streams the timeline to its file, if that is wanted.

@@ -25,7 +25,7 @@ pub fn gantt(samples: &Samples) -> Option<String> {
     let mut used = BTreeSet::new();
     for lane in &samples.lanes {
         let marks: Vec<_> = columns.clone().map(|at| mark(lane, Time(at * width), Time((at + 1) * width))).collect();
-        table.row([lane.name.clone(), marks.iter().map(|&mark| symbol(mark).0).collect()]);
+        table.row([lane.name.clone(), marks.iter().map(|&mark| symbol(mark)).collect()]);
         used.extend(marks);
     }
     for outage in samples.outages.iter().take(MOST_WORKLOADS) {
@@ -36,8 +36,8 @@ pub fn gantt(samples: &Samples) -> Option<String> {
         ]);
     }
     let mut text = format!("{table}\nA column is {}.", duration(Time(width).seconds()));
-    for (sign, meaning) in used.into_iter().filter(|&mark| mark != Mark::Gone).map(symbol) {
-        let _ = write!(text, "  {sign} {meaning}");
+    for mark in used.into_iter().filter(|&mark| mark != Mark::Gone) {
+        let _ = write!(text, "  {} {}", symbol(mark), mark.word());
     }
     Some(text)
 }
@@ -64,17 +64,17 @@ fn mark(lane: &Lane, from: Time, to: Time) -> Mark {
     }
 }
 
-fn symbol(mark: Mark) -> (char, &'static str) {
+fn symbol(mark: Mark) -> char {
     match mark {
-        Mark::Queued => ('.', "queued"),
-        Mark::Checks => ('?', "checks"),
-        Mark::NoNode => ('-', "no node"),
-        Mark::NotReady => ('+', "not ready"),
-        Mark::Running => ('#', "running"),
-        Mark::Evicted => ('x', "evicted"),
-        Mark::Backoff => ('~', "backoff"),
-        Mark::Deactivated => ('D', "deactivated"),
-        Mark::Merged => ('*', "too much to draw"),
-        Mark::Gone => (' ', ""),
+        Mark::Queued => '.',
+        Mark::Checks => '?',
+        Mark::NoNode => '-',
+        Mark::NotReady => '+',
+        Mark::Running => '#',
+        Mark::Evicted => 'x',
+        Mark::Backoff => '~',
+        Mark::Deactivated => 'D',
+        Mark::Merged => '*',
+        Mark::Gone => ' ',
     }
 }

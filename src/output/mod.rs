@@ -7,6 +7,7 @@ pub mod exploration;
 pub mod findings;
 mod gantt;
 mod out_dir;
+pub mod perfetto;
 pub mod replay;
 pub mod report;
 pub mod rows;

@@ -75,6 +75,8 @@ test("a tap gives details that stay, and a swipe zooms", async (t) => {
     await finger.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [{ x: 100, y }] });
     for (const x of [130, 160, 200])
       await finger.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: [{ x, y }] });
+    // A finger that lifts while it moves starts a fling, and the browser spends the next tap on stopping that.
+    await page.waitForTimeout(300);
     await finger.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
     await page.waitForURL(/from=/);
     assert.ok((await stretch(page)).length < whole.length / 2);

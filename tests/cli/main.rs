@@ -9,6 +9,7 @@ mod findings;
 mod flakes;
 mod frame;
 mod merge;
+mod perfetto;
 mod policies;
 mod recordings;
 mod report;

@@ -5,7 +5,7 @@ use super::{Account, Ledger};
 use crate::model::{Amount, ClusterQueueId, Object, Scenario, Table, Time};
 
 /// Past this many states (and two for each queue) they are thinned.
-const MOST_STATES: usize = 50_000;
+pub(super) const MOST_STATES: usize = 50_000;
 
 /// How a ClusterQueue stood after everything that happened at `time`.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,12 +25,13 @@ pub(super) struct Backlog {
     states: Vec<QueueState>,
     /// A slice is two to this power milliseconds long.
     width: u32,
+    most_states: usize,
 }
 
 impl Backlog {
-    pub fn new(scenario: &Scenario) -> Backlog {
+    pub fn new(scenario: &Scenario, most_states: usize) -> Backlog {
         let queues = Table::filled(scenario.names.cluster_queues.len(), Default::default);
-        Backlog { queues, states: Vec::new(), width: 0 }
+        Backlog { queues, states: Vec::new(), width: 0, most_states }
     }
 
     /// Call this before the ledger hears of the change.
@@ -71,7 +72,7 @@ impl Backlog {
     }
 
     fn thin(&mut self) {
-        let most = MOST_STATES + 2 * self.queues.len();
+        let most = self.most_states.saturating_add(2 * self.queues.len());
         if self.states.len() <= most {
             return;
         }

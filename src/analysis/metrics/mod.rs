@@ -49,7 +49,12 @@ impl<'s> Metrics<'s> {
 
     /// Also keeps each ClusterQueue's usage and backlog over time.
     pub fn with_queue_states(self) -> Self {
-        Metrics { backlog: Some(Backlog::new(self.scenario)), ..self }
+        Metrics { backlog: Some(Backlog::new(self.scenario, backlog::MOST_STATES)), ..self }
+    }
+
+    /// The same, never thinned.
+    pub fn with_every_queue_state(self) -> Self {
+        Metrics { backlog: Some(Backlog::new(self.scenario, usize::MAX)), ..self }
     }
 
     pub fn finish(mut self, tracker: &Tracker, ending: Ending) -> Measured<'s> {

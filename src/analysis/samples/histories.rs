@@ -11,8 +11,8 @@ use super::lanes::{Kind, Lane, Mark, Setbacks};
 use super::totals::NO_QUEUE;
 use crate::analysis::setup::Setup;
 use crate::model::{
-    ClusterQueueId, Completion, Event, EventKind, FlavorId, Id, LocalQueueId, Scenario, ShapeId, Table, Time, Worded,
-    WorkloadId, WorkloadNames,
+    ClusterQueueId, Completion, Event, EventKind, FlavorId, Id, LocalQueueId, Scenario, ShapeId, Span, Table, Time,
+    Worded, WorkloadId, WorkloadNames,
 };
 
 /// A history with no setback has at most so many bars.
@@ -43,10 +43,10 @@ type Bar = (Time, u32);
 /// The state that stands for many bars.
 const MERGED: u32 = 0;
 
-/// An index into the kinds, the bars, the evictions and backoffs that were merged away, and the first start.
+/// An index into the kinds, the bars, the evictions and backoffs that were merged away, and the time to start.
 /// A shard holds millions, so they go without field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct History(u32, Vec<Bar>, [u32; 2], Option<Time>);
+struct History(u32, Vec<Bar>, [u32; 2], Option<Span>);
 
 impl History {
     /// Keeps how a history longer than `most` begins and ends, and gives the number of bars saved.
@@ -148,7 +148,7 @@ impl<'s> HistoryRecorder<'s> {
             self.bars -= 1;
         }
         history.1.push((time, states.insert_full((mark, cause)).0 as u32));
-        history.3 = history.3.or((mark == Mark::Running).then_some(time));
+        history.3 = history.3.or((mark == Mark::Running).then(|| time - self.scenario.workloads[workload].submit));
         let mark_of = |state: u32| states[state as usize].0;
         self.bars = self.bars + 1 - history.merge_middle(self.bars_each, mark_of);
         while self.bars > PLAIN_BARS * self.histories.len() + SPARE_BARS_HEARD && self.bars_each > FEWEST_BARS {
@@ -245,7 +245,7 @@ impl Histories {
     fn lane(&self, workload: usize, most_bars: usize, drawn: &Interned<usize>) -> Lane {
         let mut history = self.histories[workload].clone();
         history.merge_middle(most_bars, |state| self.mark(state));
-        let History(kind, bars, [evictions, backoffs], started) = history;
+        let History(kind, bars, [evictions, backoffs], wait) = history;
         let bar = |(time, state): Bar| {
             let State { mark, text, by } = &self.states[state as usize];
             let by = by.map(|by| if drawn.contains(&by) { self.name(WorkloadId::new(by)) } else { "another workload" });
@@ -254,7 +254,7 @@ impl Histories {
         Lane {
             name: self.name(WorkloadId::new(workload)).to_owned(),
             kind: self.kinds[kind as usize].clone(),
-            started,
+            wait,
             bars: bars.into_iter().map(bar).collect(),
             merged: Some(Setbacks { evictions, backoffs }),
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outages::Outages;
 use crate::analysis::stage::Stage;
-use crate::model::{Luck, Scenario, Time, WorkloadId};
+use crate::model::{Luck, Scenario, Span, Time, WorkloadId};
 
 const LANES: usize = 300;
 
@@ -15,8 +15,8 @@ pub struct Lane {
     pub name: String,
     #[serde(flatten)]
     pub kind: Kind,
-    /// Its first PodsReady.
-    pub started: Option<Time>,
+    /// From its submission to its first PodsReady.
+    pub wait: Option<Span>,
     /// Each lasts until the next begins. The text says more of how it began.
     pub bars: Vec<(Time, Mark, Option<String>)>,
     /// What its merged bars stand for, if that is known.
@@ -54,6 +54,23 @@ pub enum Mark {
     /// Stands for many bars.
     Merged,
     Gone,
+}
+
+impl Mark {
+    pub fn word(self) -> &'static str {
+        match self {
+            Mark::Queued => "queued",
+            Mark::Checks => "checks",
+            Mark::NoNode => "no node",
+            Mark::NotReady => "not ready",
+            Mark::Running => "running",
+            Mark::Evicted => "evicted",
+            Mark::Backoff => "backoff",
+            Mark::Deactivated => "deactivated",
+            Mark::Merged => "too much to draw",
+            Mark::Gone => "",
+        }
+    }
 }
 
 impl From<Stage> for Mark {

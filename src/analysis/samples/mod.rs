@@ -14,6 +14,7 @@ pub use self::lanes::{Lane, Mark};
 use self::outages::{Outage, Outages};
 use self::series::Series;
 pub use self::stored::read_stored;
+pub use self::totals::NO_QUEUE;
 use self::totals::{Totals, TotalsRecorder};
 use super::findings::Finding;
 use super::metrics::Measured;

@@ -73,7 +73,7 @@ impl From<MeansOnly> for Samples {
         };
         let MeansOnly { workloads, end, run_end, mut lanes, outages, outages_left_out, .. } = old;
         for lane in &mut lanes {
-            lane.started = lane.bars.iter().find(|bar| bar.1 == Mark::Running).map(|bar| bar.0);
+            lane.wait = lane.bars.iter().find(|bar| bar.1 == Mark::Running).map(|bar| bar.0 - lane.bars[0].0);
         }
         let (named, totals) = (Vec::new(), Some(totals));
         Samples { workloads, end, run_end, lanes, named, outages, outages_left_out, totals, histories: None }

@@ -25,10 +25,13 @@ export const letter = (index) =>
   (index < 26 ? "" : letter(Math.floor(index / 26) - 1)) + String.fromCharCode(65 + (index % 26));
 
 /** @param {number} variant */
-export const named = (variant) => [
-  isCompared && html("span", { class: "letter" }, letter(variant)),
-  report.variants[variant].name,
-];
+export const named = (variant) =>
+  html(
+    "span",
+    { class: "variant" },
+    isCompared && html("span", { class: "letter" }, letter(variant)),
+    html("span", {}, report.variants[variant].name),
+  );
 
 /** @param {number} variant */
 export const called = (variant) => `${isCompared ? `${letter(variant)}: ` : ""}${report.variants[variant].name}`;

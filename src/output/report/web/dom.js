@@ -52,6 +52,11 @@ export const rule = (x1, y1, x2, y2) => svg("line", { class: "rule", x1, y1, x2,
 
 /** @type {(shape: Child, words: Child) => HTMLElement} */
 export const swatch = (shape, words) =>
-  html("span", {}, svg("svg", { class: "swatch", width: 26, height: 24, "aria-hidden": "true" }, shape), words);
+  html(
+    "span",
+    { class: "keyed" },
+    svg("svg", { class: "swatch", width: 26, height: 24, "aria-hidden": "true" }, shape),
+    words,
+  );
 
 export const pageWidth = () => $("main").clientWidth;

@@ -71,16 +71,19 @@ export const barShapes = (bars, x) =>
 export const outagesIn = (samples, from, to) =>
   samples.outages.filter((outage) => outage.to > from && outage.from <= to);
 
+/** @type {(left: number, right: number, top: number, bottom: number) => Child} */
+const band = (left, right, top, bottom) => [
+  svg("rect", { class: "outage", x: left, y: top, width: Math.max(1, right - left), height: bottom - top }),
+  svg("path", { class: "edges", d: `M${left} ${top}V${bottom}M${right} ${top}V${bottom}` }),
+];
+
 /** @type {(samples: Samples, x: Scale, top: number, bottom: number) => Child} */
 export const outageBands = (samples, x, top, bottom) =>
-  outagesIn(samples, x.from, x.to).map(({ from, to }) => {
-    const width = Math.max(1, x.inside(to) - x.inside(from));
-    return svg("rect", { class: "outage", x: x.inside(from), y: top, width, height: bottom - top });
-  });
+  outagesIn(samples, x.from, x.to).map(({ from, to }) => band(x.inside(from), x.inside(to), top, bottom));
 
 /** @type {(runs: { samples: Samples }[], x: Scale) => Child} */
 export const outageSwatch = (runs, x) => {
   const kinds = [...new Set(runs.flatMap(({ samples }) => outagesIn(samples, x.from, x.to).map(({ what }) => what)))];
   const words = `outage: ${kinds.slice(0, 3).join("; ")}${kinds.length > 3 ? `; ${kinds.length - 3} more` : ""}`;
-  return kinds.length > 0 && swatch(svg("rect", { class: "outage", x: 1, y: 5, width: 24, height: 14 }), words);
+  return kinds.length > 0 && swatch(band(1, 25, 5, 19), words);
 };

@@ -57,7 +57,7 @@ interface Lane {
   local_queue: string;
   pods: number;
   priority: number;
-  started: number | null;
+  wait: number | null;
   bars: [from: number, mark: Mark, detail: string | null][];
   merged: { evictions: number; backoffs: number } | null;
 }

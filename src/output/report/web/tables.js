@@ -6,7 +6,7 @@ import { counted } from "./words.js";
 
 const ROWS_UNFOLDED = 30;
 /** A word longer than this may be broken. */
-const LONG_WORD = /\S{19}/;
+const LONG_WORD = /\S{25}/;
 
 /** @type {(id: string, summary: string, ...children: Child[]) => HTMLElement} */
 export const fold = (id, summary, ...children) => {
@@ -18,6 +18,15 @@ export const fold = (id, summary, ...children) => {
 };
 
 /**
+ * A figure may break only before its margin or its range.
+ * @param {Child} figure
+ */
+const unbroken = (figure) =>
+  typeof figure === "string"
+    ? figure.split(/ (?=[±(/])/).map((part, index) => [index > 0 && " ", html("span", { class: "whole" }, part)])
+    : figure;
+
+/**
  * The first column names the rows.
  * @type {(id: string, header: Child[], rows: Child[][], textColumns?: number[]) => Child}
  */
@@ -25,7 +34,10 @@ export const table = (id, header, rows, textColumns = [0]) => {
   const cells = [header, ...rows].map((row, index) =>
     row.map((content, column) => {
       const scope = index === 0 ? "col" : column === 0 ? "row" : "";
-      const cell = scope && content ? html("th", { scope }, content) : html("td", {}, content);
+      const cell =
+        scope && content
+          ? html("th", { scope }, content)
+          : html("td", {}, textColumns.includes(column) ? content : unbroken(content));
       cell.classList.toggle("words", textColumns.includes(column));
       cell.classList.toggle("long", LONG_WORD.test(cell.textContent));
       cell.classList.toggle("verdict", index > 0 && header[column] === "verdict");
@@ -42,7 +54,8 @@ export const table = (id, header, rows, textColumns = [0]) => {
         {},
         columns.map((column) => row[column].cloneNode(true)),
       );
-    return html("table", { class: "figures" }, html("thead", {}, line(head)), html("tbody", {}, rows.map(line)));
+    const kind = columns[1] > 1 ? "figures continued" : "figures";
+    return html("table", { class: kind }, html("thead", {}, line(head)), html("tbody", {}, rows.map(line)));
   };
   const parts = packColumns(part([...header.keys()], body));
   const isLong = body.length > ROWS_UNFOLDED + 5 && !document.body.classList.contains("paper");
@@ -64,16 +77,17 @@ export const table = (id, header, rows, textColumns = [0]) => {
  */
 function packColumns(whole) {
   fill($("ruler"), whole);
-  const [names, ...widths] = [...whole.querySelectorAll("thead tr > *")].map(
-    (cell) => cell.getBoundingClientRect().width,
-  );
+  const measure = () => [...whole.querySelectorAll("thead tr > *")].map((cell) => cell.getBoundingClientRect().width);
+  const [names, ...widths] = measure();
+  whole.classList.add("continued");
+  const [shortNames] = measure();
   fill($("ruler"));
-  const [parts, room] = [[[0]], pageWidth() - names - 1];
-  let used = 0;
+  const parts = [[0]];
+  let used = names;
   widths.forEach((width, index) => {
-    if (used > 0 && used + width > room) {
+    if (index > 0 && used + width > pageWidth() - 1) {
       parts.push([0]);
-      used = 0;
+      used = shortNames;
     }
     parts[parts.length - 1].push(index + 1);
     used += width;

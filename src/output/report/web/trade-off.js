@@ -29,6 +29,7 @@ export function drawTradeOff() {
     if (near) near.push(point);
     else clusters.push([point]);
   }
+  for (const cluster of clusters) cluster.sort((a, b) => a.x - b.x);
   const marks = clusters.map((cluster) => {
     const more = cluster.length > MOST_LETTERS ? ` +${cluster.length - MOST_LETTERS}` : "";
     const label =

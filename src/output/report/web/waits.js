@@ -66,10 +66,10 @@ const stroke = (variant, d) => {
  */
 const waitersIn = ({ samples, totals }, view) => {
   /** @type {(lane: Lane) => Waiters} */
-  const alone = ({ queue, started, bars }) => ({
+  const alone = ({ queue, wait }) => ({
     name: queue,
     created: 1,
-    waits: started === null ? [] : [[started - bars[0][0], 1]],
+    waits: wait === null ? [] : [[wait, 1]],
   });
   const all =
     view.name || view.workload ? samples.lanes.filter((lane) => hasName(view, lane)).map(alone) : totals.queues;

@@ -17,7 +17,7 @@ const LIST = new Intl.ListFormat("en-GB");
 /** @param {number} value */
 export const number = (value) => (Math.abs(value) < 100 ? SMALL : LARGE).format(value);
 /** @param {number} value */
-export const compact = (value) => (value < 1e4 ? number(value) : COMPACT.format(value));
+export const compact = (value) => (value < 1e3 ? number(value) : COMPACT.format(value));
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 /** @param {string[]} items */

@@ -1,0 +1,183 @@
+//! `perfetto.json`: every workload at full detail, in Chrome's Trace Event Format.
+//!
+//! A ClusterQueue is a process with counters, and a workload is a thread of it.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::ResultFile;
+use crate::analysis::metrics::Measured;
+use crate::analysis::samples::{Mark, NO_QUEUE};
+use crate::analysis::tracker::{Move, Observer, Tracker};
+use crate::model::{Amount, Event, Id, Names, Note, Scenario, Table, Time, Wants, WorkloadId};
+use crate::text::rows::Row;
+
+pub const FILE: ResultFile = ResultFile { name: "perfetto.json", mark: r#"{"otherData":{"generator":"kueue-sim"}"# };
+
+/// Times are in microseconds.
+#[derive(Default, Serialize)]
+struct Entry<'a> {
+    ph: &'a str,
+    name: &'a str,
+    pid: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tid: Option<usize>,
+    ts: i128,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dur: Option<i128>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    args: Value,
+}
+
+#[derive(Clone, Copy)]
+struct Track {
+    /// It stays under the ClusterQueue that it was submitted to.
+    pid: usize,
+    mark: Mark,
+    since: Time,
+}
+
+/// Keeps the first error for [`PerfettoWriter::finish`], since an observer has no way to return one.
+pub struct PerfettoWriter<'a, W: Write> {
+    out: W,
+    outcome: io::Result<()>,
+    separator: &'static str,
+    names: &'a Names,
+    steps: bool,
+    tracks: Table<WorkloadId, Option<Track>>,
+}
+
+impl<'a, W: Write> PerfettoWriter<'a, W> {
+    /// `steps` adds the controllers' inner steps.
+    pub fn new(mut out: W, scenario: &'a Scenario, steps: bool) -> Self {
+        let outcome = write!(out, r#"{},"displayTimeUnit":"ms","traceEvents":["#, FILE.mark);
+        let (names, tracks) = (&scenario.names, Table::filled(scenario.workloads.len(), || None));
+        let mut writer = PerfettoWriter { out, outcome, separator: "\n", names, steps, tracks };
+        for (index, name) in names.cluster_queues.values().map(String::as_str).chain([NO_QUEUE]).enumerate() {
+            writer.put(Entry {
+                ph: "M",
+                name: "process_name",
+                pid: pid(index),
+                args: json!({"name": name}),
+                ..Entry::default()
+            });
+        }
+        writer
+    }
+
+    /// `measured` has every state of the queues.
+    pub fn finish(mut self, measured: &Measured) -> io::Result<()> {
+        for workload in self.tracks.ids() {
+            self.enter(workload, measured.ending.time, Mark::Gone);
+        }
+        self.put_counters(measured);
+        self.outcome?;
+        writeln!(self.out, "\n]}}")
+    }
+
+    /// A counter has an entry only where it changes, and none at all if it stays at zero.
+    fn put_counters(&mut self, measured: &Measured) {
+        let mut shown = HashMap::new();
+        for state in &measured.queue_states {
+            let (pid, [queued, in_backoff, ..]) = (pid(state.queue.index()), state.workloads);
+            let backlog =
+                [("queued", queued), ("in backoff", in_backoff)].map(|(level, count)| ("backlog", level, count as f64));
+            let quota = self.names.resources.iter().zip(&state.amounts).flat_map(|((id, resource), amounts)| {
+                let levels = ["quota", "reserved", "ready"].into_iter().zip(amounts);
+                let levels = levels.filter(|(_, amount)| **amount != Amount::UNLIMITED);
+                levels.map(move |(level, amount)| (resource.as_str(), level, amount.units(id)))
+            });
+            for (name, level, value) in backlog.into_iter().chain(quota) {
+                if shown.insert((pid, name, level), value).unwrap_or(0.0) != value {
+                    self.put(Entry {
+                        ph: "C",
+                        name,
+                        pid,
+                        ts: micros(state.time),
+                        args: json!({level: value}),
+                        ..Entry::default()
+                    });
+                }
+            }
+        }
+    }
+
+    /// Ends the workload's slice, and begins the next.
+    fn enter(&mut self, workload: WorkloadId, time: Time, next: Mark) {
+        let Some(Track { pid, mark, since }) = self.tracks[workload].filter(|track| track.mark != next) else { return };
+        self.tracks[workload] = Some(Track { pid, mark: next, since: time });
+        if mark != Mark::Gone && since < time {
+            let (tid, ts) = (self.tid(workload), micros(since));
+            self.put(Entry {
+                ph: "X",
+                name: mark.word(),
+                pid,
+                tid,
+                ts,
+                dur: Some(micros(time) - ts),
+                ..Entry::default()
+            });
+        }
+    }
+
+    /// Past the processes' numbers, since a thread with its process's number is taken for the main one.
+    fn tid(&self, workload: WorkloadId) -> Option<usize> {
+        Some(pid(self.names.cluster_queues.len()) + 1 + workload.index())
+    }
+
+    fn put(&mut self, entry: Entry) {
+        if self.outcome.is_ok() {
+            let separator = std::mem::replace(&mut self.separator, ",\n");
+            self.outcome = self
+                .out
+                .write_all(separator.as_bytes())
+                .and_then(|()| Ok(serde_json::to_writer(&mut self.out, &entry)?));
+        }
+    }
+}
+
+impl<W: Write> Observer for PerfettoWriter<'_, W> {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+        let (workload, tid, row) = (event.workload, self.tid(event.workload), Row::of(event, self.names));
+        let pid = self.tracks[workload].map(|track| track.pid).unwrap_or_else(|| {
+            let pid = pid(tracker.setup.cluster_queue_of(workload).map_or(self.names.cluster_queues.len(), Id::index));
+            self.tracks[workload] = Some(Track { pid, mark: Mark::Gone, since: event.time });
+            self.put(Entry {
+                ph: "M",
+                name: "thread_name",
+                pid,
+                tid,
+                args: json!({"name": row.workload}),
+                ..Entry::default()
+            });
+            pid
+        });
+        self.enter(workload, event.time, moved.to.into());
+        if self.steps || !event.kind.name().is_step() {
+            let args = if row.details.is_empty() { Value::Null } else { json!({"details": row.details}) };
+            self.put(Entry { ph: "i", name: &row.event, pid, tid, ts: micros(event.time), args, ..Entry::default() });
+        }
+    }
+
+    fn note(&mut self, _: &Tracker, time: Time, _: &Note, moved: Option<Move>) {
+        if let Some(moved) = moved {
+            self.enter(moved.workload, time, moved.to.into());
+        }
+    }
+
+    fn wants(&self) -> Wants {
+        Wants { steps: self.steps, ..Wants::default() }
+    }
+}
+
+/// Of the ClusterQueue with that index. Perfetto keeps zero for the idle process.
+fn pid(queue: usize) -> usize {
+    queue + 1
+}
+
+fn micros(time: Time) -> i128 {
+    i128::from(time.0) * 1000
+}
