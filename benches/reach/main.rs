@@ -1,8 +1,11 @@
 //! The speed table of docs/performance.md: `cargo bench --bench reach [-- WORD]`, for the rows with that word.
 //!
+//! The word `contention` gives the table of contended queues.
+//!
 //! The rows over public traces need `KUEUE_SIM_DATA`: a folder with `scenarios/` and `tools/accasim_fifo.py`.
 //! `KUEUE_SIM` names another binary to time.
 
+mod contention;
 mod load;
 mod stopwatch;
 
@@ -60,6 +63,9 @@ const ROWS: [Row; 16] = [
 
 fn main() -> Outcome<()> {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    if word == "contention" {
+        return contention::print_table();
+    }
     println!("| Work | Target | Measured |\n|---|---|---|");
     for (work, target, measure) in ROWS.iter().filter(|row| row.0.contains(&word)) {
         let measured = measure(&Stopwatch::new()?).unwrap_or_else(|error| format!("not measured: {error}"));

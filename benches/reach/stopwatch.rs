@@ -38,16 +38,21 @@ impl Stopwatch {
 
     /// The fastest run, since noise only ever adds time.
     pub fn best(&self, arguments: &[&str], last: &Path) -> Outcome<Reading> {
+        let last = std::path::absolute(last)?;
+        self.best_of(&[arguments, &[last.to_str().ok_or("the path is not text")?]].concat())
+    }
+
+    pub fn best_of(&self, arguments: &[&str]) -> Outcome<Reading> {
         let (began, mut readings) = (Instant::now(), Vec::new());
         while readings.len() < RUNS || began.elapsed() < PATIENCE {
-            readings.push(self.once(arguments, last)?);
+            readings.push(self.once(arguments)?);
         }
         Ok(readings.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).ok_or("no run")?)
     }
 
-    pub fn once(&self, arguments: &[&str], last: &Path) -> Outcome<Reading> {
+    pub fn once(&self, arguments: &[&str]) -> Outcome<Reading> {
         let mut command = Command::new(std::env::var_os("KUEUE_SIM").unwrap_or(env!("CARGO_BIN_EXE_kueue-sim").into()));
-        command.args(arguments).arg(std::path::absolute(last)?).current_dir(self.0.path());
+        command.args(arguments).current_dir(self.0.path());
         let (began, over) = (Instant::now(), AtomicBool::new(false));
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let process = child.id();

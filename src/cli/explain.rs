@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::flags::ScenarioFlags;
+use super::progress::Progress;
 use super::{Failure, Status, console};
 use crate::analysis::explain::Explainer;
 use crate::analysis::tracker::Tracker;
@@ -50,7 +51,8 @@ impl Explain {
         let scenario = self.scenario.open_one(self.variant.as_deref())?.1.scenario;
         let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &workload)?);
         let mut tracker = Tracker::new(&scenario);
-        let ending = sim::run(&scenario, scenario.seed, &mut tracker.telling(&mut explainer));
+        let ending =
+            sim::run(&scenario, scenario.seed, &mut (tracker.telling(&mut explainer), Progress::new(&scenario)));
         let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
         console::print(explanation(&scenario, &explainer.finish(&tracker, &ending), &ending, self.all))?;
         Ok(Status::Success)

@@ -12,6 +12,7 @@ mod generate;
 mod import;
 mod init;
 mod merge;
+mod progress;
 mod run;
 mod schema;
 mod tune;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{OutFlag, ScenarioFlags};
+use super::progress::Progress;
 use super::{Failure, Status, console};
 use crate::analysis::expect::{Witness, relative_bounds};
 use crate::analysis::findings::Findings;
@@ -130,11 +131,12 @@ impl Run {
 
     /// Streams the timeline to its file, if that is wanted.
     fn simulate(&self, scenario: &Scenario, out: &mut OutDir, sink: &mut impl Sink) -> Result<Ending, Failure> {
+        let mut sink = (Some(sink), Progress::new(scenario));
         let ending = if self.summary_only {
-            sim::run(scenario, scenario.seed, sink)
+            sim::run(scenario, scenario.seed, &mut sink)
         } else {
             out.write(timeline::FILE.name, |file| {
-                let mut sinks = (Some(sink), TimelineWriter::new(file, &scenario.names, self.steps));
+                let mut sinks = (sink, TimelineWriter::new(file, &scenario.names, self.steps));
                 let ending = sim::run(scenario, scenario.seed, &mut sinks);
                 sinks.1.finish().map(|()| ending)
             })?

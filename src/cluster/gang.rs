@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::fate;
 use super::nodes::NodeRef;
-use super::placement::{KindId, Turn};
+use super::unplaced::{KindId, Turn};
 use crate::model::{Admission, Dist, Note, Purpose, Reaction, Span, StartupPer, Time, WorkloadId};
-use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
+use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime, runtime, startup};
 
 /// One pod on its node or, in a cluster without nodes, all pods of a set.
 #[derive(Clone, Copy)]
@@ -75,7 +74,7 @@ impl Gang {
             stopped: false,
             succeeded: false,
             progress: Progress {
-                startup: if failing { Dist::NEVER } else { fate::startup(rt, workload, start) },
+                startup: if failing { Dist::NEVER } else { startup(rt, workload, start) },
                 pods_started: 0,
                 losses: 0,
                 disrupted_until: Time::ZERO,
@@ -124,7 +123,7 @@ impl Gang {
     pub fn begin_work(&mut self, rt: &mut Runtime) {
         self.progress.working_since = Some(rt.now());
         self.report(rt, JobReport::Ready);
-        let left = fate::runtime(rt, self.workload) - self.progress.done;
+        let left = runtime(rt, self.workload) - self.progress.done;
         rt.at(rt.now() + left, ClusterTask::WorkDone { workload: self.workload, version: self.version });
     }
 

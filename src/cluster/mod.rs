@@ -1,18 +1,19 @@
 //! What the world does with an admitted workload: its pods find nodes, start, work and end.
 
-mod fate;
+mod checks;
 mod gang;
 mod nodes;
 mod placement;
+mod unplaced;
 
 use rustc_hash::FxHashMap;
 
-pub use self::fate::{check_answer, could_start, runtime};
+pub use self::checks::answer_check;
 use self::gang::{Gang, Pods};
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
-use self::placement::Unplaced;
 pub use self::placement::suits;
+use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
     Flavor, FlavorId, LocalQueueId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time, WorkloadId,
@@ -39,7 +40,7 @@ impl<'a> Cluster<'a> {
             flavors: Table::filled(scenario.names.flavors.len(), Flavor::default),
             nodes: Nodes::new(scenario),
             gangs: Slab::new(scenario.workloads.len()),
-            unplaced: Unplaced::default(),
+            unplaced: Unplaced::new(scenario),
             terminating: FxHashMap::default(),
             terminations: 0,
             stockouts: Vec::new(),
@@ -64,6 +65,7 @@ impl<'a> Cluster<'a> {
                 self.stop(rt, workload);
                 self.gangs.remove(workload);
             }
+            Order::Check(pending) => checks::set_to_work(rt, pending),
         }
     }
 
@@ -182,7 +184,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn room_appeared(&mut self, rt: &mut Runtime) {
-        if !self.unplaced.is_empty() {
+        if self.unplaced.may_have_pods {
             rt.react(Reaction::PodPlacement, None, ClusterTask::Place);
         }
     }

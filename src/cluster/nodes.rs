@@ -50,6 +50,15 @@ fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
     load.iter().zip(allocatable).all(|(need, (_, room))| need <= room).then_some(load)
 }
 
+/// The leading part of what a pod takes of a node of this pool, by which pods and nodes are indexed.
+pub fn size_on(pool: &Pool, requests: &Resources) -> Option<Size> {
+    load_on(&pool.allocatable, requests).map(|load| leading(&load))
+}
+
+fn leading(load: &Load) -> Size {
+    std::array::from_fn(|d| load.get(d).map_or(0, |amount| amount.0))
+}
+
 /// How many such pods an empty node of the pool has room for.
 pub fn pods_per_node(pool: &Pool, requests: &Resources) -> u64 {
     let Some(load) = load_on(&pool.allocatable, requests) else { return 0 };
@@ -67,22 +76,24 @@ impl PoolState {
     }
 
     fn list(&mut self, index: u32) {
-        let used = &self.nodes[index as usize].used;
-        let size: Size = std::array::from_fn(|d| used.get(d).map_or(0, |used| used.0));
-        self.by_preference.insert(self.preference(index), size, true);
+        self.by_preference.insert(self.preference(index), leading(&self.nodes[index as usize].used), true);
     }
 
     fn unlist(&mut self, index: u32) {
         self.by_preference.remove(&self.preference(index));
     }
 
+    /// The most that a node can have in use and still hold a pod of this size.
+    fn most_used(&self, size: &Size) -> Size {
+        std::array::from_fn(|d| self.allocatable.get(d).map_or(0, |(_, room)| room.0 - size[d]))
+    }
+
     fn best_for(&self, load: &Load) -> Option<Preference> {
         let most_used = |d: usize| self.allocatable[d].1 - load[d];
-        let room: Size = std::array::from_fn(|d| if d < load.len() { most_used(d).0 } else { 0 });
         let rest_fits = |&(_, index): &Preference| {
             (DIMENSIONS..load.len()).all(|d| self.nodes[index as usize].used[d] <= most_used(d))
         };
-        self.by_preference.first_fit(&room, &rest_fits)
+        self.by_preference.first_fit(&self.most_used(&leading(load)), &rest_fits)
     }
 
     fn change(&mut self, index: u32, load: &Load, change: impl Fn(&mut Amount, Amount)) {
@@ -132,9 +143,14 @@ impl Nodes {
         node.is_some_and(|node| self.0[node.pool].nodes[node.index as usize].life != node.life)
     }
 
+    /// False if no node of the pool has room for a pod of this size.
+    pub fn may_hold(&self, pool: PoolId, size: &Size) -> bool {
+        self.0[pool].by_preference.first_fit(&self.0[pool].most_used(size), &|_| true).is_some()
+    }
+
     /// Puts a pod on the preferred node of these pools that has room.
-    pub fn take(&mut self, pools: &[PoolId], requests: &Resources) -> Option<NodeRef> {
-        let offers = pools.iter().filter_map(|&pool| {
+    pub fn take(&mut self, pools: impl Iterator<Item = PoolId>, requests: &Resources) -> Option<NodeRef> {
+        let offers = pools.filter_map(|pool| {
             let load = load_on(&self.0[pool].allocatable, requests)?;
             let (score, index) = self.0[pool].best_for(&load)?;
             Some((score, pool, index, load))

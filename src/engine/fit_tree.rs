@@ -138,53 +138,88 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         None
     }
 
-    /// Closes the open items before the first open one that fits, and counts them.
-    pub fn close_until_fit(&mut self, room: &Size) -> u32 {
-        let before = self.nodes[self.root].open_items;
-        self.sweep(self.root, room);
-        before - self.nodes[self.root].open_items
+    /// The first open item whose size passes. Whatever passes, every smaller size must pass too.
+    pub fn first_open_passing(&mut self, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+        self.open_passing_under(self.root, passes)
     }
 
-    /// Closes the items before a key, or all, and counts those that were open.
-    pub fn close_before(&mut self, key: Option<&K>) -> u32 {
-        let before = self.nodes[self.root].open_items;
-        self.close_before_under(self.root, key);
-        before - self.nodes[self.root].open_items
+    fn open_passing_under(&mut self, at: Link, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+        if self.nodes[at].open_items == 0 || !passes(&self.nodes[at].least) {
+            return None;
+        }
+        self.push_down(at);
+        let Node { left, right, key, size, open, .. } = self.nodes[at];
+        self.open_passing_under(left, passes)
+            .or_else(|| (open && passes(&size)).then_some(key))
+            .or_else(|| self.open_passing_under(right, passes))
     }
 
-    /// The least mark among the items that fit. Quick where the keys keep similar sizes together.
-    pub fn least_mark_that_fits(&self, room: &Size) -> Option<M> {
+    /// How many open items come before a key, or are there at all.
+    pub fn open_before(&mut self, key: Option<&K>) -> u32 {
+        let Some(key) = key else { return self.nodes[self.root].open_items };
+        let (mut at, mut count) = (self.root, 0);
+        while self.nodes[at].open_items > 0 {
+            self.push_down(at);
+            let node = &self.nodes[at];
+            if node.key < *key {
+                count += self.nodes[node.left].open_items + u32::from(node.open);
+                at = node.right;
+            } else {
+                at = node.left;
+            }
+        }
+        count
+    }
+
+    /// Closes the first so many open items, or all if there are fewer.
+    pub fn close_first(&mut self, mut count: u32) {
+        let mut at = self.root;
+        while 0 < count && count < self.nodes[at].open_items {
+            self.push_down(at);
+            self.nodes[at].open_items -= count;
+            let Node { left, right, .. } = self.nodes[at];
+            if count <= self.nodes[left].open_items {
+                at = left;
+            } else {
+                count -= self.nodes[left].open_items + u32::from(std::mem::take(&mut self.nodes[at].open));
+                self.set_all(left, false);
+                at = right;
+            }
+        }
+        if count > 0 {
+            self.set_all(at, false);
+        }
+    }
+
+    /// Every key with its size, in no order.
+    pub fn items(&self) -> impl Iterator<Item = (K, Size)> {
+        let mut left = vec![self.root];
+        std::iter::from_fn(move || {
+            let node = &self.nodes[std::iter::from_fn(|| left.pop()).find(|&at| at != NIL)?];
+            left.extend([node.left, node.right]);
+            Some((node.key, node.size))
+        })
+    }
+
+    /// The least mark among the items that pass. Quick where the keys keep similar sizes together.
+    pub fn least_mark_passing(&self, passes: &impl Fn(&Size) -> bool) -> Option<M> {
         let mut best = None;
-        self.improve(self.root, room, &mut best);
+        self.improve(self.root, passes, &mut best);
         best
     }
 
-    fn improve(&self, at: Link, room: &Size, best: &mut Option<M>) {
+    fn improve(&self, at: Link, passes: &impl Fn(&Size) -> bool, best: &mut Option<M>) {
         let node = &self.nodes[at];
-        if at == NIL || !within(&node.least, room) || best.is_some_and(|best| best <= node.least_mark) {
+        if at == NIL || !passes(&node.least) || best.is_some_and(|best| best <= node.least_mark) {
             return;
         }
-        if within(&node.size, room) {
+        if passes(&node.size) {
             *best = Some(best.map_or(node.mark, |best| best.min(node.mark)));
         }
         let left_first = self.nodes[node.left].least_mark <= self.nodes[node.right].least_mark;
         for child in if left_first { [node.left, node.right] } else { [node.right, node.left] } {
-            self.improve(child, room, best);
+            self.improve(child, passes, best);
         }
-    }
-
-    fn close_before_under(&mut self, at: Link, key: Option<&K>) {
-        let Some(key) = key.filter(|_| at != NIL) else { return self.set_all(at, false) };
-        self.push_down(at);
-        let Node { left, right, .. } = self.nodes[at];
-        if self.nodes[at].key < *key {
-            self.nodes[at].open = false;
-            self.set_all(left, false);
-            self.close_before_under(right, Some(key));
-        } else {
-            self.close_before_under(left, Some(key));
-        }
-        self.count_open(at);
     }
 
     /// The first item, open or not, that fits and is accepted.
@@ -218,22 +253,6 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.passing_under(node.left, past, passes)
             .or_else(|| passes(&node.size).then_some(node.key))
             .or_else(|| self.passing_under(node.right, None, passes))
-    }
-
-    fn sweep(&mut self, at: Link, room: &Size) -> bool {
-        if self.nodes[at].open_items == 0 || !within(&self.nodes[at].least, room) {
-            self.set_all(at, false);
-            return false;
-        }
-        self.push_down(at);
-        let mut found = self.sweep(self.nodes[at].left, room);
-        if !found {
-            let node = &mut self.nodes[at];
-            node.open &= within(&node.size, room);
-            found = node.open || self.sweep(self.nodes[at].right, room);
-        }
-        self.count_open(at);
-        found
     }
 
     fn close_under(&mut self, at: Link, key: &K) {
@@ -364,14 +383,13 @@ mod tests {
                     plain.values_mut().for_each(|item| item.1 = true);
                 }
                 (1, _) => {
-                    let too_large = plain.values_mut().filter(|item| item.1).take_while(|item| !within(&item.0, &size));
-                    assert_eq!(
-                        tree.close_until_fit(&size),
-                        too_large.fold(0, |count, item| {
-                            item.1 = false;
-                            count + 1
-                        })
-                    );
+                    let fit = plain.iter().find(|(_, item)| item.1 && within(&item.0, &size)).map(|(&key, _)| key);
+                    assert_eq!(tree.first_open_passing(&|each| within(each, &size)), fit);
+                    let before = plain.range(..fit.unwrap_or(u64::MAX)).filter(|(_, item)| item.1).count();
+                    assert_eq!(tree.open_before(fit.as_ref()), before as u32);
+                    tree.close_first(key as u32 / 8);
+                    plain.values_mut().filter(|item| item.1).take(key as usize / 8).for_each(|item| item.1 = false);
+                    assert_eq!(tree.items().count(), plain.len());
                 }
                 (2, Some(item)) => {
                     assert_eq!(tree.is_open(&key), item.1);

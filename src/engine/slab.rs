@@ -30,12 +30,10 @@ impl<I: Id, T> Slab<I, T> {
         self.slots[*slot as usize] = Some(value);
     }
 
-    pub fn remove(&mut self, id: I) {
+    pub fn remove(&mut self, id: I) -> Option<T> {
         let slot = std::mem::take(&mut self.slot_of[id.index()]);
-        if slot != 0 {
-            self.free.push(slot);
-            self.slots[slot as usize] = None;
-        }
+        self.free.extend((slot != 0).then_some(slot));
+        self.slots[slot as usize].take()
     }
 
     pub fn get(&self, id: I) -> Option<&T> {

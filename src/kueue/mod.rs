@@ -1,34 +1,29 @@
-//! What Kueue does: its queue manager, quota books, scheduler and two controllers.
+//! What Kueue does, in the parts that Kueue has.
 //!
-//! Each workload has a stored status. Whoever writes to it calls [`Kueue::changed`], which stands
-//! for the watch: the books and the queues follow at once, and the controllers after their delay.
+//! Each part owns its state and is handed what it reads. None changes a Workload itself: it names
+//! a [`Write`], the client makes it, and the watch tells every part of the result.
 
-mod apply;
-mod books;
-mod checks;
-mod holders;
-mod job_reconciler;
-mod ledger;
-mod objects;
+mod cache;
+mod change;
+mod client;
+mod controllers;
 mod queue;
-mod quota;
-mod record;
 mod scheduler;
-mod share;
-mod workload_controller;
+mod store;
+#[cfg(test)]
+mod test_bed;
+mod watch;
 
-use self::holders::Holders;
-use self::ledger::Ledger;
-pub use self::objects::Objects;
-use self::queue::Queues;
-use self::quota::QuotaTree;
-use self::record::Record;
-pub use self::record::uid;
+use self::cache::Cache;
+pub use self::client::Write;
+use self::controllers::{JobReconciler, WorkloadController};
+use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
-use crate::engine::Slab;
-use crate::model::{ClusterQueueId, Deactivation, EventKind, Quirk, Requeue, Scenario, Span, Time, WorkloadId};
-use crate::runtime::{KueueTask, Order, Runtime};
+use self::store::Store;
+pub use self::store::{Objects, uid};
+use crate::model::{Action, Time, WorkloadId};
+use crate::runtime::{KueueTask, Runtime};
 
 /// Whether the scheduler may leave out work that cannot change the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,16 +35,13 @@ pub enum Shortcuts {
 }
 
 pub struct Kueue<'a> {
-    scenario: &'a Scenario,
     shortcuts: Shortcuts,
-    /// The workloads that exist and are neither finished nor deleted.
-    records: Slab<WorkloadId, Record>,
-    objects: Objects<'a>,
-    quota: QuotaTree,
-    holders: Holders,
-    ledger: Ledger,
-    queues: Queues,
+    store: Store<'a>,
+    cache: Cache,
+    queues: Manager,
     scheduler: Scheduler,
+    workload_controller: WorkloadController,
+    job_reconciler: JobReconciler,
     outage: Option<Outage>,
 }
 
@@ -61,80 +53,92 @@ struct Outage {
 
 impl<'a> Kueue<'a> {
     pub fn new(rt: &Runtime<'a>, shortcuts: Shortcuts) -> Self {
-        let scenario = rt.scenario;
-        let objects = Objects::new(scenario);
-        let quota = QuotaTree::new(&objects);
+        let store = Store::new(rt.scenario);
+        let cache = Cache::new(&store);
         Kueue {
-            scenario,
             shortcuts,
-            records: Slab::new(scenario.workloads.len()),
-            holders: Holders::new(scenario),
-            ledger: Ledger::new(scenario),
-            queues: Queues::new(scenario, &objects, &quota, shortcuts),
-            scheduler: Scheduler::new(&quota),
-            objects,
-            quota,
+            queues: Manager::new(&store, &cache.quota, shortcuts),
+            scheduler: Scheduler::new(&cache.quota, shortcuts),
+            workload_controller: WorkloadController::new(rt.scenario),
+            job_reconciler: JobReconciler::new(rt.scenario),
+            store,
+            cache,
             outage: None,
         }
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = WorkloadId> {
-        self.records.ids().into_iter()
+        self.store.workloads.ids().into_iter()
     }
 
     /// Whether a task planned for `time` can no longer do anything.
     pub fn is_void(&self, time: Time, task: &KueueTask) -> bool {
-        match *task {
-            KueueTask::Alarm(workload) => self.records.get(workload).is_none_or(|record| record.alarm != time),
-            KueueTask::CheckAnswers { workload, reservation, .. } => {
-                self.records.get(workload).is_none_or(|record| !record.holds_reservation(reservation))
-            }
-            _ => false,
-        }
+        matches!(*task, KueueTask::Alarm(workload) if !self.workload_controller.has_alarm(workload, time))
     }
 
-    pub fn perform(&mut self, rt: &mut Runtime, task: KueueTask) {
+    /// Whether the workload's nth reservation is still the one that it holds, and is not being given up.
+    pub fn holds_reservation(&self, workload: WorkloadId, number: u32) -> bool {
+        self.store.workloads.get(workload).is_some_and(|stored| stored.holds_reservation(number))
+    }
+
+    /// Returns true if the task is not over, and must be performed again once the cluster has obeyed its orders.
+    pub fn perform(&mut self, rt: &mut Runtime, task: KueueTask) -> bool {
+        let Kueue { store, cache, queues, scheduler, workload_controller, job_reconciler, .. } = self;
         match task {
-            // These two are written by others, so they happen while Kueue is down too.
-            KueueTask::JobChanged { workload, start, report } => self.job_changed(rt, workload, start, report),
-            KueueTask::CheckAnswers { workload, reservation, check } => {
-                self.check_answers(rt, workload, reservation, check)
+            // The Job controller writes this, so it happens while Kueue is down too.
+            KueueTask::JobChanged { workload, start, report } => {
+                self.write(rt, workload, Write::JobStatus { start, report });
             }
             KueueTask::Restart => self.restart(rt),
             _ if let Some(outage) = &mut self.outage => outage.missed.push(task),
-            KueueTask::Create(workload) => self.create(rt, workload),
-            KueueTask::Resubmit(workload) => self.resubmit(rt, workload),
-            KueueTask::Delete(workload) => self.retire(rt, workload, EventKind::Deleted),
-            KueueTask::Apply(index) => self.apply(rt, index),
-            KueueTask::Reconcile(workload) => self.reconcile(rt, workload),
-            KueueTask::ReconcileJob(workload) => self.reconcile_job(rt, workload),
-            KueueTask::Alarm(workload) => self.alarm(rt, workload),
-            KueueTask::Schedule => self.schedule(rt),
-            KueueTask::Retry(cluster_queue) => self.retry_inadmissible(rt, cluster_queue),
-            KueueTask::SampleUsage(cluster_queue) => self.usage_sampled(rt, cluster_queue),
+            KueueTask::Create(workload) => self.write(rt, workload, Write::Create),
+            KueueTask::Resubmit(workload) => self.write(rt, workload, Write::Resubmit),
+            KueueTask::Delete(workload) => self.write(rt, workload, Write::Delete),
+            KueueTask::Apply(index) => {
+                if let Action::Apply(objects) = &store.scenario.events[index as usize].action {
+                    self.objects_applied(rt, objects);
+                }
+            }
+            KueueTask::Reconcile(workload) => {
+                if let Some(write) = workload_controller.reconcile(rt, store, workload) {
+                    self.write(rt, workload, write);
+                }
+            }
+            KueueTask::ReconcileJob(workload) => {
+                if let Some(write) = job_reconciler.reconcile(store, workload) {
+                    self.write(rt, workload, write);
+                }
+            }
+            KueueTask::Alarm(workload) => workload_controller.alarm(rt, store, workload),
+            KueueTask::Retry(cluster_queue) => {
+                queues.queue_inadmissible(rt, store, cluster_queue);
+                self.tell_scheduler(rt);
+            }
+            KueueTask::SampleUsage(cluster_queue) => {
+                queues.usage_sampled(cluster_queue);
+                self.tell_scheduler(rt);
+            }
+            KueueTask::Schedule => {
+                if let Some((workload, write)) = scheduler.next_write(rt, store, cache, queues) {
+                    self.write(rt, workload, write);
+                    return true;
+                }
+            }
         }
+        false
     }
 
-    pub fn deactivate_by_user(&mut self, rt: &mut Runtime, workload: WorkloadId) {
-        if self.records.get(workload).is_some_and(|record| record.active) {
-            self.deactivate(rt, workload, Deactivation::User);
-            self.changed(rt, workload);
+    /// The one way in which a Workload or its Job changes, whoever writes.
+    pub fn write(&mut self, rt: &mut Runtime, workload: WorkloadId, write: Write) {
+        if let Some(event) = client::write(rt, &mut self.store, workload, write)
+            && self.outage.is_none()
+        {
+            self.watch(rt, workload, event);
         }
-    }
-
-    pub fn reactivate(&mut self, rt: &mut Runtime, workload: WorkloadId) {
-        let queued_at_once = self.keeps_count_while_inactive();
-        let Some(record) = self.records.get_mut(workload).filter(|record| !record.active) else { return };
-        (record.active, record.resubmit_at) = (true, Time::NEVER);
-        rt.emit(workload, EventKind::Reactivated);
-        if queued_at_once && record.held_back.take_if(|reason| reason.is_deactivation()).is_some() {
-            rt.emit(workload, EventKind::Requeued(Requeue::Reactivated));
-        }
-        self.changed(rt, workload);
     }
 
     pub fn go_down(&mut self, rt: &mut Runtime, until: Time) {
-        self.abandon_cycle(rt);
+        self.scheduler.abandon_cycle(rt, &mut self.cache);
         let outage = self.outage.get_or_insert(Outage { until, missed: Vec::new() });
         outage.until = outage.until.max(until);
         rt.at(until, KueueTask::Restart);
@@ -143,12 +147,14 @@ impl<'a> Kueue<'a> {
     /// Memory is empty: queues are rebuilt, and timers taken from the stored timestamps.
     fn restart(&mut self, rt: &mut Runtime) {
         let Some(outage) = self.outage.take_if(|outage| outage.until <= rt.now()) else { return };
-        self.queues = Queues::new(self.scenario, &self.objects, &self.quota, self.shortcuts);
-        self.scheduler = Scheduler::new(&self.quota);
-        self.ledger.forget_penalties();
-        let workloads = self.records.ids();
-        workloads.iter().for_each(|&workload| self.records[workload].forget());
-        workloads.iter().for_each(|&workload| self.changed(rt, workload));
+        self.queues = Manager::new(&self.store, &self.cache.quota, self.shortcuts);
+        self.scheduler = Scheduler::new(&self.cache.quota, self.shortcuts);
+        self.workload_controller = WorkloadController::new(rt.scenario);
+        self.job_reconciler = JobReconciler::new(rt.scenario);
+        self.cache.local_usage.forget_penalties();
+        for workload in self.store.workloads.ids() {
+            self.watch(rt, workload, client::WatchEvent::Updated);
+        }
         for task in outage.missed {
             if let KueueTask::Create(_) | KueueTask::Resubmit(_) | KueueTask::Delete(_) | KueueTask::Apply(_) = task {
                 rt.at(rt.now(), task);
@@ -156,56 +162,14 @@ impl<'a> Kueue<'a> {
         }
     }
 
-    fn has_quirk(&self, quirk: Quirk) -> bool {
-        self.scenario.settings.quirks.has(quirk)
-    }
-
-    /// Before 0.6.3 deactivation left the requeue count alone, and there was no Requeued condition
-    /// to keep a reactivated workload out of the queue.
-    fn keeps_count_while_inactive(&self) -> bool {
-        self.has_quirk(Quirk::ResetOnlyInWebhook) || self.has_quirk(Quirk::ResetOnReactivation)
-    }
-
-    /// The ClusterQueue that a workload's LocalQueue leads to, if both exist.
-    fn cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
-        let local = self.objects.local_queues[self.scenario.workloads[workload].queue]?;
-        self.objects.cluster_queues[local.cluster_queue].map(|_| local.cluster_queue)
-    }
-
-    fn create(&mut self, rt: &mut Runtime, workload: WorkloadId) {
-        self.records.insert(workload, Record::new(rt, workload, self.records.get(workload)));
-        rt.emit(workload, EventKind::Created);
-        self.disturb(workload);
-        self.changed(rt, workload);
-    }
-
-    /// The owner submits a deactivated workload again, once the old one has let go of its quota.
-    fn resubmit(&mut self, rt: &mut Runtime, workload: WorkloadId) {
-        if self.records.get(workload).is_some_and(|old| old.resubmit_at <= rt.now() && old.reservation.is_none()) {
-            self.create(rt, workload);
+    /// Makes a sleeping scheduler look at every head again. Returns false if it is not asleep.
+    #[cfg(test)]
+    pub fn look_again(&mut self) -> bool {
+        let asleep = self.scheduler.is_asleep() && self.outage.is_none();
+        if asleep {
+            self.queues.reconfigure(&self.store, &self.cache.quota);
+            self.scheduler.unsettle_all(&self.queues);
         }
-    }
-
-    /// The workload is finished or deleted.
-    fn retire(&mut self, rt: &mut Runtime, workload: WorkloadId, how: EventKind) {
-        let Some(record) = self.records.get_mut(workload) else { return };
-        record.active = false;
-        rt.progress(Span::ZERO);
-        rt.emit(workload, how);
-        rt.orders.push(Order::Forget(workload));
-        self.disturb(workload);
-        self.sync_books(rt, workload);
-        self.sync_queue(rt, workload);
-        self.records.remove(workload);
-    }
-
-    /// Kueue sees that a workload's status or spec has changed.
-    fn changed(&mut self, rt: &mut Runtime, workload: WorkloadId) {
-        if self.outage.is_none() {
-            self.sync_books(rt, workload);
-            self.sync_queue(rt, workload);
-            self.notify_workload_controller(rt, workload);
-            self.notify_job_reconciler(rt, workload);
-        }
+        asleep
     }
 }

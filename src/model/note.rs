@@ -22,10 +22,29 @@ pub trait Sink {
 pub struct Wants {
     /// `EventKind::Step`.
     pub steps: bool,
-    /// `Note::Decided`.
-    pub decisions: bool,
+    pub decisions: Decisions,
     /// `Note::Reacting`.
     pub reactions: bool,
+}
+
+/// Which heads get a `Note::Decided`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Decisions {
+    #[default]
+    None,
+    /// At least those that bear on why this workload waits.
+    About(WorkloadId),
+    All,
+}
+
+impl Decisions {
+    fn or(self, other: Decisions) -> Decisions {
+        match (self, other) {
+            (Decisions::None, either) | (either, Decisions::None) => either,
+            _ if self == other => self,
+            _ => Decisions::All,
+        }
+    }
 }
 
 impl Wants {
@@ -33,7 +52,7 @@ impl Wants {
     pub fn or(self, other: Wants) -> Wants {
         Wants {
             steps: self.steps || other.steps,
-            decisions: self.decisions || other.decisions,
+            decisions: self.decisions.or(other.decisions),
             reactions: self.reactions || other.reactions,
         }
     }

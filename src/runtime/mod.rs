@@ -1,16 +1,20 @@
 //! What Kueue and the cluster share during a run: the clock, the dice, delays and the timeline.
 
 mod delays;
+mod fate;
 mod task;
+
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
 use self::delays::Delays;
-pub use self::task::{ClusterTask, JobReport, KueueTask, Order, Task};
+pub use self::fate::{check_answer, could_start, runtime, startup};
+pub use self::task::{ClusterTask, JobReport, KueueTask, Order, PendingCheck, Task};
 use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
-    Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span, Step, Time, Wants,
-    When, WorkloadId,
+    Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span, Step,
+    Time, Wants, When, WorkloadId,
 };
 
 pub struct Runtime<'a> {
@@ -20,7 +24,7 @@ pub struct Runtime<'a> {
     pub delays: Delays,
     pub wants: Wants,
     /// What Kueue has asked of the cluster during this task.
-    pub orders: Vec<Order>,
+    pub orders: VecDeque<Order>,
     /// The time of the last timeline event.
     pub last_event: Time,
     /// The time of the last arrival or first-time outcome, or the end of the last scripted event.
@@ -41,7 +45,7 @@ impl<'a> Runtime<'a> {
             agenda: Agenda::new(),
             delays: Delays::new(scenario, wants.reactions),
             wants,
-            orders: Vec::new(),
+            orders: VecDeque::new(),
             last_event: Time::ZERO,
             last_progress: Time::ZERO,
             scripted_ahead: 0,
@@ -116,6 +120,15 @@ impl<'a> Runtime<'a> {
         self.last_event = self.now();
         self.trigger(workload, &kind);
         self.sink.event(&Event { time: self.now(), workload, kind });
+    }
+
+    pub fn order(&mut self, order: Order) {
+        self.orders.push_back(order);
+    }
+
+    /// Kueue cannot know whether the workload was sound, but those who read the timeline want to.
+    pub fn emit_deactivation(&mut self, workload: WorkloadId, cause: Deactivation, starts: u32) {
+        self.emit(workload, EventKind::Deactivated { cause, sound: could_start(self, workload, starts) });
     }
 
     pub fn step(&mut self, workload: WorkloadId, step: Step, requeue_count: u32) {

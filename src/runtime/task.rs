@@ -8,6 +8,8 @@ use crate::model::{Admission, CheckId, ClusterQueueId, Time, WorkloadId};
 pub enum Task {
     /// `Scenario::events[index]` is due.
     Act(u32),
+    /// The check's controller answers.
+    Check(PendingCheck),
     Kueue(KueueTask),
     Cluster(ClusterTask),
 }
@@ -34,11 +36,14 @@ pub enum KueueTask {
         start: u32,
         report: JobReport,
     },
-    CheckAnswers {
-        workload: WorkloadId,
-        reservation: u32,
-        check: CheckId,
-    },
+}
+
+/// An admission check on a workload's nth reservation.
+#[derive(Clone, Copy, Debug)]
+pub struct PendingCheck {
+    pub workload: WorkloadId,
+    pub reservation: u32,
+    pub check: CheckId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +88,7 @@ pub enum Order {
     },
     /// The Job is finished or deleted.
     Forget(WorkloadId),
+    Check(PendingCheck),
 }
 
 impl From<KueueTask> for Task {

@@ -5,9 +5,9 @@ mod properties;
 #[cfg(test)]
 mod referee;
 
-use crate::cluster::Cluster;
-use crate::kueue::{Kueue, Shortcuts};
-use crate::model::{Action, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId};
+use crate::cluster::{Cluster, answer_check};
+use crate::kueue::{Kueue, Shortcuts, Write};
+use crate::model::{Action, Deactivation, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime, Task};
 
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
@@ -56,6 +56,7 @@ impl<'a> Simulation<'a> {
         let arrival = self.arrivals.last().map_or(Time::NEVER, |&(submit, _)| submit);
         let next = self.rt.agenda.advance(arrival, |time, task| match task {
             Task::Act(_) => false,
+            Task::Check(pending) => !self.kueue.holds_reservation(pending.workload, pending.reservation),
             Task::Kueue(task) => self.kueue.is_void(time, task),
             Task::Cluster(task) => self.cluster.is_void(task),
         });
@@ -87,11 +88,24 @@ impl<'a> Simulation<'a> {
         self.tasks_run += 1;
         match task {
             Task::Act(index) => self.act(index),
-            Task::Kueue(task) => self.kueue.perform(&mut self.rt, task),
+            Task::Check(pending) if self.kueue.holds_reservation(pending.workload, pending.reservation) => {
+                let (state, requeue_after) = answer_check(&self.rt, pending);
+                let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
+                self.kueue.write(&mut self.rt, pending.workload, answer);
+            }
+            Task::Check(_) => {}
+            Task::Kueue(task) => {
+                while self.kueue.perform(&mut self.rt, task) {
+                    self.obey_orders();
+                }
+            }
             Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
         }
-        // A task gives one order at most, so taking them from the end keeps their order.
-        while let Some(order) = self.rt.orders.pop() {
+        self.obey_orders();
+    }
+
+    fn obey_orders(&mut self) {
+        while let Some(order) = self.rt.orders.pop_front() {
             self.cluster.obey(&mut self.rt, order);
         }
     }
@@ -108,8 +122,8 @@ impl<'a> Simulation<'a> {
             Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
             Action::FailStarts { queue, .. } => cluster.fail_starts(queue, until),
             Action::Disrupt { workload, .. } => cluster.disrupt(rt, workload, until),
-            Action::Deactivate(workload) => kueue.deactivate_by_user(rt, workload),
-            Action::Reactivate(workload) => kueue.reactivate(rt, workload),
+            Action::Deactivate(workload) => kueue.write(rt, workload, Write::Deactivate(Deactivation::User)),
+            Action::Reactivate(workload) => kueue.write(rt, workload, Write::Reactivate),
             Action::Delete(workload) => {
                 cluster.stop(rt, workload);
                 rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
@@ -154,7 +168,7 @@ impl<'a> Simulation<'a> {
             return None;
         }
         if self.stall.is_none_or(|(_, since)| since != progress) {
-            let runtimes = self.kueue.unfinished().map(|workload| crate::cluster::runtime(&self.rt, workload));
+            let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt, workload));
             let longest = runtimes.filter(|&runtime| runtime != Span::NEVER).max().unwrap_or(Span::ZERO);
             self.stall = Some((progress + STALL + longest.times(2), progress));
         }

@@ -1,16 +1,22 @@
 //! What must hold of every run, checked on random scenarios.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Simulation;
 use super::referee::Referee;
 use crate::kueue::Shortcuts;
-use crate::model::{Amount, Event, EventKind, Id, Scenario, Sink, Wants};
+use crate::model::{Amount, Decisions, Event, EventKind, Id, Note, Scenario, Sink, Time, Wants, WorkloadId};
+use crate::runtime::KueueTask;
 use crate::testing::{Log, Mix, random_scenario, random_scenario_of};
 
 /// `KUEUE_SIM_CASES` asks for a longer search than the usual.
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("KUEUE_SIM_CASES").map_or(300, |cases| cases.parse().expect("a number of cases"))
+fn for_each_seed(extra: &[u64], mut check: impl FnMut(u64)) {
+    let cases = std::env::var("KUEUE_SIM_CASES").map_or(300, |cases| cases.parse().expect("a number of cases"));
+    let seeds = (0..cases).chain(extra.iter().copied());
+    let failed: Vec<_> = seeds.filter(|&seed| catch_unwind(AssertUnwindSafe(|| check(seed))).is_err()).collect();
+    assert!(failed.is_empty(), "seeds {failed:?} fail");
 }
 
 fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: Wants) -> Vec<Event> {
@@ -29,13 +35,19 @@ fn assert_same(seed: u64, one: &[Event], other: &[Event]) {
 #[test]
 fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
     let mut seen = BTreeMap::<_, u32>::new();
-    for (mix, seed) in seeds().flat_map(|seed| [(Mix::Everything, seed), (Mix::Orderly, seed)]) {
-        let scenario = random_scenario_of(mix, seed);
-        let mut sinks = (Referee::new(&scenario), Log::default());
-        let ending = super::run(&scenario, scenario.seed, &mut sinks).unwrap();
-        sinks.0.nobody_is_lost(ending);
-        sinks.1.events.iter().for_each(|event| *seen.entry((event.kind.name(), event.kind.reason())).or_default() += 1);
-    }
+    for_each_seed(&[], |seed| {
+        for mix in [Mix::Everything, Mix::Orderly] {
+            let scenario = random_scenario_of(mix, seed);
+            let mut sinks = (Referee::new(&scenario), Log::default());
+            let ending = super::run(&scenario, scenario.seed, &mut sinks).unwrap();
+            sinks.0.nobody_is_lost(ending);
+            sinks
+                .1
+                .events
+                .iter()
+                .for_each(|event| *seen.entry((event.kind.name(), event.kind.reason())).or_default() += 1);
+        }
+    });
     // The scenarios must reach what they are meant to test.
     let reasons = |name| seen.keys().filter(|(each, _)| *each == name).count();
     assert!(
@@ -47,34 +59,40 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
 #[test]
 fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
     // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
-    let seeds = seeds().chain([1315, 3242]);
-    for (mix, seed) in seeds.flat_map(|seed| [(Mix::Everything, seed), (Mix::LoneQueues, seed)]) {
-        let scenario = random_scenario_of(mix, seed);
-        let [tuned, plain] =
-            [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, Wants::default()));
-        assert_same(seed, &tuned, &plain);
-    }
+    // In the third, an order by usage lasts no longer than the scheduler takes to wake.
+    for_each_seed(&[1315, 3242, 14009], |seed| {
+        for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended] {
+            let scenario = random_scenario_of(mix, seed);
+            let [tuned, plain] =
+                [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, Wants::default()));
+            assert_same(seed, &tuned, &plain);
+        }
+    });
 }
 
 #[test]
 fn neither_running_again_nor_watching_changes_the_timeline() {
-    let everything = Wants { steps: true, decisions: true, reactions: true };
-    for seed in seeds() {
-        let scenario = random_scenario_of(if seed % 2 == 0 { Mix::Everything } else { Mix::LoneQueues }, seed);
-        let [first, again, watched] =
-            [Wants::default(), Wants::default(), everything].map(|wants| timeline(&scenario, Shortcuts::All, wants));
-        assert_same(seed, &first, &again);
-        assert_same(seed, &first, &watched);
-    }
+    let decisions = Wants { decisions: Decisions::About(WorkloadId(0)), ..Wants::default() };
+    let everything = Wants { steps: true, reactions: true, ..decisions };
+    for_each_seed(&[], |seed| {
+        let scenario = random_scenario_of(
+            [Mix::Everything, Mix::LoneQueues, Mix::Everything, Mix::Contended][seed as usize % 4],
+            seed,
+        );
+        let first = timeline(&scenario, Shortcuts::All, Wants::default());
+        for wants in [Wants::default(), decisions, everything] {
+            assert_same(seed, &first, &timeline(&scenario, Shortcuts::All, wants));
+        }
+    });
 }
 
 #[test]
 fn no_node_is_overfilled() {
     let mut pods_seen = 0;
-    for scenario in seeds().map(random_scenario).filter(|scenario| !scenario.pools.is_empty()) {
-        let mut log = Log::default();
+    for_each_seed(&[], |seed| {
+        let (scenario, mut log) = (random_scenario(seed), Log::default());
         let mut simulation = Simulation::new(&scenario, scenario.seed, &mut log, Shortcuts::All);
-        while simulation.step().unwrap().is_none() {
+        while !scenario.pools.is_empty() && simulation.step().unwrap().is_none() {
             for ((pool, node), pods) in simulation.cluster.pods_by_node() {
                 pods_seen += pods.len();
                 for &(resource, room) in &scenario.pools[pool].allocatable {
@@ -89,33 +107,55 @@ fn no_node_is_overfilled() {
                 }
             }
         }
-    }
+    });
     assert!(pods_seen > 1000);
+}
+
+/// Counts what the scheduler does, apart from the rounds of a preemption loop, which rests on purpose.
+struct Deeds<'a> {
+    count: &'a Cell<u32>,
+    in_loop: Vec<WorkloadId>,
+}
+
+impl Sink for Deeds<'_> {
+    fn event(&mut self, event: &Event) {
+        let is_deed = match event.kind {
+            EventKind::QuotaReserved(_) => true,
+            EventKind::Evicted { by: Some(preemptor), .. } => !self.in_loop.contains(&preemptor),
+            _ => false,
+        };
+        self.count.set(self.count.get() + u32::from(is_deed));
+    }
+
+    fn note(&mut self, _: Time, note: &Note) {
+        if let Note::PreemptionLoop { preemptor, .. } = *note {
+            self.in_loop.push(preemptor);
+        }
+    }
 }
 
 #[test]
 fn when_the_scheduler_sleeps_no_head_could_be_admitted() {
-    /// Counts what the scheduler does.
-    struct Deeds<'a>(&'a std::cell::Cell<u32>);
-    impl Sink for Deeds<'_> {
-        fn event(&mut self, event: &Event) {
-            let is_deed = matches!(event.kind, EventKind::QuotaReserved(_) | EventKind::Evicted { by: Some(_), .. });
-            self.0.set(self.0.get() + u32::from(is_deed));
+    let looks = Cell::new(0);
+    // In 7660 a preemption loop rests.
+    for_each_seed(&[7660], |seed| {
+        // The plain scheduler looks at every head in full, so this holds the rules for sleep to nothing but Kueue's.
+        for shortcuts in [Shortcuts::All, Shortcuts::None] {
+            let (scenario, count) = (random_scenario(seed), Cell::new(0));
+            let mut sink = Deeds { count: &count, in_loop: Vec::new() };
+            let mut simulation = Simulation::new(&scenario, scenario.seed, &mut sink, shortcuts);
+            let mut is_over = false;
+            while !is_over {
+                simulation.run_instant().unwrap();
+                let before = count.get();
+                if simulation.kueue.look_again() {
+                    looks.set(looks.get() + 1);
+                    simulation.perform(KueueTask::Schedule.into());
+                }
+                assert_eq!(count.get(), before, "seed {seed} at {}", simulation.rt.now());
+                is_over = simulation.step().unwrap().is_some();
+            }
         }
-    }
-    let mut looks = 0;
-    for scenario in seeds().map(random_scenario) {
-        let deeds = std::cell::Cell::new(0);
-        let mut sink = Deeds(&deeds);
-        let mut simulation = Simulation::new(&scenario, scenario.seed, &mut sink, Shortcuts::All);
-        let mut is_over = false;
-        while !is_over {
-            simulation.run_instant().unwrap();
-            let before = deeds.get();
-            looks += u32::from(simulation.kueue.look_again(&mut simulation.rt));
-            assert_eq!(deeds.get(), before, "seed {} at {}", scenario.seed, simulation.rt.now());
-            is_over = simulation.step().unwrap().is_some();
-        }
-    }
-    assert!(looks > 1000);
+    });
+    assert!(looks.get() > 1000);
 }

@@ -43,6 +43,10 @@ pub struct Referee<'s> {
     lives: BTreeMap<WorkloadId, Life>,
     /// Kueue sees a change late, so a decision may follow any that was in force a moment ago.
     rules: Vec<Rules<'s>>,
+    /// When `blockAdmission` began to hold the scheduler without a break, and when it last let go.
+    /// A cycle that it held acts on the snapshot that it took before.
+    held: (Time, Time),
+    is_blocked: bool,
 }
 
 impl<'s> Rules<'s> {
@@ -107,7 +111,14 @@ impl<'s> Referee<'s> {
         let mut rules =
             Rules { until: Time::NEVER, queues: BTreeMap::new(), nodes: BTreeMap::new(), leads_to: BTreeMap::new() };
         rules.store(&scenario.objects);
-        Referee { scenario, now: Time::ZERO, lives: BTreeMap::new(), rules: vec![rules] }
+        Referee {
+            scenario,
+            now: Time::ZERO,
+            lives: BTreeMap::new(),
+            rules: vec![rules],
+            held: (Time::ZERO, Time::NEVER),
+            is_blocked: false,
+        }
     }
 
     pub fn nobody_is_lost(&self, ending: Ending) {
@@ -130,15 +141,9 @@ impl<'s> Referee<'s> {
             .events
             .iter()
             .any(|event| matches!(event.action, Action::KueueDown { .. } | Action::SlowControlPlane { .. }));
-        let blocks = self.scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission);
-        let lag = if blocks {
-            Span::NEVER
-        } else if faulty {
-            LAG
-        } else {
-            Span::SECOND
-        };
-        self.rules.iter().filter(move |rules| rules.until + lag >= self.now)
+        let lag = if faulty { LAG } else { Span::SECOND };
+        let snapshot = if self.held.1 == self.now { self.held.0 } else { self.now };
+        self.rules.iter().filter(move |rules| rules.until + lag >= snapshot)
     }
 
     fn within_quota(&self, new: &Admission) -> bool {
@@ -231,6 +236,12 @@ impl Sink for Referee<'_> {
     }
 
     fn note(&mut self, time: Time, note: &Note) {
+        match note {
+            Note::Blocked { .. } if self.held.1 != time && !self.is_blocked => self.held.0 = time,
+            Note::Unblocked => self.held.1 = time,
+            _ => {}
+        }
+        self.is_blocked = matches!(note, Note::Blocked { .. }) || self.is_blocked && *note != Note::Unblocked;
         if let Note::Acted { index } = *note
             && let Action::Apply(objects) = &self.scenario.events[index].action
         {

@@ -9,6 +9,13 @@ use crate::model::Scenario;
 
 const API: &str = "kueue.x-k8s.io/v1beta2";
 const FLAVORS: [&str; 3] = ["spot", "reserved", "tainted"];
+const GATES: [&str; 5] = [
+    "PrioritizePreemptorWorkloads",
+    "FairSharingPreemptWithinNominal",
+    "FairSharingPrioritizeNonBorrowing",
+    "FlavorFungibilityPreserveScanProgress",
+    "SchedulerTimestampPreemptionBuffer",
+];
 
 /// What a random scenario may hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +25,8 @@ pub enum Mix {
     Orderly,
     /// Queues without a cohort, and a backlog of many shapes.
     LoneQueues,
+    /// Such a backlog in queues that share cohorts.
+    Contended,
 }
 
 pub fn random_scenario(seed: u64) -> Scenario {
@@ -27,7 +36,7 @@ pub fn random_scenario(seed: u64) -> Scenario {
 pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let (queues, flavors) = (rng.random_range(1..=4), rng.random_range(1..=3));
-    let workloads = if mix == Mix::LoneQueues { 60 } else { rng.random_range(4..=24) };
+    let workloads = if matches!(mix, Mix::LoneQueues | Mix::Contended) { 60 } else { rng.random_range(4..=24) };
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
     super::scenario(&without_nulls(writer.scenario(seed)).to_string())
@@ -106,7 +115,7 @@ impl Writer {
         let drawn = json!({"controller": {"exponential": "80ms"}, "jobStatus": {"uniform": ["0s", "1s"]}});
         json!({
             "version": 1, "seed": seed, "until": "4m",
-            "kueue": self.configuration(),
+            "kueue": self.configuration(seed),
             "latency": self.maybe(0.3, json!(["none", drawn])),
             "quirks": self.maybe(0.3, json!([{"stuckAfterAutomaticDeactivation": false}, {"retryDelayHoldsQuota": false}])),
             "manifests": manifests,
@@ -122,7 +131,7 @@ impl Writer {
         })
     }
 
-    fn configuration(&mut self) -> Value {
+    fn configuration(&mut self, seed: u64) -> Value {
         let strategies = json!([
             ["LessThanOrEqualToFinalShare", "LessThanInitialShare"],
             ["LessThanOrEqualToFinalShare"],
@@ -131,7 +140,7 @@ impl Writer {
         json!({
             "waitForPodsReady": {
                 "timeout": format!("{}s", 4 + self.below(8)),
-                "blockAdmission": self.mix == Mix::Everything && self.chance(0.2),
+                "blockAdmission": matches!(self.mix, Mix::Everything | Mix::Contended) && self.chance(0.2),
                 "requeuingStrategy": {
                     "timestamp": self.one_of(json!(["Eviction", "Creation"])),
                     "backoffLimitCount": self.maybe(0.5, json!([0, 1, 2, 3])),
@@ -140,8 +149,15 @@ impl Writer {
             },
             "fairSharing": self.fair.then(|| json!({"preemptionStrategies": self.one_of(strategies)})),
             "admissionFairSharing": self.by_usage.then(|| json!({"usageHalfLifeTime": "20s", "usageSamplingInterval": "5s"})),
-            "featureGates": self.maybe(0.2, json!([{"PrioritizePreemptorWorkloads": true}])),
+            "featureGates": self.gates(seed),
         })
+    }
+
+    /// Every third seed goes through the settings of all gates in turn.
+    fn gates(&mut self, seed: u64) -> Value {
+        let usual = self.maybe(0.2, json!([{GATES[0]: true}]));
+        let setting = |(bit, gate): (usize, &&str)| (gate.to_string(), Value::from((seed / 3) >> bit & 1 == 1));
+        if seed.is_multiple_of(3) { GATES.iter().enumerate().map(setting).collect() } else { usual }
     }
 
     fn groups(&mut self, has_parent: bool) -> Value {
@@ -195,7 +211,11 @@ impl Writer {
 
     fn pod_set(&mut self) -> Value {
         let pods = 1 + self.below(3);
-        let cpu = if self.mix == Mix::LoneQueues { 100 + self.below(25) * 100 } else { 1000 + self.below(2) * 1000 };
+        let cpu = if matches!(self.mix, Mix::LoneQueues | Mix::Contended) {
+            100 + self.below(25) * 100
+        } else {
+            1000 + self.below(2) * 1000
+        };
         json!({
             "pods": pods,
             "minPods": (pods > 1 && self.chance(0.1)).then_some(1),

@@ -13,8 +13,8 @@ use self::verdicts::Verdicts;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, CheckState, Ending, Event, EventKind, FlavorResource, Note, Requeue, ResourceId, Scenario, Span, Time,
-    Wants, WorkloadId,
+    Action, CheckState, Decisions, Ending, Event, EventKind, FlavorResource, Note, Requeue, ResourceId, Scenario, Span,
+    Time, Wants, WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -311,7 +311,7 @@ impl Observer for Explainer {
     }
 
     fn wants(&self) -> Wants {
-        Wants { decisions: true, ..Wants::default() }
+        Wants { decisions: Decisions::About(self.workload), ..Wants::default() }
     }
 }
 

@@ -25,7 +25,7 @@ impl Observer for Everyone {
     }
 
     fn wants(&self) -> Wants {
-        self.0[0].wants()
+        self.0.iter().map(Explainer::wants).fold(Wants::default(), Wants::or)
     }
 }
 
@@ -85,4 +85,17 @@ fn no_long_wait_in_the_queue_goes_without_a_verdict() {
     }
     assert!(unexplained.is_empty(), "{unexplained:#?}");
     assert!(waits_for_quota > 1000, "{waits_for_quota}");
+}
+
+#[test]
+fn the_cycles_that_are_skipped_for_one_workload_s_sake_change_nothing_in_its_explanation() {
+    for seed in 0..60 {
+        let scenario = random_scenario_of(if seed % 2 == 0 { Mix::Contended } else { Mix::LoneQueues }, seed);
+        let parts = |life: &Explanation| life.parts.iter().map(|part| (part.cause, part.span)).collect::<Vec<_>>();
+        for (id, beside_others) in scenario.workloads.ids().zip(explain_all(&scenario).0).step_by(7) {
+            let (mut tracker, mut explainer) = (Tracker::new(&scenario), Explainer::new(&scenario, id));
+            let ending = sim::run(&scenario, scenario.seed, &mut tracker.telling(&mut explainer)).unwrap();
+            assert_eq!(parts(&explainer.finish(&tracker, &ending)), parts(&beside_others), "seed {seed}, {id:?}");
+        }
+    }
 }

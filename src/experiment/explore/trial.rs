@@ -73,6 +73,6 @@ impl Sink for Tape {
     }
 
     fn wants(&self) -> Wants {
-        Wants { steps: true, reactions: true, decisions: false }
+        Wants { steps: true, reactions: true, ..Wants::default() }
     }
 }

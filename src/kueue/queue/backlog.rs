@@ -1,13 +1,14 @@
-//! One ClusterQueue's heap and inadmissible set.
+//! One ClusterQueue's heap and inadmissible set (`pkg/cache/queue/cluster_queue.go`).
 
 use std::cmp::Reverse;
 
+use super::demands::Room;
 use crate::engine::Size;
 use crate::model::{LocalQueueId, ShapeId, Time, Uid, WorkloadId};
 
 /// A workload's place in its queue: the lowest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket {
+pub struct HeapKey {
     pub priority: Reverse<i32>,
     pub time: Time,
     pub uid: Uid,
@@ -17,38 +18,56 @@ pub struct Ticket {
     pub lane: LocalQueueId,
 }
 
-impl Default for Ticket {
+impl Default for HeapKey {
     fn default() -> Self {
         let (workload, shape, lane) = (WorkloadId(0), ShapeId(0), LocalQueueId(0));
-        Ticket { priority: Reverse(0), time: Time::ZERO, uid: Uid(0), workload, shape, lane }
+        HeapKey { priority: Reverse(0), time: Time::ZERO, uid: Uid(0), workload, shape, lane }
     }
 }
 
 /// The lane's usage, as bits that order as it does.
 pub type LaneUsage<'a> = &'a dyn Fn(LocalQueueId) -> u64;
 
+/// The shapes at the front of a heap that are sure to fail, each in a cycle of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Hopeless {
+    pub shapes: u32,
+    /// The first workload behind them, after its lane's usage. `None` if they are all that there is.
+    pub end: Option<(u64, HeapKey)>,
+}
+
 /// A head stays in the backlog while the scheduler looks at it.
 pub trait Backlog {
     /// Onto the heap, unless its shape has failed since the last retry. `least` is the least that
     /// its shape can be admitted with.
-    fn push(&mut self, ticket: Ticket, least: &Size);
+    fn push(&mut self, key: HeapKey, least: &Size);
 
     /// Onto the heap, whatever has failed.
-    fn force(&mut self, ticket: Ticket, least: &Size);
+    fn force(&mut self, key: HeapKey, least: &Size) {
+        self.push(key, least);
+    }
 
-    fn remove(&mut self, ticket: &Ticket);
+    fn remove(&mut self, key: &HeapKey);
 
     fn has_head(&self) -> bool;
 
-    /// The first on the heap: by its lane's usage, then if it is sticky, then by its ticket.
-    fn head(&mut self, sticky: Option<&Ticket>, usage: LaneUsage) -> Option<Ticket>;
+    /// The first on the heap: by its lane's usage, then if it is sticky, then by its key.
+    fn head(&mut self, sticky: Option<&HeapKey>, usage: LaneUsage) -> Option<HeapKey>;
 
     /// The head and all of its shape become inadmissible.
-    fn fail(&mut self, head: &Ticket);
+    fn fail(&mut self, head: &HeapKey);
 
     /// All that is inadmissible returns to the heap.
     fn retry(&mut self);
 
-    /// May fail, unseen, the leading shapes that need more than `room`. Returns how many.
-    fn pass_over(&mut self, room: &Size) -> u32;
+    /// Whether that shape has failed since the last retry.
+    fn has_failed(&self, shape: ShapeId) -> bool;
+
+    /// The leading shapes that need more than `room`, up to the first of `stops`. A backlog without an index finds none.
+    fn hopeless(&mut self, _room: &Room, _stops: &[ShapeId], _usage: LaneUsage) -> Hopeless {
+        Hopeless::default()
+    }
+
+    /// Fails the first so many of the shapes that [`Backlog::hopeless`] has just found.
+    fn fail_hopeless(&mut self, _found: Hopeless, _shapes: u32, _usage: LaneUsage) {}
 }

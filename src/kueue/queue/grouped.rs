@@ -1,31 +1,39 @@
 //! A backlog grouped by shape, so that failing and retrying cost nothing per workload.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::backlog::{Backlog, LaneUsage, Ticket};
+use super::backlog::{Backlog, HeapKey, Hopeless, LaneUsage};
+use super::demands::Room;
 use super::lane::Lane;
 use crate::engine::Size;
 use crate::model::{LocalQueueId, ShapeId};
 
 /// The waiting workloads of one shape in one lane.
-#[derive(Default)]
 struct Group {
-    first: Option<Ticket>,
-    /// `None` until it has had two members. One that has is kept when empty, as its shape tends to return.
-    rest: Option<BTreeSet<Ticket>>,
+    first: HeapKey,
+    rest: BTreeSet<HeapKey>,
+}
+
+/// The waiting workloads of one shape. Its groups are all open, or all closed.
+struct Alike {
     least: Size,
+    groups: SmallVec<[Group; 1]>,
 }
 
 #[derive(Default)]
 pub struct Grouped {
-    groups: FxHashMap<(LocalQueueId, ShapeId), Group>,
+    shapes: FxHashMap<ShapeId, Alike>,
     lanes: BTreeMap<LocalQueueId, Lane>,
-    /// Failed shapes that the lanes may not show, because some group of theirs is empty.
+    /// The shapes that wait in several lanes.
+    shared: FxHashSet<ShapeId>,
+    /// Failed shapes that the lanes do not show, because their workloads have left.
     failed: FxHashSet<ShapeId>,
     /// Forced onto the heap although their shape has failed.
-    loose: BTreeSet<(Ticket, Size)>,
+    loose: BTreeSet<(HeapKey, Size)>,
     /// Whether there can be more than one lane.
     by_usage: bool,
 }
@@ -35,67 +43,115 @@ impl Grouped {
         Grouped { by_usage, ..Grouped::default() }
     }
 
-    fn has_failed(&self, ticket: &Ticket) -> bool {
-        match self.groups.get(&(ticket.lane, ticket.shape)).and_then(|group| group.first) {
-            Some(first) => !self.lanes[&ticket.lane].in_order.is_open(&first),
-            None => self.failed.contains(&ticket.shape),
+    fn loose_entry(&self, key: &HeapKey) -> Option<(HeapKey, Size)> {
+        self.loose.range((*key, Size::default())..).next().copied().filter(|(each, _)| each == key)
+    }
+
+    fn regroup(&mut self, which: impl Fn(&HeapKey) -> bool) {
+        if !self.loose.is_empty() {
+            let taken: Vec<_> = self.loose.extract_if(.., |(key, _)| which(key)).collect();
+            taken.into_iter().for_each(|(key, least)| self.push(key, &least));
         }
     }
 
-    fn loose_entry(&self, ticket: &Ticket) -> Option<(Ticket, Size)> {
-        self.loose.range((*ticket, Size::default())..).next().copied().filter(|(each, _)| each == ticket)
+    fn firsts(&self, shape: ShapeId) -> impl Iterator<Item = HeapKey> {
+        self.shapes.get(&shape).into_iter().flat_map(|alike| &alike.groups).map(|group| group.first)
     }
 
-    fn regroup(&mut self, which: impl Fn(&Ticket) -> bool) {
-        if !self.loose.is_empty() {
-            let taken: Vec<_> = self.loose.extract_if(.., |(ticket, _)| which(ticket)).collect();
-            taken.into_iter().for_each(|(ticket, least)| self.push(ticket, &least));
+    /// The lanes that have something on the heap, by their usage.
+    fn open_lanes(&self, usage: LaneUsage) -> SmallVec<[(u64, LocalQueueId); 1]> {
+        let open = self.lanes.iter().filter(|(_, lane)| lane.in_order.any_open());
+        let mut lanes: SmallVec<_> = open.map(|(&id, _)| (usage(id), id)).collect();
+        lanes.sort_unstable();
+        lanes
+    }
+
+    /// Each open shape that waits in several lanes, with how many of its groups come before `end`, if any does.
+    fn shared_before(&self, end: Option<(u64, HeapKey)>, lanes: &[(u64, LocalQueueId)]) -> Vec<(ShapeId, u32)> {
+        if self.shared.is_empty() {
+            return Vec::new();
+        }
+        let usages: FxHashMap<_, _> = lanes.iter().map(|&(usage, lane)| (lane, usage)).collect();
+        let is_before =
+            |first: &HeapKey| usages.get(&first.lane).is_some_and(|&usage| end.is_none_or(|end| (usage, *first) < end));
+        let counts = self.shared.iter().map(|&shape| (shape, self.firsts(shape).filter(is_before).count() as u32));
+        counts.filter(|&(shape, groups)| groups > 0 && !self.has_failed(shape)).collect()
+    }
+
+    fn close(&mut self, shape: ShapeId) {
+        for group in self.shapes.get(&shape).into_iter().flat_map(|alike| &alike.groups) {
+            self.lanes.entry(group.first.lane).or_default().in_order.close(&group.first);
         }
     }
 }
 
+/// Where the part of a lane that comes before `end` stops: at a key, or not at all. `None` if it has no such part.
+fn cut(usage: u64, end: Option<(u64, HeapKey)>) -> Option<Option<HeapKey>> {
+    match end.map(|(most, key)| (usage.cmp(&most), key)) {
+        None | Some((Ordering::Less, _)) => Some(None),
+        Some((Ordering::Equal, key)) => Some(Some(key)),
+        Some((Ordering::Greater, _)) => None,
+    }
+}
+
 impl Backlog for Grouped {
-    fn push(&mut self, ticket: Ticket, least: &Size) {
-        let group = self.groups.entry((ticket.lane, ticket.shape)).or_default();
-        let lane = self.lanes.entry(ticket.lane).or_default();
-        let Some(first) = group.first else {
-            (group.first, group.least) = (Some(ticket), *least);
-            return lane.insert(ticket, *least, !self.failed.contains(&ticket.shape));
+    fn push(&mut self, key: HeapKey, least: &Size) {
+        let is_new = self.firsts(key.shape).all(|first| first.lane != key.lane);
+        let opens = is_new && !self.has_failed(key.shape);
+        let alike = self.shapes.entry(key.shape).or_insert_with(|| Alike { least: *least, groups: SmallVec::new() });
+        let lane = self.lanes.entry(key.lane).or_default();
+        let Some(group) = alike.groups.iter_mut().find(|group| group.first.lane == key.lane) else {
+            alike.groups.push(Group { first: key, rest: BTreeSet::new() });
+            if alike.groups.len() == 2 {
+                self.shared.insert(key.shape);
+            }
+            return lane.insert(key, alike.least, opens);
         };
-        if ticket < first {
-            let open = lane.remove(&first, least);
-            lane.insert(ticket, *least, open);
-            group.first = Some(ticket);
+        group.rest.insert(key.max(group.first));
+        if key < group.first {
+            let open = lane.remove(&std::mem::replace(&mut group.first, key), &alike.least);
+            lane.insert(key, alike.least, open);
         }
-        group.rest.get_or_insert_default().insert(ticket.max(first));
     }
 
-    fn force(&mut self, ticket: Ticket, least: &Size) {
-        if self.has_failed(&ticket) {
-            self.loose.insert((ticket, *least));
+    fn force(&mut self, key: HeapKey, least: &Size) {
+        if self.has_failed(key.shape) {
+            self.loose.insert((key, *least));
         } else {
-            self.push(ticket, least);
+            self.push(key, least);
         }
     }
 
-    fn remove(&mut self, ticket: &Ticket) {
-        if let Some(entry) = self.loose_entry(ticket) {
+    fn remove(&mut self, key: &HeapKey) {
+        if let Some(entry) = self.loose_entry(key) {
             self.loose.remove(&entry);
             return;
         }
-        let key = (ticket.lane, ticket.shape);
-        let (Some(group), Some(lane)) = (self.groups.get_mut(&key), self.lanes.get_mut(&ticket.lane)) else { return };
-        if group.first != Some(*ticket) {
-            group.rest.iter_mut().for_each(|rest| _ = rest.remove(ticket));
+        let (Some(alike), Some(lane)) = (self.shapes.get_mut(&key.shape), self.lanes.get_mut(&key.lane)) else {
+            return;
+        };
+        let Some(position) = alike.groups.iter().position(|group| group.first.lane == key.lane) else { return };
+        let group = &mut alike.groups[position];
+        if group.first != *key {
+            group.rest.remove(key);
             return;
         }
-        let open = lane.remove(ticket, &group.least);
-        group.first = group.rest.as_mut().and_then(BTreeSet::pop_first);
-        match group.first {
-            Some(next) => lane.insert(next, group.least, open),
-            None if !open => _ = self.failed.insert(ticket.shape),
-            None if group.rest.is_none() => _ = self.groups.remove(&key),
-            None => {}
+        let open = lane.remove(key, &alike.least);
+        if let Some(next) = group.rest.pop_first() {
+            group.first = next;
+            return lane.insert(next, alike.least, open);
+        }
+        alike.groups.swap_remove(position);
+        match alike.groups.len() {
+            0 => _ = self.shapes.remove(&key.shape),
+            1 => _ = self.shared.remove(&key.shape),
+            _ => {}
+        }
+        if !open {
+            self.failed.insert(key.shape);
+        }
+        if self.by_usage && lane.in_order.len() == 0 {
+            self.lanes.remove(&key.lane);
         }
     }
 
@@ -103,26 +159,19 @@ impl Backlog for Grouped {
         !self.loose.is_empty() || self.lanes.values().any(|lane| lane.in_order.any_open())
     }
 
-    fn head(&mut self, sticky: Option<&Ticket>, usage: LaneUsage) -> Option<Ticket> {
-        let sticky = sticky.filter(|sticky| self.loose_entry(sticky).is_some() || !self.has_failed(sticky)).copied();
+    fn head(&mut self, sticky: Option<&HeapKey>, usage: LaneUsage) -> Option<HeapKey> {
+        let sticky = sticky.filter(|key| self.loose_entry(key).is_some() || !self.has_failed(key.shape)).copied();
         let firsts = self.lanes.values_mut().filter_map(|lane| lane.in_order.first_open());
-        let loose = self.loose.iter().map(|&(ticket, _)| ticket);
+        let loose = self.loose.iter().map(|&(key, _)| key);
         if !self.by_usage {
             return sticky.or_else(|| firsts.chain(loose.take(1)).min());
         }
         firsts.chain(loose).chain(sticky).min_by_key(|&each| (usage(each.lane), Some(each) != sticky, each))
     }
 
-    fn fail(&mut self, head: &Ticket) {
-        if self.by_usage {
-            self.failed.insert(head.shape);
-        }
-        for (&lane, tree) in &mut self.lanes {
-            if let Some(first) = self.groups.get(&(lane, head.shape)).and_then(|group| group.first) {
-                tree.in_order.close(&first);
-            }
-        }
-        self.regroup(|ticket| ticket.shape == head.shape);
+    fn fail(&mut self, head: &HeapKey) {
+        self.close(head.shape);
+        self.regroup(|key| key.shape == head.shape);
     }
 
     fn retry(&mut self) {
@@ -133,13 +182,52 @@ impl Backlog for Grouped {
         self.regroup(|_| true);
     }
 
-    fn pass_over(&mut self, room: &Size) -> u32 {
-        match self.lanes.values_mut().next() {
-            Some(lane) if !self.by_usage && self.loose.is_empty() => {
-                let groups = self.groups.values().filter_map(|group| Some((group.first?, group.least)));
-                lane.pass_over(room, groups)
+    fn has_failed(&self, shape: ShapeId) -> bool {
+        match self.firsts(shape).next() {
+            Some(first) => !self.lanes[&first.lane].in_order.is_open(&first),
+            None => self.failed.contains(&shape),
+        }
+    }
+
+    fn hopeless(&mut self, room: &Room, stops: &[ShapeId], usage: LaneUsage) -> Hopeless {
+        if !self.loose.is_empty() {
+            return Hopeless::default();
+        }
+        let stops = stops.iter().filter(|&&shape| !self.has_failed(shape)).flat_map(|&shape| self.firsts(shape));
+        let (mut end, lanes) = (stops.map(|first| (usage(first.lane), first)).min(), self.open_lanes(usage));
+        for &(usage, lane) in &lanes {
+            if cut(usage, end).is_some() {
+                let fit = self.lanes.entry(lane).or_default().first_open_that_fits(room);
+                end = end.into_iter().chain(fit.map(|first| (usage, first))).min();
             }
-            _ => 0,
+        }
+        let mut groups = 0;
+        for &(usage, lane) in &lanes {
+            if let Some(key) = cut(usage, end) {
+                groups += self.lanes.entry(lane).or_default().in_order.open_before(key.as_ref());
+            }
+        }
+        let repeats: u32 = self.shared_before(end, &lanes).iter().map(|&(_, groups)| groups - 1).sum();
+        Hopeless { shapes: groups - repeats, end }
+    }
+
+    fn fail_hopeless(&mut self, found: Hopeless, shapes: u32, usage: LaneUsage) {
+        if !self.by_usage {
+            self.lanes.values_mut().for_each(|lane| lane.in_order.close_first(shapes));
+        } else if shapes < found.shapes {
+            for _ in 0..shapes {
+                self.head(None, usage).inspect(|head| self.close(head.shape));
+            }
+        } else {
+            let lanes = self.open_lanes(usage);
+            self.shared_before(found.end, &lanes).into_iter().for_each(|(shape, _)| self.close(shape));
+            for (usage, lane) in lanes {
+                if let Some(key) = cut(usage, found.end) {
+                    let in_order = &mut self.lanes.entry(lane).or_default().in_order;
+                    let before = in_order.open_before(key.as_ref());
+                    in_order.close_first(before);
+                }
+            }
         }
     }
 }

@@ -1,20 +1,21 @@
-//! The groups of one lane, each known by its first ticket and its least request.
+//! The groups of one lane, each known by its first key and its least request.
 
-use super::backlog::Ticket;
+use super::backlog::HeapKey;
+use super::demands::Room;
 use crate::engine::{FitTree, Size, z_order};
 use crate::model::ShapeId;
 
 /// From this many groups up, a lane may be indexed by size too. The tests' lanes are short.
-const LONG: u32 = if cfg!(test) { 6 } else { 512 };
+const LONG: u32 = if cfg!(test) { 6 } else { 256 };
 
 pub struct Lane {
     /// An open group is on the heap.
-    pub in_order: FitTree<Ticket>,
+    pub in_order: FitTree<HeapKey>,
     /// Where requests differ in several resources, a stretch of `in_order` often has the least of
     /// each and yet nothing that fits. Among similar sizes that is rare.
-    by_size: Option<FitTree<(u128, u32), Ticket>>,
+    by_size: Option<FitTree<(u128, u32), HeapKey>>,
     /// The last search of `by_size`, while it holds. A queue that has sat out its cycles asks the same again.
-    searched: Option<(Size, Option<Ticket>)>,
+    searched: Option<(Room, Option<HeapKey>)>,
     /// The first size seen, and the dimensions in which a later one differed.
     spread: Option<(Size, u8)>,
 }
@@ -30,7 +31,7 @@ fn size_key(ShapeId(shape): ShapeId, size: &Size) -> (u128, u32) {
 }
 
 impl Lane {
-    pub fn insert(&mut self, first: Ticket, size: Size, open: bool) {
+    pub fn insert(&mut self, first: HeapKey, size: Size, open: bool) {
         self.in_order.insert(first, size, open);
         let (seen, differing) = self.spread.get_or_insert((size, 0));
         *differing |= seen.iter().zip(size).fold(0, |bits, (&seen, size)| bits << 1 | u8::from(seen != size));
@@ -41,7 +42,7 @@ impl Lane {
     }
 
     /// Returns whether the group was open.
-    pub fn remove(&mut self, first: &Ticket, size: &Size) -> bool {
+    pub fn remove(&mut self, first: &HeapKey, size: &Size) -> bool {
         if let Some(by_size) = &mut self.by_size {
             by_size.remove(&size_key(first.shape, size));
             self.searched = None;
@@ -49,21 +50,21 @@ impl Lane {
         self.in_order.remove(first)
     }
 
-    /// Closes the open groups before the first open one that fits, and counts them.
-    pub fn pass_over(&mut self, room: &Size, groups: impl Iterator<Item = (Ticket, Size)>) -> u32 {
+    pub fn first_open_that_fits(&mut self, room: &Room) -> Option<HeapKey> {
         let is_varied = self.spread.is_some_and(|(_, differing)| differing.count_ones() > 1);
         if self.by_size.is_none() && is_varied && self.in_order.len() >= LONG {
             let by_size = self.by_size.insert(FitTree::new());
-            groups.for_each(|(first, size)| by_size.insert_marked(size_key(first.shape, &size), first, size, true));
+            for (first, size) in self.in_order.items() {
+                by_size.insert_marked(size_key(first.shape, &size), first, size, true);
+            }
         }
-        if self.searched.is_none_or(|(searched, _)| searched != *room) {
-            self.searched = self.by_size.as_ref().map(|by_size| (*room, by_size.least_mark_that_fits(room)));
+        let fits = |size: &Size| room.holds(size);
+        if self.searched.as_ref().is_none_or(|(searched, _)| searched != room) {
+            self.searched = self.by_size.as_ref().map(|by_size| (room.clone(), by_size.least_mark_passing(&fits)));
         }
         match self.searched {
-            Some((_, first)) if first.is_none_or(|first| self.in_order.is_open(&first)) => {
-                self.in_order.close_before(first.as_ref())
-            }
-            _ => self.in_order.close_until_fit(room),
+            Some((_, first)) if first.is_none_or(|first| self.in_order.is_open(&first)) => first,
+            _ => self.in_order.first_open_passing(&fits),
         }
     }
 }

@@ -1,39 +1,39 @@
 //! The plain backlog that the tests hold the grouped one to: an entry per workload, no index.
 
-use super::backlog::{Backlog, LaneUsage, Ticket};
+use super::backlog::{Backlog, HeapKey, LaneUsage};
 use crate::engine::Size;
 use crate::model::ShapeId;
 
 #[derive(Default)]
 pub struct Plain {
-    heap: Vec<Ticket>,
-    inadmissible: Vec<Ticket>,
+    heap: Vec<HeapKey>,
+    inadmissible: Vec<HeapKey>,
     failed: Vec<ShapeId>,
 }
 
 impl Backlog for Plain {
-    fn push(&mut self, ticket: Ticket, _: &Size) {
-        if self.failed.contains(&ticket.shape) { &mut self.inadmissible } else { &mut self.heap }.push(ticket);
+    fn push(&mut self, key: HeapKey, _: &Size) {
+        if self.failed.contains(&key.shape) { &mut self.inadmissible } else { &mut self.heap }.push(key);
     }
 
-    fn force(&mut self, ticket: Ticket, _: &Size) {
-        self.heap.push(ticket);
+    fn force(&mut self, key: HeapKey, _: &Size) {
+        self.heap.push(key);
     }
 
-    fn remove(&mut self, ticket: &Ticket) {
-        self.heap.retain(|each| each != ticket);
-        self.inadmissible.retain(|each| each != ticket);
+    fn remove(&mut self, key: &HeapKey) {
+        self.heap.retain(|each| each != key);
+        self.inadmissible.retain(|each| each != key);
     }
 
     fn has_head(&self) -> bool {
         !self.heap.is_empty()
     }
 
-    fn head(&mut self, sticky: Option<&Ticket>, usage: LaneUsage) -> Option<Ticket> {
+    fn head(&mut self, sticky: Option<&HeapKey>, usage: LaneUsage) -> Option<HeapKey> {
         self.heap.iter().copied().min_by_key(|each| (usage(each.lane), Some(each) != sticky, *each))
     }
 
-    fn fail(&mut self, head: &Ticket) {
+    fn fail(&mut self, head: &HeapKey) {
         self.failed.push(head.shape);
         self.inadmissible.extend(self.heap.extract_if(.., |each| each.shape == head.shape));
     }
@@ -43,7 +43,7 @@ impl Backlog for Plain {
         self.heap.append(&mut self.inadmissible);
     }
 
-    fn pass_over(&mut self, _: &Size) -> u32 {
-        0
+    fn has_failed(&self, shape: ShapeId) -> bool {
+        self.failed.contains(&shape)
     }
 }

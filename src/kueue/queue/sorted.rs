@@ -2,26 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::backlog::{Backlog, LaneUsage, Ticket};
+use super::backlog::{Backlog, HeapKey, LaneUsage};
 use crate::engine::Size;
+use crate::model::ShapeId;
 
 #[derive(Default)]
-pub struct Sorted(BTreeSet<Ticket>);
+pub struct Sorted(BTreeSet<HeapKey>);
 
 impl Backlog for Sorted {
-    fn push(&mut self, ticket: Ticket, _: &Size) {
-        self.0.insert(ticket);
+    fn push(&mut self, key: HeapKey, _: &Size) {
+        self.0.insert(key);
     }
 
-    fn force(&mut self, ticket: Ticket, least: &Size) {
-        self.push(ticket, least);
-    }
-
-    fn remove(&mut self, ticket: &Ticket) {
-        if self.0.first() == Some(ticket) {
+    fn remove(&mut self, key: &HeapKey) {
+        if self.0.first() == Some(key) {
             self.0.pop_first();
         } else {
-            self.0.remove(ticket);
+            self.0.remove(key);
         }
     }
 
@@ -29,17 +26,17 @@ impl Backlog for Sorted {
         !self.0.is_empty()
     }
 
-    fn head(&mut self, _: Option<&Ticket>, _: LaneUsage) -> Option<Ticket> {
+    fn head(&mut self, _: Option<&HeapKey>, _: LaneUsage) -> Option<HeapKey> {
         self.0.first().copied()
     }
 
-    fn fail(&mut self, _: &Ticket) {
+    fn fail(&mut self, _: &HeapKey) {
         unreachable!("a queue that stops being StrictFIFO is regrouped");
     }
 
     fn retry(&mut self) {}
 
-    fn pass_over(&mut self, _: &Size) -> u32 {
-        0
+    fn has_failed(&self, _: ShapeId) -> bool {
+        false
     }
 }

@@ -1,134 +1,215 @@
-//! The scheduler: when it wakes, which cycles it runs, and when it sleeps.
-//!
-//! Real Kueue spins on a head that cannot be admitted. Here a cohort tree takes part in cycles
-//! from the time that something stirs it until its state repeats.
+//! The scheduler: when it wakes, which cycles it runs, and when it sleeps (`pkg/scheduler/scheduler.go`).
 
-mod admit;
+mod assignment;
 mod cycle;
-mod flavors;
+mod empty_cluster;
+mod entry;
+mod fast_forward;
+mod flavor_assigner;
 mod loops;
 mod nominate;
 mod order;
 mod preemption;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod turns;
+mod world;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-
-use self::cycle::Cycle;
-pub use self::loops::Rounds;
-pub use self::nominate::{EmptyCluster, Scan};
-use super::queue::Outlook;
-use super::quota::NodeId;
-use super::{Kueue, QuotaTree, Shortcuts};
-use crate::model::{Admission, ClusterQueueId, Note, Quirk, Reaction, ShapeId, Table, Time, WorkloadId};
+use self::cycle::{Cycle, Phase};
+pub use self::empty_cluster::EmptyCluster;
+use self::fast_forward::{FastForward, Outlook};
+use self::loops::Loops;
+use self::turns::Turns;
+use self::world::World;
+use super::Shortcuts;
+use super::cache::{Cache, NodeId, QuotaTree};
+use super::change::Change;
+use super::client::Write;
+use super::queue::Manager;
+use super::store::Store;
+use crate::model::{ClusterQueueId, Note, Reaction, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
-/// Flavor scans can make a tree's state repeat only after many cycles. It sleeps after this many.
-const LONGEST_PERIOD: usize = 256;
-
-#[derive(Default)]
-struct TreeState {
-    /// It has a turn coming, or is in the running cycle.
-    unsettled: bool,
-    /// It sleeps with heads on its heaps, and is in `spinning`.
-    spins: bool,
-    /// When it was last stirred. Keys the order of its tied heads.
-    stirred: Time,
-    /// Something has changed for good since the running cycle began.
-    moved: bool,
-    /// Fingerprints of its heads' states since it last moved, and in the running cycle.
-    seen: Vec<u64>,
-    before: u64,
-    after: u64,
-    /// Counts what happens to it apart from preemption.
-    disturbances: u32,
-}
-
 pub struct Scheduler {
-    /// A wake-up is on its way, or cycles are running.
+    shortcuts: Shortcuts,
+    /// A wake-up is on its way, or it is running.
     awake: bool,
-    /// By root.
-    trees: Table<NodeId, TreeState>,
-    /// The next cycle of each unsettled tree.
-    turns: BinaryHeap<Reverse<(u64, NodeId)>>,
-    spinning: Vec<NodeId>,
-    cycle_number: u64,
+    running: bool,
+    turns: Turns,
     cycle: Cycle,
-    /// The last admission of each shape, which the next one usually repeats.
-    admissions: FxHashMap<(ClusterQueueId, ShapeId), Arc<Admission>>,
+    fast_forward: FastForward,
+    pub loops: Loops,
 }
 
 impl Scheduler {
-    pub fn new(quota: &QuotaTree) -> Scheduler {
+    pub fn new(quota: &QuotaTree, shortcuts: Shortcuts) -> Scheduler {
         Scheduler {
+            shortcuts,
             awake: false,
-            trees: Table::filled(quota.len(), TreeState::default),
-            turns: BinaryHeap::new(),
-            spinning: Vec::new(),
-            cycle_number: 0,
+            running: false,
+            turns: Turns::new(quota.len()),
             cycle: Cycle::default(),
-            admissions: FxHashMap::default(),
+            fast_forward: FastForward::default(),
+            loops: Loops::new(quota),
         }
     }
 
-    pub fn disturb(&mut self, root: NodeId) {
-        self.trees[root].disturbances = self.trees[root].disturbances.wrapping_add(1);
+    /// Runs until it has something to write. `None` if it has gone to sleep, or `blockAdmission` has stopped it.
+    pub fn next_write(
+        &mut self,
+        rt: &mut Runtime,
+        store: &Store,
+        cache: &mut Cache,
+        queues: &mut Manager,
+    ) -> Option<(WorkloadId, Write)> {
+        // It matters where a spinning tree is if a cycle can be cut short, or if usage reorders heads as time passes.
+        if !self.running && (cache.blocks_admission || cache.local_usage.is_on() || self.shortcuts != Shortcuts::All) {
+            self.turns.unsettle_spinning();
+        }
+        (self.awake, self.running) = (true, true);
+        let world = &mut World { rt, store, cache, queues, shortcuts: self.shortcuts };
+        loop {
+            if let Some(write) = self.cycle.outbox.pop_front() {
+                return Some(write);
+            }
+            match self.cycle.phase {
+                Phase::Over => {
+                    if !self.find_next_cycle(world) {
+                        break;
+                    }
+                    self.cycle.begin(world, &mut self.turns);
+                }
+                Phase::Processing => self.cycle.step(world, &mut self.turns, &mut self.loops),
+                Phase::Blocked(block) if world.cache.not_ready.is_empty() => {
+                    self.cycle.unblock(world, &mut self.turns, block);
+                }
+                Phase::Requeueing => self.end_cycle(world),
+                Phase::Blocked(_) => break,
+            }
+        }
+        (self.awake, self.running) = (false, false);
+        None
     }
 
-    /// Frees quota. A blocked cycle goes on with the snapshot that it took, so it does not see that.
-    pub fn give_back(&mut self, quota: &mut QuotaTree, admission: &Admission) {
-        if self.cycle.blocked.is_some() {
-            self.cycle
-                .claims
-                .extend(admission.usage.iter().map(|&(key, amount)| (admission.cluster_queue, key, amount)));
-        } else {
-            quota.remove(admission.cluster_queue, &admission.usage);
+    /// Lists the trees of the next cycle that has to be run. Returns false if there is none.
+    fn find_next_cycle(&mut self, world: &mut World) -> bool {
+        let Scheduler { turns, fast_forward, cycle: Cycle { roots, .. }, .. } = self;
+        loop {
+            turns.take_due(roots);
+            if roots.is_empty() || world.shortcuts != Shortcuts::All || world.pending_matters() {
+                return !roots.is_empty();
+            }
+            let alone = !turns.any_later();
+            let mut follow = |queues: &mut Manager, root: NodeId, outlook: Outlook| {
+                match outlook {
+                    Outlook::Open => {}
+                    Outlook::PassedOver(cycles) => turns.sit_out(root, cycles),
+                    Outlook::Stuck => {
+                        queues.has_heads(root);
+                        turns.settle(root);
+                    }
+                }
+                outlook == Outlook::Open
+            };
+            // Under `blockAdmission` an admission in one tree stops all, so none may run ahead.
+            if world.cache.blocks_admission {
+                let outlook = fast_forward.pass_over(world, roots, alone);
+                roots.retain(|&root| follow(world.queues, root, outlook));
+            } else {
+                let alone = alone && roots.len() == 1;
+                roots.retain(|&root| {
+                    let outlook = fast_forward.pass_over(world, &[root], alone);
+                    follow(world.queues, root, outlook)
+                });
+            }
+            if !roots.is_empty() {
+                return true;
+            }
         }
     }
 
-    fn unsettle(&mut self, root: NodeId) {
-        if !std::mem::replace(&mut self.trees[root].unsettled, true) {
-            self.trees[root].seen.clear();
-            self.turns.push(Reverse((self.cycle_number + 1, root)));
+    fn end_cycle(&mut self, world: &mut World) {
+        self.cycle.requeue_the_rest(world, &mut self.turns);
+        self.hear_changes(world.rt, world.cache, world.queues);
+        for &root in &self.cycle.roots {
+            if self.turns.end_turn(root, world.queues.has_heads(root)) && world.cache.local_usage.is_on() {
+                let (now, stirred) = (world.rt.now(), self.turns.trees[root].stirred);
+                for index in 0..world.queues.with_heads(root).len() {
+                    let id = world.queues.with_heads(root)[index];
+                    let feeders = Some(&world.store.objects.feeders[id]).filter(|feeders| feeders.len() > 1);
+                    let when = || world.cache.local_usage.next_sample(feeders?, now, stirred);
+                    world.queues.await_usage_sample(world.rt, id, when);
+                }
+            }
         }
     }
-}
 
-impl Kueue<'_> {
+    /// Takes what the cache and the queues have to tell, and wakes if it could change an answer.
+    pub fn hear_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
+        for index in 0..cache.changes.len() {
+            self.hear(rt, cache.changes[index].clone(), cache, queues);
+        }
+        for index in 0..queues.changes.len() {
+            self.hear(rt, queues.changes[index].clone(), cache, queues);
+        }
+        cache.changes.clear();
+        queues.changes.clear();
+    }
+
+    fn hear(&mut self, rt: &mut Runtime, change: Change, cache: &mut Cache, queues: &Manager) {
+        match change {
+            Change::Usage(id) | Change::Heap(id) => self.stir(rt, &cache.quota, queues, id),
+            Change::Freed(admission) => {
+                // A cycle goes on with the snapshot that it took.
+                if let Phase::Processing | Phase::Blocked(_) = self.cycle.phase {
+                    self.cycle.log.add_usage(&mut cache.quota, admission.cluster_queue, &admission.usage);
+                }
+                self.stir(rt, &cache.quota, queues, admission.cluster_queue);
+            }
+            Change::Spec(id) => {
+                self.loops.disturb(cache.quota.root(id));
+                self.stir(rt, &cache.quota, queues, id);
+            }
+            Change::Generation(id) => {
+                let queue = queues.queue(id);
+                if queue.last_head.is_some_and(|head| queue.last_assignment(head.workload).is_some()) {
+                    self.rouse(rt, queues, cache.quota.root(id));
+                }
+            }
+            Change::UsageSampled(id) => self.rouse(rt, queues, cache.quota.root(id)),
+            Change::PodsReady => self.review_block(rt, cache),
+        }
+    }
+
     /// Something has changed that could change the scheduler's answer in this queue's tree.
-    pub(super) fn stir(&mut self, rt: &mut Runtime, cluster_queue: ClusterQueueId) {
-        let root = self.quota.root(cluster_queue);
-        let tree = &mut self.scheduler.trees[root];
-        tree.stirred = rt.now();
-        self.rouse(rt, root);
+    fn stir(&mut self, rt: &mut Runtime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
+        self.turns.trees[quota.root(id)].stirred = rt.now();
+        self.rouse(rt, queues, quota.root(id));
     }
 
     /// Has the scheduler look at a tree's heads again.
-    pub(super) fn rouse(&mut self, rt: &mut Runtime, root: NodeId) {
-        self.scheduler.trees[root].moved = true;
-        if !self.queues.trees[root].with_heads.is_empty() {
-            self.scheduler.unsettle(root);
-            if self.scheduler.cycle.blocked.is_none() {
+    fn rouse(&mut self, rt: &mut Runtime, queues: &Manager, root: NodeId) {
+        self.turns.trees[root].moved = true;
+        if !queues.with_heads(root).is_empty() {
+            self.turns.unsettle(root);
+            if !matches!(self.cycle.phase, Phase::Blocked(_)) {
                 self.wake(rt);
             }
         }
     }
 
     fn wake(&mut self, rt: &mut Runtime) {
-        if !self.scheduler.awake {
-            self.scheduler.awake = rt.react(Reaction::Scheduler, None, KueueTask::Schedule);
+        if !self.awake {
+            self.awake = rt.react(Reaction::Scheduler, None, KueueTask::Schedule);
         }
     }
 
-    /// Who is not ready has changed.
-    pub(super) fn review_block(&mut self, rt: &mut Runtime) {
-        let Some(block) = &mut self.scheduler.cycle.blocked else { return };
-        match self.holders.not_ready.first() {
+    fn review_block(&mut self, rt: &mut Runtime, cache: &Cache) {
+        let Phase::Blocked(block) = &mut self.cycle.phase else { return };
+        match cache.not_ready.first() {
             None => self.wake(rt),
-            Some(_) if self.holders.not_ready.contains(&block.waiting_for) => {}
+            Some(_) if cache.not_ready.contains(&block.waiting_for) => {}
             Some(&waiting_for) => {
                 block.waiting_for = waiting_for;
                 rt.note(Note::Blocked { head: block.head, waiting_for });
@@ -136,102 +217,23 @@ impl Kueue<'_> {
         }
     }
 
-    pub(super) fn schedule(&mut self, rt: &mut Runtime) {
-        self.scheduler.awake = true;
-        // Under `blockAdmission` a cycle can be cut short, so it matters where a spinning tree is.
-        if self.holders.tracks_readiness || self.shortcuts != Shortcuts::All {
-            while let Some(root) = self.scheduler.spinning.pop() {
-                self.scheduler.trees[root].spins = false;
-                self.scheduler.unsettle(root);
-            }
-        }
-        while self.scheduler.cycle.blocked.is_some() || self.begin_cycle(rt) {
-            if !self.continue_cycle(rt) {
-                break;
-            }
-            self.plan_next_turns(rt);
-        }
-        self.scheduler.awake = false;
-    }
-
-    /// Starts the next cycle in which any tree takes part.
-    fn begin_cycle(&mut self, rt: &mut Runtime) -> bool {
-        self.scheduler.cycle.roots.clear();
-        while self.scheduler.cycle.roots.is_empty() {
-            let Some(&Reverse((number, _))) = self.scheduler.turns.peek() else { return false };
-            self.gather_roots(rt, number);
-        }
-        self.take_heads(rt);
-        true
-    }
-
-    fn gather_roots(&mut self, rt: &Runtime, number: u64) {
-        self.scheduler.cycle_number = number;
-        let every_head_counts = self.holders.tracks_readiness
-            || rt.wants.decisions
-            || rt.shows_steps()
-            || self.has_quirk(Quirk::ResetOnlyInWebhook);
-        while let Some(&Reverse((_, root))) = self.scheduler.turns.peek().filter(|turn| turn.0.0 == number) {
-            self.scheduler.turns.pop();
-            let lone = self.quota.as_cluster_queue(root).filter(|&id| !every_head_counts && self.objects.active[id]);
-            match lone.map_or(Outlook::Open, |id| self.pass_over(id, rt.now())) {
-                Outlook::Open => self.scheduler.cycle.roots.push(root),
-                Outlook::Stuck => self.scheduler.trees[root].unsettled = false,
-                // It sits those cycles out, so that its admissions keep their order among the others'.
-                Outlook::PassedOver(passed) => self.scheduler.turns.push(Reverse((number + u64::from(passed), root))),
-            }
+    /// Kueue goes down, perhaps in mid-cycle.
+    pub fn abandon_cycle(&mut self, rt: &mut Runtime, cache: &mut Cache) {
+        if let Phase::Blocked(_) = std::mem::take(&mut self.cycle.phase) {
+            rt.note(Note::Unblocked);
+            self.cycle.drop_snapshot(&mut cache.quota);
         }
     }
 
-    fn plan_next_turns(&mut self, rt: &mut Runtime) {
-        for index in 0..self.scheduler.cycle.roots.len() {
-            let root = self.scheduler.cycle.roots[index];
-            let (has_heads, tree) = (self.queues.has_heads(root), &mut self.scheduler.trees[root]);
-            if tree.moved {
-                tree.seen.clear();
-            } else {
-                tree.seen.push(tree.before);
-            }
-            tree.unsettled = has_heads && !tree.seen.contains(&tree.after) && tree.seen.len() < LONGEST_PERIOD;
-            if tree.unsettled {
-                self.scheduler.turns.push(Reverse((self.scheduler.cycle_number + 1, root)));
-            } else if has_heads {
-                if !std::mem::replace(&mut tree.spins, true) {
-                    self.scheduler.spinning.push(root);
-                }
-                self.await_usage_samples(rt, root);
-            }
-        }
-    }
-
-    fn await_usage_samples(&mut self, rt: &mut Runtime, root: NodeId) {
-        if self.ledger.is_on() {
-            for index in 0..self.queues.trees[root].with_heads.len() {
-                self.await_usage_sample(
-                    rt,
-                    self.queues.trees[root].with_heads[index],
-                    self.scheduler.trees[root].stirred,
-                );
-            }
-        }
-    }
-
-    /// Something other than a preemption has happened to this workload.
-    pub(super) fn disturb(&mut self, workload: WorkloadId) {
-        if let Some(cluster_queue) = self.cluster_queue_of(workload) {
-            self.scheduler.disturb(self.quota.root(cluster_queue));
-        }
-    }
-
-    /// Makes a sleeping scheduler look at every head again. Returns false if it is not asleep.
     #[cfg(test)]
-    pub fn look_again(&mut self, rt: &mut Runtime) -> bool {
-        let asleep = !self.scheduler.awake && self.scheduler.cycle.blocked.is_none() && self.outage.is_none();
-        if asleep {
-            self.queues.reconfigure(&self.objects, &self.quota, self.shortcuts);
-            self.objects.cluster_queues.ids().for_each(|id| self.scheduler.unsettle(self.quota.root(id)));
-            self.schedule(rt);
+    pub fn is_asleep(&self) -> bool {
+        !self.awake && self.cycle.phase == Phase::Over
+    }
+
+    #[cfg(test)]
+    pub fn unsettle_all(&mut self, queues: &Manager) {
+        for root in self.turns.trees.ids().filter(|&root| !queues.with_heads(root).is_empty()) {
+            self.turns.unsettle(root);
         }
-        asleep
     }
 }

@@ -1,31 +1,27 @@
-//! The holders of one ClusterQueue that a head's policy lets it preempt, in order.
+//! The workloads of one ClusterQueue that a head's policy lets it preempt, in order.
 
 use std::collections::btree_map;
 use std::vec;
 
-use super::Need;
-use crate::kueue::holders::{Holder, VictimOrder};
-use crate::kueue::scheduler::nominate::Nominator;
-use crate::model::{ClusterQueueId, PreemptionPolicy, Span};
-
-/// With `SchedulerTimestampPreemptionBuffer`, how much newer an equal must be.
-const TIMESTAMP_BUFFER: Span = Span::MINUTE.times(5);
+use super::{Need, Preemptor};
+use crate::kueue::cache::{Candidate, CandidateOrder};
+use crate::model::{ClusterQueueId, PreemptionPolicy};
 
 /// Found one at a time, since a search usually ends after a few.
 pub struct Candidates<'a> {
     pub cluster_queue: ClusterQueueId,
-    pub first: &'a Holder,
+    pub first: &'a Candidate,
     policy: PreemptionPolicy,
     rest: Rest<'a>,
 }
 
 enum Rest<'a> {
-    InOrder(btree_map::Values<'a, VictimOrder, Holder>),
+    InOrder(btree_map::Values<'a, CandidateOrder, Candidate>),
     /// Admission fair sharing takes from the LocalQueue with most usage first.
-    ByUsage(vec::IntoIter<&'a Holder>),
+    ByUsage(vec::IntoIter<&'a Candidate>),
 }
 
-impl<'a> Nominator<'a> {
+impl<'a> Preemptor<'a> {
     /// `None` if the queue has none.
     pub(super) fn candidates(&self, cluster_queue: ClusterQueueId, need: Need) -> Option<Candidates<'a>> {
         let rules = self.head.spec.preemption;
@@ -34,16 +30,16 @@ impl<'a> Nominator<'a> {
         } else {
             rules.reclaim_within_cohort
         };
-        let holders = &self.holders.by_queue[cluster_queue];
+        let admitted = self.snapshot.admitted.using(cluster_queue, need.short);
         // Kueue's snapshot leaves inactive queues out.
-        if policy == PreemptionPolicy::Never || holders.is_empty() || !self.objects.active[cluster_queue] {
+        if policy == PreemptionPolicy::Never || admitted.is_empty() || !self.snapshot.objects.active[cluster_queue] {
             return None;
         }
-        let mut rest = Rest::InOrder(holders.values());
-        if self.ledger.is_on() && self.objects.cluster_queue(cluster_queue).usage_based {
-            let usage = |queue| self.ledger.usage(queue, self.objects.local_weight(queue), self.now).to_bits();
-            let mut sorted: Vec<_> = holders.values().collect();
-            sorted.sort_by_cached_key(|holder| (holder.order.staying, !usage(holder.local_queue)));
+        let mut rest = Rest::InOrder(admitted.values());
+        if self.snapshot.local_usage.is_on() && self.snapshot.objects.cluster_queue(cluster_queue).usage_based {
+            let usage = |queue| self.snapshot.lane_usage(queue);
+            let mut sorted: Vec<_> = admitted.values().collect();
+            sorted.sort_by_cached_key(|candidate| (candidate.order.staying, !usage(candidate.local_queue)));
             rest = Rest::ByUsage(sorted.into_iter());
         }
         let first = self.next_candidate(&mut rest, policy, need)?;
@@ -55,28 +51,15 @@ impl<'a> Nominator<'a> {
         self.next_candidate(&mut candidates.rest, candidates.policy, need).map(|next| candidates.first = next).is_some()
     }
 
-    fn next_candidate(&self, rest: &mut Rest<'a>, policy: PreemptionPolicy, need: Need) -> Option<&'a Holder> {
-        let priority = self.head.shape.priority;
-        let margin =
-            if self.settings.gates.scheduler_timestamp_preemption_buffer { TIMESTAMP_BUFFER } else { Span::ZERO };
-        let in_reach = |holder: &Holder| match policy {
-            PreemptionPolicy::Never => false,
-            PreemptionPolicy::LowerPriority => holder.order.priority < priority,
-            PreemptionPolicy::LowerOrNewerEqualPriority => holder.order.priority <= priority,
-            PreemptionPolicy::Any => true,
-        };
-        let is_candidate = |holder: &&Holder| {
-            let is_protected_equal =
-                holder.order.priority == priority && holder.queue_time <= self.head.queue_time + margin;
-            in_reach(holder)
-                && (policy == PreemptionPolicy::Any || !is_protected_equal)
-                && holder.admission.usage.iter().any(|(key, _)| need.short.contains(key))
+    fn next_candidate(&self, rest: &mut Rest<'a>, policy: PreemptionPolicy, need: Need) -> Option<&'a Candidate> {
+        let is_candidate = |each: &&Candidate| {
+            self.may_preempt(each, policy) && each.admission.usage.iter().any(|(key, _)| need.short.contains(key))
         };
         match rest {
-            Rest::InOrder(holders) => {
-                holders.take_while(|holder| !holder.order.staying || in_reach(holder)).find(is_candidate)
+            Rest::InOrder(admitted) => {
+                admitted.take_while(|each| !each.order.staying || self.outranks(each, policy)).find(is_candidate)
             }
-            Rest::ByUsage(holders) => holders.find(is_candidate),
+            Rest::ByUsage(admitted) => admitted.find(is_candidate),
         }
     }
 }

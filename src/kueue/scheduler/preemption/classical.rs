@@ -1,4 +1,4 @@
-//! Preemption without fair sharing.
+//! Preemption without fair sharing (`pkg/scheduler/preemption/classical`).
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,10 +6,8 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::candidates::Candidates;
-use super::{Need, Target};
-use crate::kueue::holders::Holder;
-use crate::kueue::quota::NodeId;
-use crate::kueue::scheduler::nominate::Nominator;
+use super::{Need, Preemptor, Target};
+use crate::kueue::cache::{Candidate, NodeId};
 use crate::model::{Amount, Eviction, PreemptionPolicy};
 
 /// The head's claim on another's quota, from the strongest.
@@ -29,11 +27,11 @@ struct Source<'a> {
     meeting: NodeId,
 }
 
-impl<'a> Nominator<'a> {
+impl<'a> Preemptor<'a> {
     pub(super) fn classical_targets(&mut self, need: Need) -> Vec<Target<'a>> {
         let own = self.head.cluster_queue;
         let preempts_to_borrow = self.head.spec.preemption.borrow_up_to_priority.is_some();
-        let at_nominal = need.short.iter().any(|&key| self.quota.cell(own, key).borrows_with(Amount(1)));
+        let at_nominal = need.short.iter().any(|&key| self.snapshot.quota.cell(own, key).borrows_with(Amount(1)));
         let must_borrow = at_nominal && !preempts_to_borrow;
         let mut sources = self.sources_in_cohort(need, must_borrow);
         let passes: &[bool] = if sources.is_empty() || must_borrow {
@@ -55,7 +53,7 @@ impl<'a> Nominator<'a> {
                 meeting: own.into(),
             }));
             let enough = self.lift_until_room(&mut sources, need, may_borrow, &mut targets);
-            self.conclude(&mut targets, enough, need, may_borrow);
+            self.fill_back_workloads(&mut targets, enough, need, may_borrow);
             if enough {
                 break;
             }
@@ -71,16 +69,16 @@ impl<'a> Nominator<'a> {
         }
         let (mut below, mut claim) = (NodeId::from(self.head.cluster_queue), Claim::Outranked);
         let mut unmet: SmallVec<[_; 4]> = SmallVec::from_slice(need.usage);
-        while let Some(meeting) = self.quota.node(below).parent {
-            if unmet.iter().all(|&(key, amount)| !self.quota.cell(below, key).borrows_with(amount)) {
+        while let Some(meeting) = self.snapshot.quota.node(below).parent {
+            if unmet.iter().all(|&(key, amount)| !self.snapshot.quota.cell(below, key).borrows_with(amount)) {
                 claim = Claim::Owed;
             }
             for (key, amount) in &mut unmet {
-                *amount = (*amount - self.quota.cell(below, *key).kept_free()).at_least_zero();
+                *amount = (*amount - self.snapshot.quota.cell(below, *key).kept_free()).at_least_zero();
             }
             if claim == Claim::Owed || !only_owed {
-                sources.reserve(self.quota.node(meeting).children.len());
-                for &child in self.quota.node(meeting).children.iter().filter(|&&child| child != below) {
+                sources.reserve(self.snapshot.quota.node(meeting).children.len());
+                for &child in self.snapshot.quota.node(meeting).children.iter().filter(|&&child| child != below) {
                     self.visit_borrowers(child, need, &mut |candidates| {
                         sources.push(Source { candidates, claim, meeting })
                     });
@@ -92,12 +90,16 @@ impl<'a> Nominator<'a> {
     }
 
     fn visit_borrowers(&self, node: NodeId, need: Need, found: &mut impl FnMut(Candidates<'a>)) {
-        if self.quota.borrows(node, need.short) {
-            match self.quota.as_cluster_queue(node) {
+        if self.snapshot.quota.borrows(node, need.short) {
+            match self.snapshot.quota.as_cluster_queue(node) {
                 Some(queue) => self.candidates(queue, need).into_iter().for_each(found),
-                None => {
-                    self.quota.node(node).children.iter().for_each(|&child| self.visit_borrowers(child, need, found))
-                }
+                None => self
+                    .snapshot
+                    .quota
+                    .node(node)
+                    .children
+                    .iter()
+                    .for_each(|&child| self.visit_borrowers(child, need, found)),
             }
         }
     }
@@ -119,16 +121,16 @@ impl<'a> Nominator<'a> {
             let index = index as usize;
             let source = &mut sources[index];
             let mut path =
-                self.quota.path_up(source.candidates.cluster_queue).take_while(|&node| node != source.meeting);
+                self.snapshot.quota.path_up(source.candidates.cluster_queue).take_while(|&node| node != source.meeting);
             // Usage only falls from here on, so a queue that has stopped borrowing is done with.
-            if !path.all(|node| self.quota.borrows(node, need.short)) {
+            if !path.all(|node| self.snapshot.quota.borrows(node, need.short)) {
                 continue;
             }
             drop(path);
-            let holder = source.candidates.first;
-            if let Some(reason) = self.reason(holder, source.claim, may_borrow) {
-                self.lift(holder);
-                targets.push((holder, reason));
+            let candidate = source.candidates.first;
+            if let Some(reason) = self.reason(candidate, source.claim, may_borrow) {
+                self.lift(candidate);
+                targets.push((candidate, reason));
                 if self.has_room(need, may_borrow) {
                     return true;
                 }
@@ -140,9 +142,9 @@ impl<'a> Nominator<'a> {
         false
     }
 
-    /// `None` if the holder is safe from a head that would end up borrowing.
-    fn reason(&self, holder: &Holder, claim: Claim, may_borrow: bool) -> Option<Eviction> {
-        let priority = holder.order.priority;
+    /// `None` if the candidate is safe from a head that would end up borrowing.
+    fn reason(&self, candidate: &Candidate, claim: Claim, may_borrow: bool) -> Option<Eviction> {
+        let priority = candidate.order.priority;
         let threshold = self.head.spec.preemption.borrow_up_to_priority;
         match claim {
             Claim::OwnQueue => Some(Eviction::InClusterQueue),

@@ -1,43 +1,43 @@
-//! Preemption with fair sharing: take from whoever has the highest share, while that is fair.
+//! Preemption with fair sharing: take from whoever has the highest share, while that is fair
+//! (`pkg/scheduler/preemption/fairsharing`).
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
 use super::candidates::Candidates;
-use super::{Need, Target};
-use crate::kueue::holders::Holder;
-use crate::kueue::quota::NodeId;
-use crate::kueue::scheduler::nominate::Nominator;
+use super::{Need, Preemptor, Target};
+use crate::kueue::Shortcuts;
+use crate::kueue::cache::{Candidate, NodeId, Share};
 use crate::model::{ClusterQueueId, Eviction, FairStrategy};
 
-/// The first holder of each queue that the first strategy passed over.
-type PassedOver<'a> = FxHashMap<ClusterQueueId, &'a Holder>;
+/// The first candidate of each queue that the first strategy passed over.
+type PassedOver<'a> = FxHashMap<ClusterQueueId, &'a Candidate>;
 
-impl<'a> Nominator<'a> {
+impl<'a> Preemptor<'a> {
     pub(super) fn fair_targets(&mut self, need: Need, strategies: &[FairStrategy]) -> Vec<Target<'a>> {
         let own = self.head.cluster_queue;
         let (mut pools, mut targets) = (FxHashMap::default(), Vec::new());
-        self.gather(self.quota.root(own), need, &mut pools);
+        self.gather(self.snapshot.quota.root(own), need, &mut pools);
         if pools.is_empty() {
             return targets;
         }
         // Shares count the head as if it were admitted.
-        self.quota.add(own, need.usage);
+        self.snapshot.quota.add(own, need.usage);
         let mut passed_over = PassedOver::default();
         let enough = self.first_strategy(need, strategies[0], pools, &mut passed_over, &mut targets)
             || strategies.len() > 1 && self.second_strategy(need, passed_over, &mut targets);
-        self.quota.remove(own, need.usage);
-        self.conclude(&mut targets, enough, need, true);
+        self.snapshot.quota.remove(own, need.usage);
+        self.fill_back_workloads(&mut targets, enough, need, true);
         targets
     }
 
     fn gather(&self, node: NodeId, need: Need, pools: &mut FxHashMap<ClusterQueueId, Candidates<'a>>) {
-        match self.quota.as_cluster_queue(node) {
-            Some(queue) if queue == self.head.cluster_queue || self.quota.borrows(node, need.short) => {
+        match self.snapshot.quota.as_cluster_queue(node) {
+            Some(queue) if queue == self.head.cluster_queue || self.snapshot.quota.borrows(node, need.short) => {
                 pools.extend(self.candidates(queue, need).map(|candidates| (queue, candidates)));
             }
-            _ => self.quota.node(node).children.iter().for_each(|&child| self.gather(child, need, pools)),
+            _ => self.snapshot.quota.node(node).children.iter().for_each(|&child| self.gather(child, need, pools)),
         }
     }
 
@@ -50,13 +50,16 @@ impl<'a> Nominator<'a> {
         targets: &mut Vec<Target<'a>>,
     ) -> bool {
         let own = self.head.cluster_queue;
-        let within_nominal =
-            self.settings.gates.fair_sharing_preempt_within_nominal && !self.quota.borrows(own, need.short);
-        while let Some(queue) = self.richest(self.quota.root(own), &|queue| pools.get(&queue).map(|pool| pool.first)) {
+        let within_nominal = self.snapshot.settings.gates.fair_sharing_preempt_within_nominal
+            && !self.snapshot.quota.borrows(own, need.short);
+        while let Some(queue) =
+            self.next_target(self.snapshot.quota.root(own), &|queue| pools.get(&queue).map(|pool| pool.first))
+        {
             let Some(mut pool) = pools.remove(&queue) else { break };
             let reason = match queue {
                 _ if queue == own => Eviction::InClusterQueue,
                 _ if within_nominal => Eviction::InCohortReclamation,
+                _ if !pools.contains_key(&own) && self.outweighs_the_rest(queue) => break,
                 _ if self.seek_fair_victim(&mut pool, need, strategy, passed_over) => Eviction::InCohortFairSharing,
                 _ => continue,
             };
@@ -79,13 +82,13 @@ impl<'a> Nominator<'a> {
         passed_over: &mut PassedOver<'a>,
     ) -> bool {
         let (ours, theirs) = self.sides(pool.cluster_queue);
-        let (our_share, initial_share) = (self.quota.share(ours), self.quota.share(theirs));
+        let (our_share, initial_share) = (self.snapshot.quota.share(ours), self.snapshot.quota.share(theirs));
         loop {
             let is_fair = match strategy {
                 FairStrategy::LessThanInitialShare => our_share < initial_share,
                 FairStrategy::LessThanOrEqualToFinalShare => {
                     self.lift(pool.first);
-                    let final_share = self.quota.share(theirs);
+                    let final_share = self.snapshot.quota.share(theirs);
                     self.restore(pool.first);
                     our_share <= final_share
                 }
@@ -103,12 +106,15 @@ impl<'a> Nominator<'a> {
 
     /// Always `LessThanInitialShare`, and one victim a queue at most.
     fn second_strategy(&mut self, need: Need, mut passed_over: PassedOver<'a>, targets: &mut Vec<Target<'a>>) -> bool {
-        let root = self.quota.root(self.head.cluster_queue);
-        while let Some(queue) = self.richest(root, &|queue| passed_over.get(&queue).copied()) {
-            let Some(holder) = passed_over.remove(&queue) else { break };
+        let root = self.snapshot.quota.root(self.head.cluster_queue);
+        while let Some(queue) = self.next_target(root, &|queue| passed_over.get(&queue).copied()) {
+            let Some(candidate) = passed_over.remove(&queue) else { break };
+            if self.outweighs_the_rest(queue) {
+                break;
+            }
             let (ours, theirs) = self.sides(queue);
-            if self.quota.share(ours) < self.quota.share(theirs)
-                && self.take((holder, Eviction::InCohortFairSharing), need, targets)
+            if self.snapshot.quota.share(ours) < self.snapshot.quota.share(theirs)
+                && self.take((candidate, Eviction::InCohortFairSharing), need, targets)
             {
                 return true;
             }
@@ -120,39 +126,61 @@ impl<'a> Nominator<'a> {
     fn take(&mut self, target: Target<'a>, need: Need, targets: &mut Vec<Target<'a>>) -> bool {
         self.lift(target.0);
         targets.push(target);
-        self.quota.remove(self.head.cluster_queue, need.usage);
+        self.snapshot.quota.remove(self.head.cluster_queue, need.usage);
         let enough = self.has_room(need, true);
-        self.quota.add(self.head.cluster_queue, need.usage);
+        self.snapshot.quota.add(self.head.cluster_queue, need.usage);
         enough
     }
 
     /// The two children of the lowest common cohort that hold the head's queue and the other.
     fn sides(&self, other: ClusterQueueId) -> (NodeId, NodeId) {
         let sibling = |theirs: NodeId| {
-            let parent = self.quota.node(theirs).parent;
-            self.quota.path_up(self.head.cluster_queue).find(|&ours| self.quota.node(ours).parent == parent)
+            let parent = self.snapshot.quota.node(theirs).parent;
+            self.snapshot
+                .quota
+                .path_up(self.head.cluster_queue)
+                .find(|&ours| self.snapshot.quota.node(ours).parent == parent)
         };
-        self.quota.path_up(other).find_map(|theirs| Some((sibling(theirs)?, theirs))).expect("both are in one tree")
+        self.snapshot
+            .quota
+            .path_up(other)
+            .find_map(|theirs| Some((sibling(theirs)?, theirs)))
+            .expect("both are in one tree")
     }
 
     /// The queue to take from next: down the tree by highest share, among those with a candidate.
-    fn richest(
+    fn next_target(
         &self,
         node: NodeId,
-        first_of: &impl Fn(ClusterQueueId) -> Option<&'a Holder>,
+        first_of: &impl Fn(ClusterQueueId) -> Option<&'a Candidate>,
     ) -> Option<ClusterQueueId> {
-        if let Some(queue) = self.quota.as_cluster_queue(node) {
+        if let Some(queue) = self.snapshot.quota.as_cluster_queue(node) {
             return first_of(queue).map(|_| queue);
         }
         let own = self.head.cluster_queue;
-        let offers = self.quota.node(node).children.iter().filter_map(|&child| {
-            let queue = self.richest(child, first_of)?;
-            let is_eligible = self.quota.borrows_anything(child) || self.quota.path_up(own).any(|ours| ours == child);
-            // At equal shares a cohort goes before a queue, and queues go by their first candidates.
-            let as_queue = first_of(queue).filter(|_| child == queue.into());
-            let tie = Reverse(as_queue.map(|first| (first.order.staying, queue == own, first.order)));
-            is_eligible.then(|| (self.quota.share(child), tie, queue))
-        });
-        offers.max().map(|(.., queue)| queue)
+        let (quota, mut best) = (&*self.snapshot.quota, None::<(Share, _, _)>);
+        for &child in &quota.node(node).children {
+            let share = quota.share(child);
+            if best.is_some_and(|(highest, ..)| share < highest) {
+                continue;
+            }
+            let Some(queue) = self.next_target(child, first_of) else { continue };
+            if quota.borrows_anything(child) || quota.path_up(own).any(|ours| ours == child) {
+                // At equal shares a cohort goes before a queue, and queues go by their first candidates.
+                let as_queue = first_of(queue).filter(|_| child == queue.into());
+                let tie = Reverse(as_queue.map(|first| (first.order.staying, queue == own, first.order)));
+                best = best.max(Some((share, tie, queue)));
+            }
+        }
+        best.map(|(.., queue)| queue)
+    }
+
+    /// Whether the head's queue, a child of the root, has a higher share than this one, which is the highest left.
+    /// With no target of its own to lower that share, it can then take from nobody.
+    fn outweighs_the_rest(&self, highest: ClusterQueueId) -> bool {
+        let (quota, own) = (&*self.snapshot.quota, self.head.cluster_queue);
+        self.snapshot.shortcuts == Shortcuts::All
+            && quota.node(own).parent == Some(quota.root(own))
+            && quota.share(own.into()) > quota.share(self.sides(highest).1)
     }
 }

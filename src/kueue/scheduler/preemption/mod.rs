@@ -1,18 +1,23 @@
-//! Choosing victims: what classical preemption and fair sharing have in common.
+//! Choosing targets (`pkg/scheduler/preemption/preemption.go`): what classical preemption and fair sharing have in common.
 
 mod candidates;
 mod classical;
 mod fair;
+mod reach;
 
 use smallvec::SmallVec;
 
-use super::flavors::{Assignment, Mode};
-use super::nominate::Nominator;
-use crate::kueue::holders::Holder;
-use crate::model::{Amount, Eviction, FlavorResource, Preemption};
+use super::assignment::{Assignment, Mode};
+use super::snapshot::{Head, Snapshot};
+use crate::kueue::Shortcuts;
+use crate::kueue::cache::Candidate;
+use crate::model::{Amount, Eviction, FlavorResource, Preemption, PreemptionPolicy, Span};
+
+/// With `SchedulerTimestampPreemptionBuffer`, how much newer an equal must be.
+const TIMESTAMP_BUFFER: Span = Span::MINUTE.times(5);
 
 /// A victim, and the reason that it would be given.
-pub type Target<'a> = (&'a Holder, Eviction);
+pub type Target<'a> = (&'a Candidate, Eviction);
 
 /// What a search must make room for.
 #[derive(Clone, Copy)]
@@ -22,16 +27,29 @@ struct Need<'n> {
     short: &'n [FlavorResource],
 }
 
-impl<'a> Nominator<'a> {
+/// Works out whom one head could preempt. It leaves the usage as it found it.
+pub struct Preemptor<'a> {
+    pub snapshot: Snapshot<'a>,
+    pub head: Head<'a>,
+    /// The last search for one resource, which is often all that the head lacks.
+    last_search: Option<((FlavorResource, Amount), Vec<Target<'a>>)>,
+}
+
+impl<'a> Preemptor<'a> {
+    pub fn new(snapshot: Snapshot<'a>, head: Head<'a>) -> Self {
+        Preemptor { snapshot, head, last_search: None }
+    }
+
     /// What preempting for this one resource would come to, if it can be done.
-    pub(super) fn simulate_preemption(&mut self, key: FlavorResource, amount: Amount) -> Option<(Mode, u32)> {
+    pub fn simulate_preemption(&mut self, key: FlavorResource, amount: Amount) -> Option<(Mode, u32)> {
         if self.head.spec.preemption == Preemption::default() {
             return None;
         }
         let targets = self.search(Need { usage: &[(key, amount)], short: &[key] });
-        targets.iter().for_each(|(holder, _)| self.lift(holder));
-        let (level, _) = self.quota.borrowing_level(self.quota.cell(self.head.cluster_queue, key), amount);
-        targets.iter().for_each(|(holder, _)| self.restore(holder));
+        targets.iter().for_each(|(candidate, _)| self.lift(candidate));
+        let (level, _) =
+            self.snapshot.quota.borrowing_level(self.snapshot.quota.cell(self.head.cluster_queue, key), amount);
+        targets.iter().for_each(|(candidate, _)| self.restore(candidate));
         let in_own_queue = targets.iter().any(|&(_, reason)| reason == Eviction::InClusterQueue);
         let outcome =
             (!targets.is_empty()).then_some((if in_own_queue { Mode::Preempt } else { Mode::Reclaim }, level));
@@ -39,7 +57,7 @@ impl<'a> Nominator<'a> {
         outcome
     }
 
-    pub(super) fn targets_for(&mut self, assignment: &Assignment) -> Vec<Target<'a>> {
+    pub fn targets_for(&mut self, assignment: &Assignment) -> Vec<Target<'a>> {
         if self.head.spec.preemption == Preemption::default() {
             return Vec::new();
         }
@@ -54,30 +72,51 @@ impl<'a> Nominator<'a> {
     }
 
     fn search(&mut self, need: Need) -> Vec<Target<'a>> {
-        match &self.settings.fair_sharing {
+        if self.snapshot.shortcuts == Shortcuts::All && !self.is_within_reach(need) {
+            return Vec::new();
+        }
+        match &self.snapshot.settings.fair_sharing {
             Some(strategies) => self.fair_targets(need, strategies),
             None => self.classical_targets(need),
         }
     }
 
-    fn lift(&mut self, holder: &Holder) {
-        self.quota.remove(holder.admission.cluster_queue, &holder.admission.usage);
+    /// Whether the policy reaches a candidate of that priority.
+    fn outranks(&self, candidate: &Candidate, policy: PreemptionPolicy) -> bool {
+        match policy {
+            PreemptionPolicy::Never => false,
+            PreemptionPolicy::LowerPriority => candidate.order.priority < self.head.shape.priority,
+            PreemptionPolicy::LowerOrNewerEqualPriority => candidate.order.priority <= self.head.shape.priority,
+            PreemptionPolicy::Any => true,
+        }
     }
 
-    fn restore(&mut self, holder: &Holder) {
-        self.quota.add(holder.admission.cluster_queue, &holder.admission.usage);
+    /// Kueue's `SatisfiesPreemptionPolicy`.
+    fn may_preempt(&self, candidate: &Candidate, policy: PreemptionPolicy) -> bool {
+        let has_margin = self.snapshot.settings.gates.scheduler_timestamp_preemption_buffer;
+        let is_protected_equal = candidate.order.priority == self.head.shape.priority
+            && candidate.queue_time <= self.head.queue_time + if has_margin { TIMESTAMP_BUFFER } else { Span::ZERO };
+        self.outranks(candidate, policy) && (policy == PreemptionPolicy::Any || !is_protected_equal)
+    }
+
+    fn lift(&mut self, candidate: &Candidate) {
+        self.snapshot.quota.remove(candidate.admission.cluster_queue, &candidate.admission.usage);
+    }
+
+    fn restore(&mut self, candidate: &Candidate) {
+        self.snapshot.quota.add(candidate.admission.cluster_queue, &candidate.admission.usage);
     }
 
     fn has_room(&self, need: Need, may_borrow: bool) -> bool {
         need.usage.iter().all(|&(key, amount)| {
-            let cell = self.quota.cell(self.head.cluster_queue, key);
-            amount <= self.quota.available(cell) && (may_borrow || !cell.borrows_with(amount))
+            let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
+            amount <= self.snapshot.quota.available(cell) && (may_borrow || !cell.borrows_with(amount))
         })
     }
 
     /// Ends a search whose targets are all lifted. If they are `enough`, spares those that are not
     /// needed, the latest first; if not, all.
-    fn conclude(&mut self, targets: &mut Vec<Target<'a>>, enough: bool, need: Need, may_borrow: bool) {
+    fn fill_back_workloads(&mut self, targets: &mut Vec<Target<'a>>, enough: bool, need: Need, may_borrow: bool) {
         let doubtful = if enough { targets.len() - 1 } else { 0 };
         for index in (0..doubtful).rev() {
             self.restore(targets[index].0);
@@ -87,7 +126,7 @@ impl<'a> Nominator<'a> {
                 self.lift(targets[index].0);
             }
         }
-        targets.iter().for_each(|(holder, _)| self.restore(holder));
+        targets.iter().for_each(|(candidate, _)| self.restore(candidate));
         if !enough {
             targets.clear();
         }

@@ -1,4 +1,5 @@
-//! Admission fair sharing: each LocalQueue's decaying usage.
+//! Admission fair sharing: each LocalQueue's decaying usage (`pkg/cache/queue/afs/usage_ledger.go`
+//! and `entry_penalties.go`).
 //!
 //! Kueue samples on a timer. Usage is constant between admissions and releases, so the samples
 //! missed are applied in closed form when someone looks.
@@ -20,7 +21,7 @@ struct Account {
     penalties: BTreeMap<WorkloadId, f64>,
 }
 
-pub struct Ledger {
+pub struct UsageLedger {
     rules: Option<AdmissionFairSharing>,
     accounts: Table<LocalQueueId, Account>,
 }
@@ -52,10 +53,10 @@ impl Account {
     }
 }
 
-impl Ledger {
-    pub fn new(scenario: &Scenario) -> Ledger {
+impl UsageLedger {
+    pub fn new(scenario: &Scenario) -> UsageLedger {
         let accounts = Table::filled(scenario.names.local_queues.len(), Account::default);
-        Ledger { rules: scenario.settings.admission_fair_sharing.clone(), accounts }
+        UsageLedger { rules: scenario.settings.admission_fair_sharing.clone(), accounts }
     }
 
     pub fn is_on(&self) -> bool {

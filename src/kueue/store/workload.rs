@@ -1,10 +1,7 @@
-//! One workload as Kueue has it: the stored status, and what Kueue keeps in memory about it.
+//! One Workload's spec and status, and the rules that read them (`pkg/workload/workload.go`).
 
 use std::sync::Arc;
 
-use super::books::Booked;
-use super::queue::Place;
-use super::scheduler::{Rounds, Scan};
 use crate::engine::Dice;
 use crate::model::{
     Admission, CheckId, CheckState, Deactivation, Eviction, Purpose, RequeuingTimestamp, Scenario, Settings, Span,
@@ -13,7 +10,7 @@ use crate::model::{
 use crate::runtime::Runtime;
 
 /// Times in the status are whole seconds, as Kueue stores them.
-pub struct Record {
+pub struct Workload {
     pub uid: Uid,
     pub created: Time,
     pub active: bool,
@@ -37,15 +34,6 @@ pub struct Record {
     pub submissions: u32,
     pub resubmit_at: Time,
     pub has_had_outcome: bool,
-
-    // Kueue's memory.
-    pub booked: Option<Booked>,
-    pub place: Place,
-    pub scan: Option<Box<Scan>>,
-    pub rounds: Option<Box<Rounds>>,
-    pub alarm: Time,
-    pub reconcile_pending: bool,
-    pub job_reconcile_pending: bool,
 }
 
 pub struct Reservation {
@@ -94,15 +82,15 @@ pub fn max_execution_time(rt: &Runtime, workload: WorkloadId) -> Span {
     rt.dice(Purpose::MaxExecutionTime, workload).span(rt.scenario.behaviour_of(workload).max_execution_time)
 }
 
-impl Record {
+impl Workload {
     /// `earlier` is the Workload that a resubmission replaces.
-    pub fn new(rt: &Runtime, workload: WorkloadId, earlier: Option<&Record>) -> Record {
+    pub fn new(rt: &Runtime, workload: WorkloadId, earlier: Option<&Workload>) -> Workload {
         let uid = match (earlier, rt.scenario.tie_break) {
             (None, _) => uid(rt.scenario, rt.seed, workload),
             (Some(_), TieBreak::Arrival) => Uid(rt.now().0 as u64),
             (Some(earlier), TieBreak::Uid) => Uid(rt.dice(Purpose::Uid, workload).nth(earlier.submissions).hash()),
         };
-        Record {
+        Workload {
             uid,
             created: rt.second(),
             active: true,
@@ -120,20 +108,7 @@ impl Record {
             submissions: earlier.map_or(1, |earlier| earlier.submissions + 1),
             resubmit_at: Time::NEVER,
             has_had_outcome: earlier.is_some(),
-            booked: None,
-            place: Place::Outside,
-            scan: None,
-            rounds: None,
-            alarm: Time::NEVER,
-            reconcile_pending: false,
-            job_reconcile_pending: false,
         }
-    }
-
-    /// Kueue has restarted.
-    pub fn forget(&mut self) {
-        (self.place, self.scan, self.rounds, self.alarm) = (Place::Outside, None, None, Time::NEVER);
-        (self.reconcile_pending, self.job_reconcile_pending) = (false, false);
     }
 
     pub fn admitted(&self) -> Option<Time> {

@@ -1,7 +1,7 @@
 //! What chance and the scenario have in store for a workload.
 
+use super::Runtime;
 use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Span, WorkloadId};
-use crate::runtime::Runtime;
 
 /// The entry for the nth time, counted from 1; the last entry repeats.
 fn nth<T>(entries: &[T], time: u32) -> &[T] {

@@ -1,76 +1,15 @@
-//! Choosing a flavor for each resource group of each pod set.
+//! Choosing a flavor for each resource group of each pod set (`pkg/scheduler/flavorassigner/flavorassigner.go`).
 
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::nominate::Nominator;
+use super::assignment::{Assignment, Lack, Mode, Pick};
+use super::preemption::Preemptor;
+use crate::kueue::queue::NextFlavor;
 use crate::model::{
-    Amount, FlavorId, FlavorPreference, FlavorResource, PodSet, PreemptionPolicy, ResourceGroup, ResourceId, Verdict,
-    WhenCan,
+    Amount, FlavorId, FlavorPreference, FlavorResource, PodSet, PreemptionPolicy, ResourceGroup, ResourceId, WhenCan,
 };
-
-/// How a resource can be had, from worst to best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
-    /// It would take preemption, and there is nobody to preempt.
-    NoVictims,
-    /// By preempting in its own queue, perhaps among others.
-    Preempt,
-    Reclaim,
-    Fit,
-}
-
-/// What stands in a head's way, from the most hopeless.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lack {
-    Flavor(ResourceId),
-    Ceiling(FlavorResource),
-    Quota(FlavorResource),
-}
-
-impl From<Lack> for Verdict {
-    fn from(lack: Lack) -> Verdict {
-        match lack {
-            Lack::Flavor(resource) => Verdict::NoFlavor(resource),
-            Lack::Ceiling(key) => Verdict::TooLarge(key),
-            Lack::Quota(key) => Verdict::NoQuota(key),
-        }
-    }
-}
-
-/// One resource of one pod set.
-#[derive(Clone, Copy, Debug)]
-pub struct Pick {
-    pub set: usize,
-    pub key: FlavorResource,
-    amount: Amount,
-    pub mode: Mode,
-    /// The height of the subtree that it draws on; 0 is no borrowing.
-    level: u32,
-}
-
-/// The flavor at which the next search in this group starts.
-#[derive(Clone, Copy, Debug)]
-pub struct Resume {
-    pub set: usize,
-    pub group: usize,
-    pub flavor: usize,
-}
-
-#[derive(Default)]
-pub struct Assignment {
-    /// By pod set.
-    pub pods: Vec<u32>,
-    pub picks: Vec<Pick>,
-    pub usage: Vec<(FlavorResource, Amount)>,
-    pub borrowing: u32,
-    pub resume: Vec<Resume>,
-    /// Every pod set has its flavors. If not, the fields above cover those before the one that failed.
-    pub is_complete: bool,
-    /// `None` if it fits as things are.
-    pub lack: Option<Lack>,
-}
 
 type Picks = SmallVec<[Pick; 4]>;
 
@@ -80,18 +19,23 @@ fn merit(pick: &Pick, preference: FlavorPreference) -> impl Ord + Copy + use<> {
     (pick.mode != Mode::NoVictims, Reverse(level_first), pick.mode, Reverse(pick.level))
 }
 
-impl Nominator<'_> {
+pub struct FlavorAssigner<'a> {
+    /// It is asked what preemption would come to.
+    pub oracle: Preemptor<'a>,
+}
+
+impl FlavorAssigner<'_> {
     /// Fills in an assignment for the pod counts that it has.
-    pub(super) fn assign(&mut self, resume: &[Resume], assignment: &mut Assignment) {
+    pub fn assign(&mut self, resume: &[NextFlavor], assignment: &mut Assignment) {
         assignment.picks.clear();
         assignment.usage.clear();
-        assignment.resume.clear();
+        assignment.next_flavors.clear();
         (assignment.borrowing, assignment.is_complete, assignment.lack) = (0, false, None);
-        for index in 0..self.head.shape.pod_sets.len() {
-            let (picks_before, resume_before) = (assignment.picks.len(), assignment.resume.len());
+        for index in 0..self.oracle.head.shape.pod_sets.len() {
+            let (picks_before, resume_before) = (assignment.picks.len(), assignment.next_flavors.len());
             if let Err(lack) = self.assign_set(index, resume, assignment) {
                 assignment.picks.truncate(picks_before);
-                assignment.resume.truncate(resume_before);
+                assignment.next_flavors.truncate(resume_before);
                 assignment.lack = Some(lack);
                 return;
             }
@@ -107,35 +51,35 @@ impl Nominator<'_> {
         assignment.is_complete = true;
     }
 
-    fn assign_set(&mut self, index: usize, resume: &[Resume], assignment: &mut Assignment) -> Result<(), Lack> {
-        let (set, groups) = (&self.head.shape.pod_sets[index], &self.head.spec.quota.groups);
+    fn assign_set(&mut self, index: usize, resume: &[NextFlavor], assignment: &mut Assignment) -> Result<(), Lack> {
+        let (set, groups) = (&self.oracle.head.shape.pod_sets[index], &self.oracle.head.spec.quota.groups);
         let is_covered = |resource| groups.iter().any(|group| group.resources.contains(resource));
         let uncovered = set
             .charged
             .iter()
             .find(|(resource, amount)| amount.times(assignment.pods[index]) > Amount::ZERO && !is_covered(resource));
-        if let Some(&(resource, _)) = uncovered.filter(|_| !self.settings.ignore_undeclared) {
+        if let Some(&(resource, _)) = uncovered.filter(|_| !self.oracle.snapshot.settings.ignore_undeclared) {
             return Err(Lack::Flavor(resource));
         }
         for (group_index, group) in groups.iter().enumerate() {
             let resumed = resume.iter().find(|each| (each.set, each.group) == (index, group_index));
-            let next = self.choose_flavor(index, group, resumed.map_or(0, |each| each.flavor), assignment)?;
+            let next = self.find_flavor(index, group, resumed.map_or(0, |each| each.flavor), assignment)?;
             if next < group.flavors.len() {
-                assignment.resume.push(Resume { set: index, group: group_index, flavor: next });
+                assignment.next_flavors.push(NextFlavor { set: index, group: group_index, flavor: next });
             }
         }
         Ok(())
     }
 
     /// Adds the picks of the best flavor from `start` on. Returns where the search stopped.
-    fn choose_flavor(
+    fn find_flavor(
         &mut self,
         index: usize,
         group: &ResourceGroup,
         start: usize,
         assignment: &mut Assignment,
     ) -> Result<usize, Lack> {
-        let (set, rules) = (&self.head.shape.pod_sets[index], self.head.spec.fungibility);
+        let (set, rules) = (&self.oracle.head.shape.pod_sets[index], self.oracle.head.spec.fungibility);
         let per_pod = |resource| match resource {
             ResourceId::PODS => Some(Amount(1)),
             _ => set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount),
@@ -154,7 +98,7 @@ impl Nominator<'_> {
                 let key = FlavorResource { flavor, resource };
                 let earlier =
                     assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |&(_, amount)| amount);
-                let (mode, level) = self.judge(key, earlier + amount)?;
+                let (mode, level) = self.fits_resource_quota(key, earlier + amount)?;
                 picks.push(Pick { set: index, key, amount, mode, level });
                 Ok(())
             });
@@ -182,25 +126,26 @@ impl Nominator<'_> {
     }
 
     fn suits(&self, set: &PodSet, flavor: FlavorId) -> bool {
-        self.objects.flavors[flavor].is_some_and(|flavor| flavor.suits(&set.wishes))
+        self.oracle.snapshot.objects.flavors[flavor].is_some_and(|flavor| flavor.suits(&set.wishes))
     }
 
     /// How so much of one resource can be had, and at which borrowing level.
-    fn judge(&mut self, key: FlavorResource, need: Amount) -> Result<(Mode, u32), Lack> {
-        let cell = self.quota.cell(self.head.cluster_queue, key);
+    fn fits_resource_quota(&mut self, key: FlavorResource, need: Amount) -> Result<(Mode, u32), Lack> {
+        let cell = self.oracle.snapshot.quota.cell(self.oracle.head.cluster_queue, key);
         if need > cell.ceiling {
             return Err(Lack::Ceiling(key));
         }
-        let (level, is_owed_by_others) = self.quota.borrowing_level(cell, need);
-        if need <= self.quota.available(cell) {
+        let (level, is_owed_by_others) = self.oracle.snapshot.quota.borrowing_level(cell, need);
+        if need <= self.oracle.snapshot.quota.available(cell) {
             return Ok((Mode::Fit, level));
         }
-        let preemption = self.head.spec.preemption;
+        let preemption = self.oracle.head.spec.preemption;
         let preempts_to_borrow = preemption.borrow_up_to_priority.is_some()
-            || self.settings.fair_sharing.is_some() && preemption.reclaim_within_cohort != PreemptionPolicy::Never;
+            || self.oracle.snapshot.settings.fair_sharing.is_some()
+                && preemption.reclaim_within_cohort != PreemptionPolicy::Never;
         if need > cell.total && !is_owed_by_others && !preempts_to_borrow {
             return Err(Lack::Quota(key));
         }
-        Ok(self.simulate_preemption(key, need).unwrap_or((Mode::NoVictims, level)))
+        Ok(self.oracle.simulate_preemption(key, need).unwrap_or((Mode::NoVictims, level)))
     }
 }

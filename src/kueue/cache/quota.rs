@@ -1,6 +1,8 @@
-//! The quota tree: what each ClusterQueue and cohort has, lends, borrows and uses.
+//! The quota tree: what each ClusterQueue and cohort has, lends, borrows and uses
+//! (`pkg/cache/scheduler/resource_node.go`).
 
-use super::Objects;
+use super::share::KnownShares;
+use crate::kueue::store::Objects;
 use crate::model::{Amount, ClusterQueueId, CohortId, CohortSpec, FlavorResource, Id, Quota, ResourceId, Table, ids};
 
 ids! {
@@ -21,10 +23,12 @@ pub struct Node {
     pub cells: Vec<(FlavorResource, CellId)>,
     /// What it could have of each resource in an empty tree, over all flavors.
     pub lendable: Vec<(ResourceId, Amount)>,
+    pub(super) known: KnownShares,
 }
 
 #[derive(Clone, Copy)]
 pub struct Cell {
+    node: NodeId,
     parent: Option<CellId>,
     /// The height of its node.
     height: u32,
@@ -66,6 +70,9 @@ impl From<ClusterQueueId> for NodeId {
     }
 }
 
+/// Up to so many, a plain search is the quicker.
+const FEW_CELLS: usize = 8;
+
 fn sort_key(each: FlavorResource) -> impl Ord {
     (each.resource, each.flavor)
 }
@@ -89,8 +96,8 @@ impl QuotaTree {
         for (id, spec) in specs.iter() {
             let parent = spec.and_then(|spec| spec.parent).map(|parent| self.cohort(parent));
             let fair_weight = spec.map_or(1.0, |spec| spec.fair_weight);
-            let (children, cells, lendable) = Default::default();
-            self.nodes.push(Node { parent, root: id, children, height: 0, fair_weight, cells, lendable });
+            let (children, cells, lendable, known) = Default::default();
+            self.nodes.push(Node { parent, root: id, children, height: 0, fair_weight, cells, lendable, known });
         }
         for id in specs.ids() {
             if let Some(parent) = self.nodes[id].parent {
@@ -137,7 +144,7 @@ impl QuotaTree {
             }
             let kept = quota.lending_limit.map_or(Amount::ZERO, |limit| (total - limit).at_least_zero());
             let cap = quota.borrowing_limit.map_or(Amount::UNLIMITED, |limit| total + limit);
-            self.cells.push(Cell { parent: None, height, total, kept, cap, ceiling: total, used });
+            self.cells.push(Cell { node: id, parent: None, height, total, kept, cap, ceiling: total, used });
             self.nodes[id].cells.push((key, cell));
         }
     }
@@ -187,7 +194,11 @@ impl QuotaTree {
     }
 
     fn find(&self, id: NodeId, key: FlavorResource) -> Option<CellId> {
-        self.nodes[id].cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell)
+        let cells = &self.nodes[id].cells;
+        if cells.len() <= FEW_CELLS {
+            return cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell);
+        }
+        cells.binary_search_by_key(&sort_key(key), |&(each, _)| sort_key(each)).ok().map(|index| cells[index].1)
     }
 
     /// For a key that the node's subtree has, or once had, quota for.
@@ -201,8 +212,8 @@ impl QuotaTree {
 
     /// Whether the node uses more than its own quota of any of these.
     pub fn borrows(&self, id: impl Into<NodeId>, keys: &[FlavorResource]) -> bool {
-        let cells = &self.node(id).cells;
-        cells.iter().any(|(key, cell)| keys.contains(key) && self.cells[*cell].borrows_with(Amount::ZERO))
+        let id = id.into();
+        keys.iter().any(|&key| self.find(id, key).is_some_and(|cell| self.cells[cell].borrows_with(Amount::ZERO)))
     }
 
     /// What can be taken without preempting anyone.
@@ -244,7 +255,13 @@ impl QuotaTree {
         while let Some(cell) = at.filter(|_| by != Amount::ZERO) {
             let cell = &mut self.cells[cell];
             let before = cell.used_of_parent();
+            let borrowed = cell.borrows_with(Amount::ZERO);
             cell.used += by;
+            if borrowed || cell.borrows_with(Amount::ZERO) {
+                let node = &self.nodes[cell.node];
+                node.known.own.take();
+                node.parent.inspect(|&parent| _ = self.nodes[parent].known.top_of_children.take());
+            }
             (at, by) = (cell.parent, cell.used_of_parent() - before);
         }
     }

@@ -1,0 +1,39 @@
+//! How far one long run has come, on a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::model::{Event, EventKind, Scenario, Sink, Time};
+use crate::text::words;
+
+/// A shorter run shows nothing.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// The wall clock is read once in so many events.
+const STRIDE: u32 = 256;
+
+pub struct Progress {
+    bar: ProgressBar,
+    events: u32,
+    done: u64,
+}
+
+impl Progress {
+    pub fn new(scenario: &Scenario) -> Progress {
+        let style = ProgressStyle::with_template("{bar:30} {human_pos} of {human_len} workloads done, {msg} simulated");
+        let bar = ProgressBar::new(scenario.workloads.len() as u64).with_style(style.expect("a valid template"));
+        Progress { bar: bar.with_finish(ProgressFinish::AndClear), events: 0, done: 0 }
+    }
+}
+
+impl Sink for Progress {
+    fn event(&mut self, event: &Event) {
+        self.done += u64::from(matches!(event.kind, EventKind::Finished(_) | EventKind::Deleted));
+        self.events = (self.events + 1) % STRIDE;
+        if self.events == 0 && !self.bar.is_hidden() && self.bar.elapsed() > PATIENCE {
+            self.bar.set_message(words::duration((event.time - Time::ZERO).seconds()));
+            self.bar.set_position(self.done);
+        }
+    }
+}

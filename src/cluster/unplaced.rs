@@ -1,0 +1,138 @@
+//! The line of pods that wait for a node, indexed by what they ask of one.
+
+use std::cmp::Reverse;
+
+use priority_queue::PriorityQueue;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use crate::engine::{FitTree, Size};
+use crate::model::{FlavorId, PoolId, Scenario, ShapeId, Table, Time, WorkloadId, ids};
+use crate::runtime::Runtime;
+
+ids! {
+    /// Pods of one kind fit the same nodes, so when one finds none the rest need not try.
+    KindId
+}
+
+/// A pod's place in line. Gangs started at one instant take turns after a head start each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn {
+    started: Time,
+    position: u64,
+    gang: u64,
+}
+
+impl Turn {
+    pub fn after(self, pods: u32) -> Turn {
+        Turn { position: self.position + u64::from(pods), ..self }
+    }
+}
+
+/// One pod set of a gang.
+pub type Member = (WorkloadId, usize);
+
+pub type Flavors = SmallVec<[FlavorId; 2]>;
+
+/// The first pod in a kind's line.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Front {
+    pub turn: Turn,
+    pub member: Member,
+    pub kind: KindId,
+}
+
+impl Default for Front {
+    fn default() -> Self {
+        Front { turn: Turn::default(), member: (WorkloadId(0), 0), kind: KindId(0) }
+    }
+}
+
+pub struct Kind {
+    pub flavors: Flavors,
+    /// Those that suit it, and what it takes of a node of each.
+    pub pools: Vec<(PoolId, Size)>,
+    /// By the turn of each one's next pod.
+    line: PriorityQueue<Member, Reverse<Turn>, FxBuildHasher>,
+    /// As the pools' indexes have it.
+    front: Option<Front>,
+}
+
+pub struct Unplaced {
+    pub kinds: Table<KindId, Kind>,
+    known: FxHashMap<(ShapeId, usize, Flavors), KindId>,
+    /// The front of each kind that suits the pool. A cluster without nodes has one pool, which takes anything.
+    fronts: Table<PoolId, FitTree<Front>>,
+    kinds_in_line: usize,
+    /// A pod was in line after the last pass, or has joined since.
+    pub may_have_pods: bool,
+    gangs: u64,
+    /// A pass is on the agenda for this instant.
+    pub pass_due: bool,
+}
+
+impl Unplaced {
+    pub fn new(scenario: &Scenario) -> Unplaced {
+        Unplaced {
+            kinds: Table::default(),
+            known: FxHashMap::default(),
+            fronts: Table::filled(scenario.pools.len().max(1), FitTree::new),
+            kinds_in_line: 0,
+            may_have_pods: false,
+            gangs: 0,
+            pass_due: false,
+        }
+    }
+
+    pub fn next_turn(&mut self, rt: &Runtime) -> Turn {
+        self.gangs += 1;
+        Turn { started: rt.now(), position: self.gangs * u64::from(rt.scenario.head_start), gang: self.gangs }
+    }
+
+    pub fn kind_of(
+        &mut self,
+        pods: (ShapeId, usize, Flavors),
+        pools: impl FnOnce(&Flavors) -> Vec<(PoolId, Size)>,
+    ) -> KindId {
+        *self.known.entry(pods).or_insert_with_key(|(_, _, flavors)| {
+            let line = PriorityQueue::default();
+            self.kinds.push(Kind { flavors: flavors.clone(), pools: pools(flavors), line, front: None })
+        })
+    }
+
+    /// Pods made from now on see the flavors as they are now.
+    pub fn forget_kinds(&mut self) {
+        self.known.clear();
+    }
+
+    /// Gives a pod set its place in line, or with `None` takes it out.
+    pub fn set_turn(&mut self, id: KindId, member: Member, turn: Option<Turn>) {
+        let kind = &mut self.kinds[id];
+        match turn {
+            Some(turn) => _ = kind.line.push(member, Reverse(turn)),
+            None => _ = kind.line.remove(&member),
+        }
+        self.may_have_pods |= turn.is_some();
+        let front = kind.line.peek().map(|(&member, &Reverse(turn))| Front { turn, member, kind: id });
+        let old = std::mem::replace(&mut kind.front, front);
+        if old != front {
+            self.kinds_in_line = self.kinds_in_line + usize::from(front.is_some()) - usize::from(old.is_some());
+            for &(pool, size) in &kind.pools {
+                old.inspect(|old| _ = self.fronts[pool].remove(old));
+                front.inspect(|&front| self.fronts[pool].insert(front, size, true));
+            }
+        }
+    }
+
+    /// The first pod behind `past` for which some pool may have room.
+    pub fn next_front(&self, past: Option<Front>, has_room: impl Fn(PoolId, &Size) -> bool) -> Option<Front> {
+        let first = |(pool, fronts): (PoolId, &FitTree<Front>)| {
+            fronts.first_passing(past.as_ref(), &|size| has_room(pool, size))
+        };
+        self.fronts.iter().filter_map(first).min()
+    }
+
+    pub fn end_pass(&mut self) {
+        (self.pass_due, self.may_have_pods) = (false, self.kinds_in_line > 0);
+    }
+}

@@ -1,0 +1,168 @@
+//! The usage of the workloads that hold quota (`pkg/cache/scheduler/cache.go` and `clusterqueue.go`).
+
+mod admitted;
+mod fair_sharing;
+mod quota;
+mod share;
+#[cfg(test)]
+mod tests;
+mod usage_ledger;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+pub use self::admitted::{Admitted, Candidate, CandidateOrder};
+pub use self::quota::{NodeId, QuotaTree};
+pub use self::share::Share;
+pub use self::usage_ledger::UsageLedger;
+use super::change::Change;
+use super::store::{PodsCondition, Reservation, Store, Workload};
+use crate::engine::Slab;
+use crate::model::{Action, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
+
+pub struct Cache {
+    pub quota: QuotaTree,
+    /// Empty unless some queue can preempt.
+    pub admitted: Admitted,
+    pub local_usage: UsageLedger,
+    /// Those who hold quota without being ready. Empty unless `blockAdmission` is on.
+    pub not_ready: BTreeSet<WorkloadId>,
+    /// Rises when quota may have come free.
+    pub generations: Table<ClusterQueueId, u64>,
+    /// What the scheduler has yet to hear.
+    pub changes: Vec<Change>,
+    pub blocks_admission: bool,
+    may_preempt: bool,
+    held: Slab<WorkloadId, Held>,
+}
+
+/// What the cache has of a workload that holds quota.
+struct Held {
+    candidate: Candidate,
+    is_admitted: bool,
+}
+
+fn may_preempt(scenario: &Scenario) -> bool {
+    let applied = scenario.events.iter().flat_map(|event| match &event.action {
+        Action::Apply(objects) => objects.as_slice(),
+        _ => &[],
+    });
+    let mut objects = scenario.objects.iter().chain(applied);
+    objects.any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.preemption != Preemption::default()))
+}
+
+impl Cache {
+    pub fn new(store: &Store) -> Cache {
+        Cache::over(store.scenario, QuotaTree::new(&store.objects))
+    }
+
+    pub fn over(scenario: &Scenario, quota: QuotaTree) -> Cache {
+        let cluster_queues = scenario.names.cluster_queues.len();
+        Cache {
+            quota,
+            admitted: Admitted::new(scenario),
+            local_usage: UsageLedger::new(scenario),
+            not_ready: BTreeSet::new(),
+            generations: Table::filled(cluster_queues, || 0),
+            changes: Vec::new(),
+            blocks_admission: scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission),
+            may_preempt: may_preempt(scenario),
+            held: Slab::new(scenario.workloads.len()),
+        }
+    }
+
+    /// Whether it holds quota and is not on its way out.
+    pub fn is_staying(&self, id: WorkloadId) -> bool {
+        self.held.get(id).is_some_and(|held| held.candidate.order.staying)
+    }
+
+    pub fn outdate_assignments(&mut self, cluster_queue: ClusterQueueId) {
+        self.generations[cluster_queue] += 1;
+        self.changes.push(Change::Generation(cluster_queue));
+    }
+
+    /// Follows a workload's status. Returns whether Kueue takes it that quota may have come free.
+    ///
+    /// An inactive workload's quota is free at once, while its status still shows the reservation.
+    pub fn sync(&mut self, store: &Store, id: WorkloadId, now: Time) -> bool {
+        let workload = &store.workloads[id];
+        let (reservation, was_held) =
+            (workload.reservation.as_ref().filter(|_| workload.active), self.held.get(id).is_some());
+        match reservation {
+            Some(reservation) => {
+                if !was_held {
+                    self.add(store.scenario, id, workload, reservation);
+                }
+                self.update(store.scenario, id, workload, now);
+            }
+            None if was_held => self.delete(id, now),
+            None => {}
+        }
+        if self.blocks_admission {
+            if reservation.is_some() && workload.pods != PodsCondition::Ready {
+                self.not_ready.insert(id);
+            } else {
+                self.not_ready.remove(&id);
+            }
+            self.changes.push(Change::PodsReady);
+        }
+        if !workload.active && self.local_usage.drop_penalty(store.scenario.workloads[id].queue, id) {
+            self.changes.extend(store.cluster_queue_of(id).map(Change::Usage));
+        }
+        !workload.active || was_held && reservation.is_none()
+    }
+
+    fn add(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, reservation: &Reservation) {
+        let admission = reservation.admission.clone();
+        self.quota.add(admission.cluster_queue, &admission.usage);
+        self.changes.push(Change::Usage(admission.cluster_queue));
+        let order = CandidateOrder {
+            staying: workload.evicted.is_none(),
+            priority: scenario.shape_of(id).priority,
+            reserved: Reverse(reservation.since),
+            uid: workload.uid,
+            workload: id,
+        };
+        let (queue_time, local_queue) = (workload.queue_time(&scenario.settings), scenario.workloads[id].queue);
+        let candidate = Candidate { order, queue_time, local_queue, admission };
+        if self.may_preempt {
+            self.admitted.insert(candidate.clone());
+        }
+        self.held.insert(id, Held { candidate, is_admitted: false });
+    }
+
+    fn update(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, now: Time) {
+        let Held { candidate, is_admitted } = &mut self.held[id];
+        let (cluster_queue, admitted) = (candidate.admission.cluster_queue, workload.admitted().is_some());
+        if std::mem::replace(is_admitted, admitted) != admitted && self.local_usage.is_on() {
+            self.local_usage.count(candidate.local_queue, id, &candidate.admission, admitted, now);
+            self.changes.push(Change::Usage(cluster_queue));
+        }
+        if candidate.order.staying != workload.evicted.is_none() {
+            if self.may_preempt {
+                self.admitted.remove(candidate);
+            }
+            candidate.order.staying = workload.evicted.is_none();
+            candidate.queue_time = workload.queue_time(&scenario.settings);
+            if self.may_preempt {
+                self.admitted.insert(candidate.clone());
+            }
+            self.changes.push(Change::Usage(cluster_queue));
+        }
+        self.outdate_assignments(cluster_queue);
+    }
+
+    fn delete(&mut self, id: WorkloadId, now: Time) {
+        let Some(Held { candidate, is_admitted }) = self.held.remove(id) else { return };
+        if self.may_preempt {
+            self.admitted.remove(&candidate);
+        }
+        let Candidate { admission, local_queue, .. } = candidate;
+        if is_admitted {
+            self.local_usage.count(local_queue, id, &admission, false, now);
+        }
+        self.generations[admission.cluster_queue] += 1;
+        self.quota.remove(admission.cluster_queue, &admission.usage);
+        self.changes.push(Change::Freed(admission));
+    }
+}

@@ -1,0 +1,52 @@
+use serde_json::json;
+
+use super::{Cache, Share};
+use crate::kueue::change::Change;
+use crate::kueue::client::{Write, write};
+use crate::kueue::test_bed::{cores, cpu, reserve, scenario, store};
+use crate::model::{ClusterQueueId, Deactivation, Eviction, Time, WorkloadId};
+use crate::runtime::Runtime;
+use crate::testing::Log;
+
+const QUEUES: [ClusterQueueId; 2] = [ClusterQueueId(0), ClusterQueueId(1)];
+
+#[test]
+fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
+    let member = json!({"cohortName": "all"});
+    let (scenario, mut log) = (scenario(json!({}), &[(4, member.clone()), (4, member)], &[(0, 6, 0)]), Log::default());
+    let (rt, id) = (&mut Runtime::new(&scenario, 0, &mut log), WorkloadId(0));
+    let mut store = store(rt);
+    let (mut cache, key) = (Cache::new(&store), cpu(&store));
+    let available = |cache: &Cache| cache.quota.available(cache.quota.cell(QUEUES[1], key));
+    assert_eq!(cache.quota.share(QUEUES[0].into()), Share::default());
+
+    reserve(rt, &mut store, id);
+    assert!(!cache.sync(&store, id, Time::ZERO));
+    assert_eq!(available(&cache), cores(2));
+    assert!(cache.quota.share(QUEUES[0].into()) > Share::default());
+    assert_eq!(cache.quota.borrowable_within_top_share(QUEUES[1].into(), key.resource), cores(2));
+
+    write(rt, &mut store, id, Write::Deactivate(Deactivation::User));
+    assert!(cache.sync(&store, id, Time::ZERO));
+    assert_eq!(available(&cache), cores(8));
+    assert_eq!(cache.quota.borrowable_within_top_share(QUEUES[1].into(), key.resource), cores(0));
+    assert!(matches!(cache.changes.last(), Some(Change::Freed(_))));
+}
+
+#[test]
+fn candidates_come_evicted_first_and_then_by_priority() {
+    let queue = (9, json!({"preemption": {"withinClusterQueue": "LowerPriority"}}));
+    let (scenario, mut log) = (scenario(json!({}), &[queue], &[(0, 1, 5), (0, 1, 9), (0, 1, 1)]), Log::default());
+    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let mut store = store(rt);
+    let mut cache = Cache::new(&store);
+    for id in scenario.workloads.ids() {
+        reserve(rt, &mut store, id);
+        cache.sync(&store, id, Time::ZERO);
+    }
+    write(rt, &mut store, WorkloadId(1), Write::Evict(Eviction::InClusterQueue, None));
+    cache.sync(&store, WorkloadId(1), Time::ZERO);
+    let order: Vec<_> = cache.admitted.using(QUEUES[0], &[]).keys().map(|order| order.workload.0).collect();
+    assert_eq!(order, [1, 2, 0]);
+    assert!(!cache.is_staying(WorkloadId(1)) && cache.is_staying(WorkloadId(0)));
+}

@@ -1,0 +1,23 @@
+//! What the cache and the queue manager tell the scheduler. They say what changed; it decides whether to wake.
+
+use std::sync::Arc;
+
+use crate::model::{Admission, ClusterQueueId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// The queue has taken quota, one of its workloads has begun to leave, or a LocalQueue's usage has moved.
+    Usage(ClusterQueueId),
+    /// This quota is given back.
+    Freed(Arc<Admission>),
+    /// The queue's generation has risen, which outdates its workloads' last assignments.
+    Generation(ClusterQueueId),
+    /// The queue may have another head.
+    Heap(ClusterQueueId),
+    /// Objects were applied.
+    Spec(ClusterQueueId),
+    /// Admission fair sharing has taken a sample.
+    UsageSampled(ClusterQueueId),
+    /// Who is not ready under `blockAdmission`.
+    PodsReady,
+}

@@ -1,0 +1,68 @@
+//! The writes that give a Workload its quota, its checks and its admission.
+
+use std::sync::Arc;
+
+use super::StaleCopy;
+use crate::kueue::store::{Reservation, Store, Workload};
+use crate::model::{Admission, CheckState, EventKind, Quirk, Step, WorkloadId};
+use crate::runtime::{Order, PendingCheck, Runtime};
+
+pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admission: Arc<Admission>, copy: StaleCopy) {
+    let writes_old_count = store.keeps_count_while_inactive();
+    let workload = &mut store.workloads[id];
+    let (checks, since) = (Vec::new(), rt.second());
+    workload.reservation =
+        Some(Reservation { admission: admission.clone(), since, admitted: None, checks, job_started: false });
+    (workload.evicted, workload.held_back, workload.requeue_at) = (None, None, None);
+    workload.reservations += 1;
+    if writes_old_count {
+        workload.requeue_count = copy.requeue_count;
+    }
+    rt.emit(id, EventKind::QuotaReserved(admission));
+    if copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync) {
+        sync_checks(rt, store, id);
+    }
+    let workload = &mut store.workloads[id];
+    if workload.reservation.as_ref().is_some_and(|reservation| reservation.checks.is_empty()) {
+        admit(rt, workload, id);
+    }
+}
+
+/// Gives a reservation the checks that its queue asks for; the new ones' controllers set to work.
+fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+    let workload = &store.workloads[id];
+    let Some(reservation) = &workload.reservation else { return };
+    let mut checks = Vec::new();
+    for check in store.required_checks(&reservation.admission) {
+        let known = reservation.checks.iter().find(|(each, _)| *each == check);
+        checks.push(known.copied().unwrap_or((check, CheckState::Pending)));
+        if known.is_none() {
+            rt.order(Order::Check(PendingCheck { workload: id, reservation: workload.reservations, check }));
+        }
+    }
+    if let Some(reservation) = &mut store.workloads[id].reservation {
+        reservation.checks = checks;
+    }
+}
+
+pub fn add_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+    sync_checks(rt, store, id);
+    let revokes = store.has_quirk(Quirk::AdmitBeforeChecksSync);
+    let workload = &mut store.workloads[id];
+    workload.checks_added = true;
+    rt.step(id, Step::ChecksAdded, workload.requeue_count);
+    if let Some(reservation) = &mut workload.reservation
+        && revokes
+        && reservation.checks.iter().any(|&(_, state)| state != CheckState::Ready)
+        && reservation.admitted.take().is_some()
+    {
+        rt.emit(id, EventKind::AdmissionRevoked);
+    }
+}
+
+pub fn admit(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+    if let Some(reservation) = &mut workload.reservation {
+        reservation.admitted = Some(rt.second());
+        rt.emit(id, EventKind::Admitted);
+    }
+}

@@ -1,0 +1,118 @@
+//! The writes that take a Workload's quota away, and deactivate it (`pkg/workload/evict/evict.go`).
+
+use super::WatchEvent;
+use crate::kueue::store::{Evicted, PodsCondition, Store, Workload, max_execution_time};
+use crate::model::{Backoff, Deactivation, EventKind, Eviction, Purpose, Quirk, Requeue, Span, Step, Time, WorkloadId};
+use crate::runtime::{KueueTask, Runtime};
+
+/// Backoff is longer by up to this share of itself.
+const JITTER: f64 = 0.0001;
+
+fn backoff(rules: Backoff, count: u32) -> Span {
+    rules.base.scaled(libm::pow(rules.factor, f64::from(count - 1))).min(rules.max)
+}
+
+pub fn evict(
+    rt: &mut Runtime,
+    store: &mut Store,
+    id: WorkloadId,
+    reason: Eviction,
+    by: Option<WorkloadId>,
+) -> WatchEvent {
+    let keeps_count = store.keeps_count_while_inactive();
+    let workload = &mut store.workloads[id];
+    workload.evicted = Some(Evicted { reason, stamp: rt.second(), exactly: rt.now() });
+    let mut requeue_count = None;
+    if let (Eviction::PodsReadyTimeout, Some(rules)) = (reason, &store.scenario.settings.pods_ready) {
+        workload.requeue_count += 1;
+        requeue_count = Some(workload.requeue_count);
+        let chance = rt.dice(Purpose::Jitter, id).nth(workload.job.starts).hash() as f64 / u64::MAX as f64;
+        let wait = backoff(rules.backoff, workload.requeue_count).scaled(1.0 + JITTER * chance);
+        workload.requeue_at = Some(rt.stamp(rt.now() + wait));
+    }
+    rt.emit(id, EventKind::Evicted { reason, requeue_count, by });
+    if reason.is_deactivation() {
+        workload.deactivation_target = None;
+        if !keeps_count {
+            reset_requeue_state(rt, workload, id);
+        }
+    }
+    match &workload.reservation {
+        Some(held) if reason.is_preemption() => WatchEvent::Preempted(rt.now() - held.since),
+        _ => WatchEvent::Evicted,
+    }
+}
+
+pub fn finish_eviction(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+    let no_condition = store.keeps_count_while_inactive();
+    let workload = &mut store.workloads[id];
+    release(rt, workload, id);
+    match workload.evicted.map(|evicted| evicted.reason) {
+        Some(reason) if reason.is_preemption() => rt.emit(id, EventKind::Requeued(Requeue::Preempted)),
+        Some(reason) if reason.is_deactivation() && workload.active && no_condition => {
+            rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
+        }
+        reason => workload.held_back = reason,
+    }
+    if workload.resubmit_at <= rt.now() {
+        rt.at(rt.now(), KueueTask::Resubmit(id));
+    }
+    write_status(rt, store, id);
+}
+
+pub fn release(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+    if let Some(admitted) = workload.reservation.take().and_then(|reservation| reservation.admitted) {
+        workload.execution_time_left = workload.execution_time_left - (rt.second() - admitted);
+    }
+    workload.pods = PodsCondition::WaitForStart;
+    rt.emit(id, EventKind::QuotaReleased);
+}
+
+pub fn deactivate(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, cause: Deactivation) -> WatchEvent {
+    workload.active = false;
+    if workload.evicted.is_some() {
+        workload.deactivation_target = None;
+    }
+    if !std::mem::replace(&mut workload.has_had_outcome, true) {
+        rt.progress(Span::ZERO);
+    }
+    rt.emit_deactivation(id, cause, workload.job.starts);
+    match cause {
+        Deactivation::RequeuingLimitExceeded => {
+            let dice = rt.dice(Purpose::Resubmit, id).nth(workload.submissions);
+            workload.resubmit_at = rt.now() + dice.span(rt.scenario.behaviour_of(id).resubmit);
+            rt.at(workload.resubmit_at, KueueTask::Resubmit(id));
+        }
+        Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = max_execution_time(rt, id),
+        Deactivation::User | Deactivation::AdmissionCheck => {}
+    }
+    WatchEvent::Deactivated
+}
+
+pub fn reactivate(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {
+    let queued_at_once = store.keeps_count_while_inactive();
+    let workload = &mut store.workloads[id];
+    (workload.active, workload.resubmit_at) = (true, Time::NEVER);
+    rt.emit(id, EventKind::Reactivated);
+    if queued_at_once && workload.held_back.take_if(|reason| reason.is_deactivation()).is_some() {
+        rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
+    }
+    WatchEvent::Updated
+}
+
+/// A status write that leaves the Evicted condition as it is, and so passes the webhook of 0.6.0.
+pub fn write_status(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+    let resets = store.has_quirk(Quirk::ResetOnlyInWebhook);
+    let workload = &mut store.workloads[id];
+    rt.step(id, Step::StatusWritten, workload.requeue_count);
+    if resets && workload.active && workload.is_evicted_by_deactivation() {
+        reset_requeue_state(rt, workload, id);
+    }
+}
+
+pub fn reset_requeue_state(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+    workload.requeue_at = None;
+    if std::mem::take(&mut workload.requeue_count) > 0 {
+        rt.step(id, Step::CountReset, 0);
+    }
+}

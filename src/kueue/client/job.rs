@@ -1,0 +1,42 @@
+//! The writes to a Job, and of the Job's status to its Workload.
+
+use super::WatchEvent;
+use crate::kueue::store::{PodsCondition, Workload};
+use crate::model::{EventKind, Readiness, Step, WorkloadId};
+use crate::runtime::{JobReport, Order, Runtime};
+
+pub fn start_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+    let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
+    (reservation.job_started, job.running, job.has_active_pods) = (true, true, true);
+    job.starts += 1;
+    rt.step(id, Step::JobStarted, workload.requeue_count);
+    rt.order(Order::Start { workload: id, start: job.starts, admission: reservation.admission.clone() });
+}
+
+pub fn suspend_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+    (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
+    rt.step(id, Step::JobSuspended, workload.requeue_count);
+    rt.order(Order::Suspend { workload: id, evicted: workload.evicted.map(|evicted| evicted.exactly) });
+}
+
+pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Option<WatchEvent> {
+    let job = Some(&mut workload.job).filter(|job| job.starts == start)?;
+    match report {
+        JobReport::Ready | JobReport::NotReady => job.all_ready = job.running && report == JobReport::Ready,
+        JobReport::Succeeded => job.succeeded = true,
+        JobReport::NoActivePods => job.has_active_pods = false,
+    }
+    Some(WatchEvent::JobUpdated)
+}
+
+pub fn update_pods_ready(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+    let (condition, event) = match workload.pods {
+        PodsCondition::WaitForStart => (PodsCondition::Ready, EventKind::PodsReady(Readiness::Started)),
+        PodsCondition::WaitForRecovery { .. } => (PodsCondition::Ready, EventKind::PodsReady(Readiness::Recovered)),
+        PodsCondition::Ready => (PodsCondition::WaitForRecovery { since: rt.second() }, EventKind::PodsNotReady),
+    };
+    workload.pods = condition;
+    if condition == PodsCondition::Ready || workload.evicted.is_none() {
+        rt.emit(id, event);
+    }
+}

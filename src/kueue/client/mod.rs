@@ -1,0 +1,148 @@
+//! Every write to a Workload or its Job: what it changes, and the watch event that it causes.
+
+mod admission;
+mod eviction;
+mod job;
+
+use std::sync::Arc;
+
+use self::admission::{add_checks, admit, reserve_quota};
+use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
+use self::job::{job_status, start_job, suspend_job, update_pods_ready};
+use super::store::{Store, Workload};
+use crate::model::{
+    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, Requeue, Span, WorkloadId,
+};
+use crate::runtime::{JobReport, Order, Runtime};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Write {
+    // The Job reconciler's.
+    Create,
+    StartJob,
+    SuspendJob,
+    UpdatePodsReady,
+    /// The end of an eviction.
+    ReleaseQuota,
+    Finish,
+
+    // The scheduler's.
+    ReserveQuota(Arc<Admission>, StaleCopy),
+    /// Says why a head is not admitted.
+    Pending,
+
+    // The workload controller's. The scheduler evicts too, and names the preemptor.
+    Evict(Eviction, Option<WorkloadId>),
+    SyncChecks,
+    Admit,
+    MarkForDeactivation(Deactivation),
+    Deactivate(Deactivation),
+    ResetRequeueCount,
+    ClearRequeueAt,
+    Requeue(Requeue),
+    CancelReservation,
+
+    // Those of people and of other controllers.
+    Delete,
+    Reactivate,
+    /// The owner submits a deactivated workload again, once the old one has let go of its quota.
+    Resubmit,
+    AnswerCheck {
+        check: CheckId,
+        state: CheckState,
+        requeue_after: Option<Span>,
+    },
+    /// `start` tells which of the Job's starts this is about.
+    JobStatus {
+        start: u32,
+        report: JobReport,
+    },
+}
+
+/// What the scheduler copied from a head's status when it popped it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StaleCopy {
+    pub requeue_count: u32,
+    pub checks_added: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WatchEvent {
+    Created,
+    /// After holding its quota for so long.
+    Preempted(Span),
+    /// For any other reason.
+    Evicted,
+    Requeued,
+    Deactivated,
+    /// In any other way.
+    Updated,
+    /// Finished or deleted. It stays in the store, inactive, until every part has heard.
+    Gone,
+    /// Only the Job has changed, which the workload controller does not watch.
+    JobUpdated,
+}
+
+/// `None` if the write is refused, or changes nothing that Kueue acts on.
+pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
+    if matches!(write, Write::Create) {
+        return Some(create(rt, store, id));
+    }
+    let workload = store.workloads.get_mut(id)?;
+    match write {
+        Write::Create | Write::Resubmit => {
+            let is_due = workload.resubmit_at <= rt.now() && workload.reservation.is_none();
+            return is_due.then(|| create(rt, store, id));
+        }
+        Write::Finish => return Some(retire(rt, workload, id, EventKind::Finished(Completion::Succeeded))),
+        Write::Delete => return Some(retire(rt, workload, id, EventKind::Deleted)),
+        Write::JobStatus { start, report } => return job_status(workload, start, report),
+        Write::Evict(reason, by) => return Some(evict(rt, store, id, reason, by)),
+        Write::Deactivate(cause) => return workload.active.then(|| deactivate(rt, workload, id, cause)),
+        Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
+        Write::Requeue(reason) => {
+            workload.held_back = None;
+            rt.emit(id, EventKind::Requeued(reason));
+            return Some(WatchEvent::Requeued);
+        }
+        Write::StartJob => {
+            start_job(rt, workload, id);
+            return None;
+        }
+        Write::Pending => {
+            write_status(rt, store, id);
+            return None;
+        }
+        Write::AnswerCheck { check, state, requeue_after } => {
+            let mut checks = workload.reservation.iter_mut().flat_map(|reservation| &mut reservation.checks);
+            checks.find(|(each, _)| *each == check)?.1 = state;
+            workload.requeue_at = workload.requeue_at.max(requeue_after.map(|delay| rt.stamp(rt.second() + delay)));
+            rt.emit(id, EventKind::CheckAnswered(check, state));
+        }
+        Write::SuspendJob => suspend_job(rt, workload, id),
+        Write::UpdatePodsReady => update_pods_ready(rt, workload, id),
+        Write::ReleaseQuota => finish_eviction(rt, store, id),
+        Write::ReserveQuota(admission, copy) => reserve_quota(rt, store, id, admission, copy),
+        Write::SyncChecks => add_checks(rt, store, id),
+        Write::Admit => admit(rt, workload, id),
+        Write::MarkForDeactivation(cause) => workload.deactivation_target = Some(cause),
+        Write::ResetRequeueCount => reset_requeue_state(rt, workload, id),
+        Write::ClearRequeueAt => workload.requeue_at = None,
+        Write::CancelReservation => release(rt, workload, id),
+    }
+    Some(WatchEvent::Updated)
+}
+
+fn create(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {
+    store.workloads.insert(id, Workload::new(rt, id, store.workloads.get(id)));
+    rt.emit(id, EventKind::Created);
+    WatchEvent::Created
+}
+
+fn retire(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
+    workload.active = false;
+    rt.progress(Span::ZERO);
+    rt.emit(id, how);
+    rt.order(Order::Forget(id));
+    WatchEvent::Gone
+}

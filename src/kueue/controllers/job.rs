@@ -1,0 +1,56 @@
+//! Starts and suspends the Job, and copies its status to the Workload (`pkg/controller/jobframework/reconciler.go`).
+
+use crate::kueue::client::Write;
+use crate::kueue::store::{PodsCondition, Store, Workload};
+use crate::model::{Dist, Reaction, Scenario, Table, Time, WorkloadId};
+use crate::runtime::{KueueTask, Runtime};
+
+pub struct JobReconciler {
+    /// A reconcile is on its way.
+    pending: Table<WorkloadId, bool>,
+}
+
+/// The one thing that a reconcile would do.
+fn due(workload: &Workload) -> Option<(Reaction, Write)> {
+    let (job, admitted, evicted) = (workload.job, workload.admitted().is_some(), workload.evicted.is_some());
+    if admitted && job.all_ready != (workload.pods == PodsCondition::Ready) {
+        Some((Reaction::UpdatePodsReady, Write::UpdatePodsReady))
+    } else if job.succeeded {
+        Some((Reaction::Finish, Write::Finish))
+    } else if job.running {
+        (evicted || !admitted).then_some((Reaction::SuspendJob, Write::SuspendJob))
+    } else if job.has_active_pods {
+        None
+    } else if evicted {
+        workload.reservation.is_some().then_some((Reaction::ReleaseQuota, Write::ReleaseQuota))
+    } else {
+        (admitted && workload.active).then_some((Reaction::StartJob, Write::StartJob))
+    }
+}
+
+impl JobReconciler {
+    pub fn new(scenario: &Scenario) -> Self {
+        JobReconciler { pending: vec![false; scenario.workloads.len()].into() }
+    }
+
+    pub fn forget(&mut self, id: WorkloadId) {
+        self.pending[id] = false;
+    }
+
+    pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+        let workload = &store.workloads[id];
+        let Some((reaction, _)) = due(workload).filter(|_| !self.pending[id]) else { return };
+        // `podRemoval` was measured up to the release, so a Job that had pods waits no longer.
+        let had_pods = workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
+        let usual =
+            if reaction == Reaction::ReleaseQuota && had_pods { Dist::ZERO } else { rt.scenario.latency.of(reaction) };
+        let time = rt.reaction_time(reaction, Some(id), usual);
+        self.pending[id] = time != Time::NEVER;
+        rt.at(time, KueueTask::ReconcileJob(id));
+    }
+
+    pub fn reconcile(&mut self, store: &Store, id: WorkloadId) -> Option<Write> {
+        self.pending[id] = false;
+        due(store.workloads.get(id)?).map(|(_, write)| write)
+    }
+}

@@ -1,0 +1,178 @@
+//! Admission after checks, the timers, eviction, backoff and deactivation
+//! (`pkg/controller/core/workload_controller.go`).
+
+use crate::kueue::client::Write;
+use crate::kueue::store::{PodsCondition, Reservation, Store, Workload};
+use crate::model::{
+    CheckState, Deactivation, Eviction, Quirk, Reaction, Requeue, Scenario, StopPolicy, Table, Time, WorkloadId,
+};
+use crate::runtime::{KueueTask, Runtime};
+
+pub struct WorkloadController {
+    /// A reconcile is on its way.
+    pending: Table<WorkloadId, bool>,
+    /// When it has asked to look again.
+    alarms: Table<WorkloadId, Time>,
+}
+
+/// The one thing that a reconcile would do.
+enum Due {
+    /// Look again then; `NEVER` if there is no reason to.
+    Wait(Time),
+    Write(Reaction, Write),
+}
+
+const NOTHING: Due = Due::Wait(Time::NEVER);
+const SYNC_CHECKS: Due = Due::Write(Reaction::SyncChecks, Write::SyncChecks);
+const RESET_REQUEUE_COUNT: Due = Due::Write(Reaction::ResetRequeueCount, Write::ResetRequeueCount);
+
+fn evict(reason: Eviction) -> Due {
+    Due::Write(Reaction::Evict, Write::Evict(reason, None))
+}
+
+fn mark(cause: Deactivation) -> Due {
+    Due::Write(Reaction::MarkForDeactivation, Write::MarkForDeactivation(cause))
+}
+
+impl WorkloadController {
+    pub fn new(scenario: &Scenario) -> Self {
+        let workloads = scenario.workloads.len();
+        WorkloadController { pending: vec![false; workloads].into(), alarms: vec![Time::NEVER; workloads].into() }
+    }
+
+    pub fn forget(&mut self, id: WorkloadId) {
+        (self.pending[id], self.alarms[id]) = (false, Time::NEVER);
+    }
+
+    pub fn has_alarm(&self, id: WorkloadId, time: Time) -> bool {
+        self.alarms[id] == time
+    }
+
+    pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+        if !self.pending[id] {
+            match due(store, id, rt.now()) {
+                Due::Wait(time) => self.set_alarm(rt, id, time),
+                Due::Write(reaction, _) => self.pending[id] = rt.react(reaction, Some(id), KueueTask::Reconcile(id)),
+            }
+        }
+    }
+
+    pub fn alarm(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+        if self.has_alarm(id, rt.now()) {
+            self.alarms[id] = Time::NEVER;
+            self.notify(rt, store, id);
+        }
+    }
+
+    pub fn reconcile(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) -> Option<Write> {
+        store.workloads.get(id)?;
+        self.pending[id] = false;
+        match due(store, id, rt.now()) {
+            Due::Write(_, write) => return Some(write),
+            Due::Wait(time) => self.set_alarm(rt, id, time),
+        }
+        None
+    }
+
+    fn set_alarm(&mut self, rt: &mut Runtime, id: WorkloadId, time: Time) {
+        if std::mem::replace(&mut self.alarms[id], time) != time {
+            rt.at(time, KueueTask::Alarm(id));
+        }
+    }
+}
+
+fn due(store: &Store, id: WorkloadId, now: Time) -> Due {
+    let workload = &store.workloads[id];
+    if !workload.active {
+        return due_while_inactive(store, workload);
+    }
+    if let Some(cause) = workload.deactivation_target {
+        return Due::Write(Reaction::Deactivate, Write::Deactivate(cause));
+    }
+    if workload.requeue_count > 0
+        && workload.is_evicted_by_deactivation()
+        && store.has_quirk(Quirk::ResetOnReactivation)
+    {
+        return RESET_REQUEUE_COUNT;
+    }
+    let settled = workload.reservation.as_ref().filter(|_| workload.evicted.is_none());
+    match workload.requeue_at {
+        Some(at) if at > now && (settled.is_none() || store.has_quirk(Quirk::RetryDelayHoldsQuota)) => {
+            return Due::Wait(at);
+        }
+        Some(_) if workload.reservation.is_none() => {
+            return Due::Write(Reaction::ClearRequeueAt, Write::ClearRequeueAt);
+        }
+        _ => {}
+    }
+    if let Some(reason) = workload.held_back.and_then(|held_back| way_back(store, id, held_back)) {
+        return Due::Write(Reaction::Requeue, Write::Requeue(reason));
+    }
+    if !workload.checks_added && store.has_quirk(Quirk::AdmitBeforeChecksSync) {
+        return SYNC_CHECKS;
+    }
+    settled.map_or(NOTHING, |reservation| due_while_reserved(store, id, workload, reservation, now))
+}
+
+fn due_while_inactive(store: &Store, workload: &Workload) -> Due {
+    if workload.evicted.is_none() {
+        return evict(match workload.deactivation_target {
+            None | Some(Deactivation::User) => Eviction::Deactivated,
+            Some(Deactivation::RequeuingLimitExceeded) => Eviction::DeactivatedByLimit,
+            Some(Deactivation::MaximumExecutionTimeExceeded) => Eviction::DeactivatedByExecutionTime,
+            Some(Deactivation::AdmissionCheck) => Eviction::DeactivatedByCheck,
+        });
+    }
+    let has_requeue_state = workload.requeue_count > 0 || workload.requeue_at.is_some();
+    if has_requeue_state && !store.keeps_count_while_inactive() { RESET_REQUEUE_COUNT } else { NOTHING }
+}
+
+/// Why an active workload that is held back may be queued again, if it may.
+fn way_back(store: &Store, id: WorkloadId, held_back: Eviction) -> Option<Requeue> {
+    let [local, cluster] = store.stop_policies(id);
+    match held_back {
+        Eviction::PodsReadyTimeout | Eviction::AdmissionCheck => Some(Requeue::BackoffFinished),
+        Eviction::LocalQueueStopped => (local == StopPolicy::None).then_some(Requeue::LocalQueueRestarted),
+        Eviction::ClusterQueueStopped => (cluster == StopPolicy::None).then_some(Requeue::ClusterQueueRestarted),
+        Eviction::Deactivated => Some(Requeue::Reactivated),
+        _ => (!store.has_quirk(Quirk::StuckAfterAutomaticDeactivation)).then_some(Requeue::Reactivated),
+    }
+}
+
+fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reservation: &Reservation, now: Time) -> Due {
+    if !store.required_checks(&reservation.admission).eq(reservation.checks.iter().map(|&(check, _)| check)) {
+        return SYNC_CHECKS;
+    }
+    let states = || reservation.checks.iter().map(|&(_, state)| state);
+    match (reservation.admitted, store.stop_policies(id)) {
+        (None, _) if states().all(|state| state == CheckState::Ready) => Due::Write(Reaction::Admit, Write::Admit),
+        _ if states().any(|state| state == CheckState::Rejected) => mark(Deactivation::AdmissionCheck),
+        _ if states().any(|state| state == CheckState::Retry) => evict(Eviction::AdmissionCheck),
+        (None, [StopPolicy::None, StopPolicy::None]) => NOTHING,
+        (None, _) => Due::Write(Reaction::CancelReservation, Write::CancelReservation),
+        (Some(_), [StopPolicy::HoldAndDrain, _]) => evict(Eviction::LocalQueueStopped),
+        (Some(_), [_, StopPolicy::HoldAndDrain]) => evict(Eviction::ClusterQueueStopped),
+        (Some(admitted), _) => due_by_timers(store, workload, admitted, now),
+    }
+}
+
+fn due_by_timers(store: &Store, workload: &Workload, admitted: Time, now: Time) -> Due {
+    let rules = store.scenario.settings.pods_ready.as_ref();
+    let not_ready = rules.map_or(Time::NEVER, |rules| match workload.pods {
+        PodsCondition::WaitForStart => admitted + rules.timeout,
+        PodsCondition::WaitForRecovery { since } => since + rules.recovery_timeout,
+        PodsCondition::Ready => Time::NEVER,
+    });
+    let out_of_time = admitted + workload.execution_time_left;
+    if not_ready > now {
+        return if out_of_time > now {
+            Due::Wait(not_ready.min(out_of_time))
+        } else {
+            mark(Deactivation::MaximumExecutionTimeExceeded)
+        };
+    }
+    match rules.and_then(|rules| rules.backoff_limit) {
+        Some(limit) if workload.requeue_count >= limit => mark(Deactivation::RequeuingLimitExceeded),
+        _ => evict(Eviction::PodsReadyTimeout),
+    }
+}

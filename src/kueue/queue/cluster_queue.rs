@@ -1,0 +1,184 @@
+//! One ClusterQueue's waiting workloads, and what is remembered of its heads (`pkg/cache/queue/cluster_queue.go`).
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::backlog::{Backlog, HeapKey, Hopeless, LaneUsage};
+use super::demands::{Demands, Room};
+use super::grouped::Grouped;
+use super::sorted::Sorted;
+use crate::engine::{Size, mix};
+use crate::kueue::Shortcuts;
+use crate::kueue::store::Store;
+use crate::model::{ClusterQueueId, ClusterQueueSpec, Scenario, ShapeId, WorkloadId};
+
+/// The flavor at which the next search for a pod set starts in a resource group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NextFlavor {
+    pub set: usize,
+    pub group: usize,
+    pub flavor: usize,
+}
+
+/// Where a head's search for flavors goes on.
+pub struct LastAssignment {
+    pub shape: ShapeId,
+    pub next_flavors: Vec<NextFlavor>,
+    /// Its queue's generation when the search stopped.
+    pub generation: u64,
+}
+
+/// How many cycles it takes to fail a head that needs more than any flavor has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    OneCycle,
+    /// A pod set that fits tries each of its flavors first.
+    SomeCycles,
+    /// Or it may never fail.
+    Unknown,
+}
+
+pub struct ClusterQueue {
+    backlog: Box<dyn Backlog>,
+    /// It has always been StrictFIFO, and its backlog is a `Sorted`.
+    sorted: bool,
+    pub strict: bool,
+    /// As in Kueue, this is settled when the queue is created.
+    pub by_usage: bool,
+    /// Whether its sizes are those for a choice of flavors.
+    pub has_choice: bool,
+    pub pace: Pace,
+    /// The head that waits for its targets. Under BestEffortFIFO it is sticky.
+    pub preemptor: Option<HeapKey>,
+    /// The head of its last cycle, while that is still queued.
+    pub last_head: Option<HeapKey>,
+    pub last_head_was_skipped: bool,
+    last_assignments: FxHashMap<WorkloadId, LastAssignment>,
+    /// Since the last retry.
+    pub failed_shapes: u32,
+}
+
+fn groups_with_choice(spec: &ClusterQueueSpec) -> usize {
+    spec.quota.groups.iter().filter(|group| group.flavors.len() > 1).count()
+}
+
+impl ClusterQueue {
+    pub fn new(scenario: &Scenario, spec: &ClusterQueueSpec, shortcuts: Shortcuts) -> ClusterQueue {
+        let by_usage = spec.usage_based && scenario.settings.admission_fair_sharing.is_some();
+        let sorted = spec.is_strict() && !by_usage && shortcuts == Shortcuts::All;
+        ClusterQueue {
+            backlog: match shortcuts {
+                Shortcuts::All if sorted => Box::new(Sorted::default()),
+                Shortcuts::All => Box::new(Grouped::new(by_usage)),
+                #[cfg(test)]
+                Shortcuts::None => Box::new(super::plain::Plain::default()),
+            },
+            sorted,
+            strict: spec.is_strict(),
+            by_usage,
+            has_choice: groups_with_choice(spec) > 0,
+            pace: Pace::OneCycle,
+            preemptor: None,
+            last_head: None,
+            last_head_was_skipped: false,
+            last_assignments: FxHashMap::default(),
+            failed_shapes: 0,
+        }
+    }
+
+    pub fn follow_spec(&mut self, store: &Store, id: ClusterQueueId, demands: &Demands) {
+        let (objects, spec) = (&store.objects, store.objects.cluster_queue(id));
+        self.strict = spec.is_strict();
+        if !self.strict && std::mem::take(&mut self.sorted) {
+            let mut sorted = std::mem::replace(&mut self.backlog, Box::new(Grouped::default()));
+            while let Some(key) = sorted.head(None, &|_| 0) {
+                sorted.remove(&key);
+                self.push(store.scenario, demands, key, false);
+            }
+        }
+        let all_selected = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
+        if groups_with_choice(spec) != usize::from(self.has_choice) || !all_selected {
+            self.pace = Pace::Unknown;
+        }
+    }
+
+    /// With `force`, onto the heap even if its shape has failed.
+    pub fn push(&mut self, scenario: &Scenario, demands: &Demands, key: HeapKey, force: bool) {
+        let shape = &scenario.shapes[key.shape];
+        if self.has_choice && shape.pod_sets.len() > 1 && self.pace == Pace::OneCycle {
+            self.pace = Pace::SomeCycles;
+        }
+        let least = if self.sorted { Size::default() } else { demands.least(shape, self.has_choice) };
+        if force { self.backlog.force(key, &least) } else { self.backlog.push(key, &least) }
+    }
+
+    pub fn remove(&mut self, key: &HeapKey) {
+        self.backlog.remove(key);
+        self.set_last_assignment(key.workload, None);
+        self.preemptor.take_if(|preemptor| preemptor == key);
+        self.last_head.take_if(|head| head == key);
+    }
+
+    pub fn has_head(&self) -> bool {
+        self.backlog.has_head()
+    }
+
+    pub fn head(&mut self, usage: LaneUsage) -> Option<HeapKey> {
+        self.backlog.head(self.preemptor.as_ref().filter(|_| !self.strict), usage)
+    }
+
+    /// The scheduler takes the head. A search that goes on from the cycle before can outlive a change in usage.
+    pub fn pop(&mut self, head: HeapKey, generation: u64, preserves_progress: bool) {
+        let again = self.last_head.replace(head) == Some(head);
+        self.last_head_was_skipped &= again;
+        let is_outdated = |last: &LastAssignment| !(again && preserves_progress) && generation > last.generation;
+        if self.last_assignment(head.workload).is_some_and(is_outdated) {
+            self.set_last_assignment(head.workload, None);
+        }
+    }
+
+    pub fn last_assignment(&self, workload: WorkloadId) -> Option<&LastAssignment> {
+        self.last_assignments.get(&workload)
+    }
+
+    pub fn set_last_assignment(&mut self, workload: WorkloadId, last: Option<LastAssignment>) {
+        match last {
+            Some(last) => _ = self.last_assignments.insert(workload, last),
+            None if self.last_assignments.is_empty() => {}
+            None => _ = self.last_assignments.remove(&workload),
+        }
+    }
+
+    /// All that a cycle which changes nothing for good can still change about a head.
+    pub fn fingerprint(&self, head: &HeapKey) -> u64 {
+        let flags = u64::from(self.preemptor == Some(*head)) << 1 | u64::from(self.last_head_was_skipped);
+        let next = self.last_assignment(head.workload).into_iter().flat_map(|last| &last.next_flavors);
+        let parts = next.flat_map(|each| [each.set, each.group, each.flavor]);
+        mix(parts.fold(0, |hash, part| mix(hash, part as u64)), u64::from(head.workload.0) << 2 | flags)
+    }
+
+    pub(super) fn fail(&mut self, head: &HeapKey) {
+        self.backlog.fail(head);
+        self.failed_shapes += 1;
+    }
+
+    pub(super) fn retry(&mut self) {
+        self.backlog.retry();
+        self.failed_shapes = 0;
+    }
+
+    /// The leading shapes that need more than `room`, up to `stop` or to one that a cycle would treat in its own way.
+    pub fn hopeless(&mut self, room: &Room, stop: Option<ShapeId>, usage: LaneUsage) -> Hopeless {
+        if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
+            return Hopeless::default();
+        }
+        let stops: SmallVec<[_; 4]> = self.last_assignments.values().map(|last| last.shape).chain(stop).collect();
+        self.backlog.hopeless(room, &stops, usage)
+    }
+
+    pub(super) fn fail_hopeless(&mut self, found: Hopeless, shapes: u32, usage: LaneUsage) {
+        self.backlog.fail_hopeless(found, shapes, usage);
+        self.failed_shapes += shapes;
+        (self.last_head, self.last_head_was_skipped) = (None, false);
+    }
+}

@@ -1,0 +1,38 @@
+//! The scheduler with nothing running, to ask what could ever be admitted.
+
+use std::sync::Arc;
+
+use super::entry::Nomination;
+use super::nominate::Nominator;
+use super::snapshot::{Head, Snapshot};
+use crate::kueue::Shortcuts;
+use crate::kueue::cache::{Cache, QuotaTree};
+use crate::kueue::store::Objects;
+use crate::model::{Admission, ClusterQueueId, Scenario, Shape, Time, Verdict};
+
+pub struct EmptyCluster<'a> {
+    scenario: &'a Scenario,
+    objects: &'a Objects<'a>,
+    cache: Cache,
+    last: Nomination,
+}
+
+impl<'a> EmptyCluster<'a> {
+    pub fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
+        let cache = Cache::over(scenario, QuotaTree::new(objects));
+        EmptyCluster { scenario, objects, cache, last: Nomination::default() }
+    }
+
+    /// Why the shape would not be admitted, if it would not.
+    pub fn try_shape(&mut self, cluster_queue: ClusterQueueId, shape: &Shape) -> Option<Verdict> {
+        let EmptyCluster { scenario, objects, cache, last } = self;
+        let head = Head { cluster_queue, spec: objects.cluster_queue(cluster_queue), shape, queue_time: Time::ZERO };
+        Nominator::new(Snapshot::new(scenario, objects, cache, Time::ZERO, Shortcuts::All), head).nominate(&[], last);
+        last.assignment.lack.map(Verdict::from)
+    }
+
+    /// What the shape last tried would get.
+    pub fn admission(&self, cluster_queue: ClusterQueueId) -> Arc<Admission> {
+        self.last.assignment.to_admission(cluster_queue)
+    }
+}

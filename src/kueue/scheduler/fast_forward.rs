@@ -1,0 +1,115 @@
+//! Leaving out cycles in which every head is sure to fail.
+//!
+//! After a retry, Kueue spends a cycle on each shape of each backlog. While no head of a cohort tree can be admitted or
+//! find targets, no usage changes, so one bound on what each queue could reach holds for all of those cycles.
+
+use super::preemption::Preemptor;
+use super::snapshot::lane_usage;
+use super::world::World;
+use crate::kueue::cache::NodeId;
+use crate::kueue::queue::{HeapKey, Hopeless, Pace, Room};
+use crate::model::{ClusterQueueId, Decisions};
+
+/// `explain` reads the verdicts on the last heads that its workload's queue fails.
+const LAST_VERDICTS: u32 = 2;
+
+/// What the next cycles hold for some trees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    /// It takes a cycle to tell.
+    Open,
+    /// Kueue would spend so many cycles on failing the leading shapes, which are now failed.
+    PassedOver(u32),
+    /// Only StrictFIFO heads are left, and none can fit.
+    Stuck,
+}
+
+/// The heads under consideration. Kept for its memory.
+#[derive(Default)]
+pub struct FastForward {
+    strict: Vec<(ClusterQueueId, HeapKey)>,
+    best_effort: Vec<(ClusterQueueId, Room, Hopeless)>,
+}
+
+impl FastForward {
+    /// `alone` says that no other tree has a turn coming, so that the exact number of cycles does not matter.
+    pub fn pass_over(&mut self, world: &mut World, roots: &[NodeId], alone: bool) -> Outlook {
+        self.strict.clear();
+        self.best_effort.clear();
+        let alone = alone && roots.iter().map(|&root| world.queues.with_heads(root).len()).sum::<usize>() == 1;
+        for &root in roots {
+            let failing = self.best_effort.len();
+            if !self.all_heads_fail(world, root, alone) {
+                return Outlook::Open;
+            }
+            // A cycle can be cut short, so it matters whether this tree still spins.
+            if world.cache.blocks_admission && self.best_effort.len() == failing {
+                return Outlook::Open;
+            }
+        }
+        let watched = match world.rt.wants.decisions {
+            Decisions::None => None,
+            Decisions::About(id) => {
+                world.store.cluster_queue_of(id).zip(Some(world.store.scenario.workloads[id].shape))
+            }
+            Decisions::All => return Outlook::Open,
+        };
+        if watched.is_some_and(|(queue, _)| self.strict.iter().any(|&(each, _)| each == queue)) {
+            return Outlook::Open;
+        }
+        let usage = lane_usage(&world.store.objects, &world.cache.local_usage, world.rt.now());
+        let (mut until_hope, mut until_empty, mut limit) = (None, 0, u32::MAX);
+        for (id, room, found) in &mut self.best_effort {
+            let stop = watched.filter(|(queue, _)| queue == id).map(|(_, shape)| shape);
+            *found = world.queues.queue_mut(*id).hopeless(room, stop, &usage);
+            if stop.is_some() {
+                limit = found.shapes.saturating_sub(LAST_VERDICTS);
+            }
+            match found {
+                Hopeless { shapes: 0, .. } => return Outlook::Open,
+                Hopeless { shapes, end: Some(_) } => until_hope = Some(until_hope.unwrap_or(u32::MAX).min(*shapes)),
+                Hopeless { shapes, end: None } => until_empty = until_empty.max(*shapes),
+            }
+        }
+        let mut cycles = until_hope.unwrap_or(until_empty);
+        if limit != u32::MAX {
+            cycles = cycles.saturating_sub(LAST_VERDICTS).min(limit);
+            if cycles == 0 {
+                return Outlook::Open;
+            }
+        }
+        for &(id, _, found) in &self.best_effort {
+            world.queues.fail_hopeless(id, found, cycles.min(found.shapes), &usage);
+        }
+        for &(id, head) in &self.strict {
+            let queue = world.queues.queue_mut(id);
+            (queue.last_head, queue.last_head_was_skipped) = (Some(head), false);
+        }
+        if cycles == 0 { Outlook::Stuck } else { Outlook::PassedOver(cycles) }
+    }
+
+    fn all_heads_fail(&mut self, world: &mut World, root: NodeId, alone: bool) -> bool {
+        for index in 0..world.queues.with_heads(root).len() {
+            let id = world.queues.with_heads(root)[index];
+            let Some(key) = world.head_of(id) else { continue };
+            let (snapshot, head, queues) = world.look_at(id, &key);
+            let queue = queues.queue(id);
+            let is_regular = match queue.pace {
+                Pace::OneCycle => true,
+                Pace::SomeCycles => alone && !queue.strict,
+                Pace::Unknown => false,
+            };
+            if !is_regular || queue.strict && queue.by_usage || queue.last_assignment(key.workload).is_some() {
+                return false;
+            }
+            let least = queues.demands.least(head.shape, queue.has_choice);
+            let room = Preemptor::new(snapshot, head).room(&queues.demands.resources, &least, queue.by_usage);
+            match room {
+                None => return false,
+                Some(_) if queue.strict => self.strict.push((id, key)),
+                Some(room) => self.best_effort.push((id, room, Hopeless::default())),
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,101 @@
+//! Which cohort trees take part in which cycle.
+//!
+//! Real Kueue spins on a head that cannot be admitted. Here a tree takes part in cycles from the time that something
+//! stirs it until its state repeats.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::kueue::cache::NodeId;
+use crate::model::{Table, Time};
+
+/// Flavor scans can make a tree's state repeat only after many cycles. It sleeps after this many.
+const LONGEST_PERIOD: usize = 256;
+
+#[derive(Default)]
+pub struct Tree {
+    /// It has a turn coming, or is in the running cycle.
+    unsettled: bool,
+    /// It sleeps with heads on its heaps, and is in `spinning`.
+    spins: bool,
+    /// When it was last stirred. Keys the order of its tied heads.
+    pub stirred: Time,
+    /// Something has changed for good since the running cycle began.
+    pub moved: bool,
+    /// Fingerprints of its heads' states since it last moved.
+    seen: Vec<u64>,
+    /// The fingerprint as the running cycle began.
+    pub before: u64,
+    /// And as it ends.
+    pub after: u64,
+}
+
+pub struct Turns {
+    /// By root.
+    pub trees: Table<NodeId, Tree>,
+    /// The next cycle of each unsettled tree.
+    next: BinaryHeap<Reverse<(u64, NodeId)>>,
+    spinning: Vec<NodeId>,
+    cycle: u64,
+}
+
+impl Turns {
+    pub fn new(nodes: usize) -> Turns {
+        Turns { trees: Table::filled(nodes, Tree::default), next: BinaryHeap::new(), spinning: Vec::new(), cycle: 0 }
+    }
+
+    pub fn unsettle(&mut self, root: NodeId) {
+        if !std::mem::replace(&mut self.trees[root].unsettled, true) {
+            self.sit_out(root, 1);
+        }
+    }
+
+    pub fn unsettle_spinning(&mut self) {
+        while let Some(root) = self.spinning.pop() {
+            self.trees[root].spins = false;
+            self.unsettle(root);
+        }
+    }
+
+    /// Moves on to the next cycle in which any tree takes part, and lists those trees.
+    pub fn take_due(&mut self, due: &mut Vec<NodeId>) {
+        due.clear();
+        self.cycle = self.next.peek().map_or(self.cycle, |turn| turn.0.0);
+        while let Some(&Reverse((_, root))) = self.next.peek().filter(|turn| turn.0.0 == self.cycle) {
+            self.next.pop();
+            due.push(root);
+        }
+    }
+
+    /// Whether a tree has a turn in a later cycle.
+    pub fn any_later(&self) -> bool {
+        !self.next.is_empty()
+    }
+
+    /// It comes back after so many cycles, so that its admissions keep their order among the other trees'.
+    pub fn sit_out(&mut self, root: NodeId, cycles: u32) {
+        self.trees[root].seen.clear();
+        self.next.push(Reverse((self.cycle + u64::from(cycles), root)));
+    }
+
+    pub fn settle(&mut self, root: NodeId) {
+        self.trees[root].unsettled = false;
+    }
+
+    /// Returns true if the tree goes to sleep although it has heads.
+    pub fn end_turn(&mut self, root: NodeId, has_heads: bool) -> bool {
+        let tree = &mut self.trees[root];
+        if tree.moved {
+            tree.seen.clear();
+        } else {
+            tree.seen.push(tree.before);
+        }
+        tree.unsettled = has_heads && !tree.seen.contains(&tree.after) && tree.seen.len() < LONGEST_PERIOD;
+        if tree.unsettled {
+            self.next.push(Reverse((self.cycle + 1, root)));
+        } else if has_heads && !std::mem::replace(&mut tree.spins, true) {
+            self.spinning.push(root);
+        }
+        has_heads && !tree.unsettled
+    }
+}

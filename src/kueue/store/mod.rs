@@ -1,0 +1,61 @@
+//! What the API server holds: the Workloads and the other objects. Only the client changes a Workload.
+
+mod objects;
+#[cfg(test)]
+mod tests;
+mod workload;
+
+pub use self::objects::Objects;
+pub use self::workload::{Evicted, PodsCondition, Reservation, Workload, max_execution_time, uid};
+use crate::engine::Slab;
+use crate::model::{Admission, CheckId, ClusterQueueId, Quirk, Scenario, StopPolicy, WorkloadId};
+
+pub struct Store<'a> {
+    pub scenario: &'a Scenario,
+    pub objects: Objects<'a>,
+    /// Those that exist and are neither finished nor deleted.
+    pub workloads: Slab<WorkloadId, Workload>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(scenario: &'a Scenario) -> Self {
+        Store { scenario, objects: Objects::new(scenario), workloads: Slab::new(scenario.workloads.len()) }
+    }
+
+    pub fn has_quirk(&self, quirk: Quirk) -> bool {
+        self.scenario.settings.quirks.has(quirk)
+    }
+
+    /// Before 0.6.3 deactivation left the requeue count alone, and there was no Requeued condition
+    /// to keep a reactivated workload out of the queue.
+    pub fn keeps_count_while_inactive(&self) -> bool {
+        self.has_quirk(Quirk::ResetOnlyInWebhook) || self.has_quirk(Quirk::ResetOnReactivation)
+    }
+
+    /// The ClusterQueue that a workload's LocalQueue leads to, if both exist.
+    pub fn cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
+        let local = self.objects.local_queues[self.scenario.workloads[workload].queue]?;
+        self.objects.cluster_queues[local.cluster_queue].map(|_| local.cluster_queue)
+    }
+
+    /// The same, unless the LocalQueue is stopped.
+    pub fn open_cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
+        self.cluster_queue_of(workload).filter(|_| self.objects.is_open(self.scenario.workloads[workload].queue))
+    }
+
+    /// Of its LocalQueue, and of its ClusterQueue.
+    pub fn stop_policies(&self, workload: WorkloadId) -> [StopPolicy; 2] {
+        let local = self.objects.local_queues[self.scenario.workloads[workload].queue];
+        let cluster = local.and_then(|local| self.objects.cluster_queues[local.cluster_queue]);
+        [local.map_or(StopPolicy::Hold, |local| local.stop), cluster.map_or(StopPolicy::Hold, |cluster| cluster.stop)]
+    }
+
+    /// The checks that its queue asks of this admission (`pkg/workload/admissionchecks.go`).
+    pub fn required_checks(&self, admission: &Admission) -> impl Iterator<Item = CheckId> {
+        let checks = self.objects.cluster_queue(admission.cluster_queue).checks.iter();
+        let uses = |flavor| admission.usage.iter().any(|(key, _)| key.flavor == flavor);
+        checks
+            .filter(move |(_, flavors)| flavors.is_empty() || flavors.iter().copied().any(uses))
+            .map(|&(check, _)| check)
+    }
+}

@@ -1,0 +1,79 @@
+//! Tells every part of a change, as the event handlers of Kueue's `pkg/controller/core` do.
+//!
+//! The cache and the queues follow at once, and the controllers after their delay.
+
+use super::Kueue;
+use super::cache::QuotaTree;
+use super::change::Change;
+use super::client::WatchEvent;
+use super::store::Objects;
+use crate::model::{ClusterQueueId, Object, WorkloadId};
+use crate::runtime::Runtime;
+
+impl<'a> Kueue<'a> {
+    pub(super) fn watch(&mut self, rt: &mut Runtime, workload: WorkloadId, event: WatchEvent) {
+        if event == WatchEvent::JobUpdated {
+            return self.job_reconciler.notify(rt, &self.store, workload);
+        }
+        if let WatchEvent::Created | WatchEvent::Gone = event {
+            self.workload_controller.forget(workload);
+            self.job_reconciler.forget(workload);
+        }
+        let may_have_freed_quota = self.cache.sync(&self.store, workload, rt.now());
+        // A stopped LocalQueue leads to no ClusterQueue, so nobody is asked to retry.
+        if may_have_freed_quota && let Some(cluster_queue) = self.store.open_cluster_queue_of(workload) {
+            self.queues.request_retry(rt, cluster_queue);
+        }
+        self.queues.sync(rt, &self.store, workload);
+        self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event);
+        self.tell_scheduler(rt);
+        if event == WatchEvent::Gone {
+            self.store.workloads.remove(workload);
+        } else {
+            self.workload_controller.notify(rt, &self.store, workload);
+            self.job_reconciler.notify(rt, &self.store, workload);
+        }
+    }
+
+    /// Queues, cohorts, flavors or checks are created or changed in mid-run.
+    pub(super) fn objects_applied(&mut self, rt: &mut Runtime, applied: &'a [Object]) {
+        let objects = &mut self.store.objects;
+        let was_open: Vec<bool> = objects.local_queues.ids().map(|queue| objects.is_open(queue)).collect();
+        objects.store(applied);
+        let Kueue { store, cache, queues, .. } = self;
+        cache.quota.reconfigure(&store.objects);
+        queues.reconfigure(store, &cache.quota);
+        for cluster_queue in store.objects.cluster_queues.ids() {
+            if applied.iter().any(|object| bears_on(object, cluster_queue, &store.objects, &cache.quota)) {
+                cache.outdate_assignments(cluster_queue);
+                queues.spec_changed(rt, cluster_queue);
+            }
+            cache.changes.push(Change::Spec(cluster_queue));
+        }
+        for workload in store.workloads.ids() {
+            let queue = store.scenario.workloads[workload].queue;
+            if !was_open[queue.0 as usize] && store.objects.is_open(queue) {
+                queues.push_straight_to_heap(rt, store, workload);
+            }
+            queues.sync(rt, store, workload);
+            self.workload_controller.notify(rt, store, workload);
+        }
+        self.tell_scheduler(rt);
+    }
+
+    pub(super) fn tell_scheduler(&mut self, rt: &mut Runtime) {
+        self.scheduler.hear_changes(rt, &mut self.cache, &mut self.queues);
+    }
+}
+
+fn bears_on(object: &Object, cluster_queue: ClusterQueueId, objects: &Objects, quota: &QuotaTree) -> bool {
+    let Some(spec) = objects.cluster_queues[cluster_queue] else { return false };
+    let root = quota.root(cluster_queue);
+    match *object {
+        Object::Flavor(flavor, _) => spec.quota.quotas().any(|(each, _)| each.flavor == flavor),
+        Object::AdmissionCheck(check) => spec.checks.iter().any(|&(each, _)| each == check),
+        Object::Cohort(cohort, _) => quota.node(quota.cohort(cohort)).root == root,
+        Object::ClusterQueue(other, _) => quota.root(other) == root,
+        Object::LocalQueue(..) => false,
+    }
+}
