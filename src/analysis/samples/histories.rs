@@ -239,16 +239,17 @@ impl Histories {
         while bars(bars_each) > room.bars && bars_each > FEWEST_BARS {
             bars_each = bars_each * 3 / 4;
         }
-        chosen.iter().map(|&workload| self.lane(workload, bars_each, &chosen)).collect()
+        let drawn: FxHashSet<_> = chosen.iter().map(|&workload| self.name(WorkloadId::new(workload))).collect();
+        chosen.iter().map(|&workload| self.lane(workload, bars_each).naming_only(|name| drawn.contains(name))).collect()
     }
 
-    fn lane(&self, workload: usize, most_bars: usize, drawn: &Interned<usize>) -> Lane {
+    fn lane(&self, workload: usize, most_bars: usize) -> Lane {
         let mut history = self.histories[workload].clone();
         history.merge_middle(most_bars, |state| self.mark(state));
         let History(kind, bars, [evictions, backoffs], wait) = history;
         let bar = |(time, state): Bar| {
             let State { mark, text, by } = &self.states[state as usize];
-            let by = by.map(|by| if drawn.contains(&by) { self.name(WorkloadId::new(by)) } else { "another workload" });
+            let by = by.map(|by| self.name(WorkloadId::new(by)));
             (time, *mark, text.clone().map(|text| by.map_or(text.clone(), |by| format!("{text} by {by}"))))
         };
         Lane {

@@ -23,6 +23,18 @@ pub struct Lane {
     pub merged: Option<Setbacks>,
 }
 
+impl Lane {
+    /// The same, but for the names of preemptors that have no lane.
+    pub fn naming_only(mut self, has_lane: impl Fn(&str) -> bool) -> Lane {
+        for text in self.bars.iter_mut().filter(|bar| bar.1 == Mark::Evicted).filter_map(|bar| bar.2.as_mut()) {
+            if let Some((reason, _)) = text.split_once(" by ").filter(|(_, by)| !has_lane(by)) {
+                *text = format!("{reason} by another workload");
+            }
+        }
+        self
+    }
+}
+
 /// What many workloads have in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kind {

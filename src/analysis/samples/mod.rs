@@ -57,7 +57,12 @@ pub struct Samples {
 impl Samples {
     /// Without what it takes to chart the run as a whole, and with the lanes of those workloads alone.
     pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Samples {
-        let lanes = self.lanes.iter().filter(|lane| is_wanted(&lane.name)).cloned().collect();
+        let lanes = self
+            .lanes
+            .iter()
+            .filter(|lane| is_wanted(&lane.name))
+            .map(|lane| lane.clone().naming_only(&is_wanted))
+            .collect();
         Samples {
             lanes,
             named: self.named.clone(),

@@ -32,6 +32,7 @@ pub struct Origin<'a> {
 pub struct Report<'a> {
     #[serde(skip)]
     name: &'a str,
+    /// A sentence to a line.
     #[serde(skip)]
     headline: String,
     /// What was run, and what a reader must know beside the headline.

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::Report;
+use super::{Report, prose};
 
 /// Each comes after those whose values it reads as it loads.
 const MODULES: [&str; 17] = [
@@ -38,7 +38,7 @@ impl Report<'_> {
             out,
             include_str!("web/page.html"),
             title = as_text(self.name),
-            headline = as_text(&self.headline),
+            finding = finding(&self.headline),
             style = include_str!("web/page.css"),
             // `</script>` or `<!--` in a name would end the element that holds the data.
             data = serde_json::to_string(self)?.replace('<', "\\u003c"),
@@ -57,6 +57,16 @@ fn script() -> String {
         !is_import
     };
     MODULES.iter().flat_map(|module| module.split_inclusive('\n')).filter(is_kept).collect()
+}
+
+/// The first sentence is the heading. No script is needed to read it.
+fn finding(sentences: &str) -> String {
+    let element = |(index, sentence)| {
+        let part = |(is_code, text)| if is_code { format!("<code>{}</code>", as_text(text)) } else { as_text(text) };
+        let sentence: String = prose::split_code(sentence).map(part).collect();
+        if index == 0 { format!("<h1>{sentence}</h1>") } else { format!("<p class=\"lead\">{sentence}</p>") }
+    };
+    sentences.lines().enumerate().map(element).collect()
 }
 
 /// For the content of an element; never an attribute's.

@@ -89,11 +89,16 @@ fn place_of(name: &str, text: &str) -> Option<usize> {
     places.next().filter(|_| places.next().is_none() && words::printable(name) == name)
 }
 
-/// What stands between a pair of backticks is code.
-fn with_code(text: &str) -> impl Iterator<Item = Piece> {
+/// Each part, and whether it is code: that which stands between a pair of backticks.
+pub fn split_code(text: &str) -> impl Iterator<Item = (bool, &str)> {
     let ticks = text.matches('`').count();
     let parts = text.splitn(ticks - ticks % 2 + 1, '`').enumerate().filter(|(_, part)| !part.is_empty());
-    parts.map(|(index, part)| if index % 2 == 1 { Piece::Code { code: part.into() } } else { Piece::Text(part.into()) })
+    parts.map(|(index, part)| (index % 2 == 1, part))
+}
+
+fn with_code(text: &str) -> impl Iterator<Item = Piece> {
+    split_code(text)
+        .map(|(is_code, part)| if is_code { Piece::Code { code: part.into() } } else { Piece::Text(part.into()) })
 }
 
 #[cfg(test)]

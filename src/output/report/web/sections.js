@@ -17,7 +17,7 @@ const prose = (pieces) =>
   });
 
 /** @type {(pieces: Prose, kind?: string) => Child} */
-const paragraph = (pieces, kind = "") => pieces.length > 0 && html("p", { class: `prose ${kind}` }, prose(pieces));
+const paragraph = (pieces, kind = "") => pieces.length > 0 && html("p", { class: kind }, prose(pieces));
 
 /** @param {Prose[]} items */
 const list = (items) =>

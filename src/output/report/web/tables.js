@@ -5,6 +5,8 @@ import { readView, rememberFold } from "./view.js";
 import { counted } from "./words.js";
 
 const ROWS_UNFOLDED = 30;
+/** A text no longer than this stays on one line. */
+const SHORT_TEXT = 17;
 /** A word longer than this may be broken. */
 const LONG_WORD = /\S{25}/;
 
@@ -40,6 +42,10 @@ export const table = (id, header, rows, textColumns = [0]) => {
           : html("td", {}, textColumns.includes(column) ? content : unbroken(content));
       cell.classList.toggle("words", textColumns.includes(column));
       cell.classList.toggle("long", LONG_WORD.test(cell.textContent));
+      cell.classList.toggle(
+        "whole",
+        index > 0 && cell.textContent.length <= SHORT_TEXT && textColumns.includes(column),
+      );
       cell.classList.toggle("verdict", index > 0 && header[column] === "verdict");
       return cell;
     }),
