@@ -47,7 +47,7 @@ const cutOff = (page) =>
 
 for (const [kind, folder] of Object.entries(REPORTS)) {
   test(`nothing of a ${kind} is cut off, as the window narrows and widens`, async (t) => {
-    const page = await open(t, folder);
+    const page = await open(t, folder, { width: 20 });
     for (const width of WIDTHS) {
       await page.setViewportSize({ width, height: 800 });
       await page.evaluate(() => new Promise(requestAnimationFrame));

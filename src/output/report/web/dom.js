@@ -59,4 +59,5 @@ export const swatch = (shape, words) =>
     words,
   );
 
-export const pageWidth = () => $("main").clientWidth;
+/** A hidden frame has no width, and a chart needs some. */
+export const pageWidth = () => Math.max(240, $("main").clientWidth);

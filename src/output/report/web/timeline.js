@@ -15,6 +15,7 @@ import { clamp, counted, duration, instant, largest, listed, number, sentences }
 const WIDE = 640;
 /** For the variant's letter, and for the counts. */
 const [LEFT, RIGHT] = [22, 72];
+const MOST_STATES = 250;
 
 /** The keyboard's place, which outlasts a zoom. */
 let cursor = { workload: "", variant: 0, time: 0, bar: -1 };
@@ -112,10 +113,11 @@ const timelineProbe = (rows, plots, x) => {
 };
 
 /**
- * Every state of the workload that is open, in words.
+ * The states of the workload that is open, in words.
  * @param {Row} row
+ * @param {Stretch} stretch
  */
-function historyOf(row) {
+function historyOf(row, stretch) {
   const of = (/** @type {Track} */ track) => {
     const { variant, samples } = track.drawing;
     /** @param {Bar} bar */
@@ -124,13 +126,20 @@ function historyOf(row) {
       const isDrawn = samples.lanes.some(({ name }) => name === by);
       return isDrawn ? [`${MARKS[bar.mark].words} (${reason} by `, workloadLink(by), ")"] : describeState(track, bar);
     };
-    const lines = track.bars.map((bar) => [
-      instant(bar.from),
-      state(bar),
-      bar.to > bar.from ? duration(bar.to - bar.from) : "",
-    ]);
+    const bars = barsWithin(track.bars, stretch);
+    const cut =
+      Math.min(bars.length, MOST_STATES) < track.bars.length &&
+      `Listed: ${number(Math.min(bars.length, MOST_STATES))} of its ${number(track.bars.length)} states, from the start of the time shown.`;
+    const lines = bars
+      .slice(0, MOST_STATES)
+      .map((bar) => [instant(bar.from), state(bar), bar.to > bar.from ? duration(bar.to - bar.from) : ""]);
     return [
-      html("p", { class: "caption" }, isCompared && [named(variant), ": "], `${describeSetbacks(track)}.`),
+      html(
+        "p",
+        { class: "caption" },
+        isCompared && [named(variant), ": "],
+        sentences(`${describeSetbacks(track)}.`, cut),
+      ),
       table(`history-${variant}`, ["from", "state", "for"], lines, [0, 1]),
     ];
   };
@@ -242,5 +251,5 @@ export const drawTimeline = (view, stretch) => {
   const variants = isCompared && drawingsIn(view).map(({ variant }) => html("span", {}, named(variant)));
   fill($("timeline-legend"), variants, swatches, outageSwatch(drawingsIn(view), x));
   $("timeline-note").textContent = timelineNote(view, rows);
-  fill($("history"), view.workload && rows.map(historyOf));
+  fill($("history"), view.workload && rows.map((row) => historyOf(row, stretch)));
 };
