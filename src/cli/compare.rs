@@ -1,17 +1,17 @@
 //! `compare`: variants of a scenario, each on the same seeds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::flags::{JobsFlag, OutFlag, ScenarioFlags};
+use super::flags::{JobsFlag, OutFlag, ScenarioFlags, ToleranceFlag};
 use super::{Failure, Status, console};
 use crate::experiment::compare::shard::{self, Shard};
 use crate::experiment::compare::{Comparison, Plan, Sweep, Wishes};
 use crate::experiment::{Axis, CommandLine, Workers};
-use crate::output::comparison::{self, files};
+use crate::output::comparison::{self, files, gate, markdown};
 use crate::output::report::{self, Report};
-use crate::output::{OutDir, ResultFile};
+use crate::output::{OutDir, ResultFile, junit, write_whole};
 use crate::text::words;
 
 const EXAMPLES: &str = "\
@@ -25,7 +25,7 @@ Examples:
   kueue-sim compare scenario.yaml --seeds 1000 --shard 0/4 --out shards";
 
 const FILES: &[ResultFile] =
-    &[files::COMPARISON, files::RUNS, files::GROUPS, files::WORKLOADS, files::BACKTEST, report::FILE];
+    &[files::COMPARISON, files::RUNS, files::GROUPS, files::WORKLOADS, files::BACKTEST, markdown::FILE, report::FILE];
 
 /// Run variants of a scenario on the same seeds, and say how they differ
 #[derive(Args)]
@@ -41,6 +41,17 @@ pub struct Compare {
     /// How many seeds each variant runs on [default: 20, fewer for a large trace, 1 if nothing is random]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     seeds: Option<u32>,
+
+    /// Exit 1 if a variant misses this bound, such as 'wait_p95[queue=*]<=baseline+10%' (repeatable)
+    #[arg(long, value_name = "CONSTRAINT")]
+    require: Vec<String>,
+
+    /// Also write how each variant stands to each --require to this file, as JUnit XML
+    #[arg(long, value_name = "FILE", requires = "require", conflicts_with = "shard")]
+    junit: Option<PathBuf>,
+
+    #[command(flatten)]
+    tolerance: ToleranceFlag,
 
     #[command(flatten)]
     jobs: JobsFlag,
@@ -61,13 +72,19 @@ impl Compare {
     pub fn execute(self) -> Result<Status, Failure> {
         let study = self.scenario.open()?;
         let workers = self.jobs.workers()?;
-        let wishes = Wishes { vary: &self.vary, seeds: self.seeds, summary_only: self.summary_only };
+        let wishes = Wishes {
+            vary: &self.vary,
+            seeds: self.seeds,
+            summary_only: self.summary_only,
+            require: &self.require,
+            tolerance: self.tolerance.tolerance,
+        };
         let plan = workers.install(|| Plan::new(&study, &wishes))?;
         plan.sweep.warnings.iter().for_each(console::warn);
         let folder = self.out.folder(&plan.sweep.name);
         match self.shard {
             Some(shard) => run_shard(&workers, &plan, shard, &folder),
-            None => conclude(open_results(&folder, &plan.sweep)?, &plan.compare(&workers)?),
+            None => conclude(open_results(&folder, &plan.sweep)?, &plan.compare(&workers)?, self.junit.as_deref()),
         }
     }
 }
@@ -96,11 +113,15 @@ pub fn open_results(folder: &Path, sweep: &Sweep) -> Result<OutDir<'static>, Fai
 }
 
 /// Writes and prints the comparison, alike for `compare` and `merge`.
-pub fn conclude(mut out: OutDir, comparison: &Comparison) -> Result<Status, Failure> {
+pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<&Path>) -> Result<Status, Failure> {
     files::write_all(&mut out, comparison)?;
     if !comparison.sweep.summary_only {
+        out.write(markdown::FILE.name, |file| file.write_all(markdown::document(comparison).as_bytes()))?;
         out.write(report::FILE.name, |file| Report::of_comparison(comparison).write(file))?;
     }
+    if let Some(path) = junit {
+        write_whole(path, |file| junit::write(file, &comparison.sweep.name, &gate::cases(comparison)))?;
+    }
     console::publish(out, &comparison::paragraphs(comparison))?;
-    Ok(Status::Success)
+    Ok(if comparison.passes_gate() { Status::Success } else { Status::Unmet })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{Failure, console};
-use crate::experiment::{Study, Workers};
+use crate::experiment::{Study, Tolerance, Workers};
 use crate::input::{InputError, Override, Request, Resolved};
 
 /// What to simulate.
@@ -67,6 +67,14 @@ impl OutFlag {
     pub fn folder(&self, scenario_name: &str) -> PathBuf {
         self.out.clone().unwrap_or_else(|| Path::new("results").join(scenario_name))
     }
+}
+
+/// How much a team may lose.
+#[derive(Args, Clone, Debug)]
+pub struct ToleranceFlag {
+    /// A queue is hurt if its wait grows by more than this share and this long, such as 20%, 5m or 20%,5m
+    #[arg(long, value_name = "SHARE,DURATION", default_value_t)]
+    pub tolerance: Tolerance,
 }
 
 /// How many runs go at once.

@@ -24,6 +24,10 @@ pub struct Merge {
 
     #[command(flatten)]
     out: OutFlag,
+
+    /// Also write how each variant stands to each --require of the shards to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 impl Merge {
@@ -33,6 +37,6 @@ impl Merge {
         let out = compare::open_results(&self.out.folder(&sweep.name), &sweep)?;
         let bar = console::progress(sweep.runs(), "runs");
         let comparison = shards.merge(&sweep, move || bar.inc(1))?;
-        compare::conclude(out, &comparison)
+        compare::conclude(out, &comparison, self.junit.as_deref())
     }
 }

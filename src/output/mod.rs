@@ -6,6 +6,8 @@ mod explanation;
 pub mod exploration;
 pub mod findings;
 mod gantt;
+pub mod junit;
+mod losses;
 mod out_dir;
 pub mod perfetto;
 pub mod replay;
@@ -18,6 +20,7 @@ mod staging;
 pub mod summary;
 mod table;
 pub mod timeline;
+mod trust;
 pub mod tuning;
 pub mod verdicts;
 

@@ -1,7 +1,7 @@
 //! What `run` prints.
 
-use super::Grid;
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
+use super::{Grid, trust};
 use crate::analysis::metrics::{Backtest, Group, Measured, ranked_resources};
 use crate::model::{Ended, Id, Metric};
 use crate::text::words;
@@ -12,7 +12,8 @@ const MOST_QUEUES: usize = 15;
 /// Paragraphs, to be printed with a blank line between them.
 pub fn paragraphs(name: &str, measured: &Measured) -> Vec<String> {
     let grids = grids(measured).into_iter().map(|grid| grid.to_string());
-    [headline(name, measured)].into_iter().chain(grids).chain(notes(measured)).collect()
+    let distrust = trust::warning(&measured.backtest());
+    [headline(name, measured)].into_iter().chain(distrust).chain(grids).chain(notes(measured)).collect()
 }
 
 pub fn grids(measured: &Measured) -> Vec<Grid> {

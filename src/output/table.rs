@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::text::words::printable;
+use crate::text::words::{count, printable};
 
 /// Columns two spaces apart, with no rules, so that it pastes well. Text is set left and figures right.
 pub struct TextTable {
@@ -66,6 +66,15 @@ impl Grid {
 
     pub fn row(&mut self, row: impl IntoIterator<Item = String>) {
         self.rows.push(row.into_iter().collect());
+    }
+
+    /// With its first rows alone. The title says so.
+    pub fn cut_to(mut self, rows: usize) -> Grid {
+        if self.rows.len() > rows {
+            self.title += &format!(" The first {rows} of {} rows.", count(self.rows.len() as u64));
+            self.rows.truncate(rows);
+        }
+        self
     }
 }
 

@@ -20,3 +20,4 @@ mod stored;
 mod support;
 mod traces;
 mod tune;
+mod verdicts;

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, repository};
+use crate::support::{Sandbox, figure, repository};
 
 fn stored() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -26,6 +26,11 @@ fn assert_keeps_tables(sandbox: &Sandbox, old: &str, new: &str) {
         let (old, new) = (sandbox.csv(&old), sandbox.csv(&new));
         assert_eq!(old.len(), new.len(), "{name}");
         for (old, new) in old.iter().zip(&new) {
+            let mut old = old.clone();
+            if name == "comparison.csv" && figure(&old, "deactivated_sound_diff") > 0.0 {
+                // The one cell that differs: a sound workload lost now counts however wide the interval.
+                assert_eq!(old.insert("verdict".into(), "worse".into()).unwrap(), "no clear difference");
+            }
             old.iter().for_each(|(column, cell)| assert_eq!(*cell, new[column], "{column} of {name}"));
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Measured, Sample};
+use super::{Cause, Measured, Sample};
 use crate::model::{Span, WorkloadId};
 
 /// Submit to start, in seconds.
@@ -32,6 +32,9 @@ pub struct Backtest {
     pub simulated: Waits,
     /// The median distance between a workload's two starts.
     pub error_p50: Option<f64>,
+    /// For all together, where the waits are far off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likely_cause: Option<Cause>,
 }
 
 impl Backtest {
@@ -54,7 +57,9 @@ impl Measured<'_> {
         }
         let names = &self.scenario.names.cluster_queues;
         let by_queue = queues.into_iter().map(|(id, members)| self.backtest_of(Some(&names[id]), members.into_iter()));
-        let rows = std::iter::once(self.backtest_of(None, self.lives.ids())).chain(by_queue);
+        let mut all = self.backtest_of(None, self.lives.ids());
+        all.likely_cause = all.is_far().then(|| self.likely_cause(&all));
+        let rows = std::iter::once(all).chain(by_queue);
         rows.filter(|row| row.workloads + row.not_started > 0).collect()
     }
 
@@ -80,6 +85,7 @@ impl Measured<'_> {
             observed: observed.into(),
             simulated: simulated.into(),
             error_p50: errors.percentiles([50])[0],
+            likely_cause: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod backlog;
 mod backtest;
 mod curve;
+mod distrust;
 mod figures;
 mod ledger;
 mod life;
@@ -13,6 +14,7 @@ mod usage;
 pub use backlog::QueueState;
 pub use backtest::Backtest;
 pub use curve::Curve;
+pub use distrust::Cause;
 pub use figures::{Figures, Sample};
 pub use ledger::{main_amounts, main_resource, ranked_resources};
 pub use life::{Life, Outcome};

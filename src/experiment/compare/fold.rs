@@ -1,12 +1,15 @@
 //! Takes a sweep's runs in order, and keeps only what the outputs need.
 
+use super::checks::Checks;
 use super::pairing::{self, PairedFigures};
-use super::result::Fate;
-use super::{GroupDifference, Measure, RunResult, Sweep, WorkloadDifference};
-use crate::analysis::metrics::Usage;
+use super::ranking::Costs;
+use super::verdict::CRITERIA;
+use super::{Measure, RunResult, Sweep, WorkloadDifference};
+use crate::analysis::metrics::{Backtest, Usage};
 use crate::analysis::samples;
-use crate::experiment::estimate::{Estimate, difference};
-use crate::model::{Ended, Ending, OfResource, Time};
+use crate::experiment::estimate::{Contrast, Estimate, Side, difference};
+use crate::experiment::{Fate, GroupDifference, Impact};
+use crate::model::{Ended, Ending, Metric, OfResource, Time};
 
 pub struct Comparison<'a> {
     pub sweep: &'a Sweep,
@@ -26,6 +29,9 @@ pub struct Row {
     pub groups: [Vec<GroupDifference>; 3],
     /// In the roster's order; empty for the baseline, and with `--summary-only`.
     pub workloads: Vec<WorkloadDifference>,
+    pub checks: Checks,
+    pub impact: Impact,
+    pub(super) costs: Costs,
 }
 
 pub struct Run {
@@ -33,6 +39,8 @@ pub struct Run {
     pub result: RunResult,
     /// By measure.
     pub values: Vec<Option<f64>>,
+    /// From the baseline, by criterion.
+    pub(super) differences: [Option<f64>; CRITERIA.len()],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +49,13 @@ pub struct Statistic {
     pub value: Estimate,
     /// Less the baseline's, seed by seed.
     pub difference: Estimate,
+}
+
+impl Comparison<'_> {
+    /// Of the baseline's first seed.
+    pub fn backtest(&self) -> &[Backtest] {
+        self.rows[0].runs.first().map_or(&[], |run| &run.result.backtest)
+    }
 }
 
 impl Row {
@@ -65,6 +80,9 @@ impl<'a> Fold<'a> {
             runs: Vec::new(),
             statistics: measures.iter().map(blank).collect(),
             identical: true,
+            checks: Checks::default(),
+            impact: Impact::default(),
+            costs: Costs::default(),
             groups: sweep.roster.groupings.each_ref().map(|by| vec![GroupDifference::default(); by.groups.len()]),
             workloads: match variant > 0 && !sweep.summary_only {
                 true => vec![WorkloadDifference::default(); sweep.roster.len()],
@@ -82,8 +100,9 @@ impl<'a> Fold<'a> {
         self.taken += 1;
         let baseline = self.open.first().map_or(&result, |(baseline, _)| baseline);
         let paired = pairing::figures(&result.fates, &baseline.fates);
+        let row = &mut self.comparison.rows[variant];
+        row.checks.add(sweep, seed, &result, (variant > 0).then_some(baseline));
         if variant > 0 {
-            let row = &mut self.comparison.rows[variant];
             row.identical &= result.is_like(baseline);
             row.add_fates(sweep, &result.fates, &baseline.fates);
             result.fates = Vec::new();
@@ -94,7 +113,17 @@ impl<'a> Fold<'a> {
         }
     }
 
-    pub fn finish(self) -> Comparison<'a> {
+    pub fn finish(mut self) -> Comparison<'a> {
+        const WEIGHTED: Measure = Measure::Flat(Metric::WaitMeanWeighted);
+        let (tolerance, exact) = (self.comparison.sweep.tolerance, self.comparison.takes_one_seed_at_its_word());
+        let baseline = self.comparison.rows[0].get(WEIGHTED).value;
+        for row in &mut self.comparison.rows {
+            let weighted = Contrast { baseline, difference: row.get(WEIGHTED).difference };
+            row.impact = Impact::of(&row.groups[0], weighted, tolerance, exact);
+            row.costs = CRITERIA.map(|(measure, good)| {
+                row.get(measure).difference.mean().unwrap_or(0.0) * if good == Side::Below { 1.0 } else { -1.0 }
+            });
+        }
         self.comparison
     }
 
@@ -107,15 +136,20 @@ impl<'a> Fold<'a> {
         for (row, (mut result, paired)) in rows.iter_mut().zip(self.open.drain(..)) {
             let values: Vec<_> = measures.iter().map(|&measure| value(measure, &result, &paired, window)).collect();
             let baseline = baseline.get_or_insert_with(|| values.clone());
+            let mut differences = [None; CRITERIA.len()];
             for ((statistic, &value), &theirs) in row.statistics.iter_mut().zip(&values).zip(baseline.iter()) {
                 let reference =
                     if let Measure::Paired(each) = statistic.measure { paired[each as usize].1 } else { theirs };
                 statistic.value.add(value);
                 statistic.difference.add(difference(value, reference));
+                if let Some(at) = CRITERIA.iter().position(|&(measure, _)| measure == statistic.measure) {
+                    differences[at] = difference(value, reference);
+                }
             }
             (result.fates, result.curves) = (Vec::new(), Vec::new());
             result.samples = result.samples.take().filter(|_| row.tells_of(&result));
-            row.runs.push(Run { seed, result, values });
+            (result.readings, result.expectations) = (Vec::new(), Vec::new());
+            row.runs.push(Run { seed, result, values, differences });
         }
     }
 }
@@ -133,7 +167,7 @@ impl Row {
 
     fn add_fates(&mut self, sweep: &Sweep, run: &[Fate], baseline: &[Fate]) {
         for (groups, grouping) in self.groups.iter_mut().zip(&sweep.roster.groupings) {
-            pairing::add_groups(groups, grouping, run, baseline);
+            groups.iter_mut().zip(grouping.pair(run, baseline)).for_each(|(group, seed)| group.add(&seed));
         }
         for (sums, (here, there)) in self.workloads.iter_mut().zip(run.iter().zip(baseline)) {
             sums.add(here, there);

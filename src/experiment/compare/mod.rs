@@ -3,14 +3,15 @@
 //! A [`Comparison`] is a pure function of a [`Sweep`] and its [`RunResult`]s in order, so neither threads nor
 //! shards can change it.
 
+mod checks;
 mod fold;
 mod grid;
 mod measure;
 mod merge;
 mod pairing;
 mod plan;
+mod ranking;
 mod result;
-mod roster;
 pub mod shard;
 mod sweep;
 mod verdict;
@@ -18,9 +19,8 @@ mod verdict;
 pub use fold::{Comparison, Fold, Statistic};
 pub use measure::{Measure, Paired};
 pub use merge::Shards;
-pub use pairing::{GroupDifference, WorkloadDifference};
+pub use pairing::WorkloadDifference;
 pub use plan::{Plan, Wishes};
 pub use result::RunResult;
-pub use roster::{Grouping, Roster};
 pub use sweep::{Sweep, Variant};
 pub use verdict::{Change, Verdict};

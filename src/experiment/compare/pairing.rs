@@ -3,10 +3,9 @@
 //! Waits are set against each other only where a workload started under both. Otherwise a policy would look
 //! faster for deactivating its slow workloads.
 
-use super::result::Fate;
-use super::{Grouping, Paired};
+use super::Paired;
 use crate::analysis::metrics::Sample;
-use crate::experiment::estimate::Estimate;
+use crate::experiment::Fate;
 use crate::model::{Span, Worded};
 
 /// A start that moves by less is the control plane's noise, and neither sooner nor later.
@@ -38,7 +37,7 @@ pub(super) fn figures(run: &[Fate], baseline: &[Fate]) -> PairedFigures {
     })
 }
 
-/// Sums over pairs of fates: one workload's over the seeds, or a group's in one seed.
+/// One workload's sums over the seeds.
 /// Each array holds the variant's, then the baseline's.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WorkloadDifference {
@@ -68,28 +67,5 @@ impl WorkloadDifference {
     pub fn wait_difference(&self) -> Option<f64> {
         let [here, there] = self.mean_waits();
         Some(here? - there?)
-    }
-}
-
-/// How one queue, priority or size fares against the baseline.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct GroupDifference {
-    pub baseline_wait: Estimate,
-    pub wait: Estimate,
-    pub deactivated: Estimate,
-    pub never_started: Estimate,
-}
-
-pub(super) fn add_groups(groups: &mut [GroupDifference], grouping: &Grouping, run: &[Fate], baseline: &[Fate]) {
-    let mut sums = vec![WorkloadDifference::default(); groups.len()];
-    for (&group, (here, there)) in grouping.group_of.iter().zip(run.iter().zip(baseline)) {
-        sums[group as usize].add(here, there);
-    }
-    let more = |[here, there]: [u32; 2]| Some(f64::from(here) - f64::from(there));
-    for (group, sum) in groups.iter_mut().zip(sums) {
-        group.baseline_wait.add(sum.mean_waits()[1]);
-        group.wait.add(sum.wait_difference());
-        group.deactivated.add(more(sum.deactivated));
-        group.never_started.add(more(sum.never_started));
     }
 }

@@ -6,14 +6,15 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::grid::{Cell, Grid};
-use super::{Comparison, Fold, Roster, RunResult, Sweep, Variant};
+use super::{Comparison, Fold, RunResult, Sweep, Variant};
+use crate::analysis::expect::{Witness, relative_bounds};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::{Metrics, ranked_resources};
 use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
 use crate::experiment::randomness::is_random;
 use crate::experiment::study::{BASELINE, Changes, Study};
-use crate::experiment::{Axis, RUNS, Workers};
+use crate::experiment::{Axis, RUNS, Requirement, Roster, Tolerance, Workers};
 use crate::input::limits::Limit;
 use crate::input::{InputError, Resolved, Warning};
 use crate::model::{Scenario, Settings};
@@ -29,6 +30,8 @@ pub struct Wishes<'a> {
     pub vary: &'a [Axis],
     pub seeds: Option<u32>,
     pub summary_only: bool,
+    pub require: &'a [String],
+    pub tolerance: Tolerance,
 }
 
 pub struct Plan<'a> {
@@ -81,6 +84,8 @@ impl<'a> Plan<'a> {
         let grid = Grid::new(study, wishes.vary)?;
         let as_written = study.changes(None);
         let resolved = study.resolve(&as_written)?;
+        let requirements = Requirement::parse_all(wishes.require, &resolved.scenario)?;
+        let relative_expectations = relative_expectations(&resolved.scenario);
         let (roster, cells) =
             rayon::join(|| Roster::of(&resolved.scenario), || resolve_cells(study, &grid, &resolved.scenario));
         let cells = cells?;
@@ -109,6 +114,9 @@ impl<'a> Plan<'a> {
             summary_only: wishes.summary_only,
             resources,
             roster,
+            tolerance: wishes.tolerance,
+            requirements,
+            relative_expectations,
             warnings: distinct(all().flat_map(|each| &each.warnings).map(Warning::to_string)),
         };
         let candidates = std::iter::once(baseline).chain(cells.into_iter().filter(|cell| !cell.is_baseline)).collect();
@@ -137,13 +145,16 @@ impl<'a> Plan<'a> {
         let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
         let mut observers = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler);
         let mut tracker = Tracker::new(&scenario);
-        let ending = sim::run(&scenario, seed, &mut tracker.telling(&mut observers)).map_err(|halt| {
+        let mut sinks = (tracker.telling(&mut observers), Witness::new(&scenario));
+        let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {
             let name = words::printable(&self.sweep.variants[variant].name);
             InputError::new(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
         })?;
-        let ((metrics, findings), sampler) = observers;
+        let (witness, ((metrics, findings), sampler)) = (sinks.1, observers);
         let measured = metrics.finish(&tracker, ending);
         let mut result = RunResult::of(&measured, &self.sweep, index);
+        let texts = scenario.expectations.iter().map(|each| each.text.clone());
+        result.expectations = texts.zip(witness.judge(&measured, None)).collect();
         result.findings = findings.finish(&tracker, &ending);
         result.samples = sampler.map(|sampler| sampler.finish(&measured, &result.findings));
         Ok(result)
@@ -159,10 +170,18 @@ impl<'a> Plan<'a> {
         let seeds = wishes.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
         RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.fix("use fewer --seeds or variants"))?;
         let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", wishes.vary);
+        let tolerance = Some(wishes.tolerance).filter(|&tolerance| tolerance != Tolerance::default());
+        let command = command.options("--require", wishes.require).options("--tolerance", tolerance);
         let command = command.option("--seed", self.sweep.first_seed).option("--seeds", seeds);
         self.sweep = Sweep { exact, seeds, command: command.to_string(), ..self.sweep };
         Ok(self)
     }
+}
+
+fn relative_expectations(baseline: &Scenario) -> Vec<Requirement> {
+    let bounds =
+        baseline.expectations.iter().flat_map(|each| relative_bounds(&each.rule).map(|bound| (&each.text, bound)));
+    bounds.map(|(text, bound)| Requirement { text: text.clone(), constraint: bound.clone() }).collect()
 }
 
 /// A larger trace averages out more luck in each run, and each run costs more.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Roster;
+use crate::experiment::{Requirement, Roster, Tolerance};
 use crate::model::Release;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +29,13 @@ pub struct Sweep {
     pub resources: Vec<String>,
     pub roster: Roster,
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub tolerance: Tolerance,
+    #[serde(default)]
+    pub requirements: Vec<Requirement>,
+    /// The bounds in `expect` that the baseline sets, each with the text of its expectation.
+    #[serde(default)]
+    pub relative_expectations: Vec<Requirement>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +51,11 @@ pub struct Variant {
 }
 
 impl Sweep {
+    /// Those whose figures each run keeps.
+    pub fn bounds(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().chain(&self.relative_expectations)
+    }
+
     pub fn runs(&self) -> usize {
         self.variants.len() * self.seeds
     }

@@ -1,13 +1,14 @@
 //! What the differences add up to.
 
-use super::{Comparison, GroupDifference, Measure, Paired};
-use crate::experiment::estimate::{Estimate, Side};
+use super::{Comparison, Measure, Paired};
+use crate::experiment::estimate::{Contrast, Side};
+use crate::experiment::{Count, GroupDifference, Loss};
 use crate::model::{Metric, worded};
 
 worded! {
     Verdict {
         Baseline = "baseline",
-        /// Clearly better on some count, and clearly worse on none.
+        /// Clearly better on some count, clearly worse on none, and nobody is hurt.
         Better = "better",
         TradeOff = "trade-off",
         Worse = "worse",
@@ -21,7 +22,7 @@ worded! {
 }
 
 /// The counts that a verdict rests on, the weightiest first, each with the side that is good.
-const CRITERIA: [(Measure, Side); 6] = [
+pub(super) const CRITERIA: [(Measure, Side); 6] = [
     (Measure::Flat(Metric::DeactivatedSound), Side::Below),
     (Measure::Flat(Metric::Finished), Side::Above),
     (Measure::Flat(Metric::NeverStarted), Side::Below),
@@ -58,14 +59,31 @@ impl Comparison<'_> {
         self.rows.iter().all(|row| row.get(Measure::Flat(Metric::Timeouts)).value.mean() == Some(0.0))
     }
 
-    /// With too few seeds for intervals, every difference that the one seed shows.
+    /// With too few seeds for intervals, the finding tells what the one seed shows.
+    pub(super) fn takes_one_seed_at_its_word(&self) -> bool {
+        self.sweep.exact || !self.has_intervals()
+    }
+
+    /// No variant but the baseline misses a `--require`.
+    pub fn passes_gate(&self) -> bool {
+        self.rows[1..].iter().all(|row| row.checks.meets_requirements())
+    }
+
     pub fn changes(&self, variant: usize) -> Vec<Change> {
         let change = |(measure, good): (Measure, Side)| {
             let difference = self.rows[variant].get(measure).difference;
-            let side = difference.side(self.sweep.exact || !self.has_intervals());
-            Some(Change { measure, by: difference.mean()?, is_gain: side == good }).filter(|_| side != Side::Unclear)
+            let (by, side) = (difference.mean()?, difference.side(self.takes_one_seed_at_its_word()));
+            // A job that is thrown away is no noise to its owner, however wide the interval.
+            let loses_work = measure == Measure::Flat(Metric::DeactivatedSound) && by > 1e-6;
+            (side != Side::Unclear || loses_work).then_some(Change { measure, by, is_gain: side == good })
         };
         CRITERIA.into_iter().filter_map(change).collect()
+    }
+
+    /// Each loser with its gravest loss. The only queue is not named for workloads that the totals already count.
+    pub fn named_losers(&self, variant: usize) -> impl Iterator<Item = &Loss> {
+        let has_teams = self.sweep.roster.queues().groups.len() > 1;
+        self.rows[variant].impact.losers().filter(move |loss| has_teams || loss.count != Count::NeverStarted)
     }
 
     pub fn verdict(&self, variant: usize) -> Verdict {
@@ -82,25 +100,18 @@ impl Comparison<'_> {
 
     /// What its changes add up to, however few the seeds.
     pub fn lean(&self, variant: usize) -> Verdict {
-        let changes = self.changes(variant);
-        Verdict::of(changes.iter().any(|change| change.is_gain), changes.iter().any(|change| !change.is_gain))
+        let (changes, impact) = (self.changes(variant), &self.rows[variant].impact);
+        let hurts = impact.clear_losses().next().is_some();
+        let gains = changes.iter().any(|change| change.is_gain) || (hurts && impact.has_winner);
+        Verdict::of(gains, hurts || changes.iter().any(|change| !change.is_gain))
     }
 
-    /// The variant that a reader should look at first: the best, by lean and then count by count.
-    pub fn featured(&self) -> Option<usize> {
-        let costs = |variant: usize| {
-            let changes = self.changes(variant);
-            let cost = |change: &Change| if change.is_gain { -change.by.abs() } else { change.by.abs() };
-            CRITERIA.map(|(measure, _)| changes.iter().find(|change| change.measure == measure).map_or(0.0, cost))
-        };
-        let ranked = (1..self.rows.len()).map(|variant| (self.lean(variant), costs(variant), variant));
-        let best = ranked.reduce(|best, each| if each < best { each } else { best })?;
-        (best.0 != Verdict::Unclear).then_some(best.2)
-    }
-
-    pub fn group_verdict(&self, group: &GroupDifference) -> Verdict {
-        let sides =
-            [group.wait, group.deactivated, group.never_started].map(|each: Estimate| each.side(self.sweep.exact));
+    /// It allows for there being so many `groups`.
+    pub fn group_verdict(&self, group: &GroupDifference, groups: usize) -> Verdict {
+        let sides = [group.wait, group.deactivated, group.never_started].map(|Contrast { difference, .. }| {
+            let is_clear = difference.is_clear_among(groups, self.sweep.exact);
+            if is_clear { difference.side(self.sweep.exact) } else { Side::Unclear }
+        });
         match self.has_intervals() {
             true => Verdict::of(sides.contains(&Side::Below), sides.contains(&Side::Above)),
             false => Verdict::TooFewSeeds,

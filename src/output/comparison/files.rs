@@ -1,5 +1,6 @@
 //! The CSV files of a comparison.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use crate::analysis::metrics::Backtest;
@@ -7,7 +8,7 @@ use crate::experiment::compare::{Comparison, Measure, Statistic, Sweep, Variant}
 use crate::experiment::estimate::Estimate;
 use crate::model::{Ended, Id, Release, Worded};
 use crate::output::sheet::Sheet;
-use crate::output::{OutDir, ResultFile, WriteError};
+use crate::output::{OutDir, ResultFile, WriteError, losses};
 
 pub const RUNS: ResultFile =
     ResultFile { name: "runs.csv", mark: ",seed,workloads,finished,deactivated,deleted,failed," };
@@ -34,6 +35,11 @@ pub const BACKTEST: ResultFile = ResultFile {
            observed_p95,simulated_p95,error_p50",
 };
 
+const JUDGEMENT_COLUMNS: [&str; 4] = ["losers", "beaten_by", "meets_requirements", "expectations_missed"];
+
+const MORE_GROUP_COLUMNS: [&str; 5] =
+    ["baseline_wait_p95", "wait_p95_diff", "wait_p95_diff_low", "wait_p95_diff_high", "hurt"];
+
 const RELEASE_COLUMNS: [&str; 2] = ["pods_ready_release", "scheduler_release"];
 
 pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteError> {
@@ -44,9 +50,9 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteE
     }
     out.write(GROUPS.name, |file| write_groups(file, comparison))?;
     out.write(WORKLOADS.name, |file| write_workloads(file, comparison))?;
-    match comparison.rows[0].runs.first().map(|run| &run.result.backtest) {
-        Some(rows) if !rows.is_empty() => out.write(BACKTEST.name, |file| write_backtest(file, rows)),
-        _ => Ok(()),
+    match comparison.backtest() {
+        [] => Ok(()),
+        rows => out.write(BACKTEST.name, |file| write_backtest(file, rows)),
     }
 }
 
@@ -134,12 +140,21 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
         names(measures, sweep).into_iter().chain(differences).collect::<Vec<_>>()
     });
     let remarks = [owned(&["stalled_runs", "lower_bounds"]), owned(&RELEASE_COLUMNS)].concat();
-    let mut sheet = Sheet::new(out, header(sweep, &[&owned(&["seeds", "verdict"]), &first, &remarks, &later]));
+    let mut sheet = Sheet::new(
+        out,
+        header(sweep, &[&owned(&["seeds", "verdict"]), &first, &remarks, &owned(&JUDGEMENT_COLUMNS), &later]),
+    );
     for (index, (variant, row)) in sweep.variants.iter().zip(&comparison.rows).enumerate() {
         let (first, later) = row.statistics.split_at(appended);
         sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word()).statistics(first, sweep);
         sheet.whole(row.runs.iter().filter(|run| run.result.ending.ended == Ended::Stalled).count());
         sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant);
+        let losers = comparison.named_losers(index).filter(|loss| loss.is_clear);
+        sheet.text(&losers.map(|loss| losses::phrase(loss, &sweep.roster)).collect::<Vec<_>>().join("; "));
+        sheet.text(comparison.beaters(index).next().map_or("", |other| &sweep.variants[other].name));
+        let is_gated = index > 0 && !sweep.requirements.is_empty();
+        sheet.text(&if is_gated { row.checks.meets_requirements().to_string() } else { String::new() });
+        sheet.whole(row.checks.expectations.iter().filter(|each| each.misses > 0).count());
         sheet.statistics(later, sweep).end_row();
     }
     sheet.finish()
@@ -147,14 +162,19 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
 
 fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let sweep = comparison.sweep;
-    let mut sheet = Sheet::new(out, GROUPS.mark.split(','));
+    let mut sheet = Sheet::new(out, GROUPS.mark.split(',').chain(MORE_GROUP_COLUMNS));
     for (variant, row) in sweep.variants.iter().zip(&comparison.rows).skip(1) {
-        for (grouping, groups) in sweep.roster.groupings.iter().zip(&row.groups) {
-            for ((name, workloads), group) in grouping.groups.iter().zip(groups) {
+        let hurt: BTreeSet<usize> = row.impact.clear_losses().filter_map(|loss| loss.queue).collect();
+        for (by, (grouping, groups)) in sweep.roster.groupings.iter().zip(&row.groups).enumerate() {
+            for (index, ((name, workloads), group)) in grouping.groups.iter().zip(groups).enumerate() {
                 sheet.text(&variant.name).text(&grouping.by).setting(name).whole(*workloads);
-                sheet.text(comparison.group_verdict(group).word()).decimal(group.baseline_wait.mean());
-                sheet.difference(true, &group.wait, sweep.exact).difference(false, &group.deactivated, sweep.exact);
-                sheet.difference(false, &group.never_started, sweep.exact).end_row();
+                sheet.text(comparison.group_verdict(group, groups.len()).word());
+                sheet.decimal(group.wait.baseline.mean()).difference(true, &group.wait.difference, sweep.exact);
+                for count in [group.deactivated, group.never_started] {
+                    sheet.difference(false, &count.difference, sweep.exact);
+                }
+                sheet.decimal(group.wait_p95.baseline.mean()).difference(true, &group.wait_p95.difference, sweep.exact);
+                sheet.text(&if by == 0 { hurt.contains(&index).to_string() } else { String::new() }).end_row();
             }
         }
     }

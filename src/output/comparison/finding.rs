@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::show;
+use super::{gate, show};
 use crate::experiment::compare::{Change, Comparison, Measure, Paired, Verdict};
+use crate::experiment::estimate::MORE_SEEDS;
 use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
+use crate::output::{losses, trust};
 use crate::text::words;
 
 const NOT_EXERCISED: &str = "No timeout fired in any run, so the pods-ready settings were never exercised.";
@@ -17,8 +19,19 @@ pub fn never_exercised() -> String {
     format!("{NOT_EXERCISED}\n{HOW_TO_EXERCISE}")
 }
 
+/// A sentence to a line: whether to trust it, the gate, the answer, and how sure that is.
 pub fn finding(comparison: &Comparison) -> String {
-    let Some(variant) = comparison.featured() else { return no_difference(comparison).into() };
+    let lead = [trust::warning(comparison.backtest()), gate::sentence(comparison)];
+    let answer = match comparison.featured() {
+        Some(variant) => {
+            vec![Some(answer(comparison, variant)), suspects(comparison, variant), rivals(comparison, variant)]
+        }
+        None => vec![Some(no_difference(comparison)), least_sure(comparison)],
+    };
+    lead.into_iter().chain(answer).flatten().collect::<Vec<_>>().join("\n")
+}
+
+fn answer(comparison: &Comparison, variant: usize) -> String {
     let name = words::printable(&comparison.sweep.variants[variant].name);
     let mut changes = comparison.changes(variant);
     // The same few workloads are often deactivated, unfinished and never started at once.
@@ -28,28 +41,102 @@ pub fn finding(comparison: &Comparison) -> String {
             changes.iter().filter(|each| each.is_gain == is_gain).map(|each| phrase(comparison, each)).collect();
         words::some_of(phrases.iter().map(String::as_str))
     };
-    let (gains, losses) = (list(true), list(false));
+    let (gains, costs) = (list(true), list(false));
+    let losers = losses::list(comparison.named_losers(variant).filter(|loss| loss.is_clear), &comparison.sweep.roster);
+    let hurts = format!("it hurts {losers}");
+    let price = match (costs.is_empty(), losers.is_empty()) {
+        (true, _) => hurts,
+        (false, true) => costs.clone(),
+        (false, false) => format!("{costs}, and {hurts}"),
+    };
     let opening = if comparison.has_intervals() { "No" } else { "On this one seed, no" };
     match comparison.lean(variant) {
         Verdict::Better if comparison.has_intervals() => format!("{name} does better than the baseline, with {gains}."),
         Verdict::Better => format!("On this one seed, {name} does better than the baseline, with {gains}."),
         Verdict::TradeOff => {
-            format!("{opening} variant is simply better than the baseline: {name} has {gains}, but {losses}.")
+            let gains = if gains.is_empty() { "gains for some queues" } else { &gains };
+            format!("{opening} variant is simply better than the baseline: {name} has {gains}, but {price}.")
         }
-        _ => format!("{opening} variant does better than the baseline; {name} does worse, with {losses}."),
+        Verdict::Unclear => format!(
+            "{name} leads on every count, but {} cannot tell it from the baseline; {}.",
+            words::counted(comparison.sweep.seeds, "seed"),
+            might_tell(comparison.seeds_to_tell(variant, 0)),
+        ),
+        _ if costs.is_empty() => {
+            format!("{opening} variant does better than the baseline; {name} does worse: {price}.")
+        }
+        _ => format!("{opening} variant does better than the baseline; {name} does worse, with {price}."),
     }
 }
 
-fn no_difference(comparison: &Comparison) -> &'static str {
-    let verdicts: Vec<_> = (1..comparison.rows.len()).map(|variant| comparison.verdict(variant)).collect();
-    if verdicts.is_empty() {
-        "Every variant is the same as the baseline, so there is no difference at all."
-    } else if verdicts.contains(&Verdict::NotExercised) {
-        NOT_EXERCISED
-    } else if verdicts.iter().all(|&verdict| verdict == Verdict::Identical) {
-        "There is no difference at all: under each variant, every workload fared exactly as in the baseline."
+fn might_tell(seeds: Option<usize>) -> String {
+    match seeds {
+        Some(seeds) => format!("about {} might", words::count(seeds as u64)),
+        None => format!("even {} might not", words::count(MORE_SEEDS[MORE_SEEDS.len() - 1] as u64)),
+    }
+}
+
+/// Those that lose beyond the tolerance on the mean, though luck could explain it.
+fn suspects(comparison: &Comparison, variant: usize) -> Option<String> {
+    let suspects = || comparison.named_losers(variant).filter(|loss| !loss.is_clear);
+    let (gravest, comparisons) = (suspects().next()?, comparison.rows[variant].impact.comparisons);
+    let others = match suspects().count() - 1 {
+        0 => String::new(),
+        more => format!(" and {} more", words::count(more as u64)),
+    };
+    Some(format!(
+        "Luck could explain what {} does to {}{others}: {} cannot tell, and {}.",
+        words::printable(&comparison.sweep.variants[variant].name),
+        words::printable(&losses::phrase(gravest, &comparison.sweep.roster)),
+        words::counted(comparison.sweep.seeds, "seed"),
+        might_tell(gravest.contrast.difference.seeds_to_tell(comparisons)),
+    ))
+}
+
+fn rivals(comparison: &Comparison, variant: usize) -> Option<String> {
+    let (sweep, rivals) = (comparison.sweep, comparison.rivals(variant));
+    let is_advice = matches!(comparison.verdict(variant), Verdict::Better | Verdict::TradeOff);
+    (is_advice && !rivals.is_empty()).then(|| {
+        format!(
+            "{} cannot tell it from {}; {}.",
+            words::counted(sweep.seeds, "seed"),
+            words::some_of(rivals.iter().map(|&(rival, _)| sweep.variants[rival].name.as_str())),
+            might_tell(
+                rivals
+                    .iter()
+                    .map(|&(_, seeds)| seeds)
+                    .collect::<Option<Vec<_>>>()
+                    .and_then(|all| all.into_iter().max())
+            ),
+        )
+    })
+}
+
+/// Where nothing is clear, a team may still be losing.
+fn least_sure(comparison: &Comparison) -> Option<String> {
+    (1..comparison.rows.len()).find_map(|variant| suspects(comparison, variant))
+}
+
+fn is_unexercised(comparison: &Comparison) -> bool {
+    (1..comparison.rows.len()).any(|variant| comparison.verdict(variant) == Verdict::NotExercised)
+}
+
+fn no_difference(comparison: &Comparison) -> String {
+    let variants = || 1..comparison.rows.len();
+    if variants().is_empty() {
+        "Every variant is the same as the baseline, so there is no difference at all.".into()
+    } else if is_unexercised(comparison) {
+        NOT_EXERCISED.into()
+    } else if variants().all(|variant| comparison.verdict(variant) == Verdict::Identical) {
+        "There is no difference at all: under each variant, every workload fared exactly as in the baseline.".into()
+    } else if comparison.sweep.seeds == 1 {
+        "There is no clear difference between any variant and the baseline.".into()
     } else {
-        "There is no clear difference between any variant and the baseline."
+        format!(
+            "There is no clear difference between any variant and the baseline: {} cannot tell them apart, and {}.",
+            words::counted(comparison.sweep.seeds, "seed"),
+            might_tell(variants().filter_map(|variant| comparison.seeds_to_tell(variant, 0)).min()),
+        )
     }
 }
 
@@ -73,8 +160,8 @@ fn phrase(comparison: &Comparison, change: &Change) -> String {
 pub fn notes(comparison: &Comparison) -> Vec<String> {
     let sweep = comparison.sweep;
     let mut notes = Vec::new();
-    if comparison.no_timeout_fired() {
-        let is_the_finding = finding(comparison) == NOT_EXERCISED;
+    if comparison.no_timeout_fired() && sweep.variants.iter().any(|variant| variant.changes_pods_ready) {
+        let is_the_finding = comparison.featured().is_none() && is_unexercised(comparison);
         notes.push(if is_the_finding { HOW_TO_EXERCISE.into() } else { never_exercised() });
     }
     if !comparison.has_intervals() {

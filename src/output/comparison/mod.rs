@@ -2,10 +2,12 @@
 
 pub mod files;
 mod finding;
+pub mod gate;
+pub mod markdown;
 mod tables;
 
 pub use finding::{finding, never_exercised, notes};
-pub use tables::{differences, means, show, show_difference, winners};
+pub use tables::{differences, losers, means, show, show_difference, show_figure, winners};
 
 use super::{Grid, findings, run_text};
 use crate::experiment::compare::{Comparison, Sweep};
@@ -15,7 +17,7 @@ use crate::text::words;
 pub fn paragraphs(comparison: &Comparison) -> Vec<String> {
     [heading(comparison), finding(comparison)]
         .into_iter()
-        .chain(grids(comparison).iter().map(Grid::to_string))
+        .chain(grids(comparison, usize::MAX).iter().map(Grid::to_string))
         .chain(findings::paragraph(&findings::of_comparison(comparison)))
         .chain(notes(comparison))
         .chain([rerun_commands(comparison.sweep)])
@@ -39,12 +41,20 @@ pub fn heading(comparison: &Comparison) -> String {
     heading
 }
 
-fn grids(comparison: &Comparison) -> Vec<Grid> {
-    let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
-    [Some(means(comparison)), differences(comparison), winners(comparison, tables::MOST_GROUPS), backtest]
-        .into_iter()
-        .flatten()
-        .collect()
+/// Every table has so many rows at most, and those that have several for each variant no more than can be read.
+fn grids(comparison: &Comparison, rows: usize) -> Vec<Grid> {
+    const READABLE: usize = 40;
+    let long = |grid: Option<Grid>| grid.map(|grid| grid.cut_to(rows.min(READABLE)));
+    let grids = [
+        long(gate::requirements(comparison)),
+        Some(means(comparison)),
+        differences(comparison),
+        long(losers(comparison)),
+        winners(comparison, tables::MOST_GROUPS),
+        long(gate::expectations(comparison)),
+        run_text::backtest(comparison.backtest()),
+    ];
+    grids.into_iter().flatten().map(|grid| grid.cut_to(rows)).collect()
 }
 
 /// Rerun commands are printed for so many rows; the rest follow the pattern.

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use crate::experiment::compare::{Comparison, GroupDifference, Measure, Paired, Verdict};
+use crate::experiment::GroupDifference;
+use crate::experiment::compare::{Comparison, Measure, Paired, Verdict};
 use crate::experiment::estimate::Estimate;
-use crate::model::{Metric, OfResource, Unit, Worded};
-use crate::output::Grid;
+use crate::model::{Figure, FigureKind, Metric, OfResource, Unit, Worded};
+use crate::output::{Grid, losses};
 use crate::text::words;
 
 /// Of more groups than this, the most affected are printed.
 pub const MOST_GROUPS: usize = 6;
 
 /// A figure with its unit. `resource` is the one that it is of, if of any.
-pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
+fn show_in(unit: Unit, resource: &str, value: f64) -> String {
     match unit {
         Unit::Share => words::percent(value),
         Unit::ResourceTime => words::resource_time(resource, value),
@@ -24,6 +25,12 @@ pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
 pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
     let resource = if let Measure::Resource(_, resource) = measure { resource } else { 0 };
     show_in(measure.unit(), &resources[resource], value)
+}
+
+/// `main` is the main resource.
+pub fn show_figure(figure: &Figure, main: &str, value: f64) -> String {
+    let resource = if let FigureKind::Resource(_, Some(name)) = &figure.kind { name } else { main };
+    show_in(figure.unit(), resource, value)
 }
 
 /// `+4m10s ±35s`, with a unit that both share said once.
@@ -115,6 +122,23 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
     })
 }
 
+/// Each variant's clear losers, with the gravest loss of each. The variant that the finding names comes first.
+pub fn losers(comparison: &Comparison) -> Option<Grid> {
+    let (sweep, featured) = (comparison.sweep, comparison.featured());
+    let mut grid = Grid::new(["variant", "who", "figure", "baseline", "here", "difference", ""]);
+    for variant in featured.into_iter().chain((1..comparison.rows.len()).filter(|&each| Some(each) != featured)) {
+        for loss in comparison.named_losers(variant).filter(|loss| loss.is_clear) {
+            let names =
+                [sweep.variants[variant].name.clone(), losses::who(loss, &sweep.roster), losses::what(loss).into()];
+            let growth = losses::growth(&loss.contrast).unwrap_or_default();
+            grid.row(names.into_iter().chain(losses::cells(&loss.contrast, losses::unit(loss))).chain([growth]));
+        }
+    }
+    grid.title = format!("Who clearly loses, by more than {}.", losses::tolerance(sweep.tolerance));
+    grid.text_columns = vec![0, 1, 2];
+    (!grid.rows.is_empty()).then_some(grid)
+}
+
 /// For the variant that the finding names.
 pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
     let (sweep, variant) = (comparison.sweep, comparison.featured()?);
@@ -131,9 +155,9 @@ pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
             vec![
                 format!("{} {name}", grouping.by),
                 words::count(*workloads as u64),
-                show_difference(&group.wait, words::duration),
-                show_difference(&group.deactivated, words::number),
-                outcome(comparison.group_verdict(group)).to_owned(),
+                show_difference(&group.wait.difference, words::duration),
+                show_difference(&group.deactivated.difference, words::number),
+                outcome(comparison.group_verdict(group, groups.len())).to_owned(),
             ]
         }));
     }
@@ -159,7 +183,10 @@ fn most_affected(groups: &[GroupDifference], most: usize) -> BTreeSet<usize> {
         order.sort_by(|&a, &b| surely(of(&groups[b])).total_cmp(&surely(of(&groups[a]))));
         order
     };
-    let turns = by(|group| group.wait).into_iter().zip(by(|group| group.deactivated)).flat_map(<[usize; 2]>::from);
+    let turns = by(|group| group.wait.difference)
+        .into_iter()
+        .zip(by(|group| group.deactivated.difference))
+        .flat_map(<[usize; 2]>::from);
     let mut chosen = BTreeSet::new();
     for index in turns {
         if chosen.len() < most {

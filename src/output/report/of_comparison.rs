@@ -8,6 +8,7 @@ use super::{Drawing, Origin, Report, TradeOff, Variant};
 use crate::analysis::samples::MOST_DRAWN;
 use crate::experiment::compare::{Comparison, Measure};
 use crate::model::{Ended, Metric};
+use crate::output::comparison::gate;
 use crate::output::findings::{self, Told};
 use crate::output::{Grid, comparison, run_text};
 use crate::text::words;
@@ -25,15 +26,16 @@ impl<'a> Report<'a> {
         let (featured, told) = (comparison.featured().unwrap_or(1), findings::of_comparison(comparison));
         let (stalled, doubted) = (first_stall(comparison), doubted(comparison));
         let notes = [comparison::heading(comparison)].into_iter().chain(comparison::notes(comparison));
-        let backtest = comparison.rows[0].runs.first().and_then(|run| run_text::backtest(&run.result.backtest));
+        let backtest = run_text::backtest(comparison.backtest());
+        let finding = comparison::finding(comparison);
+        let mut sentences = finding.lines();
         let verdicts = comparison::differences(comparison).map(verdict_first);
+        let gate = [gate::requirements(comparison), gate::expectations(comparison)].into_iter().flatten();
+        let teams = comparison::losers(comparison).into_iter().chain(comparison::winners(comparison, usize::MAX));
         let decision = [
+            Section::new("gate", "Requirements and expectations", gate.map(Block::table)),
             Section::new("verdicts", "The verdict on each variant", verdicts.map(Block::table)),
-            Section::new(
-                "teams",
-                "Who wins and who loses",
-                comparison::winners(comparison, usize::MAX).map(Block::table),
-            ),
+            Section::new("teams", "Who wins and who loses", teams.map(Block::table)),
         ];
         let figures = [comparison::means(comparison)].into_iter().chain(backtest).map(Block::table);
         let evidence = [section::findings(&told), Section::new("figures", "The figures", figures)];
@@ -43,11 +45,10 @@ impl<'a> Report<'a> {
         let reruns = Block::Folded { summary: "Each variant alone, with its full timeline", blocks: reruns.collect() };
         Report {
             name: origin.name,
-            headline: comparison::finding(comparison),
-            context: origin
-                .description
+            headline: sentences.next().unwrap_or_default().into(),
+            context: sentences
+                .chain(origin.description)
                 .map(Prose::plain)
-                .into_iter()
                 .chain(Prose::notes(notes, stalled.as_slice()))
                 .collect(),
             decision: decision.into_iter().flatten().collect(),

@@ -9,13 +9,15 @@ use crate::analysis::findings::Finding;
 use crate::analysis::metrics::Measured;
 use crate::analysis::samples::Samples;
 use crate::model::Metric;
-use crate::output::{findings, run_text};
+use crate::output::{findings, run_text, trust};
 use crate::text::words;
 
 impl<'a> Report<'a> {
     pub fn of_run(origin: Origin<'a>, measured: &Measured, found: &[Finding], samples: &'a Samples) -> Report<'a> {
         let mentions = [Mentions { workloads: &samples.named, run: None }];
-        let notes = [run_text::headline(origin.name, measured)].into_iter().chain(run_text::notes(measured));
+        let distrust = trust::warning(&measured.backtest());
+        let notes =
+            distrust.into_iter().chain([run_text::headline(origin.name, measured)]).chain(run_text::notes(measured));
         let mut tables = run_text::grids(measured).into_iter().map(Block::table);
         Report {
             name: origin.name,

@@ -15,15 +15,17 @@ const HEADINGS: &[Term] = &[
         "Given up by Kueue, most often after too many timeouts. They run only if someone reactivates them.",
     ),
     ("p95 wait", "95 of 100 workloads waited no longer than this."),
+    ("weighted wait", "The mean wait, with each workload counted by its size."),
+    ("with the drain", "Utilization up to the end of the run, after the last workload has arrived."),
     ("quota wasted", "Quota that was held while pods were not ready."),
     ("in stalled tail", "Quota that was held after the run had stopped making progress."),
     ("work lost", "Work that was done and then thrown away by an eviction."),
 ];
 
 const VERDICTS: &[Term] = &[
-    ("better", "Clearly better on some count, and clearly worse on none."),
-    ("trade-off", "Clearly better on one count, and clearly worse on another."),
-    ("worse", "Clearly worse on some count, and clearly better on none."),
+    ("better", "Clearly better on some count, clearly worse on none, and no queue clearly loses."),
+    ("trade-off", "Clearly better on one count, and worse on another or for some queue."),
+    ("worse", "Worse on some count or for some queue, and clearly better on none."),
     ("no clear difference", "A tie: what differs is small enough to be luck. More seeds may tell the two apart."),
     ("identical", "An exact tie: every workload fared as in the baseline."),
     ("too few seeds", "One seed cannot tell a real difference from luck."),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::metrics::main_resource;
-use crate::model::{Amount, Id, Scenario, Shape, ShapeId, Table, WorkloadNames};
+use crate::analysis::metrics::{main_amounts, main_resource};
+use crate::model::{Id, Scenario, ShapeId, Table, WorkloadNames};
 use crate::text::words::resource_unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,13 +29,8 @@ impl Roster {
         let names = &scenario.names;
         let resource = main_resource(scenario);
         let (unit, unit_size) = resource_unit(&names.resources[resource]);
-        let ceiling = |shape: &Shape| {
-            let asked = shape.pod_sets.iter().flat_map(|set| {
-                set.charged.iter().filter(|(id, _)| *id == resource).map(|(_, amount)| amount.times(set.pods))
-            });
-            size_class((asked.sum::<Amount>().units(resource) / unit_size).ceil() as u64)
-        };
-        let ceilings: Table<ShapeId, u64> = scenario.shapes.values().map(ceiling).collect();
+        let ceilings: Table<ShapeId, u64> =
+            main_amounts(scenario).values().map(|amount| size_class((amount / unit_size).ceil() as u64)).collect();
         let size = |ceiling: u64| match ceiling {
             ..=2 => format!("{ceiling} {unit}"),
             _ => format!("{} to {ceiling} {unit}", ceiling / 2 + 1),
@@ -51,8 +46,12 @@ impl Roster {
         }
     }
 
+    pub fn queues(&self) -> &Grouping {
+        &self.groupings[0]
+    }
+
     pub fn len(&self) -> usize {
-        self.groupings[0].group_of.len()
+        self.queues().group_of.len()
     }
 
     /// Where each of the roster's workloads is among a variant's, by name; `None` if the two lists are the same.

@@ -1,0 +1,52 @@
+//! One variant against the requirements and the scenario's expectations, over the seeds.
+
+use super::{RunResult, Sweep};
+use crate::analysis::expect::{Outcome, miss};
+use crate::experiment::Standing;
+use crate::model::Values;
+
+#[derive(Default)]
+pub struct Checks {
+    /// By the sweep's requirements.
+    pub standings: Vec<Standing>,
+    pub expectations: Vec<Expected>,
+}
+
+pub struct Expected {
+    pub text: String,
+    /// On how many seeds it failed or was not reached.
+    pub misses: usize,
+    /// The first such seed, and what happened instead.
+    pub first_miss: Option<(u64, String)>,
+}
+
+impl Checks {
+    /// `baseline` is `None` for the baseline itself, to which no relative expectation applies.
+    pub(super) fn add(&mut self, sweep: &Sweep, seed: u64, run: &RunResult, baseline: Option<&RunResult>) {
+        self.standings.resize_with(sweep.requirements.len(), Standing::default);
+        let mut readings = run.readings.iter().zip(&baseline.unwrap_or(run).readings);
+        for ((standing, each), (here, there)) in self.standings.iter_mut().zip(&sweep.requirements).zip(&mut readings) {
+            standing.add(&each.constraint, here, there);
+        }
+        let relative: Vec<(_, (&Values, &Values))> = sweep.relative_expectations.iter().zip(readings).collect();
+        for (index, (text, judgement)) in run.expectations.iter().enumerate() {
+            let mut bounds = relative.iter().filter(|(each, _)| each.text == *text && baseline.is_some());
+            let why = match judgement.outcome {
+                Outcome::Passed => bounds.find_map(|(each, (here, there))| miss(&each.constraint, here, there)),
+                Outcome::Failed => Some(judgement.why.clone()),
+                Outcome::NotReached => Some(format!("not reached: {}", judgement.why)),
+            };
+            if index == self.expectations.len() {
+                self.expectations.push(Expected { text: text.clone(), misses: 0, first_miss: None });
+            }
+            if let Some(why) = why {
+                self.expectations[index].misses += 1;
+                self.expectations[index].first_miss.get_or_insert((seed, why));
+            }
+        }
+    }
+
+    pub fn meets_requirements(&self) -> bool {
+        self.standings.iter().all(Standing::is_met)
+    }
+}

@@ -1,0 +1,80 @@
+//! `--require`: a bound on a figure's mean over the seeds, and how a variant stands to it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::estimate::Estimate;
+use crate::input::{InputError, Place, figure};
+use crate::model::{Constraint, Scenario, Values};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Requirement {
+    /// As it was typed.
+    pub text: String,
+    pub constraint: Constraint,
+}
+
+impl Requirement {
+    pub fn parse_all(texts: &[String], baseline: &Scenario) -> Result<Vec<Requirement>, InputError> {
+        let parse = |text: &String| {
+            let constraint =
+                figure::constraint(text, baseline).map_err(|error| error.at(&Place::named("--require")))?;
+            Ok(Requirement { text: text.trim().to_owned(), constraint })
+        };
+        texts.iter().map(parse).collect()
+    }
+}
+
+/// By group.
+#[derive(Clone, Debug, Default)]
+pub struct Standing(BTreeMap<String, GroupStanding>);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GroupStanding {
+    pub value: Estimate,
+    pub bound: Estimate,
+    /// How far the value is on the wrong side of the bound.
+    pub excess: Estimate,
+}
+
+impl GroupStanding {
+    /// The excess as a share of the bound; negative with room to spare. A figure over no workloads meets no bound.
+    fn strain(&self) -> f64 {
+        let Some((excess, bound)) = self.excess.mean().zip(self.bound.mean()) else { return f64::INFINITY };
+        excess / if bound == 0.0 { 1.0 } else { bound.abs() }
+    }
+
+    pub fn is_met(&self) -> bool {
+        // A mean of equal numbers need not be that number to the last bit.
+        self.strain() <= 1e-9
+    }
+}
+
+impl Standing {
+    /// One more seed.
+    pub fn add(&mut self, constraint: &Constraint, run: &Values, baseline: &Values) {
+        for held in constraint.hold(run, baseline) {
+            let group = self.0.entry(held.group).or_default();
+            group.value.add(held.value);
+            group.bound.add(held.value.map(|_| held.bound));
+            group.excess.add(held.value.map(|value| constraint.excess(value, held.bound)));
+        }
+    }
+
+    /// The furthest from its bound first.
+    pub fn groups(&self) -> Vec<(&str, &GroupStanding)> {
+        let mut groups: Vec<_> = self.0.iter().map(|(name, group)| (name.as_str(), group)).collect();
+        groups.sort_by(|a, b| b.1.strain().total_cmp(&a.1.strain()));
+        groups
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.0.values().all(GroupStanding::is_met)
+    }
+
+    /// Zero if it is met.
+    pub fn shortfall(&self) -> f64 {
+        self.0.values().filter(|group| !group.is_met()).fold(0.0, |sum, group| sum + group.strain())
+    }
+}

@@ -1,0 +1,49 @@
+//! Test cases as JUnit XML.
+
+use std::io::{self, Write};
+
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+
+use crate::analysis::expect::Outcome;
+use crate::text::words::printable;
+
+pub struct Case {
+    pub name: String,
+    pub outcome: Outcome,
+    /// On one line.
+    pub why: String,
+    pub evidence: String,
+}
+
+/// A case that was not reached is an error, so that no gate takes it for a pass.
+pub fn write(out: impl Write, suite: &str, cases: &[Case]) -> io::Result<()> {
+    let suite = printable(suite);
+    let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
+    let [tests, failures, errors] =
+        [cases.len(), count(Outcome::Failed), count(Outcome::NotReached)].map(|count| count.to_string());
+    let totals = [("name", suite.as_str()), ("tests", &tests), ("failures", &failures), ("errors", &errors)];
+    let mut xml = Writer::new_with_indent(out, ' ', 2);
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    xml.create_element("testsuites").with_attribute(("name", "kueue-sim")).write_inner_content(|xml| {
+        let cases = |xml: &mut Writer<_>| cases.iter().try_for_each(|case| case.write(xml, &suite));
+        xml.create_element("testsuite").with_attributes(totals).write_inner_content(cases).map(drop)
+    })?;
+    writeln!(xml.get_mut())
+}
+
+impl Case {
+    fn write(&self, xml: &mut Writer<impl Write>, suite: &str) -> io::Result<()> {
+        let case = xml.create_element("testcase").with_attributes([("classname", suite), ("name", &self.name)]);
+        let (tag, kind) = match self.outcome {
+            Outcome::Passed => return case.write_empty().map(drop),
+            Outcome::Failed => ("failure", "failed"),
+            Outcome::NotReached => ("error", "not reached"),
+        };
+        let problem = |xml: &mut Writer<_>| {
+            let problem = xml.create_element(tag).with_attributes([("type", kind), ("message", &self.why)]);
+            problem.write_text_content(BytesText::new(&self.evidence)).map(drop)
+        };
+        case.write_inner_content(problem).map(drop)
+    }
+}

@@ -1,0 +1,56 @@
+//! The warning that goes before any result whose backtest is far off.
+
+use crate::analysis::metrics::{Backtest, Cause};
+use crate::text::words;
+
+/// `rows` is the backtest of the scenario as written.
+pub fn warning(rows: &[Backtest]) -> Option<String> {
+    let all = rows.first().filter(|all| all.is_far())?;
+    let how = match all.factor().filter(|_| all.waits_are_far()) {
+        Some(factor) => format!(
+            "the mean wait is {} here and was {} in reality, off by a factor of {}",
+            words::or_dash(all.simulated.mean, words::duration),
+            words::or_dash(all.observed.mean, words::duration),
+            words::number(if factor < 10.0 { (factor * 10.0).round() / 10.0 } else { factor.round() }),
+        ),
+        None => format!(
+            "{} of the {} that really started did not start here",
+            words::count(all.not_started as u64),
+            words::counted(all.not_started + all.workloads, "workload"),
+        ),
+    };
+    let why = all.likely_cause.as_ref().map(|cause| format!("\nLikely cause: {}", because(cause)));
+    Some(format!("Do not rely on this yet: {how}.{}", why.unwrap_or_default()))
+}
+
+fn because(cause: &Cause) -> String {
+    match cause {
+        Cause::Timeout { timeout } => format!(
+            "each start that fails holds its quota for the timeout, which is {} here. \
+             Give the cluster's Kueue configuration with -f, or --set timeout.",
+            words::duration(*timeout)
+        ),
+        Cause::TooLittleQuota { resource, held, quota } => {
+            let (unit, size) = words::resource_unit(resource);
+            format!(
+                "these workloads really held {} {} at once, and the quota here is {}. \
+                 Give the queues of that time with -f.",
+                words::number(held / size),
+                words::printable(unit),
+                words::number(quota / size),
+            )
+        }
+        Cause::SlowStarts { share } => format!(
+            "{} of the quota in use here is held for pods that are not ready. Check `startup`, `nodes` and `events`.",
+            words::percent(*share)
+        ),
+        Cause::MissingLoad { share } => format!(
+            "while workloads really waited, those of the trace held only {} of the quota here. \
+             The trace lacks workloads, or the cluster had less quota or fewer nodes.",
+            words::percent(*share)
+        ),
+        Cause::OtherRules => "the cluster shared its quota out by other rules. \
+             Check each queue's quota and limits, the priorities, preemption and the run times."
+            .into(),
+    }
+}
