@@ -22,6 +22,7 @@ Examples:
   kueue-sim compare scenario.yaml
   kueue-sim compare scenario.yaml --vary timeout=5m,15m --vary backoffLimitCount=none,2 --seeds 50
   kueue-sim compare -f queues.json --trace workloads.json --stockout 2h:4h
+  kueue-sim compare scenario.yaml --instead pr/queues --require 'wait_p95[queue=*]<=baseline+10%' --junit gate.xml
   kueue-sim compare scenario.yaml --seeds 1000 --shard 0/4 --out shards";
 
 const FILES: &[ResultFile] =
@@ -34,9 +35,13 @@ pub struct Compare {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
-    /// A key to vary, with its values, such as timeout=5m,10m (repeatable; keys are crossed)
+    /// A key to vary, with its values, such as timeout=5m,10m or capacity=0.5..2:0.25 (repeatable; keys are crossed)
     #[arg(long, value_name = "KEY=A,B,...")]
     vary: Vec<Axis>,
+
+    /// A variant with these manifests in the place of the last -f, or else of the scenario's own (repeatable)
+    #[arg(long, value_name = "PATH")]
+    instead: Vec<PathBuf>,
 
     /// How many seeds each variant runs on [default: 20, fewer for a large trace, 1 if nothing is random]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -74,6 +79,7 @@ impl Compare {
         let workers = self.jobs.workers()?;
         let wishes = Wishes {
             vary: &self.vary,
+            instead: &self.instead,
             seeds: self.seeds,
             summary_only: self.summary_only,
             require: &self.require,

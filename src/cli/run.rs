@@ -12,7 +12,7 @@ use crate::analysis::findings::Findings;
 use crate::analysis::metrics::Metrics;
 use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
-use crate::experiment::{Study, measure};
+use crate::experiment::{Changes, Study, measure};
 use crate::model::{Ending, Scenario, Sink};
 use crate::output::perfetto::{self, PerfettoWriter};
 use crate::output::report::{self, Origin, Report};
@@ -41,6 +41,10 @@ pub struct Run {
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
 
+    /// Run with these manifests in the place of the last -f, or else of the scenario's own
+    #[arg(long, value_name = "PATH")]
+    instead: Option<PathBuf>,
+
     #[command(flatten)]
     out: OutFlag,
 
@@ -63,7 +67,10 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Status, Failure> {
-        let (study, resolved) = self.scenario.open_one(self.variant.as_deref())?;
+        let study = self.scenario.open()?;
+        let changes = Changes { instead: self.instead.clone(), ..study.changes(self.variant.as_deref()) };
+        let resolved = study.resolve(&changes)?;
+        resolved.warnings.iter().for_each(console::warn);
         let (name, scenario) = (study.source.name(), &resolved.scenario);
         let warnings: Vec<String> = resolved.warnings.iter().map(ToString::to_string).collect();
         let folder = self.out.folder(name);
@@ -85,7 +92,7 @@ impl Run {
         if let Some(samples) = sampler.map(|sampler| sampler.finish(&measured, &found)) {
             out.write(run_files::WORKLOADS.name, |file| run_files::write_workloads(file, &measured))?;
             out.write(run_files::QUEUES.name, |file| run_files::write_queues(file, &measured))?;
-            let command = study.command_line("run", &study.changes(self.variant.as_deref()));
+            let command = study.command_line("run", &changes);
             let command = &command.option("--seed", scenario.seed).to_string();
             let description = study.source.description();
             let origin = Origin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
@@ -110,7 +117,7 @@ impl Run {
     /// The scenario without the variant, where an expectation is relative to that.
     fn baseline(&self, study: &Study, scenario: &Scenario) -> Result<Option<Scenario>, Failure> {
         let is_relative = scenario.expectations.iter().any(|each| relative_bounds(&each.rule).next().is_some());
-        if !is_relative || self.variant.is_none() {
+        if !is_relative || (self.variant.is_none() && self.instead.is_none()) {
             return Ok(None);
         }
         Ok(Some(study.resolve(&study.changes(None))?.scenario).filter(|baseline| baseline != scenario))

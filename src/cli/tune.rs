@@ -2,22 +2,23 @@
 
 use clap::Args;
 
-use super::flags::{JobsFlag, OutFlag, ScenarioFlags};
+use super::flags::{JobsFlag, OutFlag, ScenarioFlags, ToleranceFlag};
 use super::{Failure, Status, console};
-use crate::experiment::tune::{Brief, Tuner};
+use crate::experiment::tune::{Brief, Lever, Tuner};
 use crate::experiment::{Axis, RUNS};
-use crate::output::{OutDir, ResultFile, configuration, tuning};
+use crate::output::OutDir;
+use crate::output::tuning::files;
 
 const EXAMPLES: &str = "\
-With no goal it seeks the least quota_held_not_ready; with no constraint either, it requires deactivated_sound<=0.
-A figure is a flat key of summary.json, or utilization, quota_held_not_ready or work_lost, with an optional :RESOURCE.
+With no goal it seeks the least quota_held_not_ready, hurts no queue beyond --tolerance, and loses no more sound
+workloads than the baseline. A figure is a flat key of summary.json, or utilization, quota_held_not_ready or work_lost,
+with an optional :RESOURCE. FIGURE[queue=NAME] is that of one LocalQueue, and FIGURE[queue=*] of each.
 
 Examples:
-  kueue-sim tune scenario.yaml --require 'deactivated_sound<=0' --require 'wait_p95<=1h'
+  kueue-sim tune scenario.yaml
   kueue-sim tune scenario.yaml --minimize wait_p95 --vary timeout=2m,5m,10m --vary timestamp=Eviction,Creation
-  kueue-sim tune scenario.yaml --vary 'nodes[gpu].count=8,12,16' --minimize 'nodes[gpu].count' --require 'wait_p95<=1h'";
-
-const FILES: &[ResultFile] = &[tuning::FILE, configuration::FILE];
+  kueue-sim tune scenario.yaml --search quotas,limits
+  kueue-sim tune scenario.yaml --minimize capacity --vary capacity=0.5..2:0.125 --require 'wait_p95[queue=*]<=1h'";
 
 /// Search settings for a goal, and confirm the pick on fresh seeds
 #[derive(Args)]
@@ -34,13 +35,20 @@ pub struct Tune {
     #[arg(long, value_name = "FIGURE")]
     maximize: Option<String>,
 
-    /// A bound on a figure's mean over the seeds, such as 'wait_p95<=1h' or 'utilization>=80%' (repeatable)
+    /// A bound on a figure's mean over the seeds, such as 'wait_p95<=1h' or 'wait_p95[queue=*]<=baseline+10%' (repeatable)
     #[arg(long, value_name = "CONSTRAINT")]
     require: Vec<String>,
 
-    /// A key to search, with its values (repeatable) [default: ordering, timeout, limit and backoff]
+    /// A key to search, with its values or a range A..B:STEP (repeatable)
     #[arg(long, value_name = "KEY=A,B,...")]
     vary: Vec<Axis>,
+
+    /// Kinds of setting to search, with values worked out from the scenario [default: pods-ready, with no --vary]
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
+    search: Vec<Lever>,
+
+    #[command(flatten)]
+    tolerance: ToleranceFlag,
 
     /// The most runs to spend, confirmation included
     #[arg(long, value_name = "RUNS", default_value_t = 400, value_parser = clap::value_parser!(u64).range(30..=RUNS.most))]
@@ -58,17 +66,21 @@ impl Tune {
         let (study, baseline) = self.scenario.open_one(None)?;
         let workers = self.jobs.workers()?;
         let goal = self.minimize.as_deref().or(self.maximize.as_deref());
-        let brief = Brief { goal, maximize: self.maximize.is_some(), require: &self.require, vary: &self.vary };
+        let brief = Brief {
+            goal,
+            maximize: self.maximize.is_some(),
+            require: &self.require,
+            vary: &self.vary,
+            search: &self.search,
+            tolerance: self.tolerance.tolerance,
+        };
         let tuner = workers.install(|| Tuner::new(&study, &baseline.scenario, &brief))?;
         tuner.warnings.iter().for_each(console::warn);
-        let mut out = OutDir::open(&self.out.folder(study.source.name()), FILES)?;
-        FILES.iter().try_for_each(|file| out.check(file.name))?;
+        let mut out = OutDir::open(&self.out.folder(study.source.name()), files::ALL)?;
+        files::ALL.iter().try_for_each(|file| out.check(file.name))?;
 
         let tuned = tuner.tune(self.budget as usize, &workers)?;
-        out.write(tuning::FILE.name, |file| tuned.write_csv(file))?;
-        if let Some(snippet) = tuned.configuration.as_ref().map(configuration::snippet) {
-            out.write(configuration::FILE.name, |file| write!(file, "{}\n{snippet}", configuration::FILE.mark))?;
-        }
+        files::write_all(&mut out, &tuned)?;
         console::publish(out, &tuned.paragraphs())?;
         Ok(Status::Success)
     }

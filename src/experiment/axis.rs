@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::input::{InputError, Override, quoted};
+use super::range;
+use crate::input::{InputError, Override, limits, quoted};
 use crate::model::{Settings, Worded};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,11 +25,21 @@ impl Axis {
         Override { key: self.key.clone(), value: self.values[value].clone() }
     }
 
-    /// The value that the key has in these settings, if it is a `waitForPodsReady` field.
+    pub fn is_of_pods_ready(&self) -> bool {
+        self.set(0).is_of_pods_ready()
+    }
+
+    /// The value that the key has in these settings, if it is a switch, a capacity or a `waitForPodsReady` field.
     pub fn value_in(&self, settings: &Settings) -> Option<String> {
-        let Some(pods_ready) = settings.pods_ready else {
-            return (self.key == "waitForPodsReady").then(|| "off".into());
-        };
+        let switch = |is_on| Some(if is_on { "on" } else { "off" }.into());
+        match self.key.split('[').next() {
+            Some("capacity") => return Some("1".into()),
+            Some("waitForPodsReady") => return switch(settings.pods_ready.is_some()),
+            Some("fairSharing") => return switch(settings.fair_sharing.is_some()),
+            Some("admissionFairSharing") => return switch(settings.admission_fair_sharing.is_some()),
+            _ => {}
+        }
+        let pods_ready = settings.pods_ready?;
         let is_field = !self.key.contains('.') || self.key.contains("waitForPodsReady.");
         Some(match self.key.rsplit('.').next().filter(|_| is_field)? {
             "timestamp" => pods_ready.timestamp.word().into(),
@@ -67,7 +78,12 @@ impl FromStr for Axis {
         if key.is_empty() || values.contains(&"") {
             return Err("the key or a value is empty; write KEY=A,B, with `none` for no value".into());
         }
-        Ok(Axis::new(&key, &values))
+        let mut expanded = Vec::new();
+        for value in values {
+            expanded.extend(range::expand(value)?);
+            limits::VARIANTS.check(expanded.len()).map_err(|error| error.to_string())?;
+        }
+        Ok(Axis::new(&key, &expanded))
     }
 }
 

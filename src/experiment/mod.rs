@@ -9,6 +9,7 @@ mod fate;
 mod groups;
 mod impact;
 mod randomness;
+mod range;
 mod requirement;
 mod roster;
 mod simulate;
@@ -24,7 +25,7 @@ pub use impact::{Count, Impact, Loss, Tolerance};
 pub use requirement::{GroupStanding, Requirement, Standing};
 pub use roster::{Grouping, Roster};
 pub use simulate::measure;
-pub use study::{Study, doubts};
+pub use study::{Changes, Study, doubts};
 pub use workers::Workers;
 
 use crate::input::limits::Limit;

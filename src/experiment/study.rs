@@ -1,5 +1,7 @@
 //! The user's inputs, opened once and resolved for each variant.
 
+use std::path::PathBuf;
+
 use super::CommandLine;
 use crate::analysis::preflight;
 use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
@@ -24,6 +26,8 @@ pub struct Study {
 pub struct Changes {
     pub variant: Option<String>,
     pub sets: Vec<Override>,
+    /// Manifests in the place of the scenario's.
+    pub instead: Option<PathBuf>,
 }
 
 impl Study {
@@ -38,7 +42,7 @@ impl Study {
 
     /// The user's `--set` flags, on top of that variant.
     pub fn changes(&self, variant: Option<&str>) -> Changes {
-        Changes { variant: variant.map(str::to_owned), sets: self.request.sets.clone() }
+        Changes { variant: variant.map(str::to_owned), sets: self.request.sets.clone(), instead: None }
     }
 
     /// As one row of a comparison. There a `--set` belongs to the baseline, so a key that is varied replaces it.
@@ -56,7 +60,11 @@ impl Study {
 
     /// Gives no warnings, since threads would give them in any order.
     pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
-        let mut resolved = self.source.resolve(&self.overrides(changes)?)?;
+        let overrides = self.overrides(changes)?;
+        let mut resolved = match &changes.instead {
+            Some(manifests) => self.source.resolve_instead(&overrides, manifests)?,
+            None => self.source.resolve(&overrides)?,
+        };
         resolved.warnings.extend(doubts(&resolved.scenario));
         Ok(resolved)
     }
@@ -71,6 +79,7 @@ impl Study {
             .options("--stockout", &flags.stockouts)
             .options("--until", &flags.until)
             .options("--variant", &changes.variant)
+            .options("--instead", changes.instead.iter().map(|path| path.display()))
             .options("--set", &changes.sets)
     }
 

@@ -44,6 +44,7 @@ impl Assembly {
             assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
         }
         assembly.change(changes, Stage::Objects)?;
+        assembly.change(changes, Stage::Capacity)?;
         Ok(assembly)
     }
 
@@ -128,7 +129,7 @@ impl Assembly {
         self.change(changes, Stage::Settings)?;
         let field = changes.iter().find(|change| change.needs_pods_ready());
         if field.is_some() {
-            overrides::switch_pods_ready(self.document.entry("kueue"), true)?;
+            overrides::switch(self.document.entry("kueue"), PODS_READY, true)?;
         }
         self.change(changes, Stage::Switch)?;
         if field.is_none() {
@@ -195,7 +196,7 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
         .for_each(|section| section.prune(&|_, value| value.text() == Some("none")));
     let sets_fields = fields.get(PODS_READY).is_some_and(|section| section.get("enable").is_none());
     match switch.or((is_below_a_file && sets_fields).then_some(true)) {
-        Some(on) => overrides::switch_pods_ready(configuration, on),
+        Some(on) => overrides::switch(configuration, PODS_READY, on),
         None => Ok(()),
     }
 }

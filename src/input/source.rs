@@ -10,7 +10,7 @@ use super::files::{COMMAND_LINE, Files};
 use super::overrides::{self, Change, Override};
 use super::resolve::{self, Resolved, Scope};
 use super::trace::other_timeout;
-use super::{InputError, Place, Trace, Warning, limits, quoted, suggest};
+use super::{InputError, Place, Trace, Warning, limits, manifest, quoted, suggest};
 
 /// A scenario file, the flags that add to it, or both.
 #[derive(Clone, Debug, Default)]
@@ -100,6 +100,19 @@ impl Source {
         self.resolve_in(overrides, Scope::Whole).map(|(resolved, _)| resolved)
     }
 
+    /// As `resolve`, with these manifests in the place of the last `-f`, or with no `-f` of the scenario's own.
+    pub fn resolve_instead(&self, overrides: &[Override], manifests: &Path) -> Result<Resolved, InputError> {
+        let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
+        *extra.last_mut().unwrap_or_else(|| document.entry("manifests")) = typed(manifests);
+        self.resolve_from(&document, &extra, overrides, Scope::Whole).map(|(resolved, _)| resolved)
+    }
+
+    /// The objects that these overrides change, as manifests.
+    pub fn changed_objects(&self, overrides: &[Override]) -> Result<Vec<serde_json::Value>, InputError> {
+        let (before, after) = (self.resolve_in(&[], Scope::Whole)?.1, self.resolve_in(overrides, Scope::Whole)?.1);
+        Ok(manifest::changed(before.document.items_at("manifests"), after.document.items_at("manifests")))
+    }
+
     /// One scenario document that needs no other file and runs the same. Its `workloads` hold the
     /// trace too, in the order of their ids.
     pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, InputError> {
@@ -132,8 +145,18 @@ impl Source {
     }
 
     pub(super) fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), InputError> {
+        self.resolve_from(&self.document, &self.extra, overrides, scope)
+    }
+
+    fn resolve_from(
+        &self,
+        document: &Node,
+        extra: &[Node],
+        overrides: &[Override],
+        scope: Scope,
+    ) -> Result<(Resolved, Assembly), InputError> {
         let changes = self.changes(overrides)?;
-        let mut assembly = Assembly::new(&self.document, &self.extra, &self.files, &changes, scope)?;
+        let mut assembly = Assembly::new(document, extra, &self.files, &changes, scope)?;
         let trace = assembly.trace.as_deref();
         let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
         resolved.warnings.splice(..0, assembly.warnings.drain(..));

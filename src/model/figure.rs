@@ -75,6 +75,14 @@ impl Figure {
         }
     }
 
+    /// With the main resource named, if it is of that.
+    pub fn of_resource(mut self, main: &str) -> Figure {
+        if let FigureKind::Resource(_, name) = &mut self.kind {
+            name.get_or_insert_with(|| main.to_owned());
+        }
+        self
+    }
+
     /// With that group in the place of its `*`.
     pub fn of_group(&self, group: &str) -> Figure {
         let selector = self.selector.as_ref().map(|selector| Selector { by: selector.by, name: Some(group.into()) });

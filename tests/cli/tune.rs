@@ -50,7 +50,7 @@ fn the_printed_configuration_gives_the_picks_figures() {
     let space =
         "--vary timestamp=Creation --vary timeout=4m,5m --vary backoffLimitCount=20 --vary backoffBaseSeconds=7";
     let output =
-        sandbox.run(&format!("tune s.yaml {space} --budget 60 --out t")).exits(0).prints("kind: Configuration");
+        sandbox.run(&format!("tune s.yaml {space} --budget 240 --out t")).exits(0).prints("kind: Configuration");
     sandbox.run(output.stdout.lines().last().unwrap().trim().strip_prefix("kueue-sim ").unwrap()).exits(0);
     sandbox.write("bare.yaml", sandbox.read("s.yaml").replace("kueue: {waitForPodsReady: {timeout: 10m}}", ""));
     sandbox.run("run bare.yaml -f t/kueue-config.yaml").exits(0);

@@ -1,5 +1,7 @@
 //! The variants of a comparison: every varied key crossed with the others, and with the named variants.
 
+use std::path::{Path, PathBuf};
+
 use crate::experiment::Axis;
 use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::input::{InputError, limits};
@@ -16,13 +18,26 @@ pub struct Cell {
     pub changes: Changes,
 }
 
+/// What the varied keys are set on.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    AsWritten,
+    Variant(&'a str),
+    Manifests(&'a Path),
+}
+
 impl Grid {
-    /// `vary` adds to the scenario's own `compare` keys, and replaces any of the same name.
-    pub fn new(study: &Study, vary: &[Axis]) -> Result<Grid, InputError> {
+    /// `vary` adds to the scenario's own `compare` keys, and replaces any of the same name. With `instead`, those
+    /// manifests are the variants, and the scenario's own are left out: a gate is on the change alone.
+    pub fn new(study: &Study, vary: &[Axis], instead: &[PathBuf]) -> Result<Grid, InputError> {
         Axis::check_distinct(vary)?;
-        let written = study.source.compare().iter().filter(|(key, _)| vary.iter().all(|axis| axis.key != *key));
+        let is_kept = |key: &String| instead.is_empty() && vary.iter().all(|axis| axis.key != *key);
+        let written = study.source.compare().iter().filter(|(key, _)| is_kept(key));
         let mut axes: Vec<Axis> = written.map(|(key, values)| Axis::new(key, values)).chain(vary.to_vec()).collect();
-        let named = study.source.variants();
+        let named: Vec<Origin> = match instead {
+            [] => study.source.variants().iter().map(|(name, _)| Origin::Variant(name)).collect(),
+            paths => paths.iter().map(|path| Origin::Manifests(path)).collect(),
+        };
         if axes.is_empty() && named.is_empty() {
             axes = vec![
                 Axis::new("timestamp", &["Eviction", "Creation"]),
@@ -33,8 +48,8 @@ impl Grid {
         limits::VARIANTS
             .check(per_name.saturating_mul(1 + named.len()))
             .map_err(|error| error.fix("vary fewer keys or values, or search them with `kueue-sim tune`"))?;
-        let as_written = (!axes.is_empty()).then_some(None);
-        let names = as_written.into_iter().chain(named.iter().map(|(name, _)| Some(name.as_str())));
+        let as_written = (!axes.is_empty()).then_some(Origin::AsWritten);
+        let names = as_written.into_iter().chain(named);
         let cells = names.flat_map(|name| (0..per_name).map(move |index| (name, index)));
         let cells = cells.map(|(name, index)| Cell::new(study, &axes, name, index)).collect::<Result<_, _>>()?;
         Ok(Grid { axes, cells })
@@ -54,17 +69,22 @@ impl Grid {
 
 impl Cell {
     /// The last axis moves fastest.
-    fn new(study: &Study, axes: &[Axis], variant: Option<&str>, mut index: usize) -> Result<Cell, InputError> {
+    fn new(study: &Study, axes: &[Axis], origin: Origin, mut index: usize) -> Result<Cell, InputError> {
         let mut values = vec![0; axes.len()];
         for (value, axis) in values.iter_mut().zip(axes).rev() {
             (*value, index) = (index % axis.values.len(), index / axis.values.len());
         }
         let sets: Vec<_> = axes.iter().zip(&values).map(|(axis, &value)| axis.set(value)).collect();
         let settings = sets.iter().map(ToString::to_string);
-        let mut name = variant.map(str::to_owned).into_iter().chain(settings).collect::<Vec<_>>().join(" ");
+        let (label, variant, instead) = match origin {
+            Origin::AsWritten => (None, None, None),
+            Origin::Variant(name) => (Some(name.to_owned()), Some(name), None),
+            Origin::Manifests(path) => (Some(path.display().to_string()), None, Some(path.to_owned())),
+        };
+        let mut name = label.into_iter().chain(settings).collect::<Vec<_>>().join(" ");
         if name == BASELINE {
             name += " (variant)";
         }
-        Ok(Cell { name, values, changes: study.varied(variant, sets)? })
+        Ok(Cell { name, values, changes: Changes { instead, ..study.varied(variant, sets)? } })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
@@ -28,6 +29,7 @@ const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-d
 
 pub struct Wishes<'a> {
     pub vary: &'a [Axis],
+    pub instead: &'a [PathBuf],
     pub seeds: Option<u32>,
     pub summary_only: bool,
     pub require: &'a [String],
@@ -81,7 +83,7 @@ impl Candidate {
 impl<'a> Plan<'a> {
     /// Uses the rayon pool that it is called in.
     pub fn new(study: &'a Study, wishes: &Wishes) -> Result<Plan<'a>, InputError> {
-        let grid = Grid::new(study, wishes.vary)?;
+        let grid = Grid::new(study, wishes.vary, wishes.instead)?;
         let as_written = study.changes(None);
         let resolved = study.resolve(&as_written)?;
         let requirements = Requirement::parse_all(wishes.require, &resolved.scenario)?;
@@ -105,7 +107,7 @@ impl<'a> Plan<'a> {
             keys: grid.axes.iter().map(|axis| axis.key.clone()).collect(),
             variants: variants(study, &grid, &baseline, &cells),
             same_as_baseline: twins
-                .filter(|cell| cell.changes.variant.is_some())
+                .filter(|cell| cell.changes.variant.is_some() || cell.changes.instead.is_some())
                 .map(|cell| cell.name.clone())
                 .collect(),
             first_seed,
@@ -170,6 +172,7 @@ impl<'a> Plan<'a> {
         let seeds = wishes.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
         RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.fix("use fewer --seeds or variants"))?;
         let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", wishes.vary);
+        let command = command.options("--instead", wishes.instead.iter().map(|path| path.display()));
         let tolerance = Some(wishes.tolerance).filter(|&tolerance| tolerance != Tolerance::default());
         let command = command.options("--require", wishes.require).options("--tolerance", tolerance);
         let command = command.option("--seed", self.sweep.first_seed).option("--seeds", seeds);

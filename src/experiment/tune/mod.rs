@@ -1,11 +1,17 @@
 //! Searches settings for a goal, within a budget of runs.
 
 mod aim;
-mod parse;
+mod levers;
+mod reading;
+mod runner;
 mod search;
 mod space;
+mod supply;
 mod tuner;
 
-pub use aim::{Aim, Constraint, Goal, Reading};
+pub use aim::{Aim, Goal};
+pub use levers::Lever;
+pub use reading::{Effect, Reading, Total};
 pub use search::{FRESH_OFFSET, Trial, Tuning};
-pub use tuner::{Brief, Tuned, Tuner};
+pub use supply::Supply;
+pub use tuner::{Advice, Brief, Tuned, Tuner};

@@ -7,12 +7,14 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::{Aim, Reading};
-use crate::experiment::estimate::{Estimate, difference};
+use super::{Aim, Goal, Reading};
+use crate::experiment::estimate::{Estimate, Side, difference};
 
 const SCREENING_SEEDS: usize = 2;
 /// The seeds that a setting has after each round of the race.
 const ROUNDS: [usize; 4] = [4, 8, 16, 32];
+/// Each point of a curve has so many seeds, if the budget allows.
+const CURVE_SEEDS: usize = 20;
 const FINALISTS: usize = 3;
 
 /// Fresh seeds start this far after the first seed, beyond any that the search uses.
@@ -24,13 +26,33 @@ pub type Point = Vec<usize>;
 /// One run to make: a point, or `None` for the baseline, and how far after the first seed.
 pub type Job = (Option<Point>, u64);
 
-#[derive(Clone, Debug)]
+/// The points that there are.
+pub struct Terrain<'a> {
+    /// How many values each axis has.
+    pub sizes: Vec<usize>,
+    /// The point that is the baseline, where one is known to be.
+    pub home: Option<Point>,
+    pub allows: Allows<'a>,
+}
+
+type Allows<'a> = Box<dyn Fn(&[usize]) -> bool + 'a>;
+
+impl Terrain<'_> {
+    /// Besides the baseline.
+    pub fn settings(&self) -> usize {
+        self.sizes.iter().fold(1usize, |count, &size| count.saturating_mul(size)) - usize::from(self.home.is_some())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Trial {
     /// `None` is the baseline.
     pub point: Option<Point>,
     /// By seed.
     pub searched: Vec<Reading>,
     pub fresh: Vec<Reading>,
+    /// How far it misses the constraints on the seeds of the search, and on the fresh ones.
+    shortfalls: [f64; 2],
 }
 
 pub struct Tuning {
@@ -41,8 +63,7 @@ pub struct Tuning {
 
 pub struct Search<'a, F> {
     aim: &'a Aim,
-    /// How many values each axis has.
-    sizes: &'a [usize],
+    terrain: &'a Terrain<'a>,
     evaluate: F,
     trials: Vec<Trial>,
     runs: usize,
@@ -54,17 +75,17 @@ impl Trial {
         if self.fresh.is_empty() { &self.searched } else { &self.fresh }
     }
 
-    pub fn shortfall(&self, aim: &Aim) -> f64 {
-        aim.shortfall(&self.searched).max(aim.shortfall(&self.fresh))
+    fn shortfall(&self) -> f64 {
+        self.shortfalls[0].max(self.shortfalls[1])
     }
 
     /// Whether it keeps every constraint, on the seeds of the search and on the fresh ones.
-    pub fn meets(&self, aim: &Aim) -> bool {
-        self.shortfall(aim) == 0.0
+    pub fn meets(&self) -> bool {
+        self.shortfall() == 0.0
     }
 
     /// Over every seed that both ran on, fresh or not.
-    fn beats(&self, other: &Trial, aim: &Aim) -> bool {
+    pub fn beats(&self, other: &Trial, aim: &Aim) -> bool {
         let pairs = self.searched.iter().zip(&other.searched).chain(self.fresh.iter().zip(&other.fresh));
         let gap: Estimate = pairs.map(|(a, b)| difference(aim.cost(a), aim.cost(b))).collect();
         gap.mean().is_some_and(|gap| gap < 0.0)
@@ -72,43 +93,65 @@ impl Trial {
 
     /// Its goal figure less another's, seed by seed.
     pub fn less(&self, other: &Trial) -> Estimate {
-        self.readings().iter().zip(other.readings()).map(|(a, b)| difference(a.0[0], b.0[0])).collect()
+        self.readings().iter().zip(other.readings()).map(|(a, b)| difference(a.goal, b.goal)).collect()
+    }
+
+    /// The same, on the seeds of the search.
+    pub fn less_in_search(&self, other: &Trial) -> Estimate {
+        self.searched.iter().zip(&other.searched).map(|(a, b)| difference(a.goal, b.goal)).collect()
     }
 }
 
 impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
-    pub fn new(aim: &'a Aim, sizes: &'a [usize], evaluate: F) -> Self {
-        Search { aim, sizes, evaluate, trials: Vec::new(), runs: 0 }
+    pub fn new(aim: &'a Aim, terrain: &'a Terrain<'a>, evaluate: F) -> Self {
+        Search { aim, terrain, evaluate, trials: Vec::new(), runs: 0 }
     }
 
     /// With `exact`, nothing is random: one run tells all of a setting, and there is nothing to confirm.
     pub fn run(mut self, budget: usize, exact: bool) -> Result<Tuning, E> {
-        let order = if exact {
+        let mut order = if exact {
             self.screen(budget, 1)?;
             self.ranking()
         } else {
             let fresh = (budget / 40).clamp(3, 20);
             // The finalists, the baseline, and spares for when every finalist misses a constraint.
             let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 30).min(2)));
-            // A small budget goes mostly to screening: no race can mend a poor field.
-            self.screen((searching * 2 / 5).max((searching * 3 / 4).min(60)), SCREENING_SEEDS)?;
-            self.race(searching)?;
+            let each = searching / self.terrain.settings().saturating_add(1);
+            if matches!(self.aim.goal, Goal::Setting(..)) && self.terrain.sizes.len() == 1 && each >= SCREENING_SEEDS {
+                // A curve is read across its points, so all get the same seeds.
+                self.screen(searching, each.min(CURVE_SEEDS))?;
+            } else {
+                // A small budget goes mostly to screening: no race can mend a poor field.
+                self.screen((searching * 2 / 5).max((searching * 3 / 4).min(60)), SCREENING_SEEDS)?;
+                self.race(searching)?;
+            }
             self.confirm(budget, fresh)?
         };
+        let (pick, baseline) = (&self.trials[order[0]], &self.trials[0]);
+        if self.aim.is_cautious && baseline.meets() && pick.less(baseline).side(exact) != Side::Below {
+            order.sort_by_key(|&index| index != 0);
+        }
         Ok(Tuning { trials: order.into_iter().map(|index| self.trials[index].clone()).collect(), runs: self.runs })
     }
 
-    /// Tries every point if it can. Otherwise it spreads some evenly, then keeps looking around the best so far.
+    /// Tries every point if it can. Otherwise it changes one of the baseline's values at a time and spreads some
+    /// points evenly, then keeps looking around the best so far.
     fn screen(&mut self, budget: usize, seeds: usize) -> Result<(), E> {
         let room = (budget / seeds).max(2);
-        let settings = self.sizes.iter().fold(1usize, |count, &size| count.saturating_mul(size));
-        let first = if settings < room { every_point(self.sizes) } else { spread(self.sizes, room / 3) };
+        let (Terrain { sizes, home, .. }, settings) = (self.terrain, self.terrain.settings());
+        let first = match home {
+            _ if settings < room => every_point(sizes),
+            Some(home) => {
+                [neighbours(home, sizes), spread(sizes, room / 4)].concat().into_iter().take(room * 2 / 3).collect()
+            }
+            None => spread(sizes, room / 3),
+        };
         self.try_points(std::iter::once(None).chain(first.into_iter().map(Some)), room, seeds)?;
-        let mut explored = BTreeSet::from([0]);
+        let mut explored = BTreeSet::new();
         while self.trials.len() < room.min(settings.saturating_add(1))
             && let Some(best) = self.ranking().into_iter().find(|&index| explored.insert(index))
         {
-            let near = self.trials[best].point.as_ref().map(|point| neighbours(point, self.sizes));
+            let near = self.trials[best].point.as_ref().or(home.as_ref()).map(|point| neighbours(point, sizes));
             self.try_points(near.into_iter().flatten().map(Some), room, seeds)?;
         }
         Ok(())
@@ -117,8 +160,11 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     fn try_points(&mut self, points: impl Iterator<Item = Option<Point>>, room: usize, seeds: usize) -> Result<(), E> {
         let before = self.trials.len();
         let mut known: BTreeSet<_> = self.trials.iter().map(|trial| trial.point.clone()).collect();
-        let new = points.filter(|point| known.insert(point.clone())).take(room - before);
-        self.trials.extend(new.map(|point| Trial { point, searched: Vec::new(), fresh: Vec::new() }));
+        let is_open = |point: &Point| Some(point) != self.terrain.home.as_ref() && (self.terrain.allows)(point);
+        let new = points
+            .filter(|point| point.as_ref().is_none_or(is_open) && known.insert(point.clone()))
+            .take(room - before);
+        self.trials.extend(new.map(|point| Trial { point, ..Trial::default() }));
         self.add_seeds(&(before..self.trials.len()).map(|index| (index, seeds)).collect::<Vec<_>>(), false)
     }
 
@@ -132,10 +178,15 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         let mut before = 0;
         while std::mem::replace(&mut before, self.runs) < self.runs {
             for seeds in ROUNDS.into_iter().take(rounds) {
-                let affordable = budget.saturating_sub(self.runs) / (seeds / 2);
+                // A relative bound needs the baseline on every seed, whatever its own place.
+                let lacking = seeds.saturating_sub(self.trials[0].searched.len()) * usize::from(self.aim.is_relative());
+                let affordable = budget.saturating_sub(self.runs + lacking) / (seeds / 2);
                 let entrants = self.contenders().take(left / rounds / (seeds / 2));
                 let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
-                self.add_seeds(&due.take(affordable).map(|index| (index, seeds / 2)).collect::<Vec<_>>(), false)?;
+                let due = due.filter(|&index| index > 0 || lacking == 0).take(affordable);
+                let mut wanted: Vec<_> = due.map(|index| (index, seeds / 2)).collect();
+                wanted.extend((lacking > 0 && !wanted.is_empty()).then_some((0, lacking)));
+                self.add_seeds(&wanted, false)?;
             }
         }
         Ok(())
@@ -152,11 +203,11 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         {
             self.add_seeds(&[(next, seeds)], true)?;
         }
-        let key = |&index: &usize| (self.trials[index].fresh.is_empty(), self.trials[index].shortfall(self.aim));
+        let key = |&index: &usize| (self.trials[index].fresh.is_empty(), self.trials[index].shortfall());
         order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
         for place in 1..order.len() {
             let (trial, leader) = (&self.trials[order[place]], &self.trials[order[0]]);
-            if !trial.fresh.is_empty() && trial.meets(self.aim) && trial.beats(leader, self.aim) {
+            if !trial.fresh.is_empty() && trial.meets() && trial.beats(leader, self.aim) {
                 order[..=place].rotate_right(1);
             }
         }
@@ -177,6 +228,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
             let trial = &mut self.trials[index];
             let kept = if fresh { &mut trial.fresh } else { &mut trial.searched };
             kept.extend(readings.by_ref().take(seeds));
+            trial.shortfalls[usize::from(fresh)] = self.aim.shortfall(kept);
         }
         Ok(())
     }
@@ -186,7 +238,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     fn ranking(&self) -> Vec<usize> {
         let key = |trial: &Trial| {
             let cost = trial.searched.iter().map(|each| self.aim.cost(each)).collect::<Estimate>().mean();
-            (self.aim.shortfall(&trial.searched), Reverse(trial.searched.len()), cost.unwrap_or(f64::INFINITY))
+            (trial.shortfalls[0], Reverse(trial.searched.len()), cost.unwrap_or(f64::INFINITY))
         };
         let mut keys: Vec<_> =
             self.trials.iter().enumerate().map(|(at, trial)| (key(trial), &trial.point, at)).collect();
@@ -195,7 +247,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     }
 
     fn best_within_constraints(&self) -> Option<usize> {
-        self.contenders().find(|&index| self.trials[index].meets(self.aim))
+        self.contenders().find(|&index| self.trials[index].meets())
     }
 
     /// The ranking, less the trials that so far only repeat a better-placed one, as a limit that is never reached does.
@@ -245,42 +297,54 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::experiment::compare::Measure;
-    use crate::experiment::tune::{Constraint, Goal};
+    use crate::experiment::tune::Total;
+    use crate::experiment::{Requirement, Tolerance};
+    use crate::model::{Bound, Constraint, Values};
 
     /// A bowl with its floor at (13, 2, 7), under noise. The constraint's figure is the first axis.
-    fn tune(at_most: f64, budget: usize) -> (Aim, Tuning) {
-        let constraints = vec![Constraint { measure: Measure::WASTE, at_most: true, bound: at_most }];
-        let aim = Aim { goal: Goal::Figure(Measure::WASTE), maximize: false, constraints, resources: Vec::new() };
+    fn tune(at_most: f64, budget: usize) -> Tuning {
+        let constraint = Constraint { figure: Total::Waste.figure(), at_most: true, bound: Bound::Fixed(at_most) };
+        let aim = Aim {
+            goal: Goal::Figure(Total::Waste.figure()),
+            maximize: false,
+            requirements: vec![Requirement { text: String::new(), constraint }],
+            tolerance: Tolerance::default(),
+            is_cautious: false,
+            resource: String::new(),
+        };
         let read = |(point, seed): &Job| {
             let point = point.clone().unwrap_or(vec![19, 9, 0]);
             let height: usize = point.iter().zip([13, 2, 7]).map(|(value, floor)| value.abs_diff(floor).pow(2)).sum();
             let noise = |key: u64| ChaCha8Rng::seed_from_u64(key).random::<f64>();
             let luck = 50.0 * noise(*seed) + noise(1000 * height as u64 + seed);
-            Reading(vec![Some(height as f64 + luck), Some(point[0] as f64)])
+            Reading {
+                goal: Some(height as f64 + luck),
+                figures: vec![Values::whole(Some(point[0] as f64))],
+                ..Reading::default()
+            }
         };
         let evaluate = |jobs: &[Job]| Ok::<_, ()>(jobs.iter().map(read).collect());
-        let tuning = Search::new(&aim, &[20, 10, 10], evaluate).run(budget, false).unwrap();
-        (aim, tuning)
+        let terrain = Terrain { sizes: vec![20, 10, 10], home: None, allows: Box::new(|_| true) };
+        Search::new(&aim, &terrain, evaluate).run(budget, false).unwrap()
     }
 
     #[test]
     fn finds_the_best_of_2000_settings_that_meets_the_constraint() {
-        let (_, tuning) = tune(10.0, 400);
+        let tuning = tune(10.0, 400);
         assert_eq!(tuning.trials[0].point, Some(vec![10, 2, 7]));
     }
 
     #[test]
     fn gives_the_nearest_when_nothing_meets_the_constraint() {
-        let (aim, tuning) = tune(-1.0, 400);
-        assert!(tuning.trials[0].shortfall(&aim) > 0.0);
+        let tuning = tune(-1.0, 400);
+        assert!(tuning.trials[0].shortfall() > 0.0);
         assert_eq!(tuning.trials[0].point.as_ref().unwrap()[0], 0);
     }
 
     #[test]
     fn keeps_to_its_budget_and_confirms_its_pick() {
         for budget in [30, 31, 99, 100, 250, 1000] {
-            let (_, tuning) = tune(10.0, budget);
+            let tuning = tune(10.0, budget);
             assert!(tuning.runs <= budget && tuning.trials[0].fresh.len() >= 3, "{budget}");
         }
     }

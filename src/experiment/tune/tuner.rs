@@ -1,15 +1,15 @@
 //! From what the user asks for to a confirmed pick.
 
-use std::sync::atomic::AtomicBool;
-
-use super::search::{Job, Search};
-use super::space::{Space, default_axes};
-use super::{Aim, Tuning, parse};
-use crate::analysis::metrics::ranked_resources;
+use super::runner::Runner;
+use super::search::Search;
+use super::space::Space;
+use super::supply::{Stock, supplies};
+use super::{Aim, Effect, FRESH_OFFSET, Goal, Lever, Supply, Total, Trial, Tuning};
+use crate::analysis::metrics::Backtest;
 use crate::experiment::randomness::is_random;
-use crate::experiment::{Axis, CommandLine, Study, Workers};
-use crate::input::{InputError, Warning};
-use crate::model::{Release, Scenario, Settings};
+use crate::experiment::{Axis, CommandLine, Roster, Study, Tolerance, Workers};
+use crate::input::{InputError, Override, Warning};
+use crate::model::Scenario;
 
 /// What the user asks for, as typed.
 pub struct Brief<'a> {
@@ -17,6 +17,8 @@ pub struct Brief<'a> {
     pub maximize: bool,
     pub require: &'a [String],
     pub vary: &'a [Axis],
+    pub search: &'a [Lever],
+    pub tolerance: Tolerance,
 }
 
 /// A search that is known to be sound, before anything runs.
@@ -25,63 +27,137 @@ pub struct Tuner<'a> {
     space: Space<'a>,
     baseline: &'a Scenario,
     aim: Aim,
+    roster: Roster,
     is_random: bool,
 }
 
 pub struct Tuned<'a> {
     pub name: &'a str,
     pub aim: &'a Aim,
+    pub baseline: &'a Scenario,
+    pub roster: &'a Roster,
     pub keys: Vec<String>,
     /// By trial, then by key.
     pub values: Vec<Vec<String>>,
     pub tuning: Tuning,
     /// How many there are to choose from.
     pub settings: usize,
-    pub first_seed: u64,
-    pub release: Release,
-    /// In any run.
-    pub timeout_fired: bool,
-    /// The pick's, if it meets the constraints and changes the pods-ready settings.
-    pub configuration: Option<Settings>,
-    /// Runs the pick, unless that is the baseline.
-    pub rerun: Option<CommandLine>,
+    /// Of the first trial.
+    pub effect: Effect,
+    /// By value, where the goal is the one key that is varied.
+    pub supplies: Vec<Supply>,
+    pub backtest: Vec<Backtest>,
+    /// The search is of pods-ready settings, and no timeout fired in any run.
+    pub is_unexercised: bool,
+    /// `None` where the first trial is the baseline.
+    pub advice: Option<Advice>,
+}
+
+/// The first trial, as changes to make.
+pub struct Advice {
+    /// Those that have an effect.
+    pub sets: Vec<Override>,
+    pub scenario: Scenario,
+    /// The objects that change.
+    pub manifests: Vec<serde_json::Value>,
+    pub rerun: CommandLine,
 }
 
 impl<'a> Tuner<'a> {
     /// Uses the rayon pool that it is called in.
     pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &Brief) -> Result<Tuner<'a>, InputError> {
-        let axes = if brief.vary.is_empty() { default_axes() } else { brief.vary.to_vec() };
-        let mut space = Space { study, axes, timeout_fired: AtomicBool::new(false) };
-        let (has_luck, warnings) = space.survey(brief.vary.is_empty())?;
-        let mut resources: Vec<_> =
-            ranked_resources(baseline).iter().map(|&id| baseline.names.resources[id].clone()).collect();
-        resources.extend(resources.is_empty().then(|| "cpu".to_owned()));
-        let aim = parse::parse(brief.goal, brief.maximize, brief.require, &space.axes, resources)?;
-        Ok(Tuner { warnings, space, baseline, aim, is_random: has_luck || is_random(baseline) })
+        let mut space = Space::new(study, baseline, brief.search, brief.vary)?;
+        let aim = Aim::new(brief, &space.axes, baseline)?;
+        let (has_luck, warnings) = space.survey()?;
+        let (roster, is_random) = (Roster::of(baseline), has_luck || is_random(baseline));
+        Ok(Tuner { warnings, space, baseline, aim, roster, is_random })
     }
 
     pub fn tune(&self, budget: usize, workers: &Workers) -> Result<Tuned<'_>, InputError> {
-        let Tuner { space, baseline, aim, .. } = self;
-        let bar = workers.progress(budget, "runs");
-        let evaluate = |jobs: &[Job]| workers.collect(jobs.len(), &bar, |at| space.run(&jobs[at], baseline.seed, aim));
-        let sizes: Vec<usize> = space.axes.iter().map(|axis| axis.values.len()).collect();
-        let tuning = Search::new(aim, &sizes, evaluate).run(budget, !self.is_random)?;
-        let pick = &tuning.trials[0];
-        let changes = pick.point.as_deref().map(|point| space.changes(Some(point))).transpose()?;
-        let resolved = changes.as_ref().map(|changes| space.study.resolve(changes)).transpose()?;
-        let is_new = |settings: &Settings| pick.meets(aim) && settings.pods_ready != baseline.settings.pods_ready;
+        let Tuner { space, baseline, aim, roster, .. } = self;
+        let (bar, first_seed) = (workers.progress(budget, "runs"), baseline.seed);
+        let mut runner = Runner { space, aim, roster, first_seed, workers, bar, baselines: Default::default() };
+        let terrain = space.terrain();
+        let for_pruning = if space.axes.len() > 1 { budget / 16 } else { 0 };
+        let search = Search::new(aim, &terrain, |jobs: &_| runner.evaluate(jobs));
+        let mut tuning = search.run(budget - for_pruning, !self.is_random)?;
+
+        let mut values: Vec<_> =
+            tuning.trials.iter().map(|trial| space.values(trial.point.as_deref(), baseline)).collect();
+        let (pick, mut runs_left) = (&tuning.trials[0], budget.saturating_sub(tuning.runs));
+        let spare = runs_left;
+        let sets = pick.point.as_ref().map(|point| self.prune(pick, point, &runner, &mut runs_left)).transpose()?;
+        for (key, own) in space.values(None, baseline).into_iter().enumerate() {
+            if sets.iter().flatten().all(|(changed, _)| *changed != key) && !own.is_empty() {
+                values[0][key] = own;
+            }
+        }
+        tuning.runs += spare - runs_left;
+        let no_timeouts = |trial: &Trial| {
+            [&trial.searched, &trial.fresh].iter().all(|all| Total::Timeouts.mean(all).unwrap_or(0.0) == 0.0)
+        };
         Ok(Tuned {
             name: space.study.source.name(),
             aim,
-            keys: space.axes.iter().map(|axis| axis.key.clone()).collect(),
-            values: tuning.trials.iter().map(|trial| space.values(trial.point.as_deref(), baseline)).collect(),
-            settings: sizes.iter().fold(1, |count: usize, &size| count.saturating_mul(size)),
-            first_seed: baseline.seed,
-            release: baseline.settings.release,
-            timeout_fired: space.timeout_fired.load(std::sync::atomic::Ordering::Relaxed),
-            configuration: resolved.map(|resolved| resolved.scenario.settings).filter(is_new),
-            rerun: changes.map(|changes| space.study.command_line("run", &changes).option("--seed", baseline.seed)),
+            baseline,
+            roster,
+            keys: space.keys(),
+            values,
+            settings: terrain.settings(),
+            effect: Effect::of(tuning.trials[0].readings(), aim.tolerance),
+            supplies: self.supplies()?,
+            backtest: runner.baselines.remove(&0).map(|run| run.backtest).unwrap_or_default(),
+            is_unexercised: space.axes.iter().any(Axis::is_of_pods_ready) && tuning.trials.iter().all(no_timeouts),
+            advice: sets.map(|sets| self.advice(sets)).transpose()?,
             tuning,
         })
+    }
+
+    /// The point's changes, less each without which every run of the pick comes out the same.
+    fn prune(
+        &self,
+        pick: &Trial,
+        point: &[usize],
+        runner: &Runner,
+        runs_left: &mut usize,
+    ) -> Result<Vec<(usize, Override)>, InputError> {
+        let (space, mut sets) = (&self.space, self.space.sets(point));
+        let whole = space.study.resolve(&space.changes(&sets)?)?.scenario;
+        let first = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET };
+        'keys: for (key, _) in sets.clone() {
+            let is_the_goal = matches!(self.aim.goal, Goal::Setting(axis, _) if axis == key);
+            if is_the_goal || space.is_balanced(key) || sets.len() == 1 {
+                continue;
+            }
+            let fewer: Vec<_> = sets.iter().filter(|(each, _)| *each != key).cloned().collect();
+            let changes = space.changes(&fewer)?;
+            // The others may be valid only with it.
+            let Ok(resolved) = space.study.resolve(&changes) else { continue };
+            for (offset, reading) in (first..).zip(pick.readings()).filter(|_| resolved.scenario != whole) {
+                let Some(left) = runs_left.checked_sub(1) else { continue 'keys };
+                *runs_left = left;
+                if runner.read(&changes, point, offset)? != *reading {
+                    continue 'keys;
+                }
+            }
+            sets = fewer;
+        }
+        Ok(sets)
+    }
+
+    fn advice(&self, sets: Vec<(usize, Override)>) -> Result<Advice, InputError> {
+        let (study, changes) = (self.space.study, self.space.changes(&sets)?);
+        Ok(Advice {
+            sets: sets.into_iter().map(|(_, set)| set).collect(),
+            scenario: study.resolve(&changes)?.scenario,
+            manifests: study.source.changed_objects(&study.overrides(&changes)?)?,
+            rerun: study.command_line("run", &changes).option("--seed", self.baseline.seed),
+        })
+    }
+
+    fn supplies(&self) -> Result<Vec<Supply>, InputError> {
+        let (Goal::Setting(..), [axis]) = (&self.aim.goal, &self.space.axes[..]) else { return Ok(Vec::new()) };
+        let stock = |value| Ok(Stock::of(&self.space.study.resolve(&self.space.changes_at(Some(&[value]))?)?.scenario));
+        Ok(supplies(&(0..axis.values.len()).map(stock).collect::<Result<Vec<_>, InputError>>()?))
     }
 }

@@ -1,5 +1,6 @@
 //! Manifests as admins have them, sorted into what a scenario needs.
 
+mod changed;
 mod configuration;
 mod identity;
 pub mod jobs;
@@ -7,6 +8,7 @@ pub mod nodes;
 
 use std::collections::BTreeMap;
 
+pub use changed::changed;
 pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
 
 use super::document::{Node, unrendered};

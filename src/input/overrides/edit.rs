@@ -1,10 +1,10 @@
 //! Makes one change to a document.
 
-use super::key::{NAMED_KEYS, PODS_READY};
-use super::{Change, Stage};
+use super::capacity::{self, CAPACITY};
+use super::key::{EACH, NAMED_KEYS};
+use super::{Change, Stage, switch};
 use crate::input::document::Node;
-use crate::input::manifest::{self, Api, DEFAULT_NAMESPACE, Identity, Kind};
-use crate::input::resolve::gates::Gate;
+use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::resolve::written::LatencyFields;
 use crate::input::{InputError, quoted, suggest};
 use crate::model::Worded;
@@ -24,9 +24,12 @@ impl Change {
         }
         let steps = self.key.words();
         match steps[..] {
-            _ if self.stage() == Stage::Switch => {
+            [CAPACITY] | [CAPACITY, EACH] => capacity::scale(document, None, &self.value),
+            [CAPACITY, flavor] => capacity::scale(document, Some(flavor), &self.value),
+            [CAPACITY, ..] => Err(InputError::new("a capacity has one name at most").fix("write capacity[FLAVOR]")),
+            [_, section] if self.stage() == Stage::Switch => {
                 let on = self.value.read().map_err(|error| error.fix("write on or off"))?;
-                switch_pods_ready(document.entry("kueue"), on)
+                switch(document.entry("kueue"), section, on)
             }
             ["latency"] => {
                 set_latency(document, &self.value);
@@ -44,11 +47,12 @@ impl Change {
 
     /// Changes the object as it is at time zero, and as each `apply` brings it.
     fn edit_objects(&self, document: &mut Node, kind: Kind, name: &str) -> Result<(), InputError> {
-        let wanted = find_object(document, kind, name)?;
+        let wanted = find_objects(document, kind, name)?;
         let mut outcomes = Vec::new();
         let mut edit_all = |objects: Option<&mut Node>| {
             let objects = objects.into_iter().flat_map(Node::items_mut);
-            let versions = objects.filter(|object| Identity::of(object).is_ok_and(|identity| identity == wanted));
+            let versions = objects
+                .filter(|object| Identity::of(object).is_ok_and(|identity| wanted.binary_search(&identity).is_ok()));
             outcomes.extend(versions.map(|object| self.edit_object(object)));
         };
         edit_all(document.get_mut("manifests"));
@@ -69,16 +73,13 @@ impl Change {
             ref steps => return set(object, steps, &self.value),
         };
         let groups = object.items_at("spec.resourceGroups");
-        let Some(group) = groups.iter().position(|group| names(group.items_at("flavors")).any(|each| each == flavor))
-        else {
-            return Err(suggest::unknown(
-                "flavor",
-                flavor,
-                groups.iter().flat_map(|group| names(group.items_at("flavors"))),
-            ));
-        };
-        let steps = ["spec", "resourceGroups", &group.to_string(), "flavors", flavor, "resources", resource, field];
-        set(object, &steps, &self.value)
+        let has_it =
+            |&group: &usize| names(groups[group].items_at("flavors")).any(|each| each == flavor || flavor == EACH);
+        let found: Vec<String> = (0..groups.len()).filter(has_it).map(|group| group.to_string()).collect();
+        let unknown =
+            suggest::unknown("flavor", flavor, groups.iter().flat_map(|group| names(group.items_at("flavors"))));
+        let steps = |group| ["spec", "resourceGroups", group, "flavors", flavor, "resources", resource, field];
+        found.iter().map(|group| set(object, &steps(group), &self.value)).reduce(Result::or).unwrap_or(Err(unknown))
     }
 
     /// Whether it names a workload that `workloads` does not list.
@@ -95,38 +96,21 @@ pub fn set_latency(document: &mut Node, value: &Node) {
     *document.entry("latency") = if is_zero { Node::map(zeros.into(), &value.place) } else { value.clone() };
 }
 
-/// Turns `waitForPodsReady` on or off in a Configuration, and keeps its fields.
-pub fn switch_pods_ready(configuration: &mut Node, on: bool) -> Result<(), InputError> {
-    let place = configuration.place.clone();
-    let gate = Gate::DisableWaitForPodsReady.word();
-    if !on {
-        *configuration.entry("featureGates").entry(gate) = Node::of(&true, &place);
-        return Ok(());
-    }
-    configuration.get_mut("featureGates").map(|gates| gates.remove(gate));
-    let api = manifest::api_of(configuration)?;
-    let section = configuration.entry(PODS_READY);
-    if section.is_null() {
-        *section = Node::empty_map(&place);
-    }
-    if api == Api::V1beta1 {
-        *section.entry("enable") = Node::of(&true, &place);
-    }
-    Ok(())
-}
-
 /// A LocalQueue needs its namespace only where its name is not unique.
-fn find_object(document: &Node, kind: Kind, name: &str) -> Result<Identity, InputError> {
+fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>, InputError> {
     let objects = document.items_at("manifests").iter().chain(manifest::applied(document));
     let mut known: Vec<_> =
         objects.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == kind).collect();
     known.sort_unstable();
     known.dedup();
+    if name == EACH && !known.is_empty() {
+        return Ok(known);
+    }
     let (namespace, bare) = name.split_once('/').map_or((None, name), |(namespace, bare)| (Some(namespace), bare));
     let namesakes: Vec<_> = known.iter().filter(|each| each.name == bare).collect();
     let exact = namesakes.iter().find(|each| each.namespace == namespace.unwrap_or(DEFAULT_NAMESPACE));
     match (exact, namespace, &namesakes[..]) {
-        (Some(&found), ..) | (None, None, &[found]) => Ok(found.clone()),
+        (Some(&found), ..) | (None, None, &[found]) => Ok(vec![found.clone()]),
         (None, _, [first, ..]) => Err(InputError::new(format!("{} does not name one {}", quoted(name), kind.word()))
             .fix(format!("write it like {first}"))),
         _ => Err(suggest::unknown(kind.word(), name, known.iter().map(|each| each.name.as_str()))),
@@ -153,10 +137,19 @@ fn position(items: &[Node], step: &str) -> Option<usize> {
 }
 
 fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), InputError> {
-    let (mut node, mut parent) = (root, "the scenario");
+    set_below(root, "the scenario", steps, value)
+}
+
+fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], value: &Node) -> Result<(), InputError> {
     for (depth, &step) in (1..).zip(steps) {
         let unsets = depth == steps.len() && value.is_none();
-        if node.is_list() || (node.is_null() && LISTS.contains(&parent)) {
+        if step == EACH && depth < steps.len() && !node.items().is_empty() {
+            // Only some items may have what the rest of the path names.
+            let outcomes = node.items_mut().iter_mut().map(|item| set_below(item, step, &steps[depth..], value));
+            return outcomes.reduce(Result::or).unwrap_or(Ok(()));
+        } else if step == EACH && !node.is_list() {
+            return Err(InputError::new(format!("`{parent}` has no items for `*` to stand for")).fix("name one key"));
+        } else if node.is_list() || (node.is_null() && LISTS.contains(&parent)) {
             let index = position(node.items(), step).ok_or_else(|| no_item(node, parent, step))?;
             if unsets {
                 let mut indexes = 0..;

@@ -1,7 +1,8 @@
 //! Whether a change can have any effect. One that cannot would read as a tie.
 
 use super::Change;
-use super::key::PODS_READY;
+use super::key::{EACH, PODS_READY};
+use super::switch::USAGE_SHARING;
 use crate::input::document::Node;
 use crate::input::manifest::Kind;
 use crate::input::resolve::gates::Gate;
@@ -43,6 +44,10 @@ impl Change {
             (None, ["placement" | "headStart"]) if scenario.pools.is_empty() => "there are no `nodes`",
             (None, ["checks", check, ..]) if !is_check_needed(scenario, check) => "no ClusterQueue has that check",
             (None, ["checks", ..]) if scenario.names.checks.is_empty() => "there is no AdmissionCheck",
+            (None, ["kueue", USAGE_SHARING, ..]) if !cluster_queues(scenario).any(|(_, spec)| spec.usage_based) => {
+                "no ClusterQueue has `spec.admissionScope.admissionMode: UsageBasedAdmissionFairSharing`"
+            }
+            (Some((_, name)), _) if name == EACH => return Ok(()),
             (Some((kind, name)), steps) => match unused_object(*kind, name, steps, scenario) {
                 Some(reason) => reason,
                 None if kind.is_priority_class() && !workloads.have_class(name, document) => {
@@ -141,7 +146,9 @@ fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) ->
         quotas.any(|(key, _)| names.flavors[key.flavor] == name)
     };
     match (kind, steps) {
-        (_, ["quota", _, resource, ..]) if !is_charged(resource) => Some("no workload requests that resource"),
+        (_, ["quota", _, resource, ..]) if *resource != EACH && !is_charged(resource) => {
+            Some("no workload requests that resource")
+        }
         (Kind::ClusterQueue, _) if !has_workloads(&|_, target| target == name) && !lends() => {
             Some("no workload goes to that queue")
         }

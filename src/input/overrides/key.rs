@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use super::capacity::CAPACITY;
+use super::switch::SWITCHES;
 use crate::input::manifest::Kind;
 use crate::input::values::words;
 use crate::input::{InputError, limits, quoted, suggest};
@@ -37,9 +39,12 @@ pub struct Key {
     pub steps: Vec<String>,
 }
 
-/// The words that stand alone for a field of `waitForPodsReady`.
+/// Stands for each object of a kind, or each item of a list.
+pub const EACH: &str = "*";
+
+/// The words that a key may start with, besides the scenario's own.
 pub fn short_keys() -> impl Iterator<Item = &'static str> {
-    [PODS_READY].into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS)
+    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain([CAPACITY])
 }
 
 impl Key {
@@ -95,10 +100,10 @@ fn steps(text: &str) -> Option<Vec<String>> {
     Some(steps).filter(|steps| !steps.is_empty())
 }
 
-/// Puts back what may be left out before a field of `waitForPodsReady`.
+/// Puts back what may be left out before a section of the Configuration, or a field of `waitForPodsReady`.
 fn in_full(mut steps: Vec<String>) -> Vec<String> {
-    if short_keys().any(|short| short == steps[0]) {
-        let before: &[&str] = if steps[0] == PODS_READY { &["kueue"] } else { &["kueue", PODS_READY] };
+    if steps[0] != CAPACITY && short_keys().any(|short| short == steps[0]) {
+        let before: &[&str] = if SWITCHES.contains(&steps[0].as_str()) { &["kueue"] } else { &["kueue", PODS_READY] };
         steps.splice(..0, before.iter().map(|step| step.to_string()));
     }
     if matches!(&steps[..], [kueue, section, field] if kueue == "kueue" && section == PODS_READY && REQUEUING_FIELDS.contains(&field.as_str()))

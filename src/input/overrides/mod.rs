@@ -1,17 +1,21 @@
 //! `--set`, `--vary` and `variants`: changes to a scenario's document.
 
+mod capacity;
 mod edit;
 mod effect;
 mod key;
+mod switch;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub use edit::{set_latency, switch_pods_ready};
+pub use edit::set_latency;
 pub use key::{PODS_READY, short_keys};
+pub use switch::{SWITCHES, switch};
 
 use super::document::{self, Node};
 use super::{InputError, Place, quoted};
+use capacity::CAPACITY;
 use key::Key;
 
 /// One `KEY=VALUE`. The value is YAML, and `none` unsets.
@@ -19,6 +23,12 @@ use key::Key;
 pub struct Override {
     pub key: String,
     pub value: String,
+}
+
+impl Override {
+    pub fn is_of_pods_ready(&self) -> bool {
+        self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
+    }
 }
 
 impl FromStr for Override {
@@ -55,11 +65,13 @@ pub enum Stage {
     /// Before files are read, since it says which.
     Files,
     Settings,
-    /// `waitForPodsReady=on` or `off`, which holds whatever fields are set beside it.
+    /// A section's `on` or `off`, which holds whatever fields are set beside it.
     Switch,
     Workloads,
     /// After queues are assumed, so that it reaches them too.
     Objects,
+    /// Last, so that it scales the quotas and the counts that other changes set.
+    Capacity,
 }
 
 impl Change {
@@ -83,7 +95,12 @@ impl Change {
             [] => Stage::Objects,
             ["events", _, "apply", _, ..] => Stage::Settings,
             ["manifests" | "trace" | "events", ..] | ["kueue"] => Stage::Files,
-            ["kueue", PODS_READY] if self.value.text().is_some() && !self.value.is_none() => Stage::Switch,
+            ["kueue", section]
+                if SWITCHES.contains(&section) && self.value.text().is_some() && !self.value.is_none() =>
+            {
+                Stage::Switch
+            }
+            [CAPACITY, ..] => Stage::Capacity,
             ["workloads", _, ..] => Stage::Workloads,
             _ => Stage::Settings,
         }

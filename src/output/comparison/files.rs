@@ -88,7 +88,7 @@ impl<W: Write> Sheet<W> {
     }
 
     /// The mean, and the ends of its interval.
-    fn difference(&mut self, is_time: bool, difference: &Estimate, exact: bool) -> &mut Self {
+    pub fn difference(&mut self, is_time: bool, difference: &Estimate, exact: bool) -> &mut Self {
         let (low, high) = difference.interval(exact).unzip();
         let cell = if is_time { Self::decimal } else { Self::number };
         [difference.mean(), low, high].into_iter().fold(self, cell)

@@ -1,0 +1,252 @@
+//! `--search`: the keys and values to try, worked out from the scenario.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::metrics::{main_amounts, main_resource};
+use crate::experiment::Axis;
+use crate::input::quantity::Quantity;
+use crate::input::{InputError, Override};
+use crate::model::{
+    Amount, ClusterQueueId, ClusterQueueSpec, FlavorId, Object, Quota, ResourceId, Scenario, Span, Time,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Lever {
+    /// Ordering, timeout, backoff limit and backoff
+    PodsReady,
+    /// Each ClusterQueue's nominal quota, with each flavor's total kept
+    Quotas,
+    /// Borrowing and lending limits
+    Limits,
+    /// Fair-sharing weights
+    Weights,
+}
+
+#[derive(Default)]
+pub struct Levers {
+    pub axes: Vec<Axis>,
+    /// By axis: the value that the baseline has, where that is known to be one of them.
+    pub home: Vec<Option<usize>>,
+    pub balances: Vec<Balance>,
+}
+
+/// The quota that gives or takes what the others of its flavor take or give.
+pub struct Balance {
+    pub key: String,
+    resource: ResourceId,
+    own: i64,
+    least: i64,
+    /// Each of the others: its axis, and what each value adds.
+    moves: Vec<(usize, Vec<i64>)>,
+}
+
+impl Balance {
+    fn left(&self, point: &[usize]) -> i64 {
+        self.moves.iter().fold(self.own, |left, (axis, adds)| left.saturating_sub(adds[point[*axis]]))
+    }
+
+    pub fn moves_with(&self, axis: usize) -> bool {
+        self.moves.iter().any(|(each, _)| *each == axis)
+    }
+
+    pub fn allows(&self, point: &[usize]) -> bool {
+        self.left(point) >= self.least
+    }
+
+    pub fn value(&self, point: Option<&[usize]>) -> String {
+        written(self.resource, point.map_or(self.own, |point| self.left(point)))
+    }
+
+    /// `None` where it stays as it is.
+    pub fn set(&self, point: &[usize]) -> Option<Override> {
+        (self.left(point) != self.own).then(|| Override { key: self.key.clone(), value: self.value(Some(point)) })
+    }
+}
+
+/// One ClusterQueue's quota of the main resource in one flavor.
+struct Share {
+    queue: ClusterQueueId,
+    key: String,
+    quota: Quota,
+    in_cohort: bool,
+}
+
+impl Levers {
+    pub fn new(levers: &[Lever], baseline: &Scenario) -> Result<Levers, InputError> {
+        let (mut all, asks) = (Levers::default(), |lever| levers.contains(&lever));
+        for &lever in levers.iter().collect::<std::collections::BTreeSet<_>>() {
+            let before = all.axes.len();
+            let (lack, fix) = match lever {
+                Lever::PodsReady => {
+                    all.add_pods_ready(baseline);
+                    continue;
+                }
+                Lever::Quotas => {
+                    shares(baseline).values().for_each(|shares| all.add_quotas(shares, baseline));
+                    ("no two ClusterQueues share a flavor", "to change the total, vary `capacity`")
+                }
+                Lever::Limits => {
+                    let members = shares(baseline).into_values().flatten().filter(|share| share.in_cohort);
+                    members.for_each(|share| all.add_limits(&share, main_resource(baseline), asks(Lever::Quotas)));
+                    ("no ClusterQueue is in a cohort", "limits need one: --set 'ClusterQueue/*.spec.cohortName=all'")
+                }
+                Lever::Weights => {
+                    all.add_weights(baseline);
+                    ("no cohort has fair sharing", "weights need a cohort, and --set fairSharing=on")
+                }
+            };
+            if all.axes.len() == before {
+                return Err(InputError::new(format!("--search has nothing to try: {lack}")).fix(fix));
+            }
+        }
+        Ok(all)
+    }
+
+    /// `own` is the baseline's value, which is one of `values`.
+    fn add(&mut self, key: &str, values: &[impl AsRef<str>], own: Option<&str>) {
+        let axis = Axis::new(key, values);
+        self.home.push(axis.values.iter().position(|value| Some(value.as_str()) == own));
+        self.axes.push(axis);
+    }
+
+    /// Of settings that tie, the one listed first is picked, so each list starts with the most cautious.
+    fn add_pods_ready(&mut self, baseline: &Scenario) {
+        let own = baseline.settings.pods_ready;
+        let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Span::MINUTE.times(minutes)).to_vec();
+        timeouts.extend(own.map(|own| own.timeout));
+        timeouts.sort_by(|a, b| b.cmp(a));
+        let mut limits: Vec<_> = [10, 5, 3, 2, 1].into_iter().chain(own.and_then(|own| own.backoff_limit)).collect();
+        limits.sort_by(|a, b| b.cmp(a));
+        // Any base from the maximum up gives the same backoff.
+        let cap = own.map_or(Span::NEVER, |own| own.backoff.max);
+        let differs = |base: &Span| own.is_none_or(|own| (*base).min(cap) != own.backoff.base.min(cap));
+        let bases = [60, 10, 300].map(|seconds| Span::SECOND.times(seconds).min(cap)).into_iter().filter(differs);
+        let bases = own.map(|own| own.backoff.base).into_iter().chain(bases);
+        let axes = [
+            ("timestamp", vec!["Eviction".to_owned(), "Creation".to_owned()]),
+            ("timeout", timeouts.iter().map(Span::to_string).collect()),
+            ("backoffLimitCount", ["none".to_owned()].into_iter().chain(limits.iter().map(u32::to_string)).collect()),
+            ("backoffBaseSeconds", bases.map(|base| base.seconds().to_string()).collect()),
+        ];
+        for (key, values) in axes {
+            self.add(key, &values, Axis::new(key, &values).value_in(&baseline.settings).as_deref());
+        }
+    }
+
+    fn add_quotas(&mut self, shares: &[Share], baseline: &Scenario) {
+        let (resource, demands) = (main_resource(baseline), demands(baseline));
+        let demand = |share: &Share| demands.get(&share.queue).copied().unwrap_or_default();
+        let spare = |share: &&Share| share.quota.nominal.units(resource) - demand(share).mean;
+        let Some(donor) = shares.iter().max_by(|a, b| spare(a).total_cmp(&spare(b))).filter(|_| shares.len() > 1)
+        else {
+            return;
+        };
+        let unit = unit(resource);
+        // Kueue refuses a quota below the lending limit, and a queue that cannot borrow must hold its largest workload.
+        let least = |share: &Share| {
+            let largest = if share.in_cohort { 0 } else { (demand(share).largest * unit as f64).ceil() as i64 };
+            largest.max(share.quota.lending_limit.map_or(0, |limit| limit.0)).min(share.quota.nominal.0)
+        };
+        let mut moves = Vec::new();
+        let (own, floor) = (donor.quota.nominal.0, least(donor));
+        for share in shares.iter().filter(|share| share.queue != donor.queue) {
+            let nominal = share.quota.nominal.0;
+            let step = (if nominal == 0 { own } else { nominal } / 4 / unit).max(1) * unit;
+            let adds = [-2, -1, 0, 1, 2, 4].map(|steps: i64| steps * step).into_iter();
+            let adds: Vec<_> = adds.filter(|add| nominal + add >= least(share) && own - add >= floor).collect();
+            let values: Vec<_> = adds.iter().map(|add| written(resource, nominal + add)).collect();
+            moves.push((self.axes.len(), adds));
+            self.add(&share.key, &values, Some(&written(resource, nominal)));
+        }
+        self.balances.push(Balance { key: donor.key.clone(), resource, own, least: floor, moves });
+    }
+
+    fn add_limits(&mut self, share: &Share, resource: ResourceId, quota_moves: bool) {
+        let Quota { nominal: Amount(nominal), borrowing_limit, lending_limit } = share.quota;
+        let half = nominal / 2 / unit(resource) * unit(resource);
+        // A lending limit must stay within the quota, wherever that moves to.
+        let lending = if quota_moves { vec![0] } else { vec![0, half] };
+        let limits = [
+            ("borrowingLimit", borrowing_limit, vec![0, half, nominal, 2 * nominal]),
+            ("lendingLimit", lending_limit, lending),
+        ];
+        for (field, own, mut amounts) in limits {
+            amounts.extend(own.map(|own| own.0));
+            amounts.sort_by(|a, b| b.cmp(a));
+            let show = |amount: Option<i64>| amount.map_or("none".into(), |amount| written(resource, amount));
+            let values: Vec<_> = [None].into_iter().chain(amounts.into_iter().map(Some)).map(show).collect();
+            self.add(&format!("{}.{field}", share.key), &values, Some(&show(own.map(|own| own.0))));
+        }
+    }
+
+    fn add_weights(&mut self, baseline: &Scenario) {
+        let is_on = baseline.settings.fair_sharing.is_some();
+        for (queue, spec) in cluster_queues(baseline).filter(|(_, spec)| is_on && spec.quota.parent.is_some()) {
+            let own = spec.quota.fair_weight;
+            let weights =
+                if own == 0.0 { [0.0, 0.5, 1.0, 2.0] } else { [0.5, 1.0, 2.0, 4.0].map(|factor| own * factor) };
+            let key = format!("ClusterQueue/{}.spec.fairSharing.weight", baseline.names.cluster_queues[queue]);
+            self.add(&key, &weights.map(|weight| weight.to_string()), Some(&own.to_string()));
+        }
+    }
+}
+
+/// The amount that one core or one device is.
+fn unit(resource: ResourceId) -> i64 {
+    Quantity::whole(1).amount(resource).0
+}
+
+fn written(resource: ResourceId, amount: i64) -> String {
+    Quantity::from_nanos(amount.max(0) as u128 * Quantity::whole(1).nanos() / unit(resource) as u128).to_string()
+}
+
+fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (ClusterQueueId, &ClusterQueueSpec)> {
+    scenario
+        .objects
+        .iter()
+        .filter_map(|object| if let Object::ClusterQueue(id, spec) = object { Some((*id, spec)) } else { None })
+}
+
+/// By flavor. A queue that has no workloads and lends to nobody changes nothing, and is left out.
+fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<Share>> {
+    /// Such a quota stands for no limit, and its multiples would overflow.
+    const HUGE: i64 = i64::MAX / 8;
+    let (names, resource, demands) = (&scenario.names, main_resource(scenario), demands(scenario));
+    let mut shares: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (queue, spec) in cluster_queues(scenario) {
+        let in_cohort = spec.quota.parent.is_some();
+        let quotas = spec.quota.quotas().filter(|(key, quota)| key.resource == resource && quota.nominal.0 < HUGE);
+        for (at, quota) in quotas.filter(|_| in_cohort || demands.contains_key(&queue)) {
+            let (name, flavor) = (&names.cluster_queues[queue], &names.flavors[at.flavor]);
+            let key = format!("ClusterQueue/{name}.quota[{flavor}][{}]", names.resources[resource]);
+            shares.entry(at.flavor).or_default().push(Share { queue, key, quota, in_cohort });
+        }
+    }
+    shares
+}
+
+/// Of the main resource, in its own unit.
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    /// In use at a time, if the work were spread evenly.
+    mean: f64,
+    largest: f64,
+}
+
+fn demands(scenario: &Scenario) -> BTreeMap<ClusterQueueId, Demand> {
+    let target = |object: &Object| {
+        if let Object::LocalQueue(id, spec) = object { Some((*id, spec.cluster_queue)) } else { None }
+    };
+    let (targets, amounts): (BTreeMap<_, _>, _) =
+        (scenario.objects.iter().filter_map(target).collect(), main_amounts(scenario));
+    let ends = scenario.workloads.values().map(|workload| workload.submit + workload.runtime.median());
+    let span = ends.filter(|&end| end != Time::NEVER).max().unwrap_or_default().seconds().max(1.0);
+    let mut demands: BTreeMap<_, Demand> = BTreeMap::new();
+    for workload in scenario.workloads.values() {
+        let Some(&queue) = targets.get(&workload.queue) else { continue };
+        let (demand, amount) = (demands.entry(queue).or_default(), amounts[workload.shape]);
+        demand.mean += amount * (workload.runtime.median().seconds() / span).min(1.0);
+        demand.largest = demand.largest.max(amount);
+    }
+    demands
+}

@@ -1,0 +1,47 @@
+//! The sections of Kueue's Configuration that are `on` or `off`.
+
+use super::key::PODS_READY;
+use crate::input::InputError;
+use crate::input::document::Node;
+use crate::input::manifest::{self, Api};
+use crate::input::resolve::gates::Gate;
+use crate::model::{FairStrategy, Worded};
+
+pub const FAIR_SHARING: &str = "fairSharing";
+pub const USAGE_SHARING: &str = "admissionFairSharing";
+pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];
+
+/// Turning a section on keeps its fields, and gives it those that Kueue requires.
+pub fn switch(configuration: &mut Node, section: &str, on: bool) -> Result<(), InputError> {
+    let place = configuration.place.clone();
+    let gate = Gate::DisableWaitForPodsReady.word();
+    match (section, on) {
+        (PODS_READY, false) => *configuration.entry("featureGates").entry(gate) = Node::of(&true, &place),
+        (PODS_READY, true) => drop(configuration.get_mut("featureGates").map(|gates| gates.remove(gate))),
+        (_, false) => drop(configuration.remove(section)),
+        (_, true) => {}
+    }
+    if !on {
+        return Ok(());
+    }
+    let api = manifest::api_of(configuration)?;
+    let fields = configuration.entry(section);
+    if fields.is_null() {
+        *fields = Node::empty_map(&place);
+    }
+    if api == Api::V1beta1 && section != USAGE_SHARING {
+        *fields.entry("enable") = Node::of(&true, &place);
+    }
+    let strategies = [FairStrategy::LessThanOrEqualToFinalShare, FairStrategy::LessThanInitialShare].map(Worded::word);
+    let required = match section {
+        FAIR_SHARING => vec![("preemptionStrategies", Node::of(&strategies, &place))],
+        USAGE_SHARING => vec![("usageHalfLifeTime", Node::string("168h", &place))],
+        _ => Vec::new(),
+    };
+    for (key, value) in required {
+        if fields.get(key).is_none() {
+            *fields.entry(key) = value;
+        }
+    }
+    Ok(())
+}

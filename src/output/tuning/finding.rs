@@ -1,0 +1,182 @@
+//! What `tune` was asked, and its answer in sentences.
+
+use crate::experiment::estimate::Side;
+use crate::experiment::tune::{Effect, Goal, Supply, Trial, Tuned};
+use crate::model::Bound;
+use crate::output::comparison::show_difference;
+use crate::output::{losses, trust};
+use crate::text::words;
+
+impl Tuned<'_> {
+    pub(super) fn heading(&self) -> String {
+        let mut bounds: Vec<_> = self
+            .aim
+            .requirements
+            .iter()
+            .map(|each| {
+                let (figure, sign) = (&each.constraint.figure, if each.constraint.at_most { "<=" } else { ">=" });
+                match each.constraint.bound {
+                    Bound::Fixed(bound) => format!("{figure} {sign} {}", self.show(figure, bound)),
+                    Bound::Baseline { .. } => each.text.clone(),
+                }
+            })
+            .collect();
+        let tolerance = losses::tolerance(self.aim.tolerance);
+        bounds.extend(self.aim.is_cautious.then(|| format!("no queue's wait longer by more than {tolerance}")));
+        let bounds = words::printable(&bounds.join(", and "));
+        let tried = words::count(self.tuning.trials.len() as u64 - 1);
+        format!(
+            "{}: the {} {}{}{bounds}.\nTried {} and the baseline, in {}.",
+            words::printable(self.name),
+            if self.aim.maximize { "most" } else { "least" },
+            words::printable(&self.goal_name()),
+            if bounds.is_empty() { "" } else { ", with " },
+            match self.settings {
+                ..1_000_000_000 => format!("{tried} of {}", words::counted(self.settings, "setting")),
+                _ => format!("{tried} of billions of settings"),
+            },
+            words::counted(self.tuning.runs, "run"),
+        )
+    }
+
+    /// A sentence to a line.
+    pub(super) fn finding(&self) -> String {
+        let lines =
+            [trust::warning(&self.backtest), Some(self.answer()), self.range_note(), self.price(), self.temptation()];
+        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    }
+
+    /// The values of that trial that are not the baseline's.
+    pub(super) fn name_of(&self, rank: usize) -> String {
+        let name = match (&self.tuning.trials[rank].point, &self.advice) {
+            (None, _) => return "the baseline".into(),
+            (_, Some(advice)) if rank == 0 => advice.sets.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            _ => {
+                let own = &self.values[self.baseline_rank()];
+                let differing = (0..self.keys.len()).filter(|&key| self.values[rank][key] != own[key]);
+                differing.map(|key| format!("{}={}", self.keys[key], self.values[rank][key])).collect()
+            }
+        };
+        words::printable(&name.join(" "))
+    }
+
+    pub(super) fn baseline_rank(&self) -> usize {
+        self.tuning.trials.iter().position(|trial| trial.point.is_none()).expect("the baseline is always tried")
+    }
+
+    pub(super) fn supply(&self, trial: &Trial) -> Option<Supply> {
+        self.supplies.get(*trial.point.as_ref()?.first()?).copied()
+    }
+
+    pub(super) fn show_quota(&self, quota: f64) -> String {
+        let (unit, size) = words::resource_unit(&self.aim.resource);
+        format!("{} {}", words::number(quota / size), words::printable(unit))
+    }
+
+    fn answer(&self) -> String {
+        let (pick, name) = (self.pick(), self.name_of(0));
+        if !pick.meets() {
+            let (which, advice) = match self.tuning.trials.iter().any(Trial::meets) {
+                true => ("confirmed", " Others met them on the search's seeds; a larger --budget would confirm those."),
+                false => ("tried", ""),
+            };
+            return format!("No setting that was {which} meets the constraints. The nearest is {name}.{advice}");
+        }
+        match pick.point {
+            None if self.every_finalist_missed() => {
+                "Keep the baseline for now: every finalist missed a constraint. A larger --budget would confirm others."
+                    .into()
+            }
+            None if self.aim.is_cautious => {
+                format!(
+                    "Keep the baseline: no setting that was tried does clearly better and hurts nobody.{}",
+                    self.hope()
+                )
+            }
+            None => "Keep the baseline: no setting that was tried does better.".into(),
+            Some(_) => format!("The pick is {name}.{}{}", self.amounts(), self.against_baseline()),
+        }
+    }
+
+    /// A finalist that looks better than the baseline, though not clearly.
+    fn hope(&self) -> String {
+        let gain = |trial: &Trial| trial.less(self.pick()).mean().filter(|&gap| gap < 0.0);
+        let mut finalists =
+            self.tuning.trials.iter().enumerate().filter(|(_, trial)| !trial.fresh.is_empty() && trial.meets());
+        let Some((rank, trial)) = finalists.find(|(_, trial)| gain(trial).is_some()) else { return String::new() };
+        let shown = show_difference(&trial.less(self.pick()), |value| self.show_goal(value));
+        format!("\n{} may be better ({shown}); a larger --budget might tell.", self.name_of(rank))
+    }
+
+    fn amounts(&self) -> String {
+        let Some(Supply { quota, nodes }) = self.supply(self.pick()) else { return String::new() };
+        let quota = quota.map(|quota| format!("{} of quota", self.show_quota(quota)));
+        match quota.into_iter().chain(nodes.map(|nodes| words::counted(nodes as usize, "node"))).collect::<Vec<_>>() {
+            amounts if amounts.is_empty() => String::new(),
+            amounts => format!(" That is {}.", amounts.join(" on ")),
+        }
+    }
+
+    /// The answer may lie beyond the values that were given.
+    fn range_note(&self) -> Option<String> {
+        let Goal::Setting(axis, numbers) = &self.aim.goal else { return None };
+        let (own, sign) = (numbers[self.pick().point.as_ref()?[*axis]], if self.aim.maximize { -1.0 } else { 1.0 });
+        let is_the_end = numbers.len() > 1 && numbers.iter().all(|other| sign * own <= sign * other);
+        (is_the_end && self.pick().meets())
+            .then(|| "That is the end of the values that were tried, so widen the range.".into())
+    }
+
+    fn every_finalist_missed(&self) -> bool {
+        let others = self.tuning.trials.iter().filter(|trial| trial.point.is_some());
+        let (confirmed, rest): (Vec<&Trial>, Vec<_>) = others.partition(|trial| !trial.fresh.is_empty());
+        let promises = |trial: &&Trial| trial.meets() && trial.beats(self.pick(), self.aim);
+        !confirmed.is_empty() && !confirmed.iter().any(|trial| trial.meets()) && rest.iter().any(promises)
+    }
+
+    fn against_baseline(&self) -> String {
+        let baseline = &self.tuning.trials[self.baseline_rank()];
+        let difference = self.pick().less(baseline);
+        let shown = show_difference(&difference, |value| self.show_goal(value));
+        match difference.side(self.pick().fresh.is_empty()) {
+            _ if !baseline.meets() => "\nThe baseline does not meet the constraints.".into(),
+            _ if difference.mean().is_none() => String::new(),
+            Side::Unclear => format!("\nIt shows no clear difference from the baseline ({shown})."),
+            _ => format!("\nAgainst the baseline that is {shown}."),
+        }
+    }
+
+    fn price(&self) -> Option<String> {
+        self.advice.as_ref()?;
+        Some(match losses::list(self.effect.impact.losers(), self.roster) {
+            losers if losers.is_empty() => {
+                format!("No queue's mean or p95 wait grows by more than {}.", losses::tolerance(self.aim.tolerance))
+            }
+            losers => format!("It hurts {losers}."),
+        })
+    }
+
+    /// The setting that serves the goal best of those that were turned down only for whom they hurt.
+    fn temptation(&self) -> Option<String> {
+        let gain = |trial: &Trial| trial.less_in_search(self.pick()).mean().unwrap_or(0.0);
+        let is_turned_down = |trial: &Trial| {
+            let bounds = 0..self.aim.requirements.len();
+            !trial.meets() && bounds.into_iter().all(|index| self.aim.standing(index, &trial.searched).is_met())
+        };
+        let trials = self.tuning.trials.iter().enumerate().filter(|_| self.aim.is_cautious);
+        let candidates = trials.filter(|(_, trial)| gain(trial) < 0.0 && is_turned_down(trial));
+        let (rank, trial) = candidates.min_by(|a, b| gain(a.1).total_cmp(&gain(b.1)))?;
+        let impact = Effect::of(&trial.searched, self.aim.tolerance).impact;
+        let others = match impact.losers().count() {
+            ..=1 => String::new(),
+            all => format!(" and {} more", all - 1),
+        };
+        Some(format!(
+            "Turned down: {}, which would save {}{}, but on {} it hurt {}{others}.",
+            self.name_of(rank),
+            self.show_goal(-gain(trial)),
+            if self.advice.is_some() { " more" } else { "" },
+            words::counted(trial.searched.len(), "seed"),
+            words::printable(&losses::phrase(impact.losses.first()?, self.roster)),
+        ))
+    }
+}
