@@ -1,11 +1,13 @@
 //! One document from a scenario, the files that it and the command line name, and the overrides.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::document::Node;
 use super::files::Files;
-use super::manifest::{self, Identity, Manifests, jobs, nodes};
+use super::manifest::jobs::{self, Job, Submitted};
+use super::manifest::{self, Identity, Manifests, nodes};
 use super::overrides::{self, Change, PODS_READY, Stage};
 use super::resolve::release::ReleaseName;
 use super::resolve::{self, Scope, assume, with_defaults};
@@ -33,13 +35,16 @@ impl Assembly {
         assembly.change(changes, Stage::Files)?;
         assembly.trace = assembly.document.remove("trace").map(|spec| files.trace(&spec)).transpose()?;
         assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
-        let manifests = assembly.gather(extra, files, changes)?;
+        let mut manifests = assembly.gather(extra, files, changes)?;
+        let jobs = std::mem::take(&mut manifests.jobs);
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
+        let submitted = assembly.submit(&jobs)?;
         if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
             assembly.inline_trace()?;
         }
         assembly.change(changes, Stage::Workloads)?;
+        assembly.note_endless(submitted);
         if matches!(scope, Scope::Whole) {
             assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
         }
@@ -74,14 +79,9 @@ impl Assembly {
         self.inline_events(&mut manifests, files)?;
         self.warnings.append(&mut manifests.warnings);
         self.warnings.extend(manifests.passed_over());
-        let jobs = jobs::workloads(&manifests.jobs, &manifests.objects, &mut self.warnings)?;
-        let endless = jobs.iter().find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
-        self.warnings.extend(
-            endless.map(|job| job.place.warning(ENDLESS_JOBS).fix("give one, as in --set defaults.runtime=1h")),
-        );
         let pools = nodes::pools(&manifests.nodes, &mut self.warnings);
         let objects = manifests.objects.into_iter().map(|(_, object)| object).collect();
-        for (key, items) in [("manifests", objects), ("nodes", pools), ("workloads", jobs)] {
+        for (key, items) in [("manifests", objects), ("nodes", pools)] {
             if !items.is_empty() {
                 self.document.entry(key).extend(items);
             }
@@ -93,6 +93,24 @@ impl Assembly {
             overrides::set_latency(&mut self.document, &latency);
         }
         Ok(())
+    }
+
+    /// Gives their positions in `workloads`.
+    fn submit(&mut self, jobs: &[Job]) -> Result<Range<usize>, InputError> {
+        let Submitted { workloads, warnings } = jobs::submit(jobs, &self.document, self.trace.as_deref())?;
+        self.warnings.extend(warnings);
+        let (first, count) = (self.document.items_at("workloads").len(), workloads.len());
+        if count > 0 {
+            self.document.entry("workloads").extend(workloads);
+        }
+        Ok(first..first + count)
+    }
+
+    fn note_endless(&mut self, jobs: Range<usize>) {
+        let mut jobs = self.document.items_at("workloads").iter().take(jobs.end).skip(jobs.start);
+        let endless = jobs.find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
+        let fix = "give one, as in --set defaults.runtime=1h";
+        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).fix(fix)));
     }
 
     fn inline_events(&mut self, manifests: &mut Manifests, files: &Files) -> Result<(), InputError> {
@@ -167,7 +185,7 @@ impl Assembly {
 
 const APPLIED_KINDS: &str =
     "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
-const ENDLESS_JOBS: &str = "a Job that has not finished shows no run time, so it runs forever";
+const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
 
 /// A path replaces the Configuration in `manifests`; fields are laid over it.
 fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::document::{self, Node};
 use super::files::{self, Files};
+use super::manifest::jobs::kinds::KINDS;
 use super::manifest::{Identity, Manifests};
 use super::resolve::{Scope, written};
 use super::trace::{self, Format, TraceSpec};
@@ -158,10 +159,9 @@ fn manifests(
     let mut kinds = BTreeMap::new();
     found.objects.iter().for_each(|(identity, _)| *kinds.entry(identity.kind).or_insert(0) += 1);
     let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
-    counts.extend([
-        (found.configuration.iter().count(), "Configuration"),
-        (found.nodes.len(), "Node"),
-        (found.jobs.len(), "Job"),
-    ]);
+    counts.extend([(found.configuration.iter().count(), "Configuration"), (found.nodes.len(), "Node")]);
+    counts.extend(
+        KINDS.iter().map(|kind| (found.jobs.iter().filter(|job| job.kind.name == kind.name).count(), kind.name)),
+    );
     Ok(Checked { kind: "manifests", counts, warnings: resolved.warnings, scenario: None })
 }

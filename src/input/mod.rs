@@ -12,6 +12,7 @@ pub mod figure;
 mod files;
 pub mod limits;
 mod manifest;
+mod origin;
 mod overrides;
 pub mod quantity;
 mod resolve;
@@ -30,6 +31,7 @@ mod tests;
 
 pub use check::{Checked, check};
 pub use error::{InputError, Place, Warning, quoted};
+pub use origin::{Calendar, JobName, Owners};
 pub use overrides::Override;
 pub use resolve::Resolved;
 pub use resolve::written::schema;

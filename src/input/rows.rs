@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::document::Node;
 use super::duration::Duration;
+use super::origin::{Calendar, Owners};
 use super::workload::WorkloadFields;
 use super::{InputError, Place, Warning, limits};
 use crate::model::{Id, Span, Table, Time, WorkloadId, WorkloadNames, ids};
@@ -35,6 +36,9 @@ pub struct Trace {
     pub objects: Vec<Node>,
     /// The pods-ready timeout under which the jobs really ran, where that shows.
     pub real_timeout: Option<Span>,
+    /// Where its times are dates.
+    pub calendar: Option<Calendar>,
+    pub owners: Owners,
     pub warnings: Vec<Warning>,
     names: WorkloadNames,
     /// By row, for the rows that have one.
@@ -50,6 +54,8 @@ impl Trace {
             rows: Vec::new(),
             objects: Vec::new(),
             real_timeout: None,
+            calendar: None,
+            owners: Owners::default(),
             warnings: Vec::new(),
             names: WorkloadNames::default(),
             uids: Vec::new(),

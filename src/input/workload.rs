@@ -47,7 +47,7 @@ optional_fields! {
         /// Its LocalQueue; by default the only one.
         queue: String,
         priority: i32,
-        /// A WorkloadPriorityClass or a PriorityClass.
+        /// A WorkloadPriorityClass or a PriorityClass, by its name or as `KIND/NAME`.
         priority_class: String,
         /// The size of the gang.
         pods: u32,

@@ -78,6 +78,15 @@ impl Identity {
         Identity { kind, name: name.to_owned(), namespace: String::new() }
     }
 
+    /// What a workload's `priorityClass` may mean: `KIND/NAME`, or else Kueue's own class before a pod's.
+    pub fn priority_classes(written: &str) -> impl Iterator<Item = Identity> {
+        let (kind, name) = written.split_once('/').unwrap_or(("", written));
+        let kind = Kind::from_word(kind).filter(|kind| kind.is_priority_class());
+        let kinds = [Kind::WorkloadPriorityClass, Kind::PriorityClass].into_iter();
+        let name = if kind.is_some() { name } else { written };
+        kinds.filter(move |&each| kind.is_none_or(|kind| kind == each)).map(move |kind| Identity::new(kind, name))
+    }
+
     pub fn of(object: &Node) -> Result<Identity, InputError> {
         let Word::<Kind>(kind) = object.get("kind").unwrap_or(object).read()?;
         if kind.group() == KUEUE_GROUP {

@@ -5,6 +5,7 @@ mod configuration;
 mod identity;
 pub mod jobs;
 pub mod nodes;
+pub mod selector;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,8 @@ use super::values::words;
 use super::{InputError, Place, Warning, suggest};
 use crate::model::Worded;
 use identity::{KUEUE_GROUP, group_of};
+use jobs::Job;
+use jobs::job::{QUEUE, label};
 
 /// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
 const OTHER_KUEUE_KINDS: [&str; 4] = ["Workload", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster"];
@@ -28,7 +31,7 @@ pub struct Manifests {
     /// Feature gates that are set outside the Configuration, as a part of one.
     pub gates: Vec<Node>,
     pub nodes: Vec<Node>,
-    pub jobs: Vec<Node>,
+    pub jobs: Vec<Job>,
     pub warnings: Vec<Warning>,
     /// By kind, the first of them and how many there are.
     passed_over: BTreeMap<String, (Place, usize)>,
@@ -107,7 +110,9 @@ impl Manifests {
         match Kind::from_word(kind).filter(|kind| is_in(kind.group())) {
             Some(_) => self.add_object(document)?,
             None if kind == "Node" && is_in("") => self.nodes.push(document.clone()),
-            None if kind == "Job" && is_in("batch") => self.jobs.push(document.clone()),
+            None if let Some(job) = Job::of(document).filter(|_| configuration::gates_in(document).is_none()) => {
+                self.jobs.push(job);
+            }
             None if is_in(KUEUE_GROUP) && suggest::nearest(kind, words::<Kind>()).is_some() => {
                 return Err(suggest::unknown("kind", kind, words::<Kind>()).at(document.place_of("kind")));
             }
@@ -194,8 +199,8 @@ fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
         }
         "ResourceQuota" => Some("ResourceQuotas are not modelled: pods that one would hold back start here"),
         "Workload" => Some("Workloads are a job history, and are replayed only when given with --trace"),
-        _ if jobs::label(document, jobs::QUEUE).is_some() => Some(
-            "of the kinds that Kueue queues, only batch/v1 Jobs become workloads; for the others, give the output of \
+        _ if label(document.find("spec.jobTemplate").unwrap_or(document), QUEUE).is_some() => Some(
+            "this kind names a queue but is not read here, so its demand is missing; give the output of \
              `kubectl get workloads -A -o json` with --trace",
         ),
         _ if group_of(document) == Some(KUEUE_GROUP) && !OTHER_KUEUE_KINDS.contains(&kind) => {

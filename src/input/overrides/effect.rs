@@ -4,7 +4,7 @@ use super::Change;
 use super::key::{EACH, PODS_READY};
 use super::switch::USAGE_SHARING;
 use crate::input::document::Node;
-use crate::input::manifest::Kind;
+use crate::input::manifest::{Identity, Kind};
 use crate::input::resolve::gates::Gate;
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Trace, quoted};
@@ -50,7 +50,7 @@ impl Change {
             (Some((_, name)), _) if name == EACH => return Ok(()),
             (Some((kind, name)), steps) => match unused_object(*kind, name, steps, scenario) {
                 Some(reason) => reason,
-                None if kind.is_priority_class() && !workloads.have_class(name, document) => {
+                None if kind.is_priority_class() && !workloads.have_class(*kind, name, document) => {
                     "no workload has that class"
                 }
                 None => return Ok(()),
@@ -91,10 +91,12 @@ impl Workloads<'_> {
             })
     }
 
-    fn have_class(&self, class: &str, document: &Node) -> bool {
+    fn have_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
+        let means =
+            |written: &str| Identity::priority_classes(written).any(|each| each.kind == kind && each.name == class);
         let mut written = self.listed.iter().chain(document.get("defaults"));
-        written.any(|workload| workload.text_at("priorityClass") == Some(class))
-            || self.templates().any(|template| template.priority_class.as_deref() == Some(class))
+        written.any(|workload| workload.text_at("priorityClass").is_some_and(means))
+            || self.templates().any(|template| template.priority_class.as_deref().is_some_and(means))
             || document
                 .items_at("manifests")
                 .iter()

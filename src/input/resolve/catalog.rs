@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
+use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::workload::{LabelMap, Requests};
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
@@ -80,7 +80,7 @@ pub struct Catalog {
     /// Every object that exists at some time.
     pub defined: BTreeSet<Identity>,
     pub namespace_labels: Table<NamespaceId, Labels>,
-    pub priorities: BTreeMap<String, i32>,
+    pub priorities: BTreeMap<Identity, i32>,
     /// That of the PriorityClass with `globalDefault`, or 0.
     pub default_priority: i32,
     pub workloads: WorkloadNames,
@@ -94,8 +94,8 @@ impl Catalog {
         for name in ["cpu", "memory", "pods"] {
             catalog.resources.id(name);
         }
-        catalog.priorities.insert("system-cluster-critical".into(), 2_000_000_000);
-        catalog.priorities.insert("system-node-critical".into(), 2_000_001_000);
+        catalog.priorities.insert(Identity::new(Kind::PriorityClass, "system-cluster-critical"), 2_000_000_000);
+        catalog.priorities.insert(Identity::new(Kind::PriorityClass, "system-node-critical"), 2_000_001_000);
         catalog
     }
 

@@ -3,13 +3,12 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::objects::NAME_LABEL;
 use super::quota::{FairWeight, QuotaGroup};
 use super::{Resolver, rejected};
 use crate::input::document::{At, Node};
+use crate::input::manifest::selector::Selector;
 use crate::input::manifest::{self, Api, Identity, Kind};
 use crate::input::values::Word;
-use crate::input::workload::{Expression, LabelMap};
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
     CheckId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorPreference, Fungibility, NamespaceId, NodeWishes,
@@ -39,13 +38,6 @@ struct Fields {
     fair_sharing: FairWeight,
     admission_scope: AdmissionScope,
     concurrent_admission_policy: Option<At<IgnoredAny>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
-struct Selector {
-    match_labels: LabelMap,
-    match_expressions: Vec<At<Expression>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -146,8 +138,7 @@ impl Resolver<'_> {
     }
 
     fn note_unknown_labels(&mut self, identity: &Identity, selector: &At<Selector>) {
-        let mut keys = selector.match_labels.keys().chain(selector.match_expressions.iter().map(|each| &each.key));
-        let Some(key) = keys.find(|key| *key != NAME_LABEL) else { return };
+        let Some(key) = selector.other_label() else { return };
         let is_labelled = |name: &&String| self.defined().contains(&Identity::new(Kind::Namespace, name));
         let Some(namespace) = self.names.namespaces.keys().find(|name| !is_labelled(name)) else { return };
         let message = format!(

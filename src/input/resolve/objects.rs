@@ -8,14 +8,12 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::quota::{FairWeight, QuotaGroup};
 use super::{Resolver, Scope};
 use crate::input::document::{At, Node};
+use crate::input::manifest::selector::NAME_LABEL;
 use crate::input::manifest::{Identity, Kind, applied};
 use crate::input::values::Word;
 use crate::input::workload::{LabelMap, Taint, Toleration};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, StopPolicy};
-
-/// Every namespace has this label, with its name as the value.
-pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -98,10 +96,7 @@ impl Resolver<'_> {
         {
             self.names.default_priority = value;
         }
-        // Kueue's own class comes before a pod's.
-        if !self.names.defined.contains(&Identity::new(Kind::WorkloadPriorityClass, &identity.name)) {
-            self.names.priorities.insert(identity.name.clone(), value);
-        }
+        self.names.priorities.insert(identity.clone(), value);
         Ok(())
     }
 

@@ -5,13 +5,13 @@ use rustc_hash::FxHashMap;
 use super::charge::Charges;
 use super::{Resolver, Scope};
 use crate::input::duration::Timing;
-use crate::input::manifest::DEFAULT_NAMESPACE;
+use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::values::Chance;
 use crate::input::workload::{Checks, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{
     Behaviour, BehaviourId, CheckAnswer, CheckId, Dist, Id, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span,
-    Table,
+    Table, Worded,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -239,13 +239,24 @@ impl Resolver<'_> {
         let Some(class) = &fields.priority_class else {
             return Ok(fields.priority.unwrap_or(self.names.default_priority));
         };
-        if let Some(priority) = self.names.priorities.get(class).copied().or(fields.priority) {
+        let meant: Vec<_> = Identity::priority_classes(class).collect();
+        let defined = meant.iter().find_map(|each| self.names.priorities.get(each).copied());
+        if let Some(priority) = defined.or(fields.priority) {
             return Ok(priority);
         }
-        let known = self.names.priorities.keys().map(String::as_str).filter(|name| !name.starts_with("system-"));
-        let error = suggest::unknown("priority class", class, known).at(&at("priorityClass"));
+        let (name, what) = (&meant[0].name, if let [only] = &meant[..] { only.kind.word() } else { "priority class" });
+        let (alike, others): (Vec<_>, Vec<_>) =
+            self.names.priorities.keys().partition(|each| meant.iter().any(|one| one.kind == each.kind));
+        let known = alike.iter().map(|each| each.name.as_str()).filter(|name| !name.starts_with("system-"));
+        let mut error = suggest::unknown(what, name, known).at(&at("priorityClass"));
+        if others.iter().any(|each| each.name == *name) {
+            error = error.fix(
+                "the label kueue.x-k8s.io/priority-class names a WorkloadPriorityClass, and a pod's \
+                 `priorityClassName` a PriorityClass; use the one that fits this class",
+            );
+        }
         let Scope::PartOf(set) = self.scope else { return Err(error) };
-        if !set.iter().any(|each| each.kind.is_priority_class() && each.name == *class) {
+        if !meant.iter().any(|each| set.contains(each)) {
             self.warn(error.into_warning());
         }
         Ok(0)

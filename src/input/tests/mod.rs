@@ -2,6 +2,8 @@
 
 mod configuration;
 mod fuzz;
+mod job_kinds;
+mod jobs;
 mod manifests;
 mod overrides;
 mod script;

@@ -186,9 +186,8 @@ impl<'a> Jobs<'a> {
         if trace.rows.is_empty() {
             return Err(self.tally.nothing_left());
         }
-        if spec.start_at_zero {
-            start_at_zero(&mut trace.rows);
-        }
+        let skipped = if spec.start_at_zero { start_at_zero(&mut trace.rows) } else { Span::ZERO };
+        trace.calendar = window.calendar(self.instants.latest, skipped);
         trace.warnings.extend(self.tally.warnings(file));
         trace.warnings.extend(doubt.map(|doubt| file.warning(doubt.message).fix(doubt.fix.unwrap_or_default())));
         if self.spelling.guessed_point() {
@@ -267,10 +266,12 @@ impl Keys {
     }
 }
 
-fn start_at_zero(rows: &mut [Row]) {
+/// Gives how far time zero moved.
+fn start_at_zero(rows: &mut [Row]) -> Span {
     let first = rows.iter().map(|row| row.submit).min().unwrap_or_default();
     for row in rows {
         row.submit = Time::ZERO + (row.submit - first);
         row.observed_start = row.observed_start.map(|start| Time::ZERO + (start - first));
     }
+    first - Time::ZERO
 }

@@ -3,7 +3,7 @@
 use super::columns::Column;
 use super::spec::{Moment, Settings};
 use super::spelling::Spelling;
-use crate::input::{InputError, Warning, duration, limits, quoted};
+use crate::input::{Calendar, InputError, Warning, duration, limits, quoted};
 use crate::model::{Span, Time};
 
 /// A bare number of seconds above this is a date, counted from 1970.
@@ -134,6 +134,15 @@ impl Window {
             from: bound("from", &spec.from)?.unwrap_or(Time(i64::MIN)),
             to: bound("to", &spec.to)?.unwrap_or(Time::NEVER),
             load,
+        })
+    }
+
+    /// `skipped` is how far time zero was moved on the run's clock.
+    pub fn calendar(&self, last: Time, skipped: Span) -> Option<Calendar> {
+        self.has_dates.then(|| Calendar {
+            zero: self.zero + skipped.scaled(self.load),
+            last: last.min(self.to),
+            load: self.load,
         })
     }
 

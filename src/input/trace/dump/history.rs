@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::object::{Object, PodSet, Status};
+use super::object::{Object, Owner, PodSet, Status};
 use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::input::workload::{PodSetFields, WorkloadFields};
 use crate::model::{Span, Time};
@@ -28,6 +28,7 @@ const INTERRUPTED: Remark = Remark::kept(
 pub struct History<'a> {
     pub name: Cow<'a, str>,
     pub uid: String,
+    pub owners: Vec<Owner>,
     pub fields: WorkloadFields,
     pub created: Option<Time>,
     /// When its last run began.
@@ -83,6 +84,7 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
         History {
             name: metadata.name,
             uid: metadata.uid,
+            owners: metadata.owner_references,
             fields: fields.with_pod_sets(
                 spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(PodSet::fields).collect(),
             ),

@@ -15,9 +15,10 @@ use super::tally::{Remark, STILL_RUNNING};
 use super::target::FIELDS;
 use super::{Source, json, native};
 use crate::input::duration::Timing;
+use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::values::{Chance, OneOrMore, Word};
 use crate::input::workload::WorkloadFields;
-use crate::input::{InputError, Place, Trace, Warning, limits};
+use crate::input::{InputError, JobName, Owners, Place, Trace, Warning, limits};
 use crate::model::{Dist, Settings, Span, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
@@ -35,7 +36,10 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
     let mut lines = LineFinder::new(source.text);
     let mut unmodelled = BTreeMap::new();
+    let mut owners = Owners::default();
     for history in histories {
+        let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
+        history.owners.iter().for_each(|job| owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid));
         let line = lines.of(&history.name);
         if let Some(reason) = history.left_out {
             jobs.tally.count(reason, line);
@@ -61,6 +65,10 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).warning(text)));
     trace.warnings.push(shown.warning(source.file));
     trace.real_timeout = shown.timeout;
+    trace.owners = owners;
+    if let Some(calendar) = trace.calendar.as_mut().filter(|_| source.spec.to.is_none()) {
+        calendar.last = shown.cut;
+    }
     Ok(trace)
 }
 

@@ -40,9 +40,12 @@ pub struct Metadata<'a> {
     pub owner_references: Vec<Owner>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Owner {
     pub kind: String,
+    pub name: String,
+    pub uid: String,
 }
 
 #[derive(Default, Deserialize)]

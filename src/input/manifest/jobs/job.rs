@@ -1,0 +1,138 @@
+//! One object of a kind that Kueue queues, and what its metadata and status say.
+
+use serde::de::DeserializeOwned;
+
+use super::kinds::JobKind;
+use crate::input::document::Node;
+use crate::input::manifest::identity::DEFAULT_NAMESPACE;
+use crate::input::{InputError, JobName, quoted};
+use crate::model::Time;
+
+pub const QUEUE: &str = "kueue.x-k8s.io/queue-name";
+pub const PRIORITY_CLASS: &str = "kueue.x-k8s.io/priority-class";
+pub const MAX_EXECUTION_TIME: &str = "kueue.x-k8s.io/max-exec-time-seconds";
+pub const MIN_PARALLELISM: &str = "kueue.x-k8s.io/job-min-parallelism";
+pub const ELASTIC: &str = "kueue.x-k8s.io/elastic-job";
+pub const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
+pub const GROUP_SIZE: &str = "kueue.x-k8s.io/pod-group-total-count";
+
+#[derive(Clone)]
+pub struct Job {
+    pub kind: &'static JobKind,
+    pub object: Node,
+}
+
+/// What an export shows of a job's life. These are dates.
+#[derive(Clone, Copy, Default)]
+pub struct Life {
+    pub created: Option<Time>,
+    pub started: Option<Time>,
+    pub ended: Option<Time>,
+}
+
+pub fn label<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
+    object.find("metadata.labels")?.get(key)
+}
+
+pub fn annotation<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
+    object.find("metadata.annotations")?.get(key)
+}
+
+/// An empty path leads to the node itself.
+pub fn follow<'a>(node: &'a Node, path: &str) -> Option<&'a Node> {
+    if path.is_empty() { Some(node) } else { node.find(path) }
+}
+
+pub fn read<T: DeserializeOwned>(node: Option<&Node>) -> Result<Option<T>, InputError> {
+    node.map(Node::read).transpose()
+}
+
+pub fn is_true(node: Option<&Node>) -> bool {
+    node.is_some_and(|node| node.read() == Ok(true))
+}
+
+impl Job {
+    pub fn of(object: &Node) -> Option<Job> {
+        JobKind::of(object).map(|kind| Job { kind, object: object.clone() })
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
+    }
+
+    pub fn name(&self) -> Option<JobName> {
+        Some(JobName::new(self.kind.name, self.namespace(), self.object.text_at("metadata.name")?))
+    }
+
+    /// A Deployment's pods are queued one by one, so there the pod's own label serves too.
+    pub fn label(&self, key: &str) -> Option<&Node> {
+        let template = self.object.find("spec.template").filter(|_| self.kind.name == "Deployment");
+        label(&self.object, key).or_else(|| label(template?, key)).filter(|value| value.text() != Some(""))
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&Node> {
+        annotation(&self.object, key)
+    }
+
+    pub fn pod_group(&self) -> Option<&str> {
+        self.annotation(GROUP_NAME).or(self.label(GROUP_NAME)).filter(|_| self.kind.name == "Pod")?.text()
+    }
+
+    /// The object that controls it. The ReplicaSet of a Deployment, and the StatefulSets of a LeaderWorkerSet,
+    /// stand for those.
+    pub fn owner(&self) -> Option<JobName> {
+        let owners = self.object.items_at("metadata.ownerReferences");
+        let owner = owners.iter().find(|owner| is_true(owner.get("controller")))?;
+        let name = owner.text_at("name")?;
+        let (kind, name) = match (self.label("leaderworkerset.sigs.k8s.io/name"), owner.text_at("kind")?) {
+            (Some(set), _) => ("LeaderWorkerSet", set.text()?),
+            (None, "ReplicaSet") => ("Deployment", name.rsplit_once('-')?.0),
+            (None, kind) => (kind, name),
+        };
+        Some(JobName::new(kind, self.namespace(), name))
+    }
+
+    /// The kinds have few ways to say these between them, and no two clash.
+    pub fn life(&self) -> Result<Life, InputError> {
+        let object = &self.object;
+        let since = |kinds: &[&str], status: &str| {
+            let holds = |each: &&Node| {
+                each.text_at("type").is_some_and(|kind| kinds.contains(&kind))
+                    && each.text_at("status").is_some_and(|each| each.eq_ignore_ascii_case(status))
+            };
+            object.items_at("status.conditions").iter().find(holds)?.get("lastTransitionTime")
+        };
+        let is_over = matches!(object.text_at("status.phase"), Some("Succeeded" | "Failed"));
+        let containers = object.items_at("status.containerStatuses").iter().filter(|_| is_over);
+        let last_exit =
+            containers.filter_map(|each| each.find("state.terminated.finishedAt")).max_by_key(|at| at.text());
+        let end = (object.find("status.completionTime").or(object.find("status.endTime")))
+            .or_else(|| since(&["Complete", "Completed", "Succeeded", "Failed"], "True"))
+            .or(last_exit)
+            .or_else(|| {
+                object.find("status.startTime").or(object.find("metadata.creationTimestamp")).filter(|_| is_over)
+            });
+        let started = date(object.find("status.startTime").or_else(|| since(&["Suspended"], "False")))?;
+        Ok(Life { created: date(object.find("metadata.creationTimestamp"))?.or(started), started, ended: date(end)? })
+    }
+
+    /// Whether it is an export of a job that Kueue has let run, and has written the admission into.
+    pub fn was_started(&self) -> bool {
+        let object = &self.object;
+        let is_suspended = ["spec.suspend", "spec.runPolicy.suspend"].iter().any(|path| is_true(object.find(path)));
+        let is_exported = object.find("metadata.creationTimestamp").or(object.find("status.startTime")).is_some();
+        match self.kind.name {
+            "Deployment" | "StatefulSet" | "LeaderWorkerSet" => false,
+            "Pod" => is_exported && object.items_at("spec.schedulingGates").is_empty(),
+            _ => is_exported && !is_suspended && object.get("status").is_some(),
+        }
+    }
+}
+
+fn date(node: Option<&Node>) -> Result<Option<Time>, InputError> {
+    let Some((node, text)) = node.zip(node.and_then(Node::text)) else { return Ok(None) };
+    let stamp = text
+        .parse::<jiff::Timestamp>()
+        .map_err(|_| node.error(format!("{} is not a time", quoted(text))).fix("write it like 2026-01-31T09:00:00Z"))?;
+    Ok(Some(Time(stamp.as_millisecond())))
+}

@@ -1,0 +1,230 @@
+//! Jobs, of every kind that Kueue queues, as workloads.
+
+mod clock;
+pub mod job;
+pub mod kinds;
+mod managed;
+mod notes;
+mod pod_sets;
+mod ray;
+mod written_in;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use job::Job;
+
+use super::identity::Kind;
+use crate::input::document::{Node, unrendered};
+use crate::input::duration::{Duration, Timing};
+use crate::input::topology_request::TopologyRequestFields;
+use crate::input::trace::pod::PodSpec;
+use crate::input::workload::{PodSetFields, WorkloadFields};
+use crate::input::{InputError, Trace, Warning, limits};
+use crate::model::{Span, Worded};
+use clock::Clock;
+use job::{ELASTIC, Life, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, is_true, read};
+use managed::Management;
+use notes::Notes;
+use pod_sets::Pods;
+
+/// What Kueue makes one Workload of, or several equal ones: a job, or the Pods of a group.
+struct Queued<'a> {
+    members: Vec<&'a Job>,
+    queue: &'a str,
+}
+
+/// What jobs add to a scenario.
+#[derive(Default)]
+pub struct Submitted {
+    /// Entries of `workloads`.
+    pub workloads: Vec<Node>,
+    pub warnings: Vec<Warning>,
+}
+
+struct Reader<'a> {
+    scenario: &'a Node,
+    flavors: Vec<written_in::Flavor>,
+    clock: Clock,
+    notes: Notes,
+    /// By namespace and name, the kind of job that has it.
+    names: FxHashMap<(&'a str, String), &'static str>,
+    workloads: Vec<Node>,
+}
+
+/// `scenario` has its objects, its Configuration and its defaults already.
+pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>) -> Result<Submitted, InputError> {
+    if jobs.is_empty() {
+        return Ok(Submitted::default());
+    }
+    let mut notes = Notes::default();
+    let queued = queued(jobs, &Management::new(scenario, jobs, trace)?, &mut notes);
+    let lives = queued.iter().map(Queued::life).collect::<Result<Vec<_>, _>>()?;
+    let mut reader = Reader {
+        scenario,
+        flavors: written_in::flavors(scenario),
+        clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
+        notes,
+        names: FxHashMap::default(),
+        workloads: Vec::new(),
+    };
+    queued.iter().zip(lives).try_for_each(|(queued, life)| reader.add(queued, life))?;
+    Ok(Submitted { workloads: reader.workloads, warnings: reader.notes.into_warnings().collect() })
+}
+
+fn queued<'a>(jobs: &'a [Job], management: &Management<'a>, notes: &mut Notes) -> Vec<Queued<'a>> {
+    let (mut all, mut groups, mut exported) = (Vec::<Queued>::new(), FxHashMap::default(), FxHashSet::default());
+    // Exports that overlap have a job more than once, and the later knows more.
+    let is_latest =
+        |job: &&Job| job.object.text_at("metadata.uid").is_none_or(|uid| exported.insert((job.name(), uid.to_owned())));
+    let latest: Vec<_> = jobs.iter().rev().filter(is_latest).collect();
+    for job in latest.into_iter().rev() {
+        let Some(queue) = management.queue(job, notes) else { continue };
+        let position =
+            job.pod_group().map_or(all.len(), |name| *groups.entry((job.namespace(), name)).or_insert(all.len()));
+        match all.get_mut(position) {
+            Some(group) => group.members.push(job),
+            None => all.push(Queued { members: vec![job], queue }),
+        }
+    }
+    all
+}
+
+impl Queued<'_> {
+    /// A group is queued when its last pod comes, and ends with its last.
+    fn life(&self) -> Result<Life, InputError> {
+        let lives = self.members.iter().map(|job| job.life()).collect::<Result<Vec<_>, _>>()?;
+        let started = lives.iter().filter_map(|life| life.started).min();
+        let created = lives.iter().filter_map(|life| life.created);
+        Ok(Life {
+            created: created.clone().filter(|&at| started.is_none_or(|started| at <= started)).max().or(created.min()),
+            started,
+            ended: lives.iter().map(|life| life.ended).collect::<Option<Vec<_>>>().into_iter().flatten().max(),
+        })
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn add(&mut self, queued: &Queued<'a>, life: Life) -> Result<(), InputError> {
+        let job = queued.members[0];
+        let sets =
+            if job.pod_group().is_some() { pod_sets::of_group(&queued.members)? } else { Some(pod_sets::of_job(job)?) };
+        let Some(mut sets) = sets else {
+            self.notes.leave_out(
+                job,
+                "their pod group lacks pods, and Kueue waits for all",
+                "give every pod of the group",
+            );
+            return Ok(());
+        };
+        let priority_class = priority_class(job, &sets);
+        let copies: Option<u32> =
+            job.kind.copies.map(|path| read(job.object.find(path))).transpose()?.map(|count| count.unwrap_or(1));
+        sets.retain(|set| set.count > 0);
+        if sets.is_empty() || copies == Some(0) {
+            self.notes.leave_out(job, "they have no pods, and take no quota", "");
+            return Ok(());
+        }
+        let total = self.workloads.len() + copies.unwrap_or(1) as usize;
+        limits::JOBS.check(total).map_err(|error| error.at(&job.object.place))?;
+        let fields = WorkloadFields {
+            namespace: read(job.object.find("metadata.namespace"))?.filter(|name: &String| !name.is_empty()),
+            queue: Some(queued.queue.to_owned()),
+            submit: self.clock.submit(job, life, &mut self.notes).map(Timing::from),
+            // The API server writes a Pod's priority beside its class.
+            priority: read(job.object.find("spec.priority").filter(|_| job.label(PRIORITY_CLASS).is_none()))?,
+            priority_class,
+            max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|Duration(span)| Timing::from(span)),
+            runtime: self.runtime(job, life).map(Timing::from),
+            ..WorkloadFields::default()
+        };
+        let sets = sets.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
+        self.note_unmodelled(job)?;
+        let (entry, name) = (Node::of(&fields.with_pod_sets(sets), &job.object.place), self.name(job)?);
+        let names =
+            copies.map_or(vec![name.clone()], |copies| (0..copies).map(|nth| format!("{name}-{nth}")).collect());
+        self.workloads.extend(names.iter().map(|name| {
+            let mut entry = entry.clone();
+            *entry.entry("name") = Node::string(name, &job.object.place);
+            entry
+        }));
+        Ok(())
+    }
+
+    /// Jobs of two kinds may share a name. The later then gets its kind before it, as its Workload does.
+    fn name(&mut self, job: &'a Job) -> Result<String, InputError> {
+        let (object, kind) = (&job.object, job.kind.name);
+        let name = match (job.pod_group().or(object.text_at("metadata.name")), object.text_at("metadata.generateName"))
+        {
+            (Some(name), _) if name.contains(['{', '$']) => {
+                return Err(unrendered().at(object.place_of("metadata.name")));
+            }
+            (Some(name), _) => name.to_owned(),
+            (None, prefix) => format!("{}{}", prefix.unwrap_or("job-"), self.workloads.len() + 1),
+        };
+        let holder = *self.names.entry((job.namespace(), name.clone())).or_insert(kind);
+        Ok(if holder == kind { name } else { format!("{}-{name}", kind.to_lowercase()) })
+    }
+
+    fn runtime(&mut self, job: &Job, life: Life) -> Option<Span> {
+        if job.kind.serves || is_true(job.annotation("kueue.x-k8s.io/pod-group-serving")) {
+            if self.scenario.find("defaults.runtime").is_some() {
+                let message = "jobs that serve until they are deleted, and so do not take `defaults.runtime`";
+                self.notes.add(job, message, "end one with --set 'workloads[NAME].runtime=8h'");
+            }
+            return Some(Span::NEVER);
+        }
+        let (ended, began) = life.ended.zip(life.started.or(life.created))?;
+        if life.started.is_none() {
+            self.notes.add(
+                job,
+                "jobs that ended and show no start, so that their run time counts from their creation",
+                "",
+            );
+        }
+        Some((ended - began).max(Span::ZERO))
+    }
+
+    fn pod_set(&mut self, job: &Job, pods: &Pods) -> Result<PodSetFields, InputError> {
+        let pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
+        pod.unmodelled().for_each(|message| self.notes.add(job, &format!("{message}; pod sets like that"), ""));
+        let mut set = PodSetFields {
+            name: Some(pods.name.clone()),
+            pods: Some(pods.count),
+            min_pods: read(job.annotation(MIN_PARALLELISM).filter(|_| job.kind.name == "Job"))?,
+            topology_request: TopologyRequestFields::of_template(&pods.template)?,
+            ..pod.pod_set()
+        };
+        let is_marked = job::annotation(&pods.template, "kueue.x-k8s.io/workload").is_some();
+        if (is_marked || job.was_started()) && written_in::take_out(&mut set, &self.flavors) {
+            let message = "pod sets of started jobs that may take any flavor, since the flavor's node labels in their \
+                           nodeSelector are taken to be Kueue's";
+            self.notes.add(job, message, "a dump of Workloads shows what their owners asked for");
+        }
+        Ok(set)
+    }
+
+    fn note_unmodelled(&mut self, job: &Job) -> Result<(), InputError> {
+        let number = |path| read::<u32>(job.object.find(path));
+        if number("spec.completions")? > number("spec.parallelism")?.or(Some(1)) {
+            let message = "Jobs with more completions than parallelism, each one gang here for its whole run time";
+            self.notes.add(job, message, "");
+        }
+        if is_true(job.annotation(ELASTIC)) {
+            self.notes.add(
+                job,
+                "elastic jobs, which are not modelled and keep their size, so later demand is missing",
+                "",
+            );
+        }
+        Ok(())
+    }
+}
+
+/// With its kind, since a WorkloadPriorityClass and a PriorityClass may share a name.
+fn priority_class(job: &Job, sets: &[Pods]) -> Option<String> {
+    let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
+    let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
+    let of_pods = of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty());
+    let own = job.label(PRIORITY_CLASS).and_then(Node::text).map(|name| (Kind::WorkloadPriorityClass, name));
+    own.or(of_pods.map(|name| (Kind::PriorityClass, name))).map(|(kind, name)| format!("{}/{name}", kind.word()))
+}

@@ -1,0 +1,28 @@
+//! What is said of jobs: each thing once, with how many it concerns and the place of the first.
+
+use super::job::Job;
+use crate::input::Warning;
+
+#[derive(Default)]
+pub struct Notes(Vec<(Warning, usize)>);
+
+impl Notes {
+    /// `fix` is empty for none.
+    pub fn add(&mut self, job: &Job, message: &str, fix: &str) {
+        match self.0.iter_mut().find(|(each, _)| each.message == message) {
+            Some((_, count)) => *count += 1,
+            None => {
+                let fix = (!fix.is_empty()).then(|| fix.to_owned());
+                self.0.push((Warning { fix, ..job.object.place.warning(message) }, 1));
+            }
+        }
+    }
+
+    pub fn leave_out(&mut self, job: &Job, reason: &str, fix: &str) {
+        self.add(job, &format!("jobs left out because {reason}"), fix);
+    }
+
+    pub fn into_warnings(self) -> impl Iterator<Item = Warning> {
+        self.0.into_iter().map(|(note, count)| Warning { message: format!("{}: {count}", note.message), ..note })
+    }
+}
