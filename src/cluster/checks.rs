@@ -1,22 +1,33 @@
-//! The controllers of admission checks, which answer as the scenario scripts them.
+//! The answers that a scenario scripts: of the controllers of admission checks, and to ProvisioningRequests.
 
 use crate::engine::Dice;
-use crate::model::{CheckState, Luck, Purpose, Span};
+use crate::model::{CheckState, Luck, Purpose, Reply, RequestState, Span};
 use crate::runtime::{PendingCheck, Runtime, Task, check_answer};
 
 fn dice(rt: &Runtime, purpose: Purpose, pending: PendingCheck) -> Dice {
     let luck = Luck::of(&rt.scenario.names.checks[pending.check]);
-    rt.dice(purpose, pending.workload).nth(pending.reservation).part(luck.0)
+    rt.dice(purpose, pending.workload).nth(pending.turn).part(luck.0)
 }
 
 pub fn set_to_work(rt: &mut Runtime, pending: PendingCheck) {
-    let after = check_answer(rt, pending.workload, pending.check, pending.reservation).after;
-    rt.at(rt.now() + dice(rt, Purpose::CheckAnswer, pending).span(after), Task::Check(pending));
+    let answer = check_answer(rt, pending.workload, pending.check, pending.turn);
+    let time = rt.now() + dice(rt, Purpose::CheckAnswer, pending).span(answer.after);
+    match answer.reply {
+        Reply::Check { state, .. } => rt.at(time, Task::Check(pending, state)),
+        Reply::Request { state, revoke_after } => {
+            rt.at(time, Task::Request(pending, state));
+            let revoked = time + dice(rt, Purpose::CheckDelay, pending).span(revoke_after);
+            rt.at(revoked, Task::Request(pending, RequestState::CapacityRevoked));
+        }
+    }
 }
 
-/// The check's new state, and its `requeueAfterSeconds`.
-pub fn answer_check(rt: &Runtime, pending: PendingCheck) -> (CheckState, Option<Span>) {
-    let answer = check_answer(rt, pending.workload, pending.check, pending.reservation);
-    let delay = answer.requeue_after.filter(|_| answer.state == CheckState::Retry);
-    (answer.state, delay.map(|delay| dice(rt, Purpose::CheckDelay, pending).span(delay)))
+/// The `requeueAfterSeconds` that goes with the check's answer.
+pub fn requeue_after(rt: &Runtime, pending: PendingCheck) -> Option<Span> {
+    match check_answer(rt, pending.workload, pending.check, pending.turn).reply {
+        Reply::Check { state: CheckState::Retry, requeue_after } => {
+            requeue_after.map(|delay| dice(rt, Purpose::CheckDelay, pending).span(delay))
+        }
+        _ => None,
+    }
 }

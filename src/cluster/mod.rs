@@ -8,7 +8,7 @@ mod unplaced;
 
 use rustc_hash::FxHashMap;
 
-pub use self::checks::answer_check;
+pub use self::checks::requeue_after;
 use self::gang::{Gang, Pods};
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
@@ -16,9 +16,9 @@ pub use self::placement::suits;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
-    Flavor, FlavorId, LocalQueueId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time, WorkloadId,
+    CheckId, Flavor, FlavorId, LocalQueueId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time, WorkloadId,
 };
-use crate::runtime::{ClusterTask, JobReport, KueueTask, Order, Runtime};
+use crate::runtime::{ClusterTask, JobReport, KueueTask, Order, PendingCheck, Runtime};
 
 pub struct Cluster<'a> {
     scenario: &'a Scenario,
@@ -29,6 +29,7 @@ pub struct Cluster<'a> {
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
     terminating: FxHashMap<u32, (WorkloadId, Vec<Pods>)>,
     terminations: u32,
+    requests_made: FxHashMap<(WorkloadId, CheckId), u32>,
     stockouts: Vec<(Option<FlavorId>, Time)>,
     failing_starts: Vec<(Option<LocalQueueId>, Time)>,
 }
@@ -43,6 +44,7 @@ impl<'a> Cluster<'a> {
             unplaced: Unplaced::new(scenario),
             terminating: FxHashMap::default(),
             terminations: 0,
+            requests_made: FxHashMap::default(),
             stockouts: Vec::new(),
             failing_starts: Vec::new(),
         };
@@ -66,6 +68,12 @@ impl<'a> Cluster<'a> {
                 self.gangs.remove(workload);
             }
             Order::Check(pending) => checks::set_to_work(rt, pending),
+            Order::Provision(request) => {
+                let made = self.requests_made.entry((request.pending.workload, request.pending.check)).or_default();
+                *made += 1;
+                checks::set_to_work(rt, PendingCheck { turn: *made, ..request.pending });
+            }
+            Order::DeleteRequests(_) => {}
         }
     }
 

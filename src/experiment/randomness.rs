@@ -2,7 +2,7 @@
 
 use super::measure;
 use crate::analysis::metrics::Measured;
-use crate::model::{Behaviour, Dist, Scenario, TieBreak};
+use crate::model::{Behaviour, Dist, Reply, Scenario, TieBreak};
 
 /// Up to this many workloads, other seeds are tried to see whether ties matter.
 const SMALL: usize = 2000;
@@ -49,7 +49,10 @@ fn draws(behaviour: &Behaviour) -> bool {
         .chain(checkpoint)
         .chain(quota_release)
         .chain(behaviour.startup.iter().copied())
-        .chain(answers.flat_map(|answer| answer.requeue_after.into_iter().chain([answer.after])));
+        .chain(answers.flat_map(|answer| match answer.reply {
+            Reply::Check { requeue_after, .. } => [answer.after, requeue_after.unwrap_or(Dist::ZERO)],
+            Reply::Request { revoke_after, .. } => [answer.after, revoke_after],
+        }));
     let is_chance = |rate: f64| rate > 0.0 && rate < 1.0;
     durations.any(Dist::is_random) || is_chance(behaviour.start_failure_rate) || is_chance(behaviour.broken_rate)
 }

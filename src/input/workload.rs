@@ -9,7 +9,7 @@ use super::duration::{Duration, Timing};
 use super::quantity::Quantity;
 use super::topology_request::{SlowdownFactor, TopologyRequestFields};
 use super::values::{Chance, OneOrMore, Word};
-use crate::model::{CheckState, StartupPer, TaintEffect};
+use crate::model::{StartupPer, TaintEffect, worded};
 
 pub type Requests = BTreeMap<String, Quantity>;
 pub type LabelMap = BTreeMap<String, String>;
@@ -219,15 +219,31 @@ pub enum Operator {
     Lt,
 }
 
-/// What an AdmissionCheck's controller answers on one reservation.
+worded! {
+    /// A state of a check or, from `Provisioned` on, of its ProvisioningRequest.
+    AnswerState {
+        Pending = "Pending",
+        Ready = "Ready",
+        Retry = "Retry",
+        Rejected = "Rejected",
+        Provisioned = "Provisioned",
+        Failed = "Failed",
+        BookingExpired = "BookingExpired",
+    }
+}
+
+/// What an AdmissionCheck's controller answers on one reservation, or what becomes of one ProvisioningRequest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Answer {
     /// Counted from the reservation; at once by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Timing>,
-    pub state: Word<CheckState>,
+    pub state: Word<AnswerState>,
     /// With `Retry`, how long until the workload is queued again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requeue_after: Option<Timing>,
+    /// With `Provisioned`, how long until the capacity is revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoke_after: Option<Timing>,
 }

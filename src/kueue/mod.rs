@@ -16,7 +16,7 @@ mod watch;
 
 use self::cache::Cache;
 pub use self::client::Write;
-use self::controllers::{JobReconciler, WorkloadController};
+use self::controllers::{JobReconciler, ProvisioningController, WorkloadController};
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
@@ -42,6 +42,7 @@ pub struct Kueue<'a> {
     scheduler: Scheduler,
     workload_controller: WorkloadController,
     job_reconciler: JobReconciler,
+    provisioning: ProvisioningController,
     outage: Option<Outage>,
 }
 
@@ -61,6 +62,7 @@ impl<'a> Kueue<'a> {
             scheduler: Scheduler::new(&cache.quota, shortcuts),
             workload_controller: WorkloadController::new(rt.scenario),
             job_reconciler: JobReconciler::new(rt.scenario),
+            provisioning: ProvisioningController::new(rt.scenario),
             store,
             cache,
             outage: None,
@@ -109,6 +111,11 @@ impl<'a> Kueue<'a> {
                     self.write(rt, workload, write);
                 }
             }
+            KueueTask::ReconcileRequests(workload) => {
+                if let Some(write) = self.provisioning.reconcile(store, workload) {
+                    self.write(rt, workload, write);
+                }
+            }
             KueueTask::Alarm(workload) => workload_controller.alarm(rt, store, workload),
             KueueTask::Retry(cluster_queue) => {
                 queues.queue_inadmissible(rt, store, cluster_queue);
@@ -151,6 +158,7 @@ impl<'a> Kueue<'a> {
         self.scheduler = Scheduler::new(&self.cache.quota, self.shortcuts);
         self.workload_controller = WorkloadController::new(rt.scenario);
         self.job_reconciler = JobReconciler::new(rt.scenario);
+        self.provisioning = ProvisioningController::new(rt.scenario);
         self.cache.local_usage.forget_penalties();
         for workload in self.store.workloads.ids() {
             self.watch(rt, workload, client::WatchEvent::Updated);

@@ -32,6 +32,7 @@ impl<'a> Kueue<'a> {
         } else {
             self.workload_controller.notify(rt, &self.store, workload);
             self.job_reconciler.notify(rt, &self.store, workload);
+            self.provisioning.notify(rt, &self.store, workload);
         }
     }
 
@@ -57,6 +58,7 @@ impl<'a> Kueue<'a> {
             }
             queues.sync(rt, store, workload);
             self.workload_controller.notify(rt, store, workload);
+            self.provisioning.notify(rt, store, workload);
         }
         self.tell_scheduler(rt);
     }
@@ -71,9 +73,9 @@ fn bears_on(object: &Object, cluster_queue: ClusterQueueId, objects: &Objects, q
     let root = quota.root(cluster_queue);
     match *object {
         Object::Flavor(flavor, _) => spec.quota.quotas().any(|(each, _)| each.flavor == flavor),
-        Object::AdmissionCheck(check) => spec.checks.iter().any(|&(each, _)| each == check),
+        Object::AdmissionCheck(check, _) => spec.checks.iter().any(|&(each, _)| each == check),
         Object::Cohort(cohort, _) => quota.node(quota.cohort(cohort)).root == root,
         Object::ClusterQueue(other, _) => quota.root(other) == root,
-        Object::LocalQueue(..) => false,
+        Object::LocalQueue(..) | Object::RequestConfig(..) => false,
     }
 }

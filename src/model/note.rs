@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClusterQueueId, Delay, Event, FlavorResource, ResourceId, Span, Time, WorkloadId, worded};
+use super::{
+    CheckId, ClusterQueueId, Delay, Event, FlavorResource, RequestState, ResourceId, Span, Time, WorkloadId, worded,
+};
 
 /// Hears a run as it goes. Listening never changes the run.
 pub trait Sink {
@@ -105,6 +107,12 @@ pub enum Note {
         workload: WorkloadId,
         placed: u32,
         pods: u32,
+    },
+    /// The workload's ProvisioningRequest for this check is made, or has a new condition.
+    Request {
+        workload: WorkloadId,
+        check: CheckId,
+        state: RequestState,
     },
     /// Progress since the last checkpoint is thrown away. Comes before the quota is released,
     /// except after a deactivation.

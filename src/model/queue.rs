@@ -1,15 +1,17 @@
 //! Kueue's objects: flavors, queues and cohorts.
 
 use super::{
-    Amount, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId, NodeWishes, ResourceId,
-    Taint, Toleration, TopologyId, worded,
+    Amount, CheckController, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId,
+    NodeWishes, RequestConfig, ResourceId, Symbol, Taint, Toleration, TopologyId, worded,
 };
 
 /// One object, with every default filled in. A later one of the same id replaces it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Object {
     Flavor(FlavorId, Flavor),
-    AdmissionCheck(CheckId),
+    /// By its name.
+    RequestConfig(Symbol, RequestConfig),
+    AdmissionCheck(CheckId, CheckController),
     /// A cohort that is only named by its members needs no object. No cohort is its own ancestor.
     Cohort(CohortId, CohortSpec),
     ClusterQueue(ClusterQueueId, ClusterQueueSpec),

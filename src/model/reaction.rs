@@ -58,6 +58,7 @@ worded! {
         DeleteWorkload = "deleteWorkload",
         ApplyObject = "applyObject",
         SyncChecks = "syncChecks",
+        Provision = "provision",
         Admit = "admit",
         Evict = "evict",
         MarkForDeactivation = "markForDeactivation",

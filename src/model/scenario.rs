@@ -1,9 +1,9 @@
 //! A scenario, validated and resolved: all that a run needs.
 
 use super::{
-    Action, Behaviour, BehaviourId, Delay, Expectation, Flavor, FlavorId, Latency, Names, Object, Placement, Pool,
-    PoolId, Scripted, Settings, Shape, ShapeId, Span, Table, TieBreak, Time, Topology, TopologyId, Workload,
-    WorkloadId,
+    Action, Behaviour, BehaviourId, CheckId, Delay, Expectation, Flavor, FlavorId, Latency, Names, Object, Placement,
+    Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Table, TieBreak, Time, Topology, TopologyId,
+    Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +50,14 @@ impl Scenario {
             }
         }
         flavors
+    }
+
+    /// Whether anything answers the ProvisioningRequests that the check makes for such workloads.
+    pub fn answers_requests(&self, behaviour: &Behaviour, check: CheckId) -> bool {
+        match behaviour.answers(check) {
+            Some(answers) => answers.iter().any(|answer| matches!(answer.reply, Reply::Request { .. })),
+            None => false,
+        }
     }
 
     pub fn behaviour_of(&self, workload: WorkloadId) -> &Behaviour {

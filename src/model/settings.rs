@@ -32,13 +32,19 @@ worded! {
     RequeuingTimestamp { #[default] Eviction = "Eviction", Creation = "Creation" }
 }
 
-/// The wait after the nth timeout is `base × factor^(n−1)`, at most `max`.
+/// The wait after the nth timeout or failed request is `base × factor^(n−1)`, at most `max`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Backoff {
     pub base: Span,
     pub factor: f64,
     /// `NEVER` for no cap.
     pub max: Span,
+}
+
+impl Backoff {
+    pub fn after(self, count: u32) -> Span {
+        self.base.scaled(libm::pow(self.factor, f64::from(count - 1))).min(self.max)
+    }
 }
 
 worded! {

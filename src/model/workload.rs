@@ -1,8 +1,8 @@
 //! What a workload asks for, and how it behaves once it is admitted.
 
 use super::{
-    BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, Resources, ShapeId, Slowdown, Symbol, Time, TopologyRequest,
-    worded,
+    BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, RequestState, Resources, ShapeId, Slowdown, Symbol, Time,
+    TopologyRequest, worded,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,10 +95,16 @@ pub struct Behaviour {
     pub quota_release: Option<Dist>,
     pub resubmit: Dist,
     pub max_execution_time: Dist,
-    /// The scenario's answers with the workload's own on top: one per reservation, the last
-    /// repeating, never empty. A check that is not listed answers Ready at once.
+    /// The scenario's answers with the workload's own on top: one per reservation or request, the last
+    /// repeating, never empty.
     pub checks: Vec<(CheckId, Vec<CheckAnswer>)>,
     pub slowdowns: Vec<Slowdown>,
+}
+
+impl Behaviour {
+    pub fn answers(&self, check: CheckId) -> Option<&[CheckAnswer]> {
+        self.checks.iter().find(|(each, _)| *each == check).map(|(_, answers)| &answers[..])
+    }
 }
 
 impl Default for Behaviour {
@@ -131,6 +137,13 @@ worded! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CheckAnswer {
     pub after: Dist,
-    pub state: CheckState,
-    pub requeue_after: Option<Dist>,
+    pub reply: Reply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reply {
+    /// Sets the check itself.
+    Check { state: CheckState, requeue_after: Option<Dist> },
+    /// Answers the check's ProvisioningRequest. `revoke_after` leads from `Provisioned` to `CapacityRevoked`.
+    Request { state: RequestState, revoke_after: Dist },
 }

@@ -6,7 +6,7 @@ use super::TextTable;
 use crate::analysis::explain::{Cause, Explanation, Moment, Part};
 use crate::model::{
     Admission, Amount, CheckState, Completion, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names,
-    Readiness, Requeue, Scenario, Span, Time, Worded, WorkloadId,
+    Readiness, RequestState, Requeue, Scenario, Span, Time, Worded, WorkloadId,
 };
 use crate::text::words::{self, printable};
 
@@ -101,6 +101,7 @@ impl Teller<'_> {
         match moment {
             Moment::Event(event) => self.event(time, event),
             Moment::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
+            Moment::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
             // Reaction times would bury the story; the table of causes has them.
             Moment::Stretch(part) if part.span < Span::SECOND => None,
             Moment::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Span::SECOND.times(5) => None,
@@ -215,6 +216,8 @@ impl Teller<'_> {
             Cause::KueueDown => "waiting while Kueue was down",
             Cause::Backoff => "in backoff",
             Cause::Checks => "waiting for admission checks",
+            Cause::Request => "waiting for the answer to a ProvisioningRequest",
+            Cause::RequestRetry => "waiting to retry a ProvisioningRequest",
             Cause::NoNode => "admitted, with no node for some pod",
             Cause::Starting => "starting its pods",
             Cause::Running => "running",
@@ -226,6 +229,16 @@ impl Teller<'_> {
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()
+    }
+}
+
+fn request(check: &str, state: RequestState) -> String {
+    match state {
+        RequestState::Created => format!("Admission check {check} makes a ProvisioningRequest."),
+        RequestState::Provisioned => "The request is provisioned.".into(),
+        RequestState::Failed => "The request fails.".into(),
+        RequestState::BookingExpired => "The request's booking expires.".into(),
+        RequestState::CapacityRevoked => "The request's capacity is revoked.".into(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What chance and the scenario have in store for a workload.
 
 use super::Runtime;
-use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Span, WorkloadId};
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Reply, Span, WorkloadId};
 
 /// The entry for the nth time, counted from 1; the last entry repeats.
 fn nth<T>(entries: &[T], time: u32) -> &[T] {
@@ -32,9 +32,9 @@ pub fn could_start(rt: &Runtime, workload: WorkloadId, starts: u32) -> bool {
         && nth(&behaviour.startup, starts + 1).iter().any(|&startup| startup != Dist::NEVER)
 }
 
-/// What a check's controller says of a workload's nth reservation.
-pub fn check_answer(rt: &Runtime, workload: WorkloadId, check: CheckId, reservation: u32) -> CheckAnswer {
-    let scripted = rt.scenario.behaviour_of(workload).checks.iter().find(|(each, _)| *each == check);
-    let ready = CheckAnswer { after: Dist::ZERO, state: CheckState::Ready, requeue_after: None };
-    scripted.map_or(ready, |(_, answers)| nth(answers, reservation)[0])
+/// The scripted answer to a workload's nth reservation or request. Without one, a check is Ready at once.
+pub fn check_answer(rt: &Runtime, workload: WorkloadId, check: CheckId, turn: u32) -> CheckAnswer {
+    let ready =
+        CheckAnswer { after: Dist::ZERO, reply: Reply::Check { state: CheckState::Ready, requeue_after: None } };
+    rt.scenario.behaviour_of(workload).answers(check).map_or(ready, |answers| nth(answers, turn)[0])
 }

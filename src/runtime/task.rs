@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::model::{Admission, CheckId, ClusterQueueId, Time, WorkloadId};
+use crate::model::{Admission, CheckId, CheckState, ClusterQueueId, RequestState, Time, WorkloadId};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
     /// `Scenario::events[index]` is due.
     Act(u32),
     /// The check's controller answers.
-    Check(PendingCheck),
+    Check(PendingCheck, CheckState),
+    /// The check's ProvisioningRequest gets a condition.
+    Request(PendingCheck, RequestState),
     Kueue(KueueTask),
     Cluster(ClusterTask),
 }
@@ -24,6 +26,7 @@ pub enum KueueTask {
     Apply(u32),
     Reconcile(WorkloadId),
     ReconcileJob(WorkloadId),
+    ReconcileRequests(WorkloadId),
     Alarm(WorkloadId),
     Schedule,
     /// Retry the inadmissible workloads of this queue's cohort tree.
@@ -44,6 +47,18 @@ pub struct PendingCheck {
     pub workload: WorkloadId,
     pub reservation: u32,
     pub check: CheckId,
+    /// Which of the scripted answers it gets, counted from 1.
+    pub turn: u32,
+}
+
+/// A ProvisioningRequest.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub pending: PendingCheck,
+    pub admission: Arc<Admission>,
+    /// By pod set, how many pods it wants room for.
+    pub pods: Vec<u32>,
+    pub adds_nodes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +104,8 @@ pub enum Order {
     /// The Job is finished or deleted.
     Forget(WorkloadId),
     Check(PendingCheck),
+    Provision(Box<Request>),
+    DeleteRequests(WorkloadId),
 }
 
 impl From<KueueTask> for Task {

@@ -5,7 +5,7 @@ mod properties;
 #[cfg(test)]
 mod referee;
 
-use crate::cluster::{Cluster, answer_check};
+use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{Action, Deactivation, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime, Task};
@@ -56,7 +56,9 @@ impl<'a> Simulation<'a> {
         let arrival = self.arrivals.last().map_or(Time::NEVER, |&(submit, _)| submit);
         let next = self.rt.agenda.advance(arrival, |time, task| match task {
             Task::Act(_) => false,
-            Task::Check(pending) => !self.kueue.holds_reservation(pending.workload, pending.reservation),
+            Task::Check(pending, _) | Task::Request(pending, _) => {
+                !self.kueue.holds_reservation(pending.workload, pending.reservation)
+            }
             Task::Kueue(task) => self.kueue.is_void(time, task),
             Task::Cluster(task) => self.cluster.is_void(task),
         });
@@ -88,12 +90,16 @@ impl<'a> Simulation<'a> {
         self.tasks_run += 1;
         match task {
             Task::Act(index) => self.act(index),
-            Task::Check(pending) if self.kueue.holds_reservation(pending.workload, pending.reservation) => {
-                let (state, requeue_after) = answer_check(&self.rt, pending);
+            Task::Check(pending, _) | Task::Request(pending, _)
+                if !self.kueue.holds_reservation(pending.workload, pending.reservation) => {}
+            Task::Check(pending, state) => {
+                let requeue_after = requeue_after(&self.rt, pending);
                 let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
                 self.kueue.write(&mut self.rt, pending.workload, answer);
             }
-            Task::Check(_) => {}
+            Task::Request(pending, state) => {
+                self.kueue.write(&mut self.rt, pending.workload, Write::AnswerRequest { check: pending.check, state });
+            }
             Task::Kueue(task) => {
                 while self.kueue.perform(&mut self.rt, task) {
                     self.obey_orders();

@@ -59,7 +59,7 @@ impl<'s> Rules<'s> {
                     self.queues.insert(*id, spec);
                     self.nodes.insert(Node::Queue(*id), &spec.quota);
                 }
-                Object::Flavor(..) | Object::AdmissionCheck(_) => {}
+                Object::Flavor(..) | Object::AdmissionCheck(..) | Object::RequestConfig(..) => {}
             }
         }
     }

@@ -35,6 +35,11 @@ fn every_scheduler_recording_matches() {
 }
 
 #[test]
+fn every_provisioning_recording_matches() {
+    assert_eq!(mismatches("tests/recordings/provisioning"), (9, Vec::new()));
+}
+
+#[test]
 fn busy_runs_have_the_totals_of_real_kueue() {
     let sandbox = Sandbox::with("real.csv", fs::read(repository("tests/recordings/busy/real.csv")).unwrap());
     let real = sandbox.csv("real.csv");

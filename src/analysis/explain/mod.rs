@@ -1,5 +1,6 @@
 //! Where one workload's time went. Every instant of its life is charged to exactly one cause.
 
+mod capacity;
 mod holders;
 #[cfg(test)]
 mod properties;
@@ -8,13 +9,14 @@ mod verdicts;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use self::capacity::Capacity;
 use self::holders::Holders;
 use self::verdicts::Verdicts;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, CheckState, Decisions, Ending, Event, EventKind, FlavorResource, Note, Requeue, ResourceId, Scenario, Span,
-    Time, Wants, WorkloadId,
+    Action, CheckId, CheckState, Decisions, Ending, Event, EventKind, FlavorResource, Note, RequestState, Requeue,
+    ResourceId, Scenario, Span, Time, Wants, WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +44,10 @@ pub enum Cause {
     KueueDown,
     Backoff,
     Checks,
+    /// A ProvisioningRequest is open.
+    Request,
+    /// In the backoff after one has failed.
+    RequestRetry,
     NoNode,
     Starting,
     Running,
@@ -76,6 +82,7 @@ pub struct Explanation {
 pub enum Moment {
     Event(EventKind),
     WorkLost(Span),
+    Request(CheckId, RequestState),
     Stretch(Part),
 }
 
@@ -127,6 +134,7 @@ pub struct Explainer {
     told_to_retry: bool,
     verdicts: Verdicts,
     holders: Holders,
+    capacity: Capacity,
     totals: BTreeMap<Cause, Tally>,
     stretch: Option<(Time, Cause, Tally)>,
     story: Vec<(Time, Moment)>,
@@ -144,6 +152,7 @@ impl Explainer {
             told_to_retry: false,
             verdicts: Verdicts::new(workload),
             holders: Holders::default(),
+            capacity: Capacity::default(),
             totals: BTreeMap::new(),
             stretch: None,
             story: Vec::new(),
@@ -210,6 +219,7 @@ impl Explainer {
 
     fn charge(&self, tracker: &Tracker) -> Charge {
         let cause = match tracker.stage(self.workload) {
+            stage if let Some(cause) = self.capacity.cause(stage) => cause,
             Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
                 if self.clock < self.kueue_down_until =>
             {
@@ -245,6 +255,7 @@ impl Explainer {
         if matches!((from, to), (Stage::Deactivated { .. }, Stage::Deactivated { .. })) {
             return;
         }
+        self.capacity.hear(&event.kind);
         self.deactivated = matches!(to, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
             EventKind::Finished(_) | EventKind::Deleted => self.over = true,
@@ -306,6 +317,11 @@ impl Observer for Explainer {
                 }
             }
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
+            Note::Request { workload, check, state } if workload == self.workload => {
+                self.capacity.request(check, state);
+                self.close_stretch();
+                self.story.push((time, Moment::Request(check, state)));
+            }
             _ => self.verdicts.note(&tracker.setup, note),
         }
     }

@@ -114,7 +114,11 @@ impl Observer for Findings<'_> {
                     format!("{} was admitted only after {shapes} other shapes had been tried and had failed", names[0])
                 });
             }
-            Note::Acted { .. } | Note::WorkLost { .. } | Note::Decided { .. } | Note::Reacting(_) => {}
+            Note::Request { .. }
+            | Note::Acted { .. }
+            | Note::WorkLost { .. }
+            | Note::Decided { .. }
+            | Note::Reacting(_) => {}
         }
     }
 }

@@ -18,6 +18,7 @@ worded! {
         WorkloadPriorityClass = "WorkloadPriorityClass",
         Topology = "Topology",
         ResourceFlavor = "ResourceFlavor",
+        ProvisioningRequestConfig = "ProvisioningRequestConfig",
         AdmissionCheck = "AdmissionCheck",
         Cohort = "Cohort",
         ClusterQueue = "ClusterQueue",

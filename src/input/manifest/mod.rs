@@ -21,7 +21,7 @@ use jobs::Job;
 use jobs::job::{QUEUE, label};
 
 /// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
-const OTHER_KUEUE_KINDS: [&str; 4] = ["Workload", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster"];
+const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];
 
 /// What some documents hold.
 #[derive(Default)]

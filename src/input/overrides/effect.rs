@@ -8,7 +8,7 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::resolve::gates::Gate;
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Trace, quoted};
-use crate::model::{Action, ClusterQueueSpec, Object, ResourceId, Scenario, Worded};
+use crate::model::{Action, CheckController, ClusterQueueSpec, Object, ResourceId, Scenario, Worded};
 
 /// A ClusterQueue with no workloads still matters to its cohort through these.
 const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortName", "stopPolicy", "fairSharing"];
@@ -29,6 +29,9 @@ impl Change {
             (Some(Kind::Namespace), steps) => steps.starts_with(&["metadata", "labels"]),
             (Some(Kind::PriorityClass | Kind::WorkloadPriorityClass), steps) => {
                 matches!(steps, ["value" | "globalDefault"])
+            }
+            (Some(Kind::ProvisioningRequestConfig), steps) => {
+                matches!(steps, ["spec"] | ["spec", "retryStrategy" | "managedResources" | "provisioningClassName", ..])
             }
             (Some(Kind::AdmissionCheck), _) | (_, ["spec", "concurrentAdmissionPolicy", ..]) => false,
             (Some(_), steps) => matches!(steps, ["spec" | "quota", ..]),
@@ -124,6 +127,15 @@ fn is_check_needed(scenario: &Scenario, name: &str) -> bool {
     cluster_queues(scenario).flat_map(|(_, spec)| &spec.checks).any(|&(check, _)| scenario.names.checks[check] == name)
 }
 
+fn makes_requests(scenario: &Scenario, name: &str) -> bool {
+    objects(scenario).any(|object| {
+        matches!(*object, Object::AdmissionCheck(check, CheckController::Provisioning { config })
+            if scenario.names.symbols[config] == name
+                && is_check_needed(scenario, &scenario.names.checks[check])
+                && scenario.behaviours.values().any(|behaviour| scenario.answers_requests(behaviour, check)))
+    })
+}
+
 fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) -> Option<&'static str> {
     let names = &scenario.names;
     let bare = |shown: &'_ str| shown.rsplit('/').next().map(str::to_owned);
@@ -156,6 +168,9 @@ fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) ->
         }
         (Kind::LocalQueue, _) if !has_workloads(&|shown, _| bare(shown) == bare(name)) => {
             Some("no workload goes to that queue")
+        }
+        (Kind::ProvisioningRequestConfig, _) if !makes_requests(scenario, name) => {
+            Some("no request is made by it, for want of a check, of answers in `checks` or of `autoscale`")
         }
         (Kind::ResourceFlavor, _) if !is_listed() => Some("no ClusterQueue has that flavor"),
         _ => None,

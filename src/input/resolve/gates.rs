@@ -28,7 +28,8 @@ worded! {
 }
 
 /// Each with its default, and what a real cluster does differently once it is switched.
-const NOT_MODELLED: [(&str, bool, &str); 19] = [
+const NOT_MODELLED: [(&str, bool, &str); 20] = [
+    ("CleanupProvisioningRequestsOnEviction", true, "a request outlives an eviction, and may be used again"),
     ("ConcurrentAdmission", false, "a workload may try several flavors at once, and move to a better one"),
     ("FailureRecoveryPolicy", false, "pods stuck on a lost node are removed sooner"),
     ("FastQuotaReleaseInPodIntegration", false, "plain Pods release their quota sooner"),

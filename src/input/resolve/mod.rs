@@ -10,6 +10,7 @@ pub mod gates;
 mod nodes;
 mod objects;
 mod pods_ready;
+mod provisioning;
 mod quota;
 pub mod release;
 mod roster;
@@ -29,7 +30,7 @@ use super::document::{At, Node, UnknownKey};
 use super::duration::Timing;
 use super::manifest::Identity;
 use super::{InputError, Place, Trace, Warning, suggest};
-use crate::model::{Dist, Latency, Scenario, Span, Time};
+use crate::model::{CheckId, Dist, Latency, Scenario, Span, Time};
 use catalog::Catalog;
 use written::{LatencyFields, Written};
 
@@ -69,6 +70,7 @@ struct Resolver<'a> {
     warnings: Vec<Warning>,
     passed_over: Vec<UnknownKey>,
     topologies: topology::Topologies,
+    provisioning_checks: BTreeSet<CheckId>,
 }
 
 pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, InputError> {
@@ -81,6 +83,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         warnings: Vec::new(),
         passed_over: Vec::new(),
         topologies: Default::default(),
+        provisioning_checks: BTreeSet::new(),
     };
     let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::provisioning::is_provisioning;
 use super::quota::{FairWeight, QuotaGroup};
 use super::{Resolver, Scope};
 use crate::input::document::{At, Node};
@@ -72,10 +73,13 @@ impl Resolver<'_> {
                     .entry(identity.name.clone())
                     .or_default()
                     .extend(node.find("spec.parentName").or(node.find("spec.parent"))),
-                Kind::AdmissionCheck => _ = self.names.checks.id(&identity.name[..]),
+                Kind::AdmissionCheck => {
+                    let check = self.names.checks.id(&identity.name[..]);
+                    self.provisioning_checks.extend(is_provisioning(node).then_some(check));
+                }
                 Kind::ResourceFlavor => _ = self.names.flavors.id(&identity.name[..]),
                 Kind::Topology => self.topology(&identity, node)?,
-                Kind::ClusterQueue => {}
+                Kind::ClusterQueue | Kind::ProvisioningRequestConfig => {}
             }
             self.names.defined.insert(identity);
         }
@@ -115,9 +119,11 @@ impl Resolver<'_> {
         let name = identity.name.as_str();
         Ok(Some(match identity.kind {
             Kind::ResourceFlavor => Object::Flavor(self.names.flavors.id(name), self.flavor(identity, node)?),
+            Kind::ProvisioningRequestConfig => {
+                Object::RequestConfig(self.names.symbols.id(name), self.request_config(identity, node)?)
+            }
             Kind::AdmissionCheck => {
-                self.note_controller(identity, node);
-                Object::AdmissionCheck(self.names.checks.id(name))
+                Object::AdmissionCheck(self.names.checks.id(name), self.check_controller(identity, node))
             }
             Kind::Cohort => Object::Cohort(self.names.cohorts.id(name), self.cohort(identity, node)?),
             Kind::ClusterQueue => {
@@ -167,21 +173,6 @@ impl Resolver<'_> {
             topology: None,
         };
         Ok(self.with_topology(identity, node, flavor, fields.topology_name.as_ref()))
-    }
-
-    fn note_controller(&mut self, identity: &Identity, node: &Node) {
-        let effect = match node.text_at("spec.controllerName") {
-            Some("kueue.x-k8s.io/provisioning-request") => {
-                "ProvisioningRequests are not modelled. It answers as `checks` says and adds no nodes, so real waits \
-                 for capacity, and their retries, are missing unless you write them there"
-            }
-            Some("kueue.x-k8s.io/multikueue") => {
-                "MultiKueue is not modelled. Workloads run on this one cluster, so time queued on worker clusters \
-                 is missing"
-            }
-            _ => return,
-        };
-        self.warn(node.place_of("spec.controllerName").warning(format!("{identity}: {effect}")));
     }
 
     fn cohort(&mut self, identity: &Identity, node: &Node) -> Result<CohortSpec, InputError> {

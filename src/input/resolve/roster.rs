@@ -84,11 +84,12 @@ impl Resolver<'_> {
             _ => &[],
         });
         for check in needed.map(|&(check, _)| check).collect::<BTreeSet<_>>() {
-            if behaviours.values().any(|behaviour| behaviour.checks.iter().all(|&(each, _)| each != check)) {
+            if behaviours.values().any(|behaviour| behaviour.answers(check).is_none()) {
                 let name = self.names.checks.table()[check].clone();
                 let message =
                     format!("the AdmissionCheck {} has no entry in `checks`, so it is Ready at once", quoted(&name));
-                let fix = format!("say how it answers, as in --set 'checks[{name}]={{after: 2m, state: Ready}}'");
+                let state = if self.provisioning_checks.contains(&check) { "Provisioned" } else { "Ready" };
+                let fix = format!("say how it answers, as in --set 'checks[{name}]={{after: 2m, state: {state}}}'");
                 self.warn(document.place_of("checks").warning(message).fix(fix));
             }
         }

@@ -10,8 +10,7 @@ use crate::input::values::Chance;
 use crate::input::workload::{Checks, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{
-    Behaviour, BehaviourId, CheckAnswer, CheckId, Dist, Id, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span,
-    Table, Worded,
+    Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span, Table, Worded,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -260,17 +259,5 @@ impl Resolver<'_> {
             self.warn(error.into_warning());
         }
         Ok(0)
-    }
-
-    pub(super) fn answers(&self, checks: &Checks) -> Result<Vec<(CheckId, Vec<CheckAnswer>)>, InputError> {
-        let answers = checks.iter().map(|(name, answers)| {
-            let answers = answers.0.iter().map(|answer| CheckAnswer {
-                after: answer.after.map_or(Dist::ZERO, |after| after.0),
-                state: answer.state.0,
-                requeue_after: answer.requeue_after.map(|after| after.0),
-            });
-            Ok((self.names.checks.known("AdmissionCheck", name)?, answers.collect()))
-        });
-        answers.collect()
     }
 }

@@ -122,7 +122,7 @@ fn what_is_missing_or_not_modelled_is_named() {
     Case::usual("defaults: {queue: main}")
         .file("o.yaml", others)
         .warns("o.yaml:2: ResourceFlavor/rack refers to Topology/racks, which is not given")
-        .warns("ProvisioningRequests are not modelled")
+        .warns("the ProvisioningRequestConfig of AdmissionCheck/p is not given")
         .warns("refers to ClusterQueue/mian, which is not given")
         .warns("passed over: 1 LimitRange, 2 Secret")
         .warns("LimitRanges are not modelled");

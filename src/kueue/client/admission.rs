@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::StaleCopy;
+use super::provisioning::drop_checks_of_flavors;
 use crate::kueue::store::{Reservation, Store, Workload};
 use crate::model::{Admission, CheckState, EventKind, Quirk, Step, WorkloadId};
 use crate::runtime::{Order, PendingCheck, Runtime};
@@ -19,6 +20,7 @@ pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admiss
         workload.requeue_count = copy.requeue_count;
     }
     rt.emit(id, EventKind::QuotaReserved(admission));
+    drop_checks_of_flavors(rt, store, id);
     if copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync) {
         sync_checks(rt, store, id);
     }
@@ -36,8 +38,9 @@ fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     for check in store.required_checks(&reservation.admission) {
         let known = reservation.checks.iter().find(|(each, _)| *each == check);
         checks.push(known.copied().unwrap_or((check, CheckState::Pending)));
-        if known.is_none() {
-            rt.order(Order::Check(PendingCheck { workload: id, reservation: workload.reservations, check }));
+        if known.is_none() && store.request_config(id, check).is_none() {
+            let turn = workload.reservations;
+            rt.order(Order::Check(PendingCheck { workload: id, reservation: turn, check, turn }));
         }
     }
     if let Some(reservation) = &mut store.workloads[id].reservation {

@@ -1,16 +1,13 @@
 //! The writes that take a Workload's quota away, and deactivate it (`pkg/workload/evict/evict.go`).
 
 use super::WatchEvent;
+use super::provisioning::{delete_requests, reset_checks};
 use crate::kueue::store::{Evicted, PodsCondition, Store, Workload, max_execution_time};
-use crate::model::{Backoff, Deactivation, EventKind, Eviction, Purpose, Quirk, Requeue, Span, Step, Time, WorkloadId};
+use crate::model::{Deactivation, EventKind, Eviction, Purpose, Quirk, Requeue, Span, Step, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Backoff is longer by up to this share of itself.
 const JITTER: f64 = 0.0001;
-
-fn backoff(rules: Backoff, count: u32) -> Span {
-    rules.base.scaled(libm::pow(rules.factor, f64::from(count - 1))).min(rules.max)
-}
 
 pub fn evict(
     rt: &mut Runtime,
@@ -22,12 +19,13 @@ pub fn evict(
     let keeps_count = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     workload.evicted = Some(Evicted { reason, stamp: rt.second(), exactly: rt.now() });
+    reset_checks(workload, rt.second());
     let mut requeue_count = None;
     if let (Eviction::PodsReadyTimeout, Some(rules)) = (reason, &store.scenario.settings.pods_ready) {
         workload.requeue_count += 1;
         requeue_count = Some(workload.requeue_count);
         let chance = rt.dice(Purpose::Jitter, id).nth(workload.job.starts).hash() as f64 / u64::MAX as f64;
-        let wait = backoff(rules.backoff, workload.requeue_count).scaled(1.0 + JITTER * chance);
+        let wait = rules.backoff.after(workload.requeue_count).scaled(1.0 + JITTER * chance);
         workload.requeue_at = Some(rt.stamp(rt.now() + wait));
     }
     rt.emit(id, EventKind::Evicted { reason, requeue_count, by });
@@ -64,7 +62,8 @@ pub fn release(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     if let Some(admitted) = workload.reservation.take().and_then(|reservation| reservation.admitted) {
         workload.execution_time_left = workload.execution_time_left - (rt.second() - admitted);
     }
-    workload.pods = PodsCondition::WaitForStart;
+    (workload.pods, workload.requeued) = (PodsCondition::WaitForStart, rt.now());
+    delete_requests(rt, workload, id);
     rt.emit(id, EventKind::QuotaReleased);
 }
 

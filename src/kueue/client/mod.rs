@@ -3,15 +3,18 @@
 mod admission;
 mod eviction;
 mod job;
+mod provisioning;
 
 use std::sync::Arc;
 
 use self::admission::{add_checks, admit, reserve_quota};
 use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
+use self::provisioning::{create_request, retry_request, set_request};
 use super::store::{Store, Workload};
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, Requeue, Span, WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, RequestState, Requeue, Span, Time,
+    WorkloadId,
 };
 use crate::runtime::{JobReport, Order, Runtime};
 
@@ -42,6 +45,14 @@ pub enum Write {
     Requeue(Requeue),
     CancelReservation,
 
+    // The provisioning controller's, besides `AnswerCheck`.
+    CreateRequest(CheckId),
+    /// Sets the check to Retry, with a backoff that ends then.
+    RetryRequest {
+        check: CheckId,
+        at: Time,
+    },
+
     // Those of people and of other controllers.
     Delete,
     Reactivate,
@@ -51,6 +62,10 @@ pub enum Write {
         check: CheckId,
         state: CheckState,
         requeue_after: Option<Span>,
+    },
+    AnswerRequest {
+        check: CheckId,
+        state: RequestState,
     },
     /// `start` tells which of the Job's starts this is about.
     JobStatus {
@@ -101,7 +116,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::Deactivate(cause) => return workload.active.then(|| deactivate(rt, workload, id, cause)),
         Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
         Write::Requeue(reason) => {
-            workload.held_back = None;
+            (workload.held_back, workload.requeued) = (None, rt.now());
             rt.emit(id, EventKind::Requeued(reason));
             return Some(WatchEvent::Requeued);
         }
@@ -119,6 +134,9 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
             workload.requeue_at = workload.requeue_at.max(requeue_after.map(|delay| rt.stamp(rt.second() + delay)));
             rt.emit(id, EventKind::CheckAnswered(check, state));
         }
+        Write::CreateRequest(check) => create_request(rt, store, id, check)?,
+        Write::AnswerRequest { check, state } => set_request(rt, workload, id, check, state)?,
+        Write::RetryRequest { check, at } => retry_request(rt, workload, id, check, at)?,
         Write::SuspendJob => suspend_job(rt, workload, id),
         Write::UpdatePodsReady => update_pods_ready(rt, workload, id),
         Write::ReleaseQuota => finish_eviction(rt, store, id),

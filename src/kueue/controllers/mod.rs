@@ -4,7 +4,9 @@
 //! when the status changes, to name the delay, and again when that delay is over.
 
 mod job;
+mod provisioning;
 mod workload;
 
 pub use self::job::JobReconciler;
+pub use self::provisioning::ProvisioningController;
 pub use self::workload::WorkloadController;

@@ -1,12 +1,13 @@
 //! What the API server holds: the Workloads and the other objects. Only the client changes a Workload.
 
 mod objects;
+mod provisioning;
 #[cfg(test)]
 mod tests;
 mod workload;
 
 pub use self::objects::Objects;
-pub use self::workload::{Evicted, PodsCondition, Reservation, Workload, max_execution_time, uid};
+pub use self::workload::{Evicted, PodsCondition, Provisioning, Reservation, Workload, max_execution_time, uid};
 use crate::engine::Slab;
 use crate::model::{Admission, CheckId, ClusterQueueId, Quirk, Scenario, StopPolicy, WorkloadId};
 

@@ -1,13 +1,16 @@
 //! The queues, cohorts and flavors that exist now.
 
+use rustc_hash::FxHashMap;
+
 use crate::model::{
-    CheckId, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, LocalQueueId, LocalQueueSpec,
-    Object, Scenario, StopPolicy, Table,
+    CheckController, CheckId, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, LocalQueueId,
+    LocalQueueSpec, Object, RequestConfig, Scenario, StopPolicy, Symbol, Table,
 };
 
 pub struct Objects<'a> {
     pub flavors: Table<FlavorId, Option<&'a Flavor>>,
-    pub checks: Table<CheckId, bool>,
+    pub checks: Table<CheckId, Option<CheckController>>,
+    pub request_configs: FxHashMap<Symbol, &'a RequestConfig>,
     pub cohorts: Table<CohortId, Option<&'a CohortSpec>>,
     pub cluster_queues: Table<ClusterQueueId, Option<&'a ClusterQueueSpec>>,
     pub local_queues: Table<LocalQueueId, Option<&'a LocalQueueSpec>>,
@@ -22,7 +25,8 @@ impl<'a> Objects<'a> {
         let names = &scenario.names;
         let mut objects = Objects {
             flavors: Table::filled(names.flavors.len(), || None),
-            checks: Table::filled(names.checks.len(), || false),
+            checks: Table::filled(names.checks.len(), || None),
+            request_configs: FxHashMap::default(),
             cohorts: Table::filled(names.cohorts.len(), || None),
             cluster_queues: Table::filled(names.cluster_queues.len(), || None),
             local_queues: Table::filled(names.local_queues.len(), || None),
@@ -37,7 +41,8 @@ impl<'a> Objects<'a> {
         for object in objects {
             match object {
                 Object::Flavor(id, flavor) => self.flavors[*id] = Some(flavor),
-                Object::AdmissionCheck(id) => self.checks[*id] = true,
+                Object::RequestConfig(name, config) => _ = self.request_configs.insert(*name, config),
+                Object::AdmissionCheck(id, controller) => self.checks[*id] = Some(*controller),
                 Object::Cohort(id, spec) => self.cohorts[*id] = Some(spec),
                 Object::ClusterQueue(id, spec) => self.cluster_queues[*id] = Some(spec),
                 Object::LocalQueue(id, spec) => self.local_queues[*id] = Some(spec),
@@ -76,6 +81,6 @@ impl<'a> Objects<'a> {
     fn can_admit(&self, spec: &ClusterQueueSpec) -> bool {
         spec.stop == StopPolicy::None
             && spec.quota.quotas().all(|(each, _)| self.flavors[each.flavor].is_some())
-            && spec.checks.iter().all(|&(check, _)| self.checks[check])
+            && spec.checks.iter().all(|&(check, _)| self.checks[check].is_some())
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::engine::Dice;
 use crate::model::{
-    Admission, CheckId, CheckState, Deactivation, Eviction, Purpose, RequeuingTimestamp, Scenario, Settings, Span,
-    TieBreak, Time, Uid, WorkloadId,
+    Admission, CheckId, CheckState, Deactivation, Eviction, Purpose, RequestState, RequeuingTimestamp, Scenario,
+    Settings, Span, TieBreak, Time, Uid, WorkloadId,
 };
 use crate::runtime::Runtime;
 
@@ -27,6 +27,9 @@ pub struct Workload {
     pub execution_time_left: Span,
     /// Whether the controller has looked at its checks yet.
     pub checks_added: bool,
+    pub provisioning: Vec<Provisioning>,
+    /// When it last came back to its queue.
+    pub requeued: Time,
     pub job: Job,
 
     // The simulation's own counts, which run on across resubmissions.
@@ -42,6 +45,16 @@ pub struct Reservation {
     pub admitted: Option<Time>,
     pub checks: Vec<(CheckId, CheckState)>,
     pub job_started: bool,
+}
+
+/// A check that has made a ProvisioningRequest.
+pub struct Provisioning {
+    pub check: CheckId,
+    /// The check's `lastTransitionTime`.
+    pub pending_since: Time,
+    pub retries: u32,
+    /// `None` between an eviction and the next request.
+    pub request: Option<RequestState>,
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +116,8 @@ impl Workload {
             requeue_at: None,
             execution_time_left: max_execution_time(rt, workload),
             checks_added: false,
+            provisioning: Vec::new(),
+            requeued: rt.now(),
             job: Job { starts: earlier.map_or(0, |earlier| earlier.job.starts), ..Job::default() },
             reservations: earlier.map_or(0, |earlier| earlier.reservations),
             submissions: earlier.map_or(1, |earlier| earlier.submissions + 1),

@@ -1,0 +1,40 @@
+//! Whether a workload that holds quota waits for a ProvisioningRequest, for its retry, or for nodes to boot.
+
+use std::collections::BTreeSet;
+
+use super::Cause;
+use crate::analysis::stage::Stage;
+use crate::model::{CheckId, EventKind, RequestState};
+
+#[derive(Default)]
+pub struct Capacity {
+    unanswered: BTreeSet<CheckId>,
+    has_failed: bool,
+}
+
+impl Capacity {
+    pub fn request(&mut self, check: CheckId, state: RequestState) {
+        if state == RequestState::Created {
+            self.unanswered.insert(check);
+        } else {
+            self.unanswered.remove(&check);
+        }
+        self.has_failed |= matches!(state, RequestState::Failed | RequestState::BookingExpired);
+    }
+
+    pub fn hear(&mut self, event: &EventKind) {
+        match event {
+            EventKind::QuotaReserved(_) | EventKind::Admitted => *self = Capacity::default(),
+            EventKind::CheckAnswered(check, _) => _ = self.unanswered.remove(check),
+            _ => {}
+        }
+    }
+
+    pub fn cause(&self, stage: Stage) -> Option<Cause> {
+        match stage {
+            Stage::Checks | Stage::Backoff if self.has_failed => Some(Cause::RequestRetry),
+            Stage::Checks if !self.unanswered.is_empty() => Some(Cause::Request),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! ProvisioningRequests: how Kueue is set to make them, and what can become of one.
+
+use super::{Backoff, PodSet, ResourceId, Span, Symbol, worded};
+
+/// Who sets the state of an AdmissionCheck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckController {
+    /// Kueue's own, by the ProvisioningRequestConfig of this name.
+    Provisioning {
+        config: Symbol,
+    },
+    Other,
+}
+
+/// A ProvisioningRequestConfig.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RequestConfig {
+    /// False for the class that only asks whether there is room.
+    pub adds_nodes: bool,
+    /// Empty means all.
+    pub managed_resources: Vec<ResourceId>,
+    pub backoff_limit: u32,
+    pub backoff: Backoff,
+}
+
+impl RequestConfig {
+    pub const DEFAULT: RequestConfig = RequestConfig {
+        adds_nodes: true,
+        managed_resources: Vec::new(),
+        backoff_limit: 3,
+        backoff: Backoff { base: Span::MINUTE, factor: 2.0, max: Span::MINUTE.times(30) },
+    };
+
+    /// Whether a request asks for room for such pods.
+    pub fn manages(&self, set: &PodSet) -> bool {
+        self.managed_resources.is_empty()
+            || set.requests.iter().any(|(resource, _)| self.managed_resources.contains(resource))
+    }
+}
+
+worded! {
+    /// The latest condition of a ProvisioningRequest.
+    RequestState {
+        Created = "Created",
+        Provisioned = "Provisioned",
+        Failed = "Failed",
+        BookingExpired = "BookingExpired",
+        CapacityRevoked = "CapacityRevoked",
+    }
+}
