@@ -40,8 +40,8 @@ impl Load {
         let names: Vec<_> = (0..self.queues).map(|queue| format!("q{queue}")).collect();
         let (count, queues, [cpu, memory]) = (self.workloads.to_string(), names.join(","), self.requests);
         let shape = ["--pods", self.pods, "--request", cpu, "--request", memory];
-        let generate = [&["generate", "--count", &count, "--rate", &rate, "--queues", &queues], &shape[..], &["--out"]];
-        watch.once(&generate.concat(), &watch.path("jobs.csv"))?;
+        let generate = ["generate", "--count", &count, "--rate", &rate, "--queues", &queues, "--out", "jobs.csv"];
+        watch.once(&[&generate[..], &shape].concat())?;
 
         let object = |kind: &str, name: &str, spec: Value| json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec});
         let quotas = json!([{"name": "cpu", "nominalQuota": self.cores}, {"name": "memory", "nominalQuota": format!("{}Gi", self.cores * 4)}]);
