@@ -10,6 +10,7 @@ use crate::model::{
     Action, Admission, Behaviour, Dist, LocalQueueId, PoolId, Scenario, Shape, ShapeId, Table, Verdict, When,
     WorkloadId,
 };
+use crate::text::placement;
 
 /// Workloads that share a fate, and its cause.
 pub struct Doubt {
@@ -100,7 +101,9 @@ impl<'a> Probe<'a> {
         };
         let name = &names.cluster_queues[local.cluster_queue];
         if !self.objects.active[local.cluster_queue] {
-            return never(format!("ClusterQueue {name} is missing or stopped, or names a missing flavor or check"));
+            return never(format!(
+                "ClusterQueue {name} is missing or stopped, or names a missing flavor, Topology or check"
+            ));
         }
         if !self.objects.is_selected(queue) {
             return never(format!("the namespaceSelector of ClusterQueue {name} does not match"));
@@ -113,6 +116,7 @@ impl<'a> Probe<'a> {
                 "the request for {} is above all that ClusterQueue {name} can have",
                 names.resources[key.resource]
             )),
+            Some(Verdict::Topology(flavor, misfit)) => never(placement::misfit(self.scenario, shape, flavor, misfit)),
             _ if self.scenario.pools.is_empty() => None,
             _ => self.node_obstacle(shape, &self.empty.admission(local.cluster_queue)),
         }
@@ -120,6 +124,14 @@ impl<'a> Probe<'a> {
 
     fn node_obstacle(&self, shape: &Shape, admission: &Admission) -> Option<String> {
         shape.pod_sets.iter().zip(&admission.pod_sets).find_map(|(set, admitted)| {
+            if let Some(placed) =
+                admission.topology.iter().find(|each| each.pod_set == set.name && each.pods() < admitted.pods)
+            {
+                let (placed, pods) = (placed.pods(), admitted.pods);
+                return Some(format!(
+                    "can never start: its slices do not divide its {pods} pods, so Kueue places only {placed}"
+                ));
+            }
             let flavors: Vec<_> = admitted.flavors.iter().filter_map(|key| self.objects.flavors[key.flavor]).collect();
             let pools = self.scenario.pools.iter().filter(|(_, pool)| suits(pool, set, &flavors));
             let room =

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::nodes::NodeRef;
+use super::slowdown::slowdown;
 use super::unplaced::{KindId, Turn};
-use crate::model::{Admission, Dist, Note, Purpose, Reaction, Span, StartupPer, Time, WorkloadId};
+use crate::model::{
+    Admission, Dist, Note, Purpose, Reaction, Scenario, Span, StartupPer, Time, TopologyAssignment, WorkloadId,
+};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime, runtime, startup};
 
 /// One pod on its node or, in a cluster without nodes, all pods of a set.
@@ -50,6 +53,8 @@ pub struct Progress {
     disrupted_until: Time,
     done: Span,
     working_since: Option<Time>,
+    /// How many times as long the work takes where its pods now are.
+    slowdown: f64,
     /// Keeps the Job's reports in order under random delays.
     last_report: Time,
 }
@@ -80,9 +85,14 @@ impl Gang {
                 disrupted_until: Time::ZERO,
                 done: before.map_or(Span::ZERO, |before| before.progress.done),
                 working_since: None,
+                slowdown: 1.0,
                 last_report: Time::ZERO,
             },
         }
+    }
+
+    pub fn assignment_of(&self, scenario: &Scenario, set: usize) -> Option<&TopologyAssignment> {
+        self.admission.topology.iter().find(|each| each.pod_set == scenario.shape_of(self.workload).pod_sets[set].name)
     }
 
     /// So many pods of a set have found their place, and begin to start.
@@ -123,7 +133,9 @@ impl Gang {
     pub fn begin_work(&mut self, rt: &mut Runtime) {
         self.progress.working_since = Some(rt.now());
         self.report(rt, JobReport::Ready);
-        let left = runtime(rt, self.workload) - self.progress.done;
+        let nodes = self.pods.iter().filter_map(|pods| Some(pods.node?.id()));
+        self.progress.slowdown = slowdown(rt.scenario, self.workload, nodes);
+        let left = (runtime(rt, self.workload) - self.progress.done).scaled(self.progress.slowdown);
         rt.at(rt.now() + left, ClusterTask::WorkDone { workload: self.workload, version: self.version });
     }
 
@@ -175,7 +187,7 @@ impl Gang {
 
     fn pause(&mut self, now: Time) {
         if let Some(since) = self.progress.working_since.take() {
-            self.progress.done += now - since;
+            self.progress.done += (now - since).scaled(self.progress.slowdown.recip());
         }
     }
 

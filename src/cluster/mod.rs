@@ -3,7 +3,9 @@
 mod checks;
 mod gang;
 mod nodes;
+mod pinned;
 mod placement;
+mod slowdown;
 mod unplaced;
 
 use rustc_hash::FxHashMap;
@@ -12,13 +14,15 @@ pub use self::checks::requeue_after;
 use self::gang::{Gang, Pods};
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
+use self::pinned::Ungated;
 pub use self::placement::suits;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
-    CheckId, Flavor, FlavorId, LocalQueueId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time, WorkloadId,
+    CheckId, Flavor, FlavorId, LocalQueueId, NodeId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time,
+    WorkloadId,
 };
-use crate::runtime::{ClusterTask, JobReport, KueueTask, Order, PendingCheck, Runtime};
+use crate::runtime::{ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Runtime};
 
 pub struct Cluster<'a> {
     scenario: &'a Scenario,
@@ -26,6 +30,7 @@ pub struct Cluster<'a> {
     nodes: Nodes,
     gangs: Slab<WorkloadId, Gang>,
     unplaced: Unplaced,
+    ungated: Ungated,
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
     terminating: FxHashMap<u32, (WorkloadId, Vec<Pods>)>,
     terminations: u32,
@@ -42,6 +47,7 @@ impl<'a> Cluster<'a> {
             nodes: Nodes::new(scenario),
             gangs: Slab::new(scenario.workloads.len()),
             unplaced: Unplaced::new(scenario),
+            ungated: Ungated::new(),
             terminating: FxHashMap::default(),
             terminations: 0,
             requests_made: FxHashMap::default(),
@@ -67,6 +73,7 @@ impl<'a> Cluster<'a> {
                 self.stop(rt, workload);
                 self.gangs.remove(workload);
             }
+            Order::Reassign { workload, admission } => self.reassign(rt, workload, admission),
             Order::Check(pending) => checks::set_to_work(rt, pending),
             Order::Provision(request) => {
                 let made = self.requests_made.entry((request.pending.workload, request.pending.check)).or_default();
@@ -77,9 +84,14 @@ impl<'a> Cluster<'a> {
         }
     }
 
+    /// What has become of the nodes since this was last asked, the oldest first.
+    pub fn next_node_news(&mut self) -> Option<(NodeId, NodeNews)> {
+        self.nodes.next_news()
+    }
+
     pub fn is_void(&self, task: &ClusterTask) -> bool {
         match *task {
-            ClusterTask::PodsCreated { workload, start } => {
+            ClusterTask::PodsCreated { workload, start } | ClusterTask::Ungate { workload, start } => {
                 self.gangs.get(workload).is_none_or(|gang| gang.start != start || gang.stopped)
             }
             ClusterTask::AllReady { workload, version } | ClusterTask::WorkDone { workload, version } => {
@@ -93,6 +105,7 @@ impl<'a> Cluster<'a> {
         match task {
             _ if self.is_void(&task) => {}
             ClusterTask::PodsCreated { workload, .. } => self.create_pods(rt, workload),
+            ClusterTask::Ungate { workload, .. } => self.ungate(rt, workload),
             ClusterTask::Place => self.place(rt),
             ClusterTask::AllReady { workload, .. } => self.gangs[workload].begin_work(rt),
             ClusterTask::WorkDone { workload, .. } => {
@@ -123,7 +136,7 @@ impl<'a> Cluster<'a> {
                 self.withdraw(workload);
                 let turn = self.unplaced.next_turn(rt);
                 self.gangs[workload].lose_pods(rt, turn, |pods| self.nodes.is_gone(pods.node));
-                self.offer(workload);
+                self.offer(rt, workload);
             }
         }
         self.room_appeared(rt);
@@ -192,7 +205,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn room_appeared(&mut self, rt: &mut Runtime) {
-        if self.unplaced.may_have_pods {
+        if self.unplaced.may_have_pods || !self.ungated.is_empty() {
             rt.react(Reaction::PodPlacement, None, ClusterTask::Place);
         }
     }

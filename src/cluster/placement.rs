@@ -25,18 +25,23 @@ impl Cluster<'_> {
             }
             return gang.review(rt);
         }
-        self.offer(workload);
+        self.offer(rt, workload);
+        self.ask_for_pass(rt);
+    }
+
+    pub(super) fn ask_for_pass(&mut self, rt: &mut Runtime) {
         if !std::mem::replace(&mut self.unplaced.pass_due, true) {
             rt.at(rt.now(), ClusterTask::Place);
         }
     }
 
     /// Puts a gang's waiting pods in line.
-    pub(super) fn offer(&mut self, workload: WorkloadId) {
+    pub(super) fn offer(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+        self.gate(rt, workload);
         let mut turn = self.gangs[workload].turn;
         for set in 0..self.gangs[workload].waiting.len() {
             let pods = self.gangs[workload].waiting[set].pods;
-            if pods > 0 {
+            if pods > 0 && self.gangs[workload].assignment_of(self.scenario, set).is_none() {
                 let kind = self.kind_of(workload, set);
                 self.gangs[workload].waiting[set].line = Some(kind);
                 self.unplaced.set_turn(kind, (workload, set), Some(turn));
@@ -73,6 +78,7 @@ impl Cluster<'_> {
     pub(super) fn place(&mut self, rt: &mut Runtime) {
         self.stockouts.retain(|&(_, until)| until > rt.now());
         let (mut past, mut moved, has_nodes) = (None, Vec::new(), !self.scenario.pools.is_empty());
+        self.place_pinned(rt, &mut moved);
         while let Some(front) =
             self.unplaced.next_front(past, |pool, size| !has_nodes || self.nodes.may_hold(pool, size))
         {

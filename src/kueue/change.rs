@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::model::{Admission, ClusterQueueId};
+use crate::model::{Admission, ClusterQueueId, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     /// The queue has taken quota, one of its workloads has begun to leave, or a LocalQueue's usage has moved.
     Usage(ClusterQueueId),
     /// This quota is given back.
-    Freed(Arc<Admission>),
+    Freed(WorkloadId, Arc<Admission>),
     /// The queue's generation has risen, which outdates its workloads' last assignments.
     Generation(ClusterQueueId),
     /// The queue may have another head.
@@ -18,6 +18,8 @@ pub enum Change {
     Spec(ClusterQueueId),
     /// Admission fair sharing has taken a sample.
     UsageSampled(ClusterQueueId),
+    /// Room on the nodes of some topology has changed, which every cohort tree sees.
+    Topology,
     /// Who is not ready under `blockAdmission`.
     PodsReady,
 }

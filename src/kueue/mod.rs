@@ -15,14 +15,16 @@ mod test_bed;
 mod watch;
 
 use self::cache::Cache;
+use self::client::WatchEvent;
 pub use self::client::Write;
-use self::controllers::{JobReconciler, ProvisioningController, WorkloadController};
+use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
+
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
 use self::store::Store;
 pub use self::store::{Objects, uid};
-use crate::model::{Action, Time, WorkloadId};
+use crate::model::{Action, NodeId, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Whether the scheduler may leave out work that cannot change the timeline.
@@ -37,12 +39,13 @@ pub enum Shortcuts {
 pub struct Kueue<'a> {
     shortcuts: Shortcuts,
     store: Store<'a>,
-    cache: Cache,
+    cache: Cache<'a>,
     queues: Manager,
     scheduler: Scheduler,
     workload_controller: WorkloadController,
     job_reconciler: JobReconciler,
     provisioning: ProvisioningController,
+    node_controller: NodeController,
     outage: Option<Outage>,
 }
 
@@ -50,12 +53,13 @@ struct Outage {
     until: Time,
     /// What Kueue will find waiting when it is back.
     missed: Vec<KueueTask>,
+    deleted_nodes: Vec<NodeId>,
 }
 
 impl<'a> Kueue<'a> {
     pub fn new(rt: &Runtime<'a>, shortcuts: Shortcuts) -> Self {
         let store = Store::new(rt.scenario);
-        let cache = Cache::new(&store);
+        let cache = Cache::new(&store, shortcuts);
         Kueue {
             shortcuts,
             queues: Manager::new(&store, &cache.quota, shortcuts),
@@ -63,6 +67,7 @@ impl<'a> Kueue<'a> {
             workload_controller: WorkloadController::new(rt.scenario),
             job_reconciler: JobReconciler::new(rt.scenario),
             provisioning: ProvisioningController::new(rt.scenario),
+            node_controller: NodeController::default(),
             store,
             cache,
             outage: None,
@@ -125,6 +130,13 @@ impl<'a> Kueue<'a> {
                 queues.usage_sampled(cluster_queue);
                 self.tell_scheduler(rt);
             }
+            KueueTask::SecondPass { workload, iteration } => scheduler.second_pass_due(rt, workload, iteration),
+            KueueTask::NodesChanged => {
+                self.node_controller.end_batch(store).into_iter().for_each(|id| queues.request_retry(rt, id));
+            }
+            KueueTask::NodesFreed => {
+                self.node_controller.tick(store).into_iter().for_each(|id| queues.request_retry(rt, id))
+            }
             KueueTask::Schedule => {
                 if let Some((workload, write)) = scheduler.next_write(rt, store, cache, queues) {
                     self.write(rt, workload, write);
@@ -146,7 +158,7 @@ impl<'a> Kueue<'a> {
 
     pub fn go_down(&mut self, rt: &mut Runtime, until: Time) {
         self.scheduler.abandon_cycle(rt, &mut self.cache);
-        let outage = self.outage.get_or_insert(Outage { until, missed: Vec::new() });
+        let outage = self.outage.get_or_insert(Outage { until, missed: Vec::new(), deleted_nodes: Vec::new() });
         outage.until = outage.until.max(until);
         rt.at(until, KueueTask::Restart);
     }
@@ -159,10 +171,14 @@ impl<'a> Kueue<'a> {
         self.workload_controller = WorkloadController::new(rt.scenario);
         self.job_reconciler = JobReconciler::new(rt.scenario);
         self.provisioning = ProvisioningController::new(rt.scenario);
+        self.node_controller = NodeController::default();
         self.cache.local_usage.forget_penalties();
         for workload in self.store.workloads.ids() {
-            self.watch(rt, workload, client::WatchEvent::Updated);
+            let reservation = self.store.workloads[workload].reservation.as_ref();
+            let has_lost_a_node = reservation.is_some_and(|reservation| reservation.unhealthy_node.is_some());
+            self.watch(rt, workload, if has_lost_a_node { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
         }
+        outage.deleted_nodes.into_iter().for_each(|node| self.node_deleted(rt, node));
         for task in outage.missed {
             if let KueueTask::Create(_) | KueueTask::Resubmit(_) | KueueTask::Delete(_) | KueueTask::Apply(_) = task {
                 rt.at(rt.now(), task);

@@ -49,6 +49,7 @@ pub fn reserve(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
         pod_sets: [PodSetAdmission { pods: 1, flavors: [key].into_iter().collect() }].into_iter().collect(),
         usage: [(key, amount)][..].into(),
         borrowing: false,
+        topology: Vec::new(),
     };
     let copy = StaleCopy { requeue_count: 0, checks_added: true };
     client::write(rt, store, id, Write::ReserveQuota(admission.into(), copy));

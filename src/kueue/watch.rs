@@ -6,9 +6,11 @@ use super::Kueue;
 use super::cache::QuotaTree;
 use super::change::Change;
 use super::client::WatchEvent;
+use super::controllers::node_deleted;
+use super::scheduler::queue_second_pass;
 use super::store::Objects;
-use crate::model::{ClusterQueueId, Object, WorkloadId};
-use crate::runtime::Runtime;
+use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
+use crate::runtime::{NodeNews, Runtime};
 
 impl<'a> Kueue<'a> {
     pub(super) fn watch(&mut self, rt: &mut Runtime, workload: WorkloadId, event: WatchEvent) {
@@ -26,6 +28,12 @@ impl<'a> Kueue<'a> {
         }
         self.queues.sync(rt, &self.store, workload);
         self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event);
+        if event == WatchEvent::NeedsSecondPass {
+            queue_second_pass(rt, workload, 0);
+        }
+        if self.cache.topology.is_on() && !self.store.workloads[workload].is_pending() {
+            self.scheduler.stranding.forget(workload);
+        }
         self.tell_scheduler(rt);
         if event == WatchEvent::Gone {
             self.store.workloads.remove(workload);
@@ -61,6 +69,38 @@ impl<'a> Kueue<'a> {
             self.provisioning.notify(rt, store, workload);
         }
         self.tell_scheduler(rt);
+    }
+
+    /// Kueue lists the nodes when it starts, so the cache follows them during an outage too.
+    pub fn node_changed(&mut self, rt: &mut Runtime, node: NodeId, news: NodeNews) {
+        let (topology, controller) = (&mut self.cache.topology, &mut self.node_controller);
+        if topology.flavors_of(node).next().is_none() {
+            return;
+        }
+        match news {
+            NodeNews::Usable(is_usable) => topology.set_node(node, is_usable),
+            NodeNews::Deleted => topology.delete_node(node),
+            NodeNews::OtherPod(ref requests, pods) => topology.add_other_pods(node, requests, pods),
+        }
+        match (&mut self.outage, &news) {
+            (Some(outage), NodeNews::Deleted) => return outage.deleted_nodes.push(node),
+            (Some(outage), NodeNews::Usable(true)) => return outage.deleted_nodes.retain(|&each| each != node),
+            (Some(_), _) => return,
+            (None, NodeNews::OtherPod(_, 1..)) => {}
+            (None, NodeNews::OtherPod(..)) => {
+                topology.flavors_of(node).for_each(|flavor| controller.room_freed(rt, flavor))
+            }
+            (None, _) => controller.node_changed(rt),
+        }
+        self.cache.changes.push(Change::Topology);
+        self.tell_scheduler(rt);
+        if let NodeNews::Deleted = news {
+            self.node_deleted(rt, node);
+        }
+    }
+
+    pub(super) fn node_deleted(&mut self, rt: &mut Runtime, node: NodeId) {
+        node_deleted(&self.store, node).into_iter().for_each(|(workload, write)| self.write(rt, workload, write));
     }
 
     pub(super) fn tell_scheduler(&mut self, rt: &mut Runtime) {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckId, ClusterQueueId, Delay, Event, FlavorResource, RequestState, ResourceId, Span, Time, WorkloadId, worded,
+    CheckId, ClusterQueueId, Delay, Event, FlavorId, FlavorResource, Misfit, RequestState, ResourceId, Resources,
+    Shortfall, Span, Time, WorkloadId, worded,
 };
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -120,6 +121,14 @@ pub enum Note {
         workload: WorkloadId,
         lost: Span,
     },
+    /// A head has the quota, and its pods find no place. Comes once for each time that it is queued.
+    NoPlacement {
+        head: WorkloadId,
+        flavor: FlavorId,
+        shortfall: Shortfall,
+    },
+    /// From now on this much is free on the nodes of the flavors in which such a workload waits.
+    Stranded(Resources),
     /// `blockAdmission` stops the scheduler, holding `head`, until `waiting_for` is ready or gone.
     /// Comes again when it turns to wait for another.
     Blocked {
@@ -159,6 +168,8 @@ pub enum Verdict {
     TooLarge(FlavorResource),
     /// Its queue has no quota for the resource, or no flavor that suits its pods.
     NoFlavor(ResourceId),
+    /// Its pods find no place in that flavor's topology.
+    Topology(FlavorId, Misfit),
     /// Its queue's `namespaceSelector` does not match.
     WrongNamespace,
     /// It waits for these victims to leave.
@@ -169,7 +180,7 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn fails(&self) -> bool {
-        matches!(self, Verdict::NoQuota(_) | Verdict::TooLarge(_) | Verdict::NoFlavor(_))
+        matches!(self, Verdict::NoQuota(_) | Verdict::TooLarge(_) | Verdict::NoFlavor(_) | Verdict::Topology(..))
     }
 }
 

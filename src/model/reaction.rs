@@ -29,7 +29,8 @@ impl Latency {
             Reaction::PodPlacement => self.pod_placement,
             Reaction::PodRemoval => self.pod_removal,
             Reaction::JobStatus => self.job_status,
-            Reaction::RequeueBatch => self.requeue_batch,
+            // Kueue has one batch period for all three.
+            Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch => self.requeue_batch,
             // `podPlacement` and `jobStatus` were measured with these included.
             Reaction::StartJob | Reaction::UpdatePodsReady | Reaction::Finish => Dist::ZERO,
             _ => self.controller,
@@ -77,6 +78,8 @@ worded! {
         PodRemoval = "podRemoval",
         JobStatus = "jobStatus",
         RequeueBatch = "requeueBatch",
+        UngatePods = "ungatePods",
+        NodeBatch = "nodeBatch",
     }
 }
 
@@ -84,7 +87,7 @@ impl Reaction {
     /// Whether it never belongs to one workload. `podPlacement` does after an admission, and does
     /// not when room appears.
     pub fn is_cluster_wide(self) -> bool {
-        matches!(self, Reaction::Scheduler | Reaction::RequeueBatch | Reaction::ApplyObject)
+        matches!(self, Reaction::Scheduler | Reaction::RequeueBatch | Reaction::NodeBatch | Reaction::ApplyObject)
     }
 }
 

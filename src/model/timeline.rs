@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Amount, CheckId, CheckState, ClusterQueueId, FlavorResource, Time, Worded, WorkloadId, worded};
+use super::{
+    Amount, CheckId, CheckState, ClusterQueueId, FlavorResource, Time, TopologyAssignment, Worded, WorkloadId, worded,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -18,6 +20,8 @@ pub enum EventKind {
     /// Comes again when the owner resubmits a deactivated workload.
     Created,
     QuotaReserved(Arc<Admission>),
+    /// Comes again when a lost node is replaced.
+    TopologyAssigned(Arc<Admission>),
     CheckAnswered(CheckId, CheckState),
     Admitted,
     /// Admitted is taken back and the quota stays reserved (quirk `admitBeforeChecksSync`).
@@ -62,6 +66,8 @@ pub struct Admission {
     /// Summed over the pod sets.
     pub usage: SmallVec<[(FlavorResource, Amount); 3]>,
     pub borrowing: bool,
+    /// One per pod set that topology-aware scheduling places.
+    pub topology: Vec<TopologyAssignment>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +115,7 @@ worded! {
         InCohortReclamation = "Preempted/InCohortReclamation",
         InCohortReclaimWhileBorrowing = "Preempted/InCohortReclaimWhileBorrowing",
         InCohortFairSharing = "Preempted/InCohortFairSharing",
+        NodeFailures = "NodeFailures",
     }
 }
 
@@ -131,6 +138,7 @@ worded! {
         Reactivated = "Reactivated",
         ClusterQueueRestarted = "ClusterQueueRestarted",
         LocalQueueRestarted = "LocalQueueRestarted",
+        NodeFailures = "NodeFailures",
     }
 }
 
@@ -160,6 +168,7 @@ worded! {
     EventName {
         Created = "Created",
         QuotaReserved = "QuotaReserved",
+        TopologyAssigned = "TopologyAssigned",
         CheckAnswered = "CheckAnswered",
         Admitted = "Admitted",
         AdmissionRevoked = "AdmissionRevoked",
@@ -210,6 +219,7 @@ impl EventKind {
         match self {
             EventKind::Created => EventName::Created,
             EventKind::QuotaReserved(_) => EventName::QuotaReserved,
+            EventKind::TopologyAssigned(_) => EventName::TopologyAssigned,
             EventKind::CheckAnswered(..) => EventName::CheckAnswered,
             EventKind::Admitted => EventName::Admitted,
             EventKind::AdmissionRevoked => EventName::AdmissionRevoked,

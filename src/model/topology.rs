@@ -138,14 +138,29 @@ impl TopologyAssignment {
     }
 }
 
+/// The best domain of the `required` level, or else the whole topology, has room for only `room` of the `pods`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shortfall {
+    pub set: Symbol,
+    pub required: Option<Symbol>,
+    pub pods: u32,
+    pub room: u32,
+}
+
 /// Why a pod set got no assignment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Misfit {
-    /// The best domain of the `required` level, or else the whole topology, has room for only `room` of the `pods`.
-    NoRoom { required: Option<Symbol>, pods: u32, room: u32 },
+    NoRoom(Shortfall),
+    /// It would not fit if every other workload were preempted.
+    TooLarge(Shortfall),
     /// The flavor has no nodes.
     NoNodes,
-    /// The request names no level, or levels that the topology lacks or has in another order.
+    /// It asks for a topology, and the flavor has none.
+    NoTopology,
+    /// It asks for none, and the flavor has one.
+    NotAsked,
+    NoSuchLevel(Symbol),
+    /// The request names no level, or levels that the topology has in another order.
     Levels,
     /// The pod set's resources come from no flavor with a topology, or from several.
     Flavors,

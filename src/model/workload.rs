@@ -54,6 +54,13 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The other pod set of this one's group.
+    pub fn partner(&self, set: usize) -> Option<usize> {
+        let group = self.pod_sets[set].topology.as_ref()?.group?;
+        (0..self.pod_sets.len())
+            .find(|&other| other != set && self.pod_sets[other].topology_request().group == Some(group))
+    }
+
     /// Pod sets have distinct names.
     pub fn pod_set(&self, name: Symbol) -> &PodSet {
         self.pod_sets.iter().find(|set| set.name == name).unwrap_or(&self.pod_sets[0])

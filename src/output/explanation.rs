@@ -5,9 +5,10 @@ use std::fmt::Write;
 use super::TextTable;
 use crate::analysis::explain::{Cause, Explanation, Moment, Part};
 use crate::model::{
-    Admission, Amount, CheckState, Completion, Deactivation, Ending, EventKind, Eviction, FlavorResource, Names,
-    Readiness, RequestState, Requeue, Scenario, Span, Time, Worded, WorkloadId,
+    Admission, Amount, CheckState, Completion, Deactivation, Ending, EventKind, Eviction, FlavorResource, Misfit,
+    Names, Readiness, RequestState, Requeue, Scenario, Shortfall, Span, Time, Worded, WorkloadId,
 };
+use crate::text::placement;
 use crate::text::words::{self, printable};
 
 /// A longer story shows this many lines from each end, unless all are asked for.
@@ -118,6 +119,12 @@ impl Teller<'_> {
             EventKind::CheckAnswered(check, state) => {
                 format!("Admission check {} answers {}.", self.names.checks[*check], state.word())
             }
+            EventKind::TopologyAssigned(admission) => {
+                format!(
+                    "Its pods are assigned to {}.",
+                    words::some_of(placement::domains(admission, self.names).split(' '))
+                )
+            }
             EventKind::Admitted => "It is admitted.".into(),
             EventKind::AdmissionRevoked => "Its admission is taken back, since a check is not Ready.".into(),
             EventKind::PodsReady(Readiness::Started) => "All its pods are ready.".into(),
@@ -171,6 +178,9 @@ impl Teller<'_> {
             (Eviction::PodsReadyTimeout, Some(count), _) => {
                 format!("Its pods are not ready in time, so it is evicted (requeue count {count}).")
             }
+            (Eviction::NodeFailures, ..) => {
+                "A node of its assignment is lost and cannot be replaced, so it is evicted.".into()
+            }
             _ => format!("It is evicted ({}).", reason.word()),
         }
     }
@@ -181,7 +191,12 @@ impl Teller<'_> {
 
     /// Completes "It spends an hour ...".
     fn doing(&self, part: &Part) -> String {
-        let state = self.state(part.cause);
+        let state = self.state(match part.cause {
+            Cause::Topology(flavor, Misfit::NoRoom(shortfall)) => {
+                Cause::Topology(flavor, Misfit::NoRoom(Shortfall { room: part.most_room, ..shortfall }))
+            }
+            cause => cause,
+        });
         let blamed = words::some_of(part.blamed.iter().map(|&id| &self.names.workloads[id]));
         match part.cause {
             _ if blamed.is_empty() => state,
@@ -203,6 +218,11 @@ impl Teller<'_> {
                     "asking for {}, of which its queue has no flavor that suits it",
                     self.names.resources[resource]
                 );
+            }
+            Cause::Topology(flavor, misfit) => {
+                let had_quota = if let Misfit::NoRoom(_) = misfit { "quota was free, but " } else { "" };
+                let why = placement::misfit(self.scenario, self.scenario.shape_of(self.life.workload), flavor, misfit);
+                return format!("waiting for a placement: {had_quota}{why}");
             }
             Cause::WrongNamespace => "shut out by its ClusterQueue's namespaceSelector",
             Cause::BehindHead => "behind the head of its StrictFIFO queue",

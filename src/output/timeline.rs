@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use super::ResultFile;
 use super::sheet::Sheet;
 use crate::model::{Event, EventKind, Names, Sink, Wants, Worded};
+use crate::text::placement;
 use crate::text::rows::FlavorText;
 
-/// A recording of real Kueue lacks the last two columns, and so is never taken for ours.
+/// A recording of real Kueue lacks `borrowing` and `check`, and so is never taken for ours.
 pub const FILE: ResultFile = ResultFile {
     name: "timeline.csv",
     mark: "time,workload,event,reason,cluster_queue,flavors,pods,requeue_count,by,borrowing,check",
@@ -23,7 +24,12 @@ pub struct TimelineWriter<'a, W: Write> {
 impl<'a, W: Write> TimelineWriter<'a, W> {
     /// `steps` adds the controllers' inner steps.
     pub fn new(out: W, names: &'a Names, steps: bool) -> Self {
-        TimelineWriter { sheet: Sheet::new(out, FILE.mark.split(',')), names, steps, flavors: FlavorText::default() }
+        TimelineWriter {
+            sheet: Sheet::new(out, FILE.mark.split(',').chain(["domains"])),
+            names,
+            steps,
+            flavors: FlavorText::default(),
+        }
     }
 
     pub fn finish(self) -> io::Result<()> {
@@ -61,6 +67,10 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
             }
             EventKind::CheckAnswered(check, _) => sheet.empty().empty().text(&names.checks[*check]),
             _ => sheet.empty().empty().empty(),
+        };
+        match kind {
+            EventKind::TopologyAssigned(admission) => sheet.text(&placement::domains(admission, names)),
+            _ => sheet.empty(),
         };
         sheet.end_row();
     }

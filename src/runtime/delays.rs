@@ -73,7 +73,7 @@ impl Delays {
             return Span::NEVER;
         }
         // The batch period is a timer inside Kueue, which a slow API server does not stretch.
-        if delay.reaction == Reaction::RequeueBatch {
+        if matches!(delay.reaction, Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch) {
             return delay.takes;
         }
         self.slowdowns.retain(|&(_, until)| until > now);

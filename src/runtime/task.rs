@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Admission, CheckId, CheckState, ClusterQueueId, RequestState, Time, WorkloadId};
+use crate::model::{Admission, CheckId, CheckState, ClusterQueueId, RequestState, Resources, Time, WorkloadId};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
@@ -32,6 +32,15 @@ pub enum KueueTask {
     /// Retry the inadmissible workloads of this queue's cohort tree.
     Retry(ClusterQueueId),
     SampleUsage(ClusterQueueId),
+    /// `iteration` counts the tries that have failed.
+    SecondPass {
+        workload: WorkloadId,
+        iteration: u32,
+    },
+    /// The batch of changes to nodes is over.
+    NodesChanged,
+    /// The tick at which Kueue looks at the room that pods outside the topology have freed.
+    NodesFreed,
     Restart,
     /// The Job's status changes. `start` tells which of its starts this is about.
     JobChanged {
@@ -76,6 +85,11 @@ pub enum ClusterTask {
         workload: WorkloadId,
         start: u32,
     },
+    /// Kueue ties the new pods to the domains of their assignment.
+    Ungate {
+        workload: WorkloadId,
+        start: u32,
+    },
     Place,
     AllReady {
         workload: WorkloadId,
@@ -106,6 +120,21 @@ pub enum Order {
     Check(PendingCheck),
     Provision(Box<Request>),
     DeleteRequests(WorkloadId),
+    /// Its pods are to go by this topology assignment from now on.
+    Reassign {
+        workload: WorkloadId,
+        admission: Arc<Admission>,
+    },
+}
+
+/// What the API server shows of a node. Only topology-aware scheduling watches it.
+#[derive(Clone, Debug)]
+pub enum NodeNews {
+    /// It is there, ready and not cordoned, or it is no longer.
+    Usable(bool),
+    Deleted,
+    /// A pod without a topology assignment has taken it (1) or left it (−1).
+    OtherPod(Resources, i64),
 }
 
 impl From<KueueTask> for Task {

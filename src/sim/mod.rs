@@ -108,6 +108,10 @@ impl<'a> Simulation<'a> {
             Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
         }
         self.obey_orders();
+        while let Some((node, news)) = self.cluster.next_node_news() {
+            self.kueue.node_changed(&mut self.rt, node, news);
+            self.obey_orders();
+        }
     }
 
     fn obey_orders(&mut self) {

@@ -188,6 +188,9 @@ impl<'s> Referee<'s> {
                 active && !reserved && self.within_quota(new),
                 Life { reserved: Some(new.clone()), evicted: false, ..life },
             ),
+            EventKind::TopologyAssigned(ref new) => {
+                (reserved && !life.evicted, Life { reserved: Some(new.clone()), ..life })
+            }
             EventKind::CheckAnswered(..) => (reserved, life),
             EventKind::Admitted => {
                 (active && reserved && !life.admitted && !life.evicted, Life { admitted: true, ..life })

@@ -15,8 +15,8 @@ use self::verdicts::Verdicts;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, CheckId, CheckState, Decisions, Ending, Event, EventKind, FlavorResource, Note, RequestState, Requeue,
-    ResourceId, Scenario, Span, Time, Wants, WorkloadId,
+    Action, CheckId, CheckState, Decisions, Ending, Event, EventKind, FlavorId, FlavorResource, Misfit, Note,
+    RequestState, Requeue, ResourceId, Scenario, Span, Time, Wants, WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,8 @@ pub enum Cause {
     Quota(FlavorResource),
     TooLarge(FlavorResource),
     NoFlavor(ResourceId),
+    /// In a `Part` the room of a shortfall is zero, since it changes meanwhile.
+    Topology(FlavorId, Misfit),
     WrongNamespace,
     /// Blames the head of its StrictFIFO queue.
     BehindHead,
@@ -92,6 +94,8 @@ pub struct Part {
     pub span: Span,
     /// Most to blame first.
     pub blamed: Vec<WorkloadId>,
+    /// The most pods that the topology had room for meanwhile.
+    pub most_room: u32,
 }
 
 /// Time under one cause, as it adds up.
@@ -99,6 +103,7 @@ pub struct Part {
 struct Tally {
     span: Span,
     blamed: BTreeMap<WorkloadId, Span>,
+    most_room: u32,
 }
 
 impl Tally {
@@ -110,7 +115,7 @@ impl Tally {
     }
 
     fn into_part(self, cause: Cause) -> Part {
-        Part { cause, span: self.span, blamed: heaviest_first(self.blamed) }
+        Part { cause, span: self.span, blamed: heaviest_first(self.blamed), most_room: self.most_room }
     }
 }
 
@@ -187,12 +192,19 @@ impl Explainer {
         if self.over || time <= self.clock {
             return;
         }
-        let ((cause, blamed), span) = (self.charge(tracker), time - self.clock);
+        let ((mut cause, blamed), span) = (self.charge(tracker), time - self.clock);
+        let room = match &mut cause {
+            Cause::Topology(_, Misfit::NoRoom(shortfall)) => std::mem::take(&mut shortfall.room),
+            _ => 0,
+        };
         if self.stretch.as_ref().is_some_and(|(_, open, _)| *open != cause) {
             self.close_stretch();
         }
-        self.stretch.get_or_insert_with(|| (self.clock, cause, Tally::default())).2.add(span, blamed);
-        self.totals.entry(cause).or_default().add(span, blamed);
+        let stretch = &mut self.stretch.get_or_insert_with(|| (self.clock, cause, Tally::default())).2;
+        for tally in [stretch, self.totals.entry(cause).or_default()] {
+            tally.add(span, blamed);
+            tally.most_room = tally.most_room.max(room);
+        }
         if let Cause::Quota(key) = cause {
             self.holders.waited(key, span);
         }

@@ -111,6 +111,7 @@ fn own_charge(verdict: &Verdict) -> Charge {
         Verdict::NoQuota(key) => (Cause::Quota(key), None),
         Verdict::TooLarge(key) => (Cause::TooLarge(key), None),
         Verdict::NoFlavor(resource) => (Cause::NoFlavor(resource), None),
+        Verdict::Topology(flavor, misfit) => (Cause::Topology(flavor, misfit), None),
         Verdict::WrongNamespace => (Cause::WrongNamespace, None),
         Verdict::Preempting(ref victims) => (Cause::Victims, victims.first().copied()),
         Verdict::Skipped => (Cause::Skipped, None),

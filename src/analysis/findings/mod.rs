@@ -118,7 +118,9 @@ impl Observer for Findings<'_> {
             | Note::Acted { .. }
             | Note::WorkLost { .. }
             | Note::Decided { .. }
-            | Note::Reacting(_) => {}
+            | Note::Reacting(_)
+            | Note::NoPlacement { .. }
+            | Note::Stranded(_) => {}
         }
     }
 }

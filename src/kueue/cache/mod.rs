@@ -6,22 +6,27 @@ mod quota;
 mod share;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod usage_ledger;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub use self::admitted::{Admitted, Candidate, CandidateOrder};
 pub use self::quota::{NodeId, QuotaTree};
 pub use self::share::Share;
+pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
+use super::Shortcuts;
 use super::change::Change;
 use super::store::{PodsCondition, Reservation, Store, Workload};
 use crate::engine::Slab;
-use crate::model::{Action, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
+use crate::model::{Action, Admission, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
 
-pub struct Cache {
+pub struct Cache<'a> {
     pub quota: QuotaTree,
+    pub topology: TopologyCache<'a>,
     /// Empty unless some queue can preempt.
     pub admitted: Admitted,
     pub local_usage: UsageLedger,
@@ -51,15 +56,16 @@ fn may_preempt(scenario: &Scenario) -> bool {
     objects.any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.preemption != Preemption::default()))
 }
 
-impl Cache {
-    pub fn new(store: &Store) -> Cache {
-        Cache::over(store.scenario, QuotaTree::new(&store.objects))
+impl<'a> Cache<'a> {
+    pub fn new(store: &Store<'a>, shortcuts: Shortcuts) -> Self {
+        Cache::over(store.scenario, QuotaTree::new(&store.objects), shortcuts)
     }
 
-    pub fn over(scenario: &Scenario, quota: QuotaTree) -> Cache {
+    pub fn over(scenario: &'a Scenario, quota: QuotaTree, shortcuts: Shortcuts) -> Self {
         let cluster_queues = scenario.names.cluster_queues.len();
         Cache {
             quota,
+            topology: TopologyCache::new(scenario, shortcuts),
             admitted: Admitted::new(scenario),
             local_usage: UsageLedger::new(scenario),
             not_ready: BTreeSet::new(),
@@ -93,9 +99,10 @@ impl Cache {
                 if !was_held {
                     self.add(store.scenario, id, workload, reservation);
                 }
+                self.move_pods(store.scenario, id, &reservation.admission);
                 self.update(store.scenario, id, workload, now);
             }
-            None if was_held => self.delete(id, now),
+            None if was_held => self.delete(store.scenario, id, now),
             None => {}
         }
         if self.blocks_admission {
@@ -116,6 +123,7 @@ impl Cache {
         let admission = reservation.admission.clone();
         self.quota.add(admission.cluster_queue, &admission.usage);
         self.changes.push(Change::Usage(admission.cluster_queue));
+        self.place(scenario, id, &admission, 1);
         let order = CandidateOrder {
             staying: workload.evicted.is_none(),
             priority: scenario.shape_of(id).priority,
@@ -152,7 +160,7 @@ impl Cache {
         self.outdate_assignments(cluster_queue);
     }
 
-    fn delete(&mut self, id: WorkloadId, now: Time) {
+    fn delete(&mut self, scenario: &Scenario, id: WorkloadId, now: Time) {
         let Some(Held { candidate, is_admitted }) = self.held.remove(id) else { return };
         if self.may_preempt {
             self.admitted.remove(&candidate);
@@ -163,6 +171,28 @@ impl Cache {
         }
         self.generations[admission.cluster_queue] += 1;
         self.quota.remove(admission.cluster_queue, &admission.usage);
-        self.changes.push(Change::Freed(admission));
+        self.place(scenario, id, &admission, -1);
+        self.changes.push(Change::Freed(id, admission));
+    }
+
+    fn place(&mut self, scenario: &Scenario, id: WorkloadId, admission: &Admission, sign: i64) {
+        if !admission.topology.is_empty() {
+            self.topology.add_admitted(scenario.shape_of(id), &admission.topology, sign);
+            self.changes.push(Change::Topology);
+        }
+    }
+
+    /// Follows a second pass.
+    fn move_pods(&mut self, scenario: &Scenario, id: WorkloadId, admission: &Arc<Admission>) {
+        let candidate = &mut self.held[id].candidate;
+        if Arc::ptr_eq(&candidate.admission, admission) || candidate.admission.topology == admission.topology {
+            return;
+        }
+        let old = std::mem::replace(&mut candidate.admission, admission.clone());
+        if self.may_preempt {
+            self.admitted.insert(candidate.clone());
+        }
+        self.place(scenario, id, &old, -1);
+        self.place(scenario, id, admission, 1);
     }
 }

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{Cache, Share};
+use crate::kueue::Shortcuts;
 use crate::kueue::change::Change;
 use crate::kueue::client::{Write, write};
 use crate::kueue::test_bed::{cores, cpu, reserve, scenario, store};
@@ -16,7 +17,7 @@ fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
     let (scenario, mut log) = (scenario(json!({}), &[(4, member.clone()), (4, member)], &[(0, 6, 0)]), Log::default());
     let (rt, id) = (&mut Runtime::new(&scenario, 0, &mut log), WorkloadId(0));
     let mut store = store(rt);
-    let (mut cache, key) = (Cache::new(&store), cpu(&store));
+    let (mut cache, key) = (Cache::new(&store, Shortcuts::All), cpu(&store));
     let available = |cache: &Cache| cache.quota.available(cache.quota.cell(QUEUES[1], key));
     assert_eq!(cache.quota.share(QUEUES[0].into()), Share::default());
 
@@ -30,7 +31,7 @@ fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
     assert!(cache.sync(&store, id, Time::ZERO));
     assert_eq!(available(&cache), cores(8));
     assert_eq!(cache.quota.borrowable_within_top_share(QUEUES[1].into(), key.resource), cores(0));
-    assert!(matches!(cache.changes.last(), Some(Change::Freed(_))));
+    assert!(matches!(cache.changes.last(), Some(Change::Freed(..))));
 }
 
 #[test]
@@ -39,7 +40,7 @@ fn candidates_come_evicted_first_and_then_by_priority() {
     let (scenario, mut log) = (scenario(json!({}), &[queue], &[(0, 1, 5), (0, 1, 9), (0, 1, 1)]), Log::default());
     let rt = &mut Runtime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
-    let mut cache = Cache::new(&store);
+    let mut cache = Cache::new(&store, Shortcuts::All);
     for id in scenario.workloads.ids() {
         reserve(rt, &mut store, id);
         cache.sync(&store, id, Time::ZERO);

@@ -12,14 +12,23 @@ pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admiss
     let writes_old_count = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     let (checks, since) = (Vec::new(), rt.second());
-    workload.reservation =
-        Some(Reservation { admission: admission.clone(), since, admitted: None, checks, job_started: false });
+    workload.reservation = Some(Reservation {
+        admission: admission.clone(),
+        since,
+        admitted: None,
+        checks,
+        job_started: false,
+        unhealthy_node: None,
+    });
     (workload.evicted, workload.held_back, workload.requeue_at) = (None, None, None);
     workload.reservations += 1;
     if writes_old_count {
         workload.requeue_count = copy.requeue_count;
     }
-    rt.emit(id, EventKind::QuotaReserved(admission));
+    rt.emit(id, EventKind::QuotaReserved(admission.clone()));
+    if !admission.topology.is_empty() {
+        rt.emit(id, EventKind::TopologyAssigned(admission));
+    }
     drop_checks_of_flavors(rt, store, id);
     if copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync) {
         sync_checks(rt, store, id);
@@ -27,6 +36,18 @@ pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admiss
     let workload = &mut store.workloads[id];
     if workload.reservation.as_ref().is_some_and(|reservation| reservation.checks.is_empty()) {
         admit(rt, workload, id);
+    }
+}
+
+pub fn assign_topology(rt: &mut Runtime, reservation: &mut Reservation, id: WorkloadId, admission: Arc<Admission>) {
+    reservation.unhealthy_node = None;
+    // A node that came back in time can be its own replacement.
+    if reservation.admission.topology != admission.topology {
+        reservation.admission = admission.clone();
+        rt.emit(id, EventKind::TopologyAssigned(admission.clone()));
+        if reservation.job_started {
+            rt.order(Order::Reassign { workload: id, admission });
+        }
     }
 }
 

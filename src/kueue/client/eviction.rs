@@ -47,6 +47,7 @@ pub fn finish_eviction(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     release(rt, workload, id);
     match workload.evicted.map(|evicted| evicted.reason) {
         Some(reason) if reason.is_preemption() => rt.emit(id, EventKind::Requeued(Requeue::Preempted)),
+        Some(Eviction::NodeFailures) => rt.emit(id, EventKind::Requeued(Requeue::NodeFailures)),
         Some(reason) if reason.is_deactivation() && workload.active && no_condition => {
             rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
         }

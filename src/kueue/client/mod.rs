@@ -7,14 +7,14 @@ mod provisioning;
 
 use std::sync::Arc;
 
-use self::admission::{add_checks, admit, reserve_quota};
+use self::admission::{add_checks, admit, assign_topology, reserve_quota};
 use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
 use self::provisioning::{create_request, retry_request, set_request};
 use super::store::{Store, Workload};
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, RequestState, Requeue, Span, Time,
-    WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, RequestState, Requeue, Span,
+    Time, WorkloadId,
 };
 use crate::runtime::{JobReport, Order, Runtime};
 
@@ -33,6 +33,11 @@ pub enum Write {
     ReserveQuota(Arc<Admission>, StaleCopy),
     /// Says why a head is not admitted.
     Pending,
+    /// The outcome of a second pass.
+    AssignTopology(Arc<Admission>),
+
+    // The node controller's.
+    MarkUnhealthy(NodeId),
 
     // The workload controller's. The scheduler evicts too, and names the preemptor.
     Evict(Eviction, Option<WorkloadId>),
@@ -90,6 +95,7 @@ pub enum WatchEvent {
     Evicted,
     Requeued,
     Deactivated,
+    NeedsSecondPass,
     /// In any other way.
     Updated,
     /// Finished or deleted. It stays in the store, inactive, until every part has heard.
@@ -141,6 +147,11 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::UpdatePodsReady => update_pods_ready(rt, workload, id),
         Write::ReleaseQuota => finish_eviction(rt, store, id),
         Write::ReserveQuota(admission, copy) => reserve_quota(rt, store, id, admission, copy),
+        Write::AssignTopology(admission) => assign_topology(rt, workload.reservation.as_mut()?, id, admission),
+        Write::MarkUnhealthy(node) => {
+            workload.reservation.as_mut()?.unhealthy_node = Some(node);
+            return Some(WatchEvent::NeedsSecondPass);
+        }
         Write::SyncChecks => add_checks(rt, store, id),
         Write::Admit => admit(rt, workload, id),
         Write::MarkForDeactivation(cause) => workload.deactivation_target = Some(cause),

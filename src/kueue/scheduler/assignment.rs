@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::kueue::cache::PodSetRequest;
 use crate::kueue::queue::NextFlavor;
-use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, PodSetAdmission, ResourceId, Verdict};
+use crate::model::{
+    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, Misfit, PodSetAdmission, ResourceId,
+    TopologyAssignment, Verdict,
+};
 
 /// How a resource can be had, from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +26,7 @@ pub enum Lack {
     Flavor(ResourceId),
     Ceiling(FlavorResource),
     Quota(FlavorResource),
+    Topology(FlavorId, Misfit),
 }
 
 impl From<Lack> for Verdict {
@@ -29,6 +34,7 @@ impl From<Lack> for Verdict {
         match lack {
             Lack::Flavor(resource) => Verdict::NoFlavor(resource),
             Lack::Ceiling(key) => Verdict::TooLarge(key),
+            Lack::Topology(flavor, misfit) => Verdict::Topology(flavor, misfit),
             Lack::Quota(key) => Verdict::NoQuota(key),
         }
     }
@@ -52,6 +58,9 @@ pub struct Assignment {
     pub picks: Vec<Pick>,
     pub usage: Vec<(FlavorResource, Amount)>,
     pub borrowing: u32,
+    /// The pod sets that topology-aware scheduling places.
+    pub requests: Vec<PodSetRequest>,
+    pub topology: Vec<TopologyAssignment>,
     pub next_flavors: Vec<NextFlavor>,
     /// Every pod set has its flavors. If not, the fields above cover those before the one that failed.
     pub is_complete: bool,
@@ -69,6 +78,7 @@ impl Assignment {
             set.pods == self.pods[index] && self.flavors_of(index).eq(set.flavors.iter().copied())
         };
         admission.usage[..] == self.usage[..]
+            && admission.topology == self.topology
             && admission.borrowing == (self.borrowing > 0)
             && admission.pod_sets.iter().enumerate().all(same_set)
     }
@@ -80,6 +90,7 @@ impl Assignment {
             pod_sets: self.pods.iter().enumerate().map(set).collect(),
             usage: self.usage[..].into(),
             borrowing: self.borrowing > 0,
+            topology: self.topology.clone(),
         })
     }
 }

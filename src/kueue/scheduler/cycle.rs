@@ -7,14 +7,16 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::entry::{Entry, Nomination, Outcome};
+use super::entry::{Entry, Nomination, Outcome, Target};
 use super::loops::Loops;
 use super::nominate::Nominator;
 use super::order::{Field, Order};
-use super::snapshot::{Mark, UndoLog};
+use super::snapshot::Snapshot;
+use super::stranding::Stranding;
 use super::turns::Turns;
+use super::undo_log::{Mark, UndoLog, Usage};
 use super::world::World;
-use crate::kueue::cache::{NodeId, QuotaTree};
+use crate::kueue::cache::{Cache, NodeId};
 use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
 use crate::model::{Admission, ClusterQueueId, Decisions, Note, PreemptionPolicy, Purpose, ShapeId, Step, WorkloadId};
@@ -51,8 +53,11 @@ pub struct Cycle {
     nominations: Vec<Nomination>,
     order: Order,
     /// Everyone's targets so far, whose usage does not count until the cycle ends.
-    doomed: Vec<Arc<Admission>>,
+    doomed: Vec<Target>,
     doomed_workloads: FxHashSet<WorkloadId>,
+    /// Under a topology an entry can be nominated again, and must not see these evictions before the cycle ends.
+    held_back: Vec<(WorkloadId, Write)>,
+    admitted: Vec<WorkloadId>,
     /// The last admission of each shape, which the next one usually repeats.
     admissions: FxHashMap<(ClusterQueueId, ShapeId), Arc<Admission>>,
 }
@@ -60,6 +65,8 @@ pub struct Cycle {
 impl Cycle {
     /// Takes a head from each queue of the cycle's trees, and nominates all against the same usage.
     pub fn begin(&mut self, world: &mut World, turns: &mut Turns) {
+        world.cache.topology.begin_snapshot();
+        self.admitted.clear();
         for index in 0..self.roots.len() {
             let root = self.roots[index];
             let tree = &mut turns.trees[root];
@@ -107,7 +114,8 @@ impl Cycle {
                 }
             }
             None => {
-                self.drop_snapshot(&mut world.cache.quota);
+                self.drop_snapshot(world.cache);
+                self.outbox.extend(self.held_back.drain(..));
                 if world.pending_matters() {
                     let left = self.entries.iter().filter(|entry| is_left_waiting(world, entry));
                     self.outbox.extend(left.map(|entry| (entry.key.workload, Write::Pending)));
@@ -117,13 +125,17 @@ impl Cycle {
         }
     }
 
+    /// Kueue's `processEntry`.
     fn process(&mut self, world: &mut World, index: usize) -> Outcome {
+        if self.entries.len() > 1 && !self.nominations[index].assignment.requests.is_empty() {
+            self.update_assignment_if_needed(world, index);
+        }
         let (entry, Nomination { assignment, targets, reserved }) = (&self.entries[index], &self.nominations[index]);
-        let (cluster_queue, quota) = (entry.cluster_queue, &mut world.cache.quota);
+        let usage = entry.usage(assignment);
         if assignment.lack.is_some() && targets.is_empty() {
-            let reclaim = world.store.objects.cluster_queue(cluster_queue).preemption.reclaim_within_cohort;
+            let reclaim = world.store.objects.cluster_queue(entry.cluster_queue).preemption.reclaim_within_cohort;
             if reclaim != PreemptionPolicy::Any || entry.is_preemptor {
-                self.log.add_usage(quota, cluster_queue, reserved);
+                self.log.add(world.cache, Usage { quota: reserved, ..usage });
             }
             return Outcome::Failed;
         }
@@ -131,20 +143,39 @@ impl Cycle {
             return Outcome::Skipped;
         }
         let mark = self.log.mark();
-        for target in targets {
-            self.log.remove_usage(quota, target.admission.cluster_queue, &target.admission.usage);
-        }
-        if !quota.fits(cluster_queue, &assignment.usage) {
-            self.log.roll_back(quota, mark);
+        targets.iter().for_each(|target| self.log.remove(world.cache, target.usage()));
+        if !world.cache.quota.fits(entry.cluster_queue, usage.quota) || !world.pods_fit(usage) {
+            self.log.roll_back(world.cache, mark);
             return Outcome::Skipped;
         }
         if targets.is_empty() {
             return Outcome::Admitted;
         }
-        self.log.add_usage(quota, cluster_queue, &assignment.usage);
-        self.doomed.extend(targets.iter().map(|target| target.admission.clone()));
+        self.log.add(world.cache, usage);
+        self.doomed.extend(targets.iter().cloned());
         self.doomed_workloads.extend(targets.iter().map(|target| target.workload));
         Outcome::Preempting
+    }
+
+    /// Heads are placed each by itself, so an earlier entry may have taken this one's nodes. It then looks again.
+    fn update_assignment_if_needed(&mut self, world: &mut World, index: usize) {
+        let (entry, nomination, mark) = (&self.entries[index], &mut self.nominations[index], self.log.mark());
+        world.place_as_if_empty(entry, nomination);
+        let targets = nomination.targets.iter().filter(|target| !self.doomed_workloads.contains(&target.workload));
+        targets.for_each(|target| self.log.remove(world.cache, target.usage()));
+        let usage = entry.usage(&nomination.assignment);
+        let lacks_only_nodes = world.cache.quota.fits(entry.cluster_queue, usage.quota) && !world.pods_fit(usage);
+        self.log.roll_back(world.cache, mark);
+        if lacks_only_nodes && world.store.scenario.settings.gates.tas_recompute_assignment_within_scheduling_cycle {
+            self.doomed.iter().for_each(|target| self.log.add(world.cache, target.usage()));
+            let picks = nomination.assignment.picks.clone();
+            let (snapshot, head, _) = world.look_at(entry.cluster_queue, &entry.key);
+            Nominator::new(Snapshot { unseen: &self.admitted, ..snapshot }, head)
+                .within(&picks)
+                .nominate(&[], nomination);
+            self.log.roll_back(world.cache, mark);
+            world.place_as_if_empty(entry, nomination);
+        }
     }
 
     fn issue_preemptions(&mut self, world: &mut World, loops: &mut Loops, index: usize) {
@@ -152,7 +183,8 @@ impl Cycle {
         let targets = self.nominations[index].targets.iter();
         let staying: SmallVec<[_; 8]> = targets.filter(|target| world.cache.is_staying(target.workload)).collect();
         if !staying.is_empty() && !loops.rests(world.rt, preemptor, root, &staying) {
-            self.outbox.extend(staying.iter().map(|each| (each.workload, Write::Evict(each.reason, Some(preemptor)))));
+            let evictions = staying.iter().map(|each| (each.workload, Write::Evict(each.reason, Some(preemptor))));
+            if world.cache.topology.is_on() { self.held_back.extend(evictions) } else { self.outbox.extend(evictions) }
         }
     }
 
@@ -161,6 +193,7 @@ impl Cycle {
         let head = self.entries[entry].key.workload;
         self.phase = Phase::Blocked(Block { entry, head, waiting_for });
         world.rt.note(Note::Blocked { head, waiting_for });
+        self.outbox.extend(self.held_back.drain(..));
         self.outbox.push_back((head, Write::Pending));
     }
 
@@ -194,22 +227,24 @@ impl Cycle {
                 &scenario.shapes[shape],
             );
         }
+        self.admitted.push(workload);
         self.outbox.push_back((workload, Write::ReserveQuota(admission.clone(), copy)));
     }
 
-    pub fn drop_snapshot(&mut self, quota: &mut QuotaTree) {
-        self.log.roll_back(quota, Mark::default());
+    pub fn drop_snapshot(&mut self, cache: &mut Cache) {
+        self.log.roll_back(cache, Mark::default());
         if !self.doomed.is_empty() {
             self.doomed.clear();
             self.doomed_workloads.clear();
         }
     }
 
-    pub fn requeue_the_rest(&mut self, world: &mut World, turns: &mut Turns) {
+    pub fn requeue_the_rest(&mut self, world: &mut World, turns: &mut Turns, stranding: &mut Stranding) {
         for (entry, nomination) in self.entries.drain(..).zip(&self.nominations) {
             world.queues.queue_mut(entry.cluster_queue).last_head_was_skipped = entry.outcome == Outcome::Skipped;
             if is_left_waiting(world, &entry) {
                 requeue(world, turns, &entry, nomination);
+                stranding.failed(world.rt, entry.key.workload, entry.cluster_queue, &nomination.assignment);
                 if world.rt.wants.decisions != Decisions::None {
                     let (head, verdict) = (entry.key.workload, entry.verdict(nomination));
                     world.rt.note(Note::Decided { head, cluster_queue: entry.cluster_queue, verdict });

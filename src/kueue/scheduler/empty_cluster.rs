@@ -1,4 +1,4 @@
-//! The scheduler with nothing running, to ask what could ever be admitted.
+//! The scheduler with nothing running and every node that will ever come, to ask what could ever be admitted.
 
 use std::sync::Arc;
 
@@ -8,18 +8,21 @@ use super::snapshot::{Head, Snapshot};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, QuotaTree};
 use crate::kueue::store::Objects;
-use crate::model::{Admission, ClusterQueueId, Scenario, Shape, Time, Verdict};
+use crate::model::{Admission, ClusterQueueId, NodeId, Scenario, Shape, Time, Verdict};
 
 pub struct EmptyCluster<'a> {
     scenario: &'a Scenario,
     objects: &'a Objects<'a>,
-    cache: Cache,
+    cache: Cache<'a>,
     last: Nomination,
 }
 
 impl<'a> EmptyCluster<'a> {
     pub fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
-        let cache = Cache::over(scenario, QuotaTree::new(objects));
+        let mut cache = Cache::over(scenario, QuotaTree::new(objects), Shortcuts::All);
+        for (pool, spec) in scenario.pools.iter().filter(|_| !scenario.topologies.is_empty()) {
+            (spec.count..spec.most).for_each(|index| cache.topology.set_node(NodeId { pool, index }, true));
+        }
         EmptyCluster { scenario, objects, cache, last: Nomination::default() }
     }
 

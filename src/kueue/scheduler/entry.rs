@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::assignment::Assignment;
+use super::undo_log::Usage;
 use crate::kueue::cache::NodeId;
 use crate::kueue::client::StaleCopy;
 use crate::kueue::queue::HeapKey;
@@ -50,7 +51,18 @@ pub struct Nomination {
     pub reserved: Vec<(FlavorResource, Amount)>,
 }
 
+impl Target {
+    pub fn usage(&self) -> Usage<'_> {
+        Usage::of(self.workload, &self.admission)
+    }
+}
+
 impl Entry {
+    pub fn usage<'a>(&self, assignment: &'a Assignment) -> Usage<'a> {
+        let Assignment { usage: quota, topology, .. } = assignment;
+        Usage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
+    }
+
     pub fn is_nominated(&self) -> bool {
         self.outcome != Outcome::WrongNamespace
     }

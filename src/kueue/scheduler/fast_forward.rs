@@ -42,8 +42,8 @@ impl FastForward {
             if !self.all_heads_fail(world, root, alone) {
                 return Outlook::Open;
             }
-            // A cycle can be cut short, so it matters whether this tree still spins.
-            if world.cache.blocks_admission && self.best_effort.len() == failing {
+            // It then matters whether this tree still spins.
+            if world.trees_are_coupled() && self.best_effort.len() == failing {
                 return Outlook::Open;
             }
         }

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::assignment::{Assignment, Lack, Mode, Pick};
 use super::preemption::Preemptor;
+use super::topology::{assign_topology, mismatch};
 use crate::kueue::queue::NextFlavor;
 use crate::model::{
-    Amount, FlavorId, FlavorPreference, FlavorResource, PodSet, PreemptionPolicy, ResourceGroup, ResourceId, WhenCan,
+    Amount, FlavorId, FlavorPreference, FlavorResource, Misfit, PreemptionPolicy, ResourceGroup, ResourceId, WhenCan,
 };
 
 type Picks = SmallVec<[Pick; 4]>;
@@ -19,21 +20,34 @@ fn merit(pick: &Pick, preference: FlavorPreference) -> impl Ord + Copy + use<> {
     (pick.mode != Mode::NoVictims, Reverse(level_first), pick.mode, Reverse(pick.level))
 }
 
-pub struct FlavorAssigner<'a> {
+/// So much of one resource for one pod set.
+type Wish = (usize, ResourceId, Amount);
+
+pub struct FlavorAssigner<'a, 's> {
     /// It is asked what preemption would come to.
-    pub oracle: Preemptor<'a>,
+    pub oracle: Preemptor<'a, 's>,
+    /// If not empty, only the flavors of these picks are tried.
+    pub nominated: &'a [Pick],
 }
 
-impl FlavorAssigner<'_> {
+impl FlavorAssigner<'_, '_> {
     /// Fills in an assignment for the pod counts that it has.
     pub fn assign(&mut self, resume: &[NextFlavor], assignment: &mut Assignment) {
         assignment.picks.clear();
         assignment.usage.clear();
         assignment.next_flavors.clear();
+        assignment.requests.clear();
+        assignment.topology.clear();
         (assignment.borrowing, assignment.is_complete, assignment.lack) = (0, false, None);
         for index in 0..self.oracle.head.shape.pod_sets.len() {
+            // The two pod sets of a group get their flavors together.
+            let sets: &[usize] = match self.oracle.head.shape.partner(index) {
+                None => &[index],
+                Some(partner) if partner > index => &[index, partner],
+                Some(_) => continue,
+            };
             let (picks_before, resume_before) = (assignment.picks.len(), assignment.next_flavors.len());
-            if let Err(lack) = self.assign_set(index, resume, assignment) {
+            if let Err(lack) = self.assign_sets(sets, resume, assignment) {
                 assignment.picks.truncate(picks_before);
                 assignment.next_flavors.truncate(resume_before);
                 assignment.lack = Some(lack);
@@ -49,57 +63,80 @@ impl FlavorAssigner<'_> {
             }
         }
         assignment.is_complete = true;
+        if self.oracle.snapshot.topology.is_on() {
+            assign_topology(&mut self.oracle.snapshot, &self.oracle.head, assignment);
+        }
     }
 
-    fn assign_set(&mut self, index: usize, resume: &[NextFlavor], assignment: &mut Assignment) -> Result<(), Lack> {
-        let (set, groups) = (&self.oracle.head.shape.pod_sets[index], &self.oracle.head.spec.quota.groups);
+    fn assign_sets(&mut self, sets: &[usize], resume: &[NextFlavor], assignment: &mut Assignment) -> Result<(), Lack> {
+        let groups = &self.oracle.head.spec.quota.groups;
         let is_covered = |resource| groups.iter().any(|group| group.resources.contains(resource));
-        let uncovered = set
-            .charged
-            .iter()
-            .find(|(resource, amount)| amount.times(assignment.pods[index]) > Amount::ZERO && !is_covered(resource));
-        if let Some(&(resource, _)) = uncovered.filter(|_| !self.oracle.snapshot.settings.ignore_undeclared) {
-            return Err(Lack::Flavor(resource));
+        for &index in sets.iter().filter(|_| !self.oracle.snapshot.settings.ignore_undeclared) {
+            let mut charged = self.oracle.head.shape.pod_sets[index].charged.iter();
+            let uncovered = charged.find(|(resource, amount)| {
+                amount.times(assignment.pods[index]) > Amount::ZERO && !is_covered(resource)
+            });
+            if let Some(&(resource, _)) = uncovered {
+                return Err(Lack::Flavor(resource));
+            }
         }
         for (group_index, group) in groups.iter().enumerate() {
-            let resumed = resume.iter().find(|each| (each.set, each.group) == (index, group_index));
-            let next = self.find_flavor(index, group, resumed.map_or(0, |each| each.flavor), assignment)?;
+            let resumed = resume.iter().find(|each| (each.set, each.group) == (sets[0], group_index));
+            let next = self.find_flavor(sets, group, resumed.map_or(0, |each| each.flavor), assignment)?;
             if next < group.flavors.len() {
-                assignment.next_flavors.push(NextFlavor { set: index, group: group_index, flavor: next });
+                assignment.next_flavors.push(NextFlavor { set: sets[0], group: group_index, flavor: next });
             }
         }
         Ok(())
     }
 
+    /// By resource, then by pod set.
+    fn wishes(&self, sets: &[usize], group: &ResourceGroup, assignment: &Assignment) -> SmallVec<[Wish; 4]> {
+        let mut wishes = SmallVec::new();
+        for &resource in &group.resources {
+            for &index in sets {
+                let mut charged = self.oracle.head.shape.pod_sets[index].charged.iter();
+                let per_pod = match resource {
+                    ResourceId::PODS => Some(Amount(1)),
+                    _ => charged.find(|(each, _)| *each == resource).map(|&(_, amount)| amount),
+                };
+                if let Some(amount) = per_pod {
+                    wishes.push((index, resource, amount.times(assignment.pods[index])));
+                }
+            }
+        }
+        wishes
+    }
+
     /// Adds the picks of the best flavor from `start` on. Returns where the search stopped.
     fn find_flavor(
         &mut self,
-        index: usize,
+        sets: &[usize],
         group: &ResourceGroup,
         start: usize,
         assignment: &mut Assignment,
     ) -> Result<usize, Lack> {
-        let (set, rules) = (&self.oracle.head.shape.pod_sets[index], self.oracle.head.spec.fungibility);
-        let per_pod = |resource| match resource {
-            ResourceId::PODS => Some(Amount(1)),
-            _ => set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount),
-        };
-        let pods = assignment.pods[index];
-        let wanted = || group.resources.iter().filter_map(|&resource| Some((resource, per_pod(resource)?.times(pods))));
-        let Some((first, _)) = wanted().next() else { return Ok(group.flavors.len()) };
-        let (mut best, mut lack, mut next) = (None, Lack::Flavor(first), group.flavors.len());
+        let (wishes, rules) = (self.wishes(sets, group, assignment), self.oracle.head.spec.fungibility);
+        let Some(&(set, resource, _)) = wishes.first() else { return Ok(group.flavors.len()) };
+        let (mut best, mut lack, mut next) = (None, Lack::Flavor(resource), group.flavors.len());
         let (mut picks, chosen_from) = (Picks::new(), assignment.picks.len());
         for (position, &(flavor, _)) in group.flavors.iter().enumerate().skip(start) {
-            if !self.suits(set, flavor) {
+            let is_nominated = |pick: &Pick| (pick.set, pick.key) == (set, FlavorResource { flavor, resource });
+            if !self.nominated.is_empty() && !self.nominated.iter().any(is_nominated) {
+                continue;
+            }
+            if let Err(misfit) = sets.iter().try_for_each(|&set| self.check_flavor(set, flavor, group)) {
+                lack =
+                    misfit.filter(|_| matches!(lack, Lack::Flavor(_))).map_or(lack, |why| Lack::Topology(flavor, why));
                 continue;
             }
             picks.clear();
-            let judged = wanted().try_for_each(|(resource, amount)| {
-                let key = FlavorResource { flavor, resource };
+            let judged = wishes.chunk_by(|a, b| a.1 == b.1).try_for_each(|wishes| {
+                let key = FlavorResource { flavor, resource: wishes[0].1 };
                 let earlier =
-                    assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |&(_, amount)| amount);
-                let (mode, level) = self.fits_resource_quota(key, earlier + amount)?;
-                picks.push(Pick { set: index, key, amount, mode, level });
+                    assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
+                let (mode, level) = self.fits_resource_quota(key, earlier + wishes.iter().map(|wish| wish.2).sum())?;
+                wishes.iter().for_each(|&(set, _, amount)| picks.push(Pick { set, key, amount, mode, level }));
                 Ok(())
             });
             let worst = match (judged, picks.iter().min_by_key(|pick| merit(pick, rules.preference))) {
@@ -125,8 +162,12 @@ impl FlavorAssigner<'_> {
         best.map(|_| next).ok_or(lack)
     }
 
-    fn suits(&self, set: &PodSet, flavor: FlavorId) -> bool {
-        self.oracle.snapshot.objects.flavors[flavor].is_some_and(|flavor| flavor.suits(&set.wishes))
+    /// The error has a reason if it lies in the topology, and none if in labels or taints.
+    fn check_flavor(&self, set: usize, flavor: FlavorId, group: &ResourceGroup) -> Result<(), Option<Misfit>> {
+        let Preemptor { snapshot, head, .. } = &self.oracle;
+        let set = &head.shape.pod_sets[set];
+        let flavor = snapshot.objects.flavors[flavor].filter(|flavor| flavor.suits(&set.wishes)).ok_or(None)?;
+        mismatch(snapshot, head, set, flavor, group).map_or(Ok(()), |misfit| Err(Some(misfit)))
     }
 
     /// How so much of one resource can be had, and at which borrowing level.

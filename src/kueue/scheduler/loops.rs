@@ -44,7 +44,7 @@ impl Loops {
             WatchEvent::Created | WatchEvent::Gone | WatchEvent::Evicted => (true, true),
             WatchEvent::Requeued | WatchEvent::Deactivated => (true, false),
             WatchEvent::Preempted(held) => (false, held > RESPITE),
-            WatchEvent::Updated | WatchEvent::JobUpdated => return,
+            WatchEvent::Updated | WatchEvent::NeedsSecondPass | WatchEvent::JobUpdated => return,
         };
         if starts_afresh && !self.rounds.is_empty() {
             self.rounds.remove(&workload);

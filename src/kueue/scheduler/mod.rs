@@ -10,17 +10,27 @@ mod loops;
 mod nominate;
 mod order;
 mod preemption;
+mod second_pass;
 mod snapshot;
+mod stranding;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod turns;
+mod undo_log;
 mod world;
+
+use std::collections::VecDeque;
 
 use self::cycle::{Cycle, Phase};
 pub use self::empty_cluster::EmptyCluster;
 use self::fast_forward::{FastForward, Outlook};
 use self::loops::Loops;
+pub use self::second_pass::queue_second_pass;
+use self::second_pass::second_pass;
+use self::stranding::Stranding;
 use self::turns::Turns;
+use self::undo_log::Usage;
 use self::world::World;
 use super::Shortcuts;
 use super::cache::{Cache, NodeId, QuotaTree};
@@ -39,7 +49,10 @@ pub struct Scheduler {
     turns: Turns,
     cycle: Cycle,
     fast_forward: FastForward,
+    /// The workloads whose second pass is due, each with its count of failed tries.
+    second_passes: VecDeque<(WorkloadId, u32)>,
     pub loops: Loops,
+    pub stranding: Stranding,
 }
 
 impl Scheduler {
@@ -51,29 +64,36 @@ impl Scheduler {
             turns: Turns::new(quota.len()),
             cycle: Cycle::default(),
             fast_forward: FastForward::default(),
+            second_passes: VecDeque::new(),
             loops: Loops::new(quota),
+            stranding: Stranding::default(),
         }
     }
 
     /// Runs until it has something to write. `None` if it has gone to sleep, or `blockAdmission` has stopped it.
-    pub fn next_write(
+    pub fn next_write<'s>(
         &mut self,
         rt: &mut Runtime,
-        store: &Store,
-        cache: &mut Cache,
+        store: &Store<'s>,
+        cache: &mut Cache<'s>,
         queues: &mut Manager,
     ) -> Option<(WorkloadId, Write)> {
-        // It matters where a spinning tree is if a cycle can be cut short, or if usage reorders heads as time passes.
-        if !self.running && (cache.blocks_admission || cache.local_usage.is_on() || self.shortcuts != Shortcuts::All) {
+        let world = &mut World { rt, store, cache, queues, shortcuts: self.shortcuts };
+        // A spinning tree is left asleep unless it bears on others, or usage reorders its heads as time passes.
+        if !self.running
+            && (world.trees_are_coupled() || world.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
+        {
             self.turns.unsettle_spinning();
         }
         (self.awake, self.running) = (true, true);
-        let world = &mut World { rt, store, cache, queues, shortcuts: self.shortcuts };
         loop {
             if let Some(write) = self.cycle.outbox.pop_front() {
                 return Some(write);
             }
             match self.cycle.phase {
+                Phase::Over if let Some((workload, iteration)) = self.second_passes.pop_front() => {
+                    self.cycle.outbox.extend(second_pass(world, workload, iteration).map(|write| (workload, write)));
+                }
                 Phase::Over => {
                     if !self.find_next_cycle(world) {
                         break;
@@ -89,6 +109,9 @@ impl Scheduler {
             }
         }
         (self.awake, self.running) = (false, false);
+        if self.cycle.phase == Phase::Over {
+            self.stranding.review(world.rt, world.cache);
+        }
         None
     }
 
@@ -112,8 +135,8 @@ impl Scheduler {
                 }
                 outlook == Outlook::Open
             };
-            // Under `blockAdmission` an admission in one tree stops all, so none may run ahead.
-            if world.cache.blocks_admission {
+            // None may run ahead of a tree that it bears on.
+            if world.trees_are_coupled() {
                 let outlook = fast_forward.pass_over(world, roots, alone);
                 roots.retain(|&root| follow(world.queues, root, outlook));
             } else {
@@ -130,8 +153,11 @@ impl Scheduler {
     }
 
     fn end_cycle(&mut self, world: &mut World) {
-        self.cycle.requeue_the_rest(world, &mut self.turns);
+        self.cycle.requeue_the_rest(world, &mut self.turns, &mut self.stranding);
         self.hear_changes(world.rt, world.cache, world.queues);
+        if world.cache.topology.is_on() {
+            self.turns.join(&self.cycle.roots);
+        }
         for &root in &self.cycle.roots {
             if self.turns.end_turn(root, world.queues.has_heads(root)) && world.cache.local_usage.is_on() {
                 let (now, stirred) = (world.rt.now(), self.turns.trees[root].stirred);
@@ -155,15 +181,23 @@ impl Scheduler {
         }
         cache.changes.clear();
         queues.changes.clear();
+        if !self.running && self.cycle.phase == Phase::Over {
+            self.stranding.review(rt, cache);
+        }
+    }
+
+    pub fn second_pass_due(&mut self, rt: &mut Runtime, workload: WorkloadId, iteration: u32) {
+        self.second_passes.push_back((workload, iteration));
+        self.wake_unless_blocked(rt);
     }
 
     fn hear(&mut self, rt: &mut Runtime, change: Change, cache: &mut Cache, queues: &Manager) {
         match change {
             Change::Usage(id) | Change::Heap(id) => self.stir(rt, &cache.quota, queues, id),
-            Change::Freed(admission) => {
+            Change::Freed(workload, admission) => {
                 // A cycle goes on with the snapshot that it took.
                 if let Phase::Processing | Phase::Blocked(_) = self.cycle.phase {
-                    self.cycle.log.add_usage(&mut cache.quota, admission.cluster_queue, &admission.usage);
+                    self.cycle.log.add(cache, Usage::of(workload, &admission));
                 }
                 self.stir(rt, &cache.quota, queues, admission.cluster_queue);
             }
@@ -178,6 +212,12 @@ impl Scheduler {
                 }
             }
             Change::UsageSampled(id) => self.rouse(rt, queues, cache.quota.root(id)),
+            Change::Topology => {
+                self.cycle.roots.iter().for_each(|&root| self.turns.trees[root].moved = true);
+                if self.turns.any_spinning() {
+                    self.wake_unless_blocked(rt);
+                }
+            }
             Change::PodsReady => self.review_block(rt, cache),
         }
     }
@@ -193,9 +233,13 @@ impl Scheduler {
         self.turns.trees[root].moved = true;
         if !queues.with_heads(root).is_empty() {
             self.turns.unsettle(root);
-            if !matches!(self.cycle.phase, Phase::Blocked(_)) {
-                self.wake(rt);
-            }
+            self.wake_unless_blocked(rt);
+        }
+    }
+
+    fn wake_unless_blocked(&mut self, rt: &mut Runtime) {
+        if !matches!(self.cycle.phase, Phase::Blocked(_)) {
+            self.wake(rt);
         }
     }
 
@@ -221,7 +265,7 @@ impl Scheduler {
     pub fn abandon_cycle(&mut self, rt: &mut Runtime, cache: &mut Cache) {
         if let Phase::Blocked(_) = std::mem::take(&mut self.cycle.phase) {
             rt.note(Note::Unblocked);
-            self.cycle.drop_snapshot(&mut cache.quota);
+            self.cycle.drop_snapshot(cache);
         }
     }
 

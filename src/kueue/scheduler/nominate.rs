@@ -1,6 +1,6 @@
 //! Nominating a head: flavors, then targets, then fewer pods (`getAssignments` in `pkg/scheduler/scheduler.go`).
 
-use super::assignment::Assignment;
+use super::assignment::{Assignment, Pick};
 use super::entry::{Nomination, Target};
 use super::flavor_assigner::FlavorAssigner;
 use super::preemption::Preemptor;
@@ -9,13 +9,19 @@ use crate::kueue::queue::NextFlavor;
 use crate::model::{Amount, FlavorResource};
 
 /// Works out what one head could get. It leaves the usage as it found it.
-pub struct Nominator<'a> {
-    assigner: FlavorAssigner<'a>,
+pub struct Nominator<'a, 's> {
+    assigner: FlavorAssigner<'a, 's>,
 }
 
-impl<'a> Nominator<'a> {
-    pub fn new(snapshot: Snapshot<'a>, head: Head<'a>) -> Self {
-        Nominator { assigner: FlavorAssigner { oracle: Preemptor::new(snapshot, head) } }
+impl<'a, 's> Nominator<'a, 's> {
+    pub fn new(snapshot: Snapshot<'a, 's>, head: Head<'a>) -> Self {
+        Nominator { assigner: FlavorAssigner { oracle: Preemptor::new(snapshot, head), nominated: &[] } }
+    }
+
+    /// Tries only the flavors that an earlier nomination in this cycle picked.
+    pub fn within(mut self, nominated: &'a [Pick]) -> Self {
+        self.assigner.nominated = nominated;
+        self
     }
 
     fn head(&self) -> &Head<'a> {
@@ -60,8 +66,11 @@ impl<'a> Nominator<'a> {
             .extend(sets.map(|set| set.pods - (u64::from(set.pods - set.min_pods) * dropped / spare) as u32));
         self.assigner.assign(resume, assignment);
         if assignment.is_complete && assignment.lack.is_some() {
-            let found = self.assigner.oracle.targets_for(assignment).into_iter();
-            targets.extend(found.map(|(candidate, reason)| Target {
+            let found = self.assigner.oracle.targets_for(assignment);
+            if !found.is_empty() && !assignment.requests.is_empty() {
+                assignment.topology = self.assigner.oracle.place_without(&found, &assignment.requests);
+            }
+            targets.extend(found.into_iter().map(|(candidate, reason)| Target {
                 workload: candidate.order.workload,
                 reason,
                 admission: candidate.admission.clone(),

@@ -2,13 +2,12 @@
 //! the classical iterator of `scheduler.go`).
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::entry::{Entry, Nomination};
+use super::entry::{Entry, Nomination, Target};
 use crate::kueue::cache::{NodeId, QuotaTree, Share};
-use crate::model::{Admission, Amount, Settings, Time};
+use crate::model::{Amount, Settings, Time};
 
 /// How an entry stands against others: the lowest goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,16 +78,18 @@ impl Order {
         }
     }
 
-    pub fn next_entry(&mut self, field: &mut Field, doomed: &[Arc<Admission>]) -> Option<usize> {
+    pub fn next_entry(&mut self, field: &mut Field, doomed: &[Target]) -> Option<usize> {
         let next = self.left.pop()?.entry;
         let root = field.entries[next].root;
         if field.settings.fair_sharing.is_none() || self.brackets.is_empty() || field.quota.node(root).height <= 1 {
             return Some(next);
         }
         // Shares count this cycle's victims, who have not left yet.
-        doomed.iter().for_each(|admission| field.quota.add(admission.cluster_queue, &admission.usage));
+        doomed.iter().for_each(|Target { admission, .. }| field.quota.add(admission.cluster_queue, &admission.usage));
         let winner = self.tournament(field, root);
-        doomed.iter().for_each(|admission| field.quota.remove(admission.cluster_queue, &admission.usage));
+        doomed
+            .iter()
+            .for_each(|Target { admission, .. }| field.quota.remove(admission.cluster_queue, &admission.usage));
         match winner {
             Some((bracket, _)) => self.brackets.get_mut(&bracket)?.pop().map(|standing| standing.entry),
             // The tree was rearranged while the cycle was blocked.

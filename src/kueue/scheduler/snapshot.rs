@@ -1,35 +1,48 @@
 //! What a cycle decides from (`pkg/cache/scheduler/snapshot.go`).
 //!
-//! Kueue copies its cache for every cycle. Here the cycle works on the cache's own quota tree, and takes back what it did.
+//! Kueue copies its cache for every cycle. Here the cycle works on the cache's own quota tree and domains, and takes back what it did.
 
 use crate::kueue::Shortcuts;
-use crate::kueue::cache::{Admitted, Cache, QuotaTree, UsageLedger};
+use crate::kueue::cache::{Admitted, Cache, QuotaTree, TopologyCache, UsageLedger};
 use crate::kueue::queue::HeapKey;
 use crate::kueue::store::Objects;
-use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, FlavorResource, LocalQueueId, Scenario, Settings, Shape, Time,
-};
+use crate::model::{ClusterQueueId, ClusterQueueSpec, LocalQueueId, Scenario, Settings, Shape, Time, WorkloadId};
 
-pub struct Snapshot<'a> {
+pub struct Snapshot<'a, 's> {
+    pub scenario: &'a Scenario,
     pub settings: &'a Settings,
     pub objects: &'a Objects<'a>,
     pub quota: &'a mut QuotaTree,
+    pub topology: &'a mut TopologyCache<'s>,
     pub admitted: &'a Admitted,
+    /// Those admitted since Kueue would have taken its copy, which has their usage but cannot preempt them.
+    pub unseen: &'a [WorkloadId],
     pub local_usage: &'a UsageLedger,
     pub now: Time,
     pub shortcuts: Shortcuts,
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a, 's> Snapshot<'a, 's> {
     pub fn new(
         scenario: &'a Scenario,
         objects: &'a Objects<'a>,
-        cache: &'a mut Cache,
+        cache: &'a mut Cache<'s>,
         now: Time,
         shortcuts: Shortcuts,
     ) -> Self {
-        let Cache { quota, admitted, local_usage, .. } = cache;
-        Snapshot { settings: &scenario.settings, objects, quota, admitted, local_usage, now, shortcuts }
+        let Cache { quota, topology, admitted, local_usage, .. } = cache;
+        Snapshot {
+            scenario,
+            settings: &scenario.settings,
+            objects,
+            quota,
+            topology,
+            unseen: &[],
+            admitted,
+            local_usage,
+            now,
+            shortcuts,
+        }
     }
 
     pub fn lane_usage(&self, queue: LocalQueueId) -> u64 {
@@ -55,33 +68,5 @@ impl<'a> Head<'a> {
     pub fn new(scenario: &'a Scenario, objects: &'a Objects, cluster_queue: ClusterQueueId, key: &HeapKey) -> Self {
         let (spec, shape) = (objects.cluster_queue(cluster_queue), &scenario.shapes[key.shape]);
         Head { cluster_queue, spec, shape, queue_time: key.time }
-    }
-}
-
-/// How the running cycle's view of the usage differs from the cache's.
-#[derive(Default)]
-pub struct UndoLog(Vec<(ClusterQueueId, FlavorResource, Amount)>);
-
-/// A point in an [`UndoLog`]. The default is its beginning.
-#[derive(Clone, Copy, Default)]
-pub struct Mark(usize);
-
-impl UndoLog {
-    pub fn add_usage(&mut self, quota: &mut QuotaTree, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) {
-        quota.add(id, usage);
-        self.0.extend(usage.iter().map(|&(key, amount)| (id, key, -amount)));
-    }
-
-    pub fn remove_usage(&mut self, quota: &mut QuotaTree, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) {
-        quota.remove(id, usage);
-        self.0.extend(usage.iter().map(|&(key, amount)| (id, key, amount)));
-    }
-
-    pub fn mark(&self) -> Mark {
-        Mark(self.0.len())
-    }
-
-    pub fn roll_back(&mut self, quota: &mut QuotaTree, Mark(kept): Mark) {
-        self.0.drain(kept..).for_each(|(id, key, amount)| quota.shift(id, key, amount));
     }
 }

@@ -17,7 +17,7 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
         let rt = &mut Runtime::new(scenario, 0, &mut log);
         let mut store = store(rt);
         (0..running).for_each(|id| reserve(rt, &mut store, WorkloadId(id)));
-        let mut cache = Cache::new(&store);
+        let mut cache = Cache::new(&store, shortcuts);
         let mut queues = Manager::new(&store, &cache.quota, shortcuts);
         let mut scheduler = Scheduler::new(&cache.quota, shortcuts);
         let (mut changed, mut said): (Vec<_>, _) = (scenario.workloads.ids().collect(), Vec::new());

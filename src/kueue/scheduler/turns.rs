@@ -82,6 +82,23 @@ impl Turns {
         self.trees[root].unsettled = false;
     }
 
+    /// Has trees that share nodes repeat their state, and so sleep, only together.
+    pub fn join(&mut self, roots: &[NodeId]) {
+        let sum = |(moved, before, after): (bool, u64, u64), tree: &Tree| {
+            (moved || tree.moved, before.wrapping_add(tree.before), after.wrapping_add(tree.after))
+        };
+        let all = roots.iter().map(|&root| &self.trees[root]).fold((false, 0, 0), sum);
+        for &root in roots {
+            let tree = &mut self.trees[root];
+            (tree.moved, tree.before, tree.after) = all;
+        }
+    }
+
+    /// Whether some tree sleeps with heads on its heaps.
+    pub fn any_spinning(&self) -> bool {
+        !self.spinning.is_empty()
+    }
+
     /// Returns true if the tree goes to sleep although it has heads.
     pub fn end_turn(&mut self, root: NodeId, has_heads: bool) -> bool {
         let tree = &mut self.trees[root];

@@ -1,8 +1,10 @@
 //! The other parts, as the scheduler is handed them.
 
+use super::entry::{Entry, Nomination};
 use super::snapshot::{Head, Snapshot, lane_usage};
+use super::undo_log::Usage;
 use crate::kueue::Shortcuts;
-use crate::kueue::cache::Cache;
+use crate::kueue::cache::{Cache, View};
 use crate::kueue::queue::{HeapKey, Manager};
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, Quirk};
@@ -11,21 +13,40 @@ use crate::runtime::Runtime;
 pub struct World<'w, 'r, 's> {
     pub rt: &'w mut Runtime<'r>,
     pub store: &'w Store<'s>,
-    pub cache: &'w mut Cache,
+    pub cache: &'w mut Cache<'s>,
     pub queues: &'w mut Manager,
     pub shortcuts: Shortcuts,
 }
 
-impl World<'_, '_, '_> {
+impl<'s> World<'_, '_, 's> {
     pub fn head_of(&mut self, id: ClusterQueueId) -> Option<HeapKey> {
         self.queues.queue_mut(id).head(&lane_usage(&self.store.objects, &self.cache.local_usage, self.rt.now()))
     }
 
     /// What it takes to decide about a head, and the queues beside it.
-    pub fn look_at(&mut self, id: ClusterQueueId, key: &HeapKey) -> (Snapshot<'_>, Head<'_>, &Manager) {
+    pub fn look_at(&mut self, id: ClusterQueueId, key: &HeapKey) -> (Snapshot<'_, 's>, Head<'_>, &Manager) {
         let Store { scenario, objects, .. } = self.store;
         let snapshot = Snapshot::new(scenario, objects, self.cache, self.rt.now(), self.shortcuts);
         (snapshot, Head::new(scenario, objects, id, key), self.queues)
+    }
+
+    pub fn pods_fit(&self, usage: Usage) -> bool {
+        usage.topology.is_empty()
+            || self.cache.topology.fits(self.store.scenario.shape_of(usage.workload), usage.topology)
+    }
+
+    /// A head that needs targets and has none keeps from later entries the nodes that it would take in an empty cluster.
+    pub fn place_as_if_empty(&mut self, entry: &Entry, Nomination { assignment, targets, .. }: &mut Nomination) {
+        if assignment.is_complete && assignment.lack.is_some() && targets.is_empty() {
+            let shape = &self.store.scenario.shapes[entry.key.shape];
+            assignment.topology =
+                self.cache.topology.find(View::Emptied, shape, &assignment.requests).unwrap_or_default();
+        }
+    }
+
+    /// Whether one cohort tree's heads can change what becomes of another's in the same cycle.
+    pub fn trees_are_coupled(&self) -> bool {
+        self.cache.blocks_admission || self.cache.topology.is_on()
     }
 
     /// Whether the write that says why a head is not admitted can be seen, or changes anything.

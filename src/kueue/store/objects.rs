@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::model::{
-    CheckController, CheckId, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, LocalQueueId,
-    LocalQueueSpec, Object, RequestConfig, Scenario, StopPolicy, Symbol, Table,
+    CheckController, CheckId, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, FlavorResource,
+    LocalQueueId, LocalQueueSpec, Object, RequestConfig, Scenario, StopPolicy, Symbol, Table, Topology, TopologyId,
 };
 
 pub struct Objects<'a> {
@@ -16,8 +16,11 @@ pub struct Objects<'a> {
     pub local_queues: Table<LocalQueueId, Option<&'a LocalQueueSpec>>,
     /// Whether the scheduler takes heads from it.
     pub active: Table<ClusterQueueId, bool>,
+    /// Whether each of its flavors has a topology.
+    pub topology_only: Table<ClusterQueueId, bool>,
     /// The LocalQueues that lead to it.
     pub feeders: Table<ClusterQueueId, Vec<LocalQueueId>>,
+    topologies: &'a Table<TopologyId, Topology>,
 }
 
 impl<'a> Objects<'a> {
@@ -31,7 +34,9 @@ impl<'a> Objects<'a> {
             cluster_queues: Table::filled(names.cluster_queues.len(), || None),
             local_queues: Table::filled(names.local_queues.len(), || None),
             active: Table::default(),
+            topology_only: Table::default(),
             feeders: Table::default(),
+            topologies: &scenario.topologies,
         };
         objects.store(&scenario.objects);
         objects
@@ -49,6 +54,11 @@ impl<'a> Objects<'a> {
             }
         }
         self.active = self.cluster_queues.values().map(|spec| spec.is_some_and(|spec| self.can_admit(spec))).collect();
+        let has_topology = |key: FlavorResource| self.flavors[key.flavor].is_some_and(|each| each.topology.is_some());
+        let only = |spec: &ClusterQueueSpec| {
+            !spec.quota.groups.is_empty() && spec.quota.quotas().all(|(key, _)| has_topology(key))
+        };
+        self.topology_only = self.cluster_queues.values().map(|spec| spec.is_some_and(only)).collect();
         self.feeders = Table::filled(self.cluster_queues.len(), Vec::new);
         for (id, spec) in self.local_queues.iter() {
             if let Some(spec) = spec {
@@ -79,8 +89,9 @@ impl<'a> Objects<'a> {
     }
 
     fn can_admit(&self, spec: &ClusterQueueSpec) -> bool {
+        let is_whole = |flavor: &Flavor| flavor.topology.is_none_or(|id| !self.topologies[id].levels.is_empty());
         spec.stop == StopPolicy::None
-            && spec.quota.quotas().all(|(each, _)| self.flavors[each.flavor].is_some())
+            && spec.quota.quotas().all(|(each, _)| self.flavors[each.flavor].is_some_and(is_whole))
             && spec.checks.iter().all(|&(check, _)| self.checks[check].is_some())
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::engine::Dice;
 use crate::model::{
-    Admission, CheckId, CheckState, Deactivation, Eviction, Purpose, RequestState, RequeuingTimestamp, Scenario,
-    Settings, Span, TieBreak, Time, Uid, WorkloadId,
+    Admission, CheckId, CheckState, Deactivation, Eviction, NodeId, Purpose, RequestState, RequeuingTimestamp,
+    Scenario, Settings, Span, TieBreak, Time, Uid, WorkloadId,
 };
 use crate::runtime::Runtime;
 
@@ -45,6 +45,8 @@ pub struct Reservation {
     pub admitted: Option<Time>,
     pub checks: Vec<(CheckId, CheckState)>,
     pub job_started: bool,
+    /// A node of its topology assignment that is gone and not yet replaced.
+    pub unhealthy_node: Option<NodeId>,
 }
 
 /// A check that has made a ProvisioningRequest.

@@ -10,7 +10,7 @@ use super::room::{Eligible, Kind, Load, Room};
 use crate::kueue::Shortcuts;
 use crate::model::{
     Amount, DomainId, Flavor, Id, Misfit, NodeId, NodeWishes, PodSet, PodsByLeaf, ResourceId, Resources, Scenario,
-    Topology, TopologyId,
+    Shortfall, Topology, TopologyId,
 };
 
 /// Which usage a search sees.
@@ -94,6 +94,11 @@ impl<'a> FlavorTopology<'a> {
         self.rooms[view as usize].add(leaf, load, pods);
     }
 
+    /// Over all leaves. `None` where it has no bound.
+    pub fn free(&self, resource: ResourceId) -> Option<Amount> {
+        self.rooms[View::AsItIs as usize].free(resource)
+    }
+
     pub fn holds(&self, leaves: &PodsByLeaf, requests: &Resources) -> bool {
         let room = &self.rooms[View::AsItIs as usize];
         leaves.iter().all(|&(leaf, pods)| self.has_leaf(leaf) && room.holds(leaf, requests, pods))
@@ -123,7 +128,15 @@ impl<'a> FlavorTopology<'a> {
             &mut room.count_afresh(&kind, &load)
         };
         let has_leader = group.leader.is_some();
-        run(Search { topology: self.topology, counts, levels, profile, pods: group.pods, has_leader })
+        run(Search {
+            topology: self.topology,
+            counts,
+            levels,
+            profile,
+            set: group.workers.name,
+            pods: group.pods,
+            has_leader,
+        })
     }
 
     /// New leaves for the pods that the pod set had on `lost`, and its whole assignment with them.
@@ -153,11 +166,18 @@ impl<'a> FlavorTopology<'a> {
         }
         let kind = Kind { eligible, layers: levels.layers.clone(), leader: None };
         let counts = &mut self.rooms[View::AsItIs as usize].count_afresh(&kind, &Load::of(&set.requests));
-        let search =
-            Search { topology, counts, levels: &levels, profile: self.profile(&levels), pods, has_leader: false };
+        let search = Search {
+            topology,
+            counts,
+            levels: &levels,
+            profile: self.profile(&levels),
+            set: set.name,
+            pods,
+            has_leader: false,
+        };
         let added = search.place()?.workers;
         if added.is_empty() {
-            return Err(Misfit::NoRoom { required: None, pods, room: 0 });
+            return Err(Misfit::NoRoom(Shortfall { set: set.name, required: None, pods, room: 0 }));
         }
         let whole = replacement::merged(kept, &added);
         Ok((added, whole))

@@ -19,7 +19,7 @@ use self::room::Load;
 use crate::kueue::Shortcuts;
 use crate::model::{
     Amount, DomainId, FlavorId, Misfit, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, Table,
-    TopologyAssignment,
+    TopologyAssignment, WorkloadId,
 };
 
 /// So many pods of a pod set, to be placed in that flavor.
@@ -76,6 +76,21 @@ impl<'a> TopologyCache<'a> {
         cache
     }
 
+    pub fn is_on(&self) -> bool {
+        !self.scenario.topologies.is_empty()
+    }
+
+    /// What is free on the nodes of these flavors. One that shares nodes with an earlier one is left out.
+    pub fn free_in(&self, flavors: &[FlavorId]) -> Resources {
+        let is_apart = |&(index, id): &(usize, &FlavorId)| {
+            !self.overlapping[*id].iter().any(|other| flavors[..index].contains(other))
+        };
+        let apart = || flavors.iter().enumerate().filter(is_apart).filter_map(|(_, &id)| self.flavors[id].as_ref());
+        let free = |resource| Some((resource, apart().map(|flavor| flavor.free(resource)).sum::<Option<Amount>>()?));
+        let resources = self.scenario.names.resources.ids().filter(|&resource| resource != ResourceId::PODS);
+        resources.filter_map(free).filter(|&(_, amount)| amount > Amount::ZERO).collect()
+    }
+
     /// The flavors whose topology holds the node, usable or not.
     pub fn flavors_of(&self, node: NodeId) -> impl Iterator<Item = FlavorId> {
         self.flavors.iter().filter_map(move |(id, flavor)| flavor.as_ref()?.leaf_of(node).map(|_| id))
@@ -84,6 +99,11 @@ impl<'a> TopologyCache<'a> {
     /// A node is usable while it exists, is ready and is not cordoned.
     pub fn set_node(&mut self, node: NodeId, is_usable: bool) {
         self.update(node, Some(is_usable));
+    }
+
+    pub fn delete_node(&mut self, node: NodeId) {
+        self.other_usage.remove(&node);
+        self.update(node, Some(false));
     }
 
     /// A pod without a topology assignment has taken the node (1) or left it (−1).
@@ -127,8 +147,9 @@ impl<'a> TopologyCache<'a> {
     }
 
     /// As [`TopologyCache::add_admitted`], for usage that is only tried out, and is taken back within the cycle.
-    pub fn add_in_snapshot(&mut self, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
-        changes(shape, assignments, sign).for_each(|change| self.apply(View::AsItIs, &change));
+    pub fn add_in_snapshot(&mut self, workload: WorkloadId, assignments: &[TopologyAssignment], sign: i64) {
+        changes(self.scenario.shape_of(workload), assignments, sign)
+            .for_each(|change| self.apply(View::AsItIs, &change));
     }
 
     fn flavor(&mut self, id: FlavorId) -> Result<&mut FlavorTopology<'a>, Failure> {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use super::counts::{Count, Counts};
 use super::levels::{Levels, Strictness};
-use crate::model::{DomainId, Misfit, PodsByLeaf, Topology};
+use crate::model::{DomainId, Misfit, PodsByLeaf, Shortfall, Symbol, Topology};
 
 /// Which domains are filled first when one is not enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,7 @@ pub struct Search<'a> {
     pub counts: &'a mut Counts,
     pub levels: &'a Levels,
     pub profile: Profile,
+    pub set: Symbol,
     pub pods: u32,
     pub has_leader: bool,
 }
@@ -172,7 +173,8 @@ impl Search<'_> {
 
     fn no_room(&self, required: Option<usize>, slices: u64) -> Misfit {
         let room = (slices * self.levels.layers.outermost().size).min(self.pods.into()) as u32;
-        Misfit::NoRoom { required: required.map(|level| self.topology.levels[level].label), pods: self.pods, room }
+        let required = required.map(|level| self.topology.levels[level].label);
+        Misfit::NoRoom(Shortfall { set: self.set, required, pods: self.pods, room })
     }
 
     fn precedence(&self, slices: u64) -> u64 {

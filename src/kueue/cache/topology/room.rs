@@ -157,6 +157,8 @@ pub struct Room<'a> {
     leaves: Leaves,
     /// The most that any leaf has had.
     largest: Table<ResourceId, Amount>,
+    /// Over all leaves, of which an overfilled one counts as full.
+    free: Table<ResourceId, i128>,
     /// The leaves of the latest changes; `forgotten` came before them.
     changes: Vec<DomainId>,
     forgotten: usize,
@@ -174,6 +176,7 @@ impl<'a> Room<'a> {
             topology,
             leaves: Leaves { first: range.start as usize, resources, capacity, used },
             largest: Table::filled(resources, || Amount(1)),
+            free: Table::filled(resources, || 0),
             changes: Vec::new(),
             forgotten: 0,
             shared: Vec::new(),
@@ -183,7 +186,7 @@ impl<'a> Room<'a> {
     pub fn set_capacity(&mut self, leaf: DomainId, capacity: impl Fn(ResourceId) -> Amount) {
         for resource in self.largest.ids() {
             let (cell, amount) = (self.leaves.cell(leaf, resource), capacity(resource));
-            self.leaves.capacity[cell] = amount;
+            self.change_free(leaf, resource, |leaves| leaves.capacity[cell] = amount);
             self.largest[resource] = self.largest[resource].max(amount);
         }
         self.changed(leaf);
@@ -193,9 +196,21 @@ impl<'a> Room<'a> {
     pub fn add(&mut self, leaf: DomainId, load: &Load, pods: i64) {
         for &(resource, amount) in &load.0 {
             let cell = self.leaves.cell(leaf, resource);
-            self.leaves.used[cell] = self.leaves.used[cell].wrapping_add(amount.0.wrapping_mul(pods));
+            let used = self.leaves.used[cell].wrapping_add(amount.0.wrapping_mul(pods));
+            self.change_free(leaf, resource, |leaves| leaves.used[cell] = used);
         }
         self.changed(leaf);
+    }
+
+    fn change_free(&mut self, leaf: DomainId, resource: ResourceId, change: impl FnOnce(&mut Leaves)) {
+        let before = self.leaves.free(leaf, resource).at_least_zero();
+        change(&mut self.leaves);
+        self.free[resource] += i128::from((self.leaves.free(leaf, resource).at_least_zero() - before).0);
+    }
+
+    /// Over all leaves. `None` where it has no bound.
+    pub fn free(&self, resource: ResourceId) -> Option<Amount> {
+        i64::try_from(self.free[resource]).ok().filter(|_| self.largest[resource] < Amount::UNLIMITED).map(Amount)
     }
 
     /// Whether so many such pods fit. As in Kueue's check, their places among the node's pods are left out.

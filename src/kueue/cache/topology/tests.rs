@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::*;
-use crate::model::{Id, PoolId, WorkloadId};
+use crate::model::{Id, PoolId, Shortfall, WorkloadId};
 use crate::testing;
 
 /// Two blocks of two racks of two nodes, each with 4 GPUs and 16 cores. The flavors `one` and `two` both have them all.
@@ -63,7 +63,7 @@ fn shown(scenario: &Scenario, found: &Result<Vec<TopologyAssignment>, Failure>) 
     };
     match found {
         Ok(found) => found.iter().map(leaves).collect::<Vec<_>>().join(" | "),
-        Err((_, Misfit::NoRoom { pods, room, .. })) => format!("room for {room} of {pods}"),
+        Err((_, Misfit::NoRoom(Shortfall { pods, room, .. }))) => format!("room for {room} of {pods}"),
         Err((_, misfit)) => format!("{misfit:?}"),
     }
 }

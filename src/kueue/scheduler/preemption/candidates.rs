@@ -21,7 +21,7 @@ enum Rest<'a> {
     ByUsage(vec::IntoIter<&'a Candidate>),
 }
 
-impl<'a> Preemptor<'a> {
+impl<'a> Preemptor<'a, '_> {
     /// `None` if the queue has none.
     pub(super) fn candidates(&self, cluster_queue: ClusterQueueId, need: Need) -> Option<Candidates<'a>> {
         let rules = self.head.spec.preemption;

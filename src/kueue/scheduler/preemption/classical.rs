@@ -27,7 +27,7 @@ struct Source<'a> {
     meeting: NodeId,
 }
 
-impl<'a> Preemptor<'a> {
+impl<'a> Preemptor<'a, '_> {
     pub(super) fn classical_targets(&mut self, need: Need) -> Vec<Target<'a>> {
         let own = self.head.cluster_queue;
         let preempts_to_borrow = self.head.spec.preemption.borrow_up_to_priority.is_some();
@@ -129,7 +129,7 @@ impl<'a> Preemptor<'a> {
             drop(path);
             let candidate = source.candidates.first;
             if let Some(reason) = self.reason(candidate, source.claim, may_borrow) {
-                self.lift(candidate);
+                self.lift(candidate, need);
                 targets.push((candidate, reason));
                 if self.has_room(need, may_borrow) {
                     return true;

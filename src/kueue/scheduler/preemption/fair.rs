@@ -14,7 +14,7 @@ use crate::model::{ClusterQueueId, Eviction, FairStrategy};
 /// The first candidate of each queue that the first strategy passed over.
 type PassedOver<'a> = FxHashMap<ClusterQueueId, &'a Candidate>;
 
-impl<'a> Preemptor<'a> {
+impl<'a> Preemptor<'a, '_> {
     pub(super) fn fair_targets(&mut self, need: Need, strategies: &[FairStrategy]) -> Vec<Target<'a>> {
         let own = self.head.cluster_queue;
         let (mut pools, mut targets) = (FxHashMap::default(), Vec::new());
@@ -87,9 +87,9 @@ impl<'a> Preemptor<'a> {
             let is_fair = match strategy {
                 FairStrategy::LessThanInitialShare => our_share < initial_share,
                 FairStrategy::LessThanOrEqualToFinalShare => {
-                    self.lift(pool.first);
+                    self.lift(pool.first, need.of_quota());
                     let final_share = self.snapshot.quota.share(theirs);
-                    self.restore(pool.first);
+                    self.restore(pool.first, need.of_quota());
                     our_share <= final_share
                 }
             };
@@ -124,7 +124,7 @@ impl<'a> Preemptor<'a> {
 
     /// Lifts a target. Returns whether the head now fits.
     fn take(&mut self, target: Target<'a>, need: Need, targets: &mut Vec<Target<'a>>) -> bool {
-        self.lift(target.0);
+        self.lift(target.0, need);
         targets.push(target);
         self.snapshot.quota.remove(self.head.cluster_queue, need.usage);
         let enough = self.has_room(need, true);

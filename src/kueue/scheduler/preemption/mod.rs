@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::assignment::{Assignment, Mode};
 use super::snapshot::{Head, Snapshot};
 use crate::kueue::Shortcuts;
-use crate::kueue::cache::Candidate;
-use crate::model::{Amount, Eviction, FlavorResource, Preemption, PreemptionPolicy, Span};
+use crate::kueue::cache::{Candidate, PodSetRequest, View};
+use crate::model::{Amount, Eviction, FlavorResource, Preemption, PreemptionPolicy, Span, TopologyAssignment};
 
 /// With `SchedulerTimestampPreemptionBuffer`, how much newer an equal must be.
 const TIMESTAMP_BUFFER: Span = Span::MINUTE.times(5);
@@ -25,18 +25,26 @@ struct Need<'n> {
     usage: &'n [(FlavorResource, Amount)],
     /// The part of it that does not fit as things are.
     short: &'n [FlavorResource],
+    /// The pods that must find a place in a topology.
+    pods: &'n [PodSetRequest],
+}
+
+impl Need<'_> {
+    fn of_quota(self) -> Self {
+        Need { pods: &[], ..self }
+    }
 }
 
 /// Works out whom one head could preempt. It leaves the usage as it found it.
-pub struct Preemptor<'a> {
-    pub snapshot: Snapshot<'a>,
+pub struct Preemptor<'a, 's> {
+    pub snapshot: Snapshot<'a, 's>,
     pub head: Head<'a>,
     /// The last search for one resource, which is often all that the head lacks.
     last_search: Option<((FlavorResource, Amount), Vec<Target<'a>>)>,
 }
 
-impl<'a> Preemptor<'a> {
-    pub fn new(snapshot: Snapshot<'a>, head: Head<'a>) -> Self {
+impl<'a, 's> Preemptor<'a, 's> {
+    pub fn new(snapshot: Snapshot<'a, 's>, head: Head<'a>) -> Self {
         Preemptor { snapshot, head, last_search: None }
     }
 
@@ -45,11 +53,12 @@ impl<'a> Preemptor<'a> {
         if self.head.spec.preemption == Preemption::default() {
             return None;
         }
-        let targets = self.search(Need { usage: &[(key, amount)], short: &[key] });
-        targets.iter().for_each(|(candidate, _)| self.lift(candidate));
+        let need = Need { usage: &[(key, amount)], short: &[key], pods: &[] };
+        let targets = self.search(need);
+        targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
         let (level, _) =
             self.snapshot.quota.borrowing_level(self.snapshot.quota.cell(self.head.cluster_queue, key), amount);
-        targets.iter().for_each(|(candidate, _)| self.restore(candidate));
+        targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
         let in_own_queue = targets.iter().any(|&(_, reason)| reason == Eviction::InClusterQueue);
         let outcome =
             (!targets.is_empty()).then_some((if in_own_queue { Mode::Preempt } else { Mode::Reclaim }, level));
@@ -66,8 +75,8 @@ impl<'a> Preemptor<'a> {
         let short: SmallVec<[_; 4]> =
             assignment.picks.iter().filter(|pick| pick.mode != Mode::Fit).map(|pick| pick.key).collect();
         match self.last_search.take() {
-            Some((searched, targets)) if usage[..] == [searched] => targets,
-            _ => self.search(Need { usage: &usage, short: &short }),
+            Some((searched, targets)) if usage[..] == [searched] && assignment.requests.is_empty() => targets,
+            _ => self.search(Need { usage: &usage, short: &short, pods: &assignment.requests }),
         }
     }
 
@@ -96,22 +105,42 @@ impl<'a> Preemptor<'a> {
         let has_margin = self.snapshot.settings.gates.scheduler_timestamp_preemption_buffer;
         let is_protected_equal = candidate.order.priority == self.head.shape.priority
             && candidate.queue_time <= self.head.queue_time + if has_margin { TIMESTAMP_BUFFER } else { Span::ZERO };
-        self.outranks(candidate, policy) && (policy == PreemptionPolicy::Any || !is_protected_equal)
+        self.outranks(candidate, policy)
+            && !self.snapshot.unseen.contains(&candidate.order.workload)
+            && (policy == PreemptionPolicy::Any || !is_protected_equal)
     }
 
-    fn lift(&mut self, candidate: &Candidate) {
-        self.snapshot.quota.remove(candidate.admission.cluster_queue, &candidate.admission.usage);
+    fn lift(&mut self, Candidate { admission, order, .. }: &Candidate, need: Need) {
+        self.snapshot.quota.remove(admission.cluster_queue, &admission.usage);
+        if !need.pods.is_empty() {
+            self.snapshot.topology.add_in_snapshot(order.workload, &admission.topology, -1);
+        }
     }
 
-    fn restore(&mut self, candidate: &Candidate) {
-        self.snapshot.quota.add(candidate.admission.cluster_queue, &candidate.admission.usage);
+    fn restore(&mut self, Candidate { admission, order, .. }: &Candidate, need: Need) {
+        self.snapshot.quota.add(admission.cluster_queue, &admission.usage);
+        if !need.pods.is_empty() {
+            self.snapshot.topology.add_in_snapshot(order.workload, &admission.topology, 1);
+        }
     }
 
-    fn has_room(&self, need: Need, may_borrow: bool) -> bool {
-        need.usage.iter().all(|&(key, amount)| {
+    /// Kueue's `workloadFits`.
+    fn has_room(&mut self, need: Need, may_borrow: bool) -> bool {
+        let has_quota = need.usage.iter().all(|&(key, amount)| {
             let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
             amount <= self.snapshot.quota.available(cell) && (may_borrow || !cell.borrows_with(amount))
-        })
+        });
+        has_quota
+            && (need.pods.is_empty() || self.snapshot.topology.check(View::AsItIs, self.head.shape, need.pods).is_ok())
+    }
+
+    /// Where the head's pods would go once its targets have left.
+    pub fn place_without(&mut self, targets: &[Target], pods: &[PodSetRequest]) -> Vec<TopologyAssignment> {
+        let need = Need { usage: &[], short: &[], pods };
+        targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
+        let found = self.snapshot.topology.find(View::AsItIs, self.head.shape, pods);
+        targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
+        found.unwrap_or_default()
     }
 
     /// Ends a search whose targets are all lifted. If they are `enough`, spares those that are not
@@ -119,14 +148,14 @@ impl<'a> Preemptor<'a> {
     fn fill_back_workloads(&mut self, targets: &mut Vec<Target<'a>>, enough: bool, need: Need, may_borrow: bool) {
         let doubtful = if enough { targets.len() - 1 } else { 0 };
         for index in (0..doubtful).rev() {
-            self.restore(targets[index].0);
+            self.restore(targets[index].0, need);
             if self.has_room(need, may_borrow) {
                 targets.remove(index);
             } else {
-                self.lift(targets[index].0);
+                self.lift(targets[index].0, need);
             }
         }
-        targets.iter().for_each(|(candidate, _)| self.restore(candidate));
+        targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
         if !enough {
             targets.clear();
         }

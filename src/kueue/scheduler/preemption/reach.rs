@@ -25,7 +25,7 @@ impl Reach {
     }
 }
 
-impl<'a> Preemptor<'a> {
+impl<'a> Preemptor<'a, '_> {
     /// False if a search is sure to find no targets.
     pub(super) fn is_within_reach(&self, need: Need) -> bool {
         need.usage.iter().filter(|(key, _)| need.short.contains(key)).all(|&(key, amount)| {

@@ -1,0 +1,89 @@
+//! Where topology meets the choice of flavors (`pkg/scheduler/flavorassigner/tas_flavorassigner.go`).
+
+use super::assignment::{Assignment, Lack, Mode};
+use super::snapshot::{Head, Snapshot};
+use crate::kueue::cache::{Failure, PodSetRequest, View};
+use crate::model::{Flavor, FlavorId, Misfit, PodSet, ResourceGroup};
+
+/// In a queue whose flavors all have a topology, every pod set is taken to ask for one.
+fn asks_for_topology(snapshot: &Snapshot, head: &Head, set: &PodSet) -> bool {
+    set.topology_request().is_explicit() || snapshot.objects.topology_only[head.cluster_queue]
+}
+
+/// Why the pod set may not have that flavor of the group, if it may not.
+pub fn mismatch(
+    snapshot: &Snapshot,
+    head: &Head,
+    set: &PodSet,
+    flavor: &Flavor,
+    group: &ResourceGroup,
+) -> Option<Misfit> {
+    let request = set.topology_request();
+    match flavor.topology.map(|id| &snapshot.scenario.topologies[id]) {
+        Some(_) if !asks_for_topology(snapshot, head, set) => Some(Misfit::NotAsked),
+        Some(topology) if !request.suits(topology) => Some(
+            request
+                .labels()
+                .find(|&label| topology.level_of(label).is_none())
+                .map_or(Misfit::Levels, Misfit::NoSuchLevel),
+        ),
+        None if request.is_explicit() && set.requests.iter().any(|(each, _)| group.resources.contains(each)) => {
+            Some(Misfit::NoTopology)
+        }
+        _ => None,
+    }
+}
+
+/// Places the pods of an assignment that has all its flavors, or says that it takes preemption, or that nothing helps.
+pub fn assign_topology(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) {
+    let outcome = list_requests(snapshot, head, assignment).and_then(|()| place(snapshot, head, assignment));
+    if let Err((flavor, misfit)) = outcome {
+        let misfit = if let Misfit::NoRoom(shortfall) = misfit { Misfit::TooLarge(shortfall) } else { misfit };
+        (assignment.is_complete, assignment.lack) = (false, Some(Lack::Topology(flavor, misfit)));
+    }
+}
+
+fn list_requests(snapshot: &Snapshot, head: &Head, assignment: &mut Assignment) -> Result<(), Failure> {
+    let has_topology =
+        |flavor: &FlavorId| snapshot.objects.flavors[*flavor].is_some_and(|each| each.topology.is_some());
+    for (index, set) in head.shape.pod_sets.iter().enumerate() {
+        let pods = assignment.pods[index];
+        if pods == 0 || !asks_for_topology(snapshot, head, set) {
+            continue;
+        }
+        // A leader that asks for nothing goes where its group goes.
+        let has_picks = assignment.picks.iter().any(|pick| pick.set == index);
+        let source = head.shape.partner(index).filter(|_| !has_picks).unwrap_or(index);
+        let picks = assignment.picks.iter().filter(|pick| pick.set == source);
+        let mut flavors = picks.map(|pick| pick.key.flavor).filter(has_topology);
+        match flavors.next() {
+            Some(flavor) if flavors.all(|other| other == flavor) => {
+                assignment.requests.push(PodSetRequest { set: index, pods, flavor });
+            }
+            flavor => return Err((flavor.unwrap_or(FlavorId(0)), Misfit::Flavors)),
+        }
+    }
+    Ok(())
+}
+
+fn place(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) -> Result<(), Failure> {
+    if assignment.requests.is_empty() {
+        return Ok(());
+    }
+    if assignment.lack.is_none() {
+        match snapshot.topology.find(View::AsItIs, head.shape, &assignment.requests) {
+            Ok(found) => {
+                assignment.topology = found;
+                return Ok(());
+            }
+            Err((flavor, misfit)) => assignment.lack = Some(Lack::Topology(flavor, misfit)),
+        }
+    }
+    snapshot.topology.check(View::Emptied, head.shape, &assignment.requests)?;
+    // Whoever uses any resource of these pod sets may be in the way, even where quota is free.
+    let Assignment { picks, requests, .. } = assignment;
+    for pick in picks.iter_mut().filter(|pick| requests.iter().any(|request| request.set == pick.set)) {
+        pick.mode = pick.mode.min(Mode::Preempt);
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! How the running cycle's view of quota and of the domains differs from the cache's.
+
+use crate::kueue::cache::Cache;
+use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, TopologyAssignment, WorkloadId};
+
+/// What one workload takes, or would take.
+#[derive(Clone, Copy)]
+pub struct Usage<'a> {
+    pub workload: WorkloadId,
+    pub cluster_queue: ClusterQueueId,
+    pub quota: &'a [(FlavorResource, Amount)],
+    pub topology: &'a [TopologyAssignment],
+}
+
+impl<'a> Usage<'a> {
+    pub fn of(workload: WorkloadId, admission: &'a Admission) -> Self {
+        Usage {
+            workload,
+            cluster_queue: admission.cluster_queue,
+            quota: &admission.usage,
+            topology: &admission.topology,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct UndoLog {
+    quota: Vec<(ClusterQueueId, FlavorResource, Amount)>,
+    topology: Vec<(WorkloadId, Vec<TopologyAssignment>, i64)>,
+}
+
+/// A point in an [`UndoLog`]. The default is its beginning.
+#[derive(Clone, Copy, Default)]
+pub struct Mark(usize, usize);
+
+impl UndoLog {
+    pub fn add(&mut self, cache: &mut Cache, usage: Usage) {
+        self.shift(cache, usage, 1);
+    }
+
+    pub fn remove(&mut self, cache: &mut Cache, usage: Usage) {
+        self.shift(cache, usage, -1);
+    }
+
+    fn shift(&mut self, cache: &mut Cache, usage: Usage, sign: i64) {
+        for &(key, amount) in usage.quota {
+            let amount = if sign > 0 { amount } else { -amount };
+            cache.quota.shift(usage.cluster_queue, key, amount);
+            self.quota.push((usage.cluster_queue, key, -amount));
+        }
+        if !usage.topology.is_empty() {
+            cache.topology.add_in_snapshot(usage.workload, usage.topology, sign);
+            self.topology.push((usage.workload, usage.topology.to_vec(), -sign));
+        }
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.quota.len(), self.topology.len())
+    }
+
+    pub fn roll_back(&mut self, cache: &mut Cache, Mark(quota, topology): Mark) {
+        self.quota.drain(quota..).for_each(|(id, key, amount)| cache.quota.shift(id, key, amount));
+        self.topology.drain(topology..).for_each(|(id, pods, sign)| cache.topology.add_in_snapshot(id, &pods, sign));
+    }
+}
