@@ -12,7 +12,7 @@ use crate::text::words;
 
 /// Prints the text and ends its last line.
 pub fn print(text: impl Display) -> Result<(), WriteError> {
-    stream(|out| writeln!(out, "{}", text.to_string().trim_end_matches('\n')))
+    stream(|out| writeln!(out, "{}", harmless(text).trim_end_matches('\n')))
 }
 
 /// Puts the results in place, prints the paragraphs, and says where the files are.
@@ -49,7 +49,12 @@ pub fn error(error: impl Display) {
 /// A line on stderr.
 pub fn tell(text: impl Display) {
     // With stderr closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = writeln!(io::stderr(), "{}", harmless(text));
+}
+
+/// Names from the user's files are in it, and must not steer the terminal.
+fn harmless(text: impl Display) -> String {
+    text.to_string().split('\n').map(words::printable).collect::<Vec<_>>().join("\n")
 }
 
 /// A bar that shows only on a terminal, and goes when it is dropped. `unit` is plural: `runs`.

@@ -51,6 +51,15 @@ impl Display for CommandLine {
         };
         let quoted = |word: &String| match plain(word) {
             true => word.clone(),
+            // Inside plain quotes a control character would reach the terminal as it is.
+            false if word.contains(char::is_control) => {
+                let spelt = |byte: u8| format!("\\{byte:03o}");
+                let escaped = word.chars().map(|each| match each.is_control() || "'\\".contains(each) {
+                    true => each.to_string().bytes().map(spelt).collect(),
+                    false => each.to_string(),
+                });
+                format!("$'{}'", escaped.collect::<String>())
+            }
             false => format!("'{}'", word.replace('\'', r"'\''")),
         };
         f.write_str(&self.0.iter().map(quoted).collect::<Vec<_>>().join(" "))
@@ -68,6 +77,11 @@ mod tests {
             line.to_string(),
             r"kueue-sim run --set timeout=5m --set 'nodes[gpu].count=2' --set 'a=$(it'\''s)' --set ''"
         );
+    }
+
+    #[test]
+    fn control_characters_are_spelt_out() {
+        assert_eq!(CommandLine::new("run").word("a\x1b[31m'b").to_string(), r"kueue-sim run $'a\033[31m\047b'");
     }
 
     #[test]

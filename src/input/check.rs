@@ -35,7 +35,9 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
     for path in paths {
         match files::expand(path) {
             Ok(files) => contents.extend(files.into_iter().filter_map(|file| {
-                let content = content(&file).transpose().or_else(|| (file == *path).then(|| Err(files::empty(path))));
+                let content = content(&file, file != *path)
+                    .transpose()
+                    .or_else(|| (file == *path).then(|| Err(files::empty(path))));
                 Some((content?, file))
             })),
             Err(error) => contents.push((Err(error), path.clone())),
@@ -58,13 +60,14 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
 }
 
 /// `None` for a file with nothing in it.
-fn content(path: &Path) -> Result<Option<Content>, InputError> {
+fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputError> {
     let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
     if is_history(path, &text) {
         return Ok(Some(Content::Trace(history(&text, &place)?)));
     }
     limits::DOCUMENT_BYTES.check(text.len()).map_err(|error| error.at(&place))?;
-    let documents = document::parse(&text, &place)?;
+    let parsed = document::parse(&text, &place);
+    let documents = if is_in_folder { files::unless_foreign(path, parsed) } else { parsed }?;
     let is_job = |item: &Node| item.get("kind").or(item.get("op")).is_none();
     Ok(Some(match &documents[..] {
         [] => return Ok(None),

@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::document::{self, Node};
+use super::manifest::Kind;
 use super::trace::{self, TraceSpec};
 use super::{InputError, Place, Trace, limits, quoted, suggest, text};
+use crate::model::Worded;
 
 /// The place of a path that `-f` or `--trace` gave, which is never relative to the scenario.
 pub const COMMAND_LINE: &str = "the command line";
+/// Keys at the top of Kueue's Helm values, or of a scenario.
+const SIGNS: [&str; 6] = ["controllerManager", "managerConfig", "kueue", "manifests", "trace", "workloads"];
 const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
 pub struct Files {
@@ -71,7 +75,8 @@ impl Files {
             }
             let (path, before) = (self.locate(item)?, documents.len());
             for file in expand(&path)? {
-                documents.extend(self.load(&file)?);
+                let loaded = self.load(&file);
+                documents.extend(if file == path { loaded } else { unless_foreign(&file, loaded) }?);
             }
             if documents.len() == before {
                 return Err(empty(&path));
@@ -112,6 +117,30 @@ impl Files {
     fn lock(&self) -> MutexGuard<'_, Read> {
         self.read.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A repository holds other files too, such as Helm templates and settings. One that cannot be read as manifests, and
+/// shows no sign of anything that is read here, stands as an object that is passed over.
+pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, InputError>) -> Result<Vec<Node>, InputError> {
+    let holds_objects =
+        |document: &Node| document.is_map() || document.is_list() && document.items().iter().all(Node::is_map);
+    if loaded.as_ref().is_ok_and(|documents| documents.iter().all(holds_objects)) {
+        return loaded;
+    }
+    let text = text::read(path, limits::DOCUMENT_BYTES)?;
+    let is_sign = |line: &str| {
+        let (key, value) = line.split_once(':').unwrap_or_default();
+        let value = value.trim_matches([' ', '"', '\'', ',']);
+        let is_read = Kind::from_word(value).is_some() || value == "Node";
+        line.contains("kueue.x-k8s.io")
+            || SIGNS.contains(&key)
+            || key.trim_matches([' ', '-', '"']) == "kind" && is_read
+    };
+    let is_kustomization = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("kustomization"));
+    if !is_kustomization && text.lines().any(is_sign) {
+        return loaded;
+    }
+    Ok(vec![Node::from_json(&serde_json::json!({"kind": "unreadable file of another tool"}), &Place::file(path))])
 }
 
 pub fn empty(path: &Path) -> InputError {

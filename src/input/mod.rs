@@ -24,6 +24,7 @@ pub mod timeline;
 pub mod topology_request;
 pub mod trace;
 pub mod values;
+mod wording;
 pub mod workload;
 
 #[cfg(test)]
@@ -37,3 +38,4 @@ pub use resolve::Resolved;
 pub use resolve::written::schema;
 pub use rows::{Row, TemplateId, Trace};
 pub use source::{Request, Source};
+pub use wording::plainly;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Node;
 use super::values::scalar;
-use super::{InputError, quoted, suggest};
+use super::{InputError, plainly, quoted, suggest};
 
 /// As in a Workload's pod set. Give at most one of `required`, `preferred` and `unconstrained`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -131,7 +131,7 @@ fn switch(annotation: &Node) -> Result<bool, InputError> {
 fn layers(annotation: &Node) -> Result<Vec<SliceFields>, InputError> {
     serde_json::from_str(annotation.text().unwrap_or_default()).map_err(|error| {
         let fix = r#"write it like '[{"topology": "example.com/rack", "size": 4}]'"#;
-        annotation.error(format!("the layers of slices cannot be read: {error}")).fix(fix)
+        annotation.error(format!("the layers of slices cannot be read: {}", plainly(error))).fix(fix)
     })
 }
 

@@ -87,6 +87,9 @@ optional_fields! {
         max_execution_time: Timing,
         /// Overrides the scenario's `checks`.
         checks: Checks,
+        /// Which of its times was measured from admission on a cluster, and so holds `latency.podPlacement` and
+        /// `latency.jobStatus` already.
+        from_admission: FromAdmission,
         /// Breaks ties, by string order. Drawn from the seed by default.
         uid: String,
         /// When it really started.
@@ -156,6 +159,13 @@ impl WorkloadFields {
             Err(sets) => WorkloadFields { pod_sets: Some(sets), ..self },
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum FromAdmission {
+    Startup,
+    Runtime,
 }
 
 /// As in a pod's spec.

@@ -135,6 +135,21 @@ impl Dist {
         !matches!(self, Dist::Fixed(_))
     }
 
+    /// So much shorter, as far as its form allows.
+    pub fn less(self, part: Span) -> Dist {
+        let less = |span: Span| (span - part).max(Span::ZERO);
+        match self {
+            Dist::Fixed(span) => Dist::Fixed(less(span)),
+            Dist::Uniform(low, high) => Dist::Uniform(less(low), less(high)),
+            Dist::Exponential { mean } if mean > part => Dist::Exponential { mean: less(mean) },
+            Dist::LogNormal { median, p95 } if median > part => {
+                Dist::LogNormal { median: less(median), p95: less(p95) }
+            }
+            _ if part == Span::ZERO => self,
+            _ => Dist::ZERO,
+        }
+    }
+
     pub fn median(self) -> Span {
         match self {
             Dist::Fixed(span) | Dist::LogNormal { median: span, .. } => span,

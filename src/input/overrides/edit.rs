@@ -41,6 +41,11 @@ impl Change {
                 *document.entry("trace").entry("path") = path;
                 set(document, &steps, &self.value)
             }
+            // A class that is defined would come before the number.
+            ["workloads", name, "priority"] if !self.value.is_none() => {
+                set(document, &["workloads", name, "priorityClass"], &Node::null(self.place()))?;
+                set(document, &steps, &self.value)
+            }
             _ => set(document, &steps, &self.value),
         }
     }

@@ -7,6 +7,7 @@ mod cluster_queue;
 mod configuration;
 mod expect;
 pub mod gates;
+mod immutable;
 mod nodes;
 mod objects;
 mod pods_ready;
@@ -22,7 +23,7 @@ mod topology;
 mod topology_request;
 pub mod written;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
 
@@ -71,6 +72,10 @@ struct Resolver<'a> {
     passed_over: Vec<UnknownKey>,
     topologies: topology::Topologies,
     provisioning_checks: BTreeSet<CheckId>,
+    /// What the control plane adds to a start, from Admitted to PodsReady.
+    start_latency: Span,
+    /// Each object that has a field which cannot change, as it is first given.
+    originals: BTreeMap<Identity, Node>,
 }
 
 pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, InputError> {
@@ -84,10 +89,15 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         passed_over: Vec::new(),
         topologies: Default::default(),
         provisioning_checks: BTreeSet::new(),
+        start_latency: Span::ZERO,
+        originals: BTreeMap::new(),
     };
     let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);
+    let latency = latency(written.latency.as_ref(), configured.latency)?;
+    resolver.start_latency = latency.pod_placement.median() + latency.job_status.median();
     resolver.survey(document)?;
+    resolver.note_originals(document);
     let objects = resolver.objects(document.items_at("manifests"))?;
     let written_pools = written.nodes.as_deref().unwrap_or_default();
     let mut pools = resolver.pools(written_pools)?;
@@ -104,7 +114,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         placement: written.placement.unwrap_or_default().0,
         head_start: written.head_start.unwrap_or(HEAD_START),
         tie_break: written.tie_break.unwrap_or_default().0,
-        latency: latency(written.latency.as_ref(), configured.latency)?,
+        latency,
         delays: written.delays.iter().flatten().map(|delay| resolver.delay(delay)).collect::<Result<_, _>>()?,
         expectations: document
             .items_at("expect")

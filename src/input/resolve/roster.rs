@@ -155,6 +155,7 @@ impl Enrolment<'_, '_> {
 
     fn push(&mut self, name: &str, uid: Option<&str>, template: &Template, times: (Time, Dist, Option<Time>)) {
         let (submit, runtime, observed_start) = times;
+        let runtime = runtime.less(template.counted_apart);
         self.name.clone_from(&template.prefix);
         self.name.push_str(name);
         self.resolver.names.workloads.push(&self.name);

@@ -157,7 +157,8 @@ impl Resolver<'_> {
         } else if kind == "kueue" {
             Action::KueueDown { lasts }
         } else {
-            Action::Apply(self.objects(node.items_at("apply"))?)
+            let accepted: Vec<_> = node.items_at("apply").iter().filter(|each| self.accepts(each)).cloned().collect();
+            Action::Apply(self.objects(&accepted)?)
         })
     }
 

@@ -7,7 +7,7 @@ use super::{Resolver, Scope};
 use crate::input::duration::Timing;
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::values::Chance;
-use crate::input::workload::{Checks, PodSetFields, Requests, WorkloadFields};
+use crate::input::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{
     Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span, Table, Worded,
@@ -26,6 +26,8 @@ pub struct Template {
     pub shape: ShapeId,
     pub behaviour: BehaviourId,
     pub runtime: Option<Dist>,
+    /// The part of a run time that the run adds by itself.
+    pub counted_apart: Span,
 }
 
 /// Stores equal shapes, and equal behaviours, once.
@@ -43,7 +45,9 @@ pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> Workload
     let (priority, class) = (own.priority, own.priority_class.clone());
     let has_sets = own.pod_sets.is_some();
     let (pods, min_pods, has_requests) = (own.pods, own.min_pods, own.requests.is_some());
+    let has_startup = own.startup.is_some() || own.from_admission.is_none();
     let mut filled = own.or(defaults);
+    filled.from_admission.take_if(|time| *time == FromAdmission::Startup && !has_startup);
     if priority.is_some() || class.is_some() {
         (filled.priority, filled.priority_class) = (priority, class);
     }
@@ -74,7 +78,17 @@ impl<'a> Templates<'a> {
     }
 
     /// `fields` has its defaults already.
-    pub fn add(&mut self, resolver: &mut Resolver, fields: WorkloadFields, at: Whence) -> Result<Template, InputError> {
+    pub fn add(
+        &mut self,
+        resolver: &mut Resolver,
+        mut fields: WorkloadFields,
+        at: Whence,
+    ) -> Result<Template, InputError> {
+        let start_latency =
+            |time| if fields.from_admission == Some(time) { resolver.start_latency } else { Span::ZERO };
+        let (in_startup, counted_apart) =
+            (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
+        fields.startup.iter_mut().flat_map(|list| &mut list.0).for_each(|each| each.0 = each.0.less(in_startup));
         let queue = resolver.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
         let priority = resolver.priority_of(&fields, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, queue, at)? };
@@ -85,6 +99,7 @@ impl<'a> Templates<'a> {
             queue,
             shape: *self.shapes.entry(shape).or_insert(next),
             runtime: fields.runtime.map(|runtime| runtime.0),
+            counted_apart,
             behaviour: self.behaviour(resolver, fields, at)?,
         })
     }

@@ -1,6 +1,6 @@
 //! Each kind gives the pod sets that Kueue's integration builds. The Go files are under `pkg/controller/jobs`.
 
-use super::{Case, workload_names};
+use super::{Case, START_LATENCY, workload_names};
 use crate::model::{Dist, ResourceId, Span, Time, WorkloadId};
 
 const QUEUED: &str = "name: x, labels: {kueue.x-k8s.io/queue-name: main}";
@@ -161,7 +161,11 @@ fn each_kind_shows_its_run_time_in_its_own_way() {
     ] {
         let workload =
             &given(version, kind, &format!("{spec}, status: {{{status}}}")).scenario().workloads[WorkloadId(0)];
-        assert_eq!((workload.submit, workload.runtime), (Time::ZERO, Dist::Fixed(Span::HOUR)), "{kind}");
+        assert_eq!(
+            (workload.submit, workload.runtime),
+            (Time::ZERO, Dist::Fixed(Span::HOUR - START_LATENCY)),
+            "{kind}"
+        );
     }
 }
 

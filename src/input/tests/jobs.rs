@@ -1,6 +1,6 @@
 //! Which jobs Kueue manages, and what an export of them shows.
 
-use super::{Case, workload_names};
+use super::{Case, START_LATENCY, workload_names};
 use crate::model::{Dist, Span, Time, WorkloadId};
 
 const LABEL: &str = "labels: {kueue.x-k8s.io/queue-name: main}";
@@ -107,7 +107,7 @@ fn a_failed_job_ends_when_it_failed() {
     let status = "startTime: 2026-01-01T08:00:00Z, \
                   conditions: [{type: Failed, status: 'True', lastTransitionTime: 2026-01-01T09:00:00Z}]";
     let scenario = given("", &[job_with(LABEL, "", status)]).scenario();
-    assert_eq!(scenario.workloads[WorkloadId(0)].runtime, Dist::Fixed(Span::HOUR));
+    assert_eq!(scenario.workloads[WorkloadId(0)].runtime, Dist::Fixed(Span::HOUR - START_LATENCY));
 }
 
 #[test]

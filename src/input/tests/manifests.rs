@@ -1,5 +1,5 @@
-use super::{Case, WORKLOADS, cluster_queue, nominal_quotas, workload_names};
-use crate::model::{Amount, Dist, PoolId, Span, Time, WhenCan, WorkloadId};
+use super::{Case, START_LATENCY, WORKLOADS, cluster_queue, nominal_quotas, workload_names};
+use crate::model::{Action, Amount, Dist, PoolId, Scripted, Span, Time, WhenCan, WorkloadId};
 
 const FLAVOR: &str = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: spot}}";
 const LOCAL: &str = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: lab}, spec: {clusterQueue: main}}";
@@ -182,7 +182,35 @@ fn jobs_that_name_a_queue_become_workloads() {
     let scenario = Case::queued("").file("j.yaml", jobs).warns("name no queue: 1").warns("runs forever").scenario();
     assert_eq!(workload_names(&scenario), ["train", "try-2"]);
     let (train, shape) = (&scenario.workloads[WorkloadId(0)], scenario.shape_of(WorkloadId(0)));
-    assert_eq!((train.submit, train.runtime), (Time(60_000), Dist::Fixed(Span::HOUR)));
+    assert_eq!((train.submit, train.runtime), (Time(60_000), Dist::Fixed(Span::HOUR - START_LATENCY)));
     let set = &shape.pod_sets[0];
     assert_eq!((shape.priority, set.pods, set.min_pods, set.requests[0].1), (7, 3, 2, Amount(500)));
+}
+
+#[test]
+fn a_folder_may_hold_files_of_other_tools_that_cannot_be_read() {
+    let folder = |name: &str, text: &str| Case::new("manifests: k").beside("k/q.yaml", FLAVOR).beside(name, text);
+    for (name, text) in [
+        ("k/kustomization.yaml", "patches:\npatches:\n- target:\n    kind: ClusterQueue"),
+        ("k/chart/service.yaml", "kind: Service\nmetadata:\n{{- include \"labels\" . }}"),
+        ("k/words.json", r#"["a", "b"]"#),
+    ] {
+        folder(name, text).warns("passed over: 1 unreadable file of another tool");
+    }
+    folder("k/own.yaml", "kind: ClusterQueue\nspec:\nspec:").fails("`spec` is given twice");
+}
+
+#[test]
+fn an_apply_that_changes_a_fixed_field_has_no_effect() {
+    let check =
+        |controller| format!("{{kind: AdmissionCheck, metadata: {{name: c}}, spec: {{controllerName: {controller}}}}}");
+    let moved = "{kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: other, stopPolicy: Hold}}";
+    let case = Case::usual(&format!(
+        "events: [{{at: 2m, apply: [{moved}, {}]}}, {{at: 1m, apply: {}}}]",
+        check("a.io/new"),
+        check("a.io/old")
+    ));
+    case.warns("`spec.clusterQueue` of LocalQueue/main cannot change").warns("of AdmissionCheck/c cannot change");
+    let is_empty = |event: &Scripted| matches!(&event.action, Action::Apply(objects) if objects.is_empty());
+    assert_eq!(case.scenario().events.iter().map(is_empty).collect::<Vec<_>>(), [true, false]);
 }

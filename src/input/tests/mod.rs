@@ -1,6 +1,7 @@
 //! From files to a resolved scenario, through [`Source`].
 
 mod configuration;
+mod dumps;
 mod fuzz;
 mod job_kinds;
 mod jobs;
@@ -12,7 +13,7 @@ mod workloads;
 use std::fs;
 
 use super::{InputError, Override, Request, Resolved, Source};
-use crate::model::{ClusterQueueSpec, Object, Scenario};
+use crate::model::{ClusterQueueSpec, Object, Scenario, Span};
 
 const QUEUES: &str = "\
 manifests:
@@ -20,6 +21,8 @@ manifests:
   - {kind: ClusterQueue, metadata: {name: main}, spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: [cpu], flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 4}]}]}]}}
   - {kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: main}}
 ";
+/// The default `podPlacement` and `jobStatus`.
+const START_LATENCY: Span = Span(1100);
 const WORKLOADS: &str =
     "workloads: [{name: a, requests: {cpu: 1}, runtime: 1m}, {name: b, requests: {cpu: 2}, runtime: 1m}]\n";
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::table::LineFinder;
-use crate::input::{InputError, Place};
+use crate::input::{InputError, Place, plainly};
 
 pub fn is_shown_by(text: &str) -> bool {
     let text = past_comments(text);
@@ -46,7 +46,7 @@ pub fn each_value<'t, T: Deserialize<'t>>(
 
 fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> InputError {
     let place = file.line((first_line + error.line() as u32).saturating_sub(1));
-    let text = error.to_string();
+    let text = plainly(error);
     let message = text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message);
     match error.classify() {
         serde_json::error::Category::Data => <InputError as serde::de::Error>::custom(message).at(&place),

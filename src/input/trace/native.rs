@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use super::target::{FIELDS, Kind, Target};
 use super::window::EPOCH_FROM;
 use crate::input::Trace;
+use crate::input::quantity::Quantity;
 use crate::input::workload::WorkloadFields;
 use crate::model::{Span, Table, Time};
 use crate::text::cell;
@@ -26,8 +27,11 @@ pub(super) fn cells(fields: &WorkloadFields) -> BTreeMap<String, String> {
 /// As [`cells`], with a column for each resource whose name can head one.
 fn spread_cells(fields: &WorkloadFields) -> BTreeMap<String, String> {
     let mut cells = cells(fields);
-    let can_head = |name: &String| Target::of_column(name) == Some(Target::Resource(name.clone()));
-    if let Some(requests) = fields.requests.as_ref().filter(|all| !all.is_empty() && all.keys().all(can_head)) {
+    // A zero in a column reads back as no request, which gets no flavor.
+    let can_head = |(name, &amount): (&String, &Quantity)| {
+        amount > Quantity::ZERO && Target::of_column(name) == Some(Target::Resource(name.clone()))
+    };
+    if let Some(requests) = fields.requests.as_ref().filter(|all| !all.is_empty() && all.iter().all(can_head)) {
         cells.remove("requests");
         cells.extend(requests.iter().map(|(name, amount)| (name.clone(), amount.to_string())));
     }

@@ -106,9 +106,7 @@ impl PodSpec {
         peak.extend(
             self.resources.asked().filter(|(name, _)| is_pod_level(name)).map(|(name, &each)| (name.clone(), each)),
         );
-        let mut total = sum(peak, self.overhead.iter());
-        total.retain(|_, amount| *amount > Quantity::ZERO);
-        total
+        sum(peak, self.overhead.iter())
     }
 }
 

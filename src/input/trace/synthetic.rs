@@ -13,7 +13,7 @@ use super::target::Target;
 use crate::input::document::parse_value;
 use crate::input::duration::{self, Timing};
 use crate::input::quantity::Quantity;
-use crate::input::{InputError, Place, limits, quoted};
+use crate::input::{InputError, Place, limits, plainly, quoted};
 use crate::model::{Dist, Luck, Span, Time};
 use crate::text::cell;
 
@@ -175,8 +175,9 @@ impl<T: FromStr<Err: std::fmt::Display>> FromStr for Choice<T> {
 
     fn from_str(text: &str) -> Result<Choice<T>, InputError> {
         let items = || text.split(',').map(|item| item.split_once(':').unwrap_or((item, "1")));
-        let value =
-            |text: &str| text.trim().parse().map_err(|error| InputError::new(format!("{}: {error}", quoted(text))));
+        let value = |text: &str| {
+            text.trim().parse().map_err(|error| InputError::new(format!("{}: {}", quoted(text), plainly(error))))
+        };
         let weights =
             items().map(|(_, weight)| weight.trim().parse().ok().filter(|weight| *weight < 1e100).unwrap_or(f64::NAN));
         Ok(Choice {

@@ -50,7 +50,7 @@ pub const OWN: [(&str, Own); 7] = [
 ];
 
 /// In the order of a native trace's columns.
-pub const FIELDS: [(&str, Kind); 23] = [
+pub const FIELDS: [(&str, Kind); 24] = [
     ("namespace", Kind::Text),
     ("queue", Kind::Text),
     ("priority", Kind::Number),
@@ -74,6 +74,7 @@ pub const FIELDS: [(&str, Kind); 23] = [
     ("checks", Kind::Json),
     ("topologyRequest", Kind::Json),
     ("slowdown", Kind::Json),
+    ("fromAdmission", Kind::Text),
 ];
 
 const PLAIN_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

@@ -83,12 +83,14 @@ impl UsageLedger {
         (next <= last_change + settling + rules.sampling_interval).then_some(next)
     }
 
-    pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape) {
+    /// A resource that got no flavor is one that the queue does not cover, and adds nothing.
+    pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape, given: &Admission) {
         let Some(rules) = &self.rules else { return };
-        let totals = shape
-            .pod_sets
-            .iter()
-            .flat_map(|set| set.charged.iter().map(|&(each, amount)| rules.weigh(each, amount.times(set.pods))));
+        let is_covered =
+            |(resource, _): &&(ResourceId, _)| given.usage.iter().any(|(key, _)| key.resource == *resource);
+        let totals = shape.pod_sets.iter().flat_map(|set| {
+            set.charged.iter().filter(is_covered).map(|&(each, amount)| rules.weigh(each, amount.times(set.pods)))
+        });
         self.accounts[queue].penalties.insert(workload, totals.sum::<f64>() * rules.alpha(rules.sampling_interval));
     }
 

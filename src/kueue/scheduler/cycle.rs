@@ -225,6 +225,7 @@ impl Cycle {
                 scenario.workloads[workload].queue,
                 workload,
                 &scenario.shapes[shape],
+                admission,
             );
         }
         self.admitted.push(workload);

@@ -55,8 +55,10 @@ impl<'a> Store<'a> {
     pub fn required_checks(&self, admission: &Admission) -> impl Iterator<Item = CheckId> {
         let checks = self.objects.cluster_queue(admission.cluster_queue).checks.iter();
         let uses = |flavor| admission.usage.iter().any(|(key, _)| key.flavor == flavor);
+        // A check on no flavor in particular is one on each, so it too needs a flavor.
+        let uses_any = !admission.usage.is_empty();
         checks
-            .filter(move |(_, flavors)| flavors.is_empty() || flavors.iter().copied().any(uses))
+            .filter(move |(_, flavors)| flavors.is_empty() && uses_any || flavors.iter().copied().any(uses))
             .map(|&(check, _)| check)
     }
 }

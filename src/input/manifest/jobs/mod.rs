@@ -18,7 +18,7 @@ use crate::input::document::{Node, unrendered};
 use crate::input::duration::{Duration, Timing};
 use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::pod::PodSpec;
-use crate::input::workload::{PodSetFields, WorkloadFields};
+use crate::input::workload::{FromAdmission, PodSetFields, WorkloadFields};
 use crate::input::{InputError, Trace, Warning, limits};
 use crate::model::{Span, Worded};
 use clock::Clock;
@@ -126,6 +126,7 @@ impl<'a> Reader<'a> {
         }
         let total = self.workloads.len() + copies.unwrap_or(1) as usize;
         limits::JOBS.check(total).map_err(|error| error.at(&job.object.place))?;
+        let runtime = self.runtime(job, life);
         let fields = WorkloadFields {
             namespace: read(job.object.find("metadata.namespace"))?.filter(|name: &String| !name.is_empty()),
             queue: Some(queued.queue.to_owned()),
@@ -134,7 +135,8 @@ impl<'a> Reader<'a> {
             priority: read(job.object.find("spec.priority").filter(|_| job.label(PRIORITY_CLASS).is_none()))?,
             priority_class,
             max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|Duration(span)| Timing::from(span)),
-            runtime: self.runtime(job, life).map(Timing::from),
+            runtime: runtime.map(Timing::from),
+            from_admission: runtime.filter(|&span| span != Span::NEVER).map(|_| FromAdmission::Runtime),
             ..WorkloadFields::default()
         };
         let sets = sets.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
@@ -208,6 +210,10 @@ impl<'a> Reader<'a> {
         if number("spec.completions")? > number("spec.parallelism")?.or(Some(1)) {
             let message = "Jobs with more completions than parallelism, each one gang here for its whole run time";
             self.notes.add(job, message, "");
+        }
+        if job.annotation("kueue.x-k8s.io/admission-gated-by").is_some_and(|gates| gates.text() != Some("")) {
+            let message = "jobs whose admission is gated by another controller, and that are queued at once here";
+            self.notes.add(job, message, "delay one with --set 'workloads[NAME].submit=1h'");
         }
         if is_true(job.annotation(ELASTIC)) {
             self.notes.add(

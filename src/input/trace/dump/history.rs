@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::object::{Object, Owner, PodSet, Status};
+use super::object::{Condition, Evictions, Object, Owner, PodSet, Status};
 use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::input::workload::{PodSetFields, WorkloadFields};
 use crate::model::{Span, Time};
@@ -17,11 +17,38 @@ const NOT_A_JOB: Remark =
     Remark::kept("no Job owns the Workload; it is assumed to start, stop and release its quota as a Job does")
         .fix("for a kind that holds quota longer after an eviction, such as plain Pods, set defaults.quotaRelease");
 const NO_PODS_READY: Remark = Remark::kept(
-    "admitted, with no PodsReady condition to show the start-up time, so the run time counts from admission",
+    "admitted, with no PodsReady condition to show the start-up time, so the run time counts from admission, and \
+     any `defaults.startup` would count twice",
 );
 const INTERRUPTED: Remark = Remark::kept(
-    "evicted or interrupted on the way, so the first start is not known, and only the last run is replayed",
+    "evicted or interrupted on the way, so the first start is not known, and earlier runs count only where they \
+     show that it has more work than the last",
 );
+const NEVER_STARTED: Remark = Remark::kept(
+    "deactivated at the requeuing limit without ever starting, so its pods are assumed never to become ready",
+)
+.fix("if the cluster was at fault, set `startup` for it, as in --set 'workloads[NAME].startup=1m'");
+const OUT_OF_TIME: Remark =
+    Remark::kept("deactivated at its maximum execution time, so the run time is that and the median of its queue");
+const STOPPED: Remark = Remark::kept("deactivated by its owner, so the time that it had run is taken as its run time");
+const DEACTIVATED: Remark =
+    Remark::kept("deactivated on the cluster, for a reason that is not replayed, so it may finish here");
+const CHECKED: Remark = Remark::kept("waited for admission checks after it got its quota, which is not replayed")
+    .fix("say how long they take in the scenario's `checks`");
+/// Timestamps are whole seconds, so a shorter gap may be none.
+const NOTICEABLE: Span = Span(2000);
+
+/// Why a Workload is inactive.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Deactivation {
+    /// At the requeuing limit, with every start failed.
+    NeverStarted,
+    /// After running for so long.
+    OutOfTime(Span),
+    /// By its owner, after it had run.
+    Stopped,
+    Other,
+}
 
 #[derive(Deserialize)]
 #[serde(from = "Object<'a, History<'a>>", bound(deserialize = "'de: 'a"))]
@@ -41,6 +68,11 @@ pub struct History<'a> {
     pub failed_starts: u32,
     /// How long each of those lasted.
     pub timeout: Option<Span>,
+    /// Earlier admissions that ran until they were evicted.
+    pub earlier_runs: u32,
+    /// How long those were admitted, in all.
+    pub earlier_time: Span,
+    pub deactivation: Option<Deactivation>,
     pub latest: Option<Time>,
     pub left_out: Option<&'static Remark>,
     pub remarks: Vec<&'static Remark>,
@@ -53,32 +85,51 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
         let admitted = status.since("Admitted").map(|(time, _)| time);
         let finished = status.since("Finished").map(|(time, _)| time);
         let (started, startup) = last_start(&status, admitted, finished);
-        let (failed_starts, was_evicted_otherwise) = evictions(&status);
+        let (failed_starts, earlier_runs) = evictions(&status);
         let was_interrupted = status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover"));
-        let is_first_start = !was_evicted_otherwise && !was_interrupted;
+        let is_first_start = earlier_runs == 0 && !was_interrupted;
         let past = Span::SECOND.times(status.accumulated_past_execution_time_seconds.into());
-        let was_given_up = status.condition("Evicted").is_some_and(|evicted| evicted.reason.contains("DueTo"));
+        let earlier_time =
+            past.scaled(f64::from(earlier_runs) / (f64::from(earlier_runs) + f64::from(failed_starts)).max(1.0));
+        let limit = spec.maximum_execution_time_seconds.map(|limit| Span::SECOND.times(limit.into()));
+        let cause = status.condition("Evicted").map_or("", |evicted| &evicted.reason);
+        let is_inactive = spec.active == Some(false) && finished.is_none();
+        let deactivation = is_inactive.then_some(match limit {
+            _ if cause.contains("RequeuingLimitExceeded") && is_first_start => Deactivation::NeverStarted,
+            Some(limit) if cause.contains("MaximumExecutionTime") => Deactivation::OutOfTime(limit),
+            _ if !cause.contains("DueTo") && earlier_time > Span::ZERO => Deactivation::Stopped,
+            _ => Deactivation::Other,
+        });
+        let is_switched_off =
+            deactivation == Some(Deactivation::Other) && !cause.contains("DueTo") && failed_starts == 0;
+        let checking = admitted.zip(status.since("QuotaReserved")).map(|(admitted, (reserved, _))| admitted - reserved);
         let left_out = [
             (if kind.is_empty() { spec.pod_sets.is_empty() } else { kind != "Workload" }, &OTHER_KIND),
             (spec.pod_sets.iter().all(|set| set.count == Some(0)), &NO_SIZE),
             (finished.is_some() && started.is_none(), &NEVER_RAN),
-            (spec.active == Some(false) && finished.is_none() && !was_given_up && failed_starts == 0, &SWITCHED_OFF),
+            (is_switched_off, &SWITCHED_OFF),
         ];
         let remarks = [
             (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
             (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
             (started.is_some() && !is_first_start, &INTERRUPTED),
+            (checking >= Some(NOTICEABLE), &CHECKED),
+            (deactivation == Some(Deactivation::NeverStarted), &NEVER_STARTED),
+            (matches!(deactivation, Some(Deactivation::OutOfTime(_))), &OUT_OF_TIME),
+            (deactivation == Some(Deactivation::Stopped), &STOPPED),
+            (deactivation == Some(Deactivation::Other), &DEACTIVATED),
         ];
         let mut unmodelled: Vec<_> = spec.pod_sets.iter().flat_map(PodSet::unmodelled).collect();
         unmodelled.sort_unstable();
         unmodelled.dedup();
+        let priority_class = spec.priority_class();
         let fields = WorkloadFields {
             namespace: metadata.namespace,
             queue: spec.queue_name,
-            priority: spec.priority,
-            max_execution_time: spec
-                .maximum_execution_time_seconds
-                .map(|limit| Span::SECOND.times(limit.into()).into()),
+            // The number stands in where the class is not given.
+            priority: spec.priority.or(priority_class.as_ref().map(|_| 0)),
+            priority_class,
+            max_execution_time: limit.map(Into::into),
             ..WorkloadFields::default()
         };
         History {
@@ -96,6 +147,9 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
             failed_starts,
             timeout: (failed_starts > 0 && is_first_start && past > Span::ZERO)
                 .then(|| past.scaled(1.0 / f64::from(failed_starts))),
+            earlier_runs,
+            earlier_time,
+            deactivation,
             latest: status.conditions.iter().filter_map(|each| Some(each.last_transition_time?.0)).chain(created).max(),
             left_out: left_out.into_iter().find_map(|(applies, reason)| applies.then_some(reason)),
             remarks: remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect(),
@@ -118,21 +172,23 @@ fn last_start(status: &Status, admitted: Option<Time>, finished: Option<Time>) -
     }
 }
 
-/// How many starts failed, and whether it was ever evicted for another reason.
-fn evictions(status: &Status) -> (u32, bool) {
+/// How many starts failed, and how many times it was evicted for another reason.
+fn evictions(status: &Status) -> (u32, u32) {
     let counts = &status.scheduling_stats.evictions;
     if counts.is_empty() {
         // Before Kueue kept these counts, the requeues were all that showed.
         let requeues = status.requeue_state.count;
-        return (requeues, requeues == 0 && status.condition("Evicted").is_some());
+        let is_of_timeout = |evicted: &Condition| evicted.reason.contains("RequeuingLimitExceeded");
+        let was_evicted = status.condition("Evicted").is_some_and(|evicted| !is_of_timeout(evicted));
+        return (requeues, u32::from(requeues == 0 && was_evicted));
     }
     let (failed, others): (Vec<_>, Vec<_>) = counts.iter().partition(|each| {
         each.reason == "PodsReadyTimeout" && each.underlying_cause != "WaitForRecovery"
             || each.underlying_cause == "RequeuingLimitExceeded"
     });
+    let sum = |sum, each: &Evictions| each.count.saturating_add(sum);
     // A check's Retry comes before any start.
-    let was_evicted_otherwise = others.iter().any(|each| each.reason != "AdmissionCheck");
-    (failed.iter().fold(0, |sum, each| each.count.saturating_add(sum)), was_evicted_otherwise)
+    (failed.into_iter().fold(0, sum), others.into_iter().filter(|each| each.reason != "AdmissionCheck").fold(0, sum))
 }
 
 impl PodSet {

@@ -5,20 +5,20 @@ mod object;
 
 use std::collections::BTreeMap;
 
-use history::History;
+use history::{Deactivation, History};
 use object::Object;
 
 use super::columns::Layout;
 use super::jobs::Jobs;
 use super::table::{Cells, LineFinder};
 use super::tally::{Remark, STILL_RUNNING};
-use super::target::FIELDS;
+use super::target::{FIELDS, Target};
 use super::{Source, json, native};
 use crate::input::duration::Timing;
 use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::values::{Chance, OneOrMore, Word};
-use crate::input::workload::WorkloadFields;
-use crate::input::{InputError, JobName, Owners, Place, Trace, Warning, limits};
+use crate::input::workload::{FromAdmission, WorkloadFields};
+use crate::input::{InputError, JobName, Owners, Place, Trace, Warning, limits, plainly};
 use crate::model::{Dist, Settings, Span, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
@@ -26,6 +26,8 @@ const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
 const MOST_FAILED_STARTS: usize = 1000;
 
 const BACKLOG: Remark = Remark::kept("not run yet, so the run time is the median of its queue");
+const RAN_BEFORE: Remark =
+    Remark::kept("evicted and waiting, so the run time is that of its earlier runs, a lower bound");
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
     .fix("give all another with --set trace.columns.runtime.default=30m");
 
@@ -37,7 +39,9 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let mut lines = LineFinder::new(source.text);
     let mut unmodelled = BTreeMap::new();
     let mut owners = Owners::default();
-    for history in histories {
+    let maps_priority = source.spec.columns.keys().any(|target| Target::name(target) == "priority");
+    for mut history in histories {
+        history.fields.priority_class.take_if(|_| maps_priority);
         let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
         history.owners.iter().for_each(|job| owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid));
         let line = lines.of(&history.name);
@@ -119,7 +123,7 @@ fn yaml_objects(source: Source<'_>) -> Result<Vec<Object<'_, History<'_>>>, Inpu
         source
             .file
             .line(line)
-            .error(format!("this is not a readable dump of Workloads: {error}"))
+            .error(format!("this is not a readable dump of Workloads: {}", plainly(&error)))
             .fix("export it again")
     })
 }
@@ -164,25 +168,42 @@ impl Shown {
     }
 
     fn runtime(&self, history: &History) -> (Span, Option<&'static Remark>) {
-        match (history.started, history.finished, self.runtimes.get(&queue_of(history)).copied().or(self.runtime)) {
-            (Some(started), Some(finished), _) => (run_until(finished, started), None),
-            (Some(started), None, _) => (run_until(self.cut, started), Some(&STILL_RUNNING)),
-            (None, _, Some(median)) => (median, Some(&BACKLOG)),
-            (None, _, None) => (Span::HOUR, Some(&NO_RUNTIMES)),
+        let median = self.runtimes.get(&queue_of(history)).copied().or(self.runtime);
+        let startup = history.startup.or(percentile(&self.startups, 50)).unwrap_or_default();
+        let earlier = (history.earlier_time - startup.times(history.earlier_runs.into())).max(Span::ZERO);
+        match (history.started, history.finished, history.deactivation) {
+            (Some(started), Some(finished), _) => {
+                let last = run_until(finished, started);
+                // A last run that is shorter than those before it went on from a checkpoint.
+                (if earlier > last.times(history.earlier_runs.into()) { earlier + last } else { last }, None)
+            }
+            (Some(started), None, _) => (run_until(self.cut, started).max(earlier), Some(&STILL_RUNNING)),
+            (None, _, Some(Deactivation::OutOfTime(limit))) => (limit + median.unwrap_or(Span::HOUR), None),
+            (None, _, Some(Deactivation::Stopped)) => (earlier, None),
+            _ if earlier > median.unwrap_or(Span::HOUR) => (earlier, Some(&RAN_BEFORE)),
+            _ => median.map_or((Span::HOUR, Some(&NO_RUNTIMES)), |median| (median, Some(&BACKLOG))),
         }
     }
 
     /// Its own failed starts, then its own start-up time; or, if it has not started, those of the others.
     fn start_up(&self, history: &History) -> WorkloadFields {
+        if history.deactivation == Some(Deactivation::NeverStarted) {
+            return WorkloadFields { startup: Some(Timing(Dist::NEVER).into()), ..WorkloadFields::default() };
+        }
         let is_waiting = history.started.is_none();
         let failed = (history.failed_starts as usize).min(MOST_FAILED_STARTS);
         let last = history.startup.map(Dist::Fixed).or_else(|| self.startup().filter(|_| is_waiting));
+        let from_admission = match last {
+            Some(_) => Some(FromAdmission::Startup),
+            None => self.runtime.map(|_| FromAdmission::Runtime),
+        };
         let last = last.or((failed > 0).then_some(Dist::ZERO));
         let attempts = last.map(|last| std::iter::repeat_n(Dist::NEVER, failed).chain([last]).map(Timing).collect());
         WorkloadFields {
             startup: attempts.map(OneOrMore),
             startup_per: last.map(|_| Word(StartupPer::Workload)),
             start_failure_rate: self.failure_rate().filter(|_| is_waiting),
+            from_admission,
             ..WorkloadFields::default()
         }
     }

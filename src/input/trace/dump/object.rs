@@ -54,6 +54,10 @@ pub struct Spec {
     pub pod_sets: Vec<PodSet>,
     pub queue_name: Option<String>,
     pub priority: Option<i32>,
+    pub priority_class_ref: Option<Owner>,
+    /// v1beta1 has these two in its place.
+    pub priority_class_name: String,
+    pub priority_class_source: String,
     pub active: Option<bool>,
     pub maximum_execution_time_seconds: Option<u32>,
 }
@@ -123,6 +127,20 @@ impl<'de> Deserialize<'de> for Stamp {
         let no_time =
             || InputError::new(format!("{} is not a timestamp", quoted(&text))).fix("write it as 2024-01-31T14:05:00Z");
         iso_date(text.trim()).map(Stamp).ok_or_else(|| refused(no_time()))
+    }
+}
+
+impl Spec {
+    /// As `KIND/NAME`.
+    pub fn priority_class(&self) -> Option<String> {
+        let (kind, name) = match &self.priority_class_ref {
+            Some(class) => (&*class.kind, &class.name),
+            None if self.priority_class_source.starts_with("kueue") => {
+                ("WorkloadPriorityClass", &self.priority_class_name)
+            }
+            None => ("PriorityClass", &self.priority_class_name),
+        };
+        (!name.is_empty()).then(|| format!("{kind}/{name}"))
     }
 }
 

@@ -5,6 +5,8 @@ use crate::input::InputError;
 use crate::input::trace::spelling::{clock_span, is_unknown, iso_date};
 use crate::model::Time;
 
+pub const NAME_THEM: &str = "run sacct without --noheader, or name the columns: --set trace.header=JobID,Submit,...";
+
 const STATES: [&str; 15] = [
     "BOOT_FAIL",
     "CANCELLED",
@@ -89,7 +91,7 @@ pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
 
 fn no_header() -> InputError {
     InputError::new("there is no header, and the values do not show which columns are JobID, Submit, Start and End")
-        .fix("run sacct without --noheader, or name the columns: --set trace.header=JobID,Submit,...")
+        .fix(NAME_THEM)
 }
 
 struct Columns<'a> {

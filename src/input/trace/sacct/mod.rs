@@ -15,15 +15,16 @@ use size::Sources;
 use super::Source;
 use super::columns::Layout;
 use super::jobs::Jobs;
-use super::spelling::{clock_span, is_unknown};
+use super::spelling::{clock_span, is_unknown, iso_date};
 use super::table::{Cells, position};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING};
-use super::target::Own;
+use super::target::{Own, Target};
 use crate::input::{InputError, Trace, Warning, limits, quoted};
+use crate::model::Span;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
 const DERIVED: [&str; 7] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType"];
-const EXPORT: &str = "export with: sacct --allusers --allocations --parsable2 \
+const EXPORT: &str = "export with: sacct --allusers --allocations --duplicates --parsable2 \
                       --format=JobID,Account,Partition,State,Submit,Start,End,Elapsed,ReqTRES,AllocTRES";
 
 const STEP: Remark = Remark::left_out("a step, whose job has a row of its own");
@@ -34,16 +35,24 @@ const GARBLED: Remark = Remark::left_out("more or fewer fields than the header h
 const NEVER_RAN: Remark = Remark::left_out("ended before it started");
 const REPEATED: Remark = Remark::left_out("the same job with the same start as an earlier row");
 const REQUEUED: Remark = Remark::kept("a later run of a job that Slurm requeued, replayed as a job of its own");
+const GIVEN_MORE: Remark =
+    Remark::kept("allocated more than it requested, as on an exclusive node, so it takes what it held here too")
+        .fix("to replay the requests, export ReqTRES without AllocTRES");
+const HELD_BACK: Remark =
+    Remark::kept("not eligible until a minute or more after its Submit, a wait that is not the queue's")
+        .fix("to queue each when Slurm did, add --set trace.columns.submit=Eligible");
 const COMPONENT: Remark = Remark::kept("part of a heterogeneous job, replayed as a job of its own");
 
 pub fn read(source: Source) -> Result<Trace, InputError> {
     let records = Records::new(source)?;
-    let at_header = |error: InputError| error.at(&source.file.line(records.header_line));
+    let unnamed = |error: InputError| if records.is_guessed { error.fix(guess::NAME_THEM) } else { error };
+    let at_header = |error: InputError| unnamed(error).at(&source.file.line(records.header_line));
     let mut reader = Reader::new(source, &records).map_err(at_header)?;
     records.each(|line, cells| reader.take(line, cells).map_err(|error| error.at(&source.file.line(line))))?;
     let Reader { mut jobs, steps, runs, .. } = reader;
     steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
-    let mut trace = jobs.finish()?;
+    // With no header, a column that is needed may be there and not have been told.
+    let mut trace = jobs.finish().map_err(unnamed)?;
     trace.warnings.extend(records.is_guessed.then(|| guessed(source, &records.header)));
     Ok(trace)
 }
@@ -64,6 +73,10 @@ struct Reader<'a> {
     start: Option<usize>,
     end: Option<usize>,
     elapsed: Option<usize>,
+    /// Submit and Eligible, unless a mapping says which time counts.
+    arrival: Option<(usize, usize)>,
+    /// AllocTRES or NodeList.
+    allocation: Option<usize>,
     /// The lines of the steps.
     steps: Vec<u32>,
     /// By job, the starts of its rows so far.
@@ -92,7 +105,22 @@ impl<'a> Reader<'a> {
                 .fix(EXPORT));
         }
         let [id, state, start, end] = [&["JobID", "JobIDRaw"][..], &["State"], &["Start"], &["End"]].map(first);
-        Ok(Reader { jobs, sources, id, state, start, end, elapsed, steps: Vec::new(), runs: FxHashMap::default() })
+        let is_mapped = source.spec.columns.contains_key(&Target::SUBMIT);
+        let arrival = first(&["Submit"]).zip(first(&["Eligible"])).filter(|_| !is_mapped);
+        let allocation = first(&["AllocTRES", "NodeList"]);
+        Ok(Reader {
+            jobs,
+            sources,
+            id,
+            state,
+            start,
+            end,
+            elapsed,
+            arrival,
+            allocation,
+            steps: Vec::new(),
+            runs: FxHashMap::default(),
+        })
     }
 
     fn take(&mut self, line: u32, cells: Option<Cells>) -> Result<(), InputError> {
@@ -109,6 +137,15 @@ impl<'a> Reader<'a> {
             return Err(InputError::new(format!("sacct has cut {} short", quoted(cut))).fix("run it with --parsable2"));
         }
         let is_waiting = state.starts_with("PENDING") || cell(self.start).is_some_and(is_unknown);
+        // Older Slurm gives a job that ends while it waits a Start, the same as its End.
+        let took_no_time = match (cell(self.start).zip(cell(self.end)), cell(self.elapsed)) {
+            (Some((start, end)), _) => start == end,
+            (None, elapsed) => elapsed.is_some_and(|span| !span.is_empty() && span.trim_matches(['0', ':']).is_empty()),
+        };
+        let was_withdrawn = match cell(self.allocation) {
+            Some(held) => matches!(held, "" | "None assigned") && state != "COMPLETED",
+            None => state.starts_with("CANCELLED") || state.starts_with("DEADLINE"),
+        };
         let has_ended = cell(self.end)
             .map_or_else(|| !["RUNNING", "PENDING", "SUSPENDED", ""].contains(&state), |end| !is_unknown(end));
         let starts = self.runs.entry(id.to_owned()).or_default();
@@ -116,7 +153,7 @@ impl<'a> Reader<'a> {
         let size = self.sources.size(&cells);
         if !id.is_empty() && starts.iter().rev().take(100).any(|earlier| earlier == start) {
             return self.leave_out(&REPEATED, line);
-        } else if is_waiting && has_ended {
+        } else if has_ended && (is_waiting || took_no_time && was_withdrawn) {
             return self.leave_out(&NEVER_RAN, line);
         } else if self.sources.exist() && size.cpus.is_none() && size.gpus.is_none() {
             return self.leave_out(&NO_SIZE, line);
@@ -124,8 +161,15 @@ impl<'a> Reader<'a> {
         starts.push(start.to_owned());
         let run = if id.is_empty() { 1 } else { starts.len() };
         let runtime = cell(self.elapsed).filter(|_| !is_waiting).map(elapsed).unwrap_or_default();
-        let remarks =
-            [(run > 1, &REQUEUED), (id.contains('+'), &COMPONENT), (!has_ended && !runtime.is_empty(), &STILL_RUNNING)];
+        let held =
+            self.arrival.and_then(|(submit, eligible)| Some(iso_date(cells[eligible])? - iso_date(cells[submit])?));
+        let remarks = [
+            (run > 1, &REQUEUED),
+            (id.contains('+'), &COMPONENT),
+            (!has_ended && !runtime.is_empty(), &STILL_RUNNING),
+            (size.was_given_more, &GIVEN_MORE),
+            (held >= Some(Span::MINUTE), &HELD_BACK),
+        ];
         remarks.into_iter().filter(|(applies, _)| *applies).for_each(|(_, remark)| self.jobs.tally.count(remark, line));
 
         let amounts = [size.nodes, size.cpus, size.memory, size.gpus]

@@ -1,4 +1,6 @@
-//! How much a Slurm job asks for: what it requested, else what it was given.
+//! How much a Slurm job takes: the more of what it requested and what it was given.
+
+use std::cell::Cell;
 
 use crate::input::trace::table::position;
 
@@ -41,6 +43,8 @@ pub struct Size<'a> {
     pub memory: Option<f64>,
     pub gpus: Option<f64>,
     pub gpu_type: &'a str,
+    /// Whether it held more than it asked for.
+    pub was_given_more: bool,
 }
 
 impl Sources {
@@ -61,11 +65,20 @@ impl Sources {
 
     pub fn size<'a>(&self, cells: &[&'a str]) -> Size<'a> {
         let lists = || self.lists.iter().map(|&index| cells[index]);
-        let listed = |name, read: fn(&str) -> Option<f64>| lists().find_map(|list| read(tres(list, name)?));
+        let was_given_more = Cell::new(false);
+        let most = |amounts: &mut dyn Iterator<Item = f64>| {
+            amounts.reduce(|requested, given| {
+                was_given_more.update(|was| was || given > requested);
+                requested.max(given)
+            })
+        };
+        let listed =
+            |name, read: fn(&str) -> Option<f64>| most(&mut lists().filter_map(|list| read(tres(list, name)?)));
         let plain = |columns: &[usize]| columns.iter().find_map(|&index| count(cells[index]));
         // Slurm may spread a job over more nodes than it asked for, and its totals fit no fewer.
         let nodes = lists().rev().find_map(|list| count(tres(list, "node")?)).or_else(|| plain(&self.nodes));
-        let cpus = listed("cpu", count).or_else(|| plain(&self.cpus));
+        let listed_cpus = lists().filter_map(|list| count(tres(list, "cpu")?));
+        let cpus = most(&mut self.cpus.iter().filter_map(|&index| count(cells[index])).chain(listed_cpus));
         let requested_memory = |text: &str| match (text.strip_suffix('n'), text.strip_suffix('c')) {
             (Some(each), _) => Some(memory(each)? * nodes.unwrap_or(1.0)),
             (_, Some(each)) => Some(memory(each)? * cpus?),
@@ -84,10 +97,12 @@ impl Sources {
             cpus,
             memory: listed("mem", memory).or_else(|| requested_memory(cells[self.memory?])),
             // A list that names the type has the same GPUs twice.
-            gpus: listed("gres/gpu", count)
-                .or_else(|| lists().find_map(of_types))
-                .or_else(|| Some(of_nodes(cells[self.gres?])? * nodes.unwrap_or(1.0))),
+            gpus: most(
+                &mut lists().filter_map(|list| tres(list, "gres/gpu").and_then(count).or_else(|| of_types(list))),
+            )
+            .or_else(|| Some(of_nodes(cells[self.gres?])? * nodes.unwrap_or(1.0))),
             gpu_type: lists().flat_map(typed).next().map_or("", |(model, _)| model),
+            was_given_more: was_given_more.get(),
         }
     }
 }

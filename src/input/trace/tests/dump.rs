@@ -88,3 +88,12 @@ fn a_broken_dump_is_refused_with_its_line() {
     refuses(&DUMP.replacen("cpu: \"4\"", "cpu: four", 1), "", "t:20:");
     refuses(r#"{"apiVersion": "v1", "items": [], "kind": "List"}"#, "", "no jobs");
 }
+
+#[test]
+fn a_value_of_the_wrong_kind_is_refused_in_plain_words() {
+    let count = "found \"two\", expected a whole number from 0 to 4294967295";
+    refuses(&changed(|items| items[0]["spec"]["podSets"][0]["count"] = json!("two")), "", count);
+    refuses(&changed(|items| items[0]["status"] = json!(3)), "", "found `3`, expected a map of keys and values");
+    refuses(&changed(|items| items[0]["spec"]["podSets"] = json!({})), "", "found a map, expected a list");
+    refuses(&DUMP.replacen("count: 1", "count: two", 1), "", "expected a whole number");
+}

@@ -4,4 +4,5 @@ mod csv;
 mod dump;
 mod fuzz;
 mod logs;
+mod slurm;
 mod support;

@@ -1,0 +1,58 @@
+//! What libraries say of bad input, in the user's words and not Rust's.
+
+use std::fmt::Display;
+
+/// Each is replaced in turn.
+const PHRASES: [(&str, &str); 17] = [
+    ("invalid type: ", "found "),
+    ("invalid value: ", "found "),
+    ("invalid length ", "the number of items is "),
+    ("found string ", "found "),
+    ("found integer ", "found "),
+    ("found floating point ", "found "),
+    ("found boolean ", "found "),
+    ("found sequence", "found a list"),
+    ("found map", "found a map"),
+    ("unit value", "nothing"),
+    ("a sequence", "a list"),
+    ("a borrowed string", "text"),
+    ("a string", "text"),
+    ("invalid digit found in string", "expected a whole number"),
+    ("cannot parse integer from empty string", "expected a whole number"),
+    ("invalid float literal", "expected a number"),
+    ("cannot parse float from empty string", "expected a number"),
+];
+
+pub fn plainly(message: impl Display) -> String {
+    let message = PHRASES.iter().fold(message.to_string(), |text, (old, new)| text.replace(old, new));
+    let message = message.replace(" to fit in target type", "").replace("found null", "found nothing");
+    let mut words = message.split(' ');
+    let mut plain: Vec<String> = Vec::new();
+    while let Some(word) = words.next() {
+        let follows = |word: &str| plain.last().is_some_and(|last| last == word);
+        match word.trim_end_matches([',', ':', ')']) {
+            "struct" if follows("expected") => {
+                words.next();
+                plain.push("a map of keys and values".to_owned());
+            }
+            name if let Some(meaning) = number(name).filter(|_| follows("expected") || follows("invalid")) => {
+                plain.pop();
+                plain.push(format!("expected {}", word.replace(name, &meaning)));
+            }
+            _ => plain.push(word.to_owned()),
+        }
+    }
+    plain.join(" ")
+}
+
+fn number(name: &str) -> Option<String> {
+    let range = |least: i64, most: i64| format!("a whole number from {least} to {most}");
+    Some(match name {
+        "u32" => range(0, u32::MAX.into()),
+        "i32" => range(i32::MIN.into(), i32::MAX.into()),
+        "u8" | "u16" | "u64" | "usize" => "a whole number, 0 or more".to_owned(),
+        "i64" => "a whole number".to_owned(),
+        "f32" | "f64" => "a number".to_owned(),
+        _ => return None,
+    })
+}
