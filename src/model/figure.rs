@@ -17,6 +17,8 @@ worded! {
         HeldInTail = "quota_held_in_tail",
         /// From the first submit to the last.
         UtilizationArrivals = "utilization_arrivals",
+        /// Free on a topology's nodes while a workload that has the quota waits for a placement.
+        Stranded = "stranded",
     }
 }
 

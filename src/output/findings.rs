@@ -93,6 +93,7 @@ pub fn title(kind: FindingKind) -> &'static str {
         FindingKind::GangDeadlock => "Gangs deadlocked on nodes",
         FindingKind::BlockedAdmission => "Held idle by blockAdmission",
         FindingKind::ManyShapes => "Admission only after many shapes",
+        FindingKind::Fragmentation => "Room too scattered to use",
     }
 }
 
@@ -107,6 +108,9 @@ fn advice(kind: FindingKind) -> &'static str {
         FindingKind::StockedOutFlavor => "Try another order of flavors, or no quota for that flavor while it is out.",
         FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
         FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
+        FindingKind::Fragmentation => {
+            "Try `preferred` in place of `required`, a wider level, or a priority that lets it preempt small workloads."
+        }
         FindingKind::ManyShapes => {
             "A busy real Kueue may start over before it gets so far (kueue#2270). Try fewer sizes of request."
         }

@@ -20,6 +20,7 @@ pub enum FindingKind {
     GangDeadlock,
     BlockedAdmission,
     ManyShapes,
+    Fragmentation,
 }
 
 /// Everything of one kind that went wrong in a run.

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod deadlock;
+mod fragmentation;
 mod log;
 mod loops;
 mod starvation;
@@ -22,6 +23,7 @@ pub struct Findings<'s> {
     returns: stocked_out::Returns,
     gangs: deadlock::Gangs,
     blocking: blocking::Blocking,
+    fragmentation: fragmentation::Fragmentation<'s>,
 }
 
 impl<'s> Findings<'s> {
@@ -33,6 +35,7 @@ impl<'s> Findings<'s> {
             returns: stocked_out::Returns::new(scenario),
             gangs: deadlock::Gangs::default(),
             blocking: blocking::Blocking::default(),
+            fragmentation: fragmentation::Fragmentation::new(scenario),
         }
     }
 
@@ -41,6 +44,7 @@ impl<'s> Findings<'s> {
         self.starvation.finish(tracker, ending, &mut self.log);
         self.gangs.finish(&tracker.setup, ending, &mut self.log);
         self.blocking.finish(ending, &mut self.log);
+        self.fragmentation.finish(ending.time, &mut self.log);
         self.log.finish()
     }
 
@@ -54,6 +58,9 @@ impl<'s> Findings<'s> {
 
     fn moved(&mut self, tracker: &Tracker, event: &Event, Move { workload, from, to }: Move) {
         let (time, setup) = (event.time, &tracker.setup);
+        if from == Stage::Queued {
+            self.fragmentation.left_queue(time, workload, &mut self.log);
+        }
         if from.is_admitted() && !to.is_admitted() {
             self.gangs.forget(workload);
         }
@@ -105,6 +112,8 @@ impl Observer for Findings<'_> {
         match *note {
             Note::Placed { workload, placed, pods } => self.placed(tracker, time, workload, placed, pods),
             Note::Blocked { head, waiting_for } => self.blocking.blocked(time, head, waiting_for, &mut self.log),
+            Note::NoPlacement { head, flavor, shortfall } => self.fragmentation.found_no_place(time, head, flavor, shortfall),
+            Note::Stranded(ref free) => self.fragmentation.stranded(time, free),
             Note::Unblocked => self.blocking.unblocked(time),
             Note::PreemptionLoop { preemptor, ref victims, since } => {
                 loops::rested(since, preemptor, victims, &mut self.log);
@@ -118,9 +127,7 @@ impl Observer for Findings<'_> {
             | Note::Acted { .. }
             | Note::WorkLost { .. }
             | Note::Decided { .. }
-            | Note::Reacting(_)
-            | Note::NoPlacement { .. }
-            | Note::Stranded(_) => {}
+            | Note::Reacting(_) => {}
         }
     }
 }

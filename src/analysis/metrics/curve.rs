@@ -35,6 +35,7 @@ impl Curve {
             quota: between(a.quota, b.quota),
             ready: between(a.ready, b.ready),
             not_ready: between(a.not_ready, b.not_ready),
+            stranded: between(a.stranded, b.stranded),
             // Told in lumps, and so the run's total.
             ..self.0[self.0.len() - 1].1
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Curve, Usage};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Scenario, Shape, ShapeId,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Resources, Scenario, Shape, ShapeId,
     Span, Table, Time, WorkloadId,
 };
 
@@ -26,6 +26,7 @@ pub(super) struct Meter {
     pub quota: Amount,
     pub ready: Amount,
     pub not_ready: Amount,
+    stranded: Amount,
     since: Time,
     sums: Usage,
 }
@@ -38,6 +39,7 @@ impl Meter {
         let elapsed = (now - self.since).0 as f64;
         self.sums.ready += self.ready.0 as f64 * elapsed;
         self.sums.not_ready += self.not_ready.0 as f64 * elapsed;
+        self.sums.stranded += self.stranded.0 as f64 * elapsed;
         match self.quota {
             Amount::UNLIMITED => self.sums.unlimited = true,
             quota => self.sums.quota += quota.0 as f64 * elapsed,
@@ -48,9 +50,9 @@ impl Meter {
 
     fn usage(mut self, resource: ResourceId, end: Time) -> Usage {
         let sums = self.advance(end).sums;
-        let [quota, ready, not_ready, lost] =
-            [sums.quota, sums.ready, sums.not_ready, sums.lost].map(|sum| sum / 1000.0 * Amount(1).units(resource));
-        Usage { quota, ready, not_ready, lost, ..sums }
+        let [quota, ready, not_ready, lost, stranded] =
+            [sums.quota, sums.ready, sums.not_ready, sums.lost, sums.stranded].map(|sum| sum / 1000.0 * Amount(1).units(resource));
+        Usage { quota, ready, not_ready, lost, stranded, ..sums }
     }
 }
 
@@ -140,6 +142,13 @@ impl<'s> Ledger<'s> {
 
     pub fn lose(&mut self, workload: WorkloadId, admission: &Admission, lost: Span) {
         self.post(workload, admission, |meter, amount| meter.sums.lost += amount.0 as f64 * lost.0 as f64);
+    }
+
+    pub fn strand(&mut self, now: Time, free: &Resources) {
+        self.extend_history(now);
+        let cluster = &mut self.meters[..self.scenario.names.resources.len()];
+        cluster.iter_mut().for_each(|meter| meter.advance(now).stranded = Amount::ZERO);
+        free.iter().for_each(|&(resource, amount)| cluster[resource.index()].stranded = amount);
     }
 
     pub fn apply(&mut self, now: Time, objects: &'s [Object]) {

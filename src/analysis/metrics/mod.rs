@@ -147,6 +147,7 @@ impl Observer for Metrics<'_> {
                     self.ledger.lose(workload, admission, lost);
                 }
             }
+            Note::Stranded(ref free) => self.ledger.strand(time, free),
             Note::PreemptionLoop { .. } => self.rested_a_loop = true,
             _ => {}
         }

@@ -16,6 +16,9 @@ pub struct Usage {
     /// Over the span of the arrivals, whatever the stretch; `None` where they all come at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub utilization_arrivals: Option<f64>,
+    /// Of the whole cluster only.
+    #[serde(default)]
+    pub stranded: f64,
 }
 
 impl Usage {
@@ -32,6 +35,7 @@ impl Usage {
             // Only a comparison has a window, and so a tail.
             OfResource::HeldInTail => None,
             OfResource::UtilizationArrivals => self.utilization_arrivals,
+            OfResource::Stranded => Some(self.stranded),
         }
     }
 

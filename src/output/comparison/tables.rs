@@ -66,6 +66,7 @@ pub fn means(comparison: &Comparison) -> Grid {
             (Measure::Resource(OfResource::UtilizationArrivals, 0), "utilization", false),
             (Measure::Resource(OfResource::Utilization, 0), "with the drain", true),
             (Measure::WASTE, "quota wasted", true),
+            (Measure::Resource(OfResource::Stranded, 0), "stranded", false),
             (Measure::Resource(OfResource::HeldInTail, 0), "in stalled tail", false),
         ],
     );
