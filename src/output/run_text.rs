@@ -95,14 +95,16 @@ fn queues(measured: &Measured) -> Grid {
 fn resources(measured: &Measured) -> Option<Grid> {
     let (scenario, usage) = (measured.scenario, measured.usage());
     let resources = ranked_resources(scenario);
-    let mut table =
-        Grid::new(["resource", "utilization while jobs arrive", "over the run", "held while not ready", "work lost"]);
+    let has_topology = !scenario.topologies.is_empty();
+    let header = ["resource", "utilization while jobs arrive", "over the run", "held while not ready", "work lost"];
+    let mut table = Grid::new(header.into_iter().chain(has_topology.then_some("stranded")));
     for &id in &resources {
         let (name, usage) = (&scenario.names.resources[id], usage[id.index()]);
         let [held, lost] = [usage.not_ready, usage.lost].map(|seconds| words::resource_time(name, seconds));
         let [busy, overall] =
             [usage.utilization_arrivals, usage.utilization()].map(|share| words::or_dash(share, words::percent));
-        table.row([name.clone(), busy, overall, held, lost]);
+        let stranded = has_topology.then(|| words::resource_time(name, usage.stranded));
+        table.row([name.clone(), busy, overall, held, lost].into_iter().chain(stranded));
     }
     (!resources.is_empty()).then_some(table)
 }

@@ -40,7 +40,7 @@ pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> 
         "version": env!("CARGO_PKG_VERSION"),
         "release": scenario.settings.release.to_string(),
         "scheduler_release": Release::RECORDED.to_string(),
-        "resources": resources(measured, &measured.usage()),
+        "resources": resources(measured, &measured.usage(), true),
         "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
         "by_priority": groups(measured, &measured.by_priority()),
         "backtest": measured.backtest(),
@@ -63,14 +63,18 @@ fn flat(figures: &Figures) -> Map<String, Value> {
     Metric::ALL.iter().map(|&metric| (metric.word().to_owned(), value(metric))).collect()
 }
 
-fn resources(measured: &Measured, usage: &[Usage]) -> Map<String, Value> {
+fn resources(measured: &Measured, usage: &[Usage], is_cluster: bool) -> Map<String, Value> {
     let figures = |usage: &Usage| {
-        json!({
+        let mut figures = json!({
             "utilization": usage.utilization().map(|share| rounded(share, 1e6)),
             "quota_held_not_ready": rounded(usage.not_ready, 1e3),
             "work_lost": rounded(usage.lost, 1e3),
             "utilization_arrivals": usage.utilization_arrivals.map(|share| rounded(share, 1e6)),
-        })
+        });
+        if is_cluster {
+            figures["stranded"] = rounded(usage.stranded, 1e3).into();
+        }
+        figures
     };
     let named = measured.scenario.names.resources.values().zip(usage);
     named.filter(|(_, usage)| usage.is_relevant()).map(|(name, usage)| (name.clone(), figures(usage))).collect()
@@ -79,7 +83,7 @@ fn resources(measured: &Measured, usage: &[Usage]) -> Map<String, Value> {
 fn groups(measured: &Measured, groups: &[Group]) -> Map<String, Value> {
     let entry = |group: &Group| {
         let mut figures = flat(&group.figures);
-        figures.insert("resources".into(), resources(measured, &group.usage).into());
+        figures.insert("resources".into(), resources(measured, &group.usage, false).into());
         (group.name.clone(), figures.into())
     };
     groups.iter().map(entry).collect()

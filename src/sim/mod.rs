@@ -4,6 +4,8 @@
 mod properties;
 #[cfg(test)]
 mod referee;
+#[cfg(test)]
+mod topology_properties;
 
 use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};

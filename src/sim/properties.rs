@@ -2,22 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Simulation;
 use super::referee::Referee;
 use crate::kueue::Shortcuts;
 use crate::model::{Amount, Decisions, Event, EventKind, Id, Note, Scenario, Sink, Time, Wants, WorkloadId};
 use crate::runtime::KueueTask;
-use crate::testing::{Log, Mix, random_scenario, random_scenario_of};
-
-/// `KUEUE_SIM_CASES` asks for a longer search than the usual.
-fn for_each_seed(extra: &[u64], mut check: impl FnMut(u64)) {
-    let cases = std::env::var("KUEUE_SIM_CASES").map_or(300, |cases| cases.parse().expect("a number of cases"));
-    let seeds = (0..cases).chain(extra.iter().copied());
-    let failed: Vec<_> = seeds.filter(|&seed| catch_unwind(AssertUnwindSafe(|| check(seed))).is_err()).collect();
-    assert!(failed.is_empty(), "seeds {failed:?} fail");
-}
+use crate::testing::{Log, Mix, for_each_seed, random_scenario, random_scenario_of};
 
 fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: Wants) -> Vec<Event> {
     let mut log = Log { wants, ..Log::default() };
@@ -36,7 +27,7 @@ fn assert_same(seed: u64, one: &[Event], other: &[Event]) {
 fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
     let mut seen = BTreeMap::<_, u32>::new();
     for_each_seed(&[], |seed| {
-        for mix in [Mix::Everything, Mix::Orderly] {
+        for mix in [Mix::Everything, Mix::Orderly, Mix::Topology] {
             let scenario = random_scenario_of(mix, seed);
             let mut sinks = (Referee::new(&scenario), Log::default());
             let ending = super::run(&scenario, scenario.seed, &mut sinks).unwrap();
@@ -61,7 +52,7 @@ fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
     // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
     // In the third, an order by usage lasts no longer than the scheduler takes to wake.
     for_each_seed(&[1315, 3242, 14009], |seed| {
-        for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended] {
+        for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology] {
             let scenario = random_scenario_of(mix, seed);
             let [tuned, plain] =
                 [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, Wants::default()));
@@ -76,7 +67,7 @@ fn neither_running_again_nor_watching_changes_the_timeline() {
     let everything = Wants { steps: true, reactions: true, ..decisions };
     for_each_seed(&[], |seed| {
         let scenario = random_scenario_of(
-            [Mix::Everything, Mix::LoneQueues, Mix::Everything, Mix::Contended][seed as usize % 4],
+            [Mix::Everything, Mix::LoneQueues, Mix::Topology, Mix::Contended][seed as usize % 4],
             seed,
         );
         let first = timeline(&scenario, Shortcuts::All, Wants::default());
@@ -140,8 +131,10 @@ fn when_the_scheduler_sleeps_no_head_could_be_admitted() {
     // In 7660 a preemption loop rests.
     for_each_seed(&[7660], |seed| {
         // The plain scheduler looks at every head in full, so this holds the rules for sleep to nothing but Kueue's.
-        for shortcuts in [Shortcuts::All, Shortcuts::None] {
-            let (scenario, count) = (random_scenario(seed), Cell::new(0));
+        for (mix, shortcuts) in
+            [(Mix::Everything, Shortcuts::All), (Mix::Everything, Shortcuts::None), (Mix::Topology, Shortcuts::All)]
+        {
+            let (scenario, count) = (random_scenario_of(mix, seed), Cell::new(0));
             let mut sink = Deeds { count: &count, in_loop: Vec::new() };
             let mut simulation = Simulation::new(&scenario, scenario.seed, &mut sink, shortcuts);
             let mut is_over = false;

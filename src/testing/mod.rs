@@ -1,6 +1,9 @@
 //! What the crate's tests share: scenarios from text or from a seed, and a sink that keeps everything.
 
 mod random;
+mod random_topology;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use self::random::{Mix, random_scenario, random_scenario_of};
 use crate::input::{Request, Source};
@@ -14,6 +17,14 @@ pub fn scenario(text: &str) -> Scenario {
     let resolved =
         Source::open(&Request { scenario: Some(path), ..Request::default() }).and_then(|source| source.resolve(&[]));
     resolved.unwrap_or_else(|error| panic!("{error}\n{text}")).scenario
+}
+
+/// `KUEUE_SIM_CASES` asks for a longer search than the usual.
+pub fn for_each_seed(extra: &[u64], mut check: impl FnMut(u64)) {
+    let cases = std::env::var("KUEUE_SIM_CASES").map_or(300, |cases| cases.parse().expect("a number of cases"));
+    let seeds = (0..cases).chain(extra.iter().copied());
+    let failed: Vec<_> = seeds.filter(|&seed| catch_unwind(AssertUnwindSafe(|| check(seed))).is_err()).collect();
+    assert!(failed.is_empty(), "seeds {failed:?} fail");
 }
 
 #[derive(Default)]

@@ -5,6 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
+use super::random_topology;
 use crate::model::Scenario;
 
 const API: &str = "kueue.x-k8s.io/v1beta2";
@@ -27,6 +28,10 @@ pub enum Mix {
     LoneQueues,
     /// Such a backlog in queues that share cohorts.
     Contended,
+    /// Flavors with a topology, on nodes that come and go and that other pods use too.
+    Topology,
+    /// The same on nodes that stay, and that only Kueue fills.
+    SteadyTopology,
 }
 
 pub fn random_scenario(seed: u64) -> Scenario {
@@ -34,6 +39,11 @@ pub fn random_scenario(seed: u64) -> Scenario {
 }
 
 pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
+    if let Mix::Topology | Mix::SteadyTopology = mix {
+        return super::scenario(
+            &without_nulls(random_topology::document(seed, mix == Mix::SteadyTopology)).to_string(),
+        );
+    }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let (queues, flavors) = (rng.random_range(1..=4), rng.random_range(1..=3));
     let workloads = if matches!(mix, Mix::LoneQueues | Mix::Contended) { 60 } else { rng.random_range(4..=24) };

@@ -1,5 +1,6 @@
 //! Timeline events as text, the form in which they are shown and compared.
 
+use super::placement;
 use crate::model::{Admission, Event, EventKind, FlavorResource, Names, Time, Worded};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,13 +13,14 @@ pub struct Row {
 }
 
 /// The columns that say more about an event, each with the word that goes before its value.
-pub const DETAILS: [(&str, &str); 6] = [
+pub const DETAILS: [(&str, &str); 7] = [
     ("reason", ""),
     ("cluster_queue", "in "),
     ("flavors", ""),
     ("pods", "pods "),
     ("requeue_count", "count "),
     ("by", "by "),
+    ("domains", "on "),
 ];
 
 impl Row {
@@ -39,11 +41,15 @@ impl Row {
         };
         let [pods, count] =
             [kind.pods(), kind.requeue_count()].map(|cell| cell.map_or(String::new(), |n| n.to_string()));
+        let domains = match kind {
+            EventKind::TopologyAssigned(admission) => placement::domains(admission, names),
+            _ => String::new(),
+        };
         Row::new(
             event.time,
             &names.workloads[event.workload],
             kind.name().word(),
-            [kind.reason(), cluster_queue, flavors, &pods, &count, by],
+            [kind.reason(), cluster_queue, flavors, &pods, &count, by, &domains],
         )
     }
 

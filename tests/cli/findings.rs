@@ -54,6 +54,11 @@ fn an_admission_after_hundreds_of_shapes_is_named() {
     check_example("many-shapes", "many_shapes", &["small"], 60);
 }
 
+#[test]
+fn fragmentation_is_named() {
+    check_example("fragmentation", "fragmentation", &["train"], 30);
+}
+
 /// The kinds flagged in a scenario over `scenarios/queues/QUEUES.yaml`.
 fn kinds(queues: &str, scenario: &str) -> Vec<String> {
     let sandbox = over_queues(queues, scenario);

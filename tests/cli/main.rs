@@ -18,6 +18,7 @@ mod run;
 mod scenarios;
 mod stored;
 mod support;
+mod topology;
 mod traces;
 mod tune;
 mod verdicts;

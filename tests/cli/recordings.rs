@@ -14,7 +14,9 @@ fn mismatches(folder: &str) -> (usize, Vec<String>) {
         let until = scenario.lines().find_map(|line| line.strip_prefix("until: ")?.strip_suffix('s')).unwrap();
         // The cut at `until` may fall either side of an event.
         let until = until.parse::<f64>().unwrap() - TOLERANCE;
-        let sandbox = Sandbox::with("scenario.yaml", &scenario);
+        // Where a race decides, the delays that the real run had are given beside it.
+        let delays = fs::read_to_string(case.join("delays.yaml")).unwrap_or_default();
+        let sandbox = Sandbox::with("scenario.yaml", scenario + &delays);
         sandbox.write("real.csv", fs::read(case.join("timeline.csv")).unwrap());
         sandbox.run("run scenario.yaml --out out").exits(0);
         let diff = sandbox.run(&format!("diff real.csv out/timeline.csv --tolerance {TOLERANCE} --until {until}"));
@@ -37,6 +39,11 @@ fn every_scheduler_recording_matches() {
 #[test]
 fn every_provisioning_recording_matches() {
     assert_eq!(mismatches("tests/recordings/provisioning"), (9, Vec::new()));
+}
+
+#[test]
+fn every_topology_recording_matches() {
+    assert_eq!(mismatches("tests/recordings/topology"), (61, Vec::new()));
 }
 
 #[test]

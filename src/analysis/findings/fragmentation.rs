@@ -63,7 +63,10 @@ impl<'s> Fragmentation<'s> {
                 // A resource that the nodes do not bound is never listed.
                 let free = self.free.iter().find(|(each, _)| *each == resource).map(|&(_, free)| free);
                 let is_unbounded = || self.scenario.pools.values().any(|pool| pool.room(resource) == Amount::UNLIMITED);
-                free.map_or_else(|| amount == Amount::ZERO || is_unbounded(), |free| free >= amount.times(wait.shortfall.pods))
+                free.map_or_else(
+                    || amount == Amount::ZERO || is_unbounded(),
+                    |free| free >= amount.times(wait.shortfall.pods),
+                )
             };
             if set.requests.iter().all(is_free) {
                 wait.in_vain += elapsed;

@@ -112,7 +112,9 @@ impl Observer for Findings<'_> {
         match *note {
             Note::Placed { workload, placed, pods } => self.placed(tracker, time, workload, placed, pods),
             Note::Blocked { head, waiting_for } => self.blocking.blocked(time, head, waiting_for, &mut self.log),
-            Note::NoPlacement { head, flavor, shortfall } => self.fragmentation.found_no_place(time, head, flavor, shortfall),
+            Note::NoPlacement { head, flavor, shortfall } => {
+                self.fragmentation.found_no_place(time, head, flavor, shortfall)
+            }
             Note::Stranded(ref free) => self.fragmentation.stranded(time, free),
             Note::Unblocked => self.blocking.unblocked(time),
             Note::PreemptionLoop { preemptor, ref victims, since } => {

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::{Curve, Usage};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Resources, Scenario, Shape, ShapeId,
-    Span, Table, Time, WorkloadId,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Resources, Scenario,
+    Shape, ShapeId, Span, Table, Time, WorkloadId,
 };
 
 /// The curve gains a point once the clock has grown by one part in so many.
@@ -51,7 +51,8 @@ impl Meter {
     fn usage(mut self, resource: ResourceId, end: Time) -> Usage {
         let sums = self.advance(end).sums;
         let [quota, ready, not_ready, lost, stranded] =
-            [sums.quota, sums.ready, sums.not_ready, sums.lost, sums.stranded].map(|sum| sum / 1000.0 * Amount(1).units(resource));
+            [sums.quota, sums.ready, sums.not_ready, sums.lost, sums.stranded]
+                .map(|sum| sum / 1000.0 * Amount(1).units(resource));
         Usage { quota, ready, not_ready, lost, stranded, ..sums }
     }
 }

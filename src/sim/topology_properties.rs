@@ -1,0 +1,102 @@
+//! What must hold of every topology assignment, checked on random scenarios against the nodes' own labels.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::model::{
+    Admission, Amount, DomainId, Event, EventKind, LevelRequest, NodeId, Scenario, Sink, Symbol, TopologyAssignment,
+    WorkloadId,
+};
+use crate::testing::{Mix, for_each_seed, random_scenario_of};
+
+/// The pods of an assignment by the values of the labels down to `label`.
+fn pods_by_domain(
+    scenario: &Scenario,
+    assignment: &TopologyAssignment,
+    label: Symbol,
+) -> BTreeMap<Vec<Option<Symbol>>, u32> {
+    let (topology, mut pods) = (&scenario.topologies[assignment.topology], BTreeMap::new());
+    let depth = topology.levels.iter().position(|level| level.label == label).unwrap();
+    for &(leaf, count) in &assignment.leaves {
+        let NodeId { pool, index } = topology.nodes_in(leaf)[0];
+        let values = topology.levels[..=depth].iter().map(|level| scenario.pools[pool].label_of(index, level.label));
+        *pods.entry(values.collect()).or_default() += count;
+    }
+    pods
+}
+
+struct Surveyor<'s> {
+    scenario: &'s Scenario,
+    checks_room: bool,
+    held: BTreeMap<WorkloadId, Arc<Admission>>,
+    /// Assignments with a required level, with slices, and after a lost node.
+    seen: &'s mut [u32; 3],
+}
+
+impl Surveyor<'_> {
+    fn check_request(&mut self, workload: WorkloadId, admission: &Admission) {
+        let shape = self.scenario.shape_of(workload);
+        for assignment in &admission.topology {
+            let set = shape.pod_sets.iter().position(|set| set.name == assignment.pod_set).unwrap();
+            let request = shape.pod_sets[set].topology_request();
+            assert_eq!(assignment.pods(), admission.pod_sets[set].pods);
+            if let Some(LevelRequest::Required(label)) = request.level {
+                assert_eq!(pods_by_domain(self.scenario, assignment, label).len(), 1, "{workload:?}");
+                self.seen[0] += 1;
+            }
+            for slice in &request.slices {
+                let domains = pods_by_domain(self.scenario, assignment, slice.label);
+                assert!(domains.values().all(|pods| pods % slice.size == 0), "{workload:?}");
+                self.seen[1] += 1;
+            }
+        }
+    }
+
+    fn check_room(&self) {
+        let mut used = BTreeMap::<(_, DomainId, _), Amount>::new();
+        for (&workload, admission) in &self.held {
+            for each in &admission.topology {
+                for &(resource, amount) in &self.scenario.shape_of(workload).pod_set(each.pod_set).requests {
+                    for &(leaf, pods) in &each.leaves {
+                        *used.entry((each.topology, leaf, resource)).or_default() += amount.times(pods);
+                    }
+                }
+            }
+        }
+        for ((topology, leaf, resource), amount) in used {
+            let nodes = self.scenario.topologies[topology].nodes_in(leaf).iter();
+            assert!(amount <= nodes.map(|node| self.scenario.pools[node.pool].room(resource)).sum(), "{leaf:?}");
+        }
+    }
+}
+
+impl Sink for Surveyor<'_> {
+    fn event(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::TopologyAssigned(admission) => {
+                self.check_request(event.workload, admission);
+                self.seen[2] += u32::from(self.held.insert(event.workload, admission.clone()).is_some());
+                if self.checks_room {
+                    self.check_room();
+                }
+            }
+            // Kueue admits into room that this cycle's targets are still leaving.
+            EventKind::Evicted { .. } | EventKind::Finished(_) => _ = self.held.remove(&event.workload),
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn no_domain_is_overfilled_a_required_level_holds_and_slices_are_whole() {
+    let mut seen = [0; 3];
+    for_each_seed(&[], |seed| {
+        for mix in [Mix::SteadyTopology, Mix::Topology] {
+            let scenario = &random_scenario_of(mix, seed);
+            let checks_room = mix == Mix::SteadyTopology;
+            super::run(scenario, seed, &mut Surveyor { scenario, checks_room, held: BTreeMap::new(), seen: &mut seen })
+                .unwrap();
+        }
+    });
+    assert!(seen[0] > 1000 && seen[1] > 1000 && seen[2] > 5, "{seen:?}");
+}
