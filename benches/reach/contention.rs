@@ -25,7 +25,7 @@ const SHAPES: [(&str, u32); 15] = [
     ("flavors", 20),
 ];
 
-fn write(watch: &Stopwatch, shape: &str, size: u32) -> Outcome<PathBuf> {
+pub fn write(watch: &Stopwatch, shape: &str, size: u32) -> Outcome<PathBuf> {
     let folder = watch.path(shape);
     let mut growth = Command::new("python3");
     let output = growth.arg(data("tools/growth.py")?).args([shape, &size.to_string()]).arg(&folder).output()?;

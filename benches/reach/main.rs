@@ -8,6 +8,7 @@
 mod contention;
 mod load;
 mod stopwatch;
+mod topology;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,7 +18,7 @@ use stopwatch::{Outcome, Stopwatch};
 
 type Row = (&'static str, &'static str, fn(&Stopwatch) -> Outcome<String>);
 
-const ROWS: [Row; 16] = [
+const ROWS: &[Row] = &[
     ("KTH log, beside AccaSim", "700 times faster", beside_accasim),
     ("Kueue's baseline benchmark", "about 0.1 s", |watch| public(watch, "kueue-perf-baseline")),
     ("Kueue's large-scale benchmark", "about 1 s", |watch| public(watch, "kueue-perf-large-scale")),
@@ -54,6 +55,8 @@ const ROWS: [Row; 16] = [
             ..Load::BACKLOG
         })
     }),
+    ("Gangs on 5,000 nodes, with a topology to without", "4 times", topology::against_none),
+    ("Ten times the nodes and workloads, with a topology", "15 times", topology::tenfold),
     ("compare on two cores", "1.8 times one core", two_cores),
     ("explore, 1,000 seeds", "about 1 s", |watch| {
         let flake = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/flakes/reactivation-race.yaml");
