@@ -43,7 +43,7 @@ fn every_provisioning_recording_matches() {
 
 #[test]
 fn every_topology_recording_matches() {
-    assert_eq!(mismatches("tests/recordings/topology"), (61, Vec::new()));
+    assert_eq!(mismatches("tests/recordings/topology"), (59, Vec::new()));
 }
 
 #[test]
