@@ -33,7 +33,11 @@ pub fn doubts(scenario: &Scenario) -> Vec<Doubt> {
     for event in &scenario.events {
         if let (
             When::At(time),
-            Action::Deactivate(id) | Action::Reactivate(id) | Action::Delete(id) | Action::Disrupt { workload: id, .. },
+            Action::Deactivate(id)
+            | Action::Reactivate(id)
+            | Action::Delete(id)
+            | Action::Disrupt { workload: id, .. }
+            | Action::SetPriority { workload: id, .. },
         ) = (event.when, &event.action)
             && time < scenario.workloads[*id].submit
         {

@@ -1,28 +1,37 @@
 //! What the world does with an admitted workload: its pods find nodes, start, work and end.
 
 mod checks;
+mod failures;
 mod gang;
+mod job_controller;
+mod lockstep;
+mod node_loss;
+mod node_news;
 mod nodes;
 mod pinned;
 mod placement;
+mod pod_preemption;
+mod score;
 mod slowdown;
+mod tasks;
+mod tenants;
 mod unplaced;
 
 use rustc_hash::FxHashMap;
 
 pub use self::checks::requeue_after;
-use self::gang::{Gang, Pods};
+use self::gang::{Gang, Pods, Work};
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
 use self::pinned::Ungated;
 pub use self::placement::suits;
+use self::tenants::Tenants;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
-    CheckId, Flavor, FlavorId, LocalQueueId, NodeId, Object, PoolId, Purpose, Reaction, Scenario, Span, Table, Time,
-    WorkloadId,
+    CheckId, Completion, Flavor, FlavorId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time, WorkloadId,
 };
-use crate::runtime::{ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Runtime};
+use crate::runtime::{ClusterTask, NodeNews, Order, PendingCheck, Runtime};
 
 pub struct Cluster<'a> {
     scenario: &'a Scenario,
@@ -31,6 +40,8 @@ pub struct Cluster<'a> {
     gangs: Slab<WorkloadId, Gang>,
     unplaced: Unplaced,
     ungated: Ungated,
+    tenants: Tenants,
+    highest_pod_priority: i32,
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
     terminating: FxHashMap<u32, (WorkloadId, Vec<Pods>)>,
     terminations: u32,
@@ -48,6 +59,8 @@ impl<'a> Cluster<'a> {
             gangs: Slab::new(scenario.workloads.len()),
             unplaced: Unplaced::new(scenario),
             ungated: Ungated::new(),
+            tenants: Tenants::default(),
+            highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
             terminating: FxHashMap::default(),
             terminations: 0,
             requests_made: FxHashMap::default(),
@@ -60,15 +73,9 @@ impl<'a> Cluster<'a> {
 
     pub fn obey(&mut self, rt: &mut Runtime, order: Order) {
         match order {
-            Order::Start { workload, start, admission } => {
-                let queue = self.scenario.workloads[workload].queue;
-                self.failing_starts.retain(|&(_, until)| until > rt.now());
-                let failing = self.failing_starts.iter().any(|(each, _)| each.is_none_or(|each| each == queue));
-                let gang = Gang::new(rt, workload, start, admission, failing, self.gangs.get(workload));
-                self.gangs.insert(workload, Gang { turn: self.unplaced.next_turn(rt), ..gang });
-                rt.react(Reaction::PodPlacement, Some(workload), ClusterTask::PodsCreated { workload, start });
-            }
+            Order::Start { workload, start, admission } => self.start(rt, workload, start, admission),
             Order::Suspend { workload, evicted } => self.suspend(rt, workload, evicted),
+            Order::Resubmit(workload) => self.resubmit(workload),
             Order::Forget(workload) => {
                 self.stop(rt, workload);
                 self.gangs.remove(workload);
@@ -86,18 +93,25 @@ impl<'a> Cluster<'a> {
 
     /// What has become of the nodes since this was last asked, the oldest first.
     pub fn next_node_news(&mut self) -> Option<(NodeId, NodeNews)> {
-        self.nodes.next_news()
+        self.nodes.news.next()
     }
 
     pub fn is_void(&self, task: &ClusterTask) -> bool {
         match *task {
-            ClusterTask::PodsCreated { workload, start } | ClusterTask::Ungate { workload, start } => {
+            ClusterTask::PodsCreated { workload, start }
+            | ClusterTask::Ungate { workload, start }
+            | ClusterTask::PodsFail { workload, start }
+            | ClusterTask::Sync { workload, start }
+            | ClusterTask::Deadline { workload, start } => {
                 self.gangs.get(workload).is_none_or(|gang| gang.start != start || gang.stopped)
             }
             ClusterTask::AllReady { workload, version } | ClusterTask::WorkDone { workload, version } => {
                 self.gangs.get(workload).is_none_or(|gang| gang.version != version)
             }
-            ClusterTask::Place | ClusterTask::Vacate(_) => false,
+            ClusterTask::PodDue { workload, pod } => {
+                !matches!(self.gangs.get(workload), Some(Gang { work: Work::Tasks(tasks), .. }) if tasks.has_pod(pod))
+            }
+            ClusterTask::Place | ClusterTask::Vacate(_) | ClusterTask::DeleteNodes | ClusterTask::NodeBack(_) => false,
         }
     }
 
@@ -109,9 +123,18 @@ impl<'a> Cluster<'a> {
             ClusterTask::Place => self.place(rt),
             ClusterTask::AllReady { workload, .. } => self.gangs[workload].begin_work(rt),
             ClusterTask::WorkDone { workload, .. } => {
-                let pods = self.gangs[workload].succeed(rt);
+                let pods = self.gangs[workload].work_done(rt);
                 self.vacate(rt, workload, &pods);
             }
+            ClusterTask::PodDue { workload, pod } => {
+                let pods = self.gangs[workload].pod_due(rt, pod);
+                self.vacate(rt, workload, &pods);
+            }
+            ClusterTask::PodsFail { workload, .. } => self.pods_fail(rt, workload),
+            ClusterTask::Sync { workload, .. } => self.sync(rt, workload),
+            ClusterTask::Deadline { workload, .. } => self.fail(rt, workload, Completion::DeadlineExceeded),
+            ClusterTask::DeleteNodes => self.nodes.news.delete_due(rt.now()),
+            ClusterTask::NodeBack(node) => self.node_back(rt, node),
             ClusterTask::Vacate(number) => {
                 if let Some((workload, pods)) = self.terminating.remove(&number) {
                     self.vacate(rt, workload, &pods);
@@ -129,19 +152,6 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    pub fn scale(&mut self, rt: &mut Runtime, pool: PoolId, count: u32, drain: bool) {
-        self.nodes.scale(pool, count, drain);
-        for workload in self.gangs.ids() {
-            if self.gangs[workload].pods.iter().any(|pods| self.nodes.is_gone(pods.node)) {
-                self.withdraw(workload);
-                let turn = self.unplaced.next_turn(rt);
-                self.gangs[workload].lose_pods(rt, turn, |pods| self.nodes.is_gone(pods.node));
-                self.offer(rt, workload);
-            }
-        }
-        self.room_appeared(rt);
-    }
-
     pub fn stock_out(&mut self, rt: &mut Runtime, flavor: Option<FlavorId>, until: Time) {
         self.stockouts.push((flavor, until));
         rt.at(until + self.scenario.latency.pod_placement.median(), ClusterTask::Place);
@@ -157,48 +167,13 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// Takes a workload's pods away; they hold their nodes while they terminate.
-    pub fn stop(&mut self, rt: &mut Runtime, workload: WorkloadId) {
-        if self.gangs.get(workload).is_none_or(|gang| gang.stopped) {
-            return;
-        }
-        self.withdraw(workload);
-        let gang = &mut self.gangs[workload];
-        let pods = gang.stop(rt);
-        let termination = self.scenario.behaviour_of(workload).termination;
-        match rt.dice(Purpose::Termination, workload).nth(gang.start).span(termination) {
-            lasts if lasts == Span::ZERO || self.scenario.pools.is_empty() => self.vacate(rt, workload, &pods),
-            lasts => {
-                self.terminations += 1;
-                self.terminating.insert(self.terminations, (workload, pods.into_vec()));
-                rt.at(rt.now() + lasts, ClusterTask::Vacate(self.terminations));
-            }
-        }
-    }
-
-    fn suspend(&mut self, rt: &mut Runtime, workload: WorkloadId, evicted: Option<Time>) {
-        self.stop(rt, workload);
-        let Gang { start, succeeded, .. } = self.gangs[workload];
-        let (time, report) = match (evicted, self.scenario.behaviour_of(workload).quota_release) {
-            // Suspending makes the Job controller look at once, and it finds the work done.
-            _ if succeeded => (rt.now(), JobReport::Succeeded),
-            (Some(evicted), Some(release)) => {
-                (evicted + rt.dice(Purpose::QuotaRelease, workload).nth(start).span(release), JobReport::NoActivePods)
-            }
-            _ => {
-                let usual = self.scenario.latency.pod_removal;
-                (rt.reaction_time(Reaction::PodRemoval, Some(workload), usual), JobReport::NoActivePods)
-            }
-        };
-        rt.at(time, KueueTask::JobChanged { workload, start, report });
-    }
-
     fn vacate(&mut self, rt: &mut Runtime, workload: WorkloadId, pods: &[Pods]) {
         if self.scenario.pools.is_empty() || pods.is_empty() {
             return;
         }
         let sets = &self.scenario.shape_of(workload).pod_sets;
         for pods in pods {
+            self.tenants.remove(workload, pods);
             self.nodes.give_back(pods.node, &sets[pods.set as usize].requests);
         }
         self.room_appeared(rt);
@@ -210,14 +185,17 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// What each node holds, counted afresh from the pods on it.
+    /// What each node holds, counted afresh from the pods that were on it before `now`.
     #[cfg(test)]
-    pub fn pods_by_node(&self) -> std::collections::BTreeMap<(PoolId, u32), Vec<&crate::model::Resources>> {
+    pub fn pods_by_node(
+        &self,
+        now: Time,
+    ) -> std::collections::BTreeMap<(crate::model::PoolId, u32), Vec<&crate::model::Resources>> {
         let running = self.gangs.ids().into_iter().map(|workload| (workload, self.gangs[workload].pods.as_slice()));
         let leaving = self.terminating.values().map(|(workload, pods)| (*workload, pods.as_slice()));
         let mut held = std::collections::BTreeMap::<_, Vec<_>>::new();
         for (workload, pods) in running.chain(leaving) {
-            for pods in pods.iter().filter(|pods| !self.nodes.is_gone(pods.node)) {
+            for pods in pods.iter().filter(|pods| pods.bound_at < now && !self.nodes.is_gone(pods.node)) {
                 let requests = &self.scenario.shape_of(workload).pod_sets[pods.set as usize].requests;
                 pods.node.into_iter().for_each(|node| held.entry((node.pool, node.index)).or_default().push(requests));
             }

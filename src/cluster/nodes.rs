@@ -1,11 +1,13 @@
 //! The nodes: what each holds, and which one a pod takes.
 
-use std::collections::VecDeque;
+use std::cell::Cell;
 
 use smallvec::SmallVec;
 
+use super::node_news::Bulletin;
+use super::score::{Cost, Scorer, standing};
 use crate::engine::{DIMENSIONS, FitTree, Size};
-use crate::model::{Amount, NodeId, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table};
+use crate::model::{Amount, NodeId, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table, Time};
 use crate::runtime::NodeNews;
 
 /// A node for as long as it lives: one that is removed and added again is another.
@@ -24,16 +26,29 @@ impl NodeRef {
     }
 }
 
+/// kube-scheduler scores only some of a large cluster's nodes that have room, and never fewer than this.
+const NODES_SCORED: u32 = 100;
+
 /// Amounts in the order of a pool's `allocatable`.
 type Load = SmallVec<[Amount; DIMENSIONS]>;
 
-/// The node that placement prefers sorts first: its score, then its number.
-type Preference = (u64, u32);
+/// The node that placement prefers sorts first: its standing, then its number.
+type Preference = (Cost, u32);
 
 #[derive(Clone)]
 struct Node {
     used: Load,
+    pods: u32,
     life: u32,
+    lost_until: Option<Time>,
+}
+
+impl Node {
+    /// Its pods go with it.
+    fn end_life(&mut self) {
+        self.used.fill(Amount::ZERO);
+        (self.pods, self.life) = (0, self.life + 1);
+    }
 }
 
 struct PoolState {
@@ -47,8 +62,7 @@ struct PoolState {
 
 pub struct Nodes {
     pools: Table<PoolId, PoolState>,
-    /// What Kueue has yet to hear. `None` unless it has a topology.
-    news: Option<VecDeque<(NodeId, NodeNews)>>,
+    pub news: Bulletin,
 }
 
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
@@ -83,24 +97,24 @@ pub fn pods_per_node(pool: &Pool, requests: &Resources) -> u64 {
 
 impl PoolState {
     fn preference(&self, index: u32) -> Preference {
-        let shares = self.nodes[index as usize].used.iter().zip(&self.allocatable);
-        let sum = shares.fold(0.0, |sum, (used, (_, room))| sum + used.0 as f64 / room.0.max(1) as f64);
-        // The bits of a float that is not negative order as it does.
-        let score = (sum / self.allocatable.len().max(1) as f64).to_bits();
-        (if self.placement == Placement::Pack { !score } else { score }, index)
+        let node = &self.nodes[index as usize];
+        (standing(self.placement, &self.allocatable, &node.used, node.pods), index)
     }
 
-    /// Whether it takes new pods.
-    fn is_listed(&self, index: u32) -> bool {
-        index < self.count
+    fn takes_pods(&self, index: u32) -> bool {
+        index < self.count && self.nodes[index as usize].lost_until.is_none()
     }
 
     fn list(&mut self, index: u32) {
-        self.by_preference.insert(self.preference(index), leading(&self.nodes[index as usize].used), true);
+        if self.takes_pods(index) {
+            self.by_preference.insert(self.preference(index), leading(&self.nodes[index as usize].used), true);
+        }
     }
 
     fn unlist(&mut self, index: u32) {
-        self.by_preference.remove(&self.preference(index));
+        if self.takes_pods(index) {
+            self.by_preference.remove(&self.preference(index));
+        }
     }
 
     /// The most that a node can have in use and still hold a pod of this size.
@@ -108,23 +122,35 @@ impl PoolState {
         std::array::from_fn(|d| self.allocatable.get(d).map_or(0, |(_, room)| room.0 - size[d]))
     }
 
-    fn best_for(&self, load: &Load) -> Option<Preference> {
-        let most_used = |d: usize| self.allocatable[d].1 - load[d];
-        let rest_fits = |&(_, index): &Preference| {
-            (DIMENSIONS..load.len()).all(|d| self.nodes[index as usize].used[d] <= most_used(d))
+    /// Scores the nodes with room, emptiest first, until no later one can be better.
+    fn best_for(&self, load: &Load) -> Option<(Cost, u32)> {
+        let scorer = Scorer::new(self.placement, &self.allocatable, load);
+        let (best, scored) = (Cell::new(None::<(Cost, u32)>), Cell::new(0));
+        let is_enough = |&(standing, index): &Preference| {
+            let used = &self.nodes[index as usize].used;
+            if (DIMENSIONS..load.len()).all(|d| used[d] <= self.allocatable[d].1 - load[d]) {
+                let offer = (scorer.cost(standing, used), index);
+                best.update(|best| Some(best.map_or(offer, |best| best.min(offer))));
+                scored.update(|scored| scored + 1);
+            }
+            scored.get() == NODES_SCORED || best.get().is_some_and(|(cost, _)| cost <= scorer.floor(standing))
         };
-        self.by_preference.first_fit(&self.most_used(&leading(load)), &rest_fits)
+        self.by_preference.first_fit(&self.most_used(&leading(load)), &is_enough);
+        best.get()
     }
 
-    fn change(&mut self, index: u32, load: &Load, change: impl Fn(&mut Amount, Amount)) {
-        let listed = self.is_listed(index);
-        if listed {
-            self.unlist(index);
-        }
-        self.nodes[index as usize].used.iter_mut().zip(load).for_each(|(used, &amount)| change(used, amount));
-        if listed {
-            self.list(index);
-        }
+    fn change(&mut self, index: u32, change: impl FnOnce(&mut Node)) {
+        self.unlist(index);
+        change(&mut self.nodes[index as usize]);
+        self.list(index);
+    }
+
+    /// Adds a pod, or with -1 takes it away.
+    fn count_pod(&mut self, index: u32, load: &Load, sign: i32) {
+        self.change(index, |node| {
+            node.used.iter_mut().zip(load).for_each(|(used, amount)| *used += Amount(amount.0 * i64::from(sign)));
+            node.pods = node.pods.wrapping_add_signed(sign);
+        });
     }
 }
 
@@ -137,41 +163,57 @@ impl Nodes {
             by_preference: FitTree::new(),
             placement: scenario.placement,
         };
-        let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: None };
+        let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: Bulletin::new(false) };
         for (id, pool) in scenario.pools.iter() {
-            nodes.scale(id, pool.count, false);
+            nodes.scale(id, pool.count, None);
         }
-        Nodes { news: (!scenario.topologies.is_empty()).then(VecDeque::new), ..nodes }
+        Nodes { news: Bulletin::new(!scenario.topologies.is_empty()), ..nodes }
     }
 
-    pub fn next_news(&mut self) -> Option<(NodeId, NodeNews)> {
-        self.news.as_mut()?.pop_front()
-    }
-
-    fn tell(&mut self, node: NodeId, news: impl FnOnce() -> NodeNews) {
-        if let Some(list) = &mut self.news {
-            list.push_back((node, news()));
+    /// The nodes that go take their pods along, and are deleted at `deleted_at`. With `None` they are drained.
+    pub fn scale(&mut self, id: PoolId, count: u32, deleted_at: Option<Time>) {
+        let (pool, node) = (&mut self.pools[id], |index| NodeId { pool: id, index });
+        let used = pool.allocatable.iter().map(|_| Amount::ZERO).collect();
+        pool.nodes.resize(pool.nodes.len().max(count as usize), Node { used, pods: 0, life: 0, lost_until: None });
+        for index in count..pool.count {
+            pool.unlist(index);
+            self.news.tell(node(index), || NodeNews::Usable(false));
         }
-    }
-
-    /// With `drain`, the pods of the nodes that go may end first.
-    pub fn scale(&mut self, pool: PoolId, count: u32, drain: bool) {
-        let (before, ever) = (self.pools[pool].count, self.pools[pool].nodes.len() as u32);
-        (before..count).for_each(|index| self.tell(NodeId { pool, index }, || NodeNews::Usable(true)));
-        let (gone, news) =
-            if drain { (count..before, NodeNews::Usable(false)) } else { (count..ever, NodeNews::Deleted) };
-        gone.filter(|_| count <= before).for_each(|index| self.tell(NodeId { pool, index }, || news.clone()));
-        let pool = &mut self.pools[pool];
-        let empty = Node { used: pool.allocatable.iter().map(|_| Amount::ZERO).collect(), life: 0 };
-        pool.nodes.resize(pool.nodes.len().max(count as usize), empty.clone());
-        (count..pool.count).for_each(|index| pool.unlist(index));
-        (pool.count..count).for_each(|index| pool.list(index));
-        if !drain && count <= pool.count {
-            for node in &mut pool.nodes[count as usize..] {
-                *node = Node { life: node.life + 1, ..empty.clone() };
+        let before = std::mem::replace(&mut pool.count, count);
+        for index in before..count {
+            pool.nodes[index as usize].lost_until = None;
+            pool.list(index);
+            self.news.arrived(node(index));
+        }
+        if let Some(deleted_at) = deleted_at.filter(|_| count <= before) {
+            for index in count..pool.nodes.len() as u32 {
+                pool.nodes[index as usize].end_life();
+                self.news.delete_at(node(index), deleted_at);
             }
         }
-        pool.count = count;
+    }
+
+    /// The node goes with its pods, and keeps its place in the pool. One that the pool has never had is left alone.
+    pub fn lose(&mut self, id @ NodeId { pool, index }: NodeId, deleted_at: Time, until: Time) {
+        if (index as usize) < self.pools[pool].nodes.len() {
+            self.pools[pool].change(index, |node| {
+                node.end_life();
+                node.lost_until = node.lost_until.max(Some(until));
+            });
+            self.news.tell(id, || NodeNews::Usable(false));
+            self.news.delete_at(id, deleted_at);
+        }
+    }
+
+    /// Brings a lost node back, unless it was lost again for longer.
+    pub fn restore(&mut self, id @ NodeId { pool, index }: NodeId, now: Time) {
+        let pool = &mut self.pools[pool];
+        if pool.nodes.get(index as usize).and_then(|node| node.lost_until).is_some_and(|until| until <= now) {
+            pool.change(index, |node| node.lost_until = None);
+            if pool.takes_pods(index) {
+                self.news.arrived(id);
+            }
+        }
     }
 
     pub fn is_gone(&self, node: Option<NodeRef>) -> bool {
@@ -183,43 +225,76 @@ impl Nodes {
         self.pools[pool].by_preference.first_fit(&self.pools[pool].most_used(size), &|_| true).is_some()
     }
 
-    /// Puts a pod on the preferred node of these pools that has room.
-    pub fn take(&mut self, pools: impl Iterator<Item = PoolId>, requests: &Resources) -> Option<NodeRef> {
-        let offers = pools.filter_map(|pool| {
-            let load = load_on(&self.pools[pool].allocatable, requests)?;
-            let (score, index) = self.pools[pool].best_for(&load)?;
-            Some((score, pool, index, load))
+    /// Puts a pod on the preferred node that has room. Each pool comes with its rank, and the lower goes first.
+    pub fn take(&mut self, pools: impl Iterator<Item = (usize, PoolId)>, requests: &Resources) -> Option<NodeRef> {
+        let offers = pools.filter_map(|(rank, pool)| {
+            let (cost, index) = self.pools[pool].best_for(&load_on(&self.pools[pool].allocatable, requests)?)?;
+            Some((rank, cost, NodeId { pool, index }))
         });
-        let (_, pool, index, load) = offers.min_by_key(|&(score, pool, ..)| (score, pool))?;
-        self.tell(NodeId { pool, index }, || NodeNews::OtherPod(requests.clone(), 1));
-        Some(self.occupy(NodeId { pool, index }, &load, false))
+        let (.., node) = offers.min()?;
+        self.occupy(node, requests, false)
     }
 
     /// Puts a pod with a topology assignment on the preferred one of these nodes that has room.
     pub fn take_among(&mut self, nodes: impl Iterator<Item = NodeId>, requests: &Resources) -> Option<NodeRef> {
         let offers = nodes.filter_map(|node| {
-            let pool = Some(&self.pools[node.pool]).filter(|pool| pool.is_listed(node.index))?;
+            let pool = Some(&self.pools[node.pool]).filter(|pool| pool.takes_pods(node.index))?;
             let (load, used) = (load_on(&pool.allocatable, requests)?, &pool.nodes[node.index as usize].used);
             let fits = (0..load.len()).all(|d| used[d] + load[d] <= pool.allocatable[d].1);
-            fits.then(|| (pool.preference(node.index).0, node, load))
+            let scorer = Scorer::new(pool.placement, &pool.allocatable, &load);
+            fits.then(|| (scorer.cost(pool.preference(node.index).0, used), node))
         });
-        let (_, node, load) = offers.min_by_key(|&(score, node, _)| (score, node))?;
-        Some(self.occupy(node, &load, true))
+        let (_, node) = offers.min()?;
+        self.occupy(node, requests, true)
     }
 
-    fn occupy(&mut self, NodeId { pool, index }: NodeId, load: &Load, assigned: bool) -> NodeRef {
-        self.pools[pool].change(index, load, |used, amount| *used += amount);
-        NodeRef { pool, index, life: self.pools[pool].nodes[index as usize].life, assigned }
+    /// Counts a pod on this node, whether or not it has room.
+    pub fn occupy(
+        &mut self,
+        id @ NodeId { pool, index }: NodeId,
+        requests: &Resources,
+        assigned: bool,
+    ) -> Option<NodeRef> {
+        let load = load_on(&self.pools[pool].allocatable, requests)?;
+        self.pools[pool].count_pod(index, &load, 1);
+        if !assigned {
+            self.news.tell(id, || NodeNews::OtherPod(requests.clone(), 1));
+        }
+        Some(NodeRef { pool, index, life: self.pools[pool].nodes[index as usize].life, assigned })
     }
 
     pub fn give_back(&mut self, node: Option<NodeRef>, requests: &Resources) {
         if let Some(node) = node.filter(|_| !self.is_gone(node))
             && let Some(load) = load_on(&self.pools[node.pool].allocatable, requests)
         {
-            self.pools[node.pool].change(node.index, &load, |used, amount| *used -= amount);
+            self.pools[node.pool].count_pod(node.index, &load, -1);
             if !node.assigned {
-                self.tell(node.id(), || NodeNews::OtherPod(requests.clone(), -1));
+                self.news.tell(node.id(), || NodeNews::OtherPod(requests.clone(), -1));
             }
         }
+    }
+
+    /// Which of these pods of the node must go for another to fit, if each is spared in turn where it can be.
+    /// `None` if it would not fit without them all.
+    pub fn in_the_way<'r>(
+        &self,
+        NodeId { pool, index }: NodeId,
+        requests: &Resources,
+        others: impl Iterator<Item = &'r Resources>,
+    ) -> Option<Vec<usize>> {
+        let pool = Some(&self.pools[pool]).filter(|pool| pool.takes_pods(index))?;
+        let others: Vec<Load> = others.map(|other| load_on(&pool.allocatable, other)).collect::<Option<_>>()?;
+        let (load, used) = (load_on(&pool.allocatable, requests)?, &pool.nodes[index as usize].used);
+        let freed = |d: usize| others.iter().map(|other| other[d]).sum();
+        let mut spare: Load = (0..load.len()).map(|d| pool.allocatable[d].1 - (used[d] - freed(d)) - load[d]).collect();
+        if spare.iter().any(|&spare| spare < Amount::ZERO) {
+            return None;
+        }
+        let mut is_spared = |other: &Load| {
+            let fits = other.iter().zip(&spare).all(|(need, spare)| need <= spare);
+            spare.iter_mut().zip(other).filter(|_| fits).for_each(|(spare, &need)| *spare -= need);
+            fits
+        };
+        Some((0..others.len()).filter(|&index| !is_spared(&others[index])).collect())
     }
 }

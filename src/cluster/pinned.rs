@@ -15,7 +15,7 @@ pub type Ungated = BTreeSet<(Turn, WorkloadId)>;
 
 /// Whether a pod, with what its flavor adds to it, may run on that node of the pool.
 fn suits_node(pool: &Pool, index: u32, set: &PodSet, flavor: &Flavor) -> bool {
-    let tolerations = || set.wishes.tolerations.iter().chain(&flavor.tolerations);
+    let tolerations = || set.wishes.tolerations.iter().chain(&set.wishes.device_tolerations).chain(&flavor.tolerations);
     pool.has_labels(index, &flavor.labels)
         && set.wishes.accept_node_of(pool, index)
         && !pool.taints.iter().any(|taint| taint.repels(tolerations()))
@@ -43,7 +43,7 @@ impl Cluster<'_> {
     }
 
     /// Adds the gangs that have placed a pod to `moved`.
-    pub(super) fn place_pinned(&mut self, rt: &Runtime, moved: &mut Vec<WorkloadId>) {
+    pub(super) fn place_pinned(&mut self, rt: &mut Runtime, moved: &mut Vec<WorkloadId>) {
         for (turn, workload) in std::mem::take(&mut self.ungated) {
             let Some(gang) = self.gangs.get(workload).filter(|gang| !gang.stopped && gang.turn == turn) else {
                 continue;
@@ -60,7 +60,13 @@ impl Cluster<'_> {
     }
 
     /// Returns false if some pod found no room in its domain.
-    fn place_set(&mut self, rt: &Runtime, workload: WorkloadId, set: usize, assignment: &TopologyAssignment) -> bool {
+    fn place_set(
+        &mut self,
+        rt: &mut Runtime,
+        workload: WorkloadId,
+        set: usize,
+        assignment: &TopologyAssignment,
+    ) -> bool {
         let (gang, topology) = (&mut self.gangs[workload], &self.scenario.topologies[assignment.topology]);
         let (spec, flavor) = (&self.scenario.shape_of(workload).pod_sets[set], &self.flavors[assignment.flavor]);
         if self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor)) {
@@ -78,7 +84,7 @@ impl Cluster<'_> {
                     all_placed = false;
                     break;
                 };
-                gang.placed(rt, set, 1, Some(node));
+                self.tenants.bind(rt, gang, set, node, rt.now());
             }
         }
         all_placed || gang.waiting[set].pods == 0

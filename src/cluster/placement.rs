@@ -1,18 +1,22 @@
 //! kube-scheduler's pass over the pods that wait for a node.
 
 use super::Cluster;
-use super::nodes::{pods_per_node, size_on};
+use super::nodes::{NodeRef, pods_per_node, size_on};
 use super::unplaced::{Flavors, Front, KindId};
 use crate::engine::Size;
-use crate::model::{Flavor, PodSet, Pool, PoolId, WorkloadId, label};
+use crate::model::{Flavor, PodSet, Pool, PoolId, Toleration, WorkloadId, label};
 use crate::runtime::{ClusterTask, Runtime};
+
+fn tolerations<'a>(set: &'a PodSet, flavors: impl Iterator<Item = &'a Flavor>) -> impl Iterator<Item = &'a Toleration> {
+    let own = set.wishes.tolerations.iter().chain(&set.wishes.device_tolerations);
+    own.chain(flavors.flat_map(|flavor| &flavor.tolerations))
+}
 
 /// Whether a pod, with what its flavors add to it, can run on an empty node of the pool.
 pub fn suits(pool: &Pool, set: &PodSet, flavors: &[&Flavor]) -> bool {
-    let tolerations = || set.wishes.tolerations.iter().chain(flavors.iter().flat_map(|flavor| &flavor.tolerations));
     flavors.iter().flat_map(|flavor| &flavor.labels).all(|&(key, value)| label(&pool.labels, key) == Some(value))
         && set.wishes.accept_node(&pool.labels)
-        && !pool.taints.iter().any(|taint| taint.repels(tolerations()))
+        && !pool.taints.iter().any(|taint| taint.repels(tolerations(set, flavors.iter().copied())))
         && pods_per_node(pool, &set.requests) > 0
 }
 
@@ -21,7 +25,7 @@ impl Cluster<'_> {
         if self.scenario.pools.is_empty() && self.stockouts.is_empty() {
             let gang = &mut self.gangs[workload];
             for set in 0..gang.waiting.len() {
-                gang.placed(rt, set, gang.waiting[set].pods, None);
+                gang.placed(rt, set, gang.waiting[set].pods, None, rt.now());
             }
             return gang.review(rt);
         }
@@ -63,7 +67,7 @@ impl Cluster<'_> {
             self.gangs[workload].admission.pod_sets[set].flavors.iter().map(|each| each.flavor).collect();
         flavors.dedup();
         let shape = self.scenario.workloads[workload].shape;
-        self.unplaced.kind_of((shape, set, flavors), |flavors| {
+        self.unplaced.kind_of((shape, set, self.scenario.behaviour_of(workload).pod_priority, flavors), |flavors| {
             if self.scenario.pools.is_empty() {
                 return vec![(PoolId(0), Size::default())];
             }
@@ -74,13 +78,14 @@ impl Cluster<'_> {
         })
     }
 
-    /// Tries the waiting pods, oldest first. Room only shrinks meanwhile, so none is tried twice.
+    /// Tries the waiting pods, by priority and then oldest first. None is tried twice: freed room brings another pass.
     pub(super) fn place(&mut self, rt: &mut Runtime) {
         self.stockouts.retain(|&(_, until)| until > rt.now());
         let (mut past, mut moved, has_nodes) = (None, Vec::new(), !self.scenario.pools.is_empty());
         self.place_pinned(rt, &mut moved);
-        while let Some(front) =
-            self.unplaced.next_front(past, |pool, size| !has_nodes || self.nodes.may_hold(pool, size))
+        while let Some(front) = self
+            .next_preemptor(past)
+            .or_else(|| self.unplaced.next_front(past, |pool, size| !has_nodes || self.nodes.may_hold(pool, size)))
         {
             past = Some(front);
             let flavors = &self.unplaced.kinds[front.kind].flavors;
@@ -95,15 +100,27 @@ impl Cluster<'_> {
         moved.into_iter().for_each(|workload| self.gangs[workload].review(rt));
     }
 
-    fn place_front(&mut self, rt: &Runtime, Front { turn, member: (workload, set), kind }: Front) -> bool {
-        let (gang, pools) = (&mut self.gangs[workload], self.unplaced.kinds[kind].pools.iter().map(|&(pool, _)| pool));
+    /// The node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any difference in use.
+    fn take_node(&mut self, Front { member: (workload, set), kind, .. }: Front) -> Option<NodeRef> {
+        let (pods, kind) = (&self.scenario.shape_of(workload).pod_sets[set], &self.unplaced.kinds[kind]);
+        let flavors = || kind.flavors.iter().map(|&flavor| &self.flavors[flavor]);
+        let aversion =
+            |pool: &Pool| pool.taints.iter().filter(|taint| !taint.is_tolerated(tolerations(pods, flavors()))).count();
+        let pools = kind.pools.iter().map(|&(pool, _)| (aversion(&self.scenario.pools[pool]), pool));
+        self.nodes.take(pools, &pods.requests)
+    }
+
+    fn place_front(&mut self, rt: &mut Runtime, front: Front) -> bool {
+        let Front { turn, member: (workload, set), kind } = front;
         if self.scenario.pools.is_empty() {
-            gang.placed(rt, set, gang.waiting[set].pods, None);
-        } else if let Some(node) = self.nodes.take(pools, &self.scenario.shape_of(workload).pod_sets[set].requests) {
-            gang.placed(rt, set, 1, Some(node));
+            let gang = &mut self.gangs[workload];
+            gang.placed(rt, set, gang.waiting[set].pods, None, rt.now());
         } else {
-            return false;
+            let free = self.take_node(front).map(|node| (node, rt.now()));
+            let Some((node, bound_at)) = free.or_else(|| self.preempt_for(rt, front)) else { return false };
+            self.tenants.bind(rt, &mut self.gangs[workload], set, node, bound_at);
         }
+        let gang = &mut self.gangs[workload];
         let has_more = gang.waiting[set].pods > 0;
         gang.waiting[set].line.take_if(|_| !has_more);
         self.unplaced.set_turn(kind, (workload, set), has_more.then(|| turn.after(1)));

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::engine::{FitTree, Size};
-use crate::model::{FlavorId, PoolId, Scenario, ShapeId, Table, Time, WorkloadId, ids};
+use crate::model::{FlavorId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, WorkloadId, ids};
 use crate::runtime::Runtime;
 
 ids! {
@@ -15,9 +15,10 @@ ids! {
     KindId
 }
 
-/// A pod's place in line. Gangs started at one instant take turns after a head start each.
+/// A pod's place in line, among those of its priority. Gangs started at one instant take turns after a head start each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn {
+    priority: Reverse<i32>,
     started: Time,
     position: u64,
     gang: u64,
@@ -60,7 +61,7 @@ pub struct Kind {
 
 pub struct Unplaced {
     pub kinds: Table<KindId, Kind>,
-    known: FxHashMap<(ShapeId, usize, Flavors), KindId>,
+    known: FxHashMap<(ShapeId, usize, PodPriority, Flavors), KindId>,
     /// The front of each kind that suits the pool. A cluster without nodes has one pool, which takes anything.
     fronts: Table<PoolId, FitTree<Front>>,
     kinds_in_line: usize,
@@ -84,17 +85,22 @@ impl Unplaced {
         }
     }
 
-    pub fn next_turn(&mut self, rt: &Runtime) -> Turn {
+    pub fn next_turn(&mut self, rt: &Runtime, workload: WorkloadId) -> Turn {
         self.gangs += 1;
-        Turn { started: rt.now(), position: self.gangs * u64::from(rt.scenario.head_start), gang: self.gangs }
+        Turn {
+            priority: Reverse(rt.scenario.behaviour_of(workload).pod_priority.value),
+            started: rt.now(),
+            position: self.gangs * u64::from(rt.scenario.head_start),
+            gang: self.gangs,
+        }
     }
 
     pub fn kind_of(
         &mut self,
-        pods: (ShapeId, usize, Flavors),
+        pods: (ShapeId, usize, PodPriority, Flavors),
         pools: impl FnOnce(&Flavors) -> Vec<(PoolId, Size)>,
     ) -> KindId {
-        *self.known.entry(pods).or_insert_with_key(|(_, _, flavors)| {
+        *self.known.entry(pods).or_insert_with_key(|(.., flavors)| {
             let line = PriorityQueue::default();
             self.kinds.push(Kind { flavors: flavors.clone(), pools: pools(flavors), line, front: None })
         })

@@ -18,6 +18,7 @@ pub const FOLDER_FILES: Limit = Limit { most: 100_000, of: "entries in a folder 
 pub const COHORT_DEPTH: Limit = Limit { most: 100, of: "levels in a cohort tree" };
 pub const NODES: Limit = Limit { most: 1_000_000, of: "nodes" };
 pub const PODS: Limit = Limit { most: 1_000_000, of: "pods in a workload" };
+pub const COMPLETIONS: Limit = Limit { most: 1_000_000, of: "completions in a workload" };
 pub const POD_SETS: Limit = Limit { most: 100, of: "pod sets in a workload" };
 pub const WORKLOADS: Limit = Limit { most: 20_000_000, of: "workloads" };
 pub const JOBS: Limit = Limit { most: 500_000, of: "workloads from job manifests" };

@@ -49,7 +49,11 @@ optional_fields! {
         priority: i32,
         /// A WorkloadPriorityClass or a PriorityClass, by its name or as `KIND/NAME`.
         priority_class: String,
-        /// The size of the gang.
+        /// The PriorityClass of its pods, which kube-scheduler goes by. By default `priorityClass`, if that is one.
+        pod_priority_class: String,
+        /// The priority of its pods, as a number.
+        pod_priority: i32,
+        /// The size of the gang or, with `completions`, how many tasks run at a time.
         pods: u32,
         /// Allows partial admission, down to so many pods.
         min_pods: u32,
@@ -67,6 +71,14 @@ optional_fields! {
         pod_sets: Vec<PodSetFields>,
         /// Work to do, which advances while every pod is ready. Left out, it runs forever.
         runtime: Timing,
+        /// So many independent tasks of `runtime` each, in place of one gang. Finished tasks survive an eviction.
+        completions: u32,
+        /// Pods of a gang that succeed before the rest, and give their quota back.
+        reclaimable_pods: Vec<ReclaimablePodsFields>,
+        /// The Job fails at one more failed pod than this. No limit by default.
+        backoff_limit: u32,
+        /// The Job's `activeDeadlineSeconds`: it fails this long after a start.
+        active_deadline: Timing,
         /// Progress is kept at multiples of this.
         checkpoint: Timing,
         /// From a pod's placement to its readiness, or `never`. A list has one entry per admission.
@@ -168,6 +180,17 @@ pub enum FromAdmission {
     Runtime,
 }
 
+/// As in a Workload's status, with the time that it takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReclaimablePodsFields {
+    /// Their pod set; the first by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub count: u32,
+    /// They succeed after so much of the `runtime`.
+    pub after: Duration,
+}
 /// As in a pod's spec.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]

@@ -81,13 +81,16 @@ pub struct Toleration {
 
 impl Taint {
     /// Whether it keeps out a pod with these tolerations.
-    pub fn repels<'a>(&self, mut tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
-        self.effect != TaintEffect::PreferNoSchedule
-            && !tolerations.any(|toleration| {
-                toleration.key.is_none_or(|key| key == self.key)
-                    && toleration.value.is_none_or(|value| value == self.value)
-                    && toleration.effect.is_none_or(|effect| effect == self.effect)
-            })
+    pub fn repels<'a>(&self, tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
+        self.effect != TaintEffect::PreferNoSchedule && !self.is_tolerated(tolerations)
+    }
+
+    pub fn is_tolerated<'a>(&self, mut tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
+        tolerations.any(|toleration| {
+            toleration.key.is_none_or(|key| key == self.key)
+                && toleration.value.is_none_or(|value| value == self.value)
+                && toleration.effect.is_none_or(|effect| effect == self.effect)
+        })
     }
 }
 
@@ -124,6 +127,8 @@ pub struct NodeWishes {
     /// Required node affinity: all requirements of any one term must hold. Empty asks nothing.
     pub affinity: Vec<Vec<Requirement>>,
     pub tolerations: Vec<Toleration>,
+    /// Those that the API server adds to a pod for its devices. Kueue, which reads the Job, does not see them.
+    pub device_tolerations: Vec<Toleration>,
 }
 
 impl NodeWishes {

@@ -129,6 +129,16 @@ pub enum Note {
     },
     /// From now on this much is free on the nodes of the flavors in which such a workload waits.
     Stranded(Resources),
+    /// One of its pods has failed, and none is created before `retry_at`.
+    PodFailed {
+        workload: WorkloadId,
+        retry_at: Time,
+    },
+    /// kube-scheduler deletes one of its pods, to give the node to a pod of `by`.
+    PodPreempted {
+        workload: WorkloadId,
+        by: WorkloadId,
+    },
     /// `blockAdmission` stops the scheduler, holding `head`, until `waiting_for` is ready or gone.
     /// Comes again when it turns to wait for another.
     Blocked {

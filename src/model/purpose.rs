@@ -20,6 +20,7 @@ pub enum Purpose {
     Jitter = 15,
     Phase = 16,
     Submit = 17,
+    ActiveDeadline = 30,
 }
 
 impl From<Purpose> for u64 {

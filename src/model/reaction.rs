@@ -32,7 +32,7 @@ impl Latency {
             // Kueue has one batch period for all three.
             Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch => self.requeue_batch,
             // `podPlacement` and `jobStatus` were measured with these included.
-            Reaction::StartJob | Reaction::UpdatePodsReady | Reaction::Finish => Dist::ZERO,
+            Reaction::StartJob | Reaction::UpdatePodsReady | Reaction::ReclaimPods | Reaction::Finish => Dist::ZERO,
             _ => self.controller,
         }
     }
@@ -72,6 +72,7 @@ worded! {
         SuspendJob = "suspendJob",
         ReleaseQuota = "releaseQuota",
         UpdatePodsReady = "updatePodsReady",
+        ReclaimPods = "reclaimPods",
         Finish = "finish",
         Scheduler = "scheduler",
         PodPlacement = "podPlacement",

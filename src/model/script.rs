@@ -1,6 +1,6 @@
 //! A scenario's scripted events.
 
-use super::{EventRef, FlavorId, LocalQueueId, Object, PoolId, Reaction, Span, Time, WorkloadId};
+use super::{EventRef, FlavorId, LocalQueueId, NodeId, Object, PoolId, Reaction, Span, Time, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scripted {
@@ -22,6 +22,10 @@ pub enum Action {
         count: u32,
         drain: bool,
     },
+    LoseNode {
+        node: NodeId,
+        lasts: Span,
+    },
     Stockout {
         flavor: Option<FlavorId>,
         lasts: Span,
@@ -37,6 +41,10 @@ pub enum Action {
     Deactivate(WorkloadId),
     Reactivate(WorkloadId),
     Delete(WorkloadId),
+    SetPriority {
+        workload: WorkloadId,
+        priority: i32,
+    },
     Apply(Vec<Object>),
     /// Kueue is down, then restarts with empty memory.
     KueueDown {
@@ -59,6 +67,7 @@ impl Action {
     pub fn lasts(&self) -> Span {
         match *self {
             Action::Stockout { lasts, .. }
+            | Action::LoseNode { lasts, .. }
             | Action::FailStarts { lasts, .. }
             | Action::Disrupt { lasts, .. }
             | Action::KueueDown { lasts }

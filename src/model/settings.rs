@@ -63,7 +63,7 @@ pub struct AdmissionFairSharing {
     pub weights: Vec<(ResourceId, f64)>,
 }
 
-/// The feature gates that the scheduler reads.
+/// The feature gates that a run reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gates {
     pub prioritize_preemptor_workloads: bool,
@@ -71,6 +71,7 @@ pub struct Gates {
     pub fair_sharing_prioritize_non_borrowing: bool,
     pub flavor_fungibility_preserve_scan_progress: bool,
     pub scheduler_timestamp_preemption_buffer: bool,
+    pub reclaimable_pods: bool,
     pub tas_profile_mixed: bool,
     pub tas_failed_node_replacement: bool,
     pub tas_failed_node_replacement_fail_fast: bool,
@@ -85,6 +86,7 @@ impl Default for Gates {
             fair_sharing_prioritize_non_borrowing: true,
             flavor_fungibility_preserve_scan_progress: true,
             scheduler_timestamp_preemption_buffer: false,
+            reclaimable_pods: true,
             tas_profile_mixed: true,
             tas_failed_node_replacement: true,
             tas_failed_node_replacement_fail_fast: true,

@@ -1,8 +1,8 @@
 //! What a workload asks for, and how it behaves once it is admitted.
 
 use super::{
-    BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, RequestState, Resources, ShapeId, Slowdown, Symbol, Time,
-    TopologyRequest, worded,
+    BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, RequestState, Resources, ShapeId, Slowdown, Span, Symbol,
+    Time, TopologyRequest, worded,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -106,6 +106,39 @@ pub struct Behaviour {
     /// repeating, never empty.
     pub checks: Vec<(CheckId, Vec<CheckAnswer>)>,
     pub slowdowns: Vec<Slowdown>,
+    /// So many independent tasks of `runtime` each, and no fewer than its pods. `None` is work in lockstep.
+    pub completions: Option<u32>,
+    /// In the order in which they end. At least one pod is left.
+    pub reclaimable_pods: Vec<ReclaimablePods>,
+    /// The Job fails at one more failed pod than this.
+    pub backoff_limit: Option<u32>,
+    /// The Job fails this long after a start.
+    pub active_deadline: Dist,
+    pub pod_priority: PodPriority,
+}
+
+/// Pods that succeed before the others of their gang.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ReclaimablePods {
+    /// Its place among the pod sets.
+    pub set: usize,
+    pub pods: u32,
+    /// Of work.
+    pub after: Span,
+}
+
+/// What kube-scheduler goes by. Kueue's priority may differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PodPriority {
+    pub value: i32,
+    /// False under `preemptionPolicy: Never`.
+    pub preempts: bool,
+}
+
+impl Default for PodPriority {
+    fn default() -> Self {
+        PodPriority { value: 0, preempts: true }
+    }
 }
 
 impl Behaviour {
@@ -128,6 +161,11 @@ impl Default for Behaviour {
             max_execution_time: Dist::NEVER,
             checks: Vec::new(),
             slowdowns: Vec::new(),
+            completions: None,
+            reclaimable_pods: Vec::new(),
+            backoff_limit: None,
+            active_deadline: Dist::NEVER,
+            pod_priority: PodPriority::default(),
         }
     }
 }

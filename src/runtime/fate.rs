@@ -8,9 +8,16 @@ fn nth<T>(entries: &[T], time: u32) -> &[T] {
     &entries[(time as usize).clamp(1, entries.len()) - 1..]
 }
 
-/// The work that it has to do.
-pub fn runtime(rt: &Runtime, workload: WorkloadId) -> Span {
-    rt.dice(Purpose::Runtime, workload).span(rt.scenario.workloads[workload].runtime)
+/// The work of one of its tasks. Without `completions` there is only task 0.
+pub fn runtime(rt: &Runtime, workload: WorkloadId, task: u32) -> Span {
+    rt.dice(Purpose::Runtime, workload).part(task.into()).span(rt.scenario.workloads[workload].runtime)
+}
+
+/// What is kept of so much work when a pod goes.
+pub fn last_checkpoint(rt: &Runtime, workload: WorkloadId, done: Span) -> Span {
+    let dice = rt.dice(Purpose::Checkpoint, workload);
+    let every = rt.scenario.behaviour_of(workload).checkpoint.map_or(Span::NEVER, |every| dice.span(every));
+    done - Span(done.0.checked_rem(every.0).unwrap_or(0))
 }
 
 fn is_broken(rt: &Runtime, workload: WorkloadId) -> bool {

@@ -9,9 +9,8 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use self::delays::Delays;
-pub use self::fate::{check_answer, could_start, runtime, startup};
+pub use self::fate::{check_answer, could_start, last_checkpoint, runtime, startup};
 pub use self::task::{ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Request, Task};
-
 use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
     Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span, Step,

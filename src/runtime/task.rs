@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::{Admission, CheckId, CheckState, ClusterQueueId, RequestState, Resources, Time, WorkloadId};
+use crate::model::{
+    Admission, CheckId, CheckState, ClusterQueueId, Completion, NodeId, RequestState, Resources, Time, WorkloadId,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
@@ -74,7 +76,12 @@ pub struct Request {
 pub enum JobReport {
     Ready,
     NotReady,
-    Succeeded,
+    /// So many pods of this set, in all, will not be needed again.
+    Reclaimable {
+        set: u32,
+        pods: u32,
+    },
+    Finished(Completion),
     NoActivePods,
 }
 
@@ -99,6 +106,28 @@ pub enum ClusterTask {
         workload: WorkloadId,
         version: u32,
     },
+    /// The pod of a task is due to become ready, or to succeed.
+    PodDue {
+        workload: WorkloadId,
+        pod: u32,
+    },
+    /// Pods that were lost fail.
+    PodsFail {
+        workload: WorkloadId,
+        start: u32,
+    },
+    /// The Job controller looks at the Job.
+    Sync {
+        workload: WorkloadId,
+        start: u32,
+    },
+    Deadline {
+        workload: WorkloadId,
+        start: u32,
+    },
+    /// The Node objects of lost nodes go.
+    DeleteNodes,
+    NodeBack(NodeId),
     /// The terminating pods with this number leave their nodes.
     Vacate(u32),
 }
@@ -115,6 +144,8 @@ pub enum Order {
         workload: WorkloadId,
         evicted: Option<Time>,
     },
+    /// A new Job takes the place of the old one.
+    Resubmit(WorkloadId),
     /// The Job is finished or deleted.
     Forget(WorkloadId),
     Check(PendingCheck),

@@ -31,6 +31,8 @@ struct Simulation<'a> {
     /// Workloads yet to be submitted, the next one last.
     arrivals: Vec<(Time, WorkloadId)>,
     tasks_run: u64,
+    /// What the limits grow with: the workloads, and their `completions`.
+    size: u64,
     /// The last stall deadline worked out, and the progress that it counts from.
     stall: Option<(Time, Time)>,
 }
@@ -41,7 +43,8 @@ impl<'a> Simulation<'a> {
         arrivals.sort_unstable_by(|a, b| b.cmp(a));
         let rt = Runtime::new(scenario, seed, sink);
         let (kueue, cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
-        Simulation { rt, kueue, cluster, arrivals, tasks_run: 0, stall: None }
+        let completions = scenario.workloads.ids().map(|id| scenario.behaviour_of(id).completions.unwrap_or(1));
+        Simulation { rt, kueue, cluster, arrivals, size: completions.map(u64::from).sum(), tasks_run: 0, stall: None }
     }
 
     fn run(mut self) -> Result<Ending, Halt> {
@@ -73,8 +76,8 @@ impl<'a> Simulation<'a> {
             self.rt.progress(Span::ZERO);
             self.rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
         }
-        let workloads = self.rt.scenario.workloads.len() as u64;
-        let limit = |(base, each): (u64, u64)| base + each * workloads;
+        let size = self.size;
+        let limit = |(base, each): (u64, u64)| base + each * size;
         let stuck_at = self.tasks_run + limit(INSTANT_LIMIT);
         while let Some(task) = self.rt.agenda.pop() {
             self.perform(task);
@@ -131,11 +134,13 @@ impl<'a> Simulation<'a> {
         rt.note(Note::Acted { index: index as usize });
         match *action {
             Action::Scale { pool, count, drain } => cluster.scale(rt, pool, count, drain),
+            Action::LoseNode { node, .. } => cluster.lose_node(rt, node, until),
             Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
             Action::FailStarts { queue, .. } => cluster.fail_starts(queue, until),
             Action::Disrupt { workload, .. } => cluster.disrupt(rt, workload, until),
             Action::Deactivate(workload) => kueue.write(rt, workload, Write::Deactivate(Deactivation::User)),
             Action::Reactivate(workload) => kueue.write(rt, workload, Write::Reactivate),
+            Action::SetPriority { workload, priority } => kueue.write(rt, workload, Write::SetPriority(priority)),
             Action::Delete(workload) => {
                 cluster.stop(rt, workload);
                 rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
@@ -180,7 +185,7 @@ impl<'a> Simulation<'a> {
             return None;
         }
         if self.stall.is_none_or(|(_, since)| since != progress) {
-            let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt, workload));
+            let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt, workload, 0));
             let longest = runtimes.filter(|&runtime| runtime != Span::NEVER).max().unwrap_or(Span::ZERO);
             self.stall = Some((progress + STALL + longest.times(2), progress));
         }

@@ -40,6 +40,10 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
         }
     });
     // The scenarios must reach what they are meant to test.
+    assert!(
+        seen[&(crate::model::EventName::Finished, "Failed")] > 10
+            && seen[&(crate::model::EventName::PodsReclaimed, "")] > 10
+    );
     let reasons = |name| seen.keys().filter(|(each, _)| *each == name).count();
     assert!(
         reasons(crate::model::EventName::Evicted) >= 11 && reasons(crate::model::EventName::Requeued) >= 4,
@@ -84,7 +88,7 @@ fn no_node_is_overfilled() {
         let (scenario, mut log) = (random_scenario(seed), Log::default());
         let mut simulation = Simulation::new(&scenario, scenario.seed, &mut log, Shortcuts::All);
         while !scenario.pools.is_empty() && simulation.step().unwrap().is_none() {
-            for ((pool, node), pods) in simulation.cluster.pods_by_node() {
+            for ((pool, node), pods) in simulation.cluster.pods_by_node(simulation.rt.now()) {
                 pods_seen += pods.len();
                 for &(resource, room) in &scenario.pools[pool].allocatable {
                     let used: Amount = pods

@@ -47,6 +47,8 @@ pub struct Referee<'s> {
     /// A cycle that it held acts on the snapshot that it took before.
     held: (Time, Time),
     is_blocked: bool,
+    /// Each `setPriority` so far. A cycle that was held may go by an earlier one.
+    priorities: Vec<(WorkloadId, i32)>,
 }
 
 impl<'s> Rules<'s> {
@@ -118,6 +120,7 @@ impl<'s> Referee<'s> {
             rules: vec![rules],
             held: (Time::ZERO, Time::NEVER),
             is_blocked: false,
+            priorities: Vec::new(),
         }
     }
 
@@ -155,7 +158,11 @@ impl<'s> Referee<'s> {
 
     fn within_policy(&self, victim: WorkloadId, preemptor: WorkloadId, reason: Eviction) -> bool {
         let Some(held) = &self.lives[&victim].reserved else { return false };
-        let [theirs, ours] = [victim, preemptor].map(|id| self.scenario.shape_of(id).priority);
+        let had = |id| {
+            let later = self.priorities.iter().filter(move |(each, _)| *each == id).map(|&(_, priority)| priority);
+            later.chain([self.scenario.shape_of(id).priority])
+        };
+        let (theirs, ours) = (had(victim).min().unwrap(), had(preemptor).max().unwrap());
         self.in_force().any(|rules| {
             let own = rules.leads_to[&self.scenario.workloads[preemptor].queue.0];
             let (policies, same_queue) = (rules.queues[&own].preemption, own == held.cluster_queue);
@@ -221,7 +228,10 @@ impl<'s> Referee<'s> {
             EventKind::Reactivated => (life.inactive, Life { inactive: false, ..life }),
             EventKind::Finished(_) => (life.admitted, Life { over: true, ..life }),
             EventKind::PodsReclaimed { ref shrunk, .. } => match shrunk {
-                Some(shrunk) => (reserved, Life { reserved: Some(shrunk.to.clone()), ..life }),
+                Some(shrunk) => (
+                    active && life.reserved.as_ref() == Some(&shrunk.from) && shrunk.to.pods() < shrunk.from.pods(),
+                    Life { reserved: Some(shrunk.to.clone()), ..life },
+                ),
                 None => (true, life),
             },
             EventKind::Deleted => (true, Life { over: true, ..life }),
@@ -245,6 +255,11 @@ impl Sink for Referee<'_> {
             _ => {}
         }
         self.is_blocked = matches!(note, Note::Blocked { .. }) || self.is_blocked && *note != Note::Unblocked;
+        if let Note::Acted { index } = *note
+            && let Action::SetPriority { workload, priority } = self.scenario.events[index].action
+        {
+            self.priorities.push((workload, priority));
+        }
         if let Note::Acted { index } = *note
             && let Action::Apply(objects) = &self.scenario.events[index].action
         {

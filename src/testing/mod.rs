@@ -4,6 +4,7 @@ mod random;
 mod random_topology;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+mod random_jobs;
 
 pub use self::random::{Mix, random_scenario, random_scenario_of};
 use crate::input::{Request, Source};

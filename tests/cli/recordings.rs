@@ -47,6 +47,11 @@ fn every_topology_recording_matches() {
 }
 
 #[test]
+fn every_job_recording_matches() {
+    assert_eq!(mismatches("tests/recordings/jobs"), (13, Vec::new()));
+}
+
+#[test]
 fn busy_runs_have_the_totals_of_real_kueue() {
     let sandbox = Sandbox::with("real.csv", fs::read(repository("tests/recordings/busy/real.csv")).unwrap());
     let real = sandbox.csv("real.csv");

@@ -126,6 +126,8 @@ impl Observer for Findings<'_> {
                 });
             }
             Note::Request { .. }
+            | Note::PodFailed { .. }
+            | Note::PodPreempted { .. }
             | Note::Acted { .. }
             | Note::WorkLost { .. }
             | Note::Decided { .. }

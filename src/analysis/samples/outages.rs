@@ -44,6 +44,7 @@ impl Outages {
             Action::Stockout { flavor: None, .. } => "stock-out".into(),
             Action::FailStarts { queue: Some(queue), .. } => format!("starts fail in {}", names.local_queues[queue]),
             Action::FailStarts { queue: None, .. } => "starts fail".into(),
+            Action::LoseNode { node, .. } => format!("node {} of {} lost", node.index, names.pools[node.pool]),
             Action::KueueDown { .. } => "Kueue down".into(),
             Action::SlowControlPlane { .. } => "slow control plane".into(),
             _ => return,

@@ -10,8 +10,8 @@ use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::workload::{LabelMap, Requests};
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
-    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, Labels, LocalQueueId, Luck, Names, NamespaceId, PoolId,
-    ResourceId, Resources, Symbol, Table, TopologyId, WorkloadId, WorkloadNames,
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, Labels, LocalQueueId, Luck, Names, NamespaceId,
+    PodPriority, PoolId, ResourceId, Resources, Symbol, Table, TopologyId, WorkloadId, WorkloadNames,
 };
 
 /// Gives ids in the order of first mention.
@@ -83,6 +83,9 @@ pub struct Catalog {
     pub priorities: BTreeMap<Identity, i32>,
     /// That of the PriorityClass with `globalDefault`, or 0.
     pub default_priority: i32,
+    /// The PriorityClasses, and what a pod that names none gets.
+    pub pod_priorities: BTreeMap<String, PodPriority>,
+    pub default_pod_priority: PodPriority,
     pub workloads: WorkloadNames,
     /// Sorted, so that names can be found and repeats seen without a map of strings.
     workload_hashes: Vec<(u64, WorkloadId)>,
@@ -96,6 +99,8 @@ impl Catalog {
         }
         catalog.priorities.insert(Identity::new(Kind::PriorityClass, "system-cluster-critical"), 2_000_000_000);
         catalog.priorities.insert(Identity::new(Kind::PriorityClass, "system-node-critical"), 2_000_001_000);
+        let of_pods = |(class, &value): (&Identity, &i32)| (class.name.clone(), PodPriority { value, preempts: true });
+        catalog.pod_priorities = catalog.priorities.iter().map(of_pods).collect();
         catalog
     }
 

@@ -130,8 +130,12 @@ impl Resolver<'_> {
                 .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").fix(fix))
         });
         let affinity = vec![expressions.collect::<Result<_, _>>()?];
-        let test =
-            NodeWishes { selector: self.names.labels(&selector.match_labels), affinity, tolerations: Vec::new() };
+        let test = NodeWishes {
+            device_tolerations: Vec::new(),
+            selector: self.names.labels(&selector.match_labels),
+            affinity,
+            tolerations: Vec::new(),
+        };
         self.note_unknown_labels(identity, selector);
         let matching = self.names.namespace_labels.iter().filter(|(_, labels)| test.accept_node(labels));
         Ok(matching.map(|(id, _)| id).collect())

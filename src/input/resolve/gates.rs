@@ -17,6 +17,7 @@ worded! {
         PartialAdmission = "PartialAdmission",
         PrioritizePreemptorWorkloads = "PrioritizePreemptorWorkloads",
         QuotaCheckStrategy = "QuotaCheckStrategy",
+        ReclaimablePods = "ReclaimablePods",
         SchedulerLongRequeueInterval = "SchedulerLongRequeueInterval",
         SchedulerTimestampPreemptionBuffer = "SchedulerTimestampPreemptionBuffer",
         TasFailedNodeReplacement = "TASFailedNodeReplacement",
@@ -28,7 +29,7 @@ worded! {
 }
 
 /// Each with its default, and what a real cluster does differently once it is switched.
-const NOT_MODELLED: [(&str, bool, &str); 20] = [
+const NOT_MODELLED: [(&str, bool, &str); 19] = [
     ("CleanupProvisioningRequestsOnEviction", true, "a request outlives an eviction, and may be used again"),
     ("ConcurrentAdmission", false, "a workload may try several flavors at once, and move to a better one"),
     ("FailureRecoveryPolicy", false, "pods stuck on a lost node are removed sooner"),
@@ -40,7 +41,6 @@ const NOT_MODELLED: [(&str, bool, &str); 20] = [
     ("MultiplePreemptions", true, "a cohort preempts for one workload a cycle"),
     ("PriorityBoost", false, "a controller may change priorities, and so the order and the victims"),
     ("PrioritySortingWithinCohort", true, "heads in a cohort are ordered without their priority"),
-    ("ReclaimablePods", true, "pods that finish early keep their quota, as they do here"),
     (
         "RecomputeAssignmentUponPreemptionTargetsOverlap",
         false,
@@ -85,6 +85,7 @@ impl Switches {
             fair_sharing_prioritize_non_borrowing: self.is_on(Gate::FairSharingPrioritizeNonBorrowing),
             flavor_fungibility_preserve_scan_progress: self.is_on(Gate::FlavorFungibilityPreserveScanProgress),
             scheduler_timestamp_preemption_buffer: self.is_on(Gate::SchedulerTimestampPreemptionBuffer),
+            reclaimable_pods: self.is_on(Gate::ReclaimablePods),
             tas_profile_mixed: self.is_on(Gate::TasProfileMixed),
             tas_failed_node_replacement: self.is_on(Gate::TasFailedNodeReplacement),
             tas_failed_node_replacement_fail_fast: self.is_on(Gate::TasFailedNodeReplacementFailFast),

@@ -8,6 +8,7 @@ mod configuration;
 mod expect;
 pub mod gates;
 mod immutable;
+mod job;
 mod nodes;
 mod objects;
 mod pods_ready;
@@ -76,6 +77,7 @@ struct Resolver<'a> {
     start_latency: Span,
     /// Each object that has a field which cannot change, as it is first given.
     originals: BTreeMap<Identity, Node>,
+    tolerates_devices: bool,
 }
 
 pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, InputError> {
@@ -91,6 +93,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         provisioning_checks: BTreeSet::new(),
         start_latency: Span::ZERO,
         originals: BTreeMap::new(),
+        tolerates_devices: written.extended_resource_toleration.unwrap_or(true),
     };
     let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);

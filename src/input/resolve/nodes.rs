@@ -6,7 +6,9 @@ use crate::input::document::At;
 use crate::input::values::Word;
 use crate::input::workload::{self, Expression, NodeSelectorTerm, Operator, PodSetFields};
 use crate::input::{InputError, Warning, limits, quoted, suggest};
-use crate::model::{Id, LabelTest, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Toleration};
+use crate::model::{
+    Id, LabelTest, NodeId, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Toleration,
+};
 
 impl Resolver<'_> {
     pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, InputError> {
@@ -31,6 +33,24 @@ impl Resolver<'_> {
             });
         }
         Ok(pools)
+    }
+
+    /// A node by its host name, or as `<pool>-<number>`.
+    pub(super) fn node(&self, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, InputError> {
+        let hosted = pools.iter().find_map(|(pool, each)| {
+            Some(NodeId { pool, index: each.host_names.iter().position(|host| host == name)? as u32 })
+        });
+        let numbered = || {
+            let (pool, index) = name.rsplit_once('-')?;
+            Some(NodeId { pool: self.names.pools.get(pool)?, index: index.parse().ok()? })
+        };
+        hosted.or_else(numbered).ok_or_else(|| {
+            let first = pools.iter().next().map(|(id, pool)| pool.node_name(&self.names.pools.table()[id], 0));
+            InputError::new(format!("there is no node {}", quoted(name))).fix(first.map_or_else(
+                || "add `nodes` to the scenario".to_owned(),
+                |first| format!("give its host name, or its pool and its number from 0, as in {}", quoted(&first)),
+            ))
+        })
     }
 
     pub(super) fn taint(&mut self, taint: &workload::Taint) -> Taint {
@@ -68,7 +88,17 @@ impl Resolver<'_> {
                 .flatten()
                 .map(|each| self.toleration(each))
                 .collect::<Result<_, _>>()?,
+            device_tolerations: self.device_tolerations(set),
         })
+    }
+
+    /// What the admission plugin ExtendedResourceToleration adds. The pools are known by now, and so is each taint's key.
+    fn device_tolerations(&self, set: &PodSetFields) -> Vec<Toleration> {
+        let is_device =
+            |name: &&String| self.tolerates_devices && name.contains('/') && !name.contains("kubernetes.io/");
+        let devices = set.requests.iter().flat_map(|requests| requests.keys()).filter(is_device);
+        let keys = devices.filter_map(|name| self.names.symbols.get(name));
+        keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
     }
 
     fn term(&mut self, term: &NodeSelectorTerm) -> Vec<Requirement> {

@@ -14,7 +14,7 @@ use crate::input::manifest::{Identity, Kind, applied};
 use crate::input::values::Word;
 use crate::input::workload::{LabelMap, Taint, Toleration};
 use crate::input::{InputError, Place, limits, quoted, suggest};
-use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, StopPolicy};
+use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, PodPriority, StopPolicy};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -96,9 +96,12 @@ impl Resolver<'_> {
     fn priority_class(&mut self, identity: &Identity, node: &Node) -> Result<(), InputError> {
         let missing = || node.error(format!("{identity} has no `value`")).fix("add it, beside `metadata`");
         let value = node.get("value").ok_or_else(missing)?.read::<i32>().map_err(|error| error.about("value"))?;
-        if identity.kind == Kind::PriorityClass && node.get("globalDefault").map(Node::read).transpose()? == Some(true)
-        {
-            self.names.default_priority = value;
+        if identity.kind == Kind::PriorityClass {
+            let of_pods = PodPriority { value, preempts: node.text_at("preemptionPolicy") != Some("Never") };
+            self.names.pod_priorities.insert(identity.name.clone(), of_pods);
+            if node.get("globalDefault").map(Node::read).transpose()? == Some(true) {
+                (self.names.default_priority, self.names.default_pod_priority) = (value, of_pods);
+            }
         }
         self.names.priorities.insert(identity.clone(), value);
         Ok(())

@@ -9,23 +9,25 @@ use super::{Resolver, kind_of};
 use crate::input::document::{At, Node};
 use crate::input::duration::Duration;
 use crate::input::values::Word;
-use crate::input::{InputError, limits};
+use crate::input::{InputError, limits, quoted};
 use crate::model::{
-    Action, Delay, LocalQueueId, Pool, PoolId, Reaction, Scripted, Span, Table, When, Worded, WorkloadId,
+    Action, Delay, LocalQueueId, NodeId, Pool, PoolId, Reaction, Scripted, Span, Table, When, Worded, WorkloadId,
 };
 
 /// Stands for every flavor, or every queue.
 const ALL: &str = "all";
 const MOST_SLOWDOWN: f64 = 1e6;
 
-const ACTIONS: [(&str, &[&str]); 11] = [
+const ACTIONS: [(&str, &[&str]); 13] = [
     ("scale", &["count", "drain"]),
+    ("loseNode", &["for"]),
     ("stockout", &["for"]),
     ("failStarts", &["for"]),
     ("disrupt", &["for"]),
     ("deactivate", &[]),
     ("reactivate", &[]),
     ("delete", &[]),
+    ("setPriority", &["priority"]),
     ("apply", &[]),
     ("kueue", &["for"]),
     ("slowControlPlane", &["for"]),
@@ -49,6 +51,8 @@ pub struct EventFields {
     count: Option<u32>,
     /// Lets the pods of a node that goes end first.
     drain: Option<bool>,
+    /// This node goes, and its pods fail. It is back when the event is over.
+    lose_node: Option<String>,
     /// No new pod of this flavor, or of `all`, is placed.
     stockout: Option<String>,
     /// Admissions from this LocalQueue, or from `all`, are placed but never ready.
@@ -58,6 +62,9 @@ pub struct EventFields {
     deactivate: Option<String>,
     reactivate: Option<String>,
     delete: Option<String>,
+    /// The workload that gets `priority`.
+    set_priority: Option<String>,
+    priority: Option<i32>,
     /// Objects, or paths, that replace those of the same kind and name.
     #[serde(rename = "apply")]
     #[schemars(with = "Option<Manifests>")]
@@ -100,7 +107,7 @@ impl Resolver<'_> {
         for node in nodes {
             let fields: EventFields = node.read()?;
             let kind = kind_of(node, "event", &ACTIONS, &["at", "after", "delay"])?;
-            let action = self.action(kind, &fields, node).map_err(|error| error.at(node.place_of(kind)))?;
+            let action = self.action(kind, &fields, node, pools).map_err(|error| error.at(node.place_of(kind)))?;
             if let Action::Scale { pool, count, .. } = action {
                 let growth = u64::from(count).saturating_sub(largest[pool]);
                 largest[pool] += growth;
@@ -108,6 +115,15 @@ impl Resolver<'_> {
                 limits::NODES.check(most_nodes).map_err(|error| error.at(node.place_of("count")))?;
             }
             events.push(Scripted { when: self.when(&fields).map_err(|error| error.at(&node.place))?, action });
+        }
+        for (node, event) in nodes.iter().zip(&events) {
+            if let Action::LoseNode { node: NodeId { pool, index }, .. } = event.action
+                && u64::from(index) >= largest[pool]
+            {
+                let (name, most) = (quoted(&self.names.pools.table()[pool]), largest[pool]);
+                let error = node.place_of("loseNode").error(format!("the pool {name} never has a node {index}"));
+                return Err(error.fix(format!("its nodes are numbered from 0, and it has {most} at most")));
+            }
         }
         Ok(events)
     }
@@ -126,13 +142,28 @@ impl Resolver<'_> {
         }
     }
 
-    fn action(&mut self, kind: &str, fields: &EventFields, node: &Node) -> Result<Action, InputError> {
+    fn action(
+        &mut self,
+        kind: &str,
+        fields: &EventFields,
+        node: &Node,
+        pools: &Table<PoolId, Pool>,
+    ) -> Result<Action, InputError> {
         let lasts = fields.lasts.map_or(Span::NEVER, |lasts| lasts.0);
         Ok(if let Some(pool) = &fields.scale {
             let no_count =
                 || InputError::new("`scale` needs a `count`").fix("say how many nodes the pool has from then on");
             let (count, drain) = (fields.count.ok_or_else(no_count)?, fields.drain.unwrap_or(false));
             Action::Scale { pool: self.names.pools.known("node pool", pool)?, count, drain }
+        } else if let Some(name) = &fields.lose_node {
+            Action::LoseNode { node: self.node(name, pools)?, lasts }
+        } else if let Some(workload) = &fields.set_priority {
+            let no_priority =
+                || InputError::new("`setPriority` needs a `priority`").fix("add one, as in `priority: 100`");
+            Action::SetPriority {
+                workload: self.names.workload(workload)?,
+                priority: fields.priority.ok_or_else(no_priority)?,
+            }
         } else if let Some(flavor) = &fields.stockout {
             let flavor = (flavor != ALL).then(|| self.names.flavors.known("flavor", flavor)).transpose()?;
             Action::Stockout { flavor, lasts }

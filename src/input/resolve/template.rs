@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::charge::Charges;
+use super::job::fit_to_completions;
 use super::{Resolver, Scope};
 use crate::input::duration::Timing;
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
@@ -10,7 +11,8 @@ use crate::input::values::Chance;
 use crate::input::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{
-    Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodSet, ResourceId, Shape, ShapeId, Span, Table, Worded,
+    Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods, ResourceId, Shape, ShapeId,
+    Span, Table, Worded,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -37,7 +39,7 @@ pub struct Templates<'a> {
     checks: Checks,
     shapes: FxHashMap<Shape, ShapeId>,
     behaviours: Table<BehaviourId, Behaviour>,
-    behaviour_ids: FxHashMap<WorkloadFields, BehaviourId>,
+    behaviour_ids: FxHashMap<(WorkloadFields, Vec<ReclaimablePods>, PodPriority), BehaviourId>,
 }
 
 /// Fills what a workload leaves out. Fields that say the same thing in two ways are taken or left together.
@@ -89,9 +91,12 @@ impl<'a> Templates<'a> {
         let (in_startup, counted_apart) =
             (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
         fields.startup.iter_mut().flat_map(|list| &mut list.0).for_each(|each| each.0 = each.0.less(in_startup));
+        fit_to_completions(&mut fields, at)?;
         let queue = resolver.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
         let priority = resolver.priority_of(&fields, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, queue, at)? };
+        let early = resolver.reclaimable_pods(&fields, &shape.pod_sets);
+        let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
         let next = ShapeId::new(self.shapes.len());
         Ok(Template {
@@ -100,7 +105,7 @@ impl<'a> Templates<'a> {
             shape: *self.shapes.entry(shape).or_insert(next),
             runtime: fields.runtime.map(|runtime| runtime.0),
             counted_apart,
-            behaviour: self.behaviour(resolver, fields, at)?,
+            behaviour: self.behaviour(resolver, fields, early, at)?,
         })
     }
 
@@ -175,8 +180,10 @@ impl<'a> Templates<'a> {
         &mut self,
         resolver: &mut Resolver,
         fields: WorkloadFields,
+        reclaimable_pods: Vec<ReclaimablePods>,
         at: Whence,
     ) -> Result<BehaviourId, InputError> {
+        let pod_priority = resolver.pod_priority(&fields, at);
         let fields = WorkloadFields {
             checkpoint: fields.checkpoint,
             startup: fields.startup,
@@ -189,11 +196,16 @@ impl<'a> Templates<'a> {
             max_execution_time: fields.max_execution_time,
             checks: fields.checks,
             slowdown: fields.slowdown,
+            completions: fields.completions,
+            backoff_limit: fields.backoff_limit,
+            active_deadline: fields.active_deadline,
             ..WorkloadFields::default()
         };
-        if let Some(&id) = self.behaviour_ids.get(&fields) {
+        let key = (fields, reclaimable_pods, pod_priority);
+        if let Some(&id) = self.behaviour_ids.get(&key) {
             return Ok(id);
         }
+        let (fields, reclaimable_pods, _) = &key;
         if fields.max_execution_time == Some(Span::ZERO.into()) {
             return Err(at("maxExecutionTime").error("maxExecutionTime is zero").fix("give 1s or more, or `never`"));
         }
@@ -213,8 +225,13 @@ impl<'a> Templates<'a> {
             max_execution_time: or(fields.max_execution_time, usual.max_execution_time),
             checks: resolver.answers(&checks).map_err(|error| error.at(&at("checks")))?,
             slowdowns: resolver.slowdowns(fields.slowdown.as_ref()),
+            completions: fields.completions,
+            reclaimable_pods: reclaimable_pods.clone(),
+            backoff_limit: fields.backoff_limit,
+            active_deadline: or(fields.active_deadline, usual.active_deadline),
+            pod_priority,
         });
-        self.behaviour_ids.insert(fields, id);
+        self.behaviour_ids.insert(key, id);
         Ok(id)
     }
 }

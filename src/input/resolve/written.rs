@@ -53,6 +53,8 @@ pub struct Written {
     pub nodes: Option<Vec<At<PoolFields>>>,
     /// Which of the nodes with room a pod takes.
     pub placement: Option<Word<Placement>>,
+    /// Whether a pod that asks for a device tolerates the taint of that name, as on managed clouds. True by default.
+    pub extended_resource_toleration: Option<bool>,
     /// Of gangs admitted at one instant, how many pods each gets before they take turns.
     pub head_start: Option<u32>,
     /// How workloads with equal timestamps are ordered.

@@ -50,7 +50,7 @@ pub const OWN: [(&str, Own); 7] = [
 ];
 
 /// In the order of a native trace's columns.
-pub const FIELDS: [(&str, Kind); 24] = [
+pub const FIELDS: [(&str, Kind); 30] = [
     ("namespace", Kind::Text),
     ("queue", Kind::Text),
     ("priority", Kind::Number),
@@ -75,6 +75,12 @@ pub const FIELDS: [(&str, Kind); 24] = [
     ("topologyRequest", Kind::Json),
     ("slowdown", Kind::Json),
     ("fromAdmission", Kind::Text),
+    ("completions", Kind::Number),
+    ("reclaimablePods", Kind::Json),
+    ("backoffLimit", Kind::Number),
+    ("activeDeadline", Kind::Duration),
+    ("podPriorityClass", Kind::Text),
+    ("podPriority", Kind::Number),
 ];
 
 const PLAIN_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

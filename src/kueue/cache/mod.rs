@@ -94,12 +94,14 @@ impl<'a> Cache<'a> {
         let workload = &store.workloads[id];
         let (reservation, was_held) =
             (workload.reservation.as_ref().filter(|_| workload.active), self.held.get(id).is_some());
+        let mut has_changed = false;
         match reservation {
             Some(reservation) => {
                 if !was_held {
-                    self.add(store.scenario, id, workload, reservation);
+                    self.add(store, id, workload, reservation);
                 }
                 self.move_pods(store.scenario, id, &reservation.admission);
+                has_changed = self.follow_shape(store.shape_of(id).priority, id, reservation, now);
                 self.update(store.scenario, id, workload, now);
             }
             None if was_held => self.delete(store.scenario, id, now),
@@ -116,17 +118,17 @@ impl<'a> Cache<'a> {
         if !workload.active && self.local_usage.drop_penalty(store.scenario.workloads[id].queue, id) {
             self.changes.extend(store.cluster_queue_of(id).map(Change::Usage));
         }
-        !workload.active || was_held && reservation.is_none()
+        has_changed || !workload.active || was_held && reservation.is_none()
     }
 
-    fn add(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, reservation: &Reservation) {
-        let admission = reservation.admission.clone();
+    fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, reservation: &Reservation) {
+        let (scenario, admission) = (store.scenario, reservation.admission.clone());
         self.quota.add(admission.cluster_queue, &admission.usage);
         self.changes.push(Change::Usage(admission.cluster_queue));
         self.place(scenario, id, &admission, 1);
         let order = CandidateOrder {
             staying: workload.evicted.is_none(),
-            priority: scenario.shape_of(id).priority,
+            priority: store.shape_of(id).priority,
             reserved: Reverse(reservation.since),
             uid: workload.uid,
             workload: id,
@@ -137,6 +139,35 @@ impl<'a> Cache<'a> {
             self.admitted.insert(candidate.clone());
         }
         self.held.insert(id, Held { candidate, is_admitted: false });
+    }
+
+    /// Follows a changed priority, and pods that have given their quota back. Returns whether there was either.
+    fn follow_shape(&mut self, priority: i32, id: WorkloadId, reservation: &Reservation, now: Time) -> bool {
+        let Held { candidate, is_admitted } = &mut self.held[id];
+        let kept = &reservation.admission;
+        if candidate.order.priority == priority
+            && (Arc::ptr_eq(&candidate.admission, kept) || candidate.admission.usage == kept.usage)
+        {
+            return false;
+        }
+        if self.may_preempt {
+            self.admitted.remove(candidate);
+        }
+        candidate.order.priority = priority;
+        let before = std::mem::replace(&mut candidate.admission, kept.clone());
+        if self.may_preempt {
+            self.admitted.insert(candidate.clone());
+        }
+        if *is_admitted {
+            self.local_usage.count(candidate.local_queue, id, &before, false, now);
+            self.local_usage.count(candidate.local_queue, id, kept, true, now);
+        }
+        // Kueue goes on counting the reclaimed pods in their topology domains.
+        let mut freed = Admission { topology: Vec::new(), ..Admission::clone(&before) };
+        freed.usage.iter_mut().zip(&kept.usage).for_each(|((_, amount), &(_, kept))| *amount -= kept);
+        self.quota.remove(freed.cluster_queue, &freed.usage);
+        self.changes.push(Change::Freed(id, freed.into()));
+        true
     }
 
     fn update(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, now: Time) {

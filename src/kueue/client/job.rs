@@ -1,7 +1,7 @@
 //! The writes to a Job, and of the Job's status to its Workload.
 
 use super::WatchEvent;
-use crate::kueue::store::{PodsCondition, Workload};
+use crate::kueue::store::{PodsCondition, Reclaimable, Workload};
 use crate::model::{EventKind, Readiness, Step, WorkloadId};
 use crate::runtime::{JobReport, Order, Runtime};
 
@@ -23,7 +23,12 @@ pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Opt
     let job = Some(&mut workload.job).filter(|job| job.starts == start)?;
     match report {
         JobReport::Ready | JobReport::NotReady => job.all_ready = job.running && report == JobReport::Ready,
-        JobReport::Succeeded => job.succeeded = true,
+        JobReport::Finished(how) => job.finished = Some(how),
+        JobReport::Reclaimable { set, pods } => {
+            let (sets, set) = (&mut workload.reclaimable, set as usize);
+            sets.resize(sets.len().max(set + 1), Reclaimable::default());
+            sets[set].reported = sets[set].reported.max(pods);
+        }
         JobReport::NoActivePods => job.has_active_pods = false,
     }
     Some(WatchEvent::JobUpdated)

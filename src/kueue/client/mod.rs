@@ -4,6 +4,7 @@ mod admission;
 mod eviction;
 mod job;
 mod provisioning;
+mod reclaim;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use self::admission::{add_checks, admit, assign_topology, reserve_quota};
 use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
 use self::provisioning::{create_request, retry_request, set_request};
+use self::reclaim::reclaim_pods;
 use super::store::{Store, Workload};
 use crate::model::{
     Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, RequestState, Requeue, Span,
@@ -27,7 +29,8 @@ pub enum Write {
     UpdatePodsReady,
     /// The end of an eviction.
     ReleaseQuota,
-    Finish,
+    ReclaimPods,
+    Finish(Completion),
 
     // The scheduler's.
     ReserveQuota(Arc<Admission>, StaleCopy),
@@ -61,6 +64,7 @@ pub enum Write {
     // Those of people and of other controllers.
     Delete,
     Reactivate,
+    SetPriority(i32),
     /// The owner submits a deactivated workload again, once the old one has let go of its quota.
     Resubmit,
     AnswerCheck {
@@ -113,9 +117,13 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
     match write {
         Write::Create | Write::Resubmit => {
             let is_due = workload.resubmit_at <= rt.now() && workload.reservation.is_none();
-            return is_due.then(|| create(rt, store, id));
+            if !is_due {
+                return None;
+            }
+            rt.order(Order::Resubmit(id));
+            return Some(create(rt, store, id));
         }
-        Write::Finish => return Some(retire(rt, workload, id, EventKind::Finished(Completion::Succeeded))),
+        Write::Finish(how) => return Some(retire(rt, workload, id, EventKind::Finished(how))),
         Write::Delete => return Some(retire(rt, workload, id, EventKind::Deleted)),
         Write::JobStatus { start, report } => return job_status(workload, start, report),
         Write::Evict(reason, by) => return Some(evict(rt, store, id, reason, by)),
@@ -143,6 +151,10 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::CreateRequest(check) => create_request(rt, store, id, check)?,
         Write::AnswerRequest { check, state } => set_request(rt, workload, id, check, state)?,
         Write::RetryRequest { check, at } => retry_request(rt, workload, id, check, at)?,
+        Write::SetPriority(priority) => {
+            workload.shape = store.shapes.changed(workload.shape, |shape| shape.priority = priority);
+        }
+        Write::ReclaimPods => reclaim_pods(rt, store, id),
         Write::SuspendJob => suspend_job(rt, workload, id),
         Write::UpdatePodsReady => update_pods_ready(rt, workload, id),
         Write::ReleaseQuota => finish_eviction(rt, store, id),

@@ -11,12 +11,15 @@ pub struct JobReconciler {
 }
 
 /// The one thing that a reconcile would do.
-fn due(workload: &Workload) -> Option<(Reaction, Write)> {
+fn due(store: &Store, workload: &Workload) -> Option<(Reaction, Write)> {
     let (job, admitted, evicted) = (workload.job, workload.admitted().is_some(), workload.evicted.is_some());
-    if admitted && job.all_ready != (workload.pods == PodsCondition::Ready) {
+    let has_spare_pods = workload.reclaimable.iter().any(|set| set.counted < set.reported);
+    if has_spare_pods && job.finished.is_none() && store.scenario.settings.gates.reclaimable_pods {
+        Some((Reaction::ReclaimPods, Write::ReclaimPods))
+    } else if admitted && job.all_ready != (workload.pods == PodsCondition::Ready) {
         Some((Reaction::UpdatePodsReady, Write::UpdatePodsReady))
-    } else if job.succeeded {
-        Some((Reaction::Finish, Write::Finish))
+    } else if let Some(how) = job.finished {
+        Some((Reaction::Finish, Write::Finish(how)))
     } else if job.running {
         (evicted || !admitted).then_some((Reaction::SuspendJob, Write::SuspendJob))
     } else if job.has_active_pods {
@@ -39,7 +42,7 @@ impl JobReconciler {
 
     pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
-        let Some((reaction, _)) = due(workload).filter(|_| !self.pending[id]) else { return };
+        let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending[id]) else { return };
         // `podRemoval` was measured up to the release, so a Job that had pods waits no longer.
         let had_pods = workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
         let usual =
@@ -51,6 +54,6 @@ impl JobReconciler {
 
     pub fn reconcile(&mut self, store: &Store, id: WorkloadId) -> Option<Write> {
         self.pending[id] = false;
-        due(store.workloads.get(id)?).map(|(_, write)| write)
+        due(store, store.workloads.get(id)?).map(|(_, write)| write)
     }
 }

@@ -93,7 +93,7 @@ impl ClusterQueue {
             let mut sorted = std::mem::replace(&mut self.backlog, Box::new(Grouped::default()));
             while let Some(key) = sorted.head(None, &|_| 0) {
                 sorted.remove(&key);
-                self.push(store.scenario, demands, key, false);
+                self.push(store, demands, key, false);
             }
         }
         let all_selected = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
@@ -103,8 +103,8 @@ impl ClusterQueue {
     }
 
     /// With `force`, onto the heap even if its shape has failed.
-    pub fn push(&mut self, scenario: &Scenario, demands: &Demands, key: HeapKey, force: bool) {
-        let shape = &scenario.shapes[key.shape];
+    pub fn push(&mut self, store: &Store, demands: &Demands, key: HeapKey, force: bool) {
+        let shape = &store.shapes[key.shape];
         if self.has_choice && shape.pod_sets.len() > 1 && self.pace == Pace::OneCycle {
             self.pace = Pace::SomeCycles;
         }

@@ -170,11 +170,11 @@ impl Manager {
         let stored = Some(&store.workloads[workload]).filter(|stored| stored.is_pending())?;
         let (queue, spec) = (store.open_cluster_queue_of(workload)?, &store.scenario.workloads[workload]);
         let key = HeapKey {
-            priority: Reverse(store.scenario.shapes[spec.shape].priority),
+            priority: Reverse(store.shapes[stored.shape].priority),
             time: stored.queue_time(&store.scenario.settings),
             uid: stored.uid,
             workload,
-            shape: spec.shape,
+            shape: stored.shape,
             lane: if self.queue(queue).by_usage { spec.queue } else { LocalQueueId(0) },
         };
         Some((queue, key))
@@ -182,7 +182,7 @@ impl Manager {
 
     fn push(&mut self, rt: &mut Runtime, store: &Store, id: ClusterQueueId, key: HeapKey, force: bool) {
         let Member { queue: Some(queue), in_to_retry, .. } = &mut self.members[id] else { return };
-        queue.push(store.scenario, &self.demands, key, force);
+        queue.push(store, &self.demands, key, force);
         let is_behind_the_head = queue.last_head.is_some_and(|head| head < key) && !queue.by_usage && !*in_to_retry;
         if !(queue.strict && is_behind_the_head) {
             self.changes.push(Change::Heap(id));

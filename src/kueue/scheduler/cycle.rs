@@ -224,7 +224,7 @@ impl Cycle {
             world.cache.local_usage.charge_penalty(
                 scenario.workloads[workload].queue,
                 workload,
-                &scenario.shapes[shape],
+                &world.store.shapes[shape],
                 admission,
             );
         }

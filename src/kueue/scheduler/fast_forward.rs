@@ -50,7 +50,8 @@ impl FastForward {
         let watched = match world.rt.wants.decisions {
             Decisions::None => None,
             Decisions::About(id) => {
-                world.store.cluster_queue_of(id).zip(Some(world.store.scenario.workloads[id].shape))
+                let now = world.store.workloads.get(id).map(|stored| stored.shape);
+                world.store.cluster_queue_of(id).zip(now.or(Some(world.store.scenario.workloads[id].shape)))
             }
             Decisions::All => return Outlook::Open,
         };

@@ -5,7 +5,7 @@
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Admitted, Cache, QuotaTree, TopologyCache, UsageLedger};
 use crate::kueue::queue::HeapKey;
-use crate::kueue::store::Objects;
+use crate::kueue::store::{Objects, Shapes};
 use crate::model::{ClusterQueueId, ClusterQueueSpec, LocalQueueId, Scenario, Settings, Shape, Time, WorkloadId};
 
 pub struct Snapshot<'a, 's> {
@@ -65,8 +65,8 @@ pub struct Head<'a> {
 }
 
 impl<'a> Head<'a> {
-    pub fn new(scenario: &'a Scenario, objects: &'a Objects, cluster_queue: ClusterQueueId, key: &HeapKey) -> Self {
-        let (spec, shape) = (objects.cluster_queue(cluster_queue), &scenario.shapes[key.shape]);
+    pub fn new(shapes: &'a Shapes, objects: &'a Objects, cluster_queue: ClusterQueueId, key: &HeapKey) -> Self {
+        let (spec, shape) = (objects.cluster_queue(cluster_queue), &shapes[key.shape]);
         Head { cluster_queue, spec, shape, queue_time: key.time }
     }
 }

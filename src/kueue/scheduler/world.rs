@@ -25,9 +25,9 @@ impl<'s> World<'_, '_, 's> {
 
     /// What it takes to decide about a head, and the queues beside it.
     pub fn look_at(&mut self, id: ClusterQueueId, key: &HeapKey) -> (Snapshot<'_, 's>, Head<'_>, &Manager) {
-        let Store { scenario, objects, .. } = self.store;
+        let Store { scenario, objects, shapes, .. } = self.store;
         let snapshot = Snapshot::new(scenario, objects, self.cache, self.rt.now(), self.shortcuts);
-        (snapshot, Head::new(scenario, objects, id, key), self.queues)
+        (snapshot, Head::new(shapes, objects, id, key), self.queues)
     }
 
     pub fn pods_fit(&self, usage: Usage) -> bool {
@@ -38,7 +38,7 @@ impl<'s> World<'_, '_, 's> {
     /// A head that needs targets and has none keeps from later entries the nodes that it would take in an empty cluster.
     pub fn place_as_if_empty(&mut self, entry: &Entry, Nomination { assignment, targets, .. }: &mut Nomination) {
         if assignment.is_complete && assignment.lack.is_some() && targets.is_empty() {
-            let shape = &self.store.scenario.shapes[entry.key.shape];
+            let shape = &self.store.shapes[entry.key.shape];
             assignment.topology =
                 self.cache.topology.find(View::Emptied, shape, &assignment.requests).unwrap_or_default();
         }

@@ -2,25 +2,40 @@
 
 mod objects;
 mod provisioning;
+mod shapes;
 #[cfg(test)]
 mod tests;
 mod workload;
 
 pub use self::objects::Objects;
-pub use self::workload::{Evicted, PodsCondition, Provisioning, Reservation, Workload, max_execution_time, uid};
+pub use self::shapes::Shapes;
+pub use self::workload::{
+    Evicted, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
+};
 use crate::engine::Slab;
-use crate::model::{Admission, CheckId, ClusterQueueId, Quirk, Scenario, StopPolicy, WorkloadId};
+use crate::model::{Admission, CheckId, ClusterQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId};
 
 pub struct Store<'a> {
     pub scenario: &'a Scenario,
     pub objects: Objects<'a>,
+    pub shapes: Shapes<'a>,
     /// Those that exist and are neither finished nor deleted.
     pub workloads: Slab<WorkloadId, Workload>,
 }
 
 impl<'a> Store<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
-        Store { scenario, objects: Objects::new(scenario), workloads: Slab::new(scenario.workloads.len()) }
+        Store {
+            scenario,
+            objects: Objects::new(scenario),
+            shapes: Shapes::new(&scenario.shapes),
+            workloads: Slab::new(scenario.workloads.len()),
+        }
+    }
+
+    /// As it is now, with a changed priority and without reclaimed pods.
+    pub fn shape_of(&self, workload: WorkloadId) -> &Shape {
+        &self.shapes[self.workloads[workload].shape]
     }
 
     pub fn has_quirk(&self, quirk: Quirk) -> bool {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::engine::Dice;
 use crate::model::{
-    Admission, CheckId, CheckState, Deactivation, Eviction, NodeId, Purpose, RequestState, RequeuingTimestamp,
-    Scenario, Settings, Span, TieBreak, Time, Uid, WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, Eviction, NodeId, Purpose, RequestState,
+    RequeuingTimestamp, Scenario, Settings, ShapeId, Span, TieBreak, Time, Uid, WorkloadId,
 };
 use crate::runtime::Runtime;
 
@@ -14,6 +14,7 @@ pub struct Workload {
     pub uid: Uid,
     pub created: Time,
     pub active: bool,
+    pub shape: ShapeId,
     pub reservation: Option<Reservation>,
     /// The Evicted condition, which lasts until the next reservation.
     pub evicted: Option<Evicted>,
@@ -31,6 +32,8 @@ pub struct Workload {
     /// When it last came back to its queue.
     pub requeued: Time,
     pub job: Job,
+    /// By pod set, as far as any has some.
+    pub reclaimable: Vec<Reclaimable>,
 
     // The simulation's own counts, which run on across resubmissions.
     pub reservations: u32,
@@ -81,7 +84,16 @@ pub struct Job {
     pub running: bool,
     pub has_active_pods: bool,
     pub all_ready: bool,
-    pub succeeded: bool,
+    pub finished: Option<Completion>,
+}
+
+/// The pods of a set that will not be needed again.
+#[derive(Clone, Copy, Default)]
+pub struct Reclaimable {
+    /// By the Job's status.
+    pub reported: u32,
+    /// By the Workload's.
+    pub counted: u32,
 }
 
 /// The UID of a workload's first Workload.
@@ -109,6 +121,8 @@ impl Workload {
             uid,
             created: rt.second(),
             active: true,
+            shape: rt.scenario.workloads[workload].shape,
+            reclaimable: Vec::new(),
             reservation: None,
             evicted: None,
             held_back: None,

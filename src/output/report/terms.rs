@@ -20,7 +20,10 @@ const HEADINGS: &[Term] = &[
     ("quota wasted", "Quota that was held while pods were not ready."),
     ("in stalled tail", "Quota that was held after the run had stopped making progress."),
     ("work lost", "Work that was done and then thrown away by an eviction."),
-    ("stranded", "What stood free on the nodes while a workload that had the quota found no rack, or other domain, with room."),
+    (
+        "stranded",
+        "What stood free on the nodes while a workload that had the quota found no rack, or other domain, with room.",
+    ),
 ];
 
 const VERDICTS: &[Term] = &[

@@ -7,6 +7,7 @@ mod managed;
 mod notes;
 mod pod_sets;
 mod ray;
+mod work;
 mod written_in;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -135,12 +136,15 @@ impl<'a> Reader<'a> {
             priority: read(job.object.find("spec.priority").filter(|_| job.label(PRIORITY_CLASS).is_none()))?,
             priority_class,
             max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|Duration(span)| Timing::from(span)),
-            runtime: runtime.map(Timing::from),
+            pod_priority_class: pod_priority_class(job, &sets)
+                .filter(|_| job.label(PRIORITY_CLASS).is_some())
+                .map(str::to_owned),
+            pod_priority: read(job.object.find("spec.priority"))?,
             from_admission: runtime.filter(|&span| span != Span::NEVER).map(|_| FromAdmission::Runtime),
-            ..WorkloadFields::default()
+            ..work::fields(job, &sets, runtime, &mut self.notes)?
         };
         let sets = sets.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
-        self.note_unmodelled(job)?;
+        self.note_unmodelled(job);
         let (entry, name) = (Node::of(&fields.with_pod_sets(sets), &job.object.place), self.name(job)?);
         let names =
             copies.map_or(vec![name.clone()], |copies| (0..copies).map(|nth| format!("{name}-{nth}")).collect());
@@ -205,12 +209,7 @@ impl<'a> Reader<'a> {
         Ok(set)
     }
 
-    fn note_unmodelled(&mut self, job: &Job) -> Result<(), InputError> {
-        let number = |path| read::<u32>(job.object.find(path));
-        if number("spec.completions")? > number("spec.parallelism")?.or(Some(1)) {
-            let message = "Jobs with more completions than parallelism, each one gang here for its whole run time";
-            self.notes.add(job, message, "");
-        }
+    fn note_unmodelled(&mut self, job: &Job) {
         if job.annotation("kueue.x-k8s.io/admission-gated-by").is_some_and(|gates| gates.text() != Some("")) {
             let message = "jobs whose admission is gated by another controller, and that are queued at once here";
             self.notes.add(job, message, "delay one with --set 'workloads[NAME].submit=1h'");
@@ -222,15 +221,18 @@ impl<'a> Reader<'a> {
                 "",
             );
         }
-        Ok(())
     }
+}
+
+fn pod_priority_class<'a>(job: &'a Job, sets: &'a [Pods]) -> Option<&'a str> {
+    let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
+    let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
+    of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty())
 }
 
 /// With its kind, since a WorkloadPriorityClass and a PriorityClass may share a name.
 fn priority_class(job: &Job, sets: &[Pods]) -> Option<String> {
-    let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
-    let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
-    let of_pods = of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty());
+    let of_pods = pod_priority_class(job, sets);
     let own = job.label(PRIORITY_CLASS).and_then(Node::text).map(|name| (Kind::WorkloadPriorityClass, name));
     own.or(of_pods.map(|name| (Kind::PriorityClass, name))).map(|(kind, name)| format!("{}/{name}", kind.word()))
 }

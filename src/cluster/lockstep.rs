@@ -1,0 +1,51 @@
+//! Work that advances only while every pod is ready, as training does.
+
+use crate::model::{ReclaimablePods, Span, Time, WorkloadId};
+use crate::runtime::{Runtime, last_checkpoint, runtime};
+
+#[derive(Clone, Default)]
+pub struct Lockstep {
+    pub disrupted_until: Time,
+    done: Span,
+    /// Since when, and how many times as long the work takes where its pods are.
+    working: Option<(Time, f64)>,
+    /// How many entries of the workload's `reclaimablePods` have ended.
+    early_ends: usize,
+}
+
+impl Lockstep {
+    /// Returns when the work ends, or that of some pods does.
+    pub fn resume(&mut self, rt: &Runtime, workload: WorkloadId, slowdown: f64) -> Time {
+        self.working = Some((rt.now(), slowdown));
+        let goal = self.next_early_end(rt, workload).map_or_else(|| runtime(rt, workload, 0), |early| early.after);
+        rt.now() + (goal - self.done).scaled(slowdown)
+    }
+
+    /// At the time that `resume` gave: the pods that end, or `None` if all do.
+    pub fn reach_goal(&mut self, rt: &Runtime, workload: WorkloadId) -> Option<ReclaimablePods> {
+        self.pause(rt.now());
+        self.next_early_end(rt, workload).inspect(|_| self.early_ends += 1)
+    }
+
+    fn next_early_end(&self, rt: &Runtime, workload: WorkloadId) -> Option<ReclaimablePods> {
+        let next = rt.scenario.behaviour_of(workload).reclaimable_pods.get(self.early_ends);
+        next.copied().filter(|early| early.after < runtime(rt, workload, 0))
+    }
+
+    /// How many pods of the set have ended early.
+    pub fn succeeded(&self, rt: &Runtime, workload: WorkloadId, set: usize) -> u32 {
+        let ended = rt.scenario.behaviour_of(workload).reclaimable_pods.iter().take(self.early_ends);
+        ended.filter(|early| early.set == set).map(|early| early.pods).sum()
+    }
+
+    /// Returns whether it was working.
+    pub fn pause(&mut self, now: Time) -> bool {
+        self.working.take().inspect(|&(since, slowdown)| self.done += (now - since).scaled(slowdown.recip())).is_some()
+    }
+
+    /// Returns the work that is lost.
+    pub fn fall_back_to_checkpoint(&mut self, rt: &Runtime, workload: WorkloadId) -> Span {
+        let kept = last_checkpoint(rt, workload, self.done);
+        std::mem::replace(&mut self.done, kept) - kept
+    }
+}

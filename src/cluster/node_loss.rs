@@ -1,0 +1,46 @@
+//! Nodes that go while pods run on them.
+
+use std::ops::RangeInclusive;
+
+use super::Cluster;
+use crate::model::{NodeId, PoolId, Span, Time};
+use crate::runtime::{ClusterTask, Runtime};
+
+/// From the loss of a node to when its pods fail and its Node object is deleted.
+const NODE_GRACE: Span = Span::SECOND;
+
+impl Cluster<'_> {
+    /// As a spot node goes. It is back, empty, at `until`.
+    pub fn lose_node(&mut self, rt: &mut Runtime, node: NodeId, until: Time) {
+        self.nodes.lose(node, rt.now() + NODE_GRACE, until);
+        self.lose_pods_on(rt, node..=node);
+        rt.at(until, ClusterTask::NodeBack(node));
+    }
+
+    pub(super) fn node_back(&mut self, rt: &mut Runtime, node: NodeId) {
+        self.nodes.restore(node, rt.now());
+        self.room_appeared(rt);
+    }
+
+    pub fn scale(&mut self, rt: &mut Runtime, pool: PoolId, count: u32, drain: bool) {
+        self.nodes.scale(pool, count, (!drain).then(|| rt.now() + NODE_GRACE));
+        self.lose_pods_on(rt, NodeId { pool, index: count }..=NodeId { pool, index: u32::MAX });
+        self.room_appeared(rt);
+    }
+
+    /// Of these nodes, those that are gone take their pods with them.
+    fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
+        let tenants = self.tenants.on(nodes).map(|(_, tenant)| *tenant);
+        let mut lost: Vec<_> = tenants.filter(|tenant| self.nodes.is_gone(tenant.pod.node)).collect();
+        lost.iter().for_each(|tenant| self.tenants.remove(tenant.workload, &tenant.pod));
+        lost.retain(|tenant| tenant.leaves.is_none());
+        lost.sort_by_key(|tenant| tenant.workload);
+        lost.dedup_by_key(|tenant| tenant.workload);
+        for tenant in lost {
+            self.gangs[tenant.workload].lose_pods(rt, rt.now() + NODE_GRACE, |pods| self.nodes.is_gone(pods.node));
+        }
+        if self.nodes.news.has_deletions() {
+            rt.at(rt.now() + NODE_GRACE, ClusterTask::DeleteNodes);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What the API server shows of the nodes, kept until Kueue hears it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::model::{NodeId, Time};
+use crate::runtime::NodeNews;
+
+pub struct Bulletin {
+    /// Only topology-aware scheduling watches nodes.
+    is_watched: bool,
+    news: VecDeque<(NodeId, NodeNews)>,
+    /// The nodes that are gone, and when the Node object of each will be.
+    deletions: BTreeMap<NodeId, Time>,
+}
+
+impl Bulletin {
+    pub fn new(is_watched: bool) -> Bulletin {
+        Bulletin { is_watched, news: VecDeque::new(), deletions: BTreeMap::new() }
+    }
+
+    pub fn next(&mut self) -> Option<(NodeId, NodeNews)> {
+        self.news.pop_front()
+    }
+
+    pub fn tell(&mut self, node: NodeId, news: impl FnOnce() -> NodeNews) {
+        if self.is_watched {
+            self.news.push_back((node, news()));
+        }
+    }
+
+    /// It is another node than the one that last had its name.
+    pub fn arrived(&mut self, node: NodeId) {
+        if self.deletions.remove(&node).is_some() {
+            self.tell(node, || NodeNews::Deleted);
+        }
+        self.tell(node, || NodeNews::Usable(true));
+    }
+
+    pub fn delete_at(&mut self, node: NodeId, time: Time) {
+        if self.is_watched {
+            self.deletions.entry(node).or_insert(time);
+        }
+    }
+
+    pub fn has_deletions(&self) -> bool {
+        !self.deletions.is_empty()
+    }
+
+    pub fn delete_due(&mut self, now: Time) {
+        let due = self.deletions.extract_if(.., |_, time| *time <= now);
+        self.news.extend(due.map(|(node, _)| (node, NodeNews::Deleted)));
+    }
+}

@@ -1,0 +1,82 @@
+//! How kube-scheduler ranks the nodes that have room for a pod.
+//!
+//! By default it adds two scores, both of cpu and memory alone, with the pod counted in: LeastAllocated is one less the
+//! mean of the two shares in use, and BalancedAllocation is one less half their difference. So the sum is best where the
+//! greater share is least.
+
+use crate::model::{Amount, Placement, ResourceId, Resources};
+
+/// The lower goes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    /// The bits of a float that is not negative, which order as it does.
+    share: u64,
+    /// kube-scheduler breaks a tie at random, which spreads pods.
+    pods: u32,
+}
+
+/// The shares of a node's cpu and memory; `None` where it has no bound.
+type Shares = [Option<f64>; 2];
+
+fn share(amount: Amount, room: Amount) -> f64 {
+    amount.0 as f64 / room.0.max(1) as f64
+}
+
+fn shares(allocatable: &Resources, amounts: &[Amount]) -> Shares {
+    [ResourceId::CPU, ResourceId::MEMORY].map(|resource| {
+        let index = allocatable.iter().take(2).position(|&(each, _)| each == resource)?;
+        Some(share(amounts[index], allocatable[index].1))
+    })
+}
+
+/// Where a node stands before any pod is thought of. Amounts are in the order of `allocatable`.
+pub fn standing(placement: Placement, allocatable: &Resources, used: &[Amount], pods: u32) -> Cost {
+    match placement {
+        Placement::Spread => {
+            Cost { share: shares(allocatable, used).into_iter().flatten().fold(0.0, f64::max).to_bits(), pods }
+        }
+        Placement::Pack => {
+            let sum = used.iter().zip(allocatable).fold(0.0, |sum, (&used, &(_, room))| sum + share(used, room));
+            Cost { share: !(sum / allocatable.len().max(1) as f64).to_bits(), pods: 0 }
+        }
+    }
+}
+
+/// One pod's view of the nodes of one pool.
+pub struct Scorer<'a> {
+    placement: Placement,
+    allocatable: &'a Resources,
+    pod: Shares,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(placement: Placement, allocatable: &'a Resources, load: &[Amount]) -> Self {
+        Scorer { placement, allocatable, pod: shares(allocatable, load) }
+    }
+
+    /// BalancedAllocation passes over a pod that asks for neither.
+    fn is_best_effort(&self) -> bool {
+        self.pod == [Some(0.0); 2]
+    }
+
+    pub fn cost(&self, standing: Cost, used: &[Amount]) -> Cost {
+        if self.placement == Placement::Pack {
+            return standing;
+        }
+        let before = shares(self.allocatable, used);
+        let [cpu, memory] = [0, 1].map(|d| before[d].unwrap_or(0.0) + self.pod[d].unwrap_or(0.0));
+        let share = if self.is_best_effort() { cpu.midpoint(memory) } else { cpu.max(memory) };
+        Cost { share: share.to_bits(), ..standing }
+    }
+
+    /// The least that a node of this standing, or of a later one, can cost.
+    pub fn floor(&self, standing: Cost) -> Cost {
+        let greater = f64::from_bits(standing.share);
+        let share = match self.placement {
+            Placement::Pack => return standing,
+            Placement::Spread if self.is_best_effort() => greater / 2.0,
+            Placement::Spread => greater + self.pod.into_iter().flatten().reduce(f64::min).unwrap_or(0.0),
+        };
+        Cost { share: share.to_bits(), ..standing }
+    }
+}

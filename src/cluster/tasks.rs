@@ -1,0 +1,112 @@
+//! The work of a Job with `completions`: tasks that do not wait for each other, one to a pod.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{Span, Time, WorkloadId};
+use crate::runtime::{ClusterTask, Runtime, last_checkpoint, runtime};
+
+#[derive(Clone, Default)]
+pub struct Tasks {
+    pub completions: u32,
+    pub succeeded: u32,
+    pub ready: u32,
+    /// The first task that no pod has had.
+    next: u32,
+    /// Those that lost their pod, with the work that each keeps.
+    interrupted: BTreeMap<u32, Span>,
+    /// By the serial number of the pod.
+    running: FxHashMap<u32, Run>,
+}
+
+#[derive(Clone)]
+struct Run {
+    task: u32,
+    /// Where the gang lists its pod.
+    slot: usize,
+    ready_at: Time,
+    is_ready: bool,
+    /// Before `ready_at`.
+    done: Span,
+}
+
+/// What has become of a pod.
+pub enum Change {
+    Ready,
+    Succeeded { slot: usize },
+}
+
+impl Run {
+    fn due(&self, rt: &Runtime, workload: WorkloadId) -> Time {
+        if self.is_ready { self.ready_at + (runtime(rt, workload, self.task) - self.done) } else { self.ready_at }
+    }
+
+    fn plan(&self, rt: &mut Runtime, workload: WorkloadId, pod: u32) {
+        rt.at(self.due(rt, workload), ClusterTask::PodDue { workload, pod });
+    }
+
+    /// Returns 1 if it was ready.
+    fn pause(&mut self, now: Time) -> u32 {
+        if self.is_ready {
+            self.done += now - self.ready_at;
+        }
+        std::mem::take(&mut self.is_ready).into()
+    }
+}
+
+impl Tasks {
+    pub fn new(completions: u32) -> Tasks {
+        Tasks { completions, ..Tasks::default() }
+    }
+
+    pub fn remaining(&self) -> u32 {
+        self.completions - self.succeeded
+    }
+
+    pub fn has_pod(&self, pod: u32) -> bool {
+        self.running.contains_key(&pod)
+    }
+
+    /// Gives a new pod the first task that has none.
+    pub fn assign(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: u32, slot: usize, ready_at: Time) {
+        let (task, done) = self.interrupted.pop_first().unwrap_or((self.next, Span::ZERO));
+        self.next = self.next.max(task + 1);
+        let run = Run { task, slot, ready_at, is_ready: false, done };
+        run.plan(rt, workload, pod);
+        self.running.insert(pod, run);
+    }
+
+    pub fn moved(&mut self, pod: u32, slot: usize) {
+        self.running.entry(pod).and_modify(|run| run.slot = slot);
+    }
+
+    /// `None` if a disruption has put off what was planned.
+    pub fn advance(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: u32) -> Option<Change> {
+        let run = self.running.get_mut(&pod).filter(|run| run.due(rt, workload) <= rt.now())?;
+        if std::mem::replace(&mut run.is_ready, true) {
+            (self.ready, self.succeeded) = (self.ready - 1, self.succeeded + 1);
+            return self.running.remove(&pod).map(|run| Change::Succeeded { slot: run.slot });
+        }
+        self.ready += 1;
+        run.plan(rt, workload, pod);
+        Some(Change::Ready)
+    }
+
+    pub fn disrupt(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: u32, until: Time) {
+        if let Some(run) = self.running.get_mut(&pod) {
+            self.ready -= run.pause(rt.now());
+            run.ready_at = run.ready_at.max(until);
+            run.plan(rt, workload, pod);
+        }
+    }
+
+    /// The pod is gone before its task is done. Returns the work that is lost.
+    pub fn interrupt(&mut self, rt: &Runtime, workload: WorkloadId, pod: u32) -> Span {
+        let Some(mut run) = self.running.remove(&pod) else { return Span::ZERO };
+        self.ready -= run.pause(rt.now());
+        let kept = last_checkpoint(rt, workload, run.done);
+        self.interrupted.insert(run.task, kept);
+        run.done - kept
+    }
+}

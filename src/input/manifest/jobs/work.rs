@@ -1,0 +1,65 @@
+//! How a job does its work and how it fails: its tasks, its deadline, and the failed pods that it can bear.
+
+use super::job::{Job, MIN_PARALLELISM, is_true, read};
+use super::notes::Notes;
+use super::pod_sets::Pods;
+use crate::input::InputError;
+use crate::input::document::Node;
+use crate::input::duration::{Duration, Timing};
+use crate::input::workload::WorkloadFields;
+use crate::model::Span;
+
+const COMPLETIONS_FOLLOW: &str = "kueue.x-k8s.io/job-completions-equal-parallelism";
+/// Kubernetes's, for a Job that gives none.
+const BACKOFF_LIMIT: u32 = 6;
+
+/// `lasted` is how long the whole job ran, if that is known.
+pub fn fields(job: &Job, sets: &[Pods], lasted: Option<Span>, notes: &mut Notes) -> Result<WorkloadFields, InputError> {
+    let object = &job.object;
+    let deadline = object.find("spec.activeDeadlineSeconds").or(object.find("spec.runPolicy.activeDeadlineSeconds"));
+    let of_parts = object.items_at("spec.replicatedJobs").iter().filter_map(|each| each.get("template"));
+    let mut inner = sets.iter().map(|set| &set.template).chain(of_parts).filter(|_| job.kind.name != "Pod");
+    if inner.any(|template| template.find("spec.activeDeadlineSeconds").is_some()) {
+        let message =
+            "jobs whose pods or parts have a deadline of their own, which is not modelled, so they may run too long";
+        notes.add(job, message, "end one with --set 'workloads[NAME].activeDeadline=8h'");
+    }
+    let completions = if job.kind.name == "Job" { tasks(job, sets[0].count, notes)? } else { None };
+    let waves = completions.map_or(1, |tasks| tasks.div_ceil(sets[0].count));
+    Ok(WorkloadFields {
+        completions,
+        runtime: lasted.map(|lasted| lasted.scaled(1.0 / f64::from(waves)).into()),
+        backoff_limit: backoff_limit(job)?,
+        active_deadline: read(deadline)?.map(|Duration(span)| Timing::from(span)),
+        ..WorkloadFields::default()
+    })
+}
+
+/// A Job that always runs all its pods at once is taken for a gang, as a training Job is.
+fn tasks(job: &Job, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+    let completions: Option<u32> = read(job.object.find("spec.completions"))?;
+    let may_shrink = job.annotation(MIN_PARALLELISM).is_some() && !is_true(job.annotation(COMPLETIONS_FOLLOW));
+    if may_shrink && completions.is_none() {
+        let message = "Jobs with partial admission and no `completions`, which take no longer here with fewer pods";
+        notes.add(job, message, "say how many tasks one has, as in --set 'workloads[NAME].completions=8'");
+    }
+    Ok(completions.filter(|&completions| completions > pods || may_shrink))
+}
+
+fn backoff_limit(job: &Job) -> Result<Option<u32>, InputError> {
+    let object = &job.object;
+    if job.kind.name != "Job" {
+        return read(object.find("spec.runPolicy.backoffLimit"));
+    }
+    // A pod fails here only by a lost node or by kube-scheduler, and either gives it this condition.
+    let is_about_disruption = |rule: &&Node| {
+        rule.items_at("onPodConditions").iter().any(|each| each.text_at("type") == Some("DisruptionTarget"))
+    };
+    let rule = object.items_at("spec.podFailurePolicy.rules").iter().find(is_about_disruption);
+    let usual = object.find("spec.backoffLimitPerIndex").is_none().then_some(BACKOFF_LIMIT);
+    Ok(match rule.and_then(|rule| rule.text_at("action")) {
+        Some("Ignore") => None,
+        Some("FailJob") => Some(0),
+        _ => read(object.find("spec.backoffLimit"))?.or(usual),
+    })
+}

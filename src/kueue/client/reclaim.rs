@@ -1,0 +1,41 @@
+//! Pods that a Job will not need again give their quota back (`podSetsCountsAfterReclaim` in `pkg/workload/workload.go`).
+
+use std::sync::Arc;
+
+use crate::kueue::store::Store;
+use crate::model::{Admission, Amount, EventKind, ResourceId, Shape, Shrunk, WorkloadId};
+use crate::runtime::Runtime;
+
+/// Copies the Job's counts to the Workload. If it is queued again, it asks for the other pods only.
+pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+    let (workload, written) = (&mut store.workloads[id], store.scenario.shape_of(id));
+    workload.reclaimable.iter_mut().for_each(|set| set.counted = set.reported);
+    workload.shape = store.shapes.changed(workload.shape, |shape| {
+        for ((set, written), reclaimed) in shape.pod_sets.iter_mut().zip(&written.pod_sets).zip(&workload.reclaimable) {
+            set.pods = written.pods - reclaimed.counted;
+            set.min_pods = set.min_pods.min(set.pods);
+        }
+    });
+    // A deactivated workload's quota is free already.
+    let held = workload.reservation.as_mut().filter(|_| workload.active);
+    let shrunk = held.and_then(|held| {
+        let to = Arc::new(cut_to(&held.admission, &store.shapes[workload.shape])?);
+        Some(Arc::new(Shrunk { from: std::mem::replace(&mut held.admission, to.clone()), to }))
+    });
+    let pods = workload.reclaimable.iter().map(|set| set.counted).sum();
+    rt.emit(id, EventKind::PodsReclaimed { pods, shrunk });
+}
+
+/// `None` if it holds no more than the shape needs, as after a partial admission.
+fn cut_to(held: &Admission, shape: &Shape) -> Option<Admission> {
+    let mut cut = held.clone();
+    for (admitted, set) in cut.pod_sets.iter_mut().zip(&shape.pod_sets) {
+        let spare = admitted.pods.saturating_sub(set.pods);
+        admitted.pods -= spare;
+        for (key, used) in cut.usage.iter_mut().filter(|(key, _)| admitted.flavors.contains(key)) {
+            let charged = set.charged.iter().find(|(resource, _)| *resource == key.resource);
+            *used -= charged.map_or(Amount((key.resource == ResourceId::PODS).into()), |each| each.1).times(spare);
+        }
+    }
+    (cut.pods() < held.pods()).then_some(cut)
+}
