@@ -96,6 +96,15 @@ test("the waits are those of the workloads that the filter names", async (t) => 
   assert.deepEqual([await lanes(page), await neverStarted()], [["index"], "0"]);
 });
 
+test("a history leads on to the workload that preempted it", async (t) => {
+  const page = await open(t, results("run", "scenarios/findings/preemption-loop.yaml"), {
+    fragment: "#workload=quick",
+  });
+  await page.locator("#history").getByRole("link", { name: "train" }).first().click();
+  await page.getByRole("heading", { name: "The history of train" }).waitFor();
+  assert.deepEqual(await lanes(page), ["train"]);
+});
+
 test("markup in a name stays text, and its link works", async (t) => {
   for (const folder of [markup, results("run", "tests/browser/markup.yaml")]) {
     const page = await open(t, folder);

@@ -122,7 +122,7 @@ function historyOf(row, stretch) {
     const { variant, samples } = track.drawing;
     /** @param {Bar} bar */
     const state = (bar) => {
-      const [, reason, by] = bar.detail?.match(/^(\w+) by (.*)$/s) ?? [];
+      const [, reason, by] = bar.detail?.match(/^(\S+) by (.*)$/s) ?? [];
       const isDrawn = samples.lanes.some(({ name }) => name === by);
       return isDrawn ? [`${MARKS[bar.mark].words} (${reason} by `, workloadLink(by), ")"] : describeState(track, bar);
     };
