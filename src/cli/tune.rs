@@ -1,12 +1,13 @@
 //! `tune`: the settings that serve a goal best.
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::flags::{JobsFlag, OutFlag, ScenarioFlags, ToleranceFlag};
 use super::{Failure, Status, console};
 use crate::experiment::tune::{Brief, Lever, Tuner};
-use crate::experiment::{Axis, RUNS};
+use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance, sample};
 use crate::output::OutDir;
+use crate::output::report::{self, Origin, Report};
 use crate::output::tuning::files;
 
 const EXAMPLES: &str = "\
@@ -50,7 +51,7 @@ pub struct Tune {
     #[command(flatten)]
     tolerance: ToleranceFlag,
 
-    /// The most runs to spend, confirmation included
+    /// The most runs to spend, confirmation included; the report's charts take up to two more
     #[arg(long, value_name = "RUNS", default_value_t = 400, value_parser = clap::value_parser!(u64).range(30..=RUNS.most))]
     budget: u64,
 
@@ -81,7 +82,31 @@ impl Tune {
 
         let tuned = tuner.tune(self.budget as usize, &workers)?;
         files::write_all(&mut out, &tuned)?;
+        let pick = tuned.advice.as_ref().map(|advice| &advice.scenario);
+        let samples = sample(&[tuned.baseline].into_iter().chain(pick).collect::<Vec<_>>(), tuned.baseline.seed)?;
+        let warnings: Vec<_> = baseline.warnings.iter().chain(&tuner.warnings).map(ToString::to_string).collect();
+        let origin = Origin {
+            name: tuned.name,
+            description: study.source.description(),
+            inputs: &study.inputs(),
+            command: &self.command_line(&study).option("--seed", tuned.baseline.seed).to_string(),
+            warnings: &warnings,
+        };
+        out.write(report::TUNING_FILE.name, |file| Report::of_tuning(origin, &tuned, &samples).write(file))?;
         console::publish(out, &tuned.paragraphs())?;
         Ok(Status::Success)
+    }
+
+    fn command_line(&self, study: &Study) -> CommandLine {
+        let levers = self.search.iter().filter_map(Lever::to_possible_value).map(|lever| lever.get_name().to_owned());
+        study
+            .command_line("tune", &study.changes(None))
+            .options("--minimize", &self.minimize)
+            .options("--maximize", &self.maximize)
+            .options("--require", &self.require)
+            .options("--vary", &self.vary)
+            .options("--search", levers)
+            .options("--tolerance", Some(self.tolerance.tolerance).filter(|&each| each != Tolerance::default()))
+            .option("--budget", self.budget)
     }
 }

@@ -24,7 +24,7 @@ pub use groups::{GroupDifference, GroupFigures};
 pub use impact::{Count, Impact, Loss, Tolerance};
 pub use requirement::{GroupStanding, Requirement, Standing};
 pub use roster::{Grouping, Roster};
-pub use simulate::measure;
+pub use simulate::{measure, sample};
 pub use study::{Changes, Study, doubts};
 pub use workers::Workers;
 

@@ -1,12 +1,29 @@
-//! One run, for its figures alone.
+//! Single runs, for their figures or their charts alone.
 
 use crate::analysis::metrics::{Measured, Metrics};
+use crate::analysis::samples::{self, Sampler, Samples};
 use crate::analysis::tracker::Tracker;
+use crate::input::InputError;
 use crate::model::{Halt, Scenario};
 use crate::sim;
+use crate::text::words;
 
 pub fn measure(scenario: &Scenario, seed: u64) -> Result<Measured<'_>, Halt> {
     let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
     let ending = sim::run(scenario, seed, &mut tracker.telling(&mut metrics))?;
     Ok(metrics.finish(&tracker, ending))
+}
+
+/// One run of each scenario, to be drawn side by side.
+pub fn sample(scenarios: &[&Scenario], seed: u64) -> Result<Vec<Samples>, InputError> {
+    let run = |(index, &scenario): (usize, &&Scenario)| {
+        let mut tracker = Tracker::new(scenario);
+        let mut observers = (Metrics::new(scenario), Sampler::of_sweep(scenario, index, scenarios.len()));
+        let ending = sim::run(scenario, seed, &mut tracker.telling(&mut observers));
+        let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
+        Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
+    };
+    let mut all = scenarios.iter().enumerate().map(run).collect::<Result<Vec<_>, InputError>>()?;
+    samples::share_lanes(all.iter_mut());
+    Ok(all)
 }

@@ -112,7 +112,10 @@ test("a table gives every queue's waits under each variant, the longest first", 
 
 test("who wins and who loses has every team", async (t) => {
   const page = await open(t, comparison);
-  assert.equal(await page.locator("#teams table").first().locator("tbody th", { hasText: "team-" }).count(), TEAMS);
+  assert.equal(
+    await page.locator("#teams table", { hasText: "group" }).first().locator("tbody th", { hasText: "team-" }).count(),
+    TEAMS,
+  );
 });
 
 test("a zoom to one day gives that day's own values, and says what a step is", async (t) => {

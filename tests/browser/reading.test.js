@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
 import { csv, lanes, open, results, zoomTo } from "./support.js";
@@ -10,6 +12,13 @@ const attempts = results("run", "tests/browser/attempts.yaml");
 const REPORTS = {
   run: attempts,
   comparison: results("compare", "scenarios/stock-out.yaml", "--seeds", "5"),
+  tuning: results("tune", "scenarios/stock-out.yaml", "--budget", "120"),
+  sizing: results(
+    "tune",
+    "scenarios/stock-out.yaml",
+    ..."--minimize capacity --vary capacity=1..3:0.5 --require wait_p95[queue=*]<=1h".split(" "),
+  ),
+  gate: results("compare", "scenarios/stock-out.yaml", "--seeds", "2", "--require", "wait_p95[queue=*]<=baseline+50%"),
   sweep: results(
     "compare",
     "scenarios/stock-out.yaml",
@@ -126,6 +135,21 @@ test("the verdicts, ties among them, and the lost workloads are explained", asyn
   );
   assert.match(await page.innerText("#verdicts dl"), /no clear difference\s*A tie/);
   assert.ok((await page.locator("#findings code").allTextContents()).includes("timestamp"));
+});
+
+test("a tuning gives the pick, its effect on each team, what to change, and the charts of both", async (t) => {
+  const page = await open(t, REPORTS.tuning);
+  assert.match(await page.innerText("h1"), /^The pick is /);
+  assert.match(await page.innerText("#teams"), /training/);
+  const pasted = readFileSync(join(REPORTS.tuning, "kueue-config.yaml"), "utf8");
+  assert.ok(pasted.endsWith(String(await page.textContent("#changes pre"))));
+  assert.deepEqual(await page.locator("#usage-chart .variant").allTextContents(), ["Abaseline", "Bpick"]);
+});
+
+test("a sizing draws the wait at each capacity", async (t) => {
+  const page = await open(t, REPORTS.sizing);
+  const widths = await page.locator("#verdicts .bar").evaluateAll((bars) => bars.map((bar) => bar.clientWidth));
+  assert.ok(widths.length >= 4 && widths[0] > widths[widths.length - 1]);
 });
 
 test("long names are shown whole", async (t) => {

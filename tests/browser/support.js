@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
@@ -56,7 +56,7 @@ export const drawn = (page) => page.waitForSelector("main:not([aria-busy])");
  */
 export async function open(test, folder, { width = 1024, touch = false, fragment = "" } = {}) {
   const page = await browser.newPage({ viewport: { width, height: 800 }, hasTouch: touch, isMobile: touch });
-  const address = pathToFileURL(join(folder, "report.html")).href;
+  const address = pathToFileURL(join(folder, String(readdirSync(folder).find((name) => name.endsWith(".html"))))).href;
   /** @type {string[]} */
   const faults = [];
   page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));

@@ -98,3 +98,19 @@ workloads: [{name: a, startup: 5s}, {name: b, submit: 5s, runtime: 30s}]",
     assert!(!sandbox.run("run s.yaml --summary-only --out out").exits(0).stdout.contains("A column"));
     assert!(!sandbox.path("out/report.html").exists());
 }
+
+#[test]
+fn a_tuning_has_a_page_of_its_own_which_its_command_reproduces() {
+    let sandbox = Sandbox::new();
+    let scenario = repository("scenarios/stock-out.yaml");
+    sandbox.run(&format!("compare {scenario:?} --seeds 2 --out a")).exits(0);
+    let compared = sandbox.read("a/report.html");
+    let flags = "--search pods-ready --tolerance 20% --require 'wait_p95<=5h' --budget 60 --seed 3";
+    let printed = sandbox.run(&format!("tune {scenario:?} {flags} --out a")).exits(0);
+    let page = sandbox.read("a/tuning.html");
+    printed.prints(page.split_once("<h1>").unwrap().1.split_once("</h1>").unwrap().0);
+    assert!(compared == sandbox.read("a/report.html"));
+    let command = data(&page)["closing"][1]["blocks"][0]["text"].as_str().unwrap().replace("kueue-sim tune", "tune");
+    sandbox.run(&format!("{command} --jobs 1 --out b")).exits(0);
+    assert!(page == sandbox.read("b/tuning.html"));
+}

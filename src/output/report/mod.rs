@@ -5,9 +5,11 @@
 
 mod of_comparison;
 mod of_run;
+mod of_tuning;
 mod page;
 mod prose;
 mod section;
+mod table;
 mod terms;
 
 use serde::Serialize;
@@ -18,6 +20,9 @@ use super::ResultFile;
 use crate::analysis::samples::Samples;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
+
+/// Under a name of its own, so that a tuning leaves the report of a comparison in the same folder alone.
+pub const TUNING_FILE: ResultFile = ResultFile { name: "tuning.html", ..FILE };
 
 /// Where the results came from.
 pub struct Origin<'a> {

@@ -10,7 +10,7 @@ use crate::experiment::compare::{Comparison, Measure};
 use crate::model::{Ended, Metric};
 use crate::output::comparison::gate;
 use crate::output::findings::{self, Told};
-use crate::output::{Grid, comparison, run_text};
+use crate::output::{comparison, run_text};
 use crate::text::words;
 
 impl<'a> Report<'a> {
@@ -27,9 +27,7 @@ impl<'a> Report<'a> {
         let (stalled, doubted) = (first_stall(comparison), doubted(comparison));
         let notes = [comparison::heading(comparison)].into_iter().chain(comparison::notes(comparison));
         let backtest = run_text::backtest(comparison.backtest());
-        let finding = comparison::finding(comparison);
-        let mut sentences = finding.lines();
-        let verdicts = comparison::differences(comparison).map(verdict_first);
+        let verdicts = comparison::differences(comparison);
         let gate = [gate::requirements(comparison), gate::expectations(comparison)].into_iter().flatten();
         let teams = comparison::losers(comparison).into_iter().chain(comparison::winners(comparison, usize::MAX));
         let decision = [
@@ -45,10 +43,11 @@ impl<'a> Report<'a> {
         let reruns = Block::Folded { summary: "Each variant alone, with its full timeline", blocks: reruns.collect() };
         Report {
             name: origin.name,
-            headline: sentences.next().unwrap_or_default().into(),
-            context: sentences
-                .chain(origin.description)
+            headline: comparison::finding(comparison),
+            context: origin
+                .description
                 .map(Prose::plain)
+                .into_iter()
                 .chain(Prose::notes(notes, stalled.as_slice()))
                 .collect(),
             decision: decision.into_iter().flatten().collect(),
@@ -62,15 +61,6 @@ impl<'a> Report<'a> {
             drawings: drawings(comparison, featured, &cases(&told).chain(stalled).chain(doubted).collect::<Vec<_>>()),
         }
     }
-}
-
-/// Beside the name, where the narrowest page still shows it.
-fn verdict_first(mut grid: Grid) -> Grid {
-    let Some(column) = grid.header.iter().position(|title| title == "verdict") else { return grid };
-    grid.rows.iter_mut().chain([&mut grid.header]).for_each(|row| row[1..=column].rotate_right(1));
-    let moved = |at: &mut usize| *at = if *at == column { 1 } else { *at + usize::from((1..column).contains(at)) };
-    grid.text_columns.iter_mut().for_each(moved);
-    grid
 }
 
 fn cases(told: &[Told]) -> impl Iterator<Item = Mentions<'_>> {

@@ -16,12 +16,11 @@ impl<'a> Report<'a> {
     pub fn of_run(origin: Origin<'a>, measured: &Measured, found: &[Finding], samples: &'a Samples) -> Report<'a> {
         let mentions = [Mentions { workloads: &samples.named, run: None }];
         let distrust = trust::warning(&measured.backtest());
-        let notes =
-            distrust.into_iter().chain([run_text::headline(origin.name, measured)]).chain(run_text::notes(measured));
+        let notes = [run_text::headline(origin.name, measured)].into_iter().chain(run_text::notes(measured));
         let mut tables = run_text::grids(measured).into_iter().map(Block::table);
         Report {
             name: origin.name,
-            headline: headline(measured, found),
+            headline: distrust.into_iter().chain([headline(measured, found)]).collect::<Vec<_>>().join("\n"),
             context: origin.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, &mentions)).collect(),
             decision: Section::new("teams", "How each queue fared", tables.next()).into_iter().collect(),
             evidence: [section::findings(&findings::of_run(found)), Section::new("figures", "The figures", tables)]

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::Origin;
 use super::prose::{Mentions, Prose};
-use super::{Origin, terms};
+use super::table::Table;
 use crate::output::Grid;
 use crate::output::findings::Told;
 
@@ -28,7 +29,7 @@ pub enum Block {
     Text { prose: Prose },
     List { items: Vec<Prose> },
     Code { text: String },
-    Table { caption: Prose, grid: Grid, terms: Vec<terms::Term> },
+    Table(Table),
     Finding { title: String, cases: Vec<Prose>, advice: Prose },
     Folded { summary: &'static str, blocks: Vec<Block> },
 }
@@ -42,9 +43,8 @@ impl Block {
         Block::Code { text: text.into() }
     }
 
-    pub fn table(mut grid: Grid) -> Block {
-        let terms = terms::explain(&mut grid);
-        Block::Table { caption: Prose::plain(&std::mem::take(&mut grid.title)), grid, terms }
+    pub fn table(grid: Grid) -> Block {
+        Block::Table(grid.into())
     }
 }
 

@@ -14,6 +14,7 @@ const HEADINGS: &[Term] = &[
         "deactivated",
         "Given up by Kueue, most often after too many timeouts. They run only if someone reactivates them.",
     ),
+    ("goal vs first row", "How far the setting is from the first one on the goal. Where ± is the larger, the two tie."),
     ("p95 wait", "95 of 100 workloads waited no longer than this."),
     ("weighted wait", "The mean wait, with each workload counted by its size."),
     ("with the drain", "Utilization up to the end of the run, after the last workload has arrived."),
@@ -32,6 +33,7 @@ const VERDICTS: &[Term] = &[
     ("worse", "Worse on some count or for some queue, and clearly better on none."),
     ("no clear difference", "A tie: what differs is small enough to be luck. More seeds may tell the two apart."),
     ("identical", "An exact tie: every workload fared as in the baseline."),
+    ("hurt", "The queue's mean or p95 wait grows by more than the tolerance."),
     ("too few seeds", "One seed cannot tell a real difference from luck."),
     ("not exercised", "No timeout fired, so the changed settings had nothing to act on."),
 ];

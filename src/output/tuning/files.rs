@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::experiment::tune::{Effect, Total, Trial, Tuned};
 use crate::model::Worded;
 use crate::output::sheet::Sheet;
-use crate::output::{OutDir, ResultFile, WriteError, losses};
+use crate::output::{OutDir, ResultFile, WriteError, losses, report};
 
 const PICKED: &str = "# Picked by kueue-sim tune.";
 
@@ -18,7 +18,7 @@ pub const QUEUES: ResultFile = ResultFile {
            baseline_wait_p95,wait_p95_diff,wait_p95_diff_low,wait_p95_diff_high,deactivated_diff,never_started_diff",
 };
 
-pub const ALL: &[ResultFile] = &[TUNING, QUEUES, CONFIGURATION, MANIFESTS];
+pub const ALL: &[ResultFile] = &[TUNING, QUEUES, CONFIGURATION, MANIFESTS, report::TUNING_FILE];
 
 pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
     out.write(TUNING.name, |file| write_trials(file, tuned))?;

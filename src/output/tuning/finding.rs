@@ -8,7 +8,7 @@ use crate::output::{losses, trust};
 use crate::text::words;
 
 impl Tuned<'_> {
-    pub(super) fn heading(&self) -> String {
+    pub fn heading(&self) -> String {
         let mut bounds: Vec<_> = self
             .aim
             .requirements
@@ -40,7 +40,7 @@ impl Tuned<'_> {
     }
 
     /// A sentence to a line.
-    pub(super) fn finding(&self) -> String {
+    pub fn finding(&self) -> String {
         let lines =
             [trust::warning(&self.backtest), Some(self.answer()), self.range_note(), self.price(), self.temptation()];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")

@@ -38,16 +38,25 @@ impl Tuned<'_> {
             .collect()
     }
 
+    /// What a reader must know beside the finding.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.is_unexercised.then(never_exercised).into_iter().chain(release_note(self.baseline.settings.release))
+    }
+
+    pub fn is_random(&self) -> bool {
+        !self.pick().fresh.is_empty()
+    }
+
     /// Only a pick that meets the constraints is to be applied.
     fn to_apply(&self) -> Option<&Advice> {
         self.advice.as_ref().filter(|_| self.pick().meets())
     }
 
-    fn configuration(&self) -> Option<String> {
+    pub fn configuration(&self) -> Option<String> {
         configuration::snippet(&self.to_apply()?.scenario, &self.baseline.settings)
     }
 
-    fn manifests(&self) -> Option<String> {
+    pub fn manifests(&self) -> Option<String> {
         let documents: Vec<_> =
             self.to_apply()?.manifests.iter().filter_map(|each| serde_saphyr::to_string(each).ok()).collect();
         (!documents.is_empty()).then(|| documents.join("---\n"))

@@ -36,7 +36,7 @@ impl Tuned<'_> {
         }
     }
 
-    pub(super) fn finalists(&self) -> Grid {
+    pub fn finalists(&self) -> Grid {
         let (columns, pick) = (self.columns(), self.pick());
         let titles: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
         let keys = if self.keys.len() > MOST_KEYS { &[] } else { &self.keys[..] };
@@ -71,7 +71,7 @@ impl Tuned<'_> {
     }
 
     /// Wait against capacity, where the goal is the one key that is varied.
-    pub(super) fn curve(&self) -> Option<Grid> {
+    pub fn curve(&self) -> Option<Grid> {
         let first = self.supplies.first()?;
         let mut trials: Vec<(usize, &Trial)> =
             self.tuning.trials.iter().enumerate().filter(|(_, trial)| trial.point.is_some()).collect();
@@ -120,7 +120,7 @@ impl Tuned<'_> {
         Some(grid)
     }
 
-    fn subject(&self) -> &'static str {
+    pub fn subject(&self) -> &'static str {
         if self.pick().meets() { "pick" } else { "nearest" }
     }
 
@@ -130,7 +130,7 @@ impl Tuned<'_> {
         cells.take(if self.advice.is_some() { 4 } else { 1 }).collect()
     }
 
-    pub(super) fn totals(&self) -> Grid {
+    pub fn totals(&self) -> Grid {
         let changed = [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
         let mut grid = Grid::new(["all workloads", "baseline"].into_iter().chain(changed));
         for (total, contrast) in Total::ALL.iter().zip(&self.effect.totals) {
@@ -143,7 +143,7 @@ impl Tuned<'_> {
         grid
     }
 
-    pub(super) fn queues(&self) -> Grid {
+    pub fn queues(&self) -> Grid {
         let changed = || [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
         let titles =
             ["queue", "workloads", "mean wait"].into_iter().chain(changed()).chain(["p95 wait"]).chain(changed());

@@ -6,6 +6,9 @@ import { fold, table } from "./tables.js";
 import { addressOf, filtersOf } from "./view.js";
 import { listed, sentences } from "./words.js";
 
+/** The width of one sign of a bar. */
+const BAR_SIGN = 8;
+
 /** @type {(workload: string, run?: [number, string] | null) => HTMLElement} */
 export const workloadLink = (workload, run) => html("a", { href: addressOf(workload, run) }, workload);
 
@@ -27,14 +30,29 @@ const list = (items) =>
     items.map((item) => html("li", {}, prose(item))),
   );
 
-/** @type {(grid: Grid, id: string) => Child} */
-const gridTable = ({ header, rows, text_columns }, id) => {
+/** @param {string} signs */
+const bar = (signs) => html("span", { class: "bar", style: `width: ${signs.length * BAR_SIGN}px` });
+
+/** @type {(table: Table, id: string) => Child} */
+const gridTable = ({ grid: { header, rows, text_columns }, is_judged, has_bars }, id) => {
   const variants = new Map(header[0] === "variant" ? report.variants.map(({ name }, index) => [name, index]) : []);
-  const lettered = rows.map(([name, ...rest]) => {
-    const variant = variants.get(name);
-    return [variant === undefined ? name : named(variant), ...rest];
-  });
-  return table(id, header, lettered, text_columns);
+  // Where the table is split, a row is found again by its name, or failing that by its number.
+  const isNumbered = new Set(rows.map(([name]) => name)).size < rows.length;
+  /** @type {(row: string[], index: number) => Child[]} */
+  const cells = (row, index) =>
+    row.map((cell, column) => {
+      if (column === 1 && is_judged) return html("b", { class: "verdict" }, cell);
+      if (column === row.length - 1 && has_bars) return bar(cell);
+      if (column > 0) return cell;
+      const variant = variants.get(cell);
+      return html(
+        "span",
+        { class: "variant" },
+        isNumbered && html("span", { class: "count" }, `${index + 1}.`),
+        variant === undefined ? cell : named(variant),
+      );
+    });
+  return table(id, header, rows.map(cells), text_columns);
 };
 
 /** @type {(block: Block, id: string, explained: Set<string>) => Child} */
@@ -51,7 +69,7 @@ const blockOf = (block, id, explained) => {
       const terms = news.map(([term, meaning]) => html("div", {}, html("dt", {}, term), html("dd", {}, meaning)));
       return [
         paragraph(block.caption, "caption"),
-        gridTable(block.grid, id),
+        gridTable(block, id),
         news.length > 0 && html("dl", { class: "terms" }, terms),
       ];
     }

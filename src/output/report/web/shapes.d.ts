@@ -7,10 +7,17 @@ type Block =
   | { kind: "text"; prose: Prose }
   | { kind: "list"; items: Prose[] }
   | { kind: "code"; text: string }
-  | { kind: "table"; caption: Prose; grid: Grid; terms: [term: string, meaning: string][] }
+  | ({ kind: "table" } & Table)
   | { kind: "finding"; title: string; cases: Prose[]; advice: Prose }
   | { kind: "folded"; summary: string; blocks: Block[] };
 
+interface Table {
+  caption: Prose;
+  grid: Grid;
+  terms: [term: string, meaning: string][];
+  is_judged: boolean;
+  has_bars: boolean;
+}
 interface Grid {
   header: string[];
   rows: string[][];

@@ -46,7 +46,6 @@ export const table = (id, header, rows, textColumns = [0]) => {
         "whole",
         index > 0 && cell.textContent.length <= SHORT_TEXT && textColumns.includes(column),
       );
-      cell.classList.toggle("verdict", index > 0 && header[column] === "verdict");
       return cell;
     }),
   );

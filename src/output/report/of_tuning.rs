@@ -1,0 +1,66 @@
+//! The report of a tuning.
+
+use std::borrow::Cow;
+
+use super::prose::{Mentions, Prose};
+use super::section::{self, Block, Section};
+use super::{Drawing, Origin, Report, Variant};
+use crate::analysis::samples::Samples;
+use crate::experiment::tune::Tuned;
+use crate::output::Grid;
+
+impl<'a> Report<'a> {
+    /// `samples` are of the baseline and then of the pick, if that is another, on the scenario's seed.
+    pub fn of_tuning(origin: Origin<'a>, tuned: &Tuned, samples: &'a [Samples]) -> Report<'a> {
+        let seed = tuned.baseline.seed;
+        let named = samples.iter().enumerate();
+        let mentions: Vec<_> =
+            named.map(|(variant, each)| Mentions { workloads: &each.named, run: Some((variant, seed)) }).collect();
+        let charted =
+            format!("The charts show one run of each on seed {seed}, so their figures differ from the tables' means.");
+        let notes = [tuned.heading()].into_iter().chain(tuned.notes()).chain(tuned.is_random().then_some(charted));
+        let changes =
+            [("For Kueue's Configuration:", tuned.configuration()), ("The manifests to apply:", tuned.manifests())];
+        let changes = changes.into_iter().filter_map(|(what, yaml)| Some([Block::text(what), Block::code(yaml?)]));
+        let decision = [
+            Section::new("teams", "Who wins and who loses", [Block::table(with_figures_named(tuned.queues()))]),
+            Section::new("changes", "What to change", changes.flatten()),
+        ];
+        let tried = tuned.curve().unwrap_or_else(|| tuned.finalists());
+        let evidence = [
+            Section::new("verdicts", "The settings that were tried", [Block::table(tried)]),
+            Section::new("figures", "The figures", [Block::table(tuned.totals())]),
+        ];
+        let rerun = tuned.advice.as_ref().map(|advice| Block::Folded {
+            summary: "The pick alone, with its full timeline",
+            blocks: vec![Block::code(advice.rerun.to_string())],
+        });
+        let names = ["baseline", tuned.subject()].into_iter().take(samples.len());
+        let drawing = |(variant, samples)| Drawing { variant, seed: seed.to_string(), samples: Cow::Borrowed(samples) };
+        Report {
+            name: origin.name,
+            headline: tuned.finding(),
+            context: origin.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, &[])).collect(),
+            decision: decision.into_iter().flatten().collect(),
+            evidence: evidence.into_iter().flatten().collect(),
+            closing: section::closing(&origin, &mentions, rerun),
+            seeds: 1,
+            variants: names.map(|name| Variant { name, featured: true }).collect(),
+            trade_off: None,
+            drawings: samples.iter().enumerate().map(drawing).collect(),
+        }
+    }
+}
+
+/// The columns after each wait's are of that wait, and must say so where the table is split between them.
+fn with_figures_named(mut grid: Grid) -> Grid {
+    let mut figure = None;
+    for (column, title) in grid.header.iter_mut().enumerate() {
+        if title.ends_with(" wait") {
+            figure = Some(title.clone());
+        } else if let Some(figure) = figure.as_ref().filter(|_| !grid.text_columns.contains(&column)) {
+            *title = format!("{figure}, {}", if title.is_empty() { "change" } else { title.as_str() });
+        }
+    }
+    grid
+}

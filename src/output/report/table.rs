@@ -1,0 +1,61 @@
+//! A table of the terminal, laid out for the page.
+
+use serde::Serialize;
+
+use super::prose::Prose;
+use super::terms::{self, Term};
+use crate::output::Grid;
+
+/// The headings of a column that judges its row.
+const JUDGEMENTS: [&str; 4] = ["verdict", "result", "constraints", "outcome"];
+
+#[derive(Serialize)]
+pub struct Table {
+    caption: Prose,
+    grid: Grid,
+    terms: Vec<Term>,
+    /// The second column judges its row.
+    is_judged: bool,
+    /// The last column is a bar chart, drawn with `#`.
+    has_bars: bool,
+}
+
+impl From<Grid> for Table {
+    fn from(mut grid: Grid) -> Table {
+        name_columns(&mut grid);
+        let judgement = grid.header.iter().skip(1).position(|title| JUDGEMENTS.contains(&title.as_str()));
+        if let Some(index) = judgement {
+            bring_forward(&mut grid, index + 1);
+        }
+        let bars = || grid.rows.iter().filter_map(|row| row.last());
+        Table {
+            has_bars: bars().any(|bar| !bar.is_empty()) && bars().all(|bar| bar.bytes().all(|byte| byte == b'#')),
+            caption: Prose::plain(&std::mem::take(&mut grid.title)),
+            terms: terms::explain(&mut grid),
+            is_judged: judgement.is_some(),
+            grid,
+        }
+    }
+}
+
+/// A column may land in a table of its own, away from the neighbour that explained it. An empty one goes.
+fn name_columns(grid: &mut Grid) {
+    for column in (1..grid.header.len()).rev() {
+        if !grid.header[column].is_empty() {
+            continue;
+        }
+        grid.header[column] = if grid.text_columns.contains(&column) { "outcome" } else { "change" }.into();
+        if grid.rows.iter().all(|row| row[column].is_empty()) {
+            grid.rows.iter_mut().chain([&mut grid.header]).for_each(|row| drop(row.remove(column)));
+            grid.text_columns.retain(|&at| at != column);
+            grid.text_columns.iter_mut().for_each(|at| *at -= usize::from(*at > column));
+        }
+    }
+}
+
+/// Beside the row's name, where the narrowest page still shows it.
+fn bring_forward(grid: &mut Grid, column: usize) {
+    grid.rows.iter_mut().chain([&mut grid.header]).for_each(|row| row[1..=column].rotate_right(1));
+    let moved = |at: &mut usize| *at = if *at == column { 1 } else { *at + usize::from((1..column).contains(at)) };
+    grid.text_columns.iter_mut().for_each(moved);
+}
