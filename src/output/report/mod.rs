@@ -45,7 +45,8 @@ pub struct Report<'a> {
     decision: Vec<Section>,
     evidence: Vec<Section>,
     closing: Vec<Section>,
-    seeds: usize,
+    /// Which seed the charts show, where the tables have several.
+    seed_note: Option<String>,
     variants: Vec<Variant<'a>>,
     trade_off: Option<TradeOff>,
     /// The first is of the first variant on the first seed.
@@ -63,6 +64,7 @@ struct Variant<'a> {
 #[derive(Serialize)]
 struct TradeOff {
     waste_unit: String,
+    seeds: usize,
     /// By variant: the workloads lost, and the quota wasted.
     points: Vec<(f64, f64)>,
 }

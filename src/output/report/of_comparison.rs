@@ -53,7 +53,7 @@ impl<'a> Report<'a> {
             decision: decision.into_iter().flatten().collect(),
             evidence: evidence.into_iter().flatten().collect(),
             closing: section::closing(&origin, &doubted, Some(reruns)),
-            seeds: sweep.seeds,
+            seed_note: (sweep.seeds > 1).then(|| format!("Drawn from the first of {} seeds.", sweep.seeds)),
             variants: variants
                 .map(|(index, each)| Variant { name: &each.name, featured: [0, featured].contains(&index) })
                 .collect(),
@@ -113,5 +113,5 @@ fn trade_off(comparison: &Comparison) -> TradeOff {
         let mean = |measure| row.get(measure).value.mean().unwrap_or(0.0);
         (mean(Measure::Flat(Metric::Deactivated)), mean(Measure::WASTE) / size / 3600.0)
     });
-    TradeOff { waste_unit: format!("{unit}-hours"), points: points.collect() }
+    TradeOff { waste_unit: format!("{unit}-hours"), seeds: comparison.sweep.seeds, points: points.collect() }
 }

@@ -28,7 +28,7 @@ impl<'a> Report<'a> {
                 .flatten()
                 .collect(),
             closing: section::closing(&origin, &mentions, None),
-            seeds: 1,
+            seed_note: None,
             variants: vec![Variant { name: origin.name, featured: true }],
             trade_off: None,
             drawings: vec![Drawing {

@@ -9,6 +9,8 @@ use crate::analysis::samples::Samples;
 use crate::experiment::tune::Tuned;
 use crate::output::Grid;
 
+const LINES_UNFOLDED: usize = 40;
+
 impl<'a> Report<'a> {
     /// `samples` are of the baseline and then of the pick, if that is another, on the scenario's seed.
     pub fn of_tuning(origin: Origin<'a>, tuned: &Tuned, samples: &'a [Samples]) -> Report<'a> {
@@ -16,12 +18,10 @@ impl<'a> Report<'a> {
         let named = samples.iter().enumerate();
         let mentions: Vec<_> =
             named.map(|(variant, each)| Mentions { workloads: &each.named, run: Some((variant, seed)) }).collect();
-        let charted =
-            format!("The charts show one run of each on seed {seed}, so their figures differ from the tables' means.");
-        let notes = [tuned.heading()].into_iter().chain(tuned.notes()).chain(tuned.is_random().then_some(charted));
+        let notes = [tuned.heading()].into_iter().chain(tuned.notes());
         let changes =
             [("For Kueue's Configuration:", tuned.configuration()), ("The manifests to apply:", tuned.manifests())];
-        let changes = changes.into_iter().filter_map(|(what, yaml)| Some([Block::text(what), Block::code(yaml?)]));
+        let changes = changes.into_iter().filter_map(|(what, yaml)| Some([Block::text(what), folded_if_long(yaml?)]));
         let decision = [
             Section::new("teams", "Who wins and who loses", [Block::table(with_figures_named(tuned.queues()))]),
             Section::new("changes", "What to change", changes.flatten()),
@@ -44,11 +44,18 @@ impl<'a> Report<'a> {
             decision: decision.into_iter().flatten().collect(),
             evidence: evidence.into_iter().flatten().collect(),
             closing: section::closing(&origin, &mentions, rerun),
-            seeds: 1,
+            seed_note: tuned.is_random().then(|| format!("Drawn from one run, on seed {seed}.")),
             variants: names.map(|name| Variant { name, featured: true }).collect(),
             trade_off: None,
             drawings: samples.iter().enumerate().map(drawing).collect(),
         }
+    }
+}
+
+fn folded_if_long(yaml: String) -> Block {
+    match yaml.lines().count() {
+        ..=LINES_UNFOLDED => Block::code(yaml),
+        _ => Block::Folded { summary: "The YAML", blocks: vec![Block::code(yaml)] },
     }
 }
 

@@ -5,10 +5,10 @@ use crate::output::Grid;
 /// A word and its meaning.
 pub type Term = (&'static str, &'static str);
 
-/// Headings that are short only to fit a terminal.
+/// Words that are short only to fit a terminal.
 const SPELT_OUT: [(&str, &str); 1] = [("sound lost", "sound workloads lost")];
 
-const HEADINGS: &[Term] = &[
+const FIGURES: &[Term] = &[
     ("sound workloads lost", "Deactivated, although they could have started on a later admission."),
     (
         "deactivated",
@@ -19,6 +19,9 @@ const HEADINGS: &[Term] = &[
     ("weighted wait", "The mean wait, with each workload counted by its size."),
     ("with the drain", "Utilization up to the end of the run, after the last workload has arrived."),
     ("quota wasted", "Quota that was held while pods were not ready."),
+    ("quota_held_not_ready", "Quota wasted: held while pods were not ready."),
+    ("deactivated_sound", "Sound workloads lost: deactivated, although they could have started on a later admission."),
+    ("wait_p95", "The p95 wait: 95 of 100 workloads waited no longer than this."),
     ("in stalled tail", "Quota that was held after the run had stopped making progress."),
     ("work lost", "Work that was done and then thrown away by an eviction."),
     (
@@ -38,14 +41,16 @@ const VERDICTS: &[Term] = &[
     ("not exercised", "No timeout fired, so the changed settings had nothing to act on."),
 ];
 
-/// Spells the headings out, and gives the terms that the table uses.
+/// Spells the short words out, and gives the terms that the table uses.
 pub fn explain(grid: &mut Grid) -> Vec<Term> {
-    for (short, long) in SPELT_OUT {
-        grid.header.iter_mut().filter(|title| *title == short).for_each(|title| *title = long.into());
+    for cell in grid.rows.iter_mut().flatten().chain(&mut grid.header) {
+        if let Some(&(_, long)) = SPELT_OUT.iter().find(|(short, _)| short == cell) {
+            *cell = long.into();
+        }
     }
-    let cells = || grid.rows.iter().flat_map(|row| &row[1..]);
-    let verdicts = VERDICTS.iter().filter(|(term, _)| cells().any(|cell| cell == term));
-    let headings = HEADINGS.iter().filter(|(term, _)| grid.header.iter().any(|title| title == term));
+    let cells = || grid.rows.iter().flatten().chain(&grid.header);
+    // A figure may be narrowed, as in `wait_p95[queue=a]` and `utilization:cpu`.
+    let is_used = |(term, _): &&Term| cells().any(|cell| cell.split(['[', ':']).next() == Some(term));
     let margin = cells().any(|cell| cell.contains('±')).then_some(("±", "How far luck may have moved the figure."));
-    verdicts.chain(headings).copied().chain(margin).collect()
+    VERDICTS.iter().chain(FIGURES).filter(is_used).copied().chain(margin).collect()
 }

@@ -39,4 +39,4 @@ export const called = (variant) => `${isCompared ? `${letter(variant)}: ` : ""}$
 /** @param {View} view */
 export const chartedIn = (view) => charted.filter(({ variant }) => view.variants.includes(variant));
 
-export const seedNote = report.seeds > 1 && `Drawn from the first of ${report.seeds} seeds.`;
+export const seedNote = report.seed_note ?? "";

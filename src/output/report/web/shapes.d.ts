@@ -34,9 +34,9 @@ interface ReportData {
   decision: Section[];
   evidence: Section[];
   closing: Section[];
-  seeds: number;
+  seed_note: string | null;
   variants: { name: string; featured: boolean }[];
-  trade_off: { waste_unit: string; points: [lost: number, wasted: number][] } | null;
+  trade_off: { waste_unit: string; seeds: number; points: [lost: number, wasted: number][] } | null;
 }
 
 interface Drawing {

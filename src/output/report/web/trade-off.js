@@ -9,7 +9,7 @@ import { clamp, compact, largest, number, sentences, smallest } from "./words.js
 const [MOST_LETTERS, MOST_TOLD] = [3, 10];
 
 export function drawTradeOff() {
-  const { points = [], waste_unit: unit = "" } = report.trade_off ?? {};
+  const { points = [], seeds = 1, waste_unit: unit = "" } = report.trade_off ?? {};
   // Where no variant loses or wastes anything, there is nothing to weigh.
   $("trade-off").hidden = points.every(([lost, wasted]) => lost === 0 && wasted === 0);
   if ($("trade-off").hidden) return;
@@ -71,7 +71,7 @@ export function drawTradeOff() {
   });
   $("trade-off-note").textContent = sentences(
     "Lost: deactivated. Wasted: quota held while pods were not ready. Nearer the bottom left is better.",
-    report.seeds > 1 && `Means over ${report.seeds} seeds.`,
+    seeds > 1 && `Means over ${seeds} seeds.`,
     "The letters are those of the tables above.",
   );
 }
