@@ -46,7 +46,7 @@ export const csv = (folder, name) => {
 };
 
 /** @param {Page} page */
-export const drawn = (page) => page.waitForSelector("main:not([aria-busy])");
+export const drawn = (page) => page.waitForSelector("main:not([aria-busy])", { state: "attached" });
 
 /**
  * Any error, dialog or request of the page fails the test.
