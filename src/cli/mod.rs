@@ -20,8 +20,10 @@ mod validate;
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
+use crate::input::plainly;
 use crate::model::Release;
 use failure::{Failure, Status};
 
@@ -89,7 +91,14 @@ fn version() -> &'static str {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    match Cli::parse().command.execute() {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => cli.command.execute(),
+        Err(error) if error.kind() == ErrorKind::ValueValidation => {
+            Err(Failure::input(plainly(error).trim_start_matches("error: ").trim_end()))
+        }
+        Err(error) => error.exit(),
+    };
+    match outcome {
         Ok(status) => status.into(),
         Err(failure) => {
             console::error(&failure);

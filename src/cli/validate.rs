@@ -15,7 +15,7 @@ Examples:
   kueue-sim validate manifests/
   kubectl get clusterqueues,resourceflavors -o yaml | kueue-sim validate -";
 
-/// Check scenarios, manifests and traces without running them
+/// Check scenarios, manifests and traces without running them, and refuse what a cluster would
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Validate {
@@ -27,9 +27,14 @@ pub struct Validate {
 impl Validate {
     pub fn execute(self) -> Result<Status, Failure> {
         let verdicts = input::check(&self.files);
-        let mut faults = Vec::new();
+        let (mut faults, mut faulty) = (Vec::new(), 0);
         for (file, verdict) in &verdicts {
+            faulty += usize::from(!verdict.as_ref().is_ok_and(|checked| checked.refusals.is_empty()));
             match verdict {
+                Ok(checked) if !checked.refusals.is_empty() => {
+                    checked.warnings.iter().for_each(console::warn);
+                    faults.extend(checked.refusals.iter().cloned());
+                }
                 Ok(checked) => {
                     checked.warnings.iter().for_each(console::warn);
                     checked.scenario.as_deref().into_iter().flat_map(doubts).for_each(console::warn);
@@ -43,7 +48,10 @@ impl Validate {
             [only] => Err(Failure::input(only)),
             _ => {
                 faults.iter().for_each(console::error);
-                Err(Failure::input(format_args!("{} of {} files are not valid", faults.len(), verdicts.len())))
+                Err(Failure::input(match verdicts.len() {
+                    1 => "the file is not valid".to_owned(),
+                    files => format!("{faulty} of {files} files are not valid"),
+                }))
             }
         }
     }

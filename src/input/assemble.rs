@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::document::Node;
 use super::files::Files;
 use super::manifest::jobs::{self, Job, Submitted};
-use super::manifest::{self, Identity, Manifests, nodes};
+use super::manifest::{self, Identity, Manifests, Refusals, gates, nodes};
 use super::overrides::{self, Change, PODS_READY, Stage};
 use super::resolve::release::ReleaseName;
 use super::resolve::{self, Scope, assume, with_defaults};
@@ -20,6 +20,7 @@ pub struct Assembly {
     pub document: Node,
     pub trace: Option<Arc<Trace>>,
     pub warnings: Vec<Warning>,
+    pub refusals: Refusals,
 }
 
 impl Assembly {
@@ -31,7 +32,8 @@ impl Assembly {
         changes: &[Change],
         scope: Scope,
     ) -> Result<Self, InputError> {
-        let mut assembly = Assembly { document: scenario.clone(), trace: None, warnings: Vec::new() };
+        let mut assembly =
+            Assembly { document: scenario.clone(), trace: None, warnings: Vec::new(), refusals: Refusals::default() };
         assembly.change(changes, Stage::Files)?;
         assembly.trace = assembly.document.remove("trace").map(|spec| files.trace(&spec)).transpose()?;
         assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
@@ -79,6 +81,7 @@ impl Assembly {
         self.inline_events(&mut manifests, files)?;
         self.warnings.append(&mut manifests.warnings);
         self.warnings.extend(manifests.passed_over());
+        self.refusals.extend(manifests.refusals);
         let pools = nodes::pools(&manifests.nodes, &mut self.warnings);
         let objects = manifests.objects.into_iter().map(|(_, object)| object).collect();
         for (key, items) in [("manifests", objects), ("nodes", pools)] {
@@ -89,6 +92,12 @@ impl Assembly {
         for part in manifests.configuration.iter().chain(&manifests.gates) {
             self.document.entry("kueue").overlay(part);
         }
+        // Another release has other gates.
+        if let Some(written) =
+            self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none())
+        {
+            gates::check(written, &mut self.refusals);
+        }
         if let Some(latency) = self.document.get("latency").cloned() {
             overrides::set_latency(&mut self.document, &latency);
         }
@@ -97,8 +106,9 @@ impl Assembly {
 
     /// Gives their positions in `workloads`.
     fn submit(&mut self, jobs: &[Job]) -> Result<Range<usize>, InputError> {
-        let Submitted { workloads, warnings } = jobs::submit(jobs, &self.document, self.trace.as_deref())?;
+        let Submitted { workloads, warnings, refusals } = jobs::submit(jobs, &self.document, self.trace.as_deref())?;
         self.warnings.extend(warnings);
+        self.refusals.extend(refusals);
         let (first, count) = (self.document.items_at("workloads").len(), workloads.len());
         if count > 0 {
             self.document.entry("workloads").extend(workloads);
@@ -120,6 +130,7 @@ impl Assembly {
         for apply in events.items_mut().iter_mut().filter_map(|event| event.get_mut("apply")) {
             let brought = Manifests::of(&files.documents(apply)?)?;
             self.warnings.extend(brought.passed_over());
+            self.refusals.extend(brought.refusals);
             let mut is_whole = brought.configuration.is_none() && brought.nodes.is_empty() && brought.jobs.is_empty();
             let mut objects = Vec::new();
             for (identity, object) in brought.objects {
@@ -197,6 +208,7 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
             return Err(written.error("this file holds no Kueue configuration").fix(fix));
         }
         manifests.gates.append(&mut found.gates);
+        manifests.refusals.extend(found.refusals);
         found.configuration.into_iter().for_each(|configuration| manifests.replace_configuration(configuration));
         return Ok(());
     }

@@ -3,22 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::assemble::Assembly;
 use super::document::{self, Node};
 use super::files::{self, Files};
 use super::manifest::jobs::kinds::KINDS;
 use super::manifest::{Identity, Manifests};
-use super::resolve::{Scope, written};
+use super::resolve::{Resolved, Scope, written};
 use super::trace::{self, Format, TraceSpec};
 use super::{InputError, Override, Place, Request, Source, Warning, limits, text};
 use crate::model::{Scenario, Worded};
 
-/// A file that is sound.
+/// A file that can be run.
 pub struct Checked {
     /// `scenario`, `manifests` or `trace`.
     pub kind: &'static str,
     /// How many of each thing it holds, by the thing's name in the singular.
     pub counts: Vec<(usize, &'static str)>,
     pub warnings: Vec<Warning>,
+    /// What a cluster would refuse of it.
+    pub refusals: Vec<InputError>,
     /// As written, if the file is a scenario.
     pub scenario: Option<Box<Scenario>>,
 }
@@ -119,6 +122,7 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
         kind: "trace",
         counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")],
         warnings,
+        refusals: Vec::new(),
         scenario: None,
     })
 }
@@ -127,17 +131,23 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
 fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
     let request = Request { scenario: Some(path.to_owned()), ..Request::default() };
     let source = Source::with_files(&request, Files::new(Some(path)).holding(path, documents))?;
-    let resolved = source.resolve(&[])?;
+    let (resolved, Assembly { mut refusals, .. }) = source.resolve_in(&[], Scope::Whole)?;
     let values = source
         .compare()
         .iter()
         .flat_map(|(key, values)| values.iter().map(|value| vec![Override { key: key.clone(), value: value.clone() }]));
     let mut warnings = resolved.warnings;
     for overrides in values.chain(source.variants().iter().map(|(_, overrides)| overrides.clone())) {
-        let more: Vec<_> =
-            source.resolve(&overrides)?.warnings.into_iter().filter(|each| !warnings.contains(each)).collect();
+        let (variant, assembly) = source.resolve_in(&overrides, Scope::Whole)?;
+        let more: Vec<_> = variant.warnings.into_iter().filter(|each| !warnings.contains(each)).collect();
         warnings.extend(more);
+        refusals.extend(assembly.refusals);
     }
+    // What a scenario spells out itself is never applied to a cluster.
+    let home = Place::file(path);
+    let is_in_file = |error: &mut InputError| error.place.as_ref().is_some_and(|place| place.file != home.file);
+    let refused = refusals.faults.extract_if(.., is_in_file).collect();
+    warnings.extend(refusals.warnings());
     let scenario = resolved.scenario;
     let counts = vec![
         (scenario.workloads.len(), "workload"),
@@ -147,7 +157,7 @@ fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
         (scenario.expectations.len(), "expectation"),
         (source.variants().len(), "variant"),
     ];
-    Ok(Checked { kind: "scenario", counts, warnings, scenario: Some(Box::new(scenario)) })
+    Ok(Checked { kind: "scenario", counts, warnings, refusals: refused, scenario: Some(Box::new(scenario)) })
 }
 
 fn manifests(
@@ -158,7 +168,8 @@ fn manifests(
 ) -> Result<Checked, InputError> {
     let request = Request { files: vec![path.to_owned()], ..Request::default() };
     let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
-    let (resolved, _) = source.resolve_in(&[], Scope::PartOf(defined))?;
+    let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(&[], Scope::PartOf(defined))?;
+    warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
     let mut kinds = BTreeMap::new();
     found.objects.iter().for_each(|(identity, _)| *kinds.entry(identity.kind).or_insert(0) += 1);
     let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
@@ -166,5 +177,5 @@ fn manifests(
     counts.extend(
         KINDS.iter().map(|kind| (found.jobs.iter().filter(|job| job.kind.name == kind.name).count(), kind.name)),
     );
-    Ok(Checked { kind: "manifests", counts, warnings: resolved.warnings, scenario: None })
+    Ok(Checked { kind: "manifests", counts, warnings, refusals: refusals.faults, scenario: None })
 }

@@ -97,7 +97,9 @@ impl Source {
 
     /// The scenario with the request's `--set`, then these overrides. One of these that can have no effect is an error.
     pub fn resolve(&self, overrides: &[Override]) -> Result<Resolved, InputError> {
-        self.resolve_in(overrides, Scope::Whole).map(|(resolved, _)| resolved)
+        let (mut resolved, assembly) = self.resolve_in(overrides, Scope::Whole)?;
+        resolved.warnings.extend(assembly.refusals.warnings());
+        Ok(resolved)
     }
 
     /// As `resolve`, with these manifests in the place of the last `-f`, or with no `-f` of the scenario's own.

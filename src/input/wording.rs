@@ -39,6 +39,9 @@ pub fn plainly(message: impl Display) -> String {
                 plain.pop();
                 plain.push(format!("expected {}", word.replace(name, &meaning)));
             }
+            _ if let Some((least, most)) = word.split_once("..").filter(|_| follows("in")) => {
+                plain.push(format!("the range from {least} to {}", most.trim_start_matches('=')));
+            }
             _ => plain.push(word.to_owned()),
         }
     }

@@ -2,15 +2,20 @@
 
 mod changed;
 mod configuration;
+mod configuration_rules;
+pub mod gates;
 mod identity;
 pub mod jobs;
 pub mod nodes;
+mod object_rules;
+mod rules;
 pub mod selector;
 
 use std::collections::BTreeMap;
 
 pub use changed::changed;
 pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
+pub use rules::Refusals;
 
 use super::document::{Node, unrendered};
 use super::values::words;
@@ -33,6 +38,7 @@ pub struct Manifests {
     pub nodes: Vec<Node>,
     pub jobs: Vec<Job>,
     pub warnings: Vec<Warning>,
+    pub refusals: Refusals,
     /// By kind, the first of them and how many there are.
     passed_over: BTreeMap<String, (Place, usize)>,
     positions: BTreeMap<Identity, usize>,
@@ -76,6 +82,7 @@ impl Manifests {
         self.nodes.extend(top.nodes);
         self.jobs.extend(top.jobs);
         self.warnings.extend(top.warnings);
+        self.refusals.extend(top.refusals);
         for (kind, (place, count)) in top.passed_over {
             self.passed_over.entry(kind).or_insert((place, 0)).1 += count;
         }
@@ -146,6 +153,7 @@ impl Manifests {
             return Err(unrendered().at(&node.place));
         }
         let identity = Identity::of(&object)?;
+        object_rules::check(document, &mut self.refusals);
         match self.put(&identity, &object) {
             Some(earlier) => Err(object
                 .error(format!("{identity} is given twice, differently; the first is at {earlier}"))
@@ -176,6 +184,7 @@ impl Manifests {
                 let message = format!("there are two Kueue configurations; the first is at {}", earlier.place);
                 return Err(configuration.error(message).fix("give only the one that the cluster runs"));
             }
+            configuration_rules::check(&configuration, &mut self.refusals);
             self.configuration = Some(configuration);
         }
         Ok(())

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Resolver;
 use crate::input::document::At;
-use crate::input::{InputError, quoted, suggest};
-use crate::model::{Gates, Worded, worded};
+use crate::input::manifest::gates::names;
+use crate::input::{InputError, Place, Warning, quoted, suggest};
+use crate::model::{Gates, Release, Worded, worded};
 
 worded! {
     Gate {
@@ -55,13 +56,6 @@ const NOT_MODELLED: [(&str, bool, &str); 19] = [
     ("WorkloadPriorityClassDefaulting", false, "a Job with no priority class gets the one named `default`"),
 ];
 
-/// A gate with one of these in its name changes nothing that is simulated, or belongs to a feature
-/// that gets a warning of its own where it is used.
-const OF_NO_CONSEQUENCE: &str = "TAS Topology MultiKueue DRA DynamicResourceAllocation Elastic Metric Visibility TLS \
-    Valid Finalizer Integration Label Annotation Patch Unadmitted Orphaned Provisioning Retention Skip LWS Names \
-    NamespaceSelector Vectorized AdmissionGatedBy RejectUpdates RayService LocalQueueDefaulting ResourceTransformations \
-    WorkloadResourceRequestsSummary ExposeFlavors";
-
 /// The modelled gates that are set.
 #[derive(Default)]
 pub struct Switches(BTreeMap<Gate, bool>);
@@ -99,7 +93,9 @@ impl Resolver<'_> {
     pub(super) fn switches(&mut self, gates: &BTreeMap<String, At<bool>>) -> Result<Switches, InputError> {
         let mut switches = Switches::default();
         for (name, on) in gates {
-            let known = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, ..)| name));
+            if !names().any(|known| known == name) {
+                self.note_unknown_gate(name, &on.place)?;
+            }
             if let Some(gate) = Gate::from_word(name) {
                 switches.0.insert(gate, on.value);
             } else if let Some(&(_, default, effect)) = NOT_MODELLED.iter().find(|(each, ..)| each == name) {
@@ -107,12 +103,24 @@ impl Resolver<'_> {
                     let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
                     self.warn(on.place.warning(message));
                 }
-            } else if suggest::nearest(name, known.clone()).is_some() {
-                return Err(suggest::unknown("feature gate", name, known).at(&on.place));
-            } else if !OF_NO_CONSEQUENCE.split_whitespace().any(|part| name.contains(part)) {
-                self.warn(on.place.warning(format!("the gate {} is not known here, so it is ignored", quoted(name))));
             }
         }
         Ok(switches)
+    }
+
+    /// It may be a gate of another release, so it is an error only if it looks like a slip for one that matters here.
+    fn note_unknown_gate(&mut self, name: &str, place: &Place) -> Result<(), InputError> {
+        let weighty = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, ..)| name));
+        if suggest::nearest(name, weighty.clone()).is_some_and(|near| near != name) {
+            return Err(suggest::unknown("feature gate", name, weighty).at(place));
+        }
+        let message = format!(
+            "the gate {} is not known here, so it is ignored; Kueue {} would not start with it",
+            quoted(name),
+            Release::RECORDED
+        );
+        let fix = suggest::nearest(name, names()).map(|near| format!("did you mean `{near}`?"));
+        self.warn(Warning { fix, ..place.warning(message) });
+        Ok(())
     }
 }

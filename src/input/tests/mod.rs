@@ -7,6 +7,7 @@ mod job_kinds;
 mod jobs;
 mod manifests;
 mod overrides;
+mod refusals;
 mod script;
 mod workloads;
 

@@ -7,6 +7,7 @@ mod managed;
 mod notes;
 mod pod_sets;
 mod ray;
+mod rules;
 mod work;
 mod written_in;
 
@@ -15,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use job::Job;
 
 use super::identity::Kind;
+use super::rules::Refusals;
 use crate::input::document::{Node, unrendered};
 use crate::input::duration::{Duration, Timing};
 use crate::input::topology_request::TopologyRequestFields;
@@ -40,6 +42,7 @@ pub struct Submitted {
     /// Entries of `workloads`.
     pub workloads: Vec<Node>,
     pub warnings: Vec<Warning>,
+    pub refusals: Refusals,
 }
 
 struct Reader<'a> {
@@ -47,6 +50,7 @@ struct Reader<'a> {
     flavors: Vec<written_in::Flavor>,
     clock: Clock,
     notes: Notes,
+    refusals: Refusals,
     /// By namespace and name, the kind of job that has it.
     names: FxHashMap<(&'a str, String), &'static str>,
     workloads: Vec<Node>,
@@ -65,11 +69,13 @@ pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>) -> Result<Su
         flavors: written_in::flavors(scenario),
         clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
         notes,
+        refusals: Refusals::default(),
         names: FxHashMap::default(),
         workloads: Vec::new(),
     };
     queued.iter().zip(lives).try_for_each(|(queued, life)| reader.add(queued, life))?;
-    Ok(Submitted { workloads: reader.workloads, warnings: reader.notes.into_warnings().collect() })
+    let Reader { workloads, notes, refusals, .. } = reader;
+    Ok(Submitted { workloads, warnings: notes.into_warnings().collect(), refusals })
 }
 
 fn queued<'a>(jobs: &'a [Job], management: &Management<'a>, notes: &mut Notes) -> Vec<Queued<'a>> {
@@ -117,6 +123,7 @@ impl<'a> Reader<'a> {
             );
             return Ok(());
         };
+        rules::check(job, &sets, &mut self.refusals);
         let priority_class = priority_class(job, &sets);
         let copies: Option<u32> =
             job.kind.copies.map(|path| read(job.object.find(path))).transpose()?.map(|count| count.unwrap_or(1));

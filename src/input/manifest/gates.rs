@@ -1,0 +1,86 @@
+//! The feature gates of the Kueue that is modelled, and what it asks of them at start-up (`pkg/features`,
+//! `pkg/config/validation.go`).
+
+use super::rules::Refusals;
+use crate::input::document::Node;
+use crate::model::Release;
+
+const ON: &str = "\
+    AdmissionFairSharing AdmissionGatedBy AssignQueueLabelsForPods CleanupProvisioningRequestsOnEviction \
+    DeferRayServiceFinalizationForRedisCleanup ElasticJobsViaWorkloadSlices FairSharingPreemptWithinNominal \
+    FairSharingPrioritizeNonBorrowing FinishOrphanedWorkloads FlavorFungibility \
+    FlavorFungibilityPreserveScanProgress HierarchicalCohorts KueueDRAIntegration \
+    KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices \
+    KueueDRARejectWorkloadsWhenDRADisabled LWSImmutableGroupSize LocalQueueMetrics \
+    ManagedJobsNamespaceSelectorAlwaysRespected MetricForWorkloadCreationLatency MetricsForCohorts MultiKueue \
+    MultiKueueAdaptersForCustomJobs MultiKueueIncrementalDispatcherConfig \
+    MultiKueueIncrementalDispatcherRespectConfigOrder MultiKueueRedoAdmissionOnEvictionInWorker \
+    MultiKueueRemoteSpecSync MultiKueueWaitForWorkloadAdmitted ObjectRetentionPolicies PartialAdmission \
+    PodIntegrationValidateGroupOwner PrioritySortingWithinCohort PropagateBatchJobLabelsToWorkload \
+    QuotaCheckStrategy ReclaimablePods RemoveFinalizersWithStrictPatch SchedulingEquivalenceHashing \
+    SkipAncestorCheckForDeletedWorkloads SkipFinalizersForPodsSuspendedByParent SkipReassignmentForPodOwnedWorkloads \
+    TASAssignmentsEncodingByHostnamePrefix TASCacheNodeMatchResults TASCachingRemainingResources \
+    TASFailedNodeReplacement TASFailedNodeReplacementFailFast TASHandleOverlappingFlavors TASMultiLayerTopology \
+    TASProfileMixed TASRecomputeAssignmentWithinSchedulingCycle TASReplaceNodeOnNodeTaints \
+    TASReplaceNodeOnPodTermination TASValidateWorkloadSliceSize TLSOptions TopologyAwareScheduling \
+    ValidateRayAndSparkJobUpdates VectorizedResourceRequests VisibilityOnDemand WorkloadIdentifierAnnotations \
+    WorkloadValidateResourcesAreNonNegative WorkloadValidationForPodSetMetadata";
+const OFF: &str = "\
+    ConcurrentAdmission CustomMetricLabels DisableWaitForPodsReady ElasticJobsViaWorkloadSlicesWithTAS \
+    FailureRecoveryPolicy FastQuotaReleaseInPodIntegration KueueDRAIntegrationConsumableCapacity \
+    MultiKueueAllowInsecureKubeconfigs MultiKueueClusterProfile MultiKueueKubeConfigPathValidation \
+    MultiKueueManagerQuotaAutomation MultiKueueOrchestratedPreemption PrioritizePreemptorWorkloads PriorityBoost \
+    RecomputeAssignmentUponPreemptionTargetsOverlap RejectUpdatesToCQWithInvalidOnFlavors \
+    SchedulerLibraryIntegration SchedulerLongRequeueInterval SchedulerTimestampPreemptionBuffer ShortWorkloadNames \
+    SparkApplicationIntegration TASBalancedPlacement TASCacheTopologyTree TASReplaceNodeDueToNotReadyOverFixedTime \
+    TASRespectNodeAffinityPreferred UnadmittedWorkloadsExplicitStatus UnadmittedWorkloadsObservability \
+    WorkloadPriorityClassDefaulting WorkloadRequestUseMergePatch";
+/// These keep their defaults.
+const LOCKED: &str = "\
+    HierarchicalCohorts ManagedJobsNamespaceSelectorAlwaysRespected MultiKueueAllowInsecureKubeconfigs \
+    MultiKueueRedoAdmissionOnEvictionInWorker MultiKueueWaitForWorkloadAdmitted ObjectRetentionPolicies \
+    PropagateBatchJobLabelsToWorkload SkipFinalizersForPodsSuspendedByParent";
+
+/// Each gate, with those that cannot be on without it.
+const NEEDED: [(&str, &str); 5] = [
+    (
+        "TopologyAwareScheduling",
+        "TASProfileMixed TASHandleOverlappingFlavors TASFailedNodeReplacement TASFailedNodeReplacementFailFast \
+         TASReplaceNodeOnPodTermination TASReplaceNodeDueToNotReadyOverFixedTime TASBalancedPlacement \
+         TASReplaceNodeOnNodeTaints TASMultiLayerTopology TASRespectNodeAffinityPreferred \
+         TASRecomputeAssignmentWithinSchedulingCycle ElasticJobsViaWorkloadSlicesWithTAS",
+    ),
+    (
+        "TASFailedNodeReplacement",
+        "TASFailedNodeReplacementFailFast TASReplaceNodeOnPodTermination TASReplaceNodeDueToNotReadyOverFixedTime",
+    ),
+    ("UnadmittedWorkloadsObservability", "UnadmittedWorkloadsExplicitStatus"),
+    ("ElasticJobsViaWorkloadSlices", "ElasticJobsViaWorkloadSlicesWithTAS"),
+    (
+        "KueueDRAIntegration",
+        "KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices \
+         KueueDRAIntegrationConsumableCapacity",
+    ),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> + Clone {
+    ON.split(' ').chain(OFF.split(' '))
+}
+
+/// `gates` is a Configuration's `featureGates`.
+pub fn check(gates: &Node, found: &mut Refusals) {
+    let default = |gate: &str| ON.split(' ').any(|each| each == gate);
+    let is_on = |gate: &str| gates.get(gate).and_then(|value| value.read().ok()).unwrap_or_else(|| default(gate));
+    let place = |gate| gates.get(gate).unwrap_or(gates);
+    for gate in LOCKED.split(' ').filter(|gate| is_on(gate) != default(gate)) {
+        found.add(place(gate), format!("in Kueue {} the gate {gate} is locked", Release::RECORDED), "take it out");
+    }
+    for (gate, others) in NEEDED.into_iter().filter(|(gate, _)| !is_on(gate)) {
+        let others: Vec<_> = others.split(' ').filter(|other| is_on(other)).collect();
+        if !others.is_empty() {
+            let why =
+                format!("Kueue {} does not start with {gate} off while gates that need it are on", Release::RECORDED);
+            found.add(place(gate), why, format!("turn it on, or turn off {}", others.join(", ")));
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Rules that a cluster holds manifests to, and that a run can do without.
+//!
+//! What makes a run impossible is an error where it is resolved. These are the rest: `validate` refuses them, and a
+//! run warns and goes on.
+
+mod syntax;
+
+use std::collections::BTreeSet;
+
+pub use syntax::Syntax;
+
+use crate::input::document::{Node, Value};
+use crate::input::{InputError, Warning, quoted, suggest};
+
+/// More would only bury the first.
+const MOST_REFUSALS: usize = 20;
+
+/// Paths, each with the rules for what it leads to. Spaces part the steps of a path, since a key may hold dots. A step
+/// is a key, several parted by `|`, or `*` for every item or value.
+pub type Rules = [(&'static str, &'static [Rule])];
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// Text of that form.
+    Is(Syntax),
+    /// As `Is`, or empty.
+    MayBe(Syntax),
+    /// Not what YAML reads as a number or a boolean.
+    Text,
+    /// A number from the one to the other, without quotes.
+    Whole(i64, i64),
+    /// Without quotes.
+    Number,
+    /// `true` or `false`, without quotes.
+    Switch,
+    /// A whole number, or text.
+    Amount,
+    /// Words parted by spaces, as in the rules below.
+    OneOf(&'static str),
+    /// So many characters, items or entries at most.
+    Most(usize),
+    List,
+    /// No two items agree in all these keys; with none, no two are equal.
+    Distinct(&'static str),
+    /// A map with no other keys.
+    Only(&'static str),
+    Needs(&'static str),
+    /// The form of a map's keys.
+    Keys(Syntax),
+    /// More rules, with paths from here.
+    Each(&'static Rules),
+    Test(fn(&Node, &mut Refusals)),
+}
+
+use Rule::*;
+
+pub const INT32: Rule = Whole(i32::MIN as i64, i32::MAX as i64);
+pub const COUNT: Rule = Whole(0, i32::MAX as i64);
+pub const LABELS: Rule = Each(&[("", &[Keys(Syntax::LabelKey)]), ("*", &[Is(Syntax::LabelValue)])]);
+
+pub const METADATA: Rule = Each(&[
+    ("name", &[MayBe(Syntax::Subdomain)]),
+    ("namespace", &[MayBe(Syntax::DnsLabel)]),
+    ("labels", &[LABELS]),
+    ("annotations *", &[Text]),
+]);
+
+/// A test of one label, in a selector or an affinity.
+pub const EXPRESSION: Rule = Each(&[("", &[Needs("key operator"), Test(operands)]), ("key", &[Is(Syntax::LabelKey)])]);
+
+pub const SELECTOR: Rule = Each(&[
+    ("matchLabels", &[LABELS]),
+    ("matchExpressions *", &[EXPRESSION]),
+    ("matchExpressions * operator", &[OneOf("In NotIn Exists DoesNotExist")]),
+    ("matchExpressions * values *", &[Is(Syntax::LabelValue)]),
+]);
+
+pub const TOLERATION: Rule = Each(&[
+    ("", &[Test(toleration_seconds)]),
+    ("key", &[MayBe(Syntax::LabelKey)]),
+    ("value", &[Is(Syntax::LabelValue)]),
+    ("tolerationSeconds", &[Whole(i64::MIN, i64::MAX)]),
+]);
+
+fn operands(expression: &Node, found: &mut Refusals) {
+    match (expression.text_at("operator").unwrap_or_default(), expression.items_at("values").len()) {
+        (operator @ ("In" | "NotIn"), 0) => found.add(expression, format!("`{operator}` has no `values`"), "list some"),
+        (operator @ ("Exists" | "DoesNotExist"), 1..) => {
+            found.add(expression, format!("`{operator}` has `values`"), "take them out, or use In or NotIn");
+        }
+        (operator @ ("Gt" | "Lt"), 0 | 2..) => {
+            found.add(expression, format!("`{operator}` needs one value"), "give one")
+        }
+        _ => {}
+    }
+}
+
+fn toleration_seconds(toleration: &Node, found: &mut Refusals) {
+    if toleration.get("tolerationSeconds").is_some() && toleration.text_at("effect") != Some("NoExecute") {
+        found.add(toleration, "`tolerationSeconds` goes only with `effect: NoExecute`", "take it out");
+    }
+}
+
+/// What a cluster would refuse, each thing once.
+#[derive(Clone, Debug, Default)]
+pub struct Refusals {
+    pub faults: Vec<InputError>,
+    /// Fields that a cluster requires, and that a sketch for a simulation may well leave out.
+    pub gaps: Vec<InputError>,
+}
+
+impl Refusals {
+    pub fn add(&mut self, node: &Node, why: impl std::fmt::Display, fix: impl Into<String>) {
+        keep(&mut self.faults, node.error(format!("a cluster would refuse this: {why}")).fix(fix));
+    }
+
+    pub fn add_gap(&mut self, node: &Node, why: impl std::fmt::Display) {
+        let error = node.error(format!("a cluster would refuse this: {why}"));
+        keep(&mut self.gaps, error.fix("add it before you apply the file; a run does not need it"));
+    }
+
+    pub fn extend(&mut self, more: Refusals) {
+        more.faults.into_iter().for_each(|error| keep(&mut self.faults, error));
+        more.gaps.into_iter().for_each(|error| keep(&mut self.gaps, error));
+    }
+
+    /// What a run says of the faults.
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        self.faults.iter().map(|error| Warning {
+            message: format!("{}; it is simulated as written", error.message),
+            ..error.clone().into_warning()
+        })
+    }
+
+    pub fn check(&mut self, node: &Node, rules: &Rules) {
+        self.apply_all(node, "", rules);
+    }
+
+    fn apply_all(&mut self, node: &Node, key: &str, rules: &Rules) {
+        rules.iter().for_each(|(path, rules)| self.follow(node, key, path, rules));
+    }
+
+    /// `key` is the last one that led to `node`.
+    fn follow(&mut self, node: &Node, key: &str, path: &str, rules: &[Rule]) {
+        match path.split_once(' ').unwrap_or((path, "")) {
+            _ if node.is_null() => {}
+            ("", _) => rules.iter().for_each(|&rule| self.apply(node, key, rule)),
+            ("*", rest) => {
+                node.items().iter().for_each(|item| self.follow(item, key, rest, rules));
+                node.entries().iter().for_each(|(key, value)| self.follow(value, key, rest, rules));
+            }
+            (keys, rest) => {
+                for (key, value) in keys.split('|').filter_map(|key| Some((key, node.get(key)?))) {
+                    self.follow(value, key, rest, rules);
+                }
+            }
+        }
+    }
+
+    fn apply(&mut self, node: &Node, key: &str, rule: Rule) {
+        let text = node.text().unwrap_or_default();
+        let is = |what: &str| match node.text() {
+            Some(text) => format!("{} in {} is {what}", quoted(text), quoted(key)),
+            None => format!("{} is {what}", quoted(key)),
+        };
+        let is_whole = || number(node).is_some_and(|number| number.fract() == 0.0);
+        match rule {
+            Text | Is(_) | MayBe(_) if node.text().is_none() => self.add(node, is("not text"), "give one value"),
+            Is(syntax) | MayBe(syntax) if !(syntax.allows(text) || text.is_empty() && matches!(rule, MayBe(_))) => {
+                let (name, fix) = syntax.words();
+                self.add(node, is(&format!("not a valid {name}")), fix);
+            }
+            Text | Is(_) | MayBe(_) if number(node).is_some() || is_switch(node) => {
+                self.add(node, is("not text to YAML"), format!("put it in quotes: {text:?}"));
+            }
+            Whole(..) if !is_whole() => {
+                self.add(node, is("not a whole number"), "write one, with no unit and no quotes")
+            }
+            Whole(least, most) if number(node).is_some_and(|number| number < least as f64 || number > most as f64) => {
+                self.add(node, is("out of range"), format!("give {least} to {most}"));
+            }
+            Number if number(node).is_none() => self.add(node, is("not a number"), "write one, with no quotes"),
+            Switch if !is_switch(node) => self.add(node, is("not a boolean"), "write true or false, with no quotes"),
+            Amount if number(node).is_some() && !is_whole() => {
+                self.add(node, is("a fraction without quotes"), format!("put it in quotes: {text:?}"));
+            }
+            OneOf(words) if !words.split(' ').any(|word| word == text) => {
+                let fix = suggest::unknown("value", text, words.split(' ')).fix;
+                self.add(node, is("not one of its values"), fix.unwrap_or_default());
+            }
+            Most(most) if text.chars().count() > most => {
+                self.add(node, is("too long"), format!("keep it to {most} characters"));
+            }
+            Most(most) if node.items().len() + node.entries().len() > most => {
+                self.add(node, format!("{} has more than {most} entries", quoted(key)), format!("keep {most} at most"));
+            }
+            List if !node.is_list() => self.add(node, is("not a list"), "put the items in [brackets]"),
+            Distinct(keys) => self.check_distinct(node, key, keys),
+            Only(_) if !node.is_map() => self.add(node, is("not a map"), "give it keys and values"),
+            Only(known) => {
+                for (each, value) in node.entries().iter().filter(|(key, _)| !known.split(' ').any(|own| own == &**key))
+                {
+                    let fix = suggest::unknown("key", each, known.split(' ')).fix;
+                    self.add(value, format!("{} has no field {}", quoted(key), quoted(each)), fix.unwrap_or_default());
+                }
+            }
+            Needs(keys) => {
+                for needed in keys.split(' ').filter(|key| node.get(key).is_none_or(|value| value.text() == Some(""))) {
+                    self.add_gap(node, format!("`{needed}` is missing"));
+                }
+            }
+            Keys(syntax) => {
+                for (each, value) in node.entries().iter().filter(|(key, _)| !syntax.allows(key)) {
+                    let (name, fix) = syntax.words();
+                    self.add(value, format!("{} in {} is not a valid {name}", quoted(each), quoted(key)), fix);
+                }
+            }
+            Each(rules) => self.apply_all(node, key, rules),
+            Test(test) => test(node, self),
+            _ => {}
+        }
+    }
+
+    fn check_distinct(&mut self, list: &Node, name: &str, keys: &str) {
+        let mut seen = BTreeSet::new();
+        for item in list.items() {
+            let parts: Vec<_> = keys.split(' ').filter_map(|key| item.text_at(key).or(item.text())).collect();
+            if !parts.is_empty() && !seen.insert(parts.clone()) {
+                self.add(item, format!("{} has {} twice", quoted(name), quoted(&parts.join(" "))), "keep one");
+            }
+        }
+    }
+}
+
+fn keep(kept: &mut Vec<InputError>, error: InputError) {
+    if kept.len() < MOST_REFUSALS && kept.iter().all(|each| each.message != error.message) {
+        kept.push(error);
+    }
+}
+
+fn bare(node: &Node) -> Option<&str> {
+    if let Value::Scalar { text, plain: true } = &node.value { Some(text) } else { None }
+}
+
+fn number(node: &Node) -> Option<f64> {
+    bare(node)?.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// Kubernetes reads YAML 1.1.
+fn is_switch(node: &Node) -> bool {
+    let words = ["true", "false", "yes", "no", "on", "off", "y", "n"];
+    bare(node).is_some_and(|text| words.iter().any(|word| word.eq_ignore_ascii_case(text)))
+}
