@@ -43,6 +43,7 @@ pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
         io::ErrorKind::NotFound => {
             place.error("no such file").fix("check the path; one in a scenario is relative to the scenario's folder")
         }
+        io::ErrorKind::IsADirectory => place.error("this is a folder").fix("name a file in it"),
         io::ErrorKind::FileTooLarge => place.error(error.to_string()),
         _ => place.error(format!("cannot be read: {error}")),
     }

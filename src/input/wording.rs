@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 /// Each is replaced in turn.
-const PHRASES: [(&str, &str); 17] = [
+const PHRASES: [(&str, &str); 24] = [
     ("invalid type: ", "found "),
     ("invalid value: ", "found "),
     ("invalid length ", "the number of items is "),
@@ -12,11 +12,18 @@ const PHRASES: [(&str, &str); 17] = [
     ("found floating point ", "found "),
     ("found boolean ", "found "),
     ("found sequence", "found a list"),
+    ("found null", "found nothing"),
     ("found map", "found a map"),
     ("unit value", "nothing"),
+    ("expected unit", "expected the word alone"),
+    ("string scalar", "text"),
+    ("mapping start", "a map"),
+    ("sequence start", "a list"),
+    ("invalid boolean", "expected true or false"),
+    (" to fit in target type", ""),
     ("a sequence", "a list"),
     ("a borrowed string", "text"),
-    ("a string", "text"),
+    ("expected a string", "expected text"),
     ("invalid digit found in string", "expected a whole number"),
     ("cannot parse integer from empty string", "expected a whole number"),
     ("invalid float literal", "expected a number"),
@@ -25,21 +32,20 @@ const PHRASES: [(&str, &str); 17] = [
 
 pub fn plainly(message: impl Display) -> String {
     let message = PHRASES.iter().fold(message.to_string(), |text, (old, new)| text.replace(old, new));
-    let message = message.replace(" to fit in target type", "").replace("found null", "found nothing");
     let mut words = message.split(' ');
     let mut plain: Vec<String> = Vec::new();
     while let Some(word) = words.next() {
         let follows = |word: &str| plain.last().is_some_and(|last| last == word);
         match word.trim_end_matches([',', ':', ')']) {
             "struct" if follows("expected") => {
-                words.next();
-                plain.push("a map of keys and values".to_owned());
+                let comma = if words.next().is_some_and(|name| name.ends_with(',')) { "," } else { "" };
+                plain.push(format!("a map of keys and values{comma}"));
             }
             name if let Some(meaning) = number(name).filter(|_| follows("expected") || follows("invalid")) => {
                 plain.pop();
                 plain.push(format!("expected {}", word.replace(name, &meaning)));
             }
-            _ if let Some((least, most)) = word.split_once("..").filter(|_| follows("in")) => {
+            _ if let Some((least, most)) = word.split_once("..").filter(|_| message.contains("is not in ")) => {
                 plain.push(format!("the range from {least} to {}", most.trim_start_matches('=')));
             }
             _ => plain.push(word.to_owned()),
@@ -58,4 +64,16 @@ fn number(name: &str) -> Option<String> {
         "f32" | "f64" => "a number".to_owned(),
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_clap_says_of_numbers_names_no_type() {
+        assert_eq!(plainly("x".parse::<u64>().unwrap_err()), "expected a whole number");
+        assert_eq!(plainly("300".parse::<u8>().unwrap_err()), "number too large");
+        assert_eq!(plainly("0 is not in 1..=1024"), "0 is not in the range from 1 to 1024");
+    }
 }

@@ -95,3 +95,25 @@ fn the_schema_describes_every_key_and_allows_no_other() {
 fn completions_know_the_flags() {
     Sandbox::new().run("completions bash").exits(0).prints("--stockout");
 }
+
+#[test]
+fn validate_refuses_what_a_cluster_would_and_run_only_warns() {
+    let flavor = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: A100}, \
+                  spec: {nodeLabels: {spot: true}}}";
+    let sandbox = Sandbox::with("flavor.yaml", flavor);
+    sandbox.write("jobs.csv", "name,submit,runtime,cpu\na,0,60,1\n");
+    let refused = sandbox.run("validate flavor.yaml").exits(2).complains("`A100` in `name`").complains("in quotes");
+    assert_eq!(refused.stdout, "");
+    sandbox.run("run -f flavor.yaml --trace jobs.csv").exits(0).complains("it is simulated as written");
+}
+
+#[test]
+fn a_control_character_in_a_name_does_not_reach_the_terminal() {
+    let scenario = "workloads: [{name: \"w\\e[2J\", requests: {cpu: 1}, runtime: 1m, startup: [never, 1s]}]\n\
+                    variants: {\"a\\e[31mb\": {timeout: 5m}}";
+    let sandbox = Sandbox::with("s.yaml", scenario);
+    for command in ["run s.yaml", "compare s.yaml --seeds 1"] {
+        let output = sandbox.run(command).exits(0);
+        assert!(!output.stdout.contains('\x1b') && !output.stderr.contains('\x1b'), "{output:?}");
+    }
+}

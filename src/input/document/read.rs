@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use super::{Entry, Node, Value, literal, unrendered};
-use crate::input::{InputError, Place, quoted, suggest};
+use crate::input::{InputError, Place, plainly, quoted, suggest};
 
 /// The struct name by which [`At`] asks for a place.
 const AT: &str = "$At";
@@ -50,6 +50,7 @@ pub fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
 impl de::Error for InputError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         let message = message.to_string();
+        let message = if message.starts_with("invalid ") { plainly(message) } else { message };
         match message.split_once("\n  fix: ") {
             Some((message, fix)) => InputError::new(message).fix(fix),
             None => InputError::new(message),
@@ -64,7 +65,7 @@ impl de::Error for InputError {
             Unexpected::Unit => "nothing".to_owned(),
             other => other.to_string(),
         };
-        InputError::new(format!("expected {expected}, found {found}"))
+        InputError::new(plainly(format_args!("expected {expected}, found {found}")))
     }
 
     fn unknown_variant(word: &str, known: &'static [&'static str]) -> Self {
@@ -361,6 +362,8 @@ mod tests {
         assert!(
             fault("requests:\n  cpu: 1\n  memory: 2GB").starts_with("file:3: memory: `2GB` is not a quantity\n  fix")
         );
+        assert!(fault("checks: {a: x}").ends_with("a: expected a map of keys and values, found `x`"));
+        assert!(fault("checks: {a: 3}").ends_with("a: found \"3\", expected a map of keys and values"));
         assert!(fault("pods: -1").contains("from 0 to 4294967295"));
     }
 

@@ -9,6 +9,9 @@ use crate::input::document::Node;
 use crate::input::workload::LabelMap;
 use crate::input::{quoted, suggest};
 
+/// Configurations for older releases still list it.
+const MXJOB: &str = "kubeflow.org/mxjob";
+
 /// The sections that are read for a run report their own unknown keys.
 const RULES: &Rules = &[
     ("", &[Test(spared_namespaces)]),
@@ -96,6 +99,9 @@ pub fn check(configuration: &Node, found: &mut Refusals) {
     if !version.ends_with("v1beta2") {
         return;
     }
+    for old in configuration.items_at("integrations.frameworks").iter().filter(|each| each.text() == Some(MXJOB)) {
+        found.add(old, format!("no Kueue that reads v1beta2 has the framework {MXJOB}"), "take it out");
+    }
     for field in ["queueVisibility", "integrations.podOptions"] {
         if let Some(node) = configuration.find(field) {
             found.add(node, format!("`{field}` is a field of v1beta1, not of v1beta2"), "take it out");
@@ -116,7 +122,7 @@ fn spared_namespaces(configuration: &Node, found: &mut Refusals) {
 fn framework(written: &Node, found: &mut Refusals) {
     let known = || KINDS.iter().map(|kind| kind.framework).chain(UNREAD_KINDS.map(|(_, framework)| framework));
     let name = written.text().unwrap_or_default();
-    if !known().any(|each| each == name) {
+    if name != MXJOB && !known().any(|each| each == name) {
         let error = suggest::unknown("framework", name, known());
         found.add(written, error.message, error.fix.unwrap_or_default());
     }
