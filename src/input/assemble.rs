@@ -41,7 +41,7 @@ impl Assembly {
         let jobs = std::mem::take(&mut manifests.jobs);
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
-        let submitted = assembly.submit(&jobs)?;
+        let submitted = assembly.submit(&jobs, scope)?;
         if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
             assembly.inline_trace()?;
         }
@@ -105,8 +105,9 @@ impl Assembly {
     }
 
     /// Gives their positions in `workloads`.
-    fn submit(&mut self, jobs: &[Job]) -> Result<Range<usize>, InputError> {
-        let Submitted { workloads, warnings, refusals } = jobs::submit(jobs, &self.document, self.trace.as_deref())?;
+    fn submit(&mut self, jobs: &[Job], scope: Scope) -> Result<Range<usize>, InputError> {
+        let Submitted { workloads, warnings, refusals } =
+            jobs::submit(jobs, &self.document, self.trace.as_deref(), matches!(scope, Scope::Whole))?;
         self.warnings.extend(warnings);
         self.refusals.extend(refusals);
         let (first, count) = (self.document.items_at("workloads").len(), workloads.len());

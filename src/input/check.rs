@@ -7,7 +7,7 @@ use super::assemble::Assembly;
 use super::document::{self, Node};
 use super::files::{self, Files};
 use super::manifest::jobs::kinds::KINDS;
-use super::manifest::{Identity, Manifests};
+use super::manifest::{self, Identity, Manifests};
 use super::resolve::{Resolved, Scope, written};
 use super::trace::{self, Format, TraceSpec};
 use super::{InputError, Override, Place, Request, Source, Warning, limits, text};
@@ -114,7 +114,12 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
         let fix = "map its column in a scenario's `trace`, or give all one with `defaults.runtime`";
         return Err(place.error("no job can be replayed: none has a `runtime`").fix(fix));
     }
+    // An export has dates, and a cluster has accepted it.
+    let is_new = trace.calendar.is_none() && Format::of(text, &TraceSpec::default()) == Format::Workloads;
+    let documents = is_new.then(|| document::parse(text, place).ok()).flatten().unwrap_or_default();
+    let refusals = manifest::of_workloads(&documents);
     let mut warnings = trace.warnings;
+    warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
     if unknown > 0 {
         warnings.push(place.warning(format!("rows that are left out unless `defaults.runtime` is set: {unknown}")));
     }
@@ -122,7 +127,7 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
         kind: "trace",
         counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")],
         warnings,
-        refusals: Vec::new(),
+        refusals: refusals.faults,
         scenario: None,
     })
 }

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 
 pub use changed::changed;
 pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
+pub use object_rules::of_workloads;
 pub use rules::Refusals;
 
 use super::document::{Node, unrendered};
@@ -23,7 +24,7 @@ use super::{InputError, Place, Warning, suggest};
 use crate::model::Worded;
 use identity::{KUEUE_GROUP, group_of};
 use jobs::Job;
-use jobs::job::{QUEUE, label};
+use jobs::job::QUEUE;
 
 /// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
 const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];
@@ -208,7 +209,7 @@ fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
         }
         "ResourceQuota" => Some("ResourceQuotas are not modelled: pods that one would hold back start here"),
         "Workload" => Some("Workloads are a job history, and are replayed only when given with --trace"),
-        _ if label(document.find("spec.jobTemplate").unwrap_or(document), QUEUE).is_some() => Some(
+        _ if document.descendants().any(|(key, _)| key == QUEUE) => Some(
             "this kind names a queue but is not read here, so its demand is missing; give the output of \
              `kubectl get workloads -A -o json` with --trace",
         ),

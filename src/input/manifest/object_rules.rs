@@ -74,6 +74,27 @@ const POD_PRIORITY: &Rules = &[
     ("preemptionPolicy", &[OneOf("Never PreemptLowerPriority")]),
 ];
 
+const WORKLOAD: &Rules = &[
+    ("spec", &[Test(partial_admission)]),
+    ("spec queueName", &[MayBe(Subdomain)]),
+    ("spec priority", &[INT32]),
+    ("spec maximumExecutionTimeSeconds", &[Whole(1, i32::MAX as i64)]),
+    ("spec priorityClassRef", &[Needs("group kind name")]),
+    ("spec priorityClassRef kind", &[OneOf("WorkloadPriorityClass PriorityClass")]),
+    ("spec podSets", &[Most(18), Distinct("name")]),
+    ("spec podSets * name", &[Is(DnsLabel)]),
+    ("spec podSets * count", &[COUNT]),
+    ("spec podSets * template spec nodeSelector", &[LABELS]),
+];
+
+/// For Workloads that are yet to be applied: single ones, or Lists of them.
+pub fn of_workloads(documents: &[Node]) -> Refusals {
+    let mut found = Refusals::default();
+    let objects = documents.iter().flat_map(|document| std::iter::once(document).chain(document.items_at("items")));
+    objects.for_each(|object| check(object, &mut found));
+    found
+}
+
 /// An object with no `apiVersion` is a scenario's shorthand, and never meets a cluster.
 pub fn check(object: &Node, found: &mut Refusals) {
     let rules: &Rules = match object.text_at("kind").unwrap_or_default() {
@@ -87,11 +108,24 @@ pub fn check(object: &Node, found: &mut Refusals) {
         "Topology" => &[("spec levels * nodeLabel", &[Is(LabelKey)])],
         "WorkloadPriorityClass" => &[("value", &[INT32]), ("description", &[Text, Most(2048)])],
         "PriorityClass" => POD_PRIORITY,
+        "Workload" => WORKLOAD,
         "Namespace" => &[("metadata name", &[Is(DnsLabel)])],
         _ => return,
     };
     found.check(object, rules);
     found.check(object, &[("metadata", &[METADATA])]);
+}
+
+fn partial_admission(spec: &Node, found: &mut Refusals) {
+    let sets = spec.items_at("podSets").iter().filter_map(|set| Some((set, set.get("minCount")?)));
+    for (position, (set, least)) in sets.enumerate() {
+        let pods: i64 = set.get("count").and_then(|count| count.read().ok()).unwrap_or(1);
+        if !least.read().is_ok_and(|least: i64| (1..=pods).contains(&least)) {
+            found.add(least, "`minCount` does not fit the pod set", format!("give 1 to {pods}, its `count`"));
+        } else if position > 0 {
+            found.add(least, "several pod sets have a `minCount`", "keep it in one");
+        }
+    }
 }
 
 fn totals(spec: &Node, found: &mut Refusals) {

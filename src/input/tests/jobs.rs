@@ -143,5 +143,7 @@ fn a_label_and_a_pod_name_classes_of_different_kinds() {
     let all = [by_label, by_pod, class("WorkloadPriorityClass", 1000), class("PriorityClass", 10)];
     let scenario = given("", &all).scenario();
     assert_eq!([0, 1].map(|id| scenario.shape_of(WorkloadId(id)).priority), [1000, 10]);
-    given("", &all[..3]).fails("unknown PriorityClass `high`");
+    let lacking = given("", &all[..3]);
+    assert_eq!(lacking.warns("PriorityClass/high is not given: 1").scenario().shape_of(WorkloadId(1)).priority, 0);
+    given("", &all[1..2]).fails("unknown PriorityClass `high`");
 }

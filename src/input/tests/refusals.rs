@@ -95,6 +95,19 @@ fn the_other_kinds_are_held_to_theirs() {
     );
 }
 
+/// workload_types.go, workload_webhook.go
+#[test]
+fn a_new_workload_may_shrink_one_pod_set() {
+    let set = |name: &str, least: u32| format!("{{name: {name}, count: 2, minCount: {least}, {POD}}}");
+    refuses(
+        "spec: {podSets: [X]}\napiVersion: kueue.x-k8s.io/v1beta2\nkind: Workload\nmetadata: {name: a}",
+        &[
+            (&set("a", 3), &set("a", 2), "give 1 to 2"),
+            (&format!("{}, {}", set("a", 1), set("b", 1)), &set("a", 1), "several pod sets"),
+        ],
+    );
+}
+
 /// configuration_types.go, pkg/config/validation.go
 #[test]
 fn kueue_does_not_start_with_a_faulty_configuration() {

@@ -6,6 +6,7 @@ pub mod kinds;
 mod managed;
 mod notes;
 mod pod_sets;
+mod priority;
 mod ray;
 mod rules;
 mod work;
@@ -15,7 +16,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use job::Job;
 
-use super::identity::Kind;
 use super::rules::Refusals;
 use crate::input::document::{Node, unrendered};
 use crate::input::duration::{Duration, Timing};
@@ -23,12 +23,13 @@ use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::pod::PodSpec;
 use crate::input::workload::{FromAdmission, PodSetFields, WorkloadFields};
 use crate::input::{InputError, Trace, Warning, limits};
-use crate::model::{Span, Worded};
+use crate::model::Span;
 use clock::Clock;
-use job::{ELASTIC, Life, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, is_true, read};
+use job::{ELASTIC, Life, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};
 use managed::Management;
 use notes::Notes;
 use pod_sets::Pods;
+use priority::Classes;
 
 /// What Kueue makes one Workload of, or several equal ones: a job, or the Pods of a group.
 struct Queued<'a> {
@@ -49,6 +50,7 @@ struct Reader<'a> {
     scenario: &'a Node,
     flavors: Vec<written_in::Flavor>,
     clock: Clock,
+    classes: Classes,
     notes: Notes,
     refusals: Refusals,
     /// By namespace and name, the kind of job that has it.
@@ -56,8 +58,8 @@ struct Reader<'a> {
     workloads: Vec<Node>,
 }
 
-/// `scenario` has its objects, its Configuration and its defaults already.
-pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>) -> Result<Submitted, InputError> {
+/// `scenario` has its objects, its Configuration and its defaults already. Unless `is_whole`, other files have more.
+pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>, is_whole: bool) -> Result<Submitted, InputError> {
     if jobs.is_empty() {
         return Ok(Submitted::default());
     }
@@ -68,6 +70,7 @@ pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>) -> Result<Su
         scenario,
         flavors: written_in::flavors(scenario),
         clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
+        classes: Classes::of(scenario, is_whole),
         notes,
         refusals: Refusals::default(),
         names: FxHashMap::default(),
@@ -124,7 +127,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         };
         rules::check(job, &sets, &mut self.refusals);
-        let priority_class = priority_class(job, &sets);
+        let priorities = self.classes.priorities(job, &sets, &mut self.notes)?;
         let copies: Option<u32> =
             job.kind.copies.map(|path| read(job.object.find(path))).transpose()?.map(|count| count.unwrap_or(1));
         sets.retain(|set| set.count > 0);
@@ -139,17 +142,11 @@ impl<'a> Reader<'a> {
             namespace: read(job.object.find("metadata.namespace"))?.filter(|name: &String| !name.is_empty()),
             queue: Some(queued.queue.to_owned()),
             submit: self.clock.submit(job, life, &mut self.notes).map(Timing::from),
-            // The API server writes a Pod's priority beside its class.
-            priority: read(job.object.find("spec.priority").filter(|_| job.label(PRIORITY_CLASS).is_none()))?,
-            priority_class,
             max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|Duration(span)| Timing::from(span)),
-            pod_priority_class: pod_priority_class(job, &sets)
-                .filter(|_| job.label(PRIORITY_CLASS).is_some())
-                .map(str::to_owned),
-            pod_priority: read(job.object.find("spec.priority"))?,
             from_admission: runtime.filter(|&span| span != Span::NEVER).map(|_| FromAdmission::Runtime),
             ..work::fields(job, &sets, runtime, &mut self.notes)?
         };
+        let fields = fields.or(&priorities);
         let sets = sets.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
         self.note_unmodelled(job);
         let (entry, name) = (Node::of(&fields.with_pod_sets(sets), &job.object.place), self.name(job)?);
@@ -229,17 +226,4 @@ impl<'a> Reader<'a> {
             );
         }
     }
-}
-
-fn pod_priority_class<'a>(job: &'a Job, sets: &'a [Pods]) -> Option<&'a str> {
-    let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
-    let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
-    of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty())
-}
-
-/// With its kind, since a WorkloadPriorityClass and a PriorityClass may share a name.
-fn priority_class(job: &Job, sets: &[Pods]) -> Option<String> {
-    let of_pods = pod_priority_class(job, sets);
-    let own = job.label(PRIORITY_CLASS).and_then(Node::text).map(|name| (Kind::WorkloadPriorityClass, name));
-    own.or(of_pods.map(|name| (Kind::PriorityClass, name))).map(|(kind, name)| format!("{}/{name}", kind.word()))
 }

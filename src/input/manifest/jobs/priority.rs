@@ -1,0 +1,56 @@
+//! A job's priority for Kueue, and that of its pods (`ExtractPriority` in `jobframework/reconciler.go`).
+
+use std::collections::BTreeSet;
+
+use super::job::{Job, PRIORITY_CLASS, read};
+use super::notes::Notes;
+use super::pod_sets::Pods;
+use crate::input::InputError;
+use crate::input::document::Node;
+use crate::input::manifest::identity::{Identity, Kind};
+use crate::input::workload::WorkloadFields;
+use crate::model::Worded;
+
+/// The priority classes that are given, if that is all there are.
+pub struct Classes(Option<BTreeSet<Identity>>);
+
+impl Classes {
+    pub fn of(scenario: &Node, is_whole: bool) -> Classes {
+        let objects = scenario.items_at("manifests").iter().filter_map(|object| Identity::of(object).ok());
+        Classes(is_whole.then(|| objects.filter(|each| each.kind.is_priority_class()).collect()))
+    }
+
+    pub fn priorities(&self, job: &Job, sets: &[Pods], notes: &mut Notes) -> Result<WorkloadFields, InputError> {
+        let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
+        let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
+        let of_pods = of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty());
+        let own = job.label(PRIORITY_CLASS).and_then(Node::text);
+        let class = (own.map(|name| Identity::new(Kind::WorkloadPriorityClass, name)))
+            .or(of_pods.map(|name| Identity::new(Kind::PriorityClass, name)));
+        // The API server writes a Pod's priority beside its class.
+        let pod_priority = read(job.object.find("spec.priority"))?;
+        let mut priority = pod_priority.filter(|_| own.is_none());
+        if let Some(class) = class.as_ref().filter(|class| priority.is_none() && self.can_do_without(class, job)) {
+            let message = format!("jobs that have priority 0 here because {class} is not given");
+            let fix =
+                format!("add it with -f; {PRIORITY_CLASS} names a WorkloadPriorityClass, and a pod a PriorityClass");
+            notes.add(job, &message, &fix);
+            priority = Some(0);
+        }
+        Ok(WorkloadFields {
+            priority,
+            // With its kind, since a WorkloadPriorityClass and a PriorityClass may share a name.
+            priority_class: class.map(|class| format!("{}/{}", class.kind.word(), class.name)),
+            pod_priority,
+            pod_priority_class: of_pods.filter(|_| own.is_some()).map(str::to_owned),
+            ..WorkloadFields::default()
+        })
+    }
+
+    /// A Job whose class has no object of either kind is an error. Stored scenarios may hold the other cases.
+    fn can_do_without(&self, class: &Identity, job: &Job) -> bool {
+        let is_missing = |given: &&BTreeSet<_>| !given.contains(class) && !class.name.starts_with("system-");
+        let Some(given) = self.0.as_ref().filter(is_missing) else { return false };
+        job.kind.name != "Job" || given.iter().any(|each| each.name == class.name)
+    }
+}
