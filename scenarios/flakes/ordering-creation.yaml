@@ -23,7 +23,7 @@ manifests:
 defaults: {queue: main, requests: {cpu: 1}}
 workloads:
   - {name: wl-1, submit: 0s, startup: [never, 0s]}
-  - {name: wl-2, submit: 1s}
+  - {name: wl-2, submitAfter: wl-1.Created, submit: 1s}
 expect:
   - {order: [wl-1.Admitted, wl-1.Evicted, "wl-1.Admitted#2"]}
   - {never: wl-2.QuotaReserved, for: 10s}

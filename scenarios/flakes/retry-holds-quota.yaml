@@ -25,6 +25,6 @@ workloads:
   - name: a
     checks:
       capacity: [{after: 2s, state: Retry, requeueAfter: 1m}, {after: 1s, state: Ready}]
-  - {name: b, submit: 1s}
+  - {name: b, submitAfter: a.QuotaReserved}
 expect:
   - {event: b.QuotaReserved, after: a.CheckAnswered, within: 10s}

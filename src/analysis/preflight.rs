@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{pods_per_node, suits};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
-    Action, Admission, Behaviour, Dist, LocalQueueId, PoolId, Scenario, Shape, ShapeId, Table, Verdict, When,
+    Action, Admission, Behaviour, Dist, LocalQueueId, PoolId, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
     WorkloadId,
 };
 use crate::text::placement;
@@ -36,9 +36,11 @@ pub fn doubts(scenario: &Scenario) -> Vec<Doubt> {
             Action::Deactivate(id)
             | Action::Reactivate(id)
             | Action::Delete(id)
+            | Action::Finish(id)
             | Action::Disrupt { workload: id, .. }
             | Action::SetPriority { workload: id, .. },
         ) = (event.when, &event.action)
+            && scenario.workloads[*id].submit != Time::NEVER
             && time < scenario.workloads[*id].submit
         {
             fates

@@ -1,14 +1,17 @@
 //! Follows a run once for all who listen: each workload's stage and admission, and the queues and nodes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::setup::Setup;
 use super::stage::Stage;
-use crate::model::{Admission, Event, EventKind, Note, Scenario, Sink, Table, Time, Wants, WorkloadId};
+use crate::model::{Action, Admission, Event, EventKind, Note, Scenario, Sink, Table, Time, Wants, WorkloadId};
 
 pub struct Tracker<'s> {
     pub setup: Setup<'s>,
     workloads: Table<WorkloadId, Standing>,
+    /// When those with a `submitAfter` were submitted, of those that have been.
+    pub late_submits: BTreeMap<WorkloadId, Time>,
 }
 
 #[derive(Default)]
@@ -48,12 +51,21 @@ pub trait Observer {
 
 impl<'s> Tracker<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        Tracker { setup: Setup::new(scenario), workloads: Table::filled(scenario.workloads.len(), Standing::default) }
+        Tracker {
+            setup: Setup::new(scenario),
+            workloads: Table::filled(scenario.workloads.len(), Standing::default),
+            late_submits: BTreeMap::new(),
+        }
     }
 
     /// The sink to give to a run.
     pub fn telling<'a, O: Observer>(&'a mut self, observer: &'a mut O) -> Telling<'a, 's, O> {
         Telling { tracker: self, observer }
+    }
+
+    /// `NEVER` while it still waits for its `submitAfter`.
+    pub fn submit(&self, workload: WorkloadId) -> Time {
+        self.late_submits.get(&workload).copied().unwrap_or(self.setup.scenario.workloads[workload].submit)
     }
 
     pub fn stage(&self, workload: WorkloadId) -> Stage {
@@ -101,6 +113,9 @@ impl<O: Observer> Sink for Telling<'_, '_, O> {
             }
             Note::Acted { index } => {
                 self.tracker.setup.act(time, index);
+                if let Action::Submit(workload) = self.tracker.setup.scenario.events[index].action {
+                    self.tracker.late_submits.insert(workload, time);
+                }
                 None
             }
             _ => None,

@@ -97,6 +97,17 @@ impl Cluster<'_> {
         gang.report_at(rt, seen_at, JobReport::Finished(how));
     }
 
+    /// Its pods leave at once, and none of their work is lost.
+    pub fn finish(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+        if self.gangs.get(workload).is_some_and(|gang| !gang.stopped) {
+            self.withdraw(workload);
+            let gang = &mut self.gangs[workload];
+            (gang.stopped, gang.version) = (true, gang.version + 1);
+            let pods = std::mem::take(&mut gang.pods);
+            self.vacate(rt, workload, &pods);
+        }
+    }
+
     /// Takes a workload's pods away. Returns when they have terminated.
     pub fn stop(&mut self, rt: &mut Runtime, workload: WorkloadId) -> Time {
         if self.gangs.get(workload).is_none_or(|gang| gang.stopped) {

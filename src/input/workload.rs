@@ -44,6 +44,8 @@ optional_fields! {
         namespace: String,
         /// When it is created.
         submit: Timing,
+        /// An event of the timeline, such as `a.Admitted`, from which `submit` counts.
+        submit_after: String,
         /// Its LocalQueue; by default the only one.
         queue: String,
         priority: i32,

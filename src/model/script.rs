@@ -45,6 +45,10 @@ pub enum Action {
         workload: WorkloadId,
         priority: i32,
     },
+    /// It is marked Finished, whatever its state.
+    Finish(WorkloadId),
+    /// Of a workload with `submitAfter`.
+    Submit(WorkloadId),
     Apply(Vec<Object>),
     /// Kueue is down, then restarts with empty memory.
     KueueDown {

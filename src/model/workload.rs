@@ -8,7 +8,7 @@ use super::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     pub luck: Luck,
-    /// Never before time zero.
+    /// Never before time zero. `NEVER` for one that an `Action::Submit` brings.
     pub submit: Time,
     pub runtime: Dist,
     pub queue: LocalQueueId,

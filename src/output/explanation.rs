@@ -17,6 +17,9 @@ const LINES_AT_EACH_END: usize = 20;
 pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> String {
     let teller = Teller { scenario, names: &scenario.names, life };
     let name = printable(&scenario.names.workloads[life.workload]);
+    if life.submit == Time::NEVER {
+        return format!("Workload {name} was never submitted: the run ended before its `submitAfter` came due.");
+    }
     if life.submit > ending.time {
         let (due, end) = (clock(life.submit), clock(ending.time));
         return format!("Workload {name} was never submitted: it is due at {due}, and the run ended at {end}.");

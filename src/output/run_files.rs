@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::ResultFile;
 use super::sheet::Sheet;
 use crate::analysis::metrics::Measured;
-use crate::model::{Amount, Table, Worded};
+use crate::model::{Amount, Table, Time, Worded};
 
 pub const WORKLOADS: ResultFile = ResultFile {
     name: "workloads.csv",
@@ -26,7 +26,11 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
         sheet.text(&names.workloads[id]).text(&names.local_queues[workload.queue]);
         sheet.text(life.cluster_queue.map_or("", |queue| &names.cluster_queues[queue]));
         sheet.whole(scenario.shape_of(id).priority).word(life.outcome().word());
-        sheet.time(Some(workload.submit)).time(life.admitted()).time(life.started()).time(life.finished());
+        sheet
+            .time(Some(measured.submit(id)).filter(|&submit| submit != Time::NEVER))
+            .time(life.admitted())
+            .time(life.started())
+            .time(life.finished());
         sheet.whole(life.evictions).whole(life.preemptions).whole(life.timeouts);
         sheet.span(life.time_queued()).span(life.time_in_backoff()).span(life.time_not_ready());
         sheet.span(life.time_running()).span(life.work_lost).time(workload.observed_start).end_row();

@@ -41,7 +41,7 @@ pub fn headline(name: &str, measured: &Measured) -> String {
     if !open.is_empty() {
         lines.push(format!("Unfinished: {open}."));
     }
-    let late = measured.scenario.workloads.values().filter(|workload| workload.submit > ending.time).count();
+    let late = measured.lives.ids().filter(|&id| !measured.was_submitted(id)).count();
     if late > 0 {
         lines.push(format!("Not submitted by then, and counted as unfinished: {}.", words::counted(late, "workload")));
     }

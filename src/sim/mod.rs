@@ -9,7 +9,9 @@ mod topology_properties;
 
 use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
-use crate::model::{Action, Deactivation, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId};
+use crate::model::{
+    Action, Completion, Deactivation, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId,
+};
 use crate::runtime::{KueueTask, Runtime, Task};
 
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
@@ -40,6 +42,7 @@ struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
         let mut arrivals: Vec<_> = scenario.workloads.iter().map(|(id, workload)| (workload.submit, id)).collect();
+        arrivals.retain(|&(submit, _)| submit != Time::NEVER);
         arrivals.sort_unstable_by(|a, b| b.cmp(a));
         let rt = Runtime::new(scenario, seed, sink);
         let (kueue, cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
@@ -144,6 +147,13 @@ impl<'a> Simulation<'a> {
             Action::Delete(workload) => {
                 cluster.stop(rt, workload);
                 rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
+            }
+            Action::Finish(workload) => {
+                cluster.finish(rt, workload);
+                kueue.write(rt, workload, Write::Finish(Completion::Succeeded));
+            }
+            Action::Submit(workload) => {
+                _ = rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload))
             }
             Action::Apply(ref objects) => {
                 cluster.apply(objects);

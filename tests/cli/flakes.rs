@@ -91,3 +91,16 @@ fn exploring_gives_the_same_bytes_on_any_number_of_threads() {
 fn a_scenario_that_expects_nothing_is_refused() {
     flake("ordering-tie").run("explore flake.yaml --set expect=none").exits(2).complains("expects nothing");
 }
+
+#[test]
+fn a_test_that_waits_has_no_flake_that_fixed_times_would_show() {
+    finds_none("fair-sharing-victim", "");
+    let fixed = "--set 'workloads[*].submitAfter=none' --set 'workloads[guaranteed].submit=500ms'";
+    flake("fair-sharing-victim").run(&format!("explore flake.yaml --seeds 1000 {fixed}")).exits(1);
+}
+
+#[test]
+fn without_priorities_the_victim_of_fair_sharing_is_a_matter_of_timing() {
+    let output = flake("fair-sharing-victim").run("explore flake.yaml --seeds 200 --set 'workloads[*].priority=0'");
+    assert!(!output.exits(1).stdout.contains("200 of 200 seeds failed"));
+}

@@ -16,6 +16,7 @@ mod report;
 mod rules;
 mod run;
 mod scenarios;
+mod sizing;
 mod stored;
 mod support;
 mod topology;

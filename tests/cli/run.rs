@@ -227,3 +227,32 @@ fn a_write_that_fails_exits_3_and_leaves_the_earlier_results() {
     assert_eq!(output.unwrap().status.code(), Some(3));
     assert_eq!(sandbox.files("o"), before);
 }
+
+#[test]
+fn a_wait_counts_from_the_submit_that_an_event_set_off() {
+    let sandbox = sandbox(
+        "latency: none
+defaults: {requests: {cpu: 2}, startup: 10s}
+workloads:
+  - {name: a}
+  - {name: b, submitAfter: a.PodsReady, submit: 5s, runtime: 20s}
+  - {name: c, submitAfter: a.Evicted}
+  - {name: d, submit: 20s}
+events: [{after: b.Created, delay: 1m, finish: a}, {at: 30s, finish: d}]",
+    );
+    sandbox.run("run s.yaml").exits(0).prints("Not submitted by then, and counted as unfinished: 1 workload");
+    let rows = sandbox.csv("results/s/workloads.csv");
+    let lives: Vec<_> = rows.iter().map(|row| cells(row, "outcome,submit,started,finished,work_lost")).collect();
+    let expected = [
+        "Finished,0.000,10.000,75.000,0.000",
+        "Finished,15.000,85.000,105.000,0.000",
+        "Pending,,,,0.000",
+        "Finished,20.000,,30.000,0.000",
+    ];
+    assert_eq!(lives, expected);
+    assert_eq!(sandbox.json("results/s/summary.json")["wait_max"], 70.0);
+    sandbox.run("explain s.yaml b").exits(0).prints("00:00:15.000").prints("1m30s");
+    sandbox.run("explain s.yaml c").exits(0).prints("never submitted");
+    sandbox.run("run s.yaml --set 'workloads[b].submitAfter=b.Created'").exits(2).complains("of its own");
+    sandbox.run("run s.yaml --set 'workloads[b].submitAfter=a.Admited'").exits(2).complains("`Admitted`");
+}

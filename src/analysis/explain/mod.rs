@@ -168,7 +168,7 @@ impl Explainer {
         self.advance(tracker, ending.time);
         self.close_stretch();
         // The scheduler may give its last verdict after the last event, where a run that is done ends.
-        let submit = tracker.setup.scenario.workloads[self.workload].submit;
+        let submit = tracker.submit(self.workload);
         self.rewind(self.deactivated.unwrap_or(ending.time).max(submit));
         self.over |= self.deactivated.is_some();
         let unfinished = (!self.over).then(|| self.charge(tracker).0);
@@ -323,11 +323,11 @@ impl Observer for Explainer {
             return;
         }
         match *note {
-            Note::Acted { index } => {
-                if let Action::KueueDown { lasts } = tracker.setup.scenario.events[index].action {
-                    self.kueue_down_until = self.kueue_down_until.max(time + lasts);
-                }
-            }
+            Note::Acted { index } => match tracker.setup.scenario.events[index].action {
+                Action::KueueDown { lasts } => self.kueue_down_until = self.kueue_down_until.max(time + lasts),
+                Action::Submit(workload) if workload == self.workload => self.clock = time,
+                _ => {}
+            },
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
             Note::Request { workload, check, state } if workload == self.workload => {
                 self.capacity.request(check, state);

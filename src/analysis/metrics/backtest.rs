@@ -70,8 +70,8 @@ impl Measured<'_> {
             let workload = &self.scenario.workloads[id];
             match (workload.observed_start, self.lives[id].started()) {
                 (Some(real), Some(here)) => {
-                    observed.0.push(real - workload.submit);
-                    simulated.0.push(here - workload.submit);
+                    observed.0.push(real - self.submit(id));
+                    simulated.0.push(here - self.submit(id));
                     errors.0.push(Span((here - real).0.abs()));
                 }
                 (Some(_), None) => not_started += 1,

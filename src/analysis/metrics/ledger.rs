@@ -141,6 +141,13 @@ impl<'s> Ledger<'s> {
         });
     }
 
+    /// A submit that was not known beforehand.
+    pub fn arrive(&mut self, now: Time) {
+        if now > self.arrivals[1].0 {
+            self.arrivals[1] = (now, None);
+        }
+    }
+
     pub fn lose(&mut self, workload: WorkloadId, admission: &Admission, lost: Span) {
         self.post(workload, admission, |meter, amount| meter.sums.lost += amount.0 as f64 * lost.0 as f64);
     }

@@ -1,5 +1,6 @@
 //! A finished run, and the questions that it answers.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::{Account, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
@@ -16,6 +17,7 @@ pub struct Measured<'s> {
     /// A preemption loop was rested, so real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub(super) ledger: Ledger<'s>,
+    pub(super) late_submits: BTreeMap<WorkloadId, Time>,
     /// Of the main resource.
     pub(super) amounts: Table<ShapeId, f64>,
     /// The summary, the terminal and the report all ask for them.
@@ -31,8 +33,9 @@ pub struct Group {
 }
 
 impl Measured<'_> {
+    /// `NEVER` if its `submitAfter` never happened.
     pub fn submit(&self, workload: WorkloadId) -> Time {
-        self.scenario.workloads[workload].submit
+        self.late_submits.get(&workload).copied().unwrap_or(self.scenario.workloads[workload].submit)
     }
 
     pub fn was_submitted(&self, workload: WorkloadId) -> bool {

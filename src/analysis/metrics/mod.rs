@@ -71,6 +71,7 @@ impl<'s> Metrics<'s> {
             scenario,
             ending,
             figures: Figures::default(),
+            late_submits: tracker.late_submits.clone(),
             amounts: main_amounts(scenario),
             lives: self.lives,
             queue_states: self.backlog.map(|backlog| backlog.finish(&self.ledger)).unwrap_or_default(),
@@ -136,11 +137,11 @@ impl Observer for Metrics<'_> {
 
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
         match *note {
-            Note::Acted { index } => {
-                if let Action::Apply(objects) = &self.scenario.events[index].action {
-                    self.applied.push((time, objects));
-                }
-            }
+            Note::Acted { index } => match &self.scenario.events[index].action {
+                Action::Apply(objects) => self.applied.push((time, objects)),
+                Action::Submit(_) => self.ledger.arrive(time),
+                _ => {}
+            },
             Note::WorkLost { workload, lost } => {
                 self.lives[workload].work_lost += lost;
                 if let Some(admission) = tracker.admission(workload) {

@@ -148,7 +148,9 @@ impl<'s> HistoryRecorder<'s> {
             self.bars -= 1;
         }
         history.1.push((time, states.insert_full((mark, cause)).0 as u32));
-        history.3 = history.3.or((mark == Mark::Running).then(|| time - self.scenario.workloads[workload].submit));
+        // One with a `submitAfter` has no time of its own, and counts from its first bar.
+        let submit = self.scenario.workloads[workload].submit.min(history.1[0].0);
+        history.3 = history.3.or((mark == Mark::Running).then(|| time - submit));
         let mark_of = |state: u32| states[state as usize].0;
         self.bars = self.bars + 1 - history.merge_middle(self.bars_each, mark_of);
         while self.bars > PLAIN_BARS * self.histories.len() + SPARE_BARS_HEARD && self.bars_each > FEWEST_BARS {

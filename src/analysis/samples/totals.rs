@@ -127,7 +127,7 @@ impl<'s> TotalsRecorder<'s> {
             self.add(time, group, PENDING, sign(to.is_pending()));
         }
         if to == Stage::Running && !std::mem::replace(&mut self.lives[workload].started, true) {
-            let wait = time - self.scenario.workloads[workload].submit;
+            let wait = time - tracker.submit(workload);
             let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
             let waits = &mut self.queues[group].waits;
             waits.resize(waits.len().max(bin + 1), (Span::ZERO, 0));

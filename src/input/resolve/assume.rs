@@ -137,7 +137,8 @@ fn on_nodes(scenario: &Scenario, resource: ResourceId) -> Option<f64> {
 
 /// Over the time from the first submission to the end of the last workload, had none waited.
 fn mean_demand(scenario: &Scenario, sizes: &[f64]) -> f64 {
-    let ending = || scenario.workloads.iter().filter(|(_, each)| each.runtime != Dist::NEVER);
+    let ending =
+        || scenario.workloads.iter().filter(|(_, each)| each.runtime != Dist::NEVER && each.submit != Time::NEVER);
     let first = ending().map(|(_, each)| each.submit).min().unwrap_or(Time::ZERO);
     let last = ending().map(|(_, each)| each.submit + each.runtime.median()).max().unwrap_or(Time::ZERO);
     let work: f64 = ending().map(|(id, each)| sizes[id.index()] * each.runtime.median().seconds()).sum();

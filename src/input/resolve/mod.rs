@@ -105,8 +105,9 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     let written_pools = written.nodes.as_deref().unwrap_or_default();
     let mut pools = resolver.pools(written_pools)?;
     resolver.replacing_requests(document)?;
-    let roster = resolver.roster(document, &written, trace, &configured.charges)?;
-    let events = resolver.events(document.items_at("events"), &pools)?;
+    let mut roster = resolver.roster(document, &written, trace, &configured.charges)?;
+    let mut events = resolver.events(document.items_at("events"), &pools)?;
+    events.extend(resolver.late_submits(document.items_at("workloads"), &mut roster.workloads)?);
     resolver.check_answers(document, &objects, &events, &roster.behaviours);
     let topologies = resolver.topologies(written_pools, &mut pools, &events)?;
     let mut scenario = Scenario {

@@ -47,6 +47,9 @@ impl Resolver<'_> {
         if let Some(own) = document.find("defaults.name").or(document.find("defaults.uid")) {
             return Err(own.error("`name` and `uid` can have no default").fix("give them with each workload"));
         }
+        if let Some(own) = document.find("defaults.submitAfter") {
+            return Err(own.error("`submitAfter` can have no default").fix("give it with each workload that waits"));
+        }
         let checks = written.checks.clone().unwrap_or_default();
         self.answers(&checks).map_err(|error| error.at(document.place_of("checks")))?;
         let count = document.items_at("workloads").len() + trace.map_or(0, |trace| trace.rows.len());
@@ -114,6 +117,7 @@ impl Enrolment<'_, '_> {
         };
         let observed_start = fields.observed_start.map(|start| start.instant()).filter(|&start| start != Time::NEVER);
         let uid = fields.uid.take();
+        fields.submit_after = None;
         let template = self.templates.add(self.resolver, fields, &at)?;
         let runtime = template.runtime.unwrap_or(Dist::Fixed(Span::NEVER));
         self.push(&name, uid.as_deref(), &template, (submit, runtime, observed_start));

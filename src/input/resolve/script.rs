@@ -11,14 +11,15 @@ use crate::input::duration::Duration;
 use crate::input::values::Word;
 use crate::input::{InputError, limits, quoted};
 use crate::model::{
-    Action, Delay, LocalQueueId, NodeId, Pool, PoolId, Reaction, Scripted, Span, Table, When, Worded, WorkloadId,
+    Action, Delay, LocalQueueId, NodeId, Pool, PoolId, Reaction, Scripted, Span, Table, Time, When, Worded, Workload,
+    WorkloadId,
 };
 
 /// Stands for every flavor, or every queue.
 const ALL: &str = "all";
 const MOST_SLOWDOWN: f64 = 1e6;
 
-const ACTIONS: [(&str, &[&str]); 13] = [
+const ACTIONS: [(&str, &[&str]); 14] = [
     ("scale", &["count", "drain"]),
     ("loseNode", &["for"]),
     ("stockout", &["for"]),
@@ -28,6 +29,7 @@ const ACTIONS: [(&str, &[&str]); 13] = [
     ("reactivate", &[]),
     ("delete", &[]),
     ("setPriority", &["priority"]),
+    ("finish", &[]),
     ("apply", &[]),
     ("kueue", &["for"]),
     ("slowControlPlane", &["for"]),
@@ -65,6 +67,8 @@ pub struct EventFields {
     /// The workload that gets `priority`.
     set_priority: Option<String>,
     priority: Option<i32>,
+    /// This workload's work is done, as a test would mark it.
+    finish: Option<String>,
     /// Objects, or paths, that replace those of the same kind and name.
     #[serde(rename = "apply")]
     #[schemars(with = "Option<Manifests>")]
@@ -128,6 +132,26 @@ impl Resolver<'_> {
         Ok(events)
     }
 
+    /// Hands each listed workload with a `submitAfter` over to a scripted event.
+    pub(super) fn late_submits(
+        &self,
+        listed: &[Node],
+        workloads: &mut Table<WorkloadId, Workload>,
+    ) -> Result<Vec<Scripted>, InputError> {
+        let mut events = Vec::new();
+        for (id, node) in workloads.ids().zip(listed) {
+            let Some(written) = node.get("submitAfter") else { continue };
+            let event = self.event(&written.read()?)?;
+            if event.workload == id {
+                return Err(written.error("the workload waits for an event of its own").fix("name another workload's"));
+            }
+            let delay = std::mem::replace(&mut workloads[id].submit, Time::NEVER) - Time::ZERO;
+            events.push(Scripted { when: When::After { event, delay }, action: Action::Submit(id) });
+            limits::EVENTS.check(events.len()).map_err(|error| error.at(&written.place))?;
+        }
+        Ok(events)
+    }
+
     fn when(&self, fields: &EventFields) -> Result<When, InputError> {
         match (fields.at, &fields.after, fields.delay) {
             (Some(Duration(Span::NEVER)), ..) | (.., Some(Duration(Span::NEVER))) => {
@@ -177,6 +201,8 @@ impl Resolver<'_> {
             Action::Reactivate(self.names.workload(workload)?)
         } else if let Some(workload) = &fields.delete {
             Action::Delete(self.names.workload(workload)?)
+        } else if let Some(workload) = &fields.finish {
+            Action::Finish(self.names.workload(workload)?)
         } else if let Some(factor) = fields.slow_control_plane {
             if factor <= 0.0 || factor > MOST_SLOWDOWN {
                 let fix = format!("give a factor above 0 and up to {MOST_SLOWDOWN}, such as 10");

@@ -113,6 +113,9 @@ impl Workload {
     /// `earlier` is the Workload that a resubmission replaces.
     pub fn new(rt: &Runtime, workload: WorkloadId, earlier: Option<&Workload>) -> Workload {
         let uid = match (earlier, rt.scenario.tie_break) {
+            (None, TieBreak::Arrival) if rt.scenario.workloads[workload].submit == Time::NEVER => {
+                Uid(rt.now().0 as u64)
+            }
             (None, _) => uid(rt.scenario, rt.seed, workload),
             (Some(_), TieBreak::Arrival) => Uid(rt.now().0 as u64),
             (Some(earlier), TieBreak::Uid) => Uid(rt.dice(Purpose::Uid, workload).nth(earlier.submissions).hash()),
