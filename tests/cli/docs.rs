@@ -36,6 +36,7 @@ fn every_command_in_the_docs_runs() {
     let mut commands = 0;
     for path in pages() {
         let (page, sandbox) = (fs::read_to_string(&path).unwrap(), checkout());
+        let mut printed = String::new();
         for line in fenced(&page, "sh") {
             let arguments = line.strip_prefix("kueue-sim ").or_else(|| line.strip_prefix("cargo run --release -- "));
             let Some(arguments) = arguments else {
@@ -51,6 +52,10 @@ fn every_command_in_the_docs_runs() {
                 output.stderr
             );
             commands += 1;
+            printed += &output.stdout;
+        }
+        for line in fenced(&page, "console") {
+            assert!(printed.contains(line), "{} shows `{line}`, and its commands print:\n{printed}", path.display());
         }
     }
     assert!(commands > 20);

@@ -8,6 +8,7 @@ mod explain;
 mod findings;
 mod flakes;
 mod frame;
+mod gate;
 mod merge;
 mod perfetto;
 mod policies;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::{Row, Sandbox, figure, flaky_backlog, one_queue};
+use crate::support::{Row, Sandbox, cluster_queue, figure, flaky_backlog, one_queue};
 
 const KEYS: [&str; 4] = ["timestamp", "timeout", "backoffLimitCount", "backoffBaseSeconds"];
 
@@ -94,4 +94,81 @@ fn a_slip_in_the_aim_gets_its_fix() {
 fn settings_that_were_never_exercised_are_named_as_such() {
     let sandbox = Sandbox::with("s.yaml", one_queue(2) + "workloads: [{requests: {cpu: 1}, runtime: 1m}]");
     sandbox.run("tune s.yaml --budget 30").exits(0).prints("Keep the baseline").prints("never exercised");
+}
+
+/// `main`'s starts often fail, so a short timeout saves quota. `vision`'s take three minutes.
+fn slow_starters() -> Sandbox {
+    let quick = (0..30).map(|n| format!("  - {{submit: {}m, queue: main, startup: [never, 10s]}}\n", n * 5));
+    let rest = "  - {kind: LocalQueue, metadata: {name: vision}, spec: {clusterQueue: main}}
+latency: none\ntieBreak: arrival\ndefaults: {requests: {cpu: 1}, runtime: 20m}
+kueue: {waitForPodsReady: {timeout: 15m, requeuingStrategy: {backoffMaxSeconds: 24}}}
+workloads:\n  - {queue: vision, startup: [3m, 3m, 3m, 3m, 3m, 3m, 10s]}\n";
+    Sandbox::with("s.yaml", one_queue(64) + rest + &quick.collect::<String>())
+}
+
+#[test]
+fn with_no_goal_no_team_is_hurt_and_only_what_matters_is_printed() {
+    let sandbox = slow_starters();
+    let output = sandbox.run("tune s.yaml --out t").exits(0).prints("The pick is timeout=5m.\n");
+    let output = output.prints("Turned down: timeout=1m").prints("hurt queue vision").prints("quota wasted");
+    let timeouts = output.stdout.lines().find(|line| line.starts_with("timeouts")).unwrap();
+    assert_eq!(timeouts.split_whitespace().take(3).collect::<Vec<_>>(), ["timeouts", "30", "30"]);
+    let configuration = sandbox.read("t/kueue-config.yaml");
+    assert!(configuration.contains("backoffMaxSeconds: 24") && !configuration.contains("backoffBaseSeconds"));
+    let changes: Vec<_> = sandbox.csv("t/tuning-queues.csv").iter().map(|row| figure(row, "wait_mean_diff")).collect();
+    assert_eq!(changes, [-600.0, 0.0]);
+
+    sandbox.run("tune s.yaml --set timeout=5m --vary timeout=1m,2m,10m").exits(0).prints("Keep the baseline");
+}
+
+#[test]
+fn a_goal_that_is_given_may_hurt_a_team_and_the_finding_says_so() {
+    let sandbox = slow_starters();
+    let aim = "tune s.yaml --vary timeout=1m,5m --vary backoffLimitCount=50 --minimize quota_held_not_ready";
+    sandbox.run(aim).exits(0).prints("The pick is timeout=1m.\n").prints("It hurts queue vision (");
+    sandbox
+        .run(&format!("{aim} --require 'wait_max[queue=vision]<=baseline'"))
+        .exits(0)
+        .prints("The pick is timeout=5m.");
+    sandbox
+        .run("tune s.yaml --vary timeout=1m,5m --minimize 'wait_max[queue=*]'")
+        .exits(0)
+        .prints("The pick is timeout=5m.");
+}
+
+/// `main` has 4 CPUs and six jobs at once; `idle` has 8 and two.
+fn lopsided() -> Sandbox {
+    let jobs: Vec<_> = ["main"; 6].iter().chain(&["idle"; 2]).map(|queue| format!("{{queue: {queue}}}")).collect();
+    let rest = format!(
+        "  - {}\n  - {{kind: LocalQueue, metadata: {{name: idle}}, spec: {{clusterQueue: idle}}}}
+latency: none\ntieBreak: arrival\ndefaults: {{requests: {{cpu: 1}}, runtime: 1h}}\nworkloads: [{}]",
+        cluster_queue("idle", 8),
+        jobs.join(", ")
+    );
+    Sandbox::with("s.yaml", one_queue(4) + &rest)
+}
+
+#[test]
+fn quota_is_moved_with_its_total_kept_and_the_manifests_give_the_pick() {
+    let sandbox = lopsided();
+    let pick = "The pick is ClusterQueue/main.quota[default][cpu]=6 ClusterQueue/idle.quota[default][cpu]=6.";
+    sandbox.run("tune s.yaml --search quotas --out t").exits(0).prints(pick).prints("kind: ClusterQueue");
+    sandbox.run("validate t/manifests.yaml").exits(0);
+    sandbox.run("run s.yaml -f t/manifests.yaml --out r").exits(0);
+    assert_eq!(sandbox.json("r/summary.json")["wait_max"], 0.0);
+}
+
+#[test]
+fn limits_and_weights_are_searched_where_they_can_matter() {
+    let sandbox = lopsided();
+    sandbox.run("tune s.yaml --search limits").exits(2).complains("cohortName");
+    let cohort =
+        "--set 'ClusterQueue/*.spec.cohortName=all' --set 'ClusterQueue/main.quota[default][cpu].borrowingLimit=0'";
+    sandbox.run(&format!("tune s.yaml {cohort} --search weights")).exits(2).complains("fairSharing=on");
+    sandbox
+        .run(&format!("tune s.yaml {cohort} --set fairSharing=on --search limits,weights --out t"))
+        .exits(0)
+        .prints("The pick is ClusterQueue/main.quota[default][cpu].borrowingLimit=none.");
+    assert!(!sandbox.read("t/manifests.yaml").contains("borrowingLimit"));
+    assert!(sandbox.csv("t/tuning.csv").iter().any(|row| row["ClusterQueue/main.spec.fairSharing.weight"] == "2"));
 }

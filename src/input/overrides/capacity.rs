@@ -46,8 +46,9 @@ pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result
     Ok(())
 }
 
-fn nodes(count: u64, factor: Quantity) -> u64 {
-    u64::try_from(Quantity::whole(count).times(factor).nanos().div_ceil(ONE)).unwrap_or(u64::MAX)
+/// Too many are left for the limit on nodes to refuse.
+fn nodes(count: u64, factor: Quantity) -> u32 {
+    u32::try_from(Quantity::whole(count).times(factor).nanos().div_ceil(ONE)).unwrap_or(u32::MAX)
 }
 
 fn items<'a>(node: &'a mut Node, key: &str) -> impl Iterator<Item = &'a mut Node> + use<'a> {
