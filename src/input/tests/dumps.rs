@@ -95,6 +95,17 @@ fn an_inactive_workload_repeats_what_ended_it() {
 }
 
 #[test]
+fn where_starts_often_fail_one_that_was_given_up_may_be_sound() {
+    let failed = evicted("PodsReadyTimeout", 2, 600);
+    let cause = [("Evicted", "DeactivatedDueToRequeuingLimitExceeded", "30:00")];
+    let both = workload("a", "active: false", &failed, &cause)
+        + &workload("b", "", &evicted("PodsReadyTimeout", 4, 1200), &RAN);
+    let scenario = beside_a_sound_one("", both).warns("assumed to be sound").scenario();
+    let last = Dist::Fixed(Span::SECOND.times(10) - START_LATENCY);
+    assert_eq!(scenario.behaviour_of(FIRST).startup, [Dist::NEVER, Dist::NEVER, last]);
+}
+
+#[test]
 fn a_wait_for_checks_is_named() {
     let conditions = [("QuotaReserved", "", "00:00"), ("Admitted", "", "05:00")];
     beside_a_sound_one("", workload("a", "", "", &conditions)).warns("1 job: waited for admission checks");

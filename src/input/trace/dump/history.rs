@@ -24,10 +24,6 @@ const INTERRUPTED: Remark = Remark::kept(
     "evicted or interrupted on the way, so the first start is not known, and earlier runs count only where they \
      show that it has more work than the last",
 );
-const NEVER_STARTED: Remark = Remark::kept(
-    "deactivated at the requeuing limit without ever starting, so its pods are assumed never to become ready",
-)
-.fix("if the cluster was at fault, set `startup` for it, as in --set 'workloads[NAME].startup=1m'");
 const OUT_OF_TIME: Remark =
     Remark::kept("deactivated at its maximum execution time, so the run time is that and the median of its queue");
 const STOPPED: Remark = Remark::kept("deactivated by its owner, so the time that it had run is taken as its run time");
@@ -114,7 +110,6 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
             (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
             (started.is_some() && !is_first_start, &INTERRUPTED),
             (checking >= Some(NOTICEABLE), &CHECKED),
-            (deactivation == Some(Deactivation::NeverStarted), &NEVER_STARTED),
             (matches!(deactivation, Some(Deactivation::OutOfTime(_))), &OUT_OF_TIME),
             (deactivation == Some(Deactivation::Stopped), &STOPPED),
             (deactivation == Some(Deactivation::Other), &DEACTIVATED),

@@ -28,6 +28,15 @@ const MOST_FAILED_STARTS: usize = 1000;
 const BACKLOG: Remark = Remark::kept("not run yet, so the run time is the median of its queue");
 const RAN_BEFORE: Remark =
     Remark::kept("evicted and waiting, so the run time is that of its earlier runs, a lower bound");
+const BROKEN: Remark = Remark::kept(
+    "deactivated at the requeuing limit without ever starting, so its pods are assumed never to become ready",
+)
+.fix("if the cluster was at fault, say how it starts, as in --set 'workloads[NAME].startup=1m'");
+const UNLUCKY: Remark = Remark::kept(
+    "deactivated at the requeuing limit without ever starting; as the starts of others fail often too, it is assumed \
+     to be sound",
+)
+.fix("if it is broken, say so with --set 'workloads[NAME].startup=never'");
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
     .fix("give all another with --set trace.columns.runtime.default=30m");
 
@@ -50,7 +59,8 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
             continue;
         }
         let (runtime, assumed) = shown.runtime(&history);
-        history.remarks.iter().copied().chain(assumed).for_each(|remark| jobs.tally.count(remark, line));
+        let judged = shown.is_broken(&history).map(|is_broken| if is_broken { &BROKEN } else { &UNLUCKY });
+        history.remarks.iter().copied().chain(assumed).chain(judged).for_each(|remark| jobs.tally.count(remark, line));
         history.unmodelled.iter().for_each(|&text| _ = unmodelled.entry(text).or_insert(line));
         // With no timestamp at all, as in a file of Workloads to apply, all are submitted at once.
         let stamp = |time: Option<Time>| time.map(|time| native::seconds(time - Time::ZERO)).unwrap_or_default();
@@ -138,6 +148,8 @@ struct Shown {
     /// Sorted.
     startups: Vec<Span>,
     failed_starts: u64,
+    /// Those of the workloads that were given up without ever starting.
+    doubtful_starts: u64,
     timeout: Option<Span>,
 }
 
@@ -163,6 +175,10 @@ impl Shown {
             runtimes: by_queue.into_iter().filter_map(|(queue, spans)| Some((queue, median(spans)?))).collect(),
             startups: sorted(kept().filter_map(|history| history.startup).collect()),
             failed_starts: kept().map(|history| u64::from(history.failed_starts)).sum(),
+            doubtful_starts: kept()
+                .filter(|history| history.deactivation == Some(Deactivation::NeverStarted))
+                .map(|history| u64::from(history.failed_starts))
+                .sum(),
             timeout: median(kept().filter_map(|history| history.timeout).collect()),
         }
     }
@@ -185,9 +201,18 @@ impl Shown {
         }
     }
 
+    /// Of one that was given up without ever starting: whether bad luck, at the rate at which the others fail, would
+    /// give fewer than one such run of failures in the whole dump.
+    fn is_broken(&self, history: &History) -> Option<bool> {
+        let starts = (self.starts() - self.doubtful_starts) as f64;
+        let rate = (self.failed_starts - self.doubtful_starts) as f64 / starts.max(1.0);
+        let by_luck = starts * libm::pow(rate, history.failed_starts.max(1).into());
+        (history.deactivation == Some(Deactivation::NeverStarted)).then_some(by_luck < 1.0)
+    }
+
     /// Its own failed starts, then its own start-up time; or, if it has not started, those of the others.
     fn start_up(&self, history: &History) -> WorkloadFields {
-        if history.deactivation == Some(Deactivation::NeverStarted) {
+        if self.is_broken(history) == Some(true) {
             return WorkloadFields { startup: Some(Timing(Dist::NEVER).into()), ..WorkloadFields::default() };
         }
         let is_waiting = history.started.is_none();
