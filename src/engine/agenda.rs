@@ -76,6 +76,15 @@ impl<T> Agenda<T> {
         self.due.iter_mut().find_map(VecDeque::pop_front)
     }
 
+    /// No task comes before this time.
+    pub fn earliest(&self) -> Time {
+        match self.filled.iter().position(|&bits| bits != 0) {
+            _ if self.due.iter().any(|tasks| !tasks.is_empty()) => self.now,
+            Some(level) => self.slots[level * DIGITS + self.filled[level].trailing_zeros() as usize].earliest,
+            None => Time::NEVER,
+        }
+    }
+
     /// Moves the clock to the next instant with a task that is not void, or to `limit` if that comes first, and
     /// returns that time. This instant's tasks must all have been taken.
     pub fn advance(&mut self, limit: Time, is_void: impl Fn(Time, &T) -> bool) -> Time {

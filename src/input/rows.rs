@@ -36,6 +36,8 @@ pub struct Trace {
     pub objects: Vec<Node>,
     /// The pods-ready timeout under which the jobs really ran, where that shows.
     pub real_timeout: Option<Span>,
+    /// It is a benchmark of Kueue's, whose runner creates and finishes the Workloads.
+    pub has_runner: bool,
     /// Where its times are dates.
     pub calendar: Option<Calendar>,
     pub owners: Owners,
@@ -54,6 +56,7 @@ impl Trace {
             rows: Vec::new(),
             objects: Vec::new(),
             real_timeout: None,
+            has_runner: false,
             calendar: None,
             owners: Owners::default(),
             warnings: Vec::new(),

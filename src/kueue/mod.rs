@@ -7,6 +7,7 @@ mod cache;
 mod change;
 mod client;
 mod controllers;
+mod dispatch;
 mod queue;
 mod scheduler;
 mod store;
@@ -15,9 +16,10 @@ mod test_bed;
 mod watch;
 
 use self::cache::Cache;
-use self::client::WatchEvent;
 pub use self::client::Write;
+use self::client::{Throttle, WatchEvent, Work};
 use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
+use self::dispatch::reconciler_of;
 
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
@@ -46,6 +48,8 @@ pub struct Kueue<'a> {
     job_reconciler: JobReconciler,
     provisioning: ProvisioningController,
     node_controller: NodeController,
+    /// `None` when its requests have no limit.
+    throttle: Option<Throttle>,
     outage: Option<Outage>,
 }
 
@@ -68,6 +72,7 @@ impl<'a> Kueue<'a> {
             job_reconciler: JobReconciler::new(rt.scenario),
             provisioning: ProvisioningController::new(rt.scenario),
             node_controller: NodeController::default(),
+            throttle: rt.scenario.settings.client.as_ref().map(|limit| Throttle::new(rt.scenario, limit)),
             store,
             cache,
             outage: None,
@@ -90,7 +95,7 @@ impl<'a> Kueue<'a> {
 
     /// Returns true if the task is not over, and must be performed again once the cluster has obeyed its orders.
     pub fn perform(&mut self, rt: &mut Runtime, task: KueueTask) -> bool {
-        let Kueue { store, cache, queues, scheduler, workload_controller, job_reconciler, .. } = self;
+        let Kueue { store, cache, queues, scheduler, workload_controller, throttle, .. } = self;
         match task {
             // The Job controller writes this, so it happens while Kueue is down too.
             KueueTask::JobChanged { workload, start, report } => {
@@ -98,27 +103,9 @@ impl<'a> Kueue<'a> {
             }
             KueueTask::Restart => self.restart(rt),
             _ if let Some(outage) = &mut self.outage => outage.missed.push(task),
-            KueueTask::Create(workload) => self.write(rt, workload, Write::Create),
-            KueueTask::Resubmit(workload) => self.write(rt, workload, Write::Resubmit),
-            KueueTask::Delete(workload) => self.write(rt, workload, Write::Delete),
             KueueTask::Apply(index) => {
                 if let Action::Apply(objects) = &store.scenario.events[index as usize].action {
                     self.objects_applied(rt, objects);
-                }
-            }
-            KueueTask::Reconcile(workload) => {
-                if let Some(write) = workload_controller.reconcile(rt, store, workload) {
-                    self.write(rt, workload, write);
-                }
-            }
-            KueueTask::ReconcileJob(workload) => {
-                if let Some(write) = job_reconciler.reconcile(store, workload) {
-                    self.write(rt, workload, write);
-                }
-            }
-            KueueTask::ReconcileRequests(workload) => {
-                if let Some(write) = self.provisioning.reconcile(store, workload) {
-                    self.write(rt, workload, write);
                 }
             }
             KueueTask::Alarm(workload) => workload_controller.alarm(rt, store, workload),
@@ -137,12 +124,18 @@ impl<'a> Kueue<'a> {
             KueueTask::NodesFreed => {
                 self.node_controller.tick(store).into_iter().for_each(|id| queues.request_retry(rt, id))
             }
+            KueueTask::TokenGranted => self.token_granted(rt),
             KueueTask::Schedule => {
-                if let Some((workload, write)) = scheduler.next_write(rt, store, cache, queues) {
-                    self.write(rt, workload, write);
+                let limiter = throttle.as_mut().map(|throttle| &mut throttle.limiter);
+                if let Some((workload, write)) = scheduler.next_write(rt, store, cache, queues, limiter) {
+                    self.send_for_scheduler(rt, workload, write);
                     return true;
                 }
             }
+            _ if let Some((controller, workload)) = reconciler_of(task) => {
+                self.begin(rt, controller, workload, Work::Task(task))
+            }
+            _ => {}
         }
         false
     }
@@ -158,8 +151,10 @@ impl<'a> Kueue<'a> {
 
     pub fn go_down(&mut self, rt: &mut Runtime, until: Time) {
         self.scheduler.abandon_cycle(rt, &mut self.cache);
+        let undone = self.drop_requests(rt);
         let outage = self.outage.get_or_insert(Outage { until, missed: Vec::new(), deleted_nodes: Vec::new() });
         outage.until = outage.until.max(until);
+        outage.missed.extend(undone);
         rt.at(until, KueueTask::Restart);
     }
 

@@ -26,7 +26,9 @@ impl<'a> Kueue<'a> {
         if may_have_freed_quota && let Some(cluster_queue) = self.store.open_cluster_queue_of(workload) {
             self.queues.request_retry(rt, cluster_queue);
         }
-        self.queues.sync(rt, &self.store, workload);
+        if !self.cache.is_assumed(workload) {
+            self.queues.sync(rt, &self.store, workload);
+        }
         self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event);
         if event == WatchEvent::NeedsSecondPass {
             queue_second_pass(rt, workload, 0);
@@ -59,7 +61,7 @@ impl<'a> Kueue<'a> {
             }
             cache.changes.push(Change::Spec(cluster_queue));
         }
-        for workload in store.workloads.ids() {
+        for workload in store.workloads.ids().into_iter().filter(|&workload| !cache.is_assumed(workload)) {
             let queue = store.scenario.workloads[workload].queue;
             if !was_open[queue.0 as usize] && store.objects.is_open(queue) {
                 queues.push_straight_to_heap(rt, store, workload);

@@ -139,6 +139,11 @@ pub enum Note {
         workload: WorkloadId,
         by: WorkloadId,
     },
+    /// A request about this workload waits for the rate limit, until `GotToken`. Several can wait at once.
+    AwaitsToken(WorkloadId),
+    GotToken(WorkloadId),
+    /// The scheduler waits for the rate limit until then.
+    SchedulerWaits(Time),
     /// `blockAdmission` stops the scheduler, holding `head`, until `waiting_for` is ready or gone.
     /// Comes again when it turns to wait for another.
     Blocked {

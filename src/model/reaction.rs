@@ -13,7 +13,6 @@ pub struct Latency {
 }
 
 impl Latency {
-    #[cfg(test)]
     pub const NONE: Latency = Latency {
         controller: Dist::ZERO,
         scheduler: Dist::ZERO,

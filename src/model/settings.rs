@@ -14,6 +14,19 @@ pub struct Settings {
     /// `resources.quotaCheckStrategy: IgnoreUndeclared`.
     pub ignore_undeclared: bool,
     pub gates: Gates,
+    /// `None` when Kueue's requests have no limit.
+    pub client: Option<ClientLimit>,
+}
+
+/// `clientConnection`, and the controllers' `groupKindConcurrency`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ClientLimit {
+    pub qps: f64,
+    pub burst: u32,
+    pub job_workers: u32,
+    pub workload_workers: u32,
+    /// As in Kueue's benchmarks: a runner creates and finishes the Workloads, and each kind has a limiter of its own.
+    pub has_runner: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

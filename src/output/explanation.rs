@@ -249,6 +249,7 @@ impl Teller<'_> {
             Cause::Deactivated => "deactivated",
             Cause::NotRequeued => "reactivated, but not requeued",
             Cause::Leaving => "evicted, and giving up its quota",
+            Cause::RateLimit => "waiting for Kueue's limit on requests (clientConnection.qps)",
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()

@@ -94,6 +94,7 @@ pub fn title(kind: FindingKind) -> &'static str {
         FindingKind::BlockedAdmission => "Held idle by blockAdmission",
         FindingKind::ManyShapes => "Admission only after many shapes",
         FindingKind::Fragmentation => "Room too scattered to use",
+        FindingKind::RateLimit => "Held up by Kueue's rate limit",
     }
 }
 
@@ -111,6 +112,7 @@ fn advice(kind: FindingKind) -> &'static str {
         FindingKind::Fragmentation => {
             "Try `preferred` in place of `required`, a wider level, or a priority that lets it preempt small workloads."
         }
+        FindingKind::RateLimit => "Try a higher clientConnection.qps, or fewer and longer jobs.",
         FindingKind::ManyShapes => {
             "A busy real Kueue may start over before it gets so far (kueue#2270). Try fewer sizes of request."
         }

@@ -25,6 +25,8 @@ pub struct Runtime<'a> {
     pub wants: Wants,
     /// What Kueue has asked of the cluster during this task.
     pub orders: VecDeque<Order>,
+    /// When the next workload is submitted, which is not on the agenda.
+    pub next_arrival: Time,
     /// The time of the last timeline event.
     pub last_event: Time,
     /// The time of the last arrival or first-time outcome, or the end of the last scripted event.
@@ -46,6 +48,7 @@ impl<'a> Runtime<'a> {
             delays: Delays::new(scenario, wants.reactions),
             wants,
             orders: VecDeque::new(),
+            next_arrival: Time::ZERO,
             last_event: Time::ZERO,
             last_progress: Time::ZERO,
             scripted_ahead: 0,
@@ -63,6 +66,11 @@ impl<'a> Runtime<'a> {
 
     pub fn now(&self) -> Time {
         self.agenda.now()
+    }
+
+    /// The last instant up to which nothing else is due, or now.
+    pub fn quiet_until(&self) -> Time {
+        Time(self.agenda.earliest().min(self.next_arrival).0 - 1).max(self.now())
     }
 
     /// A time as Kueue stores it: cut to the whole second.

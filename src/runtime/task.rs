@@ -43,6 +43,8 @@ pub enum KueueTask {
     NodesChanged,
     /// The tick at which Kueue looks at the room that pods outside the topology have freed.
     NodesFreed,
+    /// The request that is first in line has its token.
+    TokenGranted,
     Restart,
     /// The Job's status changes. `start` tells which of its starts this is about.
     JobChanged {

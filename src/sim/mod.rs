@@ -61,8 +61,7 @@ impl<'a> Simulation<'a> {
     /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
     fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
-        let arrival = self.arrivals.last().map_or(Time::NEVER, |&(submit, _)| submit);
-        let next = self.rt.agenda.advance(arrival, |time, task| match task {
+        let next = self.rt.agenda.advance(self.rt.next_arrival, |time, task| match task {
             Task::Act(_) => false,
             Task::Check(pending, _) | Task::Request(pending, _) => {
                 !self.kueue.holds_reservation(pending.workload, pending.reservation)
@@ -79,8 +78,10 @@ impl<'a> Simulation<'a> {
             self.rt.progress(Span::ZERO);
             self.rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
         }
+        self.rt.next_arrival = self.arrivals.last().map_or(Time::NEVER, |&(submit, _)| submit);
         let size = self.size;
         let limit = |(base, each): (u64, u64)| base + each * size;
+
         let stuck_at = self.tasks_run + limit(INSTANT_LIMIT);
         while let Some(task) = self.rt.agenda.pop() {
             self.perform(task);

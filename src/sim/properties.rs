@@ -56,7 +56,7 @@ fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
     // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
     // In the third, an order by usage lasts no longer than the scheduler takes to wake.
     for_each_seed(&[1315, 3242, 14009], |seed| {
-        for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology] {
+        for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology, Mix::Throttled] {
             let scenario = random_scenario_of(mix, seed);
             let [tuned, plain] =
                 [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, Wants::default()));

@@ -28,6 +28,8 @@ pub enum Mix {
     LoneQueues,
     /// Such a backlog in queues that share cohorts.
     Contended,
+    /// The same with one flavor, and few requests a second.
+    Throttled,
     /// Flavors with a topology, on nodes that come and go and that other pods use too.
     Topology,
     /// The same on nodes that stay, and that only Kueue fills.
@@ -46,7 +48,9 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let (queues, flavors) = (rng.random_range(1..=4), rng.random_range(1..=3));
-    let workloads = if matches!(mix, Mix::LoneQueues | Mix::Contended) { 60 } else { rng.random_range(4..=24) };
+    let flavors = if mix == Mix::Throttled { 1 } else { flavors };
+    let workloads =
+        if matches!(mix, Mix::LoneQueues | Mix::Contended | Mix::Throttled) { 60 } else { rng.random_range(4..=24) };
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
     super::scenario(&without_nulls(super::random_jobs::add_job_lives(writer.scenario(seed), seed)).to_string())
@@ -150,7 +154,7 @@ impl Writer {
         json!({
             "waitForPodsReady": {
                 "timeout": format!("{}s", 4 + self.below(8)),
-                "blockAdmission": matches!(self.mix, Mix::Everything | Mix::Contended) && self.chance(0.2),
+                "blockAdmission": matches!(self.mix, Mix::Everything | Mix::Contended | Mix::Throttled) && self.chance(0.2),
                 "requeuingStrategy": {
                     "timestamp": self.one_of(json!(["Eviction", "Creation"])),
                     "backoffLimitCount": self.maybe(0.5, json!([0, 1, 2, 3])),
@@ -159,6 +163,7 @@ impl Writer {
             },
             "fairSharing": self.fair.then(|| json!({"preemptionStrategies": self.one_of(strategies)})),
             "admissionFairSharing": self.by_usage.then(|| json!({"usageHalfLifeTime": "20s", "usageSamplingInterval": "5s"})),
+            "clientConnection": (self.mix == Mix::Throttled).then(|| json!({"qps": 5 + self.below(40), "burst": 1 + self.below(30)})),
             "featureGates": self.gates(seed),
         })
     }
@@ -221,7 +226,7 @@ impl Writer {
 
     fn pod_set(&mut self) -> Value {
         let pods = 1 + self.below(3);
-        let cpu = if matches!(self.mix, Mix::LoneQueues | Mix::Contended) {
+        let cpu = if matches!(self.mix, Mix::LoneQueues | Mix::Contended | Mix::Throttled) {
             100 + self.below(25) * 100
         } else {
             1000 + self.below(2) * 1000
@@ -264,7 +269,7 @@ impl Writer {
     fn event(&mut self, has_nodes: bool) -> Value {
         let (workload, lasts) = (format!("w{}", self.below(self.workloads)), self.seconds(20));
         let (queue, local) = (self.below(self.queues), self.below(self.queues * 2));
-        let mut event = match self.below(if self.mix == Mix::Everything { 13 } else { 11 }) {
+        let mut event = match self.below(if matches!(self.mix, Mix::Everything | Mix::Throttled) { 13 } else { 11 }) {
             0 | 1 if has_nodes => json!({"scale": "spot", "count": self.below(5), "drain": self.chance(0.3)}),
             0..=2 => json!({"stockout": self.one_of(json!(["all", "spot"])), "for": lasts}),
             3 => json!({"failStarts": "all", "for": lasts}),

@@ -59,6 +59,18 @@ fn fragmentation_is_named() {
     check_example("fragmentation", "fragmentation", &["train"], 30);
 }
 
+#[test]
+fn a_rate_limit_that_holds_workloads_up_is_named_and_explained() {
+    let (sandbox, path) = (Sandbox::new(), repository("scenarios/findings/rate-limit.yaml"));
+    let path = format!("'{}'", path.display());
+    assert_eq!(findings(&sandbox, &path)[0]["kind"], "rate_limit");
+    assert_eq!(findings(&sandbox, &format!("{path} --set qps=300")), [] as [Value; 0]);
+    assert_eq!(findings(&sandbox, &format!("{path} --set qps=-1")), [] as [Value; 0]);
+    let told = sandbox.run(&format!("explain {path} job-40")).exits(0).stdout;
+    assert!(told.lines().nth(1).unwrap().ends_with("limit on requests (clientConnection.qps)."), "{told}");
+    sandbox.run(&format!("run {path} --set qps=0")).exits(2).complains("or -1 for no limit");
+}
+
 /// The kinds flagged in a scenario over `scenarios/queues/QUEUES.yaml`.
 fn kinds(queues: &str, scenario: &str) -> Vec<String> {
     let sandbox = over_queues(queues, scenario);

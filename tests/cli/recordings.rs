@@ -43,7 +43,7 @@ fn every_provisioning_recording_matches() {
 
 #[test]
 fn every_topology_recording_matches() {
-    assert_eq!(mismatches("tests/recordings/topology"), (59, Vec::new()));
+    assert_eq!(mismatches("tests/recordings/topology"), (61, Vec::new()));
 }
 
 #[test]
@@ -51,24 +51,36 @@ fn every_job_recording_matches() {
     assert_eq!(mismatches("tests/recordings/jobs"), (13, Vec::new()));
 }
 
-#[test]
-fn busy_runs_have_the_totals_of_real_kueue() {
-    let sandbox = Sandbox::with("real.csv", fs::read(repository("tests/recordings/busy/real.csv")).unwrap());
+/// The mean of each figure over 20 seeds lies in the range of the real runs, widened by `slack` of each end.
+fn check_totals(folder: &str, figures: &[&str], slack: fn(f64) -> f64) {
+    let sandbox =
+        Sandbox::with("real.csv", fs::read(repository(&format!("tests/recordings/{folder}/real.csv"))).unwrap());
+
     let real = sandbox.csv("real.csv");
     for runs in real.chunk_by(|a, b| a["scenario"] == b["scenario"]) {
         let name = &runs[0]["scenario"];
-        sandbox.write("busy.yaml", fs::read(repository(&format!("tests/recordings/busy/{name}.yaml"))).unwrap());
+        sandbox.write("busy.yaml", fs::read(repository(&format!("tests/recordings/{folder}/{name}.yaml"))).unwrap());
         let summary = |seed| {
             sandbox.run(&format!("run busy.yaml --seed {seed} --summary-only --out out")).exits(0);
             sandbox.json("out/summary.json")
         };
         let summaries: Vec<_> = (0..20).map(summary).collect();
-        for figure in ["timeouts", "deactivated", "time_to_start_mean", "makespan"] {
+        for &figure in figures {
             let mean = summaries.iter().map(|summary| summary[figure].as_f64().unwrap()).sum::<f64>() / 20.0;
             let seen = || runs.iter().map(|run| run[figure].parse::<f64>().unwrap());
             let (low, high) = (seen().fold(f64::MAX, f64::min), seen().fold(0.0, f64::max));
-            let allowed = low - (low * 0.1).max(1.0)..=high + (high * 0.1).max(1.0);
+            let allowed = low - slack(low)..=high + slack(high);
             assert!(allowed.contains(&mean), "{name}: {figure} is {mean}, and Kueue gave {low} to {high}");
         }
     }
+}
+
+#[test]
+fn busy_runs_have_the_totals_of_real_kueue() {
+    check_totals("busy", &["timeouts", "deactivated", "time_to_start_mean", "makespan"], |real| (real * 0.1).max(1.0));
+}
+
+#[test]
+fn runs_that_are_short_of_requests_have_the_totals_of_real_kueue() {
+    check_totals("throughput", &["turnaround_mean", "makespan"], |real| real * 0.15);
 }

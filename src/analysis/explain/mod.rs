@@ -60,6 +60,8 @@ pub enum Cause {
     NotRequeued,
     /// Evicted, and its pods have not let go of the quota.
     Leaving,
+    /// A request of Kueue's waits for a token.
+    RateLimit,
     /// Kueue's own reaction times.
     ControlPlane,
 }
@@ -134,6 +136,9 @@ pub struct Explainer {
     /// Everything before this has been charged.
     clock: Time,
     kueue_down_until: Time,
+    scheduler_waits_until: Time,
+    /// The requests about it that wait for a token.
+    requests: u32,
     preemptor: Option<WorkloadId>,
     /// A check's delay outlasts an eviction for another reason, and then no event marks its end.
     told_to_retry: bool,
@@ -153,6 +158,8 @@ impl Explainer {
             deactivated: None,
             clock: scenario.workloads[workload].submit,
             kueue_down_until: Time::ZERO,
+            scheduler_waits_until: Time::ZERO,
+            requests: 0,
             preemptor: None,
             told_to_retry: false,
             verdicts: Verdicts::new(workload),
@@ -186,8 +193,10 @@ impl Explainer {
 
     /// Charges the time up to `time` to the state that has held until then.
     fn advance(&mut self, tracker: &Tracker, time: Time) {
-        if self.kueue_down_until > self.clock && self.kueue_down_until < time {
-            self.advance(tracker, self.kueue_down_until);
+        for end in [self.kueue_down_until, self.scheduler_waits_until] {
+            if !self.over && end > self.clock && end < time {
+                self.advance(tracker, end);
+            }
         }
         if self.over || time <= self.clock {
             return;
@@ -237,6 +246,7 @@ impl Explainer {
             {
                 Cause::KueueDown
             }
+            _ if self.requests > 0 && self.deactivated.is_none() => Cause::RateLimit,
             Stage::Queued if tracker.setup.is_open_to(self.workload) => return self.charge_in_queue(),
             Stage::Queued | Stage::Drained => Cause::QueueClosed,
             Stage::Leaving(reason) if reason.is_preemption() => return (Cause::Preempted, self.preemptor),
@@ -258,6 +268,7 @@ impl Explainer {
         match self.verdicts.charge() {
             (Cause::Quota(_), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
             (Cause::ControlPlane, _) if self.told_to_retry => (Cause::Checks, None),
+            (Cause::ControlPlane, _) if self.clock < self.scheduler_waits_until => (Cause::RateLimit, None),
             charge => charge,
         }
     }
@@ -328,6 +339,9 @@ impl Observer for Explainer {
                 Action::Submit(workload) if workload == self.workload => self.clock = time,
                 _ => {}
             },
+            Note::AwaitsToken(workload) if workload == self.workload => self.requests += 1,
+            Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
+            Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
             Note::Request { workload, check, state } if workload == self.workload => {
                 self.capacity.request(check, state);

@@ -21,6 +21,7 @@ pub enum FindingKind {
     BlockedAdmission,
     ManyShapes,
     Fragmentation,
+    RateLimit,
 }
 
 /// Everything of one kind that went wrong in a run.

@@ -5,6 +5,7 @@ mod deadlock;
 mod fragmentation;
 mod log;
 mod loops;
+mod rate_limit;
 mod starvation;
 mod stocked_out;
 
@@ -23,6 +24,7 @@ pub struct Findings<'s> {
     returns: stocked_out::Returns,
     gangs: deadlock::Gangs,
     blocking: blocking::Blocking,
+    rate_limit: rate_limit::RateLimit,
     fragmentation: fragmentation::Fragmentation<'s>,
 }
 
@@ -35,6 +37,7 @@ impl<'s> Findings<'s> {
             returns: stocked_out::Returns::new(scenario),
             gangs: deadlock::Gangs::default(),
             blocking: blocking::Blocking::default(),
+            rate_limit: rate_limit::RateLimit::default(),
             fragmentation: fragmentation::Fragmentation::new(scenario),
         }
     }
@@ -45,6 +48,7 @@ impl<'s> Findings<'s> {
         self.gangs.finish(&tracker.setup, ending, &mut self.log);
         self.blocking.finish(ending, &mut self.log);
         self.fragmentation.finish(ending.time, &mut self.log);
+        self.rate_limit.finish(tracker.setup.scenario, ending.time, &mut self.log);
         self.log.finish()
     }
 
@@ -60,6 +64,9 @@ impl<'s> Findings<'s> {
         let (time, setup) = (event.time, &tracker.setup);
         if from == Stage::Queued {
             self.fragmentation.left_queue(time, workload, &mut self.log);
+        }
+        if to == Stage::Absent {
+            self.rate_limit.life_ended(setup.scenario, time, workload, &mut self.log);
         }
         if from.is_admitted() && !to.is_admitted() {
             self.gangs.forget(workload);
@@ -116,6 +123,8 @@ impl Observer for Findings<'_> {
                 self.fragmentation.found_no_place(time, head, flavor, shortfall)
             }
             Note::Stranded(ref free) => self.fragmentation.stranded(time, free),
+            Note::AwaitsToken(workload) => self.rate_limit.awaits_token(time, workload),
+            Note::GotToken(workload) => self.rate_limit.got_token(time, workload),
             Note::Unblocked => self.blocking.unblocked(time),
             Note::PreemptionLoop { preemptor, ref victims, since } => {
                 loops::rested(since, preemptor, victims, &mut self.log);
@@ -131,6 +140,7 @@ impl Observer for Findings<'_> {
             | Note::Acted { .. }
             | Note::WorkLost { .. }
             | Note::Decided { .. }
+            | Note::SchedulerWaits(_)
             | Note::Reacting(_) => {}
         }
     }

@@ -21,6 +21,7 @@ impl Change {
             (None, ["description" | "version" | "compare" | "variants" | "$schema", ..]) => false,
             (None, ["kueue", "featureGates", gate]) => Gate::from_word(gate).is_some(),
             (None, ["kueue", "resources", field, ..]) => *field != "deviceClassMappings",
+            (None, ["kueue", "clientConnection", ..] | ["kueue", "controller", "groupKindConcurrency", ..]) => true,
             (None, ["kueue", section, ..]) => {
                 [PODS_READY, "fairSharing", "admissionFairSharing", "resources", "featureGates", "apiVersion"]
                     .contains(section)

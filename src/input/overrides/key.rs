@@ -12,9 +12,11 @@ use crate::model::Worded;
 pub const PODS_READY: &str = "waitForPodsReady";
 const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];
 const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
+const CLIENT_FIELDS: [&str; 2] = ["qps", "burst"];
 
 /// Maps whose keys are names of the user's, which may hold dots: all that follows is one key.
-pub const NAMED_KEYS: [&str; 11] = [
+pub const NAMED_KEYS: [&str; 12] = [
+    "groupKindConcurrency",
     "requests",
     "allocatable",
     "labels",
@@ -44,7 +46,7 @@ pub const EACH: &str = "*";
 
 /// The words that a key may start with, besides the scenario's own.
 pub fn short_keys() -> impl Iterator<Item = &'static str> {
-    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain([CAPACITY])
+    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain(CLIENT_FIELDS).chain([CAPACITY])
 }
 
 impl Key {
@@ -100,10 +102,14 @@ fn steps(text: &str) -> Option<Vec<String>> {
     Some(steps).filter(|steps| !steps.is_empty())
 }
 
-/// Puts back what may be left out before a section of the Configuration, or a field of `waitForPodsReady`.
+/// Puts back what may be left out before a section of the Configuration, or a field of `waitForPodsReady` or `clientConnection`.
 fn in_full(mut steps: Vec<String>) -> Vec<String> {
     if steps[0] != CAPACITY && short_keys().any(|short| short == steps[0]) {
-        let before: &[&str] = if SWITCHES.contains(&steps[0].as_str()) { &["kueue"] } else { &["kueue", PODS_READY] };
+        let before: &[&str] = match steps[0].as_str() {
+            word if SWITCHES.contains(&word) => &["kueue"],
+            word if CLIENT_FIELDS.contains(&word) => &["kueue", "clientConnection"],
+            _ => &["kueue", PODS_READY],
+        };
         steps.splice(..0, before.iter().map(|step| step.to_string()));
     }
     if matches!(&steps[..], [kueue, section, field] if kueue == "kueue" && section == PODS_READY && REQUEUING_FIELDS.contains(&field.as_str()))

@@ -3,6 +3,7 @@
 pub mod assume;
 mod catalog;
 mod charge;
+mod client;
 mod cluster_queue;
 mod configuration;
 mod expect;
@@ -32,7 +33,7 @@ use super::document::{At, Node, UnknownKey};
 use super::duration::Timing;
 use super::manifest::Identity;
 use super::{InputError, Place, Trace, Warning, suggest};
-use crate::model::{CheckId, Dist, Latency, Scenario, Span, Time};
+use crate::model::{CheckId, ClientLimit, Dist, Latency, Scenario, Settings, Span, Time};
 use catalog::Catalog;
 use written::{LatencyFields, Written};
 
@@ -110,11 +111,16 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     events.extend(resolver.late_submits(document.items_at("workloads"), &mut roster.workloads)?);
     resolver.check_answers(document, &objects, &events, &roster.behaviours);
     let topologies = resolver.topologies(written_pools, &mut pools, &events)?;
+    let has_runner = trace.is_some_and(|trace| trace.has_runner);
+    let client = configured
+        .settings
+        .client
+        .filter(|_| latency != Latency::NONE || document.find("kueue.clientConnection").is_some());
     let mut scenario = Scenario {
         seed: written.seed.unwrap_or(0),
         until: written.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
         phase: phase(&written)?,
-        settings: configured.settings,
+        settings: Settings { client: client.map(|limit| ClientLimit { has_runner, ..limit }), ..configured.settings },
         placement: written.placement.unwrap_or_default().0,
         head_start: written.head_start.unwrap_or(HEAD_START),
         tie_break: written.tie_break.unwrap_or_default().0,

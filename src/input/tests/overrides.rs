@@ -74,7 +74,7 @@ fn varying_a_key_with_no_effect_is_an_error_and_setting_it_a_warning() {
     let idle = "{kind: ClusterQueue, metadata: {name: idle}, spec: {namespaceSelector: {}}}\n---\n\
                 {kind: WorkloadPriorityClass, metadata: {name: high}, value: 1}";
     let cases = [
-        ("kueue.clientConnection.qps=5", "not modelled"),
+        ("kueue.webhook.port=5", "not modelled"),
         ("kueue.featureGates.MultiKueue=false", "not modelled"),
         ("defaults.runtime=1h", "every workload has its own"),
         ("placement=pack", "there are no `nodes`"),

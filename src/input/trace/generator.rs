@@ -105,6 +105,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         }
     }
     let mut trace = jobs.finish()?;
+    trace.has_runner = true;
     trace.objects = objects.iter().map(|object| Node::from_json(object, file)).collect();
     Ok(trace)
 }

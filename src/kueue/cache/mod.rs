@@ -20,7 +20,7 @@ pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
 use super::Shortcuts;
 use super::change::Change;
-use super::store::{PodsCondition, Reservation, Store, Workload};
+use super::store::{PodsCondition, Store, Workload};
 use crate::engine::Slab;
 use crate::model::{Action, Admission, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
 
@@ -45,6 +45,8 @@ pub struct Cache<'a> {
 struct Held {
     candidate: Candidate,
     is_admitted: bool,
+    /// The scheduler has decided, and its patch still waits for a token.
+    is_assumed: bool,
 }
 
 fn may_preempt(scenario: &Scenario) -> bool {
@@ -82,6 +84,25 @@ impl<'a> Cache<'a> {
         self.held.get(id).is_some_and(|held| held.candidate.order.staying)
     }
 
+    pub fn is_assumed(&self, id: WorkloadId) -> bool {
+        self.held.get(id).is_some_and(|held| held.is_assumed)
+    }
+
+    /// Counts an admission before its status shows it.
+    pub fn assume(&mut self, store: &Store, id: WorkloadId, admission: Arc<Admission>, since: Time) {
+        self.outdate_assignments(admission.cluster_queue);
+        self.add(store, id, &store.workloads[id], admission, since);
+        if self.blocks_admission {
+            self.not_ready.insert(id);
+        }
+    }
+
+    /// From here on it follows the status again. Returns false if that admission is assumed no longer.
+    pub fn confirm(&mut self, id: WorkloadId, admission: &Arc<Admission>) -> bool {
+        let held = self.held.get_mut(id).filter(|held| Arc::ptr_eq(&held.candidate.admission, admission));
+        held.is_some_and(|held| std::mem::take(&mut held.is_assumed))
+    }
+
     pub fn outdate_assignments(&mut self, cluster_queue: ClusterQueueId) {
         self.generations[cluster_queue] += 1;
         self.changes.push(Change::Generation(cluster_queue));
@@ -92,13 +113,16 @@ impl<'a> Cache<'a> {
     /// An inactive workload's quota is free at once, while its status still shows the reservation.
     pub fn sync(&mut self, store: &Store, id: WorkloadId, now: Time) -> bool {
         let workload = &store.workloads[id];
+        if workload.active && self.is_assumed(id) {
+            return false;
+        }
         let (reservation, was_held) =
             (workload.reservation.as_ref().filter(|_| workload.active), self.held.get(id).is_some());
         let mut has_changed = false;
         match reservation {
             Some(reservation) => {
                 if !was_held {
-                    self.add(store, id, workload, reservation);
+                    self.add(store, id, workload, reservation.admission.clone(), reservation.since);
                 }
                 self.move_pods(store.scenario, id, &reservation.admission);
                 has_changed = self.follow_shape(store.shape_of(id).priority, id, reservation, now);
@@ -121,15 +145,17 @@ impl<'a> Cache<'a> {
         has_changed || !workload.active || was_held && reservation.is_none()
     }
 
-    fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, reservation: &Reservation) {
-        let (scenario, admission) = (store.scenario, reservation.admission.clone());
+    fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, admission: Arc<Admission>, since: Time) {
+        let scenario = store.scenario;
+
         self.quota.add(admission.cluster_queue, &admission.usage);
         self.changes.push(Change::Usage(admission.cluster_queue));
         self.place(scenario, id, &admission, 1);
         let order = CandidateOrder {
-            staying: workload.evicted.is_none(),
+            // An assumed workload still shows its last eviction.
+            staying: workload.evicted.is_none() || workload.reservation.is_none(),
             priority: store.shape_of(id).priority,
-            reserved: Reverse(reservation.since),
+            reserved: Reverse(since),
             uid: workload.uid,
             workload: id,
         };
@@ -138,7 +164,7 @@ impl<'a> Cache<'a> {
         if self.may_preempt {
             self.admitted.insert(candidate.clone());
         }
-        self.held.insert(id, Held { candidate, is_admitted: false });
+        self.held.insert(id, Held { candidate, is_admitted: false, is_assumed: workload.reservation.is_none() });
     }
 
     /// Follows a changed priority, and pods that have given their quota back. Returns whether there was either.
@@ -171,7 +197,7 @@ impl<'a> Cache<'a> {
     }
 
     fn update(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, now: Time) {
-        let Held { candidate, is_admitted } = &mut self.held[id];
+        let Held { candidate, is_admitted, .. } = &mut self.held[id];
         let (cluster_queue, admitted) = (candidate.admission.cluster_queue, workload.admitted().is_some());
         if std::mem::replace(is_admitted, admitted) != admitted && self.local_usage.is_on() {
             self.local_usage.count(candidate.local_queue, id, &candidate.admission, admitted, now);
@@ -192,7 +218,7 @@ impl<'a> Cache<'a> {
     }
 
     fn delete(&mut self, scenario: &Scenario, id: WorkloadId, now: Time) {
-        let Some(Held { candidate, is_admitted }) = self.held.remove(id) else { return };
+        let Some(Held { candidate, is_admitted, .. }) = self.held.remove(id) else { return };
         if self.may_preempt {
             self.admitted.remove(&candidate);
         }

@@ -84,6 +84,13 @@ impl UsageLedger {
     }
 
     /// A resource that got no flavor is one that the queue does not cover, and adds nothing.
+    /// The last instant before the next sample of any LocalQueue.
+    pub fn steady_until(&self, now: Time) -> Time {
+        let Some(rules) = &self.rules else { return Time::NEVER };
+        let samples = self.accounts.values().map(|account| account.last_sample(rules, now) + rules.sampling_interval);
+        samples.min().map_or(Time::NEVER, |next| Time(next.0 - 1).max(now))
+    }
+
     pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape, given: &Admission) {
         let Some(rules) = &self.rules else { return };
         let is_covered =

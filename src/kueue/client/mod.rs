@@ -3,16 +3,22 @@
 mod admission;
 mod eviction;
 mod job;
+mod limiter;
 mod provisioning;
 mod reclaim;
+mod requests;
+mod throttle;
 
 use std::sync::Arc;
 
 use self::admission::{add_checks, admit, assign_topology, reserve_quota};
 use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
+pub use self::limiter::Limiter;
 use self::provisioning::{create_request, retry_request, set_request};
 use self::reclaim::reclaim_pods;
+pub use self::requests::{changes_queue_status, further_requests};
+pub use self::throttle::{Controller, Delivery, Throttle, Work};
 use super::store::{Store, Workload};
 use crate::model::{
     Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, RequestState, Requeue, Span,

@@ -40,6 +40,11 @@ impl JobReconciler {
         self.pending[id] = false;
     }
 
+    /// The Job is in the work queue already, for another reason.
+    pub fn hold(&mut self, id: WorkloadId) {
+        self.pending[id] = true;
+    }
+
     pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
         let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending[id]) else { return };

@@ -53,6 +53,8 @@ pub struct ClusterQueue {
     /// The head of its last cycle, while that is still queued.
     pub last_head: Option<HeapKey>,
     pub last_head_was_skipped: bool,
+    /// The head that has been told why it waits, and has kept its place.
+    told: Option<WorkloadId>,
     last_assignments: FxHashMap<WorkloadId, LastAssignment>,
     /// Since the last retry.
     pub failed_shapes: u32,
@@ -82,6 +84,7 @@ impl ClusterQueue {
             last_head: None,
             last_head_was_skipped: false,
             last_assignments: FxHashMap::default(),
+            told: None,
             failed_shapes: 0,
         }
     }
@@ -117,6 +120,7 @@ impl ClusterQueue {
         self.set_last_assignment(key.workload, None);
         self.preemptor.take_if(|preemptor| preemptor == key);
         self.last_head.take_if(|head| head == key);
+        self.told.take_if(|told| *told == key.workload);
     }
 
     pub fn has_head(&self) -> bool {
@@ -135,6 +139,11 @@ impl ClusterQueue {
         if self.last_assignment(head.workload).is_some_and(is_outdated) {
             self.set_last_assignment(head.workload, None);
         }
+    }
+
+    /// Returns whether it is news to a head that keeps its place that it must wait.
+    pub fn tell(&mut self, head: WorkloadId) -> bool {
+        self.told.replace(head) != Some(head)
     }
 
     pub fn last_assignment(&self, workload: WorkloadId) -> Option<&LastAssignment> {
@@ -160,6 +169,7 @@ impl ClusterQueue {
     pub(super) fn fail(&mut self, head: &HeapKey) {
         self.backlog.fail(head);
         self.failed_shapes += 1;
+        self.told = None;
     }
 
     pub(super) fn retry(&mut self) {
@@ -179,6 +189,7 @@ impl ClusterQueue {
     pub(super) fn fail_hopeless(&mut self, found: Hopeless, shapes: u32, usage: LaneUsage) {
         self.backlog.fail_hopeless(found, shapes, usage);
         self.failed_shapes += shapes;
+        self.told = None;
         (self.last_head, self.last_head_was_skipped) = (None, false);
     }
 }

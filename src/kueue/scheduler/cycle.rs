@@ -193,6 +193,7 @@ impl Cycle {
         let head = self.entries[entry].key.workload;
         self.phase = Phase::Blocked(Block { entry, head, waiting_for });
         world.rt.note(Note::Blocked { head, waiting_for });
+        world.limiter.iter_mut().for_each(|limiter| _ = limiter.take(world.rt.now(), 1));
         self.outbox.extend(self.held_back.drain(..));
         self.outbox.push_back((head, Write::Pending));
     }
@@ -301,9 +302,13 @@ fn requeue(world: &mut World, turns: &mut Turns, entry: &Entry, nomination: &Nom
     }
     if outcome == Outcome::Failed && !queue.strict && !paused && !retried_since {
         world.queues.fail(cluster_queue, &key);
+        world.tell_pending(1);
         tree.moved = true;
     } else {
         tree.after = tree.after.wrapping_add(queue.fingerprint(&key));
         tree.moved |= retried_since;
+        if !paused && queue.tell(key.workload) {
+            world.tell_pending(1);
+        }
     }
 }

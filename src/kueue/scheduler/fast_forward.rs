@@ -75,17 +75,30 @@ impl FastForward {
         let mut cycles = until_hope.unwrap_or(until_empty);
         if limit != u32::MAX {
             cycles = cycles.saturating_sub(LAST_VERDICTS).min(limit);
-            if cycles == 0 {
-                return Outlook::Open;
+        }
+        // Under a rate limit the cycles take time, and all must be over before anything else happens.
+        let heads =
+            |cycles: u32| self.best_effort.iter().map(|(.., found)| u64::from(cycles.min(found.shapes))).sum::<u64>();
+        if cycles > 1 {
+            let budget = world.pending_budget().saturating_sub(self.strict.len() as u64);
+            if heads(cycles) > budget {
+                cycles = (budget / self.best_effort.len() as u64).max(1) as u32;
             }
         }
+        if cycles == 0 && !self.best_effort.is_empty() {
+            return Outlook::Open;
+        }
+        let mut told = heads(cycles) as u32;
         for &(id, _, found) in &self.best_effort {
             world.queues.fail_hopeless(id, found, cycles.min(found.shapes), &usage);
         }
         for &(id, head) in &self.strict {
             let queue = world.queues.queue_mut(id);
             (queue.last_head, queue.last_head_was_skipped) = (Some(head), false);
+            told += u32::from(queue.tell(head.workload));
         }
+        drop(usage);
+        world.tell_pending(told);
         if cycles == 0 { Outlook::Stuck } else { Outlook::PassedOver(cycles) }
     }
 

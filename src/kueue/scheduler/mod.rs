@@ -35,10 +35,10 @@ use self::world::World;
 use super::Shortcuts;
 use super::cache::{Cache, NodeId, QuotaTree};
 use super::change::Change;
-use super::client::Write;
+use super::client::{Limiter, Write};
 use super::queue::Manager;
 use super::store::Store;
-use crate::model::{ClusterQueueId, Note, Reaction, WorkloadId};
+use crate::model::{ClusterQueueId, Note, Reaction, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 pub struct Scheduler {
@@ -46,6 +46,8 @@ pub struct Scheduler {
     /// A wake-up is on its way, or it is running.
     awake: bool,
     running: bool,
+    /// It waits for a request of its own until then.
+    busy_until: Time,
     turns: Turns,
     cycle: Cycle,
     fast_forward: FastForward,
@@ -61,6 +63,7 @@ impl Scheduler {
             shortcuts,
             awake: false,
             running: false,
+            busy_until: Time::ZERO,
             turns: Turns::new(quota.len()),
             cycle: Cycle::default(),
             fast_forward: FastForward::default(),
@@ -77,8 +80,20 @@ impl Scheduler {
         store: &Store<'s>,
         cache: &mut Cache<'s>,
         queues: &mut Manager,
+        limiter: Option<&mut Limiter>,
     ) -> Option<(WorkloadId, Write)> {
-        let world = &mut World { rt, store, cache, queues, shortcuts: self.shortcuts };
+        let world =
+            &mut World { rt, store, cache, queues, limiter, busy_until: self.busy_until, shortcuts: self.shortcuts };
+        let write = self.run(world);
+        self.busy_until = world.busy_until;
+        write
+    }
+
+    pub fn wait_until(&mut self, time: Time) {
+        self.busy_until = self.busy_until.max(time);
+    }
+
+    fn run(&mut self, world: &mut World) -> Option<(WorkloadId, Write)> {
         // A spinning tree is left asleep unless it bears on others, or usage reorders its heads as time passes.
         if !self.running
             && (world.trees_are_coupled() || world.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
@@ -91,14 +106,21 @@ impl Scheduler {
                 return Some(write);
             }
             match self.cycle.phase {
+                Phase::Over if world.busy_until > world.rt.now() => {
+                    world.rt.note(Note::SchedulerWaits(world.busy_until));
+                    world.rt.at(world.busy_until, KueueTask::Schedule);
+                    self.running = false;
+                    return None;
+                }
                 Phase::Over if let Some((workload, iteration)) = self.second_passes.pop_front() => {
                     self.cycle.outbox.extend(second_pass(world, workload, iteration).map(|write| (workload, write)));
                 }
+                Phase::Over if !self.turns.any_later() => break,
                 Phase::Over => {
-                    if !self.find_next_cycle(world) {
-                        break;
+                    self.find_next_cycle(world);
+                    if !self.cycle.roots.is_empty() {
+                        self.cycle.begin(world, &mut self.turns);
                     }
-                    self.cycle.begin(world, &mut self.turns);
                 }
                 Phase::Processing => self.cycle.step(world, &mut self.turns, &mut self.loops),
                 Phase::Blocked(block) if world.cache.not_ready.is_empty() => {
@@ -115,40 +137,35 @@ impl Scheduler {
         None
     }
 
-    /// Lists the trees of the next cycle that has to be run. Returns false if there is none.
-    fn find_next_cycle(&mut self, world: &mut World) -> bool {
+    /// Lists the trees whose turn it is, less those that can be passed over.
+    fn find_next_cycle(&mut self, world: &mut World) {
         let Scheduler { turns, fast_forward, cycle: Cycle { roots, .. }, .. } = self;
-        loop {
-            turns.take_due(roots);
-            if roots.is_empty() || world.shortcuts != Shortcuts::All || world.pending_matters() {
-                return !roots.is_empty();
-            }
-            let alone = !turns.any_later();
-            let mut follow = |queues: &mut Manager, root: NodeId, outlook: Outlook| {
-                match outlook {
-                    Outlook::Open => {}
-                    Outlook::PassedOver(cycles) => turns.sit_out(root, cycles),
-                    Outlook::Stuck => {
-                        queues.has_heads(root);
-                        turns.settle(root);
-                    }
+        turns.take_due(roots);
+        if world.shortcuts != Shortcuts::All || world.pending_matters() {
+            return;
+        }
+        let alone = !turns.any_later();
+        let mut follow = |queues: &mut Manager, root: NodeId, outlook: Outlook| {
+            match outlook {
+                Outlook::Open => {}
+                Outlook::PassedOver(cycles) => turns.sit_out(root, cycles),
+                Outlook::Stuck => {
+                    queues.has_heads(root);
+                    turns.settle(root);
                 }
-                outlook == Outlook::Open
-            };
-            // None may run ahead of a tree that it bears on.
-            if world.trees_are_coupled() {
-                let outlook = fast_forward.pass_over(world, roots, alone);
-                roots.retain(|&root| follow(world.queues, root, outlook));
-            } else {
-                let alone = alone && roots.len() == 1;
-                roots.retain(|&root| {
-                    let outlook = fast_forward.pass_over(world, &[root], alone);
-                    follow(world.queues, root, outlook)
-                });
             }
-            if !roots.is_empty() {
-                return true;
-            }
+            outlook == Outlook::Open
+        };
+        // None may run ahead of a tree that it bears on, or with which it shares tokens.
+        if world.trees_are_coupled() || world.limiter.is_some() {
+            let outlook = fast_forward.pass_over(world, roots, alone);
+            roots.retain(|&root| follow(world.queues, root, outlook));
+        } else {
+            let alone = alone && roots.len() == 1;
+            roots.retain(|&root| {
+                let outlook = fast_forward.pass_over(world, &[root], alone);
+                follow(world.queues, root, outlook)
+            });
         }
     }
 

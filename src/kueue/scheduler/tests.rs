@@ -27,7 +27,7 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
                 queues.sync(rt, &store, id);
             }
             scheduler.hear_changes(rt, &mut cache, &mut queues);
-            let Some((id, next)) = scheduler.next_write(rt, &store, &mut cache, &mut queues) else { break };
+            let Some((id, next)) = scheduler.next_write(rt, &store, &mut cache, &mut queues, None) else { break };
             said.push(match &next {
                 Write::ReserveQuota(..) => format!("reserve w{}", id.0),
                 Write::Evict(reason, Some(by)) => format!("{reason:?} w{} for w{}", id.0, by.0),

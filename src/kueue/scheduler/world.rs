@@ -5,9 +5,10 @@ use super::snapshot::{Head, Snapshot, lane_usage};
 use super::undo_log::Usage;
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, View};
+use crate::kueue::client::Limiter;
 use crate::kueue::queue::{HeapKey, Manager};
 use crate::kueue::store::Store;
-use crate::model::{ClusterQueueId, Quirk};
+use crate::model::{ClusterQueueId, Quirk, Time};
 use crate::runtime::Runtime;
 
 pub struct World<'w, 'r, 's> {
@@ -15,6 +16,9 @@ pub struct World<'w, 'r, 's> {
     pub store: &'w Store<'s>,
     pub cache: &'w mut Cache<'s>,
     pub queues: &'w mut Manager,
+    pub limiter: Option<&'w mut Limiter>,
+    /// The scheduler runs no cycle before this.
+    pub busy_until: Time,
     pub shortcuts: Shortcuts,
 }
 
@@ -42,6 +46,21 @@ impl<'s> World<'_, '_, 's> {
             assignment.topology =
                 self.cache.topology.find(View::Emptied, shape, &assignment.requests).unwrap_or_default();
         }
+    }
+
+    /// The scheduler patches the status of so many heads that are not admitted, and waits for each patch.
+    pub fn tell_pending(&mut self, heads: u32) {
+        if let Some(limiter) = self.limiter.as_mut().filter(|_| heads > 0) {
+            self.busy_until = self.busy_until.max(limiter.tell_pending(self.rt.now(), heads));
+        }
+    }
+
+    /// How many heads it can tell before anything else happens.
+    pub fn pending_budget(&self) -> u64 {
+        let now = self.rt.now();
+        // Each sample of usage can reorder the heads.
+        let then = self.rt.quiet_until().min(self.cache.local_usage.steady_until(now));
+        self.limiter.as_ref().map_or(u64::MAX, |limiter| limiter.pending_by(now, then))
     }
 
     /// Whether one cohort tree's heads can change what becomes of another's in the same cycle.

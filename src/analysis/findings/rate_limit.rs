@@ -1,0 +1,56 @@
+//! Workloads that wait for Kueue's own requests to get their turn.
+
+use std::collections::BTreeMap;
+
+use super::log::{FindingKind, Log};
+use crate::model::{Scenario, Span, Time, WorkloadId};
+use crate::text::words::{duration, number};
+
+/// A wait counts from this long, and from one part in so many of the workload's life.
+const LONG: Span = Span::SECOND.times(10);
+const PARTS: u32 = 10;
+
+struct Wait {
+    first: Time,
+    /// Its requests that wait now, and since when there has been one.
+    open: (u32, Time),
+    total: Span,
+}
+
+#[derive(Default)]
+pub struct RateLimit {
+    waits: BTreeMap<WorkloadId, Wait>,
+}
+
+impl RateLimit {
+    pub fn awaits_token(&mut self, time: Time, workload: WorkloadId) {
+        let wait = self.waits.entry(workload).or_insert(Wait { first: time, open: (0, time), total: Span::ZERO });
+        wait.open = (wait.open.0 + 1, if wait.open.0 == 0 { time } else { wait.open.1 });
+    }
+
+    pub fn got_token(&mut self, time: Time, workload: WorkloadId) {
+        if let Some(wait) = self.waits.get_mut(&workload).filter(|wait| wait.open.0 > 0) {
+            wait.total += time - wait.open.1;
+            wait.open = (wait.open.0 - 1, time);
+        }
+    }
+
+    pub fn life_ended(&mut self, scenario: &Scenario, time: Time, workload: WorkloadId, log: &mut Log) {
+        let (Some(wait), Some(limit)) = (self.waits.remove(&workload), &scenario.settings.client) else { return };
+        let total = wait.total + if wait.open.0 > 0 { time - wait.open.1 } else { Span::ZERO };
+        let life = time - scenario.workloads[workload].submit;
+        if total >= LONG && total.times(PARTS) >= life {
+            log.flag(FindingKind::RateLimit, total.0, wait.first, &[workload], |names| {
+                let [total, life] = [total, life].map(|span| duration(span.seconds()));
+                let qps = number(limit.qps);
+                format!("{} spent {total} of its {life} waiting for Kueue's limit of {qps} requests a second", names[0])
+            });
+        }
+    }
+
+    pub fn finish(mut self, scenario: &Scenario, end: Time, log: &mut Log) {
+        while let Some((&workload, _)) = self.waits.first_key_value() {
+            self.life_ended(scenario, end, workload, log);
+        }
+    }
+}

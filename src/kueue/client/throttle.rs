@@ -1,0 +1,127 @@
+//! What waits for the limiter: the controllers' work queues, and the writes that are on their way.
+
+use std::collections::VecDeque;
+
+use super::Write;
+use super::limiter::Limiter;
+use crate::model::{ClientLimit, ClusterQueueId, LocalQueueId, Note, Scenario, Span, Table, Time, WorkloadId};
+use crate::runtime::{KueueTask, Runtime};
+
+/// A queue's status is written no more often than Kueue's batch period allows.
+const STATUS_BATCH: Span = Span::SECOND;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Controller {
+    Job,
+    Workload,
+    Provisioning,
+}
+
+/// One reconcile, which holds a worker of its controller until its first request has a token.
+#[derive(Clone, Copy, Debug)]
+pub enum Work {
+    Task(KueueTask),
+    /// The Job reconciler sets PodsReady to false on a new Workload, before it does anything else for that Job.
+    InitPodsReady,
+    RemoveFinalizer,
+}
+
+pub enum Delivery {
+    Work(Controller, Work),
+    /// A write of the scheduler's, and the number of the reservation that it is about.
+    Write(Write, u32),
+}
+
+struct WorkQueue {
+    idle_workers: u32,
+    waiting: VecDeque<(WorkloadId, Work)>,
+}
+
+pub struct Throttle {
+    pub limiter: Limiter,
+    /// By [`Controller`].
+    queues: [WorkQueue; 3],
+    /// In the order of their tokens.
+    on_their_way: VecDeque<(Time, WorkloadId, Delivery)>,
+    cluster_status: Table<ClusterQueueId, Time>,
+    local_status: Table<LocalQueueId, Time>,
+}
+
+impl Throttle {
+    pub fn new(scenario: &Scenario, limit: &ClientLimit) -> Throttle {
+        let queue = |idle_workers| WorkQueue { idle_workers, waiting: VecDeque::new() };
+        Throttle {
+            limiter: Limiter::new(limit),
+            // The provisioning controller reconciles Workloads, and so has as many workers.
+            queues: [limit.job_workers, limit.workload_workers, limit.workload_workers].map(queue),
+            on_their_way: VecDeque::new(),
+            cluster_status: Table::filled(scenario.names.cluster_queues.len(), || Time::ZERO),
+            local_status: Table::filled(scenario.names.local_queues.len(), || Time::ZERO),
+        }
+    }
+
+    /// Returns true if the work has its token now. If not, it comes back as a [`Delivery`].
+    pub fn begin(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: Work) -> bool {
+        if controller == Controller::Job && !self.limiter.is_shared {
+            return true;
+        }
+        let queue = &mut self.queues[controller as usize];
+        if queue.idle_workers == 0 {
+            queue.waiting.push_back((workload, work));
+        } else if self.ask(rt, controller, workload, work) {
+            return true;
+        }
+        if !matches!(work, Work::RemoveFinalizer) {
+            rt.note(Note::AwaitsToken(workload));
+        }
+        false
+    }
+
+    /// An idle worker takes up the work. Returns true if it has its token now.
+    pub fn ask(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: Work) -> bool {
+        let granted = self.limiter.take(rt.now(), 1);
+        if granted > rt.now() {
+            self.queues[controller as usize].idle_workers -= 1;
+            self.deliver_at(rt, granted, workload, Delivery::Work(controller, work));
+        }
+        granted == rt.now()
+    }
+
+    pub fn deliver_at(&mut self, rt: &mut Runtime, time: Time, workload: WorkloadId, delivery: Delivery) {
+        self.on_their_way.push_back((time, workload, delivery));
+        rt.at(time, KueueTask::TokenGranted);
+    }
+
+    pub fn next_delivery(&mut self, now: Time) -> Option<(WorkloadId, Delivery)> {
+        self.on_their_way.pop_front_if(|(time, ..)| *time <= now).map(|(_, workload, delivery)| (workload, delivery))
+    }
+
+    pub fn free_worker(&mut self, controller: Controller) {
+        self.queues[controller as usize].idle_workers += 1;
+    }
+
+    /// The next work in the controller's queue, if it has a worker for it.
+    pub fn next_work(&mut self, controller: Controller) -> Option<(WorkloadId, Work)> {
+        let queue = &mut self.queues[controller as usize];
+        queue.waiting.pop_front_if(|_| queue.idle_workers > 0)
+    }
+
+    /// The counts of pending and admitted workloads have changed in these queues.
+    pub fn update_status(&mut self, now: Time, local: LocalQueueId, cluster: Option<ClusterQueueId>) {
+        let next_writes = [Some(&mut self.local_status[local]), cluster.map(|id| &mut self.cluster_status[id])];
+        for next in next_writes.into_iter().flatten() {
+            if self.limiter.is_shared && *next <= now {
+                *next = self.limiter.take(now, 1) + STATUS_BATCH;
+            }
+        }
+    }
+
+    /// All that is lost when Kueue goes down.
+    pub fn into_undone(self) -> impl Iterator<Item = (WorkloadId, Delivery)> {
+        let controllers = [Controller::Job, Controller::Workload, Controller::Provisioning];
+        let waiting = controllers.into_iter().zip(self.queues).flat_map(|(controller, queue)| {
+            queue.waiting.into_iter().map(move |(workload, work)| (workload, Delivery::Work(controller, work)))
+        });
+        self.on_their_way.into_iter().map(|(_, workload, delivery)| (workload, delivery)).chain(waiting)
+    }
+}

@@ -1,0 +1,153 @@
+//! Takes Kueue's own reconciles and writes through the rate limit.
+
+use super::Kueue;
+use super::client::{Controller, Delivery, Throttle, Work, Write, changes_queue_status, further_requests};
+use crate::model::{Note, WorkloadId};
+use crate::runtime::{KueueTask, Runtime};
+
+/// Whose work a task is, if it ends in a write.
+pub fn reconciler_of(task: KueueTask) -> Option<(Controller, WorkloadId)> {
+    use KueueTask::*;
+    match task {
+        Create(id) | Resubmit(id) | Delete(id) | ReconcileJob(id) => Some((Controller::Job, id)),
+        Reconcile(id) => Some((Controller::Workload, id)),
+        ReconcileRequests(id) => Some((Controller::Provisioning, id)),
+        _ => None,
+    }
+}
+
+impl Kueue<'_> {
+    /// Does the work now, or once it has a worker and a token.
+    pub(super) fn begin(&mut self, rt: &mut Runtime, controller: Controller, id: WorkloadId, work: Work) {
+        let is_moot = self.is_moot(id, work);
+        if self.throttle.as_mut().is_none_or(|throttle| is_moot || throttle.begin(rt, controller, id, work)) {
+            self.work(rt, id, work);
+        } else if let Work::InitPodsReady = work {
+            self.job_reconciler.hold(id);
+        }
+    }
+
+    /// Whether it is sure to write nothing.
+    fn is_moot(&self, id: WorkloadId, work: Work) -> bool {
+        !matches!(work, Work::Task(KueueTask::Create(_)) | Work::RemoveFinalizer)
+            && self.store.workloads.get(id).is_none()
+    }
+
+    fn work(&mut self, rt: &mut Runtime, id: WorkloadId, work: Work) {
+        let write = match work {
+            Work::Task(KueueTask::Create(_)) => Some(Write::Create),
+            Work::Task(KueueTask::Resubmit(_)) => Some(Write::Resubmit),
+            Work::Task(KueueTask::Delete(_)) => Some(Write::Delete),
+            Work::Task(KueueTask::ReconcileJob(_)) => self.job_reconciler.reconcile(&self.store, id),
+            Work::Task(KueueTask::Reconcile(_)) => self.workload_controller.reconcile(rt, &self.store, id),
+            Work::Task(KueueTask::ReconcileRequests(_)) => self.provisioning.reconcile(&self.store, id),
+            Work::Task(_) | Work::InitPodsReady => None,
+            // The reconcile that removes it records FinishedWorkload again.
+            Work::RemoveFinalizer => return self.throttle.iter_mut().for_each(|each| each.limiter.spend(rt.now(), 1)),
+        };
+        if let Some(write) = write {
+            self.send(rt, id, write);
+        }
+    }
+
+    /// Makes a write whose first request has its token.
+    fn send(&mut self, rt: &mut Runtime, id: WorkloadId, write: Write) {
+        let Some(throttle) = &mut self.throttle else { return self.write(rt, id, write) };
+        throttle.limiter.spend(rt.now(), further_requests(&self.store, id, &write));
+        if changes_queue_status(&write) {
+            throttle.update_status(rt.now(), rt.scenario.workloads[id].queue, self.store.cluster_queue_of(id));
+        }
+        let chore = match write {
+            Write::Create | Write::Resubmit => rt.scenario.settings.pods_ready.map(|_| Work::InitPodsReady),
+            Write::Finish(_) => Some(Work::RemoveFinalizer),
+            _ => None,
+        };
+        self.write(rt, id, write);
+        if let Some(chore) = chore {
+            self.begin(rt, Controller::Job, id, chore);
+        }
+    }
+
+    /// The scheduler does not wait for an admission's patch, and its cache assumes it meanwhile. It waits for any other.
+    pub(super) fn send_for_scheduler(&mut self, rt: &mut Runtime, id: WorkloadId, write: Write) {
+        // The cycle counts its own `Pending` writes, since most are never made here.
+        let Some(throttle) = self.throttle.as_mut().filter(|_| write != Write::Pending) else {
+            return self.write(rt, id, write);
+        };
+        let granted = throttle.limiter.take(rt.now(), 1);
+        if granted == rt.now() {
+            return self.send(rt, id, write);
+        }
+        if let Write::ReserveQuota(admission, _) = &write {
+            self.cache.assume(&self.store, id, admission.clone(), rt.second());
+            self.queues.delete(id);
+            self.scheduler.hear_changes(rt, &mut self.cache, &mut self.queues);
+        } else {
+            self.scheduler.wait_until(granted);
+        }
+        rt.note(Note::AwaitsToken(id));
+        let reservations = self.store.workloads[id].reservations + u32::from(self.cache.is_assumed(id));
+        throttle.deliver_at(rt, granted, id, Delivery::Write(write, reservations));
+    }
+
+    pub(super) fn token_granted(&mut self, rt: &mut Runtime) {
+        let Some((id, delivery)) = self.throttle.as_mut().and_then(|each| each.next_delivery(rt.now())) else { return };
+        match delivery {
+            Delivery::Write(write, reservations) => {
+                rt.note(Note::GotToken(id));
+                let still_holds = match &write {
+                    Write::ReserveQuota(admission, _) => self.cache.confirm(id, admission),
+                    _ => self.holds_reservation(id, reservations) && self.store.workloads[id].active,
+                };
+                if still_holds {
+                    self.send(rt, id, write);
+                }
+            }
+            Delivery::Work(controller, work) => {
+                self.finish_waiting(rt, id, work);
+                self.throttle.iter_mut().for_each(|throttle| throttle.free_worker(controller));
+                while let Some((id, work)) = self.throttle.as_mut().and_then(|each| each.next_work(controller)) {
+                    if self.is_moot(id, work)
+                        || self.throttle.as_mut().is_some_and(|each| each.ask(rt, controller, id, work))
+                    {
+                        self.finish_waiting(rt, id, work);
+                    }
+                }
+            }
+        }
+    }
+
+    fn finish_waiting(&mut self, rt: &mut Runtime, id: WorkloadId, work: Work) {
+        if !matches!(work, Work::RemoveFinalizer) {
+            rt.note(Note::GotToken(id));
+        }
+        self.work(rt, id, work);
+        match (work, self.store.workloads.get(id)) {
+            (Work::InitPodsReady, Some(_)) => {
+                self.job_reconciler.forget(id);
+                self.job_reconciler.notify(rt, &self.store, id);
+            }
+            // A Job that has ended meanwhile is finished in the one request.
+            (Work::Task(KueueTask::ReconcileJob(_)), Some(workload)) if workload.job.finished.is_some() => {
+                self.work(rt, id, work)
+            }
+            _ => {}
+        }
+    }
+
+    /// Kueue goes down with its queues and its requests. Returns the tasks that it will find undone.
+    pub(super) fn drop_requests(&mut self, rt: &mut Runtime) -> Vec<KueueTask> {
+        let fresh = rt.scenario.settings.client.as_ref().map(|limit| Throttle::new(rt.scenario, limit));
+        let mut undone = Vec::new();
+        for (id, delivery) in std::mem::replace(&mut self.throttle, fresh).into_iter().flat_map(Throttle::into_undone) {
+            match delivery {
+                Delivery::Work(_, Work::RemoveFinalizer) => continue,
+                Delivery::Work(_, Work::Task(task)) => undone.push(task),
+                Delivery::Write(Write::ReserveQuota(admission, _), _) => _ = self.cache.confirm(id, &admission),
+                _ => {}
+            }
+            rt.note(Note::GotToken(id));
+        }
+        undone
+    }
+}
