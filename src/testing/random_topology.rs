@@ -22,6 +22,7 @@ pub fn document(seed: u64, steady: bool) -> Value {
     manifests.extend(
         POOLS.map(|pool| object("ResourceFlavor", pool, json!({"nodeLabels": {"kind": pool}, "topologyName": "site"}))),
     );
+    manifests.push(object("Cohort", "all", json!({})));
     for name in (0..queues).map(|queue| format!("q{queue}")) {
         manifests.push(object("ClusterQueue", &name, writer.cluster_queue(steady)));
         manifests.push(object("LocalQueue", &name, json!({"clusterQueue": name})));

@@ -8,7 +8,7 @@ use crate::text::words::{duration, number};
 
 /// A wait counts from this long, and from one part in so many of the workload's life.
 const LONG: Span = Span::SECOND.times(10);
-const PARTS: u32 = 10;
+const PARTS: i64 = 10;
 
 struct Wait {
     first: Time,

@@ -20,7 +20,7 @@ pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
 use super::Shortcuts;
 use super::change::Change;
-use super::store::{PodsCondition, Store, Workload};
+use super::store::{PodsCondition, Reservation, Store, Workload};
 use crate::engine::Slab;
 use crate::model::{Action, Admission, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
 
@@ -147,7 +147,6 @@ impl<'a> Cache<'a> {
 
     fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, admission: Arc<Admission>, since: Time) {
         let scenario = store.scenario;
-
         self.quota.add(admission.cluster_queue, &admission.usage);
         self.changes.push(Change::Usage(admission.cluster_queue));
         self.place(scenario, id, &admission, 1);
@@ -169,7 +168,7 @@ impl<'a> Cache<'a> {
 
     /// Follows a changed priority, and pods that have given their quota back. Returns whether there was either.
     fn follow_shape(&mut self, priority: i32, id: WorkloadId, reservation: &Reservation, now: Time) -> bool {
-        let Held { candidate, is_admitted } = &mut self.held[id];
+        let Held { candidate, is_admitted, .. } = &mut self.held[id];
         let kept = &reservation.admission;
         if candidate.order.priority == priority
             && (Arc::ptr_eq(&candidate.admission, kept) || candidate.admission.usage == kept.usage)
