@@ -3,6 +3,7 @@
 mod histories;
 mod lanes;
 mod outages;
+mod racks;
 mod series;
 mod stored;
 mod totals;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use self::histories::{Histories, HistoryRecorder, Room};
 pub use self::lanes::{Lane, Mark};
 use self::outages::{Outage, Outages};
+use self::racks::{Racks, RacksRecorder};
 use self::series::Series;
 pub use self::stored::read_stored;
 pub use self::totals::NO_QUEUE;
@@ -49,6 +51,8 @@ pub struct Samples {
     pub outages_left_out: usize,
     /// `None` for a run that keeps only the lanes of the workloads that it names.
     pub totals: Option<Totals>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    racks: Option<Racks>,
     /// Kept until [`share_lanes`].
     #[serde(skip_serializing_if = "Option::is_none")]
     histories: Option<Histories>,
@@ -68,6 +72,7 @@ impl Samples {
             named: self.named.clone(),
             outages: self.outages.clone(),
             totals: None,
+            racks: None,
             histories: None,
             ..*self
         }
@@ -79,6 +84,7 @@ pub struct Sampler<'s> {
     histories: HistoryRecorder<'s>,
     outages: Outages,
     totals: Option<TotalsRecorder<'s>>,
+    racks: Option<RacksRecorder<'s>>,
     /// These get a lane, whatever happens to them.
     chosen: Vec<WorkloadId>,
     /// Those that the warnings name.
@@ -108,6 +114,7 @@ impl<'s> Sampler<'s> {
             doubted: doubts.into_iter().flat_map(|doubt| doubt.workloads.into_iter().take(words::NAMED)).collect(),
             is_compared: variants > 1,
             shares_lanes: variants > 1 && run < sampled && sampled * scenario.workloads.len() <= SHARED_HISTORIES,
+            racks: RacksRecorder::new(scenario, points / 4).filter(|_| run < sampled),
             totals,
         }
     }
@@ -136,6 +143,7 @@ impl<'s> Sampler<'s> {
             outages,
             outages_left_out,
             totals: self.totals.map(|totals| totals.finish(end)),
+            racks: self.racks.map(|racks| racks.finish(end)),
             histories: (self.shares_lanes && lanes.len() < workloads).then_some(histories),
             lanes,
         }
@@ -162,6 +170,13 @@ impl Observer for Sampler<'_> {
             self.histories.hear(&tracker.setup, event, moved.to.into());
         } else if matches!(event.kind, EventKind::Evicted { .. }) {
             self.histories.evicted_in_place(&tracker.setup, event);
+        }
+        match (&mut self.racks, &event.kind) {
+            (Some(racks), EventKind::TopologyAssigned(admission)) => {
+                racks.assign(event.time, event.workload, Some(admission))
+            }
+            (Some(racks), _) if !moved.to.holds_quota() => racks.assign(event.time, event.workload, None),
+            _ => {}
         }
         let Some(totals) = &mut self.totals else { return };
         if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {

@@ -76,7 +76,18 @@ impl From<MeansOnly> for Samples {
             lane.wait = lane.bars.iter().find(|bar| bar.1 == Mark::Running).map(|bar| bar.0 - lane.bars[0].0);
         }
         let (named, totals) = (Vec::new(), Some(totals));
-        Samples { workloads, end, run_end, lanes, named, outages, outages_left_out, totals, histories: None }
+        Samples {
+            workloads,
+            end,
+            run_end,
+            lanes,
+            named,
+            outages,
+            outages_left_out,
+            totals,
+            racks: None,
+            histories: None,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ import { buildControls, measureControls, showControls } from "./controls.js";
 import { charted } from "./data.js";
 import { $, pageWidth } from "./dom.js";
 import { hideDetails } from "./probe.js";
+import { drawRacks } from "./racks.js";
 import { stretchIn } from "./rows.js";
 import { writeScopes, writeSections } from "./sections.js";
 import { drawTimeline } from "./timeline.js";
@@ -25,6 +26,7 @@ function drawView() {
   showControls(view, stretch);
   drawWaits(view);
   drawUsage(view, stretch);
+  drawRacks(view, stretch);
   drawTimeline(view, stretch);
   measureControls();
   if (top < innerHeight && drawnWidth === pageWidth()) scrollBy(0, anchor.getBoundingClientRect().top - top);

@@ -53,6 +53,14 @@ interface Samples {
   outages: { from: number; to: number; what: string }[];
   outages_left_out: number;
   totals: Totals | null;
+  racks?: Racks;
+}
+
+interface Racks {
+  level: string;
+  resource: string;
+  drawn: { name: string; capacity: number; assigned: Series }[];
+  left_out: number;
 }
 
 type Mark =

@@ -1,0 +1,110 @@
+//! How full each rack, or whatever a topology calls its small domains, is over time.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::series::{Series, SeriesRecorder};
+use crate::analysis::metrics::main_resource;
+use crate::model::{Admission, Amount, DomainId, Id, ResourceId, Scenario, Time, TopologyId, WorkloadId};
+use crate::text::placement::level_name;
+
+/// More rows than this do not fit a page.
+const MOST_DRAWN: usize = 48;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Racks {
+    /// What one is called, such as `rack`.
+    level: String,
+    resource: String,
+    drawn: Vec<Rack>,
+    left_out: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Rack {
+    name: String,
+    /// Of every node that it ever has.
+    capacity: f64,
+    assigned: Series,
+}
+
+pub struct RacksRecorder<'s> {
+    scenario: &'s Scenario,
+    topology: TopologyId,
+    level: usize,
+    resource: ResourceId,
+    held: FxHashMap<WorkloadId, Arc<Admission>>,
+    series: SeriesRecorder,
+}
+
+impl<'s> RacksRecorder<'s> {
+    /// For the topology with most nodes, at the level above the hosts. `None` if no topology has nodes.
+    pub fn new(scenario: &'s Scenario, most_points: usize) -> Option<Self> {
+        let with_nodes = scenario.topologies.iter().filter(|(_, topology)| !topology.nodes.is_empty());
+        let (id, topology) = with_nodes.max_by_key(|(_, topology)| topology.nodes.len())?;
+        let level = topology.lowest().saturating_sub(topology.has_hosts.into());
+        let series = SeriesRecorder::new(topology.domains_at(level).len().min(MOST_DRAWN), most_points);
+        Some(RacksRecorder {
+            scenario,
+            topology: id,
+            level,
+            resource: main_resource(scenario),
+            held: FxHashMap::default(),
+            series,
+        })
+    }
+
+    /// `None` once the workload holds no quota.
+    pub fn assign(&mut self, time: Time, workload: WorkloadId, admission: Option<&Arc<Admission>>) {
+        if let Some(old) = self.held.remove(&workload) {
+            self.count(time, workload, &old, -1.0);
+        }
+        if let Some(new) = admission {
+            self.count(time, workload, new, 1.0);
+            self.held.insert(workload, new.clone());
+        }
+    }
+
+    fn count(&mut self, time: Time, workload: WorkloadId, admission: &Admission, sign: f64) {
+        let topology = &self.scenario.topologies[self.topology];
+        for assignment in admission.topology.iter().filter(|each| each.topology == self.topology) {
+            let requests = &self.scenario.shape_of(workload).pod_set(assignment.pod_set).requests;
+            let Some(&(_, amount)) = requests.iter().find(|(each, _)| *each == self.resource) else { continue };
+            for &(leaf, pods) in &assignment.leaves {
+                let row =
+                    topology.ancestor(leaf, self.level).index() - topology.levels[self.level].domains.start as usize;
+                if row < MOST_DRAWN {
+                    self.series.add(time, row, sign * amount.times(pods).0 as f64);
+                }
+            }
+        }
+    }
+
+    pub fn finish(self, end: Time) -> Racks {
+        let Self { scenario, level, resource, .. } = self;
+        let (topology, names) = (&scenario.topologies[self.topology], &scenario.names);
+        let rack = |(domain, series): (DomainId, Series)| {
+            let nodes = topology.nodes_in(domain);
+            let value = |label| scenario.pools[nodes[0].pool].label_of(nodes[0].index, label);
+            let values =
+                topology.levels[..=level].iter().filter_map(|level| Some(&names.symbols[value(level.label)?][..]));
+            Rack {
+                name: values.collect::<Vec<_>>().join("/"),
+                capacity: nodes
+                    .iter()
+                    .map(|node| scenario.pools[node.pool].room(resource))
+                    .sum::<Amount>()
+                    .units(resource),
+                assigned: series.scaled(Amount(1).units(resource)),
+            }
+        };
+        Racks {
+            level: level_name(names, topology.levels[level].label).into(),
+            resource: names.resources[resource].clone(),
+            drawn: topology.domains_at(level).zip(self.series.finish(end)).map(rack).collect(),
+            left_out: topology.domains_at(level).len().saturating_sub(MOST_DRAWN),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+// How full each rack is over time: a row for each, which fills from its foot.
+
+import { multiples, scale, timeLabels, timeRules, timeStep } from "./axes.js";
+import { called, chartedIn, isCompared, named, seedNote } from "./data.js";
+import { $, fill, html, pageWidth, plot, rule, svg, text } from "./dom.js";
+import { attach } from "./probe.js";
+import { rangeOf } from "./series.js";
+import { clamp, counted, duration, instant, largest, number, sentences } from "./words.js";
+
+const RACK_HEIGHT = 20;
+/** A longer name keeps its end, which tells racks apart. */
+const RACK_NAME = 20;
+
+/** The keyboard's place, which outlasts a zoom. */
+const rackCursor = { row: 0, time: Number.NaN };
+
+/** @type {(view: View, stretch: Stretch) => void} */
+export const drawRacks = (view, stretch) => {
+  const runs = chartedIn(view).flatMap(({ variant, samples }) =>
+    samples.racks ? [{ variant, racks: samples.racks, end: samples.end }] : [],
+  );
+  $("racks").hidden = runs.length === 0;
+  if (!runs.length) return;
+  const rows = runs.flatMap((run, panel) => run.racks.drawn.map((rack, index) => ({ ...run, rack, panel, index })));
+  /** @param {string} name */
+  const short = (name) => (name.length > RACK_NAME ? `…${name.slice(1 - RACK_NAME)}` : name);
+  const width = pageWidth();
+  const x = scale(...stretch, 16 + 7 * largest(rows.map(({ rack }) => short(rack.name).length)), width - 24);
+  const kept = Math.max(1, largest(rows.map(({ rack }) => rack.assigned.step)));
+  const step = Math.ceil(timeStep((2 * (x.to - x.from)) / (x.right - x.left)) / kept) * kept;
+
+  const plots = runs.map(({ variant, racks, end }) => {
+    const starts = multiples(step, Math.floor(x.from / step) * step, Math.min(x.to, end) - 1);
+    const height = racks.drawn.length * RACK_HEIGHT;
+    const drawn = racks.drawn.map(({ name, capacity, assigned }, index) => {
+      const foot = (index + 1) * RACK_HEIGHT;
+      const stairs = starts.map((from) => {
+        const to = Math.min(from + step, end);
+        const share = clamp(rangeOf(assigned, from, to).mean / (capacity || 1), 0, 1);
+        return `V${(foot - share * (RACK_HEIGHT - 4)).toFixed(1)}H${x.inside(to).toFixed(1)}`;
+      });
+      return [
+        text(x.left - 6, foot - 4, short(name), "end"),
+        rule(x.left, foot, x.right, foot),
+        svg("path", { class: "running", d: `M${x.left} ${foot}${stairs.join("")}V${foot}z` }),
+      ];
+    });
+    const label = `How full each ${racks.level} is under ${called(variant)}`;
+    return plot(width, height + 22, label, [timeRules(x, 0, height), timeLabels(x, height + 16), drawn]);
+  });
+
+  /** @type {(row: number, time: number) => Spot | null} */
+  const spot = (row, time) => {
+    if (!rows[row]) return null;
+    const { variant, racks, rack, end, panel, index } = rows[row];
+    const from = Math.floor(clamp(time, Math.min(x.from, end - 1), Math.min(x.to, end) - 1) / step) * step;
+    const to = Math.min(from + step, end);
+    Object.assign(rackCursor, { row, time: (from + to) / 2 });
+    const lines = [
+      `${racks.level} ${rack.name}, from ${instant(from)} to ${instant(to)}${isCompared ? `, under ${called(variant)}` : ""}`,
+      `assigned: mean ${number(rangeOf(rack.assigned, from, to).mean)} of ${number(rack.capacity)} ${racks.resource}`,
+    ];
+    return { plot: plots[panel], x: x.inside(rackCursor.time), y: (index + 0.5) * RACK_HEIGHT, text: lines.join("\n") };
+  };
+  const framed = runs.map(({ variant }, index) =>
+    html("div", { class: "panel" }, isCompared && named(variant), plots[index]),
+  );
+  attach(fill($("racks-chart"), framed), {
+    time: x,
+    at: (pointed, left, top) =>
+      spot(
+        rows.findIndex(({ panel, index }) => plots[panel] === pointed && index === Math.floor(top / RACK_HEIGHT)),
+        x.invert(left),
+      ),
+    step(right, down) {
+      const time = x.from <= rackCursor.time && rackCursor.time <= x.to ? rackCursor.time : (x.from + x.to) / 2;
+      return spot(clamp(rackCursor.row + down, 0, rows.length - 1), time + right * step);
+    },
+  });
+  const { level, resource, left_out } = runs[0].racks;
+  $("racks-note").textContent = sentences(
+    `A row is one ${level}. Its height is the share of its ${resource} that Kueue had assigned, as a mean over steps of ${duration(step)}.`,
+    "Many part-filled rows mean that the free room is scattered.",
+    seedNote,
+    left_out && `Left out: ${counted(left_out, `more ${level}`)}.`,
+  );
+};
