@@ -97,3 +97,15 @@ fn room_that_a_pod_outside_the_topology_frees_wakes_a_waiting_gang_at_the_next_t
     sandbox.run("run s.yaml --set manifests=[both.yaml] --out out").exits(0);
     assert_eq!(time_of(&sandbox, "a", "QuotaReserved"), Some(610.0));
 }
+
+#[test]
+fn a_shorter_wait_is_a_trade_off_where_the_work_gets_slow_enough() {
+    let (sandbox, path) = (Sandbox::new(), repository("scenarios/findings/fragmentation.yaml"));
+    for (factor, verdict) in [(2, "better"), (6, "trade-off")] {
+        let slowdown = format!("--set 'defaults.slowdown={{{RACK}: {factor}}}'");
+        sandbox
+            .run(&format!("compare '{}' {slowdown} --vary topologyRequests.all=preferred --out out", path.display()))
+            .exits(0);
+        assert_eq!(sandbox.csv("out/comparison.csv")[1]["verdict"], verdict);
+    }
+}

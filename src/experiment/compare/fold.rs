@@ -116,12 +116,13 @@ impl<'a> Fold<'a> {
     pub fn finish(mut self) -> Comparison<'a> {
         const WEIGHTED: Measure = Measure::Flat(Metric::WaitMeanWeighted);
         let (tolerance, exact) = (self.comparison.sweep.tolerance, self.comparison.takes_one_seed_at_its_word());
-        let baseline = self.comparison.rows[0].get(WEIGHTED).value;
+        let (baseline, sweep) = (self.comparison.rows[0].get(WEIGHTED).value, self.comparison.sweep);
         for row in &mut self.comparison.rows {
             let weighted = Contrast { baseline, difference: row.get(WEIGHTED).difference };
             row.impact = Impact::of(&row.groups[0], weighted, tolerance, exact);
             row.costs = CRITERIA.map(|(measure, good)| {
-                row.get(measure).difference.mean().unwrap_or(0.0) * if good == Side::Below { 1.0 } else { -1.0 }
+                row.get(measure).difference.mean().filter(|_| sweep.weighs(measure)).unwrap_or(0.0)
+                    * if good == Side::Below { 1.0 } else { -1.0 }
             });
         }
         self.comparison

@@ -50,6 +50,7 @@ struct Candidate {
     settings: Settings,
     warnings: Vec<Warning>,
     resources: Vec<String>,
+    has_slowdown: bool,
     is_baseline: bool,
 }
 
@@ -59,7 +60,8 @@ impl Candidate {
         let resources =
             ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
         let settings = scenario.settings.clone();
-        Candidate { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
+        let has_slowdown = scenario.behaviours.values().any(|behaviour| !behaviour.slowdowns.is_empty());
+        Candidate { changes, settings, warnings, resources, has_slowdown, is_baseline, kept: keep.then_some(scenario) }
     }
 
     fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, InputError> {
@@ -113,6 +115,7 @@ impl<'a> Plan<'a> {
             first_seed,
             seeds: 1,
             exact: false,
+            has_slowdown: all().any(|each| each.has_slowdown),
             summary_only: wishes.summary_only,
             resources,
             roster,

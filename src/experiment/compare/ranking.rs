@@ -62,7 +62,12 @@ impl Comparison<'_> {
 
     fn gaps(&self, variant: usize, other: usize) -> [Estimate; CRITERIA.len()] {
         let seeds = || self.rows[variant].runs.iter().zip(&self.rows[other].runs);
-        std::array::from_fn(|at| seeds().map(|(a, b)| difference(a.differences[at], b.differences[at])).collect())
+        std::array::from_fn(|at| {
+            seeds()
+                .filter(|_| self.sweep.weighs(CRITERIA[at].0))
+                .map(|(a, b)| difference(a.differences[at], b.differences[at]))
+                .collect()
+        })
     }
 
     /// By verdict, and then count by count, of those that pass the gate if any does.

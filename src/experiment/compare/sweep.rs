@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::measure::{Measure, Paired};
 use crate::experiment::{Requirement, Roster, Tolerance};
 use crate::model::Release;
 
@@ -24,6 +25,9 @@ pub struct Sweep {
     pub seeds: usize,
     /// Nothing is random, so one seed tells all.
     pub exact: bool,
+    /// Some work takes longer on a loose placement.
+    #[serde(default)]
+    pub has_slowdown: bool,
     pub summary_only: bool,
     /// Those that workloads ask for; the main one comes first. Never empty.
     pub resources: Vec<String>,
@@ -51,6 +55,11 @@ pub struct Variant {
 }
 
 impl Sweep {
+    /// Turnaround only repeats the waits, unless a placement can make the work itself slower.
+    pub fn weighs(&self, criterion: Measure) -> bool {
+        self.has_slowdown || criterion != Measure::Paired(Paired::TurnaroundMean)
+    }
+
     /// Those whose figures each run keeps.
     pub fn bounds(&self) -> impl Iterator<Item = &Requirement> {
         self.requirements.iter().chain(&self.relative_expectations)

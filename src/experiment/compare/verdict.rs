@@ -22,10 +22,11 @@ worded! {
 }
 
 /// The counts that a verdict rests on, the weightiest first, each with the side that is good.
-pub(super) const CRITERIA: [(Measure, Side); 6] = [
+pub(super) const CRITERIA: [(Measure, Side); 7] = [
     (Measure::Flat(Metric::DeactivatedSound), Side::Below),
     (Measure::Flat(Metric::Finished), Side::Above),
     (Measure::Flat(Metric::NeverStarted), Side::Below),
+    (Measure::Paired(Paired::TurnaroundMean), Side::Below),
     (Measure::Paired(Paired::WaitMean), Side::Below),
     (Measure::Paired(Paired::WaitP95), Side::Below),
     (Measure::WASTE, Side::Below),
@@ -77,7 +78,7 @@ impl Comparison<'_> {
             let loses_work = measure == Measure::Flat(Metric::DeactivatedSound) && by > 1e-6;
             (side != Side::Unclear || loses_work).then_some(Change { measure, by, is_gain: side == good })
         };
-        CRITERIA.into_iter().filter_map(change).collect()
+        CRITERIA.into_iter().filter(|&(measure, _)| self.sweep.weighs(measure)).filter_map(change).collect()
     }
 
     /// Each loser with its gravest loss. The only queue is not named for workloads that the totals already count.

@@ -151,6 +151,7 @@ fn phrase(comparison: &Comparison, change: &Change) -> String {
         Measure::Flat(Metric::Finished) => format!("{size} {} {workloads} finished", pick("fewer", "more")),
         Measure::Flat(_) => format!("{size} {} {workloads} started", pick("more", "fewer")),
         Measure::Resource(..) => format!("{size} {} quota wasted", pick("less", "more")),
+        Measure::Paired(Paired::TurnaroundMean) => format!("a turnaround {size} {}", pick("shorter", "longer")),
         Measure::Paired(Paired::WaitP95) => format!("a p95 wait {size} {}", pick("shorter", "longer")),
         _ => format!("a mean wait {size} {}", pick("shorter", "longer")),
     }

@@ -47,7 +47,8 @@ pub fn show_difference(difference: &Estimate, show: impl Fn(f64) -> String) -> S
 fn in_use<'a>(comparison: &Comparison, columns: &[(Measure, &'a str, bool)]) -> Vec<(Measure, &'a str)> {
     let occurs =
         |measure| comparison.rows.iter().any(|row| row.get(measure).value.mean().is_some_and(|mean| mean != 0.0));
-    let shown = columns.iter().filter(|&&(measure, _, always)| always || occurs(measure));
+    let shown =
+        columns.iter().filter(|&&(measure, _, always)| comparison.sweep.weighs(measure) && (always || occurs(measure)));
     shown.map(|&(measure, title, _)| (measure, title)).collect()
 }
 
@@ -95,6 +96,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
     let columns = in_use(
         comparison,
         &[
+            (Measure::Paired(Paired::TurnaroundMean), "turnaround", true),
             (Measure::Paired(Paired::WaitMean), "mean wait", true),
             (Measure::Paired(Paired::WaitP95), "p95 wait", true),
             (Measure::Flat(Metric::WaitMeanWeighted), "weighted wait", false),
