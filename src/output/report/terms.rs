@@ -24,6 +24,7 @@ const FIGURES: &[Term] = &[
     ("wait_p95", "The p95 wait: 95 of 100 workloads waited no longer than this."),
     ("in stalled tail", "Quota that was held after the run had stopped making progress."),
     ("work lost", "Work that was done and then thrown away by an eviction."),
+    ("turnaround", "The mean time from submit to finish, which includes work that a loose placement slows."),
     (
         "stranded",
         "What stood free on the nodes while a workload that had the quota found no rack, or other domain, with room.",
