@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use load::Load;
+use serde_json::json;
 use stopwatch::{Outcome, Stopwatch};
 
 type Row = (&'static str, &'static str, fn(&Stopwatch) -> Outcome<String>);
@@ -24,6 +25,7 @@ const ROWS: &[Row] = &[
     ("Kueue's large-scale benchmark", "about 1 s", |watch| public(watch, "kueue-perf-large-scale")),
     ("Philly", "about 0.5 s", |watch| public(watch, "philly")),
     ("Philly in a cohort", "about 1 s", |watch| public(watch, "philly-cohort")),
+    ("Philly on autoscaled spot pools", "3 times as long as on fixed ones", on_spot_pools),
     ("1,000,000 workloads with timeouts", "about 4 s, 500 MB; twice that in full", million),
     ("Ten times the workloads", "13 times", |watch| growth(watch, |n| Load { workloads: 50_000 * n, ..Load::STEADY })),
     ("Ten times the backlog", "13 times", |watch| growth(watch, |n| Load { workloads: 20_000 * n, ..Load::BACKLOG })),
@@ -85,6 +87,20 @@ fn data(path: &str) -> Outcome<PathBuf> {
 
 fn public(watch: &Stopwatch, scenario: &str) -> Outcome<String> {
     Ok(format!("{:.2} s", watch.best(SUMMARY, &data(&format!("scenarios/{scenario}.yaml"))?)?.seconds))
+}
+
+fn on_spot_pools(watch: &Stopwatch) -> Outcome<String> {
+    let pool = |name: &str, max: u32, price: f64| {
+        json!({
+            "name": name, "allocatable": {"nvidia.com/gpu": 8}, "lifetime": {"exponential": "20h"}, "price": price,
+            "autoscale": {"max": max, "boot": {"lognormal": {"median": "4m", "p95": "12m"}}, "failureRate": 0.05},
+        })
+    };
+    let (philly, fixed) = (data("scenarios/philly.yaml")?, [SUMMARY, &["--set", "events=none"]].concat());
+    let pools = format!("nodes={}", json!([pool("zone-a", 57, 28.5), pool("zone-b", 57, 30.0)]));
+    let spot = watch.best(&[&fixed[..], &["--set", &pools]].concat(), &philly)?.seconds;
+    let fixed = watch.best(&fixed, &philly)?.seconds;
+    Ok(format!("{fixed:.2} s to {spot:.2} s: {:.1} times", spot / fixed))
 }
 
 fn beside_accasim(watch: &Stopwatch) -> Outcome<String> {

@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{pods_per_node, suits};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
-    Action, Admission, Behaviour, Dist, LocalQueueId, PoolId, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
-    WorkloadId,
+    Action, Admission, Behaviour, Dist, LocalQueueId, Scenario, Shape, ShapeId, Table, Time, Verdict, When, WorkloadId,
 };
 use crate::text::placement;
 
@@ -60,16 +59,10 @@ fn never_starts(behaviour: &Behaviour) -> bool {
 
 /// What stands in the way at time zero and after every `apply`.
 fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), String> {
-    let mut most_nodes: Table<PoolId, u32> = scenario.pools.values().map(|pool| pool.count).collect();
-    for event in &scenario.events {
-        if let Action::Scale { pool, count, .. } = event.action {
-            most_nodes[pool] = most_nodes[pool].max(count);
-        }
-    }
     let mut objects = Objects::new(scenario);
     let mut obstacles = FxHashMap::default();
     let mut cleared: Table<ShapeId, Option<LocalQueueId>> = Table::filled(scenario.shapes.len(), || None);
-    let mut probe = Probe::new(scenario, &objects, &most_nodes);
+    let mut probe = Probe::new(scenario, &objects);
     for workload in scenario.workloads.values() {
         let pair = (workload.queue, workload.shape);
         if cleared[workload.shape].replace(workload.queue) != Some(workload.queue) {
@@ -80,7 +73,7 @@ fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), 
     for event in &scenario.events {
         if let (Action::Apply(applied), false) = (&event.action, obstacles.is_empty()) {
             objects.store(applied);
-            let mut probe = Probe::new(scenario, &objects, &most_nodes);
+            let mut probe = Probe::new(scenario, &objects);
             obstacles.retain(|&pair, _| probe.obstacle(pair).is_some());
         }
     }
@@ -90,13 +83,12 @@ fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), 
 struct Probe<'a> {
     scenario: &'a Scenario,
     objects: &'a Objects<'a>,
-    most_nodes: &'a Table<PoolId, u32>,
     empty: EmptyCluster<'a>,
 }
 
 impl<'a> Probe<'a> {
-    fn new(scenario: &'a Scenario, objects: &'a Objects<'a>, most_nodes: &'a Table<PoolId, u32>) -> Self {
-        Probe { scenario, objects, most_nodes, empty: EmptyCluster::new(scenario, objects) }
+    fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
+        Probe { scenario, objects, empty: EmptyCluster::new(scenario, objects) }
     }
 
     fn obstacle(&mut self, (queue, shape): (LocalQueueId, ShapeId)) -> Option<String> {
@@ -140,8 +132,7 @@ impl<'a> Probe<'a> {
             }
             let flavors: Vec<_> = admitted.flavors.iter().filter_map(|key| self.objects.flavors[key.flavor]).collect();
             let pools = self.scenario.pools.iter().filter(|(_, pool)| suits(pool, set, &flavors));
-            let room =
-                pools.map(|(id, pool)| pods_per_node(pool, &set.requests).saturating_mul(self.most_nodes[id].into()));
+            let room = pools.map(|(_, pool)| pods_per_node(pool, &set.requests).saturating_mul(pool.most.into()));
             let flavor = admitted
                 .flavors
                 .first()

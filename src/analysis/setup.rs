@@ -10,6 +10,7 @@ use crate::model::{
 pub struct Setup<'s> {
     pub scenario: &'s Scenario,
     objects: Objects<'s>,
+    /// For a pool that autoscales, as many as it may have.
     nodes: Table<PoolId, u32>,
     stocked_out_until: Table<FlavorId, Time>,
 }
@@ -19,7 +20,7 @@ impl<'s> Setup<'s> {
         Setup {
             scenario,
             objects: Objects::new(scenario),
-            nodes: scenario.pools.values().map(|pool| pool.count).collect(),
+            nodes: scenario.pools.values().map(|pool| pool.capacity()).collect(),
             stocked_out_until: Table::filled(scenario.names.flavors.len(), || Time::ZERO),
         }
     }

@@ -1,6 +1,7 @@
 //! What the world does with an admitted workload: its pods find nodes, start, work and end.
 
 mod checks;
+mod cloud;
 mod failures;
 mod gang;
 mod job_controller;
@@ -20,6 +21,7 @@ mod unplaced;
 use rustc_hash::FxHashMap;
 
 pub use self::checks::requeue_after;
+use self::cloud::Cloud;
 use self::gang::{Gang, Pods, Work};
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
@@ -29,9 +31,9 @@ use self::tenants::Tenants;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
-    CheckId, Completion, Flavor, FlavorId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time, WorkloadId,
+    Completion, Flavor, FlavorId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time, WorkloadId,
 };
-use crate::runtime::{ClusterTask, NodeNews, Order, PendingCheck, Runtime};
+use crate::runtime::{ClusterTask, NodeNews, Order, Runtime};
 
 pub struct Cluster<'a> {
     scenario: &'a Scenario,
@@ -45,7 +47,7 @@ pub struct Cluster<'a> {
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
     terminating: FxHashMap<u32, (WorkloadId, Vec<Pods>)>,
     terminations: u32,
-    requests_made: FxHashMap<(WorkloadId, CheckId), u32>,
+    cloud: Cloud,
     stockouts: Vec<(Option<FlavorId>, Time)>,
     failing_starts: Vec<(Option<LocalQueueId>, Time)>,
 }
@@ -63,7 +65,7 @@ impl<'a> Cluster<'a> {
             highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
             terminating: FxHashMap::default(),
             terminations: 0,
-            requests_made: FxHashMap::default(),
+            cloud: Cloud::new(scenario),
             stockouts: Vec::new(),
             failing_starts: Vec::new(),
         };
@@ -78,16 +80,13 @@ impl<'a> Cluster<'a> {
             Order::Resubmit(workload) => self.resubmit(workload),
             Order::Forget(workload) => {
                 self.stop(rt, workload);
+                self.delete_requests(rt, workload);
                 self.gangs.remove(workload);
             }
             Order::Reassign { workload, admission } => self.reassign(rt, workload, admission),
             Order::Check(pending) => checks::set_to_work(rt, pending),
-            Order::Provision(request) => {
-                let made = self.requests_made.entry((request.pending.workload, request.pending.check)).or_default();
-                *made += 1;
-                checks::set_to_work(rt, PendingCheck { turn: *made, ..request.pending });
-            }
-            Order::DeleteRequests(_) => {}
+            Order::Provision(request) => self.provision(rt, &request),
+            Order::DeleteRequests(workload) => self.delete_requests(rt, workload),
         }
     }
 
@@ -111,6 +110,7 @@ impl<'a> Cluster<'a> {
             ClusterTask::PodDue { workload, pod } => {
                 !matches!(self.gangs.get(workload), Some(Gang { work: Work::Tasks(tasks), .. }) if tasks.has_pod(pod))
             }
+            ClusterTask::Cloud(task) => self.is_void_in_cloud(task),
             ClusterTask::Place | ClusterTask::Vacate(_) | ClusterTask::DeleteNodes | ClusterTask::NodeBack(_) => false,
         }
     }
@@ -134,6 +134,7 @@ impl<'a> Cluster<'a> {
             ClusterTask::Sync { workload, .. } => self.sync(rt, workload),
             ClusterTask::Deadline { workload, .. } => self.fail(rt, workload, Completion::DeadlineExceeded),
             ClusterTask::DeleteNodes => self.nodes.news.delete_due(rt.now()),
+            ClusterTask::Cloud(task) => self.perform_in_cloud(rt, task),
             ClusterTask::NodeBack(node) => self.node_back(rt, node),
             ClusterTask::Vacate(number) => {
                 if let Some((workload, pods)) = self.terminating.remove(&number) {
@@ -175,12 +176,13 @@ impl<'a> Cluster<'a> {
         for pods in pods {
             self.tenants.remove(workload, pods);
             self.nodes.give_back(pods.node, &sets[pods.set as usize].requests);
+            self.follow_pod(rt, (workload, pods.set as usize), pods.node, false);
         }
         self.room_appeared(rt);
     }
 
     fn room_appeared(&mut self, rt: &mut Runtime) {
-        if self.unplaced.may_have_pods || !self.ungated.is_empty() {
+        if self.unplaced.may_have_pods || !self.ungated.is_empty() || self.cloud.has_waiting_requests() {
             rt.react(Reaction::PodPlacement, None, ClusterTask::Place);
         }
     }

@@ -3,28 +3,39 @@
 use std::ops::RangeInclusive;
 
 use super::Cluster;
-use crate::model::{NodeId, PoolId, Span, Time};
+use crate::model::{NodeChange, NodeId, PoolId, Span, Time};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// From the loss of a node to when its pods fail and its Node object is deleted.
 const NODE_GRACE: Span = Span::SECOND;
 
 impl Cluster<'_> {
-    /// As a spot node goes. It is back, empty, at `until`.
+    /// As a spot node goes. It is back, empty, at `until`, unless it is for the autoscaler to bring another.
     pub fn lose_node(&mut self, rt: &mut Runtime, node: NodeId, until: Time) {
+        let until = if self.scenario.pools[node.pool].terms.autoscale.is_some() { Time::NEVER } else { until };
         self.nodes.lose(node, rt.now() + NODE_GRACE, until);
         self.lose_pods_on(rt, node..=node);
+        self.follow_node(rt, node, NodeChange::Lost);
         rt.at(until, ClusterTask::NodeBack(node));
+    }
+
+    /// The autoscaler takes an empty node away.
+    pub(super) fn remove_node(&mut self, rt: &mut Runtime, node: NodeId) {
+        self.nodes.lose(node, rt.now() + NODE_GRACE, Time::NEVER);
+        self.lose_pods_on(rt, node..=node);
+        self.follow_node(rt, node, NodeChange::Removed);
     }
 
     pub(super) fn node_back(&mut self, rt: &mut Runtime, node: NodeId) {
         self.nodes.restore(node, rt.now());
+        self.follow_node(rt, node, NodeChange::Lost);
         self.room_appeared(rt);
     }
 
     pub fn scale(&mut self, rt: &mut Runtime, pool: PoolId, count: u32, drain: bool) {
         self.nodes.scale(pool, count, (!drain).then(|| rt.now() + NODE_GRACE));
         self.lose_pods_on(rt, NodeId { pool, index: count }..=NodeId { pool, index: u32::MAX });
+        self.follow_pool(rt, pool);
         self.room_appeared(rt);
     }
 

@@ -30,7 +30,7 @@ impl NodeRef {
 const NODES_SCORED: u32 = 100;
 
 /// Amounts in the order of a pool's `allocatable`.
-type Load = SmallVec<[Amount; DIMENSIONS]>;
+pub type Load = SmallVec<[Amount; DIMENSIONS]>;
 
 /// The node that placement prefers sorts first: its standing, then its number.
 type Preference = (Cost, u32);
@@ -66,7 +66,7 @@ pub struct Nodes {
 }
 
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
-fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
+pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
     let mut load: Load =
         allocatable.iter().map(|&(resource, _)| Amount((resource == ResourceId::PODS).into())).collect();
     for &(resource, amount) in requests {
@@ -84,7 +84,7 @@ pub fn size_on(pool: &Pool, requests: &Resources) -> Option<Size> {
     load_on(&pool.allocatable, requests).map(|load| leading(&load))
 }
 
-fn leading(load: &Load) -> Size {
+pub fn leading(load: &Load) -> Size {
     std::array::from_fn(|d| load.get(d).map_or(0, |amount| amount.0))
 }
 
@@ -165,7 +165,11 @@ impl Nodes {
         };
         let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: Bulletin::new(false) };
         for (id, pool) in scenario.pools.iter() {
-            nodes.scale(id, pool.count, None);
+            // A pool that autoscales has all its places from the start, most of them without a node.
+            nodes.scale(id, pool.capacity(), None);
+            for index in pool.count..pool.capacity() {
+                nodes.pools[id].change(index, |node| node.lost_until = Some(Time::NEVER));
+            }
         }
         Nodes { news: Bulletin::new(!scenario.topologies.is_empty()), ..nodes }
     }
@@ -216,6 +220,20 @@ impl Nodes {
         }
     }
 
+    /// Gives an empty place its node.
+    pub fn add(&mut self, node: NodeId) {
+        self.restore(node, Time::NEVER);
+    }
+
+    /// A node that is drained exists until its last pod has left.
+    pub fn exists(&self, node: NodeId) -> bool {
+        !self.is_empty(node) || self.pools[node.pool].takes_pods(node.index)
+    }
+
+    pub fn is_empty(&self, NodeId { pool, index }: NodeId) -> bool {
+        self.pools[pool].nodes.get(index as usize).is_none_or(|node| node.pods == 0)
+    }
+
     pub fn is_gone(&self, node: Option<NodeRef>) -> bool {
         node.is_some_and(|node| self.pools[node.pool].nodes[node.index as usize].life != node.life)
     }
@@ -225,14 +243,26 @@ impl Nodes {
         self.pools[pool].by_preference.first_fit(&self.pools[pool].most_used(size), &|_| true).is_some()
     }
 
-    /// Puts a pod on the preferred node that has room. Each pool comes with its rank, and the lower goes first.
-    pub fn take(&mut self, pools: impl Iterator<Item = (usize, PoolId)>, requests: &Resources) -> Option<NodeRef> {
+    /// The preferred node that has room. Each pool comes with its rank, and the lower goes first.
+    pub fn find(&self, pools: impl Iterator<Item = (usize, PoolId)>, requests: &Resources) -> Option<NodeId> {
         let offers = pools.filter_map(|(rank, pool)| {
             let (cost, index) = self.pools[pool].best_for(&load_on(&self.pools[pool].allocatable, requests)?)?;
             Some((rank, cost, NodeId { pool, index }))
         });
-        let (.., node) = offers.min()?;
-        self.occupy(node, requests, false)
+        offers.min().map(|(.., node)| node)
+    }
+
+    /// How many more such pods the node takes.
+    pub fn room_for(&self, NodeId { pool, index }: NodeId, requests: &Resources) -> u64 {
+        let pool = &self.pools[pool];
+        let Some(load) = load_on(&pool.allocatable, requests).filter(|_| pool.takes_pods(index)) else { return 0 };
+        let free = |d: usize| (pool.allocatable[d].1 - pool.nodes[index as usize].used[d]).at_least_zero();
+        (0..load.len()).filter_map(|d| free(d).0.checked_div(load[d].0)).min().map_or(u64::MAX, |count| count as u64)
+    }
+
+    /// Keeps room on the node for a pod that is yet to be made, and of which Kueue therefore hears nothing.
+    pub fn book(&mut self, node: NodeId, requests: &Resources) -> Option<NodeRef> {
+        (self.room_for(node, requests) > 0).then(|| self.occupy(node, requests, true))?
     }
 
     /// Puts a pod with a topology assignment on the preferred one of these nodes that has room.

@@ -31,6 +31,7 @@ impl Cluster<'_> {
     }
 
     pub(super) fn ungate(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+        self.delete_requests(rt, workload);
         self.ungated.insert((self.gangs[workload].turn, workload));
         self.ask_for_pass(rt);
     }
@@ -67,26 +68,31 @@ impl Cluster<'_> {
         set: usize,
         assignment: &TopologyAssignment,
     ) -> bool {
-        let (gang, topology) = (&mut self.gangs[workload], &self.scenario.topologies[assignment.topology]);
-        let (spec, flavor) = (&self.scenario.shape_of(workload).pod_sets[set], &self.flavors[assignment.flavor]);
-        if self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor)) {
-            return gang.waiting[set].pods == 0;
-        }
+        let (gang, topology) = (&self.gangs[workload], &self.scenario.topologies[assignment.topology]);
+        let spec = &self.scenario.shape_of(workload).pod_sets[set];
+        let is_out = self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor));
         let mut there = FxHashMap::<DomainId, u32>::default();
         let nodes = gang.pods.iter().filter(|pods| pods.set as usize == set).filter_map(|pods| pods.node);
         nodes.filter_map(|node| topology.leaf_of(node.id())).for_each(|leaf| *there.entry(leaf).or_default() += 1);
         let mut all_placed = true;
         for &(leaf, pods) in &assignment.leaves {
-            for _ in 0..pods.saturating_sub(there.get(&leaf).copied().unwrap_or(0)).min(gang.waiting[set].pods) {
+            for _ in 0..pods
+                .saturating_sub(there.get(&leaf).copied().unwrap_or(0))
+                .min(self.gangs[workload].waiting[set].pods)
+            {
                 let nodes = topology.nodes_in(leaf).iter().copied();
-                let nodes = nodes.filter(|node| suits_node(&self.scenario.pools[node.pool], node.index, spec, flavor));
+                let nodes = nodes.filter(|node| {
+                    let pool = &self.scenario.pools[node.pool];
+                    (!is_out || pool.terms.autoscale.is_some())
+                        && suits_node(pool, node.index, spec, &self.flavors[assignment.flavor])
+                });
                 let Some(node) = self.nodes.take_among(nodes, &spec.requests) else {
                     all_placed = false;
                     break;
                 };
-                self.tenants.bind(rt, gang, set, node, rt.now());
+                self.bind(rt, (workload, set), node, rt.now());
             }
         }
-        all_placed || gang.waiting[set].pods == 0
+        all_placed || self.gangs[workload].waiting[set].pods == 0
     }
 }

@@ -2,9 +2,9 @@
 
 use super::Cluster;
 use super::nodes::{NodeRef, pods_per_node, size_on};
-use super::unplaced::{Flavors, Front, KindId};
+use super::unplaced::{Flavors, Front, KindId, Member};
 use crate::engine::Size;
-use crate::model::{Flavor, PodSet, Pool, PoolId, Toleration, WorkloadId, label};
+use crate::model::{Admission, Flavor, PodSet, Pool, PoolId, Time, Toleration, WorkloadId, label};
 use crate::runtime::{ClusterTask, Runtime};
 
 fn tolerations<'a>(set: &'a PodSet, flavors: impl Iterator<Item = &'a Flavor>) -> impl Iterator<Item = &'a Toleration> {
@@ -29,7 +29,11 @@ impl Cluster<'_> {
             }
             return gang.review(rt);
         }
+        if self.gangs[workload].admission.topology.is_empty() {
+            self.take_up_booking(rt, workload);
+        }
         self.offer(rt, workload);
+        self.cloud.look_again();
         self.ask_for_pass(rt);
     }
 
@@ -46,7 +50,7 @@ impl Cluster<'_> {
         for set in 0..self.gangs[workload].waiting.len() {
             let pods = self.gangs[workload].waiting[set].pods;
             if pods > 0 && self.gangs[workload].assignment_of(self.scenario, set).is_none() {
-                let kind = self.kind_of(workload, set);
+                let kind = self.kind_of(workload, set, &self.gangs[workload].admission.clone());
                 self.gangs[workload].waiting[set].line = Some(kind);
                 self.unplaced.set_turn(kind, (workload, set), Some(turn));
                 turn = turn.after(pods);
@@ -62,9 +66,8 @@ impl Cluster<'_> {
         }
     }
 
-    fn kind_of(&mut self, workload: WorkloadId, set: usize) -> KindId {
-        let mut flavors: Flavors =
-            self.gangs[workload].admission.pod_sets[set].flavors.iter().map(|each| each.flavor).collect();
+    pub(super) fn kind_of(&mut self, workload: WorkloadId, set: usize, admission: &Admission) -> KindId {
+        let mut flavors: Flavors = admission.pod_sets[set].flavors.iter().map(|each| each.flavor).collect();
         flavors.dedup();
         let shape = self.scenario.workloads[workload].shape;
         self.unplaced.kind_of((shape, set, self.scenario.behaviour_of(workload).pod_priority, flavors), |flavors| {
@@ -80,17 +83,19 @@ impl Cluster<'_> {
 
     /// Tries the waiting pods, by priority and then oldest first. None is tried twice: freed room brings another pass.
     pub(super) fn place(&mut self, rt: &mut Runtime) {
-        self.stockouts.retain(|&(_, until)| until > rt.now());
+        if self.stockouts.extract_if(.., |(_, until)| *until <= rt.now()).count() > 0 {
+            self.cloud.look_again();
+        }
         let (mut past, mut moved, has_nodes) = (None, Vec::new(), !self.scenario.pools.is_empty());
-        self.place_pinned(rt, &mut moved);
+        if !self.ungated.is_empty() {
+            self.heedless_of_bookings(rt, |cluster, rt| cluster.place_pinned(rt, &mut moved));
+        }
         while let Some(front) = self
             .next_preemptor(past)
             .or_else(|| self.unplaced.next_front(past, |pool, size| !has_nodes || self.nodes.may_hold(pool, size)))
         {
             past = Some(front);
-            let flavors = &self.unplaced.kinds[front.kind].flavors;
-            let is_out = self.stockouts.iter().any(|(flavor, _)| flavor.is_none_or(|flavor| flavors.contains(&flavor)));
-            if !is_out && self.place_front(rt, front) {
+            if !self.is_stocked_out(front.kind) && self.place_front(rt, front) {
                 moved.push(front.member.0);
             }
         }
@@ -98,6 +103,21 @@ impl Cluster<'_> {
         moved.sort_unstable();
         moved.dedup();
         moved.into_iter().for_each(|workload| self.gangs[workload].review(rt));
+        self.autoscale(rt);
+    }
+
+    /// Where a pool autoscales, a stockout stops only its growth.
+    fn is_stocked_out(&self, kind: KindId) -> bool {
+        let kind = &self.unplaced.kinds[kind];
+        let autoscales = |&(pool, _): &(PoolId, Size)| self.scenario.pools[pool].terms.autoscale.is_some();
+        self.stockouts.iter().any(|(flavor, _)| flavor.is_none_or(|flavor| kind.flavors.contains(&flavor)))
+            && (self.scenario.pools.is_empty() || !kind.pools.iter().any(autoscales))
+    }
+
+    /// One of the set's waiting pods has got its room on the node.
+    pub(super) fn bind(&mut self, rt: &mut Runtime, (workload, set): Member, node: NodeRef, bound_at: Time) {
+        self.tenants.bind(rt, &mut self.gangs[workload], set, node, bound_at);
+        self.follow_pod(rt, (workload, set), Some(node), true);
     }
 
     /// The node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any difference in use.
@@ -107,7 +127,7 @@ impl Cluster<'_> {
         let aversion =
             |pool: &Pool| pool.taints.iter().filter(|taint| !taint.is_tolerated(tolerations(pods, flavors()))).count();
         let pools = kind.pools.iter().map(|&(pool, _)| (aversion(&self.scenario.pools[pool]), pool));
-        self.nodes.take(pools, &pods.requests)
+        self.nodes.occupy(self.nodes.find(pools, &pods.requests)?, &pods.requests, false)
     }
 
     fn place_front(&mut self, rt: &mut Runtime, front: Front) -> bool {
@@ -118,7 +138,7 @@ impl Cluster<'_> {
         } else {
             let free = self.take_node(front).map(|node| (node, rt.now()));
             let Some((node, bound_at)) = free.or_else(|| self.preempt_for(rt, front)) else { return false };
-            self.tenants.bind(rt, &mut self.gangs[workload], set, node, bound_at);
+            self.bind(rt, front.member, node, bound_at);
         }
         let gang = &mut self.gangs[workload];
         let has_more = gang.waiting[set].pods > 0;

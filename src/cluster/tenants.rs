@@ -58,6 +58,10 @@ impl Tenants {
         self.all.range(keys).map(|(&(node, ..), tenant)| (node, tenant))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     pub fn any_below(&self, priority: i32) -> bool {
         self.priorities.range(..priority).any(|(_, &count)| count > 0)
     }

@@ -130,6 +130,13 @@ impl Unplaced {
         }
     }
 
+    /// In the order of their turns.
+    pub fn line(&self, kind: KindId) -> Vec<Member> {
+        let mut line: Vec<_> = self.kinds[kind].line.iter().map(|(&member, &Reverse(turn))| (turn, member)).collect();
+        line.sort_unstable();
+        line.into_iter().map(|(_, member)| member).collect()
+    }
+
     /// The first pod behind `past` for which some pool may have room.
     pub fn next_front(&self, past: Option<Front>, has_room: impl Fn(PoolId, &Size) -> bool) -> Option<Front> {
         let first = |(pool, fronts): (PoolId, &FitTree<Front>)| {

@@ -85,6 +85,11 @@ impl<T> Agenda<T> {
         }
     }
 
+    /// Whether any task after this instant passes the test.
+    pub fn has_ahead(&self, test: impl Fn(Time, &T) -> bool) -> bool {
+        self.slots.iter().flat_map(|slot| &slot.tasks).any(|(time, _, task)| test(*time, task))
+    }
+
     /// Moves the clock to the next instant with a task that is not void, or to `limit` if that comes first, and
     /// returns that time. This instant's tasks must all have been taken.
     pub fn advance(&mut self, limit: Time, is_void: impl Fn(Time, &T) -> bool) -> Time {

@@ -38,7 +38,9 @@ fn draws_anything(scenario: &Scenario) -> bool {
         latency.requeue_batch,
     ];
     let mut durations = delays.into_iter().chain(scenario.workloads.values().map(|workload| workload.runtime));
-    durations.any(Dist::is_random) || scenario.behaviours.values().any(draws)
+    durations.any(Dist::is_random)
+        || scenario.pools.values().any(|pool| pool.terms.is_random())
+        || scenario.behaviours.values().any(draws)
 }
 
 fn draws(behaviour: &Behaviour) -> bool {

@@ -157,7 +157,7 @@ fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
     let counts = vec![
         (scenario.workloads.len(), "workload"),
         (scenario.names.cluster_queues.len(), "ClusterQueue"),
-        (scenario.pools.values().map(|pool| pool.count as usize).sum(), "node"),
+        (scenario.pools.values().map(|pool| pool.capacity() as usize).sum(), "node"),
         (scenario.events.len(), "event"),
         (scenario.expectations.len(), "expectation"),
         (source.variants().len(), "variant"),

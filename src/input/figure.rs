@@ -98,6 +98,7 @@ pub fn percent(text: &str) -> Option<f64> {
 fn amount(text: &str, unit: Unit) -> Result<f64, InputError> {
     let (value, fix) = match unit {
         Unit::Count => (number(text), "write a number, such as 0 or 2.5"),
+        Unit::Money => (number(text), "write a plain number, such as 5000, or a bound such as baseline-10%"),
         Unit::Share => (
             percent(text).or(number(text).filter(|share| (0.0..=1.0).contains(share))),
             "write a share, such as 0.8 or 80%",
@@ -129,6 +130,7 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
                 Err(error) => return Err(error),
             },
             GroupBy::ClusterQueue => known("ClusterQueue", name, cluster_queues)?,
+            GroupBy::Pool => known("node pool", name, names.pools.values().map(String::as_str).collect())?,
             GroupBy::Priority => {
                 let values: std::collections::BTreeSet<_> =
                     scenario.shapes.values().map(|shape| shape.priority).collect();
@@ -137,7 +139,19 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
             }
         }
     }
+    let is_money = figure.unit() == Unit::Money;
     match (&figure.kind, &figure.selector) {
+        _ if is_money && !scenario.has_prices() => {
+            let error = InputError::new(format!("`{figure}` needs prices, and no node pool has one"));
+            Err(error.fix("give each pool under `nodes` a `price`, for one node and one hour"))
+        }
+        (_, Some(Selector { by: GroupBy::Pool, .. })) if !is_money => {
+            Err(InputError::new(format!("`{figure}` is no figure of a pool")).fix("a pool has `cost` and `cost_idle`"))
+        }
+        (FigureKind::Flat(Metric::CostIdle), Some(selector)) if selector.by != GroupBy::Pool => {
+            let error = InputError::new("`cost_idle` is the share that no workload used, so no team has any");
+            Err(error.fix("write cost_idle or cost_idle[pool=...]; a team has `cost`"))
+        }
         (FigureKind::Resource(of, _), Some(Selector { by: GroupBy::Queue, .. })) => {
             let error = InputError::new(format!("`{}` is of quota, which a LocalQueue does not have", of.word()));
             Err(error.fix("write [clusterQueue=...] in the place of [queue=...]"))

@@ -40,6 +40,8 @@ pub enum Unit {
     Share,
     /// A resource's own unit times seconds.
     ResourceTime,
+    /// In the currency of the pools' prices.
+    Money,
 }
 
 /// `wait_p95`, `wait_p95[queue=vision]` or `utilization:cpu[clusterQueue=*]`.
@@ -66,7 +68,7 @@ pub struct Selector {
 
 worded! {
     #[derive(Serialize, Deserialize)]
-    GroupBy { Queue = "queue", ClusterQueue = "clusterQueue", Priority = "priority" }
+    GroupBy { Queue = "queue", ClusterQueue = "clusterQueue", Priority = "priority", Pool = "pool" }
 }
 
 impl Figure {

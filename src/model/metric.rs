@@ -34,11 +34,17 @@ worded! {
         WaitMean = "wait_mean",
         /// Each workload is weighted by its amount of the main resource.
         WaitMeanWeighted = "wait_mean_weighted",
+        /// Of all nodes or, for some of the workloads, of the share that they used while ready.
+        Cost = "cost",
+        CostIdle = "cost_idle",
     }
 }
 
 impl Metric {
     pub fn unit(self) -> Unit {
+        if matches!(self, Metric::Cost | Metric::CostIdle) {
+            return Unit::Money;
+        }
         let is_time = (Metric::TimeToStartMean..=Metric::WaitMeanWeighted).contains(&self);
         if is_time && self != Metric::NeverStarted { Unit::Seconds } else { Unit::Count }
     }

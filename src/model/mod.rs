@@ -1,6 +1,7 @@
 //! Plain values: what a scenario says and what a run reports. Imports nothing of ours.
 
 mod amount;
+mod cloud;
 mod expectation;
 mod figure;
 mod ids;
@@ -22,6 +23,7 @@ mod topology;
 mod workload;
 
 pub use amount::*;
+pub use cloud::*;
 pub use expectation::*;
 pub use figure::*;
 pub use ids::*;

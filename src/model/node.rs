@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Amount, PoolId, ResourceId, Resources, Symbol, worded};
+use super::{Amount, PoolId, ResourceId, Resources, Symbol, Terms, worded};
 
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
@@ -15,6 +15,7 @@ pub struct Pool {
     pub taints: Vec<Taint>,
     /// An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
     pub allocatable: Resources,
+    pub terms: Terms,
     /// The most nodes that it ever has in a run.
     pub most: u32,
     /// The names of its first nodes, where they are not made from the pool's.
@@ -26,6 +27,11 @@ pub struct Pool {
 impl Pool {
     pub fn node_name(&self, pool_name: &str, index: u32) -> Cow<'_, str> {
         self.host_names.get(index as usize).map_or_else(|| format!("{pool_name}-{index}").into(), Cow::from)
+    }
+
+    /// The nodes that it can have without a scripted event.
+    pub fn capacity(&self) -> u32 {
+        self.terms.autoscale.map_or(self.count, |rules| rules.max)
     }
 
     /// What one node has of the resource.

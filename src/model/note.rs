@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckId, ClusterQueueId, Delay, Event, FlavorId, FlavorResource, Misfit, RequestState, ResourceId, Resources,
-    Shortfall, Span, Time, WorkloadId, worded,
+    CheckId, ClusterQueueId, Delay, Event, FlavorId, FlavorResource, Misfit, NodeChange, NodeId, RequestState,
+    ResourceId, Resources, Shortfall, Span, Time, WorkloadId, worded,
 };
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -114,6 +114,23 @@ pub enum Note {
         workload: WorkloadId,
         check: CheckId,
         state: RequestState,
+    },
+    /// The nodes that the workload's waiting pods or its request count on have all booted by `until`.
+    Booting {
+        workload: WorkloadId,
+        until: Time,
+    },
+    /// Sent where nodes are rented, and then for the nodes of time zero too.
+    Node {
+        node: NodeId,
+        change: NodeChange,
+    },
+    /// A pod of that set takes the node or leaves it, where nodes are rented. Those on a node that goes are not told of.
+    Pod {
+        workload: WorkloadId,
+        set: usize,
+        node: NodeId,
+        is_bound: bool,
     },
     /// Progress since the last checkpoint is thrown away. Comes before the quota is released,
     /// except after a deactivation.

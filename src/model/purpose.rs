@@ -21,6 +21,10 @@ pub enum Purpose {
     Phase = 16,
     Submit = 17,
     ActiveDeadline = 30,
+    Boot = 40,
+    BootFailure = 41,
+    Lifetime = 42,
+    Replacement = 43,
 }
 
 impl From<Purpose> for u64 {

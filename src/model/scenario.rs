@@ -1,9 +1,9 @@
 //! A scenario, validated and resolved: all that a run needs.
 
 use super::{
-    Action, Behaviour, BehaviourId, CheckId, Delay, Expectation, Flavor, FlavorId, Latency, Names, Object, Placement,
-    Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Table, TieBreak, Time, Topology, TopologyId,
-    Workload, WorkloadId,
+    Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Expectation, Flavor, FlavorId, Latency, Names,
+    Object, Placement, Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Symbol, Table, Terms, TieBreak,
+    Time, Topology, TopologyId, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,14 +37,19 @@ impl Scenario {
         &self.shapes[self.workloads[workload].shape]
     }
 
-    /// Each flavor that has a topology at some time in the run.
-    pub fn topology_flavors(&self) -> Table<FlavorId, Option<&Flavor>> {
+    /// Those of time zero, and those that events apply.
+    pub fn all_objects(&self) -> impl Iterator<Item = &Object> {
         let applied = self.events.iter().flat_map(|event| match &event.action {
             Action::Apply(objects) => &objects[..],
             _ => &[],
         });
+        self.objects.iter().chain(applied)
+    }
+
+    /// Each flavor that has a topology at some time in the run.
+    pub fn topology_flavors(&self) -> Table<FlavorId, Option<&Flavor>> {
         let mut flavors = Table::filled(self.names.flavors.len(), || None);
-        for object in self.objects.iter().chain(applied) {
+        for object in self.all_objects() {
             if let Object::Flavor(id, flavor @ Flavor { topology: Some(_), .. }) = object {
                 flavors[*id] = Some(flavor);
             }
@@ -52,12 +57,38 @@ impl Scenario {
         flavors
     }
 
+    pub fn autoscales(&self) -> bool {
+        self.pools.values().any(|pool| pool.terms.autoscale.is_some())
+    }
+
+    pub fn has_prices(&self) -> bool {
+        self.pools.values().any(|pool| pool.terms.price.is_some())
+    }
+
+    /// Whether some pool autoscales, has a lifetime or has a price. Only then are nodes and their pods told of.
+    pub fn rents_nodes(&self) -> bool {
+        self.pools.values().any(|pool| pool.terms != Terms::OWNED)
+    }
+
     /// Whether anything answers the ProvisioningRequests that the check makes for such workloads.
     pub fn answers_requests(&self, behaviour: &Behaviour, check: CheckId) -> bool {
         match behaviour.answers(check) {
             Some(answers) => answers.iter().any(|answer| matches!(answer.reply, Reply::Request { .. })),
-            None => false,
+            None => self.autoscales(),
         }
+    }
+
+    /// Whether some ClusterQueue has a check that makes requests by the ProvisioningRequestConfig of that name.
+    pub fn makes_requests_by(&self, name: Symbol) -> bool {
+        let is_needed = |check: CheckId| {
+            self.all_objects().any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.checks.iter().any(|&(each, _)| each == check)))
+        };
+        self.all_objects().any(|object| {
+            matches!(*object, Object::AdmissionCheck(check, CheckController::Provisioning { config })
+                if config == name
+                    && is_needed(check)
+                    && self.behaviours.values().any(|behaviour| self.answers_requests(behaviour, check)))
+        })
     }
 
     pub fn behaviour_of(&self, workload: WorkloadId) -> &Behaviour {

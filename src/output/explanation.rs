@@ -241,6 +241,7 @@ impl Teller<'_> {
             Cause::Checks => "waiting for admission checks",
             Cause::Request => "waiting for the answer to a ProvisioningRequest",
             Cause::RequestRetry => "waiting to retry a ProvisioningRequest",
+            Cause::Boot => "waiting for nodes to boot",
             Cause::NoNode => "admitted, with no node for some pod",
             Cause::Starting => "starting its pods",
             Cause::Running => "running",

@@ -95,6 +95,9 @@ pub fn title(kind: FindingKind) -> &'static str {
         FindingKind::ManyShapes => "Admission only after many shapes",
         FindingKind::Fragmentation => "Room too scattered to use",
         FindingKind::RateLimit => "Held up by Kueue's rate limit",
+        FindingKind::GangNeverAssembles => "Nodes paid for while a gang never assembles",
+        FindingKind::TimeoutBeforeBoot => "A timeout shorter than the boot time",
+        FindingKind::RequestsKeepFailing => "Requests that keep failing on one flavor",
     }
 }
 
@@ -113,6 +116,15 @@ fn advice(kind: FindingKind) -> &'static str {
             "Try `preferred` in place of `required`, a wider level, or a priority that lets it preempt small workloads."
         }
         FindingKind::RateLimit => "Try a higher clientConnection.qps, or fewer and longer jobs.",
+        FindingKind::GangNeverAssembles => {
+            "Try a ProvisioningRequest, which gets all nodes or none, or a quota no larger than the pool's `max`."
+        }
+        FindingKind::TimeoutBeforeBoot => {
+            "Try a longer timeout or recoveryTimeout, or a ProvisioningRequest: the timer starts once its nodes are there."
+        }
+        FindingKind::RequestsKeepFailing => {
+            "A retry goes to the same flavor. Try another order of flavors, or less quota for the one that fails."
+        }
         FindingKind::ManyShapes => {
             "A busy real Kueue may start over before it gets so far (kueue#2270). Try fewer sizes of request."
         }

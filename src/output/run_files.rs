@@ -20,7 +20,8 @@ pub const QUEUES: ResultFile = ResultFile {
 
 pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
     let (scenario, names) = (measured.scenario, &measured.scenario.names);
-    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(','));
+    let cost = scenario.has_prices().then_some("cost");
+    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(',').chain(cost));
     for (id, life) in measured.lives.iter() {
         let workload = &scenario.workloads[id];
         sheet.text(&names.workloads[id]).text(&names.local_queues[workload.queue]);
@@ -33,7 +34,11 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
             .time(life.finished());
         sheet.whole(life.evictions).whole(life.preemptions).whole(life.timeouts);
         sheet.span(life.time_queued()).span(life.time_in_backoff()).span(life.time_not_ready());
-        sheet.span(life.time_running()).span(life.work_lost).time(workload.observed_start).end_row();
+        sheet.span(life.time_running()).span(life.work_lost).time(workload.observed_start);
+        if cost.is_some() {
+            sheet.number(measured.bill.of(id));
+        }
+        sheet.end_row();
     }
     sheet.finish()
 }

@@ -2,8 +2,8 @@
 
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use super::{Grid, trust};
-use crate::analysis::metrics::{Backtest, Group, Measured, ranked_resources};
-use crate::model::{Ended, Id, Metric};
+use crate::analysis::metrics::{Backtest, Group, Measured, PoolBill, ranked_resources};
+use crate::model::{Ended, Id, Metric, Unit};
 use crate::text::words;
 
 /// A longer table of queues keeps those with the longest waits.
@@ -17,7 +17,10 @@ pub fn paragraphs(name: &str, measured: &Measured) -> Vec<String> {
 }
 
 pub fn grids(measured: &Measured) -> Vec<Grid> {
-    [Some(queues(measured)), resources(measured), backtest(&measured.backtest())].into_iter().flatten().collect()
+    [Some(queues(measured)), resources(measured), pools(measured), backtest(&measured.backtest())]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 pub fn notes(measured: &Measured) -> impl Iterator<Item = String> {
@@ -64,8 +67,10 @@ fn queues(measured: &Measured) -> Grid {
         (Preemptions, "preemptions"),
     ];
     let times = [(TimeToStartMean, "mean to start"), (WaitP95, "p95 wait"), (WaitMax, "max wait")];
+    let cost = measured.scenario.has_prices().then_some((Cost, "cost"));
     let occurs = |&(metric, _): &(Metric, &str)| measured.figures.count(metric) > 0;
-    let columns: Vec<_> = always.into_iter().chain(if_any.into_iter().filter(occurs)).chain(times).collect();
+    let columns: Vec<_> =
+        always.into_iter().chain(if_any.into_iter().filter(occurs)).chain(times).chain(cost).collect();
 
     let mut groups: Vec<&Group> = measured.by_cluster_queue().iter().collect();
     let hidden = groups.len().saturating_sub(MOST_QUEUES);
@@ -74,14 +79,19 @@ fn queues(measured: &Measured) -> Grid {
         groups.sort_by(|a, b| wait(b).total_cmp(&wait(a)));
         groups.truncate(MOST_QUEUES);
     }
-    let all = Group { name: "(all)".into(), figures: measured.figures.clone(), usage: Vec::new() };
-    if groups.first().is_none_or(|only| only.figures != measured.figures) {
+    let all = Group { name: "(all)".into(), figures: measured.figures.clone().without_idle_cost(), usage: Vec::new() };
+    if groups.first().is_none_or(|only| only.figures[Workloads] != measured.figures[Workloads]) {
         groups.push(&all);
     }
     let mut table = Grid::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
     for group in groups {
         let cell = |&(metric, _): &(Metric, &str)| {
-            words::or_dash(group.figures[metric], if metric.is_time() { words::duration } else { words::number })
+            let show = match metric.unit() {
+                Unit::Seconds => words::duration,
+                Unit::Money => words::money,
+                _ => words::number,
+            };
+            words::or_dash(group.figures[metric], show)
         };
         table.row([group.name.clone()].into_iter().chain(columns.iter().map(cell)));
     }
@@ -107,6 +117,29 @@ fn resources(measured: &Measured) -> Option<Grid> {
         table.row([name.clone(), busy, overall, held, lost].into_iter().chain(stranded));
     }
     (!resources.is_empty()).then_some(table)
+}
+
+fn pools(measured: &Measured) -> Option<Grid> {
+    let (bill, names) = (&measured.bill, &measured.scenario.names.pools);
+    let mut table =
+        Grid::new(["pool", "most nodes", "node-hours", "added", "lost", "failed boots", "cost", "idle cost"]);
+    let mut pools: Vec<_> = bill.pools.iter().collect();
+    if pools.len() > MOST_QUEUES {
+        let size = |pool: &PoolBill| pool.cost().unwrap_or(pool.node_hours());
+        pools.sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
+        table.title = format!("The dearest pools; summary.json has {} more.", pools.len() - MOST_QUEUES);
+    }
+    let money = |amount| words::or_dash(amount, words::money);
+    for &(id, pool) in pools.iter().take(MOST_QUEUES) {
+        let sizes = [names[id].clone(), words::count(pool.most_nodes.into()), words::number(pool.node_hours())];
+        let counts = [pool.nodes_added, pool.nodes_lost, pool.boots_failed].map(words::count);
+        table.row(sizes.into_iter().chain(counts).chain([pool.cost(), pool.cost_idle()].map(money)));
+    }
+    if pools.len() > 1 && measured.scenario.has_prices() {
+        let totals = [Metric::Cost, Metric::CostIdle].map(|metric| money(measured.figures[metric]));
+        table.row(["(all)", "", "", "", "", ""].map(String::from).into_iter().chain(totals));
+    }
+    (!pools.is_empty()).then_some(table)
 }
 
 pub fn backtest(rows: &[Backtest]) -> Option<Grid> {

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::ResultFile;
 use super::sheet::rounded;
-use crate::analysis::metrics::{Figures, Group, Measured, Usage};
-use crate::model::{Metric, Release, Worded};
+use crate::analysis::metrics::{Figures, Group, Measured, PoolBill, Usage};
+use crate::model::{Metric, Release, Unit, Worded};
 
 pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format": "kueue-sim summary""# };
 
@@ -43,6 +43,7 @@ pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> 
         "resources": resources(measured, &measured.usage(), true),
         "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
         "by_priority": groups(measured, &measured.by_priority()),
+        "by_pool": pools(measured),
         "backtest": measured.backtest(),
         "warnings": warnings,
     })));
@@ -59,7 +60,11 @@ fn object(value: Value) -> Map<String, Value> {
 }
 
 fn flat(figures: &Figures) -> Map<String, Value> {
-    let value = |metric: Metric| if metric.is_time() { json!(figures[metric]) } else { json!(figures.count(metric)) };
+    let value = |metric: Metric| match metric.unit() {
+        Unit::Count => json!(figures.count(metric)),
+        Unit::Money => money(figures[metric]),
+        _ => json!(figures[metric]),
+    };
     Metric::ALL.iter().map(|&metric| (metric.word().to_owned(), value(metric))).collect()
 }
 
@@ -78,6 +83,25 @@ fn resources(measured: &Measured, usage: &[Usage], is_cluster: bool) -> Map<Stri
     };
     let named = measured.scenario.names.resources.values().zip(usage);
     named.filter(|(_, usage)| usage.is_relevant()).map(|(name, usage)| (name.clone(), figures(usage))).collect()
+}
+
+fn money(amount: Option<f64>) -> Value {
+    json!(amount.map(|amount| rounded(amount, 1e6)))
+}
+
+fn pools(measured: &Measured) -> Map<String, Value> {
+    let figures = |pool: &PoolBill| {
+        json!({
+            "cost": money(pool.cost()),
+            "cost_idle": money(pool.cost_idle()),
+            "node_hours": rounded(pool.node_hours(), 1e6),
+            "most_nodes": pool.most_nodes,
+            "nodes_added": pool.nodes_added,
+            "nodes_lost": pool.nodes_lost,
+            "boots_failed": pool.boots_failed,
+        })
+    };
+    measured.scenario.names.pools.values().cloned().zip(measured.bill.pools.values().map(figures)).collect()
 }
 
 fn groups(measured: &Measured, groups: &[Group]) -> Map<String, Value> {

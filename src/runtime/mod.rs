@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use self::delays::Delays;
 pub use self::fate::{check_answer, could_start, last_checkpoint, runtime, startup};
-pub use self::task::{ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Request, Task};
+pub use self::task::{CloudTask, ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Request, Task};
 use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
     Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span, Step,

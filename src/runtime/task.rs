@@ -130,8 +130,32 @@ pub enum ClusterTask {
     /// The Node objects of lost nodes go.
     DeleteNodes,
     NodeBack(NodeId),
+    Cloud(CloudTask),
     /// The terminating pods with this number leave their nodes.
     Vacate(u32),
+}
+
+/// `life`, `spell` and `step` void a task when the node or the request has moved on.
+#[derive(Clone, Copy, Debug)]
+pub enum CloudTask {
+    Booted(NodeId),
+    /// The lifetime of a spot node is over.
+    Expires {
+        node: NodeId,
+        life: u32,
+    },
+    /// The node has been empty for its pool's `idle`.
+    Idle {
+        node: NodeId,
+        spell: u32,
+    },
+    RequestDue {
+        workload: WorkloadId,
+        check: CheckId,
+        step: u32,
+    },
+    /// A pool may grow again after a failure.
+    BackoffOver,
 }
 
 #[derive(Clone, Debug)]
@@ -179,5 +203,11 @@ impl From<KueueTask> for Task {
 impl From<ClusterTask> for Task {
     fn from(task: ClusterTask) -> Task {
         Task::Cluster(task)
+    }
+}
+
+impl From<CloudTask> for Task {
+    fn from(task: CloudTask) -> Task {
+        Task::Cluster(ClusterTask::Cloud(task))
     }
 }

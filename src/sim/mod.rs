@@ -1,6 +1,8 @@
 //! Wires the engine, Kueue and the cluster into a run.
 
 #[cfg(test)]
+mod cloud_properties;
+#[cfg(test)]
 mod properties;
 #[cfg(test)]
 mod referee;
@@ -44,8 +46,9 @@ impl<'a> Simulation<'a> {
         let mut arrivals: Vec<_> = scenario.workloads.iter().map(|(id, workload)| (workload.submit, id)).collect();
         arrivals.retain(|&(submit, _)| submit != Time::NEVER);
         arrivals.sort_unstable_by(|a, b| b.cmp(a));
-        let rt = Runtime::new(scenario, seed, sink);
-        let (kueue, cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
+        let mut rt = Runtime::new(scenario, seed, sink);
+        let (kueue, mut cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
+        cluster.open(&mut rt);
         let completions = scenario.workloads.ids().map(|id| scenario.behaviour_of(id).completions.unwrap_or(1));
         Simulation { rt, kueue, cluster, arrivals, size: completions.map(u64::from).sum(), tasks_run: 0, stall: None }
     }
@@ -61,14 +64,25 @@ impl<'a> Simulation<'a> {
     /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
     fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
-        let next = self.rt.agenda.advance(self.rt.next_arrival, |time, task| match task {
+        let Simulation { rt, kueue, cluster, .. } = self;
+        let is_void = |time, task: &Task| match task {
             Task::Act(_) => false,
             Task::Check(pending, _) | Task::Request(pending, _) => {
-                !self.kueue.holds_reservation(pending.workload, pending.reservation)
+                !kueue.holds_reservation(pending.workload, pending.reservation)
             }
-            Task::Kueue(task) => self.kueue.is_void(time, task),
-            Task::Cluster(task) => self.cluster.is_void(task),
-        });
+            Task::Kueue(task) => kueue.is_void(time, task),
+            Task::Cluster(task) => cluster.is_void(task),
+        };
+        if rt.next_arrival == Time::NEVER && cluster.is_at_rest() {
+            // Under a topology, a queued workload may be waiting for a lost node.
+            let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
+            let is_weather =
+                |task: &Task| matches!(task, Task::Cluster(task) if cluster.is_weather(task, nodes_are_awaited));
+            if !rt.agenda.has_ahead(|time, task| !is_weather(task) && !is_void(time, task)) {
+                return Ok(self.ending_before(Time::NEVER));
+            }
+        }
+        let next = rt.agenda.advance(rt.next_arrival, is_void);
         Ok(self.ending_before(next))
     }
 

@@ -1,12 +1,14 @@
 //! What the crate's tests share: scenarios from text or from a seed, and a sink that keeps everything.
 
 mod random;
+mod random_cloud;
+mod random_jobs;
 mod random_topology;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-mod random_jobs;
 
 pub use self::random::{Mix, random_scenario, random_scenario_of};
+pub use self::random_cloud::cloud_seed;
 use crate::input::{Request, Source};
 use crate::model::{Event, Note, Scenario, Sink, Time, Wants};
 

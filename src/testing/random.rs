@@ -53,7 +53,8 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
         if matches!(mix, Mix::LoneQueues | Mix::Contended | Mix::Throttled) { 60 } else { rng.random_range(4..=24) };
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
-    super::scenario(&without_nulls(super::random_jobs::add_job_lives(writer.scenario(seed), seed)).to_string())
+    let scenario = super::random_jobs::add_job_lives(writer.scenario(seed), seed);
+    super::scenario(&without_nulls(super::random_cloud::add_cloud(scenario, seed)).to_string())
 }
 
 fn without_nulls(value: Value) -> Value {

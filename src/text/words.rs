@@ -15,6 +15,11 @@ pub fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(number as u64), if number == 1 { "" } else { "s" })
 }
 
+/// In no currency: `0.25`, `12.50`, `1,204`.
+pub fn money(value: f64) -> String {
+    if (0.005..99.995).contains(&value.abs()) { format!("{value:.2}") } else { number(value) }
+}
+
 /// About three significant digits, and every digit of a whole number: `0.25`, `12.5`, `1,204`.
 pub fn number(value: f64) -> String {
     let size = value.abs();

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Cause;
 use crate::analysis::stage::Stage;
-use crate::model::{CheckId, EventKind, RequestState};
+use crate::model::{CheckId, EventKind, RequestState, Time};
 
 #[derive(Default)]
 pub struct Capacity {
     unanswered: BTreeSet<CheckId>,
     has_failed: bool,
+    /// When the nodes that it counts on have booted.
+    pub booted_at: Time,
 }
 
 impl Capacity {
@@ -30,9 +32,10 @@ impl Capacity {
         }
     }
 
-    pub fn cause(&self, stage: Stage) -> Option<Cause> {
+    pub fn cause(&self, stage: Stage, now: Time) -> Option<Cause> {
         match stage {
             Stage::Checks | Stage::Backoff if self.has_failed => Some(Cause::RequestRetry),
+            Stage::Checks | Stage::NoNode | Stage::Recovering if now < self.booted_at => Some(Cause::Boot),
             Stage::Checks if !self.unanswered.is_empty() => Some(Cause::Request),
             _ => None,
         }

@@ -50,6 +50,8 @@ pub enum Cause {
     Request,
     /// In the backoff after one has failed.
     RequestRetry,
+    /// Nodes are on their way, for its request or for its pods.
+    Boot,
     NoNode,
     Starting,
     Running,
@@ -193,7 +195,7 @@ impl Explainer {
 
     /// Charges the time up to `time` to the state that has held until then.
     fn advance(&mut self, tracker: &Tracker, time: Time) {
-        for end in [self.kueue_down_until, self.scheduler_waits_until] {
+        for end in [self.kueue_down_until, self.scheduler_waits_until, self.capacity.booted_at] {
             if !self.over && end > self.clock && end < time {
                 self.advance(tracker, end);
             }
@@ -240,7 +242,7 @@ impl Explainer {
 
     fn charge(&self, tracker: &Tracker) -> Charge {
         let cause = match tracker.stage(self.workload) {
-            stage if let Some(cause) = self.capacity.cause(stage) => cause,
+            stage if let Some(cause) = self.capacity.cause(stage, self.clock) => cause,
             Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
                 if self.clock < self.kueue_down_until =>
             {
@@ -343,6 +345,10 @@ impl Observer for Explainer {
             Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
             Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
+            Note::Booting { workload, until } if workload == self.workload => self.capacity.booted_at = until,
+            Note::Placed { workload, placed, pods } if workload == self.workload && placed == pods => {
+                self.capacity.booted_at = time;
+            }
             Note::Request { workload, check, state } if workload == self.workload => {
                 self.capacity.request(check, state);
                 self.close_stretch();

@@ -22,6 +22,9 @@ pub enum FindingKind {
     ManyShapes,
     Fragmentation,
     RateLimit,
+    GangNeverAssembles,
+    TimeoutBeforeBoot,
+    RequestsKeepFailing,
 }
 
 /// Everything of one kind that went wrong in a run.

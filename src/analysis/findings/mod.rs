@@ -1,6 +1,7 @@
 //! Names what goes wrong in a run. docs/reference/explain.md has the thresholds.
 
 mod blocking;
+mod cloud;
 mod deadlock;
 mod fragmentation;
 mod log;
@@ -14,7 +15,7 @@ pub use log::{Case, Finding, FindingKind};
 use self::log::Log;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
-use crate::model::{Ending, Event, EventKind, Note, Scenario, Time, WorkloadId};
+use crate::model::{Ending, Event, EventKind, Note, RequestState, Scenario, Time, WorkloadId};
 
 /// Hears every run, so an event that shows nothing wrong costs a few additions.
 pub struct Findings<'s> {
@@ -26,6 +27,7 @@ pub struct Findings<'s> {
     blocking: blocking::Blocking,
     rate_limit: rate_limit::RateLimit,
     fragmentation: fragmentation::Fragmentation<'s>,
+    rented: cloud::Rented<'s>,
 }
 
 impl<'s> Findings<'s> {
@@ -39,6 +41,7 @@ impl<'s> Findings<'s> {
             blocking: blocking::Blocking::default(),
             rate_limit: rate_limit::RateLimit::default(),
             fragmentation: fragmentation::Fragmentation::new(scenario),
+            rented: cloud::Rented::new(scenario),
         }
     }
 
@@ -49,11 +52,13 @@ impl<'s> Findings<'s> {
         self.blocking.finish(ending, &mut self.log);
         self.fragmentation.finish(ending.time, &mut self.log);
         self.rate_limit.finish(tracker.setup.scenario, ending.time, &mut self.log);
+        self.rented.finish(ending.time, &mut self.log);
         self.log.finish()
     }
 
     fn timed_out(&mut self, tracker: &Tracker, time: Time, Move { workload, from, .. }: Move) {
         self.blocking.timed_out(workload);
+        self.rented.timed_out(time, workload, &mut self.log);
         self.gangs.timed_out(&tracker.setup, time, workload, &mut self.log);
         if let (Stage::NoNode, Some(admission)) = (from, tracker.admission(workload)) {
             self.returns.found_no_node(workload, admission);
@@ -77,6 +82,7 @@ impl<'s> Findings<'s> {
         {
             self.starvation.released(setup, time, workload, admission.cluster_queue);
             self.returns.released(admission);
+            self.rented.forget(workload);
         }
         if let EventKind::QuotaReserved(admission) = &event.kind {
             self.returns.reserved(setup, time, workload, admission, &mut self.log);
@@ -97,6 +103,7 @@ impl<'s> Findings<'s> {
         }
         if placed == pods {
             self.returns.found_nodes(workload);
+            self.rented.forget(workload);
         }
     }
 }
@@ -125,6 +132,14 @@ impl Observer for Findings<'_> {
             Note::Stranded(ref free) => self.fragmentation.stranded(time, free),
             Note::AwaitsToken(workload) => self.rate_limit.awaits_token(time, workload),
             Note::GotToken(workload) => self.rate_limit.got_token(time, workload),
+            Note::Pod { workload, set, node, is_bound: true } => self.rented.pod_bound(time, workload, set, node),
+            Note::Booting { workload, until } => self.rented.booting(time, workload, until),
+            Note::Request { workload, state: RequestState::Provisioned, .. } => self.returns.found_nodes(workload),
+            Note::Request { workload, state: RequestState::Failed | RequestState::BookingExpired, .. } => {
+                if let Some(admission) = tracker.admission(workload) {
+                    self.returns.request_failed(&tracker.setup, time, workload, admission, &mut self.log);
+                }
+            }
             Note::Unblocked => self.blocking.unblocked(time),
             Note::PreemptionLoop { preemptor, ref victims, since } => {
                 loops::rested(since, preemptor, victims, &mut self.log);
@@ -135,6 +150,8 @@ impl Observer for Findings<'_> {
                 });
             }
             Note::Request { .. }
+            | Note::Node { .. }
+            | Note::Pod { .. }
             | Note::PodFailed { .. }
             | Note::PodPreempted { .. }
             | Note::Acted { .. }

@@ -1,4 +1,4 @@
-//! A workload that is sent back to a flavor with no nodes, while another flavor would take it.
+//! A workload that is sent back to a flavor with no nodes, or whose requests fail, while another flavor would take it.
 
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,8 @@ pub struct Returns {
     has_choice: bool,
     usage: FxHashMap<(ClusterQueueId, FlavorResource), Amount>,
     stranded: FxHashMap<WorkloadId, Stranded>,
+    /// How many requests in a row have failed while another flavor had room, and when the first did.
+    failures: FxHashMap<WorkloadId, (u32, Time)>,
 }
 
 /// A workload whose last admission timed out with a pod unplaced.
@@ -29,6 +31,7 @@ impl Returns {
             has_choice: scenario.names.flavors.len() > 1,
             usage: FxHashMap::default(),
             stranded: FxHashMap::default(),
+            failures: FxHashMap::default(),
         }
     }
 
@@ -45,6 +48,21 @@ impl Returns {
     pub fn found_nodes(&mut self, workload: WorkloadId) {
         if !self.stranded.is_empty() {
             self.stranded.remove(&workload);
+        }
+        if !self.failures.is_empty() {
+            self.failures.remove(&workload);
+        }
+    }
+
+    pub fn request_failed(&mut self, setup: &Setup, time: Time, workload: WorkloadId, held: &Admission, log: &mut Log) {
+        let Some((taken, free)) = self.alternative(setup, time, workload, held) else { return };
+        let (failures, since) = self.failures.entry(workload).or_insert((0, time));
+        *failures += 1;
+        let (taken, free) = (&log.names.flavors[taken], &log.names.flavors[free]);
+        if *failures >= RETURNS {
+            log.flag(FindingKind::RequestsKeepFailing, (*failures).into(), *since, &[workload], |names| {
+                format!("{failures} requests of {} failed on {taken} while {free} had room", names[0])
+            });
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Life, Measured, Outcome};
+use super::{Bill, Life, Measured, Outcome, PoolBill};
 use crate::model::{Metric, Span, Time, Worded, WorkloadId};
 
 /// Durations to take a mean and percentiles of. Each is in seconds, and `None` over no durations.
@@ -63,12 +63,26 @@ impl Index<Metric> for Figures {
 impl Figures {
     /// Those that still wait are counted up to `waits_end`.
     pub(super) fn of(measured: &Measured, members: impl Iterator<Item = WorkloadId>, waits_end: Time) -> Figures {
-        let mut tally = Tally::default();
+        let mut tally = Tally { cost: measured.scenario.has_prices().then_some(0.0), ..Tally::default() };
         for id in members {
             let (submit, amount) = (measured.submit(id), measured.amounts[measured.scenario.workloads[id].shape]);
             tally.add(submit, &measured.lives[id], measured.is_open(id).then(|| waits_end - submit), amount);
+            tally.cost = tally.cost.zip(measured.bill.of(id)).map(|(sum, cost)| sum + cost);
         }
         tally.figures(measured.ending.time)
+    }
+
+    /// For all workloads together: their cost is that of the nodes, used or not.
+    pub(super) fn with_whole_bill(mut self, bill: &Bill) -> Figures {
+        self.0[Metric::Cost as usize] = bill.total(PoolBill::cost);
+        self.0[Metric::CostIdle as usize] = bill.total(PoolBill::cost_idle);
+        self
+    }
+
+    /// With the cost that the teams' costs add up to.
+    pub fn without_idle_cost(mut self) -> Figures {
+        self.0[Metric::Cost as usize] = self[Metric::Cost].zip(self[Metric::CostIdle]).map(|(all, idle)| all - idle);
+        self
     }
 
     /// For a metric that counts.
@@ -86,6 +100,7 @@ struct Tally {
     not_running: Sample,
     turnaround: Sample,
     last_finish: Option<Time>,
+    cost: Option<f64>,
 }
 
 impl Tally {
@@ -132,7 +147,7 @@ impl Tally {
             self.to_start.percentiles([95, 100])
         };
         let wait_mean = self.to_start.mean();
-        let times = [
+        let values = [
             (Metric::TimeToStartMean, start_mean),
             (Metric::TimeToStartP50, p50),
             (Metric::TimeToStartP95, p95),
@@ -148,10 +163,12 @@ impl Tally {
             (Metric::WaitMean, wait_mean),
             // Workloads that take none of the main resource weigh alike.
             (Metric::WaitMeanWeighted, self.weighted_wait.mean().or(wait_mean)),
+            (Metric::Cost, self.cost),
+            (Metric::CostIdle, None),
         ];
         let mut figures = self.counts.map(|count| Some(count as f64));
-        for (metric, seconds) in times {
-            figures[metric as usize] = seconds;
+        for (metric, value) in values {
+            figures[metric as usize] = value;
         }
         Figures(figures.into())
     }

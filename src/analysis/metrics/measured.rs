@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::{Account, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
+use super::{Account, Bill, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
 use crate::model::{ClusterQueueId, Ending, Id, ResourceId, Scenario, ShapeId, Table, Time, WorkloadId};
 
 pub struct Measured<'s> {
@@ -16,6 +16,7 @@ pub struct Measured<'s> {
     pub queue_states: Vec<QueueState>,
     /// A preemption loop was rested, so real Kueue would have counted more evictions.
     pub lower_bounds: bool,
+    pub bill: Bill<'s>,
     pub(super) ledger: Ledger<'s>,
     pub(super) late_submits: BTreeMap<WorkloadId, Time>,
     /// Of the main resource.
@@ -97,7 +98,7 @@ impl Measured<'_> {
     }
 
     fn group(&self, name: String, account: Account, members: Vec<WorkloadId>) -> Group {
-        let figures = if members.len() == self.lives.len() {
+        let figures = if members.len() == self.lives.len() && !self.scenario.has_prices() {
             self.figures.clone()
         } else {
             Figures::of(self, members.into_iter(), self.ending.time)

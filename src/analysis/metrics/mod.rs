@@ -2,6 +2,7 @@
 
 mod backlog;
 mod backtest;
+mod bill;
 mod curve;
 mod distrust;
 mod figures;
@@ -13,6 +14,7 @@ mod usage;
 
 pub use backlog::QueueState;
 pub use backtest::Backtest;
+pub use bill::{Bill, PoolBill, Tariff};
 pub use curve::Curve;
 pub use distrust::Cause;
 pub use figures::{Figures, Sample};
@@ -31,6 +33,7 @@ pub struct Metrics<'s> {
     scenario: &'s Scenario,
     lives: Table<WorkloadId, Life>,
     ledger: Ledger<'s>,
+    bill: Bill<'s>,
     backlog: Option<Backlog>,
     /// Entered only once an event follows: a run that is done ends at its last event, even if an `apply` came later.
     applied: Vec<(Time, &'s [Object])>,
@@ -43,6 +46,7 @@ impl<'s> Metrics<'s> {
             scenario,
             lives: Table::filled(scenario.workloads.len(), Life::default),
             ledger: Ledger::new(scenario),
+            bill: Bill::new(scenario),
             backlog: None,
             applied: Vec::new(),
             rested_a_loop: false,
@@ -66,6 +70,7 @@ impl<'s> Metrics<'s> {
             life.end(ending.time, tracker.stage(id));
             life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
         }
+        self.bill.finish(ending.time);
         let scenario = self.scenario;
         let mut measured = Measured {
             scenario,
@@ -77,9 +82,10 @@ impl<'s> Metrics<'s> {
             queue_states: self.backlog.map(|backlog| backlog.finish(&self.ledger)).unwrap_or_default(),
             lower_bounds: self.rested_a_loop,
             ledger: self.ledger,
+            bill: self.bill,
             queues: Default::default(),
         };
-        measured.figures = Figures::of(&measured, measured.lives.ids(), ending.time);
+        measured.figures = Figures::of(&measured, measured.lives.ids(), ending.time).with_whole_bill(&measured.bill);
         measured
     }
 
@@ -125,6 +131,7 @@ impl Observer for Metrics<'_> {
             return life.record(event);
         }
         life.charge(time, from);
+        self.bill.set_ready(time, id, to == Phase::Running);
         if !self.applied.is_empty() {
             self.enter_applied(time);
         }
@@ -149,6 +156,8 @@ impl Observer for Metrics<'_> {
                 }
             }
             Note::Stranded(ref free) => self.ledger.strand(time, free),
+            Note::Node { node, change } => self.bill.node(time, node, change),
+            Note::Pod { workload, set, node, is_bound } => self.bill.pod(time, workload, set, node, is_bound),
             Note::PreemptionLoop { .. } => self.rested_a_loop = true,
             _ => {}
         }

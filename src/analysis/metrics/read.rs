@@ -1,8 +1,8 @@
 //! The value of any figure that a goal, a gate or an expectation names.
 
-use super::{Account, Figures, Measured, main_resource};
+use super::{Account, Figures, Measured, PoolBill, main_resource};
 use crate::model::{
-    ClusterQueueId, Ended, Figure, FigureKind, GroupBy, Id, LocalQueueId, Span, Time, Values, WorkloadId,
+    ClusterQueueId, Ended, Figure, FigureKind, GroupBy, Id, LocalQueueId, Metric, Span, Time, Values, WorkloadId,
 };
 
 /// As long as a stalled run is given.
@@ -19,6 +19,13 @@ impl Measured<'_> {
         let Some(selector) = &figure.selector else {
             return Values::whole(self.value(&figure.kind, Some(Account::Cluster), self.lives.ids()));
         };
+        if selector.by == GroupBy::Pool {
+            let of = if figure.kind == FigureKind::Flat(Metric::Cost) { PoolBill::cost } else { PoolBill::cost_idle };
+            let pools = self.scenario.names.pools.values().zip(self.bill.pools.values());
+            let named =
+                pools.filter(|(name, pool)| selector.name.as_ref().map_or(pool.price.is_some(), |one| one == *name));
+            return Values(named.map(|(name, pool)| (name.clone(), of(pool))).collect());
+        }
         let mut groups = self.groups(selector.by);
         match &selector.name {
             Some(wanted) => {
@@ -46,6 +53,7 @@ impl Measured<'_> {
                 };
                 self.queue_members().into_iter().map(group).collect()
             }
+            GroupBy::Pool => Vec::new(),
             GroupBy::Priority => self
                 .members(priorities.len(), |id| Some(self.ledger.priority_rank(id)))
                 .map(|(rank, members)| (priorities[rank].to_string(), Some(Account::Priority(rank)), members))

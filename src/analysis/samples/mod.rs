@@ -3,6 +3,7 @@
 mod histories;
 mod lanes;
 mod outages;
+mod pools;
 mod racks;
 mod series;
 mod stored;
@@ -189,6 +190,9 @@ impl Observer for Sampler<'_> {
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
         if let Some(moved) = moved.filter(|moved| moved.is_change()) {
             self.histories.enter(moved.workload, time, moved.to.into());
+        }
+        if let (&Note::Node { node, change }, Some(totals)) = (note, &mut self.totals) {
+            totals.pools.hear(time, node, change);
         }
         if let Note::Acted { index } = *note {
             let action = &self.scenario.events[index].action;

@@ -70,6 +70,7 @@ impl From<MeansOnly> for Samples {
             queues: old.queues.iter().filter(|queue| queue.created > 0).map(queue).collect(),
             resources: old.resources,
             resources_left_out: old.resources_left_out,
+            pools: None,
         };
         let MeansOnly { workloads, end, run_end, mut lanes, outages, outages_left_out, .. } = old;
         for lane in &mut lanes {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+use super::pools::{Pools, PoolsRecorder};
 use super::series::{Series, SeriesRecorder};
 use crate::analysis::metrics::{main_resource, ranked_resources};
 use crate::analysis::setup::Setup;
@@ -27,6 +28,9 @@ pub struct Totals {
     /// Its quota includes the cohorts' own.
     pub cluster: Levels,
     pub queues: Vec<QueueTotals>,
+    /// `None` where no nodes are rented.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pools: Option<Pools>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +72,7 @@ pub struct TotalsRecorder<'s> {
     queues: Vec<QueueTotals>,
     resources: Vec<ResourceId>,
     series: SeriesRecorder,
+    pub pools: PoolsRecorder<'s>,
 }
 
 impl<'s> TotalsRecorder<'s> {
@@ -80,6 +85,7 @@ impl<'s> TotalsRecorder<'s> {
             lives: Table::filled(scenario.workloads.len(), Life::default),
             series: SeriesRecorder::new((queues.len() + 1) * CHANNELS_PER_GROUP, most_points),
             resources: [main].into_iter().chain(others).collect(),
+            pools: PoolsRecorder::new(scenario),
             scenario,
             groups,
             queues,
@@ -166,6 +172,7 @@ impl<'s> TotalsRecorder<'s> {
             resources_left_out: self.resources.len() - drawn.len(),
             cluster,
             queues: self.queues,
+            pools: self.scenario.rents_nodes().then(|| self.pools.finish(end)),
         }
     }
 

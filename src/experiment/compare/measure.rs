@@ -32,6 +32,8 @@ impl Measure {
     /// The quota of the main resource that was held while pods were not ready.
     pub const WASTE: Measure = Measure::Resource(OfResource::HeldNotReady, 0);
 
+    pub const COST: Measure = Measure::Flat(Metric::Cost);
+
     /// In the order of their columns.
     pub fn all(resources: usize) -> Vec<Measure> {
         let flat = Metric::ALL.iter().map(|&metric| Measure::Flat(metric));

@@ -29,6 +29,7 @@ pub(super) const CRITERIA: [(Measure, Side); 7] = [
     (Measure::Paired(Paired::TurnaroundMean), Side::Below),
     (Measure::Paired(Paired::WaitMean), Side::Below),
     (Measure::Paired(Paired::WaitP95), Side::Below),
+    (Measure::COST, Side::Below),
     (Measure::WASTE, Side::Below),
 ];
 

@@ -20,6 +20,8 @@ pub enum Lever {
     Limits,
     /// Fair-sharing weights
     Weights,
+    /// The retry limit and backoff of each ProvisioningRequestConfig
+    Retries,
 }
 
 #[derive(Default)]
@@ -94,6 +96,13 @@ impl Levers {
                     all.add_weights(baseline);
                     ("no cohort has fair sharing", "weights need a cohort, and --set fairSharing=on")
                 }
+                Lever::Retries => {
+                    all.add_retries(baseline);
+                    (
+                        "no ProvisioningRequestConfig is in use",
+                        "give its manifest, with `autoscale` or `checks` to answer it",
+                    )
+                }
             };
             if all.axes.len() == before {
                 return Err(InputError::new(format!("--search has nothing to try: {lack}")).fix(fix));
@@ -130,6 +139,27 @@ impl Levers {
         ];
         for (key, values) in axes {
             self.add(key, &values, Axis::new(key, &values).value_in(&baseline.settings).as_deref());
+        }
+    }
+
+    fn add_retries(&mut self, baseline: &Scenario) {
+        for object in &baseline.objects {
+            let Object::RequestConfig(name, own) = object else { continue };
+            if baseline.makes_requests_by(*name) {
+                let (limit, base) = (own.backoff_limit.into(), own.backoff.base.0 / 1000);
+                let axes = [
+                    ("backoffLimitCount", limit, [20, 10, 5, 3, 1]),
+                    ("backoffBaseSeconds", base, [60, 10, 30, 120, 300]),
+                ];
+                for (field, own, others) in axes {
+                    let key = format!(
+                        "ProvisioningRequestConfig/{}.spec.retryStrategy.{field}",
+                        baseline.names.symbols[*name]
+                    );
+                    let values: Vec<_> = [own].into_iter().chain(others).map(|value| value.to_string()).collect();
+                    self.add(&key, &values, Some(&values[0]));
+                }
+            }
         }
     }
 

@@ -25,7 +25,7 @@ impl Stock {
         for (key, quota) in specs.flat_map(|spec| spec.quotas()).filter(|(key, _)| key.resource == resource) {
             quotas[key.flavor.index()] += quota.nominal.units(resource);
         }
-        Stock([quotas, scenario.pools.values().map(|pool| pool.count.into()).collect()])
+        Stock([quotas, scenario.pools.values().map(|pool| pool.capacity().into()).collect()])
     }
 }
 

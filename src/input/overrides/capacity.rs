@@ -30,6 +30,11 @@ pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result
     // Pools are rounded together: Node objects may make a pool each.
     let (mut before, mut after) = (0, 0);
     for pool in items(document, "nodes").filter(|pool| pool.text_at("name").is_some_and(|name| pools.contains(name))) {
+        if let Some(bounds) = pool.get_mut("autoscale").filter(|bounds| bounds.is_map()) {
+            ["min", "max"].into_iter().for_each(|key| scale_nodes(bounds, key, factor));
+            scale_nodes(pool, "count", factor);
+            continue;
+        }
         let Some(count) = pool.text_at("count").unwrap_or("1").parse::<u32>().ok() else { continue };
         before += u64::from(count);
         let total = nodes(before, factor);
@@ -38,12 +43,17 @@ pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result
     items(document, "manifests").for_each(|object| scale_quotas(object, flavor, factor));
     for event in items(document, "events") {
         items(event, "apply").for_each(|object| scale_quotas(object, flavor, factor));
-        let is_ours = event.text_at("scale").is_some_and(|pool| pools.contains(pool));
-        if let Some(count) = event.text_at("count").and_then(|count| count.parse().ok()).filter(|_| is_ours) {
-            *event.entry("count") = Node::of(&nodes(count, factor), &event.place);
+        if event.text_at("scale").is_some_and(|pool| pools.contains(pool)) {
+            scale_nodes(event, "count", factor);
         }
     }
     Ok(())
+}
+
+fn scale_nodes(map: &mut Node, key: &str, factor: Quantity) {
+    if let Some(count) = map.text_at(key).and_then(|count| count.parse().ok()) {
+        *map.entry(key) = Node::of(&nodes(count, factor), &map.place);
+    }
 }
 
 /// Too many are left for the limit on nodes to refuse.

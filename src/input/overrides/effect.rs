@@ -8,7 +8,7 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::resolve::gates::Gate;
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Trace, quoted};
-use crate::model::{Action, CheckController, ClusterQueueSpec, Object, ResourceId, Scenario, Worded};
+use crate::model::{ClusterQueueSpec, Object, ResourceId, Scenario, Worded};
 
 /// A ClusterQueue with no workloads still matters to its cohort through these.
 const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortName", "stopPolicy", "fairSharing"];
@@ -108,17 +108,8 @@ impl Workloads<'_> {
     }
 }
 
-/// Those of time zero, and those that events apply.
-fn objects(scenario: &Scenario) -> impl Iterator<Item = &Object> {
-    let applied = scenario.events.iter().filter_map(|event| match &event.action {
-        Action::Apply(objects) => Some(objects),
-        _ => None,
-    });
-    scenario.objects.iter().chain(applied.flatten())
-}
-
 fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (&str, &ClusterQueueSpec)> {
-    objects(scenario).filter_map(|object| match object {
+    scenario.all_objects().filter_map(|object| match object {
         Object::ClusterQueue(id, spec) => Some((scenario.names.cluster_queues[*id].as_str(), spec)),
         _ => None,
     })
@@ -128,20 +119,11 @@ fn is_check_needed(scenario: &Scenario, name: &str) -> bool {
     cluster_queues(scenario).flat_map(|(_, spec)| &spec.checks).any(|&(check, _)| scenario.names.checks[check] == name)
 }
 
-fn makes_requests(scenario: &Scenario, name: &str) -> bool {
-    objects(scenario).any(|object| {
-        matches!(*object, Object::AdmissionCheck(check, CheckController::Provisioning { config })
-            if scenario.names.symbols[config] == name
-                && is_check_needed(scenario, &scenario.names.checks[check])
-                && scenario.behaviours.values().any(|behaviour| scenario.answers_requests(behaviour, check)))
-    })
-}
-
 fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) -> Option<&'static str> {
     let names = &scenario.names;
     let bare = |shown: &'_ str| shown.rsplit('/').next().map(str::to_owned);
     let has_workloads = |is_it: &dyn Fn(&str, &str) -> bool| {
-        objects(scenario).any(|object| {
+        scenario.all_objects().any(|object| {
             matches!(object, Object::LocalQueue(id, spec)
                 if is_it(&names.local_queues[*id], &names.cluster_queues[spec.cluster_queue])
                     && scenario.workloads.values().any(|workload| workload.queue == *id))
@@ -170,7 +152,9 @@ fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) ->
         (Kind::LocalQueue, _) if !has_workloads(&|shown, _| bare(shown) == bare(name)) => {
             Some("no workload goes to that queue")
         }
-        (Kind::ProvisioningRequestConfig, _) if !makes_requests(scenario, name) => {
+        (Kind::ProvisioningRequestConfig, _)
+            if !names.symbols.iter().any(|(id, each)| each == name && scenario.makes_requests_by(id)) =>
+        {
             Some("no request is made by it, for want of a check, of answers in `checks` or of `autoscale`")
         }
         (Kind::ResourceFlavor, _) if !is_listed() => Some("no ClusterQueue has that flavor"),

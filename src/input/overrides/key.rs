@@ -10,6 +10,8 @@ use crate::input::{InputError, limits, quoted, suggest};
 use crate::model::Worded;
 
 pub const PODS_READY: &str = "waitForPodsReady";
+/// Of every ProvisioningRequestConfig.
+const RETRY_STRATEGY: &str = "retryStrategy";
 const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];
 const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
 const CLIENT_FIELDS: [&str; 2] = ["qps", "burst"];
@@ -46,7 +48,12 @@ pub const EACH: &str = "*";
 
 /// The words that a key may start with, besides the scenario's own.
 pub fn short_keys() -> impl Iterator<Item = &'static str> {
-    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain(CLIENT_FIELDS).chain([CAPACITY])
+    SWITCHES
+        .into_iter()
+        .chain(PODS_READY_FIELDS)
+        .chain(REQUEUING_FIELDS)
+        .chain(CLIENT_FIELDS)
+        .chain([CAPACITY, RETRY_STRATEGY])
 }
 
 impl Key {
@@ -70,7 +77,11 @@ impl FromStr for Key {
             )
         };
         let Some((kind, rest)) = text.split_once('/').filter(|(kind, _)| !kind.contains(['.', '['])) else {
-            return Ok(Key { object: None, steps: in_full(steps(text).ok_or_else(malformed)?) });
+            let steps = steps(text).ok_or_else(malformed)?;
+            if steps[0] == RETRY_STRATEGY {
+                return format!("{}/{EACH}.spec.{text}", Kind::ProvisioningRequestConfig.word()).parse();
+            }
+            return Ok(Key { object: None, steps: in_full(steps) });
         };
         let kind = Kind::from_word(kind).ok_or_else(|| suggest::unknown("kind", kind, words::<Kind>()))?;
         let starts_path =

@@ -130,7 +130,7 @@ fn on_nodes(scenario: &Scenario, resource: ResourceId) -> Option<f64> {
     let rooms = scenario
         .pools
         .values()
-        .flat_map(|pool| pool.allocatable.iter().map(move |&(id, each)| (id, each.times(pool.count))));
+        .flat_map(|pool| pool.allocatable.iter().map(move |&(id, each)| (id, each.times(pool.capacity()))));
     let total: Amount = rooms.filter(|&(id, _)| id == resource).map(|(_, room)| room).sum();
     (total > Amount::ZERO).then(|| total.units(resource))
 }

@@ -4,6 +4,7 @@ pub mod assume;
 mod catalog;
 mod charge;
 mod client;
+mod cloud;
 mod cluster_queue;
 mod configuration;
 mod expect;
@@ -109,7 +110,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     let mut roster = resolver.roster(document, &written, trace, &configured.charges)?;
     let mut events = resolver.events(document.items_at("events"), &pools)?;
     events.extend(resolver.late_submits(document.items_at("workloads"), &mut roster.workloads)?);
-    resolver.check_answers(document, &objects, &events, &roster.behaviours);
+    resolver.check_answers(document, &objects, &events, &roster.behaviours, &pools);
     let topologies = resolver.topologies(written_pools, &mut pools, &events)?;
     let has_runner = trace.is_some_and(|trace| trace.has_runner);
     let client = configured

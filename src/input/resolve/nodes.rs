@@ -19,19 +19,22 @@ impl Resolver<'_> {
                 let message = format!("two node pools are named {}", quoted(&fields.name));
                 return Err(fields.place.error(message).fix("give each its own name"));
             }
-            let count = fields.count.unwrap_or(1);
-            nodes += u64::from(count);
+            let (terms, count) = self.terms(fields)?;
+            let most = terms.autoscale.map_or(count, |rules| rules.max);
+            nodes += u64::from(most);
             limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
             pools.push(Pool {
                 count,
                 labels: fields.labels.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
                 taints: fields.taints.iter().flatten().map(|taint| self.taint(taint)).collect(),
                 allocatable: fields.allocatable.as_ref().map(|room| self.names.amounts(room)).unwrap_or_default(),
-                most: count,
+                terms,
+                most,
                 host_names: fields.host_names.clone().unwrap_or_default(),
                 own_labels: Vec::new(),
             });
         }
+        self.note_missing_prices(written);
         Ok(pools)
     }
 

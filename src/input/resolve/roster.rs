@@ -12,8 +12,8 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Place, Trace, limits, quoted, suggest};
 use crate::model::{
-    Action, Behaviour, BehaviourId, Dist, Id, LocalQueueId, Luck, Object, Purpose, Scripted, Shape, ShapeId, Span,
-    Table, Time, Uid, Workload, WorkloadId,
+    Action, Behaviour, BehaviourId, Dist, Id, LocalQueueId, Luck, Object, Pool, PoolId, Purpose, Scripted, Shape,
+    ShapeId, Span, Table, Time, Uid, Workload, WorkloadId,
 };
 
 pub struct Roster {
@@ -77,7 +77,9 @@ impl Resolver<'_> {
         objects: &[Object],
         events: &[Scripted],
         behaviours: &Table<BehaviourId, Behaviour>,
+        pools: &Table<PoolId, Pool>,
     ) {
+        let autoscales = pools.values().any(|pool| pool.terms.autoscale.is_some());
         let applied = events.iter().flat_map(|event| match &event.action {
             Action::Apply(objects) => objects.as_slice(),
             _ => &[],
@@ -87,7 +89,8 @@ impl Resolver<'_> {
             _ => &[],
         });
         for check in needed.map(|&(check, _)| check).collect::<BTreeSet<_>>() {
-            if behaviours.values().any(|behaviour| behaviour.answers(check).is_none()) {
+            let is_for_the_autoscaler = autoscales && self.provisioning_checks.contains(&check);
+            if !is_for_the_autoscaler && behaviours.values().any(|behaviour| behaviour.answers(check).is_none()) {
                 let name = self.names.checks.table()[check].clone();
                 let message =
                     format!("the AdmissionCheck {} has no entry in `checks`, so it is Ready at once", quoted(&name));

@@ -105,7 +105,7 @@ pub struct DelayFields {
 
 impl Resolver<'_> {
     pub(super) fn events(&mut self, nodes: &[Node], pools: &Table<PoolId, Pool>) -> Result<Vec<Scripted>, InputError> {
-        let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.count.into()).collect();
+        let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.most.into()).collect();
         let mut most_nodes: u64 = largest.values().sum();
         let mut events = Vec::new();
         for node in nodes {
@@ -178,7 +178,12 @@ impl Resolver<'_> {
             let no_count =
                 || InputError::new("`scale` needs a `count`").fix("say how many nodes the pool has from then on");
             let (count, drain) = (fields.count.ok_or_else(no_count)?, fields.drain.unwrap_or(false));
-            Action::Scale { pool: self.names.pools.known("node pool", pool)?, count, drain }
+            let id = self.names.pools.known("node pool", pool)?;
+            if pools[id].terms.autoscale.is_some() {
+                let error = InputError::new(format!("the pool {} autoscales, so `scale` cannot size it", quoted(pool)));
+                return Err(error.fix("use `stockout` to stop its growth, or `loseNode` to take a node"));
+            }
+            Action::Scale { pool: id, count, drain }
         } else if let Some(name) = &fields.lose_node {
             Action::LoseNode { node: self.node(name, pools)?, lasts }
         } else if let Some(workload) = &fields.set_priority {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use super::cloud::{AutoscaleFields, Price};
 use super::configuration::Configuration;
 use super::expect::ExpectationFields;
 use super::release::ReleaseName;
@@ -119,7 +120,7 @@ pub fn workload_keys() -> &'static [&'static str] {
 #[serde(deny_unknown_fields)]
 pub struct PoolFields {
     pub name: String,
-    /// 1 by default.
+    /// 1 by default. A pool that autoscales starts with so many, or with its `min`.
     pub count: Option<u32>,
     pub labels: Option<LabelMap>,
     pub taints: Option<Vec<Taint>>,
@@ -130,6 +131,13 @@ pub struct PoolFields {
     /// The names of its first nodes. The others are `<pool>-<number>`, counted from 0.
     #[serde(rename = "hostNames")]
     pub host_names: Option<Vec<String>>,
+    pub autoscale: Option<At<AutoscaleFields>>,
+    /// Each node is lost after so long, as a spot node is.
+    pub lifetime: Option<At<Timing>>,
+    /// In a pool that does not autoscale, how long until such a node is replaced; 5m by default.
+    #[serde(rename = "replaceAfter")]
+    pub replace_after: Option<At<Timing>>,
+    pub price: Option<Price>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -149,6 +149,7 @@ fn phrase(comparison: &Comparison, change: &Change) -> String {
             format!("{size} {} sound {workloads} deactivated", pick("fewer", "more"))
         }
         Measure::Flat(Metric::Finished) => format!("{size} {} {workloads} finished", pick("fewer", "more")),
+        Measure::COST => format!("a cost {size} {}", pick("lower", "higher")),
         Measure::Flat(_) => format!("{size} {} {workloads} started", pick("more", "fewer")),
         Measure::Resource(..) => format!("{size} {} quota wasted", pick("less", "more")),
         Measure::Paired(Paired::TurnaroundMean) => format!("a turnaround {size} {}", pick("shorter", "longer")),

@@ -18,6 +18,7 @@ fn show_in(unit: Unit, resource: &str, value: f64) -> String {
         Unit::Share => words::percent(value),
         Unit::ResourceTime => words::resource_time(resource, value),
         Unit::Seconds => words::duration(value),
+        Unit::Money => words::money(value),
         Unit::Count => words::number(value),
     }
 }
@@ -69,6 +70,8 @@ pub fn means(comparison: &Comparison) -> Grid {
             (Measure::WASTE, "quota wasted", true),
             (Measure::Resource(OfResource::Stranded, 0), "stranded", false),
             (Measure::Resource(OfResource::HeldInTail, 0), "in stalled tail", false),
+            (Measure::COST, "cost", false),
+            (Measure::Flat(Metric::CostIdle), "idle cost", false),
         ],
     );
     let rows = sweep.variants.iter().zip(&comparison.rows).map(|(variant, row)| {
@@ -104,6 +107,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
             (Measure::Flat(Metric::DeactivatedSound), "sound lost", false),
             (Measure::Flat(Metric::NeverStarted), "never started", false),
             (Measure::WASTE, "quota wasted", true),
+            (Measure::COST, "cost", false),
         ],
     );
     let rows = sweep.variants.iter().zip(&comparison.rows).enumerate().skip(1).map(|(index, (variant, row))| {

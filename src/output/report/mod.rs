@@ -18,6 +18,7 @@ use self::prose::Prose;
 use self::section::Section;
 use super::ResultFile;
 use crate::analysis::samples::Samples;
+use crate::model::Span;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 
@@ -49,6 +50,8 @@ pub struct Report<'a> {
     seed_note: Option<String>,
     variants: Vec<Variant<'a>>,
     trade_off: Option<TradeOff>,
+    /// By variant: the p95 wait, and the cost. Empty without prices.
+    cost_and_wait: Vec<(Span, f64)>,
     /// The first is of the first variant on the first seed.
     #[serde(skip)]
     drawings: Vec<Drawing<'a>>,

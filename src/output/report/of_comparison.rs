@@ -7,7 +7,7 @@ use super::section::{self, Block, Section};
 use super::{Drawing, Origin, Report, TradeOff, Variant};
 use crate::analysis::samples::MOST_DRAWN;
 use crate::experiment::compare::{Comparison, Measure};
-use crate::model::{Ended, Metric};
+use crate::model::{Ended, Metric, Span};
 use crate::output::comparison::gate;
 use crate::output::findings::{self, Told};
 use crate::output::{comparison, run_text};
@@ -58,6 +58,7 @@ impl<'a> Report<'a> {
                 .map(|(index, each)| Variant { name: &each.name, featured: [0, featured].contains(&index) })
                 .collect(),
             trade_off: (sweep.variants.len() > 1).then(|| trade_off(comparison)),
+            cost_and_wait: cost_and_wait(comparison).unwrap_or_default(),
             drawings: drawings(comparison, featured, &cases(&told).chain(stalled).chain(doubted).collect::<Vec<_>>()),
         }
     }
@@ -114,4 +115,13 @@ fn trade_off(comparison: &Comparison) -> TradeOff {
         (mean(Measure::Flat(Metric::Deactivated)), mean(Measure::WASTE) / size / 3600.0)
     });
     TradeOff { waste_unit: format!("{unit}-hours"), seeds: comparison.sweep.seeds, points: points.collect() }
+}
+
+/// `None` unless every variant has prices.
+fn cost_and_wait(comparison: &Comparison) -> Option<Vec<(Span, f64)>> {
+    let points = comparison.rows.iter().map(|row| {
+        let wait = row.get(Measure::Flat(Metric::WaitP95)).value.mean().unwrap_or(0.0);
+        Some((Span::from_seconds(wait), row.get(Measure::COST).value.mean()?))
+    });
+    points.collect()
 }

@@ -31,6 +31,7 @@ impl<'a> Report<'a> {
             seed_note: None,
             variants: vec![Variant { name: origin.name, featured: true }],
             trade_off: None,
+            cost_and_wait: Vec::new(),
             drawings: vec![Drawing {
                 variant: 0,
                 seed: measured.scenario.seed.to_string(),
@@ -49,6 +50,9 @@ fn headline(measured: &Measured, found: &[Finding]) -> String {
     }
     if let Some(wait) = figures[Metric::WaitP95] {
         headline += &format!(", with a p95 wait of {}", words::duration(wait));
+    }
+    if let Some(cost) = figures[Metric::Cost] {
+        headline += &format!(", at a cost of {}", words::money(cost));
     }
     let titles = found.iter().map(|finding| findings::title(finding.kind));
     let titles: Vec<_> = titles.map(|title| title[..1].to_lowercase() + &title[1..]).collect();

@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use super::{Report, prose};
 
 /// Each comes after those whose values it reads as it loads.
-const MODULES: [&str; 18] = [
+const MODULES: [&str; 19] = [
     include_str!("web/dom.js"),
     include_str!("web/words.js"),
     include_str!("web/axes.js"),
@@ -25,6 +25,7 @@ const MODULES: [&str; 18] = [
     include_str!("web/series.js"),
     include_str!("web/usage.js"),
     include_str!("web/racks.js"),
+    include_str!("web/nodes.js"),
     include_str!("web/waits.js"),
     include_str!("web/trade-off.js"),
     include_str!("web/controls.js"),

@@ -23,6 +23,8 @@ const FIGURES: &[Term] = &[
     ("deactivated_sound", "Sound workloads lost: deactivated, although they could have started on a later admission."),
     ("wait_p95", "The p95 wait: 95 of 100 workloads waited no longer than this."),
     ("in stalled tail", "Quota that was held after the run had stopped making progress."),
+    ("cost", "The price of the nodes. A queue has the share that its workloads used while they were ready."),
+    ("idle cost", "The share of the cost that no ready workload used: boots, start-ups and empty room."),
     ("work lost", "Work that was done and then thrown away by an eviction."),
     ("turnaround", "The mean time from submit to finish, which includes work that a loose placement slows."),
     (

@@ -3,12 +3,13 @@
 import { buildControls, measureControls, showControls } from "./controls.js";
 import { charted } from "./data.js";
 import { $, pageWidth } from "./dom.js";
+import { drawNodes } from "./nodes.js";
 import { hideDetails } from "./probe.js";
 import { drawRacks } from "./racks.js";
 import { stretchIn } from "./rows.js";
 import { writeScopes, writeSections } from "./sections.js";
 import { drawTimeline } from "./timeline.js";
-import { drawTradeOff } from "./trade-off.js";
+import { drawCostAndWait, drawTradeOff } from "./trade-off.js";
 import { drawUsage } from "./usage.js";
 import { readView } from "./view.js";
 import { drawWaits } from "./waits.js";
@@ -27,6 +28,7 @@ function drawView() {
   drawWaits(view);
   drawUsage(view, stretch);
   drawRacks(view, stretch);
+  drawNodes(view, stretch);
   drawTimeline(view, stretch);
   measureControls();
   if (top < innerHeight && drawnWidth === pageWidth()) scrollBy(0, anchor.getBoundingClientRect().top - top);
@@ -34,6 +36,7 @@ function drawView() {
 
 function drawPage() {
   writeSections();
+  drawCostAndWait();
   drawTradeOff();
   drawView();
   drawnWidth = pageWidth();

@@ -37,6 +37,7 @@ interface ReportData {
   seed_note: string | null;
   variants: { name: string; featured: boolean }[];
   trade_off: { waste_unit: string; seeds: number; points: [lost: number, wasted: number][] } | null;
+  cost_and_wait: [wait: number, cost: number][];
 }
 
 interface Drawing {
@@ -82,6 +83,12 @@ interface Totals {
   resources_left_out: number;
   cluster: Levels;
   queues: { name: string; levels: Levels | null; created: number; waits: [wait: number, count: number][] }[];
+  pools?: Pools;
+}
+
+interface Pools {
+  nodes: [name: string, series: Series][];
+  spend: Series | null;
 }
 
 interface Levels {

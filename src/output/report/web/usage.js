@@ -45,8 +45,10 @@ const panelOf = ({ variant, samples, totals }, view, x, step) => {
   return { variant, samples, steps, whole: from < to ? read(from, to) : undefined };
 };
 
-/** @type {(kind: string, steps: Step[], x: Scale, y: (step: Step) => number, floor?: number) => Child} */
-const staircase = (kind, steps, x, y, floor) => {
+/** @typedef {{ from: number, to: number }} Interval */
+
+/** @type {<S extends Interval>(kind: string, steps: S[], x: Scale, y: (step: S) => number, floor?: number) => Child} */
+export const staircase = (kind, steps, x, y, floor) => {
   if (!steps.length) return null;
   const stairs = steps.map((step) => `V${y(step).toFixed(1)}H${x.inside(step.to).toFixed(1)}`).join("");
   return svg("path", {
@@ -55,8 +57,18 @@ const staircase = (kind, steps, x, y, floor) => {
   });
 };
 
-/** @type {(panels: Panel[], plots: Element[], x: Scale, describe: (panel: Panel, step: Step) => string) => Probe} */
-const usageProbe = (panels, plots, x, describe) => {
+/**
+ * For panels of steps over time. The keys show their details at the height `foot`.
+ * @type {<P extends { steps: Interval[] }>(
+ *   cursor: { panel: number, time: number },
+ *   panels: P[],
+ *   plots: Element[],
+ *   x: Scale,
+ *   foot: number,
+ *   describe: (panel: P, step: P["steps"][number]) => string,
+ * ) => Probe}
+ */
+export const stepProbe = (cursor, panels, plots, x, foot, describe) => {
   /** @type {(index: number, time: number, right: number, y: number) => Spot | null} */
   const spot = (index, time, right, y) => {
     const steps = panels[index]?.steps ?? [];
@@ -72,15 +84,15 @@ const usageProbe = (panels, plots, x, describe) => {
         )
       ];
     if (!step) return null;
-    Object.assign(usageCursor, { panel: index, time: (step.from + step.to) / 2 });
-    return { plot: plots[index], x: x.inside(usageCursor.time), y, text: describe(panels[index], step) };
+    Object.assign(cursor, { panel: index, time: (step.from + step.to) / 2 });
+    return { plot: plots[index], x: x.inside(cursor.time), y, text: describe(panels[index], step) };
   };
   return {
     time: x,
     at: (plot, left, top) => spot(plots.indexOf(plot), x.invert(left), 0, top),
     step(right, down) {
-      const time = x.from <= usageCursor.time && usageCursor.time <= x.to ? usageCursor.time : (x.from + x.to) / 2;
-      return spot(clamp(usageCursor.panel + down, 0, panels.length - 1), time, right, QUOTA_FOOT);
+      const time = x.from <= cursor.time && cursor.time <= x.to ? cursor.time : (x.from + x.to) / 2;
+      return spot(clamp(cursor.panel + down, 0, panels.length - 1), time, right, foot);
     },
   };
 };
@@ -151,7 +163,7 @@ export const drawUsage = (view, stretch) => {
   const framed = panels.map(({ variant }, index) =>
     html("div", { class: "panel" }, isCompared && named(variant), plots[index]),
   );
-  attach(fill($("usage-chart"), framed), usageProbe(panels, plots, x, describe));
+  attach(fill($("usage-chart"), framed), stepProbe(usageCursor, panels, plots, x, QUOTA_FOOT, describe));
 
   const lines = panels.flatMap(({ variant, whole }) =>
     whole

@@ -1,0 +1,98 @@
+//! What goes wrong with rented nodes: gangs that hold them and never assemble, and timeouts that no boot can meet.
+
+use std::collections::BTreeMap;
+
+use super::log::{FindingKind, Log};
+use crate::analysis::metrics::Tariff;
+use crate::model::{Amount, NodeId, Scenario, Span, Time, WorkloadId};
+use crate::text::words::{counted, duration, money};
+
+/// A gang that is half placed for less at the end of a run may be about to assemble.
+const STUCK_AT_THE_END: Span = Span::MINUTE.times(30);
+
+pub struct Rented<'s> {
+    scenario: &'s Scenario,
+    tariff: Tariff<'s>,
+    /// The workloads that have not had all their pods placed since they were admitted.
+    attempts: BTreeMap<WorkloadId, Attempt>,
+    /// By workload, what its attempts that came to nothing add up to.
+    waste: BTreeMap<WorkloadId, Waste>,
+}
+
+#[derive(Default)]
+struct Attempt {
+    /// Its pods on nodes that are paid for by the hour: since when, where, and how much of the node.
+    pods: Vec<(Time, NodeId, Amount)>,
+    /// When the last node that it waits for is due, and when it began to wait.
+    boot: Option<(Time, Time)>,
+}
+
+#[derive(Clone, Copy)]
+struct Waste {
+    since: Time,
+    attempts: usize,
+    held: Span,
+    cost: f64,
+}
+
+impl<'s> Rented<'s> {
+    pub fn new(scenario: &'s Scenario) -> Self {
+        Rented { scenario, tariff: Tariff::new(scenario), attempts: BTreeMap::new(), waste: BTreeMap::new() }
+    }
+
+    pub fn pod_bound(&mut self, time: Time, workload: WorkloadId, set: usize, node: NodeId) {
+        let terms = &self.scenario.pools[node.pool].terms;
+        if terms.price.map_or(terms.autoscale.is_some(), |price| price > 0.0) {
+            let amount = self.tariff.amount(workload, set, node.pool);
+            self.attempts.entry(workload).or_default().pods.push((time, node, amount));
+        }
+    }
+
+    pub fn booting(&mut self, time: Time, workload: WorkloadId, until: Time) {
+        let boot = &mut self.attempts.entry(workload).or_default().boot;
+        *boot = Some((until, boot.map_or(time, |(_, since)| since)));
+    }
+
+    /// Its pods all have nodes, or it has left for another reason than a timeout.
+    pub fn forget(&mut self, workload: WorkloadId) {
+        self.attempts.remove(&workload);
+    }
+
+    pub fn timed_out(&mut self, time: Time, workload: WorkloadId, log: &mut Log) {
+        let Some(attempt) = self.attempts.remove(&workload) else { return };
+        if let Some((until, since)) = attempt.boot.filter(|&(until, _)| until > time) {
+            log.flag(FindingKind::TimeoutBeforeBoot, (until - time).0, since, &[workload], |names| {
+                let [waited, short] = [time - since, until - time].map(|span| duration(span.seconds()));
+                format!("{} timed out after waiting {waited} for nodes whose boot had {short} to go", names[0])
+            });
+        }
+        self.wasted(time, workload, &attempt, log);
+    }
+
+    pub fn finish(mut self, end: Time, log: &mut Log) {
+        for (workload, attempt) in std::mem::take(&mut self.attempts) {
+            if attempt.pods.first().is_some_and(|&(since, ..)| end - since >= STUCK_AT_THE_END) {
+                self.wasted(end, workload, &attempt, log);
+            }
+        }
+    }
+
+    fn wasted(&mut self, time: Time, workload: WorkloadId, attempt: &Attempt, log: &mut Log) {
+        let Some(&(since, ..)) = attempt.pods.first() else { return };
+        let waste = self.waste.entry(workload).or_insert(Waste { since, attempts: 0, held: Span::ZERO, cost: 0.0 });
+        waste.attempts += 1;
+        for &(bound, node, amount) in &attempt.pods {
+            waste.held += time - bound;
+            waste.cost += self.tariff.cost(node.pool, amount, time - bound);
+        }
+        let Waste { since, attempts, held, cost } = *waste;
+        log.flag(FindingKind::GangNeverAssembles, held.0, since, &[workload], |names| {
+            let cost = if cost > 0.0 { format!(", which cost {}", money(cost)) } else { String::new() };
+            let (attempts, held) = (counted(attempts, "admission"), duration(held.seconds()));
+            format!(
+                "{} got nodes for only some pods in {attempts}; those pods held them for {held} in all{cost}",
+                names[0]
+            )
+        });
+    }
+}

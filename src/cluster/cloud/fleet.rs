@@ -1,0 +1,155 @@
+//! A rented node's life: it is ordered, boots, and goes when it is idle or its lifetime is over.
+
+use super::group::Phase;
+use crate::cluster::Cluster;
+use crate::cluster::nodes::NodeRef;
+use crate::engine::Dice;
+use crate::model::{Luck, NodeChange, NodeId, Note, PoolId, Purpose, Span, Time, WorkloadId};
+use crate::runtime::{CloudTask, Runtime};
+
+fn tell(rt: &mut Runtime, node: NodeId, change: NodeChange) {
+    // A run lasts as long as its bill does.
+    rt.last_event = rt.now();
+    rt.note(Note::Node { node, change });
+}
+
+/// For the nth node in that place, whichever policy brings it.
+pub(super) fn dice(rt: &Runtime, purpose: Purpose, node: NodeId, life: u32) -> Dice {
+    Dice::new(rt.seed, purpose, Luck::of(&rt.scenario.names.pools[node.pool])).nth(life).part(node.index.into())
+}
+
+impl Cluster<'_> {
+    pub(in crate::cluster) fn follow_pool(&mut self, rt: &mut Runtime, pool: PoolId) {
+        if !self.cloud.groups.is_empty() {
+            let nodes = (0..self.scenario.pools[pool].most).map(|index| NodeId { pool, index });
+            nodes.for_each(|node| self.follow_node(rt, node, NodeChange::Removed));
+        }
+    }
+
+    /// Catches up with a node that may have come or gone. `departure` is how it went, if it has.
+    pub(in crate::cluster) fn follow_node(&mut self, rt: &mut Runtime, node: NodeId, departure: NodeChange) {
+        if self.cloud.groups.is_empty() {
+            return;
+        }
+        let group = &mut self.cloud.groups[node.pool];
+        match (group.slots[node.index as usize].phase == Phase::Up, self.nodes.exists(node)) {
+            (false, true) => {
+                group.enter(node.index, Phase::Up);
+                tell(rt, node, NodeChange::Ready);
+                let (life, terms) = (group.slots[node.index as usize].life, &self.scenario.pools[node.pool].terms);
+                let lifetime = dice(rt, Purpose::Lifetime, node, life).span(terms.lifetime).max(Span(1));
+                rt.at(rt.now() + lifetime, CloudTask::Expires { node, life });
+                self.start_idling(rt, node);
+            }
+            (true, false) => {
+                group.enter(node.index, Phase::Absent);
+                tell(rt, node, departure);
+                if group.rules.is_some() {
+                    self.supply_changed(rt);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A pod has taken the node, or left it.
+    pub(in crate::cluster) fn follow_pod(
+        &mut self,
+        rt: &mut Runtime,
+        (workload, set): (WorkloadId, usize),
+        node: Option<NodeRef>,
+        is_bound: bool,
+    ) {
+        if let Some(node) = node.filter(|_| !self.cloud.groups.is_empty() && !self.nodes.is_gone(node)) {
+            rt.note(Note::Pod { workload, set, node: node.id(), is_bound });
+            if !is_bound {
+                self.room_left(rt, node.id());
+            }
+        }
+    }
+
+    pub(super) fn start_idling(&mut self, rt: &mut Runtime, node: NodeId) {
+        let group = &mut self.cloud.groups[node.pool];
+        if let Some(rules) = group.rules.filter(|_| self.nodes.is_empty(node)) {
+            group.kept.remove(&node.index);
+            let spell = &mut group.slots[node.index as usize].spell;
+            *spell = spell.wrapping_add(1);
+            // Even with no idle time, the pods that a new node was ordered for get their turn.
+            let at_least = self.scenario.latency.pod_placement.median() + Span::SECOND;
+            let idle = if self.unplaced.may_have_pods { rules.idle.max(at_least) } else { rules.idle };
+            rt.at(rt.now() + idle, CloudTask::Idle { node, spell: *spell });
+        }
+    }
+
+    pub(super) fn scale_down(&mut self, rt: &mut Runtime, node: NodeId) {
+        if self.cloud.groups[node.pool].can_shrink() {
+            self.remove_node(rt, node);
+        } else {
+            self.cloud.groups[node.pool].kept.insert(node.index);
+        }
+    }
+
+    pub(super) fn expire(&mut self, rt: &mut Runtime, node: NodeId) {
+        let life = self.cloud.groups[node.pool].slots[node.index as usize].life;
+        let replace_after = self.scenario.pools[node.pool].terms.replace_after;
+        self.lose_node(rt, node, rt.now() + dice(rt, Purpose::Replacement, node, life).span(replace_after));
+    }
+
+    /// How long the next node in that place takes to boot.
+    pub(super) fn boot_time(&self, rt: &Runtime, node: NodeId) -> Span {
+        let group = &self.cloud.groups[node.pool];
+        let dice = dice(rt, Purpose::Boot, node, group.slots[node.index as usize].life + 1);
+        group.rules.map_or(Span::ZERO, |rules| dice.span(rules.boot))
+    }
+
+    /// Orders a node for whichever pods want it. Returns when its boot ends.
+    pub(super) fn order_one(&mut self, rt: &mut Runtime, node: NodeId) -> Time {
+        let (group, until) = (&self.cloud.groups[node.pool], rt.now() + self.boot_time(rt, node));
+        let dice = dice(rt, Purpose::BootFailure, node, group.slots[node.index as usize].life + 1);
+        let fails = group.rules.is_some_and(|rules| dice.chance(rules.failure_rate));
+        self.order(rt, node, until, false, fails);
+        until
+    }
+
+    pub(super) fn order(&mut self, rt: &mut Runtime, node: NodeId, until: Time, booked: bool, fails: bool) {
+        self.cloud.groups[node.pool].enter(node.index, Phase::Booting { until, booked, fails });
+        if !fails {
+            tell(rt, node, NodeChange::Ordered);
+        }
+        rt.at(until, CloudTask::Booted(node));
+    }
+
+    pub(super) fn booted(&mut self, rt: &mut Runtime, node: NodeId) {
+        let group = &mut self.cloud.groups[node.pool];
+        if let Phase::Booting { fails: true, .. } = group.slots[node.index as usize].phase {
+            group.enter(node.index, Phase::Absent);
+            tell(rt, node, NodeChange::Failed);
+            rt.at(group.back_off(rt.now()), CloudTask::BackoffOver);
+        } else {
+            let kept = std::mem::take(&mut group.kept);
+            self.nodes.add(node);
+            self.follow_node(rt, node, NodeChange::Removed);
+            kept.into_iter().for_each(|index| self.start_idling(rt, NodeId { index, ..node }));
+        }
+        self.supply_changed(rt);
+    }
+
+    /// A cloud replaces lost nodes up to the pool's `min`.
+    pub(super) fn keep_minimums(&mut self, rt: &mut Runtime) {
+        for pool in self.cloud.groups.ids() {
+            while let group = &self.cloud.groups[pool]
+                && group.rules.is_some_and(|rules| group.size() < rules.min)
+                && self.can_grow(pool, rt.now())
+                && let Some(&index) = group.absent.first()
+            {
+                self.order_one(rt, NodeId { pool, index });
+            }
+        }
+    }
+
+    pub(super) fn can_grow(&self, pool: PoolId, now: Time) -> bool {
+        let has_its_labels = |flavor| self.scenario.pools[pool].has_labels(0, &self.flavors[flavor].labels);
+        self.cloud.groups[pool].can_grow(now)
+            && !self.stockouts.iter().any(|&(flavor, until)| until > now && flavor.is_none_or(has_its_labels))
+    }
+}

@@ -1,0 +1,104 @@
+//! A pool as the autoscaler sees it: which of its places have a node, and whether it may grow.
+
+use std::collections::BTreeSet;
+
+use crate::model::{Autoscale, Pool, Span, Time};
+
+/// Cluster Autoscaler's `--initial-node-group-backoff-duration`, `--max-node-group-backoff-duration` and
+/// `--node-group-backoff-reset-timeout`.
+const FIRST_BACKOFF: Span = Span::MINUTE.times(5);
+const LONGEST_BACKOFF: Span = Span::MINUTE.times(30);
+const BACKOFF_RESET: Span = Span::HOUR.times(3);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Absent,
+    /// A node that is `booked` is for a ProvisioningRequest, and waiting pods do not count on it.
+    Booting {
+        until: Time,
+        booked: bool,
+        fails: bool,
+    },
+    Up,
+}
+
+/// One place in the pool.
+#[derive(Clone, Copy, Default)]
+pub struct Slot {
+    pub phase: Phase,
+    /// How many nodes it has had or tried to get. It keys their draws.
+    pub life: u32,
+    /// Rises whenever its node becomes empty, or goes.
+    pub spell: u32,
+}
+
+pub struct Group {
+    pub rules: Option<Autoscale>,
+    pub slots: Vec<Slot>,
+    pub absent: BTreeSet<u32>,
+    pub booting: BTreeSet<u32>,
+    /// Idle nodes that only `min` has kept.
+    pub kept: BTreeSet<u32>,
+    backoff: Span,
+    failed_at: Time,
+    backoff_until: Time,
+}
+
+impl Group {
+    pub fn new(pool: &Pool) -> Group {
+        Group {
+            rules: pool.terms.autoscale,
+            slots: vec![Slot::default(); pool.most as usize],
+            absent: (0..pool.most).collect(),
+            booting: BTreeSet::new(),
+            kept: BTreeSet::new(),
+            backoff: Span::ZERO,
+            failed_at: Time::ZERO,
+            backoff_until: Time::ZERO,
+        }
+    }
+
+    /// With the booting nodes.
+    pub fn size(&self) -> u32 {
+        (self.slots.len() - self.absent.len()) as u32
+    }
+
+    pub fn can_shrink(&self) -> bool {
+        self.rules.is_some_and(|rules| self.size() - self.booting.len() as u32 > rules.min)
+    }
+
+    /// Whether it would keep its size with no pods.
+    pub fn is_settled(&self) -> bool {
+        self.rules.is_none_or(|rules| self.size() <= rules.min || rules.idle == Span::NEVER)
+    }
+
+    pub fn can_grow(&self, now: Time) -> bool {
+        self.rules.is_some() && !self.absent.is_empty() && now >= self.backoff_until
+    }
+
+    pub fn enter(&mut self, index: u32, phase: Phase) {
+        let slot = &mut self.slots[index as usize];
+        slot.life += u32::from(slot.phase == Phase::Absent);
+        (slot.phase, slot.spell) = (phase, slot.spell.wrapping_add(1));
+        for set in [&mut self.absent, &mut self.booting, &mut self.kept] {
+            set.remove(&index);
+        }
+        match phase {
+            Phase::Absent => _ = self.absent.insert(index),
+            Phase::Booting { .. } => _ = self.booting.insert(index),
+            Phase::Up => {}
+        }
+    }
+
+    /// After a failed scale-up. Failures during a backoff renew it, and only a later one doubles it. Returns its end.
+    pub fn back_off(&mut self, now: Time) -> Time {
+        if self.backoff == Span::ZERO || now - self.failed_at > BACKOFF_RESET {
+            self.backoff = FIRST_BACKOFF;
+        } else if now >= self.backoff_until {
+            self.backoff = self.backoff.times(2).min(LONGEST_BACKOFF);
+        }
+        (self.failed_at, self.backoff_until) = (now, now + self.backoff);
+        self.backoff_until
+    }
+}

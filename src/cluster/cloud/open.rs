@@ -1,0 +1,97 @@
+//! The ProvisioningRequests that the autoscaler has yet to finish with.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::cluster::nodes::NodeRef;
+use crate::cluster::unplaced::KindId;
+use crate::model::{CheckId, NodeId, PoolId, Time, WorkloadId};
+use crate::runtime::{CloudTask, PendingCheck, Runtime};
+
+pub type Key = (WorkloadId, CheckId);
+
+/// Of requests with the same need, only the oldest is worth trying.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    /// Each pod set, its kind and its pods.
+    pub sets: Vec<(usize, KindId, u32)>,
+    pub adds_nodes: bool,
+}
+
+pub enum Stage {
+    Waiting(Need),
+    /// Each pod that has yet to get its room: its set, and its node.
+    Booting(Vec<(usize, NodeId)>),
+    /// The nodes of these pools will not come.
+    Failing(Vec<PoolId>),
+    Booked,
+}
+
+pub struct Open {
+    pub pending: PendingCheck,
+    /// Tells its stage from every other stage, of any request.
+    step: u32,
+    pub stage: Stage,
+    /// The room that is kept for its pods.
+    pub held: Vec<(usize, NodeRef)>,
+}
+
+#[derive(Default)]
+pub struct Requests {
+    pub open: BTreeMap<Key, Open>,
+    /// By need, and then oldest first.
+    pub waiting: BTreeMap<Need, BTreeMap<u32, Key>>,
+    pub made: FxHashMap<Key, u32>,
+    steps: u32,
+}
+
+impl Requests {
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn are_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    pub fn is_at(&self, workload: WorkloadId, check: CheckId, step: u32) -> bool {
+        self.open.get(&(workload, check)).is_some_and(|open| open.step == step)
+    }
+
+    /// The stage ends at `until`, unless the request moves on before.
+    pub fn put(
+        &mut self,
+        rt: &mut Runtime,
+        pending: PendingCheck,
+        stage: Stage,
+        held: Vec<(usize, NodeRef)>,
+        until: Time,
+    ) {
+        self.steps += 1;
+        let (PendingCheck { workload, check, .. }, step) = (pending, self.steps);
+        if let Stage::Waiting(need) = &stage {
+            self.waiting.entry(need.clone()).or_default().insert(step, (workload, check));
+        }
+        self.open.insert((workload, check), Open { pending, step, stage, held });
+        rt.at(until, CloudTask::RequestDue { workload, check, step });
+    }
+
+    pub fn take(&mut self, key: Key) -> Option<Open> {
+        let open = self.open.remove(&key)?;
+        if let Stage::Waiting(need) = &open.stage
+            && let Some(line) = self.waiting.get_mut(need)
+        {
+            line.remove(&open.step);
+            if line.is_empty() {
+                self.waiting.remove(need);
+            }
+        }
+        Some(open)
+    }
+
+    pub fn take_one_of(&mut self, workload: WorkloadId) -> Option<Open> {
+        let (&key, _) = self.open.range((workload, CheckId(0))..=(workload, CheckId(u32::MAX))).next()?;
+        self.take(key)
+    }
+}

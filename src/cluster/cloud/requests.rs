@@ -1,0 +1,139 @@
+//! The autoscaler's answers to ProvisioningRequests: room for all of the pods, or for none.
+
+use std::collections::BTreeMap;
+
+use super::group::Phase;
+use super::open::{Key, Need, Open, Stage};
+use super::plan::Plan;
+use crate::cluster::{Cluster, checks};
+use crate::model::{CheckId, Luck, NodeId, Note, Purpose, RequestState, Span, WorkloadId};
+use crate::runtime::{CloudTask, PendingCheck, Request, Runtime, Task};
+
+/// For so long Cluster Autoscaler keeps the room of a provisioned request.
+const BOOKING: Span = Span::MINUTE.times(10);
+
+impl Cluster<'_> {
+    pub(in crate::cluster) fn provision(&mut self, rt: &mut Runtime, request: &Request) {
+        let PendingCheck { workload, check, .. } = request.pending;
+        let made = self.cloud.requests.made.entry((workload, check)).or_default();
+        *made += 1;
+        let pending = PendingCheck { turn: *made, ..request.pending };
+        if self.scenario.behaviour_of(workload).answers(check).is_some() {
+            return checks::set_to_work(rt, pending);
+        }
+        let sets = request.pods.iter().enumerate().filter(|&(_, &pods)| pods > 0);
+        let sets: Vec<_> =
+            sets.map(|(set, &pods)| (set, self.kind_of(workload, set, &request.admission), pods)).collect();
+        let pools = sets.iter().flat_map(|&(_, kind, _)| self.pools_of(kind));
+        let patience = pools.filter_map(|pool| Some(self.cloud.groups[pool].rules?.request_timeout)).min();
+        let waiting = Stage::Waiting(Need { sets, adds_nodes: request.adds_nodes });
+        // It is tried at least once, however short the timeout.
+        let until = rt.now() + patience.unwrap_or(Span::NEVER).max(Span(1));
+        self.cloud.requests.put(rt, pending, waiting, Vec::new(), until);
+        self.ask_for_pass(rt);
+    }
+
+    /// Oldest first. One that finds no room holds up none that needs less.
+    pub(super) fn try_requests(&mut self, rt: &mut Runtime) {
+        let front = |(need, line): (&Need, &BTreeMap<u32, Key>)| {
+            line.first_key_value().map(|(&step, &key)| (step, (key, need.clone())))
+        };
+        let mut fronts: BTreeMap<_, _> = self.cloud.requests.waiting.iter().filter_map(front).collect();
+        while let Some((_, (key, need))) = fronts.pop_first() {
+            if self.try_request(rt, key, &need) {
+                fronts.extend(self.cloud.requests.waiting.get_key_value(&need).and_then(front));
+            }
+        }
+    }
+
+    /// Returns false if the request goes on waiting.
+    fn try_request(&mut self, rt: &mut Runtime, key: Key, need: &Need) -> bool {
+        let (workload, now) = (key.0, rt.now());
+        let (mut plan, mut held, mut planned) = (Plan::new(self.scenario), Vec::new(), Vec::new());
+        let fits = need.sets.iter().all(|&(set, kind, pods)| {
+            let (pools, requests, before) = (self.pools_of(kind), self.requests_of(workload, set), held.len());
+            let level = self.scenario.shape_of(workload).pod_sets[set].topology_request().required();
+            let domain = level.map(|label| self.best_domain(&pools, label, (requests, pods), now).unwrap_or_default());
+            let room = std::iter::from_fn(|| self.book(&pools, domain.as_deref(), requests));
+            held.extend(room.take(pods as usize).map(|node| (set, node)));
+            let left = pods - (held.len() - before) as u32;
+            let packed = plan.pack(&pools, requests, left, |from| match &domain {
+                _ if !need.adds_nodes => None,
+                Some(nodes) => nodes
+                    .iter()
+                    .copied()
+                    .find(|&node| node.pool == from.pool && node >= from && self.vacancy(node, now) == Some(node)),
+                None => self.vacancy(from, now),
+            });
+            for &(bin, pods) in &packed {
+                planned.extend(std::iter::repeat_n((set, plan.bins[bin].node), pods as usize));
+            }
+            packed.iter().map(|&(_, pods)| pods).sum::<u32>() == left
+        });
+        let new: Vec<NodeId> = plan.bins.iter().map(|bin| bin.node).collect();
+        let fails = fits && self.is_unlucky(rt, self.cloud.requests.open[&key].pending, &new);
+        if !fits || fails {
+            held.drain(..).for_each(|(set, node)| self.nodes.give_back(Some(node), self.requests_of(workload, set)));
+        }
+        let Some(Open { pending, .. }) = fits.then(|| self.cloud.requests.take(key)).flatten() else { return false };
+        let until = now + new.iter().map(|&node| self.boot_time(rt, node)).max().unwrap_or_default();
+        let stage = if fails {
+            Stage::Failing(new.iter().map(|node| node.pool).collect())
+        } else {
+            new.into_iter().for_each(|node| self.order(rt, node, until, true, false));
+            rt.note(Note::Booting { workload, until });
+            Stage::Booting(planned)
+        };
+        self.cloud.requests.put(rt, pending, stage, held, until);
+        true
+    }
+
+    /// One draw decides for all of a request's new nodes.
+    fn is_unlucky(&self, rt: &Runtime, pending: PendingCheck, new: &[NodeId]) -> bool {
+        let rates = new.iter().filter_map(|node| Some(self.cloud.groups[node.pool].rules?.failure_rate));
+        let luck = Luck::of(&self.scenario.names.checks[pending.check]);
+        let dice = rt.dice(Purpose::BootFailure, pending.workload).nth(pending.turn).part(luck.0);
+        dice.chance(rates.fold(0.0, f64::max))
+    }
+
+    pub(super) fn request_due(&mut self, rt: &mut Runtime, workload: WorkloadId, check: CheckId) {
+        let Some(Open { pending, stage, mut held, .. }) = self.cloud.requests.take((workload, check)) else { return };
+        let state = match stage {
+            Stage::Waiting(_) => RequestState::Failed,
+            Stage::Failing(mut pools) => {
+                pools.dedup();
+                for pool in pools {
+                    let until = self.cloud.groups[pool].back_off(rt.now());
+                    rt.at(until, CloudTask::BackoffOver);
+                }
+                RequestState::Failed
+            }
+            Stage::Booting(planned) => {
+                for (set, node) in planned {
+                    held.extend(self.nodes.book(node, self.requests_of(workload, set)).map(|node| (set, node)));
+                }
+                self.cloud.requests.put(rt, pending, Stage::Booked, held, rt.now() + BOOKING);
+                RequestState::Provisioned
+            }
+            Stage::Booked => {
+                self.release(rt, workload, &held);
+                RequestState::BookingExpired
+            }
+        };
+        rt.at(rt.now(), Task::Request(pending, state));
+    }
+
+    /// Nodes that were ordered for them still come, for whoever wants them.
+    pub(in crate::cluster) fn delete_requests(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+        while let Some(open) = self.cloud.requests.take_one_of(workload) {
+            for (_, node) in if let Stage::Booting(planned) = open.stage { planned } else { Vec::new() } {
+                if let Phase::Booting { booked, .. } =
+                    &mut self.cloud.groups[node.pool].slots[node.index as usize].phase
+                {
+                    *booked = false;
+                }
+            }
+            self.release(rt, workload, &open.held);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! A pool's `autoscale`, `lifetime` and `price`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Resolver;
+use super::written::PoolFields;
+use crate::input::document::At;
+use crate::input::duration::{Duration, Timing};
+use crate::input::values::{Chance, scalar};
+use crate::input::{InputError, quoted};
+use crate::model::{Autoscale, Dist, Span, Terms};
+
+/// Cluster Autoscaler's `--scale-down-unneeded-time`, and how long it tries to meet a ProvisioningRequest.
+const IDLE: Span = Span::MINUTE.times(10);
+const REQUEST_TIMEOUT: Span = Span::DAY.times(7);
+/// No autoscaler sets this: it is the cloud's, and a warning says that it is assumed.
+const BOOT: Span = Span::MINUTE.times(3);
+const HIGHEST_PRICE: f64 = 1e12;
+
+/// How a pool grows and shrinks.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AutoscaleFields {
+    /// The fewest nodes; 0 by default.
+    min: Option<At<u32>>,
+    /// The most nodes, booting ones included.
+    max: Option<At<u32>>,
+    /// From when a pod finds no node until a new one takes it.
+    boot: Option<At<Timing>>,
+    /// A node that is empty for so long goes; 10m by default.
+    idle: Option<Duration>,
+    /// The chance that a new node fails to come, or that a ProvisioningRequest for new nodes fails.
+    failure_rate: Option<Chance>,
+    /// A ProvisioningRequest that has found no room for so long fails; 7d by default.
+    request_timeout: Option<Duration>,
+}
+
+/// Of one node for an hour, in any one currency.
+#[derive(Clone, Copy)]
+pub struct Price(f64);
+
+scalar!(Price, "the price of one node for an hour, such as 28.5");
+
+impl FromStr for Price {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Price, InputError> {
+        let fault = match text.trim().parse::<f64>() {
+            Ok(price) if (0.0..=HIGHEST_PRICE).contains(&price) => return Ok(Price(price.abs())),
+            Ok(price) if price < 0.0 => "is negative",
+            _ => "is not a price",
+        };
+        Err(InputError::new(format!("{} {fault}", quoted(text)))
+            .fix("write what one node costs for an hour as a plain number from 0 up, such as 28.5"))
+    }
+}
+
+impl fmt::Display for Price {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Resolver<'_> {
+    /// Also gives the number of nodes that the pool starts with.
+    pub(super) fn terms(&mut self, pool: &At<PoolFields>) -> Result<(Terms, u32), InputError> {
+        let name = quoted(&pool.name);
+        let autoscale = pool.autoscale.as_ref().map(|fields| self.autoscale(pool, fields)).transpose()?;
+        if let Some(lifetime) = pool.lifetime.as_ref().filter(|lifetime| lifetime.0.median() == Span::ZERO) {
+            let error = lifetime.place.error(format!("the lifetime of the pool {name} is zero"));
+            return Err(error.fix("give a duration such as 20h, or leave the key out for nodes that stay"));
+        }
+        let mut terms = Terms {
+            autoscale,
+            lifetime: pool.lifetime.as_ref().map_or(Dist::NEVER, |lifetime| lifetime.0),
+            price: pool.price.map(|price| price.0),
+            ..Terms::OWNED
+        };
+        match &pool.replace_after {
+            Some(after) if terms.is_spot() && autoscale.is_none() => terms.replace_after = after.0,
+            Some(after) => {
+                let why = if terms.is_spot() { "its autoscaler brings new nodes" } else { "it has no `lifetime`" };
+                self.warn(after.place.warning(format!("`replaceAfter` has no effect on the pool {name}: {why}")));
+            }
+            None => {}
+        }
+        let count = autoscale.map_or(pool.count.unwrap_or(1), |rules| pool.count.unwrap_or(0).max(rules.min));
+        Ok((terms, count))
+    }
+
+    fn autoscale(&mut self, pool: &PoolFields, fields: &At<AutoscaleFields>) -> Result<Autoscale, InputError> {
+        let name = quoted(&pool.name);
+        let Some(max) = &fields.max else {
+            let error = fields.place.error(format!("the autoscaling pool {name} has no `max`"));
+            return Err(error.fix("say how many nodes it may have, as in `autoscale: {max: 32}`"));
+        };
+        let (min, place) = fields.min.as_ref().map_or((0, &max.place), |min| (min.value, &min.place));
+        for (key, value, place) in [("min", min, place), ("count", pool.count.unwrap_or(0), &max.place)] {
+            if value > max.value {
+                let message = format!("the pool {name} has a `{key}` of {value}, above its `max` of {}", max.value);
+                return Err(place.error(message).fix(format!("lower `{key}`, or raise `max` to {value} or more")));
+            }
+        }
+        let boot = match &fields.boot {
+            Some(boot) if boot.0 == Dist::NEVER => {
+                return Err(boot
+                    .place
+                    .error("`boot` is never")
+                    .fix("for nodes that never come, write `failureRate: 1`"));
+            }
+            Some(boot) => boot.0,
+            None => {
+                let message = format!("the pool {name} has no `boot`, so a node is taken to come in {BOOT}");
+                self.warn(fields.place.warning(message).fix("write how long yours take, as in `boot: 4m`"));
+                Dist::Fixed(BOOT)
+            }
+        };
+        Ok(Autoscale {
+            min,
+            max: max.value,
+            boot,
+            idle: fields.idle.map_or(IDLE, |idle| idle.0),
+            failure_rate: fields.failure_rate.map_or(0.0, Chance::get),
+            request_timeout: fields.request_timeout.map_or(REQUEST_TIMEOUT, |timeout| timeout.0),
+        })
+    }
+
+    /// A pool with no price among pools with one would pass for free.
+    pub(super) fn note_missing_prices(&mut self, pools: &[At<PoolFields>]) {
+        if pools.iter().any(|pool| pool.price.is_some())
+            && let Some(pool) = pools.iter().find(|pool| pool.price.is_none())
+        {
+            let message = format!("the pool {} has no `price`, so `cost` leaves it out", quoted(&pool.name));
+            self.warn(pool.place.warning(message).fix("give every pool one; 0 if it is paid for already"));
+        }
+    }
+}
