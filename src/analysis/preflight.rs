@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{pods_per_node, suits};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
-    Action, Admission, Behaviour, Dist, LocalQueueId, Scenario, Shape, ShapeId, Table, Time, Verdict, When, WorkloadId,
+    Action, Admission, Behaviour, Dist, LocalQueueId, Pool, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
+    WorkloadId,
 };
 use crate::text::placement;
 
@@ -132,12 +133,19 @@ impl<'a> Probe<'a> {
             }
             let flavors: Vec<_> = admitted.flavors.iter().filter_map(|key| self.objects.flavors[key.flavor]).collect();
             let pools = self.scenario.pools.iter().filter(|(_, pool)| suits(pool, set, &flavors));
-            let room = pools.map(|(_, pool)| pods_per_node(pool, &set.requests).saturating_mul(pool.most.into()));
+            let awaits_nodes = admission.topology.iter().any(|each| each.pod_set == set.name);
+            let nodes =
+                |pool: &Pool| if awaits_nodes && pool.terms.autoscale.is_some() { pool.count } else { pool.most };
+            let room = pools.map(|(_, pool)| pods_per_node(pool, &set.requests).saturating_mul(nodes(pool).into()));
             let flavor = admitted
                 .flavors
                 .first()
                 .map_or(String::new(), |key| format!(" in flavor {}", self.scenario.names.flavors[key.flavor]));
             match room.fold(0, u64::saturating_add) {
+                room if room < admitted.pods.into() && awaits_nodes && self.scenario.autoscales() => Some(format!(
+                    "can never be admitted{flavor}: under a topology Kueue waits for the nodes, and with no \
+                     ProvisioningRequest nothing asks the autoscaler for them"
+                )),
                 0 => Some(format!("can never start{flavor}: a pod fits no node, by its requests, labels or taints")),
                 room if room < admitted.pods.into() => {
                     Some(format!("can never start{flavor}: the nodes cannot hold all the pods at once"))

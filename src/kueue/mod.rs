@@ -170,8 +170,8 @@ impl<'a> Kueue<'a> {
         self.cache.local_usage.forget_penalties();
         for workload in self.store.workloads.ids() {
             let reservation = self.store.workloads[workload].reservation.as_ref();
-            let has_lost_a_node = reservation.is_some_and(|reservation| reservation.unhealthy_node.is_some());
-            self.watch(rt, workload, if has_lost_a_node { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
+            let is_due = reservation.is_some_and(|held| held.unhealthy_node.is_some() || held.awaits_topology());
+            self.watch(rt, workload, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
         }
         outage.deleted_nodes.into_iter().for_each(|node| self.node_deleted(rt, node));
         for task in outage.missed {

@@ -45,6 +45,7 @@ pub fn store<'a>(rt: &mut Runtime<'a>) -> Store<'a> {
 pub fn reserve(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     let (key, amount) = (cpu(store), store.scenario.shape_of(id).pod_sets[0].charged[0].1);
     let admission = Admission {
+        delayed: Vec::new(),
         cluster_queue: store.cluster_queue_of(id).unwrap(),
         pod_sets: [PodSetAdmission { pods: 1, flavors: [key].into_iter().collect() }].into_iter().collect(),
         usage: [(key, amount)][..].into(),

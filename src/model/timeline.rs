@@ -5,7 +5,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{
-    Amount, CheckId, CheckState, ClusterQueueId, FlavorResource, Time, TopologyAssignment, Worded, WorkloadId, worded,
+    Amount, CheckId, CheckState, ClusterQueueId, FlavorId, FlavorResource, Time, TopologyAssignment, Worded,
+    WorkloadId, worded,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +69,8 @@ pub struct Admission {
     pub borrowing: bool,
     /// One per pod set that topology-aware scheduling places.
     pub topology: Vec<TopologyAssignment>,
+    /// The pod sets that a second pass will place, once a ProvisioningRequest has brought their nodes.
+    pub delayed: Vec<(usize, FlavorId)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -97,6 +97,10 @@ impl TopologyRequest {
         self.level.is_some() || !self.slices.is_empty()
     }
 
+    pub fn required(&self) -> Option<Symbol> {
+        if let Some(LevelRequest::Required(label)) = self.level { Some(label) } else { None }
+    }
+
     /// Every level that it names.
     pub fn labels(&self) -> impl Iterator<Item = Symbol> {
         let own = match self.level {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::metrics::PoolBill;
+use crate::analysis::stage::Stage;
 use crate::experiment::measure;
-use crate::model::{Action, Ended, Metric, NodeChange, NodeId, Note, Scenario, Time};
+use crate::model::{Action, Dist, Ended, Id, Metric, NodeChange, NodeId, Note, Scenario, Time};
 use crate::testing::{Log, cloud_seed, for_each_seed, random_scenario};
 
 fn notes(scenario: &Scenario) -> Vec<(Time, Note)> {
@@ -94,18 +95,20 @@ fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
     let mut ended = 0;
     for_each_seed(&[], |nth| {
         let mut scenario = random_scenario(cloud_seed(nth));
-        scenario.until = Some(Time(3_600_000));
-        let measured = measure(&scenario, scenario.seed).unwrap();
-        if measured.unfinished().next().is_none() {
-            let last = measured.lives.values().filter_map(|life| life.finished()).max().unwrap_or_default();
-            assert!(measured.ending.ended == Ended::Done || last > Time(3_000_000) || resubmits(&scenario));
-            ended += u32::from(measured.ending.ended == Ended::Done);
+        scenario.until = Some(Time(360_000));
+        scenario.behaviours.values_mut().for_each(|behaviour| behaviour.resubmit = Dist::NEVER);
+        let mut log = Log::default();
+        let ending = super::run(&scenario, scenario.seed, &mut log).unwrap();
+        let mut stages = vec![Stage::Absent; scenario.workloads.len()];
+        for event in &log.events {
+            stages[event.workload.index()] = stages[event.workload.index()].after(&event.kind);
+        }
+        // The last node may yet be idling.
+        let is_quiet = log.events.last().is_some_and(|event| event.time < Time(300_000));
+        if is_quiet && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff) {
+            assert_eq!(ending.ended, Ended::Done);
+            ended += 1;
         }
     });
     assert!(ended > 10);
-}
-
-/// A workload that waits to be submitted again counts as deactivated, and is still something to do.
-fn resubmits(scenario: &Scenario) -> bool {
-    scenario.behaviours.values().any(|behaviour| behaviour.resubmit != crate::model::Dist::NEVER)
 }

@@ -71,6 +71,13 @@ fn a_rate_limit_that_holds_workloads_up_is_named_and_explained() {
     sandbox.run(&format!("run {path} --set qps=0")).exits(2).complains("or -1 for no limit");
 }
 
+#[test]
+fn what_goes_wrong_on_a_cloud_is_named() {
+    check_example("gang-never-assembles", "gang_never_assembles", &["train"], 4);
+    check_example("timeout-before-boot", "timeout_before_boot", &["train"], 1);
+    check_example("requests-keep-failing", "requests_keep_failing", &["train"], 3);
+}
+
 /// The kinds flagged in a scenario over `scenarios/queues/QUEUES.yaml`.
 fn kinds(queues: &str, scenario: &str) -> Vec<String> {
     let sandbox = over_queues(queues, scenario);

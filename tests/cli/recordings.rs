@@ -38,7 +38,7 @@ fn every_scheduler_recording_matches() {
 
 #[test]
 fn every_provisioning_recording_matches() {
-    assert_eq!(mismatches("tests/recordings/provisioning"), (9, Vec::new()));
+    assert_eq!(mismatches("tests/recordings/provisioning"), (11, Vec::new()));
 }
 
 #[test]

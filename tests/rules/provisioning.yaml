@@ -57,3 +57,32 @@ workloads: [{name: a, requests: {cpu: 4}, runtime: 1s}]
 checks: {p: {after: 5s, state: Provisioned}}
 events: [{at: 2s, kueue: down, for: 8s}]
 expect: [{never: a.Admitted, for: 9.9s}, {event: a.Admitted, within: 10s}]
+---
+description: Under a topology the autoscaler finds a required rack for each request, and a second pass assigns it.
+manifests:
+  - {kind: Topology, metadata: {name: dc}, spec: {levels: [{nodeLabel: rack}, {nodeLabel: kubernetes.io/hostname}]}}
+  - {kind: ProvisioningRequestConfig, metadata: {name: c}, spec: {}}
+  - {kind: AdmissionCheck, metadata: {name: p}, spec: {controllerName: kueue.x-k8s.io/provisioning-request, parameters: {name: c}}}
+flavors: {f: {nodeLabels: {kind: cpu}, topologyName: dc}}
+queues: {main: {cpu: 64, admissionChecksStrategy: {admissionChecks: [{name: p}]}}}
+nodes: [{name: n, labels: {kind: cpu}, domains: {rack: 4}, allocatable: {cpu: 4}, autoscale: {max: 8, boot: 1m}}]
+defaults: {pods: 3, requests: {cpu: 4}, runtime: 1h, topologyRequest: {required: rack}}
+workloads: [{name: a}, {name: b, submit: 1s}, {name: c, submit: 2s}]
+expect:
+  - {event: a.PodsReady, within: 62s}
+  - {event: b.PodsReady, within: 63s}
+  - {order: [a.Finished, c.TopologyAssigned, c.Admitted, c.Finished]}
+  - {metric: evictions, atMost: 0}
+---
+description: A second pass that finds the nodes taken preempts for them.
+manifests:
+  - {kind: Topology, metadata: {name: dc}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
+  - {kind: ProvisioningRequestConfig, metadata: {name: c}, spec: {}}
+  - {kind: AdmissionCheck, metadata: {name: p}, spec: {controllerName: kueue.x-k8s.io/provisioning-request, parameters: {name: c}}}
+flavors: {f: {nodeLabels: {kind: cpu}, topologyName: dc}}
+queues: {main: {cpu: 64, preemption: {withinClusterQueue: LowerPriority}, admissionChecksStrategy: {admissionChecks: [{name: p}]}}}
+nodes: [{name: n, labels: {kind: cpu}, allocatable: {cpu: 4}}]
+checks: {p: {after: 5s, state: Provisioned}}
+defaults: {requests: {cpu: 4}, runtime: 1m}
+workloads: [{name: low}, {name: high, submit: 10s, priority: 1}]
+expect: [{never: low.Evicted, for: 15.9s}, {event: low.Evicted, by: high, within: 16s}, {event: high.Admitted, within: 18s}]

@@ -34,7 +34,7 @@ impl Capacity {
 
     pub fn cause(&self, stage: Stage, now: Time) -> Option<Cause> {
         match stage {
-            Stage::Checks | Stage::Backoff if self.has_failed => Some(Cause::RequestRetry),
+            Stage::Checks if self.has_failed => Some(Cause::RequestRetry),
             Stage::Checks | Stage::NoNode | Stage::Recovering if now < self.booted_at => Some(Cause::Boot),
             Stage::Checks if !self.unanswered.is_empty() => Some(Cause::Request),
             _ => None,

@@ -50,7 +50,7 @@ struct Candidate {
     settings: Settings,
     warnings: Vec<Warning>,
     resources: Vec<String>,
-    has_slowdown: bool,
+    can_slow_work: bool,
     is_baseline: bool,
 }
 
@@ -60,8 +60,9 @@ impl Candidate {
         let resources =
             ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
         let settings = scenario.settings.clone();
-        let has_slowdown = scenario.behaviours.values().any(|behaviour| !behaviour.slowdowns.is_empty());
-        Candidate { changes, settings, warnings, resources, has_slowdown, is_baseline, kept: keep.then_some(scenario) }
+        let can_slow_work = scenario.behaviours.values().any(|behaviour| !behaviour.slowdowns.is_empty())
+            || scenario.pools.values().any(|pool| pool.terms.is_spot());
+        Candidate { changes, settings, warnings, resources, can_slow_work, is_baseline, kept: keep.then_some(scenario) }
     }
 
     fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, InputError> {
@@ -115,7 +116,7 @@ impl<'a> Plan<'a> {
             first_seed,
             seeds: 1,
             exact: false,
-            has_slowdown: all().any(|each| each.has_slowdown),
+            can_slow_work: all().any(|each| each.can_slow_work),
             summary_only: wishes.summary_only,
             resources,
             roster,

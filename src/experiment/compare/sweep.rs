@@ -25,9 +25,9 @@ pub struct Sweep {
     pub seeds: usize,
     /// Nothing is random, so one seed tells all.
     pub exact: bool,
-    /// Some work takes longer on a loose placement.
+    /// Some work takes longer on a loose placement, or on nodes that are lost.
     #[serde(default)]
-    pub has_slowdown: bool,
+    pub can_slow_work: bool,
     pub summary_only: bool,
     /// Those that workloads ask for; the main one comes first. Never empty.
     pub resources: Vec<String>,
@@ -55,9 +55,9 @@ pub struct Variant {
 }
 
 impl Sweep {
-    /// Turnaround only repeats the waits, unless a placement can make the work itself slower.
+    /// Turnaround only repeats the waits, unless the nodes can make the work itself slower.
     pub fn weighs(&self, criterion: Measure) -> bool {
-        self.has_slowdown || criterion != Measure::Paired(Paired::TurnaroundMean)
+        self.can_slow_work || criterion != Measure::Paired(Paired::TurnaroundMean)
     }
 
     /// Those whose figures each run keeps.

@@ -22,7 +22,7 @@ worded! {
 }
 
 /// The counts that a verdict rests on, the weightiest first, each with the side that is good.
-pub(super) const CRITERIA: [(Measure, Side); 7] = [
+pub(super) const CRITERIA: [(Measure, Side); 8] = [
     (Measure::Flat(Metric::DeactivatedSound), Side::Below),
     (Measure::Flat(Metric::Finished), Side::Above),
     (Measure::Flat(Metric::NeverStarted), Side::Below),

@@ -87,11 +87,16 @@ struct Reader<'a> {
     unknown: &'a RefCell<Vec<UnknownKey>>,
 }
 
+/// `$NAME` or `${NAME}`, and not a sum of dollars.
+fn has_variable(text: &str) -> bool {
+    text.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || "_{(".contains(c)))
+}
+
 impl<'a> Reader<'a> {
     fn child<'de, S: DeserializeSeed<'de>>(self, key: &str, node: &'a Node, seed: S) -> Result<S::Value, InputError> {
         seed.deserialize(Reader { node, ..self }).map_err(|error| match error.place {
             Some(_) => error,
-            None if node.text().is_some_and(|text| text.contains("{{") || text.contains('$')) => {
+            None if node.text().is_some_and(|text| text.contains("{{") || has_variable(text)) => {
                 unrendered().at(&node.place)
             }
             None if key.is_empty() => error.at(&node.place),

@@ -19,7 +19,7 @@ use self::provisioning::{create_request, retry_request, set_request};
 use self::reclaim::reclaim_pods;
 pub use self::requests::{changes_queue_status, further_requests};
 pub use self::throttle::{Controller, Delivery, Throttle, Work};
-use super::store::{Store, Workload};
+use super::store::{Reservation, Store, Workload};
 use crate::model::{
     Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, RequestState, Requeue, Span,
     Time, WorkloadId,
@@ -153,6 +153,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
             checks.find(|(each, _)| *each == check)?.1 = state;
             workload.requeue_at = workload.requeue_at.max(requeue_after.map(|delay| rt.stamp(rt.second() + delay)));
             rt.emit(id, EventKind::CheckAnswered(check, state));
+            return Some(checks_changed(workload));
         }
         Write::CreateRequest(check) => create_request(rt, store, id, check)?,
         Write::AnswerRequest { check, state } => set_request(rt, workload, id, check, state)?,
@@ -165,12 +166,22 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::UpdatePodsReady => update_pods_ready(rt, workload, id),
         Write::ReleaseQuota => finish_eviction(rt, store, id),
         Write::ReserveQuota(admission, copy) => reserve_quota(rt, store, id, admission, copy),
-        Write::AssignTopology(admission) => assign_topology(rt, workload.reservation.as_mut()?, id, admission),
+        Write::AssignTopology(admission) => {
+            let reservation = workload.reservation.as_mut()?;
+            let admits = reservation.awaits_topology();
+            assign_topology(rt, reservation, id, admission);
+            if admits {
+                admit(rt, workload, id);
+            }
+        }
         Write::MarkUnhealthy(node) => {
             workload.reservation.as_mut()?.unhealthy_node = Some(node);
             return Some(WatchEvent::NeedsSecondPass);
         }
-        Write::SyncChecks => add_checks(rt, store, id),
+        Write::SyncChecks => {
+            add_checks(rt, store, id);
+            return Some(checks_changed(&store.workloads[id]));
+        }
         Write::Admit => admit(rt, workload, id),
         Write::MarkForDeactivation(cause) => workload.deactivation_target = Some(cause),
         Write::ResetRequeueCount => reset_requeue_state(rt, workload, id),
@@ -178,6 +189,11 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::CancelReservation => release(rt, workload, id),
     }
     Some(WatchEvent::Updated)
+}
+
+fn checks_changed(workload: &Workload) -> WatchEvent {
+    let awaits_topology = workload.reservation.as_ref().is_some_and(Reservation::awaits_topology);
+    if awaits_topology { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated }
 }
 
 fn create(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {

@@ -145,7 +145,9 @@ fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reserv
     }
     let states = || reservation.checks.iter().map(|&(_, state)| state);
     match (reservation.admitted, store.stop_policies(id)) {
-        (None, _) if states().all(|state| state == CheckState::Ready) => Due::Write(Reaction::Admit, Write::Admit),
+        (None, _) if reservation.are_checks_ready() && !reservation.awaits_topology() => {
+            Due::Write(Reaction::Admit, Write::Admit)
+        }
         _ if states().any(|state| state == CheckState::Rejected) => mark(Deactivation::AdmissionCheck),
         _ if states().any(|state| state == CheckState::Retry) => evict(Eviction::AdmissionCheck),
         (None, [StopPolicy::None, StopPolicy::None]) => NOTHING,

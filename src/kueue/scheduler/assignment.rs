@@ -61,6 +61,7 @@ pub struct Assignment {
     /// The pod sets that topology-aware scheduling places.
     pub requests: Vec<PodSetRequest>,
     pub topology: Vec<TopologyAssignment>,
+    pub delayed: Vec<(usize, FlavorId)>,
     pub next_flavors: Vec<NextFlavor>,
     /// Every pod set has its flavors. If not, the fields above cover those before the one that failed.
     pub is_complete: bool,
@@ -79,6 +80,7 @@ impl Assignment {
         };
         admission.usage[..] == self.usage[..]
             && admission.topology == self.topology
+            && admission.delayed == self.delayed
             && admission.borrowing == (self.borrowing > 0)
             && admission.pod_sets.iter().enumerate().all(same_set)
     }
@@ -91,6 +93,7 @@ impl Assignment {
             usage: self.usage[..].into(),
             borrowing: self.borrowing > 0,
             topology: self.topology.clone(),
+            delayed: self.delayed.clone(),
         })
     }
 }

@@ -38,6 +38,7 @@ impl FlavorAssigner<'_, '_> {
         assignment.next_flavors.clear();
         assignment.requests.clear();
         assignment.topology.clear();
+        assignment.delayed.clear();
         (assignment.borrowing, assignment.is_complete, assignment.lack) = (0, false, None);
         for index in 0..self.oracle.head.shape.pod_sets.len() {
             // The two pod sets of a group get their flavors together.

@@ -113,7 +113,7 @@ impl Scheduler {
                     return None;
                 }
                 Phase::Over if let Some((workload, iteration)) = self.second_passes.pop_front() => {
-                    self.cycle.outbox.extend(second_pass(world, workload, iteration).map(|write| (workload, write)));
+                    self.cycle.outbox.extend(second_pass(world, workload, iteration));
                 }
                 Phase::Over if !self.turns.any_later() => break,
                 Phase::Over => {

@@ -1,10 +1,17 @@
-//! The second pass, for a workload that holds quota and has lost a node (`pkg/cache/queue/second_pass_queue.go`).
+//! The second pass, for a workload that holds quota and has lost a node, or whose nodes have been provisioned
+//! (`pkg/cache/queue/second_pass_queue.go`).
 
 use std::sync::Arc;
 
+use super::assignment::{Assignment, Mode, Pick};
+use super::preemption::Preemptor;
+use super::topology::place;
 use super::world::World;
+use crate::kueue::cache::PodSetRequest;
 use crate::kueue::client::Write;
-use crate::model::{Admission, Eviction, Span, WorkloadId};
+use crate::kueue::queue::HeapKey;
+use crate::kueue::store::Reservation;
+use crate::model::{Admission, Amount, Eviction, Span, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 const LONGEST_BACKOFF: Span = Span::SECOND.times(30);
@@ -15,10 +22,54 @@ pub fn queue_second_pass(rt: &mut Runtime, workload: WorkloadId, iteration: u32)
     rt.at(rt.now() + backoff, KueueTask::SecondPass { workload, iteration });
 }
 
-/// `None` if the workload needs none any more, or must try again.
-pub fn second_pass(world: &mut World, workload: WorkloadId, iteration: u32) -> Option<Write> {
-    let stored = world.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none())?;
-    let (reservation, scenario) = (stored.reservation.as_ref()?, world.store.scenario);
+/// Gives no write if the workload needs none any more, or can only try again.
+pub fn second_pass(world: &mut World, workload: WorkloadId, iteration: u32) -> Vec<(WorkloadId, Write)> {
+    let stored = world.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none());
+    match stored.and_then(|stored| stored.reservation.as_ref()) {
+        Some(held) if held.awaits_topology() => assign_delayed(world, workload, &held.admission, iteration),
+        Some(held) => {
+            replace_node(world, workload, held, iteration).map(|write| (workload, write)).into_iter().collect()
+        }
+        None => Vec::new(),
+    }
+}
+
+/// Places the delayed pod sets in the flavors that they have, or preempts for them.
+fn assign_delayed(
+    world: &mut World,
+    workload: WorkloadId,
+    held: &Admission,
+    iteration: u32,
+) -> Vec<(WorkloadId, Write)> {
+    let request = |&(set, flavor): &(usize, _)| PodSetRequest { set, pods: held.pod_sets[set].pods, flavor };
+    let picks = held.pod_sets.iter().enumerate().flat_map(|(set, admitted)| {
+        admitted.flavors.iter().map(move |&key| Pick { set, key, amount: Amount::ZERO, mode: Mode::Fit, level: 0 })
+    });
+    // As in Kueue, a search for victims wants room for the workload's quota a second time.
+    let (requests, usage) = (held.delayed.iter().map(request).collect(), held.usage.to_vec());
+    let mut assignment = Assignment { requests, usage, picks: picks.collect(), ..Assignment::default() };
+    let stored = &world.store.workloads[workload];
+    let key = HeapKey { shape: stored.shape, time: stored.created, ..HeapKey::default() };
+    world.cache.topology.begin_snapshot();
+    let (mut snapshot, head, _) = world.look_at(held.cluster_queue, &key);
+    let targets = match place(&mut snapshot, &head, &mut assignment) {
+        Ok(()) if assignment.lack.is_none() => {
+            let topology = [&held.topology[..], &assignment.topology].concat();
+            let placed = Admission { topology, delayed: Vec::new(), ..held.clone() };
+            return vec![(workload, Write::AssignTopology(Arc::new(placed)))];
+        }
+        Ok(()) => Preemptor::new(snapshot, head).targets_for(&assignment),
+        Err(_) => Vec::new(),
+    };
+    let staying = targets.into_iter().filter(|(candidate, _)| candidate.order.staying);
+    let evictions = staying.map(|(victim, reason)| (victim.order.workload, Write::Evict(reason, Some(workload))));
+    let evictions = evictions.collect();
+    queue_second_pass(world.rt, workload, iteration + 1);
+    evictions
+}
+
+fn replace_node(world: &mut World, workload: WorkloadId, reservation: &Reservation, iteration: u32) -> Option<Write> {
+    let scenario = world.store.scenario;
     let lost = reservation.unhealthy_node?;
     world.cache.topology.begin_snapshot();
     match world.cache.topology.replace(scenario.shape_of(workload), &reservation.admission.topology, lost) {

@@ -58,7 +58,11 @@ fn list_requests(snapshot: &Snapshot, head: &Head, assignment: &mut Assignment) 
         let mut flavors = picks.map(|pick| pick.key.flavor).filter(has_topology);
         match flavors.next() {
             Some(flavor) if flavors.all(|other| other == flavor) => {
-                assignment.requests.push(PodSetRequest { set: index, pods, flavor });
+                if snapshot.objects.provisions(head.spec, flavor) {
+                    assignment.delayed.push((index, flavor));
+                } else {
+                    assignment.requests.push(PodSetRequest { set: index, pods, flavor });
+                }
             }
             flavor => return Err((flavor.unwrap_or(FlavorId(0)), Misfit::Flavors)),
         }
@@ -66,7 +70,7 @@ fn list_requests(snapshot: &Snapshot, head: &Head, assignment: &mut Assignment) 
     Ok(())
 }
 
-fn place(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) -> Result<(), Failure> {
+pub fn place(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) -> Result<(), Failure> {
     if assignment.requests.is_empty() {
         return Ok(());
     }

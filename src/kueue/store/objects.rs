@@ -72,6 +72,14 @@ impl<'a> Objects<'a> {
         self.cluster_queues[id].expect("a ClusterQueue is never deleted")
     }
 
+    /// Whether the queue has a check on this flavor that is for ProvisioningRequests.
+    pub fn provisions(&self, queue: &ClusterQueueSpec, flavor: FlavorId) -> bool {
+        queue.checks.iter().any(|(check, flavors)| {
+            matches!(self.checks[*check], Some(CheckController::Provisioning { .. }))
+                && (flavors.is_empty() || flavors.contains(&flavor))
+        })
+    }
+
     pub fn is_open(&self, queue: LocalQueueId) -> bool {
         self.local_queues[queue].is_some_and(|spec| spec.stop == StopPolicy::None)
     }

@@ -52,6 +52,17 @@ pub struct Reservation {
     pub unhealthy_node: Option<NodeId>,
 }
 
+impl Reservation {
+    pub fn are_checks_ready(&self) -> bool {
+        self.checks.iter().all(|&(_, state)| state == CheckState::Ready)
+    }
+
+    /// Whether only its delayed topology stands between it and admission.
+    pub fn awaits_topology(&self) -> bool {
+        !self.admission.delayed.is_empty() && self.are_checks_ready()
+    }
+}
+
 /// A check that has made a ProvisioningRequest.
 pub struct Provisioning {
     pub check: CheckId,

@@ -47,6 +47,7 @@ impl<'a> Report<'a> {
             seed_note: tuned.is_random().then(|| format!("Drawn from one run, on seed {seed}.")),
             variants: names.map(|name| Variant { name, featured: true }).collect(),
             trade_off: None,
+            cost_and_wait: Vec::new(),
             drawings: samples.iter().enumerate().map(drawing).collect(),
         }
     }
