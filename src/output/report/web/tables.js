@@ -2,7 +2,7 @@
 
 import { $, fill, html, pageWidth } from "./dom.js";
 import { readView, rememberFold } from "./view.js";
-import { counted } from "./words.js";
+import { counted, sentences } from "./words.js";
 
 const ROWS_UNFOLDED = 30;
 /** A text no longer than this stays on one line. */
@@ -50,6 +50,7 @@ export const table = (id, header, rows, textColumns = [0]) => {
     }),
   );
   const [head, ...body] = cells;
+  let isTight = false;
   /** @type {(columns: number[], rows: HTMLElement[][]) => HTMLElement} */
   const part = (columns, rows) => {
     /** @param {HTMLElement[]} row */
@@ -59,10 +60,12 @@ export const table = (id, header, rows, textColumns = [0]) => {
         {},
         columns.map((column) => row[column].cloneNode(true)),
       );
-    const kind = columns[1] > 1 ? "figures continued" : "figures";
+    const kind = sentences("figures", columns[1] > 1 && "continued", isTight && "tight");
     return html("table", { class: kind }, html("thead", {}, line(head)), html("tbody", {}, rows.map(line)));
   };
-  const parts = packColumns(part([...header.keys()], body));
+  const whole = part([...header.keys()], body);
+  const parts = packColumns(whole);
+  isTight = widthUnbroken(whole) > pageWidth();
   const isLong = body.length > ROWS_UNFOLDED + 5 && !document.body.classList.contains("paper");
   const [first, rest] = isLong ? [body.slice(0, ROWS_UNFOLDED), body.slice(ROWS_UNFOLDED)] : [body, []];
   return [
@@ -75,6 +78,16 @@ export const table = (id, header, rows, textColumns = [0]) => {
       ),
   ];
 };
+
+/** @param {HTMLElement} whole */
+function widthUnbroken(whole) {
+  whole.className = "figures";
+  whole.style.width = "max-content";
+  fill($("ruler"), whole);
+  const width = whole.offsetWidth;
+  fill($("ruler"));
+  return width;
+}
 
 /**
  * The columns of each table that it takes. Each begins with the first column.
