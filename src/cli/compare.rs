@@ -98,7 +98,7 @@ impl Compare {
 fn run_shard(workers: &Workers, plan: &Plan, shard: Shard, folder: &Path) -> Result<Status, Failure> {
     let (name, runs) = (shard.file_name(), shard.runs(&plan.sweep));
     let family = [ResultFile { name: &name, mark: shard::MARK }];
-    let mut out = OutDir::open(folder, &family)?;
+    let mut out = OutDir::beside_others(folder, &family)?;
     out.write(&name, |file| shard.write(file, plan, workers))??;
     let done = format!(
         "Shard {shard} holds {} of {}. Once every shard is in one folder:\n  {}",

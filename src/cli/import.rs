@@ -111,7 +111,7 @@ fn write_with_queues(trace: &Trace, out: &Path) -> Result<PathBuf, Failure> {
         return Err(Failure::input("--out must be a plain file name here, since the queues are written beside it"));
     }
     let family = [ResultFile { name: &csv, mark: "" }, ResultFile { name: &queues, mark: QUEUES_MARK }];
-    let mut folder = OutDir::open(out.parent().unwrap_or(Path::new("")), &family)?;
+    let mut folder = OutDir::beside_others(out.parent().unwrap_or(Path::new("")), &family)?;
     folder.write(&queues, |out| write_objects(&trace.objects, out))?;
     folder.write(&csv, |out| native::write(trace, out))?;
     folder.commit()?;

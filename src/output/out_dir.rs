@@ -1,6 +1,6 @@
 //! The results folder. Its files appear together or not at all, and only our own are ever replaced.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,8 @@ pub enum WriteError {
     Io { path: PathBuf, source: io::Error },
     #[error("{} is in the way, and kueue-sim did not write it\nMove it, or choose another folder with --out.", .0.display())]
     Foreign(PathBuf),
+    #[error("another kueue-sim is writing its results to {}\nWait for it, or choose another folder with --out.", .0.display())]
+    InUse(PathBuf),
 }
 
 impl WriteError {
@@ -54,17 +56,28 @@ pub struct OutDir<'a> {
     family: &'a [ResultFile<'a>],
     staging: Staging,
     written: Vec<String>,
+    /// The folder itself. The system lets go of it however the process ends.
+    _lock: Option<File>,
 }
 
 impl<'a> OutDir<'a> {
     /// `family` is every file that the command may write. Those that it leaves out this time are stale, and go.
+    /// Until it is done, no other command can open the folder.
     pub fn open(folder: &Path, family: &'a [ResultFile<'a>]) -> Result<OutDir<'a>, WriteError> {
-        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        let folder = or_here(folder);
+        let earlier = lock(folder)?;
+        let out = OutDir::beside_others(folder, family)?;
+        Ok(OutDir { _lock: if earlier.is_some() { earlier } else { lock(folder)? }, ..out })
+    }
+
+    /// For files whose names are this command's alone, as a shard's is.
+    pub fn beside_others(folder: &Path, family: &'a [ResultFile<'a>]) -> Result<OutDir<'a>, WriteError> {
+        let folder = or_here(folder);
         let staging = Staging::inside(folder).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => WriteError::Foreign(folder.to_owned()),
             _ => WriteError::io(folder, error),
         })?;
-        Ok(OutDir { folder: folder.to_owned(), family, staging, written: Vec::new() })
+        Ok(OutDir { folder: folder.to_owned(), family, staging, written: Vec::new(), _lock: None })
     }
 
     /// Where the file will be once committed.
@@ -110,6 +123,19 @@ impl<'a> OutDir<'a> {
 
     fn is_ours(&self, name: &str) -> bool {
         self.family.iter().any(|file| file.is_named(name) && file.marks(&self.path(name)))
+    }
+}
+
+fn or_here(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
+}
+
+/// `None` if the folder is not there yet, or its file system has no locks.
+fn lock(folder: &Path) -> Result<Option<File>, WriteError> {
+    let Ok(handle) = File::open(folder.join(".")) else { return Ok(None) };
+    match handle.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(WriteError::InUse(folder.to_owned())),
+        locked => Ok(locked.ok().map(|()| handle)),
     }
 }
 

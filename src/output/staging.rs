@@ -1,4 +1,4 @@
-//! A hidden folder where files are written before they take their place. Ctrl-C removes it.
+//! A hidden folder where files are written before they take their place. A signal that ends the process removes it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -64,9 +64,11 @@ fn lock() -> MutexGuard<'static, Vec<Traces>> {
 
 #[cfg(unix)]
 fn watch_signals() {
-    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
+    let watched =
+        [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain([SIGHUP, SIGQUIT].into_iter().filter(|&each| is_fatal(each)));
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
     std::thread::spawn(move || {
         // Caught, a file past `ulimit -f` fails to write as on a full disk.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
@@ -76,6 +78,14 @@ fn watch_signals() {
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
+}
+
+/// Catching a signal that `nohup` has us ignore would end the run. Only Linux tells that without `unsafe`.
+#[cfg(unix)]
+fn is_fatal(signal: i32) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|ignored| ignored >> (signal - 1) & 1 == 0)
 }
 
 #[cfg(not(unix))]

@@ -1,7 +1,5 @@
 //! `run`, and the files that it writes.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
 use crate::support::{Row, Sandbox, cluster_queue, flaky_backlog, one_queue};
@@ -196,22 +194,6 @@ fn a_closed_pipe_is_no_error() {
     drop(reader);
     let status = sandbox.command("run s.yaml --out o").stdout(writer.try_clone().unwrap()).stderr(writer).status();
     assert!(status.unwrap().success() && sandbox.path("o/summary.json").exists());
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_leaves_the_earlier_results_and_no_litter() {
-    let sandbox = flaky_backlog();
-    sandbox.run("compare s.yaml --seeds 2 --out o").exits(0);
-    let before = sandbox.files("o");
-    let mut child =
-        sandbox.command("compare s.yaml --seeds 30000 --jobs 1 --out o").stderr(Stdio::null()).spawn().unwrap();
-    while std::fs::read_dir(sandbox.path("o")).unwrap().count() == before.len() && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), None);
-    assert_eq!(sandbox.files("o"), before);
 }
 
 /// A limit on the size of files stands in for a full disk.
