@@ -38,12 +38,15 @@ impl Cluster<'_> {
 
     pub(super) fn pods_fail(&mut self, rt: &mut Runtime, workload: WorkloadId) {
         let (gang, now) = (&mut self.gangs[workload], rt.now());
+        let before = gang.failing.len();
         for (_, set) in gang.failing.extract_if(.., |(at, _)| *at <= now) {
             gang.failures.pod_failed(rt.second());
             gang.waiting[set as usize].missing += 1;
-            rt.note(Note::PodFailed { workload, retry_at: gang.failures.wait_until });
         }
-        gang.ask_for_sync(rt);
+        if let pods @ 1.. = (before - gang.failing.len()) as u32 {
+            rt.note(Note::PodsFailed { workload, pods, retry_at: gang.failures.wait_until });
+            gang.ask_for_sync(rt);
+        }
     }
 
     pub(super) fn sync(&mut self, rt: &mut Runtime, workload: WorkloadId) {

@@ -22,6 +22,7 @@ pub const COMPLETIONS: Limit = Limit { most: 1_000_000, of: "completions in a wo
 pub const POD_SETS: Limit = Limit { most: 100, of: "pod sets in a workload" };
 pub const WORKLOADS: Limit = Limit { most: 20_000_000, of: "workloads" };
 pub const JOBS: Limit = Limit { most: 500_000, of: "workloads from job manifests" };
+pub const ROW_BYTES: Limit = Limit { most: 4 << 20, of: "bytes in a row of a trace" };
 pub const COLUMNS: Limit = Limit { most: 1_000, of: "columns in a trace" };
 pub const ARRAY_TASKS: Limit = Limit { most: 4_000_001, of: "tasks in a Slurm job array" };
 pub const GENERATED_QUEUES: Limit = Limit { most: 100_000, of: "ClusterQueues in a generator file" };

@@ -20,10 +20,17 @@ pub fn open(path: &Path) -> Result<impl BufRead + use<>, InputError> {
 
 /// The whole text, if it is within `limit`.
 pub fn read(path: &Path, limit: Limit) -> Result<String, InputError> {
+    let mut source = Bounded::new(open(path)?, limit);
+    let mut bytes = Vec::new();
     // Only a guess, which saves copying the text as it grows.
-    let size = path.metadata().map_or(0, |file| file.len()).min(limit.most);
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    Bounded::new(open(path)?, limit).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+    let size = path.metadata().map_or(0, |file| file.len()).min(limit.most) as usize;
+    let read = bytes.try_reserve_exact(size + 1).map_err(io::Error::from).and_then(|()| source.read_to_end(&mut bytes));
+    if let Err(error) = read {
+        // A text that is past its limit says so, however little memory there is.
+        let is_full = error.kind() == io::ErrorKind::OutOfMemory;
+        let rest = if is_full { io::copy(&mut source, &mut io::sink()).err() } else { None };
+        return Err(unreadable(path, &rest.unwrap_or(error)));
+    }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.split(|&byte| byte == b'\n').count() as u32;
@@ -44,6 +51,9 @@ pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
             place.error("no such file").fix("check the path; one in a scenario is relative to the scenario's folder")
         }
         io::ErrorKind::IsADirectory => place.error("this is a folder").fix("name a file in it"),
+        io::ErrorKind::OutOfMemory => {
+            place.error("it does not fit in the memory that is left").fix("split the file, or allow more")
+        }
         io::ErrorKind::FileTooLarge => place.error(error.to_string()),
         _ => place.error(format!("cannot be read: {error}")),
     }

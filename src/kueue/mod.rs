@@ -93,6 +93,12 @@ impl<'a> Kueue<'a> {
         self.store.workloads.get(workload).is_some_and(|stored| stored.holds_reservation(number))
     }
 
+    /// The number of the reservation that it holds and is not giving up.
+    pub fn reservation_held(&self, workload: WorkloadId) -> Option<u32> {
+        let number = self.store.workloads.get(workload)?.reservations;
+        self.holds_reservation(workload, number).then_some(number)
+    }
+
     /// Returns true if the task is not over, and must be performed again once the cluster has obeyed its orders.
     pub fn perform(&mut self, rt: &mut Runtime, task: KueueTask) -> bool {
         let Kueue { store, cache, queues, scheduler, workload_controller, throttle, .. } = self;

@@ -146,9 +146,10 @@ pub enum Note {
     },
     /// From now on this much is free on the nodes of the flavors in which such a workload waits.
     Stranded(Resources),
-    /// One of its pods has failed, and none is created before `retry_at`.
-    PodFailed {
+    /// So many of its pods have failed, and none is created before `retry_at`.
+    PodsFailed {
         workload: WorkloadId,
+        pods: u32,
         retry_at: Time,
     },
     /// kube-scheduler deletes one of its pods, to give the node to a pod of `by`.
@@ -178,6 +179,11 @@ pub enum Note {
     PreemptionLoop {
         preemptor: WorkloadId,
         victims: Vec<WorkloadId>,
+        since: Time,
+    },
+    /// The workload can never start and comes round again within moments, so it is rested.
+    RetryLoop {
+        workload: WorkloadId,
         since: Time,
     },
     /// The scheduler did not admit a head. Under BestEffortFIFO a verdict that `fails` stands for

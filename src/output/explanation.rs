@@ -105,6 +105,19 @@ impl Teller<'_> {
         match moment {
             Moment::Event(event) => self.event(time, event),
             Moment::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
+            Moment::PodsFailed(pods, retry_at) => {
+                let failure =
+                    if *pods == 1 { "One of its pods fails".into() } else { format!("{pods} of its pods fail") };
+                Some(format!("{failure}. The Job controller creates no pod for {}.", rounded(*retry_at - time)))
+            }
+            Moment::PodPreempted(by) => Some(format!(
+                "kube-scheduler deletes one of its pods, for a pod of {} with a higher priority.",
+                &self.names.workloads[*by]
+            )),
+            Moment::PrioritySet(priority) => Some(format!("Its priority becomes {priority}.")),
+            Moment::Rested => {
+                Some("These rounds would repeat without end, so most of them are left out from here.".into())
+            }
             Moment::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
             // Reaction times would bury the story; the table of causes has them.
             Moment::Stretch(part) if part.span < Span::SECOND => None,
@@ -154,7 +167,10 @@ impl Teller<'_> {
         let shape = self.scenario.shape_of(self.life.workload);
         let pods = words::counted(shape.pod_sets.iter().map(|set| set.pods as usize).sum(), "pod");
         let queue = &self.names.local_queues[self.scenario.workloads[self.life.workload].queue];
-        format!("It joins LocalQueue {queue} with {pods} and priority {}.", shape.priority)
+        let completions = self.scenario.behaviour_of(self.life.workload).completions;
+        let tasks =
+            completions.map(|count| format!(" for {},", words::counted(count as usize, "task"))).unwrap_or_default();
+        format!("It joins LocalQueue {queue} with {pods}{tasks} and priority {}.", shape.priority)
     }
 
     fn reservation(&self, admission: &Admission) -> String {

@@ -88,6 +88,7 @@ fn sentence(case: &Case) -> String {
 pub fn title(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::PreemptionLoop => "Preemption loop",
+        FindingKind::RetryLoop => "Retry loop",
         FindingKind::Starvation => "Starvation",
         FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
         FindingKind::GangDeadlock => "Gangs deadlocked on nodes",
@@ -105,6 +106,9 @@ fn advice(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::PreemptionLoop => {
             "Try the feature gate PrioritizePreemptorWorkloads or, if the preemptor keeps timing out, a backoffLimitCount."
+        }
+        FindingKind::RetryLoop => {
+            "Try a requeueAfter for a check that answers Retry, or a backoffLimitCount for timeouts."
         }
         FindingKind::Starvation => {
             "Try StrictFIFO, preemption or, if those ahead of it keep timing out, the other `timestamp`."

@@ -25,7 +25,7 @@ pub fn release_note(release: Release) -> Option<String> {
 }
 
 pub const LOWER_BOUNDS_NOTE: &str =
-    "A preemption loop was cut short, so the counts of evictions and preemptions are lower bounds.";
+    "A loop was cut short, so the counts of evictions and preemptions are lower bounds.";
 
 /// The flat keys, then the breakdowns. Other parts add their keys to it.
 pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> {

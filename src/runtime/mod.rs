@@ -31,6 +31,8 @@ pub struct Runtime<'a> {
     pub last_event: Time,
     /// The time of the last arrival or first-time outcome, or the end of the last scripted event.
     pub last_progress: Time,
+    /// How often the run has got further.
+    pub progress_count: u64,
     /// Scripted events that are on the agenda.
     pub scripted_ahead: usize,
     sink: &'a mut dyn Sink,
@@ -51,6 +53,7 @@ impl<'a> Runtime<'a> {
             next_arrival: Time::ZERO,
             last_event: Time::ZERO,
             last_progress: Time::ZERO,
+            progress_count: 0,
             scripted_ahead: 0,
             sink,
             watched: FxHashMap::default(),
@@ -160,6 +163,7 @@ impl<'a> Runtime<'a> {
 
     /// Puts off the stall until `lasts` from now at least.
     pub fn progress(&mut self, lasts: Span) {
+        self.progress_count += 1;
         self.last_progress = self.last_progress.max(self.now() + if lasts == Span::NEVER { Span::ZERO } else { lasts });
     }
 

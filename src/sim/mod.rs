@@ -6,9 +6,11 @@ mod cloud_properties;
 mod properties;
 #[cfg(test)]
 mod referee;
+mod retry_loops;
 #[cfg(test)]
 mod topology_properties;
 
+use self::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{
@@ -32,6 +34,7 @@ struct Simulation<'a> {
     rt: Runtime<'a>,
     kueue: Kueue<'a>,
     cluster: Cluster<'a>,
+    retry_loops: RetryLoops,
     /// Workloads yet to be submitted, the next one last.
     arrivals: Vec<(Time, WorkloadId)>,
     tasks_run: u64,
@@ -50,7 +53,16 @@ impl<'a> Simulation<'a> {
         let (kueue, mut cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
         cluster.open(&mut rt);
         let completions = scenario.workloads.ids().map(|id| scenario.behaviour_of(id).completions.unwrap_or(1));
-        Simulation { rt, kueue, cluster, arrivals, size: completions.map(u64::from).sum(), tasks_run: 0, stall: None }
+        Simulation {
+            rt,
+            kueue,
+            cluster,
+            retry_loops: RetryLoops::new(scenario),
+            arrivals,
+            size: completions.map(u64::from).sum(),
+            tasks_run: 0,
+            stall: None,
+        }
     }
 
     fn run(mut self) -> Result<Ending, Halt> {
@@ -123,6 +135,8 @@ impl<'a> Simulation<'a> {
             Task::Request(pending, state) => {
                 self.kueue.write(&mut self.rt, pending.workload, Write::AnswerRequest { check: pending.check, state });
             }
+            Task::Kueue(KueueTask::Reconcile(workload))
+                if self.retry_loops.rests(&mut self.rt, &self.kueue, workload) => {}
             Task::Kueue(task) => {
                 while self.kueue.perform(&mut self.rt, task) {
                     self.obey_orders();
@@ -131,6 +145,7 @@ impl<'a> Simulation<'a> {
             Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
         }
         self.obey_orders();
+        self.retry_loops.wake_on_progress(&mut self.rt);
         while let Some((node, news)) = self.cluster.next_node_news() {
             self.kueue.node_changed(&mut self.rt, node, news);
             self.obey_orders();

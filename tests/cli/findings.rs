@@ -25,6 +25,11 @@ fn check_example(name: &str, kind: &str, workloads: &[&str], minute: u64) {
 }
 
 #[test]
+fn a_check_that_always_answers_retry_is_a_loop() {
+    check_example("retry-loop", "retry_loop", &["train"], 0);
+}
+
+#[test]
 fn a_preemption_loop_is_named() {
     check_example("preemption-loop", "preemption_loop", &["quick", "train"], 5);
 }

@@ -88,6 +88,12 @@ pub struct Explanation {
 pub enum Moment {
     Event(EventKind),
     WorkLost(Span),
+    /// How many, and when the Job may have new ones.
+    PodsFailed(u32, Time),
+    /// For a pod of that workload.
+    PodPreempted(WorkloadId),
+    PrioritySet(i32),
+    Rested,
     Request(CheckId, RequestState),
     Stretch(Part),
 }
@@ -296,8 +302,12 @@ impl Explainer {
         if to == Stage::Queued && from != Stage::Queued {
             self.verdicts.joined_queue();
         }
+        self.tell(event.time, Moment::Event(event.kind.clone()));
+    }
+
+    fn tell(&mut self, time: Time, moment: Moment) {
         self.close_stretch();
-        self.story.push((event.time, Moment::Event(event.kind.clone())));
+        self.story.push((time, moment));
     }
 
     fn lose_work(&mut self, time: Time, lost: Span) {
@@ -307,8 +317,7 @@ impl Explainer {
         *running = *running - lost;
         self.totals.entry(Cause::WorkLost).or_default().add(lost, None);
         if lost > Span::ZERO {
-            self.close_stretch();
-            self.story.push((time, Moment::WorkLost(lost)));
+            self.tell(time, Moment::WorkLost(lost));
         }
     }
 }
@@ -339,11 +348,23 @@ impl Observer for Explainer {
             Note::Acted { index } => match tracker.setup.scenario.events[index].action {
                 Action::KueueDown { lasts } => self.kueue_down_until = self.kueue_down_until.max(time + lasts),
                 Action::Submit(workload) if workload == self.workload => self.clock = time,
+                Action::SetPriority { workload, priority }
+                    if workload == self.workload && tracker.stage(workload) != Stage::Absent =>
+                {
+                    self.tell(time, Moment::PrioritySet(priority));
+                }
                 _ => {}
             },
             Note::AwaitsToken(workload) if workload == self.workload => self.requests += 1,
             Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
             Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
+            Note::PodsFailed { workload, pods, retry_at } if workload == self.workload => {
+                self.tell(time, Moment::PodsFailed(pods, retry_at))
+            }
+            Note::PodPreempted { workload, by } if workload == self.workload => {
+                self.tell(time, Moment::PodPreempted(by))
+            }
+            Note::RetryLoop { workload, .. } if workload == self.workload => self.tell(time, Moment::Rested),
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
             Note::Booting { workload, until } if workload == self.workload => self.capacity.booted_at = until,
             Note::Placed { workload, placed, pods } if workload == self.workload && placed == pods => {
@@ -351,8 +372,7 @@ impl Observer for Explainer {
             }
             Note::Request { workload, check, state } if workload == self.workload => {
                 self.capacity.request(check, state);
-                self.close_stretch();
-                self.story.push((time, Moment::Request(check, state)));
+                self.tell(time, Moment::Request(check, state));
             }
             _ => self.verdicts.note(&tracker.setup, note),
         }

@@ -25,6 +25,7 @@ pub enum FindingKind {
     GangNeverAssembles,
     TimeoutBeforeBoot,
     RequestsKeepFailing,
+    RetryLoop,
 }
 
 /// Everything of one kind that went wrong in a run.

@@ -144,6 +144,11 @@ impl Observer for Findings<'_> {
             Note::PreemptionLoop { preemptor, ref victims, since } => {
                 loops::rested(since, preemptor, victims, &mut self.log);
             }
+            Note::RetryLoop { workload, since } => {
+                self.log.flag(FindingKind::RetryLoop, 0, since, &[workload], |names| {
+                    format!("{} can never start, and gets its quota and loses it again without end", names[0])
+                });
+            }
             Note::PassedOver { workload, shapes } => {
                 self.log.flag(FindingKind::ManyShapes, shapes.into(), time, &[workload], |names| {
                     format!("{} was admitted only after {shapes} other shapes had been tried and had failed", names[0])
@@ -152,7 +157,7 @@ impl Observer for Findings<'_> {
             Note::Request { .. }
             | Note::Node { .. }
             | Note::Pod { .. }
-            | Note::PodFailed { .. }
+            | Note::PodsFailed { .. }
             | Note::PodPreempted { .. }
             | Note::Acted { .. }
             | Note::WorkLost { .. }

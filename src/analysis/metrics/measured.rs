@@ -14,7 +14,7 @@ pub struct Measured<'s> {
     pub lives: Table<WorkloadId, Life>,
     /// In time order; empty unless they were asked for.
     pub queue_states: Vec<QueueState>,
-    /// A preemption loop was rested, so real Kueue would have counted more evictions.
+    /// A loop was rested, so real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub bill: Bill<'s>,
     pub(super) ledger: Ledger<'s>,

@@ -158,7 +158,7 @@ impl Observer for Metrics<'_> {
             Note::Stranded(ref free) => self.ledger.strand(time, free),
             Note::Node { node, change } => self.bill.node(time, node, change),
             Note::Pod { workload, set, node, is_bound } => self.bill.pod(time, workload, set, node, is_bound),
-            Note::PreemptionLoop { .. } => self.rested_a_loop = true,
+            Note::PreemptionLoop { .. } | Note::RetryLoop { .. } => self.rested_a_loop = true,
             _ => {}
         }
     }

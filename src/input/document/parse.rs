@@ -12,6 +12,9 @@ use crate::input::{InputError, Place, limits, quoted, text};
 /// Every document that is not empty. The text starts on the line after `origin`'s.
 pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
     let text = text::unfenced(text);
+    if limits::VALUES.check(text.len()).is_err() {
+        Builder::new(text, origin, true).count_values()?;
+    }
     let documents = Builder::new(text, origin, true).documents();
     documents
         .or_else(|error| json_stream(text, origin).ok_or_else(|| likely_cause(text, origin, &error).unwrap_or(error)))
@@ -83,7 +86,6 @@ struct Builder<'a> {
     origin: &'a Place,
     counts_lines: bool,
     anchors: FxHashMap<usize, Node>,
-    values: u64,
     aliased: u64,
     keys: FxHashSet<Arc<str>>,
 }
@@ -91,15 +93,7 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn new(text: &'a str, origin: &'a Place, counts_lines: bool) -> Self {
         let events = Parser::new_from_str_with_options(text, yaml::options! { emit_comments: false });
-        Builder {
-            events,
-            origin,
-            counts_lines,
-            anchors: FxHashMap::default(),
-            values: 0,
-            aliased: 0,
-            keys: FxHashSet::default(),
-        }
+        Builder { events, origin, counts_lines, anchors: FxHashMap::default(), aliased: 0, keys: FxHashSet::default() }
     }
 
     fn documents(mut self) -> Result<Vec<Node>, InputError> {
@@ -113,6 +107,20 @@ impl<'a> Builder<'a> {
                 Some(_) => {}
             }
         }
+    }
+
+    /// Builds nothing, since a document at the limit takes gigabytes. Faults are left to the reading.
+    fn count_values(mut self) -> Result<(), InputError> {
+        let mut values = 0_u64;
+        while let Ok(Some((event, place))) = self.next() {
+            let is_value = matches!(
+                event,
+                Event::Scalar { .. } | Event::SequenceStart { .. } | Event::MappingStart { .. } | Event::Alias { .. }
+            );
+            values += u64::from(is_value);
+            limits::VALUES.check(values).map_err(|error| error.at(&place))?;
+        }
+        Ok(())
     }
 
     fn next(&mut self) -> Result<Option<(Event<'a>, Place)>, InputError> {
@@ -137,8 +145,7 @@ impl<'a> Builder<'a> {
     /// `None` at the end of a list or a map.
     fn node(&mut self, depth: u64) -> Result<Option<Node>, InputError> {
         let Some((event, place)) = self.next()? else { return Ok(None) };
-        self.values += 1;
-        limits::NESTING.check(depth).and(limits::VALUES.check(self.values)).map_err(|error| error.at(&place))?;
+        limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {

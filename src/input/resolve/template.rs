@@ -11,8 +11,8 @@ use crate::input::values::Chance;
 use crate::input::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{
-    Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods, ResourceId, Shape, ShapeId,
-    Span, Table, Worded,
+    Amount, Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods, ResourceId, Shape,
+    ShapeId, Span, Table, Worded,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -165,11 +165,19 @@ impl<'a> Templates<'a> {
         }
         let mut charged = resolver.names.amounts(&self.charges.of(requests));
         charged.retain(|&(resource, _)| resource != ResourceId::PODS);
+        let asked = resolver.names.amounts(requests);
+        if let Some(&(resource, _)) =
+            asked.iter().chain(&charged).find(|(_, each)| each.times(pods) == Amount::UNLIMITED)
+        {
+            let name = &resolver.names.resources.table()[resource];
+            let message = format!("the pods ask for more {} than Kueue can count", quoted(name));
+            return Err(at("requests").error(message).fix("check the amount and its unit"));
+        }
         Ok(PodSet {
             name: resolver.names.symbols.id(name),
             pods,
             min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
-            requests: resolver.names.amounts(requests),
+            requests: asked,
             charged,
             wishes: resolver.wishes(set).map_err(|error| error.at(&at("tolerations")))?,
             topology: None,

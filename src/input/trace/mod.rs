@@ -1,6 +1,7 @@
 //! Job histories. Each format turns its file into rows of text cells and says what they mean (a `Layout`);
 //! `Jobs` does the rest, so mappings, filters and spellings work alike in all of them.
 
+mod bounds;
 mod columns;
 mod csv;
 mod detect;
@@ -45,7 +46,19 @@ pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputE
     if source.text.trim_start().is_empty() {
         return Err(file.error("the file is empty").fix("export the jobs again"));
     }
-    let trace = match spec.format.unwrap_or_else(|| Format::of(source.text, spec)) {
+    if !json::is_shown_by(source.text) {
+        bounds::check_row_lengths(source.text, file)?;
+    }
+    let format = spec.format.unwrap_or_else(|| Format::of(source.text, spec));
+    let has_a_job_a_line = match format {
+        Format::Csv | Format::Philly | Format::Alibaba | Format::Swf => true,
+        Format::Jsonl => source.text.lines().next().is_some_and(|first| first.trim_end().ends_with('}')),
+        _ => false,
+    };
+    if has_a_job_a_line {
+        bounds::check_row_count(source.text).map_err(|error| error.at(file))?;
+    }
+    let trace = match format {
         Format::Csv | Format::Philly | Format::Alibaba => csv::read(source),
         Format::Jsonl => jsonl::read(source),
         Format::Swf => swf::read(source),

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use super::object::{Condition, Evictions, Object, Owner, PodSet, Status};
+use super::reclaimed::Reclaimed;
 use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::input::workload::{PodSetFields, WorkloadFields};
 use crate::model::{Span, Time};
@@ -69,6 +70,7 @@ pub struct History<'a> {
     /// How long those were admitted, in all.
     pub earlier_time: Span,
     pub deactivation: Option<Deactivation>,
+    pub reclaimed: Reclaimed,
     pub latest: Option<Time>,
     pub left_out: Option<&'static Remark>,
     pub remarks: Vec<&'static Remark>,
@@ -105,6 +107,7 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
             (finished.is_some() && started.is_none(), &NEVER_RAN),
             (is_switched_off, &SWITCHED_OFF),
         ];
+        let reclaimed = Reclaimed::of(&spec, &status, finished.is_some());
         let remarks = [
             (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
             (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
@@ -147,7 +150,12 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
             deactivation,
             latest: status.conditions.iter().filter_map(|each| Some(each.last_transition_time?.0)).chain(created).max(),
             left_out: left_out.into_iter().find_map(|(applies, reason)| applies.then_some(reason)),
-            remarks: remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect(),
+            remarks: remarks
+                .into_iter()
+                .filter_map(|(applies, remark)| applies.then_some(remark))
+                .chain(reclaimed.remark)
+                .collect(),
+            reclaimed,
             unmodelled,
         }
     }

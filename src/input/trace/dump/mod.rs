@@ -2,6 +2,7 @@
 
 mod history;
 mod object;
+mod reclaimed;
 
 use std::collections::BTreeMap;
 
@@ -69,6 +70,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
             native::seconds(runtime),
             stamp(history.started.filter(|_| history.is_first_start)),
         ];
+        history.fields.reclaimable_pods = history.reclaimed.over(runtime);
         let shared = native::cells(&shown.start_up(&history).or(&history.fields));
         let own = [&*history.name, &history.uid].into_iter().chain(times.iter().map(String::as_str));
         let cells: Cells =

@@ -83,6 +83,7 @@ pub struct Template {
 pub struct Status {
     pub conditions: Vec<Condition>,
     pub requeue_state: RequeueState,
+    pub reclaimable_pods: Vec<ReclaimablePod>,
     pub scheduling_stats: SchedulingStats,
     /// v1beta1 has the misspelt key.
     #[serde(alias = "accumulatedPastExexcutionTimeSeconds")]
@@ -115,6 +116,13 @@ pub struct SchedulingStats {
 pub struct Evictions {
     pub reason: String,
     pub underlying_cause: String,
+    pub count: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ReclaimablePod {
+    pub name: String,
     pub count: u32,
 }
 

@@ -5,6 +5,9 @@ mod header;
 mod records;
 mod size;
 
+use std::iter::StepBy;
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashMap;
 
 pub use header::is_shown_by;
@@ -24,6 +27,8 @@ use crate::model::Span;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
 const DERIVED: [&str; 7] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType"];
+/// In bytes: a time, a length and a size.
+const SHORTEST_ROW: usize = 16;
 const EXPORT: &str = "export with: sacct --allusers --allocations --duplicates --parsable2 \
                       --format=JobID,Account,Partition,State,Submit,Start,End,Elapsed,ReqTRES,AllocTRES";
 
@@ -48,6 +53,9 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let unnamed = |error: InputError| if records.is_guessed { error.fix(guess::NAME_THEM) } else { error };
     let at_header = |error: InputError| unnamed(error).at(&source.file.line(records.header_line));
     let mut reader = Reader::new(source, &records).map_err(at_header)?;
+    if source.text.contains("_[") || limits::WORKLOADS.check(source.text.len() / SHORTEST_ROW).is_err() {
+        count_jobs(source, &records, reader.id)?;
+    }
     records.each(|line, cells| reader.take(line, cells).map_err(|error| error.at(&source.file.line(line))))?;
     let Reader { mut jobs, steps, runs, .. } = reader;
     steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
@@ -55,6 +63,20 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let mut trace = jobs.finish().map_err(unnamed)?;
     trace.warnings.extend(records.is_guessed.then(|| guessed(source, &records.header)));
     Ok(trace)
+}
+
+/// A few rows can stand for millions of jobs, so they are counted before any is built.
+fn count_jobs(source: Source, records: &Records, id: Option<usize>) -> Result<(), InputError> {
+    let mut count = 0;
+    records.each(|line, cells| {
+        let id = cells.zip(id).map(|(cells, id)| cells[id].to_owned()).unwrap_or_default();
+        let checked = ranges(&id).and_then(|ranges| {
+            count +=
+                if id.contains('.') { 0 } else { ranges.iter().map(|range| range.size_hint().0).sum::<usize>().max(1) };
+            limits::WORKLOADS.check(count)
+        });
+        checked.map_err(|error| error.at(&source.file.line(line)))
+    })
 }
 
 fn guessed(source: Source, header: &[String]) -> Warning {
@@ -195,7 +217,13 @@ fn elapsed(cell: &str) -> String {
 
 /// The jobs of a row: one, or the waiting tasks of an array such as `17_[1-9:2,12%4]`.
 fn tasks(id: &str) -> Result<Vec<String>, InputError> {
-    let Some((array, list)) = id.split_once("_[") else { return Ok(vec![id.to_owned()]) };
+    let array = id.split_once("_[").map_or(id, |(array, _)| array);
+    let tasks: Vec<String> = ranges(id)?.into_iter().flatten().map(|task| format!("{array}_{task}")).collect();
+    Ok(if tasks.is_empty() { vec![id.to_owned()] } else { tasks })
+}
+
+fn ranges(id: &str) -> Result<Vec<StepBy<RangeInclusive<u32>>>, InputError> {
+    let Some((_, list)) = id.split_once("_[") else { return Ok(Vec::new()) };
     let range = |text: &str| {
         let (range, step) = text.split_once(':').unwrap_or((text, "1"));
         let (first, last) = range.split_once('-').unwrap_or((range, range));
@@ -204,6 +232,5 @@ fn tasks(id: &str) -> Result<Vec<String>, InputError> {
     // sacct cuts a long list short, and then its last entry cannot be read.
     let ranges: Vec<_> = list.split([']', '%']).next().unwrap_or_default().split(',').filter_map(range).collect();
     limits::ARRAY_TASKS.check(ranges.iter().map(|range| range.size_hint().0).sum::<usize>())?;
-    let tasks: Vec<String> = ranges.into_iter().flatten().map(|task| format!("{array}_{task}")).collect();
-    Ok(if tasks.is_empty() { vec![id.to_owned()] } else { tasks })
+    Ok(ranges)
 }

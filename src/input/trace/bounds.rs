@@ -1,0 +1,24 @@
+//! The limits that a table's text shows by itself, checked before any row is built.
+
+use super::table::lines;
+use crate::input::limits::{ROW_BYTES, WORKLOADS};
+use crate::input::{InputError, Place};
+
+pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), InputError> {
+    // A row that is too long holds one of these whole, and the search of each ends at its first line break.
+    let mut stretches = text.as_bytes().chunks_exact(ROW_BYTES.most as usize / 2);
+    if stretches.all(|stretch| stretch.iter().any(|byte| matches!(byte, b'\n' | b'\r'))) {
+        return Ok(());
+    }
+    lines(text).try_for_each(|(line, row)| ROW_BYTES.check(row.len()).map_err(|error| error.at(&file.line(line))))
+}
+
+/// For a format with a job on each line, and perhaps a header.
+pub fn check_row_count(text: &str) -> Result<(), InputError> {
+    if WORKLOADS.check(text.len()).is_ok() || WORKLOADS.check(lines(text).count()).is_ok() {
+        return Ok(());
+    }
+    let is_row = |row: &str| !row.starts_with(['#', ';']) && row.bytes().any(|byte| byte.is_ascii_alphanumeric());
+    let rows = lines(text).filter(|(_, row)| is_row(row)).count();
+    WORKLOADS.check(rows.saturating_sub(1)).map_err(|error| error.fix("split the file by time"))
+}

@@ -1,0 +1,93 @@
+//! Workloads that can never start, and come round again within moments. Real Kueue repeats that without end.
+//!
+//! Such a workload is rested with its quota, which it holds for most of each round. Whenever the run gets further, the
+//! rested ones have a few more rounds, in which others can take that quota.
+
+use rustc_hash::FxHashMap;
+
+use crate::kueue::Kueue;
+use crate::model::{Behaviour, BehaviourId, CheckState, Dist, Note, Reply, Scenario, Span, Table, Time, WorkloadId};
+use crate::runtime::{KueueTask, Runtime, could_start};
+
+/// So many rounds in a row, each shorter than `QUICK`, are a loop.
+const ROUNDS: u32 = 100;
+const QUICK: Span = Span::MINUTE;
+/// For all rested workloads together, each time that the run gets further.
+const ROUNDS_AFTER_PROGRESS: u32 = 20;
+
+pub struct RetryLoops {
+    /// After how many reservations its script only repeats, if that may be a failure.
+    scripted: Table<BehaviourId, Option<u32>>,
+    streaks: FxHashMap<WorkloadId, Streak>,
+    rested: Vec<WorkloadId>,
+    progress_seen: u64,
+    rounds_left: u32,
+}
+
+struct Streak {
+    since: Time,
+    rounds: u32,
+    /// The last round.
+    reservation: u32,
+    began: Time,
+    is_reported: bool,
+}
+
+fn always_retries(behaviour: &Behaviour) -> bool {
+    let mut last = behaviour.checks.iter().filter_map(|(_, answers)| answers.last());
+    last.any(|answer| matches!(answer.reply, Reply::Check { state: CheckState::Retry, .. }))
+}
+
+fn scripted(behaviour: &Behaviour) -> Option<u32> {
+    let may_never_start = behaviour.startup.last() == Some(&Dist::NEVER)
+        || behaviour.start_failure_rate >= 1.0
+        || behaviour.broken_rate > 0.0;
+    let entries = behaviour.checks.iter().map(|(_, answers)| answers.len()).sum::<usize>() + behaviour.startup.len();
+    (may_never_start || always_retries(behaviour)).then_some(entries as u32)
+}
+
+impl RetryLoops {
+    pub fn new(scenario: &Scenario) -> RetryLoops {
+        let scripted = scenario.behaviours.values().map(scripted).collect();
+        RetryLoops { scripted, streaks: FxHashMap::default(), rested: Vec::new(), progress_seen: 0, rounds_left: 0 }
+    }
+
+    /// Whether the workload controller's next look at this workload is put off.
+    pub fn rests(&mut self, rt: &mut Runtime, kueue: &Kueue, workload: WorkloadId) -> bool {
+        let Some(scripted) = self.scripted[rt.scenario.workloads[workload].behaviour] else { return false };
+        let Some(reservation) = kueue.reservation_held(workload).filter(|&number| number > scripted) else {
+            return false;
+        };
+        if could_start(rt, workload, reservation) && !always_retries(rt.scenario.behaviour_of(workload)) {
+            return false;
+        }
+        let now = rt.now();
+        let fresh = || Streak { since: now, rounds: 0, reservation, began: now, is_reported: false };
+        let streak = self.streaks.entry(workload).or_insert_with(fresh);
+        if std::mem::replace(&mut streak.reservation, reservation) == reservation {
+            return false;
+        }
+        if now - std::mem::replace(&mut streak.began, now) >= QUICK && !streak.is_reported {
+            *streak = fresh();
+        }
+        streak.rounds += 1;
+        // A loop that takes no time at all is an error of its own.
+        if streak.rounds < ROUNDS || streak.since == now {
+            return false;
+        }
+        if !std::mem::replace(&mut streak.is_reported, true) {
+            rt.note(Note::RetryLoop { workload, since: streak.since });
+        }
+        let rests = self.rounds_left == 0;
+        self.rounds_left = self.rounds_left.saturating_sub(1);
+        self.rested.extend(rests.then_some(workload));
+        rests
+    }
+
+    pub fn wake_on_progress(&mut self, rt: &mut Runtime) {
+        if std::mem::replace(&mut self.progress_seen, rt.progress_count) != rt.progress_count {
+            self.rounds_left = ROUNDS_AFTER_PROGRESS;
+            self.rested.drain(..).for_each(|workload| rt.at(rt.now(), KueueTask::Reconcile(workload)));
+        }
+    }
+}
