@@ -80,7 +80,8 @@ fn a_second_lost_node_evicts_at_once() {
     let workloads = format!("workloads: [{{name: a, pods: 8, topologyRequest: {{preferred: {RACK}}}}}]");
     let sandbox = racks(&format!("until: 1h\n{workloads}\nevents: [{{at: 10m, scale: gpu, count: 6}}]"));
     sandbox.run("run s.yaml --out out").exits(0);
-    assert_eq!(time_of(&sandbox, "a", "Evicted"), Some(600.0));
+    // A lost node's object is deleted a second later.
+    assert_eq!(time_of(&sandbox, "a", "Evicted"), Some(601.0));
     assert!(sandbox.read("out/timeline.csv").contains("Requeued,NodeFailures"));
 }
 

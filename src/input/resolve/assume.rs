@@ -140,8 +140,13 @@ fn mean_demand(scenario: &Scenario, sizes: &[f64]) -> f64 {
     let ending =
         || scenario.workloads.iter().filter(|(_, each)| each.runtime != Dist::NEVER && each.submit != Time::NEVER);
     let first = ending().map(|(_, each)| each.submit).min().unwrap_or(Time::ZERO);
-    let last = ending().map(|(_, each)| each.submit + each.runtime.median()).max().unwrap_or(Time::ZERO);
-    let work: f64 = ending().map(|(id, each)| sizes[id.index()] * each.runtime.median().seconds()).sum();
+    let lasts = |id| {
+        let pods = scenario.shape_of(id).pod_sets[0].pods;
+        let waves = scenario.behaviour_of(id).completions.map_or(1, |tasks| tasks.div_ceil(pods));
+        scenario.workloads[id].runtime.median().times(waves.into())
+    };
+    let last = ending().map(|(id, each)| each.submit + lasts(id)).max().unwrap_or(Time::ZERO);
+    let work: f64 = ending().map(|(id, _)| sizes[id.index()] * lasts(id).seconds()).sum();
     work / (last - first).max(Span::SECOND).seconds() / LOAD
 }
 
