@@ -98,11 +98,11 @@ impl Resolver<'_> {
             }
             if let Some(gate) = Gate::from_word(name) {
                 switches.0.insert(gate, on.value);
-            } else if let Some(&(_, default, effect)) = NOT_MODELLED.iter().find(|(each, ..)| each == name) {
-                if on.value != default {
-                    let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
-                    self.warn(on.place.warning(message));
-                }
+            } else if let Some(&(_, default, effect)) = NOT_MODELLED.iter().find(|(each, ..)| each == name)
+                && on.value != default
+            {
+                let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
+                self.warn(on.place.warning(message));
             }
         }
         Ok(switches)
