@@ -1,4 +1,4 @@
-//! Bounds on the input, set well above real use. docs/reference/scenarios.md lists them.
+//! Bounds on the input, set well above real use. docs/reference/limits.md lists them.
 
 use super::InputError;
 
