@@ -61,6 +61,14 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
       await page.setViewportSize({ width, height: 800 });
       await page.evaluate(() => new Promise(requestAnimationFrame));
       assert.deepEqual(await cutOff(page), [], `at ${width} px`);
+      const strays = await page
+        .locator(".figures tr")
+        .evaluateAll(
+          (rows) =>
+            rows.filter((row) => new Set([...row.children].map((cell) => cell.getBoundingClientRect().top)).size > 1)
+              .length,
+        );
+      assert.equal(strays, 0, "each row's cells stand side by side");
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
     }
   });

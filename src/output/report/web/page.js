@@ -56,6 +56,8 @@ function drawFor(isPaper) {
 }
 
 $("charts").hidden = charted.length === 0;
+for (const heading of document.querySelectorAll("h1"))
+  heading.classList.toggle("wordy", heading.textContent.length > 200);
 buildControls();
 drawPage();
 // The page may have gained a scroll bar.
