@@ -1,4 +1,4 @@
-//! Names what goes wrong in a run. docs/reference/explain.md has the thresholds.
+//! Names what goes wrong in a run. docs/reference/findings.md has the thresholds.
 
 mod blocking;
 mod cloud;
