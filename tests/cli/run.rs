@@ -35,7 +35,6 @@ fn the_summary_matches_a_run_worked_out_on_paper() {
         "wait_mean": 97.5, "wait_mean_weighted": 108.333,
         "resources": {"cpu": {
             "utilization": 0.239583, "utilization_arrivals": 0.383333, "quota_held_not_ready": 270.0, "work_lost": 0.0,
-            "stranded": 0.0,
         }},
     });
     for (key, value) in expected.as_object().unwrap() {
