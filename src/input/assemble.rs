@@ -1,6 +1,6 @@
 //! One document from a scenario, the files that it and the command line name, and the overrides.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::document::Node;
 use super::files::Files;
 use super::manifest::jobs::{self, Job, Submitted};
 use super::manifest::{self, Identity, Manifests, Refusals, gates, nodes};
-use super::overrides::{self, Change, PODS_READY, Stage};
+use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::release::ReleaseName;
 use super::resolve::{self, Scope, assume, with_defaults};
 use super::workload::WorkloadFields;
@@ -214,9 +214,12 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
         return Ok(());
     }
     let mut fields = written.clone();
-    let switch = fields.get(PODS_READY).filter(|section| section.text().is_some()).map(Node::read).transpose()?;
-    if switch.is_some() {
-        fields.remove(PODS_READY);
+    let mut switches = BTreeMap::new();
+    for section in SWITCHES {
+        if let Some(word) = fields.get(section).filter(|section| section.text().is_some()) {
+            switches.insert(section, word.read()?);
+            fields.remove(section);
+        }
     }
     let is_below_a_file = manifests.configuration.is_some();
     let configuration = manifests.configuration.get_or_insert_with(|| Node::null(&written.place));
@@ -226,8 +229,6 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
         .into_iter()
         .for_each(|section| section.prune(&|_, value| value.text() == Some("none")));
     let sets_fields = fields.get(PODS_READY).is_some_and(|section| section.get("enable").is_none());
-    match switch.or((is_below_a_file && sets_fields).then_some(true)) {
-        Some(on) => overrides::switch(configuration, PODS_READY, on),
-        None => Ok(()),
-    }
+    switches.extend((is_below_a_file && sets_fields).then_some((PODS_READY, true)));
+    switches.into_iter().try_for_each(|(section, on)| overrides::switch(configuration, section, on))
 }

@@ -11,6 +11,7 @@ use super::gates::{Gate, Switches};
 use super::pods_ready::WaitForPodsReady;
 use super::release::ReleaseName;
 use super::section::is_enabled;
+use super::text_or::TextOr;
 use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::document::{At, Node};
@@ -27,12 +28,15 @@ const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElec
     controller tls manageJobsWithoutQueueName managedJobsNamespaceSelector internalCertManagement \
     integrations queueVisibility multiKueue objectRetentionPolicies visibilityServer";
 
-/// Fields of Kueue's Configuration; v1beta2 unless `apiVersion` says otherwise.
+/// Fields of Kueue's Configuration; v1beta2 unless `apiVersion` says otherwise. A section may be `on` or `off`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Configuration {
+    #[schemars(with = "Option<TextOr<WaitForPodsReady>>")]
     wait_for_pods_ready: Option<At<WaitForPodsReady>>,
+    #[schemars(with = "Option<TextOr<FairSharing>>")]
     fair_sharing: Option<At<FairSharing>>,
+    #[schemars(with = "Option<TextOr<UsageSharing>>")]
     admission_fair_sharing: Option<At<UsageSharing>>,
     resources: Option<At<ResourceRules>>,
     client_connection: Option<ClientConnection>,
