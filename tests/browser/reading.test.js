@@ -60,6 +60,7 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
     for (const width of WIDTHS) {
       await page.setViewportSize({ width, height: 800 });
       await page.evaluate(() => new Promise(requestAnimationFrame));
+      await page.locator("details").evaluateAll((folds) => folds.map((fold) => fold.toggleAttribute("open", true)));
       assert.deepEqual(await cutOff(page), [], `at ${width} px`);
       const strays = await page
         .locator(".figures tr")
