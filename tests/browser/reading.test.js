@@ -6,12 +6,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
-import { csv, lanes, open, results, zoomTo } from "./support.js";
+import { cells, csv, lanes, open, results, zoomTo } from "./support.js";
 
 const attempts = results("run", "tests/browser/attempts.yaml");
 const REPORTS = {
   run: attempts,
   comparison: results("compare", "scenarios/stock-out.yaml", "--seeds", "5"),
+  cloud: results("compare", "scenarios/cloud.yaml", "--seeds", "2"),
   tuning: results("tune", "scenarios/stock-out.yaml", "--budget", "120"),
   sizing: results(
     "tune",
@@ -197,4 +198,13 @@ test("short attempts can be seen and counted, at any zoom", async (t) => {
     tallies.reduce((total, count) => total + count - 1, signs),
     Number(evictions),
   );
+});
+
+test("the spend that is drawn adds up to the cost", async (t) => {
+  const page = await open(t, REPORTS.cloud);
+  const [run] = csv(REPORTS.cloud, "runs.csv");
+  const [row] = await cells(page, "#nodes-table tbody tr");
+  const perHour = Number(/^mean ([\d.]+)/.exec(String(row.at(-1)))?.[1]);
+  assert.ok(Math.abs((perHour * Number(run.end_time)) / 3600 / Number(run.cost) - 1) < 0.01, String(row));
+  assert.equal(await page.locator("#cost-chart .point").count(), 4);
 });

@@ -183,6 +183,13 @@ fn cost_counts_in_verdicts_gates_and_searches() {
 }
 
 #[test]
+fn the_cheapest_set_up_is_not_one_that_gives_up_on_its_jobs() {
+    let sandbox = pool(REQUESTS, "autoscale: {max: 1, boot: 1m}", "workloads: [{requests: {cpu: 8}, runtime: 1h}]");
+    let tune = "tune s.yaml --minimize cost --vary 'nodes[p].autoscale.failureRate=0,1' --out t";
+    sandbox.run(tune).exits(0).prints("Keep the baseline");
+}
+
+#[test]
 fn bad_terms_are_refused_with_their_line_and_the_fix() {
     let cases = [
         ("price: -1", "is negative", "such as 28.5"),

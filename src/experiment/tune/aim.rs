@@ -4,7 +4,7 @@ use super::{Brief, Lever, Reading};
 use crate::analysis::metrics::main_resource;
 use crate::experiment::{Axis, Requirement, Standing, Tolerance};
 use crate::input::{InputError, figure, quoted};
-use crate::model::{Figure, FigureKind, Metric, Scenario};
+use crate::model::{Figure, FigureKind, Metric, Scenario, Unit};
 
 pub struct Aim {
     pub goal: Goal,
@@ -28,8 +28,9 @@ impl Aim {
         let resource = baseline.names.resources[main_resource(baseline)].clone();
         let mut requirements = Requirement::parse_all(brief.require, baseline)?;
         let sound = Figure { kind: FigureKind::Flat(Metric::DeactivatedSound), selector: None };
-        // Left alone, the least waste is had by deactivating whatever is slow to start.
-        if brief.goal.is_none() && requirements.iter().all(|each| each.constraint.figure != sound) {
+        // Left alone, the least waste or cost is had by deactivating whatever is slow to start.
+        let is_money = |goal| figure::parse(goal).is_ok_and(|figure| figure.unit() == Unit::Money);
+        if brief.goal.is_none_or(is_money) && requirements.iter().all(|each| each.constraint.figure != sound) {
             requirements.extend(Requirement::parse_all(&[format!("{sound}<=baseline")], baseline)?);
         }
         // Sharing quota out differently saves none of it.
