@@ -28,6 +28,7 @@ mod model;
 mod output;
 mod runtime;
 mod sim;
+mod snapshot;
 #[cfg(test)]
 mod testing;
 mod text;

@@ -5,6 +5,7 @@
 //! The rows over public traces need `KUEUE_SIM_DATA`: a folder with `scenarios/` and `tools/accasim_fifo.py`.
 //! `KUEUE_SIM` names another binary to time.
 
+mod calibration;
 mod contention;
 mod load;
 mod stopwatch;
@@ -59,6 +60,10 @@ const ROWS: &[Row] = &[
     }),
     ("Gangs on 5,000 nodes, with a topology to without", "4 times", topology::against_none),
     ("Ten times the nodes and workloads, with a topology", "15 times", topology::tenfold),
+    ("A forecast of 10,000 waiting on 1,000 nodes, 100 seeds", "150 times one run", forecast),
+    ("Calibration of forecasts on Philly in a cohort", "70% to 90% in range; beats the median wait", |watch| {
+        calibration::calibration(watch, &data("scenarios/philly-cohort.yaml")?)
+    }),
     ("compare on two cores", "1.8 times one core", two_cores),
     ("explore, 1,000 seeds", "about 1 s", |watch| {
         let flake = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/flakes/reactivation-race.yaml");
@@ -136,4 +141,13 @@ fn two_cores(watch: &Stopwatch) -> Outcome<String> {
     };
     let (one, two) = (time("1")?, time("2")?);
     Ok(format!("{one:.2} s to {two:.2} s: {:.2} times", one / two))
+}
+
+/// Of 12,300 submitted at once, some 2,300 fit.
+fn forecast(watch: &Stopwatch) -> Outcome<String> {
+    let scenario = Load { workloads: 12_300, nodes: 1000, cores: 8000, ..Load::BACKLOG }.write(watch)?;
+    let run = watch.best(&["run", "--summary-only", "--until", "7d"], &scenario)?.seconds;
+    let flags = ["--now", "1s", "--seeds", "100", "--jobs", "1", "--set", "defaults.runtime=10m"];
+    let forecast = watch.best(&[&["forecast", "--summary-only"][..], &flags].concat(), &scenario)?.seconds;
+    Ok(format!("{run:.3} s to {forecast:.2} s: {:.0} times", forecast / run))
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{EventName, Span, Time, Worded};
 use crate::text::rows::Row;
+use crate::text::words::job_of_workload;
 
 /// One workload's events in each timeline, and the index of the first that differs.
 pub struct Divergence<'r> {
@@ -33,6 +34,26 @@ pub fn divergences<'r>(timelines: [&'r [Row]; 2], tolerance: Span, until: Time) 
     let mut parted: Vec<_> = parted.collect();
     parted.sort_by_key(|divergence| divergence.time);
     parted
+}
+
+/// A cluster's timeline names Workloads, and that of the scenario which was played names their jobs. Returns whether
+/// the two had no name in common, and now have.
+pub fn name_by_job(timelines: [&mut [Row]; 2]) -> bool {
+    let job = |name: &str| job_of_workload(name).unwrap_or(name).to_owned();
+    let share = |name: &dyn Fn(&str) -> String| {
+        let first: BTreeSet<_> = timelines[0].iter().map(|row| name(&row.workload)).collect();
+        timelines[1].iter().any(|row| first.contains(&name(&row.workload)))
+    };
+    if share(&str::to_owned) || !share(&job) {
+        return false;
+    }
+    for row in timelines.into_iter().flatten() {
+        row.workload = job(&row.workload);
+        if let Some((rest, by)) = row.details.rsplit_once(", by ") {
+            row.details = format!("{rest}, by {}", job(by));
+        }
+    }
+    true
 }
 
 /// Any timeline has these. Other events are compared only where both timelines have them.

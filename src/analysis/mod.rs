@@ -7,6 +7,6 @@ pub mod findings;
 pub mod metrics;
 pub mod preflight;
 pub mod samples;
-mod setup;
+pub mod setup;
 pub mod stage;
 pub mod tracker;

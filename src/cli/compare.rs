@@ -126,7 +126,7 @@ pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<&Path>) 
         out.write(report::FILE.name, |file| Report::of_comparison(comparison).write(file))?;
     }
     if let Some(path) = junit {
-        write_whole(path, |file| junit::write(file, &comparison.sweep.name, &gate::cases(comparison)))?;
+        write_whole(path, |file| junit::write(file, &comparison.sweep.name, &gate::of(comparison).cases()))?;
     }
     console::publish(out, &comparison::paragraphs(comparison))?;
     Ok(if comparison.passes_gate() { Status::Success } else { Status::Unmet })

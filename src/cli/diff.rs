@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Failure, Status, console};
-use crate::analysis::diff::divergences;
+use crate::analysis::diff::{divergences, name_by_job};
 use crate::input::{duration, timeline};
 use crate::model::{Span, Time};
 use crate::output::rows::side_by_side;
@@ -39,7 +39,10 @@ pub struct Diff {
 
 impl Diff {
     pub fn execute(self) -> Result<Status, Failure> {
-        let (first, second) = (timeline::read(&self.first)?, timeline::read(&self.second)?);
+        let (mut first, mut second) = (timeline::read(&self.first)?, timeline::read(&self.second)?);
+        if name_by_job([&mut first, &mut second]) {
+            console::tell("The timelines share no name, so each Workload is matched by the name of its job.");
+        }
         let until = Time::ZERO + self.until.unwrap_or(Span::NEVER);
         let parted = divergences([&first, &second], self.tolerance, until);
         let Some(earliest) = parted.first() else {

@@ -43,7 +43,7 @@ impl Explain {
         // A lone word is the workload. clap's own way to skip a positional allows no flag between the two.
         let flags = &mut self.scenario;
         let workload = self.workload.or_else(|| flags.scenario.take().map(|word| word.display().to_string()));
-        let has_input = flags.scenario.is_some() || flags.trace.is_some() || !flags.files.is_empty();
+        let has_input = flags.scenario.is_some() || !flags.trace.is_empty() || !flags.files.is_empty();
         let workload = workload.filter(|_| has_input).ok_or_else(|| {
             InputError::new("explain needs both a scenario and a workload")
                 .fix("write `kueue-sim explain SCENARIO WORKLOAD`")

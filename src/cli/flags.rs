@@ -19,9 +19,9 @@ pub struct ScenarioFlags {
     #[arg(short = 'f', long = "file", value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
-    /// The job history to replay
+    /// The job history to replay: a file or a folder (repeatable)
     #[arg(long, value_name = "FILE")]
-    pub trace: Option<PathBuf>,
+    pub trace: Vec<PathBuf>,
 
     /// Change one setting, such as timeout=5m or 'nodes[gpu].count=32' (repeatable)
     #[arg(long = "set", value_name = "KEY=VALUE")]

@@ -2,22 +2,22 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
 
 use super::{Failure, Status, console};
 use crate::input::document::Node;
 use crate::input::trace::native;
-use crate::input::{InputError, Override, Place, Request, Source, Trace};
-use crate::output::{OutDir, ResultFile, write_whole};
+use crate::input::{InputError, Override, Place, Request, Source, Trace, live};
+use crate::output::{OutDir, ResultFile, timeline, write_whole};
 use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:
   kueue-sim import workloads.json --out jobs.csv
   kueue-sim import sacct.txt --set trace.columns.queue=Account --set trace.from=2025-03-01
-  kueue-sim import log.swf.gz --set 'trace.podSize={cpu: 32}' --out jobs.csv";
+  kueue-sim import log.swf.gz --set 'trace.podSize={cpu: 32}' --out jobs.csv
+  kueue-sim import cluster/history --timeline --out happened.csv";
 
 /// The first line of the queues that a trace brings.
 const QUEUES_MARK: &str = "# Queues written by kueue-sim import.";
@@ -26,9 +26,14 @@ const QUEUES_MARK: &str = "# Queues written by kueue-sim import.";
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Import {
-    /// A CSV, JSON lines, SWF, sacct output, a Workload dump or a generator file; gzipped or not; - for stdin
+    /// A CSV, JSON lines, SWF, sacct output, a Workload dump or a generator file; gzipped or not; - for stdin.
+    /// Several files, or a folder, make one history
     #[arg(required_unless_present = "scenario")]
-    trace: Option<PathBuf>,
+    trace: Vec<PathBuf>,
+
+    /// Write what really happened to the Workloads of dumps and watch streams, as a timeline.csv for `diff`
+    #[arg(long)]
+    timeline: bool,
 
     /// Take the mapping and the filters from this scenario's `trace`, and the file too if none is given
     #[arg(long, value_name = "FILE")]
@@ -45,7 +50,13 @@ pub struct Import {
 
 impl Import {
     pub fn execute(self) -> Result<Status, Failure> {
-        let trace = self.read().map_err(Failure::input)?;
+        let (scenario, trace, sets) = (self.scenario.clone(), self.trace.clone(), self.sets.clone());
+        let source = Source::open(&Request { scenario, trace, sets, ..Request::default() })?;
+        if self.timeline {
+            return self.write_timeline(&source);
+        }
+        let trace = source.trace()?;
+        self.spare(&source.inputs())?;
         trace.warnings.iter().for_each(console::warn);
         check_runtimes(&trace).map_err(Failure::input)?;
         let jobs = words::counted(trace.rows.len(), "job");
@@ -75,14 +86,33 @@ impl Import {
         Ok(Status::Success)
     }
 
-    fn read(&self) -> Result<Arc<Trace>, InputError> {
-        let (scenario, trace, sets) = (self.scenario.clone(), self.trace.clone(), self.sets.clone());
-        let source = Source::open(&Request { scenario, trace, sets, ..Request::default() })?;
-        let trace = source.trace()?;
+    fn write_timeline(&self, source: &Source) -> Result<Status, Failure> {
+        let texts = source.workload_texts()?.ok_or_else(|| {
+            InputError::new("only Workloads show a timeline, and this history has none")
+                .fix("give the `history` folder of a snapshot, or what `kubectl get workloads -A -w -o json` printed")
+        })?;
+        self.spare(&texts.files().iter().map(|(file, _)| PathBuf::from(&*file.file)).collect::<Vec<_>>())?;
+        let (rows, warnings) = live::timeline::read(&texts)?;
+        warnings.iter().for_each(console::warn);
+        let events = words::counted(rows.len(), "event");
+        match &self.out {
+            Some(out) => {
+                write_whole(out, |out| timeline::write_real(out, &rows))?;
+                console::print(format_args!("Wrote {events} to {}", out.display()))?;
+            }
+            None => {
+                console::stream(|out| timeline::write_real(out, &rows))?;
+                console::tell(format_args!("Imported {events}"));
+            }
+        }
+        Ok(Status::Success)
+    }
+
+    fn spare(&self, inputs: &[PathBuf]) -> Result<(), InputError> {
         let out = self.out.as_ref().and_then(|out| out.canonicalize().ok());
-        match source.inputs().iter().find(|input| out.is_some() && input.canonicalize().ok() == out) {
+        match inputs.iter().find(|input| out.is_some() && input.canonicalize().ok() == out) {
             Some(input) => Err(Place::file(input).error("--out would replace this input").fix("choose another name")),
-            None => Ok(trace),
+            None => Ok(()),
         }
     }
 }

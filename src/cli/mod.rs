@@ -8,6 +8,7 @@ mod explain;
 mod explore;
 mod failure;
 mod flags;
+mod forecast;
 mod generate;
 mod import;
 mod init;
@@ -15,6 +16,7 @@ mod merge;
 mod progress;
 mod run;
 mod schema;
+mod snapshot;
 mod tune;
 mod validate;
 
@@ -30,6 +32,7 @@ use failure::{Failure, Status};
 const EXAMPLES: &str = "\
 Examples:
   kueue-sim init && kueue-sim compare scenario.yaml
+  kueue-sim snapshot cluster && kueue-sim forecast cluster/scenario.yaml
   kueue-sim compare -f queues.yaml --trace jobs.csv --stockout 2h:4h
   kueue-sim run scenario.yaml --set timestamp=Creation
   kueue-sim explain scenario.yaml train
@@ -52,11 +55,13 @@ struct Cli {
 enum Command {
     Run(run::Run),
     Compare(compare::Compare),
+    Forecast(forecast::Forecast),
     Explain(explain::Explain),
     Explore(explore::Explore),
     Diff(diff::Diff),
     Tune(tune::Tune),
     Merge(merge::Merge),
+    Snapshot(snapshot::Snapshot),
     Validate(validate::Validate),
     Import(import::Import),
     Generate(generate::Generate),
@@ -71,11 +76,13 @@ impl Command {
             Command::Import(command) => command.execute(),
             Command::Generate(command) => command.execute(),
             Command::Validate(command) => command.execute(),
+            Command::Snapshot(command) => command.execute(),
             Command::Init(command) => command.execute(),
             Command::Schema(command) => command.execute(),
             Command::Completions(command) => command.execute(),
             Command::Run(command) => command.execute(),
             Command::Compare(command) => command.execute(),
+            Command::Forecast(command) => command.execute(),
             Command::Explain(command) => command.execute(),
             Command::Explore(command) => command.execute(),
             Command::Diff(command) => command.execute(),

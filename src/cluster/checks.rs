@@ -11,7 +11,11 @@ fn dice(rt: &Runtime, purpose: Purpose, pending: PendingCheck) -> Dice {
 
 pub fn set_to_work(rt: &mut Runtime, pending: PendingCheck) {
     let answer = check_answer(rt, pending.workload, pending.check, pending.turn);
-    let time = rt.now() + dice(rt, Purpose::CheckAnswer, pending).span(answer.after);
+    let luck = dice(rt, Purpose::CheckAnswer, pending);
+    let time = match rt.checks_under_way.remove(&(pending.workload, pending.check, pending.reservation)) {
+        Some(since) => since + luck.span_beyond(answer.after, rt.now() - since).unwrap_or_default(),
+        None => rt.now() + luck.span(answer.after),
+    };
     match answer.reply {
         Reply::Check { state, .. } => rt.at(time, Task::Check(pending, state)),
         Reply::Request { state, revoke_after } => {

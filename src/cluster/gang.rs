@@ -67,7 +67,7 @@ pub struct Gang {
     /// How many pods it needs now.
     size: u32,
     serials: u32,
-    startup: Dist,
+    pub startup: Dist,
     /// Start-up draws made, replacements included.
     pods_started: u64,
     /// Keys the gang's one draw under `startupPer: workload`.
@@ -170,10 +170,15 @@ impl Gang {
 
     fn plan_readiness(&mut self, rt: &mut Runtime) {
         self.version += 1;
-        if let (Work::Lockstep(work), 0) = (&self.work, self.unplaced()) {
-            let ready_at = self.pods.iter().map(|pods| pods.ready_at).fold(work.disrupted_until, Time::max);
-            rt.at(ready_at, ClusterTask::AllReady { workload: self.workload, version: self.version });
+        if let (Work::Lockstep(_), 0) = (&self.work, self.unplaced()) {
+            rt.at(self.ready_at(), ClusterTask::AllReady { workload: self.workload, version: self.version });
         }
+    }
+
+    /// When the pods that have their place will all be ready.
+    pub fn ready_at(&self) -> Time {
+        let disrupted_until = if let Work::Lockstep(work) = &self.work { work.disrupted_until } else { Time::ZERO };
+        self.pods.iter().map(|pods| pods.ready_at).fold(disrupted_until, Time::max)
     }
 
     pub fn begin_work(&mut self, rt: &mut Runtime) {

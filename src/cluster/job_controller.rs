@@ -21,10 +21,14 @@ impl Cluster<'_> {
         }
         self.gangs.insert(workload, gang);
         self.create_missing_pods(rt, workload);
-        // Kueue clears the Job's start time at each eviction, so every start has the whole deadline.
+        self.plan_deadline(rt, workload, rt.second());
+    }
+
+    /// Kueue clears the Job's start time at each eviction, so every start has the whole deadline.
+    pub(super) fn plan_deadline(&self, rt: &mut Runtime, workload: WorkloadId, started: Time) {
         let deadline =
             rt.dice(Purpose::ActiveDeadline, workload).span(rt.scenario.behaviour_of(workload).active_deadline);
-        rt.at(rt.second() + deadline, ClusterTask::Deadline { workload, start });
+        rt.at(started + deadline, ClusterTask::Deadline { workload, start: self.gangs[workload].start });
     }
 
     /// The owner makes a new Job. It resumes from a checkpoint, but knows nothing of the old one's pods.

@@ -1,6 +1,6 @@
 //! Work that advances only while every pod is ready, as training does.
 
-use crate::model::{ReclaimablePods, Span, Time, WorkloadId};
+use crate::model::{ReclaimablePods, Span, Time, WorkloadId, WorkloadState};
 use crate::runtime::{Runtime, last_checkpoint, runtime};
 
 #[derive(Clone, Default)]
@@ -14,6 +14,18 @@ pub struct Lockstep {
 }
 
 impl Lockstep {
+    /// As a run finds it.
+    pub fn resumed(rt: &Runtime, workload: WorkloadId, state: &WorkloadState) -> Lockstep {
+        let mut left: u32 = state.reclaimed.iter().sum();
+        let early = rt.scenario.behaviour_of(workload).reclaimable_pods.iter();
+        let ended = early.map_while(|early| left.checked_sub(early.pods).map(|rest| left = rest));
+        Lockstep { done: state.work_done, early_ends: ended.count(), ..Lockstep::default() }
+    }
+
+    pub fn done_by(&self, now: Time) -> Span {
+        self.done + self.working.map_or(Span::ZERO, |(since, slowdown)| (now - since).scaled(slowdown.recip()))
+    }
+
     /// Returns when the work ends, or that of some pods does.
     pub fn resume(&mut self, rt: &Runtime, workload: WorkloadId, slowdown: f64) -> Time {
         self.working = Some((rt.now(), slowdown));
@@ -40,7 +52,8 @@ impl Lockstep {
 
     /// Returns whether it was working.
     pub fn pause(&mut self, now: Time) -> bool {
-        self.working.take().inspect(|&(since, slowdown)| self.done += (now - since).scaled(slowdown.recip())).is_some()
+        self.done = self.done_by(now);
+        self.working.take().is_some()
     }
 
     /// Returns the work that is lost.

@@ -12,6 +12,7 @@ mod nodes;
 mod pinned;
 mod placement;
 mod pod_preemption;
+mod resume;
 mod score;
 mod slowdown;
 mod tasks;

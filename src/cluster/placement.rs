@@ -121,7 +121,7 @@ impl Cluster<'_> {
     }
 
     /// The node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any difference in use.
-    fn take_node(&mut self, Front { member: (workload, set), kind, .. }: Front) -> Option<NodeRef> {
+    pub(super) fn take_node(&mut self, (workload, set): (WorkloadId, usize), kind: KindId) -> Option<NodeRef> {
         let (pods, kind) = (&self.scenario.shape_of(workload).pod_sets[set], &self.unplaced.kinds[kind]);
         let flavors = || kind.flavors.iter().map(|&flavor| &self.flavors[flavor]);
         let aversion =
@@ -136,7 +136,7 @@ impl Cluster<'_> {
             let gang = &mut self.gangs[workload];
             gang.placed(rt, set, gang.waiting[set].pods, None, rt.now());
         } else {
-            let free = self.take_node(front).map(|node| (node, rt.now()));
+            let free = self.take_node(front.member, kind).map(|node| (node, rt.now()));
             let Some((node, bound_at)) = free.or_else(|| self.preempt_for(rt, front)) else { return false };
             self.bind(rt, front.member, node, bound_at);
         }

@@ -25,6 +25,10 @@ pub struct Turn {
 }
 
 impl Turn {
+    pub fn since(self, started: Time) -> Turn {
+        Turn { started, ..self }
+    }
+
     pub fn after(self, pods: u32) -> Turn {
         Turn { position: self.position + u64::from(pods), ..self }
     }

@@ -48,8 +48,19 @@ impl Dice {
         self.stream().random()
     }
 
+    /// The same from the hash, for draws that are made by the million.
+    pub fn quick_fraction(self) -> f64 {
+        (self.hash() >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
     pub fn chance(self, probability: f64) -> bool {
         probability > 0.0 && self.fraction() < probability
+    }
+
+    /// A draw that is longer than `elapsed`; `None` if hardly any is.
+    pub fn span_beyond(self, dist: Dist, elapsed: Span) -> Option<Span> {
+        let tries = if dist.is_random() { 200 } else { 1 };
+        (0..tries).map(|again| self.part(self.0[3].wrapping_add(again)).span(dist)).find(|&span| span > elapsed)
     }
 
     #[inline]

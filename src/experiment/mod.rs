@@ -6,6 +6,7 @@ pub mod compare;
 pub mod estimate;
 pub mod explore;
 mod fate;
+pub mod forecast;
 mod groups;
 mod impact;
 mod randomness;

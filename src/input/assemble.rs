@@ -197,7 +197,7 @@ impl Assembly {
 
 const APPLIED_KINDS: &str =
     "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
-const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
+pub const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
 
 /// A path replaces the Configuration in `manifests`; fields are laid over it.
 fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {

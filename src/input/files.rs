@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::document::{self, Node};
 use super::manifest::Kind;
-use super::trace::{self, TraceSpec};
+use super::trace::{self, Format, Texts, TraceSpec};
 use super::{InputError, Place, Trace, limits, quoted, suggest, text};
 use crate::model::Worded;
 
@@ -27,7 +27,7 @@ pub struct Files {
 struct Read {
     documents: BTreeMap<PathBuf, Vec<Node>>,
     /// By path and settings.
-    traces: BTreeMap<(PathBuf, String), Arc<Trace>>,
+    traces: BTreeMap<(Vec<PathBuf>, String), Arc<Trace>>,
 }
 
 impl Files {
@@ -51,7 +51,7 @@ impl Files {
     pub fn paths(&self) -> Vec<PathBuf> {
         let read = self.lock();
         let mut paths: Vec<_> =
-            read.documents.keys().chain(read.traces.keys().map(|(path, _)| path)).cloned().collect();
+            read.documents.keys().chain(read.traces.keys().flat_map(|(paths, _)| paths)).cloned().collect();
         paths.dedup();
         paths.sort_by_key(|path| Place::file(path) != self.home);
         paths
@@ -87,13 +87,35 @@ impl Files {
 
     /// The lock is held while it reads, so that variants which start together share the one reading.
     pub fn trace(&self, value: &Node) -> Result<Arc<Trace>, InputError> {
-        let spec: TraceSpec = value.read()?;
-        let key = (self.locate(value.get("path").unwrap_or(value))?, value.flow());
+        let (spec, key) = (value.read::<TraceSpec>()?, self.trace_key(value)?);
         let mut read = self.lock();
         if !read.traces.contains_key(&key) {
-            read.traces.insert(key.clone(), Arc::new(trace::read(&key.0, &spec)?));
+            read.traces.insert(key.clone(), Arc::new(trace::read(&Texts::read(&key.0, &spec)?, &spec)?));
         }
         Ok(read.traces[&key].clone())
+    }
+
+    /// The files of a trace, if they hold Workloads. Any other is kept as a trace: standard input can be read only once.
+    pub fn workload_texts(&self, value: &Node) -> Result<Option<Texts>, InputError> {
+        let spec: TraceSpec = value.read()?;
+        let texts = Texts::read(&self.trace_key(value)?.0, &spec)?;
+        if texts.format == Format::Workloads {
+            return Ok(Some(texts));
+        }
+        self.replace_trace(value, trace::read(&texts, &spec)?).map(|()| None)
+    }
+
+    /// From here on, the value stands for this trace.
+    pub fn replace_trace(&self, value: &Node, trace: Trace) -> Result<(), InputError> {
+        let key = self.trace_key(value)?;
+        self.lock().traces.insert(key, Arc::new(trace));
+        Ok(())
+    }
+
+    fn trace_key(&self, value: &Node) -> Result<(Vec<PathBuf>, String), InputError> {
+        let paths = value.get("path").unwrap_or(value);
+        let paths = if paths.is_list() { paths.items() } else { std::slice::from_ref(paths) };
+        Ok((paths.iter().map(|path| self.locate(path)).collect::<Result<_, _>>()?, value.flow()))
     }
 
     /// A path is relative to the scenario's folder. One that `--set` gives may also be relative to the working folder.

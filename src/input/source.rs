@@ -18,8 +18,8 @@ pub struct Request {
     pub scenario: Option<PathBuf>,
     /// Manifests and Kueue configuration: files, folders, or `-` for standard input.
     pub files: Vec<PathBuf>,
-    /// Replaces the path of the scenario's trace, and keeps its mapping.
-    pub trace: Option<PathBuf>,
+    /// These replace the path of the scenario's trace, and keep its mapping.
+    pub trace: Vec<PathBuf>,
     pub sets: Vec<Override>,
     /// Each `AT:FOR[:FLAVOR]`.
     pub stockouts: Vec<String>,
@@ -30,11 +30,11 @@ pub struct Request {
 /// A request with its files read.
 pub struct Source {
     name: String,
-    document: Node,
+    pub(super) document: Node,
     /// The paths of `-f`.
-    extra: Vec<Node>,
+    pub(super) extra: Vec<Node>,
     sets: Vec<Override>,
-    files: Files,
+    pub(super) files: Files,
     compare: Vec<(String, Vec<String>)>,
     variants: Vec<(String, Vec<Override>)>,
     /// Where the scenario wrote each override of `compare` and `variants`.
@@ -43,7 +43,7 @@ pub struct Source {
 
 impl Source {
     pub fn open(request: &Request) -> Result<Source, InputError> {
-        if request.scenario.is_none() && request.files.is_empty() && request.trace.is_none() {
+        if request.scenario.is_none() && request.files.is_empty() && request.trace.is_empty() {
             return Err(InputError::new("there is nothing to simulate")
                 .fix("give a scenario file (`kueue-sim init` writes one), or -f queues.yaml --trace jobs.csv"));
         }
@@ -150,7 +150,7 @@ impl Source {
         self.resolve_from(&self.document, &self.extra, overrides, scope)
     }
 
-    fn resolve_from(
+    pub(super) fn resolve_from(
         &self,
         document: &Node,
         extra: &[Node],
@@ -183,7 +183,7 @@ impl Source {
         Ok((resolved, assembly))
     }
 
-    fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {
+    pub(super) fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {
         let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
         let varied = overrides.iter().map(|given| {
             let mut change = Change::new(given, self.places.get(given))?;
@@ -275,14 +275,17 @@ fn name(scenario: Option<&Path>) -> String {
     stem.filter(|stem| !matches!(&**stem, "-" | "." | "..")).map_or_else(|| "adhoc".to_owned(), Into::into)
 }
 
-fn typed(path: &Path) -> Node {
+pub(super) fn typed(path: &Path) -> Node {
     Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
 }
 
 fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
-    if let Some(path) = &request.trace {
-        let trace = document.entry("trace");
-        *if trace.is_map() { trace.entry("path") } else { trace } = typed(path);
+    if !request.trace.is_empty() {
+        let (trace, place) = (document.entry("trace"), Place::named(COMMAND_LINE));
+        if !trace.is_map() {
+            *trace = Node::empty_map(&place);
+        }
+        *trace.entry("path") = Node::list(request.trace.iter().map(|path| typed(path)).collect(), &place);
     }
     if let Some(seed) = request.seed {
         *document.entry("seed") = Node::of(&seed, &Place::named("--seed"));

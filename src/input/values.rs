@@ -164,6 +164,12 @@ impl<W: Worded> JsonSchema for Word<W> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OneOrMore<T>(pub Vec<T>);
 
+impl<T: Default> Default for OneOrMore<T> {
+    fn default() -> Self {
+        OneOrMore(vec![T::default()])
+    }
+}
+
 impl<T> From<T> for OneOrMore<T> {
     fn from(item: T) -> Self {
         OneOrMore(vec![item])

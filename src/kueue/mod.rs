@@ -9,6 +9,7 @@ mod client;
 mod controllers;
 mod dispatch;
 mod queue;
+mod resume;
 mod scheduler;
 mod store;
 #[cfg(test)]

@@ -25,6 +25,9 @@ pub enum Purpose {
     BootFailure = 41,
     Lifetime = 42,
     Replacement = 43,
+    Forecast = 50,
+    ForecastStart = 51,
+    Arrivals = 52,
 }
 
 impl From<Purpose> for u64 {

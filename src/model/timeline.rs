@@ -79,6 +79,14 @@ pub struct PodSetAdmission {
     pub flavors: SmallVec<[FlavorResource; 3]>,
 }
 
+/// No pods and no quota.
+impl Default for Admission {
+    fn default() -> Admission {
+        let (pod_sets, usage, topology, delayed) = Default::default();
+        Admission { cluster_queue: ClusterQueueId(0), pod_sets, usage, topology, delayed, borrowing: false }
+    }
+}
+
 impl Admission {
     pub fn pods(&self) -> u32 {
         self.pod_sets.iter().map(|set| set.pods).sum()

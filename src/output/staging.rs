@@ -7,6 +7,15 @@ use std::{fs, io};
 /// What a signal must remove before the process ends.
 static OPEN: Mutex<Vec<Traces>> = Mutex::new(Vec::new());
 
+static WATCH: Once = Once::new();
+static LISTENER: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+
+/// For a command that Ctrl-C is meant to end: the next signal is only told of, and the one after it ends the process.
+pub fn on_next_signal(listener: impl FnOnce() + Send + 'static) {
+    WATCH.call_once(watch_signals);
+    *LISTENER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(listener));
+}
+
 #[derive(Clone, PartialEq)]
 struct Traces {
     folder: PathBuf,
@@ -27,7 +36,6 @@ pub struct Staging(Traces);
 
 impl Staging {
     pub fn inside(parent: &Path) -> io::Result<Staging> {
-        static WATCH: Once = Once::new();
         WATCH.call_once(watch_signals);
         let mut open = lock();
         let made = parent.ancestors().take_while(|each| !each.as_os_str().is_empty() && !each.exists());
@@ -71,7 +79,11 @@ fn watch_signals() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
     std::thread::spawn(move || {
         // Caught, a file past `ulimit -f` fails to write as on a full disk.
-        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            if let Some(listener) = LISTENER.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                listener();
+                continue;
+            }
             let open = lock();
             open.iter().for_each(Traces::remove);
             // Dying of the signal, not exiting, is what stops a shell loop around us.

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::ResultFile;
 use super::sheet::Sheet;
+use crate::input::live::timeline::Happening;
 use crate::model::{Event, EventKind, Names, Sink, Wants, Worded};
 use crate::text::placement;
 use crate::text::rows::FlavorText;
@@ -13,6 +14,18 @@ pub const FILE: ResultFile = ResultFile {
     name: "timeline.csv",
     mark: "time,workload,event,reason,cluster_queue,flavors,pods,requeue_count,by,borrowing,check",
 };
+
+/// What really happened. Like a recording it lacks `borrowing`, so no run takes it for a result of its own.
+pub fn write_real(out: impl Write, rows: &[Happening]) -> io::Result<()> {
+    const CELLS: [&str; 7] = ["cluster_queue", "flavors", "pods", "requeue_count", "by", "domains", "check"];
+    let mut sheet = Sheet::new(out, ["time", "workload", "event", "reason"].into_iter().chain(CELLS));
+    for row in rows {
+        sheet.time(Some(row.time)).text(&row.workload).word(row.event).text(&row.reason);
+        CELLS.iter().for_each(|column| _ = sheet.text(row.cells.get(column).map_or("", String::as_str)));
+        sheet.end_row();
+    }
+    sheet.finish()
+}
 
 pub struct TimelineWriter<'a, W: Write> {
     sheet: Sheet<W>,

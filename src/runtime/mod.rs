@@ -13,8 +13,8 @@ pub use self::fate::{check_answer, could_start, last_checkpoint, runtime, startu
 pub use self::task::{CloudTask, ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Request, Task};
 use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
-    Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span, Step,
-    Time, Wants, When, WorkloadId,
+    CheckId, Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span,
+    Step, Time, Wants, When, WorkloadId,
 };
 
 pub struct Runtime<'a> {
@@ -35,6 +35,8 @@ pub struct Runtime<'a> {
     pub progress_count: u64,
     /// Scripted events that are on the agenda.
     pub scripted_ahead: usize,
+    /// Since when, for the reservations that a run finds at its start with a check still to answer.
+    pub checks_under_way: FxHashMap<(WorkloadId, CheckId, u32), Time>,
     sink: &'a mut dyn Sink,
     /// How often each event that a trigger waits for has happened.
     watched: FxHashMap<(WorkloadId, EventName), u32>,
@@ -55,6 +57,7 @@ impl<'a> Runtime<'a> {
             last_progress: Time::ZERO,
             progress_count: 0,
             scripted_ahead: 0,
+            checks_under_way: FxHashMap::default(),
             sink,
             watched: FxHashMap::default(),
         };

@@ -6,10 +6,12 @@ mod cloud_properties;
 mod properties;
 #[cfg(test)]
 mod referee;
+mod resume;
 mod retry_loops;
 #[cfg(test)]
 mod topology_properties;
 
+pub use self::resume::{cut, resume};
 use self::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};

@@ -1,6 +1,6 @@
 //! Figures and lists, rounded and worded for a person.
 
-use crate::model::{Halt, Names};
+use crate::model::{Halt, Names, Time};
 
 /// How many names a list gives before it counts the rest.
 pub const NAMED: usize = 5;
@@ -46,6 +46,18 @@ pub fn duration(seconds: f64) -> String {
         (whole, 0) => format!("{sign}{whole}{large}"),
         (whole, rest) => format!("{sign}{whole}{large}{rest}{small}"),
     }
+}
+
+/// A time since 1970, as Kubernetes writes it: `2026-01-31T09:00:00Z`.
+pub fn date(time: Time) -> String {
+    jiff::Timestamp::from_second(time.0.div_euclid(1000)).map_or_else(|_| time.to_string(), |date| date.to_string())
+}
+
+/// `train` for `team/job-train-4fe1c`: Kueue names a Workload by its job's kind and name, and a hash.
+pub fn job_of_workload(name: &str) -> Option<&str> {
+    let (rest, hash) = name.rsplit('/').next()?.rsplit_once('-')?;
+    let is_hash = hash.len() == 5 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    rest.split_once('-').filter(|_| is_hash).map(|(_, job)| job)
 }
 
 /// A share of one: `87.5%`.

@@ -84,3 +84,13 @@ fn the_readme_s_example_and_its_results_are_current() {
         assert!(kept == fresh, "{name} is out of date: run `cargo run -- compare scenarios/stock-out.yaml`");
     }
 }
+
+#[test]
+fn the_forecasts_in_the_guide_are_current() {
+    let (page, sandbox) = (fs::read_to_string(repository("docs/guides/forecasting.md")).unwrap(), checkout());
+    let commands = fenced(&page, "sh").into_iter().take(3).filter_map(|line| line.strip_prefix("kueue-sim "));
+    let printed: String = commands.map(|command| sandbox.run(command).exits(0).stdout).collect();
+    for line in fenced(&page, "console") {
+        assert!(printed.contains(line), "the guide shows `{line}`, and the commands print:\n{printed}");
+    }
+}

@@ -73,7 +73,12 @@ impl Sandbox {
     }
 
     pub fn run(&self, arguments: &str) -> Output {
-        let output = self.command(arguments).output().unwrap();
+        self.command(arguments).output().unwrap().into()
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Output {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }

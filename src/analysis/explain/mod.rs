@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use self::capacity::Capacity;
 use self::holders::Holders;
 use self::verdicts::Verdicts;
+pub use self::verdicts::own_charge;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
@@ -69,7 +70,7 @@ pub enum Cause {
 }
 
 /// A cause, and the workload behind it if there is one.
-type Charge = (Cause, Option<WorkloadId>);
+pub type Charge = (Cause, Option<WorkloadId>);
 
 #[derive(Debug)]
 pub struct Explanation {

@@ -106,7 +106,7 @@ impl Verdicts {
     }
 }
 
-fn own_charge(verdict: &Verdict) -> Charge {
+pub fn own_charge(verdict: &Verdict) -> Charge {
     match *verdict {
         Verdict::NoQuota(key) => (Cause::Quota(key), None),
         Verdict::TooLarge(key) => (Cause::TooLarge(key), None),

@@ -11,7 +11,7 @@ mod object_rules;
 mod rules;
 pub mod selector;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use changed::changed;
 pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
@@ -80,6 +80,8 @@ impl Manifests {
             self.replace_configuration(configuration);
         }
         self.gates.extend(top.gates);
+        let named: BTreeSet<_> = top.nodes.iter().filter_map(|node| node.text_at("metadata.name")).collect();
+        self.nodes.retain(|node| node.text_at("metadata.name").is_none_or(|name| !named.contains(name)));
         self.nodes.extend(top.nodes);
         self.jobs.extend(top.jobs);
         self.warnings.extend(top.warnings);

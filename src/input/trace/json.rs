@@ -6,6 +6,8 @@ use serde_json::value::RawValue;
 use super::table::LineFinder;
 use crate::input::{InputError, Place, plainly};
 
+pub const CUT_SHORT: &str = "the JSON is cut short";
+
 pub fn is_shown_by(text: &str) -> bool {
     let text = past_comments(text);
     text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', ']'])
@@ -50,7 +52,7 @@ fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> InputE
     let message = text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message);
     match error.classify() {
         serde_json::error::Category::Data => <InputError as serde::de::Error>::custom(message).at(&place),
-        serde_json::error::Category::Eof => place.error("the JSON is cut short").fix("export it again"),
+        serde_json::error::Category::Eof => place.error(CUT_SHORT).fix("export it again"),
         _ => place
             .error(format!("this is not valid JSON: {message}"))
             .fix("check the quotes, commas and brackets here, and write null for NaN"),

@@ -5,11 +5,12 @@ mod bounds;
 mod columns;
 mod csv;
 mod detect;
-mod dump;
+pub mod dump;
 mod generator;
 mod generator_topology;
 mod hints;
 mod jobs;
+mod joined;
 mod json;
 mod jsonl;
 pub mod native;
@@ -24,49 +25,53 @@ pub mod table;
 mod tally;
 mod target;
 mod template;
+mod texts;
 mod window;
 
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
-
 pub use dump::other_timeout;
 pub use spec::{Format, TraceSpec};
+use spelling::{Habits, Spelling};
+pub use texts::Texts;
 
-use super::{InputError, Place, Trace, limits, text};
+use super::{InputError, Place, Trace};
+use crate::model::Time;
 
-/// Reads the trace at `path`, which is the spec's own once it is joined to its scenario's folder.
-pub fn read(path: &Path, spec: &TraceSpec) -> Result<Trace, InputError> {
-    parse(&text::read(path, limits::FILE_BYTES)?, &Place::file(path), spec)
+pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, InputError> {
+    let read_one: fn(Source) -> _ = match texts.format {
+        Format::Csv | Format::Philly | Format::Alibaba => csv::read,
+        Format::Jsonl => jsonl::read,
+        Format::Swf => swf::read,
+        Format::Sacct => sacct::read,
+        Format::Generator => generator::read,
+        Format::Workloads => return dump::read(texts, spec).map_err(|error| error.at(&texts.place)),
+    };
+    let logs = texts.files().into_iter().map(|(file, text)| {
+        let has_a_job_a_line = match texts.format {
+            Format::Csv | Format::Philly | Format::Alibaba | Format::Swf => true,
+            Format::Jsonl => text.lines().next().is_some_and(|first| first.trim_end().ends_with('}')),
+            _ => false,
+        };
+        let counted = if has_a_job_a_line { bounds::check_row_count(text) } else { Ok(()) };
+        counted.and_then(|()| read_one(Source { text, file, spec })).map_err(|error| error.at(file))
+    });
+    match <[Trace; 1]>::try_from(logs.collect::<Result<Vec<_>, _>>()?) {
+        Ok([only]) => Ok(only),
+        Err(logs) => joined::join(&logs, &texts.place, spec),
+    }
 }
 
 pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
-    let source = Source { text: text::unfenced(text), file, spec };
-    if source.text.trim_start().is_empty() {
-        return Err(file.error("the file is empty").fix("export the jobs again"));
-    }
-    if !json::is_shown_by(source.text) {
-        bounds::check_row_lengths(source.text, file)?;
-    }
-    let format = spec.format.unwrap_or_else(|| Format::of(source.text, spec));
-    let has_a_job_a_line = match format {
-        Format::Csv | Format::Philly | Format::Alibaba | Format::Swf => true,
-        Format::Jsonl => source.text.lines().next().is_some_and(|first| first.trim_end().ends_with('}')),
-        _ => false,
-    };
-    if has_a_job_a_line {
-        bounds::check_row_count(source.text).map_err(|error| error.at(file))?;
-    }
-    let trace = match format {
-        Format::Csv | Format::Philly | Format::Alibaba => csv::read(source),
-        Format::Jsonl => jsonl::read(source),
-        Format::Swf => swf::read(source),
-        Format::Sacct => sacct::read(source),
-        Format::Workloads => dump::read(source),
-        Format::Generator => generator::read(source),
-    };
-    trace.map_err(|error| error.at(file))
+    read(&Texts::of(file.clone(), vec![(file.clone(), text.to_owned())], spec)?, spec)
+}
+
+/// A date, or a duration from `zero`, which is the date of time zero if there is one.
+pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, InputError> {
+    let time = spec::Moment(text.trim().to_owned()).on_clock(zero, &Spelling::new(Habits::default(), None));
+    time.and_then(|time| if time == Time::NEVER { Err(InputError::new("`never` is not a time")) } else { Ok(time) })
+        .map_err(|error| error.fix("give a date such as 2026-01-31T09:00:00Z, or a time into the history such as 36h"))
 }
 
 /// What every reader starts from.

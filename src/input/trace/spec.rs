@@ -24,8 +24,8 @@ pub type TraceSpec = ShortOrLong<Settings>;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "Trace")]
 pub struct Settings {
-    /// The file, gzipped or not.
-    pub path: String,
+    /// A file, gzipped or not; a folder; or a list of such.
+    pub path: OneOrMore<String>,
     /// Detected when left out.
     pub format: Option<Format>,
     /// By workload field or resource, the column that gives it; `off` leaves it unread.
@@ -115,7 +115,7 @@ impl Settings {
 
 impl From<&str> for Settings {
     fn from(path: &str) -> Settings {
-        Settings { path: path.to_owned(), ..Settings::default() }
+        Settings { path: OneOrMore(vec![path.to_owned()]), ..Settings::default() }
     }
 }
 

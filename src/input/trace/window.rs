@@ -165,7 +165,7 @@ impl Window {
 }
 
 impl Moment {
-    fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, InputError> {
+    pub fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, InputError> {
         match (spelling.date(&self.0)?, first_date) {
             (Some(date), Some(_)) => Ok(date),
             (Some(_), None) => {

@@ -3,7 +3,9 @@
 
 use super::share::KnownShares;
 use crate::kueue::store::Objects;
-use crate::model::{Amount, ClusterQueueId, CohortId, CohortSpec, FlavorResource, Id, Quota, ResourceId, Table, ids};
+use crate::model::{
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, FlavorResource, Id, Quota, ResourceId, Table, ids,
+};
 
 ids! {
     /// A ClusterQueue, under its own number, or a cohort, after them.
@@ -112,6 +114,19 @@ impl QuotaTree {
         }
         top_down.iter().rev().for_each(|&id| self.sum_up(id, specs[id], &old));
         top_down.iter().for_each(|&id| self.hand_down(id));
+    }
+
+    /// Usage still counts where a queue no longer has the quota that it was admitted on.
+    pub fn keep_cells_for(&mut self, admission: &Admission, objects: &Objects) {
+        let node = admission.cluster_queue.into();
+        for &(key, _) in &admission.usage {
+            if self.find(node, key).is_none() {
+                let [total, kept, cap, ceiling, used] = [Amount::ZERO; 5];
+                let cell = self.cells.push(Cell { node, parent: None, height: 0, total, kept, cap, ceiling, used });
+                self.nodes[node].cells.push((key, cell));
+                self.reconfigure(objects);
+            }
+        }
     }
 
     /// Gives a node its cells, once its children have theirs.

@@ -7,7 +7,8 @@
 use std::collections::BTreeMap;
 
 use crate::model::{
-    Admission, AdmissionFairSharing, Amount, LocalQueueId, ResourceId, Scenario, Shape, Span, Table, Time, WorkloadId,
+    Admission, AdmissionFairSharing, Amount, LocalQueueId, LocalUsage, ResourceId, Scenario, Shape, Span, Table, Time,
+    WorkloadId,
 };
 
 /// Amounts are weighted sums over the resources.
@@ -32,7 +33,7 @@ impl AdmissionFairSharing {
         if self.half_life == Span::ZERO { 0.0 } else { 1.0 - libm::exp2(-span.seconds() / self.half_life.seconds()) }
     }
 
-    fn weigh(&self, resource: ResourceId, amount: Amount) -> f64 {
+    pub fn weigh(&self, resource: ResourceId, amount: Amount) -> f64 {
         amount.units(resource)
             * self.weights.iter().find(|(each, _)| *each == resource).map_or(1.0, |&(_, weight)| weight)
     }
@@ -104,6 +105,20 @@ impl UsageLedger {
     /// Returns whether there was one.
     pub fn drop_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId) -> bool {
         self.is_on() && self.accounts[queue].penalties.remove(&workload).is_some()
+    }
+
+    pub fn resume(&mut self, LocalUsage { queue, consumed, sampled }: LocalUsage) {
+        (self.accounts[queue].consumed, self.accounts[queue].sampled) = (consumed, sampled);
+    }
+
+    /// As of each LocalQueue's last sample.
+    pub fn state(&self, now: Time) -> Vec<LocalUsage> {
+        let Some(rules) = &self.rules else { return Vec::new() };
+        let usage = |(queue, account): (_, &Account)| {
+            let sampled = account.last_sample(rules, now);
+            LocalUsage { queue, consumed: account.consumed_at(rules, sampled), sampled }
+        };
+        self.accounts.iter().map(usage).collect()
     }
 
     pub fn forget_penalties(&mut self) {

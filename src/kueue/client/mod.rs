@@ -16,6 +16,7 @@ use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, re
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
 pub use self::limiter::Limiter;
 use self::provisioning::{create_request, retry_request, set_request};
+pub use self::reclaim::count_reclaimed;
 use self::reclaim::reclaim_pods;
 pub use self::requests::{changes_queue_status, further_requests};
 pub use self::throttle::{Controller, Delivery, Throttle, Work};

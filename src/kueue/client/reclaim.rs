@@ -7,7 +7,7 @@ use crate::model::{Admission, Amount, EventKind, ResourceId, Shape, Shrunk, Work
 use crate::runtime::Runtime;
 
 /// Copies the Job's counts to the Workload. If it is queued again, it asks for the other pods only.
-pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
     let (workload, written) = (&mut store.workloads[id], store.scenario.shape_of(id));
     workload.reclaimable.iter_mut().for_each(|set| set.counted = set.reported);
     workload.shape = store.shapes.changed(workload.shape, |shape| {
@@ -16,6 +16,11 @@ pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
             set.min_pods = set.min_pods.min(set.pods);
         }
     });
+}
+
+pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+    count_reclaimed(store, id);
+    let workload = &mut store.workloads[id];
     // A deactivated workload's quota is free already.
     let held = workload.reservation.as_mut().filter(|_| workload.active);
     let shrunk = held.and_then(|held| {

@@ -10,7 +10,7 @@ mod workload;
 pub use self::objects::Objects;
 pub use self::shapes::Shapes;
 pub use self::workload::{
-    Evicted, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
+    Evicted, Job, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
 };
 use crate::engine::Slab;
 use crate::model::{Admission, CheckId, ClusterQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::engine::Dice;
+pub use crate::model::PodsCondition;
 use crate::model::{
     Admission, CheckId, CheckState, Completion, Deactivation, Eviction, NodeId, Purpose, RequestState,
     RequeuingTimestamp, Scenario, Settings, ShapeId, Span, TieBreak, Time, Uid, WorkloadId,
@@ -78,14 +79,6 @@ pub struct Evicted {
     pub reason: Eviction,
     pub stamp: Time,
     pub exactly: Time,
-}
-
-/// The PodsReady condition.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum PodsCondition {
-    WaitForStart,
-    Ready,
-    WaitForRecovery { since: Time },
 }
 
 /// The Job's own spec and status.

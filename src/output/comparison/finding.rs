@@ -21,7 +21,7 @@ pub fn never_exercised() -> String {
 
 /// A sentence to a line: whether to trust it, the gate, the answer, and how sure that is.
 pub fn finding(comparison: &Comparison) -> String {
-    let lead = [trust::warning(comparison.backtest()), gate::sentence(comparison)];
+    let lead = [trust::warning(comparison.backtest()), gate::of(comparison).sentence()];
     let answer = match comparison.featured() {
         Some(variant) => {
             vec![Some(answer(comparison, variant)), suspects(comparison, variant), rivals(comparison, variant)]

@@ -46,7 +46,7 @@ fn grids(comparison: &Comparison, rows: usize) -> Vec<Grid> {
     const READABLE: usize = 40;
     let long = |grid: Option<Grid>| grid.map(|grid| grid.cut_to(rows.min(READABLE)));
     let grids = [
-        long(gate::requirements(comparison)),
+        long(gate::of(comparison).requirements()),
         Some(means(comparison)),
         differences(comparison),
         long(losers(comparison)),

@@ -4,6 +4,7 @@
 //! one more [`Section`]: a forecast or a cost belongs in `decision`, and nodes in `evidence`.
 
 mod of_comparison;
+mod of_forecast;
 mod of_run;
 mod of_tuning;
 mod page;

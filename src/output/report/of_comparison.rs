@@ -28,7 +28,7 @@ impl<'a> Report<'a> {
         let notes = [comparison::heading(comparison)].into_iter().chain(comparison::notes(comparison));
         let backtest = run_text::backtest(comparison.backtest());
         let verdicts = comparison::differences(comparison);
-        let gate = [gate::requirements(comparison), gate::expectations(comparison)].into_iter().flatten();
+        let gate = [gate::of(comparison).requirements(), gate::expectations(comparison)].into_iter().flatten();
         let teams = comparison::losers(comparison).into_iter().chain(comparison::winners(comparison, usize::MAX));
         let decision = [
             Section::new("gate", "Requirements and expectations", gate.map(Block::table)),

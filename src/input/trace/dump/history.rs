@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
-
-use super::object::{Condition, Evictions, Object, Owner, PodSet, Status};
+use super::object::{Metadata, Owner, PodSet, Spec};
 use super::reclaimed::Reclaimed;
+use super::status::Status;
 use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::input::workload::{PodSetFields, WorkloadFields};
 use crate::model::{Span, Time};
@@ -13,6 +12,7 @@ use crate::model::{Span, Time};
 const OTHER_KIND: Remark = Remark::left_out("not a Workload")
     .fix("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
 const NEVER_RAN: Remark = Remark::left_out("finished without being admitted");
+const WITHDRAWN: Remark = Remark::left_out("deleted while it waited");
 const SWITCHED_OFF: Remark = Remark::left_out("deactivated by its owner");
 const NOT_A_JOB: Remark =
     Remark::kept("no Job owns the Workload; it is assumed to start, stop and release its quota as a Job does")
@@ -47,8 +47,6 @@ pub enum Deactivation {
     Other,
 }
 
-#[derive(Deserialize)]
-#[serde(from = "Object<'a, History<'a>>", bound(deserialize = "'de: 'a"))]
 pub struct History<'a> {
     pub name: Cow<'a, str>,
     pub uid: String,
@@ -71,19 +69,28 @@ pub struct History<'a> {
     pub earlier_time: Span,
     pub deactivation: Option<Deactivation>,
     pub reclaimed: Reclaimed,
-    pub latest: Option<Time>,
+    pub has_pods: bool,
     pub left_out: Option<&'static Remark>,
     pub remarks: Vec<&'static Remark>,
     pub unmodelled: Vec<&'static str>,
 }
 
-impl<'a> From<Object<'a, History<'a>>> for History<'a> {
-    fn from(Object { kind, metadata, spec, status, items: _ }: Object<'a, History<'a>>) -> History<'a> {
+impl<'a> History<'a> {
+    /// For one that was deleted before it finished.
+    pub fn end_at(&mut self, gone: Time) {
+        match self.started {
+            _ if self.finished.is_some() || self.left_out.is_some() => {}
+            Some(_) => self.finished = Some(gone),
+            None => self.left_out = Some(&WITHDRAWN),
+        }
+    }
+
+    pub fn new(is_workload: bool, metadata: Metadata<'a>, spec: Spec, status: &Status) -> History<'a> {
         let created = metadata.creation_timestamp.map(|stamp| stamp.0);
         let admitted = status.since("Admitted").map(|(time, _)| time);
         let finished = status.since("Finished").map(|(time, _)| time);
-        let (started, startup) = last_start(&status, admitted, finished);
-        let (failed_starts, earlier_runs) = evictions(&status);
+        let (started, startup) = last_start(status, admitted, finished);
+        let (failed_starts, earlier_runs) = status.evictions_after_admission();
         let was_interrupted = status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover"));
         let is_first_start = earlier_runs == 0 && !was_interrupted;
         let past = Span::SECOND.times(status.accumulated_past_execution_time_seconds.into());
@@ -101,13 +108,14 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
         let is_switched_off =
             deactivation == Some(Deactivation::Other) && !cause.contains("DueTo") && failed_starts == 0;
         let checking = admitted.zip(status.since("QuotaReserved")).map(|(admitted, (reserved, _))| admitted - reserved);
+        let has_pods = is_workload && spec.pod_sets.iter().any(|set| set.count != Some(0));
         let left_out = [
-            (if kind.is_empty() { spec.pod_sets.is_empty() } else { kind != "Workload" }, &OTHER_KIND),
-            (spec.pod_sets.iter().all(|set| set.count == Some(0)), &NO_SIZE),
+            (!is_workload, &OTHER_KIND),
+            (!has_pods, &NO_SIZE),
             (finished.is_some() && started.is_none(), &NEVER_RAN),
             (is_switched_off, &SWITCHED_OFF),
         ];
-        let reclaimed = Reclaimed::of(&spec, &status, finished.is_some());
+        let reclaimed = Reclaimed::of(&spec, status, finished.is_some());
         let remarks = [
             (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
             (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
@@ -148,7 +156,7 @@ impl<'a> From<Object<'a, History<'a>>> for History<'a> {
             earlier_runs,
             earlier_time,
             deactivation,
-            latest: status.conditions.iter().filter_map(|each| Some(each.last_transition_time?.0)).chain(created).max(),
+            has_pods,
             left_out: left_out.into_iter().find_map(|(applies, reason)| applies.then_some(reason)),
             remarks: remarks
                 .into_iter()
@@ -173,25 +181,6 @@ fn last_start(status: &Status, admitted: Option<Time>, finished: Option<Time>) -
         (None, _) if is_starting => (None, None),
         _ => (admitted, None),
     }
-}
-
-/// How many starts failed, and how many times it was evicted for another reason.
-fn evictions(status: &Status) -> (u32, u32) {
-    let counts = &status.scheduling_stats.evictions;
-    if counts.is_empty() {
-        // Before Kueue kept these counts, the requeues were all that showed.
-        let requeues = status.requeue_state.count;
-        let is_of_timeout = |evicted: &Condition| evicted.reason.contains("RequeuingLimitExceeded");
-        let was_evicted = status.condition("Evicted").is_some_and(|evicted| !is_of_timeout(evicted));
-        return (requeues, u32::from(requeues == 0 && was_evicted));
-    }
-    let (failed, others): (Vec<_>, Vec<_>) = counts.iter().partition(|each| {
-        each.reason == "PodsReadyTimeout" && each.underlying_cause != "WaitForRecovery"
-            || each.underlying_cause == "RequeuingLimitExceeded"
-    });
-    let sum = |sum, each: &Evictions| each.count.saturating_add(sum);
-    // A check's Retry comes before any start.
-    (failed.into_iter().fold(0, sum), others.into_iter().filter(|each| each.reason != "AdmissionCheck").fold(0, sum))
 }
 
 impl PodSet {

@@ -1,25 +1,33 @@
 //! A dump of Workloads, as `kubectl get workloads -A` gives it in JSON or YAML.
 
+mod admission;
 mod history;
+mod merge;
 mod object;
 mod reclaimed;
+mod status;
+mod yaml;
 
 use std::collections::BTreeMap;
 
+pub use admission::{Admission, Assignment};
 use history::{Deactivation, History};
-use object::Object;
+pub use merge::{Life, Version, merge};
+pub use object::PodNodes;
+pub use status::{CheckStatus, Condition, Stamp, Status};
 
 use super::columns::Layout;
 use super::jobs::Jobs;
-use super::table::{Cells, LineFinder};
+use super::table::Cells;
 use super::tally::{Remark, STILL_RUNNING};
 use super::target::{FIELDS, Target};
-use super::{Source, json, native};
+use super::{Source, Texts, native};
+use crate::input::document::Node;
 use crate::input::duration::Timing;
 use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::values::{Chance, OneOrMore, Word};
 use crate::input::workload::{FromAdmission, WorkloadFields};
-use crate::input::{InputError, JobName, Owners, Place, Trace, Warning, limits, plainly};
+use crate::input::{InputError, JobName, Owners, Place, Trace, Warning};
 use crate::model::{Dist, Settings, Span, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
@@ -41,20 +49,20 @@ const UNLUCKY: Remark = Remark::kept(
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
     .fix("give all another with --set trace.columns.runtime.default=30m");
 
-pub fn read(source: Source) -> Result<Trace, InputError> {
-    let histories = histories(source)?;
-    let shown = Shown::by(&histories);
+pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputError> {
+    let (source, merged) = (Source { text: "", file: &texts.place, spec }, merge(&texts.files(), Time::NEVER)?);
+    let lines: Vec<_> = merged.lives.iter().map(|life| life.line_in(source.file)).collect();
+    let histories: Vec<_> = merged.lives.into_iter().map(Life::into_history).collect();
+    let shown = Shown::by(&histories, merged.last.unwrap_or_default());
     let header: Vec<String> = OWN.into_iter().chain(FIELDS.map(|(name, _)| name)).map(str::to_owned).collect();
     let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
-    let mut lines = LineFinder::new(source.text);
     let mut unmodelled = BTreeMap::new();
     let mut owners = Owners::default();
     let maps_priority = source.spec.columns.keys().any(|target| Target::name(target) == "priority");
-    for mut history in histories {
+    for (mut history, line) in histories.into_iter().zip(lines) {
         history.fields.priority_class.take_if(|_| maps_priority);
         let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
         history.owners.iter().for_each(|job| owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid));
-        let line = lines.of(&history.name);
         if let Some(reason) = history.left_out {
             jobs.tally.count(reason, line);
             continue;
@@ -78,6 +86,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         jobs.add(line, &cells)?;
     }
     let mut trace = jobs.finish()?;
+    trace.warnings.extend(texts.warnings.iter().cloned().chain(merged.warnings));
     trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).warning(text)));
     trace.warnings.push(shown.warning(source.file));
     trace.real_timeout = shown.timeout;
@@ -102,42 +111,15 @@ pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
     (!is_alike).then(|| trace.file.warning(message).fix(fix))
 }
 
-fn histories(source: Source<'_>) -> Result<Vec<History<'_>>, InputError> {
-    let mut all = Vec::new();
-    let mut take = |object| {
-        let object: Object<History> = object;
-        match object.kind.ends_with("List") || !object.items.is_empty() {
-            true if all.is_empty() => all = object.items,
-            true => all.extend(object.items),
-            false => all.push(object.into()),
-        }
-        Ok(())
-    };
-    if json::is_shown_by(source.text) {
-        json::each_value(source.text, source.file, |_, object| take(object))?;
-    } else {
-        yaml_objects(source)?.into_iter().try_for_each(take)?;
-    }
-    Ok(all)
-}
-
-/// Read straight into types: a document tree of a large dump would take many times its size.
-fn yaml_objects(source: Source<'_>) -> Result<Vec<Object<'_, History<'_>>>, InputError> {
-    // What aliases repeat counts against these too, so they bound it by the size of the text.
-    let most = source.text.len() + limits::ALIASED_VALUES.most as usize;
-    let budget = serde_saphyr::budget! {
-        max_events: most, max_nodes: most, max_documents: most, max_total_scalar_bytes: most,
-        max_depth: limits::NESTING.most as usize,
-    };
-    let options = serde_saphyr::options! { with_snippet: false, budget: budget };
-    serde_saphyr::from_str_multiple_with_options(source.text, options).map_err(|error| {
-        let line = error.location().map_or(0, |location| location.line() as u32);
-        source
-            .file
-            .line(line)
-            .error(format!("this is not a readable dump of Workloads: {}", plainly(&error)))
-            .fix("export it again")
-    })
+/// A Workload that is yet to be submitted, as an entry of `workloads`.
+pub fn listed(object: &Node) -> Result<Node, InputError> {
+    let text = object.to_json().to_string();
+    let merged = merge(&[(&object.place, &text)], Time::NEVER);
+    let life = merged.map_err(|error| InputError { place: Some(object.place.clone()), ..error })?.lives.pop();
+    let no_pods = || object.error("the Workload has no pods").fix("add `spec.podSets`");
+    let History { name, fields, .. } = life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
+    let name = if name.is_empty() { object.text_at("metadata.generateName").unwrap_or("workload") } else { &name };
+    Ok(Node::of(&WorkloadFields { name: Some(name.to_owned()), ..fields }, &object.place))
 }
 
 /// What the dump as a whole shows, for the workloads that do not show it themselves.
@@ -156,9 +138,8 @@ struct Shown {
 }
 
 impl Shown {
-    fn by(histories: &[History]) -> Shown {
+    fn by(histories: &[History], cut: Time) -> Shown {
         let kept = || histories.iter().filter(|history| history.left_out.is_none());
-        let cut = kept().filter_map(|history| history.latest).max().unwrap_or_default();
         // Lower bounds count only where no workload has finished.
         let any_finished = kept().any(|history| history.finished.is_some());
         let mut by_queue: BTreeMap<_, Vec<Span>> = BTreeMap::new();

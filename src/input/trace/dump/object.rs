@@ -1,17 +1,18 @@
 //! The parts of a Workload that a replay needs, in v1beta1 and v1beta2 alike. The rest is never stored.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
+use super::status::{Stamp, Status, or_nothing};
 use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::pod::PodSpec;
-use crate::input::trace::spelling::iso_date;
-use crate::input::values::refused;
-use crate::input::{InputError, quoted};
-use crate::model::Time;
 
-/// A Workload, a list of them, or an object of another kind.
+/// By pod set, the node of each pod.
+pub type PodNodes = BTreeMap<String, Vec<String>>;
+
+/// A Workload, a list of them, a watch event, or an object of another kind.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a, Item: Deserialize<'de>"))]
 pub struct Object<'a, Item> {
@@ -21,11 +22,21 @@ pub struct Object<'a, Item> {
     pub metadata: Metadata<'a>,
     #[serde(default)]
     pub spec: Spec,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_nothing")]
     pub status: Status,
     /// Each is cut down to an `Item` as soon as it is read.
     #[serde(default)]
     pub items: Vec<Item>,
+    /// Of a watch event, with its `object`.
+    #[serde(default)]
+    pub r#type: String,
+    pub object: Option<Box<Item>>,
+    /// `snapshot` adds these: the time, the UIDs that are gone, and by UID the nodes of the pods.
+    pub at: Option<Stamp>,
+    #[serde(default)]
+    pub missing: Vec<String>,
+    #[serde(default, rename = "podNodes")]
+    pub nodes: BTreeMap<String, PodNodes>,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,6 +47,8 @@ pub struct Metadata<'a> {
     pub name: Cow<'a, str>,
     pub namespace: Option<String>,
     pub uid: String,
+    pub resource_version: String,
+    pub deletion_timestamp: Option<Stamp>,
     pub creation_timestamp: Option<Stamp>,
     pub owner_references: Vec<Owner>,
 }
@@ -78,66 +91,6 @@ pub struct Template {
     pub spec: PodSpec,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Status {
-    pub conditions: Vec<Condition>,
-    pub requeue_state: RequeueState,
-    pub reclaimable_pods: Vec<ReclaimablePod>,
-    pub scheduling_stats: SchedulingStats,
-    /// v1beta1 has the misspelt key.
-    #[serde(alias = "accumulatedPastExexcutionTimeSeconds")]
-    pub accumulated_past_execution_time_seconds: u32,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Condition {
-    pub r#type: String,
-    pub status: String,
-    pub reason: String,
-    pub last_transition_time: Option<Stamp>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct RequeueState {
-    pub count: u32,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct SchedulingStats {
-    pub evictions: Vec<Evictions>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Evictions {
-    pub reason: String,
-    pub underlying_cause: String,
-    pub count: u32,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ReclaimablePod {
-    pub name: String,
-    pub count: u32,
-}
-
-#[derive(Clone, Copy)]
-pub struct Stamp(pub Time);
-
-impl<'de> Deserialize<'de> for Stamp {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Stamp, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        let no_time =
-            || InputError::new(format!("{} is not a timestamp", quoted(&text))).fix("write it as 2024-01-31T14:05:00Z");
-        iso_date(text.trim()).map(Stamp).ok_or_else(|| refused(no_time()))
-    }
-}
-
 impl Spec {
     /// As `KIND/NAME`.
     pub fn priority_class(&self) -> Option<String> {
@@ -149,17 +102,5 @@ impl Spec {
             None => ("PriorityClass", &self.priority_class_name),
         };
         (!name.is_empty()).then(|| format!("{kind}/{name}"))
-    }
-}
-
-impl Status {
-    pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.r#type == kind)
-    }
-
-    /// Since when the condition has held, and why.
-    pub fn since(&self, kind: &str) -> Option<(Time, &str)> {
-        let condition = self.condition(kind).filter(|condition| condition.status.eq_ignore_ascii_case("true"))?;
-        Some((condition.last_transition_time?.0, &condition.reason))
     }
 }

@@ -1,6 +1,7 @@
 //! A Workload's `status.reclaimablePods`, which says how many pods have ended early, but not when.
 
-use super::object::{Spec, Status};
+use super::object::Spec;
+use super::status::Status;
 use crate::input::duration::Duration;
 use crate::input::trace::tally::Remark;
 use crate::input::workload::ReclaimablePodsFields;

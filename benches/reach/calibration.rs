@@ -1,0 +1,70 @@
+//! How often a forecast is right: a scenario's own run is forecast at many cuts, each from what was known by then.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::stopwatch::{Outcome, Stopwatch};
+
+type Row = BTreeMap<String, String>;
+
+const CUTS: u32 = 100;
+/// That of a forecast, in seconds. A later start, true or forecast, counts as then.
+const HORIZON: f64 = 7.0 * 86_400.0;
+
+#[derive(Default)]
+struct Score {
+    starts: f64,
+    inside: f64,
+    /// Of p50, of the queue's median wait, and of that less the time waited so far.
+    errors: [f64; 3],
+}
+
+fn rows(path: &Path) -> Outcome<Vec<Row>> {
+    Ok(csv::Reader::from_path(path)?.deserialize().collect::<Result<_, _>>()?)
+}
+
+fn seconds(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or(f64::INFINITY)
+}
+
+/// By queue, of the workloads that had started by then.
+fn median_waits(workloads: &[Row], cut: f64) -> BTreeMap<&str, f64> {
+    let mut waits = BTreeMap::<&str, Vec<f64>>::new();
+    for row in workloads.iter().filter(|row| seconds(row, "started") <= cut) {
+        waits.entry(&row["queue"]).or_default().push(seconds(row, "started") - seconds(row, "submit"));
+    }
+    waits.values_mut().for_each(|waits| waits.sort_by(f64::total_cmp));
+    waits.into_iter().map(|(queue, waits)| (queue, waits[waits.len() / 2])).collect()
+}
+
+pub fn calibration(watch: &Stopwatch, scenario: &Path) -> Outcome<String> {
+    let scenario = std::path::absolute(scenario)?;
+    let scenario = scenario.to_str().ok_or("the path is not text")?;
+    watch.once(&["run", scenario, "--out", "run"])?;
+    let (workloads, mut starts) = (rows(&watch.path("run/workloads.csv"))?, BTreeMap::<String, Vec<f64>>::new());
+    for row in rows(&watch.path("run/timeline.csv"))?.iter().filter(|row| row["event"] == "PodsReady") {
+        starts.entry(row["workload"].clone()).or_default().push(seconds(row, "time"));
+    }
+    let submits: BTreeMap<_, _> = workloads.iter().map(|row| (&row["workload"], seconds(row, "submit"))).collect();
+    let (last, mut score) = (submits.values().copied().fold(0.0, f64::max), Score::default());
+    for cut in (1..=CUTS).map(|nth| (last * f64::from(nth) / f64::from(CUTS + 1)).round()) {
+        watch.once(&["forecast", scenario, "--now", &cut.to_string(), "--summary-only", "--out", "cut"])?;
+        let medians = median_waits(&workloads, cut);
+        for row in rows(&watch.path("cut/forecast.csv"))?.iter().filter(|row| row["state"] != "Running") {
+            let next = starts.get(&row["workload"]).and_then(|times| times.iter().find(|&&time| time > cut));
+            let real = next.map_or(HORIZON, |time| HORIZON.min(time - cut));
+            let [low, middle, high] =
+                ["start_p10", "start_p50", "start_p90"].map(|column| seconds(row, column).min(HORIZON));
+            let usual = medians.get(&*row["queue"]).copied().unwrap_or(0.0);
+            let guesses = [middle, usual, usual - (cut - submits[&row["workload"]])];
+            for (error, guess) in score.errors.iter_mut().zip(guesses) {
+                *error += (guess.clamp(0.0, HORIZON) - real).abs();
+            }
+            score.starts += 1.0;
+            score.inside += f64::from((low..=high).contains(&real));
+        }
+    }
+    let [own, usual, rest] = score.errors.map(|sum| sum / score.starts / 3600.0);
+    let inside = 100.0 * score.inside / score.starts;
+    Ok(format!("{inside:.1}% of {} starts; off by {own:.1} h, against {:.1} h", score.starts, usual.min(rest)))
+}

@@ -1,0 +1,131 @@
+//! `forecast`: what will happen from a cluster's state.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::flags::{JobsFlag, OutFlag, ScenarioFlags};
+use super::{Failure, Status, console};
+use crate::experiment::forecast::{Plan, Wishes};
+use crate::experiment::{CommandLine, Study};
+use crate::input::{InputError, Place, duration};
+use crate::model::Span;
+use crate::output::forecast::{self, file};
+use crate::output::report::{self, Origin, Report};
+use crate::output::{OutDir, ResultFile, junit, write_whole};
+
+const EXAMPLES: &str = "\
+Examples:
+  kueue-sim forecast cluster/scenario.yaml
+  kueue-sim forecast cluster/scenario.yaml --submit job.yaml
+  kueue-sim forecast cluster/scenario.yaml --propose queues.yaml --require 'evictions<=baseline'
+  kueue-sim forecast -f queues.json --trace workloads.json --arrivals none
+
+Here --until and --stockout count from now. The forecast looks 7d ahead by default.";
+
+const FILES: &[ResultFile] = &[file::FILE, report::FILE];
+
+/// Say when each waiting workload will start, and what a change or a new job would do
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Forecast {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+
+    /// Forecast from this date, or this long into the history [default: the history's last timestamp]
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
+
+    /// Manifests to apply now; shows who would be evicted and whose start would move (repeatable)
+    #[arg(long, value_name = "FILE")]
+    propose: Vec<PathBuf>,
+
+    /// Jobs or Workloads to submit now; shows when they would start (repeatable)
+    #[arg(long, value_name = "FILE")]
+    submit: Vec<PathBuf>,
+
+    /// Whether new workloads keep coming as in the history
+    #[arg(long, value_enum, default_value = "history")]
+    arrivals: Arrivals,
+
+    /// How many futures are drawn
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    seeds: u32,
+
+    /// Exit 1 if the proposal misses this bound, such as 'evictions<=baseline' (repeatable)
+    #[arg(long, value_name = "CONSTRAINT")]
+    require: Vec<String>,
+
+    /// Also write how it stands to each --require to this file, as JUnit XML
+    #[arg(long, value_name = "FILE", requires = "require")]
+    junit: Option<PathBuf>,
+
+    #[command(flatten)]
+    jobs: JobsFlag,
+
+    #[command(flatten)]
+    out: OutFlag,
+
+    /// Write forecast.csv alone
+    #[arg(long)]
+    summary_only: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Arrivals {
+    History,
+    None,
+}
+
+impl Forecast {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let mut study = self.scenario.open()?;
+        let wishes = Wishes {
+            now: self.now.as_deref(),
+            propose: &self.propose,
+            submit: &self.submit,
+            has_arrivals: self.arrivals == Arrivals::History,
+            horizon: self.scenario.until.as_deref().map(horizon).transpose()?,
+            stockouts: self.scenario.stockouts.len(),
+            seeds: self.seeds as usize,
+            require: &self.require,
+        };
+        let plan = Plan::new(&mut study, &wishes)?;
+        plan.warnings.iter().for_each(console::warn);
+        let name = study.source.name();
+        // `compare` of the same scenario has a report too.
+        let mut out = OutDir::open(&self.out.folder(&format!("{name}-forecast")), FILES)?;
+        let forecast = plan.forecast(&self.jobs.workers()?)?;
+        out.write(file::FILE.name, |file| file::write(file, &forecast))?;
+        if !self.summary_only {
+            let (samples, command) = (plan.samples()?, &self.command_line(&study).to_string());
+            let warnings: Vec<String> = plan.warnings.iter().map(ToString::to_string).collect();
+            let description = study.source.description();
+            let origin = Origin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
+            out.write(report::FILE.name, |file| Report::of_forecast(origin, &forecast, &samples).write(file))?;
+        }
+        if let Some(path) = &self.junit {
+            write_whole(path, |file| junit::write(file, name, &forecast::gate(&forecast).cases()))?;
+        }
+        console::publish(out, &forecast::paragraphs(&forecast))?;
+        Ok(if forecast.passes_gate() { Status::Success } else { Status::Unmet })
+    }
+
+    fn command_line(&self, study: &Study) -> CommandLine {
+        let line = study.command_line("forecast", &study.changes(None)).options("--now", &self.now);
+        line.options("--propose", self.propose.iter().map(|path| path.display()))
+            .options("--submit", self.submit.iter().map(|path| path.display()))
+            .options("--arrivals", (self.arrivals == Arrivals::None).then_some("none"))
+            .options("--require", &self.require)
+            .options("--seed", self.scenario.seed)
+            .option("--seeds", self.seeds)
+    }
+}
+
+fn horizon(text: &str) -> Result<Span, InputError> {
+    let horizon = duration::parse(text).and_then(|span| match span {
+        Span::NEVER => Err(InputError::new("a forecast needs an end").fix("give a time such as 30d")),
+        span => Ok(span),
+    });
+    horizon.map_err(|error| error.at(&Place::named("--until")))
+}

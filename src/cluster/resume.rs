@@ -1,0 +1,133 @@
+//! The pods that are already there when a run begins from a cluster's state, and back.
+
+use std::cmp::Reverse;
+
+use super::Cluster;
+use super::gang::{Gang, Pods, Work};
+use super::lockstep::Lockstep;
+use super::nodes::NodeRef;
+use crate::model::{ClusterState, Dist, Holding, PodsCondition, Time, WorkloadId, WorkloadState};
+use crate::runtime::{ClusterTask, Runtime};
+
+impl Cluster<'_> {
+    pub fn resume(&mut self, rt: &mut Runtime, state: &ClusterState) {
+        let mut started = Vec::new();
+        for &(workload, ref state) in &state.workloads {
+            self.resume_gang(rt, workload, state);
+            started.extend(state.admitted().map(|holding| (workload, holding)));
+        }
+        started.sort_by_key(|(_, holding)| holding.admitted);
+        for &(workload, holding) in &started {
+            self.gangs[workload].turn =
+                self.unplaced.next_turn(rt, workload).since(holding.admitted.unwrap_or_default());
+            self.seat_known(rt, workload, holding);
+        }
+        // Pods that run have found room, so they choose first, and the largest before the gaps are gone.
+        let mut unknown = started.clone();
+        unknown.retain(|(_, holding)| holding.nodes.is_none() || holding.pods == PodsCondition::Ready);
+        unknown.sort_by_cached_key(|&(workload, holding)| {
+            let sets = self.scenario.shape_of(workload).pod_sets.iter();
+            let largest = sets.map(|set| set.requests.iter().rev().copied().collect::<Vec<_>>()).max();
+            (holding.pods != PodsCondition::Ready, Reverse(largest))
+        });
+        unknown.into_iter().for_each(|(workload, holding)| self.seat_anywhere(rt, workload, holding));
+        for (workload, holding) in started {
+            self.gangs[workload].review(rt);
+            if self.gangs[workload].waiting.iter().any(|set| set.pods > 0) {
+                rt.at(rt.now(), ClusterTask::PodsCreated { workload, start: self.gangs[workload].start });
+            }
+            self.plan_deadline(rt, workload, holding.admitted.unwrap_or_default());
+        }
+    }
+
+    /// Fills in what only the cluster knows.
+    pub fn add_to(&self, rt: &Runtime, state: &mut ClusterState) {
+        for (workload, state) in &mut state.workloads {
+            let Some(gang) = self.gangs.get(*workload) else { continue };
+            if let Work::Lockstep(work) = &gang.work {
+                state.work_done = work.done_by(rt.now());
+            }
+            if let Some(holding) = &mut state.holding {
+                let nodes = gang.pods.iter().filter_map(|pods| Some((pods.set, Some(pods.node?.id()))));
+                holding.nodes = (!self.scenario.pools.is_empty() || gang.pods.is_empty()).then(|| nodes.collect());
+                holding.ready_at = gang.ready_at();
+            }
+        }
+    }
+
+    /// No Workload shows a Job's tasks, so it goes on as one gang. One that is not admitted only keeps its work.
+    fn resume_gang(&mut self, rt: &Runtime, workload: WorkloadId, state: &WorkloadState) {
+        let admission = state.admitted().map(|holding| holding.admission.clone());
+        if admission.is_none() && state.starts == 0 {
+            return;
+        }
+        let new = |before| Gang::new(rt, workload, state.starts, admission.clone().unwrap_or_default(), false, before);
+        let mut before = new(None);
+        before.work = Work::Lockstep(Lockstep::resumed(rt, workload, state));
+        let mut gang = new(Some(before));
+        gang.waiting.iter_mut().for_each(|set| set.pods = std::mem::take(&mut set.missing));
+        gang.stopped = admission.is_none();
+        self.gangs.insert(workload, gang);
+    }
+
+    /// With no node, all the set's waiting pods may be seated at once.
+    fn seat(
+        &mut self,
+        rt: &mut Runtime,
+        (workload, set): (WorkloadId, usize),
+        pods: u32,
+        node: Option<NodeRef>,
+        ready_at: Time,
+    ) {
+        let usual = std::mem::replace(&mut self.gangs[workload].startup, Dist::Fixed(ready_at - rt.now()));
+        match node {
+            Some(node) => self.bind(rt, (workload, set), node, rt.now()),
+            None => self.gangs[workload].placed(rt, set, pods, None, rt.now()),
+        }
+        self.gangs[workload].startup = usual;
+    }
+
+    fn seat_known(&mut self, rt: &mut Runtime, workload: WorkloadId, holding: &Holding) {
+        let sets = &self.scenario.shape_of(workload).pod_sets;
+        for (set, node) in holding.nodes.iter().flatten().map(|&(set, node)| (set as usize, node)) {
+            if self.gangs[workload].waiting[set].pods > 0 {
+                let assigned = self.gangs[workload].assignment_of(self.scenario, set).is_some();
+                let node = node.and_then(|node| self.nodes.occupy(node, &sets[set].requests, assigned));
+                self.seat(rt, (workload, set), 1, node, holding.ready_at);
+            }
+        }
+    }
+
+    fn seat_anywhere(&mut self, rt: &mut Runtime, workload: WorkloadId, holding: &Holding) {
+        let scenario = self.scenario;
+        for (set, spec) in scenario.shape_of(workload).pod_sets.iter().enumerate() {
+            let waiting = |cluster: &Self| cluster.gangs[workload].waiting[set].pods;
+            if let Some(assignment) = holding.admission.topology.iter().find(|each| each.pod_set == spec.name) {
+                for &(leaf, pods) in &assignment.leaves {
+                    if waiting(self) == 0 {
+                        break;
+                    }
+                    let nodes = scenario.topologies[assignment.topology].nodes_in(leaf);
+                    let is_there = |pods: &&Pods| {
+                        pods.set as usize == set && pods.node.is_some_and(|node| nodes.contains(&node.id()))
+                    };
+                    let known = self.gangs[workload].pods.iter().filter(|_| holding.nodes.is_some());
+                    for _ in 0..pods.saturating_sub(known.filter(is_there).count() as u32).min(waiting(self)) {
+                        let Some(node) = self.nodes.take_among(nodes.iter().copied(), &spec.requests) else { break };
+                        self.seat(rt, (workload, set), 1, Some(node), holding.ready_at);
+                    }
+                }
+            } else if !scenario.pools.is_empty() && waiting(self) > 0 {
+                let kind = self.kind_of(workload, set, &holding.admission);
+                while waiting(self) > 0
+                    && let Some(node) = self.take_node((workload, set), kind)
+                {
+                    self.seat(rt, (workload, set), 1, Some(node), holding.ready_at);
+                }
+            }
+            if waiting(self) > 0 && (scenario.pools.is_empty() || holding.pods == PodsCondition::Ready) {
+                self.seat(rt, (workload, set), waiting(self), None, holding.ready_at);
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A forecast, and how its proposal differs from its baseline.
+
+use rustc_hash::FxHashMap;
+
+use super::prospect::Prospect;
+use crate::experiment::{Requirement, Standing};
+use crate::model::{Scenario, Table, Time, WorkloadId};
+
+/// Time zero of a forecast.
+#[derive(Clone, Copy)]
+pub enum Now {
+    Date(Time),
+    /// So far into the scenario's own run.
+    Simulated(Time),
+}
+
+/// What was asked, and what the answer rests on.
+pub struct Basis {
+    pub now: Now,
+    pub horizon: Time,
+    pub seeds: usize,
+    /// The workloads of the history, and those of them that are known to the end.
+    pub seen: usize,
+    pub finished: usize,
+    /// `None` if none are wanted.
+    pub arrivals_until: Option<Time>,
+    pub requirements: Vec<Requirement>,
+}
+
+pub struct Forecast<'a> {
+    pub basis: &'a Basis,
+    /// The baseline, then any proposal.
+    pub variants: Vec<Variant<'a>>,
+    /// By requirement, of the last variant.
+    pub standings: Vec<Standing>,
+}
+
+pub struct Variant<'a> {
+    pub name: &'static str,
+    pub scenario: &'a Scenario,
+    pub prospects: Table<WorkloadId, Prospect>,
+}
+
+impl Variant<'_> {
+    pub fn name_of(&self, prospect: &Prospect) -> &str {
+        &self.scenario.names.workloads[prospect.workload]
+    }
+
+    pub fn queue_of(&self, prospect: &Prospect) -> &str {
+        &self.scenario.names.local_queues[self.scenario.workloads[prospect.workload].queue]
+    }
+}
+
+impl<'a> Forecast<'a> {
+    pub fn last(&self) -> &Variant<'a> {
+        &self.variants[self.variants.len() - 1]
+    }
+
+    pub fn passes_gate(&self) -> bool {
+        self.standings.iter().all(Standing::is_met)
+    }
+
+    /// Those that only the proposal has.
+    pub fn submitted(&self) -> impl Iterator<Item = &Prospect> {
+        self.pairs().filter(|(before, _)| before.is_none()).map(|(_, after)| after)
+    }
+
+    /// Under the baseline and under the proposal; the most affected first.
+    pub fn evicted(&self) -> Vec<(&Prospect, &Prospect)> {
+        let pairs = self.pairs().filter_map(|(before, after)| Some((before?, after)));
+        let mut evicted: Vec<_> = pairs.filter(|(before, after)| after.is_evicted_more_than(before)).collect();
+        let rise = |(before, after): &(&Prospect, &Prospect)| after.eviction_chance - before.eviction_chance;
+        evicted.sort_by(|a, b| rise(b).total_cmp(&rise(a)));
+        evicted
+    }
+
+    /// The same, with how many seconds later each starts.
+    pub fn moved(&self) -> Vec<(&Prospect, &Prospect, f64)> {
+        let moved = self.pairs().filter_map(|(before, after)| Some((before?, after, after.moved_from(before?)?)));
+        let mut moved: Vec<_> = moved.collect();
+        moved.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        moved
+    }
+
+    /// Ids differ between variants, so workloads are paired by name.
+    fn pairs(&self) -> impl Iterator<Item = (Option<&Prospect>, &Prospect)> {
+        let (baseline, last) = (&self.variants[0], self.last());
+        let before: FxHashMap<_, _> = baseline.prospects.values().map(|each| (baseline.name_of(each), each)).collect();
+        last.prospects.values().map(move |after| (before.get(last.name_of(after)).copied(), after))
+    }
+}

@@ -1,0 +1,73 @@
+//! Workloads that are yet to be submitted: stretches of the recent past, played again. So bursts stay bursts.
+
+use crate::engine::Dice;
+use crate::model::{Luck, Purpose, Span, Time};
+
+const RECENT: Span = Span::DAY.times(14);
+/// A history says nothing of more than so many times its own length, nor does a shorter one than this of anything.
+const REACH: i64 = 10;
+const SHORTEST: Span = Span::SECOND.times(10);
+/// A future has about so many arrivals at most, or as many as the recent past had.
+const ROOM: usize = 5000;
+
+#[derive(Default)]
+pub struct Arrivals {
+    /// When each pattern was created, with its index; sorted.
+    created: Vec<(Time, usize)>,
+    window: Span,
+    stretch: Span,
+    /// Nothing arrives later.
+    pub until: Time,
+}
+
+impl Arrivals {
+    pub fn new(created: impl Iterator<Item = Time>, horizon: Time) -> Arrivals {
+        let mut created: Vec<_> = created.zip(0..).collect();
+        created.sort_unstable();
+        let known = created.first().map_or(Span::ZERO, |&(first, _)| Time::ZERO - first).min(RECENT);
+        if known < SHORTEST {
+            return Arrivals::default();
+        }
+        let (window, stretch) = match known.0 / Span::DAY.0 {
+            days @ 2.. => (Span::DAY.times(days), Span::DAY),
+            _ => (known, Span(known.0 / 4)),
+        };
+        created.retain(|&(time, _)| time.0 >= -window.0);
+        let reach = window.scaled((ROOM as f64 / created.len().max(1) as f64).clamp(1.0, REACH as f64));
+        Arrivals { created, window, stretch, until: horizon.min(Time::ZERO + reach) }
+    }
+
+    /// Each arrival's time, and the index of its pattern.
+    pub fn draw(&self, seed: u64) -> impl Iterator<Item = (Time, usize)> {
+        let starts = (0..).map(|nth| (nth, Time::ZERO + self.stretch.times(nth.into())));
+        let arrivals = starts.take_while(|&(_, start)| start < self.until).flat_map(move |(nth, start)| {
+            let mut from = self.window.scaled(Dice::new(seed, Purpose::Arrivals, Luck(0)).nth(nth).quick_fraction()).0;
+            // Whole days keep the time of day.
+            if self.stretch == Span::DAY {
+                from -= from % Span::DAY.0;
+            }
+            // A stretch that runs past now goes on from the window's beginning.
+            [from - self.window.0, from - 2 * self.window.0].into_iter().flat_map(move |from| {
+                let index = |time: i64| self.created.partition_point(|&(each, _)| each.0 < time);
+                let copied = &self.created[index(from)..index(from + self.stretch.0)];
+                copied.iter().map(move |&(time, pattern)| (start + Span(time.0 - from), pattern))
+            })
+        });
+        arrivals.filter(|&(time, _)| time <= self.until)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_history_keeps_the_time_of_day_and_a_short_one_its_rate() {
+        let nightly = (1..=5).map(|day| Time(-Span::DAY.0 * day + Span::HOUR.0));
+        let arrivals = Arrivals::new(nightly, Time::ZERO + Span::DAY.times(3));
+        assert_eq!(arrivals.draw(1).map(|(time, _)| time.0 / Span::HOUR.0).collect::<Vec<_>>(), [1, 25, 49]);
+
+        let steady = Arrivals::new((1..=100).map(|second| Time(-1000 * second)), Time::NEVER);
+        assert_eq!((steady.until, steady.draw(1).count()), (Time(1_000_000), 1000));
+    }
+}

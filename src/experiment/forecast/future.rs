@@ -1,0 +1,134 @@
+//! One run from the outset, and what becomes of its own workloads there.
+
+use std::cell::Cell;
+
+use super::outset::Outset;
+use crate::analysis::metrics::Metrics;
+use crate::analysis::samples::{Sampler, Samples};
+use crate::analysis::tracker::Tracker;
+use crate::experiment::Requirement;
+use crate::input::InputError;
+use crate::model::{
+    ClusterState, Dist, Ending, Event, EventKind, Eviction, Id, Note, Scenario, Sink, Table, Time, Values, WorkloadId,
+};
+use crate::sim;
+use crate::text::words;
+
+pub struct Future {
+    pub courses: Table<WorkloadId, Course>,
+    /// By requirement.
+    pub readings: Vec<Values>,
+}
+
+/// Each is the next from now, or `NEVER`.
+#[derive(Clone, Copy)]
+pub struct Course {
+    pub start: Time,
+    pub finish: Time,
+    pub eviction: Option<(Time, Eviction, Option<WorkloadId>)>,
+}
+
+impl Future {
+    pub fn new(outset: &Outset, seed: u64, requirements: &[Requirement]) -> Result<Future, InputError> {
+        let (scenario, state) = outset.draw(seed);
+        if requirements.is_empty() {
+            let (courses, _) = follow(outset, &scenario, &state, seed, None::<&mut Own<Courses>>)?;
+            return Ok(Future { courses, readings: Vec::new() });
+        }
+        let (mut tracker, mut metrics) = (Tracker::new(&outset.scenario), Metrics::new(&outset.scenario));
+        let own = Own { count: outset.scenario.workloads.len(), sink: tracker.telling(&mut metrics) };
+        let (courses, ending) = follow(outset, &scenario, &state, seed, own)?;
+        let measured = metrics.finish(&tracker, ending);
+        Ok(Future {
+            courses,
+            readings: requirements.iter().map(|each| measured.read(&each.constraint.figure)).collect(),
+        })
+    }
+}
+
+/// That future in full, for the report.
+pub fn sample(outset: &Outset, seed: u64, variant: usize, variants: usize) -> Result<Samples, InputError> {
+    let (scenario, state) = outset.draw(seed);
+    let mut tracker = Tracker::new(&scenario);
+    let mut observers = (Metrics::new(&scenario), Sampler::of_sweep(&scenario, variant, variants));
+    let (_, ending) = follow(outset, &scenario, &state, seed, tracker.telling(&mut observers))?;
+    Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
+}
+
+/// Until the outset's own workloads are over, or to the horizon.
+fn follow(
+    outset: &Outset,
+    scenario: &Scenario,
+    state: &ClusterState,
+    seed: u64,
+    sink: impl Sink,
+) -> Result<(Table<WorkloadId, Course>, Ending), InputError> {
+    let count = outset.scenario.workloads.len();
+    let courses = Table::filled(count, || Course { start: Time::NEVER, finish: Time::NEVER, eviction: None });
+    let open = Cell::new(count);
+    let mut courses = Courses { scenario, courses, is_over: Table::filled(count, || false), open: &open };
+    state.workloads.iter().filter(|(_, state)| state.inactive).for_each(|&(id, _)| courses.deactivated(id));
+    let mut sinks = (Own { count, sink: courses }, sink);
+    let ending = sim::resume(scenario, state, seed, &mut sinks, || open.get() == 0);
+    Ok((sinks.0.sink.courses, ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?))
+}
+
+struct Courses<'a> {
+    scenario: &'a Scenario,
+    courses: Table<WorkloadId, Course>,
+    is_over: Table<WorkloadId, bool>,
+    open: &'a Cell<usize>,
+}
+
+impl Courses<'_> {
+    fn close(&mut self, id: WorkloadId) {
+        self.open.set(self.open.get() - usize::from(!std::mem::replace(&mut self.is_over[id], true)));
+    }
+
+    fn deactivated(&mut self, id: WorkloadId) {
+        if self.scenario.events.is_empty() && self.scenario.behaviour_of(id).resubmit == Dist::NEVER {
+            self.close(id);
+        }
+    }
+}
+
+impl Sink for Courses<'_> {
+    fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
+        let course = &mut self.courses[workload];
+        match *kind {
+            EventKind::PodsReady(_) => course.start = course.start.min(time),
+            EventKind::Evicted { reason, by, .. } => _ = course.eviction.get_or_insert((time, reason, by)),
+            EventKind::Finished(_) => {
+                course.finish = time;
+                self.close(workload);
+            }
+            EventKind::Deleted => self.close(workload),
+            EventKind::Deactivated { .. } => self.deactivated(workload),
+            _ => {}
+        }
+    }
+}
+
+/// Passes on what concerns the first so many workloads. The others are only drawn.
+struct Own<S> {
+    count: usize,
+    sink: S,
+}
+
+impl<S: Sink> Sink for Own<S> {
+    fn event(&mut self, event: &Event) {
+        if event.workload.index() < self.count {
+            self.sink.event(event);
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        match *note {
+            Note::Acted { .. } => self.sink.note(time, note),
+            Note::Placed { workload, .. } | Note::WorkLost { workload, .. } if workload.index() < self.count => {
+                self.sink.note(time, note);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Where the futures of one variant begin, and what they are drawn from.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::arrivals::Arrivals;
+use super::likeness::{Likeness, Likenesses};
+use super::runtimes::{ENOUGH, Runtimes};
+use super::startups;
+use crate::engine::mix;
+use crate::input::live::{Observed, Seen, Work};
+use crate::input::{InputError, Warning};
+use crate::model::{
+    Behaviour, BehaviourId, ClusterState, Dist, Luck, Scenario, Span, Table, Time, Workload, WorkloadId, WorkloadNames,
+};
+use crate::text::words;
+
+pub struct Outset {
+    /// Its workloads are those that exist, and those that the user submits.
+    pub scenario: Scenario,
+    pub state: ClusterState,
+    /// `None` where the user has given the run time.
+    draws: Table<WorkloadId, Option<(Likeness, Span)>>,
+    patterns: Vec<Pattern>,
+    runtimes: Runtimes,
+    pub arrivals: Arrivals,
+}
+
+/// A workload of the history.
+struct Pattern {
+    workload: Workload,
+    likeness: Likeness,
+    created: Time,
+    work: Work,
+}
+
+pub struct Assumptions {
+    pub horizon: Time,
+    pub has_arrivals: bool,
+    pub default_runtime: Option<Dist>,
+}
+
+impl Outset {
+    /// Of the scenario's workloads that the history lacks, `is_planned` picks those that will be submitted.
+    pub fn new(
+        mut scenario: Scenario,
+        observed: &Observed,
+        is_planned: impl Fn(&str) -> bool,
+        assumed: &Assumptions,
+    ) -> Result<Outset, InputError> {
+        let likenesses = Likenesses::new(&scenario);
+        let seen: FxHashMap<&str, &Seen> = observed.workloads.iter().map(|seen| (seen.name.as_str(), seen)).collect();
+        let (mut workloads, mut names) = (Table::default(), WorkloadNames::default());
+        let mut draws = Table::<WorkloadId, _>::default();
+        let (mut patterns, mut unfinished) = (Vec::new(), Vec::new());
+        for (id, name) in scenario.names.workloads.iter() {
+            let (workload, seen) = (&scenario.workloads[id], seen.get(name).copied());
+            let likeness = likenesses.of(workload, name);
+            let Some(seen) = seen else {
+                if is_planned(name) {
+                    workloads.push(workload.clone());
+                    names.push(name);
+                    draws.push((workload.runtime == Dist::NEVER).then_some((likeness, Span::ZERO)));
+                }
+                continue;
+            };
+            let work = seen.past.work(scenario.behaviour_of(id).checkpoint.map_or(Span::NEVER, Dist::median));
+            let workload =
+                Workload { submit: Time::ZERO, runtime: Dist::NEVER, observed_start: None, ..workload.clone() };
+            if seen.version.is_some() {
+                unfinished.push((workloads.push(workload.clone()), seen, work));
+                names.push(name);
+                draws.push(Some((likeness, work.at_least)));
+            }
+            patterns.push(Pattern { workload, likeness, created: seen.past.created, work });
+        }
+        (scenario.workloads, scenario.names.workloads) = (workloads, names);
+        (scenario.until, scenario.phase) = (Some(assumed.horizon), Span(observed.now.0.rem_euclid(1000)));
+        (scenario.delays, scenario.expectations) = Default::default();
+        let drawn = scenario.workloads.values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
+        let drawn = drawn.map(|(workload, _)| workload).chain(patterns.iter_mut().map(|each| &mut each.workload));
+        as_one_gang(&mut scenario.behaviours, drawn);
+        let pasts: Vec<_> = observed.workloads.iter().map(|seen| &seen.past).collect();
+        startups::learn(&mut scenario, &pasts, unfinished.iter().map(|&(id, seen, _)| (id, &seen.past)));
+        let mut state = observed.state(&scenario, unfinished.iter().map(|&(id, seen, _)| (id, seen)))?;
+        for ((_, state), (_, seen, work)) in state.workloads.iter_mut().zip(&unfinished) {
+            // Pods are at work a moment before Kueue knows.
+            let head_start = seen.past.started.map_or(Span::ZERO, |_| scenario.latency.job_status.median());
+            state.work_done = work.done + head_start;
+        }
+        patterns.sort_by_key(|pattern| Reverse(pattern.created));
+        let runtimes = Runtimes::new(patterns.iter().map(|each| (each.likeness, each.work)), assumed.default_runtime);
+        let created = patterns.iter().map(|pattern| pattern.created).filter(|_| assumed.has_arrivals);
+        let arrivals = Arrivals::new(created, assumed.horizon);
+        Ok(Outset { scenario, state, draws, patterns, runtimes, arrivals })
+    }
+
+    /// One future. Its first workloads are the outset's own.
+    pub fn draw(&self, seed: u64) -> (Scenario, Cow<'_, ClusterState>) {
+        let mut scenario = self.scenario.clone();
+        for (workload, draw) in scenario.workloads.values_mut().zip(self.draws.values()) {
+            if let &Some((likeness, at_least)) = draw {
+                workload.runtime = Dist::Fixed(self.runtimes.draw(seed, workload.luck, likeness, at_least));
+            }
+        }
+        for (number, (submit, pattern)) in (1..).zip(self.arrivals.draw(seed)) {
+            let Pattern { workload, likeness, work, .. } = &self.patterns[pattern];
+            let luck = Luck(mix(workload.luck.0, submit.0 as u64));
+            let runtime =
+                if work.is_whole { work.done } else { self.runtimes.draw(seed, luck, *likeness, work.at_least) };
+            scenario.workloads.push(Workload { luck, submit, runtime: Dist::Fixed(runtime), uid: None, ..*workload });
+            scenario.names.workloads.push(&format!("(arrival {number})"));
+        }
+        let mut drawn = Cow::Borrowed(&self.state);
+        for (index, (id, state)) in self.state.workloads.iter().enumerate() {
+            let ready_at = state.admitted().map(|holding| startups::ready_at(&scenario, seed, *id, state, holding));
+            if let Some(ready_at) = ready_at.filter(|&time| time > Time::ZERO) {
+                drawn.to_mut().workloads[index].1.holding.iter_mut().for_each(|holding| holding.ready_at = ready_at);
+            }
+        }
+        (scenario, drawn)
+    }
+
+    /// How many workloads the history has, and how many of those are known to the end.
+    pub fn history(&self) -> (usize, usize) {
+        (self.patterns.len(), self.patterns.iter().filter(|pattern| pattern.work.is_whole).count())
+    }
+
+    /// Where the history is too short to go by.
+    pub fn doubts(&self) -> Vec<Warning> {
+        let drawn = || self.draws.iter().filter_map(|(id, draw)| Some((id, (*draw)?)));
+        let too_little = |message: String| {
+            Warning::new(format!("too little history: {message}"))
+                .fix("collect more with `kueue-sim snapshot DIR --watch`, or set defaults.runtime")
+        };
+        let finished = self.runtimes.finished(Likeness::ALL);
+        if finished < ENOUGH && drawn().next().is_some() {
+            let outcome = match self.runtimes.assumed() {
+                Some(assumed) => format!("run times are assumed, with a median of {}", assumed.median()),
+                None => "the times are rough".into(),
+            };
+            return vec![too_little(format!("{} finished, so {outcome}", words::counted(finished, "workload")))];
+        }
+        let queue = |id: WorkloadId| self.scenario.names.local_queues[self.scenario.workloads[id].queue].as_str();
+        let finished =
+            drawn().map(|(id, (likeness, _))| (queue(id), self.runtimes.finished(likeness.0[Likeness::QUEUE])));
+        let thin: BTreeMap<_, _> = finished.filter(|&(_, finished)| finished < ENOUGH).collect();
+        let mut doubts = Vec::from_iter((!thin.is_empty()).then(|| {
+            let queues = words::some_of(thin.keys().copied());
+            too_little(format!("under {ENOUGH} workloads finished in {queues}, so other queues' run times fill in"))
+        }));
+        let past_all = drawn().filter(|&(_, (_, ran))| ran > Span::ZERO && self.runtimes.is_past_all(ran));
+        let who = words::some_of(past_all.map(|(id, _)| &self.scenario.names.workloads[id]));
+        doubts.extend((!who.is_empty()).then(|| {
+            Warning::new(format!("no finished workload ran for as long as {who}, so the time left is extrapolated"))
+        }));
+        doubts
+    }
+}
+
+/// A run time from the history is that of the whole Job, however many tasks it has.
+fn as_one_gang<'a>(behaviours: &mut Table<BehaviourId, Behaviour>, workloads: impl Iterator<Item = &'a mut Workload>) {
+    let mut plain = BTreeMap::new();
+    for Workload { behaviour: own, .. } in workloads {
+        if behaviours[*own].completions.is_some() || !behaviours[*own].reclaimable_pods.is_empty() {
+            let as_gang = Behaviour { completions: None, reclaimable_pods: Vec::new(), ..behaviours[*own].clone() };
+            *own = *plain.entry(*own).or_insert_with(|| behaviours.push(as_gang));
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! From the user's inputs to the outset of each variant, and from those to a forecast.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+
+use super::answer::{Basis, Forecast, Now, Variant};
+use super::future::{self, Future};
+use super::outset::{Assumptions, Outset};
+use super::prospect::Prospect;
+use super::replay::Replay;
+use super::waits::waits;
+use crate::analysis::samples::{Samples, share_lanes};
+use crate::engine::mix;
+use crate::experiment::{RUNS, Requirement, Standing, Study, Workers, doubts};
+use crate::input::limits::Limit;
+use crate::input::live::Observed;
+use crate::input::{InputError, Place, Warning};
+use crate::model::{Scenario, Span, Table, Time, WorkloadId};
+use crate::text::words;
+
+const HORIZON: Span = Span::DAY.times(7);
+const COURSES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
+
+pub struct Wishes<'a> {
+    pub now: Option<&'a str>,
+    pub propose: &'a [PathBuf],
+    pub submit: &'a [PathBuf],
+    pub has_arrivals: bool,
+    pub horizon: Option<Span>,
+    /// How many of the scenario's events are from the command line.
+    pub stockouts: usize,
+    pub seeds: usize,
+    pub require: &'a [String],
+}
+
+pub struct Plan {
+    basis: Basis,
+    pub warnings: Vec<Warning>,
+    /// The baseline's, then any proposal's.
+    outsets: Vec<Outset>,
+}
+
+impl Plan {
+    pub fn new(study: &mut Study, wishes: &Wishes) -> Result<Plan, InputError> {
+        let real = study.source.observe(wishes.now)?;
+        let baseline = study.source.resolve_with(&[], &[])?;
+        let is_asked = !(wishes.propose.is_empty() && wishes.submit.is_empty());
+        let proposal = is_asked.then(|| study.source.resolve_with(wishes.propose, wishes.submit)).transpose()?;
+        let mut warnings = baseline.warnings;
+        let horizon = Time::ZERO + wishes.horizon.unwrap_or(HORIZON);
+        let assumed =
+            Assumptions { horizon, has_arrivals: wishes.has_arrivals, default_runtime: baseline.default_runtime };
+        let mut scenarios = vec![baseline.scenario];
+        let known: FxHashSet<String> = scenarios[0].names.workloads.iter().map(|(_, name)| name.to_owned()).collect();
+        if let Some(mut proposal) = proposal {
+            warnings.append(&mut proposal.warnings);
+            warnings.extend(check_proposal(&scenarios[0], &mut proposal.scenario, &known, wishes)?);
+            scenarios.push(proposal.scenario);
+        }
+        let (observed, now) = match real {
+            Some(observed) => {
+                warnings.extend(unknown_usage(&scenarios[0], &observed));
+                let now = Now::Date(observed.now);
+                (observed, now)
+            }
+            None => {
+                let replay = replay(study, &mut scenarios, wishes)?;
+                (replay.observed, Now::Simulated(replay.at))
+            }
+        };
+        let is_planned = |name: &str| matches!(now, Now::Date(_)) || !known.contains(name);
+        let outsets = scenarios.into_iter().map(|scenario| Outset::new(scenario, &observed, is_planned, &assumed));
+        let outsets = outsets.collect::<Result<Vec<_>, _>>()?;
+        let last = &outsets[outsets.len() - 1];
+        let too_many = |error: InputError| error.at(&Place::named("--seeds"));
+        RUNS.check(wishes.seeds.saturating_mul(outsets.len())).map_err(too_many)?;
+        COURSES.check(wishes.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
+        warnings.extend(outsets.iter().flat_map(|outset| doubts(&outset.scenario)).chain(last.doubts()));
+        let warnings = indexmap::IndexSet::<_>::from_iter(warnings).into_iter().collect();
+        let requirements = Requirement::parse_all(wishes.require, &last.scenario)?;
+        if let Some(relative) = requirements.iter().find(|each| each.constraint.is_relative() && !is_asked) {
+            let error =
+                Place::named("--require").error(format!("`{}` has nothing to set against the baseline", relative.text));
+            return Err(error.fix("add --propose or --submit, or give a fixed bound"));
+        }
+        let ((seen, finished), arrivals_until) = (last.history(), wishes.has_arrivals.then_some(last.arrivals.until));
+        let basis = Basis { now, horizon, seeds: wishes.seeds, seen, finished, arrivals_until, requirements };
+        Ok(Plan { basis, warnings, outsets })
+    }
+
+    /// Never the scenario's own, on which a simulated present was reached: that would know the future.
+    fn seed(&self, index: usize) -> u64 {
+        mix(self.outsets[0].scenario.seed, index as u64)
+    }
+
+    pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, InputError> {
+        let bar = workers.progress(self.outsets.len() * self.basis.seeds, "futures");
+        let (mut variants, mut readings) = (Vec::new(), Vec::new());
+        for (outset, name) in self.outsets.iter().zip(["baseline", "proposal"]) {
+            let future = |index| Future::new(outset, self.seed(index), &self.basis.requirements);
+            let futures = workers.collect(self.basis.seeds, &bar, future)?;
+            variants.push(Variant { name, scenario: &outset.scenario, prospects: prospects(outset, &futures) });
+            readings.push(futures.into_iter().map(|future| future.readings).collect::<Vec<_>>());
+        }
+        let mut standings = vec![Standing::default(); self.basis.requirements.len()];
+        for (baseline, last) in readings[0].iter().zip(&readings[readings.len() - 1]) {
+            for (index, requirement) in self.basis.requirements.iter().enumerate() {
+                standings[index].add(&requirement.constraint, &last[index], &baseline[index]);
+            }
+        }
+        Ok(Forecast { basis: &self.basis, variants, standings })
+    }
+
+    /// The first future of each variant.
+    pub fn samples(&self) -> Result<Vec<Samples>, InputError> {
+        let sample = |(index, outset)| future::sample(outset, self.seed(0), index, self.outsets.len());
+        let mut samples = self.outsets.iter().enumerate().map(sample).collect::<Result<Vec<_>, _>>()?;
+        share_lanes(samples.iter_mut());
+        Ok(samples)
+    }
+}
+
+fn prospects(outset: &Outset, futures: &[Future]) -> Table<WorkloadId, Prospect> {
+    let mut states = Table::<WorkloadId, _>::filled(outset.scenario.workloads.len(), || None);
+    outset.state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
+    let prospect = |(id, &waits_for)| {
+        let courses: Vec<_> = futures.iter().map(|future| future.courses[id]).collect();
+        Prospect::new(id, states[id], waits_for, &courses)
+    };
+    waits(outset).iter().map(prospect).collect()
+}
+
+/// What the proposal adds is submitted now, whatever date its manifest has.
+fn check_proposal(
+    baseline: &Scenario,
+    proposal: &mut Scenario,
+    known: &FxHashSet<String>,
+    wishes: &Wishes,
+) -> Result<Option<Warning>, InputError> {
+    let added: Vec<_> =
+        proposal.names.workloads.iter().filter(|(_, name)| !known.contains(*name)).map(|(id, _)| id).collect();
+    added.iter().for_each(|&id| proposal.workloads[id].submit = Time::ZERO);
+    if let Some(file) = wishes.submit.first().filter(|_| added.is_empty()) {
+        let error = Place::file(file).error("it has no new job that Kueue would queue");
+        return Err(
+            error.fix("give a Job with the label kueue.x-k8s.io/queue-name and a name of its own, or a Workload")
+        );
+    }
+    let same = wishes.propose.first().filter(|_| baseline == proposal);
+    Ok(same.map(|file| Place::file(file).warning("it changes nothing that is simulated")))
+}
+
+fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Warning> {
+    (scenario.settings.admission_fair_sharing.is_some() && observed.usage.is_empty()).then(|| {
+        Warning::new("no LocalQueue shows its fair-sharing usage at this time, so each starts from none")
+            .fix("give the LocalQueues with their status, as `kueue-sim snapshot` takes them")
+    })
+}
+
+/// Runs the baseline up to `--now`, or to its last submission, and brings every variant there.
+fn replay(study: &Study, scenarios: &mut [Scenario], wishes: &Wishes) -> Result<Replay, InputError> {
+    let mut past = scenarios[0].clone();
+    past.events.truncate(past.events.len() - wishes.stockouts);
+    let last = || {
+        past.workloads
+            .values()
+            .map(|workload| workload.submit)
+            .filter(|&time| time != Time::NEVER)
+            .max()
+            .unwrap_or_default()
+    };
+    let at = wishes.now.map(|text| study.source.time_of_run(text)).transpose()?.unwrap_or_else(last);
+    let replay = Replay::new(&past, at).map_err(|halt| InputError::new(words::halt(&halt, &past.names)))?;
+    for scenario in scenarios {
+        let proposed: Vec<_> =
+            scenario.objects.iter().filter(|object| !past.objects.contains(object)).cloned().collect();
+        replay.catch_up(scenario, wishes.stockouts);
+        scenario.objects.extend(proposed);
+    }
+    Ok(replay)
+}

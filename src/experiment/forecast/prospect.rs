@@ -1,0 +1,95 @@
+//! What one workload can expect, over all the futures.
+
+use super::future::Course;
+use crate::analysis::explain::Charge;
+use crate::model::{Eviction, Span, Time, WorkloadId, WorkloadState, worded};
+
+/// A smaller change in the chance of an eviction, or in a start, may be luck.
+const MORE_LIKELY: f64 = 0.095;
+const MOVED: (f64, Span) = (0.05, Span::SECOND.times(2));
+
+worded! {
+    Phase { Pending = "Pending", Backoff = "Backoff", Starting = "Starting", Running = "Running" }
+}
+
+impl Phase {
+    /// One that is evicted counts as where it is going.
+    pub(super) fn of(state: &WorkloadState) -> Phase {
+        match &state.holding {
+            _ if state.inactive => Phase::Pending,
+            _ if state.is_running() => Phase::Running,
+            Some(_) if state.evicted.is_none() => Phase::Starting,
+            _ if state.is_backing_off() => Phase::Backoff,
+            _ => Phase::Pending,
+        }
+    }
+}
+
+pub struct Prospect {
+    pub workload: WorkloadId,
+    pub phase: Phase,
+    /// The user submits it; it does not exist yet.
+    pub is_new: bool,
+    pub waits_for: Charge,
+    /// Its p10, p50 and p90. `None` if it runs already, or does not start by the horizon.
+    pub start: [Option<Time>; 3],
+    pub start_chance: f64,
+    pub finish: Option<Time>,
+    pub eviction_chance: f64,
+    /// The median of the first evictions.
+    pub eviction: Option<(Time, Eviction, Option<WorkloadId>)>,
+}
+
+impl Prospect {
+    pub(super) fn new(
+        workload: WorkloadId,
+        state: Option<&WorkloadState>,
+        waits_for: Charge,
+        courses: &[Course],
+    ) -> Self {
+        let phase = state.map_or(Phase::Pending, Phase::of);
+        let sorted = |time: fn(&Course) -> Time| {
+            let mut times: Vec<_> = courses.iter().map(time).collect();
+            times.sort_unstable();
+            times
+        };
+        let (starts, finishes) = (sorted(|course| course.start), sorted(|course| course.finish));
+        let mut evictions: Vec<_> = courses.iter().filter_map(|course| course.eviction).collect();
+        evictions.sort_unstable();
+        let share = |count: usize| count as f64 / courses.len() as f64;
+        Prospect {
+            workload,
+            phase,
+            is_new: state.is_none(),
+            waits_for,
+            start: [10, 50, 90].map(|percent| percentile(&starts, percent).filter(|_| phase != Phase::Running)),
+            start_chance: share(starts.partition_point(|&start| start != Time::NEVER)),
+            finish: percentile(&finishes, 50),
+            eviction_chance: share(evictions.len()),
+            eviction: evictions.get(evictions.len() / 2).copied(),
+        }
+    }
+
+    pub fn is_evicted_more_than(&self, baseline: &Prospect) -> bool {
+        self.eviction_chance - baseline.eviction_chance > MORE_LIKELY
+    }
+
+    /// How much later its median start is than in the baseline, if that has moved. One that is lost or won is infinite.
+    pub fn moved_from(&self, baseline: &Prospect) -> Option<f64> {
+        match (baseline.start[1], self.start[1]) {
+            (None, None) => None,
+            (None, Some(_)) => Some(f64::NEG_INFINITY),
+            (Some(_), None) => Some(f64::INFINITY),
+            (Some(from), Some(to)) => {
+                let least = (from.seconds() * MOVED.0).max(MOVED.1.seconds());
+                Some((to - from).seconds()).filter(|by| by.abs() > least)
+            }
+        }
+    }
+}
+
+/// The rank that one more future would fall below so often.
+fn percentile(sorted: &[Time], percent: usize) -> Option<Time> {
+    let rank = ((sorted.len() + 1) * percent + 49) / 100;
+    Some(sorted[rank.clamp(1, sorted.len()) - 1]).filter(|&time| time != Time::NEVER)
+}

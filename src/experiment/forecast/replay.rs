@@ -1,0 +1,133 @@
+//! The present of a scenario that has no real one: its own run, up to some time.
+
+use crate::input::live::{Observed, Past, QueueUsage, Seen};
+use crate::kueue::uid;
+use crate::model::{
+    Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, NodeId, Note, Readiness, Scenario, Scripted,
+    Shape, Sink, Span, Table, Time, When, WorkloadId, WorkloadState,
+};
+use crate::sim;
+
+/// The date of the scenario's time zero, in the statuses that are written. Any whole second would do.
+const EPOCH: Time = Time(1_000_000_000_000);
+
+pub struct Replay {
+    pub observed: Observed,
+    pub at: Time,
+    /// The scripted events so far, each with its time.
+    acted: Vec<(Time, usize)>,
+    /// Those that have pods, which an autoscaler may have added.
+    nodes: Vec<NodeId>,
+}
+
+impl Replay {
+    pub fn new(scenario: &Scenario, at: Time) -> Result<Replay, Halt> {
+        let lives = Table::filled(scenario.workloads.len(), Life::default);
+        let mut recorder = Recorder { scenario, at, lives, acted: Vec::new() };
+        let state = sim::cut(scenario, scenario.seed, at, &mut recorder)?;
+        let placed = state.workloads.iter().filter_map(|(_, state)| state.holding.as_ref()?.nodes.as_ref()).flatten();
+        let nodes = placed.filter_map(|&(_, node)| node).collect();
+        Ok(Replay { observed: recorder.observed(&state), at, nodes, acted: recorder.acted })
+    }
+
+    /// Moves a scenario's time zero to the present. Of its events only the last `planned` are still to come.
+    pub fn catch_up(&self, scenario: &mut Scenario, planned: usize) {
+        for id in scenario.workloads.ids() {
+            scenario.workloads[id].uid = Some(uid(scenario, scenario.seed, id));
+        }
+        for (id, pool) in
+            scenario.pools.ids().zip(scenario.pools.values_mut()).filter(|(_, pool)| pool.terms.autoscale.is_some())
+        {
+            let in_use = self.nodes.iter().filter(|node| node.pool == id).map(|node| node.index + 1);
+            pool.count = in_use.fold(pool.count, u32::max).min(pool.capacity());
+        }
+        let past = std::mem::take(&mut scenario.events);
+        scenario.events = past[past.len() - planned..].to_vec();
+        for &(time, index) in &self.acted {
+            let mut action = past[index].action.clone();
+            let left = time + action.lasts() - self.at;
+            match &mut action {
+                Action::Apply(objects) => scenario.objects.append(objects),
+                Action::Scale { pool, count, .. } if (pool.0 as usize) < scenario.pools.len() => {
+                    scenario.pools[*pool].count = *count
+                }
+                &mut Action::SetPriority { workload, priority } if scenario.workloads[workload].submit < time => {
+                    let shape = Shape { priority, ..scenario.shape_of(workload).clone() };
+                    let known = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);
+                    scenario.workloads[workload].shape = known.unwrap_or_else(|| scenario.shapes.push(shape));
+                }
+                Action::Stockout { lasts, .. } | Action::FailStarts { lasts, .. } | Action::LoseNode { lasts, .. }
+                    if left > Span::ZERO =>
+                {
+                    *lasts = left;
+                    scenario.events.push(Scripted { when: When::At(Time::ZERO), action });
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Life {
+    past: Past,
+    is_created: bool,
+    reserved: Time,
+    admitted: Time,
+}
+
+struct Recorder<'a> {
+    scenario: &'a Scenario,
+    at: Time,
+    lives: Table<WorkloadId, Life>,
+    acted: Vec<(Time, usize)>,
+}
+
+impl Recorder<'_> {
+    fn observed(&mut self, state: &ClusterState) -> Observed {
+        let (scenario, now) = (self.scenario, EPOCH + Span(self.at.0) + self.scenario.phase);
+        let mut states = Table::<WorkloadId, _>::filled(self.lives.len(), || None);
+        state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
+        let just_submitted = WorkloadState::default();
+        let is_submitted = |&id: &WorkloadId| self.lives[id].is_created || scenario.workloads[id].submit <= self.at;
+        let submitted: Vec<_> = scenario.workloads.ids().filter(is_submitted).collect();
+        let seen = submitted.into_iter().map(|id| {
+            let Life { mut past, is_created, .. } = std::mem::take(&mut self.lives[id]);
+            past.created = states[id].map_or(past.created, |state| state.created);
+            Seen::of_run(scenario, id, past, states[id].or((!is_created).then_some(&just_submitted)), now)
+        });
+        let usage = state.usage.iter().filter_map(|usage| QueueUsage::of_run(usage, scenario, now));
+        Observed { now, workloads: seen.collect(), usage: usage.collect() }
+    }
+}
+
+impl Sink for Recorder<'_> {
+    fn event(&mut self, event: &Event) {
+        let (life, time) = (&mut self.lives[event.workload], Time::ZERO + (event.time - self.at));
+        let past = &mut life.past;
+        match event.kind {
+            EventKind::Created => (past.created, life.is_created) = (time, true),
+            EventKind::QuotaReserved(_) => life.reserved = time,
+            EventKind::CheckAnswered(check, CheckState::Ready) => {
+                past.checks.push((self.scenario.names.checks[check].clone(), time - life.reserved));
+            }
+            EventKind::Admitted => life.admitted = time,
+            EventKind::PodsReady(Readiness::Started) => {
+                past.startups.push(time - life.admitted);
+                past.started = Some(time);
+            }
+            EventKind::Evicted { reason, .. } => match past.started.take() {
+                Some(started) => past.cut_short.push(time - started),
+                None => past.failed_starts += u32::from(reason == Eviction::PodsReadyTimeout),
+            },
+            EventKind::Finished(_) | EventKind::Deleted => past.ended = Some(time),
+            _ => {}
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        if let Note::Acted { index } = *note {
+            self.acted.push((time, index));
+        }
+    }
+}

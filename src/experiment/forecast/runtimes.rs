@@ -1,0 +1,161 @@
+//! Run times drawn from history, by the Kaplan-Meier estimate: one that has not finished counts for as long as it ran.
+
+use rustc_hash::FxHashMap;
+
+use super::likeness::Likeness;
+use crate::engine::Dice;
+use crate::input::live::Work;
+use crate::model::{Dist, Luck, Purpose, Span};
+
+/// With fewer finished workloads than this, a history is too short to go by.
+pub const ENOUGH: usize = 10;
+/// By level of likeness, how many of the latest workloads count. Teams change what they run.
+const LATEST: [usize; 4] = [40, 400, 4000, 40_000];
+/// A wider likeness weighs as much as so many workloads of a narrower one.
+const WIDER: f64 = 3.0;
+/// How often workloads of one kind share their luck. The jobs of one sweep all run long, or all short.
+const TOGETHER: f64 = 0.5;
+/// Where nothing has finished.
+const UNKNOWN: Dist = Dist::LogNormal { median: Span::HOUR, p95: Span::HOUR.times(10) };
+
+pub struct Runtimes {
+    curves: FxHashMap<u64, Curve>,
+    /// The index of the Pareto tail past the longest run.
+    tail: f64,
+    /// Stands in for too short a history.
+    assumed: Option<Dist>,
+}
+
+#[derive(Default)]
+struct Curve {
+    /// Each run's length and whether it is cut short, sorted.
+    runs: Vec<(Span, bool)>,
+    /// The share that lasts longer than each.
+    survival: Vec<f64>,
+    finished: usize,
+}
+
+impl Runtimes {
+    /// `history` comes from the latest to the earliest.
+    pub fn new(history: impl Iterator<Item = (Likeness, Work)>, default: Option<Dist>) -> Runtimes {
+        let mut curves = FxHashMap::<_, Curve>::default();
+        for (likeness, work) in history.filter(|(_, work)| work.is_whole || work.at_least > Span::ZERO) {
+            for (key, most) in likeness.0.into_iter().zip(LATEST) {
+                let runs = &mut curves.entry(key).or_default().runs;
+                runs.extend((runs.len() < most).then_some((work.at_least, !work.is_whole)));
+            }
+        }
+        curves.values_mut().for_each(Curve::estimate);
+        let all = curves.entry(Likeness::ALL).or_default();
+        let assumed = default.filter(|_| all.finished < ENOUGH).or((all.finished == 0).then_some(UNKNOWN));
+        Runtimes { tail: all.tail(), assumed, curves }
+    }
+
+    /// How many of those with that key have finished.
+    pub fn finished(&self, key: u64) -> usize {
+        self.curves.get(&key).map_or(0, |curve| curve.finished)
+    }
+
+    pub fn assumed(&self) -> Option<Dist> {
+        self.assumed
+    }
+
+    /// Whether no finished workload has run for as long.
+    pub fn is_past_all(&self, ran: Span) -> bool {
+        let mut longer = self.curves[&Likeness::ALL].runs.iter().rev().take_while(|&&(run, _)| run >= ran);
+        longer.all(|&(_, is_cut)| is_cut)
+    }
+
+    /// The whole run time of a workload that has come so far.
+    pub fn draw(&self, seed: u64, luck: Luck, likeness: Likeness, at_least: Span) -> Span {
+        let own = Dice::new(seed, Purpose::Forecast, luck);
+        let is_together = own.nth(1).quick_fraction() < TOGETHER;
+        let dice = if is_together { Dice::new(seed, Purpose::Forecast, Luck(likeness.0[0])) } else { own };
+        let mut rest = 1.0 - dice.quick_fraction();
+        if let Some(assumed) = self.assumed {
+            return own.span_beyond(assumed, at_least).unwrap_or_else(|| at_least.scaled(1.0 / rest));
+        }
+        // Timestamps are whole seconds.
+        let mut beyond = at_least - Span::SECOND;
+        for (level, key) in (0..).zip(likeness.0) {
+            let Some(curve) = self.curves.get(&key) else { continue };
+            let first = curve.runs.partition_point(|&(run, _)| run < beyond);
+            let longer = (curve.runs.len() - first) as f64;
+            if longer == 0.0
+                || key != Likeness::ALL && dice.nth(2).part(level).quick_fraction() * (longer + WIDER) >= longer
+            {
+                continue;
+            }
+            let share = rest * first.checked_sub(1).map_or(1.0, |before| curve.survival[before]);
+            let last = curve.runs.len() - 1;
+            match curve.runs.get(first + curve.survival[first..].partition_point(|&left| left >= share)) {
+                Some(&(run, _)) => return run,
+                None => (beyond, rest) = (curve.runs[last].0 + Span(1), share / curve.survival[last]),
+            }
+        }
+        beyond.max(at_least).scaled(libm::pow(rest, -1.0 / self.tail)).min(Span::DAY.times(36_500))
+    }
+}
+
+impl Curve {
+    /// One more workload is taken to outlast them all, since the next one may.
+    fn estimate(&mut self) {
+        self.runs.sort_unstable();
+        let mut left = 1.0;
+        for (at_risk, &(_, is_cut)) in (1..=self.runs.len()).rev().zip(&self.runs) {
+            if !is_cut {
+                left *= at_risk as f64 / (at_risk + 1) as f64;
+                self.finished += 1;
+            }
+            self.survival.push(left);
+        }
+    }
+
+    /// Hill's estimate, from the longest quarter.
+    fn tail(&self) -> f64 {
+        let Some(((from, _), longest)) = self.runs[self.runs.len() * 3 / 4..].split_first() else { return 1.0 };
+        let excess = |run: Span| libm::log(run.max(Span::SECOND).seconds() / from.seconds().max(1.0));
+        let ended = longest.iter().filter(|(_, is_cut)| !is_cut).count() as f64;
+        ((ended + 1.0) / (longest.iter().map(|&(run, _)| excess(run)).sum::<f64>() + 0.5)).clamp(1.0, 50.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHORT: Likeness = Likeness([1, 2, 3, Likeness::ALL]);
+    const LONG: Likeness = Likeness([4, 5, 3, Likeness::ALL]);
+
+    fn ran(likeness: Likeness, minutes: i64, is_whole: bool) -> (Likeness, Work) {
+        let span = Span::MINUTE.times(minutes);
+        (likeness, Work { done: span, at_least: span, is_whole })
+    }
+
+    fn median(runtimes: &Runtimes, likeness: Likeness, minutes: i64) -> i64 {
+        let draw = |seed| runtimes.draw(seed, Luck(7), likeness, Span::MINUTE.times(minutes));
+        let mut draws: Vec<_> = (0..2001).map(draw).collect();
+        draws.sort_unstable();
+        assert!(draws[0] >= Span::MINUTE.times(minutes) - Span::SECOND);
+        draws[1000].0 / Span::MINUTE.0
+    }
+
+    #[test]
+    fn a_run_time_is_that_of_its_like_which_ran_as_long() {
+        let history = (1..=30).flat_map(|n| [ran(SHORT, n, true), ran(LONG, 100 + n, true)]);
+        let runtimes = Runtimes::new(history, None);
+        assert!((14..=18).contains(&median(&runtimes, SHORT, 0)));
+        assert!((24..=28).contains(&median(&runtimes, SHORT, 20)));
+        assert!((114..=118).contains(&median(&runtimes, LONG, 0)));
+        assert!((114..=118).contains(&median(&runtimes, SHORT, 60)));
+        assert!((500..1000).contains(&median(&runtimes, LONG, 500)));
+    }
+
+    #[test]
+    fn those_that_have_not_finished_count() {
+        let finished = || (1..=12).map(|n| ran(SHORT, n, true));
+        let running = (0..20).map(|_| ran(SHORT, 60, false));
+        assert!(median(&Runtimes::new(finished(), None), SHORT, 0) < 9);
+        assert!(median(&Runtimes::new(finished().chain(running), None), SHORT, 0) >= 60);
+    }
+}

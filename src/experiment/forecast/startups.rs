@@ -1,0 +1,97 @@
+//! Start-up times, failed starts and the answers of checks, as the history shows them.
+
+use std::collections::BTreeMap;
+
+use crate::engine::Dice;
+use crate::input::live::Past;
+use crate::model::{
+    Behaviour, CheckAnswer, CheckState, Dist, Holding, PodsCondition, Purpose, Reply, Scenario, Span, StartupPer, Time,
+    WorkloadId, WorkloadState,
+};
+
+/// Draws that are tried for one that fits what has been seen.
+const TRIES: u32 = 100;
+const READY: Reply = Reply::Check { state: CheckState::Ready, requeue_after: None };
+
+/// Fills in what the scenario does not say itself. `unfinished` are those that may start again.
+pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iterator<Item = (WorkloadId, &'a Past)>) {
+    let reported = scenario.latency.pod_placement.median() + scenario.latency.job_status.median();
+    let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Span::ZERO));
+    let startup = fit(startups.collect());
+    let (first_rate, repeat_rate) = failure_rates(pasts);
+    let mut answers = BTreeMap::<&str, Vec<Span>>::new();
+    for (check, took) in pasts.iter().flat_map(|past| &past.checks) {
+        answers.entry(check).or_default().push(*took);
+    }
+    let checks = scenario.names.checks.iter().filter_map(|(id, name)| Some((id, fit(answers.remove(name.as_str())?)?)));
+    let checks: Vec<_> = checks.collect();
+    let usual = Behaviour::default();
+    let says_how_it_starts = |behaviour: &Behaviour| behaviour.start_failure_rate > 0.0 || behaviour.broken_rate > 0.0;
+    let mut failing = BTreeMap::new();
+    let troubled = unfinished.filter(|(_, past)| past.failed_starts > 0 && past.startups.is_empty());
+    for (id, _) in troubled {
+        let Scenario { workloads, behaviours, .. } = scenario;
+        let own = workloads[id].behaviour;
+        if !says_how_it_starts(&behaviours[own]) {
+            let again = Behaviour { start_failure_rate: repeat_rate, ..behaviours[own].clone() };
+            workloads[id].behaviour = *failing.entry(own).or_insert_with(|| behaviours.push(again));
+        }
+    }
+    for behaviour in scenario.behaviours.values_mut() {
+        if !says_how_it_starts(behaviour) {
+            behaviour.start_failure_rate = first_rate;
+        }
+        if let Some(startup) = startup.filter(|_| behaviour.startup == usual.startup) {
+            (behaviour.startup, behaviour.startup_per) = (vec![startup], StartupPer::Workload);
+        }
+        for &(check, after) in &checks {
+            if behaviour.answers(check).is_none() {
+                behaviour.checks.push((check, vec![CheckAnswer { after, reply: READY }]));
+            }
+        }
+    }
+}
+
+/// The chance that a first start fails, and that one does after a failure. One broken image is not everybody's fate.
+fn failure_rates(pasts: &[&Past]) -> (f64, f64) {
+    let tried = pasts.iter().filter(|past| past.failed_starts > 0 || !past.startups.is_empty());
+    let failed = || pasts.iter().filter(|past| past.failed_starts > 0);
+    let first = failed().count() as f64 / (tried.count() + 1) as f64;
+    let again: f64 = failed().map(|past| f64::from(past.failed_starts - 1)).sum();
+    let recovered = failed().filter(|past| !past.startups.is_empty()).count() as f64;
+    (first, (again + 2.0 * first) / (again + recovered + 2.0))
+}
+
+fn fit(mut spans: Vec<Span>) -> Option<Dist> {
+    spans.sort_unstable();
+    let (median, p95) = (*spans.get(spans.len() / 2)?, spans[spans.len() * 95 / 100]);
+    Some(match median {
+        _ if median == p95 => Dist::Fixed(median),
+        Span(..1000) => Dist::Exponential { mean: p95.scaled(1.0 / 3.0) },
+        _ => Dist::LogNormal { median, p95 },
+    })
+}
+
+/// When pods that are starting will be ready, given that Kueue has not yet seen them so.
+pub fn ready_at(scenario: &Scenario, seed: u64, id: WorkloadId, state: &WorkloadState, holding: &Holding) -> Time {
+    let since = match holding.pods {
+        PodsCondition::Ready => return Time::ZERO,
+        PodsCondition::WaitForStart => holding.admitted.unwrap_or_default(),
+        PodsCondition::WaitForRecovery { since } => since,
+    };
+    let (behaviour, latency) = (scenario.behaviour_of(id), &scenario.latency);
+    let startup = behaviour.startup[(state.starts as usize).clamp(1, behaviour.startup.len()) - 1];
+    let draws =
+        if behaviour.startup_per == StartupPer::Pod && startup.is_random() { holding.admission.pods() } else { 1 };
+    let dice = Dice::new(seed, Purpose::ForecastStart, scenario.workloads[id].luck);
+    let draw = |again| {
+        if dice.nth(again).quick_fraction() < behaviour.start_failure_rate + behaviour.broken_rate {
+            return Time::NEVER;
+        }
+        let slowest = (0..draws.into()).map(|pod| dice.nth(again).part(pod).span(startup)).max();
+        since + latency.pod_placement.median() + slowest.unwrap_or_default()
+    };
+    let unreported = (0..TRIES).map(draw).find(|&ready| ready + latency.job_status.median() > Time::ZERO);
+    // Slower than any start before it: as long again, on the median.
+    unreported.unwrap_or_else(|| since + (Time::ZERO - since).scaled(1.0 / (1.0 - dice.nth(TRIES).quick_fraction())))
+}

@@ -1,0 +1,116 @@
+//! What each workload waits for now. For those in a queue, the scheduler is asked.
+
+use rustc_hash::FxHashMap;
+
+use super::outset::Outset;
+use crate::analysis::explain::{Cause, Charge, own_charge};
+use crate::analysis::setup::Setup;
+use crate::model::{
+    ClusterQueueId, Decisions, Dist, Event, EventKind, Note, PodsCondition, Scenario, ShapeId, Sink, Span, Table, Time,
+    Verdict, Wants, WorkloadId, WorkloadState,
+};
+use crate::sim;
+
+/// Long enough for Kueue to react, and to look at every head.
+const LOOK: Span = Span::SECOND.times(2);
+
+pub fn waits(outset: &Outset) -> Table<WorkloadId, Charge> {
+    let mut scenario = Scenario { until: Some(Time::ZERO + LOOK), ..outset.scenario.clone() };
+    scenario.settings.client = None;
+    for workload in scenario.workloads.values_mut() {
+        (workload.submit, workload.runtime) = (Time::ZERO, Dist::NEVER);
+    }
+    let mut state = outset.state.clone();
+    let held = state.workloads.iter_mut().filter_map(|(_, state)| state.holding.as_mut());
+    held.filter(|holding| holding.pods != PodsCondition::Ready).for_each(|holding| holding.ready_at = Time::NEVER);
+    let mut heard = Heard {
+        scenario: &scenario,
+        own: Default::default(),
+        failed: Default::default(),
+        heads: Default::default(),
+        unplaced: Default::default(),
+        blocker: None,
+    };
+    // A run that cannot go on is told of by the futures themselves.
+    let _ = sim::resume(&scenario, &state, scenario.seed, &mut heard, || false);
+    let setup = Setup::new(&scenario);
+    let mut waits: Table<_, _> = scenario.workloads.ids().map(|id| heard.in_queue(&setup, id)).collect();
+    for (id, state) in &outset.state.workloads {
+        waits[*id] = heard.outside_queue(*id, state).map_or(waits[*id], |cause| (cause, None));
+    }
+    waits
+}
+
+/// The first word on each.
+struct Heard<'a> {
+    scenario: &'a Scenario,
+    own: FxHashMap<WorkloadId, Charge>,
+    failed: FxHashMap<(ClusterQueueId, ShapeId), Charge>,
+    /// The last head of each queue, and whether it preempts.
+    heads: FxHashMap<ClusterQueueId, (WorkloadId, bool)>,
+    unplaced: FxHashMap<WorkloadId, bool>,
+    blocker: Option<WorkloadId>,
+}
+
+impl Heard<'_> {
+    fn outside_queue(&self, id: WorkloadId, state: &WorkloadState) -> Option<Cause> {
+        Some(match &state.holding {
+            _ if state.inactive => Cause::Deactivated,
+            Some(_) if state.evicted.is_some() => Cause::Leaving,
+            Some(holding) if holding.admitted.is_none() => Cause::Checks,
+            Some(holding) => match holding.pods {
+                PodsCondition::Ready => Cause::Running,
+                _ if self.unplaced.get(&id) == Some(&true) => Cause::NoNode,
+                PodsCondition::WaitForStart => Cause::Starting,
+                PodsCondition::WaitForRecovery { .. } => Cause::Recovering,
+            },
+            None if state.is_backing_off() => Cause::Backoff,
+            None => return None,
+        })
+    }
+
+    fn in_queue(&self, setup: &Setup, id: WorkloadId) -> Charge {
+        let Some(queue) = setup.cluster_queue_of(id).filter(|_| setup.is_open_to(id)) else {
+            return (Cause::QueueClosed, None);
+        };
+        let is_strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
+        let alike = self.failed.get(&(queue, self.scenario.workloads[id].shape)).filter(|_| !is_strict);
+        let behind = match self.heads.get(&queue) {
+            Some(&(head, _)) if is_strict => Some((Cause::BehindHead, Some(head))),
+            Some(&(head, true)) => Some((Cause::BehindPreemptor, Some(head))),
+            _ => None,
+        };
+        let blocked = self.blocker.map(|blocker| (Cause::BlockAdmission, Some(blocker)));
+        self.own.get(&id).or(alike).copied().or(blocked).or(behind).unwrap_or((Cause::ControlPlane, None))
+    }
+}
+
+impl Sink for Heard<'_> {
+    fn event(&mut self, event: &Event) {
+        if let EventKind::QuotaReserved(_) = event.kind {
+            self.own.entry(event.workload).or_insert((Cause::ControlPlane, None));
+        }
+    }
+
+    fn note(&mut self, _: Time, note: &Note) {
+        match *note {
+            Note::Decided { verdict: Verdict::Skipped, .. } => {}
+            Note::Decided { head, cluster_queue, ref verdict } => {
+                let (charge, preempts) = (own_charge(verdict), matches!(verdict, Verdict::Preempting(_)));
+                let first = self.own.entry(head).or_insert(charge);
+                *first = if preempts { charge } else { *first };
+                self.heads.insert(cluster_queue, (head, preempts));
+                if verdict.fails() {
+                    self.failed.entry((cluster_queue, self.scenario.workloads[head].shape)).or_insert(charge);
+                }
+            }
+            Note::Placed { workload, placed, pods } => _ = self.unplaced.insert(workload, placed < pods),
+            Note::Blocked { waiting_for, .. } => _ = self.blocker.get_or_insert(waiting_for),
+            _ => {}
+        }
+    }
+
+    fn wants(&self) -> Wants {
+        Wants { decisions: Decisions::All, ..Wants::default() }
+    }
+}

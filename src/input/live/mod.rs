@@ -1,0 +1,13 @@
+//! A cluster as it stands at one instant, and what its history shows up to then.
+
+mod objects;
+mod observe;
+mod past;
+mod rewind;
+mod state;
+pub mod timeline;
+mod usage;
+
+pub use observe::{Observed, Seen, observe};
+pub use past::{Past, Work};
+pub use usage::QueueUsage;

@@ -1,0 +1,127 @@
+//! A history of Workloads as it stood at one instant.
+
+use std::collections::BTreeMap;
+
+use super::past::Past;
+use super::rewind;
+use super::usage::QueueUsage;
+use crate::input::manifest::DEFAULT_NAMESPACE;
+use crate::input::trace::dump::{Life, PodNodes, Version, merge};
+use crate::input::trace::{Texts, instant};
+use crate::input::{Calendar, InputError, JobName, Place, Row, Trace};
+use crate::model::{Span, Time};
+use crate::text::words::date;
+
+/// So soon after an admission, the PodsReady condition may be still to come.
+const MOMENT: Span = Span::SECOND.times(5);
+
+pub struct Observed {
+    /// On the clock of the statuses.
+    pub now: Time,
+    pub workloads: Vec<Seen>,
+    pub usage: Vec<QueueUsage>,
+}
+
+pub struct Seen {
+    /// As the scenario shows it.
+    pub name: String,
+    pub past: Past,
+    /// `None` once it is over.
+    pub version: Option<Version>,
+    pub nodes: Option<PodNodes>,
+    pub shows_readiness: bool,
+}
+
+/// `now` is a date, or a time from the first creation. The trace has a row for each workload, the unfinished first.
+pub fn observe(texts: &Texts, now: Option<&str>) -> Result<(Observed, Trace), InputError> {
+    let (files, file) = (texts.files(), &texts.place);
+    let mut merged = merge(&files, Time::NEVER)?;
+    let no_dates = || {
+        file.error("no Workload here has a timestamp, so it shows no cluster's state")
+            .fix("give what `kueue-sim snapshot` or `kubectl get workloads -A -o json` wrote")
+    };
+    let last = merged.last.ok_or_else(no_dates)?;
+    let first = merged.lives.iter().filter_map(|life| life.history.created).min().unwrap_or(last);
+    let now =
+        now.map_or(Ok(last), |text| instant(text, Some(first))).map_err(|error| error.at(&Place::named("--now")))?;
+    if now < first {
+        let error = Place::named("--now").error(format!("the history begins later, at {}", date(first)));
+        return Err(error.fix(format!("give a time from then to {}", date(last))));
+    }
+    if now < last {
+        merged = merge(&files, now)?;
+    }
+    let mut trace = Trace::new(file.clone());
+    trace.warnings = [texts.warnings.clone(), merged.warnings].concat();
+    trace.calendar = Some(Calendar { zero: now, last: now, load: 1.0 });
+    if now > last + Span::HOUR {
+        let message =
+            format!("the history ends at {}; nothing is taken to have happened from then to --now", date(last));
+        trace.warnings.push(file.warning(message).fix("take a new snapshot"));
+    }
+    let mut lives = merged.lives;
+    lives.retain(|life| life.history.has_pods && life.history.created.is_none_or(|created| created <= now));
+    let any_shows_readiness = lives.iter().flat_map(|life| &life.versions).any(|each| shows_readiness(each, now));
+    let mut blurred = 0;
+    let mut seen: Vec<_> = lives.iter().map(|life| (life, see(life, now, any_shows_readiness, &mut blurred))).collect();
+    seen.sort_by_key(|(life, seen)| (seen.version.is_none(), seen.past.created, &life.history.uid));
+    if blurred > 0 {
+        let message = format!("Workloads that were evicted after --now, and may not have been waiting then: {blurred}");
+        trace.warnings.push(file.warning(message).fix("give a watch stream, or a dump from that time"));
+    }
+    let mut unmodelled = BTreeMap::new();
+    for (life, seen) in &mut seen {
+        add_row(&mut trace, life, seen)?;
+        for text in life.history.unmodelled.iter().filter(|_| seen.version.is_some()) {
+            unmodelled.entry(text).or_insert(&life.place);
+        }
+    }
+    trace.warnings.extend(unmodelled.into_iter().map(|(text, place)| place.warning(*text)));
+    Ok((Observed { now, workloads: seen.into_iter().map(|(_, seen)| seen).collect(), usage: Vec::new() }, trace))
+}
+
+fn shows_readiness(version: &Version, now: Time) -> bool {
+    version.time <= now && version.status.condition("PodsReady").is_some()
+}
+
+fn see(life: &Life, now: Time, any_shows_readiness: bool, blurred: &mut usize) -> Seen {
+    let (before, after) =
+        life.versions.split_at(life.versions.iter().rposition(|each| each.time <= now).map_or(0, |last| last + 1));
+    let between = after.first().and_then(|after| rewind::between(before.last(), after, now));
+    *blurred += usize::from(after.first().is_some_and(|after| rewind::is_blurred(before.last(), after, now)));
+    let versions: Vec<_> = before.iter().chain(&between).collect();
+    let admitted = versions.last().and_then(|last| last.status.since("Admitted")).map(|(time, _)| time);
+    let shows_readiness =
+        versions.iter().chain(&after.first()).any(|each| each.status.condition("PodsReady").is_some())
+            || any_shows_readiness && admitted.is_some_and(|admitted| now < admitted + MOMENT);
+    let created = Time::ZERO + (life.history.created.unwrap_or(now) - now);
+    let past = Past { created, ..Past::of(&versions, life.gone, shows_readiness, now) };
+    let nodes = life.nodes.as_ref().filter(|(found, _)| admitted.is_some_and(|admitted| admitted <= *found));
+    Seen {
+        name: String::new(),
+        version: versions.last().filter(|_| past.ended.is_none()).map(|&last| last.clone()),
+        nodes: nodes.map(|(_, nodes)| nodes.clone()),
+        past,
+        shows_readiness,
+    }
+}
+
+/// One that is over is there only as a pattern for others, and leaves its name free.
+fn add_row(trace: &mut Trace, life: &Life, seen: &mut Seen) -> Result<(), InputError> {
+    let history = &life.history;
+    let is_over = seen.version.is_none();
+    let name = if is_over { format!("{} (over)", history.name) } else { history.name.to_string() };
+    seen.name = life.prefix() + &name;
+    let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
+    for job in history.owners.iter().filter(|_| life.gone.is_none()) {
+        trace.owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid);
+    }
+    let row = Row {
+        line: life.line_in(&trace.file),
+        template: trace.intern(history.fields.clone()),
+        submit: Time::ZERO,
+        runtime: Some(Span::NEVER),
+        observed_start: None,
+    };
+    trace.push(&name, Some(history.uid.as_str()).filter(|uid| !uid.is_empty() && !is_over), row)
+}

@@ -1,0 +1,135 @@
+//! What one workload has been through. Times count from now, and so are negative.
+
+use crate::input::trace::dump::{Status, Version};
+use crate::model::{Span, Time};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Past {
+    pub created: Time,
+    /// From each admission to its pods being ready.
+    pub startups: Vec<Span>,
+    /// Admissions whose pods were not ready in time.
+    pub failed_starts: u32,
+    /// From a reservation to each check being ready.
+    pub checks: Vec<(String, Span)>,
+    /// The runs that an eviction ended.
+    pub cut_short: Vec<Span>,
+    /// When the run began that is under way, or that was its last.
+    pub started: Option<Time>,
+    /// When it finished or was deleted.
+    pub ended: Option<Time>,
+}
+
+/// What a workload's runs show of the work that it has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Work {
+    /// What it does not have to do again.
+    pub done: Span,
+    /// The furthest that it has come.
+    pub at_least: Span,
+    /// Whether that was all.
+    pub is_whole: bool,
+}
+
+struct Attempt {
+    admitted: Time,
+    ready: Option<Time>,
+    evicted: Option<Time>,
+}
+
+impl Past {
+    /// With progress kept at multiples of `checkpoint`.
+    pub fn work(&self, checkpoint: Span) -> Work {
+        let (mut done, mut at_least) = (Span::ZERO, Span::ZERO);
+        for &run in &self.cut_short {
+            at_least = at_least.max(done + run);
+            done += run - Span(run.0.checked_rem(checkpoint.0).unwrap_or(0));
+        }
+        let last = self.started.map(|started| (self.ended.unwrap_or(Time::ZERO) - started).max(Span::ZERO));
+        done += last.unwrap_or_default();
+        let is_whole = last.is_some() && self.ended.is_some();
+        Work { done, at_least: if is_whole { done } else { at_least.max(done) }, is_whole }
+    }
+
+    /// Without `shows_readiness`, a run counts from its admission.
+    pub(super) fn of(versions: &[&Version], gone: Option<Time>, shows_readiness: bool, now: Time) -> Past {
+        let (mut past, mut attempts) = (Past::default(), Vec::<Attempt>::new());
+        let mut checked = Vec::new();
+        for Version { status, .. } in versions {
+            if let Some((admitted, _)) = status.since("Admitted") {
+                if attempts.last().is_none_or(|last| last.admitted != admitted) {
+                    attempts.push(Attempt { admitted, ready: (!shows_readiness).then_some(admitted), evicted: None });
+                }
+                let attempt = attempts.last_mut().filter(|attempt| attempt.ready.is_none());
+                attempt.into_iter().for_each(|attempt| past.note_readiness(attempt, status));
+            }
+            if let (Some((evicted, _)), Some(last)) = (status.since("Evicted"), attempts.last_mut()) {
+                last.evicted = last.evicted.or(Some(evicted).filter(|&time| time >= last.admitted));
+            }
+            checked.extend(ready_checks(status));
+        }
+        checked.sort_unstable();
+        checked.dedup();
+        past.checks = checked.into_iter().map(|(name, since, ready)| (name.to_owned(), ready - since)).collect();
+        past.cut_short =
+            attempts.iter().filter_map(|each| Some((each.evicted? - each.ready?).max(Span::ZERO))).collect();
+        let Some(Version { status, .. }) = versions.last() else { return past };
+        past.add_unseen(&attempts, status);
+        let finished = status.since("Finished").map(|(time, _)| time);
+        let is_its_last = |attempt: &&Attempt| {
+            attempt.evicted.is_none() && (finished.is_some() || status.since("Admitted").is_some())
+        };
+        // Pods can finish before anyone has seen them ready.
+        let started =
+            attempts.last().filter(is_its_last).and_then(|last| last.ready.or(finished.and(Some(last.admitted))));
+        let from_now = |time: Time| Time::ZERO + (time - now);
+        Past { started: started.map(from_now), ended: finished.or(gone).map(from_now), ..past }
+    }
+
+    fn note_readiness(&mut self, attempt: &mut Attempt, status: &Status) {
+        if status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover")) {
+            attempt.ready = Some(attempt.admitted);
+        } else if let Some((ready, _)) = status.since("PodsReady") {
+            attempt.ready = Some(ready.max(attempt.admitted));
+            self.startups.extend((ready >= attempt.admitted).then(|| ready - attempt.admitted));
+        }
+    }
+
+    /// Of the admissions that no version shows, the status has only the number and the sum of their lengths.
+    fn add_unseen(&mut self, attempts: &[Attempt], status: &Status) {
+        let ended = || attempts.iter().filter_map(|attempt| Some((attempt, attempt.evicted? - attempt.admitted)));
+        let (failed, others) = status.evictions_after_admission();
+        self.failed_starts = failed;
+        let unseen = failed.saturating_add(others).saturating_sub(ended().count() as u32);
+        let seen_to_fail = ended().filter(|(attempt, _)| attempt.ready.is_none()).count() as u32;
+        let runs = unseen.saturating_sub(failed.saturating_sub(seen_to_fail));
+        let length =
+            ended().fold(status.executed(), |rest, (_, lasted)| rest - lasted).scaled(1.0 / f64::from(unseen.max(1)));
+        let run = length - self.startups.last().copied().unwrap_or_default();
+        if run > Span::ZERO {
+            self.cut_short.splice(..0, std::iter::repeat_n(run, runs.min(1000) as usize));
+        }
+    }
+}
+
+/// Each with the time of the reservation, and its own.
+fn ready_checks(status: &Status) -> impl Iterator<Item = (&str, Time, Time)> {
+    status.admission_checks.iter().filter(|check| check.state == "Ready").filter_map(|check| {
+        let (since, ready) = (status.since("QuotaReserved")?.0, check.last_transition_time?.0);
+        (ready >= since).then_some((check.name.as_str(), since, ready))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_checkpoint_kept_of_an_earlier_run_is_done() {
+        let minutes = |count| Span::MINUTE.times(count);
+        let past = Past { cut_short: vec![minutes(50)], started: Some(Time(-minutes(5).0)), ..Past::default() };
+        let work = |done, at_least| Work { done: minutes(done), at_least: minutes(at_least), is_whole: false };
+        assert_eq!(past.work(Span::NEVER), work(5, 50));
+        assert_eq!(past.work(minutes(20)), work(45, 50));
+    }
+}

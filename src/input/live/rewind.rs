@@ -1,0 +1,44 @@
+//! A Workload at an instant between two of its versions.
+
+use crate::input::trace::dump::{Condition, Version};
+use crate::model::Time;
+
+/// The version before `now`, with those conditions of the next that had changed by then. `None` if there are none.
+pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<Version> {
+    let mut version = before.cloned().unwrap_or_default();
+    let is_news = |condition: &&Condition| {
+        let known = version.status.condition(&condition.r#type).and_then(Condition::time);
+        condition.time().is_some_and(|time| time <= now && known.is_none_or(|known| known < time))
+    };
+    let news: Vec<_> = after.status.conditions.iter().filter(is_news).cloned().collect();
+    if news.is_empty() && before.is_some() {
+        return None;
+    }
+    let status = &mut version.status;
+    status.conditions.retain(|known| news.iter().all(|each| each.r#type != known.r#type));
+    if news.iter().any(|each| each.r#type == "QuotaReserved") {
+        status.admission = after.status.admission.clone();
+        status.admission_checks = after.status.admission_checks.clone();
+        let later = status.admission_checks.iter_mut();
+        for check in later.filter(|check| check.last_transition_time.is_some_and(|stamp| stamp.0 > now)) {
+            check.state = "Pending".into();
+        }
+    }
+    // The counts change only with an eviction.
+    if after.status.condition("Evicted").and_then(Condition::time).is_none_or(|time| time <= now) {
+        status.requeue_state = after.status.requeue_state.clone();
+        status.scheduling_stats = after.status.scheduling_stats.clone();
+        status.accumulated_past_execution_time_seconds = after.status.accumulated_past_execution_time_seconds;
+    }
+    status.conditions.extend(news);
+    Some(version)
+}
+
+/// Whether an eviction after `now` has wiped out what the Workload was doing then.
+pub fn is_blurred(before: Option<&Version>, after: &Version, now: Time) -> bool {
+    let was_admitted = before.is_some_and(|before| before.status.since("Admitted").is_some());
+    let count = |version: &Version| version.status.evictions_after_admission();
+    !was_admitted
+        && count(after) != before.map(count).unwrap_or_default()
+        && after.status.condition("Evicted").and_then(Condition::time).is_some_and(|time| time > now)
+}

@@ -1,0 +1,268 @@
+//! From the Workloads' statuses to the state of one scenario: names become its ids.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::observe::{Observed, Seen};
+use crate::input::trace::dump::{Assignment, CheckStatus, Condition, Status, Version};
+use crate::input::{InputError, quoted};
+use crate::model::{
+    Admission, Amount, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
+    Eviction, FlavorId, FlavorResource, Holding, Id, NodeId, Object, PodSet, PodSetAdmission, PodsByLeaf,
+    PodsCondition, ResourceId, Scenario, Span, Symbol, Table, Time, TopologyAssignment, TopologyId, Worded, WorkloadId,
+    WorkloadState,
+};
+
+struct Binder<'a> {
+    scenario: &'a Scenario,
+    now: Time,
+    /// Those that have an object.
+    cluster_queues: FxHashMap<&'a str, ClusterQueueId>,
+    flavors: FxHashMap<&'a str, FlavorId>,
+    resources: FxHashMap<&'a str, ResourceId>,
+    checks: FxHashMap<&'a str, CheckId>,
+    nodes: FxHashMap<String, NodeId>,
+    topologies: FxHashMap<FlavorId, TopologyId>,
+    leaves: FxHashMap<(TopologyId, &'a str), DomainId>,
+}
+
+fn by_name<I: Id>(names: &Table<I, String>) -> FxHashMap<&str, I> {
+    names.iter().map(|(id, name)| (name.as_str(), id)).collect()
+}
+
+impl Observed {
+    /// `unfinished` pairs each such workload with its id. The work that each has done is left at zero.
+    pub fn state<'a>(
+        &self,
+        scenario: &Scenario,
+        unfinished: impl Iterator<Item = (WorkloadId, &'a Seen)>,
+    ) -> Result<ClusterState, InputError> {
+        let binder = Binder::new(scenario, self.now);
+        let state = |(id, seen): (_, &Seen)| {
+            let state = seen.version.as_ref().map(|version| binder.workload(id, seen, version))?;
+            Some(state.map(|state| (id, state)).map_err(|error| error.about(&quoted(&seen.name))))
+        };
+        Ok(ClusterState {
+            workloads: unfinished.filter_map(state).collect::<Result<_, _>>()?,
+            usage: self.usage.iter().filter_map(|usage| usage.in_scenario(scenario, self.now)).collect(),
+        })
+    }
+}
+
+impl<'a> Binder<'a> {
+    fn new(scenario: &'a Scenario, now: Time) -> Self {
+        let names = &scenario.names;
+        let cluster_queues = scenario.objects.iter().filter_map(|object| match object {
+            Object::ClusterQueue(id, _) => Some((names.cluster_queues[*id].as_str(), *id)),
+            _ => None,
+        });
+        let nodes = scenario.pools.iter().flat_map(|(id, pool)| {
+            (0..pool.count)
+                .map(move |index| (pool.node_name(&names.pools[id], index).into(), NodeId { pool: id, index }))
+        });
+        let whole = || scenario.topologies.iter().filter(|(_, topology)| !topology.levels.is_empty());
+        let leaves = whole().flat_map(|(id, topology)| {
+            topology.domains_at(topology.lowest()).map(move |leaf| ((id, names.domains[id][leaf].as_str()), leaf))
+        });
+        let flavors = scenario.topology_flavors();
+        let topologies = flavors.iter().filter_map(|(id, flavor)| Some((id, flavor.as_ref()?.topology?)));
+        Binder {
+            topologies: topologies.filter(|&(_, id)| whole().any(|(each, _)| each == id)).collect(),
+            leaves: leaves.collect(),
+            scenario,
+            now,
+            cluster_queues: cluster_queues.collect(),
+            flavors: by_name(&names.flavors),
+            resources: by_name(&names.resources),
+            checks: by_name(&names.checks),
+            nodes: nodes.collect(),
+        }
+    }
+
+    fn time(&self, date: Time) -> Time {
+        Time::ZERO + (date - self.now)
+    }
+
+    fn workload(&self, id: WorkloadId, seen: &Seen, version: &Version) -> Result<WorkloadState, InputError> {
+        let status = &version.status;
+        let reclaimed = self.reclaimed(id, status);
+        let holding = self.holding(id, seen, status, &reclaimed)?;
+        // A cause that is not known here requeues it at once as a preemption does.
+        let evicted = status.since("Evicted").map(|(time, _)| {
+            (Eviction::from_word(&status.eviction()).unwrap_or(Eviction::InClusterQueue), self.time(time))
+        });
+        let held_back = status.condition("Requeued").filter(|requeued| !requeued.holds() && holding.is_none());
+        let (failed, others) = status.evictions_after_admission();
+        let not_yet_evicted = |is_held: bool| u32::from(is_held && evicted.is_none());
+        let is_admitted = holding.as_ref().is_some_and(|holding| holding.admitted.is_some());
+        let retries = |check: &CheckStatus| {
+            let pending_since = self.time(check.last_transition_time?.0);
+            Some(CheckRetries {
+                check: *self.checks.get(check.name.as_str())?,
+                retries: check.retry_count,
+                pending_since,
+            })
+        };
+        Ok(WorkloadState {
+            created: seen.past.created,
+            inactive: version.inactive,
+            evicted,
+            held_back: held_back.and_then(|requeued| Eviction::from_word(&requeued.reason)),
+            deactivation_target: status.since("DeactivationTarget").and_then(|(_, why)| Deactivation::from_word(why)),
+            requeue_count: status.requeue_state.count,
+            requeue_at: status.requeue_state.requeue_at.map(|stamp| self.time(stamp.0)),
+            retries: status.admission_checks.iter().filter_map(retries).collect(),
+            executed: status.executed(),
+            reservations: status.all_evictions().saturating_add(not_yet_evicted(holding.is_some())),
+            starts: failed.saturating_add(others).saturating_add(not_yet_evicted(is_admitted)),
+            work_done: Span::ZERO,
+            holding,
+            reclaimed,
+        })
+    }
+
+    /// By pod set. Kueue counts the last pod too, just before the Workload finishes.
+    fn reclaimed(&self, id: WorkloadId, status: &Status) -> Vec<u32> {
+        let sets = &self.scenario.shape_of(id).pod_sets;
+        let count = |set: &PodSet| {
+            let mut written = status.reclaimable_pods.iter();
+            let own = written.find(|each| sets.len() == 1 || each.name == self.scenario.names.symbols[set.name]);
+            own.map_or(0, |own| own.count.min(set.pods))
+        };
+        let mut reclaimed: Vec<_> = sets.iter().map(count).collect();
+        if reclaimed.iter().zip(sets).all(|(&pods, set)| pods == set.pods) {
+            reclaimed.iter_mut().find(|pods| **pods > 0).into_iter().for_each(|pods| *pods -= 1);
+        }
+        reclaimed
+    }
+
+    fn holding(
+        &self,
+        id: WorkloadId,
+        seen: &Seen,
+        status: &Status,
+        reclaimed: &[u32],
+    ) -> Result<Option<Holding>, InputError> {
+        let Some(((since, _), written)) = status.since("QuotaReserved").zip(status.admission.as_deref()) else {
+            return Ok(None);
+        };
+        let sets = self.assignments(id, &written.pod_set_assignments)?;
+        let cluster_queue = known(&self.cluster_queues, "ClusterQueue", &written.cluster_queue)?;
+        let checks = status
+            .admission_checks
+            .iter()
+            .filter_map(|check| Some((*self.checks.get(check.name.as_str())?, CheckState::from_word(&check.state)?)));
+        let admitted = status.since("Admitted").map(|(time, _)| self.time(time));
+        Ok(Some(Holding {
+            admission: Arc::new(self.admission(id, cluster_queue, &sets, reclaimed)?),
+            since: self.time(since),
+            admitted,
+            checks: checks.collect(),
+            pods: match status.condition("PodsReady") {
+                _ if admitted.is_none() => PodsCondition::WaitForStart,
+                Some(ready) if ready.holds() => PodsCondition::Ready,
+                Some(ready @ Condition { reason, .. }) if reason == "WaitForRecovery" => {
+                    PodsCondition::WaitForRecovery { since: ready.time().map_or(Time::ZERO, |time| self.time(time)) }
+                }
+                None if !seen.shows_readiness => PodsCondition::Ready,
+                _ => PodsCondition::WaitForStart,
+            },
+            nodes: self.nodes(seen, &sets),
+            ready_at: Time::ZERO,
+        }))
+    }
+
+    /// One for each pod set of its shape. A lone pod set has lost its name, and those with no pods are left out.
+    fn assignments<'s>(&self, id: WorkloadId, written: &'s [Assignment]) -> Result<Vec<&'s Assignment>, InputError> {
+        let sets = &self.scenario.shape_of(id).pod_sets;
+        let assignment = |name: &String| match sets.len() {
+            1 => written.iter().find(|each| each.count != Some(0)).or(written.first()),
+            _ => written.iter().find(|each| each.name == *name),
+        };
+        let of_set = |name| {
+            assignment(name).ok_or_else(|| {
+                InputError::new(format!("its admission lacks the pod set {}", quoted(name))).fix("export it again")
+            })
+        };
+        sets.iter().map(|set| of_set(&self.scenario.names.symbols[set.name])).collect()
+    }
+
+    fn admission(
+        &self,
+        id: WorkloadId,
+        queue: ClusterQueueId,
+        sets: &[&Assignment],
+        reclaimed: &[u32],
+    ) -> Result<Admission, InputError> {
+        let mut admission = Admission { cluster_queue: queue, ..Admission::default() };
+        for ((set, written), reclaimed) in self.scenario.shape_of(id).pod_sets.iter().zip(sets).zip(reclaimed) {
+            let admitted = written.count.unwrap_or(set.pods);
+            let pods = admitted.min(set.pods - reclaimed);
+            let mut flavors = Vec::new();
+            for (name, flavor) in &written.flavors {
+                let Some(&resource) = self.resources.get(name.as_str()) else { continue };
+                let key = FlavorResource { flavor: known(&self.flavors, "ResourceFlavor", flavor)?, resource };
+                let each = set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount);
+                let charged = each.unwrap_or(Amount((resource == ResourceId::PODS).into())).times(pods);
+                let amount = written
+                    .resource_usage
+                    .get(name)
+                    .map_or(charged, |usage| Amount(usage.amount(resource).0 / i64::from(admitted.max(1))).times(pods));
+                match admission.usage.iter_mut().find(|(each, _)| *each == key) {
+                    Some((_, sum)) => *sum += amount,
+                    None => admission.usage.push((key, amount)),
+                }
+                flavors.push(key);
+            }
+            admission.topology.extend(self.assignment(set.name, &flavors, written));
+            let is_delayed = written.delayed_topology_request.as_deref() == Some("Pending");
+            let delayed = flavors.iter().find(|key| is_delayed && self.topologies.contains_key(&key.flavor));
+            admission.delayed.extend(delayed.map(|key| (admission.pod_sets.len(), key.flavor)));
+            admission.pod_sets.push(PodSetAdmission { pods, flavors: flavors.into() });
+        }
+        Ok(admission)
+    }
+
+    /// Domains that the scenario lacks, such as cordoned hosts, are left out.
+    fn assignment(
+        &self,
+        pod_set: Symbol,
+        flavors: &[FlavorResource],
+        written: &Assignment,
+    ) -> Option<TopologyAssignment> {
+        let (flavor, topology) =
+            flavors.iter().find_map(|key| Some((key.flavor, *self.topologies.get(&key.flavor)?)))?;
+        let domains = written.topology_assignment.as_ref()?.domains().into_iter();
+        let mut leaves: PodsByLeaf =
+            domains.filter_map(|(name, pods)| Some((*self.leaves.get(&(topology, &*name))?, pods))).collect();
+        leaves.sort_unstable();
+        Some(TopologyAssignment { pod_set, flavor, topology, leaves })
+    }
+
+    /// Where a snapshot found its pods or, failing that, the hosts that Kueue assigned.
+    fn nodes(&self, seen: &Seen, sets: &[&Assignment]) -> Option<Vec<(u32, Option<NodeId>)>> {
+        if self.scenario.pools.is_empty() {
+            return seen.nodes.as_ref().filter(|found| found.values().all(Vec::is_empty)).map(|_| Vec::new());
+        }
+        let mut nodes = Vec::new();
+        for (set, written) in (0..).zip(sets) {
+            let hosts = match &seen.nodes {
+                Some(found) => found.get(&written.name).into_iter().flatten().map(|host| (host.clone(), 1)).collect(),
+                None => written.topology_assignment.as_ref().filter(|assigned| assigned.is_of_hosts())?.domains(),
+            };
+            for (host, pods) in hosts {
+                let pods = pods.min(written.count.unwrap_or(1)).min(crate::input::limits::PODS.most as u32);
+                nodes.extend(std::iter::repeat_n((set, self.nodes.get(&host).copied()), pods as usize));
+            }
+        }
+        Some(nodes)
+    }
+}
+
+fn known<I: Copy>(ids: &FxHashMap<&str, I>, kind: &str, name: &str) -> Result<I, InputError> {
+    ids.get(name).copied().ok_or_else(|| {
+        InputError::new(format!("it holds quota of the {kind} {}, which is not in the manifests", quoted(name)))
+            .fix("give the cluster's own queues and flavors with -f, or take them all with `kueue-sim snapshot`")
+    })
+}

@@ -1,0 +1,183 @@
+//! What really happened, from the changes between the versions of each Workload.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::input::trace::Texts;
+use crate::input::trace::dump::{Admission, Condition, Life, Status, Version, merge};
+use crate::input::{InputError, Warning};
+use crate::model::Time;
+
+/// A row of a timeline. Its time counts from the first creation.
+#[derive(Default)]
+pub struct Happening {
+    pub time: Time,
+    pub workload: String,
+    pub event: &'static str,
+    pub reason: String,
+    /// By column.
+    pub cells: BTreeMap<&'static str, String>,
+}
+
+/// The rows in time order.
+pub fn read(texts: &Texts) -> Result<(Vec<Happening>, Vec<Warning>), InputError> {
+    let merged = merge(&texts.files(), Time::NEVER)?;
+    let lives: Vec<_> = merged.lives.iter().filter(|life| life.history.has_pods).collect();
+    let zero = lives.iter().filter_map(|life| life.history.created).min().ok_or_else(|| {
+        texts.place.error("no Workload here has a timestamp").fix("give dumps or a watch stream of a cluster")
+    })?;
+    let names: BTreeMap<&str, String> = lives.iter().map(|life| (life.history.uid.as_str(), name(life))).collect();
+    let (mut rows, mut with_gaps) = (Vec::new(), 0);
+    for life in lives {
+        let Some(created) = life.history.created else { continue };
+        let mut teller = Teller { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
+        teller.tell_life(life, created);
+        let told = teller.rows.iter().filter(|row| row.event == "Evicted").count();
+        with_gaps += usize::from(life.versions.iter().any(|each| each.status.all_evictions() as usize > told));
+        let placed = |row: Happening| Happening { time: Time::ZERO + (row.time - zero), workload: name(life), ..row };
+        rows.extend(teller.rows.into_iter().map(placed));
+    }
+    rows.sort_by_key(|row| row.time);
+    let mut warnings = [texts.warnings.clone(), merged.warnings].concat();
+    warnings.extend((with_gaps > 0).then(|| {
+        let message =
+            format!("Workloads whose earlier admissions are missing, as a dump has only the last: {with_gaps}");
+        texts.place.warning(message).fix("`kueue-sim snapshot --watch` records every change")
+    }));
+    Ok((rows, warnings))
+}
+
+fn name(life: &Life) -> String {
+    life.prefix() + &life.history.name
+}
+
+struct Teller<'a> {
+    /// By UID.
+    names: &'a BTreeMap<&'a str, String>,
+    rows: Vec<Happening>,
+    /// Why Kueue is about to deactivate it.
+    cause: Option<String>,
+    has_lost_a_pod: bool,
+}
+
+impl Teller<'_> {
+    fn tell(&mut self, time: Time, event: &'static str, reason: &str) -> &mut BTreeMap<&'static str, String> {
+        &mut self.rows.push_mut(Happening { time, event, reason: reason.to_owned(), ..Happening::default() }).cells
+    }
+
+    fn tell_life(&mut self, life: &Life, created: Time) {
+        self.tell(created, "Created", "");
+        let mut old = &Version::default();
+        for new in life.versions.iter().take_while(|version| version.deleted.is_none() || life.versions.len() == 1) {
+            let (first, latest) = (self.rows.len(), self.rows.last().map_or(created, |row| row.time));
+            self.tell_change(old, new);
+            self.rows[first..].sort_by_key(|row| row.time);
+            self.rows[first..].iter_mut().for_each(|row| row.time = row.time.max(latest));
+            old = new;
+        }
+        let latest = self.rows.last().filter(|_| old.status.since("Finished").is_none()).map(|row| row.time);
+        life.gone.zip(latest).inspect(|&(gone, latest)| _ = self.tell(gone.max(latest), "Deleted", ""));
+    }
+
+    fn tell_change(&mut self, before: &Version, after: &Version) {
+        let (old, new) = (&before.status, &after.status);
+        let rose = |kind| new.since(kind).filter(|&(time, _)| old.since(kind).is_none_or(|(since, _)| since != time));
+        let fell = |kind| {
+            let fallen = old.since(kind).is_some() && new.since(kind).is_none();
+            fallen.then(|| new.condition(kind).and_then(Condition::time).unwrap_or(after.time))
+        };
+        self.cause = new.since("DeactivationTarget").map(|(_, cause)| cause.to_owned()).or(self.cause.take());
+        if before.inactive != after.inactive {
+            let shown = new.since("Evicted").filter(|(_, reason)| reason.starts_with("Deactivated"));
+            let cause = self.cause.take().or(shown.and_then(|(_, reason)| Some(reason.split_once("DueTo")?.1.into())));
+            match after.inactive {
+                true => self.tell(
+                    shown.map_or(after.time, |(time, _)| time),
+                    "Deactivated",
+                    cause.as_deref().unwrap_or("User"),
+                ),
+                false => self.tell(after.time, "Reactivated", ""),
+            };
+        }
+        if let Some(((time, _), admission)) = rose("QuotaReserved").zip(new.admission.as_deref()) {
+            self.tell(time, "QuotaReserved", "").extend(reservation(admission));
+        }
+        if !domains(new).is_empty() && domains(new) != domains(old) {
+            let time = rose("QuotaReserved").map_or(after.time, |(time, _)| time);
+            self.tell(time, "TopologyAssigned", "").insert("domains", domains(new));
+        }
+        self.tell_checks(old, new);
+        if let Some((time, _)) = rose("Admitted") {
+            self.has_lost_a_pod = false;
+            self.tell(time, "Admitted", "");
+        }
+        if reclaimed(new) > reclaimed(old) && new.since("Finished").is_none() {
+            self.tell(after.time, "PodsReclaimed", "").insert("pods", reclaimed(new).to_string());
+        }
+        // Kueue can say Recovered of a workload that is admitted again within moments of an eviction.
+        if let Some((time, reason)) = rose("PodsReady") {
+            let is_recovery = self.has_lost_a_pod || reason == "Recovered" && old.conditions.is_empty();
+            self.tell(time, "PodsReady", if is_recovery { "Recovered" } else { "Started" });
+        }
+        if let Some(time) =
+            fell("PodsReady").filter(|_| new.since("Admitted").is_some() && new.since("Evicted").is_none())
+        {
+            self.has_lost_a_pod = true;
+            self.tell(time, "PodsNotReady", "");
+        }
+        rose("Evicted").inspect(|&(time, _)| self.tell_eviction(time, new));
+        let released = fell("QuotaReserved").inspect(|&time| _ = self.tell(time, "QuotaReleased", ""));
+        // Requeued stays true from one preemption to the next.
+        if let Some((time, reason)) = new.since("Requeued").filter(|_| new.since("QuotaReserved").is_none())
+            && (released.is_some() || rose("Requeued").is_some())
+        {
+            self.tell(time.max(released.unwrap_or(time)), "Requeued", reason);
+        }
+        match rose("Finished") {
+            Some((time, "OwnerNotFound")) => _ = self.tell(time, "Deleted", ""),
+            Some((time, reason)) => _ = self.tell(time, "Finished", reason),
+            None => {}
+        }
+    }
+
+    fn tell_checks(&mut self, old: &Status, new: &Status) {
+        for check in new.admission_checks.iter().filter(|check| check.state != "Pending") {
+            let is_known =
+                old.admission_checks.iter().any(|each| (&each.name, &each.state) == (&check.name, &check.state));
+            if let Some(stamp) = check.last_transition_time.filter(|_| !is_known) {
+                self.tell(stamp.0, "CheckAnswered", &check.state).insert("check", check.name.clone());
+            }
+        }
+    }
+
+    fn tell_eviction(&mut self, time: Time, status: &Status) {
+        let reason = status.eviction();
+        let preemptor = status.condition("Evicted").and_then(|evicted| self.names.get(evicted.preemptor.0.as_deref()?));
+        let cells = self.tell(time, "Evicted", &reason);
+        cells.extend((reason == "PodsReadyTimeout").then(|| ("requeue_count", status.requeue_state.count.to_string())));
+        cells.extend(preemptor.map(|name| ("by", name.clone())));
+    }
+}
+
+fn reservation(admission: &Admission) -> [(&'static str, String); 3] {
+    let sets = &admission.pod_set_assignments;
+    let flavors: BTreeSet<_> = sets.iter().flat_map(|set| &set.flavors).collect();
+    let flavors: Vec<_> = flavors.into_iter().map(|(resource, flavor)| format!("{resource}={flavor}")).collect();
+    let pods: u64 = sets.iter().filter_map(|set| set.count).map(u64::from).sum();
+    [("cluster_queue", admission.cluster_queue.clone()), ("flavors", flavors.join(" ")), ("pods", pods.to_string())]
+}
+
+fn domains(status: &Status) -> String {
+    let sets = status.admission.as_ref().map_or(&[][..], |admission| &admission.pod_set_assignments);
+    let mut domains = Vec::new();
+    for set in sets {
+        let prefix = if sets.len() > 1 { format!("{}:", set.name) } else { String::new() };
+        let assigned = set.topology_assignment.iter().flat_map(|assigned| assigned.domains());
+        domains.extend(assigned.map(|(domain, pods)| format!("{prefix}{domain}={pods}")));
+    }
+    domains.sort_unstable();
+    domains.join(" ")
+}
+
+fn reclaimed(status: &Status) -> u64 {
+    status.reclaimable_pods.iter().map(|set| u64::from(set.count)).sum()
+}

@@ -1,0 +1,105 @@
+//! A source as a forecast reads it: the cluster as it stands, and what the user would add to it.
+
+use std::path::{Path, PathBuf};
+
+use super::document::Node;
+use super::live::{Observed, QueueUsage, observe};
+use super::resolve::Scope;
+use super::source::typed;
+use super::trace::{Texts, dump, instant};
+use super::{InputError, Place, Source, Warning, assemble};
+use crate::model::{Dist, Scenario, Time};
+
+/// Warnings that do not hold for a forecast: it draws run times, and replacing and submitting are what it is asked.
+const OF_RUN_TIMES: [&str; 2] = [assemble::ENDLESS_JOBS, "`defaults.runtime` can have no effect"];
+const OF_WHAT_IS_ASKED: [&str; 3] = [" replaces the ", "with no creationTimestamp", "older than the trace"];
+
+/// A scenario, before it is cut down to the present.
+pub struct Setting {
+    pub scenario: Scenario,
+    pub warnings: Vec<Warning>,
+    pub default_runtime: Option<Dist>,
+}
+
+impl Source {
+    /// The history's files, if they hold Workloads.
+    pub fn workload_texts(&self) -> Result<Option<Texts>, InputError> {
+        self.trace_value()?.map_or(Ok(None), |value| self.files.workload_texts(&value))
+    }
+
+    /// `None` if the history is not of Workloads. Otherwise its rows are from here on those that exist at that time.
+    pub fn observe(&mut self, now: Option<&str>) -> Result<Option<Observed>, InputError> {
+        let Some((value, texts)) = self.trace_value()?.zip(self.workload_texts()?) else { return Ok(None) };
+        let (mut observed, mut trace) = observe(&texts, now)?;
+        if let Some((key, unread)) = value.entries().iter().find(|(key, _)| !matches!(&**key, "path" | "format")) {
+            trace.warnings.push(
+                unread.place.warning(format!("a forecast takes every Workload as it is, and ignores `trace.{key}`")),
+            );
+        }
+        self.files.replace_trace(&value, trace)?;
+        for layer in self.document.get("manifests").into_iter().chain(&self.extra) {
+            for object in objects(&self.files.documents(layer)?) {
+                let usage = QueueUsage::of_object(&object)?;
+                observed.usage.extend(usage.filter(|usage| now.is_none() || usage.time() <= observed.now));
+            }
+        }
+        Ok(Some(observed))
+    }
+
+    /// With these manifests on top of all others, and the jobs and Workloads of `submit`.
+    pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, InputError> {
+        let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
+        extra.extend(propose.iter().map(|path| typed(path)));
+        for path in submit {
+            let given = objects(&self.files.documents(&typed(path))?);
+            let (workloads, others): (Vec<_>, _) =
+                given.into_iter().partition(|each| each.text_at("kind") == Some("Workload"));
+            document.entry("workloads").extend(workloads.iter().map(dump::listed).collect::<Result<Vec<_>, _>>()?);
+            extra.push(Node::list(others, &Place::file(path)));
+        }
+        let (mut resolved, assembly) = self.resolve_from(&document, &extra, &[], Scope::Whole)?;
+        let is_asked =
+            |place: &Place| propose.iter().chain(submit).any(|path| Path::new(&*place.file).starts_with(path));
+        resolved.warnings.retain(|Warning { place, message, .. }| {
+            let says = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
+            !(says(&OF_RUN_TIMES) || says(&OF_WHAT_IS_ASKED) && place.iter().any(is_asked))
+        });
+        let default =
+            assembly.document.find("defaults.runtime").map(Node::read::<super::duration::Timing>).transpose()?;
+        Ok(Setting {
+            scenario: resolved.scenario,
+            warnings: resolved.warnings,
+            default_runtime: default.map(|timing| timing.0),
+        })
+    }
+
+    /// A duration, or a date where the trace has dates.
+    pub fn time_of_run(&self, text: &str) -> Result<Time, InputError> {
+        let trace = self.trace_value()?.map(|value| self.files.trace(&value)).transpose()?;
+        let calendar = trace.and_then(|trace| trace.calendar);
+        let at = |error: InputError| error.at(&Place::named("--now"));
+        match (super::duration::parse(text), calendar) {
+            (Ok(_), _) | (_, None) => instant(text, None).map_err(at),
+            (_, Some(calendar)) => {
+                Ok(Time(calendar.since_zero(instant(text, Some(calendar.zero)).map_err(at)?).0.max(0)))
+            }
+        }
+    }
+
+    fn trace_value(&self) -> Result<Option<Node>, InputError> {
+        let mut document = self.document.clone();
+        for change in self.changes(&[])?.iter().filter(|change| change.root() == Some("trace")) {
+            change.apply(&mut document)?;
+        }
+        Ok(document.remove("trace"))
+    }
+}
+
+/// With each list replaced by its items.
+fn objects(documents: &[Node]) -> Vec<Node> {
+    let items = |document: &Node| match document.get("items").unwrap_or(document) {
+        list if list.is_list() => objects(list.items()),
+        _ => vec![document.clone()],
+    };
+    documents.iter().flat_map(items).collect()
+}

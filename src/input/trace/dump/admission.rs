@@ -1,0 +1,117 @@
+//! What a Workload's status says of the quota, the checks and the domains that it holds.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::input::workload::Requests;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Admission {
+    pub cluster_queue: String,
+    pub pod_set_assignments: Vec<Assignment>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Assignment {
+    pub name: String,
+    pub count: Option<u32>,
+    /// By resource.
+    pub flavors: BTreeMap<String, String>,
+    pub resource_usage: Requests,
+    pub topology_assignment: Option<TopologyAssignment>,
+    pub delayed_topology_request: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct ReclaimablePods {
+    pub name: String,
+    pub count: u32,
+}
+
+/// v1beta1 lists `domains`, and v1beta2 packs them into `slices`.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct TopologyAssignment {
+    levels: Vec<String>,
+    domains: Vec<Domain>,
+    slices: Vec<Slice>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Domain {
+    values: Vec<String>,
+    count: u32,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Slice {
+    domain_count: u16,
+    values_per_level: Vec<Packed<String, Affixed>>,
+    pod_counts: Packed<u32, Vec<u32>>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, bound = "One: Default + Deserialize<'de>, Each: Default + Deserialize<'de>")]
+struct Packed<One, Each> {
+    universal: Option<One>,
+    individual: Each,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Affixed {
+    prefix: String,
+    suffix: String,
+    roots: Vec<String>,
+}
+
+impl TopologyAssignment {
+    /// Each domain's pods. A domain is named by its host, or else by its values joined by `/`.
+    pub fn domains(&self) -> Vec<(String, u32)> {
+        let listed = self.domains.iter().map(|domain| (domain.values.clone(), domain.count));
+        let packed = self.slices.iter().flat_map(|slice| (0..slice.domain_count.into()).map(|at| slice.domain(at)));
+        let name = |mut values: Vec<String>| if self.is_of_hosts() { values.pop() } else { Some(values.join("/")) };
+        listed.chain(packed).filter_map(|(values, pods)| Some((name(values)?, pods))).collect()
+    }
+
+    pub fn is_of_hosts(&self) -> bool {
+        self.levels.last().is_some_and(|level| level == "kubernetes.io/hostname")
+    }
+}
+
+impl Slice {
+    fn domain(&self, index: usize) -> (Vec<String>, u32) {
+        let value = |Packed { universal, individual: Affixed { prefix, suffix, roots } }: &Packed<String, _>| {
+            universal.clone().or_else(|| Some(format!("{prefix}{}{suffix}", roots.get(index)?)))
+        };
+        let pods = self.pod_counts.universal.or(self.pod_counts.individual.get(index).copied());
+        (self.values_per_level.iter().filter_map(value).collect(), pods.unwrap_or(0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn both_versions_give_the_same_domains() {
+        let levels = json!(["block", "rack"]);
+        let listed = json!({"levels": levels, "domains": [
+            {"values": ["b", "r-1.x"], "count": 2}, {"values": ["b", "r-2.x"], "count": 3}]});
+        let racks = json!({"individual": {"prefix": "r-", "suffix": ".x", "roots": ["1", "2"]}});
+        let packed = json!({"levels": levels, "slices": [
+            {"domainCount": 2, "valuesPerLevel": [{"universal": "b"}, racks], "podCounts": {"individual": [2, 3]}}]});
+        for written in [listed, packed] {
+            let domains = serde_json::from_value::<TopologyAssignment>(written).unwrap().domains();
+            assert_eq!(domains, [("b/r-1.x".into(), 2), ("b/r-2.x".into(), 3)]);
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Dumps and watch streams as one history: every version of each Workload, by its UID.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::history::History;
+use super::object::{Object, PodNodes};
+use super::status::Status;
+use super::yaml::yaml_objects;
+use crate::input::manifest::DEFAULT_NAMESPACE;
+use crate::input::trace::json;
+use crate::input::trace::table::LineFinder;
+use crate::input::{InputError, Place, Warning};
+use crate::model::{Span, Time};
+
+const BEFORE_ALL: Time = Time(i64::MIN);
+
+/// A Workload as it was seen once.
+#[derive(Clone, Default)]
+pub struct Version {
+    /// The earliest that it can have been written.
+    pub time: Time,
+    /// Its `resourceVersion`.
+    pub number: u64,
+    pub inactive: bool,
+    pub deleted: Option<Time>,
+    pub status: Status,
+}
+
+pub struct Life<'a> {
+    /// What its last version tells.
+    pub history: History<'a>,
+    pub place: Place,
+    /// From the first. Never empty.
+    pub versions: Vec<Version>,
+    /// When it was deleted.
+    pub gone: Option<Time>,
+    /// When a snapshot last found its pods, and where.
+    pub nodes: Option<(Time, PodNodes)>,
+    /// Ranks the version that `history` is of.
+    rank: (bool, i128, Time),
+    last_seen: Time,
+}
+
+pub struct Merged<'a> {
+    /// In the order in which the files first show them.
+    pub lives: Vec<Life<'a>>,
+    /// The last instant that the files show.
+    pub last: Option<Time>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Object<'a, Sighting<'a>>", bound(deserialize = "'de: 'a"))]
+pub struct Sighting<'a> {
+    history: History<'a>,
+    version: Version,
+    is_workload: bool,
+}
+
+impl<'a> From<Object<'a, Sighting<'a>>> for Sighting<'a> {
+    fn from(Object { kind, metadata, spec, status, .. }: Object<'a, Sighting<'a>>) -> Sighting<'a> {
+        let is_workload = if kind.is_empty() { !spec.pod_sets.is_empty() } else { kind == "Workload" };
+        let deleted = metadata.deletion_timestamp.map(|stamp| stamp.0);
+        let stamps = [metadata.creation_timestamp.map(|stamp| stamp.0), deleted, status.latest()];
+        let version = Version {
+            time: stamps.into_iter().flatten().max().unwrap_or(BEFORE_ALL),
+            number: metadata.resource_version.parse().unwrap_or(0),
+            inactive: spec.active == Some(false),
+            deleted,
+            status,
+        };
+        Sighting { is_workload, history: History::new(is_workload, metadata, spec, &version.status), version }
+    }
+}
+
+impl<'a> Life<'a> {
+    /// What goes before its name where it is shown.
+    pub fn prefix(&self) -> String {
+        let namespace = self.history.fields.namespace.as_ref().filter(|&namespace| namespace != DEFAULT_NAMESPACE);
+        namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default()
+    }
+
+    /// 0 if it is in another file.
+    pub fn line_in(&self, file: &Place) -> u32 {
+        if self.place.file == file.file { self.place.line } else { 0 }
+    }
+
+    pub(super) fn into_history(mut self) -> History<'a> {
+        self.gone.inspect(|&gone| self.history.end_at(gone));
+        self.history
+    }
+}
+
+/// A dump, which lacks the Workloads that were deleted before it.
+struct Listing {
+    time: Time,
+    /// `None` for all.
+    namespace: Option<Option<String>>,
+}
+
+struct Merger<'a> {
+    /// What happened later is kept in `versions` alone.
+    until: Time,
+    lives: Vec<Life<'a>>,
+    by_uid: FxHashMap<String, usize>,
+    listings: Vec<Listing>,
+    /// The latest instant so far in this file, and in those before it too.
+    clock: Time,
+    last: Time,
+    /// The time of the last one.
+    snapshot: Time,
+    warnings: Vec<Warning>,
+}
+
+/// Each `Life` is as it was at `until`, but for its `versions`, which are all there.
+pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, InputError> {
+    let (lives, by_uid, listings, warnings) = Default::default();
+    let mut merger =
+        Merger { until, lives, by_uid, listings, clock: BEFORE_ALL, last: BEFORE_ALL, snapshot: BEFORE_ALL, warnings };
+    files.iter().try_for_each(|(file, text)| merger.read(file, text))?;
+    merger.note_missing();
+    let Merger { mut lives, last, warnings, .. } = merger;
+    for life in &mut lives {
+        life.versions.sort_by_key(|version| (version.number, version.time));
+    }
+    tell_namesakes_apart(&mut lives);
+    Ok(Merged { lives, last: Some(last).filter(|&last| last != BEFORE_ALL), warnings })
+}
+
+impl<'a> Merger<'a> {
+    fn read(&mut self, file: &Place, text: &'a str) -> Result<(), InputError> {
+        let (mut lines, mut values) = (LineFinder::new(text), 0);
+        self.clock = BEFORE_ALL;
+        let mut take = |object| {
+            self.take(object, &mut |name| file.line(lines.of(name)));
+            values += 1;
+            Ok(())
+        };
+        if !json::is_shown_by(text) {
+            return yaml_objects(text, file)?.into_iter().try_for_each(take);
+        }
+        match json::each_value(text, file, |_, object| take(object)) {
+            Err(error) if error.message == json::CUT_SHORT && (values > 0 || text.starts_with("{\"type\"")) => {
+                let place = error.place.as_ref().unwrap_or(file);
+                self.warnings.push(place.warning("the stream is cut off in mid-object, and is read up to there"));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn take(&mut self, mut object: Object<'a, Sighting<'a>>, place: &mut impl FnMut(&str) -> Place) {
+        object.at.inspect(|at| self.tick(at.0));
+        match (object.r#type.as_str(), object.object.take()) {
+            ("SNAPSHOT", _) => self.take_snapshot(object),
+            ("BOOKMARK" | "ERROR", _) => {}
+            (event, Some(sighting)) => {
+                let index = self.add(*sighting, place);
+                if event == "DELETED" && self.clock <= self.until {
+                    self.lives[index].gone.get_or_insert(self.clock);
+                }
+            }
+            _ if object.kind.ends_with("List") || !object.items.is_empty() => self.take_list(object.items, place),
+            _ => _ = self.add(object.into(), place),
+        }
+    }
+
+    fn take_list(&mut self, items: Vec<Sighting<'a>>, place: &mut impl FnMut(&str) -> Place) {
+        let workloads = || items.iter().filter(|item| item.is_workload);
+        if let Some(time) = workloads().map(|item| item.version.time).max().filter(|&time| time != BEFORE_ALL) {
+            self.tick(time);
+            let mut namespaces: BTreeSet<_> = workloads().map(|item| &item.history.fields.namespace).collect();
+            let namespace = namespaces.pop_first().filter(|_| namespaces.is_empty()).cloned();
+            self.listings.push(Listing { time: self.clock, namespace });
+        }
+        items.into_iter().for_each(|item| _ = self.add(item, place));
+    }
+
+    /// What `snapshot` writes after the Workloads that have changed.
+    fn take_snapshot(&mut self, object: Object<'a, Sighting<'a>>) {
+        let now = self.clock;
+        if now > self.until {
+            return;
+        }
+        let since = std::mem::replace(&mut self.snapshot, now).min(now);
+        for index in object.missing.iter().filter_map(|uid| self.by_uid.get(uid)) {
+            let life = &mut self.lives[*index];
+            life.gone.get_or_insert(midway(life.last_seen.max(since), now));
+        }
+        for (uid, nodes) in object.nodes {
+            self.by_uid.get(&uid).inspect(|&&index| self.lives[index].nodes = Some((now, nodes)));
+        }
+    }
+
+    fn tick(&mut self, time: Time) {
+        self.clock = self.clock.max(time);
+        self.last = self.last.max(time);
+    }
+
+    fn add(&mut self, sighting: Sighting<'a>, place: &mut impl FnMut(&str) -> Place) -> usize {
+        let Sighting { history, mut version, is_workload } = sighting;
+        let place = place(&history.name);
+        if is_workload {
+            self.tick(version.time);
+        }
+        let known =
+            self.by_uid.get(&history.uid).copied().filter(|&index| self.lives[index].history.name == history.name);
+        let earlier = known.iter().flat_map(|&index| &self.lives[index].versions);
+        // A change that has no timestamp of its own came after all that the file has shown so far.
+        if earlier.filter(|each| each.number < version.number).any(|each| each.time >= version.time) {
+            version.time = self.clock;
+        }
+        let is_past = version.time <= self.until;
+        let rank = (is_past, if is_past { 1 } else { -1 } * i128::from(version.number), version.time);
+        let gone = version.deleted.filter(|&time| time <= self.until);
+        let Some(index) = known else {
+            self.by_uid.extend((!history.uid.is_empty()).then(|| (history.uid.clone(), self.lives.len())));
+            let versions = vec![version];
+            self.lives.push(Life { history, place, versions, gone, nodes: None, rank, last_seen: self.clock });
+            return self.lives.len() - 1;
+        };
+        let life = &mut self.lives[index];
+        if rank >= life.rank {
+            (life.history, life.place, life.rank) = (history, place, rank);
+        }
+        (life.gone, life.last_seen) = (gone.or(life.gone), life.last_seen.max(self.clock));
+        if version.number == 0 || life.versions.iter().all(|each| each.number != version.number) {
+            life.versions.push(version);
+        }
+        index
+    }
+
+    fn note_missing(&mut self) {
+        self.listings.retain(|listing| listing.time <= self.until);
+        self.listings.sort_by_key(|listing| listing.time);
+        let mut missing = Vec::new();
+        for life in self.lives.iter_mut().filter(|life| life.gone.is_none() && life.history.created.is_some()) {
+            let later = &self.listings[self.listings.partition_point(|listing| listing.time <= life.last_seen)..];
+            let covers = |listing: &&Listing| {
+                listing.namespace.as_ref().is_none_or(|namespace| *namespace == life.history.fields.namespace)
+            };
+            life.gone = later.iter().find(covers).map(|listing| midway(life.last_seen, listing.time));
+            missing.extend((life.gone.is_some() && life.history.finished.is_none()).then_some(&life.place));
+        }
+        self.warnings.extend(missing.first().map(|place| {
+            let message =
+                "unfinished Workloads that a later dump lacks, and so are taken to have ended between the two";
+            place.warning(format!("{message}: {}", missing.len()))
+        }));
+    }
+}
+
+fn midway(from: Time, to: Time) -> Time {
+    if from == BEFORE_ALL { to } else { from + Span((to - from).0 / 2) }
+}
+
+/// A name can be used again once its Workload is deleted. The latest keeps it.
+fn tell_namesakes_apart(lives: &mut [Life]) {
+    let mut order: Vec<_> = lives.iter_mut().filter(|life| !life.history.uid.is_empty()).collect();
+    order.sort_by_key(|life| std::cmp::Reverse((life.rank.0, life.history.created)));
+    let mut taken = FxHashSet::default();
+    let is_repeat =
+        |life: &&mut Life| !taken.insert((life.history.fields.namespace.clone(), life.history.name.to_string()));
+    for life in order.into_iter().filter(is_repeat) {
+        let mark: String = life.history.uid.chars().take(8).collect();
+        life.history.name = format!("{}~{mark}", life.history.name).into();
+    }
+}

@@ -1,0 +1,189 @@
+//! A Workload's status.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::admission::{Admission, ReclaimablePods};
+use crate::input::trace::spelling::iso_date;
+use crate::input::values::refused;
+use crate::input::{InputError, quoted};
+use crate::model::{Span, Time};
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub conditions: Vec<Condition>,
+    pub admission: Option<Box<Admission>>,
+    pub admission_checks: Vec<CheckStatus>,
+    pub reclaimable_pods: Vec<ReclaimablePods>,
+    pub requeue_state: RequeueState,
+    pub scheduling_stats: SchedulingStats,
+    /// v1beta1 has the misspelt key.
+    #[serde(alias = "accumulatedPastExexcutionTimeSeconds")]
+    pub accumulated_past_execution_time_seconds: u32,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub reason: String,
+    pub last_transition_time: Option<Stamp>,
+    #[serde(rename = "message")]
+    pub preemptor: Preemptor,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CheckStatus {
+    pub name: String,
+    pub state: String,
+    pub last_transition_time: Option<Stamp>,
+    pub retry_count: u32,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RequeueState {
+    pub requeue_at: Option<Stamp>,
+    pub count: u32,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct SchedulingStats {
+    pub evictions: Vec<Evictions>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Evictions {
+    pub reason: String,
+    pub underlying_cause: String,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stamp(pub Time);
+
+impl<'de> Deserialize<'de> for Stamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Stamp, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let no_time =
+            || InputError::new(format!("{} is not a timestamp", quoted(&text))).fix("write it as 2024-01-31T14:05:00Z");
+        iso_date(text.trim()).map(Stamp).ok_or_else(|| refused(no_time()))
+    }
+}
+
+impl Condition {
+    pub fn holds(&self) -> bool {
+        self.status.eq_ignore_ascii_case("true")
+    }
+
+    pub fn time(&self) -> Option<Time> {
+        self.last_transition_time.map(|stamp| stamp.0)
+    }
+}
+
+impl Status {
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == kind)
+    }
+
+    /// Since when the condition has held, and why.
+    pub fn since(&self, kind: &str) -> Option<(Time, &str)> {
+        let condition = self.condition(kind).filter(|condition| condition.holds())?;
+        Some((condition.last_transition_time?.0, &condition.reason))
+    }
+
+    /// The last instant that it shows.
+    pub fn latest(&self) -> Option<Time> {
+        let checks = self.admission_checks.iter().filter_map(|check| Some(check.last_transition_time?.0));
+        self.conditions.iter().filter_map(Condition::time).chain(checks).max()
+    }
+
+    /// The reason of its eviction, as a timeline has it.
+    pub fn eviction(&self) -> String {
+        match (self.condition("Evicted").map_or("", |evicted| &evicted.reason), self.condition("Preempted")) {
+            ("Preempted", Some(preempted)) => format!("Preempted/{}", preempted.reason),
+            ("InactiveWorkload", _) => "Deactivated".into(),
+            (reason, _) => reason.into(),
+        }
+    }
+
+    pub fn all_evictions(&self) -> u32 {
+        let counted = self.scheduling_stats.evictions.iter().fold(0, |sum, each| each.count.saturating_add(sum));
+        counted.max(self.requeue_state.count).max(self.condition("Evicted").is_some().into())
+    }
+
+    /// How many starts failed, and how many times it was evicted for another reason.
+    pub fn evictions_after_admission(&self) -> (u32, u32) {
+        let counts = &self.scheduling_stats.evictions;
+        if counts.is_empty() {
+            // Before Kueue kept these counts, the requeues were all that showed.
+            let requeues = self.requeue_state.count;
+            let is_of_timeout = |evicted: &Condition| evicted.reason.contains("RequeuingLimitExceeded");
+            let was_evicted = self.condition("Evicted").is_some_and(|evicted| !is_of_timeout(evicted));
+            return (requeues, u32::from(requeues == 0 && was_evicted));
+        }
+        let (failed, others): (Vec<_>, Vec<_>) = counts.iter().partition(|each| {
+            each.reason == "PodsReadyTimeout" && each.underlying_cause != "WaitForRecovery"
+                || each.underlying_cause == "RequeuingLimitExceeded"
+        });
+        let sum = |sum, each: &Evictions| each.count.saturating_add(sum);
+        // A check's Retry comes before any start.
+        (
+            failed.into_iter().fold(0, sum),
+            others.into_iter().filter(|each| each.reason != "AdmissionCheck").fold(0, sum),
+        )
+    }
+
+    /// How long its earlier admissions lasted.
+    pub fn executed(&self) -> Span {
+        Span::SECOND.times(self.accumulated_past_execution_time_seconds.into())
+    }
+}
+
+/// The one fact that a condition's message adds: the UID of the Workload that preempted this one.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "Option<Cow<'_, str>>")]
+pub struct Preemptor(pub Option<Box<str>>);
+
+impl From<Option<Cow<'_, str>>> for Preemptor {
+    fn from(message: Option<Cow<'_, str>>) -> Preemptor {
+        let rest = message.as_deref().and_then(|message| message.split_once("(UID: "));
+        Preemptor(rest.and_then(|(_, rest)| rest.split([',', ')']).next()).map(Into::into))
+    }
+}
+
+/// The error that ends a watch has a word in the place of a status.
+pub fn or_nothing<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
+    struct MapOrWord;
+
+    impl<'de> Visitor<'de> for MapOrWord {
+        type Value = Status;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a map of keys and values")
+        }
+
+        fn visit_str<E>(self, _: &str) -> Result<Status, E> {
+            Ok(Status::default())
+        }
+
+        fn visit_unit<E>(self) -> Result<Status, E> {
+            Ok(Status::default())
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Status, A::Error> {
+            Status::deserialize(MapAccessDeserializer::new(map))
+        }
+    }
+
+    deserializer.deserialize_any(MapOrWord)
+}

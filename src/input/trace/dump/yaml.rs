@@ -1,0 +1,21 @@
+//! Workloads in YAML, read straight into types: a document tree of a large dump would take many times its size.
+
+use serde::Deserialize;
+
+use crate::input::{InputError, Place, limits, plainly};
+
+pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Result<Vec<T>, InputError> {
+    // What aliases repeat counts against these too, so they bound it by the size of the text.
+    let most = text.len() + limits::ALIASED_VALUES.most as usize;
+    let budget = serde_saphyr::budget! {
+        max_events: most, max_nodes: most, max_documents: most, max_total_scalar_bytes: most,
+        max_depth: limits::NESTING.most as usize,
+    };
+    let options = serde_saphyr::options! { with_snippet: false, budget: budget };
+    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(0, |location| location.line() as u32);
+        file.line(line)
+            .error(format!("this is not a readable dump of Workloads: {}", plainly(&error)))
+            .fix("export it again")
+    })
+}

@@ -1,0 +1,54 @@
+//! Several job logs as one history.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::spec::Settings;
+use crate::input::{InputError, Place, Row, Trace};
+use crate::model::{Span, Time};
+
+/// Logs with dates are set on one clock. A job that two of them have is taken from the later.
+pub fn join(logs: &[Trace], place: &Place, spec: &Settings) -> Result<Trace, InputError> {
+    if spec.from.is_some() || spec.to.is_some() || spec.start_at_zero {
+        let error = place.error("`from`, `to` and `startAtZero` cannot be used on several logs");
+        return Err(error.fix("join them first: kueue-sim import A B --out jobs.csv"));
+    }
+    if let Some(other) = logs.iter().find(|log| log.calendar.is_some() != logs[0].calendar.is_some()) {
+        let error = other.file.error(format!("of this log and {}, only one has dates", logs[0].file));
+        return Err(error.fix("write the times of all in one way"));
+    }
+    let mut joined = Trace::new(place.clone());
+    let calendars = || logs.iter().filter_map(|log| log.calendar);
+    joined.calendar = calendars().min_by_key(|calendar| calendar.zero);
+    joined.calendar.iter_mut().for_each(|all| all.last = calendars().fold(all.last, |last, each| last.max(each.last)));
+    let mut jobs = IndexMap::new();
+    for log in logs {
+        let shift = joined.calendar.zip(log.calendar).map_or(Span::ZERO, |(all, own)| all.since_zero(own.zero));
+        let templates: Vec<_> = log.templates().values().map(|fields| joined.intern((**fields).clone())).collect();
+        for (index, row) in log.rows.iter().enumerate() {
+            let (template, moved) = (templates[row.template.0 as usize], |time: Time| time + shift);
+            let namespace = log.templates()[row.template].namespace.as_deref();
+            let row = Row {
+                line: 0,
+                template,
+                submit: moved(row.submit),
+                observed_start: row.observed_start.map(moved),
+                ..*row
+            };
+            // With no dates, equal times say nothing.
+            let of_log = log.calendar.is_none().then_some(&log.file);
+            jobs.insert((namespace, log.name(index), row.submit, of_log), (log, index, row));
+        }
+        joined.objects.extend_from_slice(&log.objects);
+        joined.warnings.extend_from_slice(&log.warnings);
+    }
+    let mut taken = FxHashSet::default();
+    for ((namespace, name, ..), (log, index, row)) in jobs {
+        let file = Path::new(&*log.file.file).file_name().unwrap_or_default().to_string_lossy();
+        let name = if taken.insert((namespace, name)) { name.to_owned() } else { format!("{name}~{file}") };
+        joined.push(&name, log.uid(index), row)?;
+    }
+    Ok(joined)
+}

@@ -1,0 +1,115 @@
+//! The files of one history: one, several, or those of a folder.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::json;
+use super::spec::{Format, Settings};
+use crate::input::{InputError, Place, Warning, limits, text};
+
+pub struct Texts {
+    /// The one file, or else what was given first.
+    pub place: Place,
+    pub format: Format,
+    pub warnings: Vec<Warning>,
+    /// Never empty.
+    texts: Vec<(Place, String)>,
+}
+
+impl Texts {
+    pub fn read(paths: &[PathBuf], spec: &Settings) -> Result<Texts, InputError> {
+        let (mut texts, mut warnings) = (Vec::new(), Vec::new());
+        for path in paths {
+            let mut read = |path: &Path| Ok((Place::file(path), read(path, spec, &mut warnings)?));
+            match path.is_dir() {
+                true => texts.extend(of_one_history(path, members(path)?.iter().map(|file| read(file)), spec)?),
+                false => texts.push(read(path)?),
+            }
+        }
+        let place = paths.first().map(|path| Place::file(path));
+        let place = place.ok_or_else(|| InputError::new("the trace has no `path`").fix("name its file"))?;
+        Ok(Texts { warnings, ..Texts::of(place, texts, spec)? })
+    }
+
+    pub fn of(place: Place, texts: Vec<(Place, String)>, spec: &Settings) -> Result<Texts, InputError> {
+        let mut formats = Vec::new();
+        for (file, text) in &texts {
+            if text::unfenced(text).trim_start().is_empty() {
+                return Err(file.error("the file is empty").fix("export the jobs again"));
+            }
+            check_row_lengths(file, text)?;
+            formats.push(format_of(text, spec));
+        }
+        if let Some(other) = formats.iter().position(|&format| format != formats[0]) {
+            let error = texts[other].0.error(format!("its format is not that of {}", texts[0].0));
+            return Err(error.fix("give files of one format; `kueue-sim import` turns any into a CSV"));
+        }
+        let place = if let [(only, _)] = &texts[..] { only.clone() } else { place };
+        Ok(Texts { place, format: formats[0], warnings: Vec::new(), texts })
+    }
+
+    pub fn files(&self) -> Vec<(&Place, &str)> {
+        self.texts.iter().map(|(file, text)| (file, text::unfenced(text))).collect()
+    }
+}
+
+fn check_row_lengths(file: &Place, text: &str) -> Result<(), InputError> {
+    let text = text::unfenced(text);
+    if json::is_shown_by(text) { Ok(()) } else { super::bounds::check_row_lengths(text, file) }
+}
+
+fn format_of(text: &str, spec: &Settings) -> Format {
+    spec.format.unwrap_or_else(|| Format::of(text::unfenced(text), spec))
+}
+
+/// A watch that was stopped leaves its packed file without an end.
+fn read(path: &Path, spec: &Settings, warnings: &mut Vec<Warning>) -> Result<String, InputError> {
+    text::read(path, limits::FILE_BYTES).or_else(|error| {
+        if !path.is_file() || !error.message.starts_with("cannot be read") {
+            return Err(error);
+        }
+        let mut bytes = Vec::new();
+        let ending = text::open(path)?.read_to_end(&mut bytes).map_err(|error| error.kind());
+        let text = String::from_utf8_lossy(&bytes);
+        if ending != Err(std::io::ErrorKind::UnexpectedEof)
+            || !json::is_shown_by(&text)
+            || format_of(&text, spec) != Format::Workloads
+        {
+            return Err(error);
+        }
+        warnings.push(Place::file(path).warning("the packed file is cut off, and is read up to there"));
+        Ok(text.into_owned())
+    })
+}
+
+/// By name. Hidden files and folders within are passed over.
+fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
+    let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.map_err(|error| text::unreadable(folder, &error))?;
+    limits::FOLDER_FILES.check(entries.len()).map_err(|error| error.at(&Place::file(folder)))?;
+    let shown = entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut files: Vec<_> = shown.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
+    files.sort_unstable();
+    Ok(files)
+}
+
+/// Dumps often lie beside the queues and other files, which are no part of the history.
+fn of_one_history(
+    folder: &Path,
+    files: impl Iterator<Item = Result<(Place, String), InputError>>,
+    spec: &Settings,
+) -> Result<Vec<(Place, String)>, InputError> {
+    let mut files = files.collect::<Result<Vec<_>, _>>()?;
+    files.retain(|(_, text)| !text.trim().is_empty());
+    let has_workloads = |(_, text): &(Place, String)| {
+        let marks = ["\"SNAPSHOT\"", "\"Workload\"", "kind: Workload\n", "kind: Workload\r", "WorkloadList"];
+        format_of(text, spec) == Format::Workloads && marks.iter().any(|mark| text.contains(mark))
+    };
+    if files.iter().any(has_workloads) {
+        files.retain(has_workloads);
+    }
+    if files.is_empty() {
+        return Err(Place::file(folder).error("the folder has no job history").fix("put dumps or job logs into it"));
+    }
+    Ok(files)
+}

@@ -1,0 +1,134 @@
+//! Kueue from the Workloads that the API server already holds, as after a restart, and back.
+
+use super::Kueue;
+use super::client::{self, WatchEvent};
+use super::store::{Evicted, Job, Provisioning, Reclaimable, Reservation, Workload, max_execution_time};
+use crate::model::{
+    CheckRetries, CheckState, ClusterState, EventKind, Holding, PodsCondition, Readiness, Span, Time, WorkloadId,
+    WorkloadState,
+};
+use crate::runtime::{Order, PendingCheck, Runtime};
+
+impl Kueue<'_> {
+    pub fn resume(&mut self, rt: &mut Runtime, state: &ClusterState) {
+        let held = state.workloads.iter().filter_map(|(_, workload)| workload.holding.as_ref());
+        held.for_each(|holding| self.cache.quota.keep_cells_for(&holding.admission, &self.store.objects));
+        for (id, workload) in &state.workloads {
+            self.store.workloads.insert(*id, stored(rt, *id, workload));
+            if workload.reclaimed.iter().any(|&pods| pods > 0) {
+                client::count_reclaimed(&mut self.store, *id);
+            }
+            announce(rt, *id, workload);
+            self.resume_checks(rt, *id, workload);
+        }
+        for &(id, _) in &state.workloads {
+            let is_due = self.store.workloads[id].reservation.as_ref().is_some_and(Reservation::awaits_topology);
+            self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
+        }
+        state.usage.iter().for_each(|&usage| self.cache.local_usage.resume(usage));
+    }
+
+    /// The provisioning controller makes its requests again by itself.
+    fn resume_checks(&self, rt: &mut Runtime, workload: WorkloadId, state: &WorkloadState) {
+        let Some(holding) = state.holding.as_ref().filter(|_| state.evicted.is_none()) else { return };
+        for &(check, _) in holding.checks.iter().filter(|&&(_, state)| state == CheckState::Pending) {
+            let reservation = state.reservations;
+            let added = state.retries.iter().filter(|each| each.check == check).map(|each| each.pending_since);
+            rt.checks_under_way.insert((workload, check, reservation), added.fold(holding.since, Time::max));
+            if self.store.request_config(workload, check).is_none() {
+                rt.order(Order::Check(PendingCheck { workload, reservation, check, turn: reservation }));
+            }
+        }
+    }
+
+    /// All but what the cluster knows: the pods' nodes, their readiness, and the work done.
+    pub fn state(&self, rt: &Runtime) -> ClusterState {
+        let workloads = self.unfinished().map(|id| (id, state_of(rt, id, &self.store.workloads[id])));
+        ClusterState { workloads: workloads.collect(), usage: self.cache.local_usage.state(rt.now()) }
+    }
+}
+
+fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
+    let (new, has_pods) = (Workload::new(rt, id, None), state.admitted().is_some());
+    let pods = state.admitted().map_or(PodsCondition::WaitForStart, |holding| holding.pods);
+    let reservation = state.holding.as_ref().map(|holding| Reservation {
+        admission: holding.admission.clone(),
+        since: holding.since,
+        admitted: holding.admitted,
+        checks: holding.checks.clone(),
+        job_started: has_pods,
+        unhealthy_node: None,
+    });
+    let provisioning =
+        |&CheckRetries { check, retries, pending_since }| Provisioning { check, pending_since, retries, request: None };
+    Workload {
+        created: state.created,
+        active: !state.inactive,
+        reservation,
+        evicted: state.evicted.map(|(reason, stamp)| Evicted { reason, stamp, exactly: stamp }),
+        held_back: state.held_back,
+        deactivation_target: state.deactivation_target,
+        pods,
+        requeue_count: state.requeue_count,
+        requeue_at: state.requeue_at,
+        execution_time_left: new.execution_time_left - state.executed,
+        checks_added: true,
+        reclaimable: state.reclaimed.iter().map(|&pods| Reclaimable { reported: pods, counted: pods }).collect(),
+        provisioning: state.retries.iter().map(provisioning).collect(),
+        requeued: state.evicted.map_or(state.created, |(_, time)| time).max(state.requeue_at.unwrap_or(state.created)),
+        job: Job {
+            starts: state.starts,
+            running: has_pods,
+            has_active_pods: has_pods,
+            all_ready: pods == PodsCondition::Ready,
+            ..new.job
+        },
+        reservations: state.reservations,
+        ..new
+    }
+}
+
+/// Brings those who follow the timeline to the workload's stage. An eviction that is past is none of this run's.
+fn announce(rt: &mut Runtime, id: WorkloadId, state: &WorkloadState) {
+    rt.emit(id, EventKind::Created);
+    let Some(holding) = state.holding.as_ref().filter(|_| !state.inactive) else { return };
+    rt.emit(id, EventKind::QuotaReserved(holding.admission.clone()));
+    if holding.admitted.is_some() {
+        rt.emit(id, EventKind::Admitted);
+    }
+    if state.is_running() {
+        rt.emit(id, EventKind::PodsReady(Readiness::Started));
+    }
+}
+
+fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState {
+    let holding = workload.reservation.as_ref().map(|reservation| Holding {
+        admission: reservation.admission.clone(),
+        since: reservation.since,
+        admitted: reservation.admitted,
+        checks: reservation.checks.clone(),
+        pods: workload.pods,
+        nodes: None,
+        ready_at: Time::ZERO,
+    });
+    let retries = |&Provisioning { check, retries, pending_since, .. }| CheckRetries { check, retries, pending_since };
+    WorkloadState {
+        retries: workload.provisioning.iter().map(retries).collect(),
+        created: workload.created,
+        inactive: !workload.active,
+        holding,
+        evicted: workload.evicted.map(|evicted| (evicted.reason, evicted.stamp)),
+        held_back: workload.held_back,
+        deactivation_target: workload.deactivation_target,
+        requeue_count: workload.requeue_count,
+        requeue_at: workload.requeue_at,
+        executed: match max_execution_time(rt, id) {
+            Span::NEVER => Span::ZERO,
+            limit => limit - workload.execution_time_left,
+        },
+        reclaimed: workload.reclaimable.iter().map(|set| set.counted).collect(),
+        reservations: workload.reservations,
+        starts: workload.job.starts,
+        work_done: Span::ZERO,
+    }
+}

@@ -1,0 +1,94 @@
+//! A cluster at one instant, from which a run can go on. Times count from that instant.
+
+use std::sync::Arc;
+
+use super::{Admission, CheckId, CheckState, Deactivation, Eviction, LocalQueueId, NodeId, Span, Time, WorkloadId};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterState {
+    /// Those that exist and have not finished.
+    pub workloads: Vec<(WorkloadId, WorkloadState)>,
+    pub usage: Vec<LocalUsage>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WorkloadState {
+    pub created: Time,
+    pub inactive: bool,
+    pub holding: Option<Holding>,
+    /// The Evicted condition.
+    pub evicted: Option<(Eviction, Time)>,
+    /// The reason of a Requeued condition that is false.
+    pub held_back: Option<Eviction>,
+    pub deactivation_target: Option<Deactivation>,
+    pub requeue_count: u32,
+    pub requeue_at: Option<Time>,
+    pub retries: Vec<CheckRetries>,
+    /// What earlier admissions have used of `maximumExecutionTimeSeconds`.
+    pub executed: Span,
+    /// By pod set, the pods that have succeeded and take no quota. `Holding::admission` is without them.
+    pub reclaimed: Vec<u32>,
+    /// Both count the present one.
+    pub reservations: u32,
+    pub starts: u32,
+    /// Of this run, and what checkpoints have kept of earlier ones.
+    pub work_done: Span,
+}
+
+/// A reservation, and the pods that use it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holding {
+    pub admission: Arc<Admission>,
+    pub since: Time,
+    pub admitted: Option<Time>,
+    pub checks: Vec<(CheckId, CheckState)>,
+    pub pods: PodsCondition,
+    /// Each placed pod's set and node, where that is known. A node that the scenario lacks is `None`.
+    pub nodes: Option<Vec<(u32, Option<NodeId>)>>,
+    /// When the placed pods will be ready. No object tells that.
+    pub ready_at: Time,
+}
+
+/// What a check's status remembers of its ProvisioningRequests.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CheckRetries {
+    pub check: CheckId,
+    pub retries: u32,
+    pub pending_since: Time,
+}
+
+/// The PodsReady condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PodsCondition {
+    WaitForStart,
+    Ready,
+    WaitForRecovery { since: Time },
+}
+
+/// What admission fair sharing has counted against a LocalQueue, as a weighted sum over the resources.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LocalUsage {
+    pub queue: LocalQueueId,
+    pub consumed: f64,
+    pub sampled: Time,
+}
+
+impl WorkloadState {
+    /// Its reservation, if it is admitted and so has pods.
+    pub fn admitted(&self) -> Option<&Holding> {
+        self.holding.as_ref().filter(|holding| holding.admitted.is_some())
+    }
+
+    /// Or is about to be, once its eviction is over.
+    pub fn is_backing_off(&self) -> bool {
+        let leaving = self.holding.as_ref().and(self.evicted).map(|(reason, _)| reason);
+        matches!(self.held_back.or(leaving), Some(Eviction::PodsReadyTimeout | Eviction::AdmissionCheck))
+            || self.requeue_at.is_some_and(|at| at > Time::ZERO)
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.inactive
+            && self.evicted.is_none()
+            && self.admitted().is_some_and(|holding| holding.pods == PodsCondition::Ready)
+    }
+}

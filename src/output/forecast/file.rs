@@ -1,0 +1,32 @@
+//! `forecast.csv`.
+
+use std::io::{self, Write};
+
+use super::tables::waits_for;
+use crate::experiment::forecast::{Forecast, Phase};
+use crate::model::Worded;
+use crate::output::ResultFile;
+use crate::output::sheet::Sheet;
+
+pub const FILE: ResultFile = ResultFile {
+    name: "forecast.csv",
+    mark: "variant,workload,queue,state,start_p10,start_p50,start_p90,finish_p50,eviction_chance",
+};
+
+pub fn write(out: impl Write, forecast: &Forecast) -> io::Result<()> {
+    let mut sheet = Sheet::new(out, FILE.mark.split(',').chain(["start_chance", "waits_for"]));
+    for variant in &forecast.variants {
+        for prospect in variant.prospects.values() {
+            let is_waiting = prospect.phase != Phase::Running;
+            sheet
+                .word(variant.name)
+                .text(variant.name_of(prospect))
+                .text(variant.queue_of(prospect))
+                .word(prospect.phase.word());
+            prospect.start.into_iter().chain([prospect.finish]).for_each(|time| _ = sheet.time(time));
+            sheet.decimal(Some(prospect.eviction_chance)).decimal(is_waiting.then_some(prospect.start_chance));
+            sheet.text(&if is_waiting { waits_for(variant, prospect) } else { String::new() }).end_row();
+        }
+    }
+    sheet.finish()
+}

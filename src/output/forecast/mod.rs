@@ -1,0 +1,19 @@
+//! A forecast as `forecast.csv`, and as sentences and tables for the terminal and the report.
+
+pub mod file;
+mod finding;
+mod gate;
+pub mod tables;
+
+pub use self::finding::{headline, notes};
+pub use self::gate::gate;
+use crate::experiment::forecast::Forecast;
+
+/// The terminal shows so many rows of each table.
+const ROWS: usize = 30;
+
+pub fn paragraphs(forecast: &Forecast) -> Vec<String> {
+    let grids = [tables::submitted, tables::evicted, tables::moved, tables::waiting].map(|table| table(forecast, ROWS));
+    let grids = grids.into_iter().chain([gate(forecast).requirements()]).flatten().map(|grid| grid.to_string());
+    [headline(forecast).join("\n")].into_iter().chain(grids).chain([notes(forecast).join("\n")]).collect()
+}

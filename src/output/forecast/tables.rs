@@ -1,0 +1,135 @@
+//! Who starts when, and whom a proposal touches. Each table shows at most so many rows, and counts the rest.
+
+use crate::analysis::explain::Cause;
+use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
+use crate::model::{FlavorResource, Time, Worded};
+use crate::output::Grid;
+use crate::text::{placement, words};
+
+const START: [&str; 7] = ["workload", "queue", "state", "starts in", "p10", "p90", "waits for"];
+
+/// As things are, the soonest first.
+pub fn waiting(forecast: &Forecast, most: usize) -> Option<Grid> {
+    let variant = &forecast.variants[0];
+    let mut waiting: Vec<_> = variant.prospects.values().filter(|each| each.phase != Phase::Running).collect();
+    waiting.sort_by_key(|each| [1, 0].map(|index| each.start[index].unwrap_or(Time::NEVER)));
+    let title = if forecast.variants.len() > 1 { "Waiting now, if nothing is changed." } else { "Waiting now." };
+    grid(title, &START, &[0, 1, 2, 6], waiting.into_iter().map(|each| start_row(variant, each)), most)
+}
+
+pub fn submitted(forecast: &Forecast, most: usize) -> Option<Grid> {
+    let rows: Vec<_> = forecast.submitted().map(|each| start_row(forecast.last(), each)).collect();
+    grid("If submitted now.", &START, &[0, 1, 2, 6], rows.into_iter(), most)
+}
+
+pub fn evicted(forecast: &Forecast, most: usize) -> Option<Grid> {
+    let variant = forecast.last();
+    let row = |(before, after): (&Prospect, &Prospect)| {
+        let chances = [before, after].map(|each| words::percent(each.eviction_chance));
+        let when = time(after.eviction.map(|(time, ..)| time));
+        let why = after.eviction.map_or(String::new(), |(_, reason, by)| match by {
+            Some(by) if by.0 as usize >= variant.prospects.len() => format!("{}, by a later arrival", reason.word()),
+            Some(by) => format!("{}, by {}", reason.word(), &variant.scenario.names.workloads[by]),
+            None => reason.word().into(),
+        });
+        who(variant, after).into_iter().chain(chances).chain([when, why]).collect()
+    };
+    let header = ["workload", "queue", "state", "chance now", "then", "in", "why"];
+    grid(
+        "Evicted more often under the proposal.",
+        &header,
+        &[0, 1, 2, 6],
+        forecast.evicted().into_iter().map(row),
+        most,
+    )
+}
+
+pub fn moved(forecast: &Forecast, most: usize) -> Option<Grid> {
+    let row = |(before, after, by): (&Prospect, &Prospect, f64)| {
+        let change = match by {
+            f64::INFINITY => "does not start".into(),
+            f64::NEG_INFINITY => "starts".into(),
+            _ => format!("{} {}", words::duration(by.abs()), if by > 0.0 { "later" } else { "sooner" }),
+        };
+        who(forecast.last(), after).into_iter().chain([time(before.start[1]), time(after.start[1]), change]).collect()
+    };
+    let header = ["workload", "queue", "state", "starts in", "then", "change"];
+    grid(
+        "Starts that move under the proposal, on the median.",
+        &header,
+        &[0, 1, 2],
+        forecast.moved().into_iter().map(row),
+        most,
+    )
+}
+
+pub fn running(forecast: &Forecast, most: usize) -> Option<Grid> {
+    let variant = &forecast.variants[0];
+    let mut running: Vec<_> = variant.prospects.values().filter(|each| each.phase == Phase::Running).collect();
+    running.sort_by_key(|each| each.finish.unwrap_or(Time::NEVER));
+    let row = |each: &Prospect| {
+        let names = [variant.name_of(each), variant.queue_of(each)].map(str::to_owned);
+        names.into_iter().chain([time(each.finish), words::percent(each.eviction_chance)]).collect()
+    };
+    let header = ["workload", "queue", "finishes in", "chance of eviction"];
+    grid("Running now. The finish is the median.", &header, &[0, 1], running.into_iter().map(row), most)
+}
+
+fn grid(
+    title: &str,
+    header: &[&str],
+    text_columns: &[usize],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    most: usize,
+) -> Option<Grid> {
+    let title = match rows.len() {
+        0 => return None,
+        all if all > most => format!("{title} The first {most} of {}; forecast.csv has all.", words::count(all as u64)),
+        _ => title.into(),
+    };
+    let rows = rows.take(most).collect();
+    Some(Grid { title, rows, text_columns: text_columns.into(), ..Grid::new(header.iter().copied()) })
+}
+
+fn who(variant: &Variant, prospect: &Prospect) -> [String; 3] {
+    let state = if prospect.is_new { "new" } else { prospect.phase.word() };
+    [variant.name_of(prospect), variant.queue_of(prospect), state].map(str::to_owned)
+}
+
+fn start_row(variant: &Variant, prospect: &Prospect) -> Vec<String> {
+    let times = [1, 0, 2].map(|index| time(prospect.start[index]));
+    who(variant, prospect).into_iter().chain(times).chain([waits_for(variant, prospect)]).collect()
+}
+
+/// To the second, which is all that the timestamps have.
+pub(super) fn time(time: Option<Time>) -> String {
+    words::or_dash(time.map(|time| time.seconds().round()), words::duration)
+}
+
+pub(super) fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
+    let (names, (cause, blamed)) = (&variant.scenario.names, prospect.waits_for);
+    let blamed = blamed.map_or("", |id| &names.workloads[id]);
+    let quota =
+        |key: FlavorResource| format!("{} of flavor {}", names.resources[key.resource], names.flavors[key.flavor]);
+    match cause {
+        Cause::Quota(key) => format!("quota: {}", quota(key)),
+        Cause::TooLarge(key) => format!("more {} than its queue can ever have", quota(key)),
+        Cause::NoFlavor(resource) => format!("a flavor of {} that suits it", names.resources[resource]),
+        Cause::Topology(flavor, misfit) => {
+            let shape = variant.scenario.shape_of(prospect.workload);
+            format!("a placement: {}", placement::misfit(variant.scenario, shape, flavor, misfit))
+        }
+        Cause::WrongNamespace => "a namespaceSelector that lets it in".into(),
+        Cause::BehindHead | Cause::BehindPreemptor => format!("the head of its queue, {blamed}"),
+        Cause::Victims => format!("those that it preempts, such as {blamed}"),
+        Cause::BlockAdmission => format!("blockAdmission: {blamed} is not ready"),
+        Cause::QueueClosed => "its queue, which is stopped, missing or inactive".into(),
+        Cause::Backoff => "its backoff".into(),
+        Cause::Checks => "admission checks".into(),
+        Cause::NoNode => "nodes".into(),
+        Cause::Starting | Cause::Recovering => "its pods to be ready".into(),
+        Cause::Deactivated => "reactivation".into(),
+        Cause::Leaving => "the end of its eviction".into(),
+        _ => "Kueue's next cycle".into(),
+    }
+}

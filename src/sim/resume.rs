@@ -1,0 +1,75 @@
+//! Runs that begin from a cluster's state, and the state in the middle of a run.
+
+use super::Simulation;
+use crate::kueue::Shortcuts;
+use crate::model::{ClusterState, Ended, Ending, Halt, PodsCondition, Scenario, Sink, Span, Table, Time, WorkloadId};
+
+/// Runs on from a state, to the scenario's end or until the caller has seen `enough`.
+///
+/// The timeline begins with the events that bring each workload to where it stands, all at time zero.
+pub fn resume(
+    scenario: &Scenario,
+    state: &ClusterState,
+    seed: u64,
+    sink: &mut dyn Sink,
+    enough: impl Fn() -> bool,
+) -> Result<Ending, Halt> {
+    let mut simulation = Simulation::new(scenario, seed, sink, Shortcuts::All);
+    simulation.resume(state);
+    loop {
+        match simulation.step()? {
+            Some(ending) => return Ok(ending),
+            None if enough() => {
+                let (time, last_progress) = (simulation.rt.last_event, simulation.rt.last_progress);
+                return Ok(Ending { ended: Ended::Done, time, last_progress: last_progress.min(time) });
+            }
+            None => {}
+        }
+    }
+}
+
+/// The state once all that happens up to that time has happened, counted from then.
+pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Result<ClusterState, Halt> {
+    let mut simulation = Simulation::new(scenario, seed, sink, Shortcuts::All);
+    simulation.run_to(at)?;
+    Ok(simulation.state())
+}
+
+impl Simulation<'_> {
+    fn resume(&mut self, state: &ClusterState) {
+        let mut exists = Table::<WorkloadId, _>::filled(self.rt.scenario.workloads.len(), || false);
+        state.workloads.iter().for_each(|&(workload, _)| exists[workload] = true);
+        self.arrivals.retain(|&(_, workload)| !exists[workload]);
+        self.kueue.resume(&mut self.rt, state);
+        self.cluster.resume(&mut self.rt, state);
+        self.obey_orders();
+    }
+
+    fn run_to(&mut self, time: Time) -> Result<(), Halt> {
+        self.run_instant()?;
+        while self.rt.now() < time {
+            self.rt.agenda.advance(self.rt.next_arrival.min(time), |_, _| false);
+            self.run_instant()?;
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> ClusterState {
+        let mut state = self.kueue.state(&self.rt);
+        self.cluster.add_to(&self.rt, &mut state);
+        let back = Span(-self.rt.now().0);
+        let shift = |time: &mut Time| *time = if *time == Time::NEVER { *time } else { *time + back };
+        state.usage.iter_mut().for_each(|usage| shift(&mut usage.sampled));
+        for (_, workload) in &mut state.workloads {
+            let evicted = workload.evicted.as_mut().map(|(_, time)| time);
+            evicted.into_iter().chain(&mut workload.requeue_at).chain([&mut workload.created]).for_each(shift);
+            workload.retries.iter_mut().for_each(|check| shift(&mut check.pending_since));
+            let Some(holding) = &mut workload.holding else { continue };
+            holding.admitted.iter_mut().chain([&mut holding.since, &mut holding.ready_at]).for_each(shift);
+            if let PodsCondition::WaitForRecovery { since } = &mut holding.pods {
+                shift(since);
+            }
+        }
+        state
+    }
+}

@@ -1,0 +1,123 @@
+//! A snapshot's history: watch events, one a line and a file a day, that are only ever added to.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::slim::text;
+use crate::input::InputError;
+use crate::input::trace::dump::{PodNodes, merge};
+use crate::input::trace::{Texts, TraceSpec};
+use crate::model::Time;
+use crate::output::WriteError;
+
+pub struct History {
+    folder: PathBuf,
+    /// By UID, the last `resourceVersion` of each Workload that is taken to exist.
+    versions: BTreeMap<String, String>,
+    gone: usize,
+}
+
+impl History {
+    pub fn open(folder: PathBuf) -> Result<History, InputError> {
+        let mut history = History { folder, versions: BTreeMap::new(), gone: 0 };
+        let has_text = |entry: fs::DirEntry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+        if !history.folder.read_dir().into_iter().flatten().flatten().any(has_text) {
+            return Ok(history);
+        }
+        let texts = Texts::read(std::slice::from_ref(&history.folder), &TraceSpec::default())?;
+        for life in merge(&texts.files(), Time::NEVER)?.lives {
+            match (life.gone, life.versions.last()) {
+                (None, Some(last)) => _ = history.versions.insert(life.history.uid, last.number.to_string()),
+                _ => history.gone += 1,
+            }
+        }
+        Ok(history)
+    }
+
+    /// How many Workloads it has.
+    pub fn workloads(&self) -> usize {
+        self.versions.len() + self.gone
+    }
+
+    /// Those that have changed, then a line with the time, the UIDs that are gone, and where the pods are.
+    pub fn add_all(
+        &mut self,
+        workloads: &[Value],
+        nodes: &BTreeMap<String, PodNodes>,
+        time: Timestamp,
+    ) -> Result<(), WriteError> {
+        let mut lines: Vec<_> = workloads
+            .iter()
+            .filter(|workload| self.is_news(workload))
+            .map(|each| json!({"type": "ADDED", "object": each}))
+            .collect();
+        let found: FxHashSet<_> = workloads.iter().map(uid).collect();
+        let missing: Vec<_> =
+            self.versions.extract_if(.., |uid, _| !found.contains(uid.as_str())).map(|(uid, _)| uid).collect();
+        self.gone += missing.len();
+        lines.push(json!({"apiVersion": "kueue-sim/v1", "type": "SNAPSHOT", "at": stamp(time), "missing": missing, "podNodes": nodes}));
+        self.append(&lines, time)
+    }
+
+    pub fn add_event(&mut self, event: &str, workload: &Value) -> Result<(), WriteError> {
+        if !self.is_news(workload) && event != "DELETED" {
+            return Ok(());
+        }
+        if event == "DELETED" {
+            self.gone += usize::from(self.versions.remove(uid(workload)).is_some());
+        }
+        let time = Timestamp::now();
+        self.append(&[json!({"type": event, "at": stamp(time), "object": workload})], time)
+    }
+
+    /// Nothing else has happened up to now.
+    pub fn add_time(&self) -> Result<(), WriteError> {
+        let time = Timestamp::now();
+        self.append(&[json!({"apiVersion": "kueue-sim/v1", "type": "BOOKMARK", "at": stamp(time)})], time)
+    }
+
+    fn is_news(&mut self, workload: &Value) -> bool {
+        let version = text(&workload["metadata"]["resourceVersion"]);
+        self.versions
+            .insert(uid(workload).to_owned(), version.to_owned())
+            .is_none_or(|last| last != version || last.is_empty())
+    }
+
+    /// In one write, so that a signal or a second writer cannot come between.
+    fn append(&self, lines: &[Value], time: Timestamp) -> Result<(), WriteError> {
+        let path = self.folder.join(format!("{}.jsonl", time.strftime("%Y-%m-%d")));
+        let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+        let written =
+            fs::create_dir_all(&self.folder).and_then(|()| open_at_line_end(&path)?.write_all(text.as_bytes()));
+        written.map_err(|error| WriteError::io(path, error))
+    }
+}
+
+fn uid(workload: &Value) -> &str {
+    text(&workload["metadata"]["uid"])
+}
+
+fn stamp(time: Timestamp) -> String {
+    format!("{time:.3}")
+}
+
+/// A line that a full disk or a power cut left unfinished is dropped: in the middle of a file it would be an error.
+fn open_at_line_end(path: &Path) -> io::Result<File> {
+    let mut file = File::options().create(true).read(true).append(true).open(path)?;
+    file.lock()?;
+    let mut last = [b'\n'];
+    if file.metadata()?.len() > 0 {
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+    }
+    if last != [b'\n'] {
+        file.set_len(fs::read(path)?.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end as u64 + 1))?;
+    }
+    Ok(file)
+}

@@ -1,0 +1,130 @@
+//! Finds Kueue wherever it is installed: its Configuration, and its release.
+
+use serde_json::{Value, json};
+
+use super::kinds::refused;
+use super::kubectl::{Kubectl, Refusal};
+use super::slim::{items, keep, text};
+use crate::input::{InputError, Place, ReleaseName, Warning, document, quoted};
+use crate::model::Release;
+
+const GROUP: &str = "config.kueue.x-k8s.io";
+const USUAL_NAME: &str = "kueue-manager-config";
+/// What bears on Kueue's decisions.
+const FIELDS: &str = "apiVersion kind waitForPodsReady fairSharing admissionFairSharing resources featureGates
+    clientConnection.qps clientConnection.burst manageJobsWithoutQueueName managedJobsNamespaceSelector integrations";
+
+pub struct Installation {
+    pub configuration: Option<Value>,
+    pub release: Option<Release>,
+}
+
+impl Installation {
+    pub fn find(kubectl: &Kubectl, warnings: &mut Vec<Warning>) -> Result<Installation, InputError> {
+        let managers = kubectl.list("deployments.apps", None, |deployment| manager(&deployment))?;
+        let manager = managers.as_ref().ok().and_then(|found| found.first());
+        let mut configuration = configuration(kubectl, manager, warnings)?;
+        for (gate, is_on) in manager.iter().flat_map(|manager| gates(manager)) {
+            let bare = || json!({"apiVersion": format!("{GROUP}/v1beta2"), "kind": "Configuration"});
+            let all = &mut configuration.get_or_insert_with(bare)["featureGates"];
+            if all.is_null() || all.is_object() {
+                all[gate] = is_on.into();
+            }
+        }
+        let assumed = format!("Kueue is taken to be v{}, with no feature gates in its arguments", Release::RECORDED);
+        let release = manager.map(release).transpose().unwrap_or_else(|warning| {
+            warnings.push(warning);
+            None
+        });
+        match managers {
+            Err(refusal) => warnings.push(refused("deployments", refusal, &assumed)),
+            Ok(found) if found.is_empty() => warnings.push(refused("Deployment of Kueue", Refusal::Missing, &assumed)),
+            Ok(_) => {}
+        }
+        Ok(Installation { configuration, release })
+    }
+}
+
+/// Of Kueue's own Deployment, its container and what that mounts. Its dashboard and its operator have other images.
+fn manager(deployment: &Value) -> Option<Value> {
+    let (metadata, pod) = (&deployment["metadata"], &deployment["spec"]["template"]["spec"]);
+    let is_kueue = |container: &&Value| {
+        let image = text(&container["image"]).rsplit('/').next().unwrap_or_default();
+        let name = text(&metadata["name"]);
+        image.split([':', '@']).next() == Some("kueue")
+            || container["name"] == "manager" && name.contains("kueue") && name.ends_with("controller-manager")
+    };
+    let container = items(&pod["containers"]).iter().find(is_kueue)?;
+    Some(json!({"metadata": metadata, "container": container, "volumes": pod["volumes"]}))
+}
+
+fn gates(manager: &Value) -> impl Iterator<Item = (&str, bool)> {
+    let arguments = ["command", "args"].into_iter().flat_map(|key| items(&manager["container"][key])).map(text);
+    let after_flag = arguments.clone().zip(arguments.clone().skip(1)).filter(|&(flag, _)| flag == "--feature-gates");
+    let lists =
+        arguments.filter_map(|each| each.strip_prefix("--feature-gates=")).chain(after_flag.map(|(_, list)| list));
+    let gates = lists.flat_map(|list| list.split(',')).filter_map(|gate| gate.split_once('='));
+    gates.map(|(name, value)| (name.trim(), value.trim().eq_ignore_ascii_case("true")))
+}
+
+/// By the image's tag or, for an image that is pinned by digest, the version label.
+fn release(manager: &Value) -> Result<Release, Warning> {
+    let image = text(&manager["container"]["image"]).split('@').next().unwrap_or_default();
+    let tag = image.rsplit('/').next().and_then(|name| name.split_once(':')).map_or("", |(_, tag)| tag);
+    let names = [tag, text(&manager["metadata"]["labels"]["app.kubernetes.io/version"])];
+    let numbers = names.map(|name| name.split(['-', '+', '_']).next().unwrap_or(name));
+    let lines = numbers.map(|number| number.rsplit_once('.').map_or(number, |(line, _)| line));
+    numbers.into_iter().chain(lines).find_map(|name| name.parse().ok()).map(|ReleaseName(release)| release).ok_or_else(
+        || {
+            Warning::new(format!(
+                "Kueue's image tag {} is no release that is known here, so v{} is assumed",
+                quoted(tag),
+                Release::RECORDED
+            ))
+            .fix("set `release` in the folder's scenario.yaml")
+        },
+    )
+}
+
+/// An account may be allowed to read just one ConfigMap, so they are first asked for by name.
+fn configuration(
+    kubectl: &Kubectl,
+    manager: Option<&Value>,
+    warnings: &mut Vec<Warning>,
+) -> Result<Option<Value>, InputError> {
+    let volumes = manager.iter().flat_map(|manager| items(&manager["volumes"]));
+    let names = volumes.filter_map(|volume| volume["configMap"]["name"].as_str()).chain([USUAL_NAME]);
+    let selectors: indexmap::IndexSet<_> =
+        names.map(|name| Some(format!("metadata.name={name}"))).chain([None]).collect();
+    let home = manager.map(|manager| &manager["metadata"]["namespace"]);
+    let mut refusal = Refusal::Missing;
+    for selector in selectors {
+        let near = |map: Value| held_by(&map).filter(|_| home.is_none_or(|home| *home == map["metadata"]["namespace"]));
+        match kubectl.list("configmaps", selector.as_deref(), near)? {
+            Ok(found) if found.is_empty() => {}
+            Ok(mut found) => {
+                found.dedup();
+                warnings.extend((found.len() > 1).then(|| {
+                    Warning::new("several ConfigMaps hold a Kueue configuration, and the first is taken")
+                        .fix("check it in the folder's cluster.yaml")
+                }));
+                return Ok(Some(found.swap_remove(0)));
+            }
+            Err(why) => refusal = why,
+        }
+    }
+    let what = if refusal == Refusal::Missing { "ConfigMap with a Kueue configuration" } else { "configmaps" };
+    warnings.push(refused(
+        what,
+        refusal,
+        "timeouts, backoff and fair sharing are Kueue's defaults, and waits may be far off",
+    ));
+    Ok(None)
+}
+
+fn held_by(map: &Value) -> Option<Value> {
+    let texts = map["data"].as_object()?.values().map(text).filter(|text| text.contains(GROUP));
+    let documents = texts.filter_map(|text| document::parse(text, &Place::named("the ConfigMap")).ok()).flatten();
+    let mut documents = documents.map(|document| document.to_json());
+    documents.find(|document| text(&document["apiVersion"]).starts_with(GROUP)).map(|found| keep(&found, FIELDS))
+}

@@ -1,0 +1,118 @@
+//! The kinds that a snapshot takes, and what it keeps of each. deploy/snapshot-role.yaml allows just these.
+
+use serde_json::Value;
+
+use super::kubectl::Refusal;
+use super::slim::{keep, text};
+use crate::input::Warning;
+
+pub struct Kind {
+    pub resource: &'static str,
+    /// Besides its kind and name.
+    fields: &'static str,
+    /// How the answers differ for want of it.
+    without: &'static str,
+}
+
+const fn kind(resource: &'static str, fields: &'static str, without: &'static str) -> Kind {
+    Kind { resource, fields, without }
+}
+
+/// Kueue's own come first.
+pub const OBJECTS: [Kind; 11] = [
+    kind("clusterqueues.kueue.x-k8s.io", "spec", "there are no quotas, so nothing can be forecast or admitted"),
+    kind(
+        "localqueues.kueue.x-k8s.io",
+        "spec status.fairSharing",
+        "each queue that a workload names is taken to lead to the ClusterQueue of that name, with no past usage",
+    ),
+    kind("resourceflavors.kueue.x-k8s.io", "spec", "every ClusterQueue that names one is inactive"),
+    kind("cohorts.kueue.x-k8s.io", "spec", "cohorts have no parents, weights or quota of their own"),
+    kind("admissionchecks.kueue.x-k8s.io", "spec", "every ClusterQueue that names one is inactive"),
+    kind("provisioningrequestconfigs.kueue.x-k8s.io", "spec", "ProvisioningRequests are retried by Kueue's defaults"),
+    kind("topologies.kueue.x-k8s.io", "spec", "every ClusterQueue with a flavor that names one is inactive"),
+    kind("workloadpriorityclasses.kueue.x-k8s.io", "value", "a new job cannot name one; Workloads keep their priority"),
+    kind(
+        "priorityclasses.scheduling.k8s.io",
+        "value globalDefault preemptionPolicy",
+        "a new job cannot name one, and pods do not preempt each other",
+    ),
+    kind("namespaces", "metadata.labels", "a `namespaceSelector` that tests labels matches no namespace"),
+    kind("limitranges", "spec", "nothing warns of the requests that they fill in"),
+];
+
+pub const NODES: Kind = kind(
+    "nodes",
+    "metadata.labels spec.taints spec.unschedulable status.allocatable status.conditions.type status.conditions.status",
+    "pods always find room, in any topology domain",
+);
+
+pub const PODS: Kind =
+    kind("pods", "", "nodes have all their room for Kueue's pods, and running workloads are placed anew");
+
+pub const WORKLOADS: Kind = kind(
+    "workloads.kueue.x-k8s.io",
+    "metadata.uid metadata.resourceVersion metadata.creationTimestamp metadata.deletionTimestamp
+    metadata.ownerReferences.kind metadata.ownerReferences.name metadata.ownerReferences.uid
+    spec.queueName spec.priority spec.priorityClassRef spec.priorityClassName spec.priorityClassSource spec.active
+    spec.maximumExecutionTimeSeconds spec.podSets.name spec.podSets.count spec.podSets.minCount
+    spec.podSets.topologyRequest spec.podSets.template.spec
+    status.conditions.type status.conditions.status status.conditions.reason status.conditions.lastTransitionTime
+    status.conditions.message status.admission status.requeueState status.reclaimablePods status.schedulingStats
+    status.admissionChecks.name status.admissionChecks.state status.admissionChecks.lastTransitionTime
+    status.admissionChecks.retryCount status.accumulatedPastExecutionTimeSeconds
+    status.accumulatedPastExexcutionTimeSeconds",
+    "nothing is added to the history",
+);
+
+/// Of what is not modelled, just enough for its warning.
+const POD_SPEC: &str = "containers.resources.requests containers.resources.limits initContainers.resources.requests
+    initContainers.resources.limits initContainers.restartPolicy overhead resources nodeSelector tolerations priority
+    priorityClassName runtimeClassName resourceClaims.name topologySpreadConstraints.topologyKey
+    affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+    affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey
+    affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey";
+
+impl Kind {
+    pub fn keep(&self, object: &Value) -> Value {
+        keep(object, &format!("apiVersion kind metadata.name metadata.namespace {}", self.fields))
+    }
+
+    pub fn warning(&self, refusal: Refusal) -> Warning {
+        refused(self.resource.split('.').next().unwrap_or_default(), refusal, self.without)
+    }
+}
+
+pub fn refused(what: &str, refusal: Refusal, without: &str) -> Warning {
+    match refusal {
+        Refusal::Missing => Warning::new(format!("the cluster has no {what}, so {without}")),
+        Refusal::Forbidden => Warning::new(format!("this account may not list {what}, so {without}"))
+            .fix("ask for the ClusterRole in deploy/snapshot-role.yaml"),
+    }
+}
+
+/// Of a condition's message only the preemptor's UID stays: the rest can quote a job's own words.
+pub fn workload(object: &Value) -> Value {
+    let mut workload = WORKLOADS.keep(object);
+    for set in each(&mut workload, "/spec/podSets") {
+        set.pointer_mut("/template/spec").into_iter().for_each(|spec| *spec = keep(spec, POD_SPEC));
+    }
+    for condition in each(&mut workload, "/status/conditions").filter_map(Value::as_object_mut) {
+        let message = condition.shift_remove("message").unwrap_or_default();
+        let rest = text(&message).strip_prefix("Preempted to accommodate a workload (UID: ");
+        let uid = rest.and_then(|rest| rest.split([',', ')']).next());
+        condition.extend(uid.map(|uid| ("message".to_owned(), format!("(UID: {uid})").into())));
+    }
+    workload
+}
+
+pub fn node(object: &Value) -> Value {
+    let mut node = NODES.keep(object);
+    let conditions = node.pointer_mut("/status/conditions").and_then(Value::as_array_mut);
+    conditions.into_iter().for_each(|conditions| conditions.retain(|each| each["type"] == "Ready"));
+    node
+}
+
+fn each<'a>(object: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    object.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten()
+}

@@ -1,0 +1,16 @@
+//! Takes what a simulation needs from a cluster, through `kubectl` and read-only, and keeps it in a folder.
+
+mod folder;
+mod history;
+mod installation;
+mod kinds;
+mod kubectl;
+mod pods;
+mod slim;
+mod take;
+mod watch;
+
+pub use self::folder::Folder;
+pub use self::kubectl::Kubectl;
+pub use self::take::Snapshot;
+pub use self::watch::watch;

@@ -1,0 +1,93 @@
+//! Who holds the nodes: the pods of Kueue's workloads, and what all others leave for those.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::slim::{items, text};
+use crate::input::quantity::Quantity;
+use crate::input::trace::dump::PodNodes;
+use crate::input::trace::pod::PodSpec;
+use crate::input::workload::Requests;
+
+pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
+const WORKLOAD: &str = "kueue.x-k8s.io/workload";
+const POD_SET: &str = "kueue.x-k8s.io/podset";
+/// These name the job of a pod that it owns only by way of another object.
+const JOB_LABELS: [&str; 3] = ["jobset.sigs.k8s.io/jobset-name", "training.kubeflow.org/job-name", "ray.io/cluster"];
+
+#[derive(Default)]
+pub struct Tenants<'a> {
+    /// The Workloads that hold quota, by their own namespace and name, and by those and the UID of their owners.
+    by_name: FxHashMap<(&'a str, &'a str), &'a Value>,
+    by_owner: FxHashMap<(&'a str, &'a str), &'a Value>,
+    /// By node name, what a scenario calls it.
+    hosts: FxHashMap<String, String>,
+    others: FxHashMap<String, Requests>,
+    /// By the UID of a Workload.
+    pub pod_nodes: BTreeMap<String, PodNodes>,
+}
+
+impl<'a> Tenants<'a> {
+    pub fn new(workloads: &'a [Value], nodes: &[Value]) -> Self {
+        let mut tenants = Tenants::default();
+        for workload in workloads.iter().filter(|workload| workload["status"]["admission"].is_object()) {
+            let metadata = &workload["metadata"];
+            let namespace = text(&metadata["namespace"]);
+            tenants.by_name.insert((namespace, text(&metadata["name"])), workload);
+            let keys = items(&metadata["ownerReferences"]).iter().flat_map(|owner| [&owner["uid"], &owner["name"]]);
+            tenants.by_owner.extend(keys.filter_map(Value::as_str).map(|key| ((namespace, key), workload)));
+        }
+        for metadata in nodes.iter().map(|node| &node["metadata"]) {
+            let host = metadata["labels"]["kubernetes.io/hostname"].as_str().unwrap_or(text(&metadata["name"]));
+            tenants.hosts.insert(text(&metadata["name"]).to_owned(), host.to_owned());
+        }
+        tenants
+    }
+
+    pub fn add(&mut self, pod: &Value) {
+        let (metadata, node) = (&pod["metadata"], text(&pod["spec"]["nodeName"]));
+        let is_over = matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed")
+            || metadata["deletionTimestamp"].is_string();
+        let pod_set = metadata["labels"][POD_SET].as_str();
+        match self.workload_of(metadata) {
+            _ if is_over => {}
+            Some(workload) => {
+                let set = pod_set.unwrap_or(text(&workload["spec"]["podSets"][0]["name"]));
+                let sets = self.pod_nodes.entry(text(&workload["metadata"]["uid"]).to_owned()).or_default();
+                let host = self.hosts.get(node).map_or(node, String::as_str);
+                sets.entry(set.to_owned()).or_default().extend((!node.is_empty()).then(|| host.to_owned()));
+            }
+            // It is Kueue's, and will be placed with its Workload.
+            None if pod_set.is_some() => {}
+            None => {
+                let requests = PodSpec::deserialize(&pod["spec"]).ok().and_then(|spec| spec.pod_set().requests);
+                let held = self.others.entry(node.to_owned()).or_default();
+                for (resource, amount) in requests.into_iter().flatten().chain([("pods".into(), Quantity::whole(1))]) {
+                    held.entry(resource).and_modify(|sum| *sum = *sum + amount).or_insert(amount);
+                }
+            }
+        }
+    }
+
+    fn workload_of(&self, pod: &Value) -> Option<&'a Value> {
+        let namespace = text(&pod["namespace"]);
+        let owners = items(&pod["ownerReferences"]).iter().map(|owner| &owner["uid"]);
+        let mut keys = owners.chain([&pod["uid"]]).chain(JOB_LABELS.map(|label| &pod["labels"][label]));
+        let named = self.by_name.get(&(namespace, text(&pod["annotations"][WORKLOAD])));
+        named.or_else(|| keys.find_map(|key| self.by_owner.get(&(namespace, key.as_str()?)))).copied()
+    }
+
+    /// Takes what other pods hold off the node's `allocatable`.
+    pub fn leave_room(&self, node: &mut Value) {
+        let Some(held) = self.others.get(text(&node["metadata"]["name"])) else { return };
+        let allocatable = node.pointer_mut("/status/allocatable").and_then(Value::as_object_mut);
+        for (resource, room) in allocatable.into_iter().flatten() {
+            if let (Ok(whole), Some(taken)) = (Quantity::deserialize(&*room), held.get(resource)) {
+                *room = Quantity::from_nanos(whole.nanos().saturating_sub(taken.nanos())).to_string().into();
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! One look at the whole cluster.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::installation::Installation;
+use super::kinds::{self, Kind, NODES, OBJECTS, PODS, WORKLOADS};
+use super::kubectl::{Kubectl, Refusal};
+use super::pods::{Tenants, UNFINISHED};
+use crate::input::trace::dump::PodNodes;
+use crate::input::{InputError, Warning};
+use crate::model::Release;
+
+pub struct Snapshot {
+    /// When the Workloads were read.
+    pub time: Timestamp,
+    pub release: Option<Release>,
+    /// The Configuration, Kueue's objects and the nodes.
+    pub objects: Vec<Value>,
+    /// `None` if they cannot be read.
+    pub workloads: Option<Vec<Value>>,
+    /// By the UID of a Workload.
+    pub pod_nodes: BTreeMap<String, PodNodes>,
+    pub warnings: Vec<Warning>,
+}
+
+struct Asker<'a> {
+    kubectl: &'a Kubectl,
+    warnings: Vec<Warning>,
+    refusals: Vec<(&'static str, Refusal)>,
+}
+
+impl Asker<'_> {
+    fn ask(
+        &mut self,
+        kind: &Kind,
+        selector: Option<&str>,
+        keep: impl FnMut(Value) -> Option<Value>,
+    ) -> Result<Option<Vec<Value>>, InputError> {
+        let answer = self.kubectl.list(kind.resource, selector, keep)?;
+        if let Err(refusal) = answer {
+            self.warnings.push(kind.warning(refusal));
+            self.refusals.push((kind.resource, refusal));
+        }
+        Ok(answer.ok())
+    }
+
+    /// With neither queues nor Workloads there is nothing to keep.
+    fn check(&self) -> Result<(), InputError> {
+        let refusal = |kind: &Kind| self.refusals.iter().find(|(each, _)| *each == kind.resource).map(|&(_, why)| why);
+        match (refusal(&OBJECTS[0]), refusal(&WORKLOADS)) {
+            (None, _) | (_, None) => Ok(()),
+            (Some(Refusal::Missing), _) => Err(InputError::new("Kueue is not installed in this cluster")
+                .fix("choose another with --context; `kubectl config get-contexts` lists them")),
+            _ => Err(InputError::new("this account may list neither ClusterQueues nor Workloads")
+                .fix("ask for the ClusterRole in deploy/snapshot-role.yaml")),
+        }
+    }
+}
+
+impl Snapshot {
+    pub fn take(kubectl: &Kubectl) -> Result<Snapshot, InputError> {
+        let (mut asker, mut objects) = (Asker { kubectl, warnings: Vec::new(), refusals: Vec::new() }, Vec::new());
+        for kind in &OBJECTS {
+            objects.extend(asker.ask(kind, None, |object| Some(kind.keep(&object)))?.into_iter().flatten());
+        }
+        let Installation { configuration, release } = Installation::find(kubectl, &mut asker.warnings)?;
+        let mut nodes = asker.ask(&NODES, None, |node| Some(kinds::node(&node)))?.unwrap_or_default();
+        // What changes fastest is read last.
+        let workloads = asker.ask(&WORKLOADS, None, |workload| Some(kinds::workload(&workload)))?;
+        let time = Timestamp::now();
+        asker.check()?;
+        let mut tenants = Tenants::new(workloads.as_deref().unwrap_or_default(), &nodes);
+        if !nodes.is_empty() {
+            asker.ask(&PODS, Some(UNFINISHED), |pod| {
+                tenants.add(&pod);
+                None
+            })?;
+        }
+        nodes.iter_mut().for_each(|node| tenants.leave_room(node));
+        let (objects, pod_nodes) = (configuration.into_iter().chain(objects).chain(nodes).collect(), tenants.pod_nodes);
+        Ok(Snapshot { time, release, objects, workloads, pod_nodes, warnings: asker.warnings })
+    }
+
+    pub fn count(&self, kind: &str) -> usize {
+        self.objects.iter().filter(|object| object["kind"] == kind).count()
+    }
+}
