@@ -11,6 +11,7 @@ import { cells, csv, lanes, open, results, zoomTo } from "./support.js";
 const attempts = results("run", "tests/browser/attempts.yaml");
 const REPORTS = {
   run: attempts,
+  racks: results("run", "scenarios/racks.yaml"),
   comparison: results("compare", "scenarios/stock-out.yaml", "--seeds", "5"),
   cloud: results("compare", "scenarios/cloud.yaml", "--seeds", "2"),
   tuning: results("tune", "scenarios/stock-out.yaml", "--budget", "120"),
