@@ -78,6 +78,32 @@ impl Grouped {
         counts.filter(|&(shape, groups)| groups > 0 && !self.has_failed(shape)).collect()
     }
 
+    fn fail_first_by_usage(&mut self, mut shapes: u32, usage: LaneUsage) {
+        for tied in self.open_lanes(usage).chunk_by(|a, b| a.0 == b.0) {
+            if let [(_, id)] = *tied {
+                let in_order = &mut self.lanes.entry(id).or_default().in_order;
+                let count = shapes.min(in_order.open_before(None));
+                in_order.close_first(count);
+                shapes -= count;
+                let has_failed_here = |first: HeapKey| first.lane == id && !self.lanes[&id].in_order.is_open(&first);
+                let failed: Vec<_> =
+                    self.shared.iter().copied().filter(|&shape| self.firsts(shape).any(has_failed_here)).collect();
+                failed.into_iter().for_each(|shape| self.close(shape));
+            }
+            // Lanes of equal usage take turns by their workloads' own order.
+            while shapes > 0
+                && let Some(head) =
+                    tied.iter().filter_map(|(_, id)| self.lanes.get_mut(id)?.in_order.first_open()).min()
+            {
+                self.close(head.shape);
+                shapes -= 1;
+            }
+            if shapes == 0 {
+                return;
+            }
+        }
+    }
+
     fn close(&mut self, shape: ShapeId) {
         for group in self.shapes.get(&shape).into_iter().flat_map(|alike| &alike.groups) {
             self.lanes.entry(group.first.lane).or_default().in_order.close(&group.first);
@@ -215,9 +241,7 @@ impl Backlog for Grouped {
         if !self.by_usage {
             self.lanes.values_mut().for_each(|lane| lane.in_order.close_first(shapes));
         } else if shapes < found.shapes {
-            for _ in 0..shapes {
-                self.head(None, usage).inspect(|head| self.close(head.shape));
-            }
+            self.fail_first_by_usage(shapes, usage);
         } else {
             let lanes = self.open_lanes(usage);
             self.shared_before(found.end, &lanes).into_iter().for_each(|(shape, _)| self.close(shape));

@@ -76,13 +76,13 @@ impl FastForward {
         if limit != u32::MAX {
             cycles = cycles.saturating_sub(LAST_VERDICTS).min(limit);
         }
-        // Under a rate limit the cycles take time, and all must be over before anything else happens.
+        // Under a rate limit the cycles take time, and all must begin before anything else happens.
         let heads =
             |cycles: u32| self.best_effort.iter().map(|(.., found)| u64::from(cycles.min(found.shapes))).sum::<u64>();
         if cycles > 1 {
             let budget = world.pending_budget().saturating_sub(self.strict.len() as u64);
             if heads(cycles) > budget {
-                cycles = (budget / self.best_effort.len() as u64).max(1) as u32;
+                cycles = cycles.min((budget / self.best_effort.len() as u64) as u32 + 1);
             }
         }
         if cycles == 0 && !self.best_effort.is_empty() {

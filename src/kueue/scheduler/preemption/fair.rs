@@ -2,64 +2,60 @@
 //! (`pkg/scheduler/preemption/fairsharing`).
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::candidates::Candidates;
 use super::{Need, Preemptor, Target};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Candidate, NodeId, Share};
-use crate::model::{ClusterQueueId, Eviction, FairStrategy};
+use crate::model::{Admission, ClusterQueueId, Eviction, FairStrategy};
 
 /// The first candidate of each queue that the first strategy passed over.
 type PassedOver<'a> = FxHashMap<ClusterQueueId, &'a Candidate>;
 
+/// What is left of the candidates of each queue that has been looked at. Most searches look at few.
+type Pools<'a> = FxHashMap<ClusterQueueId, Option<Candidates<'a>>>;
+
 impl<'a> Preemptor<'a, '_> {
     pub(super) fn fair_targets(&mut self, need: Need, strategies: &[FairStrategy]) -> Vec<Target<'a>> {
-        let own = self.head.cluster_queue;
-        let (mut pools, mut targets) = (FxHashMap::default(), Vec::new());
-        self.gather(self.snapshot.quota.root(own), need, &mut pools);
-        if pools.is_empty() {
-            return targets;
-        }
+        let (own, mut targets) = (self.head.cluster_queue, Vec::new());
         // Shares count the head as if it were admitted.
         self.snapshot.quota.add(own, need.usage);
         let mut passed_over = PassedOver::default();
-        let enough = self.first_strategy(need, strategies[0], pools, &mut passed_over, &mut targets)
+        let enough = self.first_strategy(need, strategies[0], &mut passed_over, &mut targets)
             || strategies.len() > 1 && self.second_strategy(need, passed_over, &mut targets);
         self.snapshot.quota.remove(own, need.usage);
         self.fill_back_workloads(&mut targets, enough, need, true);
         targets
     }
 
-    fn gather(&self, node: NodeId, need: Need, pools: &mut FxHashMap<ClusterQueueId, Candidates<'a>>) {
-        match self.snapshot.quota.as_cluster_queue(node) {
-            Some(queue) if queue == self.head.cluster_queue || self.snapshot.quota.borrows(node, need.short) => {
-                pools.extend(self.candidates(queue, need).map(|candidates| (queue, candidates)));
-            }
-            _ => self.snapshot.quota.node(node).children.iter().for_each(|&child| self.gather(child, need, pools)),
-        }
+    /// The queue's next candidate. Another queue has some only if it borrowed what the head lacks as the search began.
+    fn first_in(&self, pools: &mut Pools<'a>, queue: ClusterQueueId, need: Need) -> Option<&'a Candidate> {
+        let is_open = || queue == self.head.cluster_queue || self.snapshot.quota.borrows(queue, need.short);
+        let pool = pools.entry(queue).or_insert_with(|| is_open().then(|| self.candidates(queue, need)).flatten());
+        pool.as_ref().map(|pool| pool.first)
     }
 
     fn first_strategy(
         &mut self,
         need: Need,
         strategy: FairStrategy,
-        mut pools: FxHashMap<ClusterQueueId, Candidates<'a>>,
         passed_over: &mut PassedOver<'a>,
         targets: &mut Vec<Target<'a>>,
     ) -> bool {
-        let own = self.head.cluster_queue;
+        let (own, mut pools) = (self.head.cluster_queue, Pools::default());
+        let root = self.snapshot.quota.root(own);
         let within_nominal = self.snapshot.settings.gates.fair_sharing_preempt_within_nominal
             && !self.snapshot.quota.borrows(own, need.short);
-        while let Some(queue) =
-            self.next_target(self.snapshot.quota.root(own), &|queue| pools.get(&queue).map(|pool| pool.first))
-        {
-            let Some(mut pool) = pools.remove(&queue) else { break };
+        while let Some(queue) = self.next_target(root, &mut |queue| self.first_in(&mut pools, queue, need)) {
+            let Some(mut pool) = pools.insert(queue, None).flatten() else { break };
             let reason = match queue {
                 _ if queue == own => Eviction::InClusterQueue,
                 _ if within_nominal => Eviction::InCohortReclamation,
-                _ if !pools.contains_key(&own) && self.outweighs_the_rest(queue) => break,
+                _ if self.outweighs_the_rest(queue) && self.first_in(&mut pools, own, need).is_none() => break,
                 _ if self.seek_fair_victim(&mut pool, need, strategy, passed_over) => Eviction::InCohortFairSharing,
                 _ => continue,
             };
@@ -67,7 +63,7 @@ impl<'a> Preemptor<'a, '_> {
                 return true;
             }
             if self.advance(&mut pool, need) {
-                pools.insert(queue, pool);
+                pools.insert(queue, Some(pool));
             }
         }
         false
@@ -83,13 +79,17 @@ impl<'a> Preemptor<'a, '_> {
     ) -> bool {
         let (ours, theirs) = self.sides(pool.cluster_queue);
         let (our_share, initial_share) = (self.snapshot.quota.share(ours), self.snapshot.quota.share(theirs));
+        let mut too_large = SmallVec::<[&Arc<Admission>; 8]>::new();
         loop {
             let is_fair = match strategy {
+                // Workloads of one shape share their admission, and so the answer.
+                _ if too_large.iter().any(|each| Arc::ptr_eq(each, &pool.first.admission)) => false,
                 FairStrategy::LessThanInitialShare => our_share < initial_share,
                 FairStrategy::LessThanOrEqualToFinalShare => {
                     self.lift(pool.first, need.of_quota());
                     let final_share = self.snapshot.quota.share(theirs);
                     self.restore(pool.first, need.of_quota());
+                    too_large.extend((too_large.len() < too_large.inline_size()).then_some(&pool.first.admission));
                     our_share <= final_share
                 }
             };
@@ -107,7 +107,7 @@ impl<'a> Preemptor<'a, '_> {
     /// Always `LessThanInitialShare`, and one victim a queue at most.
     fn second_strategy(&mut self, need: Need, mut passed_over: PassedOver<'a>, targets: &mut Vec<Target<'a>>) -> bool {
         let root = self.snapshot.quota.root(self.head.cluster_queue);
-        while let Some(queue) = self.next_target(root, &|queue| passed_over.get(&queue).copied()) {
+        while let Some(queue) = self.next_target(root, &mut |queue| passed_over.get(&queue).copied()) {
             let Some(candidate) = passed_over.remove(&queue) else { break };
             if self.outweighs_the_rest(queue) {
                 break;
@@ -152,7 +152,7 @@ impl<'a> Preemptor<'a, '_> {
     fn next_target(
         &self,
         node: NodeId,
-        first_of: &impl Fn(ClusterQueueId) -> Option<&'a Candidate>,
+        first_of: &mut impl FnMut(ClusterQueueId) -> Option<&'a Candidate>,
     ) -> Option<ClusterQueueId> {
         if let Some(queue) = self.snapshot.quota.as_cluster_queue(node) {
             return first_of(queue).map(|_| queue);
