@@ -39,9 +39,23 @@ impl Surveyor<'_> {
         for assignment in &admission.topology {
             let set = shape.pod_sets.iter().position(|set| set.name == assignment.pod_set).unwrap();
             let request = shape.pod_sets[set].topology_request();
-            assert_eq!(assignment.pods(), admission.pod_sets[set].pods);
+            // Kueue places whole slices only, and a replacement goes on counting pods that were reclaimed.
+            let before = self
+                .held
+                .get(&workload)
+                .and_then(|old| old.topology.iter().find(|old| old.pod_set == assignment.pod_set));
+            let (pods, slice) = (admission.pod_sets[set].pods, request.slices.first().map_or(1, |slice| slice.size));
+            assert_eq!(
+                assignment.pods(),
+                before.map_or(pods / slice * slice, TopologyAssignment::pods),
+                "{workload:?}"
+            );
             if let Some(LevelRequest::Required(label)) = request.level {
-                assert_eq!(pods_by_domain(self.scenario, assignment, label).len(), 1, "{workload:?}");
+                assert_eq!(
+                    pods_by_domain(self.scenario, assignment, label).len(),
+                    assignment.pods().min(1) as usize,
+                    "{workload:?}"
+                );
                 self.seen[0] += 1;
             }
             for slice in &request.slices {

@@ -5,6 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
+use super::random_jobs::add_job_lives;
 use super::random_topology;
 use crate::model::Scenario;
 
@@ -42,9 +43,9 @@ pub fn random_scenario(seed: u64) -> Scenario {
 
 pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     if let Mix::Topology | Mix::SteadyTopology = mix {
-        return super::scenario(
-            &without_nulls(random_topology::document(seed, mix == Mix::SteadyTopology)).to_string(),
-        );
+        let document = random_topology::document(seed, mix == Mix::SteadyTopology);
+        let document = if mix == Mix::Topology { add_job_lives(document, seed) } else { document };
+        return super::scenario(&without_nulls(document).to_string());
     }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let (queues, flavors) = (rng.random_range(1..=4), rng.random_range(1..=3));
@@ -53,7 +54,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
         if matches!(mix, Mix::LoneQueues | Mix::Contended | Mix::Throttled) { 60 } else { rng.random_range(4..=24) };
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
-    let scenario = super::random_jobs::add_job_lives(writer.scenario(seed), seed);
+    let scenario = add_job_lives(writer.scenario(seed), seed);
     super::scenario(&without_nulls(super::random_cloud::add_cloud(scenario, seed)).to_string())
 }
 
