@@ -23,20 +23,13 @@ pub struct ClientConnection {
     burst: Option<At<i32>>,
 }
 
-/// `controller.groupKindConcurrency`.
-pub fn workers(configuration: &Node) -> Result<BTreeMap<String, u32>, InputError> {
-    configuration
-        .find("controller.groupKindConcurrency")
-        .filter(|node| !node.is_null())
-        .map_or(Ok(BTreeMap::new()), Node::read)
-}
-
 /// `None` if the limit is switched off.
-pub fn client_limit(
-    written: Option<&ClientConnection>,
-    workers: &BTreeMap<String, u32>,
-) -> Result<Option<ClientLimit>, InputError> {
-    let (qps, burst) = written.map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
+pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputError> {
+    let section = |path| configuration.find(path).filter(|node| !node.is_null());
+    let written: Option<ClientConnection> = section("clientConnection").map(Node::read).transpose()?;
+    let workers: BTreeMap<String, u32> =
+        section("controller.groupKindConcurrency").map_or(Ok(BTreeMap::new()), Node::read)?;
+    let (qps, burst) = written.as_ref().map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
     let mut limit = DEFAULT;
     match qps {
         Some(qps) if qps.value < 0.0 => return Ok(None),

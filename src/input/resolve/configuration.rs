@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::charge::{Charges, ResourceRules};
-use super::client::{ClientConnection, client_limit, workers};
+use super::client::{ClientConnection, client_limit};
 use super::gates::{Gate, Switches};
 use super::pods_ready::WaitForPodsReady;
 use super::release::ReleaseName;
@@ -23,9 +23,9 @@ use crate::model::{AdmissionFairSharing, Dist, FairStrategy, Latency, Quirk, Qui
 const FAIR_STRATEGIES: [FairStrategy; 2] =
     [FairStrategy::LessThanOrEqualToFinalShare, FairStrategy::LessThanInitialShare];
 
-/// Fields that say how Kueue is run, and not what it decides.
+/// Fields that say how Kueue is run, and not what it decides. Only `validate` minds an unknown key in them.
 const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElection metrics health pprofBindAddress \
-    controller tls manageJobsWithoutQueueName managedJobsNamespaceSelector internalCertManagement \
+    controller tls manageJobsWithoutQueueName managedJobsNamespaceSelector internalCertManagement clientConnection \
     integrations queueVisibility multiKueue objectRetentionPolicies visibilityServer";
 
 /// Fields of Kueue's Configuration; v1beta2 unless `apiVersion` says otherwise. A section may be `on` or `off`.
@@ -39,7 +39,8 @@ pub struct Configuration {
     #[schemars(with = "Option<TextOr<UsageSharing>>")]
     admission_fair_sharing: Option<At<UsageSharing>>,
     resources: Option<At<ResourceRules>>,
-    client_connection: Option<ClientConnection>,
+    #[serde(rename = "clientConnection")]
+    _client_connection: Option<ClientConnection>,
     feature_gates: Option<BTreeMap<String, At<bool>>>,
 }
 
@@ -77,7 +78,7 @@ impl Resolver<'_> {
         let release = self.release(release);
         let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
         let api = manifest::api_of(&node)?;
-        let workers = workers(&node)?;
+        let client = client_limit(&node)?;
         OPERATIONAL.split_whitespace().for_each(|key| drop(node.remove(key)));
         let fields: Configuration = self.read_kueue(&node)?;
         let switches = self.switches(&fields.feature_gates.unwrap_or_default())?;
@@ -97,7 +98,7 @@ impl Resolver<'_> {
             admission_fair_sharing: usage.map(|fields| self.usage_sharing(&fields)).transpose()?,
             ignore_undeclared: charges.ignores_undeclared,
             gates: switches.of_scheduler(),
-            client: client_limit(fields.client_connection.as_ref(), &workers)?,
+            client,
         };
         Ok(Configured { settings, charges, latency: latency(&switches) })
     }

@@ -154,7 +154,9 @@ mod tests {
     fn every_workload_field_can_be_a_column() {
         let schema = schemars::schema_for!(WorkloadFields);
         for field in schema.get("properties").unwrap().as_object().unwrap().keys() {
-            assert_eq!(Target::of_column(field).as_ref().map(Target::name), Some(field.as_str()));
+            // This one is a step of a scenario's script, which a trace has none of.
+            let column = Some(field.as_str()).filter(|&field| field != "submitAfter");
+            assert_eq!(Target::of_column(field).as_ref().map(Target::name), column);
         }
     }
 

@@ -163,6 +163,7 @@ pub struct Room<'a> {
     changes: Vec<DomainId>,
     forgotten: usize,
     /// The last one used is last.
+    #[expect(clippy::vec_box, reason = "each search moves one to the end")]
     shared: Vec<Box<Shared>>,
 }
 
