@@ -76,7 +76,7 @@ fn resources(measured: &Measured, usage: &[Usage], is_cluster: bool) -> Map<Stri
             "work_lost": rounded(usage.lost, 1e3),
             "utilization_arrivals": usage.utilization_arrivals.map(|share| rounded(share, 1e6)),
         });
-        if is_cluster {
+        if is_cluster && !measured.scenario.topologies.is_empty() {
             figures["stranded"] = rounded(usage.stranded, 1e3).into();
         }
         figures

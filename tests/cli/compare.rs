@@ -90,7 +90,9 @@ fn variants_that_act_alike_show_no_difference_at_all() {
     sandbox.run("compare s.yaml --out o").exits(0).prints("no difference at all").prints("not run twice: same.");
     let rows = sandbox.csv("o/comparison.csv");
     assert_eq!(column(&rows, "verdict"), ["baseline", "identical"]);
-    let differences: Vec<_> = rows[1].keys().filter(|key| key.contains("_diff")).collect();
+    let (costs, differences): (Vec<_>, Vec<_>) =
+        rows[1].keys().filter(|key| key.contains("_diff")).partition(|key| key.starts_with("cost"));
+    assert!(costs.iter().all(|&key| rows[1][key].is_empty()), "nothing has a price");
     assert!(differences.len() > 60 && differences.iter().all(|key| figure(&rows[1], key) == 0.0));
 }
 
