@@ -15,6 +15,7 @@ pub mod live;
 mod manifest;
 mod origin;
 mod overrides;
+pub mod pod;
 mod present;
 pub mod quantity;
 mod resolve;

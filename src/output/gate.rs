@@ -1,8 +1,8 @@
 //! How variants stand to `--require`.
 
 use super::Grid;
-use super::comparison::show_figure;
 use super::junit::Case;
+use super::units::show_figure;
 use crate::analysis::expect::Outcome;
 use crate::experiment::estimate::Side;
 use crate::experiment::{GroupStanding, Requirement, Standing};

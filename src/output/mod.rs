@@ -24,6 +24,7 @@ mod table;
 pub mod timeline;
 mod trust;
 pub mod tuning;
+mod units;
 pub mod verdicts;
 
 pub use explanation::explanation;

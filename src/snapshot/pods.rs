@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::slim::{items, text};
+use crate::input::pod::PodSpec;
 use crate::input::quantity::Quantity;
 use crate::input::trace::dump::PodNodes;
-use crate::input::trace::pod::PodSpec;
 use crate::input::workload::Requests;
 
 pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";

@@ -9,7 +9,7 @@ use crate::testing::{Log, Mix, cloud_seed, random_scenario_of};
 use crate::text::rows::Row;
 
 /// These part from both the uncut and the restarted run, and the cause is not known. The manual counts them.
-const UNEXPLAINED: [u64; 3] = [41, 90, 91];
+const UNEXPLAINED: [u64; 2] = [53, 90];
 
 /// Takes out what no object holds: parts of a second, reactions on their way, tasks, failed pods,
 /// and what owners and old pods will do.

@@ -1,7 +1,8 @@
 //! Whether a change can have any effect. One that cannot would read as a tie.
 
 use super::Change;
-use super::key::{EACH, PODS_READY};
+use super::key::EACH;
+use super::switch::PODS_READY;
 use super::switch::USAGE_SHARING;
 use crate::input::document::Node;
 use crate::input::manifest::{Identity, Kind};

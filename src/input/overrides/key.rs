@@ -3,13 +3,12 @@
 use std::str::FromStr;
 
 use super::capacity::CAPACITY;
-use super::switch::SWITCHES;
+use super::switch::{PODS_READY, SWITCHES};
 use crate::input::manifest::Kind;
 use crate::input::values::words;
 use crate::input::{InputError, limits, quoted, suggest};
 use crate::model::Worded;
 
-pub const PODS_READY: &str = "waitForPodsReady";
 /// Of every ProvisioningRequestConfig.
 const RETRY_STRATEGY: &str = "retryStrategy";
 const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];

@@ -10,7 +10,8 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use edit::set_latency;
-pub use key::{PODS_READY, short_keys};
+pub use key::short_keys;
+pub use switch::PODS_READY;
 pub use switch::{SWITCHES, switch};
 
 use super::document::{self, Node};

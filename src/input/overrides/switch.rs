@@ -1,12 +1,12 @@
 //! The sections of Kueue's Configuration that are `on` or `off`.
 
-use super::key::PODS_READY;
 use crate::input::InputError;
 use crate::input::document::Node;
 use crate::input::manifest::{self, Api};
 use crate::input::resolve::gates::Gate;
 use crate::model::{FairStrategy, Worded};
 
+pub const PODS_READY: &str = "waitForPodsReady";
 pub const FAIR_SHARING: &str = "fairSharing";
 pub const USAGE_SHARING: &str = "admissionFairSharing";
 pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];

@@ -1,11 +1,13 @@
 //! The fields that a workload has as a Job: its tasks, the pods that end early, and their priority.
 
 use super::Resolver;
-use super::template::Whence;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::workload::{ReclaimablePodsFields, WorkloadFields};
-use crate::input::{InputError, limits, quoted, suggest};
+use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{PodPriority, PodSet, ReclaimablePods};
+
+/// The place of one of a workload's keys.
+pub type Whence<'a> = &'a dyn Fn(&str) -> Place;
 
 /// A Job never has more pods than `completions`.
 pub fn fit_to_completions(fields: &mut WorkloadFields, at: Whence) -> Result<(), InputError> {

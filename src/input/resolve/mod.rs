@@ -5,6 +5,7 @@ mod catalog;
 mod charge;
 mod client;
 mod cloud;
+mod cloud_fields;
 mod cluster_queue;
 mod configuration;
 mod expect;

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::charge::Charges;
-use super::job::fit_to_completions;
+use super::job::{Whence, fit_to_completions};
 use super::{Resolver, Scope};
 use crate::input::duration::Timing;
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::values::Chance;
 use crate::input::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
-use crate::input::{InputError, Place, limits, quoted, suggest};
+use crate::input::{InputError, limits, quoted, suggest};
 use crate::model::{
     Amount, Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods, ResourceId, Shape,
     ShapeId, Span, Table, Worded,
@@ -17,9 +17,6 @@ use crate::model::{
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
 pub const MAIN: &str = "main";
-
-/// The place of one of a workload's keys.
-pub type Whence<'a> = &'a dyn Fn(&str) -> Place;
 
 pub struct Template {
     /// Empty, or the namespace and a slash.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::cloud::{AutoscaleFields, Price};
+use super::cloud_fields::{AutoscaleFields, Price};
 use super::configuration::Configuration;
 use super::expect::ExpectationFields;
 use super::release::ReleaseName;

@@ -14,7 +14,6 @@ mod joined;
 mod json;
 mod jsonl;
 pub mod native;
-pub mod pod;
 mod presets;
 mod sacct;
 mod spec;

@@ -158,7 +158,11 @@ impl Scheduler {
         };
         // None may run ahead of a tree that it bears on, or with which it shares tokens.
         if world.trees_are_coupled() || world.limiter.is_some() {
-            let outlook = fast_forward.pass_over(world, roots, alone);
+            // No tree is left behind, so they meet in the next cycle any that is roused while the scheduler waits.
+            let outlook = match fast_forward.pass_over(world, roots, alone) {
+                Outlook::PassedOver(_) => Outlook::PassedOver(1),
+                outlook => outlook,
+            };
             roots.retain(|&root| follow(world.queues, root, outlook));
         } else {
             let alone = alone && roots.len() == 1;

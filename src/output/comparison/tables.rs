@@ -5,33 +5,17 @@ use std::collections::BTreeSet;
 use crate::experiment::GroupDifference;
 use crate::experiment::compare::{Comparison, Measure, Paired, Verdict};
 use crate::experiment::estimate::Estimate;
-use crate::model::{Figure, FigureKind, Metric, OfResource, Unit, Worded};
+use crate::model::{Metric, OfResource, Worded};
+use crate::output::units::show_in;
 use crate::output::{Grid, losses};
 use crate::text::words;
 
 /// Of more groups than this, the most affected are printed.
 pub const MOST_GROUPS: usize = 6;
 
-/// A figure with its unit. `resource` is the one that it is of, if of any.
-fn show_in(unit: Unit, resource: &str, value: f64) -> String {
-    match unit {
-        Unit::Share => words::percent(value),
-        Unit::ResourceTime => words::resource_time(resource, value),
-        Unit::Seconds => words::duration(value),
-        Unit::Money => words::money(value),
-        Unit::Count => words::number(value),
-    }
-}
-
 pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
     let resource = if let Measure::Resource(_, resource) = measure { resource } else { 0 };
     show_in(measure.unit(), &resources[resource], value)
-}
-
-/// `main` is the main resource.
-pub fn show_figure(figure: &Figure, main: &str, value: f64) -> String {
-    let resource = if let FigureKind::Resource(_, Some(name)) = &figure.kind { name } else { main };
-    show_in(figure.unit(), resource, value)
 }
 
 /// `+4m10s ±35s`, with a unit that both share said once.

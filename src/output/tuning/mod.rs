@@ -4,8 +4,9 @@ pub mod files;
 mod finding;
 mod tables;
 
-use super::comparison::{never_exercised, show_figure};
+use super::comparison::never_exercised;
 use super::summary::release_note;
+use super::units::show_figure;
 use super::{Grid, configuration};
 use crate::experiment::estimate::Estimate;
 use crate::experiment::tune::{Advice, Goal, Reading, Trial, Tuned};

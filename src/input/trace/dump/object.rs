@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::status::{Stamp, Status, or_nothing};
+use crate::input::pod::PodSpec;
 use crate::input::topology_request::TopologyRequestFields;
-use crate::input::trace::pod::PodSpec;
 
 /// By pod set, the node of each pod.
 pub type PodNodes = BTreeMap<String, Vec<String>>;
