@@ -21,13 +21,13 @@ use stopwatch::{Outcome, Stopwatch};
 type Row = (&'static str, &'static str, fn(&Stopwatch) -> Outcome<String>);
 
 const ROWS: &[Row] = &[
-    ("KTH log, beside AccaSim", "700 times faster", beside_accasim),
+    ("KTH log, beside AccaSim", "800 times faster", beside_accasim),
     ("Kueue's baseline benchmark", "about 0.1 s", |watch| public(watch, "kueue-perf-baseline")),
     ("Kueue's large-scale benchmark", "about 1 s", |watch| public(watch, "kueue-perf-large-scale")),
     ("Philly", "about 0.5 s", |watch| public(watch, "philly")),
     ("Philly in a cohort", "about 1 s", |watch| public(watch, "philly-cohort")),
     ("Philly on autoscaled spot pools", "3 times as long as on fixed ones", on_spot_pools),
-    ("1,000,000 workloads with timeouts", "about 4 s, 500 MB; twice that in full", million),
+    ("1,000,000 workloads with timeouts", "about 2 s, 300 MB; twice that time in full", million),
     ("Ten times the workloads", "13 times", |watch| growth(watch, |n| Load { workloads: 50_000 * n, ..Load::STEADY })),
     ("Ten times the backlog", "13 times", |watch| growth(watch, |n| Load { workloads: 20_000 * n, ..Load::BACKLOG })),
     ("Ten times the ClusterQueues", "13 times", |watch| {
