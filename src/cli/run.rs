@@ -71,7 +71,12 @@ impl Run {
         let changes = Changes { instead: self.instead.clone(), ..study.changes(self.variant.as_deref()) };
         let resolved = study.resolve(&changes)?;
         resolved.warnings.iter().for_each(console::warn);
-        let (name, scenario) = (study.source.name(), &resolved.scenario);
+        let (name, scenario) = (&study.source.name().to_owned(), &resolved.scenario);
+        let as_written = self.baseline(&study, scenario)?;
+        let command = &study.command_line("run", &changes).option("--seed", scenario.seed).to_string();
+        let (description, inputs) = (study.source.description().map(str::to_owned), &study.inputs());
+        // The run can use the memory of the trace's rows.
+        drop(study);
         let warnings: Vec<String> = resolved.warnings.iter().map(ToString::to_string).collect();
         let folder = self.out.folder(name);
         let mut out = OutDir::open(&folder, FILES)?;
@@ -92,10 +97,7 @@ impl Run {
         if let Some(samples) = sampler.map(|sampler| sampler.finish(&measured, &found)) {
             out.write(run_files::WORKLOADS.name, |file| run_files::write_workloads(file, &measured))?;
             out.write(run_files::QUEUES.name, |file| run_files::write_queues(file, &measured))?;
-            let command = study.command_line("run", &changes);
-            let command = &command.option("--seed", scenario.seed).to_string();
-            let description = study.source.description();
-            let origin = Origin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
+            let origin = Origin { name, description: description.as_deref(), inputs, command, warnings: &warnings };
             out.write(report::FILE.name, |file| Report::of_run(origin, &measured, &found, &samples).write(file))?;
             paragraphs.extend(gantt(&samples));
         }
@@ -103,7 +105,6 @@ impl Run {
             self.write_trace(scenario, &mut out)?;
         }
         paragraphs.extend(findings::paragraph(&findings::of_run(&found)));
-        let as_written = self.baseline(&study, scenario)?;
         let run = |baseline| measure(baseline, scenario.seed).map_err(|halt| Failure::halted(&halt, &baseline.names));
         let verdicts = Verdicts::new(&witness, &measured, as_written.as_ref().map(run).transpose()?.as_ref());
         paragraphs.extend(verdicts.paragraph());

@@ -103,7 +103,8 @@ impl Gang {
             Work::Tasks(tasks) => tasks.remaining(),
         };
         let sizes = admission.pod_sets.iter().enumerate().map(|(index, set)| set.pods.min(needed(index)));
-        let waiting: SmallVec<[_; 1]> = sizes.map(|missing| Waiting { pods: 0, line: None, missing }).collect();
+        let mut waiting = SmallVec::<[_; 1]>::new();
+        sizes.for_each(|missing| waiting.push(Waiting { pods: 0, line: None, missing }));
         Gang {
             workload,
             start,

@@ -62,7 +62,7 @@ impl<'a> Cluster<'a> {
             gangs: Slab::new(scenario.workloads.len()),
             unplaced: Unplaced::new(scenario),
             ungated: Ungated::new(),
-            tenants: Tenants::default(),
+            tenants: Tenants::new(scenario),
             highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
             terminating: FxHashMap::default(),
             terminations: 0,

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use super::node_news::Bulletin;
-use super::score::{Cost, Scorer, standing};
+use super::score::{Cost, Scorer, leaning, standing};
 use crate::engine::{DIMENSIONS, FitTree, Size};
 use crate::model::{Amount, NodeId, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table, Time};
 use crate::runtime::NodeNews;
@@ -41,6 +41,8 @@ struct Node {
     pods: u32,
     life: u32,
     lost_until: Option<Time>,
+    /// As the pool's index has them, while it takes pods.
+    listed: (Cost, Option<usize>),
 }
 
 impl Node {
@@ -57,6 +59,8 @@ struct PoolState {
     count: u32,
     nodes: Vec<Node>,
     by_preference: FitTree<Preference>,
+    /// How many listed nodes have more of their cpu in use than of their memory, and how many the reverse.
+    leanings: [u32; 2],
     placement: Placement,
 }
 
@@ -67,8 +71,8 @@ pub struct Nodes {
 
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
 pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
-    let mut load: Load =
-        allocatable.iter().map(|&(resource, _)| Amount((resource == ResourceId::PODS).into())).collect();
+    let mut load = Load::new();
+    allocatable.iter().for_each(|&(resource, _)| load.push(Amount((resource == ResourceId::PODS).into())));
     for &(resource, amount) in requests {
         match allocatable.iter().position(|&(each, _)| each == resource) {
             Some(index) => load[index] = amount,
@@ -96,24 +100,25 @@ pub fn pods_per_node(pool: &Pool, requests: &Resources) -> u64 {
 }
 
 impl PoolState {
-    fn preference(&self, index: u32) -> Preference {
-        let node = &self.nodes[index as usize];
-        (standing(self.placement, &self.allocatable, &node.used, node.pods), index)
-    }
-
     fn takes_pods(&self, index: u32) -> bool {
         index < self.count && self.nodes[index as usize].lost_until.is_none()
     }
 
     fn list(&mut self, index: u32) {
         if self.takes_pods(index) {
-            self.by_preference.insert(self.preference(index), leading(&self.nodes[index as usize].used), true);
+            let node = &mut self.nodes[index as usize];
+            let leans = (self.placement == Placement::Spread).then(|| leaning(&self.allocatable, &node.used)).flatten();
+            node.listed = (standing(self.placement, &self.allocatable, &node.used, node.pods), leans);
+            leans.inspect(|&way| self.leanings[way] += 1);
+            self.by_preference.insert((node.listed.0, index), leading(&node.used), true);
         }
     }
 
     fn unlist(&mut self, index: u32) {
         if self.takes_pods(index) {
-            self.by_preference.remove(&self.preference(index));
+            let (standing, leans) = self.nodes[index as usize].listed;
+            leans.inspect(|&way| self.leanings[way] -= 1);
+            self.by_preference.remove(&(standing, index));
         }
     }
 
@@ -133,7 +138,8 @@ impl PoolState {
                 best.update(|best| Some(best.map_or(offer, |best| best.min(offer))));
                 scored.update(|scored| scored + 1);
             }
-            scored.get() == NODES_SCORED || best.get().is_some_and(|(cost, _)| cost <= scorer.floor(standing))
+            scored.get() == NODES_SCORED
+                || best.get().is_some_and(|(cost, _)| cost <= scorer.floor(standing, self.leanings))
         };
         self.by_preference.first_fit(&self.most_used(&leading(load)), &is_enough);
         best.get()
@@ -161,6 +167,7 @@ impl Nodes {
             count: 0,
             nodes: Vec::new(),
             by_preference: FitTree::new(),
+            leanings: [0; 2],
             placement: scenario.placement,
         };
         let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: Bulletin::new(false) };
@@ -178,7 +185,8 @@ impl Nodes {
     pub fn scale(&mut self, id: PoolId, count: u32, deleted_at: Option<Time>) {
         let (pool, node) = (&mut self.pools[id], |index| NodeId { pool: id, index });
         let used = pool.allocatable.iter().map(|_| Amount::ZERO).collect();
-        pool.nodes.resize(pool.nodes.len().max(count as usize), Node { used, pods: 0, life: 0, lost_until: None });
+        let empty = Node { used, pods: 0, life: 0, lost_until: None, listed: Default::default() };
+        pool.nodes.resize(pool.nodes.len().max(count as usize), empty);
         for index in count..pool.count {
             pool.unlist(index);
             self.news.tell(node(index), || NodeNews::Usable(false));
@@ -272,7 +280,7 @@ impl Nodes {
             let (load, used) = (load_on(&pool.allocatable, requests)?, &pool.nodes[node.index as usize].used);
             let fits = (0..load.len()).all(|d| used[d] + load[d] <= pool.allocatable[d].1);
             let scorer = Scorer::new(pool.placement, &pool.allocatable, &load);
-            fits.then(|| (scorer.cost(pool.preference(node.index).0, used), node))
+            fits.then(|| (scorer.cost(pool.nodes[node.index as usize].listed.0, used), node))
         });
         let (_, node) = offers.min()?;
         self.occupy(node, requests, true)

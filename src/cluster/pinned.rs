@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Cluster;
+use super::placement::tolerations;
 use super::unplaced::Turn;
 use crate::model::{Admission, DomainId, Flavor, PodSet, Pool, Reaction, TopologyAssignment, WorkloadId};
 use crate::runtime::{ClusterTask, Runtime};
@@ -15,10 +16,9 @@ pub type Ungated = BTreeSet<(Turn, WorkloadId)>;
 
 /// Whether a pod, with what its flavor adds to it, may run on that node of the pool.
 fn suits_node(pool: &Pool, index: u32, set: &PodSet, flavor: &Flavor) -> bool {
-    let tolerations = || set.wishes.tolerations.iter().chain(&set.wishes.device_tolerations).chain(&flavor.tolerations);
     pool.has_labels(index, &flavor.labels)
         && set.wishes.accept_node_of(pool, index)
-        && !pool.taints.iter().any(|taint| taint.repels(tolerations()))
+        && !pool.taints.iter().any(|taint| taint.repels(tolerations(set, std::iter::once(flavor))))
 }
 
 impl Cluster<'_> {

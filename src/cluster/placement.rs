@@ -7,7 +7,10 @@ use crate::engine::Size;
 use crate::model::{Admission, Flavor, PodSet, Pool, PoolId, Time, Toleration, WorkloadId, label};
 use crate::runtime::{ClusterTask, Runtime};
 
-fn tolerations<'a>(set: &'a PodSet, flavors: impl Iterator<Item = &'a Flavor>) -> impl Iterator<Item = &'a Toleration> {
+pub fn tolerations<'a>(
+    set: &'a PodSet,
+    flavors: impl Iterator<Item = &'a Flavor>,
+) -> impl Iterator<Item = &'a Toleration> {
     let own = set.wishes.tolerations.iter().chain(&set.wishes.device_tolerations);
     own.chain(flavors.flat_map(|flavor| &flavor.tolerations))
 }

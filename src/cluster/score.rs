@@ -42,6 +42,12 @@ pub fn standing(placement: Placement, allocatable: &Resources, used: &[Amount], 
     }
 }
 
+/// Which of the two shares is the greater, if either is.
+pub fn leaning(allocatable: &Resources, used: &[Amount]) -> Option<usize> {
+    let [cpu, memory] = shares(allocatable, used).map(|share| share.unwrap_or(0.0));
+    (cpu != memory).then_some(usize::from(memory > cpu))
+}
+
 /// One pod's view of the nodes of one pool.
 pub struct Scorer<'a> {
     placement: Placement,
@@ -69,13 +75,22 @@ impl<'a> Scorer<'a> {
         Cost { share: share.to_bits(), ..standing }
     }
 
-    /// The least that a node of this standing, or of a later one, can cost.
-    pub fn floor(&self, standing: Cost) -> Cost {
+    /// The least that a node of this standing, or of a later one, can cost, if so many nodes lean each way.
+    pub fn floor(&self, standing: Cost, leanings: [u32; 2]) -> Cost {
         let greater = f64::from_bits(standing.share);
         let share = match self.placement {
             Placement::Pack => return standing,
             Placement::Spread if self.is_best_effort() => greater / 2.0,
-            Placement::Spread => greater + self.pod.into_iter().flatten().reduce(f64::min).unwrap_or(0.0),
+            Placement::Spread => {
+                let [cpu, memory] = self.pod.map(|share| share.unwrap_or(0.0));
+                greater
+                    + match leanings {
+                        [0, 0] => cpu.max(memory),
+                        [_, 0] => cpu,
+                        [0, _] => memory,
+                        _ => cpu.min(memory),
+                    }
+            }
         };
         Cost { share: share.to_bits(), ..standing }
     }

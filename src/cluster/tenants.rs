@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::gang::{Gang, Pods};
 use super::nodes::NodeRef;
-use crate::model::{NodeId, Time, WorkloadId};
+use crate::model::{NodeId, PoolId, Scenario, Table, Time, WorkloadId};
 use crate::runtime::Runtime;
 
 #[derive(Clone, Copy)]
@@ -17,52 +17,62 @@ pub struct Tenant {
     pub leaves: Option<Time>,
 }
 
-type Key = (NodeId, WorkloadId, u32);
+/// By workload and the pod's serial.
+type OnNode = BTreeMap<(WorkloadId, u32), Tenant>;
 
-#[derive(Default)]
 pub struct Tenants {
-    all: BTreeMap<Key, Tenant>,
+    /// By the node's place in its pool, as far as any has had a pod.
+    pools: Table<PoolId, Vec<OnNode>>,
     /// How many have each priority.
     priorities: BTreeMap<i32, usize>,
 }
 
-fn key(workload: WorkloadId, pod: &Pods) -> Option<Key> {
-    pod.node.map(|node| (node.id(), workload, pod.serial))
-}
-
 impl Tenants {
+    pub fn new(scenario: &Scenario) -> Tenants {
+        Tenants { pools: Table::filled(scenario.pools.len(), Vec::new), priorities: BTreeMap::new() }
+    }
+
+    fn beside(&mut self, pod: &Pods) -> Option<&mut OnNode> {
+        pod.node.and_then(|node| self.pools[node.pool].get_mut(node.index as usize))
+    }
+
     /// Gives a waiting pod of the gang the node that was taken for it.
     pub fn bind(&mut self, rt: &mut Runtime, gang: &mut Gang, set: usize, node: NodeRef, bound_at: Time) {
         gang.placed(rt, set, 1, Some(node), bound_at);
         let (workload, pod) = (gang.workload, gang.pods[gang.pods.len() - 1]);
         let priority = rt.scenario.behaviour_of(workload).pod_priority.value;
-        self.all.insert((node.id(), workload, pod.serial), Tenant { workload, pod, priority, leaves: None });
+        let (nodes, index) = (&mut self.pools[node.pool], node.index as usize);
+        if nodes.len() <= index {
+            nodes.resize_with(index + 1, OnNode::new);
+        }
+        nodes[index].insert((workload, pod.serial), Tenant { workload, pod, priority, leaves: None });
         *self.priorities.entry(priority).or_default() += 1;
     }
 
     pub fn remove(&mut self, workload: WorkloadId, pod: &Pods) {
-        if let Some(tenant) = key(workload, pod).and_then(|key| self.all.remove(&key)) {
+        if let Some(tenant) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
             self.priorities.entry(tenant.priority).and_modify(|count| *count -= 1);
         }
     }
 
     pub fn give_notice(&mut self, workload: WorkloadId, pod: &Pods, leaves: Time) {
-        if let Some(tenant) = key(workload, pod).and_then(|key| self.all.get_mut(&key)) {
+        if let Some(tenant) = self.beside(pod).and_then(|node| node.get_mut(&(workload, pod.serial))) {
             tenant.leaves = Some(leaves);
         }
     }
 
-    /// Node by node.
+    /// Node by node, within one pool.
     pub fn on(&self, nodes: RangeInclusive<NodeId>) -> impl Iterator<Item = (NodeId, &Tenant)> {
-        let keys = (*nodes.start(), WorkloadId(0), 0)..=(*nodes.end(), WorkloadId(u32::MAX), u32::MAX);
-        self.all.range(keys).map(|(&(node, ..), tenant)| (node, tenant))
+        let NodeId { pool, index: first } = *nodes.start();
+        let places = (first..=nodes.end().index).zip(self.pools[pool].iter().skip(first as usize));
+        places.flat_map(move |(index, tenants)| tenants.values().map(move |tenant| (NodeId { pool, index }, tenant)))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.priorities.values().all(|&count| count == 0)
     }
 
     pub fn any_below(&self, priority: i32) -> bool {
-        self.priorities.range(..priority).any(|(_, &count)| count > 0)
+        self.priorities.iter().take_while(|(each, _)| **each < priority).any(|(_, &count)| count > 0)
     }
 }

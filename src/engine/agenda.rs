@@ -116,9 +116,17 @@ impl<T> Agenda<T> {
     /// The clock has entered this slot, so its tasks belong on lower levels.
     fn spread(&mut self, index: usize) {
         self.filled[index / DIGITS] &= !(1 << (index % DIGITS));
-        let mut tasks = std::mem::take(&mut self.slots[index].tasks);
+        let slot = &mut self.slots[index];
+        slot.earliest = Time::NEVER;
+        // Most slots hold one task.
+        if slot.tasks.len() == 1
+            && let Some((time, rank, task)) = slot.tasks.pop()
+        {
+            return self.add(time, rank, task);
+        }
+        let mut tasks = std::mem::take(&mut slot.tasks);
         tasks.drain(..).for_each(|(time, rank, task)| self.add(time, rank, task));
-        self.slots[index] = Slot { earliest: Time::NEVER, tasks };
+        self.slots[index].tasks = tasks;
     }
 }
 

@@ -76,8 +76,8 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         FitTree { nodes: vec![nil], free: Vec::new(), root: NIL, inserted: 0 }
     }
 
-    pub fn any_open(&self) -> bool {
-        self.nodes[self.root].open_items > 0
+    pub fn open_count(&self) -> u32 {
+        self.nodes[self.root].open_items
     }
 
     pub fn len(&self) -> u32 {

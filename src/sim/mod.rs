@@ -23,7 +23,7 @@ use crate::runtime::{KueueTask, Runtime, Task};
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
 const STALL: Span = Span::DAY.times(7);
 
-/// The limits on tasks in a run and in one instant: a base, and so many more for each workload.
+/// The limits on tasks in a run and in one instant: a base, and so many more for each workload or each of its `completions`.
 const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
 const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
 
@@ -38,30 +38,36 @@ struct Simulation<'a> {
     cluster: Cluster<'a>,
     retry_loops: RetryLoops,
     /// Workloads yet to be submitted, the next one last.
-    arrivals: Vec<(Time, WorkloadId)>,
+    arrivals: Vec<WorkloadId>,
     tasks_run: u64,
-    /// What the limits grow with: the workloads, and their `completions`.
-    size: u64,
+    task_limit: u64,
+    instant_limit: u64,
     /// The last stall deadline worked out, and the progress that it counts from.
     stall: Option<(Time, Time)>,
 }
 
 impl<'a> Simulation<'a> {
     fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
-        let mut arrivals: Vec<_> = scenario.workloads.iter().map(|(id, workload)| (workload.submit, id)).collect();
-        arrivals.retain(|&(submit, _)| submit != Time::NEVER);
-        arrivals.sort_unstable_by(|a, b| b.cmp(a));
+        let submit = |id: WorkloadId| scenario.workloads[id].submit;
+        let mut arrivals: Vec<_> = scenario.workloads.ids().filter(|&id| submit(id) != Time::NEVER).collect();
+        if !arrivals.is_sorted_by_key(|&id| submit(id)) {
+            arrivals.sort_by_cached_key(|&id| submit(id));
+        }
+        arrivals.reverse();
         let mut rt = Runtime::new(scenario, seed, sink);
         let (kueue, mut cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
         cluster.open(&mut rt);
         let completions = scenario.workloads.ids().map(|id| scenario.behaviour_of(id).completions.unwrap_or(1));
+        let size: u64 = completions.map(u64::from).sum();
+        let [task_limit, instant_limit] = [TASK_LIMIT, INSTANT_LIMIT].map(|(base, each)| base + each * size);
         Simulation {
             rt,
             kueue,
             cluster,
             retry_loops: RetryLoops::new(scenario),
             arrivals,
-            size: completions.map(u64::from).sum(),
+            task_limit,
+            instant_limit,
             tasks_run: 0,
             stall: None,
         }
@@ -102,25 +108,30 @@ impl<'a> Simulation<'a> {
 
     fn run_instant(&mut self) -> Result<(), Halt> {
         let now = self.rt.now();
-        while let Some((_, workload)) = self.arrivals.pop_if(|(submit, _)| *submit <= now) {
-            self.rt.progress(Span::ZERO);
-            self.rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
+        if self.rt.next_arrival <= now {
+            self.submit_arrivals();
         }
-        self.rt.next_arrival = self.arrivals.last().map_or(Time::NEVER, |&(submit, _)| submit);
-        let size = self.size;
-        let limit = |(base, each): (u64, u64)| base + each * size;
-
-        let stuck_at = self.tasks_run + limit(INSTANT_LIMIT);
+        let stuck_at = self.tasks_run + self.instant_limit;
         while let Some(task) = self.rt.agenda.pop() {
             self.perform(task);
             if self.tasks_run > stuck_at {
                 return Err(self.stuck_clock());
             }
         }
-        if self.tasks_run > limit(TASK_LIMIT) {
-            return Err(Halt::TooManyEvents { time: now, limit: limit(TASK_LIMIT) });
+        if self.tasks_run > self.task_limit {
+            return Err(Halt::TooManyEvents { time: now, limit: self.task_limit });
         }
         Ok(())
+    }
+
+    fn submit_arrivals(&mut self) {
+        let Simulation { rt, arrivals, .. } = self;
+        let workloads = &rt.scenario.workloads;
+        while let Some(workload) = arrivals.pop_if(|&mut id| workloads[id].submit <= rt.now()) {
+            rt.progress(Span::ZERO);
+            rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
+        }
+        rt.next_arrival = arrivals.last().map_or(Time::NEVER, |&id| workloads[id].submit);
     }
 
     fn perform(&mut self, task: Task) {

@@ -39,7 +39,7 @@ impl Simulation<'_> {
     fn resume(&mut self, state: &ClusterState) {
         let mut exists = Table::<WorkloadId, _>::filled(self.rt.scenario.workloads.len(), || false);
         state.workloads.iter().for_each(|&(workload, _)| exists[workload] = true);
-        self.arrivals.retain(|&(_, workload)| !exists[workload]);
+        self.arrivals.retain(|&workload| !exists[workload]);
         self.kueue.resume(&mut self.rt, state);
         self.cluster.resume(&mut self.rt, state);
         self.obey_orders();

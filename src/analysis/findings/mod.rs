@@ -51,7 +51,7 @@ impl<'s> Findings<'s> {
         self.gangs.finish(&tracker.setup, ending, &mut self.log);
         self.blocking.finish(ending, &mut self.log);
         self.fragmentation.finish(ending.time, &mut self.log);
-        self.rate_limit.finish(tracker.setup.scenario, ending.time, &mut self.log);
+        self.rate_limit.finish(tracker, ending.time, &mut self.log);
         self.rented.finish(ending.time, &mut self.log);
         self.log.finish()
     }
@@ -71,7 +71,7 @@ impl<'s> Findings<'s> {
             self.fragmentation.left_queue(time, workload, &mut self.log);
         }
         if to == Stage::Absent {
-            self.rate_limit.life_ended(setup.scenario, time, workload, &mut self.log);
+            self.rate_limit.life_ended(tracker, time, workload, &mut self.log);
         }
         if from.is_admitted() && !to.is_admitted() {
             self.gangs.forget(workload);

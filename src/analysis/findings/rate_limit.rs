@@ -1,9 +1,10 @@
 //! Workloads that wait for Kueue's own requests to get their turn.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
-use crate::model::{Scenario, Span, Time, WorkloadId};
+use crate::analysis::tracker::Tracker;
+use crate::model::{Span, Time, WorkloadId};
 use crate::text::words::{duration, number};
 
 /// A wait counts from this long, and from one part in so many of the workload's life.
@@ -19,7 +20,7 @@ struct Wait {
 
 #[derive(Default)]
 pub struct RateLimit {
-    waits: BTreeMap<WorkloadId, Wait>,
+    waits: FxHashMap<WorkloadId, Wait>,
 }
 
 impl RateLimit {
@@ -35,10 +36,13 @@ impl RateLimit {
         }
     }
 
-    pub fn life_ended(&mut self, scenario: &Scenario, time: Time, workload: WorkloadId, log: &mut Log) {
-        let (Some(wait), Some(limit)) = (self.waits.remove(&workload), &scenario.settings.client) else { return };
+    pub fn life_ended(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, log: &mut Log) {
+        let Some(limit) = tracker.setup.scenario.settings.client.as_ref().filter(|_| !self.waits.is_empty()) else {
+            return;
+        };
+        let Some(wait) = self.waits.remove(&workload) else { return };
         let total = wait.total + if wait.open.0 > 0 { time - wait.open.1 } else { Span::ZERO };
-        let life = time - scenario.workloads[workload].submit;
+        let life = time - tracker.submit(workload);
         if total >= LONG && total.times(PARTS) >= life {
             log.flag(FindingKind::RateLimit, total.0, wait.first, &[workload], |names| {
                 let [total, life] = [total, life].map(|span| duration(span.seconds()));
@@ -48,9 +52,9 @@ impl RateLimit {
         }
     }
 
-    pub fn finish(mut self, scenario: &Scenario, end: Time, log: &mut Log) {
-        while let Some((&workload, _)) = self.waits.first_key_value() {
-            self.life_ended(scenario, end, workload, log);
-        }
+    pub fn finish(mut self, tracker: &Tracker, end: Time, log: &mut Log) {
+        let mut left: Vec<_> = self.waits.keys().copied().collect();
+        left.sort_unstable();
+        left.into_iter().for_each(|workload| self.life_ended(tracker, end, workload, log));
     }
 }

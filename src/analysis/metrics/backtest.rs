@@ -48,6 +48,10 @@ impl Backtest {
 impl Measured<'_> {
     /// All workloads, then each ClusterQueue if there are several. Empty where no real start is known.
     pub fn backtest(&self) -> Vec<Backtest> {
+        self.backtests.get_or_init(|| self.backtest_rows()).clone()
+    }
+
+    fn backtest_rows(&self) -> Vec<Backtest> {
         if self.scenario.workloads.values().all(|workload| workload.observed_start.is_none()) {
             return Vec::new();
         }

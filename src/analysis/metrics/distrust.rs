@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Backtest, Measured, main_resource};
-use crate::model::{Amount, Id, Metric, ResourceId, Span, Time};
+use crate::model::{Amount, Id, Metric, ResourceId, Time, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -49,16 +49,17 @@ impl Measured<'_> {
         let resource = main_resource(self.scenario);
         let quota = self.ledger.meters(Account::Cluster)[resource.index()].quota;
         let quota = if quota == Amount::UNLIMITED { f64::INFINITY } else { quota.units(resource) };
-        let (peak, while_waiting) = self.really_held();
         if backtest.waits_are_far() && backtest.simulated.mean < backtest.observed.mean {
-            let share = while_waiting / quota;
+            let share = self.held_while_waiting() / quota;
             return if share < BUSY { Cause::MissingLoad { share } } else { Cause::OtherRules };
         }
-        self.failing_starts(resource).unwrap_or_else(|| match peak > quota * 1.1 {
-            true => {
-                Cause::TooLittleQuota { resource: self.scenario.names.resources[resource].clone(), held: peak, quota }
+        self.failing_starts(resource).unwrap_or_else(|| {
+            match self.really_held().map(|(_, held)| held).fold(0.0, f64::max) {
+                held if held > quota * 1.1 => {
+                    Cause::TooLittleQuota { resource: self.scenario.names.resources[resource].clone(), held, quota }
+                }
+                _ => Cause::OtherRules,
             }
-            false => Cause::OtherRules,
         })
     }
 
@@ -71,22 +72,45 @@ impl Measured<'_> {
         })
     }
 
-    /// Of the main resource, going by the real starts: the most at once, and the mean that a waiting workload saw.
-    fn really_held(&self) -> (f64, f64) {
-        let mut steps: Vec<(Time, f64, f64)> = Vec::new();
-        for (id, workload) in self.scenario.workloads.iter() {
-            let Some(start) = workload.observed_start.filter(|&start| start >= self.submit(id)) else { continue };
-            let (amount, runtime) = (self.amounts[workload.shape], workload.runtime.median());
-            steps.extend([(self.submit(id), 0.0, 1.0), (start, amount, -1.0)]);
-            steps.extend((runtime != Span::NEVER).then(|| (start + runtime, -amount, 0.0)));
+    /// Each workload that really started, with when it did.
+    fn real_starts(&self) -> impl Iterator<Item = (WorkloadId, Time)> {
+        let workloads = self.scenario.workloads.iter();
+        workloads
+            .filter_map(|(id, workload)| Some((id, workload.observed_start.filter(|&start| start >= self.submit(id))?)))
+    }
+
+    /// Of the main resource, going by the real starts: how much was held after each start and each end.
+    fn really_held(&self) -> impl Iterator<Item = (Time, f64)> {
+        let mut steps = Vec::new();
+        for (id, start) in self.real_starts() {
+            let workload = &self.scenario.workloads[id];
+            steps.push((start, true, workload.shape));
+            steps.extend(
+                Some((start + workload.runtime.median(), false, workload.shape)).filter(|end| end.0 != Time::NEVER),
+            );
         }
-        steps.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let (mut held, mut waiting, mut peak, mut waited, mut seen) = (0.0, 0.0, 0.0f64, 0.0, 0.0);
-        for (&(time, amount, waiters), next) in steps.iter().zip(steps.iter().skip(1).chain(steps.last())) {
-            (held, waiting) = (held + amount, waiting + waiters);
-            let wait = waiting * (next.0 - time).seconds();
-            (peak, waited, seen) = (peak.max(held), waited + wait, seen + wait * held);
+        // In one instant, ends come first.
+        steps.sort_unstable_by_key(|&(time, starts, shape)| {
+            i128::from(time.0) << 64 | i128::from(starts) << 32 | i128::from(shape.0)
+        });
+        steps.into_iter().scan(0.0, |held, (time, starts, shape)| {
+            *held += if starts { self.amounts[shape] } else { -self.amounts[shape] };
+            Some((time, *held))
+        })
+    }
+
+    /// The mean of that which a waiting workload saw.
+    fn held_while_waiting(&self) -> f64 {
+        // Each step, with all that was held before it, times seconds.
+        let mut sums = vec![(Time::ZERO, 0.0, 0.0)];
+        let sum_at = |&(since, held, sum): &(Time, f64, f64), time: Time| sum + held * (time - since).seconds();
+        self.really_held().for_each(|(time, held)| sums.push((time, held, sum_at(&sums[sums.len() - 1], time))));
+        let sum_by = |time| sum_at(&sums[sums.partition_point(|step| step.0 <= time).saturating_sub(1)], time);
+        let (mut waited, mut seen) = (0.0, 0.0);
+        for (id, start) in self.real_starts() {
+            waited += (start - self.submit(id)).seconds();
+            seen += sum_by(start) - sum_by(self.submit(id));
         }
-        (peak, if waited > 0.0 { seen / waited } else { 0.0 })
+        if waited > 0.0 { seen / waited } else { 0.0 }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::{Account, Bill, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
+use super::{Account, Backtest, Bill, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
 use crate::model::{ClusterQueueId, Ending, Id, ResourceId, Scenario, ShapeId, Table, Time, WorkloadId};
 
 pub struct Measured<'s> {
@@ -21,8 +21,9 @@ pub struct Measured<'s> {
     pub(super) late_submits: BTreeMap<WorkloadId, Time>,
     /// Of the main resource.
     pub(super) amounts: Table<ShapeId, f64>,
-    /// The summary, the terminal and the report all ask for them.
+    /// The summary, the terminal and the report all ask for these.
     pub(super) queues: OnceLock<Vec<Group>>,
+    pub(super) backtests: OnceLock<Vec<Backtest>>,
 }
 
 /// The workloads of one ClusterQueue or one priority.

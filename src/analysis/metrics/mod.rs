@@ -84,6 +84,7 @@ impl<'s> Metrics<'s> {
             ledger: self.ledger,
             bill: self.bill,
             queues: Default::default(),
+            backtests: Default::default(),
         };
         measured.figures = Figures::of(&measured, measured.lives.ids(), ending.time).with_whole_bill(&measured.bill);
         measured

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::model::{
-    Admission, ClusterQueueId, FlavorId, FlavorResource, LocalQueueId, Scenario, Table, Time, Uid, WorkloadId,
+    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, LocalQueueId, Scenario, Table, Time, Uid, WorkloadId,
 };
 
 /// The first to be preempted sorts first.
@@ -40,7 +40,26 @@ pub struct Candidate {
     pub admission: Arc<Admission>,
 }
 
-type InOrder = BTreeMap<CandidateOrder, Candidate>;
+#[derive(Default)]
+pub struct InOrder {
+    pub candidates: BTreeMap<CandidateOrder, Candidate>,
+    /// Each of them holds at least this.
+    pub least: Vec<(FlavorResource, Amount)>,
+}
+
+impl InOrder {
+    fn insert(&mut self, candidate: &Candidate) {
+        let usage = &candidate.admission.usage;
+        if self.candidates.is_empty() {
+            self.least.clear();
+            self.least.extend_from_slice(usage);
+        }
+        for (key, least) in &mut self.least {
+            *least = usage.iter().find(|(each, _)| each == key).map_or(Amount::ZERO, |&(_, held)| held.min(*least));
+        }
+        self.candidates.insert(candidate.order, candidate.clone());
+    }
+}
 
 #[derive(Default)]
 struct OfQueue {
@@ -62,7 +81,7 @@ impl Admitted {
 
     /// Those of the queue that use any of `keys`, and perhaps others. All, if no key is given.
     pub fn using(&self, cluster_queue: ClusterQueueId, keys: &[FlavorResource]) -> &InOrder {
-        static NONE: InOrder = InOrder::new();
+        static NONE: InOrder = InOrder { candidates: BTreeMap::new(), least: Vec::new() };
         let queue = &self.queues[cluster_queue];
         match keys.split_first() {
             Some((first, rest)) if self.several_flavors && rest.iter().all(|key| key.flavor == first.flavor) => {
@@ -72,12 +91,12 @@ impl Admitted {
         }
     }
 
-    pub fn insert(&mut self, candidate: Candidate) {
-        self.each_list(&candidate, |list| _ = list.insert(candidate.order, candidate.clone()));
+    pub fn insert(&mut self, candidate: &Candidate) {
+        self.each_list(candidate, |list| list.insert(candidate));
     }
 
     pub fn remove(&mut self, candidate: &Candidate) {
-        self.each_list(candidate, |list| _ = list.remove(&candidate.order));
+        self.each_list(candidate, |list| _ = list.candidates.remove(&candidate.order));
     }
 
     fn each_list(&mut self, candidate: &Candidate, mut change: impl FnMut(&mut InOrder)) {

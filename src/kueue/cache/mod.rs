@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use self::admitted::{Admitted, Candidate, CandidateOrder};
-pub use self::quota::{NodeId, QuotaTree};
+pub use self::quota::{Cell, NodeId, QuotaTree};
 pub use self::share::Share;
 pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
@@ -161,7 +161,7 @@ impl<'a> Cache<'a> {
         let (queue_time, local_queue) = (workload.queue_time(&scenario.settings), scenario.workloads[id].queue);
         let candidate = Candidate { order, queue_time, local_queue, admission };
         if self.may_preempt {
-            self.admitted.insert(candidate.clone());
+            self.admitted.insert(&candidate);
         }
         self.held.insert(id, Held { candidate, is_admitted: false, is_assumed: workload.reservation.is_none() });
     }
@@ -181,7 +181,7 @@ impl<'a> Cache<'a> {
         candidate.order.priority = priority;
         let before = std::mem::replace(&mut candidate.admission, kept.clone());
         if self.may_preempt {
-            self.admitted.insert(candidate.clone());
+            self.admitted.insert(candidate);
         }
         if *is_admitted {
             self.local_usage.count(candidate.local_queue, id, &before, false, now);
@@ -209,7 +209,7 @@ impl<'a> Cache<'a> {
             candidate.order.staying = workload.evicted.is_none();
             candidate.queue_time = workload.queue_time(&scenario.settings);
             if self.may_preempt {
-                self.admitted.insert(candidate.clone());
+                self.admitted.insert(candidate);
             }
             self.changes.push(Change::Usage(cluster_queue));
         }
@@ -246,7 +246,7 @@ impl<'a> Cache<'a> {
         }
         let old = std::mem::replace(&mut candidate.admission, admission.clone());
         if self.may_preempt {
-            self.admitted.insert(candidate.clone());
+            self.admitted.insert(candidate);
         }
         self.place(scenario, id, &old, -1);
         self.place(scenario, id, admission, 1);

@@ -1,6 +1,8 @@
 //! The quota tree: what each ClusterQueue and cohort has, lends, borrows and uses
 //! (`pkg/cache/scheduler/resource_node.go`).
 
+use rustc_hash::FxHashMap;
+
 use super::share::KnownShares;
 use crate::kueue::store::Objects;
 use crate::model::{
@@ -23,14 +25,15 @@ pub struct Node {
     pub fair_weight: f64,
     /// Sorted by resource, then flavor. A cohort has every one that its children have.
     pub cells: Vec<(FlavorResource, CellId)>,
+    /// The same where they are many.
+    by_key: FxHashMap<FlavorResource, CellId>,
     /// What it could have of each resource in an empty tree, over all flavors.
     pub lendable: Vec<(ResourceId, Amount)>,
-    pub(super) known: KnownShares,
 }
 
 #[derive(Clone, Copy)]
 pub struct Cell {
-    node: NodeId,
+    pub node: NodeId,
     parent: Option<CellId>,
     /// The height of its node.
     height: u32,
@@ -64,6 +67,8 @@ pub struct QuotaTree {
     nodes: Table<NodeId, Node>,
     cells: Table<CellId, Cell>,
     cluster_queues: usize,
+    /// Apart from the nodes, as a search for targets scans those of a whole cohort.
+    pub(super) known: Table<NodeId, KnownShares>,
 }
 
 impl From<ClusterQueueId> for NodeId {
@@ -75,16 +80,13 @@ impl From<ClusterQueueId> for NodeId {
 /// Up to so many, a plain search is the quicker.
 const FEW_CELLS: usize = 8;
 
-fn sort_key(each: FlavorResource) -> impl Ord {
-    (each.resource, each.flavor)
-}
-
 impl QuotaTree {
     pub fn new(objects: &Objects) -> QuotaTree {
         let mut tree = QuotaTree {
             nodes: Table::default(),
             cells: Table::default(),
             cluster_queues: objects.cluster_queues.len(),
+            known: Table::default(),
         };
         tree.reconfigure(objects);
         tree
@@ -94,12 +96,14 @@ impl QuotaTree {
     pub fn reconfigure(&mut self, objects: &Objects) {
         let queues = objects.cluster_queues.values().map(|spec| spec.map(|spec| &spec.quota));
         let specs: Table<NodeId, Option<&CohortSpec>> = queues.chain(objects.cohorts.values().copied()).collect();
-        let old = QuotaTree { nodes: std::mem::take(&mut self.nodes), cells: std::mem::take(&mut self.cells), ..*self };
+        let (nodes, cells, known) =
+            (Table::default(), Table::default(), Table::filled(specs.len(), KnownShares::default));
+        let old = std::mem::replace(self, QuotaTree { nodes, cells, known, ..*self });
         for (id, spec) in specs.iter() {
             let parent = spec.and_then(|spec| spec.parent).map(|parent| self.cohort(parent));
             let fair_weight = spec.map_or(1.0, |spec| spec.fair_weight);
-            let (children, cells, lendable, known) = Default::default();
-            self.nodes.push(Node { parent, root: id, children, height: 0, fair_weight, cells, lendable, known });
+            let (children, cells, by_key, lendable) = Default::default();
+            self.nodes.push(Node { parent, root: id, children, height: 0, fair_weight, cells, by_key, lendable });
         }
         for id in specs.ids() {
             if let Some(parent) = self.nodes[id].parent {
@@ -139,7 +143,7 @@ impl QuotaTree {
         let below = children.iter().flat_map(|&child| &self.nodes[child].cells);
         let mut keys: Vec<_> =
             below.chain(carried).map(|&(key, _)| key).chain(own.iter().map(|&(key, _)| key)).collect();
-        keys.sort_unstable_by_key(|&key| sort_key(key));
+        keys.sort_unstable_by_key(|key| (key.resource, key.flavor));
         keys.dedup();
         self.nodes[id].height = height;
         for key in keys {
@@ -161,6 +165,10 @@ impl QuotaTree {
             let cap = quota.borrowing_limit.map_or(Amount::UNLIMITED, |limit| total + limit);
             self.cells.push(Cell { node: id, parent: None, height, total, kept, cap, ceiling: total, used });
             self.nodes[id].cells.push((key, cell));
+        }
+        let node = &mut self.nodes[id];
+        if node.cells.len() > FEW_CELLS {
+            node.by_key.extend(node.cells.iter().copied());
         }
     }
 
@@ -208,21 +216,29 @@ impl QuotaTree {
         std::iter::successors(Some(id.into()), |&id| self.nodes[id].parent)
     }
 
+    #[inline]
     fn find(&self, id: NodeId, key: FlavorResource) -> Option<CellId> {
-        let cells = &self.nodes[id].cells;
-        if cells.len() <= FEW_CELLS {
-            return cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell);
+        let node = &self.nodes[id];
+        if node.by_key.is_empty() {
+            node.cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell)
+        } else {
+            node.by_key.get(&key).copied()
         }
-        cells.binary_search_by_key(&sort_key(key), |&(each, _)| sort_key(each)).ok().map(|index| cells[index].1)
     }
 
     /// For a key that the node's subtree has, or once had, quota for.
+    #[inline]
     pub fn cell(&self, id: impl Into<NodeId>, key: FlavorResource) -> &Cell {
         &self.cells[self.find(id.into(), key).expect("a queue keeps every cell that it ever had")]
     }
 
     pub fn cell_by_id(&self, id: CellId) -> &Cell {
         &self.cells[id]
+    }
+
+    /// The parent's account of the same.
+    pub fn above(&self, cell: &Cell) -> Option<&Cell> {
+        cell.parent.map(|parent| &self.cells[parent])
     }
 
     /// Whether the node uses more than its own quota of any of these.
@@ -232,15 +248,14 @@ impl QuotaTree {
     }
 
     /// What can be taken without preempting anyone.
-    pub fn available(&self, cell: &Cell) -> Amount {
-        self.balance(cell).at_least_zero()
-    }
-
-    fn balance(&self, cell: &Cell) -> Amount {
-        match cell.parent {
-            None => cell.total - cell.used,
-            Some(parent) => (cell.cap - cell.used).min(cell.kept_free() + self.balance(&self.cells[parent])),
+    #[inline]
+    pub fn available<'t>(&'t self, mut cell: &'t Cell) -> Amount {
+        let (mut most, mut kept_below) = (Amount::UNLIMITED, Amount::ZERO);
+        while let Some(parent) = self.above(cell) {
+            most = most.min(kept_below + (cell.cap - cell.used));
+            (cell, kept_below) = (parent, kept_below + cell.kept_free());
         }
+        most.min(kept_below + (cell.total - cell.used)).at_least_zero()
     }
 
     pub fn fits(&self, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) -> bool {
@@ -269,15 +284,14 @@ impl QuotaTree {
         let mut at = self.find(id.into(), key);
         while let Some(cell) = at.filter(|_| by != Amount::ZERO) {
             let cell = &mut self.cells[cell];
-            let before = cell.used_of_parent();
-            let borrowed = cell.borrows_with(Amount::ZERO);
+            let Some(parent) = cell.parent else { return cell.used += by };
+            let (node, before, borrowed) = (cell.node, cell.used_of_parent(), cell.used > cell.total);
             cell.used += by;
-            if borrowed || cell.borrows_with(Amount::ZERO) {
-                let node = &self.nodes[cell.node];
-                node.known.own.take();
-                node.parent.inspect(|&parent| _ = self.nodes[parent].known.top_of_children.take());
+            (at, by) = (Some(parent), cell.used_of_parent() - before);
+            if borrowed || cell.used > cell.total {
+                self.known[node].own.forget();
+                self.known[self.cells[parent].node].top_of_children.forget();
             }
-            (at, by) = (cell.parent, cell.used_of_parent() - before);
         }
     }
 }

@@ -3,16 +3,52 @@
 use std::cell::Cell;
 
 /// How much a node borrows, over its weight. A borrower of weight zero is above every other.
+///
+/// The bits of a float that is not negative order as it does, and leave the top bit to say that the weight is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Share {
-    pub(super) weightless: bool,
-    /// The bits of a float that is not negative, which order as it does.
-    pub(super) ratio: u64,
+pub struct Share(u64);
+
+const WEIGHTLESS: u64 = 1 << 63;
+
+impl Share {
+    pub(super) fn new(ratio: f64, weight: f64) -> Share {
+        match (ratio, weight) {
+            (0.0, _) => Share::default(),
+            (_, 0.0) => Share(WEIGHTLESS | ratio.to_bits()),
+            _ => Share((ratio / weight).to_bits()),
+        }
+    }
+
+    /// `None` for a borrower of weight zero.
+    pub(super) fn weighted(self) -> Option<f64> {
+        (self.0 & WEIGHTLESS == 0).then_some(f64::from_bits(self.0))
+    }
 }
 
-/// Shares that have been worked out since a node's borrowing last changed.
+/// A share, if it has been worked out since the borrowing behind it last changed.
+#[derive(Default)]
+pub struct Remembered(Cell<Option<Share>>);
+
+impl Remembered {
+    #[inline]
+    pub fn or_else(&self, work_out: impl FnOnce() -> Share) -> Share {
+        self.0.get().unwrap_or_else(|| self.learn(work_out))
+    }
+
+    #[inline(never)]
+    fn learn(&self, work_out: impl FnOnce() -> Share) -> Share {
+        let share = work_out();
+        self.0.set(Some(share));
+        share
+    }
+
+    pub fn forget(&self) {
+        self.0.set(None);
+    }
+}
+
 #[derive(Default)]
 pub struct KnownShares {
-    pub own: Cell<Option<Share>>,
-    pub top_of_children: Cell<Option<Share>>,
+    pub own: Remembered,
+    pub top_of_children: Remembered,
 }

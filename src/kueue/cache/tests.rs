@@ -47,7 +47,7 @@ fn candidates_come_evicted_first_and_then_by_priority() {
     }
     write(rt, &mut store, WorkloadId(1), Write::Evict(Eviction::InClusterQueue, None));
     cache.sync(&store, WorkloadId(1), Time::ZERO);
-    let order: Vec<_> = cache.admitted.using(QUEUES[0], &[]).keys().map(|order| order.workload.0).collect();
+    let order: Vec<_> = cache.admitted.using(QUEUES[0], &[]).candidates.keys().map(|order| order.workload.0).collect();
     assert_eq!(order, [1, 2, 0]);
     assert!(!cache.is_staying(WorkloadId(1)) && cache.is_staying(WorkloadId(0)));
 }

@@ -4,6 +4,7 @@
 //! Kueue samples on a timer. Usage is constant between admissions and releases, so the samples
 //! missed are applied in closed form when someone looks.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::model::{
@@ -20,6 +21,8 @@ struct Account {
     admitted: u32,
     /// Entry penalties of reservations that are not yet admitted.
     penalties: BTreeMap<WorkloadId, f64>,
+    /// Its usage as last worked out, and the next sample, until which that holds.
+    known: Cell<Option<(f64, Time)>>,
 }
 
 pub struct UsageLedger {
@@ -49,6 +52,25 @@ impl Account {
         self.consumed * (1.0 - alpha) + self.in_use * alpha
     }
 
+    fn usage(&self, rules: &AdmissionFairSharing, now: Time) -> f64 {
+        let known = self.known.get().filter(|&(_, until)| now < until).unwrap_or_else(|| {
+            let sample = self.last_sample(rules, now);
+            (self.consumed_at(rules, sample) + self.penalties.values().sum::<f64>(), sample + rules.sampling_interval)
+        });
+        self.known.set(Some(known));
+        known.0
+    }
+
+    fn next_sample(&self, rules: &AdmissionFairSharing, now: Time) -> Time {
+        let known = self.known.get().map(|(_, until)| until).filter(|&until| now < until);
+        known.unwrap_or_else(|| self.last_sample(rules, now) + rules.sampling_interval)
+    }
+
+    fn changed(&mut self) -> &mut Account {
+        self.known.set(None);
+        self
+    }
+
     fn sample(&mut self, rules: &AdmissionFairSharing, at: Time) {
         (self.consumed, self.sampled) = (self.consumed_at(rules, at), at);
     }
@@ -67,10 +89,7 @@ impl UsageLedger {
     /// Usage over weight: the lower goes first.
     pub fn usage(&self, queue: LocalQueueId, weight: f64, now: Time) -> f64 {
         let Some(rules) = &self.rules else { return 0.0 };
-        let account = &self.accounts[queue];
-        let usage =
-            account.consumed_at(rules, account.last_sample(rules, now)) + account.penalties.values().sum::<f64>();
-        if weight > 0.0 { usage / weight } else { f64::INFINITY }
+        if weight > 0.0 { self.accounts[queue].usage(rules, now) / weight } else { f64::INFINITY }
     }
 
     /// The next sample that could give a new order. Usage stops moving within 64 half-lives, and
@@ -78,20 +97,20 @@ impl UsageLedger {
     pub fn next_sample(&self, queues: &[LocalQueueId], now: Time, last_change: Time) -> Option<Time> {
         let rules = self.rules.as_ref()?;
         let accounts = || queues.iter().map(|&queue| &self.accounts[queue]);
-        let next = accounts().map(|account| account.last_sample(rules, now) + rules.sampling_interval).min()?;
+        let next = accounts().map(|account| account.next_sample(rules, now)).min()?;
         let is_busy = |account: &Account| account.admitted > 0 || !account.penalties.is_empty();
         let settling = if accounts().any(is_busy) { rules.half_life.times(64) } else { Span::ZERO };
         (next <= last_change + settling + rules.sampling_interval).then_some(next)
     }
 
-    /// A resource that got no flavor is one that the queue does not cover, and adds nothing.
     /// The last instant before the next sample of any LocalQueue.
     pub fn steady_until(&self, now: Time) -> Time {
         let Some(rules) = &self.rules else { return Time::NEVER };
-        let samples = self.accounts.values().map(|account| account.last_sample(rules, now) + rules.sampling_interval);
+        let samples = self.accounts.values().map(|account| account.next_sample(rules, now));
         samples.min().map_or(Time::NEVER, |next| Time(next.0 - 1).max(now))
     }
 
+    /// A resource that got no flavor is one that the queue does not cover, and adds nothing.
     pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape, given: &Admission) {
         let Some(rules) = &self.rules else { return };
         let is_covered =
@@ -99,16 +118,20 @@ impl UsageLedger {
         let totals = shape.pod_sets.iter().flat_map(|set| {
             set.charged.iter().filter(is_covered).map(|&(each, amount)| rules.weigh(each, amount.times(set.pods)))
         });
-        self.accounts[queue].penalties.insert(workload, totals.sum::<f64>() * rules.alpha(rules.sampling_interval));
+        self.accounts[queue]
+            .changed()
+            .penalties
+            .insert(workload, totals.sum::<f64>() * rules.alpha(rules.sampling_interval));
     }
 
     /// Returns whether there was one.
     pub fn drop_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId) -> bool {
-        self.is_on() && self.accounts[queue].penalties.remove(&workload).is_some()
+        self.is_on() && self.accounts[queue].changed().penalties.remove(&workload).is_some()
     }
 
     pub fn resume(&mut self, LocalUsage { queue, consumed, sampled }: LocalUsage) {
-        (self.accounts[queue].consumed, self.accounts[queue].sampled) = (consumed, sampled);
+        let account = self.accounts[queue].changed();
+        (account.consumed, account.sampled) = (consumed, sampled);
     }
 
     /// As of each LocalQueue's last sample.
@@ -122,7 +145,7 @@ impl UsageLedger {
     }
 
     pub fn forget_penalties(&mut self) {
-        self.accounts.values_mut().for_each(|account| account.penalties.clear());
+        self.accounts.values_mut().for_each(|account| account.changed().penalties.clear());
     }
 
     /// A workload's usage begins or ceases to count. Admission also settles its entry penalty.
@@ -135,7 +158,7 @@ impl UsageLedger {
         now: Time,
     ) {
         let Some(rules) = &self.rules else { return };
-        let account = &mut self.accounts[queue];
+        let account = self.accounts[queue].changed();
         account.sample(rules, account.last_sample(rules, now));
         let amount: f64 = admission.usage.iter().map(|&(key, amount)| rules.weigh(key.resource, amount)).sum();
         if !admitted {

@@ -67,6 +67,9 @@ pub fn delete_requests(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId
 /// A queued Workload has only the checks that are on every flavor, so the others lose their count. The workload
 /// controller is too late for that where the scheduler reserves quota again straight away.
 pub fn drop_checks_of_flavors(rt: &Runtime, store: &mut Store, id: WorkloadId) {
+    if store.workloads[id].provisioning.is_empty() {
+        return;
+    }
     let mut kept = std::mem::take(&mut store.workloads[id].provisioning);
     let (workload, latency) = (&store.workloads[id], &rt.scenario.latency);
     let Some(admission) = workload.reservation.as_ref().map(|reservation| &reservation.admission) else { return };

@@ -61,7 +61,7 @@ pub trait Backlog {
     fn retry(&mut self);
 
     /// Whether that shape has failed since the last retry.
-    fn has_failed(&self, shape: ShapeId) -> bool;
+    fn has_failed(&mut self, shape: ShapeId) -> bool;
 
     /// The leading shapes that need more than `room`, up to the first of `stops`. A backlog without an index finds none.
     fn hopeless(&mut self, _room: &Room, _stops: &[ShapeId], _usage: LaneUsage) -> Hopeless {

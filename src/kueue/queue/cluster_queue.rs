@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::backlog::{Backlog, HeapKey, Hopeless, LaneUsage};
-use super::demands::{Demands, Room};
+use super::demands::{Demands, Offer, Room};
 use super::grouped::Grouped;
 use super::sorted::Sorted;
-use crate::engine::{Size, mix};
+use crate::engine::mix;
 use crate::kueue::Shortcuts;
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, ClusterQueueSpec, Scenario, ShapeId, WorkloadId};
@@ -47,6 +47,9 @@ pub struct ClusterQueue {
     pub by_usage: bool,
     /// Whether its sizes are those for a choice of flavors.
     pub has_choice: bool,
+    pub offers: Vec<Offer>,
+    /// Its `namespaceSelector` matches every LocalQueue that leads to it.
+    pub selects_all: bool,
     pub pace: Pace,
     /// The head that waits for its targets. Under BestEffortFIFO it is sticky.
     pub preemptor: Option<HeapKey>,
@@ -79,6 +82,8 @@ impl ClusterQueue {
             strict: spec.is_strict(),
             by_usage,
             has_choice: groups_with_choice(spec) > 0,
+            offers: Vec::new(),
+            selects_all: false,
             pace: Pace::OneCycle,
             preemptor: None,
             last_head: None,
@@ -91,7 +96,7 @@ impl ClusterQueue {
 
     pub fn follow_spec(&mut self, store: &Store, id: ClusterQueueId, demands: &Demands) {
         let (objects, spec) = (&store.objects, store.objects.cluster_queue(id));
-        self.strict = spec.is_strict();
+        (self.strict, self.offers) = (spec.is_strict(), demands.offers(spec));
         if !self.strict && std::mem::take(&mut self.sorted) {
             let mut sorted = std::mem::replace(&mut self.backlog, Box::new(Grouped::default()));
             while let Some(key) = sorted.head(None, &|_| 0) {
@@ -99,19 +104,18 @@ impl ClusterQueue {
                 self.push(store, demands, key, false);
             }
         }
-        let all_selected = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
-        if groups_with_choice(spec) != usize::from(self.has_choice) || !all_selected {
+        self.selects_all = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
+        if groups_with_choice(spec) != usize::from(self.has_choice) || !self.selects_all {
             self.pace = Pace::Unknown;
         }
     }
 
     /// With `force`, onto the heap even if its shape has failed.
     pub fn push(&mut self, store: &Store, demands: &Demands, key: HeapKey, force: bool) {
-        let shape = &store.shapes[key.shape];
-        if self.has_choice && shape.pod_sets.len() > 1 && self.pace == Pace::OneCycle {
+        if self.has_choice && store.shapes[key.shape].pod_sets.len() > 1 && self.pace == Pace::OneCycle {
             self.pace = Pace::SomeCycles;
         }
-        let least = if self.sorted { Size::default() } else { demands.least(shape, self.has_choice) };
+        let least = demands.least(&store.shapes, key.shape, self.has_choice);
         if force { self.backlog.force(key, &least) } else { self.backlog.push(key, &least) }
     }
 

@@ -5,7 +5,11 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use crate::engine::{DIMENSIONS, Size, within};
-use crate::model::{Amount, Id, Object, PodSet, ResourceId, Scenario, Shape};
+use crate::kueue::store::Shapes;
+use crate::model::{
+    Amount, ClusterQueueSpec, FlavorId, FlavorResource, Id, Object, PodSet, ResourceGroup, ResourceId, Scenario, Shape,
+    ShapeId,
+};
 
 /// The most of each indexed resource that a head could get, for each flavor that it could choose.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,9 +28,18 @@ impl Room {
     }
 }
 
+/// One way in which a queue can serve a head: the quota that each dimension of a size would draw on.
+pub struct Offer {
+    /// `None` where the queue has no choice: each resource then has one flavor.
+    pub flavor: Option<FlavorId>,
+    pub keys: [Option<FlavorResource>; DIMENSIONS],
+}
+
 pub struct Demands {
     /// The dimensions of a size: the resources that most shapes ask for.
     pub resources: Vec<ResourceId>,
+    /// By shape, for those of the scenario that have one pod set. It is asked for at every look at a head.
+    known: Vec<Option<Size>>,
 }
 
 impl Demands {
@@ -40,11 +53,35 @@ impl Demands {
         let mut resources: Vec<_> = scenario.names.resources.ids().filter(|id| askers[id.index()] > 0).collect();
         resources.sort_by_key(|id| Reverse(askers[id.index()]));
         resources.truncate(DIMENSIONS);
-        Demands { resources }
+        let demands = Demands { resources, known: Vec::new() };
+        let known = |shape: &Shape| if let [set] = &shape.pod_sets[..] { Some(demands.least_of(set)) } else { None };
+        Demands { known: scenario.shapes.values().map(known).collect(), ..demands }
+    }
+
+    /// One for each flavor of the first resource group that has several, or else the only one.
+    pub fn offers(&self, spec: &ClusterQueueSpec) -> Vec<Offer> {
+        let offer = |flavor: Option<FlavorId>, groups: &[ResourceGroup]| {
+            let key = |&resource: &ResourceId| {
+                let group = groups.iter().find(|group| group.resources.contains(&resource))?;
+                Some(FlavorResource { flavor: flavor.or(group.flavors.first().map(|each| each.0))?, resource })
+            };
+            Offer { flavor, keys: std::array::from_fn(|d| self.resources.get(d).and_then(key)) }
+        };
+        match spec.quota.groups.iter().find(|group| group.flavors.len() > 1) {
+            None => vec![offer(None, &spec.quota.groups)],
+            Some(choice) => {
+                choice.flavors.iter().map(|&(flavor, _)| offer(Some(flavor), std::slice::from_ref(choice))).collect()
+            }
+        }
     }
 
     /// The least that the shape needs of one flavor, in a queue that has a choice of flavors or has none.
-    pub fn least(&self, shape: &Shape, has_choice: bool) -> Size {
+    #[inline]
+    pub fn least(&self, shapes: &Shapes, id: ShapeId, has_choice: bool) -> Size {
+        self.known.get(id.index()).copied().flatten().unwrap_or_else(|| self.work_out(&shapes[id], has_choice))
+    }
+
+    fn work_out(&self, shape: &Shape, has_choice: bool) -> Size {
         let sets = shape.pod_sets.iter().map(|set| self.least_of(set));
         match (shape.pod_sets.len(), has_choice) {
             (1, _) | (_, false) => {

@@ -1,9 +1,10 @@
 //! A backlog grouped by shape, so that failing and retrying cost nothing per workload.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::backlog::{Backlog, HeapKey, Hopeless, LaneUsage};
@@ -27,7 +28,10 @@ struct Alike {
 #[derive(Default)]
 pub struct Grouped {
     shapes: FxHashMap<ShapeId, Alike>,
-    lanes: BTreeMap<LocalQueueId, Lane>,
+    lanes: IndexMap<LocalQueueId, Lane, FxBuildHasher>,
+    /// So many leading groups of the only lane have failed, and are closed when the lane is next looked at.
+    /// Under a rate limit a backlog fails in many small steps, and a retry often comes before any look.
+    unclosed: u32,
     /// The shapes that wait in several lanes.
     shared: FxHashSet<ShapeId>,
     /// Failed shapes that the lanes do not show, because their workloads have left.
@@ -44,7 +48,25 @@ impl Grouped {
     }
 
     fn loose_entry(&self, key: &HeapKey) -> Option<(HeapKey, Size)> {
+        if self.loose.is_empty() {
+            return None;
+        }
         self.loose.range((*key, Size::default())..).next().copied().filter(|(each, _)| each == key)
+    }
+
+    #[inline]
+    fn catch_up(&mut self) {
+        if self.unclosed > 0 {
+            self.lanes[0].in_order.close_first(std::mem::take(&mut self.unclosed));
+        }
+    }
+
+    /// Once it has caught up.
+    fn is_closed(&self, shape: ShapeId) -> bool {
+        match self.firsts(shape).next() {
+            Some(first) => !self.lanes[&first.lane].in_order.is_open(&first),
+            None => self.failed.contains(&shape),
+        }
     }
 
     fn regroup(&mut self, which: impl Fn(&HeapKey) -> bool) {
@@ -60,7 +82,7 @@ impl Grouped {
 
     /// The lanes that have something on the heap, by their usage.
     fn open_lanes(&self, usage: LaneUsage) -> SmallVec<[(u64, LocalQueueId); 1]> {
-        let open = self.lanes.iter().filter(|(_, lane)| lane.in_order.any_open());
+        let open = self.lanes.iter().filter(|(_, lane)| lane.in_order.open_count() > 0);
         let mut lanes: SmallVec<_> = open.map(|(&id, _)| (usage(id), id)).collect();
         lanes.sort_unstable();
         lanes
@@ -75,14 +97,14 @@ impl Grouped {
         let is_before =
             |first: &HeapKey| usages.get(&first.lane).is_some_and(|&usage| end.is_none_or(|end| (usage, *first) < end));
         let counts = self.shared.iter().map(|&shape| (shape, self.firsts(shape).filter(is_before).count() as u32));
-        counts.filter(|&(shape, groups)| groups > 0 && !self.has_failed(shape)).collect()
+        counts.filter(|&(shape, groups)| groups > 0 && !self.is_closed(shape)).collect()
     }
 
     fn fail_first_by_usage(&mut self, mut shapes: u32, usage: LaneUsage) {
         for tied in self.open_lanes(usage).chunk_by(|a, b| a.0 == b.0) {
             if let [(_, id)] = *tied {
-                let in_order = &mut self.lanes.entry(id).or_default().in_order;
-                let count = shapes.min(in_order.open_before(None));
+                let in_order = &mut self.lanes[&id].in_order;
+                let count = shapes.min(in_order.open_count());
                 in_order.close_first(count);
                 shapes -= count;
                 let has_failed_here = |first: HeapKey| first.lane == id && !self.lanes[&id].in_order.is_open(&first);
@@ -106,7 +128,7 @@ impl Grouped {
 
     fn close(&mut self, shape: ShapeId) {
         for group in self.shapes.get(&shape).into_iter().flat_map(|alike| &alike.groups) {
-            self.lanes.entry(group.first.lane).or_default().in_order.close(&group.first);
+            self.lanes[&group.first.lane].in_order.close(&group.first);
         }
     }
 }
@@ -122,17 +144,22 @@ fn cut(usage: u64, end: Option<(u64, HeapKey)>) -> Option<Option<HeapKey>> {
 
 impl Backlog for Grouped {
     fn push(&mut self, key: HeapKey, least: &Size) {
-        let is_new = self.firsts(key.shape).all(|first| first.lane != key.lane);
-        let opens = is_new && !self.has_failed(key.shape);
+        self.catch_up();
+        let lane =
+            self.lanes.get_index_of(&key.lane).unwrap_or_else(|| self.lanes.insert_full(key.lane, Lane::default()).0);
         let alike = self.shapes.entry(key.shape).or_insert_with(|| Alike { least: *least, groups: SmallVec::new() });
-        let lane = self.lanes.entry(key.lane).or_default();
         let Some(group) = alike.groups.iter_mut().find(|group| group.first.lane == key.lane) else {
+            let opens = match alike.groups.first() {
+                Some(other) => self.lanes[&other.first.lane].in_order.is_open(&other.first),
+                None => !self.failed.contains(&key.shape),
+            };
             alike.groups.push(Group { first: key, rest: BTreeSet::new() });
             if alike.groups.len() == 2 {
                 self.shared.insert(key.shape);
             }
-            return lane.insert(key, alike.least, opens);
+            return self.lanes[lane].insert(key, alike.least, opens);
         };
+        let lane = &mut self.lanes[lane];
         group.rest.insert(key.max(group.first));
         if key < group.first {
             let open = lane.remove(&std::mem::replace(&mut group.first, key), &alike.least);
@@ -149,6 +176,7 @@ impl Backlog for Grouped {
     }
 
     fn remove(&mut self, key: &HeapKey) {
+        self.catch_up();
         if let Some(entry) = self.loose_entry(key) {
             self.loose.remove(&entry);
             return;
@@ -177,25 +205,31 @@ impl Backlog for Grouped {
             self.failed.insert(key.shape);
         }
         if self.by_usage && lane.in_order.len() == 0 {
-            self.lanes.remove(&key.lane);
+            self.lanes.swap_remove(&key.lane);
         }
     }
 
     fn has_head(&self) -> bool {
-        !self.loose.is_empty() || self.lanes.values().any(|lane| lane.in_order.any_open())
+        !self.loose.is_empty() || self.lanes.values().any(|lane| lane.in_order.open_count() > self.unclosed)
     }
 
     fn head(&mut self, sticky: Option<&HeapKey>, usage: LaneUsage) -> Option<HeapKey> {
-        let sticky = sticky.filter(|key| self.loose_entry(key).is_some() || !self.has_failed(key.shape)).copied();
+        self.catch_up();
+        let sticky = sticky.filter(|key| self.loose_entry(key).is_some() || !self.is_closed(key.shape)).copied();
+        if !self.by_usage {
+            let first = sticky.or_else(|| self.lanes.get_index_mut(0)?.1.in_order.first_open());
+            return match self.loose.first().filter(|_| sticky.is_none()) {
+                Some(&(loose, _)) => Some(first.map_or(loose, |first| first.min(loose))),
+                None => first,
+            };
+        }
         let firsts = self.lanes.values_mut().filter_map(|lane| lane.in_order.first_open());
         let loose = self.loose.iter().map(|&(key, _)| key);
-        if !self.by_usage {
-            return sticky.or_else(|| firsts.chain(loose.take(1)).min());
-        }
         firsts.chain(loose).chain(sticky).min_by_key(|&each| (usage(each.lane), Some(each) != sticky, each))
     }
 
     fn fail(&mut self, head: &HeapKey) {
+        self.catch_up();
         self.close(head.shape);
         self.regroup(|key| key.shape == head.shape);
     }
@@ -204,33 +238,37 @@ impl Backlog for Grouped {
         if !self.failed.is_empty() {
             self.failed = FxHashSet::default();
         }
+        self.unclosed = 0;
         self.lanes.values_mut().for_each(|lane| lane.in_order.open_all());
         self.regroup(|_| true);
     }
 
-    fn has_failed(&self, shape: ShapeId) -> bool {
-        match self.firsts(shape).next() {
-            Some(first) => !self.lanes[&first.lane].in_order.is_open(&first),
-            None => self.failed.contains(&shape),
-        }
+    fn has_failed(&mut self, shape: ShapeId) -> bool {
+        self.catch_up();
+        self.is_closed(shape)
     }
 
     fn hopeless(&mut self, room: &Room, stops: &[ShapeId], usage: LaneUsage) -> Hopeless {
         if !self.loose.is_empty() {
             return Hopeless::default();
         }
-        let stops = stops.iter().filter(|&&shape| !self.has_failed(shape)).flat_map(|&shape| self.firsts(shape));
+        self.catch_up();
+        if let (1, [], Some((&id, lane))) = (self.lanes.len(), stops, self.lanes.first_mut()) {
+            let end = lane.first_open_that_fits(room);
+            return Hopeless { shapes: lane.in_order.open_before(end.as_ref()), end: end.map(|end| (usage(id), end)) };
+        }
+        let stops = stops.iter().filter(|&&shape| !self.is_closed(shape)).flat_map(|&shape| self.firsts(shape));
         let (mut end, lanes) = (stops.map(|first| (usage(first.lane), first)).min(), self.open_lanes(usage));
         for &(usage, lane) in &lanes {
             if cut(usage, end).is_some() {
-                let fit = self.lanes.entry(lane).or_default().first_open_that_fits(room);
+                let fit = self.lanes[&lane].first_open_that_fits(room);
                 end = end.into_iter().chain(fit.map(|first| (usage, first))).min();
             }
         }
         let mut groups = 0;
         for &(usage, lane) in &lanes {
             if let Some(key) = cut(usage, end) {
-                groups += self.lanes.entry(lane).or_default().in_order.open_before(key.as_ref());
+                groups += self.lanes[&lane].in_order.open_before(key.as_ref());
             }
         }
         let repeats: u32 = self.shared_before(end, &lanes).iter().map(|&(_, groups)| groups - 1).sum();
@@ -239,7 +277,7 @@ impl Backlog for Grouped {
 
     fn fail_hopeless(&mut self, found: Hopeless, shapes: u32, usage: LaneUsage) {
         if !self.by_usage {
-            self.lanes.values_mut().for_each(|lane| lane.in_order.close_first(shapes));
+            self.unclosed += shapes;
         } else if shapes < found.shapes {
             self.fail_first_by_usage(shapes, usage);
         } else {
@@ -247,7 +285,7 @@ impl Backlog for Grouped {
             self.shared_before(found.end, &lanes).into_iter().for_each(|(shape, _)| self.close(shape));
             for (usage, lane) in lanes {
                 if let Some(key) = cut(usage, found.end) {
-                    let in_order = &mut self.lanes.entry(lane).or_default().in_order;
+                    let in_order = &mut self.lanes[&lane].in_order;
                     let before = in_order.open_before(key.as_ref());
                     in_order.close_first(before);
                 }

@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 
 pub use self::backlog::{HeapKey, Hopeless, LaneUsage};
 pub use self::cluster_queue::{ClusterQueue, LastAssignment, NextFlavor, Pace};
-pub use self::demands::{Demands, Room};
+pub use self::demands::{Demands, Offer, Room};
 use super::Shortcuts;
 use super::cache::{NodeId, QuotaTree};
 use super::change::Change;

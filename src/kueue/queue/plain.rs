@@ -43,7 +43,7 @@ impl Backlog for Plain {
         self.heap.append(&mut self.inadmissible);
     }
 
-    fn has_failed(&self, shape: ShapeId) -> bool {
+    fn has_failed(&mut self, shape: ShapeId) -> bool {
         self.failed.contains(&shape)
     }
 }

@@ -36,7 +36,7 @@ impl Backlog for Sorted {
 
     fn retry(&mut self) {}
 
-    fn has_failed(&self, _: ShapeId) -> bool {
+    fn has_failed(&mut self, _: ShapeId) -> bool {
         false
     }
 }

@@ -16,6 +16,7 @@ use super::stranding::Stranding;
 use super::turns::Turns;
 use super::undo_log::{Mark, UndoLog, Usage};
 use super::world::World;
+use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, NodeId};
 use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
@@ -80,6 +81,12 @@ impl Cycle {
             }
         }
         let Cycle { entries, nominations, order, .. } = self;
+        if entries.len() > 1 {
+            for entry in entries.iter_mut().filter(|entry| entry.competes) {
+                let stirred = turns.trees[entry.root].stirred;
+                entry.tie.1 = world.rt.dice(Purpose::TiedHeads, entry.key.workload).part(stirred.0 as u64).hash();
+            }
+        }
         let settings = &world.store.scenario.settings;
         order.put_in_order(&mut Field { settings, quota: &mut world.cache.quota, entries, nominations });
         self.phase = Phase::Processing;
@@ -89,11 +96,15 @@ impl Cycle {
         if self.nominations.len() == self.entries.len() {
             self.nominations.push(Nomination::default());
         }
-        if world.store.objects.is_selected(world.store.scenario.workloads[entry.key.workload].queue) {
+        if world.queues.queue(entry.cluster_queue).selects_all
+            || world.store.objects.is_selected(world.store.scenario.workloads[entry.key.workload].queue)
+        {
             let (snapshot, head, queues) = world.look_at(entry.cluster_queue, &entry.key);
             let last = queues.queue(entry.cluster_queue).last_assignment(entry.key.workload);
             let resume = last.map_or(&[][..], |last| &last.next_flavors);
-            Nominator::new(snapshot, head).nominate(resume, &mut self.nominations[self.entries.len()]);
+            let nomination = &mut self.nominations[self.entries.len()];
+            Nominator::new(snapshot, head).nominate(resume, nomination);
+            entry.competes = bears_on_others(world, &entry, nomination);
         } else {
             entry.outcome = Outcome::WrongNamespace;
         }
@@ -133,8 +144,7 @@ impl Cycle {
         let (entry, Nomination { assignment, targets, reserved }) = (&self.entries[index], &self.nominations[index]);
         let usage = entry.usage(assignment);
         if assignment.lack.is_some() && targets.is_empty() {
-            let reclaim = world.store.objects.cluster_queue(entry.cluster_queue).preemption.reclaim_within_cohort;
-            if reclaim != PreemptionPolicy::Any || entry.is_preemptor {
+            if keeps_capacity(world, entry) {
                 self.log.add(world.cache, Usage { quota: reserved, ..usage });
             }
             return Outcome::Failed;
@@ -264,18 +274,36 @@ fn pop(world: &mut World, turns: &mut Turns, root: NodeId, cluster_queue: Cluste
     world.rt.step(key.workload, Step::Popped, stored.requeue_count);
     queue.pop(key, generation, gates.flavor_fungibility_preserve_scan_progress);
     tree.before = tree.before.wrapping_add(queue.fingerprint(&key));
-    let chance = world.rt.dice(Purpose::TiedHeads, key.workload).part(tree.stirred.0 as u64).hash();
     Entry {
         cluster_queue,
         root,
         key,
         copy: StaleCopy { requeue_count: stored.requeue_count, checks_added: stored.checks_added },
         is_preemptor: queue.preemptor == Some(key) && gates.prioritize_preemptor_workloads,
-        tie: (!queue.last_head_was_skipped, chance),
+        competes: false,
+        tie: (!queue.last_head_was_skipped, 0),
         generation,
         retries,
         outcome: Outcome::Failed,
     }
+}
+
+/// Whether a head that needs targets and has none keeps its part of the quota from later entries.
+fn keeps_capacity(world: &World, entry: &Entry) -> bool {
+    let reclaim = world.store.objects.cluster_queue(entry.cluster_queue).preemption.reclaim_within_cohort;
+    reclaim != PreemptionPolicy::Any || entry.is_preemptor
+}
+
+fn bears_on_others(world: &World, entry: &Entry, Nomination { assignment, targets, reserved }: &Nomination) -> bool {
+    // In a tournament even a head that fails takes its cohort's turn.
+    let is_in_tournament =
+        || world.store.scenario.settings.fair_sharing.is_some() && world.cache.quota.node(entry.root).height > 1;
+    assignment.lack.is_none()
+        || !targets.is_empty()
+        || !assignment.requests.is_empty()
+        || !reserved.is_empty() && keeps_capacity(world, entry)
+        || is_in_tournament()
+        || world.shortcuts != Shortcuts::All
 }
 
 fn is_left_waiting(world: &World, entry: &Entry) -> bool {

@@ -33,6 +33,8 @@ pub struct Entry {
     pub key: HeapKey,
     pub copy: StaleCopy,
     pub is_preemptor: bool,
+    /// Whether it is processed. One that fails and keeps nothing from the others need not be.
+    pub competes: bool,
     /// Breaks a full tie. One that was just skipped goes first, as it would by chance in a spin.
     pub tie: (bool, u64),
     /// Its queue's generation when it was popped.
@@ -61,10 +63,6 @@ impl Entry {
     pub fn usage<'a>(&self, assignment: &'a Assignment) -> Usage<'a> {
         let Assignment { usage: quota, topology, .. } = assignment;
         Usage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
-    }
-
-    pub fn is_nominated(&self) -> bool {
-        self.outcome != Outcome::WrongNamespace
     }
 
     /// Why it is not admitted.

@@ -8,7 +8,7 @@ use super::snapshot::lane_usage;
 use super::world::World;
 use crate::kueue::cache::NodeId;
 use crate::kueue::queue::{HeapKey, Hopeless, Pace, Room};
-use crate::model::{ClusterQueueId, Decisions};
+use crate::model::{ClusterQueueId, Decisions, ShapeId, Time};
 
 /// `explain` reads the verdicts on the last heads that its workload's queue fails.
 const LAST_VERDICTS: u32 = 2;
@@ -24,29 +24,27 @@ pub enum Outlook {
     Stuck,
 }
 
-/// The heads under consideration. Kept for its memory.
+/// The heads under consideration.
 #[derive(Default)]
 pub struct FastForward {
     strict: Vec<(ClusterQueueId, HeapKey)>,
-    best_effort: Vec<(ClusterQueueId, Room, Hopeless)>,
+    best_effort: Vec<(ClusterQueueId, Hopeless)>,
+    /// By index in `best_effort`.
+    rooms: Vec<Room>,
+    /// The rate limit has cut the last jump short, and what was found of these trees holds up to this time.
+    unfinished: Option<Time>,
+    roots: Vec<NodeId>,
+    was_alone: bool,
 }
 
 impl FastForward {
+    /// Something has changed that the last jump counted on.
+    pub fn forget(&mut self) {
+        self.unfinished = None;
+    }
+
     /// `alone` says that no other tree has a turn coming, so that the exact number of cycles does not matter.
     pub fn pass_over(&mut self, world: &mut World, roots: &[NodeId], alone: bool) -> Outlook {
-        self.strict.clear();
-        self.best_effort.clear();
-        let alone = alone && roots.iter().map(|&root| world.queues.with_heads(root).len()).sum::<usize>() == 1;
-        for &root in roots {
-            let failing = self.best_effort.len();
-            if !self.all_heads_fail(world, root, alone) {
-                return Outlook::Open;
-            }
-            // It then matters whether this tree still spins.
-            if world.trees_are_coupled() && self.best_effort.len() == failing {
-                return Outlook::Open;
-            }
-        }
         let watched = match world.rt.wants.decisions {
             Decisions::None => None,
             Decisions::About(id) => {
@@ -55,21 +53,18 @@ impl FastForward {
             }
             Decisions::All => return Outlook::Open,
         };
-        if watched.is_some_and(|(queue, _)| self.strict.iter().any(|&(each, _)| each == queue)) {
+        let holds = self.unfinished.take().is_some_and(|until| world.rt.now() <= until);
+        if !(holds && self.roots == roots && self.was_alone == alone || self.survey(world, roots, alone, watched)) {
             return Outlook::Open;
         }
-        let usage = lane_usage(&world.store.objects, &world.cache.local_usage, world.rt.now());
         let (mut until_hope, mut until_empty, mut limit) = (None, 0, u32::MAX);
-        for (id, room, found) in &mut self.best_effort {
-            let stop = watched.filter(|(queue, _)| queue == id).map(|(_, shape)| shape);
-            *found = world.queues.queue_mut(*id).hopeless(room, stop, &usage);
-            if stop.is_some() {
+        for &(id, found) in &self.best_effort {
+            if watched.is_some_and(|(queue, _)| queue == id) {
                 limit = found.shapes.saturating_sub(LAST_VERDICTS);
             }
-            match found {
-                Hopeless { shapes: 0, .. } => return Outlook::Open,
-                Hopeless { shapes, end: Some(_) } => until_hope = Some(until_hope.unwrap_or(u32::MAX).min(*shapes)),
-                Hopeless { shapes, end: None } => until_empty = until_empty.max(*shapes),
+            match found.end {
+                Some(_) => until_hope = Some(until_hope.unwrap_or(u32::MAX).min(found.shapes)),
+                None => until_empty = until_empty.max(found.shapes),
             }
         }
         let mut cycles = until_hope.unwrap_or(until_empty);
@@ -78,7 +73,7 @@ impl FastForward {
         }
         // Under a rate limit the cycles take time, and all must begin before anything else happens.
         let heads =
-            |cycles: u32| self.best_effort.iter().map(|(.., found)| u64::from(cycles.min(found.shapes))).sum::<u64>();
+            |cycles: u32| self.best_effort.iter().map(|(_, found)| u64::from(cycles.min(found.shapes))).sum::<u64>();
         if cycles > 1 {
             let budget = world.pending_budget().saturating_sub(self.strict.len() as u64);
             if heads(cycles) > budget {
@@ -89,8 +84,15 @@ impl FastForward {
             return Outlook::Open;
         }
         let mut told = heads(cycles) as u32;
-        for &(id, _, found) in &self.best_effort {
-            world.queues.fail_hopeless(id, found, cycles.min(found.shapes), &usage);
+        let usage = lane_usage(&world.store.objects, &world.cache.local_usage, world.rt.now());
+        for (id, found) in &mut self.best_effort {
+            world.queues.fail_hopeless(*id, *found, cycles.min(found.shapes), &usage);
+            found.shapes = found.shapes.saturating_sub(cycles);
+        }
+        if cycles > 0 && self.best_effort.iter().all(|(_, found)| found.shapes > 0) {
+            self.unfinished = Some(world.cache.local_usage.steady_until(world.rt.now()));
+            self.was_alone = alone;
+            roots.clone_into(&mut self.roots);
         }
         for &(id, head) in &self.strict {
             let queue = world.queues.queue_mut(id);
@@ -102,10 +104,43 @@ impl FastForward {
         if cycles == 0 { Outlook::Stuck } else { Outlook::PassedOver(cycles) }
     }
 
+    /// Finds the hopeless shapes at the front of each queue. Returns false if some queue has none.
+    fn survey(
+        &mut self,
+        world: &mut World,
+        roots: &[NodeId],
+        alone: bool,
+        watched: Option<(ClusterQueueId, ShapeId)>,
+    ) -> bool {
+        self.strict.clear();
+        self.best_effort.clear();
+        self.rooms.clear();
+        let alone = alone && roots.iter().map(|&root| world.queues.with_heads(root).len()).sum::<usize>() == 1;
+        for &root in roots {
+            let failing = self.best_effort.len();
+            // Where trees are coupled, it matters whether one with only StrictFIFO heads still spins.
+            if !self.all_heads_fail(world, root, alone)
+                || world.trees_are_coupled() && self.best_effort.len() == failing
+            {
+                return false;
+            }
+        }
+        if watched.is_some_and(|(queue, _)| self.strict.iter().any(|&(each, _)| each == queue)) {
+            return false;
+        }
+        let usage = lane_usage(&world.store.objects, &world.cache.local_usage, world.rt.now());
+        self.best_effort.iter_mut().zip(&self.rooms).all(|((id, found), room)| {
+            let stop = watched.filter(|(queue, _)| queue == id).map(|(_, shape)| shape);
+            *found = world.queues.queue_mut(*id).hopeless(room, stop, &usage);
+            found.shapes > 0
+        })
+    }
+
     fn all_heads_fail(&mut self, world: &mut World, root: NodeId, alone: bool) -> bool {
         for index in 0..world.queues.with_heads(root).len() {
             let id = world.queues.with_heads(root)[index];
             let Some(key) = world.head_of(id) else { continue };
+            let shapes = &world.store.shapes;
             let (snapshot, head, queues) = world.look_at(id, &key);
             let queue = queues.queue(id);
             let is_regular = match queue.pace {
@@ -116,12 +151,16 @@ impl FastForward {
             if !is_regular || queue.strict && queue.by_usage || queue.last_assignment(key.workload).is_some() {
                 return false;
             }
-            let least = queues.demands.least(head.shape, queue.has_choice);
-            let room = Preemptor::new(snapshot, head).room(&queues.demands.resources, &least, queue.by_usage);
+            let least = queues.demands.least(shapes, key.shape, queue.has_choice);
+            let room =
+                Preemptor::new(snapshot, head).room(&queue.offers, &queues.demands.resources, &least, queue.by_usage);
             match room {
                 None => return false,
                 Some(_) if queue.strict => self.strict.push((id, key)),
-                Some(room) => self.best_effort.push((id, room, Hopeless::default())),
+                Some(room) => {
+                    self.best_effort.push((id, Hopeless::default()));
+                    self.rooms.push(room);
+                }
             }
         }
         true

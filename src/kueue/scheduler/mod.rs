@@ -194,14 +194,16 @@ impl Scheduler {
 
     /// Takes what the cache and the queues have to tell, and wakes if it could change an answer.
     pub fn hear_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
-        for index in 0..cache.changes.len() {
-            self.hear(rt, cache.changes[index].clone(), cache, queues);
+        if !cache.changes.is_empty() {
+            let mut changes = std::mem::take(&mut cache.changes);
+            changes.drain(..).for_each(|change| self.hear(rt, change, cache, queues));
+            cache.changes = changes;
         }
-        for index in 0..queues.changes.len() {
-            self.hear(rt, queues.changes[index].clone(), cache, queues);
+        if !queues.changes.is_empty() {
+            let mut changes = std::mem::take(&mut queues.changes);
+            changes.drain(..).for_each(|change| self.hear(rt, change, cache, queues));
+            queues.changes = changes;
         }
-        cache.changes.clear();
-        queues.changes.clear();
         if !self.running && self.cycle.phase == Phase::Over {
             self.stranding.review(rt, cache);
         }
@@ -252,6 +254,7 @@ impl Scheduler {
     /// Has the scheduler look at a tree's heads again.
     fn rouse(&mut self, rt: &mut Runtime, queues: &Manager, root: NodeId) {
         self.turns.trees[root].moved = true;
+        self.fast_forward.forget();
         if !queues.with_heads(root).is_empty() {
             self.turns.unsettle(root);
             self.wake_unless_blocked(rt);
@@ -297,6 +300,7 @@ impl Scheduler {
 
     #[cfg(test)]
     pub fn unsettle_all(&mut self, queues: &Manager) {
+        self.fast_forward.forget();
         for root in self.turns.trees.ids().filter(|&root| !queues.with_heads(root).is_empty()) {
             self.turns.unsettle(root);
         }

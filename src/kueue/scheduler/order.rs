@@ -56,11 +56,12 @@ pub struct Field<'a> {
 impl Order {
     pub fn put_in_order(&mut self, field: &mut Field) {
         self.left.clear();
-        for (index, entry) in field.entries.iter().enumerate().filter(|(_, entry)| entry.is_nominated()) {
+        let has_rivals = field.entries.iter().filter(|entry| entry.competes).nth(1).is_some();
+        for (index, entry) in field.entries.iter().enumerate().filter(|(_, entry)| entry.competes) {
             let standing = match field.settings.fair_sharing {
-                None => standing(entry, index, field.nominations[index].assignment.borrowing),
                 // A queue's own share does not change during the cycle, as it has one entry.
-                Some(_) => field.fair_standing(index, entry.cluster_queue.into()),
+                Some(_) if has_rivals => field.fair_standing(index, entry.cluster_queue.into()),
+                _ => standing(entry, index, field.nominations[index].assignment.borrowing),
             };
             self.left.push(standing);
         }

@@ -42,10 +42,14 @@ impl Stranding {
         self.waiters.remove(&workload);
     }
 
+    #[inline]
     pub fn review(&mut self, rt: &mut Runtime, cache: &Cache) {
-        if self.waiters.is_empty() && self.told.is_empty() {
-            return;
+        if !self.waiters.is_empty() || !self.told.is_empty() {
+            self.tell_what_is_free(rt, cache);
         }
+    }
+
+    fn tell_what_is_free(&mut self, rt: &mut Runtime, cache: &Cache) {
         let mut flavors = SmallVec::<[FlavorId; 2]>::new();
         for Waiter { cluster_queue, flavor, usage } in self.waiters.values() {
             if !flavors.contains(flavor) && cache.quota.fits(*cluster_queue, usage) {

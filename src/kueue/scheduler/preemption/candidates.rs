@@ -30,11 +30,11 @@ impl<'a> Preemptor<'a, '_> {
         } else {
             rules.reclaim_within_cohort
         };
-        let admitted = self.snapshot.admitted.using(cluster_queue, need.short);
         // Kueue's snapshot leaves inactive queues out.
-        if policy == PreemptionPolicy::Never || admitted.is_empty() || !self.snapshot.objects.active[cluster_queue] {
+        if policy == PreemptionPolicy::Never || !self.snapshot.objects.active[cluster_queue] {
             return None;
         }
+        let admitted = &self.snapshot.admitted.using(cluster_queue, need.short).candidates;
         let mut rest = Rest::InOrder(admitted.values());
         if self.snapshot.local_usage.is_on() && self.snapshot.objects.cluster_queue(cluster_queue).usage_based {
             let usage = |queue| self.snapshot.lane_usage(queue);

@@ -4,14 +4,14 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::candidates::Candidates;
 use super::{Need, Preemptor, Target};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Candidate, NodeId, Share};
-use crate::model::{Admission, ClusterQueueId, Eviction, FairStrategy};
+use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FairStrategy, FlavorResource};
 
 /// The first candidate of each queue that the first strategy passed over.
 type PassedOver<'a> = FxHashMap<ClusterQueueId, &'a Candidate>;
@@ -46,7 +46,7 @@ impl<'a> Preemptor<'a, '_> {
         passed_over: &mut PassedOver<'a>,
         targets: &mut Vec<Target<'a>>,
     ) -> bool {
-        let (own, mut pools) = (self.head.cluster_queue, Pools::default());
+        let (own, mut pools) = (self.head.cluster_queue, Pools::with_capacity_and_hasher(7, FxBuildHasher));
         let root = self.snapshot.quota.root(own);
         let within_nominal = self.snapshot.settings.gates.fair_sharing_preempt_within_nominal
             && !self.snapshot.quota.borrows(own, need.short);
@@ -79,29 +79,49 @@ impl<'a> Preemptor<'a, '_> {
     ) -> bool {
         let (ours, theirs) = self.sides(pool.cluster_queue);
         let (our_share, initial_share) = (self.snapshot.quota.share(ours), self.snapshot.quota.share(theirs));
-        let mut too_large = SmallVec::<[&Arc<Admission>; 8]>::new();
+        let (queue, mut too_large) = (pool.cluster_queue, SmallVec::<[&Arc<Admission>; 8]>::new());
+        let least = &self.snapshot.admitted.using(queue, need.short).least;
         loop {
+            let admission = &pool.first.admission;
             let is_fair = match strategy {
-                // Workloads of one shape share their admission, and so the answer.
-                _ if too_large.iter().any(|each| Arc::ptr_eq(each, &pool.first.admission)) => false,
                 FairStrategy::LessThanInitialShare => our_share < initial_share,
+                // Workloads of one shape share their admission, and so the answer.
+                _ if too_large.iter().any(|each| Arc::ptr_eq(each, admission)) => false,
                 FairStrategy::LessThanOrEqualToFinalShare => {
-                    self.lift(pool.first, need.of_quota());
-                    let final_share = self.snapshot.quota.share(theirs);
-                    self.restore(pool.first, need.of_quota());
-                    too_large.extend((too_large.len() < too_large.inline_size()).then_some(&pool.first.admission));
-                    our_share <= final_share
+                    our_share <= self.share_without(theirs, queue, &admission.usage)
                 }
             };
             if is_fair {
                 return true;
             }
-            passed_over.entry(pool.cluster_queue).or_insert(pool.first);
-            // No victim leaves them a higher share than they have.
-            if our_share > initial_share || !self.advance(pool, need) {
+            if too_large.is_empty() {
+                passed_over.entry(queue).or_insert(pool.first);
+                // No victim leaves them a higher share than the smallest would.
+                let is_hopeless = strategy == FairStrategy::LessThanInitialShare
+                    || our_share > self.share_without(theirs, queue, least);
+                if is_hopeless && self.snapshot.shortcuts == Shortcuts::All {
+                    return false;
+                }
+            }
+            if too_large.len() < too_large.inline_size() && !too_large.iter().any(|each| Arc::ptr_eq(each, admission)) {
+                too_large.push(admission);
+            }
+            if !self.advance(pool, need) {
                 return false;
             }
         }
+    }
+
+    /// The share of `side` if this queue, which is in it, gave so much back.
+    fn share_without(&mut self, side: NodeId, queue: ClusterQueueId, usage: &[(FlavorResource, Amount)]) -> Share {
+        let quota = &mut *self.snapshot.quota;
+        if side == queue.into() {
+            return quota.share_with(side, usage, -1);
+        }
+        quota.remove(queue, usage);
+        let share = quota.share(side);
+        quota.add(queue, usage);
+        share
     }
 
     /// Always `LessThanInitialShare`, and one victim a queue at most.
@@ -158,21 +178,29 @@ impl<'a> Preemptor<'a, '_> {
             return first_of(queue).map(|_| queue);
         }
         let own = self.head.cluster_queue;
-        let (quota, mut best) = (&*self.snapshot.quota, None::<(Share, _, _)>);
-        for &child in &quota.node(node).children {
-            let share = quota.share(child);
-            if best.is_some_and(|(highest, ..)| share < highest) {
-                continue;
+        let (quota, mut ceiling) = (&*self.snapshot.quota, None);
+        let children = &quota.node(node).children;
+        // Most searches find a candidate among those with the highest share, and list no other's.
+        loop {
+            let shares = children.iter().map(|&child| quota.share(child));
+            let highest = shares.filter(|&share| ceiling.is_none_or(|ceiling| share < ceiling)).max()?;
+            let mut best = None;
+            for &child in children.iter().filter(|&&child| quota.share(child) == highest) {
+                let takes_part = highest > Share::default()
+                    || quota.borrows_anything(child)
+                    || quota.path_up(own).any(|ours| ours == child);
+                if takes_part && let Some(queue) = self.next_target(child, first_of) {
+                    // At equal shares a cohort goes before a queue, and queues go by their first candidates.
+                    let as_queue = first_of(queue).filter(|_| child == queue.into());
+                    let tie = Reverse(as_queue.map(|first| (first.order.staying, queue == own, first.order)));
+                    best = best.max(Some((tie, queue)));
+                }
             }
-            let Some(queue) = self.next_target(child, first_of) else { continue };
-            if quota.borrows_anything(child) || quota.path_up(own).any(|ours| ours == child) {
-                // At equal shares a cohort goes before a queue, and queues go by their first candidates.
-                let as_queue = first_of(queue).filter(|_| child == queue.into());
-                let tie = Reverse(as_queue.map(|first| (first.order.staying, queue == own, first.order)));
-                best = best.max(Some((share, tie, queue)));
+            match best {
+                Some((_, queue)) => return Some(queue),
+                None => ceiling = Some(highest),
             }
         }
-        best.map(|(.., queue)| queue)
     }
 
     /// Whether the head's queue, a child of the root, has a higher share than this one, which is the highest left.

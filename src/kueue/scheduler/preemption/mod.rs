@@ -29,12 +29,6 @@ struct Need<'n> {
     pods: &'n [PodSetRequest],
 }
 
-impl Need<'_> {
-    fn of_quota(self) -> Self {
-        Need { pods: &[], ..self }
-    }
-}
-
 /// Works out whom one head could preempt. It leaves the usage as it found it.
 pub struct Preemptor<'a, 's> {
     pub snapshot: Snapshot<'a, 's>,

@@ -7,13 +7,12 @@ use smallvec::SmallVec;
 
 use super::{Need, Preemptor};
 use crate::engine::{Size, within};
-use crate::kueue::cache::{Candidate, NodeId};
-use crate::kueue::queue::Room;
-use crate::model::{Amount, FlavorId, FlavorResource, PreemptionPolicy, ResourceGroup, ResourceId};
+use crate::kueue::cache::{Candidate, Cell};
+use crate::kueue::queue::{Offer, Room};
+use crate::model::{Amount, FlavorId, FlavorResource, PreemptionPolicy, ResourceId};
 
 /// What a head could get of each indexed resource in one flavor.
 struct Reach {
-    /// `None` where the queue has no choice: each resource then has one flavor.
     flavor: Option<FlavorId>,
     size: Size,
     ceiling: Size,
@@ -29,43 +28,42 @@ impl<'a> Preemptor<'a, '_> {
     /// False if a search is sure to find no targets.
     pub(super) fn is_within_reach(&self, need: Need) -> bool {
         need.usage.iter().filter(|(key, _)| need.short.contains(key)).all(|&(key, amount)| {
-            let mut missing = amount - self.reach_beyond_own_targets(key);
+            let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
+            let mut missing = amount - self.reach_beyond_own_targets(cell, key.resource);
             missing <= Amount::ZERO
-                || self.own_candidates(&[key]).any(|candidate| {
-                    let held = candidate.admission.usage.iter().find(|(each, _)| *each == key);
-                    missing -= held.map_or(Amount::ZERO, |&(_, amount)| amount);
-                    missing <= Amount::ZERO
-                })
+                || self.preempts_its_own()
+                    && self.own_candidates(&[key]).any(|candidate| {
+                        let held = candidate.admission.usage.iter().find(|(each, _)| *each == key);
+                        missing -= held.map_or(Amount::ZERO, |&(_, amount)| amount);
+                        missing <= Amount::ZERO
+                    })
         })
     }
 
     /// The most that the head, or any workload behind it, could get. `None` if that may be enough for `least`.
     ///
     /// In a queue ordered `by_usage`, one behind may outrank the head.
-    pub fn room(&self, resources: &[ResourceId], least: &Size, by_usage: bool) -> Option<Room> {
-        let groups = &self.head.spec.quota.groups;
-        let takes_all_own = by_usage && self.head.spec.preemption.within_cluster_queue != PreemptionPolicy::Never;
-        let reach = |flavor: Option<FlavorId>, groups: &[ResourceGroup]| {
-            let mut reach = Reach { flavor, size: [i64::MAX; _], ceiling: [i64::MAX; _] };
-            for (dimension, &resource) in resources.iter().enumerate() {
-                let Some(group) = groups.iter().find(|group| group.resources.contains(&resource)) else { continue };
-                let Some(flavor) = flavor.or(group.flavors.first().map(|&(flavor, _)| flavor)) else { continue };
-                let key = FlavorResource { flavor, resource };
+    pub fn room(&self, offers: &[Offer], resources: &[ResourceId], least: &Size, by_usage: bool) -> Option<Room> {
+        let takes_all_own = by_usage && self.preempts_its_own();
+        let (mut room, mut reaches) = (Room::default(), SmallVec::<[Reach; 2]>::new());
+        for offer in offers {
+            let mut reach = Reach { flavor: offer.flavor, size: [i64::MAX; _], ceiling: [i64::MAX; _] };
+            for (dimension, key) in offer.keys.iter().enumerate() {
+                let Some(key) = *key else { continue };
                 let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
                 let own = if takes_all_own { cell.used } else { Amount::ZERO };
-                reach.size[dimension] = (self.reach_beyond_own_targets(key) + own).0;
+                reach.size[dimension] = (self.reach_beyond_own_targets(cell, key.resource) + own).0;
                 reach.ceiling[dimension] = cell.ceiling.0;
             }
-            Some(reach).filter(|reach| !within(least, &reach.most()))
-        };
-        let mut reaches: SmallVec<[Reach; 2]> = match groups.iter().find(|group| group.flavors.len() > 1) {
-            None => std::iter::once(reach(None, groups)).collect::<Option<_>>()?,
-            Some(choice) => {
-                let flavors = choice.flavors.iter();
-                flavors.map(|&(flavor, _)| reach(Some(flavor), std::slice::from_ref(choice))).collect::<Option<_>>()?
+            if within(least, &reach.most()) {
+                return None;
             }
-        };
-        for candidate in self.own_candidates(&[]).take_while(|_| !takes_all_own) {
+            if self.preempts_its_own() && !takes_all_own { reaches.push(reach) } else { room.add(reach.most()) }
+        }
+        if reaches.is_empty() {
+            return Some(room);
+        }
+        for candidate in self.own_candidates(&[]) {
             for &(key, amount) in &candidate.admission.usage {
                 let reach = reaches.iter_mut().find(|reach| reach.flavor.is_none_or(|flavor| flavor == key.flavor));
                 if let (Some(reach), Some(dimension)) = (reach, resources.iter().position(|&each| each == key.resource))
@@ -77,38 +75,38 @@ impl<'a> Preemptor<'a, '_> {
                 }
             }
         }
-        let mut room = Room::default();
         reaches.iter().for_each(|reach| room.add(reach.most()));
         Some(room)
+    }
+
+    fn preempts_its_own(&self) -> bool {
+        self.head.spec.preemption.within_cluster_queue != PreemptionPolicy::Never
     }
 
     /// Those of the head's own queue that it may preempt: at least all that use one of `keys`, or all if none is given.
     fn own_candidates(&self, keys: &[FlavorResource]) -> impl Iterator<Item = &'a Candidate> {
         let policy = self.head.spec.preemption.within_cluster_queue;
-        let admitted = self.snapshot.admitted.using(self.head.cluster_queue, keys).values();
-        let in_range = move |each: &&Candidate| {
-            policy != PreemptionPolicy::Never && (!each.order.staying || self.outranks(each, policy))
-        };
+        let admitted = self.snapshot.admitted.using(self.head.cluster_queue, keys).candidates.values();
+        let in_range = move |each: &&Candidate| !each.order.staying || self.outranks(each, policy);
         admitted.take_while(in_range).filter(move |each| self.may_preempt(each, policy))
     }
 
-    fn reach_beyond_own_targets(&self, key: FlavorResource) -> Amount {
-        let (quota, rules) = (&*self.snapshot.quota, self.head.spec.preemption);
-        let mut node = NodeId::from(self.head.cluster_queue);
-        let mut most = quota.available(quota.cell(node, key));
+    #[inline]
+    fn reach_beyond_own_targets<'t>(&'t self, mut cell: &'t Cell, resource: ResourceId) -> Amount {
+        let (quota, rules) = (&*self.snapshot.quota, &self.head.spec.preemption);
+        let mut most = quota.available(cell);
         if rules.reclaim_within_cohort == PreemptionPolicy::Never {
             return most;
         }
         let (is_fair, mut kept_below) = (self.snapshot.settings.fair_sharing.is_some(), Amount::ZERO);
-        while let Some(parent) = quota.node(node).parent {
-            let cell = quota.cell(node, key);
+        while let Some(parent) = quota.above(cell) {
             let allowance = match (is_fair, rules.borrow_up_to_priority) {
-                (true, _) => quota.borrowable_within_top_share(node, key.resource),
+                (true, _) => quota.borrowable_within_top_share(cell.node, resource),
                 (false, Some(_)) => Amount::UNLIMITED,
                 (false, None) => Amount::ZERO,
             };
             most = most.max(kept_below + cell.total - cell.used + allowance);
-            (node, kept_below) = (parent, kept_below + cell.kept_free());
+            (cell, kept_below) = (parent, kept_below + cell.kept_free());
         }
         most
     }
