@@ -1,4 +1,5 @@
-# Thread: kueue#1542. The test of Creation ordering, as it was before backoff existed. Passes.
+# Thread: kueue#1542. The test of Creation ordering, as it was before backoff existed.
+# Passes with the usual delays; fails on the few seeds where the requeue of wl-1 is very slow.
 # Known: one slot, a timeout of 3 s, and a second's sleep between creations.
 # Assumed: a backoff base of 0 stands for no backoff, since no release has Creation without it.
 version: 1
