@@ -1,6 +1,6 @@
 # Each time quota comes free, Kueue tries the waiting workloads from the top, one shape (pod sets
 # and priority) per cycle. Here 200 shapes fail before `small` is tried. In the simulation that
-# takes no time. On a busy cluster more quota may come free first, and Kueue then starts over.
+# takes no time. On a busy cluster more quota may come free first, and Kueue then starts over (kueue#2270).
 #
 # Cure: fewer sizes of request, or --set 'workloads[0].priority=1'
 version: 1
