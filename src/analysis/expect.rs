@@ -32,7 +32,7 @@ pub struct Witness {
     named: FxHashSet<WorkloadId>,
     /// These are kept of every workload.
     of_any: Vec<EventName>,
-    pub events: Vec<Event>,
+    events: Vec<Event>,
 }
 
 fn references(rule: &Rule) -> Vec<EventPattern> {

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use indexmap::IndexSet;
+
 use super::range;
 use crate::input::{InputError, Override, limits, quoted};
 use crate::model::{Settings, Worded};
@@ -16,9 +18,8 @@ pub struct Axis {
 
 impl Axis {
     pub fn new(key: &str, values: &[impl AsRef<str>]) -> Axis {
-        let mut seen = std::collections::BTreeSet::new();
-        let distinct = values.iter().map(AsRef::as_ref).filter(|&value| seen.insert(value));
-        Axis { key: key.to_owned(), values: distinct.map(str::to_owned).collect() }
+        let distinct: IndexSet<&str> = values.iter().map(AsRef::as_ref).collect();
+        Axis { key: key.to_owned(), values: distinct.into_iter().map(str::to_owned).collect() }
     }
 
     pub fn set(&self, value: usize) -> Override {

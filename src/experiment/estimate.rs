@@ -3,7 +3,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// Below what any output shows, so only rounding could put a difference there.
-const NOTHING: f64 = 1e-6;
+pub const NOTHING: f64 = 1e-6;
 
 /// Student's t at 97.5% for 1 to 9 degrees of freedom. From there a series is good to four decimals.
 const T_FEW: [f64; 9] = [12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469, 2.3646, 2.3060, 2.2622];

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::GroupDifference;
-use super::estimate::Contrast;
+use super::estimate::{Contrast, NOTHING};
 use crate::input::{duration, figure};
 use crate::model::Span;
 
@@ -100,7 +100,7 @@ impl Impact {
             let Some((baseline, by)) = contrast.means() else { continue };
             let floor = if count == Count::NeverStarted { 0.0 } else { tolerance.wait.seconds() };
             let beyond = by.abs() - (baseline * tolerance.share).max(floor);
-            if beyond > 1e-6 {
+            if beyond > NOTHING {
                 let is_clear = contrast.difference.is_clear_among(impact.comparisons, exact);
                 impact.has_winner |= by < 0.0 && is_clear && queue.is_some();
                 let loss = Loss { queue, count, contrast, excess: beyond / (baseline + by), is_clear };

@@ -6,6 +6,7 @@
 use super::Paired;
 use crate::analysis::metrics::Sample;
 use crate::experiment::Fate;
+use crate::experiment::estimate::difference;
 use crate::model::{Span, Worded};
 
 /// A start that moves by less is the control plane's noise, and neither sooner nor later.
@@ -66,6 +67,6 @@ impl WorkloadDifference {
 
     pub fn wait_difference(&self) -> Option<f64> {
         let [here, there] = self.mean_waits();
-        Some(here? - there?)
+        difference(here, there)
     }
 }

@@ -1,9 +1,9 @@
 //! From the user's wishes to a sweep that is known to be sound, before anything runs.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::grid::{Cell, Grid};
@@ -241,6 +241,5 @@ fn variants(study: &Study, grid: &Grid, baseline: &Candidate, cells: &[Candidate
 
 /// In the order of first appearance.
 fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = BTreeSet::new();
-    texts.filter(|text| seen.insert(text.clone())).collect()
+    texts.collect::<IndexSet<_>>().into_iter().collect()
 }

@@ -2,13 +2,10 @@
 
 use super::verdict::CRITERIA;
 use super::{Change, Comparison, Verdict};
-use crate::experiment::estimate::{Estimate, Side, difference};
+use crate::experiment::estimate::{Estimate, NOTHING, Side, difference};
 
 /// By criterion: the mean difference from the baseline, turned so that less is better.
 pub(super) type Costs = [f64; CRITERIA.len()];
-
-/// Below what any output shows.
-const NOTHING: f64 = 1e-6;
 
 impl Comparison<'_> {
     /// The variant that a reader should look at first. Where that is advice, no other variant beats it.

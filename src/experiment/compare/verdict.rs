@@ -1,7 +1,7 @@
 //! What the differences add up to.
 
 use super::{Comparison, Measure, Paired};
-use crate::experiment::estimate::{Contrast, Side};
+use crate::experiment::estimate::{Contrast, NOTHING, Side};
 use crate::experiment::{Count, GroupDifference, Loss};
 use crate::model::{Metric, worded};
 
@@ -76,7 +76,7 @@ impl Comparison<'_> {
             let difference = self.rows[variant].get(measure).difference;
             let (by, side) = (difference.mean()?, difference.side(self.takes_one_seed_at_its_word()));
             // A job that is thrown away is no noise to its owner, however wide the interval.
-            let loses_work = measure == Measure::Flat(Metric::DeactivatedSound) && by > 1e-6;
+            let loses_work = measure == Measure::Flat(Metric::DeactivatedSound) && by > NOTHING;
             (side != Side::Unclear || loses_work).then_some(Change { measure, by, is_gain: side == good })
         };
         CRITERIA.into_iter().filter(|&(measure, _)| self.sweep.weighs(measure)).filter_map(change).collect()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{gate, show};
 use crate::experiment::compare::{Change, Comparison, Measure, Paired, Verdict};
-use crate::experiment::estimate::MORE_SEEDS;
+use crate::experiment::estimate::{MORE_SEEDS, NOTHING};
 use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
 use crate::output::{losses, trust};
@@ -35,7 +35,7 @@ fn answer(comparison: &Comparison, variant: usize) -> String {
     let name = words::printable(&comparison.sweep.variants[variant].name);
     let mut changes = comparison.changes(variant);
     // The same few workloads are often deactivated, unfinished and never started at once.
-    changes.dedup_by(|a, b| a.is_gain == b.is_gain && (a.by.abs() - b.by.abs()).abs() < 1e-6);
+    changes.dedup_by(|a, b| a.is_gain == b.is_gain && (a.by.abs() - b.by.abs()).abs() < NOTHING);
     let list = |is_gain| {
         let phrases: Vec<_> =
             changes.iter().filter(|each| each.is_gain == is_gain).map(|each| phrase(comparison, each)).collect();
