@@ -50,6 +50,11 @@ pub fn list<'a>(losses: impl Iterator<Item = &'a Loss>, roster: &Roster) -> Stri
     words::some_of(phrases.iter().map(String::as_str))
 }
 
+/// The `losers` column, which leaves none out.
+pub fn column<'a>(losses: impl Iterator<Item = &'a Loss>, roster: &Roster) -> String {
+    losses.map(|loss| phrase(loss, roster)).collect::<Vec<_>>().join("; ")
+}
+
 pub fn tolerance(tolerance: Tolerance) -> String {
     format!("{} and {}", words::percent(tolerance.share), words::duration(tolerance.wait.seconds()))
 }

@@ -1,9 +1,10 @@
 //! What `run` prints.
 
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
+use super::units::show_in;
 use super::{Grid, trust};
 use crate::analysis::metrics::{Backtest, Group, Measured, PoolBill, ranked_resources};
-use crate::model::{Ended, Id, Metric, Unit};
+use crate::model::{Ended, Id, Metric};
 use crate::text::words;
 
 /// A longer table of queues keeps those with the longest waits.
@@ -86,12 +87,7 @@ fn queues(measured: &Measured) -> Grid {
     let mut table = Grid::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
     for group in groups {
         let cell = |&(metric, _): &(Metric, &str)| {
-            let show = match metric.unit() {
-                Unit::Seconds => words::duration,
-                Unit::Money => words::money,
-                _ => words::number,
-            };
-            words::or_dash(group.figures[metric], show)
+            words::or_dash(group.figures[metric], |value| show_in(metric.unit(), "", value))
         };
         table.row([group.name.clone()].into_iter().chain(columns.iter().map(cell)));
     }

@@ -101,6 +101,11 @@ impl<W: Write> Sheet<W> {
     }
 }
 
+/// Fixed names, for a header that also has names made at run time.
+pub fn owned(columns: &[&str]) -> Vec<String> {
+    columns.iter().map(|&column| column.to_owned()).collect()
+}
+
 /// To the nearest of so many `parts` of one, and never minus zero.
 pub fn rounded(number: f64, parts: f64) -> f64 {
     if number.abs() * parts < 1e15 { (number * parts).round() / parts + 0.0 } else { number.round() }

@@ -7,7 +7,7 @@ use crate::analysis::metrics::Backtest;
 use crate::experiment::compare::{Comparison, Measure, Statistic, Sweep, Variant};
 use crate::experiment::estimate::Estimate;
 use crate::model::{Ended, Id, Release, Worded};
-use crate::output::sheet::Sheet;
+use crate::output::sheet::{Sheet, owned};
 use crate::output::{OutDir, ResultFile, WriteError, losses};
 
 pub const RUNS: ResultFile =
@@ -58,7 +58,7 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteE
 
 impl<W: Write> Sheet<W> {
     /// A count as it is; any other figure with fixed decimals.
-    pub fn measure(&mut self, measure: Measure, value: Option<f64>) -> &mut Self {
+    fn measure(&mut self, measure: Measure, value: Option<f64>) -> &mut Self {
         if measure.is_time() { self.decimal(value) } else { self.number(value) }
     }
 
@@ -97,10 +97,6 @@ impl<W: Write> Sheet<W> {
 
 fn header(sweep: &Sweep, columns: &[&[String]]) -> Vec<String> {
     [&["variant".to_owned()], &sweep.keys[..]].iter().chain(columns).flat_map(|part| part.to_vec()).collect()
-}
-
-fn owned(columns: &[&str]) -> Vec<String> {
-    columns.iter().map(|&column| column.to_owned()).collect()
 }
 
 fn names(measures: &[Measure], sweep: &Sweep) -> Vec<String> {
@@ -150,7 +146,7 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
         sheet.whole(row.runs.iter().filter(|run| run.result.ending.ended == Ended::Stalled).count());
         sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant);
         let losers = comparison.named_losers(index).filter(|loss| loss.is_clear);
-        sheet.text(&losers.map(|loss| losses::phrase(loss, &sweep.roster)).collect::<Vec<_>>().join("; "));
+        sheet.text(&losses::column(losers, &sweep.roster));
         sheet.text(comparison.beaters(index).next().map_or("", |other| &sweep.variants[other].name));
         let is_gated = index > 0 && !sweep.requirements.is_empty();
         sheet.text(&if is_gated { row.checks.meets_requirements().to_string() } else { String::new() });

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{gate, show};
+use super::gate;
+use super::tables::show;
 use crate::experiment::compare::{Change, Comparison, Measure, Paired, Verdict};
 use crate::experiment::estimate::{MORE_SEEDS, NOTHING};
 use crate::model::{Ended, Metric};

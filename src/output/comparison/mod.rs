@@ -7,7 +7,7 @@ pub mod markdown;
 mod tables;
 
 pub use finding::{finding, never_exercised, notes};
-pub use tables::{differences, losers, means, show, show_difference, winners};
+pub use tables::{differences, losers, means, show_difference, winners};
 
 use super::{Grid, findings, run_text};
 use crate::experiment::compare::{Comparison, Sweep};

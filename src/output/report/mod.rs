@@ -1,7 +1,6 @@
 //! `report.html`: one file that works offline. The words are made here, and the scripts in `web/` draw the charts.
 //!
-//! The page reads from top to bottom: the headline, `decision`, `evidence`, the charts, `closing`. A new subject is
-//! one more [`Section`]: a forecast or a cost belongs in `decision`, and nodes in `evidence`.
+//! The page reads from top to bottom: the headline, `decision`, `evidence`, the charts, `closing`.
 
 mod of_comparison;
 mod of_forecast;
@@ -15,7 +14,7 @@ mod terms;
 
 use serde::Serialize;
 
-use self::prose::Prose;
+use self::prose::{Mentions, Prose};
 use self::section::Section;
 use super::ResultFile;
 use crate::analysis::samples::Samples;
@@ -33,6 +32,13 @@ pub struct Origin<'a> {
     pub inputs: &'a [String],
     pub command: &'a str,
     pub warnings: &'a [String],
+}
+
+impl Origin<'_> {
+    /// The description, and then the notes.
+    fn context(&self, notes: impl Iterator<Item = String>, mentions: &[Mentions]) -> Vec<Prose> {
+        self.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, mentions)).collect()
+    }
 }
 
 #[derive(Serialize)]

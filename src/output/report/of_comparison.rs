@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::prose::{Mentions, Prose};
+use super::prose::Mentions;
 use super::section::{self, Block, Section};
 use super::{Drawing, Origin, Report, TradeOff, Variant};
 use crate::analysis::samples::MOST_DRAWN;
@@ -44,12 +44,7 @@ impl<'a> Report<'a> {
         Report {
             name: origin.name,
             headline: comparison::finding(comparison),
-            context: origin
-                .description
-                .map(Prose::plain)
-                .into_iter()
-                .chain(Prose::notes(notes, stalled.as_slice()))
-                .collect(),
+            context: origin.context(notes, stalled.as_slice()),
             decision: decision.into_iter().flatten().collect(),
             evidence: evidence.into_iter().flatten().collect(),
             closing: section::closing(&origin, &doubted, Some(reruns)),

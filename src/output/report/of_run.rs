@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::prose::{Mentions, Prose};
+use super::prose::Mentions;
 use super::section::{self, Block, Section};
 use super::{Drawing, Origin, Report, Variant};
 use crate::analysis::findings::Finding;
@@ -21,7 +21,7 @@ impl<'a> Report<'a> {
         Report {
             name: origin.name,
             headline: distrust.into_iter().chain([headline(measured, found)]).collect::<Vec<_>>().join("\n"),
-            context: origin.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, &mentions)).collect(),
+            context: origin.context(notes, &mentions),
             decision: Section::new("teams", "How each queue fared", tables.next()).into_iter().collect(),
             evidence: [section::findings(&findings::of_run(found)), Section::new("figures", "The figures", tables)]
                 .into_iter()

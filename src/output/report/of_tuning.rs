@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::prose::{Mentions, Prose};
+use super::prose::Mentions;
 use super::section::{self, Block, Section};
 use super::{Drawing, Origin, Report, Variant};
 use crate::analysis::samples::Samples;
@@ -26,9 +26,8 @@ impl<'a> Report<'a> {
             Section::new("teams", "Who wins and who loses", [Block::table(with_figures_named(tuned.queues()))]),
             Section::new("changes", "What to change", changes.flatten()),
         ];
-        let tried = tuned.curve().unwrap_or_else(|| tuned.finalists());
         let evidence = [
-            Section::new("verdicts", "The settings that were tried", [Block::table(tried)]),
+            Section::new("verdicts", "The settings that were tried", [Block::table(tuned.tried())]),
             Section::new("figures", "The figures", [Block::table(tuned.totals())]),
         ];
         let rerun = tuned.advice.as_ref().map(|advice| Block::Folded {
@@ -40,7 +39,7 @@ impl<'a> Report<'a> {
         Report {
             name: origin.name,
             headline: tuned.finding(),
-            context: origin.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, &[])).collect(),
+            context: origin.context(notes, &[]),
             decision: decision.into_iter().flatten().collect(),
             evidence: evidence.into_iter().flatten().collect(),
             closing: section::closing(&origin, &mentions, rerun),

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::experiment::tune::{Effect, Total, Trial, Tuned};
+use crate::experiment::tune::{Effect, Total, Tuned};
 use crate::model::Worded;
-use crate::output::sheet::Sheet;
+use crate::output::sheet::{Sheet, owned};
 use crate::output::{OutDir, ResultFile, WriteError, losses, report};
 
 const PICKED: &str = "# Picked by kueue-sim tune.";
@@ -31,7 +31,6 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
 
 /// A row for each setting that was tried, best first.
 fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
-    let owned = |columns: &[&str]| columns.iter().map(|&column| column.to_owned()).collect::<Vec<_>>();
     let columns = tuned.columns();
     let names: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
     let named = |total: &Total| (*total, total.figure().of_resource(&tuned.aim.resource).to_string());
@@ -46,7 +45,8 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
         sheet.whole(trial.searched.len()).whole(trial.fresh.len());
         columns.iter().fold(&mut sheet, |sheet, column| sheet.number(tuned.mean(column, trial.readings()).0));
         totals.iter().fold(&mut sheet, |sheet, total| sheet.number(total.mean(trial.readings())));
-        sheet.text(&losers(tuned, trial));
+        let impact = Effect::of(trial.readings(), tuned.aim.tolerance).impact;
+        sheet.text(&losses::column(impact.losers(), tuned.roster));
         if !tuned.supplies.is_empty() {
             let supply = tuned.supply(trial);
             sheet.number(supply.and_then(|supply| supply.quota)).number(supply.and_then(|supply| supply.nodes));
@@ -54,11 +54,6 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
         sheet.end_row();
     }
     sheet.finish()
-}
-
-fn losers(tuned: &Tuned, trial: &Trial) -> String {
-    let impact = Effect::of(trial.readings(), tuned.aim.tolerance).impact;
-    impact.losers().map(|loss| losses::phrase(loss, tuned.roster)).collect::<Vec<_>>().join("; ")
 }
 
 /// What the first setting does to each queue.

@@ -5,9 +5,9 @@ mod finding;
 mod tables;
 
 use super::comparison::never_exercised;
+use super::configuration;
 use super::summary::release_note;
 use super::units::show_figure;
-use super::{Grid, configuration};
 use crate::experiment::estimate::Estimate;
 use crate::experiment::tune::{Advice, Goal, Reading, Trial, Tuned};
 use crate::model::Figure;
@@ -18,7 +18,7 @@ const MOST_LINES: usize = 80;
 
 impl Tuned<'_> {
     pub fn paragraphs(&self) -> Vec<String> {
-        let grids = [self.curve().or_else(|| Some(self.finalists())), Some(self.totals()), Some(self.queues())];
+        let grids = [self.tried(), self.totals(), self.queues()];
         let paste = |snippet| format!("For Kueue's Configuration:\n\n{snippet}");
         let apply = |yaml: String| match yaml.lines().count() {
             ..=MOST_LINES => format!("The manifests to apply:\n\n{yaml}"),
@@ -33,7 +33,7 @@ impl Tuned<'_> {
         ];
         [Some(self.heading()), Some(self.finding()), self.is_unexercised.then(never_exercised)]
             .into_iter()
-            .chain(grids.iter().map(|grid| grid.as_ref().map(Grid::to_string)))
+            .chain(grids.map(|grid| Some(grid.to_string())))
             .chain(advice)
             .flatten()
             .collect()

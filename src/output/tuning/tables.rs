@@ -36,7 +36,11 @@ impl Tuned<'_> {
         }
     }
 
-    pub fn finalists(&self) -> Grid {
+    pub fn tried(&self) -> Grid {
+        self.curve().unwrap_or_else(|| self.finalists())
+    }
+
+    fn finalists(&self) -> Grid {
         let (columns, pick) = (self.columns(), self.pick());
         let titles: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
         let keys = if self.keys.len() > MOST_KEYS { &[] } else { &self.keys[..] };
@@ -71,7 +75,7 @@ impl Tuned<'_> {
     }
 
     /// Wait against capacity, where the goal is the one key that is varied.
-    pub fn curve(&self) -> Option<Grid> {
+    fn curve(&self) -> Option<Grid> {
         let first = self.supplies.first()?;
         let mut trials: Vec<(usize, &Trial)> =
             self.tuning.trials.iter().enumerate().filter(|(_, trial)| trial.point.is_some()).collect();
