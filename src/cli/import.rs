@@ -58,7 +58,7 @@ impl Import {
         let trace = source.trace()?;
         self.spare(&source.inputs())?;
         trace.warnings.iter().for_each(console::warn);
-        check_runtimes(&trace).map_err(Failure::input)?;
+        check_runtimes(&trace)?;
         let jobs = words::counted(trace.rows.len(), "job");
         match &self.out {
             Some(out) if trace.objects.is_empty() => {

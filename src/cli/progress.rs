@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::model::{Event, EventKind, Scenario, Sink, Time};
+use crate::model::{Event, EventKind, Scenario, Sink};
 use crate::text::words;
 
 /// A shorter run shows nothing.
@@ -32,7 +32,7 @@ impl Sink for Progress {
         self.done += u64::from(matches!(event.kind, EventKind::Finished(_) | EventKind::Deleted));
         self.events = (self.events + 1) % STRIDE;
         if self.events == 0 && !self.bar.is_hidden() && self.bar.elapsed() > PATIENCE {
-            self.bar.set_message(words::duration((event.time - Time::ZERO).seconds()));
+            self.bar.set_message(words::duration(event.time.seconds()));
             self.bar.set_position(self.done);
         }
     }
