@@ -11,8 +11,7 @@ fn capped(sandbox: &Sandbox, arguments: &str) -> Output {
     let script = format!("ulimit -v 2000000; exec \"$0\" {arguments}");
     let mut shell = Command::new("sh");
     let output = shell.args(["-c", &script, env!("CARGO_BIN_EXE_kueue-sim")]).current_dir(sandbox.path("")).output();
-    let (output, text) = (output.unwrap(), |bytes| String::from_utf8(bytes).unwrap());
-    Output { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    output.unwrap().into()
 }
 
 #[cfg(target_os = "linux")]

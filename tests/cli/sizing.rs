@@ -1,6 +1,6 @@
 //! `capacity`, ranges and `*`, and `tune` asked how much is enough.
 
-use crate::support::{Sandbox, cluster_queue, figure, one_queue};
+use crate::support::{Sandbox, cluster_queue, erlang_c_wait, figure, one_queue};
 
 /// Two flavors, each with a pool of two nodes that its quota fills. Eight jobs of a node and an hour come at once.
 fn two_pools() -> Sandbox {
@@ -68,13 +68,6 @@ fn a_slip_in_a_capacity_or_a_range_gets_its_fix() {
         .run("run s.yaml --set 'ResourceFlavor/*.spec=none' --set 'capacity[h100]=2'")
         .exits(2)
         .complains("nodeLabels");
-}
-
-/// The mean wait in an M/M/c queue, in mean run times, at that offered load.
-fn erlang_c_wait(servers: u32, load: f64) -> f64 {
-    let blocked = (1..=servers).fold(1.0, |blocked, n| load * blocked / (f64::from(n) + load * blocked));
-    let spare = f64::from(servers) - load;
-    f64::from(servers) * blocked / (spare + load * blocked) / spare
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub struct Output {
     pub stderr: String,
 }
 
-/// A file of the repository, such as `scenarios/stockout.yaml`.
+/// A file of the repository, such as `scenarios/stock-out.yaml`.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -140,6 +140,14 @@ defaults: {requests: {cpu: 1}, startup: {lognormal: {median: 45s, p95: 3m}}, sta
 trace: jobs.csv";
     sandbox.write("s.yaml", one_queue(12) + rest);
     sandbox
+}
+
+/// The mean wait of an M/M/c queue, in mean run times, where `load` is the mean number of busy servers.
+pub fn erlang_c_wait(servers: u32, load: f64) -> f64 {
+    let blocked = (1..=servers).fold(1.0, |blocked, count| load * blocked / (f64::from(count) + load * blocked));
+    let servers = f64::from(servers);
+    let waits = blocked / (1.0 - load / servers * (1.0 - blocked));
+    waits / (servers - load)
 }
 
 /// A cell as a number.

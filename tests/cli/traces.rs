@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 
-use crate::support::{Sandbox, one_queue, repository};
+use crate::support::{Sandbox, erlang_c_wait, one_queue, repository};
 
 fn with_example(name: &str) -> Sandbox {
     Sandbox::with(name, fs::read(repository("traces").join(name)).unwrap())
@@ -52,14 +52,6 @@ fn import_takes_a_mapping_from_a_scenario() {
     sandbox.write("s.yaml", fs::read(repository("traces/export.yaml")).unwrap());
     sandbox.run("import --scenario s.yaml").exits(0).prints("pretrain,2400,36000,research,2,512Gi,8");
     sandbox.run("import --scenario s.yaml --set timeout=5m").exits(2).complains("does not change the trace");
-}
-
-/// The mean wait of an M/M/c queue, in mean run times, where `load` is the mean number of busy servers.
-fn erlang_c_wait(servers: u32, load: f64) -> f64 {
-    let blocked = (1..=servers).fold(1.0, |blocked, count| load * blocked / (f64::from(count) + load * blocked));
-    let servers = f64::from(servers);
-    let waits = blocked / (1.0 - load / servers * (1.0 - blocked));
-    waits / (servers - load)
 }
 
 #[test]
