@@ -1,13 +1,14 @@
 //! The results folder. Its files appear together or not at all, and only our own are ever replaced.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::staging::Staging;
 
-/// How far into a file its mark may stand.
+/// How far into a file its mark may stand, unless the first line is longer: a header has a column for each varied key.
 const MARK_WITHIN: u64 = 4096;
+const LONGEST_HEADER: u64 = 1 << 24;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
@@ -44,8 +45,13 @@ impl ResultFile<'_> {
 
     fn marks(&self, path: &Path) -> bool {
         let mut top = Vec::new();
+        let read = |file: File| {
+            let mut file = BufReader::new(file.take(LONGEST_HEADER));
+            let header = file.read_until(b'\n', &mut top)?;
+            file.take(MARK_WITHIN.saturating_sub(header as u64)).read_to_end(&mut top)
+        };
         path.symlink_metadata().is_ok_and(|entry| entry.is_file())
-            && File::open(path).and_then(|file| file.take(MARK_WITHIN).read_to_end(&mut top)).is_ok()
+            && File::open(path).and_then(read).is_ok()
             && String::from_utf8_lossy(&top).contains(self.mark)
     }
 }
@@ -221,6 +227,14 @@ mod tests {
         let result = publish(folder.path(), &[("replay-1.yaml", "ours"), ("a.csv", "ours")]);
         assert!(matches!(result, Err(WriteError::Foreign(_))));
         assert_eq!(contents(folder.path()), ["a.csv: mine"]);
+    }
+
+    #[test]
+    fn a_mark_counts_at_the_end_of_a_long_header_and_not_below_it() {
+        let (folder, keys) = (tempfile::tempdir().unwrap(), "key,".repeat(MARK_WITHIN as usize));
+        publish(folder.path(), &[("a.csv", &format!("{keys}ours\n1"))]).unwrap();
+        publish(folder.path(), &[("a.csv", &format!("{keys}\nours"))]).unwrap();
+        assert!(matches!(publish(folder.path(), &[("a.csv", "ours")]), Err(WriteError::Foreign(_))));
     }
 
     #[test]
