@@ -44,9 +44,9 @@ fn draws_anything(scenario: &Scenario) -> bool {
 }
 
 fn draws(behaviour: &Behaviour) -> bool {
-    let Behaviour { checkpoint, quota_release, termination, resubmit, max_execution_time, .. } = *behaviour;
+    let Behaviour { checkpoint, quota_release, termination, resubmit, max_execution_time, active_deadline, .. } = *behaviour;
     let answers = behaviour.checks.iter().flat_map(|(_, answers)| answers);
-    let mut durations = [termination, resubmit, max_execution_time]
+    let mut durations = [termination, resubmit, max_execution_time, active_deadline]
         .into_iter()
         .chain(checkpoint)
         .chain(quota_release)

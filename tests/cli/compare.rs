@@ -160,6 +160,16 @@ fn one_seed_is_enough_unless_something_is_drawn_or_a_tie_matters() {
     );
 }
 
+/// Past 2,000 workloads no other seed is tried, so the draw itself must be seen.
+#[test]
+fn a_deadline_that_is_drawn_makes_a_large_scenario_random() {
+    let rest = "latency: none\ntieBreak: arrival\ntrace: jobs.csv
+defaults: {requests: {cpu: 1}, runtime: 1m, activeDeadline: {uniform: [30s, 90s]}}";
+    let sandbox = Sandbox::with("s.yaml", one_queue(2) + rest);
+    sandbox.write("jobs.csv", format!("submit\n{}", (0..2001).map(|n| format!("{}\n", n * 100)).collect::<String>()));
+    sandbox.run("compare s.yaml --vary capacity=0.5 --seeds 1 --summary-only").exits(0).prints("2 variants, 1 seed.");
+}
+
 #[test]
 fn all_variants_share_one_window_and_a_stalled_tail_stands_apart() {
     let rest = "latency: none\nkueue: {waitForPodsReady: {timeout: 1m}}\ndefaults: {requests: {cpu: 1}}
