@@ -137,6 +137,15 @@ variants: {other: {workloads: [{name: b, startup: 8s}, {name: c, submit: 9s}]}}"
 }
 
 #[test]
+fn the_only_queue_is_named_for_a_loss_that_the_totals_do_not_show() {
+    let rest = "latency: none\ndefaults: {requests: {cpu: 1}, runtime: 1s}
+workloads: [{name: a}, {name: b, submit: 9s}]
+variants: {other: {workloads: [{name: c}, {name: b, submit: 9s}]}}";
+    let sandbox = Sandbox::with("s.yaml", one_queue(2) + rest);
+    sandbox.run("compare s.yaml").exits(0).prints("does worse: it hurts queue main (never started from 0 to 1).");
+}
+
+#[test]
 fn settings_that_were_never_exercised_are_no_tie() {
     let sandbox = Sandbox::with("s.yaml", one_queue(2) + "workloads: [{requests: {cpu: 1}, runtime: 1m}]");
     let output = sandbox.run("compare s.yaml --out o").exits(0).prints("never exercised").prints("--stockout");

@@ -85,7 +85,10 @@ impl Comparison<'_> {
     /// Each loser with its gravest loss. The only queue is not named for workloads that the totals already count.
     pub fn named_losers(&self, variant: usize) -> impl Iterator<Item = &Loss> {
         let has_teams = self.sweep.roster.queues().groups.len() > 1;
-        self.rows[variant].impact.losers().filter(move |loss| has_teams || loss.count != Count::NeverStarted)
+        // The totals leave out a workload that the variant lacks, and may then show no loss at all.
+        let stands_alone = move |loss: &Loss| loss.is_clear && self.changes(variant).iter().all(|each| each.is_gain);
+        let losers = self.rows[variant].impact.losers();
+        losers.filter(move |loss| has_teams || loss.count != Count::NeverStarted || stands_alone(loss))
     }
 
     pub fn verdict(&self, variant: usize) -> Verdict {
