@@ -1,5 +1,6 @@
 //! Settings as the Configuration that Kueue reads.
 
+use crate::input::limits;
 use crate::model::{PodsReady, Release, Scenario, Settings, Span, Worded};
 
 /// Kueue's own backoff: the base and the maximum.
@@ -76,8 +77,9 @@ fn pods_ready_lines(settings: &PodsReady, since: impl Fn(u32) -> bool) -> impl I
     .flatten()
 }
 
-/// Go has no days.
+/// Go has no days, and no `never`: that becomes the longest duration that reads back here, which Go can hold too.
 fn go_duration(span: Span) -> String {
+    let span = span.min(Span::DAY.times(limits::DAYS.most as i64));
     match (span.0 / Span::HOUR.0, Span(span.0 % Span::HOUR.0)) {
         (0, rest) => rest.to_string(),
         (hours, Span::ZERO) => format!("{hours}h"),

@@ -58,6 +58,15 @@ fn the_printed_configuration_gives_the_picks_figures() {
 }
 
 #[test]
+fn a_timeout_of_never_is_written_as_a_duration_that_kueue_can_read() {
+    let rest = "kueue: {waitForPodsReady: {timeout: 1m}}
+workloads: [{requests: {cpu: 1}, runtime: 1m, startup: [5m, 5m, 5m, 1s]}]";
+    let sandbox = Sandbox::with("s.yaml", one_queue(2) + rest);
+    sandbox.run("tune s.yaml --vary timeout=never --minimize wait_p95 --budget 30").exits(0).prints("timeout: 876000h\n");
+    sandbox.run("validate results/s/kueue-config.yaml").exits(0);
+}
+
+#[test]
 fn says_when_nothing_meets_the_constraints_and_shows_the_nearest() {
     let sandbox = flaky_backlog();
     let output = sandbox.run("tune s.yaml --require 'wait_p95<=1s' --budget 40 --out t").exits(0);
