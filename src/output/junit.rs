@@ -18,7 +18,7 @@ pub struct Case {
 
 /// A case that was not reached is an error, so that no gate takes it for a pass.
 pub fn write(out: impl Write, suite: &str, cases: &[Case]) -> io::Result<()> {
-    let suite = printable(suite);
+    let suite = allowed(&printable(suite));
     let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
     let [tests, failures, errors] =
         [cases.len(), count(Outcome::Failed), count(Outcome::NotReached)].map(|count| count.to_string());
@@ -32,17 +32,23 @@ pub fn write(out: impl Write, suite: &str, cases: &[Case]) -> io::Result<()> {
     writeln!(xml.get_mut())
 }
 
+/// Besides control characters, XML has no way to hold these two.
+fn allowed(text: &str) -> String {
+    text.replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
+}
+
 impl Case {
     fn write(&self, xml: &mut Writer<impl Write>, suite: &str) -> io::Result<()> {
-        let case = xml.create_element("testcase").with_attributes([("classname", suite), ("name", &self.name)]);
+        let [name, why, evidence] = [&self.name, &self.why, &self.evidence].map(|text| allowed(text));
+        let case = xml.create_element("testcase").with_attributes([("classname", suite), ("name", &name)]);
         let (tag, kind) = match self.outcome {
             Outcome::Passed => return case.write_empty().map(drop),
             Outcome::Failed => ("failure", "failed"),
             Outcome::NotReached => ("error", "not reached"),
         };
         let problem = |xml: &mut Writer<_>| {
-            let problem = xml.create_element(tag).with_attributes([("type", kind), ("message", &self.why)]);
-            problem.write_text_content(BytesText::new(&self.evidence)).map(drop)
+            let problem = xml.create_element(tag).with_attributes([("type", kind), ("message", &why)]);
+            problem.write_text_content(BytesText::new(&evidence)).map(drop)
         };
         case.write_inner_content(problem).map(drop)
     }

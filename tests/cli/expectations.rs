@@ -89,6 +89,16 @@ fn junit_tells_failures_from_what_was_not_reached() {
 }
 
 #[test]
+fn junit_spells_out_a_character_that_xml_cannot_hold() {
+    let rest = r#"workloads: [{name: "a\uFFFF", requests: {cpu: 1}, runtime: 1s}]
+expect: [{never: '*.Finished'}]"#;
+    let sandbox = Sandbox::with("s.yaml", one_queue(1) + rest);
+    sandbox.run("run s.yaml --summary-only --junit junit.xml").exits(1);
+    let xml = sandbox.read("junit.xml");
+    assert!(xml.contains(r"a\u{ffff}") && !xml.contains('\u{ffff}'), "{xml}");
+}
+
+#[test]
 fn diff_finds_the_first_difference_beyond_the_tolerance() {
     let sandbox = Sandbox::with("s.yaml", SCENARIO);
     sandbox.run("run s.yaml --out a").exits(0);
