@@ -44,7 +44,8 @@ fn draws_anything(scenario: &Scenario) -> bool {
 }
 
 fn draws(behaviour: &Behaviour) -> bool {
-    let Behaviour { checkpoint, quota_release, termination, resubmit, max_execution_time, active_deadline, .. } = *behaviour;
+    let Behaviour { checkpoint, quota_release, termination, resubmit, max_execution_time, active_deadline, .. } =
+        *behaviour;
     let answers = behaviour.checks.iter().flat_map(|(_, answers)| answers);
     let mut durations = [termination, resubmit, max_execution_time, active_deadline]
         .into_iter()

@@ -62,7 +62,10 @@ fn a_timeout_of_never_is_written_as_a_duration_that_kueue_can_read() {
     let rest = "kueue: {waitForPodsReady: {timeout: 1m}}
 workloads: [{requests: {cpu: 1}, runtime: 1m, startup: [5m, 5m, 5m, 1s]}]";
     let sandbox = Sandbox::with("s.yaml", one_queue(2) + rest);
-    sandbox.run("tune s.yaml --vary timeout=never --minimize wait_p95 --budget 30").exits(0).prints("timeout: 876000h\n");
+    sandbox
+        .run("tune s.yaml --vary timeout=never --minimize wait_p95 --budget 30")
+        .exits(0)
+        .prints("timeout: 876000h\n");
     sandbox.run("validate results/s/kueue-config.yaml").exits(0);
 }
 
