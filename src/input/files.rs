@@ -68,7 +68,7 @@ impl Files {
     /// The documents that a value stands for: itself, those of a file or folder, or a list of such.
     pub fn documents(&self, value: &Node) -> Result<Vec<Node>, InputError> {
         let mut documents = Vec::new();
-        for item in if value.is_list() { value.items() } else { std::slice::from_ref(value) } {
+        for item in value.one_or_more() {
             if item.text().is_none() {
                 documents.extend((!item.is_null()).then(|| item.clone()));
                 continue;
@@ -113,8 +113,7 @@ impl Files {
     }
 
     fn trace_key(&self, value: &Node) -> Result<(Vec<PathBuf>, String), InputError> {
-        let paths = value.get("path").unwrap_or(value);
-        let paths = if paths.is_list() { paths.items() } else { std::slice::from_ref(paths) };
+        let paths = value.get("path").unwrap_or(value).one_or_more();
         Ok((paths.iter().map(|path| self.locate(path)).collect::<Result<_, _>>()?, value.flow()))
     }
 

@@ -117,6 +117,11 @@ impl Resources {
     }
 }
 
+/// Whether it is an extended resource, such as `nvidia.com/gpu`.
+pub fn is_device(resource: &str) -> bool {
+    resource.contains('/') && !resource.contains("kubernetes.io/")
+}
+
 fn sum<'a>(mut total: Requests, more: impl Iterator<Item = (&'a String, &'a Quantity)>) -> Requests {
     for (name, &amount) in more {
         total.entry(name.clone()).and_modify(|sum| *sum = *sum + amount).or_insert(amount);

@@ -128,6 +128,11 @@ impl Node {
         }
     }
 
+    /// The items of a list, or else the node itself.
+    pub fn one_or_more(&self) -> &[Node] {
+        if self.is_list() { self.items() } else { std::slice::from_ref(self) }
+    }
+
     /// Empty for anything but a map.
     pub fn entries(&self) -> &[Entry] {
         match &self.value {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::{Value, json};
+
 use crate::input::document::Node;
 use crate::input::values::Word;
 use crate::input::{InputError, quoted};
@@ -35,6 +37,11 @@ impl Kind {
         }
     }
 
+    /// A manifest of one of Kueue's kinds.
+    pub fn object(self, metadata: Value, spec: Value) -> Value {
+        json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": self.word(), "metadata": metadata, "spec": spec})
+    }
+
     pub fn is_priority_class(self) -> bool {
         matches!(self, Kind::PriorityClass | Kind::WorkloadPriorityClass)
     }
@@ -53,6 +60,10 @@ worded! {
 /// `None` where `apiVersion` is left out, as it may be in a scenario.
 pub fn group_of(object: &Node) -> Option<&str> {
     object.text_at("apiVersion").map(|version| version.split_once('/').map_or("", |(group, _)| group))
+}
+
+pub fn namespace_of(object: &Node) -> &str {
+    object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
 }
 
 pub fn api_of(object: &Node) -> Result<Api, InputError> {
@@ -96,12 +107,7 @@ impl Identity {
         let Some(name) = object.text_at("metadata.name").filter(|name| !name.is_empty()) else {
             return Err(object.error(format!("the {} has no name", kind.word())).fix("add `metadata: {name: ...}`"));
         };
-        let namespace = match kind {
-            Kind::LocalQueue => {
-                object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
-            }
-            _ => "",
-        };
+        let namespace = if kind == Kind::LocalQueue { namespace_of(object) } else { "" };
         Ok(Identity { namespace: namespace.to_owned(), ..Identity::new(kind, name) })
     }
 }

@@ -45,9 +45,10 @@ pub struct Manifests {
     positions: BTreeMap<Identity, usize>,
 }
 
-/// The objects that an assembled scenario's events apply.
-pub fn applied(document: &Node) -> impl Iterator<Item = &Node> {
-    document.items_at("events").iter().flat_map(|event| event.items_at("apply"))
+/// The objects of an assembled scenario: those of time zero, then those that its events apply.
+pub fn all_objects(document: &Node) -> impl Iterator<Item = &Node> {
+    let applied = document.items_at("events").iter().flat_map(|event| event.items_at("apply"));
+    document.items_at("manifests").iter().chain(applied)
 }
 
 /// Files may share an object, but one that a list spells out twice is a slip.

@@ -89,8 +89,7 @@ fn scale_quotas(object: &mut Node, flavor: Option<&str>, factor: Quantity) {
 
 /// The pools that have its node labels. One with no labels has the pools that no other flavor's labels claim.
 fn pools_of(document: &Node, name: &str) -> Result<BTreeSet<String>, InputError> {
-    let objects = document.items_at("manifests").iter().chain(manifest::applied(document));
-    let flavors: Vec<_> = objects
+    let flavors: Vec<_> = manifest::all_objects(document)
         .filter(|object| object.text_at("kind") == Some("ResourceFlavor"))
         .filter_map(|flavor| {
             Some((flavor.text_at("metadata.name")?, flavor.find("spec.nodeLabels").map_or(&[][..], Node::entries)))

@@ -3,7 +3,7 @@
 use super::capacity::{self, CAPACITY};
 use super::key::{EACH, NAMED_KEYS};
 use super::{Change, Stage, switch};
-use crate::input::document::Node;
+use crate::input::document::{Node, keys_of};
 use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::resolve::written::LatencyFields;
 use crate::input::{InputError, quoted, suggest};
@@ -96,14 +96,14 @@ impl Change {
 
 /// `none` is every delay zero, written out so that a later change to one keeps the others zero.
 pub fn set_latency(document: &mut Node, value: &Node) {
-    let zeros = LatencyFields::KEYS.map(|key| (key.into(), Node::of(&0, &value.place)));
+    let zeros = keys_of::<LatencyFields>().iter().map(|&key| (key.into(), Node::of(&0, &value.place)));
     let is_zero = value.text() == Some("none");
-    *document.entry("latency") = if is_zero { Node::map(zeros.into(), &value.place) } else { value.clone() };
+    *document.entry("latency") = if is_zero { Node::map(zeros.collect(), &value.place) } else { value.clone() };
 }
 
 /// A LocalQueue needs its namespace only where its name is not unique.
 fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>, InputError> {
-    let objects = document.items_at("manifests").iter().chain(manifest::applied(document));
+    let objects = manifest::all_objects(document);
     let mut known: Vec<_> =
         objects.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == kind).collect();
     known.sort_unstable();

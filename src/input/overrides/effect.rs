@@ -2,8 +2,7 @@
 
 use super::Change;
 use super::key::EACH;
-use super::switch::PODS_READY;
-use super::switch::USAGE_SHARING;
+use super::switch::{SWITCHES, USAGE_SHARING};
 use crate::input::document::Node;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::resolve::gates::Gate;
@@ -24,8 +23,7 @@ impl Change {
             (None, ["kueue", "resources", field, ..]) => *field != "deviceClassMappings",
             (None, ["kueue", "clientConnection", ..] | ["kueue", "controller", "groupKindConcurrency", ..]) => true,
             (None, ["kueue", section, ..]) => {
-                [PODS_READY, "fairSharing", "admissionFairSharing", "resources", "featureGates", "apiVersion"]
-                    .contains(section)
+                SWITCHES.contains(section) || ["resources", "featureGates", "apiVersion"].contains(section)
             }
             (None, _) => true,
             (Some(Kind::Namespace), steps) => steps.starts_with(&["metadata", "labels"]),

@@ -11,8 +11,7 @@ use std::str::FromStr;
 
 pub use edit::set_latency;
 pub use key::short_keys;
-pub use switch::PODS_READY;
-pub use switch::{SWITCHES, switch};
+pub use switch::{PODS_READY, SWITCHES, switch};
 
 use super::document::{self, Node};
 use super::{InputError, Place, quoted};

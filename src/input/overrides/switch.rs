@@ -4,10 +4,11 @@ use crate::input::InputError;
 use crate::input::document::Node;
 use crate::input::manifest::{self, Api};
 use crate::input::resolve::gates::Gate;
+use crate::input::values::words;
 use crate::model::{FairStrategy, Worded};
 
 pub const PODS_READY: &str = "waitForPodsReady";
-pub const FAIR_SHARING: &str = "fairSharing";
+const FAIR_SHARING: &str = "fairSharing";
 pub const USAGE_SHARING: &str = "admissionFairSharing";
 pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];
 
@@ -32,7 +33,7 @@ pub fn switch(configuration: &mut Node, section: &str, on: bool) -> Result<(), I
     if api == Api::V1beta1 && section != USAGE_SHARING {
         *fields.entry("enable") = Node::of(&true, &place);
     }
-    let strategies = [FairStrategy::LessThanOrEqualToFinalShare, FairStrategy::LessThanInitialShare].map(Worded::word);
+    let strategies: Vec<_> = words::<FairStrategy>().collect();
     let required = match section {
         FAIR_SHARING => vec![("preemptionStrategies", Node::of(&strategies, &place))],
         USAGE_SHARING => vec![("usageHalfLifeTime", Node::string("168h", &place))],

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::template::MAIN;
 use super::{Scope, resolve};
 use crate::input::document::Node;
-use crate::input::manifest::{Identity, Kind, applied};
+use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Place, Trace, Warning, quoted};
-use crate::model::{Amount, Dist, Id, ResourceId, Scenario, Shape, Span, Table, Time, Worded};
+use crate::model::{Amount, Dist, Id, ResourceId, Scenario, Shape, Span, Table, Time};
 
 const FLAVOR: &str = "default";
 /// The share of an assumed quota that the trace's mean demand takes.
@@ -19,8 +19,7 @@ const LOAD: f64 = 0.8;
 /// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if there is none either.
 /// Does nothing where a LocalQueue is given.
 pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warning>, InputError> {
-    let objects = document.items_at("manifests").iter().chain(applied(document));
-    let given = objects.map(Identity::of).collect::<Result<Vec<_>, _>>()?;
+    let given = all_objects(document).map(Identity::of).collect::<Result<Vec<_>, _>>()?;
     let named = |kind| given.iter().filter(move |each| each.kind == kind).map(|each| each.name.as_str());
     if named(Kind::LocalQueue).next().is_some() || (trace.is_none() && document.items_at("workloads").is_empty()) {
         return Ok(None);
@@ -36,7 +35,7 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
     let warning = if targets.is_empty() {
         let (quota, basis) = quota(&draft.scenario);
         let flavor = named(Kind::ResourceFlavor).next();
-        added.extend(flavor.is_none().then(|| object(Kind::ResourceFlavor, json!({"name": FLAVOR}), json!({}))));
+        added.extend(flavor.is_none().then(|| Kind::ResourceFlavor.object(json!({"name": FLAVOR}), json!({}))));
         added.push(cluster_queue(&quota, flavor.unwrap_or(FLAVOR)));
         targets.push(MAIN);
         quota_warning(&quota, basis, flavor.unwrap_or(FLAVOR))
@@ -60,11 +59,9 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
                     targets[0]
                 ))
         })?;
-        added.push(object(
-            Kind::LocalQueue,
-            json!({"name": name, "namespace": namespace}),
-            json!({"clusterQueue": target}),
-        ));
+        added.push(
+            Kind::LocalQueue.object(json!({"name": name, "namespace": namespace}), json!({"clusterQueue": target})),
+        );
     }
     let place = Place::named("the assumed queues");
     if document.find("defaults.queue").is_none() {
@@ -74,16 +71,12 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
     Ok(Some(warning))
 }
 
-fn object(kind: Kind, metadata: Value, spec: Value) -> Value {
-    json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind.word(), "metadata": metadata, "spec": spec})
-}
-
 fn cluster_queue(quota: &BTreeMap<&str, Quantity>, flavor: &str) -> Value {
     let resources: Vec<_> = quota.iter().map(|(name, amount)| json!({"name": name, "nominalQuota": amount})).collect();
     let covered: Vec<_> = quota.keys().collect();
     let group = json!({"coveredResources": covered, "flavors": [{"name": flavor, "resources": resources}]});
     let groups = if quota.is_empty() { json!([]) } else { json!([group]) };
-    object(Kind::ClusterQueue, json!({"name": MAIN}), json!({"namespaceSelector": {}, "resourceGroups": groups}))
+    Kind::ClusterQueue.object(json!({"name": MAIN}), json!({"namespaceSelector": {}, "resourceGroups": groups}))
 }
 
 fn quota_warning(quota: &BTreeMap<&str, Quantity>, basis: &str, flavor: &str) -> Warning {

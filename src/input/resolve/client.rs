@@ -25,10 +25,9 @@ pub struct ClientConnection {
 
 /// `None` if the limit is switched off.
 pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputError> {
-    let section = |path| configuration.find(path).filter(|node| !node.is_null());
-    let written: Option<ClientConnection> = section("clientConnection").map(Node::read).transpose()?;
+    let written: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
     let workers: BTreeMap<String, u32> =
-        section("controller.groupKindConcurrency").map_or(Ok(BTreeMap::new()), Node::read)?;
+        configuration.find("controller.groupKindConcurrency").map_or(Ok(BTreeMap::new()), Node::read)?;
     let (qps, burst) = written.as_ref().map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
     let mut limit = DEFAULT;
     match qps {

@@ -18,10 +18,7 @@ use crate::input::document::{At, Node};
 use crate::input::duration::Duration;
 use crate::input::manifest::{self, Api};
 use crate::input::values::Word;
-use crate::model::{AdmissionFairSharing, Dist, FairStrategy, Latency, Quirk, Quirks, Release, Settings, Span};
-
-const FAIR_STRATEGIES: [FairStrategy; 2] =
-    [FairStrategy::LessThanOrEqualToFinalShare, FairStrategy::LessThanInitialShare];
+use crate::model::{AdmissionFairSharing, Dist, FairStrategy, Latency, Quirk, Quirks, Release, Settings, Span, Worded};
 
 /// Fields that say how Kueue is run, and not what it decides. Only `validate` minds an unknown key in them.
 const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElection metrics health pprofBindAddress \
@@ -140,7 +137,7 @@ impl Resolver<'_> {
             return Ok(None);
         }
         let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
-        if strategies.len() > 1 && strategies != FAIR_STRATEGIES {
+        if strategies.len() > 1 && strategies != FairStrategy::ALL {
             return Err(
                 rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").fix(FIX)
             );
@@ -148,7 +145,7 @@ impl Resolver<'_> {
         if strategies.is_empty() && api == Api::V1beta2 {
             self.warn(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").fix(FIX));
         }
-        Ok(Some(if strategies.is_empty() { FAIR_STRATEGIES.to_vec() } else { strategies }))
+        Ok(Some(if strategies.is_empty() { FairStrategy::ALL.to_vec() } else { strategies }))
     }
 
     fn usage_sharing(&mut self, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, InputError> {

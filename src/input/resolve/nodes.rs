@@ -3,6 +3,7 @@
 use super::Resolver;
 use super::written::PoolFields;
 use crate::input::document::At;
+use crate::input::pod::is_device;
 use crate::input::values::Word;
 use crate::input::workload::{self, Expression, NodeSelectorTerm, Operator, PodSetFields};
 use crate::input::{InputError, Warning, limits, quoted, suggest};
@@ -97,9 +98,8 @@ impl Resolver<'_> {
 
     /// What the admission plugin ExtendedResourceToleration adds. The pools are known by now, and so is each taint's key.
     fn device_tolerations(&self, set: &PodSetFields) -> Vec<Toleration> {
-        let is_device =
-            |name: &&String| self.tolerates_devices && name.contains('/') && !name.contains("kubernetes.io/");
-        let devices = set.requests.iter().flat_map(|requests| requests.keys()).filter(is_device);
+        let requested = set.requests.iter().flat_map(|requests| requests.keys());
+        let devices = requested.filter(|name| self.tolerates_devices && is_device(name));
         let keys = devices.filter_map(|name| self.names.symbols.get(name));
         keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
     }

@@ -10,7 +10,7 @@ use super::quota::{FairWeight, QuotaGroup};
 use super::{Resolver, Scope};
 use crate::input::document::{At, Node};
 use crate::input::manifest::selector::NAME_LABEL;
-use crate::input::manifest::{Identity, Kind, applied};
+use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::values::Word;
 use crate::input::workload::{LabelMap, Taint, Toleration};
 use crate::input::{InputError, Place, limits, quoted, suggest};
@@ -60,7 +60,7 @@ impl Resolver<'_> {
     pub(super) fn survey(&mut self, document: &Node) -> Result<(), InputError> {
         let mut namespaces = BTreeMap::<String, LabelMap>::new();
         let mut parents = BTreeMap::<String, Vec<&Node>>::new();
-        for node in document.items_at("manifests").iter().chain(applied(document)) {
+        for node in all_objects(document) {
             let identity = Identity::of(node)?;
             match identity.kind {
                 Kind::LocalQueue => self.names.define_local_queue(&identity.namespace, &identity.name),

@@ -224,7 +224,7 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn known_queue(&self, name: &str) -> Result<LocalQueueId, InputError> {
+    fn known_queue(&self, name: &str) -> Result<LocalQueueId, InputError> {
         self.names.find_queue(None, name)?.ok_or_else(|| self.names.unknown_queue(name))
     }
 

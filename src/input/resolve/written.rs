@@ -156,7 +156,3 @@ pub struct LatencyFields {
     /// From freed quota to the retry of inadmissible workloads.
     pub requeue_batch: Option<Timing>,
 }
-
-impl LatencyFields {
-    pub const KEYS: [&str; 6] = ["controller", "scheduler", "podPlacement", "podRemoval", "jobStatus", "requeueBatch"];
-}

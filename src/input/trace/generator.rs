@@ -8,6 +8,7 @@ use super::columns::Layout;
 use super::generator_topology::{NODE_GROUP, Topology};
 use super::jobs::Jobs;
 use crate::input::document::{self, Node};
+use crate::input::manifest::Kind;
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Trace, limits};
 use crate::model::Span;
@@ -89,9 +90,9 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
     let flavor = config.resource_flavor.as_ref().map_or("rf", |flavor| &flavor.name);
     let spec = config.resource_flavor.as_ref().map_or(json!({}), Flavor::spec);
-    let mut objects = vec![object("ResourceFlavor", json!({"name": flavor}), spec)];
+    let mut objects = vec![Kind::ResourceFlavor.object(json!({"name": flavor}), spec)];
     if let Some(topology) = &config.topology {
-        objects.push(object("Topology", json!({"name": topology.name}), topology.spec()));
+        objects.push(Kind::Topology.object(json!({"name": topology.name}), topology.spec()));
         objects.extend(topology.nodes()?);
     }
     for cohorts in config.cohorts.iter().filter(|set| set.queues_sets.iter().any(|queues| queues.count > 0)) {
@@ -125,10 +126,6 @@ fn check_size(config: &Config) -> Result<(), InputError> {
     limits::WORKLOADS.check(workloads as u64)
 }
 
-fn object(kind: &str, metadata: Json, spec: Json) -> Json {
-    json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": metadata, "spec": spec})
-}
-
 impl QueueSet {
     /// A ClusterQueue, and its LocalQueue in a namespace of the same name.
     fn objects(&self, name: &str, cohort: &str, flavor: &str) -> [Json; 2] {
@@ -147,8 +144,8 @@ impl QueueSet {
             "resourceGroups": [{"coveredResources": ["cpu"], "flavors": [{"name": flavor, "resources": [quota]}]}],
         });
         [
-            object("ClusterQueue", json!({"name": name}), spec),
-            object("LocalQueue", json!({"name": name, "namespace": name}), json!({"clusterQueue": name})),
+            Kind::ClusterQueue.object(json!({"name": name}), spec),
+            Kind::LocalQueue.object(json!({"name": name, "namespace": name}), json!({"clusterQueue": name})),
         ]
     }
 

@@ -1,8 +1,7 @@
 //! Counts the rows that were left out, and those about which something was assumed.
 
-use indicatif::HumanCount;
-
 use crate::input::{InputError, Place, Warning};
+use crate::text::words::counted;
 
 /// Something to say about rows, once, with their count.
 #[derive(Debug, PartialEq)]
@@ -31,7 +30,7 @@ pub const NO_SIZE: Remark = Remark::left_out("unknown size");
 
 struct Count {
     remark: &'static Remark,
-    rows: u64,
+    rows: usize,
     first_line: u32,
 }
 
@@ -68,11 +67,10 @@ impl Tally {
 
 impl std::fmt::Display for Count {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (rows, plural) = (HumanCount(self.rows), if self.rows == 1 { "" } else { "s" });
         if self.remark.left_out {
-            write!(f, "{rows} row{plural} left out: {}", self.remark.text)
+            write!(f, "{} left out: {}", counted(self.rows, "row"), self.remark.text)
         } else {
-            write!(f, "{rows} job{plural}: {}", self.remark.text)
+            write!(f, "{}: {}", counted(self.rows, "job"), self.remark.text)
         }
     }
 }

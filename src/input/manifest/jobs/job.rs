@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::kinds::JobKind;
 use crate::input::document::Node;
-use crate::input::manifest::identity::DEFAULT_NAMESPACE;
+use crate::input::manifest::identity::namespace_of;
 use crate::input::{InputError, JobName, quoted};
 use crate::model::Time;
 
@@ -12,8 +12,9 @@ pub const QUEUE: &str = "kueue.x-k8s.io/queue-name";
 pub const PRIORITY_CLASS: &str = "kueue.x-k8s.io/priority-class";
 pub const MAX_EXECUTION_TIME: &str = "kueue.x-k8s.io/max-exec-time-seconds";
 pub const MIN_PARALLELISM: &str = "kueue.x-k8s.io/job-min-parallelism";
+pub const COMPLETIONS_FOLLOW: &str = "kueue.x-k8s.io/job-completions-equal-parallelism";
 pub const ELASTIC: &str = "kueue.x-k8s.io/elastic-job";
-pub const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
+const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
 pub const GROUP_SIZE: &str = "kueue.x-k8s.io/pod-group-total-count";
 
 #[derive(Clone)]
@@ -57,7 +58,7 @@ impl Job {
     }
 
     pub fn namespace(&self) -> &str {
-        self.object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
+        namespace_of(&self.object)
     }
 
     pub fn name(&self) -> Option<JobName> {

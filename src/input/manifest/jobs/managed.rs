@@ -8,7 +8,7 @@ use super::job::{Job, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, QUEUE
 use super::kinds::JobKind;
 use super::notes::Notes;
 use crate::input::document::Node;
-use crate::input::manifest::identity::{Identity, Kind};
+use crate::input::manifest::identity::{Identity, Kind, namespace_of};
 use crate::input::manifest::selector::Selector;
 use crate::input::workload::LabelMap;
 use crate::input::{InputError, JobName, Trace};
@@ -43,7 +43,7 @@ impl<'a> Management<'a> {
                     management.namespaces.insert(name, read(object.find("metadata.labels"))?.unwrap_or_default());
                 }
                 Kind::LocalQueue if name == "default" => {
-                    management.with_default_queue.push(object.text_at("metadata.namespace").unwrap_or("default"));
+                    management.with_default_queue.push(namespace_of(object));
                 }
                 _ => {}
             }

@@ -25,7 +25,7 @@ pub fn of_job(job: &Job) -> Result<Vec<Pods>, InputError> {
     let mut sets = Vec::new();
     for role in kind.roles {
         let Some(found) = find_role(&root, role) else { continue };
-        for part in if found.is_list() { found.items() } else { std::slice::from_ref(found) } {
+        for part in found.one_or_more() {
             let template = follow(part, role.template).filter(|template| template.get("spec").is_some());
             let template = template.ok_or_else(|| missing(part, &[kind.root, role.at, role.template, "spec"]))?;
             let name = match role.name {

@@ -1,16 +1,16 @@
 //! What the API server and Kueue's webhooks ask of a new job (`jobframework/validation.go`, each kind's webhook).
 
-use super::job::{ELASTIC, GROUP_SIZE, Job, MIN_PARALLELISM, annotation, is_true};
+use super::job::{COMPLETIONS_FOLLOW, ELASTIC, GROUP_SIZE, Job, MIN_PARALLELISM, annotation, is_true};
 use super::pod_sets::Pods;
 use crate::input::document::Node;
 use crate::input::manifest::rules::Rule::{self, *};
 use crate::input::manifest::rules::Syntax::*;
 use crate::input::manifest::rules::{COUNT, EXPRESSION, LABELS, METADATA, Refusals, Rules, TOLERATION};
+use crate::input::pod::is_device;
 use crate::input::quantity::Quantity;
 use crate::input::quoted;
 
 const MOST_POD_SETS: usize = 18;
-const SYNCED_COMPLETIONS: &str = "kueue.x-k8s.io/job-completions-equal-parallelism";
 
 const ANY_JOB: &Rules = &[
     ("metadata", &[METADATA]),
@@ -108,9 +108,9 @@ fn batch_job(job: &Job, pods: u32, found: &mut Refusals) {
     let count = |path| object.text_at(path).unwrap_or("1");
     let is_in_step = object.text_at("spec.completionMode") == Some("Indexed")
         && count("spec.parallelism") == count("spec.completions");
-    if let Some(synced) = job.annotation(SYNCED_COMPLETIONS).filter(|&value| is_true(Some(value)) && !is_in_step) {
+    if let Some(synced) = job.annotation(COMPLETIONS_FOLLOW).filter(|&value| is_true(Some(value)) && !is_in_step) {
         let fix = "set `completionMode: Indexed`, and `completions` to the same as `parallelism`";
-        found.add(synced, format!("{SYNCED_COMPLETIONS} does not fit this Job"), fix);
+        found.add(synced, format!("{COMPLETIONS_FOLLOW} does not fit this Job"), fix);
     }
 }
 
@@ -182,8 +182,4 @@ fn resource_names(amounts: &Node, found: &mut Refusals) {
             found.add(amount, format!("a container asks for a fraction of {}", quoted(name)), "give a whole number");
         }
     }
-}
-
-fn is_device(resource: &str) -> bool {
-    resource.contains('/') && !resource.contains("kubernetes.io/")
 }

@@ -1,6 +1,6 @@
 //! How a job does its work and how it fails: its tasks, its deadline, and the failed pods that it can bear.
 
-use super::job::{Job, MIN_PARALLELISM, is_true, read};
+use super::job::{COMPLETIONS_FOLLOW, Job, MIN_PARALLELISM, is_true, read};
 use super::notes::Notes;
 use super::pod_sets::Pods;
 use crate::input::InputError;
@@ -9,7 +9,6 @@ use crate::input::duration::{Duration, Timing};
 use crate::input::workload::WorkloadFields;
 use crate::model::Span;
 
-const COMPLETIONS_FOLLOW: &str = "kueue.x-k8s.io/job-completions-equal-parallelism";
 /// Kubernetes's, for a Job that gives none.
 const BACKOFF_LIMIT: u32 = 6;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::input::manifest::nodes::HOSTNAME;
 use crate::input::workload::Requests;
 
 #[derive(Clone, Default, Deserialize)]
@@ -81,7 +82,7 @@ impl TopologyAssignment {
     }
 
     pub fn is_of_hosts(&self) -> bool {
-        self.levels.last().is_some_and(|level| level == "kubernetes.io/hostname")
+        self.levels.last().is_some_and(|level| level == HOSTNAME)
     }
 }
 

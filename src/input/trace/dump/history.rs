@@ -93,7 +93,7 @@ impl<'a> History<'a> {
         let (failed_starts, earlier_runs) = status.evictions_after_admission();
         let was_interrupted = status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover"));
         let is_first_start = earlier_runs == 0 && !was_interrupted;
-        let past = Span::SECOND.times(status.accumulated_past_execution_time_seconds.into());
+        let past = status.executed();
         let earlier_time =
             past.scaled(f64::from(earlier_runs) / (f64::from(earlier_runs) + f64::from(failed_starts)).max(1.0));
         let limit = spec.maximum_execution_time_seconds.map(|limit| Span::SECOND.times(limit.into()));
@@ -125,7 +125,7 @@ impl<'a> History<'a> {
             (deactivation == Some(Deactivation::Stopped), &STOPPED),
             (deactivation == Some(Deactivation::Other), &DEACTIVATED),
         ];
-        let mut unmodelled: Vec<_> = spec.pod_sets.iter().flat_map(PodSet::unmodelled).collect();
+        let mut unmodelled: Vec<_> = spec.pod_sets.iter().flat_map(|set| set.template.spec.unmodelled()).collect();
         unmodelled.sort_unstable();
         unmodelled.dedup();
         let priority_class = spec.priority_class();
@@ -184,10 +184,6 @@ fn last_start(status: &Status, admitted: Option<Time>, finished: Option<Time>) -
 }
 
 impl PodSet {
-    fn unmodelled(&self) -> impl Iterator<Item = &'static str> {
-        self.template.spec.unmodelled()
-    }
-
     fn fields(self) -> PodSetFields {
         PodSetFields {
             name: self.name,

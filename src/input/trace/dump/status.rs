@@ -98,7 +98,7 @@ impl Status {
     /// Since when the condition has held, and why.
     pub fn since(&self, kind: &str) -> Option<(Time, &str)> {
         let condition = self.condition(kind).filter(|condition| condition.holds())?;
-        Some((condition.last_transition_time?.0, &condition.reason))
+        Some((condition.time()?, &condition.reason))
     }
 
     /// The last instant that it shows.
