@@ -67,12 +67,17 @@ pub fn names() -> impl Iterator<Item = &'static str> + Clone {
     ON.split(' ').chain(OFF.split(' '))
 }
 
+/// A gate that Kueue has dropped, such as `LendingLimit`, counts as on.
+pub fn is_on_by_default(gate: &str) -> bool {
+    OFF.split(' ').all(|each| each != gate)
+}
+
 /// `gates` is a Configuration's `featureGates`.
 pub fn check(gates: &Node, found: &mut Refusals) {
-    let default = |gate: &str| ON.split(' ').any(|each| each == gate);
-    let is_on = |gate: &str| gates.get(gate).and_then(|value| value.read().ok()).unwrap_or_else(|| default(gate));
+    let is_on =
+        |gate: &str| gates.get(gate).and_then(|value| value.read().ok()).unwrap_or_else(|| is_on_by_default(gate));
     let place = |gate| gates.get(gate).unwrap_or(gates);
-    for gate in LOCKED.split(' ').filter(|gate| is_on(gate) != default(gate)) {
+    for gate in LOCKED.split(' ').filter(|gate| is_on(gate) != is_on_by_default(gate)) {
         found.add(place(gate), format!("in Kueue {} the gate {gate} is locked", Release::RECORDED), "take it out");
     }
     for (gate, others) in NEEDED.into_iter().filter(|(gate, _)| !is_on(gate)) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Resolver;
 use crate::input::document::At;
-use crate::input::manifest::gates::names;
+use crate::input::manifest::gates::{is_on_by_default, names};
 use crate::input::{InputError, Place, Warning, quoted, suggest};
 use crate::model::{Gates, Release, Worded, worded};
 
@@ -29,31 +29,27 @@ worded! {
     }
 }
 
-/// Each with its default, and what a real cluster does differently once it is switched.
-const NOT_MODELLED: [(&str, bool, &str); 19] = [
-    ("CleanupProvisioningRequestsOnEviction", true, "a request outlives an eviction, and may be used again"),
-    ("ConcurrentAdmission", false, "a workload may try several flavors at once, and move to a better one"),
-    ("FailureRecoveryPolicy", false, "pods stuck on a lost node are removed sooner"),
-    ("FastQuotaReleaseInPodIntegration", false, "plain Pods release their quota sooner"),
-    ("FlavorFungibility", true, "`flavorFungibility` has no effect, so another flavor may be chosen"),
-    ("HierarchicalCohorts", true, "Cohort objects have no effect"),
-    ("LendingLimit", true, "`lendingLimit` has no effect"),
-    ("MultiKueueOrchestratedPreemption", false, "preemptions wait for the manager cluster"),
-    ("MultiplePreemptions", true, "a cohort preempts for one workload a cycle"),
-    ("PriorityBoost", false, "a controller may change priorities, and so the order and the victims"),
-    ("PrioritySortingWithinCohort", true, "heads in a cohort are ordered without their priority"),
-    (
-        "RecomputeAssignmentUponPreemptionTargetsOverlap",
-        false,
-        "preemptors that want the same victims go on in one cycle",
-    ),
-    ("SchedulerLibraryIntegration", false, "admission also asks whether the pods fit the nodes"),
-    ("SchedulingEquivalenceHashing", true, "equal workloads are tried one by one, so others may get ahead"),
-    ("TASBalancedPlacement", false, "a gang with a preferred level is spread evenly, so it takes other nodes"),
-    ("TASHandleOverlappingFlavors", true, "flavors that share nodes do not see each other's pods"),
-    ("TASMultiLayerTopology", true, "a Job with layers of slices is refused"),
-    ("TASRespectNodeAffinityPreferred", false, "preferred node affinity comes before the tightest fit"),
-    ("WorkloadPriorityClassDefaulting", false, "a Job with no priority class gets the one named `default`"),
+/// Each with what a real cluster does differently once it is switched.
+const NOT_MODELLED: [(&str, &str); 19] = [
+    ("CleanupProvisioningRequestsOnEviction", "a request outlives an eviction, and may be used again"),
+    ("ConcurrentAdmission", "a workload may try several flavors at once, and move to a better one"),
+    ("FailureRecoveryPolicy", "pods stuck on a lost node are removed sooner"),
+    ("FastQuotaReleaseInPodIntegration", "plain Pods release their quota sooner"),
+    ("FlavorFungibility", "`flavorFungibility` has no effect, so another flavor may be chosen"),
+    ("HierarchicalCohorts", "Cohort objects have no effect"),
+    ("LendingLimit", "`lendingLimit` has no effect"),
+    ("MultiKueueOrchestratedPreemption", "preemptions wait for the manager cluster"),
+    ("MultiplePreemptions", "a cohort preempts for one workload a cycle"),
+    ("PriorityBoost", "a controller may change priorities, and so the order and the victims"),
+    ("PrioritySortingWithinCohort", "heads in a cohort are ordered without their priority"),
+    ("RecomputeAssignmentUponPreemptionTargetsOverlap", "preemptors that want the same victims go on in one cycle"),
+    ("SchedulerLibraryIntegration", "admission also asks whether the pods fit the nodes"),
+    ("SchedulingEquivalenceHashing", "equal workloads are tried one by one, so others may get ahead"),
+    ("TASBalancedPlacement", "a gang with a preferred level is spread evenly, so it takes other nodes"),
+    ("TASHandleOverlappingFlavors", "flavors that share nodes do not see each other's pods"),
+    ("TASMultiLayerTopology", "a Job with layers of slices is refused"),
+    ("TASRespectNodeAffinityPreferred", "preferred node affinity comes before the tightest fit"),
+    ("WorkloadPriorityClassDefaulting", "a Job with no priority class gets the one named `default`"),
 ];
 
 /// The modelled gates that are set.
@@ -62,14 +58,7 @@ pub struct Switches(BTreeMap<Gate, bool>);
 
 impl Switches {
     pub fn is_on(&self, gate: Gate) -> bool {
-        use Gate::*;
-        self.0.get(&gate).copied().unwrap_or(!matches!(
-            gate,
-            DisableWaitForPodsReady
-                | PrioritizePreemptorWorkloads
-                | SchedulerLongRequeueInterval
-                | SchedulerTimestampPreemptionBuffer
-        ))
+        self.0.get(&gate).copied().unwrap_or_else(|| is_on_by_default(gate.word()))
     }
 
     pub fn of_scheduler(&self) -> Gates {
@@ -98,8 +87,8 @@ impl Resolver<'_> {
             }
             if let Some(gate) = Gate::from_word(name) {
                 switches.0.insert(gate, on.value);
-            } else if let Some(&(_, default, effect)) = NOT_MODELLED.iter().find(|(each, ..)| each == name)
-                && on.value != default
+            } else if let Some(&(_, effect)) = NOT_MODELLED.iter().find(|(each, _)| each == name)
+                && on.value != is_on_by_default(name)
             {
                 let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
                 self.warn(on.place.warning(message));
@@ -110,7 +99,7 @@ impl Resolver<'_> {
 
     /// It may be a gate of another release, so it is an error only if it looks like a slip for one that matters here.
     fn note_unknown_gate(&mut self, name: &str, place: &Place) -> Result<(), InputError> {
-        let weighty = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, ..)| name));
+        let weighty = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, _)| name));
         if suggest::nearest(name, weighty.clone()).is_some_and(|near| near != name) {
             return Err(suggest::unknown("feature gate", name, weighty).at(place));
         }
