@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 
 use super::limits::{self, Limit};
-use super::{InputError, Place};
+use super::{InputError, Place, plainly};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -55,7 +55,7 @@ pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
             place.error("it does not fit in the memory that is left").fix("split the file, or allow more")
         }
         io::ErrorKind::FileTooLarge => place.error(error.to_string()),
-        _ => place.error(format!("cannot be read: {error}")),
+        _ => place.error(format!("cannot be read: {}", plainly(error))),
     }
 }
 
@@ -129,6 +129,13 @@ mod tests {
     #[test]
     fn the_limit_counts_unpacked_bytes() {
         assert_eq!(read_back(&gzipped(&[b'a'; 5000]), 1000).unwrap_err().message, "past the limit of 1000 bytes");
+    }
+
+    #[test]
+    fn a_path_that_cannot_be_opened_gets_plain_words() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let message = read(&file.path().join("below"), limits::FILE_BYTES).unwrap_err().message;
+        assert!(message.starts_with("cannot be read: ") && !message.contains("os error"), "{message}");
     }
 
     #[test]

@@ -32,6 +32,7 @@ const PHRASES: [(&str, &str); 24] = [
 
 pub fn plainly(message: impl Display) -> String {
     let message = PHRASES.iter().fold(message.to_string(), |text, (old, new)| text.replace(old, new));
+    let message = message.split_once(" (os error ").map_or(&*message, |(said, _)| said);
     let mut words = message.split(' ');
     let mut plain: Vec<String> = Vec::new();
     while let Some(word) = words.next() {
@@ -75,5 +76,10 @@ mod tests {
         assert_eq!(plainly("x".parse::<u64>().unwrap_err()), "expected a whole number");
         assert_eq!(plainly("300".parse::<u8>().unwrap_err()), "number too large");
         assert_eq!(plainly("0 is not in 1..=1024"), "0 is not in the range from 1 to 1024");
+    }
+
+    #[test]
+    fn what_the_system_says_has_no_error_number() {
+        assert_eq!(plainly("Permission denied (os error 13)"), "Permission denied");
     }
 }

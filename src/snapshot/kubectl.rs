@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::input::InputError;
+use crate::input::{InputError, plainly};
 use crate::text::words::printable;
 
 pub struct Kubectl {
@@ -88,6 +88,6 @@ fn not_started(error: io::Error) -> InputError {
     match error.kind() {
         io::ErrorKind::NotFound => InputError::new("there is no `kubectl` on the PATH")
             .fix("install it, or export the objects elsewhere and give them with -f and --trace"),
-        _ => InputError::new(format!("`kubectl` cannot be started: {error}")),
+        _ => InputError::new(format!("`kubectl` cannot be started: {}", plainly(error))),
     }
 }
