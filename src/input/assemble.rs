@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::document::Node;
 use super::files::Files;
 use super::manifest::jobs::{self, Job, Submitted};
-use super::manifest::{self, Identity, Manifests, Refusals, gates, nodes};
+use super::manifest::{self, Identity, LimitRanges, Manifests, Refusals, gates, nodes};
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::release::ReleaseName;
 use super::resolve::{self, Scope, assume, with_defaults};
@@ -39,9 +39,11 @@ impl Assembly {
         assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
         let mut manifests = assembly.gather(extra, files, changes)?;
         let jobs = std::mem::take(&mut manifests.jobs);
+        let ranges = LimitRanges::of(&manifests.limit_ranges, &mut assembly.warnings);
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
-        let submitted = assembly.submit(&jobs, scope)?;
+        assembly.note_unfilled(&ranges);
+        let submitted = assembly.submit(&jobs, &ranges, scope)?;
         if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
             assembly.inline_trace()?;
         }
@@ -104,10 +106,21 @@ impl Assembly {
         Ok(())
     }
 
+    /// Comes before the jobs are among the workloads. One that names no namespace has that of its LocalQueue.
+    fn note_unfilled(&mut self, ranges: &LimitRanges) {
+        let is_used = |namespace: &str| {
+            let listed = self.document.items_at("workloads").iter().map(|workload| workload.text_at("namespace"));
+            let templates = self.trace.iter().flat_map(|trace| trace.templates().values());
+            let mut named = listed.chain(templates.map(|template| template.namespace.as_deref()));
+            named.any(|named| named.is_none_or(|named| named == namespace))
+        };
+        self.warnings.extend(ranges.note_other_workloads(is_used));
+    }
+
     /// Gives their positions in `workloads`.
-    fn submit(&mut self, jobs: &[Job], scope: Scope) -> Result<Range<usize>, InputError> {
+    fn submit(&mut self, jobs: &[Job], ranges: &LimitRanges, scope: Scope) -> Result<Range<usize>, InputError> {
         let Submitted { workloads, warnings, refusals } =
-            jobs::submit(jobs, &self.document, self.trace.as_deref(), matches!(scope, Scope::Whole))?;
+            jobs::submit(jobs, ranges, &self.document, self.trace.as_deref(), matches!(scope, Scope::Whole))?;
         self.warnings.extend(warnings);
         self.refusals.extend(refusals);
         let (first, count) = (self.document.items_at("workloads").len(), workloads.len());
@@ -132,7 +145,10 @@ impl Assembly {
             let brought = Manifests::of(&files.documents(apply)?)?;
             self.warnings.extend(brought.passed_over());
             self.refusals.extend(brought.refusals);
-            let mut is_whole = brought.configuration.is_none() && brought.nodes.is_empty() && brought.jobs.is_empty();
+            let mut is_whole = brought.configuration.is_none()
+                && brought.nodes.is_empty()
+                && brought.limit_ranges.is_empty()
+                && brought.jobs.is_empty();
             let mut objects = Vec::new();
             for (identity, object) in brought.objects {
                 if identity.kind.can_be_applied() {

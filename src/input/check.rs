@@ -178,7 +178,11 @@ fn manifests(
     let mut kinds = BTreeMap::new();
     found.objects.iter().for_each(|(identity, _)| *kinds.entry(identity.kind).or_insert(0) += 1);
     let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
-    counts.extend([(found.configuration.iter().count(), "Configuration"), (found.nodes.len(), "Node")]);
+    counts.extend([
+        (found.configuration.iter().count(), "Configuration"),
+        (found.nodes.len(), "Node"),
+        (found.limit_ranges.len(), "LimitRange"),
+    ]);
     counts.extend(
         KINDS.iter().map(|kind| (found.jobs.iter().filter(|job| job.kind.name == kind.name).count(), kind.name)),
     );

@@ -31,9 +31,9 @@ struct Container {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Resources {
-    requests: Requests,
-    limits: Requests,
+pub struct Resources {
+    pub requests: Requests,
+    pub limits: Requests,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,9 +90,18 @@ impl PodSpec {
         uses.into_iter().filter_map(|(is_used, text)| is_used.then_some(text))
     }
 
+    /// Those of each container, init containers included.
+    pub fn resources(&self) -> impl Iterator<Item = &Resources> {
+        self.init_containers.iter().chain(&self.containers).map(|container| &container.resources)
+    }
+
+    pub fn resources_mut(&mut self) -> impl Iterator<Item = &mut Resources> {
+        self.init_containers.iter_mut().chain(&mut self.containers).map(|container| &mut container.resources)
+    }
+
     /// The most that the pod needs at any moment. Init containers run one by one, each beside the
     /// sidecars that started before it; then all sidecars run beside the containers.
-    fn requests(&self) -> Requests {
+    pub fn requests(&self) -> Requests {
         let (mut running, mut peak) = (Requests::new(), Requests::new());
         for container in &self.init_containers {
             let beside = sum(running.clone(), container.resources.asked());

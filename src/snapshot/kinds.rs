@@ -38,7 +38,7 @@ pub const OBJECTS: [Kind; 11] = [
         "a new job cannot name one, and pods do not preempt each other",
     ),
     kind("namespaces", "metadata.labels", "a `namespaceSelector` that tests labels matches no namespace"),
-    kind("limitranges", "spec", "nothing warns of the requests that they fill in"),
+    kind("limitranges", "spec", "a request that a job leaves out takes no quota"),
 ];
 
 pub const NODES: Kind = kind(

@@ -63,9 +63,9 @@ impl<'a> Tenants<'a> {
             // It is Kueue's, and will be placed with its Workload.
             None if pod_set.is_some() => {}
             None => {
-                let requests = PodSpec::deserialize(&pod["spec"]).ok().and_then(|spec| spec.pod_set().requests);
+                let requests = PodSpec::deserialize(&pod["spec"]).map(|spec| spec.requests()).unwrap_or_default();
                 let held = self.others.entry(node.to_owned()).or_default();
-                for (resource, amount) in requests.into_iter().flatten().chain([("pods".into(), Quantity::whole(1))]) {
+                for (resource, amount) in requests.into_iter().chain([("pods".into(), Quantity::whole(1))]) {
                     held.entry(resource).and_modify(|sum| *sum = *sum + amount).or_insert(amount);
                 }
             }

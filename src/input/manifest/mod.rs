@@ -6,6 +6,7 @@ mod configuration_rules;
 pub mod gates;
 mod identity;
 pub mod jobs;
+mod limit_ranges;
 pub mod nodes;
 mod object_rules;
 mod rules;
@@ -15,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use changed::changed;
 pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
+pub use limit_ranges::LimitRanges;
 pub use object_rules::of_workloads;
 pub use rules::Refusals;
 
@@ -37,6 +39,7 @@ pub struct Manifests {
     /// Feature gates that are set outside the Configuration, as a part of one.
     pub gates: Vec<Node>,
     pub nodes: Vec<Node>,
+    pub limit_ranges: Vec<Node>,
     pub jobs: Vec<Job>,
     pub warnings: Vec<Warning>,
     pub refusals: Refusals,
@@ -84,6 +87,7 @@ impl Manifests {
         let named: BTreeSet<_> = top.nodes.iter().filter_map(|node| node.text_at("metadata.name")).collect();
         self.nodes.retain(|node| node.text_at("metadata.name").is_none_or(|name| !named.contains(name)));
         self.nodes.extend(top.nodes);
+        self.limit_ranges.extend(top.limit_ranges);
         self.jobs.extend(top.jobs);
         self.warnings.extend(top.warnings);
         self.refusals.extend(top.refusals);
@@ -121,6 +125,7 @@ impl Manifests {
         match Kind::from_word(kind).filter(|kind| is_in(kind.group())) {
             Some(_) => self.add_object(document)?,
             None if kind == "Node" && is_in("") => self.nodes.push(document.clone()),
+            None if kind == "LimitRange" && is_in("") => self.limit_ranges.push(document.clone()),
             None if let Some(job) = Job::of(document).filter(|_| configuration::gates_in(document).is_none()) => {
                 self.jobs.push(job);
             }
@@ -207,9 +212,6 @@ impl Manifests {
 /// How the answer may be off for want of such objects.
 fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
     match kind {
-        "LimitRange" => {
-            Some("LimitRanges are not modelled: a pod that leaves out a request takes no quota for it here")
-        }
         "ResourceQuota" => Some("ResourceQuotas are not modelled: pods that one would hold back start here"),
         "Workload" => Some("Workloads are a job history, and are replayed only when given with --trace"),
         _ if document.descendants().any(|(key, _)| key == QUEUE) => Some(

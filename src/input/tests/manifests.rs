@@ -118,14 +118,14 @@ fn what_is_missing_or_not_modelled_is_named() {
 ---
 {kind: LocalQueue, metadata: {name: stray, namespace: lab}, spec: {clusterQueue: mian}}
 ---
-[{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: LimitRange}]";
+[{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: ResourceQuota}]";
     Case::usual("defaults: {queue: main}")
         .file("o.yaml", others)
         .warns("o.yaml:2: ResourceFlavor/rack refers to Topology/racks, which is not given")
         .warns("the ProvisioningRequestConfig of AdmissionCheck/p is not given")
         .warns("refers to ClusterQueue/mian, which is not given")
-        .warns("passed over: 1 LimitRange, 2 Secret")
-        .warns("LimitRanges are not modelled");
+        .warns("passed over: 1 ResourceQuota, 2 Secret")
+        .warns("ResourceQuotas are not modelled");
 }
 
 #[test]

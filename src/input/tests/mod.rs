@@ -5,6 +5,7 @@ mod dumps;
 mod fuzz;
 mod job_kinds;
 mod jobs;
+mod limit_ranges;
 mod manifests;
 mod overrides;
 mod refusals;

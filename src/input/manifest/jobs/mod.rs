@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use job::Job;
 
+use super::LimitRanges;
 use super::rules::Refusals;
 use crate::input::document::{Node, unrendered};
 use crate::input::duration::{Duration, Timing};
@@ -48,6 +49,7 @@ pub struct Submitted {
 
 struct Reader<'a> {
     scenario: &'a Node,
+    ranges: &'a LimitRanges,
     flavors: Vec<written_in::Flavor>,
     clock: Clock,
     classes: Classes,
@@ -59,7 +61,13 @@ struct Reader<'a> {
 }
 
 /// `scenario` has its objects, its Configuration and its defaults already. Unless `is_whole`, other files have more.
-pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>, is_whole: bool) -> Result<Submitted, InputError> {
+pub fn submit(
+    jobs: &[Job],
+    ranges: &LimitRanges,
+    scenario: &Node,
+    trace: Option<&Trace>,
+    is_whole: bool,
+) -> Result<Submitted, InputError> {
     if jobs.is_empty() {
         return Ok(Submitted::default());
     }
@@ -68,6 +76,7 @@ pub fn submit(jobs: &[Job], scenario: &Node, trace: Option<&Trace>, is_whole: bo
     let lives = queued.iter().map(Queued::life).collect::<Result<Vec<_>, _>>()?;
     let mut reader = Reader {
         scenario,
+        ranges,
         flavors: written_in::flavors(scenario),
         clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
         classes: Classes::of(scenario, is_whole),
@@ -195,7 +204,14 @@ impl<'a> Reader<'a> {
     }
 
     fn pod_set(&mut self, job: &Job, pods: &Pods) -> Result<PodSetFields, InputError> {
-        let pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
+        let mut pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
+        // Kueue makes these kinds' Workloads from pods, and the others' from templates.
+        self.ranges.fill_in(job.namespace(), &mut pod, matches!(job.kind.name, "Pod" | "Deployment"));
+        if !self.ranges.allow(job.namespace(), &pod) {
+            let message =
+                "pod sets that break the bounds of a LimitRange, and so never start on a cluster, but do here";
+            self.notes.add(job, message, "compare their requests and limits with its `min`, `max` and `default`");
+        }
         pod.unmodelled().for_each(|message| self.notes.add(job, &format!("{message}; pod sets like that"), ""));
         let mut set = PodSetFields {
             name: Some(pods.name.clone()),

@@ -9,14 +9,15 @@ use crate::input::quantity::Quantity;
 
 /// The cluster's spec with those additions.
 pub fn complete(job: &Job, cluster: &Node) -> Node {
-    let container = |cpu: &str, memory: &str| json!({"resources": {"requests": {"cpu": cpu, "memory": memory}}});
+    let amounts = |[cpu, memory]: [&str; 2]| json!({"cpu": cpu, "memory": memory});
+    let container = |requests, limits| json!({"resources": {"requests": amounts(requests), "limits": amounts(limits)}});
     let node = |json| Node::from_json(&json, &cluster.place);
     let (mut whole, mut sidecars) = (cluster.clone(), Vec::new());
     if is_true(cluster.get("enableInTreeAutoscaling")) {
         let options = cluster.get("autoscalerOptions").filter(|options| options.get("resources").is_some());
-        sidecars.push(options.cloned().unwrap_or_else(|| node(container("500m", "512Mi"))));
+        sidecars.push(options.cloned().unwrap_or_else(|| node(container(["500m", "512Mi"], ["500m", "512Mi"]))));
     }
-    let submitter = container("500m", "200Mi");
+    let submitter = container(["500m", "200Mi"], ["1", "1Gi"]);
     match job.object.text_at("spec.submissionMode").unwrap_or("K8sJobMode") {
         "K8sJobMode" if job.kind.name == "RayJob" => {
             let own = job.object.find("spec.submitterPodTemplate").cloned();

@@ -1,0 +1,109 @@
+//! LimitRanges: what a namespace fills in for a container, and its bounds on pods (`pkg/util/limitrange`,
+//! `pkg/workload/resources.go`).
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::identity::namespace_of;
+use crate::input::document::Node;
+use crate::input::pod::{PodSpec, Resources};
+use crate::input::workload::Requests;
+use crate::input::{InputError, Place, Warning, quoted};
+
+/// An entry of `spec.limits`.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Limits {
+    r#type: String,
+    min: Requests,
+    max: Requests,
+    default: Requests,
+    default_request: Requests,
+    max_limit_request_ratio: Requests,
+}
+
+/// By namespace, in the order given, each with the place of its object.
+pub struct LimitRanges(BTreeMap<String, Vec<(Limits, Place)>>);
+
+impl LimitRanges {
+    /// Of two with one name, the later counts. One that cannot be read is left out, with a warning.
+    pub fn of(objects: &[Node], warnings: &mut Vec<Warning>) -> LimitRanges {
+        let mut named = indexmap::IndexMap::new();
+        named.extend(objects.iter().map(|object| ((namespace_of(object), object.text_at("metadata.name")), object)));
+        let mut ranges = BTreeMap::<_, Vec<_>>::new();
+        for ((namespace, _), object) in named {
+            match object.find("spec.limits").map_or(Ok(Vec::new()), Node::read::<Vec<Limits>>) {
+                Ok(entries) => {
+                    let placed = entries.into_iter().map(|limits| (limits, object.place.clone()));
+                    ranges.entry(namespace.to_owned()).or_default().extend(placed);
+                }
+                Err(error) => {
+                    let message = format!("this LimitRange is ignored: {}", error.message);
+                    warnings.push(InputError { message, ..error }.into_warning());
+                }
+            }
+        }
+        LimitRanges(ranges)
+    }
+
+    fn of_type(&self, namespace: &str, wanted: &str) -> impl Iterator<Item = &Limits> {
+        let all = self.0.get(namespace).into_iter().flatten();
+        all.map(|(limits, _)| limits).filter(move |limits| limits.r#type == wanted)
+    }
+
+    /// Kueue takes a template's missing request from the namespace before it looks at the container's own limit.
+    /// In a pod that `exists`, the API server has put that limit in its place already.
+    pub fn fill_in(&self, namespace: &str, pod: &mut PodSpec, exists: bool) {
+        for limits in self.of_type(namespace, "Container") {
+            for Resources { requests, limits: own } in pod.resources_mut() {
+                fill(requests, exists.then_some(&*own));
+                // The API server completes a LimitRange in this order.
+                fill(requests, [&limits.default_request, &limits.default, &limits.max, &limits.min]);
+                fill(own, [&limits.default, &limits.max]);
+            }
+        }
+    }
+
+    /// Whether a pod that has been filled in keeps within the bounds.
+    pub fn allow(&self, namespace: &str, pod: &PodSpec) -> bool {
+        let holds = |limits: &Limits, Resources { requests, limits: own }: &Resources| {
+            let ratios = limits.max_limit_request_ratio.iter();
+            let widest = ratios.filter_map(|(name, &ratio)| Some((name.clone(), requests.get(name)?.times(ratio))));
+            limits.bound(requests) && limits.bound(own) && is_within(requests, own) && is_within(own, &widest.collect())
+        };
+        self.of_type(namespace, "Container").all(|limits| pod.resources().all(|each| holds(limits, each)))
+            && self.of_type(namespace, "Pod").all(|limits| limits.bound(&pod.requests()))
+    }
+
+    /// Other workloads have only their pods' totals. `is_used` tells whether one may be in that namespace.
+    pub fn note_other_workloads(&self, is_used: impl Fn(&str) -> bool) -> Option<Warning> {
+        let mut places = self.0.iter().filter_map(|(namespace, all)| {
+            Some((namespace, &all.iter().find(|(limits, _)| matches!(&*limits.r#type, "Container" | "Pod"))?.1))
+        });
+        let (namespace, place) = places.find(|(namespace, _)| is_used(namespace))?;
+        Some(place.warning(format!(
+            "LimitRanges apply only to jobs that are given as manifests: in other workloads of a namespace such as {}, \
+             a request that is left out takes no quota, so waits may be too short",
+            quoted(namespace)
+        )))
+    }
+}
+
+impl Limits {
+    fn bound(&self, amounts: &Requests) -> bool {
+        is_within(&self.min, amounts) && is_within(amounts, &self.max)
+    }
+}
+
+/// Each resource that is missing comes from the first source that has it.
+fn fill<'a>(amounts: &mut Requests, sources: impl IntoIterator<Item = &'a Requests>) {
+    for (name, &amount) in sources.into_iter().flatten() {
+        amounts.entry(name.clone()).or_insert(amount);
+    }
+}
+
+/// Compares only the resources that both have.
+fn is_within(amounts: &Requests, most: &Requests) -> bool {
+    amounts.iter().all(|(name, amount)| most.get(name).is_none_or(|most| amount <= most))
+}
