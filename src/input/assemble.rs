@@ -143,7 +143,7 @@ impl Assembly {
         let mut known: BTreeSet<Identity> = manifests.objects.iter().map(|(identity, _)| identity.clone()).collect();
         for apply in events.items_mut().iter_mut().filter_map(|event| event.get_mut("apply")) {
             let brought = Manifests::of(&files.documents(apply)?)?;
-            self.warnings.extend(brought.passed_over());
+            self.warnings.extend(brought.warnings.iter().cloned().chain(brought.passed_over()));
             self.refusals.extend(brought.refusals);
             let mut is_whole = brought.configuration.is_none()
                 && brought.nodes.is_empty()

@@ -212,6 +212,9 @@ impl Manifests {
 /// How the answer may be off for want of such objects.
 fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
     match kind {
+        "PodDisruptionBudget" => {
+            Some("PodDisruptionBudgets are not modelled: pod priority may delete pods here that one would have spared")
+        }
         "ResourceQuota" => Some("ResourceQuotas are not modelled: pods that one would hold back start here"),
         "Workload" => Some("Workloads are a job history, and are replayed only when given with --trace"),
         _ if document.descendants().any(|(key, _)| key == QUEUE) => Some(

@@ -142,6 +142,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         topologies,
         events,
     };
+    resolver.note_pods_that_cannot_preempt(&scenario);
     expect::add_constraints(&mut scenario, document.items_at("expect"))?;
     let local_queues = resolver.names.local_queues.keys().cloned().collect();
     Ok(Resolved { scenario, warnings: resolver.warnings, passed_over: resolver.passed_over, local_queues })

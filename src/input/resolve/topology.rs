@@ -12,8 +12,8 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::topology_request::Replacement;
 use crate::input::{InputError, Place, quoted};
 use crate::model::{
-    Action, Domain, DomainId, Flavor, Id, Level, LocalQueueId, NodeId, Pool, PoolId, Scripted, Symbol, Table, Topology,
-    TopologyId, label,
+    Action, Domain, DomainId, Flavor, Id, Level, LocalQueueId, NodeId, Object, PodPriority, Pool, PoolId, Scenario,
+    Scripted, Symbol, Table, Topology, TopologyId, label,
 };
 
 const MOST_LEVELS: usize = 16;
@@ -147,8 +147,43 @@ impl Resolver<'_> {
         Ok(())
     }
 
+    /// Names the first workload that outranks others on nodes, and whose queue has a flavor with a topology.
+    pub(super) fn note_pods_that_cannot_preempt(&mut self, scenario: &Scenario) {
+        let priorities = || scenario.behaviours.values().map(|behaviour| behaviour.pod_priority);
+        let lowest = priorities().map(|each| each.value).min().unwrap_or(0);
+        let outranks = |priority: PodPriority| priority.preempts && priority.value > lowest;
+        if scenario.pools.is_empty() || !priorities().any(outranks) {
+            return;
+        }
+        let names = &scenario.names;
+        let (mut of_cluster_queue, mut of_local_queue) = (BTreeMap::new(), BTreeMap::new());
+        for object in scenario.all_objects() {
+            match object {
+                Object::ClusterQueue(id, spec) => {
+                    let mut flavors = spec.quota.quotas().map(|(key, _)| &names.flavors[key.flavor]);
+                    let found = flavors.find_map(|name| Some((name, &self.topologies.flavors.get(name)?.1)));
+                    of_cluster_queue.extend(found.map(|found| (*id, found)));
+                }
+                Object::LocalQueue(id, spec) => _ = of_local_queue.insert(*id, spec.cluster_queue),
+                _ => {}
+            }
+        }
+        let mut preemptors =
+            scenario.workloads.iter().filter(|&(id, _)| outranks(scenario.behaviour_of(id).pod_priority));
+        let warning = preemptors.find_map(|(id, workload)| {
+            let (flavor, place) = of_cluster_queue.get(of_local_queue.get(&workload.queue)?)?;
+            Some(place.warning(format!(
+                "{} has a topology, and its pods preempt no others by pod priority here. On a cluster those of {} \
+                 could, so they may start sooner, and their victims fail",
+                Identity::new(Kind::ResourceFlavor, flavor),
+                quoted(&names.workloads[id])
+            )))
+        });
+        self.warnings.extend(warning);
+    }
+
     fn note_flavors_without_nodes(&mut self, topologies: &Table<TopologyId, Topology>, pools: &Pools) {
-        for (name, (flavor, place)) in std::mem::take(&mut self.topologies.flavors) {
+        for (name, (flavor, place)) in self.topologies.flavors.clone() {
             let Some(topology) = flavor.topology.map(|id| &topologies[id]) else { continue };
             let identity = Identity::new(Kind::ResourceFlavor, &name);
             if pools.is_empty() {

@@ -147,3 +147,13 @@ fn a_label_and_a_pod_name_classes_of_different_kinds() {
     assert_eq!(lacking.warns("PriorityClass/high is not given: 1").scenario().shape_of(WorkloadId(1)).priority, 0);
     given("", &all[1..2]).fails("unknown PriorityClass `high`");
 }
+
+#[test]
+fn a_limit_on_failures_per_index_is_named_unless_a_rule_decides() {
+    let with = |keys: &str| given("", &[job(LABEL).replace("spec: {template", &format!("spec: {{{keys}, template"))]);
+    let case = with("backoffLimitPerIndex: 1");
+    let scenario = case.warns("j.yaml:1: Jobs with `backoffLimitPerIndex`, which is not modelled").scenario();
+    assert_eq!(scenario.behaviour_of(WorkloadId(0)).backoff_limit, None);
+    let rule = "podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}";
+    assert!(!with(&format!("backoffLimitPerIndex: 1, {rule}")).warnings().contains("backoffLimitPerIndex"));
+}

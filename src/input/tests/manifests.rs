@@ -214,3 +214,32 @@ fn an_apply_that_changes_a_fixed_field_has_no_effect() {
     let is_empty = |event: &Scripted| matches!(&event.action, Action::Apply(objects) if objects.is_empty());
     assert_eq!(case.scenario().events.iter().map(is_empty).collect::<Vec<_>>(), [true, false]);
 }
+
+#[test]
+fn a_disruption_budget_is_named_also_in_an_apply() {
+    const SAID: &str = "p.yaml:2: PodDisruptionBudgets are not modelled";
+    let budget = "
+{apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {selector: {matchLabels: {kueue.x-k8s.io/queue-name: main}}}}";
+    Case::usual("").file("p.yaml", budget).warns(SAID);
+    Case::usual(&format!("events: [{{at: 1m, apply: [p.yaml, {FLAVOR}]}}]")).beside("p.yaml", budget).warns(SAID);
+}
+
+#[test]
+fn pods_on_a_topology_that_outrank_others_are_named() {
+    let given = |topology: &str, policy: &str| {
+        let objects = format!(
+            "{{kind: Topology, metadata: {{name: racks}}, spec: {{levels: [{{nodeLabel: rack}}]}}}}\n---\n\
+             {{kind: ResourceFlavor, metadata: {{name: spot}}, spec: {{nodeLabels: {{a: b}}, {topology}}}}}\n---\n\
+             {{kind: PriorityClass, metadata: {{name: high}}, value: 9, {policy}}}"
+        );
+        Case::usual("nodes: [{name: n, labels: {a: b, rack: r}}]").file("t.yaml", &objects)
+    };
+    let (racks, high) = ("topologyName: racks", "workloads[b].podPriorityClass=high");
+    given(racks, "")
+        .set(high)
+        .warns("t.yaml:3: ResourceFlavor/spot has a topology, and its pods preempt no others")
+        .warns("those of `b` could");
+    for harmless in [given(racks, ""), given("", "").set(high), given(racks, "preemptionPolicy: Never").set(high)] {
+        assert!(!harmless.warnings().contains("preempt no others"));
+    }
+}

@@ -28,7 +28,7 @@ pub fn fields(job: &Job, sets: &[Pods], lasted: Option<Span>, notes: &mut Notes)
     Ok(WorkloadFields {
         completions,
         runtime: lasted.map(|lasted| lasted.scaled(1.0 / f64::from(waves)).into()),
-        backoff_limit: backoff_limit(job)?,
+        backoff_limit: backoff_limit(job, notes)?,
         active_deadline: read(deadline)?.map(|Duration(span)| Timing::from(span)),
         ..WorkloadFields::default()
     })
@@ -45,7 +45,7 @@ fn tasks(job: &Job, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputEr
     Ok(completions.filter(|&completions| completions > pods || may_shrink))
 }
 
-fn backoff_limit(job: &Job) -> Result<Option<u32>, InputError> {
+fn backoff_limit(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     let object = &job.object;
     if job.kind.name != "Job" {
         return read(object.find("spec.runPolicy.backoffLimit"));
@@ -55,10 +55,15 @@ fn backoff_limit(job: &Job) -> Result<Option<u32>, InputError> {
         rule.items_at("onPodConditions").iter().any(|each| each.text_at("type") == Some("DisruptionTarget"))
     };
     let rule = object.items_at("spec.podFailurePolicy.rules").iter().find(is_about_disruption);
-    let usual = object.find("spec.backoffLimitPerIndex").is_none().then_some(BACKOFF_LIMIT);
     Ok(match rule.and_then(|rule| rule.text_at("action")) {
         Some("Ignore") => None,
         Some("FailJob") => Some(0),
-        _ => read(object.find("spec.backoffLimit"))?.or(usual),
+        _ if object.find("spec.backoffLimitPerIndex").is_some() => {
+            let message = "Jobs with `backoffLimitPerIndex`, which is not modelled, so they may outlive failed pods \
+                           that would fail them";
+            notes.add(job, message, "limit a whole Job's failures with --set 'workloads[NAME].backoffLimit=3'");
+            read(object.find("spec.backoffLimit"))?
+        }
+        _ => read(object.find("spec.backoffLimit"))?.or(Some(BACKOFF_LIMIT)),
     })
 }
