@@ -27,6 +27,7 @@ impl Change {
             }
             (None, _) => true,
             (Some(Kind::Namespace), steps) => steps.starts_with(&["metadata", "labels"]),
+            (Some(Kind::PriorityClass), ["preemptionPolicy"]) => true,
             (Some(Kind::PriorityClass | Kind::WorkloadPriorityClass), steps) => {
                 matches!(steps, ["value" | "globalDefault"])
             }
@@ -44,7 +45,9 @@ impl Change {
         let workloads = Workloads { listed: document.items_at("workloads"), trace };
         let reason = match (&self.key.object, &self.key.words()[..]) {
             (None, ["defaults", field, ..]) if !workloads.take_default(field) => "every workload has its own",
-            (None, ["placement" | "headStart"]) if scenario.pools.is_empty() => "there are no `nodes`",
+            (None, ["placement" | "headStart"]) | (Some(_), ["preemptionPolicy"]) if scenario.pools.is_empty() => {
+                "there are no `nodes`"
+            }
             (None, ["checks", check, ..]) if !is_check_needed(scenario, check) => "no ClusterQueue has that check",
             (None, ["checks", ..]) if scenario.names.checks.is_empty() => "there is no AdmissionCheck",
             (None, ["kueue", USAGE_SHARING, ..]) if !cluster_queues(scenario).any(|(_, spec)| spec.usage_based) => {
@@ -97,9 +100,12 @@ impl Workloads<'_> {
     fn have_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
         let means =
             |written: &str| Identity::priority_classes(written).any(|each| each.kind == kind && each.name == class);
-        let mut written = self.listed.iter().chain(document.get("defaults"));
-        written.any(|workload| workload.text_at("priorityClass").is_some_and(means))
-            || self.templates().any(|template| template.priority_class.as_deref().is_some_and(means))
+        let written = self.listed.iter().chain(document.get("defaults"));
+        let written = written.map(|workload| ["priorityClass", "podPriorityClass"].map(|key| workload.text_at(key)));
+        let traced = self.templates().map(|each| [each.priority_class.as_deref(), each.pod_priority_class.as_deref()]);
+        written
+            .chain(traced)
+            .any(|[own, of_pods]| own.is_some_and(means) || kind == Kind::PriorityClass && of_pods.is_some_and(means))
             || document
                 .items_at("manifests")
                 .iter()

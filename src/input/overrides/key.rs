@@ -32,7 +32,7 @@ pub const NAMED_KEYS: [&str; 12] = [
 ];
 
 /// The fields with which the path into an object starts. They tell where a name with dots ends.
-const OBJECT_FIELDS: [&str; 5] = ["spec", "quota", "metadata", "value", "globalDefault"];
+const OBJECT_FIELDS: [&str; 6] = ["spec", "quota", "metadata", "value", "globalDefault", "preemptionPolicy"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Key {

@@ -1,5 +1,5 @@
 use super::{Case, nominal_quotas};
-use crate::model::{Action, Dist, Latency, Span, Time, When, WorkloadId};
+use crate::model::{Action, Dist, Latency, PodPriority, Span, Time, When, WorkloadId};
 
 const MORE_QUOTA: &str = "{kind: ClusterQueue, metadata: {name: main}, spec: {namespaceSelector: {}, resourceGroups:
   [{coveredResources: [cpu], flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 8}]}]}]}}";
@@ -139,4 +139,16 @@ expect: [{never: 007.Evicted}]",
     assert!(expected.workloads[WorkloadId(4)].uid.is_some());
     assert_eq!(Case::new(&document.to_string()).scenario(), expected);
     assert_eq!(Case::new(&serde_saphyr::to_string(&document).unwrap()).scenario(), expected);
+}
+
+#[test]
+fn a_class_that_only_pods_name_can_be_varied() {
+    let given = |keys: &str| {
+        let case = Case::usual(keys).file("c.yaml", "{kind: PriorityClass, metadata: {name: a.b}, value: 9}");
+        case.set("workloads[a].podPriorityClass=a.b")
+    };
+    let (value, policy) = ("PriorityClass/a.b.value=5", "PriorityClass/a.b.preemptionPolicy=Never");
+    let scenario = given("nodes: [{name: n}]").vary(&[value, policy]).unwrap().scenario;
+    assert_eq!(scenario.behaviour_of(WorkloadId(0)).pod_priority, PodPriority { value: 5, preempts: false });
+    assert!(given("").vary(&[policy]).unwrap_err().contains("there are no `nodes`"));
 }
