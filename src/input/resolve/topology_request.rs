@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Resolver;
+use super::{Resolver, Scope};
 use crate::input::document::Node;
 use crate::input::topology_request::{Replacement, SliceFields, SlowdownFactor, TopologyRequestFields};
 use crate::input::{InputError, quoted};
@@ -19,6 +19,7 @@ impl Resolver<'_> {
     pub(super) fn replacing_requests(&mut self, document: &Node) -> Result<(), InputError> {
         for (name, node) in document.get("topologyRequests").map_or(&[][..], Node::entries) {
             let queue = match self.names.find_queue(None, name).map_err(|error| error.at(&node.place))? {
+                None if &**name != "all" && matches!(self.scope, Scope::BeforeQueues) => continue,
                 None if &**name != "all" => return Err(self.names.unknown_queue(name).at(&node.place)),
                 queue => queue,
             };

@@ -117,3 +117,12 @@ fn with_only_a_cluster_queue_every_queue_leads_to_it() {
     let case = Case::new("workloads: [{queue: red}, {}]\nmanifests: [{kind: ClusterQueue, metadata: {name: one}}]");
     assert_eq!(case.warns("lead to ClusterQueue/one").scenario().names.local_queues.len(), 2);
 }
+
+#[test]
+fn a_topology_request_can_name_a_queue_that_is_assumed() {
+    let named = |queue: &str| {
+        Case::new(&format!("workloads: [{{queue: a, runtime: 1m}}]\ntopologyRequests: {{{queue}: {{required: rack}}}}"))
+    };
+    assert!(named("a").scenario().shape_of(WorkloadId(0)).pod_sets[0].topology.is_some());
+    named("other").fails("unknown LocalQueue `other`");
+}
