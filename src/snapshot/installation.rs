@@ -12,7 +12,8 @@ const GROUP: &str = "config.kueue.x-k8s.io";
 const USUAL_NAME: &str = "kueue-manager-config";
 /// What bears on Kueue's decisions.
 const FIELDS: &str = "apiVersion kind waitForPodsReady fairSharing admissionFairSharing resources featureGates
-    clientConnection.qps clientConnection.burst manageJobsWithoutQueueName managedJobsNamespaceSelector integrations";
+    clientConnection.qps clientConnection.burst controller.groupKindConcurrency namespace manageJobsWithoutQueueName
+    managedJobsNamespaceSelector integrations";
 
 pub struct Installation {
     pub configuration: Option<Value>,
@@ -127,4 +128,18 @@ fn held_by(map: &Value) -> Option<Value> {
     let documents = texts.filter_map(|text| document::parse(text, &Place::named("the ConfigMap")).ok()).flatten();
     let mut documents = documents.map(|document| document.to_json());
     documents.find(|document| text(&document["apiVersion"]).starts_with(GROUP)).map(|found| keep(&found, FIELDS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_workers_and_kueues_own_namespace_are_kept() {
+        let workers = json!({"groupKindConcurrency": {"Job.batch": 2}});
+        let kept = json!({"apiVersion": format!("{GROUP}/v1beta2"), "namespace": "tools", "controller": workers});
+        let mut whole = kept.clone();
+        whole["controller"]["cacheSyncTimeout"] = 1.into();
+        assert_eq!(held_by(&json!({"data": {"c.yaml": whole.to_string()}})), Some(kept));
+    }
 }
