@@ -74,6 +74,7 @@ impl<'a> Cluster<'a> {
         cluster
     }
 
+    #[inline(never)]
     pub fn obey(&mut self, rt: &mut Runtime, order: Order) {
         match order {
             Order::Start { workload, start, admission } => self.start(rt, workload, start, admission),

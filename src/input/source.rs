@@ -50,6 +50,13 @@ impl Source {
         Source::with_files(request, Files::new(request.scenario.as_deref()))
     }
 
+    #[cfg(test)]
+    pub fn of_json(document: &serde_json::Value) -> Result<Source, InputError> {
+        let path = Path::new("scenario.json");
+        let files = Files::new(Some(path)).holding(path, vec![Node::from_json(document, &Place::file(path))]);
+        Source::with_files(&Request { scenario: Some(path.into()), ..Request::default() }, files)
+    }
+
     pub(super) fn with_files(request: &Request, files: Files) -> Result<Source, InputError> {
         let mut document = match &request.scenario {
             Some(path) => scenario(path, &files)?,

@@ -165,6 +165,7 @@ impl<'a> Simulation<'a> {
         }
     }
 
+    #[inline(always)]
     fn obey_orders(&mut self) {
         while let Some(order) = self.rt.orders.pop_front() {
             self.cluster.obey(&mut self.rt, order);

@@ -20,7 +20,8 @@ fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: Wants) -> Vec<Even
 #[track_caller]
 fn assert_same(seed: u64, one: &[Event], other: &[Event]) {
     let same = one.iter().zip(other).take_while(|(a, b)| a == b).count();
-    assert_eq!(one.get(same), other.get(same), "seed {seed}, event {same}");
+    let [one, other] = [one, other].map(|events| &events[same..events.len().min(same + 4)]);
+    assert_eq!(one, other, "seed {seed}, from event {same}");
 }
 
 #[test]

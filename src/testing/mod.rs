@@ -5,6 +5,7 @@ mod random_cloud;
 mod random_jobs;
 mod random_topology;
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use self::random::{Mix, random_scenario, random_scenario_of};
@@ -22,10 +23,32 @@ pub fn scenario(text: &str) -> Scenario {
     resolved.unwrap_or_else(|error| panic!("{error}\n{text}")).scenario
 }
 
-/// `KUEUE_SIM_CASES` asks for a longer search than the usual.
-pub fn for_each_seed(extra: &[u64], mut check: impl FnMut(u64)) {
-    let cases = std::env::var("KUEUE_SIM_CASES").map_or(300, |cases| cases.parse().expect("a number of cases"));
-    let seeds = (0..cases).chain(extra.iter().copied());
+/// The tests spend much of their time in allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Resolves a generated scenario, and prints it if only one seed is asked for.
+fn generated(document: &serde_json::Value) -> Scenario {
+    if seeds(2).count() == 1 {
+        println!("{document}");
+    }
+    let resolved = Source::of_json(document).and_then(|source| source.resolve(&[]));
+    resolved.unwrap_or_else(|error| panic!("{error}\n{document}")).scenario
+}
+
+/// So many, unless `KUEUE_SIM_CASES` gives another number, or a range such as `424..425`.
+pub fn seeds(usual: u64) -> Range<u64> {
+    let Ok(cases) = std::env::var("KUEUE_SIM_CASES") else { return 0..usual };
+    let (from, to) = cases.split_once("..").unwrap_or(("0", &cases));
+    from.parse().expect("a first seed")..to.parse().expect("a number of cases")
+}
+
+/// Goes on past a seed that fails. `extra` are seeds that once did.
+pub fn for_each_seed(extra: &[u64], check: impl FnMut(u64)) {
+    for_each_of(seeds(300).chain(extra.iter().copied().filter(|_| seeds(2).count() > 1)), check);
+}
+
+pub fn for_each_of(seeds: impl Iterator<Item = u64>, mut check: impl FnMut(u64)) {
     let failed: Vec<_> = seeds.filter(|&seed| catch_unwind(AssertUnwindSafe(|| check(seed))).is_err()).collect();
     assert!(failed.is_empty(), "seeds {failed:?} fail");
 }

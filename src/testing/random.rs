@@ -45,7 +45,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     if let Mix::Topology | Mix::SteadyTopology = mix {
         let document = random_topology::document(seed, mix == Mix::SteadyTopology);
         let document = if mix == Mix::Topology { add_job_lives(document, seed) } else { document };
-        return super::scenario(&without_nulls(document).to_string());
+        return super::generated(&without_nulls(document));
     }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let (queues, flavors) = (rng.random_range(1..=4), rng.random_range(1..=3));
@@ -55,7 +55,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
     let scenario = add_job_lives(writer.scenario(seed), seed);
-    super::scenario(&without_nulls(super::random_cloud::add_cloud(scenario, seed)).to_string())
+    super::generated(&without_nulls(super::random_cloud::add_cloud(scenario, seed)))
 }
 
 fn without_nulls(value: Value) -> Value {

@@ -5,7 +5,7 @@ use crate::analysis::metrics::{Measured, Metrics, Outcome};
 use crate::analysis::tracker::{Move, Observer, Tracker};
 use crate::model::{Event, Note, Scenario, Span, Time, Wants};
 use crate::sim;
-use crate::testing::{Mix, random_scenario, random_scenario_of};
+use crate::testing::{Mix, for_each_of, random_scenario, random_scenario_of, seeds};
 
 const SEEDS: u64 = 200;
 
@@ -44,11 +44,11 @@ fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Span {
 /// The whole, and the parts that they share, come from the metrics, which keep their own clock.
 #[test]
 fn the_parts_add_up_to_the_whole_for_every_workload() {
-    for seed in 0..SEEDS {
+    for_each_of(seeds(SEEDS), |seed| {
         let scenario = random_scenario(seed);
         let (lives, measured) = explain_all(&scenario);
         for life in lives {
-            let (row, at) = (&measured.lives[life.workload], format!("seed {seed}: {life:?}"));
+            let row = &measured.lives[life.workload];
             let end = match row.outcome() {
                 Outcome::Finished => row.finished().unwrap(),
                 Outcome::Pending | Outcome::Running => measured.ending.time.max(life.submit),
@@ -56,22 +56,22 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
                     life.story.iter().rfind(|(_, moment)| matches!(moment, Moment::Event(_))).unwrap().0
                 }
             };
-            assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "{at}");
+            assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "seed {seed}: {life:?}");
             assert_eq!(
                 spent(&life, |cause| matches!(cause, Cause::Running | Cause::WorkLost)),
                 row.time_running(),
-                "{at}"
+                "seed {seed}: {life:?}"
             );
-            assert_eq!(spent(&life, |cause| cause == Cause::Backoff), row.time_in_backoff(), "{at}");
+            assert_eq!(spent(&life, |cause| cause == Cause::Backoff), row.time_in_backoff(), "seed {seed}: {life:?}");
         }
-    }
+    });
 }
 
 /// Adding up would be easy if "waiting for Kueue to react" took whatever had no other cause.
 #[test]
 fn no_long_wait_in_the_queue_goes_without_a_verdict() {
     let (mut waits_for_quota, mut unexplained) = (0, Vec::new());
-    for seed in 0..SEEDS {
+    for seed in seeds(SEEDS) {
         let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
         for life in explain_all(&scenario).0 {
             for (time, moment) in &life.story {
@@ -89,7 +89,7 @@ fn no_long_wait_in_the_queue_goes_without_a_verdict() {
 
 #[test]
 fn the_cycles_that_are_skipped_for_one_workload_s_sake_change_nothing_in_its_explanation() {
-    for seed in 0..60 {
+    for_each_of(seeds(60), |seed| {
         let scenario = random_scenario_of(if seed % 2 == 0 { Mix::Contended } else { Mix::LoneQueues }, seed);
         let parts = |life: &Explanation| life.parts.iter().map(|part| (part.cause, part.span)).collect::<Vec<_>>();
         for (id, beside_others) in scenario.workloads.ids().zip(explain_all(&scenario).0).step_by(7) {
@@ -97,5 +97,5 @@ fn the_cycles_that_are_skipped_for_one_workload_s_sake_change_nothing_in_its_exp
             let ending = sim::run(&scenario, scenario.seed, &mut tracker.telling(&mut explainer)).unwrap();
             assert_eq!(parts(&explainer.finish(&tracker, &ending)), parts(&beside_others), "seed {seed}, {id:?}");
         }
-    }
+    });
 }

@@ -5,7 +5,7 @@ use crate::model::{
     Action, Dist, Event, EventKind, Latency, Object, Scenario, Scripted, Span, Table, Time, When, WorkloadId,
 };
 use crate::sim;
-use crate::testing::{Log, Mix, cloud_seed, random_scenario_of};
+use crate::testing::{Log, Mix, cloud_seed, random_scenario_of, seeds};
 use crate::text::rows::Row;
 
 /// These part from both the uncut and the restarted run, and the cause is not known. The manual counts them.
@@ -93,11 +93,11 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
 
 #[test]
 fn a_resumed_run_goes_on_as_the_uncut_one() {
-    let cases = std::env::var("KUEUE_SIM_CASES").map_or(150, |cases| cases.parse().expect("a number of cases"));
+    let cases = seeds(150).count() as u64;
     let (mut unchanged, mut evictions, mut failed) = (0, 0, Vec::new());
-    for seed in 0..cases {
+    for seed in seeds(150) {
         // No object holds a node that boots, or how far the scripted answers to requests have come.
-        let seed = if seed == cloud_seed(seed / 7) { seed + 7 * cases + 1 } else { seed };
+        let seed = if seed == cloud_seed(seed / 7) { seed + 7_000_001 } else { seed };
         let mix = [Mix::Everything, Mix::Orderly, Mix::LoneQueues, Mix::Contended, Mix::SteadyTopology]
             [(seed / 5) as usize % 5];
         let cut = Time(5500 + (crate::engine::mix(seed, 0) % 45) as i64 * 1000);

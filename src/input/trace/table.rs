@@ -80,7 +80,8 @@ impl<'t> Table<'t> {
             if reader.position().byte() as usize == bytes.len() && is_left_open(&bytes[start..], &record) {
                 return Err(here().error("a quote is opened and never closed").fix("close it, or remove it"));
             }
-            let cells: Cells = record.iter().map(trim).collect();
+            let mut cells = Cells::new();
+            record.iter().for_each(|cell| cells.push(trim(cell)));
             if cells.iter().all(|cell| cell.is_empty()) || self.is_header(&cells) {
                 continue;
             }

@@ -1,13 +1,13 @@
 //! Preemption with fair sharing: take from whoever has the highest share, while that is fair
 //! (`pkg/scheduler/preemption/fairsharing`).
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::candidates::Candidates;
+use super::ranking::Ranking;
 use super::{Need, Preemptor, Target};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Candidate, NodeId, Share};
@@ -26,7 +26,7 @@ impl<'a> Preemptor<'a, '_> {
         self.snapshot.quota.add(own, need.usage);
         let mut passed_over = PassedOver::default();
         let enough = self.first_strategy(need, strategies[0], &mut passed_over, &mut targets)
-            || strategies.len() > 1 && self.second_strategy(need, passed_over, &mut targets);
+            || strategies.len() > 1 && !passed_over.is_empty() && self.second_strategy(need, passed_over, &mut targets);
         self.snapshot.quota.remove(own, need.usage);
         self.fill_back_workloads(&mut targets, enough, need, true);
         targets
@@ -47,10 +47,10 @@ impl<'a> Preemptor<'a, '_> {
         targets: &mut Vec<Target<'a>>,
     ) -> bool {
         let (own, mut pools) = (self.head.cluster_queue, Pools::with_capacity_and_hasher(7, FxBuildHasher));
-        let root = self.snapshot.quota.root(own);
+        let mut ranking = Ranking::new(own);
         let within_nominal = self.snapshot.settings.gates.fair_sharing_preempt_within_nominal
             && !self.snapshot.quota.borrows(own, need.short);
-        while let Some(queue) = self.next_target(root, &mut |queue| self.first_in(&mut pools, queue, need)) {
+        while let Some(queue) = ranking.next(self.snapshot.quota, &mut |queue| self.first_in(&mut pools, queue, need)) {
             let Some(mut pool) = pools.insert(queue, None).flatten() else { break };
             let reason = match queue {
                 _ if queue == own => Eviction::InClusterQueue,
@@ -126,8 +126,8 @@ impl<'a> Preemptor<'a, '_> {
 
     /// Always `LessThanInitialShare`, and one victim a queue at most.
     fn second_strategy(&mut self, need: Need, mut passed_over: PassedOver<'a>, targets: &mut Vec<Target<'a>>) -> bool {
-        let root = self.snapshot.quota.root(self.head.cluster_queue);
-        while let Some(queue) = self.next_target(root, &mut |queue| passed_over.get(&queue).copied()) {
+        let mut ranking = Ranking::new(self.head.cluster_queue);
+        while let Some(queue) = ranking.next(self.snapshot.quota, &mut |queue| passed_over.get(&queue).copied()) {
             let Some(candidate) = passed_over.remove(&queue) else { break };
             if self.outweighs_the_rest(queue) {
                 break;
@@ -166,41 +166,6 @@ impl<'a> Preemptor<'a, '_> {
             .path_up(other)
             .find_map(|theirs| Some((sibling(theirs)?, theirs)))
             .expect("both are in one tree")
-    }
-
-    /// The queue to take from next: down the tree by highest share, among those with a candidate.
-    fn next_target(
-        &self,
-        node: NodeId,
-        first_of: &mut impl FnMut(ClusterQueueId) -> Option<&'a Candidate>,
-    ) -> Option<ClusterQueueId> {
-        if let Some(queue) = self.snapshot.quota.as_cluster_queue(node) {
-            return first_of(queue).map(|_| queue);
-        }
-        let own = self.head.cluster_queue;
-        let (quota, mut ceiling) = (&*self.snapshot.quota, None);
-        let children = &quota.node(node).children;
-        // Most searches find a candidate among those with the highest share, and list no other's.
-        loop {
-            let shares = children.iter().map(|&child| quota.share(child));
-            let highest = shares.filter(|&share| ceiling.is_none_or(|ceiling| share < ceiling)).max()?;
-            let mut best = None;
-            for &child in children.iter().filter(|&&child| quota.share(child) == highest) {
-                let takes_part = highest > Share::default()
-                    || quota.borrows_anything(child)
-                    || quota.path_up(own).any(|ours| ours == child);
-                if takes_part && let Some(queue) = self.next_target(child, first_of) {
-                    // At equal shares a cohort goes before a queue, and queues go by their first candidates.
-                    let as_queue = first_of(queue).filter(|_| child == queue.into());
-                    let tie = Reverse(as_queue.map(|first| (first.order.staying, queue == own, first.order)));
-                    best = best.max(Some((tie, queue)));
-                }
-            }
-            match best {
-                Some((_, queue)) => return Some(queue),
-                None => ceiling = Some(highest),
-            }
-        }
     }
 
     /// Whether the head's queue, a child of the root, has a higher share than this one, which is the highest left.

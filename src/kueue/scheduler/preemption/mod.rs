@@ -3,6 +3,7 @@
 mod candidates;
 mod classical;
 mod fair;
+mod ranking;
 mod reach;
 
 use smallvec::SmallVec;
