@@ -58,7 +58,7 @@ impl ScenarioFlags {
 /// Where results go.
 #[derive(Args, Clone, Debug)]
 pub struct OutFlag {
-    /// The folder for the results [default: results/<scenario name>]
+    /// The folder for the results [default: results/<scenario name>; a forecast adds -forecast]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
 }

@@ -56,7 +56,7 @@ workloads:
   - {name: train-c, submit: 150m, pods: 4, runtime: 1h}
   - {name: eval-c, submit: 3h, pods: 1, runtime: 20m}
 
-# Others are scale, failStarts, disrupt, deactivate, reactivate, delete and apply.
+# Others include scale, loseNode, failStarts, deactivate, setPriority and apply.
 events:
   - {at: 45m, stockout: gpu, for: 2h}   # quota is free, but no new pod gets a node
 

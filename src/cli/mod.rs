@@ -39,7 +39,7 @@ Examples:
 
 Exit status:
   0  the run ended, however it did
-  1  an expectation failed or was not reached, or timelines differ
+  1  an expectation failed or was not reached, a --require is missed, or timelines differ
   2  bad input or usage, a limit, or a stuck clock
   3  results could not be written";
 

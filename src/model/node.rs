@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Amount, PoolId, ResourceId, Resources, Symbol, Terms, worded};
+use super::{Amount, PoolId, ResourceId, Resources, Symbol, Terms, Time, worded};
 
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
@@ -18,6 +18,8 @@ pub struct Pool {
     pub terms: Terms,
     /// The most nodes that it ever has in a run.
     pub most: u32,
+    /// The nodes from `count` up that have gone down: the date of each, the latest first.
+    pub down_since: Vec<Time>,
     /// The names of its first nodes, where they are not made from the pool's.
     pub host_names: Vec<String>,
     /// The labels that differ from node to node, each with its value on the `most` nodes.

@@ -28,6 +28,7 @@ pub enum Purpose {
     Forecast = 50,
     ForecastStart = 51,
     Arrivals = 52,
+    NodesBack = 53,
 }
 
 impl From<Purpose> for u64 {

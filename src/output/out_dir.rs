@@ -12,7 +12,7 @@ const LONGEST_HEADER: u64 = 1 << 24;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
-    #[error("cannot write {}: {source}", path.display())]
+    #[error("cannot write {}: {}", path.display(), crate::input::plainly(source))]
     Io { path: PathBuf, source: io::Error },
     #[error("{} is in the way, and kueue-sim did not write it\nMove it, or choose another folder with --out.", .0.display())]
     Foreign(PathBuf),

@@ -93,7 +93,7 @@ fn the_teams_costs_and_the_idle_cost_add_up_to_the_price_of_the_nodes() {
 #[test]
 fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
     let mut ended = 0;
-    for_each_seed(&[], |nth| {
+    for_each_seed(&[661], |nth| {
         let mut scenario = random_scenario(cloud_seed(nth));
         scenario.until = Some(Time(360_000));
         scenario.behaviours.values_mut().for_each(|behaviour| behaviour.resubmit = Dist::NEVER);
@@ -105,7 +105,9 @@ fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
         }
         // The last node may yet be idling.
         let is_quiet = log.events.last().is_some_and(|event| event.time < Time(300_000));
-        if is_quiet && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff) {
+        // As usage decays, a head that is stuck may yet be overtaken.
+        let may_be_reordered = scenario.settings.admission_fair_sharing.is_some() && stages.contains(&Stage::Queued);
+        if is_quiet && !may_be_reordered && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff) {
             assert_eq!(ending.ended, Ended::Done);
             ended += 1;
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::{
-    Admission, Amount, DomainId, Event, EventKind, LevelRequest, NodeId, Scenario, Sink, Symbol, TopologyAssignment,
+    Admission, Amount, Event, EventKind, LevelRequest, NodeId, Scenario, Sink, Symbol, Time, TopologyAssignment,
     WorkloadId,
 };
 use crate::testing::{Mix, for_each_seed, random_scenario_of};
@@ -29,6 +29,7 @@ struct Surveyor<'s> {
     scenario: &'s Scenario,
     checks_room: bool,
     held: BTreeMap<WorkloadId, Arc<Admission>>,
+    last_assigned: Time,
     /// Assignments with a required level, with slices, and after a lost node.
     seen: &'s mut [u32; 3],
 }
@@ -66,20 +67,25 @@ impl Surveyor<'_> {
         }
     }
 
-    fn check_room(&self) {
-        let mut used = BTreeMap::<(_, DomainId, _), Amount>::new();
-        for (&workload, admission) in &self.held {
-            for each in &admission.topology {
-                for &(resource, amount) in &self.scenario.shape_of(workload).pod_set(each.pod_set).requests {
-                    for &(leaf, pods) in &each.leaves {
-                        *used.entry((each.topology, leaf, resource)).or_default() += amount.times(pods);
-                    }
+    /// On the leaves that this workload has just got.
+    fn check_room(&self, newcomer: WorkloadId, has_rivals: bool) {
+        let demand = |workload, each: &TopologyAssignment, (topology, leaf), resource| {
+            let pods = each.leaves.iter().find(|(at, _)| (each.topology, *at) == (topology, leaf));
+            let requests = &self.scenario.shape_of(workload).pod_set(each.pod_set).requests;
+            let amount = requests.iter().find(|(each, _)| *each == resource);
+            amount.zip(pods).map_or(Amount::ZERO, |((_, amount), &(_, pods))| amount.times(pods))
+        };
+        for set in &self.held[&newcomer].topology {
+            for &(resource, _) in &self.scenario.shape_of(newcomer).pod_set(set.pod_set).requests {
+                for &(leaf, _) in &set.leaves {
+                    let sets = self.held.iter().flat_map(|(&id, held)| held.topology.iter().map(move |each| (id, each)));
+                    // After an earlier entry of its cycle, Kueue asks only whether each pod set still fits by itself.
+                    let counted = sets.filter(|&(id, each)| !has_rivals || id != newcomer || each == set);
+                    let used: Amount = counted.map(|(id, each)| demand(id, each, (set.topology, leaf), resource)).sum();
+                    let nodes = self.scenario.topologies[set.topology].nodes_in(leaf).iter();
+                    assert!(used <= nodes.map(|node| self.scenario.pools[node.pool].room(resource)).sum(), "{leaf:?}");
                 }
             }
-        }
-        for ((topology, leaf, resource), amount) in used {
-            let nodes = self.scenario.topologies[topology].nodes_in(leaf).iter();
-            assert!(amount <= nodes.map(|node| self.scenario.pools[node.pool].room(resource)).sum(), "{leaf:?}");
         }
     }
 }
@@ -91,8 +97,10 @@ impl Sink for Surveyor<'_> {
                 self.check_request(event.workload, admission);
                 self.seen[2] += u32::from(self.held.insert(event.workload, admission.clone()).is_some());
                 if self.checks_room {
-                    self.check_room();
+                    let may_block = self.scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission);
+                    self.check_room(event.workload, may_block || self.last_assigned == event.time);
                 }
+                self.last_assigned = event.time;
             }
             // Kueue admits into room that this cycle's targets are still leaving.
             EventKind::Evicted { .. } | EventKind::Finished(_) => _ = self.held.remove(&event.workload),
@@ -104,12 +112,13 @@ impl Sink for Surveyor<'_> {
 #[test]
 fn no_domain_is_overfilled_a_required_level_holds_and_slices_are_whole() {
     let mut seen = [0; 3];
-    for_each_seed(&[], |seed| {
+    // In these two, a leader and its workers each fit beside an earlier entry, and not both.
+    for_each_seed(&[1200, 1867], |seed| {
         for mix in [Mix::SteadyTopology, Mix::Topology] {
             let scenario = &random_scenario_of(mix, seed);
             let checks_room = mix == Mix::SteadyTopology;
-            super::run(scenario, seed, &mut Surveyor { scenario, checks_room, held: BTreeMap::new(), seen: &mut seen })
-                .unwrap();
+            let (held, last_assigned) = (BTreeMap::new(), Time::NEVER);
+            super::run(scenario, seed, &mut Surveyor { scenario, checks_room, held, last_assigned, seen: &mut seen }).unwrap();
         }
     });
     assert!(seen[0] > 1000 && seen[1] > 1000 && seen[2] > 5, "{seen:?}");

@@ -43,7 +43,8 @@ pub const OBJECTS: [Kind; 11] = [
 
 pub const NODES: Kind = kind(
     "nodes",
-    "metadata.labels spec.taints spec.unschedulable status.allocatable status.conditions.type status.conditions.status",
+    "metadata.labels spec.taints spec.unschedulable status.allocatable status.conditions.type status.conditions.status
+    status.conditions.lastTransitionTime",
     "pods always find room, in any topology domain",
 );
 

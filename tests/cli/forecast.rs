@@ -211,3 +211,46 @@ fn a_job_log_is_run_up_to_now_and_its_future_is_not_used() {
     assert_eq!((&short, short.len()), (&long, 2));
     near(&short["b"], "start_p50", 363.0);
 }
+
+/// Of 200 futures, half wait for up to as long again as the outage has lasted.
+#[track_caller]
+fn waits_about_as_long_again(row: &Row, lasted: f64) {
+    assert!((0.7..1.4).contains(&(figure(row, "start_p50") / lasted)), "{row:?}");
+    assert!(figure(row, "start_p10") < lasted / 4.0 && figure(row, "start_p90") > lasted * 4.0, "{row:?}");
+}
+
+#[test]
+fn a_node_that_is_not_ready_is_expected_back_and_a_cordoned_one_is_not() {
+    let sandbox = cluster("kueue: {waitForPodsReady: {timeout: 30d}}", &[Workload::new("b", 0, 4)]);
+    let start = |spec: serde_json::Value, events: &str| {
+        let ready = json!({"type": "Ready", "status": "Unknown", "lastTransitionTime": date(-3600)});
+        let node = |name: &str, cpu: u32, spec: &serde_json::Value, conditions: serde_json::Value| {
+            let status = json!({"allocatable": {"cpu": cpu}, "conditions": conditions});
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "spec": spec, "status": status})
+        };
+        let items = [node("small", 1, &json!({}), json!([])), node("large", 4, &spec, json!([ready]))];
+        sandbox.write("nodes.json", json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string());
+        let line = format!("forecast s.yaml -f nodes.json --seeds 200 --arrivals none --out out {events}");
+        (sandbox.run(&line).exits(0), sandbox.csv("out/forecast.csv").remove(0))
+    };
+    let unreachable = json!({"taints": [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]});
+    let (output, row) = start(unreachable.clone(), "");
+    output.complains("1 node went down up to 1h ago");
+    waits_about_as_long_again(&row, 3600.0);
+    near(&start(unreachable, "--set 'events=[{at: 5m, scale: large, count: 1}]'").1, "start_p90", 303.0);
+    assert_eq!(start(json!({"unschedulable": true}), "").1["start_chance"], "0.000");
+}
+
+#[test]
+fn an_outage_of_a_job_log_s_run_ends_when_it_is_drawn_to_and_not_when_the_scenario_says() {
+    let rest = "kueue: {waitForPodsReady: {timeout: 30d}}\nnodes: [{name: n, allocatable: {cpu: 4}}]\n\
+        workloads: [{name: a, submit: 90m, runtime: 1m, requests: {cpu: 4}}]\n";
+    let [soon, late] = ["121m", "30h"].map(|back| {
+        let events = format!("events: [{{at: 1h, scale: n, count: 0}}, {{at: {back}, scale: n, count: 1}}]");
+        let sandbox = Sandbox::with("s.yaml", one_queue(4) + rest + &events);
+        sandbox.run("forecast s.yaml --now 2h --seeds 200 --arrivals none --out out").exits(0);
+        sandbox.csv("out/forecast.csv").remove(0)
+    });
+    assert_eq!(soon, late);
+    waits_about_as_long_again(&soon, 3600.0);
+}

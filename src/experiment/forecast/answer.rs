@@ -82,8 +82,8 @@ impl<'a> Forecast<'a> {
         moved
     }
 
-    /// Ids differ between variants, so workloads are paired by name.
-    fn pairs(&self) -> impl Iterator<Item = (Option<&Prospect>, &Prospect)> {
+    /// Under the baseline and under the last variant. Ids differ between variants, so they are paired by name.
+    pub fn pairs(&self) -> impl Iterator<Item = (Option<&Prospect>, &Prospect)> {
         let (baseline, last) = (&self.variants[0], self.last());
         let before: FxHashMap<_, _> = baseline.prospects.values().map(|each| (baseline.name_of(each), each)).collect();
         last.prospects.values().map(move |after| (before.get(last.name_of(after)).copied(), after))

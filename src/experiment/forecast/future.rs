@@ -30,7 +30,7 @@ pub struct Course {
 
 impl Future {
     pub fn new(outset: &Outset, seed: u64, requirements: &[Requirement]) -> Result<Future, InputError> {
-        let (scenario, state) = outset.draw(seed);
+        let (scenario, state) = outset.draw(seed, Time::NEVER);
         if requirements.is_empty() {
             let (courses, _) = follow(outset, &scenario, &state, seed, None::<&mut Own<Courses>>)?;
             return Ok(Future { courses, readings: Vec::new() });
@@ -46,12 +46,19 @@ impl Future {
     }
 }
 
-/// That future in full, for the report.
-pub fn sample(outset: &Outset, seed: u64, variant: usize, variants: usize) -> Result<Samples, InputError> {
-    let (scenario, state) = outset.draw(seed);
+/// When the outset's own workloads are over in that future.
+pub fn end(outset: &Outset, seed: u64) -> Result<Time, InputError> {
+    let (scenario, state) = outset.draw(seed, Time::NEVER);
+    Ok(follow(outset, &scenario, &state, seed, None::<&mut Own<Courses>>)?.1.time)
+}
+
+/// That future in full up to `end`, for the report.
+pub fn sample(outset: &Outset, seed: u64, end: Time, variant: usize, variants: usize) -> Result<Samples, InputError> {
+    let (scenario, state) = outset.draw(seed, end);
     let mut tracker = Tracker::new(&scenario);
     let mut observers = (Metrics::new(&scenario), Sampler::of_sweep(&scenario, variant, variants));
-    let (_, ending) = follow(outset, &scenario, &state, seed, tracker.telling(&mut observers))?;
+    let ending = sim::resume(&scenario, &state, seed, &mut tracker.telling(&mut observers), || false);
+    let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
     Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::arrivals::Arrivals;
 use super::likeness::{Likeness, Likenesses};
+use super::outages::{self, Outage};
 use super::runtimes::{ENOUGH, Runtimes};
 use super::startups;
 use crate::engine::mix;
@@ -26,6 +27,7 @@ pub struct Outset {
     draws: Table<WorkloadId, Option<(Likeness, Span)>>,
     patterns: Vec<Pattern>,
     runtimes: Runtimes,
+    outages: Vec<Outage>,
     pub arrivals: Arrivals,
 }
 
@@ -95,18 +97,21 @@ impl Outset {
         let runtimes = Runtimes::new(patterns.iter().map(|each| (each.likeness, each.work)), assumed.default_runtime);
         let created = patterns.iter().map(|pattern| pattern.created).filter(|_| assumed.has_arrivals);
         let arrivals = Arrivals::new(created, assumed.horizon);
-        Ok(Outset { scenario, state, draws, patterns, runtimes, arrivals })
+        let outages = outages::find(&mut scenario, observed.now);
+        Ok(Outset { scenario, state, draws, patterns, runtimes, outages, arrivals })
     }
 
-    /// One future. Its first workloads are the outset's own.
-    pub fn draw(&self, seed: u64) -> (Scenario, Cow<'_, ClusterState>) {
+    /// One future, up to the horizon or that time. Its first workloads are the outset's own.
+    pub fn draw(&self, seed: u64, until: Time) -> (Scenario, Cow<'_, ClusterState>) {
         let mut scenario = self.scenario.clone();
+        scenario.until = scenario.until.min(Some(until));
+        outages::draw_ends(&self.outages, &mut scenario, seed);
         for (workload, draw) in scenario.workloads.values_mut().zip(self.draws.values()) {
             if let &Some((likeness, at_least)) = draw {
                 workload.runtime = Dist::Fixed(self.runtimes.draw(seed, workload.luck, likeness, at_least));
             }
         }
-        for (number, (submit, pattern)) in (1..).zip(self.arrivals.draw(seed)) {
+        for (number, (submit, pattern)) in (1..).zip(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until)) {
             let Pattern { workload, likeness, work, .. } = &self.patterns[pattern];
             let luck = Luck(mix(workload.luck.0, submit.0 as u64));
             let runtime =
@@ -129,8 +134,12 @@ impl Outset {
         (self.patterns.len(), self.patterns.iter().filter(|pattern| pattern.work.is_whole).count())
     }
 
-    /// Where the history is too short to go by.
-    pub fn doubts(&self) -> Vec<Warning> {
+    /// What it has to guess.
+    pub fn doubts(&self) -> impl Iterator<Item = Warning> {
+        self.gaps_in_history().into_iter().chain(outages::warning(&self.outages))
+    }
+
+    fn gaps_in_history(&self) -> Vec<Warning> {
         let drawn = || self.draws.iter().filter_map(|(id, draw)| Some((id, (*draw)?)));
         let too_little = |message: String| {
             Warning::new(format!("too little history: {message}"))

@@ -112,9 +112,13 @@ impl Plan {
         Ok(Forecast { basis: &self.basis, variants, standings })
     }
 
-    /// The first future of each variant.
+    /// The first future of each variant, all to the same end.
     pub fn samples(&self) -> Result<Vec<Samples>, InputError> {
-        let sample = |(index, outset)| future::sample(outset, self.seed(0), index, self.outsets.len());
+        let end = self
+            .outsets
+            .iter()
+            .try_fold(Time::ZERO, |last, outset| future::end(outset, self.seed(0)).map(|end| last.max(end)))?;
+        let sample = |(index, outset)| future::sample(outset, self.seed(0), end, index, self.outsets.len());
         let mut samples = self.outsets.iter().enumerate().map(sample).collect::<Result<Vec<_>, _>>()?;
         share_lanes(samples.iter_mut());
         Ok(samples)

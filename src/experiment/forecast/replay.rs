@@ -3,8 +3,8 @@
 use crate::input::live::{Observed, Past, QueueUsage, Seen};
 use crate::kueue::uid;
 use crate::model::{
-    Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, NodeId, Note, Readiness, Scenario, Scripted,
-    Shape, Sink, Span, Table, Time, When, WorkloadId, WorkloadState,
+    Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, NodeId, Note, Pool, Readiness, Scenario,
+    Scripted, Shape, Sink, Span, Table, Time, When, WorkloadId, WorkloadState,
 };
 use crate::sim;
 
@@ -48,8 +48,9 @@ impl Replay {
             let left = time + action.lasts() - self.at;
             match &mut action {
                 Action::Apply(objects) => scenario.objects.append(objects),
-                Action::Scale { pool, count, .. } if (pool.0 as usize) < scenario.pools.len() => {
-                    scenario.pools[*pool].count = *count
+                &mut Action::Scale { pool, count, drain } if (pool.0 as usize) < scenario.pools.len() => {
+                    let date = self.observed.now + (time - self.at);
+                    scale(&mut scenario.pools[pool], count, (!drain).then_some(date));
                 }
                 &mut Action::SetPriority { workload, priority } if scenario.workloads[workload].submit < time => {
                     let shape = Shape { priority, ..scenario.shape_of(workload).clone() };
@@ -65,6 +66,17 @@ impl Replay {
                 _ => {}
             }
         }
+    }
+}
+
+/// Nodes that are taken from under their pods go down on that date. Those that are drained are meant to go.
+fn scale(pool: &mut Pool, count: u32, date: Option<Time>) {
+    let before = std::mem::replace(&mut pool.count, count);
+    let down = &mut pool.down_since;
+    match date {
+        _ if count >= before => _ = down.drain(..down.len().min((count - before) as usize)),
+        Some(date) if pool.terms.autoscale.is_none() => _ = down.splice(..0, (count..before).map(|_| date)),
+        _ => down.clear(),
     }
 }
 

@@ -1,9 +1,12 @@
 //! Node objects as pools.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashMap;
 
 use crate::input::Warning;
 use crate::input::document::Node;
+use crate::input::trace::iso_date;
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 const POOL_LABELS: [&str; 6] = [
@@ -15,19 +18,26 @@ const POOL_LABELS: [&str; 6] = [
     "node.kubernetes.io/instance-type",
 ];
 
-/// Nodes that differ only in their host name make one pool. Those that take no pods are left out.
+/// Kubernetes puts these on a node that is not ready, and takes them off again.
+const TAINTS_OF_A_FAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
+/// Nodes that differ only in their host name make one pool. Those that take no pods are not in its `count`.
 pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
-    let is_cordoned: fn(&Node) -> bool = |node| node.text_at("spec.unschedulable") == Some("true");
     let mut open: Vec<_> = nodes.iter().collect();
-    for (is_closed, state) in [(is_cordoned, "cordoned"), (is_not_ready, "not ready")] {
+    let mut leave_out = |is_closed: fn(&Node) -> bool, state: &str| {
         let closed: Vec<_> = open.extract_if(.., |node| is_closed(node)).collect();
         if let Some(first) = closed.first() {
             warnings.push(first.place.warning(format!("nodes left out because they are {state}: {}", closed.len())));
         }
-    }
+        closed
+    };
+    leave_out(|node| node.text_at("spec.unschedulable") == Some("true"), "cordoned");
+    let mut down = leave_out(|node| not_ready(node).is_some(), "not ready");
+    down.retain(|node| down_since(node).is_some());
+    down.sort_by_key(|node| Reverse(down_since(node).and_then(Node::text).and_then(iso_date)));
     let mut groups: Vec<Vec<&Node>> = Vec::new();
     let mut positions = FxHashMap::default();
-    for node in open {
+    for node in open.into_iter().chain(down) {
         let position = *positions.entry(description(node).flow()).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(members) => members.push(node),
@@ -42,7 +52,11 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
         let name = if nth == 1 { base.to_owned() } else { format!("{base}~{nth}") };
         let mut pool = description(first);
         *pool.entry("name") = Node::string(&name, &first.place);
-        *pool.entry("count") = Node::of(&members.len(), &first.place);
+        let dates: Vec<_> = members.iter().filter_map(|node| down_since(node).cloned()).collect();
+        *pool.entry("count") = Node::of(&(members.len() - dates.len()), &first.place);
+        if !dates.is_empty() {
+            *pool.entry("downSince") = Node::list(dates, &first.place);
+        }
         let hosts: Option<Vec<_>> = members.iter().map(|node| host_name(node).cloned()).collect();
         if let Some(hosts) = hosts {
             *pool.entry("hostNames") = Node::list(hosts, &first.place);
@@ -52,10 +66,14 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
     pools.collect()
 }
 
-/// A Node that is written by hand has no conditions, and counts as ready.
-fn is_not_ready(node: &Node) -> bool {
+/// Its Ready condition, if that is not true. A Node that is written by hand has none, and counts as ready.
+fn not_ready(node: &Node) -> Option<&Node> {
     let ready = node.items_at("status.conditions").iter().find(|each| each.text_at("type") == Some("Ready"));
-    ready.and_then(|ready| ready.text_at("status")).is_some_and(|status| !status.eq_ignore_ascii_case("true"))
+    ready.filter(|ready| ready.text_at("status").is_some_and(|status| !status.eq_ignore_ascii_case("true")))
+}
+
+fn down_since(node: &Node) -> Option<&Node> {
+    not_ready(node)?.get("lastTransitionTime").filter(|date| date.text().and_then(iso_date).is_some())
 }
 
 fn host_name(node: &Node) -> Option<&Node> {
@@ -75,6 +93,11 @@ fn description(node: &Node) -> Node {
         [("labels", node.find("metadata.labels")), ("taints", node.find("spec.taints")), ("allocatable", room)]
     {
         *pool.entry(key) = value.cloned().unwrap_or(Node::null(&node.place));
+    }
+    if not_ready(node).is_some() {
+        let is_own = |taint: &&Node| taint.text_at("key").is_none_or(|key| !TAINTS_OF_A_FAULT.contains(&key));
+        let own: Vec<_> = node.items_at("spec.taints").iter().filter(is_own).cloned().collect();
+        *pool.entry("taints") = if own.is_empty() { Node::null(&node.place) } else { Node::list(own, &node.place) };
     }
     pool.prune(&|key, _| key == "timeAdded" || key == HOSTNAME);
     pool

@@ -4,12 +4,27 @@ use super::Resolver;
 use super::written::PoolFields;
 use crate::input::document::At;
 use crate::input::pod::is_device;
+use crate::input::trace::iso_date;
 use crate::input::values::Word;
 use crate::input::workload::{self, Expression, NodeSelectorTerm, Operator, PodSetFields};
 use crate::input::{InputError, Warning, limits, quoted, suggest};
 use crate::model::{
-    Id, LabelTest, NodeId, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Toleration,
+    Id, LabelTest, NodeId, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Time, Toleration,
 };
+
+fn down_since(fields: &PoolFields) -> Result<Vec<Time>, InputError> {
+    let date = |written: &At<String>| {
+        iso_date(written).ok_or_else(|| {
+            written
+                .place
+                .error(format!("downSince: {} is not a date", quoted(written)))
+                .fix("write it like 2026-01-31T09:00:00Z")
+        })
+    };
+    let mut dates = fields.down_since.iter().flatten().map(date).collect::<Result<Vec<_>, _>>()?;
+    dates.sort_unstable_by(|a, b| b.cmp(a));
+    Ok(dates)
+}
 
 impl Resolver<'_> {
     pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, InputError> {
@@ -21,7 +36,8 @@ impl Resolver<'_> {
                 return Err(fields.place.error(message).fix("give each its own name"));
             }
             let (terms, count) = self.terms(fields)?;
-            let most = terms.autoscale.map_or(count, |rules| rules.max);
+            let down_since = if terms.autoscale.is_none() { down_since(fields)? } else { Vec::new() };
+            let most = terms.autoscale.map_or(count.saturating_add(down_since.len() as u32), |rules| rules.max);
             nodes += u64::from(most);
             limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
             pools.push(Pool {
@@ -31,6 +47,7 @@ impl Resolver<'_> {
                 allocatable: fields.allocatable.as_ref().map(|room| self.names.amounts(room)).unwrap_or_default(),
                 terms,
                 most,
+                down_since,
                 host_names: fields.host_names.clone().unwrap_or_default(),
                 own_labels: Vec::new(),
             });

@@ -122,6 +122,9 @@ pub struct PoolFields {
     pub name: String,
     /// 1 by default. A pool that autoscales starts with so many, or with its `min`.
     pub count: Option<u32>,
+    /// The pool has one more node for each of these dates, which has been down since then. A forecast expects it back.
+    #[serde(rename = "downSince")]
+    pub down_since: Option<Vec<At<String>>>,
     pub labels: Option<LabelMap>,
     pub taints: Option<Vec<Taint>>,
     /// Of each node. An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.

@@ -32,6 +32,7 @@ mod tests;
 
 pub use dump::other_timeout;
 pub use spec::{Format, TraceSpec};
+pub use spelling::iso_date;
 use spelling::{Habits, Spelling};
 pub use texts::Texts;
 

@@ -74,15 +74,16 @@ fn queue(forecast: &Forecast) -> String {
     let stuck = count - starts.partition_point(|&start| start != Time::NEVER);
     let outlook = match (count, stuck) {
         (0, _) => return format!("{now}, and none is waiting."),
-        (1, 0) => format!("It should start in {}.", time(Some(starts[0]))),
+        (1, 0) => format!("It should start in {}", time(Some(starts[0]))),
         (_, 0) => format!(
-            "Half should start within {}, and the last in {}.",
+            "Half should start within {}, and the last in {}",
             time(Some(starts[(count - 1) / 2])),
             time(Some(starts[count - 1]))
         ),
-        _ => format!("{} will likely not start within {}.", words::count(stuck as u64), horizon(forecast)),
+        _ => format!("{} will likely not start within {}", words::count(stuck as u64), horizon(forecast)),
     };
-    format!("{now}, and {} {} waiting. {outlook}", words::count(count as u64), are(count))
+    let proviso = if forecast.variants.len() > 1 { " if nothing is changed" } else { "" };
+    format!("{now}, and {} {} waiting. {outlook}{proviso}.", words::count(count as u64), are(count))
 }
 
 pub fn notes(forecast: &Forecast) -> Vec<String> {
@@ -104,7 +105,7 @@ pub fn notes(forecast: &Forecast) -> Vec<String> {
         words::count(basis.finished as u64)
     );
     let range = format!(
-        "Four in five of {} lie between p10 and p90; a dash is no start within {}.",
+        "Of {}, 80% lie between p10 and p90; a dash is no start within {}.",
         counted(basis.seeds, "future"),
         horizon(forecast)
     );

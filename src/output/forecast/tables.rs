@@ -34,7 +34,7 @@ pub fn evicted(forecast: &Forecast, most: usize) -> Option<Grid> {
         });
         who(variant, after).into_iter().chain(chances).chain([when, why]).collect()
     };
-    let header = ["workload", "queue", "state", "chance now", "then", "in", "why"];
+    let header = ["workload", "queue", "state", "chance as is", "if applied", "evicted in", "why"];
     grid(
         "Evicted more often under the proposal.",
         &header,
@@ -53,7 +53,7 @@ pub fn moved(forecast: &Forecast, most: usize) -> Option<Grid> {
         };
         who(forecast.last(), after).into_iter().chain([time(before.start[1]), time(after.start[1]), change]).collect()
     };
-    let header = ["workload", "queue", "state", "starts in", "then", "change"];
+    let header = ["workload", "queue", "state", "starts in", "if applied", "change"];
     grid(
         "Starts that move under the proposal, on the median.",
         &header,
@@ -64,15 +64,24 @@ pub fn moved(forecast: &Forecast, most: usize) -> Option<Grid> {
 }
 
 pub fn running(forecast: &Forecast, most: usize) -> Option<Grid> {
-    let variant = &forecast.variants[0];
-    let mut running: Vec<_> = variant.prospects.values().filter(|each| each.phase == Phase::Running).collect();
-    running.sort_by_key(|each| each.finish.unwrap_or(Time::NEVER));
-    let row = |each: &Prospect| {
-        let names = [variant.name_of(each), variant.queue_of(each)].map(str::to_owned);
-        names.into_iter().chain([time(each.finish), words::percent(each.eviction_chance)]).collect()
+    let pairs = forecast.pairs().filter_map(|(before, after)| Some([before?, after]));
+    let mut running: Vec<_> = pairs.filter(|[before, _]| before.phase == Phase::Running).collect();
+    running.sort_by_key(|[before, _]| before.finish.unwrap_or(Time::NEVER));
+    let (variant, shown) = (forecast.last(), forecast.variants.len());
+    let row = |pair: [&Prospect; 2]| {
+        let names = [variant.name_of(pair[1]), variant.queue_of(pair[1])].map(str::to_owned);
+        let finishes = pair[..shown].iter().map(|each| time(each.finish));
+        names
+            .into_iter()
+            .chain(finishes)
+            .chain(pair[..shown].iter().map(|each| words::percent(each.eviction_chance)))
+            .collect()
     };
-    let header = ["workload", "queue", "finishes in", "chance of eviction"];
-    grid("Running now. The finish is the median.", &header, &[0, 1], running.into_iter().map(row), most)
+    let header: &[&str] = match shown {
+        1 => &["workload", "queue", "finishes in", "chance of eviction"],
+        _ => &["workload", "queue", "finishes in", "if applied", "chance of eviction", "if applied"],
+    };
+    grid("Running now. The finish is the median.", header, &[0, 1], running.into_iter().map(row), most)
 }
 
 fn grid(

@@ -55,6 +55,8 @@ pub struct Report<'a> {
     closing: Vec<Section>,
     /// Which seed the charts show, where the tables have several.
     seed_note: Option<String>,
+    /// Its runs begin in the middle, so their waits mean nothing.
+    is_forecast: bool,
     variants: Vec<Variant<'a>>,
     trade_off: Option<TradeOff>,
     /// By variant: the p95 wait, and the cost. Empty without prices.

@@ -48,6 +48,7 @@ impl<'a> Report<'a> {
             decision: decision.into_iter().flatten().collect(),
             evidence: evidence.into_iter().flatten().collect(),
             closing: section::closing(&origin, &doubted, Some(reruns)),
+            is_forecast: false,
             seed_note: (sweep.seeds > 1).then(|| format!("Drawn from the first of {} seeds.", sweep.seeds)),
             variants: variants
                 .map(|(index, each)| Variant { name: &each.name, featured: [0, featured].contains(&index) })

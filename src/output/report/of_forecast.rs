@@ -12,7 +12,8 @@ use crate::output::forecast::{self, tables};
 /// Of each table. A browser is slow to lay out many more.
 const ROWS: usize = 500;
 
-const ONE_FUTURE: &str = "The charts show one of the futures, from now until the workloads of today are over.";
+const ONE_FUTURE: &str = "The charts show one of the futures, from now until the workloads of today are over. \
+    Each “(arrival N)” is a later job, drawn from the history.";
 
 impl<'a> Report<'a> {
     pub fn of_forecast(origin: Origin<'a>, forecast: &Forecast, samples: &'a [Samples]) -> Report<'a> {
@@ -38,6 +39,7 @@ impl<'a> Report<'a> {
             closing: section::closing(&origin, &[], None),
             seed_note: Some(ONE_FUTURE.into()),
             variants: forecast.variants.iter().map(|each| Variant { name: each.name, featured: true }).collect(),
+            is_forecast: true,
             trade_off: None,
             cost_and_wait: Vec::new(),
             drawings: samples.iter().enumerate().map(drawing).collect(),

@@ -28,6 +28,7 @@ impl<'a> Report<'a> {
                 .flatten()
                 .collect(),
             closing: section::closing(&origin, &mentions, None),
+            is_forecast: false,
             seed_note: None,
             variants: vec![Variant { name: origin.name, featured: true }],
             trade_off: None,

@@ -43,6 +43,7 @@ impl<'a> Report<'a> {
             decision: decision.into_iter().flatten().collect(),
             evidence: evidence.into_iter().flatten().collect(),
             closing: section::closing(&origin, &mentions, rerun),
+            is_forecast: false,
             seed_note: tuned.is_random().then(|| format!("Drawn from one run, on seed {seed}.")),
             variants: names.map(|name| Variant { name, featured: true }).collect(),
             trade_off: None,

@@ -117,6 +117,7 @@ impl Tuned<'_> {
         grid.text_columns = vec![0, grid.header.len() - 2, grid.header.len() - 1];
         grid.title = match (self.pick().fresh.len(), trials.iter().map(|(_, trial)| trial.searched.len()).min()?) {
             (0, _) => self.seeds(),
+            (_, seeds) if !self.pick().meets() => format!("Means over {seeds} seeds or more."),
             (fresh, seeds) => format!(
                 "Means over {seeds} seeds or more. The pick was also run on {fresh} fresh ones, which the tables below show."
             ),

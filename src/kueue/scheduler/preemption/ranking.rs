@@ -74,7 +74,9 @@ impl Ranking {
                 continue;
             }
             let leader = match quota.as_cluster_queue(child) {
-                Some(queue) => first_of(queue).map(|first| (Some((first.order.staying, queue == self.own, first.order)), queue)),
+                Some(queue) => {
+                    first_of(queue).map(|first| (Some((first.order.staying, queue == self.own, first.order)), queue))
+                }
                 None => self.best_under(child, quota, first_of).map(|queue| (None, queue)),
             };
             self.cohorts[index].1.leaders.extend(leader.map(|(tie, queue)| (Reverse(tie), queue, child)));

@@ -1,7 +1,7 @@
 // Draws the page, and draws it again whenever the view or the width changes.
 
 import { buildControls, measureControls, showControls } from "./controls.js";
-import { charted } from "./data.js";
+import { charted, report } from "./data.js";
 import { $, pageWidth } from "./dom.js";
 import { drawNodes } from "./nodes.js";
 import { hideDetails } from "./probe.js";
@@ -25,7 +25,7 @@ function drawView() {
   hideDetails();
   writeScopes(view);
   showControls(view, stretch);
-  drawWaits(view);
+  if (!report.is_forecast) drawWaits(view);
   drawUsage(view, stretch);
   drawRacks(view, stretch);
   drawNodes(view, stretch);
@@ -58,6 +58,7 @@ function drawFor(isPaper) {
 $("charts").hidden = charted.length === 0;
 for (const heading of document.querySelectorAll("h1"))
   heading.classList.toggle("wordy", heading.textContent.length > 200);
+$("waits").hidden = report.is_forecast;
 buildControls();
 drawPage();
 // The page may have gained a scroll bar.

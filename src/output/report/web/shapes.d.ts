@@ -35,6 +35,7 @@ interface ReportData {
   evidence: Section[];
   closing: Section[];
   seed_note: string | null;
+  is_forecast: boolean;
   variants: { name: string; featured: boolean }[];
   trade_off: { waste_unit: string; seeds: number; points: [lost: number, wasted: number][] } | null;
   cost_and_wait: [wait: number, cost: number][];

@@ -1,7 +1,7 @@
 // A row for each workload with a track for each variant, all on one time axis.
 
 import { scale, timeLabels, timeRules } from "./axes.js";
-import { called, firstSeed, isCompared, letter, named, seedNote } from "./data.js";
+import { called, firstSeed, isCompared, letter, named, report, seedNote } from "./data.js";
 import { $, button, fill, html, pageWidth, plot, svg, text } from "./dom.js";
 import { barShapes, MARKS, markSwatch, outageBands, outageSwatch, outagesIn, TRACK } from "./marks.js";
 import { attach } from "./probe.js";
@@ -166,7 +166,7 @@ const timelineNote = (view, rows) => {
     lanes < workloads &&
       missing.length < view.variants.length &&
       `A sample of ${number(lanes)} of the ${number(workloads)} workloads: all that this page names, the most delayed, and some by lot from each queue.`,
-    lanes < workloads && "“kueue-sim run --perfetto” draws every workload.",
+    lanes < workloads && !report.is_forecast && "“kueue-sim run --perfetto” draws every workload.",
     rows.some(({ tracks }) => tracks.length < runs.length) &&
       "A row has no track for a variant whose sample lacks that workload.",
     rows.some(({ tracks }) => tracks.some(({ bars }) => bars.some(({ mark }) => mark === "merged"))) &&
