@@ -48,9 +48,17 @@ pub fn calibration(watch: &Stopwatch, scenario: &Path) -> Outcome<String> {
     let submits: BTreeMap<_, _> = workloads.iter().map(|row| (&row["workload"], seconds(row, "submit"))).collect();
     let (last, mut score) = (submits.values().copied().fold(0.0, f64::max), Score::default());
     for cut in (1..=CUTS).map(|nth| (last * f64::from(nth) / f64::from(CUTS + 1)).round()) {
-        watch.once(&["forecast", scenario, "--now", &cut.to_string(), "--summary-only", "--out", "cut"])?;
+        let waiting = |seeds: &str| -> Outcome<Vec<Row>> {
+            let flags = ["--now", &cut.to_string(), "--seeds", seeds, "--summary-only", "--out", "cut"];
+            watch.once(&[&["forecast", scenario][..], &flags].concat())?;
+            Ok(rows(&watch.path("cut/forecast.csv"))?.into_iter().filter(|row| row["state"] != "Running").collect())
+        };
+        // At most cuts nobody waits, and one future shows that.
+        if waiting("1")?.is_empty() {
+            continue;
+        }
         let medians = median_waits(&workloads, cut);
-        for row in rows(&watch.path("cut/forecast.csv"))?.iter().filter(|row| row["state"] != "Running") {
+        for row in &waiting("100")? {
             let next = starts.get(&row["workload"]).and_then(|times| times.iter().find(|&&time| time > cut));
             let real = next.map_or(HORIZON, |time| HORIZON.min(time - cut));
             let [low, middle, high] =

@@ -18,6 +18,8 @@ pub struct Load {
     pub requests: [&'static str; 2],
     /// Everything is submitted at once. Otherwise arrivals keep the quota about 85% full.
     pub at_once: bool,
+    /// Whether Kueue's default rate limit applies.
+    pub is_throttled: bool,
 }
 
 impl Load {
@@ -29,8 +31,11 @@ impl Load {
         pods: "1,2,4",
         requests: ["cpu=1,2", "memory=2Gi"],
         at_once: false,
+        is_throttled: true,
     };
     pub const BACKLOG: Load = Load { at_once: true, ..Load::STEADY };
+    /// For 500 busy ClusterQueues, which make more requests than the default limit serves.
+    pub const UNTHROTTLED: Load = Load { is_throttled: false, ..Load::STEADY };
 
     /// Returns the scenario's path.
     pub fn write(&self, watch: &Stopwatch) -> Outcome<PathBuf> {
@@ -57,6 +62,9 @@ impl Load {
             "kueue": {"waitForPodsReady": {"timeout": "10m"}},
             "defaults": {"startup": {"lognormal": {"median": "30s", "p95": "2m"}}, "startFailureRate": 0.05},
         });
+        if !self.is_throttled {
+            scenario["kueue"]["clientConnection"] = json!({"qps": -1});
+        }
         if self.nodes > 0 {
             scenario["nodes"] =
                 json!([{"name": "pool", "count": self.nodes, "allocatable": {"cpu": 8, "memory": "32Gi"}}]);

@@ -30,13 +30,16 @@ const ROWS: &[Row] = &[
     ("1,000,000 workloads with timeouts", "about 2 s, 300 MB; twice that time in full", million),
     ("Ten times the workloads", "13 times", |watch| growth(watch, |n| Load { workloads: 50_000 * n, ..Load::STEADY })),
     ("Ten times the backlog", "13 times", |watch| growth(watch, |n| Load { workloads: 20_000 * n, ..Load::BACKLOG })),
-    ("Ten times the ClusterQueues", "13 times", |watch| {
-        growth(watch, |n| Load { workloads: 300_000, queues: 50 * n, ..Load::STEADY })
+    ("Ten times the ClusterQueues, with no rate limit", "13 times", |watch| {
+        growth(watch, |n| Load { workloads: 300_000, queues: 50 * n, ..Load::UNTHROTTLED })
     }),
     ("Ten times the nodes", "13 times", |watch| {
         growth(watch, |n| Load { workloads: 300_000, nodes: 200 * n, cores: 1600 * n, ..Load::STEADY })
     }),
-    ("Ten times the ClusterQueues and workloads", "13 times", |watch| {
+    ("Ten times the ClusterQueues and workloads, with no rate limit", "13 times", |watch| {
+        growth(watch, |n| Load { workloads: 30_000 * n, queues: 50 * n, ..Load::UNTHROTTLED })
+    }),
+    ("The same under the default limit, which it overloads", "13 times", |watch| {
         growth(watch, |n| Load { workloads: 30_000 * n, queues: 50 * n, ..Load::STEADY })
     }),
     ("Ten times the nodes and workloads", "13 times", |watch| {

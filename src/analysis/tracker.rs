@@ -9,15 +9,10 @@ use crate::model::{Action, Admission, Event, EventKind, Note, Scenario, Sink, Ta
 
 pub struct Tracker<'s> {
     pub setup: Setup<'s>,
-    workloads: Table<WorkloadId, Standing>,
+    stages: Table<WorkloadId, Stage>,
+    admissions: Table<WorkloadId, Option<Arc<Admission>>>,
     /// When those with a `submitAfter` were submitted, of those that have been.
     pub late_submits: BTreeMap<WorkloadId, Time>,
-}
-
-#[derive(Default)]
-struct Standing {
-    stage: Stage,
-    admission: Option<Arc<Admission>>,
 }
 
 /// A workload's stage before and after something happened to it. The two may be equal.
@@ -53,7 +48,8 @@ impl<'s> Tracker<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         Tracker {
             setup: Setup::new(scenario),
-            workloads: Table::filled(scenario.workloads.len(), Standing::default),
+            stages: Table::filled(scenario.workloads.len(), Stage::default),
+            admissions: Table::filled(scenario.workloads.len(), || None),
             late_submits: BTreeMap::new(),
         }
     }
@@ -69,16 +65,16 @@ impl<'s> Tracker<'s> {
     }
 
     pub fn stage(&self, workload: WorkloadId) -> Stage {
-        self.workloads[workload].stage
+        self.stages[workload]
     }
 
     /// The latest. It outlasts the quota, since lost work may be told after a deactivation.
     pub fn admission(&self, workload: WorkloadId) -> Option<&Arc<Admission>> {
-        self.workloads[workload].admission.as_ref()
+        self.admissions[workload].as_ref()
     }
 
     fn shift(&mut self, workload: WorkloadId, next: impl FnOnce(Stage) -> Stage) -> Move {
-        let stage = &mut self.workloads[workload].stage;
+        let stage = &mut self.stages[workload];
         let from = std::mem::replace(stage, next(*stage));
         Move { workload, from, to: *stage }
     }
@@ -93,7 +89,7 @@ impl<O: Observer> Sink for Telling<'_, '_, O> {
     fn event(&mut self, event: &Event) {
         self.observer.before(self.tracker, event.time);
         let moved = self.tracker.shift(event.workload, |stage| stage.after(&event.kind));
-        let held = &mut self.tracker.workloads[event.workload].admission;
+        let held = &mut self.tracker.admissions[event.workload];
         match &event.kind {
             EventKind::QuotaReserved(admission) => *held = Some(admission.clone()),
             EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } => *held = Some(shrunk.to.clone()),
@@ -101,7 +97,7 @@ impl<O: Observer> Sink for Telling<'_, '_, O> {
         }
         self.observer.event(self.tracker, event, moved);
         if moved.to == Stage::Absent {
-            self.tracker.workloads[event.workload].admission = None;
+            self.tracker.admissions[event.workload] = None;
         }
     }
 

@@ -6,6 +6,7 @@ use super::Cluster;
 use super::gang::{Gang, Pods, Work};
 use super::lockstep::Lockstep;
 use super::nodes::NodeRef;
+use super::unplaced::Turn;
 use crate::model::{ClusterState, Dist, Holding, PodsCondition, Time, WorkloadId, WorkloadState};
 use crate::runtime::{ClusterTask, Runtime};
 
@@ -14,12 +15,16 @@ impl Cluster<'_> {
         let mut started = Vec::new();
         for &(workload, ref state) in &state.workloads {
             self.resume_gang(rt, workload, state);
-            started.extend(state.admitted().map(|holding| (workload, holding)));
+            started.extend(state.admitted().map(|holding| (workload, holding, state.created)));
         }
-        started.sort_by_key(|(_, holding)| holding.admitted);
-        for &(workload, holding) in &started {
-            self.gangs[workload].turn =
-                self.unplaced.next_turn(rt, workload).since(holding.admitted.unwrap_or_default());
+        // Within a second, the queue's order is the best guess.
+        started.sort_by_key(|&(workload, holding, created)| {
+            (holding.admitted, Reverse(self.scenario.shape_of(workload).priority), created)
+        });
+        let started: Vec<_> = started.into_iter().map(|(workload, holding, _)| (workload, holding)).collect();
+        for (nth, &(workload, holding)) in (0..).zip(&started) {
+            let since = holding.admitted.unwrap_or_default();
+            self.gangs[workload].turn = Turn::new(self.scenario, workload, since, holding.turn.unwrap_or(nth));
             self.seat_known(rt, workload, holding);
         }
         // Pods that run have found room, so they choose first, and the largest before the gaps are gone.
@@ -32,7 +37,9 @@ impl Cluster<'_> {
         });
         unknown.into_iter().for_each(|(workload, holding)| self.seat_anywhere(rt, workload, holding));
         for (workload, holding) in started {
-            self.gangs[workload].review(rt);
+            let gang = &mut self.gangs[workload];
+            gang.turn = gang.turn.after(gang.pods.len() as u32);
+            gang.review(rt);
             if self.gangs[workload].waiting.iter().any(|set| set.pods > 0) {
                 rt.at(rt.now(), ClusterTask::PodsCreated { workload, start: self.gangs[workload].start });
             }
@@ -48,9 +55,14 @@ impl Cluster<'_> {
                 state.work_done = work.done_by(rt.now());
             }
             if let Some(holding) = &mut state.holding {
-                let nodes = gang.pods.iter().filter_map(|pods| Some((pods.set, Some(pods.node?.id()))));
-                holding.nodes = (!self.scenario.pools.is_empty() || gang.pods.is_empty()).then(|| nodes.collect());
-                holding.ready_at = gang.ready_at();
+                // With no nodes, one entry stands for all the pods of a set.
+                let count = |pods: &Pods| pods.node.map_or(holding.admission.pod_sets[pods.set as usize].pods, |_| 1);
+                let each =
+                    |pods: &Pods| std::iter::repeat_n((pods.set, pods.node.map(NodeRef::id)), count(pods) as usize);
+                let is_one_gang =
+                    matches!(gang.work, Work::Lockstep(_)) || !self.scenario.pools.is_empty() || gang.pods.is_empty();
+                holding.nodes = is_one_gang.then(|| gang.pods.iter().flat_map(each).collect());
+                (holding.ready_at, holding.turn) = (gang.ready_at(), Some(gang.turn.gang()));
             }
         }
     }

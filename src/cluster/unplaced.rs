@@ -25,8 +25,14 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn since(self, started: Time) -> Turn {
-        Turn { started, ..self }
+    /// Of the nth gang whose pods were created.
+    pub fn new(scenario: &Scenario, workload: WorkloadId, started: Time, gang: u64) -> Turn {
+        let priority = Reverse(scenario.behaviour_of(workload).pod_priority.value);
+        Turn { priority, started, position: gang * u64::from(scenario.head_start), gang }
+    }
+
+    pub fn gang(self) -> u64 {
+        self.gang
     }
 
     pub fn after(self, pods: u32) -> Turn {
@@ -91,12 +97,7 @@ impl Unplaced {
 
     pub fn next_turn(&mut self, rt: &Runtime, workload: WorkloadId) -> Turn {
         self.gangs += 1;
-        Turn {
-            priority: Reverse(rt.scenario.behaviour_of(workload).pod_priority.value),
-            started: rt.now(),
-            position: self.gangs * u64::from(rt.scenario.head_start),
-            gang: self.gangs,
-        }
+        Turn::new(rt.scenario, workload, rt.now(), self.gangs)
     }
 
     pub fn kind_of(

@@ -110,6 +110,7 @@ fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState 
         pods: workload.pods,
         nodes: None,
         ready_at: Time::ZERO,
+        turn: None,
     });
     let retries = |&Provisioning { check, retries, pending_since, .. }| CheckRetries { check, retries, pending_since };
     WorkloadState {

@@ -29,7 +29,9 @@ impl<'a> Kueue<'a> {
         if !self.cache.is_assumed(workload) {
             self.queues.sync(rt, &self.store, workload);
         }
-        self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event);
+        if let Some(cluster_queue) = self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event) {
+            self.cache.changes.push(Change::RestOver(cluster_queue));
+        }
         if event == WatchEvent::NeedsSecondPass {
             queue_second_pass(rt, workload, 0);
         }

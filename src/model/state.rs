@@ -47,6 +47,8 @@ pub struct Holding {
     pub nodes: Option<Vec<(u32, Option<NodeId>)>>,
     /// When the placed pods will be ready. No object tells that.
     pub ready_at: Time,
+    /// Its pods' place among those that were created in the same second, if that is known. No object tells it.
+    pub turn: Option<u64>,
 }
 
 /// What a check's status remembers of its ProvisioningRequests.

@@ -16,7 +16,14 @@ pub struct Workload {
     pub behaviour: BehaviourId,
     /// `None` draws it from the seed.
     pub uid: Option<Uid>,
-    pub observed_start: Option<Time>,
+    /// When it really started. `NEVER` if that is not known, which is half the size of an `Option`.
+    pub observed_start: Time,
+}
+
+impl Workload {
+    pub fn real_start(&self) -> Option<Time> {
+        Some(self.observed_start).filter(|&start| start != Time::NEVER)
+    }
 }
 
 /// Keys a workload's random draws. It comes from the name, so no filter or policy changes it.

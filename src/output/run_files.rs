@@ -34,7 +34,7 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
             .time(life.finished());
         sheet.whole(life.evictions).whole(life.preemptions).whole(life.timeouts);
         sheet.span(life.time_queued()).span(life.time_in_backoff()).span(life.time_not_ready());
-        sheet.span(life.time_running()).span(life.work_lost).time(workload.observed_start);
+        sheet.span(life.time_running()).span(life.work_lost).time(workload.real_start());
         if cost.is_some() {
             sheet.number(measured.bill.of(id));
         }

@@ -107,7 +107,8 @@ fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
         let is_quiet = log.events.last().is_some_and(|event| event.time < Time(300_000));
         // As usage decays, a head that is stuck may yet be overtaken.
         let may_be_reordered = scenario.settings.admission_fair_sharing.is_some() && stages.contains(&Stage::Queued);
-        if is_quiet && !may_be_reordered && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff) {
+        if is_quiet && !may_be_reordered && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff)
+        {
             assert_eq!(ending.ended, Ended::Done);
             ended += 1;
         }

@@ -56,7 +56,8 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
 fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
     // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
     // In the third, an order by usage lasts no longer than the scheduler takes to wake.
-    for_each_seed(&[1315, 3242, 14009], |seed| {
+    // In the fourth, a rested loop is disturbed by a workload that does not reach the head of its queue.
+    for_each_seed(&[1315, 3242, 14009, 424], |seed| {
         for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology, Mix::Throttled] {
             let scenario = random_scenario_of(mix, seed);
             let [tuned, plain] =

@@ -78,7 +78,8 @@ impl Surveyor<'_> {
         for set in &self.held[&newcomer].topology {
             for &(resource, _) in &self.scenario.shape_of(newcomer).pod_set(set.pod_set).requests {
                 for &(leaf, _) in &set.leaves {
-                    let sets = self.held.iter().flat_map(|(&id, held)| held.topology.iter().map(move |each| (id, each)));
+                    let sets =
+                        self.held.iter().flat_map(|(&id, held)| held.topology.iter().map(move |each| (id, each)));
                     // After an earlier entry of its cycle, Kueue asks only whether each pod set still fits by itself.
                     let counted = sets.filter(|&(id, each)| !has_rivals || id != newcomer || each == set);
                     let used: Amount = counted.map(|(id, each)| demand(id, each, (set.topology, leaf), resource)).sum();
@@ -118,7 +119,8 @@ fn no_domain_is_overfilled_a_required_level_holds_and_slices_are_whole() {
             let scenario = &random_scenario_of(mix, seed);
             let checks_room = mix == Mix::SteadyTopology;
             let (held, last_assigned) = (BTreeMap::new(), Time::NEVER);
-            super::run(scenario, seed, &mut Surveyor { scenario, checks_room, held, last_assigned, seen: &mut seen }).unwrap();
+            super::run(scenario, seed, &mut Surveyor { scenario, checks_room, held, last_assigned, seen: &mut seen })
+                .unwrap();
         }
     });
     assert!(seen[0] > 1000 && seen[1] > 1000 && seen[2] > 5, "{seen:?}");

@@ -52,7 +52,7 @@ impl Measured<'_> {
     }
 
     fn backtest_rows(&self) -> Vec<Backtest> {
-        if self.scenario.workloads.values().all(|workload| workload.observed_start.is_none()) {
+        if self.scenario.workloads.values().all(|workload| workload.real_start().is_none()) {
             return Vec::new();
         }
         let mut queues = self.queue_members();
@@ -72,7 +72,7 @@ impl Measured<'_> {
         let mut not_started = 0;
         for id in members {
             let workload = &self.scenario.workloads[id];
-            match (workload.observed_start, self.lives[id].started()) {
+            match (workload.real_start(), self.lives[id].started()) {
                 (Some(real), Some(here)) => {
                     observed.0.push(real - self.submit(id));
                     simulated.0.push(here - self.submit(id));

@@ -76,7 +76,7 @@ impl Measured<'_> {
     fn real_starts(&self) -> impl Iterator<Item = (WorkloadId, Time)> {
         let workloads = self.scenario.workloads.iter();
         workloads
-            .filter_map(|(id, workload)| Some((id, workload.observed_start.filter(|&start| start >= self.submit(id))?)))
+            .filter_map(|(id, workload)| Some((id, workload.real_start().filter(|&start| start >= self.submit(id))?)))
     }
 
     /// Of the main resource, going by the real starts: how much was held after each start and each end.

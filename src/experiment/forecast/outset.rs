@@ -71,7 +71,7 @@ impl Outset {
             };
             let work = seen.past.work(scenario.behaviour_of(id).checkpoint.map_or(Span::NEVER, Dist::median));
             let workload =
-                Workload { submit: Time::ZERO, runtime: Dist::NEVER, observed_start: None, ..workload.clone() };
+                Workload { submit: Time::ZERO, runtime: Dist::NEVER, observed_start: Time::NEVER, ..workload.clone() };
             if seen.version.is_some() {
                 unfinished.push((workloads.push(workload.clone()), seen, work));
                 names.push(name);

@@ -8,9 +8,6 @@ use crate::sim;
 use crate::testing::{Log, Mix, cloud_seed, random_scenario_of, seeds};
 use crate::text::rows::Row;
 
-/// These part from both the uncut and the restarted run, and the cause is not known. The manual counts them.
-const UNEXPLAINED: [u64; 2] = [53, 90];
-
 /// Takes out what no object holds: parts of a second, reactions on their way, tasks, failed pods,
 /// and what owners and old pods will do.
 fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
@@ -84,7 +81,9 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
     let truth = sim::cut(scenario, scenario.seed, cut, &mut Log::default()).unwrap();
     for ((_, state), (_, truth)) in state.workloads.iter_mut().zip(truth.workloads) {
         state.work_done = truth.work_done;
-        state.holding.iter_mut().zip(truth.holding).for_each(|(holding, truth)| holding.ready_at = truth.ready_at);
+        if let (Some(holding), Some(truth)) = (&mut state.holding, truth.holding) {
+            (holding.ready_at, holding.turn) = (truth.ready_at, truth.turn);
+        }
     }
     let mut log = Log::default();
     sim::resume(&rest, &state, scenario.seed, &mut log, || false).unwrap();
@@ -93,9 +92,11 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
 
 #[test]
 fn a_resumed_run_goes_on_as_the_uncut_one() {
-    let cases = seeds(150).count() as u64;
+    // In the last two, a stock-out keeps one pod set of a workload waiting, and not the other.
+    let cuts: Vec<_> = seeds(150).chain([1436, 2256]).collect();
+    let cases = cuts.len() as u64;
     let (mut unchanged, mut evictions, mut failed) = (0, 0, Vec::new());
-    for seed in seeds(150) {
+    for seed in cuts {
         // No object holds a node that boots, or how far the scripted answers to requests have come.
         let seed = if seed == cloud_seed(seed / 7) { seed + 7_000_001 } else { seed };
         let mix = [Mix::Everything, Mix::Orderly, Mix::LoneQueues, Mix::Contended, Mix::SteadyTopology]
@@ -113,7 +114,7 @@ fn a_resumed_run_goes_on_as_the_uncut_one() {
         let mut restarted = scenario.clone();
         restarted.events.push(Scripted { when: When::At(cut), action: Action::KueueDown { lasts: Span::ZERO } });
         let restarted = rest(&scenario, &played(&restarted), cut);
-        if found != restarted && !UNEXPLAINED.contains(&seed) {
+        if found != restarted {
             let pairs = found.values().zip(restarted.values());
             let parted = pairs
                 .filter_map(|(a, b)| (0..a.len().max(b.len())).map(|at| [a.get(at), b.get(at)]).find(|[a, b]| a != b));

@@ -170,6 +170,7 @@ impl<'a> Binder<'a> {
             },
             nodes: self.nodes(seen, &sets),
             ready_at: Time::ZERO,
+            turn: None,
         }))
     }
 
@@ -242,8 +243,8 @@ impl<'a> Binder<'a> {
 
     /// Where a snapshot found its pods or, failing that, the hosts that Kueue assigned.
     fn nodes(&self, seen: &Seen, sets: &[&Assignment]) -> Option<Vec<(u32, Option<NodeId>)>> {
-        if self.scenario.pools.is_empty() {
-            return seen.nodes.as_ref().filter(|found| found.values().all(Vec::is_empty)).map(|_| Vec::new());
+        if self.scenario.pools.is_empty() && seen.nodes.is_none() {
+            return None;
         }
         let mut nodes = Vec::new();
         for (set, written) in (0..).zip(sets) {

@@ -92,7 +92,7 @@ fn quota_warning(quota: &BTreeMap<&str, Quantity>, basis: &str, flavor: &str) ->
 
 /// The quota by resource, and where it comes from. The largest workload always fits.
 fn quota(scenario: &Scenario) -> (BTreeMap<&str, Quantity>, &'static str) {
-    let observed = scenario.workloads.values().filter(|each| each.observed_start.is_some()).count();
+    let observed = scenario.workloads.values().filter(|each| each.real_start().is_some()).count();
     let (basis, demand): (_, fn(&Scenario, &[f64]) -> f64) = if !scenario.pools.is_empty() {
         ("what the nodes hold, where they set a bound", mean_demand)
     } else if observed * 2 > scenario.workloads.len() {
@@ -147,10 +147,7 @@ fn peak_use(scenario: &Scenario, sizes: &[f64]) -> f64 {
     let mut changes: Vec<(Time, f64)> = Vec::new();
     for (workload, &size) in scenario.workloads.values().zip(sizes) {
         changes.extend(
-            workload
-                .observed_start
-                .iter()
-                .flat_map(|&start| [(start, size), (start + workload.runtime.median(), -size)]),
+            workload.real_start().iter().flat_map(|&start| [(start, size), (start + workload.runtime.median(), -size)]),
         );
     }
     changes.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));

@@ -118,7 +118,7 @@ impl Enrolment<'_, '_> {
             // Every seed shares the resolved scenario, so the name alone decides this draw.
             dist => Time::ZERO + Dice::new(0, Purpose::Submit, Luck::of(&name)).span(dist),
         };
-        let observed_start = fields.observed_start.map(|start| start.instant()).filter(|&start| start != Time::NEVER);
+        let observed_start = fields.observed_start.map(|start| start.instant());
         let uid = fields.uid.take();
         fields.submit_after = None;
         let template = self.templates.add(self.resolver, fields, &at)?;
@@ -168,7 +168,7 @@ impl Enrolment<'_, '_> {
         self.resolver.names.workloads.push(&self.name);
         self.uids.extend(uid.map(|uid| (uid.to_owned(), self.workloads.len())));
         let Template { queue, shape, behaviour, .. } = *template;
-        let luck = Luck::of(&self.name);
+        let (luck, observed_start) = (Luck::of(&self.name), observed_start.unwrap_or(Time::NEVER));
         self.workloads.push(Workload { luck, submit, runtime, queue, shape, behaviour, uid: None, observed_start });
     }
 

@@ -6,7 +6,7 @@ use super::entry::Target;
 use crate::kueue::cache::{NodeId, QuotaTree};
 use crate::kueue::client::WatchEvent;
 use crate::kueue::store::Store;
-use crate::model::{Note, Span, Table, Time, WorkloadId};
+use crate::model::{ClusterQueueId, Note, Span, Table, Time, WorkloadId};
 use crate::runtime::Runtime;
 
 /// A preemptor that has evicted one target this often is in a loop.
@@ -28,30 +28,40 @@ pub struct Loops {
     rounds: FxHashMap<WorkloadId, Rounds>,
     /// By root: counts what happens to a tree apart from preemption.
     disturbances: Table<NodeId, u32>,
+    /// By root: a loop has been rested since the last of those.
+    resting: Table<NodeId, bool>,
 }
 
 impl Loops {
     pub fn new(quota: &QuotaTree) -> Loops {
-        Loops { rounds: FxHashMap::default(), disturbances: Table::filled(quota.len(), || 0) }
+        let (disturbances, resting) = (Table::filled(quota.len(), || 0), Table::filled(quota.len(), || false));
+        Loops { rounds: FxHashMap::default(), disturbances, resting }
     }
 
-    pub fn disturb(&mut self, root: NodeId) {
+    /// Returns whether a loop was resting there, which now has another round.
+    pub fn disturb(&mut self, root: NodeId) -> bool {
         self.disturbances[root] = self.disturbances[root].wrapping_add(1);
+        std::mem::take(&mut self.resting[root])
     }
 
-    pub fn hear(&mut self, store: &Store, quota: &QuotaTree, workload: WorkloadId, event: WatchEvent) {
+    /// Returns the workload's queue, if the event ends a rest in its tree.
+    pub fn hear(
+        &mut self,
+        store: &Store,
+        quota: &QuotaTree,
+        workload: WorkloadId,
+        event: WatchEvent,
+    ) -> Option<ClusterQueueId> {
         let (disturbs, starts_afresh) = match event {
             WatchEvent::Created | WatchEvent::Gone | WatchEvent::Evicted => (true, true),
             WatchEvent::Requeued | WatchEvent::Deactivated => (true, false),
             WatchEvent::Preempted(held) => (false, held > RESPITE),
-            WatchEvent::Updated | WatchEvent::NeedsSecondPass | WatchEvent::JobUpdated => return,
+            WatchEvent::Updated | WatchEvent::NeedsSecondPass | WatchEvent::JobUpdated => return None,
         };
         if starts_afresh && !self.rounds.is_empty() {
             self.rounds.remove(&workload);
         }
-        if disturbs && let Some(cluster_queue) = store.cluster_queue_of(workload) {
-            self.disturb(quota.root(cluster_queue));
-        }
+        store.cluster_queue_of(workload).filter(|&queue| disturbs && self.disturb(quota.root(queue)))
     }
 
     /// Counts a round, unless the preemptor is in a loop and nothing else has happened since its last.
@@ -66,7 +76,9 @@ impl Loops {
                 let victims = targets.iter().map(|target| target.workload).collect();
                 rt.note(Note::PreemptionLoop { preemptor, victims, since: rounds.since });
             }
-            return std::mem::replace(&mut rounds.disturbances, disturbances) == disturbances;
+            let rests = std::mem::replace(&mut rounds.disturbances, disturbances) == disturbances;
+            self.resting[root] |= rests;
+            return rests;
         }
         rounds.disturbances = disturbances;
         for target in targets {

@@ -234,7 +234,7 @@ impl Scheduler {
                     self.rouse(rt, queues, cache.quota.root(id));
                 }
             }
-            Change::UsageSampled(id) => self.rouse(rt, queues, cache.quota.root(id)),
+            Change::UsageSampled(id) | Change::RestOver(id) => self.rouse(rt, queues, cache.quota.root(id)),
             Change::Topology => {
                 self.cycle.roots.iter().for_each(|&root| self.turns.trees[root].moved = true);
                 if self.turns.any_spinning() {

@@ -50,6 +50,17 @@ impl Ranking {
         Some(queue)
     }
 
+    /// `None` for a child that borrows nothing, unless the head's queue is in it.
+    #[inline]
+    fn entry(&self, quota: &QuotaTree, child: NodeId) -> Option<(Share, NodeId)> {
+        let share = quota.share(child);
+        let is_ours = || {
+            child == self.own.into()
+                || quota.node(child).height > 0 && quota.path_up(self.own).any(|ours| ours == child)
+        };
+        (share > Share::default() || is_ours() || quota.borrows_anything(child)).then_some((share, child))
+    }
+
     fn best_under<'c>(
         &mut self,
         node: NodeId,
@@ -60,19 +71,19 @@ impl Ranking {
             return first_of(queue).map(|_| queue);
         }
         let index = self.cohorts.iter().position(|(cohort, _)| *cohort == node).unwrap_or_else(|| {
-            let unseen = quota.node(node).children.iter().map(|&child| (quota.share(child), child)).collect();
-            self.cohorts.push((node, Children { unseen, ..Children::default() }));
+            let mut unseen = Vec::with_capacity(quota.node(node).children.len());
+            for &child in &quota.node(node).children {
+                unseen.extend(self.entry(quota, child));
+            }
+            self.cohorts.push((node, Children { unseen: unseen.into(), ..Children::default() }));
             self.cohorts.len() - 1
         });
-        let children = &mut self.cohorts[index].1;
-        if let Some(taken) = children.last_taken.take() {
+        if let Some(taken) = self.cohorts[index].1.last_taken.take() {
+            let (again, children) = (self.entry(quota, taken), &mut self.cohorts[index].1);
             children.leaders.retain(|&(.., child)| child != taken);
-            children.unseen.push((quota.share(taken), taken));
+            children.unseen.extend(again);
         }
         while let Some(child) = self.cohorts[index].1.next_unseen() {
-            if !quota.borrows_anything(child) && quota.path_up(self.own).all(|ours| ours != child) {
-                continue;
-            }
             let leader = match quota.as_cluster_queue(child) {
                 Some(queue) => {
                     first_of(queue).map(|first| (Some((first.order.staying, queue == self.own, first.order)), queue))
