@@ -312,6 +312,8 @@ impl Gang {
             }
         };
         if lost > Span::ZERO {
+            // A run does not end before its last loss, even if Kueue never hears of that.
+            rt.last_event = rt.now();
             rt.note(Note::WorkLost { workload, lost });
         }
     }

@@ -7,7 +7,7 @@ use super::cache::QuotaTree;
 use super::change::Change;
 use super::client::WatchEvent;
 use super::controllers::node_deleted;
-use super::scheduler::queue_second_pass;
+use super::scheduler::{queue_second_pass, tell_if_set_aside};
 use super::store::Objects;
 use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
 use crate::runtime::{NodeNews, Runtime};
@@ -28,6 +28,9 @@ impl<'a> Kueue<'a> {
         }
         if !self.cache.is_assumed(workload) {
             self.queues.sync(rt, &self.store, workload);
+        }
+        if rt.wants.decisions.concern(workload) {
+            tell_if_set_aside(rt, &self.store, &mut self.cache, &mut self.queues, workload);
         }
         if let Some(cluster_queue) = self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event) {
             self.cache.changes.push(Change::RestOver(cluster_queue));

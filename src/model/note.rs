@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CheckId, ClusterQueueId, Delay, Event, FlavorId, FlavorResource, Misfit, NodeChange, NodeId, RequestState,
-    ResourceId, Resources, Shortfall, Span, Time, WorkloadId, worded,
+    ResourceId, Resources, ShapeId, Shortfall, Span, Time, WorkloadId, worded,
 };
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -41,6 +41,10 @@ pub enum Decisions {
 }
 
 impl Decisions {
+    pub fn concern(self, workload: WorkloadId) -> bool {
+        self == Decisions::All || self == Decisions::About(workload)
+    }
+
     fn or(self, other: Decisions) -> Decisions {
         match (self, other) {
             (Decisions::None, either) | (either, Decisions::None) => either,
@@ -192,6 +196,16 @@ pub enum Note {
         head: WorkloadId,
         cluster_queue: ClusterQueueId,
         verdict: Verdict,
+    },
+    /// The workload joins its queue as inadmissible, since its shape has failed. This is what the scheduler would say.
+    SetAside {
+        workload: WorkloadId,
+        verdict: Verdict,
+    },
+    /// Its priority has changed, or some of its pods are no longer needed.
+    Reshaped {
+        workload: WorkloadId,
+        shape: ShapeId,
     },
     /// A reaction has begun; the delay names it in full.
     Reacting(Delay),

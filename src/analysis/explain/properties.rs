@@ -44,7 +44,8 @@ fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Span {
 /// The whole, and the parts that they share, come from the metrics, which keep their own clock.
 #[test]
 fn the_parts_add_up_to_the_whole_for_every_workload() {
-    for_each_of(seeds(SEEDS), |seed| {
+    // In 15361 work is lost after the last event, and in 24827 a backoff ends in a wait for a token.
+    for_each_of(seeds(SEEDS).chain([15361, 24827]), |seed| {
         let scenario = random_scenario(seed);
         let (lives, measured) = explain_all(&scenario);
         for life in lives {
@@ -57,12 +58,15 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
                 }
             };
             assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "seed {seed}: {life:?}");
-            assert_eq!(
-                spent(&life, |cause| matches!(cause, Cause::Running | Cause::WorkLost)),
-                row.time_running(),
-                "seed {seed}: {life:?}"
-            );
-            assert_eq!(spent(&life, |cause| cause == Cause::Backoff), row.time_in_backoff(), "seed {seed}: {life:?}");
+            // A wait for a token is charged to the rate limit, whatever the workload does meanwhile.
+            let throttled = spent(&life, |cause| cause == Cause::RateLimit);
+            for (causes, whole) in [
+                (&[Cause::Running, Cause::WorkLost][..], row.time_running()),
+                (&[Cause::Backoff], row.time_in_backoff()),
+            ] {
+                let part = spent(&life, |cause| causes.contains(&cause));
+                assert!((part..=part + throttled).contains(&whole), "seed {seed}: {life:?}");
+            }
         }
     });
 }
@@ -71,7 +75,8 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
 #[test]
 fn no_long_wait_in_the_queue_goes_without_a_verdict() {
     let (mut waits_for_quota, mut unexplained) = (0, Vec::new());
-    for seed in seeds(SEEDS) {
+    // In these a changed priority gives a workload the shape of others.
+    for seed in seeds(SEEDS).chain([376, 906, 2866]) {
         let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
         for life in explain_all(&scenario).0 {
             for (time, moment) in &life.story {

@@ -1,9 +1,11 @@
 //! The scheduler's latest word on a queued workload. It sleeps between changes, so a verdict
 //! holds until the next one.
 
+use rustc_hash::FxHashMap;
+
 use super::{Cause, Charge, ends_a_life};
 use crate::analysis::setup::Setup;
-use crate::model::{ClusterQueueId, Event, EventKind, Note, Verdict, WorkloadId};
+use crate::model::{ClusterQueueId, Event, EventKind, Note, ShapeId, Verdict, WorkloadId};
 
 pub struct Verdicts {
     workload: WorkloadId,
@@ -15,6 +17,8 @@ pub struct Verdicts {
     last_head: Option<WorkloadId>,
     /// The head that `blockAdmission` holds, and the workload that it waits for.
     blocked: Option<(WorkloadId, WorkloadId)>,
+    /// The shapes that workloads have taken on since they were created.
+    reshaped: FxHashMap<WorkloadId, ShapeId>,
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +30,7 @@ struct Standing {
 
 impl Verdicts {
     pub fn new(workload: WorkloadId) -> Self {
-        Verdicts { workload, own: None, ahead: None, last_head: None, blocked: None }
+        Verdicts { workload, own: None, ahead: None, last_head: None, blocked: None, reshaped: FxHashMap::default() }
     }
 
     pub fn charge(&self) -> Charge {
@@ -54,6 +58,9 @@ impl Verdicts {
         if freed_quota && setup.is_open_to(event.workload) {
             self.own.iter_mut().chain(&mut self.ahead).for_each(|standing| standing.fresh = false);
         }
+        if event.kind == EventKind::Created {
+            self.reshaped.remove(&event.workload);
+        }
         let reserved = matches!(event.kind, EventKind::QuotaReserved(_));
         if reserved || ends_a_life(&event.kind) {
             self.left_head(event.workload);
@@ -67,6 +74,10 @@ impl Verdicts {
         match *note {
             Note::Blocked { head, waiting_for } => self.blocked = Some((head, waiting_for)),
             Note::Unblocked => self.blocked = None,
+            Note::Reshaped { workload, shape } => _ = self.reshaped.insert(workload, shape),
+            Note::SetAside { workload, ref verdict } if workload == self.workload => {
+                self.own.get_or_insert(Standing { charge: own_charge(verdict), fresh: true });
+            }
             Note::Decided { head, cluster_queue, ref verdict }
                 if setup.cluster_queue_of(self.workload) == Some(cluster_queue) =>
             {
@@ -100,9 +111,8 @@ impl Verdicts {
 
     /// Whether it has the workload's shape and ClusterQueue.
     fn is_alike(&self, setup: &Setup, other: WorkloadId) -> bool {
-        let workloads = &setup.scenario.workloads;
-        workloads[other].shape == workloads[self.workload].shape
-            && setup.cluster_queue_of(other) == setup.cluster_queue_of(self.workload)
+        let shape = |id| self.reshaped.get(&id).copied().unwrap_or(setup.scenario.workloads[id].shape);
+        shape(other) == shape(self.workload) && setup.cluster_queue_of(other) == setup.cluster_queue_of(self.workload)
     }
 }
 

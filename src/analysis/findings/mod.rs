@@ -162,6 +162,8 @@ impl Observer for Findings<'_> {
             | Note::Acted { .. }
             | Note::WorkLost { .. }
             | Note::Decided { .. }
+            | Note::SetAside { .. }
+            | Note::Reshaped { .. }
             | Note::SchedulerWaits(_)
             | Note::Reacting(_) => {}
         }

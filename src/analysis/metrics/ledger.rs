@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::life::Phase;
 use super::{Curve, Usage};
 use crate::model::{
     Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Resources, Scenario,
@@ -130,14 +131,19 @@ impl<'s> Ledger<'s> {
         }
     }
 
-    /// A `sign` of -1 gives the quota back.
-    pub fn hold(&mut self, now: Time, workload: WorkloadId, admission: &Admission, ready: bool, sign: i64) {
+    /// Moves a workload's quota from one phase to another. It counts only while the workload holds it.
+    pub fn shift(&mut self, now: Time, workload: WorkloadId, admission: &Admission, from: Phase, to: Phase) {
+        let sign = |phase: Phase| i64::from(to == phase) - i64::from(from == phase);
+        let (ready, not_ready) = (sign(Phase::Running), sign(Phase::NotReady));
+        if (ready, not_ready) == (0, 0) {
+            return;
+        }
         self.extend_history(now);
         self.post(workload, admission, |meter, amount| {
             meter.advance(now);
-            let level = if ready { &mut meter.ready } else { &mut meter.not_ready };
             // Wrapping, unlike saturating, is undone exactly.
-            level.0 = level.0.wrapping_add(amount.0.wrapping_mul(sign));
+            meter.ready.0 = meter.ready.0.wrapping_add(amount.0.wrapping_mul(ready));
+            meter.not_ready.0 = meter.not_ready.0.wrapping_add(amount.0.wrapping_mul(not_ready));
         });
     }
 

@@ -101,21 +101,18 @@ impl<'s> Metrics<'s> {
 
     fn shrink(&mut self, time: Time, workload: WorkloadId, phase: Phase, shrunk: &Shrunk) {
         self.enter_applied(time);
-        for (admission, sign) in [(&shrunk.from, -1), (&shrunk.to, 1)] {
+        for (admission, sign, from, to) in [(&shrunk.from, -1, phase, Phase::Out), (&shrunk.to, 1, Phase::Out, phase)] {
             if let Some(backlog) = &mut self.backlog {
                 backlog.count(time, admission.cluster_queue, phase, sign, &self.ledger);
             }
-            self.ledger.hold(time, workload, admission, phase == Phase::Running, sign);
+            self.ledger.shift(time, workload, admission, from, to);
         }
     }
 
-    /// Adds the workload, in that phase, to its queue's totals; a `sign` of -1 takes it out again.
-    fn count(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, phase: Phase, sign: i64) {
+    /// Adds the workload, in that phase, to its queue's backlog; a `sign` of -1 takes it out again.
+    fn count(&mut self, time: Time, workload: WorkloadId, phase: Phase, sign: i64) {
         if let (Some(backlog), Some(queue)) = (&mut self.backlog, self.lives[workload].cluster_queue) {
             backlog.count(time, queue, phase, sign, &self.ledger);
-        }
-        if let (Phase::NotReady | Phase::Running, Some(admission)) = (phase, tracker.admission(workload)) {
-            self.ledger.hold(time, workload, admission, phase == Phase::Running, sign);
         }
     }
 }
@@ -136,11 +133,14 @@ impl Observer for Metrics<'_> {
         if !self.applied.is_empty() {
             self.enter_applied(time);
         }
-        self.count(tracker, time, id, from, -1);
+        self.count(time, id, from, -1);
         let life = &mut self.lives[id];
         life.record(event);
         life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
-        self.count(tracker, time, id, to, 1);
+        self.count(time, id, to, 1);
+        if let Some(admission) = tracker.admission(id) {
+            self.ledger.shift(time, id, admission, from, to);
+        }
     }
 
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {

@@ -22,8 +22,8 @@ pub use self::requests::{changes_queue_status, further_requests};
 pub use self::throttle::{Controller, Delivery, Throttle, Work};
 use super::store::{Reservation, Store, Workload};
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, RequestState, Requeue, Span,
-    Time, WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, Note, RequestState, Requeue,
+    Span, Time, WorkloadId,
 };
 use crate::runtime::{JobReport, Order, Runtime};
 
@@ -161,6 +161,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::RetryRequest { check, at } => retry_request(rt, workload, id, check, at)?,
         Write::SetPriority(priority) => {
             workload.shape = store.shapes.changed(workload.shape, |shape| shape.priority = priority);
+            rt.note(Note::Reshaped { workload: id, shape: workload.shape });
         }
         Write::ReclaimPods => reclaim_pods(rt, store, id),
         Write::SuspendJob => suspend_job(rt, workload, id),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::kueue::store::Store;
-use crate::model::{Admission, Amount, EventKind, ResourceId, Shape, Shrunk, WorkloadId};
+use crate::model::{Admission, Amount, EventKind, Note, ResourceId, Shape, Shrunk, WorkloadId};
 use crate::runtime::Runtime;
 
 /// Copies the Job's counts to the Workload. If it is queued again, it asks for the other pods only.
@@ -21,6 +21,7 @@ pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
 pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     count_reclaimed(store, id);
     let workload = &mut store.workloads[id];
+    rt.note(Note::Reshaped { workload: id, shape: workload.shape });
     // A deactivated workload's quota is free already.
     let held = workload.reservation.as_mut().filter(|_| workload.active);
     let shrunk = held.and_then(|held| {

@@ -127,6 +127,10 @@ impl ClusterQueue {
         self.told.take_if(|told| *told == key.workload);
     }
 
+    pub fn has_failed(&mut self, shape: ShapeId) -> bool {
+        self.backlog.has_failed(shape)
+    }
+
     pub fn has_head(&self) -> bool {
         self.backlog.has_head()
     }

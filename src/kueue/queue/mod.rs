@@ -142,6 +142,12 @@ impl Manager {
         self.places.get(key.workload) == Some(&Place::Queued(id, key))
     }
 
+    /// Its queue and its key, if it is inadmissible with its shape.
+    pub fn set_aside(&mut self, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
+        let &Place::Queued(id, key) = self.places.get(workload)? else { return None };
+        self.queue_mut(id).has_failed(key.shape).then_some((id, key))
+    }
+
     /// Follows a workload's status.
     pub fn sync(&mut self, rt: &mut Runtime, store: &Store, workload: WorkloadId) {
         let rightful = self.rightful_place(store, workload);

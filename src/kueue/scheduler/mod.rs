@@ -11,6 +11,7 @@ mod nominate;
 mod order;
 mod preemption;
 mod second_pass;
+mod set_aside;
 mod snapshot;
 mod stranding;
 #[cfg(test)]
@@ -28,6 +29,7 @@ use self::fast_forward::{FastForward, Outlook};
 use self::loops::Loops;
 pub use self::second_pass::queue_second_pass;
 use self::second_pass::second_pass;
+pub use self::set_aside::tell_if_set_aside;
 use self::stranding::Stranding;
 use self::turns::Turns;
 use self::undo_log::Usage;

@@ -1,0 +1,28 @@
+//! The reason for a workload that no cycle looks at, because its shape had failed before it came.
+
+use super::entry::Nomination;
+use super::nominate::Nominator;
+use super::snapshot::{Head, Snapshot};
+use crate::kueue::Shortcuts;
+use crate::kueue::cache::Cache;
+use crate::kueue::queue::Manager;
+use crate::kueue::store::Store;
+use crate::model::{Note, WorkloadId};
+use crate::runtime::Runtime;
+
+pub fn tell_if_set_aside(
+    rt: &mut Runtime,
+    store: &Store,
+    cache: &mut Cache,
+    queues: &mut Manager,
+    workload: WorkloadId,
+) {
+    let Some((cluster_queue, key)) = queues.set_aside(workload) else { return };
+    let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
+    let mut nomination = Nomination::default();
+    Nominator::new(snapshot, Head::new(&store.shapes, &store.objects, cluster_queue, &key))
+        .nominate(&[], &mut nomination);
+    if let Some(lack) = nomination.assignment.lack.filter(|_| nomination.targets.is_empty()) {
+        rt.note(Note::SetAside { workload, verdict: lack.into() });
+    }
+}
