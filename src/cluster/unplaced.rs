@@ -150,7 +150,11 @@ impl Unplaced {
         self.fronts.iter().filter_map(first).min()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.kinds_in_line == 0
+    }
+
     pub fn end_pass(&mut self) {
-        (self.pass_due, self.may_have_pods) = (false, self.kinds_in_line > 0);
+        (self.pass_due, self.may_have_pods) = (false, !self.is_empty());
     }
 }

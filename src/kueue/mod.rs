@@ -86,7 +86,13 @@ impl<'a> Kueue<'a> {
 
     /// Whether a task planned for `time` can no longer do anything.
     pub fn is_void(&self, time: Time, task: &KueueTask) -> bool {
-        matches!(*task, KueueTask::Alarm(workload) if !self.workload_controller.has_alarm(workload, time))
+        match *task {
+            KueueTask::Alarm(workload) => !self.workload_controller.has_alarm(workload, time),
+            KueueTask::JobChanged { workload, start, .. } => {
+                self.store.workloads.get(workload).is_none_or(|stored| stored.job.starts != start)
+            }
+            _ => false,
+        }
     }
 
     /// Whether the workload's nth reservation is still the one that it holds, and is not being given up.

@@ -93,7 +93,8 @@ fn the_teams_costs_and_the_idle_cost_add_up_to_the_price_of_the_nodes() {
 #[test]
 fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
     let mut ended = 0;
-    for_each_seed(&[661], |nth| {
+    // In 491 the last pods in line are withdrawn while their pool backs off. In 17394 a Job reports late.
+    for_each_seed(&[491, 661, 17394], |nth| {
         let mut scenario = random_scenario(cloud_seed(nth));
         scenario.until = Some(Time(360_000));
         scenario.behaviours.values_mut().for_each(|behaviour| behaviour.resubmit = Dist::NEVER);

@@ -82,7 +82,7 @@ impl Cluster<'_> {
     pub fn is_at_rest(&self) -> bool {
         !self.cloud.groups.is_empty()
             && self.tenants.is_empty()
-            && !self.unplaced.may_have_pods
+            && self.unplaced.is_empty()
             && self.ungated.is_empty()
             && self.cloud.requests.is_empty()
             && self.cloud.groups.values().all(Group::is_settled)
