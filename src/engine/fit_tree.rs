@@ -98,7 +98,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     /// Returns whether the item, which must be there, was open.
     pub fn remove(&mut self, key: &K) -> bool {
         let removed;
-        (self.root, removed) = self.remove_under(self.root, key);
+        (self.root, removed, _) = self.remove_under(self.root, key);
         self.free.push(removed);
         self.nodes[removed].open
     }
@@ -288,18 +288,26 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         at
     }
 
-    /// Returns what is left of the subtree, and the node taken out.
-    fn remove_under(&mut self, at: Link, key: &K) -> (Link, Link) {
+    /// Returns what is left of the subtree, the node taken out, and whether the subtree's least size or mark has risen.
+    fn remove_under(&mut self, at: Link, key: &K) -> (Link, Link, bool) {
         assert!(at != NIL, "the key is in the tree");
         self.push_down(at);
         let Node { left, right, .. } = self.nodes[at];
-        let removed;
+        let (removed, has_risen);
         match key.cmp(&self.nodes[at].key) {
-            Ordering::Equal => return (self.join(left, right), at),
-            Ordering::Less => (self.nodes[at].left, removed) = self.remove_under(left, key),
-            Ordering::Greater => (self.nodes[at].right, removed) = self.remove_under(right, key),
+            Ordering::Equal => return (self.join(left, right), at, true),
+            Ordering::Less => (self.nodes[at].left, removed, has_risen) = self.remove_under(left, key),
+            Ordering::Greater => (self.nodes[at].right, removed, has_risen) = self.remove_under(right, key),
         }
-        (self.summed(at), removed)
+        if has_risen {
+            let least = |node: &Node<K, M>| (node.least, node.least_mark);
+            let before = least(&self.nodes[at]);
+            return (self.summed(at), removed, least(&self.nodes[at]) != before);
+        }
+        // This too spares a look at the child that is off the path.
+        self.nodes[at].items -= 1;
+        self.nodes[at].open_items -= u32::from(self.nodes[removed].open);
+        (at, removed, false)
     }
 
     fn split(&mut self, at: Link, key: &K) -> (Link, Link) {

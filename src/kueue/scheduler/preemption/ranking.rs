@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use smallvec::SmallVec;
+
 use crate::kueue::cache::{Candidate, CandidateOrder, NodeId, QuotaTree, Share};
 use crate::model::ClusterQueueId;
 
@@ -14,7 +16,7 @@ type Tie = Reverse<Option<(bool, bool, CandidateOrder)>>;
 
 pub struct Ranking {
     own: ClusterQueueId,
-    cohorts: Vec<(NodeId, Children)>,
+    cohorts: SmallVec<[(NodeId, Children); 1]>,
 }
 
 #[derive(Default)]
@@ -22,7 +24,7 @@ struct Children {
     /// Those whose candidates have not been looked at since their share last changed.
     unseen: BinaryHeap<(Share, NodeId)>,
     /// Those with the `highest` share that have a candidate, each with the queue that it is in.
-    leaders: Vec<(Tie, ClusterQueueId, NodeId)>,
+    leaders: SmallVec<[(Tie, ClusterQueueId, NodeId); 1]>,
     highest: Share,
     last_taken: Option<NodeId>,
 }
@@ -30,7 +32,7 @@ struct Children {
 impl Ranking {
     /// For a head of that queue.
     pub fn new(own: ClusterQueueId) -> Ranking {
-        Ranking { own, cohorts: Vec::new() }
+        Ranking { own, cohorts: SmallVec::new() }
     }
 
     /// The queue to take from next, among those that `first_of` finds a candidate in. Between two calls, only the queue
@@ -80,7 +82,7 @@ impl Ranking {
         });
         if let Some(taken) = self.cohorts[index].1.last_taken.take() {
             let (again, children) = (self.entry(quota, taken), &mut self.cohorts[index].1);
-            children.leaders.retain(|&(.., child)| child != taken);
+            children.leaders.retain(|&mut (.., child)| child != taken);
             children.unseen.extend(again);
         }
         while let Some(child) = self.cohorts[index].1.next_unseen() {
