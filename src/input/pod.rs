@@ -20,6 +20,7 @@ pub struct PodSpec {
     topology_spread_constraints: Vec<IgnoredAny>,
     resource_claims: Vec<IgnoredAny>,
     runtime_class_name: Option<String>,
+    pub priority_class_name: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

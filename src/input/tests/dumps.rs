@@ -70,6 +70,15 @@ fn a_workload_follows_its_priority_class_in_both_versions() {
 }
 
 #[test]
+fn its_pods_keep_their_own_class_beside_a_workload_priority_class() {
+    let own = "priority: 100, priorityClassRef: {kind: WorkloadPriorityClass, name: high}";
+    let dumped = workload("a", own, "", &RAN).replace("{containers:", "{priorityClassName: urgent, containers:");
+    let class = "{kind: PriorityClass, metadata: {name: urgent}, value: 9}";
+    let scenario = beside_a_sound_one("", dumped).file("c.yaml", class).scenario();
+    assert_eq!((scenario.shape_of(FIRST).priority, scenario.behaviour_of(FIRST).pod_priority.value), (100, 9));
+}
+
+#[test]
 fn earlier_runs_are_a_lower_bound_of_the_work() {
     let with =
         |status: String, conditions: &[_]| runtime(&beside_a_sound_one("", workload("a", "", &status, conditions)));

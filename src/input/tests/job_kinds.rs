@@ -39,6 +39,19 @@ fn a_jobset_has_a_pod_set_for_each_replicated_job() {
     assert_eq!(pod_sets(&given("jobset.x-k8s.io/v1alpha2", "JobSet", spec)), ["x: driver 1x1000m, workers 6x2000m"]);
 }
 
+#[test]
+fn a_jobset_fails_with_its_first_job_or_is_named_in_a_warning() {
+    let with = |replicas: u32, limit: u32, keys: &str| {
+        let part = format!(
+            "{{name: a, replicas: {replicas}, template: {{spec: {{backoffLimit: {limit}, template: CPU(1)}}}}}}"
+        );
+        let case = given("jobset.x-k8s.io/v1alpha2", "JobSet", &format!("{{replicatedJobs: [{part}], {keys}}}"));
+        (case.scenario().behaviour_of(WorkloadId(0)).backoff_limit, case.warnings().contains("JobSets that restart"))
+    };
+    assert_eq!([with(4, 0, ""), with(1, 2, "")], [(Some(0), false), (Some(2), false)]);
+    assert_eq!([with(4, 2, ""), with(4, 0, "failurePolicy: {maxRestarts: 3}")], [(None, true); 2]);
+}
+
 const RAY: &str = "headGroupSpec: {template: CPU(100m)}, workerGroupSpecs: [{groupName: tpu, replicas: 2, numOfHosts: 4, template: CPU(2)}]";
 
 /// rayjob/rayjob_controller.go

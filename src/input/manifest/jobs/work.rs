@@ -11,6 +11,7 @@ use crate::model::Span;
 
 /// Kubernetes's, for a Job that gives none.
 const BACKOFF_LIMIT: u32 = 6;
+const LIMIT_BY_HAND: &str = "limit a whole Job's failures with --set 'workloads[NAME].backoffLimit=3'";
 
 /// `lasted` is how long the whole job ran, if that is known.
 pub fn fields(job: &Job, sets: &[Pods], lasted: Option<Span>, notes: &mut Notes) -> Result<WorkloadFields, InputError> {
@@ -46,10 +47,34 @@ fn tasks(job: &Job, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputEr
 }
 
 fn backoff_limit(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError> {
-    let object = &job.object;
-    if job.kind.name != "Job" {
-        return read(object.find("spec.runPolicy.backoffLimit"));
+    match job.kind.name {
+        "Job" => limit_of_job(job, &job.object, notes),
+        "JobSet" => limit_of_set(job, notes),
+        _ => read(job.object.find("spec.runPolicy.backoffLimit")),
     }
+}
+
+/// Without restarts a JobSet fails with the first of its Jobs, each of which counts its own failed pods.
+fn limit_of_set(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+    let parts = job.object.items_at("spec.replicatedJobs");
+    let templates: Vec<_> = parts.iter().filter_map(|each| each.get("template")).collect();
+    let limits: Vec<_> = templates.iter().map(|each| limit_of_job(job, each, notes)).collect::<Result<_, _>>()?;
+    let restarts = read::<u32>(job.object.find("spec.failurePolicy.maxRestarts"))? > Some(0)
+        || !job.object.items_at("spec.failurePolicy.rules").is_empty();
+    let is_one_job = matches!(parts, [only] if read::<u32>(only.get("replicas"))? <= Some(1));
+    if !restarts && (is_one_job || limits.iter().all(|&limit| limit == Some(0))) {
+        return Ok(limits.first().copied().flatten());
+    }
+    if restarts || templates.iter().any(|each| each.find("spec.backoffLimit").is_some()) {
+        let message = "JobSets that restart, or whose Jobs each bear some failed pods, which is not modelled, so here \
+                       a failed pod is only replaced";
+        notes.add(job, message, LIMIT_BY_HAND);
+    }
+    Ok(None)
+}
+
+/// `object` is the job, or the template of one of its Jobs.
+fn limit_of_job(job: &Job, object: &Node, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     // A pod fails here only by a lost node or by kube-scheduler, and either gives it this condition.
     let is_about_disruption = |rule: &&Node| {
         rule.items_at("onPodConditions").iter().any(|each| each.text_at("type") == Some("DisruptionTarget"))
@@ -61,7 +86,7 @@ fn backoff_limit(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError
         _ if object.find("spec.backoffLimitPerIndex").is_some() => {
             let message = "Jobs with `backoffLimitPerIndex`, which is not modelled, so they may outlive failed pods \
                            that would fail them";
-            notes.add(job, message, "limit a whole Job's failures with --set 'workloads[NAME].backoffLimit=3'");
+            notes.add(job, message, LIMIT_BY_HAND);
             read(object.find("spec.backoffLimit"))?
         }
         _ => read(object.find("spec.backoffLimit"))?.or(Some(BACKOFF_LIMIT)),

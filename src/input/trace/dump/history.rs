@@ -131,6 +131,7 @@ impl<'a> History<'a> {
         let priority_class = spec.priority_class();
         let fields = WorkloadFields {
             namespace: metadata.namespace,
+            pod_priority_class: spec.pod_priority_class(),
             queue: spec.queue_name,
             // The number stands in where the class is not given.
             priority: spec.priority.or(priority_class.as_ref().map(|_| 0)),

@@ -103,4 +103,11 @@ impl Spec {
         };
         (!name.is_empty()).then(|| format!("{kind}/{name}"))
     }
+
+    /// The first that its pods name, unless that is the Workload's own.
+    pub fn pod_priority_class(&self) -> Option<String> {
+        let mut named = self.pod_sets.iter().filter_map(|set| set.template.spec.priority_class_name.as_ref());
+        let name = named.find(|name| !name.is_empty())?;
+        (self.priority_class() != Some(format!("PriorityClass/{name}"))).then(|| name.clone())
+    }
 }
