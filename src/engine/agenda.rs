@@ -97,6 +97,18 @@ impl<T> Agenda<T> {
         while let Some(level) = self.filled.iter().position(|&bits| bits != 0) {
             let first = level * DIGITS + self.filled[level].trailing_zeros() as usize;
             let next = self.slots[first].earliest.min(limit);
+            // Most slots hold one task, which need not go down level by level.
+            if next < limit
+                && self.slots[first].tasks.len() == 1
+                && let Some((_, rank, task)) = self.empty_slot(first).pop()
+            {
+                self.now = next;
+                if is_void(next, &task) {
+                    continue;
+                }
+                self.due[rank as usize].push_back(task);
+                return next;
+            }
             let enters_slot = self.slot_of(next) == first;
             self.now = next;
             if enters_slot {
@@ -113,18 +125,17 @@ impl<T> Agenda<T> {
         limit
     }
 
-    /// The clock has entered this slot, so its tasks belong on lower levels.
-    fn spread(&mut self, index: usize) {
+    /// Returns the tasks, which the caller must take.
+    fn empty_slot(&mut self, index: usize) -> &mut Vec<(Time, Rank, T)> {
         self.filled[index / DIGITS] &= !(1 << (index % DIGITS));
         let slot = &mut self.slots[index];
         slot.earliest = Time::NEVER;
-        // Most slots hold one task.
-        if slot.tasks.len() == 1
-            && let Some((time, rank, task)) = slot.tasks.pop()
-        {
-            return self.add(time, rank, task);
-        }
-        let mut tasks = std::mem::take(&mut slot.tasks);
+        &mut slot.tasks
+    }
+
+    /// The clock has entered this slot, so its tasks belong on lower levels.
+    fn spread(&mut self, index: usize) {
+        let mut tasks = std::mem::take(self.empty_slot(index));
         tasks.drain(..).for_each(|(time, rank, task)| self.add(time, rank, task));
         self.slots[index].tasks = tasks;
     }

@@ -33,7 +33,7 @@ impl<'a> Kueue<'a> {
             tell_if_set_aside(rt, &self.store, &mut self.cache, &mut self.queues, workload);
         }
         if let Some(cluster_queue) = self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event) {
-            self.cache.changes.push(Change::RestOver(cluster_queue));
+            self.cache.changes.push_back(Change::RestOver(cluster_queue));
         }
         if event == WatchEvent::NeedsSecondPass {
             queue_second_pass(rt, workload, 0);
@@ -64,7 +64,7 @@ impl<'a> Kueue<'a> {
                 cache.outdate_assignments(cluster_queue);
                 queues.spec_changed(rt, cluster_queue);
             }
-            cache.changes.push(Change::Spec(cluster_queue));
+            cache.changes.push_back(Change::Spec(cluster_queue));
         }
         for workload in store.workloads.ids().into_iter().filter(|&workload| !cache.is_assumed(workload)) {
             let queue = store.scenario.workloads[workload].queue;
@@ -99,7 +99,7 @@ impl<'a> Kueue<'a> {
             }
             (None, _) => controller.node_changed(rt),
         }
-        self.cache.changes.push(Change::Topology);
+        self.cache.changes.push_back(Change::Topology);
         self.tell_scheduler(rt);
         if let NodeNews::Deleted = news {
             self.node_deleted(rt, node);

@@ -10,7 +10,7 @@ mod topology;
 mod usage_ledger;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 pub use self::admitted::{Admitted, Candidate, CandidateOrder};
@@ -35,7 +35,7 @@ pub struct Cache<'a> {
     /// Rises when quota may have come free.
     pub generations: Table<ClusterQueueId, u64>,
     /// What the scheduler has yet to hear.
-    pub changes: Vec<Change>,
+    pub changes: VecDeque<Change>,
     pub blocks_admission: bool,
     may_preempt: bool,
     held: Slab<WorkloadId, Held>,
@@ -72,7 +72,7 @@ impl<'a> Cache<'a> {
             local_usage: UsageLedger::new(scenario),
             not_ready: BTreeSet::new(),
             generations: Table::filled(cluster_queues, || 0),
-            changes: Vec::new(),
+            changes: VecDeque::new(),
             blocks_admission: scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission),
             may_preempt: may_preempt(scenario),
             held: Slab::new(scenario.workloads.len()),
@@ -105,7 +105,7 @@ impl<'a> Cache<'a> {
 
     pub fn outdate_assignments(&mut self, cluster_queue: ClusterQueueId) {
         self.generations[cluster_queue] += 1;
-        self.changes.push(Change::Generation(cluster_queue));
+        self.changes.push_back(Change::Generation(cluster_queue));
     }
 
     /// Follows a workload's status. Returns whether Kueue takes it that quota may have come free.
@@ -137,7 +137,7 @@ impl<'a> Cache<'a> {
             } else {
                 self.not_ready.remove(&id);
             }
-            self.changes.push(Change::PodsReady);
+            self.changes.push_back(Change::PodsReady);
         }
         if !workload.active && self.local_usage.drop_penalty(store.scenario.workloads[id].queue, id) {
             self.changes.extend(store.cluster_queue_of(id).map(Change::Usage));
@@ -148,7 +148,7 @@ impl<'a> Cache<'a> {
     fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, admission: Arc<Admission>, since: Time) {
         let scenario = store.scenario;
         self.quota.add(admission.cluster_queue, &admission.usage);
-        self.changes.push(Change::Usage(admission.cluster_queue));
+        self.changes.push_back(Change::Usage(admission.cluster_queue));
         self.place(scenario, id, &admission, 1);
         let order = CandidateOrder {
             // An assumed workload still shows its last eviction.
@@ -191,7 +191,7 @@ impl<'a> Cache<'a> {
         let mut freed = Admission { topology: Vec::new(), ..Admission::clone(&before) };
         freed.usage.iter_mut().zip(&kept.usage).for_each(|((_, amount), &(_, kept))| *amount -= kept);
         self.quota.remove(freed.cluster_queue, &freed.usage);
-        self.changes.push(Change::Freed(id, freed.into()));
+        self.changes.push_back(Change::Freed(id, freed.into()));
         true
     }
 
@@ -200,7 +200,7 @@ impl<'a> Cache<'a> {
         let (cluster_queue, admitted) = (candidate.admission.cluster_queue, workload.admitted().is_some());
         if std::mem::replace(is_admitted, admitted) != admitted && self.local_usage.is_on() {
             self.local_usage.count(candidate.local_queue, id, &candidate.admission, admitted, now);
-            self.changes.push(Change::Usage(cluster_queue));
+            self.changes.push_back(Change::Usage(cluster_queue));
         }
         if candidate.order.staying != workload.evicted.is_none() {
             if self.may_preempt {
@@ -211,7 +211,7 @@ impl<'a> Cache<'a> {
             if self.may_preempt {
                 self.admitted.insert(candidate);
             }
-            self.changes.push(Change::Usage(cluster_queue));
+            self.changes.push_back(Change::Usage(cluster_queue));
         }
         self.outdate_assignments(cluster_queue);
     }
@@ -228,13 +228,13 @@ impl<'a> Cache<'a> {
         self.generations[admission.cluster_queue] += 1;
         self.quota.remove(admission.cluster_queue, &admission.usage);
         self.place(scenario, id, &admission, -1);
-        self.changes.push(Change::Freed(id, admission));
+        self.changes.push_back(Change::Freed(id, admission));
     }
 
     fn place(&mut self, scenario: &Scenario, id: WorkloadId, admission: &Admission, sign: i64) {
         if !admission.topology.is_empty() {
             self.topology.add_admitted(scenario.shape_of(id), &admission.topology, sign);
-            self.changes.push(Change::Topology);
+            self.changes.push_back(Change::Topology);
         }
     }
 

@@ -31,7 +31,7 @@ fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
     assert!(cache.sync(&store, id, Time::ZERO));
     assert_eq!(available(&cache), cores(8));
     assert_eq!(cache.quota.borrowable_within_top_share(QUEUES[1].into(), key.resource), cores(0));
-    assert!(matches!(cache.changes.last(), Some(Change::Freed(..))));
+    assert!(matches!(cache.changes.back(), Some(Change::Freed(..))));
 }
 
 #[test]

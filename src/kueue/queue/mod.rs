@@ -13,6 +13,7 @@ mod sorted;
 mod tests;
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 
 pub use self::backlog::{HeapKey, Hopeless, LaneUsage};
 pub use self::cluster_queue::{ClusterQueue, LastAssignment, NextFlavor, Pace};
@@ -63,7 +64,7 @@ pub struct Manager {
     places: Slab<WorkloadId, Place>,
     pub demands: Demands,
     /// What the scheduler has yet to hear.
-    pub changes: Vec<Change>,
+    pub changes: VecDeque<Change>,
 }
 
 impl Manager {
@@ -83,7 +84,7 @@ impl Manager {
             trees: Table::filled(quota.len(), Tree::default),
             places: Slab::new(store.scenario.workloads.len()),
             demands: Demands::new(store.scenario),
-            changes: Vec::new(),
+            changes: VecDeque::new(),
         };
         manager.reconfigure(store, quota);
         manager
@@ -191,7 +192,7 @@ impl Manager {
         queue.push(store, &self.demands, key, force);
         let is_behind_the_head = queue.last_head.is_some_and(|head| head < key) && !queue.by_usage && !*in_to_retry;
         if !(queue.strict && is_behind_the_head) {
-            self.changes.push(Change::Heap(id));
+            self.changes.push_back(Change::Heap(id));
         }
         self.places.insert(key.workload, Place::Queued(id, key));
         rt.step(key.workload, Step::Queued, store.workloads[key.workload].requeue_count);
@@ -201,7 +202,7 @@ impl Manager {
     pub fn delete(&mut self, workload: WorkloadId) {
         if let Some(Place::Queued(id, key)) = self.places.remove(workload) {
             self.queue_mut(id).remove(&key);
-            self.changes.push(Change::Heap(id));
+            self.changes.push_back(Change::Heap(id));
         }
     }
 
@@ -264,7 +265,7 @@ impl Manager {
         let tree = &mut self.trees[root];
         (tree.retry_due, tree.retries) = (None, tree.retries.wrapping_add(1));
         if !tree.to_retry.is_empty() {
-            self.changes.push(Change::Heap(asker));
+            self.changes.push_back(Change::Heap(asker));
         }
         while let Some(id) = self.trees[root].to_retry.pop() {
             self.queue_mut(id).retry();
@@ -303,6 +304,6 @@ impl Manager {
 
     pub fn usage_sampled(&mut self, id: ClusterQueueId) {
         self.members[id].sample_due = false;
-        self.changes.push(Change::UsageSampled(id));
+        self.changes.push_back(Change::UsageSampled(id));
     }
 }

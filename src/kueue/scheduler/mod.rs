@@ -196,15 +196,8 @@ impl Scheduler {
 
     /// Takes what the cache and the queues have to tell, and wakes if it could change an answer.
     pub fn hear_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
-        if !cache.changes.is_empty() {
-            let mut changes = std::mem::take(&mut cache.changes);
-            changes.drain(..).for_each(|change| self.hear(rt, change, cache, queues));
-            cache.changes = changes;
-        }
-        if !queues.changes.is_empty() {
-            let mut changes = std::mem::take(&mut queues.changes);
-            changes.drain(..).for_each(|change| self.hear(rt, change, cache, queues));
-            queues.changes = changes;
+        while let Some(change) = cache.changes.pop_front().or_else(|| queues.changes.pop_front()) {
+            self.hear(rt, change, cache, queues);
         }
         if !self.running && self.cycle.phase == Phase::Over {
             self.stranding.review(rt, cache);

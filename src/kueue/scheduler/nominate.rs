@@ -70,11 +70,13 @@ impl<'a, 's> Nominator<'a, 's> {
             if !found.is_empty() && !assignment.requests.is_empty() {
                 assignment.topology = self.assigner.oracle.place_without(&found, &assignment.requests);
             }
-            targets.extend(found.into_iter().map(|(candidate, reason)| Target {
-                workload: candidate.order.workload,
-                reason,
-                admission: candidate.admission.clone(),
-            }));
+            for (candidate, reason) in found {
+                targets.push(Target {
+                    workload: candidate.order.workload,
+                    reason,
+                    admission: candidate.admission.clone(),
+                });
+            }
         }
         assignment.lack.is_none() || !targets.is_empty()
     }

@@ -126,7 +126,11 @@ impl<'a> Preemptor<'a, '_> {
 
     /// Always `LessThanInitialShare`, and one victim a queue at most.
     fn second_strategy(&mut self, need: Need, mut passed_over: PassedOver<'a>, targets: &mut Vec<Target<'a>>) -> bool {
-        let mut ranking = Ranking::new(self.head.cluster_queue);
+        let mut ranking = match self.snapshot.shortcuts {
+            Shortcuts::All => Ranking::among(self.head.cluster_queue, passed_over.keys().copied(), self.snapshot.quota),
+            #[cfg(test)]
+            Shortcuts::None => Ranking::new(self.head.cluster_queue),
+        };
         while let Some(queue) = ranking.next(self.snapshot.quota, &mut |queue| passed_over.get(&queue).copied()) {
             let Some(candidate) = passed_over.remove(&queue) else { break };
             if self.outweighs_the_rest(queue) {

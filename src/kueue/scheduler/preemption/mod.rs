@@ -50,13 +50,14 @@ impl<'a, 's> Preemptor<'a, 's> {
         }
         let need = Need { usage: &[(key, amount)], short: &[key], pods: &[] };
         let targets = self.search(need);
-        targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
-        let (level, _) =
-            self.snapshot.quota.borrowing_level(self.snapshot.quota.cell(self.head.cluster_queue, key), amount);
-        targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
-        let in_own_queue = targets.iter().any(|&(_, reason)| reason == Eviction::InClusterQueue);
-        let outcome =
-            (!targets.is_empty()).then_some((if in_own_queue { Mode::Preempt } else { Mode::Reclaim }, level));
+        let outcome = (!targets.is_empty()).then(|| {
+            targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
+            let (level, _) =
+                self.snapshot.quota.borrowing_level(self.snapshot.quota.cell(self.head.cluster_queue, key), amount);
+            targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
+            let in_own_queue = targets.iter().any(|&(_, reason)| reason == Eviction::InClusterQueue);
+            (if in_own_queue { Mode::Preempt } else { Mode::Reclaim }, level)
+        });
         self.last_search = Some(((key, amount), targets));
         outcome
     }
@@ -65,14 +66,17 @@ impl<'a, 's> Preemptor<'a, 's> {
         if self.head.spec.preemption == Preemption::default() {
             return Vec::new();
         }
-        let usage: SmallVec<[_; 4]> =
-            assignment.usage.iter().copied().filter(|&(_, amount)| amount > Amount::ZERO).collect();
+        let usage = || assignment.usage.iter().copied().filter(|&(_, amount)| amount > Amount::ZERO);
+        if let Some((searched, targets)) = self.last_search.take()
+            && usage().eq([searched])
+            && assignment.requests.is_empty()
+        {
+            return targets;
+        }
+        let usage: SmallVec<[_; 4]> = usage().collect();
         let short: SmallVec<[_; 4]> =
             assignment.picks.iter().filter(|pick| pick.mode != Mode::Fit).map(|pick| pick.key).collect();
-        match self.last_search.take() {
-            Some((searched, targets)) if usage[..] == [searched] && assignment.requests.is_empty() => targets,
-            _ => self.search(Need { usage: &usage, short: &short, pods: &assignment.requests }),
-        }
+        self.search(Need { usage: &usage, short: &short, pods: &assignment.requests })
     }
 
     fn search(&mut self, need: Need) -> Vec<Target<'a>> {

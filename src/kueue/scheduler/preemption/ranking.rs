@@ -35,6 +35,32 @@ impl Ranking {
         Ranking { own, cohorts: SmallVec::new() }
     }
 
+    /// The same where no other queues have candidates, which spares a look at their shares.
+    pub fn among(own: ClusterQueueId, queues: impl Iterator<Item = ClusterQueueId>, quota: &QuotaTree) -> Ranking {
+        let mut ranking = Ranking::new(own);
+        for queue in queues {
+            for (child, cohort) in quota.path_up(queue).zip(quota.path_up(queue).skip(1)) {
+                let (entry, known) = (ranking.entry(quota, child), ranking.index_of(cohort));
+                let index = known.unwrap_or_else(|| ranking.add(cohort, BinaryHeap::new()));
+                entry.into_iter().for_each(|entry| ranking.cohorts[index].1.unseen.push(entry));
+                // Its ancestors have been entered with it.
+                if known.is_some() {
+                    break;
+                }
+            }
+        }
+        ranking
+    }
+
+    fn index_of(&self, cohort: NodeId) -> Option<usize> {
+        self.cohorts.iter().position(|(each, _)| *each == cohort)
+    }
+
+    fn add(&mut self, cohort: NodeId, unseen: BinaryHeap<(Share, NodeId)>) -> usize {
+        self.cohorts.push((cohort, Children { unseen, ..Children::default() }));
+        self.cohorts.len() - 1
+    }
+
     /// The queue to take from next, among those that `first_of` finds a candidate in. Between two calls, only the queue
     /// that was last given may lose candidates or usage.
     pub fn next<'c>(
@@ -44,9 +70,8 @@ impl Ranking {
     ) -> Option<ClusterQueueId> {
         let queue = self.best_under(quota.root(self.own), quota, first_of)?;
         for child in quota.path_up(queue) {
-            let parent = quota.node(child).parent;
-            if let Some((_, children)) = self.cohorts.iter_mut().find(|(cohort, _)| Some(*cohort) == parent) {
-                children.last_taken = Some(child);
+            if let Some(index) = quota.node(child).parent.and_then(|parent| self.index_of(parent)) {
+                self.cohorts[index].1.last_taken = Some(child);
             }
         }
         Some(queue)
@@ -72,18 +97,16 @@ impl Ranking {
         if let Some(queue) = quota.as_cluster_queue(node) {
             return first_of(queue).map(|_| queue);
         }
-        let index = self.cohorts.iter().position(|(cohort, _)| *cohort == node).unwrap_or_else(|| {
+        let index = self.index_of(node).unwrap_or_else(|| {
             let mut unseen = Vec::with_capacity(quota.node(node).children.len());
-            for &child in &quota.node(node).children {
-                unseen.extend(self.entry(quota, child));
-            }
-            self.cohorts.push((node, Children { unseen: unseen.into(), ..Children::default() }));
-            self.cohorts.len() - 1
+            let entries = quota.node(node).children.iter().filter_map(|&child| self.entry(quota, child));
+            entries.for_each(|entry| unseen.push(entry));
+            self.add(node, unseen.into())
         });
         if let Some(taken) = self.cohorts[index].1.last_taken.take() {
             let (again, children) = (self.entry(quota, taken), &mut self.cohorts[index].1);
             children.leaders.retain(|&mut (.., child)| child != taken);
-            children.unseen.extend(again);
+            again.into_iter().for_each(|entry| children.unseen.push(entry));
         }
         while let Some(child) = self.cohorts[index].1.next_unseen() {
             let leader = match quota.as_cluster_queue(child) {
@@ -92,7 +115,9 @@ impl Ranking {
                 }
                 None => self.best_under(child, quota, first_of).map(|queue| (None, queue)),
             };
-            self.cohorts[index].1.leaders.extend(leader.map(|(tie, queue)| (Reverse(tie), queue, child)));
+            if let Some((tie, queue)) = leader {
+                self.cohorts[index].1.leaders.push((Reverse(tie), queue, child));
+            }
         }
         self.cohorts[index].1.leaders.iter().max().map(|&(_, queue, _)| queue)
     }
