@@ -4,22 +4,33 @@ use super::quota::{NodeId, QuotaTree};
 use super::share::Share;
 use crate::model::{Amount, FlavorResource, ResourceId};
 
+/// Amounts of this order give different shares if they differ at all.
+const EXACT_BELOW: Amount = Amount(1 << 40);
+
+fn ratio(borrowed: Amount, lendable: Amount) -> f64 {
+    borrowed.0 as f64 * 1000.0 / lendable.0 as f64
+}
+
 impl QuotaTree {
     #[inline]
     pub fn share(&self, id: NodeId) -> Share {
         self.known[id].own.or_else(|| self.share_with(id, &[], 0))
     }
 
-    /// The most of a resource that a node can borrow while its share is no higher than every sibling's could be.
+    /// The most of a resource that a node can borrow while its share lets it take from some sibling.
     pub fn borrowable_within_top_share(&self, id: NodeId, resource: ResourceId) -> Amount {
         let Some(parent) = self.node(id).parent else { return Amount::ZERO };
-        let shares = self.node(parent).children.iter().map(|&child| self.share(child));
+        let (cohort, weight) = (self.node(parent), self.node(id).fair_weight);
+        let shares = cohort.children.iter().map(|&child| self.share(child));
         let top = self.known[parent].top_of_children.or_else(|| shares.max().unwrap_or_default());
-        match (self.node(parent).lendable.iter().find(|(each, _)| *each == resource), top.weighted()) {
-            (Some(&(_, lendable)), Some(top)) if lendable > Amount::ZERO => {
-                let most = top * self.node(id).fair_weight * lendable.0 as f64 / 1000.0;
+        match (cohort.lendable.iter().find(|(each, _)| *each == resource), top.weighted()) {
+            (Some(&(_, lendable)), Some(weighted)) if lendable > Amount::ZERO => {
                 // Rounding must not make the bound too low.
-                Amount((most * (1.0 + 1e-9)) as i64).min(Amount::UNLIMITED)
+                let most = Amount((weighted * weight * lendable.0 as f64 / 1000.0 * (1.0 + 1e-9)) as i64);
+                // Fair sharing makes ties common. They allow nothing where any victim lowers its queue's share.
+                let victims_tell = cohort.height == 1 && cohort.cells.len() == 1 && lendable < EXACT_BELOW;
+                let ties = victims_tell && most > Amount::ZERO && Share::new(ratio(most, lendable), weight) >= top;
+                Amount(most.0 - i64::from(ties)).min(Amount::UNLIMITED)
             }
             _ => Amount::UNLIMITED,
         }
@@ -29,7 +40,7 @@ impl QuotaTree {
     pub fn share_with(&self, id: NodeId, usage: &[(FlavorResource, Amount)], sign: i64) -> Share {
         let node = self.node(id);
         let Some(parent) = node.parent else { return Share::default() };
-        let (mut ratio, mut borrowed) = (0.0_f64, Amount::ZERO);
+        let (mut highest, mut borrowed) = (0.0_f64, Amount::ZERO);
         for (index, &(key, cell)) in node.cells.iter().enumerate() {
             let cell = self.cell_by_id(cell);
             let more = usage.iter().find(|(each, _)| *each == key).map_or(0, |(_, amount)| amount.0 * sign);
@@ -37,12 +48,12 @@ impl QuotaTree {
             if borrowed > Amount::ZERO && node.cells.get(index + 1).is_none_or(|next| next.0.resource != key.resource) {
                 let lendable = self.node(parent).lendable.iter().find(|(each, _)| *each == key.resource);
                 if let Some((_, lendable)) = lendable.filter(|(_, lendable)| *lendable > Amount::ZERO) {
-                    ratio = ratio.max(borrowed.0 as f64 * 1000.0 / lendable.0 as f64);
+                    highest = highest.max(ratio(borrowed, *lendable));
                 }
                 borrowed = Amount::ZERO;
             }
         }
-        Share::new(ratio, node.fair_weight)
+        Share::new(highest, node.fair_weight)
     }
 
     pub fn borrows_anything(&self, id: NodeId) -> bool {

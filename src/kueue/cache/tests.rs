@@ -5,7 +5,7 @@ use crate::kueue::Shortcuts;
 use crate::kueue::change::Change;
 use crate::kueue::client::{Write, write};
 use crate::kueue::test_bed::{cores, cpu, reserve, scenario, store};
-use crate::model::{ClusterQueueId, Deactivation, Eviction, Time, WorkloadId};
+use crate::model::{Amount, ClusterQueueId, Deactivation, Eviction, Time, WorkloadId};
 use crate::runtime::Runtime;
 use crate::testing::Log;
 
@@ -25,7 +25,8 @@ fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
     assert!(!cache.sync(&store, id, Time::ZERO));
     assert_eq!(available(&cache), cores(2));
     assert!(cache.quota.share(QUEUES[0].into()) > Share::default());
-    assert_eq!(cache.quota.borrowable_within_top_share(QUEUES[1].into(), key.resource), cores(2));
+    // With all of two cores it would tie, and a tie allows no preemption.
+    assert_eq!(cache.quota.borrowable_within_top_share(QUEUES[1].into(), key.resource), cores(2) - Amount(1));
 
     write(rt, &mut store, id, Write::Deactivate(Deactivation::User));
     assert!(cache.sync(&store, id, Time::ZERO));

@@ -24,7 +24,7 @@ struct Children {
     /// Those whose candidates have not been looked at since their share last changed.
     unseen: BinaryHeap<(Share, NodeId)>,
     /// Those with the `highest` share that have a candidate, each with the queue that it is in.
-    leaders: SmallVec<[(Tie, ClusterQueueId, NodeId); 1]>,
+    leaders: SmallVec<[(Tie, ClusterQueueId, NodeId); 4]>,
     highest: Share,
     last_taken: Option<NodeId>,
 }
