@@ -30,8 +30,8 @@ pub struct Version {
 }
 
 pub struct Life<'a> {
-    /// What its last version tells.
-    pub history: History<'a>,
+    /// What its last version tells. It is large, so the lists that it passes through hold only a pointer.
+    pub history: Box<History<'a>>,
     pub place: Place,
     /// From the first. Never empty.
     pub versions: Vec<Version>,
@@ -55,7 +55,7 @@ pub struct Merged<'a> {
 #[derive(Deserialize)]
 #[serde(from = "Object<'a, Sighting<'a>>", bound(deserialize = "'de: 'a"))]
 pub struct Sighting<'a> {
-    history: History<'a>,
+    history: Box<History<'a>>,
     version: Version,
     is_workload: bool,
 }
@@ -72,7 +72,7 @@ impl<'a> From<Object<'a, Sighting<'a>>> for Sighting<'a> {
             deleted,
             status,
         };
-        Sighting { is_workload, history: History::new(is_workload, metadata, spec, &version.status), version }
+        Sighting { is_workload, history: History::new(is_workload, metadata, spec, &version.status).into(), version }
     }
 }
 
@@ -88,7 +88,7 @@ impl<'a> Life<'a> {
         if self.place.file == file.file { self.place.line } else { 0 }
     }
 
-    pub(super) fn into_history(mut self) -> History<'a> {
+    pub(super) fn into_history(mut self) -> Box<History<'a>> {
         self.gone.inspect(|&gone| self.history.end_at(gone));
         self.history
     }

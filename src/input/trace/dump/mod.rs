@@ -117,7 +117,7 @@ pub fn listed(object: &Node) -> Result<Node, InputError> {
     let merged = merge(&[(&object.place, &text)], Time::NEVER);
     let life = merged.map_err(|error| InputError { place: Some(object.place.clone()), ..error })?.lives.pop();
     let no_pods = || object.error("the Workload has no pods").fix("add `spec.podSets`");
-    let History { name, fields, .. } = life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
+    let History { name, fields, .. } = *life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
     let name = if name.is_empty() { object.text_at("metadata.generateName").unwrap_or("workload") } else { &name };
     Ok(Node::of(&WorkloadFields { name: Some(name.to_owned()), ..fields }, &object.place))
 }
@@ -138,7 +138,7 @@ struct Shown {
 }
 
 impl Shown {
-    fn by(histories: &[History], cut: Time) -> Shown {
+    fn by(histories: &[Box<History>], cut: Time) -> Shown {
         let kept = || histories.iter().filter(|history| history.left_out.is_none());
         // Lower bounds count only where no workload has finished.
         let any_finished = kept().any(|history| history.finished.is_some());
