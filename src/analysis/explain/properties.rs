@@ -2,6 +2,7 @@
 
 use super::{Cause, Explainer, Explanation, Moment};
 use crate::analysis::metrics::{Measured, Metrics, Outcome};
+use crate::analysis::stage::Stage;
 use crate::analysis::tracker::{Move, Observer, Tracker};
 use crate::model::{Event, Note, Scenario, Span, Time, Wants};
 use crate::sim;
@@ -41,10 +42,23 @@ fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Span {
     life.parts.iter().filter(|part| counts(part.cause)).fold(Span::ZERO, |sum, part| sum + part.span)
 }
 
+/// The metrics count this with its stage, and an explanation charges it to the rate limit.
+fn throttled_in(life: &Explanation, wanted: Stage) -> Span {
+    let (mut stage, mut throttled) = (Stage::Absent, Span::ZERO);
+    for (_, moment) in &life.story {
+        match moment {
+            Moment::Event(kind) => stage = stage.after(kind),
+            Moment::Stretch(part) if stage == wanted && part.cause == Cause::RateLimit => throttled += part.span,
+            _ => {}
+        }
+    }
+    throttled
+}
+
 /// The whole, and the parts that they share, come from the metrics, which keep their own clock.
 #[test]
 fn the_parts_add_up_to_the_whole_for_every_workload() {
-    // In 15361 work is lost after the last event, and in 24827 a backoff ends in a wait for a token.
+    // In 15361 work is lost after the last event, and in 24827 the ends of a run and of a backoff wait for a token.
     for_each_of(seeds(SEEDS).chain([15361, 24827]), |seed| {
         let scenario = random_scenario(seed);
         let (lives, measured) = explain_all(&scenario);
@@ -58,15 +72,17 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
                 }
             };
             assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "seed {seed}: {life:?}");
-            // A wait for a token is charged to the rate limit, whatever the workload does meanwhile.
-            let throttled = spent(&life, |cause| cause == Cause::RateLimit);
-            for (causes, whole) in [
-                (&[Cause::Running, Cause::WorkLost][..], row.time_running()),
-                (&[Cause::Backoff], row.time_in_backoff()),
-            ] {
-                let part = spent(&life, |cause| causes.contains(&cause));
-                assert!((part..=part + throttled).contains(&whole), "seed {seed}: {life:?}");
-            }
+            assert_eq!(
+                spent(&life, |cause| matches!(cause, Cause::Running | Cause::WorkLost))
+                    + throttled_in(&life, Stage::Running),
+                row.time_running(),
+                "seed {seed}: {life:?}"
+            );
+            assert_eq!(
+                spent(&life, |cause| cause == Cause::Backoff) + throttled_in(&life, Stage::Backoff),
+                row.time_in_backoff(),
+                "seed {seed}: {life:?}"
+            );
         }
     });
 }
