@@ -40,9 +40,9 @@ impl Ranking {
         let mut ranking = Ranking::new(own);
         for queue in queues {
             for (child, cohort) in quota.path_up(queue).zip(quota.path_up(queue).skip(1)) {
-                let (entry, known) = (ranking.entry(quota, child), ranking.index_of(cohort));
+                let known = ranking.index_of(cohort);
                 let index = known.unwrap_or_else(|| ranking.add(cohort, BinaryHeap::new()));
-                entry.into_iter().for_each(|entry| ranking.cohorts[index].1.unseen.push(entry));
+                ranking.enter(index, quota, child);
                 // Its ancestors have been entered with it.
                 if known.is_some() {
                     break;
@@ -59,6 +59,13 @@ impl Ranking {
     fn add(&mut self, cohort: NodeId, unseen: BinaryHeap<(Share, NodeId)>) -> usize {
         self.cohorts.push((cohort, Children { unseen, ..Children::default() }));
         self.cohorts.len() - 1
+    }
+
+    /// Puts a child among the unseen of the cohort at that index.
+    fn enter(&mut self, index: usize, quota: &QuotaTree, child: NodeId) {
+        if let Some(entry) = self.entry(quota, child) {
+            self.cohorts[index].1.unseen.push(entry);
+        }
     }
 
     /// The queue to take from next, among those that `first_of` finds a candidate in. Between two calls, only the queue
@@ -99,14 +106,12 @@ impl Ranking {
         }
         let index = self.index_of(node).unwrap_or_else(|| {
             let mut unseen = Vec::with_capacity(quota.node(node).children.len());
-            let entries = quota.node(node).children.iter().filter_map(|&child| self.entry(quota, child));
-            entries.for_each(|entry| unseen.push(entry));
+            unseen.extend(quota.node(node).children.iter().filter_map(|&child| self.entry(quota, child)));
             self.add(node, unseen.into())
         });
         if let Some(taken) = self.cohorts[index].1.last_taken.take() {
-            let (again, children) = (self.entry(quota, taken), &mut self.cohorts[index].1);
-            children.leaders.retain(|&mut (.., child)| child != taken);
-            again.into_iter().for_each(|entry| children.unseen.push(entry));
+            self.cohorts[index].1.leaders.retain(|&mut (.., child)| child != taken);
+            self.enter(index, quota, taken);
         }
         while let Some(child) = self.cohorts[index].1.next_unseen() {
             let leader = match quota.as_cluster_queue(child) {
