@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{pods_per_node, suits};
+use crate::cluster::{NodeSet, pods_per_node};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
     Action, Admission, Behaviour, Dist, LocalQueueId, Pool, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
@@ -132,11 +132,13 @@ impl<'a> Probe<'a> {
                 ));
             }
             let flavors: Vec<_> = admitted.flavors.iter().filter_map(|key| self.objects.flavors[key.flavor]).collect();
-            let pools = self.scenario.pools.iter().filter(|(_, pool)| suits(pool, set, &flavors));
             let awaits_nodes = admission.topology.iter().any(|each| each.pod_set == set.name);
             let nodes =
                 |pool: &Pool| if awaits_nodes && pool.terms.autoscale.is_some() { pool.count } else { pool.most };
-            let room = pools.map(|(_, pool)| pods_per_node(pool, &set.requests).saturating_mul(nodes(pool).into()));
+            let room = self.scenario.pools.values().map(|pool| {
+                let suitable = NodeSet::suitable(pool, set, &flavors).count_among(nodes(pool));
+                pods_per_node(pool, &set.requests).saturating_mul(suitable.into())
+            });
             let flavor = admitted
                 .flavors
                 .first()

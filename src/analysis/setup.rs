@@ -1,6 +1,6 @@
 //! The queues and nodes as they stand during a run, after the scripted events so far.
 
-use crate::cluster::suits;
+use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
     Action, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, FlavorId, PodSet, PoolId, Scenario, Table, Time,
@@ -79,6 +79,9 @@ impl<'s> Setup<'s> {
         let pools = &self.scenario.pools;
         !self.is_stocked_out(id, time)
             && flavor.suits(&pods.wishes)
-            && (pools.is_empty() || pools.iter().any(|(id, pool)| self.nodes[id] > 0 && suits(pool, pods, &[flavor])))
+            && (pools.is_empty()
+                || pools
+                    .iter()
+                    .any(|(id, pool)| NodeSet::suitable(pool, pods, &[flavor]).count_among(self.nodes[id]) > 0))
     }
 }

@@ -128,12 +128,12 @@ impl PoolState {
     }
 
     /// Scores the nodes with room, emptiest first, until no later one can be better.
-    fn best_for(&self, load: &Load) -> Option<(Cost, u32)> {
+    fn best_for(&self, load: &Load, is_allowed: impl Fn(u32) -> bool) -> Option<(Cost, u32)> {
         let scorer = Scorer::new(self.placement, &self.allocatable, load);
         let (best, scored) = (Cell::new(None::<(Cost, u32)>), Cell::new(0));
         let is_enough = |&(standing, index): &Preference| {
             let used = &self.nodes[index as usize].used;
-            if (DIMENSIONS..load.len()).all(|d| used[d] <= self.allocatable[d].1 - load[d]) {
+            if is_allowed(index) && (DIMENSIONS..load.len()).all(|d| used[d] <= self.allocatable[d].1 - load[d]) {
                 let offer = (scorer.cost(standing, used), index);
                 best.update(|best| Some(best.map_or(offer, |best| best.min(offer))));
                 scored.update(|scored| scored + 1);
@@ -251,10 +251,16 @@ impl Nodes {
         self.pools[pool].by_preference.first_fit(&self.pools[pool].most_used(size), &|_| true).is_some()
     }
 
-    /// The preferred node that has room. Each pool comes with its rank, and the lower goes first.
-    pub fn find(&self, pools: impl Iterator<Item = (usize, PoolId)>, requests: &Resources) -> Option<NodeId> {
+    /// The preferred node that is allowed and has room. Each pool comes with its rank, and the lower goes first.
+    pub fn find(
+        &self,
+        pools: impl Iterator<Item = (usize, PoolId)>,
+        requests: &Resources,
+        is_allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
         let offers = pools.filter_map(|(rank, pool)| {
-            let (cost, index) = self.pools[pool].best_for(&load_on(&self.pools[pool].allocatable, requests)?)?;
+            let load = load_on(&self.pools[pool].allocatable, requests)?;
+            let (cost, index) = self.pools[pool].best_for(&load, |index| is_allowed(NodeId { pool, index }))?;
             Some((rank, cost, NodeId { pool, index }))
         });
         offers.min().map(|(.., node)| node)

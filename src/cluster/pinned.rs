@@ -6,20 +6,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Cluster;
-use super::placement::tolerations;
+use super::node_filter::allows;
 use super::unplaced::Turn;
-use crate::model::{Admission, DomainId, Flavor, PodSet, Pool, Reaction, TopologyAssignment, WorkloadId};
+use crate::model::{Admission, DomainId, Reaction, TopologyAssignment, WorkloadId};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The gangs whose pods are ungated, and may lack a node.
 pub type Ungated = BTreeSet<(Turn, WorkloadId)>;
-
-/// Whether a pod, with what its flavor adds to it, may run on that node of the pool.
-fn suits_node(pool: &Pool, index: u32, set: &PodSet, flavor: &Flavor) -> bool {
-    pool.has_labels(index, &flavor.labels)
-        && set.wishes.accept_node_of(pool, index)
-        && !pool.taints.iter().any(|taint| taint.repels(tolerations(set, std::iter::once(flavor))))
-}
 
 impl Cluster<'_> {
     /// New pods wait for Kueue to name their domain, which it does in batches.
@@ -84,7 +77,7 @@ impl Cluster<'_> {
                 let nodes = nodes.filter(|node| {
                     let pool = &self.scenario.pools[node.pool];
                     (!is_out || pool.terms.autoscale.is_some())
-                        && suits_node(pool, node.index, spec, &self.flavors[assignment.flavor])
+                        && allows(pool, node.index, spec, &[&self.flavors[assignment.flavor]])
                 });
                 let Some(node) = self.nodes.take_among(nodes, &spec.requests) else {
                     all_placed = false;

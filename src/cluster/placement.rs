@@ -1,27 +1,12 @@
 //! kube-scheduler's pass over the pods that wait for a node.
 
 use super::Cluster;
-use super::nodes::{NodeRef, pods_per_node, size_on};
+use super::node_filter::{NodeFilter, NodeSet, tolerations};
+use super::nodes::{NodeRef, size_on};
 use super::unplaced::{Flavors, Front, KindId, Member};
 use crate::engine::Size;
-use crate::model::{Admission, Flavor, PodSet, Pool, PoolId, Time, Toleration, WorkloadId, label};
+use crate::model::{Admission, Pool, PoolId, Time, WorkloadId};
 use crate::runtime::{ClusterTask, Runtime};
-
-pub fn tolerations<'a>(
-    set: &'a PodSet,
-    flavors: impl Iterator<Item = &'a Flavor>,
-) -> impl Iterator<Item = &'a Toleration> {
-    let own = set.wishes.tolerations.iter().chain(&set.wishes.device_tolerations);
-    own.chain(flavors.flat_map(|flavor| &flavor.tolerations))
-}
-
-/// Whether a pod, with what its flavors add to it, can run on an empty node of the pool.
-pub fn suits(pool: &Pool, set: &PodSet, flavors: &[&Flavor]) -> bool {
-    flavors.iter().flat_map(|flavor| &flavor.labels).all(|&(key, value)| label(&pool.labels, key) == Some(value))
-        && set.wishes.accept_node(&pool.labels)
-        && !pool.taints.iter().any(|taint| taint.repels(tolerations(set, flavors.iter().copied())))
-        && pods_per_node(pool, &set.requests) > 0
-}
 
 impl Cluster<'_> {
     pub(super) fn create_pods(&mut self, rt: &mut Runtime, workload: WorkloadId) {
@@ -75,12 +60,21 @@ impl Cluster<'_> {
         let shape = self.scenario.workloads[workload].shape;
         self.unplaced.kind_of((shape, set, self.scenario.behaviour_of(workload).pod_priority, flavors), |flavors| {
             if self.scenario.pools.is_empty() {
-                return vec![(PoolId(0), Size::default())];
+                return (vec![(PoolId(0), Size::default())], NodeFilter::default());
             }
             let specs: Vec<_> = flavors.iter().map(|&flavor| &self.flavors[flavor]).collect();
             let pods = &self.scenario.shapes[shape].pod_sets[set];
-            let pools = self.scenario.pools.iter().filter(|(_, pool)| suits(pool, pods, &specs));
-            pools.filter_map(|(id, pool)| Some((id, size_on(pool, &pods.requests)?))).collect()
+            let (mut pools, mut filter) = (Vec::new(), NodeFilter::default());
+            for (id, pool) in self.scenario.pools.iter() {
+                let nodes = NodeSet::suitable(pool, pods, &specs);
+                if !nodes.is_empty()
+                    && let Some(size) = size_on(pool, &pods.requests)
+                {
+                    pools.push((id, size));
+                    filter.restrict(id, nodes);
+                }
+            }
+            (pools, filter)
         })
     }
 
@@ -130,7 +124,8 @@ impl Cluster<'_> {
         let aversion =
             |pool: &Pool| pool.taints.iter().filter(|taint| !taint.is_tolerated(tolerations(pods, flavors()))).count();
         let pools = kind.pools.iter().map(|&(pool, _)| (aversion(&self.scenario.pools[pool]), pool));
-        self.nodes.occupy(self.nodes.find(pools, &pods.requests)?, &pods.requests, false)
+        let node = self.nodes.find(pools, &pods.requests, |node| kind.filter.passes(node))?;
+        self.nodes.occupy(node, &pods.requests, false)
     }
 
     fn place_front(&mut self, rt: &mut Runtime, front: Front) -> bool {

@@ -35,10 +35,12 @@ impl<'a> Cluster<'a> {
             return None;
         }
         let requests = self.requests_of(workload, set);
-        let pools = self.unplaced.kinds[front.kind].pools.iter();
+        let kind = &self.unplaced.kinds[front.kind];
+        let pools = kind.pools.iter();
         let tenants =
             pools.flat_map(|&(pool, _)| self.tenants.on(NodeId { pool, index: 0 }..=NodeId { pool, index: u32::MAX }));
-        let mut lower: Vec<_> = tenants.filter(|(_, tenant)| tenant.priority < priority).collect();
+        let mut lower: Vec<_> =
+            tenants.filter(|&(node, tenant)| tenant.priority < priority && kind.filter.passes(node)).collect();
         lower.sort_by_key(|&(node, tenant)| (node, Reverse(tenant.priority), tenant.pod.bound_at));
         let choices = lower.chunk_by(|a, b| a.0 == b.0).filter_map(|tenants| {
             let loads = tenants.iter().map(|(_, tenant)| self.requests_of(tenant.workload, tenant.pod.set as usize));

@@ -6,6 +6,7 @@ use priority_queue::PriorityQueue;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::node_filter::NodeFilter;
 use crate::engine::{FitTree, Size};
 use crate::model::{FlavorId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, WorkloadId, ids};
 use crate::runtime::Runtime;
@@ -63,6 +64,8 @@ pub struct Kind {
     pub flavors: Flavors,
     /// Those that suit it, and what it takes of a node of each.
     pub pools: Vec<(PoolId, Size)>,
+    /// The nodes that suit it, in those pools.
+    pub filter: NodeFilter,
     /// By the turn of each one's next pod.
     line: PriorityQueue<Member, Reverse<Turn>, FxBuildHasher>,
     /// As the pools' indexes have it.
@@ -103,11 +106,11 @@ impl Unplaced {
     pub fn kind_of(
         &mut self,
         pods: (ShapeId, usize, PodPriority, Flavors),
-        pools: impl FnOnce(&Flavors) -> Vec<(PoolId, Size)>,
+        pools: impl FnOnce(&Flavors) -> (Vec<(PoolId, Size)>, NodeFilter),
     ) -> KindId {
         *self.known.entry(pods).or_insert_with_key(|(.., flavors)| {
-            let line = PriorityQueue::default();
-            self.kinds.push(Kind { flavors: flavors.clone(), pools: pools(flavors), line, front: None })
+            let (line, (pools, filter)) = (PriorityQueue::default(), pools(flavors));
+            self.kinds.push(Kind { flavors: flavors.clone(), pools, filter, line, front: None })
         })
     }
 

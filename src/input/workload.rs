@@ -229,7 +229,7 @@ pub struct Taint {
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub struct NodeSelectorTerm {
     pub match_expressions: Vec<Expression>,
-    /// Not modelled.
+    /// Tests of the node's `metadata.name`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub match_fields: Vec<Expression>,
 }

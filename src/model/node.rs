@@ -140,6 +140,11 @@ pub struct NodeWishes {
 }
 
 impl NodeWishes {
+    /// The labels that the selector and the affinity test.
+    pub fn keys(&self) -> impl Iterator<Item = Symbol> {
+        self.selector.iter().map(|&(key, _)| key).chain(self.affinity.iter().flatten().map(|each| each.key))
+    }
+
     /// Whether a node with these labels will do.
     pub fn accept_node(&self, labels: &Labels) -> bool {
         self.accept(|key, test| test(label(labels, key)))

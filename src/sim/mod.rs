@@ -23,13 +23,24 @@ use crate::runtime::{KueueTask, Runtime, Task};
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
 const STALL: Span = Span::DAY.times(7);
 
-/// The limits on tasks in a run and in one instant: a base, and so many more for each workload or each of its `completions`.
+/// The limits on tasks in a run and in one instant: a base, and so many more for each thing that [`size`] counts.
 const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
 const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
 
 /// Runs a scenario to its end.
 pub fn run(scenario: &Scenario, seed: u64, sink: &mut dyn Sink) -> Result<Ending, Halt> {
     Simulation::new(scenario, seed, sink, Shortcuts::All).run()
+}
+
+/// How many things can have tasks of their own: pods or `completions`, nodes, scripted events and Kueue's objects.
+fn size(scenario: &Scenario) -> u64 {
+    let pods = scenario.workloads.ids().map(|id| {
+        let pods = scenario.shape_of(id).pod_sets.iter().map(|set| set.pods).sum();
+        scenario.behaviour_of(id).completions.unwrap_or(1).max(pods)
+    });
+    let nodes = scenario.pools.values().map(|pool| pool.most);
+    let others = scenario.events.len() + scenario.all_objects().count();
+    pods.chain(nodes).map(u64::from).sum::<u64>() + others as u64
 }
 
 struct Simulation<'a> {
@@ -57,8 +68,7 @@ impl<'a> Simulation<'a> {
         let mut rt = Runtime::new(scenario, seed, sink);
         let (kueue, mut cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
         cluster.open(&mut rt);
-        let completions = scenario.workloads.ids().map(|id| scenario.behaviour_of(id).completions.unwrap_or(1));
-        let size: u64 = completions.map(u64::from).sum();
+        let size = size(scenario);
         let [task_limit, instant_limit] = [TASK_LIMIT, INSTANT_LIMIT].map(|(base, each)| base + each * size);
         Simulation {
             rt,

@@ -45,7 +45,7 @@ pub const NODES: Kind = kind(
     "nodes",
     "metadata.labels spec.taints spec.unschedulable status.allocatable status.conditions.type status.conditions.status
     status.conditions.lastTransitionTime",
-    "pods always find room, in any topology domain",
+    "pods always find room, except that a flavor with a topology admits nothing",
 );
 
 pub const PODS: Kind =

@@ -4,21 +4,23 @@ use std::collections::BTreeMap;
 
 use super::open::Open;
 use crate::cluster::Cluster;
+use crate::cluster::node_filter::NodeFilter;
 use crate::cluster::nodes::{NodeRef, pods_per_node};
 use crate::model::{NodeChange, NodeId, PoolId, Resources, Symbol, Time, WorkloadId};
 use crate::runtime::Runtime;
 
 impl Cluster<'_> {
-    /// Keeps room for one pod on a node of these pools or, if `domain` is given, on one of those nodes.
+    /// Keeps room for one pod on an allowed node of these pools or, if `domain` is given, on one of those nodes.
     pub(super) fn book(
         &mut self,
         pools: &[PoolId],
         domain: Option<&[NodeId]>,
         requests: &Resources,
+        is_allowed: impl Fn(NodeId) -> bool,
     ) -> Option<NodeRef> {
         let node = match domain {
             Some(nodes) => nodes.iter().copied().find(|&node| self.nodes.room_for(node, requests) > 0),
-            None => self.nodes.find(pools.iter().map(|&pool| (0, pool)), requests),
+            None => self.nodes.find(pools.iter().map(|&pool| (0, pool)), requests, is_allowed),
         };
         self.nodes.book(node?, requests)
     }
@@ -27,6 +29,7 @@ impl Cluster<'_> {
     pub(super) fn best_domain(
         &self,
         pools: &[PoolId],
+        filter: &NodeFilter,
         label: Symbol,
         (requests, pods): (&Resources, u32),
         now: Time,
@@ -34,7 +37,10 @@ impl Cluster<'_> {
         let mut domains = BTreeMap::<Symbol, Vec<NodeId>>::new();
         for (pool, spec) in pools.iter().map(|&pool| (pool, &self.scenario.pools[pool])) {
             for (index, value) in (0..spec.most).filter_map(|index| Some((index, spec.label_of(index, label)?))) {
-                domains.entry(value).or_default().push(NodeId { pool, index });
+                let node = NodeId { pool, index };
+                if filter.passes(node) {
+                    domains.entry(value).or_default().push(node);
+                }
             }
         }
         let offers = domains.into_values().filter_map(|nodes| {
@@ -82,7 +88,10 @@ impl Cluster<'_> {
         place(self, rt);
         for &(key, set, node) in &lifted {
             let requests = self.requests_of(key.0, set);
-            let kept = self.nodes.book(node.id(), requests).or_else(|| self.book(&[node.pool], None, requests));
+            let (pods, pool) = (&self.scenario.shape_of(key.0).pod_sets[set], &self.scenario.pools[node.pool]);
+            let is_allowed = |other: NodeId| pods.wishes.accept_node_of(pool, other.index);
+            let kept =
+                self.nodes.book(node.id(), requests).or_else(|| self.book(&[node.pool], None, requests, is_allowed));
             self.cloud.requests.open.entry(key).and_modify(|open| open.held.extend(kept.map(|node| (set, node))));
         }
         lifted.into_iter().for_each(|(.., node)| self.room_left(rt, node.id()));

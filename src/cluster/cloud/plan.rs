@@ -1,5 +1,6 @@
 //! Packs pods onto nodes that are not there yet, as Cluster Autoscaler's estimator does.
 
+use crate::cluster::node_filter::NodeFilter;
 use crate::cluster::nodes::{Load, leading, load_on, pods_per_node};
 use crate::engine::Size;
 use crate::model::{Amount, NodeId, Pool, PoolId, Resources, Scenario, Time};
@@ -51,6 +52,7 @@ impl<'a> Plan<'a> {
     pub fn pack(
         &mut self,
         pools: &[PoolId],
+        filter: &NodeFilter,
         requests: &Resources,
         mut pods: u32,
         vacancy: impl Fn(NodeId) -> Option<NodeId>,
@@ -60,6 +62,7 @@ impl<'a> Plan<'a> {
         let (mut loads, mut packed): (Vec<_>, Packed) = (loads.collect(), Vec::new());
         for (index, bin) in self.bins.iter_mut().enumerate() {
             if let Some((_, load)) = loads.iter().find(|(pool, _)| *pool == bin.node.pool)
+                && filter.passes(bin.node)
                 && let taken @ 1.. = bin.fill(load, pods)
             {
                 packed.push((index, taken));
@@ -72,11 +75,15 @@ impl<'a> Plan<'a> {
             let planned = self.bins.iter().filter(|bin| bin.node.pool == pool && bin.ready_at.is_none());
             let mut index = planned.map(|bin| bin.node.index + 1).max().unwrap_or(0);
             while let Some(node) = (pods > 0).then(|| vacancy(NodeId { pool, index })).flatten() {
+                index = node.index + 1;
+                if !filter.passes(node) {
+                    continue;
+                }
                 self.add(node, None);
                 let last = self.bins.len() - 1;
                 let taken = self.bins[last].fill(&load, pods);
                 packed.push((last, taken));
-                (pods, index) = (pods - taken, node.index + 1);
+                pods -= taken;
             }
         }
         packed

@@ -53,11 +53,14 @@ impl Cluster<'_> {
         let fits = need.sets.iter().all(|&(set, kind, pods)| {
             let (pools, requests, before) = (self.pools_of(kind), self.requests_of(workload, set), held.len());
             let level = self.scenario.shape_of(workload).pod_sets[set].topology_request().required();
-            let domain = level.map(|label| self.best_domain(&pools, label, (requests, pods), now).unwrap_or_default());
-            let room = std::iter::from_fn(|| self.book(&pools, domain.as_deref(), requests));
+            let filter = self.unplaced.kinds[kind].filter.clone();
+            let domain =
+                level.map(|label| self.best_domain(&pools, &filter, label, (requests, pods), now).unwrap_or_default());
+            let room =
+                std::iter::from_fn(|| self.book(&pools, domain.as_deref(), requests, |node| filter.passes(node)));
             held.extend(room.take(pods as usize).map(|node| (set, node)));
             let left = pods - (held.len() - before) as u32;
-            let packed = plan.pack(&pools, requests, left, |from| match &domain {
+            let packed = plan.pack(&pools, &filter, requests, left, |from| match &domain {
                 _ if !need.adds_nodes => None,
                 Some(nodes) => nodes
                     .iter()

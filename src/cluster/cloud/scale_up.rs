@@ -34,7 +34,8 @@ impl Cluster<'_> {
         let waiting: Vec<_> = line.iter().map(|&(each, set)| (each, self.gangs[each].waiting[set].pods)).collect();
         let pods = waiting.iter().fold(0, |sum: u32, &(_, pods)| sum.saturating_add(pods));
         let requests = self.requests_of(workload, set);
-        let packed = plan.pack(&self.pools_of(kind), requests, pods, |from| self.vacancy(from, now));
+        let filter = &self.unplaced.kinds[kind].filter;
+        let packed = plan.pack(&self.pools_of(kind), filter, requests, pods, |from| self.vacancy(from, now));
         let mut arrivals: Vec<(Time, u32)> = Vec::new();
         for (index, pods) in packed {
             let bin = &mut plan.bins[index];

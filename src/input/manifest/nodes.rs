@@ -58,6 +58,11 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
             *pool.entry("downSince") = Node::list(dates, &first.place);
         }
         let hosts: Option<Vec<_>> = members.iter().map(|node| host_name(node).cloned()).collect();
+        let names: Option<Vec<_>> = members.iter().map(|node| node.find("metadata.name").cloned()).collect();
+        let has_other_name = |node: &&Node| host_name(node).and_then(Node::text) != node.text_at("metadata.name");
+        if let Some(names) = names.filter(|_| members.iter().any(has_other_name)) {
+            *pool.entry("nodeNames") = Node::list(names, &first.place);
+        }
         if let Some(hosts) = hosts {
             *pool.entry("hostNames") = Node::list(hosts, &first.place);
         }

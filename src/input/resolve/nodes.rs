@@ -7,10 +7,13 @@ use crate::input::pod::is_device;
 use crate::input::trace::iso_date;
 use crate::input::values::Word;
 use crate::input::workload::{self, Expression, NodeSelectorTerm, Operator, PodSetFields};
-use crate::input::{InputError, Warning, limits, quoted, suggest};
+use crate::input::{InputError, limits, quoted, suggest};
 use crate::model::{
     Id, LabelTest, NodeId, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Time, Toleration,
 };
+
+/// The key under which a node's name stands among its labels, for `matchFields`. No real label can have it.
+pub const NODE_NAME: &str = "field:metadata.name";
 
 fn down_since(fields: &PoolFields) -> Result<Vec<Time>, InputError> {
     let date = |written: &At<String>| {
@@ -102,7 +105,7 @@ impl Resolver<'_> {
     pub(super) fn wishes(&mut self, set: &PodSetFields) -> Result<NodeWishes, InputError> {
         Ok(NodeWishes {
             selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
-            affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect(),
+            affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect::<Result<_, _>>()?,
             tolerations: set
                 .tolerations
                 .iter()
@@ -121,15 +124,32 @@ impl Resolver<'_> {
         keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
     }
 
-    fn term(&mut self, term: &NodeSelectorTerm) -> Vec<Requirement> {
-        let requirements: Vec<_> = term.match_expressions.iter().filter_map(|each| self.requirement(each)).collect();
-        if requirements.len() < term.match_expressions.len() + term.match_fields.len() {
-            self.warn(Warning::new(
-                "node affinity by Gt, Lt or matchFields is not modelled: those pods may take nodes and flavors here \
-                 that they really could not",
-            ));
+    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<Requirement>, InputError> {
+        let mut requirements = Vec::new();
+        for expression in &term.match_expressions {
+            requirements.push(self.requirement(expression).map_or_else(|| self.comparison(expression), Ok)?);
         }
-        requirements
+        for field in &term.match_fields {
+            let requirement = self.requirement(&Expression { key: NODE_NAME.to_owned(), ..field.clone() });
+            requirements.push(requirement.filter(|_| field.key == "metadata.name").ok_or_else(|| {
+                InputError::new("`matchFields` can test only a node's name")
+                    .fix("write it like {key: metadata.name, operator: In, values: [node-1]}")
+            })?);
+        }
+        Ok(requirements)
+    }
+
+    /// `Gt` or `Lt`, as a list of the values that pass. The labels of pools and flavors are known by now.
+    fn comparison(&mut self, expression: &Expression) -> Result<Requirement, InputError> {
+        let bound = expression.values.first().filter(|_| expression.values.len() == 1);
+        let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
+            InputError::new(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
+                .fix("give `Gt` and `Lt` one whole number in `values`")
+        })?;
+        let passes = |value: i64| if expression.operator == Operator::Gt { value > bound } else { value < bound };
+        let values = self.names.symbols.table().iter().filter(|(_, text)| text.parse().is_ok_and(passes));
+        let test = LabelTest::In(values.map(|(value, _)| value).collect());
+        Ok(Requirement { key: self.names.symbols.id(&expression.key[..]), test })
     }
 
     /// `None` for the operators that compare numbers.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::nodes::NODE_NAME;
 use super::written::PoolFields;
 use super::{Resolver, Scope, rejected};
 use crate::input::document::{At, Node};
@@ -124,7 +125,7 @@ impl Resolver<'_> {
         Ok(topologies)
     }
 
-    /// Host names are left out where nothing mentions their label.
+    /// Host names and node names are left out where nothing tests them.
     fn label_nodes(&mut self, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), InputError> {
         let (name, symbols) = (&self.names.pools.table()[id], &mut self.names.symbols);
         for (key, At { place, value: size }) in fields.domains.iter().flatten() {
@@ -142,6 +143,12 @@ impl Resolver<'_> {
         }
         if let Some(key) = symbols.get(HOSTNAME).filter(|&key| label(&pool.labels, key).is_none()) {
             let names = (0..pool.most).map(|index| symbols.id(&*pool.node_name(name, index))).collect();
+            pool.own_labels.push((key, names));
+        }
+        if let Some(key) = symbols.get(NODE_NAME) {
+            let given = |index: u32| fields.node_names.as_ref()?.get(index as usize).map(Into::into);
+            let names = (0..pool.most).map(|index| given(index).unwrap_or_else(|| pool.node_name(name, index)));
+            let names = names.map(|name| symbols.id(&*name)).collect();
             pool.own_labels.push((key, names));
         }
         Ok(())
@@ -187,10 +194,7 @@ impl Resolver<'_> {
             let Some(topology) = flavor.topology.map(|id| &topologies[id]) else { continue };
             let identity = Identity::new(Kind::ResourceFlavor, &name);
             if pools.is_empty() {
-                let message = format!(
-                    "{identity} has a topology, and no nodes are given. Its pods always find room here, so the wait \
-                     for a rack is missing"
-                );
+                let message = format!("{identity} has a topology, and no nodes are given, so it admits nothing");
                 self.warn(place.warning(message).fix("give `kubectl get nodes -o json` with -f, or write `nodes`"));
             } else if !topology.levels.is_empty()
                 && !topology.nodes.iter().any(|node| pools[node.pool].has_labels(node.index, &flavor.labels))

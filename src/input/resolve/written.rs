@@ -50,7 +50,8 @@ pub struct Written {
     #[serde(rename = "manifests")]
     #[schemars(with = "Option<Manifests>")]
     _manifests: Option<IgnoredAny>,
-    /// Pools of equal nodes. Left out, pods always find room.
+    /// Pools of equal nodes, COUNTxGPUS, or the path of a file of nodes. Left out, pods always find room.
+    #[schemars(with = "Option<TextOr<Vec<PoolFields>>>")]
     pub nodes: Option<Vec<At<PoolFields>>>,
     /// Which of the nodes with room a pod takes.
     pub placement: Option<Word<Placement>>,
@@ -134,6 +135,9 @@ pub struct PoolFields {
     /// The names of its first nodes. The others are `<pool>-<number>`, counted from 0.
     #[serde(rename = "hostNames")]
     pub host_names: Option<Vec<String>>,
+    /// The `metadata.name` of its first nodes, where that is not their host name. Only `matchFields` tests it.
+    #[serde(rename = "nodeNames")]
+    pub node_names: Option<Vec<String>>,
     pub autoscale: Option<At<AutoscaleFields>>,
     /// Each node is lost after so long, as a spot node is.
     pub lifetime: Option<At<Timing>>,
