@@ -19,6 +19,7 @@ pub struct PodSpec {
     affinity: Affinity,
     topology_spread_constraints: Vec<IgnoredAny>,
     resource_claims: Vec<IgnoredAny>,
+    scheduling_gates: Vec<SchedulingGate>,
     runtime_class_name: Option<String>,
     pub priority_class_name: Option<String>,
 }
@@ -28,6 +29,12 @@ pub struct PodSpec {
 struct Container {
     resources: Resources,
     restart_policy: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SchedulingGate {
+    name: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,7 +92,11 @@ impl PodSpec {
             ),
             (
                 self.runtime_class_name.is_some() && self.overhead.is_empty(),
-                "any overhead of the RuntimeClass is not counted",
+                "any overhead of the RuntimeClass is not counted, nor any node selector or tolerations that it adds",
+            ),
+            (
+                self.scheduling_gates.iter().any(|gate| !gate.name.starts_with("kueue.x-k8s.io/")),
+                "scheduling gates of other controllers are not modelled, so pods may start too soon",
             ),
         ];
         uses.into_iter().filter_map(|(is_used, text)| is_used.then_some(text))
@@ -130,6 +141,18 @@ impl Resources {
 /// Whether it is an extended resource, such as `nvidia.com/gpu`.
 pub fn is_device(resource: &str) -> bool {
     resource.contains('/') && !resource.contains("kubernetes.io/")
+}
+
+/// Adds what the admission plugin ExtendedResourceToleration adds to a pod before it is stored.
+pub fn tolerate_devices(set: &mut PodSetFields) {
+    for device in set.requests.iter().flat_map(Requests::keys).filter(|name| is_device(name)) {
+        let (operator, effect) = ("Exists".into(), "NoSchedule".into());
+        let toleration = Toleration { key: device.clone(), operator, effect, ..Toleration::default() };
+        let tolerations = set.tolerations.get_or_insert_default();
+        if !tolerations.contains(&toleration) {
+            tolerations.push(toleration);
+        }
+    }
 }
 
 fn sum<'a>(mut total: Requests, more: impl Iterator<Item = (&'a String, &'a Quantity)>) -> Requests {

@@ -9,6 +9,7 @@ pub mod jobs;
 mod limit_ranges;
 pub mod nodes;
 mod object_rules;
+mod openshift;
 mod rules;
 pub mod selector;
 
@@ -163,6 +164,9 @@ impl Manifests {
         }
         let identity = Identity::of(&object)?;
         object_rules::check(document, &mut self.refusals);
+        if identity.kind == Kind::Namespace {
+            self.warnings.extend(pod_defaults(document));
+        }
         match self.put(&identity, &object) {
             Some(earlier) => Err(object
                 .error(format!("{identity} is given twice, differently; the first is at {earlier}"))
@@ -183,8 +187,11 @@ impl Manifests {
     }
 
     fn add_other(&mut self, document: &Node, kind: &str) -> Result<(), InputError> {
-        let (found, gates) = (configuration::found_in(document)?, configuration::gates_in(document));
-        if found.is_empty() && gates.is_none() {
+        let values = configuration::helm_values_in(document)?;
+        values.iter().try_for_each(|values| self.add_other(values, kind))?;
+        let (found, gates) =
+            (configuration::found_in(document, &mut self.warnings)?, configuration::gates_in(document));
+        if values.is_empty() && found.is_empty() && gates.is_none() {
             self.pass_over(document, kind);
         }
         self.gates.extend(gates);
@@ -226,6 +233,20 @@ fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
         }
         _ => None,
     }
+}
+
+/// Admission plugins add what these annotations of a namespace say to each of its pods.
+fn pod_defaults(namespace: &Node) -> Option<Warning> {
+    const KEYS: [&str; 3] = [
+        "scheduler.alpha.kubernetes.io/node-selector",
+        "scheduler.alpha.kubernetes.io/defaultTolerations",
+        "openshift.io/node-selector",
+    ];
+    let annotations = namespace.find("metadata.annotations")?.entries();
+    let (key, value) = annotations.iter().find(|(key, value)| KEYS.contains(&&**key) && value.text() != Some(""))?;
+    let message =
+        format!("the annotation {key} is not modelled, so the namespace's pods may take other nodes and flavors here");
+    Some(value.place.warning(message).fix("write the same into the `nodeSelector` or `tolerations` of its jobs"))
 }
 
 /// An object without what the API server and tools add to it.

@@ -92,9 +92,10 @@ fn the_configuration_is_found_in_each_of_its_homes() {
     let homes = [
         format!("apiVersion: v1\nkind: ConfigMap\ndata:\n  controller_manager_config.yaml: |\n{}", indented(&bare)),
         format!("managerConfig:\n  controllerManagerConfigYaml: |-\n{}", indented(&bare)),
-        "{apiVersion: kueue.openshift.io/v1, kind: Kueue, spec: {config: {integrations: {frameworks: [BatchJob]},
-          gangScheduling: {policy: ByWorkload, byWorkload: {admission: Sequential}}, preemption: {preemptionPolicy: FairSharing}}}}"
-            .to_owned(),
+        format!(
+            "kind: Application\nspec:\n  values: |\n{}",
+            indented(&format!("managerConfig:\n  controllerManagerConfigYaml: |-\n{}", indented(&bare)))
+        ),
     ];
     let expected = Case::usual("kueue: k.yaml").beside("k.yaml", &bare).scenario().settings;
     assert_eq!(expected.pods_ready.map(|got| (got.timeout, got.block_admission)), Some((seconds(300), true)));
@@ -103,6 +104,19 @@ fn the_configuration_is_found_in_each_of_its_homes() {
         let case = Case::usual("").file("k.yaml", &home);
         assert_eq!((&case.scenario().settings, case.warnings().as_str()), (&expected, ""), "{home}");
     }
+}
+
+#[test]
+fn helm_values_that_kueue_would_not_read_are_named() {
+    let values = "managerConfig: {controllerManagerConfigYaml: {waitForPodsReady: {timeout: 1m}}}";
+    Case::usual("").file("k.yaml", values).warns("k.yaml:1: this holds no Configuration that Kueue reads");
+}
+
+#[test]
+fn the_gates_may_be_an_argument_of_their_own() {
+    let deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: kueue-controller-manager}, spec: \
+        {template: {spec: {containers: [{args: [--feature-gates, DisableWaitForPodsReady=true]}]}}}}";
+    assert_eq!(pods_ready(&Case::usual("").file("k.yaml", deployment)), None);
 }
 
 #[test]

@@ -129,3 +129,16 @@ fn a_request_for_nothing_is_kept_so_that_it_gets_a_flavor() {
     assert_eq!(case.scenario().shape_of(FIRST).pod_sets[0].charged[1].1, Amount::ZERO);
     assert_eq!(again.scenario(), case.scenario());
 }
+
+#[test]
+fn a_workload_that_may_shrink_keeps_its_amount_of_work() {
+    let admitted_with = |pods: u32| {
+        let admission = format!("admission: {{podSetAssignments: [{{name: main, count: {pods}}}]}}");
+        let dump = workload("a", "", &admission, &RAN).replace("[{template", "[{count: 4, minCount: 2, template");
+        let case = beside_a_sound_one("", dump);
+        (case.warns("partial admission").scenario().behaviour_of(FIRST).completions, runtime(&case))
+    };
+    assert_eq!(admitted_with(4), (Some(4), Span::MINUTE));
+    // Two waves, with 10s for the second to start up.
+    assert_eq!(admitted_with(2), (Some(4), Span::SECOND.times(25)));
+}

@@ -2,11 +2,13 @@
 
 mod configuration;
 mod dumps;
+mod exported_jobs;
 mod fuzz;
 mod job_kinds;
 mod jobs;
 mod limit_ranges;
 mod manifests;
+mod openshift;
 mod overrides;
 mod refusals;
 mod script;

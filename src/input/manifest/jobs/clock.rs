@@ -10,6 +10,8 @@ pub struct Clock {
     /// When a job comes that has yet to be submitted. `None` leaves that to `defaults.submit`.
     now: Option<Span>,
     has_trace: bool,
+    /// The last date that the jobs and the trace show.
+    pub last: Option<Time>,
 }
 
 impl Clock {
@@ -17,8 +19,9 @@ impl Clock {
         let dates = || lives.iter().flat_map(|life| [life.created, life.started, life.ended]).flatten();
         let own = dates().min().zip(dates().max()).map(|(zero, last)| Calendar { zero, last, load: 1.0 });
         let calendar = trace.and_then(|trace| trace.calendar).or(own);
-        let now = calendar.map(|calendar| calendar.since_zero(dates().fold(calendar.last, Time::max)));
-        Clock { calendar, now: now.filter(|_| !has_default), has_trace: trace.is_some() && !has_default }
+        let last = calendar.map(|calendar| dates().fold(calendar.last, Time::max));
+        let now = calendar.zip(last).map(|(calendar, last)| calendar.since_zero(last));
+        Clock { calendar, last, now: now.filter(|_| !has_default), has_trace: trace.is_some() && !has_default }
     }
 
     pub fn submit(&self, job: &Job, life: Life, notes: &mut Notes) -> Option<Span> {

@@ -117,15 +117,24 @@ impl Job {
         Ok(Life { created: date(object.find("metadata.creationTimestamp"))?.or(started), started, ended: date(end)? })
     }
 
+    /// Whether it runs until it is deleted.
+    pub fn serves(&self) -> bool {
+        self.kind.serves || is_true(self.annotation("kueue.x-k8s.io/pod-group-serving"))
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        ["spec.suspend", "spec.runPolicy.suspend"].iter().any(|path| is_true(self.object.find(path)))
+    }
+
     /// Whether it is an export of a job that Kueue has let run, and has written the admission into.
     pub fn was_started(&self) -> bool {
         let object = &self.object;
-        let is_suspended = ["spec.suspend", "spec.runPolicy.suspend"].iter().any(|path| is_true(object.find(path)));
+        let is_admission_gate = |gate: &Node| gate.text_at("name") == Some("kueue.x-k8s.io/admission");
         let is_exported = object.find("metadata.creationTimestamp").or(object.find("status.startTime")).is_some();
         match self.kind.name {
             "Deployment" | "StatefulSet" | "LeaderWorkerSet" => false,
-            "Pod" => is_exported && object.items_at("spec.schedulingGates").is_empty(),
-            _ => is_exported && !is_suspended && object.get("status").is_some(),
+            "Pod" => is_exported && !object.items_at("spec.schedulingGates").iter().any(is_admission_gate),
+            _ => is_exported && !self.is_suspended() && object.get("status").is_some(),
         }
     }
 }

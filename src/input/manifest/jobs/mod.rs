@@ -8,6 +8,7 @@ mod notes;
 mod pod_sets;
 mod priority;
 mod ray;
+mod reclaimable;
 mod rules;
 mod work;
 mod written_in;
@@ -20,7 +21,7 @@ use super::LimitRanges;
 use super::rules::Refusals;
 use crate::input::document::{Node, unrendered};
 use crate::input::duration::{Duration, Timing};
-use crate::input::pod::PodSpec;
+use crate::input::pod::{PodSpec, tolerate_devices};
 use crate::input::topology_request::TopologyRequestFields;
 use crate::input::workload::{FromAdmission, PodSetFields, WorkloadFields};
 use crate::input::{InputError, Trace, Warning, limits};
@@ -31,6 +32,7 @@ use managed::Management;
 use notes::Notes;
 use pod_sets::Pods;
 use priority::Classes;
+use written_in::WrittenIn;
 
 /// What Kueue makes one Workload of, or several equal ones: a job, or the Pods of a group.
 struct Queued<'a> {
@@ -50,7 +52,7 @@ pub struct Submitted {
 struct Reader<'a> {
     scenario: &'a Node,
     ranges: &'a LimitRanges,
-    flavors: Vec<written_in::Flavor>,
+    written_in: WrittenIn<'a>,
     clock: Clock,
     classes: Classes,
     notes: Notes,
@@ -77,7 +79,7 @@ pub fn submit(
     let mut reader = Reader {
         scenario,
         ranges,
-        flavors: written_in::flavors(scenario),
+        written_in: WrittenIn::new(scenario),
         clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
         classes: Classes::of(scenario, is_whole),
         notes,
@@ -155,8 +157,11 @@ impl<'a> Reader<'a> {
             from_admission: runtime.filter(|&span| span != Span::NEVER).map(|_| FromAdmission::Runtime),
             ..work::fields(job, &sets, runtime, &mut self.notes)?
         };
-        let fields = fields.or(&priorities);
-        let sets = sets.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
+        let (mut fields, written) = (fields.or(&priorities), sets);
+        let mut sets = written.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
+        if !job.serves() {
+            reclaimable::add(job, (life, self.clock.last), &written, &mut sets, &mut fields, &mut self.notes)?;
+        }
         self.note_unmodelled(job);
         let (entry, name) = (Node::of(&fields.with_pod_sets(sets), &job.object.place), self.name(job)?);
         let names =
@@ -185,7 +190,7 @@ impl<'a> Reader<'a> {
     }
 
     fn runtime(&mut self, job: &Job, life: Life) -> Option<Span> {
-        if job.kind.serves || is_true(job.annotation("kueue.x-k8s.io/pod-group-serving")) {
+        if job.serves() {
             if self.scenario.find("defaults.runtime").is_some() {
                 let message = "jobs that serve until they are deleted, and so do not take `defaults.runtime`";
                 self.notes.add(job, message, "end one with --set 'workloads[NAME].runtime=8h'");
@@ -206,7 +211,8 @@ impl<'a> Reader<'a> {
     fn pod_set(&mut self, job: &Job, pods: &Pods) -> Result<PodSetFields, InputError> {
         let mut pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
         // Kueue makes these kinds' Workloads from pods, and the others' from templates.
-        self.ranges.fill_in(job.namespace(), &mut pod, matches!(job.kind.name, "Pod" | "Deployment"));
+        let is_stored = matches!(job.kind.name, "Pod" | "Deployment");
+        self.ranges.fill_in(job.namespace(), &mut pod, is_stored);
         if !self.ranges.allow(job.namespace(), &pod) {
             let message =
                 "pod sets that break the bounds of a LimitRange, and so never start on a cluster, but do here";
@@ -220,11 +226,18 @@ impl<'a> Reader<'a> {
             topology_request: TopologyRequestFields::of_template(&pods.template)?,
             ..pod.pod_set()
         };
-        let is_marked = job::annotation(&pods.template, "kueue.x-k8s.io/workload").is_some();
-        if (is_marked || job.was_started()) && written_in::take_out(&mut set, &self.flavors) {
-            let message = "pod sets of started jobs that may take any flavor, since the flavor's node labels in their \
-                           nodeSelector are taken to be Kueue's";
-            self.notes.add(job, message, "a dump of Workloads shows what their owners asked for");
+        let is_marked = job::annotation(&pods.template, "kueue.x-k8s.io/workload").is_some()
+            || job::label(&pods.template, "kueue.x-k8s.io/podset").is_some();
+        if is_marked || job.was_started() {
+            self.written_in.take_out(job, &mut set, &mut self.notes);
+            if set.min_pods.is_some() {
+                let message = "started Jobs with partial admission, whose `parallelism` Kueue may have lowered, and \
+                               that ask for no more pods than that here";
+                self.notes.add(job, message, "give one its own size, as in --set 'workloads[NAME].pods=8'");
+            }
+        }
+        if is_stored && read(self.scenario.get("extendedResourceToleration"))? != Some(false) {
+            tolerate_devices(&mut set);
         }
         Ok(set)
     }

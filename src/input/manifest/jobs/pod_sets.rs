@@ -5,12 +5,15 @@ use super::kinds::{Factor, Name, Role};
 use super::ray;
 use crate::input::InputError;
 use crate::input::document::Node;
+use crate::model::Time;
 
 /// So many pods of one template.
 pub struct Pods {
     pub name: String,
     pub count: u32,
     pub template: Node,
+    /// In a pod group, when each pod that has succeeded did so.
+    pub successes: Vec<Time>,
 }
 
 pub fn of_job(job: &Job) -> Result<Vec<Pods>, InputError> {
@@ -39,7 +42,7 @@ pub fn of_job(job: &Job) -> Result<Vec<Pods>, InputError> {
             };
             let factors = role.count.iter().map(|each| factor(each, part, &sets));
             let count = factors.collect::<Result<Vec<_>, _>>()?.into_iter().fold(1, u32::saturating_mul);
-            sets.push(Pods { name: name.to_lowercase(), count, template: template.clone() });
+            sets.push(Pods { name: name.to_lowercase(), count, template: template.clone(), successes: Vec::new() });
         }
     }
     if sets.is_empty() { Err(lacks_all()) } else { Ok(sets) }
@@ -71,21 +74,25 @@ pub fn of_group(pods: &[&Job]) -> Result<Option<Vec<Pods>>, InputError> {
     let size: u32 = read(annotation(first, GROUP_SIZE))?.ok_or_else(no_size)?;
     let is_fast = is_true(annotation(first, "kueue.x-k8s.io/pod-group-fast-admission"));
     // A pod that failed counts only if it was not replaced.
-    let mut members: Vec<&Node> = pods.iter().map(|pod| &pod.object).collect();
-    members.sort_by_key(|pod| pod.text_at("status.phase") == Some("Failed"));
+    let mut members = pods.to_vec();
+    members.sort_by_key(|pod| pod.object.text_at("status.phase") == Some("Failed"));
     if !is_fast && members.len() < size as usize {
         return Ok(None);
     }
     let mut sets: Vec<(String, Pods)> = Vec::new();
-    for pod in members.into_iter().take(if is_fast { 1 } else { size as usize }) {
+    for member in members.into_iter().take(size as usize) {
+        let pod = &member.object;
         let hash = annotation(pod, "kueue.x-k8s.io/role-hash").and_then(Node::text);
         let shape = hash.map_or_else(|| shape(pod), str::to_owned);
-        match sets.iter_mut().find(|(each, _)| *each == shape) {
-            Some((_, set)) => set.count += 1,
-            None => {
-                let name = hash.map_or_else(|| format!("role-{}", sets.len() + 1), str::to_owned);
-                sets.push((shape, Pods { name, count: if is_fast { size } else { 1 }, template: pod.clone() }));
-            }
+        let position = sets.iter().position(|(each, _)| is_fast || *each == shape).unwrap_or(sets.len());
+        if position == sets.len() {
+            let name = hash.map_or_else(|| format!("role-{}", sets.len() + 1), str::to_owned);
+            sets.push((shape, Pods { name, count: 0, template: pod.clone(), successes: Vec::new() }));
+        }
+        let (_, set) = &mut sets[position];
+        set.count = if is_fast { size } else { set.count + 1 };
+        if pod.text_at("status.phase") == Some("Succeeded") {
+            set.successes.extend(member.life()?.ended);
         }
     }
     sets.sort_by(|(_, one), (_, other)| one.name.cmp(&other.name));

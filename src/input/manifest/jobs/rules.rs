@@ -97,7 +97,8 @@ fn batch_job(job: &Job, pods: u32, found: &mut Refusals) {
     found.check(object, JOB);
     found.check(object, &[("spec template spec containers *", &[Needs("name image")])]);
     if let Some(least) = job.annotation(MIN_PARALLELISM) {
-        if least.read::<u32>().is_ok_and(|least| least >= pods) {
+        // Kueue may have lowered the parallelism of a Job that it started to that very number.
+        if least.read::<u32>().is_ok_and(|least| least > pods || (least == pods && !job.was_started())) {
             let why = format!("{MIN_PARALLELISM} is not below the Job's {pods} pods");
             found.add(least, why, "lower it, or take it out");
         }

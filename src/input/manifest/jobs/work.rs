@@ -43,6 +43,11 @@ fn tasks(job: &Job, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputEr
         let message = "Jobs with partial admission and no `completions`, which take no longer here with fewer pods";
         notes.add(job, message, "say how many tasks one has, as in --set 'workloads[NAME].completions=8'");
     }
+    if job.annotation(MIN_PARALLELISM).is_some() && !may_shrink {
+        let message = "Jobs with partial admission whose `completions` follow their parallelism, which take no longer \
+                       here with fewer pods";
+        notes.add(job, message, "if the work stays the same, add --set 'workloads[NAME].completions=8' with its size");
+    }
     Ok(completions.filter(|&completions| completions > pods || may_shrink))
 }
 

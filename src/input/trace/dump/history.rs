@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::object::{Metadata, Owner, PodSet, Spec};
+use super::partial::Partial;
 use super::reclaimed::Reclaimed;
 use super::status::Status;
 use crate::input::trace::tally::{NO_SIZE, Remark};
@@ -69,6 +70,7 @@ pub struct History<'a> {
     pub earlier_time: Span,
     pub deactivation: Option<Deactivation>,
     pub reclaimed: Reclaimed,
+    pub partial: Partial,
     pub has_pods: bool,
     pub left_out: Option<&'static Remark>,
     pub remarks: Vec<&'static Remark>,
@@ -116,6 +118,7 @@ impl<'a> History<'a> {
             (is_switched_off, &SWITCHED_OFF),
         ];
         let reclaimed = Reclaimed::of(&spec, status, finished.is_some());
+        let partial = Partial::of(&spec, status);
         let remarks = [
             (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
             (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
@@ -163,8 +166,10 @@ impl<'a> History<'a> {
                 .into_iter()
                 .filter_map(|(applies, remark)| applies.then_some(remark))
                 .chain(reclaimed.remark)
+                .chain(partial.remark)
                 .collect(),
             reclaimed,
+            partial,
             unmodelled,
         }
     }

@@ -4,6 +4,7 @@ mod admission;
 mod history;
 mod merge;
 mod object;
+mod partial;
 mod reclaimed;
 mod status;
 mod yaml;
@@ -68,6 +69,8 @@ pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputE
             continue;
         }
         let (runtime, assumed) = shown.runtime(&history);
+        let runtime = history.partial.task_time(runtime, history.startup.unwrap_or_default());
+        history.fields.completions = history.partial.completions;
         let judged = shown.is_broken(&history).map(|is_broken| if is_broken { &BROKEN } else { &UNLUCKY });
         history.remarks.iter().copied().chain(assumed).chain(judged).for_each(|remark| jobs.tally.count(remark, line));
         history.unmodelled.iter().for_each(|&text| _ = unmodelled.entry(text).or_insert(line));
