@@ -1,19 +1,14 @@
-//! What release 6e1851c stored opens whole.
-
-use std::fs;
+//! What earlier releases stored opens whole.
 
 use serde_json::Value;
 
 use crate::support::{Sandbox, figure, repository};
 
-fn stored() -> Sandbox {
+const RELEASES: [&str; 2] = ["6e1851c", "679891d"];
+
+fn stored(release: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    for folder in [".", "run", "compare", "shards"] {
-        let files = fs::read_dir(repository("tests/fixtures/6e1851c").join(folder)).unwrap().map(Result::unwrap);
-        for file in files.filter(|file| file.path().is_file()) {
-            sandbox.write(&format!("{folder}/{}", file.file_name().display()), fs::read(file.path()).unwrap());
-        }
-    }
+    sandbox.copy(&repository("tests/fixtures").join(release), "");
     sandbox
 }
 
@@ -27,7 +22,10 @@ fn assert_keeps_tables(sandbox: &Sandbox, old: &str, new: &str) {
         assert_eq!(old.len(), new.len(), "{name}");
         for (old, new) in old.iter().zip(&new) {
             let mut old = old.clone();
-            if name == "comparison.csv" && figure(&old, "deactivated_sound_diff") > 0.0 {
+            if name == "comparison.csv"
+                && old["verdict"] == "no clear difference"
+                && figure(&old, "deactivated_sound_diff") > 0.0
+            {
                 // The one cell that differs: a sound workload lost now counts however wide the interval.
                 assert_eq!(old.insert("verdict".into(), "worse".into()).unwrap(), "no clear difference");
             }
@@ -47,34 +45,60 @@ fn assert_keeps_keys(old: &Value, new: &Value) {
 
 #[test]
 fn the_scenario_runs_as_it_did() {
-    let sandbox = stored();
-    sandbox.run("run scenario.yaml --out now").exits(0).prints("2 passed");
-    sandbox.run("diff run/timeline.csv now/timeline.csv").exits(0);
-    assert_keeps_tables(&sandbox, "run", "now");
-    assert_keeps_keys(&sandbox.json("run/summary.json"), &sandbox.json("now/summary.json"));
+    for sandbox in RELEASES.map(stored) {
+        sandbox.run("run scenario.yaml --out now").exits(0).prints(" passed");
+        sandbox.run("diff run/timeline.csv now/timeline.csv").exits(0);
+        assert_keeps_tables(&sandbox, "run", "now");
+        assert_keeps_keys(&sandbox.json("run/summary.json"), &sandbox.json("now/summary.json"));
+    }
 }
 
 #[test]
 fn the_scenario_compares_as_it_did() {
-    let sandbox = stored();
-    sandbox.run("compare scenario.yaml --seeds 3 --out now").exits(0);
-    assert_keeps_tables(&sandbox, "compare", "now");
+    for sandbox in RELEASES.map(stored) {
+        sandbox.run("compare scenario.yaml --seeds 3 --out now").exits(0);
+        assert_keeps_tables(&sandbox, "compare", "now");
+    }
 }
 
 #[test]
 fn the_shards_merge() {
-    let sandbox = stored();
-    sandbox.run("merge shards --out merged").exits(0).prints("24 workloads, 2 variants, 3 seeds");
-    assert_keeps_tables(&sandbox, "compare", "merged");
-    let drawn = crate::report::drawings(&sandbox.read("merged/report.html"));
-    assert!(drawn.to_string().contains("job-23"), "the report draws the stored runs");
+    for sandbox in RELEASES.map(stored) {
+        sandbox.run("merge shards --out merged").exits(0).prints("workloads, 2 variants, 3 seeds");
+        assert_keeps_tables(&sandbox, "compare", "merged");
+        let drawn = crate::report::drawings(&sandbox.read("merged/report.html"));
+        assert!(drawn.to_string().contains("job-16"), "the report draws the stored runs");
+    }
 }
 
 #[test]
 fn the_results_are_known_as_ours_and_replaced() {
-    let sandbox = stored();
-    sandbox.run("run scenario.yaml --seed 5 --out run").exits(0);
-    assert_eq!(sandbox.json("run/summary.json")["seed"], 5);
-    sandbox.run("compare scenario.yaml --seeds 2 --out compare").exits(0);
-    assert_eq!(sandbox.csv("compare/runs.csv").len(), 4);
+    for sandbox in RELEASES.map(stored) {
+        sandbox.run("run scenario.yaml --seed 5 --out run").exits(0);
+        assert_eq!(sandbox.json("run/summary.json")["seed"], 5);
+        sandbox.run("compare scenario.yaml --seeds 2 --out compare").exits(0);
+        assert_eq!(sandbox.csv("compare/runs.csv").len(), 4);
+    }
+}
+
+#[test]
+fn a_tuning_is_read_and_replaced() {
+    let sandbox = stored("679891d");
+    sandbox.run("run scenario.yaml -f tune/manifests.yaml --out picked").exits(0);
+    sandbox.run("tune scenario.yaml --minimize wait_mean --vary timeout=15m,20m --budget 30 --out tune").exits(0);
+    assert!(!sandbox.path("tune/manifests.yaml").exists());
+}
+
+#[test]
+fn the_snapshot_gives_a_forecast_of_the_same_workloads() {
+    let sandbox = stored("679891d");
+    let states = || -> Vec<_> {
+        let rows = sandbox.csv("forecast/forecast.csv").into_iter();
+        rows.map(|row| ["workload", "queue", "state"].map(|column| row[column].clone())).collect()
+    };
+    let before = states();
+    sandbox.run("forecast snapshot/scenario.yaml --now 2026-03-02T18:00:00Z --seeds 5 --out forecast").exits(0);
+    assert!(before.len() > 2);
+    assert_eq!(states(), before);
+    sandbox.run("run snapshot/scenario.yaml --out now").exits(0).prints("41 workloads");
 }

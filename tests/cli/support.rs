@@ -46,6 +46,17 @@ impl Sandbox {
         fs::write(path, contents).unwrap();
     }
 
+    /// Copies a folder, with all that is below it.
+    pub fn copy(&self, folder: &Path, name: &str) {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let name = Path::new(name).join(entry.file_name()).display().to_string();
+            match entry.path().is_dir() {
+                true => self.copy(&entry.path(), &name),
+                false => self.write(&name, fs::read(entry.path()).unwrap()),
+            }
+        }
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
