@@ -1,17 +1,18 @@
 //! `compare`: variants of a scenario, each on the same seeds.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{JobsFlag, OutFlag, ScenarioFlags, ToleranceFlag};
+use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
+use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::compare::shard::{self, Shard};
 use crate::experiment::compare::{Comparison, Plan, Sweep, Wishes};
 use crate::experiment::{Axis, CommandLine, Workers};
 use crate::output::comparison::{self, files, gate, markdown};
 use crate::output::report::{self, Report};
-use crate::output::{OutDir, ResultFile, junit, write_whole};
+use crate::output::{OutDir, OutFile, ResultFile, junit};
 use crate::text::words;
 
 const EXAMPLES: &str = "\
@@ -87,46 +88,53 @@ impl Compare {
         };
         let plan = workers.install(|| Plan::new(&study, &wishes))?;
         plan.sweep.warnings.iter().for_each(console::warn);
-        let folder = self.out.folder(&plan.sweep.name);
-        match self.shard {
-            Some(shard) => run_shard(&workers, &plan, shard, &folder),
-            None => conclude(open_results(&folder, &plan.sweep)?, &plan.compare(&workers)?, self.junit.as_deref()),
+        let inputs = self.scenario.paths();
+        if let Some(shard) = self.shard {
+            return run_shard(&workers, &plan, shard, &self.out, &inputs);
         }
+        let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
+        conclude(open_results(&self.out, &inputs, &plan.sweep)?, &plan.compare(&workers)?, junit)
     }
 }
 
-fn run_shard(workers: &Workers, plan: &Plan, shard: Shard, folder: &Path) -> Result<Status, Failure> {
+fn run_shard(
+    workers: &Workers,
+    plan: &Plan,
+    shard: Shard,
+    out: &OutFlag,
+    inputs: &[PathBuf],
+) -> Result<Status, Failure> {
     let (name, runs) = (shard.file_name(), shard.runs(&plan.sweep));
     let family = [ResultFile { name: &name, mark: shard::MARK }];
-    let mut out = OutDir::beside_others(folder, &family)?;
+    let mut out = out.open_with(&plan.sweep.name, inputs, |folder| OutDir::beside_others(folder, &family))?;
     out.write(&name, |file| shard.write(file, plan, workers))??;
     let done = format!(
         "Shard {shard} holds {} of {}. Once every shard is in one folder:\n  {}",
         words::count(runs.len() as u64),
         words::counted(plan.sweep.runs(), "run"),
-        CommandLine::new("merge").paths([folder]),
+        CommandLine::new("merge").paths([out.folder()]),
     );
     console::publish(out, &[done])?;
     Ok(Status::Success)
 }
 
 /// Refuses now what would be refused after the runs.
-pub fn open_results(folder: &Path, sweep: &Sweep) -> Result<OutDir<'static>, Failure> {
-    let out = OutDir::open(folder, FILES)?;
+pub fn open_results(out: &OutFlag, inputs: &[PathBuf], sweep: &Sweep) -> Result<OutDir<'static>, Failure> {
+    let out = out.open(&sweep.name, inputs, FILES)?;
     let written = if sweep.summary_only { &FILES[..2] } else { FILES };
     written.iter().try_for_each(|file| out.check(file.name))?;
     Ok(out)
 }
 
 /// Writes and prints the comparison, alike for `compare` and `merge`.
-pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<&Path>) -> Result<Status, Failure> {
+pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>) -> Result<Status, Failure> {
     files::write_all(&mut out, comparison)?;
     if !comparison.sweep.summary_only {
         out.write(markdown::FILE.name, |file| file.write_all(markdown::document(comparison).as_bytes()))?;
         out.write(report::FILE.name, |file| Report::of_comparison(comparison).write(file))?;
     }
-    if let Some(path) = junit {
-        write_whole(path, |file| junit::write(file, &comparison.sweep.name, &gate::of(comparison).cases()))?;
+    if let Some(junit) = junit {
+        junit.write(|file| junit::write(file, &comparison.sweep.name, &gate::of(comparison).cases()))?;
     }
     console::publish(out, &comparison::paragraphs(comparison))?;
     Ok(if comparison.passes_gate() { Status::Success } else { Status::Unmet })

@@ -14,7 +14,7 @@ use crate::text::words;
 const EXAMPLES: &str = "\
 Examples:
   kueue-sim diff before/timeline.csv after/timeline.csv
-  kueue-sim diff recorded.csv results/scenario/timeline.csv --tolerance 2s --until 58s";
+  kueue-sim diff recorded.csv results/stock-out/timeline.csv --tolerance 2s --until 58s";
 
 /// Show where two timelines first differ
 #[derive(Args)]

@@ -66,7 +66,7 @@ fn find(names: &WorkloadNames, typed: &str) -> Result<WorkloadId, InputError> {
     }
     let is_it = |name: &str| name.split_once('/').is_some_and(|(_, bare)| bare == typed);
     match names.iter().filter(|(_, name)| is_it(name)).collect::<Vec<_>>()[..] {
-        [] => Err(suggest::unknown("workload", typed, names.iter().map(|(_, name)| name))),
+        [] => Err(suggest::unknown_workload(typed, names.iter().map(|(_, name)| name))),
         [(workload, _)] => Ok(workload),
         ref several => Err(InputError::new(format!("{} is in several namespaces", quoted(typed)))
             .fix(format!("name one of {}", words::some_of(several.iter().map(|&(_, name)| name))))),

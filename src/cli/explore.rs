@@ -2,11 +2,12 @@
 
 use clap::Args;
 
-use super::flags::{JobsFlag, OutFlag, ScenarioFlags};
+use super::flags::{JobsFlag, ScenarioFlags};
+use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::CommandLine;
 use crate::experiment::explore::Exploration;
-use crate::output::{OutDir, exploration, replay};
+use crate::output::{exploration, replay};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +55,7 @@ impl Explore {
             ));
         }
         let family = [exploration::SEEDS, replay::FILE];
-        let mut out = OutDir::open(&self.out.folder(study.source.name()), &family)?;
+        let mut out = self.out.open(study.source.name(), &self.scenario.paths(), &family)?;
         let found = Exploration::search(scenario, self.seeds as usize, self.spread, &self.jobs.workers()?);
         let exploration = found.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
 

@@ -54,7 +54,7 @@ impl From<Status> for ExitCode {
 impl From<Failure> for ExitCode {
     fn from(failure: Failure) -> ExitCode {
         match failure {
-            Failure::Input(_) => ExitCode::from(2),
+            Failure::Input(_) | Failure::Write(WriteError::Input(_)) => ExitCode::from(2),
             Failure::Write(_) => ExitCode::from(3),
         }
     }

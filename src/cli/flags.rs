@@ -1,13 +1,13 @@
 //! The flags that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use super::{Failure, console};
 use crate::experiment::{Study, Tolerance, Workers};
-use crate::input::{InputError, Override, Request, Resolved};
+use crate::input::{InputError, Override, Request, Resolved, plainly};
 
 /// What to simulate.
 #[derive(Args, Clone, Debug)]
@@ -46,26 +46,17 @@ impl ScenarioFlags {
         Study::open(Request { scenario, files, trace, sets, stockouts, seed, until })
     }
 
+    /// The paths that tell this cluster from another: the scenario's, or else those that stand in for it.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.scenario.clone().map_or_else(|| [&self.files[..], &self.trace].concat(), |path| vec![path])
+    }
+
     /// For a command that runs one scenario; gives its warnings.
     pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Resolved), InputError> {
         let study = self.open()?;
         let resolved = study.resolve(&study.changes(variant))?;
         resolved.warnings.iter().for_each(console::warn);
         Ok((study, resolved))
-    }
-}
-
-/// Where results go.
-#[derive(Args, Clone, Debug)]
-pub struct OutFlag {
-    /// The folder for the results [default: results/<scenario name>; a forecast adds -forecast]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-}
-
-impl OutFlag {
-    pub fn folder(&self, scenario_name: &str) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| Path::new("results").join(scenario_name))
     }
 }
 
@@ -89,7 +80,8 @@ impl JobsFlag {
     pub fn workers(&self) -> Result<Workers, Failure> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = self.jobs.map_or_else(cores, usize::from);
-        Workers::new(threads, console::progress)
-            .map_err(|error| Failure::input(format!("cannot start {threads} threads: {error}; lower --jobs")))
+        Workers::new(threads, console::progress).map_err(|error| {
+            Failure::input(format!("cannot start {threads} threads: {}; lower --jobs", plainly(error)))
+        })
     }
 }

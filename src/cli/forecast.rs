@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{JobsFlag, OutFlag, ScenarioFlags};
+use super::flags::{JobsFlag, ScenarioFlags};
+use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::forecast::{Plan, Wishes};
 use crate::experiment::{CommandLine, Study};
@@ -12,7 +13,7 @@ use crate::input::{InputError, Place, duration};
 use crate::model::Span;
 use crate::output::forecast::{self, file};
 use crate::output::report::{self, Origin, Report};
-use crate::output::{OutDir, ResultFile, junit, write_whole};
+use crate::output::{OutFile, ResultFile, junit};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,8 +94,9 @@ impl Forecast {
         let plan = Plan::new(&mut study, &wishes)?;
         plan.warnings.iter().for_each(console::warn);
         let name = study.source.name();
+        let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
         // `compare` of the same scenario has a report too.
-        let mut out = OutDir::open(&self.out.folder(&format!("{name}-forecast")), FILES)?;
+        let mut out = self.out.open(&format!("{name}-forecast"), &self.scenario.paths(), FILES)?;
         let forecast = plan.forecast(&self.jobs.workers()?)?;
         out.write(file::FILE.name, |file| file::write(file, &forecast))?;
         if !self.summary_only {
@@ -104,8 +106,8 @@ impl Forecast {
             let origin = Origin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
             out.write(report::FILE.name, |file| Report::of_forecast(origin, &forecast, &samples).write(file))?;
         }
-        if let Some(path) = &self.junit {
-            write_whole(path, |file| junit::write(file, name, &forecast::gate(&forecast).cases()))?;
+        if let Some(junit) = junit {
+            junit.write(|file| junit::write(file, name, &forecast::gate(&forecast).cases()))?;
         }
         console::publish(out, &forecast::paragraphs(&forecast))?;
         Ok(if forecast.passes_gate() { Status::Success } else { Status::Unmet })

@@ -8,7 +8,7 @@ use clap::Args;
 use super::{Failure, Status, console};
 use crate::input::document::Node;
 use crate::input::trace::native;
-use crate::input::{InputError, Override, Place, Request, Source, Trace, live};
+use crate::input::{InputError, Override, Request, Source, Trace, live};
 use crate::output::{OutDir, ResultFile, timeline, write_whole};
 use crate::text::words;
 
@@ -56,7 +56,6 @@ impl Import {
             return self.write_timeline(&source);
         }
         let trace = source.trace()?;
-        self.spare(&source.inputs())?;
         trace.warnings.iter().for_each(console::warn);
         check_runtimes(&trace)?;
         let jobs = words::counted(trace.rows.len(), "job");
@@ -91,7 +90,6 @@ impl Import {
             InputError::new("only Workloads show a timeline, and this history has none")
                 .fix("give the `history` folder of a snapshot, or what `kubectl get workloads -A -w -o json` printed")
         })?;
-        self.spare(&texts.files().iter().map(|(file, _)| PathBuf::from(&*file.file)).collect::<Vec<_>>())?;
         let (rows, warnings) = live::timeline::read(&texts)?;
         warnings.iter().for_each(console::warn);
         let events = words::counted(rows.len(), "event");
@@ -106,14 +104,6 @@ impl Import {
             }
         }
         Ok(Status::Success)
-    }
-
-    fn spare(&self, inputs: &[PathBuf]) -> Result<(), InputError> {
-        let out = self.out.as_ref().and_then(|out| out.canonicalize().ok());
-        match inputs.iter().find(|input| out.is_some() && input.canonicalize().ok() == out) {
-            Some(input) => Err(Place::file(input).error("--out would replace this input").fix("choose another name")),
-            None => Ok(()),
-        }
     }
 }
 

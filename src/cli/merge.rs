@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::OutFlag;
+use super::out::OutFlag;
 use super::{Failure, Status, compare, console};
 use crate::experiment::compare::Shards;
+use crate::output::OutFile;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,9 +35,12 @@ impl Merge {
     pub fn execute(self) -> Result<Status, Failure> {
         let (shards, sweep) = Shards::open(&self.shards)?;
         sweep.warnings.iter().for_each(console::warn);
-        let out = compare::open_results(&self.out.folder(&sweep.name), &sweep)?;
+        let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
+        // The first input is the scenario, whose own default folder the merged results share.
+        let scenario: Vec<_> = sweep.inputs.iter().take(1).map(PathBuf::from).collect();
+        let out = compare::open_results(&self.out, &scenario, &sweep)?;
         let bar = console::progress(sweep.runs(), "runs");
         let comparison = shards.merge(&sweep, move || bar.inc(1))?;
-        compare::conclude(out, &comparison, self.junit.as_deref())
+        compare::conclude(out, &comparison, junit)
     }
 }

@@ -13,6 +13,7 @@ mod generate;
 mod import;
 mod init;
 mod merge;
+mod out;
 mod progress;
 mod run;
 mod schema;

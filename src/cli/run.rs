@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{OutFlag, ScenarioFlags};
+use super::flags::ScenarioFlags;
+use super::out::OutFlag;
 use super::progress::Progress;
 use super::{Failure, Status, console};
 use crate::analysis::expect::{Witness, relative_bounds};
@@ -18,7 +19,7 @@ use crate::output::perfetto::{self, PerfettoWriter};
 use crate::output::report::{self, Origin, Report};
 use crate::output::timeline::{self, TimelineWriter};
 use crate::output::verdicts::Verdicts;
-use crate::output::{OutDir, ResultFile, findings, gantt, run_files, run_text, summary, write_whole};
+use crate::output::{OutDir, OutFile, ResultFile, findings, gantt, run_files, run_text, summary};
 use crate::sim;
 
 const EXAMPLES: &str = "\
@@ -78,8 +79,8 @@ impl Run {
         // The run can use the memory of the trace's rows.
         drop(study);
         let warnings: Vec<String> = resolved.warnings.iter().map(ToString::to_string).collect();
-        let folder = self.out.folder(name);
-        let mut out = OutDir::open(&folder, FILES)?;
+        let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
+        let mut out = self.out.open(name, &self.scenario.paths(), FILES)?;
 
         let metrics =
             if self.summary_only { Metrics::new(scenario) } else { Metrics::new(scenario).with_queue_states() };
@@ -108,8 +109,8 @@ impl Run {
         let run = |baseline| measure(baseline, scenario.seed).map_err(|halt| Failure::halted(&halt, &baseline.names));
         let verdicts = Verdicts::new(&witness, &measured, as_written.as_ref().map(run).transpose()?.as_ref());
         paragraphs.extend(verdicts.paragraph());
-        if let Some(path) = &self.junit {
-            write_whole(path, |file| verdicts.write_junit(file, name))?;
+        if let Some(junit) = junit {
+            junit.write(|file| verdicts.write_junit(file, name))?;
         }
         console::publish(out, &paragraphs)?;
         Ok(if verdicts.all_passed() { Status::Success } else { Status::Unmet })

@@ -38,7 +38,12 @@ impl Snapshot {
         let (kubectl, mut folder) = (Kubectl { context: self.context }, Folder::open(&self.folder)?);
         let taken = Taken::take(&kubectl)?;
         taken.warnings.iter().for_each(console::warn);
-        folder.add(&taken)?;
+        if let Some(kept) = folder.add(&taken)? {
+            console::tell(format_args!(
+                "The earlier cluster.yaml may have been edited, and is kept as {}",
+                kept.display()
+            ));
+        }
         let [queues, nodes] =
             [("ClusterQueue", "ClusterQueue"), ("Node", "node")].map(|(kind, noun)| counted(taken.count(kind), noun));
         let workloads = counted(taken.workloads.as_ref().map_or(0, Vec::len), "Workload");

@@ -2,11 +2,11 @@
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{JobsFlag, OutFlag, ScenarioFlags, ToleranceFlag};
+use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
+use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::tune::{Brief, Lever, Tuner};
 use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance, sample};
-use crate::output::OutDir;
 use crate::output::report::{self, Origin, Report};
 use crate::output::tuning::files;
 
@@ -77,7 +77,7 @@ impl Tune {
         };
         let tuner = workers.install(|| Tuner::new(&study, &baseline.scenario, &brief))?;
         tuner.warnings.iter().for_each(console::warn);
-        let mut out = OutDir::open(&self.out.folder(study.source.name()), files::ALL)?;
+        let mut out = self.out.open(study.source.name(), &self.scenario.paths(), files::ALL)?;
         files::ALL.iter().try_for_each(|file| out.check(file.name))?;
 
         let tuned = tuner.tune(self.budget as usize, &workers)?;

@@ -85,9 +85,10 @@ impl<T> Agenda<T> {
         }
     }
 
-    /// Whether any task after this instant passes the test.
+    /// Whether any task that has not run passes the test.
     pub fn has_ahead(&self, test: impl Fn(Time, &T) -> bool) -> bool {
-        self.slots.iter().flat_map(|slot| &slot.tasks).any(|(time, _, task)| test(*time, task))
+        self.due.iter().flatten().any(|task| test(self.now, task))
+            || self.slots.iter().flat_map(|slot| &slot.tasks).any(|(time, _, task)| test(*time, task))
     }
 
     /// Moves the clock to the next instant with a task that is not void, or to `limit` if that comes first, and

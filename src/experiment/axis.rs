@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::range;
 use crate::input::{InputError, Override, limits, quoted};
-use crate::model::{Settings, Worded};
+use crate::model::{Object, Scenario, Worded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
@@ -30,14 +30,18 @@ impl Axis {
         self.set(0).is_of_pods_ready()
     }
 
-    /// The value that the key has in these settings, if it is a switch, a capacity or a `waitForPodsReady` field.
-    pub fn value_in(&self, settings: &Settings) -> Option<String> {
+    /// The value that the key has in the scenario, if it is a switch, a capacity or a `waitForPodsReady` field.
+    pub fn value_in(&self, scenario: &Scenario) -> Option<String> {
+        let settings = &scenario.settings;
+        let is_usage_based = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if spec.usage_based);
         let switch = |is_on| Some(if is_on { "on" } else { "off" }.into());
         match self.key.split('[').next() {
             Some("capacity") => return Some("1".into()),
             Some("waitForPodsReady") => return switch(settings.pods_ready.is_some()),
             Some("fairSharing") => return switch(settings.fair_sharing.is_some()),
-            Some("admissionFairSharing") => return switch(settings.admission_fair_sharing.is_some()),
+            Some("admissionFairSharing") => {
+                return switch(settings.admission_fair_sharing.is_some() && scenario.all_objects().any(is_usage_based));
+            }
             _ => {}
         }
         let pods_ready = settings.pods_ready?;

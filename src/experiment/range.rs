@@ -9,16 +9,20 @@ const NANOS: i128 = 1_000_000_000;
 /// The values from A up to B, or the text itself if it is no range, as `../queues` is not.
 pub fn expand(text: &str) -> Result<Vec<String>, String> {
     let is_amount = |text: &str| split(text.trim()).is_some_and(|_| !text.contains('/'));
-    let Some((from, rest)) = text.split_once("..").filter(|_| is_amount(text)) else {
+    let Some((from, rest)) = text.split_once("..").or(text.split_once('…')).filter(|_| is_amount(text)) else {
         return Ok(vec![text.to_owned()]);
     };
     let refuse =
         |why: &str| format!("the range {} {why}; write it like 8..32:8, 5m..1h:5m or 0.5..2:0.25", quoted(text));
-    let (to, step) = rest.split_once(':').ok_or_else(|| refuse("has no step"))?;
+    // A third dot is a slip, and must not become the decimal point of the range's end.
+    let (to, step) = rest.trim_start_matches('.').split_once(':').ok_or_else(|| refuse("has no step"))?;
     let parts = [from, to, step].map(str::trim);
     let ([from, to, step], show) = scale(parts).ok_or_else(|| refuse("is not of numbers, quantities or durations"))?;
     if step <= 0 || to < from {
         return Err(refuse("does not rise"));
+    }
+    if to > from && step > to - from {
+        return Err(refuse("has a step that goes past its end"));
     }
     let count = (to - from) / step + 1;
     limits::VARIANTS.check(count).map_err(|error| format!("{error}; take a larger step"))?;
@@ -72,6 +76,9 @@ mod tests {
             ("30m..1h30m:30m", "30m 1h 1h30m"),
             ("512Mi..1Gi:256Mi", "512Mi 768Mi 1Gi"),
             ("500m..1:250m", "500m 750m 1"),
+            ("5m...15m:5m", "5m 10m 15m"),
+            ("1...3:1", "1 2 3"),
+            ("1…3:1", "1 2 3"),
             ("../queues", "../queues"),
             ("2024/../queues", "2024/../queues"),
         ];
@@ -82,7 +89,9 @@ mod tests {
 
     #[test]
     fn a_range_that_does_not_rise_or_has_no_end_is_refused() {
-        for text in ["1..5", "5..1:1", "1..5:0", "1..5:-1", "1..x:1", "1s..never:1s", "1Gi..1h:1", "0..1e20:1"] {
+        for text in
+            ["1..5", "5..1:1", "1..5:0", "1..5:-1", "5m..1h:5h", "1..x:1", "1s..never:1s", "1Gi..1h:1", "0..1e20:1"]
+        {
             assert!(expand(text).is_err(), "{text}");
         }
     }

@@ -52,6 +52,9 @@ impl Assembly {
         if matches!(scope, Scope::Whole) {
             assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
         }
+        for change in changes {
+            change.switch_queues(&mut assembly.document)?;
+        }
         assembly.change(changes, Stage::Objects)?;
         assembly.change(changes, Stage::Capacity)?;
         Ok(assembly)

@@ -6,7 +6,7 @@ use super::document::Node;
 use super::live::{Observed, QueueUsage, observe};
 use super::resolve::Scope;
 use super::source::typed;
-use super::trace::{Texts, dump, instant};
+use super::trace::{Texts, dump, epoch_date, instant};
 use super::{InputError, Place, Source, Warning, assemble};
 use crate::model::{Dist, Scenario, Time};
 
@@ -78,8 +78,9 @@ impl Source {
         let trace = self.trace_value()?.map(|value| self.files.trace(&value)).transpose()?;
         let calendar = trace.and_then(|trace| trace.calendar);
         let at = |error: InputError| error.at(&Place::named("--now"));
-        match (super::duration::parse(text), calendar) {
-            (Ok(_), _) | (_, None) => instant(text, None).map_err(at),
+        let is_duration = super::duration::parse(text).is_ok() && epoch_date(text).is_none();
+        match (is_duration, calendar) {
+            (true, _) | (_, None) => instant(text, None).map_err(at),
             (_, Some(calendar)) => {
                 Ok(Time(calendar.since_zero(instant(text, Some(calendar.zero)).map_err(at)?).0.max(0)))
             }

@@ -79,7 +79,7 @@ impl Source {
         Ok(source)
     }
 
-    /// The scenario file's name without its extension, or `adhoc`.
+    /// The scenario file's name without its extension, the name of its folder, or `adhoc`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -277,13 +277,29 @@ fn scenario(path: &Path, files: &Files) -> Result<Node, InputError> {
     }
 }
 
+/// `init` and `snapshot` call every file `scenario.yaml`, so such a file in another folder goes by that folder's name.
 fn name(scenario: Option<&Path>) -> String {
     let stem = scenario.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
+    let folder =
+        scenario.filter(|_| stem.as_deref() == Some("scenario")).and_then(|path| path.parent()?.canonicalize().ok());
+    let folder = folder.filter(|folder| Path::new(".").canonicalize().is_ok_and(|here| here != *folder));
+    if let Some(name) = folder.as_deref().and_then(Path::file_name) {
+        return name.to_string_lossy().into_owned();
+    }
     stem.filter(|stem| !matches!(&**stem, "-" | "." | "..")).map_or_else(|| "adhoc".to_owned(), Into::into)
 }
 
 pub(super) fn typed(path: &Path) -> Node {
     Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
+}
+
+/// In a trace such a number is a date. As a duration it would be decades, and the flag would do nothing.
+fn refuse_date(text: &str, place: &Place) -> Result<(), InputError> {
+    if super::trace::epoch_date(text).is_none() {
+        return Ok(());
+    }
+    let error = place.error(format!("{} looks like seconds since 1970, but a duration is needed", quoted(text)));
+    Err(error.fix("give the time from the start of the run, such as 36h"))
 }
 
 fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
@@ -298,6 +314,7 @@ fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
         *document.entry("seed") = Node::of(&seed, &Place::named("--seed"));
     }
     if let Some(until) = &request.until {
+        refuse_date(until, &Place::named("--until"))?;
         *document.entry("until") = Node::string(until, &Place::named("--until"));
     }
     for text in &request.stockouts {
@@ -309,6 +326,7 @@ fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
                 return Err(place.error("expected AT:FOR or AT:FOR:FLAVOR").fix("write it like 2h:30m or 2h:30m:spot"));
             }
         };
+        refuse_date(at, &place)?;
         let event = serde_json::json!({"at": at, "stockout": flavor, "for": lasts});
         document.entry("events").extend([Node::from_json(&event, &place)]);
     }

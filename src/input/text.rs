@@ -1,6 +1,5 @@
 //! Bytes to text: a file or standard input (`-`), gzipped or not, in UTF-8 or with a byte order mark.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -8,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 
 use super::limits::{self, Limit};
-use super::{InputError, Place, plainly};
+use super::{InputError, Place, opened, plainly};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -61,9 +60,9 @@ pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
 
 fn unpacked(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     let source: Box<dyn Read + Send> = if path == Path::new("-") {
-        Box::new(io::stdin())
+        Box::new(opened::stdin())
     } else {
-        let file = File::open(path)?;
+        let file = opened::file(path)?;
         limits::FILE_BYTES.check(file.metadata()?.len()).map_err(too_large)?;
         Box::new(file)
     };

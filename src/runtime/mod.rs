@@ -136,6 +136,15 @@ impl<'a> Runtime<'a> {
         self.sink.event(&Event { time: self.now(), workload, kind });
     }
 
+    /// From here on, nothing of the run is reported.
+    pub fn mute(&mut self) {
+        struct Mute;
+        impl Sink for Mute {
+            fn event(&mut self, _: &Event) {}
+        }
+        self.sink = Box::leak(Box::new(Mute));
+    }
+
     pub fn order(&mut self, order: Order) {
         self.orders.push_back(order);
     }

@@ -43,6 +43,18 @@ fn size(scenario: &Scenario) -> u64 {
     pods.chain(nodes).map(u64::from).sum::<u64>() + others as u64
 }
 
+/// Whether something has made the task needless since it was planned.
+fn is_void(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
+    match task {
+        Task::Act(_) => false,
+        Task::Check(pending, _) | Task::Request(pending, _) => {
+            !kueue.holds_reservation(pending.workload, pending.reservation)
+        }
+        Task::Kueue(task) => kueue.is_void(time, task),
+        Task::Cluster(task) => cluster.is_void(task),
+    }
+}
+
 struct Simulation<'a> {
     rt: Runtime<'a>,
     kueue: Kueue<'a>,
@@ -50,6 +62,7 @@ struct Simulation<'a> {
     retry_loops: RetryLoops,
     /// Workloads yet to be submitted, the next one last.
     arrivals: Vec<WorkloadId>,
+    until: Option<Time>,
     tasks_run: u64,
     task_limit: u64,
     instant_limit: u64,
@@ -78,6 +91,7 @@ impl<'a> Simulation<'a> {
             arrivals,
             task_limit,
             instant_limit,
+            until: scenario.until,
             tasks_run: 0,
             stall: None,
         }
@@ -85,24 +99,42 @@ impl<'a> Simulation<'a> {
 
     fn run(mut self) -> Result<Ending, Halt> {
         loop {
-            if let Some(ending) = self.step()? {
-                return Ok(ending);
+            match self.step()? {
+                Some(ending) if ending.ended == Ended::Until => return Ok(self.ending_if_idle().unwrap_or(ending)),
+                Some(ending) => return Ok(ending),
+                None => {}
             }
         }
+    }
+
+    /// A run that reaches `until` with only Kueue's own timers left is done, not cut off. To learn that, it plays on
+    /// unreported until the next timeline event.
+    fn ending_if_idle(&mut self) -> Option<Ending> {
+        let is_other = |time, task: &Task| match task {
+            Task::Kueue(
+                KueueTask::SampleUsage(_) | KueueTask::Retry(_) | KueueTask::Schedule | KueueTask::NodesFreed,
+            ) => false,
+            task => !is_void(&self.kueue, &self.cluster, time, task),
+        };
+        if self.rt.next_arrival != Time::NEVER || self.rt.agenda.has_ahead(is_other) {
+            return None;
+        }
+        let last_event = self.rt.last_event;
+        self.rt.mute();
+        self.until = None;
+        while self.rt.last_event == last_event {
+            if let Some(ending) = self.step().ok()? {
+                return Some(ending).filter(|ending| ending.ended == Ended::Done && ending.time == last_event);
+            }
+        }
+        None
     }
 
     /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
     fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
         let Simulation { rt, kueue, cluster, .. } = self;
-        let is_void = |time, task: &Task| match task {
-            Task::Act(_) => false,
-            Task::Check(pending, _) | Task::Request(pending, _) => {
-                !kueue.holds_reservation(pending.workload, pending.reservation)
-            }
-            Task::Kueue(task) => kueue.is_void(time, task),
-            Task::Cluster(task) => cluster.is_void(task),
-        };
+        let is_void = |time, task: &Task| is_void(kueue, cluster, time, task);
         if rt.next_arrival == Time::NEVER && cluster.is_at_rest() {
             // Under a topology, a queued workload may be waiting for a lost node.
             let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
@@ -235,7 +267,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn ending_before(&mut self, next: Time) -> Option<Ending> {
-        let (ended, time) = match self.rt.scenario.until {
+        let (ended, time) = match self.until {
             _ if next == Time::NEVER => (Ended::Done, self.rt.last_event),
             Some(until) => (next > until).then_some((Ended::Until, until))?,
             None => (Ended::Stalled, self.stall_before(next)?),

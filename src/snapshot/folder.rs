@@ -1,13 +1,14 @@
 //! The folder that snapshots go into.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::history::History;
 use super::take::Snapshot;
 use crate::input::InputError;
-use crate::output::{OutDir, ResultFile, WriteError};
+use crate::model::Luck;
+use crate::output::{OutDir, ResultFile, WriteError, write_whole};
 
 const SCENARIO: ResultFile = ResultFile { name: "scenario.yaml", mark: "# Written by kueue-sim snapshot" };
 const CLUSTER: ResultFile = ResultFile { name: "cluster.yaml", mark: "# Written by kueue-sim snapshot" };
@@ -34,46 +35,83 @@ impl Folder {
         self.history.workloads()
     }
 
-    pub fn add(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
+    /// Gives the path under which the earlier `cluster.yaml` is kept, if it may have been edited.
+    pub fn add(&mut self, snapshot: &Snapshot) -> Result<Option<PathBuf>, WriteError> {
         let mut out = OutDir::open(&self.path, &[SCENARIO, CLUSTER])?;
-        out.write(CLUSTER.name, |file| write_objects(file, snapshot))?;
+        out.write(CLUSTER.name, |file| file.write_all(cluster(snapshot)?.as_bytes()))?;
         let has_history = snapshot.workloads.is_some() || self.path.join(HISTORY).exists();
-        let earlier = fs::read_to_string(self.scenario()).ok();
-        out.write(SCENARIO.name, |file| file.write_all(scenario(earlier, snapshot, has_history).as_bytes()))?;
+        let earlier = self.read(SCENARIO.name)?;
+        out.write(SCENARIO.name, |file| file.write_all(&scenario(earlier, snapshot, has_history)))?;
+        let kept = self.keep_edited_cluster()?;
         if let Some(workloads) = &snapshot.workloads {
             self.history.add_all(workloads, &snapshot.pod_nodes, snapshot.time)?;
         }
-        out.commit().map(drop)
+        out.commit()?;
+        Ok(kept)
+    }
+
+    fn keep_edited_cluster(&self) -> Result<Option<PathBuf>, WriteError> {
+        let Some(earlier) = self.read(CLUSTER.name)?.filter(|bytes| !is_as_written(bytes)) else { return Ok(None) };
+        let mut paths = (1..).map(|number| self.path.join(format!("{}.{number}.bak", CLUSTER.name)));
+        let path = paths.find(|path| path.symlink_metadata().is_err()).expect("a folder has only so many files");
+        write_whole(&path, |file| file.write_all(&earlier))?;
+        Ok(Some(path))
+    }
+
+    /// As bytes, since an editor may have saved the file in any encoding.
+    fn read(&self, name: &str) -> Result<Option<Vec<u8>>, WriteError> {
+        match fs::read(self.path.join(name)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).map_err(|error| WriteError::io(self.path.join(name), error)),
+        }
     }
 }
 
-fn write_objects(out: &mut dyn Write, snapshot: &Snapshot) -> io::Result<()> {
-    writeln!(out, "{}, which replaces it each time.", CLUSTER.mark)?;
-    writeln!(out, "# A node's `allocatable` is what pods that Kueue does not manage have left of it.")?;
-    snapshot.warnings.iter().try_for_each(|warning| writeln!(out, "# Warning: {}", warning.message))?;
-    let document = |object| serde_saphyr::to_string(object).map_err(io::Error::other);
-    if snapshot.objects.is_empty() {
-        writeln!(out, "{{apiVersion: v1, kind: List, items: []}}")?;
+fn cluster(snapshot: &Snapshot) -> io::Result<String> {
+    let mut text = format!("{}, which replaces it each time.\n", CLUSTER.mark);
+    text += "# A node's `allocatable` is what pods that Kueue does not manage have left of it.\n";
+    for warning in &snapshot.warnings {
+        text += &format!("# Warning: {}\n", warning.message);
     }
-    snapshot.objects.iter().try_for_each(|object| write!(out, "---\n{}", document(object)?))
+    if snapshot.objects.is_empty() {
+        text += "{apiVersion: v1, kind: List, items: []}\n";
+    }
+    for object in &snapshot.objects {
+        text += &format!("---\n{}", serde_saphyr::to_string(object).map_err(io::Error::other)?);
+    }
+    Ok(format!("{text}{}", checksum_line(&text)))
+}
+
+/// The last line of `cluster.yaml`, by which a later snapshot sees whether the user has edited the file.
+fn checksum_line(text: &str) -> String {
+    format!("# Checksum: {:016x}\n", Luck::of(text).0)
+}
+
+fn is_as_written(bytes: &[u8]) -> bool {
+    let (text, last) = bytes.split_at(bytes.len().saturating_sub(checksum_line("").len()));
+    str::from_utf8(text).is_ok_and(|text| checksum_line(text).as_bytes() == last)
 }
 
 /// What the user has added to an earlier one stays.
-fn scenario(earlier: Option<String>, snapshot: &Snapshot, has_history: bool) -> String {
+fn scenario(earlier: Option<Vec<u8>>, snapshot: &Snapshot, has_history: bool) -> Vec<u8> {
     let new = || {
         let note = "Add `defaults`, `checks` or `variants` as you like: a later snapshot keeps them.";
-        format!("{}. {note}\nversion: 1\nmanifests: [{}]\n", SCENARIO.mark, CLUSTER.name)
+        format!("{}. {note}\nversion: 1\nmanifests: [{}]\n", SCENARIO.mark, CLUSTER.name).into_bytes()
     };
     let text = earlier.unwrap_or_else(new);
-    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
-    let mut add = |key: &str, line: String| {
-        match lines.iter_mut().find(|each| each.starts_with(key)) {
-            Some(each) if each.ends_with(FOUND) => *each = line,
-            Some(_) => {}
-            None => lines.push(line),
-        };
+    let text = text.strip_suffix(b"\n").unwrap_or(&text);
+    let mut lines: Vec<Vec<u8>> = text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
+    let mut add = |key: &str, line: String| match lines.iter_mut().find(|each| each.starts_with(key.as_bytes())) {
+        Some(each) if each.trim_ascii_end().ends_with(FOUND.as_bytes()) => *each = line.into_bytes(),
+        Some(_) => {}
+        None => lines.push(line.into_bytes()),
     };
-    has_history.then(|| add("trace:", format!("trace: {HISTORY}")));
-    snapshot.release.inspect(|release| add("release:", format!("release: \"{release}\" {FOUND}")));
-    lines.join("\n") + "\n"
+    if has_history {
+        add("trace:", format!("trace: {HISTORY}"));
+    }
+    if let Some(release) = snapshot.release {
+        add("release:", format!("release: \"{release}\" {FOUND}"));
+    }
+    lines.push(Vec::new());
+    lines.join(&b'\n')
 }

@@ -1,9 +1,8 @@
 //! A snapshot's history: watch events, one a line and a file a day, that are only ever added to.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
@@ -14,7 +13,7 @@ use crate::input::InputError;
 use crate::input::trace::dump::{PodNodes, merge};
 use crate::input::trace::{Texts, TraceSpec};
 use crate::model::Time;
-use crate::output::WriteError;
+use crate::output::{WriteError, append_lines};
 
 pub struct History {
     folder: PathBuf,
@@ -89,13 +88,9 @@ impl History {
             .is_none_or(|last| last != version || last.is_empty())
     }
 
-    /// In one write, so that a signal or a second writer cannot come between.
     fn append(&self, lines: &[Value], time: Timestamp) -> Result<(), WriteError> {
-        let path = self.folder.join(format!("{}.jsonl", time.strftime("%Y-%m-%d")));
         let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
-        let written =
-            fs::create_dir_all(&self.folder).and_then(|()| open_at_line_end(&path)?.write_all(text.as_bytes()));
-        written.map_err(|error| WriteError::io(path, error))
+        append_lines(&self.folder, &time.strftime("%Y-%m-%d").to_string(), &text)
     }
 }
 
@@ -105,19 +100,4 @@ fn uid(workload: &Value) -> &str {
 
 fn stamp(time: Timestamp) -> String {
     format!("{time:.3}")
-}
-
-/// A line that a full disk or a power cut left unfinished is dropped: in the middle of a file it would be an error.
-fn open_at_line_end(path: &Path) -> io::Result<File> {
-    let mut file = File::options().create(true).read(true).append(true).open(path)?;
-    file.lock()?;
-    let mut last = [b'\n'];
-    if file.metadata()?.len() > 0 {
-        file.seek(SeekFrom::End(-1))?;
-        file.read_exact(&mut last)?;
-    }
-    if last != [b'\n'] {
-        file.set_len(fs::read(path)?.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end as u64 + 1))?;
-    }
-    Ok(file)
 }

@@ -74,7 +74,9 @@ pub fn watch(
                 }
                 // A whole new look also finds what was deleted while nobody listened.
                 Ok(snapshot) => {
-                    folder.add(&snapshot)?;
+                    if let Some(kept) = folder.add(&snapshot)? {
+                        tell(&format!("cluster.yaml was edited. That version is kept as {}", kept.display()));
+                    }
                     snapshot
                         .warnings
                         .iter()

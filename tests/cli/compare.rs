@@ -227,3 +227,20 @@ fn a_warning_comes_once_for_all_variants() {
     assert!(!warnings.is_empty() && sandbox.path("results/adhoc/runs.csv").exists());
     assert!(warnings.iter().all(|warning| stderr.matches(warning).count() == 1), "{stderr}");
 }
+
+#[test]
+fn switching_admission_fair_sharing_on_reaches_the_queues() {
+    let jobs = (0..8).map(|n| format!("job-{n},{},{n},1,1h\n", if n < 6 { "busy" } else { "quiet" }));
+    let sandbox = Sandbox::with("jobs.csv", format!("name,queue,submit,cpu,runtime\n{}", jobs.collect::<String>()));
+    let local = |name| {
+        format!(
+            "  - {{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {{name: {name}}}, spec: {{clusterQueue: main}}}}\n"
+        )
+    };
+    sandbox.write("s.yaml", crate::support::one_queue(1) + &local("busy") + &local("quiet") + "trace: jobs.csv");
+    sandbox.run("compare s.yaml --vary admissionFairSharing=on,off --out o").exits(0);
+    let rows = sandbox.csv("o/comparison.csv");
+    assert_eq!(rows.iter().map(|row| &*row["admissionFairSharing"]).collect::<Vec<_>>(), ["off", "on"]);
+    let groups = sandbox.csv("o/group-differences.csv");
+    assert!(figure(groups.iter().find(|row| row["group"] == "quiet").unwrap(), "wait_mean_diff") < -3600.0);
+}

@@ -161,3 +161,14 @@ fn a_star_is_any_workload() {
     sandbox.run("run s.yaml").exits(1).prints("2 passed, 1 failed").prints("it happened to a at 100");
     two_teams("expect: [{event: '*.Admitted'}]").run("run s.yaml").exits(2).complains("name one workload");
 }
+
+#[test]
+fn an_until_that_cuts_nothing_off_leaves_a_run_done() {
+    let usage = "kueue: {admissionFairSharing: {usageHalfLifeTime: 10s, usageSamplingInterval: 1s}}";
+    let rest = "workloads: [{name: a, requests: {cpu: 1}}]\nexpect: [{event: '*.Evicted', count: 0}]";
+    let sandbox = Sandbox::with("s.yaml", format!("{usage}\n{rest}"));
+    let run = "run s.yaml --set admissionFairSharing=on --until 20s --out o";
+    sandbox.run(run).exits(0);
+    assert_eq!(sandbox.json("o/summary.json")["ended"], "done");
+    sandbox.run(&format!("{run} --set defaults.runtime=1m")).exits(1).prints("cut off by `until`");
+}

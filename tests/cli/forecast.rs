@@ -254,3 +254,15 @@ fn an_outage_of_a_job_log_s_run_ends_when_it_is_drawn_to_and_not_when_the_scenar
     assert_eq!(soon, late);
     waits_about_as_long_again(&soon, 3600.0);
 }
+
+#[test]
+fn seconds_since_1970_are_a_date_or_are_refused() {
+    let (sandbox, scenario) = (Sandbox::new(), crate::support::repository("scenarios/cluster/scenario.yaml"));
+    let forecast = format!("forecast {scenario:?} --seeds 2 --summary-only");
+    for now in ["1772272800", "1772272800000"] {
+        sandbox.run(&format!("{forecast} --now {now}")).exits(0).prints("2026-02-28T10:00:00Z");
+    }
+    for flag in ["--until 1772272800", "--stockout 1772272800:1h"] {
+        sandbox.run(&format!("{forecast} {flag}")).exits(2).complains("seconds since 1970");
+    }
+}

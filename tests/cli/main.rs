@@ -12,6 +12,7 @@ mod forecast;
 mod frame;
 mod gate;
 mod history;
+mod inputs_kept;
 mod jobs;
 mod limits;
 mod live;

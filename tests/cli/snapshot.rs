@@ -169,11 +169,31 @@ fn a_second_snapshot_adds_what_is_new_and_keeps_what_the_user_wrote() {
     cluster.0.write("api/workloads", dump([&ten_minute_jobs()[0], &Workload::new("c", 0, 1)]));
     cluster.snapshot("").exits(0).prints("Its history has 43 Workloads");
     assert_eq!((cluster.0.read("live/scenario.yaml"), cluster.history().lines().count()), (scenario, 45));
+    assert!(cluster.0.read(&format!("live/history/{name}")).ends_with(r#"{"type":"ADDED","obj"#));
     cluster
         .0
         .run("forecast live/scenario.yaml --seeds 3 --arrivals none")
         .exits(0)
         .prints("0 workloads are running, and 1 is waiting");
+}
+
+#[test]
+fn a_snapshot_loses_nothing_that_the_user_put_into_its_folder() {
+    let cluster = Cluster::new();
+    cluster.snapshot("").exits(0);
+    cluster.snapshot("").exits(0);
+    assert!(!cluster.0.path("live/cluster.yaml.1.bak").exists());
+    let (day, _) = cluster.0.files("live/history").pop_last().unwrap();
+    let own_dump = dump([&Workload::new("own", -9000, 1)]).trim_end().to_owned();
+    let edited = cluster.0.read("live/cluster.yaml").replace("999h", "5m");
+    let latin = [cluster.0.read("live/scenario.yaml").as_bytes(), b"# caf\xe9\r\n"].concat();
+    cluster.0.write(&format!("live/history/{day}"), &own_dump);
+    cluster.0.write("live/cluster.yaml", &edited);
+    cluster.0.write("live/scenario.yaml", &latin);
+    cluster.snapshot("").exits(0).prints("Its history has 43 Workloads").complains("cluster.yaml.1.bak");
+    assert_eq!(cluster.0.read(&format!("live/history/{day}")), own_dump);
+    assert_eq!(cluster.0.read("live/cluster.yaml.1.bak"), edited);
+    assert_eq!(fs::read(cluster.0.path("live/scenario.yaml")).unwrap(), latin);
 }
 
 #[test]

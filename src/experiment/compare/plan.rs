@@ -232,7 +232,9 @@ fn variants(study: &Study, grid: &Grid, baseline: &Candidate, cells: &[Candidate
     let (twins, others): (Vec<_>, Vec<_>) = grid.cells.iter().zip(cells).partition(|(_, each)| each.is_baseline);
     let values = match twins.first() {
         Some((cell, _)) => grid.values_of(cell),
-        None => grid.axes.iter().map(|axis| axis.value_in(&baseline.settings).unwrap_or_default()).collect(),
+        None => {
+            grid.axes.iter().map(|axis| axis.value_in(baseline.kept.as_ref()?)).map(Option::unwrap_or_default).collect()
+        }
     };
     let others =
         others.iter().map(|(cell, each)| each.variant(study, &cell.name, grid.values_of(cell), &baseline.settings));

@@ -4,7 +4,6 @@
 //! `[checksum, value]`.
 
 use std::fmt::{self, Write as _};
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -15,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Plan, Sweep, Variant};
 use crate::experiment::{RUNS, Workers};
-use crate::input::{InputError, Place, text};
+use crate::input::{InputError, Place, opened, text};
 use crate::model::Luck;
 
 pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
@@ -173,7 +172,7 @@ impl ShardReader {
 
 fn read_line(path: &Path, offset: u64, longest: u64) -> Result<Vec<u8>, InputError> {
     let read = || {
-        let mut file = File::open(path)?;
+        let mut file = opened::file(path)?;
         file.seek(SeekFrom::Start(offset))?;
         let mut line = Vec::new();
         BufReader::new(io::Read::take(file, longest)).read_until(b'\n', &mut line)?;

@@ -138,7 +138,7 @@ impl Levers {
             ("backoffBaseSeconds", bases.map(|base| base.seconds().to_string()).collect()),
         ];
         for (key, values) in axes {
-            self.add(key, &values, Axis::new(key, &values).value_in(&baseline.settings).as_deref());
+            self.add(key, &values, Axis::new(key, &values).value_in(baseline).as_deref());
         }
     }
 

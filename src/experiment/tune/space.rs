@@ -62,7 +62,7 @@ impl<'a> Space<'a> {
     pub fn values(&self, point: Option<&[usize]>, baseline: &Scenario) -> Vec<String> {
         let value = |(index, axis): (usize, &Axis)| match point.map(|point| point[index]).or(self.home[index]) {
             Some(value) => axis.values[value].clone(),
-            None => axis.value_in(&baseline.settings).unwrap_or_default(),
+            None => axis.value_in(baseline).unwrap_or_default(),
         };
         self.axes.iter().enumerate().map(value).chain(self.balances.iter().map(|each| each.value(point))).collect()
     }

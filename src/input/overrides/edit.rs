@@ -2,7 +2,8 @@
 
 use super::capacity::{self, CAPACITY};
 use super::key::{EACH, NAMED_KEYS};
-use super::{Change, Stage, switch};
+use super::switch::USAGE_SHARING;
+use super::{Change, Override, Stage, switch};
 use crate::input::document::{Node, keys_of};
 use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::resolve::written::LatencyFields;
@@ -16,6 +17,18 @@ const LISTS: [&str; 7] = ["nodes", "workloads", "events", "expect", "delays", "m
 impl Change {
     pub fn apply(&self, document: &mut Node) -> Result<(), InputError> {
         self.edit(document).map_err(|error| error.at(self.place()))
+    }
+
+    /// `admissionFairSharing=on` does nothing by itself: a ClusterQueue must ask for it. If none does, all are made to.
+    pub fn switch_queues(&self, document: &mut Node) -> Result<(), InputError> {
+        const MODE: &str = "UsageBasedAdmissionFairSharing";
+        let is_on = self.key.in_scenario() == ["kueue", USAGE_SHARING] && self.value.read() == Ok(true);
+        let asks = |object: &Node| object.text_at("spec.admissionScope.admissionMode") == Some(MODE);
+        if !is_on || manifest::all_objects(document).any(asks) {
+            return Ok(());
+        }
+        let key = format!("ClusterQueue/{EACH}.spec.admissionScope.admissionMode");
+        Change::new(&Override { key, value: MODE.into() }, Some(self.place()))?.apply(document)
     }
 
     fn edit(&self, document: &mut Node) -> Result<(), InputError> {
@@ -183,7 +196,11 @@ fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], va
 
 fn no_item(list: &Node, key: &str, step: &str) -> InputError {
     let message = format!("`{key}` has no item {}", quoted(step));
-    let error = InputError { message, ..suggest::unknown("item", step, names(list.items())) };
+    let unknown = match key {
+        "workloads" => suggest::unknown_workload(step, names(list.items())),
+        _ => suggest::unknown("item", step, names(list.items())),
+    };
+    let error = InputError { message, ..unknown };
     match list.items().len() {
         0 => error.fix(format!("`{key}` is empty; set it as a whole")),
         count if names(list.items()).next().is_none() => error.fix(format!("give an index from 0 to {}", count - 1)),

@@ -1,8 +1,8 @@
 //! Whether a change can have any effect. One that cannot would read as a tie.
 
-use super::Change;
 use super::key::EACH;
 use super::switch::{SWITCHES, USAGE_SHARING};
+use super::{Change, Stage};
 use crate::input::document::Node;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::resolve::gates::Gate;
@@ -50,6 +50,7 @@ impl Change {
             }
             (None, ["checks", check, ..]) if !is_check_needed(scenario, check) => "no ClusterQueue has that check",
             (None, ["checks", ..]) if scenario.names.checks.is_empty() => "there is no AdmissionCheck",
+            (None, ["kueue", USAGE_SHARING]) if self.stage() == Stage::Switch => return Ok(()),
             (None, ["kueue", USAGE_SHARING, ..]) if !cluster_queues(scenario).any(|(_, spec)| spec.usage_based) => {
                 "no ClusterQueue has `spec.admissionScope.admissionMode: UsageBasedAdmissionFairSharing`"
             }

@@ -190,14 +190,8 @@ impl Catalog {
         let hash = Luck::of(name).0;
         let from = self.workload_hashes.partition_point(|&(each, _)| each < hash);
         let mut alike = self.workload_hashes[from..].iter().take_while(|&&(each, _)| each == hash);
-        alike.find(|&&(_, id)| self.workloads[id] == *name).map(|&(_, id)| id).ok_or_else(|| {
-            let names = self.workloads.iter().map(|(_, name)| name);
-            let error = suggest::unknown("workload", name, names);
-            match self.workloads.iter().find(|(_, shown)| shown.split_once('/').is_some_and(|(_, bare)| bare == name)) {
-                Some((_, shown)) => error.fix(format!("did you mean {}?", quoted(shown))),
-                None => error,
-            }
-        })
+        let found = alike.find(|&&(_, id)| self.workloads[id] == *name).map(|&(_, id)| id);
+        found.ok_or_else(|| suggest::unknown_workload(name, self.workloads.iter().map(|(_, name)| name)))
     }
 
     pub fn take_names(&mut self) -> Names {

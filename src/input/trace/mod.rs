@@ -35,6 +35,7 @@ pub use spec::{Format, TraceSpec};
 pub use spelling::iso_date;
 use spelling::{Habits, Spelling};
 pub use texts::Texts;
+pub use window::epoch_date;
 
 use super::{InputError, Place, Trace};
 use crate::model::Time;

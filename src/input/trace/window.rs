@@ -164,9 +164,16 @@ impl Window {
     }
 }
 
+/// The date that a bare number stands for, if it is large enough to be seconds or milliseconds since 1970.
+pub fn epoch_date(text: &str) -> Option<Time> {
+    let number = text.trim().parse::<f64>().ok()?;
+    let millis = [number * 1000.0, number].into_iter().find(|&millis| millis <= EPOCH_FROM.0 as f64 * 1000.0)?;
+    Some(Time(millis.round() as i64)).filter(|&date| date > EPOCH_FROM)
+}
+
 impl Moment {
     pub fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, InputError> {
-        match (spelling.date(&self.0)?, first_date) {
+        match (spelling.date(&self.0)?.or(first_date.and(epoch_date(&self.0))), first_date) {
             (Some(date), Some(_)) => Ok(date),
             (Some(_), None) => {
                 Err(InputError::new("the trace has no dates").fix("give a time from its start, such as 30d"))

@@ -1,30 +1,18 @@
 //! The results folder. Its files appear together or not at all, and only our own are ever replaced.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::staging::Staging;
+use super::{DefaultFolder, WriteError, refuse_input};
 
 /// How far into a file its mark may stand, unless the first line is longer: a header has a column for each varied key.
 const MARK_WITHIN: u64 = 4096;
 const LONGEST_HEADER: u64 = 1 << 24;
 
-#[derive(Debug, thiserror::Error)]
-pub enum WriteError {
-    #[error("cannot write {}: {}", path.display(), crate::input::plainly(source))]
-    Io { path: PathBuf, source: io::Error },
-    #[error("{} is in the way, and kueue-sim did not write it\nMove it, or choose another folder with --out.", .0.display())]
-    Foreign(PathBuf),
-    #[error("another kueue-sim is writing its results to {}\nWait for it, or choose another folder with --out.", .0.display())]
-    InUse(PathBuf),
-}
-
-impl WriteError {
-    pub fn io(path: impl Into<PathBuf>, source: io::Error) -> WriteError {
-        WriteError::Io { path: path.into(), source }
-    }
-}
+/// A recording of real Kueue has this name and the header of a run's timeline, but no other result beside it.
+const TIMELINE: &str = "timeline.csv";
 
 /// A file that a command may write.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +50,7 @@ pub struct OutDir<'a> {
     family: &'a [ResultFile<'a>],
     staging: Staging,
     written: Vec<String>,
+    default: Option<DefaultFolder>,
     /// The folder itself. The system lets go of it however the process ends.
     _lock: Option<File>,
 }
@@ -73,6 +62,7 @@ impl<'a> OutDir<'a> {
         let folder = or_here(folder);
         let earlier = lock(folder)?;
         let out = OutDir::beside_others(folder, family)?;
+        out.check_timeline()?;
         Ok(OutDir { _lock: if earlier.is_some() { earlier } else { lock(folder)? }, ..out })
     }
 
@@ -83,7 +73,25 @@ impl<'a> OutDir<'a> {
             io::ErrorKind::AlreadyExists => WriteError::Foreign(folder.to_owned()),
             _ => WriteError::io(folder, error),
         })?;
-        Ok(OutDir { folder: folder.to_owned(), family, staging, written: Vec::new(), _lock: None })
+        Ok(OutDir { folder: folder.to_owned(), family, staging, written: Vec::new(), default: None, _lock: None })
+    }
+
+    /// Committing will record whose results the default folder holds.
+    pub fn in_default_folder(self, default: DefaultFolder) -> Self {
+        OutDir { default: Some(default), ..self }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Fails if the folder holds a recording, which a result beside it would make look like a run's timeline.
+    fn check_timeline(&self) -> Result<(), WriteError> {
+        let is_timeline = |file: &ResultFile| file.name == TIMELINE && file.marks(&self.path(TIMELINE));
+        match self.family.iter().any(is_timeline) && !self.is_ours(TIMELINE) {
+            true => Err(WriteError::Foreign(self.path(TIMELINE))),
+            false => Ok(()),
+        }
     }
 
     /// Where the file will be once committed.
@@ -91,10 +99,13 @@ impl<'a> OutDir<'a> {
         self.folder.join(name)
     }
 
-    /// Fails if a user's file has that name. Writing checks too; call this to learn it before long work.
+    /// Fails if a user's file or an input has that name. Writing checks too; call this to learn it before long work.
     pub fn check(&self, name: &str) -> Result<(), WriteError> {
         let path = self.path(name);
-        if path.symlink_metadata().is_err() || self.is_ours(name) { Ok(()) } else { Err(WriteError::Foreign(path)) }
+        if path.symlink_metadata().is_ok() && !self.is_ours(name) {
+            return Err(WriteError::Foreign(path));
+        }
+        refuse_input(&path)
     }
 
     /// Writes one file, and passes on what `write` returns.
@@ -105,7 +116,7 @@ impl<'a> OutDir<'a> {
     ) -> Result<T, WriteError> {
         debug_assert!(self.family.iter().any(|file| file.is_named(name)), "{name} is not in the family");
         self.check(name)?;
-        let value = fill(&self.staging, name, write).map_err(|error| WriteError::io(self.path(name), error))?;
+        let value = self.staging.fill(name, write).map_err(|error| WriteError::io(self.path(name), error))?;
         self.written.push(name.to_owned());
         Ok(value)
     }
@@ -118,17 +129,23 @@ impl<'a> OutDir<'a> {
         let aside = earlier.iter().map(|name| (self.path(name), staged(&format!("{name}.earlier"))));
         let moves: Vec<_> = aside.chain(self.written.iter().map(|name| (staged(name), self.path(name)))).collect();
         self.staging.uninterrupted(|| move_all(&moves)).map_err(|error| WriteError::io(&self.folder, error))?;
+        if let Some(default) = &self.default {
+            default.record_inputs()?;
+        }
         Ok(self.written)
     }
 
+    /// The results of an earlier command, but for those that this one has read.
     fn earlier(&self) -> io::Result<Vec<String>> {
         let entries = fs::read_dir(&self.folder)?.collect::<io::Result<Vec<_>>>()?;
         let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
-        Ok(names.filter(|name| self.is_ours(name)).collect())
+        Ok(names.filter(|name| self.is_ours(name) && refuse_input(&self.path(name)).is_ok()).collect())
     }
 
     fn is_ours(&self, name: &str) -> bool {
+        let is_another_result = |file: &ResultFile| file.name != name && file.marks(&self.path(file.name));
         self.family.iter().any(|file| file.is_named(name) && file.marks(&self.path(name)))
+            && (name != TIMELINE || self.family.iter().any(is_another_result))
     }
 }
 
@@ -143,36 +160,6 @@ fn lock(folder: &Path) -> Result<Option<File>, WriteError> {
         Err(TryLockError::WouldBlock) => Err(WriteError::InUse(folder.to_owned())),
         locked => Ok(locked.ok().map(|()| handle)),
     }
-}
-
-/// Writes one file that the user named, whole or not at all. A device or a pipe is written as it is.
-pub fn write_whole<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T, WriteError> {
-    let attempt = || {
-        if path.metadata().is_ok_and(|entry| !entry.is_file()) {
-            return buffered(File::create(path)?, |out| write(out));
-        }
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let staging = Staging::inside(target.parent().unwrap_or(&target))?;
-        let value = fill(&staging, "file", |out| write(out))?;
-        staging.uninterrupted(|| fs::rename(staging.path().join("file"), &target))?;
-        Ok(value)
-    };
-    attempt().map_err(|error| WriteError::io(path, error))
-}
-
-fn fill<T>(
-    staging: &Staging,
-    name: &str,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
-) -> io::Result<T> {
-    buffered(staging.uninterrupted(|| File::create(staging.path().join(name)))?, write)
-}
-
-fn buffered<T>(file: File, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> io::Result<T> {
-    let mut out = BufWriter::with_capacity(1 << 16, file);
-    let value = write(&mut out)?;
-    out.flush()?;
-    Ok(value)
 }
 
 /// Makes every move, or takes back those that it made.

@@ -1,8 +1,9 @@
 //! A hidden folder where files are written before they take their place. A signal that ends the process removes it.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::{fs, io};
 
 /// What a signal must remove before the process ends.
 static OPEN: Mutex<Vec<Traces>> = Mutex::new(Vec::new());
@@ -49,6 +50,10 @@ impl Staging {
 
     pub fn path(&self) -> &Path {
         &self.0.folder
+    }
+
+    pub fn fill<T>(&self, name: &str, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> io::Result<T> {
+        super::buffered(self.uninterrupted(|| File::create(self.path().join(name)))?, write)
     }
 
     /// A signal that comes meanwhile waits until `work` is done.
