@@ -23,6 +23,10 @@ pub struct ScenarioFlags {
     #[arg(long, value_name = "FILE")]
     pub trace: Vec<PathBuf>,
 
+    /// The nodes, in place of the scenario's: COUNTxGPUS such as 64x8, or a file of Node objects, a CSV or sinfo's output
+    #[arg(long, value_name = "NODES")]
+    pub nodes: Option<String>,
+
     /// Change one setting, such as timeout=5m or 'nodes[gpu].count=32' (repeatable)
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub sets: Vec<Override>,
@@ -42,8 +46,8 @@ pub struct ScenarioFlags {
 
 impl ScenarioFlags {
     pub fn open(&self) -> Result<Study, InputError> {
-        let ScenarioFlags { scenario, files, trace, sets, stockouts, seed, until } = self.clone();
-        Study::open(Request { scenario, files, trace, sets, stockouts, seed, until })
+        let ScenarioFlags { scenario, files, trace, nodes, sets, stockouts, seed, until } = self.clone();
+        Study::open(Request { scenario, files, trace, nodes, sets, stockouts, seed, until })
     }
 
     /// The paths that tell this cluster from another: the scenario's, or else those that stand in for it.

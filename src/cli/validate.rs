@@ -15,7 +15,7 @@ Examples:
   kueue-sim validate manifests/
   kubectl get clusterqueues,resourceflavors -o yaml | kueue-sim validate -";
 
-/// Check scenarios, manifests and traces without running them, and refuse what a cluster would
+/// Check scenarios, manifests, traces and node lists without running them, and refuse what a cluster would
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Validate {

@@ -76,6 +76,7 @@ impl Study {
             .paths(&flags.scenario)
             .options("-f", flags.files.iter().map(|path| path.display()))
             .options("--trace", flags.trace.iter().map(|path| path.display()))
+            .options("--nodes", &flags.nodes)
             .options("--stockout", &flags.stockouts)
             .options("--until", &flags.until)
             .options("--variant", &changes.variant)

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::document::Node;
-use super::files::Files;
+use super::files::{COMMAND_LINE, Files};
 use super::manifest::jobs::{self, Job, Submitted};
 use super::manifest::{self, Identity, LimitRanges, Manifests, Refusals, gates, nodes};
+use super::node_list::NodeList;
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::release::ReleaseName;
 use super::resolve::{self, Scope, assume, with_defaults};
@@ -40,6 +41,11 @@ impl Assembly {
         let mut manifests = assembly.gather(extra, files, changes)?;
         let jobs = std::mem::take(&mut manifests.jobs);
         let ranges = LimitRanges::of(&manifests.limit_ranges, &mut assembly.warnings);
+        let is_flag = assembly.document.get("nodes").is_some_and(|nodes| &*nodes.place.file == COMMAND_LINE);
+        if is_flag || changes.iter().any(|change| change.replaces("nodes")) {
+            manifests.nodes.clear();
+        }
+        assembly.inline_node_list(&manifests, files)?;
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
         assembly.note_unfilled(&ranges);
@@ -80,6 +86,16 @@ impl Assembly {
         let mut all = Manifests::of(self.trace.as_ref().map_or(&[], |trace| &trace.objects))?;
         layers.into_iter().for_each(|layer| all.overlay(layer));
         Ok(all)
+    }
+
+    /// Turns a `nodes` that is `COUNTxGPUS` or a path into its pools.
+    fn inline_node_list(&mut self, manifests: &Manifests, files: &Files) -> Result<(), InputError> {
+        let Some(value) = self.document.get_mut("nodes").filter(|value| value.text().is_some()) else { return Ok(()) };
+        let objects = manifests.objects.iter().map(|(_, object)| object);
+        let list = NodeList::of_count(value, objects).unwrap_or_else(|| files.node_list(value))?;
+        *value = Node::list(list.pools, &value.place);
+        self.warnings.extend(list.warnings);
+        Ok(())
     }
 
     fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), InputError> {

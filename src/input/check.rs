@@ -8,6 +8,7 @@ use super::document::{self, Node};
 use super::files::{self, Files};
 use super::manifest::jobs::kinds::KINDS;
 use super::manifest::{self, Identity, Manifests};
+use super::node_list::NodeList;
 use super::resolve::{Resolved, Scope, written};
 use super::trace::{self, Format, TraceSpec};
 use super::{InputError, Override, Place, Request, Source, Warning, limits, text};
@@ -15,7 +16,7 @@ use crate::model::{Scenario, Worded};
 
 /// A file that can be run.
 pub struct Checked {
-    /// `scenario`, `manifests` or `trace`.
+    /// `scenario`, `manifests`, `trace` or `node list`.
     pub kind: &'static str,
     /// How many of each thing it holds, by the thing's name in the singular.
     pub counts: Vec<(usize, &'static str)>,
@@ -29,7 +30,8 @@ pub struct Checked {
 enum Content {
     Scenario(Vec<Node>),
     Manifests(Box<Manifests>, Vec<Node>),
-    Trace(Checked),
+    /// A trace or a node list, which depends on no other file.
+    Standalone(Checked),
 }
 
 /// The verdict on each file. A folder stands for its manifests, which may refer to those of any file given.
@@ -54,7 +56,7 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
     let verdict = |content, path: &Path| match content {
         Content::Scenario(documents) => scenario(path, documents),
         Content::Manifests(found, documents) => manifests(path, documents, &found, &defined),
-        Content::Trace(checked) => Ok(checked),
+        Content::Standalone(checked) => Ok(checked),
     };
     contents
         .into_iter()
@@ -66,7 +68,8 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
 fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputError> {
     let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
     if is_history(path, &text) {
-        return Ok(Some(Content::Trace(history(&text, &place)?)));
+        let check = if NodeList::is_table(&text) { node_list } else { history };
+        return Ok(Some(Content::Standalone(check(&text, &place)?)));
     }
     limits::DOCUMENT_BYTES.check(text.len()).map_err(|error| error.at(&place))?;
     let parsed = document::parse(&text, &place);
@@ -75,7 +78,7 @@ fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputErro
     Ok(Some(match &documents[..] {
         [] => return Ok(None),
         [first, ..] if is_scenario(first) => Content::Scenario(documents),
-        [only] if only.items().first().is_some_and(is_job) => Content::Trace(history(&text, &place)?),
+        [only] if only.items().first().is_some_and(is_job) => Content::Standalone(history(&text, &place)?),
         _ => Content::Manifests(Box::new(Manifests::of(&documents)?), documents),
     }))
 }
@@ -105,6 +108,12 @@ fn is_scenario(document: &Node) -> bool {
     let ours = document.entries().iter().filter(|(key, _)| written::keys().contains(&&**key)).count();
     let is_helm = document.descendants().any(|(key, _)| matches!(key, "managerConfig" | "controllerManager"));
     ours > 0 && ours * 2 >= document.entries().len() && document.get("kind").is_none() && !is_helm
+}
+
+fn node_list(text: &str, place: &Place) -> Result<Checked, InputError> {
+    let list = NodeList::parse(text, place)?;
+    let counts = vec![(list.count(), "node"), (list.pools.len(), "pool")];
+    Ok(Checked { kind: "node list", counts, warnings: list.warnings, refusals: Vec::new(), scenario: None })
 }
 
 fn history(text: &str, place: &Place) -> Result<Checked, InputError> {

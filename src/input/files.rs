@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::document::{self, Node};
 use super::manifest::Kind;
+use super::node_list::NodeList;
 use super::trace::{self, Format, Texts, TraceSpec};
 use super::{InputError, Place, Trace, limits, quoted, suggest, text};
 use crate::model::Worded;
@@ -26,6 +27,7 @@ pub struct Files {
 #[derive(Default)]
 struct Read {
     documents: BTreeMap<PathBuf, Vec<Node>>,
+    node_lists: BTreeMap<PathBuf, NodeList>,
     /// By path and settings.
     traces: BTreeMap<(Vec<PathBuf>, String), Arc<Trace>>,
 }
@@ -47,11 +49,16 @@ impl Files {
         &self.home
     }
 
-    /// The scenario, its manifests, then its traces.
+    /// The scenario, its manifests, its nodes, then its traces.
     pub fn paths(&self) -> Vec<PathBuf> {
         let read = self.lock();
-        let mut paths: Vec<_> =
-            read.documents.keys().chain(read.traces.keys().flat_map(|(paths, _)| paths)).cloned().collect();
+        let mut paths: Vec<_> = read
+            .documents
+            .keys()
+            .chain(read.node_lists.keys())
+            .chain(read.traces.keys().flat_map(|(paths, _)| paths))
+            .cloned()
+            .collect();
         paths.dedup();
         paths.sort_by_key(|path| Place::file(path) != self.home);
         paths
@@ -83,6 +90,28 @@ impl Files {
             }
         }
         Ok(documents)
+    }
+
+    /// The nodes in the file or folder that the value names.
+    pub fn node_list(&self, value: &Node) -> Result<NodeList, InputError> {
+        let path =
+            self.locate(value).map_err(|error| match value.text().is_some_and(|text| text.contains(['.', '/'])) {
+                true => error,
+                false => error.fix("give a file of nodes, or COUNTxGPUS such as 64x8"),
+            })?;
+        let file = Place::file(&path);
+        if path.is_dir() {
+            return NodeList::of_objects(&self.documents(value)?, &file);
+        }
+        let mut read = self.lock();
+        if !read.node_lists.contains_key(&path) {
+            let text = text::read(&path, limits::DOCUMENT_BYTES)?;
+            if text.trim().is_empty() {
+                return Err(empty(&path));
+            }
+            read.node_lists.insert(path.clone(), NodeList::parse(&text, &file)?);
+        }
+        Ok(read.node_lists[&path].clone())
     }
 
     /// The lock is held while it reads, so that variants which start together share the one reading.

@@ -13,6 +13,7 @@ mod files;
 pub mod limits;
 pub mod live;
 mod manifest;
+mod node_list;
 pub mod opened;
 mod origin;
 mod overrides;

@@ -20,6 +20,8 @@ pub struct Request {
     pub files: Vec<PathBuf>,
     /// These replace the path of the scenario's trace, and keep its mapping.
     pub trace: Vec<PathBuf>,
+    /// `COUNTxGPUS` or a path. It replaces the scenario's pools and all Node objects.
+    pub nodes: Option<String>,
     pub sets: Vec<Override>,
     /// Each `AT:FOR[:FLAVOR]`.
     pub stockouts: Vec<String>,
@@ -309,6 +311,9 @@ fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
             *trace = Node::empty_map(&place);
         }
         *trace.entry("path") = Node::list(request.trace.iter().map(|path| typed(path)).collect(), &place);
+    }
+    if let Some(nodes) = &request.nodes {
+        *document.entry("nodes") = typed(Path::new(nodes));
     }
     if let Some(seed) = request.seed {
         *document.entry("seed") = Node::of(&seed, &Place::named("--seed"));

@@ -64,3 +64,10 @@ expect: [{event: later.Finished, within: 25h1m}]";
     assert_eq!(sandbox.json("o/summary.json")["lower_bounds"], true);
     assert!(sandbox.csv("o/timeline.csv").len() < 1000);
 }
+
+#[test]
+fn the_timers_of_many_nodes_at_one_instant_are_no_stuck_clock() {
+    let scenario = "nodes: [{name: gpu, allocatable: {cpu: 8}, autoscale: {min: 120000, max: 120000, boot: 3m}}]
+workloads: [{name: a, requests: {cpu: 8}, runtime: 1h}]";
+    Sandbox::with("s.yaml", scenario).run("run s.yaml --summary-only").exits(0);
+}

@@ -17,6 +17,7 @@ mod jobs;
 mod limits;
 mod live;
 mod merge;
+mod nodes;
 mod out_folder;
 mod perfetto;
 mod policies;

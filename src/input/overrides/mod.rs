@@ -94,7 +94,7 @@ impl Change {
         match self.key.in_scenario()[..] {
             [] => Stage::Objects,
             ["events", _, "apply", _, ..] => Stage::Settings,
-            ["manifests" | "trace" | "events", ..] | ["kueue"] => Stage::Files,
+            ["manifests" | "trace" | "events", ..] | ["kueue" | "nodes"] => Stage::Files,
             ["kueue", section]
                 if SWITCHES.contains(&section) && self.value.text().is_some() && !self.value.is_none() =>
             {

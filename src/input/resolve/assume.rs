@@ -16,6 +16,11 @@ const FLAVOR: &str = "default";
 /// The share of an assumed quota that the trace's mean demand takes.
 const LOAD: f64 = 0.8;
 
+/// A quota that no trace reaches, for a resource on which the nodes set no bound. Kueue admits nothing without one.
+fn ample(resource: &str) -> Quantity {
+    Quantity::whole(if resource == "memory" { 1 << 56 } else { 1_000_000_000 })
+}
+
 /// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if there is none either.
 /// Does nothing where a LocalQueue is given.
 pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warning>, InputError> {
@@ -80,10 +85,13 @@ fn cluster_queue(quota: &BTreeMap<&str, Quantity>, flavor: &str) -> Value {
 }
 
 fn quota_warning(quota: &BTreeMap<&str, Quantity>, basis: &str, flavor: &str) -> Warning {
-    let amounts: Vec<_> = quota.iter().map(|(name, amount)| format!("{name}={amount}")).collect();
-    let Some((name, amount)) = quota.first_key_value() else {
+    let is_bound = |&(name, amount): &(&&str, &Quantity)| *amount != ample(name);
+    let Some((name, amount)) = quota.iter().find(is_bound).or(quota.first_key_value()) else {
         return Warning::new("no queues are given and no workload requests anything, so all are admitted at once");
     };
+    let shown =
+        |each @ (name, amount)| if is_bound(&each) { format!("{name}={amount}") } else { format!("ample {name}") };
+    let amounts: Vec<_> = quota.iter().map(shown).collect();
     let message = format!("no queues are given, so one ClusterQueue is assumed, with {}: {basis}", amounts.join(", "));
     Warning::new(message).fix(format!(
         "give your own with -f queues.yaml, or change it with --set 'ClusterQueue/{MAIN}.quota[{flavor}][{name}]={amount}'"
@@ -104,6 +112,10 @@ fn quota(scenario: &Scenario) -> (BTreeMap<&str, Quantity>, &'static str) {
     for (resource, name) in scenario.names.resources.iter() {
         let sizes: Table<_, _> = scenario.shapes.values().map(|shape| size(shape, resource)).collect();
         let Some(largest) = sizes.values().flatten().copied().reduce(f64::max) else { continue };
+        if scenario.pools.values().any(|pool| pool.room(resource) == Amount::UNLIMITED) {
+            quota.insert(name.as_str(), ample(name));
+            continue;
+        }
         let sizes: Vec<f64> = scenario.workloads.values().map(|each| sizes[each.shape].unwrap_or(0.0)).collect();
         let amount = on_nodes(scenario, resource).unwrap_or_else(|| demand(scenario, &sizes).max(largest));
         let step = if resource == ResourceId::MEMORY { f64::from(1 << 30) } else { 1.0 };

@@ -76,7 +76,7 @@ fn preset(header: &[String], spec: &Settings) -> Result<Option<&'static Preset>,
 }
 
 /// The cell that labels a row as a spreadsheet's totals.
-fn totals_label(cells: &[&str]) -> Option<usize> {
+pub fn totals_label(cells: &[&str]) -> Option<usize> {
     let first = cells.iter().position(|cell| !cell.is_empty())?;
     ["total", "totals", "sum", "grand total", "total:"]
         .iter()

@@ -30,10 +30,10 @@ mod window;
 #[cfg(test)]
 mod tests;
 
+pub use csv::totals_label;
 pub use dump::other_timeout;
 pub use spec::{Format, TraceSpec};
-pub use spelling::iso_date;
-use spelling::{Habits, Spelling};
+pub use spelling::{Habits, Spelling, is_unknown, iso_date};
 pub use texts::Texts;
 pub use window::epoch_date;
 

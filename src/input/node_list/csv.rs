@@ -1,0 +1,194 @@
+//! A table with a row for each node, or for each kind of node.
+
+use std::mem::discriminant;
+
+use super::columns::{self, Column};
+use super::pools::{self, Description, Pools, Row};
+use super::{GPU, NodeList, host_list, sinfo};
+use crate::input::quantity::Quantity;
+use crate::input::trace::table::Table;
+use crate::input::trace::{Habits, Spelling, is_unknown, totals_label};
+use crate::input::{InputError, Place, quoted};
+
+pub fn read(text: &str, file: &Place) -> Result<NodeList, InputError> {
+    let table = Table::find(text, file, columns::is_known)?;
+    let spelling = Spelling::new(Habits::default(), Some(&table));
+    let layout = Layout::new(&table.header, &table.place, &spelling)?;
+    let mut pools = Pools::default();
+    table.each_row(|line, cells| match totals_label(cells) {
+        Some(_) => Ok(()),
+        None => pools.add(line, layout.row(cells)?),
+    })?;
+    Ok(layout.finish(pools))
+}
+
+/// Reads the rows under one header.
+pub struct Layout<'a> {
+    header: &'a [String],
+    place: &'a Place,
+    columns: Vec<Option<Column>>,
+    spelling: &'a Spelling<'a>,
+    /// `sinfo` printed it, so memory is in megabytes, and a column that is not read is no surprise.
+    is_slurm: bool,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(header: &'a [String], place: &'a Place, spelling: &'a Spelling<'a>) -> Result<Self, InputError> {
+        let columns: Vec<_> = header.iter().map(|name| Column::named(name)).collect();
+        let layout = Layout { header, place, columns, spelling, is_slurm: sinfo::is_header(header) };
+        if !layout.columns.iter().flatten().any(|column| column.is_size()) {
+            return Err(match layout.is_slurm {
+                true => place.error("this output of sinfo does not show the nodes' sizes").fix(sinfo::FIX),
+                false => place.error("no header names the nodes' sizes").fix(format!(
+                    "start a CSV like name,gpus,model,cpus,memory_gib, or give `kubectl get nodes -o json`, or {}",
+                    sinfo::FIX
+                )),
+            });
+        }
+        if !layout.is_slurm && columns::describe_jobs(header) {
+            return Err(place.error("this lists jobs, not nodes").fix("a job history goes with --trace"));
+        }
+        if layout.has(Column::Partition) && !layout.has(Column::Name) && layout.is_slurm {
+            return Err(place.error("without their names, nodes in two partitions would count twice").fix(sinfo::FIX));
+        }
+        layout.check_distinct()?;
+        Ok(layout)
+    }
+
+    fn has(&self, column: Column) -> bool {
+        self.columns.contains(&Some(column))
+    }
+
+    /// Of the columns of names that `sinfo` prints, the first is read.
+    fn check_distinct(&self) -> Result<(), InputError> {
+        let meaning = |column| match column {
+            Column::Resource | Column::Label | Column::State => None,
+            Column::Name if self.is_slurm => None,
+            Column::MilliCpus => Some(discriminant(&Column::Cpus)),
+            Column::Gres => Some(discriminant(&Column::Gpus)),
+            other => Some(discriminant(&other)),
+        };
+        let mut seen = rustc_hash::FxHashMap::default();
+        for (name, column) in self.header.iter().zip(&self.columns) {
+            if let Some(first) = column.and_then(meaning).and_then(|meaning| seen.insert(meaning, name)) {
+                let message = format!("the columns {} and {} give the same thing", quoted(first), quoted(name));
+                return Err(self.place.error(message).fix("keep one"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn row(&self, cells: &[&str]) -> Result<Row, InputError> {
+        let mut row = Row { description: Description::default(), names: Vec::new(), unnamed: 0, is_up: true };
+        let mut count = None;
+        for (index, (name, column)) in self.header.iter().zip(&self.columns).enumerate() {
+            let (Some(column), cell) = (*column, cells.get(index).copied().unwrap_or_default()) else { continue };
+            if column == Column::Count {
+                count = Some(self.whole(cell).map_err(|error| error.about(name))?);
+            }
+            self.read_cell(&mut row, (name, column), cell).map_err(|error| error.about(name))?;
+        }
+        match (count, row.names.len() as u64) {
+            (count, 0) => row.unnamed = count.unwrap_or(1),
+            (None, _) => {}
+            (Some(count), named) if count == named => {}
+            // One name for many nodes is the name of their pool.
+            (Some(count), 1) if !self.is_slurm => {
+                row.description.pool = row.description.pool.or(row.names.pop());
+                (row.names, row.unnamed) = (Vec::new(), count);
+            }
+            (Some(count), named) => {
+                let message = format!("this row counts {count} nodes, and names {named}");
+                return Err(InputError::new(message).fix(if self.is_slurm { sinfo::FIX } else { "make them agree" }));
+            }
+        }
+        Ok(row)
+    }
+
+    fn read_cell(&self, row: &mut Row, (name, column): (&str, Column), cell: &str) -> Result<(), InputError> {
+        let description = &mut row.description;
+        let (resource, amount) = match column {
+            Column::Cpus => ("cpu", self.number(cell)?.parse()?),
+            Column::MilliCpus => ("cpu", format!("{}m", self.whole(cell)?).parse()?),
+            Column::Memory(unit) => ("memory", self.memory(cell, unit)?),
+            _ if is_unknown(cell) => return Ok(()),
+            Column::Gpus => (GPU, Quantity::whole(self.whole(cell)?)),
+            Column::Resource => (name, Quantity::whole(self.whole(cell)?)),
+            Column::Gres => {
+                let (gpus, model) = sinfo::gpus(cell)?;
+                if let Some(model) = model {
+                    description.set_gpu_model(model);
+                }
+                (GPU, Quantity::whole(gpus))
+            }
+            _ => {
+                match column {
+                    Column::Name if row.names.is_empty() => row.names = host_list::expand(cell)?,
+                    Column::Pool => description.pool = Some(cell.to_owned()),
+                    Column::State => row.is_up &= pools::is_up(cell),
+                    Column::GpuModel => description.set_gpu_model(cell),
+                    Column::Label => _ = description.labels.insert(name.to_owned(), cell.to_owned()),
+                    _ => {}
+                }
+                return Ok(());
+            }
+        };
+        if amount > Quantity::ZERO || matches!(resource, "cpu" | "memory") {
+            description.allocatable.insert(resource.to_owned(), amount);
+        }
+        Ok(())
+    }
+
+    /// With a decimal point and no thousands marks, and with its unit if it has one.
+    fn number(&self, cell: &str) -> Result<String, InputError> {
+        const PLAINLY: &str = "write the number without thousands marks";
+        if is_unknown(cell) {
+            return Err(InputError::new("the value is missing").fix("fill it in, or remove the row"));
+        }
+        if self.is_slurm && cell.ends_with('+') {
+            return Err(InputError::new(format!("{} stands for nodes of several sizes", quoted(cell))).fix(sinfo::FIX));
+        }
+        let number = self.spelling.number(cell).map_err(|error| error.fix(PLAINLY))?;
+        if self.spelling.guessed_point() {
+            return Err(InputError::new(format!("{} may be a fraction, or thousands", quoted(cell))).fix(PLAINLY));
+        }
+        Ok(number.replace(char::is_whitespace, ""))
+    }
+
+    fn whole(&self, cell: &str) -> Result<u64, InputError> {
+        let number = self.number(cell)?.parse::<f64>().ok().filter(|each| *each >= 0.0 && each.fract() == 0.0);
+        number
+            .map(|number| number as u64)
+            .ok_or_else(|| InputError::new(format!("{} is not a whole number", quoted(cell))).fix("write it like 8"))
+    }
+
+    fn memory(&self, cell: &str, unit: Option<u64>) -> Result<Quantity, InputError> {
+        let text = self.number(cell)?;
+        let digits = text.trim_end_matches(char::is_alphabetic);
+        let amount: Quantity = digits.parse()?;
+        let bytes = match &text[digits.len()..] {
+            // No node has less than a gigabyte, or a billion of any larger unit.
+            "" => unit.or(self.is_slurm.then_some(1 << 20)).or((amount.as_f64() >= 1e9).then_some(1)),
+            own => columns::bytes_in(own),
+        };
+        bytes.map(|bytes| amount.times(Quantity::whole(bytes))).ok_or_else(|| {
+            InputError::new(format!("{} has no unit of memory", quoted(cell)))
+                .fix("write it like 512Gi, or name the column like memory_gib or memory_mib")
+        })
+    }
+
+    pub fn finish(&self, pools: Pools) -> NodeList {
+        let mut list = pools.finish(&self.place.line(0));
+        let unread =
+            self.header.iter().zip(&self.columns).filter(|(name, column)| column.is_none() && !name.is_empty());
+        let unread: Vec<_> = unread.map(|(name, _)| quoted(name)).collect();
+        if !unread.is_empty() && !self.is_slurm {
+            list.warnings.push(self.place.warning(format!("columns that are not read: {}", unread.join(", "))));
+        }
+        if ![Column::Gpus, Column::Gres, Column::Resource].into_iter().any(|column| self.has(column)) {
+            let fix = if self.is_slurm { sinfo::FIX } else { "name their column `gpus`" };
+            list.warnings.push(self.place.warning("no column gives GPUs, so the nodes have none").fix(fix));
+        }
+        list
+    }
+}
