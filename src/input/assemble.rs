@@ -40,6 +40,7 @@ impl Assembly {
         assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
         let mut manifests = assembly.gather(extra, files, changes)?;
         let jobs = std::mem::take(&mut manifests.jobs);
+        let runtime_classes = std::mem::take(&mut manifests.runtime_classes);
         let ranges = LimitRanges::of(&manifests.limit_ranges, &mut assembly.warnings);
         let is_flag = assembly.document.get("nodes").is_some_and(|nodes| &*nodes.place.file == COMMAND_LINE);
         if is_flag || changes.iter().any(|change| change.replaces("nodes")) {
@@ -49,7 +50,7 @@ impl Assembly {
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
         assembly.note_unfilled(&ranges);
-        let submitted = assembly.submit(&jobs, &ranges, scope)?;
+        let submitted = assembly.submit(&jobs, &ranges, &runtime_classes, scope)?;
         if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
             assembly.inline_trace()?;
         }
@@ -137,9 +138,21 @@ impl Assembly {
     }
 
     /// Gives their positions in `workloads`.
-    fn submit(&mut self, jobs: &[Job], ranges: &LimitRanges, scope: Scope) -> Result<Range<usize>, InputError> {
-        let Submitted { workloads, warnings, refusals } =
-            jobs::submit(jobs, ranges, &self.document, self.trace.as_deref(), matches!(scope, Scope::Whole))?;
+    fn submit(
+        &mut self,
+        jobs: &[Job],
+        ranges: &LimitRanges,
+        runtime_classes: &[Node],
+        scope: Scope,
+    ) -> Result<Range<usize>, InputError> {
+        let Submitted { workloads, warnings, refusals } = jobs::submit(
+            jobs,
+            ranges,
+            runtime_classes,
+            &self.document,
+            self.trace.as_deref(),
+            matches!(scope, Scope::Whole),
+        )?;
         self.warnings.extend(warnings);
         self.refusals.extend(refusals);
         let (first, count) = (self.document.items_at("workloads").len(), workloads.len());
@@ -167,6 +180,7 @@ impl Assembly {
             let mut is_whole = brought.configuration.is_none()
                 && brought.nodes.is_empty()
                 && brought.limit_ranges.is_empty()
+                && brought.runtime_classes.is_empty()
                 && brought.jobs.is_empty();
             let mut objects = Vec::new();
             for (identity, object) in brought.objects {

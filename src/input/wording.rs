@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 /// Each is replaced in turn.
-const PHRASES: [(&str, &str); 24] = [
+const PHRASES: [(&str, &str); 25] = [
     ("invalid type: ", "found "),
     ("invalid value: ", "found "),
     ("invalid length ", "the number of items is "),
@@ -14,6 +14,7 @@ const PHRASES: [(&str, &str); 24] = [
     ("found sequence", "found a list"),
     ("found null", "found nothing"),
     ("found map", "found a map"),
+    ("cannot deserialize null into string; use Option<String>", "found nothing, expected text"),
     ("unit value", "nothing"),
     ("expected unit", "expected the word alone"),
     ("string scalar", "text"),

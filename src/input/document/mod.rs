@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-pub use parse::{parse, parse_value, unrendered};
+pub use parse::{likely_cause, parse, parse_value, unrendered};
 pub use read::{At, UnknownKey, keys_of};
 
 use super::{InputError, Place, limits, text};

@@ -51,7 +51,7 @@ pub fn is_unset_word(text: &str) -> bool {
 }
 
 /// What the lines around a parse error show explains it better than the parser can.
-fn likely_cause(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
+pub fn likely_cause(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
     let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
     let mut near = (1..).zip(text.lines()).skip(failed_at.saturating_sub(3) as usize).take(4);
     near.find_map(|(number, line)| Some(fault_in(line)?.at(&origin.line(origin.line + number))))

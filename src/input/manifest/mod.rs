@@ -28,6 +28,7 @@ use crate::model::Worded;
 use identity::{KUEUE_GROUP, group_of};
 use jobs::Job;
 use jobs::job::QUEUE;
+use jobs::kinds::KINDS;
 
 /// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
 const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];
@@ -41,6 +42,7 @@ pub struct Manifests {
     pub gates: Vec<Node>,
     pub nodes: Vec<Node>,
     pub limit_ranges: Vec<Node>,
+    pub runtime_classes: Vec<Node>,
     pub jobs: Vec<Job>,
     pub warnings: Vec<Warning>,
     pub refusals: Refusals,
@@ -89,6 +91,7 @@ impl Manifests {
         self.nodes.retain(|node| node.text_at("metadata.name").is_none_or(|name| !named.contains(name)));
         self.nodes.extend(top.nodes);
         self.limit_ranges.extend(top.limit_ranges);
+        self.runtime_classes.extend(top.runtime_classes);
         self.jobs.extend(top.jobs);
         self.warnings.extend(top.warnings);
         self.refusals.extend(top.refusals);
@@ -123,15 +126,20 @@ impl Manifests {
         }
         let group = group_of(document);
         let is_in = |wanted: &str| group.is_none_or(|group| group == wanted);
+        let is_slip_for = |name: &str| kind != name && kind.trim_matches([' ', '.']).eq_ignore_ascii_case(name);
         match Kind::from_word(kind).filter(|kind| is_in(kind.group())) {
             Some(_) => self.add_object(document)?,
             None if kind == "Node" && is_in("") => self.nodes.push(document.clone()),
             None if kind == "LimitRange" && is_in("") => self.limit_ranges.push(document.clone()),
+            None if kind == "RuntimeClass" && is_in("node.k8s.io") => self.runtime_classes.push(document.clone()),
             None if let Some(job) = Job::of(document).filter(|_| configuration::gates_in(document).is_none()) => {
                 self.jobs.push(job);
             }
             None if is_in(KUEUE_GROUP) && suggest::nearest(kind, words::<Kind>()).is_some() => {
                 return Err(suggest::unknown("kind", kind, words::<Kind>()).at(document.place_of("kind")));
+            }
+            None if let Some(meant) = KINDS.iter().find(|each| is_in(each.group) && is_slip_for(each.name)) => {
+                return Err(suggest::unknown("kind", kind, [meant.name]).at(document.place_of("kind")));
             }
             None if group == Some(KUEUE_GROUP) && kind.is_empty() => {
                 return Err(document.error("the object has no `kind`").fix("add it, such as `kind: ClusterQueue`"));

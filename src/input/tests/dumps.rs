@@ -142,3 +142,10 @@ fn a_workload_that_may_shrink_keeps_its_amount_of_work() {
     // Two waves, with 10s for the second to start up.
     assert_eq!(admitted_with(2), (Some(4), Span::SECOND.times(25)));
 }
+
+#[test]
+fn a_dump_that_was_pasted_or_edited_is_refused_with_the_cause() {
+    let with = |right, wrong| beside_a_sound_one("", workload("a", "", "", &RAN).replacen(right, wrong, 1));
+    with("apiVersion: ", "apiVersion:\u{a0}").fails("dump.yaml:1: this line has a no-break space");
+    with("name: a", "name: null").fails("found nothing, expected text");
+}

@@ -125,3 +125,17 @@ fn each_pod_of_a_group_gives_its_quota_back_when_it_succeeded() {
     };
     assert_eq!(reclaimable(&given(&[&pod(20), &pod(50), &pod(10)])), [(0, 1, 10), (0, 1, 20)]);
 }
+
+#[test]
+fn a_runtime_class_adds_its_overhead_to_all_and_its_selector_and_tolerations_to_stored_pods() {
+    let class = "{kind: RuntimeClass, metadata: {name: vm}, overhead: {podFixed: {cpu: 1}}, \
+                 scheduling: {nodeSelector: {vm: kata}, tolerations: [{key: vm, operator: Exists}]}}";
+    let pod = "runtimeClassName: vm, containers: [{resources: {requests: {cpu: 2}}}]";
+    let of = |kind| given(&[&object(kind, "name: a", &format!("template: {{spec: {{{pod}}}}}"), ""), class]);
+    let seen = |case: &Case| {
+        let set = case.scenario().shape_of(FIRST).pod_sets[0].clone();
+        (set.charged[0].1.0, set.wishes.selector.len(), set.wishes.tolerations.len())
+    };
+    assert_eq!((seen(&of("Deployment")), of("Deployment").warnings().as_str()), ((3000, 1, 1), ""));
+    assert_eq!(seen(of("Job").warns("whose RuntimeClass has a node selector")), (3000, 0, 0));
+}

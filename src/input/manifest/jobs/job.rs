@@ -122,6 +122,11 @@ impl Job {
         self.kind.serves || is_true(self.annotation("kueue.x-k8s.io/pod-group-serving"))
     }
 
+    /// Whether Kueue makes its Workload from pods that the API server has stored, and not from its templates.
+    pub fn is_queued_as_pods(&self) -> bool {
+        matches!(self.kind.name, "Pod" | "Deployment")
+    }
+
     pub fn is_suspended(&self) -> bool {
         ["spec.suspend", "spec.runPolicy.suspend"].iter().any(|path| is_true(self.object.find(path)))
     }

@@ -10,6 +10,7 @@ mod priority;
 mod ray;
 mod reclaimable;
 mod rules;
+mod runtime_class;
 mod work;
 mod written_in;
 
@@ -52,6 +53,7 @@ pub struct Submitted {
 struct Reader<'a> {
     scenario: &'a Node,
     ranges: &'a LimitRanges,
+    runtime_classes: &'a [Node],
     written_in: WrittenIn<'a>,
     clock: Clock,
     classes: Classes,
@@ -66,6 +68,7 @@ struct Reader<'a> {
 pub fn submit(
     jobs: &[Job],
     ranges: &LimitRanges,
+    runtime_classes: &[Node],
     scenario: &Node,
     trace: Option<&Trace>,
     is_whole: bool,
@@ -79,6 +82,7 @@ pub fn submit(
     let mut reader = Reader {
         scenario,
         ranges,
+        runtime_classes,
         written_in: WrittenIn::new(scenario),
         clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
         classes: Classes::of(scenario, is_whole),
@@ -210,14 +214,13 @@ impl<'a> Reader<'a> {
 
     fn pod_set(&mut self, job: &Job, pods: &Pods) -> Result<PodSetFields, InputError> {
         let mut pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
-        // Kueue makes these kinds' Workloads from pods, and the others' from templates.
-        let is_stored = matches!(job.kind.name, "Pod" | "Deployment");
-        self.ranges.fill_in(job.namespace(), &mut pod, is_stored);
+        self.ranges.fill_in(job.namespace(), &mut pod, job.is_queued_as_pods());
         if !self.ranges.allow(job.namespace(), &pod) {
             let message =
                 "pod sets that break the bounds of a LimitRange, and so never start on a cluster, but do here";
             self.notes.add(job, message, "compare their requests and limits with its `min`, `max` and `default`");
         }
+        runtime_class::apply(self.runtime_classes, job, &mut pod, &mut self.notes)?;
         pod.unmodelled().for_each(|message| self.notes.add(job, &format!("{message}; pod sets like that"), ""));
         let mut set = PodSetFields {
             name: Some(pods.name.clone()),
@@ -236,7 +239,7 @@ impl<'a> Reader<'a> {
                 self.notes.add(job, message, "give one its own size, as in --set 'workloads[NAME].pods=8'");
             }
         }
-        if is_stored && read(self.scenario.get("extendedResourceToleration"))? != Some(false) {
+        if job.is_queued_as_pods() && read(self.scenario.get("extendedResourceToleration"))? != Some(false) {
             tolerate_devices(&mut set);
         }
         Ok(set)

@@ -8,7 +8,7 @@ use crate::input::manifest::rules::Syntax::*;
 use crate::input::manifest::rules::{COUNT, EXPRESSION, LABELS, METADATA, Refusals, Rules, TOLERATION};
 use crate::input::pod::is_device;
 use crate::input::quantity::Quantity;
-use crate::input::quoted;
+use crate::input::{quoted, suggest};
 
 const MOST_POD_SETS: usize = 18;
 
@@ -57,13 +57,66 @@ const TEMPLATE: &Rules = &[
     ),
     ("spec containers|initContainers", &[Distinct("name")]),
     ("spec containers|initContainers * name", &[Is(DnsLabel)]),
-    ("spec containers|initContainers * resources", &[Only("requests limits claims"), Test(requests_within_limits)]),
+    ("spec containers|initContainers * resources", &[Test(requests_within_limits)]),
     ("spec containers|initContainers * resources requests|limits", &[Keys(LabelKey), Test(resource_names)]),
 ];
+
+const SPELLING_OF_JOB: &Rules = &[
+    ("metadata", &[Test(metadata_keys)]),
+    ("spec", &[Test(job_keys)]),
+    ("spec replicatedJobs|workerGroupSpecs|pytorchReplicaSpecs|mpiReplicaSpecs|tfReplicaSpecs *", &[Test(job_keys)]),
+    ("spec replicatedJobs * template spec", &[Test(job_keys)]),
+];
+const SPELLING_OF_POD: &Rules = &[
+    ("spec", &[Test(pod_keys)]),
+    ("spec containers|initContainers *", &[Test(container_keys)]),
+    ("spec containers|initContainers * resources", &[Only("requests limits claims")]),
+];
+
+fn metadata_keys(map: &Node, found: &mut Refusals) {
+    misspelt(map, &["namespace", "labels", "annotations"], found);
+}
+
+fn job_keys(map: &Node, found: &mut Refusals) {
+    let known = [
+        "parallelism",
+        "completions",
+        "completionMode",
+        "replicas",
+        "minReplicas",
+        "maxReplicas",
+        "backoffLimit",
+        "activeDeadlineSeconds",
+    ];
+    misspelt(map, &known, found);
+}
+
+fn pod_keys(map: &Node, found: &mut Refusals) {
+    let known = ["containers", "initContainers", "nodeSelector", "affinity", "tolerations", "priorityClassName"];
+    misspelt(map, &known, found);
+}
+
+fn container_keys(map: &Node, found: &mut Refusals) {
+    misspelt(map, &["resources"], found);
+}
+
+/// Kubernetes adds keys with every release, so only one that is close to a key that is read counts as a slip.
+fn misspelt(map: &Node, known: &[&str], found: &mut Refusals) {
+    for (key, value) in map.entries().iter().filter(|(key, _)| !known.contains(&&**key)) {
+        if let Some(meant) = suggest::nearest(key, known.iter().copied()) {
+            found.add(value, format!("unknown key {}", quoted(key)), format!("did you mean `{meant}`?"));
+        }
+    }
+}
 
 /// An export was accepted when it was new, and may have changed since. With no `apiVersion` it is a sketch.
 pub fn check(job: &Job, sets: &[Pods], found: &mut Refusals) {
     let object = &job.object;
+    // The API server stores no key that it does not know.
+    if object.find("metadata.uid").is_none() {
+        found.check(object, SPELLING_OF_JOB);
+        sets.iter().for_each(|set| found.check(&set.template, SPELLING_OF_POD));
+    }
     if object.get("apiVersion").is_none() || object.find("metadata.creationTimestamp").is_some() || job.was_started() {
         return;
     }
@@ -97,8 +150,7 @@ fn batch_job(job: &Job, pods: u32, found: &mut Refusals) {
     found.check(object, JOB);
     found.check(object, &[("spec template spec containers *", &[Needs("name image")])]);
     if let Some(least) = job.annotation(MIN_PARALLELISM) {
-        // Kueue may have lowered the parallelism of a Job that it started to that very number.
-        if least.read::<u32>().is_ok_and(|least| least > pods || (least == pods && !job.was_started())) {
+        if least.read::<u32>().is_ok_and(|least| least >= pods) {
             let why = format!("{MIN_PARALLELISM} is not below the Job's {pods} pods");
             found.add(least, why, "lower it, or take it out");
         }

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::input::document::likely_cause;
 use crate::input::{InputError, Place, limits, plainly};
 
 pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Result<Vec<T>, InputError> {
@@ -14,8 +15,10 @@ pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Resu
     let options = serde_saphyr::options! { with_snippet: false, budget: budget };
     serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(0, |location| location.line() as u32);
-        file.line(line)
+        let error = file
+            .line(line)
             .error(format!("this is not a readable dump of Workloads: {}", plainly(&error)))
-            .fix("export it again")
+            .fix("export it again");
+        likely_cause(text, &file.line(0), &error).unwrap_or(error)
     })
 }

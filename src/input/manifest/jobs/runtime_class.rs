@@ -1,0 +1,32 @@
+//! What a RuntimeClass adds to the pods that name it (the admission plugin RuntimeClass, and `handlePodOverhead` in
+//! `pkg/workload/resources.go`).
+
+use super::job::{Job, read};
+use super::notes::Notes;
+use crate::input::InputError;
+use crate::input::document::Node;
+use crate::input::pod::PodSpec;
+use crate::input::workload::{LabelMap, Toleration};
+
+/// Kueue adds the overhead to any pod set, but sees the rest only in stored pods. Of two classes with one name, the
+/// later counts.
+pub fn apply(classes: &[Node], job: &Job, pod: &mut PodSpec, notes: &mut Notes) -> Result<(), InputError> {
+    let Some(name) = pod.runtime_class_name.as_deref() else { return Ok(()) };
+    let Some(class) = classes.iter().rfind(|class| class.text_at("metadata.name") == Some(name)) else { return Ok(()) };
+    pod.runtime_class_name = None;
+    if pod.overhead.is_empty() {
+        pod.overhead = read(class.find("overhead.podFixed"))?.unwrap_or_default();
+    }
+    let selector: LabelMap = read(class.find("scheduling.nodeSelector"))?.unwrap_or_default();
+    let mut tolerations: Vec<Toleration> = read(class.find("scheduling.tolerations"))?.unwrap_or_default();
+    if job.is_queued_as_pods() {
+        pod.node_selector.extend(selector);
+        tolerations.retain(|each| !pod.tolerations.contains(each));
+        pod.tolerations.extend(tolerations);
+    } else if !selector.is_empty() || !tolerations.is_empty() {
+        let message = "pod sets whose RuntimeClass has a node selector or tolerations, which Kueue does not see and \
+                       which are not modelled, so their pods may take other nodes here";
+        notes.add(job, message, "write the same into the pod template");
+    }
+    Ok(())
+}
