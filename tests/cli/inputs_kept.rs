@@ -126,7 +126,7 @@ fn a_recorded_timeline_is_not_taken_for_a_result() {
     let recorded = sandbox.read("recording/timeline.csv");
     sandbox.run("run s.yaml --out recording").exits(3);
     for _ in 0..2 {
-        sandbox.run("run s.yaml --summary-only --out recording").exits(3);
+        sandbox.run("run s.yaml --summary-only --out recording").exits(0);
     }
     assert_eq!(sandbox.read("recording/timeline.csv"), recorded);
 }

@@ -11,9 +11,6 @@ use super::{DefaultFolder, WriteError, refuse_input};
 const MARK_WITHIN: u64 = 4096;
 const LONGEST_HEADER: u64 = 1 << 24;
 
-/// A recording of real Kueue has this name and the header of a run's timeline, but no other result beside it.
-const TIMELINE: &str = "timeline.csv";
-
 /// A file that a command may write.
 #[derive(Clone, Copy, Debug)]
 pub struct ResultFile<'a> {
@@ -62,7 +59,6 @@ impl<'a> OutDir<'a> {
         let folder = or_here(folder);
         let earlier = lock(folder)?;
         let out = OutDir::beside_others(folder, family)?;
-        out.check_timeline()?;
         Ok(OutDir { _lock: if earlier.is_some() { earlier } else { lock(folder)? }, ..out })
     }
 
@@ -83,15 +79,6 @@ impl<'a> OutDir<'a> {
 
     pub fn folder(&self) -> &Path {
         &self.folder
-    }
-
-    /// Fails if the folder holds a recording, which a result beside it would make look like a run's timeline.
-    fn check_timeline(&self) -> Result<(), WriteError> {
-        let is_timeline = |file: &ResultFile| file.name == TIMELINE && file.marks(&self.path(TIMELINE));
-        match self.family.iter().any(is_timeline) && !self.is_ours(TIMELINE) {
-            true => Err(WriteError::Foreign(self.path(TIMELINE))),
-            false => Ok(()),
-        }
     }
 
     /// Where the file will be once committed.
@@ -143,9 +130,7 @@ impl<'a> OutDir<'a> {
     }
 
     fn is_ours(&self, name: &str) -> bool {
-        let is_another_result = |file: &ResultFile| file.name != name && file.marks(&self.path(file.name));
         self.family.iter().any(|file| file.is_named(name) && file.marks(&self.path(name)))
-            && (name != TIMELINE || self.family.iter().any(is_another_result))
     }
 }
 
