@@ -11,6 +11,7 @@ mod flakes;
 mod forecast;
 mod frame;
 mod gate;
+mod gpu_logs;
 mod history;
 mod inputs_kept;
 mod jobs;

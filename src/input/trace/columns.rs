@@ -21,6 +21,8 @@ pub struct Layout {
     pub pod_size: Option<Requests>,
     /// Whether a job that was still running has the log's last instant as its end.
     pub ends_at_cut: bool,
+    /// Whether a job's start stands in for its submit time, so that the start says nothing of its wait.
+    pub lacks_waits: bool,
 }
 
 impl Layout {
@@ -97,6 +99,7 @@ fn mapped(
     if mapping.column.is_none() && !is_constant {
         mapping.column = own.and_then(|own| own.column.clone()).or_else(|| Some(target.name().to_owned()));
         mapping.unit = mapping.unit.or_else(|| own?.unit.clone());
+        mapping.per = mapping.per.or_else(|| own?.per);
     }
     let index = match mapping.column.as_deref().map(|name| (name, find(header, name))) {
         Some(("off" | "none", None)) => return Ok(None),
@@ -188,8 +191,16 @@ fn plain_seconds(cell: &str) -> Option<Span> {
 
 impl Unit {
     fn of(target: &Target, unit: &str) -> Result<Unit, InputError> {
+        let unit = unit.trim();
+        let suffix = unit.trim_start_matches(|each: char| each.is_ascii_digit() || each == '.');
+        let count = Some(&unit[..unit.len() - suffix.len()]).filter(|count| !count.is_empty()).unwrap_or("1");
+        let Some(factor) = count.parse::<f64>().ok().filter(|&factor| factor > 0.0) else {
+            let error = InputError::new(format!("the unit {} does not start with a number above zero", quoted(unit)));
+            return Err(error.fix("write it like m or 10m"));
+        };
+        let suffix = suffix.trim_start();
         match target {
-            Target::Resource(_) => format!("1{unit}")
+            Target::Resource(_) => format!("{count}{}", suffix.strip_suffix('B').unwrap_or(suffix))
                 .parse()
                 .map(Unit::Amount)
                 .map_err(|_| suggest::unknown("unit", unit, ["m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"])),
@@ -197,7 +208,8 @@ impl Unit {
                 Err(InputError::new("only times and resources have a `unit`").fix("take it out"))
             }
             _ => {
-                let millis = TIME_UNITS.iter().find(|(name, _)| *name == unit).map(|&(_, millis)| Unit::Millis(millis));
+                let known = TIME_UNITS.iter().find(|(name, _)| *name == suffix);
+                let millis = known.map(|&(_, millis)| Unit::Millis(factor * millis));
                 millis.ok_or_else(|| suggest::unknown("unit", unit, TIME_UNITS.map(|(name, _)| name)))
             }
         }

@@ -1,14 +1,16 @@
 //! The native CSV, and any other through a mapping or a preset.
 
-use super::columns::Layout;
+use std::cell::LazyCell;
+
 use super::jobs::Jobs;
-use super::presets::{PRESETS, Preset};
+use super::presets::{self, PRESETS, Preset};
+use super::sample::{self, Sample};
 use super::spec::Settings;
-use super::table::{Table, same_name};
+use super::table::{Cells, Table, position, same_name};
 use super::tally::Remark;
 use super::target::Target;
 use super::{Source, hints};
-use crate::input::{InputError, Trace};
+use crate::input::{InputError, Place, Trace};
 
 const TOTALS: Remark = Remark::left_out("a row of totals");
 const NAMED_TOTAL: Remark =
@@ -19,19 +21,38 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let Source { text, file, spec } = source;
     let table = match spec.header_names() {
         Some(header) => Table::headed(text, file, header),
-        None => Table::find(text, file, |name| is_known(name, spec))?,
+        None => find_table(text, file, spec)?,
     };
     let at_header = |error: InputError| error.at(&table.place);
     let preset = preset(&table.header, spec).map_err(at_header)?;
-    let layout = preset.map_or_else(|| Layout::native(&table.header), Preset::layout);
-    let mut jobs = Jobs::new(source, &table.header, layout, Some(&table)).map_err(at_header)?;
-    let unread = hints::review(&jobs, &table.header, preset.is_some() || !spec.columns.is_empty(), &table.place)?;
-    let caveats = preset.iter().flat_map(|preset| preset.caveats);
-    let caveats = caveats.filter_map(|caveat| Some((table.column(caveat.column)?, caveat)));
-    let caveats: Vec<_> = caveats.filter(|&(index, _)| jobs.columns().all(|read| read.index != Some(index))).collect();
+    let mut rows = table.first_rows(sample::ROWS);
+    rows.retain(|row| totals_label(&row.iter().map(String::as_str).collect::<Cells>()).is_none());
+    let sample = Sample { header: &table.header, rows, table: Some(&table) };
+    let (layout, doubts) = match preset {
+        Some(preset) => (preset.layout(spec), Vec::new()),
+        None => sample.native_layout(spec, &table.place),
+    };
+    let places = |names: &[&str]| names.iter().map(|name| table.column(name)).collect::<Vec<_>>();
+    let mut header = table.header.clone();
+    let mut derived = Vec::new();
+    for column in preset.iter().flat_map(|preset| preset.derived) {
+        let index = position(&header, column.name).unwrap_or_else(|| {
+            header.push(column.name.to_owned());
+            header.len() - 1
+        });
+        derived.push((index, places(column.from), column.cell));
+    }
+    let caveats: Vec<_> =
+        preset.iter().flat_map(|preset| preset.caveats).map(|caveat| (places(caveat.from), caveat)).collect();
+    let mut jobs = Jobs::new(source, &header, layout, Some(&table)).map_err(at_header)?;
+    let unread = match preset {
+        Some(_) => None,
+        None => hints::review(source, &jobs, &sample, &table.place)?,
+    };
+    let sums = LazyCell::new(|| column_sums(&table));
     table.each_row(|line, cells| {
         if let Some(label) = totals_label(cells) {
-            if !is_job(cells, label, &jobs) {
+            if !is_job(cells, label, &jobs) || holds_sums(cells, &sums) {
                 jobs.tally.count(&TOTALS, line);
                 return Ok(());
             }
@@ -40,24 +61,45 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         if cells.len() < table.header.len() {
             jobs.tally.count(&SHORT, line);
         }
-        for (_, caveat) in
-            caveats.iter().filter(|(index, caveat)| cells.get(*index).is_some_and(|cell| (caveat.applies)(cell)))
-        {
-            jobs.tally.count(&caveat.remark, line);
+        let cells_at = |places: &[Option<usize>]| -> Cells {
+            places.iter().map(|place| place.and_then(|index| cells.get(index).copied()).unwrap_or_default()).collect()
+        };
+        for (places, caveat) in &caveats {
+            if (caveat.applies)(&cells_at(places)) {
+                jobs.tally.count(&caveat.remark, line);
+            }
         }
-        jobs.add(line, cells)
+        if derived.is_empty() {
+            return jobs.add(line, cells);
+        }
+        let made: Vec<String> = derived.iter().map(|(_, places, cell)| cell(&cells_at(places))).collect();
+        let mut cells = Cells::from(cells);
+        cells.resize(header.len(), "");
+        for ((index, ..), cell) in derived.iter().zip(&made) {
+            cells[*index] = cell;
+        }
+        jobs.add(line, &cells)
     })?;
     let mut trace = jobs.finish()?;
-    trace.warnings.extend(unread);
+    trace.warnings.extend(doubts.into_iter().chain(unread));
     Ok(trace)
+}
+
+fn find_table<'t>(text: &'t str, file: &Place, spec: &Settings) -> Result<Table<'t>, InputError> {
+    let table = Table::find(text, file, |name| is_known(name, spec))?;
+    if table.header.iter().any(|name| is_known(name, spec)) {
+        return Ok(table);
+    }
+    let header = presets::TASKS_2020.map(str::to_owned).into();
+    Ok(Table::from_first_row(text, file, header, presets::is_task_of_2020).unwrap_or(table))
 }
 
 fn is_known(name: &str, spec: &Settings) -> bool {
     let mapped = spec.columns.values().filter_map(|mapping| mapping.column.as_deref());
     // Any cell may have a slash, so only the usual resources count.
-    let mut usual = Target::names().chain(PRESETS.iter().flat_map(Preset::column_names));
+    let mut usual = Target::names().chain(PRESETS.iter().flat_map(|preset| preset.shown_by).copied());
     usual.any(|column| same_name(column, name))
-        || hints::is_synonym(name)
+        || hints::synonym_of(name).is_some()
         || mapped.filter(|column| column.parse::<usize>().is_err()).any(|column| same_name(column, name))
 }
 
@@ -82,6 +124,27 @@ pub fn totals_label(cells: &[&str]) -> Option<usize> {
         .iter()
         .any(|word| word.eq_ignore_ascii_case(cells[first]))
         .then_some(first)
+}
+
+/// Of the rows that are not labelled as totals. Empty for a single row, which any job may equal.
+fn column_sums(table: &Table) -> Vec<f64> {
+    let (mut sums, mut rows) = (vec![0.0; table.header.len()], 0);
+    // A row that cannot be read ends the sums, and is reported by the reader.
+    let _ = table.each_row(|_, cells| {
+        if totals_label(cells).is_none() {
+            rows += 1;
+            for (sum, cell) in sums.iter_mut().zip(cells) {
+                *sum += cell.parse().ok().filter(|number: &f64| number.is_finite()).unwrap_or(0.0);
+            }
+        }
+        Ok(())
+    });
+    if rows > 1 { sums } else { Vec::new() }
+}
+
+fn holds_sums(cells: &[&str], sums: &[f64]) -> bool {
+    let is_sum = |cell: &str, sum: f64| sum > 0.0 && cell.parse().is_ok_and(|number: f64| (number - sum).abs() < 0.01);
+    cells.iter().zip(sums).filter(|&(cell, &sum)| is_sum(cell, sum)).count() >= 3
 }
 
 /// A job may be called `total` too, but then the word is its name, and it has a submit time and a queue.

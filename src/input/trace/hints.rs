@@ -1,9 +1,14 @@
 //! What to say about a header that is not the native one. A column is never guessed, only proposed.
 
+use super::Source;
+use super::columns::Layout;
 use super::jobs::Jobs;
-use super::table::same_name;
+use super::sample::Sample;
+use super::spec::{Mapping, Settings, ShortOrLong};
+use super::spelling::{DateOrder, Decimal};
+use super::table::{Cells, same_name};
 use super::target::{Own, Target};
-use crate::input::{InputError, Place, Warning, quoted, suggest};
+use crate::input::{InputError, Place, Warning, quoted};
 
 /// What other logs call a field.
 const SYNONYMS: [(&str, &[&str]); 8] = [
@@ -21,42 +26,104 @@ const SYNONYMS: [(&str, &[&str]); 8] = [
             "createdAt",
             "creationTime",
             "timestamp",
+            "timeSubmit",
         ],
     ),
     ("runtime", &["duration", "elapsed", "executionTime", "runSeconds", "runtimeSeconds"]),
-    ("observedStart", &["start", "startTime", "started", "startedAt"]),
-    ("end", &["end", "endTime", "ended", "endedAt", "finished", "finishedAt", "finishTime"]),
+    ("observedStart", &["start", "startTime", "started", "startedAt", "timeStart", "scheduledTime"]),
+    ("end", &["end", "endTime", "ended", "endedAt", "finished", "finishedAt", "finishTime", "timeEnd", "deletionTime"]),
     ("nvidia.com/gpu", &["gpu", "gpus", "numGpu", "numGpus", "gpuNum", "gpuCount", "nGpus"]),
-    ("cpu", &["cpus", "cores", "numCpus", "cpuNum", "nCpus", "processors"]),
+    ("cpu", &["cpus", "cores", "numCpus", "cpuNum", "numCpu", "nCpus", "cpusReq", "processors"]),
     ("memory", &["mem", "ram"]),
     ("queue", &["team", "localQueue", "queueName"]),
 ];
 
-pub fn is_synonym(column: &str) -> bool {
-    synonym_of(column).is_some()
+/// How a column's name spells the unit of a time, and of an amount.
+const TIME_UNITS: [(&str, &[&str]); 5] = [
+    ("ms", &["ms", "millis"]),
+    ("s", &["s", "sec", "secs", "seconds"]),
+    ("m", &["m", "min", "mins", "minutes"]),
+    ("h", &["h", "hr", "hrs", "hours"]),
+    ("d", &["d", "days"]),
+];
+const AMOUNT_UNITS: [(&str, &[&str]); 5] = [
+    ("m", &["milli", "millicores"]),
+    ("10m", &["%", "percent"]),
+    ("Ki", &["kb", "kib"]),
+    ("Mi", &["mb", "mib"]),
+    ("Gi", &["gb", "gib"]),
+];
+
+struct Proposal<'a> {
+    field: Target,
+    column: &'a str,
+    unit: Option<&'static str>,
 }
 
-fn synonym_of(column: &str) -> Option<&'static str> {
+pub fn synonym_of(column: &str) -> Option<&'static str> {
     SYNONYMS.iter().find(|(_, others)| others.iter().any(|other| same_name(other, column))).map(|&(field, _)| field)
 }
 
-/// The field that an unread column seems to hold. `Runtime (min)` seems to hold `runtime`.
-fn likely_field(column: &str) -> Option<Target> {
-    let bare = column.split(['(', '[']).next().unwrap_or(column).trim();
-    Target::named(synonym_of(bare).or_else(|| suggest::nearest(bare, Target::names()).filter(|_| bare.len() > 2))?)
+/// The field of that name, but for a slip of one letter.
+fn field_named(name: &str) -> Option<Target> {
+    let is_slip =
+        |field: &&str| name.len() > 4 && strsim::osa_distance(&name.to_lowercase(), &field.to_lowercase()) <= 1;
+    Target::named(synonym_of(name).or_else(|| Target::names().find(is_slip)).unwrap_or(name))
+}
+
+/// What an unread column seems to hold by its name. `Runtime (min)` and `runtime_min` seem to hold minutes of `runtime`.
+fn by_name(column: &str) -> Option<Proposal<'_>> {
+    let bracketed = column.split_once(['(', '[']).map(|(name, unit)| (name.trim(), unit.trim_end_matches([')', ']'])));
+    let with_unit = bracketed.or_else(|| column.rsplit_once(['_', ' ', '-'])).and_then(|(name, word)| {
+        let field = field_named(name)?;
+        let units = if field.is_size() { AMOUNT_UNITS } else { TIME_UNITS };
+        let (unit, _) = units.into_iter().find(|(_, words)| words.iter().any(|each| same_name(each, word)))?;
+        Some(Proposal { field, column, unit: Some(unit) })
+    });
+    with_unit.or_else(|| {
+        Some(Proposal { field: field_named(bracketed.map_or(column, |(name, _)| name))?, column, unit: None })
+    })
+}
+
+/// The proposal with a unit under which the sample's cells can be read, if there is one.
+fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &Sample) -> Option<Proposal<'a>> {
+    let works = |unit: Option<&str>, decimal, date_order| {
+        let mapping = Mapping { unit: unit.map(str::to_owned), ..proposal.column.into() };
+        let columns = [(proposal.field.clone(), ShortOrLong(mapping))].into();
+        let spec = Settings { columns, decimal, date_order, ..Settings::default() };
+        let mut jobs =
+            Jobs::new(Source { spec: &spec, ..source }, sample.header, Layout::default(), sample.table).ok()?;
+        for row in &sample.rows {
+            jobs.add(0, &row.iter().map(String::as_str).collect::<Cells>()).ok()?;
+        }
+        // A start or an end is put on a clock only beside a submit time.
+        let is_on_its_own = !matches!(proposal.field, Target::Own(Own::ObservedStart | Own::End));
+        (!is_on_its_own || sample.rows.is_empty() || jobs.finish().is_ok()).then_some(())
+    };
+    let is_instant = matches!(proposal.field, Target::Own(Own::Submit | Own::ObservedStart | Own::End));
+    let others = ["ms", "us", "ns"].into_iter().filter(|_| is_instant && proposal.unit.is_none()).map(Some);
+    // A file that leaves its spelling open is asked about that when it is read.
+    let habits = [(source.spec.decimal, source.spec.date_order), (Some(Decimal::Point), Some(DateOrder::DayFirst))];
+    let mut units = [proposal.unit].into_iter().chain(others);
+    let unit = units.find(|&unit| habits.iter().any(|&(decimal, order)| works(unit, decimal, order).is_some()))?;
+    Some(Proposal { unit, ..proposal })
 }
 
 /// Refuses a header whose submit times, run times or sizes would go unread; warns of other unread columns.
-pub fn review(jobs: &Jobs, header: &[String], is_mapped: bool, place: &Place) -> Result<Option<Warning>, InputError> {
+pub fn review(source: Source, jobs: &Jobs, sample: &Sample, place: &Place) -> Result<Option<Warning>, InputError> {
+    let (header, is_mapped) = (sample.header, !source.spec.columns.is_empty());
     let is_read = |index| jobs.columns().any(|column| column.index == Some(index));
-    let unread: Vec<&str> = (0..header.len()).filter(|&index| !is_read(index)).map(|index| &*header[index]).collect();
-    let mut proposed: Vec<(Target, &str)> = Vec::new();
-    for (field, column) in unread.iter().filter_map(|&column| Some((likely_field(column)?, column))) {
-        if !jobs.columns().any(|read| read.target == field) && !proposed.iter().any(|(each, _)| *each == field) {
-            proposed.push((field, column));
+    // A column with a field's name that goes unread has had a warning of its own, or is turned off.
+    let unread = (0..header.len()).filter(|&index| !is_read(index)).map(|index| &*header[index]);
+    let unread: Vec<&str> = unread.filter(|column| Target::of_column(column).is_none()).collect();
+    let mut proposed: Vec<Proposal> = Vec::new();
+    for proposal in unread.iter().filter_map(|&column| by_name(column)) {
+        let mut taken = jobs.columns().map(|read| &read.target).chain(proposed.iter().map(|each| &each.field));
+        if !taken.any(|field| *field == proposal.field) {
+            proposed.extend(tried(proposal, source, sample));
         }
     }
-    let is_proposed = |test: fn(&Target) -> bool| proposed.iter().any(|(field, _)| test(field));
+    let is_proposed = |test: fn(&Target) -> bool| proposed.iter().any(|each| test(&each.field));
     let needs = [
         ("`submit`", jobs.has(Own::Submit), is_proposed(|field| *field == Target::SUBMIT)),
         ("`runtime`", jobs.has_runtime(), is_proposed(|field| matches!(field, Target::Own(Own::Runtime | Own::End)))),
@@ -65,14 +132,23 @@ pub fn review(jobs: &Jobs, header: &[String], is_mapped: bool, place: &Place) ->
     let missing: Vec<&str> = needs.iter().filter(|(_, has, _)| !has).map(|&(name, ..)| name).collect();
     let is_hidden = needs.iter().any(|&(_, has, is_proposed)| !has && is_proposed);
     let has_no_times = !jobs.has(Own::Submit) && !jobs.has_runtime() && !unread.is_empty();
+    let gives = |own| jobs.has(own) || proposed.iter().any(|each| each.field == Target::Own(own));
+    let gives_start = gives(Own::ObservedStart) || gives(Own::Wait);
+    let has_spare_columns = unread.len() > proposed.len();
+    let to_fill = [
+        ("submit", !gives(Own::Submit) && (gives_start || proposed.is_empty())),
+        ("runtime", !(gives(Own::Runtime) || gives(Own::End) && gives_start)),
+        ("cpu", !jobs.has_size() && !is_proposed(Target::is_size) && (has_spare_columns || proposed.is_empty())),
+    ];
+    let to_fill: Vec<&str> = to_fill.into_iter().filter_map(|(field, is_open)| is_open.then_some(field)).collect();
     if !is_mapped && (is_hidden || has_no_times) {
         let message = format!("no column gives {}; the columns are {}", missing.join(" or "), listed(header));
-        return Err(place.error(message).fix(how_to_map(&proposed)));
+        return Err(place.error(message).fix(how_to_map(&proposed, &to_fill)));
     }
     let worth_telling = !unread.is_empty() && (!is_mapped || is_hidden);
     Ok(worth_telling.then(|| {
         let warning = place.warning(format!("these columns are not read: {}", listed(&unread)));
-        if proposed.is_empty() { warning } else { warning.fix(how_to_map(&proposed)) }
+        if proposed.is_empty() { warning } else { warning.fix(how_to_map(&proposed, &[])) }
     }))
 }
 
@@ -82,15 +158,18 @@ fn listed(names: &[impl AsRef<str>]) -> String {
     shown.join(", ") + if names.len() > MOST { ", ..." } else { "" }
 }
 
-fn how_to_map(proposed: &[(Target, &str)]) -> String {
-    let pair = |(field, column): &(Target, &str)| {
+/// `to_fill` are the fields whose column the user must name.
+fn how_to_map(proposed: &[Proposal], to_fill: &[&str]) -> String {
+    let pair = |Proposal { field, column, unit }: &Proposal| {
         let is_plain = column.chars().all(|each| each.is_alphanumeric() || each == '_');
         let column = if is_plain { (*column).to_owned() } else { serde_json::Value::from(*column).to_string() };
-        format!("{}: {}", field.name(), column.replace('\'', "'\\''"))
+        let column = column.replace('\'', "'\\''");
+        match unit {
+            Some(unit) => format!("{}: {{column: {column}, unit: {unit}}}", field.name()),
+            None => format!("{}: {column}", field.name()),
+        }
     };
-    let pairs = match proposed {
-        [] => "submit: COLUMN, runtime: COLUMN, cpu: COLUMN".to_owned(),
-        _ => proposed.iter().map(pair).collect::<Vec<_>>().join(", "),
-    };
-    format!("rename the columns, or map them: --set 'trace.columns={{{pairs}}}'")
+    let pairs: Vec<_> =
+        proposed.iter().map(pair).chain(to_fill.iter().map(|field| format!("{field}: COLUMN"))).collect();
+    format!("rename the columns, or map them: --set 'trace.columns={{{}}}'", pairs.join(", "))
 }

@@ -4,6 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::Source;
 use super::columns::{self, Column, Layout};
+use super::placeholder;
+use super::shared_gpus::{Gpus, SharedGpus};
 use super::spelling::{Habits, Spelling, is_unknown};
 use super::table::{Table, trim};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING, Tally};
@@ -16,6 +18,9 @@ use crate::text::cell;
 
 const NO_SUBMIT: Remark = Remark::left_out("unknown submit time");
 const BACKWARDS: Remark = Remark::left_out("negative run time");
+const NO_START: Remark =
+    Remark::kept("its start is a placeholder such as 0, -1 or 1970-01-01, so it counts as not known");
+const EARLY_START: Remark = Remark::kept("started before it was submitted, so its real wait is not known");
 const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").fix("widen them to keep more");
 const OTHER_QUEUE: Remark = Remark::left_out("not in `queues`");
 
@@ -24,16 +29,9 @@ struct Job {
     line: u32,
     key: u32,
     submit: Option<Time>,
-    runtime: Runtime,
+    runtime: Option<Span>,
     start: Option<Time>,
-}
-
-#[derive(Clone, Copy)]
-enum Runtime {
-    Known(Span),
-    Unknown,
-    /// It started, and the log has no end for it.
-    UntilCut,
+    end: Option<Time>,
 }
 
 pub struct Jobs<'a> {
@@ -44,6 +42,8 @@ pub struct Jobs<'a> {
     own: [Option<Column>; OWN.len()],
     templates: Templates,
     ends_at_cut: bool,
+    lacks_waits: bool,
+    shared_gpus: SharedGpus,
     instants: Instants,
     rows_seen: u32,
     jobs: Vec<Job>,
@@ -75,6 +75,8 @@ impl<'a> Jobs<'a> {
             spelling: Spelling::new(Habits { decimal: source.spec.decimal, date_order: source.spec.date_order }, table),
             own,
             ends_at_cut: layout.ends_at_cut,
+            lacks_waits: layout.lacks_waits,
+            shared_gpus: SharedGpus::default(),
             templates: Templates::new(shared, layout, source.spec)?,
             instants: Instants::new(),
             rows_seen: 0,
@@ -115,10 +117,12 @@ impl<'a> Jobs<'a> {
         let known = |field: Own| own[field as usize].as_ref().zip(text(field)).filter(|(_, cell)| !is_unknown(cell));
         let mut instant = |field| {
             let Some((column, cell)) = known(field) else { return Ok(None) };
-            instants.read(column, cell, spelling, line).map(Some).map_err(|error| error.about(&column.label))
+            instants.read(column, cell, spelling, line).map_err(|error| error.about(&column.label))
         };
         let span = |field| {
-            let Some((column, cell)) = known(field) else { return Ok(None) };
+            let Some((column, cell)) = known(field).filter(|(_, cell)| !placeholder::is_number(cell)) else {
+                return Ok(None);
+            };
             column.span(cell, spelling).map(Some).map_err(|error| error.about(&column.label))
         };
 
@@ -127,17 +131,8 @@ impl<'a> Jobs<'a> {
         let start = instant(Own::ObservedStart)?.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
         let end = instant(Own::End)?;
         let drawn = text(Own::Runtime).filter(|cell| cell.starts_with('{'));
-        let runtime = match (if drawn.is_some() { None } else { span(Own::Runtime)? }, start, end) {
-            // Logs write -1 for what they do not know.
-            (Some(Span(-1000)), ..) => Runtime::Unknown,
-            (Some(span), ..) => Runtime::Known(span),
-            (None, Some(start), Some(end)) => Runtime::Known(end - start),
-            (None, Some(_), None) if text(Own::End).is_some() => Runtime::UntilCut,
-            _ => Runtime::Unknown,
-        };
-        if submit.is_some_and(|submit| submit < Time::ZERO)
-            || submit.is_none() && text(Own::Submit).is_some_and(|cell| !cell.is_empty())
-        {
+        let runtime = if drawn.is_some() { None } else { span(Own::Runtime)? };
+        if submit.is_none() && text(Own::Submit).is_some_and(|cell| !cell.is_empty()) {
             self.tally.count(&NO_SUBMIT, line);
             return Ok(());
         }
@@ -154,14 +149,15 @@ impl<'a> Jobs<'a> {
             self.keys.insert(self.key[..].into(), next);
             next
         });
-        self.jobs.push(Job { line, key, submit, runtime, start });
+        self.jobs.push(Job { line, key, submit, runtime, start, end });
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<Trace, InputError> {
         let Source { file, spec, .. } = self.source;
         let window = Window::new(&self.instants, spec, &self.spelling)?;
-        let doubt = self.instants.check_serial_days(self.own[Own::Submit as usize].as_ref())?;
+        let instants = [Own::Submit, Own::ObservedStart, Own::End].map(|field| self.own[field as usize].as_ref());
+        let doubt = self.instants.check_serial_days(&instants.into_iter().flatten().collect::<Vec<_>>())?;
         let mut trace = Trace::new(file.clone());
         trace.reserve(self.jobs.len(), self.keys.len());
         let mut keys = Keys::new(std::mem::take(&mut self.keys));
@@ -189,6 +185,7 @@ impl<'a> Jobs<'a> {
         let skipped = if spec.start_at_zero { start_at_zero(&mut trace.rows) } else { Span::ZERO };
         trace.calendar = window.calendar(self.instants.latest, skipped);
         trace.warnings.extend(self.tally.warnings(file));
+        trace.warnings.extend(self.shared_gpus.warning(file));
         trace.warnings.extend(doubt.map(|doubt| file.warning(doubt.message).fix(doubt.fix.unwrap_or_default())));
         if self.spelling.guessed_point() {
             let guess = format!("a number such as {} is read with a decimal point", quoted("1.234"));
@@ -206,26 +203,42 @@ impl<'a> Jobs<'a> {
         keys: &mut Keys,
         trace: &mut Trace,
     ) -> Result<Verdict<Row>, InputError> {
-        let Some(submit) = job.submit.or((!window.has_dates).then_some(Time::ZERO)) else { return Ok(Err(&NO_SUBMIT)) };
+        let submit = job.submit.filter(|&submit| !window.is_placeholder(submit, Time::ZERO));
+        let Some(submit) = submit.or((!window.has_dates).then_some(Time::ZERO)) else { return Ok(Err(&NO_SUBMIT)) };
         if !window.holds(submit) {
             return Ok(Err(&OUTSIDE));
         }
-        let cut = job.start.map(|start| self.instants.latest - start);
-        let runtime = match job.runtime {
-            Runtime::Known(span) if span < Span::ZERO => return Ok(Err(&BACKWARDS)),
-            Runtime::Known(span) => Some(span),
-            Runtime::Unknown => None,
-            Runtime::UntilCut => cut.map(|span| span.max(Span::ZERO)),
+        let start = job.start.filter(|&start| !window.is_placeholder(start, submit));
+        let end = job.end.filter(|&end| !window.is_placeholder(end, start.unwrap_or(submit)));
+        // An export may have worked the run time out from the placeholder.
+        let is_from_placeholder = |span: Span| {
+            start != job.start
+                && span != Span::NEVER
+                && (span <= Span::ZERO || Time::ZERO + span >= end.unwrap_or(submit).max(submit))
+                || end != job.end && span < Span::ZERO
         };
-        let template = match keys.template(job, self, trace)? {
-            Ok(template) => template,
+        let runtime = job.runtime.filter(|&span| !is_from_placeholder(span)).or_else(|| Some(end? - start?));
+        if runtime.is_some_and(|span| span < Span::ZERO) {
+            return Ok(Err(&BACKWARDS));
+        }
+        let cut = start.map(|start| (self.instants.latest - start).max(Span::ZERO));
+        let runs_until_cut = runtime.is_none() && cut.is_some() && self.has(Own::End);
+        let runtime = if runs_until_cut { cut } else { runtime };
+        let (template, gpus) = match keys.template(job, self, trace)? {
+            Ok(found) => found,
             Err(reason) => return Ok(Err(reason)),
         };
-        if matches!(job.runtime, Runtime::UntilCut) || self.ends_at_cut && cut.is_some() && runtime == cut {
+        if runs_until_cut || self.ends_at_cut && cut.is_some() && runtime == cut {
             self.tally.count(&STILL_RUNNING, job.line);
         }
+        if start != job.start {
+            self.tally.count(&NO_START, job.line);
+        } else if start.is_some_and(|start| start < submit) {
+            self.tally.count(&EARLY_START, job.line);
+        }
+        self.shared_gpus.count(job.line, gpus, runtime);
         runtime.filter(|&span| span != Span::NEVER).map(|span| limits::DAYS.check(span.0 / Span::DAY.0)).transpose()?;
-        let (submit, observed_start) = window.place(submit, job.start)?;
+        let (submit, observed_start) = window.place(submit, start.filter(|_| !self.lacks_waits))?;
         Ok(Ok(Row { line: job.line, template, submit, runtime, observed_start }))
     }
 }
@@ -235,7 +248,7 @@ type Verdict<T> = Result<T, &'static Remark>;
 /// Each key becomes a template when the first job that is kept has it.
 struct Keys {
     unread: Vec<Box<[u8]>>,
-    read: Vec<Option<Verdict<TemplateId>>>,
+    read: Vec<Option<Verdict<(TemplateId, Gpus)>>>,
     /// Those seen, when there is a filter by queue.
     queues: std::collections::BTreeSet<String>,
 }
@@ -248,21 +261,26 @@ impl Keys {
     }
 
     #[inline]
-    fn template(&mut self, job: &Job, jobs: &Jobs, trace: &mut Trace) -> Result<Verdict<TemplateId>, InputError> {
+    fn template(
+        &mut self,
+        job: &Job,
+        jobs: &Jobs,
+        trace: &mut Trace,
+    ) -> Result<Verdict<(TemplateId, Gpus)>, InputError> {
         if let Some(verdict) = self.read[job.key as usize] {
             return Ok(verdict);
         }
         let key = std::mem::take(&mut self.unread[job.key as usize]);
         let fields = jobs.templates.read(&key, &jobs.spelling, &jobs.source.file.line(job.line))?;
-        let verdict = fields.ok_or(&NO_SIZE).and_then(|fields| {
-            let Some(wanted) = &jobs.source.spec.queues else { return Ok(fields) };
+        let verdict = fields.ok_or(&NO_SIZE).and_then(|(fields, gpus)| {
+            let Some(wanted) = &jobs.source.spec.queues else { return Ok((fields, gpus)) };
             let in_namespace = fields.namespace.as_ref().zip(fields.queue.as_ref());
             let names = [fields.queue.clone(), in_namespace.map(|(namespace, queue)| format!("{namespace}/{queue}"))];
             let is_wanted = names.iter().flatten().any(|name| wanted.0.contains(name));
             self.queues.extend(names.into_iter().flatten());
-            if is_wanted { Ok(fields) } else { Err(&OTHER_QUEUE) }
+            if is_wanted { Ok((fields, gpus)) } else { Err(&OTHER_QUEUE) }
         });
-        Ok(*self.read[job.key as usize].insert(verdict.map(|fields| trace.intern(fields))))
+        Ok(*self.read[job.key as usize].insert(verdict.map(|(fields, gpus)| (trace.intern(fields), gpus))))
     }
 }
 

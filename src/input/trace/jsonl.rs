@@ -3,19 +3,23 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::de::IgnoredAny;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
-use super::columns::Layout;
 use super::jobs::Jobs;
+use super::sample::{self, Sample};
 use super::table::{Cells, trim};
 use super::{Source, hints, json};
 use crate::input::{InputError, Trace, limits};
 
 pub fn read(source: Source) -> Result<Trace, InputError> {
-    let header = header(source)?;
-    let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
-    let unread = hints::review(&jobs, &header, !source.spec.columns.is_empty(), source.file)?;
+    let (header, first_jobs) = header(source)?;
+    let row = |job| header.iter().map(|key| trim(&cell(job, key)).to_owned()).collect();
+    let rows = first_jobs.iter().map(row).collect();
+    let sample = Sample { header: &header, rows, table: None };
+    let (layout, doubts) = sample.native_layout(source.spec, source.file);
+    let mut jobs = Jobs::new(source, &header, layout, None)?;
+    let unread = hints::review(source, &jobs, &sample, source.file)?;
     let read: Vec<usize> = jobs.columns().filter_map(|column| column.index).collect();
     json::each_value(source.text, source.file, |line, job: Json| {
         let values: Vec<Cow<str>> = read.iter().map(|&index| cell(&job, &header[index])).collect();
@@ -24,21 +28,24 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         jobs.add(line, &cells)
     })?;
     let mut trace = jobs.finish()?;
-    trace.warnings.extend(unread);
+    trace.warnings.extend(doubts.into_iter().chain(unread));
     Ok(trace)
 }
 
-/// Every key that any job has, and the paths into them that the mapping names.
-fn header(source: Source) -> Result<Vec<String>, InputError> {
-    let mut keys = BTreeSet::new();
-    json::each_value(source.text, source.file, |_, job: BTreeMap<String, IgnoredAny>| {
+/// Every key that any job has, and the paths into them that the mapping names; and the first jobs.
+fn header(source: Source) -> Result<(Vec<String>, Vec<Json>), InputError> {
+    let (mut keys, mut first_jobs) = (BTreeSet::new(), Vec::new());
+    json::each_value(source.text, source.file, |_, job: BTreeMap<String, &RawValue>| {
+        if first_jobs.len() < sample::ROWS {
+            first_jobs.push(serde_json::to_value(&job).unwrap_or_default());
+        }
         keys.extend(job.into_keys());
         limits::COLUMNS.check(keys.len())
     })?;
     let mapped = source.spec.columns.values().filter_map(|mapping| mapping.column.as_ref());
     let paths: Vec<_> = mapped.filter(|path| path.split_once('.').is_some_and(|(key, _)| keys.contains(key))).collect();
     keys.extend(paths.into_iter().cloned());
-    Ok(keys.into_iter().collect())
+    Ok((keys.into_iter().collect(), first_jobs))
 }
 
 fn cell<'a>(job: &'a Json, path: &str) -> Cow<'a, str> {

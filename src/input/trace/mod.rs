@@ -14,8 +14,11 @@ mod joined;
 mod json;
 mod jsonl;
 pub mod native;
+mod placeholder;
 mod presets;
 mod sacct;
+mod sample;
+mod shared_gpus;
 mod spec;
 mod spelling;
 mod swf;
@@ -42,18 +45,18 @@ use crate::model::Time;
 
 pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, InputError> {
     let read_one: fn(Source) -> _ = match texts.format {
-        Format::Csv | Format::Philly | Format::Alibaba => csv::read,
         Format::Jsonl => jsonl::read,
         Format::Swf => swf::read,
         Format::Sacct => sacct::read,
         Format::Generator => generator::read,
         Format::Workloads => return dump::read(texts, spec).map_err(|error| error.at(&texts.place)),
+        _ => csv::read,
     };
     let logs = texts.files().into_iter().map(|(file, text)| {
         let has_a_job_a_line = match texts.format {
-            Format::Csv | Format::Philly | Format::Alibaba | Format::Swf => true,
+            Format::Sacct | Format::Generator => false,
             Format::Jsonl => text.lines().next().is_some_and(|first| first.trim_end().ends_with('}')),
-            _ => false,
+            _ => true,
         };
         let counted = if has_a_job_a_line { bounds::check_row_count(text) } else { Ok(()) };
         counted.and_then(|()| read_one(Source { text, file, spec })).map_err(|error| error.at(file))

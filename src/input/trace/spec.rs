@@ -72,6 +72,18 @@ pub enum Format {
     Philly,
     /// A pod list of Alibaba's GPU trace of 2023.
     Alibaba,
+    /// The task table of Alibaba's GPU trace of 2020.
+    Alibaba2020,
+    /// Alibaba's trace of recommendation models (DLRM) of 2025.
+    Alibaba2025,
+    /// The jobs of Alibaba's spot GPU trace of 2026.
+    Alibaba2026,
+    /// A job log of SenseTime's Helios.
+    Helios,
+    /// A job log of Acme: Seren or Kalos.
+    Acme,
+    /// The Slurm log of MIT Supercloud.
+    Supercloud,
 }
 
 /// A date or a duration; only the trace can tell how a date is spelled.
@@ -85,7 +97,8 @@ pub struct Moment(#[schemars(extend("type" = ["string", "number"]))] pub String)
 pub struct Mapping {
     /// Its name, or its number counted from 1. Left out, it is the column that the field has anyway.
     pub column: Option<String>,
-    /// Of bare numbers: `ms`, `m`, `h` or `d` for a time, or a quantity's suffix such as `m` or `Mi`.
+    /// Of bare numbers: `ms`, `m`, `h` or `d` for a time, or a quantity's suffix such as `m` or `Mi`. It may have a
+    /// number before it, as in `10m`.
     pub unit: Option<String>,
     /// Whether an amount is each pod's or the whole job's.
     pub per: Option<Per>,

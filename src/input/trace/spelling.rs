@@ -225,7 +225,8 @@ pub fn clock_span(text: &str) -> Option<Span> {
 
 /// Words that exports use for a value that they do not have.
 pub fn is_unknown(cell: &str) -> bool {
-    const WORDS: [&str; 9] = ["-", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown"];
+    const WORDS: [&str; 12] =
+        ["-", "n/a", "#n/a", "na", "nan", "nat", "null", "(null)", "\\N", "none", "unknown", "invalid"];
     !cell.starts_with(|first: char| first.is_ascii_digit())
         && (cell.is_empty() || WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell)))
 }

@@ -57,6 +57,23 @@ impl<'t> Table<'t> {
         Table { header, place: file.line(0), separator: separator.unwrap_or(b','), body: text }
     }
 
+    /// A table with no header of its own, from the first line that `is_row`. Any lines above it are a title.
+    pub fn from_first_row(
+        text: &'t str,
+        file: &Place,
+        header: Vec<String>,
+        is_row: fn(&[String]) -> bool,
+    ) -> Option<Table<'t>> {
+        let mut body = text;
+        for (above, line) in (0..).zip(text.split_inclusive(char::from(line_end(text))).take(TITLE_LINES)) {
+            if let Some(separator) = SEPARATORS.into_iter().find(|&each| is_row(&split_header(line, each))) {
+                return Some(Table { header, place: file.line(above), separator, body });
+            }
+            body = &body[line.len()..];
+        }
+        None
+    }
+
     /// The place of a column, however its name is spelled.
     pub fn column(&self, name: &str) -> Option<usize> {
         position(&self.header, name)
@@ -64,12 +81,30 @@ impl<'t> Table<'t> {
 
     /// Gives each row's line and its trimmed cells, of which a short row has fewer than the header.
     /// Passes over empty rows, and the header where files were joined. An error gets the row's place.
-    pub fn each_row(&self, mut take: impl FnMut(u32, &[&str]) -> Result<(), InputError>) -> Result<(), InputError> {
+    pub fn each_row(&self, take: impl FnMut(u32, &[&str]) -> Result<(), InputError>) -> Result<(), InputError> {
+        self.rows_up_to(usize::MAX, take)
+    }
+
+    /// Stops at a row that cannot be read, which [`Table::each_row`] reports.
+    pub fn first_rows(&self, most: usize) -> Vec<Vec<String>> {
+        let mut rows = Vec::new();
+        let _ = self.rows_up_to(most, |_, cells| {
+            rows.push(cells.iter().map(|&cell| cell.to_owned()).collect());
+            Ok(())
+        });
+        rows
+    }
+
+    fn rows_up_to(
+        &self,
+        most: usize,
+        mut take: impl FnMut(u32, &[&str]) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
         let bytes = self.body.as_bytes();
         let mut reader = reader(self.body, self.separator);
         let mut record = csv::StringRecord::new();
         let mut lines = LineFinder::new(self.body);
-        loop {
+        for _ in 0..most {
             let mut start = reader.position().byte() as usize;
             start += bytes[start..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
             let line = self.place.line + lines.at(start);
@@ -92,6 +127,7 @@ impl<'t> Table<'t> {
             }
             take(line, &cells[..cells.len().min(self.header.len())]).map_err(|error| error.at(&here()))?;
         }
+        Ok(())
     }
 
     fn is_header(&self, cells: &[&str]) -> bool {

@@ -1,6 +1,8 @@
 //! From the cells that jobs share to workload fields.
 
 use super::columns::{Column, Layout};
+use super::placeholder;
+use super::shared_gpus::{Gpus, is_gpu};
 use super::spec::{Per, Settings};
 use super::spelling::{Spelling, is_unknown};
 use super::table::trim;
@@ -52,14 +54,23 @@ impl Templates {
     }
 
     /// `None` for a job of unknown size.
-    pub fn read(&self, key: &[u8], spelling: &Spelling, place: &Place) -> Result<Option<WorkloadFields>, InputError> {
+    pub fn read(
+        &self,
+        key: &[u8],
+        spelling: &Spelling,
+        place: &Place,
+    ) -> Result<Option<(WorkloadFields, Gpus)>, InputError> {
         let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| trim(str::from_utf8(cell).unwrap_or_default()));
         let (mut entries, mut amounts) = (Vec::new(), Vec::new());
         for (column, cell) in self.columns.iter().zip(&mut cells).filter(|(_, cell)| !cell.is_empty()) {
             let about = |error: InputError| error.about(&column.label).at(place);
             let is_size = column.target.is_size() || column.target.name() == "pods";
             match column.target {
-                _ if is_size && (is_unknown(cell) || cell == "-1") => return Ok(None),
+                _ if is_size && (is_unknown(cell) || placeholder::is_number(cell)) => return Ok(None),
+                Target::Field("maxExecutionTime" | "activeDeadline", _) if placeholder::is_no_limit(cell) => {}
+                Target::Field(_, Kind::Duration) | Target::Field("minPods" | "completions", _)
+                    if placeholder::is_number(cell) => {}
+                Target::Field("backoffLimit", _) if cell == "-1" => {}
                 Target::Field(key, kind) if kind == Kind::Text || !is_unknown(cell) => {
                     entries.push((key.into(), value(column, kind, cell, spelling, place).map_err(about)?));
                 }
@@ -78,9 +89,13 @@ impl Templates {
     }
 
     /// Sets `pods` and what each requests.
-    fn sized(&self, mut fields: WorkloadFields, cells: &[(&Column, Quantity)]) -> Result<WorkloadFields, InputError> {
+    fn sized(
+        &self,
+        mut fields: WorkloadFields,
+        cells: &[(&Column, Quantity)],
+    ) -> Result<(WorkloadFields, Gpus), InputError> {
         if cells.is_empty() && (self.pod_size.is_empty() || fields.requests.is_none()) {
-            return Ok(fields);
+            return Ok((fields, Gpus::default()));
         }
         let listed = fields.requests.take().unwrap_or_default();
         let pods = fields.pods.unwrap_or(1);
@@ -103,7 +118,19 @@ impl Templates {
         let pods = fields.pods.unwrap_or(1);
         let requests = asks.iter().map(|&(name, ask)| (name.to_owned(), ask.each(name, pods)));
         fields.requests = Some(requests.filter(|&(_, each)| each > Quantity::ZERO).collect());
-        Ok(fields)
+        let mut gpus = Gpus::default();
+        for &(name, ask) in asks.iter().filter(|(name, _)| is_gpu(name)) {
+            let (amount, times) = match ask {
+                Ask::Each(each) => (each, f64::from(pods)),
+                Ask::Total(total) => (total, 1.0),
+            };
+            let asked = amount.as_f64() * times;
+            gpus.asked += asked;
+            if !amount.nanos().is_multiple_of(step(name)) {
+                gpus.added += ask.each(name, pods).as_f64() * f64::from(pods) - asked;
+            }
+        }
+        Ok((fields, gpus))
     }
 }
 
@@ -124,6 +151,7 @@ impl Ask {
     fn each(self, resource: &str, pods: u32) -> Quantity {
         let step = step(resource);
         match self {
+            Ask::Each(each) if is_gpu(resource) => Quantity::from_nanos(each.nanos().next_multiple_of(step)),
             Ask::Each(each) => each,
             Ask::Total(total) => Quantity::from_nanos(total.nanos().div_ceil(step * u128::from(pods)) * step),
         }
@@ -139,8 +167,16 @@ fn value(column: &Column, kind: Kind, cell: &str, spelling: &Spelling, place: &P
     match kind {
         Kind::Text => Ok(Node::string(cell::unguard(cell), place)),
         _ if cell.starts_with(['[', '{']) => parse_value(cell, place),
-        Kind::Number => Ok(Node::string(&spelling.number(cell)?, place)),
+        Kind::Number => {
+            // Data frames write every number of a column with gaps as 4.0.
+            let number = spelling.number(cell)?;
+            let whole = number.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+            Ok(Node::string(whole.map_or(&number, |(whole, _)| whole), place))
+        }
         Kind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),
-        Kind::Json => Err(InputError::new(format!("{} is not a list or a map", quoted(cell))).fix("write it as JSON")),
+        Kind::Json => Err(InputError::new(format!("{} is not a list or a map", quoted(cell))).fix(format!(
+            "write it as JSON, or leave the column unread: --set trace.columns.{}=off",
+            column.target.name()
+        ))),
     }
 }

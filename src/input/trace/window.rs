@@ -1,8 +1,10 @@
 //! A trace's instants: where time zero is, which jobs the time filter keeps, and the load.
 
 use super::columns::Column;
+use super::placeholder::{self, FAR_FUTURE, is_epoch};
 use super::spec::{Moment, Settings};
 use super::spelling::Spelling;
+use super::target::Target;
 use crate::input::{Calendar, InputError, Warning, duration, limits, quoted};
 use crate::model::{Span, Time};
 
@@ -24,6 +26,8 @@ pub struct Instants {
     /// By form, the first line that has it.
     lines: [Option<u32>; 3],
     earliest_submit: Time,
+    /// Of those that are not zero seconds since 1970.
+    earliest_real_submit: Time,
     latest_submit: Time,
     pub latest: Time,
     finer_than_millis: bool,
@@ -35,15 +39,25 @@ impl Instants {
         Instants {
             lines: [None; 3],
             earliest_submit: Time::NEVER,
+            earliest_real_submit: Time::NEVER,
             latest_submit: before_all,
             latest: before_all,
             finer_than_millis: false,
         }
     }
 
-    /// An instant on the file's own clock.
+    /// An instant on the file's own clock, or `None` for a placeholder that no clock would show.
     #[inline]
-    pub fn read(&mut self, column: &Column, cell: &str, spelling: &Spelling, line: u32) -> Result<Time, InputError> {
+    pub fn read(
+        &mut self,
+        column: &Column,
+        cell: &str,
+        spelling: &Spelling,
+        line: u32,
+    ) -> Result<Option<Time>, InputError> {
+        if placeholder::is_number(cell) || cell.starts_with("0000-00-00") || cell.starts_with("9999-") {
+            return Ok(None);
+        }
         let (form, time) = if let Some(span) = column.bare_span(cell, spelling)? {
             self.finer_than_millis |= cell.len() > "45352.375".len() && !cell.as_bytes()[5].is_ascii_digit();
             (Form::Bare, Time(span.0))
@@ -57,22 +71,36 @@ impl Instants {
             return Err(InputError::new(format!("{} is too large for seconds since 1970", quoted(cell)))
                 .fix(format!("give its unit: --set trace.columns.{}.unit=ms", column.target.name())));
         }
+        if time < Time::ZERO || form == Form::Date && time >= FAR_FUTURE {
+            return Ok(None);
+        }
         self.lines[form as usize].get_or_insert(line);
         self.latest = self.latest.max(time);
-        Ok(time)
+        Ok(Some(time))
     }
 
     #[inline]
     pub fn submitted(&mut self, time: Time) {
         self.earliest_submit = self.earliest_submit.min(time);
         self.latest_submit = self.latest_submit.max(time);
+        if !is_epoch(time) {
+            self.earliest_real_submit = self.earliest_real_submit.min(time);
+        }
+    }
+
+    /// Whether the jobs came long after 1970, so that a time at its start is a placeholder.
+    fn has_real_dates(&self) -> bool {
+        let [_, duration, date] = self.lines;
+        let least = if date.is_some() { EPOCH_FROM.0 } else { EPOCH_FROM.0 * 10 };
+        duration.is_none() && self.latest_submit.0 > least
     }
 
     /// Time zero, if the file has dates.
     fn first_date(&self) -> Result<Option<Time>, InputError> {
         let [bare, duration, date] = self.lines;
         let has_dates = date.is_some() || bare.is_some() && duration.is_none() && self.latest_submit > EPOCH_FROM;
-        let is_early = bare.is_some() && self.earliest_submit <= EPOCH_FROM;
+        let earliest = if self.has_real_dates() { self.earliest_real_submit } else { self.earliest_submit };
+        let is_early = bare.is_some() && earliest <= EPOCH_FROM;
         // A log in seconds from its start may well run past three years, but not past thirty.
         if is_early && date.is_none() && self.latest_submit.0 < EPOCH_FROM.0 * 10 {
             return Ok(None);
@@ -82,21 +110,21 @@ impl Instants {
             return Err(InputError::new(format!("some times are dates, and others count from zero{line}"))
                 .fix("write all in one way, and leave the cell empty where a time is not known"));
         }
-        Ok((has_dates && self.earliest_submit != Time::NEVER).then_some(self.earliest_submit))
+        Ok((has_dates && earliest != Time::NEVER).then_some(earliest))
     }
 
     /// Dates that a spreadsheet saved as numbers of days would put the whole log into a few minutes.
-    pub fn check_serial_days(&self, submit: Option<&Column>) -> Result<Option<Warning>, InputError> {
+    /// `columns` are those that hold instants.
+    pub fn check_serial_days(&self, columns: &[&Column]) -> Result<Option<Warning>, InputError> {
         let suspect = self.lines[1..] == [None, None]
-            && submit.is_some_and(|column| !column.has_unit())
+            && columns.iter().any(|column| column.target == Target::SUBMIT && !column.has_unit())
             && [self.earliest_submit, self.latest_submit].iter().all(|time| SERIAL_DAYS.contains(time))
             && self.latest_submit - self.earliest_submit < Span::HOUR;
-        let doubt = InputError::new(
-            "the submit times look like a spreadsheet's dates, saved as serial numbers of days",
-        )
-        .fix(
-            "save them as dates, or say which they are: --set trace.columns.submit.unit=d for days, or =s for seconds",
-        );
+        let in_days = columns.iter().map(|column| format!("--set trace.columns.{}.unit=d", column.target.name()));
+        let in_days = in_days.collect::<Vec<_>>().join(" ");
+        let doubt =
+            InputError::new("the submit times look like a spreadsheet's dates, saved as serial numbers of days")
+                .fix(format!("save them as dates, or say which they are: {in_days} for days, or =s for seconds"));
         if suspect && self.finer_than_millis { Err(doubt) } else { Ok(suspect.then(|| doubt.into_warning())) }
     }
 }
@@ -110,6 +138,7 @@ fn no_instant(cell: &str) -> InputError {
 /// From the file's clock to the run's.
 pub struct Window {
     pub has_dates: bool,
+    has_real_dates: bool,
     zero: Time,
     from: Time,
     to: Time,
@@ -130,6 +159,7 @@ impl Window {
         }
         Ok(Window {
             has_dates: first_date.is_some(),
+            has_real_dates: instants.has_real_dates(),
             zero: first_date.unwrap_or_default(),
             from: bound("from", &spec.from)?.unwrap_or(Time(i64::MIN)),
             to: bound("to", &spec.to)?.unwrap_or(Time::NEVER),
@@ -144,6 +174,12 @@ impl Window {
             last: last.min(self.to),
             load: self.load,
         })
+    }
+
+    /// Whether a time is only a placeholder. In a log that counts from zero, it shows by lying before an `earlier` one.
+    #[inline]
+    pub fn is_placeholder(&self, time: Time, earlier: Time) -> bool {
+        if self.has_real_dates { is_epoch(time) } else { time == Time::ZERO && earlier > time }
     }
 
     pub fn holds(&self, submit: Time) -> bool {

@@ -3,6 +3,7 @@
 mod guess;
 mod header;
 mod records;
+mod resized;
 mod size;
 
 use std::iter::StepBy;
@@ -14,11 +15,13 @@ pub use header::is_shown_by;
 use records::Records;
 
 use size::Sources;
+pub use size::tres;
 
 use super::Source;
 use super::columns::Layout;
 use super::jobs::Jobs;
-use super::spelling::{clock_span, is_unknown, iso_date};
+use super::placeholder::is_no_date;
+use super::spelling::{clock_span, iso_date};
 use super::table::{Cells, position};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING};
 use super::target::{Own, Target};
@@ -26,7 +29,7 @@ use crate::input::{InputError, Trace, Warning, limits, quoted};
 use crate::model::Span;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
-const DERIVED: [&str; 7] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType"];
+const DERIVED: [&str; 8] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType", "reclaimablePods"];
 /// In bytes: a time, a length and a size.
 const SHORTEST_ROW: usize = 16;
 const EXPORT: &str = "export with: sacct --allusers --allocations --duplicates --parsable2 \
@@ -40,6 +43,10 @@ const GARBLED: Remark = Remark::left_out("more or fewer fields than the header h
 const NEVER_RAN: Remark = Remark::left_out("ended before it started");
 const REPEATED: Remark = Remark::left_out("the same job with the same start as an earlier row");
 const REQUEUED: Remark = Remark::kept("a later run of a job that Slurm requeued, replayed as a job of its own");
+const RESIZED: Remark = Remark::kept(
+    "resized while it ran, so its rows are joined into one job, which starts at its largest size and gives back the nodes that it gave back",
+);
+const REVOKED: Remark = Remark::left_out("revoked, since another cluster of the federation ran it");
 const GIVEN_MORE: Remark =
     Remark::kept("allocated more than it requested, as on an exclusive node, so it takes what it held here too")
         .fix("to replay the requests, export ReqTRES without AllocTRES");
@@ -56,7 +63,18 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     if source.text.contains("_[") || limits::WORKLOADS.check(source.text.len() / SHORTEST_ROW).is_err() {
         count_jobs(source, &records, reader.id)?;
     }
-    records.each(|line, cells| reader.take(line, cells).map_err(|error| error.at(&source.file.line(line))))?;
+    let resized = resized::join(source.text, &records, &reader.sources)?;
+    records.each(|line, cells| {
+        let taken = match resized.get(&line) {
+            None => reader.take(line, cells, ""),
+            Some(None) => Ok(()),
+            Some(Some(run)) => {
+                reader.jobs.tally.count(&RESIZED, line);
+                reader.take(line, Some(run.cells.iter().map(String::as_str).collect()), &run.reclaimable_pods)
+            }
+        };
+        taken.map_err(|error| error.at(&source.file.line(line)))
+    })?;
     let Reader { mut jobs, steps, runs, .. } = reader;
     steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
     // With no header, a column that is needed may be there and not have been told.
@@ -111,6 +129,11 @@ impl<'a> Reader<'a> {
         let (sources, elapsed) = (Sources::of(&records.header), first(&["ElapsedRaw", "Elapsed"]));
         let mut pairs = vec![("name", "job"), ("submit", "Submit"), ("observedStart", "Start"), ("pods", "nodes")];
         pairs.push(if elapsed.is_some() { ("runtime", "runtime") } else { ("end", "End") });
+        pairs.push(("reclaimablePods", "reclaimablePods"));
+        // With another size of pod, the nodes that a job gave back are not its pods.
+        if source.spec.pod_size.is_some() || source.spec.columns.keys().any(|target| target.name() == "pods") {
+            pairs.pop();
+        }
         if sources.exist() {
             pairs.extend([("cpu", "cpus"), ("memory", "memory"), ("nvidia.com/gpu", "gpus")]);
         }
@@ -145,7 +168,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn take(&mut self, line: u32, cells: Option<Cells>) -> Result<(), InputError> {
+    fn take(&mut self, line: u32, cells: Option<Cells>, reclaimable_pods: &str) -> Result<(), InputError> {
         let Some(cells) = cells else { return self.leave_out(&GARBLED, line) };
         let cell = |index: Option<usize>| index.map(|index| cells[index]);
         let (id, state) = (cell(self.id).unwrap_or_default(), cell(self.state).unwrap_or_default());
@@ -158,7 +181,10 @@ impl<'a> Reader<'a> {
         {
             return Err(InputError::new(format!("sacct has cut {} short", quoted(cut))).fix("run it with --parsable2"));
         }
-        let is_waiting = state.starts_with("PENDING") || cell(self.start).is_some_and(is_unknown);
+        if state == "REVOKED" {
+            return self.leave_out(&REVOKED, line);
+        }
+        let is_waiting = state.starts_with("PENDING") || cell(self.start).is_some_and(is_no_date);
         // Older Slurm gives a job that ends while it waits a Start, the same as its End.
         let took_no_time = match (cell(self.start).zip(cell(self.end)), cell(self.elapsed)) {
             (Some((start, end)), _) => start == end,
@@ -169,7 +195,7 @@ impl<'a> Reader<'a> {
             None => state.starts_with("CANCELLED") || state.starts_with("DEADLINE"),
         };
         let has_ended = cell(self.end)
-            .map_or_else(|| !["RUNNING", "PENDING", "SUSPENDED", ""].contains(&state), |end| !is_unknown(end));
+            .map_or_else(|| !["RUNNING", "PENDING", "SUSPENDED", ""].contains(&state), |end| !is_no_date(end));
         let starts = self.runs.entry(id.to_owned()).or_default();
         let start = cell(self.start).unwrap_or_default();
         let size = self.sources.size(&cells);
@@ -198,7 +224,11 @@ impl<'a> Reader<'a> {
             .map(|amount| amount.map(|each| each.to_string()).unwrap_or_default());
         for task in tasks(id)? {
             let name = if run > 1 { format!("{task}-run{run}") } else { task };
-            let derived = [&name, &runtime].into_iter().chain(&amounts).map(String::as_str).chain([size.gpu_type]);
+            let derived = [&name, &runtime]
+                .into_iter()
+                .chain(&amounts)
+                .map(String::as_str)
+                .chain([size.gpu_type, reclaimable_pods]);
             self.jobs.add(line, &cells.iter().copied().chain(derived).collect::<Cells>())?;
         }
         Ok(())

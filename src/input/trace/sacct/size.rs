@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use crate::input::trace::placeholder;
 use crate::input::trace::table::position;
 
 /// The value of one name in a list such as `cpu=8,gres/gpu=2,mem=64G`.
@@ -23,6 +24,9 @@ fn scaled(text: &str, bare: f64) -> Option<f64> {
     let suffix = ['K', 'M', 'G', 'T', 'P'].into_iter().zip(1..).find(|&(suffix, _)| text.ends_with(suffix));
     let (number, unit) =
         suffix.map_or((text, bare), |(_, power)| (&text[..text.len() - 1], (1u64 << (10 * power)) as f64));
+    if placeholder::is_number(number) {
+        return None;
+    }
     number.parse().ok().filter(|&number: &f64| number > 0.0 && number < 1e18).map(|number| (number * unit).ceil())
 }
 

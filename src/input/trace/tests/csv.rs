@@ -16,7 +16,7 @@ fn seconds_from_the_start_stay_as_they_are_even_past_three_years() {
 #[test]
 fn dates_beside_times_from_zero_are_refused() {
     refuses("submit,runtime\n2024-03-13,1\n5m,1", "", "such as on line 3");
-    refuses("submit,runtime\n1710000000,1\n0,1", "", "some times are dates");
+    refuses("submit,runtime\n1710000000,1\n5,1", "", "some times are dates");
 }
 
 #[test]

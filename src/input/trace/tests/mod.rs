@@ -4,5 +4,6 @@ mod csv;
 mod dump;
 mod fuzz;
 mod logs;
+mod misreads;
 mod slurm;
 mod support;

@@ -43,3 +43,31 @@ fn the_advice_fits_the_file() {
     refuses("JobID|State|ReqTRES\n1|COMPLETED|cpu=4\n", "", "--duplicates");
     refuses(&format!("1|{TIMES}|COMPLETED|16|\n"), "", "--set trace.header=");
 }
+
+#[test]
+fn the_rows_of_a_resized_job_are_one_run() {
+    let header = "JobID|State|Submit|Start|End|Elapsed|ReqTRES|AllocTRES";
+    let first =
+        "1|RESIZING|2026-03-02T08:00:00|2026-03-02T08:30:00|2026-03-02T09:00:00|00:30:00|cpu=8,node=2|cpu=8,node=2";
+    let last =
+        "1|COMPLETED|2026-03-02T09:00:00|2026-03-02T09:00:00|2026-03-02T10:00:00|01:00:00|cpu=8,node=2|cpu=4,node=1";
+    for rows in [[first, last, ""], [last, first, ""], [first, last, last]] {
+        let text = format!("{header}\n{}", rows.join("\n"));
+        assert_eq!(imported(&text, "")[1..], [r#"1,0,5400,2,4,"[{""count"":1,""after"":""30m""}]",1800"#]);
+        warns(&text, "", "1 job: resized");
+    }
+    let grown = format!("{header}\n{first}\n{}", last.replace("cpu=4,node=1", "cpu=12,node=3"));
+    assert_eq!(imported(&grown, "")[1..], ["1,0,5400,3,4,1800"]);
+}
+
+#[test]
+fn a_revoked_job_and_one_that_started_in_1970_did_not_run() {
+    let text = format!(
+        "JobID|State|Submit|Start|End|NCPUS\n1|COMPLETED|{TIMES}|4\n2|REVOKED|{TIMES}|4\n\
+         3|CANCELLED|2026-03-02T08:00:00|1970-01-01T01:00:00|2026-03-02T09:00:00|4\n4|FAILED|{TIMES}|4294967294\n"
+    );
+    assert_eq!(imported(&text, "")[1..], ["1,0,3600,4,600"]);
+    warns(&text, "", "t:3: 1 row left out: revoked");
+    warns(&text, "", "t:4: 1 row left out: ended before it started");
+    warns(&text, "", "t:5: 1 row left out: unknown size");
+}
