@@ -86,7 +86,8 @@ fn a_failed_import_leaves_the_earlier_file() {
     sandbox.write("timeless.csv", "submit,cpu\n1,1\n");
     sandbox.run("import bad.csv --out jobs.csv").exits(2).complains("bad.csv:3");
     sandbox.run("import timeless.csv --out jobs.csv").exits(2).complains("`runtime`");
-    sandbox.run("import timeless.csv --out ./timeless.csv").exits(2).complains("would replace this input");
+    sandbox.write("good.csv", "runtime,cpu\n1,1\n");
+    sandbox.run("import good.csv --out ./good.csv").exits(2).complains("would replace this input");
     assert_eq!(sandbox.read("jobs.csv"), "earlier");
 }
 
