@@ -191,6 +191,7 @@ fn manifests(
         (found.configuration.iter().count(), "Configuration"),
         (found.nodes.len(), "Node"),
         (found.limit_ranges.len(), "LimitRange"),
+        (found.runtime_classes.len(), "RuntimeClass"),
     ]);
     counts.extend(
         KINDS.iter().map(|kind| (found.jobs.iter().filter(|job| job.kind.name == kind.name).count(), kind.name)),
