@@ -50,6 +50,7 @@ fn every_form_of_node_list_gives_the_same_cluster() {
         "Our nodes\n\nPool;Count;GPUs;GPU Model;CPUs;Memory (GB)\nbig;2;8;a100;64;512,0\n;;;;;\nTotal;2;16;;128;1024\n",
         "NODELIST CPUS MEMORY GRES STATE\ng[01-02] 64 524288 gpu:a100:8(S:0-1) mixed\ng03 64 524288 gpu:a100:8 down*\n",
         "NODELIST|PARTITION|CPUS|MEMORY|GRES\ng01|a*|64|524288|gpu:a100:8\ng01|b|64|524288|gpu:a100:8\ng02|b|64|524288|gpu:a100:8\n",
+        "NODELIST CPUS(A/I/O/T) MEMORY GRES\ng[01-02] 8/120/0/128 524288 gpu:a100:8\n",
         "HOSTNAMES,CPUS,MEMORY,GRES\ng01,64,524288,gpu:a100:8(S:0,1)\ng02,64,524288,gpu:a100:8(S:0,1)\n",
         "Thu Mar 13 08:00:00 2025\nNODELIST  NODES STATE   CPUS MEMORY GRES       REASON\n\
          g[1,3]        2 idle~     64 524288 gpu:a100:8 none\ng2            1 drained   64 524288 gpu:a100:8 bad fan\n",

@@ -12,6 +12,8 @@ pub enum Column {
     Gres,
     Cpus,
     MilliCpus,
+    /// `sinfo`'s `%C`: the allocated, idle, other and total CPUs of all the row's nodes together.
+    CpusByState,
     /// With the bytes in its unit, if the column's name has one.
     Memory(Option<u64>),
     /// Named as in Kubernetes, such as `amd.com/gpu`.
@@ -21,7 +23,7 @@ pub enum Column {
 }
 
 /// Names are in lower case, with letters and digits alone.
-const NAMES: [(Column, &str); 11] = [
+const NAMES: [(Column, &str); 12] = [
     (Column::Name, "name node nodename nodelist host hostname hostnames machine sn"),
     (Column::Pool, "pool nodepool nodegroup"),
     (Column::Count, "count nodes nodecount numnodes"),
@@ -31,6 +33,7 @@ const NAMES: [(Column, &str); 11] = [
     (Column::GpuModel, "model gpumodel gputype gpuproduct nvidiacomgpuproduct"),
     (Column::Gres, "gres"),
     (Column::Cpus, "cpu cpus cores cpucores vcpu vcpus numcpu numcpus cpunum cpucount capcpu"),
+    (Column::CpusByState, "cpusaiot"),
     (Column::MilliCpus, "cpumilli millicpu millicores"),
     (Column::Memory(Some(1 << 30)), "capmem"),
 ];
@@ -69,7 +72,7 @@ impl Column {
 
     pub fn is_size(self) -> bool {
         use Column::*;
-        matches!(self, Gpus | Gres | Cpus | MilliCpus | Memory(_) | Resource)
+        matches!(self, Gpus | Gres | Cpus | MilliCpus | CpusByState | Memory(_) | Resource)
     }
 }
 

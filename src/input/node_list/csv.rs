@@ -15,10 +15,7 @@ pub fn read(text: &str, file: &Place) -> Result<NodeList, InputError> {
     let spelling = Spelling::new(Habits::default(), Some(&table));
     let layout = Layout::new(&table.header, &table.place, &spelling)?;
     let mut pools = Pools::default();
-    table.each_row(|line, cells| match totals_label(cells) {
-        Some(_) => Ok(()),
-        None => pools.add(line, layout.row(cells)?),
-    })?;
+    table.each_row(|line, cells| layout.add_row(&mut pools, line, cells))?;
     Ok(layout.finish(pools))
 }
 
@@ -78,7 +75,25 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    pub fn row(&self, cells: &[&str]) -> Result<Row, InputError> {
+    pub fn add_row(&self, pools: &mut Pools, line: u32, cells: &[&str]) -> Result<(), InputError> {
+        if totals_label(cells).is_some() {
+            return Ok(());
+        }
+        let mut row = self.row(cells)?;
+        if let Some(index) = self.columns.iter().position(|&column| column == Some(Column::CpusByState))
+            && !self.has(Column::Cpus)
+        {
+            let total = self.whole(cells.get(index).and_then(|cell| cell.rsplit('/').next()).unwrap_or_default())?;
+            let nodes = row.names.len() as u64 + row.unnamed;
+            if total.checked_rem(nodes) != Some(0) {
+                return Err(InputError::new("this row sums the CPUs of nodes of several sizes").fix(sinfo::FIX));
+            }
+            row.description.allocatable.insert("cpu".to_owned(), Quantity::whole(total / nodes));
+        }
+        pools.add(line, row)
+    }
+
+    fn row(&self, cells: &[&str]) -> Result<Row, InputError> {
         let mut row = Row { description: Description::default(), names: Vec::new(), unnamed: 0, is_up: true };
         let mut count = None;
         for (index, (name, column)) in self.header.iter().zip(&self.columns).enumerate() {
@@ -149,7 +164,7 @@ impl<'a> Layout<'a> {
             return Err(InputError::new(format!("{} stands for nodes of several sizes", quoted(cell))).fix(sinfo::FIX));
         }
         let number = self.spelling.number(cell).map_err(|error| error.fix(PLAINLY))?;
-        if self.spelling.guessed_point() {
+        if self.spelling.guessed_point() && cell.split_once('.').is_some_and(|(_, rest)| rest.len() == 3) {
             return Err(InputError::new(format!("{} may be a fraction, or thousands", quoted(cell))).fix(PLAINLY));
         }
         Ok(number.replace(char::is_whitespace, ""))

@@ -19,6 +19,10 @@ pub fn expand(list: &str) -> Result<Vec<String>, InputError> {
         InputError::new(format!("{} is not a list of node names", quoted(list)))
             .fix("write it like gpu[01-16,20]; if sinfo cut it short, add -N")
     };
+    // No host name has a space, so this is a spreadsheet's own name for one node.
+    if split_outside_brackets(list, ',').any(|pattern| pattern.trim().contains(' ') && !pattern.contains('[')) {
+        return Ok(vec![list.to_owned()]);
+    }
     let mut all = Vec::new();
     for pattern in split_outside_brackets(list, ',').map(str::trim).filter(|pattern| !pattern.is_empty()) {
         let (mut names, mut rest) = (vec![String::new()], pattern);
@@ -53,6 +57,7 @@ mod tests {
     #[test]
     fn ranges_keep_their_zeros_and_multiply() {
         assert_eq!(expand("gpu[08-10,12],login").unwrap(), ["gpu08", "gpu09", "gpu10", "gpu12", "login"]);
+        assert_eq!(expand("rack 1, top").unwrap(), ["rack 1, top"]);
         assert_eq!(expand("r[1-2]n[9-10]-ib").unwrap(), ["r1n9-ib", "r1n10-ib", "r2n9-ib", "r2n10-ib"]);
     }
 

@@ -63,7 +63,7 @@ pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place)
             let message = format!("this row has {} fields, but the header has {}", cells.len(), names.len());
             return Err(file.line(line).error(message).fix(FIX));
         }
-        layout.row(&cells).and_then(|row| pools.add(line, row)).map_err(|error| error.at(&file.line(line)))?;
+        layout.add_row(&mut pools, line, &cells).map_err(|error| error.at(&file.line(line)))?;
     }
     Ok(layout.finish(pools))
 }
