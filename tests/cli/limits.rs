@@ -19,11 +19,9 @@ fn capped(sandbox: &Sandbox, arguments: &str) -> Output {
 fn files_that_are_too_large_are_refused_unread() {
     let sandbox = Sandbox::new();
     let sparse = |name, bytes| File::create(sandbox.path(name)).unwrap().set_len(bytes).unwrap();
-    sparse("past.csv", (2 << 30) + 1);
-    sparse("within.csv", 2 << 30);
-    sparse("s.yaml", 1 << 30);
-    capped(&sandbox, "run --trace past.csv").exits(2).complains("past the limit of 2147483648 bytes in a file");
-    capped(&sandbox, "run --trace within.csv").exits(2).complains("does not fit in the memory");
+    sparse("past.csv", (400 << 20) + 1);
+    sparse("s.yaml", 400 << 20);
+    capped(&sandbox, "run --trace past.csv").exits(2).complains("past the limit of 419430400 bytes in a file");
     capped(&sandbox, "run s.yaml").exits(2).complains("bytes in a scenario or manifest");
 }
 
@@ -31,10 +29,10 @@ fn files_that_are_too_large_are_refused_unread() {
 #[test]
 fn slurm_arrays_are_counted_before_they_are_unfolded() {
     let rows =
-        (1..=6).map(|id| format!("{id}_[0-3999999]|PENDING|2025-03-13T08:00:00|Unknown|Unknown|00:00:00|cpu=1\n"));
+        (1..=6).map(|id| format!("{id}_[0-999999]|PENDING|2025-03-13T08:00:00|Unknown|Unknown|00:00:00|cpu=1\n"));
     let sandbox =
         Sandbox::with("a.txt", format!("JobID|State|Submit|Start|End|Elapsed|ReqTRES\n{}", rows.collect::<String>()));
-    capped(&sandbox, "run --trace a.txt").exits(2).complains("a.txt:7: past the limit of 20000000 workloads");
+    capped(&sandbox, "run --trace a.txt").exits(2).complains("a.txt:4: past the limit of 2000000 workloads");
 }
 
 #[test]
