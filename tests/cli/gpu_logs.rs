@@ -117,3 +117,16 @@ fn superclouds_sizes_come_from_its_numbered_resources() {
     ];
     reads_as(&sample("supercloud.csv"), &rows);
 }
+
+#[test]
+fn a_pod_runs_only_on_nodes_of_its_gpu_models() {
+    let sandbox = Sandbox::with("pods.csv", sample("alibaba-2023.csv"));
+    for (model, finished) in [("T4", 2), ("P100", 1)] {
+        sandbox.write("nodes.csv", format!("sn,cpu_milli,memory_mib,gpu,model\nn0,64000,262144,4,{model}\n"));
+        sandbox.run("run --trace pods.csv --nodes nodes.csv --out out").complains("1 job: asks for certain GPU models");
+        assert_eq!(sandbox.read("out/timeline.csv").matches(",Finished").count(), finished, "{model}");
+    }
+    let any_model = sandbox.run("run --trace pods.csv --nodes 1x4 --set trace.columns.nodeAffinity=off --out out");
+    assert!(!any_model.exits(0).stderr.contains("GPU models"));
+    assert_eq!(sandbox.read("out/timeline.csv").matches(",Finished").count(), 2);
+}

@@ -42,9 +42,11 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         });
         derived.push((index, places(column.from), column.cell));
     }
-    let caveats: Vec<_> =
-        preset.iter().flat_map(|preset| preset.caveats).map(|caveat| (places(caveat.from), caveat)).collect();
     let mut jobs = Jobs::new(source, &header, layout, Some(&table)).map_err(at_header)?;
+    let is_read = |index: &usize| jobs.columns().any(|column| column.index == Some(*index));
+    let place = |name: &&str| table.column(name).or_else(|| position(&header, name).filter(is_read));
+    let caveats = preset.iter().flat_map(|preset| preset.caveats);
+    let caveats: Vec<(Vec<_>, _)> = caveats.map(|caveat| (caveat.from.iter().map(place).collect(), caveat)).collect();
     let unread = match preset {
         Some(_) => None,
         None => hints::review(source, &jobs, &sample, &table.place)?,
@@ -61,28 +63,34 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         if cells.len() < table.header.len() {
             jobs.tally.count(&SHORT, line);
         }
-        let cells_at = |places: &[Option<usize>]| -> Cells {
-            places.iter().map(|place| place.and_then(|index| cells.get(index).copied()).unwrap_or_default()).collect()
-        };
+        if derived.is_empty() && caveats.is_empty() {
+            return jobs.add(line, cells);
+        }
+        let made: Vec<String> = derived.iter().map(|(_, places, cell)| cell(&cells_at(cells, places))).collect();
+        let mut row = Cells::from(cells);
+        row.resize(header.len(), "");
+        let mut own = row.clone();
+        for (&(index, ..), cell) in derived.iter().zip(&made) {
+            row[index] = cell;
+            if index >= table.header.len() {
+                own[index] = cell;
+            }
+        }
         for (places, caveat) in &caveats {
-            if (caveat.applies)(&cells_at(places)) {
+            if (caveat.applies)(&cells_at(&own, places)) {
                 jobs.tally.count(&caveat.remark, line);
             }
         }
-        if derived.is_empty() {
-            return jobs.add(line, cells);
-        }
-        let made: Vec<String> = derived.iter().map(|(_, places, cell)| cell(&cells_at(places))).collect();
-        let mut cells = Cells::from(cells);
-        cells.resize(header.len(), "");
-        for ((index, ..), cell) in derived.iter().zip(&made) {
-            cells[*index] = cell;
-        }
-        jobs.add(line, &cells)
+        jobs.add(line, &row)
     })?;
     let mut trace = jobs.finish()?;
     trace.warnings.extend(doubts.into_iter().chain(unread));
     Ok(trace)
+}
+
+/// A column that the file lacks gives an empty cell.
+fn cells_at<'a>(cells: &[&'a str], places: &[Option<usize>]) -> Cells<'a> {
+    places.iter().map(|place| place.and_then(|index| cells.get(index).copied()).unwrap_or_default()).collect()
 }
 
 fn find_table<'t>(text: &'t str, file: &Place, spec: &Settings) -> Result<Table<'t>, InputError> {

@@ -33,6 +33,7 @@ pub struct Derived {
 }
 
 /// What the user should know of a row, told from the cells of some columns.
+/// It sees the file's own cells, and those of an added column only if that column is read.
 pub struct Caveat {
     pub from: &'static [&'static str],
     pub applies: fn(&[&str]) -> bool,
@@ -41,6 +42,9 @@ pub struct Caveat {
 
 const GPU: &str = "nvidia.com/gpu";
 const GPU_MODEL_LABEL: &str = "nvidia.com/gpu.product";
+const GPU_MODELS: Remark =
+    Remark::kept("asks for certain GPU models, so it needs nodes whose label nvidia.com/gpu.product names one")
+        .fix("if your nodes lack that label, add --set trace.columns.nodeAffinity=off");
 /// Acme's one amount that is not the whole job's.
 const MEMORY_OF_POD: &str = "mem_per_pod_GB";
 
@@ -175,6 +179,7 @@ pub static PRESETS: [Preset; 8] = [
             },
             Derived { name: "gpuAffinity", from: &["gpu_spec"], cell: gpu_affinity },
         ],
+        caveats: &[Caveat { from: &["gpuAffinity"], applies: |cells| !cells[0].is_empty(), remark: GPU_MODELS }],
         ..PLAIN
     },
     Preset {
@@ -238,6 +243,7 @@ pub static PRESETS: [Preset; 8] = [
             },
             Derived { name: "gpuAffinity", from: &["gpu_model"], cell: gpu_affinity },
         ],
+        caveats: &[Caveat { from: &["gpuAffinity"], applies: |cells| !cells[0].is_empty(), remark: GPU_MODELS }],
         ..PLAIN
     },
     Preset {
