@@ -20,6 +20,8 @@ use crate::model::Release;
 pub struct Assembly {
     pub document: Node,
     pub trace: Option<Arc<Trace>>,
+    /// The scenario's `trace`, which `document` no longer has.
+    pub trace_spec: Option<Node>,
     pub warnings: Vec<Warning>,
     pub refusals: Refusals,
 }
@@ -33,10 +35,16 @@ impl Assembly {
         changes: &[Change],
         scope: Scope,
     ) -> Result<Self, InputError> {
-        let mut assembly =
-            Assembly { document: scenario.clone(), trace: None, warnings: Vec::new(), refusals: Refusals::default() };
+        let mut assembly = Assembly {
+            document: scenario.clone(),
+            trace: None,
+            trace_spec: None,
+            warnings: Vec::new(),
+            refusals: Refusals::default(),
+        };
         assembly.change(changes, Stage::Files)?;
-        assembly.trace = assembly.document.remove("trace").map(|spec| files.trace(&spec)).transpose()?;
+        assembly.trace_spec = assembly.document.remove("trace");
+        assembly.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
         assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
         let mut manifests = assembly.gather(extra, files, changes)?;
         let jobs = std::mem::take(&mut manifests.jobs);

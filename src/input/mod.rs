@@ -5,6 +5,7 @@
 
 mod assemble;
 mod check;
+mod difference;
 pub mod document;
 pub mod duration;
 mod error;
@@ -36,6 +37,7 @@ pub mod workload;
 mod tests;
 
 pub use check::{Checked, check};
+pub use difference::{Action, Difference, Subject};
 pub use error::{InputError, Place, Warning, quoted};
 pub use origin::{Calendar, JobName, Owners};
 pub use overrides::Override;
@@ -43,5 +45,5 @@ pub use resolve::Resolved;
 pub use resolve::release::ReleaseName;
 pub use resolve::written::schema;
 pub use rows::{Row, TemplateId, Trace};
-pub use source::{Request, Source};
+pub use source::{Request, Source, Version};
 pub use wording::plainly;

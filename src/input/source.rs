@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::assemble::Assembly;
+use super::difference::{self, Difference};
 use super::document::Node;
 use super::files::{COMMAND_LINE, Files};
 use super::overrides::{self, Change, Override};
@@ -27,6 +28,14 @@ pub struct Request {
     pub stockouts: Vec<String>,
     pub seed: Option<u64>,
     pub until: Option<String>,
+}
+
+/// One version of a scenario. The default is the scenario as the request gives it.
+#[derive(Clone, Copy, Default)]
+pub struct Version<'a> {
+    pub overrides: &'a [Override],
+    /// Manifests in the place of the last `-f`, or with no `-f` of the scenario's own.
+    pub instead: Option<&'a Path>,
 }
 
 /// A request with its files read.
@@ -113,9 +122,26 @@ impl Source {
 
     /// As `resolve`, with these manifests in the place of the last `-f`, or with no `-f` of the scenario's own.
     pub fn resolve_instead(&self, overrides: &[Override], manifests: &Path) -> Result<Resolved, InputError> {
+        self.resolve_version(Version { overrides, instead: Some(manifests) }).map(|(resolved, _)| resolved)
+    }
+
+    /// Every field that differs between two versions.
+    pub fn differences(&self, from: Version, to: Version) -> Result<Vec<Difference>, InputError> {
+        let (mut before, mut after) = (self.resolve_version(from)?.1, self.resolve_version(to)?.1);
+        // A change to one of a trace's workloads lists them all in the document.
+        if before.trace.is_some() != after.trace.is_some() {
+            before.inline_trace()?;
+            after.inline_trace()?;
+        }
+        Ok(difference::between(&before, &after))
+    }
+
+    fn resolve_version(&self, version: Version) -> Result<(Resolved, Assembly), InputError> {
         let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
-        *extra.last_mut().unwrap_or_else(|| document.entry("manifests")) = typed(manifests);
-        self.resolve_from(&document, &extra, overrides, Scope::Whole).map(|(resolved, _)| resolved)
+        if let Some(manifests) = version.instead {
+            *extra.last_mut().unwrap_or_else(|| document.entry("manifests")) = typed(manifests);
+        }
+        self.resolve_from(&document, &extra, version.overrides, Scope::Whole)
     }
 
     /// The objects that these overrides change, as manifests.

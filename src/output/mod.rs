@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod configuration;
+pub mod differences;
 mod explanation;
 pub mod exploration;
 pub mod findings;
@@ -10,6 +11,7 @@ mod gantt;
 pub mod gate;
 pub mod junit;
 mod losses;
+mod markdown;
 pub mod perfetto;
 pub mod replay;
 pub mod report;

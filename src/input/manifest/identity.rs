@@ -90,6 +90,14 @@ impl Identity {
         Identity { kind, name: name.to_owned(), namespace: String::new() }
     }
 
+    /// With its namespace before it, unless that is the default.
+    pub fn full_name(&self) -> String {
+        match self.namespace.as_str() {
+            "" | DEFAULT_NAMESPACE => self.name.clone(),
+            namespace => format!("{namespace}/{}", self.name),
+        }
+    }
+
     /// What a workload's `priorityClass` may mean: `KIND/NAME`, or else Kueue's own class before a pod's.
     pub fn priority_classes(written: &str) -> impl Iterator<Item = Identity> {
         let (kind, name) = written.split_once('/').unwrap_or(("", written));
@@ -115,10 +123,6 @@ impl Identity {
 /// As `--set` names it: `ClusterQueue/main`, `LocalQueue/team-a/main`.
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, name) = (self.kind.word(), self.name.escape_debug());
-        match self.namespace.as_str() {
-            "" | DEFAULT_NAMESPACE => write!(f, "{kind}/{name}"),
-            namespace => write!(f, "{kind}/{}/{name}", namespace.escape_debug()),
-        }
+        write!(f, "{}/{}", self.kind.word(), self.full_name().escape_debug())
     }
 }
