@@ -1,5 +1,6 @@
 //! The binary, used as a person would. One test binary, since each costs a link.
 
+mod advice;
 mod cloud;
 mod compare;
 mod deploy;

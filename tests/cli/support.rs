@@ -36,6 +36,11 @@ impl Sandbox {
         sandbox
     }
 
+    /// Leaves the folder in place, for a person to look at.
+    pub fn keep(self) -> PathBuf {
+        self.0.keep()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -77,8 +82,9 @@ impl Sandbox {
     }
 
     /// The binary with these arguments, split as a shell would, not yet started.
+    /// `KUEUE_SIM` may give the absolute path of another binary to test, such as a release build.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kueue-sim"));
+        let mut command = Command::new(std::env::var_os("KUEUE_SIM").unwrap_or(env!("CARGO_BIN_EXE_kueue-sim").into()));
         command.current_dir(self.0.path()).args(shlex::split(arguments).expect("balanced quotes"));
         command
     }

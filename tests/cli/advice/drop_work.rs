@@ -1,0 +1,1 @@
+//! Work that fails, never starts or is deactivated earns no praise.

@@ -1,0 +1,1 @@
+//! Making the changes that `tune` lists gives the figures that it promised.

@@ -1,0 +1,9 @@
+//! Holds the advice of `compare`, `tune` and the gate to what happens, over random clusters.
+//! These tests read only what a user can read, and share no code with the product.
+
+mod drop_work;
+mod follow;
+mod mutate;
+mod noise;
+mod random;
+mod read_the_row;

@@ -1,0 +1,1 @@
+//! The gate seldom takes noise for harm, and seldom misses real harm.

@@ -1,0 +1,1 @@
+//! Every label follows from the figures that are printed beside it.
