@@ -1,10 +1,11 @@
 //! What chance and the scenario have in store for a workload.
 
 use super::Runtime;
-use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Reply, Span, WorkloadId};
+use crate::engine::Dice;
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Reply, Scenario, Span, WorkloadId};
 
 /// The entry for the nth time, counted from 1; the last entry repeats.
-fn nth<T>(entries: &[T], time: u32) -> &[T] {
+pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
     &entries[(time as usize).clamp(1, entries.len()) - 1..]
 }
 
@@ -20,22 +21,23 @@ pub fn last_checkpoint(rt: &Runtime, workload: WorkloadId, done: Span) -> Span {
     done - Span(done.0.checked_rem(every.0).unwrap_or(0))
 }
 
-fn is_broken(rt: &Runtime, workload: WorkloadId) -> bool {
-    rt.dice(Purpose::Broken, workload).chance(rt.scenario.behaviour_of(workload).broken_rate)
+fn is_broken(scenario: &Scenario, seed: u64, workload: WorkloadId) -> bool {
+    let dice = Dice::new(seed, Purpose::Broken, scenario.workloads[workload].luck);
+    dice.chance(scenario.behaviour_of(workload).broken_rate)
 }
 
 /// How long a pod of this start takes to become ready.
 pub fn startup(rt: &Runtime, workload: WorkloadId, start: u32) -> Dist {
     let behaviour = rt.scenario.behaviour_of(workload);
     let fails = rt.dice(Purpose::StartFailure, workload).nth(start).chance(behaviour.start_failure_rate);
-    if fails || is_broken(rt, workload) { Dist::NEVER } else { nth(&behaviour.startup, start)[0] }
+    if fails || is_broken(rt.scenario, rt.seed, workload) { Dist::NEVER } else { nth(&behaviour.startup, start)[0] }
 }
 
-/// Whether any start after the `starts` that it has had could succeed.
-pub fn could_start(rt: &Runtime, workload: WorkloadId, starts: u32) -> bool {
-    let behaviour = rt.scenario.behaviour_of(workload);
+/// Whether any start after the `starts` that it has had could succeed, in a cluster that gave its pods nodes.
+pub fn could_start(scenario: &Scenario, seed: u64, workload: WorkloadId, starts: u32) -> bool {
+    let behaviour = scenario.behaviour_of(workload);
     behaviour.start_failure_rate < 1.0
-        && !is_broken(rt, workload)
+        && !is_broken(scenario, seed, workload)
         && nth(&behaviour.startup, starts + 1).iter().any(|&startup| startup != Dist::NEVER)
 }
 

@@ -2,6 +2,7 @@
 
 mod delays;
 mod fate;
+mod soundness;
 mod task;
 
 use std::collections::VecDeque;
@@ -37,6 +38,8 @@ pub struct Runtime<'a> {
     pub scripted_ahead: usize,
     /// Since when, for the reservations that a run finds at its start with a check still to answer.
     pub checks_under_way: FxHashMap<(WorkloadId, CheckId, u32), Time>,
+    /// How many ProvisioningRequests each workload has made for each check.
+    pub requests_made: FxHashMap<(WorkloadId, CheckId), u32>,
     sink: &'a mut dyn Sink,
     /// How often each event that a trigger waits for has happened.
     watched: FxHashMap<(WorkloadId, EventName), u32>,
@@ -58,6 +61,7 @@ impl<'a> Runtime<'a> {
             progress_count: 0,
             scripted_ahead: 0,
             checks_under_way: FxHashMap::default(),
+            requests_made: FxHashMap::default(),
             sink,
             watched: FxHashMap::default(),
         };
@@ -150,8 +154,11 @@ impl<'a> Runtime<'a> {
     }
 
     /// Kueue cannot know whether the workload was sound, but those who read the timeline want to.
-    pub fn emit_deactivation(&mut self, workload: WorkloadId, cause: Deactivation, starts: u32) {
-        self.emit(workload, EventKind::Deactivated { cause, sound: could_start(self, workload, starts) });
+    pub fn emit_deactivation(&mut self, workload: WorkloadId, cause: Deactivation, starts: u32, reservations: u32) {
+        let requests = |check| self.requests_made.get(&(workload, check)).copied().unwrap_or(0);
+        let attempts = soundness::Attempts { until: self.now(), starts, reservations, requests: &requests };
+        let sound = soundness::is_sound(self.scenario, self.seed, workload, &attempts);
+        self.emit(workload, EventKind::Deactivated { cause, sound });
     }
 
     pub fn step(&mut self, workload: WorkloadId, step: Step, requeue_count: u32) {

@@ -58,7 +58,9 @@ impl RetryLoops {
         let Some(reservation) = kueue.reservation_held(workload).filter(|&number| number > scripted) else {
             return false;
         };
-        if could_start(rt, workload, reservation) && !always_retries(rt.scenario.behaviour_of(workload)) {
+        if could_start(rt.scenario, rt.seed, workload, reservation)
+            && !always_retries(rt.scenario.behaviour_of(workload))
+        {
             return false;
         }
         let now = rt.now();

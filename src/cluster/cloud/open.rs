@@ -42,7 +42,6 @@ pub struct Requests {
     pub open: BTreeMap<Key, Open>,
     /// By need, and then oldest first.
     pub waiting: BTreeMap<Need, BTreeMap<u32, Key>>,
-    pub made: FxHashMap<Key, u32>,
     steps: u32,
 }
 

@@ -15,7 +15,7 @@ const BOOKING: Span = Span::MINUTE.times(10);
 impl Cluster<'_> {
     pub(in crate::cluster) fn provision(&mut self, rt: &mut Runtime, request: &Request) {
         let PendingCheck { workload, check, .. } = request.pending;
-        let made = self.cloud.requests.made.entry((workload, check)).or_default();
+        let made = rt.requests_made.entry((workload, check)).or_default();
         *made += 1;
         let pending = PendingCheck { turn: *made, ..request.pending };
         if self.scenario.behaviour_of(workload).answers(check).is_some() {

@@ -76,7 +76,7 @@ pub fn deactivate(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, cau
     if !std::mem::replace(&mut workload.has_had_outcome, true) {
         rt.progress(Span::ZERO);
     }
-    rt.emit_deactivation(id, cause, workload.job.starts);
+    rt.emit_deactivation(id, cause, workload.job.starts, workload.reservations);
     match cause {
         Deactivation::RequeuingLimitExceeded => {
             let dice = rt.dice(Purpose::Resubmit, id).nth(workload.submissions);

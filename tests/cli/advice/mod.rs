@@ -7,3 +7,4 @@ mod mutate;
 mod noise;
 mod random;
 mod read_the_row;
+mod soundness;
