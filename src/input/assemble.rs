@@ -11,17 +11,20 @@ use super::manifest::{self, Identity, LimitRanges, Manifests, Refusals, gates, n
 use super::node_list::NodeList;
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::release::ReleaseName;
-use super::resolve::{self, Scope, assume, with_defaults};
+use super::resolve::{self, Resolved, Scope, assume, with_defaults};
 use super::workload::WorkloadFields;
 use super::{InputError, Trace, Warning, limits};
 use crate::model::Release;
 
 /// A scenario that names no file but its trace. `manifests` and each `apply` are lists of objects.
+#[derive(Clone)]
 pub struct Assembly {
     pub document: Node,
     pub trace: Option<Arc<Trace>>,
     /// The scenario's `trace`, which `document` no longer has.
     pub trace_spec: Option<Node>,
+    /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
+    pub gate_arguments: Vec<Arc<str>>,
     pub warnings: Vec<Warning>,
     pub refusals: Refusals,
 }
@@ -39,6 +42,7 @@ impl Assembly {
             document: scenario.clone(),
             trace: None,
             trace_spec: None,
+            gate_arguments: Vec::new(),
             warnings: Vec::new(),
             refusals: Refusals::default(),
         };
@@ -72,7 +76,20 @@ impl Assembly {
         }
         assembly.change(changes, Stage::Objects)?;
         assembly.change(changes, Stage::Capacity)?;
+        overrides::set_sizes(&mut assembly.document, changes)?;
         Ok(assembly)
+    }
+
+    /// As a scenario file, less the keys that were passed over when it was resolved: there they would be errors.
+    pub fn into_json(mut self, resolved: &Resolved) -> serde_json::Value {
+        let is_unknown = |key: &str, value: &Node| {
+            resolved.passed_over.iter().any(|each| each.key == key && each.place == value.place)
+        };
+        self.document.prune(&|key, value| is_unknown(key, value) || key == "$schema");
+        let entries = self.document.entries().iter().filter(|(_, value)| !value.is_null());
+        let mut document = serde_json::Map::from_iter([("version".to_owned(), 1.into())]);
+        document.extend(entries.map(|(key, value)| (key.to_string(), value.to_json())));
+        document.into()
     }
 
     fn change(&mut self, changes: &[Change], stage: Stage) -> Result<(), InputError> {
@@ -122,6 +139,8 @@ impl Assembly {
         for part in manifests.configuration.iter().chain(&manifests.gates) {
             self.document.entry("kueue").overlay(part);
         }
+        let gates = manifests.gates.iter().filter_map(|part| part.get("featureGates")).flat_map(Node::entries);
+        self.gate_arguments.extend(gates.map(|(name, _)| name.clone()));
         // Another release has other gates.
         if let Some(written) =
             self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none())

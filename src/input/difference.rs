@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use super::InputError;
 use super::assemble::Assembly;
 use super::document::Node;
 use super::duration;
@@ -82,7 +83,16 @@ const DEFAULTS: [(&str, &str); 9] = [
 ];
 
 /// Pools, then the Configuration, the objects and the other keys.
-pub(super) fn between(before: &Assembly, after: &Assembly) -> Vec<Difference> {
+pub(super) fn of(before: &mut Assembly, after: &mut Assembly) -> Result<Vec<Difference>, InputError> {
+    // A change to one of a trace's workloads lists them all in the document.
+    if before.trace.is_some() != after.trace.is_some() {
+        before.inline_trace()?;
+        after.inline_trace()?;
+    }
+    Ok(between(before, after))
+}
+
+fn between(before: &Assembly, after: &Assembly) -> Vec<Difference> {
     let mut pairs: BTreeMap<Subject, [Option<Node>; 2]> = BTreeMap::new();
     for (side, assembly) in [before, after].into_iter().enumerate() {
         for (subject, node) in subjects(assembly) {
@@ -206,7 +216,7 @@ impl<'a> Field<'a> {
     fn show(&self, value: &Node) -> String {
         let is_quantity = QUANTITIES.contains(&self.key) || MAPS_OF_QUANTITIES.contains(&self.parent);
         match value.text().filter(|_| is_quantity).and_then(|text| text.parse::<Quantity>().ok()) {
-            Some(quantity) => as_people_write(quantity),
+            Some(quantity) => quantity.to_string(),
             None => value.text().filter(|text| !text.is_empty()).map_or_else(|| value.flow(), str::to_owned),
         }
     }
@@ -219,15 +229,6 @@ impl<'a> Field<'a> {
         let span = |text: Option<&str>| text.filter(|_| !is_text).and_then(|text| duration::parse(text).ok());
         old.or(default) == new.or(default) || (span(old).is_some() && span(old) == span(new))
     }
-}
-
-/// `2140.36`, not `2140360m`.
-fn as_people_write(quantity: Quantity) -> String {
-    let (whole, billionths) = (quantity.nanos() / 1_000_000_000, quantity.nanos() % 1_000_000_000);
-    if whole == 0 || billionths == 0 {
-        return quantity.to_string();
-    }
-    format!("{whole}.{billionths:09}").trim_end_matches('0').to_owned()
 }
 
 /// The path, the old value and the new one.

@@ -72,6 +72,11 @@ impl Files {
         Ok(read.documents[path].clone())
     }
 
+    /// The documents of a file that has been read as such.
+    pub fn loaded(&self, path: &Path) -> Option<Vec<Node>> {
+        self.lock().documents.get(path).cloned()
+    }
+
     /// The documents that a value stands for: itself, those of a file or folder, or a list of such.
     pub fn documents(&self, value: &Node) -> Result<Vec<Node>, InputError> {
         let mut documents = Vec::new();
@@ -141,9 +146,12 @@ impl Files {
         Ok(())
     }
 
+    pub fn trace_paths(&self, value: &Node) -> Result<Vec<PathBuf>, InputError> {
+        value.get("path").unwrap_or(value).one_or_more().iter().map(|path| self.locate(path)).collect()
+    }
+
     fn trace_key(&self, value: &Node) -> Result<(Vec<PathBuf>, String), InputError> {
-        let paths = value.get("path").unwrap_or(value).one_or_more();
-        Ok((paths.iter().map(|path| self.locate(path)).collect::<Result<_, _>>()?, value.flow()))
+        Ok((self.trace_paths(value)?, value.flow()))
     }
 
     /// A path is relative to the scenario's folder. One that `--set` gives may also be relative to the working folder.

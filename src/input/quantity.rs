@@ -45,6 +45,36 @@ impl Quantity {
         Quantity::from_nanos(self.0.saturating_mul(factor.0 / NANOS).saturating_add(fraction))
     }
 
+    /// This times `part` over `whole`, rounded down; `None` if `whole` is zero.
+    pub fn share(self, part: Quantity, whole: Quantity) -> Option<Quantity> {
+        let (mut common, mut rest) = (whole.0, part.0);
+        while rest != 0 {
+            (common, rest) = (rest, common % rest);
+        }
+        let (part, whole) = (part.0.checked_div(common)?, whole.0 / common);
+        let fraction = match (self.0.checked_rem(whole)?).checked_mul(part) {
+            Some(product) => product / whole,
+            None => ((self.0 % whole) as f64 / whole as f64 * part as f64) as u128,
+        };
+        Some(Quantity::from_nanos((self.0 / whole).saturating_mul(part).saturating_add(fraction)))
+    }
+
+    /// To what a person would write as a quota: whole cores or devices, and bytes in Gi or Mi.
+    pub fn rounded_down(self, resource: &str) -> Quantity {
+        const MI: u128 = NANOS << 20;
+        const GI: u128 = NANOS << 30;
+        let is_bytes = resource == "memory" || resource.ends_with("storage") || resource.starts_with("hugepages-");
+        let step = match self.0 {
+            ..NANOS if resource == "cpu" => NANOS / 1000,
+            nanos if !is_bytes || nanos < MI || nanos.is_multiple_of(MI) || nanos.is_multiple_of(NANOS * NANOS) => {
+                NANOS
+            }
+            nanos if nanos < 64 * GI => MI,
+            _ => GI,
+        };
+        Quantity(self.0 / step * step)
+    }
+
     /// As Kueue counts it for that resource.
     pub fn amount(self, resource: ResourceId) -> Amount {
         let step = if resource == ResourceId::CPU { NANOS / 1000 } else { NANOS };
@@ -109,12 +139,17 @@ fn scale(suffix: &str) -> Option<(i64, u32)> {
         .or_else(|| Some((suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into(), 0)))
 }
 
-/// With a suffix where that is exact and usual: `16Gi`, `500m`, `4`.
+/// With a suffix where that is exact and usual: `16Gi`, `500G`, `500m`, `4`, `2140.36`.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let binary = BINARY[1..].iter().rev().map(|&(suffix, twos)| (suffix, NANOS << twos));
-        let (suffix, size) = binary
-            .filter(|&(_, size)| self.0 >= size)
+        if self.0 > 10 * NANOS && !self.0.is_multiple_of(NANOS) {
+            return f.write_str(format!("{}.{:09}", self.0 / NANOS, self.0 % NANOS).trim_end_matches('0'));
+        }
+        let binary = BINARY.iter().rev().map(|&(suffix, twos)| (suffix, NANOS << twos));
+        let decimal = DECIMAL[5..].iter().rev().map(|&(suffix, tens)| (suffix, NANOS * 10u128.pow(tens as u32)));
+        let mut suffixes: Vec<_> = binary.chain(decimal).filter(|_| self.0 >= 1_000_000 * NANOS).collect();
+        suffixes.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
+        let (suffix, size) = (suffixes.into_iter())
             .chain([("", NANOS), ("m", 1_000_000), ("u", 1000)])
             .find(|&(_, size)| self.0.is_multiple_of(size))
             .unwrap_or(("n", 1));
@@ -151,6 +186,29 @@ mod tests {
     fn what_is_no_quantity_is_refused() {
         for text in ["", ".", "Gi", "16GB", "1K", "1.2.3", "-1", "1e", "1e1.5", "1 Gi", "1,5"] {
             assert!(text.parse::<Quantity>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_quantity_is_printed_as_people_write_it() {
+        for text in ["2140.36", "1500m", "500m", "64", "4096", "500G", "16Gi", "1536Mi", "1056561088Ki", "0"] {
+            assert_eq!(text.parse::<Quantity>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_quota_is_rounded_down_to_what_people_write() {
+        let cases = [
+            ("cpu", "2140360m", "2140"),
+            ("cpu", "0.3333", "333m"),
+            ("nvidia.com/gpu", "7.9", "7"),
+            ("memory", "2457.6Gi", "2457Gi"),
+            ("memory", "1.3Gi", "1331Mi"),
+            ("memory", "125.5Gi", "128512Mi"),
+            ("ephemeral-storage", "250G", "250G"),
+        ];
+        for (resource, exact, rounded) in cases {
+            assert_eq!(exact.parse::<Quantity>().unwrap().rounded_down(resource).to_string(), rounded);
         }
     }
 

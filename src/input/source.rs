@@ -11,7 +11,7 @@ use super::files::{COMMAND_LINE, Files};
 use super::overrides::{self, Change, Override};
 use super::resolve::{self, Resolved, Scope};
 use super::trace::other_timeout;
-use super::{InputError, Place, Trace, Warning, limits, manifest, quoted, suggest};
+use super::{InputError, Place, Trace, Warning, limits, quoted, suggest};
 
 /// A scenario file, the flags that add to it, or both.
 #[derive(Clone, Debug, Default)]
@@ -127,13 +127,7 @@ impl Source {
 
     /// Every field that differs between two versions.
     pub fn differences(&self, from: Version, to: Version) -> Result<Vec<Difference>, InputError> {
-        let (mut before, mut after) = (self.resolve_version(from)?.1, self.resolve_version(to)?.1);
-        // A change to one of a trace's workloads lists them all in the document.
-        if before.trace.is_some() != after.trace.is_some() {
-            before.inline_trace()?;
-            after.inline_trace()?;
-        }
-        Ok(difference::between(&before, &after))
+        difference::of(&mut self.resolve_version(from)?.1, &mut self.resolve_version(to)?.1)
     }
 
     fn resolve_version(&self, version: Version) -> Result<(Resolved, Assembly), InputError> {
@@ -146,8 +140,7 @@ impl Source {
 
     /// The objects that these overrides change, as manifests.
     pub fn changed_objects(&self, overrides: &[Override]) -> Result<Vec<serde_json::Value>, InputError> {
-        let (before, after) = (self.resolve_in(&[], Scope::Whole)?.1, self.resolve_in(overrides, Scope::Whole)?.1);
-        Ok(manifest::changed(before.document.items_at("manifests"), after.document.items_at("manifests")))
+        Ok(self.edits(overrides)?.manifests)
     }
 
     /// One scenario document that needs no other file and runs the same. Its `workloads` hold the
@@ -155,14 +148,7 @@ impl Source {
     pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, InputError> {
         let (resolved, mut assembly) = self.resolve_in(overrides, Scope::Whole)?;
         assembly.inline_trace()?;
-        let is_unknown = |key: &str, value: &Node| {
-            resolved.passed_over.iter().any(|each| each.key == key && each.place == value.place)
-        };
-        assembly.document.prune(&|key, value| is_unknown(key, value) || key == "$schema");
-        let entries = assembly.document.entries().iter().filter(|(_, value)| !value.is_null());
-        let mut document = serde_json::Map::from_iter([("version".to_owned(), 1.into())]);
-        document.extend(entries.map(|(key, value)| (key.to_string(), value.to_json())));
-        Ok(document.into())
+        Ok(assembly.into_json(&resolved))
     }
 
     /// The trace alone, read with the request's `--set`, each of which must concern it.

@@ -15,7 +15,7 @@ pub mod selector;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use changed::changed;
+pub use changed::for_apply;
 pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
 pub use limit_ranges::LimitRanges;
 pub use object_rules::of_workloads;

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::capacity::CAPACITY;
+use super::size::SIZE;
 use super::switch::{PODS_READY, SWITCHES};
 use crate::input::manifest::Kind;
 use crate::input::values::words;
@@ -47,12 +48,11 @@ pub const EACH: &str = "*";
 
 /// The words that a key may start with, besides the scenario's own.
 pub fn short_keys() -> impl Iterator<Item = &'static str> {
-    SWITCHES
-        .into_iter()
-        .chain(PODS_READY_FIELDS)
-        .chain(REQUEUING_FIELDS)
-        .chain(CLIENT_FIELDS)
-        .chain([CAPACITY, RETRY_STRATEGY])
+    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain(CLIENT_FIELDS).chain([
+        CAPACITY,
+        SIZE,
+        RETRY_STRATEGY,
+    ])
 }
 
 impl Key {
@@ -114,7 +114,7 @@ fn steps(text: &str) -> Option<Vec<String>> {
 
 /// Puts back what may be left out before a section of the Configuration, or a field of `waitForPodsReady` or `clientConnection`.
 fn in_full(mut steps: Vec<String>) -> Vec<String> {
-    if steps[0] != CAPACITY && short_keys().any(|short| short == steps[0]) {
+    if ![CAPACITY, SIZE].contains(&steps[0].as_str()) && short_keys().any(|short| short == steps[0]) {
         let before: &[&str] = match steps[0].as_str() {
             word if SWITCHES.contains(&word) => &["kueue"],
             word if CLIENT_FIELDS.contains(&word) => &["kueue", "clientConnection"],

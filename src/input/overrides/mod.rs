@@ -4,19 +4,27 @@ mod capacity;
 mod edit;
 mod effect;
 mod key;
+mod pools;
+mod quotas;
+mod size;
 mod switch;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub use edit::set_latency;
 pub use key::short_keys;
+pub use pools::{NodeGroup, groups as node_groups};
+pub use size::set_sizes;
 pub use switch::{PODS_READY, SWITCHES, switch};
 
 use super::document::{self, Node};
 use super::{InputError, Place, quoted};
 use capacity::CAPACITY;
 use key::Key;
+use size::SIZE;
 
 /// One `KEY=VALUE`. The value is YAML, and `none` unsets.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +36,21 @@ pub struct Override {
 impl Override {
     pub fn is_of_pods_ready(&self) -> bool {
         self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
+    }
+
+    /// Whether it sets `size`, `capacity` or a pool's own number of nodes.
+    pub fn is_of_nodes(&self) -> bool {
+        self.key.parse::<Key>().is_ok_and(|key| {
+            matches!(
+                key.in_scenario()[..],
+                [SIZE | CAPACITY, ..] | ["nodes", _, "count"] | ["nodes", _, "autoscale", "max"]
+            )
+        })
+    }
+
+    /// The index of the group whose `size` it sets.
+    pub fn sized(&self, groups: &[NodeGroup]) -> Option<usize> {
+        size::sized(&self.key.parse().ok()?, groups)
     }
 }
 
@@ -70,8 +93,10 @@ pub enum Stage {
     Workloads,
     /// After queues are assumed, so that it reaches them too.
     Objects,
-    /// Last, so that it scales the quotas and the counts that other changes set.
+    /// After those, so that it scales the quotas and the counts that they set.
     Capacity,
+    /// Last, so that the pool has just that many nodes.
+    Size,
 }
 
 impl Change {
@@ -101,6 +126,7 @@ impl Change {
                 Stage::Switch
             }
             [CAPACITY, ..] => Stage::Capacity,
+            [SIZE, ..] => Stage::Size,
             ["workloads", _, ..] => Stage::Workloads,
             _ => Stage::Settings,
         }

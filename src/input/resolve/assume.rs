@@ -12,6 +12,8 @@ use crate::input::quantity::Quantity;
 use crate::input::{InputError, Place, Trace, Warning, quoted};
 use crate::model::{Amount, Dist, Id, ResourceId, Scenario, Shape, Span, Table, Time};
 
+/// Where an assumed object is said to come from.
+pub const PLACE: &str = "the assumed queues";
 const FLAVOR: &str = "default";
 /// The share of an assumed quota that the trace's mean demand takes.
 const LOAD: f64 = 0.8;
@@ -68,7 +70,7 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
             Kind::LocalQueue.object(json!({"name": name, "namespace": namespace}), json!({"clusterQueue": target})),
         );
     }
-    let place = Place::named("the assumed queues");
+    let place = Place::named(PLACE);
     if document.find("defaults.queue").is_none() {
         *document.entry("defaults").entry("queue") = Node::string(MAIN, &place);
     }
