@@ -66,7 +66,7 @@ impl Scenario {
     /// Runs it to its end. The same seed gives the same run.
     pub fn run(&self, seed: u64) -> Result<Run, Error> {
         let scenario = &self.resolved.scenario;
-        let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
+        let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, seed));
         let mut sinks = (tracker.telling(&mut metrics), Timeline(&scenario.names, Vec::new()));
         let ending = sim::run(scenario, seed, &mut sinks).map_err(|halt| Error(words::halt(&halt, &scenario.names)))?;
         let Timeline(_, timeline) = sinks.1;

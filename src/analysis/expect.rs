@@ -160,8 +160,8 @@ impl Case<'_> {
     }
 
     fn meets(&self, constraint: &Constraint) -> Ruling {
-        let baseline = self.baseline.filter(|_| constraint.is_relative()).map(|run| run.read(&constraint.figure));
-        let why = miss(constraint, &self.measured.read(&constraint.figure), &baseline.unwrap_or_default());
+        let baseline = self.baseline.filter(|_| constraint.is_relative()).map(|run| run.values_for(constraint));
+        let why = miss(constraint, &self.measured.values_for(constraint), &baseline.unwrap_or_default());
         why.map_or(Ok(()), |why| failed(Time::ZERO, why))
     }
 

@@ -26,8 +26,16 @@ Examples:
   kueue-sim compare scenario.yaml --instead pr/queues --require 'wait_p95[queue=*]<=baseline+10%' --junit gate.xml
   kueue-sim compare scenario.yaml --seeds 1000 --shard 0/4 --out shards";
 
-const FILES: &[ResultFile] =
-    &[files::COMPARISON, files::RUNS, files::GROUPS, files::WORKLOADS, files::BACKTEST, markdown::FILE, report::FILE];
+const FILES: &[ResultFile] = &[
+    files::COMPARISON,
+    files::RUNS,
+    files::GROUPS,
+    files::WORKLOADS,
+    files::COSTS,
+    files::BACKTEST,
+    markdown::FILE,
+    report::FILE,
+];
 
 /// Run variants of a scenario on the same seeds, and say how they differ
 #[derive(Args)]

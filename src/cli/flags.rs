@@ -67,7 +67,7 @@ impl ScenarioFlags {
 /// How much a team may lose.
 #[derive(Args, Clone, Debug)]
 pub struct ToleranceFlag {
-    /// A queue is hurt if its wait grows by more than this share and this long, such as 20%, 5m or 20%,5m
+    /// A group is hurt if its wait or delay grows by more than this share and this long, such as 20%, 5m or 20%,5m
     #[arg(long, value_name = "SHARE,DURATION", default_value_t)]
     pub tolerance: Tolerance,
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 
-use super::flags::{JobsFlag, ScenarioFlags};
+use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::forecast::{Plan, Wishes};
-use crate::experiment::{CommandLine, Study};
+use crate::experiment::{CommandLine, Study, Tolerance};
 use crate::input::{InputError, Place, duration};
 use crate::model::Span;
 use crate::output::forecast::{self, file};
@@ -29,6 +29,8 @@ const FILES: &[ResultFile] = &[file::FILE, report::FILE];
 /// Say when each waiting workload will start, and what a change or a new job would do
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
+#[command(group(ArgGroup::new("change").args(["propose", "submit"]).multiple(true)))]
+#[command(group(ArgGroup::new("judged").args(["gate", "require"]).multiple(true)))]
 pub struct Forecast {
     #[command(flatten)]
     scenario: ScenarioFlags,
@@ -57,8 +59,15 @@ pub struct Forecast {
     #[arg(long, value_name = "CONSTRAINT")]
     require: Vec<String>,
 
-    /// Also write how it stands to each --require to this file, as JUnit XML
-    #[arg(long, value_name = "FILE", requires = "require")]
+    /// Exit 1 if the proposal hurts anybody
+    #[arg(long, requires = "change")]
+    gate: bool,
+
+    #[command(flatten)]
+    tolerance: ToleranceFlag,
+
+    /// Also write how it stands to --gate and each --require to this file, as JUnit XML
+    #[arg(long, value_name = "FILE", requires = "judged")]
     junit: Option<PathBuf>,
 
     #[command(flatten)]
@@ -90,6 +99,8 @@ impl Forecast {
             stockouts: self.scenario.stockouts.len(),
             seeds: self.seeds as usize,
             require: &self.require,
+            is_gated: self.gate,
+            tolerance: self.tolerance.tolerance,
         };
         let plan = Plan::new(&mut study, &wishes)?;
         plan.warnings.iter().for_each(console::warn);
@@ -119,6 +130,7 @@ impl Forecast {
             .options("--submit", self.submit.iter().map(|path| path.display()))
             .options("--arrivals", (self.arrivals == Arrivals::None).then_some("none"))
             .options("--require", &self.require)
+            .options("--tolerance", Some(self.tolerance.tolerance).filter(|&each| each != Tolerance::default()))
             .options("--seed", self.scenario.seed)
             .option("--seeds", self.seeds)
     }

@@ -82,8 +82,11 @@ impl Run {
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
         let mut out = self.out.open(name, &self.scenario.paths(), FILES)?;
 
-        let metrics =
-            if self.summary_only { Metrics::new(scenario) } else { Metrics::new(scenario).with_queue_states() };
+        let metrics = if self.summary_only {
+            Metrics::new(scenario, scenario.seed)
+        } else {
+            Metrics::new(scenario, scenario.seed).with_queue_states()
+        };
         let sampler = (!self.summary_only).then(|| Sampler::new(scenario));
         let (mut tracker, mut observers) = (Tracker::new(scenario), ((metrics, Findings::new(scenario)), sampler));
         let mut sinks = (tracker.telling(&mut observers), Witness::new(scenario));
@@ -128,7 +131,8 @@ impl Run {
     /// Plays the run once more, since the results folder takes one stream at a time.
     fn write_trace(&self, scenario: &Scenario, out: &mut OutDir) -> Result<(), Failure> {
         let ended = out.write(perfetto::FILE.name, |file| {
-            let (mut tracker, metrics) = (Tracker::new(scenario), Metrics::new(scenario).with_every_queue_state());
+            let (mut tracker, metrics) =
+                (Tracker::new(scenario), Metrics::new(scenario, scenario.seed).with_every_queue_state());
             let mut observers = (metrics, PerfettoWriter::new(file, scenario, self.steps));
             match sim::run(scenario, scenario.seed, &mut tracker.telling(&mut observers)) {
                 Ok(ending) => observers.1.finish(&observers.0.finish(&tracker, ending)).map(Ok),

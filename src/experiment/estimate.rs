@@ -1,12 +1,13 @@
 //! A mean over seeds, and how sure it is.
 
+use rustc_hash::FxHashSet;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// Below what any output shows, so only rounding could put a difference there.
 pub const NOTHING: f64 = 1e-6;
 
-/// Student's t at 97.5% for 1 to 9 degrees of freedom. From there a series is good to four decimals.
-const T_FEW: [f64; 9] = [12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469, 2.3646, 2.3060, 2.2622];
+/// The chance that luck alone makes some difference look clear.
+const FALSE_ALARM: f64 = 0.05;
 
 /// Takes one value per seed (Welford's method).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -38,39 +39,18 @@ impl Estimate {
         (self.count > 0).then_some(self.mean)
     }
 
-    /// Half the width of the 95% interval. One seed gives none, unless it is `exact` since nothing is random.
+    /// Of a figure that is looked at alone.
     pub fn margin(&self, exact: bool) -> Option<f64> {
-        let count = f64::from(self.count);
-        match self.count {
-            0 => None,
-            1 => exact.then_some(0.0),
-            _ => Some(t_quantile(self.count - 1) * (self.squares / (count - 1.0) / count).sqrt()),
-        }
-    }
-
-    pub fn interval(&self, exact: bool) -> Option<(f64, f64)> {
-        self.margin(exact).map(|margin| (self.mean - margin, self.mean + margin))
+        Confidence::alone(exact).margin(self)
     }
 
     pub fn side(&self, exact: bool) -> Side {
-        match self.interval(exact) {
-            Some((_, high)) if high < -NOTHING => Side::Below,
-            Some((low, _)) if low > NOTHING => Side::Above,
-            _ => Side::Unclear,
-        }
+        Confidence::alone(exact).side(self)
     }
 
     /// Whether it is zero on every seed.
     pub fn is_nothing(&self) -> bool {
         self.mean.abs() <= NOTHING && self.squares <= NOTHING
-    }
-
-    /// Whether it differs from zero, with a 5% chance of a false alarm among all so many comparisons (Bonferroni).
-    pub fn is_clear_among(&self, comparisons: usize, exact: bool) -> bool {
-        match self.count {
-            ..=1 => self.side(exact) != Side::Unclear,
-            seeds => self.would_be_clear(seeds as usize, comparisons),
-        }
     }
 
     /// A round number of seeds that would make it clear, if its mean and spread stayed as they are.
@@ -82,7 +62,60 @@ impl Estimate {
     fn would_be_clear(&self, seeds: usize, comparisons: usize) -> bool {
         let error = (self.squares / f64::from(self.count - 1) / seeds as f64).sqrt().max(NOTHING / 1e3);
         let chance = |t: StudentsT| 2.0 * t.sf(self.mean.abs() / error) * comparisons as f64;
-        self.mean.abs() > NOTHING && StudentsT::new(0.0, 1.0, seeds as f64 - 1.0).is_ok_and(|t| chance(t) < 0.05)
+        self.mean.abs() > NOTHING && StudentsT::new(0.0, 1.0, seeds as f64 - 1.0).is_ok_and(|t| chance(t) < FALSE_ALARM)
+    }
+}
+
+/// How wide intervals are. Among many figures one would seem to differ by luck alone, so each interval is widened until
+/// all of them hold at once with a chance of 95% (Bonferroni's correction).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Confidence {
+    /// How many figures are looked at together.
+    pub comparisons: usize,
+    /// Nothing is random, so one seed tells all.
+    pub exact: bool,
+}
+
+impl Confidence {
+    pub fn alone(exact: bool) -> Confidence {
+        Confidence { comparisons: 1, exact }
+    }
+
+    /// A difference that is the same on every seed can raise no false alarm, and one that repeats another no new one.
+    pub fn among(differences: impl Iterator<Item = Estimate>, exact: bool) -> Confidence {
+        let varying = differences.filter(|each| each.squares > NOTHING);
+        let distinct: FxHashSet<_> =
+            varying.map(|each| [each.mean, each.squares].map(|x| (x as f32).to_bits())).collect();
+        Confidence { comparisons: distinct.len().max(1), exact }
+    }
+
+    /// Half the width of the interval. One seed gives none, unless it is exact.
+    pub fn margin(self, estimate: &Estimate) -> Option<f64> {
+        let count = f64::from(estimate.count);
+        match estimate.count {
+            0 => None,
+            1 => self.exact.then_some(0.0),
+            _ if estimate.squares == 0.0 => Some(0.0),
+            _ => Some(self.t_quantile(count - 1.0)? * (estimate.squares / (count - 1.0) / count).sqrt()),
+        }
+    }
+
+    pub fn interval(self, estimate: &Estimate) -> Option<(f64, f64)> {
+        self.margin(estimate).map(|margin| (estimate.mean - margin, estimate.mean + margin))
+    }
+
+    pub fn side(self, estimate: &Estimate) -> Side {
+        match self.interval(estimate) {
+            Some((_, high)) if high < -NOTHING => Side::Below,
+            Some((low, _)) if low > NOTHING => Side::Above,
+            _ => Side::Unclear,
+        }
+    }
+
+    /// To four decimals, so that the last bits of one system's logarithm cannot change an output.
+    fn t_quantile(self, freedom: f64) -> Option<f64> {
+        let tail = FALSE_ALARM / 2.0 / self.comparisons.max(1) as f64;
+        Some((StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(1.0 - tail) * 1e4).round() / 1e4)
     }
 }
 
@@ -123,21 +156,16 @@ pub fn difference(value: Option<f64>, reference: Option<f64>) -> Option<f64> {
     Some(value? - reference?)
 }
 
-/// The series is the Cornish-Fisher expansion about the normal quantile.
-fn t_quantile(freedom: u32) -> f64 {
-    let x = 1.0 / f64::from(freedom);
-    let series = 1.959_964 + x * (2.372_272 + x * (2.822_499 + x * (2.555_850 + x * 1.589_534)));
-    T_FEW.get(freedom as usize - 1).copied().unwrap_or(series)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn quantiles_match_the_tables() {
-        for (freedom, tabled) in [(10, 2.2281), (19, 2.0930), (30, 2.0423), (120, 1.9799)] {
-            assert!((t_quantile(freedom) - tabled).abs() < 1e-4, "{freedom}");
+        for (comparisons, freedom, tabled) in
+            [(1, 1.0, 12.7062), (1, 19.0, 2.0930), (1, 120.0, 1.9799), (50, 10.0, 4.5869)]
+        {
+            assert_eq!(Confidence { comparisons, exact: false }.t_quantile(freedom), Some(tabled));
         }
     }
 
@@ -153,7 +181,7 @@ mod tests {
     fn more_comparisons_need_more_seeds() {
         // A mean of 1 with a standard deviation of 1: t is the root of the seeds.
         let estimate: Estimate = [0.0, 1.0, 2.0].map(Some).into_iter().collect();
-        assert!(!estimate.is_clear_among(1, false));
+        assert_eq!(estimate.side(false), Side::Unclear);
         assert_eq!([1, 100].map(|comparisons| estimate.seeds_to_tell(comparisons)), [Some(10), Some(20)]);
     }
 

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Roster;
-use crate::analysis::metrics::{Measured, Outcome};
-use crate::model::{Id, Span, WorkloadId};
+use crate::analysis::metrics::{Elapsed, Measured, Outcome};
+use crate::model::{Id, Span, Time, WorkloadId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredFate", into = "StoredFate")]
@@ -13,20 +13,29 @@ pub struct Fate {
     pub wait: Option<Span>,
     pub turnaround: Option<Span>,
     pub deactivated: bool,
+    pub delay: Option<Elapsed>,
 }
 
 /// A shard holds millions, so they go without their field names.
-type StoredFate = (Option<Span>, Option<Span>, u8);
+/// The last two are the delay if it is final, and else the time from which it counts. Format 1 has neither.
+#[derive(Serialize, Deserialize)]
+struct StoredFate(Option<Span>, Option<Span>, u8, #[serde(default)] Option<Span>, #[serde(default)] Option<Time>);
 
 impl From<StoredFate> for Fate {
-    fn from((wait, turnaround, deactivated): StoredFate) -> Fate {
-        Fate { wait, turnaround, deactivated: deactivated != 0 }
+    fn from(StoredFate(wait, turnaround, deactivated, delay, since): StoredFate) -> Fate {
+        let delay = delay.map(Elapsed::Final).or(since.map(Elapsed::Since));
+        Fate { wait, turnaround, deactivated: deactivated != 0, delay }
     }
 }
 
 impl From<Fate> for StoredFate {
     fn from(fate: Fate) -> StoredFate {
-        (fate.wait, fate.turnaround, fate.deactivated.into())
+        let (delay, since) = match fate.delay {
+            Some(Elapsed::Final(delay)) => (Some(delay), None),
+            Some(Elapsed::Since(time)) => (None, Some(time)),
+            None => (None, None),
+        };
+        StoredFate(fate.wait, fate.turnaround, fate.deactivated.into(), delay, since)
     }
 }
 
@@ -40,6 +49,7 @@ impl Fate {
                 wait: life.started().map(|time| time - submit),
                 turnaround: life.finished().map(|time| time - submit),
                 deactivated: life.outcome() == Outcome::Deactivated,
+                delay: measured.delay(id),
             }
         };
         match roster.positions_in(&measured.scenario.names.workloads) {

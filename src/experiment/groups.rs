@@ -1,64 +1,109 @@
-//! How each queue, priority or size fares against the baseline.
+//! How the whole cluster and each queue, priority and size fare against the baseline.
 
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use super::Roster;
 use super::estimate::{Contrast, Pair};
-use super::{Fate, Grouping};
-use crate::analysis::metrics::Sample;
+use crate::analysis::metrics::{Measured, Windowed, WindowedFigures};
+use crate::model::{Id, Metric, Time, WorkloadId};
 
-/// Waits are of the workloads that started under both: otherwise a policy would look faster for deactivating its
-/// slow workloads. It holds a [`Pair`] for one seed, and a [`Contrast`] over several.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct GroupFigures<T> {
-    pub wait: T,
-    pub wait_p95: T,
-    pub deactivated: T,
-    pub never_started: T,
-}
+/// Its place among the roster's groups.
+pub const WHOLE_CLUSTER: usize = 0;
 
+/// The figures that a group has. Shards store them in this order.
+const METRICS: [Metric; 10] = [
+    Metric::WaitMean,
+    Metric::WaitP95,
+    Metric::DelayMean,
+    Metric::DelayP95,
+    Metric::Lost,
+    Metric::Deactivated,
+    Metric::NeverStarted,
+    Metric::DelayMeanWeighted,
+    Metric::DelayMeanByWork,
+    Metric::Cost,
+];
+
+/// Those that a group's verdict rests on. Less is better in each. Its cost is left out, since it falls if it runs less.
+pub const JUDGED: [Metric; 9] = *METRICS.first_chunk().unwrap();
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GroupFigures<T>([T; METRICS.len()]);
+
+/// Over several seeds.
 pub type GroupDifference = GroupFigures<Contrast>;
 
-impl GroupDifference {
-    pub fn add(&mut self, seed: &GroupFigures<Pair>) {
-        self.wait.add(seed.wait);
-        self.wait_p95.add(seed.wait_p95);
-        self.deactivated.add(seed.deactivated);
-        self.never_started.add(seed.never_started);
+fn position(metric: Metric) -> usize {
+    METRICS.iter().position(|&each| each == metric).expect("a metric that groups have")
+}
+
+impl<T> Index<Metric> for GroupFigures<T> {
+    type Output = T;
+
+    fn index(&self, metric: Metric) -> &T {
+        &self.0[position(metric)]
     }
 }
 
-impl Grouping {
-    /// By group.
-    pub fn pair(&self, run: &[Fate], baseline: &[Fate]) -> Vec<GroupFigures<Pair>> {
-        let mut sides = vec![<[Side; 2]>::default(); self.groups.len()];
-        for (&group, (here, there)) in self.group_of.iter().zip(run.iter().zip(baseline)) {
-            let both = here.wait.is_some() && there.wait.is_some();
-            for (side, fate) in sides[group as usize].iter_mut().zip([here, there]) {
-                side.waits.0.extend(fate.wait.filter(|_| both));
-                side.deactivated += u32::from(fate.deactivated);
-                side.never_started += u32::from(fate.wait.is_none());
+impl<T> IndexMut<Metric> for GroupFigures<T> {
+    fn index_mut(&mut self, metric: Metric) -> &mut T {
+        &mut self.0[position(metric)]
+    }
+}
+
+impl GroupDifference {
+    /// Adds one seed to the differences of all groups.
+    pub fn add_all(groups: &mut Vec<GroupDifference>, seed: &[GroupFigures<Pair>]) {
+        groups.resize(seed.len(), GroupDifference::default());
+        for (group, pairs) in groups.iter_mut().zip(seed) {
+            for (contrast, &pair) in group.0.iter_mut().zip(&pairs.0) {
+                contrast.add(pair);
             }
         }
-        let figures = |mut sides: [Side; 2]| GroupFigures {
-            wait: sides.each_ref().map(Side::mean_wait),
-            wait_p95: sides.each_mut().map(|side| side.waits.percentiles([95])[0]),
-            deactivated: sides.each_ref().map(|side| Some(side.deactivated.into())),
-            never_started: sides.each_ref().map(|side| Some(side.never_started.into())),
-        };
-        sides.into_iter().map(figures).collect()
     }
 }
 
 /// One group in one run.
-#[derive(Clone, Default)]
-struct Side {
-    waits: Sample,
-    deactivated: u32,
-    never_started: u32,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupRun {
+    figures: GroupFigures<Windowed>,
+    /// How many of its workloads will never finish, for whatever reason.
+    dropped: usize,
 }
 
-impl Side {
-    /// Not rounded, since it is yet to be averaged over the seeds.
-    fn mean_wait(&self) -> Option<f64> {
-        let Sample(waits) = &self.waits;
-        (!waits.is_empty()).then(|| waits.iter().map(|wait| wait.0 as f64).sum::<f64>() / 1000.0 / waits.len() as f64)
+impl GroupRun {
+    /// In the roster's order. A workload that the run lacks never starts.
+    pub fn of_all(measured: &Measured, roster: &Roster) -> Vec<GroupRun> {
+        let positions = roster.positions_in(&measured.scenario.names.workloads);
+        let in_run = |index: usize| positions.as_ref().map_or(Some(index), |all| all[index]).map(WorkloadId::new);
+        let group = |members: Vec<usize>| {
+            let present = || members.iter().filter_map(|&index| in_run(index));
+            let absent = members.len() - present().count();
+            let is_everyone = absent == 0 && members.len() == measured.lives.len() && !measured.scenario.has_prices();
+            let all = if is_everyone { measured.windowed.clone() } else { WindowedFigures::of(measured, present()) };
+            let mut figures = GroupFigures(METRICS.map(|metric| all[metric].clone()));
+            if let Windowed::Fixed(Some(count)) = &mut figures[Metric::NeverStarted] {
+                *count += absent as f64;
+            }
+            GroupRun { figures, dropped: absent + present().filter(|&id| measured.lives[id].is_dropped).count() }
+        };
+        roster.members().map(group).collect()
+    }
+
+    /// Each group of a run beside that of the baseline's, with the end of the window for each run.
+    pub fn pair_all(run: &[GroupRun], baseline: &[GroupRun], ends: [Time; 2]) -> Vec<GroupFigures<Pair>> {
+        run.iter().zip(baseline).map(|(here, there)| here.pair(there, ends)).collect()
+    }
+
+    fn pair(&self, baseline: &GroupRun, ends: [Time; 2]) -> GroupFigures<Pair> {
+        let pair = |metric| [self.figures[metric].at(ends[0]), baseline.figures[metric].at(ends[1])];
+        let mut pairs = GroupFigures(METRICS.map(pair));
+        // A workload that the variant itself breaks, deletes or leaves out could have finished too.
+        if let [Some(here), Some(there)] = &mut pairs[Metric::Lost] {
+            *here = here.max(*there + self.dropped as f64 - baseline.dropped as f64);
+        }
+        pairs
     }
 }

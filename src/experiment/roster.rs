@@ -1,9 +1,12 @@
 //! The baseline's workloads, and the groups that they fall in.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::{Loss, WHOLE_CLUSTER};
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::model::{Id, Scenario, ShapeId, Table, WorkloadNames};
 use crate::text::words::resource_unit;
@@ -24,7 +27,68 @@ pub struct Grouping {
     pub group_of: Vec<u32>,
 }
 
+/// The whole cluster, or one group of a grouping.
+#[derive(Clone, Copy, Debug)]
+pub struct RosterGroup<'a> {
+    /// Its place among all groups.
+    pub index: usize,
+    /// `None` for the whole cluster.
+    pub by: Option<&'a str>,
+    pub name: &'a str,
+    pub workloads: usize,
+}
+
 impl Roster {
+    /// The whole cluster, then each queue, each priority and each size.
+    pub fn group(&self, index: usize) -> RosterGroup<'_> {
+        let mut rest = index.wrapping_sub(1);
+        for grouping in &self.groupings {
+            if let Some((name, workloads)) = grouping.groups.get(rest) {
+                return RosterGroup { index, by: Some(&grouping.by), name, workloads: *workloads };
+            }
+            rest -= grouping.groups.len();
+        }
+        RosterGroup { index, by: None, name: "", workloads: self.len() }
+    }
+
+    /// The indexes of the queues, of the priorities and of the sizes.
+    pub fn ranges(&self) -> [Range<usize>; 3] {
+        let mut next = 1;
+        self.groupings.each_ref().map(|grouping| {
+            next += grouping.groups.len();
+            next - grouping.groups.len()..next
+        })
+    }
+
+    pub fn queue_groups(&self) -> impl Iterator<Item = RosterGroup<'_>> {
+        self.ranges()[0].clone().map(|index| self.group(index))
+    }
+
+    /// The workloads of each group, in the order of the groups.
+    pub fn members(&self) -> impl Iterator<Item = Vec<usize>> {
+        let split = |grouping: &Grouping| {
+            let mut members: Vec<_> = grouping.groups.iter().map(|&(_, count)| Vec::with_capacity(count)).collect();
+            for (workload, &group) in grouping.group_of.iter().enumerate() {
+                members[group as usize].push(workload);
+            }
+            members
+        };
+        std::iter::once((0..self.len()).collect()).chain(self.groupings.iter().flat_map(split))
+    }
+
+    /// Each group that has a loss, with its gravest. Queues come first, since teams own them. A group is left out if
+    /// its figures only repeat those of one before it, as the only priority repeats the whole cluster.
+    pub fn losers<'a>(&self, losses: impl Iterator<Item = &'a Loss>) -> Vec<&'a Loss> {
+        let (queues, mut named, mut told) = (self.ranges()[0].clone(), FxHashSet::default(), FxHashSet::default());
+        let mut losers: Vec<_> = losses.filter(|loss| named.insert(loss.group)).collect();
+        losers.sort_by_key(|loss| (!queues.contains(&loss.group), loss.group != WHOLE_CLUSTER));
+        losers.retain(|loss| {
+            let means = loss.contrast.means().map(|(baseline, by)| [baseline, by].map(f64::to_bits));
+            told.insert((loss.metric, self.group(loss.group).workloads, means)) || queues.contains(&loss.group)
+        });
+        losers
+    }
+
     pub fn of(scenario: &Scenario) -> Roster {
         let names = &scenario.names;
         let resource = main_resource(scenario);
@@ -46,12 +110,8 @@ impl Roster {
         }
     }
 
-    pub fn queues(&self) -> &Grouping {
-        &self.groupings[0]
-    }
-
     pub fn len(&self) -> usize {
-        self.queues().group_of.len()
+        self.groupings[0].group_of.len()
     }
 
     /// Where each of the roster's workloads is among a variant's, by name; `None` if the two lists are the same.

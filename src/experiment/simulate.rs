@@ -9,7 +9,7 @@ use crate::sim;
 use crate::text::words;
 
 pub fn measure(scenario: &Scenario, seed: u64) -> Result<Measured<'_>, Halt> {
-    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
+    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, seed));
     let ending = sim::run(scenario, seed, &mut tracker.telling(&mut metrics))?;
     Ok(metrics.finish(&tracker, ending))
 }
@@ -18,7 +18,7 @@ pub fn measure(scenario: &Scenario, seed: u64) -> Result<Measured<'_>, Halt> {
 pub fn sample(scenarios: &[&Scenario], seed: u64) -> Result<Vec<Samples>, InputError> {
     let run = |(index, &scenario): (usize, &&Scenario)| {
         let mut tracker = Tracker::new(scenario);
-        let mut observers = (Metrics::new(scenario), Sampler::of_sweep(scenario, index, scenarios.len()));
+        let mut observers = (Metrics::new(scenario, seed), Sampler::of_sweep(scenario, index, scenarios.len()));
         let ending = sim::run(scenario, seed, &mut tracker.telling(&mut observers));
         let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
         Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))

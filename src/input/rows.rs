@@ -40,6 +40,8 @@ pub struct Trace {
     pub has_runner: bool,
     /// Where its times are dates.
     pub calendar: Option<Calendar>,
+    /// Where its `from` falls in the run.
+    pub start: Time,
     pub owners: Owners,
     pub warnings: Vec<Warning>,
     names: WorkloadNames,
@@ -58,6 +60,7 @@ impl Trace {
             real_timeout: None,
             has_runner: false,
             calendar: None,
+            start: Time::ZERO,
             owners: Owners::default(),
             warnings: Vec::new(),
             names: WorkloadNames::default(),

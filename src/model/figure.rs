@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Metric, Worded, worded};
 
 worded! {
-    /// The figures that there are for each resource. A new one goes last, as its columns do.
+    /// The figures that there are for each resource.
     #[derive(Serialize, Deserialize)]
     OfResource {
         Utilization = "utilization",
@@ -19,13 +19,15 @@ worded! {
         UtilizationArrivals = "utilization_arrivals",
         /// Free on a topology's nodes while a workload that has the quota waits for a placement.
         Stranded = "stranded",
+        /// The share of the quota that did work which was kept.
+        Goodput = "goodput",
     }
 }
 
 impl OfResource {
     pub fn unit(self) -> Unit {
         match self {
-            OfResource::Utilization | OfResource::UtilizationArrivals => Unit::Share,
+            OfResource::Utilization | OfResource::UtilizationArrivals | OfResource::Goodput => Unit::Share,
             _ => Unit::ResourceTime,
         }
     }
@@ -112,10 +114,6 @@ impl fmt::Display for Figure {
 pub struct Values(pub Vec<(String, Option<f64>)>);
 
 impl Values {
-    pub fn whole(value: Option<f64>) -> Values {
-        Values(vec![(String::new(), value)])
-    }
-
     /// `likely_at` spares the search where two runs have the same groups, as they nearly always do.
     fn of(&self, group: &str, likely_at: usize) -> Option<f64> {
         self.0.get(likely_at).into_iter().chain(&self.0).find(|(name, _)| name == group)?.1

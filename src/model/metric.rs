@@ -37,6 +37,13 @@ worded! {
         /// Of all nodes or, for some of the workloads, of the share that they used while ready.
         Cost = "cost",
         CostIdle = "cost_idle",
+        DelayMean = "delay_mean",
+        DelayP95 = "delay_p95",
+        DelayMeanWeighted = "delay_mean_weighted",
+        /// Each workload is weighted by its amount of the main resource times its undisturbed run time.
+        DelayMeanByWork = "delay_mean_by_work",
+        /// The workloads that could have finished and did not.
+        Lost = "lost",
     }
 }
 
@@ -45,16 +52,11 @@ impl Metric {
         if matches!(self, Metric::Cost | Metric::CostIdle) {
             return Unit::Money;
         }
-        let is_time = (Metric::TimeToStartMean..=Metric::WaitMeanWeighted).contains(&self);
+        let is_time = (Metric::TimeToStartMean..=Metric::DelayMeanByWork).contains(&self);
         if is_time && self != Metric::NeverStarted { Unit::Seconds } else { Unit::Count }
     }
 
     pub fn is_time(self) -> bool {
         self.unit() == Unit::Seconds
-    }
-
-    /// Whether a workload that has not started counts, with its wait so far.
-    pub fn counts_those_waiting(self) -> bool {
-        matches!(self, Metric::WaitP95 | Metric::WaitMax | Metric::WaitMean | Metric::WaitMeanWeighted)
     }
 }

@@ -21,6 +21,7 @@ mod state;
 mod time;
 mod timeline;
 mod topology;
+mod window;
 mod workload;
 
 pub use amount::*;
@@ -44,6 +45,7 @@ pub use state::*;
 pub use time::*;
 pub use timeline::*;
 pub use topology::*;
+pub use window::*;
 pub use workload::*;
 
 /// Declares an enum whose variants each have one fixed word in files.

@@ -3,7 +3,7 @@
 use super::{
     Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Expectation, Flavor, FlavorId, Latency, Names,
     Object, Placement, Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Symbol, Table, Terms, TieBreak,
-    Time, Topology, TopologyId, Workload, WorkloadId,
+    Time, Topology, TopologyId, Window, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,7 @@ pub struct Scenario {
     pub names: Names,
     pub seed: u64,
     pub until: Option<Time>,
+    pub window: Window,
     /// How far into a whole second time zero falls; under one second.
     pub phase: Span,
     pub settings: Settings,

@@ -1,25 +1,14 @@
-//! Who loses and by how much, worded once for `compare` and `tune`.
+//! Who loses and by how much, worded once for `compare`, `tune` and `forecast`.
 
 use super::comparison::show_difference;
-use crate::experiment::estimate::Contrast;
-use crate::experiment::{Count, Loss, Roster, Tolerance};
+use super::units::{show_in, title};
+use crate::experiment::estimate::{Confidence, Contrast};
+use crate::experiment::{Harm, Loss, Roster, RosterGroup, Tolerance};
 use crate::text::words;
 
-pub fn who(loss: &Loss, roster: &Roster) -> String {
-    loss.queue.map_or_else(|| "large workloads".into(), |queue| format!("queue {}", roster.queues().groups[queue].0))
-}
-
-pub fn what(loss: &Loss) -> &'static str {
-    match loss.count {
-        Count::WaitMean => "mean wait",
-        Count::WaitP95 => "p95 wait",
-        Count::NeverStarted => "never started",
-        Count::WaitWeighted => "weighted wait",
-    }
-}
-
-pub fn unit(loss: &Loss) -> fn(f64) -> String {
-    if loss.count == Count::NeverStarted { words::number } else { words::duration }
+/// `queue vision`, `size 8 gpu` or `the whole cluster`.
+pub fn who(group: RosterGroup) -> String {
+    group.by.map_or_else(|| "the whole cluster".into(), |by| format!("{by} {}", group.name))
 }
 
 /// `+49%`, or `×106` where a share would be hard to read; `None` from a baseline of nothing.
@@ -33,28 +22,61 @@ pub fn growth(contrast: &Contrast) -> Option<String> {
 }
 
 /// The baseline's figure, the one here, and the difference with its interval.
-pub fn cells(contrast: &Contrast, show: impl Fn(f64) -> String) -> [String; 3] {
+pub fn cells(contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> String) -> [String; 3] {
     let (baseline, here) = contrast.means().map(|(baseline, by)| (baseline, baseline + by)).unzip();
-    [words::or_dash(baseline, &show), words::or_dash(here, &show), show_difference(&contrast.difference, &show)]
+    let difference = show_difference(&contrast.difference, confidence, &show);
+    [words::or_dash(baseline, &show), words::or_dash(here, &show), difference]
+}
+
+/// The group, the figure, its three [`cells`] and its growth.
+pub fn row(loss: &Loss, harm: &Harm, roster: &Roster) -> impl Iterator<Item = String> + use<> {
+    let cells = cells(&loss.contrast, harm.confidence(loss.group), |value| show_in(loss.metric.unit(), "", value));
+    let names = [who(roster.group(loss.group)), title(loss.metric).into()];
+    names.into_iter().chain(cells).chain([growth(&loss.contrast).unwrap_or_default()])
 }
 
 /// `queue vision (mean wait from 5m to 1h5m, ×13)`.
 pub fn phrase(loss: &Loss, roster: &Roster) -> String {
-    let [from, to, _] = cells(&loss.contrast, unit(loss));
+    let (baseline, by) = loss.contrast.means().unwrap_or_default();
+    let [from, to] = [baseline, baseline + by].map(|value| show_in(loss.metric.unit(), "", value));
     let growth = growth(&loss.contrast).map(|growth| format!(", {growth}")).unwrap_or_default();
-    format!("{} ({} from {from} to {to}{growth})", who(loss, roster), what(loss))
+    format!("{} ({} from {from} to {to}{growth})", who(roster.group(loss.group)), title(loss.metric))
 }
 
-pub fn list<'a>(losses: impl Iterator<Item = &'a Loss>, roster: &Roster) -> String {
-    let phrases: Vec<_> = losses.map(|loss| phrase(loss, roster)).collect();
+/// The groups that are hurt, each with its gravest loss.
+pub fn hurt<'a>(harm: &'a Harm, roster: &Roster) -> Vec<&'a Loss> {
+    roster.losers(harm.clear_losses())
+}
+
+/// The groups that lose more than the tolerance on the mean, though luck could explain it.
+pub fn perhaps_hurt<'a>(harm: &'a Harm, roster: &Roster) -> Vec<&'a Loss> {
+    roster.losers(harm.losses.iter().filter(|loss| !harm.hurts(loss.group)))
+}
+
+/// The first few, for a sentence.
+pub fn list(losses: &[&Loss], roster: &Roster) -> String {
+    let phrases: Vec<_> = losses.iter().map(|loss| phrase(loss, roster)).collect();
     words::some_of(phrases.iter().map(String::as_str))
 }
 
-/// The `losers` column, which leaves none out.
-pub fn column<'a>(losses: impl Iterator<Item = &'a Loss>, roster: &Roster) -> String {
-    losses.map(|loss| phrase(loss, roster)).collect::<Vec<_>>().join("; ")
+/// For a column of a CSV file, which leaves none out.
+pub fn column(losses: &[&Loss], roster: &Roster) -> String {
+    losses.iter().map(|loss| phrase(loss, roster)).collect::<Vec<_>>().join("; ")
 }
 
 pub fn tolerance(tolerance: Tolerance) -> String {
     format!("{} and {}", words::percent(tolerance.share), words::duration(tolerance.wait.seconds()))
+}
+
+/// Whom a change hurts and whom it may hurt, as sentences.
+pub fn sentences(harm: &Harm, roster: &Roster, allowed: Tolerance) -> String {
+    let [sure, unsure] = [hurt(harm, roster), perhaps_hurt(harm, roster)].map(|losses| list(&losses, roster));
+    match (sure.is_empty(), unsure.is_empty()) {
+        (true, true) => format!(
+            "It hurts nobody: no wait or delay grows by more than {}, and no more work is lost.",
+            tolerance(allowed)
+        ),
+        (true, false) => format!("It may hurt {unsure}, but luck could explain that."),
+        (false, _) => format!("It hurts {sure}."),
+    }
 }

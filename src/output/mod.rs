@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod configuration;
+mod costs;
 pub mod differences;
 mod explanation;
 pub mod exploration;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::ResultFile;
 use super::sheet::Sheet;
 use crate::analysis::metrics::Measured;
-use crate::model::{Amount, Table, Time, Worded};
+use crate::model::{Amount, Table, Time, Unit, Worded};
 
 pub const WORKLOADS: ResultFile = ResultFile {
     name: "workloads.csv",
@@ -21,7 +21,8 @@ pub const QUEUES: ResultFile = ResultFile {
 pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
     let (scenario, names) = (measured.scenario, &measured.scenario.names);
     let cost = scenario.has_prices().then_some("cost");
-    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(',').chain(cost));
+    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(',').chain(cost).chain(["delay", "lost"]));
+    let end = measured.end_for(Unit::Seconds);
     for (id, life) in measured.lives.iter() {
         let workload = &scenario.workloads[id];
         sheet.text(&names.workloads[id]).text(&names.local_queues[workload.queue]);
@@ -38,7 +39,11 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
         if cost.is_some() {
             sheet.number(measured.bill.of(id));
         }
-        sheet.end_row();
+        match measured.delay(id) {
+            Some(delay) => sheet.span(delay.at(end)),
+            None => sheet.empty(),
+        };
+        sheet.word(if life.is_lost() { "true" } else { "false" }).end_row();
     }
     sheet.finish()
 }

@@ -1,10 +1,10 @@
 //! What `run` prints.
 
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
-use super::units::show_in;
-use super::{Grid, trust};
+use super::units::{show_in, title};
+use super::{Grid, costs, trust};
 use crate::analysis::metrics::{Backtest, Group, Measured, PoolBill, ranked_resources};
-use crate::model::{Ended, Id, Metric};
+use crate::model::{Ended, Id, Metric, OfResource};
 use crate::text::words;
 
 /// A longer table of queues keeps those with the longest waits.
@@ -18,7 +18,7 @@ pub fn paragraphs(name: &str, measured: &Measured) -> Vec<String> {
 }
 
 pub fn grids(measured: &Measured) -> Vec<Grid> {
-    [Some(queues(measured)), resources(measured), pools(measured), backtest(&measured.backtest())]
+    [Some(queues(measured)), resources(measured), pools(measured), team_costs(measured), backtest(&measured.backtest())]
         .into_iter()
         .flatten()
         .collect()
@@ -58,20 +58,12 @@ pub fn headline(name: &str, measured: &Measured) -> String {
 
 fn queues(measured: &Measured) -> Grid {
     use Metric::*;
-    let always = [(Workloads, "workloads"), (Finished, "finished")];
-    let if_any = [
-        (Deactivated, "deactivated"),
-        (Deleted, "deleted"),
-        (Failed, "failed"),
-        (Unfinished, "unfinished"),
-        (Timeouts, "timeouts"),
-        (Preemptions, "preemptions"),
-    ];
-    let times = [(TimeToStartMean, "mean to start"), (WaitP95, "p95 wait"), (WaitMax, "max wait")];
-    let cost = measured.scenario.has_prices().then_some((Cost, "cost"));
-    let occurs = |&(metric, _): &(Metric, &str)| measured.figures.count(metric) > 0;
-    let columns: Vec<_> =
-        always.into_iter().chain(if_any.into_iter().filter(occurs)).chain(times).chain(cost).collect();
+    let if_any = [Lost, Deactivated, Deleted, Failed, Unfinished, Timeouts, Preemptions];
+    let counts = [Workloads, Finished]
+        .into_iter()
+        .chain(if_any.into_iter().filter(|&metric| measured.figures.count(metric) > 0));
+    let cost = measured.scenario.has_prices().then_some(Cost);
+    let columns: Vec<_> = counts.chain([DelayMean, WaitMean, WaitP95, WaitMax]).chain(cost).collect();
 
     let mut groups: Vec<&Group> = measured.by_cluster_queue().iter().collect();
     let hidden = groups.len().saturating_sub(MOST_QUEUES);
@@ -84,11 +76,9 @@ fn queues(measured: &Measured) -> Grid {
     if groups.first().is_none_or(|only| only.figures[Workloads] != measured.figures[Workloads]) {
         groups.push(&all);
     }
-    let mut table = Grid::new(["ClusterQueue"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
+    let mut table = Grid::new(["ClusterQueue"].into_iter().chain(columns.iter().copied().map(title)));
     for group in groups {
-        let cell = |&(metric, _): &(Metric, &str)| {
-            words::or_dash(group.figures[metric], |value| show_in(metric.unit(), "", value))
-        };
+        let cell = |&metric: &Metric| words::or_dash(group.figures[metric], |value| show_in(metric.unit(), "", value));
         table.row([group.name.clone()].into_iter().chain(columns.iter().map(cell)));
     }
     if hidden > 0 {
@@ -102,17 +92,31 @@ fn resources(measured: &Measured) -> Option<Grid> {
     let (scenario, usage) = (measured.scenario, measured.usage());
     let resources = ranked_resources(scenario);
     let has_topology = !scenario.topologies.is_empty();
-    let header = ["resource", "utilization while jobs arrive", "over the run", "held while not ready", "work lost"];
-    let mut table = Grid::new(header.into_iter().chain(has_topology.then_some("stranded")));
+    let columns = [
+        (OfResource::Goodput, "goodput"),
+        (OfResource::UtilizationArrivals, "utilization while jobs arrive"),
+        (OfResource::Utilization, "over the run"),
+        (OfResource::HeldNotReady, "held while not ready"),
+        (OfResource::WorkLost, "work lost"),
+    ];
+    let columns: Vec<_> =
+        columns.into_iter().chain(has_topology.then_some((OfResource::Stranded, "stranded"))).collect();
+    let mut table = Grid::new(["resource"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
     for &id in &resources {
-        let (name, usage) = (&scenario.names.resources[id], usage[id.index()]);
-        let [held, lost] = [usage.not_ready, usage.lost].map(|seconds| words::resource_time(name, seconds));
-        let [busy, overall] =
-            [usage.utilization_arrivals, usage.utilization()].map(|share| words::or_dash(share, words::percent));
-        let stranded = has_topology.then(|| words::resource_time(name, usage.stranded));
-        table.row([name.clone(), busy, overall, held, lost].into_iter().chain(stranded));
+        let (name, usage) = (&scenario.names.resources[id], &usage[id.index()]);
+        let cell = |&(figure, _): &(OfResource, &str)| {
+            words::or_dash(usage.value(figure, measured.end_for(figure.unit())), |value| {
+                show_in(figure.unit(), name, value)
+            })
+        };
+        table.row([name.clone()].into_iter().chain(columns.iter().map(cell)));
     }
     (!resources.is_empty()).then_some(table)
+}
+
+fn team_costs(measured: &Measured) -> Option<Grid> {
+    let (idle, whole) = measured.figures[Metric::CostIdle].zip(measured.figures[Metric::Cost])?;
+    Some(costs::of_run(measured.cost_by_queue(), idle, whole))
 }
 
 fn pools(measured: &Measured) -> Option<Grid> {

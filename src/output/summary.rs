@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::ResultFile;
 use super::sheet::rounded;
 use crate::analysis::metrics::{Figures, Group, Measured, PoolBill, Usage};
-use crate::model::{Metric, Release, Unit, Worded};
+use crate::model::{Metric, OfResource, Release, Unit, Worded};
 
 pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format": "kueue-sim summary""# };
 
@@ -44,6 +44,7 @@ pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> 
         "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
         "by_priority": groups(measured, &measured.by_priority()),
         "by_pool": pools(measured),
+        "cost_by_queue": Map::from_iter(measured.cost_by_queue().into_iter().map(|(queue, cost)| (queue.to_owned(), money(Some(cost))))),
         "backtest": measured.backtest(),
         "warnings": warnings,
     })));
@@ -70,16 +71,16 @@ fn flat(figures: &Figures) -> Map<String, Value> {
 
 fn resources(measured: &Measured, usage: &[Usage], is_cluster: bool) -> Map<String, Value> {
     let figures = |usage: &Usage| {
-        let mut figures = json!({
-            "utilization": usage.utilization().map(|share| rounded(share, 1e6)),
-            "quota_held_not_ready": rounded(usage.not_ready, 1e3),
-            "work_lost": rounded(usage.lost, 1e3),
-            "utilization_arrivals": usage.utilization_arrivals.map(|share| rounded(share, 1e6)),
-        });
-        if is_cluster && !measured.scenario.topologies.is_empty() {
-            figures["stranded"] = rounded(usage.stranded, 1e3).into();
-        }
-        figures
+        let has_stranded = is_cluster && !measured.scenario.topologies.is_empty();
+        let is_kept = |figure: &&OfResource| {
+            **figure != OfResource::HeldInTail && (has_stranded || **figure != OfResource::Stranded)
+        };
+        let value = |&figure: &OfResource| {
+            let scale = if figure.unit() == Unit::Share { 1e6 } else { 1e3 };
+            let value = usage.value(figure, measured.end_for(figure.unit()));
+            (figure.word().to_owned(), json!(value.map(|value| rounded(value, scale))))
+        };
+        Value::from(Map::from_iter(OfResource::ALL.iter().filter(is_kept).map(value)))
     };
     let named = measured.scenario.names.resources.values().zip(usage);
     named.filter(|(_, usage)| usage.is_relevant()).map(|(name, usage)| (name.clone(), figures(usage))).collect()

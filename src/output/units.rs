@@ -1,6 +1,6 @@
 //! A figure in words, with its unit.
 
-use crate::model::{Figure, FigureKind, Unit};
+use crate::model::{Figure, FigureKind, Metric, Unit, Worded};
 use crate::text::words;
 
 /// `resource` is the one that it is of, if of any.
@@ -11,6 +11,25 @@ pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
         Unit::Seconds => words::duration(value),
         Unit::Money => words::money(value),
         Unit::Count => words::number(value),
+    }
+}
+
+/// What a table's column and a sentence call it.
+pub fn title(metric: Metric) -> &'static str {
+    match metric {
+        Metric::WaitMean => "mean wait",
+        Metric::WaitP95 => "p95 wait",
+        Metric::WaitMax => "max wait",
+        Metric::WaitMeanWeighted => "weighted wait",
+        Metric::TimeToStartMean => "mean to start",
+        Metric::DelayMean => "mean delay",
+        Metric::DelayP95 => "p95 delay",
+        Metric::DelayMeanWeighted => "weighted delay",
+        Metric::DelayMeanByWork => "delay by work",
+        Metric::NeverStarted => "never started",
+        Metric::DeactivatedSound => "good jobs deactivated",
+        Metric::CostIdle => "idle cost",
+        other => other.word(),
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
 
 /// The work of one of its tasks. Without `completions` there is only task 0.
 pub fn runtime(rt: &Runtime, workload: WorkloadId, task: u32) -> Span {
-    rt.dice(Purpose::Runtime, workload).part(task.into()).span(rt.scenario.workloads[workload].runtime)
+    super::work::task_runtime(rt.scenario, rt.seed, workload, task)
 }
 
 /// What is kept of so much work when a pod goes.

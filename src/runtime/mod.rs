@@ -4,6 +4,7 @@ mod delays;
 mod fate;
 mod soundness;
 mod task;
+mod work;
 
 use std::collections::VecDeque;
 
@@ -11,7 +12,9 @@ use rustc_hash::FxHashMap;
 
 use self::delays::Delays;
 pub use self::fate::{check_answer, could_start, last_checkpoint, runtime, startup};
+pub use self::soundness::{Attempts, is_sound};
 pub use self::task::{CloudTask, ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Request, Task};
+pub use self::work::undisturbed_runtime;
 use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
     CheckId, Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span,

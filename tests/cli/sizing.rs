@@ -113,7 +113,10 @@ workloads: [{{queue: main}}, {{queue: main, submit: 2s}}, {{queue: b}}, {{queue:
     sandbox.run("compare s.yaml --vary fairSharing=on,off --out o").exits(0).prints("The baseline has fairSharing=off");
     sandbox.write("on.yaml", sandbox.read("s.yaml") + "\nkueue: {fairSharing: on}");
     sandbox.run("compare on.yaml --vary fairSharing=off").exits(0).prints("The baseline has fairSharing=on");
-    sandbox.run("compare s.yaml --vary admissionFairSharing=on,off").exits(2).complains("admissionMode");
+    sandbox
+        .run("compare s.yaml --vary admissionFairSharing.usageHalfLifeTime=1h,2h")
+        .exits(2)
+        .complains("admissionMode");
     let mode = "--set 'ClusterQueue/*.spec.admissionScope.admissionMode=UsageBasedAdmissionFairSharing'";
     sandbox.run(&format!("compare s.yaml {mode} --vary admissionFairSharing=on,off")).exits(0).prints("2 variants");
 }

@@ -32,7 +32,7 @@ impl Observer for Everyone {
 
 fn explain_all(scenario: &Scenario) -> (Vec<Explanation>, Measured<'_>) {
     let everyone = Everyone(scenario.workloads.ids().map(|id| Explainer::new(scenario, id)).collect());
-    let (mut tracker, mut observers) = (Tracker::new(scenario), (everyone, Metrics::new(scenario)));
+    let (mut tracker, mut observers) = (Tracker::new(scenario), (everyone, Metrics::new(scenario, scenario.seed)));
     let ending = sim::run(scenario, scenario.seed, &mut tracker.telling(&mut observers)).unwrap();
     let (Everyone(explainers), metrics) = observers;
     (explainers.into_iter().map(|each| each.finish(&tracker, &ending)).collect(), metrics.finish(&tracker, ending))

@@ -3,8 +3,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::ranked_resources;
-use crate::model::{Amount, NodeChange, NodeId, PoolId, ResourceId, Scenario, Span, Table, Time, WorkloadId};
+use super::{Line, Windowed, ranked_resources};
+use crate::model::{
+    Amount, Ended, Ending, NodeChange, NodeId, PoolId, ResourceId, Scenario, Span, Table, Time, WorkloadId,
+};
 
 /// A pod's share of its node's price is its share of one resource, so that the shares never add up to more than all.
 pub struct Tariff<'s> {
@@ -40,7 +42,7 @@ fn hours(span: Span) -> f64 {
     span.0 as f64 / Span::HOUR.0 as f64
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct PoolBill {
     pub price: Option<f64>,
     pub most_nodes: u32,
@@ -52,26 +54,46 @@ pub struct PoolBill {
     nodes: u32,
     since: Time,
     node_millis: i128,
-    used: f64,
+    /// In node-hours.
+    paid: Line,
+    /// The cost of the share that ready workloads used.
+    used: Line,
+    /// The end of the run's own window.
+    billed_until: Time,
 }
 
 impl PoolBill {
     pub fn node_hours(&self) -> f64 {
-        self.node_millis as f64 / Span::HOUR.0 as f64
+        self.paid.at(self.billed_until)
     }
 
     pub fn cost(&self) -> Option<f64> {
-        self.price.map(|price| price * self.node_hours())
+        self.cost_line().map(|line| line.at(self.billed_until))
     }
 
     pub fn cost_idle(&self) -> Option<f64> {
-        self.cost().map(|cost| (cost - self.used).max(0.0))
+        self.idle_line().map(|line| line.at(self.billed_until))
+    }
+
+    pub(super) fn cost_line(&self) -> Option<Line> {
+        let mut line = Line::default();
+        line.add(&self.paid, self.price?);
+        Some(line)
+    }
+
+    pub(super) fn idle_line(&self) -> Option<Line> {
+        let mut line = self.cost_line()?;
+        line.add(&self.used, -1.0);
+        Some(line)
     }
 
     fn resize(&mut self, now: Time, by: i32) {
         self.node_millis += i128::from(self.nodes) * i128::from((now - self.since).0);
         (self.since, self.nodes) = (now, self.nodes.saturating_add_signed(by));
         self.most_nodes = self.most_nodes.max(self.nodes);
+        if by != 0 {
+            self.paid.changes.push((now, f64::from(by) * hours(Span::SECOND)));
+        }
     }
 }
 
@@ -92,6 +114,11 @@ pub struct Bill<'s> {
     holdings: FxHashMap<WorkloadId, Holding>,
     /// `None` where no pool has a price.
     by_workload: Option<Table<WorkloadId, f64>>,
+    /// Since the last finish, each change in what a workload costs a second in a pool.
+    changes: Vec<(Time, WorkloadId, PoolId, f64)>,
+    /// Once the run is over: the cost of each workload for which that depends on the window.
+    open: FxHashMap<WorkloadId, Line>,
+    billed_until: Time,
 }
 
 impl<'s> Bill<'s> {
@@ -99,7 +126,12 @@ impl<'s> Bill<'s> {
         let pools = scenario.pools.values().filter(|_| scenario.rents_nodes());
         Bill {
             tariff: Tariff::new(scenario),
-            pools: pools.map(|pool| PoolBill { price: pool.terms.price, ..PoolBill::default() }).collect(),
+            pools: pools
+                .map(|pool| PoolBill { price: pool.terms.price, since: scenario.window.start, ..PoolBill::default() })
+                .collect(),
+            changes: Vec::new(),
+            open: FxHashMap::default(),
+            billed_until: Time::ZERO,
             nodes: FxHashMap::default(),
             holdings: FxHashMap::default(),
             by_workload: scenario.has_prices().then(|| vec![0.0; scenario.workloads.len()].into()),
@@ -107,16 +139,35 @@ impl<'s> Bill<'s> {
     }
 
     /// The sum over the pools that have a price, if any has.
-    pub fn total(&self, of: fn(&PoolBill) -> Option<f64>) -> Option<f64> {
-        self.pools.values().filter_map(of).reduce(|sum, cost| sum + cost)
+    pub(super) fn total(&self, of: fn(&PoolBill) -> Option<Line>) -> Windowed {
+        let sum = self.pools.values().filter_map(of).reduce(|mut sum, line| {
+            sum.add(&line, 1.0);
+            sum
+        });
+        sum.map(Windowed::from).unwrap_or_default()
     }
 
     /// The share of the nodes that it used while it was ready.
     pub fn of(&self, workload: WorkloadId) -> Option<f64> {
-        self.by_workload.as_ref().map(|costs| costs[workload])
+        let whole = self.by_workload.as_ref()?[workload];
+        Some(self.open.get(&workload).map_or(whole, |line| line.at(self.billed_until)))
+    }
+
+    /// Adds that share, for any end of the window.
+    pub(super) fn add_cost(&self, workload: WorkloadId, sum: &mut Line) {
+        match self.open.get(&workload) {
+            Some(line) => sum.add(line, 1.0),
+            None => sum.total += self.of(workload).unwrap_or(0.0),
+        }
+    }
+
+    /// The run has made progress, so no window ends before now.
+    pub(super) fn forget_changes(&mut self) {
+        self.changes.clear();
     }
 
     pub(super) fn node(&mut self, now: Time, node: NodeId, change: NodeChange) {
+        let now = now.max(self.tariff.scenario.window.start);
         let pool = &mut self.pools[node.pool];
         pool.nodes_added += u64::from(change == NodeChange::Ordered);
         pool.nodes_lost += u64::from(change == NodeChange::Lost);
@@ -149,11 +200,43 @@ impl<'s> Bill<'s> {
         }
     }
 
-    pub(super) fn finish(&mut self, end: Time) {
+    pub(super) fn finish(&mut self, ending: &Ending, billed_until: Time) {
+        let (end, is_in_tail) = (ending.time, |time| ending.ended == Ended::Stalled && time > ending.last_progress);
         let mut holders: Vec<_> = self.holdings.keys().copied().collect();
         holders.sort_unstable();
-        holders.into_iter().for_each(|workload| self.change(end, workload, |_| {}));
-        self.pools.values_mut().for_each(|pool| pool.resize(end, 0));
+        // Each rate at the end, which has no time, and each change of a rate in a stalled tail.
+        let mut rates = Vec::new();
+        for workload in holders {
+            self.change(end, workload, |_| {});
+            rates.extend(self.rates(workload).into_iter().map(|(pool, rate)| (None, workload, pool, rate)));
+        }
+        let in_tail = self.changes.drain(..).filter(|&(time, ..)| is_in_tail(time));
+        rates.extend(in_tail.map(|(time, workload, pool, by)| (Some(time), workload, pool, by)));
+        for (time, workload, pool, rate) in rates {
+            let total = self.by_workload.as_ref().map_or(0.0, |costs| costs[workload]);
+            let own = self.open.entry(workload).or_insert_with(|| Line { end, total, ..Line::default() });
+            for line in [own, &mut self.pools[pool].used] {
+                match time {
+                    Some(time) => line.changes.push((time, rate)),
+                    None => line.rate += rate,
+                }
+            }
+        }
+        self.billed_until = billed_until;
+        for pool in self.pools.values_mut() {
+            pool.resize(end, 0);
+            pool.paid.changes.retain(|&(time, _)| is_in_tail(time));
+            pool.paid.total = pool.node_millis as f64 / Span::HOUR.0 as f64;
+            pool.paid.rate = f64::from(pool.nodes) * hours(Span::SECOND);
+            (pool.paid.end, pool.used.end, pool.billed_until) = (end, end, billed_until);
+        }
+    }
+
+    /// What the workload costs a second now, in each pool.
+    fn rates(&self, workload: WorkloadId) -> SmallVec<[(PoolId, f64); 1]> {
+        let ready = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some());
+        let amounts = ready.into_iter().flat_map(|holding| &holding.amounts);
+        amounts.map(|&(pool, amount)| (pool, self.tariff.cost(pool, amount, Span::SECOND))).collect()
     }
 
     fn hold(&mut self, now: Time, workload: WorkloadId, pool: PoolId, amount: Amount) {
@@ -168,18 +251,24 @@ impl<'s> Bill<'s> {
 
     /// Charges the workload up to now, and then changes what it holds.
     fn change(&mut self, now: Time, workload: WorkloadId, change: impl FnOnce(&mut Holding)) {
+        let before = self.rates(workload);
         let holding = self.holdings.entry(workload).or_default();
         if let (Some(since), Some(costs)) = (&mut holding.ready_since, &mut self.by_workload) {
             let span = now - std::mem::replace(since, now);
             for &(pool, amount) in &holding.amounts {
                 let cost = self.tariff.cost(pool, amount, span);
                 costs[workload] += cost;
-                self.pools[pool].used += cost;
+                self.pools[pool].used.total += cost;
             }
         }
         change(holding);
         if holding.ready_since.is_none() && holding.amounts.is_empty() {
             self.holdings.remove(&workload);
+        }
+        let after = self.rates(workload);
+        if after != before {
+            let changes = before.into_iter().map(|(pool, rate)| (pool, -rate)).chain(after);
+            self.changes.extend(changes.map(|(pool, by)| (now, workload, pool, by)));
         }
     }
 }

@@ -64,8 +64,9 @@ impl Measured<'_> {
     }
 
     fn failing_starts(&self, resource: ResourceId) -> Option<Cause> {
-        let usage = self.usage()[resource.index()];
-        let share = Some(usage.not_ready / (usage.not_ready + usage.ready)).filter(|&share| share > SLOW)?;
+        let usage = &self.usage()[resource.index()];
+        let share =
+            Some(usage.not_ready.total / (usage.not_ready.total + usage.ready.total)).filter(|&share| share > SLOW)?;
         Some(match self.scenario.settings.pods_ready.filter(|_| self.figures.count(Metric::Timeouts) > 0) {
             Some(pods_ready) => Cause::Timeout { timeout: pods_ready.timeout.seconds() },
             None => Cause::SlowStarts { share },

@@ -4,52 +4,12 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bill, Life, Measured, Outcome, PoolBill};
+use super::durations::{Durations, WeightedMean};
+use super::{Bill, Line, Measured, Outcome, PoolBill, Sample, Windowed};
 use crate::model::{Metric, Span, Time, Worded, WorkloadId};
 
-/// Durations to take a mean and percentiles of. Each is in seconds, and `None` over no durations.
-#[derive(Clone, Debug, Default)]
-pub struct Sample(pub Vec<Span>);
-
-impl Sample {
-    /// To the millisecond.
-    pub fn mean(&self) -> Option<f64> {
-        let sum: i128 = self.0.iter().map(|span| i128::from(span.0)).sum();
-        (!self.0.is_empty()).then(|| (sum as f64 / self.0.len() as f64).round() / 1000.0)
-    }
-
-    /// Nearest-rank, for rising `percents`: each selection leaves less to search for the next.
-    pub fn percentiles<const N: usize>(&mut self, percents: [usize; N]) -> [Option<f64>; N] {
-        let mut settled = 0;
-        percents.map(|percent| {
-            let index = (self.0.len() * percent).div_ceil(100).checked_sub(1)?;
-            let (_, value, _) = self.0[settled..].select_nth_unstable(index - settled);
-            settled = index;
-            Some(value.seconds())
-        })
-    }
-}
-
-/// A mean of durations, in seconds and to the millisecond, in which each has a weight.
-#[derive(Clone, Copy, Debug, Default)]
-struct WeightedMean {
-    sum: f64,
-    weights: f64,
-}
-
-impl WeightedMean {
-    fn add(&mut self, span: Span, weight: f64) {
-        self.sum += span.0 as f64 * weight;
-        self.weights += weight;
-    }
-
-    pub fn mean(&self) -> Option<f64> {
-        (self.weights > 0.0).then(|| (self.sum / self.weights).round() / 1000.0)
-    }
-}
-
-/// A value for each metric; `None` for one over no workloads, or one that the release that stored them lacked.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// A value for each metric; `None` for one over no workloads.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figures(Vec<Option<f64>>);
 
 impl Index<Metric> for Figures {
@@ -61,24 +21,6 @@ impl Index<Metric> for Figures {
 }
 
 impl Figures {
-    /// Those that still wait are counted up to `waits_end`.
-    pub(super) fn of(measured: &Measured, members: impl Iterator<Item = WorkloadId>, waits_end: Time) -> Figures {
-        let mut tally = Tally { cost: measured.scenario.has_prices().then_some(0.0), ..Tally::default() };
-        for id in members {
-            let (submit, amount) = (measured.submit(id), measured.amounts[measured.scenario.workloads[id].shape]);
-            tally.add(submit, &measured.lives[id], measured.is_open(id).then(|| waits_end - submit), amount);
-            tally.cost = tally.cost.zip(measured.bill.of(id)).map(|(sum, cost)| sum + cost);
-        }
-        tally.figures(measured.ending.time)
-    }
-
-    /// For all workloads together: their cost is that of the nodes, used or not.
-    pub(super) fn with_whole_bill(mut self, bill: &Bill) -> Figures {
-        self.0[Metric::Cost as usize] = bill.total(PoolBill::cost);
-        self.0[Metric::CostIdle as usize] = bill.total(PoolBill::cost_idle);
-        self
-    }
-
     /// With the cost that the teams' costs add up to.
     pub fn without_idle_cost(mut self) -> Figures {
         self.0[Metric::Cost as usize] = self[Metric::Cost].zip(self[Metric::CostIdle]).map(|(all, idle)| all - idle);
@@ -91,21 +33,73 @@ impl Figures {
     }
 }
 
+/// [`Figures`] for any end of the window. Those that an earlier release stored lack the later metrics.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WindowedFigures(Vec<Windowed>);
+
+impl Index<Metric> for WindowedFigures {
+    type Output = Windowed;
+
+    fn index(&self, metric: Metric) -> &Windowed {
+        self.0.get(metric as usize).unwrap_or(&Windowed::Fixed(None))
+    }
+}
+
+impl WindowedFigures {
+    pub fn of(measured: &Measured, members: impl Iterator<Item = WorkloadId>) -> WindowedFigures {
+        let mut tally = Tally { cost: measured.scenario.has_prices().then(Line::default), ..Tally::default() };
+        for id in members {
+            tally.add(measured, id);
+        }
+        tally.figures(measured.ending.time)
+    }
+
+    /// For all workloads together: their cost is that of the nodes, used or not.
+    pub(super) fn with_whole_bill(mut self, bill: &Bill) -> WindowedFigures {
+        self.0[Metric::Cost as usize] = bill.total(PoolBill::cost_line);
+        self.0[Metric::CostIdle as usize] = bill.total(PoolBill::idle_line);
+        self
+    }
+
+    /// Times are to the millisecond.
+    pub fn value(&self, metric: Metric, end: Time) -> Option<f64> {
+        let value = self[metric].at(end);
+        if metric.is_time() { value.map(|seconds| (seconds * 1000.0).round() / 1000.0) } else { value }
+    }
+
+    /// Over the run's own window.
+    pub(super) fn of_run(&self, measured: &Measured) -> Figures {
+        Figures(Metric::ALL.iter().map(|&metric| self.value(metric, measured.end_for(metric.unit()))).collect())
+    }
+}
+
+struct Counts([u64; Metric::ALL.len()]);
+
+impl Default for Counts {
+    fn default() -> Counts {
+        Counts([0; Metric::ALL.len()])
+    }
+}
+
 #[derive(Default)]
 struct Tally {
-    counts: [u64; Metric::ALL.len()],
+    counts: Counts,
     to_start: Sample,
-    still_waiting: Vec<Span>,
-    weighted_wait: WeightedMean,
+    waits: Durations,
+    delays: Durations,
+    /// Alike, then by size.
+    wait_means: [WeightedMean; 2],
+    /// Alike, by size, then by work.
+    delay_means: [WeightedMean; 3],
     not_running: Sample,
     turnaround: Sample,
     last_finish: Option<Time>,
-    cost: Option<f64>,
+    cost: Option<Line>,
 }
 
 impl Tally {
-    /// `waiting` is the wait so far of one that may yet start.
-    fn add(&mut self, submit: Time, life: &Life, waiting: Option<Span>, amount: f64) {
+    fn add(&mut self, measured: &Measured, id: WorkloadId) {
+        let (life, submit, end) = (&measured.lives[id], measured.submit(id), measured.ending.time);
         let outcome = match life.outcome() {
             Outcome::Finished => Metric::Finished,
             Outcome::Deactivated => Metric::Deactivated,
@@ -121,14 +115,30 @@ impl Tally {
             (Metric::Preemptions, life.preemptions),
             (Metric::Timeouts, life.timeouts),
             (Metric::NeverStarted, life.started().is_none().into()),
+            (Metric::Lost, life.is_lost().into()),
         ];
         for (metric, count) in counts {
-            self.counts[metric as usize] += u64::from(count);
+            self.counts.0[metric as usize] += u64::from(count);
         }
-        let to_start = life.started().map(|started| started - submit);
-        if let Some(wait) = to_start.or(waiting) {
-            if to_start.is_some() { &mut self.to_start.0 } else { &mut self.still_waiting }.push(wait);
-            self.weighted_wait.add(wait, amount);
+        if let Some(cost) = &mut self.cost {
+            measured.bill.add_cost(id, cost);
+        }
+        if !measured.was_submitted(id) {
+            return;
+        }
+        let (wait, delay) = (life.wait(submit), life.delay(submit, end));
+        let size = measured.amounts[measured.scenario.workloads[id].shape];
+        let work = if life.work == Span::NEVER { 0.0 } else { size * life.work.seconds() };
+        self.waits.add(wait);
+        self.delays.add(delay);
+        for (mean, weight) in self.wait_means.iter_mut().zip([1.0, size]) {
+            mean.add(wait, end, weight);
+        }
+        for (mean, weight) in self.delay_means.iter_mut().zip([1.0, size, work]) {
+            mean.add(delay, end, weight);
+        }
+        if let Some(started) = life.started() {
+            self.to_start.0.push(started - submit);
         }
         if let Some(finished) = life.finished() {
             self.turnaround.0.push(finished - submit);
@@ -137,60 +147,39 @@ impl Tally {
         }
     }
 
-    fn figures(mut self, end: Time) -> Figures {
-        let start_mean = self.to_start.mean();
+    fn figures(mut self, end: Time) -> WindowedFigures {
         let [p50, p95, p99, max] = self.to_start.percentiles([50, 95, 99, 100]);
-        let [wait_p95, wait_max] = if self.still_waiting.is_empty() {
-            [p95, max]
-        } else {
-            self.to_start.0.append(&mut self.still_waiting);
-            self.to_start.percentiles([95, 100])
-        };
-        let wait_mean = self.to_start.mean();
-        let values = [
-            (Metric::TimeToStartMean, start_mean),
+        let fixed = [
+            (Metric::TimeToStartMean, self.to_start.mean()),
             (Metric::TimeToStartP50, p50),
             (Metric::TimeToStartP95, p95),
             (Metric::TimeToStartP99, p99),
             (Metric::TimeToStartMax, max),
-            (Metric::WaitP95, wait_p95),
-            (Metric::WaitMax, wait_max),
             (Metric::TimeNotRunningMean, self.not_running.mean()),
             (Metric::TimeNotRunningP95, self.not_running.percentiles([95])[0]),
             (Metric::TurnaroundMean, self.turnaround.mean()),
             (Metric::Makespan, self.last_finish.map(Time::seconds)),
             (Metric::EndTime, Some(end.seconds())),
-            (Metric::WaitMean, wait_mean),
-            // Workloads that take none of the main resource weigh alike.
-            (Metric::WaitMeanWeighted, self.weighted_wait.mean().or(wait_mean)),
-            (Metric::Cost, self.cost),
             (Metric::CostIdle, None),
         ];
-        let mut figures = self.counts.map(|count| Some(count as f64));
-        for (metric, value) in values {
+        // Where no workload has any weight, such as none of the main resource, the mean before it stands in.
+        let mean = |means: &[WeightedMean]| means.iter().rev().find_map(|each| each.mean(end)).unwrap_or_default();
+        let windowed = [
+            (Metric::WaitP95, self.waits.percentile(95)),
+            (Metric::WaitMax, self.waits.percentile(100)),
+            (Metric::WaitMean, mean(&self.wait_means[..1])),
+            (Metric::WaitMeanWeighted, mean(&self.wait_means)),
+            (Metric::DelayP95, self.delays.percentile(95)),
+            (Metric::DelayMean, mean(&self.delay_means[..1])),
+            (Metric::DelayMeanWeighted, mean(&self.delay_means[..2])),
+            (Metric::DelayMeanByWork, mean(&self.delay_means)),
+            (Metric::Cost, self.cost.map(Windowed::from).unwrap_or_default()),
+        ];
+        let mut figures = self.counts.0.map(|count| Windowed::Fixed(Some(count as f64)));
+        for (metric, value) in fixed.into_iter().map(|(metric, value)| (metric, Windowed::Fixed(value))).chain(windowed)
+        {
             figures[metric as usize] = value;
         }
-        Figures(figures.into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    proptest::proptest! {
-        #[test]
-        fn percentiles_are_nearest_rank(mut millis in proptest::collection::vec(0..50i64, 1..300)) {
-            let found = Sample(millis.iter().copied().map(Span).collect()).percentiles([50, 95, 99, 100]);
-            millis.sort();
-            let covers = |value: i64, percent| millis.partition_point(|&each| each <= value) * 100 >= millis.len() * percent;
-            let least = |percent| millis.iter().find(|&&value| covers(value, percent)).map(|&value| Span(value).seconds());
-            assert_eq!(found, [50, 95, 99, 100].map(least));
-        }
-    }
-
-    #[test]
-    fn no_durations_give_no_figures() {
-        assert_eq!((Sample::default().mean(), Sample::default().percentiles([95])), (None, [None]));
+        WindowedFigures(figures.into())
     }
 }

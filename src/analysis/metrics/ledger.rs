@@ -1,16 +1,14 @@
 //! Quota and its use, summed over time: for the cluster, each ClusterQueue and each priority.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::life::Phase;
-use super::{Curve, Usage};
+use super::{Line, Usage};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ending, Id, Object, ResourceId, Resources, Scenario,
-    Shape, ShapeId, Span, Table, Time, WorkloadId,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ended, Ending, Id, Object, ResourceId, Resources,
+    Scenario, Shape, ShapeId, Span, Table, Time, WorkloadId,
 };
-
-/// The curve gains a point once the clock has grown by one part in so many.
-const CURVE_RESOLUTION: i64 = 1000;
 
 /// Whose use is summed.
 #[derive(Clone, Copy, Debug)]
@@ -28,16 +26,32 @@ pub(super) struct Meter {
     pub ready: Amount,
     pub not_ready: Amount,
     stranded: Amount,
+    /// The part of `ready` that goes on doing useful work after the run's end.
+    keeping: Amount,
     since: Time,
-    sums: Usage,
+    sums: Sums,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    quota: f64,
+    /// Some of the quota has no limit, and is left out of `quota`.
+    unlimited: bool,
+    ready: f64,
+    not_ready: f64,
+    stranded: f64,
+    /// Work that an eviction threw away.
+    lost: f64,
+    /// Other time of ready pods that left no work: that of a slowdown, or of a workload that never finished.
+    discarded: f64,
 }
 
 impl Meter {
     fn advance(&mut self, now: Time) -> &mut Meter {
-        if now == self.since && self.quota != Amount::UNLIMITED {
+        if now <= self.since && self.quota != Amount::UNLIMITED {
             return self;
         }
-        let elapsed = (now - self.since).0 as f64;
+        let elapsed = (now - self.since).0.max(0) as f64;
         self.sums.ready += self.ready.0 as f64 * elapsed;
         self.sums.not_ready += self.not_ready.0 as f64 * elapsed;
         self.sums.stranded += self.stranded.0 as f64 * elapsed;
@@ -45,17 +59,37 @@ impl Meter {
             Amount::UNLIMITED => self.sums.unlimited = true,
             quota => self.sums.quota += quota.0 as f64 * elapsed,
         }
-        self.since = now;
+        self.since = self.since.max(now);
         self
     }
 
     fn usage(mut self, resource: ResourceId, end: Time) -> Usage {
-        let sums = self.advance(end).sums;
-        let [quota, ready, not_ready, lost, stranded] =
-            [sums.quota, sums.ready, sums.not_ready, sums.lost, sums.stranded]
-                .map(|sum| sum / 1000.0 * Amount(1).units(resource));
-        Usage { quota, ready, not_ready, lost, stranded, ..sums }
+        let (sums, unit) = (self.advance(end).sums, Amount(1).units(resource));
+        let line = |sum: f64, level: Amount| Line {
+            end: self.since,
+            total: sum / 1000.0 * unit,
+            rate: if level == Amount::UNLIMITED { 0.0 } else { level.0 as f64 * unit },
+            changes: Vec::new(),
+        };
+        Usage {
+            quota: line(sums.quota, self.quota),
+            unlimited: sums.unlimited,
+            ready: line(sums.ready, self.ready),
+            not_ready: line(sums.not_ready, self.not_ready),
+            kept: Some(line(sums.ready - sums.lost - sums.discarded, self.keeping)),
+            stranded: line(sums.stranded, self.stranded),
+            lost: sums.lost / 1000.0 * unit,
+            utilization_arrivals: None,
+        }
     }
+}
+
+/// A workload's quota has entered (1) or left (-1) the ready and the not ready amounts.
+struct Shift {
+    time: Time,
+    workload: WorkloadId,
+    admission: Arc<Admission>,
+    signs: [i8; 2],
 }
 
 pub(super) struct Ledger<'s> {
@@ -66,9 +100,9 @@ pub(super) struct Ledger<'s> {
     cohorts: Table<CohortId, Option<&'s CohortSpec>>,
     /// A row of one meter per resource for each account.
     meters: Vec<Meter>,
-    /// The cluster's usage so far, at ever wider steps: `compare` learns its window only after the run.
-    history: Vec<(Time, Vec<Usage>)>,
-    next_point: Time,
+    /// The changes since the last submit and the last finish. If the run stalls, its window ends among them.
+    shifts: Vec<Shift>,
+    strandings: Vec<(Time, ResourceId, Amount)>,
     /// The first submit and the last, each with the meters as they stood then, once the clock has passed it.
     arrivals: [(Time, Option<Vec<Meter>>); 2],
 }
@@ -88,9 +122,9 @@ impl<'s> Ledger<'s> {
             priority_of: scenario.shapes.values().map(|shape| rank(shape.priority)).collect(),
             priorities,
             cohorts: Table::filled(names.cohorts.len(), || None),
-            meters: vec![Meter::default(); accounts * names.resources.len()],
-            history: Vec::new(),
-            next_point: Time::ZERO,
+            meters: vec![Meter { since: scenario.window.start, ..Meter::default() }; accounts * names.resources.len()],
+            shifts: Vec::new(),
+            strandings: Vec::new(),
             arrivals: [submits().min(), submits().max()].map(|time| (time.unwrap_or_default(), None)),
         };
         ledger.apply(Time::ZERO, &scenario.objects);
@@ -118,10 +152,14 @@ impl<'s> Ledger<'s> {
         if self.priorities.len() == 1 { 0 } else { self.priority_of[self.scenario.workloads[workload].shape] }
     }
 
+    fn rows(&self, workload: WorkloadId, admission: &Admission) -> [usize; 3] {
+        let priority = Account::Priority(self.priority_rank(workload));
+        [Account::Cluster, Account::Queue(admission.cluster_queue), priority].map(|each| self.row(each))
+    }
+
     /// Changes every meter that the admission counts in.
     fn post(&mut self, workload: WorkloadId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
-        let priority = Account::Priority(self.priority_rank(workload));
-        let rows = [Account::Cluster, Account::Queue(admission.cluster_queue), priority].map(|each| self.row(each));
+        let rows = self.rows(workload, admission);
         // The only priority shares the cluster's row.
         let rows = if rows[2] == rows[0] { &rows[..2] } else { &rows };
         for &(key, amount) in &admission.usage {
@@ -132,13 +170,17 @@ impl<'s> Ledger<'s> {
     }
 
     /// Moves a workload's quota from one phase to another. It counts only while the workload holds it.
-    pub fn shift(&mut self, now: Time, workload: WorkloadId, admission: &Admission, from: Phase, to: Phase) {
+    pub fn shift(&mut self, now: Time, workload: WorkloadId, admission: &Arc<Admission>, from: Phase, to: Phase) {
         let sign = |phase: Phase| i64::from(to == phase) - i64::from(from == phase);
         let (ready, not_ready) = (sign(Phase::Running), sign(Phase::NotReady));
         if (ready, not_ready) == (0, 0) {
             return;
         }
-        self.extend_history(now);
+        self.pass_arrivals(now);
+        if self.may_stall(now) {
+            let signs = [ready as i8, not_ready as i8];
+            self.shifts.push(Shift { time: now, workload, admission: admission.clone(), signs });
+        }
         self.post(workload, admission, |meter, amount| {
             meter.advance(now);
             // Wrapping, unlike saturating, is undone exactly.
@@ -158,15 +200,38 @@ impl<'s> Ledger<'s> {
         self.post(workload, admission, |meter, amount| meter.sums.lost += amount.0 as f64 * lost.0 as f64);
     }
 
+    pub fn discard(&mut self, workload: WorkloadId, admission: &Admission, time: Span) {
+        self.post(workload, admission, |meter, amount| meter.sums.discarded += amount.0 as f64 * time.0 as f64);
+    }
+
+    pub fn keep_running(&mut self, workload: WorkloadId, admission: &Admission) {
+        self.post(workload, admission, |meter, amount| meter.keeping += amount);
+    }
+
+    fn may_stall(&self, now: Time) -> bool {
+        now >= self.arrivals[1].0 && self.scenario.until.is_none()
+    }
+
+    /// The run has made progress, so no window ends before now.
+    pub fn forget_changes(&mut self) {
+        self.shifts.clear();
+        self.strandings.clear();
+    }
+
     pub fn strand(&mut self, now: Time, free: &Resources) {
-        self.extend_history(now);
-        let cluster = &mut self.meters[..self.scenario.names.resources.len()];
-        cluster.iter_mut().for_each(|meter| meter.advance(now).stranded = Amount::ZERO);
-        free.iter().for_each(|&(resource, amount)| cluster[resource.index()].stranded = amount);
+        self.pass_arrivals(now);
+        let may_stall = self.may_stall(now);
+        for (resource, meter) in self.scenario.names.resources.ids().zip(&mut self.meters) {
+            let amount = free.iter().find(|(each, _)| *each == resource).map_or(Amount::ZERO, |&(_, amount)| amount);
+            let before = std::mem::replace(&mut meter.advance(now).stranded, amount);
+            if may_stall && before != amount {
+                self.strandings.push((now, resource, Amount(amount.0.saturating_sub(before.0))));
+            }
+        }
     }
 
     pub fn apply(&mut self, now: Time, objects: &'s [Object]) {
-        self.extend_history(now);
+        self.pass_arrivals(now);
         for object in objects {
             match object {
                 Object::Cohort(id, spec) => self.cohorts[*id] = Some(spec),
@@ -194,30 +259,47 @@ impl<'s> Ledger<'s> {
         self.meters[row..].iter_mut().zip(quotas).for_each(|(meter, quota)| meter.advance(now).quota = quota);
     }
 
-    fn extend_history(&mut self, now: Time) {
+    fn pass_arrivals(&mut self, now: Time) {
         for (time, meters) in &mut self.arrivals {
             if meters.is_none() && now > *time {
                 *meters = Some(self.meters.clone());
             }
         }
-        if now >= self.next_point {
-            self.history.push((now, self.usage_in(&self.meters, Account::Cluster, now)));
-            self.next_point = now + Span(1 + now.0 / CURVE_RESOLUTION);
-        }
     }
 
-    /// By resource, from time zero.
-    pub fn usage(&self, account: Account, end: Time) -> Vec<Usage> {
-        let [first, last] = self
-            .arrivals
-            .each_ref()
-            .map(|(time, meters)| self.usage_in(meters.as_ref().unwrap_or(&self.meters), account, end.min(*time)));
-        let mut usage = self.usage_in(&self.meters, account, end);
+    /// By resource.
+    pub fn usage(&self, account: Account, ending: &Ending) -> Vec<Usage> {
+        let [first, last] = self.arrivals.each_ref().map(|(time, meters)| {
+            self.usage_in(meters.as_ref().unwrap_or(&self.meters), account, ending.time.min(*time))
+        });
+        let mut usage = self.usage_in(&self.meters, account, ending.time);
         for (usage, (first, last)) in usage.iter_mut().zip(first.iter().zip(last)) {
-            let between = Usage { quota: last.quota - first.quota, ready: last.ready - first.ready, ..last };
-            usage.utilization_arrivals = between.utilization();
+            let (ready, quota) = (last.ready.total - first.ready.total, last.quota.total - first.quota.total);
+            usage.utilization_arrivals = (quota > 0.0 && !last.unlimited).then(|| ready / quota);
+        }
+        if ending.ended == Ended::Stalled {
+            self.add_changes(&mut usage, account, ending.last_progress);
         }
         usage
+    }
+
+    fn add_changes(&self, usage: &mut [Usage], account: Account, after: Time) {
+        let row = self.row(account);
+        let counts = |shift: &&Shift| shift.time > after && self.rows(shift.workload, &shift.admission).contains(&row);
+        for shift in self.shifts.iter().filter(counts) {
+            for &(key, amount) in &shift.admission.usage {
+                let Usage { ready, not_ready, .. } = &mut usage[key.resource.index()];
+                for (line, sign) in [ready, not_ready].into_iter().zip(shift.signs).filter(|&(_, sign)| sign != 0) {
+                    line.changes.push((shift.time, amount.units(key.resource) * f64::from(sign)));
+                }
+            }
+        }
+        for &(time, resource, by) in self.strandings.iter().filter(|&&(time, ..)| row == 0 && time > after) {
+            usage[resource.index()].stranded.changes.push((time, by.units(resource)));
+        }
+        for line in usage.iter_mut().flat_map(|each| [&mut each.ready, &mut each.not_ready, &mut each.stranded]) {
+            *line = std::mem::take(line).thinned();
+        }
     }
 
     /// A priority has no quota of its own, so it is set against the cluster's.
@@ -233,11 +315,6 @@ impl<'s> Ledger<'s> {
             }
             _ => of(account).collect(),
         }
-    }
-
-    pub fn curve(&self, ending: &Ending, resource: ResourceId) -> Curve {
-        let history = self.history.iter().map(|(time, usage)| (*time, usage[resource.index()]));
-        Curve::new(ending, history, |time| self.usage(Account::Cluster, time)[resource.index()])
     }
 }
 

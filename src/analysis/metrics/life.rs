@@ -1,5 +1,6 @@
 //! One workload's row.
 
+use super::Elapsed;
 use crate::analysis::stage::Stage;
 use crate::model::{ClusterQueueId, Completion, Event, EventKind, Span, Time, worded};
 
@@ -52,6 +53,10 @@ pub struct Life {
     spent: [Span; 4],
     gone: Option<Outcome>,
     sound: bool,
+    /// It has not finished and never will.
+    pub is_dropped: bool,
+    /// How long its work takes undisturbed. `NEVER` for work with no end, and until that is worked out.
+    pub work: Span,
     pub cluster_queue: Option<ClusterQueueId>,
     pub work_lost: Span,
     pub evictions: u32,
@@ -69,6 +74,8 @@ impl Default for Life {
             spent: [Span::ZERO; 4],
             gone: None,
             sound: false,
+            is_dropped: false,
+            work: Span::NEVER,
             cluster_queue: None,
             work_lost: Span::ZERO,
             evictions: 0,
@@ -130,6 +137,51 @@ impl Life {
     /// Deactivated, though some later admission could have started.
     pub fn is_sound_loss(&self) -> bool {
         self.sound && self.outcome() == Outcome::Deactivated
+    }
+
+    /// Marks a workload that will never finish. `is_sound` says whether it could have, in another cluster.
+    pub(super) fn drop_out(&mut self, is_sound: impl FnOnce() -> bool) {
+        self.is_dropped = true;
+        self.sound = match self.outcome() {
+            Outcome::Deactivated => self.sound,
+            Outcome::Deleted => false,
+            _ => is_sound(),
+        };
+    }
+
+    /// It could have finished, and did not.
+    pub fn is_lost(&self) -> bool {
+        self.is_dropped && self.sound
+    }
+
+    /// Whether all its pods were ready when the run ended.
+    pub fn is_running(&self) -> bool {
+        self.last_stage == Stage::Running
+    }
+
+    /// The time for which it has run, less the work that it has lost.
+    pub fn work_kept(&self) -> Span {
+        (self.time_running() - self.work_lost).max(Span::ZERO)
+    }
+
+    /// From its submit until all its pods are first ready, or its owner deletes it.
+    pub fn wait(&self, submit: Time) -> Elapsed {
+        match self.started().or((self.gone == Some(Outcome::Deleted)).then_some(self.since)) {
+            Some(time) => Elapsed::Final(time - submit),
+            None => Elapsed::Since(submit),
+        }
+    }
+
+    /// All the time that the cluster has cost it. `end` is the end of the run.
+    pub fn delay(&self, submit: Time, end: Time) -> Elapsed {
+        let less = |until: Time, work: Span| Elapsed::Final((until - submit - work).max(Span::ZERO));
+        match self.gone {
+            Some(Outcome::Finished) => less(self.since, self.work),
+            Some(Outcome::Deleted) => less(self.since, self.work_kept()),
+            _ if self.is_dropped => Elapsed::Since(submit),
+            _ if self.is_running() => less(end, self.work_kept()),
+            _ => Elapsed::Since(submit + self.work_kept()),
+        }
     }
 
     /// The first admission.

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::{Account, Backtest, Bill, Curve, Figures, Ledger, Life, Outcome, QueueState, Usage};
-use crate::model::{ClusterQueueId, Ending, Id, ResourceId, Scenario, ShapeId, Table, Time, WorkloadId};
+use super::{Account, Backtest, Bill, Elapsed, Figures, Ledger, Life, Outcome, QueueState, Usage, WindowedFigures};
+use crate::model::{ClusterQueueId, Ending, Id, LocalQueueId, Scenario, ShapeId, Table, Time, Unit, WorkloadId};
 
 pub struct Measured<'s> {
     pub scenario: &'s Scenario,
     pub ending: Ending,
-    /// Over all workloads.
+    /// The scenario's `window`, on this seed.
+    pub given_end: Option<Time>,
+    /// Over all workloads, in the run's own window.
     pub figures: Figures,
+    /// The same, for a window that it shares with other runs.
+    pub windowed: WindowedFigures,
     pub lives: Table<WorkloadId, Life>,
     /// In time order; empty unless they were asked for.
     pub queue_states: Vec<QueueState>,
@@ -49,13 +53,34 @@ impl Measured<'_> {
         matches!(self.lives[workload].outcome(), Outcome::Pending | Outcome::Running) && self.was_submitted(workload)
     }
 
-    /// The whole cluster's, by resource.
-    pub fn usage(&self) -> Vec<Usage> {
-        self.ledger.usage(Account::Cluster, self.ending.time)
+    /// `None` for a workload that was not submitted.
+    pub fn delay(&self, workload: WorkloadId) -> Option<Elapsed> {
+        self.was_submitted(workload).then(|| self.lives[workload].delay(self.submit(workload), self.ending.time))
     }
 
-    pub fn curve(&self, resource: ResourceId) -> Curve {
-        self.ledger.curve(&self.ending, resource)
+    /// The earliest end of a window that this run shares with others.
+    pub fn least_window_end(&self) -> Time {
+        self.ending.within(self.given_end.unwrap_or_default())
+    }
+
+    /// The end of the run's own window. A stalled tail counts as time, but nobody would pay for its nodes.
+    pub fn end_for(&self, unit: Unit) -> Time {
+        if self.given_end.is_some() || unit == Unit::Money { self.least_window_end() } else { self.ending.time }
+    }
+
+    /// The whole cluster's, by resource.
+    pub fn usage(&self) -> Vec<Usage> {
+        self.ledger.usage(Account::Cluster, &self.ending)
+    }
+
+    /// Of each LocalQueue that has workloads; empty where no pool has a price.
+    pub fn cost_by_queue(&self) -> Vec<(&str, f64)> {
+        let mut costs = BTreeMap::<LocalQueueId, f64>::new();
+        for (id, workload) in self.scenario.workloads.iter() {
+            let Some(cost) = self.bill.of(id) else { break };
+            *costs.entry(workload.queue).or_default() += cost;
+        }
+        costs.into_iter().map(|(queue, cost)| (self.scenario.names.local_queues[queue].as_str(), cost)).collect()
     }
 
     /// Those that have workloads.
@@ -102,8 +127,8 @@ impl Measured<'_> {
         let figures = if members.len() == self.lives.len() && !self.scenario.has_prices() {
             self.figures.clone()
         } else {
-            Figures::of(self, members.into_iter(), self.ending.time)
+            WindowedFigures::of(self, members.into_iter()).of_run(self)
         };
-        Group { name, figures, usage: self.ledger.usage(account, self.ending.time) }
+        Group { name, figures, usage: self.ledger.usage(account, &self.ending) }
     }
 }

@@ -3,34 +3,40 @@
 mod backlog;
 mod backtest;
 mod bill;
-mod curve;
 mod distrust;
+mod durations;
 mod figures;
 mod ledger;
 mod life;
 mod measured;
 mod read;
 mod usage;
+mod windowed;
 
 pub use backlog::QueueState;
 pub use backtest::Backtest;
 pub use bill::{Bill, PoolBill, Tariff};
-pub use curve::Curve;
 pub use distrust::Cause;
-pub use figures::{Figures, Sample};
+pub use durations::Sample;
+pub use figures::{Figures, WindowedFigures};
 pub use ledger::{main_amounts, main_resource, ranked_resources};
 pub use life::{Life, Outcome};
 pub use measured::{Group, Measured};
 pub use usage::Usage;
+pub use windowed::{Elapsed, Line, Windowed, WindowedValues};
 
 use self::backlog::Backlog;
 use self::ledger::{Account, Ledger};
 use self::life::Phase;
 use super::tracker::{Move, Observer, Tracker};
-use crate::model::{Action, Ending, Event, EventKind, Note, Object, Scenario, Shrunk, Table, Time, WorkloadId};
+use crate::model::{
+    Action, Completion, Ended, Ending, Event, EventKind, Note, Object, Scenario, Shrunk, Span, Table, Time, WorkloadId,
+};
+use crate::runtime::{Attempts, could_start, is_sound, undisturbed_runtime};
 
 pub struct Metrics<'s> {
     scenario: &'s Scenario,
+    seed: u64,
     lives: Table<WorkloadId, Life>,
     ledger: Ledger<'s>,
     bill: Bill<'s>,
@@ -41,9 +47,10 @@ pub struct Metrics<'s> {
 }
 
 impl<'s> Metrics<'s> {
-    pub fn new(scenario: &'s Scenario) -> Self {
+    pub fn new(scenario: &'s Scenario, seed: u64) -> Self {
         Metrics {
             scenario,
+            seed,
             lives: Table::filled(scenario.workloads.len(), Life::default),
             ledger: Ledger::new(scenario),
             bill: Bill::new(scenario),
@@ -51,6 +58,14 @@ impl<'s> Metrics<'s> {
             applied: Vec::new(),
             rested_a_loop: false,
         }
+    }
+
+    /// For a run that begins in the middle: the work that each workload has left.
+    pub fn with_work(mut self, work: impl Iterator<Item = Span>) -> Self {
+        for (life, work) in self.lives.values_mut().zip(work) {
+            life.work = work;
+        }
+        self
     }
 
     /// Also keeps each ClusterQueue's usage and backlog over time.
@@ -69,13 +84,19 @@ impl<'s> Metrics<'s> {
             let life = &mut self.lives[id];
             life.end(ending.time, tracker.stage(id));
             life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
+            if life.outcome() != Outcome::Finished {
+                self.settle_unfinished(tracker, id, &ending);
+            }
         }
-        self.bill.finish(ending.time);
         let scenario = self.scenario;
+        let given_end = scenario.window.given_end(self.seed);
+        self.bill.finish(&ending, ending.within(given_end.unwrap_or_default()));
         let mut measured = Measured {
             scenario,
             ending,
+            given_end,
             figures: Figures::default(),
+            windowed: WindowedFigures::default(),
             late_submits: tracker.late_submits.clone(),
             amounts: main_amounts(scenario),
             lives: self.lives,
@@ -86,8 +107,66 @@ impl<'s> Metrics<'s> {
             queues: Default::default(),
             backtests: Default::default(),
         };
-        measured.figures = Figures::of(&measured, measured.lives.ids(), ending.time).with_whole_bill(&measured.bill);
+        measured.windowed = WindowedFigures::of(&measured, measured.lives.ids()).with_whole_bill(&measured.bill);
+        measured.figures = measured.windowed.of_run(&measured);
         measured
+    }
+
+    fn work_of(&mut self, id: WorkloadId) -> Span {
+        let life = &mut self.lives[id];
+        if life.work == Span::NEVER {
+            life.work = undisturbed_runtime(self.scenario, self.seed, id);
+        }
+        life.work
+    }
+
+    /// Takes out of goodput what a finished workload ran for beyond its work, and all that a failed one ran for.
+    fn settle_ended(&mut self, tracker: &Tracker, time: Time, id: WorkloadId, completion: Completion) {
+        let work = self.work_of(id);
+        let life = &mut self.lives[id];
+        // A scripted `finish` ends a workload before its run time is over.
+        if completion == Completion::Succeeded && work > time - life.admitted().unwrap_or(time) {
+            life.work = life.work_kept();
+        }
+        let useful = if completion == Completion::Succeeded { life.work } else { Span::ZERO };
+        if life.work_kept() > useful
+            && let Some(admission) = tracker.admission(id)
+        {
+            self.ledger.discard(id, admission, life.work_kept() - useful);
+        }
+        self.ledger.forget_changes();
+        self.bill.forget_changes();
+    }
+
+    /// Decides whether a workload that has not finished ever would.
+    fn settle_unfinished(&mut self, tracker: &Tracker, id: WorkloadId, ending: &Ending) {
+        let (work, submit) = (self.work_of(id), tracker.submit(id));
+        let life = &mut self.lives[id];
+        let is_dropped = match (life.outcome(), ending.ended) {
+            (Outcome::Deactivated | Outcome::Failed | Outcome::Deleted, _) => true,
+            (_, Ended::Until) => {
+                let had_time = submit + if work == Span::NEVER { Span::ZERO } else { work } <= ending.time;
+                life.started().is_none() && had_time
+            }
+            _ => work != Span::NEVER || !life.is_running(),
+        };
+        if is_dropped {
+            // A workload that never had its turn is the cluster's loss, even if its queue is gone.
+            let (was_tried, afresh) =
+                (life.evictions > 0, Attempts { until: ending.time, starts: 0, reservations: 0, requests: &|_| 0 });
+            life.drop_out(|| {
+                if was_tried {
+                    is_sound(self.scenario, self.seed, id, &afresh)
+                } else {
+                    could_start(self.scenario, self.seed, id, 0)
+                }
+            });
+        }
+        match tracker.admission(id) {
+            Some(admission) if is_dropped => self.ledger.discard(id, admission, life.work_kept()),
+            Some(admission) if life.is_running() => self.ledger.keep_running(id, admission),
+            _ => {}
+        }
     }
 
     fn enter_applied(&mut self, now: Time) {
@@ -140,6 +219,9 @@ impl Observer for Metrics<'_> {
         self.count(time, id, to, 1);
         if let Some(admission) = tracker.admission(id) {
             self.ledger.shift(time, id, admission, from, to);
+        }
+        if let EventKind::Finished(completion) = event.kind {
+            self.settle_ended(tracker, time, id, completion);
         }
     }
 

@@ -1,30 +1,44 @@
 //! The value of any figure that a goal, a gate or an expectation names.
 
-use super::{Account, Figures, Measured, PoolBill, main_resource};
+use super::{Account, Measured, PoolBill, Windowed, WindowedFigures, WindowedValues, main_resource};
 use crate::model::{
-    ClusterQueueId, Ended, Figure, FigureKind, GroupBy, Id, LocalQueueId, Metric, Span, Time, Values, WorkloadId,
+    ClusterQueueId, Constraint, Ended, Figure, FigureKind, GroupBy, Id, LocalQueueId, Metric, Span, Unit, Values,
+    WorkloadId,
 };
 
 /// As long as a stalled run is given.
 const FOR_GOOD: Span = Span(7 * Span::DAY.0);
 
 impl Measured<'_> {
-    /// Up to when a workload that still waits is taken to wait, where a goal is at stake. A run is over early if what
-    /// is left can never start, and a quota that fits nothing must not pass for one with short waits.
-    pub fn waits_end(&self) -> Time {
-        self.ending.time + if self.ending.ended == Ended::Done { FOR_GOOD } else { Span::ZERO }
+    /// The constraint's figure. A run is over early if what is left can never start, and a quota that fits nothing
+    /// must not meet a fixed bound on waits for that.
+    pub fn read_for(&self, constraint: &Constraint) -> WindowedValues {
+        let values = self.read(&constraint.figure);
+        let is_fixed_time = !constraint.is_relative() && constraint.figure.unit() == Unit::Seconds;
+        if !is_fixed_time || self.ending.ended == Ended::Until || self.figures.count(Metric::Lost) == 0 {
+            return values;
+        }
+        WindowedValues(values.0.into_iter().map(|(group, value)| (group, value.extended(FOR_GOOD))).collect())
     }
 
-    pub fn read(&self, figure: &Figure) -> Values {
+    /// The same, in the run's own window.
+    pub fn values_for(&self, constraint: &Constraint) -> Values {
+        self.read_for(constraint).at(self.end_for(constraint.figure.unit()))
+    }
+
+    pub fn read(&self, figure: &Figure) -> WindowedValues {
         let Some(selector) = &figure.selector else {
-            return Values::whole(self.value(&figure.kind, Some(Account::Cluster), self.lives.ids()));
+            let whole = self.value(&figure.kind, Some(Account::Cluster), self.lives.ids());
+            return WindowedValues(vec![(String::new(), whole.unwrap_or_default())]);
         };
         if selector.by == GroupBy::Pool {
-            let of = if figure.kind == FigureKind::Flat(Metric::Cost) { PoolBill::cost } else { PoolBill::cost_idle };
+            let of =
+                if figure.kind == FigureKind::Flat(Metric::Cost) { PoolBill::cost_line } else { PoolBill::idle_line };
             let pools = self.scenario.names.pools.values().zip(self.bill.pools.values());
             let named =
                 pools.filter(|(name, pool)| selector.name.as_ref().map_or(pool.price.is_some(), |one| one == *name));
-            return Values(named.map(|(name, pool)| (name.clone(), of(pool))).collect());
+            let value = |pool| of(pool).map(Windowed::from).unwrap_or_default();
+            return WindowedValues(named.map(|(name, pool)| (name.clone(), value(pool))).collect());
         }
         let mut groups = self.groups(selector.by);
         match &selector.name {
@@ -34,9 +48,10 @@ impl Measured<'_> {
             }
             None => groups.retain(|(.., members)| members.iter().any(|&id| self.was_submitted(id))),
         }
-        let value =
-            |(name, account, members): (_, _, Vec<_>)| (name, self.value(&figure.kind, account, members.into_iter()));
-        Values(groups.into_iter().map(value).collect())
+        let value = |(name, account, members): (_, _, Vec<_>)| {
+            (name, self.value(&figure.kind, account, members.into_iter()).unwrap_or_default())
+        };
+        WindowedValues(groups.into_iter().map(value).collect())
     }
 
     /// Those that have workloads: the name, the account if quota is kept for it, and the workloads.
@@ -66,19 +81,18 @@ impl Measured<'_> {
         kind: &FigureKind,
         account: Option<Account>,
         members: impl Iterator<Item = WorkloadId>,
-    ) -> Option<f64> {
+    ) -> Option<Windowed> {
         match kind {
-            FigureKind::Flat(metric) if metric.counts_those_waiting() => {
-                Figures::of(self, members, self.waits_end())[*metric]
+            FigureKind::Flat(metric) if matches!(account, Some(Account::Cluster)) => {
+                Some(self.windowed[*metric].clone())
             }
-            FigureKind::Flat(metric) if matches!(account, Some(Account::Cluster)) => self.figures[*metric],
-            FigureKind::Flat(metric) => Figures::of(self, members, self.ending.time)[*metric],
+            FigureKind::Flat(metric) => Some(WindowedFigures::of(self, members)[*metric].clone()),
             FigureKind::Resource(figure, name) => {
                 let resource = match name {
                     Some(name) => self.scenario.names.resources.iter().find(|(_, each)| *each == name)?.0,
                     None => main_resource(self.scenario),
                 };
-                self.ledger.usage(account?, self.ending.time)[resource.index()].figure(*figure)
+                Some(self.ledger.usage(account?, &self.ending)[resource.index()].figure(*figure))
             }
         }
     }

@@ -2,45 +2,52 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::OfResource;
+use super::{Line, Windowed};
+use crate::model::{OfResource, Time};
 
-/// One resource over a stretch of time, in its own unit (cores, bytes, devices) times seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// One resource from the start of the window, in its own unit (cores, bytes, devices) times seconds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
-    pub quota: f64,
+    pub quota: Line,
     /// Some of the quota has no limit, and is left out of `quota`.
     pub unlimited: bool,
-    pub ready: f64,
-    pub not_ready: f64,
-    pub lost: f64,
-    /// Over the span of the arrivals, whatever the stretch; `None` where they all come at once.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub utilization_arrivals: Option<f64>,
+    pub ready: Line,
+    pub not_ready: Line,
+    /// The part of `ready` that did work which was kept. Shards of earlier releases do not have it.
+    pub kept: Option<Line>,
     /// Of the whole cluster only.
-    #[serde(default)]
-    pub stranded: f64,
+    pub stranded: Line,
+    /// Over the whole run.
+    pub lost: f64,
+    /// `None` where all workloads arrive at once.
+    pub utilization_arrivals: Option<f64>,
 }
 
 impl Usage {
-    /// Ready pods over nominal quota.
-    pub fn utilization(&self) -> Option<f64> {
-        (self.quota > 0.0 && !self.unlimited).then(|| self.ready / self.quota)
+    pub fn figure(&self, figure: OfResource) -> Windowed {
+        let share = |part: Option<&Line>| match part.filter(|_| !self.unlimited) {
+            Some(part) => Windowed::Ratio { part: part.clone().into(), whole: self.quota.clone().into() },
+            None => Windowed::Fixed(None),
+        };
+        match figure {
+            OfResource::Utilization => share(Some(&self.ready)),
+            OfResource::Goodput => share(self.kept.as_ref()),
+            OfResource::HeldNotReady => self.not_ready.clone().into(),
+            OfResource::WorkLost => Windowed::Fixed(Some(self.lost)),
+            // Only a comparison has a tail.
+            OfResource::HeldInTail => Windowed::Fixed(None),
+            OfResource::UtilizationArrivals => Windowed::Fixed(self.utilization_arrivals),
+            OfResource::Stranded => self.stranded.clone().into(),
+        }
     }
 
-    pub fn figure(&self, figure: OfResource) -> Option<f64> {
-        match figure {
-            OfResource::Utilization => self.utilization(),
-            OfResource::HeldNotReady => Some(self.not_ready),
-            OfResource::WorkLost => Some(self.lost),
-            // Only a comparison has a window, and so a tail.
-            OfResource::HeldInTail => None,
-            OfResource::UtilizationArrivals => self.utilization_arrivals,
-            OfResource::Stranded => Some(self.stranded),
-        }
+    pub fn value(&self, figure: OfResource, end: Time) -> Option<f64> {
+        self.figure(figure).at(end)
     }
 
     /// Whether there was any quota or any use.
     pub fn is_relevant(&self) -> bool {
-        *self != Usage::default()
+        self.unlimited
+            || [&self.quota, &self.ready, &self.not_ready, &self.stranded].iter().any(|line| line.total > 0.0)
     }
 }

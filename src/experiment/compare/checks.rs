@@ -3,7 +3,7 @@
 use super::{RunResult, Sweep};
 use crate::analysis::expect::{Outcome, miss};
 use crate::experiment::Standing;
-use crate::model::Values;
+use crate::model::{Time, Values};
 
 #[derive(Default)]
 pub struct Checks {
@@ -22,9 +22,20 @@ pub struct Expected {
 
 impl Checks {
     /// `baseline` is `None` for the baseline itself, to which no relative expectation applies.
-    pub(super) fn add(&mut self, sweep: &Sweep, seed: u64, run: &RunResult, baseline: Option<&RunResult>) {
+    pub(super) fn add(
+        &mut self,
+        sweep: &Sweep,
+        seed: u64,
+        run: &RunResult,
+        baseline: Option<&RunResult>,
+        window: Time,
+    ) {
+        let values = |run: &RunResult| -> Vec<Values> {
+            run.readings.iter().map(|each| each.at(run.ending.within(window))).collect()
+        };
+        let (own, theirs) = (values(run), values(baseline.unwrap_or(run)));
         self.standings.resize_with(sweep.requirements.len(), Standing::default);
-        let mut readings = run.readings.iter().zip(&baseline.unwrap_or(run).readings);
+        let mut readings = own.iter().zip(&theirs);
         for ((standing, each), (here, there)) in self.standings.iter_mut().zip(&sweep.requirements).zip(&mut readings) {
             standing.add(&each.constraint, here, there);
         }

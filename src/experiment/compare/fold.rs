@@ -4,12 +4,12 @@ use super::checks::Checks;
 use super::pairing::{self, PairedFigures};
 use super::ranking::Costs;
 use super::verdict::CRITERIA;
-use super::{Measure, RunResult, Sweep, WorkloadDifference};
-use crate::analysis::metrics::{Backtest, Usage};
+use super::{Measure, RunResult, Sweep, WorkloadDifference, stored};
+use crate::analysis::metrics::Backtest;
 use crate::analysis::samples;
-use crate::experiment::estimate::{Contrast, Estimate, Side, difference};
-use crate::experiment::{Fate, GroupDifference, Impact};
-use crate::model::{Ended, Ending, Metric, OfResource, Time};
+use crate::experiment::estimate::{Confidence, Estimate, Pair, Side, difference};
+use crate::experiment::{GroupDifference, GroupFigures, GroupRun, Harm, WHOLE_CLUSTER};
+use crate::model::{Ended, Metric, OfResource, Time};
 
 pub struct Comparison<'a> {
     pub sweep: &'a Sweep,
@@ -25,12 +25,10 @@ pub struct Row {
     pub statistics: Vec<Statistic>,
     /// Every workload fared exactly as in the baseline, on every seed.
     pub identical: bool,
-    /// By the roster's groupings, then by group.
-    pub groups: [Vec<GroupDifference>; 3],
     /// In the roster's order; empty for the baseline, and with `--summary-only`.
     pub workloads: Vec<WorkloadDifference>,
     pub checks: Checks,
-    pub impact: Impact,
+    pub harm: Harm,
     pub(super) costs: Costs,
 }
 
@@ -59,16 +57,31 @@ impl Comparison<'_> {
 }
 
 impl Row {
+    /// How wide its intervals are.
+    pub fn confidence(&self) -> Confidence {
+        self.harm.confidence(WHOLE_CLUSTER)
+    }
+
     /// For any of the comparison's measures.
     pub fn get(&self, measure: Measure) -> &Statistic {
         self.statistics.iter().find(|each| each.measure == measure).expect("a row has every measure")
     }
 }
 
+/// A run that waits for the other variants of its seed, which decide where the window ends.
+struct OpenRun {
+    result: RunResult,
+    paired: PairedFigures,
+    /// For a run from a shard of format 1.
+    stored_groups: Option<Vec<GroupFigures<Pair>>>,
+    /// The workloads whose delay goes on, here (0) or in the baseline (1).
+    open_delays: Vec<(usize, usize)>,
+}
+
 pub struct Fold<'a> {
     comparison: Comparison<'a>,
     /// The runs so far of the seed at hand, the baseline first.
-    open: Vec<(RunResult, PairedFigures)>,
+    open: Vec<OpenRun>,
     taken: usize,
 }
 
@@ -81,9 +94,8 @@ impl<'a> Fold<'a> {
             statistics: measures.iter().map(blank).collect(),
             identical: true,
             checks: Checks::default(),
-            impact: Impact::default(),
+            harm: Harm::default(),
             costs: Costs::default(),
-            groups: sweep.roster.groupings.each_ref().map(|by| vec![GroupDifference::default(); by.groups.len()]),
             workloads: match variant > 0 && !sweep.summary_only {
                 true => vec![WorkloadDifference::default(); sweep.roster.len()],
                 false => Vec::new(),
@@ -98,31 +110,33 @@ impl<'a> Fold<'a> {
         let sweep = self.comparison.sweep;
         let (variant, seed) = sweep.run(self.taken);
         self.taken += 1;
-        let baseline = self.open.first().map_or(&result, |(baseline, _)| baseline);
+        let baseline = self.open.first().map_or(&result, |baseline| &baseline.result);
+        let (row, mut open_delays) = (&mut self.comparison.rows[variant], Vec::new());
         let paired = pairing::figures(&result.fates, &baseline.fates);
-        let row = &mut self.comparison.rows[variant];
-        row.checks.add(sweep, seed, &result, (variant > 0).then_some(baseline));
+        let stored_groups =
+            result.groups.is_empty().then(|| stored::pair_groups(&sweep.roster, &result.fates, &baseline.fates));
         if variant > 0 {
             row.identical &= result.is_like(baseline);
-            row.add_fates(sweep, &result.fates, &baseline.fates);
+            for (index, (sums, (here, there))) in
+                row.workloads.iter_mut().zip(result.fates.iter().zip(&baseline.fates)).enumerate()
+            {
+                sums.add(here, there, |side| open_delays.push((index, side)));
+            }
             result.fates = Vec::new();
         }
-        self.open.push((result, paired));
+        self.open.push(OpenRun { result, paired, stored_groups, open_delays });
         if self.open.len() == sweep.variants.len() {
             self.close(seed);
         }
     }
 
     pub fn finish(mut self) -> Comparison<'a> {
-        const WEIGHTED: Measure = Measure::Flat(Metric::WaitMeanWeighted);
         let (tolerance, exact) = (self.comparison.sweep.tolerance, self.comparison.takes_one_seed_at_its_word());
-        let (baseline, sweep) = (self.comparison.rows[0].get(WEIGHTED).value, self.comparison.sweep);
         for row in &mut self.comparison.rows {
-            let weighted = Contrast { baseline, difference: row.get(WEIGHTED).difference };
-            row.impact = Impact::of(&row.groups[0], weighted, tolerance, exact);
+            let criteria = CRITERIA.map(|(measure, _)| row.get(measure).difference);
+            row.harm = Harm::of(std::mem::take(&mut row.harm.groups), &criteria, tolerance, exact);
             row.costs = CRITERIA.map(|(measure, good)| {
-                row.get(measure).difference.mean().filter(|_| sweep.weighs(measure)).unwrap_or(0.0)
-                    * if good == Side::Below { 1.0 } else { -1.0 }
+                row.get(measure).difference.mean().unwrap_or(0.0) * if good == Side::Below { 1.0 } else { -1.0 }
             });
         }
         self.comparison
@@ -130,32 +144,56 @@ impl<'a> Fold<'a> {
 
     /// With every variant of the seed in, their common window is known.
     fn close(&mut self, seed: u64) {
-        let window = self.open.iter().map(|(result, _)| active_until(&result.ending)).max().unwrap_or_default();
-        let Comparison { measures, rows, .. } = &mut self.comparison;
-        samples::share_lanes(self.open.iter_mut().filter_map(|(result, _)| result.samples.as_mut()));
-        let mut baseline = None;
-        for (row, (mut result, paired)) in rows.iter_mut().zip(self.open.drain(..)) {
-            let values: Vec<_> = measures.iter().map(|&measure| value(measure, &result, &paired, window)).collect();
-            let baseline = baseline.get_or_insert_with(|| values.clone());
-            let mut differences = [None; CRITERIA.len()];
-            for ((statistic, &value), &theirs) in row.statistics.iter_mut().zip(&values).zip(baseline.iter()) {
-                let reference =
-                    if let Measure::Paired(each) = statistic.measure { paired[each as usize].1 } else { theirs };
-                statistic.value.add(value);
-                statistic.difference.add(difference(value, reference));
-                if let Some(at) = CRITERIA.iter().position(|&(measure, _)| measure == statistic.measure) {
-                    differences[at] = difference(value, reference);
+        let ends = self.open.iter().map(|run| run.result.ending.within(run.result.given_end.unwrap_or_default()));
+        let window = ends.max().unwrap_or_default();
+        let Comparison { sweep, measures, rows } = &mut self.comparison;
+        samples::share_lanes(self.open.iter_mut().filter_map(|run| run.result.samples.as_mut()));
+        let (baseline, mut figures) = (&self.open[0].result, Vec::<(Vec<_>, _)>::new());
+        for (variant, (row, run)) in rows.iter_mut().zip(&self.open).enumerate() {
+            let OpenRun { result, paired, .. } = run;
+            row.checks.add(sweep, seed, result, (variant > 0).then_some(baseline), window);
+            let lost = row.add_groups(run, baseline, window);
+            let own = |&measure: &Measure| match measure {
+                Measure::Flat(Metric::Lost) => {
+                    lost.map(|lost| lost.max(result.figures.value(Metric::Lost, window).unwrap_or(0.0)))
                 }
-            }
-            (result.fates, result.curves) = (Vec::new(), Vec::new());
+                _ => value(measure, result, paired, window),
+            };
+            let values: Vec<_> = measures.iter().map(own).collect();
+            let differences = row.add_values(&values, figures.first().map_or(&values, |(first, _)| first), paired);
+            figures.push((values, differences));
+        }
+        for ((row, OpenRun { mut result, .. }), (values, differences)) in
+            rows.iter_mut().zip(self.open.drain(..)).zip(figures)
+        {
+            result.slim_down();
             result.samples = result.samples.take().filter(|_| row.tells_of(&result));
-            (result.readings, result.expectations) = (Vec::new(), Vec::new());
             row.runs.push(Run { seed, result, values, differences });
         }
     }
 }
 
 impl Row {
+    /// Gives the differences from the baseline, by criterion.
+    fn add_values(
+        &mut self,
+        values: &[Option<f64>],
+        baseline: &[Option<f64>],
+        paired: &PairedFigures,
+    ) -> [Option<f64>; CRITERIA.len()] {
+        let mut differences = [None; CRITERIA.len()];
+        for ((statistic, &value), &theirs) in self.statistics.iter_mut().zip(values).zip(baseline) {
+            let reference =
+                if let Measure::Paired(each) = statistic.measure { paired[each as usize].1 } else { theirs };
+            statistic.value.add(value);
+            statistic.difference.add(difference(value, reference));
+            if let Some(at) = CRITERIA.iter().position(|&(measure, _)| measure == statistic.measure) {
+                differences[at] = difference(value, reference);
+            }
+        }
+        differences
+    }
+
     /// Whether the outputs may name workloads of this next run: the first, or the first to go wrong in its way.
     fn tells_of(&self, result: &RunResult) -> bool {
         let told = || self.runs.iter().map(|run| &run.result).filter(|each| each.samples.is_some());
@@ -166,36 +204,32 @@ impl Row {
             || result.findings.iter().any(|finding| is_new(finding.kind))
     }
 
-    fn add_fates(&mut self, sweep: &Sweep, run: &[Fate], baseline: &[Fate]) {
-        for (groups, grouping) in self.groups.iter_mut().zip(&sweep.roster.groupings) {
-            groups.iter_mut().zip(grouping.pair(run, baseline)).for_each(|(group, seed)| group.add(&seed));
+    /// Sets each group against the baseline's, and ends the open delays. Gives how many workloads are lost.
+    fn add_groups(&mut self, run: &OpenRun, baseline: &RunResult, window: Time) -> Option<f64> {
+        let ends = [&run.result, baseline].map(|each| each.ending.within(window));
+        let groups =
+            run.stored_groups.clone().unwrap_or_else(|| GroupRun::pair_all(&run.result.groups, &baseline.groups, ends));
+        GroupDifference::add_all(&mut self.harm.groups, &groups);
+        for &(workload, side) in &run.open_delays {
+            self.workloads[workload].end_delay(side, ends[side]);
         }
-        for (sums, (here, there)) in self.workloads.iter_mut().zip(run.iter().zip(baseline)) {
-            sums.add(here, there);
-        }
+        groups.get(WHOLE_CLUSTER)?[Metric::Lost][0]
     }
 }
 
-/// The days that it takes to call a stall are no part of the run proper.
-fn active_until(ending: &Ending) -> Time {
-    if ending.ended == Ended::Stalled { ending.last_progress } else { ending.time }
-}
-
 fn value(measure: Measure, result: &RunResult, paired: &PairedFigures, window: Time) -> Option<f64> {
-    let end = result.ending.time;
-    // Nothing is known of a run beyond its `until`.
-    let window = if result.ending.ended == Ended::Until { window.min(end) } else { window };
+    let (end, window) = (result.ending.time, result.ending.within(window));
     match measure {
-        Measure::Flat(metric) => result.figures[metric],
+        Measure::Flat(metric) => result.figures.value(metric, window),
         Measure::Paired(each) => paired[each as usize].0,
         Measure::Window => Some(window.seconds()),
         Measure::StalledTail => Some((end.max(window) - window).seconds()),
         Measure::Resource(figure, resource) => {
-            let curve = result.curves.get(resource).and_then(Option::as_ref);
-            let at = |time| curve.map_or_else(Usage::default, |curve| curve.at(time));
+            let unknown = Default::default();
+            let usage = result.usage.get(resource).and_then(Option::as_ref).unwrap_or(&unknown);
             match figure {
-                OfResource::HeldInTail => Some((at(end).not_ready - at(window).not_ready).max(0.0)),
-                _ => at(window).figure(figure),
+                OfResource::HeldInTail => Some((usage.not_ready.at(end) - usage.not_ready.at(window)).max(0.0)),
+                _ => usage.value(figure, window),
             }
         }
     }

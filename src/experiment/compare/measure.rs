@@ -40,18 +40,7 @@ impl Measure {
         let paired = Paired::ALL.iter().map(|&paired| Measure::Paired(paired));
         let of = |resource| OfResource::ALL.iter().map(move |&figure| Measure::Resource(figure, resource));
         let all = flat.chain(paired).chain([Measure::Window, Measure::StalledTail]).chain((0..resources).flat_map(of));
-        let mut all: Vec<_> = all.collect();
-        all.sort_by_key(|measure| measure.is_appended());
-        all
-    }
-
-    /// Its columns follow all those of the first release, which programs may read by position.
-    pub fn is_appended(self) -> bool {
-        match self {
-            Measure::Flat(metric) => metric > Metric::EndTime,
-            Measure::Resource(figure, _) => figure > OfResource::HeldInTail,
-            _ => false,
-        }
+        all.collect()
     }
 
     pub fn column(self, resources: &[String]) -> String {

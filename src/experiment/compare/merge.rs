@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::shard::{Shard, ShardReader};
-use super::{Comparison, Fold, Sweep};
+use super::{Comparison, Fold, RunResult, Sweep};
 use crate::input::{InputError, Place, text};
 use crate::text::words;
 
@@ -33,7 +33,7 @@ impl Shards {
     pub fn merge(self, sweep: &Sweep, done: impl Fn()) -> Result<Comparison<'_>, InputError> {
         let (Shards(mut readers), mut fold) = (self, Fold::new(sweep));
         for shard in (0..readers.len()).cycle().take(sweep.runs()) {
-            fold.add(readers[shard].read()?);
+            fold.add(readers[shard].read::<RunResult>()?.migrated());
             done();
         }
         Ok(fold.finish())

@@ -13,10 +13,11 @@ mod plan;
 mod ranking;
 mod result;
 pub mod shard;
+mod stored;
 mod sweep;
 mod verdict;
 
-pub use fold::{Comparison, Fold, Statistic};
+pub use fold::{Comparison, Fold, Row};
 pub use measure::{Measure, Paired};
 pub use merge::Shards;
 pub use pairing::WorkloadDifference;

@@ -4,10 +4,9 @@
 //! faster for deactivating its slow workloads.
 
 use super::Paired;
-use crate::analysis::metrics::Sample;
+use crate::analysis::metrics::{Elapsed, Sample};
 use crate::experiment::Fate;
-use crate::experiment::estimate::difference;
-use crate::model::{Span, Worded};
+use crate::model::{Span, Time, Worded};
 
 /// A start that moves by less is the control plane's noise, and neither sooner nor later.
 const NOTICEABLE: Span = Span::SECOND;
@@ -45,12 +44,28 @@ pub struct WorkloadDifference {
     pub started_under_both: u32,
     /// In milliseconds, where it started under both.
     waits: [f64; 2],
+    /// In milliseconds, over the seeds on which both runs submitted it.
+    delays: [f64; 2],
+    submitted_under_both: u32,
     pub deactivated: [u32; 2],
     pub never_started: [u32; 2],
 }
 
 impl WorkloadDifference {
-    pub(super) fn add(&mut self, here: &Fate, there: &Fate) {
+    /// `note_open` hears of each side whose delay goes on to the end of the window, and so needs [`Self::end_delay`].
+    pub(super) fn add(&mut self, here: &Fate, there: &Fate, mut note_open: impl FnMut(usize)) {
+        if let Some(delays) = here.delay.zip(there.delay) {
+            self.submitted_under_both += 1;
+            for (side, delay) in <[Elapsed; 2]>::from(delays).into_iter().enumerate() {
+                match delay {
+                    Elapsed::Final(delay) => self.delays[side] += delay.0 as f64,
+                    Elapsed::Since(time) => {
+                        self.delays[side] -= time.0 as f64;
+                        note_open(side);
+                    }
+                }
+            }
+        }
         let both = here.wait.is_some() && there.wait.is_some();
         self.started_under_both += u32::from(both);
         for (side, fate) in [here, there].into_iter().enumerate() {
@@ -60,13 +75,20 @@ impl WorkloadDifference {
         }
     }
 
-    /// In seconds.
-    pub fn mean_waits(&self) -> [Option<f64>; 2] {
-        self.waits.map(|sum| (self.started_under_both > 0).then(|| sum / 1000.0 / f64::from(self.started_under_both)))
+    pub(super) fn end_delay(&mut self, side: usize, end: Time) {
+        self.delays[side] += end.0 as f64;
     }
 
-    pub fn wait_difference(&self) -> Option<f64> {
-        let [here, there] = self.mean_waits();
-        difference(here, there)
+    /// In seconds.
+    pub fn mean_waits(&self) -> [Option<f64>; 2] {
+        means(self.waits, self.started_under_both)
     }
+
+    pub fn mean_delays(&self) -> [Option<f64>; 2] {
+        means(self.delays, self.submitted_under_both)
+    }
+}
+
+fn means(millis: [f64; 2], seeds: u32) -> [Option<f64>; 2] {
+    millis.map(|sum| (seeds > 0).then(|| sum / 1000.0 / f64::from(seeds)))
 }

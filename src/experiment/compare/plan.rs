@@ -50,7 +50,6 @@ struct Candidate {
     settings: Settings,
     warnings: Vec<Warning>,
     resources: Vec<String>,
-    can_slow_work: bool,
     is_baseline: bool,
 }
 
@@ -60,9 +59,8 @@ impl Candidate {
         let resources =
             ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
         let settings = scenario.settings.clone();
-        let can_slow_work = scenario.behaviours.values().any(|behaviour| !behaviour.slowdowns.is_empty())
-            || scenario.pools.values().any(|pool| pool.terms.is_spot());
-        Candidate { changes, settings, warnings, resources, can_slow_work, is_baseline, kept: keep.then_some(scenario) }
+
+        Candidate { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
     }
 
     fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, InputError> {
@@ -116,7 +114,6 @@ impl<'a> Plan<'a> {
             first_seed,
             seeds: 1,
             exact: false,
-            can_slow_work: all().any(|each| each.can_slow_work),
             summary_only: wishes.summary_only,
             resources,
             roster,
@@ -149,7 +146,7 @@ impl<'a> Plan<'a> {
         let (variant, seed) = self.sweep.run(index);
         let scenario = self.scenario(variant)?;
         let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
-        let mut observers = ((Metrics::new(&scenario), Findings::new(&scenario)), sampler);
+        let mut observers = ((Metrics::new(&scenario, seed), Findings::new(&scenario)), sampler);
         let mut tracker = Tracker::new(&scenario);
         let mut sinks = (tracker.telling(&mut observers), Witness::new(&scenario));
         let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {

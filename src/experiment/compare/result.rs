@@ -3,18 +3,22 @@
 use serde::{Deserialize, Serialize};
 
 use super::Sweep;
+use super::stored::Curve;
 use crate::analysis::expect::Judgement;
 use crate::analysis::findings::Finding;
-use crate::analysis::metrics::{Backtest, Curve, Figures, Measured};
+use crate::analysis::metrics::{Backtest, Measured, Usage, WindowedFigures, WindowedValues};
 use crate::analysis::samples::{self, Samples};
-use crate::experiment::Fate;
-use crate::model::{Ending, Values};
+use crate::experiment::{Fate, GroupRun};
+use crate::model::{Ending, Id, Time};
 use crate::text::words;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunResult {
     pub ending: Ending,
-    pub figures: Figures,
+    /// The scenario's `window`.
+    #[serde(default)]
+    pub(super) given_end: Option<Time>,
+    pub(super) figures: WindowedFigures,
     pub lower_bounds: bool,
     /// Some of the workloads that were left, in words.
     pub unfinished: String,
@@ -26,12 +30,19 @@ pub struct RunResult {
     pub samples: Option<Samples>,
     /// By the sweep's bounds.
     #[serde(default)]
-    pub(super) readings: Vec<Values>,
+    pub(super) readings: Vec<WindowedValues>,
     /// Each with its text. Bounds that are relative to the baseline are not judged yet.
     #[serde(default)]
     pub(super) expectations: Vec<(String, Judgement)>,
     /// By the sweep's resources; `None` for one that this variant does not know.
-    pub(super) curves: Vec<Option<Curve>>,
+    #[serde(default)]
+    pub(super) usage: Vec<Option<Usage>>,
+    /// What format 1 has in the place of `usage`.
+    #[serde(default, skip_serializing)]
+    curves: Vec<Option<Curve>>,
+    /// By the roster's groups; empty in format 1.
+    #[serde(default)]
+    pub(super) groups: Vec<GroupRun>,
     /// In the roster's order. Dropped once the run is paired.
     pub(super) fates: Vec<Fate>,
 }
@@ -40,24 +51,41 @@ impl RunResult {
     /// `index` is the run's place in the sweep.
     pub fn of(measured: &Measured, sweep: &Sweep, index: usize) -> RunResult {
         let scenario = measured.scenario;
-        let curve = |name| Some(measured.curve(scenario.names.resources.iter().find(|(_, each)| *each == name)?.0));
+        let usage = measured.usage();
+        let usage_of =
+            |name| Some(usage[scenario.names.resources.iter().find(|(_, each)| *each == name)?.0.index()].clone());
         RunResult {
             ending: measured.ending,
-            figures: measured.figures.clone(),
+            given_end: measured.given_end,
+            figures: measured.windowed.clone(),
             lower_bounds: measured.lower_bounds,
             unfinished: words::some_of(measured.unfinished()),
             backtest: if index == 0 { measured.backtest() } else { Vec::new() },
             findings: Vec::new(),
             samples: None,
-            curves: sweep.resources.iter().map(curve).collect(),
-            readings: sweep.bounds().map(|each| measured.read(&each.constraint.figure)).collect(),
+            usage: sweep.resources.iter().map(usage_of).collect(),
+            curves: Vec::new(),
+            groups: GroupRun::of_all(measured, &sweep.roster),
+            readings: sweep.bounds().map(|each| measured.read_for(&each.constraint)).collect(),
             expectations: Vec::new(),
             fates: Fate::of_all(measured, &sweep.roster),
         }
     }
 
+    /// For a run that was read from a shard.
+    pub(super) fn migrated(mut self) -> RunResult {
+        self.usage.extend(self.curves.drain(..).map(|curve| curve?.usage()));
+        self
+    }
+
+    /// Drops what only pairing needs.
+    pub(super) fn slim_down(&mut self) {
+        (self.fates, self.usage, self.groups, self.figures) = Default::default();
+        (self.readings, self.expectations) = Default::default();
+    }
+
     /// Whether the two runs went alike for every workload.
     pub fn is_like(&self, other: &RunResult) -> bool {
-        self.figures == other.figures && self.fates == other.fates && self.curves == other.curves
+        self.figures == other.figures && self.fates == other.fates && self.usage == other.usage
     }
 }

@@ -19,7 +19,7 @@ use crate::model::Luck;
 
 pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
 const FORMAT: &str = "kueue-sim shard";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// `I/N`, counted from zero as an Indexed Job does. It takes runs I, I + N, I + 2N and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,7 +127,7 @@ fn fingerprint(plan: &Plan) -> Result<String, InputError> {
     let variants: Vec<u64> =
         sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, InputError>>()?;
     let flags = (sweep.first_seed, sweep.seeds, sweep.summary_only, sweep.tolerance, &sweep.requirements);
-    Ok(checksum(&format!("{:?}", (variants, &sweep.keys, flags))))
+    Ok(checksum(&format!("{:?}", (env!("CARGO_PKG_VERSION"), variants, &sweep.keys, flags))))
 }
 
 /// Opens its file anew for each line, since there may be more shards than a process can hold open.
@@ -147,9 +147,9 @@ impl ShardReader {
             .filter(|stamp| stamp.format == FORMAT && stamp.shard.is_valid());
         let stamp = stamp
             .ok_or_else(|| place.error("this is not a shard").fix("give the files that `compare --shard` wrote"))?;
-        if (stamp.version.as_str(), stamp.format_version) != (env!("CARGO_PKG_VERSION"), FORMAT_VERSION) {
-            let error = place.error(format!("this shard is from kueue-sim {}", stamp.version.escape_debug()));
-            return Err(error.fix("run the shards and `merge` with one version"));
+        if stamp.format_version > FORMAT_VERSION {
+            let error = place.error(format!("this shard is from a later kueue-sim, {}", stamp.version.escape_debug()));
+            return Err(error.fix("run `merge` with that version"));
         }
         Ok(ShardReader { path: path.to_owned(), stamp, offset: first.len() as u64 })
     }

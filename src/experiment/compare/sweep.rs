@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::measure::{Measure, Paired};
 use crate::experiment::{Requirement, Roster, Tolerance};
 use crate::model::Release;
 
@@ -25,9 +24,6 @@ pub struct Sweep {
     pub seeds: usize,
     /// Nothing is random, so one seed tells all.
     pub exact: bool,
-    /// Some work takes longer on a loose placement, or on nodes that are lost.
-    #[serde(default)]
-    pub can_slow_work: bool,
     pub summary_only: bool,
     /// Those that workloads ask for; the main one comes first. Never empty.
     pub resources: Vec<String>,
@@ -55,11 +51,6 @@ pub struct Variant {
 }
 
 impl Sweep {
-    /// Turnaround only repeats the waits, unless the nodes can make the work itself slower.
-    pub fn weighs(&self, criterion: Measure) -> bool {
-        self.can_slow_work || criterion != Measure::Paired(Paired::TurnaroundMean)
-    }
-
     /// Those whose figures each run keeps.
     pub fn bounds(&self) -> impl Iterator<Item = &Requirement> {
         self.requirements.iter().chain(&self.relative_expectations)

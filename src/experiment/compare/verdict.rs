@@ -1,17 +1,19 @@
 //! What the differences add up to.
 
-use super::{Comparison, Measure, Paired};
-use crate::experiment::estimate::{Contrast, NOTHING, Side};
-use crate::experiment::{Count, GroupDifference, Loss};
+use super::{Comparison, Measure};
+use crate::experiment::estimate::{NOTHING, Side};
+use crate::experiment::{Harm, JUDGED};
 use crate::model::{Metric, worded};
 
 worded! {
     Verdict {
         Baseline = "baseline",
-        /// Clearly better on some count, clearly worse on none, and nobody is hurt.
+        /// Clearly better on some figure, clearly worse on none, and nobody is hurt.
         Better = "better",
         TradeOff = "trade-off",
         Worse = "worse",
+        /// It gains on some figure, but its workloads fail and none finishes.
+        NothingFinishes = "nothing finishes",
         Unclear = "no clear difference",
         /// One seed of a random scenario gives no interval.
         TooFewSeeds = "too few seeds",
@@ -21,19 +23,24 @@ worded! {
     }
 }
 
-/// The counts that a verdict rests on, the weightiest first, each with the side that is good.
-pub(super) const CRITERIA: [(Measure, Side); 8] = [
+/// The figures that a verdict rests on, the weightiest first, each with the side that is good.
+pub(super) const CRITERIA: [(Measure, Side); 13] = [
+    (Measure::Flat(Metric::Lost), Side::Below),
     (Measure::Flat(Metric::DeactivatedSound), Side::Below),
     (Measure::Flat(Metric::Finished), Side::Above),
     (Measure::Flat(Metric::NeverStarted), Side::Below),
-    (Measure::Paired(Paired::TurnaroundMean), Side::Below),
-    (Measure::Paired(Paired::WaitMean), Side::Below),
-    (Measure::Paired(Paired::WaitP95), Side::Below),
+    (Measure::Flat(Metric::DelayMean), Side::Below),
+    (Measure::Flat(Metric::WaitMean), Side::Below),
+    (Measure::Flat(Metric::DelayP95), Side::Below),
+    (Measure::Flat(Metric::WaitP95), Side::Below),
+    (Measure::Flat(Metric::DelayMeanWeighted), Side::Below),
+    (Measure::Flat(Metric::DelayMeanByWork), Side::Below),
+    (Measure::Flat(Metric::WaitMeanWeighted), Side::Below),
     (Measure::COST, Side::Below),
     (Measure::WASTE, Side::Below),
 ];
 
-/// A clear difference on one of those counts.
+/// A difference that counts towards a verdict.
 #[derive(Clone, Copy, Debug)]
 pub struct Change {
     pub measure: Measure,
@@ -49,6 +56,22 @@ impl Verdict {
             (false, true) => Verdict::Worse,
             (false, false) => Verdict::Unclear,
         }
+    }
+}
+
+impl Harm {
+    /// The differences that decide a group's verdict.
+    pub fn changes(&self, group: usize) -> Vec<Change> {
+        let change = |metric: Metric| {
+            let difference = self.groups[group][metric].difference;
+            let (by, side) = (difference.mean()?, self.confidence(group).side(&difference));
+            (side != Side::Unclear).then_some(Change {
+                measure: Measure::Flat(metric),
+                by,
+                is_gain: side == Side::Below,
+            })
+        };
+        JUDGED.into_iter().filter_map(change).collect()
     }
 }
 
@@ -72,23 +95,15 @@ impl Comparison<'_> {
     }
 
     pub fn changes(&self, variant: usize) -> Vec<Change> {
+        let row = &self.rows[variant];
         let change = |(measure, good): (Measure, Side)| {
-            let difference = self.rows[variant].get(measure).difference;
-            let (by, side) = (difference.mean()?, difference.side(self.takes_one_seed_at_its_word()));
+            let difference = row.get(measure).difference;
+            let (by, side) = (difference.mean()?, row.confidence().side(&difference));
             // A job that is thrown away is no noise to its owner, however wide the interval.
-            let loses_work = measure == Measure::Flat(Metric::DeactivatedSound) && by > NOTHING;
-            (side != Side::Unclear || loses_work).then_some(Change { measure, by, is_gain: side == good })
+            let drops_work = matches!(measure, Measure::Flat(Metric::Lost | Metric::DeactivatedSound)) && by > NOTHING;
+            (side != Side::Unclear || drops_work).then_some(Change { measure, by, is_gain: side == good })
         };
-        CRITERIA.into_iter().filter(|&(measure, _)| self.sweep.weighs(measure)).filter_map(change).collect()
-    }
-
-    /// Each loser with its gravest loss. The only queue is not named for workloads that the totals already count.
-    pub fn named_losers(&self, variant: usize) -> impl Iterator<Item = &Loss> {
-        let has_teams = self.sweep.roster.queues().groups.len() > 1;
-        // The totals leave out a workload that the variant lacks, and may then show no loss at all.
-        let stands_alone = move |loss: &Loss| loss.is_clear && self.changes(variant).iter().all(|each| each.is_gain);
-        let losers = self.rows[variant].impact.losers();
-        losers.filter(move |loss| has_teams || loss.count != Count::NeverStarted || stands_alone(loss))
+        CRITERIA.into_iter().filter_map(change).collect()
     }
 
     pub fn verdict(&self, variant: usize) -> Verdict {
@@ -105,20 +120,26 @@ impl Comparison<'_> {
 
     /// What its changes add up to, however few the seeds.
     pub fn lean(&self, variant: usize) -> Verdict {
-        let (changes, impact) = (self.changes(variant), &self.rows[variant].impact);
-        let hurts = impact.clear_losses().next().is_some();
-        let gains = changes.iter().any(|change| change.is_gain) || (hurts && impact.has_winner);
+        let (changes, row) = (self.changes(variant), &self.rows[variant]);
+        let hurts = row.harm.hurts_anybody();
+        let gains = changes.iter().any(|change| change.is_gain) || (hurts && row.harm.has_winner);
+        let any = |metric| row.get(Measure::Flat(metric)).value.mean().is_some_and(|count| count > 0.0);
+        // Services never finish, and are not meant to.
+        let fails = [Metric::Lost, Metric::NeverStarted, Metric::Deactivated, Metric::Failed].into_iter().any(any);
+        if gains && fails && !any(Metric::Finished) {
+            return Verdict::NothingFinishes;
+        }
         Verdict::of(gains, hurts || changes.iter().any(|change| !change.is_gain))
     }
 
-    /// It allows for there being so many `groups`.
-    pub fn group_verdict(&self, group: &GroupDifference, groups: usize) -> Verdict {
-        let sides = [group.wait, group.deactivated, group.never_started].map(|Contrast { difference, .. }| {
-            let is_clear = difference.is_clear_among(groups, self.sweep.exact);
-            if is_clear { difference.side(self.sweep.exact) } else { Side::Unclear }
-        });
+    pub fn group_verdict(&self, variant: usize, group: usize) -> Verdict {
+        let harm = &self.rows[variant].harm;
+        let changes = harm.changes(group);
+        let gains = changes.iter().any(|change| change.is_gain);
         match self.has_intervals() {
-            true => Verdict::of(sides.contains(&Side::Below), sides.contains(&Side::Above)),
+            true => {
+                Verdict::of(gains, changes.iter().any(|change| !change.is_gain) || (gains && harm.drops_work(group)))
+            }
             false => Verdict::TooFewSeeds,
         }
     }

@@ -43,7 +43,7 @@ pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
 
 /// Runs a scenario under its own seed, and judges it.
 pub fn judge(scenario: &Scenario, tape: Option<&mut Tape>) -> Result<Vec<Judgement>, Halt> {
-    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario));
+    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
     let mut sinks = ((tracker.telling(&mut metrics), Witness::new(scenario)), tape);
     let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
     let (_, witness) = sinks.0;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::prospect::Prospect;
-use crate::experiment::{Requirement, Standing};
+use crate::experiment::{Harm, Requirement, Roster, Standing, Tolerance};
 use crate::model::{Scenario, Table, Time, WorkloadId};
 
 /// Time zero of a forecast.
@@ -25,6 +25,9 @@ pub struct Basis {
     /// `None` if none are wanted.
     pub arrivals_until: Option<Time>,
     pub requirements: Vec<Requirement>,
+    /// A proposal that hurts anybody fails.
+    pub is_gated: bool,
+    pub tolerance: Tolerance,
 }
 
 pub struct Forecast<'a> {
@@ -33,6 +36,8 @@ pub struct Forecast<'a> {
     pub variants: Vec<Variant<'a>>,
     /// By requirement, of the last variant.
     pub standings: Vec<Standing>,
+    /// What any proposal does to the workloads that exist now, and their groups.
+    pub harm: Option<(Harm, Roster)>,
 }
 
 pub struct Variant<'a> {
@@ -57,7 +62,8 @@ impl<'a> Forecast<'a> {
     }
 
     pub fn passes_gate(&self) -> bool {
-        self.standings.iter().all(Standing::is_met)
+        let hurts = self.basis.is_gated && self.harm.as_ref().is_some_and(|(harm, _)| harm.hurts_anybody());
+        !hurts && self.standings.iter().all(Standing::is_met)
     }
 
     /// Those that only the proposal has.

@@ -3,21 +3,29 @@
 use std::cell::Cell;
 
 use super::outset::Outset;
-use crate::analysis::metrics::Metrics;
+use crate::analysis::metrics::{Metrics, WindowedValues};
 use crate::analysis::samples::{Sampler, Samples};
 use crate::analysis::tracker::Tracker;
-use crate::experiment::Requirement;
+use crate::experiment::{GroupRun, Requirement, Roster};
 use crate::input::InputError;
 use crate::model::{
-    ClusterState, Dist, Ending, Event, EventKind, Eviction, Id, Note, Scenario, Sink, Table, Time, Values, WorkloadId,
+    ClusterState, Dist, Ending, Event, EventKind, Eviction, Id, Note, Scenario, Sink, Span, Table, Time, WorkloadId,
 };
+use crate::runtime::undisturbed_runtime;
 use crate::sim;
 use crate::text::words;
 
 pub struct Future {
     pub courses: Table<WorkloadId, Course>,
+    /// `None` if nothing is to be judged.
+    pub figures: Option<FutureFigures>,
+}
+
+pub struct FutureFigures {
+    pub ending: Ending,
     /// By requirement.
-    pub readings: Vec<Values>,
+    pub readings: Vec<WindowedValues>,
+    pub groups: Vec<GroupRun>,
 }
 
 /// Each is the next from now, or `NEVER`.
@@ -29,20 +37,34 @@ pub struct Course {
 }
 
 impl Future {
-    pub fn new(outset: &Outset, seed: u64, requirements: &[Requirement]) -> Result<Future, InputError> {
+    /// With a `roster`, each of its groups is measured.
+    pub fn new(
+        outset: &Outset,
+        seed: u64,
+        requirements: &[Requirement],
+        roster: Option<&Roster>,
+    ) -> Result<Future, InputError> {
         let (scenario, state) = outset.draw(seed, Time::NEVER);
-        if requirements.is_empty() {
+        if requirements.is_empty() && roster.is_none() {
             let (courses, _) = follow(outset, &scenario, &state, seed, None::<&mut Own<Courses>>)?;
-            return Ok(Future { courses, readings: Vec::new() });
+            return Ok(Future { courses, figures: None });
         }
-        let (mut tracker, mut metrics) = (Tracker::new(&outset.scenario), Metrics::new(&outset.scenario));
+        let mut work_left: Table<WorkloadId, _> =
+            outset.scenario.workloads.ids().map(|id| undisturbed_runtime(&scenario, seed, id)).collect();
+        for (id, state) in state.workloads.iter().filter(|(id, _)| scenario.workloads[*id].runtime != Dist::NEVER) {
+            work_left[*id] = (work_left[*id] - state.work_done).max(Span::ZERO);
+        }
+        let mut tracker = Tracker::new(&outset.scenario);
+        let mut metrics = Metrics::new(&outset.scenario, seed).with_work(work_left.values().copied());
         let own = Own { count: outset.scenario.workloads.len(), sink: tracker.telling(&mut metrics) };
         let (courses, ending) = follow(outset, &scenario, &state, seed, own)?;
         let measured = metrics.finish(&tracker, ending);
-        Ok(Future {
-            courses,
-            readings: requirements.iter().map(|each| measured.read(&each.constraint.figure)).collect(),
-        })
+        let figures = FutureFigures {
+            ending,
+            readings: requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
+            groups: roster.map(|roster| GroupRun::of_all(&measured, roster)).unwrap_or_default(),
+        };
+        Ok(Future { courses, figures: Some(figures) })
     }
 }
 
@@ -56,7 +78,7 @@ pub fn end(outset: &Outset, seed: u64) -> Result<Time, InputError> {
 pub fn sample(outset: &Outset, seed: u64, end: Time, variant: usize, variants: usize) -> Result<Samples, InputError> {
     let (scenario, state) = outset.draw(seed, end);
     let mut tracker = Tracker::new(&scenario);
-    let mut observers = (Metrics::new(&scenario), Sampler::of_sweep(&scenario, variant, variants));
+    let mut observers = (Metrics::new(&scenario, seed), Sampler::of_sweep(&scenario, variant, variants));
     let ending = sim::resume(&scenario, &state, seed, &mut tracker.telling(&mut observers), || false);
     let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
     Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))

@@ -12,7 +12,9 @@ use super::replay::Replay;
 use super::waits::waits;
 use crate::analysis::samples::{Samples, share_lanes};
 use crate::engine::mix;
-use crate::experiment::{RUNS, Requirement, Standing, Study, Workers, doubts};
+use crate::experiment::{
+    GroupDifference, GroupRun, Harm, RUNS, Requirement, Roster, Standing, Study, Tolerance, Workers, doubts,
+};
 use crate::input::limits::Limit;
 use crate::input::live::Observed;
 use crate::input::{InputError, Place, Warning};
@@ -32,6 +34,8 @@ pub struct Wishes<'a> {
     pub stockouts: usize,
     pub seeds: usize,
     pub require: &'a [String],
+    pub is_gated: bool,
+    pub tolerance: Tolerance,
 }
 
 pub struct Plan {
@@ -85,7 +89,17 @@ impl Plan {
             return Err(error.fix("add --propose or --submit, or give a fixed bound"));
         }
         let ((seen, finished), arrivals_until) = (last.history(), wishes.has_arrivals.then_some(last.arrivals.until));
-        let basis = Basis { now, horizon, seeds: wishes.seeds, seen, finished, arrivals_until, requirements };
+        let basis = Basis {
+            now,
+            horizon,
+            seeds: wishes.seeds,
+            seen,
+            finished,
+            arrivals_until,
+            requirements,
+            is_gated: wishes.is_gated,
+            tolerance: wishes.tolerance,
+        };
         Ok(Plan { basis, warnings, outsets })
     }
 
@@ -96,20 +110,27 @@ impl Plan {
 
     pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, InputError> {
         let bar = workers.progress(self.outsets.len() * self.basis.seeds, "futures");
-        let (mut variants, mut readings) = (Vec::new(), Vec::new());
+        let (mut variants, mut figures) = (Vec::new(), Vec::new());
+        let roster = (self.outsets.len() > 1).then(|| Roster::of(&self.outsets[0].scenario));
         for (outset, name) in self.outsets.iter().zip(["baseline", "proposal"]) {
-            let future = |index| Future::new(outset, self.seed(index), &self.basis.requirements);
+            let future = |index| Future::new(outset, self.seed(index), &self.basis.requirements, roster.as_ref());
             let futures = workers.collect(self.basis.seeds, &bar, future)?;
             variants.push(Variant { name, scenario: &outset.scenario, prospects: prospects(outset, &futures) });
-            readings.push(futures.into_iter().map(|future| future.readings).collect::<Vec<_>>());
+            figures.push(futures.into_iter().filter_map(|future| future.figures).collect::<Vec<_>>());
         }
-        let mut standings = vec![Standing::default(); self.basis.requirements.len()];
-        for (baseline, last) in readings[0].iter().zip(&readings[readings.len() - 1]) {
+        let (mut standings, mut groups) = (vec![Standing::default(); self.basis.requirements.len()], Vec::new());
+        for (baseline, last) in figures[0].iter().zip(&figures[figures.len() - 1]) {
+            let window = baseline.ending.active_until().max(last.ending.active_until());
+            let ends = [last, baseline].map(|each| each.ending.within(window));
             for (index, requirement) in self.basis.requirements.iter().enumerate() {
-                standings[index].add(&requirement.constraint, &last[index], &baseline[index]);
+                let (here, there) = (last.readings[index].at(ends[0]), baseline.readings[index].at(ends[1]));
+                standings[index].add(&requirement.constraint, &here, &there);
             }
+            GroupDifference::add_all(&mut groups, &GroupRun::pair_all(&last.groups, &baseline.groups, ends));
         }
-        Ok(Forecast { basis: &self.basis, variants, standings })
+        // With one future there is no interval, and that future is taken at its word.
+        let harm = roster.map(|roster| (Harm::of(groups, &[], self.basis.tolerance, true), roster));
+        Ok(Forecast { basis: &self.basis, variants, standings, harm })
     }
 
     /// The first future of each variant, all to the same end.

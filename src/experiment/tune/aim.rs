@@ -1,10 +1,10 @@
 //! What `tune` is asked for: a goal, and constraints on means over the seeds.
 
-use super::{Brief, Lever, Reading};
+use super::{Brief, Effect, Lever, Reading};
 use crate::analysis::metrics::main_resource;
-use crate::experiment::{Axis, Requirement, Standing, Tolerance};
+use crate::experiment::{Axis, Loss, Requirement, Standing, Tolerance, WHOLE_CLUSTER};
 use crate::input::{InputError, figure, quoted};
-use crate::model::{Figure, FigureKind, Metric, Scenario, Unit};
+use crate::model::{Figure, FigureKind, Metric, Scenario};
 
 pub struct Aim {
     pub goal: Goal,
@@ -13,6 +13,8 @@ pub struct Aim {
     pub tolerance: Tolerance,
     /// The user gave no goal, and so accepted no price: nobody may be hurt, and a gain must be clear.
     pub is_cautious: bool,
+    /// The user has set a bound of their own on the workloads that are lost.
+    pub may_drop_work: bool,
     /// The main one.
     pub resource: String,
 }
@@ -27,15 +29,18 @@ impl Aim {
     pub fn new(brief: &Brief, axes: &[Axis], baseline: &Scenario) -> Result<Aim, InputError> {
         let resource = baseline.names.resources[main_resource(baseline)].clone();
         let mut requirements = Requirement::parse_all(brief.require, baseline)?;
-        let sound = Figure { kind: FigureKind::Flat(Metric::DeactivatedSound), selector: None };
-        // Left alone, the least waste or cost is had by deactivating whatever is slow to start.
-        let is_money = |goal| figure::parse(goal).is_ok_and(|figure| figure.unit() == Unit::Money);
-        if brief.goal.is_none_or(is_money) && requirements.iter().all(|each| each.constraint.figure != sound) {
-            requirements.extend(Requirement::parse_all(&[format!("{sound}<=baseline")], baseline)?);
+        // Left alone, many a goal is best met by dropping workloads.
+        let bounds_losses = |each: &Requirement| {
+            let figure = &each.constraint.figure;
+            matches!(figure.kind, FigureKind::Flat(Metric::Lost | Metric::DeactivatedSound)) && each.constraint.at_most
+        };
+        let may_drop_work = requirements.iter().any(bounds_losses);
+        if !may_drop_work {
+            requirements.extend(Requirement::parse_all(&["lost<=baseline".to_owned()], baseline)?);
         }
         // Sharing quota out differently saves none of it.
         let shares_out = !brief.search.is_empty() && !brief.search.contains(&Lever::PodsReady);
-        let name = brief.goal.unwrap_or(if shares_out { "wait_mean_weighted" } else { "quota_held_not_ready" });
+        let name = brief.goal.unwrap_or(if shares_out { "delay_mean_weighted" } else { "quota_held_not_ready" });
         let mut goal = match axes.iter().position(|axis| axis.key == name) {
             Some(axis) => Goal::Setting(axis, numbers(&axes[axis])),
             None => Goal::Figure(figure::look_up(parse_goal(name)?, baseline)?),
@@ -46,12 +51,7 @@ impl Aim {
             *figure = figure.clone().of_resource(&resource);
         }
         let (maximize, tolerance) = (brief.maximize, brief.tolerance);
-        Ok(Aim { goal, maximize, requirements, tolerance, is_cautious: brief.goal.is_none(), resource })
-    }
-
-    /// Whether a setting can be judged only on the seeds that the baseline ran on.
-    pub fn is_relative(&self) -> bool {
-        self.is_cautious || self.requirements.iter().any(|each| each.constraint.is_relative())
+        Ok(Aim { goal, maximize, requirements, tolerance, is_cautious: brief.goal.is_none(), may_drop_work, resource })
     }
 
     /// The goal's figure, turned so that less is better.
@@ -63,7 +63,7 @@ impl Aim {
     pub fn standing(&self, index: usize, readings: &[Reading]) -> Standing {
         let mut standing = Standing::default();
         for reading in readings {
-            let baseline = reading.against.as_ref().map_or(&reading.figures, |against| &against.figures);
+            let baseline = &reading.against.figures;
             standing.add(&self.requirements[index].constraint, &reading.figures[index], &baseline[index]);
         }
         standing
@@ -72,8 +72,14 @@ impl Aim {
     /// How far the means miss the constraints, each as a share of its bound; zero if all are met.
     pub fn shortfall(&self, readings: &[Reading]) -> f64 {
         let misses = (0..self.requirements.len()).map(|index| self.standing(index, readings).shortfall());
-        let losses = self.is_cautious.then(|| super::Effect::of(readings, self.tolerance).impact.losses);
-        misses.chain(losses.into_iter().flatten().map(|loss| loss.excess)).fold(0.0, |sum, miss| sum + miss)
+        let harm = Effect::of(readings, self.tolerance).harm;
+        // `lost<=baseline` does not see the workloads that a setting itself breaks or deletes, but the rule of harm does.
+        let counts = |loss: &&Loss| match loss.metric {
+            Metric::Lost if self.may_drop_work => false,
+            Metric::Lost if loss.group == WHOLE_CLUSTER => true,
+            _ => self.is_cautious,
+        };
+        misses.chain(harm.losses.iter().filter(counts).map(|loss| loss.excess)).fold(0.0, |sum, miss| sum + miss)
     }
 }
 

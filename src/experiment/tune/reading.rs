@@ -1,22 +1,32 @@
-//! What `tune` keeps of one run, and what a setting's runs do to each queue.
+//! What `tune` keeps of one run, and what a setting's runs do to each group.
+
+use std::sync::Arc;
 
 use super::{Aim, Goal};
-use crate::analysis::metrics::Measured;
+use crate::analysis::metrics::{Measured, WindowedValues};
 use crate::experiment::estimate::{Contrast, Estimate, Pair};
-use crate::experiment::{GroupDifference, GroupFigures, Impact, Tolerance};
-use crate::model::{Figure, FigureKind, Metric, OfResource, Values, Worded, worded};
+use crate::experiment::{GroupDifference, GroupFigures, GroupRun, Harm, Roster, Tolerance};
+use crate::model::{Ending, Figure, FigureKind, Metric, OfResource, Time, Values, Worded, worded};
 
 worded! {
     /// The figures that are shown whatever the goal.
     Total {
+        Goodput = "goodput",
+        Lost = "lost",
+        DelayMean = "mean delay",
+        DelayP95 = "p95 delay",
+        DelayWeighted = "weighted delay",
+        DelayByWork = "delay by work",
         WaitMean = "mean wait",
         WaitP95 = "p95 wait",
         WaitWeighted = "weighted wait",
         Timeouts = "timeouts",
         Preemptions = "preemptions",
-        SoundLost = "sound lost",
+        SoundLost = "good jobs deactivated",
         Waste = "quota wasted",
         Utilization = "utilization",
+        Cost = "cost",
+        CostIdle = "idle cost",
     }
 }
 
@@ -25,6 +35,12 @@ type Totals<T> = [T; Total::ALL.len()];
 impl Total {
     pub fn figure(self) -> Figure {
         let kind = match self {
+            Total::Goodput => FigureKind::Resource(OfResource::Goodput, None),
+            Total::Lost => FigureKind::Flat(Metric::Lost),
+            Total::DelayMean => FigureKind::Flat(Metric::DelayMean),
+            Total::DelayP95 => FigureKind::Flat(Metric::DelayP95),
+            Total::DelayWeighted => FigureKind::Flat(Metric::DelayMeanWeighted),
+            Total::DelayByWork => FigureKind::Flat(Metric::DelayMeanByWork),
             Total::WaitMean => FigureKind::Flat(Metric::WaitMean),
             Total::WaitP95 => FigureKind::Flat(Metric::WaitP95),
             Total::WaitWeighted => FigureKind::Flat(Metric::WaitMeanWeighted),
@@ -33,6 +49,8 @@ impl Total {
             Total::SoundLost => FigureKind::Flat(Metric::DeactivatedSound),
             Total::Waste => FigureKind::Resource(OfResource::HeldNotReady, None),
             Total::Utilization => FigureKind::Resource(OfResource::UtilizationArrivals, None),
+            Total::CostIdle => FigureKind::Flat(Metric::CostIdle),
+            Total::Cost => FigureKind::Flat(Metric::Cost),
         };
         Figure { kind, selector: None }
     }
@@ -42,61 +60,121 @@ impl Total {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// One run's figures, for any end of the window.
+#[derive(Debug)]
+pub struct Record {
+    ending: Ending,
+    least_window_end: Time,
+    /// The goal's figure for each group that it names, or the value of the key that is the goal.
+    goal: WindowedValues,
+    maximize: bool,
+    /// By requirement.
+    figures: Vec<WindowedValues>,
+    totals: Totals<WindowedValues>,
+    groups: Vec<GroupRun>,
+}
+
+impl Record {
+    pub fn of(measured: &Measured, aim: &Aim, roster: &Roster, point: Option<&[usize]>) -> Record {
+        Record {
+            ending: measured.ending,
+            least_window_end: measured.least_window_end(),
+            goal: match &aim.goal {
+                Goal::Figure(figure) => measured.read(figure),
+                Goal::Setting(axis, numbers) => WindowedValues::fixed(point.map(|point| numbers[point[*axis]])),
+            },
+            maximize: aim.maximize,
+            figures: aim.requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
+            totals: std::array::from_fn(|index| measured.read(&Total::ALL[index].figure())),
+            groups: GroupRun::of_all(measured, roster),
+        }
+    }
+
+    /// Of several groups, the one that is worst off.
+    fn worst(&self, values: &WindowedValues, end: Time) -> Option<f64> {
+        values.0.iter().filter_map(|(_, value)| value.at(end)).reduce(if self.maximize { f64::min } else { f64::max })
+    }
+
+    fn figures_at(&self, end: Time) -> (Vec<Values>, Totals<Option<f64>>) {
+        (
+            self.figures.iter().map(|each| each.at(end)).collect(),
+            self.totals.each_ref().map(|each| self.worst(each, end)),
+        )
+    }
+}
+
+/// A run and the baseline's run of the same seed, measured over one window.
+#[derive(Clone, Debug, Default)]
 pub struct Reading {
     pub goal: Option<f64>,
     /// By requirement.
     pub figures: Vec<Values>,
     pub totals: Totals<Option<f64>>,
-    /// Where the baseline ran on the same seed.
-    pub against: Option<Against>,
+    pub against: Against,
+    /// Where the window ends.
+    pub window: Time,
+    /// The run's, then the baseline's.
+    records: Option<[Arc<Record>; 2]>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Against {
     /// The baseline's, as in a reading.
     pub figures: Vec<Values>,
     pub totals: Totals<Option<f64>>,
-    pub queues: Vec<GroupFigures<Pair>>,
+    pub groups: Vec<GroupFigures<Pair>>,
 }
 
-impl Reading {
-    /// Takes the whole run, a stalled tail included: quota that is held for ever is wasted.
-    pub fn of(measured: &Measured, aim: &Aim, point: Option<&[usize]>) -> Reading {
-        let worst = |figure: &Figure| {
-            let values = measured.read(figure).0.into_iter().filter_map(|(_, value)| value);
-            values.reduce(if aim.maximize { f64::min } else { f64::max })
-        };
-        Reading {
-            goal: match &aim.goal {
-                Goal::Figure(figure) => worst(figure),
-                Goal::Setting(axis, numbers) => point.map(|point| numbers[point[*axis]]),
-            },
-            figures: aim.requirements.iter().map(|each| measured.read(&each.constraint.figure)).collect(),
-            totals: std::array::from_fn(|index| worst(&Total::ALL[index].figure())),
-            against: None,
-        }
+impl PartialEq for Reading {
+    fn eq(&self, other: &Reading) -> bool {
+        (self.goal, &self.figures, &self.totals, &self.against)
+            == (other.goal, &other.figures, &other.totals, &other.against)
     }
 }
 
-/// A setting beside the baseline, over the seeds that both ran on.
+impl Reading {
+    /// The window ends at `window`, or with the later of the two runs.
+    pub fn new(records: [Arc<Record>; 2], window: Time) -> Reading {
+        let [run, baseline] = &records;
+        let window = window.max(run.least_window_end).max(baseline.least_window_end);
+        let ends = [run, baseline].map(|record| record.ending.within(window));
+        let ((figures, totals), theirs) = (run.figures_at(ends[0]), baseline.figures_at(ends[1]));
+        let groups = GroupRun::pair_all(&run.groups, &baseline.groups, ends);
+        let against = Against { figures: theirs.0, totals: theirs.1, groups };
+        Reading { goal: run.worst(&run.goal, ends[0]), figures, totals, against, window, records: Some(records) }
+    }
+
+    /// Measures both runs again, if the window now ends later. Returns whether it does.
+    pub fn extend_to(&mut self, window: Time) -> bool {
+        let Some(records) = self.records.take_if(|_| window > self.window) else { return false };
+        *self = Reading::new(records, window);
+        true
+    }
+
+    #[cfg(test)]
+    pub fn made_up(goal: f64, figure: f64) -> Reading {
+        let figures = vec![Values(vec![(String::new(), Some(figure))])];
+        let against = Against { figures: figures.clone(), ..Against::default() };
+        Reading { goal: Some(goal), figures, against, ..Reading::default() }
+    }
+}
+
+/// A setting beside the baseline, over the seeds that it ran on.
 pub struct Effect {
-    /// In the roster's order.
-    pub queues: Vec<GroupDifference>,
     pub totals: Totals<Contrast>,
-    pub impact: Impact,
+    pub harm: Harm,
 }
 
 impl Effect {
     pub fn of(readings: &[Reading], tolerance: Tolerance) -> Effect {
-        let (mut queues, mut totals) = (Vec::new(), Totals::<Contrast>::default());
-        for (reading, against) in readings.iter().filter_map(|reading| Some((reading, reading.against.as_ref()?))) {
-            queues.resize(against.queues.len(), GroupDifference::default());
-            queues.iter_mut().zip(&against.queues).for_each(|(queue, seed)| queue.add(seed));
-            (0..totals.len()).for_each(|at| totals[at].add([reading.totals[at], against.totals[at]]));
+        let (mut groups, mut totals) = (Vec::new(), Totals::<Contrast>::default());
+        for reading in readings {
+            GroupDifference::add_all(&mut groups, &reading.against.groups);
+            for (at, total) in totals.iter_mut().enumerate() {
+                total.add([reading.totals[at], reading.against.totals[at]]);
+            }
         }
         // A setting has one seed only where nothing is random.
-        let impact = Impact::of(&queues, totals[Total::WaitWeighted as usize], tolerance, true);
-        Effect { queues, totals, impact }
+        Effect { totals, harm: Harm::of(groups, &totals.map(|total| total.difference), tolerance, true) }
     }
 }

@@ -1,17 +1,19 @@
 //! Runs settings, and sets each against the baseline's run of the same seed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
-use super::reading::Against;
+use super::reading::Record;
 use super::search::Job;
 use super::space::Space;
 use super::{Aim, Reading};
 use crate::analysis::metrics::Backtest;
 use crate::experiment::study::Changes;
-use crate::experiment::{Fate, Roster, Workers, measure};
+use crate::experiment::{Roster, Workers, measure};
 use crate::input::InputError;
+use crate::model::Time;
 use crate::text::words;
 
 pub struct Runner<'a> {
@@ -26,8 +28,7 @@ pub struct Runner<'a> {
 }
 
 pub struct Run {
-    reading: Reading,
-    fates: Vec<Fate>,
+    record: Arc<Record>,
     pub backtest: Vec<Backtest>,
 }
 
@@ -45,7 +46,7 @@ impl Runner<'_> {
         self.workers.collect(jobs.len(), &ProgressBar::hidden(), read)
     }
 
-    /// `point` gives the goal's value, where that is a key.
+    /// `point` gives the goal's value, where that is a key. The baseline must have run on that seed.
     pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<Reading, InputError> {
         let run = self.run(changes, Some(point), offset)?;
         self.bar.inc(1);
@@ -53,12 +54,7 @@ impl Runner<'_> {
     }
 
     fn paired(&self, run: &Run, offset: u64) -> Reading {
-        let against = |baseline: &Run| Against {
-            figures: baseline.reading.figures.clone(),
-            totals: baseline.reading.totals,
-            queues: self.roster.queues().pair(&run.fates, &baseline.fates),
-        };
-        Reading { against: self.baselines.get(&offset).map(against), ..run.reading.clone() }
+        Reading::new([run, &self.baselines[&offset]].map(|each| each.record.clone()), Time::ZERO)
     }
 
     fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<Run, InputError> {
@@ -69,8 +65,7 @@ impl Runner<'_> {
             InputError::new(format!("{}\nTo see it: {command}", words::halt(&halt, &scenario.names)))
         })?;
         Ok(Run {
-            reading: Reading::of(&measured, self.aim, point),
-            fates: Fate::of_all(&measured, self.roster),
+            record: Record::of(&measured, self.aim, self.roster, point).into(),
             backtest: if point.is_none() && offset == 0 { measured.backtest() } else { Vec::new() },
         })
     }

@@ -1,7 +1,7 @@
 //! The search: screen many settings on few seeds, race the leaders on more, and confirm on fresh ones.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -9,6 +9,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Aim, Goal, Reading};
 use crate::experiment::estimate::{Estimate, Side, difference};
+use crate::model::Time;
 
 const SCREENING_SEEDS: usize = 2;
 /// The seeds that a setting has after each round of the race.
@@ -67,6 +68,9 @@ pub struct Search<'a, F> {
     evaluate: F,
     trials: Vec<Trial>,
     runs: usize,
+    /// By how far after the first seed: when the last run ends, of the baseline and of the settings that meet the
+    /// constraints. A setting that misses them may take far longer, and must not stretch everybody's bill.
+    windows: BTreeMap<u64, Time>,
 }
 
 impl Trial {
@@ -104,7 +108,7 @@ impl Trial {
 
 impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     pub fn new(aim: &'a Aim, terrain: &'a Terrain<'a>, evaluate: F) -> Self {
-        Search { aim, terrain, evaluate, trials: Vec::new(), runs: 0 }
+        Search { aim, terrain, evaluate, trials: Vec::new(), runs: 0, windows: BTreeMap::new() }
     }
 
     /// With `exact`, nothing is random: one run tells all of a setting, and there is nothing to confirm.
@@ -178,8 +182,8 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         let mut before = 0;
         while std::mem::replace(&mut before, self.runs) < self.runs {
             for seeds in ROUNDS.into_iter().take(rounds) {
-                // A relative bound needs the baseline on every seed, whatever its own place.
-                let lacking = seeds.saturating_sub(self.trials[0].searched.len()) * usize::from(self.aim.is_relative());
+                // Every run is set against the baseline's, whatever the baseline's own place.
+                let lacking = seeds.saturating_sub(self.trials[0].searched.len());
                 let affordable = budget.saturating_sub(self.runs + lacking) / (seeds / 2);
                 let entrants = self.contenders().take(left / rounds / (seeds / 2));
                 let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
@@ -229,8 +233,31 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
             let kept = if fresh { &mut trial.fresh } else { &mut trial.searched };
             kept.extend(readings.by_ref().take(seeds));
             trial.shortfalls[usize::from(fresh)] = self.aim.shortfall(kept);
+            if trial.meets() || index == 0 {
+                let (first, kept) = if fresh { (FRESH_OFFSET, &trial.fresh) } else { (0, &trial.searched) };
+                for (offset, reading) in (first..).zip(kept) {
+                    let window = self.windows.entry(offset).or_default();
+                    *window = reading.window.max(*window);
+                }
+            }
         }
+        self.share_windows();
         Ok(())
+    }
+
+    /// Measures every trial up to the end of its seed's window.
+    fn share_windows(&mut self) {
+        for Trial { searched, fresh, shortfalls, .. } in &mut self.trials {
+            for ((first, readings), shortfall) in [(0, searched), (FRESH_OFFSET, fresh)].into_iter().zip(shortfalls) {
+                let mut has_changed = false;
+                for (offset, reading) in (first..).zip(readings.iter_mut()) {
+                    has_changed |= reading.extend_to(self.windows[&offset]);
+                }
+                if has_changed {
+                    *shortfall = self.aim.shortfall(readings);
+                }
+            }
+        }
     }
 
     /// Best first: by how near each comes to the constraints, then by how far it got in the race, then by the goal.
@@ -299,7 +326,7 @@ mod tests {
     use super::*;
     use crate::experiment::tune::Total;
     use crate::experiment::{Requirement, Tolerance};
-    use crate::model::{Bound, Constraint, Values};
+    use crate::model::{Bound, Constraint};
 
     /// A bowl with its floor at (13, 2, 7), under noise. The constraint's figure is the first axis.
     fn tune(at_most: f64, budget: usize) -> Tuning {
@@ -310,6 +337,7 @@ mod tests {
             requirements: vec![Requirement { text: String::new(), constraint }],
             tolerance: Tolerance::default(),
             is_cautious: false,
+            may_drop_work: false,
             resource: String::new(),
         };
         let read = |(point, seed): &Job| {
@@ -317,11 +345,7 @@ mod tests {
             let height: usize = point.iter().zip([13, 2, 7]).map(|(value, floor)| value.abs_diff(floor).pow(2)).sum();
             let noise = |key: u64| ChaCha8Rng::seed_from_u64(key).random::<f64>();
             let luck = 50.0 * noise(*seed) + noise(1000 * height as u64 + seed);
-            Reading {
-                goal: Some(height as f64 + luck),
-                figures: vec![Values::whole(Some(point[0] as f64))],
-                ..Reading::default()
-            }
+            Reading::made_up(height as f64 + luck, point[0] as f64)
         };
         let evaluate = |jobs: &[Job]| Ok::<_, ()>(jobs.iter().map(read).collect());
         let terrain = Terrain { sizes: vec![20, 10, 10], home: None, allows: Box::new(|_| true) };

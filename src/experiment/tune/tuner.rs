@@ -9,7 +9,7 @@ use crate::analysis::metrics::Backtest;
 use crate::experiment::randomness::is_random;
 use crate::experiment::{Axis, CommandLine, Roster, Study, Tolerance, Workers};
 use crate::input::{InputError, Override, Warning};
-use crate::model::Scenario;
+use crate::model::{Scenario, Time};
 
 /// What the user asks for, as typed.
 pub struct Brief<'a> {
@@ -51,6 +51,15 @@ pub struct Tuned<'a> {
     pub is_unexercised: bool,
     /// `None` where the first trial is the baseline.
     pub advice: Option<Advice>,
+}
+
+impl Tuned<'_> {
+    /// Each seed behind the first trial's figures, with the end of the window on that seed.
+    pub fn windows(&self) -> impl Iterator<Item = (u64, Time)> {
+        let pick = &self.tuning.trials[0];
+        let offsets = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET }..;
+        offsets.zip(pick.readings()).map(|(offset, reading)| (self.baseline.seed.wrapping_add(offset), reading.window))
+    }
 }
 
 /// The first trial, as changes to make.
@@ -136,7 +145,9 @@ impl<'a> Tuner<'a> {
             for (offset, reading) in (first..).zip(pick.readings()).filter(|_| resolved.scenario != whole) {
                 let Some(left) = runs_left.checked_sub(1) else { continue 'keys };
                 *runs_left = left;
-                if runner.read(&changes, point, offset)? != *reading {
+                let mut without = runner.read(&changes, point, offset)?;
+                without.extend_to(reading.window);
+                if without != *reading {
                     continue 'keys;
                 }
             }

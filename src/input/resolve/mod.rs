@@ -25,6 +25,7 @@ mod template;
 mod text_or;
 mod topology;
 mod topology_request;
+mod window;
 pub mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -121,6 +122,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     let mut scenario = Scenario {
         seed: written.seed.unwrap_or(0),
         until: written.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
+        window: window::read(document, trace, &roster.workloads)?,
         phase: phase(&written)?,
         settings: Settings { client: client.map(|limit| ClientLimit { has_runner, ..limit }), ..configured.settings },
         placement: written.placement.unwrap_or_default().0,

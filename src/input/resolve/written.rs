@@ -38,6 +38,10 @@ pub struct Written {
     pub seed: Option<u64>,
     /// When the run ends, if not when nothing is left to happen.
     pub until: Option<Duration>,
+    /// Up to when figures are measured, if the run ends sooner: a duration, or one for each seed.
+    #[serde(rename = "window")]
+    #[schemars(with = "Option<TextOr<BTreeMap<String, Duration>>>")]
+    _window: Option<IgnoredAny>,
     /// The Kueue release whose pods-ready rules and defaults apply.
     pub release: Option<At<ReleaseName>>,
     /// Single behaviours of a release, on or off.

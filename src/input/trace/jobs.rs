@@ -183,6 +183,7 @@ impl<'a> Jobs<'a> {
             return Err(self.tally.nothing_left());
         }
         let skipped = if spec.start_at_zero { start_at_zero(&mut trace.rows) } else { Span::ZERO };
+        trace.start = if spec.start_at_zero { Time::ZERO } else { window.start() };
         trace.calendar = window.calendar(self.instants.latest, skipped);
         trace.warnings.extend(self.tally.warnings(file));
         trace.warnings.extend(self.shared_gpus.warning(file));

@@ -182,6 +182,11 @@ impl Window {
         if self.has_real_dates { is_epoch(time) } else { time == Time::ZERO && earlier > time }
     }
 
+    /// The run's time of `from`.
+    pub fn start(&self) -> Time {
+        Time::ZERO + (self.from.max(self.zero) - self.zero).scaled(1.0 / self.load)
+    }
+
     pub fn holds(&self, submit: Time) -> bool {
         (self.from..self.to).contains(&submit)
     }

@@ -1,14 +1,14 @@
 //! The CSV files of a comparison.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use super::tables::costs_of;
 use crate::analysis::metrics::Backtest;
-use crate::experiment::compare::{Comparison, Measure, Statistic, Sweep, Variant};
-use crate::experiment::estimate::Estimate;
-use crate::model::{Ended, Id, Release, Worded};
+use crate::experiment::compare::{Comparison, Measure, Row, Sweep, Variant};
+use crate::experiment::estimate::{Confidence, Contrast, Estimate, difference};
+use crate::model::{Ended, Id, Metric, Release, Worded};
 use crate::output::sheet::{Sheet, owned};
-use crate::output::{OutDir, ResultFile, WriteError, losses};
+use crate::output::{OutDir, ResultFile, WriteError, costs, losses};
 
 pub const RUNS: ResultFile =
     ResultFile { name: "runs.csv", mark: ",seed,workloads,finished,deactivated,deleted,failed," };
@@ -35,10 +35,19 @@ pub const BACKTEST: ResultFile = ResultFile {
            observed_p95,simulated_p95,error_p50",
 };
 
-const JUDGEMENT_COLUMNS: [&str; 4] = ["losers", "beaten_by", "meets_requirements", "expectations_missed"];
+pub const COSTS: ResultFile = ResultFile { name: "costs.csv", mark: "variant,queue,cost,baseline_cost,cost_diff," };
 
-const MORE_GROUP_COLUMNS: [&str; 5] =
-    ["baseline_wait_p95", "wait_p95_diff", "wait_p95_diff_low", "wait_p95_diff_high", "hurt"];
+const JUDGEMENT_COLUMNS: [&str; 5] = ["hurt", "losers", "beaten_by", "meets_requirements", "expectations_missed"];
+
+/// The figures of `group-differences.csv` after those in its mark.
+const MORE_GROUP_METRICS: [Metric; 6] = [
+    Metric::WaitP95,
+    Metric::DelayMean,
+    Metric::DelayP95,
+    Metric::DelayMeanWeighted,
+    Metric::DelayMeanByWork,
+    Metric::Lost,
+];
 
 const RELEASE_COLUMNS: [&str; 2] = ["pods_ready_release", "scheduler_release"];
 
@@ -50,6 +59,9 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteE
     }
     out.write(GROUPS.name, |file| write_groups(file, comparison))?;
     out.write(WORKLOADS.name, |file| write_workloads(file, comparison))?;
+    if costs_of(comparison, &comparison.rows[0]).is_some() {
+        out.write(COSTS.name, |file| write_costs(file, comparison))?;
+    }
     match comparison.backtest() {
         [] => Ok(()),
         rows => out.write(BACKTEST.name, |file| write_backtest(file, rows)),
@@ -79,20 +91,38 @@ impl<W: Write> Sheet<W> {
     }
 
     /// The means, then the differences.
-    fn statistics(&mut self, statistics: &[Statistic], sweep: &Sweep) -> &mut Self {
-        for each in statistics {
+    fn statistics(&mut self, row: &Row, confidence: Confidence) -> &mut Self {
+        for each in &row.statistics {
             self.measure(each.measure, each.value.mean());
         }
-        let differing = statistics.iter().filter(|each| each.measure.has_difference());
-        differing.fold(self, |sheet, each| sheet.difference(each.measure.is_time(), &each.difference, sweep.exact))
+        let differing = row.statistics.iter().filter(|each| each.measure.has_difference());
+        differing.fold(self, |sheet, each| sheet.difference(each.measure.is_time(), &each.difference, confidence))
     }
 
     /// The mean, and the ends of its interval.
-    pub fn difference(&mut self, is_time: bool, difference: &Estimate, exact: bool) -> &mut Self {
-        let (low, high) = difference.interval(exact).unzip();
+    pub fn difference(&mut self, is_time: bool, difference: &Estimate, confidence: Confidence) -> &mut Self {
+        let (low, high) = confidence.interval(difference).unzip();
         let cell = if is_time { Self::decimal } else { Self::number };
         [difference.mean(), low, high].into_iter().fold(self, cell)
     }
+
+    /// The cells of [`contrast_columns`].
+    pub fn contrast(&mut self, metric: Metric, contrast: &Contrast, confidence: Confidence) -> &mut Self {
+        self.measure(Measure::Flat(metric), contrast.baseline.mean()).difference(
+            metric.is_time(),
+            &contrast.difference,
+            confidence,
+        )
+    }
+}
+
+/// `baseline_wait_p95`, then `wait_p95_diff` and the ends of its interval.
+pub fn contrast_columns(metric: Metric) -> impl Iterator<Item = String> {
+    [format!("baseline_{}", metric.word())].into_iter().chain(difference_columns(metric.word()))
+}
+
+fn difference_columns(figure: &str) -> [String; 3] {
+    ["diff", "diff_low", "diff_high"].map(|part| format!("{figure}_{part}"))
 }
 
 fn header(sweep: &Sweep, columns: &[&[String]]) -> Vec<String> {
@@ -105,73 +135,84 @@ fn names(measures: &[Measure], sweep: &Sweep) -> Vec<String> {
 
 fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let (sweep, measures) = (comparison.sweep, &comparison.measures);
-    let flat = measures.iter().take_while(|measure| matches!(measure, Measure::Flat(_))).count();
-    let appended = measures.partition_point(|measure| !measure.is_appended());
-    let parts = [0..flat, flat..appended, appended..measures.len()];
-    let [first, second, third] = parts.clone().map(|part| names(&measures[part], sweep));
-    let (ending, releases) = (owned(&["ended", "lower_bounds"]), owned(&RELEASE_COLUMNS));
-    let mut sheet = Sheet::new(out, header(sweep, &[&owned(&["seed"]), &first, &ending, &second, &releases, &third]));
+    let remarks = [owned(&["ended", "lower_bounds"]), owned(&RELEASE_COLUMNS)].concat();
+    let mut sheet = Sheet::new(out, header(sweep, &[&owned(&["seed"]), &names(measures, sweep), &remarks]));
     for (variant, row) in sweep.variants.iter().zip(&comparison.rows) {
         for run in &row.runs {
-            let figures = |sheet: &mut Sheet<_>, part: usize| {
-                parts[part].clone().fold(sheet, |sheet, at| sheet.measure(measures[at], run.values[at]));
-            };
-            figures(sheet.variant(variant).whole(run.seed), 0);
-            figures(sheet.text(run.result.ending.ended.word()).text(&run.result.lower_bounds.to_string()), 1);
-            figures(sheet.releases(variant), 2);
-            sheet.end_row();
+            sheet.variant(variant).whole(run.seed);
+            for (&measure, &value) in measures.iter().zip(&run.values) {
+                sheet.measure(measure, value);
+            }
+            sheet
+                .text(run.result.ending.ended.word())
+                .text(&run.result.lower_bounds.to_string())
+                .releases(variant)
+                .end_row();
         }
     }
     sheet.finish()
 }
 
+/// One seed of a random scenario has no interval, though its verdicts take that seed at its word.
+fn printed(confidence: Confidence, sweep: &Sweep) -> Confidence {
+    Confidence { exact: sweep.exact, ..confidence }
+}
+
 fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
-    let sweep = comparison.sweep;
-    let appended = comparison.measures.partition_point(|measure| !measure.is_appended());
-    let (first, later) = comparison.measures.split_at(appended);
-    let [first, later] = [first, later].map(|measures| {
-        let differences = measures.iter().filter(|measure| measure.has_difference()).flat_map(|measure| {
-            ["diff", "diff_low", "diff_high"].map(|part| format!("{}_{part}", measure.column(&sweep.resources)))
-        });
-        names(measures, sweep).into_iter().chain(differences).collect::<Vec<_>>()
-    });
-    let remarks = [owned(&["stalled_runs", "lower_bounds"]), owned(&RELEASE_COLUMNS)].concat();
+    let (sweep, measures) = (comparison.sweep, &comparison.measures);
+    let differing = measures.iter().filter(|measure| measure.has_difference());
+    let differences: Vec<_> =
+        differing.flat_map(|measure| difference_columns(&measure.column(&sweep.resources))).collect();
+    let remarks =
+        [owned(&["stalled_runs", "lower_bounds"]), owned(&RELEASE_COLUMNS), owned(&JUDGEMENT_COLUMNS)].concat();
     let mut sheet = Sheet::new(
         out,
-        header(sweep, &[&owned(&["seeds", "verdict"]), &first, &remarks, &owned(&JUDGEMENT_COLUMNS), &later]),
+        header(sweep, &[&owned(&["seeds", "verdict"]), &names(measures, sweep), &differences, &remarks]),
     );
     for (index, (variant, row)) in sweep.variants.iter().zip(&comparison.rows).enumerate() {
-        let (first, later) = row.statistics.split_at(appended);
-        sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word()).statistics(first, sweep);
+        sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word());
+        sheet.statistics(row, printed(row.confidence(), sweep));
         sheet.whole(row.runs.iter().filter(|run| run.result.ending.ended == Ended::Stalled).count());
         sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant);
-        let losers = comparison.named_losers(index).filter(|loss| loss.is_clear);
-        sheet.text(&losses::column(losers, &sweep.roster));
+        sheet.text(&row.harm.hurts_anybody().to_string());
+        sheet.text(&losses::column(&losses::hurt(&row.harm, &sweep.roster), &sweep.roster));
         sheet.text(comparison.beaters(index).next().map_or("", |other| &sweep.variants[other].name));
         let is_gated = index > 0 && !sweep.requirements.is_empty();
         sheet.text(&if is_gated { row.checks.meets_requirements().to_string() } else { String::new() });
-        sheet.whole(row.checks.expectations.iter().filter(|each| each.misses > 0).count());
-        sheet.statistics(later, sweep).end_row();
+        sheet.whole(row.checks.expectations.iter().filter(|each| each.misses > 0).count()).end_row();
     }
     sheet.finish()
 }
 
 fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let sweep = comparison.sweep;
-    let mut sheet = Sheet::new(out, GROUPS.mark.split(',').chain(MORE_GROUP_COLUMNS));
-    for (variant, row) in sweep.variants.iter().zip(&comparison.rows).skip(1) {
-        let hurt: BTreeSet<usize> = row.impact.clear_losses().filter_map(|loss| loss.queue).collect();
-        for (by, (grouping, groups)) in sweep.roster.groupings.iter().zip(&row.groups).enumerate() {
-            for (index, ((name, workloads), group)) in grouping.groups.iter().zip(groups).enumerate() {
-                sheet.text(&variant.name).text(&grouping.by).setting(name).whole(*workloads);
-                sheet.text(comparison.group_verdict(group, groups.len()).word());
-                sheet.decimal(group.wait.baseline.mean()).difference(true, &group.wait.difference, sweep.exact);
-                for count in [group.deactivated, group.never_started] {
-                    sheet.difference(false, &count.difference, sweep.exact);
-                }
-                sheet.decimal(group.wait_p95.baseline.mean()).difference(true, &group.wait_p95.difference, sweep.exact);
-                sheet.text(&if by == 0 { hurt.contains(&index).to_string() } else { String::new() }).end_row();
+    let more = MORE_GROUP_METRICS.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);
+    let mut sheet = Sheet::new(out, GROUPS.mark.split(',').map(str::to_owned).chain(more));
+    for (variant, Row { harm, .. }) in comparison.rows.iter().enumerate().skip(1) {
+        for (index, figures) in harm.groups.iter().enumerate() {
+            let (group, confidence) = (sweep.roster.group(index), printed(harm.confidence(index), sweep));
+            // The whole cluster's row is in comparison.csv.
+            let Some(by) = group.by else { continue };
+            sheet.text(&sweep.variants[variant].name).text(by).setting(group.name).whole(group.workloads);
+            sheet.text(comparison.group_verdict(variant, index).word());
+            sheet.contrast(Metric::WaitMean, &figures[Metric::WaitMean], confidence);
+            for metric in [Metric::Deactivated, Metric::NeverStarted] {
+                sheet.difference(false, &figures[metric].difference, confidence);
             }
+            for metric in MORE_GROUP_METRICS {
+                sheet.contrast(metric, &figures[metric], confidence);
+            }
+            sheet.text(&harm.hurts(index).to_string()).end_row();
+        }
+    }
+    sheet.finish()
+}
+
+fn write_costs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let mut sheet = Sheet::new(out, ["variant"].into_iter().chain(costs::COLUMNS));
+    for (variant, row) in comparison.sweep.variants.iter().zip(&comparison.rows) {
+        if let Some(costs) = costs_of(comparison, row) {
+            costs.write(&mut sheet, Some(&variant.name));
         }
     }
     sheet.finish()
@@ -180,17 +221,18 @@ fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> 
 fn write_workloads(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let roster = &comparison.sweep.roster;
     let [queues, priorities, sizes] = &roster.groupings;
-    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(','));
+    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(',').chain(["delay", "baseline_delay", "delay_diff"]));
     for (variant, row) in comparison.sweep.variants.iter().zip(&comparison.rows) {
         for ((id, name), sums) in roster.names.iter().zip(&row.workloads) {
             let (index, [wait, baseline_wait]) = (id.index(), sums.mean_waits());
             sheet.text(&variant.name).text(name).text(queues.name_of(index));
             sheet.setting(priorities.name_of(index)).text(sizes.name_of(index)).whole(sums.started_under_both);
-            sheet.decimal(wait).decimal(baseline_wait).decimal(sums.wait_difference());
+            sheet.decimal(wait).decimal(baseline_wait).decimal(difference(wait, baseline_wait));
             for count in sums.deactivated.into_iter().chain(sums.never_started) {
                 sheet.whole(count);
             }
-            sheet.end_row();
+            let [delay, baseline_delay] = sums.mean_delays();
+            sheet.decimal(delay).decimal(baseline_delay).decimal(difference(delay, baseline_delay)).end_row();
         }
     }
     sheet.finish()

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::gate;
-use super::tables::show;
-use crate::experiment::compare::{Change, Comparison, Measure, Paired, Verdict};
-use crate::experiment::estimate::{MORE_SEEDS, NOTHING};
+use super::tables::{show, title_of};
+use crate::experiment::compare::{Change, Comparison, Measure, Verdict};
+use crate::experiment::estimate::MORE_SEEDS;
 use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
 use crate::output::{losses, trust};
@@ -16,6 +16,8 @@ const NOT_EXERCISED: &str = "No timeout fired in any run, so the pods-ready sett
 const HOW_TO_EXERCISE: &str = "To exercise them, give pods a reason not to start: an outage (--stockout 1h:4h), \
     failed starts (--set defaults.startFailureRate=0.02), or start-up times near the timeout (--set defaults.startup=20m).";
 
+const BASELINE_IS_CHEAPEST: &str = "The baseline is the cheapest variant that hurts nobody.";
+
 pub fn never_exercised() -> String {
     format!("{NOT_EXERCISED}\n{HOW_TO_EXERCISE}")
 }
@@ -25,25 +27,43 @@ pub fn finding(comparison: &Comparison) -> String {
     let lead = [trust::warning(comparison.backtest()), gate::of(comparison).sentence()];
     let answer = match comparison.featured() {
         Some(variant) => {
-            vec![Some(answer(comparison, variant)), suspects(comparison, variant), rivals(comparison, variant)]
+            let answers = match comparison.cheapest_harmless() {
+                Some(0) => [Some(BASELINE_IS_CHEAPEST.into()), Some(answer(comparison, variant))],
+                Some(_) => [Some(cheapest(comparison, variant)), None],
+                None => [Some(answer(comparison, variant)), None],
+            };
+            answers.into_iter().chain([suspects(comparison, variant), rivals(comparison, variant)]).collect()
         }
         None => vec![Some(no_difference(comparison)), least_sure(comparison)],
     };
     lead.into_iter().chain(answer).flatten().collect::<Vec<_>>().join("\n")
 }
 
-fn answer(comparison: &Comparison, variant: usize) -> String {
+fn cheapest(comparison: &Comparison, variant: usize) -> String {
     let name = words::printable(&comparison.sweep.variants[variant].name);
-    let mut changes = comparison.changes(variant);
-    // The same few workloads are often deactivated, unfinished and never started at once.
-    changes.dedup_by(|a, b| a.is_gain == b.is_gain && (a.by.abs() - b.by.abs()).abs() < NOTHING);
-    let list = |is_gain| {
-        let phrases: Vec<_> =
-            changes.iter().filter(|each| each.is_gain == is_gain).map(|each| phrase(comparison, each)).collect();
-        words::some_of(phrases.iter().map(String::as_str))
+    let [from, to] =
+        [0, variant].map(|row| words::or_dash(comparison.rows[row].get(Measure::COST).value.mean(), words::money));
+    let opening = if comparison.has_intervals() { "" } else { "On this one seed, " };
+    let price = match list_changes(comparison, variant, false) {
+        losses if losses.is_empty() => losses,
+        losses => format!(" It has {losses}, which is within the tolerance."),
     };
-    let (gains, costs) = (list(true), list(false));
-    let losers = losses::list(comparison.named_losers(variant).filter(|loss| loss.is_clear), &comparison.sweep.roster);
+    format!("{opening}{name} is the cheapest variant that hurts nobody: the cost falls from {from} to {to}.{price}")
+}
+
+/// The weightiest count of workloads and the weightiest duration stand for the others, which mostly repeat them.
+fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> String {
+    let mut changes = comparison.changes(variant);
+    changes.retain(|change| change.is_gain == is_gain);
+    changes.dedup_by_key(|change| change.measure.unit());
+    let phrases: Vec<_> = changes.iter().map(|change| phrase(comparison, change)).collect();
+    words::some_of(phrases.iter().map(String::as_str))
+}
+
+fn answer(comparison: &Comparison, variant: usize) -> String {
+    let (name, roster) = (words::printable(&comparison.sweep.variants[variant].name), &comparison.sweep.roster);
+    let [gains, costs] = [true, false].map(|is_gain| list_changes(comparison, variant, is_gain));
+    let losers = losses::list(&losses::hurt(&comparison.rows[variant].harm, roster), roster);
     let hurts = format!("it hurts {losers}");
     let price = match (costs.is_empty(), losers.is_empty()) {
         (true, _) => hurts,
@@ -57,6 +77,9 @@ fn answer(comparison: &Comparison, variant: usize) -> String {
         Verdict::TradeOff => {
             let gains = if gains.is_empty() { "gains for some queues" } else { &gains };
             format!("{opening} variant is simply better than the baseline: {name} has {gains}, but {price}.")
+        }
+        Verdict::NothingFinishes => {
+            format!("{opening} variant does better than the baseline; under {name} no workload finishes.")
         }
         Verdict::Unclear => format!(
             "{name} leads on every count, but {} cannot tell it from the baseline; {}.",
@@ -79,9 +102,11 @@ fn might_tell(seeds: Option<usize>) -> String {
 
 /// Those that lose beyond the tolerance on the mean, though luck could explain it.
 fn suspects(comparison: &Comparison, variant: usize) -> Option<String> {
-    let suspects = || comparison.named_losers(variant).filter(|loss| !loss.is_clear);
-    let (gravest, comparisons) = (suspects().next()?, comparison.rows[variant].impact.comparisons);
-    let others = match suspects().count() - 1 {
+    let harm = &comparison.rows[variant].harm;
+    let suspects = losses::perhaps_hurt(harm, &comparison.sweep.roster);
+    let gravest = suspects.first()?;
+    let comparisons = harm.confidence(gravest.group).comparisons;
+    let others = match suspects.len() - 1 {
         0 => String::new(),
         more => format!(" and {} more", words::count(more as u64)),
     };
@@ -146,16 +171,15 @@ fn phrase(comparison: &Comparison, change: &Change) -> String {
     let pick = |less, more| if change.by < 0.0 { less } else { more };
     let workloads = if size == "1" { "workload" } else { "workloads" };
     match change.measure {
+        Measure::Flat(Metric::Lost) => format!("{size} {} {workloads} lost", pick("fewer", "more")),
         Measure::Flat(Metric::DeactivatedSound) => {
-            format!("{size} {} sound {workloads} deactivated", pick("fewer", "more"))
+            format!("{size} {} good {workloads} deactivated", pick("fewer", "more"))
         }
         Measure::Flat(Metric::Finished) => format!("{size} {} {workloads} finished", pick("fewer", "more")),
+        Measure::Flat(Metric::NeverStarted) => format!("{size} {} {workloads} started", pick("more", "fewer")),
         Measure::COST => format!("a cost {size} {}", pick("lower", "higher")),
-        Measure::Flat(_) => format!("{size} {} {workloads} started", pick("more", "fewer")),
         Measure::Resource(..) => format!("{size} {} quota wasted", pick("less", "more")),
-        Measure::Paired(Paired::TurnaroundMean) => format!("a turnaround {size} {}", pick("shorter", "longer")),
-        Measure::Paired(Paired::WaitP95) => format!("a p95 wait {size} {}", pick("shorter", "longer")),
-        _ => format!("a mean wait {size} {}", pick("shorter", "longer")),
+        duration => format!("a {} {size} {}", title_of(duration), pick("shorter", "longer")),
     }
 }
 
@@ -194,7 +218,7 @@ fn stalls(comparison: &Comparison) -> Option<String> {
     let (variant, run) = stalled.first()?;
     Some(format!(
         "{} of {} stalled; the first, {} on seed {}, left {} unfinished.\n\
-         Timeouts and waits count the stalled tail; utilization and waste do not.",
+         Timeouts count the stalled tail; waits, delays, cost, goodput and waste do not.",
         words::count(stalled.len() as u64),
         words::counted(sweep.runs(), "run"),
         words::printable(&variant.name),

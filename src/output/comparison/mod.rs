@@ -7,7 +7,7 @@ pub mod markdown;
 mod tables;
 
 pub use finding::{finding, never_exercised, notes};
-pub use tables::{differences, losers, means, show_difference, winners};
+pub use tables::{costs, differences, losers, means, show_difference, winners};
 
 use super::{Grid, findings, run_text};
 use crate::experiment::compare::{Comparison, Sweep};
@@ -51,6 +51,7 @@ fn grids(comparison: &Comparison, rows: usize) -> Vec<Grid> {
         differences(comparison),
         long(losers(comparison)),
         winners(comparison, tables::MOST_GROUPS),
+        costs(comparison),
         long(gate::expectations(comparison)),
         run_text::backtest(comparison.backtest()),
     ];

@@ -1,12 +1,11 @@
 //! The comparison's tables, worded once for the terminal and the report.
 
-use std::collections::BTreeSet;
-
-use crate::experiment::GroupDifference;
-use crate::experiment::compare::{Comparison, Measure, Paired, Verdict};
-use crate::experiment::estimate::Estimate;
+use crate::experiment::compare::{Change, Comparison, Measure, Paired, Row, Verdict};
+use crate::experiment::estimate::{Confidence, Contrast, Estimate};
+use crate::experiment::{Harm, JUDGED};
 use crate::model::{Metric, OfResource, Worded};
-use crate::output::units::show_in;
+use crate::output::costs::Costs;
+use crate::output::units::{show_in, title};
 use crate::output::{Grid, losses};
 use crate::text::words;
 
@@ -19,22 +18,47 @@ pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
 }
 
 /// `+4m10s ±35s`, with a unit that both share said once.
-pub fn show_difference(difference: &Estimate, show: impl Fn(f64) -> String) -> String {
+pub fn show_difference(difference: &Estimate, confidence: Confidence, show: impl Fn(f64) -> String) -> String {
     let Some(mean) = difference.mean() else { return "-".into() };
-    let margin = difference.margin(false).filter(|&margin| margin > 0.0).map(&show);
+    if difference.is_nothing() {
+        return "0".into();
+    }
     let shown = format!("{}{}", if mean > 0.0 { "+" } else { "" }, show(mean));
-    let Some(margin) = margin else { return if mean == 0.0 { "0".into() } else { shown } };
+    let Some(margin) = confidence.margin(difference).filter(|&margin| margin > 0.0).map(&show) else { return shown };
     let unit = margin.find(' ').map_or("", |gap| &margin[gap..]);
     format!("{} ±{margin}", shown.strip_suffix(unit).unwrap_or(&shown))
 }
 
-/// The columns that are always shown, and those that are not zero throughout.
-fn in_use<'a>(comparison: &Comparison, columns: &[(Measure, &'a str, bool)]) -> Vec<(Measure, &'a str)> {
-    let occurs =
-        |measure| comparison.rows.iter().any(|row| row.get(measure).value.mean().is_some_and(|mean| mean != 0.0));
-    let shown =
-        columns.iter().filter(|&&(measure, _, always)| comparison.sweep.weighs(measure) && (always || occurs(measure)));
-    shown.map(|&(measure, title, _)| (measure, title)).collect()
+pub(super) fn title_of(measure: Measure) -> &'static str {
+    match measure {
+        Measure::Flat(metric) => title(metric),
+        Measure::Resource(OfResource::UtilizationArrivals, _) => "utilization",
+        Measure::Resource(OfResource::HeldNotReady, _) => "quota wasted",
+        Measure::Resource(OfResource::HeldInTail, _) => "in stalled tail",
+        Measure::Resource(figure, _) => figure.word(),
+        Measure::Paired(paired) => paired.word(),
+        Measure::Window | Measure::StalledTail => "window",
+    }
+}
+
+/// The columns that are always shown if they are known, and those that are not zero throughout.
+fn in_use(comparison: &Comparison, columns: &[(Measure, bool)]) -> Vec<Measure> {
+    let is_shown = |&&(measure, always): &&(Measure, bool)| {
+        comparison.rows.iter().any(|row| row.get(measure).value.mean().is_some_and(|mean| always || mean != 0.0))
+    };
+    columns.iter().filter(is_shown).map(|&(measure, _)| measure).collect()
+}
+
+/// Adds what a row's verdict rests on, wherever the columns so far show no gain, or no loss, for a row that has one.
+fn add_deciding(columns: &mut Vec<Measure>, rows: impl Iterator<Item = Vec<Change>>) {
+    for changes in rows {
+        for is_gain in [true, false] {
+            let these = || changes.iter().filter(|change| change.is_gain == is_gain).map(|change| change.measure);
+            if !these().any(|measure| columns.contains(&measure)) {
+                columns.extend(these().next());
+            }
+        }
+    }
 }
 
 pub fn means(comparison: &Comparison) -> Grid {
@@ -42,90 +66,89 @@ pub fn means(comparison: &Comparison) -> Grid {
     let columns = in_use(
         comparison,
         &[
-            (Measure::Flat(Metric::Finished), "finished", true),
-            (Measure::Flat(Metric::Deactivated), "deactivated", true),
-            (Measure::Flat(Metric::Deleted), "deleted", false),
-            (Measure::Flat(Metric::Unfinished), "unfinished", false),
-            (Measure::Flat(Metric::Timeouts), "timeouts", true),
-            (Measure::Flat(Metric::Preemptions), "preemptions", false),
-            (Measure::Flat(Metric::WaitP95), "p95 wait", true),
-            (Measure::Resource(OfResource::UtilizationArrivals, 0), "utilization", false),
-            (Measure::Resource(OfResource::Utilization, 0), "with the drain", true),
-            (Measure::WASTE, "quota wasted", true),
-            (Measure::Resource(OfResource::Stranded, 0), "stranded", false),
-            (Measure::Resource(OfResource::HeldInTail, 0), "in stalled tail", false),
-            (Measure::COST, "cost", false),
-            (Measure::Flat(Metric::CostIdle), "idle cost", false),
+            (Measure::Resource(OfResource::Goodput, 0), true),
+            (Measure::Flat(Metric::Finished), true),
+            (Measure::Flat(Metric::Lost), true),
+            (Measure::Flat(Metric::Deactivated), false),
+            (Measure::Flat(Metric::Failed), false),
+            (Measure::Flat(Metric::Deleted), false),
+            (Measure::Flat(Metric::Unfinished), false),
+            (Measure::Flat(Metric::Timeouts), true),
+            (Measure::Flat(Metric::Preemptions), false),
+            (Measure::Flat(Metric::DelayMean), true),
+            (Measure::Flat(Metric::WaitP95), true),
+            (Measure::Resource(OfResource::UtilizationArrivals, 0), false),
+            (Measure::WASTE, true),
+            (Measure::Resource(OfResource::Stranded, 0), false),
+            (Measure::Resource(OfResource::HeldInTail, 0), false),
+            (Measure::COST, false),
+            (Measure::Flat(Metric::CostIdle), false),
         ],
     );
-    let rows = sweep.variants.iter().zip(&comparison.rows).map(|(variant, row)| {
-        let cell = |&(measure, _): &(Measure, &str)| {
+    let mut grid = Grid::new(["variant"].into_iter().chain(columns.iter().copied().map(title_of)));
+    for (variant, row) in sweep.variants.iter().zip(&comparison.rows) {
+        let cell = |&measure: &Measure| {
             words::or_dash(row.get(measure).value.mean(), |mean| show(measure, &sweep.resources, mean))
         };
-        [variant.name.clone()].into_iter().chain(columns.iter().map(cell)).collect()
-    });
-    let window = words::or_dash(comparison.rows[0].get(Measure::Window).value.mean(), words::duration);
-    Grid {
-        title: format!(
-            "{}, of {}. Utilization is while workloads arrive; with the drain, it is over the first {window},\n\
-             as is waste (quota held while not ready).",
-            if sweep.seeds > 1 { "Means over the seeds" } else { "Results" },
-            words::printable(&sweep.resources[0])
-        ),
-        header: ["variant"].into_iter().chain(columns.iter().map(|&(_, title)| title)).map(Into::into).collect(),
-        rows: rows.collect(),
-        text_columns: vec![0],
+        grid.row([variant.name.clone()].into_iter().chain(columns.iter().map(cell)));
     }
+    let window = words::or_dash(comparison.rows[0].get(Measure::Window).value.mean(), words::duration);
+    let what = match sweep.seeds {
+        1 => "The figures are".into(),
+        seeds => format!("Each figure is the mean of {},", words::counted(seeds, "run")),
+    };
+    Grid { title: format!("{what} for {}, up to {window}.", words::printable(&sweep.resources[0])), ..grid }
 }
 
 pub fn differences(comparison: &Comparison) -> Option<Grid> {
     let sweep = comparison.sweep;
-    let columns = in_use(
+    let mut columns = in_use(
         comparison,
         &[
-            (Measure::Paired(Paired::TurnaroundMean), "turnaround", true),
-            (Measure::Paired(Paired::WaitMean), "mean wait", true),
-            (Measure::Paired(Paired::WaitP95), "p95 wait", true),
-            (Measure::Flat(Metric::WaitMeanWeighted), "weighted wait", false),
-            (Measure::Flat(Metric::Finished), "finished", true),
-            (Measure::Flat(Metric::DeactivatedSound), "sound lost", false),
-            (Measure::Flat(Metric::NeverStarted), "never started", false),
-            (Measure::WASTE, "quota wasted", true),
-            (Measure::COST, "cost", false),
+            (Measure::Flat(Metric::DelayMean), true),
+            (Measure::Flat(Metric::WaitMean), true),
+            (Measure::Flat(Metric::WaitP95), true),
+            (Measure::Flat(Metric::Lost), true),
+            (Measure::WASTE, true),
+            (Measure::COST, false),
         ],
     );
-    let rows = sweep.variants.iter().zip(&comparison.rows).enumerate().skip(1).map(|(index, (variant, row))| {
-        let cell = |&(measure, _): &(Measure, &str)| {
-            show_difference(&row.get(measure).difference, |value| show(measure, &sweep.resources, value))
+    add_deciding(&mut columns, (1..comparison.rows.len()).map(|variant| comparison.changes(variant)));
+    let mut grid =
+        Grid::new(["variant"].into_iter().chain(columns.iter().copied().map(title_of)).chain(["hurts", "verdict"]));
+    for (index, (variant, row)) in sweep.variants.iter().zip(&comparison.rows).enumerate().skip(1) {
+        let cell = |&measure: &Measure| {
+            show_difference(&row.get(measure).difference, row.confidence(), |value| {
+                show(measure, &sweep.resources, value)
+            })
         };
-        let verdict = comparison.verdict(index).word().to_owned();
-        [variant.name.clone()].into_iter().chain(columns.iter().map(cell)).chain([verdict]).collect()
-    });
-    let titles = columns.iter().map(|&(_, title)| title);
-    (sweep.variants.len() > 1).then(|| Grid {
-        title: format!(
-            "Differences from the baseline{}. Mean and p95 wait are of the workloads that started under both.",
-            if sweep.seeds > 1 { ", with 95% intervals" } else { "" }
-        ),
-        header: ["variant"].into_iter().chain(titles).chain(["verdict"]).map(Into::into).collect(),
-        rows: rows.collect(),
-        text_columns: vec![0, columns.len() + 1],
-    })
+        let hurts = match losses::hurt(&row.harm, &sweep.roster)[..] {
+            [] => "nobody".into(),
+            [only] => losses::who(sweep.roster.group(only.group)),
+            ref several => words::counted(several.len(), "group"),
+        };
+        let labels = [hurts, comparison.verdict(index).word().to_owned()];
+        grid.row([variant.name.clone()].into_iter().chain(columns.iter().map(cell)).chain(labels));
+    }
+    grid.title = format!("Differences from the baseline{}.", if sweep.seeds > 1 { ", with 95% intervals" } else { "" });
+    grid.text_columns = vec![0, columns.len() + 1, columns.len() + 2];
+    (!grid.rows.is_empty()).then_some(grid)
 }
 
-/// Each variant's clear losers, with the gravest loss of each. The variant that the finding names comes first.
+/// The groups that each variant hurts, with the gravest loss of each. The variant that the finding names comes first.
 pub fn losers(comparison: &Comparison) -> Option<Grid> {
     let (sweep, featured) = (comparison.sweep, comparison.featured());
     let mut grid = Grid::new(["variant", "who", "figure", "baseline", "here", "difference", ""]);
     for variant in featured.into_iter().chain((1..comparison.rows.len()).filter(|&each| Some(each) != featured)) {
-        for loss in comparison.named_losers(variant).filter(|loss| loss.is_clear) {
-            let names =
-                [sweep.variants[variant].name.clone(), losses::who(loss, &sweep.roster), losses::what(loss).into()];
-            let growth = losses::growth(&loss.contrast).unwrap_or_default();
-            grid.row(names.into_iter().chain(losses::cells(&loss.contrast, losses::unit(loss))).chain([growth]));
+        let harm = &comparison.rows[variant].harm;
+        for loss in losses::hurt(harm, &sweep.roster) {
+            grid.row([sweep.variants[variant].name.clone()].into_iter().chain(losses::row(loss, harm, &sweep.roster)));
         }
     }
-    grid.title = format!("Who clearly loses, by more than {}.", losses::tolerance(sweep.tolerance));
+    grid.title = format!(
+        "Who is hurt: more jobs lost, or a wait or delay longer by more than {}.",
+        losses::tolerance(sweep.tolerance)
+    );
     grid.text_columns = vec![0, 1, 2];
     (!grid.rows.is_empty()).then_some(grid)
 }
@@ -133,65 +156,83 @@ pub fn losers(comparison: &Comparison) -> Option<Grid> {
 /// For the variant that the finding names.
 pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
     let (sweep, variant) = (comparison.sweep, comparison.featured()?);
-    let row = &comparison.rows[variant];
-    let mut groupings: Vec<_> = sweep.roster.groupings.iter().zip(&row.groups).collect();
-    match groupings.iter().any(|(_, groups)| groups.len() > 1) {
-        true => groupings.retain(|(_, groups)| groups.len() > 1),
-        false => groupings.truncate(1),
+    let (row, mut ranges) = (&comparison.rows[variant], sweep.roster.ranges().to_vec());
+    match ranges.iter().any(|groups| groups.len() > 1) {
+        true => ranges.retain(|groups| groups.len() > 1),
+        false => ranges.truncate(1),
     }
-    let mut rows = Vec::new();
-    for (grouping, groups) in groupings {
-        rows.extend(most_affected(groups, most_groups).into_iter().map(|index| {
-            let ((name, workloads), group) = (&grouping.groups[index], &groups[index]);
-            vec![
-                format!("{} {name}", grouping.by),
-                words::count(*workloads as u64),
-                show_difference(&group.wait.difference, words::duration),
-                show_difference(&group.deactivated.difference, words::number),
-                outcome(comparison.group_verdict(group, groups.len())).to_owned(),
-            ]
-        }));
-    }
-    let count = |paired| words::or_dash(row.get(Measure::Paired(paired)).value.mean(), words::number);
-    Some(Grid {
-        title: format!(
-            "Who wins and who loses under {}: {} start sooner, and {} later.",
-            words::printable(&sweep.variants[variant].name),
-            count(Paired::StartedSooner),
-            count(Paired::StartedLater),
-        ),
-        header: ["group", "workloads", "mean wait", "deactivated", ""].map(Into::into).into(),
-        rows,
-        text_columns: vec![0, 4],
-    })
-}
-
-/// Those whose wait surely moves most or that surely lose most workloads, by turns; in their own order.
-fn most_affected(groups: &[GroupDifference], most: usize) -> BTreeSet<usize> {
-    let surely = |estimate: Estimate| estimate.mean().unwrap_or(0.0).abs() - estimate.margin(true).unwrap_or(0.0);
-    let by = |of: fn(&GroupDifference) -> Estimate| {
-        let mut order: Vec<usize> = (0..groups.len()).collect();
-        order.sort_by(|&a, &b| surely(of(&groups[b])).total_cmp(&surely(of(&groups[a]))));
-        order
-    };
-    let turns = by(|group| group.wait.difference)
-        .into_iter()
-        .zip(by(|group| group.deactivated.difference))
-        .flat_map(<[usize; 2]>::from);
-    let mut chosen = BTreeSet::new();
-    for index in turns {
-        if chosen.len() < most {
-            chosen.insert(index);
+    let (harm, mut columns) = (&row.harm, Vec::new());
+    let groups: Vec<_> =
+        ranges.into_iter().flat_map(|groups| most_affected(harm, groups.collect(), most_groups)).collect();
+    for metric in [Metric::DelayMean, Metric::WaitMean, Metric::Lost] {
+        if groups.iter().any(|&group| harm.groups[group][metric].means().is_some()) {
+            columns.push(Measure::Flat(metric));
         }
     }
-    chosen
+    // A group that is hurt shows the figure that hurts it.
+    let gravest = |&group: &usize| {
+        harm.clear_losses()
+            .filter(|loss| loss.group == group)
+            .map(|loss| Change { measure: Measure::Flat(loss.metric), by: loss.excess, is_gain: false })
+            .collect()
+    };
+    add_deciding(&mut columns, groups.iter().map(gravest).chain(groups.iter().map(|&group| harm.changes(group))));
+    let metrics: Vec<_> =
+        columns.iter().filter_map(|&measure| JUDGED.into_iter().find(|&each| measure == Measure::Flat(each))).collect();
+    let mut grid = Grid::new(["group", "workloads"].into_iter().chain(metrics.iter().copied().map(title)).chain([""]));
+    for index in groups {
+        let group = sweep.roster.group(index);
+        let cell = |&metric: &Metric| {
+            show_difference(&harm.groups[index][metric].difference, harm.confidence(index), |value| {
+                show_in(metric.unit(), "", value)
+            })
+        };
+        let outcome = match comparison.group_verdict(variant, index) {
+            Verdict::TooFewSeeds => "",
+            _ if harm.hurts(index) => "hurt",
+            Verdict::Better => "wins",
+            Verdict::Worse => "loses",
+            other => other.word(),
+        };
+        let names = [losses::who(group), words::count(group.workloads as u64)];
+        grid.row(names.into_iter().chain(metrics.iter().map(cell)).chain([outcome.to_owned()]));
+    }
+    let count = |paired| words::or_dash(row.get(Measure::Paired(paired)).value.mean(), words::number);
+    grid.title = format!(
+        "Who wins and who loses under {}: {} start sooner, and {} later.",
+        words::printable(&sweep.variants[variant].name),
+        count(Paired::StartedSooner),
+        count(Paired::StartedLater),
+    );
+    grid.text_columns = vec![0, grid.header.len() - 1];
+    Some(grid)
 }
 
-fn outcome(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Better => "wins",
-        Verdict::Worse => "loses",
-        Verdict::TooFewSeeds => "",
-        other => other.word(),
-    }
+/// Those that are hurt, and then those whose delay or wait surely moves most; in their own order.
+fn most_affected(harm: &Harm, mut groups: Vec<usize>, most: usize) -> Vec<usize> {
+    let surely = |group: usize| {
+        let moves = [Metric::DelayMean, Metric::WaitMean].map(|metric| harm.groups[group][metric].difference);
+        let beyond_luck =
+            moves.map(|by| by.mean().unwrap_or(0.0).abs() - harm.confidence(group).margin(&by).unwrap_or(0.0));
+        beyond_luck[0].max(beyond_luck[1]) as i64
+    };
+    groups.sort_by_cached_key(|&group| std::cmp::Reverse((harm.hurts(group), surely(group))));
+    groups.truncate(most);
+    groups.sort_unstable();
+    groups
+}
+
+pub(super) fn costs_of<'a>(comparison: &'a Comparison, row: &Row) -> Option<Costs<'a>> {
+    let [whole, idle] = [Metric::Cost, Metric::CostIdle].map(|metric| Contrast {
+        baseline: comparison.rows[0].get(Measure::Flat(metric)).value,
+        difference: row.get(Measure::Flat(metric)).difference,
+    });
+    Costs::new(&comparison.sweep.roster, &row.harm, whole, idle)
+}
+
+/// Of the baseline and of the variant that the finding names.
+pub fn costs(comparison: &Comparison) -> Option<Grid> {
+    let variant = comparison.featured().unwrap_or(0);
+    let name = (variant > 0).then(|| comparison.sweep.variants[variant].name.as_str());
+    Some(costs_of(comparison, &comparison.rows[variant])?.grid(name))
 }

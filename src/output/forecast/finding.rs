@@ -3,6 +3,7 @@
 use super::tables::time;
 use crate::experiment::forecast::{Forecast, Now, Phase, Prospect};
 use crate::model::{Span, Time};
+use crate::output::losses;
 use crate::text::words::{self, counted, printable};
 
 /// The first sentence is the answer.
@@ -14,6 +15,9 @@ pub fn headline(forecast: &Forecast) -> Vec<String> {
     }
     if forecast.variants.len() > 1 {
         sentences.push(effect(forecast));
+    }
+    if let Some((harm, roster)) = &forecast.harm {
+        sentences.push(losses::sentences(harm, roster, forecast.basis.tolerance));
     }
     sentences.push(queue(forecast));
     sentences

@@ -29,7 +29,13 @@ impl<'a> Report<'a> {
         let backtest = run_text::backtest(comparison.backtest());
         let verdicts = comparison::differences(comparison);
         let gate = [gate::of(comparison).requirements(), gate::expectations(comparison)].into_iter().flatten();
-        let teams = comparison::losers(comparison).into_iter().chain(comparison::winners(comparison, usize::MAX));
+        let teams = [
+            comparison::losers(comparison),
+            comparison::winners(comparison, usize::MAX),
+            comparison::costs(comparison),
+        ]
+        .into_iter()
+        .flatten();
         let decision = [
             Section::new("gate", "Requirements and expectations", gate.map(Block::table)),
             Section::new("verdicts", "The verdict on each variant", verdicts.map(Block::table)),

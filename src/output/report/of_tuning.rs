@@ -23,7 +23,11 @@ impl<'a> Report<'a> {
             [("For Kueue's Configuration:", tuned.configuration()), ("The manifests to apply:", tuned.manifests())];
         let changes = changes.into_iter().filter_map(|(what, yaml)| Some([Block::text(what), folded_if_long(yaml?)]));
         let decision = [
-            Section::new("teams", "Who wins and who loses", [Block::table(with_figures_named(tuned.queues()))]),
+            Section::new(
+                "teams",
+                "Who wins and who loses",
+                [with_figures_named(tuned.queues())].into_iter().chain(tuned.cost_by_team()).map(Block::table),
+            ),
             Section::new("changes", "What to change", changes.flatten()),
         ];
         let evidence = [
@@ -60,11 +64,11 @@ fn folded_if_long(yaml: String) -> Block {
     }
 }
 
-/// The columns after each wait's are of that wait, and must say so where the table is split between them.
+/// The columns after each figure's are of that figure, and must say so where the table is split between them.
 fn with_figures_named(mut grid: Grid) -> Grid {
     let mut figure = None;
     for (column, title) in grid.header.iter_mut().enumerate() {
-        if title.ends_with(" wait") {
+        if title.starts_with("mean ") || title.starts_with("p95 ") || title == "lost" {
             figure = Some(title.clone());
         } else if let Some(figure) = figure.as_ref().filter(|_| !grid.text_columns.contains(&column)) {
             *title = format!("{figure}, {}", if title.is_empty() { "change" } else { title.as_str() });

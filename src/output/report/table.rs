@@ -31,7 +31,7 @@ impl From<Grid> for Table {
         Table {
             has_bars: bars().any(|bar| !bar.is_empty()) && bars().all(|bar| bar.bytes().all(|byte| byte == b'#')),
             caption: Prose::plain(&std::mem::take(&mut grid.title)),
-            terms: terms::explain(&mut grid),
+            terms: terms::explain(&grid),
             is_judged: judgement.is_some(),
             grid,
         }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use crate::experiment::tune::{Effect, Total, Tuned};
-use crate::model::Worded;
+use crate::model::{Metric, Worded};
+use crate::output::comparison::files::contrast_columns;
 use crate::output::sheet::{Sheet, owned};
-use crate::output::{OutDir, ResultFile, WriteError, losses, report};
+use crate::output::{OutDir, ResultFile, WriteError, costs, losses, report};
 
 const PICKED: &str = "# Picked by kueue-sim tune.";
 
@@ -18,11 +19,20 @@ pub const QUEUES: ResultFile = ResultFile {
            baseline_wait_p95,wait_p95_diff,wait_p95_diff_low,wait_p95_diff_high,deactivated_diff,never_started_diff",
 };
 
-pub const ALL: &[ResultFile] = &[TUNING, QUEUES, CONFIGURATION, MANIFESTS, report::TUNING_FILE];
+const COSTS: ResultFile = ResultFile { name: "tuning-costs.csv", mark: "queue,cost,baseline_cost,cost_diff," };
+
+pub const ALL: &[ResultFile] = &[TUNING, QUEUES, COSTS, CONFIGURATION, MANIFESTS, report::TUNING_FILE];
 
 pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
     out.write(TUNING.name, |file| write_trials(file, tuned))?;
     out.write(QUEUES.name, |file| write_queues(file, tuned))?;
+    if let Some(bill) = tuned.costs() {
+        out.write(COSTS.name, |file| {
+            let mut sheet = Sheet::new(file, costs::COLUMNS);
+            bill.write(&mut sheet, None);
+            sheet.finish()
+        })?;
+    }
     for (file, yaml) in [(CONFIGURATION, tuned.configuration()), (MANIFESTS, tuned.manifests())] {
         yaml.map(|yaml| out.write(file.name, |file| write!(file, "{PICKED}\n{yaml}"))).transpose()?;
     }
@@ -37,7 +47,11 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     let (totals, more): (Vec<_>, Vec<_>) =
         Total::ALL.iter().map(named).filter(|(_, name)| !names.contains(name)).unzip();
     let fixed = owned(&["baseline", "meets_constraints", "search_seeds", "fresh_seeds"]);
-    let last = owned(if tuned.supplies.is_empty() { &["losers"] } else { &["losers", "quota", "node_count"] });
+    let last = owned(if tuned.supplies.is_empty() {
+        &["losers", "possible_losers"]
+    } else {
+        &["losers", "possible_losers", "quota", "node_count"]
+    });
     let mut sheet = Sheet::new(out, [owned(&["rank"]), tuned.keys.clone(), fixed, names, more, last].concat());
     for (rank, (trial, values)) in tuned.tuning.trials.iter().zip(&tuned.values).enumerate() {
         values.iter().fold(sheet.whole(rank + 1), |sheet, value| sheet.setting(value));
@@ -45,8 +59,10 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
         sheet.whole(trial.searched.len()).whole(trial.fresh.len());
         columns.iter().fold(&mut sheet, |sheet, column| sheet.number(tuned.mean(column, trial.readings()).0));
         totals.iter().fold(&mut sheet, |sheet, total| sheet.number(total.mean(trial.readings())));
-        let impact = Effect::of(trial.readings(), tuned.aim.tolerance).impact;
-        sheet.text(&losses::column(impact.losers(), tuned.roster));
+        let harm = Effect::of(trial.readings(), tuned.aim.tolerance).harm;
+        for losers in [losses::hurt(&harm, tuned.roster), losses::perhaps_hurt(&harm, tuned.roster)] {
+            sheet.text(&losses::column(&losers, tuned.roster));
+        }
         if !tuned.supplies.is_empty() {
             let supply = tuned.supply(trial);
             sheet.number(supply.and_then(|supply| supply.quota)).number(supply.and_then(|supply| supply.nodes));
@@ -58,13 +74,23 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
 
 /// What the first setting does to each queue.
 fn write_queues(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
-    let mut sheet = Sheet::new(out, QUEUES.mark.split(','));
-    for ((name, workloads), queue) in tuned.roster.queues().groups.iter().zip(&tuned.effect.queues) {
-        sheet.text(name).whole(*workloads);
-        for wait in [queue.wait, queue.wait_p95] {
-            sheet.decimal(wait.baseline.mean()).difference(true, &wait.difference, true);
+    const MORE: [Metric; 3] = [Metric::DelayMean, Metric::DelayP95, Metric::Lost];
+    let more = MORE.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);
+    let mut sheet = Sheet::new(out, QUEUES.mark.split(',').map(str::to_owned).chain(more));
+    let harm = &tuned.effect.harm;
+    for queue in tuned.roster.queue_groups() {
+        let (figures, confidence) = (&harm.groups[queue.index], harm.confidence(queue.index));
+        sheet.text(queue.name).whole(queue.workloads);
+        for metric in [Metric::WaitMean, Metric::WaitP95] {
+            sheet.contrast(metric, &figures[metric], confidence);
         }
-        sheet.number(queue.deactivated.difference.mean()).number(queue.never_started.difference.mean()).end_row();
+        for metric in [Metric::Deactivated, Metric::NeverStarted] {
+            sheet.number(figures[metric].difference.mean());
+        }
+        for metric in MORE {
+            sheet.contrast(metric, &figures[metric], confidence);
+        }
+        sheet.text(&harm.hurts(queue.index).to_string()).end_row();
     }
     sheet.finish()
 }

@@ -1,6 +1,6 @@
 //! What `tune` was asked, and its answer in sentences.
 
-use crate::experiment::estimate::Side;
+use crate::experiment::estimate::{Confidence, Side};
 use crate::experiment::tune::{Effect, Goal, Supply, Trial, Tuned};
 use crate::model::Bound;
 use crate::output::comparison::show_difference;
@@ -22,7 +22,7 @@ impl Tuned<'_> {
             })
             .collect();
         let tolerance = losses::tolerance(self.aim.tolerance);
-        bounds.extend(self.aim.is_cautious.then(|| format!("no queue's wait longer by more than {tolerance}")));
+        bounds.extend(self.aim.is_cautious.then(|| format!("nobody's wait or delay longer by more than {tolerance}")));
         let bounds = words::printable(&bounds.join(", and "));
         let tried = words::count(self.tuning.trials.len() as u64 - 1);
         format!(
@@ -104,7 +104,7 @@ impl Tuned<'_> {
         let mut finalists =
             self.tuning.trials.iter().enumerate().filter(|(_, trial)| !trial.fresh.is_empty() && trial.meets());
         let Some((rank, trial)) = finalists.find(|(_, trial)| gain(trial).is_some()) else { return String::new() };
-        let shown = show_difference(&trial.less(self.pick()), |value| self.show_goal(value));
+        let shown = show_difference(&trial.less(self.pick()), Confidence::alone(true), |value| self.show_goal(value));
         format!("\n{} may be better ({shown}); a larger --budget might tell.", self.name_of(rank))
     }
 
@@ -136,7 +136,7 @@ impl Tuned<'_> {
     fn against_baseline(&self) -> String {
         let baseline = &self.tuning.trials[self.baseline_rank()];
         let difference = self.pick().less(baseline);
-        let shown = show_difference(&difference, |value| self.show_goal(value));
+        let shown = show_difference(&difference, Confidence::alone(true), |value| self.show_goal(value));
         match difference.side(self.pick().fresh.is_empty()) {
             _ if !baseline.meets() => "\nThe baseline does not meet the constraints.".into(),
             _ if difference.mean().is_none() => String::new(),
@@ -147,12 +147,7 @@ impl Tuned<'_> {
 
     fn price(&self) -> Option<String> {
         self.advice.as_ref()?;
-        Some(match losses::list(self.effect.impact.losers(), self.roster) {
-            losers if losers.is_empty() => {
-                format!("No queue's mean or p95 wait grows by more than {}.", losses::tolerance(self.aim.tolerance))
-            }
-            losers => format!("It hurts {losers}."),
-        })
+        Some(losses::sentences(&self.effect.harm, self.roster, self.aim.tolerance))
     }
 
     /// The setting that serves the goal best of those that were turned down only for whom they hurt.
@@ -165,18 +160,20 @@ impl Tuned<'_> {
         let trials = self.tuning.trials.iter().enumerate().filter(|_| self.aim.is_cautious);
         let candidates = trials.filter(|(_, trial)| gain(trial) < 0.0 && is_turned_down(trial));
         let (rank, trial) = candidates.min_by(|a, b| gain(a.1).total_cmp(&gain(b.1)))?;
-        let impact = Effect::of(&trial.searched, self.aim.tolerance).impact;
-        let others = match impact.losers().count() {
+        let harm = Effect::of(&trial.searched, self.aim.tolerance).harm;
+        let losers = self.roster.losers(harm.losses.iter());
+        let others = match losers.len() {
             ..=1 => String::new(),
             all => format!(" and {} more", all - 1),
         };
         Some(format!(
-            "Turned down: {}, which would save {}{}, but on {} it hurt {}{others}.",
+            "Turned down: {}, which would save {}{}, but on {} it {} {}{others}.",
             self.name_of(rank),
             self.show_goal(-gain(trial)),
             if self.advice.is_some() { " more" } else { "" },
             words::counted(trial.searched.len(), "seed"),
-            words::printable(&losses::phrase(impact.losses.first()?, self.roster)),
+            if losers.first()?.is_clear { "hurt" } else { "may have hurt" },
+            words::printable(&losses::phrase(losers.first()?, self.roster)),
         ))
     }
 }

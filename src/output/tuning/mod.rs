@@ -18,7 +18,7 @@ const MOST_LINES: usize = 80;
 
 impl Tuned<'_> {
     pub fn paragraphs(&self) -> Vec<String> {
-        let grids = [self.tried(), self.totals(), self.queues()];
+        let grids = [self.tried(), self.totals(), self.queues()].into_iter().chain(self.cost_by_team());
         let paste = |snippet| format!("For Kueue's Configuration:\n\n{snippet}");
         let apply = |yaml: String| match yaml.lines().count() {
             ..=MOST_LINES => format!("The manifests to apply:\n\n{yaml}"),

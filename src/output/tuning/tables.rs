@@ -1,10 +1,13 @@
 //! The tables that `tune` prints.
 
 use super::{Column, files};
-use crate::experiment::estimate::Contrast;
+use crate::experiment::WHOLE_CLUSTER;
+use crate::experiment::estimate::{Confidence, Contrast};
 use crate::experiment::tune::{FRESH_OFFSET, Reading, Total, Trial, Tuned};
-use crate::model::Worded;
+use crate::model::{Metric, Worded};
 use crate::output::comparison::show_difference;
+use crate::output::costs::Costs;
+use crate::output::units::{show_in, title};
 use crate::output::{Grid, losses};
 use crate::text::words;
 
@@ -57,7 +60,7 @@ impl Tuned<'_> {
             let behind = if rank == 0 {
                 String::new()
             } else {
-                show_difference(&trial.less(pick), |value| self.show_goal(value))
+                show_difference(&trial.less(pick), Confidence::alone(true), |value| self.show_goal(value))
             };
             let verdict = match (trial.meets(), self.aim.shortfall(trial.readings()) == 0.0) {
                 (true, _) => "met",
@@ -81,7 +84,7 @@ impl Tuned<'_> {
             self.tuning.trials.iter().enumerate().filter(|(_, trial)| trial.point.is_some()).collect();
         trials.sort_by_key(|(_, trial)| &trial.point);
         let columns = self.columns();
-        let totals = [Total::WaitMean, Total::WaitP95, Total::Utilization];
+        let totals = [Total::Goodput, Total::DelayMean, Total::WaitMean, Total::WaitP95];
         let totals: Vec<_> =
             totals.into_iter().filter(|total| columns.iter().all(|column| *column.figure != total.figure())).collect();
         let titles: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
@@ -130,8 +133,10 @@ impl Tuned<'_> {
     }
 
     /// The baseline's figure; and where something changes, the new one, the difference and the growth.
-    fn beside(&self, contrast: &Contrast, show: impl Fn(f64) -> String) -> Vec<String> {
-        let cells = losses::cells(contrast, show).into_iter().chain([losses::growth(contrast).unwrap_or_default()]);
+    fn beside(&self, contrast: &Contrast, group: usize, show: impl Fn(f64) -> String) -> Vec<String> {
+        let cells = losses::cells(contrast, self.effect.harm.confidence(group), show)
+            .into_iter()
+            .chain([losses::growth(contrast).unwrap_or_default()]);
         cells.take(if self.advice.is_some() { 4 } else { 1 }).collect()
     }
 
@@ -139,34 +144,52 @@ impl Tuned<'_> {
         let changed = [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
         let mut grid = Grid::new(["all workloads", "baseline"].into_iter().chain(changed));
         for (total, contrast) in Total::ALL.iter().zip(&self.effect.totals) {
-            let is_idle = contrast.means().is_none_or(|means| means == (0.0, 0.0) && *total == Total::Preemptions);
+            let is_idle = contrast
+                .means()
+                .is_none_or(|means| means == (0.0, 0.0) && matches!(total, Total::Preemptions | Total::SoundLost));
             if !is_idle {
-                let cells = self.beside(contrast, |value| self.show(&total.figure(), value));
+                let cells = self.beside(contrast, WHOLE_CLUSTER, |value| self.show(&total.figure(), value));
                 grid.row([total.word().to_owned()].into_iter().chain(cells));
             }
         }
         grid
     }
 
+    pub(super) fn costs(&self) -> Option<Costs<'_>> {
+        let [whole, idle] = [Total::Cost, Total::CostIdle].map(|total| self.effect.totals[total as usize]);
+        Costs::new(self.roster, &self.effect.harm, whole, idle)
+    }
+
+    pub fn cost_by_team(&self) -> Option<Grid> {
+        Some(self.costs()?.grid(self.advice.as_ref().map(|_| self.subject())))
+    }
+
     pub fn queues(&self) -> Grid {
         let changed = || [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
-        let titles =
-            ["queue", "workloads", "mean wait"].into_iter().chain(changed()).chain(["p95 wait"]).chain(changed());
-        let mut grid = Grid::new(titles.chain([""]));
-        let losers: Vec<usize> = self.effect.impact.losers().filter_map(|loss| loss.queue).collect();
-        let others = (0..self.effect.queues.len()).filter(|queue| !losers.contains(queue));
-        for index in losers.iter().copied().chain(others) {
-            let ((name, workloads), queue) = (&self.roster.queues().groups[index], &self.effect.queues[index]);
-            let waits = [queue.wait, queue.wait_p95].map(|wait| self.beside(&wait, words::duration)).concat();
-            let remark = if losers.contains(&index) { "hurt" } else { "" };
-            grid.row([name.clone(), words::count(*workloads as u64)].into_iter().chain(waits).chain([remark.into()]));
+        let harm = &self.effect.harm;
+        let mut queues: Vec<_> = self.roster.queue_groups().collect();
+        queues.sort_by_key(|queue| !harm.hurts(queue.index));
+        // A queue that is hurt shows the figure that hurts it.
+        let mut metrics = vec![Metric::DelayMean, Metric::WaitP95];
+        for queue in &queues {
+            let hurting = || harm.clear_losses().filter(|loss| loss.group == queue.index).map(|loss| loss.metric);
+            if !hurting().any(|metric| metrics.contains(&metric)) {
+                metrics.extend(hurting().next());
+            }
+        }
+        let titles = metrics.iter().flat_map(|&metric| [title(metric)].into_iter().chain(changed()));
+        let mut grid = Grid::new(["queue", "workloads"].into_iter().chain(titles).chain([""]));
+        for queue in queues {
+            let cells = |&metric: &Metric| {
+                self.beside(&harm.groups[queue.index][metric], queue.index, |value| show_in(metric.unit(), "", value))
+            };
+            let remark = if harm.hurts(queue.index) { "hurt" } else { "" };
+            let names = [queue.name.to_owned(), words::count(queue.workloads as u64)];
+            grid.row(names.into_iter().chain(metrics.iter().flat_map(cells)).chain([remark.into()]));
         }
         grid.text_columns = vec![0, grid.header.len() - 1];
         grid.title = match self.advice {
-            Some(_) => format!(
-                "Each queue in the baseline and under the {}, for workloads that started under both.",
-                self.subject()
-            ),
+            Some(_) => format!("Each queue in the baseline and under the {}.", self.subject()),
             None => "Each queue in the baseline.".into(),
         };
         if grid.rows.len() > MOST_QUEUES {
