@@ -1,4 +1,4 @@
-# A GitHub Actions workflow that fails a pull request whose queues would hurt a team.
+# A GitHub Actions workflow that fails a pull request whose queues would hurt a team, or that a cluster would refuse.
 # Copy it to .github/workflows/ of a repository that has scenario.yaml and queues/, and set the
 # variables KUEUE_SIM_REPOSITORY and KUEUE_SIM_REF. docs/guides/gate-a-quota-change.md explains it.
 name: Quota gate
@@ -28,12 +28,7 @@ jobs:
         run: cargo install --locked --path kueue-sim
       - name: Compare
         run: |
-          kueue-sim compare base/scenario.yaml --instead proposed/queues \
-            --require 'wait_mean[queue=*]<=baseline+10%+1m' \
-            --require 'wait_p95[queue=*]<=baseline+10%+5m' \
-            --require 'never_started[queue=*]<=baseline' \
-            --require 'deactivated_sound<=baseline' \
-            --junit gate.xml --out gate
+          kueue-sim compare base/scenario.yaml --instead proposed/queues --gate --junit gate.xml --out gate
       - name: Summarize
         if: ${{ !cancelled() }}
         run: |

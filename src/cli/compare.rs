@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
@@ -23,7 +23,7 @@ Examples:
   kueue-sim compare scenario.yaml
   kueue-sim compare scenario.yaml --vary timeout=5m,15m --vary backoffLimitCount=none,2 --seeds 50
   kueue-sim compare -f queues.json --trace workloads.json --stockout 2h:4h
-  kueue-sim compare scenario.yaml --instead pr/queues --require 'wait_p95[queue=*]<=baseline+10%' --junit gate.xml
+  kueue-sim compare scenario.yaml --instead pr/queues --gate --junit gate.xml
   kueue-sim compare scenario.yaml --seeds 1000 --shard 0/4 --out shards";
 
 const FILES: &[ResultFile] = &[
@@ -39,7 +39,7 @@ const FILES: &[ResultFile] = &[
 
 /// Run variants of a scenario on the same seeds, and say how they differ
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group = ArgGroup::new("checks").multiple(true))]
 pub struct Compare {
     #[command(flatten)]
     scenario: ScenarioFlags,
@@ -56,12 +56,16 @@ pub struct Compare {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     seeds: Option<u32>,
 
+    /// Exit 1 if a variant hurts anybody, or if a cluster would refuse the manifests of --instead
+    #[arg(long, group = "checks")]
+    gate: bool,
+
     /// Exit 1 if a variant misses this bound, such as 'wait_p95[queue=*]<=baseline+10%' (repeatable)
-    #[arg(long, value_name = "CONSTRAINT")]
+    #[arg(long, value_name = "CONSTRAINT", group = "checks")]
     require: Vec<String>,
 
-    /// Also write how each variant stands to each --require to this file, as JUnit XML
-    #[arg(long, value_name = "FILE", requires = "require", conflicts_with = "shard")]
+    /// Also write how each variant stands to --gate and each --require to this file, as JUnit XML
+    #[arg(long, value_name = "FILE", requires = "checks", conflicts_with = "shard")]
     junit: Option<PathBuf>,
 
     #[command(flatten)]
@@ -93,6 +97,7 @@ impl Compare {
             summary_only: self.summary_only,
             require: &self.require,
             tolerance: self.tolerance.tolerance,
+            gate: self.gate,
         };
         let plan = workers.install(|| Plan::new(&study, &wishes))?;
         plan.sweep.warnings.iter().for_each(console::warn);
@@ -142,7 +147,7 @@ pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>
         out.write(report::FILE.name, |file| Report::of_comparison(comparison).write(file))?;
     }
     if let Some(junit) = junit {
-        junit.write(|file| junit::write(file, &comparison.sweep.name, &gate::of(comparison).cases()))?;
+        junit.write(|file| junit::write(file, &comparison.sweep.name, &gate::cases(comparison)))?;
     }
     console::publish(out, &comparison::paragraphs(comparison))?;
     Ok(if comparison.passes_gate() { Status::Success } else { Status::Unmet })

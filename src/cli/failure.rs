@@ -12,7 +12,7 @@ use crate::text::words;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Success,
-    /// An expectation failed or was not reached, a variant missed a bound, or timelines differ.
+    /// An expectation failed or was not reached, a gate failed, or timelines differ.
     Unmet,
 }
 

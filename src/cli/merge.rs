@@ -26,7 +26,7 @@ pub struct Merge {
     #[command(flatten)]
     out: OutFlag,
 
-    /// Also write how each variant stands to each --require of the shards to this file, as JUnit XML
+    /// Also write how each variant stands to the shards' --gate and --require to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 }

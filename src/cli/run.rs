@@ -13,7 +13,7 @@ use crate::analysis::findings::Findings;
 use crate::analysis::metrics::Metrics;
 use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
-use crate::experiment::{Changes, Study, measure};
+use crate::experiment::{BASELINE, Changes, Study, measure};
 use crate::model::{Ending, Scenario, Sink};
 use crate::output::perfetto::{self, PerfettoWriter};
 use crate::output::report::{self, Origin, Report};
@@ -70,10 +70,12 @@ impl Run {
     pub fn execute(self) -> Result<Status, Failure> {
         let study = self.scenario.open()?;
         let changes = Changes { instead: self.instead.clone(), ..study.changes(self.variant.as_deref()) };
-        let resolved = study.resolve(&changes)?;
+        let mut resolved = study.resolve(&changes)?;
         resolved.warnings.iter().for_each(console::warn);
+        let as_written = self.baseline(&study, &resolved.scenario)?;
+        resolved.scenario.is_what_if |=
+            changes.instead.is_some() || self.variant.as_ref().is_some_and(|name| name != BASELINE);
         let (name, scenario) = (&study.source.name().to_owned(), &resolved.scenario);
-        let as_written = self.baseline(&study, scenario)?;
         let command = &study.command_line("run", &changes).option("--seed", scenario.seed).to_string();
         let (description, inputs) = (study.source.description().map(str::to_owned), &study.inputs());
         // The run can use the memory of the trace's rows.

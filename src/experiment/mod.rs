@@ -27,7 +27,7 @@ pub use harm::{Harm, Loss};
 pub use requirement::{GroupStanding, Requirement, Standing};
 pub use roster::{Roster, RosterGroup};
 pub use simulate::{measure, sample};
-pub use study::{Changes, Study, doubts};
+pub use study::{BASELINE, Changes, Study, doubts};
 pub use tolerance::Tolerance;
 pub use workers::Workers;
 

@@ -62,11 +62,27 @@ impl Study {
     pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
         let overrides = self.overrides(changes)?;
         let mut resolved = match &changes.instead {
-            Some(manifests) => self.source.resolve_instead(&overrides, manifests)?,
+            Some(manifests) => {
+                let branch = self.source.branch(&overrides, manifests)?;
+                let mut resolved = branch.resolved?;
+                resolved.warnings.extend(branch.refusals.into_iter().map(InputError::into_warning));
+                resolved
+            }
             None => self.source.resolve(&overrides)?,
         };
         resolved.warnings.extend(doubts(&resolved.scenario));
+        resolved.scenario.is_what_if = self.is_what_if();
         Ok(resolved)
+    }
+
+    /// Whether the flags change the cluster or cut its history short. How a trace is read is no such change.
+    fn is_what_if(&self) -> bool {
+        let flags = &self.request;
+        flags.sets.iter().any(|set| !set.key.starts_with("trace."))
+            || !flags.stockouts.is_empty()
+            || flags.nodes.is_some()
+            || flags.until.is_some()
+            || (flags.scenario.is_some() && !flags.files.is_empty())
     }
 
     /// The subcommand on these inputs with those changes, less any `--seed`.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::branch::Swap;
 use super::document::Node;
 use super::files::{COMMAND_LINE, Files};
 use super::manifest::jobs::{self, Job, Submitted};
@@ -38,6 +39,18 @@ impl Assembly {
         changes: &[Change],
         scope: Scope,
     ) -> Result<Self, InputError> {
+        Assembly::with_branch(scenario, extra, files, changes, scope, None)
+    }
+
+    /// `swap` says what a branch changes, where one is among the manifests.
+    pub fn with_branch(
+        scenario: &Node,
+        extra: &[Node],
+        files: &Files,
+        changes: &[Change],
+        scope: Scope,
+        swap: Option<&Swap>,
+    ) -> Result<Self, InputError> {
         let mut assembly = Assembly {
             document: scenario.clone(),
             trace: None,
@@ -51,16 +64,25 @@ impl Assembly {
         assembly.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
         assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
         let mut manifests = assembly.gather(extra, files, changes)?;
+        if let Some(swap) = swap {
+            swap.arrange(&mut manifests);
+        }
         let jobs = std::mem::take(&mut manifests.jobs);
         let runtime_classes = std::mem::take(&mut manifests.runtime_classes);
         let ranges = LimitRanges::of(&manifests.limit_ranges, &mut assembly.warnings);
         let is_flag = assembly.document.get("nodes").is_some_and(|nodes| &*nodes.place.file == COMMAND_LINE);
         if is_flag || changes.iter().any(|change| change.replaces("nodes")) {
-            manifests.nodes.clear();
+            manifests.nodes = swap.map(Swap::added_nodes).unwrap_or_default();
         }
         assembly.inline_node_list(&manifests, files)?;
+        if let Some(swap) = swap {
+            swap.settle_nodes(&mut manifests, &mut assembly);
+        }
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
+        if let Some(swap) = swap {
+            swap.keep_settings(&mut assembly);
+        }
         assembly.note_unfilled(&ranges);
         let submitted = assembly.submit(&jobs, &ranges, &runtime_classes, scope)?;
         if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
@@ -68,13 +90,18 @@ impl Assembly {
         }
         assembly.change(changes, Stage::Workloads)?;
         assembly.note_endless(submitted);
-        if matches!(scope, Scope::Whole) {
+        if let Some(swap) = swap {
+            swap.assume_queues(&mut assembly)?;
+        } else if scope.is_whole() {
             assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
         }
         for change in changes {
             change.switch_queues(&mut assembly.document)?;
         }
         assembly.change(changes, Stage::Objects)?;
+        if let Some(swap) = swap {
+            swap.keep_objects(&mut assembly);
+        }
         assembly.change(changes, Stage::Capacity)?;
         overrides::set_sizes(&mut assembly.document, changes)?;
         Ok(assembly)
@@ -129,7 +156,8 @@ impl Assembly {
         self.warnings.append(&mut manifests.warnings);
         self.warnings.extend(manifests.passed_over());
         self.refusals.extend(manifests.refusals);
-        let pools = nodes::pools(&manifests.nodes, &mut self.warnings);
+        let mut pools = nodes::pools(&manifests.nodes, &mut self.warnings);
+        nodes::name_apart(&mut pools, self.document.items_at("nodes"));
         let objects = manifests.objects.into_iter().map(|(_, object)| object).collect();
         for (key, items) in [("manifests", objects), ("nodes", pools)] {
             if !items.is_empty() {
@@ -172,14 +200,8 @@ impl Assembly {
         runtime_classes: &[Node],
         scope: Scope,
     ) -> Result<Range<usize>, InputError> {
-        let Submitted { workloads, warnings, refusals } = jobs::submit(
-            jobs,
-            ranges,
-            runtime_classes,
-            &self.document,
-            self.trace.as_deref(),
-            matches!(scope, Scope::Whole),
-        )?;
+        let Submitted { workloads, warnings, refusals } =
+            jobs::submit(jobs, ranges, runtime_classes, &self.document, self.trace.as_deref(), scope.is_whole())?;
         self.warnings.extend(warnings);
         self.refusals.extend(refusals);
         let (first, count) = (self.document.items_at("workloads").len(), workloads.len());

@@ -100,8 +100,13 @@ fn between(before: &Assembly, after: &Assembly) -> Vec<Difference> {
         }
     }
     let pools = pool_pairs(before.document.items_at("nodes"), after.document.items_at("nodes"));
+    of_pairs(pools.into_iter().chain(pairs))
+}
+
+/// Each subject comes with its old fields and its new ones.
+pub(super) fn of_pairs(pairs: impl IntoIterator<Item = (Subject, [Option<Node>; 2])>) -> Vec<Difference> {
     let mut found = Vec::new();
-    for (subject, [old, new]) in pools.into_iter().chain(pairs) {
+    for (subject, [old, new]) in pairs {
         let is_always_there = matches!(subject, Subject::Configuration | Subject::Key(_));
         let action = match (&old, &new) {
             (None, _) if !is_always_there => Action::Added,
@@ -163,6 +168,13 @@ fn pool_pairs(before: &[Node], after: &[Node]) -> Vec<(Subject, [Option<Node>; 2
         pairs.push((Subject::Pool(old.or(new).and_then(name).unwrap_or_default()), [fields(old), fields(new)]));
     }
     pairs
+}
+
+/// Whether two values of that key are equal, however they are written.
+pub(super) fn is_same(key: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
+    let mut fields = Vec::new();
+    compare(&Field::default().child(key), old, new, &mut fields);
+    fields.is_empty()
 }
 
 /// A text that is equal for equal values, however they are written.

@@ -14,6 +14,8 @@ use crate::model::Worded;
 
 /// The place of a path that `-f` or `--trace` gave, which is never relative to the scenario.
 pub const COMMAND_LINE: &str = "the command line";
+/// The kind that stands for a file which cannot be read, and shows no sign of Kueue.
+pub const UNREADABLE: &str = "unreadable file of another tool";
 /// Keys at the top of Kueue's Helm values, or of a scenario.
 const SIGNS: [&str; 6] = ["controllerManager", "managerConfig", "kueue", "manifests", "trace", "workloads"];
 const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
@@ -155,7 +157,7 @@ impl Files {
     }
 
     /// A path is relative to the scenario's folder. One that `--set` gives may also be relative to the working folder.
-    fn locate(&self, written: &Node) -> Result<PathBuf, InputError> {
+    pub fn locate(&self, written: &Node) -> Result<PathBuf, InputError> {
         let given = Path::new(written.text().unwrap_or_default());
         let beside = self.folder.join(given);
         let is_typed = written.place.file != self.home.file;
@@ -198,7 +200,7 @@ pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, InputError>) -> Res
     if !is_kustomization && text.lines().any(is_sign) {
         return loaded;
     }
-    Ok(vec![Node::from_json(&serde_json::json!({"kind": "unreadable file of another tool"}), &Place::file(path))])
+    Ok(vec![Node::from_json(&serde_json::json!({"kind": UNREADABLE}), &Place::file(path))])
 }
 
 pub fn empty(path: &Path) -> InputError {

@@ -4,6 +4,7 @@
 //! document of them with the overrides applied, and `resolve` turns that into the model's values.
 
 mod assemble;
+mod branch;
 mod check;
 mod difference;
 pub mod document;
@@ -47,5 +48,5 @@ pub use resolve::Resolved;
 pub use resolve::release::ReleaseName;
 pub use resolve::written::schema;
 pub use rows::{Row, TemplateId, Trace};
-pub use source::{Request, Source, Version};
+pub use source::{Request, Source};
 pub use wording::plainly;

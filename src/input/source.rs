@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::assemble::Assembly;
-use super::difference::{self, Difference};
 use super::document::Node;
 use super::files::{COMMAND_LINE, Files};
 use super::overrides::{self, Change, Override};
@@ -28,14 +27,6 @@ pub struct Request {
     pub stockouts: Vec<String>,
     pub seed: Option<u64>,
     pub until: Option<String>,
-}
-
-/// One version of a scenario. The default is the scenario as the request gives it.
-#[derive(Clone, Copy, Default)]
-pub struct Version<'a> {
-    pub overrides: &'a [Override],
-    /// Manifests in the place of the last `-f`, or with no `-f` of the scenario's own.
-    pub instead: Option<&'a Path>,
 }
 
 /// A request with its files read.
@@ -120,24 +111,6 @@ impl Source {
         Ok(resolved)
     }
 
-    /// As `resolve`, with these manifests in the place of the last `-f`, or with no `-f` of the scenario's own.
-    pub fn resolve_instead(&self, overrides: &[Override], manifests: &Path) -> Result<Resolved, InputError> {
-        self.resolve_version(Version { overrides, instead: Some(manifests) }).map(|(resolved, _)| resolved)
-    }
-
-    /// Every field that differs between two versions.
-    pub fn differences(&self, from: Version, to: Version) -> Result<Vec<Difference>, InputError> {
-        difference::of(&mut self.resolve_version(from)?.1, &mut self.resolve_version(to)?.1)
-    }
-
-    fn resolve_version(&self, version: Version) -> Result<(Resolved, Assembly), InputError> {
-        let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
-        if let Some(manifests) = version.instead {
-            *extra.last_mut().unwrap_or_else(|| document.entry("manifests")) = typed(manifests);
-        }
-        self.resolve_from(&document, &extra, version.overrides, Scope::Whole)
-    }
-
     /// The objects that these overrides change, as manifests.
     pub fn changed_objects(&self, overrides: &[Override]) -> Result<Vec<serde_json::Value>, InputError> {
         Ok(self.edits(overrides)?.manifests)
@@ -180,13 +153,23 @@ impl Source {
     ) -> Result<(Resolved, Assembly), InputError> {
         let changes = self.changes(overrides)?;
         let mut assembly = Assembly::new(document, extra, &self.files, &changes, scope)?;
+        Ok((self.resolve_assembly(&mut assembly, &changes, overrides, scope)?, assembly))
+    }
+
+    pub(super) fn resolve_assembly(
+        &self,
+        assembly: &mut Assembly,
+        changes: &[Change],
+        overrides: &[Override],
+        scope: Scope,
+    ) -> Result<Resolved, InputError> {
         let trace = assembly.trace.as_deref();
         let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
         resolved.warnings.splice(..0, assembly.warnings.drain(..));
         if overrides.is_empty() {
             resolved.warnings.extend(trace.and_then(|trace| other_timeout(trace, &resolved.scenario.settings)));
         }
-        for change in &changes {
+        for change in changes {
             match change
                 .check_modelled()
                 .and_then(|()| change.check_used(&assembly.document, trace, &resolved.scenario))
@@ -196,12 +179,12 @@ impl Source {
                 Ok(()) => {}
             }
         }
-        if resolved.scenario.workloads.is_empty() && matches!(scope, Scope::Whole) {
+        if resolved.scenario.workloads.is_empty() && scope.is_whole() {
             resolved.warnings.push(
                 Warning::new("there are no workloads").fix("give a job history with --trace, or list `workloads`"),
             );
         }
-        Ok((resolved, assembly))
+        Ok(resolved)
     }
 
     pub(super) fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {

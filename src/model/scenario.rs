@@ -31,6 +31,8 @@ pub struct Scenario {
     pub behaviours: Table<BehaviourId, Behaviour>,
     pub events: Vec<Scripted>,
     pub expectations: Vec<Expectation>,
+    /// The user changed it on purpose, so its waits need not match the real ones.
+    pub is_what_if: bool,
 }
 
 impl Scenario {

@@ -5,7 +5,8 @@ use crate::text::words;
 
 /// `rows` is the backtest of the scenario as written.
 pub fn warning(rows: &[Backtest]) -> Option<String> {
-    let all = rows.first().filter(|all| all.is_far())?;
+    let all = rows.first()?;
+    let cause = all.likely_cause.as_ref()?;
     let how = match all.factor().filter(|_| all.waits_are_far()) {
         Some(factor) => format!(
             "the mean wait is {} here and was {} in reality, off by a factor of {}",
@@ -19,15 +20,14 @@ pub fn warning(rows: &[Backtest]) -> Option<String> {
             words::counted(all.not_started + all.workloads, "workload"),
         ),
     };
-    let why = all.likely_cause.as_ref().map(|cause| format!("\nLikely cause: {}", because(cause)));
-    Some(format!("Do not rely on this yet: {how}.{}", why.unwrap_or_default()))
+    Some(format!("Do not rely on this yet: {how}.\nLikely cause: {}", because(cause)))
 }
 
 fn because(cause: &Cause) -> String {
     match cause {
         Cause::Timeout { timeout } => format!(
             "each start that fails holds its quota for the timeout, which is {} here. \
-             Give the cluster's Kueue configuration with -f, or --set timeout.",
+             Give the cluster's Kueue configuration with -f, or `kueue` in a scenario.",
             words::duration(*timeout)
         ),
         Cause::TooLittleQuota { resource, held, quota } => {

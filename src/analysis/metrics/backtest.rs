@@ -32,7 +32,7 @@ pub struct Backtest {
     pub simulated: Waits,
     /// The median distance between a workload's two starts.
     pub error_p50: Option<f64>,
-    /// For all together, where the waits are far off.
+    /// For all together, where the waits are far off and the scenario is meant to be the real cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub likely_cause: Option<Cause>,
 }
@@ -62,7 +62,7 @@ impl Measured<'_> {
         let names = &self.scenario.names.cluster_queues;
         let by_queue = queues.into_iter().map(|(id, members)| self.backtest_of(Some(&names[id]), members.into_iter()));
         let mut all = self.backtest_of(None, self.lives.ids());
-        all.likely_cause = all.is_far().then(|| self.likely_cause(&all));
+        all.likely_cause = (all.is_far() && !self.scenario.is_what_if).then(|| self.likely_cause(&all));
         let rows = std::iter::once(all).chain(by_queue);
         rows.filter(|row| row.workloads + row.not_started > 0).collect()
     }

@@ -5,6 +5,7 @@
 
 mod checks;
 mod fold;
+mod gate;
 mod grid;
 mod measure;
 mod merge;
@@ -18,6 +19,7 @@ mod sweep;
 mod verdict;
 
 pub use fold::{Comparison, Fold, Row};
+pub use gate::Branch;
 pub use measure::{Measure, Paired};
 pub use merge::Shards;
 pub use pairing::WorkloadDifference;

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::grid::{Cell, Grid};
-use super::{Comparison, Fold, RunResult, Sweep, Variant};
+use super::{Branch, Comparison, Fold, RunResult, Sweep, Variant};
 use crate::analysis::expect::{Witness, relative_bounds};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::{Metrics, ranked_resources};
@@ -34,6 +34,7 @@ pub struct Wishes<'a> {
     pub summary_only: bool,
     pub require: &'a [String],
     pub tolerance: Tolerance,
+    pub gate: bool,
 }
 
 pub struct Plan<'a> {
@@ -84,11 +85,16 @@ impl Candidate {
 impl<'a> Plan<'a> {
     /// Uses the rayon pool that it is called in.
     pub fn new(study: &'a Study, wishes: &Wishes) -> Result<Plan<'a>, InputError> {
-        let grid = Grid::new(study, wishes.vary, wishes.instead)?;
+        let mut grid = Grid::new(study, wishes.vary, wishes.instead)?;
         let as_written = study.changes(None);
         let resolved = study.resolve(&as_written)?;
         let requirements = Requirement::parse_all(wishes.require, &resolved.scenario)?;
         let relative_expectations = relative_expectations(&resolved.scenario);
+        let branches =
+            wishes.instead.iter().map(|path| Branch::of(study, path, wishes.gate)).collect::<Result<Vec<_>, _>>()?;
+        for (path, _) in wishes.instead.iter().zip(&branches).filter(|(_, branch)| !branch.is_simulated) {
+            grid.cells.retain(|cell| cell.changes.instead.as_ref() != Some(path));
+        }
         let (roster, cells) =
             rayon::join(|| Roster::of(&resolved.scenario), || resolve_cells(study, &grid, &resolved.scenario));
         let cells = cells?;
@@ -120,7 +126,9 @@ impl<'a> Plan<'a> {
             tolerance: wishes.tolerance,
             requirements,
             relative_expectations,
-            warnings: distinct(all().flat_map(|each| &each.warnings).map(Warning::to_string)),
+            warnings: warnings(&grid, &baseline, &cells, &branches),
+            gate: wishes.gate,
+            branches,
         };
         let candidates = std::iter::once(baseline).chain(cells.into_iter().filter(|cell| !cell.is_baseline)).collect();
         Plan { sweep, study, candidates }.with_seeds(wishes)
@@ -177,7 +185,8 @@ impl<'a> Plan<'a> {
         let tolerance = Some(wishes.tolerance).filter(|&tolerance| tolerance != Tolerance::default());
         let command = command.options("--require", wishes.require).options("--tolerance", tolerance);
         let command = command.option("--seed", self.sweep.first_seed).option("--seeds", seeds);
-        self.sweep = Sweep { exact, seeds, command: command.to_string(), ..self.sweep };
+        let command = format!("{command}{}", if wishes.gate { " --gate" } else { "" });
+        self.sweep = Sweep { exact, seeds, command, ..self.sweep };
         Ok(self)
     }
 }
@@ -236,6 +245,28 @@ fn variants(study: &Study, grid: &Grid, baseline: &Candidate, cells: &[Candidate
     let others =
         others.iter().map(|(cell, each)| each.variant(study, &cell.name, grid.values_of(cell), &baseline.settings));
     std::iter::once(baseline.variant(study, BASELINE, values, &baseline.settings)).chain(others).collect()
+}
+
+/// Beside a branch, each is led by the first variant that has it. A branch's refusals are told apart.
+fn warnings(grid: &Grid, baseline: &Candidate, cells: &[Candidate], branches: &[Branch]) -> Vec<String> {
+    if branches.is_empty() {
+        return distinct(
+            std::iter::once(baseline).chain(cells).flat_map(|each| &each.warnings).map(Warning::to_string),
+        );
+    }
+    let mut warnings: Vec<_> = baseline.warnings.iter().map(|warning| format!("under {BASELINE}: {warning}")).collect();
+    let is_refusal =
+        |warning: &Warning| branches.iter().any(|branch| branch.refusals.contains(&warning.clone().into()));
+    let mut told = IndexSet::new();
+    for (cell, each) in grid.cells.iter().zip(cells) {
+        let own = each
+            .warnings
+            .iter()
+            .filter(|warning| baseline.warnings.iter().all(|known| known.message != warning.message));
+        let new = own.filter(|warning| !is_refusal(warning) && told.insert(*warning));
+        warnings.extend(new.map(|warning| format!("under {}: {warning}", cell.name)));
+    }
+    warnings
 }
 
 /// In the order of first appearance.

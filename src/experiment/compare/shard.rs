@@ -127,7 +127,8 @@ fn fingerprint(plan: &Plan) -> Result<String, InputError> {
     let variants: Vec<u64> =
         sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, InputError>>()?;
     let flags = (sweep.first_seed, sweep.seeds, sweep.summary_only, sweep.tolerance, &sweep.requirements);
-    Ok(checksum(&format!("{:?}", (env!("CARGO_PKG_VERSION"), variants, &sweep.keys, flags))))
+    let branches: Vec<_> = sweep.branches.iter().map(|branch| (&branch.differences, branch.refusals.len())).collect();
+    Ok(checksum(&format!("{:?}", (env!("CARGO_PKG_VERSION"), variants, &sweep.keys, flags, sweep.gate, branches))))
 }
 
 /// Opens its file anew for each line, since there may be more shards than a process can hold open.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Branch;
 use crate::experiment::{Requirement, Roster, Tolerance};
 use crate::model::Release;
 
@@ -36,6 +37,11 @@ pub struct Sweep {
     /// The bounds in `expect` that the baseline sets, each with the text of its expectation.
     #[serde(default)]
     pub relative_expectations: Vec<Requirement>,
+    /// A variant that hurts anybody fails the comparison.
+    #[serde(default)]
+    pub gate: bool,
+    #[serde(default)]
+    pub branches: Vec<Branch>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -89,11 +89,6 @@ impl Comparison<'_> {
         self.sweep.exact || !self.has_intervals()
     }
 
-    /// No variant but the baseline misses a `--require`.
-    pub fn passes_gate(&self) -> bool {
-        self.rows[1..].iter().all(|row| row.checks.meets_requirements())
-    }
-
     pub fn changes(&self, variant: usize) -> Vec<Change> {
         let row = &self.rows[variant];
         let change = |(measure, good): (Measure, Side)| {

@@ -12,6 +12,7 @@ mod object_rules;
 mod openshift;
 mod rules;
 pub mod selector;
+pub mod slips;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,6 +37,8 @@ const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueu
 /// What some documents hold.
 #[derive(Default)]
 pub struct Manifests {
+    /// All of them as they were written, with lists taken apart. `overlay` adds none.
+    pub documents: Vec<Node>,
     pub objects: Vec<(Identity, Node)>,
     pub configuration: Option<Node>,
     /// Feature gates that are set outside the Configuration, as a part of one.
@@ -124,6 +127,7 @@ impl Manifests {
         if !document.is_map() {
             return Err(document.error("this is not a Kubernetes manifest").fix("a job history goes with --trace"));
         }
+        self.documents.push(document.clone());
         let group = group_of(document);
         let is_in = |wanted: &str| group.is_none_or(|group| group == wanted);
         let is_slip_for = |name: &str| kind != name && kind.trim_matches([' ', '.']).eq_ignore_ascii_case(name);

@@ -71,6 +71,16 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
     pools.collect()
 }
 
+/// Renames those of `pools` that have the name of a pool which the scenario lists.
+pub fn name_apart(pools: &mut [Node], listed: &[Node]) {
+    let has = |pools: &[Node], name: &str| pools.iter().any(|pool| pool.text_at("name") == Some(name));
+    for at in 0..pools.len() {
+        let Some(name) = pools[at].text_at("name").filter(|name| has(listed, name)) else { continue };
+        let free = (2..).map(|nth| format!("{name}~{nth}")).find(|name| !has(listed, name) && !has(pools, name));
+        *pools[at].entry("name") = Node::string(&free.unwrap_or_default(), &pools[at].place);
+    }
+}
+
 /// Its Ready condition, if that is not true. A Node that is written by hand has none, and counts as ready.
 fn not_ready(node: &Node) -> Option<&Node> {
     let ready = node.items_at("status.conditions").iter().find(|each| each.text_at("type") == Some("Ready"));

@@ -73,6 +73,11 @@ impl Change {
     }
 }
 
+/// Whether a workload of an assembled scenario names that priority class.
+pub fn is_class_used(class: &Identity, document: &Node, trace: Option<&Trace>) -> bool {
+    Workloads { listed: document.items_at("workloads"), trace }.name_class(class.kind, &class.name, document)
+}
+
 struct Workloads<'a> {
     listed: &'a [Node],
     trace: Option<&'a Trace>,
@@ -98,7 +103,7 @@ impl Workloads<'_> {
             })
     }
 
-    fn have_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
+    fn name_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
         let means =
             |written: &str| Identity::priority_classes(written).any(|each| each.kind == kind && each.name == class);
         let written = self.listed.iter().chain(document.get("defaults"));
@@ -107,6 +112,10 @@ impl Workloads<'_> {
         written
             .chain(traced)
             .any(|[own, of_pods]| own.is_some_and(means) || kind == Kind::PriorityClass && of_pods.is_some_and(means))
+    }
+
+    fn have_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
+        self.name_class(kind, class, document)
             || document
                 .items_at("manifests")
                 .iter()

@@ -15,6 +15,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use edit::set_latency;
+pub use effect::is_class_used;
 pub use key::short_keys;
 pub use pools::{NodeGroup, groups as node_groups};
 pub use size::set_sizes;

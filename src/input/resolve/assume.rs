@@ -23,6 +23,10 @@ fn ample(resource: &str) -> Quantity {
     Quantity::whole(if resource == "memory" { 1 << 56 } else { 1_000_000_000 })
 }
 
+pub fn is_assumed(object: &Node) -> bool {
+    *object.place.file == *PLACE
+}
+
 /// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if there is none either.
 /// Does nothing where a LocalQueue is given.
 pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warning>, InputError> {

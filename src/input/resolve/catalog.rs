@@ -159,6 +159,19 @@ impl Catalog {
         }
     }
 
+    /// The one LocalQueue that a workload could mean, or the one that Kueue defaults to.
+    pub fn only_queue(&self, namespace: Option<&str>) -> Result<Option<LocalQueueId>, InputError> {
+        let mut near = self.defined_queues().filter(|(_, (each, _))| namespace.is_none_or(|given| given == each));
+        let (first, second) = (near.next(), near.next());
+        let (Some((first, _)), Some(_)) = (first, second) else { return Ok(first.map(|(id, _)| id)) };
+        let named_default = self.find_queue(Some(namespace.unwrap_or(DEFAULT_NAMESPACE)), "default")?;
+        named_default.map(Some).ok_or_else(|| {
+            let example = self.queue_name(first);
+            InputError::new("the workload names no queue, and there are several")
+                .fix(format!("give it a `queue`, or set one for all, as in --set defaults.queue={example}"))
+        })
+    }
+
     pub fn unknown_queue(&self, name: &str) -> InputError {
         let shown: Vec<String> = self.defined_queues().map(|(id, _)| self.queue_name(id)).collect();
         let error = suggest::unknown("LocalQueue", name, shown.iter().map(String::as_str));

@@ -10,7 +10,7 @@ mod cluster_queue;
 mod configuration;
 mod expect;
 pub mod gates;
-mod immutable;
+pub mod immutable;
 mod job;
 mod nodes;
 mod objects;
@@ -62,10 +62,18 @@ pub struct Resolved {
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     Whole,
+    /// Whole, with a branch's manifests. Workloads are still sent to these LocalQueues of the baseline.
+    Branch(&'a BTreeSet<Identity>),
     /// Queues are yet to be assumed, so a workload may name any.
     BeforeQueues,
     /// One file of a set that defines these objects.
     PartOf(&'a BTreeSet<Identity>),
+}
+
+impl Scope<'_> {
+    pub fn is_whole(self) -> bool {
+        matches!(self, Scope::Whole | Scope::Branch(_))
+    }
 }
 
 struct Resolver<'a> {
@@ -73,6 +81,8 @@ struct Resolver<'a> {
     /// The scenario's own file.
     home: &'a Place,
     names: Catalog,
+    /// The LocalQueues of a branch's baseline.
+    baseline: Catalog,
     warnings: Vec<Warning>,
     passed_over: Vec<UnknownKey>,
     topologies: topology::Topologies,
@@ -91,6 +101,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         scope,
         home: &document.place,
         names: Catalog::new(),
+        baseline: Catalog::default(),
         warnings: Vec::new(),
         passed_over: Vec::new(),
         topologies: Default::default(),
@@ -99,6 +110,9 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         originals: BTreeMap::new(),
         tolerates_devices: written.extended_resource_toleration.unwrap_or(true),
     };
+    if let Scope::Branch(queues) = scope {
+        queues.iter().for_each(|queue| resolver.baseline.define_local_queue(&queue.namespace, &queue.name));
+    }
     let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);
     let latency = latency(written.latency.as_ref(), configured.latency)?;
@@ -143,6 +157,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         pools,
         topologies,
         events,
+        is_what_if: false,
     };
     resolver.note_pods_that_cannot_preempt(&scenario);
     expect::add_constraints(&mut scenario, document.items_at("expect"))?;

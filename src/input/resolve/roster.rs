@@ -225,7 +225,7 @@ impl Enrolment<'_, '_> {
     fn is_missing(&self, queue: LocalQueueId) -> bool {
         let (namespace, name) = self.resolver.names.local_queues.table()[queue].clone();
         match self.resolver.scope {
-            Scope::Whole => !self.resolver.names.is_defined(queue),
+            Scope::Whole | Scope::Branch(_) => !self.resolver.names.is_defined(queue),
             Scope::BeforeQueues => false,
             Scope::PartOf(set) => !set.contains(&Identity { kind: Kind::LocalQueue, name, namespace }),
         }

@@ -245,9 +245,17 @@ impl Resolver<'_> {
     /// A LocalQueue that does not exist gets an id too; the roster reports it.
     fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, InputError> {
         let namespace = fields.namespace.as_deref();
+        // A branch that moves or renames a LocalQueue does not change where users send their jobs.
+        let in_baseline = match &fields.queue {
+            Some(name) => self.baseline.find_queue(namespace, name)?,
+            None => self.baseline.only_queue(namespace)?,
+        };
+        if let Some(queue) = in_baseline {
+            return Ok(self.names.local_queues.id(&self.baseline.local_queues.table()[queue]));
+        }
         let name = match &fields.queue {
             Some(name) => name.as_str(),
-            None => match self.only_queue(namespace)? {
+            None => match self.names.only_queue(namespace)? {
                 Some(queue) => return Ok(queue),
                 None => MAIN,
             },
@@ -255,19 +263,6 @@ impl Resolver<'_> {
         let found = self.names.find_queue(namespace, name)?;
         let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or(DEFAULT_NAMESPACE), name));
         Ok(found.unwrap_or_else(|| self.names.local_queue(namespace, name)))
-    }
-
-    /// The one LocalQueue that a workload could mean, or the one that Kueue defaults to.
-    fn only_queue(&self, namespace: Option<&str>) -> Result<Option<LocalQueueId>, InputError> {
-        let mut near = self.names.defined_queues().filter(|(_, (each, _))| namespace.is_none_or(|given| given == each));
-        let (first, second) = (near.next(), near.next());
-        let (Some((first, _)), Some(_)) = (first, second) else { return Ok(first.map(|(id, _)| id)) };
-        let named_default = self.names.find_queue(Some(namespace.unwrap_or(DEFAULT_NAMESPACE)), "default")?;
-        named_default.map(Some).ok_or_else(|| {
-            let example = self.names.queue_name(first);
-            InputError::new("the workload names no queue, and there are several")
-                .fix(format!("give it a `queue`, or set one for all, as in --set defaults.queue={example}"))
-        })
     }
 
     /// A class that is defined comes before a number, since a dump has both.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::nodes::NODE_NAME;
 use super::written::PoolFields;
-use super::{Resolver, Scope, rejected};
+use super::{Resolver, rejected};
 use crate::input::document::{At, Node};
 use crate::input::manifest::nodes::HOSTNAME;
 use crate::input::manifest::{Identity, Kind};
@@ -119,7 +119,7 @@ impl Resolver<'_> {
         let (topologies, names): (Vec<_>, Vec<_>) = built.unzip();
         self.names.domains = names.into();
         let topologies = topologies.into();
-        if matches!(self.scope, Scope::Whole) {
+        if self.scope.is_whole() {
             self.note_flavors_without_nodes(&topologies, pools);
         }
         Ok(topologies)

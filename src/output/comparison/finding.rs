@@ -24,8 +24,20 @@ pub fn never_exercised() -> String {
 
 /// A sentence to a line: whether to trust it, the gate, the answer, and how sure that is.
 pub fn finding(comparison: &Comparison) -> String {
-    let lead = [trust::warning(comparison.backtest()), gate::of(comparison).sentence()];
+    let lead = [trust::warning(comparison.backtest()), gate::sentence(comparison)];
+    lead.into_iter().flatten().chain(answers(comparison)).collect::<Vec<_>>().join("\n")
+}
+
+/// The finding less the gate's sentence, for where a branch's changes stand between the two.
+pub fn answer_beside_gate(comparison: &Comparison) -> Option<String> {
+    let lines: Vec<_> = trust::warning(comparison.backtest()).into_iter().chain(answers(comparison)).collect();
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+fn answers(comparison: &Comparison) -> impl Iterator<Item = String> {
     let answer = match comparison.featured() {
+        // With no variant to set against the baseline, the gate's sentence says all.
+        None if comparison.rows.len() == 1 && comparison.sweep.is_gate() => Vec::new(),
         Some(variant) => {
             let answers = match comparison.cheapest_harmless() {
                 Some(0) => [Some(BASELINE_IS_CHEAPEST.into()), Some(answer(comparison, variant))],
@@ -36,7 +48,7 @@ pub fn finding(comparison: &Comparison) -> String {
         }
         None => vec![Some(no_difference(comparison)), least_sure(comparison)],
     };
-    lead.into_iter().chain(answer).flatten().collect::<Vec<_>>().join("\n")
+    answer.into_iter().flatten()
 }
 
 fn cheapest(comparison: &Comparison, variant: usize) -> String {

@@ -1,11 +1,14 @@
 //! A comparison as files, and in words.
 
+pub mod branches;
 pub mod files;
 mod finding;
 pub mod gate;
 pub mod markdown;
 mod tables;
+mod why;
 
+use finding::answer_beside_gate;
 pub use finding::{finding, never_exercised, notes};
 pub use tables::{costs, differences, losers, means, show_difference, winners};
 
@@ -15,8 +18,15 @@ use crate::text::words;
 
 /// What `compare` prints: paragraphs, to go with a blank line between them.
 pub fn paragraphs(comparison: &Comparison) -> Vec<String> {
-    [heading(comparison), finding(comparison)]
-        .into_iter()
+    let opening = match branches::grids(comparison.sweep, usize::MAX) {
+        changes if changes.is_empty() => vec![finding(comparison)],
+        changes => {
+            let changes = changes.iter().map(Grid::to_string);
+            gate::sentence(comparison).into_iter().chain(changes).chain(answer_beside_gate(comparison)).collect()
+        }
+    };
+    std::iter::once(heading(comparison))
+        .chain(opening)
         .chain(grids(comparison, usize::MAX).iter().map(Grid::to_string))
         .chain(findings::paragraph(&findings::of_comparison(comparison)))
         .chain(notes(comparison))
@@ -41,15 +51,22 @@ pub fn heading(comparison: &Comparison) -> String {
     heading
 }
 
+/// Whom a change hurts is the first question about a branch, and all that `--gate` asks.
+pub fn leads_with_losers(sweep: &Sweep) -> bool {
+    sweep.gate || !sweep.branches.is_empty()
+}
+
 /// Every table has so many rows at most, and those that have several for each variant no more than can be read.
 fn grids(comparison: &Comparison, rows: usize) -> Vec<Grid> {
     const READABLE: usize = 40;
     let long = |grid: Option<Grid>| grid.map(|grid| grid.cut_to(rows.min(READABLE)));
+    let mut losers = long(losers(comparison));
     let grids = [
+        losers.take_if(|_| leads_with_losers(comparison.sweep)),
         long(gate::of(comparison).requirements()),
         Some(means(comparison)),
         differences(comparison),
-        long(losers(comparison)),
+        losers,
         winners(comparison, tables::MOST_GROUPS),
         costs(comparison),
         long(gate::expectations(comparison)),

@@ -1,5 +1,6 @@
 //! The comparison's tables, worded once for the terminal and the report.
 
+use super::why::why;
 use crate::experiment::compare::{Change, Comparison, Measure, Paired, Row, Verdict};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate};
 use crate::experiment::{Harm, JUDGED};
@@ -138,18 +139,19 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
 /// The groups that each variant hurts, with the gravest loss of each. The variant that the finding names comes first.
 pub fn losers(comparison: &Comparison) -> Option<Grid> {
     let (sweep, featured) = (comparison.sweep, comparison.featured());
-    let mut grid = Grid::new(["variant", "who", "figure", "baseline", "here", "difference", ""]);
+    let mut grid = Grid::new(["variant", "who", "figure", "baseline", "here", "difference", "", "why"]);
     for variant in featured.into_iter().chain((1..comparison.rows.len()).filter(|&each| Some(each) != featured)) {
         let harm = &comparison.rows[variant].harm;
         for loss in losses::hurt(harm, &sweep.roster) {
-            grid.row([sweep.variants[variant].name.clone()].into_iter().chain(losses::row(loss, harm, &sweep.roster)));
+            let cells = losses::row(loss, harm, &sweep.roster).chain([why(comparison, variant, loss.group)]);
+            grid.row([sweep.variants[variant].name.clone()].into_iter().chain(cells));
         }
     }
     grid.title = format!(
         "Who is hurt: more jobs lost, or a wait or delay longer by more than {}.",
         losses::tolerance(sweep.tolerance)
     );
-    grid.text_columns = vec![0, 1, 2];
+    grid.text_columns = vec![0, 1, 2, 7];
     (!grid.rows.is_empty()).then_some(grid)
 }
 

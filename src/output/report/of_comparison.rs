@@ -36,11 +36,19 @@ impl<'a> Report<'a> {
         ]
         .into_iter()
         .flatten();
-        let decision = [
+        let mut decision = [
+            Section::new(
+                "changes",
+                "What changes",
+                comparison::branches::grids(sweep, usize::MAX).into_iter().map(Block::table),
+            ),
             Section::new("gate", "Requirements and expectations", gate.map(Block::table)),
             Section::new("verdicts", "The verdict on each variant", verdicts.map(Block::table)),
             Section::new("teams", "Who wins and who loses", teams.map(Block::table)),
         ];
+        if comparison::leads_with_losers(sweep) {
+            decision[1..].rotate_right(1);
+        }
         let figures = [comparison::means(comparison)].into_iter().chain(backtest).map(Block::table);
         let evidence = [section::findings(&told), Section::new("figures", "The figures", figures)];
         let variants = sweep.variants.iter().enumerate();
