@@ -1,24 +1,27 @@
 //! `tune`: the settings that serve a goal best.
 
 use clap::{Args, ValueEnum};
+use indexmap::IndexSet;
 
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::tune::{Brief, Lever, Tuner};
-use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance, sample};
+use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance};
 use crate::output::report::{self, Origin, Report};
 use crate::output::tuning::files;
 
 const EXAMPLES: &str = "\
-With no goal it seeks the least quota_held_not_ready, hurts no queue beyond --tolerance, and loses no more sound
-workloads than the baseline. A figure is a flat key of summary.json, or utilization, quota_held_not_ready or work_lost,
-with an optional :RESOURCE. FIGURE[queue=NAME] is that of one LocalQueue, and FIGURE[queue=*] of each.
+With no goal it seeks the least quota_held_not_ready and hurts nobody beyond --tolerance; --search nodes seeks the least
+cost, or the fewest GPUs. No pick loses more workloads than the baseline. A figure is a flat key of summary.json, or
+goodput, utilization, quota_held_not_ready or work_lost, with an optional :RESOURCE. FIGURE[queue=NAME] is that of one
+LocalQueue, and FIGURE[queue=*] of each. changes.md lists what to change, and pick.yaml is the scenario with that done.
 
 Examples:
   kueue-sim tune scenario.yaml
   kueue-sim tune scenario.yaml --minimize wait_p95 --vary timeout=2m,5m,10m --vary timestamp=Eviction,Creation
   kueue-sim tune scenario.yaml --search quotas,limits
+  kueue-sim tune scenario.yaml --search nodes --require 'delay_p95[queue=*]<=1h'
   kueue-sim tune scenario.yaml --minimize capacity --vary capacity=0.5..2:0.125 --require 'wait_p95[queue=*]<=1h'";
 
 /// Search settings for a goal, and confirm the pick on fresh seeds
@@ -28,7 +31,7 @@ pub struct Tune {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
-    /// The goal: a figure or a varied key to make small
+    /// The goal: a figure, a varied key, `nodes` or `gpus` to make small
     #[arg(long, value_name = "FIGURE", conflicts_with = "maximize")]
     minimize: Option<String>,
 
@@ -51,7 +54,7 @@ pub struct Tune {
     #[command(flatten)]
     tolerance: ToleranceFlag,
 
-    /// The most runs to spend, confirmation included; the report's charts take up to two more
+    /// The most runs to make, for the search and everything else
     #[arg(long, value_name = "RUNS", default_value_t = 400, value_parser = clap::value_parser!(u64).range(30..=RUNS.most))]
     budget: u64,
 
@@ -74,17 +77,19 @@ impl Tune {
             vary: &self.vary,
             search: &self.search,
             tolerance: self.tolerance.tolerance,
+            budget: self.budget as usize,
         };
         let tuner = workers.install(|| Tuner::new(&study, &baseline.scenario, &brief))?;
         tuner.warnings.iter().for_each(console::warn);
         let mut out = self.out.open(study.source.name(), &self.scenario.paths(), files::ALL)?;
         files::ALL.iter().try_for_each(|file| out.check(file.name))?;
 
-        let tuned = tuner.tune(self.budget as usize, &workers)?;
+        let tuned = tuner.tune(&workers)?;
         files::write_all(&mut out, &tuned)?;
-        let pick = tuned.advice.as_ref().map(|advice| &advice.scenario);
-        let samples = sample(&[tuned.baseline].into_iter().chain(pick).collect::<Vec<_>>(), tuned.baseline.seed)?;
-        let warnings: Vec<_> = baseline.warnings.iter().chain(&tuner.warnings).map(ToString::to_string).collect();
+        let of_pick = tuned.advice.iter().flat_map(|advice| &advice.warnings);
+        of_pick.clone().for_each(console::warn);
+        let warnings = baseline.warnings.iter().chain(&tuner.warnings).chain(of_pick);
+        let warnings: Vec<_> = warnings.map(ToString::to_string).collect::<IndexSet<_>>().into_iter().collect();
         let origin = Origin {
             name: tuned.name,
             description: study.source.description(),
@@ -92,7 +97,7 @@ impl Tune {
             command: &self.command_line(&study).option("--seed", tuned.baseline.seed).to_string(),
             warnings: &warnings,
         };
-        out.write(report::TUNING_FILE.name, |file| Report::of_tuning(origin, &tuned, &samples).write(file))?;
+        out.write(report::TUNING_FILE.name, |file| Report::of_tuning(origin, &tuned).write(file))?;
         console::publish(out, &tuned.paragraphs())?;
         Ok(Status::Success)
     }

@@ -6,25 +6,40 @@ use crate::model::{Behaviour, Dist, Reply, Scenario, TieBreak};
 
 /// Up to this many workloads, other seeds are tried to see whether ties matter.
 const SMALL: usize = 2000;
-const SEEDS_TRIED: u64 = 20;
+const SEEDS_TRIED: usize = 20;
 
-/// With nothing drawn, the seed still breaks ties, by way of the UIDs. Only running shows whether any arise.
 pub fn is_random(scenario: &Scenario) -> bool {
-    if draws_anything(scenario) {
-        return true;
+    is_plainly_random(scenario) || try_seeds(&[scenario], SEEDS_TRIED).differ
+}
+
+/// As far as can be told without running it.
+pub fn is_plainly_random(scenario: &Scenario) -> bool {
+    draws_anything(scenario) || scenario.workloads.len() > SMALL && scenario.tie_break == TieBreak::Uid
+}
+
+#[derive(Default)]
+pub struct Tried {
+    /// Two seeds gave one scenario different outcomes.
+    pub differ: bool,
+    pub runs: usize,
+}
+
+/// With nothing drawn, the seed still breaks ties and varies backoffs. Only running shows whether that matters.
+pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> Tried {
+    let (mut tried, seeds) = (Tried::default(), (most_runs / scenarios.len()).min(SEEDS_TRIED));
+    for scenario in scenarios.iter().filter(|scenario| scenario.workloads.len() <= SMALL) {
+        let mut outcome = |offset: usize| {
+            tried.runs += 1;
+            let Measured { figures, lives, .. } = measure(scenario, scenario.seed.wrapping_add(offset as u64)).ok()?;
+            let ends: Vec<_> = lives.values().map(|life| (life.started(), life.finished(), life.outcome())).collect();
+            Some((figures, ends))
+        };
+        // A run that halts is reported when it is run in earnest.
+        if outcome(0).is_some_and(|first| (1..seeds).any(|offset| outcome(offset).as_ref() != Some(&first))) {
+            return Tried { differ: true, ..tried };
+        }
     }
-    if scenario.workloads.len() > SMALL {
-        return scenario.tie_break == TieBreak::Uid;
-    }
-    let outcome = |offset: u64| {
-        let Measured { figures, lives, .. } = measure(scenario, scenario.seed.wrapping_add(offset)).ok()?;
-        Some((
-            figures,
-            lives.values().map(|life| (life.started(), life.finished(), life.outcome())).collect::<Vec<_>>(),
-        ))
-    };
-    // A run that halts is reported when it is run in earnest.
-    outcome(0).is_some_and(|first| (1..SEEDS_TRIED).any(|offset| outcome(offset).as_ref() != Some(&first)))
+    tried
 }
 
 fn draws_anything(scenario: &Scenario) -> bool {

@@ -8,7 +8,7 @@ use super::assemble::Assembly;
 use super::difference::{self, Difference, Subject};
 use super::document::Node;
 use super::manifest::{self, Identity, Kind};
-use super::overrides::{self, NodeGroup, Override, SWITCHES};
+use super::overrides::{self, NodeGroup, Override};
 use super::resolve::{Scope, assume};
 use super::{InputError, Place, Source};
 use crate::model::Worded;
@@ -22,7 +22,7 @@ pub struct Edits {
     pub manifests: Vec<Value>,
     /// `None` where it stays as it is.
     pub configuration: Option<Configuration>,
-    /// The changed scenario. It names no file, and its `trace` has no `path`.
+    /// The changed scenario. It names no file but its trace, whose `path` is yet to be set.
     pub scenario: Value,
     /// The files and folders of that trace, as absolute paths.
     pub trace_paths: Vec<PathBuf>,
@@ -32,8 +32,6 @@ pub struct Edits {
 pub struct Configuration {
     /// As a scenario's `kueue`, which takes more spellings than Kueue does.
     pub fields: Value,
-    /// Of the sections that can be switched, those that may hold such spellings.
-    pub edited: Vec<&'static str>,
     /// A feature gate changes, and the user's gates are arguments of Kueue's Deployment.
     pub changes_an_argument: bool,
 }
@@ -45,6 +43,7 @@ impl Source {
 
     pub fn edits(&self, overrides: &[Override]) -> Result<Edits, InputError> {
         let (resolved, mut after) = self.resolve_in(overrides, Scope::Whole)?;
+        spell_out_trace(&mut after);
         let mut baseline = self.assemble(&self.changes(&[])?)?;
         // The files may be readable only with a `--set`, such as one that maps a trace's columns.
         let mut before = self.assemble(&[]).unwrap_or_else(|_| baseline.clone());
@@ -67,8 +66,7 @@ impl Source {
 
         let trace_paths = self.lasting_trace(&after)?;
         match after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
-            Some(spec) if spec.is_map() => *after.document.entry("trace") = spec,
-            Some(spec) => *after.document.entry("trace") = Node::empty_map(&spec.place),
+            Some(spec) => *after.document.entry("trace") = spec,
             None => after.inline_trace()?,
         }
         let scenario = after.into_json(&resolved);
@@ -76,7 +74,9 @@ impl Source {
     }
 
     fn assemble(&self, changes: &[overrides::Change]) -> Result<Assembly, InputError> {
-        Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole)
+        let mut assembly = Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole)?;
+        spell_out_trace(&mut assembly);
+        Ok(assembly)
     }
 
     /// The object in its file, with the labels and annotations that the simulation leaves out.
@@ -108,13 +108,18 @@ impl Source {
     }
 }
 
+/// Turns `trace: PATH` into `trace: {path: PATH}`, so that a key beside it is a change of its own.
+fn spell_out_trace(assembly: &mut Assembly) {
+    if let Some(spec) = assembly.trace_spec.as_mut().filter(|spec| !spec.is_map()) {
+        *spec.entry("path") = spec.clone();
+    }
+}
+
 fn configuration(before: &Assembly, after: &Assembly) -> Configuration {
     let [old, mut new] = [before, after]
         .map(|each| each.document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&each.document.place)));
-    let differs = |key: &str| old.get(key).map(Node::flow) != new.get(key).map(Node::flow);
-    let is_from_a_scenario = |key: &str| new.get("kind").is_none() && new.get(key).is_some();
-    let edited = SWITCHES.into_iter().filter(|section| differs(section) || is_from_a_scenario(section)).collect();
-    let changes_an_argument = differs("featureGates") && !after.gate_arguments.is_empty();
+    let is_same = old.get("featureGates").map(Node::flow) == new.get("featureGates").map(Node::flow);
+    let changes_an_argument = !is_same && !after.gate_arguments.is_empty();
     let gates = new.get("featureGates").cloned();
     for (name, value) in gates.iter().flat_map(Node::entries) {
         // Kueue refuses to start with gates both in its arguments and in its Configuration.
@@ -125,5 +130,5 @@ fn configuration(before: &Assembly, after: &Assembly) -> Configuration {
     if new.get("featureGates").is_some_and(|gates| gates.entries().is_empty()) {
         new.remove("featureGates");
     }
-    Configuration { fields: new.to_json(), edited, changes_an_argument }
+    Configuration { fields: new.to_json(), changes_an_argument }
 }

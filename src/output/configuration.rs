@@ -1,80 +1,65 @@
-//! Settings as the Configuration that Kueue reads.
+//! A scenario's Configuration, spelt as Kueue reads it.
+
+use serde_json::{Map, Value, json};
 
 use crate::input::limits;
-use crate::model::{PodsReady, Release, Scenario, Settings, Span, Worded};
+use crate::model::{PodsReady, Release, Settings, Span, Worded};
 
-/// Kueue's own backoff: the base and the maximum.
-const USUAL: [Span; 2] = [Span::MINUTE, Span::HOUR];
+const V1BETA1: &str = "config.kueue.x-k8s.io/v1beta1";
+const V1BETA2: &str = "config.kueue.x-k8s.io/v1beta2";
 
-/// The sections that differ from `before`, if any do: in the API version of the scenario's release, and with only
-/// the fields that the release has.
-pub fn snippet(scenario: &Scenario, before: &Settings) -> Option<String> {
-    let settings = &scenario.settings;
+/// `fields` are a scenario's `kueue`, and `settings` what they came to. Without an API version, it gets the release's.
+pub fn for_kueue(fields: &Value, settings: &Settings) -> Value {
     let since = |minor| settings.release >= Release::new(minor, 0);
-    let mut lines = Vec::new();
-    match settings.pods_ready {
-        same if same == before.pods_ready => {}
-        Some(pods_ready) => lines.extend(pods_ready_lines(&pods_ready, since)),
-        None if since(19) => lines.push("featureGates:\n  DisableWaitForPodsReady: true".into()),
-        None => lines.push("# Leave waitForPodsReady out.".into()),
-    }
-    match &settings.fair_sharing {
-        same if *same == before.fair_sharing => {}
-        Some(strategies) => {
-            let strategies: Vec<_> = strategies.iter().map(|strategy| strategy.word()).collect();
-            let enable = if since(15) { "" } else { "\n  enable: true" };
-            lines.push(format!("fairSharing:{enable}\n  preemptionStrategies: [{}]", strategies.join(", ")));
+    let version = fields["apiVersion"].as_str().unwrap_or(if since(15) { V1BETA2 } else { V1BETA1 });
+    let mut all = Map::from_iter([("apiVersion".into(), version.into()), ("kind".into(), "Configuration".into())]);
+    all.extend(fields.as_object().cloned().unwrap_or_default());
+    let enable = |section: &mut Value| {
+        if version == V1BETA1 {
+            section["enable"] = true.into();
         }
-        None => lines.push("# Leave fairSharing out.".into()),
-    }
-    match &settings.admission_fair_sharing {
-        same if *same == before.admission_fair_sharing => {}
-        Some(usage) => {
-            let [half_life, interval] = [usage.half_life, usage.sampling_interval].map(go_duration);
-            lines.push(format!(
-                "admissionFairSharing:\n  usageHalfLifeTime: {half_life}\n  usageSamplingInterval: {interval}"
-            ));
-            let weights =
-                usage.weights.iter().map(|&(id, weight)| (scenario.names.resources[id].clone(), weight.into()));
-            let weights = serde_json::Value::Object(weights.collect());
-            lines.extend((!usage.weights.is_empty()).then(|| format!("  resourceWeights: {weights}")));
+    };
+    match (settings.pods_ready, all.get_mut("waitForPodsReady")) {
+        (Some(rules), Some(section)) => {
+            enable(section);
+            spell_pods_ready(section, &rules, since);
         }
-        None => lines.push("# Leave admissionFairSharing out.".into()),
+        // An older release has no gate for it.
+        (None, _) if !since(19) => {
+            all.shift_remove("waitForPodsReady");
+            let gates = all.get_mut("featureGates").and_then(Value::as_object_mut);
+            gates.map(|gates| gates.shift_remove("DisableWaitForPodsReady"));
+        }
+        _ => {}
     }
-    let version = if since(15) { "v1beta2" } else { "v1beta1" };
-    let head = format!("apiVersion: config.kueue.x-k8s.io/{version}\nkind: Configuration");
-    (!lines.is_empty()).then(|| format!("{head}\n{}\n", lines.join("\n")))
+    if let (Some(strategies), Some(section)) = (&settings.fair_sharing, all.get_mut("fairSharing")) {
+        enable(section);
+        section["preemptionStrategies"] = strategies.iter().map(|strategy| strategy.word()).collect();
+    }
+    if let (Some(usage), Some(section)) = (&settings.admission_fair_sharing, all.get_mut("admissionFairSharing")) {
+        section["usageHalfLifeTime"] = go_duration(usage.half_life).into();
+        section["usageSamplingInterval"] = go_duration(usage.sampling_interval).into();
+    }
+    all.into()
 }
 
-/// The base and the maximum to write. One that can have no effect is left out, where Kueue's own would have none.
-fn backoff_fields(PodsReady { backoff, backoff_limit, .. }: &PodsReady) -> [Option<Span>; 2] {
-    let longest =
-        backoff_limit.map_or(f64::INFINITY, |limit| backoff.base.seconds() * libm::exp2(f64::from(limit) - 1.0));
-    let base = Some(backoff.base.min(backoff.max)).filter(|_| backoff.base.min(USUAL[0]) < backoff.max);
-    let max = Some(backoff.max).filter(|max| longest > max.min(&USUAL[1]).seconds());
-    [base, max].map(|field| field.filter(|_| *backoff_limit != Some(0)))
-}
-
-fn pods_ready_lines(settings: &PodsReady, since: impl Fn(u32) -> bool) -> impl Iterator<Item = String> {
-    let PodsReady { timeout, recovery_timeout, block_admission, timestamp, backoff_limit, .. } = *settings;
-    let usual_recovery = if since(16) { timeout } else { Span::NEVER };
-    // For both, Kueue spells "no limit" as zero.
-    let spelt = |span| if span == Span::NEVER { Span::ZERO } else { span };
-    let (recovery, [base, cap]) =
-        (spelt(recovery_timeout), backoff_fields(settings).map(|field| field.filter(|_| since(7))));
-    [
-        Some("waitForPodsReady:".into()),
-        (!since(15)).then(|| "  enable: true".into()),
-        Some(format!("  timeout: {}", go_duration(timeout))),
-        (recovery_timeout != usual_recovery).then(|| format!("  recoveryTimeout: {}", go_duration(recovery))),
-        Some(format!("  blockAdmission: {block_admission}")),
-        since(6).then(|| format!("  requeuingStrategy:\n    timestamp: {}", timestamp.word())),
-        backoff_limit.map(|limit| format!("    backoffLimitCount: {limit}")),
-        base.map(|base| format!("    backoffBaseSeconds: {}", base.seconds())),
-        cap.map(|cap| format!("    backoffMaxSeconds: {}", spelt(cap).seconds())),
-    ]
-    .into_iter()
-    .flatten()
+fn spell_pods_ready(section: &mut Value, rules: &PodsReady, since: impl Fn(u32) -> bool) {
+    // From some release on, Kueue spells "no limit" as zero.
+    let limit = |span, first| if span == Span::NEVER && since(first) { Span::ZERO } else { span };
+    let seconds = |span: Span| json!((span.0 / 1000).min(i32::MAX.into()));
+    section["timeout"] = go_duration(rules.timeout).into();
+    let fields = [
+        ("/recoveryTimeout", go_duration(limit(rules.recovery_timeout, 16)).into()),
+        ("/blockAdmission", rules.block_admission.into()),
+        ("/requeuingStrategy/timestamp", rules.timestamp.word().into()),
+        ("/requeuingStrategy/backoffBaseSeconds", seconds(rules.backoff.base)),
+        ("/requeuingStrategy/backoffMaxSeconds", seconds(limit(rules.backoff.max, 15))),
+    ];
+    for (path, value) in fields {
+        if let Some(written) = section.pointer_mut(path) {
+            *written = value;
+        }
+    }
 }
 
 /// Go has no days, and no `never`: that becomes the longest duration that reads back here, which Go can hold too.

@@ -35,11 +35,49 @@ fn the_fewest_gpus_match_a_case_worked_by_hand() {
     for row in sandbox.csv("t/tuning.csv").iter().filter(|row| row["baseline"] == "false") {
         let (wait, fit) = (figure(row, "wait_p95[queue=*]"), (figure(row, "quota") / 8.0).floor());
         assert_eq!(figure(row, "node_count"), (figure(row, "capacity[h100]") * 2.0).ceil());
-        let hours = if fit == 0.0 { 7.0 * 24.0 } else { (8.0 / fit).ceil() - 1.0 };
+        // What can never start counts for a week beyond the window, which the baseline's four hours set.
+        let hours = if fit == 0.0 { 4.0 + 7.0 * 24.0 } else { (8.0 / fit).ceil() - 1.0 };
         assert_eq!((wait / 3600.0).round(), hours, "{row:?}");
     }
     let manifests = sandbox.read("t/manifests.yaml");
     assert!(manifests.contains("32") && manifests.contains("nominalQuota: 16") && !manifests.contains("LocalQueue"));
+}
+
+/// Each flavor gets its own jobs: eight for `h100` and three for `a100`.
+fn two_kinds_of_job(prices: bool) -> Sandbox {
+    let sandbox = two_pools();
+    let jobs = format!("workloads: [{}", "{nodeSelector: {gpu: a100}}, ".repeat(3));
+    let scenario = sandbox.read("s.yaml").replace("workloads: [", &jobs);
+    sandbox.write("s.yaml", if prices { scenario.replace("count: 2,", "count: 2, price: 10,") } else { scenario });
+    sandbox
+}
+
+#[test]
+fn one_search_sizes_each_pool() {
+    let bound = "--require 'wait_max<=1h1m'";
+    let answer = "That is 16 gpu of quota on 2 nodes of a100-pool, and 32 gpu of quota on 4 nodes of h100-pool.";
+    for (prices, search) in [
+        (false, "--search nodes"),
+        (true, "--search nodes"),
+        (false, "--search nodes --vary 'size[h100]=1..5:1' --minimize nodes"),
+        (false, "--vary 'size[h100-pool]=1..8:1' --vary 'size[a100-pool]=1..4:1'"),
+        (true, "--minimize cost --vary 'capacity[h100]=0.5..3:0.5' --vary 'capacity[a100]=0.5..2:0.5'"),
+    ] {
+        let sandbox = two_kinds_of_job(prices);
+        sandbox.run(&format!("tune s.yaml {search} {bound} --out t")).exits(0).prints(answer);
+        assert!(sandbox.read("t/changes.md").contains("| node pool h100-pool | count | 2 | 4 |"));
+        sandbox.run("run s.yaml -f t/manifests.yaml --set 'nodes[h100-pool].count=4' --out r").exits(0);
+        assert!(sandbox.json("r/summary.json")["wait_max"].as_f64().unwrap() <= 3660.0);
+    }
+}
+
+#[test]
+fn a_quota_that_does_not_follow_its_nodes_is_pointed_out() {
+    let key = "nodes[a100-pool].count";
+    two_pools()
+        .run(&format!("tune s.yaml --vary '{key}=1,2' --minimize '{key}'"))
+        .exits(0)
+        .prints("The quota stays at 16 gpu, but 1 node of a100-pool would hold 8 gpu");
 }
 
 #[test]
@@ -58,6 +96,9 @@ fn a_slip_in_a_capacity_or_a_range_gets_its_fix() {
         ("capacity=-1", "from 0 up"),
         ("capacity=1..2", "has no step"),
         ("capacity=1e17", "limit"),
+        ("size[h10-pool]=1,2", "`h100-pool`"),
+        ("size=1,2", "size[a100-pool]"),
+        ("size[h100]=1.5", "whole number"),
         ("nodes[*].cuont=1,2", "`count`"),
         ("defaults.*=1", "no items"),
     ] {

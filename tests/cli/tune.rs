@@ -184,3 +184,62 @@ fn limits_and_weights_are_searched_where_they_can_matter() {
     assert!(!sandbox.read("t/manifests.yaml").contains("borrowingLimit"));
     assert!(sandbox.csv("t/tuning.csv").iter().any(|row| row["ClusterQueue/main.spec.fairSharing.weight"] == "2"));
 }
+
+/// Four jobs of a node each on eight nodes, which `rest` must give.
+fn roomy(rest: &str) -> Sandbox {
+    let jobs = "submit,runtime,nvidia.com/gpu\n0,1h,8\n2,1h,8\n4,1h,8\n6,1h,8\n";
+    let sandbox = Sandbox::with("in/jobs.csv", jobs);
+    sandbox.write("in/s.yaml", format!("trace: jobs.csv\n{rest}"));
+    sandbox
+}
+
+#[test]
+fn assumed_queues_are_written_out_and_the_pick_runs_from_anywhere() {
+    let sandbox = roomy("");
+    let output = sandbox.run("tune in/s.yaml --nodes 8x8 --search nodes --require 'wait_max<=1m' --out a/b").exits(0);
+    output.prints("32 gpu of quota on 4 nodes of gpu");
+    assert!(sandbox.read("a/b/pick.yaml").contains("../../in/jobs.csv"));
+    sandbox.run("run a/b/pick.yaml --out picked").exits(0);
+    sandbox.run("run in/s.yaml --nodes 4x8 -f a/b/manifests.yaml --out followed").exits(0);
+    assert_eq!(sandbox.read("picked/timeline.csv"), sandbox.read("followed/timeline.csv"));
+}
+
+#[test]
+fn keeping_the_baseline_still_gives_a_list_and_a_scenario() {
+    let sandbox = roomy("nodes: 4x8");
+    sandbox.run("tune in/s.yaml --search nodes --out t").exits(0).prints("Keep the baseline");
+    assert!(sandbox.read("t/changes.md").contains("nothing to change") && !sandbox.path("t/manifests.yaml").exists());
+    sandbox.run("run t/pick.yaml --out picked").exits(0);
+    sandbox.run("run in/s.yaml --out own").exits(0);
+    assert_eq!(sandbox.read("picked/timeline.csv"), sandbox.read("own/timeline.csv"));
+}
+
+#[test]
+fn the_files_to_apply_keep_what_does_not_change() {
+    let sandbox = slow_starters();
+    let scenario = sandbox.read("s.yaml").replace("kueue: {", "kueue: {fairSharing: on, clientConnection: {qps: 70}, ");
+    let labelled = "ClusterQueue, metadata: {labels: {owner: ops}, annotations: {wave: '2'}, resourceVersion: '9', ";
+    sandbox.write("s.yaml", scenario.replace("ClusterQueue, metadata: {", labelled));
+    sandbox.write("values.yaml", "controllerManager: {featureGates: [{name: PartialAdmission, enabled: false}]}");
+    let set = "--set ClusterQueue/main.spec.fairSharing.weight=0.5";
+    let output = sandbox.run(&format!("tune s.yaml -f values.yaml {set} --vary timeout=5m,1d --out t")).exits(0);
+    output.prints("also has what --set changes");
+    let configuration = sandbox.read("t/kueue-config.yaml");
+    assert!(["timeout: 5m", "qps: 70", "preemptionStrategies"].iter().all(|text| configuration.contains(text)));
+    assert!(!configuration.contains("featureGates"), "Kueue refuses gates in two places");
+    let manifest: serde_json::Value = serde_saphyr::from_str(&sandbox.read("t/manifests.yaml")).unwrap();
+    let metadata = serde_json::json!({"name": "main", "labels": {"owner": "ops"}, "annotations": {"wave": "2"}});
+    assert_eq!((&manifest["metadata"], &manifest["spec"]["fairSharing"]["weight"]), (&metadata, &"0.5".into()));
+    sandbox.run("validate t/kueue-config.yaml t/manifests.yaml").exits(0);
+}
+
+#[test]
+fn quotas_of_memory_are_searched_in_round_amounts() {
+    let sandbox = lopsided();
+    let scenario = sandbox.read("s.yaml").replace("cpu: 1", "cpu: 1Gi").replace("cpu", "memory");
+    sandbox.write("s.yaml", scenario.replace("Quota: 4", "Quota: 4100M").replace("Quota: 8", "Quota: 9Gi"));
+    sandbox.run("tune s.yaml --set 'ClusterQueue/*.spec.cohortName=all' --search quotas,limits --out t").exits(0);
+    for (key, value) in sandbox.csv("t/tuning.csv").iter().flatten().filter(|(key, _)| key.contains("[memory]")) {
+        assert!(value.chars().filter(char::is_ascii_digit).count() <= 5, "{key}={value}");
+    }
+}

@@ -3,6 +3,7 @@
 use super::{Brief, Effect, Lever, Reading};
 use crate::analysis::metrics::main_resource;
 use crate::experiment::{Axis, Loss, Requirement, Standing, Tolerance, WHOLE_CLUSTER};
+use crate::input::pod::is_device;
 use crate::input::{InputError, figure, quoted};
 use crate::model::{Figure, FigureKind, Metric, Scenario};
 
@@ -23,6 +24,15 @@ pub enum Goal {
     Figure(Figure),
     /// The value of a varied key itself, such as a node count: the axis, and a number for each of its values.
     Setting(usize, Vec<f64>),
+    /// The nodes that all pools can have.
+    Nodes,
+    /// What those nodes hold of the main resource, which is a device.
+    Gpus,
+}
+
+impl Goal {
+    pub const NODES: &str = "nodes";
+    pub const GPUS: &str = "gpus";
 }
 
 impl Aim {
@@ -40,9 +50,23 @@ impl Aim {
         }
         // Sharing quota out differently saves none of it.
         let shares_out = !brief.search.is_empty() && !brief.search.contains(&Lever::PodsReady);
-        let name = brief.goal.unwrap_or(if shares_out { "delay_mean_weighted" } else { "quota_held_not_ready" });
+        let is_sizing = axes.iter().any(|axis| axis.set(0).is_a_size());
+        let name = match brief.goal {
+            Some(name) => name,
+            None if is_sizing && baseline.pools.values().any(|pool| pool.terms.price.is_some()) => "cost",
+            None if is_sizing && is_device(&resource) => Goal::GPUS,
+            None if is_sizing => Goal::NODES,
+            None if shares_out => "delay_mean_weighted",
+            None => "quota_held_not_ready",
+        };
         let mut goal = match axes.iter().position(|axis| axis.key == name) {
             Some(axis) => Goal::Setting(axis, numbers(&axes[axis])),
+            None if [Goal::NODES, Goal::GPUS].contains(&name) && baseline.pools.is_empty() => {
+                let error = InputError::new(format!("the goal {} needs `nodes`", quoted(name)));
+                return Err(error.fix("give them, as in --nodes 8x8, or vary and minimize `capacity`"));
+            }
+            None if name == Goal::NODES => Goal::Nodes,
+            None if name == Goal::GPUS && is_device(&resource) => Goal::Gpus,
             None => Goal::Figure(figure::look_up(parse_goal(name)?, baseline)?),
         };
         let of_goal = if let Goal::Figure(figure) = &mut goal { Some(figure) } else { None };
@@ -51,7 +75,9 @@ impl Aim {
             *figure = figure.clone().of_resource(&resource);
         }
         let (maximize, tolerance) = (brief.maximize, brief.tolerance);
-        Ok(Aim { goal, maximize, requirements, tolerance, is_cautious: brief.goal.is_none(), may_drop_work, resource })
+        // Fewer nodes make somebody wait, and a bound says how long they may.
+        let is_cautious = brief.goal.is_none() && (!is_sizing || brief.require.is_empty());
+        Ok(Aim { goal, maximize, requirements, tolerance, is_cautious, may_drop_work, resource })
     }
 
     /// The goal's figure, turned so that less is better.
@@ -84,10 +110,12 @@ impl Aim {
 }
 
 fn parse_goal(name: &str) -> Result<Figure, InputError> {
-    figure::parse(name).map_err(|error| match name.starts_with("capacity") || name.contains(".count") {
-        true => InputError::new(format!("the goal {} is a key that is not varied", quoted(name)))
-            .fix("give its values too, as in --vary 'capacity=0.5..2:0.125'"),
-        false => error,
+    figure::parse(name).map_err(|error| {
+        match name.starts_with("capacity") || name.starts_with("size") || name.contains(".count") {
+            true => InputError::new(format!("the goal {} is a key that is not varied", quoted(name)))
+                .fix("give its values too, as in --vary 'capacity=0.5..2:0.125'"),
+            false => error,
+        }
     })
 }
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::Axis;
 use crate::input::quantity::Quantity;
-use crate::input::{InputError, Override};
+use crate::input::{InputError, NodeGroup, Override};
 use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, FlavorId, Object, Quota, ResourceId, Scenario, Span, Time,
+    Amount, ClusterQueueId, ClusterQueueSpec, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario, Span, Time,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -22,6 +22,8 @@ pub enum Lever {
     Weights,
     /// The retry limit and backoff of each ProvisioningRequestConfig
     Retries,
+    /// How many nodes each pool has, with the quotas that go with them
+    Nodes,
 }
 
 #[derive(Default)]
@@ -44,7 +46,10 @@ pub struct Balance {
 
 impl Balance {
     fn left(&self, point: &[usize]) -> i64 {
-        self.moves.iter().fold(self.own, |left, (axis, adds)| left.saturating_sub(adds[point[*axis]]))
+        match self.moves.iter().fold(self.own, |left, (axis, adds)| left.saturating_sub(adds[point[*axis]])) {
+            left if left == self.own => left,
+            left => rounded(self.resource, left),
+        }
     }
 
     pub fn moves_with(&self, axis: usize) -> bool {
@@ -74,7 +79,12 @@ struct Share {
 }
 
 impl Levers {
-    pub fn new(levers: &[Lever], baseline: &Scenario) -> Result<Levers, InputError> {
+    pub fn new(
+        levers: &[Lever],
+        baseline: &Scenario,
+        groups: &[NodeGroup],
+        vary: &[Axis],
+    ) -> Result<Levers, InputError> {
         let (mut all, asks) = (Levers::default(), |lever| levers.contains(&lever));
         for &lever in levers.iter().collect::<std::collections::BTreeSet<_>>() {
             let before = all.axes.len();
@@ -82,6 +92,20 @@ impl Levers {
                 Lever::PodsReady => {
                     all.add_pods_ready(baseline);
                     continue;
+                }
+                Lever::Nodes if asks(Lever::Quotas) || asks(Lever::Limits) => {
+                    let error =
+                        InputError::new("--search nodes sets the quotas, so it does not go with quotas or limits");
+                    return Err(error.fix("size the pools first, then search the quotas of the pick.yaml that gives"));
+                }
+                Lever::Nodes => {
+                    if all.add_sizes(baseline, groups, vary) {
+                        continue;
+                    }
+                    (
+                        "no node pool is of a flavor that the workloads use",
+                        "give `nodes` with the flavors' labels, or --nodes",
+                    )
                 }
                 Lever::Quotas => {
                     shares(baseline).values().for_each(|shares| all.add_quotas(shares, baseline));
@@ -142,6 +166,26 @@ impl Levers {
         }
     }
 
+    /// Leaves out the pools whose sizes the user gives. Returns whether any pool can be sized.
+    fn add_sizes(&mut self, baseline: &Scenario, groups: &[NodeGroup], vary: &[Axis]) -> bool {
+        let resource = main_resource(baseline);
+        let matters = |group: &NodeGroup| {
+            let pool = &baseline.pools[PoolId::new(group.pools[0])];
+            !group.flavors.is_empty() && (pool.terms.price.is_some() || pool.room(resource) > Amount::ZERO)
+        };
+        let sized: Vec<_> = groups.iter().enumerate().filter(|(_, group)| matters(group)).collect();
+        let (least, all) = (u64::from(sized.len() == 1), sized.iter().map(|(_, group)| group.nodes).sum::<u64>());
+        for &(index, group) in &sized {
+            if vary.iter().all(|axis| axis.set(0).sized(groups) != Some(index)) {
+                // One pool may have to do the work of all.
+                let most = (2 * group.nodes).max(group.nodes + 4).max(all);
+                let values: Vec<_> = (least.min(group.nodes)..=most).map(|nodes| nodes.to_string()).collect();
+                self.add(&format!("size[{}]", group.name), &values, Some(&group.nodes.to_string()));
+            }
+        }
+        !sized.is_empty()
+    }
+
     fn add_retries(&mut self, baseline: &Scenario) {
         for object in &baseline.objects {
             let Object::RequestConfig(name, own) = object else { continue };
@@ -181,8 +225,11 @@ impl Levers {
         let (own, floor) = (donor.quota.nominal.0, least(donor));
         for share in shares.iter().filter(|share| share.queue != donor.queue) {
             let nominal = share.quota.nominal.0;
-            let step = (if nominal == 0 { own } else { nominal } / 4 / unit).max(1) * unit;
-            let adds = [-2, -1, 0, 1, 2, 4].map(|steps: i64| steps * step).into_iter();
+            let step = part_of(if nominal == 0 { own } else { nominal }, 4, resource).max(unit);
+            let add = |steps: i64| if steps == 0 { 0 } else { rounded(resource, nominal + steps * step) - nominal };
+            let mut adds = [-2, -1, 0, 1, 2, 4].map(add).to_vec();
+            adds.dedup();
+            let adds = adds.into_iter();
             let adds: Vec<_> = adds.filter(|add| nominal + add >= least(share) && own - add >= floor).collect();
             let values: Vec<_> = adds.iter().map(|add| written(resource, nominal + add)).collect();
             moves.push((self.axes.len(), adds));
@@ -193,7 +240,7 @@ impl Levers {
 
     fn add_limits(&mut self, share: &Share, resource: ResourceId, quota_moves: bool) {
         let Quota { nominal: Amount(nominal), borrowing_limit, lending_limit } = share.quota;
-        let half = nominal / 2 / unit(resource) * unit(resource);
+        let half = part_of(nominal, 2, resource);
         // A lending limit must stay within the quota, wherever that moves to.
         let lending = if quota_moves { vec![0] } else { vec![0, half] };
         let limits = [
@@ -224,6 +271,20 @@ impl Levers {
 /// The amount that one core or one device is.
 fn unit(resource: ResourceId) -> i64 {
     Quantity::whole(1).amount(resource).0
+}
+
+/// In whole cores, devices or Gi.
+fn part_of(amount: i64, parts: i64, resource: ResourceId) -> i64 {
+    let step = if resource == ResourceId::MEMORY && amount / parts >= 1 << 30 { 1 << 30 } else { unit(resource) };
+    rounded(resource, amount / parts / step * step)
+}
+
+/// Memory is rounded down to what a person would write.
+fn rounded(resource: ResourceId, amount: i64) -> i64 {
+    match u64::try_from(amount) {
+        Ok(bytes) if resource == ResourceId::MEMORY => Quantity::whole(bytes).rounded_down("memory").amount(resource).0,
+        _ => amount,
+    }
 }
 
 fn written(resource: ResourceId, amount: i64) -> String {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::supply::{Stock, held_by};
 use super::{Aim, Goal};
 use crate::analysis::metrics::{Measured, WindowedValues};
 use crate::experiment::estimate::{Contrast, Estimate, Pair};
 use crate::experiment::{GroupDifference, GroupFigures, GroupRun, Harm, Roster, Tolerance};
-use crate::model::{Ending, Figure, FigureKind, Metric, OfResource, Time, Values, Worded, worded};
+use crate::model::{Ended, Ending, Figure, FigureKind, Metric, OfResource, Time, Values, Worded, worded};
 
 worded! {
     /// The figures that are shown whatever the goal.
@@ -82,6 +83,8 @@ impl Record {
             goal: match &aim.goal {
                 Goal::Figure(figure) => measured.read(figure),
                 Goal::Setting(axis, numbers) => WindowedValues::fixed(point.map(|point| numbers[point[*axis]])),
+                Goal::Nodes => WindowedValues::fixed(Some(Stock::of(measured.scenario).nodes())),
+                Goal::Gpus => WindowedValues::fixed(held_by(measured.scenario.pools.ids(), measured.scenario)),
             },
             maximize: aim.maximize,
             figures: aim.requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
@@ -149,6 +152,12 @@ impl Reading {
         let Some(records) = self.records.take_if(|_| window > self.window) else { return false };
         *self = Reading::new(records, window);
         true
+    }
+
+    /// Whether the run, on its own, would be measured up to another time.
+    pub fn needs_its_window(&self) -> bool {
+        let ending = self.records.as_ref().map(|[run, _]| run.ending);
+        ending.is_some_and(|ending| ending.ended == Ended::Stalled || ending.within(self.window) != ending.time)
     }
 
     #[cfg(test)]

@@ -6,9 +6,9 @@ use super::Lever;
 use super::levers::{Balance, Levers};
 use super::search::{Point, Terrain};
 use crate::experiment::Axis;
-use crate::experiment::randomness::is_random;
+use crate::experiment::randomness::{is_plainly_random, try_seeds};
 use crate::experiment::study::{Changes, Study};
-use crate::input::{InputError, Override, Warning};
+use crate::input::{InputError, NodeGroup, Override, Warning};
 use crate::model::Scenario;
 
 pub struct Space<'a> {
@@ -19,18 +19,28 @@ pub struct Space<'a> {
     balances: Vec<Balance>,
     /// The axes from here on are the user's own.
     first_given: usize,
+    /// The baseline's.
+    pub groups: Vec<NodeGroup>,
+}
+
+pub struct Survey {
+    pub is_random: bool,
+    /// Spent on finding that out.
+    pub runs: usize,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Space<'a> {
     pub fn new(study: &'a Study, baseline: &Scenario, search: &[Lever], vary: &[Axis]) -> Result<Self, InputError> {
         let search = if search.is_empty() && vary.is_empty() { &[Lever::PodsReady] } else { search };
-        let Levers { mut axes, mut home, balances } = Levers::new(search, baseline)?;
+        let groups = study.source.node_groups(&[])?;
+        let Levers { mut axes, mut home, balances } = Levers::new(search, baseline, &groups, vary)?;
         let first_given = axes.len();
         axes.extend_from_slice(vary);
         home.resize(axes.len(), None);
         let balanced = balances.iter().map(|balance| Axis::new(&balance.key, &[""]));
         Axis::check_distinct(&axes.iter().cloned().chain(balanced).collect::<Vec<_>>())?;
-        Ok(Space { study, axes, home, balances, first_given })
+        Ok(Space { study, axes, home, balances, first_given, groups })
     }
 
     /// Those that are searched, then those that follow from them.
@@ -62,9 +72,24 @@ impl<'a> Space<'a> {
     pub fn values(&self, point: Option<&[usize]>, baseline: &Scenario) -> Vec<String> {
         let value = |(index, axis): (usize, &Axis)| match point.map(|point| point[index]).or(self.home[index]) {
             Some(value) => axis.values[value].clone(),
-            None => axis.value_in(baseline).unwrap_or_default(),
+            None => match axis.set(0).sized(&self.groups) {
+                Some(group) => self.groups[group].nodes.to_string(),
+                None => axis.value_in(baseline).unwrap_or_default(),
+            },
         };
         self.axes.iter().enumerate().map(value).chain(self.balances.iter().map(|each| each.value(point))).collect()
+    }
+
+    /// The keys of nodes that have a range, and for which a better value may lie beyond it.
+    pub fn sizes_at_an_end(&self, point: &[usize]) -> Vec<String> {
+        let is_at_an_end = |&(axis, &value): &(&Axis, &usize)| {
+            let is_least = ["0", "1"].contains(&axis.values[value].as_str());
+            axis.set(0).is_of_nodes()
+                && axis.values.len() > 2
+                && !is_least
+                && [0, axis.values.len() - 1].contains(&value)
+        };
+        self.axes.iter().zip(point).filter(is_at_an_end).map(|(axis, _)| axis.key.clone()).collect()
     }
 
     pub fn terrain(&self) -> Terrain<'_> {
@@ -75,21 +100,45 @@ impl<'a> Space<'a> {
         }
     }
 
-    /// Resolves every value once, so that a bad one is refused now, and says whether any makes the outcome random.
-    /// A key with no effect is an error if the user gave it. One of ours, which an old release may lack, is held still.
-    pub fn survey(&mut self) -> Result<(bool, Vec<Warning>), InputError> {
+    /// Looks for bad values, keys with no effect and randomness, at a cost that the budget bounds.
+    pub fn survey(&mut self, baseline: &Scenario, budget: usize) -> Result<Survey, InputError> {
+        let (draws, warnings) = self.check_values(budget)?;
+        if draws || is_plainly_random(baseline) {
+            return Ok(Survey { is_random: true, runs: 0, warnings });
+        }
+        // Ties and timeouts that the baseline never meets are likeliest at the two ends of the values.
+        let ends: [Point; 2] = [vec![0; self.axes.len()], self.axes.iter().map(|axis| axis.values.len() - 1).collect()];
+        let mut others: Vec<Scenario> = Vec::new();
+        for point in ends.iter().filter(|point| self.balances.iter().all(|balance| balance.allows(point))) {
+            let scenario = self.study.resolve(&self.changes_at(Some(point))?)?.scenario;
+            if scenario != *baseline && !others.contains(&scenario) {
+                others.push(scenario);
+            }
+        }
+        let tried = try_seeds(&[baseline].into_iter().chain(&others).collect::<Vec<_>>(), (budget / 8).max(6));
+        Ok(Survey { is_random: tried.differ, runs: tried.runs, warnings })
+    }
+
+    /// Resolves the values of each key, or an even sample where they outnumber the budget, and says whether any is random.
+    /// A key with no effect is an error if the user gave it. A pods-ready key of ours, which an old release may lack,
+    /// is held still. Our other keys are worked out from the scenario, and need no check.
+    fn check_values(&mut self, budget: usize) -> Result<(bool, Vec<Warning>), InputError> {
         let origin: Point = self.home.iter().map(|home| home.unwrap_or(0)).collect();
         let first = self.study.resolve(&self.changes_at(Some(&origin))?)?;
-        let (mut random, mut warnings) = (is_random(&first.scenario), first.warnings);
-        for index in 0..self.axes.len() {
+        let (mut draws, mut warnings) = (is_plainly_random(&first.scenario), first.warnings);
+        let is_checked = |&index: &usize| index >= self.first_given || self.axes[index].is_of_pods_ready();
+        let checked: Vec<usize> = (0..self.axes.len()).filter(is_checked).collect();
+        for &index in &checked {
             let look = |value: usize| {
                 let point = [&origin[..index], &[value], &origin[index + 1..]].concat();
                 let resolved = self.study.resolve(&self.changes_at(Some(&point))?)?;
                 let differs = resolved.scenario.seed == first.scenario.seed && resolved.scenario != first.scenario;
-                Ok((differs, !random && is_random(&resolved.scenario), resolved.warnings))
+                Ok((differs, is_plainly_random(&resolved.scenario), resolved.warnings))
             };
-            let others = (0..self.axes[index].values.len()).into_par_iter().filter(|&value| value != origin[index]);
-            let looks: Vec<Result<_, InputError>> = others.map(look).collect();
+            let last = self.axes[index].values.len() - 1;
+            let steps = last.min(budget / checked.len()).max(1);
+            let sample = (0..=steps).into_par_iter().map(|step| step * last / steps);
+            let looks: Vec<Result<_, InputError>> = sample.filter(|&value| value != origin[index]).map(look).collect();
             let looks = looks.into_iter().collect::<Result<Vec<_>, _>>()?;
             if !looks.is_empty() && !looks.iter().any(|&(differs, ..)| differs) {
                 if index >= self.first_given {
@@ -97,11 +146,11 @@ impl<'a> Space<'a> {
                 }
                 self.axes[index].values = vec![self.axes[index].values[origin[index]].clone()];
                 self.home[index] = Some(0);
-                return self.survey();
+                return self.check_values(budget);
             }
-            random |= looks.iter().any(|&(_, is_random, _)| is_random);
+            draws |= looks.iter().any(|&(_, is_random, _)| is_random);
             warnings.extend(looks.into_iter().flat_map(|(.., warnings)| warnings));
         }
-        Ok((random, warnings))
+        Ok((draws, warnings))
     }
 }

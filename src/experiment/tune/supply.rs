@@ -1,7 +1,10 @@
 //! What each value of a sizing search comes to, in quota and in nodes.
 
+use indexmap::IndexMap;
+
 use crate::analysis::metrics::main_resource;
-use crate::model::{Id, Object, Scenario};
+use crate::input::NodeGroup;
+use crate::model::{Amount, Id, Object, PoolId, Scenario};
 
 /// Of the flavors and the pools that the values change; `None` where they change none.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +30,10 @@ impl Stock {
         }
         Stock([quotas, scenario.pools.values().map(|pool| pool.capacity().into()).collect()])
     }
+
+    pub fn nodes(&self) -> f64 {
+        self.0[1].iter().sum()
+    }
 }
 
 pub fn supplies(stocks: &[Stock]) -> Vec<Supply> {
@@ -40,4 +47,53 @@ pub fn supplies(stocks: &[Stock]) -> Vec<Supply> {
         stocks.iter().map(sum)
     };
     sums(0).zip(sums(1)).map(|(quota, nodes)| Supply { quota, nodes }).collect()
+}
+
+/// The pools that have the same flavors, and the quota of those flavors. Amounts are of the main resource.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PoolSupply {
+    pub pools: Vec<PoolSize>,
+    pub quota: f64,
+    /// By the nodes; `None` where they set no bound.
+    pub held: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PoolSize {
+    pub name: String,
+    pub nodes: u64,
+    pub autoscales: bool,
+}
+
+/// Leaves out the pools of no flavor.
+pub fn pool_supplies(scenario: &Scenario, groups: &[NodeGroup]) -> Vec<PoolSupply> {
+    let Stock([quotas, _]) = Stock::of(scenario);
+    let mut by_flavors: IndexMap<&[String], Vec<&NodeGroup>> = IndexMap::new();
+    for group in groups.iter().filter(|group| !group.flavors.is_empty()) {
+        by_flavors.entry(&group.flavors).or_default().push(group);
+    }
+    let supply = |(flavors, groups): (&[String], Vec<&NodeGroup>)| {
+        let size = |group: &&NodeGroup| {
+            let autoscales = scenario.pools[PoolId::new(group.pools[0])].terms.autoscale.is_some();
+            PoolSize { name: group.name.clone(), nodes: group.nodes, autoscales }
+        };
+        let ours = scenario.names.flavors.iter().filter(|(_, name)| flavors.contains(name));
+        let pools = groups.iter().flat_map(|group| &group.pools).map(|&position| PoolId::new(position));
+        PoolSupply {
+            pools: groups.iter().map(size).collect(),
+            quota: ours.map(|(flavor, _)| quotas[flavor.index()]).sum(),
+            held: held_by(pools, scenario),
+        }
+    };
+    by_flavors.into_iter().map(supply).collect()
+}
+
+/// Of the main resource, in its own unit; `None` if a pool sets no bound on it.
+pub fn held_by(pools: impl Iterator<Item = PoolId>, scenario: &Scenario) -> Option<f64> {
+    let resource = main_resource(scenario);
+    let held = pools.map(|id| &scenario.pools[id]).map(|pool| {
+        let room = Some(pool.room(resource)).filter(|&room| room != Amount::UNLIMITED)?;
+        Some(room.units(resource) * f64::from(pool.capacity()))
+    });
+    held.sum()
 }

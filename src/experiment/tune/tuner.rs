@@ -1,15 +1,20 @@
 //! From what the user asks for to a confirmed pick.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::runner::Runner;
 use super::search::Search;
-use super::space::Space;
-use super::supply::{Stock, supplies};
-use super::{Aim, Effect, FRESH_OFFSET, Goal, Lever, Supply, Total, Trial, Tuning};
+use super::space::{Space, Survey};
+use super::supply::{Stock, pool_supplies, supplies};
+use super::{Aim, Effect, FRESH_OFFSET, Goal, Lever, PoolSupply, Supply, Total, Trial, Tuning};
 use crate::analysis::metrics::Backtest;
-use crate::experiment::randomness::is_random;
-use crate::experiment::{Axis, CommandLine, Roster, Study, Tolerance, Workers};
-use crate::input::{InputError, Override, Warning};
+use crate::analysis::samples::Samples;
+use crate::experiment::{Axis, CommandLine, Roster, Study, Tolerance, Workers, sample};
+use crate::input::{Edits, InputError, Override, Warning};
 use crate::model::{Scenario, Time};
+
+/// The report draws the baseline and the pick.
+const CHART_RUNS: usize = 2;
 
 /// What the user asks for, as typed.
 pub struct Brief<'a> {
@@ -19,9 +24,11 @@ pub struct Brief<'a> {
     pub vary: &'a [Axis],
     pub search: &'a [Lever],
     pub tolerance: Tolerance,
+    /// The most runs to make, for any purpose.
+    pub budget: usize,
 }
 
-/// A search that is known to be sound, before anything runs.
+/// A search that is checked and ready to start.
 pub struct Tuner<'a> {
     pub warnings: Vec<Warning>,
     space: Space<'a>,
@@ -29,6 +36,9 @@ pub struct Tuner<'a> {
     aim: Aim,
     roster: Roster,
     is_random: bool,
+    budget: usize,
+    /// Spent on finding out whether anything is random.
+    survey_runs: usize,
 }
 
 pub struct Tuned<'a> {
@@ -40,17 +50,28 @@ pub struct Tuned<'a> {
     /// By trial, then by key.
     pub values: Vec<Vec<String>>,
     pub tuning: Tuning,
+    /// Besides those of the search: the test for randomness, and the charts.
+    pub other_runs: usize,
     /// How many there are to choose from.
     pub settings: usize,
     /// Of the first trial.
     pub effect: Effect,
-    /// By value, where the goal is the one key that is varied.
-    pub supplies: Vec<Supply>,
+    /// By each value that was tried, where the goal is the one key that is varied.
+    pub supplies: BTreeMap<usize, Supply>,
+    /// Of the first trial and of the baseline, where a key changes the number of nodes.
+    pub pools: Vec<PoolSupply>,
+    pub baseline_pools: Vec<PoolSupply>,
+    /// Such keys whose value in the first trial is the least or the most that they have.
+    pub at_an_end: Vec<String>,
     pub backtest: Vec<Backtest>,
     /// The search is of pods-ready settings, and no timeout fired in any run.
     pub is_unexercised: bool,
     /// `None` where the first trial is the baseline.
     pub advice: Option<Advice>,
+    /// From the user's files to the first trial.
+    pub edits: Edits,
+    /// One run of the baseline, and then of the first trial if that is another.
+    pub samples: Vec<Samples>,
 }
 
 impl Tuned<'_> {
@@ -67,8 +88,7 @@ pub struct Advice {
     /// Those that have an effect.
     pub sets: Vec<Override>,
     pub scenario: Scenario,
-    /// The objects that change.
-    pub manifests: Vec<serde_json::Value>,
+    pub warnings: Vec<Warning>,
     pub rerun: CommandLine,
 }
 
@@ -77,13 +97,14 @@ impl<'a> Tuner<'a> {
     pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &Brief) -> Result<Tuner<'a>, InputError> {
         let mut space = Space::new(study, baseline, brief.search, brief.vary)?;
         let aim = Aim::new(brief, &space.axes, baseline)?;
-        let (has_luck, warnings) = space.survey()?;
-        let (roster, is_random) = (Roster::of(baseline), has_luck || is_random(baseline));
-        Ok(Tuner { warnings, space, baseline, aim, roster, is_random })
+        let Survey { is_random, runs: survey_runs, warnings } = space.survey(baseline, brief.budget)?;
+        let (roster, budget) = (Roster::of(baseline), brief.budget);
+        Ok(Tuner { warnings, space, baseline, aim, roster, is_random, budget, survey_runs })
     }
 
-    pub fn tune(&self, budget: usize, workers: &Workers) -> Result<Tuned<'_>, InputError> {
+    pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, InputError> {
         let Tuner { space, baseline, aim, roster, .. } = self;
+        let budget = self.budget - self.survey_runs - CHART_RUNS;
         let (bar, first_seed) = (workers.progress(budget, "runs"), baseline.seed);
         let mut runner = Runner { space, aim, roster, first_seed, workers, bar, baselines: Default::default() };
         let terrain = space.terrain();
@@ -105,7 +126,21 @@ impl<'a> Tuner<'a> {
         let no_timeouts = |trial: &Trial| {
             [&trial.searched, &trial.fresh].iter().all(|all| Total::Timeouts.mean(all).unwrap_or(0.0) == 0.0)
         };
+        let overrides = space.study.overrides(&space.changes(sets.as_deref().unwrap_or_default())?)?;
+        let advice = sets.map(|sets| self.advice(sets)).transpose()?;
+        let scenarios: Vec<_> = [*baseline].into_iter().chain(advice.as_ref().map(|advice| &advice.scenario)).collect();
+        let (mut pools, mut baseline_pools) = (Vec::new(), Vec::new());
+        if space.axes.iter().any(|axis| axis.set(0).is_of_nodes()) {
+            pools = pool_supplies(scenarios[scenarios.len() - 1], &space.study.source.node_groups(&overrides)?);
+            baseline_pools = pool_supplies(baseline, &space.groups);
+        }
         Ok(Tuned {
+            other_runs: self.survey_runs + scenarios.len(),
+            samples: sample(&scenarios, baseline.seed)?,
+            edits: space.study.source.edits(&overrides)?,
+            pools,
+            baseline_pools,
+            at_an_end: tuning.trials[0].point.as_ref().map(|point| space.sizes_at_an_end(point)).unwrap_or_default(),
             name: space.study.source.name(),
             aim,
             baseline,
@@ -114,10 +149,10 @@ impl<'a> Tuner<'a> {
             values,
             settings: terrain.settings(),
             effect: Effect::of(tuning.trials[0].readings(), aim.tolerance),
-            supplies: self.supplies()?,
+            supplies: self.supplies(&tuning)?,
             backtest: runner.baselines.remove(&0).map(|run| run.backtest).unwrap_or_default(),
             is_unexercised: space.axes.iter().any(Axis::is_of_pods_ready) && tuning.trials.iter().all(no_timeouts),
-            advice: sets.map(|sets| self.advice(sets)).transpose()?,
+            advice,
             tuning,
         })
     }
@@ -133,7 +168,7 @@ impl<'a> Tuner<'a> {
         let (space, mut sets) = (&self.space, self.space.sets(point));
         let whole = space.study.resolve(&space.changes(&sets)?)?.scenario;
         let first = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET };
-        'keys: for (key, _) in sets.clone() {
+        'keys: for (key, _) in sets.clone().into_iter().take(self.budget) {
             let is_the_goal = matches!(self.aim.goal, Goal::Setting(axis, _) if axis == key);
             if is_the_goal || space.is_balanced(key) || sets.len() == 1 {
                 continue;
@@ -158,17 +193,21 @@ impl<'a> Tuner<'a> {
 
     fn advice(&self, sets: Vec<(usize, Override)>) -> Result<Advice, InputError> {
         let (study, changes) = (self.space.study, self.space.changes(&sets)?);
+        let resolved = study.resolve(&changes)?;
         Ok(Advice {
             sets: sets.into_iter().map(|(_, set)| set).collect(),
-            scenario: study.resolve(&changes)?.scenario,
-            manifests: study.source.changed_objects(&study.overrides(&changes)?)?,
+            scenario: resolved.scenario,
+            warnings: resolved.warnings,
             rerun: study.command_line("run", &changes).option("--seed", self.baseline.seed),
         })
     }
 
-    fn supplies(&self) -> Result<Vec<Supply>, InputError> {
-        let (Goal::Setting(..), [axis]) = (&self.aim.goal, &self.space.axes[..]) else { return Ok(Vec::new()) };
-        let stock = |value| Ok(Stock::of(&self.space.study.resolve(&self.space.changes_at(Some(&[value]))?)?.scenario));
-        Ok(supplies(&(0..axis.values.len()).map(stock).collect::<Result<Vec<_>, InputError>>()?))
+    fn supplies(&self, tuning: &Tuning) -> Result<BTreeMap<usize, Supply>, InputError> {
+        let (Goal::Setting(..), [_]) = (&self.aim.goal, &self.space.axes[..]) else { return Ok(BTreeMap::new()) };
+        let tried: BTreeSet<usize> = tuning.trials.iter().filter_map(|trial| Some(trial.point.as_ref()?[0])).collect();
+        let stock =
+            |&value| Ok(Stock::of(&self.space.study.resolve(&self.space.changes_at(Some(&[value]))?)?.scenario));
+        let stocks = tried.iter().map(stock).collect::<Result<Vec<_>, InputError>>()?;
+        Ok(tried.into_iter().zip(supplies(&stocks)).collect())
     }
 }

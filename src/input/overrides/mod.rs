@@ -49,6 +49,10 @@ impl Override {
         })
     }
 
+    pub fn is_a_size(&self) -> bool {
+        self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
+    }
+
     /// The index of the group whose `size` it sets.
     pub fn sized(&self, groups: &[NodeGroup]) -> Option<usize> {
         size::sized(&self.key.parse().ok()?, groups)

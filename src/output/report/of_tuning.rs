@@ -5,30 +5,32 @@ use std::borrow::Cow;
 use super::prose::Mentions;
 use super::section::{self, Block, Section};
 use super::{Drawing, Origin, Report, Variant};
-use crate::analysis::samples::Samples;
 use crate::experiment::tune::Tuned;
 use crate::output::Grid;
 
 const LINES_UNFOLDED: usize = 40;
 
 impl<'a> Report<'a> {
-    /// `samples` are of the baseline and then of the pick, if that is another, on the scenario's seed.
-    pub fn of_tuning(origin: Origin<'a>, tuned: &Tuned, samples: &'a [Samples]) -> Report<'a> {
-        let seed = tuned.baseline.seed;
+    pub fn of_tuning(origin: Origin<'a>, tuned: &'a Tuned) -> Report<'a> {
+        let (seed, samples) = (tuned.baseline.seed, &tuned.samples);
         let named = samples.iter().enumerate();
         let mentions: Vec<_> =
             named.map(|(variant, each)| Mentions { workloads: &each.named, run: Some((variant, seed)) }).collect();
         let notes = [tuned.heading()].into_iter().chain(tuned.notes());
-        let changes =
-            [("For Kueue's Configuration:", tuned.configuration()), ("The manifests to apply:", tuned.manifests())];
+        let changes = [
+            ("Kueue's Configuration, with its changes made:", tuned.configuration()),
+            ("The manifests to apply:", tuned.manifests()),
+        ];
         let changes = changes.into_iter().filter_map(|(what, yaml)| Some([Block::text(what), folded_if_long(yaml?)]));
+        let remarks = tuned.notes_on_changes().into_iter().map(|note| Block::text(&note));
+        let changes = tuned.changes().map(Block::table).into_iter().chain(remarks).chain(changes.flatten());
         let decision = [
             Section::new(
                 "teams",
                 "Who wins and who loses",
                 [with_figures_named(tuned.queues())].into_iter().chain(tuned.cost_by_team()).map(Block::table),
             ),
-            Section::new("changes", "What to change", changes.flatten()),
+            Section::new("changes", "What to change", changes),
         ];
         let evidence = [
             Section::new("verdicts", "The settings that were tried", [Block::table(tuned.tried())]),

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::experiment::tune::{Effect, Total, Tuned};
-use crate::model::{Metric, Worded};
+use crate::experiment::tune::{Effect, Tuned};
+use crate::model::Metric;
 use crate::output::comparison::files::contrast_columns;
 use crate::output::sheet::{Sheet, owned};
 use crate::output::{OutDir, ResultFile, WriteError, costs, losses, report};
@@ -11,7 +11,9 @@ use crate::output::{OutDir, ResultFile, WriteError, costs, losses, report};
 const PICKED: &str = "# Picked by kueue-sim tune.";
 
 const TUNING: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
-const CONFIGURATION: ResultFile = ResultFile { name: "kueue-config.yaml", mark: PICKED };
+pub const CHANGES: ResultFile = ResultFile { name: "changes.md", mark: super::changes::HEADING };
+pub const PICK: ResultFile = ResultFile { name: "pick.yaml", mark: PICKED };
+pub const CONFIGURATION: ResultFile = ResultFile { name: "kueue-config.yaml", mark: PICKED };
 pub const MANIFESTS: ResultFile = ResultFile { name: "manifests.yaml", mark: PICKED };
 pub const QUEUES: ResultFile = ResultFile {
     name: "tuning-queues.csv",
@@ -21,7 +23,7 @@ pub const QUEUES: ResultFile = ResultFile {
 
 const COSTS: ResultFile = ResultFile { name: "tuning-costs.csv", mark: "queue,cost,baseline_cost,cost_diff," };
 
-pub const ALL: &[ResultFile] = &[TUNING, QUEUES, COSTS, CONFIGURATION, MANIFESTS, report::TUNING_FILE];
+pub const ALL: &[ResultFile] = &[TUNING, QUEUES, COSTS, CHANGES, PICK, CONFIGURATION, MANIFESTS, report::TUNING_FILE];
 
 pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
     out.write(TUNING.name, |file| write_trials(file, tuned))?;
@@ -33,6 +35,11 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
             sheet.finish()
         })?;
     }
+    if tuned.to_apply().is_some() {
+        let folder = out.folder().to_owned();
+        out.write(CHANGES.name, |file| tuned.write_changes(file))?;
+        out.write(PICK.name, |file| write!(file, "{PICKED}\n{}", tuned.pick_scenario(&folder)?))?;
+    }
     for (file, yaml) in [(CONFIGURATION, tuned.configuration()), (MANIFESTS, tuned.manifests())] {
         yaml.map(|yaml| out.write(file.name, |file| write!(file, "{PICKED}\n{yaml}"))).transpose()?;
     }
@@ -43,15 +50,15 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
 fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     let columns = tuned.columns();
     let names: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
-    let named = |total: &Total| (*total, total.figure().of_resource(&tuned.aim.resource).to_string());
     let (totals, more): (Vec<_>, Vec<_>) =
-        Total::ALL.iter().map(named).filter(|(_, name)| !names.contains(name)).unzip();
+        tuned.other_totals().into_iter().map(|(total, figure)| (total, figure.to_string())).unzip();
     let fixed = owned(&["baseline", "meets_constraints", "search_seeds", "fresh_seeds"]);
-    let last = owned(if tuned.supplies.is_empty() {
+    let mut last = owned(if tuned.supplies.is_empty() {
         &["losers", "possible_losers"]
     } else {
         &["losers", "possible_losers", "quota", "node_count"]
     });
+    last.extend(tuned.node_goal());
     let mut sheet = Sheet::new(out, [owned(&["rank"]), tuned.keys.clone(), fixed, names, more, last].concat());
     for (rank, (trial, values)) in tuned.tuning.trials.iter().zip(&tuned.values).enumerate() {
         values.iter().fold(sheet.whole(rank + 1), |sheet, value| sheet.setting(value));
@@ -66,6 +73,9 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
         if !tuned.supplies.is_empty() {
             let supply = tuned.supply(trial);
             sheet.number(supply.and_then(|supply| supply.quota)).number(supply.and_then(|supply| supply.nodes));
+        }
+        if tuned.node_goal().is_some() {
+            sheet.number(trial.readings()[0].goal);
         }
         sheet.end_row();
     }

@@ -26,9 +26,13 @@ impl Tuned<'_> {
         let bounds = words::printable(&bounds.join(", and "));
         let tried = words::count(self.tuning.trials.len() as u64 - 1);
         format!(
-            "{}: the {} {}{}{bounds}.\nTried {} and the baseline, in {}.",
+            "{}: the {} {}{}{bounds}.\nTried {} and the baseline, in {}, with {} more for checks and charts.",
             words::printable(self.name),
-            if self.aim.maximize { "most" } else { "least" },
+            match self.aim.maximize {
+                true => "most",
+                false if self.node_goal().is_some() => "fewest",
+                false => "least",
+            },
             words::printable(&self.goal_name()),
             if bounds.is_empty() { "" } else { ", with " },
             match self.settings {
@@ -36,6 +40,7 @@ impl Tuned<'_> {
                 _ => format!("{tried} of billions of settings"),
             },
             words::counted(self.tuning.runs, "run"),
+            self.other_runs,
         )
     }
 
@@ -65,7 +70,7 @@ impl Tuned<'_> {
     }
 
     pub(super) fn supply(&self, trial: &Trial) -> Option<Supply> {
-        self.supplies.get(*trial.point.as_ref()?.first()?).copied()
+        self.supplies.get(trial.point.as_ref()?.first()?).copied()
     }
 
     pub(super) fn show_quota(&self, quota: f64) -> String {
@@ -89,11 +94,12 @@ impl Tuned<'_> {
             }
             None if self.aim.is_cautious => {
                 format!(
-                    "Keep the baseline: no setting that was tried does clearly better and hurts nobody.{}",
+                    "Keep the baseline: no setting that was tried does clearly better and hurts nobody.{}{}",
+                    self.pool_sizes(),
                     self.hope()
                 )
             }
-            None => "Keep the baseline: no setting that was tried does better.".into(),
+            None => format!("Keep the baseline: no setting that was tried does better.{}", self.pool_sizes()),
             Some(_) => format!("The pick is {name}.{}{}", self.amounts(), self.against_baseline()),
         }
     }
@@ -109,7 +115,11 @@ impl Tuned<'_> {
     }
 
     fn amounts(&self) -> String {
-        let Some(Supply { quota, nodes }) = self.supply(self.pick()) else { return String::new() };
+        let changed = self.pools.iter().filter(|supply| !self.baseline_pools.contains(supply));
+        let is_of_one_pool = changed.map(|supply| supply.pools.len()).sum::<usize>() <= 1;
+        let Some(Supply { quota, nodes }) = self.supply(self.pick()).filter(|_| is_of_one_pool) else {
+            return self.pool_sizes();
+        };
         let quota = quota.map(|quota| format!("{} of quota", self.show_quota(quota)));
         match quota.into_iter().chain(nodes.map(|nodes| words::counted(nodes as usize, "node"))).collect::<Vec<_>>() {
             amounts if amounts.is_empty() => String::new(),
@@ -119,7 +129,11 @@ impl Tuned<'_> {
 
     /// The answer may lie beyond the values that were given.
     fn range_note(&self) -> Option<String> {
-        let Goal::Setting(axis, numbers) = &self.aim.goal else { return None };
+        let Goal::Setting(axis, numbers) = &self.aim.goal else {
+            let keys = words::printable(&self.at_an_end.join(" and "));
+            return (!keys.is_empty())
+                .then(|| format!("That is the end of the values of {keys}, so try a wider range."));
+        };
         let (own, sign) = (numbers[self.pick().point.as_ref()?[*axis]], if self.aim.maximize { -1.0 } else { 1.0 });
         let is_the_end = numbers.len() > 1 && numbers.iter().all(|other| sign * own <= sign * other);
         (is_the_end && self.pick().meets())

@@ -1,34 +1,42 @@
 //! What `tune` found, as files and in words.
 
+mod changes;
 pub mod files;
 mod finding;
+mod pools;
 mod tables;
 
 use super::comparison::never_exercised;
-use super::configuration;
 use super::summary::release_note;
 use super::units::show_figure;
+use super::{Grid, ResultFile};
 use crate::experiment::estimate::Estimate;
-use crate::experiment::tune::{Advice, Goal, Reading, Trial, Tuned};
-use crate::model::Figure;
+use crate::experiment::tune::{Advice, Goal, Reading, Total, Trial, Tuned};
+use crate::model::{Figure, Worded};
 use crate::text::words;
 
-/// Longer manifests are left to their file.
-const MOST_LINES: usize = 80;
+/// Longer YAML, and a longer list of changes, are left to their files.
+const MOST_LINES: usize = 40;
+const MOST_CHANGES: usize = 200;
 
 impl Tuned<'_> {
     pub fn paragraphs(&self) -> Vec<String> {
         let grids = [self.tried(), self.totals(), self.queues()].into_iter().chain(self.cost_by_team());
-        let paste = |snippet| format!("For Kueue's Configuration:\n\n{snippet}");
-        let apply = |yaml: String| match yaml.lines().count() {
-            ..=MOST_LINES => format!("The manifests to apply:\n\n{yaml}"),
-            _ => format!("The manifests to apply are in {}.", files::MANIFESTS.name),
+        let list = |grid: Grid| {
+            let title = format!("What to change, as in {}.", files::CHANGES.name);
+            Grid { title, ..grid }.cut_to(MOST_CHANGES).to_string()
+        };
+        let yaml = |what: &str, file: ResultFile, yaml: String| match yaml.lines().count() {
+            ..=MOST_LINES => format!("{what}, as in {}:\n\n{yaml}", file.name),
+            _ => format!("{what}: see {}.", file.name),
         };
         let rerun = |advice: &Advice| format!("To run it with its full timeline:\n  {}", advice.rerun);
         let advice = [
             release_note(self.baseline.settings.release),
-            self.configuration().map(paste),
-            self.manifests().map(apply),
+            self.changes().map(list),
+            Some(self.notes_on_changes().join("\n")).filter(|notes| !notes.is_empty()),
+            self.configuration().map(|text| yaml("Kueue's Configuration", files::CONFIGURATION, text)),
+            self.manifests().map(|text| yaml("The manifests to apply", files::MANIFESTS, text)),
             self.advice.as_ref().map(rerun),
         ];
         [Some(self.heading()), Some(self.finding()), self.is_unexercised.then(never_exercised)]
@@ -48,21 +56,6 @@ impl Tuned<'_> {
         !self.pick().fresh.is_empty()
     }
 
-    /// Only a pick that meets the constraints is to be applied.
-    fn to_apply(&self) -> Option<&Advice> {
-        self.advice.as_ref().filter(|_| self.pick().meets())
-    }
-
-    pub fn configuration(&self) -> Option<String> {
-        configuration::snippet(&self.to_apply()?.scenario, &self.baseline.settings)
-    }
-
-    pub fn manifests(&self) -> Option<String> {
-        let documents: Vec<_> =
-            self.to_apply()?.manifests.iter().filter_map(|each| serde_saphyr::to_string(each).ok()).collect();
-        (!documents.is_empty()).then(|| documents.join("---\n"))
-    }
-
     fn pick(&self) -> &Trial {
         &self.tuning.trials[0]
     }
@@ -71,6 +64,8 @@ impl Tuned<'_> {
         match &self.aim.goal {
             Goal::Figure(figure) => figure.to_string(),
             Goal::Setting(axis, _) => self.keys[*axis].clone(),
+            Goal::Nodes => Goal::NODES.into(),
+            Goal::Gpus => Goal::GPUS.into(),
         }
     }
 
@@ -81,7 +76,7 @@ impl Tuned<'_> {
     fn show_goal(&self, value: f64) -> String {
         match &self.aim.goal {
             Goal::Figure(figure) => self.show(figure, value),
-            Goal::Setting(..) => words::number(value),
+            Goal::Setting(..) | Goal::Nodes | Goal::Gpus => words::number(value),
         }
     }
 
@@ -96,6 +91,18 @@ impl Tuned<'_> {
             }
         }
         columns
+    }
+
+    /// The totals that `columns` does not have, each with its figure.
+    fn other_totals(&self) -> Vec<(Total, Figure)> {
+        let columns = self.columns();
+        let totals = Total::ALL.iter().map(|total| (*total, total.figure().of_resource(&self.aim.resource)));
+        totals.filter(|(_, figure)| columns.iter().all(|column| column.figure != figure)).collect()
+    }
+
+    /// The name of the goal, where it is what the nodes come to. That is no figure, and no key either.
+    fn node_goal(&self) -> Option<String> {
+        matches!(self.aim.goal, Goal::Nodes | Goal::Gpus).then(|| self.goal_name())
     }
 
     /// The mean, and the group that it is of: of several, the one that is furthest from its bound.

@@ -19,7 +19,7 @@ const MOST_QUEUES: usize = 40;
 const BAR: f64 = 20.0;
 
 impl Tuned<'_> {
-    fn cell(&self, column: &Column, readings: &[Reading]) -> String {
+    pub(super) fn cell(&self, column: &Column, readings: &[Reading]) -> String {
         let (mean, group) = self.mean(column, readings);
         let shown = words::or_dash(mean, |mean| self.show(column.figure, mean));
         if group.is_empty() || *column.figure == column.figure.of_group(&group) {
@@ -45,7 +45,8 @@ impl Tuned<'_> {
 
     fn finalists(&self) -> Grid {
         let (columns, pick) = (self.columns(), self.pick());
-        let titles: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
+        let titles = columns.iter().map(|column| column.figure.to_string());
+        let titles: Vec<_> = self.node_goal().into_iter().chain(titles).collect();
         let keys = if self.keys.len() > MOST_KEYS { &[] } else { &self.keys[..] };
         let last = ["goal vs first row", "constraints"].into_iter().chain(keys.is_empty().then_some("changes"));
         let mut grid = Grid::new([""].into_iter().chain(keys.iter().chain(&titles).map(String::as_str)).chain(last));
@@ -67,7 +68,8 @@ impl Tuned<'_> {
                 (false, true) => "missed in the search",
                 (false, false) => "missed",
             };
-            let means = columns.iter().map(|column| self.cell(column, trial.readings()));
+            let nodes = self.node_goal().map(|_| words::or_dash(trial.readings()[0].goal, words::number));
+            let means = nodes.into_iter().chain(columns.iter().map(|column| self.cell(column, trial.readings())));
             let changes =
                 keys.is_empty().then(|| if trial.point.is_some() { self.name_of(rank) } else { String::new() });
             let cells = values[..keys.len()].iter().cloned().chain(means).chain([behind, verdict.into()]);
@@ -79,7 +81,7 @@ impl Tuned<'_> {
 
     /// Wait against capacity, where the goal is the one key that is varied.
     fn curve(&self) -> Option<Grid> {
-        let first = self.supplies.first()?;
+        let first = self.supplies.values().next()?;
         let mut trials: Vec<(usize, &Trial)> =
             self.tuning.trials.iter().enumerate().filter(|(_, trial)| trial.point.is_some()).collect();
         trials.sort_by_key(|(_, trial)| &trial.point);
