@@ -83,8 +83,8 @@ impl Roster {
         let mut losers: Vec<_> = losses.filter(|loss| named.insert(loss.group)).collect();
         losers.sort_by_key(|loss| (!queues.contains(&loss.group), loss.group != WHOLE_CLUSTER));
         losers.retain(|loss| {
-            let means = loss.contrast.means().map(|(baseline, by)| [baseline, by].map(f64::to_bits));
-            told.insert((loss.metric, self.group(loss.group).workloads, means)) || queues.contains(&loss.group)
+            let means = loss.contrast.means().map(|(baseline, by)| [baseline, by].map(|x| (x as f32).to_bits()));
+            told.insert((self.group(loss.group).workloads, means)) || queues.contains(&loss.group)
         });
         losers
     }

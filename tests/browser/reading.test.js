@@ -141,7 +141,7 @@ test("the verdicts, ties among them, and the lost workloads are explained", asyn
   );
   assert.ok(verdicts.includes("no clear difference"));
   assert.deepEqual(
-    [...verdicts, "sound workloads lost", "±"].filter((term) => !terms.includes(term)),
+    [...verdicts, "lost", "±"].filter((term) => !terms.includes(term)),
     [],
   );
   assert.match(await page.innerText("#verdicts dl"), /no clear difference\s*A tie/);
@@ -152,7 +152,7 @@ test("a tuning gives the pick, its effect on each team, what to change, and the 
   const page = await open(t, REPORTS.tuning);
   assert.match(await page.innerText("h1"), /^The pick is /);
   assert.match(await page.innerText("#teams"), /training/);
-  assert.match(await page.innerText("#figures dl"), /sound workloads lost\s*Deactivated/);
+  assert.match(await page.innerText("#figures dl"), /lost\s*Workloads that could have finished/);
   const pasted = readFileSync(join(REPORTS.tuning, "kueue-config.yaml"), "utf8");
   assert.ok(pasted.endsWith(String(await page.textContent("#changes pre"))));
   assert.deepEqual(await page.locator("#usage-chart .variant").allTextContents(), ["Abaseline", "Bpick"]);

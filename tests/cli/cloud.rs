@@ -173,7 +173,10 @@ fn cost_counts_in_verdicts_gates_and_searches() {
         "workloads: [{name: a, requests: {cpu: 4}, runtime: 1h}]",
     );
     let vary = "--vary 'nodes[p].autoscale.idle=0s,1h'";
-    sandbox.run(&format!("compare s.yaml {vary} --out c")).exits(0).prints("a cost 1.00 lower");
+    sandbox
+        .run(&format!("compare s.yaml {vary} --out c"))
+        .exits(0)
+        .prints("idle=0s is the cheapest variant that hurts nobody: the cost falls from 7.50 to 6.50.");
     let verdicts: Vec<_> = sandbox.csv("c/comparison.csv").iter().map(|row| row["verdict"].clone()).collect();
     assert_eq!(verdicts, ["baseline", "better", "worse"]);
     sandbox.run(&format!("compare s.yaml {vary} --require 'cost_idle[pool=p]<=baseline' --out c")).exits(1);

@@ -64,7 +64,7 @@ fn the_bytes_do_not_depend_on_the_number_of_jobs() {
 
 /// Nothing queues, so a wait is a start-up time, and its mean truly differs by 90 s - 60 s.
 #[test]
-fn intervals_cover_a_known_difference_about_95_times_in_100() {
+fn a_row_s_intervals_all_cover_their_known_differences_95_times_in_100() {
     let workloads = (0..12).map(|n| format!("  - {{name: w{n}}}\n")).collect::<String>();
     let rest = "latency: none\nkueue: {waitForPodsReady: {timeout: 10h}}
 defaults: {requests: {cpu: 1}, runtime: 1s, startup: {exponential: 60s}}
@@ -73,11 +73,14 @@ variants: {slower: {defaults.startup: {uniform: [0s, 180s]}}}\nworkloads:\n";
     let covers = |trial: &u32| {
         sandbox.run(&format!("compare s.yaml --seed {} --seeds 4 --jobs 1 --summary-only --out o", trial * 4)).exits(0);
         let row = &sandbox.csv("o/comparison.csv")[1];
-        (figure(row, "paired_wait_mean_diff_low")..=figure(row, "paired_wait_mean_diff_high")).contains(&30.0)
+        // The p95 of twelve is their maximum, whose mean is 180 s × 12/13 here and 60 s × (1 + 1/2 + ... + 1/12) there.
+        let known = [("wait_mean", 30.0), ("wait_p95", 166.154 - 186.193), ("quota_held_not_ready:cpu", 360.0)];
+        let ends = |name| ["low", "high"].map(|end| figure(row, &format!("{name}_diff_{end}")));
+        known.into_iter().all(|(name, truth)| ends(name)[0] <= truth && truth <= ends(name)[1])
     };
-    // 380 of 400, give or take two and a half standard deviations.
+    // At least 380 of 400, less two and a half standard deviations. All 400 would mean that the intervals are too wide.
     let covered = (0..400).filter(covers).count();
-    assert!((369..=391).contains(&covered), "{covered}");
+    assert!((369..400).contains(&covered), "{covered}");
 }
 
 #[test]
@@ -104,7 +107,7 @@ workloads: [{name: quick, startup: 10s}, {name: slow, submit: 2s, startup: [neve
     sandbox
         .run("compare s.yaml --vary backoffLimitCount=0 --out o")
         .exits(0)
-        .prints("1 more sound workload deactivated");
+        .prints("1 more workload lost and a mean delay 30s longer");
     let row = &sandbox.csv("o/comparison.csv")[1];
     let columns = ["time_to_start_mean_diff", "paired_wait_mean_diff", "started_only_in_baseline"];
     assert_eq!(columns.map(|column| figure(row, column)), [-60.0, 0.0, 1.0]);
@@ -137,12 +140,12 @@ variants: {other: {workloads: [{name: b, startup: 8s}, {name: c, submit: 9s}]}}"
 }
 
 #[test]
-fn the_only_queue_is_named_for_a_loss_that_the_totals_do_not_show() {
+fn a_workload_that_a_variant_leaves_out_is_lost() {
     let rest = "latency: none\ndefaults: {requests: {cpu: 1}, runtime: 1s}
 workloads: [{name: a}, {name: b, submit: 9s}]
 variants: {other: {workloads: [{name: c}, {name: b, submit: 9s}]}}";
     let sandbox = Sandbox::with("s.yaml", one_queue(2) + rest);
-    sandbox.run("compare s.yaml").exits(0).prints("does worse: it hurts queue main (never started from 0 to 1).");
+    sandbox.run("compare s.yaml").exits(0).prints("and it hurts queue main (lost from 0 to 1).");
 }
 
 #[test]

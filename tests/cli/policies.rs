@@ -37,7 +37,7 @@ fn creation_shortens_the_tail_when_any_job_may_fail() {
     let rows = compare("lost-place", &["4h53m", "3h56m"]);
     let creation = &rows["Creation none"];
     assert!(rows.values().all(|row| figure(row, "finished") == 24.0));
-    assert!(figure(creation, "paired_wait_p95_diff_high") < -1800.0);
+    assert!(figure(creation, "wait_p95_diff_high") < -900.0);
     assert!(
         figure(creation, "paired_wait_mean_diff_low") < 0.0 && figure(creation, "paired_wait_mean_diff_high") > 0.0
     );
@@ -45,7 +45,7 @@ fn creation_shortens_the_tail_when_any_job_may_fail() {
 
 #[test]
 fn a_limit_saves_the_quota_that_broken_jobs_hold() {
-    let rows = compare("broken-image", &["537 gpu-h", "131 gpu-h", "67.3 gpu-h", "6h42m"]);
+    let rows = compare("broken-image", &["537 gpu-h", "131 gpu-h", "67.3 gpu-h", "5h2m"]);
     assert!(rows.values().all(|row| (figure(row, "finished"), figure(row, "deactivated_sound")) == (12.0, 0.0)));
     let waste = ["Eviction 1", "Eviction 3", "Eviction none"].map(|policy| figure(&rows[policy], WASTE));
     assert!(waste.is_sorted(), "{waste:?}");

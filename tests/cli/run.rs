@@ -30,11 +30,13 @@ fn the_summary_matches_a_run_worked_out_on_paper() {
     let expected = json!({
         "workloads": 3, "finished": 2, "deactivated": 1, "deactivated_sound": 0, "unfinished": 0, "never_started": 1,
         "evictions": 3, "timeouts": 3, "preemptions": 0,
-        "time_to_start_mean": 97.5, "time_to_start_p50": 65.0, "time_to_start_max": 130.0, "wait_p95": 130.0,
+        "time_to_start_mean": 97.5, "time_to_start_p50": 65.0, "time_to_start_max": 130.0, "wait_p95": 180.0,
         "time_not_running_mean": 97.5, "turnaround_mean": 162.5, "makespan": 230.0, "end_time": 480.0, "ended": "done",
-        "wait_mean": 97.5, "wait_mean_weighted": 108.333,
+        "wait_mean": 125.0, "wait_mean_weighted": 126.25, "lost": 0,
+        "delay_mean": 125.0, "delay_p95": 180.0, "delay_mean_weighted": 126.25, "delay_mean_by_work": 121.775,
         "resources": {"cpu": {
             "utilization": 0.239583, "utilization_arrivals": 0.383333, "quota_held_not_ready": 270.0, "work_lost": 0.0,
+            "goodput": 0.239583,
         }},
     });
     for (key, value) in expected.as_object().unwrap() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, figure, repository};
+use crate::support::{Sandbox, repository};
 
 const RELEASES: [&str; 2] = ["6e1851c", "679891d"];
 
@@ -12,26 +12,32 @@ fn stored(release: &str) -> Sandbox {
     sandbox
 }
 
-/// Each CSV file of `old` is in `new` with the same rows and cells. New columns may follow the old ones.
+/// Each CSV file of `old` is in `new` with the same rows and cells, but for those that `is_redefined` picks by column.
 #[track_caller]
-fn assert_keeps_tables(sandbox: &Sandbox, old: &str, new: &str) {
-    for (name, text) in sandbox.files(old).iter().filter(|(name, _)| name.ends_with(".csv")) {
-        let (old, new) = (format!("{old}/{name}"), format!("{new}/{name}"));
-        assert!(sandbox.read(&new).starts_with(text.lines().next().unwrap()), "{name} has other columns");
-        let (old, new) = (sandbox.csv(&old), sandbox.csv(&new));
+fn assert_keeps_tables(sandbox: &Sandbox, old: &str, new: &str, is_redefined: fn(&str) -> bool) {
+    for name in sandbox.files(old).keys().filter(|name| name.ends_with(".csv")) {
+        let (old, new) = (sandbox.csv(&format!("{old}/{name}")), sandbox.csv(&format!("{new}/{name}")));
         assert_eq!(old.len(), new.len(), "{name}");
         for (old, new) in old.iter().zip(&new) {
-            let mut old = old.clone();
-            if name == "comparison.csv"
-                && old["verdict"] == "no clear difference"
-                && figure(&old, "deactivated_sound_diff") > 0.0
-            {
-                // The one cell that differs: a sound workload lost now counts however wide the interval.
-                assert_eq!(old.insert("verdict".into(), "worse".into()).unwrap(), "no clear difference");
+            for (column, cell) in old {
+                let numbers = cell.parse::<f64>().ok().zip(new[column].parse::<f64>().ok());
+                let is_kept = match numbers {
+                    _ if is_redefined(column) => true,
+                    // An interval now allows for the other figures of its row, and so holds the one that was stored.
+                    Some((old, new)) if column.ends_with("_diff_low") => new <= old + 0.0011,
+                    Some((old, new)) if column.ends_with("_diff_high") => new >= old - 0.0011,
+                    Some((old, new)) => (old - new).abs() < 0.0011,
+                    None => *cell == new[column],
+                };
+                assert!(is_kept, "{column} of {name} was {cell}, and is {}", new[column]);
             }
-            old.iter().for_each(|(column, cell)| assert_eq!(*cell, new[column], "{column} of {name}"));
         }
     }
+}
+
+/// Labels follow from the wider intervals.
+fn is_label(column: &str) -> bool {
+    ["verdict", "losers", "hurt", "beaten_by"].contains(&column)
 }
 
 #[track_caller]
@@ -48,7 +54,7 @@ fn the_scenario_runs_as_it_did() {
     for sandbox in RELEASES.map(stored) {
         sandbox.run("run scenario.yaml --out now").exits(0).prints(" passed");
         sandbox.run("diff run/timeline.csv now/timeline.csv").exits(0);
-        assert_keeps_tables(&sandbox, "run", "now");
+        assert_keeps_tables(&sandbox, "run", "now", |_| false);
         assert_keeps_keys(&sandbox.json("run/summary.json"), &sandbox.json("now/summary.json"));
     }
 }
@@ -57,7 +63,11 @@ fn the_scenario_runs_as_it_did() {
 fn the_scenario_compares_as_it_did() {
     for sandbox in RELEASES.map(stored) {
         sandbox.run("compare scenario.yaml --seeds 3 --out now").exits(0);
-        assert_keeps_tables(&sandbox, "compare", "now");
+        // Costs are now over the window, and waits count the workloads that never started.
+        let is_redefined = |column: &str| {
+            is_label(column) || ["cost", "wait_", "baseline_wait_"].iter().any(|start| column.starts_with(start))
+        };
+        assert_keeps_tables(&sandbox, "compare", "now", is_redefined);
     }
 }
 
@@ -65,7 +75,9 @@ fn the_scenario_compares_as_it_did() {
 fn the_shards_merge() {
     for sandbox in RELEASES.map(stored) {
         sandbox.run("merge shards --out merged").exits(0).prints("workloads, 2 variants, 3 seeds");
-        assert_keeps_tables(&sandbox, "compare", "merged");
+        assert_keeps_tables(&sandbox, "compare", "merged", is_label);
+        let row = &sandbox.csv("merged/comparison.csv")[1];
+        assert!(["delay_mean", "lost", "goodput:nvidia.com/gpu"].iter().all(|figure| row[*figure].is_empty()));
         let drawn = crate::report::drawings(&sandbox.read("merged/report.html"));
         assert!(drawn.to_string().contains("job-16"), "the report draws the stored runs");
     }

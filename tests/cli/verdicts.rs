@@ -22,12 +22,12 @@ variants: {small-first: {WorkloadPriorityClass/notebooks.value: 10}}";
 fn a_gain_at_one_team_s_cost_is_a_trade_off_that_names_it_everywhere() {
     let sandbox = small_first("vision");
     let loss = "queue vision (mean wait from 9m59s to 2h10m, ×13)";
-    sandbox.run("compare s.yaml --out o").exits(0).prints(&format!("but it hurts {loss}."));
+    sandbox.run("compare s.yaml --out o").exits(0).prints(&format!("but it hurts {loss} and size 5 to 8 cpu"));
     let row = &sandbox.csv("o/comparison.csv")[1];
-    assert_eq!((row["verdict"].as_str(), row["losers"].as_str()), ("trade-off", loss));
+    assert_eq!((row["verdict"].as_str(), row["losers"].split("; ").next()), ("trade-off", Some(loss)));
     assert!(["o/comparison.md", "o/report.html"].iter().all(|file| sandbox.read(file).contains(loss)));
     let hurt = sandbox.csv("o/group-differences.csv").into_iter().filter(|row| row["hurt"] == "true");
-    assert_eq!(hurt.map(|row| row["group"].clone()).collect::<Vec<_>>(), ["vision"]);
+    assert_eq!(hurt.map(|row| row["group"].clone()).collect::<Vec<_>>(), ["vision", "5 to 8 cpu"]);
 
     sandbox.run("compare s.yaml --tolerance 3h --out o").exits(0).prints("small-first does better");
 }
@@ -43,7 +43,7 @@ workloads:
   - {requests: {cpu: 100}, runtime: 1m}
   - {submit: 2s, requests: {cpu: 100}, runtime: 15m}\n";
     let sandbox = Sandbox::with("s.yaml", one_queue(100) + rest + &small.collect::<String>());
-    sandbox.run("compare s.yaml --out o").exits(0).prints("it hurts large workloads (weighted wait from");
+    sandbox.run("compare s.yaml --out o").exits(0).prints("it hurts size 65 to 128 cpu (p95 wait from 58s to 10m58s");
     let row = &sandbox.csv("o/comparison.csv")[1];
     assert!(row["verdict"] == "trade-off" && figure(row, "paired_wait_mean_diff") < 0.0);
 }
@@ -53,10 +53,7 @@ fn a_sound_workload_lost_on_any_seed_counts_against_a_variant() {
     let rest = "kueue: {waitForPodsReady: {timeout: 1m}}
 workloads: [{requests: {cpu: 1}, runtime: 1m, startup: 1s, startFailureRate: 0.1}]";
     let sandbox = Sandbox::with("s.yaml", one_queue(1) + rest);
-    sandbox
-        .run("compare s.yaml --vary backoffLimitCount=0 --out o")
-        .exits(0)
-        .prints("more sound workloads deactivated");
+    sandbox.run("compare s.yaml --vary backoffLimitCount=0 --out o").exits(0).prints("more workloads lost");
     let row = &sandbox.csv("o/comparison.csv")[1];
     assert!(figure(row, "deactivated_sound_diff_low") < 0.0, "the interval holds zero");
     assert_eq!(row["verdict"], "worse");
@@ -64,18 +61,20 @@ workloads: [{requests: {cpu: 1}, runtime: 1m, startup: 1s, startFailureRate: 0.1
 
 #[test]
 fn the_finding_never_recommends_a_variant_that_another_beats() {
-    const COSTS: [&str; 5] = [
-        "deactivated_sound",
+    const COSTS: [&str; 7] = [
+        "lost",
         "never_started",
-        "paired_wait_mean",
-        "paired_wait_p95",
+        "delay_mean",
+        "delay_p95",
+        "delay_mean_weighted",
+        "delay_mean_by_work",
         "quota_held_not_ready:nvidia.com/gpu",
     ];
     let grid =
         "--vary timeout=5m,10m,15m,20m,30m,1h --vary timestamp=Creation,Eviction --vary backoffLimitCount=none,1,3";
     let (sandbox, scenario) = (Sandbox::new(), repository("scenarios/stock-out.yaml"));
     let mut doubts = 0;
-    for (seed, seeds) in [(0, 3), (3, 3), (6, 2), (8, 2), (10, 2), (12, 2)] {
+    for (seed, seeds) in [(0, 5), (5, 5), (10, 4), (14, 4), (18, 4)] {
         let command = format!("compare {scenario:?} {grid} --seed {seed} --seeds {seeds} --summary-only --out o");
         let stdout = sandbox.run(&command).exits(0).stdout;
         let (rows, finding) = (sandbox.csv("o/comparison.csv"), stdout.lines().nth(2).unwrap());

@@ -164,9 +164,9 @@ impl Life {
         (self.time_running() - self.work_lost).max(Span::ZERO)
     }
 
-    /// From its submit until all its pods are first ready, or its owner deletes it.
+    /// From its submit until all its pods are first ready, or its owner deletes or ends it.
     pub fn wait(&self, submit: Time) -> Elapsed {
-        match self.started().or((self.gone == Some(Outcome::Deleted)).then_some(self.since)) {
+        match self.started().or(matches!(self.gone, Some(Outcome::Deleted | Outcome::Finished)).then_some(self.since)) {
             Some(time) => Elapsed::Final(time - submit),
             None => Elapsed::Since(submit),
         }

@@ -17,7 +17,13 @@ impl Comparison<'_> {
         let mut best = self.best_of(1..self.rows.len())?;
         match self.lean(best) {
             Verdict::Unclear => return None,
-            Verdict::Worse | Verdict::NothingFinishes => return Some(best),
+            // One that leads on every mean is more worth telling of, though the seeds are too few to be sure of it.
+            Verdict::Worse | Verdict::NothingFinishes => {
+                match self.best_of(self.beaters(0).filter(|&each| self.lean(each) == Verdict::Unclear)) {
+                    Some(leader) => best = leader,
+                    None => return Some(best),
+                }
+            }
             _ => {}
         }
         // Clear gains ranked it first, and one with larger gains and wider intervals may still beat it. The steps

@@ -80,6 +80,11 @@ impl Aim {
         Ok(Aim { goal, maximize, requirements, tolerance, is_cautious, may_drop_work, resource })
     }
 
+    /// Whether a setting can be judged only on the seeds that the baseline ran on.
+    pub fn is_relative(&self) -> bool {
+        self.is_cautious || self.requirements.iter().any(|each| each.constraint.is_relative())
+    }
+
     /// The goal's figure, turned so that less is better.
     pub fn cost(&self, reading: &Reading) -> Option<f64> {
         reading.goal.map(|figure| if self.maximize { -figure } else { figure })
@@ -89,7 +94,7 @@ impl Aim {
     pub fn standing(&self, index: usize, readings: &[Reading]) -> Standing {
         let mut standing = Standing::default();
         for reading in readings {
-            let baseline = &reading.against.figures;
+            let baseline = reading.against.as_ref().map_or(&reading.figures, |against| &against.figures);
             standing.add(&self.requirements[index].constraint, &reading.figures[index], &baseline[index]);
         }
         standing

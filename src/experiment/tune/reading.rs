@@ -113,11 +113,12 @@ pub struct Reading {
     /// By requirement.
     pub figures: Vec<Values>,
     pub totals: Totals<Option<f64>>,
-    pub against: Against,
+    /// Where the baseline ran on the same seed.
+    pub against: Option<Against>,
     /// Where the window ends.
     pub window: Time,
-    /// The run's, then the baseline's.
-    records: Option<[Arc<Record>; 2]>,
+    record: Option<Arc<Record>>,
+    baseline: Option<Arc<Record>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -137,20 +138,22 @@ impl PartialEq for Reading {
 
 impl Reading {
     /// The window ends at `window`, or with the later of the two runs.
-    pub fn new(records: [Arc<Record>; 2], window: Time) -> Reading {
-        let [run, baseline] = &records;
-        let window = window.max(run.least_window_end).max(baseline.least_window_end);
-        let ends = [run, baseline].map(|record| record.ending.within(window));
-        let ((figures, totals), theirs) = (run.figures_at(ends[0]), baseline.figures_at(ends[1]));
-        let groups = GroupRun::pair_all(&run.groups, &baseline.groups, ends);
-        let against = Against { figures: theirs.0, totals: theirs.1, groups };
-        Reading { goal: run.worst(&run.goal, ends[0]), figures, totals, against, window, records: Some(records) }
+    pub fn new(run: Arc<Record>, baseline: Option<Arc<Record>>, window: Time) -> Reading {
+        let window = baseline.iter().chain([&run]).map(|record| record.least_window_end).fold(window, Time::max);
+        let end = run.ending.within(window);
+        let against = baseline.as_ref().map(|baseline| {
+            let ends = [end, baseline.ending.within(window)];
+            let (figures, totals) = baseline.figures_at(ends[1]);
+            Against { figures, totals, groups: GroupRun::pair_all(&run.groups, &baseline.groups, ends) }
+        });
+        let (figures, totals) = run.figures_at(end);
+        Reading { goal: run.worst(&run.goal, end), figures, totals, against, window, record: Some(run), baseline }
     }
 
     /// Measures both runs again, if the window now ends later. Returns whether it does.
     pub fn extend_to(&mut self, window: Time) -> bool {
-        let Some(records) = self.records.take_if(|_| window > self.window) else { return false };
-        *self = Reading::new(records, window);
+        let Some(run) = self.record.take_if(|_| window > self.window) else { return false };
+        *self = Reading::new(run, self.baseline.take(), window);
         true
     }
 
@@ -163,12 +166,11 @@ impl Reading {
     #[cfg(test)]
     pub fn made_up(goal: f64, figure: f64) -> Reading {
         let figures = vec![Values(vec![(String::new(), Some(figure))])];
-        let against = Against { figures: figures.clone(), ..Against::default() };
-        Reading { goal: Some(goal), figures, against, ..Reading::default() }
+        Reading { goal: Some(goal), figures, ..Reading::default() }
     }
 }
 
-/// A setting beside the baseline, over the seeds that it ran on.
+/// A setting beside the baseline, over the seeds that both ran on.
 pub struct Effect {
     pub totals: Totals<Contrast>,
     pub harm: Harm,
@@ -177,10 +179,10 @@ pub struct Effect {
 impl Effect {
     pub fn of(readings: &[Reading], tolerance: Tolerance) -> Effect {
         let (mut groups, mut totals) = (Vec::new(), Totals::<Contrast>::default());
-        for reading in readings {
-            GroupDifference::add_all(&mut groups, &reading.against.groups);
+        for (reading, against) in readings.iter().filter_map(|reading| Some((reading, reading.against.as_ref()?))) {
+            GroupDifference::add_all(&mut groups, &against.groups);
             for (at, total) in totals.iter_mut().enumerate() {
-                total.add([reading.totals[at], reading.against.totals[at]]);
+                total.add([reading.totals[at], against.totals[at]]);
             }
         }
         // A setting has one seed only where nothing is random.

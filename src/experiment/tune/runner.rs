@@ -46,7 +46,7 @@ impl Runner<'_> {
         self.workers.collect(jobs.len(), &ProgressBar::hidden(), read)
     }
 
-    /// `point` gives the goal's value, where that is a key. The baseline must have run on that seed.
+    /// `point` gives the goal's value, where that is a key.
     pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<Reading, InputError> {
         let run = self.run(changes, Some(point), offset)?;
         self.bar.inc(1);
@@ -54,7 +54,11 @@ impl Runner<'_> {
     }
 
     fn paired(&self, run: &Run, offset: u64) -> Reading {
-        Reading::new([run, &self.baselines[&offset]].map(|each| each.record.clone()), Time::ZERO)
+        Reading::new(
+            run.record.clone(),
+            self.baselines.get(&offset).map(|baseline| baseline.record.clone()),
+            Time::ZERO,
+        )
     }
 
     fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<Run, InputError> {

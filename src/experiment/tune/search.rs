@@ -182,8 +182,8 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
         let mut before = 0;
         while std::mem::replace(&mut before, self.runs) < self.runs {
             for seeds in ROUNDS.into_iter().take(rounds) {
-                // Every run is set against the baseline's, whatever the baseline's own place.
-                let lacking = seeds.saturating_sub(self.trials[0].searched.len());
+                // A relative bound needs the baseline on every seed, whatever its own place.
+                let lacking = seeds.saturating_sub(self.trials[0].searched.len()) * usize::from(self.aim.is_relative());
                 let affordable = budget.saturating_sub(self.runs + lacking) / (seeds / 2);
                 let entrants = self.contenders().take(left / rounds / (seeds / 2));
                 let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
@@ -251,7 +251,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
             for ((first, readings), shortfall) in [(0, searched), (FRESH_OFFSET, fresh)].into_iter().zip(shortfalls) {
                 let mut has_changed = false;
                 for (offset, reading) in (first..).zip(readings.iter_mut()) {
-                    has_changed |= reading.extend_to(self.windows[&offset]);
+                    has_changed |= self.windows.get(&offset).is_some_and(|&window| reading.extend_to(window));
                 }
                 if has_changed {
                     *shortfall = self.aim.shortfall(readings);
