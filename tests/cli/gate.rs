@@ -205,6 +205,7 @@ fn the_gate_fails_what_a_cluster_would_refuse_and_says_why() {
         ("namespaceSelector: {}", "namespaceSelector: {}, colour: red", "there is no field `colour`"),
         ("metadata: {name: default}", "metadata: {name: other}", "cannot work without ResourceFlavor/default"),
         ("name: low", "name: lowest", "WorkloadPriorityClass/low is deleted"),
+        ("config.kueue.x-k8s.io/v1beta2", "config.kueue.x-k8s.io/v1beta", "API version"),
         ("value: 1}", "value: 1", "all.yaml"),
     ] {
         let sandbox = two_teams(PLAIN);

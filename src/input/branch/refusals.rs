@@ -60,6 +60,11 @@ fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<InputError> {
         }
         found.extend(webhook_refusal(&owner, object));
     }
+    let is_default = |class: &&Node| class.get("globalDefault").is_some_and(|value| value.read() == Ok(true));
+    if let Some(second) = assembly.document.items_at("manifests").iter().filter(is_default).nth(1) {
+        let error = second.error("a cluster would refuse this: two PriorityClasses have `globalDefault`");
+        found.push(error.fix("keep it in one"));
+    }
     found
 }
 

@@ -67,8 +67,8 @@ impl Swap {
         }
         // Nodes that the scenario's own list has too are that list, written again.
         let given: BTreeSet<_> = all.nodes.iter().map(name).collect();
-        if let Some(pools) = assembly.document.get_mut("nodes") {
-            pools.retain_items(|pool| !node_names(pool).any(|each| given.contains(each)));
+        if assembly.document.items_at("nodes").iter().flat_map(node_names).any(|each| given.contains(each)) {
+            assembly.document.entry("nodes").retain_items(|pool| node_names(pool).next().is_none());
         }
         if all.nodes.is_empty() && assembly.document.items_at("nodes").is_empty() {
             for mut pool in self.baseline.items_at("nodes").iter().cloned() {

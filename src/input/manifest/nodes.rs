@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::input::Warning;
 use crate::input::document::Node;
@@ -71,11 +71,21 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
     pools.collect()
 }
 
-/// Renames those of `pools` that have the name of a pool which the scenario lists.
+/// Renames those of `pools` that have the name of a pool which the scenario lists. One with the same hosts keeps
+/// its name, so that it is refused and not counted twice.
 pub fn name_apart(pools: &mut [Node], listed: &[Node]) {
     let has = |pools: &[Node], name: &str| pools.iter().any(|pool| pool.text_at("name") == Some(name));
     for at in 0..pools.len() {
         let Some(name) = pools[at].text_at("name").filter(|name| has(listed, name)) else { continue };
+        let hosts: FxHashSet<_> = pools[at].items_at("hostNames").iter().filter_map(Node::text).collect();
+        if listed
+            .iter()
+            .flat_map(|pool| pool.items_at("hostNames"))
+            .filter_map(Node::text)
+            .any(|host| hosts.contains(host))
+        {
+            continue;
+        }
         let free = (2..).map(|nth| format!("{name}~{nth}")).find(|name| !has(listed, name) && !has(pools, name));
         *pools[at].entry("name") = Node::string(&free.unwrap_or_default(), &pools[at].place);
     }

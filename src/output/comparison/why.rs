@@ -22,10 +22,10 @@ pub fn why(comparison: &Comparison, variant: usize, group: usize) -> String {
     let (before_start, after_start) = (more(Metric::WaitMean), more(Metric::DelayMean) - more(Metric::WaitMean));
     // The smaller part is named only if it is a fair share of the whole.
     if before_start > NOTHING && before_start * 4.0 >= after_start {
-        reasons.push("its jobs wait longer to start".into());
+        reasons.push("starts later".into());
     }
     if after_start > NOTHING && after_start * 4.0 >= before_start {
-        reasons.push(format!("its jobs lose more time once started{}", evictions(comparison, variant)));
+        reasons.push(format!("is held up after starting{}", evictions(comparison, variant)));
     }
     reasons.join("; ")
 }
@@ -36,7 +36,7 @@ fn evictions(comparison: &Comparison, variant: usize) -> String {
     let kinds = [(Metric::Preemptions, "preemptions"), (Metric::Timeouts, "timeouts")];
     let rises = kinds.map(|(metric, name)| (rise(metric), name));
     match rises.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).filter(|&(rise, _)| rise > NOTHING) {
-        Some((rise, name)) => format!(", and the cluster's {name} rise by {}", words::number(rise)),
+        Some((rise, name)) => format!(" ({name} in the cluster: +{})", words::number(rise)),
         None => String::new(),
     }
 }

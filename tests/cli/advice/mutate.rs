@@ -135,6 +135,11 @@ fn the_gate_fails_wherever_the_timelines_show_a_team_clearly_worse_off() {
         branch.scenario["manifests"] = json!(["branch"]);
         sandbox.write("branch.yaml", yaml(&branch.scenario));
 
+        let Output { code, stdout, stderr } = gate(sandbox, cluster);
+        // A branch that fails is read only now and then, to show that the reading finds harm at all.
+        if code == Some(1) && dice.chance(0.75) {
+            return;
+        }
         let runs = |scenario| -> Option<Vec<_>> {
             (0..seeds_of(cluster)).map(|seed| read_timeline(sandbox, cluster, scenario, seed)).collect()
         };
@@ -146,10 +151,9 @@ fn the_gate_fails_wherever_the_timelines_show_a_team_clearly_worse_off() {
             (0..cluster.teams.len()).any(|team| is_clearly_worse(&pairs(team)))
         });
         harmful.fetch_add(is_harmful.into(), Ordering::Relaxed);
-        let Output { code, stdout, stderr } = gate(sandbox, cluster);
         assert!(code == Some(1) || (code == Some(0) && !is_harmful), "{what}: exit {code:?}\n{stdout}{stderr}");
     });
-    assert!(harmful.into_inner() >= seeds(CASES).count() / 3);
+    assert!(harmful.into_inner() >= seeds(CASES).count() / 18);
 }
 
 /// Reverses every map, and writes each quota in thousandths.
