@@ -118,7 +118,7 @@ impl Forecast {
             out.write(report::FILE.name, |file| Report::of_forecast(origin, &forecast, &samples).write(file))?;
         }
         if let Some(junit) = junit {
-            junit.write(|file| junit::write(file, name, &forecast::gate(&forecast).cases()))?;
+            junit.write(|file| junit::write(file, name, &forecast::cases(&forecast)))?;
         }
         console::publish(out, &forecast::paragraphs(&forecast))?;
         Ok(if forecast.passes_gate() { Status::Success } else { Status::Unmet })
@@ -126,6 +126,7 @@ impl Forecast {
 
     fn command_line(&self, study: &Study) -> CommandLine {
         let line = study.command_line("forecast", &study.changes(None)).options("--now", &self.now);
+        let line = if self.gate { line.word("--gate") } else { line };
         line.options("--propose", self.propose.iter().map(|path| path.display()))
             .options("--submit", self.submit.iter().map(|path| path.display()))
             .options("--arrivals", (self.arrivals == Arrivals::None).then_some("none"))

@@ -3,7 +3,6 @@
 use super::Grid;
 use super::junit::Case;
 use super::units::show_figure;
-use crate::analysis::expect::Outcome;
 use crate::experiment::estimate::Side;
 use crate::experiment::{GroupStanding, Requirement, Standing};
 use crate::text::words;
@@ -105,21 +104,9 @@ impl Gate<'_> {
 
     /// One for each variant and requirement.
     pub fn cases(&self) -> Vec<Case> {
-        let case = |check: Check| {
-            let misses: Vec<_> = check.misses().iter().map(|miss| words::printable(miss)).collect();
-            Case {
-                name: words::printable(&format!("{}: {}", check.variant, check.requirement.text)),
-                outcome: if misses.is_empty() { Outcome::Passed } else { Outcome::Failed },
-                why: misses.first().cloned().unwrap_or_default(),
-                evidence: misses.join("\n"),
-            }
-        };
-        let unchanged = |each: &Requirement| Case {
-            name: words::printable(&format!("no change: {}", each.text)),
-            outcome: Outcome::Passed,
-            why: String::new(),
-            evidence: String::new(),
-        };
+        let case =
+            |check: Check| Case::failing_on(&format!("{}: {}", check.variant, check.requirement.text), &check.misses());
+        let unchanged = |each: &Requirement| Case::failing_on(&format!("no change: {}", each.text), &[]);
         match self.variants.len() {
             // CI systems take a report with no cases for a broken one.
             0 => self.requirements.iter().map(unchanged).collect(),

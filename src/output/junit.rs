@@ -38,6 +38,17 @@ fn allowed(text: &str) -> String {
 }
 
 impl Case {
+    /// It passes if there are no faults.
+    pub fn failing_on(name: &str, faults: &[String]) -> Case {
+        let faults: Vec<_> = faults.iter().map(|fault| printable(fault)).collect();
+        Case {
+            name: printable(name),
+            outcome: if faults.is_empty() { Outcome::Passed } else { Outcome::Failed },
+            why: faults.first().cloned().unwrap_or_default(),
+            evidence: faults.join("\n"),
+        }
+    }
+
     fn write(&self, xml: &mut Writer<impl Write>, suite: &str) -> io::Result<()> {
         let [name, why, evidence] = [&self.name, &self.why, &self.evidence].map(|text| allowed(text));
         let case = xml.create_element("testcase").with_attributes([("classname", suite), ("name", &name)]);

@@ -266,3 +266,22 @@ fn seconds_since_1970_are_a_date_or_are_refused() {
         sandbox.run(&format!("{forecast} {flag}")).exits(2).complains("seconds since 1970");
     }
 }
+
+#[test]
+fn the_gate_fails_a_proposal_that_hurts_a_team_or_that_the_cluster_would_refuse() {
+    let sandbox = Sandbox::new();
+    let [cluster, reclaim] = ["cluster/scenario.yaml", "what-if/reclaim.yaml"]
+        .map(|file| crate::support::repository(&format!("scenarios/{file}")));
+    let gate = |proposal: &str| {
+        sandbox
+            .run(&format!("forecast {cluster:?} --propose {proposal} --gate --seeds 20 --junit g.xml --summary-only"))
+    };
+    gate(&format!("{reclaim:?}")).exits(1).prints("The gate fails").prints("It hurts queue ");
+    assert!(sandbox.read("g.xml").contains(r#"failures="1""#));
+    let flavor =
+        |name| format!("{{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {{name: {name}}}}}");
+    sandbox.write("p.yaml", flavor("spare"));
+    gate("p.yaml").exits(0).prints("The gate passes").prints("It hurts nobody");
+    sandbox.write("p.yaml", flavor("Spare_One"));
+    gate("p.yaml").exits(1).prints("cannot be applied");
+}

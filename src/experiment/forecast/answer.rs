@@ -27,6 +27,8 @@ pub struct Basis {
     pub requirements: Vec<Requirement>,
     /// A proposal that hurts anybody fails.
     pub is_gated: bool,
+    /// Why the cluster would refuse the proposal, each with its file and line.
+    pub refusals: Vec<String>,
     pub tolerance: Tolerance,
 }
 
@@ -61,9 +63,13 @@ impl<'a> Forecast<'a> {
         &self.variants[self.variants.len() - 1]
     }
 
+    pub fn hurts_anybody(&self) -> bool {
+        self.harm.as_ref().is_some_and(|(harm, _)| harm.hurts_anybody())
+    }
+
     pub fn passes_gate(&self) -> bool {
-        let hurts = self.basis.is_gated && self.harm.as_ref().is_some_and(|(harm, _)| harm.hurts_anybody());
-        !hurts && self.standings.iter().all(Standing::is_met)
+        let is_blocked = self.basis.is_gated && (self.hurts_anybody() || !self.basis.refusals.is_empty());
+        !is_blocked && self.standings.iter().all(Standing::is_met)
     }
 
     /// Those that only the proposal has.

@@ -52,6 +52,10 @@ impl Plan {
         let is_asked = !(wishes.propose.is_empty() && wishes.submit.is_empty());
         let proposal = is_asked.then(|| study.source.resolve_with(wishes.propose, wishes.submit)).transpose()?;
         let mut warnings = baseline.warnings;
+        let refusals: Vec<_> =
+            study.source.refusals_of(wishes.propose)?.into_iter().map(InputError::into_warning).collect();
+        warnings.extend(refusals.iter().cloned());
+        let refusals = refusals.into_iter().map(|refusal| Warning { fix: None, ..refusal }.to_string()).collect();
         let horizon = Time::ZERO + wishes.horizon.unwrap_or(HORIZON);
         let assumed =
             Assumptions { horizon, has_arrivals: wishes.has_arrivals, default_runtime: baseline.default_runtime };
@@ -98,6 +102,7 @@ impl Plan {
             arrivals_until,
             requirements,
             is_gated: wishes.is_gated,
+            refusals,
             tolerance: wishes.tolerance,
         };
         Ok(Plan { basis, warnings, outsets })

@@ -1,6 +1,7 @@
 //! `--instead`: a scenario with other manifests, as a cluster would be once they are applied.
 
 mod layers;
+mod proposal;
 mod refusals;
 mod swap;
 mod unmodelled;

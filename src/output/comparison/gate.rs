@@ -1,7 +1,6 @@
 //! How each variant stands to `--gate`, to `--require` and to the scenario's expectations.
 
 use super::why::why;
-use crate::analysis::expect::Outcome;
 use crate::experiment::compare::Comparison;
 use crate::input::Subject;
 use crate::output::gate::Gate;
@@ -64,15 +63,7 @@ pub fn sentence(comparison: &Comparison) -> Option<String> {
 /// One for each branch, for each variant under `--gate`, and for each variant and requirement.
 pub fn cases(comparison: &Comparison) -> Vec<Case> {
     let sweep = comparison.sweep;
-    let case = |name: String, faults: Vec<String>| {
-        let faults: Vec<_> = faults.iter().map(|fault| words::printable(fault)).collect();
-        Case {
-            name: words::printable(&name),
-            outcome: if faults.is_empty() { Outcome::Passed } else { Outcome::Failed },
-            why: faults.first().cloned().unwrap_or_default(),
-            evidence: faults.join("\n"),
-        }
-    };
+    let case = |name: String, faults: Vec<String>| Case::failing_on(&name, &faults);
     let mut cases = Vec::new();
     for branch in sweep.branches.iter().filter(|branch| sweep.gate || !branch.refusals.is_empty()) {
         cases.push(case(

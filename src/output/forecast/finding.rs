@@ -8,7 +8,7 @@ use crate::text::words::{self, counted, printable};
 
 /// The first sentence is the answer.
 pub fn headline(forecast: &Forecast) -> Vec<String> {
-    let mut sentences = Vec::from_iter(super::gate::gate(forecast).sentence());
+    let mut sentences = Vec::from_iter(super::gate::sentence(forecast));
     let name = |prospect| printable(forecast.last().name_of(prospect));
     if let [only] = forecast.submitted().collect::<Vec<_>>()[..] {
         sentences.push(format!("{} {}.", name(only), would_start(only, forecast)));

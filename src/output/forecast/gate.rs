@@ -1,8 +1,10 @@
-//! How a forecast stands to `--require`.
+//! How a forecast stands to `--gate` and to `--require`.
 
 use crate::analysis::metrics::main_resource;
 use crate::experiment::forecast::Forecast;
 use crate::output::gate::Gate;
+use crate::output::junit::Case;
+use crate::output::losses;
 
 /// It judges the proposal, or the baseline where that is all.
 pub fn gate<'a>(forecast: &'a Forecast) -> Gate<'a> {
@@ -13,4 +15,28 @@ pub fn gate<'a>(forecast: &'a Forecast) -> Gate<'a> {
         main_resource: &last.scenario.names.resources[main_resource(last.scenario)],
         exact: false,
     }
+}
+
+/// `None` if the forecast is no gate.
+pub fn sentence(forecast: &Forecast) -> Option<String> {
+    let basis = forecast.basis;
+    if !basis.is_gated {
+        return gate(forecast).sentence();
+    }
+    match basis.refusals.first() {
+        Some(refusal) => Some(format!("The gate fails: the proposal cannot be applied as it is. {refusal}.")),
+        None if forecast.hurts_anybody() => Some("The gate fails: the proposal hurts somebody.".into()),
+        None => gate(forecast).sentence().or(Some("The gate passes.".into())),
+    }
+}
+
+pub fn cases(forecast: &Forecast) -> Vec<Case> {
+    let mut cases = Vec::new();
+    if let Some((harm, roster)) = forecast.harm.as_ref().filter(|_| forecast.basis.is_gated) {
+        let hurt = losses::hurt(harm, roster).into_iter().map(|loss| losses::phrase(loss, roster));
+        cases.push(Case::failing_on("proposal: can be applied", &forecast.basis.refusals));
+        cases.push(Case::failing_on("proposal: hurts nobody", &hurt.collect::<Vec<_>>()));
+    }
+    cases.extend(gate(forecast).cases());
+    cases
 }

@@ -6,7 +6,7 @@ mod gate;
 pub mod tables;
 
 pub use self::finding::{headline, notes};
-pub use self::gate::gate;
+pub use self::gate::{cases, gate};
 use crate::experiment::forecast::Forecast;
 
 /// The terminal shows so many rows of each table.
