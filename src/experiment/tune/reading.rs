@@ -159,7 +159,7 @@ impl Reading {
 
     /// Whether the run, on its own, would be measured up to another time.
     pub fn needs_its_window(&self) -> bool {
-        let ending = self.records.as_ref().map(|[run, _]| run.ending);
+        let ending = self.record.as_ref().map(|run| run.ending);
         ending.is_some_and(|ending| ending.ended == Ended::Stalled || ending.within(self.window) != ending.time)
     }
 
