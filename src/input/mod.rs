@@ -40,7 +40,7 @@ mod tests;
 
 pub use check::{Checked, check};
 pub use difference::{Action, Difference, Subject};
-pub use edits::{Configuration, Edits};
+pub use edits::Edits;
 pub use error::{InputError, Place, Warning, quoted};
 pub use origin::{Calendar, JobName, Owners};
 pub use overrides::{NodeGroup, Override};

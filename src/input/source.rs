@@ -111,11 +111,6 @@ impl Source {
         Ok(resolved)
     }
 
-    /// The objects that these overrides change, as manifests.
-    pub fn changed_objects(&self, overrides: &[Override]) -> Result<Vec<serde_json::Value>, InputError> {
-        Ok(self.edits(overrides)?.manifests)
-    }
-
     /// One scenario document that needs no other file and runs the same. Its `workloads` hold the
     /// trace too, in the order of their ids.
     pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, InputError> {

@@ -80,6 +80,9 @@ impl Tuned<'_> {
             PICK.name
         ));
         parts.push(format!("```sh\n{}\n```", self.reproduction()));
+        if self.pick().readings().len() > 1 {
+            parts.push("There the pick is the scenario as written, so its row is called `baseline`.".into());
+        }
         parts.push(format!("To get them from your own changed files, copy any `seed`, `window` and `variants` of `{}` into your scenario.", PICK.name));
         writeln!(out, "{}", parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n"))
     }
