@@ -164,6 +164,12 @@ impl Life {
         (self.time_running() - self.work_lost).max(Span::ZERO)
     }
 
+    /// The time for which it has run, less its lost work and this useful work. That can be below zero, since pods
+    /// work on for a moment after an eviction: such work is lost, though the workload did not count as running.
+    pub fn time_beyond(&self, useful: Span) -> Span {
+        (self.time_running() - useful).max(Span::ZERO) - self.work_lost
+    }
+
     /// From its submit until all its pods are first ready, or its owner deletes or ends it.
     pub fn wait(&self, submit: Time) -> Elapsed {
         match self.started().or(matches!(self.gone, Some(Outcome::Deleted | Outcome::Finished)).then_some(self.since)) {

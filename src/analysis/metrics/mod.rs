@@ -129,10 +129,10 @@ impl<'s> Metrics<'s> {
             life.work = life.work_kept();
         }
         let useful = if completion == Completion::Succeeded { life.work } else { Span::ZERO };
-        if life.work_kept() > useful
+        if life.time_beyond(useful) != Span::ZERO
             && let Some(admission) = tracker.admission(id)
         {
-            self.ledger.discard(id, admission, life.work_kept() - useful);
+            self.ledger.discard(id, admission, life.time_beyond(useful));
         }
         self.ledger.forget_changes();
         self.bill.forget_changes();
@@ -163,7 +163,7 @@ impl<'s> Metrics<'s> {
             });
         }
         match tracker.admission(id) {
-            Some(admission) if is_dropped => self.ledger.discard(id, admission, life.work_kept()),
+            Some(admission) if is_dropped => self.ledger.discard(id, admission, life.time_beyond(Span::ZERO)),
             Some(admission) if life.is_running() => self.ledger.keep_running(id, admission),
             _ => {}
         }
