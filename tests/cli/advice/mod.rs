@@ -5,6 +5,8 @@ mod drop_work;
 mod follow;
 mod mutate;
 mod noise;
+mod printed;
 mod random;
 mod read_the_row;
+mod read_the_run;
 mod soundness;

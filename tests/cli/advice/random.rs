@@ -116,7 +116,7 @@ pub fn yaml(value: &Value) -> String {
     serde_saphyr::to_string(value).unwrap()
 }
 
-fn object(kind: &str, name: &str, spec: Value) -> Value {
+pub fn object(kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
