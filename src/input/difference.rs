@@ -10,6 +10,7 @@ use super::document::Node;
 use super::duration;
 use super::manifest::Identity;
 use super::quantity::Quantity;
+use super::resolve::assume;
 use crate::model::Worded;
 
 /// One field that differs.
@@ -138,7 +139,11 @@ fn subjects(assembly: &Assembly) -> Vec<(Subject, Node)> {
         match &**key {
             "manifests" | "nodes" => {}
             "kueue" => found.push((Subject::Configuration, without(value, &["apiVersion", "kind"]))),
-            key => found.push((Subject::Key(key.into()), value.clone())),
+            key => {
+                let mut value = value.clone();
+                value.prune(&|_, value| assume::is_assumed(value));
+                found.push((Subject::Key(key.into()), value));
+            }
         }
     }
     found.extend(assembly.trace_spec.clone().map(|spec| (Subject::Key("trace".into()), spec)));
