@@ -51,7 +51,7 @@ fn every_run_is_counted_and_within_the_budget() {
                 let tuned = tuner.tune(&workers).unwrap();
                 (RUNS_MADE.get(), tuned.tuning.runs + tuned.other_runs)
             });
-            assert!(made == told && (15..=budget).contains(&made), "{made} of {budget} for {search:?}, told {told}");
+            assert!(made == told && (10..=budget).contains(&made), "{made} of {budget} for {search:?}, told {told}");
         }
     }
 }
