@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
-
 use crate::cluster::nodes::NodeRef;
 use crate::cluster::unplaced::KindId;
 use crate::model::{CheckId, NodeId, PoolId, Time, WorkloadId};
