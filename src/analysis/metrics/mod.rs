@@ -205,20 +205,21 @@ impl Observer for Metrics<'_> {
             return self.shrink(time, id, to, shrunk);
         }
         if from == to {
-            return life.record(event);
-        }
-        life.charge(time, from);
-        self.bill.set_ready(time, id, to == Phase::Running);
-        if !self.applied.is_empty() {
-            self.enter_applied(time);
-        }
-        self.count(time, id, from, -1);
-        let life = &mut self.lives[id];
-        life.record(event);
-        life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
-        self.count(time, id, to, 1);
-        if let Some(admission) = tracker.admission(id) {
-            self.ledger.shift(time, id, admission, from, to);
+            life.record(event);
+        } else {
+            life.charge(time, from);
+            self.bill.set_ready(time, id, to == Phase::Running);
+            if !self.applied.is_empty() {
+                self.enter_applied(time);
+            }
+            self.count(time, id, from, -1);
+            let life = &mut self.lives[id];
+            life.record(event);
+            life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
+            self.count(time, id, to, 1);
+            if let Some(admission) = tracker.admission(id) {
+                self.ledger.shift(time, id, admission, from, to);
+            }
         }
         if let EventKind::Finished(completion) = event.kind {
             self.settle_ended(tracker, time, id, completion);

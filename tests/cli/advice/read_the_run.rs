@@ -87,3 +87,15 @@ events: [{at: 40s, deactivate: given-up}, {at: 40s, deactivate: again}, {at: 2m,
     let goodput = summary["resources"]["cpu"]["goodput"].as_f64().unwrap();
     assert_near(goodput * 2.0 * summary["end_time"].as_f64().unwrap(), 60.0, "the work that is kept");
 }
+
+#[test]
+fn a_job_that_finishes_just_after_it_is_deactivated_has_its_delay() {
+    let rest = "latency: {controller: 5s}
+workloads: [{name: job, requests: {cpu: 1}, startup: 1m, runtime: 10m}]
+events: [{after: job.PodsReady, delay: 595s, deactivate: job}]";
+    let sandbox = Sandbox::with("s.yaml", one_queue(1) + rest);
+    sandbox.run("run s.yaml --out out").exits(0);
+    let row = &sandbox.csv("out/workloads.csv")[0];
+    assert_eq!(row["outcome"], "Finished");
+    assert_near(figure(row, "delay"), figure(row, "finished") - 600.0, "the delay");
+}
