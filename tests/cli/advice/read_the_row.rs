@@ -125,10 +125,15 @@ fn check_headline(stdout: &str, rows: &[Row]) {
         assert!(cheapest.is_some() || headline.starts_with("The baseline "), "{headline}");
         return;
     }
-    let rank = |row: &Row| WEIGHED.map(|name| if name == "finished" { -diff(row, name) } else { diff(row, name) });
+    let worsening = |row: &Row, name| if name == "finished" { -diff(row, name) } else { diff(row, name) };
+    let clear = |row: &Row| WEIGHED.map(|name| if change(row, name) == 0 { 0.0 } else { worsening(row, name) });
+    let rank = |row: &Row| (clear(row), WEIGHED.map(|name| worsening(row, name)));
     let better = rows.iter().filter(|row| row["verdict"] == "better");
-    let best = better.map(rank).min_by(|one, other| one.partial_cmp(other).unwrap());
-    assert_eq!(named.filter(|row| row["verdict"] == "better").map(rank), best, "{headline}");
+    match better.min_by(|one, other| rank(one).partial_cmp(&rank(other)).unwrap()) {
+        Some(best) if best["beaten_by"].is_empty() => assert_eq!(named.map(rank), Some(rank(best)), "{headline}"),
+        Some(_) => assert!(named.is_some_and(|row| row["beaten_by"].is_empty()), "{headline}"),
+        None => assert!(!headline.contains("does better"), "{headline}"),
+    }
 }
 
 /// Checks the cells of a printed row that are differences, and gives the columns that they show.
