@@ -3,7 +3,7 @@
 use super::{Column, files};
 use crate::experiment::WHOLE_CLUSTER;
 use crate::experiment::estimate::{Confidence, Contrast};
-use crate::experiment::tune::{FRESH_OFFSET, Reading, Total, Trial, Tuned};
+use crate::experiment::tune::{FRESH_OFFSET, Goal, Reading, Total, Trial, Tuned};
 use crate::model::{Metric, Worded};
 use crate::output::comparison::show_difference;
 use crate::output::costs::Costs;
@@ -135,10 +135,9 @@ impl Tuned<'_> {
     }
 
     /// The baseline's figure; and where something changes, the new one, the difference and the growth.
-    fn beside(&self, contrast: &Contrast, group: usize, show: impl Fn(f64) -> String) -> Vec<String> {
-        let cells = losses::cells(contrast, self.effect.harm.confidence(group), show)
-            .into_iter()
-            .chain([losses::growth(contrast).unwrap_or_default()]);
+    fn beside(&self, contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> String) -> Vec<String> {
+        let cells =
+            losses::cells(contrast, confidence, show).into_iter().chain([losses::growth(contrast).unwrap_or_default()]);
         cells.take(if self.advice.is_some() { 4 } else { 1 }).collect()
     }
 
@@ -150,7 +149,11 @@ impl Tuned<'_> {
                 .means()
                 .is_none_or(|means| means == (0.0, 0.0) && matches!(total, Total::Preemptions | Total::SoundLost));
             if !is_idle {
-                let cells = self.beside(contrast, WHOLE_CLUSTER, |value| self.show(&total.figure(), value));
+                // The goal was named before the runs, so its interval need not allow for the other figures.
+                let is_goal = matches!(&self.aim.goal, Goal::Figure(goal) if *goal == total.figure().of_resource(&self.aim.resource));
+                let confidence =
+                    if is_goal { Confidence::alone(true) } else { self.effect.harm.confidence(WHOLE_CLUSTER) };
+                let cells = self.beside(contrast, confidence, |value| self.show(&total.figure(), value));
                 grid.row([total.word().to_owned()].into_iter().chain(cells));
             }
         }
@@ -183,7 +186,9 @@ impl Tuned<'_> {
         let mut grid = Grid::new(["queue", "workloads"].into_iter().chain(titles).chain([""]));
         for queue in queues {
             let cells = |&metric: &Metric| {
-                self.beside(&harm.groups[queue.index][metric], queue.index, |value| show_in(metric.unit(), "", value))
+                self.beside(&harm.groups[queue.index][metric], harm.confidence(queue.index), |value| {
+                    show_in(metric.unit(), "", value)
+                })
             };
             let remark = if harm.hurts(queue.index) { "hurt" } else { "" };
             let names = [queue.name.to_owned(), words::count(queue.workloads as u64)];
