@@ -3,8 +3,8 @@
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
-    Action, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, FlavorId, PodSet, PoolId, Scenario, Table, Time,
-    WorkloadId,
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, FlavorId, FlavorResource, PodSet, PoolId,
+    Scenario, Table, Time, WorkloadId,
 };
 
 pub struct Setup<'s> {
@@ -53,10 +53,31 @@ impl<'s> Setup<'s> {
 
     /// The top of the queue's cohort tree.
     pub fn root(&self, queue: ClusterQueueId) -> Option<CohortId> {
-        let parent = self.spec(queue)?.quota.parent;
-        std::iter::successors(parent, |&cohort| self.objects.cohorts[cohort]?.parent)
+        self.root_above(self.spec(queue)?.quota.parent)
+    }
+
+    fn root_above(&self, first: Option<CohortId>) -> Option<CohortId> {
+        std::iter::successors(first, |&cohort| self.objects.cohorts[cohort]?.parent)
             .take(self.objects.cohorts.len())
             .last()
+    }
+
+    pub fn nominal_quota(&self, queue: ClusterQueueId, key: FlavorResource) -> Amount {
+        self.spec(queue).map_or(Amount::ZERO, |spec| nominal(&spec.quota, key))
+    }
+
+    /// The nominal quota of the queue's whole cohort tree.
+    pub fn shared_quota(&self, queue: ClusterQueueId, key: FlavorResource) -> Amount {
+        let queues = self.objects.cluster_queues.ids().filter(|&each| self.share_quota(queue, each));
+        let mut total = queues.map(|each| self.nominal_quota(each, key)).sum();
+        for (id, spec) in self.objects.cohorts.iter() {
+            if let Some(spec) = spec
+                && self.root_above(Some(id)) == self.root(queue)
+            {
+                total += nominal(spec, key);
+            }
+        }
+        total
     }
 
     pub fn share_quota(&self, a: ClusterQueueId, b: ClusterQueueId) -> bool {
@@ -84,4 +105,8 @@ impl<'s> Setup<'s> {
                     .iter()
                     .any(|(id, pool)| NodeSet::suitable(pool, pods, &[flavor]).count_among(self.nodes[id]) > 0))
     }
+}
+
+fn nominal(spec: &CohortSpec, key: FlavorResource) -> Amount {
+    spec.quotas().find(|(each, _)| *each == key).map_or(Amount::ZERO, |(_, quota)| quota.nominal)
 }

@@ -10,6 +10,7 @@ pub mod findings;
 pub mod forecast;
 mod gantt;
 pub mod gate;
+pub mod holdings;
 pub mod junit;
 mod losses;
 mod markdown;

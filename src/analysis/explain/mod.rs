@@ -2,6 +2,7 @@
 
 mod capacity;
 mod holders;
+mod holdings;
 #[cfg(test)]
 mod properties;
 mod verdicts;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 
 use self::capacity::Capacity;
 use self::holders::Holders;
+pub use self::holdings::{Holdings, TeamHolding};
 use self::verdicts::Verdicts;
 pub use self::verdicts::own_charge;
 use super::stage::Stage;

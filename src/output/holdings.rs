@@ -1,0 +1,35 @@
+//! Who holds a resource, in words.
+
+use crate::analysis::explain::Holdings;
+use crate::model::{Names, ResourceId};
+use crate::text::words::{self, printable};
+
+/// `team-b holds 48 of the 64, 16 of them borrowed (b1 and b2); team-a holds 16 (a1)`. `verb` is `holds` or `held`.
+/// Empty if nobody holds any.
+pub fn holdings(names: &Names, held: &Holdings, verb: &str) -> String {
+    let shown = |units: f64| amount(names, held.resource, units);
+    let mut clauses = Vec::new();
+    for team in held.teams.iter().take(words::NAMED) {
+        let mut clause = format!("{} {verb} {}", printable(&names.local_queues[team.queue]), shown(team.amount));
+        if clauses.is_empty() && held.total >= team.amount {
+            clause += &format!(" of the {}", shown(held.total));
+        }
+        if shown(team.borrowed) != shown(0.0) {
+            clause += &format!(", {} of them borrowed", shown(team.borrowed));
+        }
+        let jobs = words::some_of(team.jobs.iter().map(|&(job, _)| &names.workloads[job]));
+        clauses.push(format!("{clause} ({jobs})"));
+    }
+    let others = &held.teams[clauses.len()..];
+    if !others.is_empty() {
+        let rest = shown(others.iter().map(|team| team.amount).sum());
+        clauses.push(format!("{rest} more in {}", words::counted(others.len(), "other team")));
+    }
+    clauses.join("; ")
+}
+
+/// `48`, or `1.5GiB` for bytes.
+pub fn amount(names: &Names, resource: ResourceId, units: f64) -> String {
+    let (unit, size) = words::resource_unit(&names.resources[resource]);
+    format!("{}{}", words::number(units / size), if size > 1.0 { unit } else { "" })
+}
