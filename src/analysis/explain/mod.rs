@@ -63,6 +63,12 @@ pub enum Cause {
     Recovering,
     Deactivated,
     NotRequeued,
+    /// It has the annotation `kueue.x-k8s.io/admission-gated-by`.
+    Gated,
+    /// Its job is on hold, as a StatefulSet that is scaled to zero is.
+    OnHold,
+    /// Its pod group lacks pods, and Kueue does not queue it until they are replaced.
+    ReplacementPods,
     /// Evicted, and its pods have not let go of the quota.
     Leaving,
     /// A request of Kueue's waits for a token.

@@ -138,6 +138,10 @@ pub(super) fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
         Cause::NoNode => "nodes".into(),
         Cause::Starting | Cause::Recovering => "its pods to be ready".into(),
         Cause::Deactivated => "reactivation".into(),
+        Cause::Gated => "the removal of its admission gate".into(),
+        Cause::OnHold => "its job, which is on hold or scaled to zero".into(),
+        Cause::ReplacementPods => "replacement pods".into(),
+        Cause::KueueDown => "Kueue, which is down".into(),
         Cause::Leaving => "the end of its eviction".into(),
         _ => "Kueue's next cycle".into(),
     }
