@@ -7,6 +7,13 @@ use crate::stopwatch::{Outcome, Stopwatch};
 
 type Row = BTreeMap<String, String>;
 
+/// The nodes that are down, from one hour of the run to another.
+type Outage = (u32, u32, u32);
+
+/// The method was worked out on these.
+const SEEN: [&[Outage]; 2] = [&[(54, 45 * 24, 49 * 24)], &[(64, 24 * 24, 26 * 24), (54, 70 * 24, 77 * 24)]];
+/// These were chosen before any forecast of them was made. Once a change is tuned to them, choose others.
+const HELD_OUT: [&[Outage]; 3] = [&[(74, 33 * 24, 34 * 24 + 12)], &[(58, 56 * 24, 62 * 24)], &[(66, 86 * 24, 89 * 24)]];
 const CUTS: u32 = 100;
 /// That of a forecast, in seconds. A later start, true or forecast, counts as then.
 const HORIZON: f64 = 7.0 * 86_400.0;
