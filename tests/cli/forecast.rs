@@ -212,11 +212,11 @@ fn a_job_log_is_run_up_to_now_and_its_future_is_not_used() {
     near(&short["b"], "start_p50", 363.0);
 }
 
-/// Of 200 futures, half wait for up to as long again as the outage has lasted.
+/// Of 200 futures, half wait for up to 0.41 of the time that the outage has lasted.
 #[track_caller]
-fn waits_about_as_long_again(row: &Row, lasted: f64) {
-    assert!((0.7..1.4).contains(&(figure(row, "start_p50") / lasted)), "{row:?}");
-    assert!(figure(row, "start_p10") < lasted / 4.0 && figure(row, "start_p90") > lasted * 4.0, "{row:?}");
+fn waits_for_a_guessed_return(row: &Row, lasted: f64) {
+    assert!((0.3..0.55).contains(&(figure(row, "start_p50") / lasted)), "{row:?}");
+    assert!(figure(row, "start_p10") < lasted / 8.0 && figure(row, "start_p90") > lasted * 1.5, "{row:?}");
 }
 
 #[test]
@@ -236,7 +236,7 @@ fn a_node_that_is_not_ready_is_expected_back_and_a_cordoned_one_is_not() {
     let unreachable = json!({"taints": [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]});
     let (output, row) = start(unreachable.clone(), "");
     output.complains("1 node went down up to 1h ago");
-    waits_about_as_long_again(&row, 3600.0);
+    waits_for_a_guessed_return(&row, 3600.0);
     near(&start(unreachable, "--set 'events=[{at: 5m, scale: large, count: 1}]'").1, "start_p90", 303.0);
     assert_eq!(start(json!({"unschedulable": true}), "").1["start_chance"], "0.000");
 }
@@ -252,7 +252,32 @@ fn an_outage_of_a_job_log_s_run_ends_when_it_is_drawn_to_and_not_when_the_scenar
         sandbox.csv("out/forecast.csv").remove(0)
     });
     assert_eq!(soon, late);
-    waits_about_as_long_again(&soon, 3600.0);
+    waits_for_a_guessed_return(&soon, 3600.0);
+}
+
+#[test]
+fn a_start_that_depends_on_nodes_that_are_down_is_given_for_each_case() {
+    let rest = "kueue: {waitForPodsReady: {timeout: 30d}}
+nodes: [{name: large, allocatable: {cpu: 4}}, {name: small, allocatable: {cpu: 1}}]
+defaults: {runtime: 1m, startup: 10s}
+events: [{at: 1h, scale: large, count: 0}]
+workloads: [{name: a, submit: 90m, requests: {cpu: 4}}, {name: b, submit: 2h, requests: {cpu: 1}}]";
+    let sandbox = Sandbox::with("s.yaml", one_queue(9) + rest);
+    let sentence = "The start of 1 workload depends on when the 1 node that is down comes back, which is not known.";
+    sandbox.run("forecast s.yaml --arrivals none --out out").exits(0).prints(sentence).prints("back in 24m51s");
+    assert!(sandbox.read("out/report.html").contains(sentence));
+    let rows = forecast(&sandbox, "");
+    near(&rows["a"], "nodes_back_p50", 1491.0);
+    near(&rows["a"], "start_if_nodes_back_now", 10.0);
+    near(&rows["a"], "start_if_nodes_back_p50", 1501.0);
+    assert_eq!((&*rows["a"]["start_if_nodes_stay_down"], &*rows["b"]["nodes_back_p50"]), ("", ""));
+
+    let pod_set =
+        "{name: main, count: 1, template: {spec: {containers: [{name: c, resources: {requests: {cpu: 2}}}]}}}";
+    let kind = "apiVersion: kueue.x-k8s.io/v1beta2\nkind: Workload\nmetadata: {name: new}";
+    sandbox.write("new.yaml", format!("{kind}\nspec: {{queueName: main, podSets: [{pod_set}]}}"));
+    let output = sandbox.run("forecast s.yaml --arrivals none --submit new.yaml --out out").exits(0);
+    output.prints("If the node is back at once, the start is in about 1m").prints("if it stays down, not within 7d.");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::outages;
 use super::outset::Outset;
 use crate::analysis::metrics::{Metrics, WindowedValues};
 use crate::analysis::samples::{Sampler, Samples};
@@ -46,7 +47,7 @@ impl Future {
     ) -> Result<Future, InputError> {
         let (scenario, state) = outset.draw(seed, Time::NEVER);
         if requirements.is_empty() && roster.is_none() {
-            let (courses, _) = follow(outset, &scenario, &state, seed, None::<&mut Own<Courses>>)?;
+            let (courses, _) = follow(outset, &scenario, &state, seed, Until::Over, None::<&mut Own<Courses>>)?;
             return Ok(Future { courses, figures: None });
         }
         let mut work_left: Table<WorkloadId, _> =
@@ -57,7 +58,7 @@ impl Future {
         let mut tracker = Tracker::new(&outset.scenario);
         let mut metrics = Metrics::new(&outset.scenario, seed).with_work(work_left.values().copied());
         let own = Own { count: outset.scenario.workloads.len(), sink: tracker.telling(&mut metrics) };
-        let (courses, ending) = follow(outset, &scenario, &state, seed, own)?;
+        let (courses, ending) = follow(outset, &scenario, &state, seed, Until::Over, own)?;
         let measured = metrics.finish(&tracker, ending);
         let figures = FutureFigures {
             ending,
@@ -71,7 +72,15 @@ impl Future {
 /// When the outset's own workloads are over in that future.
 pub fn end(outset: &Outset, seed: u64) -> Result<Time, InputError> {
     let (scenario, state) = outset.draw(seed, Time::NEVER);
-    Ok(follow(outset, &scenario, &state, seed, None::<&mut Own<Courses>>)?.1.time)
+    Ok(follow(outset, &scenario, &state, seed, Until::Over, None::<&mut Own<Courses>>)?.1.time)
+}
+
+/// When each of the outset's own workloads starts in that future, if the nodes that are down come back at that time.
+pub fn starts_if(outset: &Outset, seed: u64, nodes_back: Time) -> Result<Table<WorkloadId, Time>, InputError> {
+    let (mut scenario, state) = outset.draw(seed, Time::NEVER);
+    outages::end_all_at(&outset.outages, &mut scenario, nodes_back);
+    let (courses, _) = follow(outset, &scenario, &state, seed, Until::Started, None::<&mut Own<Courses>>)?;
+    Ok(courses.values().map(|course| course.start).collect())
 }
 
 /// That future in full up to `end`, for the report.
@@ -84,18 +93,25 @@ pub fn sample(outset: &Outset, seed: u64, end: Time, variant: usize, variants: u
     Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
 }
 
-/// Until the outset's own workloads are over, or to the horizon.
+/// How far the outset's own workloads are followed, if the horizon does not come first.
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    Started,
+    Over,
+}
+
 fn follow(
     outset: &Outset,
     scenario: &Scenario,
     state: &ClusterState,
     seed: u64,
+    until: Until,
     sink: impl Sink,
 ) -> Result<(Table<WorkloadId, Course>, Ending), InputError> {
     let count = outset.scenario.workloads.len();
     let courses = Table::filled(count, || Course { start: Time::NEVER, finish: Time::NEVER, eviction: None });
     let open = Cell::new(count);
-    let mut courses = Courses { scenario, courses, is_over: Table::filled(count, || false), open: &open };
+    let mut courses = Courses { scenario, until, courses, is_over: Table::filled(count, || false), open: &open };
     state.workloads.iter().filter(|(_, state)| state.inactive).for_each(|&(id, _)| courses.deactivated(id));
     let mut sinks = (Own { count, sink: courses }, sink);
     let ending = sim::resume(scenario, state, seed, &mut sinks, || open.get() == 0);
@@ -104,6 +120,7 @@ fn follow(
 
 struct Courses<'a> {
     scenario: &'a Scenario,
+    until: Until,
     courses: Table<WorkloadId, Course>,
     is_over: Table<WorkloadId, bool>,
     open: &'a Cell<usize>,
@@ -125,7 +142,12 @@ impl Sink for Courses<'_> {
     fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
         let course = &mut self.courses[workload];
         match *kind {
-            EventKind::PodsReady(_) => course.start = course.start.min(time),
+            EventKind::PodsReady(_) => {
+                course.start = course.start.min(time);
+                if self.until == Until::Started {
+                    self.close(workload);
+                }
+            }
             EventKind::Evicted { reason, by, .. } => _ = course.eviction.get_or_insert((time, reason, by)),
             EventKind::Finished(_) => {
                 course.finish = time;

@@ -4,6 +4,7 @@ mod answer;
 mod arrivals;
 mod future;
 mod likeness;
+mod nodes_back;
 mod outages;
 mod outset;
 mod plan;

@@ -1,20 +1,31 @@
 //! Nodes that are down now, and when they come back.
 //!
-//! Nothing tells how long an outage will last but how long it has lasted. If now is any moment of it alike, what is left
-//! is as long again on the median.
+//! Nothing tells how long an outage will last but how long it has lasted. The backlog grows as an outage goes on, so a
+//! waiting workload is more often late in one than early: it is in the first part `x` of it with the chance `x²`.
 
 use crate::engine::Dice;
 use crate::input::Warning;
-use crate::model::{Action, Luck, PoolId, Purpose, Scenario, Scripted, Span, Time, When};
+use crate::model::{Action, Luck, Purpose, Scenario, Scripted, Span, Time, When};
 use crate::text::words;
 
 /// Nodes of one pool that went down together.
 pub struct Outage {
-    pool: PoolId,
     nodes: usize,
     lasted: Span,
     /// The index of the `scale` event that ends it.
     event: usize,
+}
+
+impl Outage {
+    /// It goes on for longer than this with that chance.
+    fn left(&self, chance: f64) -> Span {
+        self.lasted.scaled(1.0 / chance.sqrt() - 1.0)
+    }
+
+    fn end_at(&self, end: Time, scenario: &mut Scenario) {
+        let is_in_sight = scenario.until.is_none_or(|horizon| end <= horizon);
+        scenario.events[self.event].when = When::At(if is_in_sight { end } else { Time::NEVER });
+    }
 }
 
 /// Adds an event for the end of each, which has no time yet. A pool that the user scales is left to them.
@@ -29,7 +40,7 @@ pub fn find(scenario: &mut Scenario, now: Time) -> Vec<Outage> {
         for together in spec.down_since.chunk_by(Time::eq) {
             count += together.len() as u32;
             let lasted = (now - together[0]).max(Span::ZERO);
-            outages.push(Outage { pool, nodes: together.len(), lasted, event: scenario.events.len() });
+            outages.push(Outage { nodes: together.len(), lasted, event: scenario.events.len() });
             let action = Action::Scale { pool, count, drain: true };
             scenario.events.push(Scripted { when: When::At(Time::NEVER), action });
         }
@@ -37,21 +48,36 @@ pub fn find(scenario: &mut Scenario, now: Time) -> Vec<Outage> {
     outages
 }
 
-/// A pool's outages share one draw, so they end in the order of their events.
+/// All share one draw, since one fault may take nodes of several pools. So a pool's end in the order of their events.
 pub fn draw_ends(outages: &[Outage], scenario: &mut Scenario, seed: u64) {
+    let chance = 1.0 - Dice::new(seed, Purpose::NodesBack, Luck(0)).quick_fraction();
     for outage in outages {
-        let dice = Dice::new(seed, Purpose::NodesBack, Luck::of(&scenario.names.pools[outage.pool]));
-        let gone_by = 1.0 - dice.quick_fraction();
-        let end = Time::ZERO + outage.lasted.scaled(1.0 / gone_by - 1.0);
-        let is_in_sight = scenario.until.is_none_or(|horizon| end <= horizon);
-        scenario.events[outage.event].when = When::At(if is_in_sight { end } else { Time::NEVER });
+        outage.end_at(Time::ZERO + outage.left(chance), scenario);
     }
+}
+
+pub fn end_all_at(outages: &[Outage], scenario: &mut Scenario, end: Time) {
+    for outage in outages {
+        outage.end_at(end, scenario);
+    }
+}
+
+pub fn nodes(outages: &[Outage]) -> usize {
+    outages.iter().map(|outage| outage.nodes).sum()
+}
+
+/// When half of the nodes are back, on the median. `None` if no node is down.
+pub fn median_end(outages: &[Outage]) -> Option<Time> {
+    let each_node = outages.iter().flat_map(|outage| std::iter::repeat_n(outage.left(0.5), outage.nodes));
+    let mut left: Vec<_> = each_node.collect();
+    left.sort_unstable();
+    Some(Time::ZERO + left[left.len().checked_sub(1)? / 2])
 }
 
 pub fn warning(outages: &[Outage]) -> Option<Warning> {
     let longest = words::duration(outages.iter().map(|outage| outage.lasted).max()?.seconds());
-    let nodes = words::counted(outages.iter().map(|outage| outage.nodes).sum(), "node");
-    let message =
-        format!("{nodes} went down up to {longest} ago; when each comes back is a guess, as long again on the median");
+    let likely = words::duration(median_end(outages)?.seconds().round());
+    let nodes = words::counted(nodes(outages), "node");
+    let message = format!("{nodes} went down up to {longest} ago; the return is a guess, in {likely} on the median");
     Some(Warning::new(message).fix("if you know, give the pool a `scale` event"))
 }

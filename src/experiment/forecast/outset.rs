@@ -27,7 +27,7 @@ pub struct Outset {
     draws: Table<WorkloadId, Option<(Likeness, Span)>>,
     patterns: Vec<Pattern>,
     runtimes: Runtimes,
-    outages: Vec<Outage>,
+    pub outages: Vec<Outage>,
     pub arrivals: Arrivals,
 }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::answer::{Basis, Forecast, Now, Variant};
 use super::future::{self, Future};
+use super::nodes_back;
 use super::outset::{Assumptions, Outset};
 use super::prospect::Prospect;
 use super::replay::Replay;
@@ -120,7 +121,9 @@ impl Plan {
         for (outset, name) in self.outsets.iter().zip(["baseline", "proposal"]) {
             let future = |index| Future::new(outset, self.seed(index), &self.basis.requirements, roster.as_ref());
             let futures = workers.collect(self.basis.seeds, &bar, future)?;
-            variants.push(Variant { name, scenario: &outset.scenario, prospects: prospects(outset, &futures) });
+            let mut prospects = prospects(outset, &futures);
+            nodes_back::add(outset, &mut prospects, (0..self.basis.seeds).map(|index| self.seed(index)), workers)?;
+            variants.push(Variant { name, scenario: &outset.scenario, prospects });
             figures.push(futures.into_iter().filter_map(|future| future.figures).collect::<Vec<_>>());
         }
         let (mut standings, mut groups) = (vec![Standing::default(); self.basis.requirements.len()], Vec::new());

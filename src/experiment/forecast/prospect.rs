@@ -1,6 +1,7 @@
 //! What one workload can expect, over all the futures.
 
 use super::future::Course;
+use super::nodes_back::NodesBack;
 use crate::analysis::explain::Charge;
 use crate::model::{Eviction, Span, Time, WorkloadId, WorkloadState, worded};
 
@@ -34,6 +35,8 @@ pub struct Prospect {
     /// Its p10, p50 and p90. `None` if it runs already, or does not start by the horizon.
     pub start: [Option<Time>; 3],
     pub start_chance: f64,
+    /// `None` unless its start depends on when nodes that are down come back.
+    pub nodes_back: Option<NodesBack>,
     pub finish: Option<Time>,
     pub eviction_chance: f64,
     /// The median of the first evictions.
@@ -64,6 +67,7 @@ impl Prospect {
             waits_for,
             start: [10, 50, 90].map(|percent| percentile(&starts, percent).filter(|_| phase != Phase::Running)),
             start_chance: share(starts.partition_point(|&start| start != Time::NEVER)),
+            nodes_back: None,
             finish: percentile(&finishes, 50),
             eviction_chance: share(evictions.len()),
             eviction: evictions.get(evictions.len() / 2).copied(),
@@ -89,7 +93,7 @@ impl Prospect {
 }
 
 /// The rank that one more future would fall below so often.
-fn percentile(sorted: &[Time], percent: usize) -> Option<Time> {
+pub(super) fn percentile(sorted: &[Time], percent: usize) -> Option<Time> {
     let rank = ((sorted.len() + 1) * percent + 49) / 100;
     Some(sorted[rank.clamp(1, sorted.len()) - 1]).filter(|&time| time != Time::NEVER)
 }

@@ -13,8 +13,17 @@ pub const FILE: ResultFile = ResultFile {
     mark: "variant,workload,queue,state,start_p10,start_p50,start_p90,finish_p50,eviction_chance",
 };
 
+const LATER_COLUMNS: [&str; 6] = [
+    "start_chance",
+    "waits_for",
+    "nodes_back_p50",
+    "start_if_nodes_back_now",
+    "start_if_nodes_back_p50",
+    "start_if_nodes_stay_down",
+];
+
 pub fn write(out: impl Write, forecast: &Forecast) -> io::Result<()> {
-    let mut sheet = Sheet::new(out, FILE.mark.split(',').chain(["start_chance", "waits_for"]));
+    let mut sheet = Sheet::new(out, FILE.mark.split(',').chain(LATER_COLUMNS));
     for variant in &forecast.variants {
         for prospect in variant.prospects.values() {
             let is_waiting = prospect.phase != Phase::Running;
@@ -25,7 +34,14 @@ pub fn write(out: impl Write, forecast: &Forecast) -> io::Result<()> {
                 .word(prospect.phase.word());
             prospect.start.into_iter().chain([prospect.finish]).for_each(|time| _ = sheet.time(time));
             sheet.decimal(Some(prospect.eviction_chance)).decimal(is_waiting.then_some(prospect.start_chance));
-            sheet.text(&if is_waiting { waits_for(variant, prospect) } else { String::new() }).end_row();
+            sheet.text(&if is_waiting { waits_for(variant, prospect) } else { String::new() });
+            let cases = prospect.nodes_back.map_or([None; 4], |back| {
+                [Some(back.expected), back.start_if_now, back.start_if_expected, back.start_if_never]
+            });
+            for time in cases {
+                sheet.time(time);
+            }
+            sheet.end_row();
         }
     }
     sheet.finish()

@@ -1,5 +1,6 @@
 //! A forecast in sentences: the answer first, then what it rests on.
 
+use super::nodes_back::{self, start_by_nodes_back};
 use super::tables::time;
 use crate::experiment::forecast::{Forecast, Now, Phase, Prospect};
 use crate::model::{Span, Time};
@@ -12,6 +13,7 @@ pub fn headline(forecast: &Forecast) -> Vec<String> {
     let name = |prospect| printable(forecast.last().name_of(prospect));
     if let [only] = forecast.submitted().collect::<Vec<_>>()[..] {
         sentences.push(format!("{} {}.", name(only), would_start(only, forecast)));
+        sentences.extend(start_by_nodes_back(only, forecast.basis.horizon));
     }
     if forecast.variants.len() > 1 {
         sentences.push(effect(forecast));
@@ -20,6 +22,7 @@ pub fn headline(forecast: &Forecast) -> Vec<String> {
         sentences.push(losses::sentences(harm, roster, forecast.basis.tolerance));
     }
     sentences.push(queue(forecast));
+    sentences.extend(nodes_back::sentence(forecast));
     sentences
 }
 

@@ -3,6 +3,7 @@
 pub mod file;
 mod finding;
 mod gate;
+mod nodes_back;
 pub mod tables;
 
 pub use self::finding::{headline, notes};
@@ -13,7 +14,8 @@ use crate::experiment::forecast::Forecast;
 const ROWS: usize = 30;
 
 pub fn paragraphs(forecast: &Forecast) -> Vec<String> {
-    let grids = [tables::submitted, tables::evicted, tables::moved, tables::waiting].map(|table| table(forecast, ROWS));
+    let grids = [tables::submitted, tables::evicted, tables::moved, tables::waiting, tables::nodes_back]
+        .map(|table| table(forecast, ROWS));
     let grids = grids.into_iter().chain([gate(forecast).requirements()]).flatten().map(|grid| grid.to_string());
     [headline(forecast).join("\n")].into_iter().chain(grids).chain([notes(forecast).join("\n")]).collect()
 }

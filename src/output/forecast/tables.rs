@@ -22,6 +22,22 @@ pub fn submitted(forecast: &Forecast, most: usize) -> Option<Grid> {
     grid("If submitted now.", &START, &[0, 1, 2, 6], rows.into_iter(), most)
 }
 
+/// The new ones, and then those that wait now, as things are. The soonest come first.
+pub fn nodes_back(forecast: &Forecast, most: usize) -> Option<Grid> {
+    let baseline = &forecast.variants[0];
+    let waiting = baseline.prospects.values().map(|each| (baseline, each));
+    let all = waiting.chain(forecast.submitted().map(|each| (forecast.last(), each)));
+    let mut all: Vec<_> = all.filter_map(|(variant, each)| Some((variant, each, each.nodes_back?))).collect();
+    all.sort_by_key(|(_, each, _)| (!each.is_new, each.start[1].unwrap_or(Time::NEVER)));
+    let expected = format!("back in {}", time(Some(all.first()?.2.expected)));
+    let header = ["workload", "queue", "state", "nodes back at once", &expected, "not back"];
+    let rows = all.into_iter().map(|(variant, each, back)| {
+        let starts = [back.start_if_now, back.start_if_expected, back.start_if_never];
+        who(variant, each).into_iter().chain(starts.map(time)).collect()
+    });
+    grid("The median start, by when the nodes come back.", &header, &[0, 1, 2], rows, most)
+}
+
 pub fn evicted(forecast: &Forecast, most: usize) -> Option<Grid> {
     let variant = forecast.last();
     let row = |(before, after): (&Prospect, &Prospect)| {

@@ -27,6 +27,7 @@ impl<'a> Report<'a> {
             section("evicted", "Who would be evicted", tables::evicted(forecast, ROWS)),
             section("moved", "Whose start would move", tables::moved(forecast, ROWS)),
             section("waiting", "When each waiting workload will start", tables::waiting(forecast, ROWS)),
+            section("nodes-back", "What depends on the nodes that are down", tables::nodes_back(forecast, ROWS)),
         ];
         let evidence = section("running", "When each running workload will finish", tables::running(forecast, ROWS));
         let drawing = |(variant, samples)| Drawing { variant, seed: "0".into(), samples: Cow::Borrowed(samples) };

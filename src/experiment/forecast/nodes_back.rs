@@ -1,0 +1,64 @@
+//! The start of a workload if the nodes that are down come back at once, when that is likeliest, or never.
+
+use super::future;
+use super::outages;
+use super::outset::Outset;
+use super::prospect::{Phase, Prospect, percentile};
+use crate::experiment::Workers;
+use crate::input::InputError;
+use crate::model::{Span, Table, Time, WorkloadId};
+
+/// A case gives only a median, which needs fewer futures than a range does.
+const FUTURES: usize = 25;
+/// A start depends on the nodes if they change the wait by more than this share, and by more than this time.
+const MATTERS: (f64, Span) = (0.25, Span::MINUTE);
+
+/// Each start is a median, and `None` if it is not by the horizon.
+#[derive(Clone, Copy)]
+pub struct NodesBack {
+    /// How many nodes are down.
+    pub nodes: usize,
+    /// When they are expected back.
+    pub expected: Time,
+    pub start_if_now: Option<Time>,
+    pub start_if_expected: Option<Time>,
+    pub start_if_never: Option<Time>,
+}
+
+/// Fills in `nodes_back` of those whose start depends on it. Each case takes the first of the forecast's own seeds.
+pub(super) fn add(
+    outset: &Outset,
+    prospects: &mut Table<WorkloadId, Prospect>,
+    seeds: impl Iterator<Item = u64>,
+    workers: &Workers,
+) -> Result<(), InputError> {
+    let Some(expected) = outages::median_end(&outset.outages) else { return Ok(()) };
+    if prospects.values().all(|prospect| prospect.phase == Phase::Running) {
+        return Ok(());
+    }
+    let seeds: Vec<_> = seeds.take(FUTURES).collect();
+    let bar = workers.progress(3 * seeds.len(), "futures");
+    let case = |back| workers.collect(seeds.len(), &bar, |index| future::starts_if(outset, seeds[index], back));
+    let cases = [case(Time::ZERO)?, case(expected)?, case(Time::NEVER)?];
+    let nodes = outages::nodes(&outset.outages);
+    for prospect in prospects.values_mut().filter(|prospect| prospect.phase != Phase::Running) {
+        let [start_if_now, start_if_expected, start_if_never] = cases.each_ref().map(|futures| {
+            let mut starts: Vec<_> = futures.iter().map(|starts| starts[prospect.workload]).collect();
+            starts.sort_unstable();
+            percentile(&starts, 50)
+        });
+        if differ(start_if_now, start_if_never) {
+            prospect.nodes_back = Some(NodesBack { nodes, expected, start_if_now, start_if_expected, start_if_never });
+        }
+    }
+    Ok(())
+}
+
+fn differ(one: Option<Time>, other: Option<Time>) -> bool {
+    match (one, other) {
+        (Some(one), Some(other)) => {
+            (one - other).seconds().abs() > (one.min(other).seconds() * MATTERS.0).max(MATTERS.1.seconds())
+        }
+        _ => one != other,
+    }
+}
