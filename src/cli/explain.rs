@@ -1,74 +1,142 @@
-//! `explain`: why one workload waited, and behind whom.
+//! `explain`: why a workload waits or waited, and behind whom.
+
+use std::path::Path;
 
 use clap::Args;
 
-use super::flags::ScenarioFlags;
+use super::flags::{JobsFlag, ScenarioFlags};
 use super::progress::Progress;
 use super::{Failure, Status, console};
 use crate::analysis::explain::Explainer;
 use crate::analysis::tracker::Tracker;
-use crate::input::{InputError, quoted, suggest};
-use crate::model::{WorkloadId, WorkloadNames};
-use crate::output::explanation;
+use crate::experiment::Study;
+use crate::experiment::forecast::{Plan, Wishes};
+use crate::input::live::timeline::Stories;
+use crate::input::trace::Texts;
+use crate::input::{InputError, lookup};
+use crate::output::{explanation, present};
 use crate::sim;
-use crate::text::words;
 
 const EXAMPLES: &str = "\
+On a snapshot or a dump it tells the past, the state now and a forecast. Otherwise it tells of one simulated run.
+
 Examples:
-  kueue-sim explain scenario.yaml train
+  kueue-sim explain cluster/scenario.yaml team-a/train
+  kueue-sim explain cluster/scenario.yaml --queue team-a
   kueue-sim explain scenario.yaml train --set timestamp=Creation --seed 7
   kueue-sim explain -f queues.yaml --trace jobs.csv team-a/train";
 
-/// Tell one workload's life, and split its time by cause
+const REPLAY_NOTE: &str = "This is a simulated replay of the history, and not what the cluster did or will do.";
+
+/// Say why a workload waits or waited, and on whom
 #[derive(Args)]
-#[command(after_help = EXAMPLES, override_usage = "kueue-sim explain [OPTIONS] [SCENARIO] <WORKLOAD>")]
+#[command(after_help = EXAMPLES, override_usage = "kueue-sim explain [OPTIONS] [SCENARIO] [WORKLOAD]")]
 pub struct Explain {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
-    /// The workload, named as in workloads.csv
+    /// The workload or its job; left out, each queue is summed up
     workload: Option<String>,
 
-    /// Run one of the scenario's named variants
+    /// Sum up this LocalQueue, or those of this ClusterQueue
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["workload", "replay", "variant"])]
+    queue: Option<String>,
+
+    /// Tell of the state at this date, or this long into the history [default: a snapshot's own time]
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["replay", "variant"])]
+    now: Option<String>,
+
+    /// How many futures the forecast draws
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    seeds: u32,
+
+    /// Simulate a snapshot's history from its start, as `run` does, and tell of that run
+    #[arg(long)]
+    replay: bool,
+
+    /// Tell of a run of one of the scenario's named variants
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
 
     /// Tell a long life in full, not only how it begins and ends
     #[arg(long)]
     all: bool,
+
+    #[command(flatten)]
+    jobs: JobsFlag,
 }
 
 impl Explain {
     pub fn execute(mut self) -> Result<Status, Failure> {
-        // A lone word is the workload. clap's own way to skip a positional allows no flag between the two.
-        let flags = &mut self.scenario;
-        let workload = self.workload.or_else(|| flags.scenario.take().map(|word| word.display().to_string()));
-        let has_input = flags.scenario.is_some() || !flags.trace.is_empty() || !flags.files.is_empty();
-        let workload = workload.filter(|_| has_input).ok_or_else(|| {
-            InputError::new("explain needs both a scenario and a workload")
-                .fix("write `kueue-sim explain SCENARIO WORKLOAD`")
-        })?;
-        let scenario = self.scenario.open_one(self.variant.as_deref())?.1.scenario;
-        let mut explainer = Explainer::new(&scenario, find(&scenario.names.workloads, &workload)?);
-        let mut tracker = Tracker::new(&scenario);
-        let ending =
-            sim::run(&scenario, scenario.seed, &mut (tracker.telling(&mut explainer), Progress::new(&scenario)));
-        let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
-        console::print(explanation(&scenario, &explainer.finish(&tracker, &ending), &ending, self.all))?;
+        self.take_lone_word();
+        let mut study = self.scenario.open()?;
+        let is_of_run = self.replay || self.variant.is_some();
+        let history = if is_of_run { None } else { study.source.workload_texts()? };
+        let paragraphs = match &self.workload {
+            _ if history.is_some() || self.now.is_some() => self.of_state(&mut study, history.as_ref())?,
+            Some(workload) => self.of_run(&study, workload)?,
+            None => {
+                let error = InputError::new("explain needs both a scenario and a workload, or else a snapshot");
+                let fix = "write `kueue-sim explain SCENARIO WORKLOAD`, or add --now TIME to sum up the queues at that time";
+                return Err(error.fix(fix).into());
+            }
+        };
+        console::print(paragraphs.join("\n\n"))?;
         Ok(Status::Success)
     }
-}
 
-/// The namespace may be left out where only one has that name.
-fn find(names: &WorkloadNames, typed: &str) -> Result<WorkloadId, InputError> {
-    if let Some(workload) = names.find(typed) {
-        return Ok(workload);
+    /// Beside `-f` or `--trace`, a lone word that names no file is the workload. clap's own way to skip a positional
+    /// allows no flag between the two.
+    fn take_lone_word(&mut self) {
+        let flags = &mut self.scenario;
+        if self.workload.is_none() && !(flags.trace.is_empty() && flags.files.is_empty()) {
+            self.workload = flags.scenario.take_if(|word| !Path::is_file(word)).map(|word| word.display().to_string());
+        }
     }
-    let is_it = |name: &str| name.split_once('/').is_some_and(|(_, bare)| bare == typed);
-    match names.iter().filter(|(_, name)| is_it(name)).collect::<Vec<_>>()[..] {
-        [] => Err(suggest::unknown_workload(typed, names.iter().map(|(_, name)| name))),
-        [(workload, _)] => Ok(workload),
-        ref several => Err(InputError::new(format!("{} is in several namespaces", quoted(typed)))
-            .fix(format!("name one of {}", words::some_of(several.iter().map(|&(_, name)| name))))),
+
+    fn of_run(&self, study: &Study, workload: &str) -> Result<Vec<String>, Failure> {
+        let resolved = study.resolve(&study.changes(self.variant.as_deref()))?;
+        resolved.warnings.iter().for_each(console::warn);
+        let (scenario, names) = (&resolved.scenario, &resolved.scenario.names.workloads);
+        let name = lookup::workload(workload, names.iter().map(|(_, name)| name))?;
+        let mut explainer = Explainer::new(scenario, names.find(name).expect("a name from that list"));
+        let mut tracker = Tracker::new(scenario);
+        let ending = sim::run(scenario, scenario.seed, &mut (tracker.telling(&mut explainer), Progress::new(scenario)));
+        let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
+        let text = explanation(scenario, &explainer.finish(&tracker, &ending), &ending, self.all);
+        let is_replay = scenario.workloads.values().any(|each| each.real_start().is_some()) || self.replay;
+        Ok([text].into_iter().chain(is_replay.then(|| REPLAY_NOTE.to_owned())).collect())
+    }
+
+    fn of_state(&self, study: &mut Study, history: Option<&Texts>) -> Result<Vec<String>, Failure> {
+        let wishes = Wishes {
+            now: self.now.as_deref(),
+            has_arrivals: true,
+            horizon: self.scenario.horizon()?,
+            stockouts: self.scenario.stockouts.len(),
+            seeds: self.seeds as usize,
+            ..Wishes::default()
+        };
+        let mut plan = Plan::of_history(study, history, &wishes)?;
+        plan.warnings.iter().for_each(console::warn);
+        let workers = self.jobs.workers()?;
+        let Some(typed) = &self.workload else {
+            let queues = self.queue.as_deref().map(|name| lookup::queues(name, plan.scenario())).transpose()?;
+            return Ok(present::queues(&plan.forecast(&workers)?, &queues.unwrap_or_default()));
+        };
+        let stories = history.zip(plan.date()).map(|(texts, now)| Stories::read(texts, now)).transpose()?.unwrap_or_default();
+        let existing = plan.scenario().names.workloads.iter().map(|(_, name)| name);
+        let name = match lookup::workload(typed, existing.chain(stories.ended())) {
+            Ok(name) => name.to_owned(),
+            Err(error) => {
+                let queues = lookup::queues(typed, plan.scenario()).map_err(|_| error)?;
+                return Ok(present::queues(&plan.forecast(&workers)?, &queues));
+            }
+        };
+        let Some(id) = plan.scenario().names.workloads.find(&name) else {
+            return Ok(stories.of(&name).map(|story| present::ended(&name, story, self.all)).unwrap_or_default());
+        };
+        plan.focus_on(id);
+        Ok(present::workload(&plan.forecast(&workers)?, id, stories.of(&name), self.all))
     }
 }

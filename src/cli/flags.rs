@@ -7,7 +7,8 @@ use clap::Args;
 
 use super::{Failure, console};
 use crate::experiment::{Study, Tolerance, Workers};
-use crate::input::{InputError, Override, Request, Resolved, plainly};
+use crate::input::{InputError, Override, Place, Request, Resolved, duration, plainly};
+use crate::model::Span;
 
 /// What to simulate.
 #[derive(Args, Clone, Debug)]
@@ -53,6 +54,15 @@ impl ScenarioFlags {
     /// The paths that tell this cluster from another: the scenario's, or else those that stand in for it.
     pub fn paths(&self) -> Vec<PathBuf> {
         self.scenario.clone().map_or_else(|| [&self.files[..], &self.trace].concat(), |path| vec![path])
+    }
+
+    /// How far a forecast looks.
+    pub fn horizon(&self) -> Result<Option<Span>, InputError> {
+        let read = |text: &str| match duration::parse(text)? {
+            Span::NEVER => Err(InputError::new("a forecast needs an end").fix("give a time such as 30d")),
+            span => Ok(span),
+        };
+        self.until.as_deref().map(read).transpose().map_err(|error| error.at(&Place::named("--until")))
     }
 
     /// For a command that runs one scenario; gives its warnings.

@@ -9,8 +9,6 @@ use super::out::OutFlag;
 use super::{Failure, Status, console};
 use crate::experiment::forecast::{Plan, Wishes};
 use crate::experiment::{CommandLine, Study, Tolerance};
-use crate::input::{InputError, Place, duration};
-use crate::model::Span;
 use crate::output::forecast::{self, file};
 use crate::output::report::{self, Origin, Report};
 use crate::output::{OutFile, ResultFile, junit};
@@ -95,7 +93,7 @@ impl Forecast {
             propose: &self.propose,
             submit: &self.submit,
             has_arrivals: self.arrivals == Arrivals::History,
-            horizon: self.scenario.until.as_deref().map(horizon).transpose()?,
+            horizon: self.scenario.horizon()?,
             stockouts: self.scenario.stockouts.len(),
             seeds: self.seeds as usize,
             require: &self.require,
@@ -137,10 +135,3 @@ impl Forecast {
     }
 }
 
-fn horizon(text: &str) -> Result<Span, InputError> {
-    let horizon = duration::parse(text).and_then(|span| match span {
-        Span::NEVER => Err(InputError::new("a forecast needs an end").fix("give a time such as 30d")),
-        span => Ok(span),
-    });
-    horizon.map_err(|error| error.at(&Place::named("--until")))
-}

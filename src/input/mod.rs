@@ -15,6 +15,7 @@ pub mod figure;
 mod files;
 pub mod limits;
 pub mod live;
+pub mod lookup;
 mod manifest;
 mod node_list;
 pub mod opened;

@@ -27,10 +27,10 @@ impl Source {
         self.trace_value()?.map_or(Ok(None), |value| self.files.workload_texts(&value))
     }
 
-    /// `None` if the history is not of Workloads. Otherwise its rows are from here on those that exist at that time.
-    pub fn observe(&mut self, now: Option<&str>) -> Result<Option<Observed>, InputError> {
-        let Some((value, texts)) = self.trace_value()?.zip(self.workload_texts()?) else { return Ok(None) };
-        let (mut observed, mut trace) = observe(&texts, now)?;
+    /// `texts` are those of [`Self::workload_texts`]. From here on, the trace's rows are the Workloads of that time.
+    pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, InputError> {
+        let Some(value) = self.trace_value()? else { return Ok(None) };
+        let (mut observed, mut trace) = observe(texts, now)?;
         if let Some((key, unread)) = value.entries().iter().find(|(key, _)| !matches!(&**key, "path" | "format")) {
             trace.warnings.push(
                 unread.place.warning(format!("a forecast takes every Workload as it is, and ignores `trace.{key}`")),

@@ -15,6 +15,7 @@ pub mod junit;
 mod losses;
 mod markdown;
 pub mod perfetto;
+pub mod present;
 pub mod replay;
 pub mod report;
 pub mod rows;

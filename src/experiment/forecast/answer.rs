@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::prospect::Prospect;
 use crate::experiment::{Harm, Requirement, Roster, Standing, Tolerance};
-use crate::model::{Scenario, Table, Time, WorkloadId};
+use crate::model::{ClusterState, Scenario, Span, Table, Time, WorkloadId};
 
 /// Time zero of a forecast.
 #[derive(Clone, Copy)]
@@ -45,12 +45,19 @@ pub struct Forecast<'a> {
 pub struct Variant<'a> {
     pub name: &'static str,
     pub scenario: &'a Scenario,
+    pub state: &'a ClusterState,
     pub prospects: Table<WorkloadId, Prospect>,
 }
 
 impl Variant<'_> {
     pub fn name_of(&self, prospect: &Prospect) -> &str {
         &self.scenario.names.workloads[prospect.workload]
+    }
+
+    /// How long ago it was created. `None` if it does not exist yet.
+    pub fn age_of(&self, workload: WorkloadId) -> Option<Span> {
+        let at = self.state.workloads.binary_search_by_key(&workload, |&(id, _)| id).ok()?;
+        Some((Time::ZERO - self.state.workloads[at].1.created).max(Span::ZERO))
     }
 
     pub fn queue_of(&self, prospect: &Prospect) -> &str {

@@ -113,6 +113,12 @@ fn follow(
     let open = Cell::new(count);
     let mut courses = Courses { scenario, until, courses, is_over: Table::filled(count, || false), open: &open };
     state.workloads.iter().filter(|(_, state)| state.inactive).for_each(|&(id, _)| courses.deactivated(id));
+    if let Some(focus) = outset.focus {
+        outset.scenario.workloads.ids().filter(|&id| id != focus).for_each(|id| courses.close(id));
+        if !state.workloads.iter().any(|(id, state)| *id == focus && state.is_running()) {
+            courses.until = Until::Started;
+        }
+    }
     let mut sinks = (Own { count, sink: courses }, sink);
     let ending = sim::resume(scenario, state, seed, &mut sinks, || open.get() == 0);
     Ok((sinks.0.sink.courses, ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?))

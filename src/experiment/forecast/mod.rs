@@ -3,6 +3,7 @@
 mod answer;
 mod arrivals;
 mod future;
+mod holders;
 mod likeness;
 mod nodes_back;
 mod outages;

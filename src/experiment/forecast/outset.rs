@@ -23,6 +23,8 @@ pub struct Outset {
     /// Its workloads are those that exist, and those that the user submits.
     pub scenario: Scenario,
     pub state: ClusterState,
+    /// The only workload that the futures follow, if not all.
+    pub focus: Option<WorkloadId>,
     /// `None` where the user has given the run time.
     draws: Table<WorkloadId, Option<(Likeness, Span)>>,
     patterns: Vec<Pattern>,
@@ -98,7 +100,7 @@ impl Outset {
         let created = patterns.iter().map(|pattern| pattern.created).filter(|_| assumed.has_arrivals);
         let arrivals = Arrivals::new(created, assumed.horizon);
         let outages = outages::find(&mut scenario, observed.now);
-        Ok(Outset { scenario, state, draws, patterns, runtimes, outages, arrivals })
+        Ok(Outset { scenario, state, focus: None, draws, patterns, runtimes, outages, arrivals })
     }
 
     /// One future, up to the horizon or that time. Its first workloads are the outset's own.

@@ -1,5 +1,6 @@
 //! From the user's inputs to the outset of each variant, and from those to a forecast.
 
+use std::borrow::Borrow;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
@@ -18,6 +19,7 @@ use crate::experiment::{
 };
 use crate::input::limits::Limit;
 use crate::input::live::Observed;
+use crate::input::trace::Texts;
 use crate::input::{InputError, Place, Warning};
 use crate::model::{Scenario, Span, Table, Time, WorkloadId};
 use crate::text::words;
@@ -25,6 +27,7 @@ use crate::text::words;
 const HORIZON: Span = Span::DAY.times(7);
 const COURSES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
 
+#[derive(Default)]
 pub struct Wishes<'a> {
     pub now: Option<&'a str>,
     pub propose: &'a [PathBuf],
@@ -48,7 +51,13 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(study: &mut Study, wishes: &Wishes) -> Result<Plan, InputError> {
-        let real = study.source.observe(wishes.now)?;
+        let history = study.source.workload_texts()?;
+        Plan::of_history(study, history, wishes)
+    }
+
+    /// `history` is the study's trace, if that is of Workloads.
+    pub fn of_history(study: &mut Study, history: Option<impl Borrow<Texts>>, wishes: &Wishes) -> Result<Plan, InputError> {
+        let real = history.map(|texts| study.source.observe(texts.borrow(), wishes.now)).transpose()?.flatten();
         let baseline = study.source.resolve_with(&[], &[])?;
         let is_asked = !(wishes.propose.is_empty() && wishes.submit.is_empty());
         let proposal = is_asked.then(|| study.source.resolve_with(wishes.propose, wishes.submit)).transpose()?;
@@ -109,6 +118,21 @@ impl Plan {
         Ok(Plan { basis, warnings, outsets })
     }
 
+    /// Its workloads are those that have not ended.
+    pub fn scenario(&self) -> &Scenario {
+        &self.outsets[0].scenario
+    }
+
+    /// The date of time zero, where that is a real cluster's.
+    pub fn date(&self) -> Option<Time> {
+        if let Now::Date(date) = self.basis.now { Some(date) } else { None }
+    }
+
+    /// Each future will end once this workload has started, or has ended if it runs. Other workloads get no forecast.
+    pub fn focus_on(&mut self, workload: WorkloadId) {
+        self.outsets[0].focus = Some(workload);
+    }
+
     /// Never the scenario's own, on which a simulated present was reached: that would know the future.
     fn seed(&self, index: usize) -> u64 {
         mix(self.outsets[0].scenario.seed, index as u64)
@@ -123,7 +147,7 @@ impl Plan {
             let futures = workers.collect(self.basis.seeds, &bar, future)?;
             let mut prospects = prospects(outset, &futures);
             nodes_back::add(outset, &mut prospects, (0..self.basis.seeds).map(|index| self.seed(index)), workers)?;
-            variants.push(Variant { name, scenario: &outset.scenario, prospects });
+            variants.push(Variant { name, scenario: &outset.scenario, state: &outset.state, prospects });
             figures.push(futures.into_iter().filter_map(|future| future.figures).collect::<Vec<_>>());
         }
         let (mut standings, mut groups) = (vec![Standing::default(); self.basis.requirements.len()], Vec::new());

@@ -18,23 +18,68 @@ pub struct Happening {
     pub cells: BTreeMap<&'static str, String>,
 }
 
+/// One Workload's past. The times of its rows are dates.
+pub struct Story {
+    pub rows: Vec<Happening>,
+    /// How many evictions its status counts that no version shows: a dump has only the last.
+    pub hidden_evictions: usize,
+}
+
+/// By name, the past of each Workload that had been created by some date.
+#[derive(Default)]
+pub struct Stories(BTreeMap<String, Story>);
+
+impl Stories {
+    pub fn read(texts: &Texts, now: Time) -> Result<Stories, InputError> {
+        let merged = merge(&texts.files(), Time::NEVER)?;
+        let mut stories = BTreeMap::new();
+        for (life, mut story) in tell_all(&merged.lives) {
+            story.rows.retain(|row| row.time <= now);
+            let counted = life.versions.iter().filter(|each| each.time <= now).map(|each| each.status.all_evictions());
+            story.hidden_evictions = story.hidden_evictions.min(counted.max().unwrap_or(0) as usize);
+            if !story.rows.is_empty() {
+                stories.insert(name(life), story);
+            }
+        }
+        Ok(Stories(stories))
+    }
+
+    pub fn of(&self, name: &str) -> Option<&Story> {
+        self.0.get(name)
+    }
+
+    /// The names of those that have finished or are gone.
+    pub fn ended(&self) -> impl Iterator<Item = &str> {
+        let has_ended = |story: &Story| story.rows.iter().any(|row| matches!(row.event, "Finished" | "Deleted"));
+        self.0.iter().filter(move |(_, story)| has_ended(story)).map(|(name, _)| name.as_str())
+    }
+}
+
+fn tell_all<'a, 'l>(lives: &'a [Life<'l>]) -> Vec<(&'a Life<'l>, Story)> {
+    let lives = || lives.iter().filter(|life| life.history.has_pods);
+    let names: BTreeMap<&str, String> = lives().map(|life| (life.history.uid.as_str(), name(life))).collect();
+    let tell = |life: &'a Life<'l>| {
+        let mut teller = Teller { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
+        teller.tell_life(life, life.history.created?);
+        let told = teller.rows.iter().filter(|row| row.event == "Evicted").count();
+        let counted = life.versions.iter().map(|each| each.status.all_evictions() as usize).max().unwrap_or(0);
+        Some((life, Story { rows: teller.rows, hidden_evictions: counted.saturating_sub(told) }))
+    };
+    lives().filter_map(tell).collect()
+}
+
 /// The rows in time order.
 pub fn read(texts: &Texts) -> Result<(Vec<Happening>, Vec<Warning>), InputError> {
     let merged = merge(&texts.files(), Time::NEVER)?;
-    let lives: Vec<_> = merged.lives.iter().filter(|life| life.history.has_pods).collect();
-    let zero = lives.iter().filter_map(|life| life.history.created).min().ok_or_else(|| {
+    let stories = tell_all(&merged.lives);
+    let zero = stories.iter().filter_map(|(life, _)| life.history.created).min().ok_or_else(|| {
         texts.place.error("no Workload here has a timestamp").fix("give dumps or a watch stream of a cluster")
     })?;
-    let names: BTreeMap<&str, String> = lives.iter().map(|life| (life.history.uid.as_str(), name(life))).collect();
     let (mut rows, mut with_gaps) = (Vec::new(), 0);
-    for life in lives {
-        let Some(created) = life.history.created else { continue };
-        let mut teller = Teller { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
-        teller.tell_life(life, created);
-        let told = teller.rows.iter().filter(|row| row.event == "Evicted").count();
-        with_gaps += usize::from(life.versions.iter().any(|each| each.status.all_evictions() as usize > told));
+    for (life, story) in stories {
+        with_gaps += usize::from(story.hidden_evictions > 0);
         let placed = |row: Happening| Happening { time: Time::ZERO + (row.time - zero), workload: name(life), ..row };
-        rows.extend(teller.rows.into_iter().map(placed));
+        rows.extend(story.rows.into_iter().map(placed));
     }
     rows.sort_by_key(|row| row.time);
     let mut warnings = [texts.warnings.clone(), merged.warnings].concat();

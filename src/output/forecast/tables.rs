@@ -127,11 +127,11 @@ fn start_row(variant: &Variant, prospect: &Prospect) -> Vec<String> {
 }
 
 /// To the second, which is all that the timestamps have.
-pub(super) fn time(time: Option<Time>) -> String {
+pub fn time(time: Option<Time>) -> String {
     words::or_dash(time.map(|time| time.seconds().round()), words::duration)
 }
 
-pub(super) fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
+pub fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
     let (names, (cause, blamed)) = (&variant.scenario.names, prospect.waits_for);
     let blamed = blamed.map_or("", |id| &names.workloads[id]);
     let quota =
