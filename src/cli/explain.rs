@@ -77,7 +77,8 @@ impl Explain {
             Some(workload) => self.of_run(&study, workload)?,
             None => {
                 let error = InputError::new("explain needs both a scenario and a workload, or else a snapshot");
-                let fix = "write `kueue-sim explain SCENARIO WORKLOAD`, or add --now TIME to sum up the queues at that time";
+                let fix =
+                    "write `kueue-sim explain SCENARIO WORKLOAD`, or add --now TIME to sum up the queues at that time";
                 return Err(error.fix(fix).into());
             }
         };
@@ -124,7 +125,8 @@ impl Explain {
             let queues = self.queue.as_deref().map(|name| lookup::queues(name, plan.scenario())).transpose()?;
             return Ok(present::queues(&plan.forecast(&workers)?, &queues.unwrap_or_default()));
         };
-        let stories = history.zip(plan.date()).map(|(texts, now)| Stories::read(texts, now)).transpose()?.unwrap_or_default();
+        let stories =
+            history.zip(plan.date()).map(|(texts, now)| Stories::read(texts, now)).transpose()?.unwrap_or_default();
         let existing = plan.scenario().names.workloads.iter().map(|(_, name)| name);
         let name = match lookup::workload(typed, existing.chain(stories.ended())) {
             Ok(name) => name.to_owned(),

@@ -134,4 +134,3 @@ impl Forecast {
             .option("--seeds", self.seeds)
     }
 }
-

@@ -19,7 +19,10 @@ impl Variant<'_> {
                 let resource = main_resource(self.scenario);
                 let flavor = own.usage.iter().find(|(key, _)| key.resource == resource)?.0.flavor;
                 let running = self.state.workloads.iter().filter(|(_, state)| state.is_running());
-                self.on_nodes_of(flavor, running.filter_map(|(id, state)| Some((*id, &*state.holding.as_ref()?.admission))))
+                self.on_nodes_of(
+                    flavor,
+                    running.filter_map(|(id, state)| Some((*id, &*state.holding.as_ref()?.admission))),
+                )
             }
             _ => return None,
         };
@@ -31,7 +34,11 @@ impl Variant<'_> {
     }
 
     /// Every ClusterQueue counts, since a flavor's nodes are shared across cohorts.
-    fn on_nodes_of<'a>(&self, flavor: FlavorId, admissions: impl Iterator<Item = (WorkloadId, &'a Admission)>) -> Holdings {
+    fn on_nodes_of<'a>(
+        &self,
+        flavor: FlavorId,
+        admissions: impl Iterator<Item = (WorkloadId, &'a Admission)>,
+    ) -> Holdings {
         let key = FlavorResource { flavor, resource: main_resource(self.scenario) };
         let held = |(id, admission): (_, &Admission)| {
             let &(_, amount) = admission.usage.iter().find(|(each, _)| *each == key)?;

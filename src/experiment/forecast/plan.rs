@@ -56,7 +56,11 @@ impl Plan {
     }
 
     /// `history` is the study's trace, if that is of Workloads.
-    pub fn of_history(study: &mut Study, history: Option<impl Borrow<Texts>>, wishes: &Wishes) -> Result<Plan, InputError> {
+    pub fn of_history(
+        study: &mut Study,
+        history: Option<impl Borrow<Texts>>,
+        wishes: &Wishes,
+    ) -> Result<Plan, InputError> {
         let real = history.map(|texts| study.source.observe(texts.borrow(), wishes.now)).transpose()?.flatten();
         let baseline = study.source.resolve_with(&[], &[])?;
         let is_asked = !(wishes.propose.is_empty() && wishes.submit.is_empty());

@@ -8,6 +8,7 @@ pub mod tables;
 
 pub use self::finding::{headline, notes};
 pub use self::gate::{cases, gate};
+pub use self::nodes_back::start_by_nodes_back;
 use crate::experiment::forecast::Forecast;
 
 /// The terminal shows so many rows of each table.

@@ -16,8 +16,11 @@ pub fn ended(name: &str, story: &Story, in_full: bool) -> Vec<String> {
         ("Finished", _) => "failed",
         _ => "was deleted",
     };
-    let mut gist = format!("Workload {} {how} {} after it was created.", printable(name), rounded(last.time - first.time));
-    if let Some(admitted) = story.rows.iter().find(|row| row.event == "Admitted").filter(|_| story.hidden_evictions == 0) {
+    let mut gist =
+        format!("Workload {} {how} {} after it was created.", printable(name), rounded(last.time - first.time));
+    if let Some(admitted) =
+        story.rows.iter().find(|row| row.event == "Admitted").filter(|_| story.hidden_evictions == 0)
+    {
         gist += &format!(" It was admitted after {}.", rounded(admitted.time - first.time));
     }
     let why = "The history does not say why it waited. With --replay, a simulation of the history does.";
@@ -39,7 +42,10 @@ pub(super) fn table(story: &Story, in_full: bool) -> Grid {
     }
     grid.title = match story.hidden_evictions {
         0 => "The past, as the history shows it.".into(),
-        hidden => format!("The past, as the history shows it. It lacks {}, and what led to each.", words::counted(hidden, "earlier eviction")),
+        hidden => format!(
+            "The past, as the history shows it. It lacks {}, and what led to each.",
+            words::counted(hidden, "earlier eviction")
+        ),
     };
     Grid { text_columns: vec![0, 1], ..grid }
 }
@@ -48,7 +54,9 @@ fn sentence(row: &Happening) -> Option<String> {
     let (reason, cell) = (&row.reason, |column| row.cells.get(column).map_or("", String::as_str));
     Some(match row.event {
         "Created" => "It is created.".into(),
-        "QuotaReserved" => format!("It reserves quota in ClusterQueue {} ({}).", cell("cluster_queue"), cell("flavors")),
+        "QuotaReserved" => {
+            format!("It reserves quota in ClusterQueue {} ({}).", cell("cluster_queue"), cell("flavors"))
+        }
         "TopologyAssigned" => format!("Its pods are assigned to {}.", words::some_of(cell("domains").split(' '))),
         "CheckAnswered" => format!("Admission check {} answers {reason}.", cell("check")),
         "Admitted" => "It is admitted.".into(),

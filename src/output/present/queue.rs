@@ -42,7 +42,8 @@ pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Vec<String> {
     let mut queues: Vec<_> = members.into_iter().filter(|(_, members)| waiting(members) > 0).collect();
     queues.sort_by_key(|(_, members)| Reverse(waiting(members)));
     let setup = Setup::new(variant.scenario);
-    paragraphs.extend(queues.iter().take(MOST_QUEUES).map(|(queue, members)| one_queue(variant, &setup, *queue, members)));
+    paragraphs
+        .extend(queues.iter().take(MOST_QUEUES).map(|(queue, members)| one_queue(variant, &setup, *queue, members)));
     if let more @ 1.. = queues.len().saturating_sub(MOST_QUEUES) {
         paragraphs.push(format!("Workloads also wait in {}. Name one with --queue.", counted(more, "other queue")));
     }
@@ -61,7 +62,8 @@ fn one_queue(variant: &Variant, setup: &Setup, queue: LocalQueueId, members: &[&
     let mut by_cause: Vec<_> = by_cause.into_iter().collect();
     by_cause.sort_by_key(|(_, jobs)| Reverse(jobs.len()));
     let (resource, amounts) = (main_resource(scenario), main_amounts(scenario));
-    let mut grid = Grid::new(["waits for", "workloads", &names.resources[resource], "oldest", "age", "forecast start, median"]);
+    let mut grid =
+        Grid::new(["waits for", "workloads", &names.resources[resource], "oldest", "age", "forecast start, median"]);
     let mut holders = Vec::new();
     for (cause, jobs) in &by_cause {
         let asked = jobs.iter().map(|job| amounts[scenario.workloads[job.workload].shape]).sum();
@@ -77,7 +79,8 @@ fn one_queue(variant: &Variant, setup: &Setup, queue: LocalQueueId, members: &[&
             time(Some(starts[(starts.len() - 1) / 2]).filter(|&start| start != Time::NEVER)),
         ]);
         if let Some(held) = variant.holders(setup, oldest).filter(|_| grid.rows.len() <= MOST_CAUSES) {
-            let sentence = format!("Of {}, {}.", printable(&names.resources[held.resource]), holdings(names, &held, "holds"));
+            let sentence =
+                format!("Of {}, {}.", printable(&names.resources[held.resource]), holdings(names, &held, "holds"));
             if !holders.contains(&sentence) {
                 holders.push(sentence);
             }
@@ -85,7 +88,8 @@ fn one_queue(variant: &Variant, setup: &Setup, queue: LocalQueueId, members: &[&
     }
     let waiting: usize = by_cause.iter().map(|(_, jobs)| jobs.len()).sum();
     let counts = [waiting, members.len() - waiting].map(|count| words::count(count as u64));
-    grid.title = format!("LocalQueue {}: {} waiting, {} running.", printable(&names.local_queues[queue]), counts[0], counts[1]);
+    grid.title =
+        format!("LocalQueue {}: {} waiting, {} running.", printable(&names.local_queues[queue]), counts[0], counts[1]);
     grid.text_columns = vec![0, 3];
     [grid.cut_to(MOST_CAUSES).to_string()].into_iter().chain(holders).collect::<Vec<_>>().join("\n")
 }

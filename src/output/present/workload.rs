@@ -64,22 +64,33 @@ fn cause(variant: &Variant, prospect: &Prospect) -> Vec<String> {
     let first = match prospect.waits_for {
         (Cause::BehindHead, Some(head)) if (head.0 as usize) < variant.prospects.len() => {
             let head = &variant.prospects[head];
-            sentences.push(printable(&format!("The head, {}, waits for {}.", variant.name_of(head), waits_for(variant, head))));
+            sentences.push(printable(&format!(
+                "The head, {}, waits for {}.",
+                variant.name_of(head),
+                waits_for(variant, head)
+            )));
             head
         }
         _ => prospect,
     };
     if let Some(held) = variant.holders(&setup, first) {
-        let what = if matches!(first.waits_for.0, Cause::Topology(..) | Cause::NoNode) { "On those nodes" } else { "Of that quota" };
+        let what = if matches!(first.waits_for.0, Cause::Topology(..) | Cause::NoNode) {
+            "On those nodes"
+        } else {
+            "Of that quota"
+        };
         sentences.push(format!("{what}, {}.", holdings(names, &held, "holds")));
     }
     if let Some(queue) = setup.cluster_queue_of(prospect.workload) {
         let waits_too = |other: &&Prospect| {
-            other.workload != prospect.workload && other.phase == Phase::Pending && setup.cluster_queue_of(other.workload) == Some(queue)
+            other.workload != prospect.workload
+                && other.phase == Phase::Pending
+                && setup.cluster_queue_of(other.workload) == Some(queue)
         };
         if let others @ 1.. = variant.prospects.values().filter(waits_too).count() {
             let queue = printable(&names.cluster_queues[queue]);
-            sentences.push(format!("ClusterQueue {queue} has {} too.", words::counted(others, "other pending workload")));
+            sentences
+                .push(format!("ClusterQueue {queue} has {} too.", words::counted(others, "other pending workload")));
         }
     }
     sentences
@@ -98,14 +109,22 @@ fn outlook(forecast: &Forecast, prospect: &Prospect) -> String {
                 chance => format!("{end}, and has a chance of {} to be evicted", words::percent(chance)),
             }
         }
-        (_, [low, median @ Some(_), high @ Some(_)]) if time(low) == time(high) => format!("it should start in {}", time(median)),
+        (_, [low, median @ Some(_), high @ Some(_)]) if time(low) == time(high) => {
+            format!("it should start in {}", time(median))
+        }
         (_, [low, median @ Some(_), high @ Some(_)]) => {
             format!("it should start in about {}, most likely between {} and {}", time(median), time(low), time(high))
         }
         (_, [low, median @ Some(_), None]) => {
-            format!("it should start in about {}, most likely after {}, but may wait for over {horizon}", time(median), time(low))
+            format!(
+                "it should start in about {}, most likely after {}, but may wait for over {horizon}",
+                time(median),
+                time(low)
+            )
         }
-        _ if prospect.start_chance == 0.0 => format!("it is not expected to start within {horizon}, unless something is changed"),
+        _ if prospect.start_chance == 0.0 => {
+            format!("it is not expected to start within {horizon}, unless something is changed")
+        }
         _ => format!("it has a chance of {} to start within {horizon}", words::percent(prospect.start_chance)),
     };
     format!("Forecast: {outlook}.")
