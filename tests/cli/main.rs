@@ -7,6 +7,7 @@ mod deploy;
 mod docs;
 mod expectations;
 mod explain;
+mod explain_snapshot;
 mod findings;
 mod flakes;
 mod forecast;
