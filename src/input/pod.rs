@@ -22,6 +22,7 @@ pub struct PodSpec {
     scheduling_gates: Vec<SchedulingGate>,
     pub runtime_class_name: Option<String>,
     pub priority_class_name: Option<String>,
+    pub restart_policy: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

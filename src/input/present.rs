@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::document::Node;
 use super::live::{Observed, QueueUsage, observe};
+use super::manifest::jobs::job::has_admission_gate;
 use super::resolve::Scope;
 use super::source::typed;
 use super::trace::{Texts, dump, epoch_date, instant};
 use super::{InputError, Place, Source, Warning, assemble};
-use crate::model::{Dist, Scenario, Time};
+use crate::model::{Dist, Scenario, Span, Time};
 
 /// Warnings that do not hold for a forecast: it draws run times, and replacing and submitting are what it is asked.
 const OF_RUN_TIMES: [&str; 2] = [assemble::ENDLESS_JOBS, "`defaults.runtime` can have no effect"];
@@ -19,6 +20,8 @@ pub struct Setting {
     pub scenario: Scenario,
     pub warnings: Vec<Warning>,
     pub default_runtime: Option<Dist>,
+    /// For how long Kueue keeps a finished Workload, if it deletes them.
+    pub retention: Option<Span>,
 }
 
 impl Source {
@@ -30,18 +33,20 @@ impl Source {
     /// `texts` are those of [`Self::workload_texts`]. From here on, the trace's rows are the Workloads of that time.
     pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, InputError> {
         let Some(value) = self.trace_value()? else { return Ok(None) };
-        let (mut observed, mut trace) = observe(texts, now)?;
+        let mut manifests = Vec::new();
+        for layer in self.document.get("manifests").into_iter().chain(&self.extra) {
+            manifests.extend(objects(&self.files.documents(layer)?));
+        }
+        let (mut observed, mut trace) = observe(texts, now, &manifests.iter().filter_map(class_value).collect())?;
         if let Some((key, unread)) = value.entries().iter().find(|(key, _)| !matches!(&**key, "path" | "format")) {
             trace.warnings.push(
                 unread.place.warning(format!("a forecast takes every Workload as it is, and ignores `trace.{key}`")),
             );
         }
         self.files.replace_trace(&value, trace)?;
-        for layer in self.document.get("manifests").into_iter().chain(&self.extra) {
-            for object in objects(&self.files.documents(layer)?) {
-                let usage = QueueUsage::of_object(&object)?;
-                observed.usage.extend(usage.filter(|usage| now.is_none() || usage.time() <= observed.now));
-            }
+        for object in &manifests {
+            let usage = QueueUsage::of_object(object)?;
+            observed.usage.extend(usage.filter(|usage| now.is_none() || usage.time() <= observed.now));
         }
         Ok(Some(observed))
     }
@@ -50,10 +55,12 @@ impl Source {
     pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, InputError> {
         let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
         extra.extend(propose.iter().map(|path| typed(path)));
+        let mut gated = None;
         for path in submit {
             let given = objects(&self.files.documents(&typed(path))?);
             let (workloads, others): (Vec<_>, _) =
                 given.into_iter().partition(|each| each.text_at("kind") == Some("Workload"));
+            gated = gated.or(workloads.iter().find(|each| has_admission_gate(each)).map(|each| each.place.clone()));
             document.entry("workloads").extend(workloads.iter().map(dump::listed).collect::<Result<Vec<_>, _>>()?);
             extra.push(Node::list(others, &Place::file(path)));
         }
@@ -64,9 +71,16 @@ impl Source {
             let says = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
             !(says(&OF_RUN_TIMES) || says(&OF_WHAT_IS_ASKED) && place.iter().any(is_asked))
         });
+        resolved.warnings.extend(
+            gated.map(|place| {
+                place.warning("its admission is gated by another controller, and it is queued at once here")
+            }),
+        );
         let default =
             assembly.document.find("defaults.runtime").map(Node::read::<super::duration::Timing>).transpose()?;
+        let retention = assembly.document.find("kueue.objectRetentionPolicies.workloads.afterFinished");
         Ok(Setting {
+            retention: retention.map(Node::read::<super::duration::Duration>).transpose()?.map(|kept| kept.0),
             scenario: resolved.scenario,
             warnings: resolved.warnings,
             default_runtime: default.map(|timing| timing.0),
@@ -94,6 +108,12 @@ impl Source {
         }
         Ok(document.remove("trace"))
     }
+}
+
+/// A priority class's `KIND/NAME` and value, before any `--set` or proposal.
+fn class_value(object: &Node) -> Option<(String, i32)> {
+    let kind = object.text_at("kind").filter(|&kind| matches!(kind, "PriorityClass" | "WorkloadPriorityClass"))?;
+    Some((format!("{kind}/{}", object.text_at("metadata.name")?), object.get("value")?.read().ok()?))
 }
 
 /// With each list replaced by its items.

@@ -64,6 +64,7 @@ fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
     Workload {
         created: state.created,
         active: !state.inactive,
+        hold: state.hold,
         reservation,
         evicted: state.evicted.map(|(reason, stamp)| Evicted { reason, stamp, exactly: stamp }),
         held_back: state.held_back,
@@ -117,6 +118,7 @@ fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState 
         retries: workload.provisioning.iter().map(retries).collect(),
         created: workload.created,
         inactive: !workload.active,
+        hold: workload.hold,
         holding,
         evicted: workload.evicted.map(|evicted| (evicted.reason, evicted.stamp)),
         held_back: workload.held_back,

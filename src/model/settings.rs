@@ -79,6 +79,7 @@ pub struct AdmissionFairSharing {
 /// The feature gates that a run reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gates {
+    pub admission_gated_by: bool,
     pub prioritize_preemptor_workloads: bool,
     pub fair_sharing_preempt_within_nominal: bool,
     pub fair_sharing_prioritize_non_borrowing: bool,
@@ -94,6 +95,7 @@ pub struct Gates {
 impl Default for Gates {
     fn default() -> Self {
         Gates {
+            admission_gated_by: true,
             prioritize_preemptor_workloads: false,
             fair_sharing_preempt_within_nominal: true,
             fair_sharing_prioritize_non_borrowing: true,

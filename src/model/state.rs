@@ -15,6 +15,7 @@ pub struct ClusterState {
 pub struct WorkloadState {
     pub created: Time,
     pub inactive: bool,
+    pub hold: Option<Hold>,
     pub holding: Option<Holding>,
     /// The Evicted condition.
     pub evicted: Option<(Eviction, Time)>,
@@ -33,6 +34,15 @@ pub struct WorkloadState {
     pub starts: u32,
     /// Of this run, and what checkpoints have kept of earlier ones.
     pub work_done: Span,
+}
+
+/// Why Kueue leaves an active Workload out of its queue (`IsAdmissible`). Only something outside Kueue ends it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "the variants are Kueue's own words")]
+pub enum Hold {
+    AdmissionGated,
+    OnHold,
+    WaitingForReplacementPods,
 }
 
 /// A reservation, and the pods that use it.

@@ -122,6 +122,8 @@ pub struct Behaviour {
     /// The Job fails this long after a start.
     pub active_deadline: Dist,
     pub pod_priority: PodPriority,
+    /// It is known to run until it is deleted, so a forecast draws no run time for it.
+    pub serves: bool,
 }
 
 /// Pods that succeed before the others of their gang.
@@ -173,6 +175,7 @@ impl Default for Behaviour {
             backoff_limit: None,
             active_deadline: Dist::NEVER,
             pod_priority: PodPriority::default(),
+            serves: false,
         }
     }
 }

@@ -44,7 +44,7 @@ impl Folder {
         out.write(SCENARIO.name, |file| file.write_all(&scenario(earlier, snapshot, has_history)))?;
         let kept = self.keep_edited_cluster()?;
         if let Some(workloads) = &snapshot.workloads {
-            self.history.add_all(workloads, &snapshot.pod_nodes, snapshot.time)?;
+            self.history.add_all(workloads, snapshot)?;
         }
         out.commit()?;
         Ok(kept)
@@ -69,7 +69,8 @@ impl Folder {
 
 fn cluster(snapshot: &Snapshot) -> io::Result<String> {
     let mut text = format!("{}, which replaces it each time.\n", CLUSTER.mark);
-    text += "# A node's `allocatable` is what pods that Kueue does not manage have left of it.\n";
+    text += "# A node's `allocatable` is what pods that Kueue does not manage have left of it,\n";
+    text += "# but for those that a job would preempt.\n";
     for warning in &snapshot.warnings {
         text += &format!("# Warning: {}\n", warning.message);
     }

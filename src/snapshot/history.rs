@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::slim::text;
+use super::take::Snapshot;
 use crate::input::InputError;
-use crate::input::trace::dump::{PodNodes, merge};
+use crate::input::trace::dump::merge;
 use crate::input::trace::{Texts, TraceSpec};
 use crate::model::Time;
 use crate::output::{WriteError, append_lines};
@@ -44,13 +45,9 @@ impl History {
         self.versions.len() + self.gone
     }
 
-    /// Those that have changed, then a line with the time, the UIDs that are gone, and where the pods are.
-    pub fn add_all(
-        &mut self,
-        workloads: &[Value],
-        nodes: &BTreeMap<String, PodNodes>,
-        time: Timestamp,
-    ) -> Result<(), WriteError> {
+    /// Those that have changed, then a line with the time, the UIDs that are gone, and what the pods and Kueue's Deployment show.
+    pub fn add_all(&mut self, workloads: &[Value], snapshot: &Snapshot) -> Result<(), WriteError> {
+        let time = snapshot.time;
         let mut lines: Vec<_> = workloads
             .iter()
             .filter(|workload| self.is_news(workload))
@@ -60,7 +57,10 @@ impl History {
         let missing: Vec<_> =
             self.versions.extract_if(.., |uid, _| !found.contains(uid.as_str())).map(|(uid, _)| uid).collect();
         self.gone += missing.len();
-        lines.push(json!({"apiVersion": "kueue-sim/v1", "type": "SNAPSHOT", "at": stamp(time), "missing": missing, "podNodes": nodes}));
+        lines.push(json!({
+            "apiVersion": "kueue-sim/v1", "type": "SNAPSHOT", "at": stamp(time), "missing": missing,
+            "podNodes": snapshot.pod_nodes, "serving": snapshot.serving, "kueueDown": snapshot.is_kueue_down,
+        }));
         self.append(&lines, time)
     }
 

@@ -13,17 +13,22 @@ const USUAL_NAME: &str = "kueue-manager-config";
 /// What bears on Kueue's decisions.
 const FIELDS: &str = "apiVersion kind waitForPodsReady fairSharing admissionFairSharing resources featureGates
     clientConnection.qps clientConnection.burst controller.groupKindConcurrency namespace manageJobsWithoutQueueName
-    managedJobsNamespaceSelector integrations";
+    managedJobsNamespaceSelector integrations objectRetentionPolicies";
 
 pub struct Installation {
     pub configuration: Option<Value>,
     pub release: Option<Release>,
+    /// Its Deployment has no ready replica.
+    pub is_down: bool,
 }
 
 impl Installation {
     pub fn find(kubectl: &Kubectl, warnings: &mut Vec<Warning>) -> Result<Installation, InputError> {
         let managers = kubectl.list("deployments.apps", None, |deployment| manager(&deployment))?;
-        let manager = managers.as_ref().ok().and_then(|found| found.first());
+        let found = managers.as_deref().unwrap_or_default();
+        let manager = found.iter().find(|manager| manager["isDown"] == false).or(found.first());
+        let is_down = manager.is_some_and(|manager| manager["isDown"] == true);
+        warnings.extend(is_down.then(|| Warning::new("Kueue is down: its Deployment has no ready replica")));
         let mut configuration = configuration(kubectl, manager, warnings)?;
         for (gate, is_on) in manager.iter().flat_map(|manager| gates(manager)) {
             let bare = || json!({"apiVersion": format!("{GROUP}/v1beta2"), "kind": "Configuration"});
@@ -42,7 +47,7 @@ impl Installation {
             Ok(found) if found.is_empty() => warnings.push(refused("Deployment of Kueue", Refusal::Missing, &assumed)),
             Ok(_) => {}
         }
-        Ok(Installation { configuration, release })
+        Ok(Installation { configuration, release, is_down })
     }
 }
 
@@ -56,7 +61,11 @@ fn manager(deployment: &Value) -> Option<Value> {
             || container["name"] == "manager" && name.contains("kueue") && name.ends_with("controller-manager")
     };
     let container = items(&pod["containers"]).iter().find(is_kueue)?;
-    Some(json!({"metadata": metadata, "container": container, "volumes": pod["volumes"]}))
+    // Kubernetes leaves out a count of zero.
+    let status = &deployment["status"];
+    let is_down =
+        deployment["spec"]["replicas"] == 0 || status.is_object() && status["readyReplicas"].as_u64().unwrap_or(0) == 0;
+    Some(json!({"metadata": metadata, "container": container, "volumes": pod["volumes"], "isDown": is_down}))
 }
 
 fn gates(manager: &Value) -> impl Iterator<Item = (&str, bool)> {

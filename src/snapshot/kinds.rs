@@ -55,6 +55,8 @@ pub const WORKLOADS: Kind = kind(
     "workloads.kueue.x-k8s.io",
     "metadata.uid metadata.resourceVersion metadata.creationTimestamp metadata.deletionTimestamp
     metadata.ownerReferences.kind metadata.ownerReferences.name metadata.ownerReferences.uid
+    metadata.annotations.kueue.x-k8s.io/admission-gated-by metadata.annotations.kueue.x-k8s.io/pod-group-serving
+    spec.podSets.template.metadata.annotations.kueue.x-k8s.io/pod-group-serving
     spec.queueName spec.priority spec.priorityClassRef spec.priorityClassName spec.priorityClassSource spec.active
     spec.maximumExecutionTimeSeconds spec.podSets.name spec.podSets.count spec.podSets.minCount
     spec.podSets.topologyRequest spec.podSets.template.spec
@@ -69,7 +71,7 @@ pub const WORKLOADS: Kind = kind(
 /// Of what is not modelled, just enough for its warning.
 const POD_SPEC: &str = "containers.resources.requests containers.resources.limits initContainers.resources.requests
     initContainers.resources.limits initContainers.restartPolicy overhead resources nodeSelector tolerations priority
-    priorityClassName runtimeClassName resourceClaims.name topologySpreadConstraints.topologyKey
+    restartPolicy priorityClassName runtimeClassName resourceClaims.name topologySpreadConstraints.topologyKey
     affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
     affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey
     affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey";

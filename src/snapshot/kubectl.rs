@@ -1,14 +1,24 @@
 //! Runs `kubectl get`, and nothing else.
 
-use std::io;
-use std::process::{Child, Command, Stdio};
+use std::io::{self, Read};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::kinds::OBJECTS;
 use crate::input::{InputError, plainly};
 use crate::text::words::printable;
+
+/// With `--request-timeout`, kubectl ignores the service account of the pod that it runs in, so the limits are kept
+/// here. ClusterQueues are few and are asked for first, so a cluster that does not answer is soon given up.
+const SHORT_LIST: Duration = Duration::from_secs(45);
+const LONG_LIST: Duration = Duration::from_mins(10);
+const CHECK_KUBECTL: &str = "check that `kubectl get clusterqueues` works, or choose a cluster with --context";
 
 pub struct Kubectl {
     pub context: Option<String>,
@@ -43,16 +53,19 @@ impl Kubectl {
         selector: Option<&str>,
         keep: impl FnMut(Value) -> Option<Value>,
     ) -> Result<Result<Vec<Value>, Refusal>, InputError> {
-        let mut command = self.command(resource, &["--request-timeout=60s"]);
-        let output =
-            command.args(selector.map(|each| format!("--field-selector={each}"))).output().map_err(not_started)?;
+        let mut command = self.command(resource, &[]);
+        command.args(selector.map(|each| format!("--field-selector={each}")));
+        let limit = if resource == OBJECTS[0].resource { SHORT_LIST } else { LONG_LIST };
+        let output = output_within(&mut command, limit).map_err(not_started)?.ok_or_else(|| {
+            InputError::new(format!("kubectl gave no answer for {resource} in {} s", limit.as_secs()))
+                .fix(CHECK_KUBECTL)
+        })?;
         let said = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             return refusal(&said).map(Err).ok_or_else(|| {
                 let last =
                     said.lines().rfind(|line| !line.trim().is_empty()).map_or(output.status.to_string(), printable);
-                InputError::new(format!("kubectl cannot read {resource} from the cluster: {last}"))
-                    .fix("check that `kubectl get clusterqueues` works, or choose a cluster with --context")
+                InputError::new(format!("kubectl cannot read {resource} from the cluster: {last}")).fix(CHECK_KUBECTL)
             });
         }
         let items = serde_json::from_slice::<List>(&output.stdout).map_err(|error| {
@@ -69,6 +82,26 @@ impl Kubectl {
             .stdout(Stdio::piped())
             .spawn()
             .map_err(not_started)
+    }
+}
+
+/// `None` if the command had to be stopped at the limit.
+fn output_within(command: &mut Command, limit: Duration) -> io::Result<Option<Output>> {
+    fn read_all(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<io::Result<Vec<u8>>> {
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || {
+            let mut bytes = Vec::new();
+            let read = pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes));
+            _ = sender.send(read.map(|_| bytes));
+        });
+        receiver
+    }
+    let deadline = Instant::now() + limit;
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let pipes = [read_all(child.stdout.take()), read_all(child.stderr.take())];
+    match pipes.map(|pipe| pipe.recv_timeout(deadline.saturating_duration_since(Instant::now()))) {
+        [Ok(stdout), Ok(stderr)] => Ok(Some(Output { status: child.wait()?, stdout: stdout?, stderr: stderr? })),
+        _ => child.kill().and_then(|()| child.wait()).map(|_| None),
     }
 }
 
@@ -89,5 +122,15 @@ fn not_started(error: io::Error) -> InputError {
         io::ErrorKind::NotFound => InputError::new("there is no `kubectl` on the PATH")
             .fix("install it, or export the objects elsewhere and give them with -f and --trace"),
         _ => InputError::new(format!("`kubectl` cannot be started: {}", plainly(error))),
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_hangs_is_stopped() {
+        assert!(output_within(Command::new("sleep").arg("600"), Duration::from_millis(10)).unwrap().is_none());
     }
 }

@@ -6,6 +6,7 @@ mod installation;
 mod kinds;
 mod kubectl;
 mod pods;
+mod preemptible;
 mod slim;
 mod take;
 mod watch;

@@ -1,12 +1,14 @@
 //! Who holds the nodes: the pods of Kueue's workloads, and what all others leave for those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::preemptible::Priorities;
 use super::slim::{items, text};
+use crate::input::Warning;
 use crate::input::pod::PodSpec;
 use crate::input::quantity::Quantity;
 use crate::input::trace::dump::PodNodes;
@@ -18,9 +20,8 @@ const POD_SET: &str = "kueue.x-k8s.io/podset";
 /// These name the job of a pod that it owns only by way of another object.
 const JOB_LABELS: [&str; 3] = ["jobset.sigs.k8s.io/jobset-name", "training.kubeflow.org/job-name", "ray.io/cluster"];
 
-#[derive(Default)]
 pub struct Tenants<'a> {
-    /// The Workloads that hold quota, by their own namespace and name, and by those and the UID of their owners.
+    /// The Workloads that hold quota or are made of pods, by their own namespace and name, and by those and the UID of their owners.
     by_name: FxHashMap<(&'a str, &'a str), &'a Value>,
     by_owner: FxHashMap<(&'a str, &'a str), &'a Value>,
     /// By node name, what a scenario calls it.
@@ -28,12 +29,40 @@ pub struct Tenants<'a> {
     others: FxHashMap<String, Requests>,
     /// By the UID of a Workload.
     pub pod_nodes: BTreeMap<String, PodNodes>,
+    /// The UIDs of the Workloads whose pods run until they are deleted.
+    pub serving: BTreeSet<String>,
+    priorities: Priorities<'a>,
+    under_topology: FxHashSet<String>,
+    /// How many pods take room although some jobs would preempt them.
+    doubtful: usize,
+}
+
+/// Whether Kueue made the Workload of plain pods, which do not tell it who owns them.
+pub fn is_of_pods(workload: &Value) -> bool {
+    items(&workload["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Pod")
+}
+
+fn serves(pod: &Value) -> bool {
+    let metadata = &pod["metadata"];
+    metadata["annotations"]["kueue.x-k8s.io/pod-group-serving"] == "true"
+        || pod["spec"]["restartPolicy"] == "Always"
+        || items(&metadata["ownerReferences"])
+            .iter()
+            .any(|owner| matches!(text(&owner["kind"]), "ReplicaSet" | "StatefulSet"))
+}
+
+fn holds_quota(workload: &Value) -> bool {
+    workload["status"]["admission"].is_object()
 }
 
 impl<'a> Tenants<'a> {
-    pub fn new(workloads: &'a [Value], nodes: &[Value]) -> Self {
-        let mut tenants = Tenants::default();
-        for workload in workloads.iter().filter(|workload| workload["status"]["admission"].is_object()) {
+    pub fn new(workloads: &'a [Value], nodes: &[Value], priorities: Priorities<'a>) -> Self {
+        let under_topology = nodes.iter().filter(|node| priorities.is_under_topology(node));
+        let under_topology = under_topology.map(|node| text(&node["metadata"]["name"]).to_owned()).collect();
+        let (by_name, by_owner, hosts, others, pod_nodes, serving) = Default::default();
+        let mut tenants =
+            Tenants { by_name, by_owner, hosts, others, pod_nodes, serving, priorities, under_topology, doubtful: 0 };
+        for workload in workloads.iter().filter(|workload| holds_quota(workload) || is_of_pods(workload)) {
             let metadata = &workload["metadata"];
             let namespace = text(&metadata["namespace"]);
             tenants.by_name.insert((namespace, text(&metadata["name"])), workload);
@@ -52,7 +81,12 @@ impl<'a> Tenants<'a> {
         let is_over = matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed")
             || metadata["deletionTimestamp"].is_string();
         let pod_set = metadata["labels"][POD_SET].as_str();
-        match self.workload_of(metadata) {
+        let workload = self.workload_of(metadata);
+        if let Some(workload) = workload.filter(|workload| is_of_pods(workload) && serves(pod)) {
+            self.serving.insert(text(&workload["metadata"]["uid"]).to_owned());
+        }
+        let can_be_preempted = !node.is_empty() && !self.under_topology.contains(node);
+        match workload.filter(|workload| holds_quota(workload)) {
             _ if is_over => {}
             Some(workload) => {
                 let set = pod_set.unwrap_or(text(&workload["spec"]["podSets"][0]["name"]));
@@ -62,7 +96,9 @@ impl<'a> Tenants<'a> {
             }
             // It is Kueue's, and will be placed with its Workload.
             None if pod_set.is_some() => {}
+            None if can_be_preempted && self.priorities.yields_to_every_job(&pod["spec"]) => {}
             None => {
+                self.doubtful += usize::from(can_be_preempted && self.priorities.yields_to_some_job(&pod["spec"]));
                 let requests = PodSpec::deserialize(&pod["spec"]).map(|spec| spec.requests()).unwrap_or_default();
                 let held = self.others.entry(node.to_owned()).or_default();
                 for (resource, amount) in requests.into_iter().chain([("pods".into(), Quantity::whole(1))]) {
@@ -78,6 +114,14 @@ impl<'a> Tenants<'a> {
         let mut keys = owners.chain([&pod["uid"]]).chain(JOB_LABELS.map(|label| &pod["labels"][label]));
         let named = self.by_name.get(&(namespace, text(&pod["annotations"][WORKLOAD])));
         named.or_else(|| keys.find_map(|key| self.by_owner.get(&(namespace, key.as_str()?)))).copied()
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        (self.doubtful > 0).then(|| {
+            let message = "pods outside Kueue that only jobs of a high pod priority would preempt, and that keep their \
+                           room here, so those jobs may start sooner";
+            Warning::new(format!("{message}: {}", self.doubtful))
+        })
     }
 
     /// Takes what other pods hold off the node's `allocatable`.

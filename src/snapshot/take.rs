@@ -1,6 +1,6 @@
 //! One look at the whole cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::installation::Installation;
 use super::kinds::{self, Kind, NODES, OBJECTS, PODS, WORKLOADS};
 use super::kubectl::{Kubectl, Refusal};
-use super::pods::{Tenants, UNFINISHED};
+use super::pods::{Tenants, UNFINISHED, is_of_pods};
+use super::preemptible::Priorities;
 use crate::input::trace::dump::PodNodes;
 use crate::input::{InputError, Warning};
 use crate::model::Release;
@@ -23,6 +24,9 @@ pub struct Snapshot {
     pub workloads: Option<Vec<Value>>,
     /// By the UID of a Workload.
     pub pod_nodes: BTreeMap<String, PodNodes>,
+    /// The UIDs of the Workloads whose pods show that they serve.
+    pub serving: BTreeSet<String>,
+    pub is_kueue_down: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -66,22 +70,36 @@ impl Snapshot {
         for kind in &OBJECTS {
             objects.extend(asker.ask(kind, None, |object| Some(kind.keep(&object)))?.into_iter().flatten());
         }
-        let Installation { configuration, release } = Installation::find(kubectl, &mut asker.warnings)?;
+        let Installation { configuration, release, is_down } = Installation::find(kubectl, &mut asker.warnings)?;
         let mut nodes = asker.ask(&NODES, None, |node| Some(kinds::node(&node)))?.unwrap_or_default();
         // What changes fastest is read last.
         let workloads = asker.ask(&WORKLOADS, None, |workload| Some(kinds::workload(&workload)))?;
         let time = Timestamp::now();
         asker.check()?;
-        let mut tenants = Tenants::new(workloads.as_deref().unwrap_or_default(), &nodes);
-        if !nodes.is_empty() {
+        let listed = workloads.as_deref().unwrap_or_default();
+        let mut tenants = Tenants::new(listed, &nodes, Priorities::new(&objects, listed));
+        if !nodes.is_empty() || listed.iter().any(is_of_pods) {
             asker.ask(&PODS, Some(UNFINISHED), |pod| {
                 tenants.add(&pod);
                 None
             })?;
         }
         nodes.iter_mut().for_each(|node| tenants.leave_room(node));
-        let (objects, pod_nodes) = (configuration.into_iter().chain(objects).chain(nodes).collect(), tenants.pod_nodes);
-        Ok(Snapshot { time, release, objects, workloads, pod_nodes, warnings: asker.warnings })
+        asker.warnings.extend(tenants.warning());
+        let Tenants { pod_nodes, serving, .. } = tenants;
+        // With no nodes to look up, the pods' hosts say nothing.
+        let pod_nodes = if nodes.is_empty() { BTreeMap::new() } else { pod_nodes };
+        let objects = configuration.into_iter().chain(objects).chain(nodes).collect();
+        Ok(Snapshot {
+            time,
+            release,
+            objects,
+            workloads,
+            pod_nodes,
+            serving,
+            is_kueue_down: is_down,
+            warnings: asker.warnings,
+        })
     }
 
     pub fn count(&self, kind: &str) -> usize {

@@ -19,6 +19,7 @@ mod inputs_kept;
 mod jobs;
 mod limits;
 mod live;
+mod live_state;
 mod merge;
 mod nodes;
 mod out_folder;

@@ -16,6 +16,7 @@ const SECRET: &str = "hunter2";
 const KUBECTL: &str = r#"#!/bin/sh
 PATH=/usr/bin:/bin
 echo "$*" >> calls
+case "$*" in *--request-timeout*) echo "in a pod, this flag loses the service account" >&2; exit 1; esac
 kind=${2%%.*}
 [ -e api/down ] && { echo "The connection to the server was refused" >&2; exit 1; }
 [ -e api/$kind.error ] && { cat api/$kind.error >&2; exit 1; }
@@ -156,6 +157,52 @@ fn the_folder_runs_as_it_is_and_holds_no_secret() {
     let rows = cluster.0.csv("out/forecast.csv");
     let rows: Vec<_> = rows.iter().map(|row| (&*row["workload"], &*row["state"], &*row["waits_for"])).collect();
     assert_eq!(rows, [("a", "Running", ""), ("b", "Starting", "nodes")]);
+}
+
+#[test]
+fn a_pod_that_a_job_would_preempt_takes_no_room_except_under_a_topology() {
+    let cluster = Cluster::new();
+    let spec = json!({"nodeName": "n1", "priority": -10, "containers": container(2)});
+    cluster.serve("pods", [object("v1", "Pod", "placeholder", json!({"spec": spec}))]);
+    let has_room_taken = || {
+        cluster.snapshot("").exits(0);
+        cluster.0.read("live/cluster.yaml").contains("109")
+    };
+    assert!(!has_room_taken());
+    let flavor = object("kueue.x-k8s.io/v1beta2", "ResourceFlavor", "default", json!({"spec.topologyName": "racks"}));
+    cluster.serve("resourceflavors", [flavor]);
+    assert!(has_room_taken());
+}
+
+#[test]
+fn a_snapshot_shows_a_deployments_pod_a_gate_and_that_kueue_is_down() {
+    let cluster = Cluster::new();
+    let of_pod = Workload::new("web", -300, 2).set("metadata.ownerReferences", json!([{"kind": "Pod", "uid": "web"}]));
+    let gate = json!({"kueue.x-k8s.io/admission-gated-by": "example.com/budget", "note": SECRET});
+    let now = [
+        of_pod.running(-240),
+        Workload::new("gated", -9, 1).set("metadata.annotations", gate),
+        Workload::new("c", -5, 1),
+    ];
+    cluster.0.write("api/workloads", dump(&now));
+    let pod = json!({"metadata.namespace": "default", "metadata.uid": "web", "metadata.ownerReferences": [{"kind": "ReplicaSet"}]});
+    cluster.serve("pods", [object("v1", "Pod", "web", pod)]);
+    let manager = json!({"spec.template.spec.containers": [{"image": "kueue:v0.19.2"}], "status.replicas": 1, "metadata.namespace": "tools"});
+    cluster.serve("deployments", [object("apps/v1", "Deployment", "batch", manager)]);
+    cluster.snapshot("").exits(0).complains("Kueue is down");
+    assert!(!cluster.everything().contains(SECRET));
+    cluster
+        .0
+        .run("forecast live/scenario.yaml --seeds 3 --arrivals none --out out")
+        .exits(0)
+        .complains("never finish here: web");
+    let waits: Vec<_> = cluster.0.csv("out/forecast.csv").iter().map(|row| row["waits_for"].clone()).collect();
+    assert!(
+        ["the removal of its admission gate", "Kueue, which is down"]
+            .iter()
+            .all(|each| waits.contains(&each.to_string())),
+        "{waits:?}"
+    );
 }
 
 #[test]

@@ -21,10 +21,14 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
-    pub fn new(created: impl Iterator<Item = Time>, horizon: Time) -> Arrivals {
-        let mut created: Vec<_> = created.zip(0..).collect();
+    /// `created` has each pattern's time and index. What is known of the past before `since` is not all that came.
+    pub fn new(created: impl Iterator<Item = (Time, usize)>, since: Option<Time>, horizon: Time) -> Arrivals {
+        let mut created: Vec<_> = created.collect();
         created.sort_unstable();
-        let known = created.first().map_or(Span::ZERO, |&(first, _)| Time::ZERO - first).min(RECENT);
+        let known = created
+            .first()
+            .map_or(Span::ZERO, |&(first, _)| Time::ZERO - since.map_or(first, |since| since.max(first)))
+            .min(RECENT);
         if known < SHORTEST {
             return Arrivals::default();
         }
@@ -64,10 +68,10 @@ mod tests {
     #[test]
     fn a_long_history_keeps_the_time_of_day_and_a_short_one_its_rate() {
         let nightly = (1..=5).map(|day| Time(-Span::DAY.0 * day + Span::HOUR.0));
-        let arrivals = Arrivals::new(nightly, Time::ZERO + Span::DAY.times(3));
+        let arrivals = Arrivals::new(nightly.zip(0..), None, Time::ZERO + Span::DAY.times(3));
         assert_eq!(arrivals.draw(1).map(|(time, _)| time.0 / Span::HOUR.0).collect::<Vec<_>>(), [1, 25, 49]);
 
-        let steady = Arrivals::new((1..=100).map(|second| Time(-1000 * second)), Time::NEVER);
+        let steady = Arrivals::new((1..=100).map(|second| Time(-1000 * second)).zip(0..), None, Time::NEVER);
         assert_eq!((steady.until, steady.draw(1).count()), (Time(1_000_000), 1000));
     }
 }

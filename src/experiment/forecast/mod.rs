@@ -14,6 +14,7 @@ mod properties;
 mod prospect;
 mod replay;
 mod runtimes;
+mod script;
 mod startups;
 mod waits;
 

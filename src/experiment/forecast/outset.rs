@@ -10,7 +10,7 @@ use super::arrivals::Arrivals;
 use super::likeness::{Likeness, Likenesses};
 use super::outages::{self, Outage};
 use super::runtimes::{ENOUGH, Runtimes};
-use super::startups;
+use super::{script, startups};
 use crate::engine::mix;
 use crate::input::live::{Observed, Seen, Work};
 use crate::input::{InputError, Warning};
@@ -25,12 +25,13 @@ pub struct Outset {
     pub state: ClusterState,
     /// The only workload that the futures follow, if not all.
     pub focus: Option<WorkloadId>,
-    /// `None` where the user has given the run time.
+    /// `None` where the user has given the run time, or it serves.
     draws: Table<WorkloadId, Option<(Likeness, Span)>>,
     patterns: Vec<Pattern>,
     runtimes: Runtimes,
     pub outages: Vec<Outage>,
     pub arrivals: Arrivals,
+    warnings: Vec<Warning>,
 }
 
 /// A workload of the history.
@@ -39,12 +40,17 @@ struct Pattern {
     likeness: Likeness,
     created: Time,
     work: Work,
+    serves: bool,
+    /// Kueue leaves it out of its queue, so it shows no demand.
+    is_held: bool,
 }
 
 pub struct Assumptions {
     pub horizon: Time,
     pub has_arrivals: bool,
     pub default_runtime: Option<Dist>,
+    /// For how long Kueue keeps a finished Workload, if it deletes them.
+    pub retention: Option<Span>,
 }
 
 impl Outset {
@@ -60,14 +66,15 @@ impl Outset {
         let (mut workloads, mut names) = (Table::default(), WorkloadNames::default());
         let mut draws = Table::<WorkloadId, _>::default();
         let (mut patterns, mut unfinished) = (Vec::new(), Vec::new());
+        let mut new_ids = Table::filled(scenario.workloads.len(), || None);
         for (id, name) in scenario.names.workloads.iter() {
             let (workload, seen) = (&scenario.workloads[id], seen.get(name).copied());
-            let likeness = likenesses.of(workload, name);
+            let (likeness, serves) = (likenesses.of(workload, name), scenario.behaviour_of(id).serves);
             let Some(seen) = seen else {
                 if is_planned(name) {
-                    workloads.push(workload.clone());
+                    new_ids[id] = Some(workloads.push(workload.clone()));
                     names.push(name);
-                    draws.push((workload.runtime == Dist::NEVER).then_some((likeness, Span::ZERO)));
+                    draws.push((workload.runtime == Dist::NEVER && !serves).then_some((likeness, Span::ZERO)));
                 }
                 continue;
             };
@@ -75,13 +82,26 @@ impl Outset {
             let workload =
                 Workload { submit: Time::ZERO, runtime: Dist::NEVER, observed_start: Time::NEVER, ..workload.clone() };
             if seen.version.is_some() {
-                unfinished.push((workloads.push(workload.clone()), seen, work));
+                unfinished.push((*new_ids[id].insert(workloads.push(workload.clone())), seen, work));
                 names.push(name);
-                draws.push(Some((likeness, work.at_least)));
+                draws.push((!serves).then_some((likeness, work.at_least)));
             }
-            patterns.push(Pattern { workload, likeness, created: seen.past.created, work });
+            let hold = seen.version.as_ref().and_then(|last| last.hold(scenario.settings.gates.admission_gated_by));
+            patterns.push(Pattern {
+                workload,
+                likeness,
+                created: seen.past.created,
+                work,
+                serves,
+                is_held: hold.is_some(),
+            });
         }
         (scenario.workloads, scenario.names.workloads) = (workloads, names);
+        script::renumber(&mut scenario.events, &new_ids);
+        let mut warnings = Vec::new();
+        if observed.is_kueue_down {
+            warnings.extend(script::keep_kueue_down(&mut scenario.events));
+        }
         (scenario.until, scenario.phase) = (Some(assumed.horizon), Span(observed.now.0.rem_euclid(1000)));
         (scenario.delays, scenario.expectations) = Default::default();
         let drawn = scenario.workloads.values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
@@ -96,11 +116,15 @@ impl Outset {
             state.work_done = work.done + head_start;
         }
         patterns.sort_by_key(|pattern| Reverse(pattern.created));
-        let runtimes = Runtimes::new(patterns.iter().map(|each| (each.likeness, each.work)), assumed.default_runtime);
-        let created = patterns.iter().map(|pattern| pattern.created).filter(|_| assumed.has_arrivals);
-        let arrivals = Arrivals::new(created, assumed.horizon);
+        let since = assumed.retention.map(|kept| observed.coverage.complete_since(observed.now, kept));
+        let since = since.map(|date| Time::ZERO + (date - observed.now).min(Span::ZERO));
+        let since = since.filter(|&since| patterns.last().is_some_and(|oldest| oldest.created < since));
+        warnings.extend(since.map(retention_warning));
+        let runtimes = Runtimes::new(runs(&patterns, since.is_some()), assumed.default_runtime);
+        let demand = patterns.iter().zip(0..).filter(|(pattern, _)| assumed.has_arrivals && !pattern.is_held);
+        let arrivals = Arrivals::new(demand.map(|(pattern, index)| (pattern.created, index)), since, assumed.horizon);
         let outages = outages::find(&mut scenario, observed.now);
-        Ok(Outset { scenario, state, focus: None, draws, patterns, runtimes, outages, arrivals })
+        Ok(Outset { scenario, state, focus: None, draws, patterns, runtimes, outages, arrivals, warnings })
     }
 
     /// One future, up to the horizon or that time. Its first workloads are the outset's own.
@@ -114,10 +138,15 @@ impl Outset {
             }
         }
         for (number, (submit, pattern)) in (1..).zip(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until)) {
-            let Pattern { workload, likeness, work, .. } = &self.patterns[pattern];
+            let Pattern { workload, likeness, work, serves, .. } = &self.patterns[pattern];
             let luck = Luck(mix(workload.luck.0, submit.0 as u64));
-            let runtime =
-                if work.is_whole { work.done } else { self.runtimes.draw(seed, luck, *likeness, work.at_least) };
+            let runtime = if work.is_whole {
+                work.done
+            } else if *serves {
+                Span::NEVER
+            } else {
+                self.runtimes.draw(seed, luck, *likeness, work.at_least)
+            };
             scenario.workloads.push(Workload { luck, submit, runtime: Dist::Fixed(runtime), uid: None, ..*workload });
             scenario.names.workloads.push(&format!("(arrival {number})"));
         }
@@ -138,7 +167,20 @@ impl Outset {
 
     /// What it has to guess.
     pub fn doubts(&self) -> impl Iterator<Item = Warning> {
-        self.gaps_in_history().into_iter().chain(outages::warning(&self.outages))
+        self.gaps_in_history()
+            .into_iter()
+            .chain(outages::warning(&self.outages))
+            .chain(self.warnings.clone())
+            .chain(self.services())
+    }
+
+    fn services(&self) -> Option<Warning> {
+        let serving = self.scenario.names.workloads.iter().filter(|&(id, _)| self.scenario.behaviour_of(id).serves);
+        let who = words::some_of(serving.map(|(_, name)| name));
+        (!who.is_empty()).then(|| {
+            Warning::new(format!("workloads that serve until they are deleted, and so never finish here: {who}"))
+                .fix("if one will go, say when, as in --set 'events=[{at: 2h, delete: NAME}]'")
+        })
     }
 
     fn gaps_in_history(&self) -> Vec<Warning> {
@@ -170,6 +212,22 @@ impl Outset {
         }));
         doubts
     }
+}
+
+/// The runs that tell how long a batch job takes. Where Kueue has deleted the earlier Workloads, those that finished
+/// lately are a fair sample by themselves, and those that still run are the long ones of a longer time.
+fn runs(patterns: &[Pattern], is_cut_by_retention: bool) -> impl Iterator<Item = (Likeness, Work)> {
+    let batch = patterns.iter().filter(|pattern| !pattern.serves);
+    let finished_only = is_cut_by_retention && batch.clone().filter(|each| each.work.is_whole).count() >= ENOUGH;
+    batch.filter(move |each| each.work.is_whole || !finished_only).map(|each| (each.likeness, each.work))
+}
+
+fn retention_warning(since: Time) -> Warning {
+    let reach = words::duration((Time::ZERO - since).seconds());
+    Warning::new(format!(
+        "Kueue deletes finished Workloads (objectRetentionPolicies), so the history is whole only for the last {reach}"
+    ))
+    .fix("collect more with `kueue-sim snapshot DIR --watch`")
 }
 
 /// A run time from the history is that of the whole Job, however many tasks it has.

@@ -71,8 +71,12 @@ impl Plan {
         warnings.extend(refusals.iter().cloned());
         let refusals = refusals.into_iter().map(|refusal| Warning { fix: None, ..refusal }.to_string()).collect();
         let horizon = Time::ZERO + wishes.horizon.unwrap_or(HORIZON);
-        let assumed =
-            Assumptions { horizon, has_arrivals: wishes.has_arrivals, default_runtime: baseline.default_runtime };
+        let assumed = Assumptions {
+            horizon,
+            has_arrivals: wishes.has_arrivals,
+            default_runtime: baseline.default_runtime,
+            retention: baseline.retention,
+        };
         let mut scenarios = vec![baseline.scenario];
         let known: FxHashSet<String> = scenarios[0].names.workloads.iter().map(|(_, name)| name.to_owned()).collect();
         if let Some(mut proposal) = proposal {

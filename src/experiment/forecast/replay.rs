@@ -4,7 +4,7 @@ use crate::input::live::{Observed, Past, QueueUsage, Seen};
 use crate::kueue::uid;
 use crate::model::{
     Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, NodeId, Note, Pool, Readiness, Scenario,
-    Scripted, Shape, Sink, Span, Table, Time, When, WorkloadId, WorkloadState,
+    Scripted, Shape, Sink, Span, Table, Time, Wants, When, WorkloadId, WorkloadState,
 };
 use crate::sim;
 
@@ -27,6 +27,14 @@ impl Replay {
         let state = sim::cut(scenario, scenario.seed, at, &mut recorder)?;
         let placed = state.workloads.iter().filter_map(|(_, state)| state.holding.as_ref()?.nodes.as_ref()).flatten();
         let nodes = placed.filter_map(|&(_, node)| node).collect();
+        // A disruption ends with the pods that it struck.
+        recorder.acted.retain(|&(time, index)| match scenario.events[index].action {
+            Action::Disrupt { workload, .. } => {
+                let life = &recorder.lives[workload];
+                life.past.started.is_some() && life.admitted <= Time::ZERO + (time - at)
+            }
+            _ => true,
+        });
         Ok(Replay { observed: recorder.observed(&state), at, nodes, acted: recorder.acted })
     }
 
@@ -57,12 +65,18 @@ impl Replay {
                     let known = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);
                     scenario.workloads[workload].shape = known.unwrap_or_else(|| scenario.shapes.push(shape));
                 }
-                Action::Stockout { lasts, .. } | Action::FailStarts { lasts, .. } | Action::LoseNode { lasts, .. }
+                Action::Stockout { lasts, .. }
+                | Action::FailStarts { lasts, .. }
+                | Action::LoseNode { lasts, .. }
+                | Action::Disrupt { lasts, .. }
+                | Action::KueueDown { lasts }
+                | Action::SlowControlPlane { lasts, .. }
                     if left > Span::ZERO =>
                 {
                     *lasts = left;
                     scenario.events.push(Scripted { when: When::At(Time::ZERO), action });
                 }
+                Action::Lose { .. } => scenario.events.push(Scripted { when: When::At(Time::ZERO), action }),
                 _ => {}
             }
         }
@@ -109,7 +123,13 @@ impl Recorder<'_> {
             Seen::of_run(scenario, id, past, states[id].or((!is_created).then_some(&just_submitted)), now)
         });
         let usage = state.usage.iter().filter_map(|usage| QueueUsage::of_run(usage, scenario, now));
-        Observed { now, workloads: seen.collect(), usage: usage.collect() }
+        Observed {
+            now,
+            workloads: seen.collect(),
+            usage: usage.collect(),
+            coverage: Default::default(),
+            is_kueue_down: false,
+        }
     }
 }
 
@@ -138,8 +158,24 @@ impl Sink for Recorder<'_> {
     }
 
     fn note(&mut self, time: Time, note: &Note) {
-        if let Note::Acted { index } = *note {
-            self.acted.push((time, index));
+        match *note {
+            Note::Acted { index } => self.acted.push((time, index)),
+            // A `lose` event is spent on the next such reaction.
+            Note::Reacting(delay) => {
+                let takes_it = |&(_, index): &(Time, usize)| {
+                    matches!(self.scenario.events[index].action, Action::Lose { reaction, workload }
+                        if reaction == delay.reaction && (workload.is_none() || workload == delay.workload))
+                };
+                if let Some(spent) = self.acted.iter().position(takes_it) {
+                    self.acted.remove(spent);
+                }
+            }
+            _ => {}
         }
+    }
+
+    fn wants(&self) -> Wants {
+        let reactions = self.scenario.events.iter().any(|event| matches!(event.action, Action::Lose { .. }));
+        Wants { reactions, ..Wants::default() }
     }
 }

@@ -6,8 +6,8 @@ use super::outset::Outset;
 use crate::analysis::explain::{Cause, Charge, own_charge};
 use crate::analysis::setup::Setup;
 use crate::model::{
-    ClusterQueueId, Decisions, Dist, Event, EventKind, Note, PodsCondition, Scenario, ShapeId, Sink, Span, Table, Time,
-    Verdict, Wants, WorkloadId, WorkloadState,
+    Action, ClusterQueueId, Decisions, Dist, Event, EventKind, Hold, Note, PodsCondition, Scenario, ShapeId, Sink,
+    Span, Table, Time, Verdict, Wants, WorkloadId, WorkloadState,
 };
 use crate::sim;
 
@@ -17,6 +17,11 @@ const LOOK: Span = Span::SECOND.times(2);
 pub fn waits(outset: &Outset) -> Table<WorkloadId, Charge> {
     let mut scenario = Scenario { until: Some(Time::ZERO + LOOK), ..outset.scenario.clone() };
     scenario.settings.client = None;
+    for event in &mut scenario.events {
+        if let Action::SlowControlPlane { factor, .. } = &mut event.action {
+            *factor = 1.0;
+        }
+    }
     for workload in scenario.workloads.values_mut() {
         (workload.submit, workload.runtime) = (Time::ZERO, Dist::NEVER);
     }
@@ -30,6 +35,7 @@ pub fn waits(outset: &Outset) -> Table<WorkloadId, Charge> {
         heads: Default::default(),
         unplaced: Default::default(),
         blocker: None,
+        is_kueue_down: false,
     };
     // A run that cannot go on is told of by the futures themselves.
     let _ = sim::resume(&scenario, &state, scenario.seed, &mut heard, || false);
@@ -50,6 +56,7 @@ struct Heard<'a> {
     heads: FxHashMap<ClusterQueueId, (WorkloadId, bool)>,
     unplaced: FxHashMap<WorkloadId, bool>,
     blocker: Option<WorkloadId>,
+    is_kueue_down: bool,
 }
 
 impl Heard<'_> {
@@ -64,6 +71,11 @@ impl Heard<'_> {
                 PodsCondition::WaitForStart => Cause::Starting,
                 PodsCondition::WaitForRecovery { .. } => Cause::Recovering,
             },
+            None if let Some(hold) = state.hold => match hold {
+                Hold::AdmissionGated => Cause::Gated,
+                Hold::OnHold => Cause::OnHold,
+                Hold::WaitingForReplacementPods => Cause::ReplacementPods,
+            },
             None if state.is_backing_off() => Cause::Backoff,
             None => return None,
         })
@@ -73,6 +85,9 @@ impl Heard<'_> {
         let Some(queue) = setup.cluster_queue_of(id).filter(|_| setup.is_open_to(id)) else {
             return (Cause::QueueClosed, None);
         };
+        if self.is_kueue_down {
+            return (Cause::KueueDown, None);
+        }
         let is_strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
         let alike = self.failed.get(&(queue, self.scenario.workloads[id].shape)).filter(|_| !is_strict);
         let behind = match self.heads.get(&queue) {
@@ -92,7 +107,7 @@ impl Sink for Heard<'_> {
         }
     }
 
-    fn note(&mut self, _: Time, note: &Note) {
+    fn note(&mut self, time: Time, note: &Note) {
         match *note {
             Note::Decided { verdict: Verdict::Skipped, .. } => {}
             Note::Decided { head, cluster_queue, ref verdict } => {
@@ -103,6 +118,9 @@ impl Sink for Heard<'_> {
                 if verdict.fails() {
                     self.failed.entry((cluster_queue, self.scenario.workloads[head].shape)).or_insert(charge);
                 }
+            }
+            Note::Acted { index } if time == Time::ZERO => {
+                self.is_kueue_down |= matches!(self.scenario.events[index].action, Action::KueueDown { .. });
             }
             Note::Placed { workload, placed, pods } => _ = self.unplaced.insert(workload, placed < pods),
             Note::Blocked { waiting_for, .. } => _ = self.blocker.get_or_insert(waiting_for),

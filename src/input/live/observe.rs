@@ -6,7 +6,7 @@ use super::past::Past;
 use super::rewind;
 use super::usage::QueueUsage;
 use crate::input::manifest::DEFAULT_NAMESPACE;
-use crate::input::trace::dump::{Life, PodNodes, Version, merge};
+use crate::input::trace::dump::{ClassValues, Coverage, Life, PodNodes, Version, merge};
 use crate::input::trace::{Texts, instant};
 use crate::input::{Calendar, InputError, JobName, Place, Row, Trace};
 use crate::model::{Span, Time};
@@ -20,6 +20,8 @@ pub struct Observed {
     pub now: Time,
     pub workloads: Vec<Seen>,
     pub usage: Vec<QueueUsage>,
+    pub coverage: Coverage,
+    pub is_kueue_down: bool,
 }
 
 pub struct Seen {
@@ -33,7 +35,7 @@ pub struct Seen {
 }
 
 /// `now` is a date, or a time from the first creation. The trace has a row for each workload, the unfinished first.
-pub fn observe(texts: &Texts, now: Option<&str>) -> Result<(Observed, Trace), InputError> {
+pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Result<(Observed, Trace), InputError> {
     let (files, file) = (texts.files(), &texts.place);
     let mut merged = merge(&files, Time::NEVER)?;
     let no_dates = || {
@@ -61,6 +63,7 @@ pub fn observe(texts: &Texts, now: Option<&str>) -> Result<(Observed, Trace), In
     }
     let mut lives = merged.lives;
     lives.retain(|life| life.history.has_pods && life.history.created.is_none_or(|created| created <= now));
+    lives.iter_mut().for_each(|life| life.history.keep_own_priority(classes));
     let any_shows_readiness = lives.iter().flat_map(|life| &life.versions).any(|each| shows_readiness(each, now));
     let mut blurred = 0;
     let mut seen: Vec<_> = lives.iter().map(|life| (life, see(life, now, any_shows_readiness, &mut blurred))).collect();
@@ -77,7 +80,9 @@ pub fn observe(texts: &Texts, now: Option<&str>) -> Result<(Observed, Trace), In
         }
     }
     trace.warnings.extend(unmodelled.into_iter().map(|(text, place)| place.warning(*text)));
-    Ok((Observed { now, workloads: seen.into_iter().map(|(_, seen)| seen).collect(), usage: Vec::new() }, trace))
+    let workloads = seen.into_iter().map(|(_, seen)| seen).collect();
+    let (coverage, is_kueue_down) = (merged.coverage, merged.is_kueue_down);
+    Ok((Observed { now, workloads, usage: Vec::new(), coverage, is_kueue_down }, trace))
 }
 
 fn shows_readiness(version: &Version, now: Time) -> bool {

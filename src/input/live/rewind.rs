@@ -6,6 +6,8 @@ use crate::model::Time;
 /// The version before `now`, with those conditions of the next that had changed by then. `None` if there are none.
 pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<Version> {
     let mut version = before.cloned().unwrap_or_default();
+    // A gate can be removed from a Workload, but never added.
+    version.has_admission_gate |= after.has_admission_gate;
     let is_news = |condition: &&Condition| {
         let known = version.status.condition(&condition.r#type).and_then(Condition::time);
         condition.time().is_some_and(|time| time <= now && known.is_none_or(|known| known < time))

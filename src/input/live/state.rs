@@ -9,7 +9,7 @@ use crate::input::trace::dump::{Assignment, CheckStatus, Condition, Status, Vers
 use crate::input::{InputError, quoted};
 use crate::model::{
     Admission, Amount, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
-    Eviction, FlavorId, FlavorResource, Holding, Id, NodeId, Object, PodSet, PodSetAdmission, PodsByLeaf,
+    Eviction, FlavorId, FlavorResource, Hold, Holding, Id, NodeId, Object, PodSet, PodSetAdmission, PodsByLeaf,
     PodsCondition, ResourceId, Scenario, Span, Symbol, Table, Time, TopologyAssignment, TopologyId, Worded, WorkloadId,
     WorkloadState,
 };
@@ -104,7 +104,11 @@ impl<'a> Binder<'a> {
                 pending_since,
             })
         };
+        // The controller of a service makes new pods as soon as an eviction has taken the old ones.
+        let gets_new_pods = holding.is_some() && self.scenario.behaviour_of(id).serves;
+        let hold = version.hold(self.scenario.settings.gates.admission_gated_by);
         Ok(WorkloadState {
+            hold: hold.filter(|&hold| !(hold == Hold::WaitingForReplacementPods && gets_new_pods)),
             created: seen.past.created,
             inactive: version.inactive,
             evicted,

@@ -94,7 +94,7 @@ impl Resolver<'_> {
             fair_sharing: fields.fair_sharing.map(|fields| self.fair_sharing(&fields, api)).transpose()?.flatten(),
             admission_fair_sharing: usage.map(|fields| self.usage_sharing(&fields)).transpose()?,
             ignore_undeclared: charges.ignores_undeclared,
-            gates: switches.of_scheduler(),
+            gates: switches.of_scheduler(release),
             client,
         };
         Ok(Configured { settings, charges, latency: latency(&switches) })

@@ -11,6 +11,7 @@ use crate::model::{Gates, Release, Worded, worded};
 worded! {
     Gate {
         AdmissionFairSharing = "AdmissionFairSharing",
+        AdmissionGatedBy = "AdmissionGatedBy",
         DisableWaitForPodsReady = "DisableWaitForPodsReady",
         FairSharingPreemptWithinNominal = "FairSharingPreemptWithinNominal",
         FairSharingPrioritizeNonBorrowing = "FairSharingPrioritizeNonBorrowing",
@@ -61,8 +62,9 @@ impl Switches {
         self.0.get(&gate).copied().unwrap_or_else(|| is_on_by_default(gate.word()))
     }
 
-    pub fn of_scheduler(&self) -> Gates {
+    pub fn of_scheduler(&self, release: Release) -> Gates {
         Gates {
+            admission_gated_by: self.0.get(&Gate::AdmissionGatedBy).copied().unwrap_or(release.minor >= 19),
             prioritize_preemptor_workloads: self.is_on(Gate::PrioritizePreemptorWorkloads),
             fair_sharing_preempt_within_nominal: self.is_on(Gate::FairSharingPreemptWithinNominal),
             fair_sharing_prioritize_non_borrowing: self.is_on(Gate::FairSharingPrioritizeNonBorrowing),

@@ -190,6 +190,7 @@ impl<'a> Templates<'a> {
     ) -> Result<BehaviourId, InputError> {
         let pod_priority = resolver.pod_priority(&fields, at);
         let fields = WorkloadFields {
+            runtime: fields.runtime.filter(|runtime| runtime.0 == Dist::NEVER),
             checkpoint: fields.checkpoint,
             startup: fields.startup,
             startup_per: fields.startup_per,
@@ -235,6 +236,7 @@ impl<'a> Templates<'a> {
             backoff_limit: fields.backoff_limit,
             active_deadline: or(fields.active_deadline, usual.active_deadline),
             pod_priority,
+            serves: fields.runtime.is_some(),
         });
         self.behaviour_ids.insert(key, id);
         Ok(id)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::Dice;
 pub use crate::model::PodsCondition;
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, Eviction, NodeId, Purpose, RequestState,
+    Admission, CheckId, CheckState, Completion, Deactivation, Eviction, Hold, NodeId, Purpose, RequestState,
     RequeuingTimestamp, Scenario, Settings, ShapeId, Span, TieBreak, Time, Uid, WorkloadId,
 };
 use crate::runtime::Runtime;
@@ -15,6 +15,8 @@ pub struct Workload {
     pub uid: Uid,
     pub created: Time,
     pub active: bool,
+    /// Only a run that resumes has one, and it lasts.
+    pub hold: Option<Hold>,
     pub shape: ShapeId,
     pub reservation: Option<Reservation>,
     /// The Evicted condition, which lasts until the next reservation.
@@ -128,6 +130,7 @@ impl Workload {
             uid,
             created: rt.second(),
             active: true,
+            hold: None,
             shape: rt.scenario.workloads[workload].shape,
             reclaimable: Vec::new(),
             reservation: None,
@@ -158,7 +161,7 @@ impl Workload {
     }
 
     pub fn is_pending(&self) -> bool {
-        self.active && self.reservation.is_none()
+        self.active && self.reservation.is_none() && self.hold.is_none()
     }
 
     /// Whether backoff or a false Requeued condition keeps it off the heap.

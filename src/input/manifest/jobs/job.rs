@@ -39,6 +39,10 @@ pub fn annotation<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
     object.find("metadata.annotations")?.get(key)
 }
 
+pub fn has_admission_gate(object: &Node) -> bool {
+    annotation(object, "kueue.x-k8s.io/admission-gated-by").is_some_and(|gates| gates.text() != Some(""))
+}
+
 /// An empty path leads to the node itself.
 pub fn follow<'a>(node: &'a Node, path: &str) -> Option<&'a Node> {
     if path.is_empty() { Some(node) } else { node.find(path) }

@@ -246,7 +246,7 @@ impl<'a> Reader<'a> {
     }
 
     fn note_unmodelled(&mut self, job: &Job) {
-        if job.annotation("kueue.x-k8s.io/admission-gated-by").is_some_and(|gates| gates.text() != Some("")) {
+        if job::has_admission_gate(&job.object) {
             let message = "jobs whose admission is gated by another controller, and that are queued at once here";
             self.notes.add(job, message, "delay one with --set 'workloads[NAME].submit=1h'");
         }

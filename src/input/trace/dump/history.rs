@@ -2,19 +2,24 @@
 
 use std::borrow::Cow;
 
+use super::merge::Version;
 use super::object::{Metadata, Owner, PodSet, Spec};
 use super::partial::Partial;
 use super::reclaimed::Reclaimed;
-use super::status::Status;
+use super::status::{Condition, Status};
 use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::input::workload::{PodSetFields, WorkloadFields};
-use crate::model::{Span, Time};
+use crate::model::{Hold, Span, Time};
 
 const OTHER_KIND: Remark = Remark::left_out("not a Workload")
     .fix("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
 const NEVER_RAN: Remark = Remark::left_out("finished without being admitted");
 const WITHDRAWN: Remark = Remark::left_out("deleted while it waited");
 const SWITCHED_OFF: Remark = Remark::left_out("deactivated by its owner");
+const NOT_QUEUED: Remark =
+    Remark::left_out("gated, on hold or waiting for replacement pods, so Kueue does not queue it");
+const QUEUED_LATER: Remark =
+    Remark::kept("gated, on hold or waiting for replacement pods at first, so it is submitted when that ended");
 const NOT_A_JOB: Remark =
     Remark::kept("no Job owns the Workload; it is assumed to start, stop and release its quota as a Job does")
         .fix("for a kind that holds quota longer after an eviction, such as plain Pods, set defaults.quotaRelease");
@@ -53,6 +58,8 @@ pub struct History<'a> {
     pub uid: String,
     pub owners: Vec<Owner>,
     pub fields: WorkloadFields,
+    /// `spec.priority`.
+    pub priority: Option<i32>,
     pub created: Option<Time>,
     /// When its last run began.
     pub started: Option<Time>,
@@ -85,6 +92,47 @@ impl<'a> History<'a> {
             Some(_) => self.finished = Some(gone),
             None => self.left_out = Some(&WITHDRAWN),
         }
+    }
+
+    /// Whether it runs until it is deleted.
+    pub fn serves(&self) -> bool {
+        self.fields.runtime.is_some()
+    }
+
+    pub fn mark_as_serving(&mut self) {
+        self.fields.runtime = Some(Span::NEVER.into());
+    }
+
+    /// Time outside the queue is no wait. One that is still outside is replayed only as far as it is seen to have run.
+    pub fn skip_holds(&mut self, versions: &[Version]) {
+        let is_held = |version: &Version| version.hold(true).is_some();
+        let is_admitted = |version: &Version| version.status.since("Admitted").is_some();
+        if let Some(last) = versions.last().filter(|last| is_held(last) && self.finished.is_none()) {
+            let Some(Version { status, .. }) = versions.iter().rfind(|version| is_admitted(version)) else {
+                self.left_out.get_or_insert(&NOT_QUEUED);
+                return;
+            };
+            (self.started, self.startup) = last_start(status, status.since("Admitted").map(|(time, _)| time), None);
+            self.finished = last
+                .status
+                .condition("QuotaReserved")
+                .filter(|each| !each.holds())
+                .and_then(Condition::time)
+                .or(Some(last.time));
+            if self.started.is_none() {
+                self.left_out.get_or_insert(&NOT_QUEUED);
+            }
+        }
+        // The run that is replayed is the last.
+        let run = versions.iter().rposition(is_admitted).map_or(versions, |last| &versions[..=last]);
+        // Pods that are replaced after an eviction are part of that eviction, which the replay makes by itself.
+        let first_run = run.iter().position(is_admitted).unwrap_or(run.len());
+        let delays =
+            |&index: &usize| run[index].hold(true).is_some_and(|hold| index < first_run || hold == Hold::OnHold);
+        let Some(freed) = (0..run.len()).rfind(delays).and_then(|held| run.get(held + 1)) else { return };
+        let reserved = freed.status.since("QuotaReserved").map(|(time, _)| time);
+        self.created = self.created.max(Some(reserved.unwrap_or(freed.time).min(self.started.unwrap_or(Time::NEVER))));
+        self.remarks.push(&QUEUED_LATER);
     }
 
     pub fn new(is_workload: bool, metadata: Metadata<'a>, spec: Spec, status: &Status) -> History<'a> {
@@ -133,6 +181,7 @@ impl<'a> History<'a> {
         unmodelled.dedup();
         let priority_class = spec.priority_class();
         let fields = WorkloadFields {
+            runtime: metadata.serves(&spec).then(|| Span::NEVER.into()),
             namespace: metadata.namespace,
             pod_priority_class: spec.pod_priority_class(),
             queue: spec.queue_name,
@@ -149,6 +198,7 @@ impl<'a> History<'a> {
             fields: fields.with_pod_sets(
                 spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(PodSet::fields).collect(),
             ),
+            priority: spec.priority,
             created,
             started,
             is_first_start,

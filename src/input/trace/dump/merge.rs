@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
+use super::coverage::Coverage;
 use super::history::History;
 use super::object::{Object, PodNodes};
-use super::status::Status;
+use super::status::{Condition, Status};
 use super::yaml::yaml_objects;
 use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::trace::json;
 use crate::input::trace::table::LineFinder;
 use crate::input::{InputError, Place, Warning};
-use crate::model::{Span, Time};
+use crate::model::{Hold, Span, Time};
 
 const BEFORE_ALL: Time = Time(i64::MIN);
 
@@ -26,7 +27,27 @@ pub struct Version {
     pub number: u64,
     pub inactive: bool,
     pub deleted: Option<Time>,
+    pub has_admission_gate: bool,
     pub status: Status,
+}
+
+impl Version {
+    /// Why Kueue does not queue it, or will not once its eviction is over. The annotation of a gate counts only with
+    /// `heeds_gates`, the feature gate AdmissionGatedBy.
+    pub fn hold(&self, heeds_gates: bool) -> Option<Hold> {
+        let status = &self.status;
+        let reserved = status.condition("QuotaReserved");
+        let has_quota = reserved.is_some_and(Condition::holds);
+        if has_quota && status.since("Evicted").is_none() {
+            return None;
+        }
+        match reserved.map_or("", |reserved| &reserved.reason) {
+            "OnHold" => Some(Hold::OnHold),
+            "AdmissionGated" => Some(Hold::AdmissionGated),
+            _ if self.has_admission_gate && heeds_gates => Some(Hold::AdmissionGated),
+            _ => status.since("WaitingForReplacementPods").map(|_| Hold::WaitingForReplacementPods),
+        }
+    }
 }
 
 pub struct Life<'a> {
@@ -49,6 +70,9 @@ pub struct Merged<'a> {
     pub lives: Vec<Life<'a>>,
     /// The last instant that the files show.
     pub last: Option<Time>,
+    pub coverage: Coverage,
+    /// As the last snapshot found it.
+    pub is_kueue_down: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -70,6 +94,7 @@ impl<'a> From<Object<'a, Sighting<'a>>> for Sighting<'a> {
             number: metadata.resource_version.parse().unwrap_or(0),
             inactive: spec.active == Some(false),
             deleted,
+            has_admission_gate: metadata.has_admission_gate(),
             status,
         };
         Sighting { is_workload, history: History::new(is_workload, metadata, spec, &version.status).into(), version }
@@ -89,6 +114,7 @@ impl<'a> Life<'a> {
     }
 
     pub(super) fn into_history(mut self) -> Box<History<'a>> {
+        self.history.skip_holds(&self.versions);
         self.gone.inspect(|&gone| self.history.end_at(gone));
         self.history
     }
@@ -112,28 +138,43 @@ struct Merger<'a> {
     last: Time,
     /// The time of the last one.
     snapshot: Time,
+    is_kueue_down: bool,
+    coverage: Coverage,
+    /// The first change in this file, if it is a stream that tells no times of its own.
+    watched_since: Option<Time>,
     warnings: Vec<Warning>,
 }
 
 /// Each `Life` is as it was at `until`, but for its `versions`, which are all there.
 pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, InputError> {
-    let (lives, by_uid, listings, warnings) = Default::default();
-    let mut merger =
-        Merger { until, lives, by_uid, listings, clock: BEFORE_ALL, last: BEFORE_ALL, snapshot: BEFORE_ALL, warnings };
+    let (lives, by_uid, listings, coverage, warnings) = Default::default();
+    let mut merger = Merger {
+        until,
+        lives,
+        by_uid,
+        listings,
+        clock: BEFORE_ALL,
+        last: BEFORE_ALL,
+        snapshot: BEFORE_ALL,
+        is_kueue_down: false,
+        coverage,
+        watched_since: None,
+        warnings,
+    };
     files.iter().try_for_each(|(file, text)| merger.read(file, text))?;
     merger.note_missing();
-    let Merger { mut lives, last, warnings, .. } = merger;
+    let Merger { mut lives, last, coverage, is_kueue_down, warnings, .. } = merger;
     for life in &mut lives {
         life.versions.sort_by_key(|version| (version.number, version.time));
     }
     tell_namesakes_apart(&mut lives);
-    Ok(Merged { lives, last: Some(last).filter(|&last| last != BEFORE_ALL), warnings })
+    Ok(Merged { lives, last: Some(last).filter(|&last| last != BEFORE_ALL), coverage, is_kueue_down, warnings })
 }
 
 impl<'a> Merger<'a> {
     fn read(&mut self, file: &Place, text: &'a str) -> Result<(), InputError> {
         let (mut lines, mut values) = (LineFinder::new(text), 0);
-        self.clock = BEFORE_ALL;
+        (self.clock, self.watched_since) = (BEFORE_ALL, None);
         let mut take = |object| {
             self.take(object, &mut |name| file.line(lines.of(name)));
             values += 1;
@@ -153,12 +194,18 @@ impl<'a> Merger<'a> {
     }
 
     fn take(&mut self, mut object: Object<'a, Sighting<'a>>, place: &mut impl FnMut(&str) -> Place) {
-        object.at.inspect(|at| self.tick(at.0));
+        if let Some(at) = object.at {
+            self.tick(at.0);
+            self.coverage.add(at.0, at.0);
+        }
         match (object.r#type.as_str(), object.object.take()) {
             ("SNAPSHOT", _) => self.take_snapshot(object),
             ("BOOKMARK" | "ERROR", _) => {}
             (event, Some(sighting)) => {
                 let index = self.add(*sighting, place);
+                if event != "ADDED" && object.at.is_none() && self.clock != BEFORE_ALL {
+                    self.coverage.add(*self.watched_since.get_or_insert(self.clock), self.clock);
+                }
                 if event == "DELETED" && self.clock <= self.until {
                     self.lives[index].gone.get_or_insert(self.clock);
                 }
@@ -172,6 +219,7 @@ impl<'a> Merger<'a> {
         let workloads = || items.iter().filter(|item| item.is_workload);
         if let Some(time) = workloads().map(|item| item.version.time).max().filter(|&time| time != BEFORE_ALL) {
             self.tick(time);
+            self.coverage.add(self.clock, self.clock);
             let mut namespaces: BTreeSet<_> = workloads().map(|item| &item.history.fields.namespace).collect();
             let namespace = namespaces.pop_first().filter(|_| namespaces.is_empty()).cloned();
             self.listings.push(Listing { time: self.clock, namespace });
@@ -182,9 +230,13 @@ impl<'a> Merger<'a> {
     /// What `snapshot` writes after the Workloads that have changed.
     fn take_snapshot(&mut self, object: Object<'a, Sighting<'a>>) {
         let now = self.clock;
+        for index in object.serving.iter().filter_map(|uid| self.by_uid.get(uid)) {
+            self.lives[*index].history.mark_as_serving();
+        }
         if now > self.until {
             return;
         }
+        self.is_kueue_down = object.is_kueue_down;
         let since = std::mem::replace(&mut self.snapshot, now).min(now);
         for index in object.missing.iter().filter_map(|uid| self.by_uid.get(uid)) {
             let life = &mut self.lives[*index];
@@ -223,8 +275,12 @@ impl<'a> Merger<'a> {
             return self.lives.len() - 1;
         };
         let life = &mut self.lives[index];
+        let serves = life.history.serves() || history.serves();
         if rank >= life.rank {
             (life.history, life.place, life.rank) = (history, place, rank);
+        }
+        if serves {
+            life.history.mark_as_serving();
         }
         (life.gone, life.last_seen) = (gone.or(life.gone), life.last_seen.max(self.clock));
         if version.number == 0 || life.versions.iter().all(|each| each.number != version.number) {

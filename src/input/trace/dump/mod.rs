@@ -1,10 +1,12 @@
 //! A dump of Workloads, as `kubectl get workloads -A` gives it in JSON or YAML.
 
 mod admission;
+mod coverage;
 mod history;
 mod merge;
 mod object;
 mod partial;
+mod priority;
 mod reclaimed;
 mod status;
 mod yaml;
@@ -12,9 +14,11 @@ mod yaml;
 use std::collections::BTreeMap;
 
 pub use admission::{Admission, Assignment};
+pub use coverage::Coverage;
 use history::{Deactivation, History};
 pub use merge::{Life, Version, merge};
 pub use object::PodNodes;
+pub use priority::ClassValues;
 pub use status::{CheckStatus, Condition, Stamp, Status};
 
 use super::columns::Layout;
@@ -36,6 +40,8 @@ const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
 const MOST_FAILED_STARTS: usize = 1000;
 
 const BACKLOG: Remark = Remark::kept("not run yet, so the run time is the median of its queue");
+const SERVES: Remark = Remark::kept("serves until it is deleted, so it never finishes here")
+    .fix("end one with --set 'workloads[NAME].runtime=8h'");
 const RAN_BEFORE: Remark =
     Remark::kept("evicted and waiting, so the run time is that of its earlier runs, a lower bound");
 const BROKEN: Remark = Remark::kept(
@@ -53,6 +59,7 @@ const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so
 pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputError> {
     let (source, merged) = (Source { text: "", file: &texts.place, spec }, merge(&texts.files(), Time::NEVER)?);
     let lines: Vec<_> = merged.lives.iter().map(|life| life.line_in(source.file)).collect();
+    let classes = priority::usual_values(&merged.lives);
     let histories: Vec<_> = merged.lives.into_iter().map(Life::into_history).collect();
     let shown = Shown::by(&histories, merged.last.unwrap_or_default());
     let header: Vec<String> = OWN.into_iter().chain(FIELDS.map(|(name, _)| name)).map(str::to_owned).collect();
@@ -62,6 +69,7 @@ pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputE
     let maps_priority = source.spec.columns.keys().any(|target| Target::name(target) == "priority");
     for (mut history, line) in histories.into_iter().zip(lines) {
         history.fields.priority_class.take_if(|_| maps_priority);
+        history.keep_own_priority(&classes);
         let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
         history.owners.iter().for_each(|job| owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid));
         if let Some(reason) = history.left_out {
@@ -81,7 +89,7 @@ pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputE
             native::seconds(runtime),
             stamp(history.started.filter(|_| history.is_first_start)),
         ];
-        history.fields.reclaimable_pods = history.reclaimed.over(runtime);
+        history.fields.reclaimable_pods = history.reclaimed.over(runtime).filter(|_| runtime != Span::NEVER);
         let shared = native::cells(&shown.start_up(&history).or(&history.fields));
         let own = [&*history.name, &history.uid].into_iter().chain(times.iter().map(String::as_str));
         let cells: Cells =
@@ -144,9 +152,10 @@ impl Shown {
     fn by(histories: &[Box<History>], cut: Time) -> Shown {
         let kept = || histories.iter().filter(|history| history.left_out.is_none());
         // Lower bounds count only where no workload has finished.
-        let any_finished = kept().any(|history| history.finished.is_some());
+        let batch = || kept().filter(|history| !history.serves());
+        let any_finished = batch().any(|history| history.finished.is_some());
         let mut by_queue: BTreeMap<_, Vec<Span>> = BTreeMap::new();
-        for history in kept().filter(|history| history.finished.is_some() == any_finished) {
+        for history in batch().filter(|history| history.finished.is_some() == any_finished) {
             if let Some(started) = history.started {
                 by_queue
                     .entry(queue_of(history))
@@ -179,6 +188,7 @@ impl Shown {
                 // A last run that is shorter than those before it went on from a checkpoint.
                 (if earlier > last.times(history.earlier_runs.into()) { earlier + last } else { last }, None)
             }
+            (_, _, None | Some(Deactivation::OutOfTime(_))) if history.serves() => (Span::NEVER, Some(&SERVES)),
             (Some(started), None, _) => (run_until(self.cut, started).max(earlier), Some(&STILL_RUNNING)),
             (None, _, Some(Deactivation::OutOfTime(limit))) => (limit + median.unwrap_or(Span::HOUR), None),
             (None, _, Some(Deactivation::Stopped)) => (earlier, None),

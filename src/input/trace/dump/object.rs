@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::status::{Stamp, Status, or_nothing};
+use crate::input::manifest::jobs::kinds::KINDS;
 use crate::input::pod::PodSpec;
 use crate::input::topology_request::TopologyRequestFields;
 
@@ -37,6 +38,11 @@ pub struct Object<'a, Item> {
     pub missing: Vec<String>,
     #[serde(default, rename = "podNodes")]
     pub nodes: BTreeMap<String, PodNodes>,
+    /// `snapshot` adds these too: the UIDs whose pods show that they serve, and whether Kueue had no ready replica.
+    #[serde(default)]
+    pub serving: Vec<String>,
+    #[serde(default, rename = "kueueDown")]
+    pub is_kueue_down: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,6 +57,34 @@ pub struct Metadata<'a> {
     pub deletion_timestamp: Option<Stamp>,
     pub creation_timestamp: Option<Stamp>,
     pub owner_references: Vec<Owner>,
+    pub annotations: Option<Annotations>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Annotations {
+    #[serde(rename = "kueue.x-k8s.io/admission-gated-by")]
+    gated_by: Option<String>,
+    #[serde(rename = "kueue.x-k8s.io/pod-group-serving")]
+    serving: Option<String>,
+}
+
+impl Metadata<'_> {
+    pub fn has_admission_gate(&self) -> bool {
+        self.annotations.as_ref().and_then(|each| each.gated_by.as_ref()).is_some_and(|gates| !gates.is_empty())
+    }
+
+    /// Whether the Workload runs until it is deleted. That of a Deployment's pod is owned by the pod, and shows it
+    /// only by the restart policy. Under another owner, such as a RayJob, pods that always restart are ended by it.
+    pub fn serves(&self, spec: &Spec) -> bool {
+        let kinds = || self.owner_references.iter().map(|owner| owner.kind.as_str());
+        let templates = || spec.pod_sets.iter().map(|set| &set.template);
+        let of_pods = templates().filter_map(|template| template.metadata.as_ref()?.annotations.as_ref());
+        kinds().any(|name| KINDS.iter().any(|kind| kind.serves && kind.name == name))
+            || self.annotations.iter().chain(of_pods).any(|each| each.serving.as_deref() == Some("true"))
+            || kinds().all(|name| name == "Pod")
+                && templates().any(|template| template.spec.restart_policy.as_deref() == Some("Always"))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -88,7 +122,13 @@ pub struct PodSet {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Template {
+    metadata: Option<TemplateMetadata>,
     pub spec: PodSpec,
+}
+
+#[derive(Deserialize)]
+struct TemplateMetadata {
+    annotations: Option<Annotations>,
 }
 
 impl Spec {

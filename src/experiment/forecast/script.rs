@@ -1,0 +1,37 @@
+//! The scripted events of a forecast: those of the scenario, and an outage of Kueue that a snapshot found.
+
+use crate::input::Warning;
+use crate::model::{Action, Scripted, Span, Table, Time, When, WorkloadId};
+
+/// Gives each event the id that its workload has in the forecast, and drops those about a workload that is not there.
+pub fn renumber(events: &mut Vec<Scripted>, new_ids: &Table<WorkloadId, Option<WorkloadId>>) {
+    events.retain_mut(|Scripted { when, action }| {
+        let trigger = match when {
+            When::After { event, .. } => Some(&mut event.workload),
+            When::At(_) => None,
+        };
+        let subject = match action {
+            Action::Disrupt { workload, .. }
+            | Action::SetPriority { workload, .. }
+            | Action::Deactivate(workload)
+            | Action::Reactivate(workload)
+            | Action::Delete(workload)
+            | Action::Finish(workload)
+            | Action::Submit(workload) => Some(workload),
+            Action::Lose { workload, .. } => workload.as_mut(),
+            _ => None,
+        };
+        trigger.into_iter().chain(subject).all(|id| new_ids[*id].map(|new| *id = new).is_some())
+    });
+}
+
+/// Nothing tells when Kueue will be back, so it stays down unless the user has said for how long.
+pub fn keep_kueue_down(events: &mut Vec<Scripted>) -> Option<Warning> {
+    let now = When::At(Time::ZERO);
+    if events.iter().any(|event| event.when == now && matches!(event.action, Action::KueueDown { .. })) {
+        return None;
+    }
+    events.push(Scripted { when: now, action: Action::KueueDown { lasts: Span::NEVER } });
+    let warning = Warning::new("Kueue was down at the last snapshot, so nothing is admitted in this forecast");
+    Some(warning.fix("say when it is back, as in --set 'events=[{at: 0s, kueue: down, for: 10m}]'"))
+}

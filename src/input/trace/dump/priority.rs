@@ -1,0 +1,34 @@
+//! Workloads whose priority is not that of their class. Kueue goes by `spec.priority`, which an admin may change.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::history::History;
+use super::merge::Life;
+
+/// By `KIND/NAME`, the value of each priority class.
+pub type ClassValues = BTreeMap<String, i32>;
+
+/// What most Workloads of each class have, or the lowest of several such values.
+pub fn usual_values(lives: &[Life]) -> ClassValues {
+    let mut counts: BTreeMap<&str, BTreeMap<i32, usize>> = BTreeMap::new();
+    for history in lives.iter().map(|life| &life.history) {
+        if let Some((class, priority)) = history.fields.priority_class.as_ref().zip(history.priority) {
+            *counts.entry(class).or_default().entry(priority).or_default() += 1;
+        }
+    }
+    let commonest = |counts: BTreeMap<i32, usize>| counts.into_iter().min_by_key(|&(_, count)| Reverse(count));
+    counts.into_iter().filter_map(|(class, counts)| Some((class.to_owned(), commonest(counts)?.0))).collect()
+}
+
+impl History<'_> {
+    /// Takes the class off a Workload that has another priority, since a class comes before a number in a scenario.
+    pub fn keep_own_priority(&mut self, classes: &ClassValues) {
+        let differs =
+            |class: &mut String| classes.get(class).zip(self.priority).is_some_and(|(&of_class, own)| of_class != own);
+        let Some(class) = self.fields.priority_class.take_if(differs) else { return };
+        if let Some(of_pods) = class.strip_prefix("PriorityClass/") {
+            self.fields.pod_priority_class.get_or_insert(of_pods.to_owned());
+        }
+    }
+}
