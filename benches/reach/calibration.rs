@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::stopwatch::{Outcome, Stopwatch};
 
 type Row = BTreeMap<String, String>;
@@ -11,10 +13,13 @@ type Row = BTreeMap<String, String>;
 type Outage = (u32, u32, u32);
 
 /// The method was worked out on these.
-const SEEN: [&[Outage]; 2] = [&[(54, 45 * 24, 49 * 24)], &[(64, 24 * 24, 26 * 24), (54, 70 * 24, 77 * 24)]];
+pub const SEEN: [&[Outage]; 2] = [&[(54, 45 * 24, 49 * 24)], &[(64, 24 * 24, 26 * 24), (54, 70 * 24, 77 * 24)]];
 /// These were chosen before any forecast of them was made. Once a change is tuned to them, choose others.
-const HELD_OUT: [&[Outage]; 3] = [&[(74, 33 * 24, 34 * 24 + 12)], &[(58, 56 * 24, 62 * 24)], &[(66, 86 * 24, 89 * 24)]];
+pub const HELD_OUT: [&[Outage]; 3] =
+    [&[(74, 33 * 24, 34 * 24 + 12)], &[(58, 56 * 24, 62 * 24)], &[(66, 86 * 24, 89 * 24)]];
 const CUTS: u32 = 100;
+const SEEDS: &str = "40";
+const NODES: u32 = 114;
 /// That of a forecast, in seconds. A later start, true or forecast, counts as then.
 const HORIZON: f64 = 7.0 * 86_400.0;
 
@@ -44,28 +49,42 @@ fn median_waits(workloads: &[Row], cut: f64) -> BTreeMap<&str, f64> {
     waits.into_iter().map(|(queue, waits)| (queue, waits[waits.len() / 2])).collect()
 }
 
-pub fn calibration(watch: &Stopwatch, scenario: &Path) -> Outcome<String> {
-    let scenario = std::path::absolute(scenario)?;
+/// In place of the scenario's own.
+fn events(outages: &[Outage]) -> String {
+    let scale = |hour: u32, count: u32| json!({"at": format!("{hour}h"), "scale": "gpu", "count": count});
+    let events = outages.iter().flat_map(|&(down, from, to)| [scale(from, NODES - down), scale(to, NODES)]);
+    format!("events={}", json!(events.collect::<Vec<_>>()))
+}
+
+pub fn calibration(watch: &Stopwatch, outages: &[Outage]) -> Outcome<String> {
+    let scenario = std::path::absolute(crate::data("scenarios/philly-cohort.yaml")?)?;
     let scenario = scenario.to_str().ok_or("the path is not text")?;
-    watch.once(&["run", scenario, "--out", "run"])?;
-    let (workloads, mut starts) = (rows(&watch.path("run/workloads.csv"))?, BTreeMap::<String, Vec<f64>>::new());
-    for row in rows(&watch.path("run/timeline.csv"))?.iter().filter(|row| row["event"] == "PodsReady") {
-        starts.entry(row["workload"].clone()).or_default().push(seconds(row, "time"));
+    let events = &events(outages);
+    watch.once(&["run", scenario, "--set", events, "--out", "run"])?;
+    let workloads = rows(&watch.path("run/workloads.csv"))?;
+    let (mut starts, mut since, mut waits) = (BTreeMap::<String, Vec<f64>>::new(), BTreeMap::new(), Vec::new());
+    for row in rows(&watch.path("run/timeline.csv"))? {
+        let (name, time) = (row["workload"].clone(), seconds(&row, "time"));
+        match row["event"].as_str() {
+            "Created" | "Evicted" => _ = since.entry(name).or_insert(time),
+            "PodsReady" => {
+                waits.extend(since.remove(&name).map(|from| from..time));
+                starts.entry(name).or_default().push(time);
+            }
+            _ => {}
+        }
     }
+    waits.extend(since.into_values().map(|from| from..f64::INFINITY));
     let submits: BTreeMap<_, _> = workloads.iter().map(|row| (&row["workload"], seconds(row, "submit"))).collect();
     let (last, mut score) = (submits.values().copied().fold(0.0, f64::max), Score::default());
     for cut in (1..=CUTS).map(|nth| (last * f64::from(nth) / f64::from(CUTS + 1)).round()) {
-        let waiting = |seeds: &str| -> Outcome<Vec<Row>> {
-            let flags = ["--now", &cut.to_string(), "--seeds", seeds, "--summary-only", "--out", "cut"];
-            watch.once(&[&["forecast", scenario][..], &flags].concat())?;
-            Ok(rows(&watch.path("cut/forecast.csv"))?.into_iter().filter(|row| row["state"] != "Running").collect())
-        };
-        // At most cuts nobody waits, and one future shows that.
-        if waiting("1")?.is_empty() {
+        if !waits.iter().any(|wait| wait.contains(&cut)) {
             continue;
         }
+        let flags = ["--now", &cut.to_string(), "--seeds", SEEDS, "--summary-only", "--out", "cut"];
+        watch.once(&[&["forecast", scenario, "--set", events][..], &flags].concat())?;
         let medians = median_waits(&workloads, cut);
-        for row in &waiting("100")? {
+        for row in rows(&watch.path("cut/forecast.csv"))?.iter().filter(|row| row["state"] != "Running") {
             let next = starts.get(&row["workload"]).and_then(|times| times.iter().find(|&&time| time > cut));
             let real = next.map_or(HORIZON, |time| HORIZON.min(time - cut));
             let [low, middle, high] =

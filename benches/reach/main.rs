@@ -14,11 +14,14 @@ mod topology;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use calibration::{HELD_OUT, SEEN, calibration};
 use load::Load;
 use serde_json::json;
 use stopwatch::{Outcome, Stopwatch};
 
 type Row = (&'static str, &'static str, fn(&Stopwatch) -> Outcome<String>);
+
+const CALIBRATED: &str = "70% to 90% in range; beats the median wait";
 
 const ROWS: &[Row] = &[
     ("KTH log, beside AccaSim", "800 times faster", beside_accasim),
@@ -64,9 +67,11 @@ const ROWS: &[Row] = &[
     ("Gangs on 5,000 nodes, with a topology to without", "4 times", topology::against_none),
     ("Ten times the nodes and workloads, with a topology", "15 times", topology::tenfold),
     ("A forecast of 10,000 waiting on 1,000 nodes, 100 seeds", "150 times one run", forecast),
-    ("Calibration of forecasts on Philly in a cohort", "70% to 90% in range; beats the median wait", |watch| {
-        calibration::calibration(watch, &data("scenarios/philly-cohort.yaml")?)
-    }),
+    ("Calibration on Philly, seen outage 1", CALIBRATED, |watch| calibration(watch, SEEN[0])),
+    ("Calibration on Philly, seen outage 2", CALIBRATED, |watch| calibration(watch, SEEN[1])),
+    ("Calibration on Philly, held-out outage 1", CALIBRATED, |watch| calibration(watch, HELD_OUT[0])),
+    ("Calibration on Philly, held-out outage 2", CALIBRATED, |watch| calibration(watch, HELD_OUT[1])),
+    ("Calibration on Philly, held-out outage 3", CALIBRATED, |watch| calibration(watch, HELD_OUT[2])),
     ("compare on two cores", "1.8 times one core", two_cores),
     ("explore, 1,000 seeds", "about 1 s", |watch| {
         let flake = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/flakes/reactivation-race.yaml");
