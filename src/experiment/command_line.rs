@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
-/// A `kueue-sim` command, quoted for a POSIX shell.
-#[derive(Clone, Debug)]
+/// A `kueue-sim` command, quoted for a POSIX shell. The default is empty, for flags that are shown alone.
+#[derive(Clone, Debug, Default)]
 pub struct CommandLine(Vec<String>);
 
 impl CommandLine {

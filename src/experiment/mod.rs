@@ -17,6 +17,7 @@ mod simulate;
 mod study;
 mod tolerance;
 pub mod tune;
+pub mod what_if;
 mod workers;
 
 pub use axis::Axis;

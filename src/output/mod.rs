@@ -29,9 +29,11 @@ mod trust;
 pub mod tuning;
 mod units;
 pub mod verdicts;
+mod what_if;
 mod write;
 
 pub use explanation::explanation;
 pub use gantt::gantt;
 pub use table::{Grid, TextTable};
+pub use what_if::what_if;
 pub use write::{DefaultFolder, OutDir, OutFile, ResultFile, WriteError, append_lines, on_next_signal, write_whole};

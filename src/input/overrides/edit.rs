@@ -44,6 +44,10 @@ impl Change {
                 let on = self.value.read().map_err(|error| error.fix("write on or off"))?;
                 switch(document.entry("kueue"), section, on)
             }
+            ["events", "+"] => {
+                document.entry("events").extend([self.value.clone()]);
+                Ok(())
+            }
             ["latency"] => {
                 set_latency(document, &self.value);
                 Ok(())

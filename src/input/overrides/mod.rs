@@ -49,6 +49,11 @@ impl Override {
         })
     }
 
+    /// Whether it sets `size` or `capacity`, which scale the quotas and counts that other overrides set.
+    pub fn scales_quotas(&self) -> bool {
+        self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE | CAPACITY, ..]))
+    }
+
     pub fn is_a_size(&self) -> bool {
         self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
     }

@@ -207,6 +207,18 @@ impl Catalog {
         found.ok_or_else(|| suggest::unknown_workload(name, self.workloads.iter().map(|(_, name)| name)))
     }
 
+    /// From the lowest, each named as `priorityClass` takes it. Kubernetes keeps the `system-` classes for itself.
+    pub fn priority_classes(&self) -> Vec<(i32, String)> {
+        let mut classes = Vec::new();
+        for (class, &value) in self.priorities.iter().filter(|(class, _)| !class.name.starts_with("system-")) {
+            let meant = Identity::priority_classes(&class.name).find(|each| self.priorities.contains_key(each));
+            let is_plain = meant.as_ref() == Some(class);
+            classes.push((value, if is_plain { class.name.clone() } else { format!("PriorityClass/{}", class.name) }));
+        }
+        classes.sort();
+        classes
+    }
+
     pub fn take_names(&mut self) -> Names {
         Names {
             workloads: std::mem::take(&mut self.workloads),

@@ -52,6 +52,8 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Resolved {
     pub scenario: Scenario,
     pub warnings: Vec<Warning>,
+    /// Those that a job's owner may name, with their values, from the lowest.
+    pub priority_classes: Vec<(i32, String)>,
     /// Keys of manifests that this release of Kueue does not have.
     pub(super) passed_over: Vec<UnknownKey>,
     /// The namespace and name of each LocalQueue that is mentioned, by id.
@@ -162,7 +164,8 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     resolver.note_pods_that_cannot_preempt(&scenario);
     expect::add_constraints(&mut scenario, document.items_at("expect"))?;
     let local_queues = resolver.names.local_queues.keys().cloned().collect();
-    Ok(Resolved { scenario, warnings: resolver.warnings, passed_over: resolver.passed_over, local_queues })
+    let priority_classes = resolver.names.priority_classes();
+    Ok(Resolved { scenario, priority_classes, warnings: resolver.warnings, passed_over: resolver.passed_over, local_queues })
 }
 
 impl Resolver<'_> {

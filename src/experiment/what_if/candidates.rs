@@ -1,0 +1,372 @@
+//! Which settings are worth trying for a job, and over which values.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::edit::{Edit, QuotaField, QuotaOwner};
+use super::probe::Wait;
+use super::search::Setting;
+use crate::analysis::explain::Cause;
+use crate::cluster::NodeSet;
+use crate::kueue::Objects;
+use crate::model::{
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, LocalQueueId,
+    NodeWishes, Object, PodSet, PreemptionPolicy, Quota, ResourceId, Scenario, Shape, StopPolicy, Toleration, When,
+    WorkloadId, label,
+};
+use crate::text::words::resource_unit;
+
+/// How many flavors, other LocalQueues and lending limits are tried at most.
+const MOST_FLAVORS: usize = 4;
+const MOST_QUEUES: usize = 16;
+const MOST_LIMITS: usize = 16;
+
+/// Settings that are changed together.
+pub type Attempt = Vec<Setting>;
+
+/// Rounds of attempts. A round is tried only if nothing in those before it works.
+pub type Rounds = Vec<Vec<Attempt>>;
+
+/// What the job would be charged, if it were given one choice of flavors.
+type Need = BTreeMap<FlavorResource, Amount>;
+
+struct Candidates<'a> {
+    scenario: &'a Scenario,
+    job: WorkloadId,
+    shape: &'a Shape,
+    wait: &'a Wait,
+    /// As they were when the job was submitted.
+    objects: Objects<'a>,
+}
+
+/// `classes` are the priority classes, from the lowest.
+pub fn candidates(scenario: &Scenario, job: WorkloadId, wait: &Wait, classes: &[(i32, String)]) -> Vec<Rounds> {
+    let mut objects = Objects::new(scenario);
+    for event in &scenario.events {
+        if let (When::At(time), Action::Apply(applied)) = (event.when, &event.action)
+            && time <= wait.submit
+        {
+            objects.store(applied);
+        }
+    }
+    let of = Candidates { scenario, job, shape: scenario.shape_of(job), wait, objects };
+    let alone = |setting: Setting| vec![vec![vec![setting]]];
+    let mut all = Vec::new();
+    // Kueue does not let the pods or the queue of a Workload change while it holds quota.
+    if !wait.holds_quota {
+        all.push(of.priorities(classes));
+        all.extend(of.fewer_pods().into_iter().chain(of.preferred()).map(alone));
+        all.extend(of.other_queues().into_iter().chain(of.other_flavors()).map(|edit| alone(Setting::among(vec![edit]))));
+    }
+    if let Some((id, queue)) = of.cluster_queue() {
+        for need in of.needs(queue) {
+            let (quota, nodes) = (of.more_quota(id, &need), of.more_nodes(&need));
+            let quota_alone = if of.waits_for_quota() { quota.clone() } else { Vec::new() };
+            let nodes_alone = if of.nodes_could_help() { nodes.clone() } else { Vec::new() };
+            all.push(either_or_both([quota_alone, nodes_alone], [quota, nodes]));
+            if of.waits_for_quota() {
+                let limits = [of.borrowing_limits(id, &need), of.lending_limits(id, &need)];
+                all.push(either_or_both(limits.clone(), limits));
+            }
+        }
+        if queue.is_strict() && of.waits_in_queue() {
+            all.push(alone(Setting::among(vec![Edit::BestEffortFifo(id)])));
+        }
+        all.extend(of.preemption().into_iter().map(alone));
+    }
+    for attempt in all.iter_mut().flatten().flatten() {
+        if !attempt.iter().all(Setting::has_values) {
+            attempt.clear();
+        }
+    }
+    // Nothing else helps a job that is deactivated or in a stopped queue, so each attempt lifts that too.
+    let lifted = of.stops();
+    for round in all.iter_mut().flatten() {
+        round.retain(|attempt| !attempt.is_empty());
+        for attempt in round {
+            attempt.extend(lifted.iter().cloned());
+        }
+    }
+    if !lifted.is_empty() {
+        all.insert(0, vec![vec![lifted]]);
+    }
+    all
+}
+
+fn either_or_both(alone: [Attempt; 2], together: [Attempt; 2]) -> Rounds {
+    let has_both = together.iter().all(|attempt| !attempt.is_empty());
+    vec![alone.into(), if has_both { vec![together.concat()] } else { Vec::new() }]
+}
+
+impl<'a> Candidates<'a> {
+    fn local_queue(&self) -> LocalQueueId {
+        self.scenario.workloads[self.job].queue
+    }
+
+    fn cluster_queue(&self) -> Option<(ClusterQueueId, &'a ClusterQueueSpec)> {
+        let id = self.objects.local_queues[self.local_queue()]?.cluster_queue;
+        Some((id, self.objects.cluster_queues[id]?))
+    }
+
+    fn waits_in_queue(&self) -> bool {
+        let is_admitted = |cause: &Cause| matches!(cause, Cause::NoNode | Cause::Boot | Cause::Starting);
+        !self.wait.holds_quota && !self.wait.causes.iter().all(is_admitted)
+    }
+
+    fn waits_for_quota(&self) -> bool {
+        let has_quota = |cause: &Cause| matches!(cause, Cause::Topology(..) | Cause::ControlPlane);
+        self.waits_in_queue() && !(self.wait.is_now && self.wait.causes.iter().all(has_quota))
+    }
+
+    /// In a run, more nodes also let those who hold the job's quota finish sooner.
+    fn nodes_could_help(&self) -> bool {
+        let lacks_quota = |cause: &Cause| matches!(cause, Cause::Quota(_) | Cause::TooLarge(_) | Cause::ControlPlane);
+        !(self.wait.is_now && self.wait.causes.iter().all(lacks_quota))
+    }
+
+    fn stops(&self) -> Attempt {
+        let mut edits = Vec::from_iter(self.wait.deactivated.map(Edit::Reactivate));
+        let (local, cluster_queue) = (self.local_queue(), self.cluster_queue().map(|(id, _)| id));
+        let (mut of_local, mut of_cluster) = (None, None);
+        for object in self.scenario.all_objects() {
+            match object {
+                Object::LocalQueue(id, spec) if *id == local && spec.stop != StopPolicy::None => {
+                    of_local = Some(Edit::ResumeLocalQueue(*id, spec.stop));
+                }
+                Object::ClusterQueue(id, spec) if Some(*id) == cluster_queue && spec.stop != StopPolicy::None => {
+                    of_cluster = Some(Edit::ResumeClusterQueue(*id, spec.stop));
+                }
+                _ => {}
+            }
+        }
+        edits.extend(of_local.into_iter().chain(of_cluster));
+        edits.into_iter().map(|edit| Setting::among(vec![edit])).collect()
+    }
+
+    /// A class that exists, else any number, else either with preemption turned on.
+    fn priorities(&self, classes: &[(i32, String)]) -> Rounds {
+        let own = self.shape.priority;
+        let mut higher: Vec<_> = classes.iter().filter(|(value, _)| *value > own).collect();
+        higher.dedup_by_key(|(value, _)| *value);
+        let class = |(value, class): &(i32, String)| Edit::Priority { value: *value, class: Some(class.clone()) };
+        let by_class = Setting::among(higher.into_iter().map(class).collect());
+        // Only a tie with another workload's priority, or one above it, changes anything.
+        let others = self.scenario.workloads.ids().filter(|&id| id != self.job);
+        let set_later = self.scenario.events.iter().filter_map(|event| match event.action {
+            Action::SetPriority { priority, .. } => Some(priority),
+            _ => None,
+        });
+        let others = others.map(|id| self.scenario.shape_of(id).priority).chain(set_later);
+        let values: BTreeSet<i32> = others.flat_map(|each| [each, each.saturating_add(1)]).filter(|&each| each > own).collect();
+        let by_number = Setting::among(values.into_iter().map(|value| Edit::Priority { value, class: None }).collect());
+        let mut rounds = vec![vec![vec![by_class.clone()]], vec![vec![by_number.clone()]]];
+        let preemption = self.preemption();
+        if !preemption.is_empty() {
+            rounds.extend([by_class, by_number].map(|priority| vec![[&[priority], &preemption[..]].concat()]));
+        }
+        rounds
+    }
+
+    fn preemption(&self) -> Vec<Setting> {
+        use PreemptionPolicy::{Any, LowerPriority, Never};
+        let Some((queue, spec)) = self.cluster_queue().filter(|_| self.waits_in_queue()) else { return Vec::new() };
+        let mut settings = Vec::new();
+        if spec.preemption.within_cluster_queue == Never {
+            settings.push(Setting::among(vec![Edit::PreemptWithinQueue(queue)]));
+        }
+        let old = spec.preemption.reclaim_within_cohort;
+        if spec.quota.parent.is_some() && old != Any {
+            let wider = [LowerPriority, Any].into_iter().filter(|&new| new != old);
+            settings.push(Setting::among(wider.map(|new| Edit::Reclaim { queue, old, new }).collect()));
+        }
+        settings
+    }
+
+    /// Of the pod set that has most, by whole slices.
+    fn fewer_pods(&self) -> Option<Setting> {
+        let (set, spec) = self.shape.pod_sets.iter().enumerate().max_by_key(|(_, spec)| spec.pods)?;
+        let (pods, slice) = (spec.pods, spec.topology_request().slices.first().map_or(1, |slice| slice.size));
+        let slices = pods.div_ceil(slice);
+        let ends_together = self.scenario.behaviour_of(self.job).reclaimable_pods.is_empty() && !self.wait.has_reclaimed;
+        let edit = move |step: u64| Edit::Pods { set, pods: (slices - step as u32) * slice };
+        ends_together.then(|| Setting::new(1, slices.saturating_sub(1).into(), edit))
+    }
+
+    fn preferred(&self) -> Option<Setting> {
+        let is_required = self.shape.pod_sets.iter().any(|set| set.topology_request().required().is_some());
+        is_required.then(|| Setting::among(vec![Edit::Preferred]))
+    }
+
+    /// A job can go only to a LocalQueue of its own namespace.
+    fn other_queues(&self) -> Vec<Edit> {
+        let namespace_of = |queue: LocalQueueId| self.objects.local_queues[queue].map(|spec| spec.namespace);
+        let prefix = |id: WorkloadId| self.scenario.names.workloads[id].split_once('/').map(|(namespace, _)| namespace);
+        let neighbours = self.scenario.workloads.iter().filter(|&(id, _)| prefix(id) == prefix(self.job));
+        let mut queues = std::iter::once(self.local_queue()).chain(neighbours.map(|(_, workload)| workload.queue));
+        let Some(namespace) = queues.find_map(namespace_of) else { return Vec::new() };
+        let others = self.objects.local_queues.ids().filter(|&id| id != self.local_queue());
+        others.filter(|&id| namespace_of(id) == Some(namespace)).take(MOST_QUEUES).map(Edit::Queue).collect()
+    }
+
+    /// The flavors of its ClusterQueue that its node selector, affinity or tolerations rule out.
+    fn other_flavors(&self) -> Vec<Edit> {
+        let Some((_, queue)) = self.cluster_queue() else { return Vec::new() };
+        let mut edits = Vec::new();
+        for group in &queue.quota.groups {
+            let is_charged = |set: &PodSet| group.resources.iter().any(|&resource| charge(set, resource) > Amount::ZERO);
+            for (id, flavor) in group.flavors.iter().filter_map(|&(id, _)| Some((id, self.objects.flavors[id]?))) {
+                let is_barred = |set: &PodSet| is_charged(set) && !flavor.suits(&set.wishes);
+                if self.shape.pod_sets.iter().any(is_barred) {
+                    let wishes = |set: &PodSet| if is_barred(set) { suited(&set.wishes, flavor) } else { set.wishes.clone() };
+                    edits.push(Edit::Flavor(id, self.shape.pod_sets.iter().map(wishes).collect()));
+                }
+            }
+        }
+        edits.truncate(MOST_FLAVORS);
+        edits
+    }
+
+    /// With the first flavor that suits each pod set, then with the second, and so on.
+    fn needs(&self, queue: &ClusterQueueSpec) -> Vec<Need> {
+        let mut needs = vec![Need::new(); MOST_FLAVORS];
+        for set in &self.shape.pod_sets {
+            for group in &queue.quota.groups {
+                let charged = || group.resources.iter().copied().filter(|&each| charge(set, each) > Amount::ZERO);
+                let suits = |&id: &FlavorId| self.objects.flavors[id].is_some_and(|flavor| flavor.suits(&set.wishes));
+                let mut flavors: Vec<_> = group.flavors.iter().map(|&(id, _)| id).filter(suits).collect();
+                // A flavor of which no queue has any GPUs, say, stands for machines without them.
+                let has_all = |&flavor: &FlavorId| {
+                    charged().all(|resource| self.total_quota(FlavorResource { flavor, resource }) > Amount::ZERO)
+                };
+                if flavors.iter().any(has_all) {
+                    flavors.retain(has_all);
+                }
+                for (nth, need) in needs.iter_mut().enumerate() {
+                    let Some(&flavor) = flavors.get(nth).or(flavors.last()) else { break };
+                    for resource in charged() {
+                        *need.entry(FlavorResource { flavor, resource }).or_default() += charge(set, resource);
+                    }
+                }
+            }
+        }
+        needs.dedup();
+        needs
+    }
+
+    fn owners(&self) -> impl Iterator<Item = (QuotaOwner, &'a CohortSpec)> {
+        let queues = self.objects.cluster_queues.iter();
+        let queues = queues.filter_map(|(id, spec)| Some((QuotaOwner::ClusterQueue(id), &(*spec)?.quota)));
+        queues.chain(self.objects.cohorts.iter().filter_map(|(id, spec)| Some((QuotaOwner::Cohort(id), (*spec)?))))
+    }
+
+    fn total_quota(&self, key: FlavorResource) -> Amount {
+        self.owners().filter_map(|(_, spec)| quota_of(spec, key)).map(|quota| quota.nominal).sum()
+    }
+
+    /// The owner, and each cohort above it.
+    fn path(&self, owner: QuotaOwner) -> Vec<QuotaOwner> {
+        let parent = |owner: &QuotaOwner| match *owner {
+            QuotaOwner::ClusterQueue(id) => self.objects.cluster_queues[id]?.quota.parent.map(QuotaOwner::Cohort),
+            QuotaOwner::Cohort(id) => self.objects.cohorts[id]?.parent.map(QuotaOwner::Cohort),
+        };
+        std::iter::successors(Some(owner), parent).take(self.objects.cohorts.len() + 1).collect()
+    }
+
+    /// One setting for each quota that the job needs, of each of those owners, that has the field.
+    fn raised(&self, is_wanted: impl Fn(QuotaOwner) -> bool, field: QuotaField, need: &Need) -> Attempt {
+        let mut settings = Vec::new();
+        for (owner, spec) in self.owners().filter(|&(owner, _)| is_wanted(owner)) {
+            for (&key, &amount) in need {
+                let Some(quota) = quota_of(spec, key) else { continue };
+                let total = self.total_quota(key);
+                let (old, most) = match field {
+                    QuotaField::Nominal => (Some(quota.nominal), quota.nominal + total.max(amount.times(64))),
+                    QuotaField::BorrowingLimit => (quota.borrowing_limit, total),
+                    QuotaField::LendingLimit if matches!(owner, QuotaOwner::Cohort(_)) => (quota.lending_limit, total),
+                    QuotaField::LendingLimit => (quota.lending_limit, quota.nominal),
+                };
+                let Some(old) = old.filter(|&old| old < most) else { continue };
+                let unit = whole_unit(key.resource, &self.scenario.names.resources[key.resource]);
+                let whole = old.0.unsigned_abs() / unit;
+                let new = move |step: u64| Amount(i64::try_from((whole + step) * unit).unwrap_or(i64::MAX)).min(most);
+                let (first, last) = (amount.0.unsigned_abs().div_ceil(unit), most.0.unsigned_abs().div_ceil(unit) - whole);
+                settings.push(Setting::new(first, last, move |step| Edit::Quota { owner, key, field, old, new: new(step) }));
+            }
+        }
+        settings
+    }
+
+    fn more_quota(&self, queue: ClusterQueueId, need: &Need) -> Attempt {
+        if self.wait.holds_quota {
+            return Vec::new();
+        }
+        self.raised(|owner| owner == QuotaOwner::ClusterQueue(queue), QuotaField::Nominal, need)
+    }
+
+    fn borrowing_limits(&self, queue: ClusterQueueId, need: &Need) -> Attempt {
+        let path = self.path(QuotaOwner::ClusterQueue(queue));
+        self.raised(|owner| path.contains(&owner), QuotaField::BorrowingLimit, need)
+    }
+
+    fn lending_limits(&self, queue: ClusterQueueId, need: &Need) -> Attempt {
+        let path = self.path(QuotaOwner::ClusterQueue(queue));
+        let could_lend = |owner| !path.contains(&owner) && self.path(owner).last() == path.last();
+        let mut limits = self.raised(could_lend, QuotaField::LendingLimit, need);
+        limits.truncate(MOST_LIMITS);
+        limits
+    }
+
+    /// For each pod set, the largest pool that its pods could use.
+    fn more_nodes(&self, need: &Need) -> Attempt {
+        let mut pods_by_pool = BTreeMap::new();
+        for set in &self.shape.pod_sets {
+            let flavors = need.keys().filter(|key| charge(set, key.resource) > Amount::ZERO);
+            let flavors = flavors.filter_map(|key| self.objects.flavors[key.flavor]);
+            let flavors: Vec<_> = flavors.filter(|flavor| flavor.suits(&set.wishes)).collect();
+            let pools = self.scenario.pools.iter().filter(|(_, pool)| !NodeSet::suitable(pool, set, &flavors).is_empty());
+            if let Some((pool, _)) = pools.min_by_key(|(_, pool)| std::cmp::Reverse(pool.capacity())) {
+                *pods_by_pool.entry(pool).or_insert(0) += u64::from(set.pods);
+            }
+        }
+        let setting = |(pool, pods): (_, u64)| {
+            let old = self.scenario.pools[pool].capacity();
+            Setting::new(pods, (16 * pods).max(old.into()), move |step| Edit::Nodes { pool, count: old + step as u32 })
+        };
+        pods_by_pool.into_iter().map(setting).collect()
+    }
+}
+
+fn quota_of(spec: &CohortSpec, key: FlavorResource) -> Option<Quota> {
+    spec.quotas().find(|(each, _)| *each == key).map(|(_, quota)| quota)
+}
+
+/// What all the pods of the set take of a quota.
+fn charge(set: &PodSet, resource: ResourceId) -> Amount {
+    let each = set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount);
+    each.unwrap_or(Amount((resource == ResourceId::PODS).into())).times(set.pods)
+}
+
+/// The step in which people write a quota: a core, a Gi or a device.
+fn whole_unit(resource: ResourceId, name: &str) -> u64 {
+    match name {
+        _ if resource == ResourceId::CPU => 1000,
+        _ if name.starts_with("hugepages-") => 1 << 30,
+        _ => resource_unit(name).1 as u64,
+    }
+}
+
+/// The wishes, changed no more than the flavor needs.
+fn suited(wishes: &NodeWishes, flavor: &Flavor) -> NodeWishes {
+    let mut wishes = wishes.clone();
+    for (key, value) in &mut wishes.selector {
+        *value = label(&flavor.labels, *key).unwrap_or(*value);
+    }
+    if !wishes.accept_flavor(&flavor.labels) {
+        wishes.affinity.clear();
+    }
+    for taint in &flavor.taints {
+        if taint.repels(wishes.tolerations.iter().chain(&flavor.tolerations)) {
+            wishes.tolerations.push(Toleration { key: Some(taint.key), value: Some(taint.value), effect: Some(taint.effect) });
+        }
+    }
+    wishes
+}

@@ -1,0 +1,71 @@
+//! What a change does to the job and to everybody else, in whole runs.
+
+use std::cell::Cell;
+
+use indexmap::IndexSet;
+
+use super::probe::{Follower, Start};
+use crate::analysis::metrics::Metrics;
+use crate::analysis::tracker::Tracker;
+use crate::experiment::forecast::{Future, Outset};
+use crate::experiment::{GroupDifference, GroupRun, Harm, Roster, Tolerance};
+use crate::input::InputError;
+use crate::model::{ClusterState, Ending, Halt, Scenario, Time, WorkloadId};
+use crate::sim;
+
+/// One run, or one future.
+pub struct Outcome {
+    /// When the job's pods are ready, or `NEVER`.
+    pub start: Time,
+    ending: Ending,
+    /// The end of the scenario's own window.
+    given_end: Time,
+    groups: Vec<GroupRun>,
+}
+
+pub fn of_run(scenario: &Scenario, job: WorkloadId, roster: &Roster) -> Result<(Outcome, Start), Halt> {
+    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
+    let has_started = Cell::new(false);
+    let mut sinks = (Follower::new(job, &has_started), tracker.telling(&mut metrics));
+    let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
+    let start = sinks.0.start;
+    let measured = metrics.finish(&tracker, ending);
+    let (given_end, groups) = (measured.given_end.unwrap_or_default(), GroupRun::of_all(&measured, roster));
+    Ok((Outcome { start: start.ready, ending, given_end, groups }, start))
+}
+
+/// A run from a state, which goes on after the job has started.
+pub fn of_state(scenario: &Scenario, state: &ClusterState, job: WorkloadId) -> Result<Start, Halt> {
+    let has_started = Cell::new(false);
+    let mut follower = Follower::new(job, &has_started);
+    sim::resume(scenario, state, scenario.seed, &mut follower, || false)?;
+    Ok(follower.start)
+}
+
+pub fn of_future(outset: &Outset, seed: u64, job: WorkloadId, roster: &Roster) -> Result<Outcome, InputError> {
+    let future = Future::new(outset, seed, &[], Some(roster))?;
+    let figures = future.figures.expect("a future that is given a roster has figures");
+    Ok(Outcome { start: future.courses[job].start, ending: figures.ending, given_end: Time::ZERO, groups: figures.groups })
+}
+
+/// Each outcome is set against the baseline's on the same seed.
+pub fn harm(changed: &[Outcome], baseline: &[Outcome], tolerance: Tolerance) -> Harm {
+    let mut groups = Vec::new();
+    for (here, there) in changed.iter().zip(baseline) {
+        let window = here.ending.within(here.given_end).max(there.ending.within(there.given_end));
+        let ends = [here, there].map(|each| each.ending.within(window));
+        GroupDifference::add_all(&mut groups, &GroupRun::pair_all(&here.groups, &there.groups, ends));
+    }
+    Harm::of(groups, &[], tolerance, true)
+}
+
+/// The job's own victims, and the other workloads that are preempted only with the change.
+pub fn victims(changed: &Start, baseline: &Start, job: WorkloadId) -> [Vec<WorkloadId>; 2] {
+    let victims = |start: &Start, is_wanted: &dyn Fn(WorkloadId) -> bool| -> IndexSet<WorkloadId> {
+        start.preemptions.iter().filter(|&&(victim, by)| victim != job && is_wanted(by)).map(|each| each.0).collect()
+    };
+    let (own, anyway) = (victims(changed, &|by| by == job), victims(baseline, &|_| true));
+    let mut others = victims(changed, &|_| true);
+    others.retain(|victim| !own.contains(victim) && !anyway.contains(victim));
+    [own, others].map(Vec::from_iter)
+}

@@ -1,0 +1,216 @@
+//! `explain --what-if`: the smallest changes that start a job now, or would have started it sooner.
+//!
+//! The search edits the resolved scenario, which is quick. What it finds is then applied as `--set` flags to the user's
+//! files, and every figure comes from that.
+
+mod candidates;
+mod edit;
+mod effects;
+mod probe;
+mod search;
+
+use rayon::prelude::*;
+
+use self::candidates::{Rounds, candidates};
+pub use self::edit::{Edit, quantity};
+use self::effects::Outcome;
+use self::probe::{Follower, Start};
+use super::forecast::{Outset, Plan};
+use super::{Harm, Roster, Tolerance, Workers};
+use crate::input::{InputError, Override, Source};
+use crate::model::{ClusterState, Halt, Scenario, Span, Time, WorkloadId};
+use crate::text::words;
+
+/// A job starts now if all its pods have nodes this soon, though no other job finishes or arrives.
+pub const NOW: Span = Span::MINUTE.times(10);
+/// Kueue's own reactions take up to this long, so less is no wait and no gain.
+const REACTION: Span = Span::SECOND.times(5);
+/// A change helps if it saves this share of the wait, and ends the wait if it leaves this share.
+const SHARE: f64 = 0.1;
+/// The futures of one change hold about this many workloads in all.
+const WORKLOADS_IN_FUTURES: usize = 20_000;
+
+pub struct Question<'a> {
+    pub source: &'a Source,
+    /// The variant's and the user's own.
+    pub overrides: &'a [Override],
+    pub scenario: &'a Scenario,
+    pub job: WorkloadId,
+    /// For a job that waits in a cluster's state. `scenario` is then that of the plan's outset.
+    pub plan: Option<&'a Plan>,
+    pub tolerance: Tolerance,
+}
+
+pub struct WhatIf<'a> {
+    pub question: Question<'a>,
+    pub submit: Time,
+    /// False if the job did not wait, or starts now as things stand. Nothing is tried then.
+    pub waits: bool,
+    /// The job's start with nothing changed: in the run, or in each future. `NEVER` where it does not start.
+    pub starts: Vec<Time>,
+    pub roster: Roster,
+    /// The changes to the job come first.
+    pub advice: Vec<Advice>,
+}
+
+pub struct Advice {
+    pub edits: Vec<Edit>,
+    pub flags: Vec<Override>,
+    /// As [`WhatIf::starts`], on the same seeds.
+    pub starts: Vec<Time>,
+    pub harm: Harm,
+    /// Those that the job preempts.
+    pub evicts: Vec<WorkloadId>,
+    /// Those that other workloads preempt, and do not without the change.
+    pub others_evict: Vec<WorkloadId>,
+}
+
+/// The cluster that probes run in.
+struct Cluster {
+    scenario: Scenario,
+    /// Empty for a run from the beginning.
+    state: ClusterState,
+    outset: Option<Outset>,
+}
+
+impl<'a> Question<'a> {
+    pub fn answer(self, workers: &Workers) -> Result<WhatIf<'a>, InputError> {
+        if let Some(given) = self.overrides.iter().find(|given| given.scales_quotas()) {
+            return Err(InputError::new(format!("--what-if cannot give exact values under `{given}`, which would scale them"))
+                .fix("set each quota and `nodes[POOL].count` instead"));
+        }
+        let halted = |halt: Halt| InputError::new(words::halt(&halt, &self.scenario.names));
+        let resolved = self.source.resolve(self.overrides)?;
+        let base = self.cluster(resolved.scenario)?;
+        let (start, wait) = probe::wait(&base.scenario, &base.state, self.job).map_err(halted)?;
+        let (deadlines, roster) = (self.deadlines(&start, wait.submit), Roster::of(self.scenario));
+        if deadlines.is_empty() {
+            let starts = vec![start.ready];
+            return Ok(WhatIf { question: self, submit: wait.submit, waits: false, starts, roster, advice: Vec::new() });
+        }
+        let candidates = candidates(&base.scenario, self.job, &wait, &resolved.priority_classes);
+        let bar = workers.progress(candidates.len(), "kinds of change");
+        let search = |index: usize| Ok::<_, InputError>(self.search(&base, &candidates[index], &deadlines));
+        let mut found: Vec<Vec<Edit>> = Vec::new();
+        for edits in workers.collect(candidates.len(), &bar, search)?.into_iter().flatten() {
+            if !found.contains(&edits) {
+                found.push(edits);
+            }
+        }
+        found.sort_by_key(|edits| !edits.iter().all(Edit::is_of_job));
+        let (baseline, changed) = workers.install(|| {
+            let confirm = |edits: Vec<Edit>| {
+                let (flags, cluster) = self.with_flags(&edits)?;
+                let (outcomes, start) = self.outcomes(&cluster, &roster).ok()?;
+                (self.reached(&start) <= deadlines[0]).then_some((edits, flags, outcomes, start))
+            };
+            rayon::join(|| self.outcomes(&base, &roster), || found.into_par_iter().filter_map(confirm).collect::<Vec<_>>())
+        });
+        let (baseline, unchanged) = baseline?;
+        let starts = |outcomes: &[Outcome]| outcomes.iter().map(|outcome| outcome.start).collect();
+        let advice = changed.into_iter().map(|(edits, flags, outcomes, start)| {
+            let [evicts, others_evict] = effects::victims(&start, &unchanged, self.job);
+            let harm = effects::harm(&outcomes, &baseline, self.tolerance);
+            Advice { edits, flags, starts: starts(&outcomes), harm, evicts, others_evict }
+        });
+        let advice = advice.collect();
+        Ok(WhatIf { question: self, submit: wait.submit, waits: true, starts: starts(&baseline), roster, advice })
+    }
+
+    /// In a cluster's state no run time is drawn and no job arrives, so a probe there rests on nothing unknown.
+    fn cluster(&self, scenario: Scenario) -> Result<Cluster, InputError> {
+        let Some(plan) = self.plan else { return Ok(Cluster { scenario, state: ClusterState::default(), outset: None }) };
+        let outset = plan.outset_of(scenario)?;
+        let scenario = Scenario { until: Some(Time::ZERO + NOW), ..outset.scenario.clone() };
+        Ok(Cluster { scenario, state: outset.state.clone(), outset: Some(outset) })
+    }
+
+    /// The time that is held against a deadline. How long pods take to start is not known for the future.
+    fn reached(&self, start: &Start) -> Time {
+        if self.plan.is_some() { start.placed } else { start.ready }
+    }
+
+    /// From the easiest to meet. There are none for a job that does not wait.
+    fn deadlines(&self, start: &Start, submit: Time) -> Vec<Time> {
+        let any_time = Time(Time::NEVER.0 - 1);
+        let waited = start.placed - submit;
+        match self.reached(start) {
+            Time::NEVER if submit == Time::NEVER => Vec::new(),
+            Time::NEVER => vec![any_time],
+            _ if self.plan.is_some() || waited <= REACTION => Vec::new(),
+            ready => {
+                let little = waited.scaled(SHARE).max(REACTION);
+                [little, (waited - little).max(little)].map(|saved| Time(ready.0 - saved.0)).into()
+            }
+        }
+    }
+
+    /// The least edits for each deadline, from the first round that meets it.
+    fn search(&self, base: &Cluster, rounds: &Rounds, deadlines: &[Time]) -> Vec<Vec<Edit>> {
+        let mut tried: Vec<(Vec<Edit>, Time)> = vec![(Vec::new(), Time::NEVER)];
+        let mut with_nodes: (Vec<Edit>, Option<Cluster>) = (Vec::new(), None);
+        let mut reached = |edits: &[Edit]| {
+            if let Some(&(_, time)) = tried.iter().find(|(each, _)| each == edits) {
+                return time;
+            }
+            let nodes: Vec<_> = edits.iter().filter(|edit| matches!(edit, Edit::Nodes { .. })).cloned().collect();
+            if !nodes.is_empty() && nodes != with_nodes.0 {
+                with_nodes = (nodes.clone(), self.with_flags(&nodes).map(|(_, cluster)| cluster));
+            }
+            let cluster = if nodes.is_empty() { Some(base) } else { with_nodes.1.as_ref() };
+            let time = cluster.and_then(|cluster| self.probe(cluster, edits, deadlines[0])).unwrap_or(Time::NEVER);
+            tried.push((edits.to_vec(), time));
+            time
+        };
+        let mut found = Vec::new();
+        for &deadline in deadlines {
+            let before = found.len();
+            for round in rounds {
+                found.extend(round.iter().filter_map(|attempt| search::least(attempt, |edits| reached(edits) <= deadline)));
+                if found.len() > before {
+                    break;
+                }
+            }
+        }
+        found
+    }
+
+    /// `None` if the run halts.
+    fn probe(&self, cluster: &Cluster, edits: &[Edit], deadline: Time) -> Option<Time> {
+        let mut scenario = cluster.scenario.clone();
+        for edit in edits {
+            edit.apply(&mut scenario, self.job);
+        }
+        // A run with an end is never called stalled, so one for a job that never starts is given none.
+        if deadline + REACTION < Time::NEVER {
+            scenario.until = Some(scenario.until.map_or(deadline, |until| until.min(deadline)));
+        }
+        let (start, _) = probe::start(&scenario, &cluster.state, self.job, None::<&mut Follower>).ok()?;
+        Some(self.reached(&start))
+    }
+
+    /// The user's files with the edits as flags. `None` if they are refused, as more nodes than the limit are.
+    fn with_flags(&self, edits: &[Edit]) -> Option<(Vec<Override>, Cluster)> {
+        // A lone pod set may be written with or without `podSets`, and the flag for the other spelling is refused.
+        let has_several = self.scenario.shape_of(self.job).pod_sets.len() > 1;
+        [true, false].into_iter().filter(|&has_pod_sets| has_pod_sets || !has_several).find_map(|has_pod_sets| {
+            let flags: Vec<_> = edits.iter().flat_map(|edit| edit.flags(self.scenario, self.job, has_pod_sets)).collect();
+            let resolved = self.source.resolve(&[self.overrides, &flags].concat()).ok()?;
+            Some((flags, self.cluster(resolved.scenario).ok()?))
+        })
+    }
+
+    /// The whole run or a few futures, and the start that a probe would see.
+    fn outcomes(&self, cluster: &Cluster, roster: &Roster) -> Result<(Vec<Outcome>, Start), InputError> {
+        let halted = |halt: Halt| InputError::new(words::halt(&halt, &cluster.scenario.names));
+        let Some((plan, outset)) = self.plan.zip(cluster.outset.as_ref()) else {
+            let (outcome, start) = effects::of_run(&cluster.scenario, self.job, roster).map_err(halted)?;
+            return Ok((vec![outcome], start));
+        };
+        let futures = (WORKLOADS_IN_FUTURES / self.scenario.workloads.len()).clamp(4, 20);
+        let future = |index| effects::of_future(outset, plan.seed(index), self.job, roster);
+        let futures: Vec<_> = (0..futures).into_par_iter().map(future).collect();
+        let start = effects::of_state(&cluster.scenario, &cluster.state, self.job).map_err(halted)?;
+        Ok((futures.into_iter().collect::<Result<_, _>>()?, start))
+    }
+}

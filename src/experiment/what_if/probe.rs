@@ -1,0 +1,102 @@
+//! Short runs that follow one job up to its start.
+
+use std::cell::Cell;
+
+use crate::analysis::explain::{Cause, Explainer};
+use crate::analysis::tracker::Tracker;
+use crate::model::{ClusterState, Ending, Event, EventKind, Halt, Note, Scenario, Sink, Span, Time, WorkloadId};
+use crate::sim;
+
+/// What a run shows of one job's start, and of preemptions.
+pub struct Start {
+    /// When its pods were first ready, or `NEVER`.
+    pub ready: Time,
+    /// When all its pods last got nodes before that. `NEVER` if they did not, or if it was preempted before they were ready.
+    pub placed: Time,
+    /// Its first deactivation before it started.
+    deactivated: Option<Time>,
+    /// Each victim with its preemptor, in order.
+    pub preemptions: Vec<(WorkloadId, WorkloadId)>,
+}
+
+/// How the job waits with nothing changed.
+pub struct Wait {
+    pub submit: Time,
+    pub causes: Vec<Cause>,
+    /// When it could be reactivated.
+    pub deactivated: Option<Time>,
+    /// The run is one from a cluster's state. The two fields below are of that state.
+    pub is_now: bool,
+    pub holds_quota: bool,
+    pub has_reclaimed: bool,
+}
+
+pub struct Follower<'a> {
+    job: WorkloadId,
+    pub start: Start,
+    has_started: &'a Cell<bool>,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(job: WorkloadId, has_started: &'a Cell<bool>) -> Self {
+        let start = Start { ready: Time::NEVER, placed: Time::NEVER, deactivated: None, preemptions: Vec::new() };
+        Follower { job, start, has_started }
+    }
+}
+
+impl Sink for Follower<'_> {
+    fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
+        let start = &mut self.start;
+        if let EventKind::Evicted { by: Some(by), .. } = *kind {
+            start.preemptions.push((workload, by));
+        }
+        if workload != self.job || self.has_started.get() {
+            return;
+        }
+        match kind {
+            EventKind::PodsReady(_) => {
+                (start.ready, start.placed) = (time, start.placed.min(time));
+                self.has_started.set(true);
+            }
+            EventKind::Evicted { reason, .. } if reason.is_preemption() => start.placed = Time::NEVER,
+            EventKind::Deactivated { .. } => start.deactivated = start.deactivated.or(Some(time)),
+            _ => {}
+        }
+    }
+
+    fn note(&mut self, time: Time, note: &Note) {
+        match *note {
+            Note::Placed { workload, placed, pods } if workload == self.job && placed == pods && !self.has_started.get() => {
+                self.start.placed = time;
+            }
+            Note::PodPreempted { workload, by } => self.start.preemptions.push((workload, by)),
+            _ => {}
+        }
+    }
+}
+
+/// Runs until the job has started, or to the scenario's end.
+pub fn start(scenario: &Scenario, state: &ClusterState, job: WorkloadId, sink: impl Sink) -> Result<(Start, Ending), Halt> {
+    let has_started = Cell::new(false);
+    let mut sinks = (Follower::new(job, &has_started), sink);
+    let ending = sim::resume(scenario, state, scenario.seed, &mut sinks, || has_started.get())?;
+    Ok((sinks.0.start, ending))
+}
+
+/// The same run, with the causes of the job's wait.
+pub fn wait(scenario: &Scenario, state: &ClusterState, job: WorkloadId) -> Result<(Start, Wait), Halt> {
+    let (mut tracker, mut explainer) = (Tracker::new(scenario), Explainer::new(scenario, job));
+    let (start, ending) = start(scenario, state, job, tracker.telling(&mut explainer))?;
+    let own = state.workloads.iter().find(|(id, _)| *id == job).map(|(_, own)| own);
+    let is_inactive = own.is_some_and(|own| own.inactive);
+    let life = explainer.finish(&tracker, &ending);
+    let wait = Wait {
+        submit: tracker.submit(job),
+        causes: life.parts.iter().map(|part| part.cause).chain(life.unfinished).collect(),
+        deactivated: if is_inactive { Some(Time::ZERO) } else { start.deactivated.map(|time| time + Span::SECOND) },
+        is_now: own.is_some(),
+        holds_quota: own.is_some_and(|own| own.holding.is_some()),
+        has_reclaimed: own.is_some_and(|own| own.reclaimed.iter().any(|&pods| pods > 0)),
+    };
+    Ok((start, wait))
+}
