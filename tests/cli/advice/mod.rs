@@ -11,3 +11,4 @@ mod random;
 mod read_the_row;
 mod read_the_run;
 mod soundness;
+mod take_the_advice;
