@@ -29,7 +29,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     for job in [0, PENDING / 2, PENDING - 1].map(|number| format!("pending-{number}")) {
         let began = Instant::now();
         let mut command = Command::new(env!("CARGO_BIN_EXE_kueue-sim"));
-        let output = command.current_dir(&folder).args(["explain", "scenario.yaml", &job, "--what-if", "-j2"]).output()?;
+        let output =
+            command.current_dir(&folder).args(["explain", "scenario.yaml", &job, "--what-if", "-j2"]).output()?;
         let seconds = began.elapsed().as_secs_f64();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let changes = String::from_utf8(output.stdout)?.lines().filter(|line| line.starts_with("   --set")).count();
@@ -59,7 +60,8 @@ fn write_snapshot(folder: &Path) -> Result<(), Box<dyn Error>> {
         workloads.push(Job { age: 5 * (PENDING - number) as i64, priority: 0, ..job }.workload(None, None));
     }
     while workloads.len() < WORKLOADS {
-        let (job, runtime) = (Job::draw(&mut rng, format!("done-{}", workloads.len()), 8 * 3600), rng.random_range(600..6 * 3600));
+        let (job, runtime) =
+            (Job::draw(&mut rng, format!("done-{}", workloads.len()), 8 * 3600), rng.random_range(600..6 * 3600));
         let job = Job { age: job.age + runtime, ..job };
         workloads.push(job.workload(Some(job.age - 5), Some(job.age - runtime)));
     }
@@ -89,13 +91,17 @@ fn amounts(gpus: usize) -> Value {
 }
 
 fn queues() -> Vec<Value> {
-    let mut objects = vec![object("ResourceFlavor", json!({"name": "gpu"}), json!({"nodeLabels": {"agentpool": "gpu"}}))];
+    let mut objects =
+        vec![object("ResourceFlavor", json!({"name": "gpu"}), json!({"nodeLabels": {"agentpool": "gpu"}}))];
     for (name, value) in [("normal", 100), ("urgent", 1000)] {
         let kind = "WorkloadPriorityClass";
-        objects.push(json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "value": value}));
+        objects.push(
+            json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "value": value}),
+        );
     }
     let (resources, quota) = (["cpu", "memory", GPU], amounts(8 * NODES / TEAMS));
-    let quotas = resources.map(|name| json!({"name": name, "nominalQuota": quota[name], "borrowingLimit": quota[name]}));
+    let quotas =
+        resources.map(|name| json!({"name": name, "nominalQuota": quota[name], "borrowingLimit": quota[name]}));
     for team in (0..TEAMS).map(|number| format!("team-{number}")) {
         let spec = json!({
             "cohortName": "all", "namespaceSelector": {}, "preemption": {"withinClusterQueue": "LowerPriority"},
@@ -147,7 +153,8 @@ impl Job {
         conditions.extend(finished.map(|ago| condition("Finished", "Succeeded", ago)));
         let (flavors, usage) = (json!({"cpu": "gpu", "memory": "gpu", GPU: "gpu"}), amounts(self.pods * self.gpus));
         let set = json!({"name": "main", "count": self.pods, "flavors": flavors, "resourceUsage": usage});
-        workload["status"] = json!({"conditions": conditions, "admission": {"clusterQueue": self.team, "podSetAssignments": [set]}});
+        workload["status"] =
+            json!({"conditions": conditions, "admission": {"clusterQueue": self.team, "podSetAssignments": [set]}});
         workload
     }
 }

@@ -4,17 +4,19 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::flags::{JobsFlag, ScenarioFlags};
+use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::progress::Progress;
 use super::{Failure, Status, console};
 use crate::analysis::explain::Explainer;
 use crate::analysis::tracker::Tracker;
 use crate::experiment::Study;
 use crate::experiment::forecast::{Plan, Wishes};
+use crate::experiment::what_if::Question;
 use crate::input::live::timeline::Stories;
 use crate::input::trace::Texts;
-use crate::input::{InputError, lookup};
-use crate::output::{explanation, present};
+use crate::input::{InputError, lookup, quoted};
+use crate::model::{Scenario, WorkloadId};
+use crate::output::{explanation, present, what_if};
 use crate::sim;
 
 const EXAMPLES: &str = "\
@@ -22,6 +24,7 @@ On a snapshot or a dump it tells the past, the state now and a forecast. Otherwi
 
 Examples:
   kueue-sim explain cluster/scenario.yaml team-a/train
+  kueue-sim explain cluster/scenario.yaml team-a/train --what-if
   kueue-sim explain cluster/scenario.yaml --queue team-a
   kueue-sim explain scenario.yaml train --set timestamp=Creation --seed 7
   kueue-sim explain -f queues.yaml --trace jobs.csv team-a/train";
@@ -62,6 +65,13 @@ pub struct Explain {
     #[arg(long)]
     all: bool,
 
+    /// Find the smallest changes that would start the workload now, or would have started it sooner
+    #[arg(long, conflicts_with = "queue")]
+    what_if: bool,
+
+    #[command(flatten)]
+    tolerance: ToleranceFlag,
+
     #[command(flatten)]
     jobs: JobsFlag,
 }
@@ -100,16 +110,53 @@ impl Explain {
         resolved.warnings.iter().for_each(console::warn);
         let (scenario, names) = (&resolved.scenario, &resolved.scenario.names.workloads);
         let name = lookup::workload(workload, names.iter().map(|(_, name)| name))?;
-        let mut explainer = Explainer::new(scenario, names.find(name).expect("a name from that list"));
+        let id = names.find(name).expect("a name from that list");
+        let mut explainer = Explainer::new(scenario, id);
         let mut tracker = Tracker::new(scenario);
         let ending = sim::run(scenario, scenario.seed, &mut (tracker.telling(&mut explainer), Progress::new(scenario)));
         let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
         let text = explanation(scenario, &explainer.finish(&tracker, &ending), &ending, self.all);
         let is_replay = scenario.workloads.values().any(|each| each.real_start().is_some()) || self.replay;
-        Ok([text].into_iter().chain(is_replay.then(|| REPLAY_NOTE.to_owned())).collect())
+        let mut paragraphs = vec![text];
+        if self.what_if {
+            paragraphs.push(self.changes(study, scenario, id, None)?);
+        }
+        if is_replay {
+            paragraphs.push(REPLAY_NOTE.into());
+        }
+        Ok(paragraphs)
+    }
+
+    fn changes(
+        &self,
+        study: &Study,
+        scenario: &Scenario,
+        job: WorkloadId,
+        plan: Option<&Plan>,
+    ) -> Result<String, Failure> {
+        let overrides = &study.overrides(&study.changes(self.variant.as_deref()))?;
+        let question =
+            Question { source: &study.source, overrides, scenario, job, plan, tolerance: self.tolerance.tolerance };
+        Ok(what_if(&question.answer(&self.jobs.workers()?)?))
+    }
+
+    /// For a workload of a cluster's history that has started or ended.
+    fn changes_in_replay(&self, study: &mut Study, name: &str) -> Result<Vec<String>, Failure> {
+        study.source.forget_observation();
+        let resolved = study.resolve(&study.changes(None))?;
+        resolved.warnings.iter().for_each(console::warn);
+        let Some(id) = resolved.scenario.names.workloads.find(name) else {
+            let error = InputError::new(format!("{} is left out of a replay of the history", quoted(name)));
+            return Err(error.fix("give unfinished workloads a run time, as in --set defaults.runtime=1h").into());
+        };
+        Ok(vec![self.changes(study, &resolved.scenario, id, None)?, REPLAY_NOTE.into()])
     }
 
     fn of_state(&self, study: &mut Study, history: Option<&Texts>) -> Result<Vec<String>, Failure> {
+        if self.what_if && (history.is_none() || self.workload.is_none()) {
+            let error = InputError::new("--what-if needs a workload, and takes --now only for a snapshot or a dump");
+            return Err(error.fix("write `kueue-sim explain SCENARIO WORKLOAD --what-if`").into());
+        }
         let wishes = Wishes {
             now: self.now.as_deref(),
             has_arrivals: true,
@@ -130,15 +177,26 @@ impl Explain {
         let existing = plan.scenario().names.workloads.iter().map(|(_, name)| name);
         let name = match lookup::workload(typed, existing.chain(stories.ended())) {
             Ok(name) => name.to_owned(),
+            Err(error) if self.what_if => return Err(error.into()),
             Err(error) => {
                 let queues = lookup::queues(typed, plan.scenario()).map_err(|_| error)?;
                 return Ok(present::queues(&plan.forecast(&workers)?, &queues));
             }
         };
-        let Some(id) = plan.scenario().names.workloads.find(&name) else {
-            return Ok(stories.of(&name).map(|story| present::ended(&name, story, self.all)).unwrap_or_default());
+        let id = plan.scenario().names.workloads.find(&name);
+        let mut paragraphs = match id {
+            Some(id) => {
+                plan.focus_on(id);
+                present::workload(&plan.forecast(&workers)?, id, stories.of(&name), self.all)
+            }
+            None => stories.of(&name).map(|story| present::ended(&name, story, self.all)).unwrap_or_default(),
         };
-        plan.focus_on(id);
-        Ok(present::workload(&plan.forecast(&workers)?, id, stories.of(&name), self.all))
+        if self.what_if {
+            match id.filter(|&id| !plan.is_running(id)) {
+                Some(id) => paragraphs.push(self.changes(study, plan.scenario(), id, Some(&plan))?),
+                None => paragraphs.extend(self.changes_in_replay(study, &name)?),
+            }
+        }
+        Ok(paragraphs)
     }
 }

@@ -148,6 +148,11 @@ impl Files {
         Ok(())
     }
 
+    /// Each trace is read again from its files when it is next needed.
+    pub fn forget_traces(&self) {
+        self.lock().traces.clear();
+    }
+
     pub fn trace_paths(&self, value: &Node) -> Result<Vec<PathBuf>, InputError> {
         value.get("path").unwrap_or(value).one_or_more().iter().map(|path| self.locate(path)).collect()
     }

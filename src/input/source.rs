@@ -119,6 +119,11 @@ impl Source {
         Ok(assembly.into_json(&resolved))
     }
 
+    /// Undoes [`Self::observe`]: the trace is the whole history again.
+    pub fn forget_observation(&mut self) {
+        self.files.forget_traces();
+    }
+
     /// The trace alone, read with the request's `--set`, each of which must concern it.
     pub fn trace(&self) -> Result<Arc<Trace>, InputError> {
         let mut document = self.document.clone();

@@ -10,8 +10,10 @@ pub fn what_if(answer: &WhatIf) -> String {
     let mut paragraphs = vec![heading(answer)];
     for (number, advice) in (1..).zip(&answer.advice) {
         let changes: Vec<_> = advice.edits.iter().map(|edit| change(answer, edit)).collect();
-        let mut lines = vec![format!("{number}. {}: {}.", who(&advice.edits), changes.join("; and ")), gain(answer, advice)];
-        let names = |ids: &[WorkloadId]| words::some_of(ids.iter().map(|&id| &answer.question.scenario.names.workloads[id]));
+        let mut lines =
+            vec![format!("{number}. {}: {}.", who(&advice.edits), changes.join("; and ")), gain(answer, advice)];
+        let names =
+            |ids: &[WorkloadId]| words::some_of(ids.iter().map(|&id| &answer.question.scenario.names.workloads[id]));
         if !advice.evicts.is_empty() {
             lines.push(format!("It evicts {}.", names(&advice.evicts)));
         }
@@ -35,7 +37,9 @@ fn heading(answer: &WhatIf) -> String {
         (false, false, _) if has_started => "It did not wait for quota or nodes, so there is nothing to change.".into(),
         (false, false, _) => "It was never submitted, so there is nothing to change.".into(),
         (false, true, true) => "No change that was tried would have started it sooner.".into(),
-        (false, true, false) => "Each of these changes would have started it sooner, in a simulation of the same run:".into(),
+        (false, true, false) => {
+            "Each of these changes would have started it sooner, in a simulation of the same run:".into()
+        }
         (true, false, _) => {
             format!("As things stand its pods should have nodes within {NOW}, so there is nothing to change.")
         }
@@ -64,7 +68,8 @@ fn change(answer: &WhatIf, edit: &Edit) -> String {
     let of_queue = |queue, change: &str| format!("ClusterQueue {}, {change}", names.cluster_queues[queue]);
     match *edit {
         Edit::Priority { value, ref class } => {
-            let class = class.as_ref().map_or("in a new priority class".into(), |class| format!("with the class {class}"));
+            let class =
+                class.as_ref().map_or("in a new priority class".into(), |class| format!("with the class {class}"));
             format!("priority {} → {value}, {class}", shape.priority)
         }
         Edit::Pods { pods, .. } if shape.pod_sets.len() == 1 => format!("pods {} → {pods}", shape.pod_sets[0].pods),
@@ -79,7 +84,8 @@ fn change(answer: &WhatIf, edit: &Edit) -> String {
         Edit::Preferred => "topology request required → preferred".into(),
         Edit::Reactivate(_) => "reactivate it, with spec.active false → true".into(),
         Edit::Quota { owner, key, field, old, new } => {
-            let ((kind, owner), [old, new]) = (owner.kind_and_name(names), [old, new].map(|each| quantity(each, key.resource)));
+            let ((kind, owner), [old, new]) =
+                (owner.kind_and_name(names), [old, new].map(|each| quantity(each, key.resource)));
             let (resource, flavor) = (&names.resources[key.resource], &names.flavors[key.flavor]);
             format!("{kind} {owner}, {resource} of flavor {flavor}, {} {old} → {new}", field.name())
         }
@@ -89,7 +95,9 @@ fn change(answer: &WhatIf, edit: &Edit) -> String {
         }
         Edit::BestEffortFifo(queue) => of_queue(queue, "queueingStrategy StrictFIFO → BestEffortFIFO"),
         Edit::PreemptWithinQueue(queue) => of_queue(queue, "withinClusterQueue Never → LowerPriority"),
-        Edit::Reclaim { queue, old, new } => of_queue(queue, &format!("reclaimWithinCohort {} → {}", old.word(), new.word())),
+        Edit::Reclaim { queue, old, new } => {
+            of_queue(queue, &format!("reclaimWithinCohort {} → {}", old.word(), new.word()))
+        }
         Edit::Nodes { pool, count } => {
             let field = if scenario.pools[pool].terms.autoscale.is_some() { "autoscale.max" } else { "nodes" };
             format!("node pool {}, {field} {} → {count}", names.pools[pool], scenario.pools[pool].capacity())

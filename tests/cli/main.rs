@@ -39,3 +39,4 @@ mod topology;
 mod traces;
 mod tune;
 mod verdicts;
+mod what_if;

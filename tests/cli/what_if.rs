@@ -30,13 +30,17 @@ fn it_gives_the_least_quota_and_the_most_pods_whatever_the_threads() {
         .prints("The admin: ClusterQueue main, cpu of flavor default, nominalQuota 8 → 10.")
         .prints("--set 'ClusterQueue/main.quota[default][cpu].nominalQuota=10'")
         .prints("It hurts nobody")
-        .prints("priority 0 → 6, in a new priority class; and ClusterQueue main, withinClusterQueue Never → LowerPriority");
+        .prints(
+            "priority 0 → 6, in a new priority class; and ClusterQueue main, withinClusterQueue Never → LowerPriority",
+        );
     assert_eq!(sandbox.run("explain s.yaml job --what-if -j 4").stdout, answer.stdout);
 }
 
 #[test]
 fn a_priority_is_the_lowest_class_that_is_enough_and_its_victims_are_named() {
-    let class = |(name, value)| format!("  - {{{API}, kind: WorkloadPriorityClass, metadata: {{name: {name}}}, value: {value}}}\n");
+    let class = |(name, value)| {
+        format!("  - {{{API}, kind: WorkloadPriorityClass, metadata: {{name: {name}}}, value: {value}}}\n")
+    };
     let classes = [("low", 3), ("high", 50), ("top", 90)].map(class).concat();
     what_if(&(with_spec(&one_queue(8), "preemption: {withinClusterQueue: LowerPriority}") + &classes + TWO_JOBS))
         .prints("The job's owner: priority 0 → 50, with the class high.")
@@ -53,14 +57,16 @@ fn quota_and_nodes_come_together_where_neither_is_enough() {
 
 #[test]
 fn several_resources_are_raised_together_in_whole_units() {
-    let queues = one_queue(8).replace("[cpu]", "[cpu, memory]").replace("8}]", "8}, {name: memory, nominalQuota: 10Gi}]");
+    let queues =
+        one_queue(8).replace("[cpu]", "[cpu, memory]").replace("8}]", "8}, {name: memory, nominalQuota: 10Gi}]");
     what_if(&(queues + &TWO_JOBS.replace("cpu: 1", "cpu: 1050m, memory: 1200Mi")))
         .prints("nominalQuota 8 → 11; and ClusterQueue main, memory of flavor default, nominalQuota 10Gi → 12Gi.");
 }
 
 #[test]
 fn limits_are_lifted_and_another_queue_is_offered() {
-    let limited = |queue: String, limit: &str| with_spec(&queue, "cohortName: all").replace("8}]", &format!("8, {limit}}}]"));
+    let limited =
+        |queue: String, limit: &str| with_spec(&queue, "cohortName: all").replace("8}]", &format!("8, {limit}}}]"));
     let other = |limit| {
         let local = format!("{{{API}, kind: LocalQueue, metadata: {{name: other}}, spec: {{clusterQueue: other}}}}");
         format!("  - {}\n  - {local}\n", limited(cluster_queue("other", 8), limit))
@@ -96,7 +102,8 @@ fn a_flavor_that_the_pods_rule_out_is_offered() {
 
 #[test]
 fn preferred_stands_in_for_required() {
-    let topology = format!("  - {{{API}, kind: Topology, metadata: {{name: t}}, spec: {{levels: [{{nodeLabel: rack}}]}}}}\n");
+    let topology =
+        format!("  - {{{API}, kind: Topology, metadata: {{name: t}}, spec: {{levels: [{{nodeLabel: rack}}]}}}}\n");
     let flavor = "metadata: {name: default}, spec: {nodeLabels: {a: b}, topologyName: t}";
     let rest = "nodes: [{name: pool, count: 4, labels: {a: b}, domains: {rack: 2}, allocatable: {cpu: 1}}]
 workloads: [{name: job, podSets: [{pods: 3, requests: {cpu: 1}, topologyRequest: {required: rack}}], runtime: 1h}]";
@@ -130,7 +137,10 @@ fn on_a_snapshot_it_says_what_would_start_the_job_now() {
 
 #[test]
 fn for_a_job_of_a_snapshot_that_has_started_it_replays_the_history() {
-    let sandbox = cluster("", &[Workload::new("a", -1000, 4).running(-998).finished(-400), Workload::new("job", -900, 3).running(-397)]);
+    let sandbox = cluster(
+        "",
+        &[Workload::new("a", -1000, 4).running(-998).finished(-400), Workload::new("job", -900, 3).running(-397)],
+    );
     let answer = sandbox.run("explain s.yaml job --what-if --set defaults.runtime=10m").exits(0);
     answer.prints("would have started it sooner").prints("nominalQuota 4 → 7.").prints("simulated replay");
 }

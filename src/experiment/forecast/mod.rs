@@ -19,5 +19,7 @@ mod startups;
 mod waits;
 
 pub use self::answer::{Forecast, Now, Variant};
+pub use self::future::Future;
+pub use self::outset::Outset;
 pub use self::plan::{Plan, Wishes};
 pub use self::prospect::{Phase, Prospect};

@@ -47,6 +47,8 @@ pub struct Plan {
     pub warnings: Vec<Warning>,
     /// The baseline's, then any proposal's.
     outsets: Vec<Outset>,
+    observed: Observed,
+    assumed: Assumptions,
 }
 
 impl Plan {
@@ -123,12 +125,21 @@ impl Plan {
             refusals,
             tolerance: wishes.tolerance,
         };
-        Ok(Plan { basis, warnings, outsets })
+        Ok(Plan { basis, warnings, outsets, observed, assumed })
+    }
+
+    /// The same state of a real cluster, under the same files resolved with other settings.
+    pub fn outset_of(&self, scenario: Scenario) -> Result<Outset, InputError> {
+        Outset::new(scenario, &self.observed, |_| true, &self.assumed)
     }
 
     /// Its workloads are those that have not ended.
     pub fn scenario(&self) -> &Scenario {
         &self.outsets[0].scenario
+    }
+
+    pub fn is_running(&self, workload: WorkloadId) -> bool {
+        self.outsets[0].state.workloads.iter().any(|(id, state)| *id == workload && state.is_running())
     }
 
     /// The date of time zero, where that is a real cluster's.
@@ -142,7 +153,7 @@ impl Plan {
     }
 
     /// Never the scenario's own, on which a simulated present was reached: that would know the future.
-    fn seed(&self, index: usize) -> u64 {
+    pub fn seed(&self, index: usize) -> u64 {
         mix(self.outsets[0].scenario.seed, index as u64)
     }
 

@@ -55,7 +55,9 @@ pub fn candidates(scenario: &Scenario, job: WorkloadId, wait: &Wait, classes: &[
     if !wait.holds_quota {
         all.push(of.priorities(classes));
         all.extend(of.fewer_pods().into_iter().chain(of.preferred()).map(alone));
-        all.extend(of.other_queues().into_iter().chain(of.other_flavors()).map(|edit| alone(Setting::among(vec![edit]))));
+        all.extend(
+            of.other_queues().into_iter().chain(of.other_flavors()).map(|edit| alone(Setting::among(vec![edit]))),
+        );
     }
     if let Some((id, queue)) = of.cluster_queue() {
         for need in of.needs(queue) {
@@ -156,7 +158,8 @@ impl<'a> Candidates<'a> {
             _ => None,
         });
         let others = others.map(|id| self.scenario.shape_of(id).priority).chain(set_later);
-        let values: BTreeSet<i32> = others.flat_map(|each| [each, each.saturating_add(1)]).filter(|&each| each > own).collect();
+        let values: BTreeSet<i32> =
+            others.flat_map(|each| [each, each.saturating_add(1)]).filter(|&each| each > own).collect();
         let by_number = Setting::among(values.into_iter().map(|value| Edit::Priority { value, class: None }).collect());
         let mut rounds = vec![vec![vec![by_class.clone()]], vec![vec![by_number.clone()]]];
         let preemption = self.preemption();
@@ -186,7 +189,8 @@ impl<'a> Candidates<'a> {
         let (set, spec) = self.shape.pod_sets.iter().enumerate().max_by_key(|(_, spec)| spec.pods)?;
         let (pods, slice) = (spec.pods, spec.topology_request().slices.first().map_or(1, |slice| slice.size));
         let slices = pods.div_ceil(slice);
-        let ends_together = self.scenario.behaviour_of(self.job).reclaimable_pods.is_empty() && !self.wait.has_reclaimed;
+        let ends_together =
+            self.scenario.behaviour_of(self.job).reclaimable_pods.is_empty() && !self.wait.has_reclaimed;
         let edit = move |step: u64| Edit::Pods { set, pods: (slices - step as u32) * slice };
         ends_together.then(|| Setting::new(1, slices.saturating_sub(1).into(), edit))
     }
@@ -212,11 +216,13 @@ impl<'a> Candidates<'a> {
         let Some((_, queue)) = self.cluster_queue() else { return Vec::new() };
         let mut edits = Vec::new();
         for group in &queue.quota.groups {
-            let is_charged = |set: &PodSet| group.resources.iter().any(|&resource| charge(set, resource) > Amount::ZERO);
+            let is_charged =
+                |set: &PodSet| group.resources.iter().any(|&resource| charge(set, resource) > Amount::ZERO);
             for (id, flavor) in group.flavors.iter().filter_map(|&(id, _)| Some((id, self.objects.flavors[id]?))) {
                 let is_barred = |set: &PodSet| is_charged(set) && !flavor.suits(&set.wishes);
                 if self.shape.pod_sets.iter().any(is_barred) {
-                    let wishes = |set: &PodSet| if is_barred(set) { suited(&set.wishes, flavor) } else { set.wishes.clone() };
+                    let wishes =
+                        |set: &PodSet| if is_barred(set) { suited(&set.wishes, flavor) } else { set.wishes.clone() };
                     edits.push(Edit::Flavor(id, self.shape.pod_sets.iter().map(wishes).collect()));
                 }
             }
@@ -288,8 +294,15 @@ impl<'a> Candidates<'a> {
                 let unit = whole_unit(key.resource, &self.scenario.names.resources[key.resource]);
                 let whole = old.0.unsigned_abs() / unit;
                 let new = move |step: u64| Amount(i64::try_from((whole + step) * unit).unwrap_or(i64::MAX)).min(most);
-                let (first, last) = (amount.0.unsigned_abs().div_ceil(unit), most.0.unsigned_abs().div_ceil(unit) - whole);
-                settings.push(Setting::new(first, last, move |step| Edit::Quota { owner, key, field, old, new: new(step) }));
+                let (first, last) =
+                    (amount.0.unsigned_abs().div_ceil(unit), most.0.unsigned_abs().div_ceil(unit) - whole);
+                settings.push(Setting::new(first, last, move |step| Edit::Quota {
+                    owner,
+                    key,
+                    field,
+                    old,
+                    new: new(step),
+                }));
             }
         }
         settings
@@ -322,7 +335,8 @@ impl<'a> Candidates<'a> {
             let flavors = need.keys().filter(|key| charge(set, key.resource) > Amount::ZERO);
             let flavors = flavors.filter_map(|key| self.objects.flavors[key.flavor]);
             let flavors: Vec<_> = flavors.filter(|flavor| flavor.suits(&set.wishes)).collect();
-            let pools = self.scenario.pools.iter().filter(|(_, pool)| !NodeSet::suitable(pool, set, &flavors).is_empty());
+            let pools =
+                self.scenario.pools.iter().filter(|(_, pool)| !NodeSet::suitable(pool, set, &flavors).is_empty());
             if let Some((pool, _)) = pools.min_by_key(|(_, pool)| std::cmp::Reverse(pool.capacity())) {
                 *pods_by_pool.entry(pool).or_insert(0) += u64::from(set.pods);
             }
@@ -365,7 +379,11 @@ fn suited(wishes: &NodeWishes, flavor: &Flavor) -> NodeWishes {
     }
     for taint in &flavor.taints {
         if taint.repels(wishes.tolerations.iter().chain(&flavor.tolerations)) {
-            wishes.tolerations.push(Toleration { key: Some(taint.key), value: Some(taint.value), effect: Some(taint.effect) });
+            wishes.tolerations.push(Toleration {
+                key: Some(taint.key),
+                value: Some(taint.value),
+                effect: Some(taint.effect),
+            });
         }
     }
     wishes

@@ -12,22 +12,41 @@ use crate::model::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
-    Priority { value: i32, class: Option<String> },
-    Pods { set: usize, pods: u32 },
+    Priority {
+        value: i32,
+        class: Option<String>,
+    },
+    Pods {
+        set: usize,
+        pods: u32,
+    },
     Queue(LocalQueueId),
     /// What each pod set must ask of its nodes to be given that flavor.
     Flavor(FlavorId, Vec<NodeWishes>),
     /// `preferred` in place of each `required`.
     Preferred,
     Reactivate(Time),
-    Quota { owner: QuotaOwner, key: FlavorResource, field: QuotaField, old: Amount, new: Amount },
+    Quota {
+        owner: QuotaOwner,
+        key: FlavorResource,
+        field: QuotaField,
+        old: Amount,
+        new: Amount,
+    },
     ResumeClusterQueue(ClusterQueueId, StopPolicy),
     ResumeLocalQueue(LocalQueueId, StopPolicy),
     BestEffortFifo(ClusterQueueId),
     PreemptWithinQueue(ClusterQueueId),
-    Reclaim { queue: ClusterQueueId, old: PreemptionPolicy, new: PreemptionPolicy },
+    Reclaim {
+        queue: ClusterQueueId,
+        old: PreemptionPolicy,
+        new: PreemptionPolicy,
+    },
     /// For a pool that autoscales, its `max`.
-    Nodes { pool: PoolId, count: u32 },
+    Nodes {
+        pool: PoolId,
+        count: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -181,8 +200,10 @@ impl Edit {
             Edit::Flavor(_, ref wishes) => {
                 for (index, (old, new)) in sets.iter().map(|set| &set.wishes).zip(wishes).enumerate() {
                     if old.selector != new.selector {
-                        let labels =
-                            new.selector.iter().map(|&(key, value)| (names.symbols[key].clone(), json!(names.symbols[value])));
+                        let labels = new
+                            .selector
+                            .iter()
+                            .map(|&(key, value)| (names.symbols[key].clone(), json!(names.symbols[value])));
                         flags.push(of_set(index, "nodeSelector", &Value::Object(labels.collect())));
                     }
                     if old.affinity != new.affinity {
@@ -217,7 +238,9 @@ impl Edit {
             Edit::PreemptWithinQueue(queue) => {
                 flags.push(of_queue(queue, "preemption.withinClusterQueue", "LowerPriority"));
             }
-            Edit::Reclaim { queue, new, .. } => flags.push(of_queue(queue, "preemption.reclaimWithinCohort", new.word())),
+            Edit::Reclaim { queue, new, .. } => {
+                flags.push(of_queue(queue, "preemption.reclaimWithinCohort", new.word()))
+            }
             Edit::Nodes { pool, count } => {
                 let field = if scenario.pools[pool].terms.autoscale.is_some() { "autoscale.max" } else { "count" };
                 flags.push(flag(format!("nodes[{}].{field}", names.pools[pool]), &count));
@@ -262,7 +285,8 @@ fn preferred(set: &PodSet, names: &Names) -> Option<Value> {
         fields["podSetGroupName"] = json!(names.symbols[group]);
     }
     if !request.slices.is_empty() {
-        let layers = request.slices.iter().map(|slice| json!({"topology": names.symbols[slice.label], "size": slice.size}));
+        let layers =
+            request.slices.iter().map(|slice| json!({"topology": names.symbols[slice.label], "size": slice.size}));
         fields["podsetSliceRequiredTopologyConstraints"] = layers.collect();
     }
     Some(fields)

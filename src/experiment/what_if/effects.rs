@@ -45,7 +45,12 @@ pub fn of_state(scenario: &Scenario, state: &ClusterState, job: WorkloadId) -> R
 pub fn of_future(outset: &Outset, seed: u64, job: WorkloadId, roster: &Roster) -> Result<Outcome, InputError> {
     let future = Future::new(outset, seed, &[], Some(roster))?;
     let figures = future.figures.expect("a future that is given a roster has figures");
-    Ok(Outcome { start: future.courses[job].start, ending: figures.ending, given_end: Time::ZERO, groups: figures.groups })
+    Ok(Outcome {
+        start: future.courses[job].start,
+        ending: figures.ending,
+        given_end: Time::ZERO,
+        groups: figures.groups,
+    })
 }
 
 /// Each outcome is set against the baseline's on the same seed.

@@ -76,8 +76,10 @@ struct Cluster {
 impl<'a> Question<'a> {
     pub fn answer(self, workers: &Workers) -> Result<WhatIf<'a>, InputError> {
         if let Some(given) = self.overrides.iter().find(|given| given.scales_quotas()) {
-            return Err(InputError::new(format!("--what-if cannot give exact values under `{given}`, which would scale them"))
-                .fix("set each quota and `nodes[POOL].count` instead"));
+            return Err(InputError::new(format!(
+                "--what-if cannot give exact values under `{given}`, which would scale them"
+            ))
+            .fix("set each quota and `nodes[POOL].count` instead"));
         }
         let halted = |halt: Halt| InputError::new(words::halt(&halt, &self.scenario.names));
         let resolved = self.source.resolve(self.overrides)?;
@@ -86,7 +88,14 @@ impl<'a> Question<'a> {
         let (deadlines, roster) = (self.deadlines(&start, wait.submit), Roster::of(self.scenario));
         if deadlines.is_empty() {
             let starts = vec![start.ready];
-            return Ok(WhatIf { question: self, submit: wait.submit, waits: false, starts, roster, advice: Vec::new() });
+            return Ok(WhatIf {
+                question: self,
+                submit: wait.submit,
+                waits: false,
+                starts,
+                roster,
+                advice: Vec::new(),
+            });
         }
         let candidates = candidates(&base.scenario, self.job, &wait, &resolved.priority_classes);
         let bar = workers.progress(candidates.len(), "kinds of change");
@@ -104,7 +113,10 @@ impl<'a> Question<'a> {
                 let (outcomes, start) = self.outcomes(&cluster, &roster).ok()?;
                 (self.reached(&start) <= deadlines[0]).then_some((edits, flags, outcomes, start))
             };
-            rayon::join(|| self.outcomes(&base, &roster), || found.into_par_iter().filter_map(confirm).collect::<Vec<_>>())
+            rayon::join(
+                || self.outcomes(&base, &roster),
+                || found.into_par_iter().filter_map(confirm).collect::<Vec<_>>(),
+            )
         });
         let (baseline, unchanged) = baseline?;
         let starts = |outcomes: &[Outcome]| outcomes.iter().map(|outcome| outcome.start).collect();
@@ -119,7 +131,9 @@ impl<'a> Question<'a> {
 
     /// In a cluster's state no run time is drawn and no job arrives, so a probe there rests on nothing unknown.
     fn cluster(&self, scenario: Scenario) -> Result<Cluster, InputError> {
-        let Some(plan) = self.plan else { return Ok(Cluster { scenario, state: ClusterState::default(), outset: None }) };
+        let Some(plan) = self.plan else {
+            return Ok(Cluster { scenario, state: ClusterState::default(), outset: None });
+        };
         let outset = plan.outset_of(scenario)?;
         let scenario = Scenario { until: Some(Time::ZERO + NOW), ..outset.scenario.clone() };
         Ok(Cluster { scenario, state: outset.state.clone(), outset: Some(outset) })
@@ -166,7 +180,9 @@ impl<'a> Question<'a> {
         for &deadline in deadlines {
             let before = found.len();
             for round in rounds {
-                found.extend(round.iter().filter_map(|attempt| search::least(attempt, |edits| reached(edits) <= deadline)));
+                found.extend(
+                    round.iter().filter_map(|attempt| search::least(attempt, |edits| reached(edits) <= deadline)),
+                );
                 if found.len() > before {
                     break;
                 }
@@ -194,7 +210,8 @@ impl<'a> Question<'a> {
         // A lone pod set may be written with or without `podSets`, and the flag for the other spelling is refused.
         let has_several = self.scenario.shape_of(self.job).pod_sets.len() > 1;
         [true, false].into_iter().filter(|&has_pod_sets| has_pod_sets || !has_several).find_map(|has_pod_sets| {
-            let flags: Vec<_> = edits.iter().flat_map(|edit| edit.flags(self.scenario, self.job, has_pod_sets)).collect();
+            let flags: Vec<_> =
+                edits.iter().flat_map(|edit| edit.flags(self.scenario, self.job, has_pod_sets)).collect();
             let resolved = self.source.resolve(&[self.overrides, &flags].concat()).ok()?;
             Some((flags, self.cluster(resolved.scenario).ok()?))
         })

@@ -66,7 +66,9 @@ impl Sink for Follower<'_> {
 
     fn note(&mut self, time: Time, note: &Note) {
         match *note {
-            Note::Placed { workload, placed, pods } if workload == self.job && placed == pods && !self.has_started.get() => {
+            Note::Placed { workload, placed, pods }
+                if workload == self.job && placed == pods && !self.has_started.get() =>
+            {
                 self.start.placed = time;
             }
             Note::PodPreempted { workload, by } => self.start.preemptions.push((workload, by)),
@@ -76,7 +78,12 @@ impl Sink for Follower<'_> {
 }
 
 /// Runs until the job has started, or to the scenario's end.
-pub fn start(scenario: &Scenario, state: &ClusterState, job: WorkloadId, sink: impl Sink) -> Result<(Start, Ending), Halt> {
+pub fn start(
+    scenario: &Scenario,
+    state: &ClusterState,
+    job: WorkloadId,
+    sink: impl Sink,
+) -> Result<(Start, Ending), Halt> {
     let has_started = Cell::new(false);
     let mut sinks = (Follower::new(job, &has_started), sink);
     let ending = sim::resume(scenario, state, scenario.seed, &mut sinks, || has_started.get())?;

@@ -165,7 +165,13 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
     expect::add_constraints(&mut scenario, document.items_at("expect"))?;
     let local_queues = resolver.names.local_queues.keys().cloned().collect();
     let priority_classes = resolver.names.priority_classes();
-    Ok(Resolved { scenario, priority_classes, warnings: resolver.warnings, passed_over: resolver.passed_over, local_queues })
+    Ok(Resolved {
+        scenario,
+        priority_classes,
+        warnings: resolver.warnings,
+        passed_over: resolver.passed_over,
+        local_queues,
+    })
 }
 
 impl Resolver<'_> {

@@ -119,9 +119,12 @@ fn draw_snapshot(dice: &mut Dice) -> Sandbox {
         dice.pick(&["Never", "LowerPriority"])
     );
     let queue = one_queue(quota).replace("spec: {namespaceSelector", &policy);
-    let rest = format!("nodes: [{{name: pool, count: {nodes}, allocatable: {{cpu: 4}}}}]\nplacement: pack\ntrace: dump.json");
+    let rest =
+        format!("nodes: [{{name: pool, count: {nodes}, allocatable: {{cpu: 4}}}}]\nplacement: pack\ntrace: dump.json");
     let sandbox = Sandbox::with("scenario.yaml", queue + &rest);
-    let old = |n: i64| Workload::new(&format!("old{n}"), -100_000 * n, 4).running(2 - 100_000 * n).finished(86_402 - 100_000 * n);
+    let old = |n: i64| {
+        Workload::new(&format!("old{n}"), -100_000 * n, 4).running(2 - 100_000 * n).finished(86_402 - 100_000 * n)
+    };
     let mut workloads: Vec<_> = (1..=40).map(old).collect();
     for number in 0..running {
         let workload = Workload::new(&format!("running{number}"), -900 + i64::from(number), 4);
