@@ -144,3 +144,13 @@ fn for_a_job_of_a_snapshot_that_has_started_it_replays_the_history() {
     let answer = sandbox.run("explain s.yaml job --what-if --set defaults.runtime=10m").exits(0);
     answer.prints("would have started it sooner").prints("nominalQuota 4 → 7.").prints("simulated replay");
 }
+
+#[test]
+fn a_flag_for_one_workload_of_a_snapshot_leaves_the_rest_of_the_forecast_alone() {
+    let sandbox = cluster("", &[Workload::new("a", -300, 4).running(-240), Workload::new("job", 0, 3)]);
+    let forecast = |flags: &str| {
+        sandbox.run(&format!("forecast s.yaml --seeds 5 --summary-only --out out {flags}")).exits(0);
+        sandbox.read("out/forecast.csv")
+    };
+    assert_eq!(forecast("--set 'workloads[job].pods=1'"), forecast(""));
+}

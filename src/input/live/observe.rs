@@ -125,7 +125,8 @@ fn add_row(trace: &mut Trace, life: &Life, seen: &mut Seen) -> Result<(), InputE
         line: life.line_in(&trace.file),
         template: trace.intern(history.fields.clone()),
         submit: Time::ZERO,
-        runtime: Some(Span::NEVER),
+        // A forecast draws the real one. `never` would mark a service once `--set` has moved the rows to `workloads`.
+        runtime: Some(if history.serves() { Span::NEVER } else { Span::HOUR }),
         observed_start: None,
     };
     trace.push(&name, Some(history.uid.as_str()).filter(|uid| !uid.is_empty() && !is_over), row)
