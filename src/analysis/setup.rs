@@ -3,8 +3,8 @@
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
-    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, FlavorId, FlavorResource, PodSet, PoolId,
-    Scenario, Table, Time, WorkloadId,
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, FlavorResource, PodSet,
+    PoolId, Scenario, Table, Time, WorkloadId,
 };
 
 pub struct Setup<'s> {
@@ -41,6 +41,10 @@ impl<'s> Setup<'s> {
 
     pub fn spec(&self, queue: ClusterQueueId) -> Option<&'s ClusterQueueSpec> {
         self.objects.cluster_queues[queue]
+    }
+
+    pub fn flavor(&self, id: FlavorId) -> Option<&'s Flavor> {
+        self.objects.flavors[id]
     }
 
     pub fn cohorts(&self) -> impl Iterator<Item = &'s CohortSpec> {

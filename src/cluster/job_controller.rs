@@ -107,7 +107,7 @@ impl Cluster<'_> {
     /// Its pods leave at once, and none of their work is lost.
     pub fn finish(&mut self, rt: &mut Runtime, workload: WorkloadId) {
         if self.gangs.get(workload).is_some_and(|gang| !gang.stopped) {
-            self.withdraw(workload);
+            self.withdraw(rt, workload);
             let gang = &mut self.gangs[workload];
             (gang.stopped, gang.version) = (true, gang.version + 1);
             let pods = std::mem::take(&mut gang.pods);
@@ -120,7 +120,7 @@ impl Cluster<'_> {
         if self.gangs.get(workload).is_none_or(|gang| gang.stopped) {
             return rt.now();
         }
-        self.withdraw(workload);
+        self.withdraw(rt, workload);
         let pods = self.gangs[workload].stop(rt);
         self.terminate(rt, workload, pods)
     }

@@ -14,6 +14,7 @@ mod pinned;
 mod placement;
 mod pod_preemption;
 mod resume;
+mod scattered;
 mod score;
 mod slowdown;
 mod tasks;
@@ -29,6 +30,7 @@ pub use self::node_filter::NodeSet;
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
 use self::pinned::Ungated;
+use self::scattered::Scattered;
 use self::tenants::Tenants;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
@@ -43,6 +45,7 @@ pub struct Cluster<'a> {
     nodes: Nodes,
     gangs: Slab<WorkloadId, Gang>,
     unplaced: Unplaced,
+    scattered: Scattered,
     ungated: Ungated,
     tenants: Tenants,
     highest_pod_priority: i32,
@@ -62,6 +65,7 @@ impl<'a> Cluster<'a> {
             nodes: Nodes::new(scenario),
             gangs: Slab::new(scenario.workloads.len()),
             unplaced: Unplaced::new(scenario),
+            scattered: Scattered::default(),
             ungated: Ungated::new(),
             tenants: Tenants::new(scenario),
             highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
@@ -177,7 +181,7 @@ impl<'a> Cluster<'a> {
         }
         let sets = &self.scenario.shape_of(workload).pod_sets;
         for pods in pods {
-            self.tenants.remove(workload, pods);
+            self.tenants.remove(rt, workload, pods);
             self.nodes.give_back(pods.node, &sets[pods.set as usize].requests);
             self.follow_pod(rt, (workload, pods.set as usize), pods.node, false);
         }

@@ -57,7 +57,7 @@ impl NodeSet {
         self.0.iter().map(|range| range.end.min(count).saturating_sub(range.start)).sum()
     }
 
-    fn contains(&self, index: u32) -> bool {
+    pub fn contains(&self, index: u32) -> bool {
         self.0.get(self.0.partition_point(|range| range.end <= index)).is_some_and(|range| range.contains(&index))
     }
 }
@@ -71,6 +71,10 @@ impl NodeFilter {
         if nodes.count_among(u32::MAX) < u32::MAX {
             self.0.push((pool, nodes));
         }
+    }
+
+    pub fn passes_all(&self, pool: PoolId) -> bool {
+        self.0.iter().all(|(each, _)| *each != pool)
     }
 
     pub fn passes(&self, node: NodeId) -> bool {

@@ -43,13 +43,14 @@ impl Cluster<'_> {
     fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
         let tenants = self.tenants.on(nodes).map(|(_, tenant)| *tenant);
         let mut lost: Vec<_> = tenants.filter(|tenant| self.nodes.is_gone(tenant.pod.node)).collect();
-        lost.iter().for_each(|tenant| self.tenants.remove(tenant.workload, &tenant.pod));
+        lost.iter().for_each(|tenant| self.tenants.remove(rt, tenant.workload, &tenant.pod));
         lost.retain(|tenant| tenant.leaves.is_none());
         lost.sort_by_key(|tenant| tenant.workload);
         lost.dedup_by_key(|tenant| tenant.workload);
         for tenant in lost {
             self.gangs[tenant.workload].lose_pods(rt, rt.now() + NODE_GRACE, |pods| self.nodes.is_gone(pods.node));
         }
+        self.review_scattered_if_told(rt);
         if self.nodes.news.has_deletions() {
             rt.at(rt.now() + NODE_GRACE, ClusterTask::DeleteNodes);
         }

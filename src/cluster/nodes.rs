@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
+use super::node_filter::NodeFilter;
 use super::node_news::Bulletin;
 use super::score::{Cost, Scorer, leaning, standing};
 use crate::engine::{DIMENSIONS, FitTree, Size};
@@ -17,7 +18,7 @@ pub struct NodeRef {
     pub index: u32,
     life: u32,
     /// The pod came by a topology assignment, which is how Kueue counts it.
-    assigned: bool,
+    pub assigned: bool,
 }
 
 impl NodeRef {
@@ -62,6 +63,8 @@ struct PoolState {
     /// How many listed nodes have more of their cpu in use than of their memory, and how many the reverse.
     leanings: [u32; 2],
     placement: Placement,
+    /// What is free on all listed nodes, in the order of `allocatable`. Empty until a pod first finds no node.
+    free: Vec<i128>,
 }
 
 pub struct Nodes {
@@ -111,6 +114,7 @@ impl PoolState {
             node.listed = (standing(self.placement, &self.allocatable, &node.used, node.pods), leans);
             leans.inspect(|&way| self.leanings[way] += 1);
             self.by_preference.insert((node.listed.0, index), leading(&node.used), true);
+            self.count_free(index, 1);
         }
     }
 
@@ -119,7 +123,18 @@ impl PoolState {
             let (standing, leans) = self.nodes[index as usize].listed;
             leans.inspect(|&way| self.leanings[way] -= 1);
             self.by_preference.remove(&(standing, index));
+            self.count_free(index, -1);
         }
+    }
+
+    fn count_free(&mut self, index: u32, sign: i128) {
+        for d in 0..self.free.len() {
+            self.free[d] += sign * i128::from(self.free_on(index, d).0);
+        }
+    }
+
+    fn free_on(&self, index: u32, dimension: usize) -> Amount {
+        (self.allocatable[dimension].1 - self.nodes[index as usize].used[dimension]).at_least_zero()
     }
 
     /// The most that a node can have in use and still hold a pod of this size.
@@ -169,6 +184,7 @@ impl Nodes {
             by_preference: FitTree::new(),
             leanings: [0; 2],
             placement: scenario.placement,
+            free: Vec::new(),
         };
         let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: Bulletin::new(false) };
         for (id, pool) in scenario.pools.iter() {
@@ -246,6 +262,31 @@ impl Nodes {
         node.is_some_and(|node| self.pools[node.pool].nodes[node.index as usize].life != node.life)
     }
 
+    /// From now on, each pool keeps a total of what is free, for `free_in`.
+    pub fn keep_totals(&mut self) {
+        for pool in self.pools.values_mut().filter(|pool| pool.free.is_empty()) {
+            pool.free = vec![0; pool.allocatable.len()];
+            for index in 0..pool.count {
+                if pool.takes_pods(index) {
+                    pool.count_free(index, 1);
+                }
+            }
+        }
+    }
+
+    /// What is free on those nodes of the pool that take pods and pass the filter.
+    pub fn free_in(&self, id: PoolId, filter: &NodeFilter) -> Resources {
+        let pool = &self.pools[id];
+        let free = |d: usize| {
+            if filter.passes_all(id) {
+                return i64::try_from(pool.free[d]).map_or(Amount::UNLIMITED, Amount);
+            }
+            let counts = |&index: &u32| pool.takes_pods(index) && filter.passes(NodeId { pool: id, index });
+            (0..pool.count).filter(counts).map(|index| pool.free_on(index, d)).sum()
+        };
+        pool.allocatable.iter().enumerate().map(|(d, &(resource, _))| (resource, free(d))).collect()
+    }
+
     /// False if no node of the pool has room for a pod of this size.
     pub fn may_hold(&self, pool: PoolId, size: &Size) -> bool {
         self.pools[pool].by_preference.first_fit(&self.pools[pool].most_used(size), &|_| true).is_some()
@@ -270,7 +311,7 @@ impl Nodes {
     pub fn room_for(&self, NodeId { pool, index }: NodeId, requests: &Resources) -> u64 {
         let pool = &self.pools[pool];
         let Some(load) = load_on(&pool.allocatable, requests).filter(|_| pool.takes_pods(index)) else { return 0 };
-        let free = |d: usize| (pool.allocatable[d].1 - pool.nodes[index as usize].used[d]).at_least_zero();
+        let free = |d: usize| pool.free_on(index, d);
         (0..load.len()).filter_map(|d| free(d).0.checked_div(load[d].0)).min().map_or(u64::MAX, |count| count as u64)
     }
 

@@ -46,12 +46,13 @@ impl Cluster<'_> {
         }
     }
 
-    pub(super) fn withdraw(&mut self, workload: WorkloadId) {
+    pub(super) fn withdraw(&mut self, rt: &mut Runtime, workload: WorkloadId) {
         for (set, waiting) in self.gangs[workload].waiting.iter_mut().enumerate() {
             if let Some(kind) = waiting.line.take() {
                 self.unplaced.set_turn(kind, (workload, set), None);
             }
         }
+        self.review_scattered_if_told(rt);
     }
 
     pub(super) fn kind_of(&mut self, workload: WorkloadId, set: usize, admission: &Admission) -> KindId {
@@ -100,11 +101,12 @@ impl Cluster<'_> {
         moved.sort_unstable();
         moved.dedup();
         moved.into_iter().for_each(|workload| self.gangs[workload].review(rt));
+        self.review_scattered(rt);
         self.autoscale(rt);
     }
 
     /// Where a pool autoscales, a stockout stops only its growth.
-    fn is_stocked_out(&self, kind: KindId) -> bool {
+    pub(super) fn is_stocked_out(&self, kind: KindId) -> bool {
         let kind = &self.unplaced.kinds[kind];
         let autoscales = |&(pool, _): &(PoolId, Size)| self.scenario.pools[pool].terms.autoscale.is_some();
         self.stockouts.iter().any(|(flavor, _)| flavor.is_none_or(|flavor| kind.flavors.contains(&flavor)))

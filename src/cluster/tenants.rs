@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::gang::{Gang, Pods};
 use super::nodes::NodeRef;
-use crate::model::{NodeId, PoolId, Scenario, Table, Time, WorkloadId};
+use crate::model::{Decisions, NodeId, Note, PoolId, Scenario, Table, Time, WorkloadId};
 use crate::runtime::Runtime;
 
 #[derive(Clone, Copy)]
@@ -47,11 +47,13 @@ impl Tenants {
         }
         nodes[index].insert((workload, pod.serial), Tenant { workload, pod, priority, leaves: None });
         *self.priorities.entry(priority).or_default() += 1;
+        tell(rt, workload, &pod, 1);
     }
 
-    pub fn remove(&mut self, workload: WorkloadId, pod: &Pods) {
+    pub fn remove(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: &Pods) {
         if let Some(tenant) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
             self.priorities.entry(tenant.priority).and_modify(|count| *count -= 1);
+            tell(rt, workload, pod, -1);
         }
     }
 
@@ -74,5 +76,11 @@ impl Tenants {
 
     pub fn any_below(&self, priority: i32) -> bool {
         self.priorities.iter().take_while(|(each, _)| **each < priority).any(|(_, &count)| count > 0)
+    }
+}
+
+fn tell(rt: &mut Runtime, workload: WorkloadId, pod: &Pods, pods: i32) {
+    if let (Decisions::About(_), Some(node)) = (rt.wants.decisions, pod.node) {
+        rt.note(Note::NodeHeld { workload, set: pod.set as usize, node: node.id(), is_assigned: node.assigned, pods });
     }
 }

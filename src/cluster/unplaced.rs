@@ -72,6 +72,13 @@ pub struct Kind {
     front: Option<Front>,
 }
 
+impl Kind {
+    /// The pod sets in its line, in no order that means anything.
+    pub fn members(&self) -> impl Iterator<Item = Member> {
+        self.line.iter().map(|(&member, _)| member)
+    }
+}
+
 pub struct Unplaced {
     pub kinds: Table<KindId, Kind>,
     known: FxHashMap<(ShapeId, usize, PodPriority, Flavors), KindId>,
@@ -151,6 +158,12 @@ impl Unplaced {
             fronts.first_passing(past.as_ref(), &|size| has_room(pool, size))
         };
         self.fronts.iter().filter_map(first).min()
+    }
+
+    /// The first pod of each kind that suits the pool and whose size passes, in the order of their turns.
+    pub fn fronts_in(&self, pool: PoolId, passes: &impl Fn(&Size) -> bool) -> impl Iterator<Item = Front> {
+        let next = move |past: Option<&Front>| self.fronts[pool].first_passing(past, passes);
+        std::iter::successors(next(None), move |past| next(Some(past)))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckId, ClusterQueueId, Delay, Event, FlavorId, FlavorResource, Misfit, NodeChange, NodeId, RequestState,
-    ResourceId, Resources, ShapeId, Shortfall, Span, Time, WorkloadId, worded,
+    Amount, CheckId, ClusterQueueId, CohortId, Delay, Event, FlavorId, FlavorResource, Misfit, NodeChange, NodeId,
+    RequestState, ResourceId, Resources, ShapeId, Shortfall, Span, Time, WorkloadId, worded,
 };
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -150,6 +150,28 @@ pub enum Note {
     },
     /// From now on this much is free on the nodes of the flavors in which such a workload waits.
     Stranded(Resources),
+    /// From now on this much is free on the nodes that suit admitted pods for which room is too scattered.
+    StrandedForPods(Resources),
+    /// Whether, from now on, the nodes together have enough free for a workload that finds no placement or no node.
+    Scattered {
+        workload: WorkloadId,
+        is_scattered: bool,
+    },
+    /// A pod of that set takes the node (1) or leaves it (-1), for any reason. Sent with `Decisions::About`.
+    NodeHeld {
+        workload: WorkloadId,
+        set: usize,
+        node: NodeId,
+        /// The pod came by a topology assignment.
+        is_assigned: bool,
+        pods: i32,
+    },
+    /// The scheduler's order puts `by` first, although it came later or has a lower priority. Sent with `Decisions::About`.
+    Overtaken {
+        workload: WorkloadId,
+        by: WorkloadId,
+        reason: Precedence,
+    },
     /// So many of its pods have failed, and none is created before `retry_at`.
     PodsFailed {
         workload: WorkloadId,
@@ -218,6 +240,8 @@ pub enum Verdict {
     NoQuota(FlavorResource),
     /// It asks for more of this than its queue could ever have.
     TooLarge(FlavorResource),
+    /// Its cohort tree has enough of this, and limits keep that from its queue.
+    Limited(FlavorResource, Limits),
     /// Its queue has no quota for the resource, or no flavor that suits its pods.
     NoFlavor(ResourceId),
     /// Its pods find no place in that flavor's topology.
@@ -232,8 +256,43 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn fails(&self) -> bool {
-        matches!(self, Verdict::NoQuota(_) | Verdict::TooLarge(_) | Verdict::NoFlavor(_) | Verdict::Topology(..))
+        !matches!(self, Verdict::WrongNamespace | Verdict::Preempting(_) | Verdict::Skipped)
     }
+}
+
+/// The limits that keep a workload from quota that its cohort tree has. At least one is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Limits {
+    /// Whose `borrowingLimit` is in the way.
+    pub borrowing: Option<QuotaOwner>,
+    /// Whose `lendingLimit` keeps the most back, if such limits are in the way.
+    pub lending: Option<QuotaOwner>,
+    /// Lifting one `lendingLimit` would not be enough.
+    pub has_more_lenders: bool,
+    /// The least that the workload can be admitted with.
+    pub need: Amount,
+    /// The limits would keep the workload out even if nothing else were admitted.
+    pub when_empty: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum QuotaOwner {
+    ClusterQueue(ClusterQueueId),
+    Cohort(CohortId),
+}
+
+/// Why the scheduler took one workload before another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precedence {
+    /// Under admission fair sharing, its LocalQueue has used less.
+    Usage,
+    /// It borrows less from the cohort, or nothing.
+    Borrowing,
+    /// Under fair sharing, its ClusterQueue or cohort has the lower share.
+    Share,
+    Priority,
+    /// An eviction has renewed the other's timestamp.
+    Timestamp,
 }
 
 worded! {

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::TextTable;
-use crate::analysis::explain::{Cause, Explanation, Moment, Part};
+use super::{TextTable, holdings};
+use crate::analysis::explain::{Cause, EndlessWait, Explanation, Moment, Part};
 use crate::model::{
-    Admission, Amount, CheckState, Completion, Deactivation, Ending, EventKind, Eviction, FlavorResource, Misfit,
-    Names, Readiness, RequestState, Requeue, Scenario, Shortfall, Span, Time, Worded, WorkloadId,
+    Admission, Amount, CheckState, Completion, Deactivation, Ended, Ending, EventKind, Eviction, FlavorResource,
+    Misfit, Names, Precedence, Readiness, RequestState, Requeue, Scenario, Shortfall, Span, Time, Worded, WorkloadId,
 };
 use crate::text::placement;
 use crate::text::words::{self, printable};
@@ -24,7 +24,7 @@ pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_
         let (due, end) = (clock(life.submit), clock(ending.time));
         return format!("Workload {name} was never submitted: it is due at {due}, and the run ended at {end}.");
     }
-    format!("Workload {name} {}\n\n{}\n\n{}", teller.gist(), teller.story(in_full), teller.parts())
+    format!("Workload {name} {}\n\n{}\n\n{}", teller.gist(ending), teller.story(in_full), teller.parts())
 }
 
 /// `2d 03:04:05.678`, from time zero.
@@ -45,7 +45,7 @@ struct Teller<'a> {
 }
 
 impl Teller<'_> {
-    fn gist(&self) -> String {
+    fn gist(&self, ending: &Ending) -> String {
         let life = self.life;
         let whole = rounded(life.end - life.submit);
         let last_event = life.story.iter().rev().find_map(|(_, moment)| match moment {
@@ -53,12 +53,15 @@ impl Teller<'_> {
             _ => None,
         });
         let mut text = match (life.unfinished, last_event) {
-            (Some(cause), _) => {
-                format!(
-                    "had not finished when the run ended, {whole} after it was submitted. It was {}.",
-                    self.state(cause)
-                )
-            }
+            _ if let Some(wait) = &life.endless => self.endless(wait),
+            (Some(cause), _) if ending.ended == Ended::Stalled => format!(
+                "never finishes: the run had stopped getting anywhere when it was ended, {whole} after the submit. It was {}.",
+                self.state(life.workload, cause)
+            ),
+            (Some(cause), _) => format!(
+                "had not finished when the run ended, {whole} after it was submitted. It was {}.",
+                self.state(life.workload, cause)
+            ),
             (None, Some(EventKind::Finished(Completion::Succeeded))) => {
                 format!("finished {whole} after it was submitted.")
             }
@@ -66,13 +69,39 @@ impl Teller<'_> {
             (None, Some(EventKind::Deleted)) => format!("was deleted {whole} after it was submitted."),
             (None, _) => format!("was deactivated {whole} after it was submitted, and never came back."),
         };
+        let is_deactivated = matches!(last_event, Some(EventKind::Deactivated { .. }));
         let delays = || life.parts.iter().filter(|part| part.cause != Cause::Running);
-        if let Some(worst) = delays().next() {
+        // A deactivation for good is a wait that never ends too, and no reaction time compares with that.
+        let is_told = |worst: &&Part| life.endless.is_none() && !(worst.cause == Cause::ControlPlane && is_deactivated);
+        if let Some(worst) = delays().next().filter(is_told) {
             let lost = delays().fold(Span::ZERO, |sum, part| sum + part.span);
             let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.doing(worst));
             let _ = write!(text, "\nIt made no progress for {lost}. The largest cause was {most} {doing}.");
         }
+        for (&reason, others) in &life.overtaken {
+            let _ = write!(text, "\nIt was overtaken by {}: {}.", self.some_of(others), precedence(reason));
+        }
         text
+    }
+
+    fn endless(&self, EndlessWait { part, head }: &EndlessWait) -> String {
+        let has_started =
+            self.life.story.iter().any(|(_, moment)| matches!(moment, Moment::Event(EventKind::PodsReady(_))));
+        let fate = if has_started { "never finishes" } else { "never starts" };
+        let cause = match part.cause {
+            Cause::ControlPlane => "that nothing makes Kueue look at it again".into(),
+            _ => format!("that it is left {}", self.doing(part)),
+        };
+        let mut text =
+            format!("{fate}: its wait never ends, since nothing more can happen in the run.\nThe cause is {cause}.");
+        if let Some((head, cause)) = *head {
+            let _ = write!(text, " That head is left {}.", self.state(head, cause));
+        }
+        text
+    }
+
+    fn some_of(&self, workloads: &[WorkloadId]) -> String {
+        words::some_of(workloads.iter().map(|&id| &self.names.workloads[id]))
     }
 
     fn story(&self, in_full: bool) -> TextTable {
@@ -115,6 +144,9 @@ impl Teller<'_> {
                 &self.names.workloads[*by]
             )),
             Moment::PrioritySet(priority) => Some(format!("Its priority becomes {priority}.")),
+            Moment::Overtaken(by, reason) => {
+                Some(format!("It is overtaken by {}: {}.", self.some_of(&[*by]), precedence(*reason)))
+            }
             Moment::Rested => {
                 Some("These rounds would repeat without end, so most of them are left out from here.".into())
             }
@@ -175,9 +207,7 @@ impl Teller<'_> {
 
     fn reservation(&self, admission: &Admission) -> String {
         let amount = |&(key, amount): &(FlavorResource, Amount)| {
-            let (unit, size) = words::resource_unit(&self.names.resources[key.resource]);
-            let unit = if size > 1.0 { unit } else { "" };
-            format!("{}{unit} {}", words::number(amount.units(key.resource) / size), self.quota(key))
+            format!("{} {}", holdings::amount(self.names, key.resource, amount.units(key.resource)), self.quota(key))
         };
         let amounts: Vec<_> = admission.usage.iter().map(amount).collect();
         let amounts = if amounts.is_empty() { "no quota".into() } else { amounts.join(", ") };
@@ -210,16 +240,26 @@ impl Teller<'_> {
 
     /// Completes "It spends an hour ...".
     fn doing(&self, part: &Part) -> String {
-        let state = self.state(match part.cause {
-            Cause::Topology(flavor, Misfit::NoRoom(shortfall)) => {
-                Cause::Topology(flavor, Misfit::NoRoom(Shortfall { room: part.most_room, ..shortfall }))
-            }
-            cause => cause,
-        });
-        let blamed = words::some_of(part.blamed.iter().map(|&id| &self.names.workloads[id]));
+        let state = self.state(
+            self.life.workload,
+            match part.cause {
+                Cause::Topology(flavor, Misfit::NoRoom(shortfall)) => {
+                    Cause::Topology(flavor, Misfit::NoRoom(Shortfall { room: part.most_room, ..shortfall }))
+                }
+                cause => cause,
+            },
+        );
+        if let Some(held) = &part.holdings {
+            let (verb, mean) = if part.span == Span::NEVER { ("holds", "") } else { ("held", "on average, ") };
+            let nodes = match part.cause {
+                Cause::Quota(_) | Cause::Limit(..) => String::new(),
+                _ => format!("of the nodes' {}, ", self.names.resources[held.resource]),
+            };
+            return format!("{state}; {nodes}{mean}{}", holdings::holdings(self.names, held, verb));
+        }
+        let blamed = self.some_of(&part.blamed);
         match part.cause {
             _ if blamed.is_empty() => state,
-            Cause::Quota(_) => format!("{state}, held by {blamed}"),
             Cause::BlockAdmission => format!("{state}, waiting for {blamed} to be ready"),
             Cause::Preempted => format!("{state} by {blamed}"),
             Cause::Skipped => format!("behind {blamed}, which was {state}"),
@@ -228,9 +268,22 @@ impl Teller<'_> {
     }
 
     /// Completes "It was ...".
-    fn state(&self, cause: Cause) -> String {
+    fn state(&self, workload: WorkloadId, cause: Cause) -> String {
         match cause {
             Cause::Quota(key) => return format!("waiting for quota: {}", self.quota(key)),
+            Cause::Limit(key, limits) => {
+                let (quota, names) = (self.quota(key), holdings::limits(self.names, limits));
+                if limits.when_empty {
+                    return format!("asking for more {quota} than its queue can ever have under {names}");
+                }
+                return format!("waiting for quota: {quota}, free in its cohort but held back by {names}");
+            }
+            Cause::Stockout(flavor) => {
+                return format!(
+                    "admitted, with no node for some pod while flavor {} was out of stock",
+                    self.names.flavors[flavor]
+                );
+            }
             Cause::TooLarge(key) => return format!("asking for more {} than its queue can ever have", self.quota(key)),
             Cause::NoFlavor(resource) => {
                 return format!(
@@ -240,7 +293,7 @@ impl Teller<'_> {
             }
             Cause::Topology(flavor, misfit) => {
                 let had_quota = if let Misfit::NoRoom(_) = misfit { "quota was free, but " } else { "" };
-                let why = placement::misfit(self.scenario, self.scenario.shape_of(self.life.workload), flavor, misfit);
+                let why = placement::misfit(self.scenario, self.scenario.shape_of(workload), flavor, misfit);
                 return format!("waiting for a placement: {had_quota}{why}");
             }
             Cause::WrongNamespace => "shut out by its ClusterQueue's namespaceSelector",
@@ -273,6 +326,18 @@ impl Teller<'_> {
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()
+    }
+}
+
+fn precedence(reason: Precedence) -> &'static str {
+    match reason {
+        Precedence::Usage => {
+            "under admission fair sharing, the LocalQueue with less usage goes first, whatever the priority"
+        }
+        Precedence::Borrowing => "in a cohort, a workload that need not borrow quota goes before one that must",
+        Precedence::Share => "under fair sharing, the queue with the lower share of the cohort goes first",
+        Precedence::Priority => "a higher priority goes first",
+        Precedence::Timestamp => "its eviction gave it a new timestamp, which sent it to the back of the queue",
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::analysis::findings::{Case, Finding, FindingKind};
+use crate::analysis::findings::{Case, Finding, FindingKind, Remedy};
 use crate::experiment::compare::Comparison;
 use crate::text::words;
 
@@ -36,7 +36,7 @@ pub fn of_run(findings: &[Finding]) -> Vec<Told> {
     let told = |finding: &Finding| Told {
         title: format!("{}: {}", title(finding.kind), words::counted(finding.affected, "workload")),
         cases: finding.cases.iter().map(case).collect(),
-        advice: advice(finding.kind),
+        advice: advice(finding),
     };
     findings.iter().map(told).collect()
 }
@@ -61,13 +61,14 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
         let text = format!("Under {name}{seeds}, {affected}. From {}", sentence(case));
         Some(ToldCase { text, workloads: case.workloads.clone(), run: Some((variant, seed)) })
     };
-    let told = |(kind, variants): (FindingKind, BTreeMap<usize, _>)| {
+    let told = |(kind, variants): (FindingKind, BTreeMap<usize, Sightings>)| {
         let under = match variants.len() == sweep.variants.len() {
             true => "every variant".into(),
             false => words::some_of(variants.keys().map(|&variant| sweep.variants[variant].name.as_str())),
         };
         let cases = variants.iter().take(MOST_VARIANTS).filter_map(case).collect();
-        Told { title: format!("{}: {under}", title(kind)), cases, advice: advice(kind) }
+        let advice = variants.values().next().map_or("", |runs| advice(runs[0].1));
+        Told { title: format!("{}: {under}", title(kind)), cases, advice }
     };
     kinds.into_iter().map(told).collect()
 }
@@ -102,7 +103,21 @@ pub fn title(kind: FindingKind) -> &'static str {
     }
 }
 
-fn advice(kind: FindingKind) -> &'static str {
+/// For the finding's worst case.
+fn advice(finding: &Finding) -> &'static str {
+    match finding.cases.first().and_then(|case| case.remedy) {
+        Some(Remedy::Pack) => {
+            "Try `placement=pack`, which is kube-scheduler's MostAllocated scoring: it fills one node before the next."
+        }
+        Some(Remedy::Topology) => {
+            "Try a Topology of kubernetes.io/hostname for the flavor, so that Kueue admits only what fits on the nodes."
+        }
+        Some(Remedy::SmallerPods) => "Try smaller pods, or a priority that lets it preempt small workloads.",
+        None => usual_advice(finding.kind),
+    }
+}
+
+fn usual_advice(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::PreemptionLoop => {
             "Try the feature gate PrioritizePreemptorWorkloads or, if the preemptor keeps timing out, a backoffLimitCount."

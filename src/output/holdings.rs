@@ -1,7 +1,7 @@
-//! Who holds a resource, in words.
+//! Who holds a resource or keeps it back, in words.
 
 use crate::analysis::explain::Holdings;
-use crate::model::{Names, ResourceId};
+use crate::model::{Limits, Names, QuotaOwner, ResourceId};
 use crate::text::words::{self, printable};
 
 /// `team-b holds 48 of the 64, 16 of them borrowed (b1 and b2); team-a holds 16 (a1)`. `verb` is `holds` or `held`.
@@ -32,4 +32,16 @@ pub fn holdings(names: &Names, held: &Holdings, verb: &str) -> String {
 pub fn amount(names: &Names, resource: ResourceId, units: f64) -> String {
     let (unit, size) = words::resource_unit(&names.resources[resource]);
     format!("{}{}", words::number(units / size), if size > 1.0 { unit } else { "" })
+}
+
+/// `the borrowingLimit of ClusterQueue a and the lendingLimit of ClusterQueue b`.
+pub fn limits(names: &Names, limits: Limits) -> String {
+    let owner = |owner| match owner {
+        QuotaOwner::ClusterQueue(id) => format!("ClusterQueue {}", printable(&names.cluster_queues[id])),
+        QuotaOwner::Cohort(id) => format!("Cohort {}", printable(&names.cohorts[id])),
+    };
+    let others = if limits.has_more_lenders { " and of others" } else { "" };
+    let borrowing = limits.borrowing.map(|each| format!("the borrowingLimit of {}", owner(each)));
+    let lending = limits.lending.map(|each| format!("the lendingLimit of {}{others}", owner(each)));
+    borrowing.into_iter().chain(lending).collect::<Vec<_>>().join(" and ")
 }

@@ -91,7 +91,7 @@ fn queues(measured: &Measured) -> Grid {
 fn resources(measured: &Measured) -> Option<Grid> {
     let (scenario, usage) = (measured.scenario, measured.usage());
     let resources = ranked_resources(scenario);
-    let has_topology = !scenario.topologies.is_empty();
+    let has_stranded = !scenario.topologies.is_empty() || usage.iter().any(|each| each.stranded.total > 0.0);
     let columns = [
         (OfResource::Goodput, "goodput"),
         (OfResource::UtilizationArrivals, "utilization while jobs arrive"),
@@ -100,7 +100,7 @@ fn resources(measured: &Measured) -> Option<Grid> {
         (OfResource::WorkLost, "work lost"),
     ];
     let columns: Vec<_> =
-        columns.into_iter().chain(has_topology.then_some((OfResource::Stranded, "stranded"))).collect();
+        columns.into_iter().chain(has_stranded.then_some((OfResource::Stranded, "stranded"))).collect();
     let mut table = Grid::new(["resource"].into_iter().chain(columns.iter().map(|&(_, title)| title)));
     for &id in &resources {
         let (name, usage) = (&scenario.names.resources[id], &usage[id.index()]);

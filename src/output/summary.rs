@@ -71,7 +71,8 @@ fn flat(figures: &Figures) -> Map<String, Value> {
 
 fn resources(measured: &Measured, usage: &[Usage], is_cluster: bool) -> Map<String, Value> {
     let figures = |usage: &Usage| {
-        let has_stranded = is_cluster && !measured.scenario.topologies.is_empty();
+        let has_stranded =
+            is_cluster && !(measured.scenario.pools.is_empty() && measured.scenario.topologies.is_empty());
         let is_kept = |figure: &&OfResource| {
             **figure != OfResource::HeldInTail && (has_stranded || **figure != OfResource::Stranded)
         };

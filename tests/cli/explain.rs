@@ -21,7 +21,10 @@ const QUOTA: &str = "waiting for quota: nvidia.com/gpu of flavor default";
 #[test]
 fn a_wait_for_quota_names_the_holders_even_behind_a_workload_of_its_shape() {
     let scenario = "workloads: [{name: a}, {name: b, submit: 1m, runtime: 20m}, {name: c, submit: 2m}]";
-    assert_eq!(parts(scenario, "c"), [&format!("28m {QUOTA}, held by b and a"), "10m running", "38m in all"]);
+    assert_eq!(
+        parts(scenario, "c"),
+        [&format!("28m {QUOTA}; on average, training held 32 of the 32 (b and a)"), "10m running", "38m in all"]
+    );
 }
 
 #[test]
@@ -34,7 +37,7 @@ fn a_workload_that_fits_behind_a_strict_head_blames_the_head() {
         parts(scenario, "c --set ClusterQueue/gpus.spec.queueingStrategy=StrictFIFO"),
         [
             "8m behind the head of its StrictFIFO queue: big",
-            &format!("3m {QUOTA}, held by big"),
+            &format!("3m {QUOTA}; on average, training held 32 of the 32 (big)"),
             "1m running",
             "12m in all"
         ]
@@ -66,7 +69,14 @@ fn a_preemption_costs_the_wait_and_the_work() {
 fn a_stock_out_is_split_into_no_node_backoff_and_starting() {
     let scenario = "workloads: [{name: a, startup: 2m}]\nevents: [{at: 0s, stockout: all, for: 31m}]";
     let parts = parts(scenario, "a");
-    assert_eq!(parts[..3], ["30m admitted, with no node for some pod", "10m running", "2m starting its pods"]);
+    assert_eq!(
+        parts[..3],
+        [
+            "30m admitted, with no node for some pod while flavor default was out of stock",
+            "10m running",
+            "2m starting its pods"
+        ]
+    );
     assert!(parts[3].starts_with("1m") && parts[3].ends_with("in backoff"), "{parts:?}");
 }
 
@@ -90,7 +100,7 @@ fn a_life_ends_when_it_is_deactivated_for_good() {
 #[test]
 fn a_workload_that_is_left_waiting_says_why() {
     let output = explain("workloads: [{name: a, requests: {nvidia.com/gpu: 33}}]", "a").exits(0);
-    output.prints("It was asking for more nvidia.com/gpu of flavor default than its queue can ever have.");
+    output.prints("it is left asking for more nvidia.com/gpu of flavor default than its queue can ever have.");
 }
 
 #[test]
@@ -104,11 +114,82 @@ fn a_long_story_is_cut_unless_all_is_asked_for() {
 fn flags_may_stand_anywhere_and_the_scenario_may_be_left_out() {
     explain("workloads: [{name: a}]", "--seed 3 a").exits(0).prints("a finished 10m after");
     let (queues, trace) = (repository("scenarios/queues/one-flavor.yaml"), repository("traces/starvation.csv"));
-    Sandbox::new().run(&format!("explain -f {queues:?} --trace {trace:?} big")).exits(0).prints("held by small-");
+    Sandbox::new().run(&format!("explain -f {queues:?} --trace {trace:?} big")).exits(0).prints("of the 32 (small-");
 }
 
 #[test]
 fn an_unknown_or_missing_workload_exits_2() {
     explain("workloads: [{name: train}]", "trian").exits(2).complains("did you mean").complains("train");
     explain("workloads: [{name: train}]", "").exits(2).complains("SCENARIO WORKLOAD");
+}
+
+/// Two queues of 4 CPUs, `a` and `b`, in one cohort. The LocalQueues `a` and `a2` lead to `a`.
+fn in_cohort(scenario: &str, limit_of_a: &str, arguments: &str) -> Output {
+    let version = "apiVersion: kueue.x-k8s.io/v1beta2";
+    let mut text = format!("version: 1\nlatency: none\ndefaults: {{requests: {{cpu: 4}}, runtime: 1h}}\n{scenario}\n");
+    text += &format!("manifests:\n- {{{version}, kind: ResourceFlavor, metadata: {{name: f}}}}\n");
+    for (local, queue) in [("a", "a"), ("a2", "a"), ("b", "b")] {
+        text += &format!(
+            "- {{{version}, kind: LocalQueue, metadata: {{name: {local}}}, spec: {{clusterQueue: {queue}}}}}\n"
+        );
+    }
+    for (queue, limit) in [("a", limit_of_a), ("b", "")] {
+        text += &format!(
+            "- {{{version}, kind: ClusterQueue, metadata: {{name: {queue}}}, spec: {{cohortName: c, namespaceSelector: {{}}, \
+             resourceGroups: [{{coveredResources: [cpu], \
+             flavors: [{{name: f, resources: [{{name: cpu, nominalQuota: 4{limit}}}]}}]}}]}}}}\n"
+        );
+    }
+    Sandbox::with("s.yaml", text).run(&format!("explain s.yaml {arguments}")).exits(0)
+}
+
+#[test]
+fn the_holders_are_given_by_team_with_what_they_borrowed() {
+    let scenario = "workloads: [{name: x, queue: b, requests: {cpu: 6}}, {name: y, queue: a, requests: {cpu: 1}}, \
+                    {name: z, queue: a, submit: 1m}]";
+    in_cohort(scenario, "", "z").prints("on average, b held 6 of the 8, 2 of them borrowed (x); a held 1 (y).");
+}
+
+#[test]
+fn a_limit_that_keeps_free_quota_back_is_named() {
+    let twice = |queue| format!("workloads: [{{name: x, queue: {queue}}}, {{name: y, queue: {queue}, submit: 1m}}]");
+    in_cohort(&twice("a"), ", borrowingLimit: 1", "y").prints("held back by the borrowingLimit of ClusterQueue a");
+    in_cohort(&twice("b"), ", lendingLimit: 1", "y").prints("held back by the lendingLimit of ClusterQueue a");
+}
+
+#[test]
+fn the_order_that_let_a_later_workload_go_first_is_named() {
+    let scenario = |late: &str| {
+        format!(
+            "kueue: {{admissionFairSharing: {{usageHalfLifeTime: 168h, usageSamplingInterval: 5m}}}}
+workloads: [{{name: x, queue: a, pods: 2}}, {{name: y, queue: a, pods: 2, submit: 1m}}, {{name: z, submit: 2m, {late}}}]"
+        )
+    };
+    let by_usage = "y --set ClusterQueue/a.spec.admissionScope.admissionMode=UsageBasedAdmissionFairSharing";
+    in_cohort(&scenario("queue: a2"), "", by_usage).prints("overtaken by z: under admission fair sharing");
+    in_cohort(&scenario("queue: a, priority: 1"), "", "y").prints("overtaken by z: a higher priority goes first");
+}
+
+#[test]
+fn a_job_that_fits_with_fewer_pods_waits_for_quota() {
+    let scenario = "workloads: [{name: a}, {name: b, submit: 1m, pods: 5, minPods: 1}]";
+    assert!(parts(scenario, "b").iter().any(|part| part.starts_with(&format!("9m {QUOTA}"))));
+}
+
+#[test]
+fn a_wait_that_never_ends_says_so_with_its_cause() {
+    let scenario = "workloads: [{name: x, queue: b, pods: 2, runtime: never}, {name: y, queue: a, submit: 1m}]";
+    let output =
+        in_cohort(scenario, "", "y").prints("y never starts").prints("b holds 8 of the 8, 4 of them borrowed (x)");
+    assert!(!output.stdout.contains("largest cause"));
+}
+
+#[test]
+fn a_wait_for_nodes_names_who_held_them() {
+    let jobs = "latency: none\ndefaults: {requests: {nvidia.com/gpu: 8}, runtime: 5m}\nworkloads: [{name: a}, {name: b, submit: 1m}]
+nodes: [{name: gpu, count: 1, labels: {kind: gpu}, domains: {example.com/block: 1, example.com/rack: 1}, allocatable: {nvidia.com/gpu: 8}}]";
+    for (queues, cause) in [("racks", "waiting for a placement"), ("one-flavor", "no node for some pod")] {
+        let output = over_queues(queues, jobs).run("explain s.yaml b").exits(0).prints(cause);
+        output.prints("of the nodes' nvidia.com/gpu, on average, ").prints(" held 8 (a)");
+    }
 }

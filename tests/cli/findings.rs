@@ -153,3 +153,26 @@ fn run_and_compare_print_what_went_wrong() {
     let compare = sandbox.run(&format!("compare {path:?} --vary blockAdmission=false,true --summary-only")).exits(0);
     compare.prints("Gangs deadlocked on nodes: baseline\n");
 }
+
+#[test]
+fn scattered_room_is_found_without_a_topology_and_packing_cures_it() {
+    let scenario = "nodes: [{name: gpu, count: 2, allocatable: {nvidia.com/gpu: 8}}]
+defaults: {requests: {nvidia.com/gpu: 1}, runtime: 20m}
+workloads: [{name: a}, {name: b}, {name: whole, submit: 2m, requests: {nvidia.com/gpu: 8}}]";
+    let sandbox = over_queues("one-flavor", scenario);
+    sandbox
+        .run("run s.yaml")
+        .exits(0)
+        .prints("scattered among them. Over the run that stranded 4.2 gpu-h")
+        .prints("placement=pack");
+    assert_eq!(findings(&sandbox, "s.yaml --set placement=pack"), [] as [Value; 0]);
+}
+
+#[test]
+fn room_is_not_scattered_when_every_pod_slot_is_taken() {
+    let scenario = "defaults: {requests: {nvidia.com/gpu: 1}, runtime: 20m}\nworkloads: [{name: a}, {name: b, submit: 1m}]
+nodes: [{name: gpu, count: 1, labels: {kind: gpu}, domains: {example.com/block: 1, example.com/rack: 1}, allocatable: {nvidia.com/gpu: 8, pods: 1}}]";
+    for queues in ["racks", "one-flavor"] {
+        assert_eq!(kinds(queues, scenario), [] as [String; 0]);
+    }
+}

@@ -1,77 +1,137 @@
 //! Who held the quota that a workload waited for.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::meter::{Meter, Reading};
+use super::{Cause, Holdings};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Amount, Event, EventKind, FlavorResource, Span, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, Event, EventKind, FlavorResource, Span, WorkloadId};
 
-/// Each holder's amount times the time that the workload waited while it was held.
-pub type Blame = BTreeMap<FlavorResource, BTreeMap<WorkloadId, i128>>;
-
-/// Keeps a clock per resource that runs only while the workload waits for it. A holder's share
-/// is then the difference of two readings, and no wait ever walks the holders.
-#[derive(Default)]
 pub struct Holders {
-    clocks: BTreeMap<FlavorResource, Span>,
-    holding: BTreeMap<WorkloadId, Vec<Held>>,
-    blame: Blame,
+    waiter: WorkloadId,
+    /// Every reservation, in any queue.
+    admissions: BTreeMap<WorkloadId, Arc<Admission>>,
+    /// Each is made when the waiter first meets its cause.
+    accounts: BTreeMap<Cause, Account>,
 }
 
-struct Held {
+/// One resource of one flavor in the waiter's cohort tree.
+struct Account {
     key: FlavorResource,
-    amount: Amount,
-    reading: Span,
+    jobs: Meter<(WorkloadId, ClusterQueueId)>,
+    used: BTreeMap<ClusterQueueId, Amount>,
+    borrowed: Meter<ClusterQueueId>,
+    total: Meter<()>,
+    free: Amount,
 }
+
+/// A workload's reservation before and after an event.
+pub type Change = [Option<Arc<Admission>>; 2];
 
 impl Holders {
-    pub fn waited(&mut self, key: FlavorResource, span: Span) {
-        *self.clocks.entry(key).or_default() += span;
+    pub fn new(waiter: WorkloadId) -> Holders {
+        Holders { waiter, admissions: BTreeMap::new(), accounts: BTreeMap::new() }
     }
 
-    /// Tells whether the event frees quota that `waiter`'s queue shares.
-    pub fn hear(&mut self, setup: &Setup, waiter: WorkloadId, event: &Event) -> bool {
-        match &event.kind {
-            EventKind::QuotaReserved(admission) => {
-                if setup.cluster_queue_of(waiter).is_some_and(|own| setup.share_quota(own, admission.cluster_queue)) {
-                    self.hold(event.workload, admission);
-                }
-                false
-            }
-            EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } => {
-                let Some(before) = self.holding.remove(&event.workload) else { return false };
-                self.settle(event.workload, &before);
-                self.hold(event.workload, &shrunk.to);
-                true
+    pub fn waited(&mut self, setup: &Setup, cause: Cause, span: Span) {
+        if let Some(account) = self.account(setup, cause) {
+            account.jobs.waited += span;
+            account.borrowed.waited += span;
+            account.total.waited += span;
+        }
+    }
+
+    /// What nobody in the cohort tree uses, of the quota that the cause is about.
+    pub fn free(&mut self, setup: &Setup, cause: Cause) -> Amount {
+        self.account(setup, cause).map_or(Amount::ZERO, |account| account.free)
+    }
+
+    pub fn hear(&mut self, setup: &Setup, event: &Event) -> Change {
+        let holder = event.workload;
+        let after = match &event.kind {
+            EventKind::QuotaReserved(admission) | EventKind::TopologyAssigned(admission) => Some(admission.clone()),
+            EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } if self.admissions.contains_key(&holder) => {
+                Some(shrunk.to.clone())
             }
             EventKind::QuotaReleased | EventKind::Finished(_) | EventKind::Deleted | EventKind::Deactivated { .. } => {
-                self.holding.remove(&event.workload).map(|held| self.settle(event.workload, &held)).is_some()
+                None
             }
-            _ => false,
-        }
-    }
-
-    pub fn finish(mut self) -> Blame {
-        for (holder, held) in std::mem::take(&mut self.holding) {
-            self.settle(holder, &held);
-        }
-        self.blame
-    }
-
-    fn hold(&mut self, holder: WorkloadId, admission: &Admission) {
-        let held = |&(key, amount)| Held { key, amount, reading: self.reading(key) };
-        self.holding.insert(holder, admission.usage.iter().map(held).collect());
-    }
-
-    fn reading(&self, key: FlavorResource) -> Span {
-        self.clocks.get(&key).copied().unwrap_or_default()
-    }
-
-    fn settle(&mut self, holder: WorkloadId, held: &[Held]) {
-        for each in held {
-            let weight = i128::from((self.reading(each.key) - each.reading).0) * i128::from(each.amount.0);
-            if weight > 0 {
-                *self.blame.entry(each.key).or_default().entry(holder).or_default() += weight;
+            _ => return [None, None],
+        };
+        let before = self.admissions.remove(&holder);
+        for (admission, sign) in [(&before, -1), (&after, 1)] {
+            if let Some(admission) = admission.as_ref().filter(|each| self.shares(setup, each)) {
+                for account in self.accounts.values_mut() {
+                    account.count(setup, holder, admission, sign);
+                }
             }
         }
+        if let Some(admission) = &after {
+            self.admissions.insert(holder, admission.clone());
+        }
+        [before, after]
+    }
+
+    /// Whether the admission is in the waiter's cohort tree.
+    pub fn shares(&self, setup: &Setup, admission: &Admission) -> bool {
+        setup.cluster_queue_of(self.waiter).is_some_and(|own| setup.share_quota(own, admission.cluster_queue))
+    }
+
+    /// Call when the queues have changed.
+    pub fn recount(&mut self, setup: &Setup) {
+        for (cause, mut account) in std::mem::take(&mut self.accounts) {
+            self.fill(setup, &mut account);
+            self.accounts.insert(cause, account);
+        }
+    }
+
+    pub fn holdings(&mut self, setup: &Setup, cause: Cause, reading: Reading) -> Option<Holdings> {
+        let account = self.account(setup, cause)?;
+        let resource = account.key.resource;
+        let jobs = account.jobs.read(reading, resource);
+        let jobs: Vec<_> = jobs.into_iter().map(|((job, queue), amount)| (job, queue, amount)).collect();
+        let borrowed = account.borrowed.read(reading, resource);
+        let total = account.total.read(reading, resource).into_values().sum();
+        Some(Holdings::new(setup.scenario, resource, total, &jobs, |queue, _| *borrowed.get(&queue).unwrap_or(&0.0)))
+    }
+
+    fn account(&mut self, setup: &Setup, cause: Cause) -> Option<&mut Account> {
+        let (Cause::Quota(key) | Cause::Limit(key, _)) = cause else { return None };
+        if !self.accounts.contains_key(&cause) {
+            let (jobs, used, borrowed, total, free) = Default::default();
+            let mut account = Account { key, jobs, used, borrowed, total, free };
+            self.fill(setup, &mut account);
+            self.accounts.insert(cause, account);
+        }
+        self.accounts.get_mut(&cause)
+    }
+
+    /// Sets every amount of the account from the queues and the reservations as they are now.
+    fn fill(&self, setup: &Setup, account: &mut Account) {
+        let queue = setup.cluster_queue_of(self.waiter);
+        account.free = queue.map_or(Amount::ZERO, |queue| setup.shared_quota(queue, account.key));
+        account.total.set((), account.free);
+        for queue in std::mem::take(&mut account.used).into_keys() {
+            account.borrowed.set(queue, Amount::ZERO);
+        }
+        for (&holder, admission) in &self.admissions {
+            account.jobs.set((holder, admission.cluster_queue), Amount::ZERO);
+            if self.shares(setup, admission) {
+                account.count(setup, holder, admission, 1);
+            }
+        }
+    }
+}
+
+impl Account {
+    fn count(&mut self, setup: &Setup, holder: WorkloadId, admission: &Admission, sign: i64) {
+        let Some(&(_, amount)) = admission.usage.iter().find(|(key, _)| *key == self.key) else { return };
+        let (queue, amount) = (admission.cluster_queue, Amount(amount.0 * sign));
+        self.jobs.add((holder, queue), amount);
+        self.free -= amount;
+        let used = self.used.entry(queue).or_default();
+        *used += amount;
+        self.borrowed.set(queue, (*used - setup.nominal_quota(queue, self.key)).at_least_zero());
     }
 }

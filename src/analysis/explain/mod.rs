@@ -3,29 +3,34 @@
 mod capacity;
 mod holders;
 mod holdings;
+mod meter;
+mod node_holders;
 #[cfg(test)]
 mod properties;
 mod verdicts;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::capacity::Capacity;
 use self::holders::Holders;
-pub use self::holdings::{Holdings, TeamHolding};
+pub use self::holdings::Holdings;
+use self::meter::Reading;
+use self::node_holders::{Claim, NodeHolders};
 use self::verdicts::Verdicts;
 pub use self::verdicts::own_charge;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, CheckId, CheckState, Decisions, Ending, Event, EventKind, FlavorId, FlavorResource, Misfit, Note,
-    RequestState, Requeue, ResourceId, Scenario, Span, Time, Wants, WorkloadId,
+    Action, CheckId, CheckState, Decisions, Ended, Ending, Event, EventKind, FlavorId, FlavorResource, Limits, Misfit,
+    Note, Precedence, RequestState, Requeue, ResourceId, Scenario, Span, Time, Wants, WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// Blames those that held it.
     Quota(FlavorResource),
+    /// The cohort tree has the quota, and a `borrowingLimit` or `lendingLimit` keeps it from the queue.
+    Limit(FlavorResource, Limits),
     TooLarge(FlavorResource),
     NoFlavor(ResourceId),
     /// In a `Part` the room of a shortfall is zero, since it changes meanwhile.
@@ -56,6 +61,8 @@ pub enum Cause {
     /// Nodes are on their way, for its request or for its pods.
     Boot,
     NoNode,
+    /// Some pod has no node, while this flavor is out of stock.
+    Stockout(FlavorId),
     Starting,
     Running,
     /// Running, on work that was later thrown away.
@@ -91,6 +98,18 @@ pub struct Explanation {
     pub parts: Vec<Part>,
     /// What it was doing when the run ended, if its life had not.
     pub unfinished: Option<Cause>,
+    /// The wait that it is left in when nothing more can happen.
+    pub endless: Option<EndlessWait>,
+    /// Those that the scheduler's order put before it, by the reason, the earliest first.
+    pub overtaken: BTreeMap<Precedence, Vec<WorkloadId>>,
+}
+
+#[derive(Debug)]
+pub struct EndlessWait {
+    /// Its holdings are those at the end, and not means.
+    pub part: Part,
+    /// If it is behind the head of its queue, that head and what it waits for.
+    pub head: Option<(WorkloadId, Cause)>,
 }
 
 #[derive(Debug)]
@@ -102,6 +121,7 @@ pub enum Moment {
     /// For a pod of that workload.
     PodPreempted(WorkloadId),
     PrioritySet(i32),
+    Overtaken(WorkloadId, Precedence),
     Rested,
     Request(CheckId, RequestState),
     Stretch(Part),
@@ -115,6 +135,8 @@ pub struct Part {
     pub blamed: Vec<WorkloadId>,
     /// The most pods that the topology had room for meanwhile.
     pub most_room: u32,
+    /// Who held the quota or the nodes that it waited for, as means over the wait. Not given in a story.
+    pub holdings: Option<Holdings>,
 }
 
 /// Time under one cause, as it adds up.
@@ -134,7 +156,7 @@ impl Tally {
     }
 
     fn into_part(self, cause: Cause) -> Part {
-        Part { cause, span: self.span, blamed: heaviest_first(self.blamed), most_room: self.most_room }
+        Part { cause, span: self.span, blamed: heaviest_first(self.blamed), most_room: self.most_room, holdings: None }
     }
 }
 
@@ -161,6 +183,12 @@ pub struct Explainer {
     told_to_retry: bool,
     verdicts: Verdicts,
     holders: Holders,
+    node_holders: NodeHolders,
+    /// When the stockouts that have begun end.
+    stockout_ends: BTreeSet<Time>,
+    /// Those that went first a moment ago. They count once the workload turns out to wait.
+    just_overtaken: Vec<(WorkloadId, Precedence)>,
+    overtakers: BTreeSet<WorkloadId>,
     capacity: Capacity,
     totals: BTreeMap<Cause, Tally>,
     stretch: Option<(Time, Cause, Tally)>,
@@ -180,7 +208,11 @@ impl Explainer {
             preemptor: None,
             told_to_retry: false,
             verdicts: Verdicts::new(workload),
-            holders: Holders::default(),
+            holders: Holders::new(workload),
+            node_holders: NodeHolders::new(workload),
+            stockout_ends: BTreeSet::new(),
+            just_overtaken: Vec::new(),
+            overtakers: BTreeSet::new(),
             capacity: Capacity::default(),
             totals: BTreeMap::new(),
             stretch: None,
@@ -195,22 +227,57 @@ impl Explainer {
         let submit = tracker.submit(self.workload);
         self.rewind(self.deactivated.unwrap_or(ending.time).max(submit));
         self.over |= self.deactivated.is_some();
-        let unfinished = (!self.over).then(|| self.charge(tracker).0);
-        let mut held_by = self.holders.finish();
-        let mut parts: Vec<_> = self.totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
+        let last = (!self.over).then(|| self.charge(tracker));
+        let endless = last
+            .filter(|&(cause, _)| ending.ended == Ended::Done && cause != Cause::Running)
+            .map(|charge| self.endless_wait(tracker, charge));
+        let totals = std::mem::take(&mut self.totals);
+        let mut parts: Vec<_> = totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
         parts.retain(|part| part.span > Span::ZERO);
         parts.sort_by_key(|part| Reverse(part.span));
         for part in &mut parts {
-            if let Cause::Quota(key) = part.cause {
-                part.blamed = held_by.remove(&key).map(heaviest_first).unwrap_or_default();
+            // Every pod is without a node for the moment that it takes to place it, through nobody's fault.
+            if part.cause != Cause::NoNode || self.longest_stretch(part.cause) >= Span::SECOND {
+                part.holdings = self.holdings(tracker, part.cause, Reading::Mean);
             }
         }
-        Explanation { workload: self.workload, submit, end: self.clock, story: self.story, parts, unfinished }
+        let mut overtaken = BTreeMap::<_, Vec<_>>::new();
+        for (_, moment) in &self.story {
+            if let Moment::Overtaken(by, reason) = *moment {
+                overtaken.entry(reason).or_default().push(by);
+            }
+        }
+        let (workload, unfinished) = (self.workload, last.map(|(cause, _)| cause));
+        Explanation { workload, submit, end: self.clock, story: self.story, parts, unfinished, endless, overtaken }
+    }
+
+    fn longest_stretch(&self, cause: Cause) -> Span {
+        let span = |(_, moment): &(Time, Moment)| match moment {
+            Moment::Stretch(part) if part.cause == cause => part.span,
+            _ => Span::ZERO,
+        };
+        self.story.iter().map(span).max().unwrap_or_default()
+    }
+
+    fn endless_wait(&mut self, tracker: &Tracker, (mut cause, blamed): Charge) -> EndlessWait {
+        let most_room = take_room(&mut cause);
+        let holdings = self.holdings(tracker, cause, Reading::Latest);
+        let head = blamed.zip(self.verdicts.head_cause).filter(|_| cause == Cause::BehindHead);
+        let part = Part { cause, span: Span::NEVER, blamed: blamed.into_iter().collect(), most_room, holdings };
+        EndlessWait { part, head }
+    }
+
+    fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: Reading) -> Option<Holdings> {
+        let of_quota = self.holders.holdings(&tracker.setup, cause, reading);
+        of_quota.or_else(|| self.node_holders.holdings(tracker, cause, reading)).filter(|held| !held.teams.is_empty())
     }
 
     /// Charges the time up to `time` to the state that has held until then.
     fn advance(&mut self, tracker: &Tracker, time: Time) {
-        for end in [self.kueue_down_until, self.scheduler_waits_until, self.capacity.booted_at] {
+        let mut ends = vec![self.kueue_down_until, self.scheduler_waits_until, self.capacity.booted_at];
+        ends.extend(self.stockout_ends.range(self.clock..).take_while(|&&end| end < time));
+        ends.sort_unstable();
+        for end in ends {
             if !self.over && end > self.clock && end < time {
                 self.advance(tracker, end);
             }
@@ -219,10 +286,14 @@ impl Explainer {
             return;
         }
         let ((mut cause, blamed), span) = (self.charge(tracker), time - self.clock);
-        let room = match &mut cause {
-            Cause::Topology(_, Misfit::NoRoom(shortfall)) => std::mem::take(&mut shortfall.room),
-            _ => 0,
-        };
+        let room = take_room(&mut cause);
+        if !matches!(cause, Cause::ControlPlane | Cause::RateLimit) {
+            for (by, reason) in std::mem::take(&mut self.just_overtaken) {
+                if self.overtakers.insert(by) {
+                    self.tell(self.clock, Moment::Overtaken(by, reason));
+                }
+            }
+        }
         if self.stretch.as_ref().is_some_and(|(_, open, _)| *open != cause) {
             self.close_stretch();
         }
@@ -231,9 +302,8 @@ impl Explainer {
             tally.add(span, blamed);
             tally.most_room = tally.most_room.max(room);
         }
-        if let Cause::Quota(key) = cause {
-            self.holders.waited(key, span);
-        }
+        self.holders.waited(&tracker.setup, cause, span);
+        self.node_holders.waited(tracker, cause, span);
         self.clock = time;
     }
 
@@ -255,7 +325,7 @@ impl Explainer {
         }
     }
 
-    fn charge(&self, tracker: &Tracker) -> Charge {
+    fn charge(&mut self, tracker: &Tracker) -> Charge {
         let cause = match tracker.stage(self.workload) {
             stage if let Some(cause) = self.capacity.cause(stage, self.clock) => cause,
             Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
@@ -264,13 +334,13 @@ impl Explainer {
                 Cause::KueueDown
             }
             _ if self.requests > 0 && self.deactivated.is_none() => Cause::RateLimit,
-            Stage::Queued if tracker.setup.is_open_to(self.workload) => return self.charge_in_queue(),
+            Stage::Queued if tracker.setup.is_open_to(self.workload) => return self.charge_in_queue(tracker),
             Stage::Queued | Stage::Drained => Cause::QueueClosed,
             Stage::Leaving(reason) if reason.is_preemption() => return (Cause::Preempted, self.preemptor),
             Stage::Leaving(_) => Cause::Leaving,
             Stage::Absent => Cause::ControlPlane,
             Stage::Checks => Cause::Checks,
-            Stage::NoNode => Cause::NoNode,
+            Stage::NoNode => self.flavor_out_of_stock(tracker).map_or(Cause::NoNode, Cause::Stockout),
             Stage::Starting => Cause::Starting,
             Stage::Running => Cause::Running,
             Stage::Recovering => Cause::Recovering,
@@ -281,9 +351,20 @@ impl Explainer {
         (cause, None)
     }
 
-    fn charge_in_queue(&self) -> Charge {
+    fn flavor_out_of_stock(&self, tracker: &Tracker) -> Option<FlavorId> {
+        let mut flavors = tracker.admission(self.workload)?.usage.iter().map(|(key, _)| key.flavor);
+        flavors.find(|&flavor| tracker.setup.is_stocked_out(flavor, self.clock))
+    }
+
+    fn charge_in_queue(&mut self, tracker: &Tracker) -> Charge {
         match self.verdicts.charge() {
-            (Cause::Quota(_), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
+            (Cause::Quota(_) | Cause::Limit(..), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
+            // Others have since taken the quota that the limit kept from it, and that brings no new verdict.
+            (cause @ Cause::Limit(key, limits), _)
+                if !limits.when_empty && self.holders.free(&tracker.setup, cause) < limits.need =>
+            {
+                (Cause::Quota(key), None)
+            }
             (Cause::ControlPlane, _) if self.told_to_retry => (Cause::Checks, None),
             (Cause::ControlPlane, _) if self.clock < self.scheduler_waits_until => (Cause::RateLimit, None),
             charge => charge,
@@ -307,6 +388,9 @@ impl Explainer {
                 (self.preemptor, self.told_to_retry) = (None, false);
             }
             _ => {}
+        }
+        if to != Stage::Queued {
+            self.just_overtaken.clear();
         }
         if to == Stage::Queued && from != Stage::Queued {
             self.verdicts.joined_queue();
@@ -340,7 +424,14 @@ impl Observer for Explainer {
         if self.over || event.kind.name().is_step() {
             return;
         }
-        let freed = self.holders.hear(&tracker.setup, self.workload, event);
+        let [before, after] = self.holders.hear(&tracker.setup, event);
+        for (admission, sign) in [(&before, -1), (&after, 1)] {
+            if let Some(admission) = admission {
+                self.node_holders.count_assignments(tracker.setup.scenario, event.workload, admission, sign);
+            }
+        }
+        let freed = before.is_some_and(|before| self.holders.shares(&tracker.setup, &before))
+            && !matches!(event.kind, EventKind::TopologyAssigned(_));
         self.verdicts.hear(&tracker.setup, event, freed);
         if event.workload == self.workload {
             self.own_event(event, moved);
@@ -356,6 +447,8 @@ impl Observer for Explainer {
         match *note {
             Note::Acted { index } => match tracker.setup.scenario.events[index].action {
                 Action::KueueDown { lasts } => self.kueue_down_until = self.kueue_down_until.max(time + lasts),
+                Action::Apply(_) => self.holders.recount(&tracker.setup),
+                Action::Stockout { lasts, .. } => _ = self.stockout_ends.insert(time + lasts),
                 Action::Submit(workload) if workload == self.workload => self.clock = time,
                 Action::SetPriority { workload, priority }
                     if workload == self.workload && tracker.stage(workload) != Stage::Absent =>
@@ -364,6 +457,13 @@ impl Observer for Explainer {
                 }
                 _ => {}
             },
+            Note::NodeHeld { workload, set, node, is_assigned, pods } => {
+                let claim = if is_assigned { Claim::AssignedPod } else { Claim::OtherPod };
+                self.node_holders.count(tracker.setup.scenario, (workload, set, node, claim), pods.into());
+            }
+            Note::Overtaken { workload, by, reason } if workload == self.workload => {
+                self.just_overtaken.push((by, reason));
+            }
             Note::AwaitsToken(workload) if workload == self.workload => self.requests += 1,
             Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
             Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
@@ -389,6 +489,14 @@ impl Observer for Explainer {
 
     fn wants(&self) -> Wants {
         Wants { decisions: Decisions::About(self.workload), ..Wants::default() }
+    }
+}
+
+/// Takes the room out of a wait for a placement, since it changes while the cause stays the same.
+fn take_room(cause: &mut Cause) -> u32 {
+    match cause {
+        Cause::Topology(_, Misfit::NoRoom(shortfall)) => std::mem::take(&mut shortfall.room),
+        _ => 0,
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Verdicts {
     ahead: Option<Standing>,
     /// The head of its queue in the latest verdict.
     last_head: Option<WorkloadId>,
+    /// What that head waits for.
+    pub head_cause: Option<Cause>,
     /// The head that `blockAdmission` holds, and the workload that it waits for.
     blocked: Option<(WorkloadId, WorkloadId)>,
     /// The shapes that workloads have taken on since they were created.
@@ -30,7 +32,15 @@ struct Standing {
 
 impl Verdicts {
     pub fn new(workload: WorkloadId) -> Self {
-        Verdicts { workload, own: None, ahead: None, last_head: None, blocked: None, reshaped: FxHashMap::default() }
+        Verdicts {
+            workload,
+            own: None,
+            ahead: None,
+            last_head: None,
+            head_cause: None,
+            blocked: None,
+            reshaped: FxHashMap::default(),
+        }
     }
 
     pub fn charge(&self) -> Charge {
@@ -91,6 +101,7 @@ impl Verdicts {
         let standing = |charge| Some(Standing { charge, fresh: true });
         let strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
         let kept_the_head = self.last_head.replace(head) == Some(head);
+        self.head_cause = Some(own_charge(verdict).0);
         if head == self.workload || (!strict && verdict.fails() && self.is_alike(setup, head)) {
             (self.own, self.ahead) = (standing(own_charge(verdict)), None);
         } else if strict {
@@ -119,6 +130,7 @@ impl Verdicts {
 pub fn own_charge(verdict: &Verdict) -> Charge {
     match *verdict {
         Verdict::NoQuota(key) => (Cause::Quota(key), None),
+        Verdict::Limited(key, limits) => (Cause::Limit(key, limits), None),
         Verdict::TooLarge(key) => (Cause::TooLarge(key), None),
         Verdict::NoFlavor(resource) => (Cause::NoFlavor(resource), None),
         Verdict::Topology(flavor, misfit) => (Cause::Topology(flavor, misfit), None),

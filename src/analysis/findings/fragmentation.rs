@@ -2,86 +2,135 @@
 
 use std::collections::BTreeMap;
 
-use super::log::{FindingKind, Log};
-use crate::model::{Amount, FlavorId, Misfit, Resources, Scenario, Shortfall, Span, Time, WorkloadId};
+use super::log::{FindingKind, Log, Remedy};
+use crate::analysis::metrics::ranked_resources;
+use crate::model::{FlavorId, Misfit, Placement, ResourceId, Resources, Scenario, Shortfall, Span, Time, WorkloadId};
 use crate::text::placement;
-use crate::text::words::duration;
+use crate::text::words::{counted, duration, resource_time};
 
-/// Shorter waits for a domain are part of any busy cluster's day.
+/// Shorter waits for room are part of any busy cluster's day.
 const LONG: Span = Span::MINUTE.times(10);
 
+/// One stay in the queue, or one admission.
 struct Wait {
-    flavor: FlavorId,
-    shortfall: Shortfall,
+    /// `None` for admitted pods that wait for kube-scheduler.
+    misfit: Option<(FlavorId, Shortfall)>,
     since: Time,
-    /// For so much of its wait, what was free would have been enough.
-    in_vain: Span,
+    /// Since when what is free would be enough, while it would.
+    scattered_since: Option<Time>,
+    /// For so much of the wait, what was free would have been enough.
+    scattered: Span,
+}
+
+impl Wait {
+    fn new(time: Time, misfit: Option<(FlavorId, Shortfall)>) -> Wait {
+        Wait { misfit, since: time, scattered_since: None, scattered: Span::ZERO }
+    }
+
+    fn set_scattered(&mut self, time: Time, is_scattered: bool) {
+        if let Some(since) = std::mem::replace(&mut self.scattered_since, is_scattered.then_some(time)) {
+            self.scattered += (time - since).max(Span::ZERO);
+        }
+    }
+}
+
+/// All of one workload's admissions in which its pods were long without a node, or timed out.
+struct WithoutNode {
+    since: Time,
+    scattered: Span,
+    timeouts: usize,
 }
 
 pub struct Fragmentation<'s> {
     scenario: &'s Scenario,
     waits: BTreeMap<WorkloadId, Wait>,
+    without_node: BTreeMap<WorkloadId, WithoutNode>,
+    /// What is stranded for admitted pods now, since when, and the amounts times seconds before that.
     free: Resources,
-    clock: Time,
+    free_since: Time,
+    stranded: BTreeMap<ResourceId, f64>,
 }
 
 impl<'s> Fragmentation<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        Fragmentation { scenario, waits: BTreeMap::new(), free: Resources::default(), clock: Time::ZERO }
+        let (waits, without_node, free, stranded) = Default::default();
+        Fragmentation { scenario, waits, without_node, free, free_since: Time::ZERO, stranded }
     }
 
     pub fn found_no_place(&mut self, time: Time, workload: WorkloadId, flavor: FlavorId, shortfall: Shortfall) {
-        self.advance(time);
-        self.waits.entry(workload).or_insert(Wait { flavor, shortfall, since: time, in_vain: Span::ZERO });
+        self.waits.entry(workload).or_insert(Wait::new(time, Some((flavor, shortfall))));
     }
 
-    pub fn stranded(&mut self, time: Time, free: &Resources) {
-        self.advance(time);
-        self.free.clone_from(free);
+    pub fn scattered(&mut self, time: Time, workload: WorkloadId, is_scattered: bool, is_admitted: bool) {
+        if is_scattered && is_admitted {
+            self.waits.entry(workload).or_insert(Wait::new(time, None));
+        }
+        if let Some(wait) = self.waits.get_mut(&workload) {
+            wait.set_scattered(time, is_scattered);
+        }
     }
 
-    pub fn left_queue(&mut self, time: Time, workload: WorkloadId, log: &mut Log) {
-        if self.waits.contains_key(&workload) {
-            self.advance(time);
-            self.waits.remove(&workload).inspect(|wait| self.judge(workload, wait, log));
+    pub fn stranded_for_pods(&mut self, time: Time, free: &Resources) {
+        let seconds = (time - std::mem::replace(&mut self.free_since, time)).max(Span::ZERO).seconds();
+        for (resource, amount) in std::mem::replace(&mut self.free, free.clone()) {
+            *self.stranded.entry(resource).or_default() += amount.units(resource) * seconds;
+        }
+    }
+
+    /// The workload leaves its queue, or is no longer admitted.
+    pub fn wait_ended(&mut self, time: Time, workload: WorkloadId, timed_out: bool, log: &mut Log) {
+        let Some(mut wait) = self.waits.remove(&workload) else { return };
+        let ends_scattered = wait.scattered_since.is_some();
+        wait.set_scattered(time, false);
+        // A timeout is put down to scattered room if that was so at the end, or for most of the wait.
+        let timed_out = timed_out && (ends_scattered || wait.scattered.times(2) > time - wait.since);
+        if wait.scattered < LONG && !timed_out {
+            return;
+        }
+        if let Some((flavor, shortfall)) = wait.misfit {
+            log.flag(FindingKind::Fragmentation, wait.scattered.0, wait.since, &[workload], |names| {
+                let shape = self.scenario.shape_of(workload);
+                let why = placement::misfit(self.scenario, shape, flavor, Misfit::NoRoom(shortfall));
+                let long = duration(wait.scattered.seconds());
+                format!("{} waited {long} while the nodes had enough free in all; at first {why}", names[0])
+            });
+            let needs_one_domain = shortfall.required.is_some() && shortfall.pods > 1;
+            log.advise(FindingKind::Fragmentation, workload, (!needs_one_domain).then_some(Remedy::SmallerPods));
+        } else {
+            let first = WithoutNode { since: wait.since, scattered: Span::ZERO, timeouts: 0 };
+            let all = self.without_node.entry(workload).or_insert(first);
+            all.scattered += wait.scattered;
+            all.timeouts += usize::from(timed_out);
         }
     }
 
     pub fn finish(mut self, end: Time, log: &mut Log) {
-        self.advance(end);
-        self.waits.iter().for_each(|(&workload, wait)| self.judge(workload, wait, log));
-    }
-
-    fn advance(&mut self, time: Time) {
-        let elapsed = time - std::mem::replace(&mut self.clock, time);
-        if elapsed <= Span::ZERO || self.free.is_empty() {
+        while let Some((&workload, _)) = self.waits.first_key_value() {
+            self.wait_ended(end, workload, false, log);
+        }
+        if self.without_node.is_empty() {
             return;
         }
-        for (&workload, wait) in &mut self.waits {
-            let set = self.scenario.shape_of(workload).pod_set(wait.shortfall.set);
-            let is_free = |&(resource, amount): &(_, Amount)| {
-                // A resource that the nodes do not bound is never listed.
-                let free = self.free.iter().find(|(each, _)| *each == resource).map(|&(_, free)| free);
-                let is_unbounded = || self.scenario.pools.values().any(|pool| pool.room(resource) == Amount::UNLIMITED);
-                free.map_or_else(
-                    || amount == Amount::ZERO || is_unbounded(),
-                    |free| free >= amount.times(wait.shortfall.pods),
+        self.stranded_for_pods(end, &Resources::new());
+        let main = ranked_resources(self.scenario).into_iter().find_map(|id| self.stranded.get_key_value(&id));
+        let in_all = main.map_or_else(String::new, |(&id, &amount)| {
+            format!(". Over the run that stranded {}", resource_time(&self.scenario.names.resources[id], amount))
+        });
+        let remedy = if self.scenario.placement == Placement::Pack { Remedy::Topology } else { Remedy::Pack };
+        for (&workload, all) in &self.without_node {
+            log.flag(FindingKind::Fragmentation, all.scattered.0, all.since, &[workload], |names| {
+                let long = duration(all.scattered.seconds());
+                let timeouts = match all.timeouts {
+                    0 => String::new(),
+                    count => format!(", with {}", counted(count, "timeout")),
+                };
+                format!(
+                    "{} had no node for a pod for {long}{timeouts}: the nodes had enough free in all, \
+                     but it was scattered among them{in_all}",
+                    names[0]
                 )
-            };
-            if set.requests.iter().all(is_free) {
-                wait.in_vain += elapsed;
-            }
-        }
-    }
-
-    fn judge(&self, workload: WorkloadId, wait: &Wait, log: &mut Log) {
-        if wait.in_vain >= LONG {
-            log.flag(FindingKind::Fragmentation, wait.in_vain.0, wait.since, &[workload], |names| {
-                let shape = self.scenario.shape_of(workload);
-                let why = placement::misfit(self.scenario, shape, wait.flavor, Misfit::NoRoom(wait.shortfall));
-                let long = duration(wait.in_vain.seconds());
-                format!("{} waited {long} while the nodes had enough free in all; at first {why}", names[0])
             });
+            log.advise(FindingKind::Fragmentation, workload, Some(remedy));
         }
     }
 }

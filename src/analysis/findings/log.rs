@@ -45,6 +45,20 @@ pub struct Case {
     /// The workload that it befell, then some of the others involved.
     pub workloads: Vec<String>,
     pub message: String,
+    /// Set where the usual advice for the kind would not help this case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    /// kube-scheduler should fill one node before it takes the next.
+    Pack,
+    /// Kueue should know the nodes, and admit only what fits on them.
+    Topology,
+    /// Under a topology, no single node has room for a pod.
+    SmallerPods,
 }
 
 pub struct Log<'s> {
@@ -91,11 +105,19 @@ impl<'s> Log<'s> {
         // A bare job number would read as a count.
         let said = |name: &String| if name.parse::<f64>().is_ok() { format!("workload {name}") } else { name.clone() };
         let message = message(&workloads.iter().map(said).collect::<Vec<_>>());
-        let case = Case { time: time.seconds(), workloads, message };
+        let case = Case { time: time.seconds(), workloads, message, remedy: None };
         worst.retain(|entry| entry.subject != subject);
         worst.push(Entry { severity, subject, case });
         worst.sort_by_key(|entry| Reverse(entry.severity));
         worst.truncate(CASES_KEPT);
+    }
+
+    /// Gives the workload's case its remedy, if the case is kept.
+    pub fn advise(&mut self, kind: FindingKind, workload: WorkloadId, remedy: Option<Remedy>) {
+        if let Some(entry) = self.kinds.entry(kind).or_default().worst.iter_mut().find(|each| each.subject == workload)
+        {
+            entry.case.remedy = remedy;
+        }
     }
 
     /// Counts workloads that share in a case.

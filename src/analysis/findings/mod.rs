@@ -10,7 +10,7 @@ mod rate_limit;
 mod starvation;
 mod stocked_out;
 
-pub use log::{Case, Finding, FindingKind};
+pub use log::{Case, Finding, FindingKind, Remedy};
 
 use self::log::Log;
 use super::stage::Stage;
@@ -67,8 +67,9 @@ impl<'s> Findings<'s> {
 
     fn moved(&mut self, tracker: &Tracker, event: &Event, Move { workload, from, to }: Move) {
         let (time, setup) = (event.time, &tracker.setup);
-        if from == Stage::Queued {
-            self.fragmentation.left_queue(time, workload, &mut self.log);
+        if from == Stage::Queued || from.is_admitted() && !to.is_admitted() {
+            let timed_out = event.kind.is_timeout() && matches!(from, Stage::NoNode | Stage::Recovering);
+            self.fragmentation.wait_ended(time, workload, timed_out, &mut self.log);
         }
         if to == Stage::Absent {
             self.rate_limit.life_ended(tracker, time, workload, &mut self.log);
@@ -129,7 +130,10 @@ impl Observer for Findings<'_> {
             Note::NoPlacement { head, flavor, shortfall } => {
                 self.fragmentation.found_no_place(time, head, flavor, shortfall)
             }
-            Note::Stranded(ref free) => self.fragmentation.stranded(time, free),
+            Note::Scattered { workload, is_scattered } => {
+                self.fragmentation.scattered(time, workload, is_scattered, tracker.stage(workload).is_admitted());
+            }
+            Note::StrandedForPods(ref free) => self.fragmentation.stranded_for_pods(time, free),
             Note::AwaitsToken(workload) => self.rate_limit.awaits_token(time, workload),
             Note::GotToken(workload) => self.rate_limit.got_token(time, workload),
             Note::Pod { workload, set, node, is_bound: true } => self.rented.pod_bound(time, workload, set, node),
@@ -155,6 +159,9 @@ impl Observer for Findings<'_> {
                 });
             }
             Note::Request { .. }
+            | Note::Stranded(_)
+            | Note::NodeHeld { .. }
+            | Note::Overtaken { .. }
             | Note::Node { .. }
             | Note::Pod { .. }
             | Note::PodsFailed { .. }

@@ -218,11 +218,18 @@ impl<'s> Ledger<'s> {
         self.strandings.clear();
     }
 
-    pub fn strand(&mut self, now: Time, free: &Resources) {
+    /// The lists may count the same nodes, so the largest amount of each resource is taken.
+    pub fn strand(&mut self, now: Time, free: &[Resources]) {
         self.pass_arrivals(now);
         let may_stall = self.may_stall(now);
         for (resource, meter) in self.scenario.names.resources.ids().zip(&mut self.meters) {
-            let amount = free.iter().find(|(each, _)| *each == resource).map_or(Amount::ZERO, |&(_, amount)| amount);
+            let amount = free
+                .iter()
+                .flatten()
+                .filter(|(each, _)| *each == resource)
+                .map(|&(_, amount)| amount)
+                .max()
+                .unwrap_or_default();
             let before = std::mem::replace(&mut meter.advance(now).stranded, amount);
             if may_stall && before != amount {
                 self.strandings.push((now, resource, Amount(amount.0.saturating_sub(before.0))));

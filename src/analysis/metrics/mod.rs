@@ -30,7 +30,8 @@ use self::ledger::{Account, Ledger};
 use self::life::Phase;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, Completion, Ended, Ending, Event, EventKind, Note, Object, Scenario, Shrunk, Span, Table, Time, WorkloadId,
+    Action, Completion, Ended, Ending, Event, EventKind, Note, Object, Resources, Scenario, Shrunk, Span, Table, Time,
+    WorkloadId,
 };
 use crate::runtime::{Attempts, could_start, is_sound, undisturbed_runtime};
 
@@ -43,6 +44,8 @@ pub struct Metrics<'s> {
     backlog: Option<Backlog>,
     /// Entered only once an event follows: a run that is done ends at its last event, even if an `apply` came later.
     applied: Vec<(Time, &'s [Object])>,
+    /// What is stranded for workloads that wait for a placement, and for pods that wait for a node.
+    stranded: [Resources; 2],
     rested_a_loop: bool,
 }
 
@@ -56,6 +59,7 @@ impl<'s> Metrics<'s> {
             bill: Bill::new(scenario),
             backlog: None,
             applied: Vec::new(),
+            stranded: Default::default(),
             rested_a_loop: false,
         }
     }
@@ -239,7 +243,10 @@ impl Observer for Metrics<'_> {
                     self.ledger.lose(workload, admission, lost);
                 }
             }
-            Note::Stranded(ref free) => self.ledger.strand(time, free),
+            Note::Stranded(ref free) | Note::StrandedForPods(ref free) => {
+                self.stranded[usize::from(matches!(note, Note::StrandedForPods(_)))].clone_from(free);
+                self.ledger.strand(time, &self.stranded);
+            }
             Note::Node { node, change } => self.bill.node(time, node, change),
             Note::Pod { workload, set, node, is_bound } => self.bill.pod(time, workload, set, node, is_bound),
             Note::PreemptionLoop { .. } | Note::RetryLoop { .. } => self.rested_a_loop = true,

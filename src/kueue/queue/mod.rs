@@ -145,8 +145,13 @@ impl Manager {
 
     /// Its queue and its key, if it is inadmissible with its shape.
     pub fn set_aside(&mut self, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
-        let &Place::Queued(id, key) = self.places.get(workload)? else { return None };
+        let (id, key) = self.place_of(workload)?;
         self.queue_mut(id).has_failed(key.shape).then_some((id, key))
+    }
+
+    pub fn place_of(&self, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
+        let &Place::Queued(id, key) = self.places.get(workload)? else { return None };
+        Some((id, key))
     }
 
     /// Follows a workload's status.

@@ -11,6 +11,7 @@ use super::entry::{Entry, Nomination, Outcome, Target};
 use super::loops::Loops;
 use super::nominate::Nominator;
 use super::order::{Field, Order};
+use super::overtaking::tell_if_overtaken;
 use super::snapshot::Snapshot;
 use super::stranding::Stranding;
 use super::turns::Turns;
@@ -141,7 +142,8 @@ impl Cycle {
         if self.entries.len() > 1 && !self.nominations[index].assignment.requests.is_empty() {
             self.update_assignment_if_needed(world, index);
         }
-        let (entry, Nomination { assignment, targets, reserved }) = (&self.entries[index], &self.nominations[index]);
+        let (entry, Nomination { assignment, targets, reserved, .. }) =
+            (&self.entries[index], &self.nominations[index]);
         let usage = entry.usage(assignment);
         if assignment.lack.is_some() && targets.is_empty() {
             if keeps_capacity(world, entry) {
@@ -222,6 +224,7 @@ impl Cycle {
             return;
         }
         let assignment = &self.nominations[index].assignment;
+        tell_if_overtaken(world, &self.entries[index], assignment);
         let last = self.admissions.entry((cluster_queue, shape));
         let admission = last.or_insert_with(|| assignment.to_admission(cluster_queue));
         if !assignment.is(admission) {
@@ -256,10 +259,16 @@ impl Cycle {
             world.queues.queue_mut(entry.cluster_queue).last_head_was_skipped = entry.outcome == Outcome::Skipped;
             if is_left_waiting(world, &entry) {
                 requeue(world, turns, &entry, nomination);
-                stranding.failed(world.rt, entry.key.workload, entry.cluster_queue, &nomination.assignment);
+                stranding.failed(world.rt, &entry, nomination.smallest());
                 if world.rt.wants.decisions != Decisions::None {
-                    let (head, verdict) = (entry.key.workload, entry.verdict(nomination));
+                    let (head, verdict) = (entry.key.workload, entry.verdict(world, nomination));
                     world.rt.note(Note::Decided { head, cluster_queue: entry.cluster_queue, verdict });
+                    if let Decisions::About(waiter) = world.rt.wants.decisions
+                        && world.store.cluster_queue_of(waiter) == Some(entry.cluster_queue)
+                        && world.queues.queue(entry.cluster_queue).strict
+                    {
+                        tell_if_overtaken(world, &entry, &nomination.assignment);
+                    }
                 }
             }
         }
@@ -294,7 +303,11 @@ fn keeps_capacity(world: &World, entry: &Entry) -> bool {
     reclaim != PreemptionPolicy::Any || entry.is_preemptor
 }
 
-fn bears_on_others(world: &World, entry: &Entry, Nomination { assignment, targets, reserved }: &Nomination) -> bool {
+fn bears_on_others(
+    world: &World,
+    entry: &Entry,
+    Nomination { assignment, targets, reserved, .. }: &Nomination,
+) -> bool {
     // In a tournament even a head that fails takes its cohort's turn.
     let is_in_tournament =
         || world.store.scenario.settings.fair_sharing.is_some() && world.cache.quota.node(entry.root).height > 1;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::assignment::Assignment;
+use super::diagnosis::{is_permanent, lack_from_first_flavor, verdict};
 use super::undo_log::Usage;
+use super::world::World;
 use crate::kueue::cache::NodeId;
 use crate::kueue::client::StaleCopy;
 use crate::kueue::queue::HeapKey;
@@ -51,6 +53,15 @@ pub struct Nomination {
     pub targets: Vec<Target>,
     /// What it holds for the rest of the cycle if it needs targets and has none.
     pub reserved: Vec<(FlavorResource, Amount)>,
+    /// Under partial admission, the try with the fewest pods, if that failed too.
+    pub fewest: Option<Assignment>,
+}
+
+impl Nomination {
+    /// The smallest assignment that was tried. If the head failed, its lack is what keeps the head waiting.
+    pub fn smallest(&self) -> &Assignment {
+        self.fewest.as_ref().unwrap_or(&self.assignment)
+    }
 }
 
 impl Target {
@@ -66,13 +77,21 @@ impl Entry {
     }
 
     /// Why it is not admitted.
-    pub fn verdict(&self, nomination: &Nomination) -> Verdict {
-        match (self.outcome, nomination.assignment.lack) {
+    pub fn verdict(&self, world: &mut World, nomination: &Nomination) -> Verdict {
+        match (self.outcome, nomination.smallest().lack) {
             (Outcome::WrongNamespace, _) => Verdict::WrongNamespace,
             (Outcome::Preempting, _) => {
                 Verdict::Preempting(nomination.targets.iter().map(|each| each.workload).collect())
             }
-            (Outcome::Failed, Some(lack)) => lack.into(),
+            (Outcome::Failed, Some(mut lack)) => {
+                // A search that was resumed has seen only the later flavors, and an earlier one may just be busy.
+                if is_permanent(lack) && world.queues.queue(self.cluster_queue).has_choice {
+                    let (snapshot, head, _) = world.look_at(self.cluster_queue, &self.key);
+                    lack = lack_from_first_flavor(snapshot, head).unwrap_or(lack);
+                }
+                let (snapshot, head, _) = world.look_at(self.cluster_queue, &self.key);
+                verdict(&snapshot, &head, lack)
+            }
             _ => Verdict::Skipped,
         }
     }

@@ -2,6 +2,7 @@
 
 mod assignment;
 mod cycle;
+mod diagnosis;
 mod empty_cluster;
 mod entry;
 mod fast_forward;
@@ -9,6 +10,7 @@ mod flavor_assigner;
 mod loops;
 mod nominate;
 mod order;
+mod overtaking;
 mod preemption;
 mod second_pass;
 mod set_aside;

@@ -30,6 +30,7 @@ impl<'a, 's> Nominator<'a, 's> {
 
     pub fn nominate(mut self, resume: &[NextFlavor], nomination: &mut Nomination) {
         nomination.reserved.clear();
+        nomination.fewest = None;
         if self.try_dropping(0, resume, nomination) {
             return;
         }
@@ -40,6 +41,9 @@ impl<'a, 's> Nominator<'a, 's> {
             while low < high {
                 let middle = low.midpoint(high);
                 if self.try_dropping(middle, resume, nomination) { high = middle } else { low = middle + 1 }
+            }
+            if low > spare {
+                nomination.fewest = Some(std::mem::take(&mut nomination.assignment));
             }
             if self.try_dropping(if low <= spare { low } else { 0 }, resume, nomination) {
                 return;

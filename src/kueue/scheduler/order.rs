@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Nomination, Target};
 use crate::kueue::cache::{NodeId, QuotaTree, Share};
-use crate::model::{Amount, Settings, Time};
+use crate::model::{Amount, ClusterQueueId, FlavorResource, Settings, Time};
 
 /// How an entry stands against others: the lowest goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,14 +120,25 @@ impl Order {
 impl Field<'_> {
     /// How `node` would stand with this entry admitted.
     fn fair_standing(&mut self, index: usize, node: NodeId) -> Standing {
-        let (settings, quota) = (self.settings, &mut *self.quota);
         let (entry, usage) = (&self.entries[index], &self.nominations[index].assignment.usage);
-        quota.add(entry.cluster_queue, usage);
-        let borrows = settings.gates.fair_sharing_prioritize_non_borrowing
-            && quota.node(node).parent.is_some()
-            && usage.iter().any(|&(key, amount)| amount > Amount::ZERO && quota.borrows(node, &[key]));
-        let share = quota.share(node);
-        quota.remove(entry.cluster_queue, usage);
+        let (borrows, share) = fair_rank(self.settings, self.quota, entry.cluster_queue, usage, node);
         Standing { share, ..standing(entry, index, borrows.into()) }
     }
+}
+
+/// Whether `node` would borrow, where that counts, and its share, if `queue` admitted this usage.
+pub fn fair_rank(
+    settings: &Settings,
+    quota: &mut QuotaTree,
+    queue: ClusterQueueId,
+    usage: &[(FlavorResource, Amount)],
+    node: NodeId,
+) -> (bool, Share) {
+    quota.add(queue, usage);
+    let borrows = settings.gates.fair_sharing_prioritize_non_borrowing
+        && quota.node(node).parent.is_some()
+        && usage.iter().any(|&(key, amount)| amount > Amount::ZERO && quota.borrows(node, &[key]));
+    let share = quota.share(node);
+    quota.remove(queue, usage);
+    (borrows, share)
 }

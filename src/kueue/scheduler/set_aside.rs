@@ -1,7 +1,6 @@
 //! The reason for a workload that no cycle looks at, because its shape had failed before it came.
 
-use super::entry::Nomination;
-use super::nominate::Nominator;
+use super::diagnosis::{lack_from_first_flavor, verdict};
 use super::snapshot::{Head, Snapshot};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::Cache;
@@ -18,11 +17,10 @@ pub fn tell_if_set_aside(
     workload: WorkloadId,
 ) {
     let Some((cluster_queue, key)) = queues.set_aside(workload) else { return };
+    let head = Head::new(&store.shapes, &store.objects, cluster_queue, &key);
     let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
-    let mut nomination = Nomination::default();
-    Nominator::new(snapshot, Head::new(&store.shapes, &store.objects, cluster_queue, &key))
-        .nominate(&[], &mut nomination);
-    if let Some(lack) = nomination.assignment.lack.filter(|_| nomination.targets.is_empty()) {
-        rt.note(Note::SetAside { workload, verdict: lack.into() });
+    if let Some(lack) = lack_from_first_flavor(snapshot, head) {
+        let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
+        rt.note(Note::SetAside { workload, verdict: verdict(&snapshot, &head, lack) });
     }
 }

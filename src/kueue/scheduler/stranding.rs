@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::assignment::{Assignment, Lack};
-use crate::kueue::cache::Cache;
+use super::entry::Entry;
+use crate::kueue::cache::{Cache, PodSetRequest};
 use crate::model::{Amount, ClusterQueueId, FlavorId, FlavorResource, Misfit, Note, Resources, WorkloadId};
 use crate::runtime::Runtime;
 
@@ -13,6 +14,9 @@ struct Waiter {
     cluster_queue: ClusterQueueId,
     flavor: FlavorId,
     usage: Vec<(FlavorResource, Amount)>,
+    requests: Vec<PodSetRequest>,
+    /// As last told: the flavor's nodes together have enough free for it.
+    is_scattered: bool,
 }
 
 #[derive(Default)]
@@ -20,19 +24,17 @@ pub struct Stranding {
     /// The heads whose last try failed only for want of a placement.
     waiters: BTreeMap<WorkloadId, Waiter>,
     told: Resources,
+    has_new_waiter: bool,
 }
 
 impl Stranding {
-    pub fn failed(
-        &mut self,
-        rt: &mut Runtime,
-        head: WorkloadId,
-        cluster_queue: ClusterQueueId,
-        assignment: &Assignment,
-    ) {
+    pub fn failed(&mut self, rt: &mut Runtime, entry: &Entry, assignment: &Assignment) {
         if let Some(Lack::Topology(flavor, Misfit::NoRoom(shortfall))) = assignment.lack {
-            let waiter = Waiter { cluster_queue, flavor, usage: assignment.usage.clone() };
-            if self.waiters.insert(head, waiter).is_none() {
+            let (head, cluster_queue) = (entry.key.workload, entry.cluster_queue);
+            let is_scattered = self.waiters.get(&head).is_some_and(|known| known.is_scattered);
+            let (usage, requests) = (assignment.usage.clone(), assignment.requests.clone());
+            if self.waiters.insert(head, Waiter { cluster_queue, flavor, usage, requests, is_scattered }).is_none() {
+                self.has_new_waiter = true;
                 rt.note(Note::NoPlacement { head, flavor, shortfall });
             }
         }
@@ -43,20 +45,33 @@ impl Stranding {
     }
 
     #[inline]
-    pub fn review(&mut self, rt: &mut Runtime, cache: &Cache) {
+    pub fn review(&mut self, rt: &mut Runtime, cache: &mut Cache) {
         if !self.waiters.is_empty() || !self.told.is_empty() {
             self.tell_what_is_free(rt, cache);
         }
     }
 
-    fn tell_what_is_free(&mut self, rt: &mut Runtime, cache: &Cache) {
+    fn tell_what_is_free(&mut self, rt: &mut Runtime, cache: &mut Cache) {
         let mut flavors = SmallVec::<[FlavorId; 2]>::new();
-        for Waiter { cluster_queue, flavor, usage } in self.waiters.values() {
+        for Waiter { cluster_queue, flavor, usage, .. } in self.waiters.values() {
             if !flavors.contains(flavor) && cache.quota.fits(*cluster_queue, usage) {
                 flavors.push(*flavor);
             }
         }
         let free = cache.topology.free_in(&flavors);
+        if std::mem::take(&mut self.has_new_waiter) || free != self.told {
+            for (&workload, waiter) in &mut self.waiters {
+                let is_scattered = cache.quota.fits(waiter.cluster_queue, &waiter.usage)
+                    && cache.topology.has_enough_in_all(
+                        waiter.flavor,
+                        rt.scenario.shape_of(workload),
+                        &waiter.requests,
+                    );
+                if std::mem::replace(&mut waiter.is_scattered, is_scattered) != is_scattered {
+                    rt.note(Note::Scattered { workload, is_scattered });
+                }
+            }
+        }
         if free != self.told {
             self.told = free.clone();
             rt.note(Note::Stranded(free));

@@ -4,6 +4,7 @@ use crate::analysis::explain::Cause;
 use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
 use crate::model::{FlavorResource, Time, Worded};
 use crate::output::Grid;
+use crate::output::holdings;
 use crate::text::{placement, words};
 
 const START: [&str; 7] = ["workload", "queue", "state", "starts in", "p10", "p90", "waits for"];
@@ -138,6 +139,7 @@ pub fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
         |key: FlavorResource| format!("{} of flavor {}", names.resources[key.resource], names.flavors[key.flavor]);
     match cause {
         Cause::Quota(key) => format!("quota: {}", quota(key)),
+        Cause::Limit(key, limits) => format!("quota: {}, held back by {}", quota(key), holdings::limits(names, limits)),
         Cause::TooLarge(key) => format!("more {} than its queue can ever have", quota(key)),
         Cause::NoFlavor(resource) => format!("a flavor of {} that suits it", names.resources[resource]),
         Cause::Topology(flavor, misfit) => {

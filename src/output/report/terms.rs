@@ -30,7 +30,7 @@ const FIGURES: &[Term] = &[
     ("work lost", "Work that was done and then thrown away by an eviction."),
     (
         "stranded",
-        "What stood free on the nodes while a workload that had the quota found no rack, or other domain, with room.",
+        "What stood free on the nodes while a workload that had the quota found no node, rack or other domain with room.",
     ),
 ];
 

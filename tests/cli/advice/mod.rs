@@ -10,5 +10,6 @@ mod printed;
 mod random;
 mod read_the_row;
 mod read_the_run;
+mod remove_the_cause;
 mod soundness;
 mod take_the_advice;

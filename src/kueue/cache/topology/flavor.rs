@@ -99,6 +99,22 @@ impl<'a> FlavorTopology<'a> {
         self.rooms[View::AsItIs as usize].free(resource)
     }
 
+    /// Each pod set is held to the leaves that it may use, and all of them together to all leaves.
+    pub fn has_enough_in_all<'p>(&mut self, sets: impl Iterator<Item = (&'p PodSet, u32)>) -> bool {
+        let mut total = FxHashMap::<ResourceId, Amount>::default();
+        for (set, pods) in sets {
+            let eligible = self.eligible(&set.wishes);
+            let room = &self.rooms[View::AsItIs as usize];
+            for (resource, amount) in Load::of(&set.requests).parts() {
+                if eligible.as_ref().is_some_and(|leaves| room.free_among(leaves, resource) < amount.times(pods)) {
+                    return false;
+                }
+                *total.entry(resource).or_default() += amount.times(pods);
+            }
+        }
+        total.into_iter().all(|(resource, need)| self.free(resource).is_none_or(|free| free >= need))
+    }
+
     pub fn holds(&self, leaves: &PodsByLeaf, requests: &Resources) -> bool {
         let room = &self.rooms[View::AsItIs as usize];
         leaves.iter().all(|&(leaf, pods)| self.has_leaf(leaf) && room.holds(leaf, requests, pods))

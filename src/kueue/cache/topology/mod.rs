@@ -91,6 +91,12 @@ impl<'a> TopologyCache<'a> {
         resources.filter_map(free).filter(|&(_, amount)| amount > Amount::ZERO).collect()
     }
 
+    /// Whether the flavor's nodes together have as much free as these pod sets ask of them, pod slots included.
+    pub fn has_enough_in_all(&mut self, id: FlavorId, shape: &Shape, requests: &[PodSetRequest]) -> bool {
+        let sets = requests.iter().filter(|each| each.flavor == id).map(|each| (&shape.pod_sets[each.set], each.pods));
+        self.flavors[id].as_mut().is_some_and(|flavor| flavor.has_enough_in_all(sets))
+    }
+
     /// The flavors whose topology holds the node, usable or not.
     pub fn flavors_of(&self, node: NodeId) -> impl Iterator<Item = FlavorId> {
         self.flavors.iter().filter_map(move |(id, flavor)| flavor.as_ref()?.leaf_of(node).map(|_| id))

@@ -214,6 +214,11 @@ impl<'a> Room<'a> {
         i64::try_from(self.free[resource]).ok().filter(|_| self.largest[resource] < Amount::UNLIMITED).map(Amount)
     }
 
+    pub fn free_among(&self, eligible: &[bool], resource: ResourceId) -> Amount {
+        let leaves = self.topology.domains_at(self.topology.lowest()).zip(eligible);
+        leaves.filter(|(_, is_in)| **is_in).map(|(leaf, _)| self.leaves.free(leaf, resource).at_least_zero()).sum()
+    }
+
     /// Whether so many such pods fit. As in Kueue's check, their places among the node's pods are left out.
     pub fn holds(&self, leaf: DomainId, requests: &Resources, pods: u32) -> bool {
         requests

@@ -1,0 +1,63 @@
+//! The mean of amounts over a wait.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Amount, ResourceId, Span};
+
+/// Its clock runs only while the workload waits. An amount's weight is then the difference of two readings of that
+/// clock, and no wait ever walks the amounts.
+pub struct Meter<K> {
+    pub waited: Span,
+    rows: BTreeMap<K, Row>,
+}
+
+#[derive(Default)]
+struct Row {
+    amount: Amount,
+    /// The clock when the amount last changed, and amount times time until then.
+    reading: Span,
+    sum: f64,
+}
+
+/// Which amounts to read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Mean,
+    Latest,
+}
+
+impl<K> Default for Meter<K> {
+    fn default() -> Self {
+        Meter { waited: Span::ZERO, rows: BTreeMap::new() }
+    }
+}
+
+impl<K: Ord + Copy> Meter<K> {
+    pub fn get(&self, key: K) -> Amount {
+        self.rows.get(&key).map_or(Amount::ZERO, |row| row.amount)
+    }
+
+    pub fn set(&mut self, key: K, amount: Amount) {
+        let row = self.rows.entry(key).or_default();
+        row.sum += row.amount.0 as f64 * (self.waited - row.reading).seconds();
+        (row.amount, row.reading) = (amount, self.waited);
+        if amount == Amount::ZERO && row.sum == 0.0 {
+            self.rows.remove(&key);
+        }
+    }
+
+    pub fn add(&mut self, key: K, amount: Amount) {
+        self.set(key, self.get(key) + amount);
+    }
+
+    /// In the resource's own unit.
+    pub fn read(&self, reading: Reading, resource: ResourceId) -> BTreeMap<K, f64> {
+        let value = |row: &Row| match reading {
+            Reading::Mean if self.waited > Span::ZERO => {
+                (row.sum + row.amount.0 as f64 * (self.waited - row.reading).seconds()) / self.waited.seconds()
+            }
+            _ => row.amount.0 as f64,
+        };
+        self.rows.iter().map(|(&key, row)| (key, value(row) * Amount(1).units(resource))).collect()
+    }
+}

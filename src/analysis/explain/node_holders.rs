@@ -1,0 +1,179 @@
+//! Who held the nodes that a workload waited for.
+
+use std::collections::BTreeMap;
+
+use super::meter::{Meter, Reading};
+use super::{Cause, Holdings};
+use crate::analysis::setup::Setup;
+use crate::analysis::tracker::Tracker;
+use crate::cluster::NodeSet;
+use crate::model::{
+    Admission, Amount, ClusterQueueId, FlavorId, Misfit, NodeId, PodSet, PoolId, ResourceId, Scenario, Span, Table,
+    WorkloadId,
+};
+
+/// Kueue and kube-scheduler differ on who holds a node.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    /// A topology assignment. Kueue counts it whether or not its pods are there.
+    Assignment,
+    /// A pod that came by an assignment. Only kube-scheduler counts it.
+    AssignedPod,
+    /// Both count any other pod.
+    OtherPod,
+}
+
+/// A workload, the index of its pod set, a node, and how it holds that node.
+pub type Tenant = (WorkloadId, usize, NodeId, Claim);
+
+/// Pod sets of the waiter, by index, each with its flavors.
+type Wanted = Vec<(usize, Vec<FlavorId>)>;
+
+pub struct NodeHolders {
+    waiter: WorkloadId,
+    pods: BTreeMap<Tenant, i64>,
+    /// Each is made when the waiter first waits for those nodes.
+    accounts: BTreeMap<(Cause, Wanted), Account>,
+}
+
+struct Account {
+    ignored: Claim,
+    /// The nodes that suit each of the waiter's pod sets.
+    nodes: Table<PoolId, Vec<NodeSet>>,
+    /// For each resource that the waiter's pods take and the nodes bound.
+    meters: BTreeMap<ResourceId, Meter<WorkloadId>>,
+    waited: Span,
+}
+
+impl NodeHolders {
+    pub fn new(waiter: WorkloadId) -> NodeHolders {
+        NodeHolders { waiter, pods: BTreeMap::new(), accounts: BTreeMap::new() }
+    }
+
+    /// So many pods take the node, or leave it if the number is negative.
+    pub fn count(&mut self, scenario: &Scenario, tenant: Tenant, pods: i64) {
+        if tenant.0 == self.waiter {
+            return;
+        }
+        let now = self.pods.remove(&tenant).unwrap_or(0) + pods;
+        if now != 0 {
+            self.pods.insert(tenant, now);
+        }
+        for account in self.accounts.values_mut() {
+            account.count(scenario, tenant, pods);
+        }
+    }
+
+    /// A reservation is made (1) or ends (-1). One node of a leaf stands for the leaf.
+    pub fn count_assignments(&mut self, scenario: &Scenario, holder: WorkloadId, admission: &Admission, sign: i64) {
+        for assignment in &admission.topology {
+            let sets = &scenario.shape_of(holder).pod_sets;
+            let Some(set) = sets.iter().position(|set| set.name == assignment.pod_set) else { continue };
+            for &(leaf, pods) in &assignment.leaves {
+                if let Some(&node) = scenario.topologies[assignment.topology].nodes_in(leaf).first() {
+                    self.count(scenario, (holder, set, node, Claim::Assignment), sign * i64::from(pods));
+                }
+            }
+        }
+    }
+
+    pub fn waited(&mut self, tracker: &Tracker, cause: Cause, span: Span) {
+        if let Some(account) = self.account(tracker, cause) {
+            account.waited += span;
+            for meter in account.meters.values_mut() {
+                meter.waited += span;
+            }
+        }
+    }
+
+    /// Of the resource that was the scarcest, on the nodes for which the waiter waited longest or waits now.
+    pub fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: Reading) -> Option<Holdings> {
+        let (scenario, waiter) = (tracker.setup.scenario, self.waiter);
+        let account = match reading {
+            Reading::Latest => &*self.account(tracker, cause)?,
+            Reading::Mean => {
+                self.accounts.iter().filter(|(key, _)| key.0 == cause).max_by_key(|(_, each)| each.waited)?.1
+            }
+        };
+        let read = |(&resource, meter): (&ResourceId, &Meter<WorkloadId>)| {
+            let held = meter.read(reading, resource);
+            let asked = scenario.shape_of(waiter).pod_sets.iter().map(|set| request(set, resource).times(set.pods));
+            let demand = held.values().sum::<f64>() + asked.sum::<Amount>().units(resource);
+            (demand / account.room(scenario, resource).units(resource), resource, held)
+        };
+        let (_, resource, held) = account.meters.iter().map(read).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        // Nothing on a node is borrowed, so the ClusterQueue is of no account.
+        let jobs: Vec<_> = held.into_iter().map(|(job, amount)| (job, ClusterQueueId(0), amount)).collect();
+        // Nodes come and go, so no total is given.
+        Some(Holdings::new(scenario, resource, 0.0, &jobs, |_, _| 0.0))
+    }
+
+    fn account(&mut self, tracker: &Tracker, cause: Cause) -> Option<&mut Account> {
+        let scenario = tracker.setup.scenario;
+        let sets = &scenario.shape_of(self.waiter).pod_sets;
+        let (wanted, ignored): (Wanted, _) = match cause {
+            Cause::Topology(flavor, Misfit::NoRoom(shortfall)) => {
+                (vec![(sets.iter().position(|set| set.name == shortfall.set)?, vec![flavor])], Claim::AssignedPod)
+            }
+            Cause::NoNode => {
+                let admitted = tracker.admission(self.waiter)?.pod_sets.iter();
+                let flavors = admitted.map(|set| set.flavors.iter().map(|key| key.flavor).collect());
+                (flavors.enumerate().collect(), Claim::Assignment)
+            }
+            _ => return None,
+        };
+        Some(self.accounts.entry((cause, wanted)).or_insert_with_key(|(_, wanted)| {
+            let mut account = Account::new(&tracker.setup, sets, wanted, ignored);
+            for (&tenant, &pods) in &self.pods {
+                account.count(scenario, tenant, pods);
+            }
+            account
+        }))
+    }
+}
+
+impl Account {
+    fn new(setup: &Setup, sets: &[PodSet], wanted: &Wanted, ignored: Claim) -> Account {
+        let scenario = setup.scenario;
+        let (mut nodes, mut meters) = (Table::filled(scenario.pools.len(), Vec::new), BTreeMap::new());
+        for (set, flavors) in wanted {
+            let flavors: Vec<_> = flavors.iter().filter_map(|&flavor| setup.flavor(flavor)).collect();
+            for (id, pool) in scenario.pools.iter() {
+                let suitable = NodeSet::suitable(pool, &sets[*set], &flavors);
+                if suitable.is_empty() {
+                    continue;
+                }
+                nodes[id].push(suitable);
+                for &(resource, _) in &pool.allocatable {
+                    if request(&sets[*set], resource) > Amount::ZERO {
+                        meters.insert(resource, Meter::default());
+                    }
+                }
+            }
+        }
+        Account { ignored, nodes, meters, waited: Span::ZERO }
+    }
+
+    fn count(&mut self, scenario: &Scenario, (holder, set, node, claim): Tenant, pods: i64) {
+        if claim != self.ignored && self.nodes[node.pool].iter().any(|nodes| nodes.contains(node.index)) {
+            let set = &scenario.shape_of(holder).pod_sets[set];
+            for (&resource, meter) in &mut self.meters {
+                meter.add(holder, Amount(request(set, resource).0.saturating_mul(pods)));
+            }
+        }
+    }
+
+    /// What the suitable nodes have when they are all there.
+    fn room(&self, scenario: &Scenario, resource: ResourceId) -> Amount {
+        let of_pool = |(id, sets): (PoolId, &Vec<NodeSet>)| {
+            let pool = &scenario.pools[id];
+            pool.room(resource).times(sets.iter().map(|nodes| nodes.count_among(pool.most)).max().unwrap_or(0))
+        };
+        self.nodes.iter().map(of_pool).sum()
+    }
+}
+
+fn request(set: &PodSet, resource: ResourceId) -> Amount {
+    let omitted = Amount((resource == ResourceId::PODS).into());
+    set.requests.iter().find(|(each, _)| *each == resource).map_or(omitted, |&(_, amount)| amount)
+}

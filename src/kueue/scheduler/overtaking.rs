@@ -1,0 +1,79 @@
+//! Tells `explain` when the order of a queue or a cohort puts another workload before the one that it explains.
+
+use super::assignment::Assignment;
+use super::entry::{Entry, Nomination};
+use super::nominate::Nominator;
+use super::order::fair_rank;
+use super::snapshot::lane_usage;
+use super::world::World;
+use crate::kueue::queue::HeapKey;
+use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
+
+/// `first` is about to be admitted with this assignment, or keeps the head of a StrictFIFO queue.
+pub fn tell_if_overtaken(world: &mut World, first: &Entry, assignment: &Assignment) {
+    let Decisions::About(workload) = world.rt.wants.decisions else { return };
+    let Some((queue, key)) = world.queues.place_of(workload) else { return };
+    if workload == first.key.workload || world.cache.quota.root(queue) != first.root {
+        return;
+    }
+    let created = |id| world.store.workloads[id].created;
+    let is_later = created(first.key.workload) > created(workload);
+    if !is_later && first.key.priority <= key.priority {
+        return;
+    }
+    let is_same_queue = queue == first.cluster_queue;
+    let mut own = Nomination::default();
+    // Under StrictFIFO the order holds a workload back whether or not it fits.
+    if !(is_same_queue && world.queues.queue(queue).strict) {
+        let (snapshot, head, _) = world.look_at(queue, &key);
+        Nominator::new(snapshot, head).nominate(&[], &mut own);
+        let fits = own.assignment.lack.is_none() || !own.targets.is_empty();
+        let is_shared = |(key, _): &(_, _)| assignment.usage.iter().any(|(each, _)| each == key);
+        if !fits || !own.assignment.usage.iter().any(is_shared) {
+            return;
+        }
+    }
+    let ranks = if is_same_queue {
+        ranks_in_queue(world, queue, &first.key, &key)
+    } else {
+        ranks_in_cohort(world, (first.cluster_queue, assignment), (queue, &own.assignment))
+    };
+    let last = [
+        (first.key.priority.cmp(&key.priority), Precedence::Priority),
+        (first.key.time.cmp(&key.time), Precedence::Timestamp),
+    ];
+    if let Some((order, reason)) = ranks.into_iter().chain(last).find(|(order, _)| order.is_ne())
+        && order.is_lt()
+    {
+        world.rt.note(Note::Overtaken { workload, by: first.key.workload, reason });
+    }
+}
+
+/// The comparisons that come before priority, in their order. `Less` puts the first workload first.
+type Ranks = Vec<(std::cmp::Ordering, Precedence)>;
+
+fn ranks_in_queue(world: &World, queue: ClusterQueueId, first: &HeapKey, second: &HeapKey) -> Ranks {
+    if !world.queues.queue(queue).by_usage {
+        return Ranks::new();
+    }
+    let usage = lane_usage(&world.store.objects, &world.cache.local_usage, world.rt.now());
+    vec![(usage(first.lane).cmp(&usage(second.lane)), Precedence::Usage)]
+}
+
+fn ranks_in_cohort(
+    world: &mut World,
+    first: (ClusterQueueId, &Assignment),
+    second: (ClusterQueueId, &Assignment),
+) -> Ranks {
+    let (settings, quota) = (&world.store.scenario.settings, &mut world.cache.quota);
+    if settings.fair_sharing.is_none() {
+        return vec![(first.1.borrowing.cmp(&second.1.borrowing), Precedence::Borrowing)];
+    }
+    // Two heads are compared where their paths meet, each by the share of the branch that it comes from.
+    let [first, second] = [(first, second.0), (second, first.0)].map(|((queue, assignment), other)| {
+        let apart = quota.path_up(queue).take_while(|&node| !quota.path_up(other).any(|each| each == node));
+        let branch = apart.last().unwrap_or(queue.into());
+        fair_rank(settings, quota, queue, &assignment.usage, branch)
+    });
+    vec![(first.0.cmp(&second.0), Precedence::Borrowing), (first.1.cmp(&second.1), Precedence::Share)]
+}
