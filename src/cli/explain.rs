@@ -49,7 +49,8 @@ pub struct Explain {
     #[arg(long, value_name = "TIME", conflicts_with_all = ["replay", "variant"])]
     now: Option<String>,
 
-    /// How many futures the forecast draws
+    /// How many futures the forecast draws; 20 by default with --what-if
+    #[arg(default_value_if("what_if", "true", "20"))]
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     seeds: u32,
 

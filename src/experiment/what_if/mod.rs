@@ -28,7 +28,7 @@ const REACTION: Span = Span::SECOND.times(5);
 /// A change helps if it saves this share of the wait, and ends the wait if it leaves this share.
 const SHARE: f64 = 0.1;
 /// The futures of one change hold about this many workloads in all.
-const WORKLOADS_IN_FUTURES: usize = 20_000;
+const WORKLOADS_IN_FUTURES: usize = 10_000;
 
 pub struct Question<'a> {
     pub source: &'a Source,
