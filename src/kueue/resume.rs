@@ -1,5 +1,7 @@
 //! Kueue from the Workloads that the API server already holds, as after a restart, and back.
 
+use std::cmp::Reverse;
+
 use super::Kueue;
 use super::client::{self, WatchEvent};
 use super::store::{Evicted, Job, Provisioning, Reclaimable, Reservation, Workload, max_execution_time};
@@ -19,6 +21,15 @@ impl Kueue<'_> {
                 client::count_reclaimed(&mut self.store, *id);
             }
             announce(rt, *id, workload);
+        }
+        // Checks that are due together answer in the order in which they began. Within a second, the queue's order is
+        // the best guess.
+        let mut reserved: Vec<_> = state.workloads.iter().filter(|(_, workload)| workload.holding.is_some()).collect();
+        reserved.sort_by_key(|(id, workload)| {
+            let since = workload.holding.as_ref().map(|holding| holding.since);
+            (since, Reverse(rt.scenario.shape_of(*id).priority), workload.created)
+        });
+        for (id, workload) in reserved {
             self.resume_checks(rt, *id, workload);
         }
         for &(id, _) in &state.workloads {
@@ -44,7 +55,8 @@ impl Kueue<'_> {
     /// All but what the cluster knows: the pods' nodes, their readiness, and the work done.
     pub fn state(&self, rt: &Runtime) -> ClusterState {
         let workloads = self.unfinished().map(|id| (id, state_of(rt, id, &self.store.workloads[id])));
-        ClusterState { workloads: workloads.collect(), usage: self.cache.local_usage.state(rt.now()) }
+        let usage = self.cache.local_usage.state(rt.now());
+        ClusterState { workloads: workloads.collect(), usage, ran_before: rt.now() - Time::ZERO }
     }
 }
 

@@ -9,6 +9,8 @@ pub struct ClusterState {
     /// Those that exist and have not finished.
     pub workloads: Vec<(WorkloadId, WorkloadState)>,
     pub usage: Vec<LocalUsage>,
+    /// How long the run that was cut had lasted, so that luck which is drawn by the time goes on as it would have.
+    pub ran_before: Span,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -41,6 +41,8 @@ pub struct Runtime<'a> {
     pub scripted_ahead: usize,
     /// Since when, for the reservations that a run finds at its start with a check still to answer.
     pub checks_under_way: FxHashMap<(WorkloadId, CheckId, u32), Time>,
+    /// See `ClusterState::ran_before`.
+    pub ran_before: Span,
     /// How many ProvisioningRequests each workload has made for each check.
     pub requests_made: FxHashMap<(WorkloadId, CheckId), u32>,
     sink: &'a mut dyn Sink,
@@ -64,6 +66,7 @@ impl<'a> Runtime<'a> {
             progress_count: 0,
             scripted_ahead: 0,
             checks_under_way: FxHashMap::default(),
+            ran_before: Span::ZERO,
             requests_made: FxHashMap::default(),
             sink,
             watched: FxHashMap::default(),

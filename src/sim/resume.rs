@@ -40,6 +40,7 @@ impl Simulation<'_> {
         let mut exists = Table::<WorkloadId, _>::filled(self.rt.scenario.workloads.len(), || false);
         state.workloads.iter().for_each(|&(workload, _)| exists[workload] = true);
         self.arrivals.retain(|&workload| !exists[workload]);
+        self.rt.ran_before = state.ran_before;
         self.kueue.resume(&mut self.rt, state);
         self.cluster.resume(&mut self.rt, state);
         self.obey_orders();

@@ -2,10 +2,11 @@
 
 use super::replay::Replay;
 use crate::model::{
-    Action, Dist, Event, EventKind, Latency, Object, Scenario, Scripted, Span, Table, Time, When, WorkloadId,
+    Action, CheckRetries, Dist, Event, EventKind, Latency, Object, Scenario, Scripted, Span, Table, Time, When,
+    WorkloadId,
 };
 use crate::sim;
-use crate::testing::{Log, Mix, cloud_seed, random_scenario_of, seeds};
+use crate::testing::{Log, Mix, cloud_seed, random_scenario_of, scenario, seeds};
 use crate::text::rows::Row;
 
 /// Takes out what no object holds: parts of a second, reactions on their way, tasks, failed pods,
@@ -78,11 +79,19 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
     (rest.until, rest.phase) = (scenario.until.map(from_cut), Span(cut.0 % 1000));
     let seen = replay.observed.workloads.iter().map(|seen| (scenario.names.workloads.find(&seen.name).unwrap(), seen));
     let mut state = replay.observed.state(&rest, seen).unwrap();
-    let truth = sim::cut(scenario, scenario.seed, cut, &mut Log::default()).unwrap();
-    for ((_, state), (_, truth)) in state.workloads.iter_mut().zip(truth.workloads) {
+    // What a forecast has to draw is taken from the run: the work done, parts of a second, and luck.
+    let mut past = Log::default();
+    let truth = sim::cut(scenario, scenario.seed, cut, &mut past).unwrap();
+    state.ran_before = truth.ran_before;
+    for ((id, state), (_, truth)) in state.workloads.iter_mut().zip(truth.workloads) {
         state.work_done = truth.work_done;
         if let (Some(holding), Some(truth)) = (&mut state.holding, truth.holding) {
             (holding.ready_at, holding.turn) = (truth.ready_at, truth.turn);
+            let is_reservation =
+                |event: &&Event| event.workload == *id && matches!(event.kind, EventKind::QuotaReserved(_));
+            let part = Span(past.events.iter().rfind(is_reservation).unwrap().time.0 % 1000);
+            let began = |&(check, _): &_| CheckRetries { check, retries: 0, pending_since: holding.since + part };
+            state.retries.extend(holding.checks.iter().filter(|_| part > Span::ZERO).map(began));
         }
     }
     let mut log = Log::default();
@@ -91,9 +100,24 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
 }
 
 #[test]
+fn what_falls_in_one_instant_keeps_its_order() {
+    let cases = [
+        include_str!("../../../tests/resuming/checks-in-one-second.yaml"),
+        include_str!("../../../tests/resuming/tied-heads.yaml"),
+    ];
+    for text in cases {
+        let (scenario, cut) = (scenario(text), Time(5500));
+        let uncut = rest(&scenario, &played(&scenario), cut);
+        assert!(uncut.values().all(|rows| !rows.is_empty()), "{text}");
+        assert_eq!(rest(&scenario, &resumed(&scenario, cut), Time::ZERO), uncut, "{text}");
+    }
+}
+
+#[test]
 fn a_resumed_run_goes_on_as_the_uncut_one() {
-    // In the last two, a stock-out keeps one pod set of a workload waiting, and not the other.
-    let cuts: Vec<_> = seeds(150).chain([1436, 2256]).collect();
+    // In the first two, a stock-out keeps one pod set of a workload waiting, and not the other. In the third, a check
+    // begins in the middle of a second.
+    let cuts: Vec<_> = [1436, 2256, 1465].into_iter().chain(seeds(150)).collect();
     let cases = cuts.len() as u64;
     let (mut unchanged, mut evictions, mut failed) = (0, 0, Vec::new());
     for seed in cuts {

@@ -46,6 +46,7 @@ impl Observed {
         Ok(ClusterState {
             workloads: unfinished.filter_map(state).collect::<Result<_, _>>()?,
             usage: self.usage.iter().filter_map(|usage| usage.in_scenario(scenario, self.now)).collect(),
+            ran_before: Span::ZERO,
         })
     }
 }

@@ -84,7 +84,7 @@ impl Cycle {
         let Cycle { entries, nominations, order, .. } = self;
         if entries.len() > 1 {
             for entry in entries.iter_mut().filter(|entry| entry.competes) {
-                let stirred = turns.trees[entry.root].stirred;
+                let stirred = turns.trees[entry.root].stirred + world.rt.ran_before;
                 entry.tie.1 = world.rt.dice(Purpose::TiedHeads, entry.key.workload).part(stirred.0 as u64).hash();
             }
         }
