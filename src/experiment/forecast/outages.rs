@@ -48,7 +48,7 @@ pub fn find(scenario: &mut Scenario, now: Time) -> Vec<Outage> {
     outages
 }
 
-/// All share one draw, since one fault may take nodes of several pools. So a pool's end in the order of their events.
+/// All share one draw, since one fault may take nodes of several pools. Those of one pool then end in order.
 pub fn draw_ends(outages: &[Outage], scenario: &mut Scenario, seed: u64) {
     let chance = 1.0 - Dice::new(seed, Purpose::NodesBack, Luck(0)).quick_fraction();
     for outage in outages {
@@ -79,5 +79,5 @@ pub fn warning(outages: &[Outage]) -> Option<Warning> {
     let likely = words::duration(median_end(outages)?.seconds().round());
     let nodes = words::counted(nodes(outages), "node");
     let message = format!("{nodes} went down up to {longest} ago; the return is a guess, in {likely} on the median");
-    Some(Warning::new(message).fix("if you know, give the pool a `scale` event"))
+    Some(Warning::new(message).fix("if you know when, give the pool of a snapshot a `scale` event"))
 }
