@@ -251,12 +251,12 @@ pub enum Verdict {
     /// It waits for these victims to leave.
     Preempting(Vec<WorkloadId>),
     /// An earlier head of the cycle took its quota or its victims; it is tried again.
-    Skipped,
+    Skipped(Option<WorkloadId>),
 }
 
 impl Verdict {
     pub fn fails(&self) -> bool {
-        !matches!(self, Verdict::WrongNamespace | Verdict::Preempting(_) | Verdict::Skipped)
+        !matches!(self, Verdict::WrongNamespace | Verdict::Preempting(_) | Verdict::Skipped(_))
     }
 }
 

@@ -262,7 +262,6 @@ impl Teller<'_> {
             _ if blamed.is_empty() => state,
             Cause::BlockAdmission => format!("{state}, waiting for {blamed} to be ready"),
             Cause::Preempted => format!("{state} by {blamed}"),
-            Cause::Skipped => format!("behind {blamed}, which was {state}"),
             _ => format!("{state}: {blamed}"),
         }
     }
@@ -301,6 +300,7 @@ impl Teller<'_> {
             Cause::BehindPreemptor => "behind a head that was preempting",
             Cause::BehindFlavorSearch => "behind a head that had flavors left to try",
             Cause::Skipped => "beaten to the quota by another queue's head",
+            Cause::BehindSkipped => "behind a head that was beaten to the quota by another queue's head",
             Cause::Victims => "waiting for its victims to leave",
             Cause::BlockAdmission => "held by blockAdmission",
             Cause::Preempted => "preempted",

@@ -44,6 +44,8 @@ pub enum Cause {
     BehindFlavorSearch,
     /// Another queue's head took its quota or its victims in the same cycle.
     Skipped,
+    /// The head of its queue was skipped, and so keeps its place.
+    BehindSkipped,
     /// Blames the first of its victims.
     Victims,
     /// Blames the workload that is not ready.

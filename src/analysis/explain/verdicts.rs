@@ -109,7 +109,7 @@ impl Verdicts {
         } else {
             self.ahead = match verdict {
                 Verdict::Preempting(_) => standing((Cause::BehindPreemptor, Some(head))),
-                Verdict::Skipped => standing((Cause::Skipped, Some(head))),
+                Verdict::Skipped(_) => standing((Cause::BehindSkipped, Some(head))),
                 _ if kept_the_head => standing((Cause::BehindFlavorSearch, Some(head))),
                 _ => None,
             };
@@ -136,6 +136,6 @@ pub fn own_charge(verdict: &Verdict) -> Charge {
         Verdict::Topology(flavor, misfit) => (Cause::Topology(flavor, misfit), None),
         Verdict::WrongNamespace => (Cause::WrongNamespace, None),
         Verdict::Preempting(ref victims) => (Cause::Victims, victims.first().copied()),
-        Verdict::Skipped => (Cause::Skipped, None),
+        Verdict::Skipped(rival) => (Cause::Skipped, rival),
     }
 }

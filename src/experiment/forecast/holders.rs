@@ -12,7 +12,7 @@ impl Variant<'_> {
         let queue = setup.cluster_queue_of(prospect.workload)?;
         let others = || self.admissions().filter(|&(id, _)| id != prospect.workload);
         let held = match prospect.waits_for.0 {
-            Cause::Quota(key) => Holdings::of_quota(setup, queue, key, others()),
+            Cause::Quota(key) | Cause::Limit(key, _) => Holdings::of_quota(setup, queue, key, others()),
             Cause::Topology(flavor, Misfit::NoRoom(_)) => self.on_nodes_of(flavor, others()),
             Cause::NoNode => {
                 let (_, own) = self.admissions().find(|&(id, _)| id == prospect.workload)?;

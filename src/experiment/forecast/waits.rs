@@ -33,6 +33,7 @@ pub fn waits(outset: &Outset) -> Table<WorkloadId, Charge> {
         own: Default::default(),
         failed: Default::default(),
         heads: Default::default(),
+        skipped: Default::default(),
         unplaced: Default::default(),
         blocker: None,
         is_kueue_down: false,
@@ -54,6 +55,8 @@ struct Heard<'a> {
     failed: FxHashMap<(ClusterQueueId, ShapeId), Charge>,
     /// The last head of each queue, and whether it preempts.
     heads: FxHashMap<ClusterQueueId, (WorkloadId, bool)>,
+    /// The last head of each queue that was skipped, and the head that it lost to.
+    skipped: FxHashMap<ClusterQueueId, (WorkloadId, Option<WorkloadId>)>,
     unplaced: FxHashMap<WorkloadId, bool>,
     blocker: Option<WorkloadId>,
     is_kueue_down: bool,
@@ -96,7 +99,11 @@ impl Heard<'_> {
             _ => None,
         };
         let blocked = self.blocker.map(|blocker| (Cause::BlockAdmission, Some(blocker)));
-        self.own.get(&id).or(alike).copied().or(blocked).or(behind).unwrap_or((Cause::ControlPlane, None))
+        let skipped = self.skipped.get(&queue).map(|&(head, rival)| match head == id {
+            true => (Cause::Skipped, rival),
+            false => (Cause::BehindSkipped, Some(head)),
+        });
+        self.own.get(&id).or(alike).copied().or(blocked).or(behind).or(skipped).unwrap_or((Cause::ControlPlane, None))
     }
 }
 
@@ -109,7 +116,9 @@ impl Sink for Heard<'_> {
 
     fn note(&mut self, time: Time, note: &Note) {
         match *note {
-            Note::Decided { verdict: Verdict::Skipped, .. } => {}
+            Note::Decided { head, cluster_queue, verdict: Verdict::Skipped(rival) } => {
+                self.skipped.insert(cluster_queue, (head, rival));
+            }
             Note::Decided { head, cluster_queue, ref verdict } => {
                 let (charge, preempts) = (own_charge(verdict), matches!(verdict, Verdict::Preempting(_)));
                 let first = self.own.entry(head).or_insert(charge);

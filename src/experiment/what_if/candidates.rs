@@ -110,7 +110,8 @@ impl<'a> Candidates<'a> {
     }
 
     fn waits_in_queue(&self) -> bool {
-        let is_admitted = |cause: &Cause| matches!(cause, Cause::NoNode | Cause::Boot | Cause::Starting);
+        let is_admitted =
+            |cause: &Cause| matches!(cause, Cause::NoNode | Cause::Stockout(_) | Cause::Boot | Cause::Starting);
         !self.wait.holds_quota && !self.wait.causes.iter().all(is_admitted)
     }
 
@@ -121,7 +122,9 @@ impl<'a> Candidates<'a> {
 
     /// In a run, more nodes also let those who hold the job's quota finish sooner.
     fn nodes_could_help(&self) -> bool {
-        let lacks_quota = |cause: &Cause| matches!(cause, Cause::Quota(_) | Cause::TooLarge(_) | Cause::ControlPlane);
+        let lacks_quota = |cause: &Cause| {
+            matches!(cause, Cause::Quota(_) | Cause::Limit(..) | Cause::TooLarge(_) | Cause::ControlPlane)
+        };
         !(self.wait.is_now && self.wait.causes.iter().all(lacks_quota))
     }
 

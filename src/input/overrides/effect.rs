@@ -116,10 +116,10 @@ impl Workloads<'_> {
 
     fn have_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
         self.name_class(kind, class, document)
-            || document
-                .items_at("manifests")
-                .iter()
-                .any(|object| object.text_at("metadata.name") == Some(class) && object.get("globalDefault").is_some())
+            || document.items_at("manifests").iter().any(|object| {
+                object.text_at("metadata.name") == Some(class)
+                    && object.get("globalDefault").is_some_and(|flag| flag.read() == Ok(true))
+            })
     }
 }
 

@@ -255,13 +255,13 @@ impl Cycle {
     }
 
     pub fn requeue_the_rest(&mut self, world: &mut World, turns: &mut Turns, stranding: &mut Stranding) {
-        for (entry, nomination) in self.entries.drain(..).zip(&self.nominations) {
+        for (entry, nomination) in self.entries.iter().copied().zip(&self.nominations) {
             world.queues.queue_mut(entry.cluster_queue).last_head_was_skipped = entry.outcome == Outcome::Skipped;
             if is_left_waiting(world, &entry) {
                 requeue(world, turns, &entry, nomination);
                 stranding.failed(world.rt, &entry, nomination.smallest());
                 if world.rt.wants.decisions != Decisions::None {
-                    let (head, verdict) = (entry.key.workload, entry.verdict(world, nomination));
+                    let (head, verdict) = (entry.key.workload, entry.verdict(world, nomination, &self.entries));
                     world.rt.note(Note::Decided { head, cluster_queue: entry.cluster_queue, verdict });
                     if let Decisions::About(waiter) = world.rt.wants.decisions
                         && world.store.cluster_queue_of(waiter) == Some(entry.cluster_queue)
@@ -272,6 +272,7 @@ impl Cycle {
                 }
             }
         }
+        self.entries.clear();
         self.phase = Phase::Over;
     }
 }

@@ -76,8 +76,15 @@ impl Entry {
         Usage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
     }
 
-    /// Why it is not admitted.
-    pub fn verdict(&self, world: &mut World, nomination: &Nomination) -> Verdict {
+    /// The head of this cycle that took, or kept for itself, what this entry was nominated for.
+    fn rival(&self, entries: &[Entry]) -> Option<WorkloadId> {
+        let rivals = entries.iter().filter(|other| other.competes && other.outcome != Outcome::Skipped);
+        let likeliest = rivals.min_by_key(|other| (other.root != self.root, other.outcome == Outcome::Failed));
+        likeliest.map(|other| other.key.workload)
+    }
+
+    /// Why it is not admitted. `entries` are all those of its cycle.
+    pub fn verdict(&self, world: &mut World, nomination: &Nomination, entries: &[Entry]) -> Verdict {
         match (self.outcome, nomination.smallest().lack) {
             (Outcome::WrongNamespace, _) => Verdict::WrongNamespace,
             (Outcome::Preempting, _) => {
@@ -92,7 +99,7 @@ impl Entry {
                 let (snapshot, head, _) = world.look_at(self.cluster_queue, &self.key);
                 verdict(&snapshot, &head, lack)
             }
-            _ => Verdict::Skipped,
+            _ => Verdict::Skipped(self.rival(entries)),
         }
     }
 }

@@ -147,7 +147,8 @@ pub fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
             format!("a placement: {}", placement::misfit(variant.scenario, shape, flavor, misfit))
         }
         Cause::WrongNamespace => "a namespaceSelector that lets it in".into(),
-        Cause::BehindHead | Cause::BehindPreemptor => format!("the head of its queue, {blamed}"),
+        Cause::BehindHead | Cause::BehindPreemptor | Cause::BehindSkipped => format!("the head of its queue, {blamed}"),
+        Cause::Skipped if !blamed.is_empty() => format!("quota that is kept for another queue's head, {blamed}"),
         Cause::Victims => format!("those that it preempts, such as {blamed}"),
         Cause::BlockAdmission => format!("blockAdmission: {blamed} is not ready"),
         Cause::QueueClosed => "its queue, which is stopped, missing or inactive".into(),

@@ -7,9 +7,14 @@ use serde_json::{Value, json};
 use super::random::{Cluster, for_each_cluster, seeds};
 use crate::support::{Sandbox, figure};
 
-/// When all the job's pods were first ready, as `explain` prints it.
+/// When all the job's pods were first ready.
 fn start(told: &str) -> Option<f64> {
-    let clock = told.lines().find_map(|line| line.strip_suffix("All its pods are ready."))?.trim();
+    time_of("All its pods are ready.", told)
+}
+
+/// The time of the first line of `explain` with this sentence.
+fn time_of(sentence: &str, told: &str) -> Option<f64> {
+    let clock = told.lines().find_map(|line| line.strip_suffix(sentence))?.trim();
     let (days, time) = clock.split_once("d ").unwrap_or(("0", clock));
     let seconds = time.split(':').fold(0.0, |sum, part| sum * 60.0 + part.parse::<f64>().unwrap());
     Some(days.parse::<f64>().unwrap() * 86_400.0 + seconds)
@@ -69,6 +74,7 @@ fn without_the_largest_cause_the_job_starts_sooner() {
         if told[before_start.len()..].contains("reserves") || before_start.contains("is evicted") {
             return;
         }
+        let first_admission = time_of("It is admitted.", &told).unwrap();
         for round in 0.. {
             let cause = told.lines().find_map(|line| line.split_once("The largest cause was ")).unwrap().1;
             if !remove(&mut cluster, cause) {
@@ -85,6 +91,11 @@ fn without_the_largest_cause_the_job_starts_sooner() {
             told = explain(sandbox, &job);
             if start(&told).is_some_and(|start| start < first_start) {
                 sooner_at_once.fetch_add(usize::from(round == 0), Ordering::Relaxed);
+                return;
+            }
+            // The wait is over sooner, but the job is now admitted into an outage or a preemption.
+            let is_evicted = told.contains("is evicted") || told.contains("is preempted");
+            if is_evicted && time_of("It is admitted.", &told).is_some_and(|time| time < first_admission) {
                 return;
             }
         }
