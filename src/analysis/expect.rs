@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::metrics::Measured;
 use crate::model::{
-    Constraint, Details, Ended, Event, EventKind, EventName, EventPattern, EventRef, Names, Rule, Scenario, Sink, Span,
-    Time, Values, Wants, Worded, WorkloadId,
+    Constraint, Details, Ended, Event, EventKind, EventName, EventPattern, EventRef, JobId, Names, Rule, Scenario,
+    Sink, Span, Time, Values, Wants, Worded,
 };
 use crate::text::rows::Row;
 
@@ -29,7 +29,7 @@ pub struct Judgement {
 
 /// Keeps the events of the workloads that the expectations name.
 pub struct Witness {
-    named: FxHashSet<WorkloadId>,
+    named: FxHashSet<JobId>,
     /// These are kept of every workload.
     of_any: Vec<EventName>,
     events: Vec<Event>,
@@ -216,7 +216,7 @@ impl Case<'_> {
     }
 
     /// Passes if nothing more can happen to the workload, or to any, up to that time.
-    fn is_settled(&self, workload: Option<WorkloadId>, time: Time) -> Ruling {
+    fn is_settled(&self, workload: Option<JobId>, time: Time) -> Ruling {
         let ending = self.measured.ending;
         let is_over =
             |name| workload.is_some() && self.from(EventPattern { workload, name, occurrence: 1 }).next().is_some();
@@ -238,7 +238,7 @@ impl Case<'_> {
     /// That occurrence and the later ones, each with its index.
     fn from(&self, event: impl Into<EventPattern>) -> impl Iterator<Item = (usize, &Event)> {
         let EventPattern { workload, name, occurrence } = event.into();
-        let mut seen = FxHashMap::<WorkloadId, u32>::default();
+        let mut seen = FxHashMap::<JobId, u32>::default();
         let same = move |(_, each): &(usize, &Event)| {
             workload.is_none_or(|id| id == each.workload) && each.kind.name() == name
         };

@@ -7,14 +7,13 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{NodeSet, pods_per_node};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
-    Action, Admission, Behaviour, Dist, LocalQueueId, Pool, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
-    WorkloadId,
+    Action, Admission, Behaviour, Dist, JobId, LocalQueueId, Pool, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
 };
 use crate::text::placement;
 
 /// Workloads that share a fate, and its cause.
 pub struct Doubt {
-    pub workloads: Vec<WorkloadId>,
+    pub workloads: Vec<JobId>,
     /// Follows the workloads' names: `can never be admitted: ...`.
     pub fate: String,
 }
@@ -22,7 +21,7 @@ pub struct Doubt {
 pub fn doubts(scenario: &Scenario) -> Vec<Doubt> {
     let obstacles = lasting_obstacles(scenario);
     let doomed: Table<_, bool> = scenario.behaviours.values().map(never_starts).collect();
-    let mut fates = BTreeMap::<&str, Vec<WorkloadId>>::new();
+    let mut fates = BTreeMap::<&str, Vec<JobId>>::new();
     for (id, workload) in scenario.workloads.iter() {
         if let Some(fate) = obstacles.get(&(workload.queue, workload.shape)) {
             fates.entry(fate).or_default().push(id);

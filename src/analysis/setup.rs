@@ -3,8 +3,8 @@
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
-    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, FlavorResource, PodSet,
-    PoolId, Scenario, Table, Time, WorkloadId,
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
+    PodSet, PoolId, Scenario, Table, Time,
 };
 
 pub struct Setup<'s> {
@@ -51,7 +51,7 @@ impl<'s> Setup<'s> {
         self.objects.cohorts.values().flatten().copied()
     }
 
-    pub fn cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
+    pub fn cluster_queue_of(&self, workload: JobId) -> Option<ClusterQueueId> {
         self.objects.local_queues[self.scenario.workloads[workload].queue].map(|local| local.cluster_queue)
     }
 
@@ -89,7 +89,7 @@ impl<'s> Setup<'s> {
     }
 
     /// Whether the workload's queues exist, with all that they name, and are not stopped.
-    pub fn is_open_to(&self, workload: WorkloadId) -> bool {
+    pub fn is_open_to(&self, workload: JobId) -> bool {
         self.objects.is_open(self.scenario.workloads[workload].queue)
             && self.cluster_queue_of(workload).is_some_and(|queue| self.objects.active[queue])
     }

@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use super::setup::Setup;
 use super::stage::Stage;
-use crate::model::{Action, Admission, Event, EventKind, Note, Scenario, Sink, Table, Time, Wants, WorkloadId};
+use crate::model::{Action, Admission, Event, EventKind, JobId, Note, Scenario, Sink, Table, Time, Wants};
 
 pub struct Tracker<'s> {
     pub setup: Setup<'s>,
-    stages: Table<WorkloadId, Stage>,
-    admissions: Table<WorkloadId, Option<Arc<Admission>>>,
+    stages: Table<JobId, Stage>,
+    admissions: Table<JobId, Option<Arc<Admission>>>,
     /// When those with a `submitAfter` were submitted, of those that have been.
-    pub late_submits: BTreeMap<WorkloadId, Time>,
+    pub late_submits: BTreeMap<JobId, Time>,
 }
 
 /// A workload's stage before and after something happened to it. The two may be equal.
 #[derive(Clone, Copy, Debug)]
 pub struct Move {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub from: Stage,
     pub to: Stage,
 }
@@ -60,20 +60,20 @@ impl<'s> Tracker<'s> {
     }
 
     /// `NEVER` while it still waits for its `submitAfter`.
-    pub fn submit(&self, workload: WorkloadId) -> Time {
+    pub fn submit(&self, workload: JobId) -> Time {
         self.late_submits.get(&workload).copied().unwrap_or(self.setup.scenario.workloads[workload].submit)
     }
 
-    pub fn stage(&self, workload: WorkloadId) -> Stage {
+    pub fn stage(&self, workload: JobId) -> Stage {
         self.stages[workload]
     }
 
     /// The latest. It outlasts the quota, since lost work may be told after a deactivation.
-    pub fn admission(&self, workload: WorkloadId) -> Option<&Arc<Admission>> {
+    pub fn admission(&self, workload: JobId) -> Option<&Arc<Admission>> {
         self.admissions[workload].as_ref()
     }
 
-    fn shift(&mut self, workload: WorkloadId, next: impl FnOnce(Stage) -> Stage) -> Move {
+    fn shift(&mut self, workload: JobId, next: impl FnOnce(Stage) -> Stage) -> Move {
         let stage = &mut self.stages[workload];
         let from = std::mem::replace(stage, next(*stage));
         Move { workload, from, to: *stage }

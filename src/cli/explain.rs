@@ -15,7 +15,7 @@ use crate::experiment::what_if::Question;
 use crate::input::live::timeline::Stories;
 use crate::input::trace::Texts;
 use crate::input::{InputError, lookup, quoted};
-use crate::model::{Scenario, WorkloadId};
+use crate::model::{JobId, Scenario};
 use crate::output::{explanation, present, what_if};
 use crate::sim;
 
@@ -128,13 +128,7 @@ impl Explain {
         Ok(paragraphs)
     }
 
-    fn changes(
-        &self,
-        study: &Study,
-        scenario: &Scenario,
-        job: WorkloadId,
-        plan: Option<&Plan>,
-    ) -> Result<String, Failure> {
+    fn changes(&self, study: &Study, scenario: &Scenario, job: JobId, plan: Option<&Plan>) -> Result<String, Failure> {
         let overrides = &study.overrides(&study.changes(self.variant.as_deref()))?;
         let question =
             Question { source: &study.source, overrides, scenario, job, plan, tolerance: self.tolerance.tolerance };

@@ -11,8 +11,7 @@ use super::slowdown::slowdown;
 use super::tasks::{Change, Tasks};
 use super::unplaced::{KindId, Turn};
 use crate::model::{
-    Admission, Completion, Dist, Note, Purpose, Reaction, Scenario, Span, StartupPer, Time, TopologyAssignment,
-    WorkloadId,
+    Admission, Completion, Dist, JobId, Note, Purpose, Reaction, Scenario, Span, StartupPer, Time, TopologyAssignment,
 };
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime, startup};
 
@@ -46,7 +45,7 @@ pub enum Work {
 }
 
 pub struct Gang {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub start: u32,
     pub admission: Arc<Admission>,
     /// Rises whenever a planned `AllReady` or `WorkDone` stops being true.
@@ -80,7 +79,7 @@ impl Gang {
     /// All its pods are missing at first. `before` is the Job's last start.
     pub fn new(
         rt: &Runtime,
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
         admission: Arc<Admission>,
         failing: bool,

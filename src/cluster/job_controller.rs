@@ -7,11 +7,11 @@ use super::Cluster;
 use super::failures::Failures;
 use super::gang::{Gang, PodList, Work};
 use super::tasks::Tasks;
-use crate::model::{Admission, Completion, Note, Purpose, Reaction, Span, Time, WorkloadId};
+use crate::model::{Admission, Completion, JobId, Note, Purpose, Reaction, Span, Time};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
 
 impl Cluster<'_> {
-    pub(super) fn start(&mut self, rt: &mut Runtime, workload: WorkloadId, start: u32, admission: Arc<Admission>) {
+    pub(super) fn start(&mut self, rt: &mut Runtime, workload: JobId, start: u32, admission: Arc<Admission>) {
         let queue = self.scenario.workloads[workload].queue;
         self.failing_starts.retain(|&(_, until)| until > rt.now());
         let failing = self.failing_starts.iter().any(|(each, _)| each.is_none_or(|each| each == queue));
@@ -25,14 +25,14 @@ impl Cluster<'_> {
     }
 
     /// Kueue clears the Job's start time at each eviction, so every start has the whole deadline.
-    pub(super) fn plan_deadline(&self, rt: &mut Runtime, workload: WorkloadId, started: Time) {
+    pub(super) fn plan_deadline(&self, rt: &mut Runtime, workload: JobId, started: Time) {
         let deadline =
             rt.dice(Purpose::ActiveDeadline, workload).span(rt.scenario.behaviour_of(workload).active_deadline);
         rt.at(started + deadline, ClusterTask::Deadline { workload, start: self.gangs[workload].start });
     }
 
     /// The owner makes a new Job. It resumes from a checkpoint, but knows nothing of the old one's pods.
-    pub(super) fn resubmit(&mut self, workload: WorkloadId) {
+    pub(super) fn resubmit(&mut self, workload: JobId) {
         let Some(gang) = self.gangs.get_mut(workload) else { return };
         (gang.failures, gang.is_resubmitted) = (Failures::default(), true);
         if let Work::Tasks(tasks) = &mut gang.work {
@@ -40,7 +40,7 @@ impl Cluster<'_> {
         }
     }
 
-    pub(super) fn pods_fail(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn pods_fail(&mut self, rt: &mut Runtime, workload: JobId) {
         let (gang, now) = (&mut self.gangs[workload], rt.now());
         let before = gang.failing.len();
         for (_, set) in gang.failing.extract_if(.., |(at, _)| *at <= now) {
@@ -53,7 +53,7 @@ impl Cluster<'_> {
         }
     }
 
-    pub(super) fn sync(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn sync(&mut self, rt: &mut Runtime, workload: JobId) {
         self.gangs[workload].sync_due = false;
         if self.is_past_backoff_limit(workload) {
             return self.fail(rt, workload, Completion::BackoffLimitExceeded);
@@ -71,7 +71,7 @@ impl Cluster<'_> {
         }
     }
 
-    fn create_missing_pods(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    fn create_missing_pods(&mut self, rt: &mut Runtime, workload: JobId) {
         let gang = &mut self.gangs[workload];
         let start = gang.start;
         if rt.now() < gang.failures.wait_until {
@@ -84,13 +84,13 @@ impl Cluster<'_> {
         rt.react(Reaction::PodPlacement, Some(workload), ClusterTask::PodsCreated { workload, start });
     }
 
-    fn is_past_backoff_limit(&self, workload: WorkloadId) -> bool {
+    fn is_past_backoff_limit(&self, workload: JobId) -> bool {
         let limit = self.scenario.behaviour_of(workload).backoff_limit;
         limit.is_some_and(|limit| self.gangs[workload].failures.in_all > limit)
     }
 
     /// Its pods are deleted, and the Job is Failed once the controller has seen the last of them go.
-    pub(super) fn fail(&mut self, rt: &mut Runtime, workload: WorkloadId, how: Completion) {
+    pub(super) fn fail(&mut self, rt: &mut Runtime, workload: JobId, how: Completion) {
         let had_pods = !self.gangs[workload].pods.is_empty();
         let gone_at = self.stop(rt, workload);
         let seen_at = if had_pods {
@@ -105,7 +105,7 @@ impl Cluster<'_> {
     }
 
     /// Its pods leave at once, and none of their work is lost.
-    pub fn finish(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub fn finish(&mut self, rt: &mut Runtime, workload: JobId) {
         if self.gangs.get(workload).is_some_and(|gang| !gang.stopped) {
             self.withdraw(rt, workload);
             let gang = &mut self.gangs[workload];
@@ -116,7 +116,7 @@ impl Cluster<'_> {
     }
 
     /// Takes a workload's pods away. Returns when they have terminated.
-    pub fn stop(&mut self, rt: &mut Runtime, workload: WorkloadId) -> Time {
+    pub fn stop(&mut self, rt: &mut Runtime, workload: JobId) -> Time {
         if self.gangs.get(workload).is_none_or(|gang| gang.stopped) {
             return rt.now();
         }
@@ -126,7 +126,7 @@ impl Cluster<'_> {
     }
 
     /// Suspending makes the Job controller look at once, so it finds what it has yet to report.
-    pub(super) fn suspend(&mut self, rt: &mut Runtime, workload: WorkloadId, evicted: Option<Time>) {
+    pub(super) fn suspend(&mut self, rt: &mut Runtime, workload: JobId, evicted: Option<Time>) {
         self.stop(rt, workload);
         let gang = &self.gangs[workload];
         let start = gang.start;
@@ -148,7 +148,7 @@ impl Cluster<'_> {
     }
 
     /// The pods hold their nodes while they terminate. Returns when that is over.
-    pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: WorkloadId, pods: PodList) -> Time {
+    pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList) -> Time {
         let termination = self.scenario.behaviour_of(workload).termination;
         let lasts = rt.dice(Purpose::Termination, workload).nth(self.gangs[workload].start).span(termination);
         if lasts == Span::ZERO || self.scenario.pools.is_empty() {

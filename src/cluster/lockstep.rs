@@ -1,6 +1,6 @@
 //! Work that advances only while every pod is ready, as training does.
 
-use crate::model::{ReclaimablePods, Span, Time, WorkloadId, WorkloadState};
+use crate::model::{JobId, ReclaimablePods, Span, Time, WorkloadState};
 use crate::runtime::{Runtime, last_checkpoint, runtime};
 
 #[derive(Clone, Default)]
@@ -15,7 +15,7 @@ pub struct Lockstep {
 
 impl Lockstep {
     /// As a run finds it.
-    pub fn resumed(rt: &Runtime, workload: WorkloadId, state: &WorkloadState) -> Lockstep {
+    pub fn resumed(rt: &Runtime, workload: JobId, state: &WorkloadState) -> Lockstep {
         let mut left: u32 = state.reclaimed.iter().sum();
         let early = rt.scenario.behaviour_of(workload).reclaimable_pods.iter();
         let ended = early.map_while(|early| left.checked_sub(early.pods).map(|rest| left = rest));
@@ -27,25 +27,25 @@ impl Lockstep {
     }
 
     /// Returns when the work ends, or that of some pods does.
-    pub fn resume(&mut self, rt: &Runtime, workload: WorkloadId, slowdown: f64) -> Time {
+    pub fn resume(&mut self, rt: &Runtime, workload: JobId, slowdown: f64) -> Time {
         self.working = Some((rt.now(), slowdown));
         let goal = self.next_early_end(rt, workload).map_or_else(|| runtime(rt, workload, 0), |early| early.after);
         rt.now() + (goal - self.done).scaled(slowdown)
     }
 
     /// At the time that `resume` gave: the pods that end, or `None` if all do.
-    pub fn reach_goal(&mut self, rt: &Runtime, workload: WorkloadId) -> Option<ReclaimablePods> {
+    pub fn reach_goal(&mut self, rt: &Runtime, workload: JobId) -> Option<ReclaimablePods> {
         self.pause(rt.now());
         self.next_early_end(rt, workload).inspect(|_| self.early_ends += 1)
     }
 
-    fn next_early_end(&self, rt: &Runtime, workload: WorkloadId) -> Option<ReclaimablePods> {
+    fn next_early_end(&self, rt: &Runtime, workload: JobId) -> Option<ReclaimablePods> {
         let next = rt.scenario.behaviour_of(workload).reclaimable_pods.get(self.early_ends);
         next.copied().filter(|early| early.after < runtime(rt, workload, 0))
     }
 
     /// How many pods of the set have ended early.
-    pub fn succeeded(&self, rt: &Runtime, workload: WorkloadId, set: usize) -> u32 {
+    pub fn succeeded(&self, rt: &Runtime, workload: JobId, set: usize) -> u32 {
         let ended = rt.scenario.behaviour_of(workload).reclaimable_pods.iter().take(self.early_ends);
         ended.filter(|early| early.set == set).map(|early| early.pods).sum()
     }
@@ -57,7 +57,7 @@ impl Lockstep {
     }
 
     /// Returns the work that is lost.
-    pub fn fall_back_to_checkpoint(&mut self, rt: &Runtime, workload: WorkloadId) -> Span {
+    pub fn fall_back_to_checkpoint(&mut self, rt: &Runtime, workload: JobId) -> Span {
         let kept = last_checkpoint(rt, workload, self.done);
         std::mem::replace(&mut self.done, kept) - kept
     }

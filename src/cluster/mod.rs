@@ -35,7 +35,7 @@ use self::tenants::Tenants;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
-    Completion, Flavor, FlavorId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time, WorkloadId,
+    Completion, Flavor, FlavorId, JobId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time,
 };
 use crate::runtime::{ClusterTask, NodeNews, Order, Runtime};
 
@@ -43,14 +43,14 @@ pub struct Cluster<'a> {
     scenario: &'a Scenario,
     flavors: Table<FlavorId, Flavor>,
     nodes: Nodes,
-    gangs: Slab<WorkloadId, Gang>,
+    gangs: Slab<JobId, Gang>,
     unplaced: Unplaced,
     scattered: Scattered,
     ungated: Ungated,
     tenants: Tenants,
     highest_pod_priority: i32,
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
-    terminating: FxHashMap<u32, (WorkloadId, Vec<Pods>)>,
+    terminating: FxHashMap<u32, (JobId, Vec<Pods>)>,
     terminations: u32,
     cloud: Cloud,
     stockouts: Vec<(Option<FlavorId>, Time)>,
@@ -169,13 +169,13 @@ impl<'a> Cluster<'a> {
         self.failing_starts.push((queue, until));
     }
 
-    pub fn disrupt(&mut self, rt: &mut Runtime, workload: WorkloadId, until: Time) {
+    pub fn disrupt(&mut self, rt: &mut Runtime, workload: JobId, until: Time) {
         if let Some(gang) = self.gangs.get_mut(workload) {
             gang.disrupt(rt, until);
         }
     }
 
-    fn vacate(&mut self, rt: &mut Runtime, workload: WorkloadId, pods: &[Pods]) {
+    fn vacate(&mut self, rt: &mut Runtime, workload: JobId, pods: &[Pods]) {
         if self.scenario.pools.is_empty() || pods.is_empty() {
             return;
         }

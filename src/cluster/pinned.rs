@@ -8,28 +8,28 @@ use rustc_hash::FxHashMap;
 use super::Cluster;
 use super::node_filter::allows;
 use super::unplaced::Turn;
-use crate::model::{Admission, DomainId, Reaction, TopologyAssignment, WorkloadId};
+use crate::model::{Admission, DomainId, JobId, Reaction, TopologyAssignment};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The gangs whose pods are ungated, and may lack a node.
-pub type Ungated = BTreeSet<(Turn, WorkloadId)>;
+pub type Ungated = BTreeSet<(Turn, JobId)>;
 
 impl Cluster<'_> {
     /// New pods wait for Kueue to name their domain, which it does in batches.
-    pub(super) fn gate(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn gate(&mut self, rt: &mut Runtime, workload: JobId) {
         let gang = &self.gangs[workload];
         if !gang.admission.topology.is_empty() {
             rt.react(Reaction::UngatePods, Some(workload), ClusterTask::Ungate { workload, start: gang.start });
         }
     }
 
-    pub(super) fn ungate(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn ungate(&mut self, rt: &mut Runtime, workload: JobId) {
         self.delete_requests(rt, workload);
         self.ungated.insert((self.gangs[workload].turn, workload));
         self.ask_for_pass(rt);
     }
 
-    pub(super) fn reassign(&mut self, rt: &mut Runtime, workload: WorkloadId, admission: Arc<Admission>) {
+    pub(super) fn reassign(&mut self, rt: &mut Runtime, workload: JobId, admission: Arc<Admission>) {
         if let Some(gang) = self.gangs.get_mut(workload).filter(|gang| !gang.stopped) {
             gang.admission = admission;
             self.gate(rt, workload);
@@ -37,7 +37,7 @@ impl Cluster<'_> {
     }
 
     /// Adds the gangs that have placed a pod to `moved`.
-    pub(super) fn place_pinned(&mut self, rt: &mut Runtime, moved: &mut Vec<WorkloadId>) {
+    pub(super) fn place_pinned(&mut self, rt: &mut Runtime, moved: &mut Vec<JobId>) {
         for (turn, workload) in std::mem::take(&mut self.ungated) {
             let Some(gang) = self.gangs.get(workload).filter(|gang| !gang.stopped && gang.turn == turn) else {
                 continue;
@@ -54,13 +54,7 @@ impl Cluster<'_> {
     }
 
     /// Returns false if some pod found no room in its domain.
-    fn place_set(
-        &mut self,
-        rt: &mut Runtime,
-        workload: WorkloadId,
-        set: usize,
-        assignment: &TopologyAssignment,
-    ) -> bool {
+    fn place_set(&mut self, rt: &mut Runtime, workload: JobId, set: usize, assignment: &TopologyAssignment) -> bool {
         let (gang, topology) = (&self.gangs[workload], &self.scenario.topologies[assignment.topology]);
         let spec = &self.scenario.shape_of(workload).pod_sets[set];
         let is_out = self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor));

@@ -5,11 +5,11 @@ use super::node_filter::{NodeFilter, NodeSet, tolerations};
 use super::nodes::{NodeRef, size_on};
 use super::unplaced::{Flavors, Front, KindId, Member};
 use crate::engine::Size;
-use crate::model::{Admission, Pool, PoolId, Time, WorkloadId};
+use crate::model::{Admission, JobId, Pool, PoolId, Time};
 use crate::runtime::{ClusterTask, Runtime};
 
 impl Cluster<'_> {
-    pub(super) fn create_pods(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn create_pods(&mut self, rt: &mut Runtime, workload: JobId) {
         if self.scenario.pools.is_empty() && self.stockouts.is_empty() {
             let gang = &mut self.gangs[workload];
             for set in 0..gang.waiting.len() {
@@ -32,7 +32,7 @@ impl Cluster<'_> {
     }
 
     /// Puts a gang's waiting pods in line.
-    pub(super) fn offer(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn offer(&mut self, rt: &mut Runtime, workload: JobId) {
         self.gate(rt, workload);
         let mut turn = self.gangs[workload].turn;
         for set in 0..self.gangs[workload].waiting.len() {
@@ -46,7 +46,7 @@ impl Cluster<'_> {
         }
     }
 
-    pub(super) fn withdraw(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(super) fn withdraw(&mut self, rt: &mut Runtime, workload: JobId) {
         for (set, waiting) in self.gangs[workload].waiting.iter_mut().enumerate() {
             if let Some(kind) = waiting.line.take() {
                 self.unplaced.set_turn(kind, (workload, set), None);
@@ -55,7 +55,7 @@ impl Cluster<'_> {
         self.review_scattered_if_told(rt);
     }
 
-    pub(super) fn kind_of(&mut self, workload: WorkloadId, set: usize, admission: &Admission) -> KindId {
+    pub(super) fn kind_of(&mut self, workload: JobId, set: usize, admission: &Admission) -> KindId {
         let mut flavors: Flavors = admission.pod_sets[set].flavors.iter().map(|each| each.flavor).collect();
         flavors.dedup();
         let shape = self.scenario.workloads[workload].shape;
@@ -120,7 +120,7 @@ impl Cluster<'_> {
     }
 
     /// The node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any difference in use.
-    pub(super) fn take_node(&mut self, (workload, set): (WorkloadId, usize), kind: KindId) -> Option<NodeRef> {
+    pub(super) fn take_node(&mut self, (workload, set): (JobId, usize), kind: KindId) -> Option<NodeRef> {
         let (pods, kind) = (&self.scenario.shape_of(workload).pod_sets[set], &self.unplaced.kinds[kind]);
         let flavors = || kind.flavors.iter().map(|&flavor| &self.flavors[flavor]);
         let aversion =

@@ -7,7 +7,7 @@ use super::Cluster;
 use super::nodes::NodeRef;
 use super::tenants::Tenant;
 use super::unplaced::Front;
-use crate::model::{NodeId, Note, PodPriority, Resources, Time, WorkloadId};
+use crate::model::{JobId, NodeId, Note, PodPriority, Resources, Time};
 use crate::runtime::Runtime;
 
 /// The node with the least harm is chosen. `victims` has the most important first.
@@ -55,13 +55,13 @@ impl<'a> Cluster<'a> {
     }
 
     /// Its Job counts it as failed at once. Returns when it has left its node.
-    fn delete_pod(&mut self, rt: &mut Runtime, victim: &Tenant, by: WorkloadId) -> Time {
+    fn delete_pod(&mut self, rt: &mut Runtime, victim: &Tenant, by: JobId) -> Time {
         rt.note(Note::PodPreempted { workload: victim.workload, by });
         let pods = self.gangs[victim.workload].lose_pods(rt, rt.now(), |pod| pod.serial == victim.pod.serial);
         self.terminate(rt, victim.workload, pods)
     }
 
-    pub(super) fn requests_of(&self, workload: WorkloadId, set: usize) -> &'a Resources {
+    pub(super) fn requests_of(&self, workload: JobId, set: usize) -> &'a Resources {
         &self.scenario.shape_of(workload).pod_sets[set].requests
     }
 }

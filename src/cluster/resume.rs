@@ -7,7 +7,7 @@ use super::gang::{Gang, Pods, Work};
 use super::lockstep::Lockstep;
 use super::nodes::NodeRef;
 use super::unplaced::Turn;
-use crate::model::{ClusterState, Dist, Holding, PodsCondition, Time, WorkloadId, WorkloadState};
+use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, Time, WorkloadState};
 use crate::runtime::{ClusterTask, Runtime};
 
 impl Cluster<'_> {
@@ -68,7 +68,7 @@ impl Cluster<'_> {
     }
 
     /// No Workload shows a Job's tasks, so it goes on as one gang. One that is not admitted only keeps its work.
-    fn resume_gang(&mut self, rt: &Runtime, workload: WorkloadId, state: &WorkloadState) {
+    fn resume_gang(&mut self, rt: &Runtime, workload: JobId, state: &WorkloadState) {
         let admission = state.admitted().map(|holding| holding.admission.clone());
         if admission.is_none() && state.starts == 0 {
             return;
@@ -86,7 +86,7 @@ impl Cluster<'_> {
     fn seat(
         &mut self,
         rt: &mut Runtime,
-        (workload, set): (WorkloadId, usize),
+        (workload, set): (JobId, usize),
         pods: u32,
         node: Option<NodeRef>,
         ready_at: Time,
@@ -99,7 +99,7 @@ impl Cluster<'_> {
         self.gangs[workload].startup = usual;
     }
 
-    fn seat_known(&mut self, rt: &mut Runtime, workload: WorkloadId, holding: &Holding) {
+    fn seat_known(&mut self, rt: &mut Runtime, workload: JobId, holding: &Holding) {
         let sets = &self.scenario.shape_of(workload).pod_sets;
         for (set, node) in holding.nodes.iter().flatten().map(|&(set, node)| (set as usize, node)) {
             if self.gangs[workload].waiting[set].pods > 0 {
@@ -110,7 +110,7 @@ impl Cluster<'_> {
         }
     }
 
-    fn seat_anywhere(&mut self, rt: &mut Runtime, workload: WorkloadId, holding: &Holding) {
+    fn seat_anywhere(&mut self, rt: &mut Runtime, workload: JobId, holding: &Holding) {
         let scenario = self.scenario;
         for (set, spec) in scenario.shape_of(workload).pod_sets.iter().enumerate() {
             let waiting = |cluster: &Self| cluster.gangs[workload].waiting[set].pods;

@@ -6,7 +6,7 @@ use super::Cluster;
 use super::nodes::load_on;
 use super::unplaced::{KindId, Member};
 use crate::engine::Size;
-use crate::model::{Amount, Note, PoolId, ResourceId, Resources, WorkloadId};
+use crate::model::{Amount, JobId, Note, PoolId, ResourceId, Resources};
 use crate::runtime::Runtime;
 
 /// Only the front of a long line is looked at, so that a pass costs the same however many pods wait.
@@ -16,7 +16,7 @@ const SETS_PER_KIND: usize = 16;
 /// What was last told.
 #[derive(Default)]
 pub struct Scattered {
-    workloads: BTreeSet<WorkloadId>,
+    workloads: BTreeSet<JobId>,
     free: Resources,
 }
 

@@ -1,9 +1,9 @@
 //! How much longer work takes when its pods are far apart.
 
-use crate::model::{NodeId, Scenario, Slowdown, WorkloadId};
+use crate::model::{JobId, NodeId, Scenario, Slowdown};
 
 /// The largest of the workload's factors whose domains these nodes straddle, or else 1.
-pub fn slowdown(scenario: &Scenario, workload: WorkloadId, nodes: impl Iterator<Item = NodeId> + Clone) -> f64 {
+pub fn slowdown(scenario: &Scenario, workload: JobId, nodes: impl Iterator<Item = NodeId> + Clone) -> f64 {
     let label = |node: NodeId, key| scenario.pools[node.pool].label_of(node.index, key);
     let applies = |slowdown: &&Slowdown| {
         let (mut rest, labels) = (nodes.clone(), &slowdown.labels);

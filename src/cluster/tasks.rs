@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Span, Time, WorkloadId};
+use crate::model::{JobId, Span, Time};
 use crate::runtime::{ClusterTask, Runtime, last_checkpoint, runtime};
 
 #[derive(Clone, Default)]
@@ -38,11 +38,11 @@ pub enum Change {
 }
 
 impl Run {
-    fn due(&self, rt: &Runtime, workload: WorkloadId) -> Time {
+    fn due(&self, rt: &Runtime, workload: JobId) -> Time {
         if self.is_ready { self.ready_at + (runtime(rt, workload, self.task) - self.done) } else { self.ready_at }
     }
 
-    fn plan(&self, rt: &mut Runtime, workload: WorkloadId, pod: u32) {
+    fn plan(&self, rt: &mut Runtime, workload: JobId, pod: u32) {
         rt.at(self.due(rt, workload), ClusterTask::PodDue { workload, pod });
     }
 
@@ -69,7 +69,7 @@ impl Tasks {
     }
 
     /// Gives a new pod the first task that has none.
-    pub fn assign(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: u32, slot: usize, ready_at: Time) {
+    pub fn assign(&mut self, rt: &mut Runtime, workload: JobId, pod: u32, slot: usize, ready_at: Time) {
         let (task, done) = self.interrupted.pop_first().unwrap_or((self.next, Span::ZERO));
         self.next = self.next.max(task + 1);
         let run = Run { task, slot, ready_at, is_ready: false, done };
@@ -82,7 +82,7 @@ impl Tasks {
     }
 
     /// `None` if a disruption has put off what was planned.
-    pub fn advance(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: u32) -> Option<Change> {
+    pub fn advance(&mut self, rt: &mut Runtime, workload: JobId, pod: u32) -> Option<Change> {
         let run = self.running.get_mut(&pod).filter(|run| run.due(rt, workload) <= rt.now())?;
         if std::mem::replace(&mut run.is_ready, true) {
             (self.ready, self.succeeded) = (self.ready - 1, self.succeeded + 1);
@@ -93,7 +93,7 @@ impl Tasks {
         Some(Change::Ready)
     }
 
-    pub fn disrupt(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: u32, until: Time) {
+    pub fn disrupt(&mut self, rt: &mut Runtime, workload: JobId, pod: u32, until: Time) {
         if let Some(run) = self.running.get_mut(&pod) {
             self.ready -= run.pause(rt.now());
             run.ready_at = run.ready_at.max(until);
@@ -102,7 +102,7 @@ impl Tasks {
     }
 
     /// The pod is gone before its task is done. Returns the work that is lost.
-    pub fn interrupt(&mut self, rt: &Runtime, workload: WorkloadId, pod: u32) -> Span {
+    pub fn interrupt(&mut self, rt: &Runtime, workload: JobId, pod: u32) -> Span {
         let Some(mut run) = self.running.remove(&pod) else { return Span::ZERO };
         self.ready -= run.pause(rt.now());
         let kept = last_checkpoint(rt, workload, run.done);

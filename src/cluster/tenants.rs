@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 
 use super::gang::{Gang, Pods};
 use super::nodes::NodeRef;
-use crate::model::{Decisions, NodeId, Note, PoolId, Scenario, Table, Time, WorkloadId};
+use crate::model::{Decisions, JobId, NodeId, Note, PoolId, Scenario, Table, Time};
 use crate::runtime::Runtime;
 
 #[derive(Clone, Copy)]
 pub struct Tenant {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub pod: Pods,
     pub priority: i32,
     /// Set once it is terminating.
@@ -18,7 +18,7 @@ pub struct Tenant {
 }
 
 /// By workload and the pod's serial.
-type OnNode = BTreeMap<(WorkloadId, u32), Tenant>;
+type OnNode = BTreeMap<(JobId, u32), Tenant>;
 
 pub struct Tenants {
     /// By the node's place in its pool, as far as any has had a pod.
@@ -50,14 +50,14 @@ impl Tenants {
         tell(rt, workload, &pod, 1);
     }
 
-    pub fn remove(&mut self, rt: &mut Runtime, workload: WorkloadId, pod: &Pods) {
+    pub fn remove(&mut self, rt: &mut Runtime, workload: JobId, pod: &Pods) {
         if let Some(tenant) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
             self.priorities.entry(tenant.priority).and_modify(|count| *count -= 1);
             tell(rt, workload, pod, -1);
         }
     }
 
-    pub fn give_notice(&mut self, workload: WorkloadId, pod: &Pods, leaves: Time) {
+    pub fn give_notice(&mut self, workload: JobId, pod: &Pods, leaves: Time) {
         if let Some(tenant) = self.beside(pod).and_then(|node| node.get_mut(&(workload, pod.serial))) {
             tenant.leaves = Some(leaves);
         }
@@ -79,7 +79,7 @@ impl Tenants {
     }
 }
 
-fn tell(rt: &mut Runtime, workload: WorkloadId, pod: &Pods, pods: i32) {
+fn tell(rt: &mut Runtime, workload: JobId, pod: &Pods, pods: i32) {
     if let (Decisions::About(_), Some(node)) = (rt.wants.decisions, pod.node) {
         rt.note(Note::NodeHeld { workload, set: pod.set as usize, node: node.id(), is_assigned: node.assigned, pods });
     }

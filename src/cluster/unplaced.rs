@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::node_filter::NodeFilter;
 use crate::engine::{FitTree, Size};
-use crate::model::{FlavorId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, WorkloadId, ids};
+use crate::model::{FlavorId, JobId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, ids};
 use crate::runtime::Runtime;
 
 ids! {
@@ -27,7 +27,7 @@ pub struct Turn {
 
 impl Turn {
     /// Of the nth gang whose pods were created.
-    pub fn new(scenario: &Scenario, workload: WorkloadId, started: Time, gang: u64) -> Turn {
+    pub fn new(scenario: &Scenario, workload: JobId, started: Time, gang: u64) -> Turn {
         let priority = Reverse(scenario.behaviour_of(workload).pod_priority.value);
         Turn { priority, started, position: gang * u64::from(scenario.head_start), gang }
     }
@@ -42,7 +42,7 @@ impl Turn {
 }
 
 /// One pod set of a gang.
-pub type Member = (WorkloadId, usize);
+pub type Member = (JobId, usize);
 
 pub type Flavors = SmallVec<[FlavorId; 2]>;
 
@@ -56,7 +56,7 @@ pub struct Front {
 
 impl Default for Front {
     fn default() -> Self {
-        Front { turn: Turn::default(), member: (WorkloadId(0), 0), kind: KindId(0) }
+        Front { turn: Turn::default(), member: (JobId(0), 0), kind: KindId(0) }
     }
 }
 
@@ -105,7 +105,7 @@ impl Unplaced {
         }
     }
 
-    pub fn next_turn(&mut self, rt: &Runtime, workload: WorkloadId) -> Turn {
+    pub fn next_turn(&mut self, rt: &Runtime, workload: JobId) -> Turn {
         self.gangs += 1;
         Turn::new(rt.scenario, workload, rt.now(), self.gangs)
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Roster;
 use crate::analysis::metrics::{Elapsed, Measured, Outcome};
-use crate::model::{Id, Span, Time, WorkloadId};
+use crate::model::{Id, JobId, Span, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredFate", into = "StoredFate")]
@@ -43,7 +43,7 @@ impl Fate {
     /// In the roster's order.
     pub fn of_all(measured: &Measured, roster: &Roster) -> Vec<Fate> {
         let fate = |index: usize| {
-            let id = WorkloadId::new(index);
+            let id = JobId::new(index);
             let (life, submit) = (&measured.lives[id], measured.submit(id));
             Fate {
                 wait: life.started().map(|time| time - submit),

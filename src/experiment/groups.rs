@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Roster;
 use super::estimate::{Contrast, Pair};
 use crate::analysis::metrics::{Measured, Windowed, WindowedFigures};
-use crate::model::{Id, Metric, Time, WorkloadId};
+use crate::model::{Id, JobId, Metric, Time};
 
 /// Its place among the roster's groups.
 pub const WHOLE_CLUSTER: usize = 0;
@@ -77,7 +77,7 @@ impl GroupRun {
     /// In the roster's order. A workload that the run lacks never starts.
     pub fn of_all(measured: &Measured, roster: &Roster) -> Vec<GroupRun> {
         let positions = roster.positions_in(&measured.scenario.names.workloads);
-        let in_run = |index: usize| positions.as_ref().map_or(Some(index), |all| all[index]).map(WorkloadId::new);
+        let in_run = |index: usize| positions.as_ref().map_or(Some(index), |all| all[index]).map(JobId::new);
         let group = |members: Vec<usize>| {
             let present = || members.iter().filter_map(|&index| in_run(index));
             let absent = members.len() - present().count();

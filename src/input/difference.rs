@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::InputError;
 use super::assemble::Assembly;
 use super::document::Node;
-use super::duration;
 use super::manifest::Identity;
 use super::quantity::Quantity;
 use super::resolve::assume;
+use super::{InputError, duration};
 use crate::model::Worded;
 
 /// One field that differs.

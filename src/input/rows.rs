@@ -9,7 +9,7 @@ use super::duration::Duration;
 use super::origin::{Calendar, Owners};
 use super::workload::WorkloadFields;
 use super::{InputError, Place, Warning, limits};
-use crate::model::{Id, Span, Table, Time, WorkloadId, WorkloadNames, ids};
+use crate::model::{Id, JobId, Span, Table, Time, WorkloadNames, ids};
 
 ids! {
     TemplateId,
@@ -101,7 +101,7 @@ impl Trace {
     }
 
     pub fn name(&self, index: usize) -> &str {
-        &self.names[WorkloadId::new(index)]
+        &self.names[JobId::new(index)]
     }
 
     pub fn uid(&self, index: usize) -> Option<&str> {

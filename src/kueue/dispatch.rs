@@ -5,18 +5,18 @@ use super::client::{Controller, Delivery, Throttle, Work, Write, changes_queue_s
 use crate::model::{Note, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
-/// Whose work a task is, if it ends in a write.
-pub fn reconciler_of(task: KueueTask) -> Option<(Controller, WorkloadId)> {
-    use KueueTask::*;
-    match task {
-        Create(id) | Resubmit(id) | Delete(id) | ReconcileJob(id) => Some((Controller::Job, id)),
-        Reconcile(id) => Some((Controller::Workload, id)),
-        ReconcileRequests(id) => Some((Controller::Provisioning, id)),
-        _ => None,
-    }
-}
-
 impl Kueue<'_> {
+    /// Which controller does a task, and to which Workload. `None` if the task ends in no write.
+    pub(super) fn reconciler_of(&mut self, task: KueueTask) -> Option<(Controller, WorkloadId)> {
+        use KueueTask::*;
+        match task {
+            Create(job) | Delete(job) => Some((Controller::Job, self.store.ids.newest_or_add(job))),
+            Resubmit(id) | ReconcileJob(id) => Some((Controller::Job, id)),
+            Reconcile(id) => Some((Controller::Workload, id)),
+            ReconcileRequests(id) => Some((Controller::Provisioning, id)),
+            _ => None,
+        }
+    }
     /// Does the work now, or once it has a worker and a token.
     pub(super) fn begin(&mut self, rt: &mut Runtime, controller: Controller, id: WorkloadId, work: Work) {
         let is_moot = self.is_moot(id, work);
@@ -55,7 +55,9 @@ impl Kueue<'_> {
         let Some(throttle) = &mut self.throttle else { return self.write(rt, id, write) };
         throttle.limiter.spend(rt.now(), further_requests(&self.store, id, &write));
         if changes_queue_status(&write) {
-            throttle.update_status(rt.now(), rt.scenario.workloads[id].queue, self.store.cluster_queue_of(id));
+            // The Workload may not be created yet, so the queue is the Job's.
+            let queue = rt.job(id.job).queue;
+            throttle.update_status(rt.now(), queue, self.store.cluster_queue_behind(queue));
         }
         let chore = match write {
             Write::Create | Write::Resubmit => rt.scenario.settings.pods_ready.map(|_| Work::InitPodsReady),
@@ -85,7 +87,7 @@ impl Kueue<'_> {
         } else {
             self.scheduler.wait_until(granted);
         }
-        rt.note(Note::AwaitsToken(id));
+        rt.note(Note::AwaitsToken(id.job));
         let reservations = self.store.workloads[id].reservations + u32::from(self.cache.is_assumed(id));
         throttle.deliver_at(rt, granted, id, Delivery::Write(write, reservations));
     }
@@ -94,10 +96,14 @@ impl Kueue<'_> {
         let Some((id, delivery)) = self.throttle.as_mut().and_then(|each| each.next_delivery(rt.now())) else { return };
         match delivery {
             Delivery::Write(write, reservations) => {
-                rt.note(Note::GotToken(id));
+                rt.note(Note::GotToken(id.job));
                 let still_holds = match &write {
                     Write::ReserveQuota(admission, _) => self.cache.confirm(id, admission),
-                    _ => self.holds_reservation(id, reservations) && self.store.workloads[id].active,
+                    _ => self
+                        .store
+                        .workloads
+                        .get(id)
+                        .is_some_and(|each| each.holds_reservation(reservations) && each.active),
                 };
                 if still_holds {
                     self.send(rt, id, write);
@@ -119,7 +125,7 @@ impl Kueue<'_> {
 
     fn finish_waiting(&mut self, rt: &mut Runtime, id: WorkloadId, work: Work) {
         if !matches!(work, Work::RemoveFinalizer) {
-            rt.note(Note::GotToken(id));
+            rt.note(Note::GotToken(id.job));
         }
         self.work(rt, id, work);
         match (work, self.store.workloads.get(id)) {
@@ -146,7 +152,7 @@ impl Kueue<'_> {
                 Delivery::Write(Write::ReserveQuota(admission, _), _) => _ = self.cache.confirm(id, &admission),
                 _ => {}
             }
-            rt.note(Note::GotToken(id));
+            rt.note(Note::GotToken(id.job));
         }
         undone
     }

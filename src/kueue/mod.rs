@@ -20,14 +20,12 @@ use self::cache::Cache;
 pub use self::client::Write;
 use self::client::{Throttle, WatchEvent, Work};
 use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
-use self::dispatch::reconciler_of;
-
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
 use self::store::Store;
 pub use self::store::{Objects, uid};
-use crate::model::{Action, NodeId, Time, WorkloadId};
+use crate::model::{Action, JobId, NodeId, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Whether the scheduler may leave out work that cannot change the timeline.
@@ -69,9 +67,9 @@ impl<'a> Kueue<'a> {
             shortcuts,
             queues: Manager::new(&store, &cache.quota, shortcuts),
             scheduler: Scheduler::new(&cache.quota, shortcuts),
-            workload_controller: WorkloadController::new(rt.scenario),
-            job_reconciler: JobReconciler::new(rt.scenario),
-            provisioning: ProvisioningController::new(rt.scenario),
+            workload_controller: WorkloadController::default(),
+            job_reconciler: JobReconciler::default(),
+            provisioning: ProvisioningController::default(),
             node_controller: NodeController::default(),
             throttle: rt.scenario.settings.client.as_ref().map(|limit| Throttle::new(rt.scenario, limit)),
             store,
@@ -80,8 +78,9 @@ impl<'a> Kueue<'a> {
         }
     }
 
-    pub fn unfinished(&self) -> impl Iterator<Item = WorkloadId> {
-        self.store.workloads.ids().into_iter()
+    /// The jobs that have a Workload, in no particular order.
+    pub fn unfinished(&self) -> impl Iterator<Item = JobId> {
+        self.store.workloads.unordered_ids().map(|id| id.job)
     }
 
     /// Whether a task planned for `time` can no longer do anything.
@@ -89,21 +88,21 @@ impl<'a> Kueue<'a> {
         match *task {
             KueueTask::Alarm(workload) => !self.workload_controller.has_alarm(workload, time),
             KueueTask::JobChanged { workload, start, .. } => {
-                self.store.workloads.get(workload).is_none_or(|stored| stored.job.starts != start)
+                self.store.workload_of(workload).is_none_or(|stored| stored.job.starts != start)
             }
             _ => false,
         }
     }
 
     /// Whether the workload's nth reservation is still the one that it holds, and is not being given up.
-    pub fn holds_reservation(&self, workload: WorkloadId, number: u32) -> bool {
-        self.store.workloads.get(workload).is_some_and(|stored| stored.holds_reservation(number))
+    pub fn holds_reservation(&self, job: JobId, number: u32) -> bool {
+        self.store.workload_of(job).is_some_and(|stored| stored.holds_reservation(number))
     }
 
     /// The number of the reservation that it holds and is not giving up.
     pub fn reservation_held(&self, workload: WorkloadId) -> Option<u32> {
-        let number = self.store.workloads.get(workload)?.reservations;
-        self.holds_reservation(workload, number).then_some(number)
+        let stored = self.store.workloads.get(workload)?;
+        stored.holds_reservation(stored.reservations).then_some(stored.reservations)
     }
 
     /// Returns true if the task is not over, and must be performed again once the cluster has obeyed its orders.
@@ -112,7 +111,7 @@ impl<'a> Kueue<'a> {
         match task {
             // The Job controller writes this, so it happens while Kueue is down too.
             KueueTask::JobChanged { workload, start, report } => {
-                self.write(rt, workload, Write::JobStatus { start, report });
+                self.write_for_job(rt, workload, Write::JobStatus { start, report });
             }
             KueueTask::Restart => self.restart(rt),
             _ if let Some(outage) = &mut self.outage => outage.missed.push(task),
@@ -145,7 +144,7 @@ impl<'a> Kueue<'a> {
                     return true;
                 }
             }
-            _ if let Some((controller, workload)) = reconciler_of(task) => {
+            _ if let Some((controller, workload)) = self.reconciler_of(task) => {
                 self.begin(rt, controller, workload, Work::Task(task))
             }
             _ => {}
@@ -153,8 +152,15 @@ impl<'a> Kueue<'a> {
         false
     }
 
+    /// A write by a person or by another controller. It goes to the job's newest Workload.
+    pub fn write_for_job(&mut self, rt: &mut Runtime, job: JobId, write: Write) {
+        if let Some(workload) = self.store.ids.newest(job) {
+            self.write(rt, workload, write);
+        }
+    }
+
     /// The one way in which a Workload or its Job changes, whoever writes.
-    pub fn write(&mut self, rt: &mut Runtime, workload: WorkloadId, write: Write) {
+    fn write(&mut self, rt: &mut Runtime, workload: WorkloadId, write: Write) {
         if let Some(event) = client::write(rt, &mut self.store, workload, write)
             && self.outage.is_none()
         {
@@ -176,9 +182,9 @@ impl<'a> Kueue<'a> {
         let Some(outage) = self.outage.take_if(|outage| outage.until <= rt.now()) else { return };
         self.queues = Manager::new(&self.store, &self.cache.quota, self.shortcuts);
         self.scheduler = Scheduler::new(&self.cache.quota, self.shortcuts);
-        self.workload_controller = WorkloadController::new(rt.scenario);
-        self.job_reconciler = JobReconciler::new(rt.scenario);
-        self.provisioning = ProvisioningController::new(rt.scenario);
+        self.workload_controller = WorkloadController::default();
+        self.job_reconciler = JobReconciler::default();
+        self.provisioning = ProvisioningController::default();
         self.node_controller = NodeController::default();
         self.cache.local_usage.forget_penalties();
         for workload in self.store.workloads.ids() {

@@ -15,7 +15,8 @@ impl Kueue<'_> {
     pub fn resume(&mut self, rt: &mut Runtime, state: &ClusterState) {
         let held = state.workloads.iter().filter_map(|(_, workload)| workload.holding.as_ref());
         held.for_each(|holding| self.cache.quota.keep_cells_for(&holding.admission, &self.store.objects));
-        for (id, workload) in &state.workloads {
+        let ids: Vec<_> = state.workloads.iter().map(|&(job, _)| self.store.ids.add(job)).collect();
+        for (id, (_, workload)) in ids.iter().zip(&state.workloads) {
             self.store.workloads.insert(*id, stored(rt, *id, workload));
             if workload.reclaimed.iter().any(|&pods| pods > 0) {
                 client::count_reclaimed(&mut self.store, *id);
@@ -24,15 +25,16 @@ impl Kueue<'_> {
         }
         // Checks that are due together answer in the order in which they began. Within a second, the queue's order is
         // the best guess.
-        let mut reserved: Vec<_> = state.workloads.iter().filter(|(_, workload)| workload.holding.is_some()).collect();
-        reserved.sort_by_key(|(id, workload)| {
+        let states = ids.iter().zip(state.workloads.iter().map(|(_, workload)| workload));
+        let mut reserved: Vec<_> = states.filter(|(_, workload)| workload.holding.is_some()).collect();
+        reserved.sort_by_key(|&(id, workload)| {
             let since = workload.holding.as_ref().map(|holding| holding.since);
-            (since, Reverse(rt.scenario.shape_of(*id).priority), workload.created)
+            (since, Reverse(self.store.first_shape_of(*id).priority), workload.created)
         });
         for (id, workload) in reserved {
             self.resume_checks(rt, *id, workload);
         }
-        for &(id, _) in &state.workloads {
+        for id in ids {
             let is_due = self.store.workloads[id].reservation.as_ref().is_some_and(Reservation::awaits_topology);
             self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
         }
@@ -45,23 +47,24 @@ impl Kueue<'_> {
         for &(check, _) in holding.checks.iter().filter(|&&(_, state)| state == CheckState::Pending) {
             let reservation = state.reservations;
             let added = state.retries.iter().filter(|each| each.check == check).map(|each| each.pending_since);
-            rt.checks_under_way.insert((workload, check, reservation), added.fold(holding.since, Time::max));
+            rt.checks_under_way.insert((workload.job, check, reservation), added.fold(holding.since, Time::max));
             if self.store.request_config(workload, check).is_none() {
-                rt.order(Order::Check(PendingCheck { workload, reservation, check, turn: reservation }));
+                rt.order(Order::Check(PendingCheck { workload: workload.job, reservation, check, turn: reservation }));
             }
         }
     }
 
     /// All but what the cluster knows: the pods' nodes, their readiness, and the work done.
     pub fn state(&self, rt: &Runtime) -> ClusterState {
-        let workloads = self.unfinished().map(|id| (id, state_of(rt, id, &self.store.workloads[id])));
+        let workloads =
+            self.store.workloads.ids().into_iter().map(|id| (id.job, state_of(rt, id, &self.store.workloads[id])));
         let usage = self.cache.local_usage.state(rt.now());
         ClusterState { workloads: workloads.collect(), usage, ran_before: rt.now() - Time::ZERO }
     }
 }
 
 fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
-    let (new, has_pods) = (Workload::new(rt, id, None), state.admitted().is_some());
+    let (new, has_pods) = (Workload::new(rt, id.job, None), state.admitted().is_some());
     let pods = state.admitted().map_or(PodsCondition::WaitForStart, |holding| holding.pods);
     let reservation = state.holding.as_ref().map(|holding| Reservation {
         admission: holding.admission.clone(),
@@ -103,14 +106,14 @@ fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
 
 /// Brings those who follow the timeline to the workload's stage. An eviction that is past is none of this run's.
 fn announce(rt: &mut Runtime, id: WorkloadId, state: &WorkloadState) {
-    rt.emit(id, EventKind::Created);
+    rt.emit(id.job, EventKind::Created);
     let Some(holding) = state.holding.as_ref().filter(|_| !state.inactive) else { return };
-    rt.emit(id, EventKind::QuotaReserved(holding.admission.clone()));
+    rt.emit(id.job, EventKind::QuotaReserved(holding.admission.clone()));
     if holding.admitted.is_some() {
-        rt.emit(id, EventKind::Admitted);
+        rt.emit(id.job, EventKind::Admitted);
     }
     if state.is_running() {
-        rt.emit(id, EventKind::PodsReady(Readiness::Started));
+        rt.emit(id.job, EventKind::PodsReady(Readiness::Started));
     }
 }
 
@@ -137,7 +140,7 @@ fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState 
         deactivation_target: workload.deactivation_target,
         requeue_count: workload.requeue_count,
         requeue_at: workload.requeue_at,
-        executed: match max_execution_time(rt, id) {
+        executed: match max_execution_time(rt, id.job) {
             Span::NEVER => Span::ZERO,
             limit => limit - workload.execution_time_left,
         },

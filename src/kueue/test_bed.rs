@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::client::{self, StaleCopy, Write};
 use super::store::Store;
-use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, PodSetAdmission, Scenario, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, JobId, PodSetAdmission, Scenario, WorkloadId};
 use crate::runtime::Runtime;
 
 /// ClusterQueues `q0`, `q1`… as (cores, the rest of the spec); workloads as (queue, cores, priority).
@@ -37,13 +37,21 @@ pub fn cores(count: i64) -> Amount {
 /// A store in which every workload has been created.
 pub fn store<'a>(rt: &mut Runtime<'a>) -> Store<'a> {
     let mut store = Store::new(rt.scenario);
-    rt.scenario.workloads.ids().for_each(|id| _ = client::write(rt, &mut store, id, Write::Create));
+    for job in rt.scenario.workloads.ids() {
+        let id = store.ids.add(job);
+        client::write(rt, &mut store, id, Write::Create);
+    }
     store
+}
+
+/// The Workload of the nth job in a store that [`store`] has made.
+pub const fn nth(index: u32) -> WorkloadId {
+    WorkloadId { job: JobId(index), slot: index }
 }
 
 /// Gives a workload what it asks for, whether or not there is room.
 pub fn reserve(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
-    let (key, amount) = (cpu(store), store.scenario.shape_of(id).pod_sets[0].charged[0].1);
+    let (key, amount) = (cpu(store), store.shape_of(id).pod_sets[0].charged[0].1);
     let admission = Admission {
         delayed: Vec::new(),
         cluster_queue: store.cluster_queue_of(id).unwrap(),

@@ -29,7 +29,7 @@ impl<'a> Kueue<'a> {
         if !self.cache.is_assumed(workload) {
             self.queues.sync(rt, &self.store, workload);
         }
-        if rt.wants.decisions.concern(workload) {
+        if rt.wants.decisions.concern(workload.job) {
             tell_if_set_aside(rt, &self.store, &mut self.cache, &mut self.queues, workload);
         }
         if let Some(cluster_queue) = self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event) {
@@ -43,7 +43,7 @@ impl<'a> Kueue<'a> {
         }
         self.tell_scheduler(rt);
         if event == WatchEvent::Gone {
-            self.store.workloads.remove(workload);
+            self.store.remove(workload);
         } else {
             self.workload_controller.notify(rt, &self.store, workload);
             self.job_reconciler.notify(rt, &self.store, workload);
@@ -67,7 +67,7 @@ impl<'a> Kueue<'a> {
             cache.changes.push_back(Change::Spec(cluster_queue));
         }
         for workload in store.workloads.ids().into_iter().filter(|&workload| !cache.is_assumed(workload)) {
-            let queue = store.scenario.workloads[workload].queue;
+            let queue = store.workloads[workload].queue;
             if !was_open[queue.0 as usize] && store.objects.is_open(queue) {
                 queues.push_straight_to_heap(rt, store, workload);
             }

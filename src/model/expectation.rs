@@ -1,11 +1,11 @@
 //! What a scenario expects of its timeline.
 
-use super::{ClusterQueueId, Constraint, EventName, FlavorId, Span, WorkloadId};
+use super::{ClusterQueueId, Constraint, EventName, FlavorId, JobId, Span};
 
 /// `a.Evicted#2`: the second Evicted event of workload `a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EventRef {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub name: EventName,
     /// Counted from 1.
     pub occurrence: u32,
@@ -14,7 +14,7 @@ pub struct EventRef {
 /// As an [`EventRef`], but it may be of any workload: `*.Evicted`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EventPattern {
-    pub workload: Option<WorkloadId>,
+    pub workload: Option<JobId>,
     pub name: EventName,
     /// Counted from 1, for each workload.
     pub occurrence: u32,
@@ -67,7 +67,7 @@ pub struct Details {
     /// One of [`EventName::reasons`], or `Preempted` for any preemption.
     pub reason: Option<&'static str>,
     pub requeue_count: Option<u32>,
-    pub by: Option<WorkloadId>,
+    pub by: Option<JobId>,
     pub cluster_queue: Option<ClusterQueueId>,
     pub flavor: Option<FlavorId>,
     pub borrowing: Option<bool>,

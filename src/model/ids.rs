@@ -29,8 +29,8 @@ macro_rules! ids {
 pub(crate) use ids;
 
 ids! {
-    /// Workloads are numbered in the order of their rows.
-    WorkloadId,
+    /// A row of the trace, or a workload of the scenario. It keys randomness and output. Jobs are numbered by their rows.
+    JobId,
     ShapeId,
     BehaviourId,
     LocalQueueId,
@@ -46,6 +46,16 @@ ids! {
     DomainId,
     /// An interned label key or value, or a pod set's name.
     Symbol,
+}
+
+/// A Workload object in one Kueue. It is made in mid-run, and a job can have more than one.
+///
+/// Ids are ordered by job first, so a tie between two jobs never depends on their slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WorkloadId {
+    pub job: JobId,
+    /// Where the store, the cache, the queues and the controllers keep their state for this Workload.
+    pub slot: u32,
 }
 
 /// Every scenario has these three resources, under these ids.

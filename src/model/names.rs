@@ -5,8 +5,8 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, LocalQueueId, PoolId, ResourceId, Symbol, Table,
-    TopologyId, WorkloadId,
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, LocalQueueId, PoolId, ResourceId, Symbol, Table,
+    TopologyId,
 };
 
 /// Holds every name that is mentioned, those of missing objects and later `apply` events included.
@@ -37,25 +37,25 @@ pub struct WorkloadNames {
 }
 
 impl WorkloadNames {
-    pub fn push(&mut self, name: &str) -> WorkloadId {
+    pub fn push(&mut self, name: &str) -> JobId {
         self.text.push_str(name);
         self.ends.push(self.text.len());
-        WorkloadId::new(self.ends.len() - 1)
+        JobId::new(self.ends.len() - 1)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (WorkloadId, &str)> {
-        (0..self.ends.len()).map(WorkloadId::new).map(|id| (id, &self[id]))
+    pub fn iter(&self) -> impl Iterator<Item = (JobId, &str)> {
+        (0..self.ends.len()).map(JobId::new).map(|id| (id, &self[id]))
     }
 
-    pub fn find(&self, name: &str) -> Option<WorkloadId> {
+    pub fn find(&self, name: &str) -> Option<JobId> {
         self.iter().find(|(_, each)| *each == name).map(|(id, _)| id)
     }
 }
 
-impl Index<WorkloadId> for WorkloadNames {
+impl Index<JobId> for WorkloadNames {
     type Output = str;
 
-    fn index(&self, id: WorkloadId) -> &str {
+    fn index(&self, id: JobId) -> &str {
         let start = id.index().checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start..self.ends[id.index()]]
     }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, CheckId, ClusterQueueId, CohortId, Delay, Event, FlavorId, FlavorResource, Misfit, NodeChange, NodeId,
-    RequestState, ResourceId, Resources, ShapeId, Shortfall, Span, Time, WorkloadId, worded,
+    Amount, CheckId, ClusterQueueId, CohortId, Delay, Event, FlavorId, FlavorResource, JobId, Misfit, NodeChange,
+    NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Span, Time, worded,
 };
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -36,12 +36,12 @@ pub enum Decisions {
     #[default]
     None,
     /// At least those that bear on why this workload waits.
-    About(WorkloadId),
+    About(JobId),
     All,
 }
 
 impl Decisions {
-    pub fn concern(self, workload: WorkloadId) -> bool {
+    pub fn concern(self, workload: JobId) -> bool {
         self == Decisions::All || self == Decisions::About(workload)
     }
 
@@ -109,19 +109,19 @@ pub enum Note {
     },
     /// So many of an admitted workload's pods now have a node; none has at admission.
     Placed {
-        workload: WorkloadId,
+        workload: JobId,
         placed: u32,
         pods: u32,
     },
     /// The workload's ProvisioningRequest for this check is made, or has a new condition.
     Request {
-        workload: WorkloadId,
+        workload: JobId,
         check: CheckId,
         state: RequestState,
     },
     /// The nodes that the workload's waiting pods or its request count on have all booted by `until`.
     Booting {
-        workload: WorkloadId,
+        workload: JobId,
         until: Time,
     },
     /// Sent where nodes are rented, and then for the nodes of time zero too.
@@ -131,7 +131,7 @@ pub enum Note {
     },
     /// A pod of that set takes the node or leaves it, where nodes are rented. Those on a node that goes are not told of.
     Pod {
-        workload: WorkloadId,
+        workload: JobId,
         set: usize,
         node: NodeId,
         is_bound: bool,
@@ -139,12 +139,12 @@ pub enum Note {
     /// Progress since the last checkpoint is thrown away. Comes before the quota is released,
     /// except after a deactivation.
     WorkLost {
-        workload: WorkloadId,
+        workload: JobId,
         lost: Span,
     },
     /// A head has the quota, and its pods find no place. Comes once for each time that it is queued.
     NoPlacement {
-        head: WorkloadId,
+        head: JobId,
         flavor: FlavorId,
         shortfall: Shortfall,
     },
@@ -154,12 +154,12 @@ pub enum Note {
     StrandedForPods(Resources),
     /// Whether, from now on, the nodes together have enough free for a workload that finds no placement or no node.
     Scattered {
-        workload: WorkloadId,
+        workload: JobId,
         is_scattered: bool,
     },
     /// A pod of that set takes the node (1) or leaves it (-1), for any reason. Sent with `Decisions::About`.
     NodeHeld {
-        workload: WorkloadId,
+        workload: JobId,
         set: usize,
         node: NodeId,
         /// The pod came by a topology assignment.
@@ -168,65 +168,65 @@ pub enum Note {
     },
     /// The scheduler's order puts `by` first, although it came later or has a lower priority. Sent with `Decisions::About`.
     Overtaken {
-        workload: WorkloadId,
-        by: WorkloadId,
+        workload: JobId,
+        by: JobId,
         reason: Precedence,
     },
     /// So many of its pods have failed, and none is created before `retry_at`.
     PodsFailed {
-        workload: WorkloadId,
+        workload: JobId,
         pods: u32,
         retry_at: Time,
     },
     /// kube-scheduler deletes one of its pods, to give the node to a pod of `by`.
     PodPreempted {
-        workload: WorkloadId,
-        by: WorkloadId,
+        workload: JobId,
+        by: JobId,
     },
     /// A request about this workload waits for the rate limit, until `GotToken`. Several can wait at once.
-    AwaitsToken(WorkloadId),
-    GotToken(WorkloadId),
+    AwaitsToken(JobId),
+    GotToken(JobId),
     /// The scheduler waits for the rate limit until then.
     SchedulerWaits(Time),
     /// `blockAdmission` stops the scheduler, holding `head`, until `waiting_for` is ready or gone.
     /// Comes again when it turns to wait for another.
     Blocked {
-        head: WorkloadId,
-        waiting_for: WorkloadId,
+        head: JobId,
+        waiting_for: JobId,
     },
     Unblocked,
     /// The workload is admitted after this many shapes of its queue failed since the last retry.
     /// Sent from a hundred up.
     PassedOver {
-        workload: WorkloadId,
+        workload: JobId,
         shapes: u32,
     },
     /// The same preemptions keep repeating, and are rested until something else changes.
     PreemptionLoop {
-        preemptor: WorkloadId,
-        victims: Vec<WorkloadId>,
+        preemptor: JobId,
+        victims: Vec<JobId>,
         since: Time,
     },
     /// The workload can never start and comes round again within moments, so it is rested.
     RetryLoop {
-        workload: WorkloadId,
+        workload: JobId,
         since: Time,
     },
     /// The scheduler did not admit a head. Under BestEffortFIFO a verdict that `fails` stands for
     /// every workload of that shape and queue until the next retry.
     Decided {
-        head: WorkloadId,
+        head: JobId,
         cluster_queue: ClusterQueueId,
         verdict: Verdict,
     },
     /// The workload joins its queue as inadmissible, since its shape has failed. This is what the scheduler would say.
     SetAside {
-        workload: WorkloadId,
+        workload: JobId,
         verdict: Verdict,
     },
     /// Its priority has changed, or some of its pods are no longer needed.
     Reshaped {
-        workload: WorkloadId,
+        workload: JobId,
         shape: ShapeId,
     },
     /// A reaction has begun; the delay names it in full.
@@ -249,9 +249,9 @@ pub enum Verdict {
     /// Its queue's `namespaceSelector` does not match.
     WrongNamespace,
     /// It waits for these victims to leave.
-    Preempting(Vec<WorkloadId>),
+    Preempting(Vec<JobId>),
     /// An earlier head of the cycle took its quota or its victims; it is tried again.
-    Skipped(Option<WorkloadId>),
+    Skipped(Option<JobId>),
 }
 
 impl Verdict {
@@ -314,7 +314,7 @@ pub struct Ending {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Halt {
     /// These workloads loop without the clock advancing.
-    StuckClock { time: Time, workloads: Vec<WorkloadId> },
+    StuckClock { time: Time, workloads: Vec<JobId> },
     /// The run passed the limit on events.
     TooManyEvents { time: Time, limit: u64 },
 }

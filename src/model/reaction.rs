@@ -1,6 +1,6 @@
 //! The control plane's reactions, and how long each takes.
 
-use super::{Dist, Span, WorkloadId, worded};
+use super::{Dist, JobId, Span, worded};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Latency {
@@ -95,7 +95,7 @@ impl Reaction {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Delay {
     /// `None` with no `occurrence` matches every workload's too.
-    pub workload: Option<WorkloadId>,
+    pub workload: Option<JobId>,
     pub reaction: Reaction,
     /// Counted from 1; `None` is every time.
     pub occurrence: Option<u32>,

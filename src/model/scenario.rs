@@ -1,9 +1,9 @@
 //! A scenario, validated and resolved: all that a run needs.
 
 use super::{
-    Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Expectation, Flavor, FlavorId, Latency, Names,
-    Object, Placement, Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Symbol, Table, Terms, TieBreak,
-    Time, Topology, TopologyId, Window, Workload, WorkloadId,
+    Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Expectation, Flavor, FlavorId, JobId, Latency,
+    Names, Object, Placement, Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Symbol, Table, Terms,
+    TieBreak, Time, Topology, TopologyId, Window, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub struct Scenario {
     pub tie_break: TieBreak,
     pub latency: Latency,
     pub delays: Vec<Delay>,
-    pub workloads: Table<WorkloadId, Workload>,
+    pub workloads: Table<JobId, Workload>,
     pub shapes: Table<ShapeId, Shape>,
     pub behaviours: Table<BehaviourId, Behaviour>,
     pub events: Vec<Scripted>,
@@ -36,7 +36,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn shape_of(&self, workload: WorkloadId) -> &Shape {
+    pub fn shape_of(&self, workload: JobId) -> &Shape {
         &self.shapes[self.workloads[workload].shape]
     }
 
@@ -94,7 +94,7 @@ impl Scenario {
         })
     }
 
-    pub fn behaviour_of(&self, workload: WorkloadId) -> &Behaviour {
+    pub fn behaviour_of(&self, workload: JobId) -> &Behaviour {
         &self.behaviours[self.workloads[workload].behaviour]
     }
 }

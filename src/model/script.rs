@@ -1,6 +1,6 @@
 //! A scenario's scripted events.
 
-use super::{EventRef, FlavorId, LocalQueueId, NodeId, Object, PoolId, Reaction, Span, Time, WorkloadId};
+use super::{EventRef, FlavorId, JobId, LocalQueueId, NodeId, Object, PoolId, Reaction, Span, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scripted {
@@ -35,20 +35,20 @@ pub enum Action {
         lasts: Span,
     },
     Disrupt {
-        workload: WorkloadId,
+        workload: JobId,
         lasts: Span,
     },
-    Deactivate(WorkloadId),
-    Reactivate(WorkloadId),
-    Delete(WorkloadId),
+    Deactivate(JobId),
+    Reactivate(JobId),
+    Delete(JobId),
     SetPriority {
-        workload: WorkloadId,
+        workload: JobId,
         priority: i32,
     },
     /// It is marked Finished, whatever its state.
-    Finish(WorkloadId),
+    Finish(JobId),
     /// Of a workload with `submitAfter`.
-    Submit(WorkloadId),
+    Submit(JobId),
     Apply(Vec<Object>),
     /// Kueue is down, then restarts with empty memory.
     KueueDown {
@@ -62,7 +62,7 @@ pub enum Action {
     /// The next such reaction never happens.
     Lose {
         reaction: Reaction,
-        workload: Option<WorkloadId>,
+        workload: Option<JobId>,
     },
 }
 

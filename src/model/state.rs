@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Admission, CheckId, CheckState, Deactivation, Eviction, LocalQueueId, NodeId, Span, Time, WorkloadId};
+use super::{Admission, CheckId, CheckState, Deactivation, Eviction, JobId, LocalQueueId, NodeId, Span, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterState {
     /// Those that exist and have not finished.
-    pub workloads: Vec<(WorkloadId, WorkloadState)>,
+    pub workloads: Vec<(JobId, WorkloadState)>,
     pub usage: Vec<LocalUsage>,
     /// How long the run that was cut had lasted, so that luck which is drawn by the time goes on as it would have.
     pub ran_before: Span,

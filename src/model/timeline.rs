@@ -5,14 +5,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{
-    Amount, CheckId, CheckState, ClusterQueueId, FlavorId, FlavorResource, Time, TopologyAssignment, Worded,
-    WorkloadId, worded,
+    Amount, CheckId, CheckState, ClusterQueueId, FlavorId, FlavorResource, JobId, Time, TopologyAssignment, Worded,
+    worded,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub time: Time,
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub kind: EventKind,
 }
 
@@ -38,7 +38,7 @@ pub enum EventKind {
     Evicted {
         reason: Eviction,
         requeue_count: Option<u32>,
-        by: Option<WorkloadId>,
+        by: Option<JobId>,
     },
     /// Finished, Deleted and Deactivated free the quota at once; only the last is followed by this.
     QuotaReleased,

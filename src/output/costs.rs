@@ -2,8 +2,7 @@
 
 use super::sheet::Sheet;
 use super::{Grid, losses};
-use crate::experiment::estimate::Contrast;
-use crate::experiment::estimate::{Confidence, Estimate};
+use crate::experiment::estimate::{Confidence, Contrast, Estimate};
 use crate::experiment::{Harm, Roster, WHOLE_CLUSTER};
 use crate::model::Metric;
 use crate::text::words;

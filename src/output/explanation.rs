@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::{TextTable, holdings};
 use crate::analysis::explain::{Cause, EndlessWait, Explanation, Moment, Part};
 use crate::model::{
-    Admission, Amount, CheckState, Completion, Deactivation, Ended, Ending, EventKind, Eviction, FlavorResource,
-    Misfit, Names, Precedence, Readiness, RequestState, Requeue, Scenario, Shortfall, Span, Time, Worded, WorkloadId,
+    Admission, Amount, CheckState, Completion, Deactivation, Ended, Ending, EventKind, Eviction, FlavorResource, JobId,
+    Misfit, Names, Precedence, Readiness, RequestState, Requeue, Scenario, Shortfall, Span, Time, Worded,
 };
 use crate::text::placement;
 use crate::text::words::{self, printable};
@@ -100,7 +100,7 @@ impl Teller<'_> {
         text
     }
 
-    fn some_of(&self, workloads: &[WorkloadId]) -> String {
+    fn some_of(&self, workloads: &[JobId]) -> String {
         words::some_of(workloads.iter().map(|&id| &self.names.workloads[id]))
     }
 
@@ -218,7 +218,7 @@ impl Teller<'_> {
         )
     }
 
-    fn eviction(&self, reason: Eviction, requeue_count: Option<u32>, by: Option<WorkloadId>) -> String {
+    fn eviction(&self, reason: Eviction, requeue_count: Option<u32>, by: Option<JobId>) -> String {
         match (reason, requeue_count, by) {
             (.., Some(by)) => {
                 let why = reason.word().trim_start_matches("Preempted/");
@@ -267,7 +267,7 @@ impl Teller<'_> {
     }
 
     /// Completes "It was ...".
-    fn state(&self, workload: WorkloadId, cause: Cause) -> String {
+    fn state(&self, workload: JobId, cause: Cause) -> String {
         match cause {
             Cause::Quota(key) => return format!("waiting for quota: {}", self.quota(key)),
             Cause::Limit(key, limits) => {

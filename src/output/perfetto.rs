@@ -12,7 +12,7 @@ use super::ResultFile;
 use crate::analysis::metrics::Measured;
 use crate::analysis::samples::{Mark, NO_QUEUE};
 use crate::analysis::tracker::{Move, Observer, Tracker};
-use crate::model::{Amount, Event, Id, Names, Note, Scenario, Table, Time, Wants, WorkloadId};
+use crate::model::{Amount, Event, Id, JobId, Names, Note, Scenario, Table, Time, Wants};
 use crate::text::rows::Row;
 
 pub const FILE: ResultFile = ResultFile { name: "perfetto.json", mark: r#"{"otherData":{"generator":"kueue-sim"}"# };
@@ -47,7 +47,7 @@ pub struct PerfettoWriter<'a, W: Write> {
     separator: &'static str,
     names: &'a Names,
     steps: bool,
-    tracks: Table<WorkloadId, Option<Track>>,
+    tracks: Table<JobId, Option<Track>>,
 }
 
 impl<'a, W: Write> PerfettoWriter<'a, W> {
@@ -106,7 +106,7 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
     }
 
     /// Ends the workload's slice, and begins the next.
-    fn enter(&mut self, workload: WorkloadId, time: Time, next: Mark) {
+    fn enter(&mut self, workload: JobId, time: Time, next: Mark) {
         let Some(Track { pid, mark, since }) = self.tracks[workload].filter(|track| track.mark != next) else { return };
         self.tracks[workload] = Some(Track { pid, mark: next, since: time });
         if mark != Mark::Gone && since < time {
@@ -124,7 +124,7 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
     }
 
     /// Past the processes' numbers, since a thread with its process's number is taken for the main one.
-    fn tid(&self, workload: WorkloadId) -> Option<usize> {
+    fn tid(&self, workload: JobId) -> Option<usize> {
         Some(pid(self.names.cluster_queues.len()) + 1 + workload.index())
     }
 

@@ -3,7 +3,7 @@
 use super::losses;
 use crate::experiment::CommandLine;
 use crate::experiment::what_if::{Advice, Edit, NOW, WhatIf, quantity};
-use crate::model::{Span, Time, Worded, WorkloadId};
+use crate::model::{JobId, Span, Time, Worded};
 use crate::text::words;
 
 pub fn what_if(answer: &WhatIf) -> String {
@@ -12,8 +12,7 @@ pub fn what_if(answer: &WhatIf) -> String {
         let changes: Vec<_> = advice.edits.iter().map(|edit| change(answer, edit)).collect();
         let mut lines =
             vec![format!("{number}. {}: {}.", who(&advice.edits), changes.join("; and ")), gain(answer, advice)];
-        let names =
-            |ids: &[WorkloadId]| words::some_of(ids.iter().map(|&id| &answer.question.scenario.names.workloads[id]));
+        let names = |ids: &[JobId]| words::some_of(ids.iter().map(|&id| &answer.question.scenario.names.workloads[id]));
         if !advice.evicts.is_empty() {
             lines.push(format!("It evicts {}.", names(&advice.evicts)));
         }

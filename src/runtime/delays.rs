@@ -3,14 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::Dice;
-use crate::model::{Delay, Dist, Luck, Purpose, Reaction, Scenario, Span, Time, Worded, WorkloadId};
+use crate::model::{Delay, Dist, JobId, Luck, Purpose, Reaction, Scenario, Span, Time, Worded};
 
 pub struct Delays {
     /// Nothing can make a fixed latency differ, or needs reactions counted.
     plain: bool,
-    occurrences: FxHashMap<(Reaction, Option<WorkloadId>), u32>,
+    occurrences: FxHashMap<(Reaction, Option<JobId>), u32>,
     slowdowns: Vec<(f64, Time)>,
-    losses: Vec<(Reaction, Option<WorkloadId>)>,
+    losses: Vec<(Reaction, Option<JobId>)>,
 }
 
 impl Delays {
@@ -34,7 +34,7 @@ impl Delays {
         self.slowdowns.push((factor, until));
     }
 
-    pub fn lose_next(&mut self, reaction: Reaction, workload: Option<WorkloadId>) {
+    pub fn lose_next(&mut self, reaction: Reaction, workload: Option<JobId>) {
         self.plain = false;
         self.losses.push((reaction, workload));
     }
@@ -45,7 +45,7 @@ impl Delays {
         scenario: &Scenario,
         seed: u64,
         reaction: Reaction,
-        workload: Option<WorkloadId>,
+        workload: Option<JobId>,
         usual: Dist,
     ) -> Delay {
         let count = self.occurrences.entry((reaction, workload)).or_default();
@@ -65,7 +65,7 @@ impl Delays {
 
     /// What the faults in force make of a delay.
     pub fn under_faults(&mut self, delay: Delay, now: Time) -> Span {
-        let is_lost = |&(reaction, workload): &(Reaction, Option<WorkloadId>)| {
+        let is_lost = |&(reaction, workload): &(Reaction, Option<JobId>)| {
             reaction == delay.reaction && (workload.is_none() || workload == delay.workload)
         };
         if let Some(index) = self.losses.iter().position(is_lost) {

@@ -2,7 +2,7 @@
 
 use super::Runtime;
 use crate::engine::Dice;
-use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Purpose, Reply, Scenario, Span, WorkloadId};
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, JobId, Purpose, Reply, Scenario, Span};
 
 /// The entry for the nth time, counted from 1; the last entry repeats.
 pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
@@ -10,31 +10,31 @@ pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
 }
 
 /// The work of one of its tasks. Without `completions` there is only task 0.
-pub fn runtime(rt: &Runtime, workload: WorkloadId, task: u32) -> Span {
+pub fn runtime(rt: &Runtime, workload: JobId, task: u32) -> Span {
     super::work::task_runtime(rt.scenario, rt.seed, workload, task)
 }
 
 /// What is kept of so much work when a pod goes.
-pub fn last_checkpoint(rt: &Runtime, workload: WorkloadId, done: Span) -> Span {
+pub fn last_checkpoint(rt: &Runtime, workload: JobId, done: Span) -> Span {
     let dice = rt.dice(Purpose::Checkpoint, workload);
     let every = rt.scenario.behaviour_of(workload).checkpoint.map_or(Span::NEVER, |every| dice.span(every));
     done - Span(done.0.checked_rem(every.0).unwrap_or(0))
 }
 
-fn is_broken(scenario: &Scenario, seed: u64, workload: WorkloadId) -> bool {
+fn is_broken(scenario: &Scenario, seed: u64, workload: JobId) -> bool {
     let dice = Dice::new(seed, Purpose::Broken, scenario.workloads[workload].luck);
     dice.chance(scenario.behaviour_of(workload).broken_rate)
 }
 
 /// How long a pod of this start takes to become ready.
-pub fn startup(rt: &Runtime, workload: WorkloadId, start: u32) -> Dist {
+pub fn startup(rt: &Runtime, workload: JobId, start: u32) -> Dist {
     let behaviour = rt.scenario.behaviour_of(workload);
     let fails = rt.dice(Purpose::StartFailure, workload).nth(start).chance(behaviour.start_failure_rate);
     if fails || is_broken(rt.scenario, rt.seed, workload) { Dist::NEVER } else { nth(&behaviour.startup, start)[0] }
 }
 
 /// Whether any start after the `starts` that it has had could succeed, in a cluster that gave its pods nodes.
-pub fn could_start(scenario: &Scenario, seed: u64, workload: WorkloadId, starts: u32) -> bool {
+pub fn could_start(scenario: &Scenario, seed: u64, workload: JobId, starts: u32) -> bool {
     let behaviour = scenario.behaviour_of(workload);
     behaviour.start_failure_rate < 1.0
         && !is_broken(scenario, seed, workload)
@@ -42,7 +42,7 @@ pub fn could_start(scenario: &Scenario, seed: u64, workload: WorkloadId, starts:
 }
 
 /// The scripted answer to a workload's nth reservation or request. Without one, a check is Ready at once.
-pub fn check_answer(rt: &Runtime, workload: WorkloadId, check: CheckId, turn: u32) -> CheckAnswer {
+pub fn check_answer(rt: &Runtime, workload: JobId, check: CheckId, turn: u32) -> CheckAnswer {
     let ready =
         CheckAnswer { after: Dist::ZERO, reply: Reply::Check { state: CheckState::Ready, requeue_after: None } };
     rt.scenario.behaviour_of(workload).answers(check).map_or(ready, |answers| nth(answers, turn)[0])

@@ -17,8 +17,8 @@ pub use self::task::{CloudTask, ClusterTask, JobReport, KueueTask, NodeNews, Ord
 pub use self::work::undisturbed_runtime;
 use crate::engine::{Agenda, Dice, Rank};
 use crate::model::{
-    CheckId, Deactivation, Dist, Event, EventKind, EventName, EventRef, Note, Purpose, Reaction, Scenario, Sink, Span,
-    Step, Time, Wants, When, WorkloadId,
+    CheckId, Deactivation, Dist, Event, EventKind, EventName, EventRef, JobId, Note, Purpose, Reaction, Scenario, Sink,
+    Span, Step, Time, Wants, When,
 };
 
 pub struct Runtime<'a> {
@@ -40,14 +40,14 @@ pub struct Runtime<'a> {
     /// Scripted events that are on the agenda.
     pub scripted_ahead: usize,
     /// Since when, for the reservations that a run finds at its start with a check still to answer.
-    pub checks_under_way: FxHashMap<(WorkloadId, CheckId, u32), Time>,
+    pub checks_under_way: FxHashMap<(JobId, CheckId, u32), Time>,
     /// See `ClusterState::ran_before`.
     pub ran_before: Span,
     /// How many ProvisioningRequests each workload has made for each check.
-    pub requests_made: FxHashMap<(WorkloadId, CheckId), u32>,
+    pub requests_made: FxHashMap<(JobId, CheckId), u32>,
     sink: &'a mut dyn Sink,
     /// How often each event that a trigger waits for has happened.
-    watched: FxHashMap<(WorkloadId, EventName), u32>,
+    watched: FxHashMap<(JobId, EventName), u32>,
 }
 
 impl<'a> Runtime<'a> {
@@ -99,7 +99,12 @@ impl<'a> Runtime<'a> {
         self.stamp(self.now())
     }
 
-    pub fn dice(&self, purpose: Purpose, workload: WorkloadId) -> Dice {
+    /// The Job object, which only Kueue's Job reconciler reads. Every other part reads the Workload.
+    pub fn job(&self, job: JobId) -> &'a crate::model::Workload {
+        &self.scenario.workloads[job]
+    }
+
+    pub fn dice(&self, purpose: Purpose, workload: JobId) -> Dice {
         Dice::new(self.seed, purpose, self.scenario.workloads[workload].luck)
     }
 
@@ -116,7 +121,7 @@ impl<'a> Runtime<'a> {
 
     /// Starts a reaction that ends in `task`. Returns false if it is lost.
     #[inline]
-    pub fn react(&mut self, reaction: Reaction, workload: Option<WorkloadId>, task: impl Into<Task>) -> bool {
+    pub fn react(&mut self, reaction: Reaction, workload: Option<JobId>, task: impl Into<Task>) -> bool {
         let time = self.reaction_time(reaction, workload, self.scenario.latency.of(reaction));
         self.at(time, task);
         time != Time::NEVER
@@ -124,7 +129,7 @@ impl<'a> Runtime<'a> {
 
     /// When a reaction that starts now and usually takes `usual` ends.
     #[inline]
-    pub fn reaction_time(&mut self, reaction: Reaction, workload: Option<WorkloadId>, usual: Dist) -> Time {
+    pub fn reaction_time(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Dist) -> Time {
         match usual {
             Dist::Fixed(span) if self.delays.are_plain() => self.now() + span,
             _ => self.now() + self.drawn_delay(reaction, workload, usual),
@@ -132,7 +137,7 @@ impl<'a> Runtime<'a> {
     }
 
     #[cold]
-    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<WorkloadId>, usual: Dist) -> Span {
+    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Dist) -> Span {
         let delay = self.delays.draw(self.scenario, self.seed, reaction, workload, usual);
         if self.wants.reactions {
             self.note(Note::Reacting(delay));
@@ -140,7 +145,7 @@ impl<'a> Runtime<'a> {
         self.delays.under_faults(delay, self.agenda.now())
     }
 
-    pub fn emit(&mut self, workload: WorkloadId, kind: EventKind) {
+    pub fn emit(&mut self, workload: JobId, kind: EventKind) {
         self.last_event = self.now();
         self.trigger(workload, &kind);
         self.sink.event(&Event { time: self.now(), workload, kind });
@@ -160,14 +165,14 @@ impl<'a> Runtime<'a> {
     }
 
     /// Kueue cannot know whether the workload was sound, but those who read the timeline want to.
-    pub fn emit_deactivation(&mut self, workload: WorkloadId, cause: Deactivation, starts: u32, reservations: u32) {
+    pub fn emit_deactivation(&mut self, workload: JobId, cause: Deactivation, starts: u32, reservations: u32) {
         let requests = |check| self.requests_made.get(&(workload, check)).copied().unwrap_or(0);
         let attempts = soundness::Attempts { until: self.now(), starts, reservations, requests: &requests };
         let sound = soundness::is_sound(self.scenario, self.seed, workload, &attempts);
         self.emit(workload, EventKind::Deactivated { cause, sound });
     }
 
-    pub fn step(&mut self, workload: WorkloadId, step: Step, requeue_count: u32) {
+    pub fn step(&mut self, workload: JobId, step: Step, requeue_count: u32) {
         if self.shows_steps() {
             let kind = EventKind::Step { step, requeue_count };
             self.trigger(workload, &kind);
@@ -197,7 +202,7 @@ impl<'a> Runtime<'a> {
         self.at(time, Task::Act(index as u32));
     }
 
-    fn trigger(&mut self, workload: WorkloadId, kind: &EventKind) {
+    fn trigger(&mut self, workload: JobId, kind: &EventKind) {
         if self.watched.is_empty() {
             return;
         }

@@ -2,8 +2,8 @@
 
 use super::fate::{could_start, nth};
 use crate::model::{
-    Action, CheckAnswer, CheckController, CheckId, CheckState, ClusterQueueSpec, Dist, FlavorId, Object, PodSet, Pool,
-    Reply, RequestState, ResourceGroup, ResourceId, Scenario, Span, Time, When, WorkloadId,
+    Action, CheckAnswer, CheckController, CheckId, CheckState, ClusterQueueSpec, Dist, FlavorId, JobId, Object, PodSet,
+    Pool, Reply, RequestState, ResourceGroup, ResourceId, Scenario, Span, Time, When,
 };
 
 /// What a workload has been through so far.
@@ -15,7 +15,7 @@ pub struct Attempts<'a> {
     pub requests: &'a dyn Fn(CheckId) -> u32,
 }
 
-pub fn is_sound(scenario: &Scenario, seed: u64, workload: WorkloadId, attempts: &Attempts) -> bool {
+pub fn is_sound(scenario: &Scenario, seed: u64, workload: JobId, attempts: &Attempts) -> bool {
     let prospects = Prospects { scenario, workload, attempts };
     could_start(scenario, seed, workload, attempts.starts)
         && !prospects.starts_fail_for_ever()
@@ -38,7 +38,7 @@ fn admits(answer: &CheckAnswer) -> bool {
 
 struct Prospects<'a> {
     scenario: &'a Scenario,
-    workload: WorkloadId,
+    workload: JobId,
     attempts: &'a Attempts<'a>,
 }
 

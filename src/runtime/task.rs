@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Admission, CheckId, CheckState, ClusterQueueId, Completion, NodeId, RequestState, Resources, Time, WorkloadId,
+    Admission, CheckId, CheckState, ClusterQueueId, Completion, JobId, NodeId, RequestState, Resources, Time,
+    WorkloadId,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +22,9 @@ pub enum Task {
 /// A controller's task names only its object: it reads the stored state when it runs.
 #[derive(Clone, Copy, Debug)]
 pub enum KueueTask {
-    Create(WorkloadId),
+    Create(JobId),
     Resubmit(WorkloadId),
-    Delete(WorkloadId),
+    Delete(JobId),
     /// Kueue sees the objects of `Scenario::events[index]`.
     Apply(u32),
     Reconcile(WorkloadId),
@@ -48,7 +49,7 @@ pub enum KueueTask {
     Restart,
     /// The Job's status changes. `start` tells which of its starts this is about.
     JobChanged {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
         report: JobReport,
     },
@@ -57,7 +58,7 @@ pub enum KueueTask {
 /// An admission check on a workload's nth reservation.
 #[derive(Clone, Copy, Debug)]
 pub struct PendingCheck {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub reservation: u32,
     pub check: CheckId,
     /// Which of the scripted answers it gets, counted from 1.
@@ -91,40 +92,40 @@ pub enum JobReport {
 #[derive(Clone, Copy, Debug)]
 pub enum ClusterTask {
     PodsCreated {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
     },
     /// Kueue ties the new pods to the domains of their assignment.
     Ungate {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
     },
     Place,
     AllReady {
-        workload: WorkloadId,
+        workload: JobId,
         version: u32,
     },
     WorkDone {
-        workload: WorkloadId,
+        workload: JobId,
         version: u32,
     },
     /// The pod of a task is due to become ready, or to succeed.
     PodDue {
-        workload: WorkloadId,
+        workload: JobId,
         pod: u32,
     },
     /// Pods that were lost fail.
     PodsFail {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
     },
     /// The Job controller looks at the Job.
     Sync {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
     },
     Deadline {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
     },
     /// The Node objects of lost nodes go.
@@ -150,7 +151,7 @@ pub enum CloudTask {
         spell: u32,
     },
     RequestDue {
-        workload: WorkloadId,
+        workload: JobId,
         check: CheckId,
         step: u32,
     },
@@ -162,24 +163,24 @@ pub enum CloudTask {
 pub enum Order {
     /// `start` counts from 1, across resubmissions.
     Start {
-        workload: WorkloadId,
+        workload: JobId,
         start: u32,
         admission: Arc<Admission>,
     },
     Suspend {
-        workload: WorkloadId,
+        workload: JobId,
         evicted: Option<Time>,
     },
     /// A new Job takes the place of the old one.
-    Resubmit(WorkloadId),
+    Resubmit(JobId),
     /// The Job is finished or deleted.
-    Forget(WorkloadId),
+    Forget(JobId),
     Check(PendingCheck),
     Provision(Box<Request>),
-    DeleteRequests(WorkloadId),
+    DeleteRequests(JobId),
     /// Its pods are to go by this topology assignment from now on.
     Reassign {
-        workload: WorkloadId,
+        workload: JobId,
         admission: Arc<Admission>,
     },
 }

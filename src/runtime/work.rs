@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::engine::Dice;
-use crate::model::{Purpose, Scenario, Span, WorkloadId};
+use crate::model::{JobId, Purpose, Scenario, Span};
 
 /// The work of one of its tasks. Without `completions` there is only task 0.
-pub fn task_runtime(scenario: &Scenario, seed: u64, workload: WorkloadId, task: u32) -> Span {
+pub fn task_runtime(scenario: &Scenario, seed: u64, workload: JobId, task: u32) -> Span {
     let workload = &scenario.workloads[workload];
     Dice::new(seed, Purpose::Runtime, workload.luck).part(task.into()).span(workload.runtime)
 }
 
 /// With all its pods, each of which takes the next task as soon as it is free.
-pub fn undisturbed_runtime(scenario: &Scenario, seed: u64, workload: WorkloadId) -> Span {
+pub fn undisturbed_runtime(scenario: &Scenario, seed: u64, workload: JobId) -> Span {
     let Some(tasks) = scenario.behaviour_of(workload).completions else {
         return task_runtime(scenario, seed, workload, 0);
     };

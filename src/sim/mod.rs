@@ -16,7 +16,7 @@ use self::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{
-    Action, Completion, Deactivation, Ended, Ending, Halt, Note, Reaction, Scenario, Sink, Span, Time, WorkloadId,
+    Action, Completion, Deactivation, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, Sink, Span, Time,
 };
 use crate::runtime::{KueueTask, Runtime, Task};
 
@@ -61,7 +61,7 @@ struct Simulation<'a> {
     cluster: Cluster<'a>,
     retry_loops: RetryLoops,
     /// Workloads yet to be submitted, the next one last.
-    arrivals: Vec<WorkloadId>,
+    arrivals: Vec<JobId>,
     until: Option<Time>,
     tasks_run: u64,
     task_limit: u64,
@@ -72,7 +72,7 @@ struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
-        let submit = |id: WorkloadId| scenario.workloads[id].submit;
+        let submit = |id: JobId| scenario.workloads[id].submit;
         let mut arrivals: Vec<_> = scenario.workloads.ids().filter(|&id| submit(id) != Time::NEVER).collect();
         if !arrivals.is_sorted_by_key(|&id| submit(id)) {
             arrivals.sort_by_cached_key(|&id| submit(id));
@@ -185,10 +185,14 @@ impl<'a> Simulation<'a> {
             Task::Check(pending, state) => {
                 let requeue_after = requeue_after(&self.rt, pending);
                 let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
-                self.kueue.write(&mut self.rt, pending.workload, answer);
+                self.kueue.write_for_job(&mut self.rt, pending.workload, answer);
             }
             Task::Request(pending, state) => {
-                self.kueue.write(&mut self.rt, pending.workload, Write::AnswerRequest { check: pending.check, state });
+                self.kueue.write_for_job(
+                    &mut self.rt,
+                    pending.workload,
+                    Write::AnswerRequest { check: pending.check, state },
+                );
             }
             Task::Kueue(KueueTask::Reconcile(workload))
                 if self.retry_loops.rests(&mut self.rt, &self.kueue, workload) => {}
@@ -227,16 +231,18 @@ impl<'a> Simulation<'a> {
             Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
             Action::FailStarts { queue, .. } => cluster.fail_starts(queue, until),
             Action::Disrupt { workload, .. } => cluster.disrupt(rt, workload, until),
-            Action::Deactivate(workload) => kueue.write(rt, workload, Write::Deactivate(Deactivation::User)),
-            Action::Reactivate(workload) => kueue.write(rt, workload, Write::Reactivate),
-            Action::SetPriority { workload, priority } => kueue.write(rt, workload, Write::SetPriority(priority)),
+            Action::Deactivate(workload) => kueue.write_for_job(rt, workload, Write::Deactivate(Deactivation::User)),
+            Action::Reactivate(workload) => kueue.write_for_job(rt, workload, Write::Reactivate),
+            Action::SetPriority { workload, priority } => {
+                kueue.write_for_job(rt, workload, Write::SetPriority(priority))
+            }
             Action::Delete(workload) => {
                 cluster.stop(rt, workload);
                 rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
             }
             Action::Finish(workload) => {
                 cluster.finish(rt, workload);
-                kueue.write(rt, workload, Write::Finish(Completion::Succeeded));
+                kueue.write_for_job(rt, workload, Write::Finish(Completion::Succeeded));
             }
             Action::Submit(workload) => {
                 _ = rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload))
@@ -257,7 +263,7 @@ impl<'a> Simulation<'a> {
         for _ in 0..10_000 {
             let Some(task) = self.rt.agenda.pop() else { break };
             if let Task::Kueue(KueueTask::Reconcile(workload) | KueueTask::ReconcileJob(workload)) = task {
-                workloads.push(workload);
+                workloads.push(workload.job);
             }
             self.perform(task);
         }

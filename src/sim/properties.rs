@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::Simulation;
 use super::referee::Referee;
 use crate::kueue::Shortcuts;
-use crate::model::{Amount, Decisions, Event, EventKind, Id, Note, Scenario, Sink, Time, Wants, WorkloadId};
+use crate::model::{Amount, Decisions, Event, EventKind, Id, JobId, Note, Scenario, Sink, Time, Wants};
 use crate::runtime::KueueTask;
 use crate::testing::{Log, Mix, for_each_seed, random_scenario, random_scenario_of};
 
@@ -69,7 +69,7 @@ fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
 
 #[test]
 fn neither_running_again_nor_watching_changes_the_timeline() {
-    let decisions = Wants { decisions: Decisions::About(WorkloadId(0)), ..Wants::default() };
+    let decisions = Wants { decisions: Decisions::About(JobId(0)), ..Wants::default() };
     let everything = Wants { steps: true, reactions: true, ..decisions };
     for_each_seed(&[], |seed| {
         let scenario = random_scenario_of(
@@ -111,7 +111,7 @@ fn no_node_is_overfilled() {
 /// Counts what the scheduler does, apart from the rounds of a preemption loop, which rests on purpose.
 struct Deeds<'a> {
     count: &'a Cell<u32>,
-    in_loop: Vec<WorkloadId>,
+    in_loop: Vec<JobId>,
 }
 
 impl Sink for Deeds<'_> {

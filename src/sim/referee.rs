@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{
     Action, Admission, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Deactivation, Ending, Event,
-    EventKind, Eviction, FlavorResource, Note, Object, PreemptionPolicy, Scenario, Sink, Span, Time, WorkloadId,
+    EventKind, Eviction, FlavorResource, JobId, Note, Object, PreemptionPolicy, Scenario, Sink, Span, Time,
 };
 
 /// Longer than any delay with which the random scenarios' Kueue sees an `apply` or a Job.
@@ -40,7 +40,7 @@ struct Rules<'s> {
 pub struct Referee<'s> {
     scenario: &'s Scenario,
     now: Time,
-    lives: BTreeMap<WorkloadId, Life>,
+    lives: BTreeMap<JobId, Life>,
     /// Kueue sees a change late, so a decision may follow any that was in force a moment ago.
     rules: Vec<Rules<'s>>,
     /// When `blockAdmission` began to hold the scheduler without a break, and when it last let go.
@@ -48,7 +48,7 @@ pub struct Referee<'s> {
     held: (Time, Time),
     is_blocked: bool,
     /// Each `setPriority` so far. A cycle that was held may go by an earlier one.
-    priorities: Vec<(WorkloadId, i32)>,
+    priorities: Vec<(JobId, i32)>,
 }
 
 impl<'s> Rules<'s> {
@@ -156,7 +156,7 @@ impl<'s> Referee<'s> {
         self.in_force().any(|rules| rules.allow(new, &held))
     }
 
-    fn within_policy(&self, victim: WorkloadId, preemptor: WorkloadId, reason: Eviction) -> bool {
+    fn within_policy(&self, victim: JobId, preemptor: JobId, reason: Eviction) -> bool {
         let Some(held) = &self.lives[&victim].reserved else { return false };
         let had = |id| {
             let later = self.priorities.iter().filter(move |(each, _)| *each == id).map(|&(_, priority)| priority);

@@ -2,7 +2,7 @@
 
 use super::Simulation;
 use crate::kueue::Shortcuts;
-use crate::model::{ClusterState, Ended, Ending, Halt, PodsCondition, Scenario, Sink, Span, Table, Time, WorkloadId};
+use crate::model::{ClusterState, Ended, Ending, Halt, JobId, PodsCondition, Scenario, Sink, Span, Table, Time};
 
 /// Runs on from a state, to the scenario's end or until the caller has seen `enough`.
 ///
@@ -37,7 +37,7 @@ pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Res
 
 impl Simulation<'_> {
     fn resume(&mut self, state: &ClusterState) {
-        let mut exists = Table::<WorkloadId, _>::filled(self.rt.scenario.workloads.len(), || false);
+        let mut exists = Table::<JobId, _>::filled(self.rt.scenario.workloads.len(), || false);
         state.workloads.iter().for_each(|&(workload, _)| exists[workload] = true);
         self.arrivals.retain(|&workload| !exists[workload]);
         self.rt.ran_before = state.ran_before;

@@ -6,7 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::kueue::Kueue;
-use crate::model::{Behaviour, BehaviourId, CheckState, Dist, Note, Reply, Scenario, Span, Table, Time, WorkloadId};
+use crate::model::{
+    Behaviour, BehaviourId, CheckState, Dist, JobId, Note, Reply, Scenario, Span, Table, Time, WorkloadId,
+};
 use crate::runtime::{KueueTask, Runtime, could_start};
 
 /// So many rounds in a row, each shorter than `QUICK`, are a loop.
@@ -18,7 +20,7 @@ const ROUNDS_AFTER_PROGRESS: u32 = 20;
 pub struct RetryLoops {
     /// After how many reservations its script only repeats, if that may be a failure.
     scripted: Table<BehaviourId, Option<u32>>,
-    streaks: FxHashMap<WorkloadId, Streak>,
+    streaks: FxHashMap<JobId, Streak>,
     rested: Vec<WorkloadId>,
     progress_seen: u64,
     rounds_left: u32,
@@ -53,9 +55,10 @@ impl RetryLoops {
     }
 
     /// Whether the workload controller's next look at this workload is put off.
-    pub fn rests(&mut self, rt: &mut Runtime, kueue: &Kueue, workload: WorkloadId) -> bool {
+    pub fn rests(&mut self, rt: &mut Runtime, kueue: &Kueue, id: WorkloadId) -> bool {
+        let workload = id.job;
         let Some(scripted) = self.scripted[rt.scenario.workloads[workload].behaviour] else { return false };
-        let Some(reservation) = kueue.reservation_held(workload).filter(|&number| number > scripted) else {
+        let Some(reservation) = kueue.reservation_held(id).filter(|&number| number > scripted) else {
             return false;
         };
         if could_start(rt.scenario, rt.seed, workload, reservation)
@@ -82,7 +85,9 @@ impl RetryLoops {
         }
         let rests = self.rounds_left == 0;
         self.rounds_left = self.rounds_left.saturating_sub(1);
-        self.rested.extend(rests.then_some(workload));
+        if rests {
+            self.rested.push(id);
+        }
         rests
     }
 

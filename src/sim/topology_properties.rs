@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::{
-    Admission, Amount, Event, EventKind, LevelRequest, NodeId, Scenario, Sink, Symbol, Time, TopologyAssignment,
-    WorkloadId,
+    Admission, Amount, Event, EventKind, JobId, LevelRequest, NodeId, Scenario, Sink, Symbol, Time, TopologyAssignment,
 };
 use crate::testing::{Mix, for_each_seed, random_scenario_of};
 
@@ -28,14 +27,14 @@ fn pods_by_domain(
 struct Surveyor<'s> {
     scenario: &'s Scenario,
     checks_room: bool,
-    held: BTreeMap<WorkloadId, Arc<Admission>>,
+    held: BTreeMap<JobId, Arc<Admission>>,
     last_assigned: Time,
     /// Assignments with a required level, with slices, and after a lost node.
     seen: &'s mut [u32; 3],
 }
 
 impl Surveyor<'_> {
-    fn check_request(&mut self, workload: WorkloadId, admission: &Admission) {
+    fn check_request(&mut self, workload: JobId, admission: &Admission) {
         let shape = self.scenario.shape_of(workload);
         for assignment in &admission.topology {
             let set = shape.pod_sets.iter().position(|set| set.name == assignment.pod_set).unwrap();
@@ -68,7 +67,7 @@ impl Surveyor<'_> {
     }
 
     /// On the leaves that this workload has just got.
-    fn check_room(&self, newcomer: WorkloadId, has_rivals: bool) {
+    fn check_room(&self, newcomer: JobId, has_rivals: bool) {
         let demand = |workload, each: &TopologyAssignment, (topology, leaf), resource| {
             let pods = each.leaves.iter().find(|(at, _)| (each.topology, *at) == (topology, leaf));
             let requests = &self.scenario.shape_of(workload).pod_set(each.pod_set).requests;

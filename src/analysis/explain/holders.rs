@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::meter::{Meter, Reading};
 use super::{Cause, Holdings};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Amount, ClusterQueueId, Event, EventKind, FlavorResource, Span, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, Event, EventKind, FlavorResource, JobId, Span};
 
 pub struct Holders {
-    waiter: WorkloadId,
+    waiter: JobId,
     /// Every reservation, in any queue.
-    admissions: BTreeMap<WorkloadId, Arc<Admission>>,
+    admissions: BTreeMap<JobId, Arc<Admission>>,
     /// Each is made when the waiter first meets its cause.
     accounts: BTreeMap<Cause, Account>,
 }
@@ -19,7 +19,7 @@ pub struct Holders {
 /// One resource of one flavor in the waiter's cohort tree.
 struct Account {
     key: FlavorResource,
-    jobs: Meter<(WorkloadId, ClusterQueueId)>,
+    jobs: Meter<(JobId, ClusterQueueId)>,
     used: BTreeMap<ClusterQueueId, Amount>,
     borrowed: Meter<ClusterQueueId>,
     total: Meter<()>,
@@ -30,7 +30,7 @@ struct Account {
 pub type Change = [Option<Arc<Admission>>; 2];
 
 impl Holders {
-    pub fn new(waiter: WorkloadId) -> Holders {
+    pub fn new(waiter: JobId) -> Holders {
         Holders { waiter, admissions: BTreeMap::new(), accounts: BTreeMap::new() }
     }
 
@@ -125,7 +125,7 @@ impl Holders {
 }
 
 impl Account {
-    fn count(&mut self, setup: &Setup, holder: WorkloadId, admission: &Admission, sign: i64) {
+    fn count(&mut self, setup: &Setup, holder: JobId, admission: &Admission, sign: i64) {
         let Some(&(_, amount)) = admission.usage.iter().find(|(key, _)| *key == self.key) else { return };
         let (queue, amount) = (admission.cluster_queue, Amount(amount.0 * sign));
         self.jobs.add((holder, queue), amount);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, ClusterQueueId, FlavorResource, LocalQueueId, ResourceId, Scenario, WorkloadId};
+use crate::model::{Admission, ClusterQueueId, FlavorResource, JobId, LocalQueueId, ResourceId, Scenario};
 
 /// Amounts are in the resource's own unit. They hold at one instant, or are means over a wait.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,11 +22,11 @@ pub struct TeamHolding {
     /// Its part of what its ClusterQueue holds above the nominal quota.
     pub borrowed: f64,
     /// Largest first.
-    pub jobs: Vec<(WorkloadId, f64)>,
+    pub jobs: Vec<(JobId, f64)>,
 }
 
 /// What one job holds, in the ClusterQueue that admitted it.
-pub type JobHolding = (WorkloadId, ClusterQueueId, f64);
+pub type JobHolding = (JobId, ClusterQueueId, f64);
 
 impl Holdings {
     /// Who holds the quota that `queue` shares. Admissions outside its cohort tree are left out.
@@ -34,7 +34,7 @@ impl Holdings {
         setup: &Setup,
         queue: ClusterQueueId,
         key: FlavorResource,
-        admissions: impl IntoIterator<Item = (WorkloadId, &'a Admission)>,
+        admissions: impl IntoIterator<Item = (JobId, &'a Admission)>,
     ) -> Holdings {
         let mut jobs = Vec::new();
         for (workload, admission) in admissions {

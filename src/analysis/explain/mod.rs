@@ -22,8 +22,8 @@ pub use self::verdicts::own_charge;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, CheckId, CheckState, Decisions, Ended, Ending, Event, EventKind, FlavorId, FlavorResource, Limits, Misfit,
-    Note, Precedence, RequestState, Requeue, ResourceId, Scenario, Span, Time, Wants, WorkloadId,
+    Action, CheckId, CheckState, Decisions, Ended, Ending, Event, EventKind, FlavorId, FlavorResource, JobId, Limits,
+    Misfit, Note, Precedence, RequestState, Requeue, ResourceId, Scenario, Span, Time, Wants,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,11 +87,11 @@ pub enum Cause {
 }
 
 /// A cause, and the workload behind it if there is one.
-pub type Charge = (Cause, Option<WorkloadId>);
+pub type Charge = (Cause, Option<JobId>);
 
 #[derive(Debug)]
 pub struct Explanation {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub submit: Time,
     /// When it finished, was deleted or was deactivated for good; otherwise the end of the run.
     pub end: Time,
@@ -103,7 +103,7 @@ pub struct Explanation {
     /// The wait that it is left in when nothing more can happen.
     pub endless: Option<EndlessWait>,
     /// Those that the scheduler's order put before it, by the reason, the earliest first.
-    pub overtaken: BTreeMap<Precedence, Vec<WorkloadId>>,
+    pub overtaken: BTreeMap<Precedence, Vec<JobId>>,
 }
 
 #[derive(Debug)]
@@ -111,7 +111,7 @@ pub struct EndlessWait {
     /// Its holdings are those at the end, and not means.
     pub part: Part,
     /// If it is behind the head of its queue, that head and what it waits for.
-    pub head: Option<(WorkloadId, Cause)>,
+    pub head: Option<(JobId, Cause)>,
 }
 
 #[derive(Debug)]
@@ -121,9 +121,9 @@ pub enum Moment {
     /// How many, and when the Job may have new ones.
     PodsFailed(u32, Time),
     /// For a pod of that workload.
-    PodPreempted(WorkloadId),
+    PodPreempted(JobId),
     PrioritySet(i32),
-    Overtaken(WorkloadId, Precedence),
+    Overtaken(JobId, Precedence),
     Rested,
     Request(CheckId, RequestState),
     Stretch(Part),
@@ -134,7 +134,7 @@ pub struct Part {
     pub cause: Cause,
     pub span: Span,
     /// Most to blame first.
-    pub blamed: Vec<WorkloadId>,
+    pub blamed: Vec<JobId>,
     /// The most pods that the topology had room for meanwhile.
     pub most_room: u32,
     /// Who held the quota or the nodes that it waited for, as means over the wait. Not given in a story.
@@ -145,12 +145,12 @@ pub struct Part {
 #[derive(Default)]
 struct Tally {
     span: Span,
-    blamed: BTreeMap<WorkloadId, Span>,
+    blamed: BTreeMap<JobId, Span>,
     most_room: u32,
 }
 
 impl Tally {
-    fn add(&mut self, span: Span, blamed: Option<WorkloadId>) {
+    fn add(&mut self, span: Span, blamed: Option<JobId>) {
         self.span += span;
         if let Some(workload) = blamed {
             *self.blamed.entry(workload).or_default() += span;
@@ -162,7 +162,7 @@ impl Tally {
     }
 }
 
-fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<WorkloadId, Weight>) -> Vec<WorkloadId> {
+fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<JobId, Weight>) -> Vec<JobId> {
     let mut weights: Vec<_> = weights.into_iter().collect();
     weights.sort_by_key(|&(_, weight)| Reverse(weight));
     weights.into_iter().map(|(workload, _)| workload).collect()
@@ -170,7 +170,7 @@ fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<WorkloadId, Weight>) -> 
 
 /// Does a bounded amount of work per event, however long the workload waits.
 pub struct Explainer {
-    workload: WorkloadId,
+    workload: JobId,
     over: bool,
     /// Since when it has been deactivated, if it is.
     deactivated: Option<Time>,
@@ -180,7 +180,7 @@ pub struct Explainer {
     scheduler_waits_until: Time,
     /// The requests about it that wait for a token.
     requests: u32,
-    preemptor: Option<WorkloadId>,
+    preemptor: Option<JobId>,
     /// A check's delay outlasts an eviction for another reason, and then no event marks its end.
     told_to_retry: bool,
     verdicts: Verdicts,
@@ -189,8 +189,8 @@ pub struct Explainer {
     /// When the stockouts that have begun end.
     stockout_ends: BTreeSet<Time>,
     /// Those that went first a moment ago. They count once the workload turns out to wait.
-    just_overtaken: Vec<(WorkloadId, Precedence)>,
-    overtakers: BTreeSet<WorkloadId>,
+    just_overtaken: Vec<(JobId, Precedence)>,
+    overtakers: BTreeSet<JobId>,
     capacity: Capacity,
     totals: BTreeMap<Cause, Tally>,
     stretch: Option<(Time, Cause, Tally)>,
@@ -198,7 +198,7 @@ pub struct Explainer {
 }
 
 impl Explainer {
-    pub fn new(scenario: &Scenario, workload: WorkloadId) -> Self {
+    pub fn new(scenario: &Scenario, workload: JobId) -> Self {
         Explainer {
             workload,
             over: false,

@@ -8,8 +8,8 @@ use crate::analysis::setup::Setup;
 use crate::analysis::tracker::Tracker;
 use crate::cluster::NodeSet;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, FlavorId, Misfit, NodeId, PodSet, PoolId, ResourceId, Scenario, Span, Table,
-    WorkloadId,
+    Admission, Amount, ClusterQueueId, FlavorId, JobId, Misfit, NodeId, PodSet, PoolId, ResourceId, Scenario, Span,
+    Table,
 };
 
 /// Kueue and kube-scheduler differ on who holds a node.
@@ -24,13 +24,13 @@ pub enum Claim {
 }
 
 /// A workload, the index of its pod set, a node, and how it holds that node.
-pub type Tenant = (WorkloadId, usize, NodeId, Claim);
+pub type Tenant = (JobId, usize, NodeId, Claim);
 
 /// Pod sets of the waiter, by index, each with its flavors.
 type Wanted = Vec<(usize, Vec<FlavorId>)>;
 
 pub struct NodeHolders {
-    waiter: WorkloadId,
+    waiter: JobId,
     pods: BTreeMap<Tenant, i64>,
     /// Each is made when the waiter first waits for those nodes.
     accounts: BTreeMap<(Cause, Wanted), Account>,
@@ -41,12 +41,12 @@ struct Account {
     /// The nodes that suit each of the waiter's pod sets.
     nodes: Table<PoolId, Vec<NodeSet>>,
     /// For each resource that the waiter's pods take and the nodes bound.
-    meters: BTreeMap<ResourceId, Meter<WorkloadId>>,
+    meters: BTreeMap<ResourceId, Meter<JobId>>,
     waited: Span,
 }
 
 impl NodeHolders {
-    pub fn new(waiter: WorkloadId) -> NodeHolders {
+    pub fn new(waiter: JobId) -> NodeHolders {
         NodeHolders { waiter, pods: BTreeMap::new(), accounts: BTreeMap::new() }
     }
 
@@ -65,7 +65,7 @@ impl NodeHolders {
     }
 
     /// A reservation is made (1) or ends (-1). One node of a leaf stands for the leaf.
-    pub fn count_assignments(&mut self, scenario: &Scenario, holder: WorkloadId, admission: &Admission, sign: i64) {
+    pub fn count_assignments(&mut self, scenario: &Scenario, holder: JobId, admission: &Admission, sign: i64) {
         for assignment in &admission.topology {
             let sets = &scenario.shape_of(holder).pod_sets;
             let Some(set) = sets.iter().position(|set| set.name == assignment.pod_set) else { continue };
@@ -95,7 +95,7 @@ impl NodeHolders {
                 self.accounts.iter().filter(|(key, _)| key.0 == cause).max_by_key(|(_, each)| each.waited)?.1
             }
         };
-        let read = |(&resource, meter): (&ResourceId, &Meter<WorkloadId>)| {
+        let read = |(&resource, meter): (&ResourceId, &Meter<JobId>)| {
             let held = meter.read(reading, resource);
             let asked = scenario.shape_of(waiter).pod_sets.iter().map(|set| request(set, resource).times(set.pods));
             let demand = held.values().sum::<f64>() + asked.sum::<Amount>().units(resource);

@@ -5,22 +5,22 @@ use rustc_hash::FxHashMap;
 
 use super::{Cause, Charge, ends_a_life};
 use crate::analysis::setup::Setup;
-use crate::model::{ClusterQueueId, Event, EventKind, Note, ShapeId, Verdict, WorkloadId};
+use crate::model::{ClusterQueueId, Event, EventKind, JobId, Note, ShapeId, Verdict};
 
 pub struct Verdicts {
-    workload: WorkloadId,
+    workload: JobId,
     /// On the workload itself or, under BestEffortFIFO, on its shape.
     own: Option<Standing>,
     /// On another workload that keeps the head of its queue.
     ahead: Option<Standing>,
     /// The head of its queue in the latest verdict.
-    last_head: Option<WorkloadId>,
+    last_head: Option<JobId>,
     /// What that head waits for.
     pub head_cause: Option<Cause>,
     /// The head that `blockAdmission` holds, and the workload that it waits for.
-    blocked: Option<(WorkloadId, WorkloadId)>,
+    blocked: Option<(JobId, JobId)>,
     /// The shapes that workloads have taken on since they were created.
-    reshaped: FxHashMap<WorkloadId, ShapeId>,
+    reshaped: FxHashMap<JobId, ShapeId>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ struct Standing {
 }
 
 impl Verdicts {
-    pub fn new(workload: WorkloadId) -> Self {
+    pub fn new(workload: JobId) -> Self {
         Verdicts {
             workload,
             own: None,
@@ -97,7 +97,7 @@ impl Verdicts {
         }
     }
 
-    fn decided(&mut self, setup: &Setup, head: WorkloadId, queue: ClusterQueueId, verdict: &Verdict) {
+    fn decided(&mut self, setup: &Setup, head: JobId, queue: ClusterQueueId, verdict: &Verdict) {
         let standing = |charge| Some(Standing { charge, fresh: true });
         let strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
         let kept_the_head = self.last_head.replace(head) == Some(head);
@@ -116,12 +116,12 @@ impl Verdicts {
         }
     }
 
-    fn left_head(&mut self, workload: WorkloadId) {
+    fn left_head(&mut self, workload: JobId) {
         self.ahead.take_if(|ahead| ahead.charge.1 == Some(workload));
     }
 
     /// Whether it has the workload's shape and ClusterQueue.
-    fn is_alike(&self, setup: &Setup, other: WorkloadId) -> bool {
+    fn is_alike(&self, setup: &Setup, other: JobId) -> bool {
         let shape = |id| self.reshaped.get(&id).copied().unwrap_or(setup.scenario.workloads[id].shape);
         shape(other) == shape(self.workload) && setup.cluster_queue_of(other) == setup.cluster_queue_of(self.workload)
     }

@@ -1,7 +1,7 @@
 //! `blockAdmission` keeping out workloads that fit.
 
 use super::log::{FindingKind, Log};
-use crate::model::{Ended, Ending, Span, Time, WorkloadId};
+use crate::model::{Ended, Ending, JobId, Span, Time};
 use crate::text::words::duration;
 
 /// Ordinary start-ups block too, so a stretch counts only if it is this long or is spent on a timeout.
@@ -17,8 +17,8 @@ pub struct Blocking {
 
 #[derive(Clone, Copy)]
 struct Block {
-    head: WorkloadId,
-    waiting_for: WorkloadId,
+    head: JobId,
+    waiting_for: JobId,
     since: Time,
 }
 
@@ -31,7 +31,7 @@ struct Stretch {
 }
 
 impl Blocking {
-    pub fn blocked(&mut self, time: Time, head: WorkloadId, waiting_for: WorkloadId, log: &mut Log) {
+    pub fn blocked(&mut self, time: Time, head: JobId, waiting_for: JobId, log: &mut Log) {
         self.unblocked(time);
         if let Some(over) = self.stretch.take_if(|stretch| time - stretch.until > GAP) {
             over.judge(log);
@@ -50,7 +50,7 @@ impl Blocking {
         }
     }
 
-    pub fn timed_out(&mut self, workload: WorkloadId) {
+    pub fn timed_out(&mut self, workload: JobId) {
         if let (Some(block), Some(stretch)) = (self.now, &mut self.stretch) {
             stretch.in_vain |= block.waiting_for == workload;
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::metrics::Tariff;
-use crate::model::{Amount, NodeId, Scenario, Span, Time, WorkloadId};
+use crate::model::{Amount, JobId, NodeId, Scenario, Span, Time};
 use crate::text::words::{counted, duration, money};
 
 /// A gang that is half placed for less at the end of a run may be about to assemble.
@@ -14,9 +14,9 @@ pub struct Rented<'s> {
     scenario: &'s Scenario,
     tariff: Tariff<'s>,
     /// The workloads that have not had all their pods placed since they were admitted.
-    attempts: BTreeMap<WorkloadId, Attempt>,
+    attempts: BTreeMap<JobId, Attempt>,
     /// By workload, what its attempts that came to nothing add up to.
-    waste: BTreeMap<WorkloadId, Waste>,
+    waste: BTreeMap<JobId, Waste>,
 }
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl<'s> Rented<'s> {
         Rented { scenario, tariff: Tariff::new(scenario), attempts: BTreeMap::new(), waste: BTreeMap::new() }
     }
 
-    pub fn pod_bound(&mut self, time: Time, workload: WorkloadId, set: usize, node: NodeId) {
+    pub fn pod_bound(&mut self, time: Time, workload: JobId, set: usize, node: NodeId) {
         let terms = &self.scenario.pools[node.pool].terms;
         if terms.price.map_or(terms.autoscale.is_some(), |price| price > 0.0) {
             let amount = self.tariff.amount(workload, set, node.pool);
@@ -48,17 +48,17 @@ impl<'s> Rented<'s> {
         }
     }
 
-    pub fn booting(&mut self, time: Time, workload: WorkloadId, until: Time) {
+    pub fn booting(&mut self, time: Time, workload: JobId, until: Time) {
         let boot = &mut self.attempts.entry(workload).or_default().boot;
         *boot = Some((until, boot.map_or(time, |(_, since)| since)));
     }
 
     /// Its pods all have nodes, or it has left for another reason than a timeout.
-    pub fn forget(&mut self, workload: WorkloadId) {
+    pub fn forget(&mut self, workload: JobId) {
         self.attempts.remove(&workload);
     }
 
-    pub fn timed_out(&mut self, time: Time, workload: WorkloadId, log: &mut Log) {
+    pub fn timed_out(&mut self, time: Time, workload: JobId, log: &mut Log) {
         let Some(attempt) = self.attempts.remove(&workload) else { return };
         if let Some((until, since)) = attempt.boot.filter(|&(until, _)| until > time) {
             log.flag(FindingKind::TimeoutBeforeBoot, (until - time).0, since, &[workload], |names| {
@@ -77,7 +77,7 @@ impl<'s> Rented<'s> {
         }
     }
 
-    fn wasted(&mut self, time: Time, workload: WorkloadId, attempt: &Attempt, log: &mut Log) {
+    fn wasted(&mut self, time: Time, workload: JobId, attempt: &Attempt, log: &mut Log) {
         let Some(&(since, ..)) = attempt.pods.first() else { return };
         let waste = self.waste.entry(workload).or_insert(Waste { since, attempts: 0, held: Span::ZERO, cost: 0.0 });
         waste.attempts += 1;

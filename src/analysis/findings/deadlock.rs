@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Ended, Ending, FlavorResource, ResourceId, Span, Time, WorkloadId};
+use crate::model::{Admission, Ended, Ending, FlavorResource, JobId, ResourceId, Span, Time};
 use crate::text::words::{duration, some_of};
 
 /// Where `until` cuts a run short, gangs that have been stuck for less may be about to move.
@@ -14,7 +14,7 @@ const STUCK_AT_CUT_OFF: Span = Span::MINUTE.times(10);
 const RIVALS_SEARCHED: usize = 64;
 
 #[derive(Default)]
-pub struct Gangs(BTreeMap<WorkloadId, HalfPlaced>);
+pub struct Gangs(BTreeMap<JobId, HalfPlaced>);
 
 struct HalfPlaced {
     /// When it last gained or lost a node.
@@ -32,15 +32,15 @@ impl HalfPlaced {
 }
 
 impl Gangs {
-    pub fn half_placed(&mut self, time: Time, workload: WorkloadId, placed: u32, admission: &Arc<Admission>) {
+    pub fn half_placed(&mut self, time: Time, workload: JobId, placed: u32, admission: &Arc<Admission>) {
         self.0.insert(workload, HalfPlaced { since: time, placed, admission: admission.clone() });
     }
 
-    pub fn forget(&mut self, workload: WorkloadId) {
+    pub fn forget(&mut self, workload: JobId) {
         self.0.remove(&workload);
     }
 
-    pub fn timed_out(&self, setup: &Setup, time: Time, workload: WorkloadId, log: &mut Log) {
+    pub fn timed_out(&self, setup: &Setup, time: Time, workload: JobId, log: &mut Log) {
         if let Some(deadlock) = self.deadlock(setup, time, workload) {
             let stuck = time - deadlock.since;
             deadlock.flag(stuck, || format!("timed out after {}", duration(stuck.seconds())), log);
@@ -60,7 +60,7 @@ impl Gangs {
 
     /// A gang is deadlocked if what other half-placed gangs hold would complete it.
     /// Otherwise the cluster is simply short of nodes.
-    fn deadlock(&self, setup: &Setup, time: Time, workload: WorkloadId) -> Option<Deadlock> {
+    fn deadlock(&self, setup: &Setup, time: Time, workload: JobId) -> Option<Deadlock> {
         let gang = self.0.get(&workload)?;
         let (placed, pods) = (gang.placed, gang.admission.pods());
         let keys = gang.admission.usage.iter().map(|&(key, _)| key).filter(|key| key.resource != ResourceId::PODS);
@@ -82,7 +82,7 @@ impl Gangs {
 
 struct Deadlock {
     /// The one that is stuck, then those in its way.
-    gangs: Vec<WorkloadId>,
+    gangs: Vec<JobId>,
     since: Time,
     placed: u32,
     pods: u32,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::log::{FindingKind, Log, Remedy};
 use crate::analysis::metrics::ranked_resources;
-use crate::model::{FlavorId, Misfit, Placement, ResourceId, Resources, Scenario, Shortfall, Span, Time, WorkloadId};
+use crate::model::{FlavorId, JobId, Misfit, Placement, ResourceId, Resources, Scenario, Shortfall, Span, Time};
 use crate::text::placement;
 use crate::text::words::{counted, duration, resource_time};
 
@@ -43,8 +43,8 @@ struct WithoutNode {
 
 pub struct Fragmentation<'s> {
     scenario: &'s Scenario,
-    waits: BTreeMap<WorkloadId, Wait>,
-    without_node: BTreeMap<WorkloadId, WithoutNode>,
+    waits: BTreeMap<JobId, Wait>,
+    without_node: BTreeMap<JobId, WithoutNode>,
     /// What is stranded for admitted pods now, since when, and the amounts times seconds before that.
     free: Resources,
     free_since: Time,
@@ -57,11 +57,11 @@ impl<'s> Fragmentation<'s> {
         Fragmentation { scenario, waits, without_node, free, free_since: Time::ZERO, stranded }
     }
 
-    pub fn found_no_place(&mut self, time: Time, workload: WorkloadId, flavor: FlavorId, shortfall: Shortfall) {
+    pub fn found_no_place(&mut self, time: Time, workload: JobId, flavor: FlavorId, shortfall: Shortfall) {
         self.waits.entry(workload).or_insert(Wait::new(time, Some((flavor, shortfall))));
     }
 
-    pub fn scattered(&mut self, time: Time, workload: WorkloadId, is_scattered: bool, is_admitted: bool) {
+    pub fn scattered(&mut self, time: Time, workload: JobId, is_scattered: bool, is_admitted: bool) {
         if is_scattered && is_admitted {
             self.waits.entry(workload).or_insert(Wait::new(time, None));
         }
@@ -78,7 +78,7 @@ impl<'s> Fragmentation<'s> {
     }
 
     /// The workload leaves its queue, or is no longer admitted.
-    pub fn wait_ended(&mut self, time: Time, workload: WorkloadId, timed_out: bool, log: &mut Log) {
+    pub fn wait_ended(&mut self, time: Time, workload: JobId, timed_out: bool, log: &mut Log) {
         let Some(mut wait) = self.waits.remove(&workload) else { return };
         let ends_scattered = wait.scattered_since.is_some();
         wait.set_scattered(time, false);

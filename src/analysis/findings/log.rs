@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Names, Time, WorkloadId};
+use crate::model::{JobId, Names, Time};
 
 const CASES_KEPT: usize = 5;
 const NAMES_PER_CASE: usize = 6;
@@ -68,13 +68,13 @@ pub struct Log<'s> {
 
 #[derive(Default)]
 struct Entries {
-    affected: FxHashSet<WorkloadId>,
+    affected: FxHashSet<JobId>,
     worst: Vec<Entry>,
 }
 
 struct Entry {
     severity: i64,
-    subject: WorkloadId,
+    subject: JobId,
     case: Case,
 }
 
@@ -90,7 +90,7 @@ impl<'s> Log<'s> {
         kind: FindingKind,
         severity: i64,
         time: Time,
-        workloads: &[WorkloadId],
+        workloads: &[JobId],
         message: impl FnOnce(&[String]) -> String,
     ) {
         let Entries { affected, worst } = self.kinds.entry(kind).or_default();
@@ -113,7 +113,7 @@ impl<'s> Log<'s> {
     }
 
     /// Gives the workload's case its remedy, if the case is kept.
-    pub fn advise(&mut self, kind: FindingKind, workload: WorkloadId, remedy: Option<Remedy>) {
+    pub fn advise(&mut self, kind: FindingKind, workload: JobId, remedy: Option<Remedy>) {
         if let Some(entry) = self.kinds.entry(kind).or_default().worst.iter_mut().find(|each| each.subject == workload)
         {
             entry.case.remedy = remedy;
@@ -121,7 +121,7 @@ impl<'s> Log<'s> {
     }
 
     /// Counts workloads that share in a case.
-    pub fn count(&mut self, kind: FindingKind, workloads: &[WorkloadId]) {
+    pub fn count(&mut self, kind: FindingKind, workloads: &[JobId]) {
         self.kinds.entry(kind).or_default().affected.extend(workloads);
     }
 

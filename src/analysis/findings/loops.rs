@@ -3,23 +3,23 @@
 use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
-use crate::model::{Time, WorkloadId};
+use crate::model::{JobId, Time};
 use crate::text::words::duration;
 
 const ROUNDS: u32 = 10;
 
 /// Each victim's latest run of preemptions by one workload.
 #[derive(Default)]
-pub struct Loops(FxHashMap<WorkloadId, Streak>);
+pub struct Loops(FxHashMap<JobId, Streak>);
 
 struct Streak {
-    preemptor: WorkloadId,
+    preemptor: JobId,
     since: Time,
     rounds: u32,
 }
 
 impl Loops {
-    pub fn preempted(&mut self, time: Time, victim: WorkloadId, preemptor: WorkloadId, log: &mut Log) {
+    pub fn preempted(&mut self, time: Time, victim: JobId, preemptor: JobId, log: &mut Log) {
         let streak = self.0.entry(victim).or_insert(Streak { preemptor, since: time, rounds: 0 });
         if streak.preemptor != preemptor {
             *streak = Streak { preemptor, since: time, rounds: 0 };
@@ -40,7 +40,7 @@ impl Loops {
 }
 
 /// The scheduler has seen the loop itself, and has stopped playing it.
-pub fn rested(since: Time, preemptor: WorkloadId, victims: &[WorkloadId], log: &mut Log) {
+pub fn rested(since: Time, preemptor: JobId, victims: &[JobId], log: &mut Log) {
     for &victim in victims {
         log.flag(FindingKind::PreemptionLoop, i64::MAX, since, &[victim, preemptor], |names| {
             format!("{} preempts {} again each time that it wins its quota back, without end", names[1], names[0])

@@ -15,7 +15,7 @@ pub use log::{Case, Finding, FindingKind, Remedy};
 use self::log::Log;
 use super::stage::Stage;
 use super::tracker::{Move, Observer, Tracker};
-use crate::model::{Ending, Event, EventKind, Note, RequestState, Scenario, Time, WorkloadId};
+use crate::model::{Ending, Event, EventKind, JobId, Note, RequestState, Scenario, Time};
 
 /// Hears every run, so an event that shows nothing wrong costs a few additions.
 pub struct Findings<'s> {
@@ -95,7 +95,7 @@ impl<'s> Findings<'s> {
         }
     }
 
-    fn placed(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, placed: u32, pods: u32) {
+    fn placed(&mut self, tracker: &Tracker, time: Time, workload: JobId, placed: u32, pods: u32) {
         match tracker.admission(workload) {
             Some(admission) if tracker.stage(workload).is_admitted() && (1..pods).contains(&placed) => {
                 self.gangs.half_placed(time, workload, placed, admission);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::tracker::Tracker;
-use crate::model::{Span, Time, WorkloadId};
+use crate::model::{JobId, Span, Time};
 use crate::text::words::{duration, number};
 
 /// A wait counts from this long, and from one part in so many of the workload's life.
@@ -20,23 +20,23 @@ struct Wait {
 
 #[derive(Default)]
 pub struct RateLimit {
-    waits: FxHashMap<WorkloadId, Wait>,
+    waits: FxHashMap<JobId, Wait>,
 }
 
 impl RateLimit {
-    pub fn awaits_token(&mut self, time: Time, workload: WorkloadId) {
+    pub fn awaits_token(&mut self, time: Time, workload: JobId) {
         let wait = self.waits.entry(workload).or_insert(Wait { first: time, open: (0, time), total: Span::ZERO });
         wait.open = (wait.open.0 + 1, if wait.open.0 == 0 { time } else { wait.open.1 });
     }
 
-    pub fn got_token(&mut self, time: Time, workload: WorkloadId) {
+    pub fn got_token(&mut self, time: Time, workload: JobId) {
         if let Some(wait) = self.waits.get_mut(&workload).filter(|wait| wait.open.0 > 0) {
             wait.total += time - wait.open.1;
             wait.open = (wait.open.0 - 1, time);
         }
     }
 
-    pub fn life_ended(&mut self, tracker: &Tracker, time: Time, workload: WorkloadId, log: &mut Log) {
+    pub fn life_ended(&mut self, tracker: &Tracker, time: Time, workload: JobId, log: &mut Log) {
         let Some(limit) = tracker.setup.scenario.settings.client.as_ref().filter(|_| !self.waits.is_empty()) else {
             return;
         };

@@ -9,7 +9,7 @@ use crate::analysis::preflight::doubts;
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::Tracker;
-use crate::model::{ClusterQueueId, CohortId, Ending, Event, Scenario, Span, Table, Time, WorkloadId};
+use crate::model::{ClusterQueueId, CohortId, Ending, Event, JobId, Scenario, Span, Table, Time};
 use crate::text::words::duration;
 
 /// A long wait alone is a backlog, and being overtaken alone is backfill. Starvation is both.
@@ -17,7 +17,7 @@ const OVERTAKEN: u32 = 10;
 const TURNS: i64 = 10;
 
 pub struct Starvation {
-    places: Table<WorkloadId, Place>,
+    places: Table<JobId, Place>,
     queues: Table<ClusterQueueId, Line>,
     /// By the top of each cohort tree.
     cohorts: Table<CohortId, Service>,
@@ -75,7 +75,7 @@ impl Starvation {
         }
     }
 
-    pub fn joined(&mut self, setup: &Setup, time: Time, workload: WorkloadId) {
+    pub fn joined(&mut self, setup: &Setup, time: Time, workload: JobId) {
         let queue = setup.cluster_queue_of(workload);
         let ticket = queue.map_or(u32::MAX, |queue| self.queues[queue].joined);
         self.places[workload] = Place { since: time, ticket };
@@ -85,7 +85,7 @@ impl Starvation {
         }
     }
 
-    pub fn gave_up(&mut self, setup: &Setup, time: Time, workload: WorkloadId) {
+    pub fn gave_up(&mut self, setup: &Setup, time: Time, workload: JobId) {
         if let Some(queue) = setup.cluster_queue_of(workload) {
             self.queues[queue].left += 1;
             self.watch_shut_out(setup, time, queue);
@@ -111,7 +111,7 @@ impl Starvation {
         }
     }
 
-    pub fn released(&mut self, setup: &Setup, time: Time, workload: WorkloadId, queue: ClusterQueueId) {
+    pub fn released(&mut self, setup: &Setup, time: Time, workload: JobId, queue: ClusterQueueId) {
         let held = time - self.places[workload].since;
         self.queues[queue].service.release(held);
         if let Some(root) = setup.root(queue) {
@@ -165,7 +165,7 @@ enum Overtaken {
     InCohort(u32),
 }
 
-fn flag(workload: WorkloadId, place: Place, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
+fn flag(workload: JobId, place: Place, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
     log.flag(FindingKind::Starvation, waited.0, place.since, &[workload], |names| {
         let others = match overtaken {
             Overtaken::InQueue(count) => format!("workloads that queued after it went first at least {count} times"),

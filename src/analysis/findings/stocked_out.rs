@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, Scenario, Shrunk, Time, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, Shrunk, Time};
 
 const RETURNS: u32 = 2;
 
@@ -12,9 +12,9 @@ pub struct Returns {
     /// With one flavor there is no choice to get wrong, and nothing is tracked.
     has_choice: bool,
     usage: FxHashMap<(ClusterQueueId, FlavorResource), Amount>,
-    stranded: FxHashMap<WorkloadId, Stranded>,
+    stranded: FxHashMap<JobId, Stranded>,
     /// How many requests in a row have failed while another flavor had room, and when the first did.
-    failures: FxHashMap<WorkloadId, (u32, Time)>,
+    failures: FxHashMap<JobId, (u32, Time)>,
 }
 
 /// A workload whose last admission timed out with a pod unplaced.
@@ -35,7 +35,7 @@ impl Returns {
         }
     }
 
-    pub fn found_no_node(&mut self, workload: WorkloadId, admission: &Admission) {
+    pub fn found_no_node(&mut self, workload: JobId, admission: &Admission) {
         if !self.has_choice {
             return;
         }
@@ -45,7 +45,7 @@ impl Returns {
         }
     }
 
-    pub fn found_nodes(&mut self, workload: WorkloadId) {
+    pub fn found_nodes(&mut self, workload: JobId) {
         if !self.stranded.is_empty() {
             self.stranded.remove(&workload);
         }
@@ -54,7 +54,7 @@ impl Returns {
         }
     }
 
-    pub fn request_failed(&mut self, setup: &Setup, time: Time, workload: WorkloadId, held: &Admission, log: &mut Log) {
+    pub fn request_failed(&mut self, setup: &Setup, time: Time, workload: JobId, held: &Admission, log: &mut Log) {
         let Some((taken, free)) = self.alternative(setup, time, workload, held) else { return };
         let (failures, since) = self.failures.entry(workload).or_insert((0, time));
         *failures += 1;
@@ -66,7 +66,7 @@ impl Returns {
         }
     }
 
-    pub fn reserved(&mut self, setup: &Setup, time: Time, workload: WorkloadId, admission: &Admission, log: &mut Log) {
+    pub fn reserved(&mut self, setup: &Setup, time: Time, workload: JobId, admission: &Admission, log: &mut Log) {
         self.count(admission, |amount| amount);
         let is_back = self.stranded.get(&workload).is_some_and(|was| keys(admission).eq(was.flavors.iter().copied()));
         if is_back
@@ -107,7 +107,7 @@ impl Returns {
         &self,
         setup: &Setup,
         time: Time,
-        workload: WorkloadId,
+        workload: JobId,
         admission: &Admission,
     ) -> Option<(FlavorId, FlavorId)> {
         let queue = admission.cluster_queue;

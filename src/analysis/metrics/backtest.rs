@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, Measured, Sample};
-use crate::model::{Span, WorkloadId};
+use crate::model::{JobId, Span};
 
 /// Submit to start, in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,7 +67,7 @@ impl Measured<'_> {
         rows.filter(|row| row.workloads + row.not_started > 0).collect()
     }
 
-    fn backtest_of(&self, cluster_queue: Option<&str>, members: impl Iterator<Item = WorkloadId>) -> Backtest {
+    fn backtest_of(&self, cluster_queue: Option<&str>, members: impl Iterator<Item = JobId>) -> Backtest {
         let [mut observed, mut simulated, mut errors] = <[Sample; 3]>::default();
         let mut not_started = 0;
         for id in members {

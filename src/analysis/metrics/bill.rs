@@ -4,9 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Line, Windowed, ranked_resources};
-use crate::model::{
-    Amount, Ended, Ending, NodeChange, NodeId, PoolId, ResourceId, Scenario, Span, Table, Time, WorkloadId,
-};
+use crate::model::{Amount, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, Span, Table, Time};
 
 /// A pod's share of its node's price is its share of one resource, so that the shares never add up to more than all.
 pub struct Tariff<'s> {
@@ -25,7 +23,7 @@ impl<'s> Tariff<'s> {
     }
 
     /// What such a pod takes of that resource.
-    pub fn amount(&self, workload: WorkloadId, set: usize, pool: PoolId) -> Amount {
+    pub fn amount(&self, workload: JobId, set: usize, pool: PoolId) -> Amount {
         let requests = &self.scenario.shape_of(workload).pod_sets[set].requests;
         let asked = requests.iter().find(|&&(resource, _)| Some(resource) == self.by[pool]);
         asked.map_or(Amount((self.by[pool] == Some(ResourceId::PODS)).into()), |&(_, amount)| amount)
@@ -110,14 +108,14 @@ pub struct Bill<'s> {
     /// Empty where no pool is rented.
     pub pools: Table<PoolId, PoolBill>,
     /// The nodes that are paid for, each with its pods.
-    nodes: FxHashMap<NodeId, Vec<(WorkloadId, Amount)>>,
-    holdings: FxHashMap<WorkloadId, Holding>,
+    nodes: FxHashMap<NodeId, Vec<(JobId, Amount)>>,
+    holdings: FxHashMap<JobId, Holding>,
     /// `None` where no pool has a price.
-    by_workload: Option<Table<WorkloadId, f64>>,
+    by_workload: Option<Table<JobId, f64>>,
     /// Since the last finish, each change in what a workload costs a second in a pool.
-    changes: Vec<(Time, WorkloadId, PoolId, f64)>,
+    changes: Vec<(Time, JobId, PoolId, f64)>,
     /// Once the run is over: the cost of each workload for which that depends on the window.
-    open: FxHashMap<WorkloadId, Line>,
+    open: FxHashMap<JobId, Line>,
     billed_until: Time,
 }
 
@@ -148,13 +146,13 @@ impl<'s> Bill<'s> {
     }
 
     /// The share of the nodes that it used while it was ready.
-    pub fn of(&self, workload: WorkloadId) -> Option<f64> {
+    pub fn of(&self, workload: JobId) -> Option<f64> {
         let whole = self.by_workload.as_ref()?[workload];
         Some(self.open.get(&workload).map_or(whole, |line| line.at(self.billed_until)))
     }
 
     /// Adds that share, for any end of the window.
-    pub(super) fn add_cost(&self, workload: WorkloadId, sum: &mut Line) {
+    pub(super) fn add_cost(&self, workload: JobId, sum: &mut Line) {
         match self.open.get(&workload) {
             Some(line) => sum.add(line, 1.0),
             None => sum.total += self.of(workload).unwrap_or(0.0),
@@ -182,7 +180,7 @@ impl<'s> Bill<'s> {
         }
     }
 
-    pub(super) fn pod(&mut self, now: Time, workload: WorkloadId, set: usize, node: NodeId, is_bound: bool) {
+    pub(super) fn pod(&mut self, now: Time, workload: JobId, set: usize, node: NodeId, is_bound: bool) {
         let Some(pods) = self.nodes.get_mut(&node).filter(|_| self.by_workload.is_some()) else { return };
         let amount = self.tariff.amount(workload, set, node.pool);
         if is_bound {
@@ -194,7 +192,7 @@ impl<'s> Bill<'s> {
         }
     }
 
-    pub(super) fn set_ready(&mut self, now: Time, workload: WorkloadId, is_ready: bool) {
+    pub(super) fn set_ready(&mut self, now: Time, workload: JobId, is_ready: bool) {
         if self.by_workload.is_some() {
             self.change(now, workload, |holding| holding.ready_since = is_ready.then_some(now));
         }
@@ -233,13 +231,13 @@ impl<'s> Bill<'s> {
     }
 
     /// What the workload costs a second now, in each pool.
-    fn rates(&self, workload: WorkloadId) -> SmallVec<[(PoolId, f64); 1]> {
+    fn rates(&self, workload: JobId) -> SmallVec<[(PoolId, f64); 1]> {
         let ready = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some());
         let amounts = ready.into_iter().flat_map(|holding| &holding.amounts);
         amounts.map(|&(pool, amount)| (pool, self.tariff.cost(pool, amount, Span::SECOND))).collect()
     }
 
-    fn hold(&mut self, now: Time, workload: WorkloadId, pool: PoolId, amount: Amount) {
+    fn hold(&mut self, now: Time, workload: JobId, pool: PoolId, amount: Amount) {
         self.change(now, workload, |holding| {
             match holding.amounts.iter_mut().find(|(each, _)| *each == pool) {
                 Some((_, held)) => *held += amount,
@@ -250,7 +248,7 @@ impl<'s> Bill<'s> {
     }
 
     /// Charges the workload up to now, and then changes what it holds.
-    fn change(&mut self, now: Time, workload: WorkloadId, change: impl FnOnce(&mut Holding)) {
+    fn change(&mut self, now: Time, workload: JobId, change: impl FnOnce(&mut Holding)) {
         let before = self.rates(workload);
         let holding = self.holdings.entry(workload).or_default();
         if let (Some(since), Some(costs)) = (&mut holding.ready_since, &mut self.by_workload) {

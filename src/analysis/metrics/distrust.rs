@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Backtest, Measured, main_resource};
-use crate::model::{Amount, Id, Metric, ResourceId, Time, WorkloadId};
+use crate::model::{Amount, Id, JobId, Metric, ResourceId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -74,7 +74,7 @@ impl Measured<'_> {
     }
 
     /// Each workload that really started, with when it did.
-    fn real_starts(&self) -> impl Iterator<Item = (WorkloadId, Time)> {
+    fn real_starts(&self) -> impl Iterator<Item = (JobId, Time)> {
         let workloads = self.scenario.workloads.iter();
         workloads
             .filter_map(|(id, workload)| Some((id, workload.real_start().filter(|&start| start >= self.submit(id))?)))

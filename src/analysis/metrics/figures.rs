@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::durations::{Durations, WeightedMean};
 use super::{Bill, Line, Measured, Outcome, PoolBill, Sample, Windowed};
-use crate::model::{Metric, Span, Time, Worded, WorkloadId};
+use crate::model::{JobId, Metric, Span, Time, Worded};
 
 /// A value for each metric; `None` for one over no workloads.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,7 +46,7 @@ impl Index<Metric> for WindowedFigures {
 }
 
 impl WindowedFigures {
-    pub fn of(measured: &Measured, members: impl Iterator<Item = WorkloadId>) -> WindowedFigures {
+    pub fn of(measured: &Measured, members: impl Iterator<Item = JobId>) -> WindowedFigures {
         let mut tally = Tally { cost: measured.scenario.has_prices().then(Line::default), ..Tally::default() };
         for id in members {
             tally.add(measured, id);
@@ -98,7 +98,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, measured: &Measured, id: WorkloadId) {
+    fn add(&mut self, measured: &Measured, id: JobId) {
         let (life, submit, end) = (&measured.lives[id], measured.submit(id), measured.ending.time);
         let outcome = match life.outcome() {
             Outcome::Finished => Metric::Finished,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::life::Phase;
 use super::{Line, Usage};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ended, Ending, Id, Object, ResourceId, Resources,
-    Scenario, Shape, ShapeId, Span, Table, Time, WorkloadId,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ended, Ending, Id, JobId, Object, ResourceId, Resources,
+    Scenario, Shape, ShapeId, Span, Table, Time,
 };
 
 /// Whose use is summed.
@@ -87,7 +87,7 @@ impl Meter {
 /// A workload's quota has entered (1) or left (-1) the ready and the not ready amounts.
 struct Shift {
     time: Time,
-    workload: WorkloadId,
+    workload: JobId,
     admission: Arc<Admission>,
     signs: [i8; 2],
 }
@@ -147,18 +147,18 @@ impl<'s> Ledger<'s> {
         &self.meters[self.row(account)..][..self.scenario.names.resources.len()]
     }
 
-    pub fn priority_rank(&self, workload: WorkloadId) -> usize {
+    pub fn priority_rank(&self, workload: JobId) -> usize {
         // Looking the workload up misses the cache, and most traces have one priority.
         if self.priorities.len() == 1 { 0 } else { self.priority_of[self.scenario.workloads[workload].shape] }
     }
 
-    fn rows(&self, workload: WorkloadId, admission: &Admission) -> [usize; 3] {
+    fn rows(&self, workload: JobId, admission: &Admission) -> [usize; 3] {
         let priority = Account::Priority(self.priority_rank(workload));
         [Account::Cluster, Account::Queue(admission.cluster_queue), priority].map(|each| self.row(each))
     }
 
     /// Changes every meter that the admission counts in.
-    fn post(&mut self, workload: WorkloadId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
+    fn post(&mut self, workload: JobId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
         let rows = self.rows(workload, admission);
         // The only priority shares the cluster's row.
         let rows = if rows[2] == rows[0] { &rows[..2] } else { &rows };
@@ -170,7 +170,7 @@ impl<'s> Ledger<'s> {
     }
 
     /// Moves a workload's quota from one phase to another. It counts only while the workload holds it.
-    pub fn shift(&mut self, now: Time, workload: WorkloadId, admission: &Arc<Admission>, from: Phase, to: Phase) {
+    pub fn shift(&mut self, now: Time, workload: JobId, admission: &Arc<Admission>, from: Phase, to: Phase) {
         let sign = |phase: Phase| i64::from(to == phase) - i64::from(from == phase);
         let (ready, not_ready) = (sign(Phase::Running), sign(Phase::NotReady));
         if (ready, not_ready) == (0, 0) {
@@ -196,15 +196,15 @@ impl<'s> Ledger<'s> {
         }
     }
 
-    pub fn lose(&mut self, workload: WorkloadId, admission: &Admission, lost: Span) {
+    pub fn lose(&mut self, workload: JobId, admission: &Admission, lost: Span) {
         self.post(workload, admission, |meter, amount| meter.sums.lost += amount.0 as f64 * lost.0 as f64);
     }
 
-    pub fn discard(&mut self, workload: WorkloadId, admission: &Admission, time: Span) {
+    pub fn discard(&mut self, workload: JobId, admission: &Admission, time: Span) {
         self.post(workload, admission, |meter, amount| meter.sums.discarded += amount.0 as f64 * time.0 as f64);
     }
 
-    pub fn keep_running(&mut self, workload: WorkloadId, admission: &Admission) {
+    pub fn keep_running(&mut self, workload: JobId, admission: &Admission) {
         self.post(workload, admission, |meter, amount| meter.keeping += amount);
     }
 

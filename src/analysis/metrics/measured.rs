@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::{Account, Backtest, Bill, Elapsed, Figures, Ledger, Life, Outcome, QueueState, Usage, WindowedFigures};
-use crate::model::{ClusterQueueId, Ending, Id, LocalQueueId, Scenario, ShapeId, Table, Time, Unit, WorkloadId};
+use crate::model::{ClusterQueueId, Ending, Id, JobId, LocalQueueId, Scenario, ShapeId, Table, Time, Unit};
 
 pub struct Measured<'s> {
     pub scenario: &'s Scenario,
@@ -15,14 +15,14 @@ pub struct Measured<'s> {
     pub figures: Figures,
     /// The same, for a window that it shares with other runs.
     pub windowed: WindowedFigures,
-    pub lives: Table<WorkloadId, Life>,
+    pub lives: Table<JobId, Life>,
     /// In time order; empty unless they were asked for.
     pub queue_states: Vec<QueueState>,
     /// A loop was rested, so real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub bill: Bill<'s>,
     pub(super) ledger: Ledger<'s>,
-    pub(super) late_submits: BTreeMap<WorkloadId, Time>,
+    pub(super) late_submits: BTreeMap<JobId, Time>,
     /// Of the main resource.
     pub(super) amounts: Table<ShapeId, f64>,
     /// The summary, the terminal and the report all ask for these.
@@ -40,21 +40,21 @@ pub struct Group {
 
 impl Measured<'_> {
     /// `NEVER` if its `submitAfter` never happened.
-    pub fn submit(&self, workload: WorkloadId) -> Time {
+    pub fn submit(&self, workload: JobId) -> Time {
         self.late_submits.get(&workload).copied().unwrap_or(self.scenario.workloads[workload].submit)
     }
 
-    pub fn was_submitted(&self, workload: WorkloadId) -> bool {
+    pub fn was_submitted(&self, workload: JobId) -> bool {
         self.submit(workload) <= self.ending.time
     }
 
     /// Whether it was submitted, and at the end still waited or held quota.
-    pub fn is_open(&self, workload: WorkloadId) -> bool {
+    pub fn is_open(&self, workload: JobId) -> bool {
         matches!(self.lives[workload].outcome(), Outcome::Pending | Outcome::Running) && self.was_submitted(workload)
     }
 
     /// `None` for a workload that was not submitted.
-    pub fn delay(&self, workload: WorkloadId) -> Option<Elapsed> {
+    pub fn delay(&self, workload: JobId) -> Option<Elapsed> {
         self.was_submitted(workload).then(|| self.lives[workload].delay(self.submit(workload), self.ending.time))
     }
 
@@ -102,7 +102,7 @@ impl Measured<'_> {
         self.lives.ids().filter(|&id| self.is_open(id)).map(|id| &self.scenario.names.workloads[id])
     }
 
-    pub(super) fn queue_members(&self) -> Vec<(ClusterQueueId, Vec<WorkloadId>)> {
+    pub(super) fn queue_members(&self) -> Vec<(ClusterQueueId, Vec<JobId>)> {
         let queues = self.scenario.names.cluster_queues.len();
         let members = self.members(queues, |id| self.lives[id].cluster_queue.map(Id::index));
         members.map(|(index, members)| (ClusterQueueId::new(index), members)).collect()
@@ -112,8 +112,8 @@ impl Measured<'_> {
     pub(super) fn members(
         &self,
         groups: usize,
-        group_of: impl Fn(WorkloadId) -> Option<usize>,
-    ) -> impl DoubleEndedIterator<Item = (usize, Vec<WorkloadId>)> {
+        group_of: impl Fn(JobId) -> Option<usize>,
+    ) -> impl DoubleEndedIterator<Item = (usize, Vec<JobId>)> {
         let mut members = vec![Vec::new(); groups];
         for id in self.lives.ids() {
             if let Some(group) = group_of(id) {
@@ -123,7 +123,7 @@ impl Measured<'_> {
         members.into_iter().enumerate().filter(|(_, members)| !members.is_empty())
     }
 
-    fn group(&self, name: String, account: Account, members: Vec<WorkloadId>) -> Group {
+    fn group(&self, name: String, account: Account, members: Vec<JobId>) -> Group {
         let figures = if members.len() == self.lives.len() && !self.scenario.has_prices() {
             self.figures.clone()
         } else {

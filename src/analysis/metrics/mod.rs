@@ -30,15 +30,15 @@ use self::ledger::{Account, Ledger};
 use self::life::Phase;
 use super::tracker::{Move, Observer, Tracker};
 use crate::model::{
-    Action, Completion, Ended, Ending, Event, EventKind, Note, Object, Resources, Scenario, Shrunk, Span, Table, Time,
-    WorkloadId,
+    Action, Completion, Ended, Ending, Event, EventKind, JobId, Note, Object, Resources, Scenario, Shrunk, Span, Table,
+    Time,
 };
 use crate::runtime::{Attempts, could_start, is_sound, undisturbed_runtime};
 
 pub struct Metrics<'s> {
     scenario: &'s Scenario,
     seed: u64,
-    lives: Table<WorkloadId, Life>,
+    lives: Table<JobId, Life>,
     ledger: Ledger<'s>,
     bill: Bill<'s>,
     backlog: Option<Backlog>,
@@ -116,7 +116,7 @@ impl<'s> Metrics<'s> {
         measured
     }
 
-    fn work_of(&mut self, id: WorkloadId) -> Span {
+    fn work_of(&mut self, id: JobId) -> Span {
         let life = &mut self.lives[id];
         if life.work == Span::NEVER {
             life.work = undisturbed_runtime(self.scenario, self.seed, id);
@@ -125,7 +125,7 @@ impl<'s> Metrics<'s> {
     }
 
     /// Takes out of goodput what a finished workload ran for beyond its work, and all that a failed one ran for.
-    fn settle_ended(&mut self, tracker: &Tracker, time: Time, id: WorkloadId, completion: Completion) {
+    fn settle_ended(&mut self, tracker: &Tracker, time: Time, id: JobId, completion: Completion) {
         let work = self.work_of(id);
         let life = &mut self.lives[id];
         // A scripted `finish` ends a workload before its run time is over.
@@ -143,7 +143,7 @@ impl<'s> Metrics<'s> {
     }
 
     /// Decides whether a workload that has not finished ever would.
-    fn settle_unfinished(&mut self, tracker: &Tracker, id: WorkloadId, ending: &Ending) {
+    fn settle_unfinished(&mut self, tracker: &Tracker, id: JobId, ending: &Ending) {
         let (work, submit) = (self.work_of(id), tracker.submit(id));
         let life = &mut self.lives[id];
         let is_dropped = match (life.outcome(), ending.ended) {
@@ -182,7 +182,7 @@ impl<'s> Metrics<'s> {
         }
     }
 
-    fn shrink(&mut self, time: Time, workload: WorkloadId, phase: Phase, shrunk: &Shrunk) {
+    fn shrink(&mut self, time: Time, workload: JobId, phase: Phase, shrunk: &Shrunk) {
         self.enter_applied(time);
         for (admission, sign, from, to) in [(&shrunk.from, -1, phase, Phase::Out), (&shrunk.to, 1, Phase::Out, phase)] {
             if let Some(backlog) = &mut self.backlog {
@@ -193,7 +193,7 @@ impl<'s> Metrics<'s> {
     }
 
     /// Adds the workload, in that phase, to its queue's backlog; a `sign` of -1 takes it out again.
-    fn count(&mut self, time: Time, workload: WorkloadId, phase: Phase, sign: i64) {
+    fn count(&mut self, time: Time, workload: JobId, phase: Phase, sign: i64) {
         if let (Some(backlog), Some(queue)) = (&mut self.backlog, self.lives[workload].cluster_queue) {
             backlog.count(time, queue, phase, sign, &self.ledger);
         }

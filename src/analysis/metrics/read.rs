@@ -2,8 +2,7 @@
 
 use super::{Account, Measured, PoolBill, Windowed, WindowedFigures, WindowedValues, main_resource};
 use crate::model::{
-    ClusterQueueId, Constraint, Ended, Figure, FigureKind, GroupBy, Id, LocalQueueId, Metric, Span, Unit, Values,
-    WorkloadId,
+    ClusterQueueId, Constraint, Ended, Figure, FigureKind, GroupBy, Id, JobId, LocalQueueId, Metric, Span, Unit, Values,
 };
 
 /// As long as a stalled run is given.
@@ -55,7 +54,7 @@ impl Measured<'_> {
     }
 
     /// Those that have workloads: the name, the account if quota is kept for it, and the workloads.
-    fn groups(&self, by: GroupBy) -> Vec<(String, Option<Account>, Vec<WorkloadId>)> {
+    fn groups(&self, by: GroupBy) -> Vec<(String, Option<Account>, Vec<JobId>)> {
         let (names, priorities) = (&self.scenario.names, &self.ledger.priorities);
         match by {
             GroupBy::Queue => self
@@ -80,7 +79,7 @@ impl Measured<'_> {
         &self,
         kind: &FigureKind,
         account: Option<Account>,
-        members: impl Iterator<Item = WorkloadId>,
+        members: impl Iterator<Item = JobId>,
     ) -> Option<Windowed> {
         match kind {
             FigureKind::Flat(metric) if matches!(account, Some(Account::Cluster)) => {

@@ -11,8 +11,8 @@ use super::lanes::{Kind, Lane, Mark, Setbacks};
 use super::totals::NO_QUEUE;
 use crate::analysis::setup::Setup;
 use crate::model::{
-    ClusterQueueId, Completion, Event, EventKind, FlavorId, Id, LocalQueueId, Scenario, ShapeId, Span, Table, Time,
-    Worded, WorkloadId, WorkloadNames,
+    ClusterQueueId, Completion, Event, EventKind, FlavorId, Id, JobId, LocalQueueId, Scenario, ShapeId, Span, Table,
+    Time, Worded, WorkloadNames,
 };
 
 /// A history with no setback has at most so many bars.
@@ -70,12 +70,12 @@ impl History {
 enum Cause {
     Flavors(SmallVec<[FlavorId; 4]>),
     /// With the preemptor, if there is one.
-    Reason(&'static str, Option<WorkloadId>),
+    Reason(&'static str, Option<JobId>),
 }
 
 pub struct HistoryRecorder<'s> {
     scenario: &'s Scenario,
-    histories: Table<WorkloadId, History>,
+    histories: Table<JobId, History>,
     kinds: Interned<(Option<ClusterQueueId>, LocalQueueId, ShapeId)>,
     states: Interned<(Mark, Option<Cause>)>,
     bars: usize,
@@ -136,11 +136,11 @@ impl<'s> HistoryRecorder<'s> {
     }
 
     /// A new stage that no event tells of.
-    pub fn enter(&mut self, workload: WorkloadId, time: Time, mark: Mark) {
+    pub fn enter(&mut self, workload: JobId, time: Time, mark: Mark) {
         self.push(workload, time, mark, None);
     }
 
-    fn push(&mut self, workload: WorkloadId, time: Time, mark: Mark, mut cause: Option<Cause>) {
+    fn push(&mut self, workload: JobId, time: Time, mark: Mark, mut cause: Option<Cause>) {
         let (history, states) = (&mut self.histories[workload], &mut self.states);
         // A stage that took no time is not drawn, but its flavors still apply. An eviction always is.
         if let Some((_, state)) = history.1.pop_if(|last| last.0 == time && states[last.1 as usize].0 < Mark::Evicted) {
@@ -203,12 +203,12 @@ pub struct Histories {
 }
 
 impl Histories {
-    pub fn name(&self, workload: WorkloadId) -> &str {
+    pub fn name(&self, workload: JobId) -> &str {
         &self.names[workload]
     }
 
     /// Those that spent longest without running.
-    pub fn most_delayed(&self, count: usize, end: Time) -> Vec<WorkloadId> {
+    pub fn most_delayed(&self, count: usize, end: Time) -> Vec<JobId> {
         let delay = |History(_, bars, ..): &History| {
             let ends = bars.iter().skip(1).map(|bar| bar.0).chain([end]);
             let is_delay = |bar: &Bar| !matches!(self.mark(bar.1), Mark::Running | Mark::Deactivated | Mark::Gone);
@@ -219,7 +219,7 @@ impl Histories {
             ranked.select_nth_unstable(count);
             ranked.truncate(count);
         }
-        ranked.into_iter().map(|(_, index)| WorkloadId::new(index)).collect()
+        ranked.into_iter().map(|(_, index)| JobId::new(index)).collect()
     }
 
     /// The lanes of those workloads and of their preemptors, in the order of their creation.
@@ -241,7 +241,7 @@ impl Histories {
         while bars(bars_each) > room.bars && bars_each > FEWEST_BARS {
             bars_each = bars_each * 3 / 4;
         }
-        let drawn: FxHashSet<_> = chosen.iter().map(|&workload| self.name(WorkloadId::new(workload))).collect();
+        let drawn: FxHashSet<_> = chosen.iter().map(|&workload| self.name(JobId::new(workload))).collect();
         chosen.iter().map(|&workload| self.lane(workload, bars_each).naming_only(|name| drawn.contains(name))).collect()
     }
 
@@ -251,11 +251,11 @@ impl Histories {
         let History(kind, bars, [evictions, backoffs], wait) = history;
         let bar = |(time, state): Bar| {
             let State { mark, text, by } = &self.states[state as usize];
-            let by = by.map(|by| self.name(WorkloadId::new(by)));
+            let by = by.map(|by| self.name(JobId::new(by)));
             (time, *mark, text.clone().map(|text| by.map_or(text.clone(), |by| format!("{text} by {by}"))))
         };
         Lane {
-            name: self.name(WorkloadId::new(workload)).to_owned(),
+            name: self.name(JobId::new(workload)).to_owned(),
             kind: self.kinds[kind as usize].clone(),
             wait,
             bars: bars.into_iter().map(bar).collect(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outages::Outages;
 use crate::analysis::stage::Stage;
-use crate::model::{Luck, Scenario, Span, Time, WorkloadId};
+use crate::model::{JobId, Luck, Scenario, Span, Time};
 
 const LANES: usize = 300;
 
@@ -103,9 +103,9 @@ impl From<Stage> for Mark {
 
 /// All workloads of a small scenario. Of a large one, as many from each queue, in and out of the
 /// outages, drawn by name: so every variant shows the same ones, and rare cases still appear.
-pub fn choose(scenario: &Scenario, group_of: impl Fn(WorkloadId) -> usize) -> Vec<WorkloadId> {
+pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<JobId> {
     let outages = Outages::planned(scenario);
-    let mut strata: BTreeMap<(usize, bool), BinaryHeap<(u64, WorkloadId)>> = BTreeMap::new();
+    let mut strata: BTreeMap<(usize, bool), BinaryHeap<(u64, JobId)>> = BTreeMap::new();
     for (id, workload) in scenario.workloads.iter() {
         let in_outage = outages.iter().any(|outage| (outage.from..outage.to).contains(&workload.submit));
         let lowest = strata.entry((group_of(id), in_outage)).or_default();

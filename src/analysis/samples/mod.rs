@@ -24,7 +24,7 @@ use super::metrics::Measured;
 use super::preflight;
 use super::setup::Setup;
 use super::tracker::{Move, Observer, Tracker};
-use crate::model::{Action, Ended, Ending, Event, EventKind, Note, Scenario, Span, Time, WorkloadId};
+use crate::model::{Action, Ended, Ending, Event, EventKind, JobId, Note, Scenario, Span, Time};
 use crate::text::words;
 
 /// More lines than this cannot be told apart, and would make the page large.
@@ -87,9 +87,9 @@ pub struct Sampler<'s> {
     totals: Option<TotalsRecorder<'s>>,
     racks: Option<RacksRecorder<'s>>,
     /// These get a lane, whatever happens to them.
-    chosen: Vec<WorkloadId>,
+    chosen: Vec<JobId>,
     /// Those that the warnings name.
-    doubted: Vec<WorkloadId>,
+    doubted: Vec<JobId>,
     is_compared: bool,
     shares_lanes: bool,
 }

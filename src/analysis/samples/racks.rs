@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::series::{Series, SeriesRecorder};
 use crate::analysis::metrics::main_resource;
-use crate::model::{Admission, Amount, DomainId, Id, ResourceId, Scenario, Time, TopologyId, WorkloadId};
+use crate::model::{Admission, Amount, DomainId, Id, JobId, ResourceId, Scenario, Time, TopologyId};
 use crate::text::placement::level_name;
 
 /// More rows than this do not fit a page.
@@ -35,7 +35,7 @@ pub struct RacksRecorder<'s> {
     topology: TopologyId,
     level: usize,
     resource: ResourceId,
-    held: FxHashMap<WorkloadId, Arc<Admission>>,
+    held: FxHashMap<JobId, Arc<Admission>>,
     series: SeriesRecorder,
 }
 
@@ -57,7 +57,7 @@ impl<'s> RacksRecorder<'s> {
     }
 
     /// `None` once the workload holds no quota.
-    pub fn assign(&mut self, time: Time, workload: WorkloadId, admission: Option<&Arc<Admission>>) {
+    pub fn assign(&mut self, time: Time, workload: JobId, admission: Option<&Arc<Admission>>) {
         if let Some(old) = self.held.remove(&workload) {
             self.count(time, workload, &old, -1.0);
         }
@@ -67,7 +67,7 @@ impl<'s> RacksRecorder<'s> {
         }
     }
 
-    fn count(&mut self, time: Time, workload: WorkloadId, admission: &Admission, sign: f64) {
+    fn count(&mut self, time: Time, workload: JobId, admission: &Admission, sign: f64) {
         let topology = &self.scenario.topologies[self.topology];
         for assignment in admission.topology.iter().filter(|each| each.topology == self.topology) {
             let requests = &self.scenario.shape_of(workload).pod_set(assignment.pod_set).requests;

@@ -10,7 +10,7 @@ use crate::analysis::metrics::{main_resource, ranked_resources};
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::{Move, Tracker};
-use crate::model::{Admission, Amount, ClusterQueueId, ResourceId, Scenario, Span, Table, Time, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, JobId, ResourceId, Scenario, Span, Table, Time};
 
 pub const NO_QUEUE: &str = "(no ClusterQueue)";
 
@@ -66,7 +66,7 @@ struct Life {
 
 pub struct TotalsRecorder<'s> {
     scenario: &'s Scenario,
-    lives: Table<WorkloadId, Life>,
+    lives: Table<JobId, Life>,
     groups: Table<ClusterQueueId, u8>,
     /// By group. The cluster's channels come after theirs.
     queues: Vec<QueueTotals>,
@@ -94,7 +94,7 @@ impl<'s> TotalsRecorder<'s> {
         recorder
     }
 
-    pub fn group_of(&self, setup: &Setup, workload: WorkloadId) -> usize {
+    pub fn group_of(&self, setup: &Setup, workload: JobId) -> usize {
         setup.cluster_queue_of(workload).map_or(self.queues.len() - 1, |queue| self.groups[queue].into())
     }
 

@@ -6,7 +6,7 @@ use super::open::Open;
 use crate::cluster::Cluster;
 use crate::cluster::node_filter::NodeFilter;
 use crate::cluster::nodes::{NodeRef, pods_per_node};
-use crate::model::{NodeChange, NodeId, PoolId, Resources, Symbol, Time, WorkloadId};
+use crate::model::{JobId, NodeChange, NodeId, PoolId, Resources, Symbol, Time};
 use crate::runtime::Runtime;
 
 impl Cluster<'_> {
@@ -54,7 +54,7 @@ impl Cluster<'_> {
     }
 
     /// The workload's new pods go straight to the room that was kept for them.
-    pub(in crate::cluster) fn take_up_booking(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(in crate::cluster) fn take_up_booking(&mut self, rt: &mut Runtime, workload: JobId) {
         let Some(Open { held, .. }) = self.cloud.requests.take_one_of(workload) else { return };
         let mut spare = Vec::new();
         for (set, node) in held {
@@ -97,7 +97,7 @@ impl Cluster<'_> {
         lifted.into_iter().for_each(|(.., node)| self.room_left(rt, node.id()));
     }
 
-    pub(super) fn release(&mut self, rt: &mut Runtime, workload: WorkloadId, held: &[(usize, NodeRef)]) {
+    pub(super) fn release(&mut self, rt: &mut Runtime, workload: JobId, held: &[(usize, NodeRef)]) {
         for &(set, node) in held {
             if !self.nodes.is_gone(Some(node)) {
                 self.nodes.give_back(Some(node), self.requests_of(workload, set));

@@ -4,7 +4,7 @@ use super::group::Phase;
 use crate::cluster::Cluster;
 use crate::cluster::nodes::NodeRef;
 use crate::engine::Dice;
-use crate::model::{Luck, NodeChange, NodeId, Note, PoolId, Purpose, Span, Time, WorkloadId};
+use crate::model::{JobId, Luck, NodeChange, NodeId, Note, PoolId, Purpose, Span, Time};
 use crate::runtime::{CloudTask, Runtime};
 
 fn tell(rt: &mut Runtime, node: NodeId, change: NodeChange) {
@@ -56,7 +56,7 @@ impl Cluster<'_> {
     pub(in crate::cluster) fn follow_pod(
         &mut self,
         rt: &mut Runtime,
-        (workload, set): (WorkloadId, usize),
+        (workload, set): (JobId, usize),
         node: Option<NodeRef>,
         is_bound: bool,
     ) {

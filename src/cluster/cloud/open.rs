@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::cluster::nodes::NodeRef;
 use crate::cluster::unplaced::KindId;
-use crate::model::{CheckId, NodeId, PoolId, Time, WorkloadId};
+use crate::model::{CheckId, JobId, NodeId, PoolId, Time};
 use crate::runtime::{CloudTask, PendingCheck, Runtime};
 
-pub type Key = (WorkloadId, CheckId);
+pub type Key = (JobId, CheckId);
 
 /// Of requests with the same need, only the oldest is worth trying.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +52,7 @@ impl Requests {
         !self.waiting.is_empty()
     }
 
-    pub fn is_at(&self, workload: WorkloadId, check: CheckId, step: u32) -> bool {
+    pub fn is_at(&self, workload: JobId, check: CheckId, step: u32) -> bool {
         self.open.get(&(workload, check)).is_some_and(|open| open.step == step)
     }
 
@@ -87,7 +87,7 @@ impl Requests {
         Some(open)
     }
 
-    pub fn take_one_of(&mut self, workload: WorkloadId) -> Option<Open> {
+    pub fn take_one_of(&mut self, workload: JobId) -> Option<Open> {
         let (&key, _) = self.open.range((workload, CheckId(0))..=(workload, CheckId(u32::MAX))).next()?;
         self.take(key)
     }

@@ -6,7 +6,7 @@ use super::group::Phase;
 use super::open::{Key, Need, Open, Stage};
 use super::plan::Plan;
 use crate::cluster::{Cluster, checks};
-use crate::model::{CheckId, Luck, NodeId, Note, Purpose, RequestState, Span, WorkloadId};
+use crate::model::{CheckId, JobId, Luck, NodeId, Note, Purpose, RequestState, Span};
 use crate::runtime::{CloudTask, PendingCheck, Request, Runtime, Task};
 
 /// For so long Cluster Autoscaler keeps the room of a provisioned request.
@@ -99,7 +99,7 @@ impl Cluster<'_> {
         dice.chance(rates.fold(0.0, f64::max))
     }
 
-    pub(super) fn request_due(&mut self, rt: &mut Runtime, workload: WorkloadId, check: CheckId) {
+    pub(super) fn request_due(&mut self, rt: &mut Runtime, workload: JobId, check: CheckId) {
         let Some(Open { pending, stage, mut held, .. }) = self.cloud.requests.take((workload, check)) else { return };
         let state = match stage {
             Stage::Waiting(_) => RequestState::Failed,
@@ -127,7 +127,7 @@ impl Cluster<'_> {
     }
 
     /// Nodes that were ordered for them still come, for whoever wants them.
-    pub(in crate::cluster) fn delete_requests(&mut self, rt: &mut Runtime, workload: WorkloadId) {
+    pub(in crate::cluster) fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
         while let Some(open) = self.cloud.requests.take_one_of(workload) {
             for (_, node) in if let Stage::Booting(planned) = open.stage { planned } else { Vec::new() } {
                 if let Phase::Booting { booked, .. } =

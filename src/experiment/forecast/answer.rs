@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::prospect::Prospect;
 use crate::experiment::{Harm, Requirement, Roster, Standing, Tolerance};
-use crate::model::{ClusterState, Scenario, Span, Table, Time, WorkloadId};
+use crate::model::{ClusterState, JobId, Scenario, Span, Table, Time};
 
 /// Time zero of a forecast.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub struct Variant<'a> {
     pub name: &'static str,
     pub scenario: &'a Scenario,
     pub state: &'a ClusterState,
-    pub prospects: Table<WorkloadId, Prospect>,
+    pub prospects: Table<JobId, Prospect>,
 }
 
 impl Variant<'_> {
@@ -55,7 +55,7 @@ impl Variant<'_> {
     }
 
     /// How long ago it was created. `None` if it does not exist yet.
-    pub fn age_of(&self, workload: WorkloadId) -> Option<Span> {
+    pub fn age_of(&self, workload: JobId) -> Option<Span> {
         let at = self.state.workloads.binary_search_by_key(&workload, |&(id, _)| id).ok()?;
         Some((Time::ZERO - self.state.workloads[at].1.created).max(Span::ZERO))
     }

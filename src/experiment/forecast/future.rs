@@ -10,14 +10,14 @@ use crate::analysis::tracker::Tracker;
 use crate::experiment::{GroupRun, Requirement, Roster};
 use crate::input::InputError;
 use crate::model::{
-    ClusterState, Dist, Ending, Event, EventKind, Eviction, Id, Note, Scenario, Sink, Span, Table, Time, WorkloadId,
+    ClusterState, Dist, Ending, Event, EventKind, Eviction, Id, JobId, Note, Scenario, Sink, Span, Table, Time,
 };
 use crate::runtime::undisturbed_runtime;
 use crate::sim;
 use crate::text::words;
 
 pub struct Future {
-    pub courses: Table<WorkloadId, Course>,
+    pub courses: Table<JobId, Course>,
     /// `None` if nothing is to be judged.
     pub figures: Option<FutureFigures>,
 }
@@ -34,7 +34,7 @@ pub struct FutureFigures {
 pub struct Course {
     pub start: Time,
     pub finish: Time,
-    pub eviction: Option<(Time, Eviction, Option<WorkloadId>)>,
+    pub eviction: Option<(Time, Eviction, Option<JobId>)>,
 }
 
 impl Future {
@@ -50,7 +50,7 @@ impl Future {
             let (courses, _) = follow(outset, &scenario, &state, seed, Until::Over, None::<&mut Own<Courses>>)?;
             return Ok(Future { courses, figures: None });
         }
-        let mut work_left: Table<WorkloadId, _> =
+        let mut work_left: Table<JobId, _> =
             outset.scenario.workloads.ids().map(|id| undisturbed_runtime(&scenario, seed, id)).collect();
         for (id, state) in state.workloads.iter().filter(|(id, _)| scenario.workloads[*id].runtime != Dist::NEVER) {
             work_left[*id] = (work_left[*id] - state.work_done).max(Span::ZERO);
@@ -76,7 +76,7 @@ pub fn end(outset: &Outset, seed: u64) -> Result<Time, InputError> {
 }
 
 /// When each of the outset's own workloads starts in that future, if the nodes that are down come back at that time.
-pub fn starts_if(outset: &Outset, seed: u64, nodes_back: Time) -> Result<Table<WorkloadId, Time>, InputError> {
+pub fn starts_if(outset: &Outset, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, InputError> {
     let (mut scenario, state) = outset.draw(seed, Time::NEVER);
     outages::end_all_at(&outset.outages, &mut scenario, nodes_back);
     let (courses, _) = follow(outset, &scenario, &state, seed, Until::Started, None::<&mut Own<Courses>>)?;
@@ -107,7 +107,7 @@ fn follow(
     seed: u64,
     until: Until,
     sink: impl Sink,
-) -> Result<(Table<WorkloadId, Course>, Ending), InputError> {
+) -> Result<(Table<JobId, Course>, Ending), InputError> {
     let count = outset.scenario.workloads.len();
     let courses = Table::filled(count, || Course { start: Time::NEVER, finish: Time::NEVER, eviction: None });
     let open = Cell::new(count);
@@ -127,17 +127,17 @@ fn follow(
 struct Courses<'a> {
     scenario: &'a Scenario,
     until: Until,
-    courses: Table<WorkloadId, Course>,
-    is_over: Table<WorkloadId, bool>,
+    courses: Table<JobId, Course>,
+    is_over: Table<JobId, bool>,
     open: &'a Cell<usize>,
 }
 
 impl Courses<'_> {
-    fn close(&mut self, id: WorkloadId) {
+    fn close(&mut self, id: JobId) {
         self.open.set(self.open.get() - usize::from(!std::mem::replace(&mut self.is_over[id], true)));
     }
 
-    fn deactivated(&mut self, id: WorkloadId) {
+    fn deactivated(&mut self, id: JobId) {
         if self.scenario.events.is_empty() && self.scenario.behaviour_of(id).resubmit == Dist::NEVER {
             self.close(id);
         }

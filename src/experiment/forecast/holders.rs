@@ -4,7 +4,7 @@ use super::{Prospect, Variant};
 use crate::analysis::explain::{Cause, Holdings};
 use crate::analysis::metrics::main_resource;
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, FlavorId, FlavorResource, Misfit, WorkloadId};
+use crate::model::{Admission, FlavorId, FlavorResource, JobId, Misfit};
 
 impl Variant<'_> {
     /// `None` if it waits for nothing that others hold.
@@ -29,16 +29,12 @@ impl Variant<'_> {
         Some(held).filter(|held| !held.teams.is_empty())
     }
 
-    fn admissions(&self) -> impl Iterator<Item = (WorkloadId, &Admission)> {
+    fn admissions(&self) -> impl Iterator<Item = (JobId, &Admission)> {
         self.state.workloads.iter().filter_map(|(id, state)| Some((*id, &*state.holding.as_ref()?.admission)))
     }
 
     /// Every ClusterQueue counts, since a flavor's nodes are shared across cohorts.
-    fn on_nodes_of<'a>(
-        &self,
-        flavor: FlavorId,
-        admissions: impl Iterator<Item = (WorkloadId, &'a Admission)>,
-    ) -> Holdings {
+    fn on_nodes_of<'a>(&self, flavor: FlavorId, admissions: impl Iterator<Item = (JobId, &'a Admission)>) -> Holdings {
         let key = FlavorResource { flavor, resource: main_resource(self.scenario) };
         let held = |(id, admission): (_, &Admission)| {
             let &(_, amount) = admission.usage.iter().find(|(each, _)| *each == key)?;

@@ -1,12 +1,11 @@
 //! The start of a workload if the nodes that are down come back at once, when that is likeliest, or never.
 
-use super::future;
-use super::outages;
 use super::outset::Outset;
 use super::prospect::{Phase, Prospect, percentile};
+use super::{future, outages};
 use crate::experiment::Workers;
 use crate::input::InputError;
-use crate::model::{Span, Table, Time, WorkloadId};
+use crate::model::{JobId, Span, Table, Time};
 
 /// A case gives only a median, which needs fewer futures than a range does.
 const FUTURES: usize = 25;
@@ -28,7 +27,7 @@ pub struct NodesBack {
 /// Fills in `nodes_back` of those whose start depends on it. Each case takes the first of the forecast's own seeds.
 pub(super) fn add(
     outset: &Outset,
-    prospects: &mut Table<WorkloadId, Prospect>,
+    prospects: &mut Table<JobId, Prospect>,
     seeds: impl Iterator<Item = u64>,
     workers: &Workers,
 ) -> Result<(), InputError> {

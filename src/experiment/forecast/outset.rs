@@ -15,7 +15,7 @@ use crate::engine::mix;
 use crate::input::live::{Observed, Seen, Work};
 use crate::input::{InputError, Warning};
 use crate::model::{
-    Behaviour, BehaviourId, ClusterState, Dist, Luck, Scenario, Span, Table, Time, Workload, WorkloadId, WorkloadNames,
+    Behaviour, BehaviourId, ClusterState, Dist, JobId, Luck, Scenario, Span, Table, Time, Workload, WorkloadNames,
 };
 use crate::text::words;
 
@@ -24,9 +24,9 @@ pub struct Outset {
     pub scenario: Scenario,
     pub state: ClusterState,
     /// The only workload that the futures follow, if not all.
-    pub focus: Option<WorkloadId>,
+    pub focus: Option<JobId>,
     /// `None` where the user has given the run time, or it serves.
-    draws: Table<WorkloadId, Option<(Likeness, Span)>>,
+    draws: Table<JobId, Option<(Likeness, Span)>>,
     patterns: Vec<Pattern>,
     runtimes: Runtimes,
     pub outages: Vec<Outage>,
@@ -64,7 +64,7 @@ impl Outset {
         let likenesses = Likenesses::new(&scenario);
         let seen: FxHashMap<&str, &Seen> = observed.workloads.iter().map(|seen| (seen.name.as_str(), seen)).collect();
         let (mut workloads, mut names) = (Table::default(), WorkloadNames::default());
-        let mut draws = Table::<WorkloadId, _>::default();
+        let mut draws = Table::<JobId, _>::default();
         let (mut patterns, mut unfinished) = (Vec::new(), Vec::new());
         let mut new_ids = Table::filled(scenario.workloads.len(), || None);
         for (id, name) in scenario.names.workloads.iter() {
@@ -197,7 +197,7 @@ impl Outset {
             };
             return vec![too_little(format!("{} finished, so {outcome}", words::counted(finished, "workload")))];
         }
-        let queue = |id: WorkloadId| self.scenario.names.local_queues[self.scenario.workloads[id].queue].as_str();
+        let queue = |id: JobId| self.scenario.names.local_queues[self.scenario.workloads[id].queue].as_str();
         let finished =
             drawn().map(|(id, (likeness, _))| (queue(id), self.runtimes.finished(likeness.0[Likeness::QUEUE])));
         let thin: BTreeMap<_, _> = finished.filter(|&(_, finished)| finished < ENOUGH).collect();

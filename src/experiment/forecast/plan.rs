@@ -21,7 +21,7 @@ use crate::input::limits::Limit;
 use crate::input::live::Observed;
 use crate::input::trace::Texts;
 use crate::input::{InputError, Place, Warning};
-use crate::model::{Scenario, Span, Table, Time, WorkloadId};
+use crate::model::{JobId, Scenario, Span, Table, Time};
 use crate::text::words;
 
 const HORIZON: Span = Span::DAY.times(7);
@@ -138,7 +138,7 @@ impl Plan {
         &self.outsets[0].scenario
     }
 
-    pub fn is_running(&self, workload: WorkloadId) -> bool {
+    pub fn is_running(&self, workload: JobId) -> bool {
         self.outsets[0].state.workloads.iter().any(|(id, state)| *id == workload && state.is_running())
     }
 
@@ -148,7 +148,7 @@ impl Plan {
     }
 
     /// Each future will end once this workload has started, or has ended if it runs. Other workloads get no forecast.
-    pub fn focus_on(&mut self, workload: WorkloadId) {
+    pub fn focus_on(&mut self, workload: JobId) {
         self.outsets[0].focus = Some(workload);
     }
 
@@ -197,8 +197,8 @@ impl Plan {
     }
 }
 
-fn prospects(outset: &Outset, futures: &[Future]) -> Table<WorkloadId, Prospect> {
-    let mut states = Table::<WorkloadId, _>::filled(outset.scenario.workloads.len(), || None);
+fn prospects(outset: &Outset, futures: &[Future]) -> Table<JobId, Prospect> {
+    let mut states = Table::<JobId, _>::filled(outset.scenario.workloads.len(), || None);
     outset.state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
     let prospect = |(id, &waits_for)| {
         let courses: Vec<_> = futures.iter().map(|future| future.courses[id]).collect();

@@ -2,8 +2,7 @@
 
 use super::replay::Replay;
 use crate::model::{
-    Action, CheckRetries, Dist, Event, EventKind, Latency, Object, Scenario, Scripted, Span, Table, Time, When,
-    WorkloadId,
+    Action, CheckRetries, Dist, Event, EventKind, JobId, Latency, Object, Scenario, Scripted, Span, Table, Time, When,
 };
 use crate::sim;
 use crate::testing::{Log, Mix, cloud_seed, random_scenario_of, scenario, seeds};
@@ -50,7 +49,7 @@ fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
 }
 
 /// By workload, what happens after that time, counted from it.
-fn rest(scenario: &Scenario, events: &[Event], after: Time) -> Table<WorkloadId, Vec<Row>> {
+fn rest(scenario: &Scenario, events: &[Event], after: Time) -> Table<JobId, Vec<Row>> {
     let mut rows = Table::filled(scenario.workloads.len(), Vec::new);
     for event in events.iter().filter(|event| event.time > after) {
         rows[event.workload]

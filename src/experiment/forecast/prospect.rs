@@ -3,7 +3,7 @@
 use super::future::Course;
 use super::nodes_back::NodesBack;
 use crate::analysis::explain::Charge;
-use crate::model::{Eviction, Span, Time, WorkloadId, WorkloadState, worded};
+use crate::model::{Eviction, JobId, Span, Time, WorkloadState, worded};
 
 /// A smaller change in the chance of an eviction, or in a start, may be luck.
 const MORE_LIKELY: f64 = 0.095;
@@ -27,7 +27,7 @@ impl Phase {
 }
 
 pub struct Prospect {
-    pub workload: WorkloadId,
+    pub workload: JobId,
     pub phase: Phase,
     /// The user submits it; it does not exist yet.
     pub is_new: bool,
@@ -40,16 +40,11 @@ pub struct Prospect {
     pub finish: Option<Time>,
     pub eviction_chance: f64,
     /// The median of the first evictions.
-    pub eviction: Option<(Time, Eviction, Option<WorkloadId>)>,
+    pub eviction: Option<(Time, Eviction, Option<JobId>)>,
 }
 
 impl Prospect {
-    pub(super) fn new(
-        workload: WorkloadId,
-        state: Option<&WorkloadState>,
-        waits_for: Charge,
-        courses: &[Course],
-    ) -> Self {
+    pub(super) fn new(workload: JobId, state: Option<&WorkloadState>, waits_for: Charge, courses: &[Course]) -> Self {
         let phase = state.map_or(Phase::Pending, Phase::of);
         let sorted = |time: fn(&Course) -> Time| {
             let mut times: Vec<_> = courses.iter().map(time).collect();

@@ -3,8 +3,8 @@
 use crate::input::live::{Observed, Past, QueueUsage, Seen};
 use crate::kueue::uid;
 use crate::model::{
-    Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, NodeId, Note, Pool, Readiness, Scenario,
-    Scripted, Shape, Sink, Span, Table, Time, Wants, When, WorkloadId, WorkloadState,
+    Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, JobId, NodeId, Note, Pool, Readiness, Scenario,
+    Scripted, Shape, Sink, Span, Table, Time, Wants, When, WorkloadState,
 };
 use crate::sim;
 
@@ -105,17 +105,17 @@ struct Life {
 struct Recorder<'a> {
     scenario: &'a Scenario,
     at: Time,
-    lives: Table<WorkloadId, Life>,
+    lives: Table<JobId, Life>,
     acted: Vec<(Time, usize)>,
 }
 
 impl Recorder<'_> {
     fn observed(&mut self, state: &ClusterState) -> Observed {
         let (scenario, now) = (self.scenario, EPOCH + Span(self.at.0) + self.scenario.phase);
-        let mut states = Table::<WorkloadId, _>::filled(self.lives.len(), || None);
+        let mut states = Table::<JobId, _>::filled(self.lives.len(), || None);
         state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
         let just_submitted = WorkloadState::default();
-        let is_submitted = |&id: &WorkloadId| self.lives[id].is_created || scenario.workloads[id].submit <= self.at;
+        let is_submitted = |&id: &JobId| self.lives[id].is_created || scenario.workloads[id].submit <= self.at;
         let submitted: Vec<_> = scenario.workloads.ids().filter(is_submitted).collect();
         let seen = submitted.into_iter().map(|id| {
             let Life { mut past, is_created, .. } = std::mem::take(&mut self.lives[id]);

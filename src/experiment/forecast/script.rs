@@ -1,10 +1,10 @@
 //! The scripted events of a forecast: those of the scenario, and an outage of Kueue that a snapshot found.
 
 use crate::input::Warning;
-use crate::model::{Action, Scripted, Span, Table, Time, When, WorkloadId};
+use crate::model::{Action, JobId, Scripted, Span, Table, Time, When};
 
 /// Gives each event the id that its workload has in the forecast, and drops those about a workload that is not there.
-pub fn renumber(events: &mut Vec<Scripted>, new_ids: &Table<WorkloadId, Option<WorkloadId>>) {
+pub fn renumber(events: &mut Vec<Scripted>, new_ids: &Table<JobId, Option<JobId>>) {
     events.retain_mut(|Scripted { when, action }| {
         let trigger = match when {
             When::After { event, .. } => Some(&mut event.workload),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::engine::Dice;
 use crate::input::live::Past;
 use crate::model::{
-    Behaviour, CheckAnswer, CheckState, Dist, Holding, PodsCondition, Purpose, Reply, Scenario, Span, StartupPer, Time,
-    WorkloadId, WorkloadState,
+    Behaviour, CheckAnswer, CheckState, Dist, Holding, JobId, PodsCondition, Purpose, Reply, Scenario, Span,
+    StartupPer, Time, WorkloadState,
 };
 
 /// Draws that are tried for one that fits what has been seen.
@@ -14,7 +14,7 @@ const TRIES: u32 = 100;
 const READY: Reply = Reply::Check { state: CheckState::Ready, requeue_after: None };
 
 /// Fills in what the scenario does not say itself. `unfinished` are those that may start again.
-pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iterator<Item = (WorkloadId, &'a Past)>) {
+pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iterator<Item = (JobId, &'a Past)>) {
     let reported = scenario.latency.pod_placement.median() + scenario.latency.job_status.median();
     let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Span::ZERO));
     let startup = fit(startups.collect());
@@ -73,7 +73,7 @@ fn fit(mut spans: Vec<Span>) -> Option<Dist> {
 }
 
 /// When pods that are starting will be ready, given that Kueue has not yet seen them so.
-pub fn ready_at(scenario: &Scenario, seed: u64, id: WorkloadId, state: &WorkloadState, holding: &Holding) -> Time {
+pub fn ready_at(scenario: &Scenario, seed: u64, id: JobId, state: &WorkloadState, holding: &Holding) -> Time {
     let since = match holding.pods {
         PodsCondition::Ready => return Time::ZERO,
         PodsCondition::WaitForStart => holding.admitted.unwrap_or_default(),

@@ -6,15 +6,15 @@ use super::outset::Outset;
 use crate::analysis::explain::{Cause, Charge, own_charge};
 use crate::analysis::setup::Setup;
 use crate::model::{
-    Action, ClusterQueueId, Decisions, Dist, Event, EventKind, Hold, Note, PodsCondition, Scenario, ShapeId, Sink,
-    Span, Table, Time, Verdict, Wants, WorkloadId, WorkloadState,
+    Action, ClusterQueueId, Decisions, Dist, Event, EventKind, Hold, JobId, Note, PodsCondition, Scenario, ShapeId,
+    Sink, Span, Table, Time, Verdict, Wants, WorkloadState,
 };
 use crate::sim;
 
 /// Long enough for Kueue to react, and to look at every head.
 const LOOK: Span = Span::SECOND.times(2);
 
-pub fn waits(outset: &Outset) -> Table<WorkloadId, Charge> {
+pub fn waits(outset: &Outset) -> Table<JobId, Charge> {
     let mut scenario = Scenario { until: Some(Time::ZERO + LOOK), ..outset.scenario.clone() };
     scenario.settings.client = None;
     for event in &mut scenario.events {
@@ -51,19 +51,19 @@ pub fn waits(outset: &Outset) -> Table<WorkloadId, Charge> {
 /// The first word on each.
 struct Heard<'a> {
     scenario: &'a Scenario,
-    own: FxHashMap<WorkloadId, Charge>,
+    own: FxHashMap<JobId, Charge>,
     failed: FxHashMap<(ClusterQueueId, ShapeId), Charge>,
     /// The last head of each queue, and whether it preempts.
-    heads: FxHashMap<ClusterQueueId, (WorkloadId, bool)>,
+    heads: FxHashMap<ClusterQueueId, (JobId, bool)>,
     /// The last head of each queue that was skipped, and the head that it lost to.
-    skipped: FxHashMap<ClusterQueueId, (WorkloadId, Option<WorkloadId>)>,
-    unplaced: FxHashMap<WorkloadId, bool>,
-    blocker: Option<WorkloadId>,
+    skipped: FxHashMap<ClusterQueueId, (JobId, Option<JobId>)>,
+    unplaced: FxHashMap<JobId, bool>,
+    blocker: Option<JobId>,
     is_kueue_down: bool,
 }
 
 impl Heard<'_> {
-    fn outside_queue(&self, id: WorkloadId, state: &WorkloadState) -> Option<Cause> {
+    fn outside_queue(&self, id: JobId, state: &WorkloadState) -> Option<Cause> {
         Some(match &state.holding {
             _ if state.inactive => Cause::Deactivated,
             Some(_) if state.evicted.is_some() => Cause::Leaving,
@@ -84,7 +84,7 @@ impl Heard<'_> {
         })
     }
 
-    fn in_queue(&self, setup: &Setup, id: WorkloadId) -> Charge {
+    fn in_queue(&self, setup: &Setup, id: JobId) -> Charge {
         let Some(queue) = setup.cluster_queue_of(id).filter(|_| setup.is_open_to(id)) else {
             return (Cause::QueueClosed, None);
         };

@@ -9,9 +9,9 @@ use crate::analysis::explain::Cause;
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
-    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, LocalQueueId,
-    NodeWishes, Object, PodSet, PreemptionPolicy, Quota, ResourceId, Scenario, Shape, StopPolicy, Toleration, When,
-    WorkloadId, label,
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
+    LocalQueueId, NodeWishes, Object, PodSet, PreemptionPolicy, Quota, ResourceId, Scenario, Shape, StopPolicy,
+    Toleration, When, label,
 };
 use crate::text::words::resource_unit;
 
@@ -31,7 +31,7 @@ type Need = BTreeMap<FlavorResource, Amount>;
 
 struct Candidates<'a> {
     scenario: &'a Scenario,
-    job: WorkloadId,
+    job: JobId,
     shape: &'a Shape,
     wait: &'a Wait,
     /// As they were when the job was submitted.
@@ -39,7 +39,7 @@ struct Candidates<'a> {
 }
 
 /// `classes` are the priority classes, from the lowest.
-pub fn candidates(scenario: &Scenario, job: WorkloadId, wait: &Wait, classes: &[(i32, String)]) -> Vec<Rounds> {
+pub fn candidates(scenario: &Scenario, job: JobId, wait: &Wait, classes: &[(i32, String)]) -> Vec<Rounds> {
     let mut objects = Objects::new(scenario);
     for event in &scenario.events {
         if let (When::At(time), Action::Apply(applied)) = (event.when, &event.action)
@@ -206,7 +206,7 @@ impl<'a> Candidates<'a> {
     /// A job can go only to a LocalQueue of its own namespace.
     fn other_queues(&self) -> Vec<Edit> {
         let namespace_of = |queue: LocalQueueId| self.objects.local_queues[queue].map(|spec| spec.namespace);
-        let prefix = |id: WorkloadId| self.scenario.names.workloads[id].split_once('/').map(|(namespace, _)| namespace);
+        let prefix = |id: JobId| self.scenario.names.workloads[id].split_once('/').map(|(namespace, _)| namespace);
         let neighbours = self.scenario.workloads.iter().filter(|&(id, _)| prefix(id) == prefix(self.job));
         let mut queues = std::iter::once(self.local_queue()).chain(neighbours.map(|(_, workload)| workload.queue));
         let Some(namespace) = queues.find_map(namespace_of) else { return Vec::new() };

@@ -5,9 +5,9 @@ use serde_json::{Map, Value, json};
 use crate::input::Override;
 use crate::input::quantity::Quantity;
 use crate::model::{
-    Action, Amount, ClusterQueueId, CohortId, FlavorId, FlavorResource, LevelRequest, LocalQueueId, Names, NodeWishes,
-    Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, ResourceId, Scenario, Scripted, Shape,
-    StopPolicy, Time, Toleration, When, Worded, WorkloadId,
+    Action, Amount, ClusterQueueId, CohortId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId, Names,
+    NodeWishes, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, ResourceId, Scenario, Scripted,
+    Shape, StopPolicy, Time, Toleration, When, Worded,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,7 +103,7 @@ impl Edit {
     }
 
     /// Does nothing for `Nodes`: new nodes need labels and topology domains, which only resolving the files gives them.
-    pub fn apply(&self, scenario: &mut Scenario, job: WorkloadId) {
+    pub fn apply(&self, scenario: &mut Scenario, job: JobId) {
         match *self {
             Edit::Priority { value, .. } => reshape(scenario, job, |shape| shape.priority = value),
             Edit::Pods { set, pods } => reshape(scenario, job, |shape| {
@@ -174,7 +174,7 @@ impl Edit {
     }
 
     /// `scenario` is the unchanged one. With `has_pod_sets`, the job's pods are written under `podSets`.
-    pub fn flags(&self, scenario: &Scenario, job: WorkloadId, has_pod_sets: bool) -> Vec<Override> {
+    pub fn flags(&self, scenario: &Scenario, job: JobId, has_pod_sets: bool) -> Vec<Override> {
         let (names, sets) = (&scenario.names, &scenario.shape_of(job).pod_sets);
         let name = &names.workloads[job];
         let flag = |key: String, value: &dyn ToString| Override { key, value: value.to_string() };
@@ -251,7 +251,7 @@ impl Edit {
 }
 
 /// Gives the job another shape. The scheduler takes workloads for alike only if their shapes have the same id.
-fn reshape(scenario: &mut Scenario, job: WorkloadId, change: impl FnOnce(&mut Shape)) {
+fn reshape(scenario: &mut Scenario, job: JobId, change: impl FnOnce(&mut Shape)) {
     let mut shape = scenario.shape_of(job).clone();
     change(&mut shape);
     let existing = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);

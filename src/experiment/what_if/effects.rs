@@ -10,7 +10,7 @@ use crate::analysis::tracker::Tracker;
 use crate::experiment::forecast::{Future, Outset};
 use crate::experiment::{GroupDifference, GroupRun, Harm, Roster, Tolerance};
 use crate::input::InputError;
-use crate::model::{ClusterState, Ending, Halt, Scenario, Time, WorkloadId};
+use crate::model::{ClusterState, Ending, Halt, JobId, Scenario, Time};
 use crate::sim;
 
 /// One run, or one future.
@@ -23,7 +23,7 @@ pub struct Outcome {
     groups: Vec<GroupRun>,
 }
 
-pub fn of_run(scenario: &Scenario, job: WorkloadId, roster: &Roster) -> Result<(Outcome, Start), Halt> {
+pub fn of_run(scenario: &Scenario, job: JobId, roster: &Roster) -> Result<(Outcome, Start), Halt> {
     let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
     let has_started = Cell::new(false);
     let mut sinks = (Follower::new(job, &has_started), tracker.telling(&mut metrics));
@@ -35,14 +35,14 @@ pub fn of_run(scenario: &Scenario, job: WorkloadId, roster: &Roster) -> Result<(
 }
 
 /// A run from a state, which goes on after the job has started.
-pub fn of_state(scenario: &Scenario, state: &ClusterState, job: WorkloadId) -> Result<Start, Halt> {
+pub fn of_state(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<Start, Halt> {
     let has_started = Cell::new(false);
     let mut follower = Follower::new(job, &has_started);
     sim::resume(scenario, state, scenario.seed, &mut follower, || false)?;
     Ok(follower.start)
 }
 
-pub fn of_future(outset: &Outset, seed: u64, job: WorkloadId, roster: &Roster) -> Result<Outcome, InputError> {
+pub fn of_future(outset: &Outset, seed: u64, job: JobId, roster: &Roster) -> Result<Outcome, InputError> {
     let future = Future::new(outset, seed, &[], Some(roster))?;
     let figures = future.figures.expect("a future that is given a roster has figures");
     Ok(Outcome {
@@ -65,8 +65,8 @@ pub fn harm(changed: &[Outcome], baseline: &[Outcome], tolerance: Tolerance) -> 
 }
 
 /// The job's own victims, and the other workloads that are preempted only with the change.
-pub fn victims(changed: &Start, baseline: &Start, job: WorkloadId) -> [Vec<WorkloadId>; 2] {
-    let victims = |start: &Start, is_wanted: &dyn Fn(WorkloadId) -> bool| -> IndexSet<WorkloadId> {
+pub fn victims(changed: &Start, baseline: &Start, job: JobId) -> [Vec<JobId>; 2] {
+    let victims = |start: &Start, is_wanted: &dyn Fn(JobId) -> bool| -> IndexSet<JobId> {
         start.preemptions.iter().filter(|&&(victim, by)| victim != job && is_wanted(by)).map(|each| each.0).collect()
     };
     let (own, anyway) = (victims(changed, &|by| by == job), victims(baseline, &|_| true));

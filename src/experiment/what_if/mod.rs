@@ -18,7 +18,7 @@ use self::probe::{Follower, Start};
 use super::forecast::{Outset, Plan};
 use super::{Harm, Roster, Tolerance, Workers};
 use crate::input::{InputError, Override, Source};
-use crate::model::{ClusterState, Halt, Scenario, Span, Time, WorkloadId};
+use crate::model::{ClusterState, Halt, JobId, Scenario, Span, Time};
 use crate::text::words;
 
 /// A job starts now if all its pods have nodes this soon, though no other job finishes or arrives.
@@ -35,7 +35,7 @@ pub struct Question<'a> {
     /// The variant's and the user's own.
     pub overrides: &'a [Override],
     pub scenario: &'a Scenario,
-    pub job: WorkloadId,
+    pub job: JobId,
     /// For a job that waits in a cluster's state. `scenario` is then that of the plan's outset.
     pub plan: Option<&'a Plan>,
     pub tolerance: Tolerance,
@@ -60,9 +60,9 @@ pub struct Advice {
     pub starts: Vec<Time>,
     pub harm: Harm,
     /// Those that the job preempts.
-    pub evicts: Vec<WorkloadId>,
+    pub evicts: Vec<JobId>,
     /// Those that other workloads preempt, and do not without the change.
-    pub others_evict: Vec<WorkloadId>,
+    pub others_evict: Vec<JobId>,
 }
 
 /// The cluster that probes run in.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::analysis::explain::{Cause, Explainer};
 use crate::analysis::tracker::Tracker;
-use crate::model::{ClusterState, Ending, Event, EventKind, Halt, Note, Scenario, Sink, Span, Time, WorkloadId};
+use crate::model::{ClusterState, Ending, Event, EventKind, Halt, JobId, Note, Scenario, Sink, Span, Time};
 use crate::sim;
 
 /// What a run shows of one job's start, and of preemptions.
@@ -16,7 +16,7 @@ pub struct Start {
     /// Its first deactivation before it started.
     deactivated: Option<Time>,
     /// Each victim with its preemptor, in order.
-    pub preemptions: Vec<(WorkloadId, WorkloadId)>,
+    pub preemptions: Vec<(JobId, JobId)>,
 }
 
 /// How the job waits with nothing changed.
@@ -32,13 +32,13 @@ pub struct Wait {
 }
 
 pub struct Follower<'a> {
-    job: WorkloadId,
+    job: JobId,
     pub start: Start,
     has_started: &'a Cell<bool>,
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(job: WorkloadId, has_started: &'a Cell<bool>) -> Self {
+    pub fn new(job: JobId, has_started: &'a Cell<bool>) -> Self {
         let start = Start { ready: Time::NEVER, placed: Time::NEVER, deactivated: None, preemptions: Vec::new() };
         Follower { job, start, has_started }
     }
@@ -78,12 +78,7 @@ impl Sink for Follower<'_> {
 }
 
 /// Runs until the job has started, or to the scenario's end.
-pub fn start(
-    scenario: &Scenario,
-    state: &ClusterState,
-    job: WorkloadId,
-    sink: impl Sink,
-) -> Result<(Start, Ending), Halt> {
+pub fn start(scenario: &Scenario, state: &ClusterState, job: JobId, sink: impl Sink) -> Result<(Start, Ending), Halt> {
     let has_started = Cell::new(false);
     let mut sinks = (Follower::new(job, &has_started), sink);
     let ending = sim::resume(scenario, state, scenario.seed, &mut sinks, || has_started.get())?;
@@ -91,7 +86,7 @@ pub fn start(
 }
 
 /// The same run, with the causes of the job's wait.
-pub fn wait(scenario: &Scenario, state: &ClusterState, job: WorkloadId) -> Result<(Start, Wait), Halt> {
+pub fn wait(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<(Start, Wait), Halt> {
     let (mut tracker, mut explainer) = (Tracker::new(scenario), Explainer::new(scenario, job));
     let (start, ending) = start(scenario, state, job, tracker.telling(&mut explainer))?;
     let own = state.workloads.iter().find(|(id, _)| *id == job).map(|(_, own)| own);

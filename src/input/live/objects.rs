@@ -7,13 +7,13 @@ use super::past::Past;
 use crate::input::quantity::Quantity;
 use crate::input::trace::dump::{PodNodes, Version};
 use crate::model::{
-    Amount, CheckState, Holding, PodSet, PodSetAdmission, PodsCondition, ResourceId, Scenario, Span, Time, Worded,
-    WorkloadId, WorkloadState,
+    Amount, CheckState, Holding, JobId, PodSet, PodSetAdmission, PodsCondition, ResourceId, Scenario, Span, Time,
+    Worded, WorkloadState,
 };
 use crate::text::words;
 
 /// A Workload's `status`. `now` is the date of the state.
-fn status_of(scenario: &Scenario, id: WorkloadId, state: &WorkloadState, now: Time) -> Value {
+fn status_of(scenario: &Scenario, id: JobId, state: &WorkloadState, now: Time) -> Value {
     let date = |time: Time| words::date(now + Span(time.0));
     let mut conditions = Vec::new();
     let mut add = |kind: &str, holds: bool, reason: &str, time: Time| {
@@ -68,7 +68,7 @@ fn status_of(scenario: &Scenario, id: WorkloadId, state: &WorkloadState, now: Ti
     })
 }
 
-fn admission(scenario: &Scenario, id: WorkloadId, holding: &Holding) -> Value {
+fn admission(scenario: &Scenario, id: JobId, holding: &Holding) -> Value {
     let names = &scenario.names;
     let assignment = |(index, (set, held)): (usize, (&PodSet, &PodSetAdmission))| {
         let (mut flavors, mut usage) = (Map::new(), Map::new());
@@ -103,7 +103,7 @@ fn admission(scenario: &Scenario, id: WorkloadId, holding: &Holding) -> Value {
 
 impl Seen {
     /// `state` is `None` for one that is over.
-    pub fn of_run(scenario: &Scenario, id: WorkloadId, past: Past, state: Option<&WorkloadState>, now: Time) -> Seen {
+    pub fn of_run(scenario: &Scenario, id: JobId, past: Past, state: Option<&WorkloadState>, now: Time) -> Seen {
         let version = state.map(|state| Version {
             inactive: state.inactive,
             status: serde_json::from_value(status_of(scenario, id, state, now)).expect("a status reads back"),

@@ -9,8 +9,8 @@ use crate::input::trace::dump::{Assignment, CheckStatus, Condition, Status, Vers
 use crate::input::{InputError, quoted};
 use crate::model::{
     Admission, Amount, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
-    Eviction, FlavorId, FlavorResource, Hold, Holding, Id, NodeId, Object, PodSet, PodSetAdmission, PodsByLeaf,
-    PodsCondition, ResourceId, Scenario, Span, Symbol, Table, Time, TopologyAssignment, TopologyId, Worded, WorkloadId,
+    Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission, PodsByLeaf,
+    PodsCondition, ResourceId, Scenario, Span, Symbol, Table, Time, TopologyAssignment, TopologyId, Worded,
     WorkloadState,
 };
 
@@ -36,7 +36,7 @@ impl Observed {
     pub fn state<'a>(
         &self,
         scenario: &Scenario,
-        unfinished: impl Iterator<Item = (WorkloadId, &'a Seen)>,
+        unfinished: impl Iterator<Item = (JobId, &'a Seen)>,
     ) -> Result<ClusterState, InputError> {
         let binder = Binder::new(scenario, self.now);
         let state = |(id, seen): (_, &Seen)| {
@@ -85,7 +85,7 @@ impl<'a> Binder<'a> {
         Time::ZERO + (date - self.now)
     }
 
-    fn workload(&self, id: WorkloadId, seen: &Seen, version: &Version) -> Result<WorkloadState, InputError> {
+    fn workload(&self, id: JobId, seen: &Seen, version: &Version) -> Result<WorkloadState, InputError> {
         let status = &version.status;
         let reclaimed = self.reclaimed(id, status);
         let holding = self.holding(id, seen, status, &reclaimed)?;
@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
     }
 
     /// By pod set. Kueue counts the last pod too, just before the Workload finishes.
-    fn reclaimed(&self, id: WorkloadId, status: &Status) -> Vec<u32> {
+    fn reclaimed(&self, id: JobId, status: &Status) -> Vec<u32> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let count = |set: &PodSet| {
             let mut written = status.reclaimable_pods.iter();
@@ -144,7 +144,7 @@ impl<'a> Binder<'a> {
 
     fn holding(
         &self,
-        id: WorkloadId,
+        id: JobId,
         seen: &Seen,
         status: &Status,
         reclaimed: &[u32],
@@ -180,7 +180,7 @@ impl<'a> Binder<'a> {
     }
 
     /// One for each pod set of its shape. A lone pod set has lost its name, and those with no pods are left out.
-    fn assignments<'s>(&self, id: WorkloadId, written: &'s [Assignment]) -> Result<Vec<&'s Assignment>, InputError> {
+    fn assignments<'s>(&self, id: JobId, written: &'s [Assignment]) -> Result<Vec<&'s Assignment>, InputError> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let assignment = |name: &String| match sets.len() {
             1 => written.iter().find(|each| each.count != Some(0)).or(written.first()),
@@ -196,7 +196,7 @@ impl<'a> Binder<'a> {
 
     fn admission(
         &self,
-        id: WorkloadId,
+        id: JobId,
         queue: ClusterQueueId,
         sets: &[&Assignment],
         reclaimed: &[u32],

@@ -10,8 +10,8 @@ use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::workload::{LabelMap, Requests};
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
-    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, Labels, LocalQueueId, Luck, Names, NamespaceId,
-    PodPriority, PoolId, ResourceId, Resources, Symbol, Table, TopologyId, WorkloadId, WorkloadNames,
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, Labels, LocalQueueId, Luck, Names, NamespaceId,
+    PodPriority, PoolId, ResourceId, Resources, Symbol, Table, TopologyId, WorkloadNames,
 };
 
 /// Gives ids in the order of first mention.
@@ -88,7 +88,7 @@ pub struct Catalog {
     pub default_pod_priority: PodPriority,
     pub workloads: WorkloadNames,
     /// Sorted, so that names can be found and repeats seen without a map of strings.
-    workload_hashes: Vec<(u64, WorkloadId)>,
+    workload_hashes: Vec<(u64, JobId)>,
 }
 
 impl Catalog {
@@ -191,15 +191,15 @@ impl Catalog {
     }
 
     /// Makes the workloads findable. Fails with two that share a name.
-    pub fn index_workloads(&mut self, lucks: impl Iterator<Item = Luck>) -> Result<(), [WorkloadId; 2]> {
-        self.workload_hashes = lucks.enumerate().map(|(index, luck)| (luck.0, WorkloadId::new(index))).collect();
+    pub fn index_workloads(&mut self, lucks: impl Iterator<Item = Luck>) -> Result<(), [JobId; 2]> {
+        self.workload_hashes = lucks.enumerate().map(|(index, luck)| (luck.0, JobId::new(index))).collect();
         self.workload_hashes.sort_unstable();
         let alike = self.workload_hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0);
         let repeats = alike.map(|pair| [pair[0].1, pair[1].1]).filter(|&[a, b]| self.workloads[a] == self.workloads[b]);
         repeats.min_by_key(|&[_, again]| again).map_or(Ok(()), Err)
     }
 
-    pub fn workload(&self, name: &str) -> Result<WorkloadId, InputError> {
+    pub fn workload(&self, name: &str) -> Result<JobId, InputError> {
         let hash = Luck::of(name).0;
         let from = self.workload_hashes.partition_point(|&(each, _)| each < hash);
         let mut alike = self.workload_hashes[from..].iter().take_while(|&&(each, _)| each == hash);

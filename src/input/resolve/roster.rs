@@ -12,12 +12,12 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Place, Trace, limits, quoted, suggest};
 use crate::model::{
-    Action, Behaviour, BehaviourId, Dist, Id, LocalQueueId, Luck, Object, Pool, PoolId, Purpose, Scripted, Shape,
-    ShapeId, Span, Table, Time, Uid, Workload, WorkloadId,
+    Action, Behaviour, BehaviourId, Dist, Id, JobId, LocalQueueId, Luck, Object, Pool, PoolId, Purpose, Scripted,
+    Shape, ShapeId, Span, Table, Time, Uid, Workload,
 };
 
 pub struct Roster {
-    pub workloads: Table<WorkloadId, Workload>,
+    pub workloads: Table<JobId, Workload>,
     pub shapes: Table<ShapeId, Shape>,
     pub behaviours: Table<BehaviourId, Behaviour>,
 }

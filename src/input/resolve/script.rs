@@ -11,8 +11,8 @@ use crate::input::duration::Duration;
 use crate::input::values::Word;
 use crate::input::{InputError, limits, quoted};
 use crate::model::{
-    Action, Delay, LocalQueueId, NodeId, Pool, PoolId, Reaction, Scripted, Span, Table, Time, When, Worded, Workload,
-    WorkloadId,
+    Action, Delay, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, Scripted, Span, Table, Time, When, Worded,
+    Workload,
 };
 
 /// Stands for every flavor, or every queue.
@@ -136,7 +136,7 @@ impl Resolver<'_> {
     pub(super) fn late_submits(
         &self,
         listed: &[Node],
-        workloads: &mut Table<WorkloadId, Workload>,
+        workloads: &mut Table<JobId, Workload>,
     ) -> Result<Vec<Scripted>, InputError> {
         let mut events = Vec::new();
         for (id, node) in workloads.ids().zip(listed) {
@@ -228,7 +228,7 @@ impl Resolver<'_> {
         self.names.find_queue(None, name)?.ok_or_else(|| self.names.unknown_queue(name))
     }
 
-    fn owner(&self, reaction: Reaction, workload: &Option<At<String>>) -> Result<Option<WorkloadId>, InputError> {
+    fn owner(&self, reaction: Reaction, workload: &Option<At<String>>) -> Result<Option<JobId>, InputError> {
         let Some(workload) = workload else { return Ok(None) };
         if reaction.is_cluster_wide() {
             let message = format!("the reaction `{}` belongs to no one workload", reaction.word());

@@ -3,13 +3,9 @@
 use crate::input::document::Node;
 use crate::input::duration::Duration;
 use crate::input::{InputError, Trace, quoted};
-use crate::model::{Table, Time, Window, Workload, WorkloadId};
+use crate::model::{JobId, Table, Time, Window, Workload};
 
-pub fn read(
-    document: &Node,
-    trace: Option<&Trace>,
-    workloads: &Table<WorkloadId, Workload>,
-) -> Result<Window, InputError> {
+pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Workload>) -> Result<Window, InputError> {
     // A listed workload may come before the trace's `from`.
     let start = match trace.map_or(Time::ZERO, |trace| trace.start) {
         Time::ZERO => Time::ZERO,

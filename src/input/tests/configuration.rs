@@ -1,5 +1,5 @@
 use super::Case;
-use crate::model::{Backoff, Dist, FairStrategy, Gates, PodsReady, Quirk, RequeuingTimestamp, Span, WorkloadId};
+use crate::model::{Backoff, Dist, FairStrategy, Gates, JobId, PodsReady, Quirk, RequeuingTimestamp, Span};
 
 const V1BETA1: &str = "apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\n";
 
@@ -139,7 +139,7 @@ fn gates_are_resolved_or_reported() {
     let gated = |gates: &str| {
         Case::queued(&format!("kueue: {{featureGates: {{{gates}}}}}\nworkloads: [{{pods: 4, minPods: 2}}]"))
     };
-    let min_pods = |case: Case| case.scenario().shape_of(WorkloadId(0)).pod_sets[0].min_pods;
+    let min_pods = |case: Case| case.scenario().shape_of(JobId(0)).pod_sets[0].min_pods;
     assert_eq!((min_pods(gated("")), min_pods(gated("PartialAdmission: false"))), (2, 4));
     assert_eq!(pods_ready(&gated("DisableWaitForPodsReady: true")), None);
     assert_eq!(gated("SchedulerLongRequeueInterval: true").scenario().latency.requeue_batch, Dist::Fixed(seconds(10)));
@@ -163,7 +163,7 @@ fn exclusions_and_transformations_change_the_charge_but_not_the_request() {
 workloads: [{requests: {cpu: 2, memory: 1Ki, x/slice: 6}}]",
     )
     .scenario();
-    let set = &scenario.shape_of(WorkloadId(0)).pod_sets[0];
+    let set = &scenario.shape_of(JobId(0)).pod_sets[0];
     let shown = |amounts: &crate::model::Resources| -> Vec<_> {
         amounts.iter().map(|&(id, amount)| (scenario.names.resources[id].as_str(), amount.0)).collect()
     };

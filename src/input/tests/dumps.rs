@@ -1,9 +1,9 @@
 //! What a dump knows of a workload reaches the scenario, and no delay counts twice.
 
 use super::{Case, START_LATENCY};
-use crate::model::{Amount, Dist, Span, WorkloadId};
+use crate::model::{Amount, Dist, JobId, Span};
 
-const FIRST: WorkloadId = WorkloadId(0);
+const FIRST: JobId = JobId(0);
 const RAN: [(&str, &str, &str); 3] = [("Admitted", "", "00:00"), ("PodsReady", "", "00:10"), ("Finished", "", "01:10")];
 
 /// Each condition holds, with its reason, since so many minutes and seconds past eight.

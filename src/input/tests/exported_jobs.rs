@@ -1,9 +1,9 @@
 //! What Kueue and the API server have written into a job, and the pods of it that are done.
 
 use super::Case;
-use crate::model::{NodeWishes, Span, WorkloadId};
+use crate::model::{JobId, NodeWishes, Span};
 
-const FIRST: WorkloadId = WorkloadId(0);
+const FIRST: JobId = JobId(0);
 const LABEL: &str = "labels: {kueue.x-k8s.io/queue-name: main}";
 const STARTED: &str = "startTime: 2026-01-01T08:00:00Z";
 const GPU: &str = "containers: [{resources: {limits: {example.com/gpu: 1}}}]";

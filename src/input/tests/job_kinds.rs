@@ -1,7 +1,7 @@
 //! Each kind gives the pod sets that Kueue's integration builds. The Go files are under `pkg/controller/jobs`.
 
 use super::{Case, START_LATENCY, workload_names};
-use crate::model::{Dist, ResourceId, Span, Time, WorkloadId};
+use crate::model::{Dist, JobId, ResourceId, Span, Time};
 
 const QUEUED: &str = "name: x, labels: {kueue.x-k8s.io/queue-name: main}";
 
@@ -46,7 +46,7 @@ fn a_jobset_fails_with_its_first_job_or_is_named_in_a_warning() {
             "{{name: a, replicas: {replicas}, template: {{spec: {{backoffLimit: {limit}, template: CPU(1)}}}}}}"
         );
         let case = given("jobset.x-k8s.io/v1alpha2", "JobSet", &format!("{{replicatedJobs: [{part}], {keys}}}"));
-        (case.scenario().behaviour_of(WorkloadId(0)).backoff_limit, case.warnings().contains("JobSets that restart"))
+        (case.scenario().behaviour_of(JobId(0)).backoff_limit, case.warnings().contains("JobSets that restart"))
     };
     assert_eq!([with(4, 0, ""), with(1, 2, "")], [(Some(0), false), (Some(2), false)]);
     assert_eq!([with(4, 2, ""), with(4, 0, "failurePolicy: {maxRestarts: 3}")], [(None, true); 2]);
@@ -95,7 +95,7 @@ fn kubeflow_roles_come_in_kueues_order() {
                 jaxReplicaSpecs: {Worker: {replicas: 2, template: CPU(1)}}}";
     let case = given("kubeflow.org/v1", "JAXJob", spec);
     assert_eq!(pod_sets(&case), ["x: main 2x1000m"]);
-    assert_eq!(case.scenario().shape_of(WorkloadId(0)).priority, 2_000_001_000);
+    assert_eq!(case.scenario().shape_of(JobId(0)).priority, 2_000_001_000);
     given("kubeflow.org/v1", "MPIJob", "{}").fails("add `spec.mpiReplicaSpecs.Launcher.template`");
 }
 
@@ -117,7 +117,7 @@ fn a_deployment_is_queued_pod_by_pod_and_a_statefulset_whole() {
     assert_eq!(pod_sets(&given("apps/v1", "StatefulSet", spec)), ["x: main 2x1000m"]);
     let case = given("apps/v1", "Deployment", spec).set("defaults.runtime=1h");
     assert_eq!(pod_sets(&case), ["x-0: main 1x1000m", "x-1: main 1x1000m"]);
-    assert_eq!(case.warns("serve until they are deleted").scenario().workloads[WorkloadId(0)].runtime, Dist::NEVER);
+    assert_eq!(case.warns("serve until they are deleted").scenario().workloads[JobId(0)].runtime, Dist::NEVER);
     given("apps/v1", "Deployment", "{replicas: 2000000000, template: CPU(1)}").fails("past the limit");
 }
 
@@ -172,8 +172,7 @@ fn each_kind_shows_its_run_time_in_its_own_way() {
         ),
         ("v1", "Pod", "{containers: []}", exited),
     ] {
-        let workload =
-            &given(version, kind, &format!("{spec}, status: {{{status}}}")).scenario().workloads[WorkloadId(0)];
+        let workload = &given(version, kind, &format!("{spec}, status: {{{status}}}")).scenario().workloads[JobId(0)];
         assert_eq!(
             (workload.submit, workload.runtime),
             (Time::ZERO, Dist::Fixed(Span::HOUR - START_LATENCY)),

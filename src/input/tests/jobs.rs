@@ -1,7 +1,7 @@
 //! Which jobs Kueue manages, and what an export of them shows.
 
 use super::{Case, START_LATENCY, workload_names};
-use crate::model::{Dist, Span, Time, WorkloadId};
+use crate::model::{Dist, JobId, Span, Time};
 
 const LABEL: &str = "labels: {kueue.x-k8s.io/queue-name: main}";
 const DUMP: &str = "\
@@ -95,7 +95,7 @@ fn beside_a_history_jobs_keep_its_clock_and_new_ones_come_at_its_end() {
     ];
     let minutes = |keys: &str| {
         let scenario = given(keys, &jobs).scenario();
-        [0, 1].map(|id| (scenario.workloads[WorkloadId(id)].submit - Time::ZERO).0 / Span::MINUTE.0)
+        [0, 1].map(|id| (scenario.workloads[JobId(id)].submit - Time::ZERO).0 / Span::MINUTE.0)
     };
     assert_eq!(minutes("trace: dump.yaml"), [60, 120]);
     assert_eq!(minutes("trace: {path: dump.yaml, load: 2}"), [30, 60]);
@@ -107,7 +107,7 @@ fn a_failed_job_ends_when_it_failed() {
     let status = "startTime: 2026-01-01T08:00:00Z, \
                   conditions: [{type: Failed, status: 'True', lastTransitionTime: 2026-01-01T09:00:00Z}]";
     let scenario = given("", &[job_with(LABEL, "", status)]).scenario();
-    assert_eq!(scenario.workloads[WorkloadId(0)].runtime, Dist::Fixed(Span::HOUR - START_LATENCY));
+    assert_eq!(scenario.workloads[JobId(0)].runtime, Dist::Fixed(Span::HOUR - START_LATENCY));
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn the_labels_that_kueue_wrote_into_a_started_job_are_taken_out() {
     let selected = |status: &str| {
         let flavor = "{kind: ResourceFlavor, metadata: {name: cheap}, spec: {nodeLabels: {tier: spot}}}".to_owned();
         let case = given("", &[job_with(LABEL, "nodeSelector: {tier: spot, disk: ssd}", status), flavor]);
-        case.scenario().shape_of(WorkloadId(0)).pod_sets[0].wishes.selector.len()
+        case.scenario().shape_of(JobId(0)).pod_sets[0].wishes.selector.len()
     };
     assert_eq!([selected(""), selected("startTime: 2026-01-01T08:00:00Z")], [2, 1]);
 }
@@ -142,9 +142,9 @@ fn a_label_and_a_pod_name_classes_of_different_kinds() {
     let by_pod = job_with(LABEL, "priorityClassName: high", "");
     let all = [by_label, by_pod, class("WorkloadPriorityClass", 1000), class("PriorityClass", 10)];
     let scenario = given("", &all).scenario();
-    assert_eq!([0, 1].map(|id| scenario.shape_of(WorkloadId(id)).priority), [1000, 10]);
+    assert_eq!([0, 1].map(|id| scenario.shape_of(JobId(id)).priority), [1000, 10]);
     let lacking = given("", &all[..3]);
-    assert_eq!(lacking.warns("PriorityClass/high is not given: 1").scenario().shape_of(WorkloadId(1)).priority, 0);
+    assert_eq!(lacking.warns("PriorityClass/high is not given: 1").scenario().shape_of(JobId(1)).priority, 0);
     given("", &all[1..2]).fails("unknown PriorityClass `high`");
 }
 
@@ -153,7 +153,7 @@ fn a_limit_on_failures_per_index_is_named_unless_a_rule_decides() {
     let with = |keys: &str| given("", &[job(LABEL).replace("spec: {template", &format!("spec: {{{keys}, template"))]);
     let case = with("backoffLimitPerIndex: 1");
     let scenario = case.warns("j.yaml:1: Jobs with `backoffLimitPerIndex`, which is not modelled").scenario();
-    assert_eq!(scenario.behaviour_of(WorkloadId(0)).backoff_limit, None);
+    assert_eq!(scenario.behaviour_of(JobId(0)).backoff_limit, None);
     let rule = "podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}";
     assert!(!with(&format!("backoffLimitPerIndex: 1, {rule}")).warnings().contains("backoffLimitPerIndex"));
 }

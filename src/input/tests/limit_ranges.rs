@@ -1,7 +1,7 @@
 //! What a namespace's LimitRanges do to its jobs (`pkg/workload/resources.go`).
 
 use super::Case;
-use crate::model::WorkloadId;
+use crate::model::JobId;
 
 const METADATA: &str = "metadata: {name: x, labels: {kueue.x-k8s.io/queue-name: main}}";
 const BOUNDS: &str = "j.yaml:1: pod sets that break the bounds of a LimitRange";
@@ -27,7 +27,7 @@ fn job(ranges: &str, resources: &str) -> Case {
 /// In thousandths.
 #[track_caller]
 fn cpu(case: &Case) -> i64 {
-    case.scenario().shape_of(WorkloadId(0)).pod_sets[0].charged.first().map_or(0, |(_, amount)| amount.0)
+    case.scenario().shape_of(JobId(0)).pod_sets[0].charged.first().map_or(0, |(_, amount)| amount.0)
 }
 
 #[test]

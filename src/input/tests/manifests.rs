@@ -1,5 +1,5 @@
 use super::{Case, START_LATENCY, WORKLOADS, cluster_queue, nominal_quotas, workload_names};
-use crate::model::{Action, Amount, Dist, PoolId, Scripted, Span, Time, WhenCan, WorkloadId};
+use crate::model::{Action, Amount, Dist, JobId, PoolId, Scripted, Span, Time, WhenCan};
 
 const FLAVOR: &str = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: spot}}";
 const LOCAL: &str = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: lab}, spec: {clusterQueue: main}}";
@@ -181,7 +181,7 @@ fn jobs_that_name_a_queue_become_workloads() {
 - {apiVersion: batch/v1, kind: Job, metadata: {name: unmanaged}}";
     let scenario = Case::queued("").file("j.yaml", jobs).warns("name no queue: 1").warns("runs forever").scenario();
     assert_eq!(workload_names(&scenario), ["train", "try-2"]);
-    let (train, shape) = (&scenario.workloads[WorkloadId(0)], scenario.shape_of(WorkloadId(0)));
+    let (train, shape) = (&scenario.workloads[JobId(0)], scenario.shape_of(JobId(0)));
     assert_eq!((train.submit, train.runtime), (Time(60_000), Dist::Fixed(Span::HOUR - START_LATENCY)));
     let set = &shape.pod_sets[0];
     assert_eq!((shape.priority, set.pods, set.min_pods, set.requests[0].1), (7, 3, 2, Amount(500)));

@@ -1,5 +1,5 @@
 use super::{Case, nominal_quotas};
-use crate::model::{Action, Dist, Latency, PodPriority, Span, Time, When, WorkloadId};
+use crate::model::{Action, Dist, JobId, Latency, PodPriority, Span, Time, When};
 
 const MORE_QUOTA: &str = "{kind: ClusterQueue, metadata: {name: main}, spec: {namespaceSelector: {}, resourceGroups:
   [{coveredResources: [cpu], flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 8}]}]}]}}";
@@ -136,7 +136,7 @@ expect: [{never: 007.Evicted}]",
         ["seed=9", "phase=0.4s", "timeout=1m", "workloads[c].uid=0a", "delays=[{reaction: evict, takes: never}]"];
     let document = case.source().self_contained(&replay.map(|text| text.parse().unwrap())).unwrap();
     let expected = case.vary(&replay).unwrap().scenario;
-    assert!(expected.workloads[WorkloadId(4)].uid.is_some());
+    assert!(expected.workloads[JobId(4)].uid.is_some());
     assert_eq!(Case::new(&document.to_string()).scenario(), expected);
     assert_eq!(Case::new(&serde_saphyr::to_string(&document).unwrap()).scenario(), expected);
 }
@@ -149,6 +149,6 @@ fn a_class_that_only_pods_name_can_be_varied() {
     };
     let (value, policy) = ("PriorityClass/a.b.value=5", "PriorityClass/a.b.preemptionPolicy=Never");
     let scenario = given("nodes: [{name: n}]").vary(&[value, policy]).unwrap().scenario;
-    assert_eq!(scenario.behaviour_of(WorkloadId(0)).pod_priority, PodPriority { value: 5, preempts: false });
+    assert_eq!(scenario.behaviour_of(JobId(0)).pod_priority, PodPriority { value: 5, preempts: false });
     assert!(given("").vary(&[policy]).unwrap_err().contains("there are no `nodes`"));
 }

@@ -1,10 +1,8 @@
 use super::Case;
-use crate::model::{
-    Action, Details, EventName, EventRef, LocalQueueId, PoolId, Reaction, Rule, Span, When, WorkloadId,
-};
+use crate::model::{Action, Details, EventName, EventRef, JobId, LocalQueueId, PoolId, Reaction, Rule, Span, When};
 
-const A: WorkloadId = WorkloadId(0);
-const B: WorkloadId = WorkloadId(1);
+const A: JobId = JobId(0);
+const B: JobId = JobId(1);
 
 #[test]
 fn each_event_becomes_its_action() {

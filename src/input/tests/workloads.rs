@@ -1,5 +1,5 @@
 use super::{Case, nominal_quotas, workload_names};
-use crate::model::{Dist, Luck, Span, WorkloadId};
+use crate::model::{Dist, JobId, Luck, Span};
 
 const TWO_TEAMS: &str = "
 - {kind: LocalQueue, metadata: {name: gpu, namespace: red}, spec: {clusterQueue: main}}
@@ -36,7 +36,7 @@ workloads: [{}, {priority: 5, pods: 2}, {podSets: [{name: driver, pods: 1}, {nam
     )
     .scenario();
     let shape = |id| {
-        let shape = scenario.shape_of(WorkloadId(id));
+        let shape = scenario.shape_of(JobId(id));
         (
             shape.priority,
             shape.pod_sets.iter().map(|set| (set.pods, set.min_pods, set.requests.len())).collect::<Vec<_>>(),
@@ -83,7 +83,7 @@ fn rows_share_their_shapes_and_keep_their_luck() {
         (workload_names(&scenario), scenario.shapes.len(), scenario.behaviours.len()),
         (vec!["x", "a", "b", "c"], 2, 1)
     );
-    assert_eq!(scenario.workloads[WorkloadId(3)].luck, Luck::of("c"));
+    assert_eq!(scenario.workloads[JobId(3)].luck, Luck::of("c"));
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn an_unknown_run_time_takes_the_default_or_leaves_the_row_out() {
     let case = Case::queued("trace: t.csv").beside("t.csv", "name,submit,runtime,cpu\na,0,1,1\nb,0,,1\n");
     assert_eq!(workload_names(&case.warns("t.csv:3: rows left out").scenario()), ["a"]);
     assert_eq!(
-        case.vary(&["defaults.runtime=1h"]).unwrap().scenario.workloads[WorkloadId(1)].runtime,
+        case.vary(&["defaults.runtime=1h"]).unwrap().scenario.workloads[JobId(1)].runtime,
         Dist::Fixed(Span::HOUR)
     );
 }
@@ -123,6 +123,6 @@ fn a_topology_request_can_name_a_queue_that_is_assumed() {
     let named = |queue: &str| {
         Case::new(&format!("workloads: [{{queue: a, runtime: 1m}}]\ntopologyRequests: {{{queue}: {{required: rack}}}}"))
     };
-    assert!(named("a").scenario().shape_of(WorkloadId(0)).pod_sets[0].topology.is_some());
+    assert!(named("a").scenario().shape_of(JobId(0)).pod_sets[0].topology.is_some());
     named("other").fails("unknown LocalQueue `other`");
 }

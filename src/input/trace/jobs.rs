@@ -2,9 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Source;
 use super::columns::{self, Column, Layout};
-use super::placeholder;
 use super::shared_gpus::{Gpus, SharedGpus};
 use super::spelling::{Habits, Spelling, is_unknown};
 use super::table::{Table, trim};
@@ -12,8 +10,9 @@ use super::tally::{NO_SIZE, Remark, STILL_RUNNING, Tally};
 use super::target::{OWN, Own, Target};
 use super::template::Templates;
 use super::window::{Instants, Window};
+use super::{Source, placeholder};
 use crate::input::{InputError, Row, TemplateId, Trace, limits, quoted, suggest};
-use crate::model::{Id, Span, Time, WorkloadId, WorkloadNames};
+use crate::model::{Id, JobId, Span, Time, WorkloadNames};
 use crate::text::cell;
 
 const NO_SUBMIT: Remark = Remark::left_out("unknown submit time");
@@ -164,7 +163,7 @@ impl<'a> Jobs<'a> {
         for (index, job) in std::mem::take(&mut self.jobs).iter().enumerate() {
             match self.row(job, &window, &mut keys, &mut trace).map_err(|error| error.at(&file.line(job.line)))? {
                 Ok(row) => {
-                    let id = WorkloadId::new(index);
+                    let id = JobId::new(index);
                     let uid = self.has(Own::Uid).then(|| &self.uids[id]).filter(|uid| !uid.is_empty());
                     trace.push(&self.names[id], uid, row)?;
                 }

@@ -20,9 +20,8 @@ pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
 use super::Shortcuts;
 use super::change::Change;
-use super::store::{PodsCondition, Reservation, Store, Workload};
-use crate::engine::Slab;
-use crate::model::{Action, Admission, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
+use super::store::{PodsCondition, Reservation, Slots, Store, Workload};
+use crate::model::{Admission, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
 
 pub struct Cache<'a> {
     pub quota: QuotaTree,
@@ -38,7 +37,7 @@ pub struct Cache<'a> {
     pub changes: VecDeque<Change>,
     pub blocks_admission: bool,
     may_preempt: bool,
-    held: Slab<WorkloadId, Held>,
+    held: Slots<Held>,
 }
 
 /// What the cache has of a workload that holds quota.
@@ -50,12 +49,9 @@ struct Held {
 }
 
 fn may_preempt(scenario: &Scenario) -> bool {
-    let applied = scenario.events.iter().flat_map(|event| match &event.action {
-        Action::Apply(objects) => objects.as_slice(),
-        _ => &[],
-    });
-    let mut objects = scenario.objects.iter().chain(applied);
-    objects.any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.preemption != Preemption::default()))
+    scenario
+        .all_objects()
+        .any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.preemption != Preemption::default()))
 }
 
 impl<'a> Cache<'a> {
@@ -75,7 +71,7 @@ impl<'a> Cache<'a> {
             changes: VecDeque::new(),
             blocks_admission: scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission),
             may_preempt: may_preempt(scenario),
-            held: Slab::new(scenario.workloads.len()),
+            held: Slots::default(),
         }
     }
 
@@ -124,11 +120,11 @@ impl<'a> Cache<'a> {
                 if !was_held {
                     self.add(store, id, workload, reservation.admission.clone(), reservation.since);
                 }
-                self.move_pods(store.scenario, id, &reservation.admission);
+                self.move_pods(store, id, &reservation.admission);
                 has_changed = self.follow_shape(store.shape_of(id).priority, id, reservation, now);
                 self.update(store.scenario, id, workload, now);
             }
-            None if was_held => self.delete(store.scenario, id, now),
+            None if was_held => self.delete(store, id, now),
             None => {}
         }
         if self.blocks_admission {
@@ -139,7 +135,7 @@ impl<'a> Cache<'a> {
             }
             self.changes.push_back(Change::PodsReady);
         }
-        if !workload.active && self.local_usage.drop_penalty(store.scenario.workloads[id].queue, id) {
+        if !workload.active && self.local_usage.drop_penalty(workload.queue, id) {
             self.changes.extend(store.cluster_queue_of(id).map(Change::Usage));
         }
         has_changed || !workload.active || was_held && reservation.is_none()
@@ -149,7 +145,7 @@ impl<'a> Cache<'a> {
         let scenario = store.scenario;
         self.quota.add(admission.cluster_queue, &admission.usage);
         self.changes.push_back(Change::Usage(admission.cluster_queue));
-        self.place(scenario, id, &admission, 1);
+        self.place(store, id, &admission, 1);
         let order = CandidateOrder {
             // An assumed workload still shows its last eviction.
             staying: workload.evicted.is_none() || workload.reservation.is_none(),
@@ -158,7 +154,7 @@ impl<'a> Cache<'a> {
             uid: workload.uid,
             workload: id,
         };
-        let (queue_time, local_queue) = (workload.queue_time(&scenario.settings), scenario.workloads[id].queue);
+        let (queue_time, local_queue) = (workload.queue_time(&scenario.settings), workload.queue);
         let candidate = Candidate { order, queue_time, local_queue, admission };
         if self.may_preempt {
             self.admitted.insert(&candidate);
@@ -216,7 +212,7 @@ impl<'a> Cache<'a> {
         self.outdate_assignments(cluster_queue);
     }
 
-    fn delete(&mut self, scenario: &Scenario, id: WorkloadId, now: Time) {
+    fn delete(&mut self, store: &Store, id: WorkloadId, now: Time) {
         let Some(Held { candidate, is_admitted, .. }) = self.held.remove(id) else { return };
         if self.may_preempt {
             self.admitted.remove(&candidate);
@@ -227,19 +223,19 @@ impl<'a> Cache<'a> {
         }
         self.generations[admission.cluster_queue] += 1;
         self.quota.remove(admission.cluster_queue, &admission.usage);
-        self.place(scenario, id, &admission, -1);
+        self.place(store, id, &admission, -1);
         self.changes.push_back(Change::Freed(id, admission));
     }
 
-    fn place(&mut self, scenario: &Scenario, id: WorkloadId, admission: &Admission, sign: i64) {
+    fn place(&mut self, store: &Store, id: WorkloadId, admission: &Admission, sign: i64) {
         if !admission.topology.is_empty() {
-            self.topology.add_admitted(scenario.shape_of(id), &admission.topology, sign);
+            self.topology.add_admitted(store.first_shape_of(id), &admission.topology, sign);
             self.changes.push_back(Change::Topology);
         }
     }
 
     /// Follows a second pass.
-    fn move_pods(&mut self, scenario: &Scenario, id: WorkloadId, admission: &Arc<Admission>) {
+    fn move_pods(&mut self, store: &Store, id: WorkloadId, admission: &Arc<Admission>) {
         let candidate = &mut self.held[id].candidate;
         if Arc::ptr_eq(&candidate.admission, admission) || candidate.admission.topology == admission.topology {
             return;
@@ -248,7 +244,7 @@ impl<'a> Cache<'a> {
         if self.may_preempt {
             self.admitted.insert(candidate);
         }
-        self.place(scenario, id, &old, -1);
-        self.place(scenario, id, admission, 1);
+        self.place(store, id, &old, -1);
+        self.place(store, id, admission, 1);
     }
 }

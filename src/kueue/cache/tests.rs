@@ -4,8 +4,8 @@ use super::{Cache, Share};
 use crate::kueue::Shortcuts;
 use crate::kueue::change::Change;
 use crate::kueue::client::{Write, write};
-use crate::kueue::test_bed::{cores, cpu, reserve, scenario, store};
-use crate::model::{Amount, ClusterQueueId, Deactivation, Eviction, Time, WorkloadId};
+use crate::kueue::test_bed::{cores, cpu, nth, reserve, scenario, store};
+use crate::model::{Amount, ClusterQueueId, Deactivation, Eviction, Time};
 use crate::runtime::Runtime;
 use crate::testing::Log;
 
@@ -15,7 +15,7 @@ const QUEUES: [ClusterQueueId; 2] = [ClusterQueueId(0), ClusterQueueId(1)];
 fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
     let member = json!({"cohortName": "all"});
     let (scenario, mut log) = (scenario(json!({}), &[(4, member.clone()), (4, member)], &[(0, 6, 0)]), Log::default());
-    let (rt, id) = (&mut Runtime::new(&scenario, 0, &mut log), WorkloadId(0));
+    let (rt, id) = (&mut Runtime::new(&scenario, 0, &mut log), nth(0));
     let mut store = store(rt);
     let (mut cache, key) = (Cache::new(&store, Shortcuts::All), cpu(&store));
     let available = |cache: &Cache| cache.quota.available(cache.quota.cell(QUEUES[1], key));
@@ -42,13 +42,14 @@ fn candidates_come_evicted_first_and_then_by_priority() {
     let rt = &mut Runtime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     let mut cache = Cache::new(&store, Shortcuts::All);
-    for id in scenario.workloads.ids() {
+    for id in store.workloads.ids() {
         reserve(rt, &mut store, id);
         cache.sync(&store, id, Time::ZERO);
     }
-    write(rt, &mut store, WorkloadId(1), Write::Evict(Eviction::InClusterQueue, None));
-    cache.sync(&store, WorkloadId(1), Time::ZERO);
-    let order: Vec<_> = cache.admitted.using(QUEUES[0], &[]).candidates.keys().map(|order| order.workload.0).collect();
+    write(rt, &mut store, nth(1), Write::Evict(Eviction::InClusterQueue, None));
+    cache.sync(&store, nth(1), Time::ZERO);
+    let order: Vec<_> =
+        cache.admitted.using(QUEUES[0], &[]).candidates.keys().map(|order| order.workload.job.0).collect();
     assert_eq!(order, [1, 2, 0]);
-    assert!(!cache.is_staying(WorkloadId(1)) && cache.is_staying(WorkloadId(0)));
+    assert!(!cache.is_staying(nth(1)) && cache.is_staying(nth(0)));
 }

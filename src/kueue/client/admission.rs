@@ -25,9 +25,9 @@ pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admiss
     if writes_old_count {
         workload.requeue_count = copy.requeue_count;
     }
-    rt.emit(id, EventKind::QuotaReserved(admission.clone()));
+    rt.emit(id.job, EventKind::QuotaReserved(admission.clone()));
     if !admission.topology.is_empty() {
-        rt.emit(id, EventKind::TopologyAssigned(admission));
+        rt.emit(id.job, EventKind::TopologyAssigned(admission));
     }
     drop_checks_of_flavors(rt, store, id);
     if copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync) {
@@ -44,9 +44,9 @@ pub fn assign_topology(rt: &mut Runtime, reservation: &mut Reservation, id: Work
     // A node that came back in time can be its own replacement.
     if reservation.admission.topology != admission.topology {
         reservation.admission = admission.clone();
-        rt.emit(id, EventKind::TopologyAssigned(admission.clone()));
+        rt.emit(id.job, EventKind::TopologyAssigned(admission.clone()));
         if reservation.job_started {
-            rt.order(Order::Reassign { workload: id, admission });
+            rt.order(Order::Reassign { workload: id.job, admission });
         }
     }
 }
@@ -61,7 +61,7 @@ fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
         checks.push(known.copied().unwrap_or((check, CheckState::Pending)));
         if known.is_none() && store.request_config(id, check).is_none() {
             let turn = workload.reservations;
-            rt.order(Order::Check(PendingCheck { workload: id, reservation: turn, check, turn }));
+            rt.order(Order::Check(PendingCheck { workload: id.job, reservation: turn, check, turn }));
         }
     }
     if let Some(reservation) = &mut store.workloads[id].reservation {
@@ -74,19 +74,19 @@ pub fn add_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     let revokes = store.has_quirk(Quirk::AdmitBeforeChecksSync);
     let workload = &mut store.workloads[id];
     workload.checks_added = true;
-    rt.step(id, Step::ChecksAdded, workload.requeue_count);
+    rt.step(id.job, Step::ChecksAdded, workload.requeue_count);
     if let Some(reservation) = &mut workload.reservation
         && revokes
         && reservation.checks.iter().any(|&(_, state)| state != CheckState::Ready)
         && reservation.admitted.take().is_some()
     {
-        rt.emit(id, EventKind::AdmissionRevoked);
+        rt.emit(id.job, EventKind::AdmissionRevoked);
     }
 }
 
 pub fn admit(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     if let Some(reservation) = &mut workload.reservation {
         reservation.admitted = Some(rt.second());
-        rt.emit(id, EventKind::Admitted);
+        rt.emit(id.job, EventKind::Admitted);
     }
 }

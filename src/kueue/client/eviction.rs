@@ -3,19 +3,13 @@
 use super::WatchEvent;
 use super::provisioning::{delete_requests, reset_checks};
 use crate::kueue::store::{Evicted, PodsCondition, Store, Workload, max_execution_time};
-use crate::model::{Deactivation, EventKind, Eviction, Purpose, Quirk, Requeue, Span, Step, Time, WorkloadId};
+use crate::model::{Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Requeue, Span, Step, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Backoff is longer by up to this share of itself.
 const JITTER: f64 = 0.0001;
 
-pub fn evict(
-    rt: &mut Runtime,
-    store: &mut Store,
-    id: WorkloadId,
-    reason: Eviction,
-    by: Option<WorkloadId>,
-) -> WatchEvent {
+pub fn evict(rt: &mut Runtime, store: &mut Store, id: WorkloadId, reason: Eviction, by: Option<JobId>) -> WatchEvent {
     let keeps_count = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     workload.evicted = Some(Evicted { reason, stamp: rt.second(), exactly: rt.now() });
@@ -24,11 +18,11 @@ pub fn evict(
     if let (Eviction::PodsReadyTimeout, Some(rules)) = (reason, &store.scenario.settings.pods_ready) {
         workload.requeue_count += 1;
         requeue_count = Some(workload.requeue_count);
-        let chance = rt.dice(Purpose::Jitter, id).nth(workload.job.starts).hash() as f64 / u64::MAX as f64;
+        let chance = rt.dice(Purpose::Jitter, id.job).nth(workload.job.starts).hash() as f64 / u64::MAX as f64;
         let wait = rules.backoff.after(workload.requeue_count).scaled(1.0 + JITTER * chance);
         workload.requeue_at = Some(rt.stamp(rt.now() + wait));
     }
-    rt.emit(id, EventKind::Evicted { reason, requeue_count, by });
+    rt.emit(id.job, EventKind::Evicted { reason, requeue_count, by });
     if reason.is_deactivation() {
         workload.deactivation_target = None;
         if !keeps_count {
@@ -46,10 +40,10 @@ pub fn finish_eviction(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     let workload = &mut store.workloads[id];
     release(rt, workload, id);
     match workload.evicted.map(|evicted| evicted.reason) {
-        Some(reason) if reason.is_preemption() => rt.emit(id, EventKind::Requeued(Requeue::Preempted)),
-        Some(Eviction::NodeFailures) => rt.emit(id, EventKind::Requeued(Requeue::NodeFailures)),
+        Some(reason) if reason.is_preemption() => rt.emit(id.job, EventKind::Requeued(Requeue::Preempted)),
+        Some(Eviction::NodeFailures) => rt.emit(id.job, EventKind::Requeued(Requeue::NodeFailures)),
         Some(reason) if reason.is_deactivation() && workload.active && no_condition => {
-            rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
+            rt.emit(id.job, EventKind::Requeued(Requeue::Reactivated));
         }
         reason => workload.held_back = reason,
     }
@@ -65,7 +59,7 @@ pub fn release(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     }
     (workload.pods, workload.requeued) = (PodsCondition::WaitForStart, rt.now());
     delete_requests(rt, workload, id);
-    rt.emit(id, EventKind::QuotaReleased);
+    rt.emit(id.job, EventKind::QuotaReleased);
 }
 
 pub fn deactivate(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, cause: Deactivation) -> WatchEvent {
@@ -76,14 +70,14 @@ pub fn deactivate(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, cau
     if !std::mem::replace(&mut workload.has_had_outcome, true) {
         rt.progress(Span::ZERO);
     }
-    rt.emit_deactivation(id, cause, workload.job.starts, workload.reservations);
+    rt.emit_deactivation(id.job, cause, workload.job.starts, workload.reservations);
     match cause {
         Deactivation::RequeuingLimitExceeded => {
-            let dice = rt.dice(Purpose::Resubmit, id).nth(workload.submissions);
-            workload.resubmit_at = rt.now() + dice.span(rt.scenario.behaviour_of(id).resubmit);
+            let dice = rt.dice(Purpose::Resubmit, id.job).nth(workload.submissions);
+            workload.resubmit_at = rt.now() + dice.span(rt.scenario.behaviours[workload.behaviour].resubmit);
             rt.at(workload.resubmit_at, KueueTask::Resubmit(id));
         }
-        Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = max_execution_time(rt, id),
+        Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = max_execution_time(rt, id.job),
         Deactivation::User | Deactivation::AdmissionCheck => {}
     }
     WatchEvent::Deactivated
@@ -93,9 +87,9 @@ pub fn reactivate(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchE
     let queued_at_once = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     (workload.active, workload.resubmit_at) = (true, Time::NEVER);
-    rt.emit(id, EventKind::Reactivated);
+    rt.emit(id.job, EventKind::Reactivated);
     if queued_at_once && workload.held_back.take_if(|reason| reason.is_deactivation()).is_some() {
-        rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
+        rt.emit(id.job, EventKind::Requeued(Requeue::Reactivated));
     }
     WatchEvent::Updated
 }
@@ -104,7 +98,7 @@ pub fn reactivate(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchE
 pub fn write_status(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     let resets = store.has_quirk(Quirk::ResetOnlyInWebhook);
     let workload = &mut store.workloads[id];
-    rt.step(id, Step::StatusWritten, workload.requeue_count);
+    rt.step(id.job, Step::StatusWritten, workload.requeue_count);
     if resets && workload.active && workload.is_evicted_by_deactivation() {
         reset_requeue_state(rt, workload, id);
     }
@@ -113,6 +107,6 @@ pub fn write_status(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
 pub fn reset_requeue_state(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     workload.requeue_at = None;
     if std::mem::take(&mut workload.requeue_count) > 0 {
-        rt.step(id, Step::CountReset, 0);
+        rt.step(id.job, Step::CountReset, 0);
     }
 }

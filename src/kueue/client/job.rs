@@ -9,14 +9,14 @@ pub fn start_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
     (reservation.job_started, job.running, job.has_active_pods) = (true, true, true);
     job.starts += 1;
-    rt.step(id, Step::JobStarted, workload.requeue_count);
-    rt.order(Order::Start { workload: id, start: job.starts, admission: reservation.admission.clone() });
+    rt.step(id.job, Step::JobStarted, workload.requeue_count);
+    rt.order(Order::Start { workload: id.job, start: job.starts, admission: reservation.admission.clone() });
 }
 
 pub fn suspend_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
-    rt.step(id, Step::JobSuspended, workload.requeue_count);
-    rt.order(Order::Suspend { workload: id, evicted: workload.evicted.map(|evicted| evicted.exactly) });
+    rt.step(id.job, Step::JobSuspended, workload.requeue_count);
+    rt.order(Order::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
 }
 
 pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Option<WatchEvent> {
@@ -42,6 +42,6 @@ pub fn update_pods_ready(rt: &mut Runtime, workload: &mut Workload, id: Workload
     };
     workload.pods = condition;
     if condition == PodsCondition::Ready || workload.evicted.is_none() {
-        rt.emit(id, event);
+        rt.emit(id.job, event);
     }
 }

@@ -22,8 +22,8 @@ pub use self::requests::{changes_queue_status, further_requests};
 pub use self::throttle::{Controller, Delivery, Throttle, Work};
 use super::store::{Reservation, Store, Workload};
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, NodeId, Note, RequestState, Requeue,
-    Span, Time, WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, JobId, NodeId, Note, RequestState,
+    Requeue, Span, Time, WorkloadId,
 };
 use crate::runtime::{JobReport, Order, Runtime};
 
@@ -50,7 +50,7 @@ pub enum Write {
     MarkUnhealthy(NodeId),
 
     // The workload controller's. The scheduler evicts too, and names the preemptor.
-    Evict(Eviction, Option<WorkloadId>),
+    Evict(Eviction, Option<JobId>),
     SyncChecks,
     Admit,
     MarkForDeactivation(Deactivation),
@@ -127,7 +127,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
             if !is_due {
                 return None;
             }
-            rt.order(Order::Resubmit(id));
+            rt.order(Order::Resubmit(id.job));
             return Some(create(rt, store, id));
         }
         Write::Finish(how) => return Some(retire(rt, workload, id, EventKind::Finished(how))),
@@ -138,7 +138,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
         Write::Requeue(reason) => {
             (workload.held_back, workload.requeued) = (None, rt.now());
-            rt.emit(id, EventKind::Requeued(reason));
+            rt.emit(id.job, EventKind::Requeued(reason));
             return Some(WatchEvent::Requeued);
         }
         Write::StartJob => {
@@ -153,7 +153,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
             let mut checks = workload.reservation.iter_mut().flat_map(|reservation| &mut reservation.checks);
             checks.find(|(each, _)| *each == check)?.1 = state;
             workload.requeue_at = workload.requeue_at.max(requeue_after.map(|delay| rt.stamp(rt.second() + delay)));
-            rt.emit(id, EventKind::CheckAnswered(check, state));
+            rt.emit(id.job, EventKind::CheckAnswered(check, state));
             return Some(checks_changed(workload));
         }
         Write::CreateRequest(check) => create_request(rt, store, id, check)?,
@@ -161,7 +161,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::RetryRequest { check, at } => retry_request(rt, workload, id, check, at)?,
         Write::SetPriority(priority) => {
             workload.shape = store.shapes.changed(workload.shape, |shape| shape.priority = priority);
-            rt.note(Note::Reshaped { workload: id, shape: workload.shape });
+            rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });
         }
         Write::ReclaimPods => reclaim_pods(rt, store, id),
         Write::SuspendJob => suspend_job(rt, workload, id),
@@ -199,15 +199,15 @@ fn checks_changed(workload: &Workload) -> WatchEvent {
 }
 
 fn create(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {
-    store.workloads.insert(id, Workload::new(rt, id, store.workloads.get(id)));
-    rt.emit(id, EventKind::Created);
+    store.workloads.insert(id, Workload::new(rt, id.job, store.workloads.get(id)));
+    rt.emit(id.job, EventKind::Created);
     WatchEvent::Created
 }
 
 fn retire(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
     rt.progress(Span::ZERO);
-    rt.emit(id, how);
-    rt.order(Order::Forget(id));
+    rt.emit(id.job, how);
+    rt.order(Order::Forget(id.job));
     WatchEvent::Gone
 }

@@ -16,7 +16,7 @@ pub fn create_request(rt: &mut Runtime, store: &mut Store, id: WorkloadId, check
     if workload.provisioning.iter().all(|each| each.check != check) {
         workload.provisioning.push(Provisioning { check, pending_since, retries: 0, request: None });
     }
-    let pending = PendingCheck { workload: id, reservation: workload.reservations, check, turn: 1 };
+    let pending = PendingCheck { workload: id.job, reservation: workload.reservations, check, turn: 1 };
     set_request(rt, workload, id, check, RequestState::Created)?;
     rt.order(Order::Provision(Box::new(Request { pending, admission, pods, adds_nodes: config.adds_nodes })));
     Some(())
@@ -30,7 +30,7 @@ pub fn set_request(
     state: RequestState,
 ) -> Option<()> {
     workload.provisioning.iter_mut().find(|each| each.check == check)?.request = Some(state);
-    rt.note(Note::Request { workload: id, check, state });
+    rt.note(Note::Request { workload: id.job, check, state });
     Some(())
 }
 
@@ -43,7 +43,7 @@ pub fn retry_request(
 ) -> Option<()> {
     workload.reservation.as_mut()?.checks.iter_mut().find(|(each, _)| *each == check)?.1 = CheckState::Retry;
     workload.requeue_at = workload.requeue_at.max(Some(at).filter(|&at| at > rt.now()));
-    rt.emit(id, EventKind::CheckAnswered(check, CheckState::Retry));
+    rt.emit(id.job, EventKind::CheckAnswered(check, CheckState::Retry));
     Some(())
 }
 
@@ -60,7 +60,7 @@ pub fn reset_checks(workload: &mut Workload, now: Time) {
 
 pub fn delete_requests(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     if workload.provisioning.iter_mut().filter_map(|each| each.request.take()).count() > 0 {
-        rt.order(Order::DeleteRequests(id));
+        rt.order(Order::DeleteRequests(id.job));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::runtime::Runtime;
 
 /// Copies the Job's counts to the Workload. If it is queued again, it asks for the other pods only.
 pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
-    let (workload, written) = (&mut store.workloads[id], store.scenario.shape_of(id));
+    let (written, workload) = (store.first_shape_of(id), &mut store.workloads[id]);
     workload.reclaimable.iter_mut().for_each(|set| set.counted = set.reported);
     workload.shape = store.shapes.changed(workload.shape, |shape| {
         for ((set, written), reclaimed) in shape.pod_sets.iter_mut().zip(&written.pod_sets).zip(&workload.reclaimable) {
@@ -21,7 +21,7 @@ pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
 pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     count_reclaimed(store, id);
     let workload = &mut store.workloads[id];
-    rt.note(Note::Reshaped { workload: id, shape: workload.shape });
+    rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });
     // A deactivated workload's quota is free already.
     let held = workload.reservation.as_mut().filter(|_| workload.active);
     let shrunk = held.and_then(|held| {
@@ -29,7 +29,7 @@ pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
         Some(Arc::new(Shrunk { from: std::mem::replace(&mut held.admission, to.clone()), to }))
     });
     let pods = workload.reclaimable.iter().map(|set| set.counted).sum();
-    rt.emit(id, EventKind::PodsReclaimed { pods, shrunk });
+    rt.emit(id.job, EventKind::PodsReclaimed { pods, shrunk });
 }
 
 /// `None` if it holds no more than the shape needs, as after a partial admission.

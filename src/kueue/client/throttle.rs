@@ -72,7 +72,7 @@ impl Throttle {
             return true;
         }
         if !matches!(work, Work::RemoveFinalizer) {
-            rt.note(Note::AwaitsToken(workload));
+            rt.note(Note::AwaitsToken(workload.job));
         }
         false
     }

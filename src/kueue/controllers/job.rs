@@ -1,13 +1,14 @@
 //! Starts and suspends the Job, and copies its status to the Workload (`pkg/controller/jobframework/reconciler.go`).
 
 use crate::kueue::client::Write;
-use crate::kueue::store::{PodsCondition, Store, Workload};
-use crate::model::{Dist, Reaction, Scenario, Table, Time, WorkloadId};
+use crate::kueue::store::{PodsCondition, Slots, Store, Workload};
+use crate::model::{Dist, Reaction, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
+#[derive(Default)]
 pub struct JobReconciler {
-    /// A reconcile is on its way.
-    pending: Table<WorkloadId, bool>,
+    /// The Workloads for which a reconcile is on its way.
+    pending: Slots<()>,
 }
 
 /// The one thing that a reconcile would do.
@@ -32,33 +33,29 @@ fn due(store: &Store, workload: &Workload) -> Option<(Reaction, Write)> {
 }
 
 impl JobReconciler {
-    pub fn new(scenario: &Scenario) -> Self {
-        JobReconciler { pending: vec![false; scenario.workloads.len()].into() }
-    }
-
     pub fn forget(&mut self, id: WorkloadId) {
-        self.pending[id] = false;
+        self.pending.remove(id);
     }
 
     /// The Job is in the work queue already, for another reason.
     pub fn hold(&mut self, id: WorkloadId) {
-        self.pending[id] = true;
+        self.pending.insert(id, ());
     }
 
     pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
-        let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending[id]) else { return };
+        let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };
         // `podRemoval` was measured up to the release, so a Job that had pods waits no longer.
         let had_pods = workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
         let usual =
             if reaction == Reaction::ReleaseQuota && had_pods { Dist::ZERO } else { rt.scenario.latency.of(reaction) };
-        let time = rt.reaction_time(reaction, Some(id), usual);
-        self.pending[id] = time != Time::NEVER;
+        let time = rt.reaction_time(reaction, Some(id.job), usual);
+        self.pending.set(id, time != Time::NEVER);
         rt.at(time, KueueTask::ReconcileJob(id));
     }
 
     pub fn reconcile(&mut self, store: &Store, id: WorkloadId) -> Option<Write> {
-        self.pending[id] = false;
+        self.pending.remove(id);
         due(store, store.workloads.get(id)?).map(|(_, write)| write)
     }
 }

@@ -2,28 +2,25 @@
 //! (`pkg/controller/admissionchecks/provisioning/controller.go`).
 
 use crate::kueue::client::Write;
-use crate::kueue::store::{Provisioning, Store};
-use crate::model::{CheckId, CheckState, Reaction, RequestConfig, RequestState, Scenario, Table, WorkloadId};
+use crate::kueue::store::{Provisioning, Slots, Store};
+use crate::model::{CheckId, CheckState, Reaction, RequestConfig, RequestState, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
+#[derive(Default)]
 pub struct ProvisioningController {
-    /// A reconcile is on its way.
-    pending: Table<WorkloadId, bool>,
+    /// The Workloads for which a reconcile is on its way.
+    pending: Slots<()>,
 }
 
 impl ProvisioningController {
-    pub fn new(scenario: &Scenario) -> Self {
-        ProvisioningController { pending: vec![false; scenario.workloads.len()].into() }
-    }
-
     pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
-        if due(store, id).is_some() && !self.pending[id] {
-            self.pending[id] = rt.react(Reaction::Provision, Some(id), KueueTask::ReconcileRequests(id));
+        if due(store, id).is_some() && !self.pending.contains(id) {
+            self.pending.set(id, rt.react(Reaction::Provision, Some(id.job), KueueTask::ReconcileRequests(id)));
         }
     }
 
     pub fn reconcile(&mut self, store: &Store, id: WorkloadId) -> Option<Write> {
-        self.pending[id] = false;
+        self.pending.remove(id);
         due(store, id)
     }
 }

@@ -2,17 +2,16 @@
 //! (`pkg/controller/core/workload_controller.go`).
 
 use crate::kueue::client::Write;
-use crate::kueue::store::{PodsCondition, Reservation, Store, Workload};
-use crate::model::{
-    CheckState, Deactivation, Eviction, Quirk, Reaction, Requeue, Scenario, StopPolicy, Table, Time, WorkloadId,
-};
+use crate::kueue::store::{PodsCondition, Reservation, Slots, Store, Workload};
+use crate::model::{CheckState, Deactivation, Eviction, Quirk, Reaction, Requeue, StopPolicy, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
+#[derive(Default)]
 pub struct WorkloadController {
-    /// A reconcile is on its way.
-    pending: Table<WorkloadId, bool>,
-    /// When it has asked to look again.
-    alarms: Table<WorkloadId, Time>,
+    /// The Workloads for which a reconcile is on its way.
+    pending: Slots<()>,
+    /// When the controller has asked to look at each Workload again.
+    alarms: Slots<Time>,
 }
 
 /// The one thing that a reconcile would do.
@@ -35,38 +34,36 @@ fn mark(cause: Deactivation) -> Due {
 }
 
 impl WorkloadController {
-    pub fn new(scenario: &Scenario) -> Self {
-        let workloads = scenario.workloads.len();
-        WorkloadController { pending: vec![false; workloads].into(), alarms: vec![Time::NEVER; workloads].into() }
-    }
-
     pub fn forget(&mut self, id: WorkloadId) {
-        (self.pending[id], self.alarms[id]) = (false, Time::NEVER);
+        self.pending.remove(id);
+        self.alarms.remove(id);
     }
 
     pub fn has_alarm(&self, id: WorkloadId, time: Time) -> bool {
-        self.alarms[id] == time
+        self.alarms.get(id).copied().unwrap_or(Time::NEVER) == time
     }
 
     pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
-        if !self.pending[id] {
+        if !self.pending.contains(id) {
             match due(store, id, rt.now()) {
                 Due::Wait(time) => self.set_alarm(rt, id, time),
-                Due::Write(reaction, _) => self.pending[id] = rt.react(reaction, Some(id), KueueTask::Reconcile(id)),
+                Due::Write(reaction, _) => {
+                    self.pending.set(id, rt.react(reaction, Some(id.job), KueueTask::Reconcile(id)))
+                }
             }
         }
     }
 
     pub fn alarm(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
         if self.has_alarm(id, rt.now()) {
-            self.alarms[id] = Time::NEVER;
+            self.alarms.remove(id);
             self.notify(rt, store, id);
         }
     }
 
     pub fn reconcile(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) -> Option<Write> {
         store.workloads.get(id)?;
-        self.pending[id] = false;
+        self.pending.remove(id);
         match due(store, id, rt.now()) {
             Due::Write(_, write) => return Some(write),
             Due::Wait(time) => self.set_alarm(rt, id, time),
@@ -75,7 +72,8 @@ impl WorkloadController {
     }
 
     fn set_alarm(&mut self, rt: &mut Runtime, id: WorkloadId, time: Time) {
-        if std::mem::replace(&mut self.alarms[id], time) != time {
+        if !self.has_alarm(id, time) {
+            self.alarms.insert(id, time);
             rt.at(time, KueueTask::Alarm(id));
         }
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::demands::Room;
 use crate::engine::Size;
-use crate::model::{LocalQueueId, ShapeId, Time, Uid, WorkloadId};
+use crate::model::{JobId, LocalQueueId, ShapeId, Time, Uid, WorkloadId};
 
 /// A workload's place in its queue: the lowest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +20,7 @@ pub struct HeapKey {
 
 impl Default for HeapKey {
     fn default() -> Self {
-        let (workload, shape, lane) = (WorkloadId(0), ShapeId(0), LocalQueueId(0));
+        let (workload, shape, lane) = (WorkloadId { job: JobId(0), slot: 0 }, ShapeId(0), LocalQueueId(0));
         HeapKey { priority: Reverse(0), time: Time::ZERO, uid: Uid(0), workload, shape, lane }
     }
 }

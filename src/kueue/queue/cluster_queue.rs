@@ -171,7 +171,7 @@ impl ClusterQueue {
         let flags = u64::from(self.preemptor == Some(*head)) << 1 | u64::from(self.last_head_was_skipped);
         let next = self.last_assignment(head.workload).into_iter().flat_map(|last| &last.next_flavors);
         let parts = next.flat_map(|each| [each.set, each.group, each.flavor]);
-        mix(parts.fold(0, |hash, part| mix(hash, part as u64)), u64::from(head.workload.0) << 2 | flags)
+        mix(parts.fold(0, |hash, part| mix(hash, part as u64)), u64::from(head.workload.job.0) << 2 | flags)
     }
 
     pub(super) fn fail(&mut self, head: &HeapKey) {

@@ -21,8 +21,7 @@ pub use self::demands::{Demands, Offer, Room};
 use super::Shortcuts;
 use super::cache::{NodeId, QuotaTree};
 use super::change::Change;
-use super::store::Store;
-use crate::engine::Slab;
+use super::store::{Slots, Store};
 use crate::model::{ClusterQueueId, LocalQueueId, Reaction, Step, Table, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
@@ -61,7 +60,7 @@ pub struct Manager {
     members: Table<ClusterQueueId, Member>,
     /// By root.
     trees: Table<NodeId, Tree>,
-    places: Slab<WorkloadId, Place>,
+    places: Slots<Place>,
     pub demands: Demands,
     /// What the scheduler has yet to hear.
     pub changes: VecDeque<Change>,
@@ -82,7 +81,7 @@ impl Manager {
             shortcuts,
             members: store.objects.cluster_queues.ids().map(member).collect(),
             trees: Table::filled(quota.len(), Tree::default),
-            places: Slab::new(store.scenario.workloads.len()),
+            places: Slots::default(),
             demands: Demands::new(store.scenario),
             changes: VecDeque::new(),
         };
@@ -180,14 +179,14 @@ impl Manager {
     /// Where a workload belongs if it is to be queued at all.
     fn rightful_place(&self, store: &Store, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
         let stored = Some(&store.workloads[workload]).filter(|stored| stored.is_pending())?;
-        let (queue, spec) = (store.open_cluster_queue_of(workload)?, &store.scenario.workloads[workload]);
+        let queue = store.open_cluster_queue_of(workload)?;
         let key = HeapKey {
             priority: Reverse(store.shapes[stored.shape].priority),
             time: stored.queue_time(&store.scenario.settings),
             uid: stored.uid,
             workload,
             shape: stored.shape,
-            lane: if self.queue(queue).by_usage { spec.queue } else { LocalQueueId(0) },
+            lane: if self.queue(queue).by_usage { stored.queue } else { LocalQueueId(0) },
         };
         Some((queue, key))
     }
@@ -200,7 +199,7 @@ impl Manager {
             self.changes.push_back(Change::Heap(id));
         }
         self.places.insert(key.workload, Place::Queued(id, key));
-        rt.step(key.workload, Step::Queued, store.workloads[key.workload].requeue_count);
+        rt.step(key.workload.job, Step::Queued, store.workloads[key.workload].requeue_count);
         self.list_if_it_has_a_head(store, id);
     }
 
@@ -287,7 +286,7 @@ impl Manager {
             if self.places.get(workload) != Some(&Place::Parked) {
                 continue;
             }
-            if store.objects.is_selected(store.scenario.workloads[workload].queue) {
+            if store.objects.is_selected(store.workloads[workload].queue) {
                 self.places.remove(workload);
                 self.sync(rt, store, workload);
             } else {

@@ -18,12 +18,12 @@ fn with_backlog(shortcuts: Shortcuts, test: impl FnOnce(&mut Runtime, &Store, &m
     let rt = &mut Runtime::new(&scenario, 0, &mut log);
     let store = store(rt);
     let mut manager = Manager::new(&store, &QuotaTree::new(&store.objects), shortcuts);
-    scenario.workloads.ids().for_each(|id| manager.sync(rt, &store, id));
+    store.workloads.ids().into_iter().for_each(|id| manager.sync(rt, &store, id));
     test(rt, &store, &mut manager);
 }
 
 fn head(manager: &mut Manager) -> Option<u32> {
-    manager.queue_mut(QUEUE).head(&|_| 0).map(|key| key.workload.0)
+    manager.queue_mut(QUEUE).head(&|_| 0).map(|key| key.workload.job.0)
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn a_failed_head_takes_its_shape_off_the_heap_until_the_retry() {
         with_backlog(shortcuts, |rt, store, manager| {
             let mut heads = Vec::new();
             while let Some(key) = manager.queue_mut(QUEUE).head(&|_| 0) {
-                heads.push(key.workload.0);
+                heads.push(key.workload.job.0);
                 manager.fail(QUEUE, &key);
             }
             assert_eq!(heads, [1, 3, 0]);
@@ -49,7 +49,7 @@ fn hopeless_shapes_are_counted_once_each_and_can_be_failed_in_part() {
         let mut room = Room::default();
         room.add([2000, 0, 0, 0]);
         let found = manager.queue_mut(QUEUE).hopeless(&room, None, &|_| 0);
-        assert_eq!((found.shapes, found.end.map(|(_, key)| key.workload.0)), (2, Some(0)));
+        assert_eq!((found.shapes, found.end.map(|(_, key)| key.workload.job.0)), (2, Some(0)));
         manager.fail_hopeless(QUEUE, found, 1, &|_| 0);
         assert_eq!(head(manager), Some(3));
     });

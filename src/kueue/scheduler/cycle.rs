@@ -85,7 +85,7 @@ impl Cycle {
         if entries.len() > 1 {
             for entry in entries.iter_mut().filter(|entry| entry.competes) {
                 let stirred = turns.trees[entry.root].stirred + world.rt.ran_before;
-                entry.tie.1 = world.rt.dice(Purpose::TiedHeads, entry.key.workload).part(stirred.0 as u64).hash();
+                entry.tie.1 = world.rt.dice(Purpose::TiedHeads, entry.key.workload.job).part(stirred.0 as u64).hash();
             }
         }
         let settings = &world.store.scenario.settings;
@@ -98,7 +98,7 @@ impl Cycle {
             self.nominations.push(Nomination::default());
         }
         if world.queues.queue(entry.cluster_queue).selects_all
-            || world.store.objects.is_selected(world.store.scenario.workloads[entry.key.workload].queue)
+            || world.store.objects.is_selected(world.store.workloads[entry.key.workload].queue)
         {
             let (snapshot, head, queues) = world.look_at(entry.cluster_queue, &entry.key);
             let last = queues.queue(entry.cluster_queue).last_assignment(entry.key.workload);
@@ -195,7 +195,7 @@ impl Cycle {
         let targets = self.nominations[index].targets.iter();
         let staying: SmallVec<[_; 8]> = targets.filter(|target| world.cache.is_staying(target.workload)).collect();
         if !staying.is_empty() && !loops.rests(world.rt, preemptor, root, &staying) {
-            let evictions = staying.iter().map(|each| (each.workload, Write::Evict(each.reason, Some(preemptor))));
+            let evictions = staying.iter().map(|each| (each.workload, Write::Evict(each.reason, Some(preemptor.job))));
             if world.cache.topology.is_on() { self.held_back.extend(evictions) } else { self.outbox.extend(evictions) }
         }
     }
@@ -204,7 +204,7 @@ impl Cycle {
         let Some(&waiting_for) = world.cache.not_ready.first() else { return self.admit(world, turns, entry) };
         let head = self.entries[entry].key.workload;
         self.phase = Phase::Blocked(Block { entry, head, waiting_for });
-        world.rt.note(Note::Blocked { head, waiting_for });
+        world.rt.note(Note::Blocked { head: head.job, waiting_for: waiting_for.job });
         world.limiter.iter_mut().for_each(|limiter| _ = limiter.take(world.rt.now(), 1));
         self.outbox.extend(self.held_back.drain(..));
         self.outbox.push_back((head, Write::Pending));
@@ -230,13 +230,13 @@ impl Cycle {
         if !assignment.is(admission) {
             *admission = assignment.to_admission(cluster_queue);
         }
-        let (queue, scenario) = (world.queues.queue(cluster_queue), world.store.scenario);
+        let queue = world.queues.queue(cluster_queue);
         if queue.failed_shapes >= MANY_SHAPES {
-            world.rt.note(Note::PassedOver { workload, shapes: queue.failed_shapes });
+            world.rt.note(Note::PassedOver { workload: workload.job, shapes: queue.failed_shapes });
         }
         if queue.by_usage {
             world.cache.local_usage.charge_penalty(
-                scenario.workloads[workload].queue,
+                world.store.workloads[workload].queue,
                 workload,
                 &world.store.shapes[shape],
                 admission,
@@ -262,9 +262,9 @@ impl Cycle {
                 stranding.failed(world.rt, &entry, nomination.smallest());
                 if world.rt.wants.decisions != Decisions::None {
                     let (head, verdict) = (entry.key.workload, entry.verdict(world, nomination, &self.entries));
-                    world.rt.note(Note::Decided { head, cluster_queue: entry.cluster_queue, verdict });
+                    world.rt.note(Note::Decided { head: head.job, cluster_queue: entry.cluster_queue, verdict });
                     if let Decisions::About(waiter) = world.rt.wants.decisions
-                        && world.store.cluster_queue_of(waiter) == Some(entry.cluster_queue)
+                        && world.store.cluster_queue_behind(world.rt.job(waiter).queue) == Some(entry.cluster_queue)
                         && world.queues.queue(entry.cluster_queue).strict
                     {
                         tell_if_overtaken(world, &entry, &nomination.assignment);
@@ -281,7 +281,7 @@ fn pop(world: &mut World, turns: &mut Turns, root: NodeId, cluster_queue: Cluste
     let (stored, gates) = (&world.store.workloads[key.workload], &world.store.scenario.settings.gates);
     let (generation, retries) = (world.cache.generations[cluster_queue], world.queues.retries(root));
     let (queue, tree) = (world.queues.queue_mut(cluster_queue), &mut turns.trees[root]);
-    world.rt.step(key.workload, Step::Popped, stored.requeue_count);
+    world.rt.step(key.workload.job, Step::Popped, stored.requeue_count);
     queue.pop(key, generation, gates.flavor_fungibility_preserve_scan_progress);
     tree.before = tree.before.wrapping_add(queue.fingerprint(&key));
     Entry {

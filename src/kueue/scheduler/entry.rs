@@ -9,7 +9,7 @@ use super::world::World;
 use crate::kueue::cache::NodeId;
 use crate::kueue::client::StaleCopy;
 use crate::kueue::queue::HeapKey;
-use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FlavorResource, Verdict, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FlavorResource, JobId, Verdict, WorkloadId};
 
 /// A workload to preempt.
 #[derive(Clone)]
@@ -77,10 +77,10 @@ impl Entry {
     }
 
     /// The head of this cycle that took, or kept for itself, what this entry was nominated for.
-    fn rival(&self, entries: &[Entry]) -> Option<WorkloadId> {
+    fn rival(&self, entries: &[Entry]) -> Option<JobId> {
         let rivals = entries.iter().filter(|other| other.competes && other.outcome != Outcome::Skipped);
         let likeliest = rivals.min_by_key(|other| (other.root != self.root, other.outcome == Outcome::Failed));
-        likeliest.map(|other| other.key.workload)
+        likeliest.map(|other| other.key.workload.job)
     }
 
     /// Why it is not admitted. `entries` are all those of its cycle.
@@ -88,7 +88,7 @@ impl Entry {
         match (self.outcome, nomination.smallest().lack) {
             (Outcome::WrongNamespace, _) => Verdict::WrongNamespace,
             (Outcome::Preempting, _) => {
-                Verdict::Preempting(nomination.targets.iter().map(|each| each.workload).collect())
+                Verdict::Preempting(nomination.targets.iter().map(|each| each.workload.job).collect())
             }
             (Outcome::Failed, Some(mut lack)) => {
                 // A search that was resumed has seen only the later flavors, and an earlier one may just be busy.

@@ -48,8 +48,8 @@ impl FastForward {
         let watched = match world.rt.wants.decisions {
             Decisions::None => None,
             Decisions::About(id) => {
-                let now = world.store.workloads.get(id).map(|stored| stored.shape);
-                world.store.cluster_queue_of(id).zip(now.or(Some(world.store.scenario.workloads[id].shape)))
+                let (job, stored) = (world.rt.job(id), world.store.workload_of(id));
+                world.store.cluster_queue_behind(job.queue).zip(Some(stored.map_or(job.shape, |stored| stored.shape)))
             }
             Decisions::All => return Outlook::Open,
         };

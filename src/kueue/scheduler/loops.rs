@@ -73,8 +73,8 @@ impl Loops {
             |target: &&Target| rounds.evictions.iter().any(|&(each, count)| each == target.workload && count >= ROUNDS);
         if targets.iter().any(in_loop) {
             if !std::mem::replace(&mut rounds.reported, true) {
-                let victims = targets.iter().map(|target| target.workload).collect();
-                rt.note(Note::PreemptionLoop { preemptor, victims, since: rounds.since });
+                let victims = targets.iter().map(|target| target.workload.job).collect();
+                rt.note(Note::PreemptionLoop { preemptor: preemptor.job, victims, since: rounds.since });
             }
             let rests = std::mem::replace(&mut rounds.disturbances, disturbances) == disturbances;
             self.resting[root] |= rests;

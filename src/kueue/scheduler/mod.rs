@@ -277,7 +277,7 @@ impl Scheduler {
             Some(_) if cache.not_ready.contains(&block.waiting_for) => {}
             Some(&waiting_for) => {
                 block.waiting_for = waiting_for;
-                rt.note(Note::Blocked { head: block.head, waiting_for });
+                rt.note(Note::Blocked { head: block.head.job, waiting_for: waiting_for.job });
             }
         }
     }

@@ -11,7 +11,8 @@ use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
 
 /// `first` is about to be admitted with this assignment, or keeps the head of a StrictFIFO queue.
 pub fn tell_if_overtaken(world: &mut World, first: &Entry, assignment: &Assignment) {
-    let Decisions::About(workload) = world.rt.wants.decisions else { return };
+    let Decisions::About(job) = world.rt.wants.decisions else { return };
+    let Some(workload) = world.store.ids.newest(job) else { return };
     let Some((queue, key)) = world.queues.place_of(workload) else { return };
     if workload == first.key.workload || world.cache.quota.root(queue) != first.root {
         return;
@@ -45,7 +46,7 @@ pub fn tell_if_overtaken(world: &mut World, first: &Entry, assignment: &Assignme
     if let Some((order, reason)) = ranks.into_iter().chain(last).find(|(order, _)| order.is_ne())
         && order.is_lt()
     {
-        world.rt.note(Note::Overtaken { workload, by: first.key.workload, reason });
+        world.rt.note(Note::Overtaken { workload: job, by: first.key.workload.job, reason });
     }
 }
 

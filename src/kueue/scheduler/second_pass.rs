@@ -62,7 +62,7 @@ fn assign_delayed(
         Err(_) => Vec::new(),
     };
     let staying = targets.into_iter().filter(|(candidate, _)| candidate.order.staying);
-    let evictions = staying.map(|(victim, reason)| (victim.order.workload, Write::Evict(reason, Some(workload))));
+    let evictions = staying.map(|(victim, reason)| (victim.order.workload, Write::Evict(reason, Some(workload.job))));
     let evictions = evictions.collect();
     queue_second_pass(world.rt, workload, iteration + 1);
     evictions
@@ -72,7 +72,7 @@ fn replace_node(world: &mut World, workload: WorkloadId, reservation: &Reservati
     let scenario = world.store.scenario;
     let lost = reservation.unhealthy_node?;
     world.cache.topology.begin_snapshot();
-    match world.cache.topology.replace(scenario.shape_of(workload), &reservation.admission.topology, lost) {
+    match world.cache.topology.replace(world.store.first_shape_of(workload), &reservation.admission.topology, lost) {
         Ok(topology) => {
             Some(Write::AssignTopology(Arc::new(Admission { topology, ..Admission::clone(&reservation.admission) })))
         }

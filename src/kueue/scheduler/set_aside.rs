@@ -21,6 +21,6 @@ pub fn tell_if_set_aside(
     let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
     if let Some(lack) = lack_from_first_flavor(snapshot, head) {
         let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
-        rt.note(Note::SetAside { workload, verdict: verdict(&snapshot, &head, lack) });
+        rt.note(Note::SetAside { workload: workload.job, verdict: verdict(&snapshot, &head, lack) });
     }
 }

@@ -35,7 +35,7 @@ impl Stranding {
             let (usage, requests) = (assignment.usage.clone(), assignment.requests.clone());
             if self.waiters.insert(head, Waiter { cluster_queue, flavor, usage, requests, is_scattered }).is_none() {
                 self.has_new_waiter = true;
-                rt.note(Note::NoPlacement { head, flavor, shortfall });
+                rt.note(Note::NoPlacement { head: head.job, flavor, shortfall });
             }
         }
     }
@@ -64,11 +64,11 @@ impl Stranding {
                 let is_scattered = cache.quota.fits(waiter.cluster_queue, &waiter.usage)
                     && cache.topology.has_enough_in_all(
                         waiter.flavor,
-                        rt.scenario.shape_of(workload),
+                        rt.scenario.shape_of(workload.job),
                         &waiter.requests,
                     );
                 if std::mem::replace(&mut waiter.is_scattered, is_scattered) != is_scattered {
-                    rt.note(Note::Scattered { workload, is_scattered });
+                    rt.note(Note::Scattered { workload: workload.job, is_scattered });
                 }
             }
         }

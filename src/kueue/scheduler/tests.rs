@@ -5,8 +5,8 @@ use crate::kueue::Shortcuts;
 use crate::kueue::cache::Cache;
 use crate::kueue::client::{Write, write};
 use crate::kueue::queue::Manager;
-use crate::kueue::test_bed::{cpu, reserve, scenario, store};
-use crate::model::{Amount, ClusterQueueId, Scenario, Time, WorkloadId};
+use crate::kueue::test_bed::{cpu, nth, reserve, scenario, store};
+use crate::model::{Amount, ClusterQueueId, Scenario, Time};
 use crate::runtime::Runtime;
 use crate::testing::Log;
 
@@ -16,11 +16,11 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
         let mut log = Log::default();
         let rt = &mut Runtime::new(scenario, 0, &mut log);
         let mut store = store(rt);
-        (0..running).for_each(|id| reserve(rt, &mut store, WorkloadId(id)));
+        (0..running).for_each(|id| reserve(rt, &mut store, nth(id)));
         let mut cache = Cache::new(&store, shortcuts);
         let mut queues = Manager::new(&store, &cache.quota, shortcuts);
         let mut scheduler = Scheduler::new(&cache.quota, shortcuts);
-        let (mut changed, mut said): (Vec<_>, _) = (scenario.workloads.ids().collect(), Vec::new());
+        let (mut changed, mut said): (Vec<_>, _) = (store.workloads.ids().into_iter().collect(), Vec::new());
         loop {
             for id in changed.drain(..) {
                 cache.sync(&store, id, Time::ZERO);
@@ -29,9 +29,9 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
             scheduler.hear_changes(rt, &mut cache, &mut queues);
             let Some((id, next)) = scheduler.next_write(rt, &store, &mut cache, &mut queues, None) else { break };
             said.push(match &next {
-                Write::ReserveQuota(..) => format!("reserve w{}", id.0),
-                Write::Evict(reason, Some(by)) => format!("{reason:?} w{} for w{}", id.0, by.0),
-                other => format!("{other:?} w{}", id.0),
+                Write::ReserveQuota(..) => format!("reserve w{}", id.job.0),
+                Write::Evict(reason, Some(by)) => format!("{reason:?} w{} for w{}", id.job.0, by.0),
+                other => format!("{other:?} w{}", id.job.0),
             });
             write(rt, &mut store, id, next);
             changed.push(id);

@@ -49,7 +49,7 @@ impl UndoLog {
             self.quota.push((usage.cluster_queue, key, -amount));
         }
         if !usage.topology.is_empty() {
-            cache.topology.add_in_snapshot(usage.workload, usage.topology, sign);
+            cache.topology.add_in_snapshot(usage.workload.job, usage.topology, sign);
             self.topology.push((usage.workload, usage.topology.to_vec(), -sign));
         }
     }
@@ -60,6 +60,8 @@ impl UndoLog {
 
     pub fn roll_back(&mut self, cache: &mut Cache, Mark(quota, topology): Mark) {
         self.quota.drain(quota..).for_each(|(id, key, amount)| cache.quota.shift(id, key, amount));
-        self.topology.drain(topology..).for_each(|(id, pods, sign)| cache.topology.add_in_snapshot(id, &pods, sign));
+        self.topology
+            .drain(topology..)
+            .for_each(|(id, pods, sign)| cache.topology.add_in_snapshot(id.job, &pods, sign));
     }
 }

@@ -36,7 +36,7 @@ impl<'s> World<'_, '_, 's> {
 
     pub fn pods_fit(&self, usage: Usage) -> bool {
         usage.topology.is_empty()
-            || self.cache.topology.fits(self.store.scenario.shape_of(usage.workload), usage.topology)
+            || self.cache.topology.fits(self.store.scenario.shape_of(usage.workload.job), usage.topology)
     }
 
     /// A head that needs targets and has none keeps from later entries the nodes that it would take in an empty cluster.

@@ -3,24 +3,28 @@
 mod objects;
 mod provisioning;
 mod shapes;
+mod slots;
 #[cfg(test)]
 mod tests;
 mod workload;
 
 pub use self::objects::Objects;
 pub use self::shapes::Shapes;
+pub use self::slots::{Slots, WorkloadIds};
 pub use self::workload::{
     Evicted, Job, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
 };
-use crate::engine::Slab;
-use crate::model::{Admission, CheckId, ClusterQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId};
+use crate::model::{
+    Admission, CheckId, ClusterQueueId, JobId, LocalQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId,
+};
 
 pub struct Store<'a> {
     pub scenario: &'a Scenario,
     pub objects: Objects<'a>,
     pub shapes: Shapes<'a>,
     /// Those that exist and are neither finished nor deleted.
-    pub workloads: Slab<WorkloadId, Workload>,
+    pub workloads: Slots<Workload>,
+    pub ids: WorkloadIds,
 }
 
 impl<'a> Store<'a> {
@@ -29,8 +33,25 @@ impl<'a> Store<'a> {
             scenario,
             objects: Objects::new(scenario),
             shapes: Shapes::new(&scenario.shapes),
-            workloads: Slab::new(scenario.workloads.len()),
+            workloads: Slots::default(),
+            ids: WorkloadIds::default(),
         }
+    }
+
+    /// The job's newest Workload, if it exists.
+    #[inline]
+    pub fn workload_of(&self, job: JobId) -> Option<&Workload> {
+        self.workloads.get(self.ids.newest(job)?)
+    }
+
+    pub fn remove(&mut self, id: WorkloadId) {
+        self.workloads.remove(id);
+        self.ids.release(id);
+    }
+
+    /// The pod sets and the priority with which the Workload was created.
+    pub fn first_shape_of(&self, workload: WorkloadId) -> &'a Shape {
+        &self.scenario.shapes[self.workloads[workload].first_shape]
     }
 
     /// As it is now, with a changed priority and without reclaimed pods.
@@ -50,18 +71,23 @@ impl<'a> Store<'a> {
 
     /// The ClusterQueue that a workload's LocalQueue leads to, if both exist.
     pub fn cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
-        let local = self.objects.local_queues[self.scenario.workloads[workload].queue]?;
+        self.cluster_queue_behind(self.workloads[workload].queue)
+    }
+
+    /// The ClusterQueue that a LocalQueue leads to, if both exist.
+    pub fn cluster_queue_behind(&self, queue: LocalQueueId) -> Option<ClusterQueueId> {
+        let local = self.objects.local_queues[queue]?;
         self.objects.cluster_queues[local.cluster_queue].map(|_| local.cluster_queue)
     }
 
-    /// The same, unless the LocalQueue is stopped.
+    /// The workload's ClusterQueue, unless its LocalQueue is stopped.
     pub fn open_cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
-        self.cluster_queue_of(workload).filter(|_| self.objects.is_open(self.scenario.workloads[workload].queue))
+        self.cluster_queue_of(workload).filter(|_| self.objects.is_open(self.workloads[workload].queue))
     }
 
     /// Of its LocalQueue, and of its ClusterQueue.
     pub fn stop_policies(&self, workload: WorkloadId) -> [StopPolicy; 2] {
-        let local = self.objects.local_queues[self.scenario.workloads[workload].queue];
+        let local = self.objects.local_queues[self.workloads[workload].queue];
         let cluster = local.and_then(|local| self.objects.cluster_queues[local.cluster_queue]);
         [local.map_or(StopPolicy::Hold, |local| local.stop), cluster.map_or(StopPolicy::Hold, |cluster| cluster.stop)]
     }

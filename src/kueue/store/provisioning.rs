@@ -9,14 +9,15 @@ impl<'a> Store<'a> {
     /// `None` for another controller's check, and where the scenario sets the check's state itself.
     pub fn request_config(&self, workload: WorkloadId, check: CheckId) -> Option<&'a RequestConfig> {
         let Some(CheckController::Provisioning { config }) = self.objects.checks[check] else { return None };
-        let makes_requests = self.scenario.answers_requests(self.scenario.behaviour_of(workload), check);
+        let makes_requests =
+            self.scenario.answers_requests(&self.scenario.behaviours[self.workloads[workload].behaviour], check);
         makes_requests.then(|| self.objects.request_configs.get(&config).copied().unwrap_or(&DEFAULT_CONFIG))
     }
 
     /// By pod set, the pods of its reservation that a request is for.
     pub fn requested_pods(&self, workload: WorkloadId, config: &RequestConfig) -> impl Iterator<Item = u32> {
         let admitted = self.workloads[workload].reservation.iter().flat_map(|held| &held.admission.pod_sets);
-        let sets = self.scenario.shape_of(workload).pod_sets.iter().zip(admitted);
+        let sets = self.first_shape_of(workload).pod_sets.iter().zip(admitted);
         sets.map(|(set, admitted)| if config.manages(set) { admitted.pods } else { 0 })
     }
 

@@ -1,12 +1,13 @@
 use serde_json::json;
 
 use crate::kueue::client::{Write, write};
-use crate::kueue::test_bed::{reserve, scenario, store};
-use crate::model::{Deactivation, Eviction, Span, Time, WorkloadId};
+use crate::kueue::test_bed::{nth, reserve, scenario, store};
+use crate::kueue::{Cache, Manager, Shortcuts};
+use crate::model::{ClusterQueueId, Deactivation, Eviction, Span, Time, WorkloadId};
 use crate::runtime::Runtime;
 use crate::testing::Log;
 
-const ONLY: WorkloadId = WorkloadId(0);
+const ONLY: WorkloadId = nth(0);
 
 /// The workload's place in time after an eviction at 90.5 s.
 fn queue_time_after(reason: Eviction, timestamp: &str) -> Time {
@@ -18,6 +19,40 @@ fn queue_time_after(reason: Eviction, timestamp: &str) -> Time {
     rt.agenda.advance(Time(90_500), |_, _| false);
     write(rt, &mut store, ONLY, Write::Evict(reason, None));
     store.workloads[ONLY].queue_time(&scenario.settings)
+}
+
+#[test]
+fn a_job_can_have_two_workloads_with_a_state_each() {
+    let (scenario, mut log) = (scenario(json!({}), &[(4, json!({}))], &[(0, 1, 0)]), Log::default());
+    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let mut store = store(rt);
+    let (first, second) = (ONLY, store.ids.add(ONLY.job));
+    write(rt, &mut store, second, Write::Create);
+    let mut cache = Cache::new(&store, Shortcuts::All);
+    let mut queues = Manager::new(&store, &cache.quota, Shortcuts::All);
+    reserve(rt, &mut store, first);
+    for id in [first, second] {
+        cache.sync(&store, id, Time::ZERO);
+        queues.sync(rt, &store, id);
+    }
+    assert_eq!(store.workloads.ids(), [first, second]);
+    assert_eq!([first, second].map(|id| cache.is_staying(id)), [true, false]);
+    assert_eq!(queues.queue_mut(ClusterQueueId(0)).head(&|_| 0).map(|key| key.workload), Some(second));
+    store.remove(first);
+    assert_eq!((store.ids.newest(ONLY.job), store.workloads.ids()), (Some(second), vec![second]));
+}
+
+#[test]
+fn an_old_id_finds_nothing_in_a_slot_that_is_used_again() {
+    let (scenario, mut log) = (scenario(json!({}), &[(4, json!({}))], &[(0, 1, 0), (0, 1, 0)]), Log::default());
+    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let mut store = store(rt);
+    store.remove(nth(0));
+    let later = store.ids.add(nth(1).job);
+    write(rt, &mut store, later, Write::Create);
+    assert_eq!(later.slot, nth(0).slot);
+    assert_eq!(write(rt, &mut store, nth(0), Write::Delete), None);
+    assert!(store.workloads[later].active);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::engine::Dice;
 pub use crate::model::PodsCondition;
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, Eviction, Hold, NodeId, Purpose, RequestState,
-    RequeuingTimestamp, Scenario, Settings, ShapeId, Span, TieBreak, Time, Uid, WorkloadId,
+    Admission, BehaviourId, CheckId, CheckState, Completion, Deactivation, Eviction, Hold, JobId, LocalQueueId, NodeId,
+    Purpose, RequestState, RequeuingTimestamp, Scenario, Settings, ShapeId, Span, TieBreak, Time, Uid,
 };
 use crate::runtime::Runtime;
 
@@ -17,7 +17,11 @@ pub struct Workload {
     pub active: bool,
     /// Only a run that resumes has one, and it lasts.
     pub hold: Option<Hold>,
+    pub queue: LocalQueueId,
+    /// Its pod sets and priority now. A new priority, or reclaimed pods, give it another shape.
     pub shape: ShapeId,
+    pub first_shape: ShapeId,
+    pub behaviour: BehaviourId,
     pub reservation: Option<Reservation>,
     /// The Evicted condition, which lasts until the next reservation.
     pub evicted: Option<Evicted>,
@@ -103,7 +107,7 @@ pub struct Reclaimable {
 }
 
 /// The UID of a workload's first Workload.
-pub fn uid(scenario: &Scenario, seed: u64, workload: WorkloadId) -> Uid {
+pub fn uid(scenario: &Scenario, seed: u64, workload: JobId) -> Uid {
     let spec = &scenario.workloads[workload];
     match scenario.tie_break {
         TieBreak::Arrival => Uid(spec.submit.0 as u64),
@@ -111,17 +115,16 @@ pub fn uid(scenario: &Scenario, seed: u64, workload: WorkloadId) -> Uid {
     }
 }
 
-pub fn max_execution_time(rt: &Runtime, workload: WorkloadId) -> Span {
+pub fn max_execution_time(rt: &Runtime, workload: JobId) -> Span {
     rt.dice(Purpose::MaxExecutionTime, workload).span(rt.scenario.behaviour_of(workload).max_execution_time)
 }
 
 impl Workload {
     /// `earlier` is the Workload that a resubmission replaces.
-    pub fn new(rt: &Runtime, workload: WorkloadId, earlier: Option<&Workload>) -> Workload {
+    pub fn new(rt: &Runtime, workload: JobId, earlier: Option<&Workload>) -> Workload {
+        let spec = rt.job(workload);
         let uid = match (earlier, rt.scenario.tie_break) {
-            (None, TieBreak::Arrival) if rt.scenario.workloads[workload].submit == Time::NEVER => {
-                Uid(rt.now().0 as u64)
-            }
+            (None, TieBreak::Arrival) if spec.submit == Time::NEVER => Uid(rt.now().0 as u64),
             (None, _) => uid(rt.scenario, rt.seed, workload),
             (Some(_), TieBreak::Arrival) => Uid(rt.now().0 as u64),
             (Some(earlier), TieBreak::Uid) => Uid(rt.dice(Purpose::Uid, workload).nth(earlier.submissions).hash()),
@@ -131,7 +134,10 @@ impl Workload {
             created: rt.second(),
             active: true,
             hold: None,
-            shape: rt.scenario.workloads[workload].shape,
+            queue: spec.queue,
+            shape: spec.shape,
+            first_shape: spec.shape,
+            behaviour: spec.behaviour,
             reclaimable: Vec::new(),
             reservation: None,
             evicted: None,

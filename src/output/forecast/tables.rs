@@ -3,8 +3,7 @@
 use crate::analysis::explain::Cause;
 use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
 use crate::model::{FlavorResource, Time, Worded};
-use crate::output::Grid;
-use crate::output::holdings;
+use crate::output::{Grid, holdings};
 use crate::text::{placement, words};
 
 const START: [&str; 7] = ["workload", "queue", "state", "starts in", "p10", "p90", "waits for"];

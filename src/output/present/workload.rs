@@ -6,14 +6,14 @@ use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::analysis::setup::Setup;
 use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
 use crate::input::live::timeline::Story;
-use crate::model::{Span, Time, WorkloadId};
+use crate::model::{JobId, Span, Time};
 use crate::output::forecast::tables::{time, waits_for};
 use crate::output::forecast::{notes, start_by_nodes_back};
 use crate::output::holdings::{amount, holdings};
 use crate::text::words::{self, printable};
 
 /// Paragraphs. `story` is `None` where the history does not have the workload.
-pub fn workload(forecast: &Forecast, id: WorkloadId, story: Option<&Story>, in_full: bool) -> Vec<String> {
+pub fn workload(forecast: &Forecast, id: JobId, story: Option<&Story>, in_full: bool) -> Vec<String> {
     let variant = &forecast.variants[0];
     let prospect = &variant.prospects[id];
     let past = story.map(|story| history::table(story, in_full).to_string());

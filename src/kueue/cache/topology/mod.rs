@@ -18,8 +18,8 @@ use self::flavor::{FlavorTopology, Group};
 use self::room::Load;
 use crate::kueue::Shortcuts;
 use crate::model::{
-    Amount, DomainId, FlavorId, Misfit, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, Table,
-    TopologyAssignment, WorkloadId,
+    Amount, DomainId, FlavorId, JobId, Misfit, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape,
+    Table, TopologyAssignment,
 };
 
 /// So many pods of a pod set, to be placed in that flavor.
@@ -153,7 +153,7 @@ impl<'a> TopologyCache<'a> {
     }
 
     /// As [`TopologyCache::add_admitted`], for usage that is only tried out, and is taken back within the cycle.
-    pub fn add_in_snapshot(&mut self, workload: WorkloadId, assignments: &[TopologyAssignment], sign: i64) {
+    pub fn add_in_snapshot(&mut self, workload: JobId, assignments: &[TopologyAssignment], sign: i64) {
         changes(self.scenario.shape_of(workload), assignments, sign)
             .for_each(|change| self.apply(View::AsItIs, &change));
     }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::*;
-use crate::model::{Id, PoolId, Shortfall, WorkloadId};
+use crate::model::{Id, JobId, PoolId, Shortfall};
 use crate::testing;
 
 /// Two blocks of two racks of two nodes, each with 4 GPUs and 16 cores. The flavors `one` and `two` both have them all.
@@ -127,7 +127,7 @@ fn a_leader_needs_room_in_the_domain_of_its_workers() {
 #[test]
 fn flavors_that_share_nodes_see_each_other_from_the_next_snapshot() {
     let scenario = scenario(&[gang(1, 4, json!({}))]);
-    let (mut cache, shape) = (TopologyCache::new(&scenario, Shortcuts::All), scenario.shape_of(WorkloadId(0)));
+    let (mut cache, shape) = (TopologyCache::new(&scenario, Shortcuts::All), scenario.shape_of(JobId(0)));
     let first = find(&mut cache, View::AsItIs, shape, 0).unwrap();
     cache.add_admitted(shape, &first, 1);
     assert_eq!(shown(&scenario, &find(&mut cache, View::AsItIs, shape, 1)), "n-0=1");
@@ -149,7 +149,7 @@ fn a_lost_node_is_replaced_inside_the_required_domain_or_its_slice() {
     ];
     for (workload, expected) in cases {
         let scenario = scenario(&[workload]);
-        let (mut cache, shape) = (TopologyCache::new(&scenario, Shortcuts::All), scenario.shape_of(WorkloadId(0)));
+        let (mut cache, shape) = (TopologyCache::new(&scenario, Shortcuts::All), scenario.shape_of(JobId(0)));
         let old = find(&mut cache, View::AsItIs, shape, 0).unwrap();
         cache.add_admitted(shape, &old, 1);
         cache.set_node(node(1), false);
@@ -187,7 +187,7 @@ proptest! {
         let mut caches = [Shortcuts::All, Shortcuts::None].map(|shortcuts| TopologyCache::new(&scenario, shortcuts));
         let mut held: Vec<Option<Vec<TopologyAssignment>>> = vec![None; workloads.len()];
         for (workload, toss) in steps {
-            let shape = scenario.shape_of(WorkloadId::new(workload));
+            let shape = scenario.shape_of(JobId::new(workload));
             if toss < 8 {
                 caches.iter_mut().for_each(|cache| cache.set_node(node(toss), workload > 3));
             } else if let Some(old) = held[workload].take() {

@@ -112,14 +112,14 @@ impl<'a, 's> Preemptor<'a, 's> {
     fn lift(&mut self, Candidate { admission, order, .. }: &Candidate, need: Need) {
         self.snapshot.quota.remove(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
-            self.snapshot.topology.add_in_snapshot(order.workload, &admission.topology, -1);
+            self.snapshot.topology.add_in_snapshot(order.workload.job, &admission.topology, -1);
         }
     }
 
     fn restore(&mut self, Candidate { admission, order, .. }: &Candidate, need: Need) {
         self.snapshot.quota.add(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
-            self.snapshot.topology.add_in_snapshot(order.workload, &admission.topology, 1);
+            self.snapshot.topology.add_in_snapshot(order.workload.job, &admission.topology, 1);
         }
     }
 
