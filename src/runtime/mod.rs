@@ -48,6 +48,9 @@ pub struct Runtime<'a> {
     sink: &'a mut dyn Sink,
     /// How often each event that a trigger waits for has happened.
     watched: FxHashMap<(JobId, EventName), u32>,
+    /// For each event that a trigger waits for, the scripted events that follow it: their indexes and delays.
+    triggered: FxHashMap<(JobId, EventName, u32), Vec<(usize, Span)>>,
+    shows_steps: bool,
 }
 
 impl<'a> Runtime<'a> {
@@ -70,11 +73,17 @@ impl<'a> Runtime<'a> {
             requests_made: FxHashMap::default(),
             sink,
             watched: FxHashMap::default(),
+            triggered: FxHashMap::default(),
+            shows_steps: wants.steps,
         };
         for (index, scripted) in scenario.events.iter().enumerate() {
             match scripted.when {
                 When::At(time) => runtime.script(time, index),
-                When::After { event, .. } => _ = runtime.watched.insert((event.workload, event.name), 0),
+                When::After { event: EventRef { workload, name, occurrence }, delay } => {
+                    runtime.watched.insert((workload, name), 0);
+                    runtime.triggered.entry((workload, name, occurrence)).or_default().push((index, delay));
+                    runtime.shows_steps |= name.is_step();
+                }
             }
         }
         runtime
@@ -184,7 +193,7 @@ impl<'a> Runtime<'a> {
 
     /// Whether the sink or a trigger may be waiting for an inner step.
     pub fn shows_steps(&self) -> bool {
-        self.wants.steps || !self.watched.is_empty()
+        self.shows_steps
     }
 
     pub fn note(&mut self, note: Note) {
@@ -209,13 +218,8 @@ impl<'a> Runtime<'a> {
         let name = kind.name();
         let Some(count) = self.watched.get_mut(&(workload, name)) else { return };
         *count += 1;
-        let happened = EventRef { workload, name, occurrence: *count };
-        for (index, scripted) in self.scenario.events.iter().enumerate() {
-            if let When::After { event, delay } = scripted.when
-                && event == happened
-            {
-                self.script(self.now() + delay, index);
-            }
+        for (index, delay) in self.triggered.remove(&(workload, name, *count)).unwrap_or_default() {
+            self.script(self.now() + delay, index);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Wires the engine, Kueue and the cluster into a run.
+//! A run: a list of sites, each a Kueue with its nodes, that advance together in time.
 
 #[cfg(test)]
 mod cloud_properties;
@@ -8,289 +8,30 @@ mod properties;
 mod referee;
 mod resume;
 mod retry_loops;
+mod site;
 #[cfg(test)]
 mod topology_properties;
 
 pub use self::resume::{cut, resume};
-use self::retry_loops::RetryLoops;
-use crate::cluster::{Cluster, requeue_after};
-use crate::kueue::{Kueue, Shortcuts, Write};
-use crate::model::{
-    Action, Completion, Deactivation, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, Sink, Span, Time,
-};
-use crate::runtime::{KueueTask, Runtime, Task};
-
-/// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
-const STALL: Span = Span::DAY.times(7);
-
-/// The limits on tasks in a run and in one instant: a base, and so many more for each thing that [`size`] counts.
-const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
-const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
+use self::site::Site;
+use crate::kueue::Shortcuts;
+use crate::model::{Ending, Halt, Scenario, Sink, Time};
 
 /// Runs a scenario to its end.
 pub fn run(scenario: &Scenario, seed: u64, sink: &mut dyn Sink) -> Result<Ending, Halt> {
-    Simulation::new(scenario, seed, sink, Shortcuts::All).run()
+    Ok(run_sites(vec![Site::new(scenario, seed, sink, Shortcuts::All)])?[0])
 }
 
-/// How many things can have tasks of their own: pods or `completions`, nodes, scripted events and Kueue's objects.
-fn size(scenario: &Scenario) -> u64 {
-    let pods = scenario.workloads.ids().map(|id| {
-        let pods = scenario.shape_of(id).pod_sets.iter().map(|set| set.pods).sum();
-        scenario.behaviour_of(id).completions.unwrap_or(1).max(pods)
-    });
-    let nodes = scenario.pools.values().map(|pool| pool.most);
-    let others = scenario.events.len() + scenario.all_objects().count();
-    pods.chain(nodes).map(u64::from).sum::<u64>() + others as u64
-}
-
-/// Whether something has made the task needless since it was planned.
-fn is_void(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
-    match task {
-        Task::Act(_) => false,
-        Task::Check(pending, _) | Task::Request(pending, _) => {
-            !kueue.holds_reservation(pending.workload, pending.reservation)
-        }
-        Task::Kueue(task) => kueue.is_void(time, task),
-        Task::Cluster(task) => cluster.is_void(task),
-    }
-}
-
-struct Simulation<'a> {
-    rt: Runtime<'a>,
-    kueue: Kueue<'a>,
-    cluster: Cluster<'a>,
-    retry_loops: RetryLoops,
-    /// Workloads yet to be submitted, the next one last.
-    arrivals: Vec<JobId>,
-    until: Option<Time>,
-    tasks_run: u64,
-    task_limit: u64,
-    instant_limit: u64,
-    /// The last stall deadline worked out, and the progress that it counts from.
-    stall: Option<(Time, Time)>,
-}
-
-impl<'a> Simulation<'a> {
-    fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink, shortcuts: Shortcuts) -> Self {
-        let submit = |id: JobId| scenario.workloads[id].submit;
-        let mut arrivals: Vec<_> = scenario.workloads.ids().filter(|&id| submit(id) != Time::NEVER).collect();
-        if !arrivals.is_sorted_by_key(|&id| submit(id)) {
-            arrivals.sort_by_cached_key(|&id| submit(id));
-        }
-        arrivals.reverse();
-        let mut rt = Runtime::new(scenario, seed, sink);
-        let (kueue, mut cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
-        cluster.open(&mut rt);
-        let size = size(scenario);
-        let [task_limit, instant_limit] = [TASK_LIMIT, INSTANT_LIMIT].map(|(base, each)| base + each * size);
-        Simulation {
-            rt,
-            kueue,
-            cluster,
-            retry_loops: RetryLoops::new(scenario),
-            arrivals,
-            task_limit,
-            instant_limit,
-            until: scenario.until,
-            tasks_run: 0,
-            stall: None,
-        }
-    }
-
-    fn run(mut self) -> Result<Ending, Halt> {
-        loop {
-            match self.step()? {
-                Some(ending) if ending.ended == Ended::Until => return Ok(self.ending_if_idle().unwrap_or(ending)),
-                Some(ending) => return Ok(ending),
-                None => {}
-            }
-        }
-    }
-
-    /// A run that reaches `until` with only Kueue's own timers left is done, not cut off. To learn that, it plays on
-    /// unreported until the next timeline event.
-    fn ending_if_idle(&mut self) -> Option<Ending> {
-        let is_other = |time, task: &Task| match task {
-            Task::Kueue(
-                KueueTask::SampleUsage(_) | KueueTask::Retry(_) | KueueTask::Schedule | KueueTask::NodesFreed,
-            ) => false,
-            task => !is_void(&self.kueue, &self.cluster, time, task),
+/// Returns each site's ending. The site whose clock is earliest always goes next, so events come in time order.
+fn run_sites(mut sites: Vec<Site>) -> Result<Vec<Ending>, Halt> {
+    let mut endings = vec![None; sites.len()];
+    loop {
+        let running = (0..sites.len()).filter(|&index| endings[index].is_none());
+        let Some(earliest) = running.clone().min_by_key(|&index| sites[index].rt.now()) else {
+            return Ok(endings.into_iter().flatten().collect());
         };
-        if self.rt.next_arrival != Time::NEVER || self.rt.agenda.has_ahead(is_other) {
-            return None;
-        }
-        let last_event = self.rt.last_event;
-        self.rt.mute();
-        self.until = None;
-        while self.rt.last_event == last_event {
-            if let Some(ending) = self.step().ok()? {
-                return Some(ending).filter(|ending| ending.ended == Ended::Done && ending.time == last_event);
-            }
-        }
-        None
-    }
-
-    /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
-    fn step(&mut self) -> Result<Option<Ending>, Halt> {
-        self.run_instant()?;
-        let Simulation { rt, kueue, cluster, .. } = self;
-        let is_void = |time, task: &Task| is_void(kueue, cluster, time, task);
-        if rt.next_arrival == Time::NEVER && cluster.is_at_rest() {
-            // Under a topology, a queued workload may be waiting for a lost node.
-            let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
-            let is_weather =
-                |task: &Task| matches!(task, Task::Cluster(task) if cluster.is_weather(task, nodes_are_awaited));
-            if !rt.agenda.has_ahead(|time, task| !is_weather(task) && !is_void(time, task)) {
-                return Ok(self.ending_before(Time::NEVER));
-            }
-        }
-        let next = rt.agenda.advance(rt.next_arrival, is_void);
-        Ok(self.ending_before(next))
-    }
-
-    fn run_instant(&mut self) -> Result<(), Halt> {
-        let now = self.rt.now();
-        if self.rt.next_arrival <= now {
-            self.submit_arrivals();
-        }
-        let stuck_at = self.tasks_run + self.instant_limit;
-        while let Some(task) = self.rt.agenda.pop() {
-            self.perform(task);
-            if self.tasks_run > stuck_at {
-                return Err(self.stuck_clock());
-            }
-        }
-        if self.tasks_run > self.task_limit {
-            return Err(Halt::TooManyEvents { time: now, limit: self.task_limit });
-        }
-        Ok(())
-    }
-
-    fn submit_arrivals(&mut self) {
-        let Simulation { rt, arrivals, .. } = self;
-        let workloads = &rt.scenario.workloads;
-        while let Some(workload) = arrivals.pop_if(|&mut id| workloads[id].submit <= rt.now()) {
-            rt.progress(Span::ZERO);
-            rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
-        }
-        rt.next_arrival = arrivals.last().map_or(Time::NEVER, |&id| workloads[id].submit);
-    }
-
-    fn perform(&mut self, task: Task) {
-        self.tasks_run += 1;
-        match task {
-            Task::Act(index) => self.act(index),
-            Task::Check(pending, _) | Task::Request(pending, _)
-                if !self.kueue.holds_reservation(pending.workload, pending.reservation) => {}
-            Task::Check(pending, state) => {
-                let requeue_after = requeue_after(&self.rt, pending);
-                let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
-                self.kueue.write_for_job(&mut self.rt, pending.workload, answer);
-            }
-            Task::Request(pending, state) => {
-                self.kueue.write_for_job(
-                    &mut self.rt,
-                    pending.workload,
-                    Write::AnswerRequest { check: pending.check, state },
-                );
-            }
-            Task::Kueue(KueueTask::Reconcile(workload))
-                if self.retry_loops.rests(&mut self.rt, &self.kueue, workload) => {}
-            Task::Kueue(task) => {
-                while self.kueue.perform(&mut self.rt, task) {
-                    self.obey_orders();
-                }
-            }
-            Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
-        }
-        self.obey_orders();
-        self.retry_loops.wake_on_progress(&mut self.rt);
-        while let Some((node, news)) = self.cluster.next_node_news() {
-            self.kueue.node_changed(&mut self.rt, node, news);
-            self.obey_orders();
-        }
-    }
-
-    #[inline(always)]
-    fn obey_orders(&mut self) {
-        while let Some(order) = self.rt.orders.pop_front() {
-            self.cluster.obey(&mut self.rt, order);
-        }
-    }
-
-    fn act(&mut self, index: u32) {
-        let Simulation { rt, kueue, cluster, .. } = self;
-        let action = &rt.scenario.events[index as usize].action;
-        let until = rt.now() + action.lasts();
-        rt.scripted_ahead -= 1;
-        rt.progress(action.lasts());
-        rt.note(Note::Acted { index: index as usize });
-        match *action {
-            Action::Scale { pool, count, drain } => cluster.scale(rt, pool, count, drain),
-            Action::LoseNode { node, .. } => cluster.lose_node(rt, node, until),
-            Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
-            Action::FailStarts { queue, .. } => cluster.fail_starts(queue, until),
-            Action::Disrupt { workload, .. } => cluster.disrupt(rt, workload, until),
-            Action::Deactivate(workload) => kueue.write_for_job(rt, workload, Write::Deactivate(Deactivation::User)),
-            Action::Reactivate(workload) => kueue.write_for_job(rt, workload, Write::Reactivate),
-            Action::SetPriority { workload, priority } => {
-                kueue.write_for_job(rt, workload, Write::SetPriority(priority))
-            }
-            Action::Delete(workload) => {
-                cluster.stop(rt, workload);
-                rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
-            }
-            Action::Finish(workload) => {
-                cluster.finish(rt, workload);
-                kueue.write_for_job(rt, workload, Write::Finish(Completion::Succeeded));
-            }
-            Action::Submit(workload) => {
-                _ = rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload))
-            }
-            Action::Apply(ref objects) => {
-                cluster.apply(objects);
-                rt.react(Reaction::ApplyObject, None, KueueTask::Apply(index));
-            }
-            Action::KueueDown { .. } => kueue.go_down(rt, until),
-            Action::SlowControlPlane { factor, .. } => rt.delays.slow_down(factor, until),
-            Action::Lose { reaction, workload } => rt.delays.lose_next(reaction, workload),
-        }
-    }
-
-    /// Watches the loop a little longer, to see who is in it.
-    fn stuck_clock(&mut self) -> Halt {
-        let mut workloads = Vec::new();
-        for _ in 0..10_000 {
-            let Some(task) = self.rt.agenda.pop() else { break };
-            if let Task::Kueue(KueueTask::Reconcile(workload) | KueueTask::ReconcileJob(workload)) = task {
-                workloads.push(workload.job);
-            }
-            self.perform(task);
-        }
-        workloads.sort_unstable();
-        workloads.dedup();
-        Halt::StuckClock { time: self.rt.now(), workloads }
-    }
-
-    fn ending_before(&mut self, next: Time) -> Option<Ending> {
-        let (ended, time) = match self.until {
-            _ if next == Time::NEVER => (Ended::Done, self.rt.last_event),
-            Some(until) => (next > until).then_some((Ended::Until, until))?,
-            None => (Ended::Stalled, self.stall_before(next)?),
-        };
-        Some(Ending { ended, time, last_progress: self.rt.last_progress.min(time) })
-    }
-
-    fn stall_before(&mut self, next: Time) -> Option<Time> {
-        let progress = self.rt.last_progress;
-        if next <= progress + STALL || !self.arrivals.is_empty() || self.rt.scripted_ahead > 0 {
-            return None;
-        }
-        if self.stall.is_none_or(|(_, since)| since != progress) {
-            let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt, workload, 0));
-            let longest = runtimes.filter(|&runtime| runtime != Span::NEVER).max().unwrap_or(Span::ZERO);
-            self.stall = Some((progress + STALL + longest.times(2), progress));
-        }
-        self.stall.map(|(deadline, _)| deadline).filter(|&deadline| next > deadline)
+        let others = running.filter(|&index| index != earliest);
+        let limit = others.map(|index| sites[index].rt.now()).min().unwrap_or(Time::NEVER);
+        endings[earliest] = sites[earliest].run_through(limit)?;
     }
 }

@@ -3,16 +3,16 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use super::Simulation;
+use super::Site;
 use super::referee::Referee;
 use crate::kueue::Shortcuts;
 use crate::model::{Amount, Decisions, Event, EventKind, Id, JobId, Note, Scenario, Sink, Time, Wants};
 use crate::runtime::KueueTask;
-use crate::testing::{Log, Mix, for_each_seed, random_scenario, random_scenario_of};
+use crate::testing::{Log, Mix, for_each_of, for_each_seed, random_scenario, random_scenario_of, seeds};
 
 fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: Wants) -> Vec<Event> {
     let mut log = Log { wants, ..Log::default() };
-    Simulation::new(scenario, scenario.seed, &mut log, shortcuts).run().unwrap();
+    super::run_sites(vec![Site::new(scenario, scenario.seed, &mut log, shortcuts)]).unwrap();
     log.events.retain(|event| !event.kind.name().is_step());
     log.events
 }
@@ -28,7 +28,7 @@ fn assert_same(seed: u64, one: &[Event], other: &[Event]) {
 fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
     let mut seen = BTreeMap::<_, u32>::new();
     for_each_seed(&[], |seed| {
-        for mix in [Mix::Everything, Mix::Orderly, Mix::Topology] {
+        for mix in [Mix::Everything, Mix::Orderly, Mix::Topology, Mix::Throttled] {
             let scenario = random_scenario_of(mix, seed);
             let mut sinks = (Referee::new(&scenario), Log::default());
             let ending = super::run(&scenario, scenario.seed, &mut sinks).unwrap();
@@ -73,7 +73,7 @@ fn neither_running_again_nor_watching_changes_the_timeline() {
     let everything = Wants { steps: true, reactions: true, ..decisions };
     for_each_seed(&[], |seed| {
         let scenario = random_scenario_of(
-            [Mix::Everything, Mix::LoneQueues, Mix::Topology, Mix::Contended][seed as usize % 4],
+            [Mix::Everything, Mix::LoneQueues, Mix::Topology, Mix::Contended, Mix::Throttled][seed as usize % 5],
             seed,
         );
         let first = timeline(&scenario, Shortcuts::All, Wants::default());
@@ -83,14 +83,42 @@ fn neither_running_again_nor_watching_changes_the_timeline() {
     });
 }
 
+/// Keeps a site's events, and checks that no site has gone further in time.
+struct OnOneClock<'a> {
+    events: Vec<Event>,
+    latest: &'a Cell<Time>,
+}
+
+impl Sink for OnOneClock<'_> {
+    fn event(&mut self, event: &Event) {
+        assert!(self.latest.replace(event.time) <= event.time);
+        self.events.push(event.clone());
+    }
+}
+
+#[test]
+fn two_sites_in_one_run_have_the_timelines_that_they_have_alone() {
+    for_each_of(seeds(60), |seed| {
+        let scenarios = [random_scenario_of(Mix::Everything, seed), random_scenario_of(Mix::Topology, seed + 1)];
+        let latest = Cell::new(Time::ZERO);
+        let mut sinks = [(); 2].map(|()| OnOneClock { events: Vec::new(), latest: &latest });
+        let pairs = scenarios.iter().zip(&mut sinks);
+        let sites = pairs.map(|(scenario, sink)| Site::new(scenario, scenario.seed, sink, Shortcuts::All));
+        super::run_sites(sites.collect()).unwrap();
+        for (scenario, sink) in scenarios.iter().zip(&sinks) {
+            assert_same(seed, &sink.events, &timeline(scenario, Shortcuts::All, Wants::default()));
+        }
+    });
+}
+
 #[test]
 fn no_node_is_overfilled() {
     let mut pods_seen = 0;
     for_each_seed(&[], |seed| {
         let (scenario, mut log) = (random_scenario(seed), Log::default());
-        let mut simulation = Simulation::new(&scenario, scenario.seed, &mut log, Shortcuts::All);
-        while !scenario.pools.is_empty() && simulation.step().unwrap().is_none() {
-            for ((pool, node), pods) in simulation.cluster.pods_by_node(simulation.rt.now()) {
+        let mut site = Site::new(&scenario, scenario.seed, &mut log, Shortcuts::All);
+        while !scenario.pools.is_empty() && site.step().unwrap().is_none() {
+            for ((pool, node), pods) in site.cluster.pods_by_node(site.rt.now()) {
                 pods_seen += pods.len();
                 for &(resource, room) in &scenario.pools[pool].allocatable {
                     let used: Amount = pods
@@ -142,17 +170,17 @@ fn when_the_scheduler_sleeps_no_head_could_be_admitted() {
         {
             let (scenario, count) = (random_scenario_of(mix, seed), Cell::new(0));
             let mut sink = Deeds { count: &count, in_loop: Vec::new() };
-            let mut simulation = Simulation::new(&scenario, scenario.seed, &mut sink, shortcuts);
+            let mut site = Site::new(&scenario, scenario.seed, &mut sink, shortcuts);
             let mut is_over = false;
             while !is_over {
-                simulation.run_instant().unwrap();
+                site.run_instant().unwrap();
                 let before = count.get();
-                if simulation.kueue.look_again() {
+                if site.kueue.look_again() {
                     looks.set(looks.get() + 1);
-                    simulation.perform(KueueTask::Schedule.into());
+                    site.perform(KueueTask::Schedule.into());
                 }
-                assert_eq!(count.get(), before, "seed {seed} at {}", simulation.rt.now());
-                is_over = simulation.step().unwrap().is_some();
+                assert_eq!(count.get(), before, "seed {seed} at {}", site.rt.now());
+                is_over = site.step().unwrap().is_some();
             }
         }
     });

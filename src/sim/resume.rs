@@ -1,6 +1,6 @@
 //! Runs that begin from a cluster's state, and the state in the middle of a run.
 
-use super::Simulation;
+use super::Site;
 use crate::kueue::Shortcuts;
 use crate::model::{ClusterState, Ended, Ending, Halt, JobId, PodsCondition, Scenario, Sink, Span, Table, Time};
 
@@ -14,13 +14,13 @@ pub fn resume(
     sink: &mut dyn Sink,
     enough: impl Fn() -> bool,
 ) -> Result<Ending, Halt> {
-    let mut simulation = Simulation::new(scenario, seed, sink, Shortcuts::All);
-    simulation.resume(state);
+    let mut site = Site::new(scenario, seed, sink, Shortcuts::All);
+    site.resume(state);
     loop {
-        match simulation.step()? {
+        match site.step()? {
             Some(ending) => return Ok(ending),
             None if enough() => {
-                let (time, last_progress) = (simulation.rt.last_event, simulation.rt.last_progress);
+                let (time, last_progress) = (site.rt.last_event, site.rt.last_progress);
                 return Ok(Ending { ended: Ended::Done, time, last_progress: last_progress.min(time) });
             }
             None => {}
@@ -30,12 +30,12 @@ pub fn resume(
 
 /// The state once all that happens up to that time has happened, counted from then.
 pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Result<ClusterState, Halt> {
-    let mut simulation = Simulation::new(scenario, seed, sink, Shortcuts::All);
-    simulation.run_to(at)?;
-    Ok(simulation.state())
+    let mut site = Site::new(scenario, seed, sink, Shortcuts::All);
+    site.run_to(at)?;
+    Ok(site.state())
 }
 
-impl Simulation<'_> {
+impl Site<'_> {
     fn resume(&mut self, state: &ClusterState) {
         let mut exists = Table::<JobId, _>::filled(self.rt.scenario.workloads.len(), || false);
         state.workloads.iter().for_each(|&(workload, _)| exists[workload] = true);
