@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::metrics::{Figures, Metrics};
 use crate::analysis::tracker::Tracker;
 use crate::input::{InputError, Override, Request, Resolved, Source};
-use crate::model::{self, Metric, Names, Sink, Worded};
+use crate::model::{self, AsStr, Metric, Names, Sink};
 use crate::sim;
 use crate::text::words;
 
@@ -67,7 +67,7 @@ impl Scenario {
     pub fn run(&self, seed: u64) -> Result<Run, Error> {
         let scenario = &self.resolved.scenario;
         let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, seed));
-        let mut sinks = (tracker.telling(&mut metrics), Timeline(&scenario.names, Vec::new()));
+        let mut sinks = (tracker.with_observer(&mut metrics), Timeline(&scenario.names, Vec::new()));
         let ending = sim::run(scenario, seed, &mut sinks).map_err(|halt| Error(words::halt(&halt, &scenario.names)))?;
         let Timeline(_, timeline) = sinks.1;
         Ok(Run { figures: metrics.finish(&tracker, ending).figures, timeline })

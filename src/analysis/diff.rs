@@ -3,29 +3,31 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{EventName, Span, Time, Worded};
-use crate::text::rows::Row;
+use crate::model::{AsStr, Duration, EventName, Time};
+use crate::text::rows::TimelineCells;
 use crate::text::words::job_of_workload;
 
 /// One workload's events in each timeline, and the index of the first that differs.
 pub struct Divergence<'r> {
-    pub sides: [Vec<&'r Row>; 2],
+    pub sides: [Vec<&'r TimelineCells>; 2],
     pub index: usize,
     pub time: Time,
 }
 
 /// Every workload that differs, the earliest first. Differences from `until` on do not count.
-pub fn divergences<'r>(timelines: [&'r [Row]; 2], tolerance: Span, until: Time) -> Vec<Divergence<'r>> {
+pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration, until: Time) -> Vec<Divergence<'r>> {
     let [in_first, in_second] =
         timelines.map(|rows| rows.iter().map(|row| row.event.as_str()).collect::<BTreeSet<_>>());
     let counts = |event: &str| is_recorded(event) || in_first.contains(event) && in_second.contains(event);
-    let mut by_workload = BTreeMap::<&str, [Vec<&Row>; 2]>::new();
+    let mut by_workload = BTreeMap::<&str, [Vec<&TimelineCells>; 2]>::new();
     for (side, rows) in timelines.into_iter().enumerate() {
         for row in rows.iter().filter(|row| counts(&row.event)) {
             by_workload.entry(&row.workload).or_default()[side].push(row);
         }
     }
-    let agree = |(a, b): &(&&Row, &&Row)| a.is_like(b) && a.time.max(b.time) - a.time.min(b.time) <= tolerance;
+    let agree = |(a, b): &(&&TimelineCells, &&TimelineCells)| {
+        a.is_like(b) && a.time.max(b.time) - a.time.min(b.time) <= tolerance
+    };
     let parted = by_workload.into_values().filter_map(|sides| {
         let index = sides[0].iter().zip(&sides[1]).take_while(agree).count();
         let time = sides.iter().filter_map(|side| side.get(index)).map(|row| row.time).min()?;
@@ -38,7 +40,7 @@ pub fn divergences<'r>(timelines: [&'r [Row]; 2], tolerance: Span, until: Time) 
 
 /// A cluster's timeline names Workloads, and that of the scenario which was played names their jobs. Returns whether
 /// the two had no name in common, and now have.
-pub fn name_by_job(timelines: [&mut [Row]; 2]) -> bool {
+pub fn name_by_job(timelines: [&mut [TimelineCells]; 2]) -> bool {
     let job = |name: &str| job_of_workload(name).unwrap_or(name).to_owned();
     let share = |name: &dyn Fn(&str) -> String| {
         let first: BTreeSet<_> = timelines[0].iter().map(|row| name(&row.workload)).collect();

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::metrics::Measured;
 use crate::model::{
-    Constraint, Details, Ended, Event, EventKind, EventName, EventPattern, EventRef, JobId, Names, Rule, Scenario,
-    Sink, Span, Time, Values, Wants, Worded,
+    AsStr, Constraint, Details, Duration, Ended, Event, EventKind, EventName, EventPattern, EventRef, FigureValues,
+    JobId, Names, Rule, Scenario, Sink, SinkOptions, Time,
 };
-use crate::text::rows::Row;
+use crate::text::rows::TimelineCells;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Outcome {
+pub enum ExpectationOutcome {
     Passed,
     Failed,
     /// The run was cut off too early to tell, or its `after` never happened.
@@ -19,8 +19,8 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Judgement {
-    pub outcome: Outcome,
+pub struct ExpectationResult {
+    pub outcome: ExpectationOutcome,
     /// What happened instead; for a pass, empty or a remark.
     pub why: String,
     /// When that became clear.
@@ -28,7 +28,7 @@ pub struct Judgement {
 }
 
 /// Keeps the events of the workloads that the expectations name.
-pub struct Witness {
+pub struct ExpectationChecker {
     named: FxHashSet<JobId>,
     /// These are kept of every workload.
     of_any: Vec<EventName>,
@@ -52,7 +52,7 @@ pub fn relative_bounds(rule: &Rule) -> impl Iterator<Item = &Constraint> {
 }
 
 /// Why one run misses the constraint, if it does.
-pub fn miss(constraint: &Constraint, run: &Values, baseline: &Values) -> Option<String> {
+pub fn miss(constraint: &Constraint, run: &FigureValues, baseline: &FigureValues) -> Option<String> {
     let held = constraint.hold(run, baseline).into_iter().find(|held| !constraint.is_met_by(held.value, held.bound))?;
     let (figure, shown) = (constraint.figure.of_group(&held.group), |value: f64| (value * 1000.0).round() / 1000.0);
     Some(match held.value.map(shown) {
@@ -62,10 +62,10 @@ pub fn miss(constraint: &Constraint, run: &Values, baseline: &Values) -> Option<
     })
 }
 
-impl Witness {
-    pub fn new(scenario: &Scenario) -> Witness {
+impl ExpectationChecker {
+    pub fn new(scenario: &Scenario) -> ExpectationChecker {
         let references = || scenario.expectations.iter().flat_map(|expectation| references(&expectation.rule));
-        Witness {
+        ExpectationChecker {
             named: references().filter_map(|reference| reference.workload).collect(),
             of_any: references().filter(|reference| reference.workload.is_none()).map(|any| any.name).collect(),
             events: Vec::new(),
@@ -73,12 +73,16 @@ impl Witness {
     }
 
     /// One judgement per expectation. With no `baseline` the run is its own, and a relative bound does not apply.
-    pub fn judge(&self, measured: &Measured, baseline: Option<&Measured>) -> Vec<Judgement> {
-        let case = Case { events: &self.events, measured, baseline, names: &measured.scenario.names };
+    pub fn judge(&self, measured: &Measured, baseline: Option<&Measured>) -> Vec<ExpectationResult> {
+        let case = CheckedRun { events: &self.events, measured, baseline, names: &measured.scenario.names };
         let judge = |rule| {
             let is_idle = baseline.is_none() && relative_bounds(rule).next().is_some();
             let why = if is_idle { "this run is the baseline, so a bound relative to it does not apply" } else { "" };
-            case.judge(rule).err().unwrap_or(Judgement { outcome: Outcome::Passed, why: why.into(), time: Time::ZERO })
+            case.judge(rule).err().unwrap_or(ExpectationResult {
+                outcome: ExpectationOutcome::Passed,
+                why: why.into(),
+                time: Time::ZERO,
+            })
         };
         measured.scenario.expectations.iter().map(|expectation| judge(&expectation.rule)).collect()
     }
@@ -88,7 +92,7 @@ impl Witness {
     }
 
     /// What a rule's workloads did up to the time of its judgement.
-    pub fn evidence(&self, rule: &Rule, judgement: &Judgement, names: &Names) -> Vec<Row> {
+    pub fn evidence(&self, rule: &Rule, judgement: &ExpectationResult, names: &Names) -> Vec<TimelineCells> {
         const ROWS: usize = 14;
         let references = references(rule);
         let named = |event: &&Event| {
@@ -97,47 +101,50 @@ impl Witness {
                 .any(|each| each.workload.map_or(each.name == event.kind.name(), |id| id == event.workload))
         };
         let latest = self.events.iter().rev().filter(|event| event.time <= judgement.time).filter(named);
-        let mut rows: Vec<_> = latest.take(ROWS).map(|event| Row::of(event, names)).collect();
+        let mut rows: Vec<_> = latest.take(ROWS).map(|event| TimelineCells::of(event, names)).collect();
         rows.reverse();
         rows
     }
 }
 
-impl Sink for Witness {
+impl Sink for ExpectationChecker {
     fn event(&mut self, event: &Event) {
         if self.is_listening() && (self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name())) {
             self.events.push(event.clone());
         }
     }
 
-    fn wants(&self) -> Wants {
-        Wants { steps: !self.named.is_empty() || self.of_any.iter().any(|name| name.is_step()), ..Wants::default() }
+    fn wants(&self) -> SinkOptions {
+        SinkOptions {
+            steps: !self.named.is_empty() || self.of_any.iter().any(|name| name.is_step()),
+            ..SinkOptions::default()
+        }
     }
 }
 
 /// `Err` is anything but a pass.
-type Ruling<T = ()> = Result<T, Judgement>;
+type CheckResult<T = ()> = Result<T, ExpectationResult>;
 
-fn failed<T>(time: Time, why: String) -> Ruling<T> {
-    Err(Judgement { outcome: Outcome::Failed, why, time })
+fn failed<T>(time: Time, why: String) -> CheckResult<T> {
+    Err(ExpectationResult { outcome: ExpectationOutcome::Failed, why, time })
 }
 
 /// From just after one event of the run, or from its start, up to a time.
 #[derive(Clone, Copy)]
-struct Window {
+struct EventWindow {
     first: usize,
     closes: Time,
 }
 
-struct Case<'a> {
+struct CheckedRun<'a> {
     events: &'a [Event],
     measured: &'a Measured<'a>,
     baseline: Option<&'a Measured<'a>>,
     names: &'a Names,
 }
 
-impl Case<'_> {
-    fn judge(&self, rule: &Rule) -> Ruling {
+impl CheckedRun<'_> {
+    fn judge(&self, rule: &Rule) -> CheckResult {
         match *rule {
             Rule::Happens { event, ref details, after, within } => self.happens(event, details, after, within),
             Rule::Count { event, ref details, after, within, count } => {
@@ -159,13 +166,13 @@ impl Case<'_> {
         }
     }
 
-    fn meets(&self, constraint: &Constraint) -> Ruling {
+    fn meets(&self, constraint: &Constraint) -> CheckResult {
         let baseline = self.baseline.filter(|_| constraint.is_relative()).map(|run| run.values_for(constraint));
         let why = miss(constraint, &self.measured.values_for(constraint), &baseline.unwrap_or_default());
         why.map_or(Ok(()), |why| failed(Time::ZERO, why))
     }
 
-    fn happens(&self, event: EventRef, details: &Details, after: Option<EventRef>, within: Span) -> Ruling {
+    fn happens(&self, event: EventRef, details: &Details, after: Option<EventRef>, within: Duration) -> CheckResult {
         let (window, name) = (self.window(after, within)?, self.name(event));
         let Some((index, found)) = self.from(event).next() else {
             self.is_settled(Some(event.workload), window.closes)?;
@@ -184,7 +191,7 @@ impl Case<'_> {
         }
     }
 
-    fn count(&self, event: EventPattern, details: &Details, window: Window, wanted: u32) -> Ruling {
+    fn count(&self, event: EventPattern, details: &Details, window: EventWindow, wanted: u32) -> CheckResult {
         let found: Vec<_> = self.matches(event, details, window).collect();
         if found.len() <= wanted as usize {
             self.is_settled(event.workload, window.closes)?;
@@ -193,7 +200,7 @@ impl Case<'_> {
         if found.len() == wanted as usize { Ok(()) } else { failed(clear_at, format!("the count is {}", found.len())) }
     }
 
-    fn order(&self, events: &[EventRef]) -> Ruling {
+    fn order(&self, events: &[EventRef]) -> CheckResult {
         let places: Vec<_> = events.iter().map(|&event| self.from(event).next()).collect();
         for (pair, places) in events.windows(2).zip(places.windows(2)) {
             if let Some((index, second)) = places[1]
@@ -208,15 +215,15 @@ impl Case<'_> {
         failed(Time::NEVER, format!("{} never happened", self.name(missing)))
     }
 
-    fn window(&self, after: Option<EventRef>, lasts: Span) -> Ruling<Window> {
-        let Some(after) = after else { return Ok(Window { first: 0, closes: Time::ZERO + lasts }) };
+    fn window(&self, after: Option<EventRef>, lasts: Duration) -> CheckResult<EventWindow> {
+        let Some(after) = after else { return Ok(EventWindow { first: 0, closes: Time::ZERO + lasts }) };
         let opening =
-            self.from(after).next().map(|(index, event)| Window { first: index + 1, closes: event.time + lasts });
+            self.from(after).next().map(|(index, event)| EventWindow { first: index + 1, closes: event.time + lasts });
         opening.ok_or_else(|| self.not_reached(format!("{} never happened", self.name(after))))
     }
 
     /// Passes if nothing more can happen to the workload, or to any, up to that time.
-    fn is_settled(&self, workload: Option<JobId>, time: Time) -> Ruling {
+    fn is_settled(&self, workload: Option<JobId>, time: Time) -> CheckResult {
         let ending = self.measured.ending;
         let is_over =
             |name| workload.is_some() && self.from(EventPattern { workload, name, occurrence: 1 }).next().is_some();
@@ -231,8 +238,8 @@ impl Case<'_> {
         Err(self.not_reached(format!("the run {how} at {} s", ending.time)))
     }
 
-    fn not_reached(&self, why: String) -> Judgement {
-        Judgement { outcome: Outcome::NotReached, why, time: self.measured.ending.time }
+    fn not_reached(&self, why: String) -> ExpectationResult {
+        ExpectationResult { outcome: ExpectationOutcome::NotReached, why, time: self.measured.ending.time }
     }
 
     /// That occurrence and the later ones, each with its index.
@@ -247,7 +254,7 @@ impl Case<'_> {
         })
     }
 
-    fn matches(&self, event: EventPattern, details: &Details, window: Window) -> impl Iterator<Item = &Event> {
+    fn matches(&self, event: EventPattern, details: &Details, window: EventWindow) -> impl Iterator<Item = &Event> {
         let inside = self.from(event).filter(move |(index, each)| *index >= window.first && each.time <= window.closes);
         inside.map(|(_, each)| each).filter(|each| says(each, details))
     }
@@ -259,7 +266,7 @@ impl Case<'_> {
 
     fn describe(&self, event: &Event) -> String {
         let borrowing = matches!(&event.kind, EventKind::QuotaReserved(admission) if admission.borrowing);
-        Row::of(event, self.names).what() + if borrowing { ", borrowing" } else { "" }
+        TimelineCells::of(event, self.names).what() + if borrowing { ", borrowing" } else { "" }
     }
 }
 

@@ -12,13 +12,13 @@ use crate::model::{
 use crate::text::placement;
 
 /// Workloads that share a fate, and its cause.
-pub struct Doubt {
+pub struct PreflightWarning {
     pub workloads: Vec<JobId>,
     /// Follows the workloads' names: `can never be admitted: ...`.
     pub fate: String,
 }
 
-pub fn doubts(scenario: &Scenario) -> Vec<Doubt> {
+pub fn doubts(scenario: &Scenario) -> Vec<PreflightWarning> {
     let obstacles = lasting_obstacles(scenario);
     let doomed: Table<_, bool> = scenario.behaviours.values().map(never_starts).collect();
     let mut fates = BTreeMap::<&str, Vec<JobId>>::new();
@@ -48,7 +48,7 @@ pub fn doubts(scenario: &Scenario) -> Vec<Doubt> {
                 .push(*id);
         }
     }
-    fates.into_iter().map(|(fate, workloads)| Doubt { workloads, fate: fate.into() }).collect()
+    fates.into_iter().map(|(fate, workloads)| PreflightWarning { workloads, fate: fate.into() }).collect()
 }
 
 fn never_starts(behaviour: &Behaviour) -> bool {
@@ -62,7 +62,7 @@ fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), 
     let mut objects = Objects::new(scenario);
     let mut obstacles = FxHashMap::default();
     let mut cleared: Table<ShapeId, Option<LocalQueueId>> = Table::filled(scenario.shapes.len(), || None);
-    let mut probe = Probe::new(scenario, &objects);
+    let mut probe = PreflightCheck::new(scenario, &objects);
     for workload in scenario.workloads.values() {
         let pair = (workload.queue, workload.shape);
         if cleared[workload.shape].replace(workload.queue) != Some(workload.queue) {
@@ -73,22 +73,22 @@ fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), 
     for event in &scenario.events {
         if let (Action::Apply(applied), false) = (&event.action, obstacles.is_empty()) {
             objects.store(applied);
-            let mut probe = Probe::new(scenario, &objects);
+            let mut probe = PreflightCheck::new(scenario, &objects);
             obstacles.retain(|&pair, _| probe.obstacle(pair).is_some());
         }
     }
     obstacles
 }
 
-struct Probe<'a> {
+struct PreflightCheck<'a> {
     scenario: &'a Scenario,
     objects: &'a Objects<'a>,
     empty: EmptyCluster<'a>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> PreflightCheck<'a> {
     fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
-        Probe { scenario, objects, empty: EmptyCluster::new(scenario, objects) }
+        PreflightCheck { scenario, objects, empty: EmptyCluster::new(scenario, objects) }
     }
 
     fn obstacle(&mut self, (queue, shape): (LocalQueueId, ShapeId)) -> Option<String> {

@@ -103,7 +103,7 @@ impl<'s> Setup<'s> {
         let Some(flavor) = self.objects.flavors[id] else { return false };
         let pools = &self.scenario.pools;
         !self.is_stocked_out(id, time)
-            && flavor.suits(&pods.wishes)
+            && flavor.suits(&pods.options)
             && (pools.is_empty()
                 || pools
                     .iter()

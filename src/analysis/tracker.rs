@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::setup::Setup;
 use super::stage::Stage;
-use crate::model::{Action, Admission, Event, EventKind, JobId, Note, Scenario, Sink, Table, Time, Wants};
+use crate::model::{Action, Admission, Event, EventKind, JobId, Note, Scenario, Sink, SinkOptions, Table, Time};
 
 pub struct Tracker<'s> {
     pub setup: Setup<'s>,
@@ -17,13 +17,13 @@ pub struct Tracker<'s> {
 
 /// A workload's stage before and after something happened to it. The two may be equal.
 #[derive(Clone, Copy, Debug)]
-pub struct Move {
+pub struct StageChange {
     pub workload: JobId,
     pub from: Stage,
     pub to: Stage,
 }
 
-impl Move {
+impl StageChange {
     pub fn is_change(self) -> bool {
         self.from != self.to
     }
@@ -34,13 +34,13 @@ pub trait Observer {
     /// Something is about to happen at `time`, and the tracker still shows what held until then.
     fn before(&mut self, _tracker: &Tracker, _time: Time) {}
 
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move);
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange);
 
     /// `moved` is there for a note that bears on a workload's stage.
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>);
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>);
 
-    fn wants(&self) -> Wants {
-        Wants::default()
+    fn wants(&self) -> SinkOptions {
+        SinkOptions::default()
     }
 }
 
@@ -55,8 +55,8 @@ impl<'s> Tracker<'s> {
     }
 
     /// The sink to give to a run.
-    pub fn telling<'a, O: Observer>(&'a mut self, observer: &'a mut O) -> Telling<'a, 's, O> {
-        Telling { tracker: self, observer }
+    pub fn with_observer<'a, O: Observer>(&'a mut self, observer: &'a mut O) -> ObservedTracker<'a, 's, O> {
+        ObservedTracker { tracker: self, observer }
     }
 
     /// `NEVER` while it still waits for its `submitAfter`.
@@ -73,19 +73,19 @@ impl<'s> Tracker<'s> {
         self.admissions[workload].as_ref()
     }
 
-    fn shift(&mut self, workload: JobId, next: impl FnOnce(Stage) -> Stage) -> Move {
+    fn shift(&mut self, workload: JobId, next: impl FnOnce(Stage) -> Stage) -> StageChange {
         let stage = &mut self.stages[workload];
         let from = std::mem::replace(stage, next(*stage));
-        Move { workload, from, to: *stage }
+        StageChange { workload, from, to: *stage }
     }
 }
 
-pub struct Telling<'a, 's, O> {
+pub struct ObservedTracker<'a, 's, O> {
     tracker: &'a mut Tracker<'s>,
     observer: &'a mut O,
 }
 
-impl<O: Observer> Sink for Telling<'_, '_, O> {
+impl<O: Observer> Sink for ObservedTracker<'_, '_, O> {
     fn event(&mut self, event: &Event) {
         self.observer.before(self.tracker, event.time);
         let moved = self.tracker.shift(event.workload, |stage| stage.after(&event.kind));
@@ -119,7 +119,7 @@ impl<O: Observer> Sink for Telling<'_, '_, O> {
         self.observer.note(self.tracker, time, note, moved);
     }
 
-    fn wants(&self) -> Wants {
+    fn wants(&self) -> SinkOptions {
         self.observer.wants()
     }
 }
@@ -130,17 +130,17 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         self.1.before(tracker, time);
     }
 
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         self.0.event(tracker, event, moved);
         self.1.event(tracker, event, moved);
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
         self.0.note(tracker, time, note, moved);
         self.1.note(tracker, time, note, moved);
     }
 
-    fn wants(&self) -> Wants {
+    fn wants(&self) -> SinkOptions {
         self.0.wants().or(self.1.wants())
     }
 }
@@ -151,15 +151,15 @@ impl<O: Observer> Observer for Option<O> {
         self.iter_mut().for_each(|observer| observer.before(tracker, time));
     }
 
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         self.iter_mut().for_each(|observer| observer.event(tracker, event, moved));
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
         self.iter_mut().for_each(|observer| observer.note(tracker, time, note, moved));
     }
 
-    fn wants(&self) -> Wants {
-        self.as_ref().map_or_else(Wants::default, O::wants)
+    fn wants(&self) -> SinkOptions {
+        self.as_ref().map_or_else(SinkOptions::default, O::wants)
     }
 }

@@ -6,9 +6,9 @@ use clap::{ArgGroup, Args};
 
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::experiment::compare::shard::{self, Shard};
-use crate::experiment::compare::{Comparison, Plan, Sweep, Wishes};
+use crate::experiment::compare::{CompareOptions, ComparePlan, Comparison, Sweep};
 use crate::experiment::{Axis, CommandLine, Workers};
 use crate::output::comparison::{self, files, gate, markdown};
 use crate::output::report::{self, Report};
@@ -40,7 +40,7 @@ const FILES: &[ResultFile] = &[
 /// Run variants of a scenario on the same seeds, and say how they differ
 #[derive(Args)]
 #[command(after_help = EXAMPLES, group = ArgGroup::new("checks").multiple(true))]
-pub struct Compare {
+pub struct CompareArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
@@ -86,11 +86,11 @@ pub struct Compare {
     summary_only: bool,
 }
 
-impl Compare {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl CompareArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let study = self.scenario.open()?;
         let workers = self.jobs.workers()?;
-        let wishes = Wishes {
+        let options = CompareOptions {
             vary: &self.vary,
             instead: &self.instead,
             seeds: self.seeds,
@@ -99,7 +99,7 @@ impl Compare {
             tolerance: self.tolerance.tolerance,
             gate: self.gate,
         };
-        let plan = workers.install(|| Plan::new(&study, &wishes))?;
+        let plan = workers.install(|| ComparePlan::new(&study, &options))?;
         plan.sweep.warnings.iter().for_each(console::warn);
         let inputs = self.scenario.paths();
         if let Some(shard) = self.shard {
@@ -112,11 +112,11 @@ impl Compare {
 
 fn run_shard(
     workers: &Workers,
-    plan: &Plan,
+    plan: &ComparePlan,
     shard: Shard,
     out: &OutFlag,
     inputs: &[PathBuf],
-) -> Result<Status, Failure> {
+) -> Result<ExitStatus, Failure> {
     let (name, runs) = (shard.file_name(), shard.runs(&plan.sweep));
     let family = [ResultFile { name: &name, mark: shard::MARK }];
     let mut out = out.open_with(&plan.sweep.name, inputs, |folder| OutDir::beside_others(folder, &family))?;
@@ -128,7 +128,7 @@ fn run_shard(
         CommandLine::new("merge").paths([out.folder()]),
     );
     console::publish(out, &[done])?;
-    Ok(Status::Success)
+    Ok(ExitStatus::Success)
 }
 
 /// Refuses now what would be refused after the runs.
@@ -140,7 +140,7 @@ pub fn open_results(out: &OutFlag, inputs: &[PathBuf], sweep: &Sweep) -> Result<
 }
 
 /// Writes and prints the comparison, alike for `compare` and `merge`.
-pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>) -> Result<Status, Failure> {
+pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>) -> Result<ExitStatus, Failure> {
     files::write_all(&mut out, comparison)?;
     if !comparison.sweep.summary_only {
         out.write(markdown::FILE.name, |file| file.write_all(markdown::document(comparison).as_bytes()))?;
@@ -150,5 +150,5 @@ pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>
         junit.write(|file| junit::write(file, &comparison.sweep.name, &gate::cases(comparison)))?;
     }
     console::publish(out, &comparison::paragraphs(comparison))?;
-    Ok(if comparison.passes_gate() { Status::Success } else { Status::Unmet })
+    Ok(if comparison.passes_gate() { ExitStatus::Success } else { ExitStatus::Unmet })
 }

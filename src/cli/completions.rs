@@ -3,7 +3,7 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use super::{Cli, Failure, Status, console};
+use super::{Cli, ExitStatus, Failure, console};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -13,16 +13,16 @@ Examples:
 /// Print a shell's completion script
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Completions {
+pub struct CompletionsArgs {
     shell: Shell,
 }
 
-impl Completions {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl CompletionsArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         // The generator panics on a closed pipe, so it writes to memory first.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "kueue-sim", &mut script);
         console::stream(|out| out.write_all(&script))?;
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::analysis::diff::{divergences, name_by_job};
 use crate::input::{duration, timeline};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 use crate::output::rows::side_by_side;
 use crate::text::words;
 
@@ -19,7 +19,7 @@ Examples:
 /// Show where two timelines first differ
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Diff {
+pub struct DiffArgs {
     /// A timeline.csv, simulated or recorded
     #[arg(value_name = "A.csv")]
     first: PathBuf,
@@ -30,27 +30,27 @@ pub struct Diff {
 
     /// How far apart the times of one event may be
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration::parse)]
-    tolerance: Span,
+    tolerance: Duration,
 
     /// Ignore differences from this time on, such as those where a recording was cut off
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
-    until: Option<Span>,
+    until: Option<Duration>,
 }
 
-impl Diff {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl DiffArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (mut first, mut second) = (timeline::read(&self.first)?, timeline::read(&self.second)?);
         if name_by_job([&mut first, &mut second]) {
             console::tell("The timelines share no name, so each Workload is matched by the name of its job.");
         }
-        let until = Time::ZERO + self.until.unwrap_or(Span::NEVER);
+        let until = Time::ZERO + self.until.unwrap_or(Duration::NEVER);
         let parted = divergences([&first, &second], self.tolerance, until);
         let Some(earliest) = parted.first() else {
             console::print(format!(
                 "The timelines agree: each workload has the same events, within {}.",
                 self.tolerance
             ))?;
-            return Ok(Status::Success);
+            return Ok(ExitStatus::Success);
         };
         let names =
             parted.iter().filter_map(|each| each.sides.iter().flatten().next()).map(|row| row.workload.as_str());
@@ -62,6 +62,6 @@ impl Diff {
             words::some_of(names),
             side_by_side(["A", "B"], [&earliest.sides[0], &earliest.sides[1]], earliest.index),
         ))?;
-        Ok(Status::Unmet)
+        Ok(ExitStatus::Unmet)
     }
 }

@@ -6,13 +6,13 @@ use clap::Args;
 
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::progress::Progress;
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::analysis::explain::Explainer;
 use crate::analysis::tracker::Tracker;
 use crate::experiment::Study;
-use crate::experiment::forecast::{Plan, Wishes};
+use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::what_if::Question;
-use crate::input::live::timeline::Stories;
+use crate::input::live::timeline::PastEventsByName;
 use crate::input::trace::Texts;
 use crate::input::{InputError, lookup, quoted};
 use crate::model::{JobId, Scenario};
@@ -34,7 +34,7 @@ const REPLAY_NOTE: &str = "This is a simulated replay of the history, and not wh
 /// Say why a workload waits or waited, and on whom
 #[derive(Args)]
 #[command(after_help = EXAMPLES, override_usage = "kueue-sim explain [OPTIONS] [SCENARIO] [WORKLOAD]")]
-pub struct Explain {
+pub struct ExplainArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
@@ -77,8 +77,8 @@ pub struct Explain {
     jobs: JobsFlag,
 }
 
-impl Explain {
-    pub fn execute(mut self) -> Result<Status, Failure> {
+impl ExplainArgs {
+    pub fn execute(mut self) -> Result<ExitStatus, Failure> {
         self.take_lone_word();
         let mut study = self.scenario.open()?;
         let is_of_run = self.replay || self.variant.is_some();
@@ -94,7 +94,7 @@ impl Explain {
             }
         };
         console::print(paragraphs.join("\n\n"))?;
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 
     /// Beside `-f` or `--trace`, a lone word that names no file is the workload. clap's own way to skip a positional
@@ -114,7 +114,8 @@ impl Explain {
         let id = names.find(name).expect("a name from that list");
         let mut explainer = Explainer::new(scenario, id);
         let mut tracker = Tracker::new(scenario);
-        let ending = sim::run(scenario, scenario.seed, &mut (tracker.telling(&mut explainer), Progress::new(scenario)));
+        let ending =
+            sim::run(scenario, scenario.seed, &mut (tracker.with_observer(&mut explainer), Progress::new(scenario)));
         let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
         let text = explanation(scenario, &explainer.finish(&tracker, &ending), &ending, self.all);
         let is_replay = scenario.workloads.values().any(|each| each.real_start().is_some()) || self.replay;
@@ -128,7 +129,13 @@ impl Explain {
         Ok(paragraphs)
     }
 
-    fn changes(&self, study: &Study, scenario: &Scenario, job: JobId, plan: Option<&Plan>) -> Result<String, Failure> {
+    fn changes(
+        &self,
+        study: &Study,
+        scenario: &Scenario,
+        job: JobId,
+        plan: Option<&ForecastPlan>,
+    ) -> Result<String, Failure> {
         let overrides = &study.overrides(&study.changes(self.variant.as_deref()))?;
         let question =
             Question { source: &study.source, overrides, scenario, job, plan, tolerance: self.tolerance.tolerance };
@@ -152,23 +159,26 @@ impl Explain {
             let error = InputError::new("--what-if needs a workload, and takes --now only for a snapshot or a dump");
             return Err(error.fix("write `kueue-sim explain SCENARIO WORKLOAD --what-if`").into());
         }
-        let wishes = Wishes {
+        let options = ForecastOptions {
             now: self.now.as_deref(),
             has_arrivals: true,
             horizon: self.scenario.horizon()?,
             stockouts: self.scenario.stockouts.len(),
             seeds: self.seeds as usize,
-            ..Wishes::default()
+            ..ForecastOptions::default()
         };
-        let mut plan = Plan::of_history(study, history, &wishes)?;
+        let mut plan = ForecastPlan::of_history(study, history, &options)?;
         plan.warnings.iter().for_each(console::warn);
         let workers = self.jobs.workers()?;
         let Some(typed) = &self.workload else {
             let queues = self.queue.as_deref().map(|name| lookup::queues(name, plan.scenario())).transpose()?;
             return Ok(present::queues(&plan.forecast(&workers)?, &queues.unwrap_or_default()));
         };
-        let stories =
-            history.zip(plan.date()).map(|(texts, now)| Stories::read(texts, now)).transpose()?.unwrap_or_default();
+        let stories = history
+            .zip(plan.date())
+            .map(|(texts, now)| PastEventsByName::read(texts, now))
+            .transpose()?
+            .unwrap_or_default();
         let existing = plan.scenario().names.workloads.iter().map(|(_, name)| name);
         let name = match lookup::workload(typed, existing.chain(stories.ended())) {
             Ok(name) => name.to_owned(),

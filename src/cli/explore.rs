@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::flags::{JobsFlag, ScenarioFlags};
 use super::out::OutFlag;
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::experiment::CommandLine;
 use crate::experiment::explore::Exploration;
 use crate::output::{exploration, replay};
@@ -17,7 +17,7 @@ Examples:
 /// Search timings for one that breaks an expectation, and shrink it to a replay
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Explore {
+pub struct ExploreArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
@@ -44,8 +44,8 @@ fn spread(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|factor| (1.0..=1000.0).contains(factor)).ok_or("give a number from 1 to 1000")
 }
 
-impl Explore {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl ExploreArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (study, resolved) = self.scenario.open_one(self.variant.as_deref())?;
         let scenario = &resolved.scenario;
         if scenario.expectations.is_empty() {
@@ -69,6 +69,6 @@ impl Explore {
             paragraphs.extend(exploration.account_of(group, &command.to_string()));
         }
         console::publish(out, &paragraphs)?;
-        Ok(if exploration.all_passed() { Status::Success } else { Status::Unmet })
+        Ok(if exploration.all_passed() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 }

@@ -10,7 +10,7 @@ use crate::text::words;
 
 /// The end of a command that did its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum ExitStatus {
     Success,
     /// An expectation failed or was not reached, a gate failed, or timelines differ.
     Unmet,
@@ -42,11 +42,11 @@ impl From<InputError> for Failure {
     }
 }
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> ExitCode {
+impl From<ExitStatus> for ExitCode {
+    fn from(status: ExitStatus) -> ExitCode {
         match status {
-            Status::Success => ExitCode::SUCCESS,
-            Status::Unmet => ExitCode::from(1),
+            ExitStatus::Success => ExitCode::SUCCESS,
+            ExitStatus::Unmet => ExitCode::from(1),
         }
     }
 }

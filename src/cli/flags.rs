@@ -8,7 +8,7 @@ use clap::Args;
 use super::{Failure, console};
 use crate::experiment::{Study, Tolerance, Workers};
 use crate::input::{InputError, Override, Place, Request, Resolved, duration, plainly};
-use crate::model::Span;
+use crate::model::Duration;
 
 /// What to simulate.
 #[derive(Args, Clone, Debug)]
@@ -57,9 +57,9 @@ impl ScenarioFlags {
     }
 
     /// How far a forecast looks.
-    pub fn horizon(&self) -> Result<Option<Span>, InputError> {
+    pub fn horizon(&self) -> Result<Option<Duration>, InputError> {
         let read = |text: &str| match duration::parse(text)? {
-            Span::NEVER => Err(InputError::new("a forecast needs an end").fix("give a time such as 30d")),
+            Duration::NEVER => Err(InputError::new("a forecast needs an end").fix("give a time such as 30d")),
             span => Ok(span),
         };
         self.until.as_deref().map(read).transpose().map_err(|error| error.at(&Place::named("--until")))

@@ -6,11 +6,11 @@ use clap::{ArgGroup, Args, ValueEnum};
 
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
-use super::{Failure, Status, console};
-use crate::experiment::forecast::{Plan, Wishes};
+use super::{ExitStatus, Failure, console};
+use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::{CommandLine, Study, Tolerance};
 use crate::output::forecast::{self, file};
-use crate::output::report::{self, Origin, Report};
+use crate::output::report::{self, Report, ReportOrigin};
 use crate::output::{OutFile, ResultFile, junit};
 
 const EXAMPLES: &str = "\
@@ -29,7 +29,7 @@ const FILES: &[ResultFile] = &[file::FILE, report::FILE];
 #[command(after_help = EXAMPLES)]
 #[command(group(ArgGroup::new("change").args(["propose", "submit"]).multiple(true)))]
 #[command(group(ArgGroup::new("judged").args(["gate", "require"]).multiple(true)))]
-pub struct Forecast {
+pub struct ForecastArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
@@ -47,7 +47,7 @@ pub struct Forecast {
 
     /// Whether new workloads keep coming as in the history
     #[arg(long, value_enum, default_value = "history")]
-    arrivals: Arrivals,
+    arrivals: ArrivalsFlag,
 
     /// How many futures are drawn
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
@@ -80,19 +80,19 @@ pub struct Forecast {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Arrivals {
+enum ArrivalsFlag {
     History,
     None,
 }
 
-impl Forecast {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl ForecastArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let mut study = self.scenario.open()?;
-        let wishes = Wishes {
+        let options = ForecastOptions {
             now: self.now.as_deref(),
             propose: &self.propose,
             submit: &self.submit,
-            has_arrivals: self.arrivals == Arrivals::History,
+            has_arrivals: self.arrivals == ArrivalsFlag::History,
             horizon: self.scenario.horizon()?,
             stockouts: self.scenario.stockouts.len(),
             seeds: self.seeds as usize,
@@ -100,7 +100,7 @@ impl Forecast {
             is_gated: self.gate,
             tolerance: self.tolerance.tolerance,
         };
-        let plan = Plan::new(&mut study, &wishes)?;
+        let plan = ForecastPlan::new(&mut study, &options)?;
         plan.warnings.iter().for_each(console::warn);
         let name = study.source.name();
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
@@ -112,14 +112,14 @@ impl Forecast {
             let (samples, command) = (plan.samples()?, &self.command_line(&study).to_string());
             let warnings: Vec<String> = plan.warnings.iter().map(ToString::to_string).collect();
             let description = study.source.description();
-            let origin = Origin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
+            let origin = ReportOrigin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
             out.write(report::FILE.name, |file| Report::of_forecast(origin, &forecast, &samples).write(file))?;
         }
         if let Some(junit) = junit {
             junit.write(|file| junit::write(file, name, &forecast::cases(&forecast)))?;
         }
         console::publish(out, &forecast::paragraphs(&forecast))?;
-        Ok(if forecast.passes_gate() { Status::Success } else { Status::Unmet })
+        Ok(if forecast.passes_gate() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 
     fn command_line(&self, study: &Study) -> CommandLine {
@@ -127,7 +127,7 @@ impl Forecast {
         let line = if self.gate { line.word("--gate") } else { line };
         line.options("--propose", self.propose.iter().map(|path| path.display()))
             .options("--submit", self.submit.iter().map(|path| path.display()))
-            .options("--arrivals", (self.arrivals == Arrivals::None).then_some("none"))
+            .options("--arrivals", (self.arrivals == ArrivalsFlag::None).then_some("none"))
             .options("--require", &self.require)
             .options("--tolerance", Some(self.tolerance.tolerance).filter(|&each| each != Tolerance::default()))
             .options("--seed", self.scenario.seed)

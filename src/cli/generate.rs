@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::input::duration::Timing;
-use crate::input::trace::synthetic::{self, Choice, Rate, Recipe, Request};
+use crate::input::trace::synthetic::{self, Choice, Rate, Recipe, RequestRecipe};
 use crate::output::write_whole;
 
 const EXAMPLES: &str = "\
@@ -20,7 +20,7 @@ Examples:
 /// Write a seeded synthetic trace
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Generate {
+pub struct GenerateArgs {
     /// How many jobs
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     count: u32,
@@ -39,7 +39,7 @@ pub struct Generate {
 
     /// What each pod asks for: a list, or a range such as memory=1Gi..64Gi (repeatable)
     #[arg(long = "request", value_name = "RESOURCE=LIST", default_value = "cpu=1")]
-    requests: Vec<Request>,
+    requests: Vec<RequestRecipe>,
 
     /// The LocalQueues [default: no such column]
     #[arg(long, value_name = "LIST")]
@@ -58,15 +58,15 @@ pub struct Generate {
     out: Option<PathBuf>,
 }
 
-impl Generate {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let Generate { count, rate, runtime, pods, requests, queues, priorities, seed, out } = self;
+impl GenerateArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
+        let GenerateArgs { count, rate, runtime, pods, requests, queues, priorities, seed, out } = self;
         let recipe = Recipe { seed, count, rate, runtime, queues, priorities, pods, requests };
         recipe.check().map_err(Failure::input)?;
         match out {
             Some(path) => write_whole(&path, |out| recipe.write(out))?,
             None => console::stream(|out| recipe.write(out))?,
         }
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::input::document::Node;
 use crate::input::trace::native;
 use crate::input::{InputError, Override, Request, Source, Trace, live};
@@ -25,7 +25,7 @@ const QUEUES_MARK: &str = "# Queues written by kueue-sim import.";
 /// Convert a trace of any known format to the native CSV
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Import {
+pub struct ImportArgs {
     /// A CSV, JSON lines, SWF, sacct output, a Workload dump or a generator file; gzipped or not; - for stdin.
     /// Several files, or a folder, make one history
     #[arg(required_unless_present = "scenario")]
@@ -48,8 +48,8 @@ pub struct Import {
     out: Option<PathBuf>,
 }
 
-impl Import {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl ImportArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (scenario, trace, sets) = (self.scenario.clone(), self.trace.clone(), self.sets.clone());
         let source = Source::open(&Request { scenario, trace, sets, ..Request::default() })?;
         if self.timeline {
@@ -82,10 +82,10 @@ impl Import {
                 }
             }
         }
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 
-    fn write_timeline(&self, source: &Source) -> Result<Status, Failure> {
+    fn write_timeline(&self, source: &Source) -> Result<ExitStatus, Failure> {
         let texts = source.workload_texts()?.ok_or_else(|| {
             InputError::new("only Workloads show a timeline, and this history has none")
                 .fix("give the `history` folder of a snapshot, or what `kubectl get workloads -A -w -o json` printed")
@@ -103,7 +103,7 @@ impl Import {
                 console::tell(format_args!("Imported {events}"));
             }
         }
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::experiment::CommandLine;
 use crate::output::write_whole;
 
@@ -18,17 +18,17 @@ Examples:
 /// Write a commented scenario that runs as it stands
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Init {
+pub struct InitArgs {
     /// The file to write, which must not exist yet; - for stdout
     #[arg(default_value = "scenario.yaml")]
     file: PathBuf,
 }
 
-impl Init {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl InitArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         if self.file.as_os_str() == "-" {
             console::print(SCENARIO)?;
-            return Ok(Status::Success);
+            return Ok(ExitStatus::Success);
         }
         let file = self.file.display();
         if self.file.symlink_metadata().is_ok() {
@@ -36,6 +36,6 @@ impl Init {
         }
         write_whole(&self.file, |out| out.write_all(SCENARIO.as_bytes()))?;
         console::print(format_args!("Wrote {file}. Next:\n  {}", CommandLine::new("compare").paths([&self.file])))?;
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::out::OutFlag;
-use super::{Failure, Status, compare, console};
+use super::{ExitStatus, Failure, compare, console};
 use crate::experiment::compare::Shards;
 use crate::output::OutFile;
 
@@ -18,7 +18,7 @@ Examples:
 /// Join the shards of `compare --shard` into the results that one machine would have written
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Merge {
+pub struct MergeArgs {
     /// Shard files, or folders that hold them
     #[arg(required = true, value_name = "SHARD")]
     shards: Vec<PathBuf>,
@@ -31,8 +31,8 @@ pub struct Merge {
     junit: Option<PathBuf>,
 }
 
-impl Merge {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl MergeArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (shards, sweep) = Shards::open(&self.shards)?;
         sweep.warnings.iter().for_each(console::warn);
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;

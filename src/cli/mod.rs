@@ -28,7 +28,7 @@ use clap::{Parser, Subcommand};
 
 use crate::input::plainly;
 use crate::model::Release;
-use failure::{Failure, Status};
+use failure::{ExitStatus, Failure};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,25 +54,25 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Run),
-    Compare(compare::Compare),
-    Forecast(forecast::Forecast),
-    Explain(explain::Explain),
-    Explore(explore::Explore),
-    Diff(diff::Diff),
-    Tune(tune::Tune),
-    Merge(merge::Merge),
-    Snapshot(snapshot::Snapshot),
-    Validate(validate::Validate),
-    Import(import::Import),
-    Generate(generate::Generate),
-    Init(init::Init),
-    Schema(schema::Schema),
-    Completions(completions::Completions),
+    Run(run::RunArgs),
+    Compare(compare::CompareArgs),
+    Forecast(forecast::ForecastArgs),
+    Explain(explain::ExplainArgs),
+    Explore(explore::ExploreArgs),
+    Diff(diff::DiffArgs),
+    Tune(tune::TuneArgs),
+    Merge(merge::MergeArgs),
+    Snapshot(snapshot::SnapshotArgs),
+    Validate(validate::ValidateArgs),
+    Import(import::ImportArgs),
+    Generate(generate::GenerateArgs),
+    Init(init::InitArgs),
+    Schema(schema::SchemaArgs),
+    Completions(completions::CompletionsArgs),
 }
 
 impl Command {
-    fn execute(self) -> Result<Status, Failure> {
+    fn execute(self) -> Result<ExitStatus, Failure> {
         match self {
             Command::Import(command) => command.execute(),
             Command::Generate(command) => command.execute(),

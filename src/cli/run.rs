@@ -7,8 +7,8 @@ use clap::Args;
 use super::flags::ScenarioFlags;
 use super::out::OutFlag;
 use super::progress::Progress;
-use super::{Failure, Status, console};
-use crate::analysis::expect::{Witness, relative_bounds};
+use super::{ExitStatus, Failure, console};
+use crate::analysis::expect::{ExpectationChecker, relative_bounds};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::Metrics;
 use crate::analysis::samples::Sampler;
@@ -16,7 +16,7 @@ use crate::analysis::tracker::Tracker;
 use crate::experiment::{BASELINE, Changes, Study, measure};
 use crate::model::{Ending, Scenario, Sink};
 use crate::output::perfetto::{self, PerfettoWriter};
-use crate::output::report::{self, Origin, Report};
+use crate::output::report::{self, Report, ReportOrigin};
 use crate::output::timeline::{self, TimelineWriter};
 use crate::output::verdicts::Verdicts;
 use crate::output::{OutDir, OutFile, ResultFile, findings, gantt, run_files, run_text, summary};
@@ -34,7 +34,7 @@ const FILES: &[ResultFile] =
 /// Simulate a scenario once, and write its timeline and summary
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
@@ -66,8 +66,8 @@ pub struct Run {
     junit: Option<PathBuf>,
 }
 
-impl Run {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl RunArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let study = self.scenario.open()?;
         let changes = Changes { instead: self.instead.clone(), ..study.changes(self.variant.as_deref()) };
         let mut resolved = study.resolve(&changes)?;
@@ -91,9 +91,9 @@ impl Run {
         };
         let sampler = (!self.summary_only).then(|| Sampler::new(scenario));
         let (mut tracker, mut observers) = (Tracker::new(scenario), ((metrics, Findings::new(scenario)), sampler));
-        let mut sinks = (tracker.telling(&mut observers), Witness::new(scenario));
+        let mut sinks = (tracker.with_observer(&mut observers), ExpectationChecker::new(scenario));
         let ending = self.simulate(scenario, &mut out, &mut sinks)?;
-        let (witness, ((metrics, findings), sampler)) = (sinks.1, observers);
+        let (checker, ((metrics, findings), sampler)) = (sinks.1, observers);
         let (measured, found) = (metrics.finish(&tracker, ending), findings.finish(&tracker, &ending));
 
         let mut document = summary::document(&measured, &warnings);
@@ -103,7 +103,8 @@ impl Run {
         if let Some(samples) = sampler.map(|sampler| sampler.finish(&measured, &found)) {
             out.write(run_files::WORKLOADS.name, |file| run_files::write_workloads(file, &measured))?;
             out.write(run_files::QUEUES.name, |file| run_files::write_queues(file, &measured))?;
-            let origin = Origin { name, description: description.as_deref(), inputs, command, warnings: &warnings };
+            let origin =
+                ReportOrigin { name, description: description.as_deref(), inputs, command, warnings: &warnings };
             out.write(report::FILE.name, |file| Report::of_run(origin, &measured, &found, &samples).write(file))?;
             paragraphs.extend(gantt(&samples));
         }
@@ -112,13 +113,13 @@ impl Run {
         }
         paragraphs.extend(findings::paragraph(&findings::of_run(&found)));
         let run = |baseline| measure(baseline, scenario.seed).map_err(|halt| Failure::halted(&halt, &baseline.names));
-        let verdicts = Verdicts::new(&witness, &measured, as_written.as_ref().map(run).transpose()?.as_ref());
+        let verdicts = Verdicts::new(&checker, &measured, as_written.as_ref().map(run).transpose()?.as_ref());
         paragraphs.extend(verdicts.paragraph());
         if let Some(junit) = junit {
             junit.write(|file| verdicts.write_junit(file, name))?;
         }
         console::publish(out, &paragraphs)?;
-        Ok(if verdicts.all_passed() { Status::Success } else { Status::Unmet })
+        Ok(if verdicts.all_passed() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 
     /// The scenario without the variant, where an expectation is relative to that.
@@ -136,7 +137,7 @@ impl Run {
             let (mut tracker, metrics) =
                 (Tracker::new(scenario), Metrics::new(scenario, scenario.seed).with_every_queue_state());
             let mut observers = (metrics, PerfettoWriter::new(file, scenario, self.steps));
-            match sim::run(scenario, scenario.seed, &mut tracker.telling(&mut observers)) {
+            match sim::run(scenario, scenario.seed, &mut tracker.with_observer(&mut observers)) {
                 Ok(ending) => observers.1.finish(&observers.0.finish(&tracker, ending)).map(Ok),
                 Err(halt) => Ok(Err(halt)),
             }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::input;
 
 const EXAMPLES: &str = "\
@@ -15,11 +15,11 @@ Then start a scenario with this line, for editors that use the YAML language ser
 /// Print the JSON Schema of a scenario, for editors
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Schema;
+pub struct SchemaArgs;
 
-impl Schema {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl SchemaArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         console::print(format_args!("{:#}", input::schema()))?;
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::experiment::CommandLine;
-use crate::snapshot::{Folder, Kubectl, Snapshot as Taken, watch};
+use crate::snapshot::{ClusterSnapshot as Taken, Folder, Kubectl, watch};
 use crate::text::words::{counted, printable};
 
 const EXAMPLES: &str = "\
@@ -19,7 +19,7 @@ It only runs `kubectl get`, and keeps no env, args, images or annotations.";
 /// Take a cluster's queues, nodes, configuration and Workloads into a folder, through kubectl
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Snapshot {
+pub struct SnapshotArgs {
     /// The folder; one that holds an earlier snapshot keeps its history, and gains what is new
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -33,8 +33,8 @@ pub struct Snapshot {
     watch: bool,
 }
 
-impl Snapshot {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl SnapshotArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (kubectl, mut folder) = (Kubectl { context: self.context }, Folder::open(&self.folder)?);
         let taken = Taken::take(&kubectl)?;
         taken.warnings.iter().for_each(console::warn);
@@ -60,6 +60,6 @@ impl Snapshot {
             ["forecast", "compare"].map(|command| CommandLine::new(command).paths([folder.scenario()]));
         let history = counted(folder.workloads(), "Workload");
         console::print(format_args!("Its history has {history}. Next:\n  {forecast}\n  {compare}"))?;
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 }

@@ -5,10 +5,10 @@ use indexmap::IndexSet;
 
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
-use super::{Failure, Status, console};
-use crate::experiment::tune::{Brief, Lever, Tuner};
+use super::{ExitStatus, Failure, console};
+use crate::experiment::tune::{SearchKind, TuneOptions, Tuner};
 use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance};
-use crate::output::report::{self, Origin, Report};
+use crate::output::report::{self, Report, ReportOrigin};
 use crate::output::tuning::files;
 
 const EXAMPLES: &str = "\
@@ -27,7 +27,7 @@ Examples:
 /// Search settings for a goal, and confirm the pick on fresh seeds
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Tune {
+pub struct TuneArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
 
@@ -49,7 +49,7 @@ pub struct Tune {
 
     /// Kinds of setting to search, with values worked out from the scenario [default: pods-ready, with no --vary]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
-    search: Vec<Lever>,
+    search: Vec<SearchKind>,
 
     #[command(flatten)]
     tolerance: ToleranceFlag,
@@ -65,12 +65,12 @@ pub struct Tune {
     out: OutFlag,
 }
 
-impl Tune {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl TuneArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (study, baseline) = self.scenario.open_one(None)?;
         let workers = self.jobs.workers()?;
         let goal = self.minimize.as_deref().or(self.maximize.as_deref());
-        let brief = Brief {
+        let brief = TuneOptions {
             goal,
             maximize: self.maximize.is_some(),
             require: &self.require,
@@ -90,7 +90,7 @@ impl Tune {
         of_pick.clone().for_each(console::warn);
         let warnings = baseline.warnings.iter().chain(&tuner.warnings).chain(of_pick);
         let warnings: Vec<_> = warnings.map(ToString::to_string).collect::<IndexSet<_>>().into_iter().collect();
-        let origin = Origin {
+        let origin = ReportOrigin {
             name: tuned.name,
             description: study.source.description(),
             inputs: &study.inputs(),
@@ -99,11 +99,12 @@ impl Tune {
         };
         out.write(report::TUNING_FILE.name, |file| Report::of_tuning(origin, &tuned).write(file))?;
         console::publish(out, &tuned.paragraphs())?;
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 
     fn command_line(&self, study: &Study) -> CommandLine {
-        let levers = self.search.iter().filter_map(Lever::to_possible_value).map(|lever| lever.get_name().to_owned());
+        let levers =
+            self.search.iter().filter_map(SearchKind::to_possible_value).map(|lever| lever.get_name().to_owned());
         study
             .command_line("tune", &study.changes(None))
             .options("--minimize", &self.minimize)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Status, console};
+use super::{ExitStatus, Failure, console};
 use crate::experiment::doubts;
 use crate::input::{self, Checked};
 use crate::text::words;
@@ -18,14 +18,14 @@ Examples:
 /// Check scenarios, manifests, traces and node lists without running them, and refuse what a cluster would
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Validate {
+pub struct ValidateArgs {
     /// Files of any of those kinds, folders of manifests, or - for stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
 
-impl Validate {
-    pub fn execute(self) -> Result<Status, Failure> {
+impl ValidateArgs {
+    pub fn execute(self) -> Result<ExitStatus, Failure> {
         let verdicts = input::check(&self.files);
         let (mut faults, mut faulty) = (Vec::new(), 0);
         for (file, verdict) in &verdicts {
@@ -44,7 +44,7 @@ impl Validate {
             }
         }
         match &faults[..] {
-            [] => Ok(Status::Success),
+            [] => Ok(ExitStatus::Success),
             [only] => Err(Failure::input(only)),
             _ => {
                 faults.iter().for_each(console::error);

@@ -1,36 +1,36 @@
 //! The answers that a scenario scripts: of the controllers of admission checks, and to ProvisioningRequests.
 
-use crate::engine::Dice;
-use crate::model::{CheckState, Luck, Purpose, Reply, RequestState, Span};
+use crate::engine::KeyedRng;
+use crate::model::{CheckState, Duration, Purpose, Reply, RequestState, RngKey};
 use crate::runtime::{PendingCheck, Runtime, Task, check_answer};
 
-fn dice(rt: &Runtime, purpose: Purpose, pending: PendingCheck) -> Dice {
-    let luck = Luck::of(&rt.scenario.names.checks[pending.check]);
-    rt.dice(purpose, pending.workload).nth(pending.turn).part(luck.0)
+fn rng(rt: &Runtime, purpose: Purpose, pending: PendingCheck) -> KeyedRng {
+    let rng_key = RngKey::of(&rt.scenario.names.checks[pending.check]);
+    rt.rng(purpose, pending.workload).nth(pending.turn).part(rng_key.0)
 }
 
 pub fn set_to_work(rt: &mut Runtime, pending: PendingCheck) {
     let answer = check_answer(rt, pending.workload, pending.check, pending.turn);
-    let luck = dice(rt, Purpose::CheckAnswer, pending);
+    let rng_key = rng(rt, Purpose::CheckAnswer, pending);
     let time = match rt.checks_under_way.remove(&(pending.workload, pending.check, pending.reservation)) {
-        Some(since) => since + luck.span_beyond(answer.after, rt.now() - since).unwrap_or_default(),
-        None => rt.now() + luck.span(answer.after),
+        Some(since) => since + rng_key.span_beyond(answer.after, rt.now() - since).unwrap_or_default(),
+        None => rt.now() + rng_key.span(answer.after),
     };
     match answer.reply {
         Reply::Check { state, .. } => rt.at(time, Task::Check(pending, state)),
         Reply::Request { state, revoke_after } => {
             rt.at(time, Task::Request(pending, state));
-            let revoked = time + dice(rt, Purpose::CheckDelay, pending).span(revoke_after);
+            let revoked = time + rng(rt, Purpose::CheckDelay, pending).span(revoke_after);
             rt.at(revoked, Task::Request(pending, RequestState::CapacityRevoked));
         }
     }
 }
 
 /// The `requeueAfterSeconds` that goes with the check's answer.
-pub fn requeue_after(rt: &Runtime, pending: PendingCheck) -> Option<Span> {
+pub fn requeue_after(rt: &Runtime, pending: PendingCheck) -> Option<Duration> {
     match check_answer(rt, pending.workload, pending.check, pending.turn).reply {
         Reply::Check { state: CheckState::Retry, requeue_after } => {
-            requeue_after.map(|delay| dice(rt, Purpose::CheckDelay, pending).span(delay))
+            requeue_after.map(|delay| rng(rt, Purpose::CheckDelay, pending).span(delay))
         }
         _ => None,
     }

@@ -1,9 +1,9 @@
 //! A Job's failed pods, and the wait before they are replaced (`pkg/controller/job/backoff_utils.go` of Kubernetes).
 
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
-const FIRST_WAIT: Span = Span::SECOND.times(10);
-const LONGEST_WAIT: Span = Span::MINUTE.times(10);
+const FIRST_WAIT: Duration = Duration::SECOND.times(10);
+const LONGEST_WAIT: Duration = Duration::MINUTE.times(10);
 
 /// It belongs to the Job, so it outlasts an eviction.
 #[derive(Clone, Copy, Default)]

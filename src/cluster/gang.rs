@@ -8,16 +8,17 @@ use super::failures::Failures;
 use super::lockstep::Lockstep;
 use super::nodes::NodeRef;
 use super::slowdown::slowdown;
-use super::tasks::{Change, Tasks};
-use super::unplaced::{KindId, Turn};
+use super::tasks::{PodChange, Tasks};
+use super::unplaced::{KindId, LinePosition};
 use crate::model::{
-    Admission, Completion, Dist, JobId, Note, Purpose, Reaction, Scenario, Span, StartupPer, Time, TopologyAssignment,
+    Admission, Completion, Dist, Duration, JobId, Note, Purpose, Reaction, Scenario, StartupPer, Time,
+    TopologyAssignment,
 };
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime, startup};
 
 /// One pod on its node or, in lockstep and in a cluster without nodes, all pods of a set.
 #[derive(Clone, Copy)]
-pub struct Pods {
+pub struct PodBatch {
     pub node: Option<NodeRef>,
     pub set: u32,
     /// Tells it from the workload's other pods, of any start.
@@ -27,7 +28,7 @@ pub struct Pods {
     ready_at: Time,
 }
 
-pub type PodList = SmallVec<[Pods; 1]>;
+pub type PodList = SmallVec<[PodBatch; 1]>;
 
 /// The pods of one pod set that have no node.
 #[derive(Clone, Copy)]
@@ -39,7 +40,7 @@ pub struct Waiting {
     pub missing: u32,
 }
 
-pub enum Work {
+pub enum GangWork {
     Lockstep(Lockstep),
     Tasks(Box<Tasks>),
 }
@@ -51,7 +52,7 @@ pub struct Gang {
     /// Rises whenever a planned `AllReady` or `WorkDone` stops being true.
     pub version: u32,
     /// Its first waiting pod's place in line.
-    pub turn: Turn,
+    pub turn: LinePosition,
     pub waiting: SmallVec<[Waiting; 1]>,
     pub pods: PodList,
     /// The pods that are lost and have yet to fail: when each does, and its set.
@@ -59,7 +60,7 @@ pub struct Gang {
     pub failures: Failures,
     pub stopped: bool,
     pub outcome: Option<Completion>,
-    pub work: Work,
+    pub work: GangWork,
     /// The Job controller is about to look at it.
     pub sync_due: bool,
     pub is_resubmitted: bool,
@@ -90,16 +91,16 @@ impl Gang {
         });
         let mut work = before.map(|before| before.work).unwrap_or_else(|| {
             let tasks = rt.scenario.behaviour_of(workload).completions.map(|count| Box::new(Tasks::new(count)));
-            tasks.map_or_else(|| Work::Lockstep(Lockstep::default()), Work::Tasks)
+            tasks.map_or_else(|| GangWork::Lockstep(Lockstep::default()), GangWork::Tasks)
         });
-        if let Work::Lockstep(work) = &mut work {
+        if let GangWork::Lockstep(work) = &mut work {
             work.disrupted_until = Time::ZERO;
         }
         let needed = |set: usize| match &work {
-            Work::Lockstep(work) => {
+            GangWork::Lockstep(work) => {
                 rt.scenario.shape_of(workload).pod_sets[set].pods - work.succeeded(rt, workload, set)
             }
-            Work::Tasks(tasks) => tasks.remaining(),
+            GangWork::Tasks(tasks) => tasks.remaining(),
         };
         let sizes = admission.pod_sets.iter().enumerate().map(|(index, set)| set.pods.min(needed(index)));
         let mut waiting = SmallVec::<[_; 1]>::new();
@@ -108,7 +109,7 @@ impl Gang {
             workload,
             start,
             version,
-            turn: Turn::default(),
+            turn: LinePosition::default(),
             size: waiting.iter().map(|set| set.missing).sum(),
             waiting,
             admission,
@@ -134,27 +135,27 @@ impl Gang {
 
     /// So many pods of a set have found their place, and begin to start at `bound_at`.
     pub fn placed(&mut self, rt: &mut Runtime, set: usize, pods: u32, node: Option<NodeRef>, bound_at: Time) {
-        let (entries, each) = if matches!(self.work, Work::Tasks(_)) { (pods, 1) } else { (1, pods) };
+        let (entries, each) = if matches!(self.work, GangWork::Tasks(_)) { (pods, 1) } else { (1, pods) };
         for _ in 0..entries {
             let (serial, ready_at) = (self.serials, bound_at + self.draw_startup(rt, each));
-            if let Work::Tasks(tasks) = &mut self.work {
+            if let GangWork::Tasks(tasks) = &mut self.work {
                 tasks.assign(rt, self.workload, serial, self.pods.len(), ready_at);
             }
             self.serials = serial.wrapping_add(1);
-            self.pods.push(Pods { node, set: set as u32, serial, bound_at, ready_at });
+            self.pods.push(PodBatch { node, set: set as u32, serial, bound_at, ready_at });
         }
         self.waiting[set].pods -= pods;
     }
 
     /// Until the slowest of so many pods is ready.
-    fn draw_startup(&mut self, rt: &Runtime, pods: u32) -> Span {
-        let (dice, first) = (rt.dice(Purpose::Startup, self.workload).nth(self.start), self.pods_started);
+    fn draw_startup(&mut self, rt: &Runtime, pods: u32) -> Duration {
+        let (rng, first) = (rt.rng(Purpose::Startup, self.workload).nth(self.start), self.pods_started);
         self.pods_started += u64::from(pods);
         match rt.scenario.behaviour_of(self.workload).startup_per {
             StartupPer::Pod if self.startup.is_random() => {
-                (first..self.pods_started).map(|pod| dice.part(pod).span(self.startup)).max().unwrap_or_default()
+                (first..self.pods_started).map(|pod| rng.part(pod).span(self.startup)).max().unwrap_or_default()
             }
-            _ => dice.part(self.losses).span(self.startup),
+            _ => rng.part(self.losses).span(self.startup),
         }
     }
 
@@ -170,14 +171,14 @@ impl Gang {
 
     fn plan_readiness(&mut self, rt: &mut Runtime) {
         self.version += 1;
-        if let (Work::Lockstep(_), 0) = (&self.work, self.unplaced()) {
+        if let (GangWork::Lockstep(_), 0) = (&self.work, self.unplaced()) {
             rt.at(self.ready_at(), ClusterTask::AllReady { workload: self.workload, version: self.version });
         }
     }
 
     /// When the pods that have their place will all be ready.
     pub fn ready_at(&self) -> Time {
-        let disrupted_until = if let Work::Lockstep(work) = &self.work { work.disrupted_until } else { Time::ZERO };
+        let disrupted_until = if let GangWork::Lockstep(work) = &self.work { work.disrupted_until } else { Time::ZERO };
         self.pods.iter().map(|pods| pods.ready_at).fold(disrupted_until, Time::max)
     }
 
@@ -187,7 +188,7 @@ impl Gang {
     }
 
     fn resume_work(&mut self, rt: &mut Runtime) {
-        if let Work::Lockstep(work) = &mut self.work {
+        if let GangWork::Lockstep(work) = &mut self.work {
             let nodes = self.pods.iter().filter_map(|pods| Some(pods.node?.id()));
             let goal = work.resume(rt, self.workload, slowdown(rt.scenario, self.workload, nodes));
             rt.at(goal, ClusterTask::WorkDone { workload: self.workload, version: self.version });
@@ -196,7 +197,7 @@ impl Gang {
 
     /// Returns the pods that have succeeded, which leave their nodes at once.
     pub fn work_done(&mut self, rt: &mut Runtime) -> PodList {
-        let Work::Lockstep(work) = &mut self.work else { return PodList::new() };
+        let GangWork::Lockstep(work) = &mut self.work else { return PodList::new() };
         let Some(early) = work.reach_goal(rt, self.workload) else { return self.succeed(rt) };
         let (set, pods) = (early.set as u32, work.succeeded(rt, self.workload, early.set));
         self.report(rt, JobReport::Reclaimable { set, pods });
@@ -212,14 +213,14 @@ impl Gang {
 
     /// The pod of a task becomes ready or succeeds. Returns it if it leaves its node.
     pub fn pod_due(&mut self, rt: &mut Runtime, pod: u32) -> PodList {
-        let Work::Tasks(tasks) = &mut self.work else { return PodList::new() };
-        let Some(Change::Succeeded { slot }) = tasks.advance(rt, self.workload, pod) else {
+        let GangWork::Tasks(tasks) = &mut self.work else { return PodList::new() };
+        let Some(PodChange::Succeeded { slot }) = tasks.advance(rt, self.workload, pod) else {
             self.ask_for_sync(rt);
             return PodList::new();
         };
         // Each resubmission begins the tasks again, and may do so for ever.
         if !self.is_resubmitted {
-            rt.progress(Span::ZERO);
+            rt.progress(Duration::ZERO);
         }
         if tasks.remaining() == 0 {
             self.report(rt, JobReport::Ready);
@@ -255,15 +256,15 @@ impl Gang {
     pub fn disrupt(&mut self, rt: &mut Runtime, until: Time) {
         let Some(first) = self.pods.first() else { return };
         match &mut self.work {
-            Work::Lockstep(work) => work.disrupted_until = work.disrupted_until.max(until),
-            Work::Tasks(tasks) => tasks.disrupt(rt, self.workload, first.serial, until),
+            GangWork::Lockstep(work) => work.disrupted_until = work.disrupted_until.max(until),
+            GangWork::Tasks(tasks) => tasks.disrupt(rt, self.workload, first.serial, until),
         }
         self.interrupt(rt);
         self.plan_readiness(rt);
     }
 
     /// These pods are not ready from now on, and fail at `fail_at`. Returns them.
-    pub fn lose_pods(&mut self, rt: &mut Runtime, fail_at: Time, is_lost: impl FnMut(&Pods) -> bool) -> PodList {
+    pub fn lose_pods(&mut self, rt: &mut Runtime, fail_at: Time, is_lost: impl FnMut(&PodBatch) -> bool) -> PodList {
         let lost = self.extract(is_lost);
         if !lost.is_empty() {
             self.failing.extend(lost.iter().map(|pods| (fail_at, pods.set)));
@@ -276,10 +277,10 @@ impl Gang {
         lost
     }
 
-    fn extract(&mut self, mut is_taken: impl FnMut(&Pods) -> bool) -> PodList {
+    fn extract(&mut self, mut is_taken: impl FnMut(&PodBatch) -> bool) -> PodList {
         let (taken, kept) = std::mem::take(&mut self.pods).into_iter().partition(&mut is_taken);
         self.pods = kept;
-        if let Work::Tasks(tasks) = &mut self.work {
+        if let GangWork::Tasks(tasks) = &mut self.work {
             self.pods.iter().enumerate().for_each(|(slot, pods)| tasks.moved(pods.serial, slot));
         }
         taken
@@ -288,29 +289,29 @@ impl Gang {
     /// Some pod is no longer ready.
     fn interrupt(&mut self, rt: &mut Runtime) {
         match &mut self.work {
-            Work::Lockstep(work) => {
+            GangWork::Lockstep(work) => {
                 if work.pause(rt.now()) {
                     self.report(rt, JobReport::NotReady);
                 }
             }
-            Work::Tasks(_) => self.ask_for_sync(rt),
+            GangWork::Tasks(_) => self.ask_for_sync(rt),
         }
     }
 
-    fn lose_work(&mut self, rt: &mut Runtime, gone: &[Pods]) {
+    fn lose_work(&mut self, rt: &mut Runtime, gone: &[PodBatch]) {
         let workload = self.workload;
         let lost = match &mut self.work {
-            Work::Lockstep(work) => {
+            GangWork::Lockstep(work) => {
                 work.pause(rt.now());
                 work.fall_back_to_checkpoint(rt, workload)
             }
             // As a time of the whole Job.
-            Work::Tasks(tasks) => {
+            GangWork::Tasks(tasks) => {
                 let lost = gone.iter().map(|pods| tasks.interrupt(rt, workload, pods.serial));
-                Span(lost.fold(Span::ZERO, |sum, lost| sum + lost).0 / i64::from(self.size.max(1)))
+                Duration(lost.fold(Duration::ZERO, |sum, lost| sum + lost).0 / i64::from(self.size.max(1)))
             }
         };
-        if lost > Span::ZERO {
+        if lost > Duration::ZERO {
             // A run does not end before its last loss, even if Kueue never hears of that.
             rt.last_event = rt.now();
             rt.note(Note::WorkLost { workload, lost });

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Cluster;
 use super::failures::Failures;
-use super::gang::{Gang, PodList, Work};
+use super::gang::{Gang, GangWork, PodList};
 use super::tasks::Tasks;
-use crate::model::{Admission, Completion, JobId, Note, Purpose, Reaction, Span, Time};
+use crate::model::{Admission, Completion, Duration, JobId, Note, Purpose, Reaction, Time};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
 
 impl Cluster<'_> {
@@ -27,7 +27,7 @@ impl Cluster<'_> {
     /// Kueue clears the Job's start time at each eviction, so every start has the whole deadline.
     pub(super) fn plan_deadline(&self, rt: &mut Runtime, workload: JobId, started: Time) {
         let deadline =
-            rt.dice(Purpose::ActiveDeadline, workload).span(rt.scenario.behaviour_of(workload).active_deadline);
+            rt.rng(Purpose::ActiveDeadline, workload).span(rt.scenario.behaviour_of(workload).active_deadline);
         rt.at(started + deadline, ClusterTask::Deadline { workload, start: self.gangs[workload].start });
     }
 
@@ -35,7 +35,7 @@ impl Cluster<'_> {
     pub(super) fn resubmit(&mut self, workload: JobId) {
         let Some(gang) = self.gangs.get_mut(workload) else { return };
         (gang.failures, gang.is_resubmitted) = (Failures::default(), true);
-        if let Work::Tasks(tasks) = &mut gang.work {
+        if let GangWork::Tasks(tasks) = &mut gang.work {
             **tasks = Tasks::new(tasks.completions);
         }
     }
@@ -61,7 +61,7 @@ impl Cluster<'_> {
         let gang = &mut self.gangs[workload];
         let is_short = gang.waiting.iter().any(|set| set.missing > 0);
         // While it waits to replace a pod it counts none as active, and a status with more ready ones is refused.
-        if let Work::Tasks(tasks) = &gang.work
+        if let GangWork::Tasks(tasks) = &gang.work
             && !(is_short && rt.now() < gang.failures.wait_until && tasks.ready > 0)
         {
             status(rt, gang).into_iter().for_each(|report| gang.report_at(rt, rt.now(), report));
@@ -134,7 +134,7 @@ impl Cluster<'_> {
         let (time, report) = match (outcome, evicted, self.scenario.behaviour_of(workload).quota_release) {
             (Some(how), ..) => (rt.now(), JobReport::Finished(how)),
             (_, Some(evicted), Some(release)) => {
-                (evicted + rt.dice(Purpose::QuotaRelease, workload).nth(start).span(release), JobReport::NoActivePods)
+                (evicted + rt.rng(Purpose::QuotaRelease, workload).nth(start).span(release), JobReport::NoActivePods)
             }
             _ => {
                 let usual = self.scenario.latency.pod_removal;
@@ -150,8 +150,8 @@ impl Cluster<'_> {
     /// The pods hold their nodes while they terminate. Returns when that is over.
     pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList) -> Time {
         let termination = self.scenario.behaviour_of(workload).termination;
-        let lasts = rt.dice(Purpose::Termination, workload).nth(self.gangs[workload].start).span(termination);
-        if lasts == Span::ZERO || self.scenario.pools.is_empty() {
+        let lasts = rt.rng(Purpose::Termination, workload).nth(self.gangs[workload].start).span(termination);
+        if lasts == Duration::ZERO || self.scenario.pools.is_empty() {
             self.vacate(rt, workload, &pods);
         } else {
             pods.iter().for_each(|pod| self.tenants.give_notice(workload, pod, rt.now() + lasts));
@@ -168,10 +168,10 @@ fn status(rt: &Runtime, gang: &Gang) -> Vec<JobReport> {
     let sets = &rt.scenario.shape_of(gang.workload).pod_sets;
     let reclaimable = |set: usize, pods| (pods > 0).then_some(JobReport::Reclaimable { set: set as u32, pods });
     match &gang.work {
-        Work::Lockstep(work) => {
+        GangWork::Lockstep(work) => {
             (0..sets.len()).filter_map(|set| reclaimable(set, work.succeeded(rt, gang.workload, set))).collect()
         }
-        Work::Tasks(tasks) => {
+        GangWork::Tasks(tasks) => {
             // Partial admission lowers the Job's parallelism for as long as it runs.
             let is_lowered = sets[0].min_pods < sets[0].pods && !gang.stopped;
             let parallelism = if is_lowered { gang.admission.pods() } else { sets[0].pods };

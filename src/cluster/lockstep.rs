@@ -1,12 +1,12 @@
 //! Work that advances only while every pod is ready, as training does.
 
-use crate::model::{JobId, ReclaimablePods, Span, Time, WorkloadState};
+use crate::model::{Duration, JobId, ReclaimablePods, Time, WorkloadState};
 use crate::runtime::{Runtime, last_checkpoint, runtime};
 
 #[derive(Clone, Default)]
 pub struct Lockstep {
     pub disrupted_until: Time,
-    done: Span,
+    done: Duration,
     /// Since when, and how many times as long the work takes where its pods are.
     working: Option<(Time, f64)>,
     /// How many entries of the workload's `reclaimablePods` have ended.
@@ -22,8 +22,8 @@ impl Lockstep {
         Lockstep { done: state.work_done, early_ends: ended.count(), ..Lockstep::default() }
     }
 
-    pub fn done_by(&self, now: Time) -> Span {
-        self.done + self.working.map_or(Span::ZERO, |(since, slowdown)| (now - since).scaled(slowdown.recip()))
+    pub fn done_by(&self, now: Time) -> Duration {
+        self.done + self.working.map_or(Duration::ZERO, |(since, slowdown)| (now - since).scaled(slowdown.recip()))
     }
 
     /// Returns when the work ends, or that of some pods does.
@@ -57,7 +57,7 @@ impl Lockstep {
     }
 
     /// Returns the work that is lost.
-    pub fn fall_back_to_checkpoint(&mut self, rt: &Runtime, workload: JobId) -> Span {
+    pub fn fall_back_to_checkpoint(&mut self, rt: &Runtime, workload: JobId) -> Duration {
         let kept = last_checkpoint(rt, workload, self.done);
         std::mem::replace(&mut self.done, kept) - kept
     }

@@ -6,9 +6,9 @@ mod failures;
 mod gang;
 mod job_controller;
 mod lockstep;
+mod node_events;
 mod node_filter;
 mod node_loss;
-mod node_news;
 mod nodes;
 mod pinned;
 mod placement;
@@ -25,19 +25,19 @@ use rustc_hash::FxHashMap;
 
 pub use self::checks::requeue_after;
 use self::cloud::Cloud;
-use self::gang::{Gang, Pods, Work};
+use self::gang::{Gang, GangWork, PodBatch};
 pub use self::node_filter::NodeSet;
 use self::nodes::Nodes;
 pub use self::nodes::pods_per_node;
 use self::pinned::Ungated;
 use self::scattered::Scattered;
-use self::tenants::Tenants;
+use self::tenants::PodsByNode;
 use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
     Completion, Flavor, FlavorId, JobId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time,
 };
-use crate::runtime::{ClusterTask, NodeNews, Order, Runtime};
+use crate::runtime::{ClusterCommand, ClusterTask, NodeEvent, Runtime};
 
 pub struct Cluster<'a> {
     scenario: &'a Scenario,
@@ -47,10 +47,10 @@ pub struct Cluster<'a> {
     unplaced: Unplaced,
     scattered: Scattered,
     ungated: Ungated,
-    tenants: Tenants,
+    tenants: PodsByNode,
     highest_pod_priority: i32,
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
-    terminating: FxHashMap<u32, (JobId, Vec<Pods>)>,
+    terminating: FxHashMap<u32, (JobId, Vec<PodBatch>)>,
     terminations: u32,
     cloud: Cloud,
     stockouts: Vec<(Option<FlavorId>, Time)>,
@@ -67,7 +67,7 @@ impl<'a> Cluster<'a> {
             unplaced: Unplaced::new(scenario),
             scattered: Scattered::default(),
             ungated: Ungated::new(),
-            tenants: Tenants::new(scenario),
+            tenants: PodsByNode::new(scenario),
             highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
             terminating: FxHashMap::default(),
             terminations: 0,
@@ -80,29 +80,29 @@ impl<'a> Cluster<'a> {
     }
 
     #[inline(never)]
-    pub fn obey(&mut self, rt: &mut Runtime, order: Order) {
+    pub fn execute(&mut self, rt: &mut Runtime, order: ClusterCommand) {
         match order {
-            Order::Start { workload, start, admission } => self.start(rt, workload, start, admission),
-            Order::Suspend { workload, evicted } => self.suspend(rt, workload, evicted),
-            Order::Resubmit(workload) => self.resubmit(workload),
-            Order::Forget(workload) => {
+            ClusterCommand::Start { workload, start, admission } => self.start(rt, workload, start, admission),
+            ClusterCommand::Suspend { workload, evicted } => self.suspend(rt, workload, evicted),
+            ClusterCommand::Resubmit(workload) => self.resubmit(workload),
+            ClusterCommand::Forget(workload) => {
                 self.stop(rt, workload);
                 self.delete_requests(rt, workload);
                 self.gangs.remove(workload);
             }
-            Order::Reassign { workload, admission } => self.reassign(rt, workload, admission),
-            Order::Check(pending) => checks::set_to_work(rt, pending),
-            Order::Provision(request) => self.provision(rt, &request),
-            Order::DeleteRequests(workload) => self.delete_requests(rt, workload),
+            ClusterCommand::Reassign { workload, admission } => self.reassign(rt, workload, admission),
+            ClusterCommand::Check(pending) => checks::set_to_work(rt, pending),
+            ClusterCommand::Provision(request) => self.provision(rt, &request),
+            ClusterCommand::DeleteRequests(workload) => self.delete_requests(rt, workload),
         }
     }
 
     /// What has become of the nodes since this was last asked, the oldest first.
-    pub fn next_node_news(&mut self) -> Option<(NodeId, NodeNews)> {
+    pub fn next_node_event(&mut self) -> Option<(NodeId, NodeEvent)> {
         self.nodes.news.next()
     }
 
-    pub fn is_void(&self, task: &ClusterTask) -> bool {
+    pub fn is_stale(&self, task: &ClusterTask) -> bool {
         match *task {
             ClusterTask::PodsCreated { workload, start }
             | ClusterTask::Ungate { workload, start }
@@ -115,7 +115,7 @@ impl<'a> Cluster<'a> {
                 self.gangs.get(workload).is_none_or(|gang| gang.version != version)
             }
             ClusterTask::PodDue { workload, pod } => {
-                !matches!(self.gangs.get(workload), Some(Gang { work: Work::Tasks(tasks), .. }) if tasks.has_pod(pod))
+                !matches!(self.gangs.get(workload), Some(Gang { work: GangWork::Tasks(tasks), .. }) if tasks.has_pod(pod))
             }
             ClusterTask::Cloud(task) => self.is_void_in_cloud(task),
             ClusterTask::Place | ClusterTask::Vacate(_) | ClusterTask::DeleteNodes | ClusterTask::NodeBack(_) => false,
@@ -124,7 +124,7 @@ impl<'a> Cluster<'a> {
 
     pub fn perform(&mut self, rt: &mut Runtime, task: ClusterTask) {
         match task {
-            _ if self.is_void(&task) => {}
+            _ if self.is_stale(&task) => {}
             ClusterTask::PodsCreated { workload, .. } => self.create_pods(rt, workload),
             ClusterTask::Ungate { workload, .. } => self.ungate(rt, workload),
             ClusterTask::Place => self.place(rt),
@@ -175,7 +175,7 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    fn vacate(&mut self, rt: &mut Runtime, workload: JobId, pods: &[Pods]) {
+    fn vacate(&mut self, rt: &mut Runtime, workload: JobId, pods: &[PodBatch]) {
         if self.scenario.pools.is_empty() || pods.is_empty() {
             return;
         }

@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use super::Cluster;
-use crate::model::{NodeChange, NodeId, PoolId, Span, Time};
+use crate::model::{Duration, NodeChange, NodeId, PoolId, Time};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// From the loss of a node to when its pods fail and its Node object is deleted.
-const NODE_GRACE: Span = Span::SECOND;
+const NODE_GRACE: Duration = Duration::SECOND;
 
 impl Cluster<'_> {
     /// As a spot node goes. It is back, empty, at `until`, unless it is for the autoscaler to bring another.

@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
+use super::node_events::NodeEvents;
 use super::node_filter::NodeFilter;
-use super::node_news::Bulletin;
 use super::score::{Cost, Scorer, leaning, standing};
-use crate::engine::{DIMENSIONS, FitTree, Size};
+use crate::engine::{DIMENSIONS, FitSize, FitTree};
 use crate::model::{Amount, NodeId, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table, Time};
-use crate::runtime::NodeNews;
+use crate::runtime::NodeEvent;
 
 /// A node for as long as it lives: one that is removed and added again is another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,14 +31,14 @@ impl NodeRef {
 const NODES_SCORED: u32 = 100;
 
 /// Amounts in the order of a pool's `allocatable`.
-pub type Load = SmallVec<[Amount; DIMENSIONS]>;
+pub type NodeLoad = SmallVec<[Amount; DIMENSIONS]>;
 
 /// The node that placement prefers sorts first: its standing, then its number.
 type Preference = (Cost, u32);
 
 #[derive(Clone)]
-struct Node {
-    used: Load,
+struct NodeState {
+    used: NodeLoad,
     pods: u32,
     life: u32,
     lost_until: Option<Time>,
@@ -46,7 +46,7 @@ struct Node {
     listed: (Cost, Option<usize>),
 }
 
-impl Node {
+impl NodeState {
     /// Its pods go with it.
     fn end_life(&mut self) {
         self.used.fill(Amount::ZERO);
@@ -58,7 +58,7 @@ struct PoolState {
     allocatable: Resources,
     /// Nodes from this number up take no new pods.
     count: u32,
-    nodes: Vec<Node>,
+    nodes: Vec<NodeState>,
     by_preference: FitTree<Preference>,
     /// How many listed nodes have more of their cpu in use than of their memory, and how many the reverse.
     leanings: [u32; 2],
@@ -69,12 +69,12 @@ struct PoolState {
 
 pub struct Nodes {
     pools: Table<PoolId, PoolState>,
-    pub news: Bulletin,
+    pub news: NodeEvents,
 }
 
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
-pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
-    let mut load = Load::new();
+pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<NodeLoad> {
+    let mut load = NodeLoad::new();
     allocatable.iter().for_each(|&(resource, _)| load.push(Amount((resource == ResourceId::PODS).into())));
     for &(resource, amount) in requests {
         match allocatable.iter().position(|&(each, _)| each == resource) {
@@ -87,11 +87,11 @@ pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<Load> {
 }
 
 /// The leading part of what a pod takes of a node of this pool, by which pods and nodes are indexed.
-pub fn size_on(pool: &Pool, requests: &Resources) -> Option<Size> {
+pub fn size_on(pool: &Pool, requests: &Resources) -> Option<FitSize> {
     load_on(&pool.allocatable, requests).map(|load| leading(&load))
 }
 
-pub fn leading(load: &Load) -> Size {
+pub fn leading(load: &NodeLoad) -> FitSize {
     std::array::from_fn(|d| load.get(d).map_or(0, |amount| amount.0))
 }
 
@@ -138,12 +138,12 @@ impl PoolState {
     }
 
     /// The most that a node can have in use and still hold a pod of this size.
-    fn most_used(&self, size: &Size) -> Size {
+    fn most_used(&self, size: &FitSize) -> FitSize {
         std::array::from_fn(|d| self.allocatable.get(d).map_or(0, |(_, room)| room.0 - size[d]))
     }
 
     /// Scores the nodes with room, emptiest first, until no later one can be better.
-    fn best_for(&self, load: &Load, is_allowed: impl Fn(u32) -> bool) -> Option<(Cost, u32)> {
+    fn best_for(&self, load: &NodeLoad, is_allowed: impl Fn(u32) -> bool) -> Option<(Cost, u32)> {
         let scorer = Scorer::new(self.placement, &self.allocatable, load);
         let (best, scored) = (Cell::new(None::<(Cost, u32)>), Cell::new(0));
         let is_enough = |&(standing, index): &Preference| {
@@ -160,14 +160,14 @@ impl PoolState {
         best.get()
     }
 
-    fn change(&mut self, index: u32, change: impl FnOnce(&mut Node)) {
+    fn change(&mut self, index: u32, change: impl FnOnce(&mut NodeState)) {
         self.unlist(index);
         change(&mut self.nodes[index as usize]);
         self.list(index);
     }
 
     /// Adds a pod, or with -1 takes it away.
-    fn count_pod(&mut self, index: u32, load: &Load, sign: i32) {
+    fn count_pod(&mut self, index: u32, load: &NodeLoad, sign: i32) {
         self.change(index, |node| {
             node.used.iter_mut().zip(load).for_each(|(used, amount)| *used += Amount(amount.0 * i64::from(sign)));
             node.pods = node.pods.wrapping_add_signed(sign);
@@ -186,7 +186,7 @@ impl Nodes {
             placement: scenario.placement,
             free: Vec::new(),
         };
-        let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: Bulletin::new(false) };
+        let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: NodeEvents::new(false) };
         for (id, pool) in scenario.pools.iter() {
             // A pool that autoscales has all its places from the start, most of them without a node.
             nodes.scale(id, pool.capacity(), None);
@@ -194,18 +194,18 @@ impl Nodes {
                 nodes.pools[id].change(index, |node| node.lost_until = Some(Time::NEVER));
             }
         }
-        Nodes { news: Bulletin::new(!scenario.topologies.is_empty()), ..nodes }
+        Nodes { news: NodeEvents::new(!scenario.topologies.is_empty()), ..nodes }
     }
 
     /// The nodes that go take their pods along, and are deleted at `deleted_at`. With `None` they are drained.
     pub fn scale(&mut self, id: PoolId, count: u32, deleted_at: Option<Time>) {
         let (pool, node) = (&mut self.pools[id], |index| NodeId { pool: id, index });
         let used = pool.allocatable.iter().map(|_| Amount::ZERO).collect();
-        let empty = Node { used, pods: 0, life: 0, lost_until: None, listed: Default::default() };
+        let empty = NodeState { used, pods: 0, life: 0, lost_until: None, listed: Default::default() };
         pool.nodes.resize(pool.nodes.len().max(count as usize), empty);
         for index in count..pool.count {
             pool.unlist(index);
-            self.news.tell(node(index), || NodeNews::Usable(false));
+            self.news.tell(node(index), || NodeEvent::Usable(false));
         }
         let before = std::mem::replace(&mut pool.count, count);
         for index in before..count {
@@ -228,7 +228,7 @@ impl Nodes {
                 node.end_life();
                 node.lost_until = node.lost_until.max(Some(until));
             });
-            self.news.tell(id, || NodeNews::Usable(false));
+            self.news.tell(id, || NodeEvent::Usable(false));
             self.news.delete_at(id, deleted_at);
         }
     }
@@ -288,7 +288,7 @@ impl Nodes {
     }
 
     /// False if no node of the pool has room for a pod of this size.
-    pub fn may_hold(&self, pool: PoolId, size: &Size) -> bool {
+    pub fn may_hold(&self, pool: PoolId, size: &FitSize) -> bool {
         self.pools[pool].by_preference.first_fit(&self.pools[pool].most_used(size), &|_| true).is_some()
     }
 
@@ -343,7 +343,7 @@ impl Nodes {
         let load = load_on(&self.pools[pool].allocatable, requests)?;
         self.pools[pool].count_pod(index, &load, 1);
         if !assigned {
-            self.news.tell(id, || NodeNews::OtherPod(requests.clone(), 1));
+            self.news.tell(id, || NodeEvent::OtherPod(requests.clone(), 1));
         }
         Some(NodeRef { pool, index, life: self.pools[pool].nodes[index as usize].life, assigned })
     }
@@ -354,7 +354,7 @@ impl Nodes {
         {
             self.pools[node.pool].count_pod(node.index, &load, -1);
             if !node.assigned {
-                self.news.tell(node.id(), || NodeNews::OtherPod(requests.clone(), -1));
+                self.news.tell(node.id(), || NodeEvent::OtherPod(requests.clone(), -1));
             }
         }
     }
@@ -368,14 +368,15 @@ impl Nodes {
         others: impl Iterator<Item = &'r Resources>,
     ) -> Option<Vec<usize>> {
         let pool = Some(&self.pools[pool]).filter(|pool| pool.takes_pods(index))?;
-        let others: Vec<Load> = others.map(|other| load_on(&pool.allocatable, other)).collect::<Option<_>>()?;
+        let others: Vec<NodeLoad> = others.map(|other| load_on(&pool.allocatable, other)).collect::<Option<_>>()?;
         let (load, used) = (load_on(&pool.allocatable, requests)?, &pool.nodes[index as usize].used);
         let freed = |d: usize| others.iter().map(|other| other[d]).sum();
-        let mut spare: Load = (0..load.len()).map(|d| pool.allocatable[d].1 - (used[d] - freed(d)) - load[d]).collect();
+        let mut spare: NodeLoad =
+            (0..load.len()).map(|d| pool.allocatable[d].1 - (used[d] - freed(d)) - load[d]).collect();
         if spare.iter().any(|&spare| spare < Amount::ZERO) {
             return None;
         }
-        let mut is_spared = |other: &Load| {
+        let mut is_spared = |other: &NodeLoad| {
             let fits = other.iter().zip(&spare).all(|(need, spare)| need <= spare);
             spare.iter_mut().zip(other).filter(|_| fits).for_each(|(spare, &need)| *spare -= need);
             fits

@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::Cluster;
 use super::node_filter::allows;
-use super::unplaced::Turn;
+use super::unplaced::LinePosition;
 use crate::model::{Admission, DomainId, JobId, Reaction, TopologyAssignment};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The gangs whose pods are ungated, and may lack a node.
-pub type Ungated = BTreeSet<(Turn, JobId)>;
+pub type Ungated = BTreeSet<(LinePosition, JobId)>;
 
 impl Cluster<'_> {
     /// New pods wait for Kueue to name their domain, which it does in batches.

@@ -3,8 +3,8 @@
 use super::Cluster;
 use super::node_filter::{NodeFilter, NodeSet, tolerations};
 use super::nodes::{NodeRef, size_on};
-use super::unplaced::{Flavors, Front, KindId, Member};
-use crate::engine::Size;
+use super::unplaced::{FirstInLine, Flavors, KindId, UnplacedGang};
+use crate::engine::FitSize;
 use crate::model::{Admission, JobId, Pool, PoolId, Time};
 use crate::runtime::{ClusterTask, Runtime};
 
@@ -61,7 +61,7 @@ impl Cluster<'_> {
         let shape = self.scenario.workloads[workload].shape;
         self.unplaced.kind_of((shape, set, self.scenario.behaviour_of(workload).pod_priority, flavors), |flavors| {
             if self.scenario.pools.is_empty() {
-                return (vec![(PoolId(0), Size::default())], NodeFilter::default());
+                return (vec![(PoolId(0), FitSize::default())], NodeFilter::default());
             }
             let specs: Vec<_> = flavors.iter().map(|&flavor| &self.flavors[flavor]).collect();
             let pods = &self.scenario.shapes[shape].pod_sets[set];
@@ -86,7 +86,7 @@ impl Cluster<'_> {
         }
         let (mut past, mut moved, has_nodes) = (None, Vec::new(), !self.scenario.pools.is_empty());
         if !self.ungated.is_empty() {
-            self.heedless_of_bookings(rt, |cluster, rt| cluster.place_pinned(rt, &mut moved));
+            self.ignoring_reservations(rt, |cluster, rt| cluster.place_pinned(rt, &mut moved));
         }
         while let Some(front) = self
             .next_preemptor(past)
@@ -108,13 +108,13 @@ impl Cluster<'_> {
     /// Where a pool autoscales, a stockout stops only its growth.
     pub(super) fn is_stocked_out(&self, kind: KindId) -> bool {
         let kind = &self.unplaced.kinds[kind];
-        let autoscales = |&(pool, _): &(PoolId, Size)| self.scenario.pools[pool].terms.autoscale.is_some();
+        let autoscales = |&(pool, _): &(PoolId, FitSize)| self.scenario.pools[pool].terms.autoscale.is_some();
         self.stockouts.iter().any(|(flavor, _)| flavor.is_none_or(|flavor| kind.flavors.contains(&flavor)))
             && (self.scenario.pools.is_empty() || !kind.pools.iter().any(autoscales))
     }
 
     /// One of the set's waiting pods has got its room on the node.
-    pub(super) fn bind(&mut self, rt: &mut Runtime, (workload, set): Member, node: NodeRef, bound_at: Time) {
+    pub(super) fn bind(&mut self, rt: &mut Runtime, (workload, set): UnplacedGang, node: NodeRef, bound_at: Time) {
         self.tenants.bind(rt, &mut self.gangs[workload], set, node, bound_at);
         self.follow_pod(rt, (workload, set), Some(node), true);
     }
@@ -130,8 +130,8 @@ impl Cluster<'_> {
         self.nodes.occupy(node, &pods.requests, false)
     }
 
-    fn place_front(&mut self, rt: &mut Runtime, front: Front) -> bool {
-        let Front { turn, member: (workload, set), kind } = front;
+    fn place_front(&mut self, rt: &mut Runtime, front: FirstInLine) -> bool {
+        let FirstInLine { turn, member: (workload, set), kind } = front;
         if self.scenario.pools.is_empty() {
             let gang = &mut self.gangs[workload];
             gang.placed(rt, set, gang.waiting[set].pods, None, rt.now());

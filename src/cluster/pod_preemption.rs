@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 
 use super::Cluster;
 use super::nodes::NodeRef;
-use super::tenants::Tenant;
-use super::unplaced::Front;
+use super::tenants::BoundPod;
+use super::unplaced::FirstInLine;
 use crate::model::{JobId, NodeId, Note, PodPriority, Resources, Time};
 use crate::runtime::Runtime;
 
 /// The node with the least harm is chosen. `victims` has the most important first.
-fn harm(victims: &[Tenant]) -> impl Ord + use<> {
+fn harm(victims: &[BoundPod]) -> impl Ord + use<> {
     let sum: i64 = victims.iter().map(|victim| i64::from(victim.priority) - i64::from(i32::MIN)).sum();
     let first = victims.first();
     (first.map(|first| first.priority), sum, victims.len(), first.map(|first| Reverse(first.pod.bound_at)))
@@ -19,16 +19,16 @@ fn harm(victims: &[Tenant]) -> impl Ord + use<> {
 
 impl<'a> Cluster<'a> {
     /// The next pod in line, room or no room, if it outranks one that has a node.
-    pub(super) fn next_preemptor(&self, past: Option<Front>) -> Option<Front> {
+    pub(super) fn next_preemptor(&self, past: Option<FirstInLine>) -> Option<FirstInLine> {
         if !self.tenants.any_below(self.highest_pod_priority) {
             return None;
         }
-        let priority = |front: &Front| self.scenario.behaviour_of(front.member.0).pod_priority.value;
+        let priority = |front: &FirstInLine| self.scenario.behaviour_of(front.member.0).pod_priority.value;
         self.unplaced.next_front(past, |_, _| true).filter(|front| self.tenants.any_below(priority(front)))
     }
 
     /// Returns the node that is kept for the pod from now on, and when its victims have left.
-    pub(super) fn preempt_for(&mut self, rt: &mut Runtime, front: Front) -> Option<(NodeRef, Time)> {
+    pub(super) fn preempt_for(&mut self, rt: &mut Runtime, front: FirstInLine) -> Option<(NodeRef, Time)> {
         let (workload, set) = front.member;
         let PodPriority { value: priority, preempts } = self.scenario.behaviour_of(workload).pod_priority;
         if !preempts || !self.tenants.any_below(priority) {
@@ -55,7 +55,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Its Job counts it as failed at once. Returns when it has left its node.
-    fn delete_pod(&mut self, rt: &mut Runtime, victim: &Tenant, by: JobId) -> Time {
+    fn delete_pod(&mut self, rt: &mut Runtime, victim: &BoundPod, by: JobId) -> Time {
         rt.note(Note::PodPreempted { workload: victim.workload, by });
         let pods = self.gangs[victim.workload].lose_pods(rt, rt.now(), |pod| pod.serial == victim.pod.serial);
         self.terminate(rt, victim.workload, pods)

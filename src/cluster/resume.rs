@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::Cluster;
-use super::gang::{Gang, Pods, Work};
+use super::gang::{Gang, GangWork, PodBatch};
 use super::lockstep::Lockstep;
 use super::nodes::NodeRef;
-use super::unplaced::Turn;
+use super::unplaced::LinePosition;
 use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, Time, WorkloadState};
 use crate::runtime::{ClusterTask, Runtime};
 
@@ -24,7 +24,7 @@ impl Cluster<'_> {
         let started: Vec<_> = started.into_iter().map(|(workload, holding, _)| (workload, holding)).collect();
         for (nth, &(workload, holding)) in (0..).zip(&started) {
             let since = holding.admitted.unwrap_or_default();
-            self.gangs[workload].turn = Turn::new(self.scenario, workload, since, holding.turn.unwrap_or(nth));
+            self.gangs[workload].turn = LinePosition::new(self.scenario, workload, since, holding.turn.unwrap_or(nth));
             self.seat_known(rt, workload, holding);
         }
         // Pods that run have found room, so they choose first, and the largest before the gaps are gone.
@@ -51,16 +51,18 @@ impl Cluster<'_> {
     pub fn add_to(&self, rt: &Runtime, state: &mut ClusterState) {
         for (workload, state) in &mut state.workloads {
             let Some(gang) = self.gangs.get(*workload) else { continue };
-            if let Work::Lockstep(work) = &gang.work {
+            if let GangWork::Lockstep(work) = &gang.work {
                 state.work_done = work.done_by(rt.now());
             }
             if let Some(holding) = &mut state.holding {
                 // With no nodes, one entry stands for all the pods of a set.
-                let count = |pods: &Pods| pods.node.map_or(holding.admission.pod_sets[pods.set as usize].pods, |_| 1);
+                let count =
+                    |pods: &PodBatch| pods.node.map_or(holding.admission.pod_sets[pods.set as usize].pods, |_| 1);
                 let each =
-                    |pods: &Pods| std::iter::repeat_n((pods.set, pods.node.map(NodeRef::id)), count(pods) as usize);
-                let is_one_gang =
-                    matches!(gang.work, Work::Lockstep(_)) || !self.scenario.pools.is_empty() || gang.pods.is_empty();
+                    |pods: &PodBatch| std::iter::repeat_n((pods.set, pods.node.map(NodeRef::id)), count(pods) as usize);
+                let is_one_gang = matches!(gang.work, GangWork::Lockstep(_))
+                    || !self.scenario.pools.is_empty()
+                    || gang.pods.is_empty();
                 holding.nodes = is_one_gang.then(|| gang.pods.iter().flat_map(each).collect());
                 (holding.ready_at, holding.turn) = (gang.ready_at(), Some(gang.turn.gang()));
             }
@@ -75,7 +77,7 @@ impl Cluster<'_> {
         }
         let new = |before| Gang::new(rt, workload, state.starts, admission.clone().unwrap_or_default(), false, before);
         let mut before = new(None);
-        before.work = Work::Lockstep(Lockstep::resumed(rt, workload, state));
+        before.work = GangWork::Lockstep(Lockstep::resumed(rt, workload, state));
         let mut gang = new(Some(before));
         gang.waiting.iter_mut().for_each(|set| set.pods = std::mem::take(&mut set.missing));
         gang.stopped = admission.is_none();
@@ -120,7 +122,7 @@ impl Cluster<'_> {
                         break;
                     }
                     let nodes = scenario.topologies[assignment.topology].nodes_in(leaf);
-                    let is_there = |pods: &&Pods| {
+                    let is_there = |pods: &&PodBatch| {
                         pods.set as usize == set && pods.node.is_some_and(|node| nodes.contains(&node.id()))
                     };
                     let known = self.gangs[workload].pods.iter().filter(|_| holding.nodes.is_some());

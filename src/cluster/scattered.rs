@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Cluster;
 use super::nodes::load_on;
-use super::unplaced::{KindId, Member};
-use crate::engine::Size;
+use super::unplaced::{KindId, UnplacedGang};
+use crate::engine::FitSize;
 use crate::model::{Amount, JobId, Note, PoolId, ResourceId, Resources};
 use crate::runtime::Runtime;
 
@@ -74,8 +74,9 @@ impl Cluster<'_> {
         let free = self.free_in_pools(self.scenario.pools.ids());
         let mut kinds = BTreeSet::new();
         for (id, pool) in self.scenario.pools.iter() {
-            let fits =
-                |size: &Size| pool.allocatable.iter().zip(size).all(|((resource, _), &need)| need <= free[resource].0);
+            let fits = |size: &FitSize| {
+                pool.allocatable.iter().zip(size).all(|((resource, _), &need)| need <= free[resource].0)
+            };
             let fronts = self.unplaced.fronts_in(id, &fits).take(KINDS_PER_POOL);
             kinds.extend(fronts.map(|front| front.kind).filter(|&kind| !self.is_stocked_out(kind)));
         }
@@ -83,7 +84,7 @@ impl Cluster<'_> {
     }
 
     /// Whether `free` is as much as all the waiting pods of the pod set ask for.
-    fn is_enough(&self, kind: KindId, (workload, set): Member, free: &Free) -> bool {
+    fn is_enough(&self, kind: KindId, (workload, set): UnplacedGang, free: &Free) -> bool {
         let pods = self.gangs[workload].waiting[set].pods;
         let requests = &self.scenario.shape_of(workload).pod_sets[set].requests;
         let allocatable = &self.scenario.pools[self.unplaced.kinds[kind].pools[0].0].allocatable;

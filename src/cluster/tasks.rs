@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{JobId, Span, Time};
+use crate::model::{Duration, JobId, Time};
 use crate::runtime::{ClusterTask, Runtime, last_checkpoint, runtime};
 
 #[derive(Clone, Default)]
@@ -15,29 +15,29 @@ pub struct Tasks {
     /// The first task that no pod has had.
     next: u32,
     /// Those that lost their pod, with the work that each keeps.
-    interrupted: BTreeMap<u32, Span>,
+    interrupted: BTreeMap<u32, Duration>,
     /// By the serial number of the pod.
-    running: FxHashMap<u32, Run>,
+    running: FxHashMap<u32, TaskRun>,
 }
 
 #[derive(Clone)]
-struct Run {
+struct TaskRun {
     task: u32,
     /// Where the gang lists its pod.
     slot: usize,
     ready_at: Time,
     is_ready: bool,
     /// Before `ready_at`.
-    done: Span,
+    done: Duration,
 }
 
 /// What has become of a pod.
-pub enum Change {
+pub enum PodChange {
     Ready,
     Succeeded { slot: usize },
 }
 
-impl Run {
+impl TaskRun {
     fn due(&self, rt: &Runtime, workload: JobId) -> Time {
         if self.is_ready { self.ready_at + (runtime(rt, workload, self.task) - self.done) } else { self.ready_at }
     }
@@ -70,9 +70,9 @@ impl Tasks {
 
     /// Gives a new pod the first task that has none.
     pub fn assign(&mut self, rt: &mut Runtime, workload: JobId, pod: u32, slot: usize, ready_at: Time) {
-        let (task, done) = self.interrupted.pop_first().unwrap_or((self.next, Span::ZERO));
+        let (task, done) = self.interrupted.pop_first().unwrap_or((self.next, Duration::ZERO));
         self.next = self.next.max(task + 1);
-        let run = Run { task, slot, ready_at, is_ready: false, done };
+        let run = TaskRun { task, slot, ready_at, is_ready: false, done };
         run.plan(rt, workload, pod);
         self.running.insert(pod, run);
     }
@@ -82,15 +82,15 @@ impl Tasks {
     }
 
     /// `None` if a disruption has put off what was planned.
-    pub fn advance(&mut self, rt: &mut Runtime, workload: JobId, pod: u32) -> Option<Change> {
+    pub fn advance(&mut self, rt: &mut Runtime, workload: JobId, pod: u32) -> Option<PodChange> {
         let run = self.running.get_mut(&pod).filter(|run| run.due(rt, workload) <= rt.now())?;
         if std::mem::replace(&mut run.is_ready, true) {
             (self.ready, self.succeeded) = (self.ready - 1, self.succeeded + 1);
-            return self.running.remove(&pod).map(|run| Change::Succeeded { slot: run.slot });
+            return self.running.remove(&pod).map(|run| PodChange::Succeeded { slot: run.slot });
         }
         self.ready += 1;
         run.plan(rt, workload, pod);
-        Some(Change::Ready)
+        Some(PodChange::Ready)
     }
 
     pub fn disrupt(&mut self, rt: &mut Runtime, workload: JobId, pod: u32, until: Time) {
@@ -102,8 +102,8 @@ impl Tasks {
     }
 
     /// The pod is gone before its task is done. Returns the work that is lost.
-    pub fn interrupt(&mut self, rt: &Runtime, workload: JobId, pod: u32) -> Span {
-        let Some(mut run) = self.running.remove(&pod) else { return Span::ZERO };
+    pub fn interrupt(&mut self, rt: &Runtime, workload: JobId, pod: u32) -> Duration {
+        let Some(mut run) = self.running.remove(&pod) else { return Duration::ZERO };
         self.ready -= run.pause(rt.now());
         let kept = last_checkpoint(rt, workload, run.done);
         self.interrupted.insert(run.task, kept);

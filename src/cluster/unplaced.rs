@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::node_filter::NodeFilter;
-use crate::engine::{FitTree, Size};
+use crate::engine::{FitSize, FitTree};
 use crate::model::{FlavorId, JobId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, ids};
 use crate::runtime::Runtime;
 
@@ -18,72 +18,72 @@ ids! {
 
 /// A pod's place in line, among those of its priority. Gangs started at one instant take turns after a head start each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
+pub struct LinePosition {
     priority: Reverse<i32>,
     started: Time,
     position: u64,
     gang: u64,
 }
 
-impl Turn {
+impl LinePosition {
     /// Of the nth gang whose pods were created.
-    pub fn new(scenario: &Scenario, workload: JobId, started: Time, gang: u64) -> Turn {
+    pub fn new(scenario: &Scenario, workload: JobId, started: Time, gang: u64) -> LinePosition {
         let priority = Reverse(scenario.behaviour_of(workload).pod_priority.value);
-        Turn { priority, started, position: gang * u64::from(scenario.head_start), gang }
+        LinePosition { priority, started, position: gang * u64::from(scenario.head_start), gang }
     }
 
     pub fn gang(self) -> u64 {
         self.gang
     }
 
-    pub fn after(self, pods: u32) -> Turn {
-        Turn { position: self.position + u64::from(pods), ..self }
+    pub fn after(self, pods: u32) -> LinePosition {
+        LinePosition { position: self.position + u64::from(pods), ..self }
     }
 }
 
 /// One pod set of a gang.
-pub type Member = (JobId, usize);
+pub type UnplacedGang = (JobId, usize);
 
 pub type Flavors = SmallVec<[FlavorId; 2]>;
 
 /// The first pod in a kind's line.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Front {
-    pub turn: Turn,
-    pub member: Member,
+pub struct FirstInLine {
+    pub turn: LinePosition,
+    pub member: UnplacedGang,
     pub kind: KindId,
 }
 
-impl Default for Front {
+impl Default for FirstInLine {
     fn default() -> Self {
-        Front { turn: Turn::default(), member: (JobId(0), 0), kind: KindId(0) }
+        FirstInLine { turn: LinePosition::default(), member: (JobId(0), 0), kind: KindId(0) }
     }
 }
 
-pub struct Kind {
+pub struct UnplacedKind {
     pub flavors: Flavors,
     /// Those that suit it, and what it takes of a node of each.
-    pub pools: Vec<(PoolId, Size)>,
+    pub pools: Vec<(PoolId, FitSize)>,
     /// The nodes that suit it, in those pools.
     pub filter: NodeFilter,
     /// By the turn of each one's next pod.
-    line: PriorityQueue<Member, Reverse<Turn>, FxBuildHasher>,
+    line: PriorityQueue<UnplacedGang, Reverse<LinePosition>, FxBuildHasher>,
     /// As the pools' indexes have it.
-    front: Option<Front>,
+    front: Option<FirstInLine>,
 }
 
-impl Kind {
+impl UnplacedKind {
     /// The pod sets in its line, in no order that means anything.
-    pub fn members(&self) -> impl Iterator<Item = Member> {
+    pub fn members(&self) -> impl Iterator<Item = UnplacedGang> {
         self.line.iter().map(|(&member, _)| member)
     }
 }
 
 pub struct Unplaced {
-    pub kinds: Table<KindId, Kind>,
+    pub kinds: Table<KindId, UnplacedKind>,
     known: FxHashMap<(ShapeId, usize, PodPriority, Flavors), KindId>,
     /// The front of each kind that suits the pool. A cluster without nodes has one pool, which takes anything.
-    fronts: Table<PoolId, FitTree<Front>>,
+    fronts: Table<PoolId, FitTree<FirstInLine>>,
     kinds_in_line: usize,
     /// A pod was in line after the last pass, or has joined since.
     pub may_have_pods: bool,
@@ -105,19 +105,19 @@ impl Unplaced {
         }
     }
 
-    pub fn next_turn(&mut self, rt: &Runtime, workload: JobId) -> Turn {
+    pub fn next_turn(&mut self, rt: &Runtime, workload: JobId) -> LinePosition {
         self.gangs += 1;
-        Turn::new(rt.scenario, workload, rt.now(), self.gangs)
+        LinePosition::new(rt.scenario, workload, rt.now(), self.gangs)
     }
 
     pub fn kind_of(
         &mut self,
         pods: (ShapeId, usize, PodPriority, Flavors),
-        pools: impl FnOnce(&Flavors) -> (Vec<(PoolId, Size)>, NodeFilter),
+        pools: impl FnOnce(&Flavors) -> (Vec<(PoolId, FitSize)>, NodeFilter),
     ) -> KindId {
         *self.known.entry(pods).or_insert_with_key(|(.., flavors)| {
             let (line, (pools, filter)) = (PriorityQueue::default(), pools(flavors));
-            self.kinds.push(Kind { flavors: flavors.clone(), pools, filter, line, front: None })
+            self.kinds.push(UnplacedKind { flavors: flavors.clone(), pools, filter, line, front: None })
         })
     }
 
@@ -127,14 +127,14 @@ impl Unplaced {
     }
 
     /// Gives a pod set its place in line, or with `None` takes it out.
-    pub fn set_turn(&mut self, id: KindId, member: Member, turn: Option<Turn>) {
+    pub fn set_turn(&mut self, id: KindId, member: UnplacedGang, turn: Option<LinePosition>) {
         let kind = &mut self.kinds[id];
         match turn {
             Some(turn) => _ = kind.line.push(member, Reverse(turn)),
             None => _ = kind.line.remove(&member),
         }
         self.may_have_pods |= turn.is_some();
-        let front = kind.line.peek().map(|(&member, &Reverse(turn))| Front { turn, member, kind: id });
+        let front = kind.line.peek().map(|(&member, &Reverse(turn))| FirstInLine { turn, member, kind: id });
         let old = std::mem::replace(&mut kind.front, front);
         if old != front {
             self.kinds_in_line = self.kinds_in_line + usize::from(front.is_some()) - usize::from(old.is_some());
@@ -146,23 +146,27 @@ impl Unplaced {
     }
 
     /// In the order of their turns.
-    pub fn line(&self, kind: KindId) -> Vec<Member> {
+    pub fn line(&self, kind: KindId) -> Vec<UnplacedGang> {
         let mut line: Vec<_> = self.kinds[kind].line.iter().map(|(&member, &Reverse(turn))| (turn, member)).collect();
         line.sort_unstable();
         line.into_iter().map(|(_, member)| member).collect()
     }
 
     /// The first pod behind `past` for which some pool may have room.
-    pub fn next_front(&self, past: Option<Front>, has_room: impl Fn(PoolId, &Size) -> bool) -> Option<Front> {
-        let first = |(pool, fronts): (PoolId, &FitTree<Front>)| {
+    pub fn next_front(
+        &self,
+        past: Option<FirstInLine>,
+        has_room: impl Fn(PoolId, &FitSize) -> bool,
+    ) -> Option<FirstInLine> {
+        let first = |(pool, fronts): (PoolId, &FitTree<FirstInLine>)| {
             fronts.first_passing(past.as_ref(), &|size| has_room(pool, size))
         };
         self.fronts.iter().filter_map(first).min()
     }
 
     /// The first pod of each kind that suits the pool and whose size passes, in the order of their turns.
-    pub fn fronts_in(&self, pool: PoolId, passes: &impl Fn(&Size) -> bool) -> impl Iterator<Item = Front> {
-        let next = move |past: Option<&Front>| self.fronts[pool].first_passing(past, passes);
+    pub fn fronts_in(&self, pool: PoolId, passes: &impl Fn(&FitSize) -> bool) -> impl Iterator<Item = FirstInLine> {
+        let next = move |past: Option<&FirstInLine>| self.fronts[pool].first_passing(past, passes);
         std::iter::successors(next(None), move |past| next(Some(past)))
     }
 

@@ -9,19 +9,19 @@ use super::mix;
 
 pub const DIMENSIONS: usize = 4;
 
-pub type Size = [i64; DIMENSIONS];
+pub type FitSize = [i64; DIMENSIONS];
 
 type Link = usize;
 /// A node that stands for every empty subtree.
 const NIL: Link = 0;
 
 #[derive(Clone)]
-struct Node<K, M> {
+struct TreeNode<K, M> {
     key: K,
     mark: M,
     least_mark: M,
-    size: Size,
-    least: Size,
+    size: FitSize,
+    least: FitSize,
     left: Link,
     right: Link,
     weight: u32,
@@ -33,33 +33,33 @@ struct Node<K, M> {
 }
 
 pub struct FitTree<K, M = ()> {
-    nodes: Vec<Node<K, M>>,
+    nodes: Vec<TreeNode<K, M>>,
     free: Vec<Link>,
     root: Link,
     inserted: u64,
 }
 
-pub fn within(size: &Size, room: &Size) -> bool {
+pub fn within(size: &FitSize, room: &FitSize) -> bool {
     size.iter().zip(room).all(|(size, room)| size <= room)
 }
 
 /// A key that keeps similar sizes together, whatever their scale: the leading bits of each
 /// dimension as a float, interleaved.
-pub fn z_order(size: &Size) -> u128 {
+pub fn z_order(size: &FitSize) -> u128 {
     let floats = size.map(|amount| (amount as f32).to_bits());
     (11..31).rev().flat_map(|bit| floats.map(|float| float >> bit & 1)).fold(0, |key, bit| key << 1 | u128::from(bit))
 }
 
 impl<K: Copy + Default + Ord> FitTree<K> {
     /// The key must be new.
-    pub fn insert(&mut self, key: K, size: Size, open: bool) {
+    pub fn insert(&mut self, key: K, size: FitSize, open: bool) {
         self.insert_marked(key, (), size, open);
     }
 }
 
 impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     pub fn new() -> Self {
-        let nil = Node {
+        let nil = TreeNode {
             key: K::default(),
             mark: M::default(),
             least_mark: M::default(),
@@ -84,9 +84,9 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.nodes[self.root].items
     }
 
-    pub fn insert_marked(&mut self, key: K, mark: M, size: Size, open: bool) {
+    pub fn insert_marked(&mut self, key: K, mark: M, size: FitSize, open: bool) {
         self.inserted += 1;
-        let node = Node { key, mark, size, open, weight: mix(self.inserted, 0) as u32, ..self.nodes[NIL] };
+        let node = TreeNode { key, mark, size, open, weight: mix(self.inserted, 0) as u32, ..self.nodes[NIL] };
         let new = self.free.pop().unwrap_or(self.nodes.len());
         match self.nodes.get_mut(new) {
             Some(reused) => *reused = node,
@@ -139,16 +139,16 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// The first open item whose size passes. Whatever passes, every smaller size must pass too.
-    pub fn first_open_passing(&mut self, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+    pub fn first_open_passing(&mut self, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         self.open_passing_under(self.root, passes)
     }
 
-    fn open_passing_under(&mut self, at: Link, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+    fn open_passing_under(&mut self, at: Link, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         if self.nodes[at].open_items == 0 || !passes(&self.nodes[at].least) {
             return None;
         }
         self.push_down(at);
-        let Node { left, right, key, size, open, .. } = self.nodes[at];
+        let TreeNode { left, right, key, size, open, .. } = self.nodes[at];
         self.open_passing_under(left, passes)
             .or_else(|| (open && passes(&size)).then_some(key))
             .or_else(|| self.open_passing_under(right, passes))
@@ -177,7 +177,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         while 0 < count && count < self.nodes[at].open_items {
             self.push_down(at);
             self.nodes[at].open_items -= count;
-            let Node { left, right, .. } = self.nodes[at];
+            let TreeNode { left, right, .. } = self.nodes[at];
             if count <= self.nodes[left].open_items {
                 at = left;
             } else {
@@ -192,7 +192,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// Every key with its size, in no order.
-    pub fn items(&self) -> impl Iterator<Item = (K, Size)> {
+    pub fn items(&self) -> impl Iterator<Item = (K, FitSize)> {
         let mut left = vec![self.root];
         std::iter::from_fn(move || {
             let node = &self.nodes[std::iter::from_fn(|| left.pop()).find(|&at| at != NIL)?];
@@ -202,13 +202,13 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// The least mark among the items that pass. Quick where the keys keep similar sizes together.
-    pub fn least_mark_passing(&self, passes: &impl Fn(&Size) -> bool) -> Option<M> {
+    pub fn least_mark_passing(&self, passes: &impl Fn(&FitSize) -> bool) -> Option<M> {
         let mut best = None;
         self.improve(self.root, passes, &mut best);
         best
     }
 
-    fn improve(&self, at: Link, passes: &impl Fn(&Size) -> bool, best: &mut Option<M>) {
+    fn improve(&self, at: Link, passes: &impl Fn(&FitSize) -> bool, best: &mut Option<M>) {
         let node = &self.nodes[at];
         if at == NIL || !passes(&node.least) || best.is_some_and(|best| best <= node.least_mark) {
             return;
@@ -223,11 +223,11 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// The first item, open or not, that fits and is accepted.
-    pub fn first_fit(&self, room: &Size, accept: &impl Fn(&K) -> bool) -> Option<K> {
+    pub fn first_fit(&self, room: &FitSize, accept: &impl Fn(&K) -> bool) -> Option<K> {
         self.fit_under(self.root, room, accept)
     }
 
-    fn fit_under(&self, at: Link, room: &Size, accept: &impl Fn(&K) -> bool) -> Option<K> {
+    fn fit_under(&self, at: Link, room: &FitSize, accept: &impl Fn(&K) -> bool) -> Option<K> {
         let node = &self.nodes[at];
         if at == NIL || !within(&node.least, room) {
             return None;
@@ -238,11 +238,11 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// The first item past a key whose size passes. Whatever passes, every smaller size must pass too.
-    pub fn first_passing(&self, past: Option<&K>, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+    pub fn first_passing(&self, past: Option<&K>, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         self.passing_under(self.root, past, passes)
     }
 
-    fn passing_under(&self, at: Link, past: Option<&K>, passes: &impl Fn(&Size) -> bool) -> Option<K> {
+    fn passing_under(&self, at: Link, past: Option<&K>, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         let node = &self.nodes[at];
         if at != NIL && past.is_some_and(|past| node.key <= *past) {
             return self.passing_under(node.right, past, passes);
@@ -274,7 +274,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         }
         self.push_down(at);
         // Adding to the sums spares a look at the child that is off the path.
-        let Node { size, mark, open, .. } = self.nodes[new];
+        let TreeNode { size, mark, open, .. } = self.nodes[new];
         let node = &mut self.nodes[at];
         node.least = std::array::from_fn(|d| node.least[d].min(size[d]));
         node.least_mark = node.least_mark.min(mark);
@@ -292,7 +292,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     fn remove_under(&mut self, at: Link, key: &K) -> (Link, Link, bool) {
         assert!(at != NIL, "the key is in the tree");
         self.push_down(at);
-        let Node { left, right, .. } = self.nodes[at];
+        let TreeNode { left, right, .. } = self.nodes[at];
         let (removed, has_risen);
         match key.cmp(&self.nodes[at].key) {
             Ordering::Equal => return (self.join(left, right), at, true),
@@ -300,7 +300,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             Ordering::Greater => (self.nodes[at].right, removed, has_risen) = self.remove_under(right, key),
         }
         if has_risen {
-            let least = |node: &Node<K, M>| (node.least, node.least_mark);
+            let least = |node: &TreeNode<K, M>| (node.least, node.least_mark);
             let before = least(&self.nodes[at]);
             return (self.summed(at), removed, least(&self.nodes[at]) != before);
         }
@@ -355,7 +355,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     fn count_open(&mut self, at: Link) {
-        let Node { left, right, open, .. } = self.nodes[at];
+        let TreeNode { left, right, open, .. } = self.nodes[at];
         self.nodes[at].open_items = self.nodes[left].open_items + u32::from(open) + self.nodes[right].open_items;
     }
 
@@ -381,7 +381,7 @@ mod tests {
     #[test]
     fn it_agrees_with_a_plain_map() {
         let mut tree: FitTree<u64> = FitTree::new();
-        let mut plain: BTreeMap<u64, (Size, bool)> = BTreeMap::new();
+        let mut plain: BTreeMap<u64, (FitSize, bool)> = BTreeMap::new();
         for step in 0..20_000 {
             let draw = |part: u64, below: u64| mix(step, part << 32) % below;
             let (key, size) = (draw(1, 60), [draw(2, 20) as i64, draw(3, 20) as i64, 0, 0]);
@@ -410,8 +410,9 @@ mod tests {
                     plain.insert(key, (size, step % 2 == 0));
                 }
             }
-            let first =
-                |test: &dyn Fn(&(Size, bool)) -> bool| plain.iter().find(|(_, item)| test(item)).map(|(&key, _)| key);
+            let first = |test: &dyn Fn(&(FitSize, bool)) -> bool| {
+                plain.iter().find(|(_, item)| test(item)).map(|(&key, _)| key)
+            };
             assert_eq!(tree.first_open(), first(&|item| item.1));
             assert_eq!(tree.first_fit(&size, &|_| true), first(&|item| within(&item.0, &size)));
         }

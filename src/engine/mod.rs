@@ -1,11 +1,11 @@
 //! The virtual clock, seeded randomness and the containers that a run needs. Knows nothing of Kueue.
 
-mod agenda;
-mod dice;
+mod event_queue;
 mod fit_tree;
+mod rng;
 mod slab;
 
-pub use agenda::{Agenda, Rank};
-pub use dice::{Dice, mix};
-pub use fit_tree::{DIMENSIONS, FitTree, Size, within, z_order};
+pub use event_queue::{EventQueue, TaskRank};
+pub use fit_tree::{DIMENSIONS, FitSize, FitTree, within, z_order};
+pub use rng::{KeyedRng, mix};
 pub use slab::Slab;

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::range;
 use crate::input::{InputError, Override, limits, quoted};
-use crate::model::{Object, Scenario, Worded};
+use crate::model::{AsStr, Object, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {

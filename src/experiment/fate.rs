@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Roster;
+use super::WorkloadGroups;
 use crate::analysis::metrics::{Elapsed, Measured, Outcome};
-use crate::model::{Id, JobId, Span, Time};
+use crate::model::{Duration, Id, JobId, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "StoredFate", into = "StoredFate")]
-pub struct Fate {
+#[serde(from = "StoredOutcome", into = "StoredOutcome")]
+pub struct WorkloadOutcome {
     /// Submit to first PodsReady.
-    pub wait: Option<Span>,
-    pub turnaround: Option<Span>,
+    pub wait: Option<Duration>,
+    pub turnaround: Option<Duration>,
     pub deactivated: bool,
     pub delay: Option<Elapsed>,
 }
@@ -19,33 +19,39 @@ pub struct Fate {
 /// A shard holds millions, so they go without their field names.
 /// The last two are the delay if it is final, and else the time from which it counts. Format 1 has neither.
 #[derive(Serialize, Deserialize)]
-struct StoredFate(Option<Span>, Option<Span>, u8, #[serde(default)] Option<Span>, #[serde(default)] Option<Time>);
+struct StoredOutcome(
+    Option<Duration>,
+    Option<Duration>,
+    u8,
+    #[serde(default)] Option<Duration>,
+    #[serde(default)] Option<Time>,
+);
 
-impl From<StoredFate> for Fate {
-    fn from(StoredFate(wait, turnaround, deactivated, delay, since): StoredFate) -> Fate {
+impl From<StoredOutcome> for WorkloadOutcome {
+    fn from(StoredOutcome(wait, turnaround, deactivated, delay, since): StoredOutcome) -> WorkloadOutcome {
         let delay = delay.map(Elapsed::Final).or(since.map(Elapsed::Since));
-        Fate { wait, turnaround, deactivated: deactivated != 0, delay }
+        WorkloadOutcome { wait, turnaround, deactivated: deactivated != 0, delay }
     }
 }
 
-impl From<Fate> for StoredFate {
-    fn from(fate: Fate) -> StoredFate {
+impl From<WorkloadOutcome> for StoredOutcome {
+    fn from(fate: WorkloadOutcome) -> StoredOutcome {
         let (delay, since) = match fate.delay {
             Some(Elapsed::Final(delay)) => (Some(delay), None),
             Some(Elapsed::Since(time)) => (None, Some(time)),
             None => (None, None),
         };
-        StoredFate(fate.wait, fate.turnaround, fate.deactivated.into(), delay, since)
+        StoredOutcome(fate.wait, fate.turnaround, fate.deactivated.into(), delay, since)
     }
 }
 
-impl Fate {
+impl WorkloadOutcome {
     /// In the roster's order.
-    pub fn of_all(measured: &Measured, roster: &Roster) -> Vec<Fate> {
+    pub fn of_all(measured: &Measured, roster: &WorkloadGroups) -> Vec<WorkloadOutcome> {
         let fate = |index: usize| {
             let id = JobId::new(index);
             let (life, submit) = (&measured.lives[id], measured.submit(id));
-            Fate {
+            WorkloadOutcome {
                 wait: life.started().map(|time| time - submit),
                 turnaround: life.finished().map(|time| time - submit),
                 deactivated: life.outcome() == Outcome::Deactivated,

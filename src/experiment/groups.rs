@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-use super::Roster;
+use super::WorkloadGroups;
 use super::estimate::{Contrast, Pair};
 use crate::analysis::metrics::{Measured, Windowed, WindowedFigures};
 use crate::model::{Id, JobId, Metric, Time};
@@ -75,7 +75,7 @@ pub struct GroupRun {
 
 impl GroupRun {
     /// In the roster's order. A workload that the run lacks never starts.
-    pub fn of_all(measured: &Measured, roster: &Roster) -> Vec<GroupRun> {
+    pub fn of_all(measured: &Measured, roster: &WorkloadGroups) -> Vec<GroupRun> {
         let positions = roster.positions_in(&measured.scenario.names.workloads);
         let in_run = |index: usize| positions.as_ref().map_or(Some(index), |all| all[index]).map(JobId::new);
         let group = |members: Vec<usize>| {

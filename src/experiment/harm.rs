@@ -102,8 +102,8 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::analysis::metrics::Sample;
-    use crate::model::Span;
+    use crate::analysis::metrics::DurationSample;
+    use crate::model::Duration;
 
     /// The groups that are hurt in each trial: 50 queues of 30 workloads on 20 seeds. Waits and delays are exponential
     /// with a mean of 20 minutes, and drawn anew for the variant, where those of group 1 are `factor` times as long.
@@ -113,10 +113,13 @@ mod tests {
             let mut groups = vec![GroupDifference::default(); 51];
             for [mean, p95] in [[Metric::WaitMean, Metric::WaitP95], [Metric::DelayMean, Metric::DelayP95]].repeat(20) {
                 let [mut run, mut baseline] = [factor, 1.0].map(|factor| {
-                    let mut draw = |mean: f64| Span::from_seconds(-mean * libm::log(1.0 - rng.random::<f64>()));
+                    let mut draw = |mean: f64| Duration::from_seconds(-mean * libm::log(1.0 - rng.random::<f64>()));
                     let all: Vec<_> =
                         (0..1500).map(|at| draw(if at < 30 { 1200.0 * factor } else { 1200.0 })).collect();
-                    all.chunks(1500).chain(all.chunks(30)).map(|spans| Sample(spans.to_vec())).collect::<Vec<_>>()
+                    all.chunks(1500)
+                        .chain(all.chunks(30))
+                        .map(|spans| DurationSample(spans.to_vec()))
+                        .collect::<Vec<_>>()
                 });
                 for (group, (here, there)) in groups.iter_mut().zip(run.iter_mut().zip(&mut baseline)) {
                     group[mean].add([here.mean(), there.mean()]);

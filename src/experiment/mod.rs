@@ -22,11 +22,11 @@ mod workers;
 
 pub use axis::Axis;
 pub use command_line::CommandLine;
-pub use fate::Fate;
+pub use fate::WorkloadOutcome;
 pub use groups::{GroupDifference, GroupFigures, GroupRun, JUDGED, WHOLE_CLUSTER};
 pub use harm::{Harm, Loss};
-pub use requirement::{GroupStanding, Requirement, Standing};
-pub use roster::{Roster, RosterGroup};
+pub use requirement::{GroupResult, Requirement, RequirementResult};
+pub use roster::{WorkloadGroup, WorkloadGroups};
 pub use simulate::{measure, sample};
 pub use study::{BASELINE, Changes, Study, doubts};
 pub use tolerance::Tolerance;

@@ -18,15 +18,15 @@ pub fn is_plainly_random(scenario: &Scenario) -> bool {
 }
 
 #[derive(Default)]
-pub struct Tried {
+pub struct RandomnessCheck {
     /// Two seeds gave one scenario different outcomes.
     pub differ: bool,
     pub runs: usize,
 }
 
 /// With nothing drawn, the seed still breaks ties and varies backoffs. Only running shows whether that matters.
-pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> Tried {
-    let (mut tried, seeds) = (Tried::default(), (most_runs / scenarios.len()).min(SEEDS_TRIED));
+pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> RandomnessCheck {
+    let (mut tried, seeds) = (RandomnessCheck::default(), (most_runs / scenarios.len()).min(SEEDS_TRIED));
     for scenario in scenarios.iter().filter(|scenario| scenario.workloads.len() <= SMALL) {
         let mut outcome = |offset: usize| {
             tried.runs += 1;
@@ -36,7 +36,7 @@ pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> Tried {
         };
         // A run that halts is reported when it is run in earnest.
         if outcome(0).is_some_and(|first| (1..seeds).any(|offset| outcome(offset).as_ref() != Some(&first))) {
-            return Tried { differ: true, ..tried };
+            return RandomnessCheck { differ: true, ..tried };
         }
     }
     tried

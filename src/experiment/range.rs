@@ -2,7 +2,7 @@
 
 use crate::input::quantity::Quantity;
 use crate::input::{duration, limits, quoted};
-use crate::model::Span;
+use crate::model::Duration;
 
 const NANOS: i128 = 1_000_000_000;
 
@@ -30,9 +30,9 @@ pub fn expand(text: &str) -> Result<Vec<String>, String> {
 }
 
 /// Writes a value that is counted in whole parts, so that no step is rounded.
-type Show<'a> = Box<dyn Fn(i128) -> String + 'a>;
+type FormatValue<'a> = Box<dyn Fn(i128) -> String + 'a>;
 
-fn scale(parts: [&str; 3]) -> Option<([i128; 3], Show<'_>)> {
+fn scale(parts: [&str; 3]) -> Option<([i128; 3], FormatValue<'_>)> {
     let all = |read: &dyn Fn(&str) -> Option<i128>| Some([read(parts[0])?, read(parts[1])?, read(parts[2])?]);
     // `m` is minutes or thousandths. Where all three have one suffix, only the key need know which.
     let suffix = split(parts[2])?.1;
@@ -47,8 +47,9 @@ fn scale(parts: [&str; 3]) -> Option<([i128; 3], Show<'_>)> {
     if let Some(quantities) = all(&|part| Some(part.parse::<Quantity>().ok()?.nanos() as i128)) {
         return Some((quantities, Box::new(|nanos| Quantity::from_nanos(nanos as u128).to_string())));
     }
-    let spans = all(&|part| duration::parse(part).ok().filter(|&span| span != Span::NEVER).map(|span| span.0.into()))?;
-    Some((spans, Box::new(|millis| Span(millis as i64).to_string())))
+    let spans =
+        all(&|part| duration::parse(part).ok().filter(|&span| span != Duration::NEVER).map(|span| span.0.into()))?;
+    Some((spans, Box::new(|millis| Duration(millis as i64).to_string())))
 }
 
 /// The number that it starts with, and the rest.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::estimate::Estimate;
 use crate::input::{InputError, Place, figure};
-use crate::model::{Constraint, Scenario, Values};
+use crate::model::{Constraint, FigureValues, Scenario};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Requirement {
@@ -28,17 +28,17 @@ impl Requirement {
 
 /// By group.
 #[derive(Clone, Debug, Default)]
-pub struct Standing(BTreeMap<String, GroupStanding>);
+pub struct RequirementResult(BTreeMap<String, GroupResult>);
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct GroupStanding {
+pub struct GroupResult {
     pub value: Estimate,
     pub bound: Estimate,
     /// How far the value is on the wrong side of the bound.
     pub excess: Estimate,
 }
 
-impl GroupStanding {
+impl GroupResult {
     /// The excess as a share of the bound; negative with room to spare. A figure over no workloads meets no bound.
     fn strain(&self) -> f64 {
         let Some((excess, bound)) = self.excess.mean().zip(self.bound.mean()) else { return f64::INFINITY };
@@ -51,9 +51,9 @@ impl GroupStanding {
     }
 }
 
-impl Standing {
+impl RequirementResult {
     /// One more seed.
-    pub fn add(&mut self, constraint: &Constraint, run: &Values, baseline: &Values) {
+    pub fn add(&mut self, constraint: &Constraint, run: &FigureValues, baseline: &FigureValues) {
         for held in constraint.hold(run, baseline) {
             let group = self.0.entry(held.group).or_default();
             group.value.add(held.value);
@@ -63,14 +63,14 @@ impl Standing {
     }
 
     /// The furthest from its bound first.
-    pub fn groups(&self) -> Vec<(&str, &GroupStanding)> {
+    pub fn groups(&self) -> Vec<(&str, &GroupResult)> {
         let mut groups: Vec<_> = self.0.iter().map(|(name, group)| (name.as_str(), group)).collect();
         groups.sort_by(|a, b| b.1.strain().total_cmp(&a.1.strain()));
         groups
     }
 
     pub fn is_met(&self) -> bool {
-        self.0.values().all(GroupStanding::is_met)
+        self.0.values().all(GroupResult::is_met)
     }
 
     /// Zero if it is met.

@@ -12,7 +12,7 @@ use crate::model::{Id, Scenario, ShapeId, Table, WorkloadNames};
 use crate::text::words::resource_unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Roster {
+pub struct WorkloadGroups {
     pub names: WorkloadNames,
     /// By queue, by priority and by size.
     pub groupings: [Grouping; 3],
@@ -29,7 +29,7 @@ pub struct Grouping {
 
 /// The whole cluster, or one group of a grouping.
 #[derive(Clone, Copy, Debug)]
-pub struct RosterGroup<'a> {
+pub struct WorkloadGroup<'a> {
     /// Its place among all groups.
     pub index: usize,
     /// `None` for the whole cluster.
@@ -38,17 +38,17 @@ pub struct RosterGroup<'a> {
     pub workloads: usize,
 }
 
-impl Roster {
+impl WorkloadGroups {
     /// The whole cluster, then each queue, each priority and each size.
-    pub fn group(&self, index: usize) -> RosterGroup<'_> {
+    pub fn group(&self, index: usize) -> WorkloadGroup<'_> {
         let mut rest = index.wrapping_sub(1);
         for grouping in &self.groupings {
             if let Some((name, workloads)) = grouping.groups.get(rest) {
-                return RosterGroup { index, by: Some(&grouping.by), name, workloads: *workloads };
+                return WorkloadGroup { index, by: Some(&grouping.by), name, workloads: *workloads };
             }
             rest -= grouping.groups.len();
         }
-        RosterGroup { index, by: None, name: "", workloads: self.len() }
+        WorkloadGroup { index, by: None, name: "", workloads: self.len() }
     }
 
     /// The indexes of the queues, of the priorities and of the sizes.
@@ -60,7 +60,7 @@ impl Roster {
         })
     }
 
-    pub fn queue_groups(&self) -> impl Iterator<Item = RosterGroup<'_>> {
+    pub fn queue_groups(&self) -> impl Iterator<Item = WorkloadGroup<'_>> {
         self.ranges()[0].clone().map(|index| self.group(index))
     }
 
@@ -89,7 +89,7 @@ impl Roster {
         losers
     }
 
-    pub fn of(scenario: &Scenario) -> Roster {
+    pub fn of(scenario: &Scenario) -> WorkloadGroups {
         let names = &scenario.names;
         let resource = main_resource(scenario);
         let (unit, unit_size) = resource_unit(&names.resources[resource]);
@@ -100,7 +100,7 @@ impl Roster {
             _ => format!("{} to {ceiling} {unit}", ceiling / 2 + 1),
         };
         let all = || scenario.workloads.values();
-        Roster {
+        WorkloadGroups {
             names: names.workloads.clone(),
             groupings: [
                 Grouping::new("queue", all().map(|each| each.queue), |queue| names.local_queues[queue].clone()),

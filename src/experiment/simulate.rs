@@ -22,7 +22,7 @@ fn run_once(scenario: &Scenario, seed: u64, sink: &mut dyn Sink) -> Result<Endin
 
 pub fn measure(scenario: &Scenario, seed: u64) -> Result<Measured<'_>, Halt> {
     let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, seed));
-    let ending = run_once(scenario, seed, &mut tracker.telling(&mut metrics))?;
+    let ending = run_once(scenario, seed, &mut tracker.with_observer(&mut metrics))?;
     Ok(metrics.finish(&tracker, ending))
 }
 
@@ -31,7 +31,7 @@ pub fn sample(scenarios: &[&Scenario], seed: u64) -> Result<Vec<Samples>, InputE
     let run = |(index, &scenario): (usize, &&Scenario)| {
         let mut tracker = Tracker::new(scenario);
         let mut observers = (Metrics::new(scenario, seed), Sampler::of_sweep(scenario, index, scenarios.len()));
-        let ending = run_once(scenario, seed, &mut tracker.telling(&mut observers));
+        let ending = run_once(scenario, seed, &mut tracker.with_observer(&mut observers));
         let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
         Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
     };

@@ -6,18 +6,18 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{duration, figure};
-use crate::model::Span;
+use crate::model::Duration;
 
 /// A wait or a delay may grow by this share or by this much, whichever is more, before anyone counts as hurt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tolerance {
     pub share: f64,
-    pub wait: Span,
+    pub wait: Duration,
 }
 
 impl Default for Tolerance {
     fn default() -> Tolerance {
-        Tolerance { share: 0.1, wait: Span::MINUTE }
+        Tolerance { share: 0.1, wait: Duration::MINUTE }
     }
 }
 
@@ -29,9 +29,9 @@ impl FromStr for Tolerance {
         for part in text.split(',').map(str::trim) {
             let has_unit = part.ends_with(char::is_alphabetic);
             match (figure::percent(part), duration::parse(part)) {
-                _ if text.trim() == "0" => (share, wait) = (Some(0.0), Some(Span::ZERO)),
+                _ if text.trim() == "0" => (share, wait) = (Some(0.0), Some(Duration::ZERO)),
                 (Some(part @ 0.0..), _) if share.is_none() => share = Some(part),
-                (_, Ok(span)) if wait.is_none() && has_unit && span != Span::NEVER => wait = Some(span),
+                (_, Ok(span)) if wait.is_none() && has_unit && span != Duration::NEVER => wait = Some(span),
                 _ => return Err("write a share, a duration or both, such as 20%, 5m or 20%,5m; or 0 for none"),
             }
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::branch::Swap;
 use super::document::Node;
 use super::files::{COMMAND_LINE, Files};
-use super::manifest::jobs::{self, Job, Submitted};
+use super::manifest::jobs::{self, JobManifest, Submitted};
 use super::manifest::{self, Identity, LimitRanges, Manifests, Refusals, gates, nodes};
 use super::node_list::NodeList;
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
@@ -195,7 +195,7 @@ impl Assembly {
     /// Gives their positions in `workloads`.
     fn submit(
         &mut self,
-        jobs: &[Job],
+        jobs: &[JobManifest],
         ranges: &LimitRanges,
         runtime_classes: &[Node],
         scope: Scope,

@@ -12,7 +12,7 @@ use super::node_list::NodeList;
 use super::resolve::{Resolved, Scope, written};
 use super::trace::{self, Format, TraceSpec};
 use super::{InputError, Override, Place, Request, Source, Warning, limits, text};
-use crate::model::{Scenario, Worded};
+use crate::model::{AsStr, Scenario};
 
 /// A file that can be run.
 pub struct Checked {

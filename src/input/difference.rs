@@ -10,14 +10,14 @@ use super::manifest::Identity;
 use super::quantity::Quantity;
 use super::resolve::assume;
 use super::{InputError, duration};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// One field that differs.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Difference {
     pub subject: Subject,
     /// What happens to the subject as a whole.
-    pub action: Action,
+    pub action: DifferenceKind,
     /// As in `spec.resourceGroups[0].flavors[a100].resources[cpu].nominalQuota`. Empty for the subject itself.
     pub field: String,
     /// On one line, as YAML. `None` where the field is not set.
@@ -45,7 +45,7 @@ pub enum Subject {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Action {
+pub enum DifferenceKind {
     Added,
     Removed,
     Changed,
@@ -109,13 +109,13 @@ pub(super) fn of_pairs(pairs: impl IntoIterator<Item = (Subject, [Option<Node>; 
     for (subject, [old, new]) in pairs {
         let is_always_there = matches!(subject, Subject::Configuration | Subject::Key(_));
         let action = match (&old, &new) {
-            (None, _) if !is_always_there => Action::Added,
-            (_, None) if !is_always_there => Action::Removed,
-            _ => Action::Changed,
+            (None, _) if !is_always_there => DifferenceKind::Added,
+            (_, None) if !is_always_there => DifferenceKind::Removed,
+            _ => DifferenceKind::Changed,
         };
         let mut fields = Vec::new();
-        compare(&Field::default(), old.as_ref(), new.as_ref(), &mut fields);
-        if fields.is_empty() && action != Action::Changed {
+        compare(&ChangedField::default(), old.as_ref(), new.as_ref(), &mut fields);
+        if fields.is_empty() && action != DifferenceKind::Changed {
             fields.push((String::new(), None, None));
         }
         for (field, old, new) in fields {
@@ -157,14 +157,14 @@ fn without(map: &Node, keys: &[&str]) -> Node {
 /// A pool of Node objects may be named after its first node, so it is known by what its nodes are like.
 fn pool_pairs(before: &[Node], after: &[Node]) -> Vec<(Subject, [Option<Node>; 2])> {
     const HOSTS: [&str; 3] = ["hostNames", "nodeNames", "downSince"];
-    let likeness = |pool: &Node| {
+    let similarity = |pool: &Node| {
         let node = pool.get("hostNames").map(|_| without(&without(pool, &HOSTS), &["name", "count"]));
         node.map(|node| leaves(&node))
     };
     let name = |pool: &Node| pool.text_at("name").map(str::to_owned);
     let count = |pool: Option<&Node>| pool.and_then(|pool| pool.text_at("count")).map(str::to_owned);
     let mut pairs = Vec::new();
-    for (old, new) in pair_up(before, after, &[&likeness, &name]) {
+    for (old, new) in pair_up(before, after, &[&similarity, &name]) {
         let (old, new) = (old.map(|at| &before[at]), new.map(|at| &after[at]));
         // Where the count changes, a list of every host would bury it.
         let hidden: &[&str] = if count(old) == count(new) { &[] } else { &HOSTS };
@@ -177,22 +177,22 @@ fn pool_pairs(before: &[Node], after: &[Node]) -> Vec<(Subject, [Option<Node>; 2
 /// Whether two values of that key are equal, however they are written.
 pub(super) fn is_same(key: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
     let mut fields = Vec::new();
-    compare(&Field::default().child(key), old, new, &mut fields);
+    compare(&ChangedField::default().child(key), old, new, &mut fields);
     fields.is_empty()
 }
 
 /// A text that is equal for equal values, however they are written.
 fn leaves(node: &Node) -> String {
     let mut fields = Vec::new();
-    compare(&Field::default(), None, Some(node), &mut fields);
+    compare(&ChangedField::default(), None, Some(node), &mut fields);
     fields.sort();
     format!("{fields:?}")
 }
 
-type Key<'a> = &'a dyn Fn(&Node) -> Option<String>;
+type ObjectKey<'a> = &'a dyn Fn(&Node) -> Option<String>;
 
 /// The positions of the items that belong together, by the first of `keys` that matches. Then those that are new.
-fn pair_up(before: &[Node], after: &[Node], keys: &[Key]) -> Vec<(Option<usize>, Option<usize>)> {
+fn pair_up(before: &[Node], after: &[Node], keys: &[ObjectKey]) -> Vec<(Option<usize>, Option<usize>)> {
     let (mut partners, mut is_taken) = (vec![None; before.len()], vec![false; after.len()]);
     for key in keys {
         let mut free: BTreeMap<String, Vec<usize>> = BTreeMap::new();
@@ -209,24 +209,24 @@ fn pair_up(before: &[Node], after: &[Node], keys: &[Key]) -> Vec<(Option<usize>,
 }
 
 #[derive(Default)]
-struct Field<'a> {
+struct ChangedField<'a> {
     path: String,
     key: &'a str,
     parent: &'a str,
 }
 
-impl<'a> Field<'a> {
-    fn child(&self, key: &'a str) -> Field<'a> {
+impl<'a> ChangedField<'a> {
+    fn child(&self, key: &'a str) -> ChangedField<'a> {
         let path = match &self.path {
             path if key.contains(['.', '/']) => format!("{path}[{key}]"),
             path if path.is_empty() => key.to_owned(),
             path => format!("{path}.{key}"),
         };
-        Field { path, key, parent: self.key }
+        ChangedField { path, key, parent: self.key }
     }
 
-    fn item(&self, name: &str) -> Field<'a> {
-        Field { path: format!("{}[{name}]", self.path), key: "", parent: self.key }
+    fn item(&self, name: &str) -> ChangedField<'a> {
+        ChangedField { path: format!("{}[{name}]", self.path), key: "", parent: self.key }
     }
 
     fn show(&self, value: &Node) -> String {
@@ -250,7 +250,7 @@ impl<'a> Field<'a> {
 /// The path, the old value and the new one.
 type Found = Vec<(String, Option<String>, Option<String>)>;
 
-fn compare(field: &Field, old: Option<&Node>, new: Option<&Node>, found: &mut Found) {
+fn compare(field: &ChangedField, old: Option<&Node>, new: Option<&Node>, found: &mut Found) {
     let (old, new) = (old.filter(|node| !node.is_null()), new.filter(|node| !node.is_null()));
     let both = || old.into_iter().chain(new);
     // An empty selector takes every namespace and a missing one takes none.
@@ -271,7 +271,7 @@ fn compare(field: &Field, old: Option<&Node>, new: Option<&Node>, found: &mut Fo
     }
 }
 
-fn compare_lists(field: &Field, before: &[Node], after: &[Node], found: &mut Found) {
+fn compare_lists(field: &ChangedField, before: &[Node], after: &[Node], found: &mut Found) {
     let name = |item: &Node| {
         let name = item.text_at("name")?;
         Some(item.text_at("namespace").map_or_else(|| name.to_owned(), |namespace| format!("{namespace}/{name}")))

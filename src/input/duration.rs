@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::values::{numbers_as_text, refused, scalar};
 use super::{InputError, limits, quoted};
-use crate::model::{Dist, Span, Time};
+use crate::model::{Dist, Duration, Time};
 
 /// Each unit in milliseconds.
 const UNITS: [(&str, f64); 9] = [
@@ -27,10 +27,10 @@ const UNITS: [(&str, f64); 9] = [
 ];
 
 /// Reads `1h30m`, `0.3s`, `90` or `never`, to the nearest millisecond.
-pub fn parse(text: &str) -> Result<Span, InputError> {
+pub fn parse(text: &str) -> Result<Duration, InputError> {
     let text = text.trim();
     if text.eq_ignore_ascii_case("never") {
-        return Ok(Span::NEVER);
+        return Ok(Duration::NEVER);
     }
     let seconds = text.parse::<f64>().ok().filter(|seconds| seconds.is_finite() && *seconds >= 0.0);
     let Some(millis) = seconds.map(|seconds| seconds * 1000.0).or_else(|| with_units(text)) else {
@@ -38,10 +38,10 @@ pub fn parse(text: &str) -> Result<Span, InputError> {
         return Err(InputError::new(format!("{} {fault}", quoted(text)))
             .fix("write it like 90s, 1h30m, 2d or 0.25s; the units are d, h, m, s and ms"));
     };
-    if millis > limits::DAYS.most as f64 * Span::DAY.0 as f64 {
+    if millis > limits::DAYS.most as f64 * Duration::DAY.0 as f64 {
         return Err(limits::DAYS.passed().about(&quoted(text)).fix("write `never` for something that does not end"));
     }
-    Ok(Span(millis.round() as i64))
+    Ok(Duration(millis.round() as i64))
 }
 
 fn with_units(text: &str) -> Option<f64> {
@@ -62,26 +62,26 @@ fn with_units(text: &str) -> Option<f64> {
 
 /// A fixed duration as files write it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Duration(pub Span);
+pub struct DurationField(pub Duration);
 
-scalar!(Duration, "a duration such as 90s, 1h30m, 2d or never");
+scalar!(DurationField, "a duration such as 90s, 1h30m, 2d or never");
 
-impl Duration {
+impl DurationField {
     /// So long after time zero.
     pub fn instant(self) -> Time {
         Time::ZERO + self.0
     }
 }
 
-impl FromStr for Duration {
+impl FromStr for DurationField {
     type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Duration, InputError> {
-        parse(text).map(Duration)
+    fn from_str(text: &str) -> Result<DurationField, InputError> {
+        parse(text).map(DurationField)
     }
 }
 
-impl fmt::Display for Duration {
+impl fmt::Display for DurationField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
@@ -91,8 +91,8 @@ impl fmt::Display for Duration {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Timing(pub Dist);
 
-impl From<Span> for Timing {
-    fn from(span: Span) -> Timing {
+impl From<Duration> for Timing {
+    fn from(span: Duration) -> Timing {
         Timing(Dist::Fixed(span))
     }
 }
@@ -103,10 +103,10 @@ impl From<Span> for Timing {
 struct Distribution {
     /// The least and the most.
     #[serde(skip_serializing_if = "Option::is_none")]
-    uniform: Option<[Duration; 2]>,
+    uniform: Option<[DurationField; 2]>,
     /// The mean.
     #[serde(skip_serializing_if = "Option::is_none")]
-    exponential: Option<Duration>,
+    exponential: Option<DurationField>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lognormal: Option<LogNormal>,
 }
@@ -114,8 +114,8 @@ struct Distribution {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LogNormal {
-    median: Duration,
-    p95: Duration,
+    median: DurationField,
+    p95: DurationField,
 }
 
 impl Distribution {
@@ -130,9 +130,9 @@ impl Distribution {
         };
         if least > most {
             Err(InputError::new(format!("the distribution runs backwards, from {least} to {most}")).fix("swap the two"))
-        } else if most == Span::NEVER {
+        } else if most == Duration::NEVER {
             Err(InputError::new("a distribution cannot reach `never`").fix("give a duration"))
-        } else if least == Span::ZERO && matches!(dist, Dist::LogNormal { .. }) {
+        } else if least == Duration::ZERO && matches!(dist, Dist::LogNormal { .. }) {
             Err(InputError::new("a lognormal's median cannot be zero").fix("give a median of 1ms or more"))
         } else {
             Ok(dist)
@@ -144,11 +144,11 @@ impl Serialize for Timing {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut written = Distribution::default();
         match self.0 {
-            Dist::Fixed(span) => return Duration(span).serialize(serializer),
-            Dist::Uniform(low, high) => written.uniform = Some([low, high].map(Duration)),
-            Dist::Exponential { mean } => written.exponential = Some(Duration(mean)),
+            Dist::Fixed(span) => return DurationField(span).serialize(serializer),
+            Dist::Uniform(low, high) => written.uniform = Some([low, high].map(DurationField)),
+            Dist::Exponential { mean } => written.exponential = Some(DurationField(mean)),
             Dist::LogNormal { median, p95 } => {
-                written.lognormal = Some(LogNormal { median: Duration(median), p95: Duration(p95) });
+                written.lognormal = Some(LogNormal { median: DurationField(median), p95: DurationField(p95) });
             }
         }
         written.serialize(serializer)
@@ -187,7 +187,7 @@ impl JsonSchema for Timing {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [generator.subschema_for::<Duration>(), generator.subschema_for::<Distribution>()]})
+        json_schema!({"anyOf": [generator.subschema_for::<DurationField>(), generator.subschema_for::<Distribution>()]})
     }
 }
 
@@ -201,7 +201,7 @@ mod tests {
     fn go_durations_days_and_bare_seconds_are_read() {
         let cases = [("1h30m", 5_400_000), ("0.3s", 300), ("250ms", 250), ("1d 2h", 93_600_000), ("1.5", 1500)];
         for (text, millis) in cases {
-            assert_eq!(parse(text), Ok(Span(millis)), "{text}");
+            assert_eq!(parse(text), Ok(Duration(millis)), "{text}");
         }
     }
 
@@ -230,14 +230,14 @@ mod tests {
 
     proptest! {
         #[test]
-        fn a_printed_span_reads_back(millis in 0..36_500 * Span::DAY.0) {
-            prop_assert_eq!(parse(&Span(millis).to_string()), Ok(Span(millis)));
+        fn a_printed_span_reads_back(millis in 0..36_500 * Duration::DAY.0) {
+            prop_assert_eq!(parse(&Duration(millis).to_string()), Ok(Duration(millis)));
         }
 
         #[test]
         fn any_text_is_refused_or_within_the_limit(text in "[-+0-9.eEdhmsunµ ]{0,24}|\\PC{0,8}") {
             if let Ok(span) = parse(&text) {
-                prop_assert!((0..=36_500 * Span::DAY.0).contains(&span.0));
+                prop_assert!((0..=36_500 * Duration::DAY.0).contains(&span.0));
             }
         }
     }

@@ -11,7 +11,7 @@ use super::manifest::{self, Identity, Kind};
 use super::overrides::{self, NodeGroup, Override};
 use super::resolve::{Scope, assume};
 use super::{InputError, Place, Source};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 pub struct Edits {
     /// From the user's files, so with what `--set` changes.
@@ -21,7 +21,7 @@ pub struct Edits {
     /// The objects to apply, whole.
     pub manifests: Vec<Value>,
     /// `None` where it stays as it is.
-    pub configuration: Option<Configuration>,
+    pub configuration: Option<EditedConfiguration>,
     /// The changed scenario. It names no file but its trace, whose `path` is yet to be set.
     pub scenario: Value,
     /// The files and folders of that trace, as absolute paths.
@@ -29,7 +29,7 @@ pub struct Edits {
 }
 
 /// Kueue's Configuration with the changes made.
-pub struct Configuration {
+pub struct EditedConfiguration {
     /// As a scenario's `kueue`, which takes more spellings than Kueue does.
     pub fields: Value,
     /// A feature gate changes, and the user's gates are arguments of Kueue's Deployment.
@@ -115,7 +115,7 @@ fn spell_out_trace(assembly: &mut Assembly) {
     }
 }
 
-fn configuration(before: &Assembly, after: &Assembly) -> Configuration {
+fn configuration(before: &Assembly, after: &Assembly) -> EditedConfiguration {
     let [old, mut new] = [before, after]
         .map(|each| each.document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&each.document.place)));
     let is_same = old.get("featureGates").map(Node::flow) == new.get("featureGates").map(Node::flow);
@@ -130,5 +130,5 @@ fn configuration(before: &Assembly, after: &Assembly) -> Configuration {
     if new.get("featureGates").is_some_and(|gates| gates.entries().is_empty()) {
         new.remove("featureGates");
     }
-    Configuration { fields: new.to_json(), changes_an_argument }
+    EditedConfiguration { fields: new.to_json(), changes_an_argument }
 }

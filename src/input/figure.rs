@@ -3,7 +3,7 @@
 use super::values::words;
 use super::{InputError, duration, quoted, suggest};
 use crate::model::{
-    Bound, Constraint, Figure, FigureKind, GroupBy, Metric, OfResource, Scenario, Selector, Unit, Worded,
+    AsStr, Bound, Constraint, Figure, FigureKind, GroupBy, GroupSelector, Metric, OfResource, Scenario, Unit,
 };
 
 const BASELINE: &str = "baseline";
@@ -14,7 +14,7 @@ fn resource_figures() -> impl Iterator<Item = OfResource> {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    Metric::ALL.iter().map(|metric| metric.word()).chain(resource_figures().map(Worded::word))
+    Metric::ALL.iter().map(|metric| metric.word()).chain(resource_figures().map(AsStr::word))
 }
 
 /// `FIGURE[:RESOURCE][[GROUP=NAME]]`. The names in it are not looked up.
@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Result<Figure, InputError> {
     Ok(Figure { kind, selector })
 }
 
-fn selector(text: &str, inside: &str) -> Result<Selector, InputError> {
+fn selector(text: &str, inside: &str) -> Result<GroupSelector, InputError> {
     let Some((by, name)) = inside.strip_suffix(']').and_then(|inside| inside.split_once('=')) else {
         let error = InputError::new(format!("{} is not a figure", quoted(text)));
         return Err(
@@ -44,7 +44,7 @@ fn selector(text: &str, inside: &str) -> Result<Selector, InputError> {
         );
     };
     let by = GroupBy::from_word(by.trim()).ok_or_else(|| suggest::unknown("group", by.trim(), words::<GroupBy>()))?;
-    Ok(Selector { by, name: Some(name.trim().trim_matches(['"', '\'']).to_owned()).filter(|name| name != "*") })
+    Ok(GroupSelector { by, name: Some(name.trim().trim_matches(['"', '\'']).to_owned()).filter(|name| name != "*") })
 }
 
 /// `FIGURE<=BOUND` or `FIGURE>=BOUND`, with its names looked up in the scenario.
@@ -121,7 +121,7 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
     if let FigureKind::Resource(_, Some(resource)) = &figure.kind {
         known("resource", resource, names.resources.values().map(String::as_str).collect())?;
     }
-    if let Some(Selector { by, name: Some(name) }) = &mut figure.selector {
+    if let Some(GroupSelector { by, name: Some(name) }) = &mut figure.selector {
         let cluster_queues: Vec<&str> = names.cluster_queues.values().map(String::as_str).collect();
         match by {
             GroupBy::Queue => match local_queue(name, scenario) {
@@ -145,14 +145,14 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
             let error = InputError::new(format!("`{figure}` needs prices, and no node pool has one"));
             Err(error.fix("give each pool under `nodes` a `price`, for one node and one hour"))
         }
-        (_, Some(Selector { by: GroupBy::Pool, .. })) if !is_money => {
+        (_, Some(GroupSelector { by: GroupBy::Pool, .. })) if !is_money => {
             Err(InputError::new(format!("`{figure}` is no figure of a pool")).fix("a pool has `cost` and `cost_idle`"))
         }
         (FigureKind::Flat(Metric::CostIdle), Some(selector)) if selector.by != GroupBy::Pool => {
             let error = InputError::new("`cost_idle` is the share that no workload used, so no team has any");
             Err(error.fix("write cost_idle or cost_idle[pool=...]; a team has `cost`"))
         }
-        (FigureKind::Resource(of, _), Some(Selector { by: GroupBy::Queue, .. })) => {
+        (FigureKind::Resource(of, _), Some(GroupSelector { by: GroupBy::Queue, .. })) => {
             let error = InputError::new(format!("`{}` is of quota, which a LocalQueue does not have", of.word()));
             Err(error.fix("write [clusterQueue=...] in the place of [queue=...]"))
         }

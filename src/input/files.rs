@@ -10,7 +10,7 @@ use super::manifest::Kind;
 use super::node_list::NodeList;
 use super::trace::{self, Format, Texts, TraceSpec};
 use super::{InputError, Place, Trace, limits, quoted, suggest, text};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// The place of a path that `-f` or `--trace` gave, which is never relative to the scenario.
 pub const COMMAND_LINE: &str = "the command line";

@@ -40,7 +40,7 @@ pub mod workload;
 mod tests;
 
 pub use check::{Checked, check};
-pub use difference::{Action, Difference, Subject};
+pub use difference::{Difference, DifferenceKind, Subject};
 pub use edits::Edits;
 pub use error::{InputError, Place, Warning, quoted};
 pub use origin::{Calendar, JobName, Owners};
@@ -48,6 +48,6 @@ pub use overrides::{NodeGroup, Override};
 pub use resolve::Resolved;
 pub use resolve::release::ReleaseName;
 pub use resolve::written::schema;
-pub use rows::{Row, TemplateId, Trace};
+pub use rows::{TemplateId, Trace, TraceRow};
 pub use source::{Request, Source};
 pub use wording::plainly;

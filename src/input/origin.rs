@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 /// How the dates of a history become times of the run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub struct Calendar {
 }
 
 impl Calendar {
-    pub fn since_zero(&self, date: Time) -> Span {
+    pub fn since_zero(&self, date: Time) -> Duration {
         (date - self.zero).scaled(1.0 / self.load)
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::input::quantity::Quantity;
-use crate::input::workload::{LabelMap, NodeSelectorTerm, PodSetFields, Requests, Toleration};
+use crate::input::workload::{LabelMap, NodeSelectorTerm, PodSetFields, Requests, TolerationFields};
 
 /// The `spec` of a pod template. Other keys are passed over.
 #[derive(Default, Deserialize)]
@@ -13,9 +13,9 @@ pub struct PodSpec {
     containers: Vec<Container>,
     init_containers: Vec<Container>,
     pub overhead: Requests,
-    resources: Resources,
+    resources: ContainerResources,
     pub node_selector: LabelMap,
-    pub tolerations: Vec<Toleration>,
+    pub tolerations: Vec<TolerationFields>,
     affinity: Affinity,
     topology_spread_constraints: Vec<IgnoredAny>,
     resource_claims: Vec<IgnoredAny>,
@@ -28,7 +28,7 @@ pub struct PodSpec {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Container {
-    resources: Resources,
+    resources: ContainerResources,
     restart_policy: Option<String>,
 }
 
@@ -40,7 +40,7 @@ struct SchedulingGate {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Resources {
+pub struct ContainerResources {
     pub requests: Requests,
     pub limits: Requests,
 }
@@ -104,11 +104,11 @@ impl PodSpec {
     }
 
     /// Those of each container, init containers included.
-    pub fn resources(&self) -> impl Iterator<Item = &Resources> {
+    pub fn resources(&self) -> impl Iterator<Item = &ContainerResources> {
         self.init_containers.iter().chain(&self.containers).map(|container| &container.resources)
     }
 
-    pub fn resources_mut(&mut self) -> impl Iterator<Item = &mut Resources> {
+    pub fn resources_mut(&mut self) -> impl Iterator<Item = &mut ContainerResources> {
         self.init_containers.iter_mut().chain(&mut self.containers).map(|container| &mut container.resources)
     }
 
@@ -132,7 +132,7 @@ impl PodSpec {
     }
 }
 
-impl Resources {
+impl ContainerResources {
     /// A limit stands in for a missing request.
     fn asked(&self) -> impl Iterator<Item = (&String, &Quantity)> {
         self.requests.iter().chain(self.limits.iter().filter(|(name, _)| !self.requests.contains_key(*name)))
@@ -148,7 +148,7 @@ pub fn is_device(resource: &str) -> bool {
 pub fn tolerate_devices(set: &mut PodSetFields) {
     for device in set.requests.iter().flat_map(Requests::keys).filter(|name| is_device(name)) {
         let (operator, effect) = ("Exists".into(), "NoSchedule".into());
-        let toleration = Toleration { key: device.clone(), operator, effect, ..Toleration::default() };
+        let toleration = TolerationFields { key: device.clone(), operator, effect, ..TolerationFields::default() };
         let tolerations = set.tolerations.get_or_insert_default();
         if !tolerations.contains(&toleration) {
             tolerations.push(toleration);

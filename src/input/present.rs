@@ -9,7 +9,7 @@ use super::resolve::Scope;
 use super::source::typed;
 use super::trace::{Texts, dump, epoch_date, instant};
 use super::{InputError, Place, Source, Warning, assemble};
-use crate::model::{Dist, Scenario, Span, Time};
+use crate::model::{Dist, Duration, Scenario, Time};
 
 /// Warnings that do not hold for a forecast: it draws run times, and replacing and submitting are what it is asked.
 const OF_RUN_TIMES: [&str; 2] = [assemble::ENDLESS_JOBS, "`defaults.runtime` can have no effect"];
@@ -21,7 +21,7 @@ pub struct Setting {
     pub warnings: Vec<Warning>,
     pub default_runtime: Option<Dist>,
     /// For how long Kueue keeps a finished Workload, if it deletes them.
-    pub retention: Option<Span>,
+    pub retention: Option<Duration>,
 }
 
 impl Source {
@@ -80,7 +80,7 @@ impl Source {
             assembly.document.find("defaults.runtime").map(Node::read::<super::duration::Timing>).transpose()?;
         let retention = assembly.document.find("kueue.objectRetentionPolicies.workloads.afterFinished");
         Ok(Setting {
-            retention: retention.map(Node::read::<super::duration::Duration>).transpose()?.map(|kept| kept.0),
+            retention: retention.map(Node::read::<super::duration::DurationField>).transpose()?.map(|kept| kept.0),
             scenario: resolved.scenario,
             warnings: resolved.warnings,
             default_runtime: default.map(|timing| timing.0),

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::document::Node;
-use super::duration::Duration;
+use super::duration::DurationField;
 use super::origin::{Calendar, Owners};
 use super::workload::WorkloadFields;
 use super::{InputError, Place, Warning, limits};
-use crate::model::{Id, JobId, Span, Table, Time, WorkloadNames, ids};
+use crate::model::{Duration, Id, JobId, Table, Time, WorkloadNames, ids};
 
 ids! {
     TemplateId,
@@ -17,13 +17,13 @@ ids! {
 
 /// The fields that differ from job to job. Its template has the rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Row {
+pub struct TraceRow {
     /// Where it is in the file; 0 if that is not known.
     pub line: u32,
     pub template: TemplateId,
     pub submit: Time,
     /// `None` takes the template's, then `defaults.runtime`; failing those, resolving leaves the row out and counts it.
-    pub runtime: Option<Span>,
+    pub runtime: Option<Duration>,
     pub observed_start: Option<Time>,
 }
 
@@ -31,11 +31,11 @@ pub struct Row {
 pub struct Trace {
     pub file: Place,
     /// A row's index is that of its name and UID, so change rows in place and add them with [`Trace::push`].
-    pub rows: Vec<Row>,
+    pub rows: Vec<TraceRow>,
     /// Kueue objects that the trace brings. The scenario's own, of the same kind and name, replace them.
     pub objects: Vec<Node>,
     /// The pods-ready timeout under which the jobs really ran, where that shows.
-    pub real_timeout: Option<Span>,
+    pub real_timeout: Option<Duration>,
     /// It is a benchmark of Kueue's, whose runner creates and finishes the Workloads.
     pub has_runner: bool,
     /// Where its times are dates.
@@ -83,7 +83,7 @@ impl Trace {
     }
 
     /// `name` is without the namespace, which the template holds.
-    pub fn push(&mut self, name: &str, uid: Option<&str>, row: Row) -> Result<(), InputError> {
+    pub fn push(&mut self, name: &str, uid: Option<&str>, row: TraceRow) -> Result<(), InputError> {
         limits::WORKLOADS.check(self.rows.len() + 1).map_err(|error| error.at(&self.file.line(row.line)))?;
         self.uids.extend(uid.map(|uid| (self.rows.len(), uid.into())));
         self.names.push(name);
@@ -116,7 +116,7 @@ impl Trace {
             submit: Some((row.submit - Time::ZERO).into()),
             runtime: row.runtime.map(Into::into),
             uid: self.uid(index).map(str::to_owned),
-            observed_start: row.observed_start.map(|start| Duration(start - Time::ZERO)),
+            observed_start: row.observed_start.map(|start| DurationField(start - Time::ZERO)),
             ..WorkloadFields::default()
         };
         own.or(&self.templates[row.template])

@@ -246,7 +246,7 @@ fn known_root(change: Change) -> Result<Change, InputError> {
     }
 }
 
-fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [super::document::Entry], InputError> {
+fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [super::document::MapEntry], InputError> {
     if map.is_map() || map.is_null() {
         return Ok(map.entries());
     }

@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
-use super::trace::table::Table;
+use super::trace::table::CsvTable;
 use super::{InputError, Place, duration, limits, text};
-use crate::model::{EventName, Time, Worded};
+use crate::model::{AsStr, EventName, Time};
 use crate::text::cell;
-use crate::text::rows::{DETAILS, Row};
+use crate::text::rows::{DETAILS, TimelineCells};
 
 const NEEDED: [&str; 3] = ["time", "workload", "event"];
 const COUNTS: [&str; 2] = ["pods", "requeue_count"];
 
 /// The rows, in time order.
-pub fn read(path: &Path) -> Result<Vec<Row>, InputError> {
+pub fn read(path: &Path) -> Result<Vec<TimelineCells>, InputError> {
     let contents = text::read(path, limits::FILE_BYTES)?;
-    let table =
-        Table::find(&contents, &Place::file(path), |name| NEEDED.iter().any(|each| each.eq_ignore_ascii_case(name)))?;
+    let table = CsvTable::find(&contents, &Place::file(path), |name| {
+        NEEDED.iter().any(|each| each.eq_ignore_ascii_case(name))
+    })?;
     let [Some(time), Some(workload), Some(event)] = NEEDED.map(|name| table.column(name)) else {
         let error = table.place.error("a timeline needs the columns `time`, `workload` and `event`");
         return Err(error.fix("give the timeline.csv of a run or of a recording"));
@@ -32,7 +33,7 @@ pub fn read(path: &Path) -> Result<Vec<Row>, InputError> {
             let whole = cell.split_once(['.', ',']).filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
             whole.filter(|_| COUNTS.contains(&name)).map_or(cell, |(whole, _)| whole)
         });
-        rows.push(Row::new(time, at(workload), known.unwrap_or(at(event)), details));
+        rows.push(TimelineCells::new(time, at(workload), known.unwrap_or(at(event)), details));
         Ok(())
     })?;
     rows.sort_by_key(|row| row.time);

@@ -11,7 +11,7 @@ use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{InputError, quoted};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// Hands an error to serde as its text, from which `InputError::custom` takes the fix again.
 pub fn refused<E: de::Error>(error: InputError) -> E {
@@ -126,11 +126,11 @@ impl fmt::Display for Chance {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word<W>(pub W);
 
-pub fn words<W: Worded>() -> impl Iterator<Item = &'static str> {
+pub fn words<W: AsStr>() -> impl Iterator<Item = &'static str> {
     W::ALL.iter().map(|each| each.word())
 }
 
-impl<W: Worded> FromStr for Word<W> {
+impl<W: AsStr> FromStr for Word<W> {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Self, InputError> {
@@ -138,19 +138,19 @@ impl<W: Worded> FromStr for Word<W> {
     }
 }
 
-impl<W: Worded> Serialize for Word<W> {
+impl<W: AsStr> Serialize for Word<W> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.0.word())
     }
 }
 
-impl<'de, W: Worded> Deserialize<'de> for Word<W> {
+impl<'de, W: AsStr> Deserialize<'de> for Word<W> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(refused)
     }
 }
 
-impl<W: Worded> JsonSchema for Word<W> {
+impl<W: AsStr> JsonSchema for Word<W> {
     fn schema_name() -> Cow<'static, str> {
         std::any::type_name::<W>().rsplit("::").next().unwrap_or_default().into()
     }
@@ -187,13 +187,13 @@ impl<T: Serialize> Serialize for OneOrMore<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Items(PhantomData))
+        deserializer.deserialize_any(OneOrMoreVisitor(PhantomData))
     }
 }
 
-struct Items<T>(PhantomData<T>);
+struct OneOrMoreVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMoreVisitor<T> {
     type Value = OneOrMore<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::duration::{Duration, Timing};
+use super::duration::{DurationField, Timing};
 use super::quantity::Quantity;
 use super::topology_request::{SlowdownFactor, TopologyRequestFields};
 use super::values::{Chance, OneOrMore, Word};
@@ -64,7 +64,7 @@ optional_fields! {
         node_selector: LabelMap,
         /// Required node affinity: the terms, of which one must hold.
         node_affinity: Vec<NodeSelectorTerm>,
-        tolerations: Vec<Toleration>,
+        tolerations: Vec<TolerationFields>,
         /// How close together its pods must lie, on a flavor with a topology.
         topology_request: Box<TopologyRequestFields>,
         /// By node label, how many times as long work takes while its pods span several such domains.
@@ -107,7 +107,7 @@ optional_fields! {
         /// Breaks ties, by string order. Drawn from the seed by default.
         uid: String,
         /// When it really started.
-        observed_start: Duration,
+        observed_start: DurationField,
     }
 }
 
@@ -123,7 +123,7 @@ optional_fields! {
         node_selector: LabelMap,
         /// Required node affinity: the terms, of which one must hold.
         node_affinity: Vec<NodeSelectorTerm>,
-        tolerations: Vec<Toleration>,
+        tolerations: Vec<TolerationFields>,
         /// How close together these pods must lie, on a flavor with a topology.
         topology_request: Box<TopologyRequestFields>,
     }
@@ -191,12 +191,12 @@ pub struct ReclaimablePodsFields {
     pub name: Option<String>,
     pub count: u32,
     /// They succeed after so much of the `runtime`.
-    pub after: Duration,
+    pub after: DurationField,
 }
 /// As in a pod's spec.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
-pub struct Toleration {
+pub struct TolerationFields {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub key: String,
     /// `Equal` (the default) or `Exists`.
@@ -215,7 +215,7 @@ pub struct Toleration {
 /// As in a node's spec.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Taint {
+pub struct TaintFields {
     pub key: String,
     #[serde(default)]
     pub value: String,

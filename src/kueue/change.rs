@@ -19,7 +19,7 @@ pub enum Change {
     /// Admission fair sharing has taken a sample.
     UsageSampled(ClusterQueueId),
     /// A preemption loop in this queue's tree is due for another round.
-    RestOver(ClusterQueueId),
+    LoopPauseOver(ClusterQueueId),
     /// Room on the nodes of some topology has changed, which every cohort tree sees.
     Topology,
     /// Who is not ready under `blockAdmission`.

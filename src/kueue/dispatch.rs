@@ -1,7 +1,7 @@
 //! Takes Kueue's own reconciles and writes through the rate limit.
 
 use super::Kueue;
-use super::client::{Controller, Delivery, Throttle, Work, Write, changes_queue_status, further_requests};
+use super::client::{Controller, Delivery, ReconcileWork, Throttle, Write, changes_queue_status, further_requests};
 use crate::model::{Note, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
@@ -18,32 +18,34 @@ impl Kueue<'_> {
         }
     }
     /// Does the work now, or once it has a worker and a token.
-    pub(super) fn begin(&mut self, rt: &mut Runtime, controller: Controller, id: WorkloadId, work: Work) {
-        let is_moot = self.is_moot(id, work);
-        if self.throttle.as_mut().is_none_or(|throttle| is_moot || throttle.begin(rt, controller, id, work)) {
+    pub(super) fn begin(&mut self, rt: &mut Runtime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
+        let writes_nothing = self.writes_nothing(id, work);
+        if self.throttle.as_mut().is_none_or(|throttle| writes_nothing || throttle.begin(rt, controller, id, work)) {
             self.work(rt, id, work);
-        } else if let Work::InitPodsReady = work {
+        } else if let ReconcileWork::InitPodsReady = work {
             self.job_reconciler.hold(id);
         }
     }
 
     /// Whether it is sure to write nothing.
-    fn is_moot(&self, id: WorkloadId, work: Work) -> bool {
-        !matches!(work, Work::Task(KueueTask::Create(_)) | Work::RemoveFinalizer)
+    fn writes_nothing(&self, id: WorkloadId, work: ReconcileWork) -> bool {
+        !matches!(work, ReconcileWork::Task(KueueTask::Create(_)) | ReconcileWork::RemoveFinalizer)
             && self.store.workloads.get(id).is_none()
     }
 
-    fn work(&mut self, rt: &mut Runtime, id: WorkloadId, work: Work) {
+    fn work(&mut self, rt: &mut Runtime, id: WorkloadId, work: ReconcileWork) {
         let write = match work {
-            Work::Task(KueueTask::Create(_)) => Some(Write::Create),
-            Work::Task(KueueTask::Resubmit(_)) => Some(Write::Resubmit),
-            Work::Task(KueueTask::Delete(_)) => Some(Write::Delete),
-            Work::Task(KueueTask::ReconcileJob(_)) => self.job_reconciler.reconcile(&self.store, id),
-            Work::Task(KueueTask::Reconcile(_)) => self.workload_controller.reconcile(rt, &self.store, id),
-            Work::Task(KueueTask::ReconcileRequests(_)) => self.provisioning.reconcile(&self.store, id),
-            Work::Task(_) | Work::InitPodsReady => None,
+            ReconcileWork::Task(KueueTask::Create(_)) => Some(Write::Create),
+            ReconcileWork::Task(KueueTask::Resubmit(_)) => Some(Write::Resubmit),
+            ReconcileWork::Task(KueueTask::Delete(_)) => Some(Write::Delete),
+            ReconcileWork::Task(KueueTask::ReconcileJob(_)) => self.job_reconciler.reconcile(&self.store, id),
+            ReconcileWork::Task(KueueTask::Reconcile(_)) => self.workload_controller.reconcile(rt, &self.store, id),
+            ReconcileWork::Task(KueueTask::ReconcileRequests(_)) => self.provisioning.reconcile(&self.store, id),
+            ReconcileWork::Task(_) | ReconcileWork::InitPodsReady => None,
             // The reconcile that removes it records FinishedWorkload again.
-            Work::RemoveFinalizer => return self.throttle.iter_mut().for_each(|each| each.limiter.spend(rt.now(), 1)),
+            ReconcileWork::RemoveFinalizer => {
+                return self.throttle.iter_mut().for_each(|each| each.limiter.spend(rt.now(), 1));
+            }
         };
         if let Some(write) = write {
             self.send(rt, id, write);
@@ -59,14 +61,14 @@ impl Kueue<'_> {
             let queue = rt.job(id.job).queue;
             throttle.update_status(rt.now(), queue, self.store.cluster_queue_behind(queue));
         }
-        let chore = match write {
-            Write::Create | Write::Resubmit => rt.scenario.settings.pods_ready.map(|_| Work::InitPodsReady),
-            Write::Finish(_) => Some(Work::RemoveFinalizer),
+        let follow_up = match write {
+            Write::Create | Write::Resubmit => rt.scenario.settings.pods_ready.map(|_| ReconcileWork::InitPodsReady),
+            Write::Finish(_) => Some(ReconcileWork::RemoveFinalizer),
             _ => None,
         };
         self.write(rt, id, write);
-        if let Some(chore) = chore {
-            self.begin(rt, Controller::Job, id, chore);
+        if let Some(follow_up) = follow_up {
+            self.begin(rt, Controller::Job, id, follow_up);
         }
     }
 
@@ -83,7 +85,7 @@ impl Kueue<'_> {
         if let Write::ReserveQuota(admission, _) = &write {
             self.cache.assume(&self.store, id, admission.clone(), rt.second());
             self.queues.delete(id);
-            self.scheduler.hear_changes(rt, &mut self.cache, &mut self.queues);
+            self.scheduler.handle_changes(rt, &mut self.cache, &mut self.queues);
         } else {
             self.scheduler.wait_until(granted);
         }
@@ -113,7 +115,7 @@ impl Kueue<'_> {
                 self.finish_waiting(rt, id, work);
                 self.throttle.iter_mut().for_each(|throttle| throttle.free_worker(controller));
                 while let Some((id, work)) = self.throttle.as_mut().and_then(|each| each.next_work(controller)) {
-                    if self.is_moot(id, work)
+                    if self.writes_nothing(id, work)
                         || self.throttle.as_mut().is_some_and(|each| each.ask(rt, controller, id, work))
                     {
                         self.finish_waiting(rt, id, work);
@@ -123,18 +125,18 @@ impl Kueue<'_> {
         }
     }
 
-    fn finish_waiting(&mut self, rt: &mut Runtime, id: WorkloadId, work: Work) {
-        if !matches!(work, Work::RemoveFinalizer) {
+    fn finish_waiting(&mut self, rt: &mut Runtime, id: WorkloadId, work: ReconcileWork) {
+        if !matches!(work, ReconcileWork::RemoveFinalizer) {
             rt.note(Note::GotToken(id.job));
         }
         self.work(rt, id, work);
         match (work, self.store.workloads.get(id)) {
-            (Work::InitPodsReady, Some(_)) => {
+            (ReconcileWork::InitPodsReady, Some(_)) => {
                 self.job_reconciler.forget(id);
                 self.job_reconciler.notify(rt, &self.store, id);
             }
             // A Job that has ended meanwhile is finished in the one request.
-            (Work::Task(KueueTask::ReconcileJob(_)), Some(workload)) if workload.job.finished.is_some() => {
+            (ReconcileWork::Task(KueueTask::ReconcileJob(_)), Some(workload)) if workload.job.finished.is_some() => {
                 self.work(rt, id, work)
             }
             _ => {}
@@ -147,8 +149,8 @@ impl Kueue<'_> {
         let mut undone = Vec::new();
         for (id, delivery) in std::mem::replace(&mut self.throttle, fresh).into_iter().flat_map(Throttle::into_undone) {
             match delivery {
-                Delivery::Work(_, Work::RemoveFinalizer) => continue,
-                Delivery::Work(_, Work::Task(task)) => undone.push(task),
+                Delivery::Work(_, ReconcileWork::RemoveFinalizer) => continue,
+                Delivery::Work(_, ReconcileWork::Task(task)) => undone.push(task),
                 Delivery::Write(Write::ReserveQuota(admission, _), _) => _ = self.cache.confirm(id, &admission),
                 _ => {}
             }

@@ -18,7 +18,7 @@ mod watch;
 
 use self::cache::Cache;
 pub use self::client::Write;
-use self::client::{Throttle, WatchEvent, Work};
+use self::client::{ReconcileWork, Throttle, WatchEvent};
 use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
@@ -49,10 +49,10 @@ pub struct Kueue<'a> {
     node_controller: NodeController,
     /// `None` when its requests have no limit.
     throttle: Option<Throttle>,
-    outage: Option<Outage>,
+    outage: Option<KueueOutage>,
 }
 
-struct Outage {
+struct KueueOutage {
     until: Time,
     /// What Kueue will find waiting when it is back.
     missed: Vec<KueueTask>,
@@ -84,7 +84,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Whether a task planned for `time` can no longer do anything.
-    pub fn is_void(&self, time: Time, task: &KueueTask) -> bool {
+    pub fn is_stale(&self, time: Time, task: &KueueTask) -> bool {
         match *task {
             KueueTask::Alarm(workload) => !self.workload_controller.has_alarm(workload, time),
             KueueTask::JobChanged { workload, start, .. } => {
@@ -123,11 +123,11 @@ impl<'a> Kueue<'a> {
             KueueTask::Alarm(workload) => workload_controller.alarm(rt, store, workload),
             KueueTask::Retry(cluster_queue) => {
                 queues.queue_inadmissible(rt, store, cluster_queue);
-                self.tell_scheduler(rt);
+                self.notify_scheduler(rt);
             }
             KueueTask::SampleUsage(cluster_queue) => {
                 queues.usage_sampled(cluster_queue);
-                self.tell_scheduler(rt);
+                self.notify_scheduler(rt);
             }
             KueueTask::SecondPass { workload, iteration } => scheduler.second_pass_due(rt, workload, iteration),
             KueueTask::NodesChanged => {
@@ -145,7 +145,7 @@ impl<'a> Kueue<'a> {
                 }
             }
             _ if let Some((controller, workload)) = self.reconciler_of(task) => {
-                self.begin(rt, controller, workload, Work::Task(task))
+                self.begin(rt, controller, workload, ReconcileWork::Task(task))
             }
             _ => {}
         }
@@ -171,7 +171,7 @@ impl<'a> Kueue<'a> {
     pub fn go_down(&mut self, rt: &mut Runtime, until: Time) {
         self.scheduler.abandon_cycle(rt, &mut self.cache);
         let undone = self.drop_requests(rt);
-        let outage = self.outage.get_or_insert(Outage { until, missed: Vec::new(), deleted_nodes: Vec::new() });
+        let outage = self.outage.get_or_insert(KueueOutage { until, missed: Vec::new(), deleted_nodes: Vec::new() });
         outage.until = outage.until.max(until);
         outage.missed.extend(undone);
         rt.at(until, KueueTask::Restart);
@@ -206,7 +206,7 @@ impl<'a> Kueue<'a> {
         let asleep = self.scheduler.is_asleep() && self.outage.is_none();
         if asleep {
             self.queues.reconfigure(&self.store, &self.cache.quota);
-            self.scheduler.unsettle_all(&self.queues);
+            self.scheduler.enqueue_all_cohorts(&self.queues);
         }
         asleep
     }

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use super::Kueue;
 use super::client::{self, WatchEvent};
-use super::store::{Evicted, Job, Provisioning, Reclaimable, Reservation, Workload, max_execution_time};
+use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload, max_execution_time};
 use crate::model::{
-    CheckRetries, CheckState, ClusterState, EventKind, Holding, PodsCondition, Readiness, Span, Time, WorkloadId,
+    CheckRetries, CheckState, ClusterState, Duration, EventKind, Holding, PodsCondition, Readiness, Time, WorkloadId,
     WorkloadState,
 };
-use crate::runtime::{Order, PendingCheck, Runtime};
+use crate::runtime::{ClusterCommand, PendingCheck, Runtime};
 
 impl Kueue<'_> {
     pub fn resume(&mut self, rt: &mut Runtime, state: &ClusterState) {
@@ -49,7 +49,12 @@ impl Kueue<'_> {
             let added = state.retries.iter().filter(|each| each.check == check).map(|each| each.pending_since);
             rt.checks_under_way.insert((workload.job, check, reservation), added.fold(holding.since, Time::max));
             if self.store.request_config(workload, check).is_none() {
-                rt.order(Order::Check(PendingCheck { workload: workload.job, reservation, check, turn: reservation }));
+                rt.command(ClusterCommand::Check(PendingCheck {
+                    workload: workload.job,
+                    reservation,
+                    check,
+                    turn: reservation,
+                }));
             }
         }
     }
@@ -82,7 +87,7 @@ fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
         hold: state.hold,
         reservation,
         evicted: state.evicted.map(|(reason, stamp)| Evicted { reason, stamp, exactly: stamp }),
-        held_back: state.held_back,
+        requeued_false_reason: state.requeued_false_reason,
         deactivation_target: state.deactivation_target,
         pods,
         requeue_count: state.requeue_count,
@@ -92,7 +97,7 @@ fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
         reclaimable: state.reclaimed.iter().map(|&pods| Reclaimable { reported: pods, counted: pods }).collect(),
         provisioning: state.retries.iter().map(provisioning).collect(),
         requeued: state.evicted.map_or(state.created, |(_, time)| time).max(state.requeue_at.unwrap_or(state.created)),
-        job: Job {
+        job: JobStatus {
             starts: state.starts,
             running: has_pods,
             has_active_pods: has_pods,
@@ -136,17 +141,17 @@ fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState 
         hold: workload.hold,
         holding,
         evicted: workload.evicted.map(|evicted| (evicted.reason, evicted.stamp)),
-        held_back: workload.held_back,
+        requeued_false_reason: workload.requeued_false_reason,
         deactivation_target: workload.deactivation_target,
         requeue_count: workload.requeue_count,
         requeue_at: workload.requeue_at,
         executed: match max_execution_time(rt, id.job) {
-            Span::NEVER => Span::ZERO,
+            Duration::NEVER => Duration::ZERO,
             limit => limit - workload.execution_time_left,
         },
         reclaimed: workload.reclaimable.iter().map(|set| set.counted).collect(),
         reservations: workload.reservations,
         starts: workload.job.starts,
-        work_done: Span::ZERO,
+        work_done: Duration::ZERO,
     }
 }

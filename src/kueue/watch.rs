@@ -7,10 +7,10 @@ use super::cache::QuotaTree;
 use super::change::Change;
 use super::client::WatchEvent;
 use super::controllers::node_deleted;
-use super::scheduler::{queue_second_pass, tell_if_set_aside};
+use super::scheduler::{note_if_set_aside, queue_second_pass};
 use super::store::Objects;
 use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
-use crate::runtime::{NodeNews, Runtime};
+use crate::runtime::{NodeEvent, Runtime};
 
 impl<'a> Kueue<'a> {
     pub(super) fn watch(&mut self, rt: &mut Runtime, workload: WorkloadId, event: WatchEvent) {
@@ -30,10 +30,10 @@ impl<'a> Kueue<'a> {
             self.queues.sync(rt, &self.store, workload);
         }
         if rt.wants.decisions.concern(workload.job) {
-            tell_if_set_aside(rt, &self.store, &mut self.cache, &mut self.queues, workload);
+            note_if_set_aside(rt, &self.store, &mut self.cache, &mut self.queues, workload);
         }
-        if let Some(cluster_queue) = self.scheduler.loops.hear(&self.store, &self.cache.quota, workload, event) {
-            self.cache.changes.push_back(Change::RestOver(cluster_queue));
+        if let Some(cluster_queue) = self.scheduler.loops.on_change(&self.store, &self.cache.quota, workload, event) {
+            self.cache.changes.push_back(Change::LoopPauseOver(cluster_queue));
         }
         if event == WatchEvent::NeedsSecondPass {
             queue_second_pass(rt, workload, 0);
@@ -41,7 +41,7 @@ impl<'a> Kueue<'a> {
         if self.cache.topology.is_on() && !self.store.workloads[workload].is_pending() {
             self.scheduler.stranding.forget(workload);
         }
-        self.tell_scheduler(rt);
+        self.notify_scheduler(rt);
         if event == WatchEvent::Gone {
             self.store.remove(workload);
         } else {
@@ -75,33 +75,33 @@ impl<'a> Kueue<'a> {
             self.workload_controller.notify(rt, store, workload);
             self.provisioning.notify(rt, store, workload);
         }
-        self.tell_scheduler(rt);
+        self.notify_scheduler(rt);
     }
 
     /// Kueue lists the nodes when it starts, so the cache follows them during an outage too.
-    pub fn node_changed(&mut self, rt: &mut Runtime, node: NodeId, news: NodeNews) {
+    pub fn node_changed(&mut self, rt: &mut Runtime, node: NodeId, news: NodeEvent) {
         let (topology, controller) = (&mut self.cache.topology, &mut self.node_controller);
         if topology.flavors_of(node).next().is_none() {
             return;
         }
         match news {
-            NodeNews::Usable(is_usable) => topology.set_node(node, is_usable),
-            NodeNews::Deleted => topology.delete_node(node),
-            NodeNews::OtherPod(ref requests, pods) => topology.add_other_pods(node, requests, pods),
+            NodeEvent::Usable(is_usable) => topology.set_node(node, is_usable),
+            NodeEvent::Deleted => topology.delete_node(node),
+            NodeEvent::OtherPod(ref requests, pods) => topology.add_other_pods(node, requests, pods),
         }
         match (&mut self.outage, &news) {
-            (Some(outage), NodeNews::Deleted) => return outage.deleted_nodes.push(node),
-            (Some(outage), NodeNews::Usable(true)) => return outage.deleted_nodes.retain(|&each| each != node),
+            (Some(outage), NodeEvent::Deleted) => return outage.deleted_nodes.push(node),
+            (Some(outage), NodeEvent::Usable(true)) => return outage.deleted_nodes.retain(|&each| each != node),
             (Some(_), _) => return,
-            (None, NodeNews::OtherPod(_, 1..)) => {}
-            (None, NodeNews::OtherPod(..)) => {
+            (None, NodeEvent::OtherPod(_, 1..)) => {}
+            (None, NodeEvent::OtherPod(..)) => {
                 topology.flavors_of(node).for_each(|flavor| controller.room_freed(rt, flavor))
             }
             (None, _) => controller.node_changed(rt),
         }
         self.cache.changes.push_back(Change::Topology);
-        self.tell_scheduler(rt);
-        if let NodeNews::Deleted = news {
+        self.notify_scheduler(rt);
+        if let NodeEvent::Deleted = news {
             self.node_deleted(rt, node);
         }
     }
@@ -110,8 +110,8 @@ impl<'a> Kueue<'a> {
         node_deleted(&self.store, node).into_iter().for_each(|(workload, write)| self.write(rt, workload, write));
     }
 
-    pub(super) fn tell_scheduler(&mut self, rt: &mut Runtime) {
-        self.scheduler.hear_changes(rt, &mut self.cache, &mut self.queues);
+    pub(super) fn notify_scheduler(&mut self, rt: &mut Runtime) {
+        self.scheduler.handle_changes(rt, &mut self.cache, &mut self.queues);
     }
 }
 

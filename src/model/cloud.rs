@@ -1,9 +1,9 @@
 //! The terms on which a pool has its nodes: how they come, how they go and what they cost.
 
-use super::{Dist, Span};
+use super::{Dist, Duration};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Terms {
+pub struct PoolTerms {
     pub autoscale: Option<Autoscale>,
     /// From when a node is ready until it is lost.
     pub lifetime: Dist,
@@ -13,12 +13,12 @@ pub struct Terms {
     pub price: Option<f64>,
 }
 
-impl Terms {
+impl PoolTerms {
     /// Of nodes that are simply there.
-    pub const OWNED: Terms = Terms {
+    pub const OWNED: PoolTerms = PoolTerms {
         autoscale: None,
         lifetime: Dist::NEVER,
-        replace_after: Dist::Fixed(Span::MINUTE.times(5)),
+        replace_after: Dist::Fixed(Duration::MINUTE.times(5)),
         price: None,
     };
 
@@ -38,11 +38,11 @@ pub struct Autoscale {
     pub max: u32,
     pub boot: Dist,
     /// A node that is empty for so long goes.
-    pub idle: Span,
+    pub idle: Duration,
     /// Of one node for waiting pods, or of all nodes for a ProvisioningRequest.
     pub failure_rate: f64,
     /// A ProvisioningRequest that has found no room for so long fails.
-    pub request_timeout: Span,
+    pub request_timeout: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What a scenario expects of its timeline.
 
-use super::{ClusterQueueId, Constraint, EventName, FlavorId, JobId, Span};
+use super::{ClusterQueueId, Constraint, Duration, EventName, FlavorId, JobId};
 
 /// `a.Evicted#2`: the second Evicted event of workload `a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,21 +40,21 @@ pub enum Rule {
         event: EventRef,
         details: Details,
         after: Option<EventRef>,
-        within: Span,
+        within: Duration,
     },
     /// Exactly so many events of that name and those details fall in the window.
     Count {
         event: EventPattern,
         details: Details,
         after: Option<EventRef>,
-        within: Span,
+        within: Duration,
         count: u32,
     },
     Never {
         event: EventPattern,
         details: Details,
         after: Option<EventRef>,
-        lasts: Span,
+        lasts: Duration,
     },
     Order(Vec<EventRef>),
     /// `atLeast`, `atMost` or both.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Metric, Worded, worded};
+use super::{AsStr, Metric, worded};
 
 worded! {
     /// The figures that there are for each resource.
@@ -51,7 +51,7 @@ pub enum Unit {
 pub struct Figure {
     pub kind: FigureKind,
     /// `None` is all workloads together.
-    pub selector: Option<Selector>,
+    pub selector: Option<GroupSelector>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ pub enum FigureKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Selector {
+pub struct GroupSelector {
     pub by: GroupBy,
     /// As it is shown, since ids differ between variants. `None` is each in turn.
     pub name: Option<String>,
@@ -91,7 +91,8 @@ impl Figure {
 
     /// With that group in the place of its `*`.
     pub fn of_group(&self, group: &str) -> Figure {
-        let selector = self.selector.as_ref().map(|selector| Selector { by: selector.by, name: Some(group.into()) });
+        let selector =
+            self.selector.as_ref().map(|selector| GroupSelector { by: selector.by, name: Some(group.into()) });
         Figure { kind: self.kind.clone(), selector }
     }
 }
@@ -103,7 +104,7 @@ impl fmt::Display for Figure {
             FigureKind::Resource(figure, None) => f.write_str(figure.word()),
             FigureKind::Resource(figure, Some(resource)) => write!(f, "{}:{resource}", figure.word()),
         }?;
-        let Some(Selector { by, name }) = &self.selector else { return Ok(()) };
+        let Some(GroupSelector { by, name }) = &self.selector else { return Ok(()) };
         write!(f, "[{}={}]", by.word(), name.as_deref().unwrap_or("*"))
     }
 }
@@ -111,9 +112,9 @@ impl fmt::Display for Figure {
 /// A figure in one run, for each group that it names. All workloads together are the group with no name.
 /// A value is `None` where no workload counts towards it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Values(pub Vec<(String, Option<f64>)>);
+pub struct FigureValues(pub Vec<(String, Option<f64>)>);
 
-impl Values {
+impl FigureValues {
     /// `likely_at` spares the search where two runs have the same groups, as they nearly always do.
     fn of(&self, group: &str, likely_at: usize) -> Option<f64> {
         self.0.get(likely_at).into_iter().chain(&self.0).find(|(name, _)| name == group)?.1
@@ -140,7 +141,7 @@ pub enum Bound {
 
 /// One group's figure beside its bound, on one seed.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Held {
+pub struct BoundCheck {
     pub group: String,
     pub value: Option<f64>,
     pub bound: f64,
@@ -152,13 +153,13 @@ impl Constraint {
     }
 
     /// A group for which the baseline has no figure has no relative bound, and is left out.
-    pub fn hold(&self, run: &Values, baseline: &Values) -> Vec<Held> {
+    pub fn hold(&self, run: &FigureValues, baseline: &FigureValues) -> Vec<BoundCheck> {
         let held = |(at, (group, value)): (usize, &(String, Option<f64>))| {
             let bound = match self.bound {
                 Bound::Fixed(bound) => bound,
                 Bound::Baseline { share, amount } => baseline.of(group, at)? * (1.0 + share) + amount,
             };
-            Some(Held { group: group.clone(), value: *value, bound })
+            Some(BoundCheck { group: group.clone(), value: *value, bound })
         };
         run.0.iter().enumerate().filter_map(held).collect()
     }

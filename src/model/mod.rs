@@ -55,7 +55,7 @@ macro_rules! worded {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum $name { $($(#[$doc])* $variant),+ }
 
-        impl $crate::model::Worded for $name {
+        impl $crate::model::AsStr for $name {
             const ALL: &'static [Self] = &[$(Self::$variant),+];
 
             fn word(self) -> &'static str {
@@ -67,7 +67,7 @@ macro_rules! worded {
 pub(crate) use worded;
 
 /// A closed set of values that files name by word.
-pub trait Worded: Copy + 'static {
+pub trait AsStr: Copy + 'static {
     const ALL: &'static [Self];
 
     fn word(self) -> &'static str;

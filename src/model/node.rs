@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Amount, PoolId, ResourceId, Resources, Symbol, Terms, Time, worded};
+use super::{Amount, PoolId, PoolTerms, ResourceId, Resources, Symbol, Time, worded};
 
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
@@ -15,7 +15,7 @@ pub struct Pool {
     pub taints: Vec<Taint>,
     /// An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
     pub allocatable: Resources,
-    pub terms: Terms,
+    pub terms: PoolTerms,
     /// The most nodes that it ever has in a run.
     pub most: u32,
     /// The nodes from `count` up that have gone down: the date of each, the latest first.
@@ -104,7 +104,7 @@ impl Taint {
 
 /// One expression of a node selector term.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Requirement {
+pub struct NodeRequirement {
     pub key: Symbol,
     pub test: LabelTest,
 }
@@ -130,16 +130,16 @@ impl LabelTest {
 
 /// What a pod asks of its node, besides room.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct NodeWishes {
+pub struct NodeConstraints {
     pub selector: Labels,
     /// Required node affinity: all requirements of any one term must hold. Empty asks nothing.
-    pub affinity: Vec<Vec<Requirement>>,
+    pub affinity: Vec<Vec<NodeRequirement>>,
     pub tolerations: Vec<Toleration>,
     /// Those that the API server adds to a pod for its devices. Kueue, which reads the Job, does not see them.
     pub device_tolerations: Vec<Toleration>,
 }
 
-impl NodeWishes {
+impl NodeConstraints {
     /// The labels that the selector and the affinity test.
     pub fn keys(&self) -> impl Iterator<Item = Symbol> {
         self.selector.iter().map(|&(key, _)| key).chain(self.affinity.iter().flatten().map(|each| each.key))
@@ -162,7 +162,7 @@ impl NodeWishes {
 
     fn accept(&self, holds: impl Fn(Symbol, &dyn Fn(Option<Symbol>) -> bool) -> bool) -> bool {
         let term_holds =
-            |term: &Vec<Requirement>| term.iter().all(|each| holds(each.key, &|value| each.test.passes(value)));
+            |term: &Vec<NodeRequirement>| term.iter().all(|each| holds(each.key, &|value| each.test.passes(value)));
         self.selector.iter().all(|&(key, wanted)| holds(key, &|value| value == Some(wanted)))
             && (self.affinity.is_empty() || self.affinity.iter().any(term_holds))
     }

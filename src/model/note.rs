@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, CheckId, ClusterQueueId, CohortId, Delay, Event, FlavorId, FlavorResource, JobId, Misfit, NodeChange,
-    NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Span, Time, worded,
+    Amount, CheckId, ClusterQueueId, CohortId, Delay, Duration, Event, FlavorId, FlavorResource, JobId, NodeChange,
+    NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Time, TopologyFailure, worded,
 };
 
 /// Hears a run as it goes. Listening never changes the run.
@@ -15,14 +15,14 @@ pub trait Sink {
     fn note(&mut self, _time: Time, _note: &Note) {}
 
     /// Asked once, before the run.
-    fn wants(&self) -> Wants {
-        Wants::default()
+    fn wants(&self) -> SinkOptions {
+        SinkOptions::default()
     }
 }
 
 /// Detail that costs time, and so is sent only on request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Wants {
+pub struct SinkOptions {
     /// `EventKind::Step`.
     pub steps: bool,
     pub decisions: Decisions,
@@ -54,10 +54,10 @@ impl Decisions {
     }
 }
 
-impl Wants {
+impl SinkOptions {
     /// Everything that either wants.
-    pub fn or(self, other: Wants) -> Wants {
-        Wants {
+    pub fn or(self, other: SinkOptions) -> SinkOptions {
+        SinkOptions {
             steps: self.steps || other.steps,
             decisions: self.decisions.or(other.decisions),
             reactions: self.reactions || other.reactions,
@@ -77,7 +77,7 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
         self.1.note(time, note);
     }
 
-    fn wants(&self) -> Wants {
+    fn wants(&self) -> SinkOptions {
         self.0.wants().or(self.1.wants())
     }
 }
@@ -96,8 +96,8 @@ impl<S: Sink> Sink for Option<&mut S> {
         }
     }
 
-    fn wants(&self) -> Wants {
-        self.as_ref().map_or_else(Wants::default, |sink| sink.wants())
+    fn wants(&self) -> SinkOptions {
+        self.as_ref().map_or_else(SinkOptions::default, |sink| sink.wants())
     }
 }
 
@@ -140,7 +140,7 @@ pub enum Note {
     /// except after a deactivation.
     WorkLost {
         workload: JobId,
-        lost: Span,
+        lost: Duration,
     },
     /// A head has the quota, and its pods find no place. Comes once for each time that it is queued.
     NoPlacement {
@@ -241,11 +241,11 @@ pub enum Verdict {
     /// It asks for more of this than its queue could ever have.
     TooLarge(FlavorResource),
     /// Its cohort tree has enough of this, and limits keep that from its queue.
-    Limited(FlavorResource, Limits),
+    Limited(FlavorResource, BlockingLimits),
     /// Its queue has no quota for the resource, or no flavor that suits its pods.
     NoFlavor(ResourceId),
     /// Its pods find no place in that flavor's topology.
-    Topology(FlavorId, Misfit),
+    Topology(FlavorId, TopologyFailure),
     /// Its queue's `namespaceSelector` does not match.
     WrongNamespace,
     /// It waits for these victims to leave.
@@ -262,7 +262,7 @@ impl Verdict {
 
 /// The limits that keep a workload from quota that its cohort tree has. At least one is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Limits {
+pub struct BlockingLimits {
     /// Whose `borrowingLimit` is in the way.
     pub borrowing: Option<QuotaOwner>,
     /// Whose `lendingLimit` keeps the most back, if such limits are in the way.

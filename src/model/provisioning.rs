@@ -1,6 +1,6 @@
 //! ProvisioningRequests: how Kueue is set to make them, and what can become of one.
 
-use super::{Backoff, PodSet, ResourceId, Span, Symbol, worded};
+use super::{Backoff, Duration, PodSet, ResourceId, Symbol, worded};
 
 /// Who sets the state of an AdmissionCheck.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ impl RequestConfig {
         adds_nodes: true,
         managed_resources: Vec::new(),
         backoff_limit: 3,
-        backoff: Backoff { base: Span::MINUTE, factor: 2.0, max: Span::MINUTE.times(30) },
+        backoff: Backoff { base: Duration::MINUTE, factor: 2.0, max: Duration::MINUTE.times(30) },
     };
 
     /// Whether a request asks for room for such pods.

@@ -2,7 +2,7 @@
 
 use super::{
     Amount, CheckController, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId,
-    NodeWishes, RequestConfig, ResourceId, Symbol, Taint, Toleration, TopologyId, worded,
+    NodeConstraints, RequestConfig, ResourceId, Symbol, Taint, Toleration, TopologyId, worded,
 };
 
 /// One object, with every default filled in. A later one of the same id replaces it.
@@ -29,9 +29,9 @@ pub struct Flavor {
 
 impl Flavor {
     /// Whether Kueue may give it to such pods.
-    pub fn suits(&self, wishes: &NodeWishes) -> bool {
-        !self.taints.iter().any(|taint| taint.repels(wishes.tolerations.iter().chain(&self.tolerations)))
-            && (self.labels.is_empty() || wishes.accept_flavor(&self.labels))
+    pub fn suits(&self, options: &NodeConstraints) -> bool {
+        !self.taints.iter().any(|taint| taint.repels(options.tolerations.iter().chain(&self.tolerations)))
+            && (self.labels.is_empty() || options.accept_flavor(&self.labels))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The control plane's reactions, and how long each takes.
 
-use super::{Dist, JobId, Span, worded};
+use super::{Dist, Duration, JobId, worded};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Latency {
@@ -41,12 +41,12 @@ impl Latency {
 impl Default for Latency {
     fn default() -> Self {
         Latency {
-            controller: Dist::Fixed(Span(50)),
-            scheduler: Dist::Fixed(Span(50)),
-            pod_placement: Dist::Fixed(Span(100)),
-            pod_removal: Dist::Fixed(Span(100)),
-            job_status: Dist::Fixed(Span::SECOND),
-            requeue_batch: Dist::Fixed(Span::SECOND),
+            controller: Dist::Fixed(Duration(50)),
+            scheduler: Dist::Fixed(Duration(50)),
+            pod_placement: Dist::Fixed(Duration(100)),
+            pod_removal: Dist::Fixed(Duration(100)),
+            job_status: Dist::Fixed(Duration::SECOND),
+            requeue_batch: Dist::Fixed(Duration::SECOND),
         }
     }
 }
@@ -100,5 +100,5 @@ pub struct Delay {
     /// Counted from 1; `None` is every time.
     pub occurrence: Option<u32>,
     /// `NEVER` loses the reaction.
-    pub takes: Span,
+    pub takes: Duration,
 }

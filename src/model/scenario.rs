@@ -1,9 +1,9 @@
 //! A scenario, validated and resolved: all that a run needs.
 
 use super::{
-    Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Expectation, Flavor, FlavorId, JobId, Latency,
-    Names, Object, Placement, Pool, PoolId, Reply, Scripted, Settings, Shape, ShapeId, Span, Symbol, Table, Terms,
-    TieBreak, Time, Topology, TopologyId, Window, Workload,
+    Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Duration, Expectation, Flavor, FlavorId, Job,
+    JobId, Latency, Names, Object, Placement, Pool, PoolId, PoolTerms, Reply, ScriptedEvent, Settings, Shape, ShapeId,
+    Symbol, Table, TieBreak, Time, Topology, TopologyId, Window,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub struct Scenario {
     pub until: Option<Time>,
     pub window: Window,
     /// How far into a whole second time zero falls; under one second.
-    pub phase: Span,
+    pub phase: Duration,
     pub settings: Settings,
     /// What exists at time zero.
     pub objects: Vec<Object>,
@@ -26,10 +26,10 @@ pub struct Scenario {
     pub tie_break: TieBreak,
     pub latency: Latency,
     pub delays: Vec<Delay>,
-    pub workloads: Table<JobId, Workload>,
+    pub workloads: Table<JobId, Job>,
     pub shapes: Table<ShapeId, Shape>,
     pub behaviours: Table<BehaviourId, Behaviour>,
-    pub events: Vec<Scripted>,
+    pub events: Vec<ScriptedEvent>,
     pub expectations: Vec<Expectation>,
     /// The user changed it on purpose, so its waits need not match the real ones.
     pub is_what_if: bool,
@@ -70,7 +70,7 @@ impl Scenario {
 
     /// Whether some pool autoscales, has a lifetime or has a price. Only then are nodes and their pods told of.
     pub fn rents_nodes(&self) -> bool {
-        self.pools.values().any(|pool| pool.terms != Terms::OWNED)
+        self.pools.values().any(|pool| pool.terms != PoolTerms::OWNED)
     }
 
     /// Whether anything answers the ProvisioningRequests that the check makes for such workloads.

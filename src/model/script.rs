@@ -1,9 +1,9 @@
 //! A scenario's scripted events.
 
-use super::{EventRef, FlavorId, JobId, LocalQueueId, NodeId, Object, PoolId, Reaction, Span, Time};
+use super::{Duration, EventRef, FlavorId, JobId, LocalQueueId, NodeId, Object, PoolId, Reaction, Time};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Scripted {
+pub struct ScriptedEvent {
     pub when: When,
     pub action: Action,
 }
@@ -11,7 +11,7 @@ pub struct Scripted {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum When {
     At(Time),
-    After { event: EventRef, delay: Span },
+    After { event: EventRef, delay: Duration },
 }
 
 /// A `flavor` or `queue` of `None` is `all`. `lasts` may be `NEVER`.
@@ -24,19 +24,19 @@ pub enum Action {
     },
     LoseNode {
         node: NodeId,
-        lasts: Span,
+        lasts: Duration,
     },
     Stockout {
         flavor: Option<FlavorId>,
-        lasts: Span,
+        lasts: Duration,
     },
     FailStarts {
         queue: Option<LocalQueueId>,
-        lasts: Span,
+        lasts: Duration,
     },
     Disrupt {
         workload: JobId,
-        lasts: Span,
+        lasts: Duration,
     },
     Deactivate(JobId),
     Reactivate(JobId),
@@ -52,12 +52,12 @@ pub enum Action {
     Apply(Vec<Object>),
     /// Kueue is down, then restarts with empty memory.
     KueueDown {
-        lasts: Span,
+        lasts: Duration,
     },
     /// Every reaction that starts in this window takes `factor` times as long.
     SlowControlPlane {
         factor: f64,
-        lasts: Span,
+        lasts: Duration,
     },
     /// The next such reaction never happens.
     Lose {
@@ -68,7 +68,7 @@ pub enum Action {
 
 impl Action {
     /// How long its window stays open; zero for an action that is over at once.
-    pub fn lasts(&self) -> Span {
+    pub fn lasts(&self) -> Duration {
         match *self {
             Action::Stockout { lasts, .. }
             | Action::LoseNode { lasts, .. }
@@ -76,7 +76,7 @@ impl Action {
             | Action::Disrupt { lasts, .. }
             | Action::KueueDown { lasts }
             | Action::SlowControlPlane { lasts, .. } => lasts,
-            _ => Span::ZERO,
+            _ => Duration::ZERO,
         }
     }
 }

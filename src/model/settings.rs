@@ -1,6 +1,6 @@
 //! Kueue's Configuration, with the release's defaults filled in.
 
-use super::{Quirks, Release, ResourceId, Span, worded};
+use super::{Duration, Quirks, Release, ResourceId, worded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -31,9 +31,9 @@ pub struct ClientLimit {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PodsReady {
-    pub timeout: Span,
+    pub timeout: Duration,
     /// `NEVER` when it is off.
-    pub recovery_timeout: Span,
+    pub recovery_timeout: Duration,
     pub block_admission: bool,
     pub timestamp: RequeuingTimestamp,
     pub backoff_limit: Option<u32>,
@@ -48,14 +48,14 @@ worded! {
 /// The wait after the nth timeout or failed request is `base × factor^(n−1)`, at most `max`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Backoff {
-    pub base: Span,
+    pub base: Duration,
     pub factor: f64,
     /// `NEVER` for no cap.
-    pub max: Span,
+    pub max: Duration,
 }
 
 impl Backoff {
-    pub fn after(self, count: u32) -> Span {
+    pub fn after(self, count: u32) -> Duration {
         self.base.scaled(libm::pow(self.factor, f64::from(count - 1))).min(self.max)
     }
 }
@@ -69,9 +69,9 @@ worded! {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AdmissionFairSharing {
-    pub half_life: Span,
+    pub half_life: Duration,
     /// Above zero.
-    pub sampling_interval: Span,
+    pub sampling_interval: Duration,
     /// A resource that is not listed weighs 1.
     pub weights: Vec<(ResourceId, f64)>,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Admission, CheckId, CheckState, Deactivation, Eviction, JobId, LocalQueueId, NodeId, Span, Time};
+use super::{Admission, CheckId, CheckState, Deactivation, Duration, Eviction, JobId, LocalQueueId, NodeId, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterState {
@@ -10,7 +10,7 @@ pub struct ClusterState {
     pub workloads: Vec<(JobId, WorkloadState)>,
     pub usage: Vec<LocalUsage>,
     /// How long the run that was cut had lasted, so that luck which is drawn by the time goes on as it would have.
-    pub ran_before: Span,
+    pub ran_before: Duration,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,20 +22,20 @@ pub struct WorkloadState {
     /// The Evicted condition.
     pub evicted: Option<(Eviction, Time)>,
     /// The reason of a Requeued condition that is false.
-    pub held_back: Option<Eviction>,
+    pub requeued_false_reason: Option<Eviction>,
     pub deactivation_target: Option<Deactivation>,
     pub requeue_count: u32,
     pub requeue_at: Option<Time>,
     pub retries: Vec<CheckRetries>,
     /// What earlier admissions have used of `maximumExecutionTimeSeconds`.
-    pub executed: Span,
+    pub executed: Duration,
     /// By pod set, the pods that have succeeded and take no quota. `Holding::admission` is without them.
     pub reclaimed: Vec<u32>,
     /// Both count the present one.
     pub reservations: u32,
     pub starts: u32,
     /// Of this run, and what checkpoints have kept of earlier ones.
-    pub work_done: Span,
+    pub work_done: Duration,
 }
 
 /// Why Kueue leaves an active Workload out of its queue (`IsAdmissible`). Only something outside Kueue ends it.
@@ -96,7 +96,7 @@ impl WorkloadState {
     /// Or is about to be, once its eviction is over.
     pub fn is_backing_off(&self) -> bool {
         let leaving = self.holding.as_ref().and(self.evicted).map(|(reason, _)| reason);
-        matches!(self.held_back.or(leaving), Some(Eviction::PodsReadyTimeout | Eviction::AdmissionCheck))
+        matches!(self.requeued_false_reason.or(leaving), Some(Eviction::PodsReadyTimeout | Eviction::AdmissionCheck))
             || self.requeue_at.is_some_and(|at| at > Time::ZERO)
     }
 

@@ -11,7 +11,7 @@ pub struct Time(pub i64);
 
 /// A length of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Span(pub i64);
+pub struct Duration(pub i64);
 
 impl Time {
     pub const ZERO: Time = Time(0);
@@ -22,67 +22,67 @@ impl Time {
     }
 }
 
-impl Span {
-    pub const ZERO: Span = Span(0);
-    pub const SECOND: Span = Span(1000);
-    pub const MINUTE: Span = Span(60_000);
-    pub const HOUR: Span = Span(3_600_000);
-    pub const DAY: Span = Span(86_400_000);
-    pub const NEVER: Span = Span(i64::MAX);
+impl Duration {
+    pub const ZERO: Duration = Duration(0);
+    pub const SECOND: Duration = Duration(1000);
+    pub const MINUTE: Duration = Duration(60_000);
+    pub const HOUR: Duration = Duration(3_600_000);
+    pub const DAY: Duration = Duration(86_400_000);
+    pub const NEVER: Duration = Duration(i64::MAX);
 
     /// Rounds to the millisecond; anything too long to hold is `NEVER`.
-    pub fn from_seconds(seconds: f64) -> Span {
-        Span((seconds * 1000.0).round() as i64)
+    pub fn from_seconds(seconds: f64) -> Duration {
+        Duration((seconds * 1000.0).round() as i64)
     }
 
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1000.0
     }
 
-    pub const fn times(self, factor: i64) -> Span {
-        Span(self.0.saturating_mul(factor))
+    pub const fn times(self, factor: i64) -> Duration {
+        Duration(self.0.saturating_mul(factor))
     }
 
-    pub fn scaled(self, factor: f64) -> Span {
-        if self == Span::NEVER { self } else { Span((self.0 as f64 * factor).round() as i64) }
+    pub fn scaled(self, factor: f64) -> Duration {
+        if self == Duration::NEVER { self } else { Duration((self.0 as f64 * factor).round() as i64) }
     }
 }
 
-impl Add<Span> for Time {
+impl Add<Duration> for Time {
     type Output = Time;
 
-    fn add(self, span: Span) -> Time {
-        if span == Span::NEVER { Time::NEVER } else { Time(self.0.saturating_add(span.0)) }
+    fn add(self, span: Duration) -> Time {
+        if span == Duration::NEVER { Time::NEVER } else { Time(self.0.saturating_add(span.0)) }
     }
 }
 
 impl Sub for Time {
-    type Output = Span;
+    type Output = Duration;
 
-    fn sub(self, earlier: Time) -> Span {
-        if self == Time::NEVER { Span::NEVER } else { Span(self.0.saturating_sub(earlier.0)) }
+    fn sub(self, earlier: Time) -> Duration {
+        if self == Time::NEVER { Duration::NEVER } else { Duration(self.0.saturating_sub(earlier.0)) }
     }
 }
 
-impl Add for Span {
-    type Output = Span;
+impl Add for Duration {
+    type Output = Duration;
 
-    fn add(self, other: Span) -> Span {
-        Span(self.0.saturating_add(other.0))
+    fn add(self, other: Duration) -> Duration {
+        Duration(self.0.saturating_add(other.0))
     }
 }
 
-impl AddAssign for Span {
-    fn add_assign(&mut self, other: Span) {
+impl AddAssign for Duration {
+    fn add_assign(&mut self, other: Duration) {
         *self = *self + other;
     }
 }
 
-impl Sub for Span {
-    type Output = Span;
+impl Sub for Duration {
+    type Output = Duration;
 
-    fn sub(self, other: Span) -> Span {
-        if self == Span::NEVER { self } else { Span(self.0.saturating_sub(other.0)) }
+    fn sub(self, other: Duration) -> Duration {
+        if self == Duration::NEVER { self } else { Duration(self.0.saturating_sub(other.0)) }
     }
 }
 
@@ -96,7 +96,7 @@ impl fmt::Display for Time {
 }
 
 /// Exact, and readable again as a scenario's duration: `1d2h`, `1m30.5s`, `80ms`, `never`.
-impl fmt::Display for Span {
+impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rest = self.0;
         let mut text = match rest {
@@ -105,14 +105,14 @@ impl fmt::Display for Span {
             ..1000 => return f.pad(&format!("{rest}ms")),
             _ => String::new(),
         };
-        for (unit, size) in [('d', Span::DAY), ('h', Span::HOUR), ('m', Span::MINUTE)] {
+        for (unit, size) in [('d', Duration::DAY), ('h', Duration::HOUR), ('m', Duration::MINUTE)] {
             if rest >= size.0 {
                 text += &format!("{}{unit}", rest / size.0);
                 rest %= size.0;
             }
         }
         if rest > 0 {
-            text += &format!("{}s", Span(rest).seconds());
+            text += &format!("{}s", Duration(rest).seconds());
         }
         f.pad(&text)
     }
@@ -121,23 +121,23 @@ impl fmt::Display for Span {
 /// A duration that may be drawn at random.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dist {
-    Fixed(Span),
-    Uniform(Span, Span),
-    Exponential { mean: Span },
-    LogNormal { median: Span, p95: Span },
+    Fixed(Duration),
+    Uniform(Duration, Duration),
+    Exponential { mean: Duration },
+    LogNormal { median: Duration, p95: Duration },
 }
 
 impl Dist {
-    pub const ZERO: Dist = Dist::Fixed(Span::ZERO);
-    pub const NEVER: Dist = Dist::Fixed(Span::NEVER);
+    pub const ZERO: Dist = Dist::Fixed(Duration::ZERO);
+    pub const NEVER: Dist = Dist::Fixed(Duration::NEVER);
 
     pub fn is_random(self) -> bool {
         !matches!(self, Dist::Fixed(_))
     }
 
     /// So much shorter, as far as its form allows.
-    pub fn less(self, part: Span) -> Dist {
-        let less = |span: Span| (span - part).max(Span::ZERO);
+    pub fn less(self, part: Duration) -> Dist {
+        let less = |span: Duration| (span - part).max(Duration::ZERO);
         match self {
             Dist::Fixed(span) => Dist::Fixed(less(span)),
             Dist::Uniform(low, high) => Dist::Uniform(less(low), less(high)),
@@ -145,12 +145,12 @@ impl Dist {
             Dist::LogNormal { median, p95 } if median > part => {
                 Dist::LogNormal { median: less(median), p95: less(p95) }
             }
-            _ if part == Span::ZERO => self,
+            _ if part == Duration::ZERO => self,
             _ => Dist::ZERO,
         }
     }
 
-    pub fn median(self) -> Span {
+    pub fn median(self) -> Duration {
         match self {
             Dist::Fixed(span) | Dist::LogNormal { median: span, .. } => span,
             Dist::Uniform(low, high) => (low + high).scaled(0.5),
@@ -165,13 +165,13 @@ mod tests {
 
     #[test]
     fn spans_print_exactly() {
-        let shown = [0, 80, 1500, 90_500, 93_600_000, i64::MAX].map(|ms| Span(ms).to_string());
+        let shown = [0, 80, 1500, 90_500, 93_600_000, i64::MAX].map(|ms| Duration(ms).to_string());
         assert_eq!(shown, ["0s", "80ms", "1.5s", "1m30.5s", "1d2h", "never"]);
     }
 
     #[test]
     fn never_stays_never() {
-        assert_eq!(Time(-400) + Span::NEVER, Time::NEVER);
-        assert_eq!(Span::NEVER - Span::HOUR, Span::NEVER);
+        assert_eq!(Time(-400) + Duration::NEVER, Time::NEVER);
+        assert_eq!(Duration::NEVER - Duration::HOUR, Duration::NEVER);
     }
 }

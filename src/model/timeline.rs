@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{
-    Amount, CheckId, CheckState, ClusterQueueId, FlavorId, FlavorResource, JobId, Time, TopologyAssignment, Worded,
+    Amount, AsStr, CheckId, CheckState, ClusterQueueId, FlavorId, FlavorResource, JobId, Time, TopologyAssignment,
     worded,
 };
 
@@ -32,7 +32,7 @@ pub enum EventKind {
     /// So many of its pods, in all, no longer take quota. `shrunk` is there if it gives some back.
     PodsReclaimed {
         pods: u32,
-        shrunk: Option<Arc<Shrunk>>,
+        shrunk: Option<Arc<ShrunkAdmission>>,
     },
     /// `requeue_count` is set after a timeout, `by` after a preemption.
     Evicted {
@@ -46,7 +46,7 @@ pub enum EventKind {
     /// `sound`: some later admission could have started.
     Deactivated {
         cause: Deactivation,
-        sound: bool,
+        could_have_started: bool,
     },
     Reactivated,
     Deleted,
@@ -95,7 +95,7 @@ impl Admission {
 
 /// A reservation before and after pods that are no longer needed gave their quota back.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Shrunk {
+pub struct ShrunkAdmission {
     pub from: Arc<Admission>,
     pub to: Arc<Admission>,
 }
@@ -210,7 +210,7 @@ impl EventName {
 
     /// Every word that its `reason` column can hold.
     pub fn reasons(self) -> Vec<&'static str> {
-        fn words<W: Worded>() -> Vec<&'static str> {
+        fn words<W: AsStr>() -> Vec<&'static str> {
             W::ALL.iter().map(|each| each.word()).collect()
         }
         match self {

@@ -153,7 +153,7 @@ pub struct Shortfall {
 
 /// Why a pod set got no assignment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Misfit {
+pub enum TopologyFailure {
     NoRoom(Shortfall),
     /// It would not fit if every other workload were preempted.
     TooLarge(Shortfall),

@@ -1,13 +1,13 @@
 //! What a workload asks for, and how it behaves once it is admitted.
 
 use super::{
-    BehaviourId, CheckId, Dist, LocalQueueId, NodeWishes, RequestState, Resources, ShapeId, Slowdown, Span, Symbol,
-    Time, TopologyRequest, worded,
+    BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, Resources, ShapeId, Slowdown,
+    Symbol, Time, TopologyRequest, worded,
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Workload {
-    pub luck: Luck,
+pub struct Job {
+    pub rng_key: RngKey,
     /// Never before time zero. `NEVER` for one that an `Action::Submit` brings.
     pub submit: Time,
     pub runtime: Dist,
@@ -20,7 +20,7 @@ pub struct Workload {
     pub observed_start: Time,
 }
 
-impl Workload {
+impl Job {
     pub fn real_start(&self) -> Option<Time> {
         Some(self.observed_start).filter(|&start| start != Time::NEVER)
     }
@@ -28,17 +28,17 @@ impl Workload {
 
 /// Keys a workload's random draws. It comes from the name, so no filter or policy changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Luck(pub u64);
+pub struct RngKey(pub u64);
 
-impl Luck {
+impl RngKey {
     /// FNV-1a: fixed for good, since stored results depend on it.
-    pub fn of(name: &str) -> Luck {
-        Luck(0xcbf2_9ce4_8422_2325).and(name)
+    pub fn of(name: &str) -> RngKey {
+        RngKey(0xcbf2_9ce4_8422_2325).and(name)
     }
 
     /// As if the name went on with this text.
-    pub fn and(self, text: &str) -> Luck {
-        Luck(text.bytes().fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
+    pub fn and(self, text: &str) -> RngKey {
+        RngKey(text.bytes().fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
     }
 }
 
@@ -84,7 +84,7 @@ pub struct PodSet {
     pub requests: Resources,
     /// What one pod takes of quota: `requests` after exclusions and transformations. Never `pods`.
     pub charged: Resources,
-    pub wishes: NodeWishes,
+    pub options: NodeConstraints,
     pub topology: Option<Box<TopologyRequest>>,
 }
 
@@ -133,7 +133,7 @@ pub struct ReclaimablePods {
     pub set: usize,
     pub pods: u32,
     /// Of work.
-    pub after: Span,
+    pub after: Duration,
 }
 
 /// What kube-scheduler goes by. Kueue's priority may differ.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::input::limits;
-use crate::model::{PodsReady, Release, Settings, Span, Worded};
+use crate::model::{AsStr, Duration, PodsReady, Release, Settings};
 
 const V1BETA1: &str = "config.kueue.x-k8s.io/v1beta1";
 const V1BETA2: &str = "config.kueue.x-k8s.io/v1beta2";
@@ -45,8 +45,8 @@ pub fn for_kueue(fields: &Value, settings: &Settings) -> Value {
 
 fn spell_pods_ready(section: &mut Value, rules: &PodsReady, since: impl Fn(u32) -> bool) {
     // From some release on, Kueue spells "no limit" as zero.
-    let limit = |span, first| if span == Span::NEVER && since(first) { Span::ZERO } else { span };
-    let seconds = |span: Span| json!((span.0 / 1000).min(i32::MAX.into()));
+    let limit = |span, first| if span == Duration::NEVER && since(first) { Duration::ZERO } else { span };
+    let seconds = |span: Duration| json!((span.0 / 1000).min(i32::MAX.into()));
     section["timeout"] = go_duration(rules.timeout).into();
     let fields = [
         ("/recoveryTimeout", go_duration(limit(rules.recovery_timeout, 16)).into()),
@@ -63,11 +63,11 @@ fn spell_pods_ready(section: &mut Value, rules: &PodsReady, since: impl Fn(u32) 
 }
 
 /// Go has no days, and no `never`: that becomes the longest duration that reads back here, which Go can hold too.
-fn go_duration(span: Span) -> String {
-    let span = span.min(Span::DAY.times(limits::DAYS.most as i64));
-    match (span.0 / Span::HOUR.0, Span(span.0 % Span::HOUR.0)) {
+fn go_duration(span: Duration) -> String {
+    let span = span.min(Duration::DAY.times(limits::DAYS.most as i64));
+    match (span.0 / Duration::HOUR.0, Duration(span.0 % Duration::HOUR.0)) {
         (0, rest) => rest.to_string(),
-        (hours, Span::ZERO) => format!("{hours}h"),
+        (hours, Duration::ZERO) => format!("{hours}h"),
         (hours, rest) => format!("{hours}h{rest}"),
     }
 }
@@ -78,7 +78,7 @@ mod tests {
 
     #[test]
     fn days_become_hours() {
-        let spans = [Span::MINUTE.times(5), Span::DAY.times(2), Span::DAY + Span::SECOND.times(90)];
+        let spans = [Duration::MINUTE.times(5), Duration::DAY.times(2), Duration::DAY + Duration::SECOND.times(90)];
         assert_eq!(spans.map(go_duration), ["5m", "48h", "24h1m30s"]);
     }
 }

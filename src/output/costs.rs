@@ -1,9 +1,9 @@
 //! The bill by team: a line for each LocalQueue and one for idle nodes, which add up to the whole.
 
-use super::sheet::Sheet;
+use super::sheet::CsvBuffer;
 use super::{Grid, losses};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate};
-use crate::experiment::{Harm, Roster, WHOLE_CLUSTER};
+use crate::experiment::{Harm, WHOLE_CLUSTER, WorkloadGroups};
 use crate::model::Metric;
 use crate::text::words;
 
@@ -23,7 +23,7 @@ pub struct Costs<'a> {
 
 impl<'a> Costs<'a> {
     /// `None` where the runs do not say what each queue cost.
-    pub fn new(roster: &'a Roster, harm: &Harm, whole: Contrast, idle: Contrast) -> Option<Costs<'a>> {
+    pub fn new(roster: &'a WorkloadGroups, harm: &Harm, whole: Contrast, idle: Contrast) -> Option<Costs<'a>> {
         let of_cluster = harm.confidence(WHOLE_CLUSTER);
         let queues = roster
             .queue_groups()
@@ -58,7 +58,7 @@ impl<'a> Costs<'a> {
     }
 
     /// A row of [`COLUMNS`] for each line, after the cells that `lead` writes.
-    pub fn write<W: std::io::Write>(&self, sheet: &mut Sheet<W>, lead: Option<&str>) {
+    pub fn write<W: std::io::Write>(&self, sheet: &mut CsvBuffer<W>, lead: Option<&str>) {
         for (name, cost, confidence) in &self.lines {
             if let Some(lead) = lead {
                 sheet.text(lead);

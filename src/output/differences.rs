@@ -1,7 +1,7 @@
 //! What differs between two versions of a scenario, as a table.
 
 use super::Grid;
-use crate::input::{Action, Difference};
+use crate::input::{Difference, DifferenceKind};
 
 /// One row for each field. The title is left to the caller.
 pub fn grid(differences: &[Difference]) -> Grid {
@@ -9,9 +9,9 @@ pub fn grid(differences: &[Difference]) -> Grid {
     grid.text_columns = (0..grid.header.len()).collect();
     for each in differences {
         let (action, unset) = match each.action {
-            Action::Added => ("add", ""),
-            Action::Removed => ("remove", ""),
-            Action::Changed => ("change", "not set"),
+            DifferenceKind::Added => ("add", ""),
+            DifferenceKind::Removed => ("remove", ""),
+            DifferenceKind::Changed => ("change", "not set"),
         };
         let value = |value: &Option<String>| value.as_deref().unwrap_or(unset).to_owned();
         grid.row([action.to_owned(), each.subject.to_string(), each.field.clone(), value(&each.old), value(&each.new)]);

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use super::{TextTable, holdings};
-use crate::analysis::explain::{Cause, EndlessWait, Explanation, Moment, Part};
+use crate::analysis::explain::{Cause, CauseTime, EndlessWait, Explanation, StoryStep};
 use crate::model::{
-    Admission, Amount, CheckState, Completion, Deactivation, Ended, Ending, EventKind, Eviction, FlavorResource, JobId,
-    Misfit, Names, Precedence, Readiness, RequestState, Requeue, Scenario, Shortfall, Span, Time, Worded,
+    Admission, Amount, AsStr, CheckState, Completion, Deactivation, Duration, Ended, Ending, EventKind, Eviction,
+    FlavorResource, JobId, Names, Precedence, Readiness, RequestState, Requeue, Scenario, Shortfall, Time,
+    TopologyFailure,
 };
 use crate::text::placement;
 use crate::text::words::{self, printable};
@@ -15,7 +16,7 @@ use crate::text::words::{self, printable};
 const LINES_AT_EACH_END: usize = 20;
 
 pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> String {
-    let teller = Teller { scenario, names: &scenario.names, life };
+    let teller = ExplanationWriter { scenario, names: &scenario.names, life };
     let name = printable(&scenario.names.workloads[life.workload]);
     if life.submit == Time::NEVER {
         return format!("Workload {name} was never submitted: the run ended before its `submitAfter` came due.");
@@ -30,26 +31,26 @@ pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_
 /// `2d 03:04:05.678`, from time zero.
 fn clock(time: Time) -> String {
     let (seconds, millis) = (time.0 / 1000, time.0 % 1000);
-    let days = if time.0 < Span::DAY.0 { String::new() } else { format!("{}d ", seconds / 86_400) };
+    let days = if time.0 < Duration::DAY.0 { String::new() } else { format!("{}d ", seconds / 86_400) };
     format!("{days}{:02}:{:02}:{:02}.{millis:03}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60)
 }
 
-fn rounded(span: Span) -> String {
+fn rounded(span: Duration) -> String {
     words::duration(span.seconds())
 }
 
-struct Teller<'a> {
+struct ExplanationWriter<'a> {
     scenario: &'a Scenario,
     names: &'a Names,
     life: &'a Explanation,
 }
 
-impl Teller<'_> {
+impl ExplanationWriter<'_> {
     fn gist(&self, ending: &Ending) -> String {
         let life = self.life;
         let whole = rounded(life.end - life.submit);
         let last_event = life.story.iter().rev().find_map(|(_, moment)| match moment {
-            Moment::Event(event) => Some(event),
+            StoryStep::Event(event) => Some(event),
             _ => None,
         });
         let mut text = match (life.unfinished, last_event) {
@@ -72,9 +73,10 @@ impl Teller<'_> {
         let is_deactivated = matches!(last_event, Some(EventKind::Deactivated { .. }));
         let delays = || life.parts.iter().filter(|part| part.cause != Cause::Running);
         // A deactivation for good is a wait that never ends too, and no reaction time compares with that.
-        let is_told = |worst: &&Part| life.endless.is_none() && !(worst.cause == Cause::ControlPlane && is_deactivated);
+        let is_told =
+            |worst: &&CauseTime| life.endless.is_none() && !(worst.cause == Cause::ControlPlane && is_deactivated);
         if let Some(worst) = delays().next().filter(is_told) {
-            let lost = delays().fold(Span::ZERO, |sum, part| sum + part.span);
+            let lost = delays().fold(Duration::ZERO, |sum, part| sum + part.span);
             let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.doing(worst));
             let _ = write!(text, "\nIt made no progress for {lost}. The largest cause was {most} {doing}.");
         }
@@ -86,7 +88,7 @@ impl Teller<'_> {
 
     fn endless(&self, EndlessWait { part, head }: &EndlessWait) -> String {
         let has_started =
-            self.life.story.iter().any(|(_, moment)| matches!(moment, Moment::Event(EventKind::PodsReady(_))));
+            self.life.story.iter().any(|(_, moment)| matches!(moment, StoryStep::Event(EventKind::PodsReady(_))));
         let fate = if has_started { "never finishes" } else { "never starts" };
         let cause = match part.cause {
             Cause::ControlPlane => "that nothing makes Kueue look at it again".into(),
@@ -105,7 +107,7 @@ impl Teller<'_> {
     }
 
     fn story(&self, in_full: bool) -> TextTable {
-        let told = |(time, moment): &(Time, Moment)| Some([clock(*time), self.sentence(*time, moment)?]);
+        let told = |(time, moment): &(Time, StoryStep)| Some([clock(*time), self.sentence(*time, moment)?]);
         let mut lines: Vec<_> = self.life.story.iter().filter_map(told).collect();
         if let left_out @ 5.. = lines.len().saturating_sub(2 * LINES_AT_EACH_END)
             && !in_full
@@ -121,7 +123,7 @@ impl Teller<'_> {
     /// Exact, so that what is printed adds up too.
     fn parts(&self) -> TextTable {
         let whole = self.life.end - self.life.submit;
-        let share = |span: Span| format!("{:.1}%", 100.0 * span.seconds() / whole.seconds());
+        let share = |span: Duration| format!("{:.1}%", 100.0 * span.seconds() / whole.seconds());
         let mut table = TextTable::new(["spent", "share", "cause"]).with_text_columns([2]);
         for part in &self.life.parts {
             table.row([part.span.to_string(), share(part.span), self.doing(part)]);
@@ -130,31 +132,33 @@ impl Teller<'_> {
         table
     }
 
-    fn sentence(&self, time: Time, moment: &Moment) -> Option<String> {
+    fn sentence(&self, time: Time, moment: &StoryStep) -> Option<String> {
         match moment {
-            Moment::Event(event) => self.event(time, event),
-            Moment::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
-            Moment::PodsFailed(pods, retry_at) => {
+            StoryStep::Event(event) => self.event(time, event),
+            StoryStep::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
+            StoryStep::PodsFailed(pods, retry_at) => {
                 let failure =
                     if *pods == 1 { "One of its pods fails".into() } else { format!("{pods} of its pods fail") };
                 Some(format!("{failure}. The Job controller creates no pod for {}.", rounded(*retry_at - time)))
             }
-            Moment::PodPreempted(by) => Some(format!(
+            StoryStep::PodPreempted(by) => Some(format!(
                 "kube-scheduler deletes one of its pods, for a pod of {} with a higher priority.",
                 &self.names.workloads[*by]
             )),
-            Moment::PrioritySet(priority) => Some(format!("Its priority becomes {priority}.")),
-            Moment::Overtaken(by, reason) => {
+            StoryStep::PrioritySet(priority) => Some(format!("Its priority becomes {priority}.")),
+            StoryStep::Overtaken(by, reason) => {
                 Some(format!("It is overtaken by {}: {}.", self.some_of(&[*by]), precedence(*reason)))
             }
-            Moment::Rested => {
+            StoryStep::Rested => {
                 Some("These rounds would repeat without end, so most of them are left out from here.".into())
             }
-            Moment::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
+            StoryStep::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
             // Reaction times would bury the story; the table of causes has them.
-            Moment::Stretch(part) if part.span < Span::SECOND => None,
-            Moment::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Span::SECOND.times(5) => None,
-            Moment::Stretch(part) => Some(format!("It spends {} {}.", rounded(part.span), self.doing(part))),
+            StoryStep::Stretch(part) if part.span < Duration::SECOND => None,
+            StoryStep::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Duration::SECOND.times(5) => {
+                None
+            }
+            StoryStep::Stretch(part) => Some(format!("It spends {} {}.", rounded(part.span), self.doing(part))),
         }
     }
 
@@ -191,7 +195,7 @@ impl Teller<'_> {
     }
 
     fn was_created_before(&self, time: Time) -> bool {
-        let first = self.life.story.iter().find(|(_, moment)| matches!(moment, Moment::Event(EventKind::Created)));
+        let first = self.life.story.iter().find(|(_, moment)| matches!(moment, StoryStep::Event(EventKind::Created)));
         first.is_some_and(|&(created, _)| created < time)
     }
 
@@ -239,18 +243,18 @@ impl Teller<'_> {
     }
 
     /// Completes "It spends an hour ...".
-    fn doing(&self, part: &Part) -> String {
+    fn doing(&self, part: &CauseTime) -> String {
         let state = self.state(
             self.life.workload,
             match part.cause {
-                Cause::Topology(flavor, Misfit::NoRoom(shortfall)) => {
-                    Cause::Topology(flavor, Misfit::NoRoom(Shortfall { room: part.most_room, ..shortfall }))
+                Cause::Topology(flavor, TopologyFailure::NoRoom(shortfall)) => {
+                    Cause::Topology(flavor, TopologyFailure::NoRoom(Shortfall { room: part.most_room, ..shortfall }))
                 }
                 cause => cause,
             },
         );
         if let Some(held) = &part.holdings {
-            let (verb, mean) = if part.span == Span::NEVER { ("holds", "") } else { ("held", "on average, ") };
+            let (verb, mean) = if part.span == Duration::NEVER { ("holds", "") } else { ("held", "on average, ") };
             let nodes = match part.cause {
                 Cause::Quota(_) | Cause::Limit(..) => String::new(),
                 _ => format!("of the nodes' {}, ", self.names.resources[held.resource]),
@@ -291,7 +295,7 @@ impl Teller<'_> {
                 );
             }
             Cause::Topology(flavor, misfit) => {
-                let had_quota = if let Misfit::NoRoom(_) = misfit { "quota was free, but " } else { "" };
+                let had_quota = if let TopologyFailure::NoRoom(_) = misfit { "quota was free, but " } else { "" };
                 let why = placement::misfit(self.scenario, self.scenario.shape_of(workload), flavor, misfit);
                 return format!("waiting for a placement: {had_quota}{why}");
             }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::ResultFile;
 use super::rows::{excerpt, side_by_side};
-use super::sheet::Sheet;
-use crate::experiment::explore::{Exploration, Group, Replay, Trial};
-use crate::model::{Delay, Worded};
+use super::sheet::CsvBuffer;
+use crate::experiment::explore::{Exploration, FailureGroup, SeedTrial, ShrunkReplay};
+use crate::model::{AsStr, Delay};
 use crate::text::words;
 
 pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
@@ -15,7 +15,7 @@ pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdic
 const LAST_ROWS: usize = 20;
 
 /// The failing timeline, beside a passing one if there is any.
-fn timelines(group: &Group) -> String {
+fn timelines(group: &FailureGroup) -> String {
     let failing = &group.failing;
     let Some(passing) = &group.passing else {
         let rows = &failing[..failing.partition_point(|row| row.time <= group.judgement.time)];
@@ -45,7 +45,7 @@ impl Exploration<'_> {
     }
 
     pub fn overview(&self, name: &str) -> String {
-        let count = |wanted: Trial| self.trials.iter().filter(|&&(_, trial)| trial == wanted).count();
+        let count = |wanted: SeedTrial| self.trials.iter().filter(|&&(_, trial)| trial == wanted).count();
         let (tries, failed) = (self.trials.len(), self.groups.iter().map(|group| group.seeds).sum::<usize>());
         let (low, high) = interval(failed, tries);
         let mut text = format!(
@@ -61,15 +61,15 @@ impl Exploration<'_> {
             self.spread,
         );
         for expectation in 0..self.scenario.expectations.len() {
-            if let seeds @ 1.. = count(Trial::NotReached(expectation)) {
+            if let seeds @ 1.. = count(SeedTrial::NotReached(expectation)) {
                 text += &format!("Not reached on {}: {}\n", words::counted(seeds, "seed"), self.text_of(expectation));
             }
         }
         text
     }
 
-    pub fn account_of(&self, group: &Group, command: &str) -> [String; 2] {
-        let Replay { scenario, changed } = &group.replay;
+    pub fn account_of(&self, group: &FailureGroup, command: &str) -> [String; 2] {
+        let ShrunkReplay { scenario, changed } = &group.replay;
         let mut text =
             format!("Broken on {}: {}\n", words::counted(group.seeds, "seed"), self.text_of(group.expectation));
         text += &format!("  {}\n", words::printable(&group.judgement.why));
@@ -95,12 +95,12 @@ impl Exploration<'_> {
     }
 
     pub fn write_seeds(&self, out: impl Write) -> io::Result<()> {
-        let mut sheet = Sheet::new(out, SEEDS.mark.split(','));
+        let mut sheet = CsvBuffer::new(out, SEEDS.mark.split(','));
         for &(seed, trial) in &self.trials {
             let (verdict, expectation) = match trial {
-                Trial::Passed => ("passed", None),
-                Trial::Failed(expectation) => ("failed", Some(expectation)),
-                Trial::NotReached(expectation) => ("not reached", Some(expectation)),
+                SeedTrial::Passed => ("passed", None),
+                SeedTrial::Failed(expectation) => ("failed", Some(expectation)),
+                SeedTrial::NotReached(expectation) => ("not reached", Some(expectation)),
             };
             sheet
                 .whole(seed)

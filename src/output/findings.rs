@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::analysis::findings::{Case, Finding, FindingKind, Remedy};
+use crate::analysis::findings::{Finding, FindingCase, FindingKind, Remedy};
 use crate::experiment::compare::Comparison;
 use crate::text::words;
 
@@ -11,29 +11,29 @@ use crate::text::words;
 const MOST_VARIANTS: usize = 12;
 
 /// One kind of finding under one variant, with each seed that has it.
-type Sightings<'a> = Vec<(u64, &'a Finding)>;
+type FindingSeeds<'a> = Vec<(u64, &'a Finding)>;
 
-pub struct Told {
+pub struct FindingText {
     pub title: String,
     /// Never empty.
-    pub cases: Vec<ToldCase>,
+    pub cases: Vec<CaseText>,
     pub advice: &'static str,
 }
 
-pub struct ToldCase {
+pub struct CaseText {
     pub text: String,
     pub workloads: Vec<String>,
     /// In a comparison, the variant and seed that it befell.
     pub run: Option<(usize, u64)>,
 }
 
-pub fn of_run(findings: &[Finding]) -> Vec<Told> {
-    let case = |case: &Case| ToldCase {
+pub fn of_run(findings: &[Finding]) -> Vec<FindingText> {
+    let case = |case: &FindingCase| CaseText {
         text: format!("From {}", sentence(case)),
         workloads: case.workloads.clone(),
         run: None,
     };
-    let told = |finding: &Finding| Told {
+    let told = |finding: &Finding| FindingText {
         title: format!("{}: {}", title(finding.kind), words::counted(finding.affected, "workload")),
         cases: finding.cases.iter().map(case).collect(),
         advice: advice(finding),
@@ -42,15 +42,15 @@ pub fn of_run(findings: &[Finding]) -> Vec<Told> {
 }
 
 /// Each kind once, with the variants that have it and the first case of each.
-pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
+pub fn of_comparison(comparison: &Comparison) -> Vec<FindingText> {
     let sweep = comparison.sweep;
-    let mut kinds: BTreeMap<FindingKind, BTreeMap<usize, Sightings>> = BTreeMap::new();
+    let mut kinds: BTreeMap<FindingKind, BTreeMap<usize, FindingSeeds>> = BTreeMap::new();
     for (variant, row) in comparison.rows.iter().enumerate() {
         for (seed, finding) in row.runs.iter().flat_map(|run| run.result.findings.iter().map(|each| (run.seed, each))) {
             kinds.entry(finding.kind).or_default().entry(variant).or_default().push((seed, finding));
         }
     }
-    let case = |(&variant, runs): (&usize, &Sightings)| {
+    let case = |(&variant, runs): (&usize, &FindingSeeds)| {
         let (seed, finding) = runs[0];
         let seeds = match sweep.seeds {
             1 => String::new(),
@@ -59,30 +59,30 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<Told> {
         let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
         let case = finding.cases.first()?;
         let text = format!("Under {name}{seeds}, {affected}. From {}", sentence(case));
-        Some(ToldCase { text, workloads: case.workloads.clone(), run: Some((variant, seed)) })
+        Some(CaseText { text, workloads: case.workloads.clone(), run: Some((variant, seed)) })
     };
-    let told = |(kind, variants): (FindingKind, BTreeMap<usize, Sightings>)| {
+    let told = |(kind, variants): (FindingKind, BTreeMap<usize, FindingSeeds>)| {
         let under = match variants.len() == sweep.variants.len() {
             true => "every variant".into(),
             false => words::some_of(variants.keys().map(|&variant| sweep.variants[variant].name.as_str())),
         };
         let cases = variants.iter().take(MOST_VARIANTS).filter_map(case).collect();
         let advice = variants.values().next().map_or("", |runs| advice(runs[0].1));
-        Told { title: format!("{}: {under}", title(kind)), cases, advice }
+        FindingText { title: format!("{}: {under}", title(kind)), cases, advice }
     };
     kinds.into_iter().map(told).collect()
 }
 
 /// For the terminal: the first case of each kind.
-pub fn paragraph(findings: &[Told]) -> Option<String> {
+pub fn paragraph(findings: &[FindingText]) -> Option<String> {
     let mut text = String::from("What went wrong");
-    for Told { title, cases, advice } in findings {
+    for FindingText { title, cases, advice } in findings {
         let _ = write!(text, "\n- {title}\n  {}\n  {advice}", words::printable(&cases.first()?.text));
     }
     (!findings.is_empty()).then_some(text)
 }
 
-fn sentence(case: &Case) -> String {
+fn sentence(case: &FindingCase) -> String {
     format!("{}, {}.", words::duration(case.time), case.message)
 }
 

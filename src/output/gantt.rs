@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::TextTable;
-use crate::analysis::samples::{Lane, Mark, Samples};
+use crate::analysis::samples::{ChartLane, LaneMark, Samples};
 use crate::model::Time;
 use crate::text::words::duration;
 
@@ -36,7 +36,7 @@ pub fn gantt(samples: &Samples) -> Option<String> {
         ]);
     }
     let mut text = format!("{table}\nA column is {}.", duration(Time(width).seconds()));
-    for mark in used.into_iter().filter(|&mark| mark != Mark::Gone) {
+    for mark in used.into_iter().filter(|&mark| mark != LaneMark::Gone) {
         let _ = write!(text, "  {} {}", symbol(mark), mark.word());
     }
     Some(text)
@@ -50,31 +50,31 @@ fn column_width(end: Time) -> i64 {
 }
 
 /// What took most of the column; but an eviction or a deactivation, however short, is never hidden.
-fn mark(lane: &Lane, from: Time, to: Time) -> Mark {
+fn mark(lane: &ChartLane, from: Time, to: Time) -> LaneMark {
     let ends = lane.bars.iter().skip(1).map(|bar| bar.0).chain([Time::NEVER]);
     let inside = lane.bars.iter().zip(ends).filter(|(bar, end)| bar.0 < to && (*end > from || bar.0 >= from));
-    let weight = |start: Time, mark: Mark, end: Time| match mark {
-        Mark::Evicted | Mark::Deactivated if start >= from => i64::MAX,
-        Mark::Gone | Mark::Deactivated => -1,
+    let weight = |start: Time, mark: LaneMark, end: Time| match mark {
+        LaneMark::Evicted | LaneMark::Deactivated if start >= from => i64::MAX,
+        LaneMark::Gone | LaneMark::Deactivated => -1,
         _ => (end.min(to) - start.max(from)).0,
     };
     match inside.max_by_key(|&(bar, end)| weight(bar.0, bar.1, end)) {
-        Some((&(start, Mark::Deactivated, _), _)) if start < from => Mark::Gone,
-        found => found.map_or(Mark::Gone, |(bar, _)| bar.1),
+        Some((&(start, LaneMark::Deactivated, _), _)) if start < from => LaneMark::Gone,
+        found => found.map_or(LaneMark::Gone, |(bar, _)| bar.1),
     }
 }
 
-fn symbol(mark: Mark) -> char {
+fn symbol(mark: LaneMark) -> char {
     match mark {
-        Mark::Queued => '.',
-        Mark::Checks => '?',
-        Mark::NoNode => '-',
-        Mark::NotReady => '+',
-        Mark::Running => '#',
-        Mark::Evicted => 'x',
-        Mark::Backoff => '~',
-        Mark::Deactivated => 'D',
-        Mark::Merged => '*',
-        Mark::Gone => ' ',
+        LaneMark::Queued => '.',
+        LaneMark::Checks => '?',
+        LaneMark::NoNode => '-',
+        LaneMark::NotReady => '+',
+        LaneMark::Running => '#',
+        LaneMark::Evicted => 'x',
+        LaneMark::Backoff => '~',
+        LaneMark::Deactivated => 'D',
+        LaneMark::Merged => '*',
+        LaneMark::Gone => ' ',
     }
 }

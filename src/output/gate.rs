@@ -1,16 +1,16 @@
 //! How variants stand to `--require`.
 
 use super::Grid;
-use super::junit::Case;
+use super::junit::JunitCase;
 use super::units::show_figure;
 use crate::experiment::estimate::Side;
-use crate::experiment::{GroupStanding, Requirement, Standing};
+use crate::experiment::{GroupResult, Requirement, RequirementResult};
 use crate::text::words;
 
 pub struct Gate<'a> {
     pub requirements: &'a [Requirement],
     /// Those that are judged, each with its standing to every requirement.
-    pub variants: Vec<(&'a str, &'a [Standing])>,
+    pub variants: Vec<(&'a str, &'a [RequirementResult])>,
     pub main_resource: &'a str,
     /// Nothing is random, so one seed tells all.
     pub exact: bool,
@@ -21,18 +21,18 @@ struct Check<'a> {
     gate: &'a Gate<'a>,
     variant: &'a str,
     requirement: &'a Requirement,
-    standing: &'a Standing,
+    standing: &'a RequirementResult,
 }
 
 impl Check<'_> {
     /// The groups that miss the bound, or else the one that comes nearest to it.
-    fn telling_groups(&self) -> impl Iterator<Item = (&str, &GroupStanding)> {
+    fn telling_groups(&self) -> impl Iterator<Item = (&str, &GroupResult)> {
         let groups = self.standing.groups().into_iter().enumerate();
         groups.take_while(|(place, (_, group))| *place == 0 || !group.is_met()).map(|(_, group)| group)
     }
 
     /// The figure, its value, its bound and the result.
-    fn cells(&self, (name, group): (&str, &GroupStanding)) -> [String; 4] {
+    fn cells(&self, (name, group): (&str, &GroupResult)) -> [String; 4] {
         let (figure, gate) = (&self.requirement.constraint.figure, self.gate);
         let show = |value| show_figure(figure, gate.main_resource, value);
         let is_close = group.excess.mean().is_some() && group.excess.side(gate.exact) == Side::Unclear;
@@ -47,8 +47,7 @@ impl Check<'_> {
     }
 
     fn misses(&self) -> Vec<String> {
-        let sentence = |group @ (_, standing): (&str, &GroupStanding)| match (self.cells(group), standing.value.mean())
-        {
+        let sentence = |group @ (_, standing): (&str, &GroupResult)| match (self.cells(group), standing.value.mean()) {
             ([figure, ..], None) => format!("no workload counts towards {figure}"),
             ([figure, value, bound, _], _) => format!("{figure} is {value} against a bound of {bound}"),
         };
@@ -81,7 +80,8 @@ impl Gate<'_> {
         }
         let misses: Vec<_> =
             checks.iter().filter(|check| check.variant == first.variant).flat_map(Check::misses).collect();
-        let failing = self.variants.iter().filter(|(_, standings)| !standings.iter().all(Standing::is_met)).count();
+        let failing =
+            self.variants.iter().filter(|(_, standings)| !standings.iter().all(RequirementResult::is_met)).count();
         let others = if failing > 1 { format!(" {failing} variants miss a bound.") } else { String::new() };
         let misses = words::some_of(misses.iter().map(String::as_str));
         Some(format!("The gate fails: under {}, {misses}.{others}", words::printable(first.variant)))
@@ -103,10 +103,11 @@ impl Gate<'_> {
     }
 
     /// One for each variant and requirement.
-    pub fn cases(&self) -> Vec<Case> {
-        let case =
-            |check: Check| Case::failing_on(&format!("{}: {}", check.variant, check.requirement.text), &check.misses());
-        let unchanged = |each: &Requirement| Case::failing_on(&format!("no change: {}", each.text), &[]);
+    pub fn cases(&self) -> Vec<JunitCase> {
+        let case = |check: Check| {
+            JunitCase::failing_on(&format!("{}: {}", check.variant, check.requirement.text), &check.misses())
+        };
+        let unchanged = |each: &Requirement| JunitCase::failing_on(&format!("no change: {}", each.text), &[]);
         match self.variants.len() {
             // CI systems take a report with no cases for a broken one.
             0 => self.requirements.iter().map(unchanged).collect(),

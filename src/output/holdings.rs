@@ -1,7 +1,7 @@
 //! Who holds a resource or keeps it back, in words.
 
 use crate::analysis::explain::Holdings;
-use crate::model::{Limits, Names, QuotaOwner, ResourceId};
+use crate::model::{BlockingLimits, Names, QuotaOwner, ResourceId};
 use crate::text::words::{self, printable};
 
 /// `team-b holds 48 of the 64, 16 of them borrowed (b1 and b2); team-a holds 16 (a1)`. `verb` is `holds` or `held`.
@@ -35,7 +35,7 @@ pub fn amount(names: &Names, resource: ResourceId, units: f64) -> String {
 }
 
 /// `the borrowingLimit of ClusterQueue a and the lendingLimit of ClusterQueue b`.
-pub fn limits(names: &Names, limits: Limits) -> String {
+pub fn limits(names: &Names, limits: BlockingLimits) -> String {
     let owner = |owner| match owner {
         QuotaOwner::ClusterQueue(id) => format!("ClusterQueue {}", printable(&names.cluster_queues[id])),
         QuotaOwner::Cohort(id) => format!("Cohort {}", printable(&names.cohorts[id])),

@@ -5,23 +5,24 @@ use std::io::{self, Write};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use crate::analysis::expect::Outcome;
+use crate::analysis::expect::ExpectationOutcome;
 use crate::text::words::printable;
 
-pub struct Case {
+pub struct JunitCase {
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: ExpectationOutcome,
     /// On one line.
     pub why: String,
     pub evidence: String,
 }
 
 /// A case that was not reached is an error, so that no gate takes it for a pass.
-pub fn write(out: impl Write, suite: &str, cases: &[Case]) -> io::Result<()> {
+pub fn write(out: impl Write, suite: &str, cases: &[JunitCase]) -> io::Result<()> {
     let suite = allowed(&printable(suite));
     let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
     let [tests, failures, errors] =
-        [cases.len(), count(Outcome::Failed), count(Outcome::NotReached)].map(|count| count.to_string());
+        [cases.len(), count(ExpectationOutcome::Failed), count(ExpectationOutcome::NotReached)]
+            .map(|count| count.to_string());
     let totals = [("name", suite.as_str()), ("tests", &tests), ("failures", &failures), ("errors", &errors)];
     let mut xml = Writer::new_with_indent(out, ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
@@ -37,13 +38,13 @@ fn allowed(text: &str) -> String {
     text.replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }
 
-impl Case {
+impl JunitCase {
     /// It passes if there are no faults.
-    pub fn failing_on(name: &str, faults: &[String]) -> Case {
+    pub fn failing_on(name: &str, faults: &[String]) -> JunitCase {
         let faults: Vec<_> = faults.iter().map(|fault| printable(fault)).collect();
-        Case {
+        JunitCase {
             name: printable(name),
-            outcome: if faults.is_empty() { Outcome::Passed } else { Outcome::Failed },
+            outcome: if faults.is_empty() { ExpectationOutcome::Passed } else { ExpectationOutcome::Failed },
             why: faults.first().cloned().unwrap_or_default(),
             evidence: faults.join("\n"),
         }
@@ -53,9 +54,9 @@ impl Case {
         let [name, why, evidence] = [&self.name, &self.why, &self.evidence].map(|text| allowed(text));
         let case = xml.create_element("testcase").with_attributes([("classname", suite), ("name", &name)]);
         let (tag, kind) = match self.outcome {
-            Outcome::Passed => return case.write_empty().map(drop),
-            Outcome::Failed => ("failure", "failed"),
-            Outcome::NotReached => ("error", "not reached"),
+            ExpectationOutcome::Passed => return case.write_empty().map(drop),
+            ExpectationOutcome::Failed => ("failure", "failed"),
+            ExpectationOutcome::NotReached => ("error", "not reached"),
         };
         let problem = |xml: &mut Writer<_>| {
             let problem = xml.create_element(tag).with_attributes([("type", kind), ("message", &why)]);

@@ -3,11 +3,11 @@
 use super::comparison::show_difference;
 use super::units::{show_in, title};
 use crate::experiment::estimate::{Confidence, Contrast};
-use crate::experiment::{Harm, Loss, Roster, RosterGroup, Tolerance};
+use crate::experiment::{Harm, Loss, Tolerance, WorkloadGroup, WorkloadGroups};
 use crate::text::words;
 
 /// `queue vision`, `size 8 gpu` or `the whole cluster`.
-pub fn who(group: RosterGroup) -> String {
+pub fn who(group: WorkloadGroup) -> String {
     group.by.map_or_else(|| "the whole cluster".into(), |by| format!("{by} {}", group.name))
 }
 
@@ -29,14 +29,14 @@ pub fn cells(contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> 
 }
 
 /// The group, the figure, its three [`cells`] and its growth.
-pub fn row(loss: &Loss, harm: &Harm, roster: &Roster) -> impl Iterator<Item = String> + use<> {
+pub fn row(loss: &Loss, harm: &Harm, roster: &WorkloadGroups) -> impl Iterator<Item = String> + use<> {
     let cells = cells(&loss.contrast, harm.confidence(loss.group), |value| show_in(loss.metric.unit(), "", value));
     let names = [who(roster.group(loss.group)), title(loss.metric).into()];
     names.into_iter().chain(cells).chain([growth(&loss.contrast).unwrap_or_default()])
 }
 
 /// `queue vision (mean wait from 5m to 1h5m, ×13)`.
-pub fn phrase(loss: &Loss, roster: &Roster) -> String {
+pub fn phrase(loss: &Loss, roster: &WorkloadGroups) -> String {
     let (baseline, by) = loss.contrast.means().unwrap_or_default();
     let [from, to] = [baseline, baseline + by].map(|value| show_in(loss.metric.unit(), "", value));
     let growth = growth(&loss.contrast).map(|growth| format!(", {growth}")).unwrap_or_default();
@@ -44,23 +44,23 @@ pub fn phrase(loss: &Loss, roster: &Roster) -> String {
 }
 
 /// The groups that are hurt, each with its gravest loss.
-pub fn hurt<'a>(harm: &'a Harm, roster: &Roster) -> Vec<&'a Loss> {
+pub fn hurt<'a>(harm: &'a Harm, roster: &WorkloadGroups) -> Vec<&'a Loss> {
     roster.losers(harm.clear_losses())
 }
 
 /// The groups that lose more than the tolerance on the mean, though luck could explain it.
-pub fn perhaps_hurt<'a>(harm: &'a Harm, roster: &Roster) -> Vec<&'a Loss> {
+pub fn perhaps_hurt<'a>(harm: &'a Harm, roster: &WorkloadGroups) -> Vec<&'a Loss> {
     roster.losers(harm.losses.iter().filter(|loss| !harm.hurts(loss.group)))
 }
 
 /// The first few, for a sentence.
-pub fn list(losses: &[&Loss], roster: &Roster) -> String {
+pub fn list(losses: &[&Loss], roster: &WorkloadGroups) -> String {
     let phrases: Vec<_> = losses.iter().map(|loss| phrase(loss, roster)).collect();
     words::some_of(phrases.iter().map(String::as_str))
 }
 
 /// For a column of a CSV file, which leaves none out.
-pub fn column(losses: &[&Loss], roster: &Roster) -> String {
+pub fn column(losses: &[&Loss], roster: &WorkloadGroups) -> String {
     losses.iter().map(|loss| phrase(loss, roster)).collect::<Vec<_>>().join("; ")
 }
 
@@ -69,7 +69,7 @@ pub fn tolerance(tolerance: Tolerance) -> String {
 }
 
 /// Whom a change hurts and whom it may hurt, as sentences.
-pub fn sentences(harm: &Harm, roster: &Roster, allowed: Tolerance) -> String {
+pub fn sentences(harm: &Harm, roster: &WorkloadGroups, allowed: Tolerance) -> String {
     let [sure, unsure] = [hurt(harm, roster), perhaps_hurt(harm, roster)].map(|losses| list(&losses, roster));
     match (sure.is_empty(), unsure.is_empty()) {
         (true, true) => format!(

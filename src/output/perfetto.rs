@@ -10,16 +10,16 @@ use serde_json::{Value, json};
 
 use super::ResultFile;
 use crate::analysis::metrics::Measured;
-use crate::analysis::samples::{Mark, NO_QUEUE};
-use crate::analysis::tracker::{Move, Observer, Tracker};
-use crate::model::{Amount, Event, Id, JobId, Names, Note, Scenario, Table, Time, Wants};
-use crate::text::rows::Row;
+use crate::analysis::samples::{LaneMark, NO_QUEUE};
+use crate::analysis::tracker::{Observer, StageChange, Tracker};
+use crate::model::{Amount, Event, Id, JobId, Names, Note, Scenario, SinkOptions, Table, Time};
+use crate::text::rows::TimelineCells;
 
 pub const FILE: ResultFile = ResultFile { name: "perfetto.json", mark: r#"{"otherData":{"generator":"kueue-sim"}"# };
 
 /// Times are in microseconds.
 #[derive(Default, Serialize)]
-struct Entry<'a> {
+struct TraceEvent<'a> {
     ph: &'a str,
     name: &'a str,
     pid: usize,
@@ -36,7 +36,7 @@ struct Entry<'a> {
 struct Track {
     /// It stays under the ClusterQueue that it was submitted to.
     pid: usize,
-    mark: Mark,
+    mark: LaneMark,
     since: Time,
 }
 
@@ -57,12 +57,12 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
         let (names, tracks) = (&scenario.names, Table::filled(scenario.workloads.len(), || None));
         let mut writer = PerfettoWriter { out, outcome, separator: "\n", names, steps, tracks };
         for (index, name) in names.cluster_queues.values().map(String::as_str).chain([NO_QUEUE]).enumerate() {
-            writer.put(Entry {
+            writer.put(TraceEvent {
                 ph: "M",
                 name: "process_name",
                 pid: pid(index),
                 args: json!({"name": name}),
-                ..Entry::default()
+                ..TraceEvent::default()
             });
         }
         writer
@@ -71,7 +71,7 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
     /// `measured` has every state of the queues.
     pub fn finish(mut self, measured: &Measured) -> io::Result<()> {
         for workload in self.tracks.ids() {
-            self.enter(workload, measured.ending.time, Mark::Gone);
+            self.enter(workload, measured.ending.time, LaneMark::Gone);
         }
         self.put_counters(measured);
         self.outcome?;
@@ -92,13 +92,13 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
             });
             for (name, level, value) in backlog.into_iter().chain(quota) {
                 if shown.insert((pid, name, level), value).unwrap_or(0.0) != value {
-                    self.put(Entry {
+                    self.put(TraceEvent {
                         ph: "C",
                         name,
                         pid,
                         ts: micros(state.time),
                         args: json!({level: value}),
-                        ..Entry::default()
+                        ..TraceEvent::default()
                     });
                 }
             }
@@ -106,19 +106,19 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
     }
 
     /// Ends the workload's slice, and begins the next.
-    fn enter(&mut self, workload: JobId, time: Time, next: Mark) {
+    fn enter(&mut self, workload: JobId, time: Time, next: LaneMark) {
         let Some(Track { pid, mark, since }) = self.tracks[workload].filter(|track| track.mark != next) else { return };
         self.tracks[workload] = Some(Track { pid, mark: next, since: time });
-        if mark != Mark::Gone && since < time {
+        if mark != LaneMark::Gone && since < time {
             let (tid, ts) = (self.tid(workload), micros(since));
-            self.put(Entry {
+            self.put(TraceEvent {
                 ph: "X",
                 name: mark.word(),
                 pid,
                 tid,
                 ts,
                 dur: Some(micros(time) - ts),
-                ..Entry::default()
+                ..TraceEvent::default()
             });
         }
     }
@@ -128,7 +128,7 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
         Some(pid(self.names.cluster_queues.len()) + 1 + workload.index())
     }
 
-    fn put(&mut self, entry: Entry) {
+    fn put(&mut self, entry: TraceEvent) {
         if self.outcome.is_ok() {
             let separator = std::mem::replace(&mut self.separator, ",\n");
             self.outcome = self
@@ -140,36 +140,44 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
 }
 
 impl<W: Write> Observer for PerfettoWriter<'_, W> {
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
-        let (workload, tid, row) = (event.workload, self.tid(event.workload), Row::of(event, self.names));
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
+        let (workload, tid, row) = (event.workload, self.tid(event.workload), TimelineCells::of(event, self.names));
         let pid = self.tracks[workload].map(|track| track.pid).unwrap_or_else(|| {
             let pid = pid(tracker.setup.cluster_queue_of(workload).map_or(self.names.cluster_queues.len(), Id::index));
-            self.tracks[workload] = Some(Track { pid, mark: Mark::Gone, since: event.time });
-            self.put(Entry {
+            self.tracks[workload] = Some(Track { pid, mark: LaneMark::Gone, since: event.time });
+            self.put(TraceEvent {
                 ph: "M",
                 name: "thread_name",
                 pid,
                 tid,
                 args: json!({"name": row.workload}),
-                ..Entry::default()
+                ..TraceEvent::default()
             });
             pid
         });
         self.enter(workload, event.time, moved.to.into());
         if self.steps || !event.kind.name().is_step() {
             let args = if row.details.is_empty() { Value::Null } else { json!({"details": row.details}) };
-            self.put(Entry { ph: "i", name: &row.event, pid, tid, ts: micros(event.time), args, ..Entry::default() });
+            self.put(TraceEvent {
+                ph: "i",
+                name: &row.event,
+                pid,
+                tid,
+                ts: micros(event.time),
+                args,
+                ..TraceEvent::default()
+            });
         }
     }
 
-    fn note(&mut self, _: &Tracker, time: Time, _: &Note, moved: Option<Move>) {
+    fn note(&mut self, _: &Tracker, time: Time, _: &Note, moved: Option<StageChange>) {
         if let Some(moved) = moved {
             self.enter(moved.workload, time, moved.to.into());
         }
     }
 
-    fn wants(&self) -> Wants {
-        Wants { steps: self.steps, ..Wants::default() }
+    fn wants(&self) -> SinkOptions {
+        SinkOptions { steps: self.steps, ..SinkOptions::default() }
     }
 }
 

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::ResultFile;
-use crate::experiment::explore::Replay;
+use crate::experiment::explore::ShrunkReplay;
 use crate::kueue::uid;
-use crate::model::{Delay, TieBreak, Worded};
+use crate::model::{AsStr, Delay, TieBreak};
 use crate::text::words;
 
 pub const FILE: ResultFile = ResultFile { name: "replay-*.yaml", mark: "# A replay written by kueue-sim explore." };
@@ -18,7 +18,7 @@ pub fn file_name(expectation: usize) -> String {
 }
 
 /// `document` is the scenario with every path inlined, its workloads in the order of their ids.
-pub fn write(mut out: impl Write, mut document: Value, replay: &Replay, expectation: usize) -> io::Result<()> {
+pub fn write(mut out: impl Write, mut document: Value, replay: &ShrunkReplay, expectation: usize) -> io::Result<()> {
     let scenario = &replay.scenario;
     let delay = |delay: &Delay| {
         let workload = delay.workload.map(|id| &scenario.names.workloads[id]);

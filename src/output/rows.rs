@@ -3,20 +3,20 @@
 use std::borrow::Borrow;
 
 use super::TextTable;
-use crate::text::rows::Row;
+use crate::text::rows::TimelineCells;
 
 /// Rows shown before two timelines part, and from there on.
 const BEFORE: usize = 3;
 const AFTER: usize = 12;
 
-pub fn excerpt(rows: &[Row]) -> String {
+pub fn excerpt(rows: &[TimelineCells]) -> String {
     let mut table = TextTable::new(["time", "workload", "event"]).with_text_columns([1, 2]);
     rows.iter().for_each(|row| table.row([row.time.to_string(), row.workload.clone(), row.what()]));
     table.to_string()
 }
 
 /// Two timelines around the row at which they part, which is marked.
-pub fn side_by_side(titles: [&str; 2], sides: [&[impl Borrow<Row>]; 2], part: usize) -> String {
+pub fn side_by_side(titles: [&str; 2], sides: [&[impl Borrow<TimelineCells>]; 2], part: usize) -> String {
     let mut table = TextTable::new(["", "time", titles[0], "time", titles[1]]).with_text_columns([0, 2, 4]);
     let end = sides[0].len().max(sides[1].len()).min(part + AFTER);
     for index in part.saturating_sub(BEFORE)..end {

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::ResultFile;
-use super::sheet::Sheet;
+use super::sheet::CsvBuffer;
 use crate::analysis::metrics::Measured;
-use crate::model::{Amount, Table, Time, Unit, Worded};
+use crate::model::{Amount, AsStr, Table, Time, Unit};
 
 pub const WORKLOADS: ResultFile = ResultFile {
     name: "workloads.csv",
@@ -21,7 +21,7 @@ pub const QUEUES: ResultFile = ResultFile {
 pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
     let (scenario, names) = (measured.scenario, &measured.scenario.names);
     let cost = scenario.has_prices().then_some("cost");
-    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(',').chain(cost).chain(["delay", "lost"]));
+    let mut sheet = CsvBuffer::new(out, WORKLOADS.mark.split(',').chain(cost).chain(["delay", "lost"]));
     let end = measured.end_for(Unit::Seconds);
     for (id, life) in measured.lives.iter() {
         let workload = &scenario.workloads[id];
@@ -51,7 +51,7 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
 /// A row per state and resource that the queue has quota of or uses.
 pub fn write_queues(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
     let names = &measured.scenario.names;
-    let mut sheet = Sheet::new(out, QUEUES.mark.split(','));
+    let mut sheet = CsvBuffer::new(out, QUEUES.mark.split(','));
     // A queue that only borrows has neither quota nor use while it waits, and must keep its rows.
     let mut listed = Table::filled(names.cluster_queues.len(), || vec![false; names.resources.len()]);
     for state in &measured.queue_states {

@@ -3,7 +3,7 @@
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use super::units::{show_in, title};
 use super::{Grid, costs, trust};
-use crate::analysis::metrics::{Backtest, Group, Measured, PoolBill, ranked_resources};
+use crate::analysis::metrics::{Backtest, GroupMetrics, Measured, PoolBill, ranked_resources};
 use crate::model::{Ended, Id, Metric, OfResource};
 use crate::text::words;
 
@@ -13,8 +13,8 @@ const MOST_QUEUES: usize = 15;
 /// Paragraphs, to be printed with a blank line between them.
 pub fn paragraphs(name: &str, measured: &Measured) -> Vec<String> {
     let grids = grids(measured).into_iter().map(|grid| grid.to_string());
-    let distrust = trust::warning(&measured.backtest());
-    [headline(name, measured)].into_iter().chain(distrust).chain(grids).chain(notes(measured)).collect()
+    let backtest_diagnosis = trust::warning(&measured.backtest());
+    [headline(name, measured)].into_iter().chain(backtest_diagnosis).chain(grids).chain(notes(measured)).collect()
 }
 
 pub fn grids(measured: &Measured) -> Vec<Grid> {
@@ -65,14 +65,15 @@ fn queues(measured: &Measured) -> Grid {
     let cost = measured.scenario.has_prices().then_some(Cost);
     let columns: Vec<_> = counts.chain([DelayMean, WaitMean, WaitP95, WaitMax]).chain(cost).collect();
 
-    let mut groups: Vec<&Group> = measured.by_cluster_queue().iter().collect();
+    let mut groups: Vec<&GroupMetrics> = measured.by_cluster_queue().iter().collect();
     let hidden = groups.len().saturating_sub(MOST_QUEUES);
     if hidden > 0 {
-        let wait = |group: &Group| group.figures[WaitP95].unwrap_or(0.0);
+        let wait = |group: &GroupMetrics| group.figures[WaitP95].unwrap_or(0.0);
         groups.sort_by(|a, b| wait(b).total_cmp(&wait(a)));
         groups.truncate(MOST_QUEUES);
     }
-    let all = Group { name: "(all)".into(), figures: measured.figures.clone().without_idle_cost(), usage: Vec::new() };
+    let all =
+        GroupMetrics { name: "(all)".into(), figures: measured.figures.clone().without_idle_cost(), usage: Vec::new() };
     if groups.first().is_none_or(|only| only.figures[Workloads] != measured.figures[Workloads]) {
         groups.push(&all);
     }

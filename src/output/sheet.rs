@@ -2,23 +2,23 @@
 
 use std::io::{self, Write};
 
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 use crate::text::cell;
 
 const BUFFER: usize = 1 << 18;
 
 /// Cells go straight into one buffer: a timeline has tens of millions, and a `csv::Writer` copies each twice.
-/// It keeps the first error for [`Sheet::finish`], since a sink has no way to return one.
-pub struct Sheet<W: Write> {
+/// It keeps the first error for [`CsvBuffer::finish`], since a sink has no way to return one.
+pub struct CsvBuffer<W: Write> {
     out: W,
     /// Whole rows, then the cells of the open one, each with a comma after it.
     buffer: Vec<u8>,
     outcome: io::Result<()>,
 }
 
-impl<W: Write> Sheet<W> {
+impl<W: Write> CsvBuffer<W> {
     pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut sheet = Sheet { out, buffer: Vec::with_capacity(BUFFER + 1024), outcome: Ok(()) };
+        let mut sheet = CsvBuffer { out, buffer: Vec::with_capacity(BUFFER + 1024), outcome: Ok(()) };
         for column in header {
             sheet.text(column.as_ref());
         }
@@ -52,13 +52,13 @@ impl<W: Write> Sheet<W> {
 
     pub fn time(&mut self, time: Option<Time>) -> &mut Self {
         match time {
-            Some(time) => self.span(Span(time.0)),
+            Some(time) => self.span(Duration(time.0)),
             None => self.empty(),
         }
     }
 
     /// Seconds with three decimals.
-    pub fn span(&mut self, span: Span) -> &mut Self {
+    pub fn span(&mut self, span: Duration) -> &mut Self {
         let millis = span.0.unsigned_abs();
         let digit = |unit: u64| b'0' + (millis / unit % 10) as u8;
         self.buffer.extend((span.0 < 0).then_some(b'-'));
@@ -70,7 +70,7 @@ impl<W: Write> Sheet<W> {
     /// Three decimals; empty for no figure.
     pub fn decimal(&mut self, number: Option<f64>) -> &mut Self {
         match number {
-            Some(number) if number.abs() < 1e15 => self.span(Span::from_seconds(number)),
+            Some(number) if number.abs() < 1e15 => self.span(Duration::from_seconds(number)),
             _ => self.number(number),
         }
     }
@@ -119,7 +119,7 @@ mod tests {
         #[test]
         fn any_text_reads_back_as_itself(texts in proptest::collection::vec("[a,\"'=\r\n é]{0,5}", 2..5)) {
             let mut out = Vec::new();
-            Sheet::new(&mut out, &texts).finish().unwrap();
+            CsvBuffer::new(&mut out, &texts).finish().unwrap();
             let mut reader = csv::Reader::from_reader(out.as_slice());
             assert_eq!(reader.headers().unwrap().iter().map(cell::unguard).collect::<Vec<_>>(), texts);
         }
@@ -128,8 +128,8 @@ mod tests {
     #[test]
     fn figures_stay_figures_and_text_stays_text() {
         let mut out = Vec::new();
-        let mut sheet = Sheet::new(&mut out, ["a", "b", "c", "d", "e"]);
-        sheet.span(Span(-50)).decimal(Some(12.0)).number(Some(-1e-9)).number(None).text("=a,\"b\"").end_row();
+        let mut sheet = CsvBuffer::new(&mut out, ["a", "b", "c", "d", "e"]);
+        sheet.span(Duration(-50)).decimal(Some(12.0)).number(Some(-1e-9)).number(None).text("=a,\"b\"").end_row();
         sheet.finish().unwrap();
         assert_eq!(String::from_utf8(out).unwrap(), "a,b,c,d,e\n-0.050,12.000,0,,\"'=a,\"\"b\"\"\"\n");
     }

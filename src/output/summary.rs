@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::ResultFile;
 use super::sheet::rounded;
-use crate::analysis::metrics::{Figures, Group, Measured, PoolBill, Usage};
-use crate::model::{Metric, OfResource, Release, Unit, Worded};
+use crate::analysis::metrics::{Figures, GroupMetrics, Measured, PoolBill, Usage};
+use crate::model::{AsStr, Metric, OfResource, Release, Unit};
 
 pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format": "kueue-sim summary""# };
 
@@ -106,8 +106,8 @@ fn pools(measured: &Measured) -> Map<String, Value> {
     measured.scenario.names.pools.values().cloned().zip(measured.bill.pools.values().map(figures)).collect()
 }
 
-fn groups(measured: &Measured, groups: &[Group]) -> Map<String, Value> {
-    let entry = |group: &Group| {
+fn groups(measured: &Measured, groups: &[GroupMetrics]) -> Map<String, Value> {
+    let entry = |group: &GroupMetrics| {
         let mut figures = flat(&group.figures);
         figures.insert("resources".into(), resources(measured, &group.usage, false).into());
         (group.name.clone(), figures.into())

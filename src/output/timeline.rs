@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::ResultFile;
-use super::sheet::Sheet;
-use crate::input::live::timeline::Happening;
-use crate::model::{Event, EventKind, Names, Sink, Wants, Worded};
+use super::sheet::CsvBuffer;
+use crate::input::live::timeline::TimelineRow;
+use crate::model::{AsStr, Event, EventKind, Names, Sink, SinkOptions};
 use crate::text::placement;
 use crate::text::rows::FlavorText;
 
@@ -16,9 +16,9 @@ pub const FILE: ResultFile = ResultFile {
 };
 
 /// What really happened. Like a recording it lacks `borrowing`, so no run takes it for a result of its own.
-pub fn write_real(out: impl Write, rows: &[Happening]) -> io::Result<()> {
+pub fn write_real(out: impl Write, rows: &[TimelineRow]) -> io::Result<()> {
     const CELLS: [&str; 7] = ["cluster_queue", "flavors", "pods", "requeue_count", "by", "domains", "check"];
-    let mut sheet = Sheet::new(out, ["time", "workload", "event", "reason"].into_iter().chain(CELLS));
+    let mut sheet = CsvBuffer::new(out, ["time", "workload", "event", "reason"].into_iter().chain(CELLS));
     for row in rows {
         sheet.time(Some(row.time)).text(&row.workload).word(row.event).text(&row.reason);
         CELLS.iter().for_each(|column| _ = sheet.text(row.cells.get(column).map_or("", String::as_str)));
@@ -28,7 +28,7 @@ pub fn write_real(out: impl Write, rows: &[Happening]) -> io::Result<()> {
 }
 
 pub struct TimelineWriter<'a, W: Write> {
-    sheet: Sheet<W>,
+    sheet: CsvBuffer<W>,
     names: &'a Names,
     steps: bool,
     flavors: FlavorText,
@@ -38,7 +38,7 @@ impl<'a, W: Write> TimelineWriter<'a, W> {
     /// `steps` adds the controllers' inner steps.
     pub fn new(out: W, names: &'a Names, steps: bool) -> Self {
         TimelineWriter {
-            sheet: Sheet::new(out, FILE.mark.split(',').chain(["domains"])),
+            sheet: CsvBuffer::new(out, FILE.mark.split(',').chain(["domains"])),
             names,
             steps,
             flavors: FlavorText::default(),
@@ -88,7 +88,7 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
         sheet.end_row();
     }
 
-    fn wants(&self) -> Wants {
-        Wants { steps: self.steps, ..Wants::default() }
+    fn wants(&self) -> SinkOptions {
+        SinkOptions { steps: self.steps, ..SinkOptions::default() }
     }
 }

@@ -1,6 +1,6 @@
 //! The warning that goes before any result whose backtest is far off.
 
-use crate::analysis::metrics::{Backtest, Cause};
+use crate::analysis::metrics::{Backtest, MismatchCause};
 use crate::text::words;
 
 /// `rows` is the backtest of the scenario as written.
@@ -23,14 +23,14 @@ pub fn warning(rows: &[Backtest]) -> Option<String> {
     Some(format!("Do not rely on this yet: {how}.\nLikely cause: {}", because(cause)))
 }
 
-fn because(cause: &Cause) -> String {
+fn because(cause: &MismatchCause) -> String {
     match cause {
-        Cause::Timeout { timeout } => format!(
+        MismatchCause::Timeout { timeout } => format!(
             "each start that fails holds its quota for the timeout, which is {} here. \
              Give the cluster's Kueue configuration with -f, or `kueue` in a scenario.",
             words::duration(*timeout)
         ),
-        Cause::TooLittleQuota { resource, held, quota } => {
+        MismatchCause::TooLittleQuota { resource, held, quota } => {
             let (unit, size) = words::resource_unit(resource);
             format!(
                 "these workloads really held {} {} at once, and the quota here is {}. \
@@ -40,16 +40,16 @@ fn because(cause: &Cause) -> String {
                 words::number(quota / size),
             )
         }
-        Cause::SlowStarts { share } => format!(
+        MismatchCause::SlowStarts { share } => format!(
             "{} of the quota in use here is held for pods that are not ready. Check `startup`, `nodes` and `events`.",
             words::percent(*share)
         ),
-        Cause::MissingLoad { share } => format!(
+        MismatchCause::MissingLoad { share } => format!(
             "while workloads really waited, those of the trace held only {} of the quota here. \
              The trace lacks workloads, or the cluster had less quota or fewer nodes.",
             words::percent(*share)
         ),
-        Cause::OtherRules => "the cluster shared its quota out by other rules. \
+        MismatchCause::OtherRules => "the cluster shared its quota out by other rules. \
              Check each queue's quota and limits, the priorities, preemption and the run times."
             .into(),
     }

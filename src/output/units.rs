@@ -1,6 +1,6 @@
 //! A figure in words, with its unit.
 
-use crate::model::{Figure, FigureKind, Metric, Unit, Worded};
+use crate::model::{AsStr, Figure, FigureKind, Metric, Unit};
 use crate::text::words;
 
 /// `resource` is the one that it is of, if of any.

@@ -2,26 +2,26 @@
 
 use std::io::{self, Write};
 
-use super::junit::{self, Case};
+use super::junit::{self, JunitCase};
 use super::rows::excerpt;
-use crate::analysis::expect::{Outcome, Witness};
+use crate::analysis::expect::{ExpectationChecker, ExpectationOutcome};
 use crate::analysis::metrics::Measured;
 use crate::text::words::printable;
 
 /// The evidence is the part of the timeline that matters; none for a pass or a metric.
-pub struct Verdicts(Vec<Case>);
+pub struct Verdicts(Vec<JunitCase>);
 
 impl Verdicts {
-    pub fn new(witness: &Witness, measured: &Measured, baseline: Option<&Measured>) -> Verdicts {
+    pub fn new(checker: &ExpectationChecker, measured: &Measured, baseline: Option<&Measured>) -> Verdicts {
         let scenario = measured.scenario;
         let verdicts =
-            scenario.expectations.iter().zip(witness.judge(measured, baseline)).map(|(expectation, judgement)| {
+            scenario.expectations.iter().zip(checker.judge(measured, baseline)).map(|(expectation, judgement)| {
                 let rows = match judgement.outcome {
-                    Outcome::Passed => Vec::new(),
-                    _ => witness.evidence(&expectation.rule, &judgement, &scenario.names),
+                    ExpectationOutcome::Passed => Vec::new(),
+                    _ => checker.evidence(&expectation.rule, &judgement, &scenario.names),
                 };
                 let evidence = if rows.is_empty() { String::new() } else { excerpt(&rows) };
-                Case {
+                JunitCase {
                     name: printable(&expectation.text),
                     outcome: judgement.outcome,
                     why: printable(&judgement.why),
@@ -31,24 +31,25 @@ impl Verdicts {
         Verdicts(verdicts.collect())
     }
 
-    fn count(&self, outcome: Outcome) -> usize {
+    fn count(&self, outcome: ExpectationOutcome) -> usize {
         self.0.iter().filter(|verdict| verdict.outcome == outcome).count()
     }
 
     pub fn all_passed(&self) -> bool {
-        self.count(Outcome::Passed) == self.0.len()
+        self.count(ExpectationOutcome::Passed) == self.0.len()
     }
 
     /// `None` for a scenario with no expectations.
     pub fn paragraph(&self) -> Option<String> {
         let [passed, failed, not_reached] =
-            [Outcome::Passed, Outcome::Failed, Outcome::NotReached].map(|outcome| self.count(outcome));
+            [ExpectationOutcome::Passed, ExpectationOutcome::Failed, ExpectationOutcome::NotReached]
+                .map(|outcome| self.count(outcome));
         let mut text = format!("Expectations: {passed} passed, {failed} failed, {not_reached} not reached\n");
-        for Case { name, outcome, why, evidence } in &self.0 {
+        for JunitCase { name, outcome, why, evidence } in &self.0 {
             let word = match outcome {
-                Outcome::Passed => "passed",
-                Outcome::Failed => "FAILED",
-                Outcome::NotReached => "NOT REACHED",
+                ExpectationOutcome::Passed => "passed",
+                ExpectationOutcome::Failed => "FAILED",
+                ExpectationOutcome::NotReached => "NOT REACHED",
             };
             text += &format!("  {word:<11}  {name}\n");
             for line in why.lines().chain(evidence.lines()) {

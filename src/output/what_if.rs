@@ -2,8 +2,8 @@
 
 use super::losses;
 use crate::experiment::CommandLine;
-use crate::experiment::what_if::{Advice, Edit, NOW, WhatIf, quantity};
-use crate::model::{JobId, Span, Time, Worded};
+use crate::experiment::what_if::{Edit, NOW, WhatIf, WhatIfAdvice, quantity};
+use crate::model::{AsStr, Duration, JobId, Time};
 use crate::text::words;
 
 pub fn what_if(answer: &WhatIf) -> String {
@@ -26,7 +26,7 @@ pub fn what_if(answer: &WhatIf) -> String {
     paragraphs.join("\n\n")
 }
 
-fn rounded(span: Span) -> String {
+fn rounded(span: Duration) -> String {
     words::duration(span.seconds())
 }
 
@@ -104,7 +104,7 @@ fn change(answer: &WhatIf, edit: &Edit) -> String {
     }
 }
 
-fn gain(answer: &WhatIf, advice: &Advice) -> String {
+fn gain(answer: &WhatIf, advice: &WhatIfAdvice) -> String {
     if answer.question.plan.is_none() {
         let after = advice.starts[0] - answer.submit;
         return match answer.starts[0] {
@@ -113,12 +113,12 @@ fn gain(answer: &WhatIf, advice: &Advice) -> String {
         };
     }
     let pairs = answer.starts.iter().zip(&advice.starts).filter(|(_, changed)| **changed != Time::NEVER);
-    let mut gains: Vec<Span> = pairs.map(|(&before, &changed)| before - changed).collect();
+    let mut gains: Vec<Duration> = pairs.map(|(&before, &changed)| before - changed).collect();
     gains.sort_unstable();
     match gains.get(gains.len() / 2) {
         None => "In no future do its pods become ready by the horizon.".into(),
-        Some(&Span::NEVER) => "Without the change it is not likely to start by the horizon.".into(),
-        Some(&gain) if gain < Span::SECOND => "It is likely to start as soon without the change.".into(),
+        Some(&Duration::NEVER) => "Without the change it is not likely to start by the horizon.".into(),
+        Some(&gain) if gain < Duration::SECOND => "It is likely to start as soon without the change.".into(),
         Some(&gain) => format!("It would start about {} sooner.", rounded(gain)),
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::Dice;
-use crate::model::{Delay, Dist, JobId, Luck, Purpose, Reaction, Scenario, Span, Time, Worded};
+use crate::engine::KeyedRng;
+use crate::model::{AsStr, Delay, Dist, Duration, JobId, Purpose, Reaction, RngKey, Scenario, Time};
 
 pub struct Delays {
     /// Nothing can make a fixed latency differ, or needs reactions counted.
@@ -58,19 +58,19 @@ impl Delays {
                     Some(_) => (delay.workload, delay.occurrence) == (workload, occurrence),
                 }
         });
-        let luck = workload.map_or(Luck(0), |workload| scenario.workloads[workload].luck);
-        let dice = Dice::new(seed, Purpose::Reaction, luck).nth(*count).part(Luck::of(reaction.word()).0);
-        Delay { workload, reaction, occurrence, takes: set.map_or_else(|| dice.span(usual), |delay| delay.takes) }
+        let rng_key = workload.map_or(RngKey(0), |workload| scenario.workloads[workload].rng_key);
+        let rng = KeyedRng::new(seed, Purpose::Reaction, rng_key).nth(*count).part(RngKey::of(reaction.word()).0);
+        Delay { workload, reaction, occurrence, takes: set.map_or_else(|| rng.span(usual), |delay| delay.takes) }
     }
 
     /// What the faults in force make of a delay.
-    pub fn under_faults(&mut self, delay: Delay, now: Time) -> Span {
+    pub fn under_faults(&mut self, delay: Delay, now: Time) -> Duration {
         let is_lost = |&(reaction, workload): &(Reaction, Option<JobId>)| {
             reaction == delay.reaction && (workload.is_none() || workload == delay.workload)
         };
         if let Some(index) = self.losses.iter().position(is_lost) {
             self.losses.remove(index);
-            return Span::NEVER;
+            return Duration::NEVER;
         }
         // The batch period is a timer inside Kueue, which a slow API server does not stretch.
         if matches!(delay.reaction, Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch) {

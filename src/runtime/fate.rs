@@ -1,8 +1,8 @@
 //! What chance and the scenario have in store for a workload.
 
 use super::Runtime;
-use crate::engine::Dice;
-use crate::model::{CheckAnswer, CheckId, CheckState, Dist, JobId, Purpose, Reply, Scenario, Span};
+use crate::engine::KeyedRng;
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Duration, JobId, Purpose, Reply, Scenario};
 
 /// The entry for the nth time, counted from 1; the last entry repeats.
 pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
@@ -10,26 +10,26 @@ pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
 }
 
 /// The work of one of its tasks. Without `completions` there is only task 0.
-pub fn runtime(rt: &Runtime, workload: JobId, task: u32) -> Span {
+pub fn runtime(rt: &Runtime, workload: JobId, task: u32) -> Duration {
     super::work::task_runtime(rt.scenario, rt.seed, workload, task)
 }
 
 /// What is kept of so much work when a pod goes.
-pub fn last_checkpoint(rt: &Runtime, workload: JobId, done: Span) -> Span {
-    let dice = rt.dice(Purpose::Checkpoint, workload);
-    let every = rt.scenario.behaviour_of(workload).checkpoint.map_or(Span::NEVER, |every| dice.span(every));
-    done - Span(done.0.checked_rem(every.0).unwrap_or(0))
+pub fn last_checkpoint(rt: &Runtime, workload: JobId, done: Duration) -> Duration {
+    let rng = rt.rng(Purpose::Checkpoint, workload);
+    let every = rt.scenario.behaviour_of(workload).checkpoint.map_or(Duration::NEVER, |every| rng.span(every));
+    done - Duration(done.0.checked_rem(every.0).unwrap_or(0))
 }
 
 fn is_broken(scenario: &Scenario, seed: u64, workload: JobId) -> bool {
-    let dice = Dice::new(seed, Purpose::Broken, scenario.workloads[workload].luck);
-    dice.chance(scenario.behaviour_of(workload).broken_rate)
+    let rng = KeyedRng::new(seed, Purpose::Broken, scenario.workloads[workload].rng_key);
+    rng.chance(scenario.behaviour_of(workload).broken_rate)
 }
 
 /// How long a pod of this start takes to become ready.
 pub fn startup(rt: &Runtime, workload: JobId, start: u32) -> Dist {
     let behaviour = rt.scenario.behaviour_of(workload);
-    let fails = rt.dice(Purpose::StartFailure, workload).nth(start).chance(behaviour.start_failure_rate);
+    let fails = rt.rng(Purpose::StartFailure, workload).nth(start).chance(behaviour.start_failure_rate);
     if fails || is_broken(rt.scenario, rt.seed, workload) { Dist::NEVER } else { nth(&behaviour.startup, start)[0] }
 }
 

@@ -1,8 +1,8 @@
 //! What Kueue and the cluster share during a run: the clock, the dice, delays and the timeline.
 
+mod could_start_later;
 mod delays;
 mod fate;
-mod soundness;
 mod task;
 mod work;
 
@@ -10,25 +10,27 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+pub use self::could_start_later::{Attempts, could_have_started};
 use self::delays::Delays;
 pub use self::fate::{check_answer, could_start, last_checkpoint, runtime, startup};
-pub use self::soundness::{Attempts, is_sound};
-pub use self::task::{CloudTask, ClusterTask, JobReport, KueueTask, NodeNews, Order, PendingCheck, Request, Task};
+pub use self::task::{
+    CloudTask, ClusterCommand, ClusterTask, JobReport, KueueTask, NodeEvent, PendingCheck, ProvisioningRequest, Task,
+};
 pub use self::work::undisturbed_runtime;
-use crate::engine::{Agenda, Dice, Rank};
+use crate::engine::{EventQueue, KeyedRng, TaskRank};
 use crate::model::{
-    CheckId, Deactivation, Dist, Event, EventKind, EventName, EventRef, JobId, Note, Purpose, Reaction, Scenario, Sink,
-    Span, Step, Time, Wants, When,
+    CheckId, Deactivation, Dist, Duration, Event, EventKind, EventName, EventRef, JobId, Note, Purpose, Reaction,
+    Scenario, Sink, SinkOptions, Step, Time, When,
 };
 
 pub struct Runtime<'a> {
     pub scenario: &'a Scenario,
     pub seed: u64,
-    pub agenda: Agenda<Task>,
+    pub event_queue: EventQueue<Task>,
     pub delays: Delays,
-    pub wants: Wants,
+    pub wants: SinkOptions,
     /// What Kueue has asked of the cluster during this task.
-    pub orders: VecDeque<Order>,
+    pub commands: VecDeque<ClusterCommand>,
     /// When the next workload is submitted, which is not on the agenda.
     pub next_arrival: Time,
     /// The time of the last timeline event.
@@ -42,14 +44,14 @@ pub struct Runtime<'a> {
     /// Since when, for the reservations that a run finds at its start with a check still to answer.
     pub checks_under_way: FxHashMap<(JobId, CheckId, u32), Time>,
     /// See `ClusterState::ran_before`.
-    pub ran_before: Span,
+    pub ran_before: Duration,
     /// How many ProvisioningRequests each workload has made for each check.
     pub requests_made: FxHashMap<(JobId, CheckId), u32>,
     sink: &'a mut dyn Sink,
     /// How often each event that a trigger waits for has happened.
     watched: FxHashMap<(JobId, EventName), u32>,
     /// For each event that a trigger waits for, the scripted events that follow it: their indexes and delays.
-    triggered: FxHashMap<(JobId, EventName, u32), Vec<(usize, Span)>>,
+    triggered: FxHashMap<(JobId, EventName, u32), Vec<(usize, Duration)>>,
     shows_steps: bool,
 }
 
@@ -59,17 +61,17 @@ impl<'a> Runtime<'a> {
         let mut runtime = Runtime {
             scenario,
             seed,
-            agenda: Agenda::new(),
+            event_queue: EventQueue::new(),
             delays: Delays::new(scenario, wants.reactions),
             wants,
-            orders: VecDeque::new(),
+            commands: VecDeque::new(),
             next_arrival: Time::ZERO,
             last_event: Time::ZERO,
             last_progress: Time::ZERO,
             progress_count: 0,
             scripted_ahead: 0,
             checks_under_way: FxHashMap::default(),
-            ran_before: Span::ZERO,
+            ran_before: Duration::ZERO,
             requests_made: FxHashMap::default(),
             sink,
             watched: FxHashMap::default(),
@@ -90,12 +92,12 @@ impl<'a> Runtime<'a> {
     }
 
     pub fn now(&self) -> Time {
-        self.agenda.now()
+        self.event_queue.now()
     }
 
     /// The last instant up to which nothing else is due, or now.
     pub fn quiet_until(&self) -> Time {
-        Time(self.agenda.earliest().min(self.next_arrival).0 - 1).max(self.now())
+        Time(self.event_queue.earliest().min(self.next_arrival).0 - 1).max(self.now())
     }
 
     /// A time as Kueue stores it: cut to the whole second.
@@ -109,23 +111,23 @@ impl<'a> Runtime<'a> {
     }
 
     /// The Job object, which only Kueue's Job reconciler reads. Every other part reads the Workload.
-    pub fn job(&self, job: JobId) -> &'a crate::model::Workload {
+    pub fn job(&self, job: JobId) -> &'a crate::model::Job {
         &self.scenario.workloads[job]
     }
 
-    pub fn dice(&self, purpose: Purpose, workload: JobId) -> Dice {
-        Dice::new(self.seed, purpose, self.scenario.workloads[workload].luck)
+    pub fn rng(&self, purpose: Purpose, workload: JobId) -> KeyedRng {
+        KeyedRng::new(self.seed, purpose, self.scenario.workloads[workload].rng_key)
     }
 
     #[inline]
     pub fn at(&mut self, time: Time, task: impl Into<Task>) {
         let task = task.into();
         let rank = match task {
-            Task::Kueue(KueueTask::Schedule) => Rank::Last,
-            Task::Cluster(ClusterTask::Place) => Rank::Late,
-            _ => Rank::Normal,
+            Task::Kueue(KueueTask::Schedule) => TaskRank::Last,
+            Task::Cluster(ClusterTask::Place) => TaskRank::Late,
+            _ => TaskRank::Normal,
         };
-        self.agenda.add(time, rank, task);
+        self.event_queue.add(time, rank, task);
     }
 
     /// Starts a reaction that ends in `task`. Returns false if it is lost.
@@ -146,12 +148,12 @@ impl<'a> Runtime<'a> {
     }
 
     #[cold]
-    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Dist) -> Span {
+    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Dist) -> Duration {
         let delay = self.delays.draw(self.scenario, self.seed, reaction, workload, usual);
         if self.wants.reactions {
             self.note(Note::Reacting(delay));
         }
-        self.delays.under_faults(delay, self.agenda.now())
+        self.delays.under_faults(delay, self.event_queue.now())
     }
 
     pub fn emit(&mut self, workload: JobId, kind: EventKind) {
@@ -169,16 +171,16 @@ impl<'a> Runtime<'a> {
         self.sink = Box::leak(Box::new(Mute));
     }
 
-    pub fn order(&mut self, order: Order) {
-        self.orders.push_back(order);
+    pub fn command(&mut self, command: ClusterCommand) {
+        self.commands.push_back(command);
     }
 
     /// Kueue cannot know whether the workload was sound, but those who read the timeline want to.
     pub fn emit_deactivation(&mut self, workload: JobId, cause: Deactivation, starts: u32, reservations: u32) {
         let requests = |check| self.requests_made.get(&(workload, check)).copied().unwrap_or(0);
-        let attempts = soundness::Attempts { until: self.now(), starts, reservations, requests: &requests };
-        let sound = soundness::is_sound(self.scenario, self.seed, workload, &attempts);
-        self.emit(workload, EventKind::Deactivated { cause, sound });
+        let attempts = could_start_later::Attempts { until: self.now(), starts, reservations, requests: &requests };
+        let could_have_started = could_start_later::could_have_started(self.scenario, self.seed, workload, &attempts);
+        self.emit(workload, EventKind::Deactivated { cause, could_have_started });
     }
 
     pub fn step(&mut self, workload: JobId, step: Step, requeue_count: u32) {
@@ -201,9 +203,10 @@ impl<'a> Runtime<'a> {
     }
 
     /// Puts off the stall until `lasts` from now at least.
-    pub fn progress(&mut self, lasts: Span) {
+    pub fn progress(&mut self, lasts: Duration) {
         self.progress_count += 1;
-        self.last_progress = self.last_progress.max(self.now() + if lasts == Span::NEVER { Span::ZERO } else { lasts });
+        self.last_progress =
+            self.last_progress.max(self.now() + if lasts == Duration::NEVER { Duration::ZERO } else { lasts });
     }
 
     fn script(&mut self, time: Time, index: usize) {

@@ -67,7 +67,7 @@ pub struct PendingCheck {
 
 /// A ProvisioningRequest.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct ProvisioningRequest {
     pub pending: PendingCheck,
     pub admission: Arc<Admission>,
     /// By pod set, how many pods it wants room for.
@@ -160,7 +160,7 @@ pub enum CloudTask {
 }
 
 #[derive(Clone, Debug)]
-pub enum Order {
+pub enum ClusterCommand {
     /// `start` counts from 1, across resubmissions.
     Start {
         workload: JobId,
@@ -176,7 +176,7 @@ pub enum Order {
     /// The Job is finished or deleted.
     Forget(JobId),
     Check(PendingCheck),
-    Provision(Box<Request>),
+    Provision(Box<ProvisioningRequest>),
     DeleteRequests(JobId),
     /// Its pods are to go by this topology assignment from now on.
     Reassign {
@@ -187,7 +187,7 @@ pub enum Order {
 
 /// What the API server shows of a node. Only topology-aware scheduling watches it.
 #[derive(Clone, Debug)]
-pub enum NodeNews {
+pub enum NodeEvent {
     /// It is there, ready and not cordoned, or it is no longer.
     Usable(bool),
     Deleted,

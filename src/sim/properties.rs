@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use super::Site;
 use super::referee::Referee;
 use crate::kueue::Shortcuts;
-use crate::model::{Amount, Decisions, Event, EventKind, Id, JobId, Note, Scenario, Sink, Time, Wants};
+use crate::model::{Amount, Decisions, Event, EventKind, Id, JobId, Note, Scenario, Sink, SinkOptions, Time};
 use crate::runtime::KueueTask;
 use crate::testing::{Log, Mix, for_each_of, for_each_seed, random_scenario, random_scenario_of, seeds};
 
-fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: Wants) -> Vec<Event> {
+fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: SinkOptions) -> Vec<Event> {
     let mut log = Log { wants, ..Log::default() };
     super::run_sites(vec![Site::new(scenario, scenario.seed, &mut log, shortcuts)]).unwrap();
     log.events.retain(|event| !event.kind.name().is_step());
@@ -60,8 +60,8 @@ fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
     for_each_seed(&[1315, 3242, 14009, 424], |seed| {
         for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology, Mix::Throttled] {
             let scenario = random_scenario_of(mix, seed);
-            let [tuned, plain] =
-                [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, Wants::default()));
+            let [tuned, plain] = [Shortcuts::All, Shortcuts::None]
+                .map(|shortcuts| timeline(&scenario, shortcuts, SinkOptions::default()));
             assert_same(seed, &tuned, &plain);
         }
     });
@@ -69,15 +69,15 @@ fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
 
 #[test]
 fn neither_running_again_nor_watching_changes_the_timeline() {
-    let decisions = Wants { decisions: Decisions::About(JobId(0)), ..Wants::default() };
-    let everything = Wants { steps: true, reactions: true, ..decisions };
+    let decisions = SinkOptions { decisions: Decisions::About(JobId(0)), ..SinkOptions::default() };
+    let everything = SinkOptions { steps: true, reactions: true, ..decisions };
     for_each_seed(&[], |seed| {
         let scenario = random_scenario_of(
             [Mix::Everything, Mix::LoneQueues, Mix::Topology, Mix::Contended, Mix::Throttled][seed as usize % 5],
             seed,
         );
-        let first = timeline(&scenario, Shortcuts::All, Wants::default());
-        for wants in [Wants::default(), decisions, everything] {
+        let first = timeline(&scenario, Shortcuts::All, SinkOptions::default());
+        for wants in [SinkOptions::default(), decisions, everything] {
             assert_same(seed, &first, &timeline(&scenario, Shortcuts::All, wants));
         }
     });
@@ -106,7 +106,7 @@ fn two_sites_in_one_run_have_the_timelines_that_they_have_alone() {
         let sites = pairs.map(|(scenario, sink)| Site::new(scenario, scenario.seed, sink, Shortcuts::All));
         super::run_sites(sites.collect()).unwrap();
         for (scenario, sink) in scenarios.iter().zip(&sinks) {
-            assert_same(seed, &sink.events, &timeline(scenario, Shortcuts::All, Wants::default()));
+            assert_same(seed, &sink.events, &timeline(scenario, Shortcuts::All, SinkOptions::default()));
         }
     });
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Admission, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Deactivation, Ending, Event,
-    EventKind, Eviction, FlavorResource, JobId, Note, Object, PreemptionPolicy, Scenario, Sink, Span, Time,
+    Action, Admission, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Deactivation, Duration, Ending,
+    Event, EventKind, Eviction, FlavorResource, JobId, Note, Object, PreemptionPolicy, Scenario, Sink, Time,
 };
 
 /// Longer than any delay with which the random scenarios' Kueue sees an `apply` or a Job.
-const LAG: Span = Span::SECOND.times(45);
+const LAG: Duration = Duration::SECOND.times(45);
 
 #[derive(Clone, Default)]
-struct Life {
+struct RefereeWorkload {
     reserved: Option<Arc<Admission>>,
     admitted: bool,
     ready: bool,
@@ -23,26 +23,26 @@ struct Life {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Node {
+enum RefereeNode {
     Queue(ClusterQueueId),
     Cohort(CohortId),
 }
 
 /// The objects as they were until some time.
 #[derive(Clone)]
-struct Rules<'s> {
+struct ObjectsUntil<'s> {
     until: Time,
     queues: BTreeMap<ClusterQueueId, &'s ClusterQueueSpec>,
-    nodes: BTreeMap<Node, &'s CohortSpec>,
+    nodes: BTreeMap<RefereeNode, &'s CohortSpec>,
     leads_to: BTreeMap<u32, ClusterQueueId>,
 }
 
 pub struct Referee<'s> {
     scenario: &'s Scenario,
     now: Time,
-    lives: BTreeMap<JobId, Life>,
+    lives: BTreeMap<JobId, RefereeWorkload>,
     /// Kueue sees a change late, so a decision may follow any that was in force a moment ago.
-    rules: Vec<Rules<'s>>,
+    rules: Vec<ObjectsUntil<'s>>,
     /// When `blockAdmission` began to hold the scheduler without a break, and when it last let go.
     /// A cycle that it held acts on the snapshot that it took before.
     held: (Time, Time),
@@ -51,38 +51,39 @@ pub struct Referee<'s> {
     priorities: Vec<(JobId, i32)>,
 }
 
-impl<'s> Rules<'s> {
+impl<'s> ObjectsUntil<'s> {
     fn store(&mut self, objects: &'s [Object]) {
         for object in objects {
             match object {
-                Object::Cohort(id, spec) => _ = self.nodes.insert(Node::Cohort(*id), spec),
+                Object::Cohort(id, spec) => _ = self.nodes.insert(RefereeNode::Cohort(*id), spec),
                 Object::LocalQueue(id, spec) => _ = self.leads_to.insert(id.0, spec.cluster_queue),
                 Object::ClusterQueue(id, spec) => {
                     self.queues.insert(*id, spec);
-                    self.nodes.insert(Node::Queue(*id), &spec.quota);
+                    self.nodes.insert(RefereeNode::Queue(*id), &spec.quota);
                 }
                 Object::Flavor(..) | Object::AdmissionCheck(..) | Object::RequestConfig(..) => {}
             }
         }
     }
 
-    fn parent(&self, node: Node) -> Option<Node> {
-        self.nodes.get(&node)?.parent.map(Node::Cohort)
+    fn parent(&self, node: RefereeNode) -> Option<RefereeNode> {
+        self.nodes.get(&node)?.parent.map(RefereeNode::Cohort)
     }
 
-    fn path_up(&self, queue: ClusterQueueId) -> impl Iterator<Item = Node> {
-        std::iter::successors(Some(Node::Queue(queue)), |&node| self.parent(node))
+    fn path_up(&self, queue: ClusterQueueId) -> impl Iterator<Item = RefereeNode> {
+        std::iter::successors(Some(RefereeNode::Queue(queue)), |&node| self.parent(node))
     }
 
     /// A node's quota with what its children lend, its usage, and its two limits.
     fn account(
         &self,
-        node: Node,
+        node: RefereeNode,
         key: FlavorResource,
         held: &[&Admission],
     ) -> (Amount, Amount, Option<Amount>, Option<Amount>) {
         let quota = self.nodes[&node].quotas().find(|(each, _)| *each == key).map(|(_, quota)| quota);
-        let own = held.iter().filter(|held| Node::Queue(held.cluster_queue) == node).flat_map(|held| &held.usage);
+        let own =
+            held.iter().filter(|held| RefereeNode::Queue(held.cluster_queue) == node).flat_map(|held| &held.usage);
         let mut used = own.filter(|(each, _)| *each == key).map(|&(_, amount)| amount).sum();
         let mut total = quota.map_or(Amount::ZERO, |quota| quota.nominal);
         for &child in self.nodes.keys().filter(|&&child| self.parent(child) == Some(node)) {
@@ -110,8 +111,12 @@ impl<'s> Rules<'s> {
 
 impl<'s> Referee<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        let mut rules =
-            Rules { until: Time::NEVER, queues: BTreeMap::new(), nodes: BTreeMap::new(), leads_to: BTreeMap::new() };
+        let mut rules = ObjectsUntil {
+            until: Time::NEVER,
+            queues: BTreeMap::new(),
+            nodes: BTreeMap::new(),
+            leads_to: BTreeMap::new(),
+        };
         rules.store(&scenario.objects);
         Referee {
             scenario,
@@ -137,14 +142,14 @@ impl<'s> Referee<'s> {
         }
     }
 
-    fn in_force(&self) -> impl Iterator<Item = &Rules<'s>> {
+    fn in_force(&self) -> impl Iterator<Item = &ObjectsUntil<'s>> {
         // With a steady Kueue the old rules go within moments.
         let faulty = self
             .scenario
             .events
             .iter()
             .any(|event| matches!(event.action, Action::KueueDown { .. } | Action::SlowControlPlane { .. }));
-        let lag = if faulty { LAG } else { Span::SECOND };
+        let lag = if faulty { LAG } else { Duration::SECOND };
         let snapshot = if self.held.1 == self.now { self.held.0 } else { self.now };
         self.rules.iter().filter(move |rules| rules.until + lag >= snapshot)
     }
@@ -182,59 +187,64 @@ impl<'s> Referee<'s> {
     }
 
     /// The workload's life after the event, if the event may happen now.
-    fn after(&self, event: &Event) -> Option<Life> {
+    fn after(&self, event: &Event) -> Option<RefereeWorkload> {
         let Some(life) = self.lives.get(&event.workload).cloned() else {
-            return (event.kind == EventKind::Created).then(Life::default);
+            return (event.kind == EventKind::Created).then(RefereeWorkload::default);
         };
         let limit = self.scenario.settings.pods_ready.and_then(|rules| rules.backoff_limit).unwrap_or(u32::MAX);
         let (reserved, active) = (life.reserved.is_some(), !life.inactive);
         let (legal, next) = match event.kind {
             _ if life.over => (false, life),
-            EventKind::Created => (life.inactive && !reserved, Life::default()),
+            EventKind::Created => (life.inactive && !reserved, RefereeWorkload::default()),
             EventKind::QuotaReserved(ref new) => (
                 active && !reserved && self.within_quota(new),
-                Life { reserved: Some(new.clone()), evicted: false, ..life },
+                RefereeWorkload { reserved: Some(new.clone()), evicted: false, ..life },
             ),
             EventKind::TopologyAssigned(ref new) => {
-                (reserved && !life.evicted, Life { reserved: Some(new.clone()), ..life })
+                (reserved && !life.evicted, RefereeWorkload { reserved: Some(new.clone()), ..life })
             }
             EventKind::CheckAnswered(..) => (reserved, life),
             EventKind::Admitted => {
-                (active && reserved && !life.admitted && !life.evicted, Life { admitted: true, ..life })
+                (active && reserved && !life.admitted && !life.evicted, RefereeWorkload { admitted: true, ..life })
             }
-            EventKind::AdmissionRevoked => (life.admitted, Life { admitted: false, ready: false, ..life }),
-            EventKind::PodsReady(_) => (life.admitted && (!life.ready || life.evicted), Life { ready: true, ..life }),
-            EventKind::PodsNotReady => (life.ready && !life.evicted, Life { ready: false, ..life }),
+            EventKind::AdmissionRevoked => (life.admitted, RefereeWorkload { admitted: false, ready: false, ..life }),
+            EventKind::PodsReady(_) => {
+                (life.admitted && (!life.ready || life.evicted), RefereeWorkload { ready: true, ..life })
+            }
+            EventKind::PodsNotReady => (life.ready && !life.evicted, RefereeWorkload { ready: false, ..life }),
             EventKind::Evicted { reason: Eviction::PodsReadyTimeout, requeue_count, .. } => {
                 let timeouts = life.timeouts + 1;
                 let counted =
                     timeouts <= limit && requeue_count.is_some_and(|count| timeouts <= count && count <= limit);
-                (life.admitted && !life.ready && !life.evicted && counted, Life { evicted: true, timeouts, ..life })
+                (
+                    life.admitted && !life.ready && !life.evicted && counted,
+                    RefereeWorkload { evicted: true, timeouts, ..life },
+                )
             }
             EventKind::Evicted { reason, by, .. } => {
                 let may = if reason.is_deactivation() { life.inactive } else { reserved && active };
                 let by_policy = by.is_none_or(|by| self.within_policy(event.workload, by, reason));
-                (may && !life.evicted && by_policy, Life { evicted: true, ..life })
+                (may && !life.evicted && by_policy, RefereeWorkload { evicted: true, ..life })
             }
             EventKind::QuotaReleased => (
                 reserved && (life.evicted || !life.admitted),
-                Life { reserved: None, admitted: false, ready: false, ..life },
+                RefereeWorkload { reserved: None, admitted: false, ready: false, ..life },
             ),
             EventKind::Requeued(_) => (!reserved && life.evicted, life),
             EventKind::Deactivated { cause, .. } => {
                 let has_limit = cause != Deactivation::RequeuingLimitExceeded || limit < u32::MAX;
-                (active && has_limit, Life { inactive: true, timeouts: 0, ..life })
+                (active && has_limit, RefereeWorkload { inactive: true, timeouts: 0, ..life })
             }
-            EventKind::Reactivated => (life.inactive, Life { inactive: false, ..life }),
-            EventKind::Finished(_) => (life.admitted, Life { over: true, ..life }),
+            EventKind::Reactivated => (life.inactive, RefereeWorkload { inactive: false, ..life }),
+            EventKind::Finished(_) => (life.admitted, RefereeWorkload { over: true, ..life }),
             EventKind::PodsReclaimed { ref shrunk, .. } => match shrunk {
                 Some(shrunk) => (
                     active && life.reserved.as_ref() == Some(&shrunk.from) && shrunk.to.pods() < shrunk.from.pods(),
-                    Life { reserved: Some(shrunk.to.clone()), ..life },
+                    RefereeWorkload { reserved: Some(shrunk.to.clone()), ..life },
                 ),
                 None => (true, life),
             },
-            EventKind::Deleted => (true, Life { over: true, ..life }),
+            EventKind::Deleted => (true, RefereeWorkload { over: true, ..life }),
             EventKind::Step { .. } => (true, life),
         };
         legal.then_some(next)

@@ -2,7 +2,7 @@
 
 use super::Site;
 use crate::kueue::Shortcuts;
-use crate::model::{ClusterState, Ended, Ending, Halt, JobId, PodsCondition, Scenario, Sink, Span, Table, Time};
+use crate::model::{ClusterState, Duration, Ended, Ending, Halt, JobId, PodsCondition, Scenario, Sink, Table, Time};
 
 /// Runs on from a state, to the scenario's end or until the caller has seen `enough`.
 ///
@@ -43,13 +43,13 @@ impl Site<'_> {
         self.rt.ran_before = state.ran_before;
         self.kueue.resume(&mut self.rt, state);
         self.cluster.resume(&mut self.rt, state);
-        self.obey_orders();
+        self.execute_commands();
     }
 
     fn run_to(&mut self, time: Time) -> Result<(), Halt> {
         self.run_instant()?;
         while self.rt.now() < time {
-            self.rt.agenda.advance(self.rt.next_arrival.min(time), |_, _| false);
+            self.rt.event_queue.advance(self.rt.next_arrival.min(time), |_, _| false);
             self.run_instant()?;
         }
         Ok(())
@@ -58,7 +58,7 @@ impl Site<'_> {
     fn state(&self) -> ClusterState {
         let mut state = self.kueue.state(&self.rt);
         self.cluster.add_to(&self.rt, &mut state);
-        let back = Span(-self.rt.now().0);
+        let back = Duration(-self.rt.now().0);
         let shift = |time: &mut Time| *time = if *time == Time::NEVER { *time } else { *time + back };
         state.usage.iter_mut().for_each(|usage| shift(&mut usage.sampled));
         for (_, workload) in &mut state.workloads {

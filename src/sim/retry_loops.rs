@@ -7,26 +7,26 @@ use rustc_hash::FxHashMap;
 
 use crate::kueue::Kueue;
 use crate::model::{
-    Behaviour, BehaviourId, CheckState, Dist, JobId, Note, Reply, Scenario, Span, Table, Time, WorkloadId,
+    Behaviour, BehaviourId, CheckState, Dist, Duration, JobId, Note, Reply, Scenario, Table, Time, WorkloadId,
 };
 use crate::runtime::{KueueTask, Runtime, could_start};
 
 /// So many rounds in a row, each shorter than `QUICK`, are a loop.
 const ROUNDS: u32 = 100;
-const QUICK: Span = Span::MINUTE;
+const QUICK: Duration = Duration::MINUTE;
 /// For all rested workloads together, each time that the run gets further.
 const ROUNDS_AFTER_PROGRESS: u32 = 20;
 
 pub struct RetryLoops {
     /// After how many reservations its script only repeats, if that may be a failure.
     scripted: Table<BehaviourId, Option<u32>>,
-    streaks: FxHashMap<JobId, Streak>,
-    rested: Vec<WorkloadId>,
+    streaks: FxHashMap<JobId, RetryStreak>,
+    paused: Vec<WorkloadId>,
     progress_seen: u64,
     rounds_left: u32,
 }
 
-struct Streak {
+struct RetryStreak {
     since: Time,
     rounds: u32,
     /// The last round.
@@ -51,11 +51,11 @@ fn scripted(behaviour: &Behaviour) -> Option<u32> {
 impl RetryLoops {
     pub fn new(scenario: &Scenario) -> RetryLoops {
         let scripted = scenario.behaviours.values().map(scripted).collect();
-        RetryLoops { scripted, streaks: FxHashMap::default(), rested: Vec::new(), progress_seen: 0, rounds_left: 0 }
+        RetryLoops { scripted, streaks: FxHashMap::default(), paused: Vec::new(), progress_seen: 0, rounds_left: 0 }
     }
 
     /// Whether the workload controller's next look at this workload is put off.
-    pub fn rests(&mut self, rt: &mut Runtime, kueue: &Kueue, id: WorkloadId) -> bool {
+    pub fn should_pause(&mut self, rt: &mut Runtime, kueue: &Kueue, id: WorkloadId) -> bool {
         let workload = id.job;
         let Some(scripted) = self.scripted[rt.scenario.workloads[workload].behaviour] else { return false };
         let Some(reservation) = kueue.reservation_held(id).filter(|&number| number > scripted) else {
@@ -67,7 +67,7 @@ impl RetryLoops {
             return false;
         }
         let now = rt.now();
-        let fresh = || Streak { since: now, rounds: 0, reservation, began: now, is_reported: false };
+        let fresh = || RetryStreak { since: now, rounds: 0, reservation, began: now, is_reported: false };
         let streak = self.streaks.entry(workload).or_insert_with(fresh);
         if std::mem::replace(&mut streak.reservation, reservation) == reservation {
             return false;
@@ -83,18 +83,18 @@ impl RetryLoops {
         if !std::mem::replace(&mut streak.is_reported, true) {
             rt.note(Note::RetryLoop { workload, since: streak.since });
         }
-        let rests = self.rounds_left == 0;
+        let should_pause = self.rounds_left == 0;
         self.rounds_left = self.rounds_left.saturating_sub(1);
-        if rests {
-            self.rested.push(id);
+        if should_pause {
+            self.paused.push(id);
         }
-        rests
+        should_pause
     }
 
     pub fn wake_on_progress(&mut self, rt: &mut Runtime) {
         if std::mem::replace(&mut self.progress_seen, rt.progress_count) != rt.progress_count {
             self.rounds_left = ROUNDS_AFTER_PROGRESS;
-            self.rested.drain(..).for_each(|workload| rt.at(rt.now(), KueueTask::Reconcile(workload)));
+            self.paused.drain(..).for_each(|workload| rt.at(rt.now(), KueueTask::Reconcile(workload)));
         }
     }
 }

@@ -4,12 +4,12 @@ use super::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{
-    Action, Completion, Deactivation, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, Sink, Span, Time,
+    Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, Sink, Time,
 };
 use crate::runtime::{KueueTask, Runtime, Task};
 
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
-const STALL: Span = Span::DAY.times(7);
+const STALL: Duration = Duration::DAY.times(7);
 
 /// The limits on tasks in a run and in one instant: a base, and so many more for each thing that [`size`] counts.
 const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
@@ -27,14 +27,14 @@ fn size(scenario: &Scenario) -> u64 {
 }
 
 /// Whether something has made the task needless since it was planned.
-fn is_void(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
+fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
     match task {
         Task::Act(_) => false,
         Task::Check(pending, _) | Task::Request(pending, _) => {
             !kueue.holds_reservation(pending.workload, pending.reservation)
         }
-        Task::Kueue(task) => kueue.is_void(time, task),
-        Task::Cluster(task) => cluster.is_void(task),
+        Task::Kueue(task) => kueue.is_stale(time, task),
+        Task::Cluster(task) => cluster.is_stale(task),
     }
 }
 
@@ -99,9 +99,9 @@ impl<'a> Site<'a> {
             Task::Kueue(
                 KueueTask::SampleUsage(_) | KueueTask::Retry(_) | KueueTask::Schedule | KueueTask::NodesFreed,
             ) => false,
-            task => !is_void(&self.kueue, &self.cluster, time, task),
+            task => !is_stale(&self.kueue, &self.cluster, time, task),
         };
-        if self.rt.next_arrival != Time::NEVER || self.rt.agenda.has_ahead(is_other) {
+        if self.rt.next_arrival != Time::NEVER || self.rt.event_queue.has_ahead(is_other) {
             return None;
         }
         let last_event = self.rt.last_event;
@@ -119,17 +119,16 @@ impl<'a> Site<'a> {
     pub fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
         let Site { rt, kueue, cluster, .. } = self;
-        let is_void = |time, task: &Task| is_void(kueue, cluster, time, task);
+        let is_stale = |time, task: &Task| is_stale(kueue, cluster, time, task);
         if rt.next_arrival == Time::NEVER && cluster.is_at_rest() {
             // Under a topology, a queued workload may be waiting for a lost node.
             let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
-            let is_weather =
-                |task: &Task| matches!(task, Task::Cluster(task) if cluster.is_weather(task, nodes_are_awaited));
-            if !rt.agenda.has_ahead(|time, task| !is_weather(task) && !is_void(time, task)) {
+            let is_background_churn = |task: &Task| matches!(task, Task::Cluster(task) if cluster.is_background_churn(task, nodes_are_awaited));
+            if !rt.event_queue.has_ahead(|time, task| !is_background_churn(task) && !is_stale(time, task)) {
                 return Ok(self.ending_before(Time::NEVER));
             }
         }
-        let next = rt.agenda.advance(rt.next_arrival, is_void);
+        let next = rt.event_queue.advance(rt.next_arrival, is_stale);
         Ok(self.ending_before(next))
     }
 
@@ -139,7 +138,7 @@ impl<'a> Site<'a> {
             self.submit_arrivals();
         }
         let stuck_at = self.tasks_run + self.instant_limit;
-        while let Some(task) = self.rt.agenda.pop() {
+        while let Some(task) = self.rt.event_queue.pop() {
             self.perform(task);
             if self.tasks_run > stuck_at {
                 return Err(self.stuck_clock());
@@ -155,7 +154,7 @@ impl<'a> Site<'a> {
         let Site { rt, arrivals, .. } = self;
         let workloads = &rt.scenario.workloads;
         while let Some(workload) = arrivals.pop_if(|&mut id| workloads[id].submit <= rt.now()) {
-            rt.progress(Span::ZERO);
+            rt.progress(Duration::ZERO);
             rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload));
         }
         rt.next_arrival = arrivals.last().map_or(Time::NEVER, |&id| workloads[id].submit);
@@ -180,26 +179,26 @@ impl<'a> Site<'a> {
                 );
             }
             Task::Kueue(KueueTask::Reconcile(workload))
-                if self.retry_loops.rests(&mut self.rt, &self.kueue, workload) => {}
+                if self.retry_loops.should_pause(&mut self.rt, &self.kueue, workload) => {}
             Task::Kueue(task) => {
                 while self.kueue.perform(&mut self.rt, task) {
-                    self.obey_orders();
+                    self.execute_commands();
                 }
             }
             Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
         }
-        self.obey_orders();
+        self.execute_commands();
         self.retry_loops.wake_on_progress(&mut self.rt);
-        while let Some((node, news)) = self.cluster.next_node_news() {
+        while let Some((node, news)) = self.cluster.next_node_event() {
             self.kueue.node_changed(&mut self.rt, node, news);
-            self.obey_orders();
+            self.execute_commands();
         }
     }
 
     #[inline(always)]
-    pub fn obey_orders(&mut self) {
-        while let Some(order) = self.rt.orders.pop_front() {
-            self.cluster.obey(&mut self.rt, order);
+    pub fn execute_commands(&mut self) {
+        while let Some(order) = self.rt.commands.pop_front() {
+            self.cluster.execute(&mut self.rt, order);
         }
     }
 
@@ -246,7 +245,7 @@ impl<'a> Site<'a> {
     fn stuck_clock(&mut self) -> Halt {
         let mut workloads = Vec::new();
         for _ in 0..10_000 {
-            let Some(task) = self.rt.agenda.pop() else { break };
+            let Some(task) = self.rt.event_queue.pop() else { break };
             if let Task::Kueue(KueueTask::Reconcile(workload) | KueueTask::ReconcileJob(workload)) = task {
                 workloads.push(workload.job);
             }
@@ -273,7 +272,7 @@ impl<'a> Site<'a> {
         }
         if self.stall.is_none_or(|(_, since)| since != progress) {
             let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt, workload, 0));
-            let longest = runtimes.filter(|&runtime| runtime != Span::NEVER).max().unwrap_or(Span::ZERO);
+            let longest = runtimes.filter(|&runtime| runtime != Duration::NEVER).max().unwrap_or(Duration::ZERO);
             self.stall = Some((progress + STALL + longest.times(2), progress));
         }
         self.stall.map(|(deadline, _)| deadline).filter(|&deadline| next > deadline)

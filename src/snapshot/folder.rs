@@ -4,10 +4,10 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::history::History;
-use super::take::Snapshot;
+use super::history::HistoryFolder;
+use super::take::ClusterSnapshot;
 use crate::input::InputError;
-use crate::model::Luck;
+use crate::model::RngKey;
 use crate::output::{OutDir, ResultFile, WriteError, write_whole};
 
 const SCENARIO: ResultFile = ResultFile { name: "scenario.yaml", mark: "# Written by kueue-sim snapshot" };
@@ -18,12 +18,12 @@ const FOUND: &str = "# as found in the cluster";
 
 pub struct Folder {
     path: PathBuf,
-    pub(super) history: History,
+    pub(super) history: HistoryFolder,
 }
 
 impl Folder {
     pub fn open(path: &Path) -> Result<Folder, InputError> {
-        Ok(Folder { path: path.to_owned(), history: History::open(path.join(HISTORY))? })
+        Ok(Folder { path: path.to_owned(), history: HistoryFolder::open(path.join(HISTORY))? })
     }
 
     pub fn scenario(&self) -> PathBuf {
@@ -36,7 +36,7 @@ impl Folder {
     }
 
     /// Gives the path under which the earlier `cluster.yaml` is kept, if it may have been edited.
-    pub fn add(&mut self, snapshot: &Snapshot) -> Result<Option<PathBuf>, WriteError> {
+    pub fn add(&mut self, snapshot: &ClusterSnapshot) -> Result<Option<PathBuf>, WriteError> {
         let mut out = OutDir::open(&self.path, &[SCENARIO, CLUSTER])?;
         out.write(CLUSTER.name, |file| file.write_all(cluster(snapshot)?.as_bytes()))?;
         let has_history = snapshot.workloads.is_some() || self.path.join(HISTORY).exists();
@@ -67,7 +67,7 @@ impl Folder {
     }
 }
 
-fn cluster(snapshot: &Snapshot) -> io::Result<String> {
+fn cluster(snapshot: &ClusterSnapshot) -> io::Result<String> {
     let mut text = format!("{}, which replaces it each time.\n", CLUSTER.mark);
     text += "# A node's `allocatable` is what pods that Kueue does not manage have left of it,\n";
     text += "# but for those that a job would preempt.\n";
@@ -85,7 +85,7 @@ fn cluster(snapshot: &Snapshot) -> io::Result<String> {
 
 /// The last line of `cluster.yaml`, by which a later snapshot sees whether the user has edited the file.
 fn checksum_line(text: &str) -> String {
-    format!("# Checksum: {:016x}\n", Luck::of(text).0)
+    format!("# Checksum: {:016x}\n", RngKey::of(text).0)
 }
 
 fn is_as_written(bytes: &[u8]) -> bool {
@@ -94,7 +94,7 @@ fn is_as_written(bytes: &[u8]) -> bool {
 }
 
 /// What the user has added to an earlier one stays.
-fn scenario(earlier: Option<Vec<u8>>, snapshot: &Snapshot, has_history: bool) -> Vec<u8> {
+fn scenario(earlier: Option<Vec<u8>>, snapshot: &ClusterSnapshot, has_history: bool) -> Vec<u8> {
     let new = || {
         let note = "Add `defaults`, `checks` or `variants` as you like: a later snapshot keeps them.";
         format!("{}. {note}\nversion: 1\nmanifests: [{}]\n", SCENARIO.mark, CLUSTER.name).into_bytes()

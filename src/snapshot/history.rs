@@ -9,23 +9,23 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::slim::text;
-use super::take::Snapshot;
+use super::take::ClusterSnapshot;
 use crate::input::InputError;
 use crate::input::trace::dump::merge;
 use crate::input::trace::{Texts, TraceSpec};
 use crate::model::Time;
 use crate::output::{WriteError, append_lines};
 
-pub struct History {
+pub struct HistoryFolder {
     folder: PathBuf,
     /// By UID, the last `resourceVersion` of each Workload that is taken to exist.
     versions: BTreeMap<String, String>,
     gone: usize,
 }
 
-impl History {
-    pub fn open(folder: PathBuf) -> Result<History, InputError> {
-        let mut history = History { folder, versions: BTreeMap::new(), gone: 0 };
+impl HistoryFolder {
+    pub fn open(folder: PathBuf) -> Result<HistoryFolder, InputError> {
+        let mut history = HistoryFolder { folder, versions: BTreeMap::new(), gone: 0 };
         let has_text = |entry: fs::DirEntry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
         if !history.folder.read_dir().into_iter().flatten().flatten().any(has_text) {
             return Ok(history);
@@ -46,7 +46,7 @@ impl History {
     }
 
     /// Those that have changed, then a line with the time, the UIDs that are gone, and what the pods and Kueue's Deployment show.
-    pub fn add_all(&mut self, workloads: &[Value], snapshot: &Snapshot) -> Result<(), WriteError> {
+    pub fn add_all(&mut self, workloads: &[Value], snapshot: &ClusterSnapshot) -> Result<(), WriteError> {
         let time = snapshot.time;
         let mut lines: Vec<_> = workloads
             .iter()

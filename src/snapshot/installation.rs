@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::kinds::refused;
-use super::kubectl::{Kubectl, Refusal};
+use super::kubectl::{Kubectl, KubectlRefusal};
 use super::slim::{items, keep, text};
 use crate::input::{InputError, Place, ReleaseName, Warning, document, quoted};
 use crate::model::Release;
@@ -44,7 +44,9 @@ impl Installation {
         });
         match managers {
             Err(refusal) => warnings.push(refused("deployments", refusal, &assumed)),
-            Ok(found) if found.is_empty() => warnings.push(refused("Deployment of Kueue", Refusal::Missing, &assumed)),
+            Ok(found) if found.is_empty() => {
+                warnings.push(refused("Deployment of Kueue", KubectlRefusal::Missing, &assumed))
+            }
             Ok(_) => {}
         }
         Ok(Installation { configuration, release, is_down })
@@ -107,7 +109,7 @@ fn configuration(
     let selectors: indexmap::IndexSet<_> =
         names.map(|name| Some(format!("metadata.name={name}"))).chain([None]).collect();
     let home = manager.map(|manager| &manager["metadata"]["namespace"]);
-    let mut refusal = Refusal::Missing;
+    let mut refusal = KubectlRefusal::Missing;
     for selector in selectors {
         let near = |map: Value| held_by(&map).filter(|_| home.is_none_or(|home| *home == map["metadata"]["namespace"]));
         match kubectl.list("configmaps", selector.as_deref(), near)? {
@@ -123,7 +125,7 @@ fn configuration(
             Err(why) => refusal = why,
         }
     }
-    let what = if refusal == Refusal::Missing { "ConfigMap with a Kueue configuration" } else { "configmaps" };
+    let what = if refusal == KubectlRefusal::Missing { "ConfigMap with a Kueue configuration" } else { "configmaps" };
     warnings.push(refused(
         what,
         refusal,

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::kubectl::Refusal;
+use super::kubectl::KubectlRefusal;
 use super::slim::{keep, text};
 use crate::input::Warning;
 
-pub struct Kind {
+pub struct SnapshotKind {
     pub resource: &'static str,
     /// Besides its kind and name.
     fields: &'static str,
@@ -14,12 +14,12 @@ pub struct Kind {
     without: &'static str,
 }
 
-const fn kind(resource: &'static str, fields: &'static str, without: &'static str) -> Kind {
-    Kind { resource, fields, without }
+const fn kind(resource: &'static str, fields: &'static str, without: &'static str) -> SnapshotKind {
+    SnapshotKind { resource, fields, without }
 }
 
 /// Kueue's own come first.
-pub const OBJECTS: [Kind; 11] = [
+pub const OBJECTS: [SnapshotKind; 11] = [
     kind("clusterqueues.kueue.x-k8s.io", "spec", "there are no quotas, so nothing can be forecast or admitted"),
     kind(
         "localqueues.kueue.x-k8s.io",
@@ -41,17 +41,17 @@ pub const OBJECTS: [Kind; 11] = [
     kind("limitranges", "spec", "a request that a job leaves out takes no quota"),
 ];
 
-pub const NODES: Kind = kind(
+pub const NODES: SnapshotKind = kind(
     "nodes",
     "metadata.labels spec.taints spec.unschedulable status.allocatable status.conditions.type status.conditions.status
     status.conditions.lastTransitionTime",
     "pods always find room, except that a flavor with a topology admits nothing",
 );
 
-pub const PODS: Kind =
+pub const PODS: SnapshotKind =
     kind("pods", "", "nodes have all their room for Kueue's pods, and running workloads are placed anew");
 
-pub const WORKLOADS: Kind = kind(
+pub const WORKLOADS: SnapshotKind = kind(
     "workloads.kueue.x-k8s.io",
     "metadata.uid metadata.resourceVersion metadata.creationTimestamp metadata.deletionTimestamp
     metadata.ownerReferences.kind metadata.ownerReferences.name metadata.ownerReferences.uid
@@ -76,20 +76,20 @@ const POD_SPEC: &str = "containers.resources.requests containers.resources.limit
     affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey
     affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey";
 
-impl Kind {
+impl SnapshotKind {
     pub fn keep(&self, object: &Value) -> Value {
         keep(object, &format!("apiVersion kind metadata.name metadata.namespace {}", self.fields))
     }
 
-    pub fn warning(&self, refusal: Refusal) -> Warning {
+    pub fn warning(&self, refusal: KubectlRefusal) -> Warning {
         refused(self.resource.split('.').next().unwrap_or_default(), refusal, self.without)
     }
 }
 
-pub fn refused(what: &str, refusal: Refusal, without: &str) -> Warning {
+pub fn refused(what: &str, refusal: KubectlRefusal, without: &str) -> Warning {
     match refusal {
-        Refusal::Missing => Warning::new(format!("the cluster has no {what}, so {without}")),
-        Refusal::Forbidden => Warning::new(format!("this account may not list {what}, so {without}"))
+        KubectlRefusal::Missing => Warning::new(format!("the cluster has no {what}, so {without}")),
+        KubectlRefusal::Forbidden => Warning::new(format!("this account may not list {what}, so {without}"))
             .fix("ask for the ClusterRole in deploy/snapshot-role.yaml"),
     }
 }

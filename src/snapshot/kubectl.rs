@@ -26,7 +26,7 @@ pub struct Kubectl {
 
 /// Why a cluster that answers gave nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Refusal {
+pub enum KubectlRefusal {
     Missing,
     Forbidden,
 }
@@ -52,7 +52,7 @@ impl Kubectl {
         resource: &str,
         selector: Option<&str>,
         keep: impl FnMut(Value) -> Option<Value>,
-    ) -> Result<Result<Vec<Value>, Refusal>, InputError> {
+    ) -> Result<Result<Vec<Value>, KubectlRefusal>, InputError> {
         let mut command = self.command(resource, &[]);
         command.args(selector.map(|each| format!("--field-selector={each}")));
         let limit = if resource == OBJECTS[0].resource { SHORT_LIST } else { LONG_LIST };
@@ -105,14 +105,14 @@ fn output_within(command: &mut Command, limit: Duration) -> io::Result<Option<Ou
     }
 }
 
-fn refusal(said: &str) -> Option<Refusal> {
+fn refusal(said: &str) -> Option<KubectlRefusal> {
     let has = |texts: [&str; 2]| texts.iter().any(|text| said.contains(text));
     // With no answer from the server, kubectl knows no resource type either.
     let is_unreached = has(["couldn't get current server API group list", "Unable to connect"]);
     match () {
         () if is_unreached => None,
-        () if has(["(Forbidden)", " is forbidden"]) => Some(Refusal::Forbidden),
-        () if has(["doesn't have a resource type", "(NotFound)"]) => Some(Refusal::Missing),
+        () if has(["(Forbidden)", " is forbidden"]) => Some(KubectlRefusal::Forbidden),
+        () if has(["doesn't have a resource type", "(NotFound)"]) => Some(KubectlRefusal::Missing),
         () => None,
     }
 }

@@ -13,5 +13,5 @@ mod watch;
 
 pub use self::folder::Folder;
 pub use self::kubectl::Kubectl;
-pub use self::take::Snapshot;
+pub use self::take::ClusterSnapshot;
 pub use self::watch::watch;

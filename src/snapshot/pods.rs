@@ -20,7 +20,7 @@ const POD_SET: &str = "kueue.x-k8s.io/podset";
 /// These name the job of a pod that it owns only by way of another object.
 const JOB_LABELS: [&str; 3] = ["jobset.sigs.k8s.io/jobset-name", "training.kubeflow.org/job-name", "ray.io/cluster"];
 
-pub struct Tenants<'a> {
+pub struct OtherPods<'a> {
     /// The Workloads that hold quota or are made of pods, by their own namespace and name, and by those and the UID of their owners.
     by_name: FxHashMap<(&'a str, &'a str), &'a Value>,
     by_owner: FxHashMap<(&'a str, &'a str), &'a Value>,
@@ -55,13 +55,13 @@ fn holds_quota(workload: &Value) -> bool {
     workload["status"]["admission"].is_object()
 }
 
-impl<'a> Tenants<'a> {
+impl<'a> OtherPods<'a> {
     pub fn new(workloads: &'a [Value], nodes: &[Value], priorities: Priorities<'a>) -> Self {
         let under_topology = nodes.iter().filter(|node| priorities.is_under_topology(node));
         let under_topology = under_topology.map(|node| text(&node["metadata"]["name"]).to_owned()).collect();
         let (by_name, by_owner, hosts, others, pod_nodes, serving) = Default::default();
         let mut tenants =
-            Tenants { by_name, by_owner, hosts, others, pod_nodes, serving, priorities, under_topology, doubtful: 0 };
+            OtherPods { by_name, by_owner, hosts, others, pod_nodes, serving, priorities, under_topology, doubtful: 0 };
         for workload in workloads.iter().filter(|workload| holds_quota(workload) || is_of_pods(workload)) {
             let metadata = &workload["metadata"];
             let namespace = text(&metadata["namespace"]);

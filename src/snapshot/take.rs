@@ -6,15 +6,15 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::installation::Installation;
-use super::kinds::{self, Kind, NODES, OBJECTS, PODS, WORKLOADS};
-use super::kubectl::{Kubectl, Refusal};
-use super::pods::{Tenants, UNFINISHED, is_of_pods};
+use super::kinds::{self, NODES, OBJECTS, PODS, SnapshotKind, WORKLOADS};
+use super::kubectl::{Kubectl, KubectlRefusal};
+use super::pods::{OtherPods, UNFINISHED, is_of_pods};
 use super::preemptible::Priorities;
 use crate::input::trace::dump::PodNodes;
 use crate::input::{InputError, Warning};
 use crate::model::Release;
 
-pub struct Snapshot {
+pub struct ClusterSnapshot {
     /// When the Workloads were read.
     pub time: Timestamp,
     pub release: Option<Release>,
@@ -30,16 +30,16 @@ pub struct Snapshot {
     pub warnings: Vec<Warning>,
 }
 
-struct Asker<'a> {
+struct ClusterReader<'a> {
     kubectl: &'a Kubectl,
     warnings: Vec<Warning>,
-    refusals: Vec<(&'static str, Refusal)>,
+    refusals: Vec<(&'static str, KubectlRefusal)>,
 }
 
-impl Asker<'_> {
+impl ClusterReader<'_> {
     fn ask(
         &mut self,
-        kind: &Kind,
+        kind: &SnapshotKind,
         selector: Option<&str>,
         keep: impl FnMut(Value) -> Option<Value>,
     ) -> Result<Option<Vec<Value>>, InputError> {
@@ -53,10 +53,11 @@ impl Asker<'_> {
 
     /// With neither queues nor Workloads there is nothing to keep.
     fn check(&self) -> Result<(), InputError> {
-        let refusal = |kind: &Kind| self.refusals.iter().find(|(each, _)| *each == kind.resource).map(|&(_, why)| why);
+        let refusal =
+            |kind: &SnapshotKind| self.refusals.iter().find(|(each, _)| *each == kind.resource).map(|&(_, why)| why);
         match (refusal(&OBJECTS[0]), refusal(&WORKLOADS)) {
             (None, _) | (_, None) => Ok(()),
-            (Some(Refusal::Missing), _) => Err(InputError::new("Kueue is not installed in this cluster")
+            (Some(KubectlRefusal::Missing), _) => Err(InputError::new("Kueue is not installed in this cluster")
                 .fix("choose another with --context; `kubectl config get-contexts` lists them")),
             _ => Err(InputError::new("this account may list neither ClusterQueues nor Workloads")
                 .fix("ask for the ClusterRole in deploy/snapshot-role.yaml")),
@@ -64,9 +65,10 @@ impl Asker<'_> {
     }
 }
 
-impl Snapshot {
-    pub fn take(kubectl: &Kubectl) -> Result<Snapshot, InputError> {
-        let (mut asker, mut objects) = (Asker { kubectl, warnings: Vec::new(), refusals: Vec::new() }, Vec::new());
+impl ClusterSnapshot {
+    pub fn take(kubectl: &Kubectl) -> Result<ClusterSnapshot, InputError> {
+        let (mut asker, mut objects) =
+            (ClusterReader { kubectl, warnings: Vec::new(), refusals: Vec::new() }, Vec::new());
         for kind in &OBJECTS {
             objects.extend(asker.ask(kind, None, |object| Some(kind.keep(&object)))?.into_iter().flatten());
         }
@@ -77,7 +79,7 @@ impl Snapshot {
         let time = Timestamp::now();
         asker.check()?;
         let listed = workloads.as_deref().unwrap_or_default();
-        let mut tenants = Tenants::new(listed, &nodes, Priorities::new(&objects, listed));
+        let mut tenants = OtherPods::new(listed, &nodes, Priorities::new(&objects, listed));
         if !nodes.is_empty() || listed.iter().any(is_of_pods) {
             asker.ask(&PODS, Some(UNFINISHED), |pod| {
                 tenants.add(&pod);
@@ -86,11 +88,11 @@ impl Snapshot {
         }
         nodes.iter_mut().for_each(|node| tenants.leave_room(node));
         asker.warnings.extend(tenants.warning());
-        let Tenants { pod_nodes, serving, .. } = tenants;
+        let OtherPods { pod_nodes, serving, .. } = tenants;
         // With no nodes to look up, the pods' hosts say nothing.
         let pod_nodes = if nodes.is_empty() { BTreeMap::new() } else { pod_nodes };
         let objects = configuration.into_iter().chain(objects).chain(nodes).collect();
-        Ok(Snapshot {
+        Ok(ClusterSnapshot {
             time,
             release,
             objects,

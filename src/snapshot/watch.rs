@@ -11,7 +11,7 @@ use super::folder::Folder;
 use super::kinds::{self, WORKLOADS};
 use super::kubectl::Kubectl;
 use super::slim::text;
-use super::take::Snapshot;
+use super::take::ClusterSnapshot;
 use crate::output::{WriteError, on_next_signal};
 
 /// So often the queues, the nodes and the pods are read again.
@@ -19,7 +19,7 @@ const REFRESH: Duration = Duration::from_secs(300);
 /// The wait for a cluster that does not answer doubles from the first to the second.
 const PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(16));
 
-enum News {
+enum WatchMessage {
     Event(Value),
     Closed,
     Stop,
@@ -45,29 +45,29 @@ pub fn watch(
 ) -> Result<(), WriteError> {
     let (sender, inbox) = mpsc::channel();
     let stop = sender.clone();
-    on_next_signal(move || _ = stop.send(News::Stop));
+    on_next_signal(move || _ = stop.send(WatchMessage::Stop));
     tell("Watching the Workloads. Ctrl-C stops, and keeps all that was seen.");
     let (mut stream, mut due, mut pause) = (listen(kubectl, &sender, &tell), Instant::now() + REFRESH, PAUSES.0);
     let mut is_stopping = false;
     while !is_stopping || stream.is_some() {
         match inbox.recv_timeout(due.saturating_duration_since(Instant::now())) {
-            Ok(News::Event(event)) => {
+            Ok(WatchMessage::Event(event)) => {
                 if let kind @ ("ADDED" | "MODIFIED" | "DELETED") = text(&event["type"]) {
                     folder.history.add_event(kind, &kinds::workload(&event["object"]))?;
                     pause = PAUSES.0;
                 }
             }
-            Ok(News::Stop) => {
+            Ok(WatchMessage::Stop) => {
                 // What it has printed is still read, up to `Closed`.
                 stream.iter_mut().for_each(|stream| _ = stream.0.kill());
                 (is_stopping, due) = (true, Instant::now() + PAUSES.0);
             }
-            Ok(News::Closed) => {
+            Ok(WatchMessage::Closed) => {
                 folder.history.add_time()?;
                 (stream, due) = (None, Instant::now() + pause);
                 pause = PAUSES.1.min(pause * 2);
             }
-            Err(RecvTimeoutError::Timeout) if !is_stopping => match Snapshot::take(kubectl) {
+            Err(RecvTimeoutError::Timeout) if !is_stopping => match ClusterSnapshot::take(kubectl) {
                 // An API server that has just come back does not know all its kinds yet.
                 Ok(snapshot) if snapshot.warnings.len() > warnings && pause < PAUSES.1 => {
                     (due, pause) = (Instant::now() + pause, PAUSES.1.min(pause * 2));
@@ -97,12 +97,17 @@ pub fn watch(
     Ok(())
 }
 
-fn listen(kubectl: &Kubectl, sender: &Sender<News>, tell: impl Fn(&str)) -> Option<Stream> {
+fn listen(kubectl: &Kubectl, sender: &Sender<WatchMessage>, tell: impl Fn(&str)) -> Option<Stream> {
     let mut child = kubectl.watch(WORKLOADS.resource).inspect_err(|error| tell(&error.message)).ok()?;
     let (output, sender) = (child.stdout.take()?, sender.clone());
     std::thread::spawn(move || {
         let events = serde_json::Deserializer::from_reader(BufReader::new(output)).into_iter();
-        events.map_while(Result::ok).map(News::Event).chain([News::Closed]).try_for_each(|news| sender.send(news)).ok()
+        events
+            .map_while(Result::ok)
+            .map(WatchMessage::Event)
+            .chain([WatchMessage::Closed])
+            .try_for_each(|news| sender.send(news))
+            .ok()
     });
     Some(Stream(child))
 }

@@ -11,7 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use self::random::{Mix, random_scenario, random_scenario_of};
 pub use self::random_cloud::cloud_seed;
 use crate::input::{Request, Source};
-use crate::model::{Event, Note, Scenario, Sink, Time, Wants};
+use crate::model::{Event, Note, Scenario, Sink, SinkOptions, Time};
 
 /// Resolves a scenario given as YAML or JSON.
 pub fn scenario(text: &str) -> Scenario {
@@ -57,7 +57,7 @@ pub fn for_each_of(seeds: impl Iterator<Item = u64>, mut check: impl FnMut(u64))
 pub struct Log {
     pub events: Vec<Event>,
     pub notes: Vec<(Time, Note)>,
-    pub wants: Wants,
+    pub wants: SinkOptions,
 }
 
 impl Sink for Log {
@@ -69,7 +69,7 @@ impl Sink for Log {
         self.notes.push((time, note.clone()));
     }
 
-    fn wants(&self) -> Wants {
+    fn wants(&self) -> SinkOptions {
         self.wants
     }
 }

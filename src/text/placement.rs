@@ -1,7 +1,9 @@
 //! Topology assignments, and the reasons for having none, in words.
 
 use super::words::counted;
-use crate::model::{Admission, FlavorId, LevelRequest, Misfit, Names, Pool, Scenario, Shape, Shortfall, Symbol};
+use crate::model::{
+    Admission, FlavorId, LevelRequest, Names, Pool, Scenario, Shape, Shortfall, Symbol, TopologyFailure,
+};
 
 /// The `domains` column: `gpu-0=2 gpu-1=1`, or `workers:gpu-0=2` where there are several pod sets.
 pub fn domains(admission: &Admission, names: &Names) -> String {
@@ -25,20 +27,24 @@ pub fn level_name(names: &Names, label: Symbol) -> &str {
 }
 
 /// A clause such as `no rack had 4 whole nodes; the best had 3`.
-pub fn misfit(scenario: &Scenario, shape: &Shape, flavor: FlavorId, misfit: Misfit) -> String {
+pub fn misfit(scenario: &Scenario, shape: &Shape, flavor: FlavorId, misfit: TopologyFailure) -> String {
     let (names, name) = (&scenario.names, &scenario.names.flavors[flavor]);
     match misfit {
-        Misfit::NoRoom(shortfall) => no_room(scenario, shape, flavor, shortfall, "had"),
-        Misfit::TooLarge(shortfall) => {
+        TopologyFailure::NoRoom(shortfall) => no_room(scenario, shape, flavor, shortfall, "had"),
+        TopologyFailure::TooLarge(shortfall) => {
             format!("even when empty, {}", no_room(scenario, shape, flavor, shortfall, "has"))
         }
-        Misfit::NoNodes => format!("flavor {name} has no ready node with a label for each level of its topology"),
-        Misfit::NoTopology => format!("it asks for a topology, and flavor {name} has no `topologyName`"),
-        Misfit::NotAsked => format!(
+        TopologyFailure::NoNodes => {
+            format!("flavor {name} has no ready node with a label for each level of its topology")
+        }
+        TopologyFailure::NoTopology => format!("it asks for a topology, and flavor {name} has no `topologyName`"),
+        TopologyFailure::NotAsked => format!(
             "it asks for no topology, and flavor {name} takes only pods that do, since its queue also has a flavor without one"
         ),
-        Misfit::NoSuchLevel(label) => format!("the topology of flavor {name} has no level {}", names.symbols[label]),
-        Misfit::Levels
+        TopologyFailure::NoSuchLevel(label) => {
+            format!("the topology of flavor {name} has no level {}", names.symbols[label])
+        }
+        TopologyFailure::Levels
             if shape
                 .pod_sets
                 .iter()
@@ -46,11 +52,13 @@ pub fn misfit(scenario: &Scenario, shape: &Shape, flavor: FlavorId, misfit: Misf
         {
             "`unconstrained: false` asks for a topology, and names no level".into()
         }
-        Misfit::Levels => {
+        TopologyFailure::Levels => {
             format!("in the topology of flavor {name}, its slices are not below the level that holds them")
         }
-        Misfit::Flavors => "a pod set must get exactly one flavor with a topology, and one of its own does not".into(),
-        Misfit::Stale => "more than one of its nodes is gone".into(),
+        TopologyFailure::Flavors => {
+            "a pod set must get exactly one flavor with a topology, and one of its own does not".into()
+        }
+        TopologyFailure::Stale => "more than one of its nodes is gone".into(),
     }
 }
 

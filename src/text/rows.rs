@@ -1,10 +1,10 @@
 //! Timeline events as text, the form in which they are shown and compared.
 
 use super::placement;
-use crate::model::{Admission, Event, EventKind, FlavorResource, Names, Time, Worded};
+use crate::model::{Admission, AsStr, Event, EventKind, FlavorResource, Names, Time};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct TimelineCells {
     pub time: Time,
     pub workload: String,
     pub event: String,
@@ -23,14 +23,14 @@ pub const DETAILS: [(&str, &str); 7] = [
     ("domains", "on "),
 ];
 
-impl Row {
-    pub fn new(time: Time, workload: &str, event: &str, cells: [&str; DETAILS.len()]) -> Row {
+impl TimelineCells {
+    pub fn new(time: Time, workload: &str, event: &str, cells: [&str; DETAILS.len()]) -> TimelineCells {
         let filled = DETAILS.iter().zip(cells).filter(|(_, cell)| !cell.is_empty());
         let details = filled.map(|((_, word), cell)| format!("{word}{cell}")).collect::<Vec<_>>().join(", ");
-        Row { time, workload: workload.into(), event: event.into(), details }
+        TimelineCells { time, workload: workload.into(), event: event.into(), details }
     }
 
-    pub fn of(event: &Event, names: &Names) -> Row {
+    pub fn of(event: &Event, names: &Names) -> TimelineCells {
         let (mut flavors, kind) = (FlavorText::default(), &event.kind);
         let (cluster_queue, flavors, by) = match kind {
             EventKind::QuotaReserved(admission) => {
@@ -45,7 +45,7 @@ impl Row {
             EventKind::TopologyAssigned(admission) => placement::domains(admission, names),
             _ => String::new(),
         };
-        Row::new(
+        TimelineCells::new(
             event.time,
             &names.workloads[event.workload],
             kind.name().word(),
@@ -54,7 +54,7 @@ impl Row {
     }
 
     /// The same thing happens, at whatever time.
-    pub fn is_like(&self, other: &Row) -> bool {
+    pub fn is_like(&self, other: &TimelineCells) -> bool {
         (&self.workload, &self.event, &self.details) == (&other.workload, &other.event, &other.details)
     }
 

@@ -7,14 +7,14 @@ use crate::analysis::stage::Stage;
 use crate::model::{CheckId, EventKind, RequestState, Time};
 
 #[derive(Default)]
-pub struct Capacity {
+pub struct CapacityRequests {
     unanswered: BTreeSet<CheckId>,
     has_failed: bool,
     /// When the nodes that it counts on have booted.
     pub booted_at: Time,
 }
 
-impl Capacity {
+impl CapacityRequests {
     pub fn request(&mut self, check: CheckId, state: RequestState) {
         if state == RequestState::Created {
             self.unanswered.insert(check);
@@ -24,9 +24,9 @@ impl Capacity {
         self.has_failed |= matches!(state, RequestState::Failed | RequestState::BookingExpired);
     }
 
-    pub fn hear(&mut self, event: &EventKind) {
+    pub fn on_event(&mut self, event: &EventKind) {
         match event {
-            EventKind::QuotaReserved(_) | EventKind::Admitted => *self = Capacity::default(),
+            EventKind::QuotaReserved(_) | EventKind::Admitted => *self = CapacityRequests::default(),
             EventKind::CheckAnswered(check, _) => _ = self.unanswered.remove(check),
             _ => {}
         }

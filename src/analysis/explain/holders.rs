@@ -3,38 +3,38 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::meter::{Meter, Reading};
+use super::meter::{MeterReading, WaitMeter};
 use super::{Cause, Holdings};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Amount, ClusterQueueId, Event, EventKind, FlavorResource, JobId, Span};
+use crate::model::{Admission, Amount, ClusterQueueId, Duration, Event, EventKind, FlavorResource, JobId};
 
 pub struct Holders {
     waiter: JobId,
     /// Every reservation, in any queue.
     admissions: BTreeMap<JobId, Arc<Admission>>,
     /// Each is made when the waiter first meets its cause.
-    accounts: BTreeMap<Cause, Account>,
+    accounts: BTreeMap<Cause, QuotaAccount>,
 }
 
 /// One resource of one flavor in the waiter's cohort tree.
-struct Account {
+struct QuotaAccount {
     key: FlavorResource,
-    jobs: Meter<(JobId, ClusterQueueId)>,
+    jobs: WaitMeter<(JobId, ClusterQueueId)>,
     used: BTreeMap<ClusterQueueId, Amount>,
-    borrowed: Meter<ClusterQueueId>,
-    total: Meter<()>,
+    borrowed: WaitMeter<ClusterQueueId>,
+    total: WaitMeter<()>,
     free: Amount,
 }
 
 /// A workload's reservation before and after an event.
-pub type Change = [Option<Arc<Admission>>; 2];
+pub type ReservationChange = [Option<Arc<Admission>>; 2];
 
 impl Holders {
     pub fn new(waiter: JobId) -> Holders {
         Holders { waiter, admissions: BTreeMap::new(), accounts: BTreeMap::new() }
     }
 
-    pub fn waited(&mut self, setup: &Setup, cause: Cause, span: Span) {
+    pub fn waited(&mut self, setup: &Setup, cause: Cause, span: Duration) {
         if let Some(account) = self.account(setup, cause) {
             account.jobs.waited += span;
             account.borrowed.waited += span;
@@ -47,7 +47,7 @@ impl Holders {
         self.account(setup, cause).map_or(Amount::ZERO, |account| account.free)
     }
 
-    pub fn hear(&mut self, setup: &Setup, event: &Event) -> Change {
+    pub fn on_event(&mut self, setup: &Setup, event: &Event) -> ReservationChange {
         let holder = event.workload;
         let after = match &event.kind {
             EventKind::QuotaReserved(admission) | EventKind::TopologyAssigned(admission) => Some(admission.clone()),
@@ -86,7 +86,7 @@ impl Holders {
         }
     }
 
-    pub fn holdings(&mut self, setup: &Setup, cause: Cause, reading: Reading) -> Option<Holdings> {
+    pub fn holdings(&mut self, setup: &Setup, cause: Cause, reading: MeterReading) -> Option<Holdings> {
         let account = self.account(setup, cause)?;
         let resource = account.key.resource;
         let jobs = account.jobs.read(reading, resource);
@@ -96,11 +96,11 @@ impl Holders {
         Some(Holdings::new(setup.scenario, resource, total, &jobs, |queue, _| *borrowed.get(&queue).unwrap_or(&0.0)))
     }
 
-    fn account(&mut self, setup: &Setup, cause: Cause) -> Option<&mut Account> {
+    fn account(&mut self, setup: &Setup, cause: Cause) -> Option<&mut QuotaAccount> {
         let (Cause::Quota(key) | Cause::Limit(key, _)) = cause else { return None };
         if !self.accounts.contains_key(&cause) {
             let (jobs, used, borrowed, total, free) = Default::default();
-            let mut account = Account { key, jobs, used, borrowed, total, free };
+            let mut account = QuotaAccount { key, jobs, used, borrowed, total, free };
             self.fill(setup, &mut account);
             self.accounts.insert(cause, account);
         }
@@ -108,7 +108,7 @@ impl Holders {
     }
 
     /// Sets every amount of the account from the queues and the reservations as they are now.
-    fn fill(&self, setup: &Setup, account: &mut Account) {
+    fn fill(&self, setup: &Setup, account: &mut QuotaAccount) {
         let queue = setup.cluster_queue_of(self.waiter);
         account.free = queue.map_or(Amount::ZERO, |queue| setup.shared_quota(queue, account.key));
         account.total.set((), account.free);
@@ -124,7 +124,7 @@ impl Holders {
     }
 }
 
-impl Account {
+impl QuotaAccount {
     fn count(&mut self, setup: &Setup, holder: JobId, admission: &Admission, sign: i64) {
         let Some(&(_, amount)) = admission.usage.iter().find(|(key, _)| *key == self.key) else { return };
         let (queue, amount) = (admission.cluster_queue, Amount(amount.0 * sign));

@@ -2,37 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Amount, ResourceId, Span};
+use crate::model::{Amount, Duration, ResourceId};
 
 /// Its clock runs only while the workload waits. An amount's weight is then the difference of two readings of that
 /// clock, and no wait ever walks the amounts.
-pub struct Meter<K> {
-    pub waited: Span,
-    rows: BTreeMap<K, Row>,
+pub struct WaitMeter<K> {
+    pub waited: Duration,
+    rows: BTreeMap<K, MeterRow>,
 }
 
 #[derive(Default)]
-struct Row {
+struct MeterRow {
     amount: Amount,
     /// The clock when the amount last changed, and amount times time until then.
-    reading: Span,
+    reading: Duration,
     sum: f64,
 }
 
 /// Which amounts to read.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reading {
+pub enum MeterReading {
     Mean,
     Latest,
 }
 
-impl<K> Default for Meter<K> {
+impl<K> Default for WaitMeter<K> {
     fn default() -> Self {
-        Meter { waited: Span::ZERO, rows: BTreeMap::new() }
+        WaitMeter { waited: Duration::ZERO, rows: BTreeMap::new() }
     }
 }
 
-impl<K: Ord + Copy> Meter<K> {
+impl<K: Ord + Copy> WaitMeter<K> {
     pub fn get(&self, key: K) -> Amount {
         self.rows.get(&key).map_or(Amount::ZERO, |row| row.amount)
     }
@@ -51,9 +51,9 @@ impl<K: Ord + Copy> Meter<K> {
     }
 
     /// In the resource's own unit.
-    pub fn read(&self, reading: Reading, resource: ResourceId) -> BTreeMap<K, f64> {
-        let value = |row: &Row| match reading {
-            Reading::Mean if self.waited > Span::ZERO => {
+    pub fn read(&self, reading: MeterReading, resource: ResourceId) -> BTreeMap<K, f64> {
+        let value = |row: &MeterRow| match reading {
+            MeterReading::Mean if self.waited > Duration::ZERO => {
                 (row.sum + row.amount.0 as f64 * (self.waited - row.reading).seconds()) / self.waited.seconds()
             }
             _ => row.amount.0 as f64,

@@ -12,29 +12,30 @@ mod verdicts;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::capacity::Capacity;
+use self::capacity::CapacityRequests;
 use self::holders::Holders;
 pub use self::holdings::Holdings;
-use self::meter::Reading;
-use self::node_holders::{Claim, NodeHolders};
-use self::verdicts::Verdicts;
+use self::meter::MeterReading;
+use self::node_holders::{NodeClaim, NodeHolders};
+use self::verdicts::SchedulerVerdicts;
 pub use self::verdicts::own_charge;
 use super::stage::Stage;
-use super::tracker::{Move, Observer, Tracker};
+use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, CheckId, CheckState, Decisions, Ended, Ending, Event, EventKind, FlavorId, FlavorResource, JobId, Limits,
-    Misfit, Note, Precedence, RequestState, Requeue, ResourceId, Scenario, Span, Time, Wants,
+    Action, BlockingLimits, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId,
+    FlavorResource, JobId, Note, Precedence, RequestState, Requeue, ResourceId, Scenario, SinkOptions, Time,
+    TopologyFailure,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Quota(FlavorResource),
     /// The cohort tree has the quota, and a `borrowingLimit` or `lendingLimit` keeps it from the queue.
-    Limit(FlavorResource, Limits),
+    Limit(FlavorResource, BlockingLimits),
     TooLarge(FlavorResource),
     NoFlavor(ResourceId),
     /// In a `Part` the room of a shortfall is zero, since it changes meanwhile.
-    Topology(FlavorId, Misfit),
+    Topology(FlavorId, TopologyFailure),
     WrongNamespace,
     /// Blames the head of its StrictFIFO queue.
     BehindHead,
@@ -87,7 +88,7 @@ pub enum Cause {
 }
 
 /// A cause, and the workload behind it if there is one.
-pub type Charge = (Cause, Option<JobId>);
+pub type BlamedCause = (Cause, Option<JobId>);
 
 #[derive(Debug)]
 pub struct Explanation {
@@ -95,9 +96,9 @@ pub struct Explanation {
     pub submit: Time,
     /// When it finished, was deleted or was deactivated for good; otherwise the end of the run.
     pub end: Time,
-    pub story: Vec<(Time, Moment)>,
+    pub story: Vec<(Time, StoryStep)>,
     /// Longest first. They add up to `end - submit`.
-    pub parts: Vec<Part>,
+    pub parts: Vec<CauseTime>,
     /// What it was doing when the run ended, if its life had not.
     pub unfinished: Option<Cause>,
     /// The wait that it is left in when nothing more can happen.
@@ -109,15 +110,15 @@ pub struct Explanation {
 #[derive(Debug)]
 pub struct EndlessWait {
     /// Its holdings are those at the end, and not means.
-    pub part: Part,
+    pub part: CauseTime,
     /// If it is behind the head of its queue, that head and what it waits for.
     pub head: Option<(JobId, Cause)>,
 }
 
 #[derive(Debug)]
-pub enum Moment {
+pub enum StoryStep {
     Event(EventKind),
-    WorkLost(Span),
+    WorkLost(Duration),
     /// How many, and when the Job may have new ones.
     PodsFailed(u32, Time),
     /// For a pod of that workload.
@@ -126,13 +127,13 @@ pub enum Moment {
     Overtaken(JobId, Precedence),
     Rested,
     Request(CheckId, RequestState),
-    Stretch(Part),
+    Stretch(CauseTime),
 }
 
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct CauseTime {
     pub cause: Cause,
-    pub span: Span,
+    pub span: Duration,
     /// Most to blame first.
     pub blamed: Vec<JobId>,
     /// The most pods that the topology had room for meanwhile.
@@ -143,22 +144,28 @@ pub struct Part {
 
 /// Time under one cause, as it adds up.
 #[derive(Default)]
-struct Tally {
-    span: Span,
-    blamed: BTreeMap<JobId, Span>,
+struct CauseTally {
+    span: Duration,
+    blamed: BTreeMap<JobId, Duration>,
     most_room: u32,
 }
 
-impl Tally {
-    fn add(&mut self, span: Span, blamed: Option<JobId>) {
+impl CauseTally {
+    fn add(&mut self, span: Duration, blamed: Option<JobId>) {
         self.span += span;
         if let Some(workload) = blamed {
             *self.blamed.entry(workload).or_default() += span;
         }
     }
 
-    fn into_part(self, cause: Cause) -> Part {
-        Part { cause, span: self.span, blamed: heaviest_first(self.blamed), most_room: self.most_room, holdings: None }
+    fn into_part(self, cause: Cause) -> CauseTime {
+        CauseTime {
+            cause,
+            span: self.span,
+            blamed: heaviest_first(self.blamed),
+            most_room: self.most_room,
+            holdings: None,
+        }
     }
 }
 
@@ -183,7 +190,7 @@ pub struct Explainer {
     preemptor: Option<JobId>,
     /// A check's delay outlasts an eviction for another reason, and then no event marks its end.
     told_to_retry: bool,
-    verdicts: Verdicts,
+    verdicts: SchedulerVerdicts,
     holders: Holders,
     node_holders: NodeHolders,
     /// When the stockouts that have begun end.
@@ -191,10 +198,10 @@ pub struct Explainer {
     /// Those that went first a moment ago. They count once the workload turns out to wait.
     just_overtaken: Vec<(JobId, Precedence)>,
     overtakers: BTreeSet<JobId>,
-    capacity: Capacity,
-    totals: BTreeMap<Cause, Tally>,
-    stretch: Option<(Time, Cause, Tally)>,
-    story: Vec<(Time, Moment)>,
+    capacity: CapacityRequests,
+    totals: BTreeMap<Cause, CauseTally>,
+    stretch: Option<(Time, Cause, CauseTally)>,
+    story: Vec<(Time, StoryStep)>,
 }
 
 impl Explainer {
@@ -209,13 +216,13 @@ impl Explainer {
             requests: 0,
             preemptor: None,
             told_to_retry: false,
-            verdicts: Verdicts::new(workload),
+            verdicts: SchedulerVerdicts::new(workload),
             holders: Holders::new(workload),
             node_holders: NodeHolders::new(workload),
             stockout_ends: BTreeSet::new(),
             just_overtaken: Vec::new(),
             overtakers: BTreeSet::new(),
-            capacity: Capacity::default(),
+            capacity: CapacityRequests::default(),
             totals: BTreeMap::new(),
             stretch: None,
             story: Vec::new(),
@@ -235,17 +242,17 @@ impl Explainer {
             .map(|charge| self.endless_wait(tracker, charge));
         let totals = std::mem::take(&mut self.totals);
         let mut parts: Vec<_> = totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
-        parts.retain(|part| part.span > Span::ZERO);
+        parts.retain(|part| part.span > Duration::ZERO);
         parts.sort_by_key(|part| Reverse(part.span));
         for part in &mut parts {
             // Every pod is without a node for the moment that it takes to place it, through nobody's fault.
-            if part.cause != Cause::NoNode || self.longest_stretch(part.cause) >= Span::SECOND {
-                part.holdings = self.holdings(tracker, part.cause, Reading::Mean);
+            if part.cause != Cause::NoNode || self.longest_stretch(part.cause) >= Duration::SECOND {
+                part.holdings = self.holdings(tracker, part.cause, MeterReading::Mean);
             }
         }
         let mut overtaken = BTreeMap::<_, Vec<_>>::new();
         for (_, moment) in &self.story {
-            if let Moment::Overtaken(by, reason) = *moment {
+            if let StoryStep::Overtaken(by, reason) = *moment {
                 overtaken.entry(reason).or_default().push(by);
             }
         }
@@ -253,23 +260,24 @@ impl Explainer {
         Explanation { workload, submit, end: self.clock, story: self.story, parts, unfinished, endless, overtaken }
     }
 
-    fn longest_stretch(&self, cause: Cause) -> Span {
-        let span = |(_, moment): &(Time, Moment)| match moment {
-            Moment::Stretch(part) if part.cause == cause => part.span,
-            _ => Span::ZERO,
+    fn longest_stretch(&self, cause: Cause) -> Duration {
+        let span = |(_, moment): &(Time, StoryStep)| match moment {
+            StoryStep::Stretch(part) if part.cause == cause => part.span,
+            _ => Duration::ZERO,
         };
         self.story.iter().map(span).max().unwrap_or_default()
     }
 
-    fn endless_wait(&mut self, tracker: &Tracker, (mut cause, blamed): Charge) -> EndlessWait {
+    fn endless_wait(&mut self, tracker: &Tracker, (mut cause, blamed): BlamedCause) -> EndlessWait {
         let most_room = take_room(&mut cause);
-        let holdings = self.holdings(tracker, cause, Reading::Latest);
+        let holdings = self.holdings(tracker, cause, MeterReading::Latest);
         let head = blamed.zip(self.verdicts.head_cause).filter(|_| cause == Cause::BehindHead);
-        let part = Part { cause, span: Span::NEVER, blamed: blamed.into_iter().collect(), most_room, holdings };
+        let part =
+            CauseTime { cause, span: Duration::NEVER, blamed: blamed.into_iter().collect(), most_room, holdings };
         EndlessWait { part, head }
     }
 
-    fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: Reading) -> Option<Holdings> {
+    fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: MeterReading) -> Option<Holdings> {
         let of_quota = self.holders.holdings(&tracker.setup, cause, reading);
         of_quota.or_else(|| self.node_holders.holdings(tracker, cause, reading)).filter(|held| !held.teams.is_empty())
     }
@@ -292,14 +300,14 @@ impl Explainer {
         if !matches!(cause, Cause::ControlPlane | Cause::RateLimit) {
             for (by, reason) in std::mem::take(&mut self.just_overtaken) {
                 if self.overtakers.insert(by) {
-                    self.tell(self.clock, Moment::Overtaken(by, reason));
+                    self.tell(self.clock, StoryStep::Overtaken(by, reason));
                 }
             }
         }
         if self.stretch.as_ref().is_some_and(|(_, open, _)| *open != cause) {
             self.close_stretch();
         }
-        let stretch = &mut self.stretch.get_or_insert_with(|| (self.clock, cause, Tally::default())).2;
+        let stretch = &mut self.stretch.get_or_insert_with(|| (self.clock, cause, CauseTally::default())).2;
         for tally in [stretch, self.totals.entry(cause).or_default()] {
             tally.add(span, blamed);
             tally.most_room = tally.most_room.max(room);
@@ -313,8 +321,8 @@ impl Explainer {
     fn rewind(&mut self, end: Time) {
         self.clock = self.clock.min(end);
         for (since, moment) in &mut self.story {
-            if let Moment::Stretch(part) = moment {
-                let kept = part.span.min(end - *since).max(Span::ZERO);
+            if let StoryStep::Stretch(part) = moment {
+                let kept = part.span.min(end - *since).max(Duration::ZERO);
                 let total = self.totals.entry(part.cause).or_default();
                 (total.span, part.span) = (total.span - (part.span - kept), kept);
             }
@@ -323,11 +331,11 @@ impl Explainer {
 
     fn close_stretch(&mut self) {
         if let Some((since, cause, tally)) = self.stretch.take() {
-            self.story.push((since, Moment::Stretch(tally.into_part(cause))));
+            self.story.push((since, StoryStep::Stretch(tally.into_part(cause))));
         }
     }
 
-    fn charge(&mut self, tracker: &Tracker) -> Charge {
+    fn charge(&mut self, tracker: &Tracker) -> BlamedCause {
         let cause = match tracker.stage(self.workload) {
             stage if let Some(cause) = self.capacity.cause(stage, self.clock) => cause,
             Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
@@ -358,7 +366,7 @@ impl Explainer {
         flavors.find(|&flavor| tracker.setup.is_stocked_out(flavor, self.clock))
     }
 
-    fn charge_in_queue(&mut self, tracker: &Tracker) -> Charge {
+    fn charge_in_queue(&mut self, tracker: &Tracker) -> BlamedCause {
         match self.verdicts.charge() {
             (Cause::Quota(_) | Cause::Limit(..), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
             // Others have since taken the quota that the limit kept from it, and that brings no new verdict.
@@ -373,12 +381,12 @@ impl Explainer {
         }
     }
 
-    fn own_event(&mut self, event: &Event, Move { from, to, .. }: Move) {
+    fn own_event(&mut self, event: &Event, StageChange { from, to, .. }: StageChange) {
         // Evicted and QuotaReleased only trail a deactivation, which has freed the quota already.
         if matches!((from, to), (Stage::Deactivated { .. }, Stage::Deactivated { .. })) {
             return;
         }
-        self.capacity.hear(&event.kind);
+        self.capacity.on_event(&event.kind);
         self.deactivated = matches!(to, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
             EventKind::Finished(_) | EventKind::Deleted => self.over = true,
@@ -397,22 +405,22 @@ impl Explainer {
         if to == Stage::Queued && from != Stage::Queued {
             self.verdicts.joined_queue();
         }
-        self.tell(event.time, Moment::Event(event.kind.clone()));
+        self.tell(event.time, StoryStep::Event(event.kind.clone()));
     }
 
-    fn tell(&mut self, time: Time, moment: Moment) {
+    fn tell(&mut self, time: Time, moment: StoryStep) {
         self.close_stretch();
         self.story.push((time, moment));
     }
 
-    fn lose_work(&mut self, time: Time, lost: Span) {
+    fn lose_work(&mut self, time: Time, lost: Duration) {
         let running = &mut self.totals.entry(Cause::Running).or_default().span;
         // Pods are ready a moment before Kueue knows, so they can lose more than it saw them do.
         let lost = lost.min(*running);
         *running = *running - lost;
         self.totals.entry(Cause::WorkLost).or_default().add(lost, None);
-        if lost > Span::ZERO {
-            self.tell(time, Moment::WorkLost(lost));
+        if lost > Duration::ZERO {
+            self.tell(time, StoryStep::WorkLost(lost));
         }
     }
 }
@@ -422,11 +430,11 @@ impl Observer for Explainer {
         self.advance(tracker, time);
     }
 
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         if self.over || event.kind.name().is_step() {
             return;
         }
-        let [before, after] = self.holders.hear(&tracker.setup, event);
+        let [before, after] = self.holders.on_event(&tracker.setup, event);
         for (admission, sign) in [(&before, -1), (&after, 1)] {
             if let Some(admission) = admission {
                 self.node_holders.count_assignments(tracker.setup.scenario, event.workload, admission, sign);
@@ -434,7 +442,7 @@ impl Observer for Explainer {
         }
         let freed = before.is_some_and(|before| self.holders.shares(&tracker.setup, &before))
             && !matches!(event.kind, EventKind::TopologyAssigned(_));
-        self.verdicts.hear(&tracker.setup, event, freed);
+        self.verdicts.on_event(&tracker.setup, event, freed);
         if event.workload == self.workload {
             self.own_event(event, moved);
         } else if Some(event.workload) == self.preemptor && (freed || ends_a_life(&event.kind)) {
@@ -442,7 +450,7 @@ impl Observer for Explainer {
         }
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<StageChange>) {
         if self.over {
             return;
         }
@@ -455,12 +463,12 @@ impl Observer for Explainer {
                 Action::SetPriority { workload, priority }
                     if workload == self.workload && tracker.stage(workload) != Stage::Absent =>
                 {
-                    self.tell(time, Moment::PrioritySet(priority));
+                    self.tell(time, StoryStep::PrioritySet(priority));
                 }
                 _ => {}
             },
             Note::NodeHeld { workload, set, node, is_assigned, pods } => {
-                let claim = if is_assigned { Claim::AssignedPod } else { Claim::OtherPod };
+                let claim = if is_assigned { NodeClaim::AssignedPod } else { NodeClaim::OtherPod };
                 self.node_holders.count(tracker.setup.scenario, (workload, set, node, claim), pods.into());
             }
             Note::Overtaken { workload, by, reason } if workload == self.workload => {
@@ -470,12 +478,12 @@ impl Observer for Explainer {
             Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
             Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
             Note::PodsFailed { workload, pods, retry_at } if workload == self.workload => {
-                self.tell(time, Moment::PodsFailed(pods, retry_at))
+                self.tell(time, StoryStep::PodsFailed(pods, retry_at))
             }
             Note::PodPreempted { workload, by } if workload == self.workload => {
-                self.tell(time, Moment::PodPreempted(by))
+                self.tell(time, StoryStep::PodPreempted(by))
             }
-            Note::RetryLoop { workload, .. } if workload == self.workload => self.tell(time, Moment::Rested),
+            Note::RetryLoop { workload, .. } if workload == self.workload => self.tell(time, StoryStep::Rested),
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
             Note::Booting { workload, until } if workload == self.workload => self.capacity.booted_at = until,
             Note::Placed { workload, placed, pods } if workload == self.workload && placed == pods => {
@@ -483,21 +491,21 @@ impl Observer for Explainer {
             }
             Note::Request { workload, check, state } if workload == self.workload => {
                 self.capacity.request(check, state);
-                self.tell(time, Moment::Request(check, state));
+                self.tell(time, StoryStep::Request(check, state));
             }
             _ => self.verdicts.note(&tracker.setup, note),
         }
     }
 
-    fn wants(&self) -> Wants {
-        Wants { decisions: Decisions::About(self.workload), ..Wants::default() }
+    fn wants(&self) -> SinkOptions {
+        SinkOptions { decisions: Decisions::About(self.workload), ..SinkOptions::default() }
     }
 }
 
 /// Takes the room out of a wait for a placement, since it changes while the cause stays the same.
 fn take_room(cause: &mut Cause) -> u32 {
     match cause {
-        Cause::Topology(_, Misfit::NoRoom(shortfall)) => std::mem::take(&mut shortfall.room),
+        Cause::Topology(_, TopologyFailure::NoRoom(shortfall)) => std::mem::take(&mut shortfall.room),
         _ => 0,
     }
 }

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::meter::{Meter, Reading};
+use super::meter::{MeterReading, WaitMeter};
 use super::{Cause, Holdings};
 use crate::analysis::setup::Setup;
 use crate::analysis::tracker::Tracker;
 use crate::cluster::NodeSet;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, FlavorId, JobId, Misfit, NodeId, PodSet, PoolId, ResourceId, Scenario, Span,
-    Table,
+    Admission, Amount, ClusterQueueId, Duration, FlavorId, JobId, NodeId, PodSet, PoolId, ResourceId, Scenario, Table,
+    TopologyFailure,
 };
 
 /// Kueue and kube-scheduler differ on who holds a node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub enum NodeClaim {
     /// A topology assignment. Kueue counts it whether or not its pods are there.
     Assignment,
     /// A pod that came by an assignment. Only kube-scheduler counts it.
@@ -24,25 +24,25 @@ pub enum Claim {
 }
 
 /// A workload, the index of its pod set, a node, and how it holds that node.
-pub type Tenant = (JobId, usize, NodeId, Claim);
+pub type NodeHolder = (JobId, usize, NodeId, NodeClaim);
 
 /// Pod sets of the waiter, by index, each with its flavors.
 type Wanted = Vec<(usize, Vec<FlavorId>)>;
 
 pub struct NodeHolders {
     waiter: JobId,
-    pods: BTreeMap<Tenant, i64>,
+    pods: BTreeMap<NodeHolder, i64>,
     /// Each is made when the waiter first waits for those nodes.
-    accounts: BTreeMap<(Cause, Wanted), Account>,
+    accounts: BTreeMap<(Cause, Wanted), NodeAccount>,
 }
 
-struct Account {
-    ignored: Claim,
+struct NodeAccount {
+    ignored: NodeClaim,
     /// The nodes that suit each of the waiter's pod sets.
     nodes: Table<PoolId, Vec<NodeSet>>,
     /// For each resource that the waiter's pods take and the nodes bound.
-    meters: BTreeMap<ResourceId, Meter<JobId>>,
-    waited: Span,
+    meters: BTreeMap<ResourceId, WaitMeter<JobId>>,
+    waited: Duration,
 }
 
 impl NodeHolders {
@@ -51,7 +51,7 @@ impl NodeHolders {
     }
 
     /// So many pods take the node, or leave it if the number is negative.
-    pub fn count(&mut self, scenario: &Scenario, tenant: Tenant, pods: i64) {
+    pub fn count(&mut self, scenario: &Scenario, tenant: NodeHolder, pods: i64) {
         if tenant.0 == self.waiter {
             return;
         }
@@ -71,13 +71,13 @@ impl NodeHolders {
             let Some(set) = sets.iter().position(|set| set.name == assignment.pod_set) else { continue };
             for &(leaf, pods) in &assignment.leaves {
                 if let Some(&node) = scenario.topologies[assignment.topology].nodes_in(leaf).first() {
-                    self.count(scenario, (holder, set, node, Claim::Assignment), sign * i64::from(pods));
+                    self.count(scenario, (holder, set, node, NodeClaim::Assignment), sign * i64::from(pods));
                 }
             }
         }
     }
 
-    pub fn waited(&mut self, tracker: &Tracker, cause: Cause, span: Span) {
+    pub fn waited(&mut self, tracker: &Tracker, cause: Cause, span: Duration) {
         if let Some(account) = self.account(tracker, cause) {
             account.waited += span;
             for meter in account.meters.values_mut() {
@@ -87,15 +87,15 @@ impl NodeHolders {
     }
 
     /// Of the resource that was the scarcest, on the nodes for which the waiter waited longest or waits now.
-    pub fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: Reading) -> Option<Holdings> {
+    pub fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: MeterReading) -> Option<Holdings> {
         let (scenario, waiter) = (tracker.setup.scenario, self.waiter);
         let account = match reading {
-            Reading::Latest => &*self.account(tracker, cause)?,
-            Reading::Mean => {
+            MeterReading::Latest => &*self.account(tracker, cause)?,
+            MeterReading::Mean => {
                 self.accounts.iter().filter(|(key, _)| key.0 == cause).max_by_key(|(_, each)| each.waited)?.1
             }
         };
-        let read = |(&resource, meter): (&ResourceId, &Meter<JobId>)| {
+        let read = |(&resource, meter): (&ResourceId, &WaitMeter<JobId>)| {
             let held = meter.read(reading, resource);
             let asked = scenario.shape_of(waiter).pod_sets.iter().map(|set| request(set, resource).times(set.pods));
             let demand = held.values().sum::<f64>() + asked.sum::<Amount>().units(resource);
@@ -108,22 +108,22 @@ impl NodeHolders {
         Some(Holdings::new(scenario, resource, 0.0, &jobs, |_, _| 0.0))
     }
 
-    fn account(&mut self, tracker: &Tracker, cause: Cause) -> Option<&mut Account> {
+    fn account(&mut self, tracker: &Tracker, cause: Cause) -> Option<&mut NodeAccount> {
         let scenario = tracker.setup.scenario;
         let sets = &scenario.shape_of(self.waiter).pod_sets;
         let (wanted, ignored): (Wanted, _) = match cause {
-            Cause::Topology(flavor, Misfit::NoRoom(shortfall)) => {
-                (vec![(sets.iter().position(|set| set.name == shortfall.set)?, vec![flavor])], Claim::AssignedPod)
+            Cause::Topology(flavor, TopologyFailure::NoRoom(shortfall)) => {
+                (vec![(sets.iter().position(|set| set.name == shortfall.set)?, vec![flavor])], NodeClaim::AssignedPod)
             }
             Cause::NoNode => {
                 let admitted = tracker.admission(self.waiter)?.pod_sets.iter();
                 let flavors = admitted.map(|set| set.flavors.iter().map(|key| key.flavor).collect());
-                (flavors.enumerate().collect(), Claim::Assignment)
+                (flavors.enumerate().collect(), NodeClaim::Assignment)
             }
             _ => return None,
         };
         Some(self.accounts.entry((cause, wanted)).or_insert_with_key(|(_, wanted)| {
-            let mut account = Account::new(&tracker.setup, sets, wanted, ignored);
+            let mut account = NodeAccount::new(&tracker.setup, sets, wanted, ignored);
             for (&tenant, &pods) in &self.pods {
                 account.count(scenario, tenant, pods);
             }
@@ -132,8 +132,8 @@ impl NodeHolders {
     }
 }
 
-impl Account {
-    fn new(setup: &Setup, sets: &[PodSet], wanted: &Wanted, ignored: Claim) -> Account {
+impl NodeAccount {
+    fn new(setup: &Setup, sets: &[PodSet], wanted: &Wanted, ignored: NodeClaim) -> NodeAccount {
         let scenario = setup.scenario;
         let (mut nodes, mut meters) = (Table::filled(scenario.pools.len(), Vec::new), BTreeMap::new());
         for (set, flavors) in wanted {
@@ -146,15 +146,15 @@ impl Account {
                 nodes[id].push(suitable);
                 for &(resource, _) in &pool.allocatable {
                     if request(&sets[*set], resource) > Amount::ZERO {
-                        meters.insert(resource, Meter::default());
+                        meters.insert(resource, WaitMeter::default());
                     }
                 }
             }
         }
-        Account { ignored, nodes, meters, waited: Span::ZERO }
+        NodeAccount { ignored, nodes, meters, waited: Duration::ZERO }
     }
 
-    fn count(&mut self, scenario: &Scenario, (holder, set, node, claim): Tenant, pods: i64) {
+    fn count(&mut self, scenario: &Scenario, (holder, set, node, claim): NodeHolder, pods: i64) {
         if claim != self.ignored && self.nodes[node.pool].iter().any(|nodes| nodes.contains(node.index)) {
             let set = &scenario.shape_of(holder).pod_sets[set];
             for (&resource, meter) in &mut self.meters {

@@ -1,10 +1,10 @@
 //! What holds of every workload's explanation, on random scenarios.
 
-use super::{Cause, Explainer, Explanation, Moment};
+use super::{Cause, Explainer, Explanation, StoryStep};
 use crate::analysis::metrics::{Measured, Metrics, Outcome};
 use crate::analysis::stage::Stage;
-use crate::analysis::tracker::{Move, Observer, Tracker};
-use crate::model::{Event, Note, Scenario, Span, Time, Wants};
+use crate::analysis::tracker::{Observer, StageChange, Tracker};
+use crate::model::{Duration, Event, Note, Scenario, SinkOptions, Time};
 use crate::sim;
 use crate::testing::{Mix, for_each_of, random_scenario, random_scenario_of, seeds};
 
@@ -17,38 +17,38 @@ impl Observer for Everyone {
         self.0.iter_mut().for_each(|explainer| explainer.before(tracker, time));
     }
 
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         self.0.iter_mut().for_each(|explainer| explainer.event(tracker, event, moved));
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
         self.0.iter_mut().for_each(|explainer| explainer.note(tracker, time, note, moved));
     }
 
-    fn wants(&self) -> Wants {
-        self.0.iter().map(Explainer::wants).fold(Wants::default(), Wants::or)
+    fn wants(&self) -> SinkOptions {
+        self.0.iter().map(Explainer::wants).fold(SinkOptions::default(), SinkOptions::or)
     }
 }
 
 fn explain_all(scenario: &Scenario) -> (Vec<Explanation>, Measured<'_>) {
     let everyone = Everyone(scenario.workloads.ids().map(|id| Explainer::new(scenario, id)).collect());
     let (mut tracker, mut observers) = (Tracker::new(scenario), (everyone, Metrics::new(scenario, scenario.seed)));
-    let ending = sim::run(scenario, scenario.seed, &mut tracker.telling(&mut observers)).unwrap();
+    let ending = sim::run(scenario, scenario.seed, &mut tracker.with_observer(&mut observers)).unwrap();
     let (Everyone(explainers), metrics) = observers;
     (explainers.into_iter().map(|each| each.finish(&tracker, &ending)).collect(), metrics.finish(&tracker, ending))
 }
 
-fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Span {
-    life.parts.iter().filter(|part| counts(part.cause)).fold(Span::ZERO, |sum, part| sum + part.span)
+fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Duration {
+    life.parts.iter().filter(|part| counts(part.cause)).fold(Duration::ZERO, |sum, part| sum + part.span)
 }
 
 /// The metrics count this with its stage, and an explanation charges it to the rate limit.
-fn throttled_in(life: &Explanation, wanted: Stage) -> Span {
-    let (mut stage, mut throttled) = (Stage::Absent, Span::ZERO);
+fn throttled_in(life: &Explanation, wanted: Stage) -> Duration {
+    let (mut stage, mut throttled) = (Stage::Absent, Duration::ZERO);
     for (_, moment) in &life.story {
         match moment {
-            Moment::Event(kind) => stage = stage.after(kind),
-            Moment::Stretch(part) if stage == wanted && part.cause == Cause::RateLimit => throttled += part.span,
+            StoryStep::Event(kind) => stage = stage.after(kind),
+            StoryStep::Stretch(part) if stage == wanted && part.cause == Cause::RateLimit => throttled += part.span,
             _ => {}
         }
     }
@@ -68,7 +68,7 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
                 Outcome::Finished => row.finished().unwrap(),
                 Outcome::Pending | Outcome::Running => measured.ending.time.max(life.submit),
                 Outcome::Deactivated | Outcome::Deleted | Outcome::Failed => {
-                    life.story.iter().rfind(|(_, moment)| matches!(moment, Moment::Event(_))).unwrap().0
+                    life.story.iter().rfind(|(_, moment)| matches!(moment, StoryStep::Event(_))).unwrap().0
                 }
             };
             assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "seed {seed}: {life:?}");
@@ -96,8 +96,8 @@ fn no_long_wait_in_the_queue_goes_without_a_verdict() {
         let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
         for life in explain_all(&scenario).0 {
             for (time, moment) in &life.story {
-                let Moment::Stretch(part) = moment else { continue };
-                if part.cause == Cause::ControlPlane && part.span > Span::SECOND.times(2) {
+                let StoryStep::Stretch(part) = moment else { continue };
+                if part.cause == Cause::ControlPlane && part.span > Duration::SECOND.times(2) {
                     unexplained.push(format!("seed {seed}: {:?} for {} from {time}", life.workload, part.span));
                 }
                 waits_for_quota += usize::from(matches!(part.cause, Cause::Quota(_)));
@@ -115,7 +115,7 @@ fn the_cycles_that_are_skipped_for_one_workload_s_sake_change_nothing_in_its_exp
         let parts = |life: &Explanation| life.parts.iter().map(|part| (part.cause, part.span)).collect::<Vec<_>>();
         for (id, beside_others) in scenario.workloads.ids().zip(explain_all(&scenario).0).step_by(7) {
             let (mut tracker, mut explainer) = (Tracker::new(&scenario), Explainer::new(&scenario, id));
-            let ending = sim::run(&scenario, scenario.seed, &mut tracker.telling(&mut explainer)).unwrap();
+            let ending = sim::run(&scenario, scenario.seed, &mut tracker.with_observer(&mut explainer)).unwrap();
             assert_eq!(parts(&explainer.finish(&tracker, &ending)), parts(&beside_others), "seed {seed}, {id:?}");
         }
     });

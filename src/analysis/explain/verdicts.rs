@@ -3,16 +3,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cause, Charge, ends_a_life};
+use super::{BlamedCause, Cause, ends_a_life};
 use crate::analysis::setup::Setup;
 use crate::model::{ClusterQueueId, Event, EventKind, JobId, Note, ShapeId, Verdict};
 
-pub struct Verdicts {
+pub struct SchedulerVerdicts {
     workload: JobId,
     /// On the workload itself or, under BestEffortFIFO, on its shape.
-    own: Option<Standing>,
+    own: Option<CurrentVerdict>,
     /// On another workload that keeps the head of its queue.
-    ahead: Option<Standing>,
+    ahead: Option<CurrentVerdict>,
     /// The head of its queue in the latest verdict.
     last_head: Option<JobId>,
     /// What that head waits for.
@@ -24,15 +24,15 @@ pub struct Verdicts {
 }
 
 #[derive(Clone, Copy)]
-struct Standing {
-    charge: Charge,
+struct CurrentVerdict {
+    charge: BlamedCause,
     /// No quota has been freed since, so the scheduler would say the same again.
     fresh: bool,
 }
 
-impl Verdicts {
+impl SchedulerVerdicts {
     pub fn new(workload: JobId) -> Self {
-        Verdicts {
+        SchedulerVerdicts {
             workload,
             own: None,
             ahead: None,
@@ -43,9 +43,9 @@ impl Verdicts {
         }
     }
 
-    pub fn charge(&self) -> Charge {
-        let fresh = |standing: Option<Standing>| standing.filter(|each| each.fresh).map(|each| each.charge);
-        let any = |standing: Option<Standing>| standing.map(|each| each.charge);
+    pub fn charge(&self) -> BlamedCause {
+        let fresh = |standing: Option<CurrentVerdict>| standing.filter(|each| each.fresh).map(|each| each.charge);
+        let any = |standing: Option<CurrentVerdict>| standing.map(|each| each.charge);
         let charge = match self.blocked {
             Some((head, waiting_for)) => fresh(self.own)
                 .or(fresh(self.ahead))
@@ -63,7 +63,7 @@ impl Verdicts {
         self.ahead.take_if(|ahead| ahead.charge.0 == Cause::BehindFlavorSearch);
     }
 
-    pub fn hear(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
+    pub fn on_event(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
         // A workload of a stopped LocalQueue asks for no retry, so verdicts stand.
         if freed_quota && setup.is_open_to(event.workload) {
             self.own.iter_mut().chain(&mut self.ahead).for_each(|standing| standing.fresh = false);
@@ -86,7 +86,7 @@ impl Verdicts {
             Note::Unblocked => self.blocked = None,
             Note::Reshaped { workload, shape } => _ = self.reshaped.insert(workload, shape),
             Note::SetAside { workload, ref verdict } if workload == self.workload => {
-                self.own.get_or_insert(Standing { charge: own_charge(verdict), fresh: true });
+                self.own.get_or_insert(CurrentVerdict { charge: own_charge(verdict), fresh: true });
             }
             Note::Decided { head, cluster_queue, ref verdict }
                 if setup.cluster_queue_of(self.workload) == Some(cluster_queue) =>
@@ -98,7 +98,7 @@ impl Verdicts {
     }
 
     fn decided(&mut self, setup: &Setup, head: JobId, queue: ClusterQueueId, verdict: &Verdict) {
-        let standing = |charge| Some(Standing { charge, fresh: true });
+        let standing = |charge| Some(CurrentVerdict { charge, fresh: true });
         let strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
         let kept_the_head = self.last_head.replace(head) == Some(head);
         self.head_cause = Some(own_charge(verdict).0);
@@ -127,7 +127,7 @@ impl Verdicts {
     }
 }
 
-pub fn own_charge(verdict: &Verdict) -> Charge {
+pub fn own_charge(verdict: &Verdict) -> BlamedCause {
     match *verdict {
         Verdict::NoQuota(key) => (Cause::Quota(key), None),
         Verdict::Limited(key, limits) => (Cause::Limit(key, limits), None),

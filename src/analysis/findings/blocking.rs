@@ -1,32 +1,32 @@
 //! `blockAdmission` keeping out workloads that fit.
 
 use super::log::{FindingKind, Log};
-use crate::model::{Ended, Ending, JobId, Span, Time};
+use crate::model::{Duration, Ended, Ending, JobId, Time};
 use crate::text::words::duration;
 
 /// Ordinary start-ups block too, so a stretch counts only if it is this long or is spent on a timeout.
-const LONG: Span = Span::MINUTE.times(10);
+const LONG: Duration = Duration::MINUTE.times(10);
 /// The controllers' reactions leave short gaps between one block and the next.
-const GAP: Span = Span::SECOND.times(2);
+const GAP: Duration = Duration::SECOND.times(2);
 
 #[derive(Default)]
 pub struct Blocking {
-    now: Option<Block>,
-    stretch: Option<Stretch>,
+    now: Option<BlockedWait>,
+    stretch: Option<BlockedPeriod>,
 }
 
 #[derive(Clone, Copy)]
-struct Block {
+struct BlockedWait {
     head: JobId,
     waiting_for: JobId,
     since: Time,
 }
 
 /// Blocks that follow one another.
-struct Stretch {
+struct BlockedPeriod {
     since: Time,
     until: Time,
-    longest: (Span, Block),
+    longest: (Duration, BlockedWait),
     in_vain: bool,
 }
 
@@ -36,9 +36,14 @@ impl Blocking {
         if let Some(over) = self.stretch.take_if(|stretch| time - stretch.until > GAP) {
             over.judge(log);
         }
-        let block = Block { head, waiting_for, since: time };
+        let block = BlockedWait { head, waiting_for, since: time };
         self.now = Some(block);
-        self.stretch.get_or_insert(Stretch { since: time, until: time, longest: (Span::ZERO, block), in_vain: false });
+        self.stretch.get_or_insert(BlockedPeriod {
+            since: time,
+            until: time,
+            longest: (Duration::ZERO, block),
+            in_vain: false,
+        });
     }
 
     pub fn unblocked(&mut self, time: Time) {
@@ -69,7 +74,7 @@ impl Blocking {
     }
 }
 
-impl Stretch {
+impl BlockedPeriod {
     fn judge(self, log: &mut Log) {
         let (lasted, (longest, block)) = (self.until - self.since, self.longest);
         if self.in_vain || lasted >= LONG {

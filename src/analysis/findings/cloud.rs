@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::log::{FindingKind, Log};
-use crate::analysis::metrics::Tariff;
-use crate::model::{Amount, JobId, NodeId, Scenario, Span, Time};
+use crate::analysis::metrics::PodPrices;
+use crate::model::{Amount, Duration, JobId, NodeId, Scenario, Time};
 use crate::text::words::{counted, duration, money};
 
 /// A gang that is half placed for less at the end of a run may be about to assemble.
-const STUCK_AT_THE_END: Span = Span::MINUTE.times(30);
+const STUCK_AT_THE_END: Duration = Duration::MINUTE.times(30);
 
-pub struct Rented<'s> {
+pub struct CloudFindings<'s> {
     scenario: &'s Scenario,
-    tariff: Tariff<'s>,
+    tariff: PodPrices<'s>,
     /// The workloads that have not had all their pods placed since they were admitted.
-    attempts: BTreeMap<JobId, Attempt>,
+    attempts: BTreeMap<JobId, StartAttempt>,
     /// By workload, what its attempts that came to nothing add up to.
     waste: BTreeMap<JobId, Waste>,
 }
 
 #[derive(Default)]
-struct Attempt {
+struct StartAttempt {
     /// Its pods on nodes that are paid for by the hour: since when, where, and how much of the node.
     pods: Vec<(Time, NodeId, Amount)>,
     /// When the last node that it waits for is due, and when it began to wait.
@@ -31,13 +31,13 @@ struct Attempt {
 struct Waste {
     since: Time,
     attempts: usize,
-    held: Span,
+    held: Duration,
     cost: f64,
 }
 
-impl<'s> Rented<'s> {
+impl<'s> CloudFindings<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        Rented { scenario, tariff: Tariff::new(scenario), attempts: BTreeMap::new(), waste: BTreeMap::new() }
+        CloudFindings { scenario, tariff: PodPrices::new(scenario), attempts: BTreeMap::new(), waste: BTreeMap::new() }
     }
 
     pub fn pod_bound(&mut self, time: Time, workload: JobId, set: usize, node: NodeId) {
@@ -77,9 +77,9 @@ impl<'s> Rented<'s> {
         }
     }
 
-    fn wasted(&mut self, time: Time, workload: JobId, attempt: &Attempt, log: &mut Log) {
+    fn wasted(&mut self, time: Time, workload: JobId, attempt: &StartAttempt, log: &mut Log) {
         let Some(&(since, ..)) = attempt.pods.first() else { return };
-        let waste = self.waste.entry(workload).or_insert(Waste { since, attempts: 0, held: Span::ZERO, cost: 0.0 });
+        let waste = self.waste.entry(workload).or_insert(Waste { since, attempts: 0, held: Duration::ZERO, cost: 0.0 });
         waste.attempts += 1;
         for &(bound, node, amount) in &attempt.pods {
             waste.held += time - bound;

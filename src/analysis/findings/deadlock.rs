@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Ended, Ending, FlavorResource, JobId, ResourceId, Span, Time};
+use crate::model::{Admission, Duration, Ended, Ending, FlavorResource, JobId, ResourceId, Time};
 use crate::text::words::{duration, some_of};
 
 /// Where `until` cuts a run short, gangs that have been stuck for less may be about to move.
-const STUCK_AT_CUT_OFF: Span = Span::MINUTE.times(10);
+const STUCK_AT_CUT_OFF: Duration = Duration::MINUTE.times(10);
 /// Bounds the work at each timeout on a cluster full of half-placed gangs.
 const RIVALS_SEARCHED: usize = 64;
 
@@ -51,8 +51,8 @@ impl Gangs {
         for deadlock in self.0.keys().filter_map(|&workload| self.deadlock(setup, ending.time, workload)) {
             let stuck = ending.time - deadlock.since;
             if ending.ended != Ended::Until {
-                deadlock.flag(Span::NEVER, || "is stuck for good".into(), log);
-            } else if stuck >= STUCK_AT_CUT_OFF.min(Span(ending.time.0 / 2)) {
+                deadlock.flag(Duration::NEVER, || "is stuck for good".into(), log);
+            } else if stuck >= STUCK_AT_CUT_OFF.min(Duration(ending.time.0 / 2)) {
                 deadlock.flag(stuck, || format!("had been stuck for {} at the end,", duration(stuck.seconds())), log);
             }
         }
@@ -89,7 +89,7 @@ struct Deadlock {
 }
 
 impl Deadlock {
-    fn flag(&self, stuck: Span, fate: impl FnOnce() -> String, log: &mut Log) {
+    fn flag(&self, stuck: Duration, fate: impl FnOnce() -> String, log: &mut Log) {
         let Deadlock { placed, pods, .. } = self;
         log.count(FindingKind::GangDeadlock, &self.gangs);
         log.flag(FindingKind::GangDeadlock, stuck.0, self.since, &self.gangs, |names| {

@@ -4,32 +4,34 @@ use std::collections::BTreeMap;
 
 use super::log::{FindingKind, Log, Remedy};
 use crate::analysis::metrics::ranked_resources;
-use crate::model::{FlavorId, JobId, Misfit, Placement, ResourceId, Resources, Scenario, Shortfall, Span, Time};
+use crate::model::{
+    Duration, FlavorId, JobId, Placement, ResourceId, Resources, Scenario, Shortfall, Time, TopologyFailure,
+};
 use crate::text::placement;
 use crate::text::words::{counted, duration, resource_time};
 
 /// Shorter waits for room are part of any busy cluster's day.
-const LONG: Span = Span::MINUTE.times(10);
+const LONG: Duration = Duration::MINUTE.times(10);
 
 /// One stay in the queue, or one admission.
-struct Wait {
+struct PlacementWait {
     /// `None` for admitted pods that wait for kube-scheduler.
     misfit: Option<(FlavorId, Shortfall)>,
     since: Time,
     /// Since when what is free would be enough, while it would.
     scattered_since: Option<Time>,
     /// For so much of the wait, what was free would have been enough.
-    scattered: Span,
+    scattered: Duration,
 }
 
-impl Wait {
-    fn new(time: Time, misfit: Option<(FlavorId, Shortfall)>) -> Wait {
-        Wait { misfit, since: time, scattered_since: None, scattered: Span::ZERO }
+impl PlacementWait {
+    fn new(time: Time, misfit: Option<(FlavorId, Shortfall)>) -> PlacementWait {
+        PlacementWait { misfit, since: time, scattered_since: None, scattered: Duration::ZERO }
     }
 
     fn set_scattered(&mut self, time: Time, is_scattered: bool) {
         if let Some(since) = std::mem::replace(&mut self.scattered_since, is_scattered.then_some(time)) {
-            self.scattered += (time - since).max(Span::ZERO);
+            self.scattered += (time - since).max(Duration::ZERO);
         }
     }
 }
@@ -37,13 +39,13 @@ impl Wait {
 /// All of one workload's admissions in which its pods were long without a node, or timed out.
 struct WithoutNode {
     since: Time,
-    scattered: Span,
+    scattered: Duration,
     timeouts: usize,
 }
 
 pub struct Fragmentation<'s> {
     scenario: &'s Scenario,
-    waits: BTreeMap<JobId, Wait>,
+    waits: BTreeMap<JobId, PlacementWait>,
     without_node: BTreeMap<JobId, WithoutNode>,
     /// What is stranded for admitted pods now, since when, and the amounts times seconds before that.
     free: Resources,
@@ -58,12 +60,12 @@ impl<'s> Fragmentation<'s> {
     }
 
     pub fn found_no_place(&mut self, time: Time, workload: JobId, flavor: FlavorId, shortfall: Shortfall) {
-        self.waits.entry(workload).or_insert(Wait::new(time, Some((flavor, shortfall))));
+        self.waits.entry(workload).or_insert(PlacementWait::new(time, Some((flavor, shortfall))));
     }
 
     pub fn scattered(&mut self, time: Time, workload: JobId, is_scattered: bool, is_admitted: bool) {
         if is_scattered && is_admitted {
-            self.waits.entry(workload).or_insert(Wait::new(time, None));
+            self.waits.entry(workload).or_insert(PlacementWait::new(time, None));
         }
         if let Some(wait) = self.waits.get_mut(&workload) {
             wait.set_scattered(time, is_scattered);
@@ -71,7 +73,7 @@ impl<'s> Fragmentation<'s> {
     }
 
     pub fn stranded_for_pods(&mut self, time: Time, free: &Resources) {
-        let seconds = (time - std::mem::replace(&mut self.free_since, time)).max(Span::ZERO).seconds();
+        let seconds = (time - std::mem::replace(&mut self.free_since, time)).max(Duration::ZERO).seconds();
         for (resource, amount) in std::mem::replace(&mut self.free, free.clone()) {
             *self.stranded.entry(resource).or_default() += amount.units(resource) * seconds;
         }
@@ -90,14 +92,14 @@ impl<'s> Fragmentation<'s> {
         if let Some((flavor, shortfall)) = wait.misfit {
             log.flag(FindingKind::Fragmentation, wait.scattered.0, wait.since, &[workload], |names| {
                 let shape = self.scenario.shape_of(workload);
-                let why = placement::misfit(self.scenario, shape, flavor, Misfit::NoRoom(shortfall));
+                let why = placement::misfit(self.scenario, shape, flavor, TopologyFailure::NoRoom(shortfall));
                 let long = duration(wait.scattered.seconds());
                 format!("{} waited {long} while the nodes had enough free in all; at first {why}", names[0])
             });
             let needs_one_domain = shortfall.required.is_some() && shortfall.pods > 1;
             log.advise(FindingKind::Fragmentation, workload, (!needs_one_domain).then_some(Remedy::SmallerPods));
         } else {
-            let first = WithoutNode { since: wait.since, scattered: Span::ZERO, timeouts: 0 };
+            let first = WithoutNode { since: wait.since, scattered: Duration::ZERO, timeouts: 0 };
             let all = self.without_node.entry(workload).or_insert(first);
             all.scattered += wait.scattered;
             all.timeouts += usize::from(timed_out);

@@ -35,11 +35,11 @@ pub struct Finding {
     /// How many workloads it befell.
     pub affected: usize,
     /// The worst few, worst first; never empty.
-    pub cases: Vec<Case>,
+    pub cases: Vec<FindingCase>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Case {
+pub struct FindingCase {
     /// When it began, in seconds.
     pub time: f64,
     /// The workload that it befell, then some of the others involved.
@@ -63,19 +63,19 @@ pub enum Remedy {
 
 pub struct Log<'s> {
     pub names: &'s Names,
-    kinds: BTreeMap<FindingKind, Entries>,
+    kinds: BTreeMap<FindingKind, LogEntries>,
 }
 
 #[derive(Default)]
-struct Entries {
+struct LogEntries {
     affected: FxHashSet<JobId>,
-    worst: Vec<Entry>,
+    worst: Vec<LogEntry>,
 }
 
-struct Entry {
+struct LogEntry {
     severity: i64,
     subject: JobId,
-    case: Case,
+    case: FindingCase,
 }
 
 impl<'s> Log<'s> {
@@ -93,7 +93,7 @@ impl<'s> Log<'s> {
         workloads: &[JobId],
         message: impl FnOnce(&[String]) -> String,
     ) {
-        let Entries { affected, worst } = self.kinds.entry(kind).or_default();
+        let LogEntries { affected, worst } = self.kinds.entry(kind).or_default();
         let subject = workloads[0];
         affected.insert(subject);
         let rival = worst.iter().find(|entry| entry.subject == subject).or(worst.get(CASES_KEPT - 1));
@@ -105,9 +105,9 @@ impl<'s> Log<'s> {
         // A bare job number would read as a count.
         let said = |name: &String| if name.parse::<f64>().is_ok() { format!("workload {name}") } else { name.clone() };
         let message = message(&workloads.iter().map(said).collect::<Vec<_>>());
-        let case = Case { time: time.seconds(), workloads, message, remedy: None };
+        let case = FindingCase { time: time.seconds(), workloads, message, remedy: None };
         worst.retain(|entry| entry.subject != subject);
-        worst.push(Entry { severity, subject, case });
+        worst.push(LogEntry { severity, subject, case });
         worst.sort_by_key(|entry| Reverse(entry.severity));
         worst.truncate(CASES_KEPT);
     }
@@ -126,7 +126,7 @@ impl<'s> Log<'s> {
     }
 
     pub fn finish(self) -> Vec<Finding> {
-        let finding = |(kind, entries): (FindingKind, Entries)| Finding {
+        let finding = |(kind, entries): (FindingKind, LogEntries)| Finding {
             kind,
             affected: entries.affected.len(),
             cases: entries.worst.into_iter().map(|entry| entry.case).collect(),

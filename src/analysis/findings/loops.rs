@@ -10,22 +10,22 @@ const ROUNDS: u32 = 10;
 
 /// Each victim's latest run of preemptions by one workload.
 #[derive(Default)]
-pub struct Loops(FxHashMap<JobId, Streak>);
+pub struct RepeatedPreemptions(FxHashMap<JobId, PreemptionStreak>);
 
-struct Streak {
+struct PreemptionStreak {
     preemptor: JobId,
     since: Time,
     rounds: u32,
 }
 
-impl Loops {
+impl RepeatedPreemptions {
     pub fn preempted(&mut self, time: Time, victim: JobId, preemptor: JobId, log: &mut Log) {
-        let streak = self.0.entry(victim).or_insert(Streak { preemptor, since: time, rounds: 0 });
+        let streak = self.0.entry(victim).or_insert(PreemptionStreak { preemptor, since: time, rounds: 0 });
         if streak.preemptor != preemptor {
-            *streak = Streak { preemptor, since: time, rounds: 0 };
+            *streak = PreemptionStreak { preemptor, since: time, rounds: 0 };
         }
         streak.rounds += 1;
-        let Streak { since, rounds, .. } = *streak;
+        let PreemptionStreak { since, rounds, .. } = *streak;
         if rounds >= ROUNDS {
             log.flag(FindingKind::PreemptionLoop, rounds.into(), since, &[victim, preemptor], |names| {
                 format!(

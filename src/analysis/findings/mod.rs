@@ -10,38 +10,38 @@ mod rate_limit;
 mod starvation;
 mod stocked_out;
 
-pub use log::{Case, Finding, FindingKind, Remedy};
+pub use log::{Finding, FindingCase, FindingKind, Remedy};
 
 use self::log::Log;
 use super::stage::Stage;
-use super::tracker::{Move, Observer, Tracker};
+use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{Ending, Event, EventKind, JobId, Note, RequestState, Scenario, Time};
 
 /// Hears every run, so an event that shows nothing wrong costs a few additions.
 pub struct Findings<'s> {
     log: Log<'s>,
-    loops: loops::Loops,
+    loops: loops::RepeatedPreemptions,
     starvation: starvation::Starvation,
-    returns: stocked_out::Returns,
+    returns: stocked_out::StockedOutRetries,
     gangs: deadlock::Gangs,
     blocking: blocking::Blocking,
     rate_limit: rate_limit::RateLimit,
     fragmentation: fragmentation::Fragmentation<'s>,
-    rented: cloud::Rented<'s>,
+    rented: cloud::CloudFindings<'s>,
 }
 
 impl<'s> Findings<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         Findings {
             log: Log::new(&scenario.names),
-            loops: loops::Loops::default(),
+            loops: loops::RepeatedPreemptions::default(),
             starvation: starvation::Starvation::new(scenario),
-            returns: stocked_out::Returns::new(scenario),
+            returns: stocked_out::StockedOutRetries::new(scenario),
             gangs: deadlock::Gangs::default(),
             blocking: blocking::Blocking::default(),
             rate_limit: rate_limit::RateLimit::default(),
             fragmentation: fragmentation::Fragmentation::new(scenario),
-            rented: cloud::Rented::new(scenario),
+            rented: cloud::CloudFindings::new(scenario),
         }
     }
 
@@ -56,7 +56,7 @@ impl<'s> Findings<'s> {
         self.log.finish()
     }
 
-    fn timed_out(&mut self, tracker: &Tracker, time: Time, Move { workload, from, .. }: Move) {
+    fn timed_out(&mut self, tracker: &Tracker, time: Time, StageChange { workload, from, .. }: StageChange) {
         self.blocking.timed_out(workload);
         self.rented.timed_out(time, workload, &mut self.log);
         self.gangs.timed_out(&tracker.setup, time, workload, &mut self.log);
@@ -65,7 +65,7 @@ impl<'s> Findings<'s> {
         }
     }
 
-    fn moved(&mut self, tracker: &Tracker, event: &Event, Move { workload, from, to }: Move) {
+    fn moved(&mut self, tracker: &Tracker, event: &Event, StageChange { workload, from, to }: StageChange) {
         let (time, setup) = (event.time, &tracker.setup);
         if from == Stage::Queued || from.is_admitted() && !to.is_admitted() {
             let timed_out = event.kind.is_timeout() && matches!(from, Stage::NoNode | Stage::Recovering);
@@ -110,7 +110,7 @@ impl<'s> Findings<'s> {
 }
 
 impl Observer for Findings<'_> {
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         if event.kind.is_timeout() {
             self.timed_out(tracker, event.time, moved);
         } else if let EventKind::Evicted { by: Some(preemptor), .. } = event.kind {
@@ -123,7 +123,7 @@ impl Observer for Findings<'_> {
         }
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<StageChange>) {
         match *note {
             Note::Placed { workload, placed, pods } => self.placed(tracker, time, workload, placed, pods),
             Note::Blocked { head, waiting_for } => self.blocking.blocked(time, head, waiting_for, &mut self.log),

@@ -4,28 +4,29 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::tracker::Tracker;
-use crate::model::{JobId, Span, Time};
+use crate::model::{Duration, JobId, Time};
 use crate::text::words::{duration, number};
 
 /// A wait counts from this long, and from one part in so many of the workload's life.
-const LONG: Span = Span::SECOND.times(10);
+const LONG: Duration = Duration::SECOND.times(10);
 const PARTS: i64 = 10;
 
-struct Wait {
+struct TokenWait {
     first: Time,
     /// Its requests that wait now, and since when there has been one.
     open: (u32, Time),
-    total: Span,
+    total: Duration,
 }
 
 #[derive(Default)]
 pub struct RateLimit {
-    waits: FxHashMap<JobId, Wait>,
+    waits: FxHashMap<JobId, TokenWait>,
 }
 
 impl RateLimit {
     pub fn awaits_token(&mut self, time: Time, workload: JobId) {
-        let wait = self.waits.entry(workload).or_insert(Wait { first: time, open: (0, time), total: Span::ZERO });
+        let wait =
+            self.waits.entry(workload).or_insert(TokenWait { first: time, open: (0, time), total: Duration::ZERO });
         wait.open = (wait.open.0 + 1, if wait.open.0 == 0 { time } else { wait.open.1 });
     }
 
@@ -41,7 +42,7 @@ impl RateLimit {
             return;
         };
         let Some(wait) = self.waits.remove(&workload) else { return };
-        let total = wait.total + if wait.open.0 > 0 { time - wait.open.1 } else { Span::ZERO };
+        let total = wait.total + if wait.open.0 > 0 { time - wait.open.1 } else { Duration::ZERO };
         let life = time - tracker.submit(workload);
         if total >= LONG && total.times(PARTS) >= life {
             log.flag(FindingKind::RateLimit, total.0, wait.first, &[workload], |names| {

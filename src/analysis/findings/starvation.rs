@@ -9,7 +9,7 @@ use crate::analysis::preflight::doubts;
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::Tracker;
-use crate::model::{ClusterQueueId, CohortId, Ending, Event, JobId, Scenario, Span, Table, Time};
+use crate::model::{ClusterQueueId, CohortId, Duration, Ending, Event, JobId, Scenario, Table, Time};
 use crate::text::words::duration;
 
 /// A long wait alone is a backlog, and being overtaken alone is backfill. Starvation is both.
@@ -17,14 +17,14 @@ const OVERTAKEN: u32 = 10;
 const TURNS: i64 = 10;
 
 pub struct Starvation {
-    places: Table<JobId, Place>,
-    queues: Table<ClusterQueueId, Line>,
+    places: Table<JobId, WaitingWorkload>,
+    queues: Table<ClusterQueueId, WaitingLine>,
     /// By the top of each cohort tree.
-    cohorts: Table<CohortId, Service>,
+    cohorts: Table<CohortId, QueueProgress>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct WaitingWorkload {
     /// When the workload last joined its queue or reserved quota.
     since: Time,
     /// How many had joined its queue before it did.
@@ -32,34 +32,34 @@ struct Place {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Service {
+struct QueueProgress {
     reservations: u32,
     releases: u32,
-    waited: Span,
-    held: Span,
+    waited: Duration,
+    held: Duration,
 }
 
-impl Service {
-    fn reserve(&mut self, waited: Span) {
+impl QueueProgress {
+    fn reserve(&mut self, waited: Duration) {
         self.reservations += 1;
         self.waited += waited;
     }
 
-    fn release(&mut self, held: Span) {
+    fn release(&mut self, held: Duration) {
         self.releases += 1;
         self.held += held;
     }
 
     /// The mean wait plus the mean hold of quota, so far.
-    fn turn(&self) -> Span {
-        let mean = |sum: Span, count: u32| Span(sum.0 / i64::from(count.max(1)));
+    fn turn(&self) -> Duration {
+        let mean = |sum: Duration, count: u32| Duration(sum.0 / i64::from(count.max(1)));
         mean(self.waited, self.reservations) + mean(self.held, self.releases)
     }
 }
 
 #[derive(Default)]
-struct Line {
-    service: Service,
+struct WaitingLine {
+    service: QueueProgress,
     joined: u32,
     left: u32,
     /// Since when it has had workloads waiting and no quota, and its cohort's reservations by then.
@@ -69,16 +69,16 @@ struct Line {
 impl Starvation {
     pub fn new(scenario: &Scenario) -> Self {
         Starvation {
-            places: Table::filled(scenario.workloads.len(), Place::default),
-            queues: Table::filled(scenario.names.cluster_queues.len(), Line::default),
-            cohorts: Table::filled(scenario.names.cohorts.len(), Service::default),
+            places: Table::filled(scenario.workloads.len(), WaitingWorkload::default),
+            queues: Table::filled(scenario.names.cluster_queues.len(), WaitingLine::default),
+            cohorts: Table::filled(scenario.names.cohorts.len(), QueueProgress::default),
         }
     }
 
     pub fn joined(&mut self, setup: &Setup, time: Time, workload: JobId) {
         let queue = setup.cluster_queue_of(workload);
         let ticket = queue.map_or(u32::MAX, |queue| self.queues[queue].joined);
-        self.places[workload] = Place { since: time, ticket };
+        self.places[workload] = WaitingWorkload { since: time, ticket };
         if let Some(queue) = queue {
             self.queues[queue].joined += 1;
             self.watch_shut_out(setup, time, queue);
@@ -93,14 +93,14 @@ impl Starvation {
     }
 
     pub fn reserved(&mut self, setup: &Setup, event: &Event, from: Stage, queue: ClusterQueueId, log: &mut Log) {
-        let (mut waited, place) = (Span::ZERO, self.places[event.workload]);
+        let (mut waited, place) = (Duration::ZERO, self.places[event.workload]);
         self.places[event.workload].since = event.time;
         if from == Stage::Queued {
             waited = event.time - place.since;
             if let Some(overtaken) = self.starved(setup, event.time, place, queue) {
                 flag(event.workload, place, waited, overtaken, "waited", log);
                 // Its wait must not pass for a usual one, and hide the next.
-                waited = Span::ZERO;
+                waited = Duration::ZERO;
             }
             self.queues[queue].left += 1;
         }
@@ -145,7 +145,7 @@ impl Starvation {
         }
     }
 
-    fn starved(&self, setup: &Setup, time: Time, place: Place, queue: ClusterQueueId) -> Option<Overtaken> {
+    fn starved(&self, setup: &Setup, time: Time, place: WaitingWorkload, queue: ClusterQueueId) -> Option<Overtaken> {
         let line = &self.queues[queue];
         // Only `ticket` of those that have left can have come before it.
         let later = line.left.saturating_sub(place.ticket);
@@ -165,7 +165,7 @@ enum Overtaken {
     InCohort(u32),
 }
 
-fn flag(workload: JobId, place: Place, waited: Span, overtaken: Overtaken, verb: &str, log: &mut Log) {
+fn flag(workload: JobId, place: WaitingWorkload, waited: Duration, overtaken: Overtaken, verb: &str, log: &mut Log) {
     log.flag(FindingKind::Starvation, waited.0, place.since, &[workload], |names| {
         let others = match overtaken {
             Overtaken::InQueue(count) => format!("workloads that queued after it went first at least {count} times"),

@@ -4,11 +4,13 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, Shrunk, Time};
+use crate::model::{
+    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, ShrunkAdmission, Time,
+};
 
 const RETURNS: u32 = 2;
 
-pub struct Returns {
+pub struct StockedOutRetries {
     /// With one flavor there is no choice to get wrong, and nothing is tracked.
     has_choice: bool,
     usage: FxHashMap<(ClusterQueueId, FlavorResource), Amount>,
@@ -25,9 +27,9 @@ struct Stranded {
     first_return: Option<Time>,
 }
 
-impl Returns {
+impl StockedOutRetries {
     pub fn new(scenario: &Scenario) -> Self {
-        Returns {
+        StockedOutRetries {
             has_choice: scenario.names.flavors.len() > 1,
             usage: FxHashMap::default(),
             stranded: FxHashMap::default(),
@@ -89,7 +91,7 @@ impl Returns {
         self.count(admission, |amount| -amount);
     }
 
-    pub fn shrunk(&mut self, shrunk: &Shrunk) {
+    pub fn shrunk(&mut self, shrunk: &ShrunkAdmission) {
         self.released(&shrunk.from);
         self.count(&shrunk.to, |amount| amount);
     }

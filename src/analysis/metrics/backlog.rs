@@ -1,6 +1,6 @@
 //! Each ClusterQueue's usage and backlog over time, in bounded space.
 
-use super::life::Phase;
+use super::life::TimeCategory;
 use super::{Account, Ledger};
 use crate::model::{Amount, ClusterQueueId, Object, Scenario, Table, Time};
 
@@ -19,7 +19,7 @@ pub struct QueueState {
 }
 
 /// Keeps a queue's last state in each slice of time, and widens the slices as the states pile up.
-pub(super) struct Backlog {
+pub(super) struct BacklogSeries {
     /// When each queue last changed, and its workloads by phase.
     queues: Table<ClusterQueueId, (Time, [i64; 4])>,
     states: Vec<QueueState>,
@@ -28,15 +28,15 @@ pub(super) struct Backlog {
     most_states: usize,
 }
 
-impl Backlog {
-    pub fn new(scenario: &Scenario, most_states: usize) -> Backlog {
+impl BacklogSeries {
+    pub fn new(scenario: &Scenario, most_states: usize) -> BacklogSeries {
         let queues = Table::filled(scenario.names.cluster_queues.len(), Default::default);
-        Backlog { queues, states: Vec::new(), width: 0, most_states }
+        BacklogSeries { queues, states: Vec::new(), width: 0, most_states }
     }
 
     /// Call this before the ledger hears of the change.
-    pub fn count(&mut self, now: Time, queue: ClusterQueueId, phase: Phase, change: i64, ledger: &Ledger) {
-        if phase != Phase::Out {
+    pub fn count(&mut self, now: Time, queue: ClusterQueueId, phase: TimeCategory, change: i64, ledger: &Ledger) {
+        if phase != TimeCategory::Out {
             self.before_change(now, queue, ledger);
             self.queues[queue].1[phase as usize] += change;
         }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Measured, Sample};
-use crate::model::{JobId, Span};
+use super::{DurationSample, Measured, MismatchCause};
+use crate::model::{Duration, JobId};
 
 /// Submit to start, in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,8 +13,8 @@ pub struct Waits {
     pub p95: Option<f64>,
 }
 
-impl From<Sample> for Waits {
-    fn from(mut sample: Sample) -> Waits {
+impl From<DurationSample> for Waits {
+    fn from(mut sample: DurationSample) -> Waits {
         let [p50, p95] = sample.percentiles([50, 95]);
         Waits { mean: sample.mean(), p50, p95 }
     }
@@ -34,7 +34,7 @@ pub struct Backtest {
     pub error_p50: Option<f64>,
     /// For all together, where the waits are far off and the scenario is meant to be the real cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub likely_cause: Option<Cause>,
+    pub likely_cause: Option<MismatchCause>,
 }
 
 impl Backtest {
@@ -68,7 +68,7 @@ impl Measured<'_> {
     }
 
     fn backtest_of(&self, cluster_queue: Option<&str>, members: impl Iterator<Item = JobId>) -> Backtest {
-        let [mut observed, mut simulated, mut errors] = <[Sample; 3]>::default();
+        let [mut observed, mut simulated, mut errors] = <[DurationSample; 3]>::default();
         let mut not_started = 0;
         for id in members {
             let workload = &self.scenario.workloads[id];
@@ -76,7 +76,7 @@ impl Measured<'_> {
                 (Some(real), Some(here)) => {
                     observed.0.push(real - self.submit(id));
                     simulated.0.push(here - self.submit(id));
-                    errors.0.push(Span((here - real).0.abs()));
+                    errors.0.push(Duration((here - real).0.abs()));
                 }
                 (Some(_), None) => not_started += 1,
                 (None, _) => {}

@@ -3,23 +3,25 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Line, Windowed, ranked_resources};
-use crate::model::{Amount, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, Span, Table, Time};
+use super::{GrowingTotal, Windowed, ranked_resources};
+use crate::model::{
+    Amount, Duration, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, Table, Time,
+};
 
 /// A pod's share of its node's price is its share of one resource, so that the shares never add up to more than all.
-pub struct Tariff<'s> {
+pub struct PodPrices<'s> {
     scenario: &'s Scenario,
     /// The resource: of those that the pool has, the one that workloads are most about.
     by: Table<PoolId, Option<ResourceId>>,
 }
 
-impl<'s> Tariff<'s> {
+impl<'s> PodPrices<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         let mut ranked = if scenario.rents_nodes() { ranked_resources(scenario) } else { Vec::new() };
         ranked.push(ResourceId::PODS);
         let is_bounded = |room: Amount| room > Amount::ZERO && room < Amount::UNLIMITED;
         let by = scenario.pools.values().map(|pool| ranked.iter().copied().find(|&each| is_bounded(pool.room(each))));
-        Tariff { scenario, by: by.collect() }
+        PodPrices { scenario, by: by.collect() }
     }
 
     /// What such a pod takes of that resource.
@@ -29,15 +31,15 @@ impl<'s> Tariff<'s> {
         asked.map_or(Amount((self.by[pool] == Some(ResourceId::PODS)).into()), |&(_, amount)| amount)
     }
 
-    pub fn cost(&self, pool: PoolId, amount: Amount, span: Span) -> f64 {
+    pub fn cost(&self, pool: PoolId, amount: Amount, span: Duration) -> f64 {
         let spec = &self.scenario.pools[pool];
         let share = self.by[pool].map_or(0.0, |resource| amount.0 as f64 / spec.room(resource).0 as f64);
         spec.terms.price.unwrap_or(0.0) * share * hours(span)
     }
 }
 
-fn hours(span: Span) -> f64 {
-    span.0 as f64 / Span::HOUR.0 as f64
+fn hours(span: Duration) -> f64 {
+    span.0 as f64 / Duration::HOUR.0 as f64
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,9 +55,9 @@ pub struct PoolBill {
     since: Time,
     node_millis: i128,
     /// In node-hours.
-    paid: Line,
+    paid: GrowingTotal,
     /// The cost of the share that ready workloads used.
-    used: Line,
+    used: GrowingTotal,
     /// The end of the run's own window.
     billed_until: Time,
 }
@@ -73,13 +75,13 @@ impl PoolBill {
         self.idle_line().map(|line| line.at(self.billed_until))
     }
 
-    pub(super) fn cost_line(&self) -> Option<Line> {
-        let mut line = Line::default();
+    pub(super) fn cost_line(&self) -> Option<GrowingTotal> {
+        let mut line = GrowingTotal::default();
         line.add(&self.paid, self.price?);
         Some(line)
     }
 
-    pub(super) fn idle_line(&self) -> Option<Line> {
+    pub(super) fn idle_line(&self) -> Option<GrowingTotal> {
         let mut line = self.cost_line()?;
         line.add(&self.used, -1.0);
         Some(line)
@@ -90,32 +92,32 @@ impl PoolBill {
         (self.since, self.nodes) = (now, self.nodes.saturating_add_signed(by));
         self.most_nodes = self.most_nodes.max(self.nodes);
         if by != 0 {
-            self.paid.changes.push((now, f64::from(by) * hours(Span::SECOND)));
+            self.paid.changes.push((now, f64::from(by) * hours(Duration::SECOND)));
         }
     }
 }
 
 /// What a workload's pods take of each pool.
 #[derive(Default)]
-struct Holding {
+struct PoolUse {
     /// Since when it is ready and not yet charged; `None` while it is not ready.
     ready_since: Option<Time>,
     amounts: SmallVec<[(PoolId, Amount); 1]>,
 }
 
 pub struct Bill<'s> {
-    tariff: Tariff<'s>,
+    tariff: PodPrices<'s>,
     /// Empty where no pool is rented.
     pub pools: Table<PoolId, PoolBill>,
     /// The nodes that are paid for, each with its pods.
     nodes: FxHashMap<NodeId, Vec<(JobId, Amount)>>,
-    holdings: FxHashMap<JobId, Holding>,
+    holdings: FxHashMap<JobId, PoolUse>,
     /// `None` where no pool has a price.
     by_workload: Option<Table<JobId, f64>>,
     /// Since the last finish, each change in what a workload costs a second in a pool.
     changes: Vec<(Time, JobId, PoolId, f64)>,
     /// Once the run is over: the cost of each workload for which that depends on the window.
-    open: FxHashMap<JobId, Line>,
+    open: FxHashMap<JobId, GrowingTotal>,
     billed_until: Time,
 }
 
@@ -123,7 +125,7 @@ impl<'s> Bill<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         let pools = scenario.pools.values().filter(|_| scenario.rents_nodes());
         Bill {
-            tariff: Tariff::new(scenario),
+            tariff: PodPrices::new(scenario),
             pools: pools
                 .map(|pool| PoolBill { price: pool.terms.price, since: scenario.window.start, ..PoolBill::default() })
                 .collect(),
@@ -137,7 +139,7 @@ impl<'s> Bill<'s> {
     }
 
     /// The sum over the pools that have a price, if any has.
-    pub(super) fn total(&self, of: fn(&PoolBill) -> Option<Line>) -> Windowed {
+    pub(super) fn total(&self, of: fn(&PoolBill) -> Option<GrowingTotal>) -> Windowed {
         let sum = self.pools.values().filter_map(of).reduce(|mut sum, line| {
             sum.add(&line, 1.0);
             sum
@@ -152,7 +154,7 @@ impl<'s> Bill<'s> {
     }
 
     /// Adds that share, for any end of the window.
-    pub(super) fn add_cost(&self, workload: JobId, sum: &mut Line) {
+    pub(super) fn add_cost(&self, workload: JobId, sum: &mut GrowingTotal) {
         match self.open.get(&workload) {
             Some(line) => sum.add(line, 1.0),
             None => sum.total += self.of(workload).unwrap_or(0.0),
@@ -212,7 +214,8 @@ impl<'s> Bill<'s> {
         rates.extend(in_tail.map(|(time, workload, pool, by)| (Some(time), workload, pool, by)));
         for (time, workload, pool, rate) in rates {
             let total = self.by_workload.as_ref().map_or(0.0, |costs| costs[workload]);
-            let own = self.open.entry(workload).or_insert_with(|| Line { end, total, ..Line::default() });
+            let own =
+                self.open.entry(workload).or_insert_with(|| GrowingTotal { end, total, ..GrowingTotal::default() });
             for line in [own, &mut self.pools[pool].used] {
                 match time {
                     Some(time) => line.changes.push((time, rate)),
@@ -224,8 +227,8 @@ impl<'s> Bill<'s> {
         for pool in self.pools.values_mut() {
             pool.resize(end, 0);
             pool.paid.changes.retain(|&(time, _)| is_in_tail(time));
-            pool.paid.total = pool.node_millis as f64 / Span::HOUR.0 as f64;
-            pool.paid.rate = f64::from(pool.nodes) * hours(Span::SECOND);
+            pool.paid.total = pool.node_millis as f64 / Duration::HOUR.0 as f64;
+            pool.paid.rate = f64::from(pool.nodes) * hours(Duration::SECOND);
             (pool.paid.end, pool.used.end, pool.billed_until) = (end, end, billed_until);
         }
     }
@@ -234,7 +237,7 @@ impl<'s> Bill<'s> {
     fn rates(&self, workload: JobId) -> SmallVec<[(PoolId, f64); 1]> {
         let ready = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some());
         let amounts = ready.into_iter().flat_map(|holding| &holding.amounts);
-        amounts.map(|&(pool, amount)| (pool, self.tariff.cost(pool, amount, Span::SECOND))).collect()
+        amounts.map(|&(pool, amount)| (pool, self.tariff.cost(pool, amount, Duration::SECOND))).collect()
     }
 
     fn hold(&mut self, now: Time, workload: JobId, pool: PoolId, amount: Amount) {
@@ -248,7 +251,7 @@ impl<'s> Bill<'s> {
     }
 
     /// Charges the workload up to now, and then changes what it holds.
-    fn change(&mut self, now: Time, workload: JobId, change: impl FnOnce(&mut Holding)) {
+    fn change(&mut self, now: Time, workload: JobId, change: impl FnOnce(&mut PoolUse)) {
         let before = self.rates(workload);
         let holding = self.holdings.entry(workload).or_default();
         if let (Some(since), Some(costs)) = (&mut holding.ready_since, &mut self.by_workload) {

@@ -1,13 +1,13 @@
 //! Means and percentiles of durations.
 
-use super::{Elapsed, Line, Windowed};
-use crate::model::{Span, Time};
+use super::{Elapsed, GrowingTotal, Windowed};
+use crate::model::{Duration, Time};
 
 /// Durations that have ended. Each figure is in seconds, and `None` over no durations.
 #[derive(Clone, Debug, Default)]
-pub struct Sample(pub Vec<Span>);
+pub struct DurationSample(pub Vec<Duration>);
 
-impl Sample {
+impl DurationSample {
     /// To the millisecond.
     pub fn mean(&self) -> Option<f64> {
         let sum: i128 = self.0.iter().map(|span| i128::from(span.0)).sum();
@@ -29,7 +29,7 @@ impl Sample {
 /// Durations, of which some go on to the end of the window.
 #[derive(Default)]
 pub(super) struct Durations {
-    ended: Sample,
+    ended: DurationSample,
     open: Vec<Time>,
 }
 
@@ -77,7 +77,7 @@ impl WeightedMean {
     /// `None` if nothing has any weight.
     pub fn mean(&self, end: Time) -> Option<Windowed> {
         let (total, rate) = (self.sum / 1000.0 / self.weights, self.open_weights / self.weights);
-        (self.weights > 0.0).then(|| Line { end, total, rate, changes: Vec::new() }.into())
+        (self.weights > 0.0).then(|| GrowingTotal { end, total, rate, changes: Vec::new() }.into())
     }
 }
 
@@ -89,19 +89,19 @@ mod tests {
 
     fn nearest_rank(millis: &[i64], percent: usize) -> Option<f64> {
         let covers = |value: i64| millis.iter().filter(|&&each| each <= value).count() * 100 >= millis.len() * percent;
-        millis.iter().filter(|&&value| covers(value)).min().map(|&value| Span(value).seconds())
+        millis.iter().filter(|&&value| covers(value)).min().map(|&value| Duration(value).seconds())
     }
 
     proptest::proptest! {
         #[test]
         fn percentiles_are_nearest_rank(millis in vec(0..50i64, 1..300)) {
-            let found = Sample(millis.iter().copied().map(Span).collect()).percentiles([50, 95, 99, 100]);
+            let found = DurationSample(millis.iter().copied().map(Duration).collect()).percentiles([50, 95, 99, 100]);
             assert_eq!(found, [50, 95, 99, 100].map(|percent| nearest_rank(&millis, percent)));
         }
 
         #[test]
         fn a_percentile_holds_for_any_end_of_the_window(ended in vec(0..99i64, 0..90), open in vec(0..50i64, 0..9), end in 50..150i64) {
-            let mut durations = Durations { ended: Sample(ended.iter().copied().map(Span).collect()), open: open.iter().copied().map(Time).collect() };
+            let mut durations = Durations { ended: DurationSample(ended.iter().copied().map(Duration).collect()), open: open.iter().copied().map(Time).collect() };
             let all: Vec<_> = ended.into_iter().chain(open.iter().map(|since| end - since)).collect();
             for percent in [50, 95, 100] {
                 assert_eq!(durations.percentile(percent).at(Time(end)), nearest_rank(&all, percent));
@@ -111,6 +111,6 @@ mod tests {
 
     #[test]
     fn no_durations_give_no_figures() {
-        assert_eq!((Sample::default().mean(), Sample::default().percentiles([95])), (None, [None]));
+        assert_eq!((DurationSample::default().mean(), DurationSample::default().percentiles([95])), (None, [None]));
     }
 }

@@ -5,8 +5,8 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 
 use super::durations::{Durations, WeightedMean};
-use super::{Bill, Line, Measured, Outcome, PoolBill, Sample, Windowed};
-use crate::model::{JobId, Metric, Span, Time, Worded};
+use super::{Bill, DurationSample, GrowingTotal, Measured, Outcome, PoolBill, Windowed};
+use crate::model::{AsStr, Duration, JobId, Metric, Time};
 
 /// A value for each metric; `None` for one over no workloads.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,7 +47,8 @@ impl Index<Metric> for WindowedFigures {
 
 impl WindowedFigures {
     pub fn of(measured: &Measured, members: impl Iterator<Item = JobId>) -> WindowedFigures {
-        let mut tally = Tally { cost: measured.scenario.has_prices().then(Line::default), ..Tally::default() };
+        let mut tally =
+            FigureTally { cost: measured.scenario.has_prices().then(GrowingTotal::default), ..FigureTally::default() };
         for id in members {
             tally.add(measured, id);
         }
@@ -82,22 +83,22 @@ impl Default for Counts {
 }
 
 #[derive(Default)]
-struct Tally {
+struct FigureTally {
     counts: Counts,
-    to_start: Sample,
+    to_start: DurationSample,
     waits: Durations,
     delays: Durations,
     /// Alike, then by size.
     wait_means: [WeightedMean; 2],
     /// Alike, by size, then by work.
     delay_means: [WeightedMean; 3],
-    not_running: Sample,
-    turnaround: Sample,
+    not_running: DurationSample,
+    turnaround: DurationSample,
     last_finish: Option<Time>,
-    cost: Option<Line>,
+    cost: Option<GrowingTotal>,
 }
 
-impl Tally {
+impl FigureTally {
     fn add(&mut self, measured: &Measured, id: JobId) {
         let (life, submit, end) = (&measured.lives[id], measured.submit(id), measured.ending.time);
         let outcome = match life.outcome() {
@@ -110,7 +111,7 @@ impl Tally {
         let counts = [
             (Metric::Workloads, 1),
             (outcome, 1),
-            (Metric::DeactivatedSound, life.is_sound_loss().into()),
+            (Metric::DeactivatedSound, life.is_avoidable_loss().into()),
             (Metric::Evictions, life.evictions),
             (Metric::Preemptions, life.preemptions),
             (Metric::Timeouts, life.timeouts),
@@ -128,7 +129,7 @@ impl Tally {
         }
         let (wait, delay) = (life.wait(submit), life.delay(submit, end));
         let size = measured.amounts[measured.scenario.workloads[id].shape];
-        let work = if life.work == Span::NEVER { 0.0 } else { size * life.work.seconds() };
+        let work = if life.work == Duration::NEVER { 0.0 } else { size * life.work.seconds() };
         self.waits.add(wait);
         self.delays.add(delay);
         for (mean, weight) in self.wait_means.iter_mut().zip([1.0, size]) {

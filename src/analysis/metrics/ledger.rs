@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::life::Phase;
-use super::{Line, Usage};
+use super::life::TimeCategory;
+use super::{GrowingTotal, Usage};
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Ended, Ending, Id, JobId, Object, ResourceId, Resources,
-    Scenario, Shape, ShapeId, Span, Table, Time,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Duration, Ended, Ending, Id, JobId, Object, ResourceId,
+    Resources, Scenario, Shape, ShapeId, Table, Time,
 };
 
 /// Whose use is summed.
@@ -65,7 +65,7 @@ impl Meter {
 
     fn usage(mut self, resource: ResourceId, end: Time) -> Usage {
         let (sums, unit) = (self.advance(end).sums, Amount(1).units(resource));
-        let line = |sum: f64, level: Amount| Line {
+        let line = |sum: f64, level: Amount| GrowingTotal {
             end: self.since,
             total: sum / 1000.0 * unit,
             rate: if level == Amount::UNLIMITED { 0.0 } else { level.0 as f64 * unit },
@@ -85,7 +85,7 @@ impl Meter {
 }
 
 /// A workload's quota has entered (1) or left (-1) the ready and the not ready amounts.
-struct Shift {
+struct QuotaMove {
     time: Time,
     workload: JobId,
     admission: Arc<Admission>,
@@ -101,7 +101,7 @@ pub(super) struct Ledger<'s> {
     /// A row of one meter per resource for each account.
     meters: Vec<Meter>,
     /// The changes since the last submit and the last finish. If the run stalls, its window ends among them.
-    shifts: Vec<Shift>,
+    shifts: Vec<QuotaMove>,
     strandings: Vec<(Time, ResourceId, Amount)>,
     /// The first submit and the last, each with the meters as they stood then, once the clock has passed it.
     arrivals: [(Time, Option<Vec<Meter>>); 2],
@@ -170,16 +170,23 @@ impl<'s> Ledger<'s> {
     }
 
     /// Moves a workload's quota from one phase to another. It counts only while the workload holds it.
-    pub fn shift(&mut self, now: Time, workload: JobId, admission: &Arc<Admission>, from: Phase, to: Phase) {
-        let sign = |phase: Phase| i64::from(to == phase) - i64::from(from == phase);
-        let (ready, not_ready) = (sign(Phase::Running), sign(Phase::NotReady));
+    pub fn shift(
+        &mut self,
+        now: Time,
+        workload: JobId,
+        admission: &Arc<Admission>,
+        from: TimeCategory,
+        to: TimeCategory,
+    ) {
+        let sign = |phase: TimeCategory| i64::from(to == phase) - i64::from(from == phase);
+        let (ready, not_ready) = (sign(TimeCategory::Running), sign(TimeCategory::NotReady));
         if (ready, not_ready) == (0, 0) {
             return;
         }
         self.pass_arrivals(now);
         if self.may_stall(now) {
             let signs = [ready as i8, not_ready as i8];
-            self.shifts.push(Shift { time: now, workload, admission: admission.clone(), signs });
+            self.shifts.push(QuotaMove { time: now, workload, admission: admission.clone(), signs });
         }
         self.post(workload, admission, |meter, amount| {
             meter.advance(now);
@@ -196,11 +203,11 @@ impl<'s> Ledger<'s> {
         }
     }
 
-    pub fn lose(&mut self, workload: JobId, admission: &Admission, lost: Span) {
+    pub fn lose(&mut self, workload: JobId, admission: &Admission, lost: Duration) {
         self.post(workload, admission, |meter, amount| meter.sums.lost += amount.0 as f64 * lost.0 as f64);
     }
 
-    pub fn discard(&mut self, workload: JobId, admission: &Admission, time: Span) {
+    pub fn discard(&mut self, workload: JobId, admission: &Admission, time: Duration) {
         self.post(workload, admission, |meter, amount| meter.sums.discarded += amount.0 as f64 * time.0 as f64);
     }
 
@@ -292,7 +299,8 @@ impl<'s> Ledger<'s> {
 
     fn add_changes(&self, usage: &mut [Usage], account: Account, after: Time) {
         let row = self.row(account);
-        let counts = |shift: &&Shift| shift.time > after && self.rows(shift.workload, &shift.admission).contains(&row);
+        let counts =
+            |shift: &&QuotaMove| shift.time > after && self.rows(shift.workload, &shift.admission).contains(&row);
         for shift in self.shifts.iter().filter(counts) {
             for &(key, amount) in &shift.admission.usage {
                 let Usage { ready, not_ready, .. } = &mut usage[key.resource.index()];

@@ -2,7 +2,7 @@
 
 use super::Elapsed;
 use crate::analysis::stage::Stage;
-use crate::model::{ClusterQueueId, Completion, Event, EventKind, Span, Time, worded};
+use crate::model::{ClusterQueueId, Completion, Duration, Event, EventKind, Time, worded};
 
 worded! {
     Outcome {
@@ -18,7 +18,7 @@ worded! {
 
 /// What a workload's time is charged to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(super) enum TimeCategory {
     Queued,
     Backoff,
     /// Holds quota, and some pod is not ready.
@@ -28,21 +28,21 @@ pub(super) enum Phase {
     Out,
 }
 
-impl Phase {
-    pub fn of(stage: Stage) -> Phase {
+impl TimeCategory {
+    pub fn of(stage: Stage) -> TimeCategory {
         match stage {
-            Stage::Running => Phase::Running,
-            Stage::Backoff => Phase::Backoff,
-            _ if stage.holds_quota() => Phase::NotReady,
-            _ if stage.is_pending() => Phase::Queued,
-            _ => Phase::Out,
+            Stage::Running => TimeCategory::Running,
+            Stage::Backoff => TimeCategory::Backoff,
+            _ if stage.holds_quota() => TimeCategory::NotReady,
+            _ if stage.is_pending() => TimeCategory::Queued,
+            _ => TimeCategory::Out,
         }
     }
 }
 
 /// Instants are `NEVER` until they happen, which is half the size of an `Option`.
 #[derive(Clone, Debug)]
-pub struct Life {
+pub struct WorkloadTimes {
     /// Where the end of the run found it.
     last_stage: Stage,
     /// When its phase began; for a finished workload, when it finished.
@@ -50,34 +50,34 @@ pub struct Life {
     admitted: Time,
     started: Time,
     /// By phase, `Out` aside.
-    spent: [Span; 4],
+    spent: [Duration; 4],
     gone: Option<Outcome>,
-    sound: bool,
+    could_have_started: bool,
     /// It has not finished and never will.
     pub is_dropped: bool,
     /// How long its work takes undisturbed. `NEVER` for work with no end, and until that is worked out.
-    pub work: Span,
+    pub work: Duration,
     pub cluster_queue: Option<ClusterQueueId>,
-    pub work_lost: Span,
+    pub work_lost: Duration,
     pub evictions: u32,
     pub preemptions: u32,
     pub timeouts: u32,
 }
 
-impl Default for Life {
-    fn default() -> Life {
-        Life {
+impl Default for WorkloadTimes {
+    fn default() -> WorkloadTimes {
+        WorkloadTimes {
             last_stage: Stage::default(),
             since: Time::ZERO,
             admitted: Time::NEVER,
             started: Time::NEVER,
-            spent: [Span::ZERO; 4],
+            spent: [Duration::ZERO; 4],
             gone: None,
-            sound: false,
+            could_have_started: false,
             is_dropped: false,
-            work: Span::NEVER,
+            work: Duration::NEVER,
             cluster_queue: None,
-            work_lost: Span::ZERO,
+            work_lost: Duration::ZERO,
             evictions: 0,
             preemptions: 0,
             timeouts: 0,
@@ -85,14 +85,14 @@ impl Default for Life {
     }
 }
 
-impl Life {
+impl WorkloadTimes {
     pub(super) fn end(&mut self, now: Time, stage: Stage) {
-        self.charge(now, Phase::of(stage));
+        self.charge(now, TimeCategory::of(stage));
         self.last_stage = stage;
     }
 
     /// Charges the time up to `now` to the phase that it has been in.
-    pub(super) fn charge(&mut self, now: Time, phase: Phase) {
+    pub(super) fn charge(&mut self, now: Time, phase: TimeCategory) {
         if let Some(spent) = self.spent.get_mut(phase as usize) {
             *spent += now - self.since;
         }
@@ -111,7 +111,7 @@ impl Life {
                 self.evictions += 1;
                 self.preemptions += u32::from(reason.is_preemption());
             }
-            EventKind::Deactivated { sound, .. } => self.sound = *sound,
+            EventKind::Deactivated { could_have_started, .. } => self.could_have_started = *could_have_started,
             EventKind::Finished(Completion::Succeeded) => self.leave(event.time, Outcome::Finished),
             EventKind::Finished(_) => self.leave(event.time, Outcome::Failed),
             EventKind::Deleted => self.leave(event.time, Outcome::Deleted),
@@ -135,23 +135,23 @@ impl Life {
     }
 
     /// Deactivated, though some later admission could have started.
-    pub fn is_sound_loss(&self) -> bool {
-        self.sound && self.outcome() == Outcome::Deactivated
+    pub fn is_avoidable_loss(&self) -> bool {
+        self.could_have_started && self.outcome() == Outcome::Deactivated
     }
 
-    /// Marks a workload that will never finish. `is_sound` says whether it could have, in another cluster.
-    pub(super) fn drop_out(&mut self, is_sound: impl FnOnce() -> bool) {
+    /// Marks a workload that will never finish. `could_have_started` says whether it could have, in another cluster.
+    pub(super) fn drop_out(&mut self, could_have_started: impl FnOnce() -> bool) {
         self.is_dropped = true;
-        self.sound = match self.outcome() {
-            Outcome::Deactivated => self.sound,
+        self.could_have_started = match self.outcome() {
+            Outcome::Deactivated => self.could_have_started,
             Outcome::Deleted => false,
-            _ => is_sound(),
+            _ => could_have_started(),
         };
     }
 
     /// It could have finished, and did not.
     pub fn is_lost(&self) -> bool {
-        self.is_dropped && self.sound
+        self.is_dropped && self.could_have_started
     }
 
     /// Whether all its pods were ready when the run ended.
@@ -160,14 +160,14 @@ impl Life {
     }
 
     /// The time for which it has run, less the work that it has lost.
-    pub fn work_kept(&self) -> Span {
-        (self.time_running() - self.work_lost).max(Span::ZERO)
+    pub fn work_kept(&self) -> Duration {
+        (self.time_running() - self.work_lost).max(Duration::ZERO)
     }
 
     /// The time for which it has run, less its lost work and this useful work. That can be below zero, since pods
     /// work on for a moment after an eviction: such work is lost, though the workload did not count as running.
-    pub fn time_beyond(&self, useful: Span) -> Span {
-        (self.time_running() - useful).max(Span::ZERO) - self.work_lost
+    pub fn time_beyond(&self, useful: Duration) -> Duration {
+        (self.time_running() - useful).max(Duration::ZERO) - self.work_lost
     }
 
     /// From its submit until all its pods are first ready, or its owner deletes or ends it.
@@ -180,7 +180,7 @@ impl Life {
 
     /// All the time that the cluster has cost it. `end` is the end of the run.
     pub fn delay(&self, submit: Time, end: Time) -> Elapsed {
-        let less = |until: Time, work: Span| Elapsed::Final((until - submit - work).max(Span::ZERO));
+        let less = |until: Time, work: Duration| Elapsed::Final((until - submit - work).max(Duration::ZERO));
         match self.gone {
             Some(Outcome::Finished) => less(self.since, self.work),
             Some(Outcome::Deleted) => less(self.since, self.work_kept()),
@@ -204,20 +204,20 @@ impl Life {
         (self.gone == Some(Outcome::Finished)).then_some(self.since)
     }
 
-    pub fn time_queued(&self) -> Span {
-        self.spent[Phase::Queued as usize]
+    pub fn time_queued(&self) -> Duration {
+        self.spent[TimeCategory::Queued as usize]
     }
 
-    pub fn time_in_backoff(&self) -> Span {
-        self.spent[Phase::Backoff as usize]
+    pub fn time_in_backoff(&self) -> Duration {
+        self.spent[TimeCategory::Backoff as usize]
     }
 
     /// Holding quota while some pod was not ready.
-    pub fn time_not_ready(&self) -> Span {
-        self.spent[Phase::NotReady as usize]
+    pub fn time_not_ready(&self) -> Duration {
+        self.spent[TimeCategory::NotReady as usize]
     }
 
-    pub fn time_running(&self) -> Span {
-        self.spent[Phase::Running as usize]
+    pub fn time_running(&self) -> Duration {
+        self.spent[TimeCategory::Running as usize]
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::{Account, Backtest, Bill, Elapsed, Figures, Ledger, Life, Outcome, QueueState, Usage, WindowedFigures};
+use super::{
+    Account, Backtest, Bill, Elapsed, Figures, Ledger, Outcome, QueueState, Usage, WindowedFigures, WorkloadTimes,
+};
 use crate::model::{ClusterQueueId, Ending, Id, JobId, LocalQueueId, Scenario, ShapeId, Table, Time, Unit};
 
 pub struct Measured<'s> {
@@ -15,7 +17,7 @@ pub struct Measured<'s> {
     pub figures: Figures,
     /// The same, for a window that it shares with other runs.
     pub windowed: WindowedFigures,
-    pub lives: Table<JobId, Life>,
+    pub lives: Table<JobId, WorkloadTimes>,
     /// In time order; empty unless they were asked for.
     pub queue_states: Vec<QueueState>,
     /// A loop was rested, so real Kueue would have counted more evictions.
@@ -26,12 +28,12 @@ pub struct Measured<'s> {
     /// Of the main resource.
     pub(super) amounts: Table<ShapeId, f64>,
     /// The summary, the terminal and the report all ask for these.
-    pub(super) queues: OnceLock<Vec<Group>>,
+    pub(super) queues: OnceLock<Vec<GroupMetrics>>,
     pub(super) backtests: OnceLock<Vec<Backtest>>,
 }
 
 /// The workloads of one ClusterQueue or one priority.
-pub struct Group {
+pub struct GroupMetrics {
     pub name: String,
     pub figures: Figures,
     /// By resource.
@@ -84,14 +86,14 @@ impl Measured<'_> {
     }
 
     /// Those that have workloads.
-    pub fn by_cluster_queue(&self) -> &[Group] {
+    pub fn by_cluster_queue(&self) -> &[GroupMetrics] {
         let names = &self.scenario.names.cluster_queues;
         let group = |(id, members)| self.group(names[id].clone(), Account::Queue(id), members);
         self.queues.get_or_init(|| self.queue_members().into_iter().map(group).collect())
     }
 
     /// Highest first.
-    pub fn by_priority(&self) -> Vec<Group> {
+    pub fn by_priority(&self) -> Vec<GroupMetrics> {
         let priorities = &self.ledger.priorities;
         let group =
             |(rank, members): (usize, _)| self.group(priorities[rank].to_string(), Account::Priority(rank), members);
@@ -123,12 +125,12 @@ impl Measured<'_> {
         members.into_iter().enumerate().filter(|(_, members)| !members.is_empty())
     }
 
-    fn group(&self, name: String, account: Account, members: Vec<JobId>) -> Group {
+    fn group(&self, name: String, account: Account, members: Vec<JobId>) -> GroupMetrics {
         let figures = if members.len() == self.lives.len() && !self.scenario.has_prices() {
             self.figures.clone()
         } else {
             WindowedFigures::of(self, members.into_iter()).of_run(self)
         };
-        Group { name, figures, usage: self.ledger.usage(account, &self.ending) }
+        GroupMetrics { name, figures, usage: self.ledger.usage(account, &self.ending) }
     }
 }

@@ -2,8 +2,8 @@
 
 mod backlog;
 mod backtest;
+mod backtest_diagnosis;
 mod bill;
-mod distrust;
 mod durations;
 mod figures;
 mod ledger;
@@ -15,33 +15,33 @@ mod windowed;
 
 pub use backlog::QueueState;
 pub use backtest::Backtest;
-pub use bill::{Bill, PoolBill, Tariff};
-pub use distrust::Cause;
-pub use durations::Sample;
+pub use backtest_diagnosis::MismatchCause;
+pub use bill::{Bill, PodPrices, PoolBill};
+pub use durations::DurationSample;
 pub use figures::{Figures, WindowedFigures};
 pub use ledger::{main_amounts, main_resource, ranked_resources};
-pub use life::{Life, Outcome};
-pub use measured::{Group, Measured};
+pub use life::{Outcome, WorkloadTimes};
+pub use measured::{GroupMetrics, Measured};
 pub use usage::Usage;
-pub use windowed::{Elapsed, Line, Windowed, WindowedValues};
+pub use windowed::{Elapsed, GrowingTotal, Windowed, WindowedValues};
 
-use self::backlog::Backlog;
+use self::backlog::BacklogSeries;
 use self::ledger::{Account, Ledger};
-use self::life::Phase;
-use super::tracker::{Move, Observer, Tracker};
+use self::life::TimeCategory;
+use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, Completion, Ended, Ending, Event, EventKind, JobId, Note, Object, Resources, Scenario, Shrunk, Span, Table,
-    Time,
+    Action, Completion, Duration, Ended, Ending, Event, EventKind, JobId, Note, Object, Resources, Scenario,
+    ShrunkAdmission, Table, Time,
 };
-use crate::runtime::{Attempts, could_start, is_sound, undisturbed_runtime};
+use crate::runtime::{Attempts, could_have_started, could_start, undisturbed_runtime};
 
 pub struct Metrics<'s> {
     scenario: &'s Scenario,
     seed: u64,
-    lives: Table<JobId, Life>,
+    lives: Table<JobId, WorkloadTimes>,
     ledger: Ledger<'s>,
     bill: Bill<'s>,
-    backlog: Option<Backlog>,
+    backlog: Option<BacklogSeries>,
     /// Entered only once an event follows: a run that is done ends at its last event, even if an `apply` came later.
     applied: Vec<(Time, &'s [Object])>,
     /// What is stranded for workloads that wait for a placement, and for pods that wait for a node.
@@ -54,7 +54,7 @@ impl<'s> Metrics<'s> {
         Metrics {
             scenario,
             seed,
-            lives: Table::filled(scenario.workloads.len(), Life::default),
+            lives: Table::filled(scenario.workloads.len(), WorkloadTimes::default),
             ledger: Ledger::new(scenario),
             bill: Bill::new(scenario),
             backlog: None,
@@ -65,7 +65,7 @@ impl<'s> Metrics<'s> {
     }
 
     /// For a run that begins in the middle: the work that each workload has left.
-    pub fn with_work(mut self, work: impl Iterator<Item = Span>) -> Self {
+    pub fn with_work(mut self, work: impl Iterator<Item = Duration>) -> Self {
         for (life, work) in self.lives.values_mut().zip(work) {
             life.work = work;
         }
@@ -74,12 +74,12 @@ impl<'s> Metrics<'s> {
 
     /// Also keeps each ClusterQueue's usage and backlog over time.
     pub fn with_queue_states(self) -> Self {
-        Metrics { backlog: Some(Backlog::new(self.scenario, backlog::MOST_STATES)), ..self }
+        Metrics { backlog: Some(BacklogSeries::new(self.scenario, backlog::MOST_STATES)), ..self }
     }
 
     /// The same, never thinned.
     pub fn with_every_queue_state(self) -> Self {
-        Metrics { backlog: Some(Backlog::new(self.scenario, usize::MAX)), ..self }
+        Metrics { backlog: Some(BacklogSeries::new(self.scenario, usize::MAX)), ..self }
     }
 
     pub fn finish(mut self, tracker: &Tracker, ending: Ending) -> Measured<'s> {
@@ -116,9 +116,9 @@ impl<'s> Metrics<'s> {
         measured
     }
 
-    fn work_of(&mut self, id: JobId) -> Span {
+    fn work_of(&mut self, id: JobId) -> Duration {
         let life = &mut self.lives[id];
-        if life.work == Span::NEVER {
+        if life.work == Duration::NEVER {
             life.work = undisturbed_runtime(self.scenario, self.seed, id);
         }
         life.work
@@ -132,8 +132,8 @@ impl<'s> Metrics<'s> {
         if completion == Completion::Succeeded && work > time - life.admitted().unwrap_or(time) {
             life.work = life.work_kept();
         }
-        let useful = if completion == Completion::Succeeded { life.work } else { Span::ZERO };
-        if life.time_beyond(useful) != Span::ZERO
+        let useful = if completion == Completion::Succeeded { life.work } else { Duration::ZERO };
+        if life.time_beyond(useful) != Duration::ZERO
             && let Some(admission) = tracker.admission(id)
         {
             self.ledger.discard(id, admission, life.time_beyond(useful));
@@ -149,10 +149,10 @@ impl<'s> Metrics<'s> {
         let is_dropped = match (life.outcome(), ending.ended) {
             (Outcome::Deactivated | Outcome::Failed | Outcome::Deleted, _) => true,
             (_, Ended::Until) => {
-                let had_time = submit + if work == Span::NEVER { Span::ZERO } else { work } <= ending.time;
+                let had_time = submit + if work == Duration::NEVER { Duration::ZERO } else { work } <= ending.time;
                 life.started().is_none() && had_time
             }
-            _ => work != Span::NEVER || !life.is_running(),
+            _ => work != Duration::NEVER || !life.is_running(),
         };
         if is_dropped {
             // A workload that never had its turn is the cluster's loss, even if its queue is gone.
@@ -160,14 +160,14 @@ impl<'s> Metrics<'s> {
                 (life.evictions > 0, Attempts { until: ending.time, starts: 0, reservations: 0, requests: &|_| 0 });
             life.drop_out(|| {
                 if was_tried {
-                    is_sound(self.scenario, self.seed, id, &afresh)
+                    could_have_started(self.scenario, self.seed, id, &afresh)
                 } else {
                     could_start(self.scenario, self.seed, id, 0)
                 }
             });
         }
         match tracker.admission(id) {
-            Some(admission) if is_dropped => self.ledger.discard(id, admission, life.time_beyond(Span::ZERO)),
+            Some(admission) if is_dropped => self.ledger.discard(id, admission, life.time_beyond(Duration::ZERO)),
             Some(admission) if life.is_running() => self.ledger.keep_running(id, admission),
             _ => {}
         }
@@ -182,9 +182,11 @@ impl<'s> Metrics<'s> {
         }
     }
 
-    fn shrink(&mut self, time: Time, workload: JobId, phase: Phase, shrunk: &Shrunk) {
+    fn shrink(&mut self, time: Time, workload: JobId, phase: TimeCategory, shrunk: &ShrunkAdmission) {
         self.enter_applied(time);
-        for (admission, sign, from, to) in [(&shrunk.from, -1, phase, Phase::Out), (&shrunk.to, 1, Phase::Out, phase)] {
+        for (admission, sign, from, to) in
+            [(&shrunk.from, -1, phase, TimeCategory::Out), (&shrunk.to, 1, TimeCategory::Out, phase)]
+        {
             if let Some(backlog) = &mut self.backlog {
                 backlog.count(time, admission.cluster_queue, phase, sign, &self.ledger);
             }
@@ -193,7 +195,7 @@ impl<'s> Metrics<'s> {
     }
 
     /// Adds the workload, in that phase, to its queue's backlog; a `sign` of -1 takes it out again.
-    fn count(&mut self, time: Time, workload: JobId, phase: Phase, sign: i64) {
+    fn count(&mut self, time: Time, workload: JobId, phase: TimeCategory, sign: i64) {
         if let (Some(backlog), Some(queue)) = (&mut self.backlog, self.lives[workload].cluster_queue) {
             backlog.count(time, queue, phase, sign, &self.ledger);
         }
@@ -201,10 +203,10 @@ impl<'s> Metrics<'s> {
 }
 
 impl Observer for Metrics<'_> {
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];
-        let (from, to) = (Phase::of(moved.from), Phase::of(moved.to));
+        let (from, to) = (TimeCategory::of(moved.from), TimeCategory::of(moved.to));
         if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {
             return self.shrink(time, id, to, shrunk);
         }
@@ -212,7 +214,7 @@ impl Observer for Metrics<'_> {
             life.record(event);
         } else {
             life.charge(time, from);
-            self.bill.set_ready(time, id, to == Phase::Running);
+            self.bill.set_ready(time, id, to == TimeCategory::Running);
             if !self.applied.is_empty() {
                 self.enter_applied(time);
             }
@@ -230,7 +232,7 @@ impl Observer for Metrics<'_> {
         }
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<StageChange>) {
         match *note {
             Note::Acted { index } => match &self.scenario.events[index].action {
                 Action::Apply(objects) => self.applied.push((time, objects)),

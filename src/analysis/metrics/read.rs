@@ -2,11 +2,12 @@
 
 use super::{Account, Measured, PoolBill, Windowed, WindowedFigures, WindowedValues, main_resource};
 use crate::model::{
-    ClusterQueueId, Constraint, Ended, Figure, FigureKind, GroupBy, Id, JobId, LocalQueueId, Metric, Span, Unit, Values,
+    ClusterQueueId, Constraint, Duration, Ended, Figure, FigureKind, FigureValues, GroupBy, Id, JobId, LocalQueueId,
+    Metric, Unit,
 };
 
 /// As long as a stalled run is given.
-const FOR_GOOD: Span = Span(7 * Span::DAY.0);
+const FOR_GOOD: Duration = Duration(7 * Duration::DAY.0);
 
 impl Measured<'_> {
     /// The constraint's figure. A run is over early if what is left can never start, and a quota that fits nothing
@@ -21,7 +22,7 @@ impl Measured<'_> {
     }
 
     /// The same, in the run's own window.
-    pub fn values_for(&self, constraint: &Constraint) -> Values {
+    pub fn values_for(&self, constraint: &Constraint) -> FigureValues {
         self.read_for(constraint).at(self.end_for(constraint.figure.unit()))
     }
 

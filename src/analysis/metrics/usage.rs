@@ -2,21 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Windowed};
+use super::{GrowingTotal, Windowed};
 use crate::model::{OfResource, Time};
 
 /// One resource from the start of the window, in its own unit (cores, bytes, devices) times seconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
-    pub quota: Line,
+    pub quota: GrowingTotal,
     /// Some of the quota has no limit, and is left out of `quota`.
     pub unlimited: bool,
-    pub ready: Line,
-    pub not_ready: Line,
+    pub ready: GrowingTotal,
+    pub not_ready: GrowingTotal,
     /// The part of `ready` that did work which was kept. Shards of earlier releases do not have it.
-    pub kept: Option<Line>,
+    pub kept: Option<GrowingTotal>,
     /// Of the whole cluster only.
-    pub stranded: Line,
+    pub stranded: GrowingTotal,
     /// Over the whole run.
     pub lost: f64,
     /// `None` where all workloads arrive at once.
@@ -25,7 +25,7 @@ pub struct Usage {
 
 impl Usage {
     pub fn figure(&self, figure: OfResource) -> Windowed {
-        let share = |part: Option<&Line>| match part.filter(|_| !self.unlimited) {
+        let share = |part: Option<&GrowingTotal>| match part.filter(|_| !self.unlimited) {
             Some(part) => Windowed::Ratio { part: part.clone().into(), whole: self.quota.clone().into() },
             None => Windowed::Fixed(None),
         };

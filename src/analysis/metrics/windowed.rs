@@ -5,11 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Span, Time, Values};
+use crate::model::{Duration, FigureValues, Time};
 
 /// A total that grows at a rate which is constant between changes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Line {
+pub struct GrowingTotal {
     /// When the total is `total`. From then on it grows by `rate` a second.
     pub end: Time,
     pub total: f64,
@@ -19,7 +19,7 @@ pub struct Line {
     pub changes: Vec<(Time, f64)>,
 }
 
-impl Line {
+impl GrowingTotal {
     pub fn at(&self, time: Time) -> f64 {
         let later = self.changes.iter().filter(|&&(at, _)| at > time);
         let undone: f64 = later.map(|&(at, by)| by * (at - time).seconds()).sum();
@@ -27,7 +27,7 @@ impl Line {
     }
 
     /// Adds a multiple of a line that has the same `end`.
-    pub fn add(&mut self, other: &Line, factor: f64) {
+    pub fn add(&mut self, other: &GrowingTotal, factor: f64) {
         self.end = other.end;
         self.total += other.total * factor;
         self.rate += other.rate * factor;
@@ -35,7 +35,7 @@ impl Line {
     }
 
     /// Replaces changes that lie within 0.1% of each other by two, which give the same totals outside that stretch.
-    pub fn thinned(mut self) -> Line {
+    pub fn thinned(mut self) -> GrowingTotal {
         self.changes.sort_by_key(|&(at, _)| at);
         let (mut rest, mut kept) = (&self.changes[..], Vec::new());
         while let Some(&(first, _)) = rest.first() {
@@ -46,23 +46,23 @@ impl Line {
             let late = if last > first { moment / (last - first).seconds() } else { 0.0 };
             kept.extend([(first, sum - late), (last, late)].into_iter().filter(|&(_, by)| by != 0.0));
         }
-        Line { changes: kept, ..self }
+        GrowingTotal { changes: kept, ..self }
     }
 }
 
 /// A workload's wait or delay.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Elapsed {
-    Final(Span),
+    Final(Duration),
     /// It goes on to the end of the window.
     Since(Time),
 }
 
 impl Elapsed {
-    pub fn at(self, end: Time) -> Span {
+    pub fn at(self, end: Time) -> Duration {
         match self {
             Elapsed::Final(span) => span,
-            Elapsed::Since(time) => (end - time).max(Span::ZERO),
+            Elapsed::Since(time) => (end - time).max(Duration::ZERO),
         }
     }
 }
@@ -73,10 +73,10 @@ pub enum Windowed {
     /// `None` is a figure over no workloads.
     Fixed(Option<f64>),
     Ratio {
-        part: Box<Line>,
-        whole: Box<Line>,
+        part: Box<GrowingTotal>,
+        whole: Box<GrowingTotal>,
     },
-    Total(Box<Line>),
+    Total(Box<GrowingTotal>),
     /// A percentile: of the durations that may turn out to be it, the one that has so many above it.
     Rank {
         above: usize,
@@ -90,8 +90,8 @@ impl Default for Windowed {
     }
 }
 
-impl From<Line> for Windowed {
-    fn from(line: Line) -> Windowed {
+impl From<GrowingTotal> for Windowed {
+    fn from(line: GrowingTotal) -> Windowed {
         match line.rate == 0.0 && line.changes.is_empty() {
             true => Windowed::Fixed(Some(line.total.max(0.0))),
             false => Windowed::Total(line.thinned().into()),
@@ -108,7 +108,7 @@ impl Windowed {
                 Some(whole.at(end)).filter(|&all| all > 0.0).map(|all| part.at(end) / all)
             }
             Windowed::Rank { above, among } => {
-                let mut spans: Vec<Span> = among.iter().map(|each| each.at(end)).collect();
+                let mut spans: Vec<Duration> = among.iter().map(|each| each.at(end)).collect();
                 let index = spans.len().checked_sub(above + 1)?;
                 Some(spans.select_nth_unstable(index).1.seconds())
             }
@@ -116,7 +116,7 @@ impl Windowed {
     }
 
     /// For waits and delays: as if the window were so much longer.
-    pub fn extended(mut self, by: Span) -> Windowed {
+    pub fn extended(mut self, by: Duration) -> Windowed {
         match &mut self {
             Windowed::Total(line) => line.total += line.rate * by.seconds(),
             Windowed::Rank { among, .. } => {
@@ -132,7 +132,7 @@ impl Windowed {
     }
 }
 
-/// [`Values`] for any end of the window.
+/// [`FigureValues`] for any end of the window.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WindowedValues(pub Vec<(String, Windowed)>);
 
@@ -141,8 +141,8 @@ impl WindowedValues {
         WindowedValues(vec![(String::new(), Windowed::Fixed(value))])
     }
 
-    pub fn at(&self, end: Time) -> Values {
-        Values(self.0.iter().map(|(group, value)| (group.clone(), value.at(end))).collect())
+    pub fn at(&self, end: Time) -> FigureValues {
+        FigureValues(self.0.iter().map(|(group, value)| (group.clone(), value.at(end))).collect())
     }
 }
 
@@ -154,7 +154,7 @@ mod tests {
     fn a_line_goes_back_through_its_changes_and_thinning_keeps_its_totals() {
         // The rate is 1 up to 1000 s, then 3 for 200 ms, and then 0.
         let changes = vec![(Time(1_000_000), 2.0), (Time(1_000_100), 0.0), (Time(1_000_200), -3.0)];
-        let line = Line { end: Time(2_000_000), total: 1000.6, rate: 0.0, changes };
+        let line = GrowingTotal { end: Time(2_000_000), total: 1000.6, rate: 0.0, changes };
         let thinned = line.clone().thinned();
         assert_eq!(thinned.changes.len(), 2);
         for (millis, total) in [(500_000, 500.0), (1_000_000, 1000.0), (1_500_000, 1000.6), (9_000_000, 1000.6)] {

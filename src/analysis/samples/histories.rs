@@ -7,12 +7,12 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::lanes::{Kind, Lane, Mark, Setbacks};
+use super::lanes::{ChartLane, EvictionCounts, LaneKind, LaneMark};
 use super::totals::NO_QUEUE;
 use crate::analysis::setup::Setup;
 use crate::model::{
-    ClusterQueueId, Completion, Event, EventKind, FlavorId, Id, JobId, LocalQueueId, Scenario, ShapeId, Span, Table,
-    Time, Worded, WorkloadNames,
+    AsStr, ClusterQueueId, Completion, Duration, Event, EventKind, FlavorId, Id, JobId, LocalQueueId, Scenario,
+    ShapeId, Table, Time, WorkloadNames,
 };
 
 /// A history with no setback has at most so many bars.
@@ -25,15 +25,15 @@ const SPARE_BARS_HEARD: usize = 2_000_000;
 
 /// What the lanes of one run may hold.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct LaneBudget {
     bars: usize,
     preemptors: usize,
 }
 
-impl Room {
-    pub const WHOLE: Room = Room { bars: 40_000, preemptors: 300 };
+impl LaneBudget {
+    pub const WHOLE: LaneBudget = LaneBudget { bars: 40_000, preemptors: 300 };
     /// A shard holds this for each of thousands of runs.
-    pub const NAMED_ONLY: Room = Room { bars: 1000, preemptors: 0 };
+    pub const NAMED_ONLY: LaneBudget = LaneBudget { bars: 1000, preemptors: 0 };
 }
 
 type Interned<T> = IndexSet<T, FxBuildHasher>;
@@ -46,19 +46,19 @@ const MERGED: u32 = 0;
 /// An index into the kinds, the bars, the evictions and backoffs that were merged away, and the time to start.
 /// A shard holds millions, so they go without field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct History(u32, Vec<Bar>, [u32; 2], Option<Span>);
+struct LaneHistory(u32, Vec<Bar>, [u32; 2], Option<Duration>);
 
-impl History {
+impl LaneHistory {
     /// Keeps how a history longer than `most` begins and ends, and gives the number of bars saved.
-    fn merge_middle(&mut self, most: usize, mark_of: impl Fn(u32) -> Mark) -> usize {
-        let History(_, bars, [evictions, backoffs], _) = self;
+    fn merge_middle(&mut self, most: usize, mark_of: impl Fn(u32) -> LaneMark) -> usize {
+        let LaneHistory(_, bars, [evictions, backoffs], _) = self;
         if bars.len() <= most {
             return 0;
         }
         let (first, last) = (most / 2, bars.len() - most / 4);
         for mark in bars[first..last].iter().map(|bar| mark_of(bar.1)) {
-            *evictions += u32::from(mark == Mark::Evicted);
-            *backoffs += u32::from(mark == Mark::Backoff);
+            *evictions += u32::from(mark == LaneMark::Evicted);
+            *backoffs += u32::from(mark == LaneMark::Backoff);
         }
         bars[first].1 = MERGED;
         bars.drain(first + 1..last).count()
@@ -67,7 +67,7 @@ impl History {
 
 /// How a bar began.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Cause {
+enum BarCause {
     Flavors(SmallVec<[FlavorId; 4]>),
     /// With the preemptor, if there is one.
     Reason(&'static str, Option<JobId>),
@@ -75,9 +75,9 @@ enum Cause {
 
 pub struct HistoryRecorder<'s> {
     scenario: &'s Scenario,
-    histories: Table<JobId, History>,
+    histories: Table<JobId, LaneHistory>,
     kinds: Interned<(Option<ClusterQueueId>, LocalQueueId, ShapeId)>,
-    states: Interned<(Mark, Option<Cause>)>,
+    states: Interned<(LaneMark, Option<BarCause>)>,
     bars: usize,
     bars_each: usize,
 }
@@ -86,35 +86,35 @@ impl<'s> HistoryRecorder<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         HistoryRecorder {
             scenario,
-            histories: Table::filled(scenario.workloads.len(), History::default),
+            histories: Table::filled(scenario.workloads.len(), LaneHistory::default),
             kinds: Interned::default(),
-            states: [(Mark::Merged, None)].into_iter().collect(),
+            states: [(LaneMark::Merged, None)].into_iter().collect(),
             bars: 0,
             bars_each: MOST_BARS,
         }
     }
 
     /// An event that gave its workload a new stage.
-    pub fn hear(&mut self, setup: &Setup, event: &Event, mark: Mark) {
-        let History(kind, bars, ..) = &mut self.histories[event.workload];
+    pub fn on_event(&mut self, setup: &Setup, event: &Event, mark: LaneMark) {
+        let LaneHistory(kind, bars, ..) = &mut self.histories[event.workload];
         if bars.is_empty() {
             let workload = &self.scenario.workloads[event.workload];
             *kind = self.kinds.insert_full((setup.cluster_queue_of(event.workload), workload.queue, workload.shape)).0
                 as u32;
             bars.reserve_exact(PLAIN_BARS);
         }
-        let reason = |by| Some(Cause::Reason(event.kind.reason(), by));
+        let reason = |by| Some(BarCause::Reason(event.kind.reason(), by));
         let cause = match &event.kind {
             EventKind::QuotaReserved(admission) => {
                 let mut flavors: SmallVec<_> = admission.usage.iter().map(|(key, _)| key.flavor).collect();
                 flavors.sort_unstable();
                 flavors.dedup();
-                Some(Cause::Flavors(flavors))
+                Some(BarCause::Flavors(flavors))
             }
             EventKind::Evicted { by, .. } => reason(*by),
             EventKind::Deactivated { .. } => reason(None),
             EventKind::Finished(how) if *how != Completion::Succeeded => reason(None),
-            EventKind::Finished(_) | EventKind::Deleted => Some(Cause::Reason(event.kind.name().word(), None)),
+            EventKind::Finished(_) | EventKind::Deleted => Some(BarCause::Reason(event.kind.name().word(), None)),
             _ => None,
         };
         self.push(event.workload, event.time, mark, cause);
@@ -125,32 +125,34 @@ impl<'s> HistoryRecorder<'s> {
         let bars = &mut self.histories[event.workload].1;
         let Some(&(_, state)) = bars.last() else { return };
         let (mark, cause) = self.states[state as usize].clone();
-        if mark == Mark::Deactivated && bars.len() > 1 {
+        if mark == LaneMark::Deactivated && bars.len() > 1 {
             bars.pop();
             self.bars -= 1;
         }
-        self.hear(setup, event, Mark::Evicted);
-        if mark != Mark::Evicted {
+        self.on_event(setup, event, LaneMark::Evicted);
+        if mark != LaneMark::Evicted {
             self.push(event.workload, event.time, mark, cause);
         }
     }
 
     /// A new stage that no event tells of.
-    pub fn enter(&mut self, workload: JobId, time: Time, mark: Mark) {
+    pub fn enter(&mut self, workload: JobId, time: Time, mark: LaneMark) {
         self.push(workload, time, mark, None);
     }
 
-    fn push(&mut self, workload: JobId, time: Time, mark: Mark, mut cause: Option<Cause>) {
+    fn push(&mut self, workload: JobId, time: Time, mark: LaneMark, mut cause: Option<BarCause>) {
         let (history, states) = (&mut self.histories[workload], &mut self.states);
         // A stage that took no time is not drawn, but its flavors still apply. An eviction always is.
-        if let Some((_, state)) = history.1.pop_if(|last| last.0 == time && states[last.1 as usize].0 < Mark::Evicted) {
+        if let Some((_, state)) =
+            history.1.pop_if(|last| last.0 == time && states[last.1 as usize].0 < LaneMark::Evicted)
+        {
             cause = cause.or_else(|| states[state as usize].1.clone());
             self.bars -= 1;
         }
         history.1.push((time, states.insert_full((mark, cause)).0 as u32));
         // One with a `submitAfter` has no time of its own, and counts from its first bar.
         let submit = self.scenario.workloads[workload].submit.min(history.1[0].0);
-        history.3 = history.3.or((mark == Mark::Running).then(|| time - submit));
+        history.3 = history.3.or((mark == LaneMark::Running).then(|| time - submit));
         let mark_of = |state: u32| states[state as usize].0;
         self.bars = self.bars + 1 - history.merge_middle(self.bars_each, mark_of);
         while self.bars > PLAIN_BARS * self.histories.len() + SPARE_BARS_HEARD && self.bars_each > FEWEST_BARS {
@@ -162,19 +164,19 @@ impl<'s> HistoryRecorder<'s> {
 
     pub fn finish(mut self) -> Histories {
         let (scenario, names) = (self.scenario, &self.scenario.names);
-        let kind = |(cluster_queue, local_queue, shape): (Option<ClusterQueueId>, LocalQueueId, ShapeId)| Kind {
+        let kind = |(cluster_queue, local_queue, shape): (Option<ClusterQueueId>, LocalQueueId, ShapeId)| LaneKind {
             queue: cluster_queue.map_or(NO_QUEUE, |queue| &names.cluster_queues[queue]).to_owned(),
             local_queue: names.local_queues[local_queue].clone(),
             pods: scenario.shapes[shape].pod_sets.iter().map(|set| set.pods).sum(),
             priority: scenario.shapes[shape].priority,
         };
         let state = |(mark, cause)| match cause {
-            Some(Cause::Flavors(flavors)) => {
+            Some(BarCause::Flavors(flavors)) => {
                 let flavors: Vec<_> = flavors.iter().map(|&flavor| names.flavors[flavor].as_str()).collect();
-                State { mark, text: Some(flavors.join(", ")), by: None }
+                LaneState { mark, text: Some(flavors.join(", ")), by: None }
             }
-            Some(Cause::Reason(reason, by)) => State { mark, text: Some(reason.into()), by: by.map(Id::index) },
-            None => State { mark, text: None, by: None },
+            Some(BarCause::Reason(reason, by)) => LaneState { mark, text: Some(reason.into()), by: by.map(Id::index) },
+            None => LaneState { mark, text: None, by: None },
         };
         Histories {
             names: names.workloads.clone(),
@@ -186,8 +188,8 @@ impl<'s> HistoryRecorder<'s> {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct State {
-    mark: Mark,
+struct LaneState {
+    mark: LaneMark,
     text: Option<String>,
     by: Option<usize>,
 }
@@ -196,10 +198,10 @@ struct State {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Histories {
     names: WorkloadNames,
-    kinds: Vec<Kind>,
-    states: Vec<State>,
+    kinds: Vec<LaneKind>,
+    states: Vec<LaneState>,
     /// By workload.
-    histories: Vec<History>,
+    histories: Vec<LaneHistory>,
 }
 
 impl Histories {
@@ -209,9 +211,10 @@ impl Histories {
 
     /// Those that spent longest without running.
     pub fn most_delayed(&self, count: usize, end: Time) -> Vec<JobId> {
-        let delay = |History(_, bars, ..): &History| {
+        let delay = |LaneHistory(_, bars, ..): &LaneHistory| {
             let ends = bars.iter().skip(1).map(|bar| bar.0).chain([end]);
-            let is_delay = |bar: &Bar| !matches!(self.mark(bar.1), Mark::Running | Mark::Deactivated | Mark::Gone);
+            let is_delay =
+                |bar: &Bar| !matches!(self.mark(bar.1), LaneMark::Running | LaneMark::Deactivated | LaneMark::Gone);
             bars.iter().zip(ends).filter(|(bar, _)| is_delay(bar)).map(|(bar, end)| (end - bar.0).0).sum::<i64>()
         };
         let mut ranked: Vec<_> = self.histories.iter().map(delay).map(Reverse).zip(0..).collect();
@@ -223,7 +226,7 @@ impl Histories {
     }
 
     /// The lanes of those workloads and of their preemptors, in the order of their creation.
-    pub fn lanes<'a>(&self, wanted: impl IntoIterator<Item = &'a str>, room: Room) -> Vec<Lane> {
+    pub fn lanes<'a>(&self, wanted: impl IntoIterator<Item = &'a str>, room: LaneBudget) -> Vec<ChartLane> {
         let wanted: FxHashSet<&str> = wanted.into_iter().collect();
         let found = self.names.iter().filter(|(_, name)| wanted.contains(name));
         let mut chosen: Interned<usize> = found.map(|(id, _)| id.index()).collect();
@@ -245,25 +248,25 @@ impl Histories {
         chosen.iter().map(|&workload| self.lane(workload, bars_each).naming_only(|name| drawn.contains(name))).collect()
     }
 
-    fn lane(&self, workload: usize, most_bars: usize) -> Lane {
+    fn lane(&self, workload: usize, most_bars: usize) -> ChartLane {
         let mut history = self.histories[workload].clone();
         history.merge_middle(most_bars, |state| self.mark(state));
-        let History(kind, bars, [evictions, backoffs], wait) = history;
+        let LaneHistory(kind, bars, [evictions, backoffs], wait) = history;
         let bar = |(time, state): Bar| {
-            let State { mark, text, by } = &self.states[state as usize];
+            let LaneState { mark, text, by } = &self.states[state as usize];
             let by = by.map(|by| self.name(JobId::new(by)));
             (time, *mark, text.clone().map(|text| by.map_or(text.clone(), |by| format!("{text} by {by}"))))
         };
-        Lane {
+        ChartLane {
             name: self.name(JobId::new(workload)).to_owned(),
             kind: self.kinds[kind as usize].clone(),
             wait,
             bars: bars.into_iter().map(bar).collect(),
-            merged: Some(Setbacks { evictions, backoffs }),
+            merged: Some(EvictionCounts { evictions, backoffs }),
         }
     }
 
-    fn mark(&self, state: u32) -> Mark {
+    fn mark(&self, state: u32) -> LaneMark {
         self.states[state as usize].mark
     }
 }

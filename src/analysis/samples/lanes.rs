@@ -6,27 +6,27 @@ use serde::{Deserialize, Serialize};
 
 use super::outages::Outages;
 use crate::analysis::stage::Stage;
-use crate::model::{JobId, Luck, Scenario, Span, Time};
+use crate::model::{Duration, JobId, RngKey, Scenario, Time};
 
 const LANES: usize = 300;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lane {
+pub struct ChartLane {
     pub name: String,
     #[serde(flatten)]
-    pub kind: Kind,
+    pub kind: LaneKind,
     /// From its submission to its first PodsReady.
-    pub wait: Option<Span>,
+    pub wait: Option<Duration>,
     /// Each lasts until the next begins. The text says more of how it began.
-    pub bars: Vec<(Time, Mark, Option<String>)>,
+    pub bars: Vec<(Time, LaneMark, Option<String>)>,
     /// What its merged bars stand for, if that is known.
-    pub merged: Option<Setbacks>,
+    pub merged: Option<EvictionCounts>,
 }
 
-impl Lane {
+impl ChartLane {
     /// The same, but for the names of preemptors that have no lane.
-    pub fn naming_only(mut self, has_lane: impl Fn(&str) -> bool) -> Lane {
-        for text in self.bars.iter_mut().filter(|bar| bar.1 == Mark::Evicted).filter_map(|bar| bar.2.as_mut()) {
+    pub fn naming_only(mut self, has_lane: impl Fn(&str) -> bool) -> ChartLane {
+        for text in self.bars.iter_mut().filter(|bar| bar.1 == LaneMark::Evicted).filter_map(|bar| bar.2.as_mut()) {
             if let Some((reason, _)) = text.split_once(" by ").filter(|(_, by)| !has_lane(by)) {
                 *text = format!("{reason} by another workload");
             }
@@ -37,7 +37,7 @@ impl Lane {
 
 /// What many workloads have in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Kind {
+pub struct LaneKind {
     /// The ClusterQueue.
     pub queue: String,
     pub local_queue: String,
@@ -46,14 +46,14 @@ pub struct Kind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setbacks {
+pub struct EvictionCounts {
     pub evictions: u32,
     pub backoffs: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum LaneMark {
     Queued,
     Checks,
     NoNode,
@@ -68,35 +68,35 @@ pub enum Mark {
     Gone,
 }
 
-impl Mark {
+impl LaneMark {
     pub fn word(self) -> &'static str {
         match self {
-            Mark::Queued => "queued",
-            Mark::Checks => "checks",
-            Mark::NoNode => "no node",
-            Mark::NotReady => "not ready",
-            Mark::Running => "running",
-            Mark::Evicted => "evicted",
-            Mark::Backoff => "backoff",
-            Mark::Deactivated => "deactivated",
-            Mark::Merged => "too much to draw",
-            Mark::Gone => "",
+            LaneMark::Queued => "queued",
+            LaneMark::Checks => "checks",
+            LaneMark::NoNode => "no node",
+            LaneMark::NotReady => "not ready",
+            LaneMark::Running => "running",
+            LaneMark::Evicted => "evicted",
+            LaneMark::Backoff => "backoff",
+            LaneMark::Deactivated => "deactivated",
+            LaneMark::Merged => "too much to draw",
+            LaneMark::Gone => "",
         }
     }
 }
 
-impl From<Stage> for Mark {
-    fn from(stage: Stage) -> Mark {
+impl From<Stage> for LaneMark {
+    fn from(stage: Stage) -> LaneMark {
         match stage {
-            Stage::Absent => Mark::Gone,
-            Stage::Queued | Stage::Drained | Stage::Reactivated => Mark::Queued,
-            Stage::Checks => Mark::Checks,
-            Stage::NoNode => Mark::NoNode,
-            Stage::Starting | Stage::Recovering => Mark::NotReady,
-            Stage::Running => Mark::Running,
-            Stage::Leaving(_) => Mark::Evicted,
-            Stage::Backoff => Mark::Backoff,
-            Stage::Deactivated { .. } => Mark::Deactivated,
+            Stage::Absent => LaneMark::Gone,
+            Stage::Queued | Stage::Drained | Stage::Reactivated => LaneMark::Queued,
+            Stage::Checks => LaneMark::Checks,
+            Stage::NoNode => LaneMark::NoNode,
+            Stage::Starting | Stage::Recovering => LaneMark::NotReady,
+            Stage::Running => LaneMark::Running,
+            Stage::Leaving(_) => LaneMark::Evicted,
+            Stage::Backoff => LaneMark::Backoff,
+            Stage::Deactivated { .. } => LaneMark::Deactivated,
         }
     }
 }
@@ -109,7 +109,7 @@ pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<Job
     for (id, workload) in scenario.workloads.iter() {
         let in_outage = outages.iter().any(|outage| (outage.from..outage.to).contains(&workload.submit));
         let lowest = strata.entry((group_of(id), in_outage)).or_default();
-        let entry = (scrambled(workload.luck), id);
+        let entry = (scrambled(workload.rng_key), id);
         if lowest.len() < LANES {
             lowest.push(entry);
         } else if let Some(mut highest) = lowest.peek_mut().filter(|highest| entry < **highest) {
@@ -125,6 +125,6 @@ pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<Job
 }
 
 /// Names that differ only at the end have nearly the same high bits, and would be drawn in runs.
-fn scrambled(luck: Luck) -> u64 {
-    luck.0.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+fn scrambled(rng_key: RngKey) -> u64 {
+    rng_key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

@@ -11,20 +11,20 @@ mod totals;
 
 use serde::{Deserialize, Serialize};
 
-use self::histories::{Histories, HistoryRecorder, Room};
-pub use self::lanes::{Lane, Mark};
-use self::outages::{Outage, Outages};
+use self::histories::{Histories, HistoryRecorder, LaneBudget};
+pub use self::lanes::{ChartLane, LaneMark};
+use self::outages::{ChartOutage, Outages};
 use self::racks::{Racks, RacksRecorder};
 use self::series::Series;
 pub use self::stored::read_stored;
 pub use self::totals::NO_QUEUE;
-use self::totals::{Totals, TotalsRecorder};
+use self::totals::{ChartTotals, TotalsRecorder};
 use super::findings::Finding;
 use super::metrics::Measured;
 use super::preflight;
 use super::setup::Setup;
-use super::tracker::{Move, Observer, Tracker};
-use crate::model::{Action, Ended, Ending, Event, EventKind, JobId, Note, Scenario, Span, Time};
+use super::tracker::{Observer, StageChange, Tracker};
+use crate::model::{Action, Duration, Ended, Ending, Event, EventKind, JobId, Note, Scenario, Time};
 use crate::text::words;
 
 /// More lines than this cannot be told apart, and would make the page large.
@@ -45,13 +45,13 @@ pub struct Samples {
     /// Where the charts end: at the end of the run, or early in a stalled tail.
     pub end: Time,
     pub run_end: Time,
-    pub lanes: Vec<Lane>,
+    pub lanes: Vec<ChartLane>,
     /// The workloads that the run's warnings and notes name.
     pub named: Vec<String>,
-    pub outages: Vec<Outage>,
+    pub outages: Vec<ChartOutage>,
     pub outages_left_out: usize,
     /// `None` for a run that keeps only the lanes of the workloads that it names.
-    pub totals: Option<Totals>,
+    pub totals: Option<ChartTotals>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     racks: Option<Racks>,
     /// Kept until [`share_lanes`].
@@ -132,7 +132,7 @@ impl<'s> Sampler<'s> {
         let doubted = self.doubted.iter().map(|&workload| histories.name(workload));
         let named: Vec<_> = doubted.chain(measured.unfinished().take(words::NAMED)).map(str::to_owned).collect();
         let wanted = cases.flat_map(|case| &case.workloads).chain(&named).map(String::as_str);
-        let room = if self.totals.is_some() { Room::WHOLE } else { Room::NAMED_ONLY };
+        let room = if self.totals.is_some() { LaneBudget::WHOLE } else { LaneBudget::NAMED_ONLY };
         let lanes = histories.lanes(wanted.chain(self.chosen.iter().map(|&workload| histories.name(workload))), room);
         let (end, workloads) = (charts_end(self.scenario, ending), self.scenario.workloads.len());
         let (outages, outages_left_out) = self.outages.finish(ending.time);
@@ -160,15 +160,15 @@ pub fn share_lanes<'a>(variants: impl Iterator<Item = &'a mut Samples>) {
         if let Some(histories) = samples.histories.take() {
             let own = samples.lanes.iter().map(|lane| &lane.name);
             let wanted = own.chain(names.iter().take(MOST_SHARED_LANES));
-            samples.lanes = histories.lanes(wanted.map(String::as_str), Room::WHOLE);
+            samples.lanes = histories.lanes(wanted.map(String::as_str), LaneBudget::WHOLE);
         }
     }
 }
 
 impl Observer for Sampler<'_> {
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: Move) {
+    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         if moved.is_change() {
-            self.histories.hear(&tracker.setup, event, moved.to.into());
+            self.histories.on_event(&tracker.setup, event, moved.to.into());
         } else if matches!(event.kind, EventKind::Evicted { .. }) {
             self.histories.evicted_in_place(&tracker.setup, event);
         }
@@ -187,16 +187,16 @@ impl Observer for Sampler<'_> {
         }
     }
 
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<Move>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
         if let Some(moved) = moved.filter(|moved| moved.is_change()) {
             self.histories.enter(moved.workload, time, moved.to.into());
         }
         if let (&Note::Node { node, change }, Some(totals)) = (note, &mut self.totals) {
-            totals.pools.hear(time, node, change);
+            totals.pools.on_event(time, node, change);
         }
         if let Note::Acted { index } = *note {
             let action = &self.scenario.events[index].action;
-            self.outages.hear(&self.scenario.names, time, action);
+            self.outages.on_event(&self.scenario.names, time, action);
             if let (Action::Apply(_), Some(totals)) = (action, &mut self.totals) {
                 totals.read_quota(&tracker.setup, time);
             }
@@ -206,7 +206,7 @@ impl Observer for Sampler<'_> {
 
 /// A stalled tail lasts a week or more, and would squeeze everything else into a corner.
 fn charts_end(scenario: &Scenario, ending: &Ending) -> Time {
-    let few_timeouts = scenario.settings.pods_ready.map_or(Span::MINUTE, |settings| settings.timeout.times(4));
-    let glimpse = Span(ending.last_progress.0 / 4).max(few_timeouts);
+    let few_timeouts = scenario.settings.pods_ready.map_or(Duration::MINUTE, |settings| settings.timeout.times(4));
+    let glimpse = Duration(ending.last_progress.0 / 4).max(few_timeouts);
     if ending.ended == Ended::Stalled { ending.time.min(ending.last_progress + glimpse) } else { ending.time }
 }

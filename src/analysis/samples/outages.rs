@@ -7,14 +7,14 @@ use crate::model::{Action, Names, PoolId, Scenario, Table, Time, When};
 const KEPT: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outage {
+pub struct ChartOutage {
     pub from: Time,
     pub to: Time,
     pub what: String,
 }
 
 pub struct Outages {
-    all: Vec<Outage>,
+    all: Vec<ChartOutage>,
     /// Each pool's greatest size so far, and its open outage.
     pools: Table<PoolId, (u32, Option<usize>)>,
 }
@@ -25,7 +25,7 @@ impl Outages {
     }
 
     /// Those whose times are known before the run.
-    pub fn planned(scenario: &Scenario) -> Vec<Outage> {
+    pub fn planned(scenario: &Scenario) -> Vec<ChartOutage> {
         let timed = scenario.events.iter().filter_map(|event| match event.when {
             When::At(time) => Some((time, &event.action)),
             When::After { .. } => None,
@@ -33,11 +33,11 @@ impl Outages {
         let mut timed: Vec<_> = timed.collect();
         timed.sort_by_key(|&(time, _)| time);
         let mut outages = Outages::new(scenario);
-        timed.into_iter().for_each(|(time, action)| outages.hear(&scenario.names, time, action));
+        timed.into_iter().for_each(|(time, action)| outages.on_event(&scenario.names, time, action));
         outages.finish(Time::NEVER).0
     }
 
-    pub fn hear(&mut self, names: &Names, time: Time, action: &Action) {
+    pub fn on_event(&mut self, names: &Names, time: Time, action: &Action) {
         let what = match *action {
             Action::Scale { pool, count, .. } => return self.scale(names, time, pool, count),
             Action::Stockout { flavor: Some(flavor), .. } => format!("{} stocked out", names.flavors[flavor]),
@@ -49,7 +49,7 @@ impl Outages {
             Action::SlowControlPlane { .. } => "slow control plane".into(),
             _ => return,
         };
-        self.all.push(Outage { from: time, to: time + action.lasts(), what });
+        self.all.push(ChartOutage { from: time, to: time + action.lasts(), what });
     }
 
     fn scale(&mut self, names: &Names, time: Time, pool: PoolId, count: u32) {
@@ -61,12 +61,12 @@ impl Outages {
         if count < *most {
             *open = Some(self.all.len());
             let what = format!("{}: {count} of {most} nodes", names.pools[pool]);
-            self.all.push(Outage { from: time, to: Time::NEVER, what });
+            self.all.push(ChartOutage { from: time, to: Time::NEVER, what });
         }
     }
 
     /// The first of them, and how many more there were.
-    pub fn finish(mut self, end: Time) -> (Vec<Outage>, usize) {
+    pub fn finish(mut self, end: Time) -> (Vec<ChartOutage>, usize) {
         let left_out = self.all.drain(KEPT.min(self.all.len())..).count();
         self.all.iter_mut().for_each(|outage| outage.to = outage.to.min(end));
         (self.all, left_out)

@@ -13,7 +13,7 @@ const POINTS: usize = 40_000;
 const PRICE_PARTS: f64 = 1e4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pools {
+pub struct PoolSeries {
     /// By name, with the booting ones.
     pub nodes: Vec<(String, Series)>,
     /// For an hour; `None` where no pool has a price.
@@ -32,7 +32,7 @@ impl<'s> PoolsRecorder<'s> {
         PoolsRecorder { scenario, paid_for: FxHashSet::default(), series: SeriesRecorder::new(POOLS + 1, POINTS) }
     }
 
-    pub fn hear(&mut self, time: Time, node: NodeId, change: NodeChange) {
+    pub fn on_event(&mut self, time: Time, node: NodeId, change: NodeChange) {
         let by = match change {
             NodeChange::Ordered | NodeChange::Ready => f64::from(self.paid_for.insert(node)),
             NodeChange::Failed | NodeChange::Removed | NodeChange::Lost => -f64::from(self.paid_for.remove(&node)),
@@ -42,13 +42,13 @@ impl<'s> PoolsRecorder<'s> {
         self.series.add(time, POOLS, by * (price * PRICE_PARTS).round());
     }
 
-    pub fn finish(self, end: Time) -> Pools {
+    pub fn finish(self, end: Time) -> PoolSeries {
         let (mut series, names) = (self.series.finish(end), &self.scenario.names.pools);
         let spend = series.pop().filter(|_| self.scenario.has_prices()).map(|spend| spend.scaled(1.0 / PRICE_PARTS));
         let mut nodes: Vec<_> = names.values().cloned().zip(series).collect();
         if names.len() > POOLS {
             nodes[POOLS - 1].0 = format!("{} other pools", names.len() - POOLS + 1);
         }
-        Pools { nodes, spend }
+        PoolSeries { nodes, spend }
     }
 }

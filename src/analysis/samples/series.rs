@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 /// In milliseconds. Each is a multiple of the one before; after the last, steps double.
 const STEPS: [i64; 15] = [
@@ -19,7 +19,7 @@ const LARGEST: f64 = (1u64 << 52) as f64;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     /// At one millisecond nothing is lost.
-    step: Span,
+    step: Duration,
     /// What 1 stands for.
     unit: f64,
     /// Only the mean of each step is known.
@@ -40,17 +40,17 @@ impl Series {
         Series { unit: self.unit * factor, ..self }
     }
 
-    pub(super) fn of_means(step: Span, means: &[f64]) -> Series {
+    pub(super) fn of_means(step: Duration, means: &[f64]) -> Series {
         const UNIT: f64 = 0.01;
-        let flat = |(index, mean): (usize, &f64)| Point::flat(Time(step.0 * index as i64), whole(mean / UNIT));
+        let flat = |(index, mean): (usize, &f64)| SeriesPoint::flat(Time(step.0 * index as i64), whole(mean / UNIT));
         let points: Vec<_> = means.iter().enumerate().map(flat).collect();
         Series { means_only: true, ..Series::of(step, &points).scaled(UNIT) }
     }
 
-    fn of(step: Span, points: &[Point]) -> Series {
+    fn of(step: Duration, points: &[SeriesPoint]) -> Series {
         let unit = points.iter().flat_map(|point| [point.low, point.high, point.last]).fold(0, gcd).max(1);
         let mut series = Series { step, unit: unit as f64, ..Series::default() };
-        let mut before = Point::flat(Time::ZERO, 0);
+        let mut before = SeriesPoint::flat(Time::ZERO, 0);
         for &point in points {
             let range = (point.high - point.low).max(1) as f64;
             series.gaps.push((point.start - before.start).0 / step.0);
@@ -66,7 +66,7 @@ impl Series {
 
 /// A step in which a level changed.
 #[derive(Clone, Copy)]
-struct Point {
+struct SeriesPoint {
     start: Time,
     low: i64,
     high: i64,
@@ -75,9 +75,9 @@ struct Point {
     mean: f64,
 }
 
-impl Point {
-    fn flat(start: Time, level: i64) -> Point {
-        Point { start, low: level, high: level, last: level, mean: level as f64 }
+impl SeriesPoint {
+    fn flat(start: Time, level: i64) -> SeriesPoint {
+        SeriesPoint { start, low: level, high: level, last: level, mean: level as f64 }
     }
 }
 
@@ -86,16 +86,16 @@ struct Channel {
     /// Not among the points yet: what does not outlast its instant is never seen.
     level: f64,
     since: Time,
-    points: Vec<Point>,
+    points: Vec<SeriesPoint>,
 }
 
 impl Channel {
     /// Adds a point that `lasts` no longer than a `step`.
-    fn absorb(&mut self, point: Point, lasts: Span, step: Span) {
+    fn absorb(&mut self, point: SeriesPoint, lasts: Duration, step: Duration) {
         let before = self.points.last().map_or(0, |last| last.last);
         let start = Time(point.start.0 / step.0 * step.0);
         if self.points.last().is_none_or(|last| last.start != start) {
-            self.points.push(Point::flat(start, if start == point.start { point.last } else { before }));
+            self.points.push(SeriesPoint::flat(start, if start == point.start { point.last } else { before }));
         }
         let Some(open) = self.points.last_mut() else { return };
         let rest = (step.0 - (point.start - start).0 - lasts.0) as f64;
@@ -108,7 +108,7 @@ impl Channel {
 /// Follows some levels through a run, in bounded space. Levels are whole numbers, and times never go back.
 pub struct SeriesRecorder {
     channels: Vec<Channel>,
-    step: Span,
+    step: Duration,
     points: usize,
     most_points: usize,
 }
@@ -117,7 +117,12 @@ impl SeriesRecorder {
     /// The steps widen whenever all channels together have more than `most_points`.
     pub fn new(channels: usize, most_points: usize) -> SeriesRecorder {
         let most_points = most_points.max(4 * channels);
-        SeriesRecorder { channels: vec![Channel::default(); channels], step: Span(STEPS[0]), points: 0, most_points }
+        SeriesRecorder {
+            channels: vec![Channel::default(); channels],
+            step: Duration(STEPS[0]),
+            points: 0,
+            most_points,
+        }
     }
 
     pub fn add(&mut self, time: Time, channel: usize, change: f64) {
@@ -144,7 +149,7 @@ impl SeriesRecorder {
         let channel = &mut self.channels[channel];
         let (level, had) = (whole(channel.level), channel.points.len());
         if level != channel.points.last().map_or(0, |point| point.last) {
-            channel.absorb(Point::flat(channel.since, level), Span::ZERO, self.step);
+            channel.absorb(SeriesPoint::flat(channel.since, level), Duration::ZERO, self.step);
             self.points += channel.points.len() - had;
         }
         while self.points > self.most_points {
@@ -154,7 +159,7 @@ impl SeriesRecorder {
 
     fn widen(&mut self) {
         let narrow = self.step;
-        self.step = STEPS.into_iter().map(Span).find(|&step| step > narrow).unwrap_or(narrow.times(2));
+        self.step = STEPS.into_iter().map(Duration).find(|&step| step > narrow).unwrap_or(narrow.times(2));
         for channel in &mut self.channels {
             std::mem::take(&mut channel.points).into_iter().for_each(|point| channel.absorb(point, narrow, self.step));
         }

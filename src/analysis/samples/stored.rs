@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Deserializer};
 
-use super::outages::Outage;
-use super::totals::{Levels, QueueTotals, Totals};
-use super::{Lane, Mark, Samples, Series};
-use crate::model::{Span, Time};
+use super::outages::ChartOutage;
+use super::totals::{ChartTotals, QueueLevels, QueueTotals};
+use super::{ChartLane, LaneMark, Samples, Series};
+use crate::model::{Duration, Time};
 
 /// For serde's `deserialize_with`.
 pub fn read_stored<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Samples>, D::Error> {
@@ -28,13 +28,13 @@ struct MeansOnly {
     workloads: usize,
     end: Time,
     run_end: Time,
-    step: Span,
+    step: Duration,
     resources: Vec<String>,
     resources_left_out: usize,
     queues: Vec<QueueMeans>,
     cohort_quota: Vec<Vec<f64>>,
-    lanes: Vec<Lane>,
-    outages: Vec<Outage>,
+    lanes: Vec<ChartLane>,
+    outages: Vec<ChartOutage>,
     outages_left_out: usize,
 }
 
@@ -44,7 +44,7 @@ struct QueueMeans {
     pending: Vec<f64>,
     quota: Vec<[Vec<f64>; 3]>,
     created: u32,
-    waits: Vec<(Span, u32)>,
+    waits: Vec<(Duration, u32)>,
 }
 
 impl From<MeansOnly> for Samples {
@@ -57,7 +57,7 @@ impl From<MeansOnly> for Samples {
                 })
             };
             let pending = summed(old.step, queues.iter().map(|queue| &queue.pending));
-            Levels { pending, quota: (0..old.resources.len()).map(quota).collect() }
+            QueueLevels { pending, quota: (0..old.resources.len()).map(quota).collect() }
         };
         let queue = |queue: &QueueMeans| QueueTotals {
             name: queue.name.clone(),
@@ -65,7 +65,7 @@ impl From<MeansOnly> for Samples {
             created: queue.created,
             waits: queue.waits.clone(),
         };
-        let totals = Totals {
+        let totals = ChartTotals {
             cluster: levels(&old.queues, &old.cohort_quota),
             queues: old.queues.iter().filter(|queue| queue.created > 0).map(queue).collect(),
             resources: old.resources,
@@ -74,7 +74,7 @@ impl From<MeansOnly> for Samples {
         };
         let MeansOnly { workloads, end, run_end, mut lanes, outages, outages_left_out, .. } = old;
         for lane in &mut lanes {
-            lane.wait = lane.bars.iter().find(|bar| bar.1 == Mark::Running).map(|bar| bar.0 - lane.bars[0].0);
+            lane.wait = lane.bars.iter().find(|bar| bar.1 == LaneMark::Running).map(|bar| bar.0 - lane.bars[0].0);
         }
         let (named, totals) = (Vec::new(), Some(totals));
         Samples {
@@ -92,7 +92,7 @@ impl From<MeansOnly> for Samples {
     }
 }
 
-fn summed<'a>(step: Span, parts: impl Iterator<Item = &'a Vec<f64>>) -> Series {
+fn summed<'a>(step: Duration, parts: impl Iterator<Item = &'a Vec<f64>>) -> Series {
     let mut sums = Vec::new();
     for part in parts {
         sums.resize(sums.len().max(part.len()), 0.0);

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::pools::{Pools, PoolsRecorder};
+use super::pools::{PoolSeries, PoolsRecorder};
 use super::series::{Series, SeriesRecorder};
 use crate::analysis::metrics::{main_resource, ranked_resources};
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
-use crate::analysis::tracker::{Move, Tracker};
-use crate::model::{Admission, Amount, ClusterQueueId, JobId, ResourceId, Scenario, Span, Table, Time};
+use crate::analysis::tracker::{StageChange, Tracker};
+use crate::model::{Admission, Amount, ClusterQueueId, Duration, JobId, ResourceId, Scenario, Table, Time};
 
 pub const NO_QUEUE: &str = "(no ClusterQueue)";
 
@@ -21,20 +21,20 @@ const WAIT_BINS_PER_DOUBLING: f64 = 32.0;
 const CHANNELS_PER_GROUP: usize = 1 + 3 * RESOURCES;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
+pub struct ChartTotals {
     /// The main one first.
     pub resources: Vec<String>,
     pub resources_left_out: usize,
     /// Its quota includes the cohorts' own.
-    pub cluster: Levels,
+    pub cluster: QueueLevels,
     pub queues: Vec<QueueTotals>,
     /// `None` where no nodes are rented.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pools: Option<Pools>,
+    pub pools: Option<PoolSeries>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Levels {
+pub struct QueueLevels {
     pub pending: Series,
     /// By resource: nominal quota, quota held, and quota held with every pod ready.
     pub quota: Vec<[Series; 3]>,
@@ -44,21 +44,21 @@ pub struct Levels {
 pub struct QueueTotals {
     pub name: String,
     /// `None` where they are the cluster's.
-    pub levels: Option<Levels>,
+    pub levels: Option<QueueLevels>,
     pub created: u32,
     /// Times to start, in bins on a log scale: the longest of each, and how many it holds.
-    pub waits: Vec<(Span, u32)>,
+    pub waits: Vec<(Duration, u32)>,
 }
 
 #[derive(Clone, Copy)]
-enum Level {
+enum QuotaLevel {
     Nominal,
     Held,
     Ready,
 }
 
 #[derive(Default)]
-struct Life {
+struct WorkloadProgress {
     /// Where it was counted when it was created.
     group: Option<u8>,
     started: bool,
@@ -66,7 +66,7 @@ struct Life {
 
 pub struct TotalsRecorder<'s> {
     scenario: &'s Scenario,
-    lives: Table<JobId, Life>,
+    lives: Table<JobId, WorkloadProgress>,
     groups: Table<ClusterQueueId, u8>,
     /// By group. The cluster's channels come after theirs.
     queues: Vec<QueueTotals>,
@@ -82,7 +82,7 @@ impl<'s> TotalsRecorder<'s> {
         let main = main_resource(scenario);
         let others = ranked_resources(scenario).into_iter().filter(|&id| id != main);
         let mut recorder = TotalsRecorder {
-            lives: Table::filled(scenario.workloads.len(), Life::default),
+            lives: Table::filled(scenario.workloads.len(), WorkloadProgress::default),
             series: SeriesRecorder::new((queues.len() + 1) * CHANNELS_PER_GROUP, most_points),
             resources: [main].into_iter().chain(others).collect(),
             pools: PoolsRecorder::new(scenario),
@@ -111,14 +111,14 @@ impl<'s> TotalsRecorder<'s> {
         }
         for (group, amounts) in nominal.iter().enumerate() {
             for (slot, &amount) in amounts.iter().enumerate() {
-                self.series.set(time, group * CHANNELS_PER_GROUP + channel(slot, Level::Nominal), amount);
+                self.series.set(time, group * CHANNELS_PER_GROUP + channel(slot, QuotaLevel::Nominal), amount);
             }
         }
     }
 
-    pub fn moved(&mut self, tracker: &Tracker, time: Time, Move { workload, from, to }: Move) {
-        let held = (Level::Held, from.holds_quota(), to.holds_quota());
-        for (level, was, is) in [held, (Level::Ready, from == Stage::Running, to == Stage::Running)] {
+    pub fn moved(&mut self, tracker: &Tracker, time: Time, StageChange { workload, from, to }: StageChange) {
+        let held = (QuotaLevel::Held, from.holds_quota(), to.holds_quota());
+        for (level, was, is) in [held, (QuotaLevel::Ready, from == Stage::Running, to == Stage::Running)] {
             if let Some(admission) = tracker.admission(workload).filter(|_| was != is) {
                 self.count_usage(time, admission, level, is);
             }
@@ -136,29 +136,29 @@ impl<'s> TotalsRecorder<'s> {
             let wait = time - tracker.submit(workload);
             let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
             let waits = &mut self.queues[group].waits;
-            waits.resize(waits.len().max(bin + 1), (Span::ZERO, 0));
+            waits.resize(waits.len().max(bin + 1), (Duration::ZERO, 0));
             waits[bin] = (waits[bin].0.max(wait), waits[bin].1 + 1);
         }
     }
 
     /// A workload in that stage holds another amount from now on.
     pub fn resized(&mut self, time: Time, stage: Stage, from: &Admission, to: &Admission) {
-        for level in [Level::Held].into_iter().chain((stage == Stage::Running).then_some(Level::Ready)) {
+        for level in [QuotaLevel::Held].into_iter().chain((stage == Stage::Running).then_some(QuotaLevel::Ready)) {
             self.count_usage(time, from, level, false);
             self.count_usage(time, to, level, true);
         }
     }
 
-    pub fn finish(mut self, end: Time) -> Totals {
+    pub fn finish(mut self, end: Time) -> ChartTotals {
         let drawn = &self.resources[..self.resources.len().min(RESOURCES)];
         let levels = |channels: &mut [Series]| {
             let pending = std::mem::take(&mut channels[PENDING]);
             let quota = drawn.iter().enumerate().map(|(slot, &resource)| {
-                let levels = [Level::Nominal, Level::Held, Level::Ready];
+                let levels = [QuotaLevel::Nominal, QuotaLevel::Held, QuotaLevel::Ready];
                 levels
                     .map(|level| std::mem::take(&mut channels[channel(slot, level)]).scaled(Amount(1).units(resource)))
             });
-            Levels { pending, quota: quota.collect() }
+            QueueLevels { pending, quota: quota.collect() }
         };
         let mut levels: Vec<_> = self.series.finish(end).chunks_mut(CHANNELS_PER_GROUP).map(levels).collect();
         let cluster = levels.pop().unwrap_or_default();
@@ -167,7 +167,7 @@ impl<'s> TotalsRecorder<'s> {
             queue.levels = Some(levels).filter(|levels| *levels != cluster);
         }
         self.queues.retain(|queue| queue.created > 0);
-        Totals {
+        ChartTotals {
             resources: drawn.iter().map(|&id| self.scenario.names.resources[id].clone()).collect(),
             resources_left_out: self.resources.len() - drawn.len(),
             cluster,
@@ -180,7 +180,7 @@ impl<'s> TotalsRecorder<'s> {
         self.resources.iter().take(RESOURCES).position(|&each| each == resource)
     }
 
-    fn count_usage(&mut self, time: Time, admission: &Admission, level: Level, more: bool) {
+    fn count_usage(&mut self, time: Time, admission: &Admission, level: QuotaLevel, more: bool) {
         let group = self.groups[admission.cluster_queue].into();
         for &(key, amount) in &admission.usage {
             if let Some(slot) = self.slot(key.resource) {
@@ -203,7 +203,7 @@ fn sign(more: bool) -> f64 {
 /// Channels are counted within a group.
 const PENDING: usize = 0;
 
-fn channel(slot: usize, level: Level) -> usize {
+fn channel(slot: usize, level: QuotaLevel) -> usize {
     PENDING + 1 + 3 * slot + level as usize
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::open::Open;
+use super::open::OpenRequest;
 use crate::cluster::Cluster;
 use crate::cluster::node_filter::NodeFilter;
 use crate::cluster::nodes::{NodeRef, pods_per_node};
@@ -55,7 +55,7 @@ impl Cluster<'_> {
 
     /// The workload's new pods go straight to the room that was kept for them.
     pub(in crate::cluster) fn take_up_booking(&mut self, rt: &mut Runtime, workload: JobId) {
-        let Some(Open { held, .. }) = self.cloud.requests.take_one_of(workload) else { return };
+        let Some(OpenRequest { held, .. }) = self.cloud.requests.take_one_of(workload) else { return };
         let mut spare = Vec::new();
         for (set, node) in held {
             if self.gangs[workload].waiting[set].pods > 0
@@ -74,7 +74,7 @@ impl Cluster<'_> {
     }
 
     /// Kueue assigns a topology with no knowledge of bookings, so they make way, and take what is left in their pool.
-    pub(in crate::cluster) fn heedless_of_bookings(
+    pub(in crate::cluster) fn ignoring_reservations(
         &mut self,
         rt: &mut Runtime,
         place: impl FnOnce(&mut Self, &mut Runtime),
@@ -89,7 +89,7 @@ impl Cluster<'_> {
         for &(key, set, node) in &lifted {
             let requests = self.requests_of(key.0, set);
             let (pods, pool) = (&self.scenario.shape_of(key.0).pod_sets[set], &self.scenario.pools[node.pool]);
-            let is_allowed = |other: NodeId| pods.wishes.accept_node_of(pool, other.index);
+            let is_allowed = |other: NodeId| pods.options.accept_node_of(pool, other.index);
             let kept =
                 self.nodes.book(node.id(), requests).or_else(|| self.book(&[node.pool], None, requests, is_allowed));
             self.cloud.requests.open.entry(key).and_modify(|open| open.held.extend(kept.map(|node| (set, node))));

@@ -1,10 +1,10 @@
 //! A rented node's life: it is ordered, boots, and goes when it is idle or its lifetime is over.
 
-use super::group::Phase;
+use super::group::NodePhase;
 use crate::cluster::Cluster;
 use crate::cluster::nodes::NodeRef;
-use crate::engine::Dice;
-use crate::model::{JobId, Luck, NodeChange, NodeId, Note, PoolId, Purpose, Span, Time};
+use crate::engine::KeyedRng;
+use crate::model::{Duration, JobId, NodeChange, NodeId, Note, PoolId, Purpose, RngKey, Time};
 use crate::runtime::{CloudTask, Runtime};
 
 fn tell(rt: &mut Runtime, node: NodeId, change: NodeChange) {
@@ -14,8 +14,8 @@ fn tell(rt: &mut Runtime, node: NodeId, change: NodeChange) {
 }
 
 /// For the nth node in that place, whichever policy brings it.
-pub(super) fn dice(rt: &Runtime, purpose: Purpose, node: NodeId, life: u32) -> Dice {
-    Dice::new(rt.seed, purpose, Luck::of(&rt.scenario.names.pools[node.pool])).nth(life).part(node.index.into())
+pub(super) fn rng(rt: &Runtime, purpose: Purpose, node: NodeId, life: u32) -> KeyedRng {
+    KeyedRng::new(rt.seed, purpose, RngKey::of(&rt.scenario.names.pools[node.pool])).nth(life).part(node.index.into())
 }
 
 impl Cluster<'_> {
@@ -32,17 +32,17 @@ impl Cluster<'_> {
             return;
         }
         let group = &mut self.cloud.groups[node.pool];
-        match (group.slots[node.index as usize].phase == Phase::Up, self.nodes.exists(node)) {
+        match (group.slots[node.index as usize].phase == NodePhase::Up, self.nodes.exists(node)) {
             (false, true) => {
-                group.enter(node.index, Phase::Up);
+                group.enter(node.index, NodePhase::Up);
                 tell(rt, node, NodeChange::Ready);
                 let (life, terms) = (group.slots[node.index as usize].life, &self.scenario.pools[node.pool].terms);
-                let lifetime = dice(rt, Purpose::Lifetime, node, life).span(terms.lifetime).max(Span(1));
+                let lifetime = rng(rt, Purpose::Lifetime, node, life).span(terms.lifetime).max(Duration(1));
                 rt.at(rt.now() + lifetime, CloudTask::Expires { node, life });
                 self.start_idling(rt, node);
             }
             (true, false) => {
-                group.enter(node.index, Phase::Absent);
+                group.enter(node.index, NodePhase::Absent);
                 tell(rt, node, departure);
                 if group.rules.is_some() {
                     self.supply_changed(rt);
@@ -75,7 +75,7 @@ impl Cluster<'_> {
             let spell = &mut group.slots[node.index as usize].spell;
             *spell = spell.wrapping_add(1);
             // Even with no idle time, the pods that a new node was ordered for get their turn.
-            let at_least = self.scenario.latency.pod_placement.median() + Span::SECOND;
+            let at_least = self.scenario.latency.pod_placement.median() + Duration::SECOND;
             let idle = if self.unplaced.may_have_pods { rules.idle.max(at_least) } else { rules.idle };
             rt.at(rt.now() + idle, CloudTask::Idle { node, spell: *spell });
         }
@@ -92,27 +92,27 @@ impl Cluster<'_> {
     pub(super) fn expire(&mut self, rt: &mut Runtime, node: NodeId) {
         let life = self.cloud.groups[node.pool].slots[node.index as usize].life;
         let replace_after = self.scenario.pools[node.pool].terms.replace_after;
-        self.lose_node(rt, node, rt.now() + dice(rt, Purpose::Replacement, node, life).span(replace_after));
+        self.lose_node(rt, node, rt.now() + rng(rt, Purpose::Replacement, node, life).span(replace_after));
     }
 
     /// How long the next node in that place takes to boot.
-    pub(super) fn boot_time(&self, rt: &Runtime, node: NodeId) -> Span {
+    pub(super) fn boot_time(&self, rt: &Runtime, node: NodeId) -> Duration {
         let group = &self.cloud.groups[node.pool];
-        let dice = dice(rt, Purpose::Boot, node, group.slots[node.index as usize].life + 1);
-        group.rules.map_or(Span::ZERO, |rules| dice.span(rules.boot))
+        let rng = rng(rt, Purpose::Boot, node, group.slots[node.index as usize].life + 1);
+        group.rules.map_or(Duration::ZERO, |rules| rng.span(rules.boot))
     }
 
     /// Orders a node for whichever pods want it. Returns when its boot ends.
     pub(super) fn order_one(&mut self, rt: &mut Runtime, node: NodeId) -> Time {
         let (group, until) = (&self.cloud.groups[node.pool], rt.now() + self.boot_time(rt, node));
-        let dice = dice(rt, Purpose::BootFailure, node, group.slots[node.index as usize].life + 1);
-        let fails = group.rules.is_some_and(|rules| dice.chance(rules.failure_rate));
+        let rng = rng(rt, Purpose::BootFailure, node, group.slots[node.index as usize].life + 1);
+        let fails = group.rules.is_some_and(|rules| rng.chance(rules.failure_rate));
         self.order(rt, node, until, false, fails);
         until
     }
 
     pub(super) fn order(&mut self, rt: &mut Runtime, node: NodeId, until: Time, booked: bool, fails: bool) {
-        self.cloud.groups[node.pool].enter(node.index, Phase::Booting { until, booked, fails });
+        self.cloud.groups[node.pool].enter(node.index, NodePhase::Booting { until, booked, fails });
         if !fails {
             tell(rt, node, NodeChange::Ordered);
         }
@@ -121,8 +121,8 @@ impl Cluster<'_> {
 
     pub(super) fn booted(&mut self, rt: &mut Runtime, node: NodeId) {
         let group = &mut self.cloud.groups[node.pool];
-        if let Phase::Booting { fails: true, .. } = group.slots[node.index as usize].phase {
-            group.enter(node.index, Phase::Absent);
+        if let NodePhase::Booting { fails: true, .. } = group.slots[node.index as usize].phase {
+            group.enter(node.index, NodePhase::Absent);
             tell(rt, node, NodeChange::Failed);
             rt.at(group.back_off(rt.now()), CloudTask::BackoffOver);
         } else {

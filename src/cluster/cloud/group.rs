@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Autoscale, Pool, Span, Time};
+use crate::model::{Autoscale, Duration, Pool, Time};
 
 /// Cluster Autoscaler's `--initial-node-group-backoff-duration`, `--max-node-group-backoff-duration` and
 /// `--node-group-backoff-reset-timeout`.
-const FIRST_BACKOFF: Span = Span::MINUTE.times(5);
-const LONGEST_BACKOFF: Span = Span::MINUTE.times(30);
-const BACKOFF_RESET: Span = Span::HOUR.times(3);
+const FIRST_BACKOFF: Duration = Duration::MINUTE.times(5);
+const LONGEST_BACKOFF: Duration = Duration::MINUTE.times(30);
+const BACKOFF_RESET: Duration = Duration::HOUR.times(3);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum NodePhase {
     #[default]
     Absent,
     /// A node that is `booked` is for a ProvisioningRequest, and waiting pods do not count on it.
@@ -25,35 +25,35 @@ pub enum Phase {
 
 /// One place in the pool.
 #[derive(Clone, Copy, Default)]
-pub struct Slot {
-    pub phase: Phase,
+pub struct NodeSlot {
+    pub phase: NodePhase,
     /// How many nodes it has had or tried to get. It keys their draws.
     pub life: u32,
     /// Rises whenever its node becomes empty, or goes.
     pub spell: u32,
 }
 
-pub struct Group {
+pub struct NodeGroupState {
     pub rules: Option<Autoscale>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<NodeSlot>,
     pub absent: BTreeSet<u32>,
     pub booting: BTreeSet<u32>,
     /// Idle nodes that only `min` has kept.
     pub kept: BTreeSet<u32>,
-    backoff: Span,
+    backoff: Duration,
     failed_at: Time,
     backoff_until: Time,
 }
 
-impl Group {
-    pub fn new(pool: &Pool) -> Group {
-        Group {
+impl NodeGroupState {
+    pub fn new(pool: &Pool) -> NodeGroupState {
+        NodeGroupState {
             rules: pool.terms.autoscale,
-            slots: vec![Slot::default(); pool.most as usize],
+            slots: vec![NodeSlot::default(); pool.most as usize],
             absent: (0..pool.most).collect(),
             booting: BTreeSet::new(),
             kept: BTreeSet::new(),
-            backoff: Span::ZERO,
+            backoff: Duration::ZERO,
             failed_at: Time::ZERO,
             backoff_until: Time::ZERO,
         }
@@ -70,30 +70,30 @@ impl Group {
 
     /// Whether it would keep its size with no pods.
     pub fn is_settled(&self) -> bool {
-        self.rules.is_none_or(|rules| self.size() <= rules.min || rules.idle == Span::NEVER)
+        self.rules.is_none_or(|rules| self.size() <= rules.min || rules.idle == Duration::NEVER)
     }
 
     pub fn can_grow(&self, now: Time) -> bool {
         self.rules.is_some() && !self.absent.is_empty() && now >= self.backoff_until
     }
 
-    pub fn enter(&mut self, index: u32, phase: Phase) {
+    pub fn enter(&mut self, index: u32, phase: NodePhase) {
         let slot = &mut self.slots[index as usize];
-        slot.life += u32::from(slot.phase == Phase::Absent);
+        slot.life += u32::from(slot.phase == NodePhase::Absent);
         (slot.phase, slot.spell) = (phase, slot.spell.wrapping_add(1));
         for set in [&mut self.absent, &mut self.booting, &mut self.kept] {
             set.remove(&index);
         }
         match phase {
-            Phase::Absent => _ = self.absent.insert(index),
-            Phase::Booting { .. } => _ = self.booting.insert(index),
-            Phase::Up => {}
+            NodePhase::Absent => _ = self.absent.insert(index),
+            NodePhase::Booting { .. } => _ = self.booting.insert(index),
+            NodePhase::Up => {}
         }
     }
 
     /// After a failed scale-up. Failures during a backoff renew it, and only a later one doubles it. Returns its end.
     pub fn back_off(&mut self, now: Time) -> Time {
-        if self.backoff == Span::ZERO || now - self.failed_at > BACKOFF_RESET {
+        if self.backoff == Duration::ZERO || now - self.failed_at > BACKOFF_RESET {
             self.backoff = FIRST_BACKOFF;
         } else if now >= self.backoff_until {
             self.backoff = self.backoff.times(2).min(LONGEST_BACKOFF);

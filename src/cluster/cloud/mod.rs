@@ -8,16 +8,16 @@ mod plan;
 mod requests;
 mod scale_up;
 
-use self::group::{Group, Phase};
-use self::open::Requests;
+use self::group::{NodeGroupState, NodePhase};
+use self::open::OpenRequests;
 use super::Cluster;
 use crate::model::{NodeId, PoolId, Scenario, Table};
 use crate::runtime::{CloudTask, ClusterTask, Runtime};
 
 pub struct Cloud {
     /// Empty where no pool is rented.
-    groups: Table<PoolId, Group>,
-    requests: Requests,
+    groups: Table<PoolId, NodeGroupState>,
+    requests: OpenRequests,
     /// The pods in line, or the nodes that can be had, have changed since the autoscaler looked.
     is_stale: bool,
 }
@@ -25,7 +25,7 @@ pub struct Cloud {
 impl Cloud {
     pub fn new(scenario: &Scenario) -> Cloud {
         let pools = scenario.pools.values().filter(|_| scenario.rents_nodes());
-        Cloud { groups: pools.map(Group::new).collect(), requests: Requests::default(), is_stale: false }
+        Cloud { groups: pools.map(NodeGroupState::new).collect(), requests: OpenRequests::default(), is_stale: false }
     }
 
     pub fn look_again(&mut self) {
@@ -46,7 +46,7 @@ impl Cluster<'_> {
     pub(super) fn is_void_in_cloud(&self, task: CloudTask) -> bool {
         let slot = |node: NodeId| &self.cloud.groups[node.pool].slots[node.index as usize];
         match task {
-            CloudTask::Expires { node, life } => slot(node).life != life || slot(node).phase != Phase::Up,
+            CloudTask::Expires { node, life } => slot(node).life != life || slot(node).phase != NodePhase::Up,
             CloudTask::Idle { node, spell } => slot(node).spell != spell || !self.nodes.is_empty(node),
             CloudTask::RequestDue { workload, check, step } => !self.cloud.requests.is_at(workload, check, step),
             CloudTask::Booted(_) | CloudTask::BackoffOver => false,
@@ -85,11 +85,11 @@ impl Cluster<'_> {
             && self.unplaced.is_empty()
             && self.ungated.is_empty()
             && self.cloud.requests.is_empty()
-            && self.cloud.groups.values().all(Group::is_settled)
+            && self.cloud.groups.values().all(NodeGroupState::is_settled)
     }
 
     /// Spot nodes are lost and replaced for ever, so that alone keeps no run going.
-    pub fn is_weather(&self, task: &ClusterTask, nodes_are_awaited: bool) -> bool {
+    pub fn is_background_churn(&self, task: &ClusterTask, nodes_are_awaited: bool) -> bool {
         match *task {
             ClusterTask::NodeBack(node) => !nodes_are_awaited && self.scenario.pools[node.pool].terms.is_spot(),
             ClusterTask::Cloud(CloudTask::Booted(_)) => !nodes_are_awaited,

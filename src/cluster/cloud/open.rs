@@ -7,18 +7,18 @@ use crate::cluster::unplaced::KindId;
 use crate::model::{CheckId, JobId, NodeId, PoolId, Time};
 use crate::runtime::{CloudTask, PendingCheck, Runtime};
 
-pub type Key = (JobId, CheckId);
+pub type RequestKey = (JobId, CheckId);
 
 /// Of requests with the same need, only the oldest is worth trying.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Need {
+pub struct RequestNeed {
     /// Each pod set, its kind and its pods.
     pub sets: Vec<(usize, KindId, u32)>,
     pub adds_nodes: bool,
 }
 
-pub enum Stage {
-    Waiting(Need),
+pub enum RequestStage {
+    Waiting(RequestNeed),
     /// Each pod that has yet to get its room: its set, and its node.
     Booting(Vec<(usize, NodeId)>),
     /// The nodes of these pools will not come.
@@ -26,24 +26,24 @@ pub enum Stage {
     Booked,
 }
 
-pub struct Open {
+pub struct OpenRequest {
     pub pending: PendingCheck,
     /// Tells its stage from every other stage, of any request.
     step: u32,
-    pub stage: Stage,
+    pub stage: RequestStage,
     /// The room that is kept for its pods.
     pub held: Vec<(usize, NodeRef)>,
 }
 
 #[derive(Default)]
-pub struct Requests {
-    pub open: BTreeMap<Key, Open>,
+pub struct OpenRequests {
+    pub open: BTreeMap<RequestKey, OpenRequest>,
     /// By need, and then oldest first.
-    pub waiting: BTreeMap<Need, BTreeMap<u32, Key>>,
+    pub waiting: BTreeMap<RequestNeed, BTreeMap<u32, RequestKey>>,
     steps: u32,
 }
 
-impl Requests {
+impl OpenRequests {
     pub fn is_empty(&self) -> bool {
         self.open.is_empty()
     }
@@ -61,22 +61,22 @@ impl Requests {
         &mut self,
         rt: &mut Runtime,
         pending: PendingCheck,
-        stage: Stage,
+        stage: RequestStage,
         held: Vec<(usize, NodeRef)>,
         until: Time,
     ) {
         self.steps += 1;
         let (PendingCheck { workload, check, .. }, step) = (pending, self.steps);
-        if let Stage::Waiting(need) = &stage {
+        if let RequestStage::Waiting(need) = &stage {
             self.waiting.entry(need.clone()).or_default().insert(step, (workload, check));
         }
-        self.open.insert((workload, check), Open { pending, step, stage, held });
+        self.open.insert((workload, check), OpenRequest { pending, step, stage, held });
         rt.at(until, CloudTask::RequestDue { workload, check, step });
     }
 
-    pub fn take(&mut self, key: Key) -> Option<Open> {
+    pub fn take(&mut self, key: RequestKey) -> Option<OpenRequest> {
         let open = self.open.remove(&key)?;
-        if let Stage::Waiting(need) = &open.stage
+        if let RequestStage::Waiting(need) = &open.stage
             && let Some(line) = self.waiting.get_mut(need)
         {
             line.remove(&open.step);
@@ -87,7 +87,7 @@ impl Requests {
         Some(open)
     }
 
-    pub fn take_one_of(&mut self, workload: JobId) -> Option<Open> {
+    pub fn take_one_of(&mut self, workload: JobId) -> Option<OpenRequest> {
         let (&key, _) = self.open.range((workload, CheckId(0))..=(workload, CheckId(u32::MAX))).next()?;
         self.take(key)
     }

@@ -1,29 +1,29 @@
 //! Packs pods onto nodes that are not there yet, as Cluster Autoscaler's estimator does.
 
 use crate::cluster::node_filter::NodeFilter;
-use crate::cluster::nodes::{Load, leading, load_on, pods_per_node};
-use crate::engine::Size;
+use crate::cluster::nodes::{NodeLoad, leading, load_on, pods_per_node};
+use crate::engine::FitSize;
 use crate::model::{Amount, NodeId, Pool, PoolId, Resources, Scenario, Time};
 
 /// A node that is booting, or that would have to be ordered.
-pub struct Bin {
+pub struct PlannedNode {
     pub node: NodeId,
     /// `None` until it is ordered.
     pub ready_at: Option<Time>,
-    free: Load,
+    free: NodeLoad,
 }
 
-pub struct Plan<'a> {
+pub struct ScaleUpPlan<'a> {
     scenario: &'a Scenario,
-    pub bins: Vec<Bin>,
+    pub bins: Vec<PlannedNode>,
 }
 
 /// So many pods in the bin of that index.
-pub type Packed = Vec<(usize, u32)>;
+pub type PlannedPods = Vec<(usize, u32)>;
 
-impl Bin {
+impl PlannedNode {
     /// Returns how many it took.
-    fn fill(&mut self, load: &Load, pods: u32) -> u32 {
+    fn fill(&mut self, load: &NodeLoad, pods: u32) -> u32 {
         let room = load.iter().zip(&self.free).filter_map(|(need, free)| free.0.checked_div(need.0));
         let taken = room.fold(i64::from(pods), i64::min) as u32;
         self.free.iter_mut().zip(load).for_each(|(free, need)| *free -= need.times(taken));
@@ -31,19 +31,19 @@ impl Bin {
     }
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ScaleUpPlan<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
-        Plan { scenario, bins: Vec::new() }
+        ScaleUpPlan { scenario, bins: Vec::new() }
     }
 
     pub fn add(&mut self, node: NodeId, ready_at: Option<Time>) {
         let free = self.scenario.pools[node.pool].allocatable.iter().map(|&(_, room)| room).collect();
-        self.bins.push(Bin { node, ready_at, free });
+        self.bins.push(PlannedNode { node, ready_at, free });
     }
 
     /// False if no bin of the pool has room for a pod of this size.
-    pub fn may_hold(&self, pool: PoolId, size: &Size) -> bool {
-        let fits = |bin: &Bin| leading(&bin.free).iter().zip(size).all(|(free, need)| need <= free);
+    pub fn may_hold(&self, pool: PoolId, size: &FitSize) -> bool {
+        let fits = |bin: &PlannedNode| leading(&bin.free).iter().zip(size).all(|(free, need)| need <= free);
         self.bins.iter().any(|bin| bin.node.pool == pool && fits(bin))
     }
 
@@ -56,10 +56,10 @@ impl<'a> Plan<'a> {
         requests: &Resources,
         mut pods: u32,
         vacancy: impl Fn(NodeId) -> Option<NodeId>,
-    ) -> Packed {
+    ) -> PlannedPods {
         let specs = &self.scenario.pools;
         let loads = pools.iter().filter_map(|&pool| Some((pool, load_on(&specs[pool].allocatable, requests)?)));
-        let (mut loads, mut packed): (Vec<_>, Packed) = (loads.collect(), Vec::new());
+        let (mut loads, mut packed): (Vec<_>, PlannedPods) = (loads.collect(), Vec::new());
         for (index, bin) in self.bins.iter_mut().enumerate() {
             if let Some((_, load)) = loads.iter().find(|(pool, _)| *pool == bin.node.pool)
                 && filter.passes(bin.node)
@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
                 pods -= taken;
             }
         }
-        let waste = |(pool, load): &(PoolId, Load)| waste(&specs[*pool], load, requests, pods);
+        let waste = |(pool, load): &(PoolId, NodeLoad)| waste(&specs[*pool], load, requests, pods);
         loads.sort_by(|a, b| waste(a).total_cmp(&waste(b)));
         for (pool, load) in loads {
             let planned = self.bins.iter().filter(|bin| bin.node.pool == pool && bin.ready_at.is_none());
@@ -91,7 +91,7 @@ impl<'a> Plan<'a> {
 }
 
 /// The mean share of its resources that stays free on the nodes of this pool that so many pods need.
-fn waste(pool: &Pool, load: &Load, requests: &Resources, pods: u32) -> f64 {
+fn waste(pool: &Pool, load: &NodeLoad, requests: &Resources, pods: u32) -> f64 {
     let nodes = u64::from(pods).div_ceil(pods_per_node(pool, requests).max(1)).max(1);
     let rooms = load.iter().zip(&pool.allocatable).filter(|(_, (_, room))| *room > Amount::ZERO);
     let used: Vec<f64> = rooms.map(|(need, (_, room))| need.times(pods).0 as f64 / room.0 as f64).collect();

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::group::Phase;
-use super::open::{Key, Need, Open, Stage};
-use super::plan::Plan;
+use super::group::NodePhase;
+use super::open::{OpenRequest, RequestKey, RequestNeed, RequestStage};
+use super::plan::ScaleUpPlan;
 use crate::cluster::{Cluster, checks};
-use crate::model::{CheckId, JobId, Luck, NodeId, Note, Purpose, RequestState, Span};
-use crate::runtime::{CloudTask, PendingCheck, Request, Runtime, Task};
+use crate::model::{CheckId, Duration, JobId, NodeId, Note, Purpose, RequestState, RngKey};
+use crate::runtime::{CloudTask, PendingCheck, ProvisioningRequest, Runtime, Task};
 
 /// For so long Cluster Autoscaler keeps the room of a provisioned request.
-const BOOKING: Span = Span::MINUTE.times(10);
+const BOOKING: Duration = Duration::MINUTE.times(10);
 
 impl Cluster<'_> {
-    pub(in crate::cluster) fn provision(&mut self, rt: &mut Runtime, request: &Request) {
+    pub(in crate::cluster) fn provision(&mut self, rt: &mut Runtime, request: &ProvisioningRequest) {
         let PendingCheck { workload, check, .. } = request.pending;
         let made = rt.requests_made.entry((workload, check)).or_default();
         *made += 1;
@@ -26,16 +26,16 @@ impl Cluster<'_> {
             sets.map(|(set, &pods)| (set, self.kind_of(workload, set, &request.admission), pods)).collect();
         let pools = sets.iter().flat_map(|&(_, kind, _)| self.pools_of(kind));
         let patience = pools.filter_map(|pool| Some(self.cloud.groups[pool].rules?.request_timeout)).min();
-        let waiting = Stage::Waiting(Need { sets, adds_nodes: request.adds_nodes });
+        let waiting = RequestStage::Waiting(RequestNeed { sets, adds_nodes: request.adds_nodes });
         // It is tried at least once, however short the timeout.
-        let until = rt.now() + patience.unwrap_or(Span::NEVER).max(Span(1));
+        let until = rt.now() + patience.unwrap_or(Duration::NEVER).max(Duration(1));
         self.cloud.requests.put(rt, pending, waiting, Vec::new(), until);
         self.ask_for_pass(rt);
     }
 
     /// Oldest first. One that finds no room holds up none that needs less.
     pub(super) fn try_requests(&mut self, rt: &mut Runtime) {
-        let front = |(need, line): (&Need, &BTreeMap<u32, Key>)| {
+        let front = |(need, line): (&RequestNeed, &BTreeMap<u32, RequestKey>)| {
             line.first_key_value().map(|(&step, &key)| (step, (key, need.clone())))
         };
         let mut fronts: BTreeMap<_, _> = self.cloud.requests.waiting.iter().filter_map(front).collect();
@@ -47,9 +47,9 @@ impl Cluster<'_> {
     }
 
     /// Returns false if the request goes on waiting.
-    fn try_request(&mut self, rt: &mut Runtime, key: Key, need: &Need) -> bool {
+    fn try_request(&mut self, rt: &mut Runtime, key: RequestKey, need: &RequestNeed) -> bool {
         let (workload, now) = (key.0, rt.now());
-        let (mut plan, mut held, mut planned) = (Plan::new(self.scenario), Vec::new(), Vec::new());
+        let (mut plan, mut held, mut planned) = (ScaleUpPlan::new(self.scenario), Vec::new(), Vec::new());
         let fits = need.sets.iter().all(|&(set, kind, pods)| {
             let (pools, requests, before) = (self.pools_of(kind), self.requests_of(workload, set), held.len());
             let level = self.scenario.shape_of(workload).pod_sets[set].topology_request().required();
@@ -78,14 +78,16 @@ impl Cluster<'_> {
         if !fits || fails {
             held.drain(..).for_each(|(set, node)| self.nodes.give_back(Some(node), self.requests_of(workload, set)));
         }
-        let Some(Open { pending, .. }) = fits.then(|| self.cloud.requests.take(key)).flatten() else { return false };
+        let Some(OpenRequest { pending, .. }) = fits.then(|| self.cloud.requests.take(key)).flatten() else {
+            return false;
+        };
         let until = now + new.iter().map(|&node| self.boot_time(rt, node)).max().unwrap_or_default();
         let stage = if fails {
-            Stage::Failing(new.iter().map(|node| node.pool).collect())
+            RequestStage::Failing(new.iter().map(|node| node.pool).collect())
         } else {
             new.into_iter().for_each(|node| self.order(rt, node, until, true, false));
             rt.note(Note::Booting { workload, until });
-            Stage::Booting(planned)
+            RequestStage::Booting(planned)
         };
         self.cloud.requests.put(rt, pending, stage, held, until);
         true
@@ -94,16 +96,18 @@ impl Cluster<'_> {
     /// One draw decides for all of a request's new nodes.
     fn is_unlucky(&self, rt: &Runtime, pending: PendingCheck, new: &[NodeId]) -> bool {
         let rates = new.iter().filter_map(|node| Some(self.cloud.groups[node.pool].rules?.failure_rate));
-        let luck = Luck::of(&self.scenario.names.checks[pending.check]);
-        let dice = rt.dice(Purpose::BootFailure, pending.workload).nth(pending.turn).part(luck.0);
-        dice.chance(rates.fold(0.0, f64::max))
+        let rng_key = RngKey::of(&self.scenario.names.checks[pending.check]);
+        let rng = rt.rng(Purpose::BootFailure, pending.workload).nth(pending.turn).part(rng_key.0);
+        rng.chance(rates.fold(0.0, f64::max))
     }
 
     pub(super) fn request_due(&mut self, rt: &mut Runtime, workload: JobId, check: CheckId) {
-        let Some(Open { pending, stage, mut held, .. }) = self.cloud.requests.take((workload, check)) else { return };
+        let Some(OpenRequest { pending, stage, mut held, .. }) = self.cloud.requests.take((workload, check)) else {
+            return;
+        };
         let state = match stage {
-            Stage::Waiting(_) => RequestState::Failed,
-            Stage::Failing(mut pools) => {
+            RequestStage::Waiting(_) => RequestState::Failed,
+            RequestStage::Failing(mut pools) => {
                 pools.dedup();
                 for pool in pools {
                     let until = self.cloud.groups[pool].back_off(rt.now());
@@ -111,14 +115,14 @@ impl Cluster<'_> {
                 }
                 RequestState::Failed
             }
-            Stage::Booting(planned) => {
+            RequestStage::Booting(planned) => {
                 for (set, node) in planned {
                     held.extend(self.nodes.book(node, self.requests_of(workload, set)).map(|node| (set, node)));
                 }
-                self.cloud.requests.put(rt, pending, Stage::Booked, held, rt.now() + BOOKING);
+                self.cloud.requests.put(rt, pending, RequestStage::Booked, held, rt.now() + BOOKING);
                 RequestState::Provisioned
             }
-            Stage::Booked => {
+            RequestStage::Booked => {
                 self.release(rt, workload, &held);
                 RequestState::BookingExpired
             }
@@ -129,8 +133,8 @@ impl Cluster<'_> {
     /// Nodes that were ordered for them still come, for whoever wants them.
     pub(in crate::cluster) fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
         while let Some(open) = self.cloud.requests.take_one_of(workload) {
-            for (_, node) in if let Stage::Booting(planned) = open.stage { planned } else { Vec::new() } {
-                if let Phase::Booting { booked, .. } =
+            for (_, node) in if let RequestStage::Booting(planned) = open.stage { planned } else { Vec::new() } {
+                if let NodePhase::Booting { booked, .. } =
                     &mut self.cloud.groups[node.pool].slots[node.index as usize].phase
                 {
                     *booked = false;

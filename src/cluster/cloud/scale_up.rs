@@ -1,7 +1,7 @@
 //! New nodes for pods that fit none. The autoscaler knows nothing of gangs, so each gets what is left.
 
-use super::group::Phase;
-use super::plan::Plan;
+use super::group::NodePhase;
+use super::plan::ScaleUpPlan;
 use crate::cluster::Cluster;
 use crate::cluster::unplaced::KindId;
 use crate::model::{NodeId, Note, PoolId, Time};
@@ -12,10 +12,10 @@ impl Cluster<'_> {
         if !self.unplaced.may_have_pods {
             return;
         }
-        let (mut plan, now, mut past) = (Plan::new(self.scenario), rt.now(), None);
+        let (mut plan, now, mut past) = (ScaleUpPlan::new(self.scenario), rt.now(), None);
         for (pool, group) in self.cloud.groups.iter() {
             for &index in &group.booting {
-                if let Phase::Booting { until, booked: false, .. } = group.slots[index as usize].phase {
+                if let NodePhase::Booting { until, booked: false, .. } = group.slots[index as usize].phase {
                     plan.add(NodeId { pool, index }, Some(until));
                 }
             }
@@ -28,7 +28,7 @@ impl Cluster<'_> {
         }
     }
 
-    fn scale_up_for(&mut self, rt: &mut Runtime, plan: &mut Plan, kind: KindId) {
+    fn scale_up_for(&mut self, rt: &mut Runtime, plan: &mut ScaleUpPlan, kind: KindId) {
         let (line, now) = (self.unplaced.line(kind), rt.now());
         let Some(&(workload, set)) = line.first() else { return };
         let waiting: Vec<_> = line.iter().map(|&(each, set)| (each, self.gangs[each].waiting[set].pods)).collect();

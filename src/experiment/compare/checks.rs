@@ -1,14 +1,14 @@
 //! One variant against the requirements and the scenario's expectations, over the seeds.
 
 use super::{RunResult, Sweep};
-use crate::analysis::expect::{Outcome, miss};
-use crate::experiment::Standing;
-use crate::model::{Time, Values};
+use crate::analysis::expect::{ExpectationOutcome, miss};
+use crate::experiment::RequirementResult;
+use crate::model::{FigureValues, Time};
 
 #[derive(Default)]
 pub struct Checks {
     /// By the sweep's requirements.
-    pub standings: Vec<Standing>,
+    pub standings: Vec<RequirementResult>,
     pub expectations: Vec<Expected>,
 }
 
@@ -30,22 +30,25 @@ impl Checks {
         baseline: Option<&RunResult>,
         window: Time,
     ) {
-        let values = |run: &RunResult| -> Vec<Values> {
+        let values = |run: &RunResult| -> Vec<FigureValues> {
             run.readings.iter().map(|each| each.at(run.ending.within(window))).collect()
         };
         let (own, theirs) = (values(run), values(baseline.unwrap_or(run)));
-        self.standings.resize_with(sweep.requirements.len(), Standing::default);
+        self.standings.resize_with(sweep.requirements.len(), RequirementResult::default);
         let mut readings = own.iter().zip(&theirs);
         for ((standing, each), (here, there)) in self.standings.iter_mut().zip(&sweep.requirements).zip(&mut readings) {
             standing.add(&each.constraint, here, there);
         }
-        let relative: Vec<(_, (&Values, &Values))> = sweep.relative_expectations.iter().zip(readings).collect();
+        let relative: Vec<(_, (&FigureValues, &FigureValues))> =
+            sweep.relative_expectations.iter().zip(readings).collect();
         for (index, (text, judgement)) in run.expectations.iter().enumerate() {
             let mut bounds = relative.iter().filter(|(each, _)| each.text == *text && baseline.is_some());
             let why = match judgement.outcome {
-                Outcome::Passed => bounds.find_map(|(each, (here, there))| miss(&each.constraint, here, there)),
-                Outcome::Failed => Some(judgement.why.clone()),
-                Outcome::NotReached => Some(format!("not reached: {}", judgement.why)),
+                ExpectationOutcome::Passed => {
+                    bounds.find_map(|(each, (here, there))| miss(&each.constraint, here, there))
+                }
+                ExpectationOutcome::Failed => Some(judgement.why.clone()),
+                ExpectationOutcome::NotReached => Some(format!("not reached: {}", judgement.why)),
             };
             if index == self.expectations.len() {
                 self.expectations.push(Expected { text: text.clone(), misses: 0, first_miss: None });
@@ -58,6 +61,6 @@ impl Checks {
     }
 
     pub fn meets_requirements(&self) -> bool {
-        self.standings.iter().all(Standing::is_met)
+        self.standings.iter().all(RequirementResult::is_met)
     }
 }

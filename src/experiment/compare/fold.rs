@@ -2,7 +2,7 @@
 
 use super::checks::Checks;
 use super::pairing::{self, PairedFigures};
-use super::ranking::Costs;
+use super::ranking::RankingScores;
 use super::verdict::CRITERIA;
 use super::{Measure, RunResult, Sweep, WorkloadDifference, stored};
 use crate::analysis::metrics::Backtest;
@@ -15,13 +15,13 @@ pub struct Comparison<'a> {
     pub sweep: &'a Sweep,
     pub measures: Vec<Measure>,
     /// One for each variant; the baseline comes first.
-    pub rows: Vec<Row>,
+    pub rows: Vec<VariantRow>,
 }
 
 /// One variant over all seeds.
-pub struct Row {
+pub struct VariantRow {
     /// By seed.
-    pub runs: Vec<Run>,
+    pub runs: Vec<SeedRun>,
     pub statistics: Vec<Statistic>,
     /// Every workload fared exactly as in the baseline, on every seed.
     pub identical: bool,
@@ -29,10 +29,10 @@ pub struct Row {
     pub workloads: Vec<WorkloadDifference>,
     pub checks: Checks,
     pub harm: Harm,
-    pub(super) costs: Costs,
+    pub(super) costs: RankingScores,
 }
 
-pub struct Run {
+pub struct SeedRun {
     pub seed: u64,
     pub result: RunResult,
     /// By measure.
@@ -56,7 +56,7 @@ impl Comparison<'_> {
     }
 }
 
-impl Row {
+impl VariantRow {
     /// How wide its intervals are.
     pub fn confidence(&self) -> Confidence {
         self.harm.confidence(WHOLE_CLUSTER)
@@ -89,13 +89,13 @@ impl<'a> Fold<'a> {
     pub fn new(sweep: &'a Sweep) -> Self {
         let measures = Measure::all(sweep.resources.len());
         let blank = |&measure| Statistic { measure, value: Estimate::default(), difference: Estimate::default() };
-        let row = |variant: usize| Row {
+        let row = |variant: usize| VariantRow {
             runs: Vec::new(),
             statistics: measures.iter().map(blank).collect(),
             identical: true,
             checks: Checks::default(),
             harm: Harm::default(),
-            costs: Costs::default(),
+            costs: RankingScores::default(),
             workloads: match variant > 0 && !sweep.summary_only {
                 true => vec![WorkloadDifference::default(); sweep.roster.len()],
                 false => Vec::new(),
@@ -168,12 +168,12 @@ impl<'a> Fold<'a> {
         {
             result.slim_down();
             result.samples = result.samples.take().filter(|_| row.tells_of(&result));
-            row.runs.push(Run { seed, result, values, differences });
+            row.runs.push(SeedRun { seed, result, values, differences });
         }
     }
 }
 
-impl Row {
+impl VariantRow {
     /// Gives the differences from the baseline, by criterion.
     fn add_values(
         &mut self,

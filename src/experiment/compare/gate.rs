@@ -10,7 +10,7 @@ use crate::input::{Difference, InputError, Warning};
 
 /// The manifests of one `--instead`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Branch {
+pub struct BranchSummary {
     pub name: String,
     pub differences: Vec<Difference>,
     pub refusals: Vec<Refusal>,
@@ -31,9 +31,9 @@ impl From<Warning> for Refusal {
     }
 }
 
-impl Branch {
+impl BranchSummary {
     /// With `gate`, manifests that cannot be simulated are a result and no error.
-    pub(super) fn of(study: &Study, path: &Path, gate: bool) -> Result<Branch, InputError> {
+    pub(super) fn of(study: &Study, path: &Path, gate: bool) -> Result<BranchSummary, InputError> {
         let mut found = study.source.branch(&study.overrides(&study.changes(None))?, path)?;
         if let Some(error) = found.inherited.into_iter().next().filter(|_| gate) {
             return Err(error.about("the baseline is not valid"));
@@ -44,7 +44,7 @@ impl Branch {
             resolved => drop(resolved?),
         }
         let refusals = found.refusals.into_iter().map(|error| error.into_warning().into()).collect();
-        Ok(Branch { name: path.display().to_string(), differences: found.differences, refusals, is_simulated })
+        Ok(BranchSummary { name: path.display().to_string(), differences: found.differences, refusals, is_simulated })
     }
 }
 
@@ -54,7 +54,7 @@ impl Sweep {
         self.gate || !self.requirements.is_empty()
     }
 
-    pub fn refused_branches(&self) -> impl Iterator<Item = &Branch> {
+    pub fn refused_branches(&self) -> impl Iterator<Item = &BranchSummary> {
         self.branches.iter().filter(|branch| !branch.refusals.is_empty())
     }
 }

@@ -6,12 +6,12 @@ use crate::experiment::Axis;
 use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::input::{InputError, limits};
 
-pub struct Grid {
+pub struct VariantGrid {
     pub axes: Vec<Axis>,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<GridPoint>,
 }
 
-pub struct Cell {
+pub struct GridPoint {
     pub name: String,
     /// An index into each axis's values.
     pub values: Vec<usize>,
@@ -20,23 +20,23 @@ pub struct Cell {
 
 /// What the varied keys are set on.
 #[derive(Clone, Copy)]
-enum Origin<'a> {
+enum GridBase<'a> {
     AsWritten,
     Variant(&'a str),
     Manifests(&'a Path),
 }
 
-impl Grid {
+impl VariantGrid {
     /// `vary` adds to the scenario's own `compare` keys, and replaces any of the same name. With `instead`, those
     /// manifests are the variants, and the scenario's own are left out: a gate is on the change alone.
-    pub fn new(study: &Study, vary: &[Axis], instead: &[PathBuf]) -> Result<Grid, InputError> {
+    pub fn new(study: &Study, vary: &[Axis], instead: &[PathBuf]) -> Result<VariantGrid, InputError> {
         Axis::check_distinct(vary)?;
         let is_kept = |key: &String| instead.is_empty() && vary.iter().all(|axis| axis.key != *key);
         let written = study.source.compare().iter().filter(|(key, _)| is_kept(key));
         let mut axes: Vec<Axis> = written.map(|(key, values)| Axis::new(key, values)).chain(vary.to_vec()).collect();
-        let named: Vec<Origin> = match instead {
-            [] => study.source.variants().iter().map(|(name, _)| Origin::Variant(name)).collect(),
-            paths => paths.iter().map(|path| Origin::Manifests(path)).collect(),
+        let named: Vec<GridBase> = match instead {
+            [] => study.source.variants().iter().map(|(name, _)| GridBase::Variant(name)).collect(),
+            paths => paths.iter().map(|path| GridBase::Manifests(path)).collect(),
         };
         if axes.is_empty() && named.is_empty() {
             axes = vec![
@@ -48,11 +48,11 @@ impl Grid {
         limits::VARIANTS
             .check(per_name.saturating_mul(1 + named.len()))
             .map_err(|error| error.fix("vary fewer keys or values, or search them with `kueue-sim tune`"))?;
-        let as_written = (!axes.is_empty()).then_some(Origin::AsWritten);
+        let as_written = (!axes.is_empty()).then_some(GridBase::AsWritten);
         let names = as_written.into_iter().chain(named);
         let cells = names.flat_map(|name| (0..per_name).map(move |index| (name, index)));
-        let cells = cells.map(|(name, index)| Cell::new(study, &axes, name, index)).collect::<Result<_, _>>()?;
-        Ok(Grid { axes, cells })
+        let cells = cells.map(|(name, index)| GridPoint::new(study, &axes, name, index)).collect::<Result<_, _>>()?;
+        Ok(VariantGrid { axes, cells })
     }
 
     /// Each pair of cells that differ in that axis alone, one of them at its first value.
@@ -62,14 +62,14 @@ impl Grid {
         moved.map(move |(index, cell)| (index - stride * cell.values[axis], index))
     }
 
-    pub fn values_of(&self, cell: &Cell) -> Vec<String> {
+    pub fn values_of(&self, cell: &GridPoint) -> Vec<String> {
         self.axes.iter().zip(&cell.values).map(|(axis, &value)| axis.values[value].clone()).collect()
     }
 }
 
-impl Cell {
+impl GridPoint {
     /// The last axis moves fastest.
-    fn new(study: &Study, axes: &[Axis], origin: Origin, mut index: usize) -> Result<Cell, InputError> {
+    fn new(study: &Study, axes: &[Axis], origin: GridBase, mut index: usize) -> Result<GridPoint, InputError> {
         let mut values = vec![0; axes.len()];
         for (value, axis) in values.iter_mut().zip(axes).rev() {
             (*value, index) = (index % axis.values.len(), index / axis.values.len());
@@ -77,14 +77,14 @@ impl Cell {
         let sets: Vec<_> = axes.iter().zip(&values).map(|(axis, &value)| axis.set(value)).collect();
         let settings = sets.iter().map(ToString::to_string);
         let (label, variant, instead) = match origin {
-            Origin::AsWritten => (None, None, None),
-            Origin::Variant(name) => (Some(name.to_owned()), Some(name), None),
-            Origin::Manifests(path) => (Some(path.display().to_string()), None, Some(path.to_owned())),
+            GridBase::AsWritten => (None, None, None),
+            GridBase::Variant(name) => (Some(name.to_owned()), Some(name), None),
+            GridBase::Manifests(path) => (Some(path.display().to_string()), None, Some(path.to_owned())),
         };
         let mut name = label.into_iter().chain(settings).collect::<Vec<_>>().join(" ");
         if name == BASELINE {
             name += " (variant)";
         }
-        Ok(Cell { name, values, changes: Changes { instead, ..study.varied(variant, sets)? } })
+        Ok(GridPoint { name, values, changes: Changes { instead, ..study.varied(variant, sets)? } })
     }
 }

@@ -1,6 +1,6 @@
 //! The figures by which runs are compared.
 
-use crate::model::{Metric, OfResource, Unit, Worded, worded};
+use crate::model::{AsStr, Metric, OfResource, Unit, worded};
 
 worded! {
     /// Over the workloads that a run shares with the baseline's run of the same seed.

@@ -18,12 +18,12 @@ mod stored;
 mod sweep;
 mod verdict;
 
-pub use fold::{Comparison, Fold, Row};
-pub use gate::Branch;
+pub use fold::{Comparison, Fold, VariantRow};
+pub use gate::BranchSummary;
 pub use measure::{Measure, Paired};
 pub use merge::Shards;
 pub use pairing::WorkloadDifference;
-pub use plan::{Plan, Wishes};
+pub use plan::{CompareOptions, ComparePlan};
 pub use result::RunResult;
 pub use sweep::{Sweep, Variant};
-pub use verdict::{Change, Verdict};
+pub use verdict::{ClearChange, Verdict};

@@ -4,26 +4,27 @@
 //! faster for deactivating its slow workloads.
 
 use super::Paired;
-use crate::analysis::metrics::{Elapsed, Sample};
-use crate::experiment::Fate;
-use crate::model::{Span, Time, Worded};
+use crate::analysis::metrics::{DurationSample, Elapsed};
+use crate::experiment::WorkloadOutcome;
+use crate::model::{AsStr, Duration, Time};
 
 /// A start that moves by less is the control plane's noise, and neither sooner nor later.
-const NOTICEABLE: Span = Span::SECOND;
+const NOTICEABLE: Duration = Duration::SECOND;
 
 /// By [`Paired`]: the run's figure, and the baseline's over the same workloads.
 pub(super) type PairedFigures = [(Option<f64>, Option<f64>); Paired::ALL.len()];
 
-pub(super) fn figures(run: &[Fate], baseline: &[Fate]) -> PairedFigures {
-    let both = |of: fn(&Fate) -> Option<Span>| {
+pub(super) fn figures(run: &[WorkloadOutcome], baseline: &[WorkloadOutcome]) -> PairedFigures {
+    let both = |of: fn(&WorkloadOutcome) -> Option<Duration>| {
         let (here, there) = run.iter().zip(baseline).filter_map(|(a, b)| of(a).zip(of(b))).unzip();
-        (Sample(here), Sample(there))
+        (DurationSample(here), DurationSample(there))
     };
     let (mut here, mut there) = both(|fate| fate.wait);
     let turnarounds = both(|fate| fate.turnaround);
-    let ahead = |a: &Sample, b: &Sample| a.0.iter().zip(&b.0).filter(|&(&a, &b)| b - a >= NOTICEABLE).count();
+    let ahead =
+        |a: &DurationSample, b: &DurationSample| a.0.iter().zip(&b.0).filter(|&(&a, &b)| b - a >= NOTICEABLE).count();
     let (shared, sooner, later) = (here.0.len(), ahead(&here, &there), ahead(&there, &here));
-    let started = |fates: &[Fate]| fates.iter().filter(|fate| fate.wait.is_some()).count();
+    let started = |fates: &[WorkloadOutcome]| fates.iter().filter(|fate| fate.wait.is_some()).count();
     let count = |count: usize| (Some(count as f64), None);
     std::array::from_fn(|index| match Paired::ALL[index] {
         Paired::WaitMean => (here.mean(), there.mean()),
@@ -53,7 +54,7 @@ pub struct WorkloadDifference {
 
 impl WorkloadDifference {
     /// `note_open` hears of each side whose delay goes on to the end of the window, and so needs [`Self::end_delay`].
-    pub(super) fn add(&mut self, here: &Fate, there: &Fate, mut note_open: impl FnMut(usize)) {
+    pub(super) fn add(&mut self, here: &WorkloadOutcome, there: &WorkloadOutcome, mut note_open: impl FnMut(usize)) {
         if let Some(delays) = here.delay.zip(there.delay) {
             self.submitted_under_both += 1;
             for (side, delay) in <[Elapsed; 2]>::from(delays).into_iter().enumerate() {

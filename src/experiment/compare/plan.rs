@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::grid::{Cell, Grid};
-use super::{Branch, Comparison, Fold, RunResult, Sweep, Variant};
-use crate::analysis::expect::{Witness, relative_bounds};
+use super::grid::{GridPoint, VariantGrid};
+use super::{BranchSummary, Comparison, Fold, RunResult, Sweep, Variant};
+use crate::analysis::expect::{ExpectationChecker, relative_bounds};
 use crate::analysis::findings::Findings;
 use crate::analysis::metrics::{Metrics, ranked_resources};
 use crate::analysis::samples::Sampler;
 use crate::analysis::tracker::Tracker;
 use crate::experiment::randomness::is_random;
 use crate::experiment::study::{BASELINE, Changes, Study};
-use crate::experiment::{Axis, RUNS, Requirement, Roster, Tolerance, Workers};
+use crate::experiment::{Axis, RUNS, Requirement, Tolerance, Workers, WorkloadGroups};
 use crate::input::limits::Limit;
 use crate::input::{InputError, Resolved, Warning};
 use crate::model::{Scenario, Settings};
@@ -27,7 +27,7 @@ const KEPT_WORKLOADS: usize = 4_000_000;
 
 const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-differences.csv" };
 
-pub struct Wishes<'a> {
+pub struct CompareOptions<'a> {
     pub vary: &'a [Axis],
     pub instead: &'a [PathBuf],
     pub seeds: Option<u32>,
@@ -37,15 +37,15 @@ pub struct Wishes<'a> {
     pub gate: bool,
 }
 
-pub struct Plan<'a> {
+pub struct ComparePlan<'a> {
     pub sweep: Sweep,
     study: &'a Study,
     /// By variant.
-    candidates: Vec<Candidate>,
+    candidates: Vec<ResolvedVariant>,
 }
 
 /// A variant that resolves.
-struct Candidate {
+struct ResolvedVariant {
     changes: Changes,
     kept: Option<Scenario>,
     settings: Settings,
@@ -54,14 +54,14 @@ struct Candidate {
     is_baseline: bool,
 }
 
-impl Candidate {
-    fn new(changes: Changes, resolved: Resolved, is_baseline: bool, keep: bool) -> Candidate {
+impl ResolvedVariant {
+    fn new(changes: Changes, resolved: Resolved, is_baseline: bool, keep: bool) -> ResolvedVariant {
         let Resolved { scenario, warnings, .. } = resolved;
         let resources =
             ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
         let settings = scenario.settings.clone();
 
-        Candidate { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
+        ResolvedVariant { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
     }
 
     fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, InputError> {
@@ -82,26 +82,29 @@ impl Candidate {
     }
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ComparePlan<'a> {
     /// Uses the rayon pool that it is called in.
-    pub fn new(study: &'a Study, wishes: &Wishes) -> Result<Plan<'a>, InputError> {
-        let mut grid = Grid::new(study, wishes.vary, wishes.instead)?;
+    pub fn new(study: &'a Study, options: &CompareOptions) -> Result<ComparePlan<'a>, InputError> {
+        let mut grid = VariantGrid::new(study, options.vary, options.instead)?;
         let as_written = study.changes(None);
         let resolved = study.resolve(&as_written)?;
-        let requirements = Requirement::parse_all(wishes.require, &resolved.scenario)?;
+        let requirements = Requirement::parse_all(options.require, &resolved.scenario)?;
         let relative_expectations = relative_expectations(&resolved.scenario);
-        let branches =
-            wishes.instead.iter().map(|path| Branch::of(study, path, wishes.gate)).collect::<Result<Vec<_>, _>>()?;
-        for (path, _) in wishes.instead.iter().zip(&branches).filter(|(_, branch)| !branch.is_simulated) {
+        let branches = options
+            .instead
+            .iter()
+            .map(|path| BranchSummary::of(study, path, options.gate))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (path, _) in options.instead.iter().zip(&branches).filter(|(_, branch)| !branch.is_simulated) {
             grid.cells.retain(|cell| cell.changes.instead.as_ref() != Some(path));
         }
         let (roster, cells) =
-            rayon::join(|| Roster::of(&resolved.scenario), || resolve_cells(study, &grid, &resolved.scenario));
+            rayon::join(|| WorkloadGroups::of(&resolved.scenario), || resolve_cells(study, &grid, &resolved.scenario));
         let cells = cells?;
         check_axes(study, &grid, &cells)?;
 
         let first_seed = resolved.scenario.seed;
-        let baseline = Candidate::new(as_written, resolved, true, true);
+        let baseline = ResolvedVariant::new(as_written, resolved, true, true);
         let all = || std::iter::once(&baseline).chain(&cells);
         let mut resources = distinct(all().flat_map(|each| each.resources.clone()));
         resources.extend(resources.is_empty().then(|| "cpu".to_owned()));
@@ -120,18 +123,18 @@ impl<'a> Plan<'a> {
             first_seed,
             seeds: 1,
             exact: false,
-            summary_only: wishes.summary_only,
+            summary_only: options.summary_only,
             resources,
             roster,
-            tolerance: wishes.tolerance,
+            tolerance: options.tolerance,
             requirements,
             relative_expectations,
             warnings: warnings(&grid, &baseline, &cells, &branches),
-            gate: wishes.gate,
+            gate: options.gate,
             branches,
         };
         let candidates = std::iter::once(baseline).chain(cells.into_iter().filter(|cell| !cell.is_baseline)).collect();
-        Plan { sweep, study, candidates }.with_seeds(wishes)
+        ComparePlan { sweep, study, candidates }.with_seeds(options)
     }
 
     pub fn scenario(&self, variant: usize) -> Result<Cow<'_, Scenario>, InputError> {
@@ -156,36 +159,36 @@ impl<'a> Plan<'a> {
         let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
         let mut observers = ((Metrics::new(&scenario, seed), Findings::new(&scenario)), sampler);
         let mut tracker = Tracker::new(&scenario);
-        let mut sinks = (tracker.telling(&mut observers), Witness::new(&scenario));
+        let mut sinks = (tracker.with_observer(&mut observers), ExpectationChecker::new(&scenario));
         let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {
             let name = words::printable(&self.sweep.variants[variant].name);
             InputError::new(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
         })?;
-        let (witness, ((metrics, findings), sampler)) = (sinks.1, observers);
+        let (checker, ((metrics, findings), sampler)) = (sinks.1, observers);
         let measured = metrics.finish(&tracker, ending);
         let mut result = RunResult::of(&measured, &self.sweep, index);
         let texts = scenario.expectations.iter().map(|each| each.text.clone());
-        result.expectations = texts.zip(witness.judge(&measured, None)).collect();
+        result.expectations = texts.zip(checker.judge(&measured, None)).collect();
         result.findings = findings.finish(&tracker, &ending);
         result.samples = sampler.map(|sampler| sampler.finish(&measured, &result.findings));
         Ok(result)
     }
 
-    fn with_seeds(mut self, wishes: &Wishes) -> Result<Plan<'a>, InputError> {
+    fn with_seeds(mut self, options: &CompareOptions) -> Result<ComparePlan<'a>, InputError> {
         let (variants, workloads) = (self.candidates.len(), self.sweep.roster.len());
-        if !wishes.summary_only {
+        if !options.summary_only {
             DIFFERENCE_ROWS.check((variants - 1) * workloads).map_err(|error| error.fix("add --summary-only"))?;
         }
         let has_luck = |variant| self.scenario(variant).map_or(true, |scenario| is_random(&scenario));
-        let exact = wishes.seeds.is_none_or(|seeds| seeds == 1) && !(0..variants).into_par_iter().any(has_luck);
-        let seeds = wishes.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
+        let exact = options.seeds.is_none_or(|seeds| seeds == 1) && !(0..variants).into_par_iter().any(has_luck);
+        let seeds = options.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
         RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.fix("use fewer --seeds or variants"))?;
-        let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", wishes.vary);
-        let command = command.options("--instead", wishes.instead.iter().map(|path| path.display()));
-        let tolerance = Some(wishes.tolerance).filter(|&tolerance| tolerance != Tolerance::default());
-        let command = command.options("--require", wishes.require).options("--tolerance", tolerance);
+        let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", options.vary);
+        let command = command.options("--instead", options.instead.iter().map(|path| path.display()));
+        let tolerance = Some(options.tolerance).filter(|&tolerance| tolerance != Tolerance::default());
+        let command = command.options("--require", options.require).options("--tolerance", tolerance);
         let command = command.option("--seed", self.sweep.first_seed).option("--seeds", seeds);
-        let command = format!("{command}{}", if wishes.gate { " --gate" } else { "" });
+        let command = format!("{command}{}", if options.gate { " --gate" } else { "" });
         self.sweep = Sweep { exact, seeds, command, ..self.sweep };
         Ok(self)
     }
@@ -206,22 +209,22 @@ fn default_seeds(workloads: usize) -> usize {
     }
 }
 
-fn resolve_cells(study: &Study, grid: &Grid, baseline: &Scenario) -> Result<Vec<Candidate>, InputError> {
+fn resolve_cells(study: &Study, grid: &VariantGrid, baseline: &Scenario) -> Result<Vec<ResolvedVariant>, InputError> {
     let kept = KEPT_WORKLOADS / baseline.workloads.len().max(1000);
-    let resolve = |(index, cell): (usize, &Cell)| {
+    let resolve = |(index, cell): (usize, &GridPoint)| {
         let resolved = study.resolve(&cell.changes)?;
         if resolved.scenario.seed != baseline.seed {
             let error = InputError::new("a variant may not change `seed`: all must meet the same luck");
             return Err(error.fix("use --seeds N for more seeds, and --seed N for the first"));
         }
         let is_baseline = resolved.scenario == *baseline;
-        Ok(Candidate::new(cell.changes.clone(), resolved, is_baseline, index < kept))
+        Ok(ResolvedVariant::new(cell.changes.clone(), resolved, is_baseline, index < kept))
     };
     // Collected first, so that the error is that of the first cell and not of the fastest thread.
     grid.cells.par_iter().enumerate().map(resolve).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn check_axes(study: &Study, grid: &Grid, cells: &[Candidate]) -> Result<(), InputError> {
+fn check_axes(study: &Study, grid: &VariantGrid, cells: &[ResolvedVariant]) -> Result<(), InputError> {
     let differ = |(a, b): (usize, usize)| match (cells[a].scenario(study), cells[b].scenario(study)) {
         (Ok(a), Ok(b)) => a != b,
         _ => true,
@@ -234,7 +237,7 @@ fn check_axes(study: &Study, grid: &Grid, cells: &[Candidate]) -> Result<(), Inp
 }
 
 /// The baseline takes the values of the cell that equals it, and that cell goes.
-fn variants(study: &Study, grid: &Grid, baseline: &Candidate, cells: &[Candidate]) -> Vec<Variant> {
+fn variants(study: &Study, grid: &VariantGrid, baseline: &ResolvedVariant, cells: &[ResolvedVariant]) -> Vec<Variant> {
     let (twins, others): (Vec<_>, Vec<_>) = grid.cells.iter().zip(cells).partition(|(_, each)| each.is_baseline);
     let values = match twins.first() {
         Some((cell, _)) => grid.values_of(cell),
@@ -248,7 +251,12 @@ fn variants(study: &Study, grid: &Grid, baseline: &Candidate, cells: &[Candidate
 }
 
 /// Beside a branch, each is led by the first variant that has it. A branch's refusals are told apart.
-fn warnings(grid: &Grid, baseline: &Candidate, cells: &[Candidate], branches: &[Branch]) -> Vec<String> {
+fn warnings(
+    grid: &VariantGrid,
+    baseline: &ResolvedVariant,
+    cells: &[ResolvedVariant],
+    branches: &[BranchSummary],
+) -> Vec<String> {
     if branches.is_empty() {
         return distinct(
             std::iter::once(baseline).chain(cells).flat_map(|each| &each.warnings).map(Warning::to_string),

@@ -1,12 +1,12 @@
 //! Variants against each other: which to name, which it beats, and which the seeds cannot tell from it.
 
 use super::verdict::CRITERIA;
-use super::{Change, Comparison, Measure, Verdict};
+use super::{ClearChange, Comparison, Measure, Verdict};
 use crate::experiment::WHOLE_CLUSTER;
 use crate::experiment::estimate::{Confidence, Estimate, NOTHING, Side, difference};
 
 /// By criterion: the mean difference from the baseline, turned so that less is better.
-pub(super) type Costs = [f64; CRITERIA.len()];
+pub(super) type RankingScores = [f64; CRITERIA.len()];
 
 impl Comparison<'_> {
     /// The variant that a reader should look at first. Where that is advice, no other variant beats it.
@@ -99,7 +99,7 @@ impl Comparison<'_> {
     fn best_of(&self, variants: impl Iterator<Item = usize>) -> Option<usize> {
         let rank = |variant: usize| {
             let (lean, changes, row) = (self.lean(variant), self.changes(variant), &self.rows[variant]);
-            let cost = |change: &Change| if change.is_gain { -change.by.abs() } else { change.by.abs() };
+            let cost = |change: &ClearChange| if change.is_gain { -change.by.abs() } else { change.by.abs() };
             let clear =
                 CRITERIA.map(|(measure, _)| changes.iter().find(|each| each.measure == measure).map_or(0.0, cost));
             (lean == Verdict::Unclear, !row.checks.meets_requirements(), lean, clear, row.costs, variant)

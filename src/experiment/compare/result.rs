@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::Sweep;
-use super::stored::Curve;
-use crate::analysis::expect::Judgement;
+use super::stored::StoredCurve;
+use crate::analysis::expect::ExpectationResult;
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::{Backtest, Measured, Usage, WindowedFigures, WindowedValues};
 use crate::analysis::samples::{self, Samples};
-use crate::experiment::{Fate, GroupRun};
+use crate::experiment::{GroupRun, WorkloadOutcome};
 use crate::model::{Ending, Id, Time};
 use crate::text::words;
 
@@ -33,18 +33,18 @@ pub struct RunResult {
     pub(super) readings: Vec<WindowedValues>,
     /// Each with its text. Bounds that are relative to the baseline are not judged yet.
     #[serde(default)]
-    pub(super) expectations: Vec<(String, Judgement)>,
+    pub(super) expectations: Vec<(String, ExpectationResult)>,
     /// By the sweep's resources; `None` for one that this variant does not know.
     #[serde(default)]
     pub(super) usage: Vec<Option<Usage>>,
     /// What format 1 has in the place of `usage`.
     #[serde(default, skip_serializing)]
-    curves: Vec<Option<Curve>>,
+    curves: Vec<Option<StoredCurve>>,
     /// By the roster's groups; empty in format 1.
     #[serde(default)]
     pub(super) groups: Vec<GroupRun>,
     /// In the roster's order. Dropped once the run is paired.
-    pub(super) fates: Vec<Fate>,
+    pub(super) fates: Vec<WorkloadOutcome>,
 }
 
 impl RunResult {
@@ -68,7 +68,7 @@ impl RunResult {
             groups: GroupRun::of_all(measured, &sweep.roster),
             readings: sweep.bounds().map(|each| measured.read_for(&each.constraint)).collect(),
             expectations: Vec::new(),
-            fates: Fate::of_all(measured, &sweep.roster),
+            fates: WorkloadOutcome::of_all(measured, &sweep.roster),
         }
     }
 

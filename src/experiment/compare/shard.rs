@@ -12,10 +12,10 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Sweep, Variant};
+use super::{ComparePlan, Sweep, Variant};
 use crate::experiment::{RUNS, Workers};
 use crate::input::{InputError, Place, opened, text};
-use crate::model::Luck;
+use crate::model::RngKey;
 
 pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
 const FORMAT: &str = "kueue-sim shard";
@@ -41,7 +41,7 @@ impl Shard {
     pub fn write(
         self,
         out: &mut (dyn Write + Send),
-        plan: &Plan,
+        plan: &ComparePlan,
         workers: &Workers,
     ) -> io::Result<Result<(), InputError>> {
         let runs = self.runs(&plan.sweep);
@@ -81,7 +81,7 @@ impl fmt::Display for Shard {
 
 /// The first line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct ShardHeader {
     format: String,
     format_version: u32,
     version: String,
@@ -92,7 +92,7 @@ pub struct Stamp {
 
 fn write_head(out: &mut dyn Write, shard: Shard, sweep: &Sweep, fingerprint: String) -> io::Result<()> {
     let version = env!("CARGO_PKG_VERSION").into();
-    let stamp = Stamp { format: FORMAT.into(), format_version: FORMAT_VERSION, version, shard, fingerprint };
+    let stamp = ShardHeader { format: FORMAT.into(), format_version: FORMAT_VERSION, version, shard, fingerprint };
     writeln!(out, "{}", serde_json::to_string(&stamp)?)?;
     out.write_all(line(sweep)?.as_bytes())
 }
@@ -103,13 +103,13 @@ fn line(value: &impl Serialize) -> io::Result<String> {
 }
 
 fn checksum(text: &str) -> String {
-    format!("{:016x}", Luck::of(text).0)
+    format!("{:016x}", RngKey::of(text).0)
 }
 
 /// Uses the rayon pool that it is called in.
-fn fingerprint(plan: &Plan) -> Result<String, InputError> {
+fn fingerprint(plan: &ComparePlan) -> Result<String, InputError> {
     /// Hashes text as it is written: a million workloads make a lot of it.
-    struct Digest(Luck);
+    struct Digest(RngKey);
 
     impl fmt::Write for Digest {
         fn write_str(&mut self, text: &str) -> fmt::Result {
@@ -120,7 +120,7 @@ fn fingerprint(plan: &Plan) -> Result<String, InputError> {
 
     let sweep = &plan.sweep;
     let of_variant = |(index, variant): (usize, &Variant)| {
-        let mut digest = Digest(Luck::of(&variant.name));
+        let mut digest = Digest(RngKey::of(&variant.name));
         let _never_fails = write!(digest, "{:?}", (&variant.values, plan.scenario(index)?));
         Ok(digest.0.0)
     };
@@ -134,7 +134,7 @@ fn fingerprint(plan: &Plan) -> Result<String, InputError> {
 /// Opens its file anew for each line, since there may be more shards than a process can hold open.
 pub struct ShardReader {
     pub path: PathBuf,
-    pub stamp: Stamp,
+    pub stamp: ShardHeader,
     offset: u64,
 }
 
@@ -143,7 +143,7 @@ impl ShardReader {
         const LONGEST_STAMP: u64 = 1024;
         let place = Place::file(path);
         let first = read_line(path, 0, LONGEST_STAMP)?;
-        let stamp = serde_json::from_slice::<Stamp>(&first)
+        let stamp = serde_json::from_slice::<ShardHeader>(&first)
             .ok()
             .filter(|stamp| stamp.format == FORMAT && stamp.shard.is_valid());
         let stamp = stamp

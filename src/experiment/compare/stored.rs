@@ -2,17 +2,17 @@
 
 use serde::Deserialize;
 
-use crate::analysis::metrics::{Line, Sample, Usage};
+use crate::analysis::metrics::{DurationSample, GrowingTotal, Usage};
 use crate::experiment::estimate::Pair;
-use crate::experiment::{Fate, GroupFigures, Roster};
+use crate::experiment::{GroupFigures, WorkloadGroups, WorkloadOutcome};
 use crate::model::{Metric, Time};
 
 /// One resource's totals at rising instants. The last lies a day after the run's end.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Curve(Vec<(Time, Totals)>);
+pub struct StoredCurve(Vec<(Time, StoredTotals)>);
 
 #[derive(Clone, Debug, Deserialize)]
-struct Totals {
+struct StoredTotals {
     quota: f64,
     unlimited: bool,
     ready: f64,
@@ -23,15 +23,15 @@ struct Totals {
     stranded: f64,
 }
 
-impl Curve {
+impl StoredCurve {
     pub fn usage(&self) -> Option<Usage> {
         let [.., (end, at_end), (_, last)] = &self.0[..] else { return None };
-        let line = |of: fn(&Totals) -> f64| {
+        let line = |of: fn(&StoredTotals) -> f64| {
             let steps = self.0.iter().zip(&self.0[1..]);
             let rates: Vec<_> =
                 steps.map(|((a, from), (b, to))| (*a, (of(to) - of(from)) / (*b - *a).seconds().max(1e-3))).collect();
             let changes = rates.iter().zip(&rates[1..]).map(|((_, before), (time, after))| (*time, after - before));
-            Line { end: *end, total: of(at_end), rate: rates[rates.len() - 1].1, changes: changes.collect() }
+            GrowingTotal { end: *end, total: of(at_end), rate: rates[rates.len() - 1].1, changes: changes.collect() }
         };
         Some(Usage {
             quota: line(|totals| totals.quota),
@@ -47,17 +47,21 @@ impl Curve {
 }
 
 /// Format 1 has no submit times, so its waits are of the workloads that started in both runs.
-pub fn pair_groups(roster: &Roster, run: &[Fate], baseline: &[Fate]) -> Vec<GroupFigures<Pair>> {
+pub fn pair_groups(
+    roster: &WorkloadGroups,
+    run: &[WorkloadOutcome],
+    baseline: &[WorkloadOutcome],
+) -> Vec<GroupFigures<Pair>> {
     let group = |members: Vec<usize>| {
         let pairs = || members.iter().filter_map(|&index| run.get(index).zip(baseline.get(index)));
         let (here, there) = pairs().filter_map(|(here, there)| here.wait.zip(there.wait)).unzip();
-        let mut waits = [Sample(here), Sample(there)];
-        let count = |test: fn(&Fate) -> bool| {
+        let mut waits = [DurationSample(here), DurationSample(there)];
+        let count = |test: fn(&WorkloadOutcome) -> bool| {
             let counts = [pairs().filter(|pair| test(pair.0)).count(), pairs().filter(|pair| test(pair.1)).count()];
             counts.map(|count| Some(count as f64))
         };
         let mut figures = GroupFigures::<Pair>::default();
-        figures[Metric::WaitMean] = waits.each_ref().map(Sample::mean);
+        figures[Metric::WaitMean] = waits.each_ref().map(DurationSample::mean);
         figures[Metric::WaitP95] = waits.each_mut().map(|sample| sample.percentiles([95])[0]);
         figures[Metric::Deactivated] = count(|fate| fate.deactivated);
         figures[Metric::NeverStarted] = count(|fate| fate.wait.is_none());

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Branch;
-use crate::experiment::{Requirement, Roster, Tolerance};
+use super::BranchSummary;
+use crate::experiment::{Requirement, Tolerance, WorkloadGroups};
 use crate::model::Release;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Sweep {
     pub summary_only: bool,
     /// Those that workloads ask for; the main one comes first. Never empty.
     pub resources: Vec<String>,
-    pub roster: Roster,
+    pub roster: WorkloadGroups,
     pub warnings: Vec<String>,
     #[serde(default)]
     pub tolerance: Tolerance,
@@ -41,7 +41,7 @@ pub struct Sweep {
     #[serde(default)]
     pub gate: bool,
     #[serde(default)]
-    pub branches: Vec<Branch>,
+    pub branches: Vec<BranchSummary>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

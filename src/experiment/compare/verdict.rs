@@ -42,7 +42,7 @@ pub(super) const CRITERIA: [(Measure, Side); 13] = [
 
 /// A difference that counts towards a verdict.
 #[derive(Clone, Copy, Debug)]
-pub struct Change {
+pub struct ClearChange {
     pub measure: Measure,
     pub by: f64,
     pub is_gain: bool,
@@ -61,11 +61,11 @@ impl Verdict {
 
 impl Harm {
     /// The differences that decide a group's verdict.
-    pub fn changes(&self, group: usize) -> Vec<Change> {
+    pub fn changes(&self, group: usize) -> Vec<ClearChange> {
         let change = |metric: Metric| {
             let difference = self.groups[group][metric].difference;
             let (by, side) = (difference.mean()?, self.confidence(group).side(&difference));
-            (side != Side::Unclear).then_some(Change {
+            (side != Side::Unclear).then_some(ClearChange {
                 measure: Measure::Flat(metric),
                 by,
                 is_gain: side == Side::Below,
@@ -89,14 +89,14 @@ impl Comparison<'_> {
         self.sweep.exact || !self.has_intervals()
     }
 
-    pub fn changes(&self, variant: usize) -> Vec<Change> {
+    pub fn changes(&self, variant: usize) -> Vec<ClearChange> {
         let row = &self.rows[variant];
         let change = |(measure, good): (Measure, Side)| {
             let difference = row.get(measure).difference;
             let (by, side) = (difference.mean()?, row.confidence().side(&difference));
             // A job that is thrown away is no noise to its owner, however wide the interval.
             let drops_work = matches!(measure, Measure::Flat(Metric::Lost | Metric::DeactivatedSound)) && by > NOTHING;
-            (side != Side::Unclear || drops_work).then_some(Change { measure, by, is_gain: side == good })
+            (side != Side::Unclear || drops_work).then_some(ClearChange { measure, by, is_gain: side == good })
         };
         CRITERIA.into_iter().filter_map(change).collect()
     }

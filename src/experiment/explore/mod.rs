@@ -4,6 +4,6 @@ mod search;
 mod shrink;
 mod trial;
 
-pub use search::{Exploration, Group};
-pub use shrink::Replay;
-pub use trial::Trial;
+pub use search::{Exploration, FailureGroup};
+pub use shrink::ShrunkReplay;
+pub use trial::SeedTrial;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::shrink::{Replay, shrink};
-use super::trial::{Tape, Trial, judge, shaken, trial};
-use crate::analysis::expect::Judgement;
+use super::shrink::{ShrunkReplay, shrink};
+use super::trial::{RunLog, SeedTrial, judge, shaken, trial};
+use crate::analysis::expect::ExpectationResult;
 use crate::experiment::Workers;
 use crate::model::{Halt, Scenario};
-use crate::text::rows::Row;
+use crate::text::rows::TimelineCells;
 
 /// So many failing seeds of a group are shrunk, and the smallest replay is kept.
 const SHRUNK_PER_GROUP: usize = 4;
@@ -17,20 +17,20 @@ const SHRUNK_PER_GROUP: usize = 4;
 pub struct Exploration<'s> {
     pub scenario: &'s Scenario,
     pub spread: f64,
-    pub trials: Vec<(u64, Trial)>,
-    pub groups: Vec<Group>,
+    pub trials: Vec<(u64, SeedTrial)>,
+    pub groups: Vec<FailureGroup>,
 }
 
 /// The seeds that broke one expectation first.
-pub struct Group {
+pub struct FailureGroup {
     pub expectation: usize,
     pub seeds: usize,
-    pub replay: Replay,
-    pub judgement: Judgement,
+    pub replay: ShrunkReplay,
+    pub judgement: ExpectationResult,
     /// The replay's timeline.
-    pub failing: Vec<Row>,
+    pub failing: Vec<TimelineCells>,
     /// That of the replay without its delays if that passes, or else of the first seed that passed.
-    pub passing: Option<Vec<Row>>,
+    pub passing: Option<Vec<TimelineCells>>,
 }
 
 impl<'s> Exploration<'s> {
@@ -42,39 +42,47 @@ impl<'s> Exploration<'s> {
         })?;
         let mut failing = BTreeMap::<usize, Vec<u64>>::new();
         for &(seed, trial) in &trials {
-            if let Trial::Failed(expectation) = trial {
+            if let SeedTrial::Failed(expectation) = trial {
                 failing.entry(expectation).or_default().push(seed);
             }
         }
-        let passing = trials.iter().find(|(_, trial)| *trial == Trial::Passed);
+        let passing = trials.iter().find(|(_, trial)| *trial == SeedTrial::Passed);
         let passing = passing.map(|&(seed, _)| shaken(scenario, seed, spread));
         let group = |(expectation, seeds): (usize, Vec<u64>)| {
             let shrunk =
                 seeds.par_iter().take(SHRUNK_PER_GROUP).map(|&seed| shrink(scenario, &shaken(scenario, seed, spread)));
-            let replays = workers.install(|| shrunk.collect::<Result<Vec<Replay>, _>>())?;
+            let replays = workers.install(|| shrunk.collect::<Result<Vec<ShrunkReplay>, _>>())?;
             let replay = replays.into_iter().min_by_key(|replay| replay.changed.len()).expect("a group has a seed");
-            Group::new(expectation, seeds.len(), replay, passing.as_ref())
+            FailureGroup::new(expectation, seeds.len(), replay, passing.as_ref())
         };
         let groups = failing.into_iter().map(group).collect::<Result<_, _>>()?;
         Ok(Exploration { scenario, spread, trials, groups })
     }
 
     pub fn all_passed(&self) -> bool {
-        self.trials.iter().all(|&(_, trial)| trial == Trial::Passed)
+        self.trials.iter().all(|&(_, trial)| trial == SeedTrial::Passed)
     }
 }
 
-impl Group {
-    fn new(expectation: usize, seeds: usize, replay: Replay, passing: Option<&Scenario>) -> Result<Group, Halt> {
+impl FailureGroup {
+    fn new(
+        expectation: usize,
+        seeds: usize,
+        replay: ShrunkReplay,
+        passing: Option<&Scenario>,
+    ) -> Result<FailureGroup, Halt> {
         let play = |scenario: &Scenario| {
-            let mut tape = Tape::default();
+            let mut tape = RunLog::default();
             let judgement = judge(scenario, Some(&mut tape))?.swap_remove(expectation);
-            Ok((judgement, tape.events.iter().map(|event| Row::of(event, &scenario.names)).collect::<Vec<_>>()))
+            Ok((
+                judgement,
+                tape.events.iter().map(|event| TimelineCells::of(event, &scenario.names)).collect::<Vec<_>>(),
+            ))
         };
         let (judgement, failing) = play(&replay.scenario)?;
         let unchanged = replay.unchanged();
-        let passing = if trial(&unchanged)? == Trial::Passed { Some(&unchanged) } else { passing };
+        let passing = if trial(&unchanged)? == SeedTrial::Passed { Some(&unchanged) } else { passing };
         let passing = passing.map(play).transpose()?.map(|(_, rows)| rows);
-        Ok(Group { expectation, seeds, replay, judgement, failing, passing })
+        Ok(FailureGroup { expectation, seeds, replay, judgement, failing, passing })
     }
 }

@@ -1,18 +1,18 @@
 //! From a failing seed to the few delays that make it fail.
 
-use super::trial::{Tape, Trial, judge, trial};
-use crate::model::{Delay, Halt, Scenario, Span};
+use super::trial::{RunLog, SeedTrial, judge, trial};
+use crate::model::{Delay, Duration, Halt, Scenario};
 
 /// Shrinking stops after this many runs, so that a large scenario is not shrunk for hours.
 const MOST_RUNS: usize = 3000;
 
 /// The scenario with its usual latencies and `changed` ahead of its own delays.
-pub struct Replay {
+pub struct ShrunkReplay {
     pub scenario: Scenario,
     pub changed: Vec<Delay>,
 }
 
-impl Replay {
+impl ShrunkReplay {
     /// The same seed and phase, with nothing changed.
     pub fn unchanged(&self) -> Scenario {
         Scenario { delays: self.scenario.delays[self.changed.len()..].to_vec(), ..self.scenario.clone() }
@@ -22,14 +22,14 @@ impl Replay {
 struct Shrinker<'a> {
     original: &'a Scenario,
     scenario: Scenario,
-    failure: Trial,
+    failure: SeedTrial,
     runs: usize,
 }
 
 /// `shaken` must fail; the replay fails on the same expectation.
-pub fn shrink(original: &Scenario, shaken: &Scenario) -> Result<Replay, Halt> {
-    let mut tape = Tape::default();
-    let failure = Trial::of(&judge(shaken, Some(&mut tape))?);
+pub fn shrink(original: &Scenario, shaken: &Scenario) -> Result<ShrunkReplay, Halt> {
+    let mut tape = RunLog::default();
+    let failure = SeedTrial::of(&judge(shaken, Some(&mut tape))?);
     let scenario = Scenario { seed: shaken.seed, phase: shaken.phase, ..original.clone() };
     let mut shrinker = Shrinker { original, scenario, failure, runs: 0 };
     let mut changed = shrinker.drop_delays(tape.reactions);
@@ -43,7 +43,7 @@ pub fn shrink(original: &Scenario, shaken: &Scenario) -> Result<Replay, Halt> {
         shrinker.round(&mut changed, index);
     }
     shrinker.set(&changed);
-    Ok(Replay { scenario: shrinker.scenario, changed })
+    Ok(ShrunkReplay { scenario: shrinker.scenario, changed })
 }
 
 impl Shrinker<'_> {
@@ -78,9 +78,9 @@ impl Shrinker<'_> {
     /// Makes a delay a round number if one near it will do.
     fn round(&mut self, changed: &mut [Delay], index: usize) {
         let drawn = changed[index].takes;
-        let steps = [1000, 100, 10].into_iter().filter(|&step| drawn.0 >= step && drawn != Span::NEVER);
+        let steps = [1000, 100, 10].into_iter().filter(|&step| drawn.0 >= step && drawn != Duration::NEVER);
         for rounded in steps.flat_map(|step| [drawn.0 / step * step, (drawn.0 / step + 1) * step]) {
-            changed[index].takes = Span(rounded);
+            changed[index].takes = Duration(rounded);
             if self.still_fails(changed) {
                 return;
             }

@@ -1,27 +1,29 @@
 //! One timing of a scenario, run and judged.
 
-use crate::analysis::expect::{Judgement, Outcome, Witness};
+use crate::analysis::expect::{ExpectationChecker, ExpectationOutcome, ExpectationResult};
 use crate::analysis::metrics::Metrics;
 use crate::analysis::tracker::Tracker;
-use crate::engine::Dice;
-use crate::model::{Delay, Dist, Event, Halt, Luck, Note, Purpose, Reaction, Scenario, Sink, Span, Time, Wants};
+use crate::engine::KeyedRng;
+use crate::model::{
+    Delay, Dist, Duration, Event, Halt, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time,
+};
 use crate::sim;
 
 /// How one seed went: the first expectation that failed or, failing that, was not reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trial {
+pub enum SeedTrial {
     Passed,
     Failed(usize),
     NotReached(usize),
 }
 
-impl Trial {
-    pub fn of(judgements: &[Judgement]) -> Trial {
+impl SeedTrial {
+    pub fn of(judgements: &[ExpectationResult]) -> SeedTrial {
         let first = |outcome| judgements.iter().position(|judgement| judgement.outcome == outcome);
-        first(Outcome::Failed)
-            .map(Trial::Failed)
-            .or(first(Outcome::NotReached).map(Trial::NotReached))
-            .unwrap_or(Trial::Passed)
+        first(ExpectationOutcome::Failed)
+            .map(SeedTrial::Failed)
+            .or(first(ExpectationOutcome::NotReached).map(SeedTrial::NotReached))
+            .unwrap_or(SeedTrial::Passed)
     }
 }
 
@@ -29,7 +31,7 @@ impl Trial {
 pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
     let mut shaken = scenario.clone();
     shaken.seed = seed;
-    shaken.phase = Span((Dice::new(seed, Purpose::Phase, Luck(0)).hash() % 1000) as i64);
+    shaken.phase = Duration((KeyedRng::new(seed, Purpose::Phase, RngKey(0)).hash() % 1000) as i64);
     // Not drawn, so that workloads submitted a second apart never tie.
     let takes = scenario.latency.controller.median();
     shaken.delays.push(Delay { workload: None, reaction: Reaction::CreateWorkload, occurrence: None, takes });
@@ -42,26 +44,26 @@ pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
 }
 
 /// Runs a scenario under its own seed, and judges it.
-pub fn judge(scenario: &Scenario, tape: Option<&mut Tape>) -> Result<Vec<Judgement>, Halt> {
+pub fn judge(scenario: &Scenario, tape: Option<&mut RunLog>) -> Result<Vec<ExpectationResult>, Halt> {
     let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
-    let mut sinks = ((tracker.telling(&mut metrics), Witness::new(scenario)), tape);
+    let mut sinks = ((tracker.with_observer(&mut metrics), ExpectationChecker::new(scenario)), tape);
     let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
-    let (_, witness) = sinks.0;
-    Ok(witness.judge(&metrics.finish(&tracker, ending), None))
+    let (_, checker) = sinks.0;
+    Ok(checker.judge(&metrics.finish(&tracker, ending), None))
 }
 
-pub fn trial(scenario: &Scenario) -> Result<Trial, Halt> {
-    Ok(Trial::of(&judge(scenario, None)?))
+pub fn trial(scenario: &Scenario) -> Result<SeedTrial, Halt> {
+    Ok(SeedTrial::of(&judge(scenario, None)?))
 }
 
 /// All that a run did, inner steps included.
 #[derive(Default)]
-pub struct Tape {
+pub struct RunLog {
     pub events: Vec<Event>,
     pub reactions: Vec<Delay>,
 }
 
-impl Sink for Tape {
+impl Sink for RunLog {
     fn event(&mut self, event: &Event) {
         self.events.push(event.clone());
     }
@@ -72,7 +74,7 @@ impl Sink for Tape {
         }
     }
 
-    fn wants(&self) -> Wants {
-        Wants { steps: true, reactions: true, ..Wants::default() }
+    fn wants(&self) -> SinkOptions {
+        SinkOptions { steps: true, reactions: true, ..SinkOptions::default() }
     }
 }

@@ -1,12 +1,12 @@
 //! Workloads that are yet to be submitted: stretches of the recent past, played again. So bursts stay bursts.
 
-use crate::engine::Dice;
-use crate::model::{Luck, Purpose, Span, Time};
+use crate::engine::KeyedRng;
+use crate::model::{Duration, Purpose, RngKey, Time};
 
-const RECENT: Span = Span::DAY.times(14);
+const RECENT: Duration = Duration::DAY.times(14);
 /// A history says nothing of more than so many times its own length, nor does a shorter one than this of anything.
 const REACH: i64 = 10;
-const SHORTEST: Span = Span::SECOND.times(10);
+const SHORTEST: Duration = Duration::SECOND.times(10);
 /// A future has about so many arrivals at most, or as many as the recent past had.
 const ROOM: usize = 5000;
 
@@ -14,8 +14,8 @@ const ROOM: usize = 5000;
 pub struct Arrivals {
     /// When each pattern was created, with its index; sorted.
     created: Vec<(Time, usize)>,
-    window: Span,
-    stretch: Span,
+    window: Duration,
+    stretch: Duration,
     /// Nothing arrives later.
     pub until: Time,
 }
@@ -27,14 +27,14 @@ impl Arrivals {
         created.sort_unstable();
         let known = created
             .first()
-            .map_or(Span::ZERO, |&(first, _)| Time::ZERO - since.map_or(first, |since| since.max(first)))
+            .map_or(Duration::ZERO, |&(first, _)| Time::ZERO - since.map_or(first, |since| since.max(first)))
             .min(RECENT);
         if known < SHORTEST {
             return Arrivals::default();
         }
-        let (window, stretch) = match known.0 / Span::DAY.0 {
-            days @ 2.. => (Span::DAY.times(days), Span::DAY),
-            _ => (known, Span(known.0 / 4)),
+        let (window, stretch) = match known.0 / Duration::DAY.0 {
+            days @ 2.. => (Duration::DAY.times(days), Duration::DAY),
+            _ => (known, Duration(known.0 / 4)),
         };
         created.retain(|&(time, _)| time.0 >= -window.0);
         let reach = window.scaled((ROOM as f64 / created.len().max(1) as f64).clamp(1.0, REACH as f64));
@@ -45,16 +45,17 @@ impl Arrivals {
     pub fn draw(&self, seed: u64) -> impl Iterator<Item = (Time, usize)> {
         let starts = (0..).map(|nth| (nth, Time::ZERO + self.stretch.times(nth.into())));
         let arrivals = starts.take_while(|&(_, start)| start < self.until).flat_map(move |(nth, start)| {
-            let mut from = self.window.scaled(Dice::new(seed, Purpose::Arrivals, Luck(0)).nth(nth).quick_fraction()).0;
+            let mut from =
+                self.window.scaled(KeyedRng::new(seed, Purpose::Arrivals, RngKey(0)).nth(nth).quick_fraction()).0;
             // Whole days keep the time of day.
-            if self.stretch == Span::DAY {
-                from -= from % Span::DAY.0;
+            if self.stretch == Duration::DAY {
+                from -= from % Duration::DAY.0;
             }
             // A stretch that runs past now goes on from the window's beginning.
             [from - self.window.0, from - 2 * self.window.0].into_iter().flat_map(move |from| {
                 let index = |time: i64| self.created.partition_point(|&(each, _)| each.0 < time);
                 let copied = &self.created[index(from)..index(from + self.stretch.0)];
-                copied.iter().map(move |&(time, pattern)| (start + Span(time.0 - from), pattern))
+                copied.iter().map(move |&(time, pattern)| (start + Duration(time.0 - from), pattern))
             })
         });
         arrivals.filter(|&(time, _)| time <= self.until)
@@ -67,9 +68,9 @@ mod tests {
 
     #[test]
     fn a_long_history_keeps_the_time_of_day_and_a_short_one_its_rate() {
-        let nightly = (1..=5).map(|day| Time(-Span::DAY.0 * day + Span::HOUR.0));
-        let arrivals = Arrivals::new(nightly.zip(0..), None, Time::ZERO + Span::DAY.times(3));
-        assert_eq!(arrivals.draw(1).map(|(time, _)| time.0 / Span::HOUR.0).collect::<Vec<_>>(), [1, 25, 49]);
+        let nightly = (1..=5).map(|day| Time(-Duration::DAY.0 * day + Duration::HOUR.0));
+        let arrivals = Arrivals::new(nightly.zip(0..), None, Time::ZERO + Duration::DAY.times(3));
+        assert_eq!(arrivals.draw(1).map(|(time, _)| time.0 / Duration::HOUR.0).collect::<Vec<_>>(), [1, 25, 49]);
 
         let steady = Arrivals::new((1..=100).map(|second| Time(-1000 * second)).zip(0..), None, Time::NEVER);
         assert_eq!((steady.until, steady.draw(1).count()), (Time(1_000_000), 1000));

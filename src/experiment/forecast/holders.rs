@@ -1,19 +1,19 @@
 //! Who holds, right now, what a workload waits for.
 
-use super::{Prospect, Variant};
+use super::{ForecastVariant, WorkloadForecast};
 use crate::analysis::explain::{Cause, Holdings};
 use crate::analysis::metrics::main_resource;
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, FlavorId, FlavorResource, JobId, Misfit};
+use crate::model::{Admission, FlavorId, FlavorResource, JobId, TopologyFailure};
 
-impl Variant<'_> {
+impl ForecastVariant<'_> {
     /// `None` if it waits for nothing that others hold.
-    pub fn holders(&self, setup: &Setup, prospect: &Prospect) -> Option<Holdings> {
+    pub fn holders(&self, setup: &Setup, prospect: &WorkloadForecast) -> Option<Holdings> {
         let queue = setup.cluster_queue_of(prospect.workload)?;
         let others = || self.admissions().filter(|&(id, _)| id != prospect.workload);
         let held = match prospect.waits_for.0 {
             Cause::Quota(key) | Cause::Limit(key, _) => Holdings::of_quota(setup, queue, key, others()),
-            Cause::Topology(flavor, Misfit::NoRoom(_)) => self.on_nodes_of(flavor, others()),
+            Cause::Topology(flavor, TopologyFailure::NoRoom(_)) => self.on_nodes_of(flavor, others()),
             Cause::NoNode => {
                 let (_, own) = self.admissions().find(|&(id, _)| id == prospect.workload)?;
                 let resource = main_resource(self.scenario);

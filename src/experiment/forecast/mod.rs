@@ -4,10 +4,9 @@ mod answer;
 mod arrivals;
 mod future;
 mod holders;
-mod likeness;
+mod initial_state;
 mod nodes_back;
 mod outages;
-mod outset;
 mod plan;
 #[cfg(test)]
 mod properties;
@@ -15,11 +14,12 @@ mod prospect;
 mod replay;
 mod runtimes;
 mod script;
+mod similarity;
 mod startups;
 mod waits;
 
-pub use self::answer::{Forecast, Now, Variant};
+pub use self::answer::{Forecast, ForecastVariant, Now};
 pub use self::future::Future;
-pub use self::outset::Outset;
-pub use self::plan::{Plan, Wishes};
-pub use self::prospect::{Phase, Prospect};
+pub use self::initial_state::InitialState;
+pub use self::plan::{ForecastOptions, ForecastPlan};
+pub use self::prospect::{Phase, WorkloadForecast};

@@ -1,16 +1,16 @@
 //! The start of a workload if the nodes that are down come back at once, when that is likeliest, or never.
 
-use super::outset::Outset;
-use super::prospect::{Phase, Prospect, percentile};
+use super::initial_state::InitialState;
+use super::prospect::{Phase, WorkloadForecast, percentile};
 use super::{future, outages};
 use crate::experiment::Workers;
 use crate::input::InputError;
-use crate::model::{JobId, Span, Table, Time};
+use crate::model::{Duration, JobId, Table, Time};
 
 /// A case gives only a median, which needs fewer futures than a range does.
 const FUTURES: usize = 25;
 /// A start depends on the nodes if they change the wait by more than this share, and by more than this time.
-const MATTERS: (f64, Span) = (0.25, Span::MINUTE);
+const MATTERS: (f64, Duration) = (0.25, Duration::MINUTE);
 
 /// Each start is a median, and `None` if it is not by the horizon.
 #[derive(Clone, Copy)]
@@ -26,20 +26,20 @@ pub struct NodesBack {
 
 /// Fills in `nodes_back` of those whose start depends on it. Each case takes the first of the forecast's own seeds.
 pub(super) fn add(
-    outset: &Outset,
-    prospects: &mut Table<JobId, Prospect>,
+    initial_state: &InitialState,
+    prospects: &mut Table<JobId, WorkloadForecast>,
     seeds: impl Iterator<Item = u64>,
     workers: &Workers,
 ) -> Result<(), InputError> {
-    let Some(expected) = outages::median_end(&outset.outages) else { return Ok(()) };
+    let Some(expected) = outages::median_end(&initial_state.outages) else { return Ok(()) };
     if prospects.values().all(|prospect| prospect.phase == Phase::Running) {
         return Ok(());
     }
     let seeds: Vec<_> = seeds.take(FUTURES).collect();
     let bar = workers.progress(3 * seeds.len(), "futures");
-    let case = |back| workers.collect(seeds.len(), &bar, |index| future::starts_if(outset, seeds[index], back));
+    let case = |back| workers.collect(seeds.len(), &bar, |index| future::starts_if(initial_state, seeds[index], back));
     let cases = [case(Time::ZERO)?, case(expected)?, case(Time::NEVER)?];
-    let nodes = outages::nodes(&outset.outages);
+    let nodes = outages::nodes(&initial_state.outages);
     for prospect in prospects.values_mut().filter(|prospect| prospect.phase != Phase::Running) {
         let [start_if_now, start_if_expected, start_if_never] = cases.each_ref().map(|futures| {
             let mut starts: Vec<_> = futures.iter().map(|starts| starts[prospect.workload]).collect();

@@ -3,22 +3,22 @@
 //! Nothing tells how long an outage will last but how long it has lasted. The backlog grows as an outage goes on, so a
 //! waiting workload is more often late in one than early: it is in the first part `x` of it with the chance `x²`.
 
-use crate::engine::Dice;
+use crate::engine::KeyedRng;
 use crate::input::Warning;
-use crate::model::{Action, Luck, Purpose, Scenario, Scripted, Span, Time, When};
+use crate::model::{Action, Duration, Purpose, RngKey, Scenario, ScriptedEvent, Time, When};
 use crate::text::words;
 
 /// Nodes of one pool that went down together.
-pub struct Outage {
+pub struct NodeOutage {
     nodes: usize,
-    lasted: Span,
+    lasted: Duration,
     /// The index of the `scale` event that ends it.
     event: usize,
 }
 
-impl Outage {
+impl NodeOutage {
     /// It goes on for longer than this with that chance.
-    fn left(&self, chance: f64) -> Span {
+    fn left(&self, chance: f64) -> Duration {
         self.lasted.scaled(1.0 / chance.sqrt() - 1.0)
     }
 
@@ -29,7 +29,7 @@ impl Outage {
 }
 
 /// Adds an event for the end of each, which has no time yet. A pool that the user scales is left to them.
-pub fn find(scenario: &mut Scenario, now: Time) -> Vec<Outage> {
+pub fn find(scenario: &mut Scenario, now: Time) -> Vec<NodeOutage> {
     let mut outages = Vec::new();
     for (pool, spec) in scenario.pools.iter() {
         if scenario.events.iter().any(|event| matches!(event.action, Action::Scale { pool: each, .. } if each == pool))
@@ -39,42 +39,42 @@ pub fn find(scenario: &mut Scenario, now: Time) -> Vec<Outage> {
         let mut count = spec.count;
         for together in spec.down_since.chunk_by(Time::eq) {
             count += together.len() as u32;
-            let lasted = (now - together[0]).max(Span::ZERO);
-            outages.push(Outage { nodes: together.len(), lasted, event: scenario.events.len() });
+            let lasted = (now - together[0]).max(Duration::ZERO);
+            outages.push(NodeOutage { nodes: together.len(), lasted, event: scenario.events.len() });
             let action = Action::Scale { pool, count, drain: true };
-            scenario.events.push(Scripted { when: When::At(Time::NEVER), action });
+            scenario.events.push(ScriptedEvent { when: When::At(Time::NEVER), action });
         }
     }
     outages
 }
 
 /// All share one draw, since one fault may take nodes of several pools. Those of one pool then end in order.
-pub fn draw_ends(outages: &[Outage], scenario: &mut Scenario, seed: u64) {
-    let chance = 1.0 - Dice::new(seed, Purpose::NodesBack, Luck(0)).quick_fraction();
+pub fn draw_ends(outages: &[NodeOutage], scenario: &mut Scenario, seed: u64) {
+    let chance = 1.0 - KeyedRng::new(seed, Purpose::NodesBack, RngKey(0)).quick_fraction();
     for outage in outages {
         outage.end_at(Time::ZERO + outage.left(chance), scenario);
     }
 }
 
-pub fn end_all_at(outages: &[Outage], scenario: &mut Scenario, end: Time) {
+pub fn end_all_at(outages: &[NodeOutage], scenario: &mut Scenario, end: Time) {
     for outage in outages {
         outage.end_at(end, scenario);
     }
 }
 
-pub fn nodes(outages: &[Outage]) -> usize {
+pub fn nodes(outages: &[NodeOutage]) -> usize {
     outages.iter().map(|outage| outage.nodes).sum()
 }
 
 /// When half of the nodes are back, on the median. `None` if no node is down.
-pub fn median_end(outages: &[Outage]) -> Option<Time> {
+pub fn median_end(outages: &[NodeOutage]) -> Option<Time> {
     let each_node = outages.iter().flat_map(|outage| std::iter::repeat_n(outage.left(0.5), outage.nodes));
     let mut left: Vec<_> = each_node.collect();
     left.sort_unstable();
     Some(Time::ZERO + left[left.len().checked_sub(1)? / 2])
 }
 
-pub fn warning(outages: &[Outage]) -> Option<Warning> {
+pub fn warning(outages: &[NodeOutage]) -> Option<Warning> {
     let longest = words::duration(outages.iter().map(|outage| outage.lasted).max()?.seconds());
     let likely = words::duration(median_end(outages)?.seconds().round());
     let nodes = words::counted(nodes(outages), "node");

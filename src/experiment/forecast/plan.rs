@@ -5,35 +5,36 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
-use super::answer::{Basis, Forecast, Now, Variant};
+use super::answer::{Forecast, ForecastBasis, ForecastVariant, Now};
 use super::future::{self, Future};
+use super::initial_state::{Assumptions, InitialState};
 use super::nodes_back;
-use super::outset::{Assumptions, Outset};
-use super::prospect::Prospect;
+use super::prospect::WorkloadForecast;
 use super::replay::Replay;
 use super::waits::waits;
 use crate::analysis::samples::{Samples, share_lanes};
 use crate::engine::mix;
 use crate::experiment::{
-    GroupDifference, GroupRun, Harm, RUNS, Requirement, Roster, Standing, Study, Tolerance, Workers, doubts,
+    GroupDifference, GroupRun, Harm, RUNS, Requirement, RequirementResult, Study, Tolerance, Workers, WorkloadGroups,
+    doubts,
 };
 use crate::input::limits::Limit;
 use crate::input::live::Observed;
 use crate::input::trace::Texts;
 use crate::input::{InputError, Place, Warning};
-use crate::model::{JobId, Scenario, Span, Table, Time};
+use crate::model::{Duration, JobId, Scenario, Table, Time};
 use crate::text::words;
 
-const HORIZON: Span = Span::DAY.times(7);
+const HORIZON: Duration = Duration::DAY.times(7);
 const COURSES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
 
 #[derive(Default)]
-pub struct Wishes<'a> {
+pub struct ForecastOptions<'a> {
     pub now: Option<&'a str>,
     pub propose: &'a [PathBuf],
     pub submit: &'a [PathBuf],
     pub has_arrivals: bool,
-    pub horizon: Option<Span>,
+    pub horizon: Option<Duration>,
     /// How many of the scenario's events are from the command line.
     pub stockouts: usize,
     pub seeds: usize,
@@ -42,40 +43,40 @@ pub struct Wishes<'a> {
     pub tolerance: Tolerance,
 }
 
-pub struct Plan {
-    basis: Basis,
+pub struct ForecastPlan {
+    basis: ForecastBasis,
     pub warnings: Vec<Warning>,
     /// The baseline's, then any proposal's.
-    outsets: Vec<Outset>,
+    outsets: Vec<InitialState>,
     observed: Observed,
     assumed: Assumptions,
 }
 
-impl Plan {
-    pub fn new(study: &mut Study, wishes: &Wishes) -> Result<Plan, InputError> {
+impl ForecastPlan {
+    pub fn new(study: &mut Study, options: &ForecastOptions) -> Result<ForecastPlan, InputError> {
         let history = study.source.workload_texts()?;
-        Plan::of_history(study, history, wishes)
+        ForecastPlan::of_history(study, history, options)
     }
 
     /// `history` is the study's trace, if that is of Workloads.
     pub fn of_history(
         study: &mut Study,
         history: Option<impl Borrow<Texts>>,
-        wishes: &Wishes,
-    ) -> Result<Plan, InputError> {
-        let real = history.map(|texts| study.source.observe(texts.borrow(), wishes.now)).transpose()?.flatten();
+        options: &ForecastOptions,
+    ) -> Result<ForecastPlan, InputError> {
+        let real = history.map(|texts| study.source.observe(texts.borrow(), options.now)).transpose()?.flatten();
         let baseline = study.source.resolve_with(&[], &[])?;
-        let is_asked = !(wishes.propose.is_empty() && wishes.submit.is_empty());
-        let proposal = is_asked.then(|| study.source.resolve_with(wishes.propose, wishes.submit)).transpose()?;
+        let is_asked = !(options.propose.is_empty() && options.submit.is_empty());
+        let proposal = is_asked.then(|| study.source.resolve_with(options.propose, options.submit)).transpose()?;
         let mut warnings = baseline.warnings;
         let refusals: Vec<_> =
-            study.source.refusals_of(wishes.propose)?.into_iter().map(InputError::into_warning).collect();
+            study.source.refusals_of(options.propose)?.into_iter().map(InputError::into_warning).collect();
         warnings.extend(refusals.iter().cloned());
         let refusals = refusals.into_iter().map(|refusal| Warning { fix: None, ..refusal }.to_string()).collect();
-        let horizon = Time::ZERO + wishes.horizon.unwrap_or(HORIZON);
+        let horizon = Time::ZERO + options.horizon.unwrap_or(HORIZON);
         let assumed = Assumptions {
             horizon,
-            has_arrivals: wishes.has_arrivals,
+            has_arrivals: options.has_arrivals,
             default_runtime: baseline.default_runtime,
             retention: baseline.retention,
         };
@@ -83,7 +84,7 @@ impl Plan {
         let known: FxHashSet<String> = scenarios[0].names.workloads.iter().map(|(_, name)| name.to_owned()).collect();
         if let Some(mut proposal) = proposal {
             warnings.append(&mut proposal.warnings);
-            warnings.extend(check_proposal(&scenarios[0], &mut proposal.scenario, &known, wishes)?);
+            warnings.extend(check_proposal(&scenarios[0], &mut proposal.scenario, &known, options)?);
             scenarios.push(proposal.scenario);
         }
         let (observed, now) = match real {
@@ -93,44 +94,45 @@ impl Plan {
                 (observed, now)
             }
             None => {
-                let replay = replay(study, &mut scenarios, wishes)?;
+                let replay = replay(study, &mut scenarios, options)?;
                 (replay.observed, Now::Simulated(replay.at))
             }
         };
         let is_planned = |name: &str| matches!(now, Now::Date(_)) || !known.contains(name);
-        let outsets = scenarios.into_iter().map(|scenario| Outset::new(scenario, &observed, is_planned, &assumed));
+        let outsets =
+            scenarios.into_iter().map(|scenario| InitialState::new(scenario, &observed, is_planned, &assumed));
         let outsets = outsets.collect::<Result<Vec<_>, _>>()?;
         let last = &outsets[outsets.len() - 1];
         let too_many = |error: InputError| error.at(&Place::named("--seeds"));
-        RUNS.check(wishes.seeds.saturating_mul(outsets.len())).map_err(too_many)?;
-        COURSES.check(wishes.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
-        warnings.extend(outsets.iter().flat_map(|outset| doubts(&outset.scenario)).chain(last.doubts()));
+        RUNS.check(options.seeds.saturating_mul(outsets.len())).map_err(too_many)?;
+        COURSES.check(options.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
+        warnings.extend(outsets.iter().flat_map(|initial_state| doubts(&initial_state.scenario)).chain(last.doubts()));
         let warnings = indexmap::IndexSet::<_>::from_iter(warnings).into_iter().collect();
-        let requirements = Requirement::parse_all(wishes.require, &last.scenario)?;
+        let requirements = Requirement::parse_all(options.require, &last.scenario)?;
         if let Some(relative) = requirements.iter().find(|each| each.constraint.is_relative() && !is_asked) {
             let error =
                 Place::named("--require").error(format!("`{}` has nothing to set against the baseline", relative.text));
             return Err(error.fix("add --propose or --submit, or give a fixed bound"));
         }
-        let ((seen, finished), arrivals_until) = (last.history(), wishes.has_arrivals.then_some(last.arrivals.until));
-        let basis = Basis {
+        let ((seen, finished), arrivals_until) = (last.history(), options.has_arrivals.then_some(last.arrivals.until));
+        let basis = ForecastBasis {
             now,
             horizon,
-            seeds: wishes.seeds,
+            seeds: options.seeds,
             seen,
             finished,
             arrivals_until,
             requirements,
-            is_gated: wishes.is_gated,
+            is_gated: options.is_gated,
             refusals,
-            tolerance: wishes.tolerance,
+            tolerance: options.tolerance,
         };
-        Ok(Plan { basis, warnings, outsets, observed, assumed })
+        Ok(ForecastPlan { basis, warnings, outsets, observed, assumed })
     }
 
     /// The same state of a real cluster, under the same files resolved with other settings.
-    pub fn outset_of(&self, scenario: Scenario) -> Result<Outset, InputError> {
-        Outset::new(scenario, &self.observed, |_| true, &self.assumed)
+    pub fn outset_of(&self, scenario: Scenario) -> Result<InitialState, InputError> {
+        InitialState::new(scenario, &self.observed, |_| true, &self.assumed)
     }
 
     /// Its workloads are those that have not ended.
@@ -160,16 +162,28 @@ impl Plan {
     pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, InputError> {
         let bar = workers.progress(self.outsets.len() * self.basis.seeds, "futures");
         let (mut variants, mut figures) = (Vec::new(), Vec::new());
-        let roster = (self.outsets.len() > 1).then(|| Roster::of(&self.outsets[0].scenario));
-        for (outset, name) in self.outsets.iter().zip(["baseline", "proposal"]) {
-            let future = |index| Future::new(outset, self.seed(index), &self.basis.requirements, roster.as_ref());
+        let roster = (self.outsets.len() > 1).then(|| WorkloadGroups::of(&self.outsets[0].scenario));
+        for (initial_state, name) in self.outsets.iter().zip(["baseline", "proposal"]) {
+            let future =
+                |index| Future::new(initial_state, self.seed(index), &self.basis.requirements, roster.as_ref());
             let futures = workers.collect(self.basis.seeds, &bar, future)?;
-            let mut prospects = prospects(outset, &futures);
-            nodes_back::add(outset, &mut prospects, (0..self.basis.seeds).map(|index| self.seed(index)), workers)?;
-            variants.push(Variant { name, scenario: &outset.scenario, state: &outset.state, prospects });
+            let mut prospects = prospects(initial_state, &futures);
+            nodes_back::add(
+                initial_state,
+                &mut prospects,
+                (0..self.basis.seeds).map(|index| self.seed(index)),
+                workers,
+            )?;
+            variants.push(ForecastVariant {
+                name,
+                scenario: &initial_state.scenario,
+                state: &initial_state.state,
+                prospects,
+            });
             figures.push(futures.into_iter().filter_map(|future| future.figures).collect::<Vec<_>>());
         }
-        let (mut standings, mut groups) = (vec![Standing::default(); self.basis.requirements.len()], Vec::new());
+        let (mut standings, mut groups) =
+            (vec![RequirementResult::default(); self.basis.requirements.len()], Vec::new());
         for (baseline, last) in figures[0].iter().zip(&figures[figures.len() - 1]) {
             let window = baseline.ending.active_until().max(last.ending.active_until());
             let ends = [last, baseline].map(|each| each.ending.within(window));
@@ -186,25 +200,25 @@ impl Plan {
 
     /// The first future of each variant, all to the same end.
     pub fn samples(&self) -> Result<Vec<Samples>, InputError> {
-        let end = self
-            .outsets
-            .iter()
-            .try_fold(Time::ZERO, |last, outset| future::end(outset, self.seed(0)).map(|end| last.max(end)))?;
-        let sample = |(index, outset)| future::sample(outset, self.seed(0), end, index, self.outsets.len());
+        let end = self.outsets.iter().try_fold(Time::ZERO, |last, initial_state| {
+            future::end(initial_state, self.seed(0)).map(|end| last.max(end))
+        })?;
+        let sample =
+            |(index, initial_state)| future::sample(initial_state, self.seed(0), end, index, self.outsets.len());
         let mut samples = self.outsets.iter().enumerate().map(sample).collect::<Result<Vec<_>, _>>()?;
         share_lanes(samples.iter_mut());
         Ok(samples)
     }
 }
 
-fn prospects(outset: &Outset, futures: &[Future]) -> Table<JobId, Prospect> {
-    let mut states = Table::<JobId, _>::filled(outset.scenario.workloads.len(), || None);
-    outset.state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
+fn prospects(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, WorkloadForecast> {
+    let mut states = Table::<JobId, _>::filled(initial_state.scenario.workloads.len(), || None);
+    initial_state.state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
     let prospect = |(id, &waits_for)| {
         let courses: Vec<_> = futures.iter().map(|future| future.courses[id]).collect();
-        Prospect::new(id, states[id], waits_for, &courses)
+        WorkloadForecast::new(id, states[id], waits_for, &courses)
     };
-    waits(outset).iter().map(prospect).collect()
+    waits(initial_state).iter().map(prospect).collect()
 }
 
 /// What the proposal adds is submitted now, whatever date its manifest has.
@@ -212,18 +226,18 @@ fn check_proposal(
     baseline: &Scenario,
     proposal: &mut Scenario,
     known: &FxHashSet<String>,
-    wishes: &Wishes,
+    options: &ForecastOptions,
 ) -> Result<Option<Warning>, InputError> {
     let added: Vec<_> =
         proposal.names.workloads.iter().filter(|(_, name)| !known.contains(*name)).map(|(id, _)| id).collect();
     added.iter().for_each(|&id| proposal.workloads[id].submit = Time::ZERO);
-    if let Some(file) = wishes.submit.first().filter(|_| added.is_empty()) {
+    if let Some(file) = options.submit.first().filter(|_| added.is_empty()) {
         let error = Place::file(file).error("it has no new job that Kueue would queue");
         return Err(
             error.fix("give a Job with the label kueue.x-k8s.io/queue-name and a name of its own, or a Workload")
         );
     }
-    let same = wishes.propose.first().filter(|_| baseline == proposal);
+    let same = options.propose.first().filter(|_| baseline == proposal);
     Ok(same.map(|file| Place::file(file).warning("it changes nothing that is simulated")))
 }
 
@@ -235,9 +249,9 @@ fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Warning> {
 }
 
 /// Runs the baseline up to `--now`, or to its last submission, and brings every variant there.
-fn replay(study: &Study, scenarios: &mut [Scenario], wishes: &Wishes) -> Result<Replay, InputError> {
+fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, InputError> {
     let mut past = scenarios[0].clone();
-    past.events.truncate(past.events.len() - wishes.stockouts);
+    past.events.truncate(past.events.len() - options.stockouts);
     let last = || {
         past.workloads
             .values()
@@ -246,12 +260,12 @@ fn replay(study: &Study, scenarios: &mut [Scenario], wishes: &Wishes) -> Result<
             .max()
             .unwrap_or_default()
     };
-    let at = wishes.now.map(|text| study.source.time_of_run(text)).transpose()?.unwrap_or_else(last);
+    let at = options.now.map(|text| study.source.time_of_run(text)).transpose()?.unwrap_or_else(last);
     let replay = Replay::new(&past, at).map_err(|halt| InputError::new(words::halt(&halt, &past.names)))?;
     for scenario in scenarios {
         let proposed: Vec<_> =
             scenario.objects.iter().filter(|object| !past.objects.contains(object)).cloned().collect();
-        replay.catch_up(scenario, wishes.stockouts);
+        replay.catch_up(scenario, options.stockouts);
         scenario.objects.extend(proposed);
     }
     Ok(replay)

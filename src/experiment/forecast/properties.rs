@@ -2,39 +2,40 @@
 
 use super::replay::Replay;
 use crate::model::{
-    Action, CheckRetries, Dist, Event, EventKind, JobId, Latency, Object, Scenario, Scripted, Span, Table, Time, When,
+    Action, CheckRetries, Dist, Duration, Event, EventKind, JobId, Latency, Object, Scenario, ScriptedEvent, Table,
+    Time, When,
 };
 use crate::sim;
 use crate::testing::{Log, Mix, cloud_seed, random_scenario_of, scenario, seeds};
-use crate::text::rows::Row;
+use crate::text::rows::TimelineCells;
 
 /// Takes out what no object holds: parts of a second, reactions on their way, tasks, failed pods,
 /// and what owners and old pods will do.
 fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
-    let whole = |span: Span| if span == Span::NEVER { span } else { Span((span.0 + 999) / 1000 * 1000) };
+    let whole = |span: Duration| if span == Duration::NEVER { span } else { Duration((span.0 + 999) / 1000 * 1000) };
     let fix = |dist: &mut Dist| *dist = Dist::Fixed(whole(dist.median()));
     (scenario.latency, scenario.settings.client) = (Latency::NONE, None);
-    scenario.until = Some(cut + Span::MINUTE);
+    scenario.until = Some(cut + Duration::MINUTE);
     // Luck decides between heads that were created in the same second.
     let (mut workloads, mut next) = (Vec::from_iter(scenario.workloads.values_mut()), Time::ZERO);
     workloads.sort_by_key(|workload| workload.submit);
     for workload in workloads {
-        workload.submit = next.max(Time(whole(Span(workload.submit.0)).0));
-        next = workload.submit + Span::SECOND;
+        workload.submit = next.max(Time(whole(Duration(workload.submit.0)).0));
+        next = workload.submit + Duration::SECOND;
         fix(&mut workload.runtime);
     }
     for behaviour in scenario.behaviours.values_mut() {
         (behaviour.termination, behaviour.resubmit) = (Dist::ZERO, Dist::NEVER);
         (behaviour.completions, behaviour.pod_priority) = Default::default();
         // So that the limit never falls in the very instant in which the work ends.
-        behaviour.max_execution_time = Dist::Fixed(behaviour.max_execution_time.median() + Span(1));
+        behaviour.max_execution_time = Dist::Fixed(behaviour.max_execution_time.median() + Duration(1));
         let answers = behaviour.checks.iter_mut().flat_map(|(_, answers)| answers).map(|answer| &mut answer.after);
         behaviour.startup.iter_mut().chain(answers).for_each(fix);
     }
     let has_checks = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if !spec.checks.is_empty());
-    scenario.events.retain_mut(|Scripted { when, action }| {
+    scenario.events.retain_mut(|ScriptedEvent { when, action }| {
         let When::At(time) = when else { return false };
-        *time = Time(whole(Span(time.0)).0);
+        *time = Time(whole(Duration(time.0)).0);
         match action {
             Action::Stockout { lasts, .. } | Action::Disrupt { lasts, .. } => *lasts = whole(*lasts),
             Action::Scale { .. } | Action::LoseNode { .. } => return *time > cut,
@@ -49,11 +50,13 @@ fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
 }
 
 /// By workload, what happens after that time, counted from it.
-fn rest(scenario: &Scenario, events: &[Event], after: Time) -> Table<JobId, Vec<Row>> {
+fn rest(scenario: &Scenario, events: &[Event], after: Time) -> Table<JobId, Vec<TimelineCells>> {
     let mut rows = Table::filled(scenario.workloads.len(), Vec::new);
     for event in events.iter().filter(|event| event.time > after) {
-        rows[event.workload]
-            .push(Row { time: Time((event.time - after).0 / 100 * 100), ..Row::of(event, &scenario.names) });
+        rows[event.workload].push(TimelineCells {
+            time: Time((event.time - after).0 / 100 * 100),
+            ..TimelineCells::of(event, &scenario.names)
+        });
     }
     rows
 }
@@ -70,12 +73,12 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
     replay.catch_up(&mut rest, 0);
     let from_cut = |time: Time| if time > cut { Time::ZERO + (time - cut) } else { Time::NEVER };
     rest.workloads.values_mut().for_each(|workload| workload.submit = from_cut(workload.submit));
-    for Scripted { when, action } in &scenario.events {
+    for ScriptedEvent { when, action } in &scenario.events {
         if let When::At(time) = *when {
-            rest.events.push(Scripted { when: When::At(from_cut(time)), action: action.clone() });
+            rest.events.push(ScriptedEvent { when: When::At(from_cut(time)), action: action.clone() });
         }
     }
-    (rest.until, rest.phase) = (scenario.until.map(from_cut), Span(cut.0 % 1000));
+    (rest.until, rest.phase) = (scenario.until.map(from_cut), Duration(cut.0 % 1000));
     let seen = replay.observed.workloads.iter().map(|seen| (scenario.names.workloads.find(&seen.name).unwrap(), seen));
     let mut state = replay.observed.state(&rest, seen).unwrap();
     // What a forecast has to draw is taken from the run: the work done, parts of a second, and luck.
@@ -88,9 +91,9 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
             (holding.ready_at, holding.turn) = (truth.ready_at, truth.turn);
             let is_reservation =
                 |event: &&Event| event.workload == *id && matches!(event.kind, EventKind::QuotaReserved(_));
-            let part = Span(past.events.iter().rfind(is_reservation).unwrap().time.0 % 1000);
+            let part = Duration(past.events.iter().rfind(is_reservation).unwrap().time.0 % 1000);
             let began = |&(check, _): &_| CheckRetries { check, retries: 0, pending_since: holding.since + part };
-            state.retries.extend(holding.checks.iter().filter(|_| part > Span::ZERO).map(began));
+            state.retries.extend(holding.checks.iter().filter(|_| part > Duration::ZERO).map(began));
         }
     }
     let mut log = Log::default();
@@ -135,7 +138,9 @@ fn a_resumed_run_goes_on_as_the_uncut_one() {
         }
         // What Kueue keeps only in memory, it loses on a restart too.
         let mut restarted = scenario.clone();
-        restarted.events.push(Scripted { when: When::At(cut), action: Action::KueueDown { lasts: Span::ZERO } });
+        restarted
+            .events
+            .push(ScriptedEvent { when: When::At(cut), action: Action::KueueDown { lasts: Duration::ZERO } });
         let restarted = rest(&scenario, &played(&restarted), cut);
         if found != restarted {
             let pairs = found.values().zip(restarted.values());

@@ -1,13 +1,13 @@
 //! What one workload can expect, over all the futures.
 
-use super::future::Course;
+use super::future::Trajectory;
 use super::nodes_back::NodesBack;
-use crate::analysis::explain::Charge;
-use crate::model::{Eviction, JobId, Span, Time, WorkloadState, worded};
+use crate::analysis::explain::BlamedCause;
+use crate::model::{Duration, Eviction, JobId, Time, WorkloadState, worded};
 
 /// A smaller change in the chance of an eviction, or in a start, may be luck.
 const MORE_LIKELY: f64 = 0.095;
-const MOVED: (f64, Span) = (0.05, Span::SECOND.times(2));
+const MOVED: (f64, Duration) = (0.05, Duration::SECOND.times(2));
 
 worded! {
     Phase { Pending = "Pending", Backoff = "Backoff", Starting = "Starting", Running = "Running" }
@@ -26,12 +26,12 @@ impl Phase {
     }
 }
 
-pub struct Prospect {
+pub struct WorkloadForecast {
     pub workload: JobId,
     pub phase: Phase,
     /// The user submits it; it does not exist yet.
     pub is_new: bool,
-    pub waits_for: Charge,
+    pub waits_for: BlamedCause,
     /// Its p10, p50 and p90. `None` if it runs already, or does not start by the horizon.
     pub start: [Option<Time>; 3],
     pub start_chance: f64,
@@ -43,10 +43,15 @@ pub struct Prospect {
     pub eviction: Option<(Time, Eviction, Option<JobId>)>,
 }
 
-impl Prospect {
-    pub(super) fn new(workload: JobId, state: Option<&WorkloadState>, waits_for: Charge, courses: &[Course]) -> Self {
+impl WorkloadForecast {
+    pub(super) fn new(
+        workload: JobId,
+        state: Option<&WorkloadState>,
+        waits_for: BlamedCause,
+        courses: &[Trajectory],
+    ) -> Self {
         let phase = state.map_or(Phase::Pending, Phase::of);
-        let sorted = |time: fn(&Course) -> Time| {
+        let sorted = |time: fn(&Trajectory) -> Time| {
             let mut times: Vec<_> = courses.iter().map(time).collect();
             times.sort_unstable();
             times
@@ -55,7 +60,7 @@ impl Prospect {
         let mut evictions: Vec<_> = courses.iter().filter_map(|course| course.eviction).collect();
         evictions.sort_unstable();
         let share = |count: usize| count as f64 / courses.len() as f64;
-        Prospect {
+        WorkloadForecast {
             workload,
             phase,
             is_new: state.is_none(),
@@ -69,12 +74,12 @@ impl Prospect {
         }
     }
 
-    pub fn is_evicted_more_than(&self, baseline: &Prospect) -> bool {
+    pub fn is_evicted_more_than(&self, baseline: &WorkloadForecast) -> bool {
         self.eviction_chance - baseline.eviction_chance > MORE_LIKELY
     }
 
     /// How much later its median start is than in the baseline, if that has moved. One that is lost or won is infinite.
-    pub fn moved_from(&self, baseline: &Prospect) -> Option<f64> {
+    pub fn moved_from(&self, baseline: &WorkloadForecast) -> Option<f64> {
         match (baseline.start[1], self.start[1]) {
             (None, None) => None,
             (None, Some(_)) => Some(f64::NEG_INFINITY),

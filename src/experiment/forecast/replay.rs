@@ -1,10 +1,10 @@
 //! The present of a scenario that has no real one: its own run, up to some time.
 
-use crate::input::live::{Observed, Past, QueueUsage, Seen};
+use crate::input::live::{Observed, ObservedWorkload, Past, QueueUsage};
 use crate::kueue::uid;
 use crate::model::{
-    Action, CheckState, ClusterState, Event, EventKind, Eviction, Halt, JobId, NodeId, Note, Pool, Readiness, Scenario,
-    Scripted, Shape, Sink, Span, Table, Time, Wants, When, WorkloadState,
+    Action, CheckState, ClusterState, Duration, Event, EventKind, Eviction, Halt, JobId, NodeId, Note, Pool, Readiness,
+    Scenario, ScriptedEvent, Shape, Sink, SinkOptions, Table, Time, When, WorkloadState,
 };
 use crate::sim;
 
@@ -22,7 +22,7 @@ pub struct Replay {
 
 impl Replay {
     pub fn new(scenario: &Scenario, at: Time) -> Result<Replay, Halt> {
-        let lives = Table::filled(scenario.workloads.len(), Life::default);
+        let lives = Table::filled(scenario.workloads.len(), ReplayedWorkload::default);
         let mut recorder = Recorder { scenario, at, lives, acted: Vec::new() };
         let state = sim::cut(scenario, scenario.seed, at, &mut recorder)?;
         let placed = state.workloads.iter().filter_map(|(_, state)| state.holding.as_ref()?.nodes.as_ref()).flatten();
@@ -71,12 +71,12 @@ impl Replay {
                 | Action::Disrupt { lasts, .. }
                 | Action::KueueDown { lasts }
                 | Action::SlowControlPlane { lasts, .. }
-                    if left > Span::ZERO =>
+                    if left > Duration::ZERO =>
                 {
                     *lasts = left;
-                    scenario.events.push(Scripted { when: When::At(Time::ZERO), action });
+                    scenario.events.push(ScriptedEvent { when: When::At(Time::ZERO), action });
                 }
-                Action::Lose { .. } => scenario.events.push(Scripted { when: When::At(Time::ZERO), action }),
+                Action::Lose { .. } => scenario.events.push(ScriptedEvent { when: When::At(Time::ZERO), action }),
                 _ => {}
             }
         }
@@ -95,7 +95,7 @@ fn scale(pool: &mut Pool, count: u32, date: Option<Time>) {
 }
 
 #[derive(Default)]
-struct Life {
+struct ReplayedWorkload {
     past: Past,
     is_created: bool,
     reserved: Time,
@@ -105,22 +105,22 @@ struct Life {
 struct Recorder<'a> {
     scenario: &'a Scenario,
     at: Time,
-    lives: Table<JobId, Life>,
+    lives: Table<JobId, ReplayedWorkload>,
     acted: Vec<(Time, usize)>,
 }
 
 impl Recorder<'_> {
     fn observed(&mut self, state: &ClusterState) -> Observed {
-        let (scenario, now) = (self.scenario, EPOCH + Span(self.at.0) + self.scenario.phase);
+        let (scenario, now) = (self.scenario, EPOCH + Duration(self.at.0) + self.scenario.phase);
         let mut states = Table::<JobId, _>::filled(self.lives.len(), || None);
         state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
         let just_submitted = WorkloadState::default();
         let is_submitted = |&id: &JobId| self.lives[id].is_created || scenario.workloads[id].submit <= self.at;
         let submitted: Vec<_> = scenario.workloads.ids().filter(is_submitted).collect();
         let seen = submitted.into_iter().map(|id| {
-            let Life { mut past, is_created, .. } = std::mem::take(&mut self.lives[id]);
+            let ReplayedWorkload { mut past, is_created, .. } = std::mem::take(&mut self.lives[id]);
             past.created = states[id].map_or(past.created, |state| state.created);
-            Seen::of_run(scenario, id, past, states[id].or((!is_created).then_some(&just_submitted)), now)
+            ObservedWorkload::of_run(scenario, id, past, states[id].or((!is_created).then_some(&just_submitted)), now)
         });
         let usage = state.usage.iter().filter_map(|usage| QueueUsage::of_run(usage, scenario, now));
         Observed {
@@ -174,8 +174,8 @@ impl Sink for Recorder<'_> {
         }
     }
 
-    fn wants(&self) -> Wants {
+    fn wants(&self) -> SinkOptions {
         let reactions = self.scenario.events.iter().any(|event| matches!(event.action, Action::Lose { .. }));
-        Wants { reactions, ..Wants::default() }
+        SinkOptions { reactions, ..SinkOptions::default() }
     }
 }

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::likeness::Likeness;
-use crate::engine::Dice;
-use crate::input::live::Work;
-use crate::model::{Dist, Luck, Purpose, Span};
+use super::similarity::SimilarityKey;
+use crate::engine::KeyedRng;
+use crate::input::live::PastWork;
+use crate::model::{Dist, Duration, Purpose, RngKey};
 
 /// With fewer finished workloads than this, a history is too short to go by.
 pub const ENOUGH: usize = 10;
@@ -16,10 +16,10 @@ const WIDER: f64 = 3.0;
 /// How often workloads of one kind share their luck. The jobs of one sweep all run long, or all short.
 const TOGETHER: f64 = 0.5;
 /// Where nothing has finished.
-const UNKNOWN: Dist = Dist::LogNormal { median: Span::HOUR, p95: Span::HOUR.times(10) };
+const UNKNOWN: Dist = Dist::LogNormal { median: Duration::HOUR, p95: Duration::HOUR.times(10) };
 
 pub struct Runtimes {
-    curves: FxHashMap<u64, Curve>,
+    curves: FxHashMap<u64, SurvivalCurve>,
     /// The index of the Pareto tail past the longest run.
     tail: f64,
     /// Stands in for too short a history.
@@ -27,9 +27,9 @@ pub struct Runtimes {
 }
 
 #[derive(Default)]
-struct Curve {
+struct SurvivalCurve {
     /// Each run's length and whether it is cut short, sorted.
-    runs: Vec<(Span, bool)>,
+    runs: Vec<(Duration, bool)>,
     /// The share that lasts longer than each.
     survival: Vec<f64>,
     finished: usize,
@@ -37,16 +37,16 @@ struct Curve {
 
 impl Runtimes {
     /// `history` comes from the latest to the earliest.
-    pub fn new(history: impl Iterator<Item = (Likeness, Work)>, default: Option<Dist>) -> Runtimes {
-        let mut curves = FxHashMap::<_, Curve>::default();
-        for (likeness, work) in history.filter(|(_, work)| work.is_whole || work.at_least > Span::ZERO) {
-            for (key, most) in likeness.0.into_iter().zip(LATEST) {
+    pub fn new(history: impl Iterator<Item = (SimilarityKey, PastWork)>, default: Option<Dist>) -> Runtimes {
+        let mut curves = FxHashMap::<_, SurvivalCurve>::default();
+        for (similarity, work) in history.filter(|(_, work)| work.is_whole || work.at_least > Duration::ZERO) {
+            for (key, most) in similarity.0.into_iter().zip(LATEST) {
                 let runs = &mut curves.entry(key).or_default().runs;
                 runs.extend((runs.len() < most).then_some((work.at_least, !work.is_whole)));
             }
         }
-        curves.values_mut().for_each(Curve::estimate);
-        let all = curves.entry(Likeness::ALL).or_default();
+        curves.values_mut().for_each(SurvivalCurve::estimate);
+        let all = curves.entry(SimilarityKey::ALL).or_default();
         let assumed = default.filter(|_| all.finished < ENOUGH).or((all.finished == 0).then_some(UNKNOWN));
         Runtimes { tail: all.tail(), assumed, curves }
     }
@@ -61,28 +61,28 @@ impl Runtimes {
     }
 
     /// Whether no finished workload has run for as long.
-    pub fn is_past_all(&self, ran: Span) -> bool {
-        let mut longer = self.curves[&Likeness::ALL].runs.iter().rev().take_while(|&&(run, _)| run >= ran);
+    pub fn is_past_all(&self, ran: Duration) -> bool {
+        let mut longer = self.curves[&SimilarityKey::ALL].runs.iter().rev().take_while(|&&(run, _)| run >= ran);
         longer.all(|&(_, is_cut)| is_cut)
     }
 
     /// The whole run time of a workload that has come so far.
-    pub fn draw(&self, seed: u64, luck: Luck, likeness: Likeness, at_least: Span) -> Span {
-        let own = Dice::new(seed, Purpose::Forecast, luck);
+    pub fn draw(&self, seed: u64, rng_key: RngKey, similarity: SimilarityKey, at_least: Duration) -> Duration {
+        let own = KeyedRng::new(seed, Purpose::Forecast, rng_key);
         let is_together = own.nth(1).quick_fraction() < TOGETHER;
-        let dice = if is_together { Dice::new(seed, Purpose::Forecast, Luck(likeness.0[0])) } else { own };
-        let mut rest = 1.0 - dice.quick_fraction();
+        let rng = if is_together { KeyedRng::new(seed, Purpose::Forecast, RngKey(similarity.0[0])) } else { own };
+        let mut rest = 1.0 - rng.quick_fraction();
         if let Some(assumed) = self.assumed {
             return own.span_beyond(assumed, at_least).unwrap_or_else(|| at_least.scaled(1.0 / rest));
         }
         // Timestamps are whole seconds.
-        let mut beyond = at_least - Span::SECOND;
-        for (level, key) in (0..).zip(likeness.0) {
+        let mut beyond = at_least - Duration::SECOND;
+        for (level, key) in (0..).zip(similarity.0) {
             let Some(curve) = self.curves.get(&key) else { continue };
             let first = curve.runs.partition_point(|&(run, _)| run < beyond);
             let longer = (curve.runs.len() - first) as f64;
             if longer == 0.0
-                || key != Likeness::ALL && dice.nth(2).part(level).quick_fraction() * (longer + WIDER) >= longer
+                || key != SimilarityKey::ALL && rng.nth(2).part(level).quick_fraction() * (longer + WIDER) >= longer
             {
                 continue;
             }
@@ -90,14 +90,14 @@ impl Runtimes {
             let last = curve.runs.len() - 1;
             match curve.runs.get(first + curve.survival[first..].partition_point(|&left| left >= share)) {
                 Some(&(run, _)) => return run,
-                None => (beyond, rest) = (curve.runs[last].0 + Span(1), share / curve.survival[last]),
+                None => (beyond, rest) = (curve.runs[last].0 + Duration(1), share / curve.survival[last]),
             }
         }
-        beyond.max(at_least).scaled(libm::pow(rest, -1.0 / self.tail)).min(Span::DAY.times(36_500))
+        beyond.max(at_least).scaled(libm::pow(rest, -1.0 / self.tail)).min(Duration::DAY.times(36_500))
     }
 }
 
-impl Curve {
+impl SurvivalCurve {
     /// One more workload is taken to outlast them all, since the next one may.
     fn estimate(&mut self) {
         self.runs.sort_unstable();
@@ -114,7 +114,7 @@ impl Curve {
     /// Hill's estimate, from the longest quarter.
     fn tail(&self) -> f64 {
         let Some(((from, _), longest)) = self.runs[self.runs.len() * 3 / 4..].split_first() else { return 1.0 };
-        let excess = |run: Span| libm::log(run.max(Span::SECOND).seconds() / from.seconds().max(1.0));
+        let excess = |run: Duration| libm::log(run.max(Duration::SECOND).seconds() / from.seconds().max(1.0));
         let ended = longest.iter().filter(|(_, is_cut)| !is_cut).count() as f64;
         ((ended + 1.0) / (longest.iter().map(|&(run, _)| excess(run)).sum::<f64>() + 0.5)).clamp(1.0, 50.0)
     }
@@ -124,20 +124,20 @@ impl Curve {
 mod tests {
     use super::*;
 
-    const SHORT: Likeness = Likeness([1, 2, 3, Likeness::ALL]);
-    const LONG: Likeness = Likeness([4, 5, 3, Likeness::ALL]);
+    const SHORT: SimilarityKey = SimilarityKey([1, 2, 3, SimilarityKey::ALL]);
+    const LONG: SimilarityKey = SimilarityKey([4, 5, 3, SimilarityKey::ALL]);
 
-    fn ran(likeness: Likeness, minutes: i64, is_whole: bool) -> (Likeness, Work) {
-        let span = Span::MINUTE.times(minutes);
-        (likeness, Work { done: span, at_least: span, is_whole })
+    fn ran(similarity: SimilarityKey, minutes: i64, is_whole: bool) -> (SimilarityKey, PastWork) {
+        let span = Duration::MINUTE.times(minutes);
+        (similarity, PastWork { done: span, at_least: span, is_whole })
     }
 
-    fn median(runtimes: &Runtimes, likeness: Likeness, minutes: i64) -> i64 {
-        let draw = |seed| runtimes.draw(seed, Luck(7), likeness, Span::MINUTE.times(minutes));
+    fn median(runtimes: &Runtimes, similarity: SimilarityKey, minutes: i64) -> i64 {
+        let draw = |seed| runtimes.draw(seed, RngKey(7), similarity, Duration::MINUTE.times(minutes));
         let mut draws: Vec<_> = (0..2001).map(draw).collect();
         draws.sort_unstable();
-        assert!(draws[0] >= Span::MINUTE.times(minutes) - Span::SECOND);
-        draws[1000].0 / Span::MINUTE.0
+        assert!(draws[0] >= Duration::MINUTE.times(minutes) - Duration::SECOND);
+        draws[1000].0 / Duration::MINUTE.0
     }
 
     #[test]

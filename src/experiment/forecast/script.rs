@@ -1,11 +1,11 @@
 //! The scripted events of a forecast: those of the scenario, and an outage of Kueue that a snapshot found.
 
 use crate::input::Warning;
-use crate::model::{Action, JobId, Scripted, Span, Table, Time, When};
+use crate::model::{Action, Duration, JobId, ScriptedEvent, Table, Time, When};
 
 /// Gives each event the id that its workload has in the forecast, and drops those about a workload that is not there.
-pub fn renumber(events: &mut Vec<Scripted>, new_ids: &Table<JobId, Option<JobId>>) {
-    events.retain_mut(|Scripted { when, action }| {
+pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<JobId>>) {
+    events.retain_mut(|ScriptedEvent { when, action }| {
         let trigger = match when {
             When::After { event, .. } => Some(&mut event.workload),
             When::At(_) => None,
@@ -26,12 +26,12 @@ pub fn renumber(events: &mut Vec<Scripted>, new_ids: &Table<JobId, Option<JobId>
 }
 
 /// Nothing tells when Kueue will be back, so it stays down unless the user has said for how long.
-pub fn keep_kueue_down(events: &mut Vec<Scripted>) -> Option<Warning> {
+pub fn keep_kueue_down(events: &mut Vec<ScriptedEvent>) -> Option<Warning> {
     let now = When::At(Time::ZERO);
     if events.iter().any(|event| event.when == now && matches!(event.action, Action::KueueDown { .. })) {
         return None;
     }
-    events.push(Scripted { when: now, action: Action::KueueDown { lasts: Span::NEVER } });
+    events.push(ScriptedEvent { when: now, action: Action::KueueDown { lasts: Duration::NEVER } });
     let warning = Warning::new("Kueue was down at the last snapshot, so nothing is admitted in this forecast");
     Some(warning.fix("say when it is back, as in --set 'events=[{at: 0s, kueue: down, for: 10m}]'"))
 }

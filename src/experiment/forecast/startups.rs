@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::Dice;
+use crate::engine::KeyedRng;
 use crate::input::live::Past;
 use crate::model::{
-    Behaviour, CheckAnswer, CheckState, Dist, Holding, JobId, PodsCondition, Purpose, Reply, Scenario, Span,
+    Behaviour, CheckAnswer, CheckState, Dist, Duration, Holding, JobId, PodsCondition, Purpose, Reply, Scenario,
     StartupPer, Time, WorkloadState,
 };
 
@@ -16,10 +16,10 @@ const READY: Reply = Reply::Check { state: CheckState::Ready, requeue_after: Non
 /// Fills in what the scenario does not say itself. `unfinished` are those that may start again.
 pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iterator<Item = (JobId, &'a Past)>) {
     let reported = scenario.latency.pod_placement.median() + scenario.latency.job_status.median();
-    let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Span::ZERO));
+    let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Duration::ZERO));
     let startup = fit(startups.collect());
     let (first_rate, repeat_rate) = failure_rates(pasts);
-    let mut answers = BTreeMap::<&str, Vec<Span>>::new();
+    let mut answers = BTreeMap::<&str, Vec<Duration>>::new();
     for (check, took) in pasts.iter().flat_map(|past| &past.checks) {
         answers.entry(check).or_default().push(*took);
     }
@@ -62,12 +62,12 @@ fn failure_rates(pasts: &[&Past]) -> (f64, f64) {
     (first, (again + 2.0 * first) / (again + recovered + 2.0))
 }
 
-fn fit(mut spans: Vec<Span>) -> Option<Dist> {
+fn fit(mut spans: Vec<Duration>) -> Option<Dist> {
     spans.sort_unstable();
     let (median, p95) = (*spans.get(spans.len() / 2)?, spans[spans.len() * 95 / 100]);
     Some(match median {
         _ if median == p95 => Dist::Fixed(median),
-        Span(..1000) => Dist::Exponential { mean: p95.scaled(1.0 / 3.0) },
+        Duration(..1000) => Dist::Exponential { mean: p95.scaled(1.0 / 3.0) },
         _ => Dist::LogNormal { median, p95 },
     })
 }
@@ -83,15 +83,15 @@ pub fn ready_at(scenario: &Scenario, seed: u64, id: JobId, state: &WorkloadState
     let startup = behaviour.startup[(state.starts as usize).clamp(1, behaviour.startup.len()) - 1];
     let draws =
         if behaviour.startup_per == StartupPer::Pod && startup.is_random() { holding.admission.pods() } else { 1 };
-    let dice = Dice::new(seed, Purpose::ForecastStart, scenario.workloads[id].luck);
+    let rng = KeyedRng::new(seed, Purpose::ForecastStart, scenario.workloads[id].rng_key);
     let draw = |again| {
-        if dice.nth(again).quick_fraction() < behaviour.start_failure_rate + behaviour.broken_rate {
+        if rng.nth(again).quick_fraction() < behaviour.start_failure_rate + behaviour.broken_rate {
             return Time::NEVER;
         }
-        let slowest = (0..draws.into()).map(|pod| dice.nth(again).part(pod).span(startup)).max();
+        let slowest = (0..draws.into()).map(|pod| rng.nth(again).part(pod).span(startup)).max();
         since + latency.pod_placement.median() + slowest.unwrap_or_default()
     };
     let unreported = (0..TRIES).map(draw).find(|&ready| ready + latency.job_status.median() > Time::ZERO);
     // Slower than any start before it: as long again, on the median.
-    unreported.unwrap_or_else(|| since + (Time::ZERO - since).scaled(1.0 / (1.0 - dice.nth(TRIES).quick_fraction())))
+    unreported.unwrap_or_else(|| since + (Time::ZERO - since).scaled(1.0 / (1.0 - rng.nth(TRIES).quick_fraction())))
 }

@@ -2,20 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::outset::Outset;
-use crate::analysis::explain::{Cause, Charge, own_charge};
+use super::initial_state::InitialState;
+use crate::analysis::explain::{BlamedCause, Cause, own_charge};
 use crate::analysis::setup::Setup;
 use crate::model::{
-    Action, ClusterQueueId, Decisions, Dist, Event, EventKind, Hold, JobId, Note, PodsCondition, Scenario, ShapeId,
-    Sink, Span, Table, Time, Verdict, Wants, WorkloadState,
+    Action, ClusterQueueId, Decisions, Dist, Duration, Event, EventKind, Hold, JobId, Note, PodsCondition, Scenario,
+    ShapeId, Sink, SinkOptions, Table, Time, Verdict, WorkloadState,
 };
 use crate::sim;
 
 /// Long enough for Kueue to react, and to look at every head.
-const LOOK: Span = Span::SECOND.times(2);
+const LOOK: Duration = Duration::SECOND.times(2);
 
-pub fn waits(outset: &Outset) -> Table<JobId, Charge> {
-    let mut scenario = Scenario { until: Some(Time::ZERO + LOOK), ..outset.scenario.clone() };
+pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
+    let mut scenario = Scenario { until: Some(Time::ZERO + LOOK), ..initial_state.scenario.clone() };
     scenario.settings.client = None;
     for event in &mut scenario.events {
         if let Action::SlowControlPlane { factor, .. } = &mut event.action {
@@ -25,10 +25,10 @@ pub fn waits(outset: &Outset) -> Table<JobId, Charge> {
     for workload in scenario.workloads.values_mut() {
         (workload.submit, workload.runtime) = (Time::ZERO, Dist::NEVER);
     }
-    let mut state = outset.state.clone();
+    let mut state = initial_state.state.clone();
     let held = state.workloads.iter_mut().filter_map(|(_, state)| state.holding.as_mut());
     held.filter(|holding| holding.pods != PodsCondition::Ready).for_each(|holding| holding.ready_at = Time::NEVER);
-    let mut heard = Heard {
+    let mut heard = FirstVerdicts {
         scenario: &scenario,
         own: Default::default(),
         failed: Default::default(),
@@ -42,17 +42,17 @@ pub fn waits(outset: &Outset) -> Table<JobId, Charge> {
     let _ = sim::resume(&scenario, &state, scenario.seed, &mut heard, || false);
     let setup = Setup::new(&scenario);
     let mut waits: Table<_, _> = scenario.workloads.ids().map(|id| heard.in_queue(&setup, id)).collect();
-    for (id, state) in &outset.state.workloads {
+    for (id, state) in &initial_state.state.workloads {
         waits[*id] = heard.outside_queue(*id, state).map_or(waits[*id], |cause| (cause, None));
     }
     waits
 }
 
 /// The first word on each.
-struct Heard<'a> {
+struct FirstVerdicts<'a> {
     scenario: &'a Scenario,
-    own: FxHashMap<JobId, Charge>,
-    failed: FxHashMap<(ClusterQueueId, ShapeId), Charge>,
+    own: FxHashMap<JobId, BlamedCause>,
+    failed: FxHashMap<(ClusterQueueId, ShapeId), BlamedCause>,
     /// The last head of each queue, and whether it preempts.
     heads: FxHashMap<ClusterQueueId, (JobId, bool)>,
     /// The last head of each queue that was skipped, and the head that it lost to.
@@ -62,7 +62,7 @@ struct Heard<'a> {
     is_kueue_down: bool,
 }
 
-impl Heard<'_> {
+impl FirstVerdicts<'_> {
     fn outside_queue(&self, id: JobId, state: &WorkloadState) -> Option<Cause> {
         Some(match &state.holding {
             _ if state.inactive => Cause::Deactivated,
@@ -84,7 +84,7 @@ impl Heard<'_> {
         })
     }
 
-    fn in_queue(&self, setup: &Setup, id: JobId) -> Charge {
+    fn in_queue(&self, setup: &Setup, id: JobId) -> BlamedCause {
         let Some(queue) = setup.cluster_queue_of(id).filter(|_| setup.is_open_to(id)) else {
             return (Cause::QueueClosed, None);
         };
@@ -107,7 +107,7 @@ impl Heard<'_> {
     }
 }
 
-impl Sink for Heard<'_> {
+impl Sink for FirstVerdicts<'_> {
     fn event(&mut self, event: &Event) {
         if let EventKind::QuotaReserved(_) = event.kind {
             self.own.entry(event.workload).or_insert((Cause::ControlPlane, None));
@@ -137,7 +137,7 @@ impl Sink for Heard<'_> {
         }
     }
 
-    fn wants(&self) -> Wants {
-        Wants { decisions: Decisions::All, ..Wants::default() }
+    fn wants(&self) -> SinkOptions {
+        SinkOptions { decisions: Decisions::All, ..SinkOptions::default() }
     }
 }

@@ -1,13 +1,13 @@
 //! What `tune` is asked for: a goal, and constraints on means over the seeds.
 
-use super::{Brief, Effect, Lever, Reading};
+use super::{Effect, PairedRun, SearchKind, TuneOptions};
 use crate::analysis::metrics::main_resource;
-use crate::experiment::{Axis, Loss, Requirement, Standing, Tolerance, WHOLE_CLUSTER};
+use crate::experiment::{Axis, Loss, Requirement, RequirementResult, Tolerance, WHOLE_CLUSTER};
 use crate::input::pod::is_device;
 use crate::input::{InputError, figure, quoted};
 use crate::model::{Figure, FigureKind, Metric, Scenario};
 
-pub struct Aim {
+pub struct Objective {
     pub goal: Goal,
     pub maximize: bool,
     pub requirements: Vec<Requirement>,
@@ -35,8 +35,8 @@ impl Goal {
     pub const GPUS: &str = "gpus";
 }
 
-impl Aim {
-    pub fn new(brief: &Brief, axes: &[Axis], baseline: &Scenario) -> Result<Aim, InputError> {
+impl Objective {
+    pub fn new(brief: &TuneOptions, axes: &[Axis], baseline: &Scenario) -> Result<Objective, InputError> {
         let resource = baseline.names.resources[main_resource(baseline)].clone();
         let mut requirements = Requirement::parse_all(brief.require, baseline)?;
         // Left alone, many a goal is best met by dropping workloads.
@@ -49,7 +49,7 @@ impl Aim {
             requirements.extend(Requirement::parse_all(&["lost<=baseline".to_owned()], baseline)?);
         }
         // Sharing quota out differently saves none of it.
-        let shares_out = !brief.search.is_empty() && !brief.search.contains(&Lever::PodsReady);
+        let shares_out = !brief.search.is_empty() && !brief.search.contains(&SearchKind::PodsReady);
         let is_sizing = axes.iter().any(|axis| axis.set(0).is_a_size());
         let name = match brief.goal {
             Some(name) => name,
@@ -77,7 +77,7 @@ impl Aim {
         let (maximize, tolerance) = (brief.maximize, brief.tolerance);
         // Fewer nodes make somebody wait, and a bound says how long they may.
         let is_cautious = brief.goal.is_none() && (!is_sizing || brief.require.is_empty());
-        Ok(Aim { goal, maximize, requirements, tolerance, is_cautious, may_drop_work, resource })
+        Ok(Objective { goal, maximize, requirements, tolerance, is_cautious, may_drop_work, resource })
     }
 
     /// Whether a setting can be judged only on the seeds that the baseline ran on.
@@ -86,13 +86,13 @@ impl Aim {
     }
 
     /// The goal's figure, turned so that less is better.
-    pub fn cost(&self, reading: &Reading) -> Option<f64> {
+    pub fn cost(&self, reading: &PairedRun) -> Option<f64> {
         reading.goal.map(|figure| if self.maximize { -figure } else { figure })
     }
 
     /// To the requirement of that index.
-    pub fn standing(&self, index: usize, readings: &[Reading]) -> Standing {
-        let mut standing = Standing::default();
+    pub fn standing(&self, index: usize, readings: &[PairedRun]) -> RequirementResult {
+        let mut standing = RequirementResult::default();
         for reading in readings {
             let baseline = reading.against.as_ref().map_or(&reading.figures, |against| &against.figures);
             standing.add(&self.requirements[index].constraint, &reading.figures[index], &baseline[index]);
@@ -101,7 +101,7 @@ impl Aim {
     }
 
     /// How far the means miss the constraints, each as a share of its bound; zero if all are met.
-    pub fn shortfall(&self, readings: &[Reading]) -> f64 {
+    pub fn shortfall(&self, readings: &[PairedRun]) -> f64 {
         let misses = (0..self.requirements.len()).map(|index| self.standing(index, readings).shortfall());
         let harm = Effect::of(readings, self.tolerance).harm;
         // `lost<=baseline` does not see the workloads that a setting itself breaks or deletes, but the rule of harm does.

@@ -7,11 +7,11 @@ use crate::experiment::Axis;
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, NodeGroup, Override};
 use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario, Span, Time,
+    Amount, ClusterQueueId, ClusterQueueSpec, Duration, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario, Time,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Lever {
+pub enum SearchKind {
     /// Ordering, timeout, backoff limit and backoff
     PodsReady,
     /// Each ClusterQueue's nominal quota, with each flavor's total kept
@@ -27,7 +27,7 @@ pub enum Lever {
 }
 
 #[derive(Default)]
-pub struct Levers {
+pub struct SearchAxes {
     pub axes: Vec<Axis>,
     /// By axis: the value that the baseline has, where that is known to be one of them.
     pub home: Vec<Option<usize>>,
@@ -71,34 +71,34 @@ impl Balance {
 }
 
 /// One ClusterQueue's quota of the main resource in one flavor.
-struct Share {
+struct QueueQuota {
     queue: ClusterQueueId,
     key: String,
     quota: Quota,
     in_cohort: bool,
 }
 
-impl Levers {
+impl SearchAxes {
     pub fn new(
-        levers: &[Lever],
+        levers: &[SearchKind],
         baseline: &Scenario,
         groups: &[NodeGroup],
         vary: &[Axis],
-    ) -> Result<Levers, InputError> {
-        let (mut all, asks) = (Levers::default(), |lever| levers.contains(&lever));
+    ) -> Result<SearchAxes, InputError> {
+        let (mut all, asks) = (SearchAxes::default(), |lever| levers.contains(&lever));
         for &lever in levers.iter().collect::<std::collections::BTreeSet<_>>() {
             let before = all.axes.len();
             let (lack, fix) = match lever {
-                Lever::PodsReady => {
+                SearchKind::PodsReady => {
                     all.add_pods_ready(baseline);
                     continue;
                 }
-                Lever::Nodes if asks(Lever::Quotas) || asks(Lever::Limits) => {
+                SearchKind::Nodes if asks(SearchKind::Quotas) || asks(SearchKind::Limits) => {
                     let error =
                         InputError::new("--search nodes sets the quotas, so it does not go with quotas or limits");
                     return Err(error.fix("size the pools first, then search the quotas of the pick.yaml that gives"));
                 }
-                Lever::Nodes => {
+                SearchKind::Nodes => {
                     if all.add_sizes(baseline, groups, vary) {
                         continue;
                     }
@@ -107,20 +107,20 @@ impl Levers {
                         "give `nodes` with the flavors' labels, or --nodes",
                     )
                 }
-                Lever::Quotas => {
+                SearchKind::Quotas => {
                     shares(baseline).values().for_each(|shares| all.add_quotas(shares, baseline));
                     ("no two ClusterQueues share a flavor", "to change the total, vary `capacity`")
                 }
-                Lever::Limits => {
+                SearchKind::Limits => {
                     let members = shares(baseline).into_values().flatten().filter(|share| share.in_cohort);
-                    members.for_each(|share| all.add_limits(&share, main_resource(baseline), asks(Lever::Quotas)));
+                    members.for_each(|share| all.add_limits(&share, main_resource(baseline), asks(SearchKind::Quotas)));
                     ("no ClusterQueue is in a cohort", "limits need one: --set 'ClusterQueue/*.spec.cohortName=all'")
                 }
-                Lever::Weights => {
+                SearchKind::Weights => {
                     all.add_weights(baseline);
                     ("no cohort has fair sharing", "weights need a cohort, and --set fairSharing=on")
                 }
-                Lever::Retries => {
+                SearchKind::Retries => {
                     all.add_retries(baseline);
                     (
                         "no ProvisioningRequestConfig is in use",
@@ -145,19 +145,19 @@ impl Levers {
     /// Of settings that tie, the one listed first is picked, so each list starts with the most cautious.
     fn add_pods_ready(&mut self, baseline: &Scenario) {
         let own = baseline.settings.pods_ready;
-        let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Span::MINUTE.times(minutes)).to_vec();
+        let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Duration::MINUTE.times(minutes)).to_vec();
         timeouts.extend(own.map(|own| own.timeout));
         timeouts.sort_by(|a, b| b.cmp(a));
         let mut limits: Vec<_> = [10, 5, 3, 2, 1].into_iter().chain(own.and_then(|own| own.backoff_limit)).collect();
         limits.sort_by(|a, b| b.cmp(a));
         // Any base from the maximum up gives the same backoff.
-        let cap = own.map_or(Span::NEVER, |own| own.backoff.max);
-        let differs = |base: &Span| own.is_none_or(|own| (*base).min(cap) != own.backoff.base.min(cap));
-        let bases = [60, 10, 300].map(|seconds| Span::SECOND.times(seconds).min(cap)).into_iter().filter(differs);
+        let cap = own.map_or(Duration::NEVER, |own| own.backoff.max);
+        let differs = |base: &Duration| own.is_none_or(|own| (*base).min(cap) != own.backoff.base.min(cap));
+        let bases = [60, 10, 300].map(|seconds| Duration::SECOND.times(seconds).min(cap)).into_iter().filter(differs);
         let bases = own.map(|own| own.backoff.base).into_iter().chain(bases);
         let axes = [
             ("timestamp", vec!["Eviction".to_owned(), "Creation".to_owned()]),
-            ("timeout", timeouts.iter().map(Span::to_string).collect()),
+            ("timeout", timeouts.iter().map(Duration::to_string).collect()),
             ("backoffLimitCount", ["none".to_owned()].into_iter().chain(limits.iter().map(u32::to_string)).collect()),
             ("backoffBaseSeconds", bases.map(|base| base.seconds().to_string()).collect()),
         ];
@@ -207,17 +207,17 @@ impl Levers {
         }
     }
 
-    fn add_quotas(&mut self, shares: &[Share], baseline: &Scenario) {
+    fn add_quotas(&mut self, shares: &[QueueQuota], baseline: &Scenario) {
         let (resource, demands) = (main_resource(baseline), demands(baseline));
-        let demand = |share: &Share| demands.get(&share.queue).copied().unwrap_or_default();
-        let spare = |share: &&Share| share.quota.nominal.units(resource) - demand(share).mean;
+        let demand = |share: &QueueQuota| demands.get(&share.queue).copied().unwrap_or_default();
+        let spare = |share: &&QueueQuota| share.quota.nominal.units(resource) - demand(share).mean;
         let Some(donor) = shares.iter().max_by(|a, b| spare(a).total_cmp(&spare(b))).filter(|_| shares.len() > 1)
         else {
             return;
         };
         let unit = unit(resource);
         // Kueue refuses a quota below the lending limit, and a queue that cannot borrow must hold its largest workload.
-        let least = |share: &Share| {
+        let least = |share: &QueueQuota| {
             let largest = if share.in_cohort { 0 } else { (demand(share).largest * unit as f64).ceil() as i64 };
             largest.max(share.quota.lending_limit.map_or(0, |limit| limit.0)).min(share.quota.nominal.0)
         };
@@ -238,7 +238,7 @@ impl Levers {
         self.balances.push(Balance { key: donor.key.clone(), resource, own, least: floor, moves });
     }
 
-    fn add_limits(&mut self, share: &Share, resource: ResourceId, quota_moves: bool) {
+    fn add_limits(&mut self, share: &QueueQuota, resource: ResourceId, quota_moves: bool) {
         let Quota { nominal: Amount(nominal), borrowing_limit, lending_limit } = share.quota;
         let half = part_of(nominal, 2, resource);
         // A lending limit must stay within the quota, wherever that moves to.
@@ -299,7 +299,7 @@ fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (ClusterQueueId, 
 }
 
 /// By flavor. A queue that has no workloads and lends to nobody changes nothing, and is left out.
-fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<Share>> {
+fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<QueueQuota>> {
     /// Such a quota stands for no limit, and its multiples would overflow.
     const HUGE: i64 = i64::MAX / 8;
     let (names, resource, demands) = (&scenario.names, main_resource(scenario), demands(scenario));
@@ -310,7 +310,7 @@ fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<Share>> {
         for (at, quota) in quotas.filter(|_| in_cohort || demands.contains_key(&queue)) {
             let (name, flavor) = (&names.cluster_queues[queue], &names.flavors[at.flavor]);
             let key = format!("ClusterQueue/{name}.quota[{flavor}][{}]", names.resources[resource]);
-            shares.entry(at.flavor).or_default().push(Share { queue, key, quota, in_cohort });
+            shares.entry(at.flavor).or_default().push(QueueQuota { queue, key, quota, in_cohort });
         }
     }
     shares

@@ -11,9 +11,9 @@ mod supply;
 mod tests;
 mod tuner;
 
-pub use aim::{Aim, Goal};
-pub use levers::Lever;
-pub use reading::{Effect, Reading, Total};
+pub use aim::{Goal, Objective};
+pub use levers::SearchKind;
+pub use reading::{Effect, PairedRun, Total};
 pub use search::{FRESH_OFFSET, Trial, Tuning};
 pub use supply::{PoolSize, PoolSupply, Supply};
-pub use tuner::{Advice, Brief, Tuned, Tuner};
+pub use tuner::{Advice, TuneOptions, Tuned, Tuner};

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::supply::{Stock, held_by};
-use super::{Aim, Goal};
+use super::{Goal, Objective};
 use crate::analysis::metrics::{Measured, WindowedValues};
 use crate::experiment::estimate::{Contrast, Estimate, Pair};
-use crate::experiment::{GroupDifference, GroupFigures, GroupRun, Harm, Roster, Tolerance};
-use crate::model::{Ended, Ending, Figure, FigureKind, Metric, OfResource, Time, Values, Worded, worded};
+use crate::experiment::{GroupDifference, GroupFigures, GroupRun, Harm, Tolerance, WorkloadGroups};
+use crate::model::{AsStr, Ended, Ending, Figure, FigureKind, FigureValues, Metric, OfResource, Time, worded};
 
 worded! {
     /// The figures that are shown whatever the goal.
@@ -31,7 +31,7 @@ worded! {
     }
 }
 
-type Totals<T> = [T; Total::ALL.len()];
+type RunTotals<T> = [T; Total::ALL.len()];
 
 impl Total {
     pub fn figure(self) -> Figure {
@@ -56,7 +56,7 @@ impl Total {
         Figure { kind, selector: None }
     }
 
-    pub fn mean(self, readings: &[Reading]) -> Option<f64> {
+    pub fn mean(self, readings: &[PairedRun]) -> Option<f64> {
         readings.iter().map(|reading| reading.totals[self as usize]).collect::<Estimate>().mean()
     }
 }
@@ -71,12 +71,12 @@ pub struct Record {
     maximize: bool,
     /// By requirement.
     figures: Vec<WindowedValues>,
-    totals: Totals<WindowedValues>,
+    totals: RunTotals<WindowedValues>,
     groups: Vec<GroupRun>,
 }
 
 impl Record {
-    pub fn of(measured: &Measured, aim: &Aim, roster: &Roster, point: Option<&[usize]>) -> Record {
+    pub fn of(measured: &Measured, aim: &Objective, roster: &WorkloadGroups, point: Option<&[usize]>) -> Record {
         Record {
             ending: measured.ending,
             least_window_end: measured.least_window_end(),
@@ -98,7 +98,7 @@ impl Record {
         values.0.iter().filter_map(|(_, value)| value.at(end)).reduce(if self.maximize { f64::min } else { f64::max })
     }
 
-    fn figures_at(&self, end: Time) -> (Vec<Values>, Totals<Option<f64>>) {
+    fn figures_at(&self, end: Time) -> (Vec<FigureValues>, RunTotals<Option<f64>>) {
         (
             self.figures.iter().map(|each| each.at(end)).collect(),
             self.totals.each_ref().map(|each| self.worst(each, end)),
@@ -108,13 +108,13 @@ impl Record {
 
 /// A run and the baseline's run of the same seed, measured over one window.
 #[derive(Clone, Debug, Default)]
-pub struct Reading {
+pub struct PairedRun {
     pub goal: Option<f64>,
     /// By requirement.
-    pub figures: Vec<Values>,
-    pub totals: Totals<Option<f64>>,
+    pub figures: Vec<FigureValues>,
+    pub totals: RunTotals<Option<f64>>,
     /// Where the baseline ran on the same seed.
-    pub against: Option<Against>,
+    pub against: Option<BaselineFigures>,
     /// Where the window ends.
     pub window: Time,
     record: Option<Arc<Record>>,
@@ -122,38 +122,38 @@ pub struct Reading {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Against {
+pub struct BaselineFigures {
     /// The baseline's, as in a reading.
-    pub figures: Vec<Values>,
-    pub totals: Totals<Option<f64>>,
+    pub figures: Vec<FigureValues>,
+    pub totals: RunTotals<Option<f64>>,
     pub groups: Vec<GroupFigures<Pair>>,
 }
 
-impl PartialEq for Reading {
-    fn eq(&self, other: &Reading) -> bool {
+impl PartialEq for PairedRun {
+    fn eq(&self, other: &PairedRun) -> bool {
         (self.goal, &self.figures, &self.totals, &self.against)
             == (other.goal, &other.figures, &other.totals, &other.against)
     }
 }
 
-impl Reading {
+impl PairedRun {
     /// The window ends at `window`, or with the later of the two runs.
-    pub fn new(run: Arc<Record>, baseline: Option<Arc<Record>>, window: Time) -> Reading {
+    pub fn new(run: Arc<Record>, baseline: Option<Arc<Record>>, window: Time) -> PairedRun {
         let window = baseline.iter().chain([&run]).map(|record| record.least_window_end).fold(window, Time::max);
         let end = run.ending.within(window);
         let against = baseline.as_ref().map(|baseline| {
             let ends = [end, baseline.ending.within(window)];
             let (figures, totals) = baseline.figures_at(ends[1]);
-            Against { figures, totals, groups: GroupRun::pair_all(&run.groups, &baseline.groups, ends) }
+            BaselineFigures { figures, totals, groups: GroupRun::pair_all(&run.groups, &baseline.groups, ends) }
         });
         let (figures, totals) = run.figures_at(end);
-        Reading { goal: run.worst(&run.goal, end), figures, totals, against, window, record: Some(run), baseline }
+        PairedRun { goal: run.worst(&run.goal, end), figures, totals, against, window, record: Some(run), baseline }
     }
 
     /// Measures both runs again, if the window now ends later. Returns whether it does.
     pub fn extend_to(&mut self, window: Time) -> bool {
         let Some(run) = self.record.take_if(|_| window > self.window) else { return false };
-        *self = Reading::new(run, self.baseline.take(), window);
+        *self = PairedRun::new(run, self.baseline.take(), window);
         true
     }
 
@@ -164,21 +164,21 @@ impl Reading {
     }
 
     #[cfg(test)]
-    pub fn made_up(goal: f64, figure: f64) -> Reading {
-        let figures = vec![Values(vec![(String::new(), Some(figure))])];
-        Reading { goal: Some(goal), figures, ..Reading::default() }
+    pub fn made_up(goal: f64, figure: f64) -> PairedRun {
+        let figures = vec![FigureValues(vec![(String::new(), Some(figure))])];
+        PairedRun { goal: Some(goal), figures, ..PairedRun::default() }
     }
 }
 
 /// A setting beside the baseline, over the seeds that both ran on.
 pub struct Effect {
-    pub totals: Totals<Contrast>,
+    pub totals: RunTotals<Contrast>,
     pub harm: Harm,
 }
 
 impl Effect {
-    pub fn of(readings: &[Reading], tolerance: Tolerance) -> Effect {
-        let (mut groups, mut totals) = (Vec::new(), Totals::<Contrast>::default());
+    pub fn of(readings: &[PairedRun], tolerance: Tolerance) -> Effect {
+        let (mut groups, mut totals) = (Vec::new(), RunTotals::<Contrast>::default());
         for (reading, against) in readings.iter().filter_map(|reading| Some((reading, reading.against.as_ref()?))) {
             GroupDifference::add_all(&mut groups, &against.groups);
             for (at, total) in totals.iter_mut().enumerate() {

@@ -6,35 +6,35 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 
 use super::reading::Record;
-use super::search::Job;
+use super::search::SearchTask;
 use super::space::Space;
-use super::{Aim, Reading};
+use super::{Objective, PairedRun};
 use crate::analysis::metrics::Backtest;
 use crate::experiment::study::Changes;
-use crate::experiment::{Roster, Workers, measure};
+use crate::experiment::{Workers, WorkloadGroups, measure};
 use crate::input::InputError;
 use crate::model::Time;
 use crate::text::words;
 
 pub struct Runner<'a> {
     pub space: &'a Space<'a>,
-    pub aim: &'a Aim,
-    pub roster: &'a Roster,
+    pub aim: &'a Objective,
+    pub roster: &'a WorkloadGroups,
     pub first_seed: u64,
     pub workers: &'a Workers,
     pub bar: ProgressBar,
     /// The baseline's runs, by how far after the first seed.
-    pub baselines: BTreeMap<u64, Run>,
+    pub baselines: BTreeMap<u64, TuneRun>,
 }
 
-pub struct Run {
+pub struct TuneRun {
     record: Arc<Record>,
     pub backtest: Vec<Backtest>,
 }
 
 impl Runner<'_> {
     /// The baseline's jobs go first, since the others are set against them.
-    pub fn evaluate(&mut self, jobs: &[Job]) -> Result<Vec<Reading>, InputError> {
+    pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, InputError> {
         let offsets: Vec<u64> = jobs.iter().filter(|(point, _)| point.is_none()).map(|&(_, offset)| offset).collect();
         let as_written = self.space.changes_at(None)?;
         let runs = self.workers.collect(offsets.len(), &self.bar, |at| self.run(&as_written, None, offsets[at]))?;
@@ -47,28 +47,28 @@ impl Runner<'_> {
     }
 
     /// `point` gives the goal's value, where that is a key.
-    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<Reading, InputError> {
+    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, InputError> {
         let run = self.run(changes, Some(point), offset)?;
         self.bar.inc(1);
         Ok(self.paired(&run, offset))
     }
 
-    fn paired(&self, run: &Run, offset: u64) -> Reading {
-        Reading::new(
+    fn paired(&self, run: &TuneRun, offset: u64) -> PairedRun {
+        PairedRun::new(
             run.record.clone(),
             self.baselines.get(&offset).map(|baseline| baseline.record.clone()),
             Time::ZERO,
         )
     }
 
-    fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<Run, InputError> {
+    fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<TuneRun, InputError> {
         let study = self.space.study;
         let (scenario, seed) = (study.resolve(changes)?.scenario, self.first_seed.wrapping_add(offset));
         let measured = measure(&scenario, seed).map_err(|halt| {
             let command = study.command_line("run", changes).option("--seed", seed);
             InputError::new(format!("{}\nTo see it: {command}", words::halt(&halt, &scenario.names)))
         })?;
-        Ok(Run {
+        Ok(TuneRun {
             record: Record::of(&measured, self.aim, self.roster, point).into(),
             backtest: if point.is_none() && offset == 0 { measured.backtest() } else { Vec::new() },
         })

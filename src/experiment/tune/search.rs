@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::{Aim, Goal, Reading};
+use super::{Goal, Objective, PairedRun};
 use crate::experiment::estimate::{Estimate, Side, difference};
 use crate::model::Time;
 
@@ -25,20 +25,20 @@ pub const FRESH_OFFSET: u64 = 100;
 pub type Point = Vec<usize>;
 
 /// One run to make: a point, or `None` for the baseline, and how far after the first seed.
-pub type Job = (Option<Point>, u64);
+pub type SearchTask = (Option<Point>, u64);
 
 /// The points that there are.
-pub struct Terrain<'a> {
+pub struct SearchGrid<'a> {
     /// How many values each axis has.
     pub sizes: Vec<usize>,
     /// The point that is the baseline, where one is known to be.
     pub home: Option<Point>,
-    pub allows: Allows<'a>,
+    pub allows: PointFilter<'a>,
 }
 
-type Allows<'a> = Box<dyn Fn(&[usize]) -> bool + 'a>;
+type PointFilter<'a> = Box<dyn Fn(&[usize]) -> bool + 'a>;
 
-impl Terrain<'_> {
+impl SearchGrid<'_> {
     /// Besides the baseline.
     pub fn settings(&self) -> usize {
         self.sizes.iter().fold(1usize, |count, &size| count.saturating_mul(size)) - usize::from(self.home.is_some())
@@ -50,8 +50,8 @@ pub struct Trial {
     /// `None` is the baseline.
     pub point: Option<Point>,
     /// By seed.
-    pub searched: Vec<Reading>,
-    pub fresh: Vec<Reading>,
+    pub searched: Vec<PairedRun>,
+    pub fresh: Vec<PairedRun>,
     /// How far it misses the constraints on the seeds of the search, and on the fresh ones.
     shortfalls: [f64; 2],
 }
@@ -63,8 +63,8 @@ pub struct Tuning {
 }
 
 pub struct Search<'a, F> {
-    aim: &'a Aim,
-    terrain: &'a Terrain<'a>,
+    aim: &'a Objective,
+    search_grid: &'a SearchGrid<'a>,
     evaluate: F,
     trials: Vec<Trial>,
     runs: usize,
@@ -75,7 +75,7 @@ pub struct Search<'a, F> {
 
 impl Trial {
     /// The figures to quote: fresh ones where there are any, since the search favours lucky seeds.
-    pub fn readings(&self) -> &[Reading] {
+    pub fn readings(&self) -> &[PairedRun] {
         if self.fresh.is_empty() { &self.searched } else { &self.fresh }
     }
 
@@ -89,7 +89,7 @@ impl Trial {
     }
 
     /// Over every seed that both ran on, fresh or not.
-    pub fn beats(&self, other: &Trial, aim: &Aim) -> bool {
+    pub fn beats(&self, other: &Trial, aim: &Objective) -> bool {
         let pairs = self.searched.iter().zip(&other.searched).chain(self.fresh.iter().zip(&other.fresh));
         let gap: Estimate = pairs.map(|(a, b)| difference(aim.cost(a), aim.cost(b))).collect();
         gap.mean().is_some_and(|gap| gap < 0.0)
@@ -106,9 +106,9 @@ impl Trial {
     }
 }
 
-impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
-    pub fn new(aim: &'a Aim, terrain: &'a Terrain<'a>, evaluate: F) -> Self {
-        Search { aim, terrain, evaluate, trials: Vec::new(), runs: 0, windows: BTreeMap::new() }
+impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> {
+    pub fn new(aim: &'a Objective, search_grid: &'a SearchGrid<'a>, evaluate: F) -> Self {
+        Search { aim, search_grid, evaluate, trials: Vec::new(), runs: 0, windows: BTreeMap::new() }
     }
 
     /// With `exact`, nothing is random: one run tells all of a setting, and there is nothing to confirm.
@@ -120,8 +120,11 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
             let fresh = (budget / 40).clamp(3, 20);
             // The finalists, the baseline, and spares for when every finalist misses a constraint.
             let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 30).min(2)));
-            let each = searching / self.terrain.settings().saturating_add(1);
-            if matches!(self.aim.goal, Goal::Setting(..)) && self.terrain.sizes.len() == 1 && each >= SCREENING_SEEDS {
+            let each = searching / self.search_grid.settings().saturating_add(1);
+            if matches!(self.aim.goal, Goal::Setting(..))
+                && self.search_grid.sizes.len() == 1
+                && each >= SCREENING_SEEDS
+            {
                 // A curve is read across its points, so all get the same seeds.
                 self.screen(searching, each.min(CURVE_SEEDS))?;
             } else {
@@ -142,7 +145,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     /// points evenly, then keeps looking around the best so far.
     fn screen(&mut self, budget: usize, seeds: usize) -> Result<(), E> {
         let room = (budget / seeds).max(2);
-        let (Terrain { sizes, home, .. }, settings) = (self.terrain, self.terrain.settings());
+        let (SearchGrid { sizes, home, .. }, settings) = (self.search_grid, self.search_grid.settings());
         let first = match home {
             _ if settings < room => every_point(sizes),
             Some(home) => {
@@ -164,7 +167,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
     fn try_points(&mut self, points: impl Iterator<Item = Option<Point>>, room: usize, seeds: usize) -> Result<(), E> {
         let before = self.trials.len();
         let mut known: BTreeSet<_> = self.trials.iter().map(|trial| trial.point.clone()).collect();
-        let is_open = |point: &Point| Some(point) != self.terrain.home.as_ref() && (self.terrain.allows)(point);
+        let is_open = |point: &Point| Some(point) != self.search_grid.home.as_ref() && (self.search_grid.allows)(point);
         let new = points
             .filter(|point| point.as_ref().is_none_or(is_open) && known.insert(point.clone()))
             .take(room - before);
@@ -225,7 +228,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
             let first = if fresh { FRESH_OFFSET } else { trial.searched.len() as u64 };
             (first..).take(seeds).map(|offset| (trial.point.clone(), offset))
         };
-        let jobs: Vec<Job> = wanted.iter().flat_map(jobs_of).collect();
+        let jobs: Vec<SearchTask> = wanted.iter().flat_map(jobs_of).collect();
         self.runs += jobs.len();
         let mut readings = (self.evaluate)(&jobs)?.into_iter();
         for &(index, seeds) in wanted {
@@ -279,7 +282,7 @@ impl<'a, E, F: FnMut(&[Job]) -> Result<Vec<Reading>, E>> Search<'a, F> {
 
     /// The ranking, less the trials that so far only repeat a better-placed one, as a limit that is never reached does.
     fn contenders(&self) -> impl Iterator<Item = usize> {
-        let mut seen: Vec<&[Reading]> = Vec::new();
+        let mut seen: Vec<&[PairedRun]> = Vec::new();
         self.ranking().into_iter().filter(move |&index| {
             let readings = self.trials[index].searched.as_slice();
             let is_new = !seen.iter().any(|each| each.starts_with(readings));
@@ -331,7 +334,7 @@ mod tests {
     /// A bowl with its floor at (13, 2, 7), under noise. The constraint's figure is the first axis.
     fn tune(at_most: f64, budget: usize) -> Tuning {
         let constraint = Constraint { figure: Total::Waste.figure(), at_most: true, bound: Bound::Fixed(at_most) };
-        let aim = Aim {
+        let aim = Objective {
             goal: Goal::Figure(Total::Waste.figure()),
             maximize: false,
             requirements: vec![Requirement { text: String::new(), constraint }],
@@ -340,16 +343,16 @@ mod tests {
             may_drop_work: false,
             resource: String::new(),
         };
-        let read = |(point, seed): &Job| {
+        let read = |(point, seed): &SearchTask| {
             let point = point.clone().unwrap_or(vec![19, 9, 0]);
             let height: usize = point.iter().zip([13, 2, 7]).map(|(value, floor)| value.abs_diff(floor).pow(2)).sum();
             let noise = |key: u64| ChaCha8Rng::seed_from_u64(key).random::<f64>();
-            let luck = 50.0 * noise(*seed) + noise(1000 * height as u64 + seed);
-            Reading::made_up(height as f64 + luck, point[0] as f64)
+            let rng_key = 50.0 * noise(*seed) + noise(1000 * height as u64 + seed);
+            PairedRun::made_up(height as f64 + rng_key, point[0] as f64)
         };
-        let evaluate = |jobs: &[Job]| Ok::<_, ()>(jobs.iter().map(read).collect());
-        let terrain = Terrain { sizes: vec![20, 10, 10], home: None, allows: Box::new(|_| true) };
-        Search::new(&aim, &terrain, evaluate).run(budget, false).unwrap()
+        let evaluate = |jobs: &[SearchTask]| Ok::<_, ()>(jobs.iter().map(read).collect());
+        let search_grid = SearchGrid { sizes: vec![20, 10, 10], home: None, allows: Box::new(|_| true) };
+        Search::new(&aim, &search_grid, evaluate).run(budget, false).unwrap()
     }
 
     #[test]

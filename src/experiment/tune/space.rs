@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::Lever;
-use super::levers::{Balance, Levers};
-use super::search::{Point, Terrain};
+use super::SearchKind;
+use super::levers::{Balance, SearchAxes};
+use super::search::{Point, SearchGrid};
 use crate::experiment::Axis;
 use crate::experiment::randomness::{is_plainly_random, try_seeds};
 use crate::experiment::study::{Changes, Study};
@@ -23,7 +23,7 @@ pub struct Space<'a> {
     pub groups: Vec<NodeGroup>,
 }
 
-pub struct Survey {
+pub struct SpaceSummary {
     pub is_random: bool,
     /// Spent on finding that out.
     pub runs: usize,
@@ -31,10 +31,15 @@ pub struct Survey {
 }
 
 impl<'a> Space<'a> {
-    pub fn new(study: &'a Study, baseline: &Scenario, search: &[Lever], vary: &[Axis]) -> Result<Self, InputError> {
-        let search = if search.is_empty() && vary.is_empty() { &[Lever::PodsReady] } else { search };
+    pub fn new(
+        study: &'a Study,
+        baseline: &Scenario,
+        search: &[SearchKind],
+        vary: &[Axis],
+    ) -> Result<Self, InputError> {
+        let search = if search.is_empty() && vary.is_empty() { &[SearchKind::PodsReady] } else { search };
         let groups = study.source.node_groups(&[])?;
-        let Levers { mut axes, mut home, balances } = Levers::new(search, baseline, &groups, vary)?;
+        let SearchAxes { mut axes, mut home, balances } = SearchAxes::new(search, baseline, &groups, vary)?;
         let first_given = axes.len();
         axes.extend_from_slice(vary);
         home.resize(axes.len(), None);
@@ -92,8 +97,8 @@ impl<'a> Space<'a> {
         self.axes.iter().zip(point).filter(is_at_an_end).map(|(axis, _)| axis.key.clone()).collect()
     }
 
-    pub fn terrain(&self) -> Terrain<'_> {
-        Terrain {
+    pub fn search_grid(&self) -> SearchGrid<'_> {
+        SearchGrid {
             sizes: self.axes.iter().map(|axis| axis.values.len()).collect(),
             home: self.home.iter().copied().collect(),
             allows: Box::new(|point| self.balances.iter().all(|balance| balance.allows(point))),
@@ -101,10 +106,10 @@ impl<'a> Space<'a> {
     }
 
     /// Looks for bad values, keys with no effect and randomness, at a cost that the budget bounds.
-    pub fn survey(&mut self, baseline: &Scenario, budget: usize) -> Result<Survey, InputError> {
+    pub fn survey(&mut self, baseline: &Scenario, budget: usize) -> Result<SpaceSummary, InputError> {
         let (draws, warnings) = self.check_values(budget)?;
         if draws || is_plainly_random(baseline) {
-            return Ok(Survey { is_random: true, runs: 0, warnings });
+            return Ok(SpaceSummary { is_random: true, runs: 0, warnings });
         }
         // Ties and timeouts that the baseline never meets are likeliest at the two ends of the values.
         let ends: [Point; 2] = [vec![0; self.axes.len()], self.axes.iter().map(|axis| axis.values.len() - 1).collect()];
@@ -116,7 +121,7 @@ impl<'a> Space<'a> {
             }
         }
         let tried = try_seeds(&[baseline].into_iter().chain(&others).collect::<Vec<_>>(), (budget / 8).max(6));
-        Ok(Survey { is_random: tried.differ, runs: tried.runs, warnings })
+        Ok(SpaceSummary { is_random: tried.differ, runs: tried.runs, warnings })
     }
 
     /// Resolves the values of each key, or an even sample where they outnumber the budget, and says whether any is random.

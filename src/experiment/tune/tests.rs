@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Brief, Lever, Tuner};
+use super::{SearchKind, TuneOptions, Tuner};
 use crate::experiment::simulate::RUNS_MADE;
 use crate::experiment::{Axis, Study, Tolerance, Workers};
 use crate::input::Request;
@@ -30,10 +30,10 @@ fn every_run_is_counted_and_within_the_budget() {
     let (path, workers) =
         (folder.path().join("s.json"), Workers::new(1, |_, _| indicatif::ProgressBar::hidden()).unwrap());
     let curve: [Axis; 1] = ["capacity=0.5..3:0.01".parse().unwrap()];
-    let searches: [(&[Lever], &[Axis], _); 4] = [
-        (&[Lever::Quotas, Lever::Limits], &[], Some("wait_mean")),
-        (&[Lever::PodsReady], &[], None),
-        (&[Lever::Nodes], &[], None),
+    let searches: [(&[SearchKind], &[Axis], _); 4] = [
+        (&[SearchKind::Quotas, SearchKind::Limits], &[], Some("wait_mean")),
+        (&[SearchKind::PodsReady], &[], None),
+        (&[SearchKind::Nodes], &[], None),
         (&[], &curve, Some("capacity")),
     ];
     for (gap, startup) in [(10, json!(5)), (0, json!(5)), (10, json!({"exponential": "1m"}))] {
@@ -44,7 +44,7 @@ fn every_run_is_counted_and_within_the_budget() {
             [30, 61].into_iter().flat_map(|budget| searches.map(|each| (budget, each)))
         {
             let tolerance = Tolerance::default();
-            let brief = Brief { goal, maximize: false, require: &[], vary, search, tolerance, budget };
+            let brief = TuneOptions { goal, maximize: false, require: &[], vary, search, tolerance, budget };
             let (made, told) = workers.install(|| {
                 RUNS_MADE.set(0);
                 let tuner = Tuner::new(&study, &baseline, &brief).unwrap();

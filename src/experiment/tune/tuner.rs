@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::runner::Runner;
 use super::search::Search;
-use super::space::{Space, Survey};
+use super::space::{Space, SpaceSummary};
 use super::supply::{Stock, pool_supplies, supplies};
-use super::{Aim, Effect, FRESH_OFFSET, Goal, Lever, PoolSupply, Supply, Total, Trial, Tuning};
+use super::{Effect, FRESH_OFFSET, Goal, Objective, PoolSupply, SearchKind, Supply, Total, Trial, Tuning};
 use crate::analysis::metrics::Backtest;
 use crate::analysis::samples::Samples;
-use crate::experiment::{Axis, CommandLine, Roster, Study, Tolerance, Workers, sample};
+use crate::experiment::{Axis, CommandLine, Study, Tolerance, Workers, WorkloadGroups, sample};
 use crate::input::{Edits, InputError, Override, Warning};
 use crate::model::{Scenario, Time};
 
@@ -17,12 +17,12 @@ use crate::model::{Scenario, Time};
 const CHART_RUNS: usize = 2;
 
 /// What the user asks for, as typed.
-pub struct Brief<'a> {
+pub struct TuneOptions<'a> {
     pub goal: Option<&'a str>,
     pub maximize: bool,
     pub require: &'a [String],
     pub vary: &'a [Axis],
-    pub search: &'a [Lever],
+    pub search: &'a [SearchKind],
     pub tolerance: Tolerance,
     /// The most runs to make, for any purpose.
     pub budget: usize,
@@ -33,8 +33,8 @@ pub struct Tuner<'a> {
     pub warnings: Vec<Warning>,
     space: Space<'a>,
     baseline: &'a Scenario,
-    aim: Aim,
-    roster: Roster,
+    aim: Objective,
+    roster: WorkloadGroups,
     is_random: bool,
     budget: usize,
     /// Spent on finding out whether anything is random.
@@ -43,9 +43,9 @@ pub struct Tuner<'a> {
 
 pub struct Tuned<'a> {
     pub name: &'a str,
-    pub aim: &'a Aim,
+    pub aim: &'a Objective,
     pub baseline: &'a Scenario,
-    pub roster: &'a Roster,
+    pub roster: &'a WorkloadGroups,
     pub keys: Vec<String>,
     /// By trial, then by key.
     pub values: Vec<Vec<String>>,
@@ -94,11 +94,11 @@ pub struct Advice {
 
 impl<'a> Tuner<'a> {
     /// Uses the rayon pool that it is called in.
-    pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &Brief) -> Result<Tuner<'a>, InputError> {
+    pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &TuneOptions) -> Result<Tuner<'a>, InputError> {
         let mut space = Space::new(study, baseline, brief.search, brief.vary)?;
-        let aim = Aim::new(brief, &space.axes, baseline)?;
-        let Survey { is_random, runs: survey_runs, warnings } = space.survey(baseline, brief.budget)?;
-        let (roster, budget) = (Roster::of(baseline), brief.budget);
+        let aim = Objective::new(brief, &space.axes, baseline)?;
+        let SpaceSummary { is_random, runs: survey_runs, warnings } = space.survey(baseline, brief.budget)?;
+        let (roster, budget) = (WorkloadGroups::of(baseline), brief.budget);
         Ok(Tuner { warnings, space, baseline, aim, roster, is_random, budget, survey_runs })
     }
 
@@ -107,9 +107,9 @@ impl<'a> Tuner<'a> {
         let budget = self.budget - self.survey_runs - CHART_RUNS;
         let (bar, first_seed) = (workers.progress(budget, "runs"), baseline.seed);
         let mut runner = Runner { space, aim, roster, first_seed, workers, bar, baselines: Default::default() };
-        let terrain = space.terrain();
+        let search_grid = space.search_grid();
         let for_pruning = if space.axes.len() > 1 { budget / 16 } else { 0 };
-        let search = Search::new(aim, &terrain, |jobs: &_| runner.evaluate(jobs));
+        let search = Search::new(aim, &search_grid, |jobs: &_| runner.evaluate(jobs));
         let mut tuning = search.run(budget - for_pruning, !self.is_random)?;
 
         let mut values: Vec<_> =
@@ -147,7 +147,7 @@ impl<'a> Tuner<'a> {
             roster,
             keys: space.keys(),
             values,
-            settings: terrain.settings(),
+            settings: search_grid.settings(),
             effect: Effect::of(tuning.trials[0].readings(), aim.tolerance),
             supplies: self.supplies(&tuning)?,
             backtest: runner.baselines.remove(&0).map(|run| run.backtest).unwrap_or_default(),

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edit::{Edit, QuotaField, QuotaOwner};
-use super::probe::Wait;
-use super::search::Setting;
+use super::edit::{Edit, QuotaField, QuotaObject};
+use super::probe::BaselineWait;
+use super::search::SearchedSetting;
 use crate::analysis::explain::Cause;
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
     Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
-    LocalQueueId, NodeWishes, Object, PodSet, PreemptionPolicy, Quota, ResourceId, Scenario, Shape, StopPolicy,
+    LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, ResourceId, Scenario, Shape, StopPolicy,
     Toleration, When, label,
 };
 use crate::text::words::resource_unit;
@@ -21,25 +21,25 @@ const MOST_QUEUES: usize = 16;
 const MOST_LIMITS: usize = 16;
 
 /// Settings that are changed together.
-pub type Attempt = Vec<Setting>;
+pub type CombinedChange = Vec<SearchedSetting>;
 
 /// Rounds of attempts. A round is tried only if nothing in those before it works.
-pub type Rounds = Vec<Vec<Attempt>>;
+pub type Rounds = Vec<Vec<CombinedChange>>;
 
 /// What the job would be charged, if it were given one choice of flavors.
-type Need = BTreeMap<FlavorResource, Amount>;
+type QuotaNeed = BTreeMap<FlavorResource, Amount>;
 
 struct Candidates<'a> {
     scenario: &'a Scenario,
     job: JobId,
     shape: &'a Shape,
-    wait: &'a Wait,
+    wait: &'a BaselineWait,
     /// As they were when the job was submitted.
     objects: Objects<'a>,
 }
 
 /// `classes` are the priority classes, from the lowest.
-pub fn candidates(scenario: &Scenario, job: JobId, wait: &Wait, classes: &[(i32, String)]) -> Vec<Rounds> {
+pub fn candidates(scenario: &Scenario, job: JobId, wait: &BaselineWait, classes: &[(i32, String)]) -> Vec<Rounds> {
     let mut objects = Objects::new(scenario);
     for event in &scenario.events {
         if let (When::At(time), Action::Apply(applied)) = (event.when, &event.action)
@@ -49,14 +49,17 @@ pub fn candidates(scenario: &Scenario, job: JobId, wait: &Wait, classes: &[(i32,
         }
     }
     let of = Candidates { scenario, job, shape: scenario.shape_of(job), wait, objects };
-    let alone = |setting: Setting| vec![vec![vec![setting]]];
+    let alone = |setting: SearchedSetting| vec![vec![vec![setting]]];
     let mut all = Vec::new();
     // Kueue does not let the pods or the queue of a Workload change while it holds quota.
     if !wait.holds_quota {
         all.push(of.priorities(classes));
         all.extend(of.fewer_pods().into_iter().chain(of.preferred()).map(alone));
         all.extend(
-            of.other_queues().into_iter().chain(of.other_flavors()).map(|edit| alone(Setting::among(vec![edit]))),
+            of.other_queues()
+                .into_iter()
+                .chain(of.other_flavors())
+                .map(|edit| alone(SearchedSetting::among(vec![edit]))),
         );
     }
     if let Some((id, queue)) = of.cluster_queue() {
@@ -71,12 +74,12 @@ pub fn candidates(scenario: &Scenario, job: JobId, wait: &Wait, classes: &[(i32,
             }
         }
         if queue.is_strict() && of.waits_in_queue() {
-            all.push(alone(Setting::among(vec![Edit::BestEffortFifo(id)])));
+            all.push(alone(SearchedSetting::among(vec![Edit::BestEffortFifo(id)])));
         }
         all.extend(of.preemption().into_iter().map(alone));
     }
     for attempt in all.iter_mut().flatten().flatten() {
-        if !attempt.iter().all(Setting::has_values) {
+        if !attempt.iter().all(SearchedSetting::has_values) {
             attempt.clear();
         }
     }
@@ -94,7 +97,7 @@ pub fn candidates(scenario: &Scenario, job: JobId, wait: &Wait, classes: &[(i32,
     all
 }
 
-fn either_or_both(alone: [Attempt; 2], together: [Attempt; 2]) -> Rounds {
+fn either_or_both(alone: [CombinedChange; 2], together: [CombinedChange; 2]) -> Rounds {
     let has_both = together.iter().all(|attempt| !attempt.is_empty());
     vec![alone.into(), if has_both { vec![together.concat()] } else { Vec::new() }]
 }
@@ -128,7 +131,7 @@ impl<'a> Candidates<'a> {
         !(self.wait.is_now && self.wait.causes.iter().all(lacks_quota))
     }
 
-    fn stops(&self) -> Attempt {
+    fn stops(&self) -> CombinedChange {
         let mut edits = Vec::from_iter(self.wait.deactivated.map(Edit::Reactivate));
         let (local, cluster_queue) = (self.local_queue(), self.cluster_queue().map(|(id, _)| id));
         let (mut of_local, mut of_cluster) = (None, None);
@@ -144,7 +147,7 @@ impl<'a> Candidates<'a> {
             }
         }
         edits.extend(of_local.into_iter().chain(of_cluster));
-        edits.into_iter().map(|edit| Setting::among(vec![edit])).collect()
+        edits.into_iter().map(|edit| SearchedSetting::among(vec![edit])).collect()
     }
 
     /// A class that exists, else any number, else either with preemption turned on.
@@ -153,7 +156,7 @@ impl<'a> Candidates<'a> {
         let mut higher: Vec<_> = classes.iter().filter(|(value, _)| *value > own).collect();
         higher.dedup_by_key(|(value, _)| *value);
         let class = |(value, class): &(i32, String)| Edit::Priority { value: *value, class: Some(class.clone()) };
-        let by_class = Setting::among(higher.into_iter().map(class).collect());
+        let by_class = SearchedSetting::among(higher.into_iter().map(class).collect());
         // Only a tie with another workload's priority, or one above it, changes anything.
         let others = self.scenario.workloads.ids().filter(|&id| id != self.job);
         let set_later = self.scenario.events.iter().filter_map(|event| match event.action {
@@ -163,7 +166,8 @@ impl<'a> Candidates<'a> {
         let others = others.map(|id| self.scenario.shape_of(id).priority).chain(set_later);
         let values: BTreeSet<i32> =
             others.flat_map(|each| [each, each.saturating_add(1)]).filter(|&each| each > own).collect();
-        let by_number = Setting::among(values.into_iter().map(|value| Edit::Priority { value, class: None }).collect());
+        let by_number =
+            SearchedSetting::among(values.into_iter().map(|value| Edit::Priority { value, class: None }).collect());
         let mut rounds = vec![vec![vec![by_class.clone()]], vec![vec![by_number.clone()]]];
         let preemption = self.preemption();
         if !preemption.is_empty() {
@@ -172,35 +176,35 @@ impl<'a> Candidates<'a> {
         rounds
     }
 
-    fn preemption(&self) -> Vec<Setting> {
+    fn preemption(&self) -> Vec<SearchedSetting> {
         use PreemptionPolicy::{Any, LowerPriority, Never};
         let Some((queue, spec)) = self.cluster_queue().filter(|_| self.waits_in_queue()) else { return Vec::new() };
         let mut settings = Vec::new();
         if spec.preemption.within_cluster_queue == Never {
-            settings.push(Setting::among(vec![Edit::PreemptWithinQueue(queue)]));
+            settings.push(SearchedSetting::among(vec![Edit::PreemptWithinQueue(queue)]));
         }
         let old = spec.preemption.reclaim_within_cohort;
         if spec.quota.parent.is_some() && old != Any {
             let wider = [LowerPriority, Any].into_iter().filter(|&new| new != old);
-            settings.push(Setting::among(wider.map(|new| Edit::Reclaim { queue, old, new }).collect()));
+            settings.push(SearchedSetting::among(wider.map(|new| Edit::Reclaim { queue, old, new }).collect()));
         }
         settings
     }
 
     /// Of the pod set that has most, by whole slices.
-    fn fewer_pods(&self) -> Option<Setting> {
+    fn fewer_pods(&self) -> Option<SearchedSetting> {
         let (set, spec) = self.shape.pod_sets.iter().enumerate().max_by_key(|(_, spec)| spec.pods)?;
         let (pods, slice) = (spec.pods, spec.topology_request().slices.first().map_or(1, |slice| slice.size));
         let slices = pods.div_ceil(slice);
         let ends_together =
             self.scenario.behaviour_of(self.job).reclaimable_pods.is_empty() && !self.wait.has_reclaimed;
         let edit = move |step: u64| Edit::Pods { set, pods: (slices - step as u32) * slice };
-        ends_together.then(|| Setting::new(1, slices.saturating_sub(1).into(), edit))
+        ends_together.then(|| SearchedSetting::new(1, slices.saturating_sub(1).into(), edit))
     }
 
-    fn preferred(&self) -> Option<Setting> {
+    fn preferred(&self) -> Option<SearchedSetting> {
         let is_required = self.shape.pod_sets.iter().any(|set| set.topology_request().required().is_some());
-        is_required.then(|| Setting::among(vec![Edit::Preferred]))
+        is_required.then(|| SearchedSetting::among(vec![Edit::Preferred]))
     }
 
     /// A job can go only to a LocalQueue of its own namespace.
@@ -222,11 +226,11 @@ impl<'a> Candidates<'a> {
             let is_charged =
                 |set: &PodSet| group.resources.iter().any(|&resource| charge(set, resource) > Amount::ZERO);
             for (id, flavor) in group.flavors.iter().filter_map(|&(id, _)| Some((id, self.objects.flavors[id]?))) {
-                let is_barred = |set: &PodSet| is_charged(set) && !flavor.suits(&set.wishes);
+                let is_barred = |set: &PodSet| is_charged(set) && !flavor.suits(&set.options);
                 if self.shape.pod_sets.iter().any(is_barred) {
-                    let wishes =
-                        |set: &PodSet| if is_barred(set) { suited(&set.wishes, flavor) } else { set.wishes.clone() };
-                    edits.push(Edit::Flavor(id, self.shape.pod_sets.iter().map(wishes).collect()));
+                    let options =
+                        |set: &PodSet| if is_barred(set) { suited(&set.options, flavor) } else { set.options.clone() };
+                    edits.push(Edit::Flavor(id, self.shape.pod_sets.iter().map(options).collect()));
                 }
             }
         }
@@ -235,12 +239,12 @@ impl<'a> Candidates<'a> {
     }
 
     /// With the first flavor that suits each pod set, then with the second, and so on.
-    fn needs(&self, queue: &ClusterQueueSpec) -> Vec<Need> {
-        let mut needs = vec![Need::new(); MOST_FLAVORS];
+    fn needs(&self, queue: &ClusterQueueSpec) -> Vec<QuotaNeed> {
+        let mut needs = vec![QuotaNeed::new(); MOST_FLAVORS];
         for set in &self.shape.pod_sets {
             for group in &queue.quota.groups {
                 let charged = || group.resources.iter().copied().filter(|&each| charge(set, each) > Amount::ZERO);
-                let suits = |&id: &FlavorId| self.objects.flavors[id].is_some_and(|flavor| flavor.suits(&set.wishes));
+                let suits = |&id: &FlavorId| self.objects.flavors[id].is_some_and(|flavor| flavor.suits(&set.options));
                 let mut flavors: Vec<_> = group.flavors.iter().map(|&(id, _)| id).filter(suits).collect();
                 // A flavor of which no queue has any GPUs, say, stands for machines without them.
                 let has_all = |&flavor: &FlavorId| {
@@ -261,10 +265,10 @@ impl<'a> Candidates<'a> {
         needs
     }
 
-    fn owners(&self) -> impl Iterator<Item = (QuotaOwner, &'a CohortSpec)> {
+    fn owners(&self) -> impl Iterator<Item = (QuotaObject, &'a CohortSpec)> {
         let queues = self.objects.cluster_queues.iter();
-        let queues = queues.filter_map(|(id, spec)| Some((QuotaOwner::ClusterQueue(id), &(*spec)?.quota)));
-        queues.chain(self.objects.cohorts.iter().filter_map(|(id, spec)| Some((QuotaOwner::Cohort(id), (*spec)?))))
+        let queues = queues.filter_map(|(id, spec)| Some((QuotaObject::ClusterQueue(id), &(*spec)?.quota)));
+        queues.chain(self.objects.cohorts.iter().filter_map(|(id, spec)| Some((QuotaObject::Cohort(id), (*spec)?))))
     }
 
     fn total_quota(&self, key: FlavorResource) -> Amount {
@@ -272,16 +276,16 @@ impl<'a> Candidates<'a> {
     }
 
     /// The owner, and each cohort above it.
-    fn path(&self, owner: QuotaOwner) -> Vec<QuotaOwner> {
-        let parent = |owner: &QuotaOwner| match *owner {
-            QuotaOwner::ClusterQueue(id) => self.objects.cluster_queues[id]?.quota.parent.map(QuotaOwner::Cohort),
-            QuotaOwner::Cohort(id) => self.objects.cohorts[id]?.parent.map(QuotaOwner::Cohort),
+    fn path(&self, owner: QuotaObject) -> Vec<QuotaObject> {
+        let parent = |owner: &QuotaObject| match *owner {
+            QuotaObject::ClusterQueue(id) => self.objects.cluster_queues[id]?.quota.parent.map(QuotaObject::Cohort),
+            QuotaObject::Cohort(id) => self.objects.cohorts[id]?.parent.map(QuotaObject::Cohort),
         };
         std::iter::successors(Some(owner), parent).take(self.objects.cohorts.len() + 1).collect()
     }
 
     /// One setting for each quota that the job needs, of each of those owners, that has the field.
-    fn raised(&self, is_wanted: impl Fn(QuotaOwner) -> bool, field: QuotaField, need: &Need) -> Attempt {
+    fn raised(&self, is_wanted: impl Fn(QuotaObject) -> bool, field: QuotaField, need: &QuotaNeed) -> CombinedChange {
         let mut settings = Vec::new();
         for (owner, spec) in self.owners().filter(|&(owner, _)| is_wanted(owner)) {
             for (&key, &amount) in need {
@@ -290,7 +294,7 @@ impl<'a> Candidates<'a> {
                 let (old, most) = match field {
                     QuotaField::Nominal => (Some(quota.nominal), quota.nominal + total.max(amount.times(64))),
                     QuotaField::BorrowingLimit => (quota.borrowing_limit, total),
-                    QuotaField::LendingLimit if matches!(owner, QuotaOwner::Cohort(_)) => (quota.lending_limit, total),
+                    QuotaField::LendingLimit if matches!(owner, QuotaObject::Cohort(_)) => (quota.lending_limit, total),
                     QuotaField::LendingLimit => (quota.lending_limit, quota.nominal),
                 };
                 let Some(old) = old.filter(|&old| old < most) else { continue };
@@ -299,7 +303,7 @@ impl<'a> Candidates<'a> {
                 let new = move |step: u64| Amount(i64::try_from((whole + step) * unit).unwrap_or(i64::MAX)).min(most);
                 let (first, last) =
                     (amount.0.unsigned_abs().div_ceil(unit), most.0.unsigned_abs().div_ceil(unit) - whole);
-                settings.push(Setting::new(first, last, move |step| Edit::Quota {
+                settings.push(SearchedSetting::new(first, last, move |step| Edit::Quota {
                     owner,
                     key,
                     field,
@@ -311,20 +315,20 @@ impl<'a> Candidates<'a> {
         settings
     }
 
-    fn more_quota(&self, queue: ClusterQueueId, need: &Need) -> Attempt {
+    fn more_quota(&self, queue: ClusterQueueId, need: &QuotaNeed) -> CombinedChange {
         if self.wait.holds_quota {
             return Vec::new();
         }
-        self.raised(|owner| owner == QuotaOwner::ClusterQueue(queue), QuotaField::Nominal, need)
+        self.raised(|owner| owner == QuotaObject::ClusterQueue(queue), QuotaField::Nominal, need)
     }
 
-    fn borrowing_limits(&self, queue: ClusterQueueId, need: &Need) -> Attempt {
-        let path = self.path(QuotaOwner::ClusterQueue(queue));
+    fn borrowing_limits(&self, queue: ClusterQueueId, need: &QuotaNeed) -> CombinedChange {
+        let path = self.path(QuotaObject::ClusterQueue(queue));
         self.raised(|owner| path.contains(&owner), QuotaField::BorrowingLimit, need)
     }
 
-    fn lending_limits(&self, queue: ClusterQueueId, need: &Need) -> Attempt {
-        let path = self.path(QuotaOwner::ClusterQueue(queue));
+    fn lending_limits(&self, queue: ClusterQueueId, need: &QuotaNeed) -> CombinedChange {
+        let path = self.path(QuotaObject::ClusterQueue(queue));
         let could_lend = |owner| !path.contains(&owner) && self.path(owner).last() == path.last();
         let mut limits = self.raised(could_lend, QuotaField::LendingLimit, need);
         limits.truncate(MOST_LIMITS);
@@ -332,12 +336,12 @@ impl<'a> Candidates<'a> {
     }
 
     /// For each pod set, the largest pool that its pods could use.
-    fn more_nodes(&self, need: &Need) -> Attempt {
+    fn more_nodes(&self, need: &QuotaNeed) -> CombinedChange {
         let mut pods_by_pool = BTreeMap::new();
         for set in &self.shape.pod_sets {
             let flavors = need.keys().filter(|key| charge(set, key.resource) > Amount::ZERO);
             let flavors = flavors.filter_map(|key| self.objects.flavors[key.flavor]);
-            let flavors: Vec<_> = flavors.filter(|flavor| flavor.suits(&set.wishes)).collect();
+            let flavors: Vec<_> = flavors.filter(|flavor| flavor.suits(&set.options)).collect();
             let pools =
                 self.scenario.pools.iter().filter(|(_, pool)| !NodeSet::suitable(pool, set, &flavors).is_empty());
             if let Some((pool, _)) = pools.min_by_key(|(_, pool)| std::cmp::Reverse(pool.capacity())) {
@@ -346,7 +350,10 @@ impl<'a> Candidates<'a> {
         }
         let setting = |(pool, pods): (_, u64)| {
             let old = self.scenario.pools[pool].capacity();
-            Setting::new(pods, (16 * pods).max(old.into()), move |step| Edit::Nodes { pool, count: old + step as u32 })
+            SearchedSetting::new(pods, (16 * pods).max(old.into()), move |step| Edit::Nodes {
+                pool,
+                count: old + step as u32,
+            })
         };
         pods_by_pool.into_iter().map(setting).collect()
     }
@@ -372,22 +379,22 @@ fn whole_unit(resource: ResourceId, name: &str) -> u64 {
 }
 
 /// The wishes, changed no more than the flavor needs.
-fn suited(wishes: &NodeWishes, flavor: &Flavor) -> NodeWishes {
-    let mut wishes = wishes.clone();
-    for (key, value) in &mut wishes.selector {
+fn suited(options: &NodeConstraints, flavor: &Flavor) -> NodeConstraints {
+    let mut options = options.clone();
+    for (key, value) in &mut options.selector {
         *value = label(&flavor.labels, *key).unwrap_or(*value);
     }
-    if !wishes.accept_flavor(&flavor.labels) {
-        wishes.affinity.clear();
+    if !options.accept_flavor(&flavor.labels) {
+        options.affinity.clear();
     }
     for taint in &flavor.taints {
-        if taint.repels(wishes.tolerations.iter().chain(&flavor.tolerations)) {
-            wishes.tolerations.push(Toleration {
+        if taint.repels(options.tolerations.iter().chain(&flavor.tolerations)) {
+            options.tolerations.push(Toleration {
                 key: Some(taint.key),
                 value: Some(taint.value),
                 effect: Some(taint.effect),
             });
         }
     }
-    wishes
+    options
 }

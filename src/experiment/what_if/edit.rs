@@ -5,9 +5,9 @@ use serde_json::{Map, Value, json};
 use crate::input::Override;
 use crate::input::quantity::Quantity;
 use crate::model::{
-    Action, Amount, ClusterQueueId, CohortId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId, Names,
-    NodeWishes, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, ResourceId, Scenario, Scripted,
-    Shape, StopPolicy, Time, Toleration, When, Worded,
+    Action, Amount, AsStr, ClusterQueueId, CohortId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId,
+    Names, NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, ResourceId, Scenario,
+    ScriptedEvent, Shape, StopPolicy, Time, Toleration, When,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,12 +22,12 @@ pub enum Edit {
     },
     Queue(LocalQueueId),
     /// What each pod set must ask of its nodes to be given that flavor.
-    Flavor(FlavorId, Vec<NodeWishes>),
+    Flavor(FlavorId, Vec<NodeConstraints>),
     /// `preferred` in place of each `required`.
     Preferred,
     Reactivate(Time),
     Quota {
-        owner: QuotaOwner,
+        owner: QuotaObject,
         key: FlavorResource,
         field: QuotaField,
         old: Amount,
@@ -50,7 +50,7 @@ pub enum Edit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum QuotaOwner {
+pub enum QuotaObject {
     ClusterQueue(ClusterQueueId),
     Cohort(CohortId),
 }
@@ -62,11 +62,11 @@ pub enum QuotaField {
     LendingLimit,
 }
 
-impl QuotaOwner {
+impl QuotaObject {
     pub fn kind_and_name(self, names: &Names) -> (&'static str, &str) {
         match self {
-            QuotaOwner::ClusterQueue(id) => ("ClusterQueue", &names.cluster_queues[id]),
-            QuotaOwner::Cohort(id) => ("Cohort", &names.cohorts[id]),
+            QuotaObject::ClusterQueue(id) => ("ClusterQueue", &names.cluster_queues[id]),
+            QuotaObject::Cohort(id) => ("Cohort", &names.cohorts[id]),
         }
     }
 }
@@ -111,9 +111,9 @@ impl Edit {
                 (set.pods, set.min_pods) = (pods, set.min_pods.min(pods));
             }),
             Edit::Queue(queue) => scenario.workloads[job].queue = queue,
-            Edit::Flavor(_, ref wishes) => reshape(scenario, job, |shape| {
-                for (set, wishes) in shape.pod_sets.iter_mut().zip(wishes) {
-                    set.wishes = wishes.clone();
+            Edit::Flavor(_, ref options) => reshape(scenario, job, |shape| {
+                for (set, options) in shape.pod_sets.iter_mut().zip(options) {
+                    set.options = options.clone();
                 }
             }),
             Edit::Preferred => reshape(scenario, job, |shape| {
@@ -122,7 +122,7 @@ impl Edit {
                 }
             }),
             Edit::Reactivate(time) => {
-                scenario.events.push(Scripted { when: When::At(time), action: Action::Reactivate(job) });
+                scenario.events.push(ScriptedEvent { when: When::At(time), action: Action::Reactivate(job) });
             }
             Edit::Nodes { .. } => {}
             _ => {
@@ -142,8 +142,8 @@ impl Edit {
         match (self, object) {
             (&Edit::Quota { owner, key, field, new, .. }, object) => {
                 let groups = match object {
-                    Object::ClusterQueue(id, spec) if owner == QuotaOwner::ClusterQueue(*id) => &mut spec.quota.groups,
-                    Object::Cohort(id, spec) if owner == QuotaOwner::Cohort(*id) => &mut spec.groups,
+                    Object::ClusterQueue(id, spec) if owner == QuotaObject::ClusterQueue(*id) => &mut spec.quota.groups,
+                    Object::Cohort(id, spec) if owner == QuotaObject::Cohort(*id) => &mut spec.groups,
                     _ => return,
                 };
                 for group in groups {
@@ -197,8 +197,8 @@ impl Edit {
                 }
             }
             Edit::Queue(queue) => flags.push(of_job("queue", &text(&names.local_queues[queue]))),
-            Edit::Flavor(_, ref wishes) => {
-                for (index, (old, new)) in sets.iter().map(|set| &set.wishes).zip(wishes).enumerate() {
+            Edit::Flavor(_, ref options) => {
+                for (index, (old, new)) in sets.iter().map(|set| &set.options).zip(options).enumerate() {
                     if old.selector != new.selector {
                         let labels = new
                             .selector

@@ -7,14 +7,14 @@ use indexmap::IndexSet;
 use super::probe::{Follower, Start};
 use crate::analysis::metrics::Metrics;
 use crate::analysis::tracker::Tracker;
-use crate::experiment::forecast::{Future, Outset};
-use crate::experiment::{GroupDifference, GroupRun, Harm, Roster, Tolerance};
+use crate::experiment::forecast::{Future, InitialState};
+use crate::experiment::{GroupDifference, GroupRun, Harm, Tolerance, WorkloadGroups};
 use crate::input::InputError;
 use crate::model::{ClusterState, Ending, Halt, JobId, Scenario, Time};
 use crate::sim;
 
 /// One run, or one future.
-pub struct Outcome {
+pub struct ProbeOutcome {
     /// When the job's pods are ready, or `NEVER`.
     pub start: Time,
     ending: Ending,
@@ -23,15 +23,15 @@ pub struct Outcome {
     groups: Vec<GroupRun>,
 }
 
-pub fn of_run(scenario: &Scenario, job: JobId, roster: &Roster) -> Result<(Outcome, Start), Halt> {
+pub fn of_run(scenario: &Scenario, job: JobId, roster: &WorkloadGroups) -> Result<(ProbeOutcome, Start), Halt> {
     let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
     let has_started = Cell::new(false);
-    let mut sinks = (Follower::new(job, &has_started), tracker.telling(&mut metrics));
+    let mut sinks = (Follower::new(job, &has_started), tracker.with_observer(&mut metrics));
     let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
     let start = sinks.0.start;
     let measured = metrics.finish(&tracker, ending);
     let (given_end, groups) = (measured.given_end.unwrap_or_default(), GroupRun::of_all(&measured, roster));
-    Ok((Outcome { start: start.ready, ending, given_end, groups }, start))
+    Ok((ProbeOutcome { start: start.ready, ending, given_end, groups }, start))
 }
 
 /// A run from a state, which goes on after the job has started.
@@ -42,10 +42,15 @@ pub fn of_state(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result
     Ok(follower.start)
 }
 
-pub fn of_future(outset: &Outset, seed: u64, job: JobId, roster: &Roster) -> Result<Outcome, InputError> {
-    let future = Future::new(outset, seed, &[], Some(roster))?;
+pub fn of_future(
+    initial_state: &InitialState,
+    seed: u64,
+    job: JobId,
+    roster: &WorkloadGroups,
+) -> Result<ProbeOutcome, InputError> {
+    let future = Future::new(initial_state, seed, &[], Some(roster))?;
     let figures = future.figures.expect("a future that is given a roster has figures");
-    Ok(Outcome {
+    Ok(ProbeOutcome {
         start: future.courses[job].start,
         ending: figures.ending,
         given_end: Time::ZERO,
@@ -54,7 +59,7 @@ pub fn of_future(outset: &Outset, seed: u64, job: JobId, roster: &Roster) -> Res
 }
 
 /// Each outcome is set against the baseline's on the same seed.
-pub fn harm(changed: &[Outcome], baseline: &[Outcome], tolerance: Tolerance) -> Harm {
+pub fn harm(changed: &[ProbeOutcome], baseline: &[ProbeOutcome], tolerance: Tolerance) -> Harm {
     let mut groups = Vec::new();
     for (here, there) in changed.iter().zip(baseline) {
         let window = here.ending.within(here.given_end).max(there.ending.within(there.given_end));

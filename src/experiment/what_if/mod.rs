@@ -13,18 +13,18 @@ use rayon::prelude::*;
 
 use self::candidates::{Rounds, candidates};
 pub use self::edit::{Edit, quantity};
-use self::effects::Outcome;
+use self::effects::ProbeOutcome;
 use self::probe::{Follower, Start};
-use super::forecast::{Outset, Plan};
-use super::{Harm, Roster, Tolerance, Workers};
+use super::forecast::{ForecastPlan, InitialState};
+use super::{Harm, Tolerance, Workers, WorkloadGroups};
 use crate::input::{InputError, Override, Source};
-use crate::model::{ClusterState, Halt, JobId, Scenario, Span, Time};
+use crate::model::{ClusterState, Duration, Halt, JobId, Scenario, Time};
 use crate::text::words;
 
 /// A job starts now if all its pods have nodes this soon, though no other job finishes or arrives.
-pub const NOW: Span = Span::MINUTE.times(10);
+pub const NOW: Duration = Duration::MINUTE.times(10);
 /// Kueue's own reactions take up to this long, so less is no wait and no gain.
-const REACTION: Span = Span::SECOND.times(5);
+const REACTION: Duration = Duration::SECOND.times(5);
 /// A change helps if it saves this share of the wait, and ends the wait if it leaves this share.
 const SHARE: f64 = 0.1;
 /// The futures of one change hold about this many workloads in all.
@@ -37,7 +37,7 @@ pub struct Question<'a> {
     pub scenario: &'a Scenario,
     pub job: JobId,
     /// For a job that waits in a cluster's state. `scenario` is then that of the plan's outset.
-    pub plan: Option<&'a Plan>,
+    pub plan: Option<&'a ForecastPlan>,
     pub tolerance: Tolerance,
 }
 
@@ -48,12 +48,12 @@ pub struct WhatIf<'a> {
     pub waits: bool,
     /// The job's start with nothing changed: in the run, or in each future. `NEVER` where it does not start.
     pub starts: Vec<Time>,
-    pub roster: Roster,
+    pub roster: WorkloadGroups,
     /// The changes to the job come first.
-    pub advice: Vec<Advice>,
+    pub advice: Vec<WhatIfAdvice>,
 }
 
-pub struct Advice {
+pub struct WhatIfAdvice {
     pub edits: Vec<Edit>,
     pub flags: Vec<Override>,
     /// As [`WhatIf::starts`], on the same seeds.
@@ -66,11 +66,11 @@ pub struct Advice {
 }
 
 /// The cluster that probes run in.
-struct Cluster {
+struct ProbedCluster {
     scenario: Scenario,
     /// Empty for a run from the beginning.
     state: ClusterState,
-    outset: Option<Outset>,
+    initial_state: Option<InitialState>,
 }
 
 impl<'a> Question<'a> {
@@ -85,7 +85,7 @@ impl<'a> Question<'a> {
         let resolved = self.source.resolve(self.overrides)?;
         let base = self.cluster(resolved.scenario)?;
         let (start, wait) = probe::wait(&base.scenario, &base.state, self.job).map_err(halted)?;
-        let (deadlines, roster) = (self.deadlines(&start, wait.submit), Roster::of(self.scenario));
+        let (deadlines, roster) = (self.deadlines(&start, wait.submit), WorkloadGroups::of(self.scenario));
         if deadlines.is_empty() {
             let starts = vec![start.ready];
             return Ok(WhatIf {
@@ -119,24 +119,24 @@ impl<'a> Question<'a> {
             )
         });
         let (baseline, unchanged) = baseline?;
-        let starts = |outcomes: &[Outcome]| outcomes.iter().map(|outcome| outcome.start).collect();
+        let starts = |outcomes: &[ProbeOutcome]| outcomes.iter().map(|outcome| outcome.start).collect();
         let advice = changed.into_iter().map(|(edits, flags, outcomes, start)| {
             let [evicts, others_evict] = effects::victims(&start, &unchanged, self.job);
             let harm = effects::harm(&outcomes, &baseline, self.tolerance);
-            Advice { edits, flags, starts: starts(&outcomes), harm, evicts, others_evict }
+            WhatIfAdvice { edits, flags, starts: starts(&outcomes), harm, evicts, others_evict }
         });
         let advice = advice.collect();
         Ok(WhatIf { question: self, submit: wait.submit, waits: true, starts: starts(&baseline), roster, advice })
     }
 
     /// In a cluster's state no run time is drawn and no job arrives, so a probe there rests on nothing unknown.
-    fn cluster(&self, scenario: Scenario) -> Result<Cluster, InputError> {
+    fn cluster(&self, scenario: Scenario) -> Result<ProbedCluster, InputError> {
         let Some(plan) = self.plan else {
-            return Ok(Cluster { scenario, state: ClusterState::default(), outset: None });
+            return Ok(ProbedCluster { scenario, state: ClusterState::default(), initial_state: None });
         };
-        let outset = plan.outset_of(scenario)?;
-        let scenario = Scenario { until: Some(Time::ZERO + NOW), ..outset.scenario.clone() };
-        Ok(Cluster { scenario, state: outset.state.clone(), outset: Some(outset) })
+        let initial_state = plan.outset_of(scenario)?;
+        let scenario = Scenario { until: Some(Time::ZERO + NOW), ..initial_state.scenario.clone() };
+        Ok(ProbedCluster { scenario, state: initial_state.state.clone(), initial_state: Some(initial_state) })
     }
 
     /// The time that is held against a deadline. How long pods take to start is not known for the future.
@@ -160,9 +160,9 @@ impl<'a> Question<'a> {
     }
 
     /// The least edits for each deadline, from the first round that meets it.
-    fn search(&self, base: &Cluster, rounds: &Rounds, deadlines: &[Time]) -> Vec<Vec<Edit>> {
+    fn search(&self, base: &ProbedCluster, rounds: &Rounds, deadlines: &[Time]) -> Vec<Vec<Edit>> {
         let mut tried: Vec<(Vec<Edit>, Time)> = vec![(Vec::new(), Time::NEVER)];
-        let mut with_nodes: (Vec<Edit>, Option<Cluster>) = (Vec::new(), None);
+        let mut with_nodes: (Vec<Edit>, Option<ProbedCluster>) = (Vec::new(), None);
         let mut reached = |edits: &[Edit]| {
             if let Some(&(_, time)) = tried.iter().find(|(each, _)| each == edits) {
                 return time;
@@ -192,7 +192,7 @@ impl<'a> Question<'a> {
     }
 
     /// `None` if the run halts.
-    fn probe(&self, cluster: &Cluster, edits: &[Edit], deadline: Time) -> Option<Time> {
+    fn probe(&self, cluster: &ProbedCluster, edits: &[Edit], deadline: Time) -> Option<Time> {
         let mut scenario = cluster.scenario.clone();
         for edit in edits {
             edit.apply(&mut scenario, self.job);
@@ -206,7 +206,7 @@ impl<'a> Question<'a> {
     }
 
     /// The user's files with the edits as flags. `None` if they are refused, as more nodes than the limit are.
-    fn with_flags(&self, edits: &[Edit]) -> Option<(Vec<Override>, Cluster)> {
+    fn with_flags(&self, edits: &[Edit]) -> Option<(Vec<Override>, ProbedCluster)> {
         // A lone pod set may be written with or without `podSets`, and the flag for the other spelling is refused.
         let has_several = self.scenario.shape_of(self.job).pod_sets.len() > 1;
         [true, false].into_iter().filter(|&has_pod_sets| has_pod_sets || !has_several).find_map(|has_pod_sets| {
@@ -218,14 +218,18 @@ impl<'a> Question<'a> {
     }
 
     /// The whole run or a few futures, and the start that a probe would see.
-    fn outcomes(&self, cluster: &Cluster, roster: &Roster) -> Result<(Vec<Outcome>, Start), InputError> {
+    fn outcomes(
+        &self,
+        cluster: &ProbedCluster,
+        roster: &WorkloadGroups,
+    ) -> Result<(Vec<ProbeOutcome>, Start), InputError> {
         let halted = |halt: Halt| InputError::new(words::halt(&halt, &cluster.scenario.names));
-        let Some((plan, outset)) = self.plan.zip(cluster.outset.as_ref()) else {
+        let Some((plan, initial_state)) = self.plan.zip(cluster.initial_state.as_ref()) else {
             let (outcome, start) = effects::of_run(&cluster.scenario, self.job, roster).map_err(halted)?;
             return Ok((vec![outcome], start));
         };
         let futures = (WORKLOADS_IN_FUTURES / self.scenario.workloads.len()).clamp(4, 20);
-        let future = |index| effects::of_future(outset, plan.seed(index), self.job, roster);
+        let future = |index| effects::of_future(initial_state, plan.seed(index), self.job, roster);
         let futures: Vec<_> = (0..futures).into_par_iter().map(future).collect();
         let start = effects::of_state(&cluster.scenario, &cluster.state, self.job).map_err(halted)?;
         Ok((futures.into_iter().collect::<Result<_, _>>()?, start))

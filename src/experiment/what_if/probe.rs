@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::analysis::explain::{Cause, Explainer};
 use crate::analysis::tracker::Tracker;
-use crate::model::{ClusterState, Ending, Event, EventKind, Halt, JobId, Note, Scenario, Sink, Span, Time};
+use crate::model::{ClusterState, Duration, Ending, Event, EventKind, Halt, JobId, Note, Scenario, Sink, Time};
 use crate::sim;
 
 /// What a run shows of one job's start, and of preemptions.
@@ -20,7 +20,7 @@ pub struct Start {
 }
 
 /// How the job waits with nothing changed.
-pub struct Wait {
+pub struct BaselineWait {
     pub submit: Time,
     pub causes: Vec<Cause>,
     /// When it could be reactivated.
@@ -86,16 +86,16 @@ pub fn start(scenario: &Scenario, state: &ClusterState, job: JobId, sink: impl S
 }
 
 /// The same run, with the causes of the job's wait.
-pub fn wait(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<(Start, Wait), Halt> {
+pub fn wait(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<(Start, BaselineWait), Halt> {
     let (mut tracker, mut explainer) = (Tracker::new(scenario), Explainer::new(scenario, job));
-    let (start, ending) = start(scenario, state, job, tracker.telling(&mut explainer))?;
+    let (start, ending) = start(scenario, state, job, tracker.with_observer(&mut explainer))?;
     let own = state.workloads.iter().find(|(id, _)| *id == job).map(|(_, own)| own);
     let is_inactive = own.is_some_and(|own| own.inactive);
     let life = explainer.finish(&tracker, &ending);
-    let wait = Wait {
+    let wait = BaselineWait {
         submit: tracker.submit(job),
         causes: life.parts.iter().map(|part| part.cause).chain(life.unfinished).collect(),
-        deactivated: if is_inactive { Some(Time::ZERO) } else { start.deactivated.map(|time| time + Span::SECOND) },
+        deactivated: if is_inactive { Some(Time::ZERO) } else { start.deactivated.map(|time| time + Duration::SECOND) },
         is_now: own.is_some(),
         holds_quota: own.is_some_and(|own| own.holding.is_some()),
         has_reclaimed: own.is_some_and(|own| own.reclaimed.iter().any(|&pods| pods > 0)),

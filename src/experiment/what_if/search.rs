@@ -9,20 +9,20 @@ const SCANNED: u64 = 8;
 
 /// A setting and the values that it may take. Step 0 leaves it as it is, and each further step is a larger change.
 #[derive(Clone)]
-pub struct Setting {
+pub struct SearchedSetting {
     /// The step that is tried first.
     first: u64,
     last: u64,
     edit: Arc<dyn Fn(u64) -> Edit + Send + Sync>,
 }
 
-impl Setting {
-    pub fn new(first: u64, last: u64, edit: impl Fn(u64) -> Edit + Send + Sync + 'static) -> Setting {
-        Setting { first: first.max(1), last, edit: Arc::new(edit) }
+impl SearchedSetting {
+    pub fn new(first: u64, last: u64, edit: impl Fn(u64) -> Edit + Send + Sync + 'static) -> SearchedSetting {
+        SearchedSetting { first: first.max(1), last, edit: Arc::new(edit) }
     }
 
-    pub fn among(edits: Vec<Edit>) -> Setting {
-        Setting::new(1, edits.len() as u64, move |step| edits[step as usize - 1].clone())
+    pub fn among(edits: Vec<Edit>) -> SearchedSetting {
+        SearchedSetting::new(1, edits.len() as u64, move |step| edits[step as usize - 1].clone())
     }
 
     pub fn has_values(&self) -> bool {
@@ -32,7 +32,7 @@ impl Setting {
 
 /// Edits that work, and that stop working if any one setting goes one step back. More of a setting does not always
 /// help, so that is checked and never inferred.
-pub fn least(settings: &[Setting], mut works: impl FnMut(&[Edit]) -> bool) -> Option<Vec<Edit>> {
+pub fn least(settings: &[SearchedSetting], mut works: impl FnMut(&[Edit]) -> bool) -> Option<Vec<Edit>> {
     let edits = |steps: &[u64]| -> Vec<Edit> {
         settings.iter().zip(steps).filter(|(_, step)| **step > 0).map(|(setting, &step)| (setting.edit)(step)).collect()
     };
@@ -95,7 +95,8 @@ mod tests {
 
     #[test]
     fn one_step_back_never_works_however_the_outcome_jumps() {
-        let settings = [0, 1].map(|set| Setting::new(3, 200, move |step| Edit::Pods { set, pods: step as u32 }));
+        let settings =
+            [0, 1].map(|set| SearchedSetting::new(3, 200, move |step| Edit::Pods { set, pods: step as u32 }));
         let steps = |edits: &[Edit]| {
             let mut steps = [0; 2];
             for edit in edits {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use crate::input::difference::{self, Difference, Subject};
 use crate::input::document::Node;
-use crate::input::manifest::jobs::Job;
+use crate::input::manifest::jobs::JobManifest;
 use crate::input::manifest::{Identity, Kind, Manifests};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// Stands for a value that may be a password. The list of changes is posted where others can read it.
 const HIDDEN: &str = "(hidden)";
@@ -69,7 +69,11 @@ fn unread(document: &Node, with_nodes: bool) -> Option<(Subject, Node)> {
         "Configuration" | "Kueue" => None,
         "Node" if !with_nodes => None,
         "LimitRange" | "RuntimeClass" => Some((Subject::Object { kind: kind.into(), name }, fields)),
-        _ if Job::of(document).is_some_and(|job| job.label(crate::input::manifest::jobs::job::QUEUE).is_some()) => None,
+        _ if JobManifest::of(document)
+            .is_some_and(|job| job.label(crate::input::manifest::jobs::job::QUEUE).is_some()) =>
+        {
+            None
+        }
         _ => Some((Subject::NotModelled { kind: kind.into(), name }, fields)),
     }
 }

@@ -32,10 +32,10 @@ pub enum Value {
         plain: bool,
     },
     List(Arc<Vec<Node>>),
-    Map(Arc<Vec<Entry>>),
+    Map(Arc<Vec<MapEntry>>),
 }
 
-pub type Entry = (Arc<str>, Node);
+pub type MapEntry = (Arc<str>, Node);
 
 /// Every document of a file that is not empty.
 pub fn load(path: &Path) -> Result<Vec<Node>, InputError> {
@@ -64,7 +64,7 @@ impl Node {
         Node { place: place.clone(), value: Value::List(Arc::new(items)) }
     }
 
-    pub fn map(entries: Vec<Entry>, place: &Place) -> Node {
+    pub fn map(entries: Vec<MapEntry>, place: &Place) -> Node {
         Node { place: place.clone(), value: Value::Map(Arc::new(entries)) }
     }
 
@@ -134,7 +134,7 @@ impl Node {
     }
 
     /// Empty for anything but a map.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[MapEntry] {
         match &self.value {
             Value::Map(entries) => entries,
             _ => &[],

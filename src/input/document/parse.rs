@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{self as yaml, Event, Parser, ScalarStyle, ScanError, StrInput};
 
-use super::{Entry, Node, Value};
+use super::{MapEntry, Node, Value};
 use crate::input::{InputError, Place, limits, quoted, text};
 
 /// Every document that is not empty. The text starts on the line after `origin`'s.
@@ -171,7 +171,7 @@ impl<'a> Builder<'a> {
         Ok(node.value.clone())
     }
 
-    fn entries(&mut self, depth: u64) -> Result<Vec<Entry>, InputError> {
+    fn entries(&mut self, depth: u64) -> Result<Vec<MapEntry>, InputError> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
         while let Some(key) = self.node(depth)? {
             let value = self.node(depth)?.map_or(Value::Null, |node| node.value);

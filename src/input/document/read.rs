@@ -12,7 +12,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, IntoDeseriali
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
-use super::{Entry, Node, Value, literal, unrendered};
+use super::{MapEntry, Node, Value, literal, unrendered};
 use crate::input::{InputError, Place, plainly, quoted, suggest};
 
 /// The struct name by which [`At`] asks for a place.
@@ -34,7 +34,8 @@ impl Node {
 
     pub fn read_noting<T: DeserializeOwned>(&self) -> Result<(T, Vec<UnknownKey>), InputError> {
         let unknown = RefCell::default();
-        let value = T::deserialize(Reader { node: self, unknown: &unknown }).map_err(|error| error.at(&self.place))?;
+        let value =
+            T::deserialize(NodeReader { node: self, unknown: &unknown }).map_err(|error| error.at(&self.place))?;
         Ok((value, unknown.into_inner()))
     }
 }
@@ -43,7 +44,7 @@ impl Node {
 pub fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
     let place = Place::named("");
     let (probe, unknown) = (Node::map(vec![("".into(), Node::null(&place))], &place), RefCell::default());
-    _ = T::deserialize(Reader { node: &probe, unknown: &unknown });
+    _ = T::deserialize(NodeReader { node: &probe, unknown: &unknown });
     unknown.into_inner().first().map_or(&[], |key: &UnknownKey| key.known)
 }
 
@@ -82,7 +83,7 @@ impl de::Error for InputError {
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'a> {
+struct NodeReader<'a> {
     node: &'a Node,
     unknown: &'a RefCell<Vec<UnknownKey>>,
 }
@@ -92,9 +93,9 @@ fn has_variable(text: &str) -> bool {
     text.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || "_{(".contains(c)))
 }
 
-impl<'a> Reader<'a> {
+impl<'a> NodeReader<'a> {
     fn child<'de, S: DeserializeSeed<'de>>(self, key: &str, node: &'a Node, seed: S) -> Result<S::Value, InputError> {
-        seed.deserialize(Reader { node, ..self }).map_err(|error| match error.place {
+        seed.deserialize(NodeReader { node, ..self }).map_err(|error| match error.place {
             Some(_) => error,
             None if node.text().is_some_and(|text| text.contains("{{") || has_variable(text)) => {
                 unrendered().at(&node.place)
@@ -126,7 +127,7 @@ impl<'a> Reader<'a> {
         if !self.node.is_map() {
             return Err(self.mismatch("a map of keys and values"));
         }
-        visitor.visit_map(Entries { reader: self, rest: self.node.entries(), known })
+        visitor.visit_map(MapReader { reader: self, rest: self.node.entries(), known })
     }
 }
 
@@ -138,7 +139,7 @@ macro_rules! integers {
     )+};
 }
 
-impl<'de> Deserializer<'de> for Reader<'_> {
+impl<'de> Deserializer<'de> for NodeReader<'_> {
     type Error = InputError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
@@ -190,15 +191,16 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
         let place = &self.node.place;
         let (file, line) = (Node::string(&place.file, place), Node::from_json(&place.line.into(), place));
-        visitor
-            .visit_seq(SeqDeserializer::new([&file, &line, self.node].into_iter().map(|node| Reader { node, ..self })))
+        visitor.visit_seq(SeqDeserializer::new(
+            [&file, &line, self.node].into_iter().map(|node| NodeReader { node, ..self }),
+        ))
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
         if !self.node.is_list() {
             return Err(self.mismatch("a list").fix("put the items in [brackets], or start each with a dash"));
         }
-        visitor.visit_seq(Items { reader: self, rest: self.node.items().iter() })
+        visitor.visit_seq(ListReader { reader: self, rest: self.node.items().iter() })
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, InputError> {
@@ -230,7 +232,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         match (self.node.text(), self.node.entries()) {
             (Some(word), _) => visitor.visit_enum(StrDeserializer::new(word)),
             (None, [(key, node)]) => {
-                let entry = MapDeserializer::new(std::iter::once((&**key, Reader { node, ..self })));
+                let entry = MapDeserializer::new(std::iter::once((&**key, NodeReader { node, ..self })));
                 de::value::MapAccessDeserializer::new(entry).deserialize_enum(name, variants, visitor)
             }
             _ => Err(self.mismatch(&format!("one of {}", variants.join(", ")))),
@@ -244,7 +246,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     serde::forward_to_deserialize_any! { i8 i16 u8 u16 f32 char bytes byte_buf unit unit_struct tuple_struct identifier }
 }
 
-impl IntoDeserializer<'_, InputError> for Reader<'_> {
+impl IntoDeserializer<'_, InputError> for NodeReader<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -252,12 +254,12 @@ impl IntoDeserializer<'_, InputError> for Reader<'_> {
     }
 }
 
-struct Items<'a> {
-    reader: Reader<'a>,
+struct ListReader<'a> {
+    reader: NodeReader<'a>,
     rest: std::slice::Iter<'a, Node>,
 }
 
-impl<'de> de::SeqAccess<'de> for Items<'_> {
+impl<'de> de::SeqAccess<'de> for ListReader<'_> {
     type Error = InputError;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, InputError> {
@@ -265,19 +267,19 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
     }
 }
 
-struct Entries<'a> {
-    reader: Reader<'a>,
-    rest: &'a [Entry],
+struct MapReader<'a> {
+    reader: NodeReader<'a>,
+    rest: &'a [MapEntry],
     /// A struct's fields; empty for a map of any keys.
     known: &'static [&'static str],
 }
 
-impl<'de> de::MapAccess<'de> for Entries<'_> {
+impl<'de> de::MapAccess<'de> for MapReader<'_> {
     type Error = InputError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, InputError> {
         // A field that is null is one that is left out.
-        let is_left_out = |(key, value): &&Entry| value.is_null() && self.known.contains(&&**key);
+        let is_left_out = |(key, value): &&MapEntry| value.is_null() && self.known.contains(&&**key);
         self.rest = &self.rest[self.rest.iter().take_while(is_left_out).count()..];
         let Some((key, value)) = self.rest.first() else { return Ok(None) };
         if !self.known.is_empty() && !self.known.contains(&&**key) {

@@ -8,6 +8,6 @@ mod state;
 pub mod timeline;
 mod usage;
 
-pub use observe::{Observed, Seen, observe};
-pub use past::{Past, Work};
+pub use observe::{Observed, ObservedWorkload, observe};
+pub use past::{Past, PastWork};
 pub use usage::QueueUsage;

@@ -2,19 +2,19 @@
 
 use serde_json::{Map, Value, json};
 
-use super::observe::Seen;
+use super::observe::ObservedWorkload;
 use super::past::Past;
 use crate::input::quantity::Quantity;
 use crate::input::trace::dump::{PodNodes, Version};
 use crate::model::{
-    Amount, CheckState, Holding, JobId, PodSet, PodSetAdmission, PodsCondition, ResourceId, Scenario, Span, Time,
-    Worded, WorkloadState,
+    Amount, AsStr, CheckState, Duration, Holding, JobId, PodSet, PodSetAdmission, PodsCondition, ResourceId, Scenario,
+    Time, WorkloadState,
 };
 use crate::text::words;
 
 /// A Workload's `status`. `now` is the date of the state.
 fn status_of(scenario: &Scenario, id: JobId, state: &WorkloadState, now: Time) -> Value {
-    let date = |time: Time| words::date(now + Span(time.0));
+    let date = |time: Time| words::date(now + Duration(time.0));
     let mut conditions = Vec::new();
     let mut add = |kind: &str, holds: bool, reason: &str, time: Time| {
         let status = if holds { "True" } else { "False" };
@@ -35,7 +35,7 @@ fn status_of(scenario: &Scenario, id: JobId, state: &WorkloadState, now: Time) -
         eviction.is_preemption().then(|| add("Preempted", true, why, time));
     }
     let evicted = state.evicted.map_or(state.created, |(_, time)| time);
-    state.held_back.inspect(|reason| add("Requeued", false, reason.word(), evicted));
+    state.requeued_false_reason.inspect(|reason| add("Requeued", false, reason.word(), evicted));
     state.deactivation_target.inspect(|cause| add("DeactivationTarget", true, cause.word(), Time::ZERO));
     let checks = scenario.names.checks.iter().filter_map(|(id, name)| {
         let held = holding.and_then(|holding| holding.checks.iter().find(|&&(check, _)| check == id));
@@ -101,9 +101,15 @@ fn admission(scenario: &Scenario, id: JobId, holding: &Holding) -> Value {
     })
 }
 
-impl Seen {
+impl ObservedWorkload {
     /// `state` is `None` for one that is over.
-    pub fn of_run(scenario: &Scenario, id: JobId, past: Past, state: Option<&WorkloadState>, now: Time) -> Seen {
+    pub fn of_run(
+        scenario: &Scenario,
+        id: JobId,
+        past: Past,
+        state: Option<&WorkloadState>,
+        now: Time,
+    ) -> ObservedWorkload {
         let version = state.map(|state| Version {
             inactive: state.inactive,
             status: serde_json::from_value(status_of(scenario, id, state, now)).expect("a status reads back"),
@@ -118,6 +124,6 @@ impl Seen {
             }
             hosts
         });
-        Seen { name: scenario.names.workloads[id].to_owned(), past, version, nodes, shows_readiness: true }
+        ObservedWorkload { name: scenario.names.workloads[id].to_owned(), past, version, nodes, shows_readiness: true }
     }
 }

@@ -6,25 +6,25 @@ use super::past::Past;
 use super::rewind;
 use super::usage::QueueUsage;
 use crate::input::manifest::DEFAULT_NAMESPACE;
-use crate::input::trace::dump::{ClassValues, Coverage, Life, PodNodes, Version, merge};
+use crate::input::trace::dump::{ClassValues, Coverage, PodNodes, Version, WorkloadVersions, merge};
 use crate::input::trace::{Texts, instant};
-use crate::input::{Calendar, InputError, JobName, Place, Row, Trace};
-use crate::model::{Span, Time};
+use crate::input::{Calendar, InputError, JobName, Place, Trace, TraceRow};
+use crate::model::{Duration, Time};
 use crate::text::words::date;
 
 /// So soon after an admission, the PodsReady condition may be still to come.
-const MOMENT: Span = Span::SECOND.times(5);
+const MOMENT: Duration = Duration::SECOND.times(5);
 
 pub struct Observed {
     /// On the clock of the statuses.
     pub now: Time,
-    pub workloads: Vec<Seen>,
+    pub workloads: Vec<ObservedWorkload>,
     pub usage: Vec<QueueUsage>,
     pub coverage: Coverage,
     pub is_kueue_down: bool,
 }
 
-pub struct Seen {
+pub struct ObservedWorkload {
     /// As the scenario shows it.
     pub name: String,
     pub past: Past,
@@ -56,7 +56,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
     let mut trace = Trace::new(file.clone());
     trace.warnings = [texts.warnings.clone(), merged.warnings].concat();
     trace.calendar = Some(Calendar { zero: now, last: now, load: 1.0 });
-    if now > last + Span::HOUR {
+    if now > last + Duration::HOUR {
         let message =
             format!("the history ends at {}; nothing is taken to have happened from then to --now", date(last));
         trace.warnings.push(file.warning(message).fix("take a new snapshot"));
@@ -89,7 +89,7 @@ fn shows_readiness(version: &Version, now: Time) -> bool {
     version.time <= now && version.status.condition("PodsReady").is_some()
 }
 
-fn see(life: &Life, now: Time, any_shows_readiness: bool, blurred: &mut usize) -> Seen {
+fn see(life: &WorkloadVersions, now: Time, any_shows_readiness: bool, blurred: &mut usize) -> ObservedWorkload {
     let (before, after) =
         life.versions.split_at(life.versions.iter().rposition(|each| each.time <= now).map_or(0, |last| last + 1));
     let between = after.first().and_then(|after| rewind::between(before.last(), after, now));
@@ -102,7 +102,7 @@ fn see(life: &Life, now: Time, any_shows_readiness: bool, blurred: &mut usize) -
     let created = Time::ZERO + (life.history.created.unwrap_or(now) - now);
     let past = Past { created, ..Past::of(&versions, life.gone, shows_readiness, now) };
     let nodes = life.nodes.as_ref().filter(|(found, _)| admitted.is_some_and(|admitted| admitted <= *found));
-    Seen {
+    ObservedWorkload {
         name: String::new(),
         version: versions.last().filter(|_| past.ended.is_none()).map(|&last| last.clone()),
         nodes: nodes.map(|(_, nodes)| nodes.clone()),
@@ -112,7 +112,7 @@ fn see(life: &Life, now: Time, any_shows_readiness: bool, blurred: &mut usize) -
 }
 
 /// One that is over is there only as a pattern for others, and leaves its name free.
-fn add_row(trace: &mut Trace, life: &Life, seen: &mut Seen) -> Result<(), InputError> {
+fn add_row(trace: &mut Trace, life: &WorkloadVersions, seen: &mut ObservedWorkload) -> Result<(), InputError> {
     let history = &life.history;
     let is_over = seen.version.is_none();
     let name = if is_over { format!("{} (over)", history.name) } else { history.name.to_string() };
@@ -121,12 +121,12 @@ fn add_row(trace: &mut Trace, life: &Life, seen: &mut Seen) -> Result<(), InputE
     for job in history.owners.iter().filter(|_| life.gone.is_none()) {
         trace.owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid);
     }
-    let row = Row {
+    let row = TraceRow {
         line: life.line_in(&trace.file),
         template: trace.intern(history.fields.clone()),
         submit: Time::ZERO,
         // A forecast draws the real one. `never` would mark a service once `--set` has moved the rows to `workloads`.
-        runtime: Some(if history.serves() { Span::NEVER } else { Span::HOUR }),
+        runtime: Some(if history.serves() { Duration::NEVER } else { Duration::HOUR }),
         observed_start: None,
     };
     trace.push(&name, Some(history.uid.as_str()).filter(|uid| !uid.is_empty() && !is_over), row)

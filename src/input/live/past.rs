@@ -1,19 +1,19 @@
 //! What one workload has been through. Times count from now, and so are negative.
 
-use crate::input::trace::dump::{Status, Version};
-use crate::model::{Span, Time};
+use crate::input::trace::dump::{Version, WorkloadStatus};
+use crate::model::{Duration, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Past {
     pub created: Time,
     /// From each admission to its pods being ready.
-    pub startups: Vec<Span>,
+    pub startups: Vec<Duration>,
     /// Admissions whose pods were not ready in time.
     pub failed_starts: u32,
     /// From a reservation to each check being ready.
-    pub checks: Vec<(String, Span)>,
+    pub checks: Vec<(String, Duration)>,
     /// The runs that an eviction ended.
-    pub cut_short: Vec<Span>,
+    pub cut_short: Vec<Duration>,
     /// When the run began that is under way, or that was its last.
     pub started: Option<Time>,
     /// When it finished or was deleted.
@@ -22,16 +22,16 @@ pub struct Past {
 
 /// What a workload's runs show of the work that it has.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Work {
+pub struct PastWork {
     /// What it does not have to do again.
-    pub done: Span,
+    pub done: Duration,
     /// The furthest that it has come.
-    pub at_least: Span,
+    pub at_least: Duration,
     /// Whether that was all.
     pub is_whole: bool,
 }
 
-struct Attempt {
+struct PastAttempt {
     admitted: Time,
     ready: Option<Time>,
     evicted: Option<Time>,
@@ -39,26 +39,30 @@ struct Attempt {
 
 impl Past {
     /// With progress kept at multiples of `checkpoint`.
-    pub fn work(&self, checkpoint: Span) -> Work {
-        let (mut done, mut at_least) = (Span::ZERO, Span::ZERO);
+    pub fn work(&self, checkpoint: Duration) -> PastWork {
+        let (mut done, mut at_least) = (Duration::ZERO, Duration::ZERO);
         for &run in &self.cut_short {
             at_least = at_least.max(done + run);
-            done += run - Span(run.0.checked_rem(checkpoint.0).unwrap_or(0));
+            done += run - Duration(run.0.checked_rem(checkpoint.0).unwrap_or(0));
         }
-        let last = self.started.map(|started| (self.ended.unwrap_or(Time::ZERO) - started).max(Span::ZERO));
+        let last = self.started.map(|started| (self.ended.unwrap_or(Time::ZERO) - started).max(Duration::ZERO));
         done += last.unwrap_or_default();
         let is_whole = last.is_some() && self.ended.is_some();
-        Work { done, at_least: if is_whole { done } else { at_least.max(done) }, is_whole }
+        PastWork { done, at_least: if is_whole { done } else { at_least.max(done) }, is_whole }
     }
 
     /// Without `shows_readiness`, a run counts from its admission.
     pub(super) fn of(versions: &[&Version], gone: Option<Time>, shows_readiness: bool, now: Time) -> Past {
-        let (mut past, mut attempts) = (Past::default(), Vec::<Attempt>::new());
+        let (mut past, mut attempts) = (Past::default(), Vec::<PastAttempt>::new());
         let mut checked = Vec::new();
         for Version { status, .. } in versions {
             if let Some((admitted, _)) = status.since("Admitted") {
                 if attempts.last().is_none_or(|last| last.admitted != admitted) {
-                    attempts.push(Attempt { admitted, ready: (!shows_readiness).then_some(admitted), evicted: None });
+                    attempts.push(PastAttempt {
+                        admitted,
+                        ready: (!shows_readiness).then_some(admitted),
+                        evicted: None,
+                    });
                 }
                 let attempt = attempts.last_mut().filter(|attempt| attempt.ready.is_none());
                 attempt.into_iter().for_each(|attempt| past.note_readiness(attempt, status));
@@ -72,11 +76,11 @@ impl Past {
         checked.dedup();
         past.checks = checked.into_iter().map(|(name, since, ready)| (name.to_owned(), ready - since)).collect();
         past.cut_short =
-            attempts.iter().filter_map(|each| Some((each.evicted? - each.ready?).max(Span::ZERO))).collect();
+            attempts.iter().filter_map(|each| Some((each.evicted? - each.ready?).max(Duration::ZERO))).collect();
         let Some(Version { status, .. }) = versions.last() else { return past };
         past.add_unseen(&attempts, status);
         let finished = status.since("Finished").map(|(time, _)| time);
-        let is_its_last = |attempt: &&Attempt| {
+        let is_its_last = |attempt: &&PastAttempt| {
             attempt.evicted.is_none() && (finished.is_some() || status.since("Admitted").is_some())
         };
         // Pods can finish before anyone has seen them ready.
@@ -86,7 +90,7 @@ impl Past {
         Past { started: started.map(from_now), ended: finished.or(gone).map(from_now), ..past }
     }
 
-    fn note_readiness(&mut self, attempt: &mut Attempt, status: &Status) {
+    fn note_readiness(&mut self, attempt: &mut PastAttempt, status: &WorkloadStatus) {
         if status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover")) {
             attempt.ready = Some(attempt.admitted);
         } else if let Some((ready, _)) = status.since("PodsReady") {
@@ -96,7 +100,7 @@ impl Past {
     }
 
     /// Of the admissions that no version shows, the status has only the number and the sum of their lengths.
-    fn add_unseen(&mut self, attempts: &[Attempt], status: &Status) {
+    fn add_unseen(&mut self, attempts: &[PastAttempt], status: &WorkloadStatus) {
         let ended = || attempts.iter().filter_map(|attempt| Some((attempt, attempt.evicted? - attempt.admitted)));
         let (failed, others) = status.evictions_after_admission();
         self.failed_starts = failed;
@@ -106,14 +110,14 @@ impl Past {
         let length =
             ended().fold(status.executed(), |rest, (_, lasted)| rest - lasted).scaled(1.0 / f64::from(unseen.max(1)));
         let run = length - self.startups.last().copied().unwrap_or_default();
-        if run > Span::ZERO {
+        if run > Duration::ZERO {
             self.cut_short.splice(..0, std::iter::repeat_n(run, runs.min(1000) as usize));
         }
     }
 }
 
 /// Each with the time of the reservation, and its own.
-fn ready_checks(status: &Status) -> impl Iterator<Item = (&str, Time, Time)> {
+fn ready_checks(status: &WorkloadStatus) -> impl Iterator<Item = (&str, Time, Time)> {
     status.admission_checks.iter().filter(|check| check.state == "Ready").filter_map(|check| {
         let (since, ready) = (status.since("QuotaReserved")?.0, check.last_transition_time?.0);
         (ready >= since).then_some((check.name.as_str(), since, ready))
@@ -126,10 +130,10 @@ mod tests {
 
     #[test]
     fn only_what_a_checkpoint_kept_of_an_earlier_run_is_done() {
-        let minutes = |count| Span::MINUTE.times(count);
+        let minutes = |count| Duration::MINUTE.times(count);
         let past = Past { cut_short: vec![minutes(50)], started: Some(Time(-minutes(5).0)), ..Past::default() };
-        let work = |done, at_least| Work { done: minutes(done), at_least: minutes(at_least), is_whole: false };
-        assert_eq!(past.work(Span::NEVER), work(5, 50));
+        let work = |done, at_least| PastWork { done: minutes(done), at_least: minutes(at_least), is_whole: false };
+        assert_eq!(past.work(Duration::NEVER), work(5, 50));
         assert_eq!(past.work(minutes(20)), work(45, 50));
     }
 }

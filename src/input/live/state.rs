@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::observe::{Observed, Seen};
-use crate::input::trace::dump::{Assignment, CheckStatus, Condition, Status, Version};
+use super::observe::{Observed, ObservedWorkload};
+use crate::input::trace::dump::{CheckStatus, Condition, PodSetAssignment, Version, WorkloadStatus};
 use crate::input::{InputError, quoted};
 use crate::model::{
-    Admission, Amount, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
-    Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission, PodsByLeaf,
-    PodsCondition, ResourceId, Scenario, Span, Symbol, Table, Time, TopologyAssignment, TopologyId, Worded,
+    Admission, Amount, AsStr, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
+    Duration, Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission,
+    PodsByLeaf, PodsCondition, ResourceId, Scenario, Symbol, Table, Time, TopologyAssignment, TopologyId,
     WorkloadState,
 };
 
-struct Binder<'a> {
+struct StateBuilder<'a> {
     scenario: &'a Scenario,
     now: Time,
     /// Those that have an object.
@@ -36,22 +36,22 @@ impl Observed {
     pub fn state<'a>(
         &self,
         scenario: &Scenario,
-        unfinished: impl Iterator<Item = (JobId, &'a Seen)>,
+        unfinished: impl Iterator<Item = (JobId, &'a ObservedWorkload)>,
     ) -> Result<ClusterState, InputError> {
-        let binder = Binder::new(scenario, self.now);
-        let state = |(id, seen): (_, &Seen)| {
+        let binder = StateBuilder::new(scenario, self.now);
+        let state = |(id, seen): (_, &ObservedWorkload)| {
             let state = seen.version.as_ref().map(|version| binder.workload(id, seen, version))?;
             Some(state.map(|state| (id, state)).map_err(|error| error.about(&quoted(&seen.name))))
         };
         Ok(ClusterState {
             workloads: unfinished.filter_map(state).collect::<Result<_, _>>()?,
             usage: self.usage.iter().filter_map(|usage| usage.in_scenario(scenario, self.now)).collect(),
-            ran_before: Span::ZERO,
+            ran_before: Duration::ZERO,
         })
     }
 }
 
-impl<'a> Binder<'a> {
+impl<'a> StateBuilder<'a> {
     fn new(scenario: &'a Scenario, now: Time) -> Self {
         let names = &scenario.names;
         let cluster_queues = scenario.objects.iter().filter_map(|object| match object {
@@ -68,7 +68,7 @@ impl<'a> Binder<'a> {
         });
         let flavors = scenario.topology_flavors();
         let topologies = flavors.iter().filter_map(|(id, flavor)| Some((id, flavor.as_ref()?.topology?)));
-        Binder {
+        StateBuilder {
             topologies: topologies.filter(|&(_, id)| whole().any(|(each, _)| each == id)).collect(),
             leaves: leaves.collect(),
             scenario,
@@ -85,7 +85,7 @@ impl<'a> Binder<'a> {
         Time::ZERO + (date - self.now)
     }
 
-    fn workload(&self, id: JobId, seen: &Seen, version: &Version) -> Result<WorkloadState, InputError> {
+    fn workload(&self, id: JobId, seen: &ObservedWorkload, version: &Version) -> Result<WorkloadState, InputError> {
         let status = &version.status;
         let reclaimed = self.reclaimed(id, status);
         let holding = self.holding(id, seen, status, &reclaimed)?;
@@ -93,7 +93,8 @@ impl<'a> Binder<'a> {
         let evicted = status.since("Evicted").map(|(time, _)| {
             (Eviction::from_word(&status.eviction()).unwrap_or(Eviction::InClusterQueue), self.time(time))
         });
-        let held_back = status.condition("Requeued").filter(|requeued| !requeued.holds() && holding.is_none());
+        let requeued_false_reason =
+            status.condition("Requeued").filter(|requeued| !requeued.holds() && holding.is_none());
         let (failed, others) = status.evictions_after_admission();
         let not_yet_evicted = |is_held: bool| u32::from(is_held && evicted.is_none());
         let is_admitted = holding.as_ref().is_some_and(|holding| holding.admitted.is_some());
@@ -113,7 +114,7 @@ impl<'a> Binder<'a> {
             created: seen.past.created,
             inactive: version.inactive,
             evicted,
-            held_back: held_back.and_then(|requeued| Eviction::from_word(&requeued.reason)),
+            requeued_false_reason: requeued_false_reason.and_then(|requeued| Eviction::from_word(&requeued.reason)),
             deactivation_target: status.since("DeactivationTarget").and_then(|(_, why)| Deactivation::from_word(why)),
             requeue_count: status.requeue_state.count,
             requeue_at: status.requeue_state.requeue_at.map(|stamp| self.time(stamp.0)),
@@ -121,14 +122,14 @@ impl<'a> Binder<'a> {
             executed: status.executed(),
             reservations: status.all_evictions().saturating_add(not_yet_evicted(holding.is_some())),
             starts: failed.saturating_add(others).saturating_add(not_yet_evicted(is_admitted)),
-            work_done: Span::ZERO,
+            work_done: Duration::ZERO,
             holding,
             reclaimed,
         })
     }
 
     /// By pod set. Kueue counts the last pod too, just before the Workload finishes.
-    fn reclaimed(&self, id: JobId, status: &Status) -> Vec<u32> {
+    fn reclaimed(&self, id: JobId, status: &WorkloadStatus) -> Vec<u32> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let count = |set: &PodSet| {
             let mut written = status.reclaimable_pods.iter();
@@ -145,8 +146,8 @@ impl<'a> Binder<'a> {
     fn holding(
         &self,
         id: JobId,
-        seen: &Seen,
-        status: &Status,
+        seen: &ObservedWorkload,
+        status: &WorkloadStatus,
         reclaimed: &[u32],
     ) -> Result<Option<Holding>, InputError> {
         let Some(((since, _), written)) = status.since("QuotaReserved").zip(status.admission.as_deref()) else {
@@ -180,7 +181,11 @@ impl<'a> Binder<'a> {
     }
 
     /// One for each pod set of its shape. A lone pod set has lost its name, and those with no pods are left out.
-    fn assignments<'s>(&self, id: JobId, written: &'s [Assignment]) -> Result<Vec<&'s Assignment>, InputError> {
+    fn assignments<'s>(
+        &self,
+        id: JobId,
+        written: &'s [PodSetAssignment],
+    ) -> Result<Vec<&'s PodSetAssignment>, InputError> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let assignment = |name: &String| match sets.len() {
             1 => written.iter().find(|each| each.count != Some(0)).or(written.first()),
@@ -198,7 +203,7 @@ impl<'a> Binder<'a> {
         &self,
         id: JobId,
         queue: ClusterQueueId,
-        sets: &[&Assignment],
+        sets: &[&PodSetAssignment],
         reclaimed: &[u32],
     ) -> Result<Admission, InputError> {
         let mut admission = Admission { cluster_queue: queue, ..Admission::default() };
@@ -235,7 +240,7 @@ impl<'a> Binder<'a> {
         &self,
         pod_set: Symbol,
         flavors: &[FlavorResource],
-        written: &Assignment,
+        written: &PodSetAssignment,
     ) -> Option<TopologyAssignment> {
         let (flavor, topology) =
             flavors.iter().find_map(|key| Some((key.flavor, *self.topologies.get(&key.flavor)?)))?;
@@ -247,7 +252,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Where a snapshot found its pods or, failing that, the hosts that Kueue assigned.
-    fn nodes(&self, seen: &Seen, sets: &[&Assignment]) -> Option<Vec<(u32, Option<NodeId>)>> {
+    fn nodes(&self, seen: &ObservedWorkload, sets: &[&PodSetAssignment]) -> Option<Vec<(u32, Option<NodeId>)>> {
         if self.scenario.pools.is_empty() && seen.nodes.is_none() {
             return None;
         }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::input::trace::Texts;
-use crate::input::trace::dump::{Admission, Condition, Life, Status, Version, merge};
+use crate::input::trace::dump::{AdmissionStatus, Condition, Version, WorkloadStatus, WorkloadVersions, merge};
 use crate::input::{InputError, Warning};
 use crate::model::Time;
 
 /// A row of a timeline. Its time counts from the first creation.
 #[derive(Default)]
-pub struct Happening {
+pub struct TimelineRow {
     pub time: Time,
     pub workload: String,
     pub event: &'static str,
@@ -19,18 +19,18 @@ pub struct Happening {
 }
 
 /// One Workload's past. The times of its rows are dates.
-pub struct Story {
-    pub rows: Vec<Happening>,
+pub struct PastEvents {
+    pub rows: Vec<TimelineRow>,
     /// How many evictions its status counts that no version shows: a dump has only the last.
     pub hidden_evictions: usize,
 }
 
 /// By name, the past of each Workload that had been created by some date.
 #[derive(Default)]
-pub struct Stories(BTreeMap<String, Story>);
+pub struct PastEventsByName(BTreeMap<String, PastEvents>);
 
-impl Stories {
-    pub fn read(texts: &Texts, now: Time) -> Result<Stories, InputError> {
+impl PastEventsByName {
+    pub fn read(texts: &Texts, now: Time) -> Result<PastEventsByName, InputError> {
         let merged = merge(&texts.files(), Time::NEVER)?;
         let mut stories = BTreeMap::new();
         for (life, mut story) in tell_all(&merged.lives) {
@@ -41,35 +41,35 @@ impl Stories {
                 stories.insert(name(life), story);
             }
         }
-        Ok(Stories(stories))
+        Ok(PastEventsByName(stories))
     }
 
-    pub fn of(&self, name: &str) -> Option<&Story> {
+    pub fn of(&self, name: &str) -> Option<&PastEvents> {
         self.0.get(name)
     }
 
     /// The names of those that have finished or are gone.
     pub fn ended(&self) -> impl Iterator<Item = &str> {
-        let has_ended = |story: &Story| story.rows.iter().any(|row| matches!(row.event, "Finished" | "Deleted"));
+        let has_ended = |story: &PastEvents| story.rows.iter().any(|row| matches!(row.event, "Finished" | "Deleted"));
         self.0.iter().filter(move |(_, story)| has_ended(story)).map(|(name, _)| name.as_str())
     }
 }
 
-fn tell_all<'a, 'l>(lives: &'a [Life<'l>]) -> Vec<(&'a Life<'l>, Story)> {
+fn tell_all<'a, 'l>(lives: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersions<'l>, PastEvents)> {
     let lives = || lives.iter().filter(|life| life.history.has_pods);
     let names: BTreeMap<&str, String> = lives().map(|life| (life.history.uid.as_str(), name(life))).collect();
-    let tell = |life: &'a Life<'l>| {
-        let mut teller = Teller { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
+    let tell = |life: &'a WorkloadVersions<'l>| {
+        let mut teller = TimelineBuilder { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
         teller.tell_life(life, life.history.created?);
         let told = teller.rows.iter().filter(|row| row.event == "Evicted").count();
         let counted = life.versions.iter().map(|each| each.status.all_evictions() as usize).max().unwrap_or(0);
-        Some((life, Story { rows: teller.rows, hidden_evictions: counted.saturating_sub(told) }))
+        Some((life, PastEvents { rows: teller.rows, hidden_evictions: counted.saturating_sub(told) }))
     };
     lives().filter_map(tell).collect()
 }
 
 /// The rows in time order.
-pub fn read(texts: &Texts) -> Result<(Vec<Happening>, Vec<Warning>), InputError> {
+pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Warning>), InputError> {
     let merged = merge(&texts.files(), Time::NEVER)?;
     let stories = tell_all(&merged.lives);
     let zero = stories.iter().filter_map(|(life, _)| life.history.created).min().ok_or_else(|| {
@@ -78,7 +78,8 @@ pub fn read(texts: &Texts) -> Result<(Vec<Happening>, Vec<Warning>), InputError>
     let (mut rows, mut with_gaps) = (Vec::new(), 0);
     for (life, story) in stories {
         with_gaps += usize::from(story.hidden_evictions > 0);
-        let placed = |row: Happening| Happening { time: Time::ZERO + (row.time - zero), workload: name(life), ..row };
+        let placed =
+            |row: TimelineRow| TimelineRow { time: Time::ZERO + (row.time - zero), workload: name(life), ..row };
         rows.extend(story.rows.into_iter().map(placed));
     }
     rows.sort_by_key(|row| row.time);
@@ -91,25 +92,25 @@ pub fn read(texts: &Texts) -> Result<(Vec<Happening>, Vec<Warning>), InputError>
     Ok((rows, warnings))
 }
 
-fn name(life: &Life) -> String {
+fn name(life: &WorkloadVersions) -> String {
     life.prefix() + &life.history.name
 }
 
-struct Teller<'a> {
+struct TimelineBuilder<'a> {
     /// By UID.
     names: &'a BTreeMap<&'a str, String>,
-    rows: Vec<Happening>,
+    rows: Vec<TimelineRow>,
     /// Why Kueue is about to deactivate it.
     cause: Option<String>,
     has_lost_a_pod: bool,
 }
 
-impl Teller<'_> {
+impl TimelineBuilder<'_> {
     fn tell(&mut self, time: Time, event: &'static str, reason: &str) -> &mut BTreeMap<&'static str, String> {
-        &mut self.rows.push_mut(Happening { time, event, reason: reason.to_owned(), ..Happening::default() }).cells
+        &mut self.rows.push_mut(TimelineRow { time, event, reason: reason.to_owned(), ..TimelineRow::default() }).cells
     }
 
-    fn tell_life(&mut self, life: &Life, created: Time) {
+    fn tell_life(&mut self, life: &WorkloadVersions, created: Time) {
         self.tell(created, "Created", "");
         let mut old = &Version::default();
         for new in life.versions.iter().take_while(|version| version.deleted.is_none() || life.versions.len() == 1) {
@@ -184,7 +185,7 @@ impl Teller<'_> {
         }
     }
 
-    fn tell_checks(&mut self, old: &Status, new: &Status) {
+    fn tell_checks(&mut self, old: &WorkloadStatus, new: &WorkloadStatus) {
         for check in new.admission_checks.iter().filter(|check| check.state != "Pending") {
             let is_known =
                 old.admission_checks.iter().any(|each| (&each.name, &each.state) == (&check.name, &check.state));
@@ -194,7 +195,7 @@ impl Teller<'_> {
         }
     }
 
-    fn tell_eviction(&mut self, time: Time, status: &Status) {
+    fn tell_eviction(&mut self, time: Time, status: &WorkloadStatus) {
         let reason = status.eviction();
         let preemptor = status.condition("Evicted").and_then(|evicted| self.names.get(evicted.preemptor.0.as_deref()?));
         let cells = self.tell(time, "Evicted", &reason);
@@ -203,7 +204,7 @@ impl Teller<'_> {
     }
 }
 
-fn reservation(admission: &Admission) -> [(&'static str, String); 3] {
+fn reservation(admission: &AdmissionStatus) -> [(&'static str, String); 3] {
     let sets = &admission.pod_set_assignments;
     let flavors: BTreeSet<_> = sets.iter().flat_map(|set| &set.flavors).collect();
     let flavors: Vec<_> = flavors.into_iter().map(|(resource, flavor)| format!("{resource}={flavor}")).collect();
@@ -211,7 +212,7 @@ fn reservation(admission: &Admission) -> [(&'static str, String); 3] {
     [("cluster_queue", admission.cluster_queue.clone()), ("flavors", flavors.join(" ")), ("pods", pods.to_string())]
 }
 
-fn domains(status: &Status) -> String {
+fn domains(status: &WorkloadStatus) -> String {
     let sets = status.admission.as_ref().map_or(&[][..], |admission| &admission.pod_set_assignments);
     let mut domains = Vec::new();
     for set in sets {
@@ -223,6 +224,6 @@ fn domains(status: &Status) -> String {
     domains.join(" ")
 }
 
-fn reclaimed(status: &Status) -> u64 {
+fn reclaimed(status: &WorkloadStatus) -> u64 {
     status.reclaimable_pods.iter().map(|set| u64::from(set.count)).sum()
 }

@@ -6,9 +6,9 @@ use crate::input::InputError;
 use crate::input::document::Node;
 use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::quantity::Quantity;
-use crate::input::trace::dump::Stamp;
+use crate::input::trace::dump::StatusTime;
 use crate::input::workload::Requests;
-use crate::model::{Amount, LocalUsage, ResourceId, Scenario, Span, Time};
+use crate::model::{Amount, Duration, LocalUsage, ResourceId, Scenario, Time};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,7 +18,7 @@ pub struct QueueUsage {
     queue: String,
     #[serde(default)]
     consumed_resources: Requests,
-    last_update: Stamp,
+    last_update: StatusTime,
 }
 
 impl QueueUsage {
@@ -39,7 +39,7 @@ impl QueueUsage {
         Some(QueueUsage {
             queue: scenario.names.local_queues[usage.queue].clone(),
             consumed_resources: [(resource.clone(), amount)].into(),
-            last_update: Stamp(now + Span(usage.sampled.0)),
+            last_update: StatusTime(now + Duration(usage.sampled.0)),
         })
     }
 

@@ -4,7 +4,7 @@ use super::jobs::kinds::{KINDS, UNREAD_KINDS};
 use super::rules::Rule::*;
 use super::rules::Syntax::*;
 use super::rules::{COUNT, INT32, Refusals, Rules, SELECTOR};
-use super::selector::Selector;
+use super::selector::LabelSelector;
 use crate::input::document::Node;
 use crate::input::workload::LabelMap;
 use crate::input::{quoted, suggest};
@@ -111,7 +111,7 @@ pub fn check(configuration: &Node, found: &mut Refusals) {
 
 fn spared_namespaces(configuration: &Node, found: &mut Refusals) {
     let Some(written) = configuration.get("managedJobsNamespaceSelector") else { return };
-    let Ok(selector) = written.read::<Selector>() else { return };
+    let Ok(selector) = written.read::<LabelSelector>() else { return };
     let spared = ["kube-system", configuration.text_at("namespace").unwrap_or("kueue-system")];
     if let Some(matched) = spared.into_iter().find(|name| selector.matches_namespace(name, &LabelMap::new())) {
         let fix = format!("add {{key: kubernetes.io/metadata.name, operator: NotIn, values: [{}]}}", spared.join(", "));

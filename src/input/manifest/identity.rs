@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::input::document::Node;
 use crate::input::values::Word;
 use crate::input::{InputError, quoted};
-use crate::model::{Worded, worded};
+use crate::model::{AsStr, worded};
 
 pub const DEFAULT_NAMESPACE: &str = "default";
 pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";

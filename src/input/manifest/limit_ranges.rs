@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::identity::namespace_of;
 use crate::input::document::Node;
-use crate::input::pod::{PodSpec, Resources};
+use crate::input::pod::{ContainerResources, PodSpec};
 use crate::input::workload::Requests;
 use crate::input::{InputError, Place, Warning, quoted};
 
@@ -56,7 +56,7 @@ impl LimitRanges {
     /// In a pod that `exists`, the API server has put that limit in its place already.
     pub fn fill_in(&self, namespace: &str, pod: &mut PodSpec, exists: bool) {
         for limits in self.of_type(namespace, "Container") {
-            for Resources { requests, limits: own } in pod.resources_mut() {
+            for ContainerResources { requests, limits: own } in pod.resources_mut() {
                 fill(requests, exists.then_some(&*own));
                 // The API server completes a LimitRange in this order.
                 fill(requests, [&limits.default_request, &limits.default, &limits.max, &limits.min]);
@@ -67,7 +67,7 @@ impl LimitRanges {
 
     /// Whether a pod that has been filled in keeps within the bounds.
     pub fn allow(&self, namespace: &str, pod: &PodSpec) -> bool {
-        let holds = |limits: &Limits, Resources { requests, limits: own }: &Resources| {
+        let holds = |limits: &Limits, ContainerResources { requests, limits: own }: &ContainerResources| {
             let ratios = limits.max_limit_request_ratio.iter();
             let widest = ratios.filter_map(|(name, &ratio)| Some((name.clone(), requests.get(name)?.times(ratio))));
             limits.bound(requests) && limits.bound(own) && is_within(requests, own) && is_within(own, &widest.collect())

@@ -25,9 +25,9 @@ pub use rules::Refusals;
 use super::document::{Node, unrendered};
 use super::values::words;
 use super::{InputError, Place, Warning, suggest};
-use crate::model::Worded;
+use crate::model::AsStr;
 use identity::{KUEUE_GROUP, group_of};
-use jobs::Job;
+use jobs::JobManifest;
 use jobs::job::QUEUE;
 use jobs::kinds::KINDS;
 
@@ -46,7 +46,7 @@ pub struct Manifests {
     pub nodes: Vec<Node>,
     pub limit_ranges: Vec<Node>,
     pub runtime_classes: Vec<Node>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<JobManifest>,
     pub warnings: Vec<Warning>,
     pub refusals: Refusals,
     /// By kind, the first of them and how many there are.
@@ -136,7 +136,9 @@ impl Manifests {
             None if kind == "Node" && is_in("") => self.nodes.push(document.clone()),
             None if kind == "LimitRange" && is_in("") => self.limit_ranges.push(document.clone()),
             None if kind == "RuntimeClass" && is_in("node.k8s.io") => self.runtime_classes.push(document.clone()),
-            None if let Some(job) = Job::of(document).filter(|_| configuration::gates_in(document).is_none()) => {
+            None if let Some(job) =
+                JobManifest::of(document).filter(|_| configuration::gates_in(document).is_none()) =>
+            {
                 self.jobs.push(job);
             }
             None if is_in(KUEUE_GROUP) && suggest::nearest(kind, words::<Kind>()).is_some() => {

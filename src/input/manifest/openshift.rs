@@ -11,13 +11,13 @@ use crate::input::{InputError, Warning, quoted, suggest};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Config {
+struct OperatorConfig {
     integrations: Integrations,
     workload_management: WorkloadManagement,
     gang_scheduling: GangScheduling,
-    preemption: Preemption,
-    admission_fair_sharing: AdmissionFairSharing,
-    resources: Resources,
+    preemption: OperatorPreemption,
+    admission_fair_sharing: OperatorFairSharing,
+    resources: OperatorResources,
     /// MultiKueue gets its warning where an AdmissionCheck uses it.
     #[serde(rename = "multiKueue")]
     _multi_kueue: IgnoredAny,
@@ -62,21 +62,21 @@ enum GangPolicy {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct ByWorkload {
-    admission: Option<Admission>,
+    admission: Option<GangAdmission>,
     timeout_seconds: Option<u32>,
     recovery_timeout_seconds: Option<u32>,
-    requeuing_strategy: RequeuingStrategy,
+    requeuing_strategy: OperatorRequeuing,
 }
 
 #[derive(PartialEq, Deserialize)]
-enum Admission {
+enum GangAdmission {
     Parallel,
     Sequential,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct RequeuingStrategy {
+struct OperatorRequeuing {
     time_reference: Option<String>,
     retry_limit: Option<u32>,
     backoff_base_seconds: Option<u32>,
@@ -85,7 +85,7 @@ struct RequeuingStrategy {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Preemption {
+struct OperatorPreemption {
     preemption_policy: Option<PreemptionPolicy>,
 }
 
@@ -97,7 +97,7 @@ enum PreemptionPolicy {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct AdmissionFairSharing {
+struct OperatorFairSharing {
     configuration: Option<UsageSettings>,
     custom: CustomUsage,
 }
@@ -124,7 +124,7 @@ struct ResourceWeight {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Resources {
+struct OperatorResources {
     /// Kueue has these by the same name.
     #[serde(rename = "deviceClassMappings")]
     _device_class_mappings: IgnoredAny,
@@ -134,7 +134,7 @@ pub fn configuration(object: &Node, warnings: &mut Vec<Warning>) -> Result<Node,
     let mut written = object.find("spec.config").cloned().unwrap_or_else(|| Node::empty_map(&object.place));
     // An empty word leaves the choice to the operator, as leaving the field out does.
     written.prune(&|_, value| value.text() == Some(""));
-    let (config, unknown) = written.read_noting::<Config>()?;
+    let (config, unknown) = written.read_noting::<OperatorConfig>()?;
     for each in unknown {
         let message =
             format!("{} is not a field of the operator that is known here, so it is ignored", quoted(&each.key));
@@ -192,7 +192,7 @@ fn wait_for_pods_ready(gang: GangScheduling, warnings: &mut Vec<Warning>) -> Opt
             Some(json!({
                 "timeout": seconds(timeout),
                 "recoveryTimeout": recovery_timeout_seconds.map(seconds),
-                "blockAdmission": admission == Some(Admission::Sequential),
+                "blockAdmission": admission == Some(GangAdmission::Sequential),
                 "requeuingStrategy": {
                     "timestamp": requeuing_strategy.time_reference,
                     "backoffLimitCount": unless_zero(requeuing_strategy.retry_limit),
@@ -204,7 +204,7 @@ fn wait_for_pods_ready(gang: GangScheduling, warnings: &mut Vec<Warning>) -> Opt
     }
 }
 
-fn admission_fair_sharing(AdmissionFairSharing { configuration, custom }: AdmissionFairSharing) -> Option<Json> {
+fn admission_fair_sharing(OperatorFairSharing { configuration, custom }: OperatorFairSharing) -> Option<Json> {
     Some(match configuration? {
         UsageSettings::Default => json!({"usageHalfLifeTime": "30m"}),
         UsageSettings::Custom => json!({

@@ -10,12 +10,12 @@ pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
-pub struct Selector {
+pub struct LabelSelector {
     pub match_labels: LabelMap,
     pub match_expressions: Vec<At<Expression>>,
 }
 
-impl Selector {
+impl LabelSelector {
     /// `labels` are those of the namespace's object.
     pub fn matches_namespace(&self, name: &str, labels: &LabelMap) -> bool {
         let value = |key: &str| if key == NAME_LABEL { Some(name) } else { labels.get(key).map(String::as_str) };

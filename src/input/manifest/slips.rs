@@ -5,7 +5,7 @@ use super::{Kind, OTHER_KUEUE_KINDS};
 use crate::input::document::Node;
 use crate::input::files::UNREADABLE;
 use crate::input::{InputError, quoted, suggest};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 const CONFIGURATION_GROUP: &str = "config.kueue.x-k8s.io";
 const OTHER_KINDS: [(&str, &str); 5] = [

@@ -1,7 +1,7 @@
 //! What the columns of a table of nodes mean, by their names.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Column {
+pub enum NodeColumn {
     Name,
     Pool,
     Count,
@@ -23,19 +23,19 @@ pub enum Column {
 }
 
 /// Names are in lower case, with letters and digits alone.
-const NAMES: [(Column, &str); 12] = [
-    (Column::Name, "name node nodename nodelist host hostname hostnames machine sn"),
-    (Column::Pool, "pool nodepool nodegroup"),
-    (Column::Count, "count nodes nodecount numnodes"),
-    (Column::State, "state status statecomplete"),
-    (Column::Partition, "partition"),
-    (Column::Gpus, "gpu gpus numgpu numgpus gpunum gpucount gpuspernode capgpu gpucapacitynum nvidiacomgpu"),
-    (Column::GpuModel, "model gpumodel gputype gpuproduct nvidiacomgpuproduct"),
-    (Column::Gres, "gres"),
-    (Column::Cpus, "cpu cpus cores cpucores vcpu vcpus numcpu numcpus cpunum cpucount capcpu"),
-    (Column::CpusByState, "cpusaiot"),
-    (Column::MilliCpus, "cpumilli millicpu millicores"),
-    (Column::Memory(Some(1 << 30)), "capmem"),
+const NAMES: [(NodeColumn, &str); 12] = [
+    (NodeColumn::Name, "name node nodename nodelist host hostname hostnames machine sn"),
+    (NodeColumn::Pool, "pool nodepool nodegroup"),
+    (NodeColumn::Count, "count nodes nodecount numnodes"),
+    (NodeColumn::State, "state status statecomplete"),
+    (NodeColumn::Partition, "partition"),
+    (NodeColumn::Gpus, "gpu gpus numgpu numgpus gpunum gpucount gpuspernode capgpu gpucapacitynum nvidiacomgpu"),
+    (NodeColumn::GpuModel, "model gpumodel gputype gpuproduct nvidiacomgpuproduct"),
+    (NodeColumn::Gres, "gres"),
+    (NodeColumn::Cpus, "cpu cpus cores cpucores vcpu vcpus numcpu numcpus cpunum cpucount capcpu"),
+    (NodeColumn::CpusByState, "cpusaiot"),
+    (NodeColumn::MilliCpus, "cpumilli millicpu millicores"),
+    (NodeColumn::Memory(Some(1 << 30)), "capmem"),
 ];
 
 /// Memory is sold in powers of two, so `GB` is read as `GiB`.
@@ -55,29 +55,33 @@ fn letters(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|each| each.to_ascii_lowercase()).collect()
 }
 
-impl Column {
-    pub fn named(name: &str) -> Option<Column> {
+impl NodeColumn {
+    pub fn named(name: &str) -> Option<NodeColumn> {
         let letters = letters(name);
         if let Some((column, _)) = NAMES.iter().find(|(_, names)| names.split(' ').any(|each| each == letters)) {
             return Some(*column);
         }
         match ["memory", "mem", "ram"].into_iter().find_map(|word| letters.strip_prefix(word)) {
-            Some("") => return Some(Column::Memory(None)),
-            Some(unit) if let Some(bytes) = bytes_in(unit) => return Some(Column::Memory(Some(bytes))),
+            Some("") => return Some(NodeColumn::Memory(None)),
+            Some(unit) if let Some(bytes) = bytes_in(unit) => return Some(NodeColumn::Memory(Some(bytes))),
             _ => {}
         }
         let (domain, last) = name.split_once('/').filter(|_| !name.contains([' ', ',', ';', '\t', '|']))?;
-        domain.contains('.').then_some(if matches!(last, "gpu" | "tpu") { Column::Resource } else { Column::Label })
+        domain.contains('.').then_some(if matches!(last, "gpu" | "tpu") {
+            NodeColumn::Resource
+        } else {
+            NodeColumn::Label
+        })
     }
 
     pub fn is_size(self) -> bool {
-        use Column::*;
+        use NodeColumn::*;
         matches!(self, Gpus | Gres | Cpus | MilliCpus | CpusByState | Memory(_) | Resource)
     }
 }
 
 pub fn is_known(name: &str) -> bool {
-    Column::named(name).is_some()
+    NodeColumn::named(name).is_some()
 }
 
 /// Whether the header tells of when jobs ran.
@@ -88,6 +92,6 @@ pub fn describe_jobs(header: &[String]) -> bool {
 
 /// Whether the header has a size, and mostly columns that nodes have.
 pub fn describe_nodes(header: &[String]) -> bool {
-    let known: Vec<_> = header.iter().filter_map(|name| Column::named(name)).collect();
+    let known: Vec<_> = header.iter().filter_map(|name| NodeColumn::named(name)).collect();
     known.iter().any(|column| column.is_size()) && known.len() * 3 >= header.len() * 2 && !describe_jobs(header)
 }

@@ -2,37 +2,37 @@
 
 use std::mem::discriminant;
 
-use super::columns::{self, Column};
-use super::pools::{self, Description, Pools, Row};
+use super::columns::{self, NodeColumn};
+use super::pools::{self, Description, NodeRow, PoolsBuilder};
 use super::{GPU, NodeList, host_list, sinfo};
 use crate::input::quantity::Quantity;
-use crate::input::trace::table::Table;
-use crate::input::trace::{Habits, Spelling, is_unknown, totals_label};
+use crate::input::trace::table::CsvTable;
+use crate::input::trace::{NumberAndDateStyle, Spelling, is_unknown, totals_label};
 use crate::input::{InputError, Place, quoted};
 
 pub fn read(text: &str, file: &Place) -> Result<NodeList, InputError> {
-    let table = Table::find(text, file, columns::is_known)?;
-    let spelling = Spelling::new(Habits::default(), Some(&table));
-    let layout = Layout::new(&table.header, &table.place, &spelling)?;
-    let mut pools = Pools::default();
+    let table = CsvTable::find(text, file, columns::is_known)?;
+    let spelling = Spelling::new(NumberAndDateStyle::default(), Some(&table));
+    let layout = NodeCsvLayout::new(&table.header, &table.place, &spelling)?;
+    let mut pools = PoolsBuilder::default();
     table.each_row(|line, cells| layout.add_row(&mut pools, line, cells))?;
     Ok(layout.finish(pools))
 }
 
 /// Reads the rows under one header.
-pub struct Layout<'a> {
+pub struct NodeCsvLayout<'a> {
     header: &'a [String],
     place: &'a Place,
-    columns: Vec<Option<Column>>,
+    columns: Vec<Option<NodeColumn>>,
     spelling: &'a Spelling<'a>,
     /// `sinfo` printed it, so memory is in megabytes, and a column that is not read is no surprise.
     is_slurm: bool,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> NodeCsvLayout<'a> {
     pub fn new(header: &'a [String], place: &'a Place, spelling: &'a Spelling<'a>) -> Result<Self, InputError> {
-        let columns: Vec<_> = header.iter().map(|name| Column::named(name)).collect();
-        let layout = Layout { header, place, columns, spelling, is_slurm: sinfo::is_header(header) };
+        let columns: Vec<_> = header.iter().map(|name| NodeColumn::named(name)).collect();
+        let layout = NodeCsvLayout { header, place, columns, spelling, is_slurm: sinfo::is_header(header) };
         if !layout.columns.iter().flatten().any(|column| column.is_size()) {
             return Err(match layout.is_slurm {
                 true => place.error("this output of sinfo does not show the nodes' sizes").fix(sinfo::FIX),
@@ -45,24 +45,24 @@ impl<'a> Layout<'a> {
         if !layout.is_slurm && columns::describe_jobs(header) {
             return Err(place.error("this lists jobs, not nodes").fix("a job history goes with --trace"));
         }
-        if layout.has(Column::Partition) && !layout.has(Column::Name) && layout.is_slurm {
+        if layout.has(NodeColumn::Partition) && !layout.has(NodeColumn::Name) && layout.is_slurm {
             return Err(place.error("without their names, nodes in two partitions would count twice").fix(sinfo::FIX));
         }
         layout.check_distinct()?;
         Ok(layout)
     }
 
-    fn has(&self, column: Column) -> bool {
+    fn has(&self, column: NodeColumn) -> bool {
         self.columns.contains(&Some(column))
     }
 
     /// Of the columns of names that `sinfo` prints, the first is read.
     fn check_distinct(&self) -> Result<(), InputError> {
         let meaning = |column| match column {
-            Column::Resource | Column::Label | Column::State => None,
-            Column::Name if self.is_slurm => None,
-            Column::MilliCpus => Some(discriminant(&Column::Cpus)),
-            Column::Gres => Some(discriminant(&Column::Gpus)),
+            NodeColumn::Resource | NodeColumn::Label | NodeColumn::State => None,
+            NodeColumn::Name if self.is_slurm => None,
+            NodeColumn::MilliCpus => Some(discriminant(&NodeColumn::Cpus)),
+            NodeColumn::Gres => Some(discriminant(&NodeColumn::Gpus)),
             other => Some(discriminant(&other)),
         };
         let mut seen = rustc_hash::FxHashMap::default();
@@ -75,13 +75,13 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    pub fn add_row(&self, pools: &mut Pools, line: u32, cells: &[&str]) -> Result<(), InputError> {
+    pub fn add_row(&self, pools: &mut PoolsBuilder, line: u32, cells: &[&str]) -> Result<(), InputError> {
         if totals_label(cells).is_some() {
             return Ok(());
         }
         let mut row = self.row(cells)?;
-        if let Some(index) = self.columns.iter().position(|&column| column == Some(Column::CpusByState))
-            && !self.has(Column::Cpus)
+        if let Some(index) = self.columns.iter().position(|&column| column == Some(NodeColumn::CpusByState))
+            && !self.has(NodeColumn::Cpus)
         {
             let total = self.whole(cells.get(index).and_then(|cell| cell.rsplit('/').next()).unwrap_or_default())?;
             let nodes = row.names.len() as u64 + row.unnamed;
@@ -93,12 +93,12 @@ impl<'a> Layout<'a> {
         pools.add(line, row)
     }
 
-    fn row(&self, cells: &[&str]) -> Result<Row, InputError> {
-        let mut row = Row { description: Description::default(), names: Vec::new(), unnamed: 0, is_up: true };
+    fn row(&self, cells: &[&str]) -> Result<NodeRow, InputError> {
+        let mut row = NodeRow { description: Description::default(), names: Vec::new(), unnamed: 0, is_up: true };
         let mut count = None;
         for (index, (name, column)) in self.header.iter().zip(&self.columns).enumerate() {
             let (Some(column), cell) = (*column, cells.get(index).copied().unwrap_or_default()) else { continue };
-            if column == Column::Count {
+            if column == NodeColumn::Count {
                 count = Some(self.whole(cell).map_err(|error| error.about(name))?);
             }
             self.read_cell(&mut row, (name, column), cell).map_err(|error| error.about(name))?;
@@ -120,16 +120,16 @@ impl<'a> Layout<'a> {
         Ok(row)
     }
 
-    fn read_cell(&self, row: &mut Row, (name, column): (&str, Column), cell: &str) -> Result<(), InputError> {
+    fn read_cell(&self, row: &mut NodeRow, (name, column): (&str, NodeColumn), cell: &str) -> Result<(), InputError> {
         let description = &mut row.description;
         let (resource, amount) = match column {
-            Column::Cpus => ("cpu", self.number(cell)?.parse()?),
-            Column::MilliCpus => ("cpu", format!("{}m", self.whole(cell)?).parse()?),
-            Column::Memory(unit) => ("memory", self.memory(cell, unit)?),
+            NodeColumn::Cpus => ("cpu", self.number(cell)?.parse()?),
+            NodeColumn::MilliCpus => ("cpu", format!("{}m", self.whole(cell)?).parse()?),
+            NodeColumn::Memory(unit) => ("memory", self.memory(cell, unit)?),
             _ if is_unknown(cell) => return Ok(()),
-            Column::Gpus => (GPU, Quantity::whole(self.whole(cell)?)),
-            Column::Resource => (name, Quantity::whole(self.whole(cell)?)),
-            Column::Gres => {
+            NodeColumn::Gpus => (GPU, Quantity::whole(self.whole(cell)?)),
+            NodeColumn::Resource => (name, Quantity::whole(self.whole(cell)?)),
+            NodeColumn::Gres => {
                 let (gpus, model) = sinfo::gpus(cell)?;
                 if let Some(model) = model {
                     description.set_gpu_model(model);
@@ -138,11 +138,11 @@ impl<'a> Layout<'a> {
             }
             _ => {
                 match column {
-                    Column::Name if row.names.is_empty() => row.names = host_list::expand(cell)?,
-                    Column::Pool => description.pool = Some(cell.to_owned()),
-                    Column::State => row.is_up &= pools::is_up(cell),
-                    Column::GpuModel => description.set_gpu_model(cell),
-                    Column::Label => _ = description.labels.insert(name.to_owned(), cell.to_owned()),
+                    NodeColumn::Name if row.names.is_empty() => row.names = host_list::expand(cell)?,
+                    NodeColumn::Pool => description.pool = Some(cell.to_owned()),
+                    NodeColumn::State => row.is_up &= pools::is_up(cell),
+                    NodeColumn::GpuModel => description.set_gpu_model(cell),
+                    NodeColumn::Label => _ = description.labels.insert(name.to_owned(), cell.to_owned()),
                     _ => {}
                 }
                 return Ok(());
@@ -192,7 +192,7 @@ impl<'a> Layout<'a> {
         })
     }
 
-    pub fn finish(&self, pools: Pools) -> NodeList {
+    pub fn finish(&self, pools: PoolsBuilder) -> NodeList {
         let mut list = pools.finish(&self.place.line(0));
         let unread =
             self.header.iter().zip(&self.columns).filter(|(name, column)| column.is_none() && !name.is_empty());
@@ -200,7 +200,7 @@ impl<'a> Layout<'a> {
         if !unread.is_empty() && !self.is_slurm {
             list.warnings.push(self.place.warning(format!("columns that are not read: {}", unread.join(", "))));
         }
-        if ![Column::Gpus, Column::Gres, Column::Resource].into_iter().any(|column| self.has(column)) {
+        if ![NodeColumn::Gpus, NodeColumn::Gres, NodeColumn::Resource].into_iter().any(|column| self.has(column)) {
             let fix = if self.is_slurm { sinfo::FIX } else { "name their column `gpus`" };
             list.warnings.push(self.place.warning("no column gives GPUs, so the nodes have none").fix(fix));
         }

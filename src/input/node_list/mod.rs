@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::document::{self, Node};
 use super::manifest::{self, Manifests};
-use super::trace::table::{TITLE_LINES, Table, lines};
+use super::trace::table::{CsvTable, TITLE_LINES, lines};
 use super::{InputError, Place, Warning, files, limits, text};
 
 const GPU: &str = "nvidia.com/gpu";
@@ -76,7 +76,7 @@ impl NodeList {
     pub fn is_table(text: &str) -> bool {
         let text = text::unfenced(&text[..text.floor_char_boundary(1 << 16)]);
         let is_csv = || {
-            let table = Table::find(text, &Place::named("the nodes"), columns::is_known);
+            let table = CsvTable::find(text, &Place::named("the nodes"), columns::is_known);
             table.is_ok_and(|table| columns::describe_nodes(&table.header))
         };
         sinfo::header(text).is_some() || is_csv()

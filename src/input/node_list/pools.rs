@@ -34,7 +34,7 @@ impl Description {
 }
 
 /// Some equal nodes: those that are named, and `unnamed` more.
-pub struct Row {
+pub struct NodeRow {
     pub description: Description,
     pub names: Vec<String>,
     pub unnamed: u64,
@@ -48,7 +48,7 @@ struct Members {
 }
 
 #[derive(Default)]
-pub struct Pools {
+pub struct PoolsBuilder {
     pools: IndexMap<Description, Members>,
     /// By node name, the index of its pool, whether it is up, and the line that first listed it.
     seen: FxHashMap<String, (usize, bool, u32)>,
@@ -57,9 +57,13 @@ pub struct Pools {
     down: Option<(u32, u64)>,
 }
 
-impl Pools {
+impl PoolsBuilder {
     /// A node that is listed again, as Slurm does for each of its partitions, counts once.
-    pub fn add(&mut self, line: u32, Row { description, names, unnamed, is_up }: Row) -> Result<(), InputError> {
+    pub fn add(
+        &mut self,
+        line: u32,
+        NodeRow { description, names, unnamed, is_up }: NodeRow,
+    ) -> Result<(), InputError> {
         let entry = self.pools.entry(description);
         let (pool, mut added) = (entry.index(), unnamed);
         let members = entry.or_insert(Members { line, names: Vec::new(), unnamed: 0 });

@@ -1,12 +1,12 @@
 //! What Slurm's `sinfo` prints. Its columns are read as those of a CSV are.
 
 use super::NodeList;
-use super::columns::{self, Column};
-use super::csv::Layout;
+use super::columns::{self, NodeColumn};
+use super::csv::NodeCsvLayout;
 use super::host_list::split_outside_brackets;
-use super::pools::Pools;
+use super::pools::PoolsBuilder;
 use crate::input::trace::table::{TITLE_LINES, lines, trim};
-use crate::input::trace::{Habits, Spelling};
+use crate::input::trace::{NumberAndDateStyle, Spelling};
 use crate::input::{InputError, Place, quoted};
 
 pub const FIX: &str = "list the nodes with: sinfo -N -o '%N %c %m %G %T'";
@@ -46,11 +46,11 @@ fn split(line: &str, separator: Option<char>) -> Vec<&str> {
 }
 
 pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place) -> Result<NodeList, InputError> {
-    let (place, spelling) = (file.line(line), Spelling::new(Habits::default(), None));
-    let layout = Layout::new(&names, &place, &spelling)?;
+    let (place, spelling) = (file.line(line), Spelling::new(NumberAndDateStyle::default(), None));
+    let layout = NodeCsvLayout::new(&names, &place, &spelling)?;
     // A last column that is not read, such as REASON, may be empty or hold spaces.
-    let has_free_text = names.last().is_some_and(|last| Column::named(last).is_none());
-    let mut pools = Pools::default();
+    let has_free_text = names.last().is_some_and(|last| NodeColumn::named(last).is_none());
+    let mut pools = PoolsBuilder::default();
     for (line, content) in lines(text).skip(line as usize) {
         let cells = split(content, separator);
         if cells.is_empty() || cells == names || cells[0] == "CLUSTER:" {

@@ -8,7 +8,7 @@ use crate::input::document::{Node, keys_of};
 use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::resolve::written::LatencyFields;
 use crate::input::{InputError, quoted, suggest};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// Maps of any keys, besides those whose keys may hold dots.
 const OPEN_MAPS: [&str; 4] = ["checks", "quirks", "featureGates", "columns"];

@@ -8,7 +8,7 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::resolve::gates::Gate;
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Trace, quoted};
-use crate::model::{ClusterQueueSpec, Object, ResourceId, Scenario, Worded};
+use crate::model::{AsStr, ClusterQueueSpec, Object, ResourceId, Scenario};
 
 /// A ClusterQueue with no workloads still matters to its cohort through these.
 const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortName", "stopPolicy", "fairSharing"];

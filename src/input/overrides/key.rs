@@ -8,7 +8,7 @@ use super::switch::{PODS_READY, SWITCHES};
 use crate::input::manifest::Kind;
 use crate::input::values::words;
 use crate::input::{InputError, limits, quoted, suggest};
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// Of every ProvisioningRequestConfig.
 const RETRY_STRATEGY: &str = "retryStrategy";
@@ -36,7 +36,7 @@ pub const NAMED_KEYS: [&str; 12] = [
 const OBJECT_FIELDS: [&str; 6] = ["spec", "quota", "metadata", "value", "globalDefault", "preemptionPolicy"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Key {
+pub struct OverrideKey {
     /// The kind, and `name` or `namespace/name`; `None` for a path from the top of the scenario.
     pub object: Option<(Kind, String)>,
     /// Keys of maps, and names or indexes in lists. Never empty.
@@ -55,7 +55,7 @@ pub fn short_keys() -> impl Iterator<Item = &'static str> {
     ])
 }
 
-impl Key {
+impl OverrideKey {
     pub fn words(&self) -> Vec<&str> {
         self.steps.iter().map(String::as_str).collect()
     }
@@ -66,10 +66,10 @@ impl Key {
     }
 }
 
-impl FromStr for Key {
+impl FromStr for OverrideKey {
     type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Key, InputError> {
+    fn from_str(text: &str) -> Result<OverrideKey, InputError> {
         let malformed = || {
             InputError::new(format!("{} is not a key", quoted(text))).fix(
                 "write it like timeout, defaults.startup, nodes[gpu].count or ClusterQueue/main.spec.queueingStrategy",
@@ -80,14 +80,17 @@ impl FromStr for Key {
             if steps[0] == RETRY_STRATEGY {
                 return format!("{}/{EACH}.spec.{text}", Kind::ProvisioningRequestConfig.word()).parse();
             }
-            return Ok(Key { object: None, steps: in_full(steps) });
+            return Ok(OverrideKey { object: None, steps: in_full(steps) });
         };
         let kind = Kind::from_word(kind).ok_or_else(|| suggest::unknown("kind", kind, words::<Kind>()))?;
         let starts_path =
             |&dot: &usize| OBJECT_FIELDS.contains(&rest[dot + 1..].split(['.', '[']).next().unwrap_or_default());
         let dots = || rest.match_indices('.').map(|(dot, _)| dot);
         let dot = dots().find(starts_path).or(dots().next()).ok_or_else(malformed)?;
-        Ok(Key { object: Some((kind, rest[..dot].to_owned())), steps: steps(&rest[dot + 1..]).ok_or_else(malformed)? })
+        Ok(OverrideKey {
+            object: Some((kind, rest[..dot].to_owned())),
+            steps: steps(&rest[dot + 1..]).ok_or_else(malformed)?,
+        })
     }
 }
 
@@ -135,7 +138,7 @@ mod tests {
 
     use super::*;
 
-    fn key(text: &str) -> Key {
+    fn key(text: &str) -> OverrideKey {
         text.parse().unwrap()
     }
 
@@ -168,14 +171,14 @@ mod tests {
             "Queue/a.spec",
             &"a.".repeat(100_000),
         ] {
-            assert!(text.parse::<Key>().is_err(), "{text}");
+            assert!(text.parse::<OverrideKey>().is_err(), "{text}");
         }
     }
 
     proptest! {
         #[test]
         fn any_text_is_refused_or_has_steps(text in "(Cohort/|spec|requests|timeout|[.\\[\\]/aé0]){0,10}") {
-            if let Ok(key) = text.parse::<Key>() {
+            if let Ok(key) = text.parse::<OverrideKey>() {
                 prop_assert!(!key.steps.is_empty() && key.steps.iter().all(|step| !step.is_empty()));
             }
         }

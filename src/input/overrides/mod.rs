@@ -24,7 +24,7 @@ pub use switch::{PODS_READY, SWITCHES, switch};
 use super::document::{self, Node};
 use super::{InputError, Place, quoted};
 use capacity::CAPACITY;
-use key::Key;
+use key::OverrideKey;
 use size::SIZE;
 
 /// One `KEY=VALUE`. The value is YAML, and `none` unsets.
@@ -36,12 +36,12 @@ pub struct Override {
 
 impl Override {
     pub fn is_of_pods_ready(&self) -> bool {
-        self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
     }
 
     /// Whether it sets `size`, `capacity` or a pool's own number of nodes.
     pub fn is_of_nodes(&self) -> bool {
-        self.key.parse::<Key>().is_ok_and(|key| {
+        self.key.parse::<OverrideKey>().is_ok_and(|key| {
             matches!(
                 key.in_scenario()[..],
                 [SIZE | CAPACITY, ..] | ["nodes", _, "count"] | ["nodes", _, "autoscale", "max"]
@@ -51,11 +51,11 @@ impl Override {
 
     /// Whether it sets `size` or `capacity`, which scale the quotas and counts that other overrides set.
     pub fn scales_quotas(&self) -> bool {
-        self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE | CAPACITY, ..]))
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE | CAPACITY, ..]))
     }
 
     pub fn is_a_size(&self) -> bool {
-        self.key.parse::<Key>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
     }
 
     /// The index of the group whose `size` it sets.
@@ -86,7 +86,7 @@ impl fmt::Display for Override {
 pub struct Change {
     /// The key as it was written.
     name: String,
-    key: Key,
+    key: OverrideKey,
     value: Node,
     /// It alone tells a variant from the others, so one with no effect would read as a tie.
     pub must_matter: bool,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use crate::input::document::{Entry, Node};
+use crate::input::document::{MapEntry, Node};
 use crate::input::manifest;
 use crate::input::pod::is_device;
 
@@ -34,7 +34,7 @@ impl NodeGroup {
 }
 
 /// The `nodeLabels` of each flavor.
-pub fn flavor_labels(document: &Node) -> IndexMap<&str, &[Entry]> {
+pub fn flavor_labels(document: &Node) -> IndexMap<&str, &[MapEntry]> {
     let mut flavors = IndexMap::new();
     for flavor in manifest::all_objects(document).filter(|object| object.text_at("kind") == Some("ResourceFlavor")) {
         if let Some(name) = flavor.text_at("metadata.name") {
@@ -45,8 +45,8 @@ pub fn flavor_labels(document: &Node) -> IndexMap<&str, &[Entry]> {
 }
 
 /// Those whose node labels it has. A flavor with no labels is on the pools that no other flavor's labels claim.
-fn flavors_on(pool: &Node, flavors: &IndexMap<&str, &[Entry]>) -> Vec<String> {
-    let has = |(key, value): &Entry| pool.get("labels").and_then(|all| all.get(key)?.text()) == value.text();
+fn flavors_on(pool: &Node, flavors: &IndexMap<&str, &[MapEntry]>) -> Vec<String> {
+    let has = |(key, value): &MapEntry| pool.get("labels").and_then(|all| all.get(key)?.text()) == value.text();
     let matching = flavors.iter().filter(|(_, labels)| labels.iter().all(has));
     let (labelled, unlabelled): (Vec<_>, Vec<_>) = matching.partition(|(_, labels)| !labels.is_empty());
     if labelled.is_empty() { unlabelled } else { labelled }.into_iter().map(|(name, _)| name.to_string()).collect()

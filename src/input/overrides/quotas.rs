@@ -5,7 +5,7 @@ use crate::input::document::Node;
 use crate::input::quantity::Quantity;
 
 /// One resource of one flavor, in a ClusterQueue or a Cohort.
-pub struct Quota<'a> {
+pub struct QuotaEntry<'a> {
     pub flavor: &'a str,
     pub resource: &'a str,
     pub nominal: Quantity,
@@ -14,13 +14,13 @@ pub struct Quota<'a> {
 }
 
 /// Gives each quota what `new` says, if anything. What is malformed is left for the reader of the object to report.
-pub fn change(document: &mut Node, mut new: impl FnMut(Quota) -> Option<Quantity>) {
+pub fn change(document: &mut Node, mut new: impl FnMut(QuotaEntry) -> Option<Quantity>) {
     items(document, "manifests").for_each(|object| change_in(object, false, &mut new));
     let applied = items(document, "events").flat_map(|event| items(event, "apply"));
     applied.for_each(|object| change_in(object, true, &mut new));
 }
 
-fn change_in(object: &mut Node, is_later: bool, new: &mut impl FnMut(Quota) -> Option<Quantity>) {
+fn change_in(object: &mut Node, is_later: bool, new: &mut impl FnMut(QuotaEntry) -> Option<Quantity>) {
     let groups = object.get_mut("spec").into_iter().flat_map(|spec| items(spec, "resourceGroups"));
     for flavor in groups.flat_map(|group| items(group, "flavors")) {
         let name = flavor.text_at("name").unwrap_or_default().to_owned();
@@ -31,7 +31,7 @@ fn change_in(object: &mut Node, is_later: bool, new: &mut impl FnMut(Quota) -> O
                 continue;
             };
             let resource = quota.text_at("name").unwrap_or_default();
-            let amount = new(Quota { flavor: &name, resource, nominal, is_later });
+            let amount = new(QuotaEntry { flavor: &name, resource, nominal, is_later });
             let Some(amount) = amount.filter(|&amount| amount != nominal) else { continue };
             let written = match amount.to_string() {
                 text if let Ok(number) = text.parse::<i32>() => Node::of(&number, &quota.place),

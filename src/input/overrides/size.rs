@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::key::Key;
+use super::key::OverrideKey;
 use super::pools::{self, NodeGroup};
-use super::quotas::{self, Quota};
+use super::quotas::{self, QuotaEntry};
 use super::{Change, Stage};
 use crate::input::document::Node;
 use crate::input::quantity::Quantity;
@@ -33,7 +33,7 @@ pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), InputErr
     }
     let is_resized = |flavor: &str| sizes.keys().any(|&group| groups[group].has(flavor));
     let mut totals: BTreeMap<(String, String), Total> = BTreeMap::new();
-    let key = |quota: &Quota| (quota.flavor.to_owned(), quota.resource.to_owned());
+    let key = |quota: &QuotaEntry| (quota.flavor.to_owned(), quota.resource.to_owned());
     quotas::change(document, |quota| {
         if is_resized(quota.flavor) && !quota.is_later {
             let total = totals.entry(key(&quota)).or_default();
@@ -43,7 +43,7 @@ pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), InputErr
         None
     });
     totals.retain(|(flavor, resource), total| {
-        let held = [&before, &*document].map(|document| Held::by(document, &groups, flavor, resource));
+        let held = [&before, &*document].map(|document| FlavorCapacity::by(document, &groups, flavor, resource));
         total.follow(held).is_some()
     });
     quotas::change(document, |quota| totals.get_mut(&key(&quota)).map(|total| total.share(&quota)));
@@ -51,7 +51,7 @@ pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), InputErr
 }
 
 /// The index of the group whose size the key is.
-pub fn sized(key: &Key, groups: &[NodeGroup]) -> Option<usize> {
+pub fn sized(key: &OverrideKey, groups: &[NodeGroup]) -> Option<usize> {
     match key.in_scenario()[..] {
         [SIZE] if groups.len() == 1 => Some(0),
         [SIZE, name] => NodeGroup::find(groups, name),
@@ -76,14 +76,14 @@ fn read(change: &Change, groups: &[NodeGroup]) -> Result<(usize, u64), InputErro
 }
 
 /// What the pools of a flavor have.
-struct Held {
+struct FlavorCapacity {
     nodes: u64,
     /// `None` where the nodes set no bound on the resource.
     amount: Option<Quantity>,
 }
 
-impl Held {
-    fn by(document: &Node, groups: &[NodeGroup], flavor: &str, resource: &str) -> Held {
+impl FlavorCapacity {
+    fn by(document: &Node, groups: &[NodeGroup], flavor: &str, resource: &str) -> FlavorCapacity {
         let is_unbounded_if_omitted = ["cpu", "memory", "pods"].contains(&resource);
         let (mut nodes, mut amount, mut is_listed, mut is_bounded) = (0, Quantity::ZERO, false, true);
         for &position in groups.iter().filter(|group| group.has(flavor)).flat_map(|group| &group.pools) {
@@ -97,7 +97,7 @@ impl Held {
                 None => is_bounded &= !is_unbounded_if_omitted,
             }
         }
-        Held { nodes, amount: (is_listed && is_bounded).then_some(amount) }
+        FlavorCapacity { nodes, amount: (is_listed && is_bounded).then_some(amount) }
     }
 }
 
@@ -114,7 +114,7 @@ struct Total {
 
 impl Total {
     /// Works out the new total. `None` if the quotas stay.
-    fn follow(&mut self, [before, after]: [Held; 2]) -> Option<()> {
+    fn follow(&mut self, [before, after]: [FlavorCapacity; 2]) -> Option<()> {
         self.new = match (before.amount, after.amount) {
             // A pool that had no nodes gives no proportion to keep.
             (Some(Quantity::ZERO), Some(after)) if before.nodes == 0 => after,
@@ -126,7 +126,7 @@ impl Total {
     }
 
     /// What one quota loses in rounding goes to the next, so that no device is left out of the total.
-    fn share(&mut self, quota: &Quota) -> Quantity {
+    fn share(&mut self, quota: &QuotaEntry) -> Quantity {
         let (weight, all) = match self.old {
             Quantity::ZERO => (Quantity::whole(1), Quantity::whole(self.holders)),
             old => (quota.nominal, old),

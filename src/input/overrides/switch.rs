@@ -5,7 +5,7 @@ use crate::input::document::Node;
 use crate::input::manifest::{self, Api};
 use crate::input::resolve::gates::Gate;
 use crate::input::values::words;
-use crate::model::{FairStrategy, Worded};
+use crate::model::{AsStr, FairStrategy};
 
 pub const PODS_READY: &str = "waitForPodsReady";
 const FAIR_SHARING: &str = "fairSharing";

@@ -10,7 +10,7 @@ use crate::input::document::Node;
 use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Place, Trace, Warning, quoted};
-use crate::model::{Amount, Dist, Id, ResourceId, Scenario, Shape, Span, Table, Time};
+use crate::model::{Amount, Dist, Duration, Id, ResourceId, Scenario, Shape, Table, Time};
 
 /// Where an assumed object is said to come from.
 pub const PLACE: &str = "the assumed queues";
@@ -158,7 +158,7 @@ fn mean_demand(scenario: &Scenario, sizes: &[f64]) -> f64 {
     };
     let last = ending().map(|(id, each)| each.submit + lasts(id)).max().unwrap_or(Time::ZERO);
     let work: f64 = ending().map(|(id, _)| sizes[id.index()] * lasts(id).seconds()).sum();
-    work / (last - first).max(Span::SECOND).seconds() / LOAD
+    work / (last - first).max(Duration::SECOND).seconds() / LOAD
 }
 
 fn peak_use(scenario: &Scenario, sizes: &[f64]) -> f64 {

@@ -10,8 +10,8 @@ use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::workload::{LabelMap, Requests};
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
-    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, Labels, LocalQueueId, Luck, Names, NamespaceId,
-    PodPriority, PoolId, ResourceId, Resources, Symbol, Table, TopologyId, WorkloadNames,
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, Labels, LocalQueueId, Names, NamespaceId,
+    PodPriority, PoolId, ResourceId, Resources, RngKey, Symbol, Table, TopologyId, WorkloadNames,
 };
 
 /// Gives ids in the order of first mention.
@@ -191,8 +191,8 @@ impl Catalog {
     }
 
     /// Makes the workloads findable. Fails with two that share a name.
-    pub fn index_workloads(&mut self, lucks: impl Iterator<Item = Luck>) -> Result<(), [JobId; 2]> {
-        self.workload_hashes = lucks.enumerate().map(|(index, luck)| (luck.0, JobId::new(index))).collect();
+    pub fn index_workloads(&mut self, lucks: impl Iterator<Item = RngKey>) -> Result<(), [JobId; 2]> {
+        self.workload_hashes = lucks.enumerate().map(|(index, rng_key)| (rng_key.0, JobId::new(index))).collect();
         self.workload_hashes.sort_unstable();
         let alike = self.workload_hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0);
         let repeats = alike.map(|pair| [pair[0].1, pair[1].1]).filter(|&[a, b]| self.workloads[a] == self.workloads[b]);
@@ -200,7 +200,7 @@ impl Catalog {
     }
 
     pub fn workload(&self, name: &str) -> Result<JobId, InputError> {
-        let hash = Luck::of(name).0;
+        let hash = RngKey::of(name).0;
         let from = self.workload_hashes.partition_point(|&(each, _)| each < hash);
         let mut alike = self.workload_hashes[from..].iter().take_while(|&&(each, _)| each == hash);
         let found = alike.find(|&&(_, id)| self.workloads[id] == *name).map(|&(_, id)| id);

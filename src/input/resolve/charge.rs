@@ -41,7 +41,7 @@ struct Transformation {
     input: String,
     strategy: Option<Strategy>,
     multiply_by: Option<String>,
-    outputs: Option<BTreeMap<String, Factor>>,
+    outputs: Option<BTreeMap<String, TransformationFactor>>,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -51,22 +51,25 @@ enum Strategy {
 }
 
 /// A negative factor is an allowance: it takes from what other inputs give.
-struct Factor {
+struct TransformationFactor {
     is_negative: bool,
     size: Quantity,
 }
 
-scalar!(Factor, "a quantity, which may be negative");
+scalar!(TransformationFactor, "a quantity, which may be negative");
 
-impl FromStr for Factor {
+impl FromStr for TransformationFactor {
     type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Factor, InputError> {
-        Ok(Factor { is_negative: text.starts_with('-'), size: text.strip_prefix('-').unwrap_or(text).parse()? })
+    fn from_str(text: &str) -> Result<TransformationFactor, InputError> {
+        Ok(TransformationFactor {
+            is_negative: text.starts_with('-'),
+            size: text.strip_prefix('-').unwrap_or(text).parse()?,
+        })
     }
 }
 
-impl fmt::Display for Factor {
+impl fmt::Display for TransformationFactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", if self.is_negative { "-" } else { "" }, self.size)
     }

@@ -6,28 +6,28 @@ use super::written::PoolFields;
 use crate::input::document::At;
 use crate::input::values::Chance;
 use crate::input::{InputError, quoted};
-use crate::model::{Autoscale, Dist, Span, Terms};
+use crate::model::{Autoscale, Dist, Duration, PoolTerms};
 
 /// Cluster Autoscaler's `--scale-down-unneeded-time`, and how long it tries to meet a ProvisioningRequest.
-const IDLE: Span = Span::MINUTE.times(10);
-const REQUEST_TIMEOUT: Span = Span::DAY.times(7);
+const IDLE: Duration = Duration::MINUTE.times(10);
+const REQUEST_TIMEOUT: Duration = Duration::DAY.times(7);
 /// No autoscaler sets this: it is the cloud's, and a warning says that it is assumed.
-const BOOT: Span = Span::MINUTE.times(3);
+const BOOT: Duration = Duration::MINUTE.times(3);
 
 impl Resolver<'_> {
     /// Also gives the number of nodes that the pool starts with.
-    pub(super) fn terms(&mut self, pool: &At<PoolFields>) -> Result<(Terms, u32), InputError> {
+    pub(super) fn terms(&mut self, pool: &At<PoolFields>) -> Result<(PoolTerms, u32), InputError> {
         let name = quoted(&pool.name);
         let autoscale = pool.autoscale.as_ref().map(|fields| self.autoscale(pool, fields)).transpose()?;
-        if let Some(lifetime) = pool.lifetime.as_ref().filter(|lifetime| lifetime.0.median() == Span::ZERO) {
+        if let Some(lifetime) = pool.lifetime.as_ref().filter(|lifetime| lifetime.0.median() == Duration::ZERO) {
             let error = lifetime.place.error(format!("the lifetime of the pool {name} is zero"));
             return Err(error.fix("give a duration such as 20h, or leave the key out for nodes that stay"));
         }
-        let mut terms = Terms {
+        let mut terms = PoolTerms {
             autoscale,
             lifetime: pool.lifetime.as_ref().map_or(Dist::NEVER, |lifetime| lifetime.0),
             price: pool.price.map(|price| price.0),
-            ..Terms::OWNED
+            ..PoolTerms::OWNED
         };
         match &pool.replace_after {
             Some(after) if terms.is_spot() && autoscale.is_none() => terms.replace_after = after.0,

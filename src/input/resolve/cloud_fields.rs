@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::document::At;
-use crate::input::duration::{Duration, Timing};
+use crate::input::duration::{DurationField, Timing};
 use crate::input::values::{Chance, scalar};
 use crate::input::{InputError, quoted};
 
@@ -24,11 +24,11 @@ pub struct AutoscaleFields {
     /// From when a pod finds no node until a new one takes it.
     pub boot: Option<At<Timing>>,
     /// A node that is empty for so long goes; 10m by default.
-    pub idle: Option<Duration>,
+    pub idle: Option<DurationField>,
     /// The chance that a new node fails to come, or that a ProvisioningRequest for new nodes fails.
     pub failure_rate: Option<Chance>,
     /// A ProvisioningRequest that has found no room for so long fails; 7d by default.
-    pub request_timeout: Option<Duration>,
+    pub request_timeout: Option<DurationField>,
 }
 
 /// Of one node for an hour, in any one currency.

@@ -6,13 +6,13 @@ use serde::de::IgnoredAny;
 use super::quota::{FairWeight, QuotaGroup};
 use super::{Resolver, rejected};
 use crate::input::document::{At, Node};
-use crate::input::manifest::selector::Selector;
+use crate::input::manifest::selector::LabelSelector;
 use crate::input::manifest::{self, Api, Identity, Kind};
 use crate::input::values::Word;
 use crate::input::{InputError, quoted, suggest};
 use crate::model::{
-    CheckId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorPreference, Fungibility, NamespaceId, NodeWishes,
-    Preemption, PreemptionPolicy, QueueingStrategy, StopPolicy, WhenCan, Worded,
+    AsStr, CheckId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorPreference, Fungibility, NamespaceId,
+    NodeConstraints, Preemption, PreemptionPolicy, QueueingStrategy, StopPolicy, WhenCan,
 };
 
 /// Fields that only one version has: that version, the field, and what the other version has for it.
@@ -29,7 +29,7 @@ struct Fields {
     #[serde(alias = "cohort")]
     cohort_name: String,
     queueing_strategy: Word<QueueingStrategy>,
-    namespace_selector: Option<At<Selector>>,
+    namespace_selector: Option<At<LabelSelector>>,
     flavor_fungibility: FungibilityFields,
     preemption: PreemptionFields,
     admission_checks: Vec<At<String>>,
@@ -117,7 +117,7 @@ impl Resolver<'_> {
         &mut self,
         identity: &Identity,
         node: &Node,
-        selector: Option<&At<Selector>>,
+        selector: Option<&At<LabelSelector>>,
     ) -> Result<Vec<NamespaceId>, InputError> {
         let Some(selector) = selector else {
             let message = format!("{identity} has no `namespaceSelector`, so as in Kueue it admits from no namespace");
@@ -130,7 +130,7 @@ impl Resolver<'_> {
                 .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").fix(fix))
         });
         let affinity = vec![expressions.collect::<Result<_, _>>()?];
-        let test = NodeWishes {
+        let test = NodeConstraints {
             device_tolerations: Vec::new(),
             selector: self.names.labels(&selector.match_labels),
             affinity,
@@ -141,7 +141,7 @@ impl Resolver<'_> {
         Ok(matching.map(|(id, _)| id).collect())
     }
 
-    fn note_unknown_labels(&mut self, identity: &Identity, selector: &At<Selector>) {
+    fn note_unknown_labels(&mut self, identity: &Identity, selector: &At<LabelSelector>) {
         let Some(key) = selector.other_label() else { return };
         let is_labelled = |name: &&String| self.defined().contains(&Identity::new(Kind::Namespace, name));
         let Some(namespace) = self.names.namespaces.keys().find(|name| !is_labelled(name)) else { return };
@@ -204,7 +204,7 @@ fn check_version(node: &Node, api: Api) -> Result<(), InputError> {
 }
 
 /// One of the words that this field allows, the first being its default.
-fn one_of<W: Worded>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, InputError> {
+fn one_of<W: AsStr>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, InputError> {
     let Some(word) = written else { return Ok(allowed[0]) };
     let found = allowed.iter().copied().find(|each| each.word() == word.value);
     found.ok_or_else(|| suggest::unknown("policy", word, allowed.iter().map(|each| each.word())).at(&word.place))

@@ -15,10 +15,12 @@ use super::text_or::TextOr;
 use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::document::{At, Node};
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::manifest::{self, Api};
 use crate::input::values::Word;
-use crate::model::{AdmissionFairSharing, Dist, FairStrategy, Latency, Quirk, Quirks, Release, Settings, Span, Worded};
+use crate::model::{
+    AdmissionFairSharing, AsStr, Dist, Duration, FairStrategy, Latency, Quirk, Quirks, Release, Settings,
+};
 
 /// Fields that say how Kueue is run, and not what it decides. Only `validate` minds an unknown key in them.
 const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElection metrics health pprofBindAddress \
@@ -52,8 +54,8 @@ struct FairSharing {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct UsageSharing {
-    usage_half_life_time: Option<Duration>,
-    usage_sampling_interval: Option<Duration>,
+    usage_half_life_time: Option<DurationField>,
+    usage_sampling_interval: Option<DurationField>,
     resource_weights: Option<BTreeMap<String, f64>>,
 }
 
@@ -156,10 +158,10 @@ impl Resolver<'_> {
             }
             weights.push((self.names.resources.id(&resource[..]), weight));
         }
-        let interval = fields.usage_sampling_interval.map(|interval| interval.0).filter(|&span| span > Span::ZERO);
+        let interval = fields.usage_sampling_interval.map(|interval| interval.0).filter(|&span| span > Duration::ZERO);
         Ok(AdmissionFairSharing {
             half_life: fields.usage_half_life_time.unwrap_or_default().0,
-            sampling_interval: interval.unwrap_or(Span::MINUTE.times(5)),
+            sampling_interval: interval.unwrap_or(Duration::MINUTE.times(5)),
             weights,
         })
     }
@@ -167,7 +169,7 @@ impl Resolver<'_> {
 
 fn latency(switches: &Switches) -> Latency {
     match switches.is_on(Gate::SchedulerLongRequeueInterval) {
-        true => Latency { requeue_batch: Dist::Fixed(Span::SECOND.times(10)), ..Latency::default() },
+        true => Latency { requeue_batch: Dist::Fixed(Duration::SECOND.times(10)), ..Latency::default() },
         false => Latency::default(),
     }
 }

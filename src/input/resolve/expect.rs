@@ -7,12 +7,12 @@ use serde::Deserialize;
 
 use super::{Resolver, kind_of};
 use crate::input::document::{At, Node};
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::values::words;
 use crate::input::{InputError, figure, quoted, suggest};
 use crate::model::{
-    Constraint, Details, EventName, EventPattern, EventRef, Expectation, GroupBy, Rule, Scenario, Selector, Span,
-    Worded,
+    AsStr, Constraint, Details, Duration, EventName, EventPattern, EventRef, Expectation, GroupBy, GroupSelector, Rule,
+    Scenario,
 };
 
 const KINDS: [(&str, &[&str]); 4] = [
@@ -49,9 +49,9 @@ pub struct ExpectationFields {
     metric: Option<At<String>>,
     /// Count from this event, not from time zero.
     after: Option<At<String>>,
-    within: Option<Duration>,
+    within: Option<DurationField>,
     #[serde(rename = "for")]
-    lasts: Option<Duration>,
+    lasts: Option<DurationField>,
     /// The event happens exactly so many times.
     count: Option<u32>,
     reason: Option<At<String>>,
@@ -104,7 +104,8 @@ pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Resu
         let Some(metric) = &fields.metric else { continue };
         let mut figure = figure::parse(metric).map_err(|error| error.at(&metric.place))?;
         if let Some(queue) = &fields.queue {
-            let selector = Selector { by: GroupBy::Queue, name: Some(queue.value.clone()).filter(|name| name != "*") };
+            let selector =
+                GroupSelector { by: GroupBy::Queue, name: Some(queue.value.clone()).filter(|name| name != "*") };
             if figure.selector.replace(selector).is_some() {
                 return Err(queue.place.error("the metric names a group already").fix("take `queue` out"));
             }
@@ -151,7 +152,7 @@ impl Resolver<'_> {
         let event = self.pattern(text)?;
         let details = self.details(event.name, fields, node)?;
         let after = fields.after.as_ref().map(|after| self.event(after)).transpose()?;
-        let within = fields.within.or(fields.lasts).map_or(Span::NEVER, |window| window.0);
+        let within = fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0);
         Ok(match fields.count {
             Some(_) if event.occurrence > 1 => {
                 return Err(node.error("`count` counts every such event, not one of them").fix("take the #number out"));

@@ -6,7 +6,7 @@ use super::Resolver;
 use crate::input::document::At;
 use crate::input::manifest::gates::{is_on_by_default, names};
 use crate::input::{InputError, Place, Warning, quoted, suggest};
-use crate::model::{Gates, Release, Worded, worded};
+use crate::model::{AsStr, Gates, Release, worded};
 
 worded! {
     Gate {

@@ -4,9 +4,9 @@ use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::difference::is_same;
 use crate::input::document::Node;
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::manifest::{Identity, Kind};
-use crate::model::Span;
+use crate::model::Duration;
 
 /// The CRDs' rules, `pkg/webhooks/clusterqueue_webhook.go`, and Kubernetes' own rule for a PriorityClass.
 fn fixed_fields(kind: Kind, old: &Node) -> &'static [&'static str] {
@@ -44,8 +44,9 @@ impl Resolver<'_> {
         if events.is_empty() {
             return;
         }
-        events
-            .sort_by_key(|event| event.get("at").and_then(|at| at.read().ok()).map_or(Span::NEVER, |Duration(at)| at));
+        events.sort_by_key(|event| {
+            event.get("at").and_then(|at| at.read().ok()).map_or(Duration::NEVER, |DurationField(at)| at)
+        });
         for object in document.items_at("manifests").iter().chain(events.iter().flat_map(|each| each.items_at("apply")))
         {
             // Of a flavor with a topology, `with_topology` keeps what cannot change.

@@ -7,10 +7,10 @@ use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{PodPriority, PodSet, ReclaimablePods};
 
 /// The place of one of a workload's keys.
-pub type Whence<'a> = &'a dyn Fn(&str) -> Place;
+pub type KeyPlace<'a> = &'a dyn Fn(&str) -> Place;
 
 /// A Job never has more pods than `completions`.
-pub fn fit_to_completions(fields: &mut WorkloadFields, at: Whence) -> Result<(), InputError> {
+pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(), InputError> {
     let Some(completions) = fields.completions else { return Ok(()) };
     limits::COMPLETIONS.check(completions).map_err(|error| error.at(&at("completions")))?;
     if completions == 0 {
@@ -67,7 +67,7 @@ impl Resolver<'_> {
     }
 
     /// As for Kueue's priority, a class that is defined comes before a number.
-    pub(super) fn pod_priority(&mut self, fields: &WorkloadFields, at: Whence) -> PodPriority {
+    pub(super) fn pod_priority(&mut self, fields: &WorkloadFields, at: KeyPlace) -> PodPriority {
         let classes = &self.names.pod_priorities;
         let defined = |class: &Option<String>| {
             let meant = Identity::priority_classes(class.as_ref()?).find(|each| each.kind == Kind::PriorityClass)?;

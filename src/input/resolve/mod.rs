@@ -36,9 +36,9 @@ use super::document::{At, Node, UnknownKey};
 use super::duration::Timing;
 use super::manifest::Identity;
 use super::{InputError, Place, Trace, Warning, suggest};
-use crate::model::{CheckId, ClientLimit, Dist, Latency, Scenario, Settings, Span, Time};
+use crate::model::{CheckId, ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
 use catalog::Catalog;
-use written::{LatencyFields, Written};
+use written::{LatencyFields, ScenarioFile};
 
 pub use pods_ready::is_pods_ready_on;
 pub use template::with_defaults;
@@ -90,14 +90,14 @@ struct Resolver<'a> {
     topologies: topology::Topologies,
     provisioning_checks: BTreeSet<CheckId>,
     /// What the control plane adds to a start, from Admitted to PodsReady.
-    start_latency: Span,
+    start_latency: Duration,
     /// Each object that has a field which cannot change, as it is first given.
     originals: BTreeMap<Identity, Node>,
     tolerates_devices: bool,
 }
 
 pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, InputError> {
-    let written: Written = document.read()?;
+    let written: ScenarioFile = document.read()?;
     check_version(&written)?;
     let mut resolver = Resolver {
         scope,
@@ -108,7 +108,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         passed_over: Vec::new(),
         topologies: Default::default(),
         provisioning_checks: BTreeSet::new(),
-        start_latency: Span::ZERO,
+        start_latency: Duration::ZERO,
         originals: BTreeMap::new(),
         tolerates_devices: written.extended_resource_toleration.unwrap_or(true),
     };
@@ -203,7 +203,7 @@ fn rejected(place: &Place, why: impl std::fmt::Display) -> InputError {
     place.error(format!("Kueue would reject this: {why}"))
 }
 
-fn check_version(written: &Written) -> Result<(), InputError> {
+fn check_version(written: &ScenarioFile) -> Result<(), InputError> {
     match &written.version {
         Some(version) if version.value != FORMAT_VERSION => Err(version
             .place
@@ -213,12 +213,12 @@ fn check_version(written: &Written) -> Result<(), InputError> {
     }
 }
 
-fn phase(written: &Written) -> Result<Span, InputError> {
+fn phase(written: &ScenarioFile) -> Result<Duration, InputError> {
     match &written.phase {
-        Some(phase) if phase.0 >= Span::SECOND => {
+        Some(phase) if phase.0 >= Duration::SECOND => {
             Err(phase.place.error("phase: it must be under one second").fix("write it like 0.4s"))
         }
-        phase => Ok(phase.as_ref().map_or(Span::ZERO, |phase| phase.0)),
+        phase => Ok(phase.as_ref().map_or(Duration::ZERO, |phase| phase.0)),
     }
 }
 

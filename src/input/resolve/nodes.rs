@@ -9,7 +9,7 @@ use crate::input::values::Word;
 use crate::input::workload::{self, Expression, NodeSelectorTerm, Operator, PodSetFields};
 use crate::input::{InputError, limits, quoted, suggest};
 use crate::model::{
-    Id, LabelTest, NodeId, NodeWishes, Pool, PoolId, Requirement, Table, Taint, TaintEffect, Time, Toleration,
+    Id, LabelTest, NodeConstraints, NodeId, NodeRequirement, Pool, PoolId, Table, Taint, TaintEffect, Time, Toleration,
 };
 
 /// The key under which a node's name stands among its labels, for `matchFields`. No real label can have it.
@@ -77,12 +77,12 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn taint(&mut self, taint: &workload::Taint) -> Taint {
+    pub(super) fn taint(&mut self, taint: &workload::TaintFields) -> Taint {
         let symbols = &mut self.names.symbols;
         Taint { key: symbols.id(&taint.key[..]), value: symbols.id(&taint.value[..]), effect: taint.effect.0 }
     }
 
-    pub(super) fn toleration(&mut self, written: &workload::Toleration) -> Result<Toleration, InputError> {
+    pub(super) fn toleration(&mut self, written: &workload::TolerationFields) -> Result<Toleration, InputError> {
         let exists = match written.operator.as_str() {
             "" | "Equal" => false,
             "Exists" => true,
@@ -102,8 +102,8 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn wishes(&mut self, set: &PodSetFields) -> Result<NodeWishes, InputError> {
-        Ok(NodeWishes {
+    pub(super) fn options(&mut self, set: &PodSetFields) -> Result<NodeConstraints, InputError> {
+        Ok(NodeConstraints {
             selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
             affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect::<Result<_, _>>()?,
             tolerations: set
@@ -124,7 +124,7 @@ impl Resolver<'_> {
         keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
     }
 
-    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<Requirement>, InputError> {
+    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, InputError> {
         let mut requirements = Vec::new();
         for expression in &term.match_expressions {
             requirements.push(self.requirement(expression).map_or_else(|| self.comparison(expression), Ok)?);
@@ -140,7 +140,7 @@ impl Resolver<'_> {
     }
 
     /// `Gt` or `Lt`, as a list of the values that pass. The labels of pools and flavors are known by now.
-    fn comparison(&mut self, expression: &Expression) -> Result<Requirement, InputError> {
+    fn comparison(&mut self, expression: &Expression) -> Result<NodeRequirement, InputError> {
         let bound = expression.values.first().filter(|_| expression.values.len() == 1);
         let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
             InputError::new(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
@@ -149,11 +149,11 @@ impl Resolver<'_> {
         let passes = |value: i64| if expression.operator == Operator::Gt { value > bound } else { value < bound };
         let values = self.names.symbols.table().iter().filter(|(_, text)| text.parse().is_ok_and(passes));
         let test = LabelTest::In(values.map(|(value, _)| value).collect());
-        Ok(Requirement { key: self.names.symbols.id(&expression.key[..]), test })
+        Ok(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
     }
 
     /// `None` for the operators that compare numbers.
-    pub(super) fn requirement(&mut self, expression: &Expression) -> Option<Requirement> {
+    pub(super) fn requirement(&mut self, expression: &Expression) -> Option<NodeRequirement> {
         let values = expression.values.iter().map(|value| self.names.symbols.id(&value[..])).collect();
         let test = match expression.operator {
             Operator::In => LabelTest::In(values),
@@ -162,6 +162,6 @@ impl Resolver<'_> {
             Operator::DoesNotExist => LabelTest::DoesNotExist,
             Operator::Gt | Operator::Lt => return None,
         };
-        Some(Requirement { key: self.names.symbols.id(&expression.key[..]), test })
+        Some(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
     }
 }

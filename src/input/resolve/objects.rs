@@ -12,7 +12,7 @@ use crate::input::document::{At, Node};
 use crate::input::manifest::selector::NAME_LABEL;
 use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::values::Word;
-use crate::input::workload::{LabelMap, Taint, Toleration};
+use crate::input::workload::{LabelMap, TaintFields, TolerationFields};
 use crate::input::{InputError, Place, limits, quoted, suggest};
 use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, PodPriority, StopPolicy};
 
@@ -32,8 +32,8 @@ struct Envelope<Spec> {
 #[serde(rename_all = "camelCase", default)]
 struct FlavorFields {
     node_labels: LabelMap,
-    node_taints: Vec<Taint>,
-    tolerations: Vec<At<Toleration>>,
+    node_taints: Vec<TaintFields>,
+    tolerations: Vec<At<TolerationFields>>,
     topology_name: Option<At<String>>,
 }
 

@@ -7,10 +7,10 @@ use super::section::is_enabled;
 use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::document::{At, Node};
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::manifest::{Api, api_of};
 use crate::input::values::Word;
-use crate::model::{Backoff, PodsReady, Release, RequeuingTimestamp, Span};
+use crate::model::{Backoff, Duration, PodsReady, Release, RequeuingTimestamp};
 
 const REQUEUING_STRATEGY: Release = Release::new(6, 0);
 const DOUBLING_BACKOFF: Release = Release::new(6, 3);
@@ -26,9 +26,9 @@ pub struct WaitForPodsReady {
     /// v1beta1 only.
     enable: Option<At<bool>>,
     /// How long an admitted workload has for all its pods to be ready.
-    timeout: Option<Duration>,
+    timeout: Option<DurationField>,
     /// How long a running workload has to get a lost pod back; `0s` turns it off.
-    recovery_timeout: Option<At<Duration>>,
+    recovery_timeout: Option<At<DurationField>>,
     /// Admit nothing while an admitted workload is not ready.
     block_admission: Option<bool>,
     requeuing_strategy: Option<RequeuingStrategy>,
@@ -41,8 +41,8 @@ struct RequeuingStrategy {
     timestamp: Option<At<Word<RequeuingTimestamp>>>,
     /// How many times it is requeued before it is deactivated; no limit by default.
     backoff_limit_count: Option<At<u32>>,
-    backoff_base_seconds: Option<At<Duration>>,
-    backoff_max_seconds: Option<At<Duration>>,
+    backoff_base_seconds: Option<At<DurationField>>,
+    backoff_max_seconds: Option<At<DurationField>>,
 }
 
 /// Whether a Configuration, which may yet prove faulty, has the feature on.
@@ -68,10 +68,10 @@ impl Resolver<'_> {
             return Ok(None);
         }
         let is_v1beta1 = api != Api::V1beta2 || release < V1BETA2;
-        let timeout = match fields.timeout.map(|timeout| timeout.0).filter(|&timeout| timeout > Span::ZERO) {
+        let timeout = match fields.timeout.map(|timeout| timeout.0).filter(|&timeout| timeout > Duration::ZERO) {
             Some(timeout) => timeout,
-            None if is_v1beta1 => Span::MINUTE.times(5),
-            None if release >= ON_BY_DEFAULT => Span::MINUTE.times(30),
+            None if is_v1beta1 => Duration::MINUTE.times(5),
+            None if release >= ON_BY_DEFAULT => Duration::MINUTE.times(30),
             None => {
                 let why = format!("in {release}, `waitForPodsReady` needs a `timeout`");
                 return Err(rejected(&fields.place, why).fix("give one, such as timeout=5m"));
@@ -80,7 +80,7 @@ impl Resolver<'_> {
         let recovery = self.since(RECOVERY_TIMEOUT, release, "recoveryTimeout", &fields.recovery_timeout);
         let recovery_timeout = match (recovery.map(|recovery| recovery.0), release >= RECOVERY_BY_DEFAULT) {
             (None, true) => timeout,
-            (None, false) | (Some(Span::ZERO), true) => Span::NEVER,
+            (None, false) | (Some(Duration::ZERO), true) => Duration::NEVER,
             (Some(span), _) => span,
         };
         let no_strategy = RequeuingStrategy::default();
@@ -121,19 +121,19 @@ impl Resolver<'_> {
     fn backoff(&mut self, strategy: &RequeuingStrategy, release: Release) -> Backoff {
         let base = self.since(BACKOFF_SETTINGS, release, "backoffBaseSeconds", &strategy.backoff_base_seconds);
         let max = self.since(BACKOFF_SETTINGS, release, "backoffMaxSeconds", &strategy.backoff_max_seconds);
-        let uncapped = |base, factor| Backoff { base, factor, max: Span::NEVER };
+        let uncapped = |base, factor| Backoff { base, factor, max: Duration::NEVER };
         if release < REQUEUING_STRATEGY {
-            uncapped(Span::ZERO, 1.0)
+            uncapped(Duration::ZERO, 1.0)
         } else if release < DOUBLING_BACKOFF {
-            uncapped(Span::SECOND, 1.412_847_38)
+            uncapped(Duration::SECOND, 1.412_847_38)
         } else if release < BACKOFF_SETTINGS {
-            uncapped(Span::SECOND.times(10), 2.0)
+            uncapped(Duration::SECOND.times(10), 2.0)
         } else {
-            let max = match max.map_or(Span::HOUR, |max| max.0) {
-                Span::ZERO if release >= V1BETA2 => Span::NEVER,
+            let max = match max.map_or(Duration::HOUR, |max| max.0) {
+                Duration::ZERO if release >= V1BETA2 => Duration::NEVER,
                 max => max,
             };
-            Backoff { base: base.map_or(Span::MINUTE, |base| base.0), factor: 2.0, max }
+            Backoff { base: base.map_or(Duration::MINUTE, |base| base.0), factor: 2.0, max }
         }
     }
 }

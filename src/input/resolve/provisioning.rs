@@ -9,7 +9,8 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::workload::{Answer, AnswerState, Checks};
 use crate::input::{InputError, quoted};
 use crate::model::{
-    Backoff, CheckAnswer, CheckController, CheckId, CheckState, Dist, Reply, RequestConfig, RequestState, Span, Worded,
+    AsStr, Backoff, CheckAnswer, CheckController, CheckId, CheckState, Dist, Duration, Reply, RequestConfig,
+    RequestState,
 };
 
 const PROVISIONING: &str = "kueue.x-k8s.io/provisioning-request";
@@ -77,7 +78,7 @@ impl Resolver<'_> {
             self.warn(parameters.place.warning(message).fix(fix));
         }
         let (retry, usual) = (fields.retry_strategy, RequestConfig::DEFAULT);
-        let seconds = |count: u32| Span::SECOND.times(count.into());
+        let seconds = |count: u32| Duration::SECOND.times(count.into());
         let max = retry.backoff_max_seconds.map_or(usual.backoff.max, seconds);
         Ok(RequestConfig {
             adds_nodes: fields.provisioning_class_name != CHECK_CAPACITY,
@@ -85,7 +86,7 @@ impl Resolver<'_> {
             backoff_limit: retry.backoff_limit_count.unwrap_or(usual.backoff_limit),
             backoff: Backoff {
                 base: retry.backoff_base_seconds.map_or(usual.backoff.base, seconds),
-                max: if max == Span::ZERO { Span::NEVER } else { max },
+                max: if max == Duration::ZERO { Duration::NEVER } else { max },
                 ..usual.backoff
             },
         })

@@ -3,32 +3,32 @@
 use std::collections::BTreeSet;
 
 use super::charge::Charges;
-use super::template::{Template, Templates, with_defaults};
-use super::written::Written;
+use super::template::{ResolvedTemplate, ResolvedTemplates, with_defaults};
+use super::written::ScenarioFile;
 use super::{Resolver, Scope};
-use crate::engine::Dice;
+use crate::engine::KeyedRng;
 use crate::input::document::Node;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::workload::WorkloadFields;
 use crate::input::{InputError, Place, Trace, limits, quoted, suggest};
 use crate::model::{
-    Action, Behaviour, BehaviourId, Dist, Id, JobId, LocalQueueId, Luck, Object, Pool, PoolId, Purpose, Scripted,
-    Shape, ShapeId, Span, Table, Time, Uid, Workload,
+    Action, Behaviour, BehaviourId, Dist, Duration, Id, Job, JobId, LocalQueueId, Object, Pool, PoolId, Purpose,
+    RngKey, ScriptedEvent, Shape, ShapeId, Table, Time, Uid,
 };
 
-pub struct Roster {
-    pub workloads: Table<JobId, Workload>,
+pub struct JobTables {
+    pub workloads: Table<JobId, Job>,
     pub shapes: Table<ShapeId, Shape>,
     pub behaviours: Table<BehaviourId, Behaviour>,
 }
 
-struct Enrolment<'a, 'r> {
+struct JobTablesBuilder<'a, 'r> {
     resolver: &'a mut Resolver<'r>,
     document: &'a Node,
     trace: Option<&'a Trace>,
     defaults: WorkloadFields,
-    templates: Templates<'a>,
-    workloads: Vec<Workload>,
+    templates: ResolvedTemplates<'a>,
+    workloads: Vec<Job>,
     /// The line of each workload of the trace.
     lines: Vec<u32>,
     uids: Vec<(String, usize)>,
@@ -40,10 +40,10 @@ impl Resolver<'_> {
     pub(super) fn roster(
         &mut self,
         document: &Node,
-        written: &Written,
+        written: &ScenarioFile,
         trace: Option<&Trace>,
         charges: &Charges,
-    ) -> Result<Roster, InputError> {
+    ) -> Result<JobTables, InputError> {
         if let Some(own) = document.find("defaults.name").or(document.find("defaults.uid")) {
             return Err(own.error("`name` and `uid` can have no default").fix("give them with each workload"));
         }
@@ -54,20 +54,20 @@ impl Resolver<'_> {
         self.answers(&checks).map_err(|error| error.at(document.place_of("checks")))?;
         let count = document.items_at("workloads").len() + trace.map_or(0, |trace| trace.rows.len());
         limits::WORKLOADS.check(count).map_err(|error| error.at(&document.place))?;
-        let mut enrolment = Enrolment {
+        let mut builder = JobTablesBuilder {
             resolver: self,
             document,
             trace,
             defaults: written.defaults.clone().unwrap_or_default(),
-            templates: Templates::new(charges, checks, trace.map_or(0, |trace| trace.templates().len())),
+            templates: ResolvedTemplates::new(charges, checks, trace.map_or(0, |trace| trace.templates().len())),
             workloads: Vec::with_capacity(count),
             lines: Vec::new(),
             uids: Vec::new(),
             name: String::new(),
         };
-        document.items_at("workloads").iter().try_for_each(|node| enrolment.add_listed(node))?;
-        trace.map(|trace| enrolment.add_rows(trace)).transpose()?;
-        enrolment.finish()
+        document.items_at("workloads").iter().try_for_each(|node| builder.add_listed(node))?;
+        trace.map(|trace| builder.add_rows(trace)).transpose()?;
+        builder.finish()
     }
 
     /// Warns of each check that a ClusterQueue needs and that some workload has no answer for.
@@ -75,7 +75,7 @@ impl Resolver<'_> {
         &mut self,
         document: &Node,
         objects: &[Object],
-        events: &[Scripted],
+        events: &[ScriptedEvent],
         behaviours: &Table<BehaviourId, Behaviour>,
         pools: &Table<PoolId, Pool>,
     ) {
@@ -102,7 +102,7 @@ impl Resolver<'_> {
     }
 }
 
-impl Enrolment<'_, '_> {
+impl JobTablesBuilder<'_, '_> {
     fn add_listed(&mut self, node: &Node) -> Result<(), InputError> {
         let mut fields = with_defaults(node.read()?, &self.defaults);
         let name = fields.name.take().unwrap_or_else(|| (self.workloads.len() + 1).to_string());
@@ -116,19 +116,19 @@ impl Enrolment<'_, '_> {
                 return Err(at("submit").error("submit is `never`").fix("give a time, or take the workload out"));
             }
             // Every seed shares the resolved scenario, so the name alone decides this draw.
-            dist => Time::ZERO + Dice::new(0, Purpose::Submit, Luck::of(&name)).span(dist),
+            dist => Time::ZERO + KeyedRng::new(0, Purpose::Submit, RngKey::of(&name)).span(dist),
         };
         let observed_start = fields.observed_start.map(|start| start.instant());
         let uid = fields.uid.take();
         fields.submit_after = None;
         let template = self.templates.add(self.resolver, fields, &at)?;
-        let runtime = template.runtime.unwrap_or(Dist::Fixed(Span::NEVER));
+        let runtime = template.runtime.unwrap_or(Dist::Fixed(Duration::NEVER));
         self.push(&name, uid.as_deref(), &template, (submit, runtime, observed_start));
         Ok(())
     }
 
     fn add_rows(&mut self, trace: &Trace) -> Result<(), InputError> {
-        let mut templates: Table<_, Option<Template>> = Table::filled(trace.templates().len(), || None);
+        let mut templates: Table<_, Option<ResolvedTemplate>> = Table::filled(trace.templates().len(), || None);
         let mut left_out = Vec::new();
         self.lines.reserve(trace.rows.len());
         for (index, row) in trace.rows.iter().enumerate() {
@@ -160,20 +160,21 @@ impl Enrolment<'_, '_> {
         Ok(())
     }
 
-    fn push(&mut self, name: &str, uid: Option<&str>, template: &Template, times: (Time, Dist, Option<Time>)) {
+    fn push(&mut self, name: &str, uid: Option<&str>, template: &ResolvedTemplate, times: (Time, Dist, Option<Time>)) {
         let (submit, runtime, observed_start) = times;
         let runtime = runtime.less(template.counted_apart);
         self.name.clone_from(&template.prefix);
         self.name.push_str(name);
         self.resolver.names.workloads.push(&self.name);
         self.uids.extend(uid.map(|uid| (uid.to_owned(), self.workloads.len())));
-        let Template { queue, shape, behaviour, .. } = *template;
-        let (luck, observed_start) = (Luck::of(&self.name), observed_start.unwrap_or(Time::NEVER));
-        self.workloads.push(Workload { luck, submit, runtime, queue, shape, behaviour, uid: None, observed_start });
+        let ResolvedTemplate { queue, shape, behaviour, .. } = *template;
+        let (rng_key, observed_start) = (RngKey::of(&self.name), observed_start.unwrap_or(Time::NEVER));
+        self.workloads.push(Job { rng_key, submit, runtime, queue, shape, behaviour, uid: None, observed_start });
     }
 
-    fn finish(mut self) -> Result<Roster, InputError> {
-        if let Err([first, again]) = self.resolver.names.index_workloads(self.workloads.iter().map(|each| each.luck)) {
+    fn finish(mut self) -> Result<JobTables, InputError> {
+        if let Err([first, again]) = self.resolver.names.index_workloads(self.workloads.iter().map(|each| each.rng_key))
+        {
             let name = quoted(&self.resolver.names.workloads[again]);
             let message =
                 format!("two workloads are named {name}; the first is at {}", self.place(first.index(), "name"));
@@ -186,7 +187,7 @@ impl Enrolment<'_, '_> {
             self.workloads[index].uid = Some(Uid(rank * step));
         }
         let (shapes, behaviours) = self.templates.into_tables();
-        Ok(Roster { workloads: self.workloads.into(), shapes, behaviours })
+        Ok(JobTables { workloads: self.workloads.into(), shapes, behaviours })
     }
 
     fn place(&self, index: usize, key: &str) -> Place {

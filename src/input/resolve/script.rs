@@ -4,15 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::text_or::Manifests;
+use super::text_or::ManifestsSchema;
 use super::{Resolver, kind_of};
 use crate::input::document::{At, Node};
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::values::Word;
 use crate::input::{InputError, limits, quoted};
 use crate::model::{
-    Action, Delay, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, Scripted, Span, Table, Time, When, Worded,
-    Workload,
+    Action, AsStr, Delay, Duration, Job, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, ScriptedEvent, Table,
+    Time, When,
 };
 
 /// Stands for every flavor, or every queue.
@@ -40,14 +40,14 @@ const ACTIONS: [(&str, &[&str]); 14] = [
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct EventFields {
-    at: Option<Duration>,
+    at: Option<DurationField>,
     /// In place of `at`: an event of the timeline, such as `a.Evicted#2`.
     after: Option<At<String>>,
     /// How long after that event.
-    delay: Option<Duration>,
+    delay: Option<DurationField>,
     /// How long it lasts; `never` (the default) for no end.
     #[serde(rename = "for")]
-    lasts: Option<Duration>,
+    lasts: Option<DurationField>,
     /// The node pool that gets `count` nodes. The highest-numbered go, with their pods.
     scale: Option<String>,
     count: Option<u32>,
@@ -71,7 +71,7 @@ pub struct EventFields {
     finish: Option<String>,
     /// Objects, or paths, that replace those of the same kind and name.
     #[serde(rename = "apply")]
-    #[schemars(with = "Option<Manifests>")]
+    #[schemars(with = "Option<ManifestsSchema>")]
     _apply: Option<IgnoredAny>,
     /// Kueue is down, then restarts with empty memory.
     #[serde(rename = "kueue")]
@@ -100,11 +100,15 @@ pub struct DelayFields {
     #[schemars(range(min = 1))]
     occurrence: Option<u32>,
     /// `never` loses the reaction.
-    takes: Duration,
+    takes: DurationField,
 }
 
 impl Resolver<'_> {
-    pub(super) fn events(&mut self, nodes: &[Node], pools: &Table<PoolId, Pool>) -> Result<Vec<Scripted>, InputError> {
+    pub(super) fn events(
+        &mut self,
+        nodes: &[Node],
+        pools: &Table<PoolId, Pool>,
+    ) -> Result<Vec<ScriptedEvent>, InputError> {
         let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.most.into()).collect();
         let mut most_nodes: u64 = largest.values().sum();
         let mut events = Vec::new();
@@ -118,7 +122,7 @@ impl Resolver<'_> {
                 most_nodes += growth;
                 limits::NODES.check(most_nodes).map_err(|error| error.at(node.place_of("count")))?;
             }
-            events.push(Scripted { when: self.when(&fields).map_err(|error| error.at(&node.place))?, action });
+            events.push(ScriptedEvent { when: self.when(&fields).map_err(|error| error.at(&node.place))?, action });
         }
         for (node, event) in nodes.iter().zip(&events) {
             if let Action::LoseNode { node: NodeId { pool, index }, .. } = event.action
@@ -136,8 +140,8 @@ impl Resolver<'_> {
     pub(super) fn late_submits(
         &self,
         listed: &[Node],
-        workloads: &mut Table<JobId, Workload>,
-    ) -> Result<Vec<Scripted>, InputError> {
+        workloads: &mut Table<JobId, Job>,
+    ) -> Result<Vec<ScriptedEvent>, InputError> {
         let mut events = Vec::new();
         for (id, node) in workloads.ids().zip(listed) {
             let Some(written) = node.get("submitAfter") else { continue };
@@ -146,7 +150,7 @@ impl Resolver<'_> {
                 return Err(written.error("the workload waits for an event of its own").fix("name another workload's"));
             }
             let delay = std::mem::replace(&mut workloads[id].submit, Time::NEVER) - Time::ZERO;
-            events.push(Scripted { when: When::After { event, delay }, action: Action::Submit(id) });
+            events.push(ScriptedEvent { when: When::After { event, delay }, action: Action::Submit(id) });
             limits::EVENTS.check(events.len()).map_err(|error| error.at(&written.place))?;
         }
         Ok(events)
@@ -154,7 +158,7 @@ impl Resolver<'_> {
 
     fn when(&self, fields: &EventFields) -> Result<When, InputError> {
         match (fields.at, &fields.after, fields.delay) {
-            (Some(Duration(Span::NEVER)), ..) | (.., Some(Duration(Span::NEVER))) => {
+            (Some(DurationField(Duration::NEVER)), ..) | (.., Some(DurationField(Duration::NEVER))) => {
                 Err(InputError::new("the event's time is `never`").fix("give a time, or take the event out"))
             }
             (Some(at), None, None) => Ok(When::At(at.instant())),
@@ -173,7 +177,7 @@ impl Resolver<'_> {
         node: &Node,
         pools: &Table<PoolId, Pool>,
     ) -> Result<Action, InputError> {
-        let lasts = fields.lasts.map_or(Span::NEVER, |lasts| lasts.0);
+        let lasts = fields.lasts.map_or(Duration::NEVER, |lasts| lasts.0);
         Ok(if let Some(pool) = &fields.scale {
             let no_count =
                 || InputError::new("`scale` needs a `count`").fix("say how many nodes the pool has from then on");

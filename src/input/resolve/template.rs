@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::charge::Charges;
-use super::job::{Whence, fit_to_completions};
+use super::job::{KeyPlace, fit_to_completions};
 use super::{Resolver, Scope};
 use crate::input::duration::Timing;
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
@@ -11,14 +11,14 @@ use crate::input::values::Chance;
 use crate::input::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
 use crate::input::{InputError, limits, quoted, suggest};
 use crate::model::{
-    Amount, Behaviour, BehaviourId, Dist, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods, ResourceId, Shape,
-    ShapeId, Span, Table, Worded,
+    Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods,
+    ResourceId, Shape, ShapeId, Table,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
 pub const MAIN: &str = "main";
 
-pub struct Template {
+pub struct ResolvedTemplate {
     /// Empty, or the namespace and a slash.
     pub prefix: String,
     pub queue: LocalQueueId,
@@ -26,11 +26,11 @@ pub struct Template {
     pub behaviour: BehaviourId,
     pub runtime: Option<Dist>,
     /// The part of a run time that the run adds by itself.
-    pub counted_apart: Span,
+    pub counted_apart: Duration,
 }
 
 /// Stores equal shapes, and equal behaviours, once.
-pub struct Templates<'a> {
+pub struct ResolvedTemplates<'a> {
     charges: &'a Charges,
     /// The scenario's own answers.
     checks: Checks,
@@ -63,11 +63,11 @@ pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> Workload
     filled
 }
 
-impl<'a> Templates<'a> {
+impl<'a> ResolvedTemplates<'a> {
     /// With room for so many shapes.
     pub fn new(charges: &'a Charges, checks: Checks, room: usize) -> Self {
         let shapes = FxHashMap::with_capacity_and_hasher(room, Default::default());
-        Templates { charges, checks, shapes, behaviours: Table::default(), behaviour_ids: FxHashMap::default() }
+        ResolvedTemplates { charges, checks, shapes, behaviours: Table::default(), behaviour_ids: FxHashMap::default() }
     }
 
     pub fn into_tables(self) -> (Table<ShapeId, Shape>, Table<BehaviourId, Behaviour>) {
@@ -81,10 +81,10 @@ impl<'a> Templates<'a> {
         &mut self,
         resolver: &mut Resolver,
         mut fields: WorkloadFields,
-        at: Whence,
-    ) -> Result<Template, InputError> {
+        at: KeyPlace,
+    ) -> Result<ResolvedTemplate, InputError> {
         let start_latency =
-            |time| if fields.from_admission == Some(time) { resolver.start_latency } else { Span::ZERO };
+            |time| if fields.from_admission == Some(time) { resolver.start_latency } else { Duration::ZERO };
         let (in_startup, counted_apart) =
             (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
         fields.startup.iter_mut().flat_map(|list| &mut list.0).for_each(|each| each.0 = each.0.less(in_startup));
@@ -96,7 +96,7 @@ impl<'a> Templates<'a> {
         let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
         let next = ShapeId::new(self.shapes.len());
-        Ok(Template {
+        Ok(ResolvedTemplate {
             prefix: namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default(),
             queue,
             shape: *self.shapes.entry(shape).or_insert(next),
@@ -111,7 +111,7 @@ impl<'a> Templates<'a> {
         resolver: &mut Resolver,
         fields: &WorkloadFields,
         queue: LocalQueueId,
-        at: Whence,
+        at: KeyPlace,
     ) -> Result<Vec<PodSet>, InputError> {
         let own = [fields.own_pod_set()];
         if fields.pod_sets.is_some() && (fields.pods.or(fields.min_pods).is_some() || fields.requests.is_some()) {
@@ -147,7 +147,7 @@ impl<'a> Templates<'a> {
         resolver: &mut Resolver,
         name: &str,
         set: &PodSetFields,
-        at: Whence,
+        at: KeyPlace,
     ) -> Result<PodSet, InputError> {
         let pods = set.pods.unwrap_or(1);
         if let Some(least) = set.min_pods.filter(|&least| least > pods || (least == 0 && pods > 0)) {
@@ -176,7 +176,7 @@ impl<'a> Templates<'a> {
             min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
             requests: asked,
             charged,
-            wishes: resolver.wishes(set).map_err(|error| error.at(&at("tolerations")))?,
+            options: resolver.options(set).map_err(|error| error.at(&at("tolerations")))?,
             topology: None,
         })
     }
@@ -186,7 +186,7 @@ impl<'a> Templates<'a> {
         resolver: &mut Resolver,
         fields: WorkloadFields,
         reclaimable_pods: Vec<ReclaimablePods>,
-        at: Whence,
+        at: KeyPlace,
     ) -> Result<BehaviourId, InputError> {
         let pod_priority = resolver.pod_priority(&fields, at);
         let fields = WorkloadFields {
@@ -212,7 +212,7 @@ impl<'a> Templates<'a> {
             return Ok(id);
         }
         let (fields, reclaimable_pods, _) = &key;
-        if fields.max_execution_time == Some(Span::ZERO.into()) {
+        if fields.max_execution_time == Some(Duration::ZERO.into()) {
             return Err(at("maxExecutionTime").error("maxExecutionTime is zero").fix("give 1s or more, or `never`"));
         }
         let or = |timing: Option<Timing>, default| timing.map_or(default, |timing| timing.0);
@@ -268,7 +268,7 @@ impl Resolver<'_> {
     }
 
     /// A class that is defined comes before a number, since a dump has both.
-    fn priority_of(&mut self, fields: &WorkloadFields, at: Whence) -> Result<i32, InputError> {
+    fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, InputError> {
         let Some(class) = &fields.priority_class else {
             return Ok(fields.priority.unwrap_or(self.names.default_priority));
         };

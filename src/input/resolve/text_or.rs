@@ -8,7 +8,7 @@ use crate::input::values::OneOrMore;
 /// A value for which text, such as a path, may stand.
 pub struct TextOr<T>(std::marker::PhantomData<T>);
 
-pub type Manifests = OneOrMore<TextOr<Map<String, Value>>>;
+pub type ManifestsSchema = OneOrMore<TextOr<Map<String, Value>>>;
 
 impl<T: JsonSchema> JsonSchema for TextOr<T> {
     fn schema_name() -> std::borrow::Cow<'static, str> {

@@ -14,7 +14,7 @@ use crate::input::topology_request::Replacement;
 use crate::input::{InputError, Place, quoted};
 use crate::model::{
     Action, Domain, DomainId, Flavor, Id, Level, LocalQueueId, NodeId, Object, PodPriority, Pool, PoolId, Scenario,
-    Scripted, Symbol, Table, Topology, TopologyId, label,
+    ScriptedEvent, Symbol, Table, Topology, TopologyId, label,
 };
 
 const MOST_LEVELS: usize = 16;
@@ -31,7 +31,7 @@ struct LevelFields {
     node_label: At<String>,
 }
 
-type Pools = Table<PoolId, Pool>;
+type TopologyPools = Table<PoolId, Pool>;
 
 /// What has been read of topologies so far.
 #[derive(Default)]
@@ -105,8 +105,8 @@ impl Resolver<'_> {
     pub(super) fn topologies(
         &mut self,
         written: &[At<PoolFields>],
-        pools: &mut Pools,
-        events: &[Scripted],
+        pools: &mut TopologyPools,
+        events: &[ScriptedEvent],
     ) -> Result<Table<TopologyId, Topology>, InputError> {
         for event in events {
             if let Action::Scale { pool, count, .. } = event.action {
@@ -189,7 +189,7 @@ impl Resolver<'_> {
         self.warnings.extend(warning);
     }
 
-    fn note_flavors_without_nodes(&mut self, topologies: &Table<TopologyId, Topology>, pools: &Pools) {
+    fn note_flavors_without_nodes(&mut self, topologies: &Table<TopologyId, Topology>, pools: &TopologyPools) {
         for (name, (flavor, place)) in self.topologies.flavors.clone() {
             let Some(topology) = flavor.topology.map(|id| &topologies[id]) else { continue };
             let identity = Identity::new(Kind::ResourceFlavor, &name);
@@ -212,7 +212,11 @@ impl Resolver<'_> {
 }
 
 /// The topology, and the name of each domain.
-fn build(labels: &[Symbol], pools: &Pools, text: &Table<Symbol, String>) -> (Topology, Table<DomainId, String>) {
+fn build(
+    labels: &[Symbol],
+    pools: &TopologyPools,
+    text: &Table<Symbol, String>,
+) -> (Topology, Table<DomainId, String>) {
     let mut paths: Vec<(Vec<&str>, NodeId)> = Vec::new();
     for (id, pool) in pools.iter().filter(|_| !labels.is_empty()) {
         let path = |index| labels.iter().map(|&key| Some(text[pool.label_of(index, key)?].as_str())).collect();

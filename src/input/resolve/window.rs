@@ -1,11 +1,11 @@
 //! The stretch over which figures are measured: the trace's `from`, and the scenario's `window`.
 
 use crate::input::document::Node;
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::{InputError, Trace, quoted};
-use crate::model::{JobId, Table, Time, Window, Workload};
+use crate::model::{Job, JobId, Table, Time, Window};
 
-pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Workload>) -> Result<Window, InputError> {
+pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Job>) -> Result<Window, InputError> {
     // A listed workload may come before the trace's `from`.
     let start = match trace.map_or(Time::ZERO, |trace| trace.start) {
         Time::ZERO => Time::ZERO,
@@ -28,7 +28,7 @@ pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Wor
 }
 
 fn end(value: &Node) -> Result<Time, InputError> {
-    match value.read::<Duration>()?.instant() {
+    match value.read::<DurationField>()?.instant() {
         Time::NEVER => Err(value.error("a window needs an end").fix("give a duration such as 30d")),
         end => Ok(end),
     }

@@ -12,20 +12,20 @@ use super::configuration::Configuration;
 use super::expect::ExpectationFields;
 use super::release::ReleaseName;
 use super::script::{DelayFields, EventFields};
-use super::text_or::{Manifests, TextOr};
+use super::text_or::{ManifestsSchema, TextOr};
 use crate::input::document::{At, keys_of};
-use crate::input::duration::{Duration, Timing};
+use crate::input::duration::{DurationField, Timing};
 use crate::input::topology_request::TopologyRequestFields;
 use crate::input::trace::TraceSpec;
 use crate::input::values::Word;
-use crate::input::workload::{Checks, LabelMap, Requests, Taint, WorkloadFields};
+use crate::input::workload::{Checks, LabelMap, Requests, TaintFields, WorkloadFields};
 use crate::model::{Placement, Quirk, TieBreak};
 
 /// A kueue-sim scenario: a cluster, its workloads, what happens to them and what is expected.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "Scenario")]
-pub struct Written {
+pub struct ScenarioFile {
     /// Where an editor finds this schema.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
@@ -37,10 +37,10 @@ pub struct Written {
     /// The seed of every random draw; 0 by default.
     pub seed: Option<u64>,
     /// When the run ends, if not when nothing is left to happen.
-    pub until: Option<Duration>,
+    pub until: Option<DurationField>,
     /// Up to when figures are measured, if the run ends sooner: a duration, or one for each seed.
     #[serde(rename = "window")]
-    #[schemars(with = "Option<TextOr<BTreeMap<String, Duration>>>")]
+    #[schemars(with = "Option<TextOr<BTreeMap<String, DurationField>>>")]
     _window: Option<IgnoredAny>,
     /// The Kueue release whose pods-ready rules and defaults apply.
     pub release: Option<At<ReleaseName>>,
@@ -52,7 +52,7 @@ pub struct Written {
     _kueue: Option<IgnoredAny>,
     /// Kueue objects, or paths of files and folders that hold them.
     #[serde(rename = "manifests")]
-    #[schemars(with = "Option<Manifests>")]
+    #[schemars(with = "Option<ManifestsSchema>")]
     _manifests: Option<IgnoredAny>,
     /// Pools of equal nodes, COUNTxGPUS, or the path of a file of nodes. Left out, pods always find room.
     #[schemars(with = "Option<TextOr<Vec<PoolFields>>>")]
@@ -89,7 +89,7 @@ pub struct Written {
     #[schemars(with = "Option<TextOr<LatencyFields>>")]
     pub latency: Option<At<LatencyFields>>,
     /// How far into a whole second time zero falls.
-    pub phase: Option<At<Duration>>,
+    pub phase: Option<At<DurationField>>,
     /// Single reactions made slower or faster.
     pub delays: Option<Vec<At<DelayFields>>>,
     /// What the timeline must show.
@@ -108,12 +108,12 @@ pub struct Written {
 
 /// In draft 7, which editors know best.
 pub fn schema() -> Value {
-    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Written>().to_value()
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<ScenarioFile>().to_value()
 }
 
 /// The keys at the top of a scenario.
 pub fn keys() -> &'static [&'static str] {
-    keys_of::<Written>()
+    keys_of::<ScenarioFile>()
 }
 
 pub fn workload_keys() -> &'static [&'static str] {
@@ -131,7 +131,7 @@ pub struct PoolFields {
     #[serde(rename = "downSince")]
     pub down_since: Option<Vec<At<String>>>,
     pub labels: Option<LabelMap>,
-    pub taints: Option<Vec<Taint>>,
+    pub taints: Option<Vec<TaintFields>>,
     /// Of each node. An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
     pub allocatable: Option<Requests>,
     /// By node label, how many nodes in a row share its value: `{example.com/rack: 4}` makes racks of four.

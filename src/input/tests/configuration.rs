@@ -1,10 +1,10 @@
 use super::Case;
-use crate::model::{Backoff, Dist, FairStrategy, Gates, JobId, PodsReady, Quirk, RequeuingTimestamp, Span};
+use crate::model::{Backoff, Dist, Duration, FairStrategy, Gates, JobId, PodsReady, Quirk, RequeuingTimestamp};
 
 const V1BETA1: &str = "apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\n";
 
-fn seconds(count: i64) -> Span {
-    Span::SECOND.times(count)
+fn seconds(count: i64) -> Duration {
+    Duration::SECOND.times(count)
 }
 
 fn pods_ready(case: &Case) -> Option<PodsReady> {
@@ -39,12 +39,12 @@ fn with_no_configuration_kueues_defaults_hold() {
 #[test]
 fn each_release_has_its_own_defaults() {
     let rows = [
-        ("0.5", (0, Span::NEVER), true, Span::NEVER),
-        ("0.6.2", (1, Span::NEVER), true, Span::NEVER),
-        ("0.6", (10, Span::NEVER), true, Span::NEVER),
-        ("0.10", (60, Span::HOUR), true, Span::NEVER),
-        ("0.15", (60, Span::HOUR), false, Span::NEVER),
-        ("v0.16.0", (60, Span::HOUR), false, Span::MINUTE),
+        ("0.5", (0, Duration::NEVER), true, Duration::NEVER),
+        ("0.6.2", (1, Duration::NEVER), true, Duration::NEVER),
+        ("0.6", (10, Duration::NEVER), true, Duration::NEVER),
+        ("0.10", (60, Duration::HOUR), true, Duration::NEVER),
+        ("0.15", (60, Duration::HOUR), false, Duration::NEVER),
+        ("v0.16.0", (60, Duration::HOUR), false, Duration::MINUTE),
     ];
     for (release, (base, max), blocks, recovery) in rows {
         let got = pods_ready(under(release, "timeout: 1m").warns("read from its source")).unwrap();
@@ -64,9 +64,9 @@ fn zero_changed_its_meaning_between_releases() {
             pods_ready(&under(release, "timeout: 1m, recoveryTimeout: 0s, requeuingStrategy: {backoffMaxSeconds: 0}"));
         got.map(|got| (got.backoff.max, got.recovery_timeout)).unwrap()
     };
-    assert_eq!(zeros("0.14"), (Span::ZERO, Span::ZERO));
-    assert_eq!(zeros("0.15"), (Span::NEVER, Span::ZERO));
-    assert_eq!(zeros("0.16"), (Span::NEVER, Span::NEVER));
+    assert_eq!(zeros("0.14"), (Duration::ZERO, Duration::ZERO));
+    assert_eq!(zeros("0.15"), (Duration::NEVER, Duration::ZERO));
+    assert_eq!(zeros("0.16"), (Duration::NEVER, Duration::NEVER));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What a dump knows of a workload reaches the scenario, and no delay counts twice.
 
 use super::{Case, START_LATENCY};
-use crate::model::{Amount, Dist, JobId, Span};
+use crate::model::{Amount, Dist, Duration, JobId};
 
 const FIRST: JobId = JobId(0);
 const RAN: [(&str, &str, &str); 3] = [("Admitted", "", "00:00"), ("PodsReady", "", "00:10"), ("Finished", "", "01:10")];
@@ -34,17 +34,17 @@ fn evicted(reason: &str, count: u32, seconds: u32) -> String {
 }
 
 #[track_caller]
-fn runtime(case: &Case) -> Span {
+fn runtime(case: &Case) -> Duration {
     case.scenario().workloads[FIRST].runtime.median()
 }
 
 #[test]
 fn a_measured_start_up_holds_the_control_planes_delays() {
     let startup = |keys| beside_a_sound_one(keys, String::new()).scenario().behaviour_of(FIRST).startup[0];
-    let measured = Span::SECOND.times(10);
+    let measured = Duration::SECOND.times(10);
     assert_eq!(startup(""), Dist::Fixed(measured - START_LATENCY));
     assert_eq!(startup("latency: none"), Dist::Fixed(measured));
-    assert_eq!(startup("latency: {jobStatus: 4s, podPlacement: 1s}"), Dist::Fixed(Span::SECOND.times(5)));
+    assert_eq!(startup("latency: {jobStatus: 4s, podPlacement: 1s}"), Dist::Fixed(Duration::SECOND.times(5)));
     let own = beside_a_sound_one("defaults: {startup: 10s}", String::new()).set("trace.columns.startup=off");
     assert_eq!(own.scenario().behaviour_of(FIRST).startup[0], Dist::Fixed(measured));
 }
@@ -52,7 +52,7 @@ fn a_measured_start_up_holds_the_control_planes_delays() {
 #[test]
 fn so_does_a_run_time_that_counts_from_admission() {
     let case = beside_a_sound_one("", workload("a", "", "", &[RAN[0], RAN[2]]));
-    assert_eq!(runtime(&case), Span::SECOND.times(70) - START_LATENCY);
+    assert_eq!(runtime(&case), Duration::SECOND.times(70) - START_LATENCY);
 }
 
 #[test]
@@ -82,11 +82,11 @@ fn its_pods_keep_their_own_class_beside_a_workload_priority_class() {
 fn earlier_runs_are_a_lower_bound_of_the_work() {
     let with =
         |status: String, conditions: &[_]| runtime(&beside_a_sound_one("", workload("a", "", &status, conditions)));
-    assert_eq!(with(evicted("Preempted", 1, 7210), &[("Evicted", "Preempted", "00:00")]), Span::HOUR.times(2));
-    assert_eq!(with(evicted("Preempted", 1, 7210), &RAN[..2]), Span::HOUR.times(2));
-    assert_eq!(with(evicted("Preempted", 1, 3610), &RAN), Span::MINUTE.times(61));
-    assert_eq!(with(evicted("Preempted", 3, 150), &RAN), Span::MINUTE);
-    assert_eq!(with(evicted("PodsReadyTimeout", 1, 1800), &[]), Span::MINUTE);
+    assert_eq!(with(evicted("Preempted", 1, 7210), &[("Evicted", "Preempted", "00:00")]), Duration::HOUR.times(2));
+    assert_eq!(with(evicted("Preempted", 1, 7210), &RAN[..2]), Duration::HOUR.times(2));
+    assert_eq!(with(evicted("Preempted", 1, 3610), &RAN), Duration::MINUTE.times(61));
+    assert_eq!(with(evicted("Preempted", 3, 150), &RAN), Duration::MINUTE);
+    assert_eq!(with(evicted("PodsReadyTimeout", 1, 1800), &[]), Duration::MINUTE);
 }
 
 #[test]
@@ -98,8 +98,8 @@ fn an_inactive_workload_repeats_what_ended_it() {
     let given_up = ended("", &evicted("PodsReadyTimeout", 2, 600), "DeactivatedDueToRequeuingLimitExceeded");
     assert_eq!(given_up.warns("never to become ready").scenario().behaviour_of(FIRST).startup, [Dist::NEVER]);
     let too_long = ended("maximumExecutionTimeSeconds: 600", "", "DeactivatedDueToMaximumExecutionTimeExceeded");
-    assert_eq!(runtime(&too_long), Span::MINUTE.times(11));
-    assert_eq!(runtime(&ended("", &evicted("Deactivated", 1, 310), "Deactivated")), Span::MINUTE.times(5));
+    assert_eq!(runtime(&too_long), Duration::MINUTE.times(11));
+    assert_eq!(runtime(&ended("", &evicted("Deactivated", 1, 310), "Deactivated")), Duration::MINUTE.times(5));
     ended("", "", "DeactivatedDueToAdmissionCheck").warns("deactivated on the cluster");
 }
 
@@ -110,7 +110,7 @@ fn where_starts_often_fail_one_that_was_given_up_may_be_sound() {
     let both = workload("a", "active: false", &failed, &cause)
         + &workload("b", "", &evicted("PodsReadyTimeout", 4, 1200), &RAN);
     let scenario = beside_a_sound_one("", both).warns("assumed to be sound").scenario();
-    let last = Dist::Fixed(Span::SECOND.times(10) - START_LATENCY);
+    let last = Dist::Fixed(Duration::SECOND.times(10) - START_LATENCY);
     assert_eq!(scenario.behaviour_of(FIRST).startup, [Dist::NEVER, Dist::NEVER, last]);
 }
 
@@ -138,9 +138,9 @@ fn a_workload_that_may_shrink_keeps_its_amount_of_work() {
         let case = beside_a_sound_one("", dump);
         (case.warns("partial admission").scenario().behaviour_of(FIRST).completions, runtime(&case))
     };
-    assert_eq!(admitted_with(4), (Some(4), Span::MINUTE));
+    assert_eq!(admitted_with(4), (Some(4), Duration::MINUTE));
     // Two waves, with 10s for the second to start up.
-    assert_eq!(admitted_with(2), (Some(4), Span::SECOND.times(25)));
+    assert_eq!(admitted_with(2), (Some(4), Duration::SECOND.times(25)));
 }
 
 #[test]

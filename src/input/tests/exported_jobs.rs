@@ -1,7 +1,7 @@
 //! What Kueue and the API server have written into a job, and the pods of it that are done.
 
 use super::Case;
-use crate::model::{JobId, NodeWishes, Span};
+use crate::model::{Duration, JobId, NodeConstraints};
 
 const FIRST: JobId = JobId(0);
 const LABEL: &str = "labels: {kueue.x-k8s.io/queue-name: main}";
@@ -21,8 +21,8 @@ fn given(objects: &[&str]) -> Case {
 }
 
 #[track_caller]
-fn wishes(case: &Case) -> NodeWishes {
-    case.scenario().shape_of(FIRST).pod_sets[0].wishes.clone()
+fn options(case: &Case) -> NodeConstraints {
+    case.scenario().shape_of(FIRST).pod_sets[0].options.clone()
 }
 
 /// Each with its pod set, its pods and its minute.
@@ -30,7 +30,7 @@ fn wishes(case: &Case) -> NodeWishes {
 fn reclaimable(case: &Case) -> Vec<(usize, u32, i64)> {
     let scenario = case.scenario();
     let ends = scenario.behaviour_of(FIRST).reclaimable_pods.iter();
-    ends.map(|end| (end.set, end.pods, end.after.0 / Span::MINUTE.0)).collect()
+    ends.map(|end| (end.set, end.pods, end.after.0 / Duration::MINUTE.0)).collect()
 }
 
 #[test]
@@ -39,8 +39,8 @@ fn the_tolerations_of_a_flavor_without_labels_are_taken_out() {
     let pod =
         "template: {spec: {tolerations: [{key: own, operator: Exists}, {key: batch, operator: Equal, value: x}]}}";
     let with = |status| given(&[&object("Job", "name: a", pod, status), flavor]);
-    assert_eq!(wishes(&with("")).tolerations.len(), 2);
-    assert_eq!(wishes(with(STARTED).warns("tolerations are those of a flavor")).tolerations.len(), 1);
+    assert_eq!(options(&with("")).tolerations.len(), 2);
+    assert_eq!(options(with(STARTED).warns("tolerations are those of a flavor")).tolerations.len(), 1);
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn the_selector_of_an_admission_check_is_taken_out_and_that_of_an_unknown_flavor
                   {nodeSelector: [{key: request, valueFromProvisioningClassDetail: Name}]}}}\n---\n\
                   {kind: ResourceFlavor, metadata: {name: new}, spec: {nodeLabels: {tier: new}}}";
     let job = object("Job", "name: a", "template: {spec: {nodeSelector: {request: r1, tier: old}}}", STARTED);
-    assert_eq!(wishes(given(&[&job, others]).warns("a flavor that is not given")).selector.len(), 1);
+    assert_eq!(options(given(&[&job, others]).warns("a flavor that is not given")).selector.len(), 1);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn only_a_pod_has_its_domain_written_into_it() {
     let racks = "{kind: Topology, metadata: {name: t}, spec: {levels: [{nodeLabel: rack}]}}\n---\n\
                  {kind: ResourceFlavor, metadata: {name: racks}, spec: {nodeLabels: {pool: a}, topologyName: t}}";
     let pod = "nodeSelector: {pool: a, rack: r1}, schedulingGates: [{name: kueue.x-k8s.io/topology}]";
-    let left = |kind, spec: &str| wishes(&given(&[&object(kind, "name: a", spec, STARTED), racks])).selector.len();
+    let left = |kind, spec: &str| options(&given(&[&object(kind, "name: a", spec, STARTED), racks])).selector.len();
     assert_eq!([left("Pod", pod), left("Job", &format!("template: {{spec: {{{pod}}}}}"))], [0, 1]);
 }
 
@@ -76,9 +76,9 @@ fn partial_admission_is_named_where_the_job_does_not_show_its_work() {
 fn kueue_sees_the_toleration_of_a_device_only_in_stored_pods() {
     let template = format!("template: {{spec: {{{GPU}}}}}");
     let of = |kind| given(&[&object(kind, "name: a", if kind == "Pod" { GPU } else { &template }, "")]);
-    let seen = ["Pod", "Deployment", "StatefulSet", "Job"].map(|kind| wishes(&of(kind)).tolerations.len());
+    let seen = ["Pod", "Deployment", "StatefulSet", "Job"].map(|kind| options(&of(kind)).tolerations.len());
     assert_eq!(seen, [1, 1, 0, 0]);
-    assert_eq!(wishes(&of("Pod").set("extendedResourceToleration=false")).tolerations.len(), 0);
+    assert_eq!(options(&of("Pod").set("extendedResourceToleration=false")).tolerations.len(), 0);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn a_runtime_class_adds_its_overhead_to_all_and_its_selector_and_tolerations_to_
     let of = |kind| given(&[&object(kind, "name: a", &format!("template: {{spec: {{{pod}}}}}"), ""), class]);
     let seen = |case: &Case| {
         let set = case.scenario().shape_of(FIRST).pod_sets[0].clone();
-        (set.charged[0].1.0, set.wishes.selector.len(), set.wishes.tolerations.len())
+        (set.charged[0].1.0, set.options.selector.len(), set.options.tolerations.len())
     };
     assert_eq!((seen(&of("Deployment")), of("Deployment").warnings().as_str()), ((3000, 1, 1), ""));
     assert_eq!(seen(of("Job").warns("whose RuntimeClass has a node selector")), (3000, 0, 0));

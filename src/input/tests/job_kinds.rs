@@ -1,7 +1,7 @@
 //! Each kind gives the pod sets that Kueue's integration builds. The Go files are under `pkg/controller/jobs`.
 
 use super::{Case, START_LATENCY, workload_names};
-use crate::model::{Dist, JobId, ResourceId, Span, Time};
+use crate::model::{Dist, Duration, JobId, ResourceId, Time};
 
 const QUEUED: &str = "name: x, labels: {kueue.x-k8s.io/queue-name: main}";
 
@@ -175,7 +175,7 @@ fn each_kind_shows_its_run_time_in_its_own_way() {
         let workload = &given(version, kind, &format!("{spec}, status: {{{status}}}")).scenario().workloads[JobId(0)];
         assert_eq!(
             (workload.submit, workload.runtime),
-            (Time::ZERO, Dist::Fixed(Span::HOUR - START_LATENCY)),
+            (Time::ZERO, Dist::Fixed(Duration::HOUR - START_LATENCY)),
             "{kind}"
         );
     }

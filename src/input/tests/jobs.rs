@@ -1,7 +1,7 @@
 //! Which jobs Kueue manages, and what an export of them shows.
 
 use super::{Case, START_LATENCY, workload_names};
-use crate::model::{Dist, JobId, Span, Time};
+use crate::model::{Dist, Duration, JobId, Time};
 
 const LABEL: &str = "labels: {kueue.x-k8s.io/queue-name: main}";
 const DUMP: &str = "\
@@ -95,7 +95,7 @@ fn beside_a_history_jobs_keep_its_clock_and_new_ones_come_at_its_end() {
     ];
     let minutes = |keys: &str| {
         let scenario = given(keys, &jobs).scenario();
-        [0, 1].map(|id| (scenario.workloads[JobId(id)].submit - Time::ZERO).0 / Span::MINUTE.0)
+        [0, 1].map(|id| (scenario.workloads[JobId(id)].submit - Time::ZERO).0 / Duration::MINUTE.0)
     };
     assert_eq!(minutes("trace: dump.yaml"), [60, 120]);
     assert_eq!(minutes("trace: {path: dump.yaml, load: 2}"), [30, 60]);
@@ -107,7 +107,7 @@ fn a_failed_job_ends_when_it_failed() {
     let status = "startTime: 2026-01-01T08:00:00Z, \
                   conditions: [{type: Failed, status: 'True', lastTransitionTime: 2026-01-01T09:00:00Z}]";
     let scenario = given("", &[job_with(LABEL, "", status)]).scenario();
-    assert_eq!(scenario.workloads[JobId(0)].runtime, Dist::Fixed(Span::HOUR - START_LATENCY));
+    assert_eq!(scenario.workloads[JobId(0)].runtime, Dist::Fixed(Duration::HOUR - START_LATENCY));
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn the_labels_that_kueue_wrote_into_a_started_job_are_taken_out() {
     let selected = |status: &str| {
         let flavor = "{kind: ResourceFlavor, metadata: {name: cheap}, spec: {nodeLabels: {tier: spot}}}".to_owned();
         let case = given("", &[job_with(LABEL, "nodeSelector: {tier: spot, disk: ssd}", status), flavor]);
-        case.scenario().shape_of(JobId(0)).pod_sets[0].wishes.selector.len()
+        case.scenario().shape_of(JobId(0)).pod_sets[0].options.selector.len()
     };
     assert_eq!([selected(""), selected("startTime: 2026-01-01T08:00:00Z")], [2, 1]);
 }

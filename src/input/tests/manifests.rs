@@ -1,5 +1,5 @@
 use super::{Case, START_LATENCY, WORKLOADS, cluster_queue, nominal_quotas, workload_names};
-use crate::model::{Action, Amount, Dist, JobId, PoolId, Scripted, Span, Time, WhenCan};
+use crate::model::{Action, Amount, Dist, Duration, JobId, PoolId, ScriptedEvent, Time, WhenCan};
 
 const FLAVOR: &str = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: spot}}";
 const LOCAL: &str = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: lab}, spec: {clusterQueue: main}}";
@@ -182,7 +182,7 @@ fn jobs_that_name_a_queue_become_workloads() {
     let scenario = Case::queued("").file("j.yaml", jobs).warns("name no queue: 1").warns("runs forever").scenario();
     assert_eq!(workload_names(&scenario), ["train", "try-2"]);
     let (train, shape) = (&scenario.workloads[JobId(0)], scenario.shape_of(JobId(0)));
-    assert_eq!((train.submit, train.runtime), (Time(60_000), Dist::Fixed(Span::HOUR - START_LATENCY)));
+    assert_eq!((train.submit, train.runtime), (Time(60_000), Dist::Fixed(Duration::HOUR - START_LATENCY)));
     let set = &shape.pod_sets[0];
     assert_eq!((shape.priority, set.pods, set.min_pods, set.requests[0].1), (7, 3, 2, Amount(500)));
 }
@@ -211,7 +211,7 @@ fn an_apply_that_changes_a_fixed_field_has_no_effect() {
         check("a.io/old")
     ));
     case.warns("`spec.clusterQueue` of LocalQueue/main cannot change").warns("of AdmissionCheck/c cannot change");
-    let is_empty = |event: &Scripted| matches!(&event.action, Action::Apply(objects) if objects.is_empty());
+    let is_empty = |event: &ScriptedEvent| matches!(&event.action, Action::Apply(objects) if objects.is_empty());
     assert_eq!(case.scenario().events.iter().map(is_empty).collect::<Vec<_>>(), [true, false]);
 }
 

@@ -17,7 +17,7 @@ mod workloads;
 use std::fs;
 
 use super::{InputError, Override, Request, Resolved, Source};
-use crate::model::{ClusterQueueSpec, Object, Scenario, Span};
+use crate::model::{ClusterQueueSpec, Duration, Object, Scenario};
 
 const QUEUES: &str = "\
 manifests:
@@ -26,7 +26,7 @@ manifests:
   - {kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: main}}
 ";
 /// The default `podPlacement` and `jobStatus`.
-const START_LATENCY: Span = Span(1100);
+const START_LATENCY: Duration = Duration(1100);
 const WORKLOADS: &str =
     "workloads: [{name: a, requests: {cpu: 1}, runtime: 1m}, {name: b, requests: {cpu: 2}, runtime: 1m}]\n";
 

@@ -1,7 +1,7 @@
 //! The OpenShift operator's object gives the Configuration that the operator writes.
 
 use super::{Case, workload_names};
-use crate::model::Span;
+use crate::model::Duration;
 
 fn operator(config: &str) -> Case {
     let object = format!("{{apiVersion: kueue.openshift.io/v1, kind: Kueue, spec: {{config: {{{config}}}}}}}");
@@ -28,13 +28,13 @@ fn every_field_and_fixed_default_reaches_kueue() {
     );
     assert_eq!((case.scenario().settings, case.warnings().as_str()), (written.scenario().settings, ""));
     let usual = operator("admissionFairSharing: {configuration: Default}").scenario().settings;
-    assert_eq!(usual.admission_fair_sharing.unwrap().half_life, Span::MINUTE.times(30));
+    assert_eq!(usual.admission_fair_sharing.unwrap().half_life, Duration::MINUTE.times(30));
 }
 
 #[test]
 fn each_gang_policy_has_its_timeout() {
     let with = |policy: &str| operator(&format!("gangScheduling: {{policy: '{policy}'}}"));
-    let minutes = |policy| with(policy).scenario().settings.pods_ready.unwrap().timeout.0 / Span::MINUTE.0;
+    let minutes = |policy| with(policy).scenario().settings.pods_ready.unwrap().timeout.0 / Duration::MINUTE.0;
     assert_eq!(["", "ByWorkloadDefaults", "ByWorkload", "None"].map(minutes), [30, 30, 30, 365 * 24 * 60]);
     with("ByWorkload").warns("up to 1.4 give 5m");
     with("ByWorkloads").fails("ByWorkloads");

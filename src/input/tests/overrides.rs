@@ -1,5 +1,5 @@
 use super::{Case, nominal_quotas};
-use crate::model::{Action, Dist, JobId, Latency, PodPriority, Span, Time, When};
+use crate::model::{Action, Dist, Duration, JobId, Latency, PodPriority, Time, When};
 
 const MORE_QUOTA: &str = "{kind: ClusterQueue, metadata: {name: main}, spec: {namespaceSelector: {}, resourceGroups:
   [{coveredResources: [cpu], flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 8}]}]}]}}";
@@ -40,7 +40,7 @@ fn an_override_reaches_what_an_event_applies() {
 
 #[test]
 fn changing_one_latency_after_none_keeps_the_others_zero() {
-    let expected = Latency { controller: Dist::Fixed(Span::SECOND), ..Latency::NONE };
+    let expected = Latency { controller: Dist::Fixed(Duration::SECOND), ..Latency::NONE };
     assert_eq!(Case::usual("latency: none").set("latency.controller=1s").scenario().latency, expected);
     assert_eq!(Case::usual("").set("latency=none").set("latency.controller=1s").scenario().latency, expected);
 }
@@ -50,7 +50,7 @@ fn off_holds_whatever_fields_are_set_beside_it() {
     let case = Case::usual("kueue: {waitForPodsReady: {timeout: 7m}}").set("waitForPodsReady=off");
     let timeout = |overrides| case.vary(overrides).unwrap().scenario.settings.pods_ready.map(|on| on.timeout);
     assert_eq!(timeout(&["timestamp=Creation"]), None);
-    assert_eq!(timeout(&["waitForPodsReady=on"]), Some(Span::MINUTE.times(7)));
+    assert_eq!(timeout(&["waitForPodsReady=on"]), Some(Duration::MINUTE.times(7)));
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn flags_add_to_the_scenario() {
     assert_eq!((scenario.seed, scenario.until), (u64::MAX, Some(Time(7_200_000))));
     assert_eq!(
         (scenario.events[0].when, scenario.events[0].action.lasts()),
-        (When::At(Time(3_600_000)), Span(1_800_000))
+        (When::At(Time(3_600_000)), Duration(1_800_000))
     );
     case.request.stockouts = vec!["1h".into()];
     case.fails("--stockout 1h: expected AT:FOR");

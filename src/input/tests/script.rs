@@ -1,5 +1,5 @@
 use super::Case;
-use crate::model::{Action, Details, EventName, EventRef, JobId, LocalQueueId, PoolId, Reaction, Rule, Span, When};
+use crate::model::{Action, Details, Duration, EventName, EventRef, JobId, LocalQueueId, PoolId, Reaction, Rule, When};
 
 const A: JobId = JobId(0);
 const B: JobId = JobId(1);
@@ -19,14 +19,14 @@ events:
     )
     .scenario();
     let event = EventRef { workload: B, name: EventName::Evicted, occurrence: 2 };
-    assert_eq!(scenario.events[0].when, When::After { event, delay: Span(2000) });
+    assert_eq!(scenario.events[0].when, When::After { event, delay: Duration(2000) });
     let expected = [
         Action::Reactivate(A),
         Action::Scale { pool: PoolId(0), count: 3, drain: true },
-        Action::FailStarts { queue: Some(LocalQueueId(0)), lasts: Span::MINUTE },
-        Action::Stockout { flavor: None, lasts: Span::NEVER },
-        Action::KueueDown { lasts: Span::MINUTE },
-        Action::SlowControlPlane { factor: 10.0, lasts: Span::MINUTE },
+        Action::FailStarts { queue: Some(LocalQueueId(0)), lasts: Duration::MINUTE },
+        Action::Stockout { flavor: None, lasts: Duration::NEVER },
+        Action::KueueDown { lasts: Duration::MINUTE },
+        Action::SlowControlPlane { factor: 10.0, lasts: Duration::MINUTE },
         Action::Lose { reaction: Reaction::StartJob, workload: Some(B) },
     ];
     assert_eq!(scenario.events.into_iter().map(|event| event.action).collect::<Vec<_>>(), expected);
@@ -49,8 +49,8 @@ fn each_expectation_becomes_its_rule() {
         (first(A, EventName::Evicted).into(), Details { reason: Some("Preempted"), by: Some(B), ..Details::default() });
     let bounded = crate::input::figure::constraint("wait_p95[queue=main]<=600", &Case::usual("").scenario());
     let expected = [
-        Rule::Never { event, details, after: Some(first(B, EventName::Created)), lasts: Span::MINUTE },
-        Rule::Count { event, details: Details::default(), after: None, within: Span::NEVER, count: 2 },
+        Rule::Never { event, details, after: Some(first(B, EventName::Created)), lasts: Duration::MINUTE },
+        Rule::Count { event, details: Details::default(), after: None, within: Duration::NEVER, count: 2 },
         Rule::Metric(vec![bounded.unwrap()]),
     ];
     assert_eq!(expectations[2].text, "{metric: wait_p95, queue: main, atMost: 10m}");

@@ -1,5 +1,5 @@
 use super::{Case, nominal_quotas, workload_names};
-use crate::model::{Dist, JobId, Luck, Span};
+use crate::model::{Dist, Duration, JobId, RngKey};
 
 const TWO_TEAMS: &str = "
 - {kind: LocalQueue, metadata: {name: gpu, namespace: red}, spec: {clusterQueue: main}}
@@ -83,7 +83,7 @@ fn rows_share_their_shapes_and_keep_their_luck() {
         (workload_names(&scenario), scenario.shapes.len(), scenario.behaviours.len()),
         (vec!["x", "a", "b", "c"], 2, 1)
     );
-    assert_eq!(scenario.workloads[JobId(3)].luck, Luck::of("c"));
+    assert_eq!(scenario.workloads[JobId(3)].rng_key, RngKey::of("c"));
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn an_unknown_run_time_takes_the_default_or_leaves_the_row_out() {
     assert_eq!(workload_names(&case.warns("t.csv:3: rows left out").scenario()), ["a"]);
     assert_eq!(
         case.vary(&["defaults.runtime=1h"]).unwrap().scenario.workloads[JobId(1)].runtime,
-        Dist::Fixed(Span::HOUR)
+        Dist::Fixed(Duration::HOUR)
     );
 }
 

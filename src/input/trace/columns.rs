@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::spec::{Mapping, Per, Settings};
+use super::spec::{Mapping, Per, TraceSettings};
 use super::spelling::{Spelling, clock_span, is_unknown};
 use super::table::position;
-use super::target::{Kind, Own, Target};
+use super::target::{CellKind, ColumnTarget, RowField};
 use crate::input::quantity::Quantity;
 use crate::input::workload::Requests;
 use crate::input::{InputError, duration, limits, quoted, suggest};
-use crate::model::Span;
+use crate::model::Duration;
 
 /// What a format's columns mean.
 #[derive(Default)]
-pub struct Layout {
+pub struct ColumnLayout {
     /// One whose column the file lacks is passed over.
-    pub mappings: Vec<(Target, Mapping)>,
+    pub mappings: Vec<(ColumnTarget, Mapping)>,
     /// Whether amounts are the whole job's.
     pub totals: bool,
     pub pod_size: Option<Requests>,
@@ -25,39 +25,39 @@ pub struct Layout {
     pub lacks_waits: bool,
 }
 
-impl Layout {
+impl ColumnLayout {
     /// Each column gives the field of its name.
-    pub fn native(header: &[String]) -> Layout {
-        let named = header.iter().filter_map(|name| Some((Target::of_column(name)?, name.as_str().into())));
-        Layout { mappings: named.collect(), ..Layout::default() }
+    pub fn native(header: &[String]) -> ColumnLayout {
+        let named = header.iter().filter_map(|name| Some((ColumnTarget::of_column(name)?, name.as_str().into())));
+        ColumnLayout { mappings: named.collect(), ..ColumnLayout::default() }
     }
 
     /// From pairs of a field and its column.
-    pub fn of(pairs: &[(&str, &str)]) -> Layout {
-        let target = |name| Target::named(name).expect("a format names real fields");
-        Layout {
+    pub fn of(pairs: &[(&str, &str)]) -> ColumnLayout {
+        let target = |name| ColumnTarget::named(name).expect("a format names real fields");
+        ColumnLayout {
             mappings: pairs.iter().map(|&(name, column)| (target(name), column.into())).collect(),
-            ..Layout::default()
+            ..ColumnLayout::default()
         }
     }
 }
 
 /// A mapping that has found its column.
-pub struct Column {
-    pub target: Target,
+pub struct MappedColumn {
+    pub target: ColumnTarget,
     pub index: Option<usize>,
     /// How messages name it.
     pub label: String,
     pub per: Option<Per>,
     /// Whether the scenario maps it.
     pub mapped: bool,
-    unit: Option<Unit>,
+    unit: Option<ColumnUnit>,
     map: BTreeMap<String, String>,
     default: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-enum Unit {
+enum ColumnUnit {
     Millis(f64),
     Amount(Quantity),
 }
@@ -65,8 +65,12 @@ enum Unit {
 const TIME_UNITS: [(&str, f64); 8] =
     [("ns", 1e-6), ("us", 1e-3), ("ms", 1.0), ("s", 1e3), ("m", 6e4), ("min", 6e4), ("h", 3.6e6), ("d", 8.64e7)];
 
-pub fn resolve(header: &[String], layout: &Layout, spec: &Settings) -> Result<Vec<Column>, InputError> {
-    let mut columns: Vec<Column> = Vec::new();
+pub fn resolve(
+    header: &[String],
+    layout: &ColumnLayout,
+    spec: &TraceSettings,
+) -> Result<Vec<MappedColumn>, InputError> {
+    let mut columns: Vec<MappedColumn> = Vec::new();
     for (target, mapping) in &spec.columns {
         let own = layout.mappings.iter().find(|(each, _)| each == target).map(|(_, own)| own);
         columns.extend(
@@ -79,9 +83,9 @@ pub fn resolve(header: &[String], layout: &Layout, spec: &Settings) -> Result<Ve
             return Err(InputError::new(format!("two columns give `{}`", target.name())).fix("remove or rename one"));
         }
         // Mapping a resource's column to another resource renames it.
-        let takes_it = |column: &Column| column.index == Some(index) && column.target.is_size();
+        let takes_it = |column: &MappedColumn| column.index == Some(index) && column.target.is_size();
         if !(target.is_size() && columns.iter().any(takes_it)) {
-            columns.push(Column::new(header, target, Some(index), mapping.clone())?);
+            columns.push(MappedColumn::new(header, target, Some(index), mapping.clone())?);
         }
     }
     Ok(columns)
@@ -90,10 +94,10 @@ pub fn resolve(header: &[String], layout: &Layout, spec: &Settings) -> Result<Ve
 /// `None` for a field that is turned off.
 fn mapped(
     header: &[String],
-    target: &Target,
+    target: &ColumnTarget,
     mapping: &Mapping,
     own: Option<&Mapping>,
-) -> Result<Option<Column>, InputError> {
+) -> Result<Option<MappedColumn>, InputError> {
     let mut mapping = mapping.clone();
     let is_constant = mapping.default.is_some() && mapping.map.is_empty() && mapping.unit.is_none();
     if mapping.column.is_none() && !is_constant {
@@ -106,19 +110,24 @@ fn mapped(
         Some((name, None)) => return Err(suggest::unknown("column", name, header.iter().map(String::as_str))),
         found => found.and_then(|(_, index)| index),
     };
-    Ok(Some(Column { mapped: true, ..Column::new(header, target, index, mapping)? }))
+    Ok(Some(MappedColumn { mapped: true, ..MappedColumn::new(header, target, index, mapping)? }))
 }
 
 fn find(header: &[String], name: &str) -> Option<usize> {
     position(header, name).or_else(|| name.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < header.len()))
 }
 
-impl Column {
-    fn new(header: &[String], target: &Target, index: Option<usize>, mapping: Mapping) -> Result<Column, InputError> {
+impl MappedColumn {
+    fn new(
+        header: &[String],
+        target: &ColumnTarget,
+        index: Option<usize>,
+        mapping: Mapping,
+    ) -> Result<MappedColumn, InputError> {
         let Mapping { unit, per, map, default, column: _ } = mapping;
-        let unit = unit.map(|unit| Unit::of(target, &unit)).transpose()?;
+        let unit = unit.map(|unit| ColumnUnit::of(target, &unit)).transpose()?;
         let label = format!("column {}", quoted(index.map_or(target.name(), |index| &header[index])));
-        Ok(Column { target: target.clone(), index, label, per, mapped: false, unit, map, default })
+        Ok(MappedColumn { target: target.clone(), index, label, per, mapped: false, unit, map, default })
     }
 
     /// Its cell of a row, after `map` and `default`.
@@ -138,7 +147,7 @@ impl Column {
 
     /// A number with no unit of its own, as a length of time. It may be negative.
     #[inline]
-    pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Span>, InputError> {
+    pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, InputError> {
         match plain_seconds(cell) {
             Some(span) if self.unit.is_none() && !spelling.may_group_by_points() => Ok(Some(span)),
             // No number has a colon, and most dates do.
@@ -147,16 +156,16 @@ impl Column {
         }
     }
 
-    fn scaled_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Span>, InputError> {
-        let unit = if let Some(Unit::Millis(millis)) = self.unit { millis } else { 1000.0 };
+    fn scaled_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, InputError> {
+        let unit = if let Some(ColumnUnit::Millis(millis)) = self.unit { millis } else { 1000.0 };
         let number = spelling.number(cell)?.parse::<f64>().ok().filter(|number| number.is_finite());
-        Ok(number.map(|number| Span((number * unit).clamp(-1e18, 1e18).round() as i64)))
+        Ok(number.map(|number| Duration((number * unit).clamp(-1e18, 1e18).round() as i64)))
     }
 
     #[inline]
-    pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Span, InputError> {
+    pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Duration, InputError> {
         match self.bare_span(cell, spelling)?.or_else(|| clock_span(cell)) {
-            Some(span) => limits::DAYS.check(span.0.abs() / Span::DAY.0).map(|()| span),
+            Some(span) => limits::DAYS.check(span.0.abs() / Duration::DAY.0).map(|()| span),
             None => duration::parse(&spelling.number(cell)?),
         }
     }
@@ -165,7 +174,7 @@ impl Column {
         let number = spelling.number(cell)?;
         let amount: Quantity = number.strip_suffix('B').unwrap_or(&number).parse()?;
         Ok(match self.unit {
-            Some(Unit::Amount(unit)) if number.parse::<f64>().is_ok() => amount.times(unit),
+            Some(ColumnUnit::Amount(unit)) if number.parse::<f64>().is_ok() => amount.times(unit),
             _ => amount,
         })
     }
@@ -173,7 +182,7 @@ impl Column {
 
 /// The usual cell, read without floating point: a few digits, with at most three decimals.
 #[inline]
-fn plain_seconds(cell: &str) -> Option<Span> {
+fn plain_seconds(cell: &str) -> Option<Duration> {
     let mut rest = Some(cell.as_bytes()).filter(|bytes| matches!(bytes, [b'0'..=b'9', ..]) && bytes.len() < 15)?;
     let mut seconds = 0;
     while let [digit @ b'0'..=b'9', tail @ ..] = rest {
@@ -186,11 +195,11 @@ fn plain_seconds(cell: &str) -> Option<Span> {
         }
         _ => return None,
     };
-    Some(Span(seconds * 1000 + millis))
+    Some(Duration(seconds * 1000 + millis))
 }
 
-impl Unit {
-    fn of(target: &Target, unit: &str) -> Result<Unit, InputError> {
+impl ColumnUnit {
+    fn of(target: &ColumnTarget, unit: &str) -> Result<ColumnUnit, InputError> {
         let unit = unit.trim();
         let suffix = unit.trim_start_matches(|each: char| each.is_ascii_digit() || each == '.');
         let count = Some(&unit[..unit.len() - suffix.len()]).filter(|count| !count.is_empty()).unwrap_or("1");
@@ -200,16 +209,17 @@ impl Unit {
         };
         let suffix = suffix.trim_start();
         match target {
-            Target::Resource(_) => format!("{count}{}", suffix.strip_suffix('B').unwrap_or(suffix))
+            ColumnTarget::Resource(_) => format!("{count}{}", suffix.strip_suffix('B').unwrap_or(suffix))
                 .parse()
-                .map(Unit::Amount)
+                .map(ColumnUnit::Amount)
                 .map_err(|_| suggest::unknown("unit", unit, ["m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"])),
-            Target::Own(Own::Name | Own::Uid) | Target::Field(_, Kind::Text | Kind::Number | Kind::Json) => {
+            ColumnTarget::Own(RowField::Name | RowField::Uid)
+            | ColumnTarget::Field(_, CellKind::Text | CellKind::Number | CellKind::Json) => {
                 Err(InputError::new("only times and resources have a `unit`").fix("take it out"))
             }
             _ => {
                 let known = TIME_UNITS.iter().find(|(name, _)| *name == suffix);
-                let millis = known.map(|&(_, millis)| Unit::Millis(factor * millis));
+                let millis = known.map(|&(_, millis)| ColumnUnit::Millis(factor * millis));
                 millis.ok_or_else(|| suggest::unknown("unit", unit, TIME_UNITS.map(|(name, _)| name)))
             }
         }

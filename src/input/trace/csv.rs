@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 
 use super::jobs::Jobs;
 use super::presets::{self, PRESETS, Preset};
-use super::sample::{self, Sample};
-use super::spec::Settings;
-use super::table::{Cells, Table, position, same_name};
+use super::sample::{self, FileSample};
+use super::spec::TraceSettings;
+use super::table::{Cells, CsvTable, position, same_name};
 use super::tally::Remark;
-use super::target::Target;
+use super::target::ColumnTarget;
 use super::{Source, hints};
 use crate::input::{InputError, Place, Trace};
 
@@ -20,14 +20,14 @@ const SHORT: Remark = Remark::kept("fewer cells than the header has, so the last
 pub fn read(source: Source) -> Result<Trace, InputError> {
     let Source { text, file, spec } = source;
     let table = match spec.header_names() {
-        Some(header) => Table::headed(text, file, header),
+        Some(header) => CsvTable::headed(text, file, header),
         None => find_table(text, file, spec)?,
     };
     let at_header = |error: InputError| error.at(&table.place);
     let preset = preset(&table.header, spec).map_err(at_header)?;
     let mut rows = table.first_rows(sample::ROWS);
     rows.retain(|row| totals_label(&row.iter().map(String::as_str).collect::<Cells>()).is_none());
-    let sample = Sample { header: &table.header, rows, table: Some(&table) };
+    let sample = FileSample { header: &table.header, rows, table: Some(&table) };
     let (layout, doubts) = match preset {
         Some(preset) => (preset.layout(spec), Vec::new()),
         None => sample.native_layout(spec, &table.place),
@@ -93,28 +93,28 @@ fn cells_at<'a>(cells: &[&'a str], places: &[Option<usize>]) -> Cells<'a> {
     places.iter().map(|place| place.and_then(|index| cells.get(index).copied()).unwrap_or_default()).collect()
 }
 
-fn find_table<'t>(text: &'t str, file: &Place, spec: &Settings) -> Result<Table<'t>, InputError> {
-    let table = Table::find(text, file, |name| is_known(name, spec))?;
+fn find_table<'t>(text: &'t str, file: &Place, spec: &TraceSettings) -> Result<CsvTable<'t>, InputError> {
+    let table = CsvTable::find(text, file, |name| is_known(name, spec))?;
     if table.header.iter().any(|name| is_known(name, spec)) {
         return Ok(table);
     }
     let header = presets::TASKS_2020.map(str::to_owned).into();
-    Ok(Table::from_first_row(text, file, header, presets::is_task_of_2020).unwrap_or(table))
+    Ok(CsvTable::from_first_row(text, file, header, presets::is_task_of_2020).unwrap_or(table))
 }
 
-fn is_known(name: &str, spec: &Settings) -> bool {
+fn is_known(name: &str, spec: &TraceSettings) -> bool {
     let mapped = spec.columns.values().filter_map(|mapping| mapping.column.as_deref());
     // Any cell may have a slash, so only the usual resources count.
-    let mut usual = Target::names().chain(PRESETS.iter().flat_map(|preset| preset.shown_by).copied());
+    let mut usual = ColumnTarget::names().chain(PRESETS.iter().flat_map(|preset| preset.shown_by).copied());
     usual.any(|column| same_name(column, name))
         || hints::synonym_of(name).is_some()
         || mapped.filter(|column| column.parse::<usize>().is_err()).any(|column| same_name(column, name))
 }
 
 /// The one that `format` names, or that the header shows. A mapping of the submit column stands on its own.
-fn preset(header: &[String], spec: &Settings) -> Result<Option<&'static Preset>, InputError> {
+fn preset(header: &[String], spec: &TraceSettings) -> Result<Option<&'static Preset>, InputError> {
     let Some(format) = spec.format else {
-        let stands_alone = spec.columns.get(&Target::SUBMIT).is_some_and(|mapping| mapping.column.is_some());
+        let stands_alone = spec.columns.get(&ColumnTarget::SUBMIT).is_some_and(|mapping| mapping.column.is_some());
         return Ok(PRESETS.iter().find(|preset| !stands_alone && preset.missing_from(header).is_empty()));
     };
     let preset = PRESETS.iter().find(|preset| preset.format == format);
@@ -135,7 +135,7 @@ pub fn totals_label(cells: &[&str]) -> Option<usize> {
 }
 
 /// Of the rows that are not labelled as totals. Empty for a single row, which any job may equal.
-fn column_sums(table: &Table) -> Vec<f64> {
+fn column_sums(table: &CsvTable) -> Vec<f64> {
     let (mut sums, mut rows) = (vec![0.0; table.header.len()], 0);
     // A row that cannot be read ends the sums, and is reported by the reader.
     let _ = table.each_row(|_, cells| {

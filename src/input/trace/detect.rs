@@ -1,6 +1,6 @@
 //! How a file shows which format it has. Its name has no say: people rename files.
 
-use super::spec::{Format, Settings};
+use super::spec::{Format, TraceSettings};
 use super::table::lines;
 use super::{json, sacct, swf};
 
@@ -8,7 +8,7 @@ use super::{json, sacct, swf};
 const TOP_BYTES: usize = 1 << 16;
 
 impl Format {
-    pub fn of(text: &str, spec: &Settings) -> Format {
+    pub fn of(text: &str, spec: &TraceSettings) -> Format {
         let top = &text[..text.floor_char_boundary(TOP_BYTES)];
         let has_key = |key: &str| top.contains(&format!("\"{key}\""));
         let has_line = |starts: &[&str]| {

@@ -4,35 +4,35 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::Source;
-use super::columns::Layout;
-use super::generator_topology::{NODE_GROUP, Topology};
+use super::columns::ColumnLayout;
+use super::generator_topology::{GeneratorTopology, NODE_GROUP};
 use super::jobs::Jobs;
 use crate::input::document::{self, Node};
 use crate::input::manifest::Kind;
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Trace, limits};
-use crate::model::Span;
+use crate::model::Duration;
 
 const HEADER: [&str; 10] =
     ["name", "namespace", "submit", "queue", "priority", "pods", "cpu", "runtime", "className", "topologyRequest"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Config {
+struct GeneratorConfig {
     cohorts: Vec<CohortSet>,
-    resource_flavor: Option<Flavor>,
-    topology: Option<Topology>,
+    resource_flavor: Option<GeneratorFlavor>,
+    topology: Option<GeneratorTopology>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Flavor {
+struct GeneratorFlavor {
     name: String,
     node_label: Option<String>,
     topology_name: Option<String>,
 }
 
-impl Flavor {
+impl GeneratorFlavor {
     fn spec(&self) -> Json {
         let Some(topology) = &self.topology_name else { return json!({}) };
         let label = self.node_label.as_deref().unwrap_or(NODE_GROUP.0);
@@ -65,12 +65,12 @@ struct QueueSet {
 struct WorkloadSet {
     count: u32,
     creation_interval_ms: u32,
-    workloads: Vec<Template>,
+    workloads: Vec<GeneratorTemplate>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-struct Template {
+struct GeneratorTemplate {
     class_name: String,
     runtime_ms: u32,
     priority: i32,
@@ -84,12 +84,12 @@ struct Template {
 pub fn read(source: Source) -> Result<Trace, InputError> {
     let file = source.file;
     limits::DOCUMENT_BYTES.check(source.text.len())?;
-    let config: Config = document::parse(source.text, file)?.first().unwrap_or(&Node::null(file)).read()?;
+    let config: GeneratorConfig = document::parse(source.text, file)?.first().unwrap_or(&Node::null(file)).read()?;
     check_size(&config)?;
     let header = HEADER.map(str::to_owned);
-    let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
+    let mut jobs = Jobs::new(source, &header, ColumnLayout::native(&header), None)?;
     let flavor = config.resource_flavor.as_ref().map_or("rf", |flavor| &flavor.name);
-    let spec = config.resource_flavor.as_ref().map_or(json!({}), Flavor::spec);
+    let spec = config.resource_flavor.as_ref().map_or(json!({}), GeneratorFlavor::spec);
     let mut objects = vec![Kind::ResourceFlavor.object(json!({"name": flavor}), spec)];
     if let Some(topology) = &config.topology {
         objects.push(Kind::Topology.object(json!({"name": topology.name}), topology.spec()));
@@ -112,7 +112,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
 }
 
 /// A few lines can ask for any number, so the limits are checked before anything is made.
-fn check_size(config: &Config) -> Result<(), InputError> {
+fn check_size(config: &GeneratorConfig) -> Result<(), InputError> {
     let (mut queues, mut workloads) = (0.0, 0.0);
     for (cohorts, set) in
         config.cohorts.iter().flat_map(|cohorts| cohorts.queues_sets.iter().map(move |set| (cohorts, set)))
@@ -152,13 +152,13 @@ impl QueueSet {
     /// The sets run side by side, and each waits its interval before every workload.
     fn add_workloads(&self, queue: &str, jobs: &mut Jobs) -> Result<(), InputError> {
         for (set_index, set) in self.workloads_sets.iter().enumerate().filter(|(_, set)| !set.workloads.is_empty()) {
-            let shared: Vec<[String; 5]> = set.workloads.iter().map(Template::cells).collect();
-            let mut submit = Span::ZERO;
+            let shared: Vec<[String; 5]> = set.workloads.iter().map(GeneratorTemplate::cells).collect();
+            let mut submit = Duration::ZERO;
             for round in 0..set.count {
                 for (index, (template, [priority, pods, cpu, runtime, topology])) in
                     set.workloads.iter().zip(&shared).enumerate()
                 {
-                    submit += Span(set.creation_interval_ms.into());
+                    submit += Duration(set.creation_interval_ms.into());
                     let (class, submit) = (&template.class_name, format!("{}ms", submit.0));
                     let name = format!("{class}-{set_index}-{round}-{index}");
                     jobs.add(0, &[&name, queue, &submit, queue, priority, pods, cpu, runtime, class, topology])?;
@@ -169,11 +169,11 @@ impl QueueSet {
     }
 }
 
-impl Template {
+impl GeneratorTemplate {
     fn cells(&self) -> [String; 5] {
         // Kueue's runner gives a workload its `podCount` only along with a topology request.
         let pods = if self.tas_level.is_empty() { 1 } else { self.pod_count.max(1) };
-        let runtime = Span(self.runtime_ms.into()).seconds();
+        let runtime = Duration(self.runtime_ms.into()).seconds();
         [
             self.priority.to_string(),
             pods.to_string(),

@@ -12,36 +12,36 @@ pub const NODE_GROUP: (&str, &str) = ("tas-node-group", "tas");
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Topology {
+pub struct GeneratorTopology {
     pub name: String,
-    levels: Vec<Level>,
+    levels: Vec<GeneratorLevel>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Level {
+struct GeneratorLevel {
     name: String,
     count: u32,
     node_label: String,
     #[serde(default)]
-    capacity: Capacity,
+    capacity: GeneratorCapacity,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Capacity {
+struct GeneratorCapacity {
     cpu: Option<Quantity>,
     memory: Option<Quantity>,
 }
 
-impl Topology {
+impl GeneratorTopology {
     pub fn spec(&self) -> Json {
         json!({"levels": self.levels.iter().map(|level| json!({"nodeLabel": level.node_label})).collect::<Vec<_>>()})
     }
 
     /// Kueue's runner repeats the host names in every rack. Here each node has its own.
     pub fn nodes(&self) -> Result<Vec<Json>, InputError> {
-        let Some(Level { capacity, .. }) = self.levels.last() else { return Ok(Vec::new()) };
+        let Some(GeneratorLevel { capacity, .. }) = self.levels.last() else { return Ok(Vec::new()) };
         let count = self.levels.iter().fold(1, |count: u64, level| count.saturating_mul(level.count.into()));
         limits::GENERATED_NODES.check(count)?;
         let amount = |given: Option<Quantity>, default| given.map_or(json!(default), |given| json!(given));

@@ -1,13 +1,13 @@
 //! What to say about a header that is not the native one. A column is never guessed, only proposed.
 
 use super::Source;
-use super::columns::Layout;
+use super::columns::ColumnLayout;
 use super::jobs::Jobs;
-use super::sample::Sample;
-use super::spec::{Mapping, Settings, ShortOrLong};
+use super::sample::FileSample;
+use super::spec::{Mapping, ShortOrLong, TraceSettings};
 use super::spelling::{DateOrder, Decimal};
 use super::table::{Cells, same_name};
-use super::target::{Own, Target};
+use super::target::{ColumnTarget, RowField};
 use crate::input::{InputError, Place, Warning, quoted};
 
 /// What other logs call a field.
@@ -55,7 +55,7 @@ const AMOUNT_UNITS: [(&str, &[&str]); 5] = [
 ];
 
 struct Proposal<'a> {
-    field: Target,
+    field: ColumnTarget,
     column: &'a str,
     unit: Option<&'static str>,
 }
@@ -65,10 +65,10 @@ pub fn synonym_of(column: &str) -> Option<&'static str> {
 }
 
 /// The field of that name, but for a slip of one letter.
-fn field_named(name: &str) -> Option<Target> {
+fn field_named(name: &str) -> Option<ColumnTarget> {
     let is_slip =
         |field: &&str| name.len() > 4 && strsim::osa_distance(&name.to_lowercase(), &field.to_lowercase()) <= 1;
-    Target::named(synonym_of(name).or_else(|| Target::names().find(is_slip)).unwrap_or(name))
+    ColumnTarget::named(synonym_of(name).or_else(|| ColumnTarget::names().find(is_slip)).unwrap_or(name))
 }
 
 /// What an unread column seems to hold by its name. `Runtime (min)` and `runtime_min` seem to hold minutes of `runtime`.
@@ -86,21 +86,22 @@ fn by_name(column: &str) -> Option<Proposal<'_>> {
 }
 
 /// The proposal with a unit under which the sample's cells can be read, if there is one.
-fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &Sample) -> Option<Proposal<'a>> {
+fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &FileSample) -> Option<Proposal<'a>> {
     let works = |unit: Option<&str>, decimal, date_order| {
         let mapping = Mapping { unit: unit.map(str::to_owned), ..proposal.column.into() };
         let columns = [(proposal.field.clone(), ShortOrLong(mapping))].into();
-        let spec = Settings { columns, decimal, date_order, ..Settings::default() };
+        let spec = TraceSettings { columns, decimal, date_order, ..TraceSettings::default() };
         let mut jobs =
-            Jobs::new(Source { spec: &spec, ..source }, sample.header, Layout::default(), sample.table).ok()?;
+            Jobs::new(Source { spec: &spec, ..source }, sample.header, ColumnLayout::default(), sample.table).ok()?;
         for row in &sample.rows {
             jobs.add(0, &row.iter().map(String::as_str).collect::<Cells>()).ok()?;
         }
         // A start or an end is put on a clock only beside a submit time.
-        let is_on_its_own = !matches!(proposal.field, Target::Own(Own::ObservedStart | Own::End));
+        let is_on_its_own = !matches!(proposal.field, ColumnTarget::Own(RowField::ObservedStart | RowField::End));
         (!is_on_its_own || sample.rows.is_empty() || jobs.finish().is_ok()).then_some(())
     };
-    let is_instant = matches!(proposal.field, Target::Own(Own::Submit | Own::ObservedStart | Own::End));
+    let is_instant =
+        matches!(proposal.field, ColumnTarget::Own(RowField::Submit | RowField::ObservedStart | RowField::End));
     let others = ["ms", "us", "ns"].into_iter().filter(|_| is_instant && proposal.unit.is_none()).map(Some);
     // A file that leaves its spelling open is asked about that when it is read.
     let habits = [(source.spec.decimal, source.spec.date_order), (Some(Decimal::Point), Some(DateOrder::DayFirst))];
@@ -110,12 +111,12 @@ fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &Sample) -> Option<
 }
 
 /// Refuses a header whose submit times, run times or sizes would go unread; warns of other unread columns.
-pub fn review(source: Source, jobs: &Jobs, sample: &Sample, place: &Place) -> Result<Option<Warning>, InputError> {
+pub fn review(source: Source, jobs: &Jobs, sample: &FileSample, place: &Place) -> Result<Option<Warning>, InputError> {
     let (header, is_mapped) = (sample.header, !source.spec.columns.is_empty());
     let is_read = |index| jobs.columns().any(|column| column.index == Some(index));
     // A column with a field's name that goes unread has had a warning of its own, or is turned off.
     let unread = (0..header.len()).filter(|&index| !is_read(index)).map(|index| &*header[index]);
-    let unread: Vec<&str> = unread.filter(|column| Target::of_column(column).is_none()).collect();
+    let unread: Vec<&str> = unread.filter(|column| ColumnTarget::of_column(column).is_none()).collect();
     let mut proposed: Vec<Proposal> = Vec::new();
     for proposal in unread.iter().filter_map(|&column| by_name(column)) {
         let mut taken = jobs.columns().map(|read| &read.target).chain(proposed.iter().map(|each| &each.field));
@@ -123,22 +124,26 @@ pub fn review(source: Source, jobs: &Jobs, sample: &Sample, place: &Place) -> Re
             proposed.extend(tried(proposal, source, sample));
         }
     }
-    let is_proposed = |test: fn(&Target) -> bool| proposed.iter().any(|each| test(&each.field));
+    let is_proposed = |test: fn(&ColumnTarget) -> bool| proposed.iter().any(|each| test(&each.field));
     let needs = [
-        ("`submit`", jobs.has(Own::Submit), is_proposed(|field| *field == Target::SUBMIT)),
-        ("`runtime`", jobs.has_runtime(), is_proposed(|field| matches!(field, Target::Own(Own::Runtime | Own::End)))),
-        ("a resource", jobs.has_size(), is_proposed(Target::is_size)),
+        ("`submit`", jobs.has(RowField::Submit), is_proposed(|field| *field == ColumnTarget::SUBMIT)),
+        (
+            "`runtime`",
+            jobs.has_runtime(),
+            is_proposed(|field| matches!(field, ColumnTarget::Own(RowField::Runtime | RowField::End))),
+        ),
+        ("a resource", jobs.has_size(), is_proposed(ColumnTarget::is_size)),
     ];
     let missing: Vec<&str> = needs.iter().filter(|(_, has, _)| !has).map(|&(name, ..)| name).collect();
     let is_hidden = needs.iter().any(|&(_, has, is_proposed)| !has && is_proposed);
-    let has_no_times = !jobs.has(Own::Submit) && !jobs.has_runtime() && !unread.is_empty();
-    let gives = |own| jobs.has(own) || proposed.iter().any(|each| each.field == Target::Own(own));
-    let gives_start = gives(Own::ObservedStart) || gives(Own::Wait);
+    let has_no_times = !jobs.has(RowField::Submit) && !jobs.has_runtime() && !unread.is_empty();
+    let gives = |own| jobs.has(own) || proposed.iter().any(|each| each.field == ColumnTarget::Own(own));
+    let gives_start = gives(RowField::ObservedStart) || gives(RowField::Wait);
     let has_spare_columns = unread.len() > proposed.len();
     let to_fill = [
-        ("submit", !gives(Own::Submit) && (gives_start || proposed.is_empty())),
-        ("runtime", !(gives(Own::Runtime) || gives(Own::End) && gives_start)),
-        ("cpu", !jobs.has_size() && !is_proposed(Target::is_size) && (has_spare_columns || proposed.is_empty())),
+        ("submit", !gives(RowField::Submit) && (gives_start || proposed.is_empty())),
+        ("runtime", !(gives(RowField::Runtime) || gives(RowField::End) && gives_start)),
+        ("cpu", !jobs.has_size() && !is_proposed(ColumnTarget::is_size) && (has_spare_columns || proposed.is_empty())),
     ];
     let to_fill: Vec<&str> = to_fill.into_iter().filter_map(|(field, is_open)| is_open.then_some(field)).collect();
     if !is_mapped && (is_hidden || has_no_times) {

@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::columns::{self, Column, Layout};
+use super::columns::{self, ColumnLayout, MappedColumn};
 use super::shared_gpus::{Gpus, SharedGpus};
-use super::spelling::{Habits, Spelling, is_unknown};
-use super::table::{Table, trim};
-use super::tally::{NO_SIZE, Remark, STILL_RUNNING, Tally};
-use super::target::{OWN, Own, Target};
+use super::spelling::{NumberAndDateStyle, Spelling, is_unknown};
+use super::table::{CsvTable, trim};
+use super::tally::{NO_SIZE, Remark, Remarks, STILL_RUNNING};
+use super::target::{ColumnTarget, OWN, RowField};
 use super::template::Templates;
-use super::window::{Instants, Window};
+use super::window::{Instants, TraceWindow};
 use super::{Source, placeholder};
-use crate::input::{InputError, Row, TemplateId, Trace, limits, quoted, suggest};
-use crate::model::{Id, JobId, Span, Time, WorkloadNames};
+use crate::input::{InputError, TemplateId, Trace, TraceRow, limits, quoted, suggest};
+use crate::model::{Duration, Id, JobId, Time, WorkloadNames};
 use crate::text::cell;
 
 const NO_SUBMIT: Remark = Remark::left_out("unknown submit time");
@@ -24,28 +24,28 @@ const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").fix("widen t
 const OTHER_QUEUE: Remark = Remark::left_out("not in `queues`");
 
 /// A row, until the whole file has shown where time zero is.
-struct Job {
+struct RawJob {
     line: u32,
     key: u32,
     submit: Option<Time>,
-    runtime: Option<Span>,
+    runtime: Option<Duration>,
     start: Option<Time>,
     end: Option<Time>,
 }
 
 pub struct Jobs<'a> {
-    pub tally: Tally,
+    pub tally: Remarks,
     source: Source<'a>,
     spelling: Spelling<'a>,
     /// By `Own`.
-    own: [Option<Column>; OWN.len()],
+    own: [Option<MappedColumn>; OWN.len()],
     templates: Templates,
     ends_at_cut: bool,
     lacks_waits: bool,
     shared_gpus: SharedGpus,
     instants: Instants,
     rows_seen: u32,
-    jobs: Vec<Job>,
+    jobs: Vec<RawJob>,
     names: WorkloadNames,
     /// Empty unless a column gives them.
     uids: WorkloadNames,
@@ -58,20 +58,23 @@ impl<'a> Jobs<'a> {
     pub fn new(
         source: Source<'a>,
         header: &[String],
-        layout: Layout,
-        table: Option<&'a Table>,
+        layout: ColumnLayout,
+        table: Option<&'a CsvTable>,
     ) -> Result<Jobs<'a>, InputError> {
         let (mut own, mut shared) = ([const { None }; OWN.len()], Vec::new());
         for column in columns::resolve(header, &layout, source.spec)? {
             match column.target {
-                Target::Own(field) => own[field as usize] = Some(column),
+                ColumnTarget::Own(field) => own[field as usize] = Some(column),
                 _ => shared.push(column),
             }
         }
         Ok(Jobs {
-            tally: Tally::default(),
+            tally: Remarks::default(),
             source,
-            spelling: Spelling::new(Habits { decimal: source.spec.decimal, date_order: source.spec.date_order }, table),
+            spelling: Spelling::new(
+                NumberAndDateStyle { decimal: source.spec.decimal, date_order: source.spec.date_order },
+                table,
+            ),
             own,
             ends_at_cut: layout.ends_at_cut,
             lacks_waits: layout.lacks_waits,
@@ -87,16 +90,17 @@ impl<'a> Jobs<'a> {
         })
     }
 
-    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+    pub fn columns(&self) -> impl Iterator<Item = &MappedColumn> {
         self.own.iter().flatten().chain(self.templates.columns())
     }
 
-    pub fn has(&self, field: Own) -> bool {
+    pub fn has(&self, field: RowField) -> bool {
         self.own[field as usize].is_some()
     }
 
     pub fn has_runtime(&self) -> bool {
-        self.has(Own::Runtime) || self.has(Own::End) && (self.has(Own::ObservedStart) || self.has(Own::Wait))
+        self.has(RowField::Runtime)
+            || self.has(RowField::End) && (self.has(RowField::ObservedStart) || self.has(RowField::Wait))
     }
 
     pub fn has_size(&self) -> bool {
@@ -112,8 +116,9 @@ impl<'a> Jobs<'a> {
         self.rows_seen += 1;
         limits::WORKLOADS.check(self.rows_seen)?;
         let Jobs { own, spelling, instants, .. } = self;
-        let text = |field: Own| own[field as usize].as_ref().map(|column| column.cell(cells));
-        let known = |field: Own| own[field as usize].as_ref().zip(text(field)).filter(|(_, cell)| !is_unknown(cell));
+        let text = |field: RowField| own[field as usize].as_ref().map(|column| column.cell(cells));
+        let known =
+            |field: RowField| own[field as usize].as_ref().zip(text(field)).filter(|(_, cell)| !is_unknown(cell));
         let mut instant = |field| {
             let Some((column, cell)) = known(field) else { return Ok(None) };
             instants.read(column, cell, spelling, line).map_err(|error| error.about(&column.label))
@@ -125,37 +130,38 @@ impl<'a> Jobs<'a> {
             column.span(cell, spelling).map(Some).map_err(|error| error.about(&column.label))
         };
 
-        let submit = instant(Own::Submit)?;
-        let waited = span(Own::Wait)?.filter(|wait| (Span::ZERO..Span::NEVER).contains(wait));
-        let start = instant(Own::ObservedStart)?.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
-        let end = instant(Own::End)?;
-        let drawn = text(Own::Runtime).filter(|cell| cell.starts_with('{'));
-        let runtime = if drawn.is_some() { None } else { span(Own::Runtime)? };
-        if submit.is_none() && text(Own::Submit).is_some_and(|cell| !cell.is_empty()) {
+        let submit = instant(RowField::Submit)?;
+        let waited = span(RowField::Wait)?.filter(|wait| (Duration::ZERO..Duration::NEVER).contains(wait));
+        let start = instant(RowField::ObservedStart)?.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
+        let end = instant(RowField::End)?;
+        let drawn = text(RowField::Runtime).filter(|cell| cell.starts_with('{'));
+        let runtime = if drawn.is_some() { None } else { span(RowField::Runtime)? };
+        if submit.is_none() && text(RowField::Submit).is_some_and(|cell| !cell.is_empty()) {
             self.tally.count(&NO_SUBMIT, line);
             return Ok(());
         }
         submit.inspect(|&submit| instants.submitted(submit));
 
-        match text(Own::Name).map(trim).filter(|name| !name.is_empty()) {
+        match text(RowField::Name).map(trim).filter(|name| !name.is_empty()) {
             Some(name) => self.names.push(cell::unguard(name)),
             None => self.names.push(itoa::Buffer::new().format(self.rows_seen)),
         };
-        text(Own::Uid).map(|uid| self.uids.push(cell::unguard(trim(uid))));
+        text(RowField::Uid).map(|uid| self.uids.push(cell::unguard(trim(uid))));
         self.templates.write_key(cells, drawn.unwrap_or_default(), &mut self.key);
         let key = self.keys.get(&self.key[..]).copied().unwrap_or_else(|| {
             let next = self.keys.len() as u32;
             self.keys.insert(self.key[..].into(), next);
             next
         });
-        self.jobs.push(Job { line, key, submit, runtime, start, end });
+        self.jobs.push(RawJob { line, key, submit, runtime, start, end });
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<Trace, InputError> {
         let Source { file, spec, .. } = self.source;
-        let window = Window::new(&self.instants, spec, &self.spelling)?;
-        let instants = [Own::Submit, Own::ObservedStart, Own::End].map(|field| self.own[field as usize].as_ref());
+        let window = TraceWindow::new(&self.instants, spec, &self.spelling)?;
+        let instants =
+            [RowField::Submit, RowField::ObservedStart, RowField::End].map(|field| self.own[field as usize].as_ref());
         let doubt = self.instants.check_serial_days(&instants.into_iter().flatten().collect::<Vec<_>>())?;
         let mut trace = Trace::new(file.clone());
         trace.reserve(self.jobs.len(), self.keys.len());
@@ -164,7 +170,7 @@ impl<'a> Jobs<'a> {
             match self.row(job, &window, &mut keys, &mut trace).map_err(|error| error.at(&file.line(job.line)))? {
                 Ok(row) => {
                     let id = JobId::new(index);
-                    let uid = self.has(Own::Uid).then(|| &self.uids[id]).filter(|uid| !uid.is_empty());
+                    let uid = self.has(RowField::Uid).then(|| &self.uids[id]).filter(|uid| !uid.is_empty());
                     trace.push(&self.names[id], uid, row)?;
                 }
                 Err(reason) => self.tally.count(reason, job.line),
@@ -181,7 +187,7 @@ impl<'a> Jobs<'a> {
         if trace.rows.is_empty() {
             return Err(self.tally.nothing_left());
         }
-        let skipped = if spec.start_at_zero { start_at_zero(&mut trace.rows) } else { Span::ZERO };
+        let skipped = if spec.start_at_zero { start_at_zero(&mut trace.rows) } else { Duration::ZERO };
         trace.start = if spec.start_at_zero { Time::ZERO } else { window.start() };
         trace.calendar = window.calendar(self.instants.latest, skipped);
         trace.warnings.extend(self.tally.warnings(file));
@@ -198,11 +204,11 @@ impl<'a> Jobs<'a> {
     #[inline]
     fn row(
         &mut self,
-        job: &Job,
-        window: &Window,
+        job: &RawJob,
+        window: &TraceWindow,
         keys: &mut Keys,
         trace: &mut Trace,
-    ) -> Result<Verdict<Row>, InputError> {
+    ) -> Result<RowResult<TraceRow>, InputError> {
         let submit = job.submit.filter(|&submit| !window.is_placeholder(submit, Time::ZERO));
         let Some(submit) = submit.or((!window.has_dates).then_some(Time::ZERO)) else { return Ok(Err(&NO_SUBMIT)) };
         if !window.holds(submit) {
@@ -211,18 +217,18 @@ impl<'a> Jobs<'a> {
         let start = job.start.filter(|&start| !window.is_placeholder(start, submit));
         let end = job.end.filter(|&end| !window.is_placeholder(end, start.unwrap_or(submit)));
         // An export may have worked the run time out from the placeholder.
-        let is_from_placeholder = |span: Span| {
+        let is_from_placeholder = |span: Duration| {
             start != job.start
-                && span != Span::NEVER
-                && (span <= Span::ZERO || Time::ZERO + span >= end.unwrap_or(submit).max(submit))
-                || end != job.end && span < Span::ZERO
+                && span != Duration::NEVER
+                && (span <= Duration::ZERO || Time::ZERO + span >= end.unwrap_or(submit).max(submit))
+                || end != job.end && span < Duration::ZERO
         };
         let runtime = job.runtime.filter(|&span| !is_from_placeholder(span)).or_else(|| Some(end? - start?));
-        if runtime.is_some_and(|span| span < Span::ZERO) {
+        if runtime.is_some_and(|span| span < Duration::ZERO) {
             return Ok(Err(&BACKWARDS));
         }
-        let cut = start.map(|start| (self.instants.latest - start).max(Span::ZERO));
-        let runs_until_cut = runtime.is_none() && cut.is_some() && self.has(Own::End);
+        let cut = start.map(|start| (self.instants.latest - start).max(Duration::ZERO));
+        let runs_until_cut = runtime.is_none() && cut.is_some() && self.has(RowField::End);
         let runtime = if runs_until_cut { cut } else { runtime };
         let (template, gpus) = match keys.template(job, self, trace)? {
             Ok(found) => found,
@@ -237,18 +243,21 @@ impl<'a> Jobs<'a> {
             self.tally.count(&EARLY_START, job.line);
         }
         self.shared_gpus.count(job.line, gpus, runtime);
-        runtime.filter(|&span| span != Span::NEVER).map(|span| limits::DAYS.check(span.0 / Span::DAY.0)).transpose()?;
+        runtime
+            .filter(|&span| span != Duration::NEVER)
+            .map(|span| limits::DAYS.check(span.0 / Duration::DAY.0))
+            .transpose()?;
         let (submit, observed_start) = window.place(submit, start.filter(|_| !self.lacks_waits))?;
-        Ok(Ok(Row { line: job.line, template, submit, runtime, observed_start }))
+        Ok(Ok(TraceRow { line: job.line, template, submit, runtime, observed_start }))
     }
 }
 
-type Verdict<T> = Result<T, &'static Remark>;
+type RowResult<T> = Result<T, &'static Remark>;
 
 /// Each key becomes a template when the first job that is kept has it.
 struct Keys {
     unread: Vec<Box<[u8]>>,
-    read: Vec<Option<Verdict<(TemplateId, Gpus)>>>,
+    read: Vec<Option<RowResult<(TemplateId, Gpus)>>>,
     /// Those seen, when there is a filter by queue.
     queues: std::collections::BTreeSet<String>,
 }
@@ -263,10 +272,10 @@ impl Keys {
     #[inline]
     fn template(
         &mut self,
-        job: &Job,
+        job: &RawJob,
         jobs: &Jobs,
         trace: &mut Trace,
-    ) -> Result<Verdict<(TemplateId, Gpus)>, InputError> {
+    ) -> Result<RowResult<(TemplateId, Gpus)>, InputError> {
         if let Some(verdict) = self.read[job.key as usize] {
             return Ok(verdict);
         }
@@ -285,7 +294,7 @@ impl Keys {
 }
 
 /// Gives how far time zero moved.
-fn start_at_zero(rows: &mut [Row]) -> Span {
+fn start_at_zero(rows: &mut [TraceRow]) -> Duration {
     let first = rows.iter().map(|row| row.submit).min().unwrap_or_default();
     for row in rows {
         row.submit = Time::ZERO + (row.submit - first);

@@ -5,12 +5,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::spec::Settings;
-use crate::input::{InputError, Place, Row, Trace};
-use crate::model::{Span, Time};
+use super::spec::TraceSettings;
+use crate::input::{InputError, Place, Trace, TraceRow};
+use crate::model::{Duration, Time};
 
 /// Logs with dates are set on one clock. A job that two of them have is taken from the later.
-pub fn join(logs: &[Trace], place: &Place, spec: &Settings) -> Result<Trace, InputError> {
+pub fn join(logs: &[Trace], place: &Place, spec: &TraceSettings) -> Result<Trace, InputError> {
     if spec.from.is_some() || spec.to.is_some() || spec.start_at_zero {
         let error = place.error("`from`, `to` and `startAtZero` cannot be used on several logs");
         return Err(error.fix("join them first: kueue-sim import A B --out jobs.csv"));
@@ -25,12 +25,12 @@ pub fn join(logs: &[Trace], place: &Place, spec: &Settings) -> Result<Trace, Inp
     joined.calendar.iter_mut().for_each(|all| all.last = calendars().fold(all.last, |last, each| last.max(each.last)));
     let mut jobs = IndexMap::new();
     for log in logs {
-        let shift = joined.calendar.zip(log.calendar).map_or(Span::ZERO, |(all, own)| all.since_zero(own.zero));
+        let shift = joined.calendar.zip(log.calendar).map_or(Duration::ZERO, |(all, own)| all.since_zero(own.zero));
         let templates: Vec<_> = log.templates().values().map(|fields| joined.intern((**fields).clone())).collect();
         for (index, row) in log.rows.iter().enumerate() {
             let (template, moved) = (templates[row.template.0 as usize], |time: Time| time + shift);
             let namespace = log.templates()[row.template].namespace.as_deref();
-            let row = Row {
+            let row = TraceRow {
                 line: 0,
                 template,
                 submit: moved(row.submit),

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use super::jobs::Jobs;
-use super::sample::{self, Sample};
+use super::sample::{self, FileSample};
 use super::table::{Cells, trim};
 use super::{Source, hints, json};
 use crate::input::{InputError, Trace, limits};
@@ -16,7 +16,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let (header, first_jobs) = header(source)?;
     let row = |job| header.iter().map(|key| trim(&cell(job, key)).to_owned()).collect();
     let rows = first_jobs.iter().map(row).collect();
-    let sample = Sample { header: &header, rows, table: None };
+    let sample = FileSample { header: &header, rows, table: None };
     let (layout, doubts) = sample.native_layout(source.spec, source.file);
     let mut jobs = Jobs::new(source, &header, layout, None)?;
     let unread = hints::review(source, &jobs, &sample, source.file)?;

@@ -36,7 +36,7 @@ mod tests;
 pub use csv::totals_label;
 pub use dump::other_timeout;
 pub use spec::{Format, TraceSpec};
-pub use spelling::{Habits, Spelling, is_unknown, iso_date};
+pub use spelling::{NumberAndDateStyle, Spelling, is_unknown, iso_date};
 pub use texts::Texts;
 pub use window::epoch_date;
 
@@ -73,7 +73,8 @@ pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputE
 
 /// A date, or a duration from `zero`, which is the date of time zero if there is one.
 pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, InputError> {
-    let time = spec::Moment(text.trim().to_owned()).on_clock(zero, &Spelling::new(Habits::default(), None));
+    let time = spec::DateOrDuration(text.trim().to_owned())
+        .on_clock(zero, &Spelling::new(NumberAndDateStyle::default(), None));
     time.and_then(|time| if time == Time::NEVER { Err(InputError::new("`never` is not a time")) } else { Ok(time) })
         .map_err(|error| error.fix("give a date such as 2026-01-31T09:00:00Z, or a time into the history such as 36h"))
 }
@@ -83,5 +84,5 @@ pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, InputError> {
 struct Source<'a> {
     text: &'a str,
     file: &'a Place,
-    spec: &'a spec::Settings,
+    spec: &'a spec::TraceSettings,
 }

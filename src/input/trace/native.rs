@@ -5,19 +5,19 @@ use std::io::{self, Write};
 
 use serde_json::Value as Json;
 
-use super::target::{FIELDS, Kind, Target};
+use super::target::{CellKind, ColumnTarget, FIELDS};
 use super::window::EPOCH_FROM;
 use crate::input::Trace;
 use crate::input::quantity::Quantity;
 use crate::input::workload::WorkloadFields;
-use crate::model::{Span, Table, Time};
+use crate::model::{Duration, Table, Time};
 use crate::text::cell;
 
 /// The cells of the fields that are set, by column.
 pub(super) fn cells(fields: &WorkloadFields) -> BTreeMap<String, String> {
     let Ok(Json::Object(values)) = serde_json::to_value(fields) else { unreachable!("fields are a map") };
     let cell = |(key, value): (String, Json)| match value {
-        Json::String(text) if FIELDS.contains(&(&key, Kind::Text)) => (key, cell::guard(&text).into_owned()),
+        Json::String(text) if FIELDS.contains(&(&key, CellKind::Text)) => (key, cell::guard(&text).into_owned()),
         Json::String(text) => (key, text),
         other => (key, other.to_string()),
     };
@@ -29,7 +29,7 @@ fn spread_cells(fields: &WorkloadFields) -> BTreeMap<String, String> {
     let mut cells = cells(fields);
     // A zero in a column reads back as no request, which gets no flavor.
     let can_head = |(name, &amount): (&String, &Quantity)| {
-        amount > Quantity::ZERO && Target::of_column(name) == Some(Target::Resource(name.clone()))
+        amount > Quantity::ZERO && ColumnTarget::of_column(name) == Some(ColumnTarget::Resource(name.clone()))
     };
     if let Some(requests) = fields.requests.as_ref().filter(|all| !all.is_empty() && all.iter().all(can_head)) {
         cells.remove("requests");
@@ -87,8 +87,8 @@ pub(super) fn io_error(error: csv::Error) -> io::Error {
 }
 
 /// As a bare number, with no more decimals than it needs.
-pub(super) fn seconds(span: Span) -> String {
-    if span == Span::NEVER { span.to_string() } else { span.seconds().to_string() }
+pub(super) fn seconds(span: Duration) -> String {
+    if span == Duration::NEVER { span.to_string() } else { span.seconds().to_string() }
 }
 
 /// A late one gets its unit, or it would read back as a date.

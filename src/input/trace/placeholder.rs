@@ -1,7 +1,7 @@
 //! The values that logs write where they have none.
 
 use super::spelling::{is_unknown, iso_date};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 /// From 2100 on. Logs write the largest date that they can hold for an end that has not come.
 pub const FAR_FUTURE: Time = Time(4_102_444_800_000);
@@ -27,7 +27,7 @@ pub fn is_number(cell: &str) -> bool {
 
 /// Zero seconds since 1970, as any time zone shows it, or a time before that.
 pub fn is_epoch(time: Time) -> bool {
-    time <= Time::ZERO || time.0 <= Span::HOUR.times(14).0 && time.0 % Span::MINUTE.times(15).0 == 0
+    time <= Time::ZERO || time.0 <= Duration::HOUR.times(14).0 && time.0 % Duration::MINUTE.times(15).0 == 0
 }
 
 /// For a log that is known to have dates.

@@ -1,10 +1,10 @@
 //! The layouts of public CSV traces.
 
 use super::Format;
-use super::columns::Layout;
+use super::columns::ColumnLayout;
 use super::placeholder::is_no_date;
 use super::sacct::tres;
-use super::spec::{Per, Settings};
+use super::spec::{Per, TraceSettings};
 use super::spelling::is_unknown;
 use super::table::position;
 use super::tally::Remark;
@@ -343,9 +343,9 @@ impl Preset {
         self.shown_by.iter().copied().filter(|column| position(header, column).is_none()).collect()
     }
 
-    pub fn layout(&self, spec: &Settings) -> Layout {
+    pub fn layout(&self, spec: &TraceSettings) -> ColumnLayout {
         let mut layout =
-            Layout::of(&self.columns.iter().map(|&(field, column, _)| (field, column)).collect::<Vec<_>>());
+            ColumnLayout::of(&self.columns.iter().map(|&(field, column, _)| (field, column)).collect::<Vec<_>>());
         for ((_, mapping), &(_, column, unit)) in layout.mappings.iter_mut().zip(self.columns) {
             mapping.unit = unit.map(str::to_owned);
             mapping.per = (column == MEMORY_OF_POD).then_some(Per::Pod);
@@ -355,6 +355,12 @@ impl Preset {
             layout.mappings.retain(|(target, _)| target.name() != "nodeAffinity");
         }
         let pod_size = self.gpus_per_node.map(|gpus| [(GPU.to_owned(), Quantity::whole(gpus))].into());
-        Layout { totals: self.totals, pod_size, ends_at_cut: self.ends_at_cut, lacks_waits: self.lacks_waits, ..layout }
+        ColumnLayout {
+            totals: self.totals,
+            pod_size,
+            ends_at_cut: self.ends_at_cut,
+            lacks_waits: self.lacks_waits,
+            ..layout
+        }
     }
 }

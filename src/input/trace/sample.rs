@@ -2,40 +2,43 @@
 
 use std::collections::BTreeSet;
 
-use super::columns::Layout;
+use super::columns::ColumnLayout;
 use super::hints::synonym_of;
-use super::spec::Settings;
-use super::spelling::{Habits, Spelling, clock_span, is_unknown};
-use super::table::{Table, position};
-use super::target::Target;
+use super::spec::TraceSettings;
+use super::spelling::{NumberAndDateStyle, Spelling, clock_span, is_unknown};
+use super::table::{CsvTable, position};
+use super::target::ColumnTarget;
 use crate::input::{Place, Warning, duration, quoted};
 
 pub const ROWS: usize = 200;
 
-pub struct Sample<'a> {
+pub struct FileSample<'a> {
     pub header: &'a [String],
     pub rows: Vec<Vec<String>>,
     /// The whole file, which shows how it spells numbers and dates.
-    pub table: Option<&'a Table<'a>>,
+    pub table: Option<&'a CsvTable<'a>>,
 }
 
 /// What a column's values say against its name.
-struct Doubt {
+struct ColumnMismatch {
     why: String,
     /// Whether the values rule the field out.
     is_sure: bool,
 }
 
-impl Sample<'_> {
+impl FileSample<'_> {
     /// Each column gives the field of its name, unless its values show that it holds something else.
-    pub fn native_layout(&self, spec: &Settings, place: &Place) -> (Layout, Vec<Warning>) {
-        let spelling = Spelling::new(Habits { decimal: spec.decimal, date_order: spec.date_order }, self.table);
-        let values = Values { sample: self, spec, spelling };
-        let (mut layout, mut warnings) = (Layout::native(self.header), Vec::new());
+    pub fn native_layout(&self, spec: &TraceSettings, place: &Place) -> (ColumnLayout, Vec<Warning>) {
+        let spelling =
+            Spelling::new(NumberAndDateStyle { decimal: spec.decimal, date_order: spec.date_order }, self.table);
+        let values = ColumnValues { sample: self, spec, spelling };
+        let (mut layout, mut warnings) = (ColumnLayout::native(self.header), Vec::new());
         layout.mappings.retain(|(target, mapping)| {
             let name = mapping.column.as_deref().unwrap_or_default();
             let index = position(self.header, name).filter(|_| !spec.columns.contains_key(target));
-            let Some(Doubt { why, is_sure }) = index.and_then(|index| values.doubt(target, index)) else { return true };
+            let Some(ColumnMismatch { why, is_sure }) = index.and_then(|index| values.doubt(target, index)) else {
+                return true;
+            };
             let field = target.name();
             let (verdict, fix) = match (is_sure, field) {
                 (true, _) => ("is not read", format!("to read it anyway, add --set trace.columns.{field}={field}")),
@@ -53,19 +56,19 @@ impl Sample<'_> {
     }
 }
 
-struct Values<'a> {
-    sample: &'a Sample<'a>,
-    spec: &'a Settings,
+struct ColumnValues<'a> {
+    sample: &'a FileSample<'a>,
+    spec: &'a TraceSettings,
     spelling: Spelling<'a>,
 }
 
-impl Values<'_> {
-    fn doubt(&self, target: &Target, index: usize) -> Option<Doubt> {
+impl ColumnValues<'_> {
+    fn doubt(&self, target: &ColumnTarget, index: usize) -> Option<ColumnMismatch> {
         let cells = || self.cells(index).filter(|cell| !is_unknown(cell));
         let count = cells().count();
         let distinct = || cells().collect::<BTreeSet<_>>().len();
         let numbers = || cells().map(|cell| self.number(cell)).collect::<Option<Vec<f64>>>().filter(|_| count > 0);
-        let doubt = |is_sure, why: &str| Some(Doubt { why: why.to_owned(), is_sure });
+        let doubt = |is_sure, why: &str| Some(ColumnMismatch { why: why.to_owned(), is_sure });
         match target.name() {
             "queue" if count > 0 && cells().all(|cell| self.length(cell).is_some()) => {
                 if self.is_wait(index) {

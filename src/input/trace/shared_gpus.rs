@@ -1,7 +1,7 @@
 //! Kubernetes gives out whole GPUs, so a share of one is rounded up. This counts what that adds.
 
 use crate::input::{Place, Warning};
-use crate::model::Span;
+use crate::model::Duration;
 use crate::text::words::{counted, number, percent};
 
 pub fn is_gpu(resource: &str) -> bool {
@@ -26,8 +26,8 @@ pub struct SharedGpus {
 
 impl SharedGpus {
     #[inline]
-    pub fn count(&mut self, line: u32, job: Gpus, runtime: Option<Span>) {
-        let hours = runtime.filter(|&span| span != Span::NEVER).map_or(0.0, |span| span.seconds() / 3600.0);
+    pub fn count(&mut self, line: u32, job: Gpus, runtime: Option<Duration>) {
+        let hours = runtime.filter(|&span| span != Duration::NEVER).map_or(0.0, |span| span.seconds() / 3600.0);
         for (sum, weight) in [(&mut self.gpus, 1.0), (&mut self.gpu_hours, hours)] {
             sum.asked += job.asked * weight;
             sum.added += job.added * weight;

@@ -12,18 +12,18 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::spelling::{DateOrder, Decimal};
-use super::target::Target;
+use super::target::ColumnTarget;
 use crate::input::values::{OneOrMore, numbers_as_text};
 use crate::input::workload::Requests;
 
 /// A path, or the settings in full.
-pub type TraceSpec = ShortOrLong<Settings>;
+pub type TraceSpec = ShortOrLong<TraceSettings>;
 
 /// A job history, and how to read it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "Trace")]
-pub struct Settings {
+pub struct TraceSettings {
     /// A file, gzipped or not; a folder; or a list of such.
     pub path: OneOrMore<String>,
     /// Detected when left out.
@@ -31,7 +31,7 @@ pub struct Settings {
     /// By workload field or resource, the column that gives it; `off` leaves it unread.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, ShortOrLong<Mapping>>")]
-    pub columns: BTreeMap<Target, ShortOrLong<Mapping>>,
+    pub columns: BTreeMap<ColumnTarget, ShortOrLong<Mapping>>,
     /// Amounts are job totals: each job becomes the fewest equal pods no larger than this.
     pub pod_size: Option<Requests>,
     /// The names of the columns, for a file that has no header.
@@ -41,9 +41,9 @@ pub struct Settings {
     /// How to read 01/02/2024, where the file does not show it.
     pub date_order: Option<DateOrder>,
     /// Keeps the jobs submitted at or after this date, or this long after time zero.
-    pub from: Option<Moment>,
+    pub from: Option<DateOrDuration>,
     /// Keeps the jobs submitted before this date, or before this long after time zero.
-    pub to: Option<Moment>,
+    pub to: Option<DateOrDuration>,
     /// Keeps the jobs of these queues.
     pub queues: Option<OneOrMore<String>>,
     /// Moves time zero to the first job that is kept.
@@ -89,7 +89,7 @@ pub enum Format {
 /// A date or a duration; only the trace can tell how a date is spelled.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Moment(#[schemars(extend("type" = ["string", "number"]))] pub String);
+pub struct DateOrDuration(#[schemars(extend("type" = ["string", "number"]))] pub String);
 
 /// Where a field's values come from.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -118,7 +118,7 @@ pub enum Per {
     Job,
 }
 
-impl Settings {
+impl TraceSettings {
     /// Takes a list, or one text such as sacct's `--format` takes.
     pub fn header_names(&self) -> Option<Vec<String>> {
         let names = self.header.as_ref()?.0.iter().flat_map(|names| names.split([',', '|']));
@@ -126,9 +126,9 @@ impl Settings {
     }
 }
 
-impl From<&str> for Settings {
-    fn from(path: &str) -> Settings {
-        Settings { path: OneOrMore(vec![path.to_owned()]), ..Settings::default() }
+impl From<&str> for TraceSettings {
+    fn from(path: &str) -> TraceSettings {
+        TraceSettings { path: OneOrMore(vec![path.to_owned()]), ..TraceSettings::default() }
     }
 }
 

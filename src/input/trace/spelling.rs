@@ -9,9 +9,9 @@ use jiff::tz::Offset;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::table::Table;
+use super::table::CsvTable;
 use crate::input::{InputError, quoted};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,23 +29,23 @@ pub enum DateOrder {
 
 /// What is known of a file's habits.
 #[derive(Clone, Copy, Default)]
-pub struct Habits {
+pub struct NumberAndDateStyle {
     pub decimal: Option<Decimal>,
     pub date_order: Option<DateOrder>,
 }
 
 pub struct Spelling<'a> {
-    stated: Habits,
-    table: Option<&'a Table<'a>>,
+    stated: NumberAndDateStyle,
+    table: Option<&'a CsvTable<'a>>,
     /// Few files need the search.
-    found: OnceCell<Habits>,
+    found: OnceCell<NumberAndDateStyle>,
     guessed_point: Cell<bool>,
 }
 
 const GAPS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\''];
 
 impl<'a> Spelling<'a> {
-    pub fn new(stated: Habits, table: Option<&'a Table<'a>>) -> Self {
+    pub fn new(stated: NumberAndDateStyle, table: Option<&'a CsvTable<'a>>) -> Self {
         Spelling { stated, table, found: OnceCell::new(), guessed_point: Cell::new(false) }
     }
 
@@ -59,9 +59,9 @@ impl<'a> Spelling<'a> {
         self.stated.decimal == Some(Decimal::Comma) || self.table.is_some_and(|table| table.separator == b';')
     }
 
-    fn found(&self) -> Habits {
+    fn found(&self) -> NumberAndDateStyle {
         *self.found.get_or_init(|| {
-            let mut habits = Habits::default();
+            let mut habits = NumberAndDateStyle::default();
             // A row that cannot be read ends the search, and is reported by the reader.
             let _ = self.table.map(|table| {
                 table.each_row(|_, cells| {
@@ -206,7 +206,7 @@ fn iso_clock(clock: &str) -> Option<String> {
 }
 
 /// A length of time as `[D-]HH:MM:SS[.mmm]`, or with `D days` before it.
-pub fn clock_span(text: &str) -> Option<Span> {
+pub fn clock_span(text: &str) -> Option<Duration> {
     let (days, clock) = match text.split_once('-').or_else(|| text.split_once(" day")) {
         Some((days, clock)) => (days.parse::<u32>().ok()?, clock.trim_start_matches(['s', ',', ' '])),
         None => (0, text),
@@ -214,12 +214,12 @@ pub fn clock_span(text: &str) -> Option<Span> {
     let (hours, rest) = clock.split_once(':')?;
     let (minutes, seconds) = rest.split_once(':')?;
     let seconds = seconds.parse::<f64>().ok().filter(|seconds| (0.0..=60.0).contains(seconds))?;
-    let whole = |text: &str, unit: Span| text.parse::<u32>().ok().map(|count| unit.times(count.into()));
+    let whole = |text: &str, unit: Duration| text.parse::<u32>().ok().map(|count| unit.times(count.into()));
     Some(
-        Span::DAY.times(days.into())
-            + whole(hours, Span::HOUR)?
-            + whole(minutes, Span::MINUTE)?
-            + Span::from_seconds(seconds),
+        Duration::DAY.times(days.into())
+            + whole(hours, Duration::HOUR)?
+            + whole(minutes, Duration::MINUTE)?
+            + Duration::from_seconds(seconds),
     )
 }
 
@@ -238,8 +238,8 @@ mod tests {
     /// Reads `cell` in a file with semicolons that also holds `beside`.
     fn in_file<T>(beside: &str, read: impl Fn(&Spelling) -> T) -> T {
         let text = format!("a;b\n{beside};\n");
-        let table = Table::find(&text, &crate::input::Place::named("t"), |name| name == "a").unwrap();
-        read(&Spelling::new(Habits::default(), Some(&table)))
+        let table = CsvTable::find(&text, &crate::input::Place::named("t"), |name| name == "a").unwrap();
+        read(&Spelling::new(NumberAndDateStyle::default(), Some(&table)))
     }
 
     #[test]
@@ -284,7 +284,7 @@ mod tests {
     #[test]
     fn clock_times_are_lengths_of_time() {
         let read = ["1-02:03:04", "26:03:04", "1 day, 2:03:04", "1 days 02:03:04"].map(clock_span);
-        assert_eq!(read, [Some(Span(93_784_000)); 4]);
+        assert_eq!(read, [Some(Duration(93_784_000)); 4]);
         assert_eq!(clock_span("03:04"), None);
     }
 }

@@ -1,7 +1,7 @@
 //! The Standard Workload Format: 18 numbers a job, where -1 is unknown.
 
 use super::Source;
-use super::columns::Layout;
+use super::columns::ColumnLayout;
 use super::jobs::Jobs;
 use super::table::lines;
 use super::tally::{NO_SIZE, Remark};
@@ -55,7 +55,7 @@ fn is_comment(line: &str) -> bool {
 pub fn read(source: Source) -> Result<Trace, InputError> {
     let pairs =
         [("name", "job"), ("submit", "submit"), ("wait", "wait"), ("runtime", "runtime"), ("cpu", "processors")];
-    let layout = Layout { totals: true, ..Layout::of(&pairs) };
+    let layout = ColumnLayout { totals: true, ..ColumnLayout::of(&pairs) };
     let mut jobs = Jobs::new(source, &HEADER.map(str::to_owned), layout, None)?;
     let needs_processors = jobs.columns().any(|column| column.index == Some(FIELDS));
     let read = jobs.columns().filter_map(|column| column.index).filter(|&index| index < FIELDS);

@@ -9,12 +9,12 @@ use rand_distr::weighted::WeightedIndex;
 use rand_distr::{Distribution, Exp1, StandardNormal};
 
 use super::native::{instant, io_error, seconds};
-use super::target::Target;
+use super::target::ColumnTarget;
 use crate::input::document::parse_value;
 use crate::input::duration::{self, Timing};
 use crate::input::quantity::Quantity;
 use crate::input::{InputError, Place, limits, plainly, quoted};
-use crate::model::{Dist, Luck, Span, Time};
+use crate::model::{Dist, Duration, RngKey, Time};
 use crate::text::cell;
 
 /// The standard normal's 95th percentile.
@@ -30,7 +30,7 @@ pub struct Recipe {
     pub queues: Option<Choice<String>>,
     pub priorities: Option<Choice<i32>>,
     pub pods: Choice<u32>,
-    pub requests: Vec<Request>,
+    pub requests: Vec<RequestRecipe>,
 }
 
 /// Poisson arrivals, by their mean gap in milliseconds. With none, all come at time zero.
@@ -46,7 +46,7 @@ pub struct Choice<T> {
 
 /// What each pod asks for of one resource: `cpu=1,2,4` or `memory=1Gi..64Gi`.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct RequestRecipe {
     pub resource: String,
     amounts: Amounts,
 }
@@ -78,7 +78,7 @@ impl Recipe {
                 InputError::new(format!("--request: {} is given twice", quoted(&again.resource))).fix("keep one")
             );
         }
-        let days = self.rate.0 * f64::from(self.count) / Span::DAY.0 as f64;
+        let days = self.rate.0 * f64::from(self.count) / Duration::DAY.0 as f64;
         limits::DAYS.check(days as u64).map_err(|error| error.fix("raise --rate, or lower --count"))
     }
 
@@ -86,7 +86,7 @@ impl Recipe {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let stream = |column: &str| {
             let mut stream = ChaCha8Rng::seed_from_u64(self.seed);
-            stream.set_stream(Luck::of(column).0);
+            stream.set_stream(RngKey::of(column).0);
             stream
         };
         let mut clock = 0.0;
@@ -119,17 +119,17 @@ impl Recipe {
     }
 }
 
-fn draw(dist: Dist, stream: &mut ChaCha8Rng) -> Span {
+fn draw(dist: Dist, stream: &mut ChaCha8Rng) -> Duration {
     let drawn = match dist {
         Dist::Fixed(span) => return span,
-        Dist::Uniform(least, most) => Span(stream.random_range(least.0..=most.0)),
+        Dist::Uniform(least, most) => Duration(stream.random_range(least.0..=most.0)),
         Dist::Exponential { mean } => mean.scaled(stream.sample(Exp1)),
         Dist::LogNormal { median, p95 } => {
             let sigma = libm::log(p95.seconds() / median.seconds()) / Z95;
             median.scaled(libm::exp(sigma * stream.sample::<f64, _>(StandardNormal)))
         }
     };
-    drawn.min(Span::DAY.times(limits::DAYS.most as i64))
+    drawn.min(Duration::DAY.times(limits::DAYS.most as i64))
 }
 
 /// Reads `10m`, `exponential:10m`, `uniform:1m,1h`, `lognormal:10m,2h`, or a scenario's form.
@@ -197,23 +197,23 @@ impl Amounts {
     }
 }
 
-impl FromStr for Request {
+impl FromStr for RequestRecipe {
     type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Request, InputError> {
+    fn from_str(text: &str) -> Result<RequestRecipe, InputError> {
         let (name, amounts) = text.split_once('=').unwrap_or(("", text));
-        let Some(Target::Resource(resource)) = Target::named(name.trim()) else {
+        let Some(ColumnTarget::Resource(resource)) = ColumnTarget::named(name.trim()) else {
             return Err(InputError::new("this names no resource")
                 .fix("write it like cpu=4, memory=1Gi..8Gi or nvidia.com/gpu=1,8"));
         };
         let Some((least, most)) = amounts.split_once("..") else {
-            return Ok(Request { resource, amounts: Amounts::Listed(amounts.parse()?) });
+            return Ok(RequestRecipe { resource, amounts: Amounts::Listed(amounts.parse()?) });
         };
         let step = super::template::step(&resource);
         let [least, most] = [least.parse::<Quantity>()?, most.parse()?].map(|amount| amount.nanos().div_ceil(step));
         if least > most {
             return Err(InputError::new("the range runs backwards").fix("swap its ends"));
         }
-        Ok(Request { resource, amounts: Amounts::Between { least, most, step } })
+        Ok(RequestRecipe { resource, amounts: Amounts::Between { least, most, step } })
     }
 }

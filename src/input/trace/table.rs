@@ -12,7 +12,7 @@ const SURELY_A_HEADER: usize = 4;
 
 pub type Cells<'a> = SmallVec<[&'a str; 32]>;
 
-pub struct Table<'t> {
+pub struct CsvTable<'t> {
     pub header: Vec<String>,
     /// The header's file and line.
     pub place: Place,
@@ -21,25 +21,25 @@ pub struct Table<'t> {
     body: &'t str,
 }
 
-impl<'t> Table<'t> {
+impl<'t> CsvTable<'t> {
     /// The header is the line, and the separator the one, that give the most names that are `known`.
     /// Where none is, it is the first of the widest lines.
-    pub fn find(text: &'t str, file: &Place, known: impl Fn(&str) -> bool) -> Result<Table<'t>, InputError> {
+    pub fn find(text: &'t str, file: &Place, known: impl Fn(&str) -> bool) -> Result<CsvTable<'t>, InputError> {
         let line_end = line_end(text);
-        let mut best: Option<((usize, usize), Table)> = None;
+        let mut best: Option<((usize, usize), CsvTable)> = None;
         let mut rest = text;
         for (header_line, line) in (1..).zip(text.split_inclusive(char::from(line_end)).take(TITLE_LINES)) {
             rest = &rest[line.len()..];
             for separator in SEPARATORS {
                 let header = split_header(line, separator);
                 let known = header.iter().filter(|name| known(name)).count();
-                let better = |&((most, widest), ref table): &((usize, usize), Table)| {
+                let better = |&((most, widest), ref table): &((usize, usize), CsvTable)| {
                     let comparable = known == most && (known == 0 || table.place.line == header_line);
                     known > most || comparable && header.len() > widest
                 };
                 if !header.is_empty() && best.as_ref().is_none_or(better) {
                     let place = file.line(header_line);
-                    best = Some(((known, header.len()), Table { header, place, separator, body: rest }));
+                    best = Some(((known, header.len()), CsvTable { header, place, separator, body: rest }));
                 }
             }
             if best.as_ref().is_some_and(|&((known, _), _)| known >= SURELY_A_HEADER) {
@@ -51,10 +51,10 @@ impl<'t> Table<'t> {
     }
 
     /// A table with no header of its own.
-    pub fn headed(text: &'t str, file: &Place, header: Vec<String>) -> Table<'t> {
+    pub fn headed(text: &'t str, file: &Place, header: Vec<String>) -> CsvTable<'t> {
         let first = lines(text).map(|(_, line)| line).find(|line| !line.trim().is_empty()).unwrap_or_default();
         let separator = SEPARATORS.into_iter().rev().max_by_key(|&each| split_header(first, each).len());
-        Table { header, place: file.line(0), separator: separator.unwrap_or(b','), body: text }
+        CsvTable { header, place: file.line(0), separator: separator.unwrap_or(b','), body: text }
     }
 
     /// A table with no header of its own, from the first line that `is_row`. Any lines above it are a title.
@@ -63,11 +63,11 @@ impl<'t> Table<'t> {
         file: &Place,
         header: Vec<String>,
         is_row: fn(&[String]) -> bool,
-    ) -> Option<Table<'t>> {
+    ) -> Option<CsvTable<'t>> {
         let mut body = text;
         for (above, line) in (0..).zip(text.split_inclusive(char::from(line_end(text))).take(TITLE_LINES)) {
             if let Some(separator) = SEPARATORS.into_iter().find(|&each| is_row(&split_header(line, each))) {
-                return Some(Table { header, place: file.line(above), separator, body });
+                return Some(CsvTable { header, place: file.line(above), separator, body });
             }
             body = &body[line.len()..];
         }
@@ -85,7 +85,7 @@ impl<'t> Table<'t> {
         self.rows_up_to(usize::MAX, take)
     }
 
-    /// Stops at a row that cannot be read, which [`Table::each_row`] reports.
+    /// Stops at a row that cannot be read, which [`CsvTable::each_row`] reports.
     pub fn first_rows(&self, most: usize) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
         let _ = self.rows_up_to(most, |_, cells| {
@@ -216,8 +216,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Vec<String>, InputError> {
-        let table = Table::find(text, &Place::named("t"), |name| same_name(name, "runtime") || same_name(name, "name"))
-            .unwrap();
+        let table =
+            CsvTable::find(text, &Place::named("t"), |name| same_name(name, "runtime") || same_name(name, "name"))
+                .unwrap();
         let columns = ["name", "runtime"].map(|name| table.column(name).unwrap());
         let mut rows = Vec::new();
         table.each_row(|line, cells| {

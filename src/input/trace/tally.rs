@@ -28,20 +28,20 @@ impl Remark {
 pub const STILL_RUNNING: Remark = Remark::kept("still running when the log was cut, so the run time is a lower bound");
 pub const NO_SIZE: Remark = Remark::left_out("unknown size");
 
-struct Count {
+struct RemarkCount {
     remark: &'static Remark,
     rows: usize,
     first_line: u32,
 }
 
 #[derive(Default)]
-pub struct Tally(Vec<Count>);
+pub struct Remarks(Vec<RemarkCount>);
 
-impl Tally {
+impl Remarks {
     pub fn count(&mut self, remark: &'static Remark, line: u32) {
         match self.0.iter_mut().find(|count| count.remark == remark) {
             Some(count) => count.rows += 1,
-            None => self.0.push(Count { remark, rows: 1, first_line: line }),
+            None => self.0.push(RemarkCount { remark, rows: 1, first_line: line }),
         }
     }
 
@@ -56,7 +56,7 @@ impl Tally {
     /// Why no job is left.
     pub fn nothing_left(&self) -> InputError {
         let left_out = || self.0.iter().filter(|count| count.remark.left_out);
-        let reasons: Vec<String> = left_out().map(Count::to_string).collect();
+        let reasons: Vec<String> = left_out().map(RemarkCount::to_string).collect();
         if reasons.is_empty() {
             return InputError::new("the trace has no jobs").fix("export it again, over a time in which jobs ran");
         }
@@ -65,7 +65,7 @@ impl Tally {
     }
 }
 
-impl std::fmt::Display for Count {
+impl std::fmt::Display for RemarkCount {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.remark.left_out {
             write!(f, "{} left out: {}", counted(self.rows, "row"), self.remark.text)

@@ -9,16 +9,16 @@ use crate::input::values::refused;
 use crate::input::{InputError, suggest};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
-    Own(Own),
+pub enum ColumnTarget {
+    Own(RowField),
     /// A workload field that many jobs share.
-    Field(&'static str, Kind),
+    Field(&'static str, CellKind),
     Resource(String),
 }
 
 /// What differs from job to job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Own {
+pub enum RowField {
     Name,
     Submit,
     Runtime,
@@ -32,86 +32,86 @@ pub enum Own {
 
 /// How a field's cell is read, unless it holds JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum CellKind {
     Text,
     Number,
     Duration,
     Json,
 }
 
-pub const OWN: [(&str, Own); 7] = [
-    ("name", Own::Name),
-    ("submit", Own::Submit),
-    ("runtime", Own::Runtime),
-    ("observedStart", Own::ObservedStart),
-    ("uid", Own::Uid),
-    ("wait", Own::Wait),
-    ("end", Own::End),
+pub const OWN: [(&str, RowField); 7] = [
+    ("name", RowField::Name),
+    ("submit", RowField::Submit),
+    ("runtime", RowField::Runtime),
+    ("observedStart", RowField::ObservedStart),
+    ("uid", RowField::Uid),
+    ("wait", RowField::Wait),
+    ("end", RowField::End),
 ];
 
 /// In the order of a native trace's columns.
-pub const FIELDS: [(&str, Kind); 30] = [
-    ("namespace", Kind::Text),
-    ("queue", Kind::Text),
-    ("priority", Kind::Number),
-    ("priorityClass", Kind::Text),
-    ("pods", Kind::Number),
-    ("minPods", Kind::Number),
-    ("requests", Kind::Json),
-    ("nodeSelector", Kind::Json),
-    ("nodeAffinity", Kind::Json),
-    ("tolerations", Kind::Json),
-    ("podSets", Kind::Json),
-    ("checkpoint", Kind::Duration),
-    ("startup", Kind::Duration),
-    ("startupPer", Kind::Text),
-    ("startFailureRate", Kind::Number),
-    ("brokenRate", Kind::Number),
-    ("termination", Kind::Duration),
-    ("quotaRelease", Kind::Duration),
-    ("resubmit", Kind::Duration),
-    ("maxExecutionTime", Kind::Duration),
-    ("checks", Kind::Json),
-    ("topologyRequest", Kind::Json),
-    ("slowdown", Kind::Json),
-    ("fromAdmission", Kind::Text),
-    ("completions", Kind::Number),
-    ("reclaimablePods", Kind::Json),
-    ("backoffLimit", Kind::Number),
-    ("activeDeadline", Kind::Duration),
-    ("podPriorityClass", Kind::Text),
-    ("podPriority", Kind::Number),
+pub const FIELDS: [(&str, CellKind); 30] = [
+    ("namespace", CellKind::Text),
+    ("queue", CellKind::Text),
+    ("priority", CellKind::Number),
+    ("priorityClass", CellKind::Text),
+    ("pods", CellKind::Number),
+    ("minPods", CellKind::Number),
+    ("requests", CellKind::Json),
+    ("nodeSelector", CellKind::Json),
+    ("nodeAffinity", CellKind::Json),
+    ("tolerations", CellKind::Json),
+    ("podSets", CellKind::Json),
+    ("checkpoint", CellKind::Duration),
+    ("startup", CellKind::Duration),
+    ("startupPer", CellKind::Text),
+    ("startFailureRate", CellKind::Number),
+    ("brokenRate", CellKind::Number),
+    ("termination", CellKind::Duration),
+    ("quotaRelease", CellKind::Duration),
+    ("resubmit", CellKind::Duration),
+    ("maxExecutionTime", CellKind::Duration),
+    ("checks", CellKind::Json),
+    ("topologyRequest", CellKind::Json),
+    ("slowdown", CellKind::Json),
+    ("fromAdmission", CellKind::Text),
+    ("completions", CellKind::Number),
+    ("reclaimablePods", CellKind::Json),
+    ("backoffLimit", CellKind::Number),
+    ("activeDeadline", CellKind::Duration),
+    ("podPriorityClass", CellKind::Text),
+    ("podPriority", CellKind::Number),
 ];
 
 const PLAIN_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
-impl Target {
-    pub const SUBMIT: Target = Target::Own(Own::Submit);
+impl ColumnTarget {
+    pub const SUBMIT: ColumnTarget = ColumnTarget::Own(RowField::Submit);
 
     /// The target of that name, however it is spelled.
-    pub fn named(name: &str) -> Option<Target> {
-        let own = OWN.iter().find(|(each, _)| same_name(each, name)).map(|&(_, own)| Target::Own(own));
+    pub fn named(name: &str) -> Option<ColumnTarget> {
+        let own = OWN.iter().find(|(each, _)| same_name(each, name)).map(|&(_, own)| ColumnTarget::Own(own));
         own.or_else(|| {
-            FIELDS.iter().find(|(each, _)| same_name(each, name)).map(|&(key, kind)| Target::Field(key, kind))
+            FIELDS.iter().find(|(each, _)| same_name(each, name)).map(|&(key, kind)| ColumnTarget::Field(key, kind))
         })
-        .or_else(|| resource_named(name).map(Target::Resource))
+        .or_else(|| resource_named(name).map(ColumnTarget::Resource))
     }
 
     /// What a native trace's column gives. `wait` and `end` are not workload fields, so only a mapping names them.
-    pub fn of_column(name: &str) -> Option<Target> {
-        Target::named(name).filter(|target| !matches!(target, Target::Own(Own::Wait | Own::End)))
+    pub fn of_column(name: &str) -> Option<ColumnTarget> {
+        ColumnTarget::named(name).filter(|target| !matches!(target, ColumnTarget::Own(RowField::Wait | RowField::End)))
     }
 
     pub fn name(&self) -> &str {
         match self {
-            Target::Own(own) => OWN[*own as usize].0,
-            Target::Field(name, _) => name,
-            Target::Resource(name) => name,
+            ColumnTarget::Own(own) => OWN[*own as usize].0,
+            ColumnTarget::Field(name, _) => name,
+            ColumnTarget::Resource(name) => name,
         }
     }
 
     pub fn is_size(&self) -> bool {
-        matches!(self, Target::Resource(_) | Target::Field("requests" | "podSets", _))
+        matches!(self, ColumnTarget::Resource(_) | ColumnTarget::Field("requests" | "podSets", _))
     }
 
     pub fn names() -> impl Iterator<Item = &'static str> {
@@ -131,16 +131,16 @@ fn resource_named(name: &str) -> Option<String> {
     sound.then(|| if domain.contains(char::is_uppercase) { name.to_lowercase() } else { name.to_owned() })
 }
 
-impl FromStr for Target {
+impl FromStr for ColumnTarget {
     type Err = InputError;
 
-    fn from_str(name: &str) -> Result<Target, InputError> {
-        Target::named(name).ok_or_else(|| suggest::unknown("field or resource", name, Target::names()))
+    fn from_str(name: &str) -> Result<ColumnTarget, InputError> {
+        ColumnTarget::named(name).ok_or_else(|| suggest::unknown("field or resource", name, ColumnTarget::names()))
     }
 }
 
-impl<'de> Deserialize<'de> for Target {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Target, D::Error> {
+impl<'de> Deserialize<'de> for ColumnTarget {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<ColumnTarget, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(refused)
     }
 }
@@ -156,7 +156,7 @@ mod tests {
         for field in schema.get("properties").unwrap().as_object().unwrap().keys() {
             // This one is a step of a scenario's script, which a trace has none of.
             let column = Some(field.as_str()).filter(|&field| field != "submitAfter");
-            assert_eq!(Target::of_column(field).as_ref().map(Target::name), column);
+            assert_eq!(ColumnTarget::of_column(field).as_ref().map(ColumnTarget::name), column);
         }
     }
 

@@ -1,12 +1,12 @@
 //! From the cells that jobs share to workload fields.
 
-use super::columns::{Column, Layout};
+use super::columns::{ColumnLayout, MappedColumn};
 use super::placeholder;
 use super::shared_gpus::{Gpus, is_gpu};
-use super::spec::{Per, Settings};
+use super::spec::{Per, TraceSettings};
 use super::spelling::{Spelling, is_unknown};
 use super::table::trim;
-use super::target::{Kind, Target};
+use super::target::{CellKind, ColumnTarget};
 use crate::input::document::{Node, parse_value};
 use crate::input::quantity::Quantity;
 use crate::input::workload::{Requests, WorkloadFields};
@@ -18,13 +18,17 @@ const BETWEEN: u8 = 0xff;
 
 /// The shared columns. A row's cells in them are its key, and each key is read only once.
 pub struct Templates {
-    columns: Vec<Column>,
+    columns: Vec<MappedColumn>,
     totals: bool,
     pod_size: Requests,
 }
 
 impl Templates {
-    pub fn new(columns: Vec<Column>, layout: Layout, spec: &Settings) -> Result<Templates, InputError> {
+    pub fn new(
+        columns: Vec<MappedColumn>,
+        layout: ColumnLayout,
+        spec: &TraceSettings,
+    ) -> Result<Templates, InputError> {
         let resources = || columns.iter().filter(|column| column.target.is_size()).map(|column| column.target.name());
         for (resource, &size) in spec.pod_size.iter().flatten() {
             if size == Quantity::ZERO {
@@ -38,7 +42,7 @@ impl Templates {
         Ok(Templates { columns, totals: layout.totals, pod_size })
     }
 
-    pub fn columns(&self) -> &[Column] {
+    pub fn columns(&self) -> &[MappedColumn] {
         &self.columns
     }
 
@@ -67,14 +71,14 @@ impl Templates {
             let is_size = column.target.is_size() || column.target.name() == "pods";
             match column.target {
                 _ if is_size && (is_unknown(cell) || placeholder::is_number(cell)) => return Ok(None),
-                Target::Field("maxExecutionTime" | "activeDeadline", _) if placeholder::is_no_limit(cell) => {}
-                Target::Field(_, Kind::Duration) | Target::Field("minPods" | "completions", _)
+                ColumnTarget::Field("maxExecutionTime" | "activeDeadline", _) if placeholder::is_no_limit(cell) => {}
+                ColumnTarget::Field(_, CellKind::Duration) | ColumnTarget::Field("minPods" | "completions", _)
                     if placeholder::is_number(cell) => {}
-                Target::Field("backoffLimit", _) if cell == "-1" => {}
-                Target::Field(key, kind) if kind == Kind::Text || !is_unknown(cell) => {
+                ColumnTarget::Field("backoffLimit", _) if cell == "-1" => {}
+                ColumnTarget::Field(key, kind) if kind == CellKind::Text || !is_unknown(cell) => {
                     entries.push((key.into(), value(column, kind, cell, spelling, place).map_err(about)?));
                 }
-                Target::Resource(_) => amounts.push((column, column.amount(cell, spelling).map_err(about)?)),
+                ColumnTarget::Resource(_) => amounts.push((column, column.amount(cell, spelling).map_err(about)?)),
                 _ => {}
             }
         }
@@ -92,20 +96,20 @@ impl Templates {
     fn sized(
         &self,
         mut fields: WorkloadFields,
-        cells: &[(&Column, Quantity)],
+        cells: &[(&MappedColumn, Quantity)],
     ) -> Result<(WorkloadFields, Gpus), InputError> {
         if cells.is_empty() && (self.pod_size.is_empty() || fields.requests.is_none()) {
             return Ok((fields, Gpus::default()));
         }
         let listed = fields.requests.take().unwrap_or_default();
         let pods = fields.pods.unwrap_or(1);
-        let of_all_pods = |each: Quantity| Ask::Total(each.times(Quantity::whole(pods.into())));
+        let of_all_pods = |each: Quantity| RequestColumn::Total(each.times(Quantity::whole(pods.into())));
         let of_cells = cells.iter().map(|&(column, amount)| {
             let ask = match column.per {
-                Some(Per::Pod) => Ask::Each(amount),
-                Some(Per::Job) => Ask::Total(amount),
-                None if self.totals || column.mapped && !self.pod_size.is_empty() => Ask::Total(amount),
-                None if self.pod_size.is_empty() => Ask::Each(amount),
+                Some(Per::Pod) => RequestColumn::Each(amount),
+                Some(Per::Job) => RequestColumn::Total(amount),
+                None if self.totals || column.mapped && !self.pod_size.is_empty() => RequestColumn::Total(amount),
+                None if self.pod_size.is_empty() => RequestColumn::Each(amount),
                 None => of_all_pods(amount),
             };
             (column.target.name(), ask)
@@ -121,8 +125,8 @@ impl Templates {
         let mut gpus = Gpus::default();
         for &(name, ask) in asks.iter().filter(|(name, _)| is_gpu(name)) {
             let (amount, times) = match ask {
-                Ask::Each(each) => (each, f64::from(pods)),
-                Ask::Total(total) => (total, 1.0),
+                RequestColumn::Each(each) => (each, f64::from(pods)),
+                RequestColumn::Total(total) => (total, 1.0),
             };
             let asked = amount.as_f64() * times;
             gpus.asked += asked;
@@ -135,15 +139,15 @@ impl Templates {
 }
 
 #[derive(Clone, Copy)]
-enum Ask {
+enum RequestColumn {
     Each(Quantity),
     Total(Quantity),
 }
 
-impl Ask {
+impl RequestColumn {
     /// How many pods of that size it takes, where it has a say.
     fn pods_of(self, size: Quantity) -> Option<u128> {
-        let Ask::Total(total) = self else { return None };
+        let RequestColumn::Total(total) = self else { return None };
         Some(total.nanos().div_ceil(size.nanos())).filter(|&pods| pods > 0)
     }
 
@@ -151,9 +155,9 @@ impl Ask {
     fn each(self, resource: &str, pods: u32) -> Quantity {
         let step = step(resource);
         match self {
-            Ask::Each(each) if is_gpu(resource) => Quantity::from_nanos(each.nanos().next_multiple_of(step)),
-            Ask::Each(each) => each,
-            Ask::Total(total) => Quantity::from_nanos(total.nanos().div_ceil(step * u128::from(pods)) * step),
+            RequestColumn::Each(each) if is_gpu(resource) => Quantity::from_nanos(each.nanos().next_multiple_of(step)),
+            RequestColumn::Each(each) => each,
+            RequestColumn::Total(total) => Quantity::from_nanos(total.nanos().div_ceil(step * u128::from(pods)) * step),
         }
     }
 }
@@ -163,18 +167,24 @@ pub fn step(resource: &str) -> u128 {
     Quantity::whole(1).nanos() / if resource == "cpu" { 1000 } else { 1 }
 }
 
-fn value(column: &Column, kind: Kind, cell: &str, spelling: &Spelling, place: &Place) -> Result<Node, InputError> {
+fn value(
+    column: &MappedColumn,
+    kind: CellKind,
+    cell: &str,
+    spelling: &Spelling,
+    place: &Place,
+) -> Result<Node, InputError> {
     match kind {
-        Kind::Text => Ok(Node::string(cell::unguard(cell), place)),
+        CellKind::Text => Ok(Node::string(cell::unguard(cell), place)),
         _ if cell.starts_with(['[', '{']) => parse_value(cell, place),
-        Kind::Number => {
+        CellKind::Number => {
             // Data frames write every number of a column with gaps as 4.0.
             let number = spelling.number(cell)?;
             let whole = number.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
             Ok(Node::string(whole.map_or(&number, |(whole, _)| whole), place))
         }
-        Kind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),
-        Kind::Json => Err(InputError::new(format!("{} is not a list or a map", quoted(cell))).fix(format!(
+        CellKind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),
+        CellKind::Json => Err(InputError::new(format!("{} is not a list or a map", quoted(cell))).fix(format!(
             "write it as JSON, or leave the column unread: --set trace.columns.{}=off",
             column.target.name()
         ))),

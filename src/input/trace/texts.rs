@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::json;
-use super::spec::{Format, Settings};
+use super::spec::{Format, TraceSettings};
 use crate::input::{InputError, Place, Warning, limits, text};
 
 pub struct Texts {
@@ -17,7 +17,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn read(paths: &[PathBuf], spec: &Settings) -> Result<Texts, InputError> {
+    pub fn read(paths: &[PathBuf], spec: &TraceSettings) -> Result<Texts, InputError> {
         let (mut texts, mut warnings) = (Vec::new(), Vec::new());
         for path in paths {
             let mut read = |path: &Path| Ok((Place::file(path), read(path, spec, &mut warnings)?));
@@ -31,7 +31,7 @@ impl Texts {
         Ok(Texts { warnings, ..Texts::of(place, texts, spec)? })
     }
 
-    pub fn of(place: Place, texts: Vec<(Place, String)>, spec: &Settings) -> Result<Texts, InputError> {
+    pub fn of(place: Place, texts: Vec<(Place, String)>, spec: &TraceSettings) -> Result<Texts, InputError> {
         let mut formats = Vec::new();
         for (file, text) in &texts {
             if text::unfenced(text).trim_start().is_empty() {
@@ -58,12 +58,12 @@ fn check_row_lengths(file: &Place, text: &str) -> Result<(), InputError> {
     if json::is_shown_by(text) { Ok(()) } else { super::bounds::check_row_lengths(text, file) }
 }
 
-fn format_of(text: &str, spec: &Settings) -> Format {
+fn format_of(text: &str, spec: &TraceSettings) -> Format {
     spec.format.unwrap_or_else(|| Format::of(text::unfenced(text), spec))
 }
 
 /// A watch that was stopped leaves its packed file without an end.
-fn read(path: &Path, spec: &Settings, warnings: &mut Vec<Warning>) -> Result<String, InputError> {
+fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Warning>) -> Result<String, InputError> {
     text::read(path, limits::FILE_BYTES).or_else(|error| {
         if !path.is_file() || !error.message.starts_with("cannot be read") {
             return Err(error);
@@ -97,7 +97,7 @@ fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
 fn of_one_history(
     folder: &Path,
     files: impl Iterator<Item = Result<(Place, String), InputError>>,
-    spec: &Settings,
+    spec: &TraceSettings,
 ) -> Result<Vec<(Place, String)>, InputError> {
     let mut files = files.collect::<Result<Vec<_>, _>>()?;
     files.retain(|(_, text)| !text.trim().is_empty());

@@ -1,12 +1,12 @@
 //! A trace's instants: where time zero is, which jobs the time filter keeps, and the load.
 
-use super::columns::Column;
+use super::columns::MappedColumn;
 use super::placeholder::{self, FAR_FUTURE, is_epoch};
-use super::spec::{Moment, Settings};
+use super::spec::{DateOrDuration, TraceSettings};
 use super::spelling::Spelling;
-use super::target::Target;
+use super::target::ColumnTarget;
 use crate::input::{Calendar, InputError, Warning, duration, limits, quoted};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 /// A bare number of seconds above this is a date, counted from 1970.
 pub const EPOCH_FROM: Time = Time(100_000_000_000);
@@ -15,7 +15,7 @@ const SERIAL_DAYS: std::ops::Range<Time> = Time(36_526_000)..Time(60_000_000);
 
 /// How an instant was written.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum InstantForm {
     Bare,
     Duration,
     Date,
@@ -50,7 +50,7 @@ impl Instants {
     #[inline]
     pub fn read(
         &mut self,
-        column: &Column,
+        column: &MappedColumn,
         cell: &str,
         spelling: &Spelling,
         line: u32,
@@ -60,18 +60,18 @@ impl Instants {
         }
         let (form, time) = if let Some(span) = column.bare_span(cell, spelling)? {
             self.finer_than_millis |= cell.len() > "45352.375".len() && !cell.as_bytes()[5].is_ascii_digit();
-            (Form::Bare, Time(span.0))
+            (InstantForm::Bare, Time(span.0))
         } else if let Some(date) = spelling.date(cell)? {
-            (Form::Date, date)
+            (InstantForm::Date, date)
         } else {
-            let span = column.span(cell, spelling).ok().filter(|&span| span != Span::NEVER);
-            (Form::Duration, Time::ZERO + span.ok_or_else(|| no_instant(cell))?)
+            let span = column.span(cell, spelling).ok().filter(|&span| span != Duration::NEVER);
+            (InstantForm::Duration, Time::ZERO + span.ok_or_else(|| no_instant(cell))?)
         };
-        if form == Form::Bare && time.0 / 1000 > EPOCH_FROM.0 {
+        if form == InstantForm::Bare && time.0 / 1000 > EPOCH_FROM.0 {
             return Err(InputError::new(format!("{} is too large for seconds since 1970", quoted(cell)))
                 .fix(format!("give its unit: --set trace.columns.{}.unit=ms", column.target.name())));
         }
-        if time < Time::ZERO || form == Form::Date && time >= FAR_FUTURE {
+        if time < Time::ZERO || form == InstantForm::Date && time >= FAR_FUTURE {
             return Ok(None);
         }
         self.lines[form as usize].get_or_insert(line);
@@ -115,11 +115,11 @@ impl Instants {
 
     /// Dates that a spreadsheet saved as numbers of days would put the whole log into a few minutes.
     /// `columns` are those that hold instants.
-    pub fn check_serial_days(&self, columns: &[&Column]) -> Result<Option<Warning>, InputError> {
+    pub fn check_serial_days(&self, columns: &[&MappedColumn]) -> Result<Option<Warning>, InputError> {
         let suspect = self.lines[1..] == [None, None]
-            && columns.iter().any(|column| column.target == Target::SUBMIT && !column.has_unit())
+            && columns.iter().any(|column| column.target == ColumnTarget::SUBMIT && !column.has_unit())
             && [self.earliest_submit, self.latest_submit].iter().all(|time| SERIAL_DAYS.contains(time))
-            && self.latest_submit - self.earliest_submit < Span::HOUR;
+            && self.latest_submit - self.earliest_submit < Duration::HOUR;
         let in_days = columns.iter().map(|column| format!("--set trace.columns.{}.unit=d", column.target.name()));
         let in_days = in_days.collect::<Vec<_>>().join(" ");
         let doubt =
@@ -136,7 +136,7 @@ fn no_instant(cell: &str) -> InputError {
 }
 
 /// From the file's clock to the run's.
-pub struct Window {
+pub struct TraceWindow {
     pub has_dates: bool,
     has_real_dates: bool,
     zero: Time,
@@ -145,10 +145,10 @@ pub struct Window {
     load: f64,
 }
 
-impl Window {
-    pub fn new(instants: &Instants, spec: &Settings, spelling: &Spelling) -> Result<Window, InputError> {
+impl TraceWindow {
+    pub fn new(instants: &Instants, spec: &TraceSettings, spelling: &Spelling) -> Result<TraceWindow, InputError> {
         let first_date = instants.first_date()?;
-        let bound = |key, moment: &Option<Moment>| {
+        let bound = |key, moment: &Option<DateOrDuration>| {
             let time = moment.as_ref().map(|moment| moment.on_clock(first_date, spelling));
             time.transpose().map_err(|error| error.about(key))
         };
@@ -157,7 +157,7 @@ impl Window {
             return Err(InputError::new(format!("load: {load} is out of range"))
                 .fix("give a factor from 0.001 to 1000000, such as 1.5"));
         }
-        Ok(Window {
+        Ok(TraceWindow {
             has_dates: first_date.is_some(),
             has_real_dates: instants.has_real_dates(),
             zero: first_date.unwrap_or_default(),
@@ -168,7 +168,7 @@ impl Window {
     }
 
     /// `skipped` is how far time zero was moved on the run's clock.
-    pub fn calendar(&self, last: Time, skipped: Span) -> Option<Calendar> {
+    pub fn calendar(&self, last: Time, skipped: Duration) -> Option<Calendar> {
         self.has_dates.then(|| Calendar {
             zero: self.zero + skipped.scaled(self.load),
             last: last.min(self.to),
@@ -200,7 +200,7 @@ impl Window {
         } else {
             (Time::ZERO + (submit - self.zero).scaled(1.0 / self.load), None)
         };
-        limits::DAYS.check(start.unwrap_or(submit).0 / Span::DAY.0)?;
+        limits::DAYS.check(start.unwrap_or(submit).0 / Duration::DAY.0)?;
         Ok((submit, start))
     }
 }
@@ -212,7 +212,7 @@ pub fn epoch_date(text: &str) -> Option<Time> {
     Some(Time(millis.round() as i64)).filter(|&date| date > EPOCH_FROM)
 }
 
-impl Moment {
+impl DateOrDuration {
     pub fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, InputError> {
         match (spelling.date(&self.0)?.or(first_date.and(epoch_date(&self.0))), first_date) {
             (Some(date), Some(_)) => Ok(date),

@@ -15,7 +15,7 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CandidateOrder {
     /// False once it is evicted, and so on its way out anyway.
-    pub staying: bool,
+    pub not_evicted: bool,
     pub priority: i32,
     pub reserved: Reverse<Time>,
     pub uid: Uid,
@@ -23,7 +23,7 @@ pub struct CandidateOrder {
 }
 
 impl CandidateOrder {
-    /// All but `staying` and the last bits of the UID in one number, which is quick to compare.
+    /// All but `not_evicted` and the last bits of the UID in one number, which is quick to compare.
     pub fn abridged(&self) -> u128 {
         let priority = (i64::from(self.priority) - i64::from(i32::MIN)) as u128;
         let age = ((1 << 47) - 1 - self.reserved.0.0.clamp(-(1 << 47), (1 << 47) - 1)) as u128;

@@ -1,6 +1,6 @@
 //! Fair sharing's dominant resource share (`pkg/cache/scheduler/fair_sharing.go`).
 
-use super::quota::{NodeId, QuotaTree};
+use super::quota::{QuotaNodeId, QuotaTree};
 use super::share::Share;
 use crate::model::{Amount, FlavorResource, ResourceId};
 
@@ -13,12 +13,12 @@ fn ratio(borrowed: Amount, lendable: Amount) -> f64 {
 
 impl QuotaTree {
     #[inline]
-    pub fn share(&self, id: NodeId) -> Share {
+    pub fn share(&self, id: QuotaNodeId) -> Share {
         self.known[id].own.or_else(|| self.share_with(id, &[], 0))
     }
 
     /// The most of a resource that a node can borrow while its share lets it take from some sibling.
-    pub fn borrowable_within_top_share(&self, id: NodeId, resource: ResourceId) -> Amount {
+    pub fn borrowable_within_top_share(&self, id: QuotaNodeId, resource: ResourceId) -> Amount {
         let Some(parent) = self.node(id).parent else { return Amount::ZERO };
         let (cohort, weight) = (self.node(parent), self.node(id).fair_weight);
         let shares = cohort.children.iter().map(|&child| self.share(child));
@@ -37,7 +37,7 @@ impl QuotaTree {
     }
 
     /// The share of a ClusterQueue or, with no `usage`, of any node, if that usage were added (1) or taken away (-1).
-    pub fn share_with(&self, id: NodeId, usage: &[(FlavorResource, Amount)], sign: i64) -> Share {
+    pub fn share_with(&self, id: QuotaNodeId, usage: &[(FlavorResource, Amount)], sign: i64) -> Share {
         let node = self.node(id);
         let Some(parent) = node.parent else { return Share::default() };
         let (mut highest, mut borrowed) = (0.0_f64, Amount::ZERO);
@@ -56,7 +56,7 @@ impl QuotaTree {
         Share::new(highest, node.fair_weight)
     }
 
-    pub fn borrows_anything(&self, id: NodeId) -> bool {
+    pub fn borrows_anything(&self, id: QuotaNodeId) -> bool {
         self.node(id).cells.iter().any(|&(_, cell)| self.cell_by_id(cell).borrows_with(Amount::ZERO))
     }
 }

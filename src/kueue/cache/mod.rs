@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 pub use self::admitted::{Admitted, Candidate, CandidateOrder};
-pub use self::quota::{Cell, NodeId, QuotaTree};
+pub use self::quota::{QuotaCell, QuotaNodeId, QuotaTree};
 pub use self::share::Share;
 pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
@@ -37,11 +37,11 @@ pub struct Cache<'a> {
     pub changes: VecDeque<Change>,
     pub blocks_admission: bool,
     may_preempt: bool,
-    held: Slots<Held>,
+    held: Slots<CachedWorkload>,
 }
 
 /// What the cache has of a workload that holds quota.
-struct Held {
+struct CachedWorkload {
     candidate: Candidate,
     is_admitted: bool,
     /// The scheduler has decided, and its patch still waits for a token.
@@ -76,8 +76,8 @@ impl<'a> Cache<'a> {
     }
 
     /// Whether it holds quota and is not on its way out.
-    pub fn is_staying(&self, id: WorkloadId) -> bool {
-        self.held.get(id).is_some_and(|held| held.candidate.order.staying)
+    pub fn holds_quota_unevicted(&self, id: WorkloadId) -> bool {
+        self.held.get(id).is_some_and(|held| held.candidate.order.not_evicted)
     }
 
     pub fn is_assumed(&self, id: WorkloadId) -> bool {
@@ -148,7 +148,7 @@ impl<'a> Cache<'a> {
         self.place(store, id, &admission, 1);
         let order = CandidateOrder {
             // An assumed workload still shows its last eviction.
-            staying: workload.evicted.is_none() || workload.reservation.is_none(),
+            not_evicted: workload.evicted.is_none() || workload.reservation.is_none(),
             priority: store.shape_of(id).priority,
             reserved: Reverse(since),
             uid: workload.uid,
@@ -159,12 +159,13 @@ impl<'a> Cache<'a> {
         if self.may_preempt {
             self.admitted.insert(&candidate);
         }
-        self.held.insert(id, Held { candidate, is_admitted: false, is_assumed: workload.reservation.is_none() });
+        self.held
+            .insert(id, CachedWorkload { candidate, is_admitted: false, is_assumed: workload.reservation.is_none() });
     }
 
     /// Follows a changed priority, and pods that have given their quota back. Returns whether there was either.
     fn follow_shape(&mut self, priority: i32, id: WorkloadId, reservation: &Reservation, now: Time) -> bool {
-        let Held { candidate, is_admitted, .. } = &mut self.held[id];
+        let CachedWorkload { candidate, is_admitted, .. } = &mut self.held[id];
         let kept = &reservation.admission;
         if candidate.order.priority == priority
             && (Arc::ptr_eq(&candidate.admission, kept) || candidate.admission.usage == kept.usage)
@@ -192,17 +193,17 @@ impl<'a> Cache<'a> {
     }
 
     fn update(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, now: Time) {
-        let Held { candidate, is_admitted, .. } = &mut self.held[id];
+        let CachedWorkload { candidate, is_admitted, .. } = &mut self.held[id];
         let (cluster_queue, admitted) = (candidate.admission.cluster_queue, workload.admitted().is_some());
         if std::mem::replace(is_admitted, admitted) != admitted && self.local_usage.is_on() {
             self.local_usage.count(candidate.local_queue, id, &candidate.admission, admitted, now);
             self.changes.push_back(Change::Usage(cluster_queue));
         }
-        if candidate.order.staying != workload.evicted.is_none() {
+        if candidate.order.not_evicted != workload.evicted.is_none() {
             if self.may_preempt {
                 self.admitted.remove(candidate);
             }
-            candidate.order.staying = workload.evicted.is_none();
+            candidate.order.not_evicted = workload.evicted.is_none();
             candidate.queue_time = workload.queue_time(&scenario.settings);
             if self.may_preempt {
                 self.admitted.insert(candidate);
@@ -213,7 +214,7 @@ impl<'a> Cache<'a> {
     }
 
     fn delete(&mut self, store: &Store, id: WorkloadId, now: Time) {
-        let Some(Held { candidate, is_admitted, .. }) = self.held.remove(id) else { return };
+        let Some(CachedWorkload { candidate, is_admitted, .. }) = self.held.remove(id) else { return };
         if self.may_preempt {
             self.admitted.remove(&candidate);
         }

@@ -11,15 +11,15 @@ use crate::model::{
 
 ids! {
     /// A ClusterQueue, under its own number, or a cohort, after them.
-    NodeId,
+    QuotaNodeId,
     /// One node's account of one resource in one flavor.
     CellId,
 }
 
-pub struct Node {
-    pub parent: Option<NodeId>,
-    pub root: NodeId,
-    pub children: Vec<NodeId>,
+pub struct QuotaNode {
+    pub parent: Option<QuotaNodeId>,
+    pub root: QuotaNodeId,
+    pub children: Vec<QuotaNodeId>,
     /// The distance to its furthest ClusterQueue.
     pub height: u32,
     pub fair_weight: f64,
@@ -32,8 +32,8 @@ pub struct Node {
 }
 
 #[derive(Clone, Copy)]
-pub struct Cell {
-    pub node: NodeId,
+pub struct QuotaCell {
+    pub node: QuotaNodeId,
     parent: Option<CellId>,
     /// The height of its node.
     height: u32,
@@ -49,7 +49,7 @@ pub struct Cell {
     pub used: Amount,
 }
 
-impl Cell {
+impl QuotaCell {
     pub fn kept_free(&self) -> Amount {
         (self.kept - self.used).at_least_zero()
     }
@@ -64,16 +64,16 @@ impl Cell {
 }
 
 pub struct QuotaTree {
-    nodes: Table<NodeId, Node>,
-    cells: Table<CellId, Cell>,
+    nodes: Table<QuotaNodeId, QuotaNode>,
+    cells: Table<CellId, QuotaCell>,
     cluster_queues: usize,
     /// Apart from the nodes, as a search for targets scans those of a whole cohort.
-    pub(super) known: Table<NodeId, KnownShares>,
+    pub(super) known: Table<QuotaNodeId, KnownShares>,
 }
 
-impl From<ClusterQueueId> for NodeId {
-    fn from(id: ClusterQueueId) -> NodeId {
-        NodeId(id.0)
+impl From<ClusterQueueId> for QuotaNodeId {
+    fn from(id: ClusterQueueId) -> QuotaNodeId {
+        QuotaNodeId(id.0)
     }
 }
 
@@ -95,7 +95,7 @@ impl QuotaTree {
     /// Builds the tree anew from the objects. The queues' usage is carried over.
     pub fn reconfigure(&mut self, objects: &Objects) {
         let queues = objects.cluster_queues.values().map(|spec| spec.map(|spec| &spec.quota));
-        let specs: Table<NodeId, Option<&CohortSpec>> = queues.chain(objects.cohorts.values().copied()).collect();
+        let specs: Table<QuotaNodeId, Option<&CohortSpec>> = queues.chain(objects.cohorts.values().copied()).collect();
         let (nodes, cells, known) =
             (Table::default(), Table::default(), Table::filled(specs.len(), KnownShares::default));
         let old = std::mem::replace(self, QuotaTree { nodes, cells, known, ..*self });
@@ -103,14 +103,14 @@ impl QuotaTree {
             let parent = spec.and_then(|spec| spec.parent).map(|parent| self.cohort(parent));
             let fair_weight = spec.map_or(1.0, |spec| spec.fair_weight);
             let (children, cells, by_key, lendable) = Default::default();
-            self.nodes.push(Node { parent, root: id, children, height: 0, fair_weight, cells, by_key, lendable });
+            self.nodes.push(QuotaNode { parent, root: id, children, height: 0, fair_weight, cells, by_key, lendable });
         }
         for id in specs.ids() {
             if let Some(parent) = self.nodes[id].parent {
                 self.nodes[parent].children.push(id);
             }
         }
-        let mut top_down: Vec<NodeId> = specs.ids().filter(|&id| self.nodes[id].parent.is_none()).collect();
+        let mut top_down: Vec<QuotaNodeId> = specs.ids().filter(|&id| self.nodes[id].parent.is_none()).collect();
         let mut next = 0;
         while let Some(&id) = top_down.get(next) {
             top_down.extend(&self.nodes[id].children);
@@ -126,7 +126,8 @@ impl QuotaTree {
         for &(key, _) in &admission.usage {
             if self.find(node, key).is_none() {
                 let [total, kept, cap, ceiling, used] = [Amount::ZERO; 5];
-                let cell = self.cells.push(Cell { node, parent: None, height: 0, total, kept, cap, ceiling, used });
+                let cell =
+                    self.cells.push(QuotaCell { node, parent: None, height: 0, total, kept, cap, ceiling, used });
                 self.nodes[node].cells.push((key, cell));
                 self.reconfigure(objects);
             }
@@ -134,7 +135,7 @@ impl QuotaTree {
     }
 
     /// Gives a node its cells, once its children have theirs.
-    fn sum_up(&mut self, id: NodeId, spec: Option<&CohortSpec>, old: &QuotaTree) {
+    fn sum_up(&mut self, id: QuotaNodeId, spec: Option<&CohortSpec>, old: &QuotaTree) {
         let children = self.nodes[id].children.clone();
         let height = children.iter().map(|&child| self.nodes[child].height + 1).max().unwrap_or(0);
         let own: Vec<_> = spec.iter().flat_map(|spec| spec.quotas()).collect();
@@ -163,7 +164,7 @@ impl QuotaTree {
             }
             let kept = quota.lending_limit.map_or(Amount::ZERO, |limit| (total - limit).at_least_zero());
             let cap = quota.borrowing_limit.map_or(Amount::UNLIMITED, |limit| total + limit);
-            self.cells.push(Cell { node: id, parent: None, height, total, kept, cap, ceiling: total, used });
+            self.cells.push(QuotaCell { node: id, parent: None, height, total, kept, cap, ceiling: total, used });
             self.nodes[id].cells.push((key, cell));
         }
         let node = &mut self.nodes[id];
@@ -173,10 +174,10 @@ impl QuotaTree {
     }
 
     /// Works out what depends on a node's ancestors, once they have theirs.
-    fn hand_down(&mut self, id: NodeId) {
+    fn hand_down(&mut self, id: QuotaNodeId) {
         self.nodes[id].root = self.nodes[id].parent.map_or(id, |parent| self.nodes[parent].root);
         for &(_, cell) in &self.nodes[id].cells {
-            if let Cell { parent: Some(parent), kept, cap, .. } = self.cells[cell] {
+            if let QuotaCell { parent: Some(parent), kept, cap, .. } = self.cells[cell] {
                 self.cells[cell].ceiling = cap.min(kept + self.cells[parent].ceiling);
             }
         }
@@ -195,29 +196,29 @@ impl QuotaTree {
         self.nodes.len()
     }
 
-    pub fn cohort(&self, id: CohortId) -> NodeId {
-        NodeId::new(self.cluster_queues + id.index())
+    pub fn cohort(&self, id: CohortId) -> QuotaNodeId {
+        QuotaNodeId::new(self.cluster_queues + id.index())
     }
 
-    pub fn as_cluster_queue(&self, id: NodeId) -> Option<ClusterQueueId> {
+    pub fn as_cluster_queue(&self, id: QuotaNodeId) -> Option<ClusterQueueId> {
         (id.index() < self.cluster_queues).then_some(ClusterQueueId(id.0))
     }
 
-    pub fn node(&self, id: impl Into<NodeId>) -> &Node {
+    pub fn node(&self, id: impl Into<QuotaNodeId>) -> &QuotaNode {
         &self.nodes[id.into()]
     }
 
-    pub fn root(&self, id: ClusterQueueId) -> NodeId {
+    pub fn root(&self, id: ClusterQueueId) -> QuotaNodeId {
         self.node(id).root
     }
 
     /// The node, then its ancestors.
-    pub fn path_up(&self, id: impl Into<NodeId>) -> impl Iterator<Item = NodeId> {
+    pub fn path_up(&self, id: impl Into<QuotaNodeId>) -> impl Iterator<Item = QuotaNodeId> {
         std::iter::successors(Some(id.into()), |&id| self.nodes[id].parent)
     }
 
     #[inline]
-    fn find(&self, id: NodeId, key: FlavorResource) -> Option<CellId> {
+    fn find(&self, id: QuotaNodeId, key: FlavorResource) -> Option<CellId> {
         let node = &self.nodes[id];
         if node.by_key.is_empty() {
             node.cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell)
@@ -228,28 +229,28 @@ impl QuotaTree {
 
     /// For a key that the node's subtree has, or once had, quota for.
     #[inline]
-    pub fn cell(&self, id: impl Into<NodeId>, key: FlavorResource) -> &Cell {
+    pub fn cell(&self, id: impl Into<QuotaNodeId>, key: FlavorResource) -> &QuotaCell {
         &self.cells[self.find(id.into(), key).expect("a queue keeps every cell that it ever had")]
     }
 
-    pub fn cell_by_id(&self, id: CellId) -> &Cell {
+    pub fn cell_by_id(&self, id: CellId) -> &QuotaCell {
         &self.cells[id]
     }
 
     /// The parent's account of the same.
-    pub fn above(&self, cell: &Cell) -> Option<&Cell> {
+    pub fn above(&self, cell: &QuotaCell) -> Option<&QuotaCell> {
         cell.parent.map(|parent| &self.cells[parent])
     }
 
     /// Whether the node uses more than its own quota of any of these.
-    pub fn borrows(&self, id: impl Into<NodeId>, keys: &[FlavorResource]) -> bool {
+    pub fn borrows(&self, id: impl Into<QuotaNodeId>, keys: &[FlavorResource]) -> bool {
         let id = id.into();
         keys.iter().any(|&key| self.find(id, key).is_some_and(|cell| self.cells[cell].borrows_with(Amount::ZERO)))
     }
 
     /// What can be taken without preempting anyone.
     #[inline]
-    pub fn available<'t>(&'t self, mut cell: &'t Cell) -> Amount {
+    pub fn available<'t>(&'t self, mut cell: &'t QuotaCell) -> Amount {
         let (mut most, mut kept_below) = (Amount::UNLIMITED, Amount::ZERO);
         while let Some(parent) = self.above(cell) {
             most = most.min(kept_below + (cell.cap - cell.used));
@@ -264,7 +265,7 @@ impl QuotaTree {
 
     /// The height of the lowest subtree that has room for `need` in its own quota, or of the whole
     /// tree; and whether that subtree has a parent.
-    pub fn borrowing_level<'t>(&'t self, mut cell: &'t Cell, mut need: Amount) -> (u32, bool) {
+    pub fn borrowing_level<'t>(&'t self, mut cell: &'t QuotaCell, mut need: Amount) -> (u32, bool) {
         while let Some(parent) = cell.parent.filter(|_| cell.borrows_with(need)) {
             need -= cell.kept_free();
             cell = &self.cells[parent];

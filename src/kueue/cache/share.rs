@@ -27,9 +27,9 @@ impl Share {
 
 /// A share, if it has been worked out since the borrowing behind it last changed.
 #[derive(Default)]
-pub struct Remembered(Cell<Option<Share>>);
+pub struct CachedShare(Cell<Option<Share>>);
 
-impl Remembered {
+impl CachedShare {
     #[inline]
     pub fn or_else(&self, work_out: impl FnOnce() -> Share) -> Share {
         self.0.get().unwrap_or_else(|| self.learn(work_out))
@@ -49,6 +49,6 @@ impl Remembered {
 
 #[derive(Default)]
 pub struct KnownShares {
-    pub own: Remembered,
-    pub top_of_children: Remembered,
+    pub own: CachedShare,
+    pub top_of_children: CachedShare,
 }

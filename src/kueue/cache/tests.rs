@@ -51,5 +51,5 @@ fn candidates_come_evicted_first_and_then_by_priority() {
     let order: Vec<_> =
         cache.admitted.using(QUEUES[0], &[]).candidates.keys().map(|order| order.workload.job.0).collect();
     assert_eq!(order, [1, 2, 0]);
-    assert!(!cache.is_staying(nth(1)) && cache.is_staying(nth(0)));
+    assert!(!cache.holds_quota_unevicted(nth(1)) && cache.holds_quota_unevicted(nth(0)));
 }

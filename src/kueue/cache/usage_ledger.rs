@@ -8,13 +8,13 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::model::{
-    Admission, AdmissionFairSharing, Amount, LocalQueueId, LocalUsage, ResourceId, Scenario, Shape, Span, Table, Time,
-    WorkloadId,
+    Admission, AdmissionFairSharing, Amount, Duration, LocalQueueId, LocalUsage, ResourceId, Scenario, Shape, Table,
+    Time, WorkloadId,
 };
 
 /// Amounts are weighted sums over the resources.
 #[derive(Default)]
-struct Account {
+struct LocalQueueAccount {
     consumed: f64,
     sampled: Time,
     in_use: f64,
@@ -27,13 +27,17 @@ struct Account {
 
 pub struct UsageLedger {
     rules: Option<AdmissionFairSharing>,
-    accounts: Table<LocalQueueId, Account>,
+    accounts: Table<LocalQueueId, LocalQueueAccount>,
 }
 
 impl AdmissionFairSharing {
     /// The weight of what was used over `span`, against the history before it.
-    fn alpha(&self, span: Span) -> f64 {
-        if self.half_life == Span::ZERO { 0.0 } else { 1.0 - libm::exp2(-span.seconds() / self.half_life.seconds()) }
+    fn alpha(&self, span: Duration) -> f64 {
+        if self.half_life == Duration::ZERO {
+            0.0
+        } else {
+            1.0 - libm::exp2(-span.seconds() / self.half_life.seconds())
+        }
     }
 
     pub fn weigh(&self, resource: ResourceId, amount: Amount) -> f64 {
@@ -42,7 +46,7 @@ impl AdmissionFairSharing {
     }
 }
 
-impl Account {
+impl LocalQueueAccount {
     fn last_sample(&self, rules: &AdmissionFairSharing, now: Time) -> Time {
         Time(now.0 - (now - self.sampled).0 % rules.sampling_interval.0)
     }
@@ -66,7 +70,7 @@ impl Account {
         known.unwrap_or_else(|| self.last_sample(rules, now) + rules.sampling_interval)
     }
 
-    fn changed(&mut self) -> &mut Account {
+    fn changed(&mut self) -> &mut LocalQueueAccount {
         self.known.set(None);
         self
     }
@@ -78,7 +82,7 @@ impl Account {
 
 impl UsageLedger {
     pub fn new(scenario: &Scenario) -> UsageLedger {
-        let accounts = Table::filled(scenario.names.local_queues.len(), Account::default);
+        let accounts = Table::filled(scenario.names.local_queues.len(), LocalQueueAccount::default);
         UsageLedger { rules: scenario.settings.admission_fair_sharing.clone(), accounts }
     }
 
@@ -98,8 +102,8 @@ impl UsageLedger {
         let rules = self.rules.as_ref()?;
         let accounts = || queues.iter().map(|&queue| &self.accounts[queue]);
         let next = accounts().map(|account| account.next_sample(rules, now)).min()?;
-        let is_busy = |account: &Account| account.admitted > 0 || !account.penalties.is_empty();
-        let settling = if accounts().any(is_busy) { rules.half_life.times(64) } else { Span::ZERO };
+        let is_busy = |account: &LocalQueueAccount| account.admitted > 0 || !account.penalties.is_empty();
+        let settling = if accounts().any(is_busy) { rules.half_life.times(64) } else { Duration::ZERO };
         (next <= last_change + settling + rules.sampling_interval).then_some(next)
     }
 
@@ -137,7 +141,7 @@ impl UsageLedger {
     /// As of each LocalQueue's last sample.
     pub fn state(&self, now: Time) -> Vec<LocalUsage> {
         let Some(rules) = &self.rules else { return Vec::new() };
-        let usage = |(queue, account): (_, &Account)| {
+        let usage = |(queue, account): (_, &LocalQueueAccount)| {
             let sampled = account.last_sample(rules, now);
             LocalUsage { queue, consumed: account.consumed_at(rules, sampled), sampled }
         };

@@ -6,7 +6,7 @@ use super::StaleCopy;
 use super::provisioning::drop_checks_of_flavors;
 use crate::kueue::store::{Reservation, Store, Workload};
 use crate::model::{Admission, CheckState, EventKind, Quirk, Step, WorkloadId};
-use crate::runtime::{Order, PendingCheck, Runtime};
+use crate::runtime::{ClusterCommand, PendingCheck, Runtime};
 
 pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admission: Arc<Admission>, copy: StaleCopy) {
     let writes_old_count = store.keeps_count_while_inactive();
@@ -20,7 +20,7 @@ pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admiss
         job_started: false,
         unhealthy_node: None,
     });
-    (workload.evicted, workload.held_back, workload.requeue_at) = (None, None, None);
+    (workload.evicted, workload.requeued_false_reason, workload.requeue_at) = (None, None, None);
     workload.reservations += 1;
     if writes_old_count {
         workload.requeue_count = copy.requeue_count;
@@ -46,7 +46,7 @@ pub fn assign_topology(rt: &mut Runtime, reservation: &mut Reservation, id: Work
         reservation.admission = admission.clone();
         rt.emit(id.job, EventKind::TopologyAssigned(admission.clone()));
         if reservation.job_started {
-            rt.order(Order::Reassign { workload: id.job, admission });
+            rt.command(ClusterCommand::Reassign { workload: id.job, admission });
         }
     }
 }
@@ -61,7 +61,7 @@ fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
         checks.push(known.copied().unwrap_or((check, CheckState::Pending)));
         if known.is_none() && store.request_config(id, check).is_none() {
             let turn = workload.reservations;
-            rt.order(Order::Check(PendingCheck { workload: id.job, reservation: turn, check, turn }));
+            rt.command(ClusterCommand::Check(PendingCheck { workload: id.job, reservation: turn, check, turn }));
         }
     }
     if let Some(reservation) = &mut store.workloads[id].reservation {

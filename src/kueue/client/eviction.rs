@@ -3,7 +3,9 @@
 use super::WatchEvent;
 use super::provisioning::{delete_requests, reset_checks};
 use crate::kueue::store::{Evicted, PodsCondition, Store, Workload, max_execution_time};
-use crate::model::{Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Requeue, Span, Step, Time, WorkloadId};
+use crate::model::{
+    Deactivation, Duration, EventKind, Eviction, JobId, Purpose, Quirk, Requeue, Step, Time, WorkloadId,
+};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Backoff is longer by up to this share of itself.
@@ -18,7 +20,7 @@ pub fn evict(rt: &mut Runtime, store: &mut Store, id: WorkloadId, reason: Evicti
     if let (Eviction::PodsReadyTimeout, Some(rules)) = (reason, &store.scenario.settings.pods_ready) {
         workload.requeue_count += 1;
         requeue_count = Some(workload.requeue_count);
-        let chance = rt.dice(Purpose::Jitter, id.job).nth(workload.job.starts).hash() as f64 / u64::MAX as f64;
+        let chance = rt.rng(Purpose::Jitter, id.job).nth(workload.job.starts).hash() as f64 / u64::MAX as f64;
         let wait = rules.backoff.after(workload.requeue_count).scaled(1.0 + JITTER * chance);
         workload.requeue_at = Some(rt.stamp(rt.now() + wait));
     }
@@ -45,7 +47,7 @@ pub fn finish_eviction(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
         Some(reason) if reason.is_deactivation() && workload.active && no_condition => {
             rt.emit(id.job, EventKind::Requeued(Requeue::Reactivated));
         }
-        reason => workload.held_back = reason,
+        reason => workload.requeued_false_reason = reason,
     }
     if workload.resubmit_at <= rt.now() {
         rt.at(rt.now(), KueueTask::Resubmit(id));
@@ -68,13 +70,13 @@ pub fn deactivate(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, cau
         workload.deactivation_target = None;
     }
     if !std::mem::replace(&mut workload.has_had_outcome, true) {
-        rt.progress(Span::ZERO);
+        rt.progress(Duration::ZERO);
     }
     rt.emit_deactivation(id.job, cause, workload.job.starts, workload.reservations);
     match cause {
         Deactivation::RequeuingLimitExceeded => {
-            let dice = rt.dice(Purpose::Resubmit, id.job).nth(workload.submissions);
-            workload.resubmit_at = rt.now() + dice.span(rt.scenario.behaviours[workload.behaviour].resubmit);
+            let rng = rt.rng(Purpose::Resubmit, id.job).nth(workload.submissions);
+            workload.resubmit_at = rt.now() + rng.span(rt.scenario.behaviours[workload.behaviour].resubmit);
             rt.at(workload.resubmit_at, KueueTask::Resubmit(id));
         }
         Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = max_execution_time(rt, id.job),
@@ -88,7 +90,7 @@ pub fn reactivate(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchE
     let workload = &mut store.workloads[id];
     (workload.active, workload.resubmit_at) = (true, Time::NEVER);
     rt.emit(id.job, EventKind::Reactivated);
-    if queued_at_once && workload.held_back.take_if(|reason| reason.is_deactivation()).is_some() {
+    if queued_at_once && workload.requeued_false_reason.take_if(|reason| reason.is_deactivation()).is_some() {
         rt.emit(id.job, EventKind::Requeued(Requeue::Reactivated));
     }
     WatchEvent::Updated

@@ -3,20 +3,20 @@
 use super::WatchEvent;
 use crate::kueue::store::{PodsCondition, Reclaimable, Workload};
 use crate::model::{EventKind, Readiness, Step, WorkloadId};
-use crate::runtime::{JobReport, Order, Runtime};
+use crate::runtime::{ClusterCommand, JobReport, Runtime};
 
 pub fn start_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
     (reservation.job_started, job.running, job.has_active_pods) = (true, true, true);
     job.starts += 1;
     rt.step(id.job, Step::JobStarted, workload.requeue_count);
-    rt.order(Order::Start { workload: id.job, start: job.starts, admission: reservation.admission.clone() });
+    rt.command(ClusterCommand::Start { workload: id.job, start: job.starts, admission: reservation.admission.clone() });
 }
 
 pub fn suspend_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
     rt.step(id.job, Step::JobSuspended, workload.requeue_count);
-    rt.order(Order::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
+    rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
 }
 
 pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Option<WatchEvent> {

@@ -39,7 +39,7 @@ impl Limiter {
     }
 
     /// The scheduler says of so many heads in turn why they wait, each in a patch and an event. Returns when it can go on.
-    pub fn tell_pending(&mut self, now: Time, heads: u32) -> Time {
+    pub fn patch_pending_status(&mut self, now: Time, heads: u32) -> Time {
         let done = self.take(now, (heads - 1).saturating_mul(self.cost_of_pending()).saturating_add(1));
         self.spend(now, 1);
         done
@@ -74,7 +74,7 @@ mod tests {
     fn telling_many_heads_at_once_takes_as_long_as_one_by_one() {
         let (mut at_once, mut in_turn) = (Limiter::new(&LIMIT), Limiter::new(&LIMIT));
         assert_eq!(at_once.pending_by(Time::ZERO, Time(1100)), 7);
-        let done = (0..7).fold(Time::ZERO, |now, _| in_turn.tell_pending(now, 1));
-        assert_eq!((at_once.tell_pending(Time::ZERO, 7), done), (Time(1000), Time(1000)));
+        let done = (0..7).fold(Time::ZERO, |now, _| in_turn.patch_pending_status(now, 1));
+        assert_eq!((at_once.patch_pending_status(Time::ZERO, 7), done), (Time(1000), Time(1000)));
     }
 }

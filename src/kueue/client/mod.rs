@@ -19,13 +19,13 @@ use self::provisioning::{create_request, retry_request, set_request};
 pub use self::reclaim::count_reclaimed;
 use self::reclaim::reclaim_pods;
 pub use self::requests::{changes_queue_status, further_requests};
-pub use self::throttle::{Controller, Delivery, Throttle, Work};
+pub use self::throttle::{Controller, Delivery, ReconcileWork, Throttle};
 use super::store::{Reservation, Store, Workload};
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, EventKind, Eviction, JobId, NodeId, Note, RequestState,
-    Requeue, Span, Time, WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, Duration, EventKind, Eviction, JobId, NodeId, Note,
+    RequestState, Requeue, Time, WorkloadId,
 };
-use crate::runtime::{JobReport, Order, Runtime};
+use crate::runtime::{ClusterCommand, JobReport, Runtime};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
@@ -77,7 +77,7 @@ pub enum Write {
     AnswerCheck {
         check: CheckId,
         state: CheckState,
-        requeue_after: Option<Span>,
+        requeue_after: Option<Duration>,
     },
     AnswerRequest {
         check: CheckId,
@@ -101,7 +101,7 @@ pub struct StaleCopy {
 pub enum WatchEvent {
     Created,
     /// After holding its quota for so long.
-    Preempted(Span),
+    Preempted(Duration),
     /// For any other reason.
     Evicted,
     Requeued,
@@ -127,7 +127,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
             if !is_due {
                 return None;
             }
-            rt.order(Order::Resubmit(id.job));
+            rt.command(ClusterCommand::Resubmit(id.job));
             return Some(create(rt, store, id));
         }
         Write::Finish(how) => return Some(retire(rt, workload, id, EventKind::Finished(how))),
@@ -137,7 +137,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::Deactivate(cause) => return workload.active.then(|| deactivate(rt, workload, id, cause)),
         Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
         Write::Requeue(reason) => {
-            (workload.held_back, workload.requeued) = (None, rt.now());
+            (workload.requeued_false_reason, workload.requeued) = (None, rt.now());
             rt.emit(id.job, EventKind::Requeued(reason));
             return Some(WatchEvent::Requeued);
         }
@@ -206,8 +206,8 @@ fn create(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {
 
 fn retire(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
-    rt.progress(Span::ZERO);
+    rt.progress(Duration::ZERO);
     rt.emit(id.job, how);
-    rt.order(Order::Forget(id.job));
+    rt.command(ClusterCommand::Forget(id.job));
     WatchEvent::Gone
 }

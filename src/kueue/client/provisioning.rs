@@ -2,7 +2,7 @@
 
 use crate::kueue::store::{Provisioning, Store, Workload};
 use crate::model::{CheckId, CheckState, EventKind, Note, RequestState, Time, WorkloadId};
-use crate::runtime::{Order, PendingCheck, Request, Runtime};
+use crate::runtime::{ClusterCommand, PendingCheck, ProvisioningRequest, Runtime};
 
 pub fn create_request(rt: &mut Runtime, store: &mut Store, id: WorkloadId, check: CheckId) -> Option<()> {
     let config = store.request_config(id, check)?;
@@ -18,7 +18,12 @@ pub fn create_request(rt: &mut Runtime, store: &mut Store, id: WorkloadId, check
     }
     let pending = PendingCheck { workload: id.job, reservation: workload.reservations, check, turn: 1 };
     set_request(rt, workload, id, check, RequestState::Created)?;
-    rt.order(Order::Provision(Box::new(Request { pending, admission, pods, adds_nodes: config.adds_nodes })));
+    rt.command(ClusterCommand::Provision(Box::new(ProvisioningRequest {
+        pending,
+        admission,
+        pods,
+        adds_nodes: config.adds_nodes,
+    })));
     Some(())
 }
 
@@ -60,7 +65,7 @@ pub fn reset_checks(workload: &mut Workload, now: Time) {
 
 pub fn delete_requests(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     if workload.provisioning.iter_mut().filter_map(|each| each.request.take()).count() > 0 {
-        rt.order(Order::DeleteRequests(id.job));
+        rt.command(ClusterCommand::DeleteRequests(id.job));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::kueue::store::Store;
-use crate::model::{Admission, Amount, EventKind, Note, ResourceId, Shape, Shrunk, WorkloadId};
+use crate::model::{Admission, Amount, EventKind, Note, ResourceId, Shape, ShrunkAdmission, WorkloadId};
 use crate::runtime::Runtime;
 
 /// Copies the Job's counts to the Workload. If it is queued again, it asks for the other pods only.
@@ -26,7 +26,7 @@ pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     let held = workload.reservation.as_mut().filter(|_| workload.active);
     let shrunk = held.and_then(|held| {
         let to = Arc::new(cut_to(&held.admission, &store.shapes[workload.shape])?);
-        Some(Arc::new(Shrunk { from: std::mem::replace(&mut held.admission, to.clone()), to }))
+        Some(Arc::new(ShrunkAdmission { from: std::mem::replace(&mut held.admission, to.clone()), to }))
     });
     let pods = workload.reclaimable.iter().map(|set| set.counted).sum();
     rt.emit(id.job, EventKind::PodsReclaimed { pods, shrunk });

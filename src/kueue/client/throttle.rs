@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use super::Write;
 use super::limiter::Limiter;
-use crate::model::{ClientLimit, ClusterQueueId, LocalQueueId, Note, Scenario, Span, Table, Time, WorkloadId};
+use crate::model::{ClientLimit, ClusterQueueId, Duration, LocalQueueId, Note, Scenario, Table, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// A queue's status is written no more often than Kueue's batch period allows.
-const STATUS_BATCH: Span = Span::SECOND;
+const STATUS_BATCH: Duration = Duration::SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Controller {
@@ -19,7 +19,7 @@ pub enum Controller {
 
 /// One reconcile, which holds a worker of its controller until its first request has a token.
 #[derive(Clone, Copy, Debug)]
-pub enum Work {
+pub enum ReconcileWork {
     Task(KueueTask),
     /// The Job reconciler sets PodsReady to false on a new Workload, before it does anything else for that Job.
     InitPodsReady,
@@ -27,14 +27,14 @@ pub enum Work {
 }
 
 pub enum Delivery {
-    Work(Controller, Work),
+    Work(Controller, ReconcileWork),
     /// A write of the scheduler's, and the number of the reservation that it is about.
     Write(Write, u32),
 }
 
 struct WorkQueue {
     idle_workers: u32,
-    waiting: VecDeque<(WorkloadId, Work)>,
+    waiting: VecDeque<(WorkloadId, ReconcileWork)>,
 }
 
 pub struct Throttle {
@@ -61,7 +61,13 @@ impl Throttle {
     }
 
     /// Returns true if the work has its token now. If not, it comes back as a [`Delivery`].
-    pub fn begin(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: Work) -> bool {
+    pub fn begin(
+        &mut self,
+        rt: &mut Runtime,
+        controller: Controller,
+        workload: WorkloadId,
+        work: ReconcileWork,
+    ) -> bool {
         if controller == Controller::Job && !self.limiter.is_shared {
             return true;
         }
@@ -71,14 +77,14 @@ impl Throttle {
         } else if self.ask(rt, controller, workload, work) {
             return true;
         }
-        if !matches!(work, Work::RemoveFinalizer) {
+        if !matches!(work, ReconcileWork::RemoveFinalizer) {
             rt.note(Note::AwaitsToken(workload.job));
         }
         false
     }
 
     /// An idle worker takes up the work. Returns true if it has its token now.
-    pub fn ask(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: Work) -> bool {
+    pub fn ask(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: ReconcileWork) -> bool {
         let granted = self.limiter.take(rt.now(), 1);
         if granted > rt.now() {
             self.queues[controller as usize].idle_workers -= 1;
@@ -101,7 +107,7 @@ impl Throttle {
     }
 
     /// The next work in the controller's queue, if it has a worker for it.
-    pub fn next_work(&mut self, controller: Controller) -> Option<(WorkloadId, Work)> {
+    pub fn next_work(&mut self, controller: Controller) -> Option<(WorkloadId, ReconcileWork)> {
         let queue = &mut self.queues[controller as usize];
         queue.waiting.pop_front_if(|_| queue.idle_workers > 0)
     }

@@ -3,11 +3,11 @@
 
 use crate::kueue::client::Write;
 use crate::kueue::store::Store;
-use crate::model::{ClusterQueueId, Eviction, FlavorId, NodeId, Reaction, Span, Time, WorkloadId};
+use crate::model::{ClusterQueueId, Duration, Eviction, FlavorId, NodeId, Reaction, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 /// Room that other pods free is looked at so often.
-const TICK: Span = Span::SECOND.times(10);
+const TICK: Duration = Duration::SECOND.times(10);
 
 #[derive(Default)]
 pub struct NodeController {

@@ -103,7 +103,10 @@ fn due(store: &Store, id: WorkloadId, now: Time) -> Due {
         }
         _ => {}
     }
-    if let Some(reason) = workload.held_back.and_then(|held_back| way_back(store, id, held_back)) {
+    if let Some(reason) = workload
+        .requeued_false_reason
+        .and_then(|requeued_false_reason| requeue_reason(store, id, requeued_false_reason))
+    {
         return Due::Write(Reaction::Requeue, Write::Requeue(reason));
     }
     if !workload.checks_added && store.has_quirk(Quirk::AdmitBeforeChecksSync) {
@@ -126,9 +129,9 @@ fn due_while_inactive(store: &Store, workload: &Workload) -> Due {
 }
 
 /// Why an active workload that is held back may be queued again, if it may.
-fn way_back(store: &Store, id: WorkloadId, held_back: Eviction) -> Option<Requeue> {
+fn requeue_reason(store: &Store, id: WorkloadId, requeued_false_reason: Eviction) -> Option<Requeue> {
     let [local, cluster] = store.stop_policies(id);
-    match held_back {
+    match requeued_false_reason {
         Eviction::PodsReadyTimeout | Eviction::AdmissionCheck => Some(Requeue::BackoffFinished),
         Eviction::LocalQueueStopped => (local == StopPolicy::None).then_some(Requeue::LocalQueueRestarted),
         Eviction::ClusterQueueStopped => (cluster == StopPolicy::None).then_some(Requeue::ClusterQueueRestarted),

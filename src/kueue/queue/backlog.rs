@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::demands::Room;
-use crate::engine::Size;
+use super::demands::QuotaBound;
+use crate::engine::FitSize;
 use crate::model::{JobId, LocalQueueId, ShapeId, Time, Uid, WorkloadId};
 
 /// A workload's place in its queue: the lowest goes first.
@@ -30,7 +30,7 @@ pub type LaneUsage<'a> = &'a dyn Fn(LocalQueueId) -> u64;
 
 /// The shapes at the front of a heap that are sure to fail, each in a cycle of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Hopeless {
+pub struct InadmissiblePrefix {
     pub shapes: u32,
     /// The first workload behind them, after its lane's usage. `None` if they are all that there is.
     pub end: Option<(u64, HeapKey)>,
@@ -40,10 +40,10 @@ pub struct Hopeless {
 pub trait Backlog {
     /// Onto the heap, unless its shape has failed since the last retry. `least` is the least that
     /// its shape can be admitted with.
-    fn push(&mut self, key: HeapKey, least: &Size);
+    fn push(&mut self, key: HeapKey, least: &FitSize);
 
     /// Onto the heap, whatever has failed.
-    fn force(&mut self, key: HeapKey, least: &Size) {
+    fn force(&mut self, key: HeapKey, least: &FitSize) {
         self.push(key, least);
     }
 
@@ -64,10 +64,10 @@ pub trait Backlog {
     fn has_failed(&mut self, shape: ShapeId) -> bool;
 
     /// The leading shapes that need more than `room`, up to the first of `stops`. A backlog without an index finds none.
-    fn hopeless(&mut self, _room: &Room, _stops: &[ShapeId], _usage: LaneUsage) -> Hopeless {
-        Hopeless::default()
+    fn hopeless(&mut self, _room: &QuotaBound, _stops: &[ShapeId], _usage: LaneUsage) -> InadmissiblePrefix {
+        InadmissiblePrefix::default()
     }
 
     /// Fails the first so many of the shapes that [`Backlog::hopeless`] has just found.
-    fn fail_hopeless(&mut self, _found: Hopeless, _shapes: u32, _usage: LaneUsage) {}
+    fn fail_inadmissible_prefix(&mut self, _found: InadmissiblePrefix, _shapes: u32, _usage: LaneUsage) {}
 }

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::backlog::{Backlog, HeapKey, Hopeless, LaneUsage};
-use super::demands::{Demands, Offer, Room};
+use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage};
+use super::demands::{Demands, FlavorChoice, QuotaBound};
 use super::grouped::Grouped;
 use super::sorted::Sorted;
 use crate::engine::mix;
@@ -30,7 +30,7 @@ pub struct LastAssignment {
 
 /// How many cycles it takes to fail a head that needs more than any flavor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
+pub enum CyclesToFail {
     OneCycle,
     /// A pod set that fits tries each of its flavors first.
     SomeCycles,
@@ -47,17 +47,17 @@ pub struct ClusterQueue {
     pub by_usage: bool,
     /// Whether its sizes are those for a choice of flavors.
     pub has_choice: bool,
-    pub offers: Vec<Offer>,
+    pub offers: Vec<FlavorChoice>,
     /// Its `namespaceSelector` matches every LocalQueue that leads to it.
     pub selects_all: bool,
-    pub pace: Pace,
+    pub cycles_to_fail: CyclesToFail,
     /// The head that waits for its targets. Under BestEffortFIFO it is sticky.
     pub preemptor: Option<HeapKey>,
     /// The head of its last cycle, while that is still queued.
     pub last_head: Option<HeapKey>,
     pub last_head_was_skipped: bool,
     /// The head that has been told why it waits, and has kept its place.
-    told: Option<WorkloadId>,
+    last_patched: Option<WorkloadId>,
     last_assignments: FxHashMap<WorkloadId, LastAssignment>,
     /// Since the last retry.
     pub failed_shapes: u32,
@@ -84,12 +84,12 @@ impl ClusterQueue {
             has_choice: groups_with_choice(spec) > 0,
             offers: Vec::new(),
             selects_all: false,
-            pace: Pace::OneCycle,
+            cycles_to_fail: CyclesToFail::OneCycle,
             preemptor: None,
             last_head: None,
             last_head_was_skipped: false,
             last_assignments: FxHashMap::default(),
-            told: None,
+            last_patched: None,
             failed_shapes: 0,
         }
     }
@@ -106,14 +106,17 @@ impl ClusterQueue {
         }
         self.selects_all = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
         if groups_with_choice(spec) != usize::from(self.has_choice) || !self.selects_all {
-            self.pace = Pace::Unknown;
+            self.cycles_to_fail = CyclesToFail::Unknown;
         }
     }
 
     /// With `force`, onto the heap even if its shape has failed.
     pub fn push(&mut self, store: &Store, demands: &Demands, key: HeapKey, force: bool) {
-        if self.has_choice && store.shapes[key.shape].pod_sets.len() > 1 && self.pace == Pace::OneCycle {
-            self.pace = Pace::SomeCycles;
+        if self.has_choice
+            && store.shapes[key.shape].pod_sets.len() > 1
+            && self.cycles_to_fail == CyclesToFail::OneCycle
+        {
+            self.cycles_to_fail = CyclesToFail::SomeCycles;
         }
         let least = demands.least(&store.shapes, key.shape, self.has_choice);
         if force { self.backlog.force(key, &least) } else { self.backlog.push(key, &least) }
@@ -124,7 +127,7 @@ impl ClusterQueue {
         self.set_last_assignment(key.workload, None);
         self.preemptor.take_if(|preemptor| preemptor == key);
         self.last_head.take_if(|head| head == key);
-        self.told.take_if(|told| *told == key.workload);
+        self.last_patched.take_if(|last_patched| *last_patched == key.workload);
     }
 
     pub fn has_failed(&mut self, shape: ShapeId) -> bool {
@@ -150,8 +153,8 @@ impl ClusterQueue {
     }
 
     /// Returns whether it is news to a head that keeps its place that it must wait.
-    pub fn tell(&mut self, head: WorkloadId) -> bool {
-        self.told.replace(head) != Some(head)
+    pub fn needs_pending_patch(&mut self, head: WorkloadId) -> bool {
+        self.last_patched.replace(head) != Some(head)
     }
 
     pub fn last_assignment(&self, workload: WorkloadId) -> Option<&LastAssignment> {
@@ -177,7 +180,7 @@ impl ClusterQueue {
     pub(super) fn fail(&mut self, head: &HeapKey) {
         self.backlog.fail(head);
         self.failed_shapes += 1;
-        self.told = None;
+        self.last_patched = None;
     }
 
     pub(super) fn retry(&mut self) {
@@ -186,18 +189,18 @@ impl ClusterQueue {
     }
 
     /// The leading shapes that need more than `room`, up to `stop` or to one that a cycle would treat in its own way.
-    pub fn hopeless(&mut self, room: &Room, stop: Option<ShapeId>, usage: LaneUsage) -> Hopeless {
+    pub fn hopeless(&mut self, room: &QuotaBound, stop: Option<ShapeId>, usage: LaneUsage) -> InadmissiblePrefix {
         if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
-            return Hopeless::default();
+            return InadmissiblePrefix::default();
         }
         let stops: SmallVec<[_; 4]> = self.last_assignments.values().map(|last| last.shape).chain(stop).collect();
         self.backlog.hopeless(room, &stops, usage)
     }
 
-    pub(super) fn fail_hopeless(&mut self, found: Hopeless, shapes: u32, usage: LaneUsage) {
-        self.backlog.fail_hopeless(found, shapes, usage);
+    pub(super) fn fail_inadmissible_prefix(&mut self, found: InadmissiblePrefix, shapes: u32, usage: LaneUsage) {
+        self.backlog.fail_inadmissible_prefix(found, shapes, usage);
         self.failed_shapes += shapes;
-        self.told = None;
+        self.last_patched = None;
         (self.last_head, self.last_head_was_skipped) = (None, false);
     }
 }

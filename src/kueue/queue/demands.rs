@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use crate::engine::{DIMENSIONS, Size, within};
+use crate::engine::{DIMENSIONS, FitSize, within};
 use crate::kueue::store::Shapes;
 use crate::model::{
     Amount, ClusterQueueSpec, FlavorId, FlavorResource, Id, Object, PodSet, ResourceGroup, ResourceId, Scenario, Shape,
@@ -13,23 +13,23 @@ use crate::model::{
 
 /// The most of each indexed resource that a head could get, for each flavor that it could choose.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Room(SmallVec<[Size; 2]>);
+pub struct QuotaBound(SmallVec<[FitSize; 2]>);
 
-impl Room {
-    pub fn add(&mut self, flavor: Size) {
+impl QuotaBound {
+    pub fn add(&mut self, flavor: FitSize) {
         if !self.holds(&flavor) {
             self.0.retain(|each| !within(each, &flavor));
             self.0.push(flavor);
         }
     }
 
-    pub fn holds(&self, size: &Size) -> bool {
+    pub fn holds(&self, size: &FitSize) -> bool {
         self.0.iter().any(|room| within(size, room))
     }
 }
 
 /// One way in which a queue can serve a head: the quota that each dimension of a size would draw on.
-pub struct Offer {
+pub struct FlavorChoice {
     /// `None` where the queue has no choice: each resource then has one flavor.
     pub flavor: Option<FlavorId>,
     pub keys: [Option<FlavorResource>; DIMENSIONS],
@@ -39,7 +39,7 @@ pub struct Demands {
     /// The dimensions of a size: the resources that most shapes ask for.
     pub resources: Vec<ResourceId>,
     /// By shape, for those of the scenario that have one pod set. It is asked for at every look at a head.
-    known: Vec<Option<Size>>,
+    known: Vec<Option<FitSize>>,
 }
 
 impl Demands {
@@ -59,13 +59,13 @@ impl Demands {
     }
 
     /// One for each flavor of the first resource group that has several, or else the only one.
-    pub fn offers(&self, spec: &ClusterQueueSpec) -> Vec<Offer> {
+    pub fn offers(&self, spec: &ClusterQueueSpec) -> Vec<FlavorChoice> {
         let offer = |flavor: Option<FlavorId>, groups: &[ResourceGroup]| {
             let key = |&resource: &ResourceId| {
                 let group = groups.iter().find(|group| group.resources.contains(&resource))?;
                 Some(FlavorResource { flavor: flavor.or(group.flavors.first().map(|each| each.0))?, resource })
             };
-            Offer { flavor, keys: std::array::from_fn(|d| self.resources.get(d).and_then(key)) }
+            FlavorChoice { flavor, keys: std::array::from_fn(|d| self.resources.get(d).and_then(key)) }
         };
         match spec.quota.groups.iter().find(|group| group.flavors.len() > 1) {
             None => vec![offer(None, &spec.quota.groups)],
@@ -77,24 +77,24 @@ impl Demands {
 
     /// The least that the shape needs of one flavor, in a queue that has a choice of flavors or has none.
     #[inline]
-    pub fn least(&self, shapes: &Shapes, id: ShapeId, has_choice: bool) -> Size {
+    pub fn least(&self, shapes: &Shapes, id: ShapeId, has_choice: bool) -> FitSize {
         self.known.get(id.index()).copied().flatten().unwrap_or_else(|| self.work_out(&shapes[id], has_choice))
     }
 
-    fn work_out(&self, shape: &Shape, has_choice: bool) -> Size {
+    fn work_out(&self, shape: &Shape, has_choice: bool) -> FitSize {
         let sets = shape.pod_sets.iter().map(|set| self.least_of(set));
         match (shape.pod_sets.len(), has_choice) {
             (1, _) | (_, false) => {
-                sets.fold(Size::default(), |sum, set| std::array::from_fn(|d| sum[d].saturating_add(set[d])))
+                sets.fold(FitSize::default(), |sum, set| std::array::from_fn(|d| sum[d].saturating_add(set[d])))
             }
             // Two pod sets may take different flavors, so their sum says nothing.
             (2, true) => sets.max().unwrap_or_default(),
             // The scans of two pod sets that fit can take turns for ever, while a third never fits.
-            (_, true) => Size::default(),
+            (_, true) => FitSize::default(),
         }
     }
 
-    fn least_of(&self, set: &PodSet) -> Size {
+    fn least_of(&self, set: &PodSet) -> FitSize {
         let each = |&resource: &ResourceId| match resource {
             ResourceId::PODS => Some(Amount(1)),
             _ => set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount),

@@ -7,27 +7,27 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::backlog::{Backlog, HeapKey, Hopeless, LaneUsage};
-use super::demands::Room;
+use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage};
+use super::demands::QuotaBound;
 use super::lane::Lane;
-use crate::engine::Size;
+use crate::engine::FitSize;
 use crate::model::{LocalQueueId, ShapeId};
 
 /// The waiting workloads of one shape in one lane.
-struct Group {
+struct LaneGroup {
     first: HeapKey,
     rest: BTreeSet<HeapKey>,
 }
 
 /// The waiting workloads of one shape. Its groups are all open, or all closed.
-struct Alike {
-    least: Size,
-    groups: SmallVec<[Group; 1]>,
+struct SameShape {
+    least: FitSize,
+    groups: SmallVec<[LaneGroup; 1]>,
 }
 
 #[derive(Default)]
 pub struct Grouped {
-    shapes: FxHashMap<ShapeId, Alike>,
+    shapes: FxHashMap<ShapeId, SameShape>,
     lanes: IndexMap<LocalQueueId, Lane, FxBuildHasher>,
     /// So many leading groups of the only lane have failed, and are closed when the lane is next looked at.
     /// Under a rate limit a backlog fails in many small steps, and a retry often comes before any look.
@@ -37,7 +37,7 @@ pub struct Grouped {
     /// Failed shapes that the lanes do not show, because their workloads have left.
     failed: FxHashSet<ShapeId>,
     /// Forced onto the heap although their shape has failed.
-    loose: BTreeSet<(HeapKey, Size)>,
+    loose: BTreeSet<(HeapKey, FitSize)>,
     /// Whether there can be more than one lane.
     by_usage: bool,
 }
@@ -47,11 +47,11 @@ impl Grouped {
         Grouped { by_usage, ..Grouped::default() }
     }
 
-    fn loose_entry(&self, key: &HeapKey) -> Option<(HeapKey, Size)> {
+    fn loose_entry(&self, key: &HeapKey) -> Option<(HeapKey, FitSize)> {
         if self.loose.is_empty() {
             return None;
         }
-        self.loose.range((*key, Size::default())..).next().copied().filter(|(each, _)| each == key)
+        self.loose.range((*key, FitSize::default())..).next().copied().filter(|(each, _)| each == key)
     }
 
     #[inline]
@@ -143,17 +143,18 @@ fn cut(usage: u64, end: Option<(u64, HeapKey)>) -> Option<Option<HeapKey>> {
 }
 
 impl Backlog for Grouped {
-    fn push(&mut self, key: HeapKey, least: &Size) {
+    fn push(&mut self, key: HeapKey, least: &FitSize) {
         self.catch_up();
         let lane =
             self.lanes.get_index_of(&key.lane).unwrap_or_else(|| self.lanes.insert_full(key.lane, Lane::default()).0);
-        let alike = self.shapes.entry(key.shape).or_insert_with(|| Alike { least: *least, groups: SmallVec::new() });
+        let alike =
+            self.shapes.entry(key.shape).or_insert_with(|| SameShape { least: *least, groups: SmallVec::new() });
         let Some(group) = alike.groups.iter_mut().find(|group| group.first.lane == key.lane) else {
             let opens = match alike.groups.first() {
                 Some(other) => self.lanes[&other.first.lane].in_order.is_open(&other.first),
                 None => !self.failed.contains(&key.shape),
             };
-            alike.groups.push(Group { first: key, rest: BTreeSet::new() });
+            alike.groups.push(LaneGroup { first: key, rest: BTreeSet::new() });
             if alike.groups.len() == 2 {
                 self.shared.insert(key.shape);
             }
@@ -167,7 +168,7 @@ impl Backlog for Grouped {
         }
     }
 
-    fn force(&mut self, key: HeapKey, least: &Size) {
+    fn force(&mut self, key: HeapKey, least: &FitSize) {
         if self.has_failed(key.shape) {
             self.loose.insert((key, *least));
         } else {
@@ -248,14 +249,17 @@ impl Backlog for Grouped {
         self.is_closed(shape)
     }
 
-    fn hopeless(&mut self, room: &Room, stops: &[ShapeId], usage: LaneUsage) -> Hopeless {
+    fn hopeless(&mut self, room: &QuotaBound, stops: &[ShapeId], usage: LaneUsage) -> InadmissiblePrefix {
         if !self.loose.is_empty() {
-            return Hopeless::default();
+            return InadmissiblePrefix::default();
         }
         self.catch_up();
         if let (1, [], Some((&id, lane))) = (self.lanes.len(), stops, self.lanes.first_mut()) {
             let end = lane.first_open_that_fits(room);
-            return Hopeless { shapes: lane.in_order.open_before(end.as_ref()), end: end.map(|end| (usage(id), end)) };
+            return InadmissiblePrefix {
+                shapes: lane.in_order.open_before(end.as_ref()),
+                end: end.map(|end| (usage(id), end)),
+            };
         }
         let stops = stops.iter().filter(|&&shape| !self.is_closed(shape)).flat_map(|&shape| self.firsts(shape));
         let (mut end, lanes) = (stops.map(|first| (usage(first.lane), first)).min(), self.open_lanes(usage));
@@ -272,10 +276,10 @@ impl Backlog for Grouped {
             }
         }
         let repeats: u32 = self.shared_before(end, &lanes).iter().map(|&(_, groups)| groups - 1).sum();
-        Hopeless { shapes: groups - repeats, end }
+        InadmissiblePrefix { shapes: groups - repeats, end }
     }
 
-    fn fail_hopeless(&mut self, found: Hopeless, shapes: u32, usage: LaneUsage) {
+    fn fail_inadmissible_prefix(&mut self, found: InadmissiblePrefix, shapes: u32, usage: LaneUsage) {
         if !self.by_usage {
             self.unclosed += shapes;
         } else if shapes < found.shapes {

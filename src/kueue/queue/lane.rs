@@ -1,8 +1,8 @@
 //! The groups of one lane, each known by its first key and its least request.
 
 use super::backlog::HeapKey;
-use super::demands::Room;
-use crate::engine::{FitTree, Size, z_order};
+use super::demands::QuotaBound;
+use crate::engine::{FitSize, FitTree, z_order};
 use crate::model::ShapeId;
 
 /// From this many groups up, a lane may be indexed by size too. The tests' lanes are short.
@@ -15,9 +15,9 @@ pub struct Lane {
     /// each and yet nothing that fits. Among similar sizes that is rare.
     by_size: Option<FitTree<(u128, u32), HeapKey>>,
     /// The last search of `by_size`, while it holds. A queue that has sat out its cycles asks the same again.
-    searched: Option<(Room, Option<HeapKey>)>,
+    searched: Option<(QuotaBound, Option<HeapKey>)>,
     /// The first size seen, and the dimensions in which a later one differed.
-    spread: Option<(Size, u8)>,
+    spread: Option<(FitSize, u8)>,
 }
 
 impl Default for Lane {
@@ -26,12 +26,12 @@ impl Default for Lane {
     }
 }
 
-fn size_key(ShapeId(shape): ShapeId, size: &Size) -> (u128, u32) {
+fn size_key(ShapeId(shape): ShapeId, size: &FitSize) -> (u128, u32) {
     (z_order(size), shape)
 }
 
 impl Lane {
-    pub fn insert(&mut self, first: HeapKey, size: Size, open: bool) {
+    pub fn insert(&mut self, first: HeapKey, size: FitSize, open: bool) {
         self.in_order.insert(first, size, open);
         let (seen, differing) = self.spread.get_or_insert((size, 0));
         *differing |= seen.iter().zip(size).fold(0, |bits, (&seen, size)| bits << 1 | u8::from(seen != size));
@@ -42,7 +42,7 @@ impl Lane {
     }
 
     /// Returns whether the group was open.
-    pub fn remove(&mut self, first: &HeapKey, size: &Size) -> bool {
+    pub fn remove(&mut self, first: &HeapKey, size: &FitSize) -> bool {
         if let Some(by_size) = &mut self.by_size {
             by_size.remove(&size_key(first.shape, size));
             self.searched = None;
@@ -50,7 +50,7 @@ impl Lane {
         self.in_order.remove(first)
     }
 
-    pub fn first_open_that_fits(&mut self, room: &Room) -> Option<HeapKey> {
+    pub fn first_open_that_fits(&mut self, room: &QuotaBound) -> Option<HeapKey> {
         let is_varied = self.spread.is_some_and(|(_, differing)| differing.count_ones() > 1);
         if self.by_size.is_none() && is_varied && self.in_order.len() >= LONG {
             let by_size = self.by_size.insert(FitTree::new());
@@ -58,7 +58,7 @@ impl Lane {
                 by_size.insert_marked(size_key(first.shape, &size), first, size, true);
             }
         }
-        let fits = |size: &Size| room.holds(size);
+        let fits = |size: &FitSize| room.holds(size);
         if self.searched.as_ref().is_none_or(|(searched, _)| searched != room) {
             self.searched = self.by_size.as_ref().map(|by_size| (room.clone(), by_size.least_mark_passing(&fits)));
         }

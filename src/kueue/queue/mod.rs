@@ -15,11 +15,11 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-pub use self::backlog::{HeapKey, Hopeless, LaneUsage};
-pub use self::cluster_queue::{ClusterQueue, LastAssignment, NextFlavor, Pace};
-pub use self::demands::{Demands, Offer, Room};
+pub use self::backlog::{HeapKey, InadmissiblePrefix, LaneUsage};
+pub use self::cluster_queue::{ClusterQueue, CyclesToFail, LastAssignment, NextFlavor};
+pub use self::demands::{Demands, FlavorChoice, QuotaBound};
 use super::Shortcuts;
-use super::cache::{NodeId, QuotaTree};
+use super::cache::{QuotaNodeId, QuotaTree};
 use super::change::Change;
 use super::store::{Slots, Store};
 use crate::model::{ClusterQueueId, LocalQueueId, Reaction, Step, Table, Time, WorkloadId};
@@ -27,7 +27,7 @@ use crate::runtime::{KueueTask, Runtime};
 
 /// Where the manager has a workload.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum QueuePosition {
     /// On the heap, or inadmissible with its shape.
     Queued(ClusterQueueId, HeapKey),
     /// Inadmissible until its ClusterQueue's `namespaceSelector` changes.
@@ -35,9 +35,9 @@ enum Place {
 }
 
 /// A ClusterQueue, and where the manager lists it.
-struct Member {
+struct ManagedQueue {
     queue: Option<ClusterQueue>,
-    root: NodeId,
+    root: QuotaNodeId,
     parked: Vec<WorkloadId>,
     spec_changed: bool,
     sample_due: bool,
@@ -47,7 +47,7 @@ struct Member {
 
 /// The ClusterQueues of one cohort tree.
 #[derive(Default)]
-struct Tree {
+struct CohortQueues {
     /// Holds every active one that has a head.
     with_heads: Vec<ClusterQueueId>,
     retries: u32,
@@ -57,10 +57,10 @@ struct Tree {
 
 pub struct Manager {
     shortcuts: Shortcuts,
-    members: Table<ClusterQueueId, Member>,
+    members: Table<ClusterQueueId, ManagedQueue>,
     /// By root.
-    trees: Table<NodeId, Tree>,
-    places: Slots<Place>,
+    trees: Table<QuotaNodeId, CohortQueues>,
+    places: Slots<QueuePosition>,
     pub demands: Demands,
     /// What the scheduler has yet to hear.
     pub changes: VecDeque<Change>,
@@ -68,7 +68,7 @@ pub struct Manager {
 
 impl Manager {
     pub fn new(store: &Store, quota: &QuotaTree, shortcuts: Shortcuts) -> Manager {
-        let member = |id: ClusterQueueId| Member {
+        let member = |id: ClusterQueueId| ManagedQueue {
             queue: None,
             root: id.into(),
             parked: Vec::new(),
@@ -80,7 +80,7 @@ impl Manager {
         let mut manager = Manager {
             shortcuts,
             members: store.objects.cluster_queues.ids().map(member).collect(),
-            trees: Table::filled(quota.len(), Tree::default),
+            trees: Table::filled(quota.len(), CohortQueues::default),
             places: Slots::default(),
             demands: Demands::new(store.scenario),
             changes: VecDeque::new(),
@@ -118,12 +118,12 @@ impl Manager {
     }
 
     /// Every active queue of the tree that has a head, and perhaps some that have lost theirs.
-    pub fn with_heads(&self, root: NodeId) -> &[ClusterQueueId] {
+    pub fn with_heads(&self, root: QuotaNodeId) -> &[ClusterQueueId] {
         &self.trees[root].with_heads
     }
 
     /// Strikes the queues with empty heaps off a tree's list. Returns whether any is left.
-    pub fn has_heads(&mut self, root: NodeId) -> bool {
+    pub fn has_heads(&mut self, root: QuotaNodeId) -> bool {
         let with_heads = &mut self.trees[root].with_heads;
         with_heads.retain(|&id| {
             let member = &mut self.members[id];
@@ -134,12 +134,12 @@ impl Manager {
     }
 
     /// How often the tree's inadmissible workloads have been retried.
-    pub fn retries(&self, root: NodeId) -> u32 {
+    pub fn retries(&self, root: QuotaNodeId) -> u32 {
         self.trees[root].retries
     }
 
     pub fn is_queued(&self, id: ClusterQueueId, key: HeapKey) -> bool {
-        self.places.get(key.workload) == Some(&Place::Queued(id, key))
+        self.places.get(key.workload) == Some(&QueuePosition::Queued(id, key))
     }
 
     /// Its queue and its key, if it is inadmissible with its shape.
@@ -149,16 +149,16 @@ impl Manager {
     }
 
     pub fn place_of(&self, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
-        let &Place::Queued(id, key) = self.places.get(workload)? else { return None };
+        let &QueuePosition::Queued(id, key) = self.places.get(workload)? else { return None };
         Some((id, key))
     }
 
     /// Follows a workload's status.
     pub fn sync(&mut self, rt: &mut Runtime, store: &Store, workload: WorkloadId) {
-        let rightful = self.rightful_place(store, workload);
+        let rightful = self.queue_and_key(store, workload);
         match (self.places.get(workload), rightful) {
-            (None, None) | (Some(Place::Parked), Some(_)) => return,
-            (Some(&Place::Queued(queue, key)), Some(rightful)) if (queue, key) == rightful => return,
+            (None, None) | (Some(QueuePosition::Parked), Some(_)) => return,
+            (Some(&QueuePosition::Queued(queue, key)), Some(rightful)) if (queue, key) == rightful => return,
             _ => self.delete(workload),
         }
         if let Some((queue, key)) = rightful.filter(|_| !store.workloads[workload].is_backing_off(rt.now())) {
@@ -168,16 +168,16 @@ impl Manager {
 
     /// A restarted LocalQueue's workloads pass neither the test for backoff nor that for failed shapes.
     pub fn push_straight_to_heap(&mut self, rt: &mut Runtime, store: &Store, workload: WorkloadId) {
-        if let Some((queue, key)) = self.rightful_place(store, workload) {
+        if let Some((queue, key)) = self.queue_and_key(store, workload) {
             if store.workloads[workload].is_backing_off(rt.now()) {
-                self.queue_mut(queue).pace = Pace::Unknown;
+                self.queue_mut(queue).cycles_to_fail = CyclesToFail::Unknown;
             }
             self.push(rt, store, queue, key, true);
         }
     }
 
     /// Where a workload belongs if it is to be queued at all.
-    fn rightful_place(&self, store: &Store, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
+    fn queue_and_key(&self, store: &Store, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
         let stored = Some(&store.workloads[workload]).filter(|stored| stored.is_pending())?;
         let queue = store.open_cluster_queue_of(workload)?;
         let key = HeapKey {
@@ -192,19 +192,19 @@ impl Manager {
     }
 
     fn push(&mut self, rt: &mut Runtime, store: &Store, id: ClusterQueueId, key: HeapKey, force: bool) {
-        let Member { queue: Some(queue), in_to_retry, .. } = &mut self.members[id] else { return };
+        let ManagedQueue { queue: Some(queue), in_to_retry, .. } = &mut self.members[id] else { return };
         queue.push(store, &self.demands, key, force);
         let is_behind_the_head = queue.last_head.is_some_and(|head| head < key) && !queue.by_usage && !*in_to_retry;
         if !(queue.strict && is_behind_the_head) {
             self.changes.push_back(Change::Heap(id));
         }
-        self.places.insert(key.workload, Place::Queued(id, key));
+        self.places.insert(key.workload, QueuePosition::Queued(id, key));
         rt.step(key.workload.job, Step::Queued, store.workloads[key.workload].requeue_count);
         self.list_if_it_has_a_head(store, id);
     }
 
     pub fn delete(&mut self, workload: WorkloadId) {
-        if let Some(Place::Queued(id, key)) = self.places.remove(workload) {
+        if let Some(QueuePosition::Queued(id, key)) = self.places.remove(workload) {
             self.queue_mut(id).remove(&key);
             self.changes.push_back(Change::Heap(id));
         }
@@ -213,7 +213,7 @@ impl Manager {
     /// Its namespace is not selected.
     pub fn park(&mut self, id: ClusterQueueId, workload: WorkloadId) {
         self.delete(workload);
-        self.places.insert(workload, Place::Parked);
+        self.places.insert(workload, QueuePosition::Parked);
         self.members[id].parked.push(workload);
     }
 
@@ -224,8 +224,14 @@ impl Manager {
     }
 
     /// As if the first so many of those shapes had each been the head, and had failed.
-    pub fn fail_hopeless(&mut self, id: ClusterQueueId, found: Hopeless, shapes: u32, usage: LaneUsage) {
-        self.queue_mut(id).fail_hopeless(found, shapes, usage);
+    pub fn fail_inadmissible_prefix(
+        &mut self,
+        id: ClusterQueueId,
+        found: InadmissiblePrefix,
+        shapes: u32,
+        usage: LaneUsage,
+    ) {
+        self.queue_mut(id).fail_inadmissible_prefix(found, shapes, usage);
         self.list_for_retry(id);
     }
 
@@ -283,7 +289,7 @@ impl Manager {
 
     fn unpark(&mut self, rt: &mut Runtime, store: &Store, id: ClusterQueueId) {
         for workload in std::mem::take(&mut self.members[id].parked) {
-            if self.places.get(workload) != Some(&Place::Parked) {
+            if self.places.get(workload) != Some(&QueuePosition::Parked) {
                 continue;
             }
             if store.objects.is_selected(store.workloads[workload].queue) {

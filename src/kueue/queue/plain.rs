@@ -1,7 +1,7 @@
 //! The plain backlog that the tests hold the grouped one to: an entry per workload, no index.
 
 use super::backlog::{Backlog, HeapKey, LaneUsage};
-use crate::engine::Size;
+use crate::engine::FitSize;
 use crate::model::ShapeId;
 
 #[derive(Default)]
@@ -12,11 +12,11 @@ pub struct Plain {
 }
 
 impl Backlog for Plain {
-    fn push(&mut self, key: HeapKey, _: &Size) {
+    fn push(&mut self, key: HeapKey, _: &FitSize) {
         if self.failed.contains(&key.shape) { &mut self.inadmissible } else { &mut self.heap }.push(key);
     }
 
-    fn force(&mut self, key: HeapKey, _: &Size) {
+    fn force(&mut self, key: HeapKey, _: &FitSize) {
         self.heap.push(key);
     }
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::backlog::{Backlog, HeapKey, LaneUsage};
-use crate::engine::Size;
+use crate::engine::FitSize;
 use crate::model::ShapeId;
 
 #[derive(Default)]
 pub struct Sorted(BTreeSet<HeapKey>);
 
 impl Backlog for Sorted {
-    fn push(&mut self, key: HeapKey, _: &Size) {
+    fn push(&mut self, key: HeapKey, _: &FitSize) {
         self.0.insert(key);
     }
 

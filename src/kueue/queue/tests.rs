@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Manager, Room};
+use super::{Manager, QuotaBound};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::QuotaTree;
 use crate::kueue::store::Store;
@@ -46,11 +46,11 @@ fn a_failed_head_takes_its_shape_off_the_heap_until_the_retry() {
 #[test]
 fn hopeless_shapes_are_counted_once_each_and_can_be_failed_in_part() {
     with_backlog(Shortcuts::All, |_, _, manager| {
-        let mut room = Room::default();
+        let mut room = QuotaBound::default();
         room.add([2000, 0, 0, 0]);
         let found = manager.queue_mut(QUEUE).hopeless(&room, None, &|_| 0);
         assert_eq!((found.shapes, found.end.map(|(_, key)| key.workload.job.0)), (2, Some(0)));
-        manager.fail_hopeless(QUEUE, found, 1, &|_| 0);
+        manager.fail_inadmissible_prefix(QUEUE, found, 1, &|_| 0);
         assert_eq!(head(manager), Some(3));
     });
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::kueue::cache::PodSetRequest;
 use crate::kueue::queue::NextFlavor;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, Misfit, PodSetAdmission, ResourceId,
-    TopologyAssignment, Verdict,
+    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, PodSetAdmission, ResourceId, TopologyAssignment,
+    TopologyFailure, Verdict,
 };
 
 /// How a resource can be had, from worst to best.
@@ -22,27 +22,27 @@ pub enum Mode {
 
 /// What stands in a head's way, from the most hopeless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lack {
+pub enum NoFitReason {
     Flavor(ResourceId),
     Ceiling(FlavorResource),
     Quota(FlavorResource),
-    Topology(FlavorId, Misfit),
+    Topology(FlavorId, TopologyFailure),
 }
 
-impl From<Lack> for Verdict {
-    fn from(lack: Lack) -> Verdict {
-        match lack {
-            Lack::Flavor(resource) => Verdict::NoFlavor(resource),
-            Lack::Ceiling(key) => Verdict::TooLarge(key),
-            Lack::Topology(flavor, misfit) => Verdict::Topology(flavor, misfit),
-            Lack::Quota(key) => Verdict::NoQuota(key),
+impl From<NoFitReason> for Verdict {
+    fn from(no_fit: NoFitReason) -> Verdict {
+        match no_fit {
+            NoFitReason::Flavor(resource) => Verdict::NoFlavor(resource),
+            NoFitReason::Ceiling(key) => Verdict::TooLarge(key),
+            NoFitReason::Topology(flavor, misfit) => Verdict::Topology(flavor, misfit),
+            NoFitReason::Quota(key) => Verdict::NoQuota(key),
         }
     }
 }
 
 /// One resource of one pod set.
 #[derive(Clone, Copy, Debug)]
-pub struct Pick {
+pub struct FlavorAssignment {
     pub set: usize,
     pub key: FlavorResource,
     pub amount: Amount,
@@ -55,7 +55,7 @@ pub struct Pick {
 pub struct Assignment {
     /// By pod set.
     pub pods: Vec<u32>,
-    pub picks: Vec<Pick>,
+    pub picks: Vec<FlavorAssignment>,
     pub usage: Vec<(FlavorResource, Amount)>,
     pub borrowing: u32,
     /// The pod sets that topology-aware scheduling places.
@@ -66,7 +66,7 @@ pub struct Assignment {
     /// Every pod set has its flavors. If not, the fields above cover those before the one that failed.
     pub is_complete: bool,
     /// `None` if it fits as things are.
-    pub lack: Option<Lack>,
+    pub no_fit: Option<NoFitReason>,
 }
 
 impl Assignment {

@@ -1,34 +1,35 @@
 //! Why a head that failed cannot be admitted, for `explain`. Nothing here changes a run.
 
-use super::assignment::Lack;
+use super::assignment::NoFitReason;
 use super::entry::Nomination;
 use super::nominate::Nominator;
 use super::snapshot::{Head, Snapshot};
 use super::topology::mismatch;
-use crate::kueue::cache::{Cell, NodeId, QuotaTree};
+use crate::kueue::cache::{QuotaCell, QuotaNodeId, QuotaTree};
 use crate::model::{
-    Amount, ClusterQueueId, FlavorResource, Id, Limits, Misfit, PodSet, QuotaOwner, ResourceId, Verdict,
+    Amount, BlockingLimits, ClusterQueueId, FlavorResource, Id, PodSet, QuotaOwner, ResourceId, TopologyFailure,
+    Verdict,
 };
 
 /// What a new search of all flavors finds missing for the head's fewest pods. `None` if it could fit or preempt.
-pub fn lack_from_first_flavor(snapshot: Snapshot, head: Head) -> Option<Lack> {
+pub fn lack_from_first_flavor(snapshot: Snapshot, head: Head) -> Option<NoFitReason> {
     let mut nomination = Nomination::default();
     Nominator::new(snapshot, head).nominate(&[], &mut nomination);
-    nomination.smallest().lack.filter(|_| nomination.targets.is_empty())
+    nomination.smallest().no_fit.filter(|_| nomination.targets.is_empty())
 }
 
 /// Whether the lack would remain if every other workload left.
-pub fn is_permanent(lack: Lack) -> bool {
-    !matches!(lack, Lack::Quota(_) | Lack::Topology(_, Misfit::NoRoom(_)))
+pub fn is_permanent(no_fit: NoFitReason) -> bool {
+    !matches!(no_fit, NoFitReason::Quota(_) | NoFitReason::Topology(_, TopologyFailure::NoRoom(_)))
 }
 
-pub fn verdict(snapshot: &Snapshot, head: &Head, lack: Lack) -> Verdict {
-    let limited = match lack {
-        Lack::Quota(key) => limited_flavor(snapshot, head, key.resource, false),
-        Lack::Ceiling(key) => limited_flavor(snapshot, head, key.resource, true),
+pub fn verdict(snapshot: &Snapshot, head: &Head, no_fit: NoFitReason) -> Verdict {
+    let limited = match no_fit {
+        NoFitReason::Quota(key) => limited_flavor(snapshot, head, key.resource, false),
+        NoFitReason::Ceiling(key) => limited_flavor(snapshot, head, key.resource, true),
         _ => None,
     };
-    limited.map_or_else(|| lack.into(), |(key, limits)| Verdict::Limited(key, limits))
+    limited.map_or_else(|| no_fit.into(), |(key, limits)| Verdict::Limited(key, limits))
 }
 
 /// The first flavor of the resource in which only limits keep the head from its cohort tree's quota.
@@ -37,12 +38,12 @@ fn limited_flavor(
     head: &Head,
     resource: ResourceId,
     when_empty: bool,
-) -> Option<(FlavorResource, Limits)> {
+) -> Option<(FlavorResource, BlockingLimits)> {
     head.spec.quota.parent?;
     let group = head.spec.quota.groups.iter().find(|group| group.resources.contains(&resource))?;
     'flavors: for &(flavor, _) in &group.flavors {
         let Some(spec) = snapshot.objects.flavors[flavor] else { continue };
-        let suits = |set: &PodSet| spec.suits(&set.wishes) && mismatch(snapshot, head, set, spec, group).is_none();
+        let suits = |set: &PodSet| spec.suits(&set.options) && mismatch(snapshot, head, set, spec, group).is_none();
         if !head.shape.pod_sets.iter().all(suits) {
             continue;
         }
@@ -50,7 +51,7 @@ fn limited_flavor(
         for &resource in &group.resources {
             let key = FlavorResource { flavor, resource };
             let need = head.shape.pod_sets.iter().map(|set| charge(set, resource).times(set.min_pods)).sum();
-            let tree = Tree { quota: snapshot.quota, key, when_empty };
+            let tree = QuotaView { quota: snapshot.quota, key, when_empty };
             let cell = tree.quota.cell(head.cluster_queue, key);
             if need > if when_empty { cell.ceiling } else { tree.quota.available(cell) } {
                 let Some(limits) = tree.limits(head.cluster_queue, need) else { continue 'flavors };
@@ -72,15 +73,15 @@ fn charge(set: &PodSet, resource: ResourceId) -> Amount {
 }
 
 /// One resource of one flavor in the quota tree, as it is or as if nothing were admitted.
-struct Tree<'a> {
+struct QuotaView<'a> {
     quota: &'a QuotaTree,
     key: FlavorResource,
     when_empty: bool,
 }
 
-impl Tree<'_> {
+impl QuotaView<'_> {
     /// The limits that keep `need` from the queue. `None` if the whole tree has too little free.
-    fn limits(&self, queue: ClusterQueueId, need: Amount) -> Option<Limits> {
+    fn limits(&self, queue: ClusterQueueId, need: Amount) -> Option<BlockingLimits> {
         let (mut cell, mut kept_below, mut borrowing) = (self.quota.cell(queue, self.key), Amount::ZERO, None);
         while let Some(parent) = self.quota.above(cell) {
             if kept_below + (cell.cap - self.used(cell)) < need {
@@ -97,12 +98,12 @@ impl Tree<'_> {
         }
         let lending = lenders.iter().max().filter(|_| lent < need).map(|&(_, node)| self.owner(node));
         let has_more_lenders = lending.is_some() && lenders.iter().all(|&(kept, _)| lent + kept < need);
-        let limits = Limits { borrowing, lending, has_more_lenders, need, when_empty: self.when_empty };
+        let limits = BlockingLimits { borrowing, lending, has_more_lenders, need, when_empty: self.when_empty };
         (borrowing.is_some() || lending.is_some()).then_some(limits)
     }
 
     /// Adds each node below `node` whose lendingLimit keeps free quota from `queue`, with the amount.
-    fn list_lenders(&self, node: NodeId, queue: ClusterQueueId, lenders: &mut Vec<(Amount, NodeId)>) {
+    fn list_lenders(&self, node: QuotaNodeId, queue: ClusterQueueId, lenders: &mut Vec<(Amount, QuotaNodeId)>) {
         for &child in &self.quota.node(node).children {
             if let Some(&(_, cell)) = self.quota.node(child).cells.iter().find(|(key, _)| *key == self.key) {
                 let kept = self.kept_free(self.quota.cell_by_id(cell));
@@ -114,17 +115,17 @@ impl Tree<'_> {
         }
     }
 
-    fn used(&self, cell: &Cell) -> Amount {
+    fn used(&self, cell: &QuotaCell) -> Amount {
         if self.when_empty { Amount::ZERO } else { cell.used }
     }
 
-    fn kept_free(&self, cell: &Cell) -> Amount {
+    fn kept_free(&self, cell: &QuotaCell) -> Amount {
         let mut cell = *cell;
         cell.used = self.used(&cell);
         cell.kept_free()
     }
 
-    fn owner(&self, node: NodeId) -> QuotaOwner {
+    fn owner(&self, node: QuotaNodeId) -> QuotaOwner {
         match self.quota.as_cluster_queue(node) {
             Some(queue) => QuotaOwner::ClusterQueue(queue),
             None => QuotaOwner::Cohort(Id::new(node.index() - self.quota.cohort(Id::new(0)).index())),

@@ -31,7 +31,7 @@ impl<'a> EmptyCluster<'a> {
         let EmptyCluster { scenario, objects, cache, last } = self;
         let head = Head { cluster_queue, spec: objects.cluster_queue(cluster_queue), shape, queue_time: Time::ZERO };
         Nominator::new(Snapshot::new(scenario, objects, cache, Time::ZERO, Shortcuts::All), head).nominate(&[], last);
-        last.assignment.lack.map(Verdict::from)
+        last.assignment.no_fit.map(Verdict::from)
     }
 
     /// What the shape last tried would get.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::assignment::Assignment;
+use super::context::SchedulerContext;
 use super::diagnosis::{is_permanent, lack_from_first_flavor, verdict};
-use super::undo_log::Usage;
-use super::world::World;
-use crate::kueue::cache::NodeId;
+use super::undo_log::WorkloadUsage;
+use crate::kueue::cache::QuotaNodeId;
 use crate::kueue::client::StaleCopy;
 use crate::kueue::queue::HeapKey;
 use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FlavorResource, JobId, Verdict, WorkloadId};
@@ -20,7 +20,7 @@ pub struct Target {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
+pub enum EntryOutcome {
     WrongNamespace,
     Failed,
     Skipped,
@@ -31,7 +31,7 @@ pub enum Outcome {
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub cluster_queue: ClusterQueueId,
-    pub root: NodeId,
+    pub root: QuotaNodeId,
     pub key: HeapKey,
     pub copy: StaleCopy,
     pub is_preemptor: bool,
@@ -43,7 +43,7 @@ pub struct Entry {
     pub generation: u64,
     /// Its tree's count of retries when it was popped.
     pub retries: u32,
-    pub outcome: Outcome,
+    pub outcome: EntryOutcome,
 }
 
 /// What an entry was nominated for. Kept from cycle to cycle for its memory.
@@ -65,39 +65,39 @@ impl Nomination {
 }
 
 impl Target {
-    pub fn usage(&self) -> Usage<'_> {
-        Usage::of(self.workload, &self.admission)
+    pub fn usage(&self) -> WorkloadUsage<'_> {
+        WorkloadUsage::of(self.workload, &self.admission)
     }
 }
 
 impl Entry {
-    pub fn usage<'a>(&self, assignment: &'a Assignment) -> Usage<'a> {
+    pub fn usage<'a>(&self, assignment: &'a Assignment) -> WorkloadUsage<'a> {
         let Assignment { usage: quota, topology, .. } = assignment;
-        Usage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
+        WorkloadUsage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
     }
 
     /// The head of this cycle that took, or kept for itself, what this entry was nominated for.
     fn rival(&self, entries: &[Entry]) -> Option<JobId> {
-        let rivals = entries.iter().filter(|other| other.competes && other.outcome != Outcome::Skipped);
-        let likeliest = rivals.min_by_key(|other| (other.root != self.root, other.outcome == Outcome::Failed));
+        let rivals = entries.iter().filter(|other| other.competes && other.outcome != EntryOutcome::Skipped);
+        let likeliest = rivals.min_by_key(|other| (other.root != self.root, other.outcome == EntryOutcome::Failed));
         likeliest.map(|other| other.key.workload.job)
     }
 
     /// Why it is not admitted. `entries` are all those of its cycle.
-    pub fn verdict(&self, world: &mut World, nomination: &Nomination, entries: &[Entry]) -> Verdict {
-        match (self.outcome, nomination.smallest().lack) {
-            (Outcome::WrongNamespace, _) => Verdict::WrongNamespace,
-            (Outcome::Preempting, _) => {
+    pub fn verdict(&self, context: &mut SchedulerContext, nomination: &Nomination, entries: &[Entry]) -> Verdict {
+        match (self.outcome, nomination.smallest().no_fit) {
+            (EntryOutcome::WrongNamespace, _) => Verdict::WrongNamespace,
+            (EntryOutcome::Preempting, _) => {
                 Verdict::Preempting(nomination.targets.iter().map(|each| each.workload.job).collect())
             }
-            (Outcome::Failed, Some(mut lack)) => {
+            (EntryOutcome::Failed, Some(mut no_fit)) => {
                 // A search that was resumed has seen only the later flavors, and an earlier one may just be busy.
-                if is_permanent(lack) && world.queues.queue(self.cluster_queue).has_choice {
-                    let (snapshot, head, _) = world.look_at(self.cluster_queue, &self.key);
-                    lack = lack_from_first_flavor(snapshot, head).unwrap_or(lack);
+                if is_permanent(no_fit) && context.queues.queue(self.cluster_queue).has_choice {
+                    let (snapshot, head, _) = context.look_at(self.cluster_queue, &self.key);
+                    no_fit = lack_from_first_flavor(snapshot, head).unwrap_or(no_fit);
                 }
-                let (snapshot, head, _) = world.look_at(self.cluster_queue, &self.key);
-                verdict(&snapshot, &head, lack)
+                let (snapshot, head, _) = context.look_at(self.cluster_queue, &self.key);
+                verdict(&snapshot, &head, no_fit)
             }
             _ => Verdict::Skipped(self.rival(entries)),
         }

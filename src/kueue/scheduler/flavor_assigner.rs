@@ -4,30 +4,31 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::assignment::{Assignment, Lack, Mode, Pick};
+use super::assignment::{Assignment, FlavorAssignment, Mode, NoFitReason};
 use super::preemption::Preemptor;
 use super::topology::{assign_topology, mismatch};
 use crate::kueue::queue::NextFlavor;
 use crate::model::{
-    Amount, FlavorId, FlavorPreference, FlavorResource, Misfit, PreemptionPolicy, ResourceGroup, ResourceId, WhenCan,
+    Amount, FlavorId, FlavorPreference, FlavorResource, PreemptionPolicy, ResourceGroup, ResourceId, TopologyFailure,
+    WhenCan,
 };
 
-type Picks = SmallVec<[Pick; 4]>;
+type FlavorAssignments = SmallVec<[FlavorAssignment; 4]>;
 
 /// The better is the greater. Having victims comes before any preference.
-fn merit(pick: &Pick, preference: FlavorPreference) -> impl Ord + Copy + use<> {
+fn merit(pick: &FlavorAssignment, preference: FlavorPreference) -> impl Ord + Copy + use<> {
     let level_first = if preference == FlavorPreference::PreemptionOverBorrowing { pick.level } else { 0 };
     (pick.mode != Mode::NoVictims, Reverse(level_first), pick.mode, Reverse(pick.level))
 }
 
 /// So much of one resource for one pod set.
-type Wish = (usize, ResourceId, Amount);
+type ResourceRequest = (usize, ResourceId, Amount);
 
 pub struct FlavorAssigner<'a, 's> {
     /// It is asked what preemption would come to.
     pub oracle: Preemptor<'a, 's>,
     /// If not empty, only the flavors of these picks are tried.
-    pub nominated: &'a [Pick],
+    pub nominated: &'a [FlavorAssignment],
 }
 
 impl FlavorAssigner<'_, '_> {
@@ -39,7 +40,7 @@ impl FlavorAssigner<'_, '_> {
         assignment.requests.clear();
         assignment.topology.clear();
         assignment.delayed.clear();
-        (assignment.borrowing, assignment.is_complete, assignment.lack) = (0, false, None);
+        (assignment.borrowing, assignment.is_complete, assignment.no_fit) = (0, false, None);
         for index in 0..self.oracle.head.shape.pod_sets.len() {
             // The two pod sets of a group get their flavors together.
             let sets: &[usize] = match self.oracle.head.shape.partner(index) {
@@ -48,15 +49,16 @@ impl FlavorAssigner<'_, '_> {
                 Some(_) => continue,
             };
             let (picks_before, resume_before) = (assignment.picks.len(), assignment.next_flavors.len());
-            if let Err(lack) = self.assign_sets(sets, resume, assignment) {
+            if let Err(no_fit) = self.assign_sets(sets, resume, assignment) {
                 assignment.picks.truncate(picks_before);
                 assignment.next_flavors.truncate(resume_before);
-                assignment.lack = Some(lack);
+                assignment.no_fit = Some(no_fit);
                 return;
             }
             for pick in &assignment.picks[picks_before..] {
                 assignment.borrowing = assignment.borrowing.max(pick.level);
-                assignment.lack = assignment.lack.or((pick.mode != Mode::Fit).then_some(Lack::Quota(pick.key)));
+                assignment.no_fit =
+                    assignment.no_fit.or((pick.mode != Mode::Fit).then_some(NoFitReason::Quota(pick.key)));
                 match assignment.usage.iter_mut().find(|(key, _)| *key == pick.key) {
                     Some((_, amount)) => *amount += pick.amount,
                     None => assignment.usage.push((pick.key, pick.amount)),
@@ -69,7 +71,12 @@ impl FlavorAssigner<'_, '_> {
         }
     }
 
-    fn assign_sets(&mut self, sets: &[usize], resume: &[NextFlavor], assignment: &mut Assignment) -> Result<(), Lack> {
+    fn assign_sets(
+        &mut self,
+        sets: &[usize],
+        resume: &[NextFlavor],
+        assignment: &mut Assignment,
+    ) -> Result<(), NoFitReason> {
         let groups = &self.oracle.head.spec.quota.groups;
         let is_covered = |resource| groups.iter().any(|group| group.resources.contains(resource));
         for &index in sets.iter().filter(|_| !self.oracle.snapshot.settings.ignore_undeclared) {
@@ -78,7 +85,7 @@ impl FlavorAssigner<'_, '_> {
                 amount.times(assignment.pods[index]) > Amount::ZERO && !is_covered(resource)
             });
             if let Some(&(resource, _)) = uncovered {
-                return Err(Lack::Flavor(resource));
+                return Err(NoFitReason::Flavor(resource));
             }
         }
         for (group_index, group) in groups.iter().enumerate() {
@@ -92,8 +99,13 @@ impl FlavorAssigner<'_, '_> {
     }
 
     /// By resource, then by pod set.
-    fn wishes(&self, sets: &[usize], group: &ResourceGroup, assignment: &Assignment) -> SmallVec<[Wish; 4]> {
-        let mut wishes = SmallVec::new();
+    fn options(
+        &self,
+        sets: &[usize],
+        group: &ResourceGroup,
+        assignment: &Assignment,
+    ) -> SmallVec<[ResourceRequest; 4]> {
+        let mut options = SmallVec::new();
         for &resource in &group.resources {
             for &index in sets {
                 let mut charged = self.oracle.head.shape.pod_sets[index].charged.iter();
@@ -102,11 +114,11 @@ impl FlavorAssigner<'_, '_> {
                     _ => charged.find(|(each, _)| *each == resource).map(|&(_, amount)| amount),
                 };
                 if let Some(amount) = per_pod {
-                    wishes.push((index, resource, amount.times(assignment.pods[index])));
+                    options.push((index, resource, amount.times(assignment.pods[index])));
                 }
             }
         }
-        wishes
+        options
     }
 
     /// Adds the picks of the best flavor from `start` on. Returns where the search stopped.
@@ -116,34 +128,38 @@ impl FlavorAssigner<'_, '_> {
         group: &ResourceGroup,
         start: usize,
         assignment: &mut Assignment,
-    ) -> Result<usize, Lack> {
-        let (wishes, rules) = (self.wishes(sets, group, assignment), self.oracle.head.spec.fungibility);
-        let Some(&(set, resource, _)) = wishes.first() else { return Ok(group.flavors.len()) };
-        let (mut best, mut lack, mut next) = (None, Lack::Flavor(resource), group.flavors.len());
-        let (mut picks, chosen_from) = (Picks::new(), assignment.picks.len());
+    ) -> Result<usize, NoFitReason> {
+        let (options, rules) = (self.options(sets, group, assignment), self.oracle.head.spec.fungibility);
+        let Some(&(set, resource, _)) = options.first() else { return Ok(group.flavors.len()) };
+        let (mut best, mut no_fit, mut next) = (None, NoFitReason::Flavor(resource), group.flavors.len());
+        let (mut picks, chosen_from) = (FlavorAssignments::new(), assignment.picks.len());
         for (position, &(flavor, _)) in group.flavors.iter().enumerate().skip(start) {
-            let is_nominated = |pick: &Pick| (pick.set, pick.key) == (set, FlavorResource { flavor, resource });
+            let is_nominated =
+                |pick: &FlavorAssignment| (pick.set, pick.key) == (set, FlavorResource { flavor, resource });
             if !self.nominated.is_empty() && !self.nominated.iter().any(is_nominated) {
                 continue;
             }
             if let Err(misfit) = sets.iter().try_for_each(|&set| self.check_flavor(set, flavor, group)) {
-                lack =
-                    misfit.filter(|_| matches!(lack, Lack::Flavor(_))).map_or(lack, |why| Lack::Topology(flavor, why));
+                no_fit = misfit
+                    .filter(|_| matches!(no_fit, NoFitReason::Flavor(_)))
+                    .map_or(no_fit, |why| NoFitReason::Topology(flavor, why));
                 continue;
             }
             picks.clear();
-            let judged = wishes.chunk_by(|a, b| a.1 == b.1).try_for_each(|wishes| {
-                let key = FlavorResource { flavor, resource: wishes[0].1 };
+            let judged = options.chunk_by(|a, b| a.1 == b.1).try_for_each(|options| {
+                let key = FlavorResource { flavor, resource: options[0].1 };
                 let earlier =
                     assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
-                let (mode, level) = self.fits_resource_quota(key, earlier + wishes.iter().map(|wish| wish.2).sum())?;
-                wishes.iter().for_each(|&(set, _, amount)| picks.push(Pick { set, key, amount, mode, level }));
+                let (mode, level) = self.fits_resource_quota(key, earlier + options.iter().map(|wish| wish.2).sum())?;
+                options
+                    .iter()
+                    .for_each(|&(set, _, amount)| picks.push(FlavorAssignment { set, key, amount, mode, level }));
                 Ok(())
             });
             let worst = match (judged, picks.iter().min_by_key(|pick| merit(pick, rules.preference))) {
                 (Ok(()), Some(worst)) => worst,
                 (judged, _) => {
-                    lack = judged.err().filter(|_| !matches!(lack, Lack::Quota(_))).unwrap_or(lack);
+                    no_fit = judged.err().filter(|_| !matches!(no_fit, NoFitReason::Quota(_))).unwrap_or(no_fit);
                     continue;
                 }
             };
@@ -160,22 +176,22 @@ impl FlavorAssigner<'_, '_> {
                 break;
             }
         }
-        best.map(|_| next).ok_or(lack)
+        best.map(|_| next).ok_or(no_fit)
     }
 
     /// The error has a reason if it lies in the topology, and none if in labels or taints.
-    fn check_flavor(&self, set: usize, flavor: FlavorId, group: &ResourceGroup) -> Result<(), Option<Misfit>> {
+    fn check_flavor(&self, set: usize, flavor: FlavorId, group: &ResourceGroup) -> Result<(), Option<TopologyFailure>> {
         let Preemptor { snapshot, head, .. } = &self.oracle;
         let set = &head.shape.pod_sets[set];
-        let flavor = snapshot.objects.flavors[flavor].filter(|flavor| flavor.suits(&set.wishes)).ok_or(None)?;
+        let flavor = snapshot.objects.flavors[flavor].filter(|flavor| flavor.suits(&set.options)).ok_or(None)?;
         mismatch(snapshot, head, set, flavor, group).map_or(Ok(()), |misfit| Err(Some(misfit)))
     }
 
     /// How so much of one resource can be had, and at which borrowing level.
-    fn fits_resource_quota(&mut self, key: FlavorResource, need: Amount) -> Result<(Mode, u32), Lack> {
+    fn fits_resource_quota(&mut self, key: FlavorResource, need: Amount) -> Result<(Mode, u32), NoFitReason> {
         let cell = self.oracle.snapshot.quota.cell(self.oracle.head.cluster_queue, key);
         if need > cell.ceiling {
-            return Err(Lack::Ceiling(key));
+            return Err(NoFitReason::Ceiling(key));
         }
         let (level, is_owed_by_others) = self.oracle.snapshot.quota.borrowing_level(cell, need);
         if need <= self.oracle.snapshot.quota.available(cell) {
@@ -186,7 +202,7 @@ impl FlavorAssigner<'_, '_> {
             || self.oracle.snapshot.settings.fair_sharing.is_some()
                 && preemption.reclaim_within_cohort != PreemptionPolicy::Never;
         if need > cell.total && !is_owed_by_others && !preempts_to_borrow {
-            return Err(Lack::Quota(key));
+            return Err(NoFitReason::Quota(key));
         }
         Ok(self.oracle.simulate_preemption(key, need).unwrap_or((Mode::NoVictims, level)))
     }

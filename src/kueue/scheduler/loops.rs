@@ -3,20 +3,20 @@
 use rustc_hash::FxHashMap;
 
 use super::entry::Target;
-use crate::kueue::cache::{NodeId, QuotaTree};
+use crate::kueue::cache::{QuotaNodeId, QuotaTree};
 use crate::kueue::client::WatchEvent;
 use crate::kueue::store::Store;
-use crate::model::{ClusterQueueId, Note, Span, Table, Time, WorkloadId};
+use crate::model::{ClusterQueueId, Duration, Note, Table, Time, WorkloadId};
 use crate::runtime::Runtime;
 
 /// A preemptor that has evicted one target this often is in a loop.
 const ROUNDS: u32 = 100;
 
 /// One that kept its quota for this long was not, or is no longer.
-const RESPITE: Span = Span::SECOND.times(10);
+const LOOP_RESET_AFTER: Duration = Duration::SECOND.times(10);
 
 /// A workload's preemptions since it last got to keep its quota.
-struct Rounds {
+struct LoopRounds {
     since: Time,
     evictions: Vec<(WorkloadId, u32)>,
     /// Its tree's count of disturbances at its last round.
@@ -24,28 +24,28 @@ struct Rounds {
     reported: bool,
 }
 
-pub struct Loops {
-    rounds: FxHashMap<WorkloadId, Rounds>,
+pub struct PreemptionLoops {
+    rounds: FxHashMap<WorkloadId, LoopRounds>,
     /// By root: counts what happens to a tree apart from preemption.
-    disturbances: Table<NodeId, u32>,
+    disturbances: Table<QuotaNodeId, u32>,
     /// By root: a loop has been rested since the last of those.
-    resting: Table<NodeId, bool>,
+    resting: Table<QuotaNodeId, bool>,
 }
 
-impl Loops {
-    pub fn new(quota: &QuotaTree) -> Loops {
+impl PreemptionLoops {
+    pub fn new(quota: &QuotaTree) -> PreemptionLoops {
         let (disturbances, resting) = (Table::filled(quota.len(), || 0), Table::filled(quota.len(), || false));
-        Loops { rounds: FxHashMap::default(), disturbances, resting }
+        PreemptionLoops { rounds: FxHashMap::default(), disturbances, resting }
     }
 
     /// Returns whether a loop was resting there, which now has another round.
-    pub fn disturb(&mut self, root: NodeId) -> bool {
+    pub fn disturb(&mut self, root: QuotaNodeId) -> bool {
         self.disturbances[root] = self.disturbances[root].wrapping_add(1);
         std::mem::take(&mut self.resting[root])
     }
 
     /// Returns the workload's queue, if the event ends a rest in its tree.
-    pub fn hear(
+    pub fn on_change(
         &mut self,
         store: &Store,
         quota: &QuotaTree,
@@ -55,7 +55,7 @@ impl Loops {
         let (disturbs, starts_afresh) = match event {
             WatchEvent::Created | WatchEvent::Gone | WatchEvent::Evicted => (true, true),
             WatchEvent::Requeued | WatchEvent::Deactivated => (true, false),
-            WatchEvent::Preempted(held) => (false, held > RESPITE),
+            WatchEvent::Preempted(held) => (false, held > LOOP_RESET_AFTER),
             WatchEvent::Updated | WatchEvent::NeedsSecondPass | WatchEvent::JobUpdated => return None,
         };
         if starts_afresh && !self.rounds.is_empty() {
@@ -65,9 +65,15 @@ impl Loops {
     }
 
     /// Counts a round, unless the preemptor is in a loop and nothing else has happened since its last.
-    pub fn rests(&mut self, rt: &mut Runtime, preemptor: WorkloadId, root: NodeId, targets: &[&Target]) -> bool {
+    pub fn should_pause(
+        &mut self,
+        rt: &mut Runtime,
+        preemptor: WorkloadId,
+        root: QuotaNodeId,
+        targets: &[&Target],
+    ) -> bool {
         let disturbances = self.disturbances[root];
-        let fresh = || Rounds { since: rt.now(), evictions: Vec::new(), disturbances, reported: false };
+        let fresh = || LoopRounds { since: rt.now(), evictions: Vec::new(), disturbances, reported: false };
         let rounds = self.rounds.entry(preemptor).or_insert_with(fresh);
         let in_loop =
             |target: &&Target| rounds.evictions.iter().any(|&(each, count)| each == target.workload && count >= ROUNDS);
@@ -76,9 +82,9 @@ impl Loops {
                 let victims = targets.iter().map(|target| target.workload.job).collect();
                 rt.note(Note::PreemptionLoop { preemptor: preemptor.job, victims, since: rounds.since });
             }
-            let rests = std::mem::replace(&mut rounds.disturbances, disturbances) == disturbances;
-            self.resting[root] |= rests;
-            return rests;
+            let should_pause = std::mem::replace(&mut rounds.disturbances, disturbances) == disturbances;
+            self.resting[root] |= should_pause;
+            return should_pause;
         }
         rounds.disturbances = disturbances;
         for target in targets {

@@ -1,6 +1,7 @@
 //! The scheduler: when it wakes, which cycles it runs, and when it sleeps (`pkg/scheduler/scheduler.go`).
 
 mod assignment;
+mod context;
 mod cycle;
 mod diagnosis;
 mod empty_cluster;
@@ -12,6 +13,7 @@ mod nominate;
 mod order;
 mod overtaking;
 mod preemption;
+mod run_queue;
 mod second_pass;
 mod set_aside;
 mod snapshot;
@@ -19,25 +21,23 @@ mod stranding;
 #[cfg(test)]
 mod tests;
 mod topology;
-mod turns;
 mod undo_log;
-mod world;
 
 use std::collections::VecDeque;
 
-use self::cycle::{Cycle, Phase};
+use self::context::SchedulerContext;
+use self::cycle::{Cycle, CyclePhase};
 pub use self::empty_cluster::EmptyCluster;
-use self::fast_forward::{FastForward, Outlook};
-use self::loops::Loops;
+use self::fast_forward::{FastForward, SkipDecision};
+use self::loops::PreemptionLoops;
+use self::run_queue::CohortRunQueue;
 pub use self::second_pass::queue_second_pass;
 use self::second_pass::second_pass;
-pub use self::set_aside::tell_if_set_aside;
+pub use self::set_aside::note_if_set_aside;
 use self::stranding::Stranding;
-use self::turns::Turns;
-use self::undo_log::Usage;
-use self::world::World;
+use self::undo_log::WorkloadUsage;
 use super::Shortcuts;
-use super::cache::{Cache, NodeId, QuotaTree};
+use super::cache::{Cache, QuotaNodeId, QuotaTree};
 use super::change::Change;
 use super::client::{Limiter, Write};
 use super::queue::Manager;
@@ -52,12 +52,12 @@ pub struct Scheduler {
     running: bool,
     /// It waits for a request of its own until then.
     busy_until: Time,
-    turns: Turns,
+    run_queue: CohortRunQueue,
     cycle: Cycle,
     fast_forward: FastForward,
     /// The workloads whose second pass is due, each with its count of failed tries.
     second_passes: VecDeque<(WorkloadId, u32)>,
-    pub loops: Loops,
+    pub loops: PreemptionLoops,
     pub stranding: Stranding,
 }
 
@@ -68,11 +68,11 @@ impl Scheduler {
             awake: false,
             running: false,
             busy_until: Time::ZERO,
-            turns: Turns::new(quota.len()),
+            run_queue: CohortRunQueue::new(quota.len()),
             cycle: Cycle::default(),
             fast_forward: FastForward::default(),
             second_passes: VecDeque::new(),
-            loops: Loops::new(quota),
+            loops: PreemptionLoops::new(quota),
             stranding: Stranding::default(),
         }
     }
@@ -86,10 +86,17 @@ impl Scheduler {
         queues: &mut Manager,
         limiter: Option<&mut Limiter>,
     ) -> Option<(WorkloadId, Write)> {
-        let world =
-            &mut World { rt, store, cache, queues, limiter, busy_until: self.busy_until, shortcuts: self.shortcuts };
-        let write = self.run(world);
-        self.busy_until = world.busy_until;
+        let context = &mut SchedulerContext {
+            rt,
+            store,
+            cache,
+            queues,
+            limiter,
+            busy_until: self.busy_until,
+            shortcuts: self.shortcuts,
+        };
+        let write = self.run(context);
+        self.busy_until = context.busy_until;
         write
     }
 
@@ -97,12 +104,12 @@ impl Scheduler {
         self.busy_until = self.busy_until.max(time);
     }
 
-    fn run(&mut self, world: &mut World) -> Option<(WorkloadId, Write)> {
+    fn run(&mut self, context: &mut SchedulerContext) -> Option<(WorkloadId, Write)> {
         // A spinning tree is left asleep unless it bears on others, or usage reorders its heads as time passes.
         if !self.running
-            && (world.trees_are_coupled() || world.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
+            && (context.trees_are_coupled() || context.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
         {
-            self.turns.unsettle_spinning();
+            self.run_queue.unsettle_spinning();
         }
         (self.awake, self.running) = (true, true);
         loop {
@@ -110,98 +117,98 @@ impl Scheduler {
                 return Some(write);
             }
             match self.cycle.phase {
-                Phase::Over if world.busy_until > world.rt.now() => {
-                    world.rt.note(Note::SchedulerWaits(world.busy_until));
-                    world.rt.at(world.busy_until, KueueTask::Schedule);
+                CyclePhase::Over if context.busy_until > context.rt.now() => {
+                    context.rt.note(Note::SchedulerWaits(context.busy_until));
+                    context.rt.at(context.busy_until, KueueTask::Schedule);
                     self.running = false;
                     return None;
                 }
-                Phase::Over if let Some((workload, iteration)) = self.second_passes.pop_front() => {
-                    self.cycle.outbox.extend(second_pass(world, workload, iteration));
+                CyclePhase::Over if let Some((workload, iteration)) = self.second_passes.pop_front() => {
+                    self.cycle.outbox.extend(second_pass(context, workload, iteration));
                 }
-                Phase::Over if !self.turns.any_later() => break,
-                Phase::Over => {
-                    self.find_next_cycle(world);
+                CyclePhase::Over if !self.run_queue.any_later() => break,
+                CyclePhase::Over => {
+                    self.find_next_cycle(context);
                     if !self.cycle.roots.is_empty() {
-                        self.cycle.begin(world, &mut self.turns);
+                        self.cycle.begin(context, &mut self.run_queue);
                     }
                 }
-                Phase::Processing => self.cycle.step(world, &mut self.turns, &mut self.loops),
-                Phase::Blocked(block) if world.cache.not_ready.is_empty() => {
-                    self.cycle.unblock(world, &mut self.turns, block);
+                CyclePhase::Processing => self.cycle.step(context, &mut self.run_queue, &mut self.loops),
+                CyclePhase::Blocked(block) if context.cache.not_ready.is_empty() => {
+                    self.cycle.unblock(context, &mut self.run_queue, block);
                 }
-                Phase::Requeueing => self.end_cycle(world),
-                Phase::Blocked(_) => break,
+                CyclePhase::Requeueing => self.end_cycle(context),
+                CyclePhase::Blocked(_) => break,
             }
         }
         (self.awake, self.running) = (false, false);
-        if self.cycle.phase == Phase::Over {
-            self.stranding.review(world.rt, world.cache);
+        if self.cycle.phase == CyclePhase::Over {
+            self.stranding.review(context.rt, context.cache);
         }
         None
     }
 
     /// Lists the trees whose turn it is, less those that can be passed over.
-    fn find_next_cycle(&mut self, world: &mut World) {
-        let Scheduler { turns, fast_forward, cycle: Cycle { roots, .. }, .. } = self;
-        turns.take_due(roots);
-        if world.shortcuts != Shortcuts::All || world.pending_matters() {
+    fn find_next_cycle(&mut self, context: &mut SchedulerContext) {
+        let Scheduler { run_queue, fast_forward, cycle: Cycle { roots, .. }, .. } = self;
+        run_queue.take_due(roots);
+        if context.shortcuts != Shortcuts::All || context.pending_matters() {
             return;
         }
-        let alone = !turns.any_later();
-        let mut follow = |queues: &mut Manager, root: NodeId, outlook: Outlook| {
+        let alone = !run_queue.any_later();
+        let mut follow = |queues: &mut Manager, root: QuotaNodeId, outlook: SkipDecision| {
             match outlook {
-                Outlook::Open => {}
-                Outlook::PassedOver(cycles) => turns.sit_out(root, cycles),
-                Outlook::Stuck => {
+                SkipDecision::Open => {}
+                SkipDecision::PassedOver(cycles) => run_queue.skip_cycles(root, cycles),
+                SkipDecision::Stuck => {
                     queues.has_heads(root);
-                    turns.settle(root);
+                    run_queue.settle(root);
                 }
             }
-            outlook == Outlook::Open
+            outlook == SkipDecision::Open
         };
         // None may run ahead of a tree that it bears on, or with which it shares tokens.
-        if world.trees_are_coupled() || world.limiter.is_some() {
+        if context.trees_are_coupled() || context.limiter.is_some() {
             // No tree is left behind, so they meet in the next cycle any that is roused while the scheduler waits.
-            let outlook = match fast_forward.pass_over(world, roots, alone) {
-                Outlook::PassedOver(_) => Outlook::PassedOver(1),
+            let outlook = match fast_forward.pass_over(context, roots, alone) {
+                SkipDecision::PassedOver(_) => SkipDecision::PassedOver(1),
                 outlook => outlook,
             };
-            roots.retain(|&root| follow(world.queues, root, outlook));
+            roots.retain(|&root| follow(context.queues, root, outlook));
         } else {
             let alone = alone && roots.len() == 1;
             roots.retain(|&root| {
-                let outlook = fast_forward.pass_over(world, &[root], alone);
-                follow(world.queues, root, outlook)
+                let outlook = fast_forward.pass_over(context, &[root], alone);
+                follow(context.queues, root, outlook)
             });
         }
     }
 
-    fn end_cycle(&mut self, world: &mut World) {
-        self.cycle.requeue_the_rest(world, &mut self.turns, &mut self.stranding);
-        self.hear_changes(world.rt, world.cache, world.queues);
-        if world.cache.topology.is_on() {
-            self.turns.join(&self.cycle.roots);
+    fn end_cycle(&mut self, context: &mut SchedulerContext) {
+        self.cycle.requeue_the_rest(context, &mut self.run_queue, &mut self.stranding);
+        self.handle_changes(context.rt, context.cache, context.queues);
+        if context.cache.topology.is_on() {
+            self.run_queue.join(&self.cycle.roots);
         }
         for &root in &self.cycle.roots {
-            if self.turns.end_turn(root, world.queues.has_heads(root)) && world.cache.local_usage.is_on() {
-                let (now, stirred) = (world.rt.now(), self.turns.trees[root].stirred);
-                for index in 0..world.queues.with_heads(root).len() {
-                    let id = world.queues.with_heads(root)[index];
-                    let feeders = Some(&world.store.objects.feeders[id]).filter(|feeders| feeders.len() > 1);
-                    let when = || world.cache.local_usage.next_sample(feeders?, now, stirred);
-                    world.queues.await_usage_sample(world.rt, id, when);
+            if self.run_queue.end_turn(root, context.queues.has_heads(root)) && context.cache.local_usage.is_on() {
+                let (now, stirred) = (context.rt.now(), self.run_queue.trees[root].stirred);
+                for index in 0..context.queues.with_heads(root).len() {
+                    let id = context.queues.with_heads(root)[index];
+                    let feeders = Some(&context.store.objects.feeders[id]).filter(|feeders| feeders.len() > 1);
+                    let when = || context.cache.local_usage.next_sample(feeders?, now, stirred);
+                    context.queues.await_usage_sample(context.rt, id, when);
                 }
             }
         }
     }
 
     /// Takes what the cache and the queues have to tell, and wakes if it could change an answer.
-    pub fn hear_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
+    pub fn handle_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
         while let Some(change) = cache.changes.pop_front().or_else(|| queues.changes.pop_front()) {
-            self.hear(rt, change, cache, queues);
+            self.on_change(rt, change, cache, queues);
         }
-        if !self.running && self.cycle.phase == Phase::Over {
+        if !self.running && self.cycle.phase == CyclePhase::Over {
             self.stranding.review(rt, cache);
         }
     }
@@ -211,30 +218,30 @@ impl Scheduler {
         self.wake_unless_blocked(rt);
     }
 
-    fn hear(&mut self, rt: &mut Runtime, change: Change, cache: &mut Cache, queues: &Manager) {
+    fn on_change(&mut self, rt: &mut Runtime, change: Change, cache: &mut Cache, queues: &Manager) {
         match change {
-            Change::Usage(id) | Change::Heap(id) => self.stir(rt, &cache.quota, queues, id),
+            Change::Usage(id) | Change::Heap(id) => self.mark_changed(rt, &cache.quota, queues, id),
             Change::Freed(workload, admission) => {
                 // A cycle goes on with the snapshot that it took.
-                if let Phase::Processing | Phase::Blocked(_) = self.cycle.phase {
-                    self.cycle.log.add(cache, Usage::of(workload, &admission));
+                if let CyclePhase::Processing | CyclePhase::Blocked(_) = self.cycle.phase {
+                    self.cycle.log.add(cache, WorkloadUsage::of(workload, &admission));
                 }
-                self.stir(rt, &cache.quota, queues, admission.cluster_queue);
+                self.mark_changed(rt, &cache.quota, queues, admission.cluster_queue);
             }
             Change::Spec(id) => {
                 self.loops.disturb(cache.quota.root(id));
-                self.stir(rt, &cache.quota, queues, id);
+                self.mark_changed(rt, &cache.quota, queues, id);
             }
             Change::Generation(id) => {
                 let queue = queues.queue(id);
                 if queue.last_head.is_some_and(|head| queue.last_assignment(head.workload).is_some()) {
-                    self.rouse(rt, queues, cache.quota.root(id));
+                    self.mark_dirty(rt, queues, cache.quota.root(id));
                 }
             }
-            Change::UsageSampled(id) | Change::RestOver(id) => self.rouse(rt, queues, cache.quota.root(id)),
+            Change::UsageSampled(id) | Change::LoopPauseOver(id) => self.mark_dirty(rt, queues, cache.quota.root(id)),
             Change::Topology => {
-                self.cycle.roots.iter().for_each(|&root| self.turns.trees[root].moved = true);
-                if self.turns.any_spinning() {
+                self.cycle.roots.iter().for_each(|&root| self.run_queue.trees[root].moved = true);
+                if self.run_queue.any_spinning() {
                     self.wake_unless_blocked(rt);
                 }
             }
@@ -243,23 +250,23 @@ impl Scheduler {
     }
 
     /// Something has changed that could change the scheduler's answer in this queue's tree.
-    fn stir(&mut self, rt: &mut Runtime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
-        self.turns.trees[quota.root(id)].stirred = rt.now();
-        self.rouse(rt, queues, quota.root(id));
+    fn mark_changed(&mut self, rt: &mut Runtime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
+        self.run_queue.trees[quota.root(id)].stirred = rt.now();
+        self.mark_dirty(rt, queues, quota.root(id));
     }
 
     /// Has the scheduler look at a tree's heads again.
-    fn rouse(&mut self, rt: &mut Runtime, queues: &Manager, root: NodeId) {
-        self.turns.trees[root].moved = true;
+    fn mark_dirty(&mut self, rt: &mut Runtime, queues: &Manager, root: QuotaNodeId) {
+        self.run_queue.trees[root].moved = true;
         self.fast_forward.forget();
         if !queues.with_heads(root).is_empty() {
-            self.turns.unsettle(root);
+            self.run_queue.enqueue_cohort(root);
             self.wake_unless_blocked(rt);
         }
     }
 
     fn wake_unless_blocked(&mut self, rt: &mut Runtime) {
-        if !matches!(self.cycle.phase, Phase::Blocked(_)) {
+        if !matches!(self.cycle.phase, CyclePhase::Blocked(_)) {
             self.wake(rt);
         }
     }
@@ -271,7 +278,7 @@ impl Scheduler {
     }
 
     fn review_block(&mut self, rt: &mut Runtime, cache: &Cache) {
-        let Phase::Blocked(block) = &mut self.cycle.phase else { return };
+        let CyclePhase::Blocked(block) = &mut self.cycle.phase else { return };
         match cache.not_ready.first() {
             None => self.wake(rt),
             Some(_) if cache.not_ready.contains(&block.waiting_for) => {}
@@ -284,7 +291,7 @@ impl Scheduler {
 
     /// Kueue goes down, perhaps in mid-cycle.
     pub fn abandon_cycle(&mut self, rt: &mut Runtime, cache: &mut Cache) {
-        if let Phase::Blocked(_) = std::mem::take(&mut self.cycle.phase) {
+        if let CyclePhase::Blocked(_) = std::mem::take(&mut self.cycle.phase) {
             rt.note(Note::Unblocked);
             self.cycle.drop_snapshot(cache);
         }
@@ -292,14 +299,14 @@ impl Scheduler {
 
     #[cfg(test)]
     pub fn is_asleep(&self) -> bool {
-        !self.awake && self.cycle.phase == Phase::Over
+        !self.awake && self.cycle.phase == CyclePhase::Over
     }
 
     #[cfg(test)]
-    pub fn unsettle_all(&mut self, queues: &Manager) {
+    pub fn enqueue_all_cohorts(&mut self, queues: &Manager) {
         self.fast_forward.forget();
-        for root in self.turns.trees.ids().filter(|&root| !queues.with_heads(root).is_empty()) {
-            self.turns.unsettle(root);
+        for root in self.run_queue.trees.ids().filter(|&root| !queues.with_heads(root).is_empty()) {
+            self.run_queue.enqueue_cohort(root);
         }
     }
 }

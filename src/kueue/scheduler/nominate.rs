@@ -1,6 +1,6 @@
 //! Nominating a head: flavors, then targets, then fewer pods (`getAssignments` in `pkg/scheduler/scheduler.go`).
 
-use super::assignment::{Assignment, Pick};
+use super::assignment::{Assignment, FlavorAssignment};
 use super::entry::{Nomination, Target};
 use super::flavor_assigner::FlavorAssigner;
 use super::preemption::Preemptor;
@@ -19,7 +19,7 @@ impl<'a, 's> Nominator<'a, 's> {
     }
 
     /// Tries only the flavors that an earlier nomination in this cycle picked.
-    pub fn within(mut self, nominated: &'a [Pick]) -> Self {
+    pub fn within(mut self, nominated: &'a [FlavorAssignment]) -> Self {
         self.assigner.nominated = nominated;
         self
     }
@@ -69,7 +69,7 @@ impl<'a, 's> Nominator<'a, 's> {
             .pods
             .extend(sets.map(|set| set.pods - (u64::from(set.pods - set.min_pods) * dropped / spare) as u32));
         self.assigner.assign(resume, assignment);
-        if assignment.is_complete && assignment.lack.is_some() {
+        if assignment.is_complete && assignment.no_fit.is_some() {
             let found = self.assigner.oracle.targets_for(assignment);
             if !found.is_empty() && !assignment.requests.is_empty() {
                 assignment.topology = self.assigner.oracle.place_without(&found, &assignment.requests);
@@ -82,7 +82,7 @@ impl<'a, 's> Nominator<'a, 's> {
                 });
             }
         }
-        assignment.lack.is_none() || !targets.is_empty()
+        assignment.no_fit.is_none() || !targets.is_empty()
     }
 
     /// What a head with nobody to preempt keeps from later entries: up to its nominal quota or, if

@@ -6,12 +6,12 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Nomination, Target};
-use crate::kueue::cache::{NodeId, QuotaTree, Share};
+use crate::kueue::cache::{QuotaNodeId, QuotaTree, Share};
 use crate::model::{Amount, ClusterQueueId, FlavorResource, Settings, Time};
 
 /// How an entry stands against others: the lowest goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Standing {
+struct EntryRank {
     no_preemptor: bool,
     /// The borrowing level or, with fair sharing, whether it would borrow what it asks for.
     borrowing: u32,
@@ -25,15 +25,15 @@ struct Standing {
 }
 
 #[derive(Default)]
-pub struct Order {
+pub struct EntryOrder {
     /// The entries yet to be processed, the next one last. A tournament may pick another of its tree.
-    left: Vec<Standing>,
+    left: Vec<EntryRank>,
     /// For each cohort of a tree with several levels, the entries of its own queues, the best last.
-    brackets: FxHashMap<NodeId, Vec<Standing>>,
+    brackets: FxHashMap<QuotaNodeId, Vec<EntryRank>>,
 }
 
-fn standing(entry: &Entry, index: usize, borrowing: u32) -> Standing {
-    Standing {
+fn standing(entry: &Entry, index: usize, borrowing: u32) -> EntryRank {
+    EntryRank {
         no_preemptor: !entry.is_preemptor,
         borrowing,
         share: Share::default(),
@@ -46,15 +46,15 @@ fn standing(entry: &Entry, index: usize, borrowing: u32) -> Standing {
 }
 
 /// What the order is made from.
-pub struct Field<'a> {
+pub struct OrderingContext<'a> {
     pub settings: &'a Settings,
     pub quota: &'a mut QuotaTree,
     pub entries: &'a [Entry],
     pub nominations: &'a [Nomination],
 }
 
-impl Order {
-    pub fn put_in_order(&mut self, field: &mut Field) {
+impl EntryOrder {
+    pub fn put_in_order(&mut self, field: &mut OrderingContext) {
         self.left.clear();
         let has_rivals = field.entries.iter().filter(|entry| entry.competes).nth(1).is_some();
         for (index, entry) in field.entries.iter().enumerate().filter(|(_, entry)| entry.competes) {
@@ -79,27 +79,29 @@ impl Order {
         }
     }
 
-    pub fn next_entry(&mut self, field: &mut Field, doomed: &[Target]) -> Option<usize> {
+    pub fn next_entry(&mut self, field: &mut OrderingContext, preempted: &[Target]) -> Option<usize> {
         let next = self.left.pop()?.entry;
         let root = field.entries[next].root;
         if field.settings.fair_sharing.is_none() || self.brackets.is_empty() || field.quota.node(root).height <= 1 {
             return Some(next);
         }
         // Shares count this cycle's victims, who have not left yet.
-        doomed.iter().for_each(|Target { admission, .. }| field.quota.add(admission.cluster_queue, &admission.usage));
+        preempted
+            .iter()
+            .for_each(|Target { admission, .. }| field.quota.add(admission.cluster_queue, &admission.usage));
         let winner = self.tournament(field, root);
-        doomed
+        preempted
             .iter()
             .for_each(|Target { admission, .. }| field.quota.remove(admission.cluster_queue, &admission.usage));
         match winner {
             Some((bracket, _)) => self.brackets.get_mut(&bracket)?.pop().map(|standing| standing.entry),
             // The tree was rearranged while the cycle was blocked.
-            None => self.next_entry(field, doomed),
+            None => self.next_entry(field, preempted),
         }
     }
 
     /// The entry that a cohort sends up, and the cohort whose bracket it is in.
-    fn tournament(&self, field: &mut Field, cohort: NodeId) -> Option<(NodeId, Standing)> {
+    fn tournament(&self, field: &mut OrderingContext, cohort: QuotaNodeId) -> Option<(QuotaNodeId, EntryRank)> {
         let mut best =
             self.brackets.get(&cohort).and_then(|bracket| bracket.last()).map(|&standing| (cohort, standing));
         // Cohorts are numbered after the queues, and so are the last children.
@@ -109,7 +111,7 @@ impl Order {
                 break;
             }
             if let Some((bracket, below)) = self.tournament(field, child) {
-                let standing = Standing { from_queue: false, ..field.fair_standing(below.entry, child) };
+                let standing = EntryRank { from_queue: false, ..field.fair_standing(below.entry, child) };
                 best = best.filter(|(_, best)| *best < standing).or(Some((bracket, standing)));
             }
         }
@@ -117,12 +119,12 @@ impl Order {
     }
 }
 
-impl Field<'_> {
+impl OrderingContext<'_> {
     /// How `node` would stand with this entry admitted.
-    fn fair_standing(&mut self, index: usize, node: NodeId) -> Standing {
+    fn fair_standing(&mut self, index: usize, node: QuotaNodeId) -> EntryRank {
         let (entry, usage) = (&self.entries[index], &self.nominations[index].assignment.usage);
         let (borrows, share) = fair_rank(self.settings, self.quota, entry.cluster_queue, usage, node);
-        Standing { share, ..standing(entry, index, borrows.into()) }
+        EntryRank { share, ..standing(entry, index, borrows.into()) }
     }
 }
 
@@ -132,7 +134,7 @@ pub fn fair_rank(
     quota: &mut QuotaTree,
     queue: ClusterQueueId,
     usage: &[(FlavorResource, Amount)],
-    node: NodeId,
+    node: QuotaNodeId,
 ) -> (bool, Share) {
     quota.add(queue, usage);
     let borrows = settings.gates.fair_sharing_prioritize_non_borrowing

@@ -1,23 +1,23 @@
 //! Tells `explain` when the order of a queue or a cohort puts another workload before the one that it explains.
 
 use super::assignment::Assignment;
+use super::context::SchedulerContext;
 use super::entry::{Entry, Nomination};
 use super::nominate::Nominator;
 use super::order::fair_rank;
 use super::snapshot::lane_usage;
-use super::world::World;
 use crate::kueue::queue::HeapKey;
 use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
 
 /// `first` is about to be admitted with this assignment, or keeps the head of a StrictFIFO queue.
-pub fn tell_if_overtaken(world: &mut World, first: &Entry, assignment: &Assignment) {
-    let Decisions::About(job) = world.rt.wants.decisions else { return };
-    let Some(workload) = world.store.ids.newest(job) else { return };
-    let Some((queue, key)) = world.queues.place_of(workload) else { return };
-    if workload == first.key.workload || world.cache.quota.root(queue) != first.root {
+pub fn tell_if_overtaken(context: &mut SchedulerContext, first: &Entry, assignment: &Assignment) {
+    let Decisions::About(job) = context.rt.wants.decisions else { return };
+    let Some(workload) = context.store.ids.newest(job) else { return };
+    let Some((queue, key)) = context.queues.place_of(workload) else { return };
+    if workload == first.key.workload || context.cache.quota.root(queue) != first.root {
         return;
     }
-    let created = |id| world.store.workloads[id].created;
+    let created = |id| context.store.workloads[id].created;
     let is_later = created(first.key.workload) > created(workload);
     if !is_later && first.key.priority <= key.priority {
         return;
@@ -25,19 +25,19 @@ pub fn tell_if_overtaken(world: &mut World, first: &Entry, assignment: &Assignme
     let is_same_queue = queue == first.cluster_queue;
     let mut own = Nomination::default();
     // Under StrictFIFO the order holds a workload back whether or not it fits.
-    if !(is_same_queue && world.queues.queue(queue).strict) {
-        let (snapshot, head, _) = world.look_at(queue, &key);
+    if !(is_same_queue && context.queues.queue(queue).strict) {
+        let (snapshot, head, _) = context.look_at(queue, &key);
         Nominator::new(snapshot, head).nominate(&[], &mut own);
-        let fits = own.assignment.lack.is_none() || !own.targets.is_empty();
+        let fits = own.assignment.no_fit.is_none() || !own.targets.is_empty();
         let is_shared = |(key, _): &(_, _)| assignment.usage.iter().any(|(each, _)| each == key);
         if !fits || !own.assignment.usage.iter().any(is_shared) {
             return;
         }
     }
     let ranks = if is_same_queue {
-        ranks_in_queue(world, queue, &first.key, &key)
+        ranks_in_queue(context, queue, &first.key, &key)
     } else {
-        ranks_in_cohort(world, (first.cluster_queue, assignment), (queue, &own.assignment))
+        ranks_in_cohort(context, (first.cluster_queue, assignment), (queue, &own.assignment))
     };
     let last = [
         (first.key.priority.cmp(&key.priority), Precedence::Priority),
@@ -46,27 +46,27 @@ pub fn tell_if_overtaken(world: &mut World, first: &Entry, assignment: &Assignme
     if let Some((order, reason)) = ranks.into_iter().chain(last).find(|(order, _)| order.is_ne())
         && order.is_lt()
     {
-        world.rt.note(Note::Overtaken { workload: job, by: first.key.workload.job, reason });
+        context.rt.note(Note::Overtaken { workload: job, by: first.key.workload.job, reason });
     }
 }
 
 /// The comparisons that come before priority, in their order. `Less` puts the first workload first.
 type Ranks = Vec<(std::cmp::Ordering, Precedence)>;
 
-fn ranks_in_queue(world: &World, queue: ClusterQueueId, first: &HeapKey, second: &HeapKey) -> Ranks {
-    if !world.queues.queue(queue).by_usage {
+fn ranks_in_queue(context: &SchedulerContext, queue: ClusterQueueId, first: &HeapKey, second: &HeapKey) -> Ranks {
+    if !context.queues.queue(queue).by_usage {
         return Ranks::new();
     }
-    let usage = lane_usage(&world.store.objects, &world.cache.local_usage, world.rt.now());
+    let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
     vec![(usage(first.lane).cmp(&usage(second.lane)), Precedence::Usage)]
 }
 
 fn ranks_in_cohort(
-    world: &mut World,
+    context: &mut SchedulerContext,
     first: (ClusterQueueId, &Assignment),
     second: (ClusterQueueId, &Assignment),
 ) -> Ranks {
-    let (settings, quota) = (&world.store.scenario.settings, &mut world.cache.quota);
+    let (settings, quota) = (&context.store.scenario.settings, &mut context.cache.quota);
     if settings.fair_sharing.is_none() {
         return vec![(first.1.borrowing.cmp(&second.1.borrowing), Precedence::Borrowing)];
     }

@@ -3,32 +3,32 @@
 
 use std::sync::Arc;
 
-use super::assignment::{Assignment, Mode, Pick};
+use super::assignment::{Assignment, FlavorAssignment, Mode};
+use super::context::SchedulerContext;
 use super::preemption::Preemptor;
 use super::topology::place;
-use super::world::World;
 use crate::kueue::cache::PodSetRequest;
 use crate::kueue::client::Write;
 use crate::kueue::queue::HeapKey;
 use crate::kueue::store::Reservation;
-use crate::model::{Admission, Amount, Eviction, Span, WorkloadId};
+use crate::model::{Admission, Amount, Duration, Eviction, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
-const LONGEST_BACKOFF: Span = Span::SECOND.times(30);
+const LONGEST_BACKOFF: Duration = Duration::SECOND.times(30);
 
 /// Queues the workload's nth try, counted from 0.
 pub fn queue_second_pass(rt: &mut Runtime, workload: WorkloadId, iteration: u32) {
-    let backoff = Span::SECOND.times(1 << iteration.min(5)).min(LONGEST_BACKOFF);
+    let backoff = Duration::SECOND.times(1 << iteration.min(5)).min(LONGEST_BACKOFF);
     rt.at(rt.now() + backoff, KueueTask::SecondPass { workload, iteration });
 }
 
 /// Gives no write if the workload needs none any more, or can only try again.
-pub fn second_pass(world: &mut World, workload: WorkloadId, iteration: u32) -> Vec<(WorkloadId, Write)> {
-    let stored = world.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none());
+pub fn second_pass(context: &mut SchedulerContext, workload: WorkloadId, iteration: u32) -> Vec<(WorkloadId, Write)> {
+    let stored = context.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none());
     match stored.and_then(|stored| stored.reservation.as_ref()) {
-        Some(held) if held.awaits_topology() => assign_delayed(world, workload, &held.admission, iteration),
+        Some(held) if held.awaits_topology() => assign_delayed(context, workload, &held.admission, iteration),
         Some(held) => {
-            replace_node(world, workload, held, iteration).map(|write| (workload, write)).into_iter().collect()
+            replace_node(context, workload, held, iteration).map(|write| (workload, write)).into_iter().collect()
         }
         None => Vec::new(),
     }
@@ -36,24 +36,30 @@ pub fn second_pass(world: &mut World, workload: WorkloadId, iteration: u32) -> V
 
 /// Places the delayed pod sets in the flavors that they have, or preempts for them.
 fn assign_delayed(
-    world: &mut World,
+    context: &mut SchedulerContext,
     workload: WorkloadId,
     held: &Admission,
     iteration: u32,
 ) -> Vec<(WorkloadId, Write)> {
     let request = |&(set, flavor): &(usize, _)| PodSetRequest { set, pods: held.pod_sets[set].pods, flavor };
     let picks = held.pod_sets.iter().enumerate().flat_map(|(set, admitted)| {
-        admitted.flavors.iter().map(move |&key| Pick { set, key, amount: Amount::ZERO, mode: Mode::Fit, level: 0 })
+        admitted.flavors.iter().map(move |&key| FlavorAssignment {
+            set,
+            key,
+            amount: Amount::ZERO,
+            mode: Mode::Fit,
+            level: 0,
+        })
     });
     // As in Kueue, a search for victims wants room for the workload's quota a second time.
     let (requests, usage) = (held.delayed.iter().map(request).collect(), held.usage.to_vec());
     let mut assignment = Assignment { requests, usage, picks: picks.collect(), ..Assignment::default() };
-    let stored = &world.store.workloads[workload];
+    let stored = &context.store.workloads[workload];
     let key = HeapKey { shape: stored.shape, time: stored.created, ..HeapKey::default() };
-    world.cache.topology.begin_snapshot();
-    let (mut snapshot, head, _) = world.look_at(held.cluster_queue, &key);
+    context.cache.topology.begin_snapshot();
+    let (mut snapshot, head, _) = context.look_at(held.cluster_queue, &key);
     let targets = match place(&mut snapshot, &head, &mut assignment) {
-        Ok(()) if assignment.lack.is_none() => {
+        Ok(()) if assignment.no_fit.is_none() => {
             let topology = [&held.topology[..], &assignment.topology].concat();
             let placed = Admission { topology, delayed: Vec::new(), ..held.clone() };
             return vec![(workload, Write::AssignTopology(Arc::new(placed)))];
@@ -61,18 +67,25 @@ fn assign_delayed(
         Ok(()) => Preemptor::new(snapshot, head).targets_for(&assignment),
         Err(_) => Vec::new(),
     };
-    let staying = targets.into_iter().filter(|(candidate, _)| candidate.order.staying);
-    let evictions = staying.map(|(victim, reason)| (victim.order.workload, Write::Evict(reason, Some(workload.job))));
+    let not_evicted = targets.into_iter().filter(|(candidate, _)| candidate.order.not_evicted);
+    let evictions =
+        not_evicted.map(|(victim, reason)| (victim.order.workload, Write::Evict(reason, Some(workload.job))));
     let evictions = evictions.collect();
-    queue_second_pass(world.rt, workload, iteration + 1);
+    queue_second_pass(context.rt, workload, iteration + 1);
     evictions
 }
 
-fn replace_node(world: &mut World, workload: WorkloadId, reservation: &Reservation, iteration: u32) -> Option<Write> {
-    let scenario = world.store.scenario;
+fn replace_node(
+    context: &mut SchedulerContext,
+    workload: WorkloadId,
+    reservation: &Reservation,
+    iteration: u32,
+) -> Option<Write> {
+    let scenario = context.store.scenario;
     let lost = reservation.unhealthy_node?;
-    world.cache.topology.begin_snapshot();
-    match world.cache.topology.replace(world.store.first_shape_of(workload), &reservation.admission.topology, lost) {
+    context.cache.topology.begin_snapshot();
+    match context.cache.topology.replace(context.store.first_shape_of(workload), &reservation.admission.topology, lost)
+    {
         Ok(topology) => {
             Some(Write::AssignTopology(Arc::new(Admission { topology, ..Admission::clone(&reservation.admission) })))
         }
@@ -80,7 +93,7 @@ fn replace_node(world: &mut World, workload: WorkloadId, reservation: &Reservati
             Some(Write::Evict(Eviction::NodeFailures, None))
         }
         Err(_) => {
-            queue_second_pass(world.rt, workload, iteration + 1);
+            queue_second_pass(context.rt, workload, iteration + 1);
             None
         }
     }

@@ -9,7 +9,7 @@ use crate::kueue::store::Store;
 use crate::model::{Note, WorkloadId};
 use crate::runtime::Runtime;
 
-pub fn tell_if_set_aside(
+pub fn note_if_set_aside(
     rt: &mut Runtime,
     store: &Store,
     cache: &mut Cache,
@@ -19,8 +19,8 @@ pub fn tell_if_set_aside(
     let Some((cluster_queue, key)) = queues.set_aside(workload) else { return };
     let head = Head::new(&store.shapes, &store.objects, cluster_queue, &key);
     let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
-    if let Some(lack) = lack_from_first_flavor(snapshot, head) {
+    if let Some(no_fit) = lack_from_first_flavor(snapshot, head) {
         let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
-        rt.note(Note::SetAside { workload: workload.job, verdict: verdict(&snapshot, &head, lack) });
+        rt.note(Note::SetAside { workload: workload.job, verdict: verdict(&snapshot, &head, no_fit) });
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::assignment::{Assignment, Lack};
+use super::assignment::{Assignment, NoFitReason};
 use super::entry::Entry;
 use crate::kueue::cache::{Cache, PodSetRequest};
-use crate::model::{Amount, ClusterQueueId, FlavorId, FlavorResource, Misfit, Note, Resources, WorkloadId};
+use crate::model::{Amount, ClusterQueueId, FlavorId, FlavorResource, Note, Resources, TopologyFailure, WorkloadId};
 use crate::runtime::Runtime;
 
 struct Waiter {
@@ -23,13 +23,13 @@ struct Waiter {
 pub struct Stranding {
     /// The heads whose last try failed only for want of a placement.
     waiters: BTreeMap<WorkloadId, Waiter>,
-    told: Resources,
+    last_patched: Resources,
     has_new_waiter: bool,
 }
 
 impl Stranding {
     pub fn failed(&mut self, rt: &mut Runtime, entry: &Entry, assignment: &Assignment) {
-        if let Some(Lack::Topology(flavor, Misfit::NoRoom(shortfall))) = assignment.lack {
+        if let Some(NoFitReason::Topology(flavor, TopologyFailure::NoRoom(shortfall))) = assignment.no_fit {
             let (head, cluster_queue) = (entry.key.workload, entry.cluster_queue);
             let is_scattered = self.waiters.get(&head).is_some_and(|known| known.is_scattered);
             let (usage, requests) = (assignment.usage.clone(), assignment.requests.clone());
@@ -46,12 +46,12 @@ impl Stranding {
 
     #[inline]
     pub fn review(&mut self, rt: &mut Runtime, cache: &mut Cache) {
-        if !self.waiters.is_empty() || !self.told.is_empty() {
-            self.tell_what_is_free(rt, cache);
+        if !self.waiters.is_empty() || !self.last_patched.is_empty() {
+            self.note_free_capacity(rt, cache);
         }
     }
 
-    fn tell_what_is_free(&mut self, rt: &mut Runtime, cache: &mut Cache) {
+    fn note_free_capacity(&mut self, rt: &mut Runtime, cache: &mut Cache) {
         let mut flavors = SmallVec::<[FlavorId; 2]>::new();
         for Waiter { cluster_queue, flavor, usage, .. } in self.waiters.values() {
             if !flavors.contains(flavor) && cache.quota.fits(*cluster_queue, usage) {
@@ -59,7 +59,7 @@ impl Stranding {
             }
         }
         let free = cache.topology.free_in(&flavors);
-        if std::mem::take(&mut self.has_new_waiter) || free != self.told {
+        if std::mem::take(&mut self.has_new_waiter) || free != self.last_patched {
             for (&workload, waiter) in &mut self.waiters {
                 let is_scattered = cache.quota.fits(waiter.cluster_queue, &waiter.usage)
                     && cache.topology.has_enough_in_all(
@@ -72,8 +72,8 @@ impl Stranding {
                 }
             }
         }
-        if free != self.told {
-            self.told = free.clone();
+        if free != self.last_patched {
+            self.last_patched = free.clone();
             rt.note(Note::Stranded(free));
         }
     }

@@ -26,7 +26,7 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
                 cache.sync(&store, id, Time::ZERO);
                 queues.sync(rt, &store, id);
             }
-            scheduler.hear_changes(rt, &mut cache, &mut queues);
+            scheduler.handle_changes(rt, &mut cache, &mut queues);
             let Some((id, next)) = scheduler.next_write(rt, &store, &mut cache, &mut queues, None) else { break };
             said.push(match &next {
                 Write::ReserveQuota(..) => format!("reserve w{}", id.job.0),

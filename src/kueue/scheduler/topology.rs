@@ -1,9 +1,9 @@
 //! Where topology meets the choice of flavors (`pkg/scheduler/flavorassigner/tas_flavorassigner.go`).
 
-use super::assignment::{Assignment, Lack, Mode};
+use super::assignment::{Assignment, Mode, NoFitReason};
 use super::snapshot::{Head, Snapshot};
 use crate::kueue::cache::{Failure, PodSetRequest, View};
-use crate::model::{Flavor, FlavorId, Misfit, PodSet, ResourceGroup};
+use crate::model::{Flavor, FlavorId, PodSet, ResourceGroup, TopologyFailure};
 
 /// In a queue whose flavors all have a topology, every pod set is taken to ask for one.
 fn asks_for_topology(snapshot: &Snapshot, head: &Head, set: &PodSet) -> bool {
@@ -17,18 +17,18 @@ pub fn mismatch(
     set: &PodSet,
     flavor: &Flavor,
     group: &ResourceGroup,
-) -> Option<Misfit> {
+) -> Option<TopologyFailure> {
     let request = set.topology_request();
     match flavor.topology.map(|id| &snapshot.scenario.topologies[id]) {
-        Some(_) if !asks_for_topology(snapshot, head, set) => Some(Misfit::NotAsked),
+        Some(_) if !asks_for_topology(snapshot, head, set) => Some(TopologyFailure::NotAsked),
         Some(topology) if !request.suits(topology) => Some(
             request
                 .labels()
                 .find(|&label| topology.level_of(label).is_none())
-                .map_or(Misfit::Levels, Misfit::NoSuchLevel),
+                .map_or(TopologyFailure::Levels, TopologyFailure::NoSuchLevel),
         ),
         None if request.is_explicit() && set.requests.iter().any(|(each, _)| group.resources.contains(each)) => {
-            Some(Misfit::NoTopology)
+            Some(TopologyFailure::NoTopology)
         }
         _ => None,
     }
@@ -38,8 +38,9 @@ pub fn mismatch(
 pub fn assign_topology(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) {
     let outcome = list_requests(snapshot, head, assignment).and_then(|()| place(snapshot, head, assignment));
     if let Err((flavor, misfit)) = outcome {
-        let misfit = if let Misfit::NoRoom(shortfall) = misfit { Misfit::TooLarge(shortfall) } else { misfit };
-        (assignment.is_complete, assignment.lack) = (false, Some(Lack::Topology(flavor, misfit)));
+        let misfit =
+            if let TopologyFailure::NoRoom(shortfall) = misfit { TopologyFailure::TooLarge(shortfall) } else { misfit };
+        (assignment.is_complete, assignment.no_fit) = (false, Some(NoFitReason::Topology(flavor, misfit)));
     }
 }
 
@@ -64,7 +65,7 @@ fn list_requests(snapshot: &Snapshot, head: &Head, assignment: &mut Assignment) 
                     assignment.requests.push(PodSetRequest { set: index, pods, flavor });
                 }
             }
-            flavor => return Err((flavor.unwrap_or(FlavorId(0)), Misfit::Flavors)),
+            flavor => return Err((flavor.unwrap_or(FlavorId(0)), TopologyFailure::Flavors)),
         }
     }
     Ok(())
@@ -74,13 +75,13 @@ pub fn place(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) 
     if assignment.requests.is_empty() {
         return Ok(());
     }
-    if assignment.lack.is_none() {
+    if assignment.no_fit.is_none() {
         match snapshot.topology.find(View::AsItIs, head.shape, &assignment.requests) {
             Ok(found) => {
                 assignment.topology = found;
                 return Ok(());
             }
-            Err((flavor, misfit)) => assignment.lack = Some(Lack::Topology(flavor, misfit)),
+            Err((flavor, misfit)) => assignment.no_fit = Some(NoFitReason::Topology(flavor, misfit)),
         }
     }
     snapshot.topology.check(View::Emptied, head.shape, &assignment.requests)?;

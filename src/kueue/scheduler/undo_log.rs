@@ -5,16 +5,16 @@ use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, TopologyAs
 
 /// What one workload takes, or would take.
 #[derive(Clone, Copy)]
-pub struct Usage<'a> {
+pub struct WorkloadUsage<'a> {
     pub workload: WorkloadId,
     pub cluster_queue: ClusterQueueId,
     pub quota: &'a [(FlavorResource, Amount)],
     pub topology: &'a [TopologyAssignment],
 }
 
-impl<'a> Usage<'a> {
+impl<'a> WorkloadUsage<'a> {
     pub fn of(workload: WorkloadId, admission: &'a Admission) -> Self {
-        Usage {
+        WorkloadUsage {
             workload,
             cluster_queue: admission.cluster_queue,
             quota: &admission.usage,
@@ -31,18 +31,18 @@ pub struct UndoLog {
 
 /// A point in an [`UndoLog`]. The default is its beginning.
 #[derive(Clone, Copy, Default)]
-pub struct Mark(usize, usize);
+pub struct UndoMark(usize, usize);
 
 impl UndoLog {
-    pub fn add(&mut self, cache: &mut Cache, usage: Usage) {
+    pub fn add(&mut self, cache: &mut Cache, usage: WorkloadUsage) {
         self.shift(cache, usage, 1);
     }
 
-    pub fn remove(&mut self, cache: &mut Cache, usage: Usage) {
+    pub fn remove(&mut self, cache: &mut Cache, usage: WorkloadUsage) {
         self.shift(cache, usage, -1);
     }
 
-    fn shift(&mut self, cache: &mut Cache, usage: Usage, sign: i64) {
+    fn shift(&mut self, cache: &mut Cache, usage: WorkloadUsage, sign: i64) {
         for &(key, amount) in usage.quota {
             let amount = if sign > 0 { amount } else { -amount };
             cache.quota.shift(usage.cluster_queue, key, amount);
@@ -54,11 +54,11 @@ impl UndoLog {
         }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.quota.len(), self.topology.len())
+    pub fn mark(&self) -> UndoMark {
+        UndoMark(self.quota.len(), self.topology.len())
     }
 
-    pub fn roll_back(&mut self, cache: &mut Cache, Mark(quota, topology): Mark) {
+    pub fn roll_back(&mut self, cache: &mut Cache, UndoMark(quota, topology): UndoMark) {
         self.quota.drain(quota..).for_each(|(id, key, amount)| cache.quota.shift(id, key, amount));
         self.topology
             .drain(topology..)

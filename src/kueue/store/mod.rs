@@ -12,7 +12,7 @@ pub use self::objects::Objects;
 pub use self::shapes::Shapes;
 pub use self::slots::{Slots, WorkloadIds};
 pub use self::workload::{
-    Evicted, Job, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
+    Evicted, JobStatus, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
 };
 use crate::model::{
     Admission, CheckId, ClusterQueueId, JobId, LocalQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId,

@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::kueue::client::{Write, write};
 use crate::kueue::test_bed::{nth, reserve, scenario, store};
 use crate::kueue::{Cache, Manager, Shortcuts};
-use crate::model::{ClusterQueueId, Deactivation, Eviction, Span, Time, WorkloadId};
+use crate::model::{ClusterQueueId, Deactivation, Duration, Eviction, Time, WorkloadId};
 use crate::runtime::Runtime;
 use crate::testing::Log;
 
@@ -16,7 +16,7 @@ fn queue_time_after(reason: Eviction, timestamp: &str) -> Time {
     let rt = &mut Runtime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     reserve(rt, &mut store, ONLY);
-    rt.agenda.advance(Time(90_500), |_, _| false);
+    rt.event_queue.advance(Time(90_500), |_, _| false);
     write(rt, &mut store, ONLY, Write::Evict(reason, None));
     store.workloads[ONLY].queue_time(&scenario.settings)
 }
@@ -36,7 +36,7 @@ fn a_job_can_have_two_workloads_with_a_state_each() {
         queues.sync(rt, &store, id);
     }
     assert_eq!(store.workloads.ids(), [first, second]);
-    assert_eq!([first, second].map(|id| cache.is_staying(id)), [true, false]);
+    assert_eq!([first, second].map(|id| cache.holds_quota_unevicted(id)), [true, false]);
     assert_eq!(queues.queue_mut(ClusterQueueId(0)).head(&|_| 0).map(|key| key.workload), Some(second));
     store.remove(first);
     assert_eq!((store.ids.newest(ONLY.job), store.workloads.ids()), (Some(second), vec![second]));
@@ -74,7 +74,7 @@ fn a_timed_out_workload_is_pending_once_it_lets_go_and_backs_off_until_it_is_req
     write(rt, &mut store, ONLY, Write::Evict(Eviction::PodsReadyTimeout, None));
     assert!(!store.workloads[ONLY].holds_reservation(1) && !store.workloads[ONLY].is_pending());
     write(rt, &mut store, ONLY, Write::ReleaseQuota);
-    assert!(store.workloads[ONLY].is_pending() && store.workloads[ONLY].is_backing_off(Time::ZERO + Span::DAY));
+    assert!(store.workloads[ONLY].is_pending() && store.workloads[ONLY].is_backing_off(Time::ZERO + Duration::DAY));
     write(rt, &mut store, ONLY, Write::Deactivate(Deactivation::User));
     assert!(!store.workloads[ONLY].is_pending());
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::engine::Dice;
+use crate::engine::KeyedRng;
 pub use crate::model::PodsCondition;
 use crate::model::{
-    Admission, BehaviourId, CheckId, CheckState, Completion, Deactivation, Eviction, Hold, JobId, LocalQueueId, NodeId,
-    Purpose, RequestState, RequeuingTimestamp, Scenario, Settings, ShapeId, Span, TieBreak, Time, Uid,
+    Admission, BehaviourId, CheckId, CheckState, Completion, Deactivation, Duration, Eviction, Hold, JobId,
+    LocalQueueId, NodeId, Purpose, RequestState, RequeuingTimestamp, Scenario, Settings, ShapeId, TieBreak, Time, Uid,
 };
 use crate::runtime::Runtime;
 
@@ -26,19 +26,19 @@ pub struct Workload {
     /// The Evicted condition, which lasts until the next reservation.
     pub evicted: Option<Evicted>,
     /// The reason of a Requeued condition that is false.
-    pub held_back: Option<Eviction>,
+    pub requeued_false_reason: Option<Eviction>,
     pub deactivation_target: Option<Deactivation>,
     pub pods: PodsCondition,
     pub requeue_count: u32,
     pub requeue_at: Option<Time>,
     /// What is left of `maximumExecutionTimeSeconds` before this admission.
-    pub execution_time_left: Span,
+    pub execution_time_left: Duration,
     /// Whether the controller has looked at its checks yet.
     pub checks_added: bool,
     pub provisioning: Vec<Provisioning>,
     /// When it last came back to its queue.
     pub requeued: Time,
-    pub job: Job,
+    pub job: JobStatus,
     /// By pod set, as far as any has some.
     pub reclaimable: Vec<Reclaimable>,
 
@@ -89,7 +89,7 @@ pub struct Evicted {
 
 /// The Job's own spec and status.
 #[derive(Clone, Copy, Default)]
-pub struct Job {
+pub struct JobStatus {
     pub starts: u32,
     pub running: bool,
     pub has_active_pods: bool,
@@ -111,12 +111,12 @@ pub fn uid(scenario: &Scenario, seed: u64, workload: JobId) -> Uid {
     let spec = &scenario.workloads[workload];
     match scenario.tie_break {
         TieBreak::Arrival => Uid(spec.submit.0 as u64),
-        TieBreak::Uid => spec.uid.unwrap_or_else(|| Uid(Dice::new(seed, Purpose::Uid, spec.luck).hash())),
+        TieBreak::Uid => spec.uid.unwrap_or_else(|| Uid(KeyedRng::new(seed, Purpose::Uid, spec.rng_key).hash())),
     }
 }
 
-pub fn max_execution_time(rt: &Runtime, workload: JobId) -> Span {
-    rt.dice(Purpose::MaxExecutionTime, workload).span(rt.scenario.behaviour_of(workload).max_execution_time)
+pub fn max_execution_time(rt: &Runtime, workload: JobId) -> Duration {
+    rt.rng(Purpose::MaxExecutionTime, workload).span(rt.scenario.behaviour_of(workload).max_execution_time)
 }
 
 impl Workload {
@@ -127,7 +127,7 @@ impl Workload {
             (None, TieBreak::Arrival) if spec.submit == Time::NEVER => Uid(rt.now().0 as u64),
             (None, _) => uid(rt.scenario, rt.seed, workload),
             (Some(_), TieBreak::Arrival) => Uid(rt.now().0 as u64),
-            (Some(earlier), TieBreak::Uid) => Uid(rt.dice(Purpose::Uid, workload).nth(earlier.submissions).hash()),
+            (Some(earlier), TieBreak::Uid) => Uid(rt.rng(Purpose::Uid, workload).nth(earlier.submissions).hash()),
         };
         Workload {
             uid,
@@ -141,7 +141,7 @@ impl Workload {
             reclaimable: Vec::new(),
             reservation: None,
             evicted: None,
-            held_back: None,
+            requeued_false_reason: None,
             deactivation_target: None,
             pods: PodsCondition::WaitForStart,
             requeue_count: 0,
@@ -150,7 +150,7 @@ impl Workload {
             checks_added: false,
             provisioning: Vec::new(),
             requeued: rt.now(),
-            job: Job { starts: earlier.map_or(0, |earlier| earlier.job.starts), ..Job::default() },
+            job: JobStatus { starts: earlier.map_or(0, |earlier| earlier.job.starts), ..JobStatus::default() },
             reservations: earlier.map_or(0, |earlier| earlier.reservations),
             submissions: earlier.map_or(1, |earlier| earlier.submissions + 1),
             resubmit_at: Time::NEVER,
@@ -172,7 +172,7 @@ impl Workload {
 
     /// Whether backoff or a false Requeued condition keeps it off the heap.
     pub fn is_backing_off(&self, now: Time) -> bool {
-        self.held_back.is_some() || self.requeue_at.is_some_and(|at| at > now)
+        self.requeued_false_reason.is_some() || self.requeue_at.is_some_and(|at| at > now)
     }
 
     pub fn is_evicted_by_deactivation(&self) -> bool {

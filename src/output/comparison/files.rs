@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::tables::costs_of;
 use crate::analysis::metrics::Backtest;
-use crate::experiment::compare::{Comparison, Measure, Row, Sweep, Variant};
+use crate::experiment::compare::{Comparison, Measure, Sweep, Variant, VariantRow};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate, difference};
-use crate::model::{Ended, Id, Metric, Release, Worded};
-use crate::output::sheet::{Sheet, owned};
+use crate::model::{AsStr, Ended, Id, Metric, Release};
+use crate::output::sheet::{CsvBuffer, owned};
 use crate::output::{OutDir, ResultFile, WriteError, costs, losses};
 
 pub const RUNS: ResultFile =
@@ -68,7 +68,7 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteE
     }
 }
 
-impl<W: Write> Sheet<W> {
+impl<W: Write> CsvBuffer<W> {
     /// A count as it is; any other figure with fixed decimals.
     fn measure(&mut self, measure: Measure, value: Option<f64>) -> &mut Self {
         if measure.is_time() { self.decimal(value) } else { self.number(value) }
@@ -91,7 +91,7 @@ impl<W: Write> Sheet<W> {
     }
 
     /// The means, then the differences.
-    fn statistics(&mut self, row: &Row, confidence: Confidence) -> &mut Self {
+    fn statistics(&mut self, row: &VariantRow, confidence: Confidence) -> &mut Self {
         for each in &row.statistics {
             self.measure(each.measure, each.value.mean());
         }
@@ -136,7 +136,7 @@ fn names(measures: &[Measure], sweep: &Sweep) -> Vec<String> {
 fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let (sweep, measures) = (comparison.sweep, &comparison.measures);
     let remarks = [owned(&["ended", "lower_bounds"]), owned(&RELEASE_COLUMNS)].concat();
-    let mut sheet = Sheet::new(out, header(sweep, &[&owned(&["seed"]), &names(measures, sweep), &remarks]));
+    let mut sheet = CsvBuffer::new(out, header(sweep, &[&owned(&["seed"]), &names(measures, sweep), &remarks]));
     for (variant, row) in sweep.variants.iter().zip(&comparison.rows) {
         for run in &row.runs {
             sheet.variant(variant).whole(run.seed);
@@ -165,7 +165,7 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
         differing.flat_map(|measure| difference_columns(&measure.column(&sweep.resources))).collect();
     let remarks =
         [owned(&["stalled_runs", "lower_bounds"]), owned(&RELEASE_COLUMNS), owned(&JUDGEMENT_COLUMNS)].concat();
-    let mut sheet = Sheet::new(
+    let mut sheet = CsvBuffer::new(
         out,
         header(sweep, &[&owned(&["seeds", "verdict"]), &names(measures, sweep), &differences, &remarks]),
     );
@@ -187,8 +187,8 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
 fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let sweep = comparison.sweep;
     let more = MORE_GROUP_METRICS.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);
-    let mut sheet = Sheet::new(out, GROUPS.mark.split(',').map(str::to_owned).chain(more));
-    for (variant, Row { harm, .. }) in comparison.rows.iter().enumerate().skip(1) {
+    let mut sheet = CsvBuffer::new(out, GROUPS.mark.split(',').map(str::to_owned).chain(more));
+    for (variant, VariantRow { harm, .. }) in comparison.rows.iter().enumerate().skip(1) {
         for (index, figures) in harm.groups.iter().enumerate() {
             let (group, confidence) = (sweep.roster.group(index), printed(harm.confidence(index), sweep));
             // The whole cluster's row is in comparison.csv.
@@ -209,7 +209,7 @@ fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> 
 }
 
 fn write_costs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
-    let mut sheet = Sheet::new(out, ["variant"].into_iter().chain(costs::COLUMNS));
+    let mut sheet = CsvBuffer::new(out, ["variant"].into_iter().chain(costs::COLUMNS));
     for (variant, row) in comparison.sweep.variants.iter().zip(&comparison.rows) {
         if let Some(costs) = costs_of(comparison, row) {
             costs.write(&mut sheet, Some(&variant.name));
@@ -221,7 +221,7 @@ fn write_costs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
 fn write_workloads(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let roster = &comparison.sweep.roster;
     let [queues, priorities, sizes] = &roster.groupings;
-    let mut sheet = Sheet::new(out, WORKLOADS.mark.split(',').chain(["delay", "baseline_delay", "delay_diff"]));
+    let mut sheet = CsvBuffer::new(out, WORKLOADS.mark.split(',').chain(["delay", "baseline_delay", "delay_diff"]));
     for (variant, row) in comparison.sweep.variants.iter().zip(&comparison.rows) {
         for ((id, name), sums) in roster.names.iter().zip(&row.workloads) {
             let (index, [wait, baseline_wait]) = (id.index(), sums.mean_waits());
@@ -239,7 +239,7 @@ fn write_workloads(out: &mut dyn Write, comparison: &Comparison) -> io::Result<(
 }
 
 fn write_backtest(out: &mut dyn Write, rows: &[Backtest]) -> io::Result<()> {
-    let mut sheet = Sheet::new(out, BACKTEST.mark.split(','));
+    let mut sheet = CsvBuffer::new(out, BACKTEST.mark.split(','));
     for row in rows {
         sheet.text(row.cluster_queue.as_deref().unwrap_or("")).whole(row.workloads).whole(row.not_started);
         for wait in row.side_by_side() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::gate;
 use super::tables::{show, title_of};
-use crate::experiment::compare::{Change, Comparison, Measure, Verdict};
+use crate::experiment::compare::{ClearChange, Comparison, Measure, Verdict};
 use crate::experiment::estimate::MORE_SEEDS;
 use crate::model::{Ended, Metric};
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
@@ -178,7 +178,7 @@ fn no_difference(comparison: &Comparison) -> String {
     }
 }
 
-fn phrase(comparison: &Comparison, change: &Change) -> String {
+fn phrase(comparison: &Comparison, change: &ClearChange) -> String {
     let size = show(change.measure, &comparison.sweep.resources, change.by.abs());
     let pick = |less, more| if change.by < 0.0 { less } else { more };
     let workloads = if size == "1" { "workload" } else { "workloads" };

@@ -4,7 +4,7 @@ use super::why::why;
 use crate::experiment::compare::Comparison;
 use crate::input::Subject;
 use crate::output::gate::Gate;
-use crate::output::junit::Case;
+use crate::output::junit::JunitCase;
 use crate::output::{Grid, losses};
 use crate::text::words;
 
@@ -61,9 +61,9 @@ pub fn sentence(comparison: &Comparison) -> Option<String> {
 }
 
 /// One for each branch, for each variant under `--gate`, and for each variant and requirement.
-pub fn cases(comparison: &Comparison) -> Vec<Case> {
+pub fn cases(comparison: &Comparison) -> Vec<JunitCase> {
     let sweep = comparison.sweep;
-    let case = |name: String, faults: Vec<String>| Case::failing_on(&name, &faults);
+    let case = |name: String, faults: Vec<String>| JunitCase::failing_on(&name, &faults);
     let mut cases = Vec::new();
     for branch in sweep.branches.iter().filter(|branch| sweep.gate || !branch.refusals.is_empty()) {
         cases.push(case(

@@ -1,10 +1,10 @@
 //! The comparison's tables, worded once for the terminal and the report.
 
 use super::why::why;
-use crate::experiment::compare::{Change, Comparison, Measure, Paired, Row, Verdict};
+use crate::experiment::compare::{ClearChange, Comparison, Measure, Paired, VariantRow, Verdict};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate};
 use crate::experiment::{Harm, JUDGED};
-use crate::model::{Metric, OfResource, Worded};
+use crate::model::{AsStr, Metric, OfResource};
 use crate::output::costs::Costs;
 use crate::output::units::{show_in, title};
 use crate::output::{Grid, losses};
@@ -51,7 +51,7 @@ fn in_use(comparison: &Comparison, columns: &[(Measure, bool)]) -> Vec<Measure> 
 }
 
 /// Adds what a row's verdict rests on, wherever the columns so far show no gain, or no loss, for a row that has one.
-fn add_deciding(columns: &mut Vec<Measure>, rows: impl Iterator<Item = Vec<Change>>) {
+fn add_deciding(columns: &mut Vec<Measure>, rows: impl Iterator<Item = Vec<ClearChange>>) {
     for changes in rows {
         for is_gain in [true, false] {
             let these = || changes.iter().filter(|change| change.is_gain == is_gain).map(|change| change.measure);
@@ -175,7 +175,7 @@ pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
     let gravest = |&group: &usize| {
         harm.clear_losses()
             .filter(|loss| loss.group == group)
-            .map(|loss| Change { measure: Measure::Flat(loss.metric), by: loss.excess, is_gain: false })
+            .map(|loss| ClearChange { measure: Measure::Flat(loss.metric), by: loss.excess, is_gain: false })
             .collect()
     };
     add_deciding(&mut columns, groups.iter().map(gravest).chain(groups.iter().map(|&group| harm.changes(group))));
@@ -224,7 +224,7 @@ fn most_affected(harm: &Harm, mut groups: Vec<usize>, most: usize) -> Vec<usize>
     groups
 }
 
-pub(super) fn costs_of<'a>(comparison: &'a Comparison, row: &Row) -> Option<Costs<'a>> {
+pub(super) fn costs_of<'a>(comparison: &'a Comparison, row: &VariantRow) -> Option<Costs<'a>> {
     let [whole, idle] = [Metric::Cost, Metric::CostIdle].map(|metric| Contrast {
         baseline: comparison.rows[0].get(Measure::Flat(metric)).value,
         difference: row.get(Measure::Flat(metric)).difference,

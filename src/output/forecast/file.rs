@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::tables::waits_for;
 use crate::experiment::forecast::{Forecast, Phase};
-use crate::model::Worded;
+use crate::model::AsStr;
 use crate::output::ResultFile;
-use crate::output::sheet::Sheet;
+use crate::output::sheet::CsvBuffer;
 
 pub const FILE: ResultFile = ResultFile {
     name: "forecast.csv",
@@ -23,7 +23,7 @@ const LATER_COLUMNS: [&str; 6] = [
 ];
 
 pub fn write(out: impl Write, forecast: &Forecast) -> io::Result<()> {
-    let mut sheet = Sheet::new(out, FILE.mark.split(',').chain(LATER_COLUMNS));
+    let mut sheet = CsvBuffer::new(out, FILE.mark.split(',').chain(LATER_COLUMNS));
     for variant in &forecast.variants {
         for prospect in variant.prospects.values() {
             let is_waiting = prospect.phase != Phase::Running;

@@ -2,8 +2,8 @@
 
 use super::nodes_back::{self, start_by_nodes_back};
 use super::tables::time;
-use crate::experiment::forecast::{Forecast, Now, Phase, Prospect};
-use crate::model::{Span, Time};
+use crate::experiment::forecast::{Forecast, Now, Phase, WorkloadForecast};
+use crate::model::{Duration, Time};
 use crate::output::losses;
 use crate::text::words::{self, counted, printable};
 
@@ -26,11 +26,11 @@ pub fn headline(forecast: &Forecast) -> Vec<String> {
     sentences
 }
 
-fn horizon(forecast: &Forecast) -> Span {
+fn horizon(forecast: &Forecast) -> Duration {
     forecast.basis.horizon - Time::ZERO
 }
 
-fn would_start(prospect: &Prospect, forecast: &Forecast) -> String {
+fn would_start(prospect: &WorkloadForecast, forecast: &Forecast) -> String {
     match prospect.start {
         [low, median @ Some(_), high @ Some(_)] if time(low) == time(high) => {
             format!("would start in {}", time(median))

@@ -3,7 +3,7 @@
 use crate::analysis::metrics::main_resource;
 use crate::experiment::forecast::Forecast;
 use crate::output::gate::Gate;
-use crate::output::junit::Case;
+use crate::output::junit::JunitCase;
 use crate::output::losses;
 
 /// It judges the proposal, or the baseline where that is all.
@@ -30,12 +30,12 @@ pub fn sentence(forecast: &Forecast) -> Option<String> {
     }
 }
 
-pub fn cases(forecast: &Forecast) -> Vec<Case> {
+pub fn cases(forecast: &Forecast) -> Vec<JunitCase> {
     let mut cases = Vec::new();
     if let Some((harm, roster)) = forecast.harm.as_ref().filter(|_| forecast.basis.is_gated) {
         let hurt = losses::hurt(harm, roster).into_iter().map(|loss| losses::phrase(loss, roster));
-        cases.push(Case::failing_on("proposal: can be applied", &forecast.basis.refusals));
-        cases.push(Case::failing_on("proposal: hurts nobody", &hurt.collect::<Vec<_>>()));
+        cases.push(JunitCase::failing_on("proposal: can be applied", &forecast.basis.refusals));
+        cases.push(JunitCase::failing_on("proposal: hurts nobody", &hurt.collect::<Vec<_>>()));
     }
     cases.extend(gate(forecast).cases());
     cases

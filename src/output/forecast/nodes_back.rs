@@ -1,12 +1,12 @@
 //! Starts that depend on when nodes come back, in sentences.
 
 use super::tables::time;
-use crate::experiment::forecast::{Forecast, Prospect};
+use crate::experiment::forecast::{Forecast, WorkloadForecast};
 use crate::model::Time;
 use crate::text::words::counted;
 
 /// The start of one workload in each case. `None` if it does not depend on nodes that are down.
-pub fn start_by_nodes_back(prospect: &Prospect, horizon: Time) -> Option<String> {
+pub fn start_by_nodes_back(prospect: &WorkloadForecast, horizon: Time) -> Option<String> {
     let back = prospect.nodes_back?;
     let start = |start: Option<Time>| match start {
         Some(_) => format!("in about {}", time(start)),

@@ -1,8 +1,8 @@
 //! Who starts when, and whom a proposal touches. Each table shows at most so many rows, and counts the rest.
 
 use crate::analysis::explain::Cause;
-use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
-use crate::model::{FlavorResource, Time, Worded};
+use crate::experiment::forecast::{Forecast, ForecastVariant, Phase, WorkloadForecast};
+use crate::model::{AsStr, FlavorResource, Time};
 use crate::output::{Grid, holdings};
 use crate::text::{placement, words};
 
@@ -40,7 +40,7 @@ pub fn nodes_back(forecast: &Forecast, most: usize) -> Option<Grid> {
 
 pub fn evicted(forecast: &Forecast, most: usize) -> Option<Grid> {
     let variant = forecast.last();
-    let row = |(before, after): (&Prospect, &Prospect)| {
+    let row = |(before, after): (&WorkloadForecast, &WorkloadForecast)| {
         let chances = [before, after].map(|each| words::percent(each.eviction_chance));
         let when = time(after.eviction.map(|(time, ..)| time));
         let why = after.eviction.map_or(String::new(), |(_, reason, by)| match by {
@@ -61,7 +61,7 @@ pub fn evicted(forecast: &Forecast, most: usize) -> Option<Grid> {
 }
 
 pub fn moved(forecast: &Forecast, most: usize) -> Option<Grid> {
-    let row = |(before, after, by): (&Prospect, &Prospect, f64)| {
+    let row = |(before, after, by): (&WorkloadForecast, &WorkloadForecast, f64)| {
         let change = match by {
             f64::INFINITY => "does not start".into(),
             f64::NEG_INFINITY => "starts".into(),
@@ -84,7 +84,7 @@ pub fn running(forecast: &Forecast, most: usize) -> Option<Grid> {
     let mut running: Vec<_> = pairs.filter(|[before, _]| before.phase == Phase::Running).collect();
     running.sort_by_key(|[before, _]| before.finish.unwrap_or(Time::NEVER));
     let (variant, shown) = (forecast.last(), forecast.variants.len());
-    let row = |pair: [&Prospect; 2]| {
+    let row = |pair: [&WorkloadForecast; 2]| {
         let names = [variant.name_of(pair[1]), variant.queue_of(pair[1])].map(str::to_owned);
         let finishes = pair[..shown].iter().map(|each| time(each.finish));
         names
@@ -116,12 +116,12 @@ fn grid(
     Some(Grid { title, rows, text_columns: text_columns.into(), ..Grid::new(header.iter().copied()) })
 }
 
-fn who(variant: &Variant, prospect: &Prospect) -> [String; 3] {
+fn who(variant: &ForecastVariant, prospect: &WorkloadForecast) -> [String; 3] {
     let state = if prospect.is_new { "new" } else { prospect.phase.word() };
     [variant.name_of(prospect), variant.queue_of(prospect), state].map(str::to_owned)
 }
 
-fn start_row(variant: &Variant, prospect: &Prospect) -> Vec<String> {
+fn start_row(variant: &ForecastVariant, prospect: &WorkloadForecast) -> Vec<String> {
     let times = [1, 0, 2].map(|index| time(prospect.start[index]));
     who(variant, prospect).into_iter().chain(times).chain([waits_for(variant, prospect)]).collect()
 }
@@ -131,7 +131,7 @@ pub fn time(time: Option<Time>) -> String {
     words::or_dash(time.map(|time| time.seconds().round()), words::duration)
 }
 
-pub fn waits_for(variant: &Variant, prospect: &Prospect) -> String {
+pub fn waits_for(variant: &ForecastVariant, prospect: &WorkloadForecast) -> String {
     let (names, (cause, blamed)) = (&variant.scenario.names, prospect.waits_for);
     let blamed = blamed.map_or("", |id| &names.workloads[id]);
     let quota =

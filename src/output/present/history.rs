@@ -1,7 +1,7 @@
 //! One Workload's past, as the cluster's history shows it.
 
 use super::rounded;
-use crate::input::live::timeline::{Happening, Story};
+use crate::input::live::timeline::{PastEvents, TimelineRow};
 use crate::output::Grid;
 use crate::text::words::{self, printable};
 
@@ -9,7 +9,7 @@ use crate::text::words::{self, printable};
 const LINES_AT_EACH_END: usize = 20;
 
 /// For a Workload that has finished or is gone. Paragraphs.
-pub fn ended(name: &str, story: &Story, in_full: bool) -> Vec<String> {
+pub fn ended(name: &str, story: &PastEvents, in_full: bool) -> Vec<String> {
     let (Some(first), Some(last)) = (story.rows.first(), story.rows.last()) else { return Vec::new() };
     let how = match (last.event, last.reason.as_str()) {
         ("Finished", "Succeeded") => "finished",
@@ -27,7 +27,7 @@ pub fn ended(name: &str, story: &Story, in_full: bool) -> Vec<String> {
     vec![gist, table(story, in_full).to_string(), why.into()]
 }
 
-pub(super) fn table(story: &Story, in_full: bool) -> Grid {
+pub(super) fn table(story: &PastEvents, in_full: bool) -> Grid {
     let mut grid = Grid::new(["time", "what happened"]);
     for row in &story.rows {
         if let Some(sentence) = sentence(row) {
@@ -50,7 +50,7 @@ pub(super) fn table(story: &Story, in_full: bool) -> Grid {
     Grid { text_columns: vec![0, 1], ..grid }
 }
 
-fn sentence(row: &Happening) -> Option<String> {
+fn sentence(row: &TimelineRow) -> Option<String> {
     let (reason, cell) = (&row.reason, |column| row.cells.get(column).map_or("", String::as_str));
     Some(match row.event {
         "Created" => "It is created.".into(),

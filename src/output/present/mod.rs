@@ -9,7 +9,7 @@ pub use self::history::ended;
 pub use self::queue::queues;
 pub use self::workload::workload;
 use crate::experiment::forecast::{Forecast, Now};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 use crate::text::words;
 
 /// `At 2026-01-31T09:00:00Z`, to open a sentence.
@@ -21,6 +21,6 @@ fn at_now(forecast: &Forecast) -> String {
 }
 
 /// To the second, which is all that the timestamps have.
-fn rounded(span: Span) -> String {
+fn rounded(span: Duration) -> String {
     words::duration(span.seconds().round())
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::{at_now, rounded};
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::analysis::setup::Setup;
-use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
+use crate::experiment::forecast::{Forecast, ForecastVariant, Phase, WorkloadForecast};
 use crate::model::{LocalQueueId, Time};
 use crate::output::Grid;
 use crate::output::forecast::notes;
@@ -20,14 +20,14 @@ const MOST_CAUSES: usize = 8;
 /// Paragraphs. With no queues named, it tells of those that have the most waiting workloads.
 pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Vec<String> {
     let variant = &forecast.variants[0];
-    let mut members: BTreeMap<_, Vec<&Prospect>> = named.iter().map(|&queue| (queue, Vec::new())).collect();
+    let mut members: BTreeMap<_, Vec<&WorkloadForecast>> = named.iter().map(|&queue| (queue, Vec::new())).collect();
     for prospect in variant.prospects.values().filter(|each| !each.is_new) {
         let queue = variant.scenario.workloads[prospect.workload].queue;
         if named.is_empty() || members.contains_key(&queue) {
             members.entry(queue).or_default().push(prospect);
         }
     }
-    let waiting = |members: &[&Prospect]| members.iter().filter(|each| each.phase != Phase::Running).count();
+    let waiting = |members: &[&WorkloadForecast]| members.iter().filter(|each| each.phase != Phase::Running).count();
     let (all, in_wait) = members.values().fold((0, 0), |(all, sum), each| (all + each.len(), sum + waiting(each)));
     let are = |count: usize| if count == 1 { "is" } else { "are" };
     let running = all - in_wait;
@@ -53,9 +53,9 @@ pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Vec<String> {
     paragraphs
 }
 
-fn one_queue(variant: &Variant, setup: &Setup, queue: LocalQueueId, members: &[&Prospect]) -> String {
+fn one_queue(variant: &ForecastVariant, setup: &Setup, queue: LocalQueueId, members: &[&WorkloadForecast]) -> String {
     let (scenario, names) = (variant.scenario, &variant.scenario.names);
-    let mut by_cause = BTreeMap::<String, Vec<&Prospect>>::new();
+    let mut by_cause = BTreeMap::<String, Vec<&WorkloadForecast>>::new();
     for &prospect in members.iter().filter(|each| each.phase != Phase::Running) {
         by_cause.entry(waits_for(variant, prospect)).or_default().push(prospect);
     }

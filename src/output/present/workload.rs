@@ -4,16 +4,16 @@ use super::{at_now, history, rounded};
 use crate::analysis::explain::Cause;
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::analysis::setup::Setup;
-use crate::experiment::forecast::{Forecast, Phase, Prospect, Variant};
-use crate::input::live::timeline::Story;
-use crate::model::{JobId, Span, Time};
+use crate::experiment::forecast::{Forecast, ForecastVariant, Phase, WorkloadForecast};
+use crate::input::live::timeline::PastEvents;
+use crate::model::{Duration, JobId, Time};
 use crate::output::forecast::tables::{time, waits_for};
 use crate::output::forecast::{notes, start_by_nodes_back};
 use crate::output::holdings::{amount, holdings};
 use crate::text::words::{self, printable};
 
 /// Paragraphs. `story` is `None` where the history does not have the workload.
-pub fn workload(forecast: &Forecast, id: JobId, story: Option<&Story>, in_full: bool) -> Vec<String> {
+pub fn workload(forecast: &Forecast, id: JobId, story: Option<&PastEvents>, in_full: bool) -> Vec<String> {
     let variant = &forecast.variants[0];
     let prospect = &variant.prospects[id];
     let past = story.map(|story| history::table(story, in_full).to_string());
@@ -26,7 +26,7 @@ pub fn workload(forecast: &Forecast, id: JobId, story: Option<&Story>, in_full: 
     [Some(gist), past, Some(now), Some(format!("What the forecast rests on.\n{basis}"))].into_iter().flatten().collect()
 }
 
-fn state(forecast: &Forecast, prospect: &Prospect) -> String {
+fn state(forecast: &Forecast, prospect: &WorkloadForecast) -> String {
     let variant = &forecast.variants[0];
     let state = match (prospect.phase, prospect.waits_for.0) {
         _ if prospect.is_new => "has not been created yet".into(),
@@ -40,7 +40,7 @@ fn state(forecast: &Forecast, prospect: &Prospect) -> String {
     format!("{}, workload {name} {}.{}", at_now(forecast), printable(&state), age.unwrap_or_default())
 }
 
-fn request(variant: &Variant, prospect: &Prospect) -> String {
+fn request(variant: &ForecastVariant, prospect: &WorkloadForecast) -> String {
     let (scenario, resource) = (variant.scenario, main_resource(variant.scenario));
     let shape = scenario.workloads[prospect.workload].shape;
     let pods = scenario.shapes[shape].pod_sets.iter().map(|set| set.pods as usize).sum();
@@ -55,7 +55,7 @@ fn request(variant: &Variant, prospect: &Prospect) -> String {
 }
 
 /// Who holds what it waits for, and how many others wait with it.
-fn cause(variant: &Variant, prospect: &Prospect) -> Vec<String> {
+fn cause(variant: &ForecastVariant, prospect: &WorkloadForecast) -> Vec<String> {
     if prospect.phase == Phase::Running {
         return Vec::new();
     }
@@ -82,7 +82,7 @@ fn cause(variant: &Variant, prospect: &Prospect) -> Vec<String> {
         sentences.push(format!("{what}, {}.", holdings(names, &held, "holds")));
     }
     if let Some(queue) = setup.cluster_queue_of(prospect.workload) {
-        let waits_too = |other: &&Prospect| {
+        let waits_too = |other: &&WorkloadForecast| {
             other.workload != prospect.workload
                 && other.phase == Phase::Pending
                 && setup.cluster_queue_of(other.workload) == Some(queue)
@@ -96,8 +96,8 @@ fn cause(variant: &Variant, prospect: &Prospect) -> Vec<String> {
     sentences
 }
 
-fn outlook(forecast: &Forecast, prospect: &Prospect) -> String {
-    let horizon: Span = forecast.basis.horizon - Time::ZERO;
+fn outlook(forecast: &Forecast, prospect: &WorkloadForecast) -> String {
+    let horizon: Duration = forecast.basis.horizon - Time::ZERO;
     let outlook = match (prospect.phase, prospect.start) {
         (Phase::Running, _) => {
             let end = match prospect.finish {

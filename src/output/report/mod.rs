@@ -18,7 +18,7 @@ use self::prose::{Mentions, Prose};
 use self::section::Section;
 use super::ResultFile;
 use crate::analysis::samples::Samples;
-use crate::model::Span;
+use crate::model::Duration;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 
@@ -26,7 +26,7 @@ pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta na
 pub const TUNING_FILE: ResultFile = ResultFile { name: "tuning.html", ..FILE };
 
 /// Where the results came from.
-pub struct Origin<'a> {
+pub struct ReportOrigin<'a> {
     pub name: &'a str,
     pub description: Option<&'a str>,
     pub inputs: &'a [String],
@@ -34,7 +34,7 @@ pub struct Origin<'a> {
     pub warnings: &'a [String],
 }
 
-impl Origin<'_> {
+impl ReportOrigin<'_> {
     /// The description, and then the notes.
     fn context(&self, notes: impl Iterator<Item = String>, mentions: &[Mentions]) -> Vec<Prose> {
         self.description.map(Prose::plain).into_iter().chain(Prose::notes(notes, mentions)).collect()
@@ -57,17 +57,17 @@ pub struct Report<'a> {
     seed_note: Option<String>,
     /// Its runs begin in the middle, so their waits mean nothing.
     is_forecast: bool,
-    variants: Vec<Variant<'a>>,
+    variants: Vec<ReportVariant<'a>>,
     trade_off: Option<TradeOff>,
     /// By variant: the p95 wait, and the cost. Empty without prices.
-    cost_and_wait: Vec<(Span, f64)>,
+    cost_and_wait: Vec<(Duration, f64)>,
     /// The first is of the first variant on the first seed.
     #[serde(skip)]
     drawings: Vec<Drawing<'a>>,
 }
 
 #[derive(Serialize)]
-struct Variant<'a> {
+struct ReportVariant<'a> {
     name: &'a str,
     /// Shown when the page opens.
     featured: bool,

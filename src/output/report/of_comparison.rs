@@ -3,20 +3,20 @@
 use std::borrow::Cow;
 
 use super::prose::Mentions;
-use super::section::{self, Block, Section};
-use super::{Drawing, Origin, Report, TradeOff, Variant};
+use super::section::{self, Section, SectionBlock};
+use super::{Drawing, Report, ReportOrigin, ReportVariant, TradeOff};
 use crate::analysis::samples::MOST_DRAWN;
 use crate::experiment::compare::{Comparison, Measure};
-use crate::model::{Ended, Metric, Span};
+use crate::model::{Duration, Ended, Metric};
 use crate::output::comparison::gate;
-use crate::output::findings::{self, Told};
+use crate::output::findings::{self, FindingText};
 use crate::output::{comparison, run_text};
 use crate::text::words;
 
 impl<'a> Report<'a> {
     pub fn of_comparison(comparison: &'a Comparison) -> Report<'a> {
         let sweep = comparison.sweep;
-        let origin = Origin {
+        let origin = ReportOrigin {
             name: &sweep.name,
             description: sweep.description.as_deref(),
             inputs: &sweep.inputs,
@@ -40,21 +40,24 @@ impl<'a> Report<'a> {
             Section::new(
                 "changes",
                 "What changes",
-                comparison::branches::grids(sweep, usize::MAX).into_iter().map(Block::table),
+                comparison::branches::grids(sweep, usize::MAX).into_iter().map(SectionBlock::table),
             ),
-            Section::new("gate", "Requirements and expectations", gate.map(Block::table)),
-            Section::new("verdicts", "The verdict on each variant", verdicts.map(Block::table)),
-            Section::new("teams", "Who wins and who loses", teams.map(Block::table)),
+            Section::new("gate", "Requirements and expectations", gate.map(SectionBlock::table)),
+            Section::new("verdicts", "The verdict on each variant", verdicts.map(SectionBlock::table)),
+            Section::new("teams", "Who wins and who loses", teams.map(SectionBlock::table)),
         ];
         if comparison::leads_with_losers(sweep) {
             decision[1..].rotate_right(1);
         }
-        let figures = [comparison::means(comparison)].into_iter().chain(backtest).map(Block::table);
+        let figures = [comparison::means(comparison)].into_iter().chain(backtest).map(SectionBlock::table);
         let evidence = [section::findings(&told), Section::new("figures", "The figures", figures)];
         let variants = sweep.variants.iter().enumerate();
+        let reruns = sweep
+            .variants
+            .iter()
+            .map(|variant| SectionBlock::code(format!("{} --seed {}", variant.rerun, sweep.first_seed)));
         let reruns =
-            sweep.variants.iter().map(|variant| Block::code(format!("{} --seed {}", variant.rerun, sweep.first_seed)));
-        let reruns = Block::Folded { summary: "Each variant alone, with its full timeline", blocks: reruns.collect() };
+            SectionBlock::Folded { summary: "Each variant alone, with its full timeline", blocks: reruns.collect() };
         Report {
             name: origin.name,
             headline: comparison::finding(comparison),
@@ -65,7 +68,7 @@ impl<'a> Report<'a> {
             is_forecast: false,
             seed_note: (sweep.seeds > 1).then(|| format!("Drawn from the first of {} seeds.", sweep.seeds)),
             variants: variants
-                .map(|(index, each)| Variant { name: &each.name, featured: [0, featured].contains(&index) })
+                .map(|(index, each)| ReportVariant { name: &each.name, featured: [0, featured].contains(&index) })
                 .collect(),
             trade_off: (sweep.variants.len() > 1).then(|| trade_off(comparison)),
             cost_and_wait: cost_and_wait(comparison).unwrap_or_default(),
@@ -74,7 +77,7 @@ impl<'a> Report<'a> {
     }
 }
 
-fn cases(told: &[Told]) -> impl Iterator<Item = Mentions<'_>> {
+fn cases(told: &[FindingText]) -> impl Iterator<Item = Mentions<'_>> {
     told.iter().flat_map(|each| &each.cases).map(Mentions::from)
 }
 
@@ -128,10 +131,10 @@ fn trade_off(comparison: &Comparison) -> TradeOff {
 }
 
 /// `None` unless every variant has prices.
-fn cost_and_wait(comparison: &Comparison) -> Option<Vec<(Span, f64)>> {
+fn cost_and_wait(comparison: &Comparison) -> Option<Vec<(Duration, f64)>> {
     let points = comparison.rows.iter().map(|row| {
         let wait = row.get(Measure::Flat(Metric::WaitP95)).value.mean().unwrap_or(0.0);
-        Some((Span::from_seconds(wait), row.get(Measure::COST).value.mean()?))
+        Some((Duration::from_seconds(wait), row.get(Measure::COST).value.mean()?))
     });
     points.collect()
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::prose::Prose;
-use super::section::{self, Block, Section};
-use super::{Drawing, Origin, Report, Variant};
+use super::section::{self, Section, SectionBlock};
+use super::{Drawing, Report, ReportOrigin, ReportVariant};
 use crate::analysis::samples::Samples;
 use crate::experiment::forecast::Forecast;
 use crate::output::forecast::{self, tables};
@@ -16,11 +16,11 @@ const ONE_FUTURE: &str = "The charts show one of the futures, from now until the
     Each “(arrival N)” is a later job, drawn from the history.";
 
 impl<'a> Report<'a> {
-    pub fn of_forecast(origin: Origin<'a>, forecast: &Forecast, samples: &'a [Samples]) -> Report<'a> {
+    pub fn of_forecast(origin: ReportOrigin<'a>, forecast: &Forecast, samples: &'a [Samples]) -> Report<'a> {
         let mut sentences = forecast::headline(forecast).into_iter();
         let headline = sentences.next().unwrap_or_default();
         let context = sentences.chain(origin.description.map(Into::into)).chain(forecast::notes(forecast));
-        let section = |id, heading, grid: Option<_>| Section::new(id, heading, grid.map(Block::table));
+        let section = |id, heading, grid: Option<_>| Section::new(id, heading, grid.map(SectionBlock::table));
         let decision = [
             section("gate", "Requirements", forecast::gate(forecast).requirements()),
             section("submitted", "When the new jobs would start", tables::submitted(forecast, ROWS)),
@@ -39,7 +39,7 @@ impl<'a> Report<'a> {
             evidence: evidence.into_iter().collect(),
             closing: section::closing(&origin, &[], None),
             seed_note: Some(ONE_FUTURE.into()),
-            variants: forecast.variants.iter().map(|each| Variant { name: each.name, featured: true }).collect(),
+            variants: forecast.variants.iter().map(|each| ReportVariant { name: each.name, featured: true }).collect(),
             is_forecast: true,
             trade_off: None,
             cost_and_wait: Vec::new(),

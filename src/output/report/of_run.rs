@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::prose::Mentions;
-use super::section::{self, Block, Section};
-use super::{Drawing, Origin, Report, Variant};
+use super::section::{self, Section, SectionBlock};
+use super::{Drawing, Report, ReportOrigin, ReportVariant};
 use crate::analysis::findings::Finding;
 use crate::analysis::metrics::Measured;
 use crate::analysis::samples::Samples;
@@ -13,14 +13,19 @@ use crate::output::{findings, run_text, trust};
 use crate::text::words;
 
 impl<'a> Report<'a> {
-    pub fn of_run(origin: Origin<'a>, measured: &Measured, found: &[Finding], samples: &'a Samples) -> Report<'a> {
+    pub fn of_run(
+        origin: ReportOrigin<'a>,
+        measured: &Measured,
+        found: &[Finding],
+        samples: &'a Samples,
+    ) -> Report<'a> {
         let mentions = [Mentions { workloads: &samples.named, run: None }];
-        let distrust = trust::warning(&measured.backtest());
+        let backtest_diagnosis = trust::warning(&measured.backtest());
         let notes = [run_text::headline(origin.name, measured)].into_iter().chain(run_text::notes(measured));
-        let mut tables = run_text::grids(measured).into_iter().map(Block::table);
+        let mut tables = run_text::grids(measured).into_iter().map(SectionBlock::table);
         Report {
             name: origin.name,
-            headline: distrust.into_iter().chain([headline(measured, found)]).collect::<Vec<_>>().join("\n"),
+            headline: backtest_diagnosis.into_iter().chain([headline(measured, found)]).collect::<Vec<_>>().join("\n"),
             context: origin.context(notes, &mentions),
             decision: Section::new("teams", "How each queue fared", tables.next()).into_iter().collect(),
             evidence: [section::findings(&findings::of_run(found)), Section::new("figures", "The figures", tables)]
@@ -30,7 +35,7 @@ impl<'a> Report<'a> {
             closing: section::closing(&origin, &mentions, None),
             is_forecast: false,
             seed_note: None,
-            variants: vec![Variant { name: origin.name, featured: true }],
+            variants: vec![ReportVariant { name: origin.name, featured: true }],
             trade_off: None,
             cost_and_wait: Vec::new(),
             drawings: vec![Drawing {

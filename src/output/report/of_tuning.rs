@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 
 use super::prose::Mentions;
-use super::section::{self, Block, Section};
-use super::{Drawing, Origin, Report, Variant};
+use super::section::{self, Section, SectionBlock};
+use super::{Drawing, Report, ReportOrigin, ReportVariant};
 use crate::experiment::tune::Tuned;
 use crate::output::Grid;
 
 const LINES_UNFOLDED: usize = 40;
 
 impl<'a> Report<'a> {
-    pub fn of_tuning(origin: Origin<'a>, tuned: &'a Tuned) -> Report<'a> {
+    pub fn of_tuning(origin: ReportOrigin<'a>, tuned: &'a Tuned) -> Report<'a> {
         let (seed, samples) = (tuned.baseline.seed, &tuned.samples);
         let named = samples.iter().enumerate();
         let mentions: Vec<_> =
@@ -21,24 +21,25 @@ impl<'a> Report<'a> {
             ("Kueue's Configuration, with its changes made:", tuned.configuration()),
             ("The manifests to apply:", tuned.manifests()),
         ];
-        let changes = changes.into_iter().filter_map(|(what, yaml)| Some([Block::text(what), folded_if_long(yaml?)]));
-        let remarks = tuned.notes_on_changes().into_iter().map(|note| Block::text(&note));
-        let changes = tuned.changes().map(Block::table).into_iter().chain(remarks).chain(changes.flatten());
+        let changes =
+            changes.into_iter().filter_map(|(what, yaml)| Some([SectionBlock::text(what), folded_if_long(yaml?)]));
+        let remarks = tuned.notes_on_changes().into_iter().map(|note| SectionBlock::text(&note));
+        let changes = tuned.changes().map(SectionBlock::table).into_iter().chain(remarks).chain(changes.flatten());
         let decision = [
             Section::new(
                 "teams",
                 "Who wins and who loses",
-                [with_figures_named(tuned.queues())].into_iter().chain(tuned.cost_by_team()).map(Block::table),
+                [with_figures_named(tuned.queues())].into_iter().chain(tuned.cost_by_team()).map(SectionBlock::table),
             ),
             Section::new("changes", "What to change", changes),
         ];
         let evidence = [
-            Section::new("verdicts", "The settings that were tried", [Block::table(tuned.tried())]),
-            Section::new("figures", "The figures", [Block::table(tuned.totals())]),
+            Section::new("verdicts", "The settings that were tried", [SectionBlock::table(tuned.tried())]),
+            Section::new("figures", "The figures", [SectionBlock::table(tuned.totals())]),
         ];
-        let rerun = tuned.advice.as_ref().map(|advice| Block::Folded {
+        let rerun = tuned.advice.as_ref().map(|advice| SectionBlock::Folded {
             summary: "The pick alone, with its full timeline",
-            blocks: vec![Block::code(advice.rerun.to_string())],
+            blocks: vec![SectionBlock::code(advice.rerun.to_string())],
         });
         let names = ["baseline", tuned.subject()].into_iter().take(samples.len());
         let drawing = |(variant, samples)| Drawing { variant, seed: seed.to_string(), samples: Cow::Borrowed(samples) };
@@ -51,7 +52,7 @@ impl<'a> Report<'a> {
             closing: section::closing(&origin, &mentions, rerun),
             is_forecast: false,
             seed_note: tuned.is_random().then(|| format!("Drawn from one run, on seed {seed}.")),
-            variants: names.map(|name| Variant { name, featured: true }).collect(),
+            variants: names.map(|name| ReportVariant { name, featured: true }).collect(),
             trade_off: None,
             cost_and_wait: Vec::new(),
             drawings: samples.iter().enumerate().map(drawing).collect(),
@@ -59,10 +60,10 @@ impl<'a> Report<'a> {
     }
 }
 
-fn folded_if_long(yaml: String) -> Block {
+fn folded_if_long(yaml: String) -> SectionBlock {
     match yaml.lines().count() {
-        ..=LINES_UNFOLDED => Block::code(yaml),
-        _ => Block::Folded { summary: "The YAML", blocks: vec![Block::code(yaml)] },
+        ..=LINES_UNFOLDED => SectionBlock::code(yaml),
+        _ => SectionBlock::Folded { summary: "The YAML", blocks: vec![SectionBlock::code(yaml)] },
     }
 }
 

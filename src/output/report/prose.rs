@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::output::findings::ToldCase;
+use crate::output::findings::CaseText;
 use crate::text::words;
 
 /// The workloads that a text may name.
@@ -13,8 +13,8 @@ pub struct Mentions<'a> {
     pub run: Option<(usize, u64)>,
 }
 
-impl<'a> From<&'a ToldCase> for Mentions<'a> {
-    fn from(case: &'a ToldCase) -> Self {
+impl<'a> From<&'a CaseText> for Mentions<'a> {
+    fn from(case: &'a CaseText) -> Self {
         Mentions { workloads: &case.workloads, run: case.run }
     }
 }

@@ -2,22 +2,26 @@
 
 use serde::Serialize;
 
-use super::Origin;
+use super::ReportOrigin;
 use super::prose::{Mentions, Prose};
-use super::table::Table;
+use super::table::HtmlTable;
 use crate::output::Grid;
-use crate::output::findings::Told;
+use crate::output::findings::FindingText;
 
 #[derive(Serialize)]
 pub struct Section {
     id: &'static str,
     heading: &'static str,
-    blocks: Vec<Block>,
+    blocks: Vec<SectionBlock>,
 }
 
 impl Section {
     /// `None` if it has nothing to say.
-    pub fn new(id: &'static str, heading: &'static str, blocks: impl IntoIterator<Item = Block>) -> Option<Section> {
+    pub fn new(
+        id: &'static str,
+        heading: &'static str,
+        blocks: impl IntoIterator<Item = SectionBlock>,
+    ) -> Option<Section> {
         let blocks: Vec<_> = blocks.into_iter().collect();
         (!blocks.is_empty()).then_some(Section { id, heading, blocks })
     }
@@ -25,31 +29,31 @@ impl Section {
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Block {
+pub enum SectionBlock {
     Text { prose: Prose },
     List { items: Vec<Prose> },
     Code { text: String },
-    Table(Table),
+    Table(HtmlTable),
     Finding { title: String, cases: Vec<Prose>, advice: Prose },
-    Folded { summary: &'static str, blocks: Vec<Block> },
+    Folded { summary: &'static str, blocks: Vec<SectionBlock> },
 }
 
-impl Block {
-    pub fn text(text: &str) -> Block {
-        Block::Text { prose: Prose::plain(text) }
+impl SectionBlock {
+    pub fn text(text: &str) -> SectionBlock {
+        SectionBlock::Text { prose: Prose::plain(text) }
     }
 
-    pub fn code(text: impl Into<String>) -> Block {
-        Block::Code { text: text.into() }
+    pub fn code(text: impl Into<String>) -> SectionBlock {
+        SectionBlock::Code { text: text.into() }
     }
 
-    pub fn table(grid: Grid) -> Block {
-        Block::Table(grid.into())
+    pub fn table(grid: Grid) -> SectionBlock {
+        SectionBlock::Table(grid.into())
     }
 }
 
-pub fn findings(told: &[Told]) -> Option<Section> {
-    let block = |told: &Told| Block::Finding {
+pub fn findings(told: &[FindingText]) -> Option<Section> {
+    let block = |told: &FindingText| SectionBlock::Finding {
         title: told.title.clone(),
         cases: told.cases.iter().map(|case| Prose::about(&case.text, case.into())).collect(),
         advice: Prose::plain(told.advice),
@@ -58,13 +62,14 @@ pub fn findings(told: &[Told]) -> Option<Section> {
 }
 
 /// The warnings, and how to get the same results again.
-pub fn closing(origin: &Origin, mentions: &[Mentions], reruns: Option<Block>) -> Vec<Section> {
+pub fn closing(origin: &ReportOrigin, mentions: &[Mentions], reruns: Option<SectionBlock>) -> Vec<Section> {
     let warnings: Vec<_> = origin.warnings.iter().map(|warning| Prose::new(warning, mentions)).collect();
-    let warnings = if warnings.is_empty() { Block::text("None.") } else { Block::List { items: warnings } };
+    let warnings =
+        if warnings.is_empty() { SectionBlock::text("None.") } else { SectionBlock::List { items: warnings } };
     let sources = [
-        Block::code(origin.command),
-        Block::text(concat!("Made by kueue-sim ", env!("CARGO_PKG_VERSION"), ", from:")),
-        Block::List { items: origin.inputs.iter().map(|input| Prose::literal(input)).collect() },
+        SectionBlock::code(origin.command),
+        SectionBlock::text(concat!("Made by kueue-sim ", env!("CARGO_PKG_VERSION"), ", from:")),
+        SectionBlock::List { items: origin.inputs.iter().map(|input| Prose::literal(input)).collect() },
     ];
     let reproduce = Section::new("reproduce", "Reproduce it", sources.into_iter().chain(reruns));
     Section::new("warnings", "Warnings", [warnings]).into_iter().chain(reproduce).collect()

@@ -10,7 +10,7 @@ use crate::output::Grid;
 const JUDGEMENTS: [&str; 4] = ["verdict", "result", "constraints", "outcome"];
 
 #[derive(Serialize)]
-pub struct Table {
+pub struct HtmlTable {
     caption: Prose,
     grid: Grid,
     terms: Vec<Term>,
@@ -20,15 +20,15 @@ pub struct Table {
     has_bars: bool,
 }
 
-impl From<Grid> for Table {
-    fn from(mut grid: Grid) -> Table {
+impl From<Grid> for HtmlTable {
+    fn from(mut grid: Grid) -> HtmlTable {
         name_columns(&mut grid);
         let judgement = grid.header.iter().skip(1).position(|title| JUDGEMENTS.contains(&title.as_str()));
         if let Some(index) = judgement {
             bring_forward(&mut grid, index + 1);
         }
         let bars = || grid.rows.iter().filter_map(|row| row.last());
-        Table {
+        HtmlTable {
             has_bars: bars().any(|bar| !bar.is_empty()) && bars().all(|bar| bar.bytes().all(|byte| byte == b'#')),
             caption: Prose::plain(&std::mem::take(&mut grid.title)),
             terms: terms::explain(&grid),

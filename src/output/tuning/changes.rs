@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::files::{CONFIGURATION, MANIFESTS, PICK};
 use crate::experiment::CommandLine;
-use crate::experiment::tune::{Reading, Tuned};
+use crate::experiment::tune::{PairedRun, Tuned};
 use crate::input::Edits;
 use crate::model::Time;
 use crate::output::{Grid, configuration, differences, markdown};
@@ -126,7 +126,7 @@ impl Tuned<'_> {
         }
         let windows: Vec<_> = self.windows().collect();
         document["seed"] = windows[0].0.into();
-        if self.pick().readings().iter().any(Reading::needs_its_window) {
+        if self.pick().readings().iter().any(PairedRun::needs_its_window) {
             let end = |end: Time| Value::from((end - Time::ZERO).to_string());
             document["window"] = match windows[..] {
                 [(_, only)] => end(only),

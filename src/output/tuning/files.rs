@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::experiment::tune::{Effect, Tuned};
 use crate::model::Metric;
 use crate::output::comparison::files::contrast_columns;
-use crate::output::sheet::{Sheet, owned};
+use crate::output::sheet::{CsvBuffer, owned};
 use crate::output::{OutDir, ResultFile, WriteError, costs, losses, report};
 
 const PICKED: &str = "# Picked by kueue-sim tune.";
@@ -30,7 +30,7 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
     out.write(QUEUES.name, |file| write_queues(file, tuned))?;
     if let Some(bill) = tuned.costs() {
         out.write(COSTS.name, |file| {
-            let mut sheet = Sheet::new(file, costs::COLUMNS);
+            let mut sheet = CsvBuffer::new(file, costs::COLUMNS);
             bill.write(&mut sheet, None);
             sheet.finish()
         })?;
@@ -59,7 +59,7 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
         &["losers", "possible_losers", "quota", "node_count"]
     });
     last.extend(tuned.node_goal());
-    let mut sheet = Sheet::new(out, [owned(&["rank"]), tuned.keys.clone(), fixed, names, more, last].concat());
+    let mut sheet = CsvBuffer::new(out, [owned(&["rank"]), tuned.keys.clone(), fixed, names, more, last].concat());
     for (rank, (trial, values)) in tuned.tuning.trials.iter().zip(&tuned.values).enumerate() {
         values.iter().fold(sheet.whole(rank + 1), |sheet, value| sheet.setting(value));
         sheet.text(&trial.point.is_none().to_string()).text(&trial.meets().to_string());
@@ -86,7 +86,7 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
 fn write_queues(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     const MORE: [Metric; 3] = [Metric::DelayMean, Metric::DelayP95, Metric::Lost];
     let more = MORE.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);
-    let mut sheet = Sheet::new(out, QUEUES.mark.split(',').map(str::to_owned).chain(more));
+    let mut sheet = CsvBuffer::new(out, QUEUES.mark.split(',').map(str::to_owned).chain(more));
     let harm = &tuned.effect.harm;
     for queue in tuned.roster.queue_groups() {
         let (figures, confidence) = (&harm.groups[queue.index], harm.confidence(queue.index));

@@ -11,8 +11,8 @@ use super::summary::release_note;
 use super::units::show_figure;
 use super::{Grid, ResultFile};
 use crate::experiment::estimate::Estimate;
-use crate::experiment::tune::{Advice, Goal, Reading, Total, Trial, Tuned};
-use crate::model::{Figure, Worded};
+use crate::experiment::tune::{Advice, Goal, PairedRun, Total, Trial, Tuned};
+use crate::model::{AsStr, Figure};
 use crate::text::words;
 
 /// Longer YAML, and a longer list of changes, are left to their files.
@@ -81,13 +81,16 @@ impl Tuned<'_> {
     }
 
     /// The goal's figure and each constraint's, once. A goal that is a key has its column already.
-    fn columns(&self) -> Vec<Column<'_>> {
-        let goal =
-            if let Goal::Figure(figure) = &self.aim.goal { Some(Column { figure, requirement: None }) } else { None };
+    fn columns(&self) -> Vec<TuningColumn<'_>> {
+        let goal = if let Goal::Figure(figure) = &self.aim.goal {
+            Some(TuningColumn { figure, requirement: None })
+        } else {
+            None
+        };
         let mut columns: Vec<_> = goal.into_iter().collect();
         for (index, each) in self.aim.requirements.iter().enumerate() {
             if columns.iter().all(|column| *column.figure != each.constraint.figure) {
-                columns.push(Column { figure: &each.constraint.figure, requirement: Some(index) });
+                columns.push(TuningColumn { figure: &each.constraint.figure, requirement: Some(index) });
             }
         }
         columns
@@ -106,7 +109,7 @@ impl Tuned<'_> {
     }
 
     /// The mean, and the group that it is of: of several, the one that is furthest from its bound.
-    fn mean(&self, column: &Column, readings: &[Reading]) -> (Option<f64>, String) {
+    fn mean(&self, column: &TuningColumn, readings: &[PairedRun]) -> (Option<f64>, String) {
         let Some(index) = column.requirement else {
             return (readings.iter().map(|reading| reading.goal).collect::<Estimate>().mean(), String::new());
         };
@@ -115,7 +118,7 @@ impl Tuned<'_> {
     }
 }
 
-struct Column<'a> {
+struct TuningColumn<'a> {
     figure: &'a Figure,
     /// `None` for the goal.
     requirement: Option<usize>,

@@ -1,10 +1,10 @@
 //! The tables that `tune` prints.
 
-use super::{Column, files};
+use super::{TuningColumn, files};
 use crate::experiment::WHOLE_CLUSTER;
 use crate::experiment::estimate::{Confidence, Contrast};
-use crate::experiment::tune::{FRESH_OFFSET, Goal, Reading, Total, Trial, Tuned};
-use crate::model::{Metric, Worded};
+use crate::experiment::tune::{FRESH_OFFSET, Goal, PairedRun, Total, Trial, Tuned};
+use crate::model::{AsStr, Metric};
 use crate::output::comparison::show_difference;
 use crate::output::costs::Costs;
 use crate::output::units::{show_in, title};
@@ -19,7 +19,7 @@ const MOST_QUEUES: usize = 40;
 const BAR: f64 = 20.0;
 
 impl Tuned<'_> {
-    pub(super) fn cell(&self, column: &Column, readings: &[Reading]) -> String {
+    pub(super) fn cell(&self, column: &TuningColumn, readings: &[PairedRun]) -> String {
         let (mean, group) = self.mean(column, readings);
         let shown = words::or_dash(mean, |mean| self.show(column.figure, mean));
         if group.is_empty() || *column.figure == column.figure.of_group(&group) {

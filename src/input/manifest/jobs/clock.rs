@@ -1,21 +1,21 @@
 //! When jobs are submitted: on the clock of the trace beside them, or else from the first of them.
 
-use super::job::{Job, Life};
+use super::job::{ExportedTimes, JobManifest};
 use super::notes::Notes;
 use crate::input::{Calendar, Trace};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 pub struct Clock {
     calendar: Option<Calendar>,
     /// When a job comes that has yet to be submitted. `None` leaves that to `defaults.submit`.
-    now: Option<Span>,
+    now: Option<Duration>,
     has_trace: bool,
     /// The last date that the jobs and the trace show.
     pub last: Option<Time>,
 }
 
 impl Clock {
-    pub fn new(lives: &[Life], trace: Option<&Trace>, has_default: bool) -> Clock {
+    pub fn new(lives: &[ExportedTimes], trace: Option<&Trace>, has_default: bool) -> Clock {
         let dates = || lives.iter().flat_map(|life| [life.created, life.started, life.ended]).flatten();
         let own = dates().min().zip(dates().max()).map(|(zero, last)| Calendar { zero, last, load: 1.0 });
         let calendar = trace.and_then(|trace| trace.calendar).or(own);
@@ -24,12 +24,12 @@ impl Clock {
         Clock { calendar, last, now: now.filter(|_| !has_default), has_trace: trace.is_some() && !has_default }
     }
 
-    pub fn submit(&self, job: &Job, life: Life, notes: &mut Notes) -> Option<Span> {
+    pub fn submit(&self, job: &JobManifest, life: ExportedTimes, notes: &mut Notes) -> Option<Duration> {
         const FIX: &str = "choose another time with --set defaults.submit=2h";
         match (life.created.zip(self.calendar), self.now) {
             (Some((created, calendar)), _) if created < calendar.zero => {
                 notes.add(job, "jobs that are older than the trace, and so are submitted at its time zero", "");
-                Some(Span::ZERO)
+                Some(Duration::ZERO)
             }
             (Some((created, calendar)), _) => Some(calendar.since_zero(created)),
             (None, Some(now)) => {

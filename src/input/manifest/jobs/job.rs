@@ -18,14 +18,14 @@ const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
 pub const GROUP_SIZE: &str = "kueue.x-k8s.io/pod-group-total-count";
 
 #[derive(Clone)]
-pub struct Job {
+pub struct JobManifest {
     pub kind: &'static JobKind,
     pub object: Node,
 }
 
 /// What an export shows of a job's life. These are dates.
 #[derive(Clone, Copy, Default)]
-pub struct Life {
+pub struct ExportedTimes {
     pub created: Option<Time>,
     pub started: Option<Time>,
     pub ended: Option<Time>,
@@ -56,9 +56,9 @@ pub fn is_true(node: Option<&Node>) -> bool {
     node.is_some_and(|node| node.read() == Ok(true))
 }
 
-impl Job {
-    pub fn of(object: &Node) -> Option<Job> {
-        JobKind::of(object).map(|kind| Job { kind, object: object.clone() })
+impl JobManifest {
+    pub fn of(object: &Node) -> Option<JobManifest> {
+        JobKind::of(object).map(|kind| JobManifest { kind, object: object.clone() })
     }
 
     pub fn namespace(&self) -> &str {
@@ -98,7 +98,7 @@ impl Job {
     }
 
     /// The kinds have few ways to say these between them, and no two clash.
-    pub fn life(&self) -> Result<Life, InputError> {
+    pub fn life(&self) -> Result<ExportedTimes, InputError> {
         let object = &self.object;
         let since = |kinds: &[&str], status: &str| {
             let holds = |each: &&Node| {
@@ -118,7 +118,11 @@ impl Job {
                 object.find("status.startTime").or(object.find("metadata.creationTimestamp")).filter(|_| is_over)
             });
         let started = date(object.find("status.startTime").or_else(|| since(&["Suspended"], "False")))?;
-        Ok(Life { created: date(object.find("metadata.creationTimestamp"))?.or(started), started, ended: date(end)? })
+        Ok(ExportedTimes {
+            created: date(object.find("metadata.creationTimestamp"))?.or(started),
+            started,
+            ended: date(end)?,
+        })
     }
 
     /// Whether it runs until it is deleted.

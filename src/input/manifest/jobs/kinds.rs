@@ -24,7 +24,7 @@ pub struct Role {
     /// This and the other paths start from `at`.
     pub template: &'static str,
     /// The number of pods is their product.
-    pub count: &'static [Factor],
+    pub count: &'static [PodCountFactor],
 }
 
 pub enum Name {
@@ -37,7 +37,7 @@ pub enum Name {
 }
 
 /// A number that is left out is 1.
-pub enum Factor {
+pub enum PodCountFactor {
     At(&'static str),
     AtLeastOne(&'static str),
     /// The pods that the batch/v1 Job spec at this path runs at a time.
@@ -46,12 +46,12 @@ pub enum Factor {
     RestOf(&'static str),
 }
 
-const fn role(at: &'static str, name: Name, template: &'static str, count: &'static [Factor]) -> Role {
+const fn role(at: &'static str, name: Name, template: &'static str, count: &'static [PodCountFactor]) -> Role {
     Role { at, name, template, count }
 }
 
 const fn replicas(at: &'static str) -> Role {
-    role(at, Name::OfKey, "template", &[Factor::At("replicas")])
+    role(at, Name::OfKey, "template", &[PodCountFactor::At("replicas")])
 }
 
 const fn kind(name: &'static str, group: &'static str, framework: &'static str, root: &'static str) -> JobKind {
@@ -67,7 +67,7 @@ const RAY: &[Role] = &[
         "workerGroupSpecs",
         Name::At("groupName"),
         "template",
-        &[Factor::At("replicas"), Factor::AtLeastOne("numOfHosts")],
+        &[PodCountFactor::At("replicas"), PodCountFactor::AtLeastOne("numOfHosts")],
     ),
     role(RAY_SUBMITTER, Name::OfKey, "", &[]),
 ];
@@ -76,7 +76,7 @@ pub const RAY_SUBMITTER: &str = "submitter";
 
 pub static KINDS: [JobKind; 15] = [
     JobKind {
-        roles: &[role("", MAIN, "template", &[Factor::PodsOfJob("")])],
+        roles: &[role("", MAIN, "template", &[PodCountFactor::PodsOfJob("")])],
         ..kind("Job", "batch", "batch/job", "spec")
     },
     JobKind {
@@ -84,7 +84,7 @@ pub static KINDS: [JobKind; 15] = [
             "replicatedJobs",
             Name::At("name"),
             "template.spec.template",
-            &[Factor::At("replicas"), Factor::PodsOfJob("template.spec")],
+            &[PodCountFactor::At("replicas"), PodCountFactor::PodsOfJob("template.spec")],
         )],
         ..kind("JobSet", "jobset.x-k8s.io", "jobset.x-k8s.io/jobset", "spec")
     },
@@ -115,7 +115,7 @@ pub static KINDS: [JobKind; 15] = [
     JobKind {
         roles: &[
             role("leaderTemplate", Name::Is("leader"), "", &[]),
-            role("", Name::WorkerOrMain, "workerTemplate", &[Factor::RestOf("size")]),
+            role("", Name::WorkerOrMain, "workerTemplate", &[PodCountFactor::RestOf("size")]),
         ],
         copies: Some("spec.replicas"),
         serves: true,
@@ -133,7 +133,7 @@ pub static KINDS: [JobKind; 15] = [
         ..kind("Deployment", "apps", "deployment", "spec")
     },
     JobKind {
-        roles: &[role("", MAIN, "template", &[Factor::At("replicas")])],
+        roles: &[role("", MAIN, "template", &[PodCountFactor::At("replicas")])],
         serves: true,
         ..kind("StatefulSet", "apps", "statefulset", "spec")
     },

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::job::{Job, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, QUEUE, is_true, read};
+use super::job::{JobManifest, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, QUEUE, is_true, read};
 use super::kinds::JobKind;
 use super::notes::Notes;
 use crate::input::document::Node;
 use crate::input::manifest::identity::{Identity, Kind, namespace_of};
-use crate::input::manifest::selector::Selector;
+use crate::input::manifest::selector::LabelSelector;
 use crate::input::workload::LabelMap;
 use crate::input::{InputError, JobName, Trace};
 
@@ -18,16 +18,16 @@ const MOST_OWNERS: usize = 10;
 
 pub struct Management<'a> {
     configuration: Option<&'a Node>,
-    selector: Option<Selector>,
+    selector: Option<LabelSelector>,
     namespaces: BTreeMap<&'a str, LabelMap>,
     /// The namespaces that have a LocalQueue named `default`.
     with_default_queue: Vec<&'a str>,
-    given: FxHashMap<JobName, &'a Job>,
+    given: FxHashMap<JobName, &'a JobManifest>,
     trace: Option<&'a Trace>,
 }
 
 impl<'a> Management<'a> {
-    pub fn new(scenario: &'a Node, jobs: &'a [Job], trace: Option<&'a Trace>) -> Result<Self, InputError> {
+    pub fn new(scenario: &'a Node, jobs: &'a [JobManifest], trace: Option<&'a Trace>) -> Result<Self, InputError> {
         let mut management = Management {
             configuration: scenario.get("kueue"),
             selector: read(scenario.find("kueue.managedJobsNamespaceSelector"))?,
@@ -52,7 +52,7 @@ impl<'a> Management<'a> {
     }
 
     /// The job's LocalQueue; or nothing, with a note of why it is left out.
-    pub fn queue(&self, job: &'a Job, notes: &mut Notes) -> Option<&'a str> {
+    pub fn queue(&self, job: &'a JobManifest, notes: &mut Notes) -> Option<&'a str> {
         let owner = job.owner().filter(|owner| JobKind::is_queued_by_kueue(&owner.kind));
         let (reason, fix) = if !self.watches(job.namespace()) {
             ("`managedJobsNamespaceSelector` does not match their namespace".to_owned(), String::new())
@@ -82,7 +82,7 @@ impl<'a> Management<'a> {
         None
     }
 
-    fn note_doubts(&self, job: &Job, owner: Option<JobName>, notes: &mut Notes) {
+    fn note_doubts(&self, job: &JobManifest, owner: Option<JobName>, notes: &mut Notes) {
         let is_alone = |owner: &JobName| &*owner.kind != "Deployment" && !self.given.contains_key(owner);
         if let Some(JobName { kind, .. }) = owner.filter(is_alone) {
             let message = format!("jobs that are queued on their own because their owner, a {kind}, is not given");
@@ -127,7 +127,7 @@ impl<'a> Management<'a> {
     }
 
     /// Where no list is given, the user has given the job to see it queued.
-    fn integrates(&self, job: &Job) -> bool {
+    fn integrates(&self, job: &JobManifest) -> bool {
         let listed = self.setting("integrations.frameworks").map_or(&[][..], Node::items);
         let lists = |framework| listed.iter().any(|each| each.text() == Some(framework));
         let is_pods_of_deployment = job.kind.name == "Deployment" && lists("pod");
@@ -135,18 +135,18 @@ impl<'a> Management<'a> {
     }
 
     /// With no label, Kueue takes the LocalQueue named `default`, unless the job belongs to another.
-    fn own_queue(&self, job: &'a Job) -> Option<&'a str> {
+    fn own_queue(&self, job: &'a JobManifest) -> Option<&'a str> {
         let is_owned = job.owner().is_some_and(|owner| JobKind::is_queued_by_kueue(&owner.kind));
         let has_default = !is_owned && self.with_default_queue.contains(&job.namespace());
         job.label(QUEUE).and_then(Node::text).or(has_default.then_some("default"))
     }
 
-    fn is_replayed(&self, job: &Job) -> bool {
+    fn is_replayed(&self, job: &JobManifest) -> bool {
         let uid = job.object.text_at("metadata.uid");
         self.trace.zip(job.name()).is_some_and(|(trace, name)| trace.owners.has(&name, uid))
     }
 
-    fn has_queued_ancestor(&self, job: &Job) -> bool {
+    fn has_queued_ancestor(&self, job: &JobManifest) -> bool {
         let ancestors = std::iter::successors(job.owner(), |name| self.given.get(name)?.owner());
         ancestors.take(MOST_OWNERS).any(|name| {
             self.trace.is_some_and(|trace| trace.owners.has(&name, None))

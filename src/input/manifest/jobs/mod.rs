@@ -16,28 +16,28 @@ mod written_in;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use job::Job;
+pub use job::JobManifest;
 
 use super::LimitRanges;
 use super::rules::Refusals;
 use crate::input::document::{Node, unrendered};
-use crate::input::duration::{Duration, Timing};
+use crate::input::duration::{DurationField, Timing};
 use crate::input::pod::{PodSpec, tolerate_devices};
 use crate::input::topology_request::TopologyRequestFields;
 use crate::input::workload::{FromAdmission, PodSetFields, WorkloadFields};
 use crate::input::{InputError, Trace, Warning, limits};
-use crate::model::Span;
+use crate::model::Duration;
 use clock::Clock;
-use job::{ELASTIC, Life, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};
+use job::{ELASTIC, ExportedTimes, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};
 use managed::Management;
 use notes::Notes;
-use pod_sets::Pods;
+use pod_sets::TemplatePods;
 use priority::Classes;
 use written_in::WrittenIn;
 
 /// What Kueue makes one Workload of, or several equal ones: a job, or the Pods of a group.
 struct Queued<'a> {
-    members: Vec<&'a Job>,
+    members: Vec<&'a JobManifest>,
     queue: &'a str,
 }
 
@@ -50,7 +50,7 @@ pub struct Submitted {
     pub refusals: Refusals,
 }
 
-struct Reader<'a> {
+struct JobReader<'a> {
     scenario: &'a Node,
     ranges: &'a LimitRanges,
     runtime_classes: &'a [Node],
@@ -66,7 +66,7 @@ struct Reader<'a> {
 
 /// `scenario` has its objects, its Configuration and its defaults already. Unless `is_whole`, other files have more.
 pub fn submit(
-    jobs: &[Job],
+    jobs: &[JobManifest],
     ranges: &LimitRanges,
     runtime_classes: &[Node],
     scenario: &Node,
@@ -79,7 +79,7 @@ pub fn submit(
     let mut notes = Notes::default();
     let queued = queued(jobs, &Management::new(scenario, jobs, trace)?, &mut notes);
     let lives = queued.iter().map(Queued::life).collect::<Result<Vec<_>, _>>()?;
-    let mut reader = Reader {
+    let mut reader = JobReader {
         scenario,
         ranges,
         runtime_classes,
@@ -92,15 +92,16 @@ pub fn submit(
         workloads: Vec::new(),
     };
     queued.iter().zip(lives).try_for_each(|(queued, life)| reader.add(queued, life))?;
-    let Reader { workloads, notes, refusals, .. } = reader;
+    let JobReader { workloads, notes, refusals, .. } = reader;
     Ok(Submitted { workloads, warnings: notes.into_warnings().collect(), refusals })
 }
 
-fn queued<'a>(jobs: &'a [Job], management: &Management<'a>, notes: &mut Notes) -> Vec<Queued<'a>> {
+fn queued<'a>(jobs: &'a [JobManifest], management: &Management<'a>, notes: &mut Notes) -> Vec<Queued<'a>> {
     let (mut all, mut groups, mut exported) = (Vec::<Queued>::new(), FxHashMap::default(), FxHashSet::default());
     // Exports that overlap have a job more than once, and the later knows more.
-    let is_latest =
-        |job: &&Job| job.object.text_at("metadata.uid").is_none_or(|uid| exported.insert((job.name(), uid.to_owned())));
+    let is_latest = |job: &&JobManifest| {
+        job.object.text_at("metadata.uid").is_none_or(|uid| exported.insert((job.name(), uid.to_owned())))
+    };
     let latest: Vec<_> = jobs.iter().rev().filter(is_latest).collect();
     for job in latest.into_iter().rev() {
         let Some(queue) = management.queue(job, notes) else { continue };
@@ -116,11 +117,11 @@ fn queued<'a>(jobs: &'a [Job], management: &Management<'a>, notes: &mut Notes) -
 
 impl Queued<'_> {
     /// A group is queued when its last pod comes, and ends with its last.
-    fn life(&self) -> Result<Life, InputError> {
+    fn life(&self) -> Result<ExportedTimes, InputError> {
         let lives = self.members.iter().map(|job| job.life()).collect::<Result<Vec<_>, _>>()?;
         let started = lives.iter().filter_map(|life| life.started).min();
         let created = lives.iter().filter_map(|life| life.created);
-        Ok(Life {
+        Ok(ExportedTimes {
             created: created.clone().filter(|&at| started.is_none_or(|started| at <= started)).max().or(created.min()),
             started,
             ended: lives.iter().map(|life| life.ended).collect::<Option<Vec<_>>>().into_iter().flatten().max(),
@@ -128,8 +129,8 @@ impl Queued<'_> {
     }
 }
 
-impl<'a> Reader<'a> {
-    fn add(&mut self, queued: &Queued<'a>, life: Life) -> Result<(), InputError> {
+impl<'a> JobReader<'a> {
+    fn add(&mut self, queued: &Queued<'a>, life: ExportedTimes) -> Result<(), InputError> {
         let job = queued.members[0];
         let sets =
             if job.pod_group().is_some() { pod_sets::of_group(&queued.members)? } else { Some(pod_sets::of_job(job)?) };
@@ -157,8 +158,8 @@ impl<'a> Reader<'a> {
             namespace: read(job.object.find("metadata.namespace"))?.filter(|name: &String| !name.is_empty()),
             queue: Some(queued.queue.to_owned()),
             submit: self.clock.submit(job, life, &mut self.notes).map(Timing::from),
-            max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|Duration(span)| Timing::from(span)),
-            from_admission: runtime.filter(|&span| span != Span::NEVER).map(|_| FromAdmission::Runtime),
+            max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|DurationField(span)| Timing::from(span)),
+            from_admission: runtime.filter(|&span| span != Duration::NEVER).map(|_| FromAdmission::Runtime),
             ..work::fields(job, &sets, runtime, &mut self.notes)?
         };
         let (mut fields, written) = (fields.or(&priorities), sets);
@@ -179,7 +180,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Jobs of two kinds may share a name. The later then gets its kind before it, as its Workload does.
-    fn name(&mut self, job: &'a Job) -> Result<String, InputError> {
+    fn name(&mut self, job: &'a JobManifest) -> Result<String, InputError> {
         let (object, kind) = (&job.object, job.kind.name);
         let name = match (job.pod_group().or(object.text_at("metadata.name")), object.text_at("metadata.generateName"))
         {
@@ -193,13 +194,13 @@ impl<'a> Reader<'a> {
         Ok(if holder == kind { name } else { format!("{}-{name}", kind.to_lowercase()) })
     }
 
-    fn runtime(&mut self, job: &Job, life: Life) -> Option<Span> {
+    fn runtime(&mut self, job: &JobManifest, life: ExportedTimes) -> Option<Duration> {
         if job.serves() {
             if self.scenario.find("defaults.runtime").is_some() {
                 let message = "jobs that serve until they are deleted, and so do not take `defaults.runtime`";
                 self.notes.add(job, message, "end one with --set 'workloads[NAME].runtime=8h'");
             }
-            return Some(Span::NEVER);
+            return Some(Duration::NEVER);
         }
         let (ended, began) = life.ended.zip(life.started.or(life.created))?;
         if life.started.is_none() {
@@ -209,10 +210,10 @@ impl<'a> Reader<'a> {
                 "",
             );
         }
-        Some((ended - began).max(Span::ZERO))
+        Some((ended - began).max(Duration::ZERO))
     }
 
-    fn pod_set(&mut self, job: &Job, pods: &Pods) -> Result<PodSetFields, InputError> {
+    fn pod_set(&mut self, job: &JobManifest, pods: &TemplatePods) -> Result<PodSetFields, InputError> {
         let mut pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
         self.ranges.fill_in(job.namespace(), &mut pod, job.is_queued_as_pods());
         if !self.ranges.allow(job.namespace(), &pod) {
@@ -245,7 +246,7 @@ impl<'a> Reader<'a> {
         Ok(set)
     }
 
-    fn note_unmodelled(&mut self, job: &Job) {
+    fn note_unmodelled(&mut self, job: &JobManifest) {
         if job::has_admission_gate(&job.object) {
             let message = "jobs whose admission is gated by another controller, and that are queued at once here";
             self.notes.add(job, message, "delay one with --set 'workloads[NAME].submit=1h'");

@@ -1,6 +1,6 @@
 //! What is said of jobs: each thing once, with how many it concerns and the place of the first.
 
-use super::job::Job;
+use super::job::JobManifest;
 use crate::input::Warning;
 
 #[derive(Default)]
@@ -8,7 +8,7 @@ pub struct Notes(Vec<(Warning, usize)>);
 
 impl Notes {
     /// `fix` is empty for none.
-    pub fn add(&mut self, job: &Job, message: &str, fix: &str) {
+    pub fn add(&mut self, job: &JobManifest, message: &str, fix: &str) {
         match self.0.iter_mut().find(|(each, _)| each.message == message) {
             Some((_, count)) => *count += 1,
             None => {
@@ -18,7 +18,7 @@ impl Notes {
         }
     }
 
-    pub fn leave_out(&mut self, job: &Job, reason: &str, fix: &str) {
+    pub fn leave_out(&mut self, job: &JobManifest, reason: &str, fix: &str) {
         self.add(job, &format!("jobs left out because {reason}"), fix);
     }
 

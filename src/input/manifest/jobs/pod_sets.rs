@@ -1,14 +1,14 @@
 //! A job's pod sets, by its kind's paths; and those of a group of plain Pods (`jobs/pod/pod_controller.go`).
 
-use super::job::{GROUP_SIZE, Job, annotation, follow, is_true, read};
-use super::kinds::{Factor, Name, Role};
+use super::job::{GROUP_SIZE, JobManifest, annotation, follow, is_true, read};
+use super::kinds::{Name, PodCountFactor, Role};
 use super::ray;
 use crate::input::InputError;
 use crate::input::document::Node;
 use crate::model::Time;
 
 /// So many pods of one template.
-pub struct Pods {
+pub struct TemplatePods {
     pub name: String,
     pub count: u32,
     pub template: Node,
@@ -16,7 +16,7 @@ pub struct Pods {
     pub successes: Vec<Time>,
 }
 
-pub fn of_job(job: &Job) -> Result<Vec<Pods>, InputError> {
+pub fn of_job(job: &JobManifest) -> Result<Vec<TemplatePods>, InputError> {
     let kind = job.kind;
     let missing = |node: &Node, paths: &[&str]| {
         let path: Vec<_> = paths.iter().copied().filter(|path| !path.is_empty()).collect();
@@ -42,7 +42,12 @@ pub fn of_job(job: &Job) -> Result<Vec<Pods>, InputError> {
             };
             let factors = role.count.iter().map(|each| factor(each, part, &sets));
             let count = factors.collect::<Result<Vec<_>, _>>()?.into_iter().fold(1, u32::saturating_mul);
-            sets.push(Pods { name: name.to_lowercase(), count, template: template.clone(), successes: Vec::new() });
+            sets.push(TemplatePods {
+                name: name.to_lowercase(),
+                count,
+                template: template.clone(),
+                successes: Vec::new(),
+            });
         }
     }
     if sets.is_empty() { Err(lacks_all()) } else { Ok(sets) }
@@ -54,13 +59,13 @@ fn find_role<'a>(root: &'a Node, role: &Role) -> Option<&'a Node> {
     follow(root, role.at).or_else(|| alike().map(|(_, value)| value))
 }
 
-fn factor(factor: &Factor, part: &Node, before: &[Pods]) -> Result<u32, InputError> {
+fn factor(factor: &PodCountFactor, part: &Node, before: &[TemplatePods]) -> Result<u32, InputError> {
     let number = |path| read::<u32>(part.find(path)).map(|number| number.unwrap_or(1));
     Ok(match *factor {
-        Factor::At(path) => number(path)?,
-        Factor::AtLeastOne(path) => number(path)?.max(1),
-        Factor::RestOf(path) => before.iter().fold(number(path)?, |rest, set| rest.saturating_sub(set.count)),
-        Factor::PodsOfJob(path) => {
+        PodCountFactor::At(path) => number(path)?,
+        PodCountFactor::AtLeastOne(path) => number(path)?.max(1),
+        PodCountFactor::RestOf(path) => before.iter().fold(number(path)?, |rest, set| rest.saturating_sub(set.count)),
+        PodCountFactor::PodsOfJob(path) => {
             let number = |key| read::<u32>(follow(part, path).and_then(|spec| spec.get(key)));
             number("parallelism")?.unwrap_or(1).min(number("completions")?.unwrap_or(u32::MAX))
         }
@@ -68,7 +73,7 @@ fn factor(factor: &Factor, part: &Node, before: &[Pods]) -> Result<u32, InputErr
 }
 
 /// Pods of one shape make a pod set. `None` while pods are missing: Kueue makes no Workload until all are there.
-pub fn of_group(pods: &[&Job]) -> Result<Option<Vec<Pods>>, InputError> {
+pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, InputError> {
     let first = &pods[0].object;
     let no_size = || first.error("the pod group has no size").fix(format!("give each pod the annotation {GROUP_SIZE}"));
     let size: u32 = read(annotation(first, GROUP_SIZE))?.ok_or_else(no_size)?;
@@ -79,7 +84,7 @@ pub fn of_group(pods: &[&Job]) -> Result<Option<Vec<Pods>>, InputError> {
     if !is_fast && members.len() < size as usize {
         return Ok(None);
     }
-    let mut sets: Vec<(String, Pods)> = Vec::new();
+    let mut sets: Vec<(String, TemplatePods)> = Vec::new();
     for member in members.into_iter().take(size as usize) {
         let pod = &member.object;
         let hash = annotation(pod, "kueue.x-k8s.io/role-hash").and_then(Node::text);
@@ -87,7 +92,7 @@ pub fn of_group(pods: &[&Job]) -> Result<Option<Vec<Pods>>, InputError> {
         let position = sets.iter().position(|(each, _)| is_fast || *each == shape).unwrap_or(sets.len());
         if position == sets.len() {
             let name = hash.map_or_else(|| format!("role-{}", sets.len() + 1), str::to_owned);
-            sets.push((shape, Pods { name, count: 0, template: pod.clone(), successes: Vec::new() }));
+            sets.push((shape, TemplatePods { name, count: 0, template: pod.clone(), successes: Vec::new() }));
         }
         let (_, set) = &mut sets[position];
         set.count = if is_fast { size } else { set.count + 1 };

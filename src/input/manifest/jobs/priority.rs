@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::job::{Job, PRIORITY_CLASS, read};
+use super::job::{JobManifest, PRIORITY_CLASS, read};
 use super::notes::Notes;
-use super::pod_sets::Pods;
+use super::pod_sets::TemplatePods;
 use crate::input::InputError;
 use crate::input::document::Node;
 use crate::input::manifest::identity::{Identity, Kind};
 use crate::input::workload::WorkloadFields;
-use crate::model::Worded;
+use crate::model::AsStr;
 
 /// The priority classes that are given, if that is all there are.
 pub struct Classes(Option<BTreeSet<Identity>>);
@@ -20,7 +20,12 @@ impl Classes {
         Classes(is_whole.then(|| objects.filter(|each| each.kind.is_priority_class()).collect()))
     }
 
-    pub fn priorities(&self, job: &Job, sets: &[Pods], notes: &mut Notes) -> Result<WorkloadFields, InputError> {
+    pub fn priorities(
+        &self,
+        job: &JobManifest,
+        sets: &[TemplatePods],
+        notes: &mut Notes,
+    ) -> Result<WorkloadFields, InputError> {
         let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
         let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
         let of_pods = of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty());
@@ -48,7 +53,7 @@ impl Classes {
     }
 
     /// A Job whose class has no object of either kind is an error. Stored scenarios may hold the other cases.
-    fn can_do_without(&self, class: &Identity, job: &Job) -> bool {
+    fn can_do_without(&self, class: &Identity, job: &JobManifest) -> bool {
         let is_missing = |given: &&BTreeSet<_>| !given.contains(class) && !class.name.starts_with("system-");
         let Some(given) = self.0.as_ref().filter(is_missing) else { return false };
         job.kind.name != "Job" || given.iter().any(|each| each.name == class.name)

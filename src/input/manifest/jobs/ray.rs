@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::job::{Job, annotation, is_true};
+use super::job::{JobManifest, annotation, is_true};
 use super::kinds::RAY_SUBMITTER;
 use crate::input::document::Node;
 use crate::input::quantity::Quantity;
 
 /// The cluster's spec with those additions.
-pub fn complete(job: &Job, cluster: &Node) -> Node {
+pub fn complete(job: &JobManifest, cluster: &Node) -> Node {
     let amounts = |[cpu, memory]: [&str; 2]| json!({"cpu": cpu, "memory": memory});
     let container = |requests, limits| json!({"resources": {"requests": amounts(requests), "limits": amounts(limits)}});
     let node = |json| Node::from_json(&json, &cluster.place);

@@ -1,20 +1,20 @@
 //! The pods of an exported job that have succeeded, and whose quota Kueue has taken back (`ReclaimablePods` in
 //! `jobs/job`, `jobs/jobset` and `jobs/pod`).
 
-use super::job::{Job, Life, read};
+use super::job::{ExportedTimes, JobManifest, read};
 use super::notes::Notes;
-use super::pod_sets::Pods;
+use super::pod_sets::TemplatePods;
 use crate::input::InputError;
 use crate::input::document::Node;
-use crate::input::duration::Duration;
+use crate::input::duration::DurationField;
 use crate::input::workload::{PodSetFields, ReclaimablePodsFields, WorkloadFields};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 /// Adds them to `fields`. `written` and `sets` are the same pod sets, and `last` is the last date that the files show.
 pub fn add(
-    job: &Job,
-    (life, last): (Life, Option<Time>),
-    written: &[Pods],
+    job: &JobManifest,
+    (life, last): (ExportedTimes, Option<Time>),
+    written: &[TemplatePods],
     sets: &mut Vec<PodSetFields>,
     fields: &mut WorkloadFields,
     notes: &mut Notes,
@@ -22,8 +22,8 @@ pub fn add(
     let done = written.iter().map(|set| succeeded(job, set)).collect::<Result<Vec<_>, _>>()?;
     let began = life.started.or(life.created);
     let since_start =
-        |time: Option<Time>| time.zip(began).map_or(Span::ZERO, |(time, began)| (time - began).max(Span::ZERO));
-    let name = |set: &Pods| (written.len() > 1).then(|| set.name.clone());
+        |time: Option<Time>| time.zip(began).map_or(Duration::ZERO, |(time, began)| (time - began).max(Duration::ZERO));
+    let name = |set: &TemplatePods| (written.len() > 1).then(|| set.name.clone());
     let mut ends = Vec::new();
     let all = fields.completions.map_or_else(|| written.iter().map(|set| u64::from(set.count)).sum(), u64::from);
     let all_done: u64 = done.iter().copied().map(u64::from).sum();
@@ -53,13 +53,13 @@ pub fn add(
         notes.add(job, message, "say when, as in --set 'workloads[NAME].reclaimablePods=[{count: 3, after: 30m}]'");
     }
     let ends =
-        ends.into_iter().map(|(name, count, after)| ReclaimablePodsFields { name, count, after: Duration(after) });
+        ends.into_iter().map(|(name, count, after)| ReclaimablePodsFields { name, count, after: DurationField(after) });
     fields.reclaimable_pods = Some(ends.collect::<Vec<_>>()).filter(|ends| !ends.is_empty());
     Ok(())
 }
 
 /// How many pods of the set will not run again.
-fn succeeded(job: &Job, set: &Pods) -> Result<u32, InputError> {
+fn succeeded(job: &JobManifest, set: &TemplatePods) -> Result<u32, InputError> {
     let object = &job.object;
     let count = |node: Option<&Node>| read::<u32>(node).map(Option::unwrap_or_default);
     match job.kind.name {

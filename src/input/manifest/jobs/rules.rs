@@ -1,7 +1,7 @@
 //! What the API server and Kueue's webhooks ask of a new job (`jobframework/validation.go`, each kind's webhook).
 
-use super::job::{COMPLETIONS_FOLLOW, ELASTIC, GROUP_SIZE, Job, MIN_PARALLELISM, annotation, is_true};
-use super::pod_sets::Pods;
+use super::job::{COMPLETIONS_FOLLOW, ELASTIC, GROUP_SIZE, JobManifest, MIN_PARALLELISM, annotation, is_true};
+use super::pod_sets::TemplatePods;
 use crate::input::document::Node;
 use crate::input::manifest::rules::Rule::{self, *};
 use crate::input::manifest::rules::Syntax::*;
@@ -110,7 +110,7 @@ fn misspelt(map: &Node, known: &[&str], found: &mut Refusals) {
 }
 
 /// An export was accepted when it was new, and may have changed since. With no `apiVersion` it is a sketch.
-pub fn check(job: &Job, sets: &[Pods], found: &mut Refusals) {
+pub fn check(job: &JobManifest, sets: &[TemplatePods], found: &mut Refusals) {
     let object = &job.object;
     // The API server stores no key that it does not know.
     if object.find("metadata.uid").is_none() {
@@ -145,7 +145,7 @@ pub fn check(job: &Job, sets: &[Pods], found: &mut Refusals) {
     }
 }
 
-fn batch_job(job: &Job, pods: u32, found: &mut Refusals) {
+fn batch_job(job: &JobManifest, pods: u32, found: &mut Refusals) {
     let object = &job.object;
     found.check(object, JOB);
     found.check(object, &[("spec template spec containers *", &[Needs("name image")])]);
@@ -167,7 +167,7 @@ fn batch_job(job: &Job, pods: u32, found: &mut Refusals) {
     }
 }
 
-fn ray(job: &Job, is_elastic: bool, found: &mut Refusals) {
+fn ray(job: &JobManifest, is_elastic: bool, found: &mut Refusals) {
     let Some(cluster) = job.object.find(job.kind.root) else { return };
     if is_true(cluster.get("enableInTreeAutoscaling")) && !is_elastic {
         let fix = format!("turn it off, or add the annotation {ELASTIC}: \"true\"");

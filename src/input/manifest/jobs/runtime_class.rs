@@ -1,16 +1,16 @@
 //! What a RuntimeClass adds to the pods that name it (the admission plugin RuntimeClass, and `handlePodOverhead` in
 //! `pkg/workload/resources.go`).
 
-use super::job::{Job, read};
+use super::job::{JobManifest, read};
 use super::notes::Notes;
 use crate::input::InputError;
 use crate::input::document::Node;
 use crate::input::pod::PodSpec;
-use crate::input::workload::{LabelMap, Toleration};
+use crate::input::workload::{LabelMap, TolerationFields};
 
 /// Kueue adds the overhead to any pod set, but sees the rest only in stored pods. Of two classes with one name, the
 /// later counts.
-pub fn apply(classes: &[Node], job: &Job, pod: &mut PodSpec, notes: &mut Notes) -> Result<(), InputError> {
+pub fn apply(classes: &[Node], job: &JobManifest, pod: &mut PodSpec, notes: &mut Notes) -> Result<(), InputError> {
     let Some(name) = pod.runtime_class_name.as_deref() else { return Ok(()) };
     let Some(class) = classes.iter().rfind(|class| class.text_at("metadata.name") == Some(name)) else { return Ok(()) };
     pod.runtime_class_name = None;
@@ -18,7 +18,7 @@ pub fn apply(classes: &[Node], job: &Job, pod: &mut PodSpec, notes: &mut Notes) 
         pod.overhead = read(class.find("overhead.podFixed"))?.unwrap_or_default();
     }
     let selector: LabelMap = read(class.find("scheduling.nodeSelector"))?.unwrap_or_default();
-    let mut tolerations: Vec<Toleration> = read(class.find("scheduling.tolerations"))?.unwrap_or_default();
+    let mut tolerations: Vec<TolerationFields> = read(class.find("scheduling.tolerations"))?.unwrap_or_default();
     if job.is_queued_as_pods() {
         pod.node_selector.extend(selector);
         tolerations.retain(|each| !pod.tolerations.contains(each));

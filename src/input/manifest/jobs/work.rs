@@ -1,20 +1,25 @@
 //! How a job does its work and how it fails: its tasks, its deadline, and the failed pods that it can bear.
 
-use super::job::{COMPLETIONS_FOLLOW, Job, MIN_PARALLELISM, is_true, read};
+use super::job::{COMPLETIONS_FOLLOW, JobManifest, MIN_PARALLELISM, is_true, read};
 use super::notes::Notes;
-use super::pod_sets::Pods;
+use super::pod_sets::TemplatePods;
 use crate::input::InputError;
 use crate::input::document::Node;
-use crate::input::duration::{Duration, Timing};
+use crate::input::duration::{DurationField, Timing};
 use crate::input::workload::WorkloadFields;
-use crate::model::Span;
+use crate::model::Duration;
 
 /// Kubernetes's, for a Job that gives none.
 const BACKOFF_LIMIT: u32 = 6;
 const LIMIT_BY_HAND: &str = "limit a whole Job's failures with --set 'workloads[NAME].backoffLimit=3'";
 
 /// `lasted` is how long the whole job ran, if that is known.
-pub fn fields(job: &Job, sets: &[Pods], lasted: Option<Span>, notes: &mut Notes) -> Result<WorkloadFields, InputError> {
+pub fn fields(
+    job: &JobManifest,
+    sets: &[TemplatePods],
+    lasted: Option<Duration>,
+    notes: &mut Notes,
+) -> Result<WorkloadFields, InputError> {
     let object = &job.object;
     let deadline = object.find("spec.activeDeadlineSeconds").or(object.find("spec.runPolicy.activeDeadlineSeconds"));
     let of_parts = object.items_at("spec.replicatedJobs").iter().filter_map(|each| each.get("template"));
@@ -30,13 +35,13 @@ pub fn fields(job: &Job, sets: &[Pods], lasted: Option<Span>, notes: &mut Notes)
         completions,
         runtime: lasted.map(|lasted| lasted.scaled(1.0 / f64::from(waves)).into()),
         backoff_limit: backoff_limit(job, notes)?,
-        active_deadline: read(deadline)?.map(|Duration(span)| Timing::from(span)),
+        active_deadline: read(deadline)?.map(|DurationField(span)| Timing::from(span)),
         ..WorkloadFields::default()
     })
 }
 
 /// A Job that always runs all its pods at once is taken for a gang, as a training Job is.
-fn tasks(job: &Job, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn tasks(job: &JobManifest, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     let completions: Option<u32> = read(job.object.find("spec.completions"))?;
     let may_shrink = job.annotation(MIN_PARALLELISM).is_some() && !is_true(job.annotation(COMPLETIONS_FOLLOW));
     if may_shrink && completions.is_none() {
@@ -51,7 +56,7 @@ fn tasks(job: &Job, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputEr
     Ok(completions.filter(|&completions| completions > pods || may_shrink))
 }
 
-fn backoff_limit(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn backoff_limit(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     match job.kind.name {
         "Job" => limit_of_job(job, &job.object, notes),
         "JobSet" => limit_of_set(job, notes),
@@ -60,7 +65,7 @@ fn backoff_limit(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError
 }
 
 /// Without restarts a JobSet fails with the first of its Jobs, each of which counts its own failed pods.
-fn limit_of_set(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn limit_of_set(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     let parts = job.object.items_at("spec.replicatedJobs");
     let templates: Vec<_> = parts.iter().filter_map(|each| each.get("template")).collect();
     let limits: Vec<_> = templates.iter().map(|each| limit_of_job(job, each, notes)).collect::<Result<_, _>>()?;
@@ -79,7 +84,7 @@ fn limit_of_set(job: &Job, notes: &mut Notes) -> Result<Option<u32>, InputError>
 }
 
 /// `object` is the job, or the template of one of its Jobs.
-fn limit_of_job(job: &Job, object: &Node, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn limit_of_job(job: &JobManifest, object: &Node, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     // A pod fails here only by a lost node or by kube-scheduler, and either gives it this condition.
     let is_about_disruption = |rule: &&Node| {
         rule.items_at("onPodConditions").iter().any(|each| each.text_at("type") == Some("DisruptionTarget"))

@@ -2,25 +2,25 @@
 
 use serde::Deserialize;
 
-use super::job::Job;
+use super::job::JobManifest;
 use super::notes::Notes;
 use crate::input::document::Node;
 use crate::input::manifest::nodes::HOSTNAME;
-use crate::input::workload::{LabelMap, PodSetFields, Toleration};
+use crate::input::workload::{LabelMap, PodSetFields, TolerationFields};
 
 const SEE_DUMP: &str = "a dump of Workloads shows what their owners asked for";
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Flavor {
+struct InjectedFlavor {
     node_labels: LabelMap,
-    tolerations: Vec<Toleration>,
+    tolerations: Vec<TolerationFields>,
     topology_name: Option<String>,
 }
 
 /// The objects whose fields Kueue writes into pods.
 pub struct WrittenIn<'a> {
-    flavors: Vec<Flavor>,
+    flavors: Vec<InjectedFlavor>,
     topologies: Vec<&'a Node>,
     /// The keys that the `podSetUpdates` of a ProvisioningRequestConfig add to a node selector.
     keys_of_checks: Vec<&'a str>,
@@ -41,7 +41,7 @@ impl<'a> WrittenIn<'a> {
     }
 
     /// Leaves a pod set of a started job as its owner wrote it, as far as that can be told.
-    pub fn take_out(&self, job: &Job, set: &mut PodSetFields, notes: &mut Notes) {
+    pub fn take_out(&self, job: &JobManifest, set: &mut PodSetFields, notes: &mut Notes) {
         let written = set.clone();
         let shown: Vec<_> = self.flavors.iter().filter(|flavor| flavor.is_shown_by(&written)).collect();
         let mut selector = set.node_selector.take().unwrap_or_default();
@@ -87,7 +87,7 @@ impl<'a> WrittenIn<'a> {
     }
 }
 
-impl Flavor {
+impl InjectedFlavor {
     /// By its labels or, if it has none, by its tolerations.
     fn is_shown_by(&self, set: &PodSetFields) -> bool {
         if self.node_labels.is_empty() {
@@ -100,7 +100,7 @@ impl Flavor {
 }
 
 /// An operator that is left out is `Equal`.
-fn is_same(one: &Toleration, other: &Toleration) -> bool {
+fn is_same(one: &TolerationFields, other: &TolerationFields) -> bool {
     (&one.key, &one.value, &one.effect) == (&other.key, &other.value, &other.effect)
         && (one.operator == "Exists") == (other.operator == "Exists")
 }

@@ -9,26 +9,26 @@ use crate::input::workload::Requests;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Admission {
+pub struct AdmissionStatus {
     pub cluster_queue: String,
-    pub pod_set_assignments: Vec<Assignment>,
+    pub pod_set_assignments: Vec<PodSetAssignment>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Assignment {
+pub struct PodSetAssignment {
     pub name: String,
     pub count: Option<u32>,
     /// By resource.
     pub flavors: BTreeMap<String, String>,
     pub resource_usage: Requests,
-    pub topology_assignment: Option<TopologyAssignment>,
+    pub topology_assignment: Option<TopologyStatus>,
     pub delayed_topology_request: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct ReclaimablePods {
+pub struct ReclaimableStatus {
     pub name: String,
     pub count: u32,
 }
@@ -36,30 +36,30 @@ pub struct ReclaimablePods {
 /// v1beta1 lists `domains`, and v1beta2 packs them into `slices`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct TopologyAssignment {
+pub struct TopologyStatus {
     levels: Vec<String>,
-    domains: Vec<Domain>,
-    slices: Vec<Slice>,
+    domains: Vec<DomainStatus>,
+    slices: Vec<SliceStatus>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-struct Domain {
+struct DomainStatus {
     values: Vec<String>,
     count: u32,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Slice {
+struct SliceStatus {
     domain_count: u16,
-    values_per_level: Vec<Packed<String, Affixed>>,
-    pod_counts: Packed<u32, Vec<u32>>,
+    values_per_level: Vec<PackedValues<String, Affixed>>,
+    pod_counts: PackedValues<u32, Vec<u32>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, bound = "One: Default + Deserialize<'de>, Each: Default + Deserialize<'de>")]
-struct Packed<One, Each> {
+struct PackedValues<One, Each> {
     universal: Option<One>,
     individual: Each,
 }
@@ -72,7 +72,7 @@ struct Affixed {
     roots: Vec<String>,
 }
 
-impl TopologyAssignment {
+impl TopologyStatus {
     /// Each domain's pods. A domain is named by its host, or else by its values joined by `/`.
     pub fn domains(&self) -> Vec<(String, u32)> {
         let listed = self.domains.iter().map(|domain| (domain.values.clone(), domain.count));
@@ -86,11 +86,12 @@ impl TopologyAssignment {
     }
 }
 
-impl Slice {
+impl SliceStatus {
     fn domain(&self, index: usize) -> (Vec<String>, u32) {
-        let value = |Packed { universal, individual: Affixed { prefix, suffix, roots } }: &Packed<String, _>| {
-            universal.clone().or_else(|| Some(format!("{prefix}{}{suffix}", roots.get(index)?)))
-        };
+        let value = |PackedValues { universal, individual: Affixed { prefix, suffix, roots } }: &PackedValues<
+            String,
+            _,
+        >| { universal.clone().or_else(|| Some(format!("{prefix}{}{suffix}", roots.get(index)?))) };
         let pods = self.pod_counts.universal.or(self.pod_counts.individual.get(index).copied());
         (self.values_per_level.iter().filter_map(value).collect(), pods.unwrap_or(0))
     }
@@ -111,7 +112,7 @@ mod tests {
         let packed = json!({"levels": levels, "slices": [
             {"domainCount": 2, "valuesPerLevel": [{"universal": "b"}, racks], "podCounts": {"individual": [2, 3]}}]});
         for written in [listed, packed] {
-            let domains = serde_json::from_value::<TopologyAssignment>(written).unwrap().domains();
+            let domains = serde_json::from_value::<TopologyStatus>(written).unwrap().domains();
             assert_eq!(domains, [("b/r-1.x".into(), 2), ("b/r-2.x".into(), 3)]);
         }
     }

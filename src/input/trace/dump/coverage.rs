@@ -1,9 +1,9 @@
 //! When a history looked at the cluster, and so how far back it has every Workload although Kueue deletes old ones.
 
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 /// `snapshot --watch` writes the time every five minutes, and misses nothing in between.
-const WATCH_PERIOD: Span = Span::MINUTE.times(6);
+const WATCH_PERIOD: Duration = Duration::MINUTE.times(6);
 
 /// Each look's beginning and end. A dump is one instant, and a watch stream lasts.
 #[derive(Clone, Default)]
@@ -18,7 +18,7 @@ impl Coverage {
     }
 
     /// The history has every Workload that finished from this time to `now`, if Kueue keeps each for `retention`.
-    pub fn complete_since(&self, now: Time, retention: Span) -> Time {
+    pub fn complete_since(&self, now: Time, retention: Duration) -> Time {
         let mut looks = self.0.clone();
         looks.sort_unstable();
         let (mut since, mut until) = looks.first().copied().unwrap_or((now, now));
@@ -41,10 +41,10 @@ mod tests {
 
     #[test]
     fn a_gap_longer_than_the_retention_ends_the_history() {
-        let hour = |count| Time::ZERO + Span::HOUR.times(count);
+        let hour = |count| Time::ZERO + Duration::HOUR.times(count);
         let coverage =
             Coverage([(10, 10), (20, 30), (31, 31), (33, 33)].map(|(from, to)| (hour(from), hour(to))).into());
-        let since = |now, retention| coverage.complete_since(hour(now), Span::HOUR.times(retention));
+        let since = |now, retention| coverage.complete_since(hour(now), Duration::HOUR.times(retention));
         assert_eq!([since(33, 1), since(33, 2), since(33, 10), since(31, 1)], [32, 18, 0, 19].map(hour));
     }
 }

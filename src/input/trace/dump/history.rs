@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use super::merge::Version;
-use super::object::{Metadata, Owner, PodSet, Spec};
+use super::object::{DumpedPodSet, Metadata, Owner, Spec};
 use super::partial::Partial;
 use super::reclaimed::Reclaimed;
-use super::status::{Condition, Status};
+use super::status::{Condition, WorkloadStatus};
 use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::input::workload::{PodSetFields, WorkloadFields};
-use crate::model::{Hold, Span, Time};
+use crate::model::{Duration, Hold, Time};
 
 const OTHER_KIND: Remark = Remark::left_out("not a Workload")
     .fix("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
@@ -39,7 +39,7 @@ const DEACTIVATED: Remark =
 const CHECKED: Remark = Remark::kept("waited for admission checks after it got its quota, which is not replayed")
     .fix("say how long they take in the scenario's `checks`");
 /// Timestamps are whole seconds, so a shorter gap may be none.
-const NOTICEABLE: Span = Span(2000);
+const NOTICEABLE: Duration = Duration(2000);
 
 /// Why a Workload is inactive.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,13 +47,13 @@ pub enum Deactivation {
     /// At the requeuing limit, with every start failed.
     NeverStarted,
     /// After running for so long.
-    OutOfTime(Span),
+    OutOfTime(Duration),
     /// By its owner, after it had run.
     Stopped,
     Other,
 }
 
-pub struct History<'a> {
+pub struct WorkloadHistory<'a> {
     pub name: Cow<'a, str>,
     pub uid: String,
     pub owners: Vec<Owner>,
@@ -66,15 +66,15 @@ pub struct History<'a> {
     /// Whether that is known to be its first start.
     pub is_first_start: bool,
     pub finished: Option<Time>,
-    pub startup: Option<Span>,
+    pub startup: Option<Duration>,
     /// Admissions whose pods were never ready.
     pub failed_starts: u32,
     /// How long each of those lasted.
-    pub timeout: Option<Span>,
+    pub timeout: Option<Duration>,
     /// Earlier admissions that ran until they were evicted.
     pub earlier_runs: u32,
     /// How long those were admitted, in all.
-    pub earlier_time: Span,
+    pub earlier_time: Duration,
     pub deactivation: Option<Deactivation>,
     pub reclaimed: Reclaimed,
     pub partial: Partial,
@@ -84,7 +84,7 @@ pub struct History<'a> {
     pub unmodelled: Vec<&'static str>,
 }
 
-impl<'a> History<'a> {
+impl<'a> WorkloadHistory<'a> {
     /// For one that was deleted before it finished.
     pub fn end_at(&mut self, gone: Time) {
         match self.started {
@@ -100,7 +100,7 @@ impl<'a> History<'a> {
     }
 
     pub fn mark_as_serving(&mut self) {
-        self.fields.runtime = Some(Span::NEVER.into());
+        self.fields.runtime = Some(Duration::NEVER.into());
     }
 
     /// Time outside the queue is no wait. One that is still outside is replayed only as far as it is seen to have run.
@@ -135,7 +135,7 @@ impl<'a> History<'a> {
         self.remarks.push(&QUEUED_LATER);
     }
 
-    pub fn new(is_workload: bool, metadata: Metadata<'a>, spec: Spec, status: &Status) -> History<'a> {
+    pub fn new(is_workload: bool, metadata: Metadata<'a>, spec: Spec, status: &WorkloadStatus) -> WorkloadHistory<'a> {
         let created = metadata.creation_timestamp.map(|stamp| stamp.0);
         let admitted = status.since("Admitted").map(|(time, _)| time);
         let finished = status.since("Finished").map(|(time, _)| time);
@@ -146,13 +146,13 @@ impl<'a> History<'a> {
         let past = status.executed();
         let earlier_time =
             past.scaled(f64::from(earlier_runs) / (f64::from(earlier_runs) + f64::from(failed_starts)).max(1.0));
-        let limit = spec.maximum_execution_time_seconds.map(|limit| Span::SECOND.times(limit.into()));
+        let limit = spec.maximum_execution_time_seconds.map(|limit| Duration::SECOND.times(limit.into()));
         let cause = status.condition("Evicted").map_or("", |evicted| &evicted.reason);
         let is_inactive = spec.active == Some(false) && finished.is_none();
         let deactivation = is_inactive.then_some(match limit {
             _ if cause.contains("RequeuingLimitExceeded") && is_first_start => Deactivation::NeverStarted,
             Some(limit) if cause.contains("MaximumExecutionTime") => Deactivation::OutOfTime(limit),
-            _ if !cause.contains("DueTo") && earlier_time > Span::ZERO => Deactivation::Stopped,
+            _ if !cause.contains("DueTo") && earlier_time > Duration::ZERO => Deactivation::Stopped,
             _ => Deactivation::Other,
         });
         let is_switched_off =
@@ -181,7 +181,7 @@ impl<'a> History<'a> {
         unmodelled.dedup();
         let priority_class = spec.priority_class();
         let fields = WorkloadFields {
-            runtime: metadata.serves(&spec).then(|| Span::NEVER.into()),
+            runtime: metadata.serves(&spec).then(|| Duration::NEVER.into()),
             namespace: metadata.namespace,
             pod_priority_class: spec.pod_priority_class(),
             queue: spec.queue_name,
@@ -191,12 +191,12 @@ impl<'a> History<'a> {
             max_execution_time: limit.map(Into::into),
             ..WorkloadFields::default()
         };
-        History {
+        WorkloadHistory {
             name: metadata.name,
             uid: metadata.uid,
             owners: metadata.owner_references,
             fields: fields.with_pod_sets(
-                spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(PodSet::fields).collect(),
+                spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(DumpedPodSet::fields).collect(),
             ),
             priority: spec.priority,
             created,
@@ -205,7 +205,7 @@ impl<'a> History<'a> {
             finished,
             startup,
             failed_starts,
-            timeout: (failed_starts > 0 && is_first_start && past > Span::ZERO)
+            timeout: (failed_starts > 0 && is_first_start && past > Duration::ZERO)
                 .then(|| past.scaled(1.0 / f64::from(failed_starts))),
             earlier_runs,
             earlier_time,
@@ -226,7 +226,11 @@ impl<'a> History<'a> {
 }
 
 /// When the last run began, and how long after admission that was, where it shows.
-fn last_start(status: &Status, admitted: Option<Time>, finished: Option<Time>) -> (Option<Time>, Option<Span>) {
+fn last_start(
+    status: &WorkloadStatus,
+    admitted: Option<Time>,
+    finished: Option<Time>,
+) -> (Option<Time>, Option<Duration>) {
     let is_starting =
         finished.is_none() && status.condition("PodsReady").is_some_and(|ready| !ready.reason.contains("Recover"));
     match (status.since("PodsReady"), admitted) {
@@ -239,7 +243,7 @@ fn last_start(status: &Status, admitted: Option<Time>, finished: Option<Time>) -
     }
 }
 
-impl PodSet {
+impl DumpedPodSet {
     fn fields(self) -> PodSetFields {
         PodSetFields {
             name: self.name,

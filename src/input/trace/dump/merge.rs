@@ -6,15 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::coverage::Coverage;
-use super::history::History;
-use super::object::{Object, PodNodes};
-use super::status::{Condition, Status};
+use super::history::WorkloadHistory;
+use super::object::{DumpedObject, PodNodes};
+use super::status::{Condition, WorkloadStatus};
 use super::yaml::yaml_objects;
 use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::trace::json;
 use crate::input::trace::table::LineFinder;
 use crate::input::{InputError, Place, Warning};
-use crate::model::{Hold, Span, Time};
+use crate::model::{Duration, Hold, Time};
 
 const BEFORE_ALL: Time = Time(i64::MIN);
 
@@ -28,7 +28,7 @@ pub struct Version {
     pub inactive: bool,
     pub deleted: Option<Time>,
     pub has_admission_gate: bool,
-    pub status: Status,
+    pub status: WorkloadStatus,
 }
 
 impl Version {
@@ -50,9 +50,9 @@ impl Version {
     }
 }
 
-pub struct Life<'a> {
+pub struct WorkloadVersions<'a> {
     /// What its last version tells. It is large, so the lists that it passes through hold only a pointer.
-    pub history: Box<History<'a>>,
+    pub history: Box<WorkloadHistory<'a>>,
     pub place: Place,
     /// From the first. Never empty.
     pub versions: Vec<Version>,
@@ -67,7 +67,7 @@ pub struct Life<'a> {
 
 pub struct Merged<'a> {
     /// In the order in which the files first show them.
-    pub lives: Vec<Life<'a>>,
+    pub lives: Vec<WorkloadVersions<'a>>,
     /// The last instant that the files show.
     pub last: Option<Time>,
     pub coverage: Coverage,
@@ -77,15 +77,15 @@ pub struct Merged<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(from = "Object<'a, Sighting<'a>>", bound(deserialize = "'de: 'a"))]
-pub struct Sighting<'a> {
-    history: Box<History<'a>>,
+#[serde(from = "DumpedObject<'a, ListedObject<'a>>", bound(deserialize = "'de: 'a"))]
+pub struct ListedObject<'a> {
+    history: Box<WorkloadHistory<'a>>,
     version: Version,
     is_workload: bool,
 }
 
-impl<'a> From<Object<'a, Sighting<'a>>> for Sighting<'a> {
-    fn from(Object { kind, metadata, spec, status, .. }: Object<'a, Sighting<'a>>) -> Sighting<'a> {
+impl<'a> From<DumpedObject<'a, ListedObject<'a>>> for ListedObject<'a> {
+    fn from(DumpedObject { kind, metadata, spec, status, .. }: DumpedObject<'a, ListedObject<'a>>) -> ListedObject<'a> {
         let is_workload = if kind.is_empty() { !spec.pod_sets.is_empty() } else { kind == "Workload" };
         let deleted = metadata.deletion_timestamp.map(|stamp| stamp.0);
         let stamps = [metadata.creation_timestamp.map(|stamp| stamp.0), deleted, status.latest()];
@@ -97,11 +97,15 @@ impl<'a> From<Object<'a, Sighting<'a>>> for Sighting<'a> {
             has_admission_gate: metadata.has_admission_gate(),
             status,
         };
-        Sighting { is_workload, history: History::new(is_workload, metadata, spec, &version.status).into(), version }
+        ListedObject {
+            is_workload,
+            history: WorkloadHistory::new(is_workload, metadata, spec, &version.status).into(),
+            version,
+        }
     }
 }
 
-impl<'a> Life<'a> {
+impl<'a> WorkloadVersions<'a> {
     /// What goes before its name where it is shown.
     pub fn prefix(&self) -> String {
         let namespace = self.history.fields.namespace.as_ref().filter(|&namespace| namespace != DEFAULT_NAMESPACE);
@@ -113,7 +117,7 @@ impl<'a> Life<'a> {
         if self.place.file == file.file { self.place.line } else { 0 }
     }
 
-    pub(super) fn into_history(mut self) -> Box<History<'a>> {
+    pub(super) fn into_history(mut self) -> Box<WorkloadHistory<'a>> {
         self.history.skip_holds(&self.versions);
         self.gone.inspect(|&gone| self.history.end_at(gone));
         self.history
@@ -130,7 +134,7 @@ struct Listing {
 struct Merger<'a> {
     /// What happened later is kept in `versions` alone.
     until: Time,
-    lives: Vec<Life<'a>>,
+    lives: Vec<WorkloadVersions<'a>>,
     by_uid: FxHashMap<String, usize>,
     listings: Vec<Listing>,
     /// The latest instant so far in this file, and in those before it too.
@@ -193,7 +197,7 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn take(&mut self, mut object: Object<'a, Sighting<'a>>, place: &mut impl FnMut(&str) -> Place) {
+    fn take(&mut self, mut object: DumpedObject<'a, ListedObject<'a>>, place: &mut impl FnMut(&str) -> Place) {
         if let Some(at) = object.at {
             self.tick(at.0);
             self.coverage.add(at.0, at.0);
@@ -215,7 +219,7 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn take_list(&mut self, items: Vec<Sighting<'a>>, place: &mut impl FnMut(&str) -> Place) {
+    fn take_list(&mut self, items: Vec<ListedObject<'a>>, place: &mut impl FnMut(&str) -> Place) {
         let workloads = || items.iter().filter(|item| item.is_workload);
         if let Some(time) = workloads().map(|item| item.version.time).max().filter(|&time| time != BEFORE_ALL) {
             self.tick(time);
@@ -228,7 +232,7 @@ impl<'a> Merger<'a> {
     }
 
     /// What `snapshot` writes after the Workloads that have changed.
-    fn take_snapshot(&mut self, object: Object<'a, Sighting<'a>>) {
+    fn take_snapshot(&mut self, object: DumpedObject<'a, ListedObject<'a>>) {
         let now = self.clock;
         for index in object.serving.iter().filter_map(|uid| self.by_uid.get(uid)) {
             self.lives[*index].history.mark_as_serving();
@@ -252,8 +256,8 @@ impl<'a> Merger<'a> {
         self.last = self.last.max(time);
     }
 
-    fn add(&mut self, sighting: Sighting<'a>, place: &mut impl FnMut(&str) -> Place) -> usize {
-        let Sighting { history, mut version, is_workload } = sighting;
+    fn add(&mut self, sighting: ListedObject<'a>, place: &mut impl FnMut(&str) -> Place) -> usize {
+        let ListedObject { history, mut version, is_workload } = sighting;
         let place = place(&history.name);
         if is_workload {
             self.tick(version.time);
@@ -271,7 +275,15 @@ impl<'a> Merger<'a> {
         let Some(index) = known else {
             self.by_uid.extend((!history.uid.is_empty()).then(|| (history.uid.clone(), self.lives.len())));
             let versions = vec![version];
-            self.lives.push(Life { history, place, versions, gone, nodes: None, rank, last_seen: self.clock });
+            self.lives.push(WorkloadVersions {
+                history,
+                place,
+                versions,
+                gone,
+                nodes: None,
+                rank,
+                last_seen: self.clock,
+            });
             return self.lives.len() - 1;
         };
         let life = &mut self.lives[index];
@@ -310,16 +322,17 @@ impl<'a> Merger<'a> {
 }
 
 fn midway(from: Time, to: Time) -> Time {
-    if from == BEFORE_ALL { to } else { from + Span((to - from).0 / 2) }
+    if from == BEFORE_ALL { to } else { from + Duration((to - from).0 / 2) }
 }
 
 /// A name can be used again once its Workload is deleted. The latest keeps it.
-fn tell_namesakes_apart(lives: &mut [Life]) {
+fn tell_namesakes_apart(lives: &mut [WorkloadVersions]) {
     let mut order: Vec<_> = lives.iter_mut().filter(|life| !life.history.uid.is_empty()).collect();
     order.sort_by_key(|life| std::cmp::Reverse((life.rank.0, life.history.created)));
     let mut taken = FxHashSet::default();
-    let is_repeat =
-        |life: &&mut Life| !taken.insert((life.history.fields.namespace.clone(), life.history.name.to_string()));
+    let is_repeat = |life: &&mut WorkloadVersions| {
+        !taken.insert((life.history.fields.namespace.clone(), life.history.name.to_string()))
+    };
     for life in order.into_iter().filter(is_repeat) {
         let mark: String = life.history.uid.chars().take(8).collect();
         life.history.name = format!("{}~{mark}", life.history.name).into();

@@ -13,19 +13,19 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
-pub use admission::{Admission, Assignment};
+pub use admission::{AdmissionStatus, PodSetAssignment};
 pub use coverage::Coverage;
-use history::{Deactivation, History};
-pub use merge::{Life, Version, merge};
+use history::{Deactivation, WorkloadHistory};
+pub use merge::{Version, WorkloadVersions, merge};
 pub use object::PodNodes;
 pub use priority::ClassValues;
-pub use status::{CheckStatus, Condition, Stamp, Status};
+pub use status::{CheckStatus, Condition, StatusTime, WorkloadStatus};
 
-use super::columns::Layout;
+use super::columns::ColumnLayout;
 use super::jobs::Jobs;
 use super::table::Cells;
 use super::tally::{Remark, STILL_RUNNING};
-use super::target::{FIELDS, Target};
+use super::target::{ColumnTarget, FIELDS};
 use super::{Source, Texts, native};
 use crate::input::document::Node;
 use crate::input::duration::Timing;
@@ -33,7 +33,7 @@ use crate::input::manifest::DEFAULT_NAMESPACE;
 use crate::input::values::{Chance, OneOrMore, Word};
 use crate::input::workload::{FromAdmission, WorkloadFields};
 use crate::input::{InputError, JobName, Owners, Place, Trace, Warning};
-use crate::model::{Dist, Settings, Span, StartupPer, Time};
+use crate::model::{Dist, Duration, Settings, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
 /// Bounds the list of failed starts that one workload repeats.
@@ -56,17 +56,17 @@ const UNLUCKY: Remark = Remark::kept(
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
     .fix("give all another with --set trace.columns.runtime.default=30m");
 
-pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputError> {
+pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, InputError> {
     let (source, merged) = (Source { text: "", file: &texts.place, spec }, merge(&texts.files(), Time::NEVER)?);
     let lines: Vec<_> = merged.lives.iter().map(|life| life.line_in(source.file)).collect();
     let classes = priority::usual_values(&merged.lives);
-    let histories: Vec<_> = merged.lives.into_iter().map(Life::into_history).collect();
-    let shown = Shown::by(&histories, merged.last.unwrap_or_default());
+    let histories: Vec<_> = merged.lives.into_iter().map(WorkloadVersions::into_history).collect();
+    let shown = DumpFacts::by(&histories, merged.last.unwrap_or_default());
     let header: Vec<String> = OWN.into_iter().chain(FIELDS.map(|(name, _)| name)).map(str::to_owned).collect();
-    let mut jobs = Jobs::new(source, &header, Layout::native(&header), None)?;
+    let mut jobs = Jobs::new(source, &header, ColumnLayout::native(&header), None)?;
     let mut unmodelled = BTreeMap::new();
     let mut owners = Owners::default();
-    let maps_priority = source.spec.columns.keys().any(|target| Target::name(target) == "priority");
+    let maps_priority = source.spec.columns.keys().any(|target| ColumnTarget::name(target) == "priority");
     for (mut history, line) in histories.into_iter().zip(lines) {
         history.fields.priority_class.take_if(|_| maps_priority);
         history.keep_own_priority(&classes);
@@ -89,7 +89,7 @@ pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputE
             native::seconds(runtime),
             stamp(history.started.filter(|_| history.is_first_start)),
         ];
-        history.fields.reclaimable_pods = history.reclaimed.over(runtime).filter(|_| runtime != Span::NEVER);
+        history.fields.reclaimable_pods = history.reclaimed.over(runtime).filter(|_| runtime != Duration::NEVER);
         let shared = native::cells(&shown.start_up(&history).or(&history.fields));
         let own = [&*history.name, &history.uid].into_iter().chain(times.iter().map(String::as_str));
         let cells: Cells =
@@ -111,9 +111,9 @@ pub fn read(texts: &Texts, spec: &super::spec::Settings) -> Result<Trace, InputE
 /// A failed start lasts until the timeout, so under another one the run is not what the cluster did.
 pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
     let real = trace.real_timeout?;
-    let own = settings.pods_ready.map_or(Span::NEVER, |pods_ready| pods_ready.timeout);
+    let own = settings.pods_ready.map_or(Duration::NEVER, |pods_ready| pods_ready.timeout);
     // Timestamps are whole seconds, and an eviction takes a moment.
-    let is_alike = own.0.abs_diff(real.0) <= (real.0 / 10 + Span::SECOND.0).unsigned_abs();
+    let is_alike = own.0.abs_diff(real.0) <= (real.0 / 10 + Duration::SECOND.0).unsigned_abs();
     let message = format!(
         "its failed starts timed out after about {real}, but the timeout here is {own}, so the waits will not match the real ones"
     );
@@ -128,33 +128,33 @@ pub fn listed(object: &Node) -> Result<Node, InputError> {
     let merged = merge(&[(&object.place, &text)], Time::NEVER);
     let life = merged.map_err(|error| InputError { place: Some(object.place.clone()), ..error })?.lives.pop();
     let no_pods = || object.error("the Workload has no pods").fix("add `spec.podSets`");
-    let History { name, fields, .. } = *life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
+    let WorkloadHistory { name, fields, .. } = *life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
     let name = if name.is_empty() { object.text_at("metadata.generateName").unwrap_or("workload") } else { &name };
     Ok(Node::of(&WorkloadFields { name: Some(name.to_owned()), ..fields }, &object.place))
 }
 
 /// What the dump as a whole shows, for the workloads that do not show it themselves.
-struct Shown {
+struct DumpFacts {
     /// The last instant in it.
     cut: Time,
     /// By namespace and queue.
-    runtimes: BTreeMap<(Option<String>, Option<String>), Span>,
-    runtime: Option<Span>,
+    runtimes: BTreeMap<(Option<String>, Option<String>), Duration>,
+    runtime: Option<Duration>,
     /// Sorted.
-    startups: Vec<Span>,
+    startups: Vec<Duration>,
     failed_starts: u64,
     /// Those of the workloads that were given up without ever starting.
     doubtful_starts: u64,
-    timeout: Option<Span>,
+    timeout: Option<Duration>,
 }
 
-impl Shown {
-    fn by(histories: &[Box<History>], cut: Time) -> Shown {
+impl DumpFacts {
+    fn by(histories: &[Box<WorkloadHistory>], cut: Time) -> DumpFacts {
         let kept = || histories.iter().filter(|history| history.left_out.is_none());
         // Lower bounds count only where no workload has finished.
         let batch = || kept().filter(|history| !history.serves());
         let any_finished = batch().any(|history| history.finished.is_some());
-        let mut by_queue: BTreeMap<_, Vec<Span>> = BTreeMap::new();
+        let mut by_queue: BTreeMap<_, Vec<Duration>> = BTreeMap::new();
         for history in batch().filter(|history| history.finished.is_some() == any_finished) {
             if let Some(started) = history.started {
                 by_queue
@@ -163,8 +163,8 @@ impl Shown {
                     .push(run_until(history.finished.unwrap_or(cut), started));
             }
         }
-        let median = |spans: Vec<Span>| percentile(&sorted(spans), 50);
-        Shown {
+        let median = |spans: Vec<Duration>| percentile(&sorted(spans), 50);
+        DumpFacts {
             cut,
             runtime: median(by_queue.values().flatten().copied().collect()),
             runtimes: by_queue.into_iter().filter_map(|(queue, spans)| Some((queue, median(spans)?))).collect(),
@@ -178,28 +178,28 @@ impl Shown {
         }
     }
 
-    fn runtime(&self, history: &History) -> (Span, Option<&'static Remark>) {
+    fn runtime(&self, history: &WorkloadHistory) -> (Duration, Option<&'static Remark>) {
         let median = self.runtimes.get(&queue_of(history)).copied().or(self.runtime);
         let startup = history.startup.or(percentile(&self.startups, 50)).unwrap_or_default();
-        let earlier = (history.earlier_time - startup.times(history.earlier_runs.into())).max(Span::ZERO);
+        let earlier = (history.earlier_time - startup.times(history.earlier_runs.into())).max(Duration::ZERO);
         match (history.started, history.finished, history.deactivation) {
             (Some(started), Some(finished), _) => {
                 let last = run_until(finished, started);
                 // A last run that is shorter than those before it went on from a checkpoint.
                 (if earlier > last.times(history.earlier_runs.into()) { earlier + last } else { last }, None)
             }
-            (_, _, None | Some(Deactivation::OutOfTime(_))) if history.serves() => (Span::NEVER, Some(&SERVES)),
+            (_, _, None | Some(Deactivation::OutOfTime(_))) if history.serves() => (Duration::NEVER, Some(&SERVES)),
             (Some(started), None, _) => (run_until(self.cut, started).max(earlier), Some(&STILL_RUNNING)),
-            (None, _, Some(Deactivation::OutOfTime(limit))) => (limit + median.unwrap_or(Span::HOUR), None),
+            (None, _, Some(Deactivation::OutOfTime(limit))) => (limit + median.unwrap_or(Duration::HOUR), None),
             (None, _, Some(Deactivation::Stopped)) => (earlier, None),
-            _ if earlier > median.unwrap_or(Span::HOUR) => (earlier, Some(&RAN_BEFORE)),
-            _ => median.map_or((Span::HOUR, Some(&NO_RUNTIMES)), |median| (median, Some(&BACKLOG))),
+            _ if earlier > median.unwrap_or(Duration::HOUR) => (earlier, Some(&RAN_BEFORE)),
+            _ => median.map_or((Duration::HOUR, Some(&NO_RUNTIMES)), |median| (median, Some(&BACKLOG))),
         }
     }
 
     /// Of one that was given up without ever starting: whether bad luck, at the rate at which the others fail, would
     /// give fewer than one such run of failures in the whole dump.
-    fn is_broken(&self, history: &History) -> Option<bool> {
+    fn is_broken(&self, history: &WorkloadHistory) -> Option<bool> {
         let starts = (self.starts() - self.doubtful_starts) as f64;
         let rate = (self.failed_starts - self.doubtful_starts) as f64 / starts.max(1.0);
         let by_luck = starts * libm::pow(rate, history.failed_starts.max(1).into());
@@ -207,7 +207,7 @@ impl Shown {
     }
 
     /// Its own failed starts, then its own start-up time; or, if it has not started, those of the others.
-    fn start_up(&self, history: &History) -> WorkloadFields {
+    fn start_up(&self, history: &WorkloadHistory) -> WorkloadFields {
         if self.is_broken(history) == Some(true) {
             return WorkloadFields { startup: Some(Timing(Dist::NEVER).into()), ..WorkloadFields::default() };
         }
@@ -231,7 +231,11 @@ impl Shown {
 
     fn startup(&self) -> Option<Dist> {
         let (median, p95) = (percentile(&self.startups, 50)?, percentile(&self.startups, 95)?);
-        Some(if median == Span::ZERO || median == p95 { Dist::Fixed(median) } else { Dist::LogNormal { median, p95 } })
+        Some(if median == Duration::ZERO || median == p95 {
+            Dist::Fixed(median)
+        } else {
+            Dist::LogNormal { median, p95 }
+        })
     }
 
     fn starts(&self) -> u64 {
@@ -258,21 +262,21 @@ impl Shown {
     }
 }
 
-fn queue_of(history: &History) -> (Option<String>, Option<String>) {
+fn queue_of(history: &WorkloadHistory) -> (Option<String>, Option<String>) {
     (history.fields.namespace.clone(), history.fields.queue.clone())
 }
 
 /// Two controllers write the two conditions, so a very short run can seem to end before it starts.
-fn run_until(end: Time, start: Time) -> Span {
-    (end - start).max(Span::ZERO)
+fn run_until(end: Time, start: Time) -> Duration {
+    (end - start).max(Duration::ZERO)
 }
 
-fn sorted(mut spans: Vec<Span>) -> Vec<Span> {
+fn sorted(mut spans: Vec<Duration>) -> Vec<Duration> {
     spans.sort_unstable();
     spans
 }
 
 /// By nearest rank.
-fn percentile(sorted: &[Span], percent: usize) -> Option<Span> {
+fn percentile(sorted: &[Duration], percent: usize) -> Option<Duration> {
     sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::status::{Stamp, Status, or_nothing};
+use super::status::{StatusTime, WorkloadStatus, or_nothing};
 use crate::input::manifest::jobs::kinds::KINDS;
 use crate::input::pod::PodSpec;
 use crate::input::topology_request::TopologyRequestFields;
@@ -16,7 +16,7 @@ pub type PodNodes = BTreeMap<String, Vec<String>>;
 /// A Workload, a list of them, a watch event, or an object of another kind.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a, Item: Deserialize<'de>"))]
-pub struct Object<'a, Item> {
+pub struct DumpedObject<'a, Item> {
     #[serde(default)]
     pub kind: String,
     #[serde(default)]
@@ -24,7 +24,7 @@ pub struct Object<'a, Item> {
     #[serde(default)]
     pub spec: Spec,
     #[serde(default, deserialize_with = "or_nothing")]
-    pub status: Status,
+    pub status: WorkloadStatus,
     /// Each is cut down to an `Item` as soon as it is read.
     #[serde(default)]
     pub items: Vec<Item>,
@@ -33,7 +33,7 @@ pub struct Object<'a, Item> {
     pub r#type: String,
     pub object: Option<Box<Item>>,
     /// `snapshot` adds these: the time, the UIDs that are gone, and by UID the nodes of the pods.
-    pub at: Option<Stamp>,
+    pub at: Option<StatusTime>,
     #[serde(default)]
     pub missing: Vec<String>,
     #[serde(default, rename = "podNodes")]
@@ -54,8 +54,8 @@ pub struct Metadata<'a> {
     pub namespace: Option<String>,
     pub uid: String,
     pub resource_version: String,
-    pub deletion_timestamp: Option<Stamp>,
-    pub creation_timestamp: Option<Stamp>,
+    pub deletion_timestamp: Option<StatusTime>,
+    pub creation_timestamp: Option<StatusTime>,
     pub owner_references: Vec<Owner>,
     pub annotations: Option<Annotations>,
 }
@@ -98,7 +98,7 @@ pub struct Owner {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    pub pod_sets: Vec<PodSet>,
+    pub pod_sets: Vec<DumpedPodSet>,
     pub queue_name: Option<String>,
     pub priority: Option<i32>,
     pub priority_class_ref: Option<Owner>,
@@ -111,17 +111,17 @@ pub struct Spec {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct PodSet {
+pub struct DumpedPodSet {
     pub name: Option<String>,
     pub count: Option<u32>,
     pub min_count: Option<u32>,
-    pub template: Template,
+    pub template: PodTemplate,
     pub topology_request: TopologyRequestFields,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Template {
+pub struct PodTemplate {
     metadata: Option<TemplateMetadata>,
     pub spec: PodSpec,
 }

@@ -1,9 +1,9 @@
 //! A Workload that allows partial admission, and so takes longer with fewer pods.
 
 use super::object::Spec;
-use super::status::Status;
+use super::status::WorkloadStatus;
 use crate::input::trace::tally::Remark;
-use crate::model::Span;
+use crate::model::Duration;
 
 const AS_TASKS: Remark = Remark::kept(
     "allows partial admission, and is taken to have one task for each of its pods, so with fewer pods it takes more waves",
@@ -22,7 +22,7 @@ pub struct Partial {
 }
 
 impl Partial {
-    pub fn of(spec: &Spec, status: &Status) -> Partial {
+    pub fn of(spec: &Spec, status: &WorkloadStatus) -> Partial {
         let mut sets = spec.pod_sets.iter().filter(|set| set.count != Some(0));
         let is_alone = sets.clone().count() == 1;
         let Some(set) = sets.find(|set| set.min_count.is_some_and(|least| least < set.count.unwrap_or(1))) else {
@@ -38,10 +38,10 @@ impl Partial {
     }
 
     /// The run time of one task, from that of the whole run, in which each later wave had to start up too.
-    pub fn task_time(&self, whole: Span, startup: Span) -> Span {
+    pub fn task_time(&self, whole: Duration, startup: Duration) -> Duration {
         if self.waves <= 1 {
             return whole;
         }
-        (whole - startup.times((self.waves - 1).into())).max(Span::ZERO).scaled(1.0 / f64::from(self.waves))
+        (whole - startup.times((self.waves - 1).into())).max(Duration::ZERO).scaled(1.0 / f64::from(self.waves))
     }
 }

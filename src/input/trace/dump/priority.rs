@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::history::History;
-use super::merge::Life;
+use super::history::WorkloadHistory;
+use super::merge::WorkloadVersions;
 
 /// By `KIND/NAME`, the value of each priority class.
 pub type ClassValues = BTreeMap<String, i32>;
 
 /// What most Workloads of each class have, or the lowest of several such values.
-pub fn usual_values(lives: &[Life]) -> ClassValues {
+pub fn usual_values(lives: &[WorkloadVersions]) -> ClassValues {
     let mut counts: BTreeMap<&str, BTreeMap<i32, usize>> = BTreeMap::new();
     for history in lives.iter().map(|life| &life.history) {
         if let Some((class, priority)) = history.fields.priority_class.as_ref().zip(history.priority) {
@@ -21,7 +21,7 @@ pub fn usual_values(lives: &[Life]) -> ClassValues {
     counts.into_iter().filter_map(|(class, counts)| Some((class.to_owned(), commonest(counts)?.0))).collect()
 }
 
-impl History<'_> {
+impl WorkloadHistory<'_> {
     /// Takes the class off a Workload that has another priority, since a class comes before a number in a scenario.
     pub fn keep_own_priority(&mut self, classes: &ClassValues) {
         let differs =

@@ -1,11 +1,11 @@
 //! A Workload's `status.reclaimablePods`, which says how many pods have ended early, but not when.
 
 use super::object::Spec;
-use super::status::Status;
-use crate::input::duration::Duration;
+use super::status::WorkloadStatus;
+use crate::input::duration::DurationField;
 use crate::input::trace::tally::Remark;
 use crate::input::workload::ReclaimablePodsFields;
-use crate::model::Span;
+use crate::model::Duration;
 
 const HALFWAY: Remark =
     Remark::kept("has reclaimable pods, which are taken to have given their quota back halfway through its run time");
@@ -20,7 +20,7 @@ pub struct Reclaimed {
 }
 
 impl Reclaimed {
-    pub fn of(spec: &Spec, status: &Status, is_finished: bool) -> Reclaimed {
+    pub fn of(spec: &Spec, status: &WorkloadStatus, is_finished: bool) -> Reclaimed {
         let sets = || spec.pod_sets.iter().filter(|set| set.count != Some(0));
         let early = sets().filter_map(|set| {
             let listed =
@@ -40,8 +40,8 @@ impl Reclaimed {
         Reclaimed { pods, remark: Some(&HALFWAY) }
     }
 
-    pub fn over(&self, runtime: Span) -> Option<Vec<ReclaimablePodsFields>> {
-        let after = Duration(runtime.scaled(0.5));
+    pub fn over(&self, runtime: Duration) -> Option<Vec<ReclaimablePodsFields>> {
+        let after = DurationField(runtime.scaled(0.5));
         let ends = self.pods.iter().cloned().map(|(name, count)| ReclaimablePodsFields { name, count, after });
         Some(ends.collect()).filter(|_| !self.pods.is_empty())
     }

@@ -7,19 +7,19 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::admission::{Admission, ReclaimablePods};
+use super::admission::{AdmissionStatus, ReclaimableStatus};
 use crate::input::trace::spelling::iso_date;
 use crate::input::values::refused;
 use crate::input::{InputError, quoted};
-use crate::model::{Span, Time};
+use crate::model::{Duration, Time};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Status {
+pub struct WorkloadStatus {
     pub conditions: Vec<Condition>,
-    pub admission: Option<Box<Admission>>,
+    pub admission: Option<Box<AdmissionStatus>>,
     pub admission_checks: Vec<CheckStatus>,
-    pub reclaimable_pods: Vec<ReclaimablePods>,
+    pub reclaimable_pods: Vec<ReclaimableStatus>,
     pub requeue_state: RequeueState,
     pub scheduling_stats: SchedulingStats,
     /// v1beta1 has the misspelt key.
@@ -33,9 +33,9 @@ pub struct Condition {
     pub r#type: String,
     pub status: String,
     pub reason: String,
-    pub last_transition_time: Option<Stamp>,
+    pub last_transition_time: Option<StatusTime>,
     #[serde(rename = "message")]
-    pub preemptor: Preemptor,
+    pub preemptor: PreemptorUid,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -43,14 +43,14 @@ pub struct Condition {
 pub struct CheckStatus {
     pub name: String,
     pub state: String,
-    pub last_transition_time: Option<Stamp>,
+    pub last_transition_time: Option<StatusTime>,
     pub retry_count: u32,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RequeueState {
-    pub requeue_at: Option<Stamp>,
+    pub requeue_at: Option<StatusTime>,
     pub count: u32,
 }
 
@@ -69,14 +69,14 @@ pub struct Evictions {
 }
 
 #[derive(Clone, Copy)]
-pub struct Stamp(pub Time);
+pub struct StatusTime(pub Time);
 
-impl<'de> Deserialize<'de> for Stamp {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Stamp, D::Error> {
+impl<'de> Deserialize<'de> for StatusTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<StatusTime, D::Error> {
         let text = String::deserialize(deserializer)?;
         let no_time =
             || InputError::new(format!("{} is not a timestamp", quoted(&text))).fix("write it as 2024-01-31T14:05:00Z");
-        iso_date(text.trim()).map(Stamp).ok_or_else(|| refused(no_time()))
+        iso_date(text.trim()).map(StatusTime).ok_or_else(|| refused(no_time()))
     }
 }
 
@@ -90,7 +90,7 @@ impl Condition {
     }
 }
 
-impl Status {
+impl WorkloadStatus {
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.r#type == kind)
     }
@@ -144,44 +144,44 @@ impl Status {
     }
 
     /// How long its earlier admissions lasted.
-    pub fn executed(&self) -> Span {
-        Span::SECOND.times(self.accumulated_past_execution_time_seconds.into())
+    pub fn executed(&self) -> Duration {
+        Duration::SECOND.times(self.accumulated_past_execution_time_seconds.into())
     }
 }
 
 /// The one fact that a condition's message adds: the UID of the Workload that preempted this one.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "Option<Cow<'_, str>>")]
-pub struct Preemptor(pub Option<Box<str>>);
+pub struct PreemptorUid(pub Option<Box<str>>);
 
-impl From<Option<Cow<'_, str>>> for Preemptor {
-    fn from(message: Option<Cow<'_, str>>) -> Preemptor {
+impl From<Option<Cow<'_, str>>> for PreemptorUid {
+    fn from(message: Option<Cow<'_, str>>) -> PreemptorUid {
         let rest = message.as_deref().and_then(|message| message.split_once("(UID: "));
-        Preemptor(rest.and_then(|(_, rest)| rest.split([',', ')']).next()).map(Into::into))
+        PreemptorUid(rest.and_then(|(_, rest)| rest.split([',', ')']).next()).map(Into::into))
     }
 }
 
 /// The error that ends a watch has a word in the place of a status.
-pub fn or_nothing<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
+pub fn or_nothing<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WorkloadStatus, D::Error> {
     struct MapOrWord;
 
     impl<'de> Visitor<'de> for MapOrWord {
-        type Value = Status;
+        type Value = WorkloadStatus;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("a map of keys and values")
         }
 
-        fn visit_str<E>(self, _: &str) -> Result<Status, E> {
-            Ok(Status::default())
+        fn visit_str<E>(self, _: &str) -> Result<WorkloadStatus, E> {
+            Ok(WorkloadStatus::default())
         }
 
-        fn visit_unit<E>(self) -> Result<Status, E> {
-            Ok(Status::default())
+        fn visit_unit<E>(self) -> Result<WorkloadStatus, E> {
+            Ok(WorkloadStatus::default())
         }
 
-        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Status, A::Error> {
-            Status::deserialize(MapAccessDeserializer::new(map))
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<WorkloadStatus, A::Error> {
+            WorkloadStatus::deserialize(MapAccessDeserializer::new(map))
         }
     }
 

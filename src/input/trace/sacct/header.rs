@@ -1,9 +1,9 @@
 //! Finds sacct's header, and tells its output from other tables.
 
 use super::guess;
-use crate::input::trace::spec::Settings;
+use crate::input::trace::spec::TraceSettings;
 use crate::input::trace::table::{TITLE_LINES, lines, same_name};
-use crate::input::trace::target::{Own, Target};
+use crate::input::trace::target::{ColumnTarget, RowField};
 
 /// A header has at least two of these.
 const KNOWN: [&str; 12] = [
@@ -57,10 +57,10 @@ pub fn find(text: &str) -> Option<(u32, &str)> {
     lines(text).take(TITLE_LINES).find(|(_, line)| is_header(line))
 }
 
-pub fn is_shown_by(top: &str, spec: &Settings) -> bool {
+pub fn is_shown_by(top: &str, spec: &TraceSettings) -> bool {
     let is_slurms = |line: &str| {
         let has_own_runtime =
-            has_any(line, &["runtime", "duration"]) || spec.columns.contains_key(&Target::Own(Own::Runtime));
+            has_any(line, &["runtime", "duration"]) || spec.columns.contains_key(&ColumnTarget::Own(RowField::Runtime));
         has_any(line, &["ReqTRES", "AllocTRES"])
             || !has_own_runtime && (line.contains('|') || line.contains("JobID") || has_any(line, &SLURMS_OWN))
     };

@@ -18,15 +18,15 @@ use size::Sources;
 pub use size::tres;
 
 use super::Source;
-use super::columns::Layout;
+use super::columns::ColumnLayout;
 use super::jobs::Jobs;
 use super::placeholder::is_no_date;
 use super::spelling::{clock_span, iso_date};
 use super::table::{Cells, position};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING};
-use super::target::{Own, Target};
+use super::target::{ColumnTarget, RowField};
 use crate::input::{InputError, Trace, Warning, limits, quoted};
-use crate::model::Span;
+use crate::model::Duration;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
 const DERIVED: [&str; 8] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType", "reclaimablePods"];
@@ -59,7 +59,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     let records = Records::new(source)?;
     let unnamed = |error: InputError| if records.is_guessed { error.fix(guess::NAME_THEM) } else { error };
     let at_header = |error: InputError| unnamed(error).at(&source.file.line(records.header_line));
-    let mut reader = Reader::new(source, &records).map_err(at_header)?;
+    let mut reader = SacctReader::new(source, &records).map_err(at_header)?;
     if source.text.contains("_[") || limits::WORKLOADS.check(source.text.len() / SHORTEST_ROW).is_err() {
         count_jobs(source, &records, reader.id)?;
     }
@@ -75,7 +75,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         };
         taken.map_err(|error| error.at(&source.file.line(line)))
     })?;
-    let Reader { mut jobs, steps, runs, .. } = reader;
+    let SacctReader { mut jobs, steps, runs, .. } = reader;
     steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
     // With no header, a column that is needed may be there and not have been told.
     let mut trace = jobs.finish().map_err(unnamed)?;
@@ -105,7 +105,7 @@ fn guessed(source: Source, header: &[String]) -> Warning {
     warning.fix("if that is wrong, name them all: --set trace.header=JobID,Submit,...")
 }
 
-struct Reader<'a> {
+struct SacctReader<'a> {
     jobs: Jobs<'a>,
     sources: Sources,
     id: Option<usize>,
@@ -123,8 +123,8 @@ struct Reader<'a> {
     runs: FxHashMap<String, Vec<String>>,
 }
 
-impl<'a> Reader<'a> {
-    fn new(source: Source<'a>, records: &'a Records) -> Result<Reader<'a>, InputError> {
+impl<'a> SacctReader<'a> {
+    fn new(source: Source<'a>, records: &'a Records) -> Result<SacctReader<'a>, InputError> {
         let first = |names: &[&str]| names.iter().find_map(|name| position(&records.header, name));
         let (sources, elapsed) = (Sources::of(&records.header), first(&["ElapsedRaw", "Elapsed"]));
         let mut pairs = vec![("name", "job"), ("submit", "Submit"), ("observedStart", "Start"), ("pods", "nodes")];
@@ -138,9 +138,10 @@ impl<'a> Reader<'a> {
             pairs.extend([("cpu", "cpus"), ("memory", "memory"), ("nvidia.com/gpu", "gpus")]);
         }
         let header: Vec<String> = records.header.iter().cloned().chain(DERIVED.map(str::to_owned)).collect();
-        let jobs = Jobs::new(source, &header, Layout { totals: true, ..Layout::of(&pairs) }, records.table())?;
+        let jobs =
+            Jobs::new(source, &header, ColumnLayout { totals: true, ..ColumnLayout::of(&pairs) }, records.table())?;
         let needs = [
-            (jobs.has(Own::Submit), "Submit"),
+            (jobs.has(RowField::Submit), "Submit"),
             (jobs.has_runtime(), "Elapsed (or Start and End)"),
             (jobs.has_size(), "a size (ReqTRES, AllocTRES, ReqCPUS or NCPUS)"),
         ];
@@ -150,10 +151,10 @@ impl<'a> Reader<'a> {
                 .fix(EXPORT));
         }
         let [id, state, start, end] = [&["JobID", "JobIDRaw"][..], &["State"], &["Start"], &["End"]].map(first);
-        let is_mapped = source.spec.columns.contains_key(&Target::SUBMIT);
+        let is_mapped = source.spec.columns.contains_key(&ColumnTarget::SUBMIT);
         let arrival = first(&["Submit"]).zip(first(&["Eligible"])).filter(|_| !is_mapped);
         let allocation = first(&["AllocTRES", "NodeList"]);
-        Ok(Reader {
+        Ok(SacctReader {
             jobs,
             sources,
             id,
@@ -216,7 +217,7 @@ impl<'a> Reader<'a> {
             (id.contains('+'), &COMPONENT),
             (!has_ended && !runtime.is_empty(), &STILL_RUNNING),
             (size.was_given_more, &GIVEN_MORE),
-            (held >= Some(Span::MINUTE), &HELD_BACK),
+            (held >= Some(Duration::MINUTE), &HELD_BACK),
         ];
         remarks.into_iter().filter(|(applies, _)| *applies).for_each(|(_, remark)| self.jobs.tally.count(remark, line));
 

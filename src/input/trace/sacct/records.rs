@@ -1,8 +1,8 @@
 //! Splits sacct's output into records. It quotes nothing, so a field may hold the delimiter or a line break.
 
 use crate::input::trace::Source;
-use crate::input::trace::spec::Settings;
-use crate::input::trace::table::{Cells, Table, lines, same_name, trim};
+use crate::input::trace::spec::TraceSettings;
+use crate::input::trace::table::{Cells, CsvTable, lines, same_name, trim};
 use crate::input::{InputError, limits};
 
 use super::{guess, header};
@@ -18,16 +18,16 @@ pub struct Records<'t> {
     /// Whether the header was worked out from the values.
     pub is_guessed: bool,
     text: &'t str,
-    form: Form<'t>,
+    form: RecordForm<'t>,
 }
 
-enum Form<'t> {
+enum RecordForm<'t> {
     /// As `--parsable2` writes it, with any `--delimiter`.
     Delimited(&'t str),
     /// As sacct writes it for a terminal: the places of the columns, which a line of dashes shows.
     Aligned(Vec<std::ops::Range<usize>>),
     /// Saved again by a spreadsheet.
-    Table(Table<'t>),
+    Table(CsvTable<'t>),
 }
 
 impl<'t> Records<'t> {
@@ -36,8 +36,8 @@ impl<'t> Records<'t> {
         let delimiter = header::delimiter(line);
         let (header, form) = match delimiter {
             _ if matches!(delimiter, "," | ";" | "\t") || line.starts_with('"') => {
-                let table = Table::find(text, file, header::is_known)?;
-                (table.header.clone(), Form::Table(table))
+                let table = CsvTable::find(text, file, header::is_known)?;
+                (table.header.clone(), RecordForm::Table(table))
             }
             "" => {
                 let dashes = lines(text).nth(header_line as usize).map_or("", |(_, line)| line);
@@ -46,15 +46,15 @@ impl<'t> Records<'t> {
                         .error("nothing shows where the columns part")
                         .fix("run sacct with --parsable2")
                 })?;
-                (line.split_whitespace().map(str::to_owned).collect(), Form::Aligned(places))
+                (line.split_whitespace().map(str::to_owned).collect(), RecordForm::Aligned(places))
             }
-            _ => (line.split(delimiter).map(|name| trim(name).to_owned()).collect(), Form::Delimited(delimiter)),
+            _ => (line.split(delimiter).map(|name| trim(name).to_owned()).collect(), RecordForm::Delimited(delimiter)),
         };
         limits::COLUMNS.check(header.len())?;
         Ok(Records { header, header_line, is_guessed: false, text, form })
     }
 
-    fn headless(text: &'t str, spec: &Settings) -> Result<Records<'t>, InputError> {
+    fn headless(text: &'t str, spec: &TraceSettings) -> Result<Records<'t>, InputError> {
         let sample: Vec<Vec<&str>> =
             lines(text).take(SAMPLE).map(|(_, line)| line.split('|').map(trim).collect()).collect();
         let mut header = spec.header_names().map_or_else(|| guess::header(&sample), Ok)?;
@@ -62,11 +62,17 @@ impl<'t> Records<'t> {
         if sample.iter().all(|cells| cells.last() == Some(&"")) && sample[0].len() == header.len() + 1 {
             header.push(String::new());
         }
-        Ok(Records { header, header_line: 0, is_guessed: spec.header.is_none(), text, form: Form::Delimited("|") })
+        Ok(Records {
+            header,
+            header_line: 0,
+            is_guessed: spec.header.is_none(),
+            text,
+            form: RecordForm::Delimited("|"),
+        })
     }
 
-    pub fn table(&self) -> Option<&Table<'t>> {
-        if let Form::Table(table) = &self.form { Some(table) } else { None }
+    pub fn table(&self) -> Option<&CsvTable<'t>> {
+        if let RecordForm::Table(table) = &self.form { Some(table) } else { None }
     }
 
     /// Gives each record's line and cells; `None` for one whose fields cannot be told apart.
@@ -74,16 +80,16 @@ impl<'t> Records<'t> {
         let width = self.header.len();
         let body = lines(self.text).skip(self.header_line as usize).filter(|(_, line)| !line.trim().is_empty());
         match &self.form {
-            Form::Table(table) => {
+            RecordForm::Table(table) => {
                 table.each_row(|line, cells| take(line, (cells.len() == width).then(|| cells.into())))
             }
-            Form::Aligned(places) => body.skip(1).try_for_each(|(line, text)| {
+            RecordForm::Aligned(places) => body.skip(1).try_for_each(|(line, text)| {
                 let cell =
                     |place: &std::ops::Range<usize>| text.get(place.start.min(text.len())..place.end.min(text.len()));
                 let cells: Option<Cells> = places.iter().map(|place| cell(place).map(trim)).collect();
                 take(line, cells.filter(|cells| cells.len() == width))
             }),
-            Form::Delimited(delimiter) => {
+            RecordForm::Delimited(delimiter) => {
                 self.each_joined(body.map(|(line, text)| (line, text.split(delimiter).map(trim).collect())), take)
             }
         }

@@ -7,7 +7,7 @@ use super::size::Sources;
 use crate::input::InputError;
 use crate::input::trace::spelling::{clock_span, iso_date};
 use crate::input::trace::table::position;
-use crate::model::Span;
+use crate::model::Duration;
 
 /// The rows of one run, as one.
 pub struct Joined {
@@ -16,7 +16,7 @@ pub struct Joined {
     pub reclaimable_pods: String,
 }
 
-struct Part {
+struct ResizedPart {
     line: u32,
     cells: Vec<String>,
 }
@@ -37,10 +37,10 @@ pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMa
         resized.extend(cells.map(|cells| cells[id].to_owned()));
         Ok(())
     })?;
-    let mut jobs: FxHashMap<String, Vec<Part>> = FxHashMap::default();
+    let mut jobs: FxHashMap<String, Vec<ResizedPart>> = FxHashMap::default();
     records.each(|line, cells| {
         if let Some(cells) = cells.filter(|cells| resized.contains(cells[id])) {
-            let part = Part { line, cells: cells.iter().map(|&cell| cell.to_owned()).collect() };
+            let part = ResizedPart { line, cells: cells.iter().map(|&cell| cell.to_owned()).collect() };
             jobs.entry(cells[id].to_owned()).or_default().push(part);
         }
         Ok(())
@@ -63,9 +63,9 @@ pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMa
 }
 
 /// It has the size of its largest part, since a Job cannot grow.
-fn joined(run: &[Part], header: &[String], sources: &Sources) -> Joined {
+fn joined(run: &[ResizedPart], header: &[String], sources: &Sources) -> Joined {
     let column = |name| position(header, name);
-    let nodes = |part: &Part| {
+    let nodes = |part: &ResizedPart| {
         let cells: Vec<&str> = part.cells.iter().map(String::as_str).collect();
         sources.size(&cells).nodes.unwrap_or(1.0) as u64
     };
@@ -78,16 +78,16 @@ fn joined(run: &[Part], header: &[String], sources: &Sources) -> Joined {
         }
     }
     let elapsed = column("ElapsedRaw").or_else(|| column("Elapsed"));
-    let length = |part: &Part| match elapsed.map(|index| &part.cells[index]) {
+    let length = |part: &ResizedPart| match elapsed.map(|index| &part.cells[index]) {
         Some(cell) => {
-            clock_span(&super::elapsed(cell)).or_else(|| Some(Span::from_seconds(cell.parse::<u32>().ok()?.into())))
+            clock_span(&super::elapsed(cell)).or_else(|| Some(Duration::from_seconds(cell.parse::<u32>().ok()?.into())))
         }
         None => Some(iso_date(&part.cells[column("End")?])? - iso_date(&part.cells[column("Start")?])?),
     };
-    let (mut ran, mut held, mut given_back) = (Some(Span::ZERO), nodes(&run[largest]), Vec::new());
+    let (mut ran, mut held, mut given_back) = (Some(Duration::ZERO), nodes(&run[largest]), Vec::new());
     for (index, part) in run.iter().enumerate() {
         let needed = if index > largest { run[index..].iter().map(nodes).max().unwrap_or(held) } else { held };
-        if let Some(after) = ran.filter(|&ran| needed < held && ran > Span::ZERO) {
+        if let Some(after) = ran.filter(|&ran| needed < held && ran > Duration::ZERO) {
             given_back.push(serde_json::json!({"count": held - needed, "after": after.to_string()}));
             held = needed;
         }

@@ -41,7 +41,7 @@ pub struct Sources {
 }
 
 /// A job's totals.
-pub struct Size<'a> {
+pub struct JobSize<'a> {
     pub nodes: Option<f64>,
     pub cpus: Option<f64>,
     pub memory: Option<f64>,
@@ -67,7 +67,7 @@ impl Sources {
         !self.lists.is_empty() || !self.cpus.is_empty()
     }
 
-    pub fn size<'a>(&self, cells: &[&'a str]) -> Size<'a> {
+    pub fn size<'a>(&self, cells: &[&'a str]) -> JobSize<'a> {
         let lists = || self.lists.iter().map(|&index| cells[index]);
         let was_given_more = Cell::new(false);
         let most = |amounts: &mut dyn Iterator<Item = f64>| {
@@ -96,7 +96,7 @@ impl Sources {
                 .find(|each| each.starts_with("gpu"))
                 .map(|gpu| gpu.rsplit(':').next().and_then(count).unwrap_or(1.0))
         };
-        Size {
+        JobSize {
             nodes,
             cpus,
             memory: listed("mem", memory).or_else(|| requested_memory(cells[self.memory?])),

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use super::levels::Layers;
+use super::levels::SliceLayers;
 use crate::model::{DomainId, Id, Table, Topology};
 
 /// Room in one domain. Where no leader is asked for, the fields with and without one are equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Count {
+pub struct DomainCount {
     pub pods: u64,
     pub slices: u64,
     pub fits_leader: bool,
@@ -16,49 +16,54 @@ pub struct Count {
     pub slices_with_leader: u64,
 }
 
-impl Count {
-    pub fn of_pods(pods: u64) -> Count {
-        Count { pods, pods_with_leader: pods, ..Count::default() }
+impl DomainCount {
+    pub fn of_pods(pods: u64) -> DomainCount {
+        DomainCount { pods, pods_with_leader: pods, ..DomainCount::default() }
     }
 
-    pub fn sliced(self, size: u64) -> Count {
-        Count { slices: self.pods / size, slices_with_leader: self.pods_with_leader / size, ..self }
+    pub fn sliced(self, size: u64) -> DomainCount {
+        DomainCount { slices: self.pods / size, slices_with_leader: self.pods_with_leader / size, ..self }
     }
 
     /// `None` for a domain that can take no part of the pod set.
-    fn rank(&self, domain: DomainId) -> Option<Rank> {
+    fn rank(&self, domain: DomainId) -> Option<DomainRank> {
         let rank = (self.fits_leader, self.slices_with_leader, self.pods_with_leader, domain);
         (self.fits_leader || self.slices > 0).then_some(rank)
     }
 }
 
 /// Whether the leader fits, the slices and the pods beside it, and the domain.
-pub type Rank = (bool, u64, u64, DomainId);
+pub type DomainRank = (bool, u64, u64, DomainId);
 
 /// The domains of one level, from the fullest. It catches up when it is read.
-struct Ranking {
-    ranks: BTreeSet<Rank>,
+struct DomainRanking {
+    ranks: BTreeSet<DomainRank>,
     /// Each with the rank that it is listed under.
-    stale: Vec<(DomainId, Option<Rank>)>,
+    stale: Vec<(DomainId, Option<DomainRank>)>,
 }
 
-pub struct Counts {
-    layers: Layers,
+pub struct DomainCounts {
+    layers: SliceLayers,
     has_leader: bool,
-    counts: Table<DomainId, Count>,
+    counts: Table<DomainId, DomainCount>,
     /// Summed over the highest level.
     slices: u64,
     /// By level, made when first read.
-    rankings: Vec<Option<Ranking>>,
+    rankings: Vec<Option<DomainRanking>>,
     is_stale: Table<DomainId, bool>,
 }
 
-impl Counts {
-    pub fn new(topology: &Topology, layers: Layers, has_leader: bool, of_leaf: impl Fn(DomainId) -> Count) -> Counts {
-        let mut new = Counts {
+impl DomainCounts {
+    pub fn new(
+        topology: &Topology,
+        layers: SliceLayers,
+        has_leader: bool,
+        of_leaf: impl Fn(DomainId) -> DomainCount,
+    ) -> DomainCounts {
+        let mut new = DomainCounts {
             layers,
             has_leader,
-            counts: Table::filled(topology.domains.len(), Count::default),
+            counts: Table::filled(topology.domains.len(), DomainCount::default),
             slices: 0,
             rankings: topology.levels.iter().map(|_| None).collect(),
             is_stale: Table::filled(topology.domains.len(), || false),
@@ -73,7 +78,7 @@ impl Counts {
         new
     }
 
-    pub fn of(&self, domain: DomainId) -> Count {
+    pub fn of(&self, domain: DomainId) -> DomainCount {
         self.counts[domain]
     }
 
@@ -82,7 +87,7 @@ impl Counts {
         self.slices
     }
 
-    pub fn set_leaf(&mut self, topology: &Topology, leaf: DomainId, count: Count) {
+    pub fn set_leaf(&mut self, topology: &Topology, leaf: DomainId, count: DomainCount) {
         let (mut domain, mut level) = (leaf, topology.lowest());
         let mut new = self.with_slices(count, level);
         while new != self.counts[domain] {
@@ -102,16 +107,16 @@ impl Counts {
                 let (size, before) = (self.layers.inner_size(level), self.counts[parent]);
                 let slices = before.slices + new.slices - old.slices;
                 let pods = before.pods + whole(new.pods, size) - whole(old.pods, size);
-                Count { slices, slices_with_leader: slices, ..Count::of_pods(pods) }
+                DomainCount { slices, slices_with_leader: slices, ..DomainCount::of_pods(pods) }
             };
             (domain, level) = (parent, level - 1);
             new = self.with_slices(sum, level);
         }
     }
 
-    pub fn ranking(&mut self, topology: &Topology, level: usize) -> &BTreeSet<Rank> {
+    pub fn ranking(&mut self, topology: &Topology, level: usize) -> &BTreeSet<DomainRank> {
         let counts = &self.counts;
-        let Ranking { ranks, stale } = self.rankings[level].get_or_insert_with(|| Ranking {
+        let DomainRanking { ranks, stale } = self.rankings[level].get_or_insert_with(|| DomainRanking {
             ranks: topology.domains_at(level).filter_map(|domain| counts[domain].rank(domain)).collect(),
             stale: Vec::new(),
         });
@@ -132,15 +137,15 @@ impl Counts {
         self.ranking(topology, level).range(from..).next().map(|&(.., domain)| domain)
     }
 
-    fn with_slices(&self, count: Count, level: usize) -> Count {
+    fn with_slices(&self, count: DomainCount, level: usize) -> DomainCount {
         let outermost = self.layers.outermost();
         if level == outermost.level { count.sliced(outermost.size) } else { count }
     }
 
     /// The leader is counted in the child where it costs least.
-    fn sum(&self, topology: &Topology, domain: DomainId, level: usize) -> Count {
+    fn sum(&self, topology: &Topology, domain: DomainId, level: usize) -> DomainCount {
         let size = self.layers.inner_size(level + 1);
-        let (mut sum, mut cost) = (Count::default(), None);
+        let (mut sum, mut cost) = (DomainCount::default(), None);
         for child in topology.children(domain).map(|child| &self.counts[child]) {
             let pods = whole(child.pods, size);
             sum.pods += pods;
@@ -152,7 +157,7 @@ impl Counts {
             }
         }
         let (pods, slices) = cost.unwrap_or((sum.pods, sum.slices));
-        Count { pods_with_leader: sum.pods - pods, slices_with_leader: sum.slices - slices, ..sum }
+        DomainCount { pods_with_leader: sum.pods - pods, slices_with_leader: sum.slices - slices, ..sum }
     }
 }
 

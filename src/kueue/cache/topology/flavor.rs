@@ -3,14 +3,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::levels::{Levels, Strictness};
-use super::placement::{Placement, Profile, Search};
+use super::levels::{RequestedLevels, Strictness};
+use super::placement::{Placement, PlacementSearch, Profile};
 use super::replacement;
-use super::room::{Eligible, Kind, Load, Room};
+use super::room::{Eligible, PodKind, PodLoad, TopologyRoom};
 use crate::kueue::Shortcuts;
 use crate::model::{
-    Amount, DomainId, Flavor, Id, Misfit, NodeId, NodeWishes, PodSet, PodsByLeaf, ResourceId, Resources, Scenario,
-    Shortfall, Topology, TopologyId,
+    Amount, DomainId, Flavor, Id, NodeConstraints, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario,
+    Shortfall, Topology, TopologyFailure, TopologyId,
 };
 
 /// Which usage a search sees.
@@ -23,7 +23,7 @@ pub enum View {
 
 /// A pod set to place, with the leader of its group.
 #[derive(Clone, Copy)]
-pub struct Group<'a> {
+pub struct PodSetGroup<'a> {
     pub workers: &'a PodSet,
     pub pods: u32,
     pub leader: Option<&'a PodSet>,
@@ -39,8 +39,8 @@ pub struct FlavorTopology<'a> {
     nodes: Vec<Vec<NodeId>>,
     node_count: usize,
     /// By [`View`].
-    rooms: [Room<'a>; 2],
-    eligible: FxHashMap<NodeWishes, Eligible>,
+    rooms: [TopologyRoom<'a>; 2],
+    eligible: FxHashMap<NodeConstraints, Eligible>,
 }
 
 impl<'a> FlavorTopology<'a> {
@@ -56,7 +56,7 @@ impl<'a> FlavorTopology<'a> {
             shortcuts,
             nodes: vec![Vec::new(); topology.domains_at(topology.lowest()).len()],
             node_count: 0,
-            rooms: std::array::from_fn(|_| Room::new(topology, scenario.names.resources.len())),
+            rooms: std::array::from_fn(|_| TopologyRoom::new(topology, scenario.names.resources.len())),
             eligible: FxHashMap::default(),
         })
     }
@@ -90,7 +90,7 @@ impl<'a> FlavorTopology<'a> {
         self.rooms.iter_mut().for_each(|room| room.set_capacity(leaf, capacity));
     }
 
-    pub fn add(&mut self, view: View, leaf: DomainId, load: &Load, pods: i64) {
+    pub fn add(&mut self, view: View, leaf: DomainId, load: &PodLoad, pods: i64) {
         self.rooms[view as usize].add(leaf, load, pods);
     }
 
@@ -103,9 +103,9 @@ impl<'a> FlavorTopology<'a> {
     pub fn has_enough_in_all<'p>(&mut self, sets: impl Iterator<Item = (&'p PodSet, u32)>) -> bool {
         let mut total = FxHashMap::<ResourceId, Amount>::default();
         for (set, pods) in sets {
-            let eligible = self.eligible(&set.wishes);
+            let eligible = self.eligible(&set.options);
             let room = &self.rooms[View::AsItIs as usize];
-            for (resource, amount) in Load::of(&set.requests).parts() {
+            for (resource, amount) in PodLoad::of(&set.requests).parts() {
                 if eligible.as_ref().is_some_and(|leaves| room.free_among(leaves, resource) < amount.times(pods)) {
                     return false;
                 }
@@ -120,23 +120,28 @@ impl<'a> FlavorTopology<'a> {
         leaves.iter().all(|&(leaf, pods)| self.has_leaf(leaf) && room.holds(leaf, requests, pods))
     }
 
-    pub fn place(&mut self, view: View, group: Group) -> Result<Placement, Misfit> {
+    pub fn place(&mut self, view: View, group: PodSetGroup) -> Result<Placement, TopologyFailure> {
         self.search(view, group, |search| search.place())
     }
 
     /// Whether it can be placed, which is quicker to tell than where.
-    pub fn check(&mut self, view: View, group: Group) -> Result<(), Misfit> {
+    pub fn check(&mut self, view: View, group: PodSetGroup) -> Result<(), TopologyFailure> {
         self.search(view, group, |search| search.check())
     }
 
-    fn search<T>(&mut self, view: View, group: Group, run: fn(Search) -> Result<T, Misfit>) -> Result<T, Misfit> {
-        let levels = &Levels::of(group.workers.topology_request(), self.topology)?;
+    fn search<T>(
+        &mut self,
+        view: View,
+        group: PodSetGroup,
+        run: fn(PlacementSearch) -> Result<T, TopologyFailure>,
+    ) -> Result<T, TopologyFailure> {
+        let levels = &RequestedLevels::of(group.workers.topology_request(), self.topology)?;
         if self.node_count == 0 {
-            return Err(Misfit::NoNodes);
+            return Err(TopologyFailure::NoNodes);
         }
-        let leader = group.leader.map(|leader| Load::of(&leader.requests));
-        let kind = Kind { eligible: self.eligible(&group.workers.wishes), layers: levels.layers.clone(), leader };
-        let (profile, load) = (self.profile(levels), Load::of(&group.workers.requests));
+        let leader = group.leader.map(|leader| PodLoad::of(&leader.requests));
+        let kind = PodKind { eligible: self.eligible(&group.workers.options), layers: levels.layers.clone(), leader };
+        let (profile, load) = (self.profile(levels), PodLoad::of(&group.workers.requests));
         let room = &mut self.rooms[view as usize];
         let counts = if self.shortcuts == Shortcuts::All {
             room.counts(&kind, &load)
@@ -144,7 +149,7 @@ impl<'a> FlavorTopology<'a> {
             &mut room.count_afresh(&kind, &load)
         };
         let has_leader = group.leader.is_some();
-        run(Search {
+        run(PlacementSearch {
             topology: self.topology,
             counts,
             levels,
@@ -161,28 +166,28 @@ impl<'a> FlavorTopology<'a> {
         set: &PodSet,
         old: &PodsByLeaf,
         lost: DomainId,
-    ) -> Result<(PodsByLeaf, PodsByLeaf), Misfit> {
+    ) -> Result<(PodsByLeaf, PodsByLeaf), TopologyFailure> {
         let topology = self.topology;
         let kept: PodsByLeaf = old.iter().copied().filter(|&(leaf, _)| leaf != lost).collect();
         if !kept.iter().all(|&(leaf, _)| self.has_leaf(leaf)) {
-            return Err(Misfit::Stale);
+            return Err(TopologyFailure::Stale);
         }
         let pods = old.iter().filter(|&&(leaf, _)| leaf == lost).map(|&(_, pods)| pods).sum();
         let request = set.topology_request();
-        let mut levels = Levels::of(request, topology)?;
-        let mut eligible = self.eligible(&set.wishes);
+        let mut levels = RequestedLevels::of(request, topology)?;
+        let mut eligible = self.eligible(&set.options);
         let within = replacement::required_domain(topology, &levels, &kept, pods);
         if let Some((level, domain)) = within {
-            levels = Levels::of(&replacement::narrowed(request, pods)?, topology)?;
+            levels = RequestedLevels::of(&replacement::narrowed(request, pods)?, topology)?;
             let leaves = topology.domains_at(topology.lowest()).enumerate();
             let inside = leaves.map(|(position, leaf)| {
                 topology.ancestor(leaf, level) == domain && eligible.as_ref().is_none_or(|eligible| eligible[position])
             });
             eligible = Some(inside.collect());
         }
-        let kind = Kind { eligible, layers: levels.layers.clone(), leader: None };
-        let counts = &mut self.rooms[View::AsItIs as usize].count_afresh(&kind, &Load::of(&set.requests));
-        let search = Search {
+        let kind = PodKind { eligible, layers: levels.layers.clone(), leader: None };
+        let counts = &mut self.rooms[View::AsItIs as usize].count_afresh(&kind, &PodLoad::of(&set.requests));
+        let search = PlacementSearch {
             topology,
             counts,
             levels: &levels,
@@ -193,13 +198,13 @@ impl<'a> FlavorTopology<'a> {
         };
         let added = search.place()?.workers;
         if added.is_empty() {
-            return Err(Misfit::NoRoom(Shortfall { set: set.name, required: None, pods, room: 0 }));
+            return Err(TopologyFailure::NoRoom(Shortfall { set: set.name, required: None, pods, room: 0 }));
         }
         let whole = replacement::merged(kept, &added);
         Ok((added, whole))
     }
 
-    fn profile(&self, levels: &Levels) -> Profile {
+    fn profile(&self, levels: &RequestedLevels) -> Profile {
         let is_mixed = self.scenario.settings.gates.tas_profile_mixed;
         if is_mixed && levels.strictness == Strictness::Unconstrained {
             Profile::LeastFreeCapacity
@@ -209,14 +214,14 @@ impl<'a> FlavorTopology<'a> {
     }
 
     /// Without a host level Kueue looks at no node's taints or labels.
-    fn eligible(&mut self, wishes: &NodeWishes) -> Eligible {
-        if let Some(known) = self.eligible.get(wishes) {
+    fn eligible(&mut self, options: &NodeConstraints) -> Eligible {
+        if let Some(known) = self.eligible.get(options) {
             return known.clone();
         }
         let accepts = |&node: &NodeId| {
             let (pool, tolerations) =
-                (&self.scenario.pools[node.pool], wishes.tolerations.iter().chain(&self.spec.tolerations));
-            wishes.accept_node_of(pool, node.index)
+                (&self.scenario.pools[node.pool], options.tolerations.iter().chain(&self.spec.tolerations));
+            options.accept_node_of(pool, node.index)
                 && !pool.taints.iter().any(|taint| taint.repels(tolerations.clone()))
         };
         let leaves = self.topology.domains_at(self.topology.lowest());
@@ -224,7 +229,7 @@ impl<'a> FlavorTopology<'a> {
             leaves.map(|leaf| !self.topology.has_hosts || self.topology.nodes_in(leaf).iter().any(accepts)).collect();
         let same = self.eligible.values().flatten().find(|known| ***known == *leaves).cloned();
         let eligible = leaves.contains(&false).then(|| same.unwrap_or_else(|| leaves.into()));
-        self.eligible.insert(wishes.clone(), eligible.clone());
+        self.eligible.insert(options.clone(), eligible.clone());
         eligible
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::model::{LevelRequest, Misfit, Topology, TopologyRequest};
+use crate::model::{LevelRequest, Topology, TopologyFailure, TopologyRequest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strictness {
@@ -13,21 +13,21 @@ pub enum Strictness {
 
 /// Every `size` pods share a domain of that level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layer {
+pub struct SliceLayer {
     pub level: usize,
     pub size: u64,
 }
 
 /// From the outermost, and never empty: without slices, each pod is a slice of the lowest level.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layers(SmallVec<[Layer; 3]>);
+pub struct SliceLayers(SmallVec<[SliceLayer; 3]>);
 
-impl Layers {
-    pub fn outermost(&self) -> Layer {
+impl SliceLayers {
+    pub fn outermost(&self) -> SliceLayer {
         self.0[0]
     }
 
-    pub fn innermost_first(&self) -> impl Iterator<Item = Layer> {
+    pub fn innermost_first(&self) -> impl Iterator<Item = SliceLayer> {
         self.0.iter().rev().copied()
     }
 
@@ -39,32 +39,32 @@ impl Layers {
 }
 
 #[derive(Clone, Debug)]
-pub struct Levels {
+pub struct RequestedLevels {
     /// Where the search for one domain starts.
     pub level: usize,
     pub strictness: Strictness,
-    pub layers: Layers,
+    pub layers: SliceLayers,
 }
 
-impl Levels {
+impl RequestedLevels {
     /// A request that asks for nothing is the implied one, which is unconstrained.
-    pub fn of(request: &TopologyRequest, topology: &Topology) -> Result<Levels, Misfit> {
-        let level_of = |label| topology.level_of(label).ok_or(Misfit::Levels);
+    pub fn of(request: &TopologyRequest, topology: &Topology) -> Result<RequestedLevels, TopologyFailure> {
+        let level_of = |label| topology.level_of(label).ok_or(TopologyFailure::Levels);
         let (level, strictness) = match request.level {
             Some(LevelRequest::Required(label)) => (level_of(label)?, Strictness::Required),
             Some(LevelRequest::Preferred(label)) => (level_of(label)?, Strictness::Preferred),
             _ if !request.slices.is_empty() => (0, Strictness::Unconstrained),
-            Some(LevelRequest::Unconstrained(false)) => return Err(Misfit::Levels),
+            Some(LevelRequest::Unconstrained(false)) => return Err(TopologyFailure::Levels),
             _ => (topology.lowest(), Strictness::Unconstrained),
         };
         let layers =
-            request.slices.iter().map(|each| Ok(Layer { level: level_of(each.label)?, size: each.size.into() }));
-        let mut layers = Layers(layers.collect::<Result<_, _>>()?);
+            request.slices.iter().map(|each| Ok(SliceLayer { level: level_of(each.label)?, size: each.size.into() }));
+        let mut layers = SliceLayers(layers.collect::<Result<_, _>>()?);
         if layers.0.is_empty() {
-            layers.0.push(Layer { level: topology.lowest(), size: 1 });
+            layers.0.push(SliceLayer { level: topology.lowest(), size: 1 });
         }
         let descends =
             level <= layers.outermost().level && layers.0.is_sorted_by(|outer, inner| outer.level < inner.level);
-        if descends { Ok(Levels { level, strictness, layers }) } else { Err(Misfit::Levels) }
+        if descends { Ok(RequestedLevels { level, strictness, layers }) } else { Err(TopologyFailure::Levels) }
     }
 }

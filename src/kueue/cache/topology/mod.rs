@@ -14,12 +14,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::flavor::View;
-use self::flavor::{FlavorTopology, Group};
-use self::room::Load;
+use self::flavor::{FlavorTopology, PodSetGroup};
+use self::room::PodLoad;
 use crate::kueue::Shortcuts;
 use crate::model::{
-    Amount, DomainId, FlavorId, JobId, Misfit, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape,
-    Table, TopologyAssignment,
+    Amount, DomainId, FlavorId, JobId, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, Table,
+    TopologyAssignment, TopologyFailure,
 };
 
 /// So many pods of a pod set, to be placed in that flavor.
@@ -31,13 +31,13 @@ pub struct PodSetRequest {
 }
 
 /// The flavor in which the search failed, and why.
-pub type Failure = (FlavorId, Misfit);
+pub type Failure = (FlavorId, TopologyFailure);
 
 /// Pods added to a leaf of a flavor, or taken from it.
 struct Change {
     flavor: FlavorId,
     leaf: DomainId,
-    load: Load,
+    load: PodLoad,
     pods: i64,
 }
 
@@ -116,7 +116,7 @@ impl<'a> TopologyCache<'a> {
     pub fn add_other_pods(&mut self, node: NodeId, requests: &Resources, pods: i64) {
         let resources = self.scenario.names.resources.len();
         let usage = self.other_usage.entry(node).or_insert_with(|| Table::filled(resources, || 0));
-        Load::of(requests)
+        PodLoad::of(requests)
             .parts()
             .for_each(|(resource, amount)| usage[resource] += i128::from(amount.0) * i128::from(pods));
         self.update(node, None);
@@ -159,7 +159,7 @@ impl<'a> TopologyCache<'a> {
     }
 
     fn flavor(&mut self, id: FlavorId) -> Result<&mut FlavorTopology<'a>, Failure> {
-        self.flavors[id].as_mut().ok_or((id, Misfit::Flavors))
+        self.flavors[id].as_mut().ok_or((id, TopologyFailure::Flavors))
     }
 
     fn apply(&mut self, view: View, change: &Change) {
@@ -192,7 +192,7 @@ impl<'a> TopologyCache<'a> {
         let &[PodSetRequest { set, pods, flavor }] = requests else {
             return self.find(view, shape, requests).map(drop);
         };
-        let group = Group { workers: &shape.pod_sets[set], pods, leader: None };
+        let group = PodSetGroup { workers: &shape.pod_sets[set], pods, leader: None };
         self.flavor(flavor)?.check(view, group).map_err(|misfit| (flavor, misfit))
     }
 
@@ -218,7 +218,7 @@ impl<'a> TopologyCache<'a> {
                     Some(second) if second.pods > first.pods => (second, Some(&shape.pod_sets[first.set])),
                     second => (first, second.map(|second| &shape.pod_sets[second.set])),
                 };
-                let group = Group { workers: &shape.pod_sets[workers.set], pods: workers.pods, leader };
+                let group = PodSetGroup { workers: &shape.pod_sets[workers.set], pods: workers.pods, leader };
                 let flavor = self.flavor(first.flavor)?;
                 let placement = flavor.place(view, group).map_err(|misfit| (first.flavor, misfit))?;
                 let assignment = |set: &PodSet, leaves| TopologyAssignment {
@@ -272,7 +272,7 @@ impl<'a> TopologyCache<'a> {
 
 fn changes(shape: &Shape, assignments: &[TopologyAssignment], sign: i64) -> impl Iterator<Item = Change> {
     assignments.iter().flat_map(move |each| {
-        let load = Load::of(&shape.pod_set(each.pod_set).requests);
+        let load = PodLoad::of(&shape.pod_set(each.pod_set).requests);
         let change = move |&(leaf, pods): &(DomainId, u32)| Change {
             flavor: each.flavor,
             leaf,

@@ -3,9 +3,9 @@
 
 use std::cmp::Reverse;
 
-use super::counts::{Count, Counts};
-use super::levels::{Levels, Strictness};
-use crate::model::{DomainId, Misfit, PodsByLeaf, Shortfall, Symbol, Topology};
+use super::counts::{DomainCount, DomainCounts};
+use super::levels::{RequestedLevels, Strictness};
+use crate::model::{DomainId, PodsByLeaf, Shortfall, Symbol, Topology, TopologyFailure};
 
 /// Which domains are filled first when one is not enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,16 +23,16 @@ pub struct Placement {
 
 /// What a domain has room for, in the unit that is being handed out: slices of some size, or pods.
 #[derive(Clone, Copy)]
-struct Offer {
+struct DomainRoom {
     domain: DomainId,
     units: u64,
     fits_leader: bool,
     units_with_leader: u64,
 }
 
-impl Offer {
-    fn of_slices(domain: DomainId, count: Count) -> Offer {
-        Offer {
+impl DomainRoom {
+    fn of_slices(domain: DomainId, count: DomainCount) -> DomainRoom {
+        DomainRoom {
             domain,
             units: count.slices,
             fits_leader: count.fits_leader,
@@ -44,44 +44,44 @@ impl Offer {
         if leader { self.units_with_leader } else { self.units }
     }
 
-    fn holds(&self, need: Need) -> bool {
+    fn holds(&self, need: PlacementNeed) -> bool {
         self.fits_leader >= need.leader && self.beside(need.leader) >= need.units
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Need {
+struct PlacementNeed {
     units: u64,
     leader: bool,
 }
 
-const MET: Need = Need { units: 0, leader: false };
+const MET: PlacementNeed = PlacementNeed { units: 0, leader: false };
 
-pub struct Search<'a> {
+pub struct PlacementSearch<'a> {
     pub topology: &'a Topology,
-    pub counts: &'a mut Counts,
-    pub levels: &'a Levels,
+    pub counts: &'a mut DomainCounts,
+    pub levels: &'a RequestedLevels,
     pub profile: Profile,
     pub set: Symbol,
     pub pods: u32,
     pub has_leader: bool,
 }
 
-impl Search<'_> {
+impl PlacementSearch<'_> {
     /// Pods that make up no whole slice are left out.
-    fn need(&self) -> Need {
-        Need { units: u64::from(self.pods) / self.levels.layers.outermost().size, leader: self.has_leader }
+    fn need(&self) -> PlacementNeed {
+        PlacementNeed { units: u64::from(self.pods) / self.levels.layers.outermost().size, leader: self.has_leader }
     }
 
-    /// Whether [`Search::place`] would succeed.
-    pub fn check(mut self) -> Result<(), Misfit> {
+    /// Whether [`PlacementSearch::place`] would succeed.
+    pub fn check(mut self) -> Result<(), TopologyFailure> {
         match self.levels.strictness {
             Strictness::Preferred | Strictness::Unconstrained if !self.has_leader => self.check_total(),
             _ => self.choose_level().map(drop),
         }
     }
 
-    pub fn place(mut self) -> Result<Placement, Misfit> {
+    pub fn place(mut self) -> Result<Placement, TopologyFailure> {
         let (level, offers) = self.choose_level()?;
         let (outermost, mut shares) = (self.levels.layers.outermost(), Vec::new());
         let mut offers = offers;
@@ -97,7 +97,11 @@ impl Search<'_> {
             let inner_size = self.levels.layers.inner_size(level);
             for (parent, share) in std::mem::take(&mut shares) {
                 self.offer_children([parent].into_iter(), Some(inner_size), &mut offers);
-                self.hand_out(&mut offers, Need { units: share.units * size / inner_size, ..share }, &mut shares);
+                self.hand_out(
+                    &mut offers,
+                    PlacementNeed { units: share.units * size / inner_size, ..share },
+                    &mut shares,
+                );
             }
             size = inner_size;
         }
@@ -109,11 +113,11 @@ impl Search<'_> {
         })
     }
 
-    fn choose_level(&mut self) -> Result<(usize, Vec<Offer>), Misfit> {
+    fn choose_level(&mut self) -> Result<(usize, Vec<DomainRoom>), TopologyFailure> {
         let (need, mut level) = (self.need(), self.levels.level);
         loop {
             if let Some(domain) = self.counts.tightest(self.topology, level, need.units) {
-                return Ok((level, vec![Offer::of_slices(domain, self.counts.of(domain))]));
+                return Ok((level, vec![DomainRoom::of_slices(domain, self.counts.of(domain))]));
             }
             match self.levels.strictness {
                 _ if need == MET => return Ok((level, Vec::new())),
@@ -128,12 +132,12 @@ impl Search<'_> {
         }
     }
 
-    fn check_total(&self) -> Result<(), Misfit> {
+    fn check_total(&self) -> Result<(), TopologyFailure> {
         if self.counts.slices() < self.need().units { Err(self.no_room(None, self.counts.slices())) } else { Ok(()) }
     }
 
     /// The domains that hold the pods together, where none does alone.
-    fn spread(&mut self, level: usize) -> Result<Vec<Offer>, Misfit> {
+    fn spread(&mut self, level: usize) -> Result<Vec<DomainRoom>, TopologyFailure> {
         self.check_total()?;
         let (mut need, profile) = (self.need(), self.profile);
         let takes_the_first = profile == Profile::LeastFreeCapacity && !need.leader;
@@ -148,7 +152,7 @@ impl Search<'_> {
         }
         ranks.sort_by_key(|&(fits_leader, slices, ..)| (Reverse(fits_leader), self.precedence(slices)));
         let mut offers: Vec<_> =
-            ranks.iter().map(|&(.., domain)| Offer::of_slices(domain, self.counts.of(domain))).collect();
+            ranks.iter().map(|&(.., domain)| DomainRoom::of_slices(domain, self.counts.of(domain))).collect();
         let mut chosen = Vec::new();
         if need.leader {
             put_leader_first(&mut offers, need);
@@ -157,7 +161,7 @@ impl Search<'_> {
             }
             // No domain holds everything, so this one is filled.
             let first = offers.remove(0);
-            need = Need { units: need.units.saturating_sub(first.units_with_leader), leader: false };
+            need = PlacementNeed { units: need.units.saturating_sub(first.units_with_leader), leader: false };
             chosen.push(first);
             offers.sort_unstable_by_key(|offer| self.order(offer.domain));
         }
@@ -171,10 +175,10 @@ impl Search<'_> {
         if need == MET { Ok(chosen) } else { Err(self.no_room(None, self.need().units - need.units)) }
     }
 
-    fn no_room(&self, required: Option<usize>, slices: u64) -> Misfit {
+    fn no_room(&self, required: Option<usize>, slices: u64) -> TopologyFailure {
         let room = (slices * self.levels.layers.outermost().size).min(self.pods.into()) as u32;
         let required = required.map(|level| self.topology.levels[level].label);
-        Misfit::NoRoom(Shortfall { set: self.set, required, pods: self.pods, room })
+        TopologyFailure::NoRoom(Shortfall { set: self.set, required, pods: self.pods, room })
     }
 
     fn precedence(&self, slices: u64) -> u64 {
@@ -188,10 +192,10 @@ impl Search<'_> {
     }
 
     /// In slices of `size`, or else in the outermost ones.
-    fn offer_children(&self, parents: impl Iterator<Item = DomainId>, size: Option<u64>, offers: &mut Vec<Offer>) {
+    fn offer_children(&self, parents: impl Iterator<Item = DomainId>, size: Option<u64>, offers: &mut Vec<DomainRoom>) {
         let children = parents.flat_map(|parent| self.topology.children(parent)).map(|child| {
             let count = self.counts.of(child);
-            Offer::of_slices(child, size.map_or(count, |size| count.sliced(size)))
+            DomainRoom::of_slices(child, size.map_or(count, |size| count.sliced(size)))
         });
         offers.clear();
         offers.extend(children.filter(|offer| offer.units > 0 || offer.fits_leader));
@@ -199,14 +203,19 @@ impl Search<'_> {
     }
 
     /// The first of the offers, unless it holds all that is left and a later one does so more tightly.
-    fn next(&self, offers: &[Offer], need: Need) -> Offer {
+    fn next(&self, offers: &[DomainRoom], need: PlacementNeed) -> DomainRoom {
         let is_last = self.profile == Profile::BestFit && offers[0].holds(need);
         let fitting = offers.iter().filter(|offer| offer.holds(need));
         *is_last.then(|| fitting.min_by_key(|offer| offer.beside(need.leader))).flatten().unwrap_or(&offers[0])
     }
 
     /// Adds each domain's share. As in Kueue, it adds none if the offers fall short.
-    fn hand_out(&self, offers: &mut [Offer], mut need: Need, shares: &mut Vec<(DomainId, Need)>) {
+    fn hand_out(
+        &self,
+        offers: &mut [DomainRoom],
+        mut need: PlacementNeed,
+        shares: &mut Vec<(DomainId, PlacementNeed)>,
+    ) {
         put_leader_first(offers, need);
         let before = shares.len();
         for position in 0..offers.len() {
@@ -214,9 +223,11 @@ impl Search<'_> {
                 break;
             }
             let offer = self.next(&offers[position..], need);
-            let share =
-                Need { units: offer.beside(need.leader).min(need.units), leader: need.leader && offer.fits_leader };
-            need = Need { units: need.units - share.units, leader: need.leader && !share.leader };
+            let share = PlacementNeed {
+                units: offer.beside(need.leader).min(need.units),
+                leader: need.leader && offer.fits_leader,
+            };
+            need = PlacementNeed { units: need.units - share.units, leader: need.leader && !share.leader };
             shares.push((offer.domain, share));
         }
         if need != MET {
@@ -226,10 +237,11 @@ impl Search<'_> {
 }
 
 /// Moves up the first domain that can take the leader and still leave the workers enough.
-fn put_leader_first(offers: &mut [Offer], need: Need) {
+fn put_leader_first(offers: &mut [DomainRoom], need: PlacementNeed) {
     if need.leader {
         let total: u64 = offers.iter().map(|offer| offer.units).sum();
-        let will_do = |offer: &Offer| offer.fits_leader && total - offer.units + offer.units_with_leader >= need.units;
+        let will_do =
+            |offer: &DomainRoom| offer.fits_leader && total - offer.units + offer.units_with_leader >= need.units;
         if let Some(position) = offers.iter().position(will_do) {
             offers[..=position].rotate_right(1);
         }

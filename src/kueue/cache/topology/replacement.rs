@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::levels::{Layer, Levels, Strictness};
-use crate::model::{DomainId, Misfit, PodsByLeaf, Topology, TopologyRequest};
+use super::levels::{RequestedLevels, SliceLayer, Strictness};
+use crate::model::{DomainId, PodsByLeaf, Topology, TopologyFailure, TopologyRequest};
 
 /// The domain, with its level, that the `missing` pods must stay in. `kept` is the rest of the assignment.
 pub fn required_domain(
     topology: &Topology,
-    levels: &Levels,
+    levels: &RequestedLevels,
     kept: &PodsByLeaf,
     missing: u32,
 ) -> Option<(usize, DomainId)> {
@@ -26,14 +26,14 @@ pub fn required_domain(
 
 /// The request for the `missing` pods alone, inside the required domain: of broken slices, it keeps the innermost layer
 /// that they fill.
-pub fn narrowed(request: &TopologyRequest, missing: u32) -> Result<TopologyRequest, Misfit> {
+pub fn narrowed(request: &TopologyRequest, missing: u32) -> Result<TopologyRequest, TopologyFailure> {
     let mut narrowed = request.clone();
     if request.slices.first().is_some_and(|outermost| !missing.is_multiple_of(outermost.size)) {
         narrowed.slices =
             request.slices.iter().rfind(|slice| missing.is_multiple_of(slice.size)).into_iter().copied().collect();
         // A request that named only slices now names no level, and Kueue gives up.
         if !narrowed.is_explicit() {
-            return Err(Misfit::Levels);
+            return Err(TopologyFailure::Levels);
         }
     }
     Ok(narrowed)
@@ -49,6 +49,6 @@ pub fn merged(mut kept: PodsByLeaf, added: &PodsByLeaf) -> PodsByLeaf {
     kept
 }
 
-fn divides(layer: &Layer, pods: u32) -> bool {
+fn divides(layer: &SliceLayer, pods: u32) -> bool {
     u64::from(pods).is_multiple_of(layer.size)
 }

@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::counts::{Count, Counts};
-use super::levels::Layers;
+use super::counts::{DomainCount, DomainCounts};
+use super::levels::SliceLayers;
 use crate::model::{Amount, DomainId, Id, ResourceId, Resources, Table, Topology};
 
 /// Kueue counts in 32 bits.
@@ -19,15 +19,15 @@ const MOST_KINDS: usize = 32;
 
 /// What one pod takes of a leaf, its place among the node's pods included. Sorted, and no amount is zero.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Load(SmallVec<[(ResourceId, Amount); 4]>);
+pub struct PodLoad(SmallVec<[(ResourceId, Amount); 4]>);
 
-impl Load {
-    pub fn of(requests: &Resources) -> Load {
+impl PodLoad {
+    pub fn of(requests: &Resources) -> PodLoad {
         let asked =
             requests.iter().filter(|&&(resource, amount)| resource != ResourceId::PODS && amount > Amount::ZERO);
         let mut load: SmallVec<_> = asked.copied().chain([(ResourceId::PODS, Amount(1))]).collect();
         load.sort_unstable();
-        Load(load)
+        PodLoad(load)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (ResourceId, Amount)> {
@@ -38,15 +38,15 @@ impl Load {
         self.0.iter().find(|(each, _)| *each == resource).map_or(Amount::ZERO, |&(_, amount)| amount)
     }
 
-    fn covers(&self, other: &Load) -> bool {
+    fn covers(&self, other: &PodLoad) -> bool {
         other.0.iter().all(|&(resource, amount)| amount <= self.amount(resource))
     }
 
-    fn widened(&self, other: &Load) -> Load {
+    fn widened(&self, other: &PodLoad) -> PodLoad {
         let mut both: SmallVec<_> = self.0.iter().chain(&other.0).copied().collect();
         both.sort_unstable_by_key(|&(resource, amount): &(ResourceId, Amount)| (resource, -amount));
         both.dedup_by_key(|(resource, _)| *resource);
-        Load(both)
+        PodLoad(both)
     }
 }
 
@@ -55,15 +55,15 @@ pub type Eligible = Option<Rc<[bool]>>;
 
 /// All that decides a pod set's counts, besides what its pods take.
 #[derive(Clone)]
-pub struct Kind {
+pub struct PodKind {
     pub eligible: Eligible,
-    pub layers: Layers,
-    pub leader: Option<Load>,
+    pub layers: SliceLayers,
+    pub leader: Option<PodLoad>,
 }
 
-impl PartialEq for Kind {
-    fn eq(&self, other: &Kind) -> bool {
-        let address = |kind: &Kind| kind.eligible.as_ref().map(|leaves| leaves.as_ptr());
+impl PartialEq for PodKind {
+    fn eq(&self, other: &PodKind) -> bool {
+        let address = |kind: &PodKind| kind.eligible.as_ref().map(|leaves| leaves.as_ptr());
         address(self) == address(other) && self.layers == other.layers && self.leader == other.leader
     }
 }
@@ -87,7 +87,7 @@ impl Leaves {
         self.capacity[cell] - Amount(self.used[cell])
     }
 
-    fn pods(&self, leaf: DomainId, load: &Load, beside: Option<&Load>) -> u64 {
+    fn pods(&self, leaf: DomainId, load: &PodLoad, beside: Option<&PodLoad>) -> u64 {
         let fewest = load.0.iter().fold(MOST_PODS, |pods, &(resource, amount)| {
             let free = self.free(leaf, resource) - beside.map_or(Amount::ZERO, |other| other.amount(resource));
             // Dividing is slow, and most resources leave the count as it is.
@@ -96,45 +96,45 @@ impl Leaves {
         fewest as u64
     }
 
-    fn count(&self, leaf: DomainId, kind: &Kind, load: &Load) -> Count {
+    fn count(&self, leaf: DomainId, kind: &PodKind, load: &PodLoad) -> DomainCount {
         if kind.eligible.as_ref().is_some_and(|eligible| !eligible[leaf.index() - self.first]) {
-            return Count::default();
+            return DomainCount::default();
         }
-        let alone = Count::of_pods(self.pods(leaf, load, None));
+        let alone = DomainCount::of_pods(self.pods(leaf, load, None));
         match kind.leader.as_ref().filter(|leader| self.pods(leaf, leader, None) > 0) {
             None => alone,
-            leader => Count { fits_leader: true, pods_with_leader: self.pods(leaf, load, leader), ..alone },
+            leader => DomainCount { fits_leader: true, pods_with_leader: self.pods(leaf, load, leader), ..alone },
         }
     }
 }
 
 /// The counts of every load of one kind that lies between `least` and `most`.
 struct Shared {
-    kind: Kind,
+    kind: PodKind,
     /// Has only the deciding resource.
-    least: Load,
-    most: Load,
-    counts: Counts,
+    least: PodLoad,
+    most: PodLoad,
+    counts: DomainCounts,
     /// The leaves on which `least` and `most` disagree, and the load that they are counted for.
     uneven: BTreeSet<DomainId>,
-    last: Load,
+    last: PodLoad,
     /// How many changes it has caught up with.
     seen: usize,
 }
 
 impl Shared {
-    fn new(topology: &Topology, leaves: &Leaves, kind: &Kind, least: Load, most: Load, seen: usize) -> Shared {
-        let count = |leaf, load: &Load| leaves.count(leaf, kind, load);
-        let counts = Counts::new(topology, kind.layers.clone(), kind.leader.is_some(), |leaf| count(leaf, &most));
+    fn new(topology: &Topology, leaves: &Leaves, kind: &PodKind, least: PodLoad, most: PodLoad, seen: usize) -> Shared {
+        let count = |leaf, load: &PodLoad| leaves.count(leaf, kind, load);
+        let counts = DomainCounts::new(topology, kind.layers.clone(), kind.leader.is_some(), |leaf| count(leaf, &most));
         let all = topology.domains_at(topology.lowest());
         let uneven = all.filter(|&leaf| count(leaf, &least) != count(leaf, &most)).collect();
         Shared { kind: kind.clone(), least, last: most.clone(), most, counts, uneven, seen }
     }
 
-    fn catch_up(&mut self, topology: &Topology, leaves: &Leaves, changed: &[DomainId], load: &Load) {
+    fn catch_up(&mut self, topology: &Topology, leaves: &Leaves, changed: &[DomainId], load: &PodLoad) {
         for &leaf in changed {
             let mut count = leaves.count(leaf, &self.kind, &self.least);
-            if count == Count::default() || count == leaves.count(leaf, &self.kind, &self.most) {
+            if count == DomainCount::default() || count == leaves.count(leaf, &self.kind, &self.most) {
                 self.uneven.remove(&leaf);
             } else {
                 self.uneven.insert(leaf);
@@ -152,7 +152,7 @@ impl Shared {
     }
 }
 
-pub struct Room<'a> {
+pub struct TopologyRoom<'a> {
     topology: &'a Topology,
     leaves: Leaves,
     /// The most that any leaf has had.
@@ -167,13 +167,13 @@ pub struct Room<'a> {
     shared: Vec<Box<Shared>>,
 }
 
-impl<'a> Room<'a> {
+impl<'a> TopologyRoom<'a> {
     /// With no capacity yet.
-    pub fn new(topology: &'a Topology, resources: usize) -> Room<'a> {
+    pub fn new(topology: &'a Topology, resources: usize) -> TopologyRoom<'a> {
         let range = &topology.levels[topology.lowest()].domains;
         let cells = range.len() * resources;
         let (capacity, used) = (vec![Amount::ZERO; cells], vec![0; cells]);
-        Room {
+        TopologyRoom {
             topology,
             leaves: Leaves { first: range.start as usize, resources, capacity, used },
             largest: Table::filled(resources, || Amount(1)),
@@ -194,7 +194,7 @@ impl<'a> Room<'a> {
     }
 
     /// A negative number of pods takes usage away.
-    pub fn add(&mut self, leaf: DomainId, load: &Load, pods: i64) {
+    pub fn add(&mut self, leaf: DomainId, load: &PodLoad, pods: i64) {
         for &(resource, amount) in &load.0 {
             let cell = self.leaves.cell(leaf, resource);
             let used = self.leaves.used[cell].wrapping_add(amount.0.wrapping_mul(pods));
@@ -237,13 +237,13 @@ impl<'a> Room<'a> {
         self.changes.push(leaf);
     }
 
-    pub fn count_afresh(&self, kind: &Kind, load: &Load) -> Counts {
+    pub fn count_afresh(&self, kind: &PodKind, load: &PodLoad) -> DomainCounts {
         let of_leaf = |leaf| self.leaves.count(leaf, kind, load);
-        Counts::new(self.topology, kind.layers.clone(), kind.leader.is_some(), of_leaf)
+        DomainCounts::new(self.topology, kind.layers.clone(), kind.leader.is_some(), of_leaf)
     }
 
-    /// The same as [`Room::count_afresh`] gives.
-    pub fn counts(&mut self, kind: &Kind, load: &Load) -> &mut Counts {
+    /// The same as [`TopologyRoom::count_afresh`] gives.
+    pub fn counts(&mut self, kind: &PodKind, load: &PodLoad) -> &mut DomainCounts {
         let least = self.deciding(load);
         let found = self.shared.iter().rposition(|shared| shared.least == least && shared.kind == *kind);
         let mut shared = match found.map(|position| self.shared.remove(position)) {
@@ -262,10 +262,10 @@ impl<'a> Room<'a> {
     }
 
     /// The device of which the pod takes the largest share of a node, or else its cpu. Any choice gives the same counts.
-    fn deciding(&self, load: &Load) -> Load {
+    fn deciding(&self, load: &PodLoad) -> PodLoad {
         let share = |&(resource, amount): &(ResourceId, Amount)| amount.0 as f64 / self.largest[resource].0 as f64;
         let devices = load.0.iter().filter(|(resource, _)| *resource > ResourceId::PODS);
         let deciding = devices.max_by(|one, other| share(one).total_cmp(&share(other))).unwrap_or(&load.0[0]);
-        Load([*deciding].into_iter().collect())
+        PodLoad([*deciding].into_iter().collect())
     }
 }

@@ -63,7 +63,7 @@ fn shown(scenario: &Scenario, found: &Result<Vec<TopologyAssignment>, Failure>) 
     };
     match found {
         Ok(found) => found.iter().map(leaves).collect::<Vec<_>>().join(" | "),
-        Err((_, Misfit::NoRoom(Shortfall { pods, room, .. }))) => format!("room for {room} of {pods}"),
+        Err((_, TopologyFailure::NoRoom(Shortfall { pods, room, .. }))) => format!("room for {room} of {pods}"),
         Err((_, misfit)) => format!("{misfit:?}"),
     }
 }

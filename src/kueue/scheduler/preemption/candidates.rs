@@ -3,7 +3,7 @@
 use std::collections::btree_map;
 use std::vec;
 
-use super::{Need, Preemptor};
+use super::{PreemptionNeed, Preemptor};
 use crate::kueue::cache::{Candidate, CandidateOrder};
 use crate::model::{ClusterQueueId, PreemptionPolicy};
 
@@ -12,10 +12,10 @@ pub struct Candidates<'a> {
     pub cluster_queue: ClusterQueueId,
     pub first: &'a Candidate,
     policy: PreemptionPolicy,
-    rest: Rest<'a>,
+    rest: RemainingCandidates<'a>,
 }
 
-enum Rest<'a> {
+enum RemainingCandidates<'a> {
     InOrder(btree_map::Values<'a, CandidateOrder, Candidate>),
     /// Admission fair sharing takes from the LocalQueue with most usage first.
     ByUsage(vec::IntoIter<&'a Candidate>),
@@ -23,7 +23,7 @@ enum Rest<'a> {
 
 impl<'a> Preemptor<'a, '_> {
     /// `None` if the queue has none.
-    pub(super) fn candidates(&self, cluster_queue: ClusterQueueId, need: Need) -> Option<Candidates<'a>> {
+    pub(super) fn candidates(&self, cluster_queue: ClusterQueueId, need: PreemptionNeed) -> Option<Candidates<'a>> {
         let rules = self.head.spec.preemption;
         let policy = if cluster_queue == self.head.cluster_queue {
             rules.within_cluster_queue
@@ -35,31 +35,36 @@ impl<'a> Preemptor<'a, '_> {
             return None;
         }
         let admitted = &self.snapshot.admitted.using(cluster_queue, need.short).candidates;
-        let mut rest = Rest::InOrder(admitted.values());
+        let mut rest = RemainingCandidates::InOrder(admitted.values());
         if self.snapshot.local_usage.is_on() && self.snapshot.objects.cluster_queue(cluster_queue).usage_based {
             let usage = |queue| self.snapshot.lane_usage(queue);
             let mut sorted: Vec<_> = admitted.values().collect();
-            sorted.sort_by_cached_key(|candidate| (candidate.order.staying, !usage(candidate.local_queue)));
-            rest = Rest::ByUsage(sorted.into_iter());
+            sorted.sort_by_cached_key(|candidate| (candidate.order.not_evicted, !usage(candidate.local_queue)));
+            rest = RemainingCandidates::ByUsage(sorted.into_iter());
         }
         let first = self.next_candidate(&mut rest, policy, need)?;
         Some(Candidates { cluster_queue, first, policy, rest })
     }
 
     /// Moves `first` on. Returns false if there is no more.
-    pub(super) fn advance(&self, candidates: &mut Candidates<'a>, need: Need) -> bool {
+    pub(super) fn advance(&self, candidates: &mut Candidates<'a>, need: PreemptionNeed) -> bool {
         self.next_candidate(&mut candidates.rest, candidates.policy, need).map(|next| candidates.first = next).is_some()
     }
 
-    fn next_candidate(&self, rest: &mut Rest<'a>, policy: PreemptionPolicy, need: Need) -> Option<&'a Candidate> {
+    fn next_candidate(
+        &self,
+        rest: &mut RemainingCandidates<'a>,
+        policy: PreemptionPolicy,
+        need: PreemptionNeed,
+    ) -> Option<&'a Candidate> {
         let is_candidate = |each: &&Candidate| {
             self.may_preempt(each, policy) && each.admission.usage.iter().any(|(key, _)| need.short.contains(key))
         };
         match rest {
-            Rest::InOrder(admitted) => {
-                admitted.take_while(|each| !each.order.staying || self.outranks(each, policy)).find(is_candidate)
+            RemainingCandidates::InOrder(admitted) => {
+                admitted.take_while(|each| !each.order.not_evicted || self.outranks(each, policy)).find(is_candidate)
             }
-            Rest::ByUsage(admitted) => admitted.find(is_candidate),
+            RemainingCandidates::ByUsage(admitted) => admitted.find(is_candidate),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::candidates::Candidates;
-use super::{Need, Preemptor, Target};
-use crate::kueue::cache::{Candidate, NodeId};
+use super::{PreemptionNeed, PreemptionTarget, Preemptor};
+use crate::kueue::cache::{Candidate, QuotaNodeId};
 use crate::model::{Amount, Eviction, PreemptionPolicy};
 
 /// The head's claim on another's quota, from the strongest.
@@ -20,15 +20,15 @@ enum Claim {
     OwnQueue,
 }
 
-struct Source<'a> {
+struct CandidateSource<'a> {
     candidates: Candidates<'a>,
     claim: Claim,
     /// The lowest node that it shares with the head's queue.
-    meeting: NodeId,
+    meeting: QuotaNodeId,
 }
 
 impl<'a> Preemptor<'a, '_> {
-    pub(super) fn classical_targets(&mut self, need: Need) -> Vec<Target<'a>> {
+    pub(super) fn classical_targets(&mut self, need: PreemptionNeed) -> Vec<PreemptionTarget<'a>> {
         let own = self.head.cluster_queue;
         let preempts_to_borrow = self.head.spec.preemption.borrow_up_to_priority.is_some();
         let at_nominal = need.short.iter().any(|&key| self.snapshot.quota.cell(own, key).borrows_with(Amount(1)));
@@ -47,7 +47,7 @@ impl<'a> Preemptor<'a, '_> {
                 sources = self.sources_in_cohort(need, must_borrow);
             }
             let in_own_queue = self.candidates(own, need);
-            sources.extend(in_own_queue.map(|candidates| Source {
+            sources.extend(in_own_queue.map(|candidates| CandidateSource {
                 candidates,
                 claim: Claim::OwnQueue,
                 meeting: own.into(),
@@ -62,12 +62,12 @@ impl<'a> Preemptor<'a, '_> {
     }
 
     /// The other queues that borrow what the head lacks, level by level up its tree.
-    fn sources_in_cohort(&self, need: Need, only_owed: bool) -> Vec<Source<'a>> {
+    fn sources_in_cohort(&self, need: PreemptionNeed, only_owed: bool) -> Vec<CandidateSource<'a>> {
         let mut sources = Vec::new();
         if self.head.spec.preemption.reclaim_within_cohort == PreemptionPolicy::Never {
             return sources;
         }
-        let (mut below, mut claim) = (NodeId::from(self.head.cluster_queue), Claim::Outranked);
+        let (mut below, mut claim) = (QuotaNodeId::from(self.head.cluster_queue), Claim::Outranked);
         let mut unmet: SmallVec<[_; 4]> = SmallVec::from_slice(need.usage);
         while let Some(meeting) = self.snapshot.quota.node(below).parent {
             if unmet.iter().all(|&(key, amount)| !self.snapshot.quota.cell(below, key).borrows_with(amount)) {
@@ -80,7 +80,7 @@ impl<'a> Preemptor<'a, '_> {
                 sources.reserve(self.snapshot.quota.node(meeting).children.len());
                 for &child in self.snapshot.quota.node(meeting).children.iter().filter(|&&child| child != below) {
                     self.visit_borrowers(child, need, &mut |candidates| {
-                        sources.push(Source { candidates, claim, meeting })
+                        sources.push(CandidateSource { candidates, claim, meeting })
                     });
                 }
             }
@@ -89,7 +89,7 @@ impl<'a> Preemptor<'a, '_> {
         sources
     }
 
-    fn visit_borrowers(&self, node: NodeId, need: Need, found: &mut impl FnMut(Candidates<'a>)) {
+    fn visit_borrowers(&self, node: QuotaNodeId, need: PreemptionNeed, found: &mut impl FnMut(Candidates<'a>)) {
         if self.snapshot.quota.borrows(node, need.short) {
             match self.snapshot.quota.as_cluster_queue(node) {
                 Some(queue) => self.candidates(queue, need).into_iter().for_each(found),
@@ -106,14 +106,14 @@ impl<'a> Preemptor<'a, '_> {
 
     fn lift_until_room(
         &mut self,
-        sources: &mut [Source<'a>],
-        need: Need,
+        sources: &mut [CandidateSource<'a>],
+        need: PreemptionNeed,
         may_borrow: bool,
-        targets: &mut Vec<Target<'a>>,
+        targets: &mut Vec<PreemptionTarget<'a>>,
     ) -> bool {
-        let place = |(index, source): (usize, &Source)| {
+        let place = |(index, source): (usize, &CandidateSource)| {
             let order = source.candidates.first.order;
-            let abridged = u128::from(order.staying) << 127 | (source.claim as u128) << 125 | order.abridged();
+            let abridged = u128::from(order.not_evicted) << 127 | (source.claim as u128) << 125 | order.abridged();
             Reverse((abridged, order.uid, order.workload, index as u32))
         };
         let mut next: BinaryHeap<_> = sources.iter().enumerate().map(place).collect();

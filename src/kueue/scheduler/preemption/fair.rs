@@ -8,19 +8,23 @@ use smallvec::SmallVec;
 
 use super::candidates::Candidates;
 use super::ranking::Ranking;
-use super::{Need, Preemptor, Target};
+use super::{PreemptionNeed, PreemptionTarget, Preemptor};
 use crate::kueue::Shortcuts;
-use crate::kueue::cache::{Candidate, NodeId, Share};
+use crate::kueue::cache::{Candidate, QuotaNodeId, Share};
 use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FairStrategy, FlavorResource};
 
 /// The first candidate of each queue that the first strategy passed over.
 type PassedOver<'a> = FxHashMap<ClusterQueueId, &'a Candidate>;
 
 /// What is left of the candidates of each queue that has been looked at. Most searches look at few.
-type Pools<'a> = FxHashMap<ClusterQueueId, Option<Candidates<'a>>>;
+type CandidatePools<'a> = FxHashMap<ClusterQueueId, Option<Candidates<'a>>>;
 
 impl<'a> Preemptor<'a, '_> {
-    pub(super) fn fair_targets(&mut self, need: Need, strategies: &[FairStrategy]) -> Vec<Target<'a>> {
+    pub(super) fn fair_targets(
+        &mut self,
+        need: PreemptionNeed,
+        strategies: &[FairStrategy],
+    ) -> Vec<PreemptionTarget<'a>> {
         let (own, mut targets) = (self.head.cluster_queue, Vec::new());
         // Shares count the head as if it were admitted.
         self.snapshot.quota.add(own, need.usage);
@@ -33,7 +37,12 @@ impl<'a> Preemptor<'a, '_> {
     }
 
     /// The queue's next candidate. Another queue has some only if it borrowed what the head lacks as the search began.
-    fn first_in(&self, pools: &mut Pools<'a>, queue: ClusterQueueId, need: Need) -> Option<&'a Candidate> {
+    fn first_in(
+        &self,
+        pools: &mut CandidatePools<'a>,
+        queue: ClusterQueueId,
+        need: PreemptionNeed,
+    ) -> Option<&'a Candidate> {
         let is_open = || queue == self.head.cluster_queue || self.snapshot.quota.borrows(queue, need.short);
         let pool = pools.entry(queue).or_insert_with(|| is_open().then(|| self.candidates(queue, need)).flatten());
         pool.as_ref().map(|pool| pool.first)
@@ -41,12 +50,12 @@ impl<'a> Preemptor<'a, '_> {
 
     fn first_strategy(
         &mut self,
-        need: Need,
+        need: PreemptionNeed,
         strategy: FairStrategy,
         passed_over: &mut PassedOver<'a>,
-        targets: &mut Vec<Target<'a>>,
+        targets: &mut Vec<PreemptionTarget<'a>>,
     ) -> bool {
-        let (own, mut pools) = (self.head.cluster_queue, Pools::with_capacity_and_hasher(7, FxBuildHasher));
+        let (own, mut pools) = (self.head.cluster_queue, CandidatePools::with_capacity_and_hasher(7, FxBuildHasher));
         let mut ranking = Ranking::new(own);
         let within_nominal = self.snapshot.settings.gates.fair_sharing_preempt_within_nominal
             && !self.snapshot.quota.borrows(own, need.short);
@@ -73,7 +82,7 @@ impl<'a> Preemptor<'a, '_> {
     fn seek_fair_victim(
         &mut self,
         pool: &mut Candidates<'a>,
-        need: Need,
+        need: PreemptionNeed,
         strategy: FairStrategy,
         passed_over: &mut PassedOver<'a>,
     ) -> bool {
@@ -113,7 +122,7 @@ impl<'a> Preemptor<'a, '_> {
     }
 
     /// The share of `side` if this queue, which is in it, gave so much back.
-    fn share_without(&mut self, side: NodeId, queue: ClusterQueueId, usage: &[(FlavorResource, Amount)]) -> Share {
+    fn share_without(&mut self, side: QuotaNodeId, queue: ClusterQueueId, usage: &[(FlavorResource, Amount)]) -> Share {
         let quota = &mut *self.snapshot.quota;
         if side == queue.into() {
             return quota.share_with(side, usage, -1);
@@ -125,7 +134,12 @@ impl<'a> Preemptor<'a, '_> {
     }
 
     /// Always `LessThanInitialShare`, and one victim a queue at most.
-    fn second_strategy(&mut self, need: Need, mut passed_over: PassedOver<'a>, targets: &mut Vec<Target<'a>>) -> bool {
+    fn second_strategy(
+        &mut self,
+        need: PreemptionNeed,
+        mut passed_over: PassedOver<'a>,
+        targets: &mut Vec<PreemptionTarget<'a>>,
+    ) -> bool {
         let mut ranking = match self.snapshot.shortcuts {
             Shortcuts::All => Ranking::among(self.head.cluster_queue, passed_over.keys().copied(), self.snapshot.quota),
             #[cfg(test)]
@@ -147,7 +161,12 @@ impl<'a> Preemptor<'a, '_> {
     }
 
     /// Lifts a target. Returns whether the head now fits.
-    fn take(&mut self, target: Target<'a>, need: Need, targets: &mut Vec<Target<'a>>) -> bool {
+    fn take(
+        &mut self,
+        target: PreemptionTarget<'a>,
+        need: PreemptionNeed,
+        targets: &mut Vec<PreemptionTarget<'a>>,
+    ) -> bool {
         self.lift(target.0, need);
         targets.push(target);
         self.snapshot.quota.remove(self.head.cluster_queue, need.usage);
@@ -157,8 +176,8 @@ impl<'a> Preemptor<'a, '_> {
     }
 
     /// The two children of the lowest common cohort that hold the head's queue and the other.
-    fn sides(&self, other: ClusterQueueId) -> (NodeId, NodeId) {
-        let sibling = |theirs: NodeId| {
+    fn sides(&self, other: ClusterQueueId) -> (QuotaNodeId, QuotaNodeId) {
+        let sibling = |theirs: QuotaNodeId| {
             let parent = self.snapshot.quota.node(theirs).parent;
             self.snapshot
                 .quota

@@ -12,17 +12,17 @@ use super::assignment::{Assignment, Mode};
 use super::snapshot::{Head, Snapshot};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Candidate, PodSetRequest, View};
-use crate::model::{Amount, Eviction, FlavorResource, Preemption, PreemptionPolicy, Span, TopologyAssignment};
+use crate::model::{Amount, Duration, Eviction, FlavorResource, Preemption, PreemptionPolicy, TopologyAssignment};
 
 /// With `SchedulerTimestampPreemptionBuffer`, how much newer an equal must be.
-const TIMESTAMP_BUFFER: Span = Span::MINUTE.times(5);
+const TIMESTAMP_BUFFER: Duration = Duration::MINUTE.times(5);
 
 /// A victim, and the reason that it would be given.
-pub type Target<'a> = (&'a Candidate, Eviction);
+pub type PreemptionTarget<'a> = (&'a Candidate, Eviction);
 
 /// What a search must make room for.
 #[derive(Clone, Copy)]
-struct Need<'n> {
+struct PreemptionNeed<'n> {
     usage: &'n [(FlavorResource, Amount)],
     /// The part of it that does not fit as things are.
     short: &'n [FlavorResource],
@@ -35,7 +35,7 @@ pub struct Preemptor<'a, 's> {
     pub snapshot: Snapshot<'a, 's>,
     pub head: Head<'a>,
     /// The last search for one resource, which is often all that the head lacks.
-    last_search: Option<((FlavorResource, Amount), Vec<Target<'a>>)>,
+    last_search: Option<((FlavorResource, Amount), Vec<PreemptionTarget<'a>>)>,
 }
 
 impl<'a, 's> Preemptor<'a, 's> {
@@ -48,7 +48,7 @@ impl<'a, 's> Preemptor<'a, 's> {
         if self.head.spec.preemption == Preemption::default() {
             return None;
         }
-        let need = Need { usage: &[(key, amount)], short: &[key], pods: &[] };
+        let need = PreemptionNeed { usage: &[(key, amount)], short: &[key], pods: &[] };
         let targets = self.search(need);
         let outcome = (!targets.is_empty()).then(|| {
             targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
@@ -62,7 +62,7 @@ impl<'a, 's> Preemptor<'a, 's> {
         outcome
     }
 
-    pub fn targets_for(&mut self, assignment: &Assignment) -> Vec<Target<'a>> {
+    pub fn targets_for(&mut self, assignment: &Assignment) -> Vec<PreemptionTarget<'a>> {
         if self.head.spec.preemption == Preemption::default() {
             return Vec::new();
         }
@@ -76,10 +76,10 @@ impl<'a, 's> Preemptor<'a, 's> {
         let usage: SmallVec<[_; 4]> = usage().collect();
         let short: SmallVec<[_; 4]> =
             assignment.picks.iter().filter(|pick| pick.mode != Mode::Fit).map(|pick| pick.key).collect();
-        self.search(Need { usage: &usage, short: &short, pods: &assignment.requests })
+        self.search(PreemptionNeed { usage: &usage, short: &short, pods: &assignment.requests })
     }
 
-    fn search(&mut self, need: Need) -> Vec<Target<'a>> {
+    fn search(&mut self, need: PreemptionNeed) -> Vec<PreemptionTarget<'a>> {
         if self.snapshot.shortcuts == Shortcuts::All && !self.is_within_reach(need) {
             return Vec::new();
         }
@@ -103,20 +103,21 @@ impl<'a, 's> Preemptor<'a, 's> {
     fn may_preempt(&self, candidate: &Candidate, policy: PreemptionPolicy) -> bool {
         let has_margin = self.snapshot.settings.gates.scheduler_timestamp_preemption_buffer;
         let is_protected_equal = candidate.order.priority == self.head.shape.priority
-            && candidate.queue_time <= self.head.queue_time + if has_margin { TIMESTAMP_BUFFER } else { Span::ZERO };
+            && candidate.queue_time
+                <= self.head.queue_time + if has_margin { TIMESTAMP_BUFFER } else { Duration::ZERO };
         self.outranks(candidate, policy)
             && !self.snapshot.unseen.contains(&candidate.order.workload)
             && (policy == PreemptionPolicy::Any || !is_protected_equal)
     }
 
-    fn lift(&mut self, Candidate { admission, order, .. }: &Candidate, need: Need) {
+    fn lift(&mut self, Candidate { admission, order, .. }: &Candidate, need: PreemptionNeed) {
         self.snapshot.quota.remove(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
             self.snapshot.topology.add_in_snapshot(order.workload.job, &admission.topology, -1);
         }
     }
 
-    fn restore(&mut self, Candidate { admission, order, .. }: &Candidate, need: Need) {
+    fn restore(&mut self, Candidate { admission, order, .. }: &Candidate, need: PreemptionNeed) {
         self.snapshot.quota.add(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
             self.snapshot.topology.add_in_snapshot(order.workload.job, &admission.topology, 1);
@@ -124,7 +125,7 @@ impl<'a, 's> Preemptor<'a, 's> {
     }
 
     /// Kueue's `workloadFits`.
-    fn has_room(&mut self, need: Need, may_borrow: bool) -> bool {
+    fn has_room(&mut self, need: PreemptionNeed, may_borrow: bool) -> bool {
         let has_quota = need.usage.iter().all(|&(key, amount)| {
             let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
             amount <= self.snapshot.quota.available(cell) && (may_borrow || !cell.borrows_with(amount))
@@ -134,8 +135,8 @@ impl<'a, 's> Preemptor<'a, 's> {
     }
 
     /// Where the head's pods would go once its targets have left.
-    pub fn place_without(&mut self, targets: &[Target], pods: &[PodSetRequest]) -> Vec<TopologyAssignment> {
-        let need = Need { usage: &[], short: &[], pods };
+    pub fn place_without(&mut self, targets: &[PreemptionTarget], pods: &[PodSetRequest]) -> Vec<TopologyAssignment> {
+        let need = PreemptionNeed { usage: &[], short: &[], pods };
         targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
         let found = self.snapshot.topology.find(View::AsItIs, self.head.shape, pods);
         targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
@@ -144,7 +145,13 @@ impl<'a, 's> Preemptor<'a, 's> {
 
     /// Ends a search whose targets are all lifted. If they are `enough`, spares those that are not
     /// needed, the latest first; if not, all.
-    fn fill_back_workloads(&mut self, targets: &mut Vec<Target<'a>>, enough: bool, need: Need, may_borrow: bool) {
+    fn fill_back_workloads(
+        &mut self,
+        targets: &mut Vec<PreemptionTarget<'a>>,
+        enough: bool,
+        need: PreemptionNeed,
+        may_borrow: bool,
+    ) {
         let doubtful = if enough { targets.len() - 1 } else { 0 };
         for index in (0..doubtful).rev() {
             self.restore(targets[index].0, need);

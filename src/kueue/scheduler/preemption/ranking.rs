@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use crate::kueue::cache::{Candidate, CandidateOrder, NodeId, QuotaTree, Share};
+use crate::kueue::cache::{Candidate, CandidateOrder, QuotaNodeId, QuotaTree, Share};
 use crate::model::ClusterQueueId;
 
 /// At equal shares a cohort goes before a queue, and queues go by their first candidates.
@@ -16,17 +16,17 @@ type Tie = Reverse<Option<(bool, bool, CandidateOrder)>>;
 
 pub struct Ranking {
     own: ClusterQueueId,
-    cohorts: SmallVec<[(NodeId, Children); 1]>,
+    cohorts: SmallVec<[(QuotaNodeId, Children); 1]>,
 }
 
 #[derive(Default)]
 struct Children {
     /// Those whose candidates have not been looked at since their share last changed.
-    unseen: BinaryHeap<(Share, NodeId)>,
+    unseen: BinaryHeap<(Share, QuotaNodeId)>,
     /// Those with the `highest` share that have a candidate, each with the queue that it is in.
-    leaders: SmallVec<[(Tie, ClusterQueueId, NodeId); 4]>,
+    leaders: SmallVec<[(Tie, ClusterQueueId, QuotaNodeId); 4]>,
     highest: Share,
-    last_taken: Option<NodeId>,
+    last_taken: Option<QuotaNodeId>,
 }
 
 impl Ranking {
@@ -52,17 +52,17 @@ impl Ranking {
         ranking
     }
 
-    fn index_of(&self, cohort: NodeId) -> Option<usize> {
+    fn index_of(&self, cohort: QuotaNodeId) -> Option<usize> {
         self.cohorts.iter().position(|(each, _)| *each == cohort)
     }
 
-    fn add(&mut self, cohort: NodeId, unseen: BinaryHeap<(Share, NodeId)>) -> usize {
+    fn add(&mut self, cohort: QuotaNodeId, unseen: BinaryHeap<(Share, QuotaNodeId)>) -> usize {
         self.cohorts.push((cohort, Children { unseen, ..Children::default() }));
         self.cohorts.len() - 1
     }
 
     /// Puts a child among the unseen of the cohort at that index.
-    fn enter(&mut self, index: usize, quota: &QuotaTree, child: NodeId) {
+    fn enter(&mut self, index: usize, quota: &QuotaTree, child: QuotaNodeId) {
         if let Some(entry) = self.entry(quota, child) {
             self.cohorts[index].1.unseen.push(entry);
         }
@@ -86,7 +86,7 @@ impl Ranking {
 
     /// `None` for a child that borrows nothing, unless the head's queue is in it.
     #[inline]
-    fn entry(&self, quota: &QuotaTree, child: NodeId) -> Option<(Share, NodeId)> {
+    fn entry(&self, quota: &QuotaTree, child: QuotaNodeId) -> Option<(Share, QuotaNodeId)> {
         let share = quota.share(child);
         let is_ours = || {
             child == self.own.into()
@@ -97,7 +97,7 @@ impl Ranking {
 
     fn best_under<'c>(
         &mut self,
-        node: NodeId,
+        node: QuotaNodeId,
         quota: &QuotaTree,
         first_of: &mut impl FnMut(ClusterQueueId) -> Option<&'c Candidate>,
     ) -> Option<ClusterQueueId> {
@@ -115,9 +115,8 @@ impl Ranking {
         }
         while let Some(child) = self.cohorts[index].1.next_unseen() {
             let leader = match quota.as_cluster_queue(child) {
-                Some(queue) => {
-                    first_of(queue).map(|first| (Some((first.order.staying, queue == self.own, first.order)), queue))
-                }
+                Some(queue) => first_of(queue)
+                    .map(|first| (Some((first.order.not_evicted, queue == self.own, first.order)), queue)),
                 None => self.best_under(child, quota, first_of).map(|queue| (None, queue)),
             };
             if let Some((tie, queue)) = leader {
@@ -130,7 +129,7 @@ impl Ranking {
 
 impl Children {
     /// The next that could be a leader.
-    fn next_unseen(&mut self) -> Option<NodeId> {
+    fn next_unseen(&mut self) -> Option<QuotaNodeId> {
         self.unseen.peek().filter(|&&(share, _)| self.leaders.is_empty() || share == self.highest)?;
         let (share, child) = self.unseen.pop()?;
         self.highest = share;

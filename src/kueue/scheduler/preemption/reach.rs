@@ -5,28 +5,28 @@
 
 use smallvec::SmallVec;
 
-use super::{Need, Preemptor};
-use crate::engine::{Size, within};
-use crate::kueue::cache::{Candidate, Cell};
-use crate::kueue::queue::{Offer, Room};
+use super::{PreemptionNeed, Preemptor};
+use crate::engine::{FitSize, within};
+use crate::kueue::cache::{Candidate, QuotaCell};
+use crate::kueue::queue::{FlavorChoice, QuotaBound};
 use crate::model::{Amount, FlavorId, FlavorResource, PreemptionPolicy, ResourceId};
 
 /// What a head could get of each indexed resource in one flavor.
-struct Reach {
+struct PreemptionBound {
     flavor: Option<FlavorId>,
-    size: Size,
-    ceiling: Size,
+    size: FitSize,
+    ceiling: FitSize,
 }
 
-impl Reach {
-    fn most(&self) -> Size {
+impl PreemptionBound {
+    fn most(&self) -> FitSize {
         std::array::from_fn(|dimension| self.size[dimension].min(self.ceiling[dimension]))
     }
 }
 
 impl<'a> Preemptor<'a, '_> {
     /// False if a search is sure to find no targets.
-    pub(super) fn is_within_reach(&self, need: Need) -> bool {
+    pub(super) fn is_within_reach(&self, need: PreemptionNeed) -> bool {
         need.usage.iter().filter(|(key, _)| need.short.contains(key)).all(|&(key, amount)| {
             let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
             let mut missing = amount - self.reach_beyond_own_targets(cell, key.resource);
@@ -43,11 +43,17 @@ impl<'a> Preemptor<'a, '_> {
     /// The most that the head, or any workload behind it, could get. `None` if that may be enough for `least`.
     ///
     /// In a queue ordered `by_usage`, one behind may outrank the head.
-    pub fn room(&self, offers: &[Offer], resources: &[ResourceId], least: &Size, by_usage: bool) -> Option<Room> {
+    pub fn room(
+        &self,
+        offers: &[FlavorChoice],
+        resources: &[ResourceId],
+        least: &FitSize,
+        by_usage: bool,
+    ) -> Option<QuotaBound> {
         let takes_all_own = by_usage && self.preempts_its_own();
-        let (mut room, mut reaches) = (Room::default(), SmallVec::<[Reach; 2]>::new());
+        let (mut room, mut reaches) = (QuotaBound::default(), SmallVec::<[PreemptionBound; 2]>::new());
         for offer in offers {
-            let mut reach = Reach { flavor: offer.flavor, size: [i64::MAX; _], ceiling: [i64::MAX; _] };
+            let mut reach = PreemptionBound { flavor: offer.flavor, size: [i64::MAX; _], ceiling: [i64::MAX; _] };
             for (dimension, key) in offer.keys.iter().enumerate() {
                 let Some(key) = *key else { continue };
                 let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
@@ -87,12 +93,12 @@ impl<'a> Preemptor<'a, '_> {
     fn own_candidates(&self, keys: &[FlavorResource]) -> impl Iterator<Item = &'a Candidate> {
         let policy = self.head.spec.preemption.within_cluster_queue;
         let admitted = self.snapshot.admitted.using(self.head.cluster_queue, keys).candidates.values();
-        let in_range = move |each: &&Candidate| !each.order.staying || self.outranks(each, policy);
+        let in_range = move |each: &&Candidate| !each.order.not_evicted || self.outranks(each, policy);
         admitted.take_while(in_range).filter(move |each| self.may_preempt(each, policy))
     }
 
     #[inline]
-    fn reach_beyond_own_targets<'t>(&'t self, mut cell: &'t Cell, resource: ResourceId) -> Amount {
+    fn reach_beyond_own_targets<'t>(&'t self, mut cell: &'t QuotaCell, resource: ResourceId) -> Amount {
         let (quota, rules) = (&*self.snapshot.quota, &self.head.spec.preemption);
         let mut most = quota.available(cell);
         if rules.reclaim_within_cohort == PreemptionPolicy::Never {

@@ -2,7 +2,7 @@
 
 use super::entry::{Entry, Nomination};
 use super::snapshot::{Head, Snapshot, lane_usage};
-use super::undo_log::Usage;
+use super::undo_log::WorkloadUsage;
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, View};
 use crate::kueue::client::Limiter;
@@ -11,7 +11,7 @@ use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, Quirk, Time};
 use crate::runtime::Runtime;
 
-pub struct World<'w, 'r, 's> {
+pub struct SchedulerContext<'w, 'r, 's> {
     pub rt: &'w mut Runtime<'r>,
     pub store: &'w Store<'s>,
     pub cache: &'w mut Cache<'s>,
@@ -22,7 +22,7 @@ pub struct World<'w, 'r, 's> {
     pub shortcuts: Shortcuts,
 }
 
-impl<'s> World<'_, '_, 's> {
+impl<'s> SchedulerContext<'_, '_, 's> {
     pub fn head_of(&mut self, id: ClusterQueueId) -> Option<HeapKey> {
         self.queues.queue_mut(id).head(&lane_usage(&self.store.objects, &self.cache.local_usage, self.rt.now()))
     }
@@ -34,14 +34,14 @@ impl<'s> World<'_, '_, 's> {
         (snapshot, Head::new(shapes, objects, id, key), self.queues)
     }
 
-    pub fn pods_fit(&self, usage: Usage) -> bool {
+    pub fn pods_fit(&self, usage: WorkloadUsage) -> bool {
         usage.topology.is_empty()
             || self.cache.topology.fits(self.store.scenario.shape_of(usage.workload.job), usage.topology)
     }
 
     /// A head that needs targets and has none keeps from later entries the nodes that it would take in an empty cluster.
     pub fn place_as_if_empty(&mut self, entry: &Entry, Nomination { assignment, targets, .. }: &mut Nomination) {
-        if assignment.is_complete && assignment.lack.is_some() && targets.is_empty() {
+        if assignment.is_complete && assignment.no_fit.is_some() && targets.is_empty() {
             let shape = &self.store.shapes[entry.key.shape];
             assignment.topology =
                 self.cache.topology.find(View::Emptied, shape, &assignment.requests).unwrap_or_default();
@@ -49,9 +49,9 @@ impl<'s> World<'_, '_, 's> {
     }
 
     /// The scheduler patches the status of so many heads that are not admitted, and waits for each patch.
-    pub fn tell_pending(&mut self, heads: u32) {
+    pub fn patch_pending_status(&mut self, heads: u32) {
         if let Some(limiter) = self.limiter.as_mut().filter(|_| heads > 0) {
-            self.busy_until = self.busy_until.max(limiter.tell_pending(self.rt.now(), heads));
+            self.busy_until = self.busy_until.max(limiter.patch_pending_status(self.rt.now(), heads));
         }
     }
 

@@ -1,52 +1,52 @@
 //! Which workloads count as alike. Keys come from names, so they are the same under every variant.
 
 use crate::engine::mix;
-use crate::model::{LocalQueueId, Luck, Scenario, Shape, ShapeId, Table, Workload};
+use crate::model::{Job, LocalQueueId, RngKey, Scenario, Shape, ShapeId, Table};
 use crate::text::words::job_of_workload;
 
 /// From the narrowest: the same name but for its numbers, the same size, the same LocalQueue, and all.
 #[derive(Clone, Copy, Debug)]
-pub struct Likeness(pub [u64; 4]);
+pub struct SimilarityKey(pub [u64; 4]);
 
-impl Likeness {
+impl SimilarityKey {
     pub const QUEUE: usize = 2;
     pub const ALL: u64 = 0;
 }
 
-pub struct Likenesses {
+pub struct SimilarityKeys {
     queues: Table<LocalQueueId, u64>,
     sizes: Table<ShapeId, u64>,
 }
 
-impl Likenesses {
+impl SimilarityKeys {
     pub fn new(scenario: &Scenario) -> Self {
         let names = &scenario.names;
         let size = |shape: &Shape| {
             shape.pod_sets.iter().fold(0, |hash, set| {
                 let requests =
-                    set.requests.iter().map(|&(id, amount)| mix(Luck::of(&names.resources[id]).0, amount.0 as u64));
+                    set.requests.iter().map(|&(id, amount)| mix(RngKey::of(&names.resources[id]).0, amount.0 as u64));
                 mix(hash, requests.fold(set.pods.into(), u64::wrapping_add))
             })
         };
-        Likenesses {
-            queues: names.local_queues.values().map(|name| Luck::of(name).0).collect(),
+        SimilarityKeys {
+            queues: names.local_queues.values().map(|name| RngKey::of(name).0).collect(),
             sizes: scenario.shapes.values().map(size).collect(),
         }
     }
 
-    pub fn of(&self, workload: &Workload, name: &str) -> Likeness {
+    pub fn of(&self, workload: &Job, name: &str) -> SimilarityKey {
         let queue = self.queues[workload.queue];
         let size = mix(queue, self.sizes[workload.shape]);
-        Likeness([mix(size, stem(name).0), size, queue, Likeness::ALL])
+        SimilarityKey([mix(size, stem(name).0), size, queue, SimilarityKey::ALL])
     }
 }
 
 /// A Job and its Workload have the same: `nightly-29` and `job-nightly-30-4fe1c`.
-fn stem(name: &str) -> Luck {
+fn stem(name: &str) -> RngKey {
     let name = name.rsplit('/').next().unwrap_or(name).split([' ', '~']).next().unwrap_or(name);
     let words = job_of_workload(name).unwrap_or(name).split(['-', '_', '.']);
     let words = words.map(|word| word.trim_end_matches(|each: char| each.is_ascii_digit()));
-    words.filter(|word| !word.contains(|each: char| each.is_ascii_digit())).fold(Luck(0), Luck::and)
+    words.filter(|word| !word.contains(|each: char| each.is_ascii_digit())).fold(RngKey(0), RngKey::and)
 }
 
 #[cfg(test)]

@@ -6,14 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::kueue::cache::NodeId;
+use crate::kueue::cache::QuotaNodeId;
 use crate::model::{Table, Time};
 
 /// Flavor scans can make a tree's state repeat only after many cycles. It sleeps after this many.
 const LONGEST_PERIOD: usize = 256;
 
 #[derive(Default)]
-pub struct Tree {
+pub struct CohortState {
     /// It has a turn coming, or is in the running cycle.
     unsettled: bool,
     /// It sleeps with heads on its heaps, and is in `spinning`.
@@ -30,35 +30,40 @@ pub struct Tree {
     pub after: u64,
 }
 
-pub struct Turns {
+pub struct CohortRunQueue {
     /// By root.
-    pub trees: Table<NodeId, Tree>,
+    pub trees: Table<QuotaNodeId, CohortState>,
     /// The next cycle of each unsettled tree.
-    next: BinaryHeap<Reverse<(u64, NodeId)>>,
-    spinning: Vec<NodeId>,
+    next: BinaryHeap<Reverse<(u64, QuotaNodeId)>>,
+    spinning: Vec<QuotaNodeId>,
     cycle: u64,
 }
 
-impl Turns {
-    pub fn new(nodes: usize) -> Turns {
-        Turns { trees: Table::filled(nodes, Tree::default), next: BinaryHeap::new(), spinning: Vec::new(), cycle: 0 }
+impl CohortRunQueue {
+    pub fn new(nodes: usize) -> CohortRunQueue {
+        CohortRunQueue {
+            trees: Table::filled(nodes, CohortState::default),
+            next: BinaryHeap::new(),
+            spinning: Vec::new(),
+            cycle: 0,
+        }
     }
 
-    pub fn unsettle(&mut self, root: NodeId) {
+    pub fn enqueue_cohort(&mut self, root: QuotaNodeId) {
         if !std::mem::replace(&mut self.trees[root].unsettled, true) {
-            self.sit_out(root, 1);
+            self.skip_cycles(root, 1);
         }
     }
 
     pub fn unsettle_spinning(&mut self) {
         while let Some(root) = self.spinning.pop() {
             self.trees[root].spins = false;
-            self.unsettle(root);
+            self.enqueue_cohort(root);
         }
     }
 
     /// Moves on to the next cycle in which any tree takes part, and lists those trees.
-    pub fn take_due(&mut self, due: &mut Vec<NodeId>) {
+    pub fn take_due(&mut self, due: &mut Vec<QuotaNodeId>) {
         due.clear();
         self.cycle = self.next.peek().map_or(self.cycle, |turn| turn.0.0);
         while let Some(&Reverse((_, root))) = self.next.peek().filter(|turn| turn.0.0 == self.cycle) {
@@ -73,18 +78,18 @@ impl Turns {
     }
 
     /// It comes back after so many cycles, so that its admissions keep their order among the other trees'.
-    pub fn sit_out(&mut self, root: NodeId, cycles: u32) {
+    pub fn skip_cycles(&mut self, root: QuotaNodeId, cycles: u32) {
         self.trees[root].seen.clear();
         self.next.push(Reverse((self.cycle + u64::from(cycles), root)));
     }
 
-    pub fn settle(&mut self, root: NodeId) {
+    pub fn settle(&mut self, root: QuotaNodeId) {
         self.trees[root].unsettled = false;
     }
 
     /// Has trees that share nodes repeat their state, and so sleep, only together.
-    pub fn join(&mut self, roots: &[NodeId]) {
-        let sum = |(moved, before, after): (bool, u64, u64), tree: &Tree| {
+    pub fn join(&mut self, roots: &[QuotaNodeId]) {
+        let sum = |(moved, before, after): (bool, u64, u64), tree: &CohortState| {
             (moved || tree.moved, before.wrapping_add(tree.before), after.wrapping_add(tree.after))
         };
         let all = roots.iter().map(|&root| &self.trees[root]).fold((false, 0, 0), sum);
@@ -100,7 +105,7 @@ impl Turns {
     }
 
     /// Returns true if the tree goes to sleep although it has heads.
-    pub fn end_turn(&mut self, root: NodeId, has_heads: bool) -> bool {
+    pub fn end_turn(&mut self, root: QuotaNodeId, has_heads: bool) -> bool {
         let tree = &mut self.trees[root];
         if tree.moved {
             tree.seen.clear();

@@ -8,7 +8,7 @@ use crate::model::Time;
 
 /// Orders the tasks of one instant. Equal ranks run in the order in which they were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rank {
+pub enum TaskRank {
     Normal,
     Late,
     Last,
@@ -20,26 +20,26 @@ const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 
 /// The tasks whose times first differ from the clock in the same place, and by the same digit.
-struct Slot<T> {
+struct TimeBucket<T> {
     earliest: Time,
     /// In the order in which they were added.
-    tasks: Vec<(Time, Rank, T)>,
+    tasks: Vec<(Time, TaskRank, T)>,
 }
 
-pub struct Agenda<T> {
+pub struct EventQueue<T> {
     now: Time,
     /// This instant's tasks, by rank.
     due: [VecDeque<T>; 3],
     /// By level, then digit, which is also the order of their times.
-    slots: Vec<Slot<T>>,
+    slots: Vec<TimeBucket<T>>,
     /// For each level, a bit for each slot that has tasks.
     filled: [u64; LEVELS],
 }
 
-impl<T> Agenda<T> {
+impl<T> EventQueue<T> {
     pub fn new() -> Self {
-        let slots = (0..LEVELS * DIGITS).map(|_| Slot { earliest: Time::NEVER, tasks: Vec::new() }).collect();
-        Agenda { now: Time::ZERO, due: Default::default(), slots, filled: [0; LEVELS] }
+        let slots = (0..LEVELS * DIGITS).map(|_| TimeBucket { earliest: Time::NEVER, tasks: Vec::new() }).collect();
+        EventQueue { now: Time::ZERO, due: Default::default(), slots, filled: [0; LEVELS] }
     }
 
     pub fn now(&self) -> Time {
@@ -48,7 +48,7 @@ impl<T> Agenda<T> {
 
     /// A time in the past is now; a task for `Time::NEVER` is dropped.
     #[inline(always)]
-    pub fn add(&mut self, time: Time, rank: Rank, task: T) {
+    pub fn add(&mut self, time: Time, rank: TaskRank, task: T) {
         if time <= self.now {
             self.due[rank as usize].push_back(task);
         } else if time != Time::NEVER {
@@ -56,7 +56,7 @@ impl<T> Agenda<T> {
         }
     }
 
-    fn claim_slot(&mut self, time: Time) -> &mut Vec<(Time, Rank, T)> {
+    fn claim_slot(&mut self, time: Time) -> &mut Vec<(Time, TaskRank, T)> {
         let index = self.slot_of(time);
         self.filled[index / DIGITS] |= 1 << (index % DIGITS);
         let slot = &mut self.slots[index];
@@ -93,7 +93,7 @@ impl<T> Agenda<T> {
 
     /// Moves the clock to the next instant with a task that is not void, or to `limit` if that comes first, and
     /// returns that time. This instant's tasks must all have been taken.
-    pub fn advance(&mut self, limit: Time, is_void: impl Fn(Time, &T) -> bool) -> Time {
+    pub fn advance(&mut self, limit: Time, is_stale: impl Fn(Time, &T) -> bool) -> Time {
         debug_assert!(limit > self.now && self.due.iter().all(VecDeque::is_empty));
         while let Some(level) = self.filled.iter().position(|&bits| bits != 0) {
             let first = level * DIGITS + self.filled[level].trailing_zeros() as usize;
@@ -104,7 +104,7 @@ impl<T> Agenda<T> {
                 && let Some((_, rank, task)) = self.empty_slot(first).pop()
             {
                 self.now = next;
-                if is_void(next, &task) {
+                if is_stale(next, &task) {
                     continue;
                 }
                 self.due[rank as usize].push_back(task);
@@ -115,7 +115,7 @@ impl<T> Agenda<T> {
             if enters_slot {
                 self.spread(first);
             }
-            if next == limit || self.due.iter().any(|tasks| tasks.iter().any(|task| !is_void(next, task))) {
+            if next == limit || self.due.iter().any(|tasks| tasks.iter().any(|task| !is_stale(next, task))) {
                 return next;
             }
             self.due.iter_mut().for_each(VecDeque::clear);
@@ -127,7 +127,7 @@ impl<T> Agenda<T> {
     }
 
     /// Returns the tasks, which the caller must take.
-    fn empty_slot(&mut self, index: usize) -> &mut Vec<(Time, Rank, T)> {
+    fn empty_slot(&mut self, index: usize) -> &mut Vec<(Time, TaskRank, T)> {
         self.filled[index / DIGITS] &= !(1 << (index % DIGITS));
         let slot = &mut self.slots[index];
         slot.earliest = Time::NEVER;
@@ -151,38 +151,38 @@ mod tests {
 
     #[test]
     fn tasks_run_by_time_then_rank_then_arrival() {
-        let mut agenda = Agenda::new();
-        agenda.add(Time(9000), Rank::Normal, "much later");
-        agenda.add(Time(8000), Rank::Normal, "void");
-        agenda.add(Time(5), Rank::Last, "last");
-        agenda.add(Time(5), Rank::Normal, "first");
-        agenda.add(Time::NEVER, Rank::Normal, "never");
-        assert_eq!(agenda.advance(Time::NEVER, |_, _| false), Time(5));
-        agenda.add(Time(5), Rank::Late, "late");
-        agenda.add(Time(5), Rank::Normal, "second");
-        assert_eq!(std::iter::from_fn(|| agenda.pop()).collect::<Vec<_>>(), ["first", "second", "late", "last"]);
-        assert_eq!(agenda.advance(Time::NEVER, |_, &task| task == "void"), Time(9000));
-        assert_eq!(agenda.pop(), Some("much later"));
-        assert_eq!(agenda.advance(Time::NEVER, |_, _| false), Time::NEVER);
+        let mut event_queue = EventQueue::new();
+        event_queue.add(Time(9000), TaskRank::Normal, "much later");
+        event_queue.add(Time(8000), TaskRank::Normal, "void");
+        event_queue.add(Time(5), TaskRank::Last, "last");
+        event_queue.add(Time(5), TaskRank::Normal, "first");
+        event_queue.add(Time::NEVER, TaskRank::Normal, "never");
+        assert_eq!(event_queue.advance(Time::NEVER, |_, _| false), Time(5));
+        event_queue.add(Time(5), TaskRank::Late, "late");
+        event_queue.add(Time(5), TaskRank::Normal, "second");
+        assert_eq!(std::iter::from_fn(|| event_queue.pop()).collect::<Vec<_>>(), ["first", "second", "late", "last"]);
+        assert_eq!(event_queue.advance(Time::NEVER, |_, &task| task == "void"), Time(9000));
+        assert_eq!(event_queue.pop(), Some("much later"));
+        assert_eq!(event_queue.advance(Time::NEVER, |_, _| false), Time::NEVER);
     }
 
     #[test]
     fn it_agrees_with_a_sorted_set() {
-        let (mut agenda, mut plain) = (Agenda::new(), BTreeSet::new());
+        let (mut event_queue, mut plain) = (EventQueue::new(), BTreeSet::new());
         for step in 0..50_000 {
             let draw = |part: u64, below: u64| (mix(step, part << 32) % below) as i64;
             // Delays of every size, and coarse enough for tasks from different levels to meet in one instant.
             let soon = |part, now: Time| Time(now.0 + 1 + draw(part, 1 << draw(part + 1, 40)));
-            let time = Time((soon(1, agenda.now()).0 | ((1 << draw(3, 12)) - 1)) + 1);
-            let rank = [Rank::Normal, Rank::Late, Rank::Last][draw(4, 3) as usize];
-            agenda.add(time, rank, step);
+            let time = Time((soon(1, event_queue.now()).0 | ((1 << draw(3, 12)) - 1)) + 1);
+            let rank = [TaskRank::Normal, TaskRank::Late, TaskRank::Last][draw(4, 3) as usize];
+            event_queue.add(time, rank, step);
             plain.insert((time, rank as u8, step));
             if draw(5, 4) > 0 {
-                let limit = soon(6, agenda.now());
-                let now = agenda.advance(limit, |_, _| false);
+                let limit = soon(6, event_queue.now());
+                let now = event_queue.advance(limit, |_, _| false);
                 assert_eq!(now, plain.first().map_or(limit, |first| first.0.min(limit)));
                 let due: Vec<_> = plain.extract_if(..(Time(now.0 + 1), 0, 0), |_| true).map(|each| each.2).collect();
-                assert_eq!(std::iter::from_fn(|| agenda.pop()).collect::<Vec<_>>(), due);
+                assert_eq!(std::iter::from_fn(|| event_queue.pop()).collect::<Vec<_>>(), due);
             }
         }
     }

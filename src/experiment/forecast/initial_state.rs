@@ -7,39 +7,39 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::arrivals::Arrivals;
-use super::likeness::{Likeness, Likenesses};
-use super::outages::{self, Outage};
+use super::outages::{self, NodeOutage};
 use super::runtimes::{ENOUGH, Runtimes};
+use super::similarity::{SimilarityKey, SimilarityKeys};
 use super::{script, startups};
 use crate::engine::mix;
-use crate::input::live::{Observed, Seen, Work};
+use crate::input::live::{Observed, ObservedWorkload, PastWork};
 use crate::input::{InputError, Warning};
 use crate::model::{
-    Behaviour, BehaviourId, ClusterState, Dist, JobId, Luck, Scenario, Span, Table, Time, Workload, WorkloadNames,
+    Behaviour, BehaviourId, ClusterState, Dist, Duration, Job, JobId, RngKey, Scenario, Table, Time, WorkloadNames,
 };
 use crate::text::words;
 
-pub struct Outset {
+pub struct InitialState {
     /// Its workloads are those that exist, and those that the user submits.
     pub scenario: Scenario,
     pub state: ClusterState,
     /// The only workload that the futures follow, if not all.
     pub focus: Option<JobId>,
     /// `None` where the user has given the run time, or it serves.
-    draws: Table<JobId, Option<(Likeness, Span)>>,
-    patterns: Vec<Pattern>,
+    draws: Table<JobId, Option<(SimilarityKey, Duration)>>,
+    patterns: Vec<PastWorkload>,
     runtimes: Runtimes,
-    pub outages: Vec<Outage>,
+    pub outages: Vec<NodeOutage>,
     pub arrivals: Arrivals,
     warnings: Vec<Warning>,
 }
 
 /// A workload of the history.
-struct Pattern {
-    workload: Workload,
-    likeness: Likeness,
+struct PastWorkload {
+    workload: Job,
+    similarity: SimilarityKey,
     created: Time,
-    work: Work,
+    work: PastWork,
     serves: bool,
     /// Kueue leaves it out of its queue, so it shows no demand.
     is_held: bool,
@@ -50,46 +50,47 @@ pub struct Assumptions {
     pub has_arrivals: bool,
     pub default_runtime: Option<Dist>,
     /// For how long Kueue keeps a finished Workload, if it deletes them.
-    pub retention: Option<Span>,
+    pub retention: Option<Duration>,
 }
 
-impl Outset {
+impl InitialState {
     /// Of the scenario's workloads that the history lacks, `is_planned` picks those that will be submitted.
     pub fn new(
         mut scenario: Scenario,
         observed: &Observed,
         is_planned: impl Fn(&str) -> bool,
         assumed: &Assumptions,
-    ) -> Result<Outset, InputError> {
-        let likenesses = Likenesses::new(&scenario);
-        let seen: FxHashMap<&str, &Seen> = observed.workloads.iter().map(|seen| (seen.name.as_str(), seen)).collect();
+    ) -> Result<InitialState, InputError> {
+        let similarity_keys = SimilarityKeys::new(&scenario);
+        let seen: FxHashMap<&str, &ObservedWorkload> =
+            observed.workloads.iter().map(|seen| (seen.name.as_str(), seen)).collect();
         let (mut workloads, mut names) = (Table::default(), WorkloadNames::default());
         let mut draws = Table::<JobId, _>::default();
         let (mut patterns, mut unfinished) = (Vec::new(), Vec::new());
         let mut new_ids = Table::filled(scenario.workloads.len(), || None);
         for (id, name) in scenario.names.workloads.iter() {
             let (workload, seen) = (&scenario.workloads[id], seen.get(name).copied());
-            let (likeness, serves) = (likenesses.of(workload, name), scenario.behaviour_of(id).serves);
+            let (similarity, serves) = (similarity_keys.of(workload, name), scenario.behaviour_of(id).serves);
             let Some(seen) = seen else {
                 if is_planned(name) {
                     new_ids[id] = Some(workloads.push(workload.clone()));
                     names.push(name);
-                    draws.push((workload.runtime == Dist::NEVER && !serves).then_some((likeness, Span::ZERO)));
+                    draws.push((workload.runtime == Dist::NEVER && !serves).then_some((similarity, Duration::ZERO)));
                 }
                 continue;
             };
-            let work = seen.past.work(scenario.behaviour_of(id).checkpoint.map_or(Span::NEVER, Dist::median));
+            let work = seen.past.work(scenario.behaviour_of(id).checkpoint.map_or(Duration::NEVER, Dist::median));
             let workload =
-                Workload { submit: Time::ZERO, runtime: Dist::NEVER, observed_start: Time::NEVER, ..workload.clone() };
+                Job { submit: Time::ZERO, runtime: Dist::NEVER, observed_start: Time::NEVER, ..workload.clone() };
             if seen.version.is_some() {
                 unfinished.push((*new_ids[id].insert(workloads.push(workload.clone())), seen, work));
                 names.push(name);
-                draws.push((!serves).then_some((likeness, work.at_least)));
+                draws.push((!serves).then_some((similarity, work.at_least)));
             }
             let hold = seen.version.as_ref().and_then(|last| last.hold(scenario.settings.gates.admission_gated_by));
-            patterns.push(Pattern {
+            patterns.push(PastWorkload {
                 workload,
-                likeness,
+                similarity,
                 created: seen.past.created,
                 work,
                 serves,
@@ -102,7 +103,7 @@ impl Outset {
         if observed.is_kueue_down {
             warnings.extend(script::keep_kueue_down(&mut scenario.events));
         }
-        (scenario.until, scenario.phase) = (Some(assumed.horizon), Span(observed.now.0.rem_euclid(1000)));
+        (scenario.until, scenario.phase) = (Some(assumed.horizon), Duration(observed.now.0.rem_euclid(1000)));
         (scenario.delays, scenario.expectations) = Default::default();
         let drawn = scenario.workloads.values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
         let drawn = drawn.map(|(workload, _)| workload).chain(patterns.iter_mut().map(|each| &mut each.workload));
@@ -112,19 +113,19 @@ impl Outset {
         let mut state = observed.state(&scenario, unfinished.iter().map(|&(id, seen, _)| (id, seen)))?;
         for ((_, state), (_, seen, work)) in state.workloads.iter_mut().zip(&unfinished) {
             // Pods are at work a moment before Kueue knows.
-            let head_start = seen.past.started.map_or(Span::ZERO, |_| scenario.latency.job_status.median());
+            let head_start = seen.past.started.map_or(Duration::ZERO, |_| scenario.latency.job_status.median());
             state.work_done = work.done + head_start;
         }
         patterns.sort_by_key(|pattern| Reverse(pattern.created));
         let since = assumed.retention.map(|kept| observed.coverage.complete_since(observed.now, kept));
-        let since = since.map(|date| Time::ZERO + (date - observed.now).min(Span::ZERO));
+        let since = since.map(|date| Time::ZERO + (date - observed.now).min(Duration::ZERO));
         let since = since.filter(|&since| patterns.last().is_some_and(|oldest| oldest.created < since));
         warnings.extend(since.map(retention_warning));
         let runtimes = Runtimes::new(runs(&patterns, since.is_some()), assumed.default_runtime);
         let demand = patterns.iter().zip(0..).filter(|(pattern, _)| assumed.has_arrivals && !pattern.is_held);
         let arrivals = Arrivals::new(demand.map(|(pattern, index)| (pattern.created, index)), since, assumed.horizon);
         let outages = outages::find(&mut scenario, observed.now);
-        Ok(Outset { scenario, state, focus: None, draws, patterns, runtimes, outages, arrivals, warnings })
+        Ok(InitialState { scenario, state, focus: None, draws, patterns, runtimes, outages, arrivals, warnings })
     }
 
     /// One future, up to the horizon or that time. Its first workloads are the outset's own.
@@ -133,21 +134,21 @@ impl Outset {
         scenario.until = scenario.until.min(Some(until));
         outages::draw_ends(&self.outages, &mut scenario, seed);
         for (workload, draw) in scenario.workloads.values_mut().zip(self.draws.values()) {
-            if let &Some((likeness, at_least)) = draw {
-                workload.runtime = Dist::Fixed(self.runtimes.draw(seed, workload.luck, likeness, at_least));
+            if let &Some((similarity, at_least)) = draw {
+                workload.runtime = Dist::Fixed(self.runtimes.draw(seed, workload.rng_key, similarity, at_least));
             }
         }
         for (number, (submit, pattern)) in (1..).zip(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until)) {
-            let Pattern { workload, likeness, work, serves, .. } = &self.patterns[pattern];
-            let luck = Luck(mix(workload.luck.0, submit.0 as u64));
+            let PastWorkload { workload, similarity, work, serves, .. } = &self.patterns[pattern];
+            let rng_key = RngKey(mix(workload.rng_key.0, submit.0 as u64));
             let runtime = if work.is_whole {
                 work.done
             } else if *serves {
-                Span::NEVER
+                Duration::NEVER
             } else {
-                self.runtimes.draw(seed, luck, *likeness, work.at_least)
+                self.runtimes.draw(seed, rng_key, *similarity, work.at_least)
             };
-            scenario.workloads.push(Workload { luck, submit, runtime: Dist::Fixed(runtime), uid: None, ..*workload });
+            scenario.workloads.push(Job { rng_key, submit, runtime: Dist::Fixed(runtime), uid: None, ..*workload });
             scenario.names.workloads.push(&format!("(arrival {number})"));
         }
         let mut drawn = Cow::Borrowed(&self.state);
@@ -189,7 +190,7 @@ impl Outset {
             Warning::new(format!("too little history: {message}"))
                 .fix("collect more with `kueue-sim snapshot DIR --watch`, or set defaults.runtime")
         };
-        let finished = self.runtimes.finished(Likeness::ALL);
+        let finished = self.runtimes.finished(SimilarityKey::ALL);
         if finished < ENOUGH && drawn().next().is_some() {
             let outcome = match self.runtimes.assumed() {
                 Some(assumed) => format!("run times are assumed, with a median of {}", assumed.median()),
@@ -198,14 +199,14 @@ impl Outset {
             return vec![too_little(format!("{} finished, so {outcome}", words::counted(finished, "workload")))];
         }
         let queue = |id: JobId| self.scenario.names.local_queues[self.scenario.workloads[id].queue].as_str();
-        let finished =
-            drawn().map(|(id, (likeness, _))| (queue(id), self.runtimes.finished(likeness.0[Likeness::QUEUE])));
+        let finished = drawn()
+            .map(|(id, (similarity, _))| (queue(id), self.runtimes.finished(similarity.0[SimilarityKey::QUEUE])));
         let thin: BTreeMap<_, _> = finished.filter(|&(_, finished)| finished < ENOUGH).collect();
         let mut doubts = Vec::from_iter((!thin.is_empty()).then(|| {
             let queues = words::some_of(thin.keys().copied());
             too_little(format!("under {ENOUGH} workloads finished in {queues}, so other queues' run times fill in"))
         }));
-        let past_all = drawn().filter(|&(_, (_, ran))| ran > Span::ZERO && self.runtimes.is_past_all(ran));
+        let past_all = drawn().filter(|&(_, (_, ran))| ran > Duration::ZERO && self.runtimes.is_past_all(ran));
         let who = words::some_of(past_all.map(|(id, _)| &self.scenario.names.workloads[id]));
         doubts.extend((!who.is_empty()).then(|| {
             Warning::new(format!("no finished workload ran for as long as {who}, so the time left is extrapolated"))
@@ -216,10 +217,10 @@ impl Outset {
 
 /// The runs that tell how long a batch job takes. Where Kueue has deleted the earlier Workloads, those that finished
 /// lately are a fair sample by themselves, and those that still run are the long ones of a longer time.
-fn runs(patterns: &[Pattern], is_cut_by_retention: bool) -> impl Iterator<Item = (Likeness, Work)> {
+fn runs(patterns: &[PastWorkload], is_cut_by_retention: bool) -> impl Iterator<Item = (SimilarityKey, PastWork)> {
     let batch = patterns.iter().filter(|pattern| !pattern.serves);
     let finished_only = is_cut_by_retention && batch.clone().filter(|each| each.work.is_whole).count() >= ENOUGH;
-    batch.filter(move |each| each.work.is_whole || !finished_only).map(|each| (each.likeness, each.work))
+    batch.filter(move |each| each.work.is_whole || !finished_only).map(|each| (each.similarity, each.work))
 }
 
 fn retention_warning(since: Time) -> Warning {
@@ -231,9 +232,9 @@ fn retention_warning(since: Time) -> Warning {
 }
 
 /// A run time from the history is that of the whole Job, however many tasks it has.
-fn as_one_gang<'a>(behaviours: &mut Table<BehaviourId, Behaviour>, workloads: impl Iterator<Item = &'a mut Workload>) {
+fn as_one_gang<'a>(behaviours: &mut Table<BehaviourId, Behaviour>, workloads: impl Iterator<Item = &'a mut Job>) {
     let mut plain = BTreeMap::new();
-    for Workload { behaviour: own, .. } in workloads {
+    for Job { behaviour: own, .. } in workloads {
         if behaviours[*own].completions.is_some() || !behaviours[*own].reclaimable_pods.is_empty() {
             let as_gang = Behaviour { completions: None, reclaimable_pods: Vec::new(), ..behaviours[*own].clone() };
             *own = *plain.entry(*own).or_insert_with(|| behaviours.push(as_gang));

@@ -7,7 +7,7 @@ use crate::model::{Amount, Id, JobId, Metric, ResourceId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Cause {
+pub enum MismatchCause {
     /// Starts that fail hold their quota for the whole timeout, given in seconds.
     Timeout { timeout: f64 },
     /// The trace's workloads really held more of the resource at once than there is quota here.
@@ -45,31 +45,33 @@ impl Backtest {
 }
 
 impl Measured<'_> {
-    pub(super) fn likely_cause(&self, backtest: &Backtest) -> Cause {
+    pub(super) fn likely_cause(&self, backtest: &Backtest) -> MismatchCause {
         let resource = main_resource(self.scenario);
         let quota = self.ledger.meters(Account::Cluster)[resource.index()].quota;
         let quota = if quota == Amount::UNLIMITED { f64::INFINITY } else { quota.units(resource) };
         if backtest.waits_are_far() && backtest.simulated.mean < backtest.observed.mean {
             let share = self.held_while_waiting() / quota;
-            return if share < BUSY { Cause::MissingLoad { share } } else { Cause::OtherRules };
+            return if share < BUSY { MismatchCause::MissingLoad { share } } else { MismatchCause::OtherRules };
         }
         self.failing_starts(resource).unwrap_or_else(|| {
             match self.really_held().map(|(_, held)| held).fold(0.0, f64::max) {
-                held if held > quota * 1.1 => {
-                    Cause::TooLittleQuota { resource: self.scenario.names.resources[resource].clone(), held, quota }
-                }
-                _ => Cause::OtherRules,
+                held if held > quota * 1.1 => MismatchCause::TooLittleQuota {
+                    resource: self.scenario.names.resources[resource].clone(),
+                    held,
+                    quota,
+                },
+                _ => MismatchCause::OtherRules,
             }
         })
     }
 
-    fn failing_starts(&self, resource: ResourceId) -> Option<Cause> {
+    fn failing_starts(&self, resource: ResourceId) -> Option<MismatchCause> {
         let usage = &self.usage()[resource.index()];
         let share =
             Some(usage.not_ready.total / (usage.not_ready.total + usage.ready.total)).filter(|&share| share > SLOW)?;
         Some(match self.scenario.settings.pods_ready.filter(|_| self.figures.count(Metric::Timeouts) > 0) {
-            Some(pods_ready) => Cause::Timeout { timeout: pods_ready.timeout.seconds() },
-            None => Cause::SlowStarts { share },
+            Some(pods_ready) => MismatchCause::Timeout { timeout: pods_ready.timeout.seconds() },
+            None => MismatchCause::SlowStarts { share },
         })
     }
 

@@ -3,26 +3,26 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::model::{NodeId, Time};
-use crate::runtime::NodeNews;
+use crate::runtime::NodeEvent;
 
-pub struct Bulletin {
+pub struct NodeEvents {
     /// Only topology-aware scheduling watches nodes.
     is_watched: bool,
-    news: VecDeque<(NodeId, NodeNews)>,
+    news: VecDeque<(NodeId, NodeEvent)>,
     /// The nodes that are gone, and when the Node object of each will be.
     deletions: BTreeMap<NodeId, Time>,
 }
 
-impl Bulletin {
-    pub fn new(is_watched: bool) -> Bulletin {
-        Bulletin { is_watched, news: VecDeque::new(), deletions: BTreeMap::new() }
+impl NodeEvents {
+    pub fn new(is_watched: bool) -> NodeEvents {
+        NodeEvents { is_watched, news: VecDeque::new(), deletions: BTreeMap::new() }
     }
 
-    pub fn next(&mut self) -> Option<(NodeId, NodeNews)> {
+    pub fn next(&mut self) -> Option<(NodeId, NodeEvent)> {
         self.news.pop_front()
     }
 
-    pub fn tell(&mut self, node: NodeId, news: impl FnOnce() -> NodeNews) {
+    pub fn tell(&mut self, node: NodeId, news: impl FnOnce() -> NodeEvent) {
         if self.is_watched {
             self.news.push_back((node, news()));
         }
@@ -31,9 +31,9 @@ impl Bulletin {
     /// It is another node than the one that last had its name.
     pub fn arrived(&mut self, node: NodeId) {
         if self.deletions.remove(&node).is_some() {
-            self.tell(node, || NodeNews::Deleted);
+            self.tell(node, || NodeEvent::Deleted);
         }
-        self.tell(node, || NodeNews::Usable(true));
+        self.tell(node, || NodeEvent::Usable(true));
     }
 
     pub fn delete_at(&mut self, node: NodeId, time: Time) {
@@ -48,6 +48,6 @@ impl Bulletin {
 
     pub fn delete_due(&mut self, now: Time) {
         let due = self.deletions.extract_if(.., |_, time| *time <= now);
-        self.news.extend(due.map(|(node, _)| (node, NodeNews::Deleted)));
+        self.news.extend(due.map(|(node, _)| (node, NodeEvent::Deleted)));
     }
 }

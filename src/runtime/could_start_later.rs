@@ -2,8 +2,8 @@
 
 use super::fate::{could_start, nth};
 use crate::model::{
-    Action, CheckAnswer, CheckController, CheckId, CheckState, ClusterQueueSpec, Dist, FlavorId, JobId, Object, PodSet,
-    Pool, Reply, RequestState, ResourceGroup, ResourceId, Scenario, Span, Time, When,
+    Action, CheckAnswer, CheckController, CheckId, CheckState, ClusterQueueSpec, Dist, Duration, FlavorId, JobId,
+    Object, PodSet, Pool, Reply, RequestState, ResourceGroup, ResourceId, Scenario, Time, When,
 };
 
 /// What a workload has been through so far.
@@ -15,8 +15,8 @@ pub struct Attempts<'a> {
     pub requests: &'a dyn Fn(CheckId) -> u32,
 }
 
-pub fn is_sound(scenario: &Scenario, seed: u64, workload: JobId, attempts: &Attempts) -> bool {
-    let prospects = Prospects { scenario, workload, attempts };
+pub fn could_have_started(scenario: &Scenario, seed: u64, workload: JobId, attempts: &Attempts) -> bool {
+    let prospects = FutureAttempts { scenario, workload, attempts };
     could_start(scenario, seed, workload, attempts.starts)
         && !prospects.starts_fail_for_ever()
         && scenario.shape_of(workload).pod_sets.iter().all(|set| fits_some_node(scenario, set))
@@ -36,13 +36,13 @@ fn admits(answer: &CheckAnswer) -> bool {
         )
 }
 
-struct Prospects<'a> {
+struct FutureAttempts<'a> {
     scenario: &'a Scenario,
     workload: JobId,
     attempts: &'a Attempts<'a>,
 }
 
-impl<'a> Prospects<'a> {
+impl<'a> FutureAttempts<'a> {
     /// Those of time zero, and those that events apply.
     fn objects(&self) -> impl Iterator<Item = &'a Object> {
         let applied = self.scenario.events.iter().flat_map(|event| match &event.action {
@@ -56,7 +56,7 @@ impl<'a> Prospects<'a> {
     fn endless_actions(&self) -> impl Iterator<Item = &'a Action> {
         let has_begun = |when| matches!(when, When::At(time) if time <= self.attempts.until);
         let begun = self.scenario.events.iter().filter(move |event| has_begun(event.when));
-        begun.map(|event| &event.action).filter(|action| action.lasts() == Span::NEVER)
+        begun.map(|event| &event.action).filter(|action| action.lasts() == Duration::NEVER)
     }
 
     fn starts_fail_for_ever(&self) -> bool {
@@ -100,7 +100,7 @@ impl<'a> Prospects<'a> {
 
     fn suits(&self, flavor: FlavorId, set: &PodSet) -> bool {
         self.objects()
-            .any(|object| matches!(object, Object::Flavor(id, spec) if *id == flavor && spec.suits(&set.wishes)))
+            .any(|object| matches!(object, Object::Flavor(id, spec) if *id == flavor && spec.suits(&set.options)))
     }
 
     fn is_usable(&self, queue: &ClusterQueueSpec, id: FlavorId) -> bool {

@@ -4,28 +4,28 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Exp1, StandardNormal};
 
-use crate::model::{Dist, Luck, Span};
+use crate::model::{Dist, Duration, RngKey};
 
 /// The 95th percentile of the standard normal distribution.
 const Z95: f64 = 1.644_853_626_951_472_2;
 
 /// One draw's key.
 #[derive(Clone, Copy, Debug)]
-pub struct Dice([u64; 4]);
+pub struct KeyedRng([u64; 4]);
 
-impl Dice {
-    pub fn new(seed: u64, purpose: impl Into<u64>, luck: Luck) -> Dice {
-        Dice([seed, luck.0, purpose.into(), 0])
+impl KeyedRng {
+    pub fn new(seed: u64, purpose: impl Into<u64>, rng_key: RngKey) -> KeyedRng {
+        KeyedRng([seed, rng_key.0, purpose.into(), 0])
     }
 
     /// For the nth attempt or occurrence.
-    pub fn nth(mut self, occurrence: u32) -> Dice {
+    pub fn nth(mut self, occurrence: u32) -> KeyedRng {
         self.0[2] |= u64::from(occurrence) << 32;
         self
     }
 
     /// For one pod, check or reaction of that attempt.
-    pub fn part(mut self, part: u64) -> Dice {
+    pub fn part(mut self, part: u64) -> KeyedRng {
         self.0[3] = part;
         self
     }
@@ -58,18 +58,18 @@ impl Dice {
     }
 
     /// A draw that is longer than `elapsed`; `None` if hardly any is.
-    pub fn span_beyond(self, dist: Dist, elapsed: Span) -> Option<Span> {
+    pub fn span_beyond(self, dist: Dist, elapsed: Duration) -> Option<Duration> {
         let tries = if dist.is_random() { 200 } else { 1 };
         (0..tries).map(|again| self.part(self.0[3].wrapping_add(again)).span(dist)).find(|&span| span > elapsed)
     }
 
     #[inline]
-    pub fn span(self, dist: Dist) -> Span {
+    pub fn span(self, dist: Dist) -> Duration {
         match dist {
             Dist::Fixed(span) => span,
             Dist::Uniform(low, high) => low + (high - low).scaled(self.fraction()),
             Dist::Exponential { mean } => mean.scaled(self.stream().sample(Exp1)),
-            Dist::LogNormal { median: Span::ZERO, .. } => Span::ZERO,
+            Dist::LogNormal { median: Duration::ZERO, .. } => Duration::ZERO,
             Dist::LogNormal { median, p95 } => {
                 let sigma = libm::log(p95.seconds() / median.seconds()) / Z95;
                 median.scaled(libm::exp(sigma * self.stream().sample::<f64, _>(StandardNormal)))
@@ -91,28 +91,28 @@ mod tests {
     use super::*;
 
     fn sorted_draws(dist: Dist) -> Vec<f64> {
-        let dice = Dice::new(7, 4_u64, Luck::of("a"));
-        let mut draws: Vec<_> = (0..10_000).map(|pod| dice.part(pod).span(dist).seconds()).collect();
+        let rng = KeyedRng::new(7, 4_u64, RngKey::of("a"));
+        let mut draws: Vec<_> = (0..10_000).map(|pod| rng.part(pod).span(dist).seconds()).collect();
         draws.sort_by(f64::total_cmp);
         draws
     }
 
     #[test]
     fn a_lognormal_has_its_median_and_p95() {
-        let draws = sorted_draws(Dist::LogNormal { median: Span(45_000), p95: Span(240_000) });
+        let draws = sorted_draws(Dist::LogNormal { median: Duration(45_000), p95: Duration(240_000) });
         assert!((draws[5000] / 45.0 - 1.0).abs() < 0.05, "{}", draws[5000]);
         assert!((draws[9500] / 240.0 - 1.0).abs() < 0.08, "{}", draws[9500]);
     }
 
     #[test]
     fn an_exponential_has_its_mean() {
-        let mean = sorted_draws(Dist::Exponential { mean: Span::MINUTE }).iter().sum::<f64>() / 10_000.0;
+        let mean = sorted_draws(Dist::Exponential { mean: Duration::MINUTE }).iter().sum::<f64>() / 10_000.0;
         assert!((mean / 60.0 - 1.0).abs() < 0.04, "{mean}");
     }
 
     #[test]
     fn a_uniform_fills_its_range() {
-        let draws = sorted_draws(Dist::Uniform(Span(2000), Span(4000)));
+        let draws = sorted_draws(Dist::Uniform(Duration(2000), Duration(4000)));
         assert!((2.0..2.01).contains(&draws[0]) && (3.99..=4.0).contains(&draws[9999]));
     }
 }
