@@ -32,5 +32,6 @@ mod snapshot;
 #[cfg(test)]
 mod testing;
 mod text;
+pub mod write;
 
 pub use api::{Error, Event, Run, Scenario};

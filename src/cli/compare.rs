@@ -11,9 +11,10 @@ use crate::experiment::compare::shard::{self, Shard};
 use crate::experiment::compare::{CompareOptions, ComparePlan, Comparison, Sweep};
 use crate::experiment::{Axis, CommandLine, Workers};
 use crate::output::comparison::{self, files, gate, markdown};
+use crate::output::junit;
 use crate::output::report::{self, Report};
-use crate::output::{OutDir, OutFile, ResultFile, junit};
 use crate::text::words;
+use crate::write::{OutDir, OutFile, ResultFile};
 
 const EXAMPLES: &str = "\
 With no --vary, and no `compare` or `variants` in the scenario, it crosses timestamp=Eviction,Creation with

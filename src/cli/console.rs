@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::output::{OutDir, WriteError};
 use crate::text::words;
+use crate::write::{OutDir, WriteError};
 
 /// Prints the text and ends its last line.
 pub fn print(text: impl Display) -> Result<(), WriteError> {

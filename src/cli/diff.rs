@@ -6,7 +6,8 @@ use clap::Args;
 
 use super::{ExitStatus, Failure, console};
 use crate::analysis::diff::{divergences, name_by_job};
-use crate::input::{duration, timeline};
+use crate::input::syntax::duration;
+use crate::input::timeline;
 use crate::model::{Duration, Time};
 use crate::output::rows::side_by_side;
 use crate::text::words;

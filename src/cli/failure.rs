@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use crate::input::InputError;
 use crate::model::{Halt, Names};
-use crate::output::WriteError;
 use crate::text::words;
+use crate::write::WriteError;
 
 /// The end of a command that did its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

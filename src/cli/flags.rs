@@ -7,7 +7,8 @@ use clap::Args;
 
 use super::{Failure, console};
 use crate::experiment::{Study, Tolerance, Workers};
-use crate::input::{InputError, Override, Place, Request, Resolved, duration, plainly};
+use crate::input::syntax::duration;
+use crate::input::{InputError, Override, Place, Request, Resolved, plainly};
 use crate::model::Duration;
 
 /// What to simulate.

@@ -10,8 +10,9 @@ use super::{ExitStatus, Failure, console};
 use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::{CommandLine, Study, Tolerance};
 use crate::output::forecast::{self, file};
+use crate::output::junit;
 use crate::output::report::{self, Report, ReportOrigin};
-use crate::output::{OutFile, ResultFile, junit};
+use crate::write::{OutFile, ResultFile};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{ExitStatus, Failure, console};
-use crate::input::duration::Timing;
+use crate::input::syntax::duration::Timing;
 use crate::input::trace::synthetic::{self, Choice, Rate, Recipe, RequestRecipe};
-use crate::output::write_whole;
+use crate::write::write_whole;
 
 const EXAMPLES: &str = "\
 A list gives values of equal chance (1,2,4), or values with weights (1:80,8:20).

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{ExitStatus, Failure, console};
-use crate::input::document::Node;
+use crate::input::syntax::document::Node;
 use crate::input::trace::native;
 use crate::input::{InputError, Override, Request, Source, Trace, live};
-use crate::output::{OutDir, ResultFile, timeline, write_whole};
+use crate::output::timeline;
 use crate::text::words;
+use crate::write::{OutDir, ResultFile, write_whole};
 
 const EXAMPLES: &str = "\
 Examples:

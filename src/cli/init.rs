@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{ExitStatus, Failure, console};
 use crate::experiment::CommandLine;
-use crate::output::write_whole;
+use crate::write::write_whole;
 
 const SCENARIO: &str = include_str!("init.yaml");
 

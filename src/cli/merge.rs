@@ -7,7 +7,7 @@ use clap::Args;
 use super::out::OutFlag;
 use super::{ExitStatus, Failure, compare, console};
 use crate::experiment::compare::Shards;
-use crate::output::OutFile;
+use crate::write::OutFile;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::output::{DefaultFolder, OutDir, ResultFile, WriteError};
+use crate::write::{DefaultFolder, OutDir, ResultFile, WriteError};
 
 #[derive(Args, Clone, Debug)]
 pub struct OutFlag {

@@ -19,8 +19,9 @@ use crate::output::perfetto::{self, PerfettoWriter};
 use crate::output::report::{self, Report, ReportOrigin};
 use crate::output::timeline::{self, TimelineWriter};
 use crate::output::verdicts::Verdicts;
-use crate::output::{OutDir, OutFile, ResultFile, findings, gantt, run_files, run_text, summary};
+use crate::output::{findings, gantt, run_files, run_text, summary};
 use crate::sim;
+use crate::write::{OutDir, OutFile, ResultFile};
 
 const EXAMPLES: &str = "\
 Examples:

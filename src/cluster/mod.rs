@@ -1,38 +1,25 @@
 //! What the world does with an admitted workload: its pods find nodes, start, work and end.
 
+mod autoscaler;
 mod checks;
-mod cloud;
-mod failures;
-mod gang;
 mod job_controller;
-mod lockstep;
-mod node_events;
-mod node_filter;
-mod node_loss;
+pub mod kube_scheduler;
 mod nodes;
-mod pinned;
-mod placement;
-mod pod_preemption;
 mod resume;
 mod scattered;
-mod score;
-mod slowdown;
-mod tasks;
-mod tenants;
-mod unplaced;
 
 use rustc_hash::FxHashMap;
 
+use self::autoscaler::Cloud;
 pub use self::checks::requeue_after;
-use self::cloud::Cloud;
-use self::gang::{Gang, GangWork, PodBatch};
-pub use self::node_filter::NodeSet;
+use self::job_controller::gang::{Gang, GangWork, PodBatch};
+pub use self::kube_scheduler::node_filter::NodeSet;
+use self::kube_scheduler::pinned::Ungated;
+use self::kube_scheduler::unplaced::Unplaced;
 use self::nodes::Nodes;
+use self::nodes::pods_by_node::PodsByNode;
 pub use self::nodes::pods_per_node;
-use self::pinned::Ungated;
 use self::scattered::Scattered;
-use self::tenants::PodsByNode;
-use self::unplaced::Unplaced;
 use crate::engine::Slab;
 use crate::model::{
     Completion, Flavor, FlavorId, JobId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time,

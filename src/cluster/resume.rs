@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::Cluster;
-use super::gang::{Gang, GangWork, PodBatch};
-use super::lockstep::Lockstep;
+use super::job_controller::gang::{Gang, GangWork, PodBatch};
+use super::job_controller::lockstep::Lockstep;
+use super::kube_scheduler::unplaced::LinePosition;
 use super::nodes::NodeRef;
-use super::unplaced::LinePosition;
 use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, Time, WorkloadState};
 use crate::runtime::{ClusterTask, Runtime};
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Cluster;
+use super::kube_scheduler::unplaced::{KindId, UnplacedGang};
 use super::nodes::load_on;
-use super::unplaced::{KindId, UnplacedGang};
 use crate::engine::FitSize;
 use crate::model::{Amount, JobId, Note, PoolId, ResourceId, Resources};
 use crate::runtime::Runtime;

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use indexmap::IndexSet;
 
 use super::range;
-use crate::input::{InputError, Override, limits, quoted};
+use crate::input::syntax::limits;
+use crate::input::{InputError, Override, quoted};
 use crate::model::{AsStr, Object, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]

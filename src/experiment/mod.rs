@@ -5,33 +5,33 @@ mod command_line;
 pub mod compare;
 pub mod estimate;
 pub mod explore;
-mod fate;
 pub mod forecast;
 mod groups;
 mod harm;
+mod outcome;
 mod randomness;
 mod range;
 mod requirement;
-mod roster;
 mod simulate;
 mod study;
 mod tolerance;
 pub mod tune;
 pub mod what_if;
 mod workers;
+mod workload_groups;
 
+pub use self::outcome::WorkloadOutcome;
+pub use self::workload_groups::{WorkloadGroup, WorkloadGroups};
 pub use axis::Axis;
 pub use command_line::CommandLine;
-pub use fate::WorkloadOutcome;
 pub use groups::{GroupDifference, GroupFigures, GroupRun, JUDGED, WHOLE_CLUSTER};
 pub use harm::{Harm, Loss};
 pub use requirement::{GroupResult, Requirement, RequirementResult};
-pub use roster::{WorkloadGroup, WorkloadGroups};
 pub use simulate::{measure, sample};
 pub use study::{BASELINE, Changes, Study, doubts};
 pub use tolerance::Tolerance;
 pub use workers::Workers;
 
-use crate::input::limits::Limit;
+use crate::input::syntax::limits::Limit;
 
 pub const RUNS: Limit = Limit { most: 200_000, of: "runs" };

@@ -1,7 +1,8 @@
 //! `A..B:STEP` in `--vary`.
 
-use crate::input::quantity::Quantity;
-use crate::input::{duration, limits, quoted};
+use crate::input::quoted;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::{duration, limits};
 use crate::model::Duration;
 
 const NANOS: i128 = 1_000_000_000;

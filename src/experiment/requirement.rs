@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::estimate::Estimate;
-use crate::input::{InputError, Place, figure};
+use crate::input::syntax::figure;
+use crate::input::{InputError, Place};
 use crate::model::{Constraint, FigureValues, Scenario};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::CommandLine;
 use crate::analysis::preflight;
-use crate::input::{InputError, Override, Request, Resolved, Source, Warning, suggest};
+use crate::input::syntax::suggest;
+use crate::input::{InputError, Override, Request, Resolved, Source, Warning};
 use crate::model::Scenario;
 use crate::text::words;
 

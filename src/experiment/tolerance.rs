@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::{duration, figure};
+use crate::input::syntax::{duration, figure};
 use crate::model::Duration;
 
 /// A wait or a delay may grow by this share or by this much, whichever is more, before anyone counts as hurt.

@@ -1,53 +1,29 @@
 //! From files to a validated, resolved scenario.
 //!
-//! Each file is parsed once into a [`document::Node`]. For each variant, `assemble` makes one
-//! document of them with the overrides applied, and `resolve` turns that into the model's values.
+//! Each folder imports only from those before it: `syntax`, `fields`, `trace` (job logs and dumps), `manifest`
+//! (Kubernetes objects), `live` (a cluster's state) and `node_list`, and last `scenario`, which puts them together.
 
-mod assemble;
-mod branch;
-mod check;
-mod difference;
-pub mod document;
-pub mod duration;
-mod edits;
-mod error;
-pub mod figure;
-mod files;
-pub mod limits;
+pub mod fields;
 pub mod live;
-pub mod lookup;
 mod manifest;
 mod node_list;
-pub mod opened;
-mod origin;
-mod overrides;
-pub mod pod;
-mod present;
-pub mod quantity;
-mod resolve;
-mod rows;
-mod source;
-pub mod suggest;
-pub mod text;
+pub mod scenario;
+pub mod syntax;
 pub mod timeline;
-pub mod topology_request;
 pub mod trace;
-pub mod values;
-mod wording;
-pub mod workload;
 
 #[cfg(test)]
 mod tests;
 
-pub use check::{Checked, check};
-pub use difference::{Difference, DifferenceKind, Subject};
-pub use edits::Edits;
-pub use error::{InputError, Place, Warning, quoted};
-pub use origin::{Calendar, JobName, Owners};
-pub use overrides::{NodeGroup, Override};
-pub use resolve::Resolved;
-pub use resolve::release::ReleaseName;
-pub use resolve::written::schema;
-pub use rows::{TemplateId, Trace, TraceRow};
-pub use source::{Request, Source};
-pub use wording::plainly;
+pub use self::fields::origin::{Calendar, JobName, Owners};
+pub use self::fields::rows::{TemplateId, Trace, TraceRow};
+pub use self::scenario::check::{Checked, check};
+pub use self::scenario::difference::{Difference, DifferenceKind, Subject};
+pub use self::scenario::edits::Edits;
+pub use self::scenario::overrides::{NodeGroup, Override};
+pub use self::scenario::resolve::Resolved;
+pub use self::scenario::resolve::release::ReleaseName;
+pub use self::scenario::resolve::written::schema;
+pub use self::scenario::source::{Request, Source};
+pub use self::syntax::error::{InputError, Place, Warning, quoted};
+pub use self::syntax::wording::plainly;

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::syntax::{duration, limits, text};
 use super::trace::table::CsvTable;
-use super::{InputError, Place, duration, limits, text};
+use super::{InputError, Place};
 use crate::model::{AsStr, EventName, Time};
 use crate::text::cell;
 use crate::text::rows::{DETAILS, TimelineCells};

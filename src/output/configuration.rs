@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::input::limits;
+use crate::input::syntax::limits;
 use crate::model::{AsStr, Duration, PodsReady, Release, Settings};
 
 const V1BETA1: &str = "config.kueue.x-k8s.io/v1beta1";

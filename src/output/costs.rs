@@ -1,6 +1,6 @@
 //! The bill by team: a line for each LocalQueue and one for idle nodes, which add up to the whole.
 
-use super::sheet::CsvBuffer;
+use super::csv_buffer::CsvBuffer;
 use super::{Grid, losses};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate};
 use crate::experiment::{Harm, WHOLE_CLUSTER, WorkloadGroups};

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::ResultFile;
+use super::csv_buffer::CsvBuffer;
 use super::rows::{excerpt, side_by_side};
-use super::sheet::CsvBuffer;
 use crate::experiment::explore::{Exploration, FailureGroup, SeedTrial, ShrunkReplay};
 use crate::model::{AsStr, Delay};
 use crate::text::words;
+use crate::write::ResultFile;
 
 pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
 

@@ -3,6 +3,7 @@
 pub mod comparison;
 pub mod configuration;
 mod costs;
+mod csv_buffer;
 pub mod differences;
 mod explanation;
 pub mod exploration;
@@ -21,7 +22,6 @@ pub mod report;
 pub mod rows;
 pub mod run_files;
 pub mod run_text;
-mod sheet;
 pub mod summary;
 mod table;
 pub mod timeline;
@@ -30,10 +30,8 @@ pub mod tuning;
 mod units;
 pub mod verdicts;
 mod what_if;
-mod write;
 
 pub use explanation::explanation;
 pub use gantt::gantt;
 pub use table::{Grid, TextTable};
 pub use what_if::what_if;
-pub use write::{DefaultFolder, OutDir, OutFile, ResultFile, WriteError, append_lines, on_next_signal, write_whole};

@@ -8,12 +8,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::ResultFile;
 use crate::analysis::metrics::Measured;
 use crate::analysis::samples::{LaneMark, NO_QUEUE};
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
 use crate::model::{Amount, Event, Id, JobId, Names, Note, Scenario, SinkOptions, Table, Time};
 use crate::text::rows::TimelineCells;
+use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "perfetto.json", mark: r#"{"otherData":{"generator":"kueue-sim"}"# };
 

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::ResultFile;
 use crate::experiment::explore::ShrunkReplay;
 use crate::kueue::uid;
 use crate::model::{AsStr, Delay, TieBreak};
 use crate::text::words;
+use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "replay-*.yaml", mark: "# A replay written by kueue-sim explore." };
 

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::ResultFile;
-use super::sheet::CsvBuffer;
+use super::csv_buffer::CsvBuffer;
 use crate::analysis::metrics::Measured;
 use crate::model::{Amount, AsStr, Table, Time, Unit};
+use crate::write::ResultFile;
 
 pub const WORKLOADS: ResultFile = ResultFile {
     name: "workloads.csv",

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::ResultFile;
-use super::sheet::rounded;
+use super::csv_buffer::rounded;
 use crate::analysis::metrics::{Figures, GroupMetrics, Measured, PoolBill, Usage};
 use crate::model::{AsStr, Metric, OfResource, Release, Unit};
+use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format": "kueue-sim summary""# };
 

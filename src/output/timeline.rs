@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::ResultFile;
-use super::sheet::CsvBuffer;
+use super::csv_buffer::CsvBuffer;
 use crate::input::live::timeline::TimelineRow;
 use crate::model::{AsStr, Event, EventKind, Names, Sink, SinkOptions};
 use crate::text::placement;
 use crate::text::rows::FlavorText;
+use crate::write::ResultFile;
 
 /// A recording of real Kueue lacks `borrowing` and `check`, and so is never taken for ours.
 pub const FILE: ResultFile = ResultFile {

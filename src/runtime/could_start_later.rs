@@ -1,6 +1,6 @@
 //! Whether a workload is sound: whether a later admission could start it, given enough quota, nodes and retries.
 
-use super::fate::{could_start, nth};
+use super::draws::{could_start, nth};
 use crate::model::{
     Action, CheckAnswer, CheckController, CheckId, CheckState, ClusterQueueSpec, Dist, Duration, FlavorId, JobId,
     Object, PodSet, Pool, Reply, RequestState, ResourceGroup, ResourceId, Scenario, Time, When,

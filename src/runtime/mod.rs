@@ -2,7 +2,7 @@
 
 mod could_start_later;
 mod delays;
-mod fate;
+mod draws;
 mod task;
 mod work;
 
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::could_start_later::{Attempts, could_have_started};
 use self::delays::Delays;
-pub use self::fate::{check_answer, could_start, last_checkpoint, runtime, startup};
+pub use self::draws::{check_answer, could_start, last_checkpoint, runtime, startup};
 pub use self::task::{
     CloudTask, ClusterCommand, ClusterTask, JobReport, KueueTask, NodeEvent, PendingCheck, ProvisioningRequest, Task,
 };

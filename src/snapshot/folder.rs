@@ -8,7 +8,7 @@ use super::history::HistoryFolder;
 use super::take::ClusterSnapshot;
 use crate::input::InputError;
 use crate::model::RngKey;
-use crate::output::{OutDir, ResultFile, WriteError, write_whole};
+use crate::write::{OutDir, ResultFile, WriteError, write_whole};
 
 const SCENARIO: ResultFile = ResultFile { name: "scenario.yaml", mark: "# Written by kueue-sim snapshot" };
 const CLUSTER: ResultFile = ResultFile { name: "cluster.yaml", mark: "# Written by kueue-sim snapshot" };

@@ -14,7 +14,7 @@ use crate::input::InputError;
 use crate::input::trace::dump::merge;
 use crate::input::trace::{Texts, TraceSpec};
 use crate::model::Time;
-use crate::output::{WriteError, append_lines};
+use crate::write::{WriteError, append_lines};
 
 pub struct HistoryFolder {
     folder: PathBuf,

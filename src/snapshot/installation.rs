@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::kinds::refused;
 use super::kubectl::{Kubectl, KubectlRefusal};
 use super::slim::{items, keep, text};
-use crate::input::{InputError, Place, ReleaseName, Warning, document, quoted};
+use crate::input::syntax::document;
+use crate::input::{InputError, Place, ReleaseName, Warning, quoted};
 use crate::model::Release;
 
 const GROUP: &str = "config.kueue.x-k8s.io";

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::preemptible::Priorities;
 use super::slim::{items, text};
 use crate::input::Warning;
-use crate::input::pod::PodSpec;
-use crate::input::quantity::Quantity;
+use crate::input::fields::pod::PodSpec;
+use crate::input::fields::workload::Requests;
+use crate::input::syntax::quantity::Quantity;
 use crate::input::trace::dump::PodNodes;
-use crate::input::workload::Requests;
 
 pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 const WORKLOAD: &str = "kueue.x-k8s.io/workload";

@@ -12,7 +12,7 @@ use super::kinds::{self, WORKLOADS};
 use super::kubectl::Kubectl;
 use super::slim::text;
 use super::take::ClusterSnapshot;
-use crate::output::{WriteError, on_next_signal};
+use crate::write::{WriteError, on_next_signal};
 
 /// So often the queues, the nodes and the pods are read again.
 const REFRESH: Duration = Duration::from_secs(300);

@@ -15,6 +15,7 @@ mod frame;
 mod gate;
 mod gpu_logs;
 mod history;
+mod imports;
 mod inputs_kept;
 mod jobs;
 mod limits;

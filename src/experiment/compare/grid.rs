@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::experiment::Axis;
 use crate::experiment::study::{BASELINE, Changes, Study};
-use crate::input::{InputError, limits};
+use crate::input::InputError;
+use crate::input::syntax::limits;
 
 pub struct VariantGrid {
     pub axes: Vec<Axis>,

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::shard::{Shard, ShardReader};
 use super::{Comparison, Fold, RunResult, Sweep};
-use crate::input::{InputError, Place, text};
+use crate::input::syntax::text;
+use crate::input::{InputError, Place};
 use crate::text::words;
 
 /// Every shard of one sweep, by index.

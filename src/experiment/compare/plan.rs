@@ -16,7 +16,7 @@ use crate::analysis::tracker::Tracker;
 use crate::experiment::randomness::is_random;
 use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::experiment::{Axis, RUNS, Requirement, Tolerance, Workers, WorkloadGroups};
-use crate::input::limits::Limit;
+use crate::input::syntax::limits::Limit;
 use crate::input::{InputError, Resolved, Warning};
 use crate::model::{Scenario, Settings};
 use crate::sim;

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ComparePlan, Sweep, Variant};
 use crate::experiment::{RUNS, Workers};
-use crate::input::{InputError, Place, opened, text};
+use crate::input::syntax::{opened, text};
+use crate::input::{InputError, Place};
 use crate::model::RngKey;
 
 pub const MARK: &str = r#"{"format":"kueue-sim shard""#;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::prospect::WorkloadForecast;
+use super::workload_forecast::WorkloadForecast;
 use crate::experiment::{Harm, Requirement, RequirementResult, Tolerance, WorkloadGroups};
 use crate::model::{ClusterState, Duration, JobId, Scenario, Table, Time};
 

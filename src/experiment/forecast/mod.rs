@@ -10,16 +10,16 @@ mod outages;
 mod plan;
 #[cfg(test)]
 mod properties;
-mod prospect;
 mod replay;
 mod runtimes;
 mod script;
 mod similarity;
 mod startups;
 mod waits;
+mod workload_forecast;
 
 pub use self::answer::{Forecast, ForecastVariant, Now};
 pub use self::future::Future;
 pub use self::initial_state::InitialState;
 pub use self::plan::{ForecastOptions, ForecastPlan};
-pub use self::prospect::{Phase, WorkloadForecast};
+pub use self::workload_forecast::{Phase, WorkloadForecast};

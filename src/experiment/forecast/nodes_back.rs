@@ -1,7 +1,7 @@
 //! The start of a workload if the nodes that are down come back at once, when that is likeliest, or never.
 
 use super::initial_state::InitialState;
-use super::prospect::{Phase, WorkloadForecast, percentile};
+use super::workload_forecast::{Phase, WorkloadForecast, percentile};
 use super::{future, outages};
 use crate::experiment::Workers;
 use crate::input::InputError;

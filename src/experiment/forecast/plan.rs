@@ -9,17 +9,17 @@ use super::answer::{Forecast, ForecastBasis, ForecastVariant, Now};
 use super::future::{self, Future};
 use super::initial_state::{Assumptions, InitialState};
 use super::nodes_back;
-use super::prospect::WorkloadForecast;
 use super::replay::Replay;
 use super::waits::waits;
+use super::workload_forecast::WorkloadForecast;
 use crate::analysis::samples::{Samples, share_lanes};
 use crate::engine::mix;
 use crate::experiment::{
     GroupDifference, GroupRun, Harm, RUNS, Requirement, RequirementResult, Study, Tolerance, Workers, WorkloadGroups,
     doubts,
 };
-use crate::input::limits::Limit;
 use crate::input::live::Observed;
+use crate::input::syntax::limits::Limit;
 use crate::input::trace::Texts;
 use crate::input::{InputError, Place, Warning};
 use crate::model::{Duration, JobId, Scenario, Table, Time};

@@ -1,19 +1,19 @@
 //! Searches settings for a goal, within a budget of runs.
 
-mod aim;
-mod levers;
-mod reading;
+mod objective;
+mod paired_run;
 mod runner;
 mod search;
+mod search_axes;
 mod space;
 mod supply;
 #[cfg(test)]
 mod tests;
 mod tuner;
 
-pub use aim::{Goal, Objective};
-pub use levers::SearchKind;
-pub use reading::{Effect, PairedRun, Total};
+pub use self::objective::{Goal, Objective};
+pub use self::paired_run::{Effect, PairedRun, Total};
+pub use self::search_axes::SearchKind;
 pub use search::{FRESH_OFFSET, Trial, Tuning};
 pub use supply::{PoolSize, PoolSupply, Supply};
 pub use tuner::{Advice, TuneOptions, Tuned, Tuner};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
-use super::reading::Record;
+use super::paired_run::Record;
 use super::search::SearchTask;
 use super::space::Space;
 use super::{Objective, PairedRun};

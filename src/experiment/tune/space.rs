@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::SearchKind;
-use super::levers::{Balance, SearchAxes};
 use super::search::{Point, SearchGrid};
+use super::search_axes::{Balance, SearchAxes};
 use crate::experiment::Axis;
 use crate::experiment::randomness::{is_plainly_random, try_seeds};
 use crate::experiment::study::{Changes, Study};

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::input::Override;
-use crate::input::quantity::Quantity;
+use crate::input::syntax::quantity::Quantity;
 use crate::model::{
     Action, Amount, AsStr, ClusterQueueId, CohortId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId,
     Names, NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, ResourceId, Scenario,

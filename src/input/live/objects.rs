@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::observe::ObservedWorkload;
 use super::past::Past;
-use crate::input::quantity::Quantity;
+use crate::input::syntax::quantity::Quantity;
 use crate::input::trace::dump::{PodNodes, Version};
 use crate::model::{
     Amount, AsStr, CheckState, Duration, Holding, JobId, PodSet, PodSetAdmission, PodsCondition, ResourceId, Scenario,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::past::Past;
 use super::rewind;
 use super::usage::QueueUsage;
-use crate::input::manifest::DEFAULT_NAMESPACE;
+use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::trace::dump::{ClassValues, Coverage, PodNodes, Version, WorkloadVersions, merge};
 use crate::input::trace::{Texts, instant};
 use crate::input::{Calendar, InputError, JobName, Place, Trace, TraceRow};

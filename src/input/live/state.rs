@@ -263,7 +263,7 @@ impl<'a> StateBuilder<'a> {
                 None => written.topology_assignment.as_ref().filter(|assigned| assigned.is_of_hosts())?.domains(),
             };
             for (host, pods) in hosts {
-                let pods = pods.min(written.count.unwrap_or(1)).min(crate::input::limits::PODS.most as u32);
+                let pods = pods.min(written.count.unwrap_or(1)).min(crate::input::syntax::limits::PODS.most as u32);
                 nodes.extend(std::iter::repeat_n((set, self.nodes.get(&host).copied()), pods as usize));
             }
         }

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use crate::input::InputError;
-use crate::input::document::Node;
-use crate::input::manifest::DEFAULT_NAMESPACE;
-use crate::input::quantity::Quantity;
+use crate::input::fields::identity::DEFAULT_NAMESPACE;
+use crate::input::fields::workload::Requests;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::quantity::Quantity;
 use crate::input::trace::dump::StatusTime;
-use crate::input::workload::Requests;
 use crate::model::{Amount, Duration, LocalUsage, ResourceId, Scenario, Time};
 
 #[derive(Deserialize)]

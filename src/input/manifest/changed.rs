@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Identity, Kind};
-use crate::input::document::Node;
+use crate::input::syntax::document::Node;
 
 /// The rest is the API server's, and would make it refuse the object.
 const METADATA: [&str; 4] = ["name", "namespace", "labels", "annotations"];

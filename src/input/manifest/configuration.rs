@@ -1,8 +1,9 @@
 //! Finds Kueue's Configuration: bare, in a ConfigMap, in Helm values, or in the OpenShift operator's object.
 
-use super::identity::group_of;
 use super::openshift;
-use crate::input::document::{self, Node};
+use crate::input::fields::identity::group_of;
+use crate::input::syntax::document;
+use crate::input::syntax::document::Node;
 use crate::input::{InputError, Warning};
 
 const GROUP: &str = "config.kueue.x-k8s.io";

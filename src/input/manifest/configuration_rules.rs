@@ -1,13 +1,14 @@
 //! What Kueue asks of its Configuration before it starts (`apis/config`, `pkg/config/validation.go`).
 
-use super::jobs::kinds::{KINDS, UNREAD_KINDS};
 use super::rules::Rule::*;
 use super::rules::Syntax::*;
 use super::rules::{COUNT, INT32, Refusals, Rules, SELECTOR};
 use super::selector::LabelSelector;
-use crate::input::document::Node;
-use crate::input::workload::LabelMap;
-use crate::input::{quoted, suggest};
+use crate::input::fields::job_kinds::{KINDS, UNREAD_KINDS};
+use crate::input::fields::workload::LabelMap;
+use crate::input::quoted;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::suggest;
 
 /// Configurations for older releases still list it.
 const MXJOB: &str = "kubeflow.org/mxjob";

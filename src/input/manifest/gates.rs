@@ -2,7 +2,7 @@
 //! `pkg/config/validation.go`).
 
 use super::rules::Refusals;
-use crate::input::document::Node;
+use crate::input::syntax::document::Node;
 use crate::model::Release;
 
 const ON: &str = "\

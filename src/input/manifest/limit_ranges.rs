@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::identity::namespace_of;
-use crate::input::document::Node;
-use crate::input::pod::{ContainerResources, PodSpec};
-use crate::input::workload::Requests;
+use crate::input::fields::identity::namespace_of;
+use crate::input::fields::pod::{ContainerResources, PodSpec};
+use crate::input::fields::workload::Requests;
+use crate::input::syntax::document::Node;
 use crate::input::{InputError, Place, Warning, quoted};
 
 /// An entry of `spec.limits`.

@@ -4,7 +4,6 @@ mod changed;
 mod configuration;
 mod configuration_rules;
 pub mod gates;
-mod identity;
 pub mod jobs;
 mod limit_ranges;
 pub mod nodes;
@@ -16,20 +15,21 @@ pub mod slips;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use super::fields::identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
 pub use changed::for_apply;
-pub use identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
 pub use limit_ranges::LimitRanges;
 pub use object_rules::of_workloads;
 pub use rules::Refusals;
 
-use super::document::{Node, unrendered};
-use super::values::words;
-use super::{InputError, Place, Warning, suggest};
+use super::fields::identity::{KUEUE_GROUP, group_of};
+use super::fields::job_kinds::KINDS;
+use super::syntax::document::{Node, unrendered};
+use super::syntax::suggest;
+use super::syntax::values::words;
+use super::{InputError, Place, Warning};
 use crate::model::AsStr;
-use identity::{KUEUE_GROUP, group_of};
 use jobs::JobManifest;
 use jobs::job::QUEUE;
-use jobs::kinds::KINDS;
 
 /// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
 const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::input::Warning;
-use crate::input::document::Node;
+use crate::input::fields::identity::HOSTNAME;
+use crate::input::syntax::document::Node;
 use crate::input::trace::iso_date;
 
-pub const HOSTNAME: &str = "kubernetes.io/hostname";
 const POOL_LABELS: [&str; 6] = [
     "cloud.google.com/gke-nodepool",
     "eks.amazonaws.com/nodegroup",

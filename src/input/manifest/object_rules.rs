@@ -3,7 +3,7 @@
 use super::rules::Rule::{self, *};
 use super::rules::Syntax::*;
 use super::rules::{COUNT, INT32, LABELS, METADATA, Refusals, Rules, SELECTOR, TOLERATION};
-use crate::input::document::Node;
+use crate::input::syntax::document::Node;
 
 const MOST_IN_QUEUE: usize = 256;
 const MOST_QUOTAS_IN_GROUP: usize = 512;

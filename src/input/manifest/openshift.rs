@@ -5,9 +5,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 
-use super::jobs::kinds::{KINDS, UNREAD_KINDS};
-use crate::input::document::{At, Node};
-use crate::input::{InputError, Warning, quoted, suggest};
+use crate::input::fields::job_kinds::{KINDS, UNREAD_KINDS};
+use crate::input::syntax::document::{At, Node};
+use crate::input::syntax::suggest;
+use crate::input::{InputError, Warning, quoted};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

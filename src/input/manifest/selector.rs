@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::input::document::At;
-use crate::input::workload::{Expression, LabelMap, Operator};
+use crate::input::fields::workload::{Expression, LabelMap, Operator};
+use crate::input::syntax::document::At;
 
 /// Every namespace has this label, with its name as the value.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";

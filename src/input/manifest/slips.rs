@@ -1,12 +1,14 @@
 //! Documents that were meant as an object which is read here, and that a cluster would not take as one.
 
-use super::identity::{KUEUE_GROUP, group_of};
 use super::{Kind, OTHER_KUEUE_KINDS};
-use crate::input::document::Node;
-use crate::input::files::UNREADABLE;
-use crate::input::{InputError, quoted, suggest};
+use crate::input::fields::identity::{KUEUE_GROUP, group_of};
+use crate::input::syntax::document::Node;
+use crate::input::syntax::suggest;
+use crate::input::{InputError, quoted};
 use crate::model::AsStr;
 
+/// The kind that stands for a file which cannot be read, and shows no sign of Kueue.
+pub const UNREADABLE: &str = "unreadable file of another tool";
 const CONFIGURATION_GROUP: &str = "config.kueue.x-k8s.io";
 const OTHER_KINDS: [(&str, &str); 5] = [
     ("Node", ""),

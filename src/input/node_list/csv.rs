@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use super::columns::{self, NodeColumn};
 use super::pools::{self, Description, NodeRow, PoolsBuilder};
 use super::{GPU, NodeList, host_list, sinfo};
-use crate::input::quantity::Quantity;
+use crate::input::syntax::quantity::Quantity;
 use crate::input::trace::table::CsvTable;
 use crate::input::trace::{NumberAndDateStyle, Spelling, is_unknown, totals_label};
 use crate::input::{InputError, Place, quoted};

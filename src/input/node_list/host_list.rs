@@ -1,6 +1,7 @@
 //! Slurm's host lists, such as `gpu[01-16,20],login1`.
 
-use crate::input::{InputError, limits, quoted};
+use crate::input::syntax::limits;
+use crate::input::{InputError, quoted};
 
 /// The longest name that Kubernetes allows a node.
 const LONGEST_NAME: usize = 253;

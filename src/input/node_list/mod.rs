@@ -8,10 +8,11 @@ mod sinfo;
 
 use serde_json::json;
 
-use super::document::{self, Node};
 use super::manifest::{self, Manifests};
+use super::syntax::document::Node;
+use super::syntax::{document, limits, text};
 use super::trace::table::{CsvTable, TITLE_LINES, lines};
-use super::{InputError, Place, Warning, files, limits, text};
+use super::{InputError, Place, Warning};
 
 const GPU: &str = "nvidia.com/gpu";
 
@@ -56,7 +57,7 @@ impl NodeList {
             matches!(key, "apiVersion" | "kind" | "items" | "metadata")
         };
         if is_json
-            || files::is_document((*file.file).as_ref())
+            || crate::input::syntax::document::is_document((*file.file).as_ref())
             || lines(text).take(TITLE_LINES).any(|(_, line)| is_key(line))
         {
             return NodeList::of_objects(&document::parse(text, file)?, file);

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::{GPU, NodeList};
-use crate::input::document::Node;
-use crate::input::workload::{LabelMap, Requests};
-use crate::input::{InputError, Place, limits, quoted};
+use crate::input::fields::workload::{LabelMap, Requests};
+use crate::input::syntax::document::Node;
+use crate::input::syntax::limits;
+use crate::input::{InputError, Place, quoted};
 
 const GPU_MODEL: &str = "nvidia.com/gpu.product";
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::Case;
-use crate::input::document::{Node, parse_value};
+use crate::input::syntax::document::{Node, parse_value};
 use crate::input::{Override, Place};
 
 const RICH: &str = "{

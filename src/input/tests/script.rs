@@ -47,7 +47,7 @@ fn each_expectation_becomes_its_rule() {
     let first = |workload, name| EventRef { workload, name, occurrence: 1 };
     let (event, details) =
         (first(A, EventName::Evicted).into(), Details { reason: Some("Preempted"), by: Some(B), ..Details::default() });
-    let bounded = crate::input::figure::constraint("wait_p95[queue=main]<=600", &Case::usual("").scenario());
+    let bounded = crate::input::syntax::figure::constraint("wait_p95[queue=main]<=600", &Case::usual("").scenario());
     let expected = [
         Rule::Never { event, details, after: Some(first(B, EventName::Created)), lasts: Duration::MINUTE },
         Rule::Count { event, details: Details::default(), after: None, within: Duration::NEVER, count: 2 },

@@ -1,7 +1,7 @@
 //! The limits that a table's text shows by itself, checked before any row is built.
 
 use super::table::lines;
-use crate::input::limits::{ROW_BYTES, WORKLOADS};
+use crate::input::syntax::limits::{ROW_BYTES, WORKLOADS};
 use crate::input::{InputError, Place};
 
 pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), InputError> {

@@ -6,9 +6,10 @@ use super::spec::{Mapping, Per, TraceSettings};
 use super::spelling::{Spelling, clock_span, is_unknown};
 use super::table::position;
 use super::target::{CellKind, ColumnTarget, RowField};
-use crate::input::quantity::Quantity;
-use crate::input::workload::Requests;
-use crate::input::{InputError, duration, limits, quoted, suggest};
+use crate::input::fields::workload::Requests;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::{duration, limits, suggest};
+use crate::input::{InputError, quoted};
 use crate::model::Duration;
 
 /// What a format's columns mean.

@@ -7,10 +7,11 @@ use super::Source;
 use super::columns::ColumnLayout;
 use super::generator_topology::{GeneratorTopology, NODE_GROUP};
 use super::jobs::Jobs;
-use crate::input::document::{self, Node};
-use crate::input::manifest::Kind;
-use crate::input::quantity::Quantity;
-use crate::input::{InputError, Trace, limits};
+use crate::input::fields::identity::Kind;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::{document, limits};
+use crate::input::{InputError, Trace};
 use crate::model::Duration;
 
 const HEADER: [&str; 10] =

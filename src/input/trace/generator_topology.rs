@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::input::manifest::nodes::HOSTNAME;
-use crate::input::quantity::Quantity;
-use crate::input::{InputError, limits};
+use crate::input::InputError;
+use crate::input::fields::identity::HOSTNAME;
+use crate::input::syntax::limits;
+use crate::input::syntax::quantity::Quantity;
 
 /// The label that Kueue's runner gives every node, and its value.
 pub const NODE_GROUP: (&str, &str) = ("tas-node-group", "tas");

@@ -11,7 +11,8 @@ use super::target::{ColumnTarget, OWN, RowField};
 use super::template::Templates;
 use super::window::{Instants, TraceWindow};
 use super::{Source, placeholder};
-use crate::input::{InputError, TemplateId, Trace, TraceRow, limits, quoted, suggest};
+use crate::input::syntax::{limits, suggest};
+use crate::input::{InputError, TemplateId, Trace, TraceRow, quoted};
 use crate::model::{Duration, Id, JobId, Time, WorkloadNames};
 use crate::text::cell;
 

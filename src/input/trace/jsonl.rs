@@ -10,7 +10,8 @@ use super::jobs::Jobs;
 use super::sample::{self, FileSample};
 use super::table::{Cells, trim};
 use super::{Source, hints, json};
-use crate::input::{InputError, Trace, limits};
+use crate::input::syntax::limits;
+use crate::input::{InputError, Trace};
 
 pub fn read(source: Source) -> Result<Trace, InputError> {
     let (header, first_jobs) = header(source)?;

@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::target::{CellKind, ColumnTarget, FIELDS};
 use super::window::EPOCH_FROM;
 use crate::input::Trace;
-use crate::input::quantity::Quantity;
-use crate::input::workload::WorkloadFields;
+use crate::input::fields::workload::WorkloadFields;
+use crate::input::syntax::quantity::Quantity;
 use crate::model::{Duration, Table, Time};
 use crate::text::cell;
 

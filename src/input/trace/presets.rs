@@ -8,7 +8,7 @@ use super::spec::{Per, TraceSettings};
 use super::spelling::is_unknown;
 use super::table::position;
 use super::tally::Remark;
-use crate::input::quantity::Quantity;
+use crate::input::syntax::quantity::Quantity;
 
 pub struct Preset {
     pub format: Format,

@@ -8,7 +8,8 @@ use super::spec::TraceSettings;
 use super::spelling::{NumberAndDateStyle, Spelling, clock_span, is_unknown};
 use super::table::{CsvTable, position};
 use super::target::ColumnTarget;
-use crate::input::{Place, Warning, duration, quoted};
+use crate::input::syntax::duration;
+use crate::input::{Place, Warning, quoted};
 
 pub const ROWS: usize = 200;
 

@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::spelling::{DateOrder, Decimal};
 use super::target::ColumnTarget;
-use crate::input::values::{OneOrMore, numbers_as_text};
-use crate::input::workload::Requests;
+use crate::input::fields::workload::Requests;
+use crate::input::syntax::values::{OneOrMore, numbers_as_text};
 
 /// A path, or the settings in full.
 pub type TraceSpec = ShortOrLong<TraceSettings>;

@@ -10,10 +10,11 @@ use rand_distr::{Distribution, Exp1, StandardNormal};
 
 use super::native::{instant, io_error, seconds};
 use super::target::ColumnTarget;
-use crate::input::document::parse_value;
-use crate::input::duration::{self, Timing};
-use crate::input::quantity::Quantity;
-use crate::input::{InputError, Place, limits, plainly, quoted};
+use crate::input::syntax::document::parse_value;
+use crate::input::syntax::duration::Timing;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::{duration, limits};
+use crate::input::{InputError, Place, plainly, quoted};
 use crate::model::{Dist, Duration, RngKey, Time};
 use crate::text::cell;
 

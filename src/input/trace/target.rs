@@ -5,8 +5,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer};
 
 use super::table::same_name;
-use crate::input::values::refused;
-use crate::input::{InputError, suggest};
+use crate::input::InputError;
+use crate::input::syntax::suggest;
+use crate::input::syntax::values::refused;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ColumnTarget {
@@ -148,7 +149,7 @@ impl<'de> Deserialize<'de> for ColumnTarget {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::input::workload::WorkloadFields;
+    use crate::input::fields::workload::WorkloadFields;
 
     #[test]
     fn every_workload_field_can_be_a_column() {

@@ -7,10 +7,11 @@ use super::spec::{Per, TraceSettings};
 use super::spelling::{Spelling, is_unknown};
 use super::table::trim;
 use super::target::{CellKind, ColumnTarget};
-use crate::input::document::{Node, parse_value};
-use crate::input::quantity::Quantity;
-use crate::input::workload::{Requests, WorkloadFields};
-use crate::input::{InputError, Place, limits, quoted, suggest};
+use crate::input::fields::workload::{Requests, WorkloadFields};
+use crate::input::syntax::document::{Node, parse_value};
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::{limits, suggest};
+use crate::input::{InputError, Place, quoted};
 use crate::text::cell;
 
 /// Parts the cells of a key. UTF-8 never has this byte.

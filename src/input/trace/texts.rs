@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::json;
 use super::spec::{Format, TraceSettings};
-use crate::input::{InputError, Place, Warning, limits, text};
+use crate::input::syntax::{limits, text};
+use crate::input::{InputError, Place, Warning};
 
 pub struct Texts {
     /// The one file, or else what was given first.

@@ -5,7 +5,8 @@ use super::placeholder::{self, FAR_FUTURE, is_epoch};
 use super::spec::{DateOrDuration, TraceSettings};
 use super::spelling::Spelling;
 use super::target::ColumnTarget;
-use crate::input::{Calendar, InputError, Warning, duration, limits, quoted};
+use crate::input::syntax::{duration, limits};
+use crate::input::{Calendar, InputError, Warning, quoted};
 use crate::model::{Duration, Time};
 
 /// A bare number of seconds above this is a date, counted from 1970.

@@ -9,11 +9,11 @@ use smallvec::SmallVec;
 
 use super::context::SchedulerContext;
 use super::entry::{Entry, EntryOutcome, Nomination, Target};
-use super::loops::PreemptionLoops;
 use super::nominate::Nominator;
 use super::order::{EntryOrder, OrderingContext};
 use super::overtaking::tell_if_overtaken;
-use super::run_queue::CohortRunQueue;
+use super::shortcuts::loops::PreemptionLoops;
+use super::shortcuts::run_queue::CohortRunQueue;
 use super::snapshot::Snapshot;
 use super::stranding::Stranding;
 use super::undo_log::{UndoLog, UndoMark, WorkloadUsage};

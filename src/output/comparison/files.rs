@@ -7,8 +7,9 @@ use crate::analysis::metrics::Backtest;
 use crate::experiment::compare::{Comparison, Measure, Sweep, Variant, VariantRow};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate, difference};
 use crate::model::{AsStr, Ended, Id, Metric, Release};
-use crate::output::sheet::{CsvBuffer, owned};
-use crate::output::{OutDir, ResultFile, WriteError, costs, losses};
+use crate::output::csv_buffer::{CsvBuffer, owned};
+use crate::output::{costs, losses};
+use crate::write::{OutDir, ResultFile, WriteError};
 
 pub const RUNS: ResultFile =
     ResultFile { name: "runs.csv", mark: ",seed,workloads,finished,deactivated,deleted,failed," };

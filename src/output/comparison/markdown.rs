@@ -2,9 +2,9 @@
 
 use super::{answer_beside_gate, branches, finding, gate, grids, heading, leads_with_losers, notes};
 use crate::experiment::compare::Comparison;
-use crate::output::ResultFile;
 use crate::output::markdown::{table, text};
 use crate::text::words;
+use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "comparison.md", mark: "<!-- kueue-sim comparison -->" };
 

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use super::tables::waits_for;
 use crate::experiment::forecast::{Forecast, Phase};
 use crate::model::AsStr;
-use crate::output::ResultFile;
-use crate::output::sheet::CsvBuffer;
+use crate::output::csv_buffer::CsvBuffer;
+use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile {
     name: "forecast.csv",

@@ -16,9 +16,9 @@ use serde::Serialize;
 
 use self::prose::{Mentions, Prose};
 use self::section::Section;
-use super::ResultFile;
 use crate::analysis::samples::Samples;
 use crate::model::Duration;
+use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use crate::experiment::tune::{Effect, Tuned};
 use crate::model::Metric;
 use crate::output::comparison::files::contrast_columns;
-use crate::output::sheet::{CsvBuffer, owned};
-use crate::output::{OutDir, ResultFile, WriteError, costs, losses, report};
+use crate::output::csv_buffer::{CsvBuffer, owned};
+use crate::output::{costs, losses, report};
+use crate::write::{OutDir, ResultFile, WriteError};
 
 const PICKED: &str = "# Picked by kueue-sim tune.";
 

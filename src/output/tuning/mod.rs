@@ -6,14 +6,15 @@ mod finding;
 mod pools;
 mod tables;
 
+use super::Grid;
 use super::comparison::never_exercised;
 use super::summary::release_note;
 use super::units::show_figure;
-use super::{Grid, ResultFile};
 use crate::experiment::estimate::Estimate;
 use crate::experiment::tune::{Advice, Goal, PairedRun, Total, Trial, Tuned};
 use crate::model::{AsStr, Figure};
 use crate::text::words;
+use crate::write::ResultFile;
 
 /// Longer YAML, and a longer list of changes, are left to their files.
 const MOST_LINES: usize = 40;

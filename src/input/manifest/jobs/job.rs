@@ -2,9 +2,9 @@
 
 use serde::de::DeserializeOwned;
 
-use super::kinds::JobKind;
-use crate::input::document::Node;
-use crate::input::manifest::identity::namespace_of;
+use crate::input::fields::identity::namespace_of;
+use crate::input::fields::job_kinds::JobKind;
+use crate::input::syntax::document::Node;
 use crate::input::{InputError, JobName, quoted};
 use crate::model::Time;
 

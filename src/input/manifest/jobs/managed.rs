@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::job::{JobManifest, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, QUEUE, is_true, read};
-use super::kinds::JobKind;
 use super::notes::Notes;
-use crate::input::document::Node;
-use crate::input::manifest::identity::{Identity, Kind, namespace_of};
+use crate::input::fields::identity::{Identity, Kind, namespace_of};
+use crate::input::fields::job_kinds::JobKind;
+use crate::input::fields::workload::LabelMap;
 use crate::input::manifest::selector::LabelSelector;
-use crate::input::workload::LabelMap;
+use crate::input::syntax::document::Node;
 use crate::input::{InputError, JobName, Trace};
 
 /// How far Kueue follows a chain of owners.

@@ -2,7 +2,6 @@
 
 mod clock;
 pub mod job;
-pub mod kinds;
 mod managed;
 mod notes;
 mod pod_sets;
@@ -20,12 +19,13 @@ pub use job::JobManifest;
 
 use super::LimitRanges;
 use super::rules::Refusals;
-use crate::input::document::{Node, unrendered};
-use crate::input::duration::{DurationField, Timing};
-use crate::input::pod::{PodSpec, tolerate_devices};
-use crate::input::topology_request::TopologyRequestFields;
-use crate::input::workload::{FromAdmission, PodSetFields, WorkloadFields};
-use crate::input::{InputError, Trace, Warning, limits};
+use crate::input::fields::pod::{PodSpec, tolerate_devices};
+use crate::input::fields::topology_request::TopologyRequestFields;
+use crate::input::fields::workload::{FromAdmission, PodSetFields, WorkloadFields};
+use crate::input::syntax::document::{Node, unrendered};
+use crate::input::syntax::duration::{DurationField, Timing};
+use crate::input::syntax::limits;
+use crate::input::{InputError, Trace, Warning};
 use crate::model::Duration;
 use clock::Clock;
 use job::{ELASTIC, ExportedTimes, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};

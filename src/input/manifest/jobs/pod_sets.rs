@@ -1,10 +1,10 @@
 //! A job's pod sets, by its kind's paths; and those of a group of plain Pods (`jobs/pod/pod_controller.go`).
 
 use super::job::{GROUP_SIZE, JobManifest, annotation, follow, is_true, read};
-use super::kinds::{Name, PodCountFactor, Role};
 use super::ray;
 use crate::input::InputError;
-use crate::input::document::Node;
+use crate::input::fields::job_kinds::{Name, PodCountFactor, Role};
+use crate::input::syntax::document::Node;
 use crate::model::Time;
 
 /// So many pods of one template.

@@ -6,9 +6,9 @@ use super::job::{JobManifest, PRIORITY_CLASS, read};
 use super::notes::Notes;
 use super::pod_sets::TemplatePods;
 use crate::input::InputError;
-use crate::input::document::Node;
-use crate::input::manifest::identity::{Identity, Kind};
-use crate::input::workload::WorkloadFields;
+use crate::input::fields::identity::{Identity, Kind};
+use crate::input::fields::workload::WorkloadFields;
+use crate::input::syntax::document::Node;
 use crate::model::AsStr;
 
 /// The priority classes that are given, if that is all there are.

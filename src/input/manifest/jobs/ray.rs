@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::job::{JobManifest, annotation, is_true};
-use super::kinds::RAY_SUBMITTER;
-use crate::input::document::Node;
-use crate::input::quantity::Quantity;
+use crate::input::fields::job_kinds::RAY_SUBMITTER;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::quantity::Quantity;
 
 /// The cluster's spec with those additions.
 pub fn complete(job: &JobManifest, cluster: &Node) -> Node {

@@ -5,9 +5,9 @@ use super::job::{ExportedTimes, JobManifest, read};
 use super::notes::Notes;
 use super::pod_sets::TemplatePods;
 use crate::input::InputError;
-use crate::input::document::Node;
-use crate::input::duration::DurationField;
-use crate::input::workload::{PodSetFields, ReclaimablePodsFields, WorkloadFields};
+use crate::input::fields::workload::{PodSetFields, ReclaimablePodsFields, WorkloadFields};
+use crate::input::syntax::document::Node;
+use crate::input::syntax::duration::DurationField;
 use crate::model::{Duration, Time};
 
 /// Adds them to `fields`. `written` and `sets` are the same pod sets, and `last` is the last date that the files show.

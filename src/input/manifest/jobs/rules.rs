@@ -2,13 +2,14 @@
 
 use super::job::{COMPLETIONS_FOLLOW, ELASTIC, GROUP_SIZE, JobManifest, MIN_PARALLELISM, annotation, is_true};
 use super::pod_sets::TemplatePods;
-use crate::input::document::Node;
+use crate::input::fields::pod::is_device;
 use crate::input::manifest::rules::Rule::{self, *};
 use crate::input::manifest::rules::Syntax::*;
 use crate::input::manifest::rules::{COUNT, EXPRESSION, LABELS, METADATA, Refusals, Rules, TOLERATION};
-use crate::input::pod::is_device;
-use crate::input::quantity::Quantity;
-use crate::input::{quoted, suggest};
+use crate::input::quoted;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::suggest;
 
 const MOST_POD_SETS: usize = 18;
 

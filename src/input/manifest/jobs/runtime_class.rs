@@ -4,9 +4,9 @@
 use super::job::{JobManifest, read};
 use super::notes::Notes;
 use crate::input::InputError;
-use crate::input::document::Node;
-use crate::input::pod::PodSpec;
-use crate::input::workload::{LabelMap, TolerationFields};
+use crate::input::fields::pod::PodSpec;
+use crate::input::fields::workload::{LabelMap, TolerationFields};
+use crate::input::syntax::document::Node;
 
 /// Kueue adds the overhead to any pod set, but sees the rest only in stored pods. Of two classes with one name, the
 /// later counts.

@@ -4,9 +4,9 @@ use super::job::{COMPLETIONS_FOLLOW, JobManifest, MIN_PARALLELISM, is_true, read
 use super::notes::Notes;
 use super::pod_sets::TemplatePods;
 use crate::input::InputError;
-use crate::input::document::Node;
-use crate::input::duration::{DurationField, Timing};
-use crate::input::workload::WorkloadFields;
+use crate::input::fields::workload::WorkloadFields;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::duration::{DurationField, Timing};
 use crate::model::Duration;
 
 /// Kubernetes's, for a Job that gives none.

@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use super::job::JobManifest;
 use super::notes::Notes;
-use crate::input::document::Node;
-use crate::input::manifest::nodes::HOSTNAME;
-use crate::input::workload::{LabelMap, PodSetFields, TolerationFields};
+use crate::input::fields::identity::HOSTNAME;
+use crate::input::fields::workload::{LabelMap, PodSetFields, TolerationFields};
+use crate::input::syntax::document::Node;
 
 const SEE_DUMP: &str = "a dump of Workloads shows what their owners asked for";
 

@@ -9,8 +9,9 @@ use std::collections::BTreeSet;
 
 pub use syntax::Syntax;
 
-use crate::input::document::{Node, Value};
-use crate::input::{InputError, Warning, quoted, suggest};
+use crate::input::syntax::document::{Node, Value};
+use crate::input::syntax::suggest;
+use crate::input::{InputError, Warning, quoted};
 
 /// More would only bury the first.
 const MOST_REFUSALS: usize = 20;

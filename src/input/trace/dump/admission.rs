@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::input::manifest::nodes::HOSTNAME;
-use crate::input::workload::Requests;
+use crate::input::fields::identity::HOSTNAME;
+use crate::input::fields::workload::Requests;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -7,8 +7,8 @@ use super::object::{DumpedPodSet, Metadata, Owner, Spec};
 use super::partial::Partial;
 use super::reclaimed::Reclaimed;
 use super::status::{Condition, WorkloadStatus};
+use crate::input::fields::workload::{PodSetFields, WorkloadFields};
 use crate::input::trace::tally::{NO_SIZE, Remark};
-use crate::input::workload::{PodSetFields, WorkloadFields};
 use crate::model::{Duration, Hold, Time};
 
 const OTHER_KIND: Remark = Remark::left_out("not a Workload")

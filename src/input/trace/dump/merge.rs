@@ -10,7 +10,7 @@ use super::history::WorkloadHistory;
 use super::object::{DumpedObject, PodNodes};
 use super::status::{Condition, WorkloadStatus};
 use super::yaml::yaml_objects;
-use crate::input::manifest::DEFAULT_NAMESPACE;
+use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::trace::json;
 use crate::input::trace::table::LineFinder;
 use crate::input::{InputError, Place, Warning};

@@ -27,11 +27,11 @@ use super::table::Cells;
 use super::tally::{Remark, STILL_RUNNING};
 use super::target::{ColumnTarget, FIELDS};
 use super::{Source, Texts, native};
-use crate::input::document::Node;
-use crate::input::duration::Timing;
-use crate::input::manifest::DEFAULT_NAMESPACE;
-use crate::input::values::{Chance, OneOrMore, Word};
-use crate::input::workload::{FromAdmission, WorkloadFields};
+use crate::input::fields::identity::DEFAULT_NAMESPACE;
+use crate::input::fields::workload::{FromAdmission, WorkloadFields};
+use crate::input::syntax::document::Node;
+use crate::input::syntax::duration::Timing;
+use crate::input::syntax::values::{Chance, OneOrMore, Word};
 use crate::input::{InputError, JobName, Owners, Place, Trace, Warning};
 use crate::model::{Dist, Duration, Settings, StartupPer, Time};
 

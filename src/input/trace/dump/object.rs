@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::status::{StatusTime, WorkloadStatus, or_nothing};
-use crate::input::manifest::jobs::kinds::KINDS;
-use crate::input::pod::PodSpec;
-use crate::input::topology_request::TopologyRequestFields;
+use crate::input::fields::job_kinds::KINDS;
+use crate::input::fields::pod::PodSpec;
+use crate::input::fields::topology_request::TopologyRequestFields;
 
 /// By pod set, the node of each pod.
 pub type PodNodes = BTreeMap<String, Vec<String>>;

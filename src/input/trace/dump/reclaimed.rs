@@ -2,9 +2,9 @@
 
 use super::object::Spec;
 use super::status::WorkloadStatus;
-use crate::input::duration::DurationField;
+use crate::input::fields::workload::ReclaimablePodsFields;
+use crate::input::syntax::duration::DurationField;
 use crate::input::trace::tally::Remark;
-use crate::input::workload::ReclaimablePodsFields;
 use crate::model::Duration;
 
 const HALFWAY: Remark =

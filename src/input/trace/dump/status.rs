@@ -8,8 +8,8 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::admission::{AdmissionStatus, ReclaimableStatus};
+use crate::input::syntax::values::refused;
 use crate::input::trace::spelling::iso_date;
-use crate::input::values::refused;
 use crate::input::{InputError, quoted};
 use crate::model::{Duration, Time};
 

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::input::document::likely_cause;
-use crate::input::{InputError, Place, limits, plainly};
+use crate::input::syntax::document::likely_cause;
+use crate::input::syntax::limits;
+use crate::input::{InputError, Place, plainly};
 
 pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Result<Vec<T>, InputError> {
     // What aliases repeat counts against these too, so they bound it by the size of the text.

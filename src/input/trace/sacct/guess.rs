@@ -64,7 +64,7 @@ pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
     let mut widths: Vec<usize> = sample.iter().map(Vec::len).filter(|&width| width > 1).collect();
     widths.sort_unstable();
     let width = widths.get(widths.len() / 2).copied().unwrap_or_default();
-    crate::input::limits::COLUMNS.check(width)?;
+    crate::input::syntax::limits::COLUMNS.check(width)?;
     let mut columns =
         Columns { rows: sample.iter().filter(|row| row.len() == width).collect(), names: vec![None; width] };
     let id = columns.all_of(is_job_id).into_iter().next().ok_or_else(no_header)?;

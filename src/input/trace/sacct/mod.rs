@@ -25,7 +25,8 @@ use super::spelling::{clock_span, iso_date};
 use super::table::{Cells, position};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING};
 use super::target::{ColumnTarget, RowField};
-use crate::input::{InputError, Trace, Warning, limits, quoted};
+use crate::input::syntax::limits;
+use crate::input::{InputError, Trace, Warning, quoted};
 use crate::model::Duration;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.

@@ -1,9 +1,10 @@
 //! Splits sacct's output into records. It quotes nothing, so a field may hold the delimiter or a line break.
 
+use crate::input::InputError;
+use crate::input::syntax::limits;
 use crate::input::trace::Source;
 use crate::input::trace::spec::TraceSettings;
 use crate::input::trace::table::{Cells, CsvTable, lines, same_name, trim};
-use crate::input::{InputError, limits};
 
 use super::{guess, header};
 

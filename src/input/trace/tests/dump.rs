@@ -2,7 +2,7 @@ use serde_json::{Value as Json, json};
 
 use super::support::*;
 use crate::input::Place;
-use crate::input::document::parse;
+use crate::input::syntax::document::parse;
 
 fn as_json() -> Json {
     parse(DUMP, &Place::named("t")).unwrap()[0].to_json()

@@ -1,6 +1,6 @@
 //! What the readers' tests share.
 
-use crate::input::document::parse_value;
+use crate::input::syntax::document::parse_value;
 use crate::input::trace::{TraceSpec, native, parse};
 use crate::input::{InputError, Place, Trace};
 

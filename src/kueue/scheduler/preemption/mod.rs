@@ -1,10 +1,10 @@
 //! Choosing targets (`pkg/scheduler/preemption/preemption.go`): what classical preemption and fair sharing have in common.
 
+mod bound;
 mod candidates;
 mod classical;
 mod fair;
 mod ranking;
-mod reach;
 
 use smallvec::SmallVec;
 

@@ -1,0 +1,117 @@
+//! The room that is kept for the pods of a ProvisioningRequest, from when it is found until they are made.
+
+use std::collections::BTreeMap;
+
+use super::open::OpenRequest;
+use crate::cluster::Cluster;
+use crate::cluster::kube_scheduler::node_filter::NodeFilter;
+use crate::cluster::nodes::{NodeRef, pods_per_node};
+use crate::model::{JobId, NodeChange, NodeId, PoolId, Resources, Symbol, Time};
+use crate::runtime::Runtime;
+
+impl Cluster<'_> {
+    /// Keeps room for one pod on an allowed node of these pools or, if `domain` is given, on one of those nodes.
+    pub(super) fn book(
+        &mut self,
+        pools: &[PoolId],
+        domain: Option<&[NodeId]>,
+        requests: &Resources,
+        is_allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeRef> {
+        let node = match domain {
+            Some(nodes) => nodes.iter().copied().find(|&node| self.nodes.room_for(node, requests) > 0),
+            None => self.nodes.find(pools.iter().map(|&pool| (0, pool)), requests, is_allowed),
+        };
+        self.nodes.book(node?, requests)
+    }
+
+    /// Of the domains of that label that could hold all the pods, the one that needs the fewest new nodes.
+    pub(super) fn best_domain(
+        &self,
+        pools: &[PoolId],
+        filter: &NodeFilter,
+        label: Symbol,
+        (requests, pods): (&Resources, u32),
+        now: Time,
+    ) -> Option<Vec<NodeId>> {
+        let mut domains = BTreeMap::<Symbol, Vec<NodeId>>::new();
+        for (pool, spec) in pools.iter().map(|&pool| (pool, &self.scenario.pools[pool])) {
+            for (index, value) in (0..spec.most).filter_map(|index| Some((index, spec.label_of(index, label)?))) {
+                let node = NodeId { pool, index };
+                if filter.passes(node) {
+                    domains.entry(value).or_default().push(node);
+                }
+            }
+        }
+        let offers = domains.into_values().filter_map(|nodes| {
+            let there = nodes.iter().map(|&node| self.nodes.room_for(node, requests)).fold(0, u64::saturating_add);
+            let vacant = nodes.iter().filter(|&&node| self.vacancy(node, now) == Some(node));
+            let to_come = vacant.map(|node| pods_per_node(&self.scenario.pools[node.pool], requests));
+            let lacking = u64::from(pods).saturating_sub(there);
+            (to_come.fold(0, u64::saturating_add) >= lacking).then_some((lacking, nodes))
+        });
+        offers.min().map(|(_, nodes)| nodes)
+    }
+
+    /// The workload's new pods go straight to the room that was kept for them.
+    pub(in crate::cluster) fn take_up_booking(&mut self, rt: &mut Runtime, workload: JobId) {
+        let Some(OpenRequest { held, .. }) = self.cloud.requests.take_one_of(workload) else { return };
+        let mut spare = Vec::new();
+        for (set, node) in held {
+            if self.gangs[workload].waiting[set].pods > 0
+                && !self.nodes.is_gone(Some(node))
+                && let Some(taken) = self.nodes.occupy(node.id(), self.requests_of(workload, set), false)
+            {
+                self.nodes.give_back(Some(node), self.requests_of(workload, set));
+                self.bind(rt, (workload, set), taken, rt.now());
+            } else {
+                spare.push((set, node));
+            }
+        }
+        self.gangs[workload].review(rt);
+        self.release(rt, workload, &spare);
+        self.delete_requests(rt, workload);
+    }
+
+    /// Kueue assigns a topology with no knowledge of bookings, so they make way, and take what is left in their pool.
+    pub(in crate::cluster) fn ignoring_reservations(
+        &mut self,
+        rt: &mut Runtime,
+        place: impl FnOnce(&mut Self, &mut Runtime),
+    ) {
+        let mut lifted = Vec::new();
+        for (&key, open) in &mut self.cloud.requests.open {
+            lifted.extend(open.held.drain(..).map(|(set, node)| (key, set, node)));
+        }
+        lifted.retain(|&(.., node)| !self.nodes.is_gone(Some(node)));
+        lifted.iter().for_each(|&(key, set, node)| self.nodes.give_back(Some(node), self.requests_of(key.0, set)));
+        place(self, rt);
+        for &(key, set, node) in &lifted {
+            let requests = self.requests_of(key.0, set);
+            let (pods, pool) = (&self.scenario.shape_of(key.0).pod_sets[set], &self.scenario.pools[node.pool]);
+            let is_allowed = |other: NodeId| pods.options.accept_node_of(pool, other.index);
+            let kept =
+                self.nodes.book(node.id(), requests).or_else(|| self.book(&[node.pool], None, requests, is_allowed));
+            self.cloud.requests.open.entry(key).and_modify(|open| open.held.extend(kept.map(|node| (set, node))));
+        }
+        lifted.into_iter().for_each(|(.., node)| self.room_left(rt, node.id()));
+    }
+
+    pub(super) fn release(&mut self, rt: &mut Runtime, workload: JobId, held: &[(usize, NodeRef)]) {
+        for &(set, node) in held {
+            if !self.nodes.is_gone(Some(node)) {
+                self.nodes.give_back(Some(node), self.requests_of(workload, set));
+                self.room_left(rt, node.id());
+            }
+        }
+        if !held.is_empty() {
+            self.room_appeared(rt);
+        }
+    }
+
+    /// The node may be empty now: one that is drained then goes, and any other begins to idle.
+    pub(super) fn room_left(&mut self, rt: &mut Runtime, node: NodeId) {
+        self.follow_node(rt, node, NodeChange::Removed);
+        self.start_idling(rt, node);
+    }
+}

@@ -1,0 +1,99 @@
+//! Packs pods onto nodes that are not there yet, as Cluster Autoscaler's estimator does.
+
+use crate::cluster::kube_scheduler::node_filter::NodeFilter;
+use crate::cluster::nodes::{NodeLoad, leading, load_on, pods_per_node};
+use crate::engine::FitSize;
+use crate::model::{Amount, NodeId, Pool, PoolId, Resources, Scenario, Time};
+
+/// A node that is booting, or that would have to be ordered.
+pub struct PlannedNode {
+    pub node: NodeId,
+    /// `None` until it is ordered.
+    pub ready_at: Option<Time>,
+    free: NodeLoad,
+}
+
+pub struct ScaleUpPlan<'a> {
+    scenario: &'a Scenario,
+    pub bins: Vec<PlannedNode>,
+}
+
+/// So many pods in the bin of that index.
+pub type PlannedPods = Vec<(usize, u32)>;
+
+impl PlannedNode {
+    /// Returns how many it took.
+    fn fill(&mut self, load: &NodeLoad, pods: u32) -> u32 {
+        let room = load.iter().zip(&self.free).filter_map(|(need, free)| free.0.checked_div(need.0));
+        let taken = room.fold(i64::from(pods), i64::min) as u32;
+        self.free.iter_mut().zip(load).for_each(|(free, need)| *free -= need.times(taken));
+        taken
+    }
+}
+
+impl<'a> ScaleUpPlan<'a> {
+    pub fn new(scenario: &'a Scenario) -> Self {
+        ScaleUpPlan { scenario, bins: Vec::new() }
+    }
+
+    pub fn add(&mut self, node: NodeId, ready_at: Option<Time>) {
+        let free = self.scenario.pools[node.pool].allocatable.iter().map(|&(_, room)| room).collect();
+        self.bins.push(PlannedNode { node, ready_at, free });
+    }
+
+    /// False if no bin of the pool has room for a pod of this size.
+    pub fn may_hold(&self, pool: PoolId, size: &FitSize) -> bool {
+        let fits = |bin: &PlannedNode| leading(&bin.free).iter().zip(size).all(|(free, need)| need <= free);
+        self.bins.iter().any(|bin| bin.node.pool == pool && fits(bin))
+    }
+
+    /// Puts as many pods as it can into the bins of these pools, and then into new ones, the least wasteful pool
+    /// first. `vacancy` gives the first place from a node on in which one may be ordered.
+    pub fn pack(
+        &mut self,
+        pools: &[PoolId],
+        filter: &NodeFilter,
+        requests: &Resources,
+        mut pods: u32,
+        vacancy: impl Fn(NodeId) -> Option<NodeId>,
+    ) -> PlannedPods {
+        let specs = &self.scenario.pools;
+        let loads = pools.iter().filter_map(|&pool| Some((pool, load_on(&specs[pool].allocatable, requests)?)));
+        let (mut loads, mut packed): (Vec<_>, PlannedPods) = (loads.collect(), Vec::new());
+        for (index, bin) in self.bins.iter_mut().enumerate() {
+            if let Some((_, load)) = loads.iter().find(|(pool, _)| *pool == bin.node.pool)
+                && filter.passes(bin.node)
+                && let taken @ 1.. = bin.fill(load, pods)
+            {
+                packed.push((index, taken));
+                pods -= taken;
+            }
+        }
+        let waste = |(pool, load): &(PoolId, NodeLoad)| waste(&specs[*pool], load, requests, pods);
+        loads.sort_by(|a, b| waste(a).total_cmp(&waste(b)));
+        for (pool, load) in loads {
+            let planned = self.bins.iter().filter(|bin| bin.node.pool == pool && bin.ready_at.is_none());
+            let mut index = planned.map(|bin| bin.node.index + 1).max().unwrap_or(0);
+            while let Some(node) = (pods > 0).then(|| vacancy(NodeId { pool, index })).flatten() {
+                index = node.index + 1;
+                if !filter.passes(node) {
+                    continue;
+                }
+                self.add(node, None);
+                let last = self.bins.len() - 1;
+                let taken = self.bins[last].fill(&load, pods);
+                packed.push((last, taken));
+                pods -= taken;
+            }
+        }
+        packed
+    }
+}
+
+/// The mean share of its resources that stays free on the nodes of this pool that so many pods need.
+fn waste(pool: &Pool, load: &NodeLoad, requests: &Resources, pods: u32) -> f64 {
+    let nodes = u64::from(pods).div_ceil(pods_per_node(pool, requests).max(1)).max(1);
+    let rooms = load.iter().zip(&pool.allocatable).filter(|(_, (_, room))| *room > Amount::ZERO);
+    let used: Vec<f64> = rooms.map(|(need, (_, room))| need.times(pods).0 as f64 / room.0 as f64).collect();
+    1.0 - used.iter().sum::<f64>() / nodes as f64 / used.len().max(1) as f64
+}

@@ -1,0 +1,340 @@
+//! The pods of one start of a Job, and the work that they get done.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::failures::Failures;
+use super::lockstep::Lockstep;
+use super::slowdown::slowdown;
+use super::tasks::{PodChange, Tasks};
+use crate::cluster::kube_scheduler::unplaced::{KindId, LinePosition};
+use crate::cluster::nodes::NodeRef;
+use crate::model::{
+    Admission, Completion, Dist, Duration, JobId, Note, Purpose, Reaction, Scenario, StartupPer, Time,
+    TopologyAssignment,
+};
+use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime, startup};
+
+/// One pod on its node or, in lockstep and in a cluster without nodes, all pods of a set.
+#[derive(Clone, Copy)]
+pub struct PodBatch {
+    pub node: Option<NodeRef>,
+    pub set: u32,
+    /// Tells it from the workload's other pods, of any start.
+    pub serial: u32,
+    /// Lies ahead for a pod that waits for its victims to leave.
+    pub bound_at: Time,
+    ready_at: Time,
+}
+
+pub type PodList = SmallVec<[PodBatch; 1]>;
+
+/// The pods of one pod set that have no node.
+#[derive(Clone, Copy)]
+pub struct Waiting {
+    pub pods: u32,
+    /// The line that they are in, if any.
+    pub line: Option<KindId>,
+    /// Besides those, the pods that the Job controller has yet to create.
+    pub missing: u32,
+}
+
+pub enum GangWork {
+    Lockstep(Lockstep),
+    Tasks(Box<Tasks>),
+}
+
+pub struct Gang {
+    pub workload: JobId,
+    pub start: u32,
+    pub admission: Arc<Admission>,
+    /// Rises whenever a planned `AllReady` or `WorkDone` stops being true.
+    pub version: u32,
+    /// Its first waiting pod's place in line.
+    pub turn: LinePosition,
+    pub waiting: SmallVec<[Waiting; 1]>,
+    pub pods: PodList,
+    /// The pods that are lost and have yet to fail: when each does, and its set.
+    pub failing: Vec<(Time, u32)>,
+    pub failures: Failures,
+    pub stopped: bool,
+    pub outcome: Option<Completion>,
+    pub work: GangWork,
+    /// The Job controller is about to look at it.
+    pub sync_due: bool,
+    pub is_resubmitted: bool,
+    /// How many pods it needs now.
+    size: u32,
+    serials: u32,
+    pub startup: Dist,
+    /// Start-up draws made, replacements included.
+    pods_started: u64,
+    /// Keys the gang's one draw under `startupPer: workload`.
+    losses: u64,
+    /// Keeps the Job's reports in order under random delays.
+    last_report: Time,
+}
+
+impl Gang {
+    /// All its pods are missing at first. `before` is the Job's last start.
+    pub fn new(
+        rt: &Runtime,
+        workload: JobId,
+        start: u32,
+        admission: Arc<Admission>,
+        failing: bool,
+        before: Option<Gang>,
+    ) -> Gang {
+        let (version, serials, failures, is_resubmitted) = before.as_ref().map_or_else(Default::default, |before| {
+            (before.version + 1, before.serials, before.failures, before.is_resubmitted)
+        });
+        let mut work = before.map(|before| before.work).unwrap_or_else(|| {
+            let tasks = rt.scenario.behaviour_of(workload).completions.map(|count| Box::new(Tasks::new(count)));
+            tasks.map_or_else(|| GangWork::Lockstep(Lockstep::default()), GangWork::Tasks)
+        });
+        if let GangWork::Lockstep(work) = &mut work {
+            work.disrupted_until = Time::ZERO;
+        }
+        let needed = |set: usize| match &work {
+            GangWork::Lockstep(work) => {
+                rt.scenario.shape_of(workload).pod_sets[set].pods - work.succeeded(rt, workload, set)
+            }
+            GangWork::Tasks(tasks) => tasks.remaining(),
+        };
+        let sizes = admission.pod_sets.iter().enumerate().map(|(index, set)| set.pods.min(needed(index)));
+        let mut waiting = SmallVec::<[_; 1]>::new();
+        sizes.for_each(|missing| waiting.push(Waiting { pods: 0, line: None, missing }));
+        Gang {
+            workload,
+            start,
+            version,
+            turn: LinePosition::default(),
+            size: waiting.iter().map(|set| set.missing).sum(),
+            waiting,
+            admission,
+            pods: SmallVec::new(),
+            failing: Vec::new(),
+            failures,
+            stopped: false,
+            outcome: None,
+            work,
+            sync_due: false,
+            is_resubmitted,
+            serials,
+            startup: if failing { Dist::NEVER } else { startup(rt, workload, start) },
+            pods_started: 0,
+            losses: 0,
+            last_report: Time::ZERO,
+        }
+    }
+
+    pub fn assignment_of(&self, scenario: &Scenario, set: usize) -> Option<&TopologyAssignment> {
+        self.admission.topology.iter().find(|each| each.pod_set == scenario.shape_of(self.workload).pod_sets[set].name)
+    }
+
+    /// So many pods of a set have found their place, and begin to start at `bound_at`.
+    pub fn placed(&mut self, rt: &mut Runtime, set: usize, pods: u32, node: Option<NodeRef>, bound_at: Time) {
+        let (entries, each) = if matches!(self.work, GangWork::Tasks(_)) { (pods, 1) } else { (1, pods) };
+        for _ in 0..entries {
+            let (serial, ready_at) = (self.serials, bound_at + self.draw_startup(rt, each));
+            if let GangWork::Tasks(tasks) = &mut self.work {
+                tasks.assign(rt, self.workload, serial, self.pods.len(), ready_at);
+            }
+            self.serials = serial.wrapping_add(1);
+            self.pods.push(PodBatch { node, set: set as u32, serial, bound_at, ready_at });
+        }
+        self.waiting[set].pods -= pods;
+    }
+
+    /// Until the slowest of so many pods is ready.
+    fn draw_startup(&mut self, rt: &Runtime, pods: u32) -> Duration {
+        let (rng, first) = (rt.rng(Purpose::Startup, self.workload).nth(self.start), self.pods_started);
+        self.pods_started += u64::from(pods);
+        match rt.scenario.behaviour_of(self.workload).startup_per {
+            StartupPer::Pod if self.startup.is_random() => {
+                (first..self.pods_started).map(|pod| rng.part(pod).span(self.startup)).max().unwrap_or_default()
+            }
+            _ => rng.part(self.losses).span(self.startup),
+        }
+    }
+
+    fn unplaced(&self) -> u32 {
+        self.waiting.iter().map(|set| set.pods + set.missing).sum::<u32>() + self.failing.len() as u32
+    }
+
+    /// Tells how placing went, and plans for when the last pod will be ready.
+    pub fn review(&mut self, rt: &mut Runtime) {
+        rt.note(Note::Placed { workload: self.workload, placed: self.size - self.unplaced(), pods: self.size });
+        self.plan_readiness(rt);
+    }
+
+    fn plan_readiness(&mut self, rt: &mut Runtime) {
+        self.version += 1;
+        if let (GangWork::Lockstep(_), 0) = (&self.work, self.unplaced()) {
+            rt.at(self.ready_at(), ClusterTask::AllReady { workload: self.workload, version: self.version });
+        }
+    }
+
+    /// When the pods that have their place will all be ready.
+    pub fn ready_at(&self) -> Time {
+        let disrupted_until = if let GangWork::Lockstep(work) = &self.work { work.disrupted_until } else { Time::ZERO };
+        self.pods.iter().map(|pods| pods.ready_at).fold(disrupted_until, Time::max)
+    }
+
+    pub fn begin_work(&mut self, rt: &mut Runtime) {
+        self.report(rt, JobReport::Ready);
+        self.resume_work(rt);
+    }
+
+    fn resume_work(&mut self, rt: &mut Runtime) {
+        if let GangWork::Lockstep(work) = &mut self.work {
+            let nodes = self.pods.iter().filter_map(|pods| Some(pods.node?.id()));
+            let goal = work.resume(rt, self.workload, slowdown(rt.scenario, self.workload, nodes));
+            rt.at(goal, ClusterTask::WorkDone { workload: self.workload, version: self.version });
+        }
+    }
+
+    /// Returns the pods that have succeeded, which leave their nodes at once.
+    pub fn work_done(&mut self, rt: &mut Runtime) -> PodList {
+        let GangWork::Lockstep(work) = &mut self.work else { return PodList::new() };
+        let Some(early) = work.reach_goal(rt, self.workload) else { return self.succeed(rt) };
+        let (set, pods) = (early.set as u32, work.succeeded(rt, self.workload, early.set));
+        self.report(rt, JobReport::Reclaimable { set, pods });
+        self.size -= early.pods;
+        let mut counted = 0;
+        let ended = self.extract(|each| {
+            counted += u32::from(each.set == set);
+            each.set == set && each.node.is_some() && counted <= early.pods
+        });
+        self.resume_work(rt);
+        ended
+    }
+
+    /// The pod of a task becomes ready or succeeds. Returns it if it leaves its node.
+    pub fn pod_due(&mut self, rt: &mut Runtime, pod: u32) -> PodList {
+        let GangWork::Tasks(tasks) = &mut self.work else { return PodList::new() };
+        let Some(PodChange::Succeeded { slot }) = tasks.advance(rt, self.workload, pod) else {
+            self.ask_for_sync(rt);
+            return PodList::new();
+        };
+        // Each resubmission begins the tasks again, and may do so for ever.
+        if !self.is_resubmitted {
+            rt.progress(Duration::ZERO);
+        }
+        if tasks.remaining() == 0 {
+            self.report(rt, JobReport::Ready);
+            return self.succeed(rt);
+        }
+        let ended = self.pods.swap_remove(slot);
+        self.pods.get(slot).inspect(|moved| tasks.moved(moved.serial, slot));
+        if tasks.remaining() < self.size {
+            self.size -= 1;
+        } else {
+            self.waiting[0].missing += 1;
+        }
+        self.failures.pod_succeeded();
+        self.ask_for_sync(rt);
+        PodList::from_buf([ended])
+    }
+
+    fn succeed(&mut self, rt: &mut Runtime) -> PodList {
+        (self.outcome, self.stopped) = (Some(Completion::Succeeded), true);
+        self.report(rt, JobReport::Finished(Completion::Succeeded));
+        std::mem::take(&mut self.pods)
+    }
+
+    /// Returns the pods, which begin to terminate. None counts as failed.
+    pub fn stop(&mut self, rt: &mut Runtime) -> PodList {
+        self.stopped = true;
+        self.version += 1;
+        let pods = std::mem::take(&mut self.pods);
+        self.lose_work(rt, &pods);
+        pods
+    }
+
+    pub fn disrupt(&mut self, rt: &mut Runtime, until: Time) {
+        let Some(first) = self.pods.first() else { return };
+        match &mut self.work {
+            GangWork::Lockstep(work) => work.disrupted_until = work.disrupted_until.max(until),
+            GangWork::Tasks(tasks) => tasks.disrupt(rt, self.workload, first.serial, until),
+        }
+        self.interrupt(rt);
+        self.plan_readiness(rt);
+    }
+
+    /// These pods are not ready from now on, and fail at `fail_at`. Returns them.
+    pub fn lose_pods(&mut self, rt: &mut Runtime, fail_at: Time, is_lost: impl FnMut(&PodBatch) -> bool) -> PodList {
+        let lost = self.extract(is_lost);
+        if !lost.is_empty() {
+            self.failing.extend(lost.iter().map(|pods| (fail_at, pods.set)));
+            self.losses += 1;
+            self.interrupt(rt);
+            self.lose_work(rt, &lost);
+            self.review(rt);
+            rt.at(fail_at, ClusterTask::PodsFail { workload: self.workload, start: self.start });
+        }
+        lost
+    }
+
+    fn extract(&mut self, mut is_taken: impl FnMut(&PodBatch) -> bool) -> PodList {
+        let (taken, kept) = std::mem::take(&mut self.pods).into_iter().partition(&mut is_taken);
+        self.pods = kept;
+        if let GangWork::Tasks(tasks) = &mut self.work {
+            self.pods.iter().enumerate().for_each(|(slot, pods)| tasks.moved(pods.serial, slot));
+        }
+        taken
+    }
+
+    /// Some pod is no longer ready.
+    fn interrupt(&mut self, rt: &mut Runtime) {
+        match &mut self.work {
+            GangWork::Lockstep(work) => {
+                if work.pause(rt.now()) {
+                    self.report(rt, JobReport::NotReady);
+                }
+            }
+            GangWork::Tasks(_) => self.ask_for_sync(rt),
+        }
+    }
+
+    fn lose_work(&mut self, rt: &mut Runtime, gone: &[PodBatch]) {
+        let workload = self.workload;
+        let lost = match &mut self.work {
+            GangWork::Lockstep(work) => {
+                work.pause(rt.now());
+                work.fall_back_to_checkpoint(rt, workload)
+            }
+            // As a time of the whole Job.
+            GangWork::Tasks(tasks) => {
+                let lost = gone.iter().map(|pods| tasks.interrupt(rt, workload, pods.serial));
+                Duration(lost.fold(Duration::ZERO, |sum, lost| sum + lost).0 / i64::from(self.size.max(1)))
+            }
+        };
+        if lost > Duration::ZERO {
+            // A run does not end before its last loss, even if Kueue never hears of that.
+            rt.last_event = rt.now();
+            rt.note(Note::WorkLost { workload, lost });
+        }
+    }
+
+    /// The Job controller batches the changes of pods: the first opens a window, and it looks when that ends.
+    pub fn ask_for_sync(&mut self, rt: &mut Runtime) {
+        if !self.sync_due {
+            let sync = ClusterTask::Sync { workload: self.workload, start: self.start };
+            self.sync_due = rt.react(Reaction::JobStatus, Some(self.workload), sync);
+        }
+    }
+
+    fn report(&mut self, rt: &mut Runtime, report: JobReport) {
+        let time = rt.reaction_time(Reaction::JobStatus, Some(self.workload), rt.scenario.latency.job_status);
+        self.report_at(rt, time, report);
+    }
+
+    pub fn report_at(&mut self, rt: &mut Runtime, time: Time, report: JobReport) {
+        if time != Time::NEVER {
+            self.last_report = self.last_report.max(time);
+            rt.at(self.last_report, KueueTask::JobChanged { workload: self.workload, start: self.start, report });
+        }
+    }
+}

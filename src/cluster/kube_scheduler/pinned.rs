@@ -1,0 +1,85 @@
+//! Pods that a topology assignment ties to their domains (`pkg/controller/tas/topology_ungater.go`).
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::node_filter::allows;
+use super::unplaced::LinePosition;
+use crate::cluster::Cluster;
+use crate::model::{Admission, DomainId, JobId, Reaction, TopologyAssignment};
+use crate::runtime::{ClusterTask, Runtime};
+
+/// The gangs whose pods are ungated, and may lack a node.
+pub type Ungated = BTreeSet<(LinePosition, JobId)>;
+
+impl Cluster<'_> {
+    /// New pods wait for Kueue to name their domain, which it does in batches.
+    pub fn gate(&mut self, rt: &mut Runtime, workload: JobId) {
+        let gang = &self.gangs[workload];
+        if !gang.admission.topology.is_empty() {
+            rt.react(Reaction::UngatePods, Some(workload), ClusterTask::Ungate { workload, start: gang.start });
+        }
+    }
+
+    pub fn ungate(&mut self, rt: &mut Runtime, workload: JobId) {
+        self.delete_requests(rt, workload);
+        self.ungated.insert((self.gangs[workload].turn, workload));
+        self.ask_for_pass(rt);
+    }
+
+    pub fn reassign(&mut self, rt: &mut Runtime, workload: JobId, admission: Arc<Admission>) {
+        if let Some(gang) = self.gangs.get_mut(workload).filter(|gang| !gang.stopped) {
+            gang.admission = admission;
+            self.gate(rt, workload);
+        }
+    }
+
+    /// Adds the gangs that have placed a pod to `moved`.
+    pub fn place_pinned(&mut self, rt: &mut Runtime, moved: &mut Vec<JobId>) {
+        for (turn, workload) in std::mem::take(&mut self.ungated) {
+            let Some(gang) = self.gangs.get(workload).filter(|gang| !gang.stopped && gang.turn == turn) else {
+                continue;
+            };
+            let (admission, placed, mut is_left) = (gang.admission.clone(), gang.pods.len(), false);
+            for (set, spec) in self.scenario.shape_of(workload).pod_sets.iter().enumerate() {
+                if let Some(assignment) = admission.topology.iter().find(|each| each.pod_set == spec.name) {
+                    is_left |= !self.place_set(rt, workload, set, assignment);
+                }
+            }
+            moved.extend((self.gangs[workload].pods.len() > placed).then_some(workload));
+            self.ungated.extend(is_left.then_some((turn, workload)));
+        }
+    }
+
+    /// Returns false if some pod found no room in its domain.
+    fn place_set(&mut self, rt: &mut Runtime, workload: JobId, set: usize, assignment: &TopologyAssignment) -> bool {
+        let (gang, topology) = (&self.gangs[workload], &self.scenario.topologies[assignment.topology]);
+        let spec = &self.scenario.shape_of(workload).pod_sets[set];
+        let is_out = self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor));
+        let mut there = FxHashMap::<DomainId, u32>::default();
+        let nodes = gang.pods.iter().filter(|pods| pods.set as usize == set).filter_map(|pods| pods.node);
+        nodes.filter_map(|node| topology.leaf_of(node.id())).for_each(|leaf| *there.entry(leaf).or_default() += 1);
+        let mut all_placed = true;
+        for &(leaf, pods) in &assignment.leaves {
+            for _ in 0..pods
+                .saturating_sub(there.get(&leaf).copied().unwrap_or(0))
+                .min(self.gangs[workload].waiting[set].pods)
+            {
+                let nodes = topology.nodes_in(leaf).iter().copied();
+                let nodes = nodes.filter(|node| {
+                    let pool = &self.scenario.pools[node.pool];
+                    (!is_out || pool.terms.autoscale.is_some())
+                        && allows(pool, node.index, spec, &[&self.flavors[assignment.flavor]])
+                });
+                let Some(node) = self.nodes.take_among(nodes, &spec.requests) else {
+                    all_placed = false;
+                    break;
+                };
+                self.bind(rt, (workload, set), node, rt.now());
+            }
+        }
+        all_placed || self.gangs[workload].waiting[set].pods == 0
+    }
+}

@@ -1,0 +1,58 @@
+//! Nodes that go while pods run on them.
+
+use std::ops::RangeInclusive;
+
+use crate::cluster::Cluster;
+use crate::model::{Duration, NodeChange, NodeId, PoolId, Time};
+use crate::runtime::{ClusterTask, Runtime};
+
+/// From the loss of a node to when its pods fail and its Node object is deleted.
+const NODE_GRACE: Duration = Duration::SECOND;
+
+impl Cluster<'_> {
+    /// As a spot node goes. It is back, empty, at `until`, unless it is for the autoscaler to bring another.
+    pub fn lose_node(&mut self, rt: &mut Runtime, node: NodeId, until: Time) {
+        let until = if self.scenario.pools[node.pool].terms.autoscale.is_some() { Time::NEVER } else { until };
+        self.nodes.lose(node, rt.now() + NODE_GRACE, until);
+        self.lose_pods_on(rt, node..=node);
+        self.follow_node(rt, node, NodeChange::Lost);
+        rt.at(until, ClusterTask::NodeBack(node));
+    }
+
+    /// The autoscaler takes an empty node away.
+    pub fn remove_node(&mut self, rt: &mut Runtime, node: NodeId) {
+        self.nodes.lose(node, rt.now() + NODE_GRACE, Time::NEVER);
+        self.lose_pods_on(rt, node..=node);
+        self.follow_node(rt, node, NodeChange::Removed);
+    }
+
+    pub fn node_back(&mut self, rt: &mut Runtime, node: NodeId) {
+        self.nodes.restore(node, rt.now());
+        self.follow_node(rt, node, NodeChange::Lost);
+        self.room_appeared(rt);
+    }
+
+    pub fn scale(&mut self, rt: &mut Runtime, pool: PoolId, count: u32, drain: bool) {
+        self.nodes.scale(pool, count, (!drain).then(|| rt.now() + NODE_GRACE));
+        self.lose_pods_on(rt, NodeId { pool, index: count }..=NodeId { pool, index: u32::MAX });
+        self.follow_pool(rt, pool);
+        self.room_appeared(rt);
+    }
+
+    /// Of these nodes, those that are gone take their pods with them.
+    fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
+        let tenants = self.tenants.on(nodes).map(|(_, tenant)| *tenant);
+        let mut lost: Vec<_> = tenants.filter(|tenant| self.nodes.is_gone(tenant.pod.node)).collect();
+        lost.iter().for_each(|tenant| self.tenants.remove(rt, tenant.workload, &tenant.pod));
+        lost.retain(|tenant| tenant.leaves.is_none());
+        lost.sort_by_key(|tenant| tenant.workload);
+        lost.dedup_by_key(|tenant| tenant.workload);
+        for tenant in lost {
+            self.gangs[tenant.workload].lose_pods(rt, rt.now() + NODE_GRACE, |pods| self.nodes.is_gone(pods.node));
+        }
+        self.review_scattered_if_told(rt);
+        if self.nodes.news.has_deletions() {
+            rt.at(rt.now() + NODE_GRACE, ClusterTask::DeleteNodes);
+        }
+    }
+}

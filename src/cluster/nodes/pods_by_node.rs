@@ -1,0 +1,86 @@
+//! Which pods are on which node, terminating ones included.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use super::NodeRef;
+use crate::cluster::job_controller::gang::{Gang, PodBatch};
+use crate::model::{Decisions, JobId, NodeId, Note, PoolId, Scenario, Table, Time};
+use crate::runtime::Runtime;
+
+#[derive(Clone, Copy)]
+pub struct BoundPod {
+    pub workload: JobId,
+    pub pod: PodBatch,
+    pub priority: i32,
+    /// Set once it is terminating.
+    pub leaves: Option<Time>,
+}
+
+/// By workload and the pod's serial.
+type OnNode = BTreeMap<(JobId, u32), BoundPod>;
+
+pub struct PodsByNode {
+    /// By the node's place in its pool, as far as any has had a pod.
+    pools: Table<PoolId, Vec<OnNode>>,
+    /// How many have each priority.
+    priorities: BTreeMap<i32, usize>,
+}
+
+impl PodsByNode {
+    pub fn new(scenario: &Scenario) -> PodsByNode {
+        PodsByNode { pools: Table::filled(scenario.pools.len(), Vec::new), priorities: BTreeMap::new() }
+    }
+
+    fn beside(&mut self, pod: &PodBatch) -> Option<&mut OnNode> {
+        pod.node.and_then(|node| self.pools[node.pool].get_mut(node.index as usize))
+    }
+
+    /// Gives a waiting pod of the gang the node that was taken for it.
+    pub fn bind(&mut self, rt: &mut Runtime, gang: &mut Gang, set: usize, node: NodeRef, bound_at: Time) {
+        gang.placed(rt, set, 1, Some(node), bound_at);
+        let (workload, pod) = (gang.workload, gang.pods[gang.pods.len() - 1]);
+        let priority = rt.scenario.behaviour_of(workload).pod_priority.value;
+        let (nodes, index) = (&mut self.pools[node.pool], node.index as usize);
+        if nodes.len() <= index {
+            nodes.resize_with(index + 1, OnNode::new);
+        }
+        nodes[index].insert((workload, pod.serial), BoundPod { workload, pod, priority, leaves: None });
+        *self.priorities.entry(priority).or_default() += 1;
+        tell(rt, workload, &pod, 1);
+    }
+
+    pub fn remove(&mut self, rt: &mut Runtime, workload: JobId, pod: &PodBatch) {
+        if let Some(tenant) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
+            self.priorities.entry(tenant.priority).and_modify(|count| *count -= 1);
+            tell(rt, workload, pod, -1);
+        }
+    }
+
+    pub fn give_notice(&mut self, workload: JobId, pod: &PodBatch, leaves: Time) {
+        if let Some(tenant) = self.beside(pod).and_then(|node| node.get_mut(&(workload, pod.serial))) {
+            tenant.leaves = Some(leaves);
+        }
+    }
+
+    /// Node by node, within one pool.
+    pub fn on(&self, nodes: RangeInclusive<NodeId>) -> impl Iterator<Item = (NodeId, &BoundPod)> {
+        let NodeId { pool, index: first } = *nodes.start();
+        let places = (first..=nodes.end().index).zip(self.pools[pool].iter().skip(first as usize));
+        places.flat_map(move |(index, tenants)| tenants.values().map(move |tenant| (NodeId { pool, index }, tenant)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.priorities.values().all(|&count| count == 0)
+    }
+
+    pub fn any_below(&self, priority: i32) -> bool {
+        self.priorities.iter().take_while(|(each, _)| **each < priority).any(|(_, &count)| count > 0)
+    }
+}
+
+fn tell(rt: &mut Runtime, workload: JobId, pod: &PodBatch, pods: i32) {
+    if let (Decisions::About(_), Some(node)) = (rt.wants.decisions, pod.node) {
+        rt.note(Note::NodeHeld { workload, set: pod.set as usize, node: node.id(), is_assigned: node.assigned, pods });
+    }
+}

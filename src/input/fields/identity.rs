@@ -1,0 +1,129 @@
+//! What an object is, and what it is called.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use crate::input::syntax::document::Node;
+use crate::input::syntax::values::Word;
+use crate::input::{InputError, quoted};
+use crate::model::{AsStr, worded};
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const DEFAULT_NAMESPACE: &str = "default";
+pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";
+
+worded! {
+    /// The kinds that a scenario keeps as objects. Each comes before those that refer to it.
+    Kind {
+        Namespace = "Namespace",
+        PriorityClass = "PriorityClass",
+        WorkloadPriorityClass = "WorkloadPriorityClass",
+        Topology = "Topology",
+        ResourceFlavor = "ResourceFlavor",
+        ProvisioningRequestConfig = "ProvisioningRequestConfig",
+        AdmissionCheck = "AdmissionCheck",
+        Cohort = "Cohort",
+        ClusterQueue = "ClusterQueue",
+        LocalQueue = "LocalQueue",
+    }
+}
+
+impl Kind {
+    pub fn group(self) -> &'static str {
+        match self {
+            Kind::Namespace => "",
+            Kind::PriorityClass => "scheduling.k8s.io",
+            _ => KUEUE_GROUP,
+        }
+    }
+
+    /// A manifest of one of Kueue's kinds.
+    pub fn object(self, metadata: Value, spec: Value) -> Value {
+        json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": self.word(), "metadata": metadata, "spec": spec})
+    }
+
+    pub fn is_priority_class(self) -> bool {
+        matches!(self, Kind::PriorityClass | Kind::WorkloadPriorityClass)
+    }
+
+    /// Whether a change to it in mid-run is modelled.
+    pub fn can_be_applied(self) -> bool {
+        self >= Kind::ResourceFlavor
+    }
+}
+
+worded! {
+    /// A version of Kueue's API.
+    Api { V1beta1 = "v1beta1", V1beta2 = "v1beta2" }
+}
+
+/// `None` where `apiVersion` is left out, as it may be in a scenario.
+pub fn group_of(object: &Node) -> Option<&str> {
+    object.text_at("apiVersion").map(|version| version.split_once('/').map_or("", |(group, _)| group))
+}
+
+pub fn namespace_of(object: &Node) -> &str {
+    object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
+}
+
+pub fn api_of(object: &Node) -> Result<Api, InputError> {
+    let Some(written) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
+    match written.rsplit('/').next().unwrap_or_default() {
+        "v1alpha1" if matches!(object.text_at("kind"), Some("Cohort" | "Topology")) => Ok(Api::V1beta1),
+        version => Api::from_word(version).ok_or_else(|| {
+            let message = format!("the API version {} is not known here", quoted(written));
+            object.place_of("apiVersion").error(message).fix("use v1beta1 or v1beta2")
+        }),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Identity {
+    pub kind: Kind,
+    pub name: String,
+    /// Empty for all kinds but LocalQueue.
+    pub namespace: String,
+}
+
+impl Identity {
+    pub fn new(kind: Kind, name: &str) -> Identity {
+        Identity { kind, name: name.to_owned(), namespace: String::new() }
+    }
+
+    /// With its namespace before it, unless that is the default.
+    pub fn full_name(&self) -> String {
+        match self.namespace.as_str() {
+            "" | DEFAULT_NAMESPACE => self.name.clone(),
+            namespace => format!("{namespace}/{}", self.name),
+        }
+    }
+
+    /// What a workload's `priorityClass` may mean: `KIND/NAME`, or else Kueue's own class before a pod's.
+    pub fn priority_classes(written: &str) -> impl Iterator<Item = Identity> {
+        let (kind, name) = written.split_once('/').unwrap_or(("", written));
+        let kind = Kind::from_word(kind).filter(|kind| kind.is_priority_class());
+        let kinds = [Kind::WorkloadPriorityClass, Kind::PriorityClass].into_iter();
+        let name = if kind.is_some() { name } else { written };
+        kinds.filter(move |&each| kind.is_none_or(|kind| kind == each)).map(move |kind| Identity::new(kind, name))
+    }
+
+    pub fn of(object: &Node) -> Result<Identity, InputError> {
+        let Word::<Kind>(kind) = object.get("kind").unwrap_or(object).read()?;
+        if kind.group() == KUEUE_GROUP {
+            api_of(object)?;
+        }
+        let Some(name) = object.text_at("metadata.name").filter(|name| !name.is_empty()) else {
+            return Err(object.error(format!("the {} has no name", kind.word())).fix("add `metadata: {name: ...}`"));
+        };
+        let namespace = if kind == Kind::LocalQueue { namespace_of(object) } else { "" };
+        Ok(Identity { namespace: namespace.to_owned(), ..Identity::new(kind, name) })
+    }
+}
+
+/// As `--set` names it: `ClusterQueue/main`, `LocalQueue/team-a/main`.
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.word(), self.full_name().escape_debug())
+    }
+}

@@ -1,0 +1,333 @@
+//! One document from a scenario, the files that it and the command line name, and the overrides.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::branch::Swap;
+use super::files::{COMMAND_LINE, Files};
+use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
+use super::resolve::release::ReleaseName;
+use super::resolve::{self, Resolved, Scope, assume, with_defaults};
+use crate::input::fields::workload::WorkloadFields;
+use crate::input::manifest::jobs::{JobManifest, Submitted};
+use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes};
+use crate::input::node_list::NodeList;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::limits;
+use crate::input::{InputError, Trace, Warning, manifest};
+use crate::model::Release;
+
+/// A scenario that names no file but its trace. `manifests` and each `apply` are lists of objects.
+#[derive(Clone)]
+pub struct Assembly {
+    pub document: Node,
+    pub trace: Option<Arc<Trace>>,
+    /// The scenario's `trace`, which `document` no longer has.
+    pub trace_spec: Option<Node>,
+    /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
+    pub gate_arguments: Vec<Arc<str>>,
+    pub warnings: Vec<Warning>,
+    pub refusals: Refusals,
+}
+
+impl Assembly {
+    /// `extra` holds the paths of `-f`.
+    pub fn new(
+        scenario: &Node,
+        extra: &[Node],
+        files: &Files,
+        changes: &[Change],
+        scope: Scope,
+    ) -> Result<Self, InputError> {
+        Assembly::with_branch(scenario, extra, files, changes, scope, None)
+    }
+
+    /// `swap` says what a branch changes, where one is among the manifests.
+    pub fn with_branch(
+        scenario: &Node,
+        extra: &[Node],
+        files: &Files,
+        changes: &[Change],
+        scope: Scope,
+        swap: Option<&Swap>,
+    ) -> Result<Self, InputError> {
+        let mut assembly = Assembly {
+            document: scenario.clone(),
+            trace: None,
+            trace_spec: None,
+            gate_arguments: Vec::new(),
+            warnings: Vec::new(),
+            refusals: Refusals::default(),
+        };
+        assembly.change(changes, Stage::Files)?;
+        assembly.trace_spec = assembly.document.remove("trace");
+        assembly.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
+        assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
+        let mut manifests = assembly.gather(extra, files, changes)?;
+        if let Some(swap) = swap {
+            swap.arrange(&mut manifests);
+        }
+        let jobs = std::mem::take(&mut manifests.jobs);
+        let runtime_classes = std::mem::take(&mut manifests.runtime_classes);
+        let ranges = LimitRanges::of(&manifests.limit_ranges, &mut assembly.warnings);
+        let is_flag = assembly.document.get("nodes").is_some_and(|nodes| &*nodes.place.file == COMMAND_LINE);
+        if is_flag || changes.iter().any(|change| change.replaces("nodes")) {
+            manifests.nodes = swap.map(Swap::added_nodes).unwrap_or_default();
+        }
+        assembly.inline_node_list(&manifests, files)?;
+        if let Some(swap) = swap {
+            swap.settle_nodes(&mut manifests, &mut assembly);
+        }
+        assembly.inline(manifests, files)?;
+        assembly.change_settings(changes)?;
+        if let Some(swap) = swap {
+            swap.keep_settings(&mut assembly);
+        }
+        assembly.note_unfilled(&ranges);
+        let submitted = assembly.submit(&jobs, &ranges, &runtime_classes, scope)?;
+        if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
+            assembly.inline_trace()?;
+        }
+        assembly.change(changes, Stage::Workloads)?;
+        assembly.note_endless(submitted);
+        if let Some(swap) = swap {
+            swap.assume_queues(&mut assembly)?;
+        } else if scope.is_whole() {
+            assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
+        }
+        for change in changes {
+            change.switch_queues(&mut assembly.document)?;
+        }
+        assembly.change(changes, Stage::Objects)?;
+        if let Some(swap) = swap {
+            swap.keep_objects(&mut assembly);
+        }
+        assembly.change(changes, Stage::Capacity)?;
+        overrides::set_sizes(&mut assembly.document, changes)?;
+        Ok(assembly)
+    }
+
+    /// As a scenario file, less the keys that were passed over when it was resolved: there they would be errors.
+    pub fn into_json(mut self, resolved: &Resolved) -> serde_json::Value {
+        let is_unknown = |key: &str, value: &Node| {
+            resolved.passed_over.iter().any(|each| each.key == key && each.place == value.place)
+        };
+        self.document.prune(&|key, value| is_unknown(key, value) || key == "$schema");
+        let entries = self.document.entries().iter().filter(|(_, value)| !value.is_null());
+        let mut document = serde_json::Map::from_iter([("version".to_owned(), 1.into())]);
+        document.extend(entries.map(|(key, value)| (key.to_string(), value.to_json())));
+        document.into()
+    }
+
+    fn change(&mut self, changes: &[Change], stage: Stage) -> Result<(), InputError> {
+        changes.iter().filter(|change| change.stage() == stage).try_for_each(|change| change.apply(&mut self.document))
+    }
+
+    /// Each replaces those before it: the trace's objects, the scenario's, each `-f`, and `--set manifests`.
+    fn gather(&mut self, extra: &[Node], files: &Files, changes: &[Change]) -> Result<Manifests, InputError> {
+        let read = |value: &Node| {
+            manifest::check_distinct(value.items())?;
+            Manifests::of(&files.documents(value)?)
+        };
+        let mut own = self.document.remove("manifests").as_ref().map(read).transpose()?.unwrap_or_default();
+        if let Some(written) = self.document.remove("kueue") {
+            own_configuration(&mut own, &written, files)?;
+        }
+        let mut layers = extra.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let is_set = changes.iter().any(|change| change.replaces("manifests") || change.replaces("kueue"));
+        layers.insert(if is_set { layers.len() } else { 0 }, own);
+        let mut all = Manifests::of(self.trace.as_ref().map_or(&[], |trace| &trace.objects))?;
+        layers.into_iter().for_each(|layer| all.overlay(layer));
+        Ok(all)
+    }
+
+    /// Turns a `nodes` that is `COUNTxGPUS` or a path into its pools.
+    fn inline_node_list(&mut self, manifests: &Manifests, files: &Files) -> Result<(), InputError> {
+        let Some(value) = self.document.get_mut("nodes").filter(|value| value.text().is_some()) else { return Ok(()) };
+        let objects = manifests.objects.iter().map(|(_, object)| object);
+        let list = NodeList::of_count(value, objects).unwrap_or_else(|| files.node_list(value))?;
+        *value = Node::list(list.pools, &value.place);
+        self.warnings.extend(list.warnings);
+        Ok(())
+    }
+
+    fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), InputError> {
+        self.inline_events(&mut manifests, files)?;
+        self.warnings.append(&mut manifests.warnings);
+        self.warnings.extend(manifests.passed_over());
+        self.refusals.extend(manifests.refusals);
+        let mut pools = nodes::pools(&manifests.nodes, &mut self.warnings);
+        nodes::name_apart(&mut pools, self.document.items_at("nodes"));
+        let objects = manifests.objects.into_iter().map(|(_, object)| object).collect();
+        for (key, items) in [("manifests", objects), ("nodes", pools)] {
+            if !items.is_empty() {
+                self.document.entry(key).extend(items);
+            }
+        }
+        for part in manifests.configuration.iter().chain(&manifests.gates) {
+            self.document.entry("kueue").overlay(part);
+        }
+        let gates = manifests.gates.iter().filter_map(|part| part.get("featureGates")).flat_map(Node::entries);
+        self.gate_arguments.extend(gates.map(|(name, _)| name.clone()));
+        // Another release has other gates.
+        if let Some(written) =
+            self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none())
+        {
+            gates::check(written, &mut self.refusals);
+        }
+        if let Some(latency) = self.document.get("latency").cloned() {
+            overrides::set_latency(&mut self.document, &latency);
+        }
+        Ok(())
+    }
+
+    /// Comes before the jobs are among the workloads. One that names no namespace has that of its LocalQueue.
+    fn note_unfilled(&mut self, ranges: &LimitRanges) {
+        let is_used = |namespace: &str| {
+            let listed = self.document.items_at("workloads").iter().map(|workload| workload.text_at("namespace"));
+            let templates = self.trace.iter().flat_map(|trace| trace.templates().values());
+            let mut named = listed.chain(templates.map(|template| template.namespace.as_deref()));
+            named.any(|named| named.is_none_or(|named| named == namespace))
+        };
+        self.warnings.extend(ranges.note_other_workloads(is_used));
+    }
+
+    /// Gives their positions in `workloads`.
+    fn submit(
+        &mut self,
+        jobs: &[JobManifest],
+        ranges: &LimitRanges,
+        runtime_classes: &[Node],
+        scope: Scope,
+    ) -> Result<Range<usize>, InputError> {
+        let Submitted { workloads, warnings, refusals } =
+            jobs::submit(jobs, ranges, runtime_classes, &self.document, self.trace.as_deref(), scope.is_whole())?;
+        self.warnings.extend(warnings);
+        self.refusals.extend(refusals);
+        let (first, count) = (self.document.items_at("workloads").len(), workloads.len());
+        if count > 0 {
+            self.document.entry("workloads").extend(workloads);
+        }
+        Ok(first..first + count)
+    }
+
+    fn note_endless(&mut self, jobs: Range<usize>) {
+        let mut jobs = self.document.items_at("workloads").iter().take(jobs.end).skip(jobs.start);
+        let endless = jobs.find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
+        let fix = "give one, as in --set defaults.runtime=1h";
+        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).fix(fix)));
+    }
+
+    fn inline_events(&mut self, manifests: &mut Manifests, files: &Files) -> Result<(), InputError> {
+        let Some(events) = self.document.get_mut("events") else { return Ok(()) };
+        limits::EVENTS.check(events.items().len()).map_err(|error| error.at(&events.place))?;
+        let mut known: BTreeSet<Identity> = manifests.objects.iter().map(|(identity, _)| identity.clone()).collect();
+        for apply in events.items_mut().iter_mut().filter_map(|event| event.get_mut("apply")) {
+            let brought = Manifests::of(&files.documents(apply)?)?;
+            self.warnings.extend(brought.warnings.iter().cloned().chain(brought.passed_over()));
+            self.refusals.extend(brought.refusals);
+            let mut is_whole = brought.configuration.is_none()
+                && brought.nodes.is_empty()
+                && brought.limit_ranges.is_empty()
+                && brought.runtime_classes.is_empty()
+                && brought.jobs.is_empty();
+            let mut objects = Vec::new();
+            for (identity, object) in brought.objects {
+                if identity.kind.can_be_applied() {
+                    objects.push(object);
+                } else if known.insert(identity.clone()) {
+                    // Nothing can use a new namespace or class before it comes, so it may as well be there from the start.
+                    manifests.objects.push((identity, object));
+                } else {
+                    is_whole = false;
+                }
+            }
+            if objects.is_empty() {
+                return Err(apply.error("this `apply` brings nothing that can change in mid-run").fix(APPLIED_KINDS));
+            }
+            self.warnings
+                .extend((!is_whole).then(|| apply.place.warning("part of this `apply` is ignored").fix(APPLIED_KINDS)));
+            *apply = Node::list(objects, &apply.place);
+        }
+        Ok(())
+    }
+
+    fn change_settings(&mut self, changes: &[Change]) -> Result<(), InputError> {
+        let before = self.document.get("kueue").cloned();
+        self.change(changes, Stage::Settings)?;
+        let field = changes.iter().find(|change| change.needs_pods_ready());
+        if field.is_some() {
+            overrides::switch(self.document.entry("kueue"), PODS_READY, true)?;
+        }
+        self.change(changes, Stage::Switch)?;
+        if field.is_none() {
+            return Ok(());
+        }
+        let release = self
+            .document
+            .get("release")
+            .map(Node::read)
+            .transpose()?
+            .map_or(Release::RECORDED, |ReleaseName(release)| release);
+        if !resolve::is_pods_ready_on(self.document.get("kueue"), release) {
+            self.warnings
+                .push(Warning::new("where waitForPodsReady is switched off, setting its fields has no effect"));
+        } else if !resolve::is_pods_ready_on(before.as_ref(), release) {
+            self.warnings.push(Warning::new(
+                "waitForPodsReady is off in the configuration; setting one of its fields turns it on",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Moves the trace's rows to the end of `workloads`, but for those that would be left out.
+    pub fn inline_trace(&mut self) -> Result<(), InputError> {
+        let Some(trace) = self.trace.take() else { return Ok(()) };
+        let defaults: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
+        let rows = trace.rows.iter().enumerate().filter_map(|(index, row)| {
+            let workload = with_defaults(trace.workload(index), &defaults);
+            workload.runtime.map(|_| Node::of(&workload, &trace.file.line(row.line)))
+        });
+        self.document.entry("workloads").extend(rows);
+        Ok(())
+    }
+}
+
+const APPLIED_KINDS: &str =
+    "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
+pub const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
+
+/// A path replaces the Configuration in `manifests`; fields are laid over it.
+fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {
+    if written.text().is_some() {
+        let mut found = Manifests::of(&files.documents(written)?)?;
+        if found.configuration.is_none() && found.gates.is_empty() {
+            let fix =
+                "name a file with `kind: Configuration`, its ConfigMap, Helm values, or the operator's Kueue object";
+            return Err(written.error("this file holds no Kueue configuration").fix(fix));
+        }
+        manifests.gates.append(&mut found.gates);
+        manifests.refusals.extend(found.refusals);
+        found.configuration.into_iter().for_each(|configuration| manifests.replace_configuration(configuration));
+        return Ok(());
+    }
+    let mut fields = written.clone();
+    let mut switches = BTreeMap::new();
+    for section in SWITCHES {
+        if let Some(word) = fields.get(section).filter(|section| section.text().is_some()) {
+            switches.insert(section, word.read()?);
+            fields.remove(section);
+        }
+    }
+    let is_below_a_file = manifests.configuration.is_some();
+    let configuration = manifests.configuration.get_or_insert_with(|| Node::null(&written.place));
+    configuration.overlay(&fields);
+    configuration
+        .get_mut(PODS_READY)
+        .into_iter()
+        .for_each(|section| section.prune(&|_, value| value.text() == Some("none")));
+    let sets_fields = fields.get(PODS_READY).is_some_and(|section| section.get("enable").is_none());
+    switches.extend((is_below_a_file && sets_fields).then_some((PODS_READY, true)));
+    switches.into_iter().try_for_each(|(section, on)| overrides::switch(configuration, section, on))
+}

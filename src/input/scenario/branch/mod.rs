@@ -1,0 +1,91 @@
+//! `--instead`: a scenario with other manifests, as a cluster would be once they are applied.
+
+mod layers;
+mod proposal;
+mod refusals;
+mod swap;
+mod unmodelled;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub(crate) use swap::Swap;
+
+use super::assemble::Assembly;
+use super::difference::{self, Difference, Subject};
+use super::overrides::Change;
+use super::resolve::{Resolved, Scope, assume};
+use crate::input::manifest::{Identity, Kind, all_objects};
+use crate::input::{InputError, Override, Source};
+use layers::Layers;
+
+/// Other manifests, set against the scenario's own.
+pub struct Branch {
+    /// An error where the manifests cannot be simulated.
+    pub resolved: Result<Resolved, InputError>,
+    pub differences: Vec<Difference>,
+    /// What a cluster would refuse, or what would stop a queue, that the scenario's own manifests do not have.
+    pub refusals: Vec<InputError>,
+    /// What a cluster would refuse of the scenario's own manifests, and of these as well.
+    pub inherited: Vec<InputError>,
+}
+
+impl Source {
+    /// Fails if the scenario itself is at fault, or if there is no such path.
+    pub fn branch(&self, overrides: &[Override], path: &Path) -> Result<Branch, InputError> {
+        let changes = self.changes(overrides)?;
+        let assemble =
+            |changes: &[Change]| Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole);
+        // An override may name an object that only the branch has.
+        let mut baseline = assemble(&changes).or_else(|_| assemble(&[]))?;
+        self.files.locate(&super::source::typed(path))?;
+        let (swap, mut assembly, queues) = match self.assemble_branch(&baseline, self.changes(overrides)?, path) {
+            Ok(assembled) => assembled,
+            Err(error) => {
+                return Ok(Branch {
+                    resolved: Err(error),
+                    differences: Vec::new(),
+                    refusals: Vec::new(),
+                    inherited: Vec::new(),
+                });
+            }
+        };
+        let mut resolved = self.resolve_assembly(&mut assembly, &changes, overrides, Scope::Branch(&queues));
+        let mut refusals = refusals::of(&baseline, &assembly, &swap, resolved.as_ref().ok());
+        let mut differences = difference::of(&mut baseline, &mut assembly)?;
+        let shows_nodes = differences.iter().any(|each| matches!(each.subject, Subject::Pool(_)));
+        refusals.extend(swap.hidden_nodes(&baseline, shows_nodes));
+        differences.extend(unmodelled::differences(
+            &swap.old,
+            &swap.new,
+            baseline.document.items_at("nodes").is_empty(),
+        ));
+        differences.sort_by(|a, b| a.subject.cmp(&b.subject));
+        if let Ok(resolved) = &mut resolved {
+            assembly.refusals.faults.retain(|fault| !refusals.contains(fault));
+            resolved.warnings.extend(assembly.refusals.warnings());
+        }
+        Ok(Branch { resolved, differences, refusals, inherited: refusals::inherited(&swap) })
+    }
+
+    /// Also gives the LocalQueues that the baseline's workloads are sent to.
+    fn assemble_branch(
+        &self,
+        baseline: &Assembly,
+        mut changes: Vec<Change>,
+        path: &Path,
+    ) -> Result<(Swap, Assembly, BTreeSet<Identity>), InputError> {
+        let mut document = self.document.clone();
+        for change in changes.extract_if(.., |change| change.root() == Some("manifests")) {
+            change.apply(&mut document)?;
+        }
+        let Layers { document, extra, old, new } = Layers::with(path, document, &self.extra, &self.files)?;
+        let swap = Swap::new(old, new, baseline, path);
+        let given = all_objects(&baseline.document).filter(|object| !assume::is_assumed(object));
+        let queues: BTreeSet<_> =
+            given.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == Kind::LocalQueue).collect();
+        let assembly =
+            Assembly::with_branch(&document, &extra, &self.files, &changes, Scope::Branch(&queues), Some(&swap))?;
+        Ok((swap, assembly, queues))
+    }
+}

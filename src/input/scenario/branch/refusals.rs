@@ -1,0 +1,120 @@
+//! What a cluster that has the baseline would refuse of a branch, and what the branch leaves without an object.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Swap;
+use crate::input::manifest::{Identity, Kind, Manifests, all_objects, slips};
+use crate::input::scenario::assemble::Assembly;
+use crate::input::scenario::overrides::is_class_used;
+use crate::input::scenario::resolve::{Resolved, assume, immutable};
+use crate::input::syntax::document::Node;
+use crate::input::{InputError, quoted};
+
+/// Only what is new in the branch.
+pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<&Resolved>) -> Vec<InputError> {
+    let known: BTreeSet<_> = faults(&swap.old, baseline).into_iter().map(|error| error.message).collect();
+    let mut found = faults(&swap.new, branch);
+    found.retain(|error| !known.contains(&error.message));
+
+    let (before, after) = (objects(baseline), objects(branch));
+    for (identity, old) in &before {
+        match after.get(identity) {
+            Some(new) => found.extend(immutable::refusal(identity, old, new)),
+            None => found.extend(still_needed(identity, old, baseline, &after)),
+        }
+    }
+    let old_keys: BTreeSet<_> = swap.old.documents.iter().flat_map(Node::descendants).map(|(key, _)| key).collect();
+    let new_files: BTreeSet<_> = swap.new.documents.iter().map(|document| &document.place.file).collect();
+    for unknown in resolved.iter().flat_map(|resolved| &resolved.passed_over) {
+        if new_files.contains(&unknown.place.file) && !old_keys.contains(&unknown.key[..]) {
+            let message = format!("a cluster would refuse this: there is no field {}", quoted(&unknown.key));
+            found.push(unknown.place.error(message).fix("check its spelling and its indentation"));
+        }
+    }
+    found
+}
+
+/// What `validate` refuses in both. A scenario's shorthand, which has no `apiVersion`, is never among them.
+pub fn inherited(swap: &Swap) -> Vec<InputError> {
+    let stays = |old: &&InputError| swap.new.refusals.faults.iter().any(|new| new.message == old.message);
+    swap.old.refusals.faults.iter().filter(stays).cloned().collect()
+}
+
+fn objects(assembly: &Assembly) -> BTreeMap<Identity, &Node> {
+    let given = assembly.document.items_at("manifests").iter().filter(|object| !assume::is_assumed(object));
+    given.filter_map(|object| Some((Identity::of(object).ok()?, object))).collect()
+}
+
+/// `assembly` is the scenario that these manifests are part of.
+fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<InputError> {
+    let mut found = [&assembly.refusals.faults[..], &assembly.refusals.gaps].concat();
+    found.extend(manifests.documents.iter().filter_map(slips::refusal));
+    let defined: BTreeSet<_> = all_objects(&assembly.document).filter_map(|object| Identity::of(object).ok()).collect();
+    for (owner, object) in objects(assembly) {
+        for (kind, name) in references(owner.kind, object) {
+            let wanted = Identity::new(kind, name.text().unwrap_or_default());
+            if !defined.contains(&wanted) {
+                let message = format!("{owner} cannot work without {wanted}, which is not there");
+                found.push(name.error(message).fix("add its manifest, or correct the name"));
+            }
+        }
+        found.extend(webhook_refusal(&owner, object));
+    }
+    let is_default = |class: &&Node| class.get("globalDefault").is_some_and(|value| value.read() == Ok(true));
+    if let Some(second) = assembly.document.items_at("manifests").iter().filter(is_default).nth(1) {
+        let error = second.error("a cluster would refuse this: two PriorityClasses have `globalDefault`");
+        found.push(error.fix("keep it in one"));
+    }
+    found
+}
+
+fn flavors(object: &Node) -> impl Iterator<Item = &Node> {
+    let flavors = object.items_at("spec.resourceGroups").iter().flat_map(|group| group.items_at("flavors"));
+    flavors.filter_map(|flavor| flavor.get("name"))
+}
+
+fn references(kind: Kind, object: &Node) -> Vec<(Kind, &Node)> {
+    let mut found: Vec<_> = flavors(object).map(|name| (Kind::ResourceFlavor, name)).collect();
+    let checks =
+        object.items_at("spec.admissionChecksStrategy.admissionChecks").iter().filter_map(|check| check.get("name"));
+    found.extend(checks.chain(object.items_at("spec.admissionChecks")).map(|name| (Kind::AdmissionCheck, name)));
+    found.extend(object.find("spec.topologyName").map(|name| (Kind::Topology, name)));
+    found.extend(object.find("spec.clusterQueue").map(|name| (Kind::ClusterQueue, name)));
+    if kind == Kind::AdmissionCheck && object.text_at("spec.parameters.kind") == Some("ProvisioningRequestConfig") {
+        found.extend(object.find("spec.parameters.name").map(|name| (Kind::ProvisioningRequestConfig, name)));
+    }
+    found
+}
+
+/// A run only warns of these, since an export from an older release may have them.
+fn webhook_refusal(identity: &Identity, object: &Node) -> Option<InputError> {
+    if object.find("spec.topologyName").is_some()
+        && object.find("spec.nodeLabels").is_none_or(|labels| labels.entries().is_empty())
+    {
+        let message = format!("a cluster would refuse this: {identity} has a `topologyName` and no `nodeLabels`");
+        return Some(object.error(message).fix("add a label that its nodes have"));
+    }
+    let checks = object.items_at("spec.admissionChecksStrategy.admissionChecks").iter();
+    let foreign = checks
+        .flat_map(|check| check.items_at("onFlavors"))
+        .find(|name| flavors(object).all(|own| own.text() != name.text()))?;
+    let message = format!("a cluster would refuse this: {identity} has no flavor {}", quoted(foreign.text()?));
+    Some(foreign.error(message).fix("take it out of `onFlavors`"))
+}
+
+/// An error if the cluster still needs an object that the branch deletes, though no other object names it.
+fn still_needed(
+    deleted: &Identity,
+    old: &Node,
+    baseline: &Assembly,
+    left: &BTreeMap<Identity, &Node>,
+) -> Option<InputError> {
+    let why = match deleted.kind {
+        Kind::Namespace => format!("{} is in it", left.keys().find(|each| each.namespace == deleted.name)?),
+        kind if kind.is_priority_class() && is_class_used(deleted, &baseline.document, baseline.trace.as_deref()) => {
+            "workloads name it, so they could not be submitted".to_owned()
+        }
+        _ => return None,
+    };
+    Some(old.error(format!("{deleted} is deleted, but {why}")).fix("keep it"))
+}

@@ -1,0 +1,174 @@
+//! Makes each change of a branch hold, whatever else the scenario and the flags say.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use crate::input::manifest::{Identity, Kind, Manifests, all_objects, nodes};
+use crate::input::scenario::assemble::Assembly;
+use crate::input::scenario::difference::is_same;
+use crate::input::scenario::resolve::assume;
+use crate::input::syntax::document::Node;
+use crate::input::{InputError, Place, Warning, quoted};
+
+/// The manifests that go, and those that take their place.
+pub struct Swap {
+    pub old: Manifests,
+    pub new: Manifests,
+    /// The baseline's assembled document.
+    baseline: Node,
+    place: Place,
+}
+
+fn name(node: &Node) -> &str {
+    node.text_at("metadata.name").unwrap_or_default()
+}
+
+fn by_identity(manifests: &Manifests) -> BTreeMap<&Identity, &Node> {
+    manifests.objects.iter().map(|(identity, object)| (identity, object)).collect()
+}
+
+fn node_names(pool: &Node) -> impl Iterator<Item = &str> {
+    pool.get("nodeNames").or(pool.get("hostNames")).into_iter().flat_map(Node::items).filter_map(Node::text)
+}
+
+impl Swap {
+    pub fn new(old: Manifests, new: Manifests, baseline: &Assembly, path: &Path) -> Swap {
+        Swap { old, new, baseline: baseline.document.clone(), place: Place::file(path) }
+    }
+
+    /// Drops what the branch deletes, though a trace or another file has it too. The rest takes the baseline's order,
+    /// which means nothing to a cluster and breaks ties here.
+    pub fn arrange(&self, all: &mut Manifests) {
+        let (old, new) = (by_identity(&self.old), by_identity(&self.new));
+        all.objects.retain(|(identity, _)| new.contains_key(identity) || !old.contains_key(identity));
+        let identities = self.baseline.items_at("manifests").iter().filter_map(|object| Identity::of(object).ok());
+        let positions: BTreeMap<Identity, usize> = identities.zip(0..).collect();
+        all.objects.sort_by_key(|(identity, _)| positions.get(identity).copied().unwrap_or(usize::MAX));
+
+        let [old, new] = [&self.old, &self.new].map(|each| each.nodes.iter().map(name).collect::<BTreeSet<_>>());
+        all.nodes.retain(|node| new.contains(name(node)) || !old.contains(name(node)));
+        let positions: BTreeMap<&str, usize> =
+            self.baseline.items_at("nodes").iter().flat_map(node_names).zip(0..).collect();
+        all.nodes.sort_by_key(|node| positions.get(name(node)).copied().unwrap_or(usize::MAX));
+    }
+
+    /// The Nodes that only the branch has.
+    pub fn added_nodes(&self) -> Vec<Node> {
+        let old: BTreeSet<_> = self.old.nodes.iter().map(name).collect();
+        self.new.nodes.iter().filter(|node| !old.contains(name(node))).cloned().collect()
+    }
+
+    /// A scenario with no nodes has room for every pod. So a branch must neither lose all nodes nor bring the first.
+    pub fn settle_nodes(&self, all: &mut Manifests, assembly: &mut Assembly) {
+        if self.baseline.items_at("nodes").is_empty() && !all.nodes.is_empty() {
+            let message = "the baseline has no nodes, so pods always find room and these Nodes are not modelled";
+            assembly.warnings.push(self.place.warning(message).fix("give the scenario the cluster's `nodes`"));
+            all.nodes.clear();
+        }
+        // Nodes that the scenario's own list has too are that list, written again.
+        let given: BTreeSet<_> = all.nodes.iter().map(name).collect();
+        if assembly.document.items_at("nodes").iter().flat_map(node_names).any(|each| given.contains(each)) {
+            assembly.document.entry("nodes").retain_items(|pool| node_names(pool).next().is_none());
+        }
+        if all.nodes.is_empty() && assembly.document.items_at("nodes").is_empty() {
+            for mut pool in self.baseline.items_at("nodes").iter().cloned() {
+                pool.prune(&|key, _| matches!(key, "hostNames" | "nodeNames" | "downSince"));
+                *pool.entry("count") = Node::of(&0, &self.place);
+                assembly.document.entry("nodes").extend([pool]);
+            }
+        }
+    }
+
+    /// An error where the branch changes Nodes and the simulation cannot follow.
+    pub fn hidden_nodes(&self, baseline: &Assembly, shows_nodes: bool) -> Option<InputError> {
+        let pool = |node: &Node| Node::list(nodes::pools(std::slice::from_ref(node), &mut Vec::new()), &node.place);
+        let new: BTreeMap<_, _> = self.new.nodes.iter().map(|node| (name(node), node)).collect();
+        let is_changed =
+            |old: &&Node| new.get(name(old)).is_none_or(|new| !is_same("nodes", Some(&pool(old)), Some(&pool(new))));
+        let simulated: BTreeSet<_> = baseline.document.items_at("nodes").iter().flat_map(node_names).collect();
+        let takes_pods = |old: &&Node| !pool(old).items().is_empty();
+        let mut changed = self.old.nodes.iter().filter(takes_pods).filter(is_changed);
+        let hidden = changed.find(|old| !shows_nodes || !simulated.contains(name(old)))?;
+        let message =
+            format!("the change to the Node {} is hidden by the nodes that a flag gives", quoted(name(hidden)));
+        Some(self.place.error(message).fix("leave out --nodes, and any --set of `nodes`"))
+    }
+
+    /// A branch gets no queue that the baseline does not get too.
+    pub fn assume_queues(&self, assembly: &mut Assembly) -> Result<(), InputError> {
+        let has = |document: &Node, kind: Kind| {
+            all_objects(document)
+                .any(|object| !assume::is_assumed(object) && Identity::of(object).is_ok_and(|each| each.kind == kind))
+        };
+        let assumed: Vec<_> =
+            all_objects(&self.baseline).filter(|object| assume::is_assumed(object)).cloned().collect();
+        if assumed.is_empty() || has(&assembly.document, Kind::LocalQueue) {
+            return Ok(());
+        }
+        if !has(&self.baseline, Kind::ClusterQueue) {
+            assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
+            return Ok(());
+        }
+        assembly.document.entry("manifests").extend(assumed);
+        if let Some(queue) = self.baseline.find("defaults.queue") {
+            *assembly.document.entry("defaults").entry("queue") = queue.clone();
+        }
+        Ok(())
+    }
+
+    pub fn keep_settings(&self, assembly: &mut Assembly) {
+        let [old, new] = [&self.old, &self.new].map(|manifests| {
+            let mut whole = Node::empty_map(&self.place);
+            manifests.configuration.iter().chain(&manifests.gates).for_each(|part| whole.overlay(part));
+            whole
+        });
+        if !is_same("", Some(&old), Some(&new)) {
+            keep("", Some(&old), Some(&new), assembly.document.entry("kueue"), &mut assembly.warnings);
+        }
+    }
+
+    pub fn keep_objects(&self, assembly: &mut Assembly) {
+        let (old, new) = (by_identity(&self.old), by_identity(&self.new));
+        for object in assembly.document.get_mut("manifests").into_iter().flat_map(Node::items_mut) {
+            let Ok(identity) = Identity::of(object) else { continue };
+            if let (Some(old), Some(new)) = (old.get(&identity), new.get(&identity)) {
+                keep("", Some(old), Some(new), object, &mut assembly.warnings);
+            }
+        }
+    }
+}
+
+/// Wherever `new` differs from `old`, gives `simulated` the new value.
+fn keep(key: &str, old: Option<&Node>, new: Option<&Node>, simulated: &mut Node, warnings: &mut Vec<Warning>) {
+    if is_same(key, old, new) || is_same(key, new, Some(simulated)) {
+        return;
+    }
+    let both = || old.into_iter().chain(new);
+    let names =
+        |list: &Node| list.items().iter().map(|item| item.text_at("name").map(str::to_owned)).collect::<Vec<_>>();
+    if both().all(Node::is_map) && simulated.is_map() && both().all(|map| !map.entries().is_empty() || key.is_empty()) {
+        for key in both().flat_map(Node::entries).map(|(key, _)| key).collect::<BTreeSet<_>>() {
+            keep(
+                key,
+                old.and_then(|old| old.get(key)),
+                new.and_then(|new| new.get(key)),
+                simulated.entry(key),
+                warnings,
+            );
+            if simulated.get(key).is_none() {
+                simulated.remove(key);
+            }
+        }
+    } else if let (Some(old), Some(new)) = (old, new)
+        && [old, new].iter().all(|list| list.is_list() && names(list) == names(simulated))
+    {
+        for ((old, new), item) in old.items().iter().zip(new.items()).zip(simulated.items_mut()) {
+            keep(key, Some(old), Some(new), item, warnings);
+        }
+    } else {
+        let message =
+            format!("{} is overridden here, but the branch changes it, so the branch's value holds", quoted(key));
+        warnings.extend((!simulated.is_null()).then(|| simulated.place.warning(message)));
+        *simulated = new.cloned().unwrap_or_else(|| Node::null(&simulated.place));
+    }
+}

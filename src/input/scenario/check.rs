@@ -1,0 +1,201 @@
+//! Checks files of any kind without running them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::assemble::Assembly;
+use super::files::{self, Files};
+use super::resolve::{Resolved, Scope, written};
+use crate::input::fields::job_kinds::KINDS;
+use crate::input::manifest::{Identity, Manifests};
+use crate::input::node_list::NodeList;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::{document, limits, text};
+use crate::input::trace::{Format, TraceSpec};
+use crate::input::{InputError, Override, Place, Request, Source, Warning, manifest, trace};
+use crate::model::{AsStr, Scenario};
+
+/// A file that can be run.
+pub struct Checked {
+    /// `scenario`, `manifests`, `trace` or `node list`.
+    pub kind: &'static str,
+    /// How many of each thing it holds, by the thing's name in the singular.
+    pub counts: Vec<(usize, &'static str)>,
+    pub warnings: Vec<Warning>,
+    /// What a cluster would refuse of it.
+    pub refusals: Vec<InputError>,
+    /// As written, if the file is a scenario.
+    pub scenario: Option<Box<Scenario>>,
+}
+
+enum Content {
+    Scenario(Vec<Node>),
+    Manifests(Box<Manifests>, Vec<Node>),
+    /// A trace or a node list, which depends on no other file.
+    Standalone(Checked),
+}
+
+/// The verdict on each file. A folder stands for its manifests, which may refer to those of any file given.
+pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
+    let mut contents = Vec::new();
+    for path in paths {
+        match files::expand(path) {
+            Ok(files) => contents.extend(files.into_iter().filter_map(|file| {
+                let content = content(&file, file != *path)
+                    .transpose()
+                    .or_else(|| (file == *path).then(|| Err(files::empty(path))));
+                Some((content?, file))
+            })),
+            Err(error) => contents.push((Err(error), path.clone())),
+        }
+    }
+    let objects = contents.iter().flat_map(|(content, _)| match content {
+        Ok(Content::Manifests(manifests, _)) => &manifests.objects[..],
+        _ => &[],
+    });
+    let defined: BTreeSet<Identity> = objects.map(|(identity, _)| identity.clone()).collect();
+    let verdict = |content, path: &Path| match content {
+        Content::Scenario(documents) => scenario(path, documents),
+        Content::Manifests(found, documents) => manifests(path, documents, &found, &defined),
+        Content::Standalone(checked) => Ok(checked),
+    };
+    contents
+        .into_iter()
+        .map(|(content, path)| (Place::file(&path), content.and_then(|content| verdict(content, &path))))
+        .collect()
+}
+
+/// `None` for a file with nothing in it.
+fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputError> {
+    let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
+    if is_history(path, &text) {
+        let check = if NodeList::is_table(&text) { node_list } else { history };
+        return Ok(Some(Content::Standalone(check(&text, &place)?)));
+    }
+    limits::DOCUMENT_BYTES.check(text.len()).map_err(|error| error.at(&place))?;
+    let parsed = document::parse(&text, &place);
+    let documents = if is_in_folder { files::unless_foreign(path, parsed) } else { parsed }?;
+    let is_job = |item: &Node| item.get("kind").or(item.get("op")).is_none();
+    Ok(Some(match &documents[..] {
+        [] => return Ok(None),
+        [first, ..] if is_scenario(first) => Content::Scenario(documents),
+        [only] if only.items().first().is_some_and(is_job) => Content::Standalone(history(&text, &place)?),
+        _ => Content::Manifests(Box::new(Manifests::of(&documents)?), documents),
+    }))
+}
+
+/// Told from the text alone, since a history may be too large to hold as a document.
+fn is_history(path: &Path, text: &str) -> bool {
+    let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let is_keyed = |line: &str| {
+        let key = line.split_once(':').map_or("", |(key, _)| key.trim_matches(['"', ' ', '{', '-']));
+        written::keys().contains(&key) || matches!(key, "apiVersion" | "kind" | "managerConfig")
+    };
+    let is_json_line = |line: &&str| line.starts_with("{\"") && line.ends_with('}');
+    match Format::of(text, &TraceSpec::default()) {
+        Format::Workloads => {
+            let is_kind = |(at, _): (usize, &str)| text[..at].trim_end_matches(['"', ' ', ':']).ends_with("kind");
+            text.contains("podSets")
+                && text.match_indices("Workload").filter(|&(at, _)| !text[at..].starts_with("WorkloadP")).any(is_kind)
+        }
+        Format::Generator => true,
+        Format::Jsonl if lines().take(2).filter(is_json_line).count() == 2 => true,
+        _ if path.extension().is_none() => !lines().take(100).any(is_keyed),
+        _ => !crate::input::syntax::document::is_document(path),
+    }
+}
+
+fn is_scenario(document: &Node) -> bool {
+    let ours = document.entries().iter().filter(|(key, _)| written::keys().contains(&&**key)).count();
+    let is_helm = document.descendants().any(|(key, _)| matches!(key, "managerConfig" | "controllerManager"));
+    ours > 0 && ours * 2 >= document.entries().len() && document.get("kind").is_none() && !is_helm
+}
+
+fn node_list(text: &str, place: &Place) -> Result<Checked, InputError> {
+    let list = NodeList::parse(text, place)?;
+    let counts = vec![(list.count(), "node"), (list.pools.len(), "pool")];
+    Ok(Checked { kind: "node list", counts, warnings: list.warnings, refusals: Vec::new(), scenario: None })
+}
+
+fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
+    let trace = trace::parse(text, place, &TraceSpec::default())?;
+    let unknown = trace.rows_without_runtime();
+    if unknown > 0 && unknown == trace.rows.len() {
+        let fix = "map its column in a scenario's `trace`, or give all one with `defaults.runtime`";
+        return Err(place.error("no job can be replayed: none has a `runtime`").fix(fix));
+    }
+    // An export has dates, and a cluster has accepted it.
+    let is_new = trace.calendar.is_none() && Format::of(text, &TraceSpec::default()) == Format::Workloads;
+    let documents = is_new.then(|| document::parse(text, place).ok()).flatten().unwrap_or_default();
+    let refusals = manifest::of_workloads(&documents);
+    let mut warnings = trace.warnings;
+    warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
+    if unknown > 0 {
+        warnings.push(place.warning(format!("rows that are left out unless `defaults.runtime` is set: {unknown}")));
+    }
+    Ok(Checked {
+        kind: "trace",
+        counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")],
+        warnings,
+        refusals: refusals.faults,
+        scenario: None,
+    })
+}
+
+/// Resolves it as written, then with each variant and each value of `compare`.
+fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
+    let request = Request { scenario: Some(path.to_owned()), ..Request::default() };
+    let source = Source::with_files(&request, Files::new(Some(path)).holding(path, documents))?;
+    let (resolved, Assembly { mut refusals, .. }) = source.resolve_in(&[], Scope::Whole)?;
+    let values = source
+        .compare()
+        .iter()
+        .flat_map(|(key, values)| values.iter().map(|value| vec![Override { key: key.clone(), value: value.clone() }]));
+    let mut warnings = resolved.warnings;
+    for overrides in values.chain(source.variants().iter().map(|(_, overrides)| overrides.clone())) {
+        let (variant, assembly) = source.resolve_in(&overrides, Scope::Whole)?;
+        let more: Vec<_> = variant.warnings.into_iter().filter(|each| !warnings.contains(each)).collect();
+        warnings.extend(more);
+        refusals.extend(assembly.refusals);
+    }
+    // What a scenario spells out itself is never applied to a cluster.
+    let home = Place::file(path);
+    let is_in_file = |error: &mut InputError| error.place.as_ref().is_some_and(|place| place.file != home.file);
+    let refused = refusals.faults.extract_if(.., is_in_file).collect();
+    warnings.extend(refusals.warnings());
+    let scenario = resolved.scenario;
+    let counts = vec![
+        (scenario.workloads.len(), "workload"),
+        (scenario.names.cluster_queues.len(), "ClusterQueue"),
+        (scenario.pools.values().map(|pool| pool.capacity() as usize).sum(), "node"),
+        (scenario.events.len(), "event"),
+        (scenario.expectations.len(), "expectation"),
+        (source.variants().len(), "variant"),
+    ];
+    Ok(Checked { kind: "scenario", counts, warnings, refusals: refused, scenario: Some(Box::new(scenario)) })
+}
+
+fn manifests(
+    path: &Path,
+    documents: Vec<Node>,
+    found: &Manifests,
+    defined: &BTreeSet<Identity>,
+) -> Result<Checked, InputError> {
+    let request = Request { files: vec![path.to_owned()], ..Request::default() };
+    let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
+    let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(&[], Scope::PartOf(defined))?;
+    warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
+    let mut kinds = BTreeMap::new();
+    found.objects.iter().for_each(|(identity, _)| *kinds.entry(identity.kind).or_insert(0) += 1);
+    let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
+    counts.extend([
+        (found.configuration.iter().count(), "Configuration"),
+        (found.nodes.len(), "Node"),
+        (found.limit_ranges.len(), "LimitRange"),
+        (found.runtime_classes.len(), "RuntimeClass"),
+    ]);
+    counts.extend(
+        KINDS.iter().map(|kind| (found.jobs.iter().filter(|job| job.kind.name == kind.name).count(), kind.name)),
+    );
+    Ok(Checked { kind: "manifests", counts, warnings, refusals: refusals.faults, scenario: None })
+}

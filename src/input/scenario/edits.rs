@@ -1,0 +1,134 @@
+//! What to change in the user's files to get another version of a scenario, and that version as one document.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::assemble::Assembly;
+use super::difference::{self, Difference, Subject};
+use super::overrides::{self, NodeGroup, Override};
+use super::resolve::{Scope, assume};
+use crate::input::manifest::{Identity, Kind};
+use crate::input::syntax::document::Node;
+use crate::input::{InputError, Place, Source, manifest};
+use crate::model::AsStr;
+
+pub struct Edits {
+    /// From the user's files, so with what `--set` changes.
+    pub differences: Vec<Difference>,
+    /// Some of the differences come from `--set`.
+    pub includes_sets: bool,
+    /// The objects to apply, whole.
+    pub manifests: Vec<Value>,
+    /// `None` where it stays as it is.
+    pub configuration: Option<EditedConfiguration>,
+    /// The changed scenario. It names no file but its trace, whose `path` is yet to be set.
+    pub scenario: Value,
+    /// The files and folders of that trace, as absolute paths.
+    pub trace_paths: Vec<PathBuf>,
+}
+
+/// Kueue's Configuration with the changes made.
+pub struct EditedConfiguration {
+    /// As a scenario's `kueue`, which takes more spellings than Kueue does.
+    pub fields: Value,
+    /// A feature gate changes, and the user's gates are arguments of Kueue's Deployment.
+    pub changes_an_argument: bool,
+}
+
+impl Source {
+    pub fn node_groups(&self, overrides: &[Override]) -> Result<Vec<NodeGroup>, InputError> {
+        Ok(overrides::node_groups(&self.assemble(&self.changes(overrides)?)?.document))
+    }
+
+    pub fn edits(&self, overrides: &[Override]) -> Result<Edits, InputError> {
+        let (resolved, mut after) = self.resolve_in(overrides, Scope::Whole)?;
+        spell_out_trace(&mut after);
+        let mut baseline = self.assemble(&self.changes(&[])?)?;
+        // The files may be readable only with a `--set`, such as one that maps a trace's columns.
+        let mut before = self.assemble(&[]).unwrap_or_else(|_| baseline.clone());
+        let includes_sets = !difference::of(&mut before.clone(), &mut baseline)?.is_empty();
+        let differences = difference::of(&mut before, &mut after.clone())?;
+        let changes = |subject: fn(&Subject) -> bool| differences.iter().any(|each| subject(&each.subject));
+        // An assumed quota follows from the nodes, and the user has no file with its ClusterQueue or its flavor.
+        let with_assumed = changes(|subject| matches!(subject, Subject::Object { .. } | Subject::Pool(_)));
+        let is_to_apply = |object: &&Node| {
+            let Ok(identity) = Identity::of(object) else { return false };
+            let subject = Subject::Object { kind: identity.kind.word().into(), name: identity.full_name() };
+            differences.iter().any(|each| each.subject == subject)
+                || with_assumed && *object.place.file == *assume::PLACE && identity.kind != Kind::LocalQueue
+        };
+        let objects = after.document.items_at("manifests").iter().filter(is_to_apply);
+        let manifests = objects.filter_map(|object| manifest::for_apply(object, self.as_written(object).as_ref()));
+        let manifests = manifests.collect();
+        let configuration =
+            changes(|subject| *subject == Subject::Configuration).then(|| configuration(&before, &after));
+
+        let trace_paths = self.lasting_trace(&after)?;
+        match after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
+            Some(spec) => *after.document.entry("trace") = spec,
+            None => after.inline_trace()?,
+        }
+        let scenario = after.into_json(&resolved);
+        Ok(Edits { differences, includes_sets, manifests, configuration, scenario, trace_paths })
+    }
+
+    fn assemble(&self, changes: &[overrides::Change]) -> Result<Assembly, InputError> {
+        let mut assembly = Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole)?;
+        spell_out_trace(&mut assembly);
+        Ok(assembly)
+    }
+
+    /// The object in its file, with the labels and annotations that the simulation leaves out.
+    fn as_written(&self, object: &Node) -> Option<Node> {
+        let path = self.files.paths().into_iter().find(|path| Place::file(path).file == object.place.file)?;
+        // The items of a typed list have no kind.
+        let agrees = |node: &Node, keys| node.text_at(keys).is_none_or(|text| Some(text) == object.text_at(keys));
+        let is_it = |node: &&Node| {
+            node.place == object.place
+                && node.find("metadata.name").is_some()
+                && ["kind", "metadata.name", "metadata.namespace"].iter().all(|keys| agrees(node, keys))
+        };
+        let documents = self.files.loaded(&path)?;
+        documents.iter().flat_map(Node::descendants).map(|(_, node)| node).find(is_it).cloned()
+    }
+
+    /// Empty unless the trace can be read again: a pipe cannot. Nor can a trace that brings Node objects, since the
+    /// document has their pools already.
+    fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, InputError> {
+        let (Some(trace), Some(spec)) = (&assembly.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
+        if trace.objects.iter().any(|object| object.text_at("kind") == Some("Node")) {
+            return Ok(Vec::new());
+        }
+        let lasting = |path: &PathBuf| {
+            let found = path.canonicalize().ok().filter(|_| path.as_os_str() != "-");
+            found.filter(|path| (path.is_file() || path.is_dir()) && path.to_str().is_some())
+        };
+        Ok(self.files.trace_paths(spec)?.iter().map(lasting).collect::<Option<_>>().unwrap_or_default())
+    }
+}
+
+/// Turns `trace: PATH` into `trace: {path: PATH}`, so that a key beside it is a change of its own.
+fn spell_out_trace(assembly: &mut Assembly) {
+    if let Some(spec) = assembly.trace_spec.as_mut().filter(|spec| !spec.is_map()) {
+        *spec.entry("path") = spec.clone();
+    }
+}
+
+fn configuration(before: &Assembly, after: &Assembly) -> EditedConfiguration {
+    let [old, mut new] = [before, after]
+        .map(|each| each.document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&each.document.place)));
+    let is_same = old.get("featureGates").map(Node::flow) == new.get("featureGates").map(Node::flow);
+    let changes_an_argument = !is_same && !after.gate_arguments.is_empty();
+    let gates = new.get("featureGates").cloned();
+    for (name, value) in gates.iter().flat_map(Node::entries) {
+        // Kueue refuses to start with gates both in its arguments and in its Configuration.
+        let is_on = value.read::<bool>().ok().filter(|_| !after.gate_arguments.contains(name));
+        *new.entry("featureGates").entry(name) = Node::of(&is_on, &value.place);
+    }
+    new.prune(&|_, value| value.is_null());
+    if new.get("featureGates").is_some_and(|gates| gates.entries().is_empty()) {
+        new.remove("featureGates");
+    }
+    EditedConfiguration { fields: new.to_json(), changes_an_argument }
+}

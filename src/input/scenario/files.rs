@@ -1,0 +1,254 @@
+//! The files that a scenario refers to. Each is read once, however many variants need it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::input::fields::identity::Kind;
+use crate::input::manifest::slips::UNREADABLE;
+use crate::input::node_list::NodeList;
+use crate::input::syntax::document::{Node, is_document};
+use crate::input::syntax::{document, limits, suggest, text};
+use crate::input::trace::{Format, Texts, TraceSpec};
+use crate::input::{InputError, Place, Trace, quoted, trace};
+use crate::model::AsStr;
+
+/// The place of a path that `-f` or `--trace` gave, which is never relative to the scenario.
+pub const COMMAND_LINE: &str = "the command line";
+/// Keys at the top of Kueue's Helm values, or of a scenario.
+const SIGNS: [&str; 6] = ["controllerManager", "managerConfig", "kueue", "manifests", "trace", "workloads"];
+
+pub struct Files {
+    home: Place,
+    folder: PathBuf,
+    read: Mutex<Read>,
+}
+
+#[derive(Default)]
+struct Read {
+    documents: BTreeMap<PathBuf, Vec<Node>>,
+    node_lists: BTreeMap<PathBuf, NodeList>,
+    /// By path and settings.
+    traces: BTreeMap<(Vec<PathBuf>, String), Arc<Trace>>,
+}
+
+impl Files {
+    pub fn new(scenario: Option<&Path>) -> Files {
+        let home = scenario.map_or_else(|| Place::named("the scenario"), Place::file);
+        let folder = scenario.and_then(Path::parent).map(Path::to_path_buf).unwrap_or_default();
+        Files { home, folder, read: Mutex::default() }
+    }
+
+    /// With a file that was read already: standard input can be read only once.
+    pub fn holding(self, path: &Path, documents: Vec<Node>) -> Files {
+        self.lock().documents.insert(path.to_owned(), documents);
+        self
+    }
+
+    pub fn home(&self) -> &Place {
+        &self.home
+    }
+
+    /// The scenario, its manifests, its nodes, then its traces.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let read = self.lock();
+        let mut paths: Vec<_> = read
+            .documents
+            .keys()
+            .chain(read.node_lists.keys())
+            .chain(read.traces.keys().flat_map(|(paths, _)| paths))
+            .cloned()
+            .collect();
+        paths.dedup();
+        paths.sort_by_key(|path| Place::file(path) != self.home);
+        paths
+    }
+
+    pub fn load(&self, path: &Path) -> Result<Vec<Node>, InputError> {
+        let mut read = self.lock();
+        if !read.documents.contains_key(path) {
+            read.documents.insert(path.to_owned(), document::load(path)?);
+        }
+        Ok(read.documents[path].clone())
+    }
+
+    /// The documents of a file that has been read as such.
+    pub fn loaded(&self, path: &Path) -> Option<Vec<Node>> {
+        self.lock().documents.get(path).cloned()
+    }
+
+    /// The documents that a value stands for: itself, those of a file or folder, or a list of such.
+    pub fn documents(&self, value: &Node) -> Result<Vec<Node>, InputError> {
+        let mut documents = Vec::new();
+        for item in value.one_or_more() {
+            if item.text().is_none() {
+                documents.extend((!item.is_null()).then(|| item.clone()));
+                continue;
+            }
+            let (path, before) = (self.locate(item)?, documents.len());
+            for file in expand(&path)? {
+                let loaded = self.load(&file);
+                documents.extend(if file == path { loaded } else { unless_foreign(&file, loaded) }?);
+            }
+            if documents.len() == before {
+                return Err(empty(&path));
+            }
+        }
+        Ok(documents)
+    }
+
+    /// The nodes in the file or folder that the value names.
+    pub fn node_list(&self, value: &Node) -> Result<NodeList, InputError> {
+        let path =
+            self.locate(value).map_err(|error| match value.text().is_some_and(|text| text.contains(['.', '/'])) {
+                true => error,
+                false => error.fix("give a file of nodes, or COUNTxGPUS such as 64x8"),
+            })?;
+        let file = Place::file(&path);
+        if path.is_dir() {
+            return NodeList::of_objects(&self.documents(value)?, &file);
+        }
+        let mut read = self.lock();
+        if !read.node_lists.contains_key(&path) {
+            let text = text::read(&path, limits::DOCUMENT_BYTES)?;
+            if text.trim().is_empty() {
+                return Err(empty(&path));
+            }
+            read.node_lists.insert(path.clone(), NodeList::parse(&text, &file)?);
+        }
+        Ok(read.node_lists[&path].clone())
+    }
+
+    /// The lock is held while it reads, so that variants which start together share the one reading.
+    pub fn trace(&self, value: &Node) -> Result<Arc<Trace>, InputError> {
+        let (spec, key) = (value.read::<TraceSpec>()?, self.trace_key(value)?);
+        let mut read = self.lock();
+        if !read.traces.contains_key(&key) {
+            read.traces.insert(key.clone(), Arc::new(trace::read(&Texts::read(&key.0, &spec)?, &spec)?));
+        }
+        Ok(read.traces[&key].clone())
+    }
+
+    /// The files of a trace, if they hold Workloads. Any other is kept as a trace: standard input can be read only once.
+    pub fn workload_texts(&self, value: &Node) -> Result<Option<Texts>, InputError> {
+        let spec: TraceSpec = value.read()?;
+        let texts = Texts::read(&self.trace_key(value)?.0, &spec)?;
+        if texts.format == Format::Workloads {
+            return Ok(Some(texts));
+        }
+        self.replace_trace(value, trace::read(&texts, &spec)?).map(|()| None)
+    }
+
+    /// From here on, the value stands for this trace.
+    pub fn replace_trace(&self, value: &Node, trace: Trace) -> Result<(), InputError> {
+        let key = self.trace_key(value)?;
+        self.lock().traces.insert(key, Arc::new(trace));
+        Ok(())
+    }
+
+    /// Each trace is read again from its files when it is next needed.
+    pub fn forget_traces(&self) {
+        self.lock().traces.clear();
+    }
+
+    pub fn trace_paths(&self, value: &Node) -> Result<Vec<PathBuf>, InputError> {
+        value.get("path").unwrap_or(value).one_or_more().iter().map(|path| self.locate(path)).collect()
+    }
+
+    fn trace_key(&self, value: &Node) -> Result<(Vec<PathBuf>, String), InputError> {
+        Ok((self.trace_paths(value)?, value.flow()))
+    }
+
+    /// A path is relative to the scenario's folder. One that `--set` gives may also be relative to the working folder.
+    pub fn locate(&self, written: &Node) -> Result<PathBuf, InputError> {
+        let given = Path::new(written.text().unwrap_or_default());
+        let beside = self.folder.join(given);
+        let is_typed = written.place.file != self.home.file;
+        let path = match &*written.place.file {
+            _ if given == Path::new("-") => return Ok(given.to_owned()),
+            COMMAND_LINE => given,
+            _ if is_typed && !beside.exists() && given.exists() => given,
+            _ => &beside,
+        };
+        match path.try_exists() {
+            Ok(false) if &*written.place.file == COMMAND_LINE => Err(no_such_file(path)),
+            Ok(false) => Err(no_such_file(path).at(&written.place)),
+            _ => Ok(path.to_owned()),
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Read> {
+        self.read.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A repository holds other files too, such as Helm templates and settings. One that cannot be read as manifests, and
+/// shows no sign of anything that is read here, stands as an object that is passed over.
+pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, InputError>) -> Result<Vec<Node>, InputError> {
+    let holds_objects =
+        |document: &Node| document.is_map() || document.is_list() && document.items().iter().all(Node::is_map);
+    if loaded.as_ref().is_ok_and(|documents| documents.iter().all(holds_objects)) {
+        return loaded;
+    }
+    let text = text::read(path, limits::DOCUMENT_BYTES)?;
+    let is_sign = |line: &str| {
+        let (key, value) = line.split_once(':').unwrap_or_default();
+        let value = value.trim_matches([' ', '"', '\'', ',']);
+        let is_read = Kind::from_word(value).is_some() || value == "Node";
+        line.contains("kueue.x-k8s.io")
+            || SIGNS.contains(&key)
+            || key.trim_matches([' ', '-', '"']) == "kind" && is_read
+    };
+    let is_kustomization = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("kustomization"));
+    if !is_kustomization && text.lines().any(is_sign) {
+        return loaded;
+    }
+    Ok(vec![Node::from_json(&serde_json::json!({"kind": UNREADABLE}), &Place::file(path))])
+}
+
+pub fn empty(path: &Path) -> InputError {
+    Place::file(path).error("it is empty").fix("if a command wrote it, check that the command succeeded")
+}
+
+fn no_such_file(path: &Path) -> InputError {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(limits::FOLDER_FILES.most as usize);
+    let mut others: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    others.sort_unstable();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let fix = match suggest::nearest(&name, others.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean {}?", quoted(near)),
+        None => "check the path; one in a scenario is relative to the scenario's folder".to_owned(),
+    };
+    InputError::new(format!("no such file: {}", path.display())).fix(fix)
+}
+
+/// A file itself, or the YAML and JSON files of a folder and of those below it, in order of name.
+/// Hidden entries, and links to folders, are passed over.
+pub fn expand(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let (mut files, mut folders, mut seen) = (Vec::new(), vec![path.to_owned()], 0u64);
+    while let Some(folder) = folders.pop() {
+        let unreadable = |error| text::unreadable(&folder, &error);
+        for entry in fs::read_dir(&folder).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            seen += 1;
+            limits::FOLDER_FILES.check(seen).map_err(|error| error.at(&Place::file(path)))?;
+            match entry.file_name().to_string_lossy() {
+                name if name.starts_with('.') => {}
+                _ if entry.file_type().map_err(unreadable)?.is_dir() => folders.push(entry.path()),
+                _ => files.extend(Some(entry.path()).filter(|path| is_document(path) && path.is_file())),
+            }
+        }
+    }
+    if files.is_empty() {
+        return Err(Place::file(path)
+            .error("the folder has no manifests")
+            .fix("they must end in .yaml, .yml or .json"));
+    }
+    files.sort_unstable();
+    Ok(files)
+}

@@ -1,0 +1,214 @@
+//! Makes one change to a document.
+
+use super::capacity::{self, CAPACITY};
+use super::key::{EACH, NAMED_KEYS};
+use super::switch::USAGE_SHARING;
+use super::{Change, Override, Stage, switch};
+use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
+use crate::input::scenario::resolve::written::LatencyFields;
+use crate::input::syntax::document::{Node, keys_of};
+use crate::input::syntax::suggest;
+use crate::input::{InputError, quoted};
+use crate::model::AsStr;
+
+/// Maps of any keys, besides those whose keys may hold dots.
+const OPEN_MAPS: [&str; 4] = ["checks", "quirks", "featureGates", "columns"];
+const LISTS: [&str; 7] = ["nodes", "workloads", "events", "expect", "delays", "manifests", "podSets"];
+
+impl Change {
+    pub fn apply(&self, document: &mut Node) -> Result<(), InputError> {
+        self.edit(document).map_err(|error| error.at(self.place()))
+    }
+
+    /// `admissionFairSharing=on` does nothing by itself: a ClusterQueue must ask for it. If none does, all are made to.
+    pub fn switch_queues(&self, document: &mut Node) -> Result<(), InputError> {
+        const MODE: &str = "UsageBasedAdmissionFairSharing";
+        let is_on = self.key.in_scenario() == ["kueue", USAGE_SHARING] && self.value.read() == Ok(true);
+        let asks = |object: &Node| object.text_at("spec.admissionScope.admissionMode") == Some(MODE);
+        if !is_on || manifest::all_objects(document).any(asks) {
+            return Ok(());
+        }
+        let key = format!("ClusterQueue/{EACH}.spec.admissionScope.admissionMode");
+        Change::new(&Override { key, value: MODE.into() }, Some(self.place()))?.apply(document)
+    }
+
+    fn edit(&self, document: &mut Node) -> Result<(), InputError> {
+        if let Some((kind, name)) = &self.key.object {
+            return self.edit_objects(document, *kind, name);
+        }
+        let steps = self.key.words();
+        match steps[..] {
+            [CAPACITY] | [CAPACITY, EACH] => capacity::scale(document, None, &self.value),
+            [CAPACITY, flavor] => capacity::scale(document, Some(flavor), &self.value),
+            [CAPACITY, ..] => Err(InputError::new("a capacity has one name at most").fix("write capacity[FLAVOR]")),
+            [_, section] if self.stage() == Stage::Switch => {
+                let on = self.value.read().map_err(|error| error.fix("write on or off"))?;
+                switch(document.entry("kueue"), section, on)
+            }
+            ["events", "+"] => {
+                document.entry("events").extend([self.value.clone()]);
+                Ok(())
+            }
+            ["latency"] => {
+                set_latency(document, &self.value);
+                Ok(())
+            }
+            ["latency", _] if self.value.is_none() => set(document, &steps, &Node::of(&0, self.place())),
+            ["trace", _, ..] if document.text_at("trace").is_some() => {
+                let path = document.entry("trace").clone();
+                *document.entry("trace").entry("path") = path;
+                set(document, &steps, &self.value)
+            }
+            // A class that is defined would come before the number.
+            ["workloads", name, "priority"] if !self.value.is_none() => {
+                set(document, &["workloads", name, "priorityClass"], &Node::null(self.place()))?;
+                set(document, &steps, &self.value)
+            }
+            _ => set(document, &steps, &self.value),
+        }
+    }
+
+    /// Changes the object as it is at time zero, and as each `apply` brings it.
+    fn edit_objects(&self, document: &mut Node, kind: Kind, name: &str) -> Result<(), InputError> {
+        let wanted = find_objects(document, kind, name)?;
+        let mut outcomes = Vec::new();
+        let mut edit_all = |objects: Option<&mut Node>| {
+            let objects = objects.into_iter().flat_map(Node::items_mut);
+            let versions = objects
+                .filter(|object| Identity::of(object).is_ok_and(|identity| wanted.binary_search(&identity).is_ok()));
+            outcomes.extend(versions.map(|object| self.edit_object(object)));
+        };
+        edit_all(document.get_mut("manifests"));
+        document
+            .get_mut("events")
+            .into_iter()
+            .flat_map(Node::items_mut)
+            .for_each(|event| edit_all(event.get_mut("apply")));
+        // A flavor, say, may be in only some versions.
+        outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
+    }
+
+    fn edit_object(&self, object: &mut Node) -> Result<(), InputError> {
+        let (flavor, resource, field) = match self.key.words()[..] {
+            ["quota", flavor, resource] => (flavor, resource, "nominalQuota"),
+            ["quota", flavor, resource, field] => (flavor, resource, field),
+            ["quota", ..] => return Err(InputError::new("a quota has two names").fix("write quota[FLAVOR][RESOURCE]")),
+            ref steps => return set(object, steps, &self.value),
+        };
+        let groups = object.items_at("spec.resourceGroups");
+        let has_it =
+            |&group: &usize| names(groups[group].items_at("flavors")).any(|each| each == flavor || flavor == EACH);
+        let found: Vec<String> = (0..groups.len()).filter(has_it).map(|group| group.to_string()).collect();
+        let unknown =
+            suggest::unknown("flavor", flavor, groups.iter().flat_map(|group| names(group.items_at("flavors"))));
+        let steps = |group| ["spec", "resourceGroups", group, "flavors", flavor, "resources", resource, field];
+        found.iter().map(|group| set(object, &steps(group), &self.value)).reduce(Result::or).unwrap_or(Err(unknown))
+    }
+
+    /// Whether it names a workload that `workloads` does not list.
+    pub fn misses_workload(&self, document: &Node) -> bool {
+        let listed = document.items_at("workloads");
+        matches!(self.key.in_scenario()[..], ["workloads", name, ..] if position(listed, name).is_none())
+    }
+}
+
+/// `none` is every delay zero, written out so that a later change to one keeps the others zero.
+pub fn set_latency(document: &mut Node, value: &Node) {
+    let zeros = keys_of::<LatencyFields>().iter().map(|&key| (key.into(), Node::of(&0, &value.place)));
+    let is_zero = value.text() == Some("none");
+    *document.entry("latency") = if is_zero { Node::map(zeros.collect(), &value.place) } else { value.clone() };
+}
+
+/// A LocalQueue needs its namespace only where its name is not unique.
+fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>, InputError> {
+    let objects = manifest::all_objects(document);
+    let mut known: Vec<_> =
+        objects.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == kind).collect();
+    known.sort_unstable();
+    known.dedup();
+    if name == EACH && !known.is_empty() {
+        return Ok(known);
+    }
+    let (namespace, bare) = name.split_once('/').map_or((None, name), |(namespace, bare)| (Some(namespace), bare));
+    let namesakes: Vec<_> = known.iter().filter(|each| each.name == bare).collect();
+    let exact = namesakes.iter().find(|each| each.namespace == namespace.unwrap_or(DEFAULT_NAMESPACE));
+    match (exact, namespace, &namesakes[..]) {
+        (Some(&found), ..) | (None, None, &[found]) => Ok(vec![found.clone()]),
+        (None, _, [first, ..]) => Err(InputError::new(format!("{} does not name one {}", quoted(name), kind.word()))
+            .fix(format!("write it like {first}"))),
+        _ => Err(suggest::unknown(kind.word(), name, known.iter().map(|each| each.name.as_str()))),
+    }
+}
+
+fn name_of(item: &Node) -> Option<&str> {
+    item.text_at("name").or(item.text_at("metadata.name"))
+}
+
+fn names(items: &[Node]) -> impl Iterator<Item = &str> {
+    items.iter().filter_map(name_of)
+}
+
+/// By name, which may be `namespace/name`, or else by index.
+fn position(items: &[Node], step: &str) -> Option<usize> {
+    let (namespace, bare) = step.split_once('/').unwrap_or((DEFAULT_NAMESPACE, step));
+    let is_shown_so = |item: &Node| {
+        name_of(item) == Some(bare) && item.text_at("namespace").unwrap_or(DEFAULT_NAMESPACE) == namespace
+    };
+    (items.iter().position(is_shown_so))
+        .or_else(|| items.iter().position(|item| name_of(item) == Some(step)))
+        .or_else(|| step.parse().ok().filter(|&index| index < items.len()))
+}
+
+fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), InputError> {
+    set_below(root, "the scenario", steps, value)
+}
+
+fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], value: &Node) -> Result<(), InputError> {
+    for (depth, &step) in (1..).zip(steps) {
+        let unsets = depth == steps.len() && value.is_none();
+        if step == EACH && depth < steps.len() && !node.items().is_empty() {
+            // Only some items may have what the rest of the path names.
+            let outcomes = node.items_mut().iter_mut().map(|item| set_below(item, step, &steps[depth..], value));
+            return outcomes.reduce(Result::or).unwrap_or(Ok(()));
+        } else if step == EACH && !node.is_list() {
+            return Err(InputError::new(format!("`{parent}` has no items for `*` to stand for")).fix("name one key"));
+        } else if node.is_list() || (node.is_null() && LISTS.contains(&parent)) {
+            let index = position(node.items(), step).ok_or_else(|| no_item(node, parent, step))?;
+            if unsets {
+                let mut indexes = 0..;
+                node.retain_items(|_| indexes.next() != Some(index));
+                return Ok(());
+            }
+            node = &mut node.items_mut()[index];
+        } else if let Some(text) = node.text() {
+            let message = format!("`{parent}` is {}, which has no {}", quoted(text), quoted(step));
+            return Err(InputError::new(message).fix(format!("set `{parent}` as a whole")));
+        } else if unsets && (node.remove(step).is_some() || NAMED_KEYS.contains(&parent) || OPEN_MAPS.contains(&parent))
+        {
+            return Ok(());
+        } else {
+            node = node.entry(step);
+            if node.is_null() {
+                node.place = value.place.clone();
+            }
+        }
+        parent = step;
+    }
+    // A key that was not there stays as a null, so that its reader sees it if it is misspelt.
+    *node = if value.is_none() { Node::null(&value.place) } else { value.clone() };
+    Ok(())
+}
+
+fn no_item(list: &Node, key: &str, step: &str) -> InputError {
+    let message = format!("`{key}` has no item {}", quoted(step));
+    let unknown = match key {
+        "workloads" => suggest::unknown_workload(step, names(list.items())),
+        _ => suggest::unknown("item", step, names(list.items())),
+    };
+    let error = InputError { message, ..unknown };
+    match list.items().len() {
+        0 => error.fix(format!("`{key}` is empty; set it as a whole")),
+        count if names(list.items()).next().is_none() => error.fix(format!("give an index from 0 to {}", count - 1)),
+        _ => error,
+    }
+}

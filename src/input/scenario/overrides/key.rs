@@ -1,0 +1,192 @@
+//! The KEY of `--set KEY=VALUE`.
+
+use std::str::FromStr;
+
+use super::capacity::CAPACITY;
+use super::size::SIZE;
+use super::switch::{PODS_READY, SWITCHES};
+use crate::input::fields::identity::Kind;
+use crate::input::syntax::values::words;
+use crate::input::syntax::{limits, suggest};
+use crate::input::{InputError, quoted};
+use crate::model::AsStr;
+
+/// Of every ProvisioningRequestConfig.
+const RETRY_STRATEGY: &str = "retryStrategy";
+const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];
+const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
+const CLIENT_FIELDS: [&str; 2] = ["qps", "burst"];
+
+/// Maps whose keys are names of the user's, which may hold dots: all that follows is one key.
+pub const NAMED_KEYS: [&str; 12] = [
+    "groupKindConcurrency",
+    "requests",
+    "allocatable",
+    "labels",
+    "nodeSelector",
+    "nodeLabels",
+    "matchLabels",
+    "resourceWeights",
+    "podSize",
+    "domains",
+    "slowdown",
+    "topologyRequests",
+];
+
+/// The fields with which the path into an object starts. They tell where a name with dots ends.
+const OBJECT_FIELDS: [&str; 6] = ["spec", "quota", "metadata", "value", "globalDefault", "preemptionPolicy"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OverrideKey {
+    /// The kind, and `name` or `namespace/name`; `None` for a path from the top of the scenario.
+    pub object: Option<(Kind, String)>,
+    /// Keys of maps, and names or indexes in lists. Never empty.
+    pub steps: Vec<String>,
+}
+
+/// Stands for each object of a kind, or each item of a list.
+pub const EACH: &str = "*";
+
+/// The words that a key may start with, besides the scenario's own.
+pub fn short_keys() -> impl Iterator<Item = &'static str> {
+    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain(CLIENT_FIELDS).chain([
+        CAPACITY,
+        SIZE,
+        RETRY_STRATEGY,
+    ])
+}
+
+impl OverrideKey {
+    pub fn words(&self) -> Vec<&str> {
+        self.steps.iter().map(String::as_str).collect()
+    }
+
+    /// Its steps, if it is a path from the top of the scenario.
+    pub fn in_scenario(&self) -> Vec<&str> {
+        if self.object.is_some() { Vec::new() } else { self.words() }
+    }
+}
+
+impl FromStr for OverrideKey {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<OverrideKey, InputError> {
+        let malformed = || {
+            InputError::new(format!("{} is not a key", quoted(text))).fix(
+                "write it like timeout, defaults.startup, nodes[gpu].count or ClusterQueue/main.spec.queueingStrategy",
+            )
+        };
+        let Some((kind, rest)) = text.split_once('/').filter(|(kind, _)| !kind.contains(['.', '['])) else {
+            let steps = steps(text).ok_or_else(malformed)?;
+            if steps[0] == RETRY_STRATEGY {
+                return format!("{}/{EACH}.spec.{text}", Kind::ProvisioningRequestConfig.word()).parse();
+            }
+            return Ok(OverrideKey { object: None, steps: in_full(steps) });
+        };
+        let kind = Kind::from_word(kind).ok_or_else(|| suggest::unknown("kind", kind, words::<Kind>()))?;
+        let starts_path =
+            |&dot: &usize| OBJECT_FIELDS.contains(&rest[dot + 1..].split(['.', '[']).next().unwrap_or_default());
+        let dots = || rest.match_indices('.').map(|(dot, _)| dot);
+        let dot = dots().find(starts_path).or(dots().next()).ok_or_else(malformed)?;
+        Ok(OverrideKey {
+            object: Some((kind, rest[..dot].to_owned())),
+            steps: steps(&rest[dot + 1..]).ok_or_else(malformed)?,
+        })
+    }
+}
+
+fn steps(text: &str) -> Option<Vec<String>> {
+    let mut steps: Vec<String> = Vec::new();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let (step, tail) = if let Some(inside) = rest.strip_prefix('[') {
+            inside.split_once(']').filter(|_| !steps.is_empty())?
+        } else {
+            let word = if steps.is_empty() { rest } else { rest.strip_prefix('.')? };
+            let takes_all = steps.last().is_some_and(|last| NAMED_KEYS.contains(&last.as_str()));
+            // A trace's `columns` may name a resource, whose domain has dots.
+            let is_column = steps.last().is_some_and(|last| last == "columns") && !word.contains(".map");
+            let from = word.find('/').filter(|_| is_column).unwrap_or(0);
+            word.split_at(word[from..].find(['.', '[']).filter(|_| !takes_all).map_or(word.len(), |end| from + end))
+        };
+        limits::NESTING.check(steps.len() + 1).ok()?;
+        steps.push(Some(step).filter(|step| !step.is_empty())?.to_owned());
+        rest = tail;
+    }
+    Some(steps).filter(|steps| !steps.is_empty())
+}
+
+/// Puts back what may be left out before a section of the Configuration, or a field of `waitForPodsReady` or `clientConnection`.
+fn in_full(mut steps: Vec<String>) -> Vec<String> {
+    if ![CAPACITY, SIZE].contains(&steps[0].as_str()) && short_keys().any(|short| short == steps[0]) {
+        let before: &[&str] = match steps[0].as_str() {
+            word if SWITCHES.contains(&word) => &["kueue"],
+            word if CLIENT_FIELDS.contains(&word) => &["kueue", "clientConnection"],
+            _ => &["kueue", PODS_READY],
+        };
+        steps.splice(..0, before.iter().map(|step| step.to_string()));
+    }
+    if matches!(&steps[..], [kueue, section, field] if kueue == "kueue" && section == PODS_READY && REQUEUING_FIELDS.contains(&field.as_str()))
+    {
+        steps.insert(2, "requeuingStrategy".to_owned());
+    }
+    steps
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn key(text: &str) -> OverrideKey {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_last_word_stands_for_its_pods_ready_field() {
+        assert_eq!(key("timestamp"), key("kueue.waitForPodsReady.requeuingStrategy.timestamp"));
+        assert_eq!(key("waitForPodsReady.timeout"), key("timeout"));
+    }
+
+    #[test]
+    fn names_may_hold_dots_and_slashes() {
+        let quota = key("ClusterQueue/team.a.quota[spot][nvidia.com/gpu]");
+        assert_eq!(quota.object, Some((Kind::ClusterQueue, "team.a".into())));
+        assert_eq!(quota.steps, ["quota", "spot", "nvidia.com/gpu"]);
+        assert_eq!(key("defaults.requests.nvidia.com/gpu"), key("defaults.requests[nvidia.com/gpu]"));
+    }
+
+    #[test]
+    fn what_is_no_key_is_refused() {
+        for text in [
+            "",
+            ".",
+            "a.",
+            "a..b",
+            "a[",
+            "a[]",
+            "[0]",
+            "a[0]b",
+            "ClusterQueue/main",
+            "Queue/a.spec",
+            &"a.".repeat(100_000),
+        ] {
+            assert!(text.parse::<OverrideKey>().is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_is_refused_or_has_steps(text in "(Cohort/|spec|requests|timeout|[.\\[\\]/aé0]){0,10}") {
+            if let Ok(key) = text.parse::<OverrideKey>() {
+                prop_assert!(!key.steps.is_empty() && key.steps.iter().all(|step| !step.is_empty()));
+            }
+        }
+
+        #[test]
+        fn any_name_can_be_put_in_brackets(name in "[^\\]]{1,12}") {
+            prop_assert_eq!(key(&format!("nodes[{name}].count")).steps, ["nodes", &name, "count"]);
+        }
+    }
+}

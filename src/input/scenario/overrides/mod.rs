@@ -1,0 +1,168 @@
+//! `--set`, `--vary` and `variants`: changes to a scenario's document.
+
+mod capacity;
+mod edit;
+mod effect;
+mod key;
+mod pools;
+mod quotas;
+mod size;
+mod switch;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use edit::set_latency;
+pub use effect::is_class_used;
+pub use key::short_keys;
+pub use pools::{NodeGroup, groups as node_groups};
+pub use size::set_sizes;
+pub use switch::{PODS_READY, SWITCHES, switch};
+
+use crate::input::syntax::document;
+use crate::input::syntax::document::Node;
+use crate::input::{InputError, Place, quoted};
+use capacity::CAPACITY;
+use key::OverrideKey;
+use size::SIZE;
+
+/// One `KEY=VALUE`. The value is YAML, and `none` unsets.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Override {
+    pub key: String,
+    pub value: String,
+}
+
+impl Override {
+    pub fn is_of_pods_ready(&self) -> bool {
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
+    }
+
+    /// Whether it sets `size`, `capacity` or a pool's own number of nodes.
+    pub fn is_of_nodes(&self) -> bool {
+        self.key.parse::<OverrideKey>().is_ok_and(|key| {
+            matches!(
+                key.in_scenario()[..],
+                [SIZE | CAPACITY, ..] | ["nodes", _, "count"] | ["nodes", _, "autoscale", "max"]
+            )
+        })
+    }
+
+    /// Whether it sets `size` or `capacity`, which scale the quotas and counts that other overrides set.
+    pub fn scales_quotas(&self) -> bool {
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE | CAPACITY, ..]))
+    }
+
+    pub fn is_a_size(&self) -> bool {
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
+    }
+
+    /// The index of the group whose `size` it sets.
+    pub fn sized(&self, groups: &[NodeGroup]) -> Option<usize> {
+        size::sized(&self.key.parse().ok()?, groups)
+    }
+}
+
+impl FromStr for Override {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Override, InputError> {
+        let is_outside_brackets = |&at: &usize| text[..at].rfind('[') <= text[..at].rfind(']');
+        let at = text.match_indices('=').map(|(at, _)| at).find(is_outside_brackets).ok_or_else(|| {
+            InputError::new(format!("{} has no value", quoted(text))).fix("write KEY=VALUE, such as timeout=5m")
+        })?;
+        Ok(Override { key: text[..at].trim().to_owned(), value: text[at + 1..].trim().to_owned() })
+    }
+}
+
+impl fmt::Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.key, self.value)
+    }
+}
+
+/// An override, parsed.
+pub struct Change {
+    /// The key as it was written.
+    name: String,
+    key: OverrideKey,
+    value: Node,
+    /// It alone tells a variant from the others, so one with no effect would read as a tie.
+    pub must_matter: bool,
+}
+
+/// When a change is made. Each stage finds what those before it brought.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Before files are read, since it says which.
+    Files,
+    Settings,
+    /// A section's `on` or `off`, which holds whatever fields are set beside it.
+    Switch,
+    Workloads,
+    /// After queues are assumed, so that it reaches them too.
+    Objects,
+    /// After those, so that it scales the quotas and the counts that they set.
+    Capacity,
+    /// Last, so that the pool has just that many nodes.
+    Size,
+}
+
+impl Change {
+    /// `place` is where a scenario file wrote it, if one did.
+    pub fn new(given: &Override, place: Option<&Place>) -> Result<Change, InputError> {
+        let place = place.cloned().unwrap_or_else(|| Place::named(quoted(&given.to_string()).trim_matches('`')));
+        if given.value.is_empty() {
+            return Err(place.error("the value is missing").fix("give one, or `none` to unset the key"));
+        }
+        let key = given.key.parse().map_err(|error: InputError| error.at(&place))?;
+        Ok(Change {
+            name: given.key.clone(),
+            key,
+            value: document::parse_value(&given.value, &place)?,
+            must_matter: false,
+        })
+    }
+
+    pub fn stage(&self) -> Stage {
+        match self.key.in_scenario()[..] {
+            [] => Stage::Objects,
+            ["events", _, "apply", _, ..] => Stage::Settings,
+            ["manifests" | "trace" | "events", ..] | ["kueue" | "nodes"] => Stage::Files,
+            ["kueue", section]
+                if SWITCHES.contains(&section) && self.value.text().is_some() && !self.value.is_none() =>
+            {
+                Stage::Switch
+            }
+            [CAPACITY, ..] => Stage::Capacity,
+            [SIZE, ..] => Stage::Size,
+            ["workloads", _, ..] => Stage::Workloads,
+            _ => Stage::Settings,
+        }
+    }
+
+    /// The key at the top of the scenario that it starts with.
+    pub fn root(&self) -> Option<&str> {
+        self.key.in_scenario().first().copied()
+    }
+
+    /// Whether it replaces that key at the top of the scenario whole.
+    pub fn replaces(&self, key: &str) -> bool {
+        self.key.in_scenario() == [key]
+    }
+
+    /// Whether it sets a field of `waitForPodsReady`, and so turns that on.
+    pub fn needs_pods_ready(&self) -> bool {
+        match self.key.in_scenario()[..] {
+            ["kueue", PODS_READY] => self.value.is_map() && self.value.get("enable").is_none(),
+            ["kueue", PODS_READY, field, ..] => field != "enable",
+            _ => false,
+        }
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.value.place
+    }
+}

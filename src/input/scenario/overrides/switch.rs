@@ -1,0 +1,48 @@
+//! The sections of Kueue's Configuration that are `on` or `off`.
+
+use crate::input::InputError;
+use crate::input::manifest::{self, Api};
+use crate::input::scenario::resolve::gates::Gate;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::values::words;
+use crate::model::{AsStr, FairStrategy};
+
+pub const PODS_READY: &str = "waitForPodsReady";
+const FAIR_SHARING: &str = "fairSharing";
+pub const USAGE_SHARING: &str = "admissionFairSharing";
+pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];
+
+/// Turning a section on keeps its fields, and gives it those that Kueue requires.
+pub fn switch(configuration: &mut Node, section: &str, on: bool) -> Result<(), InputError> {
+    let place = configuration.place.clone();
+    let gate = Gate::DisableWaitForPodsReady.word();
+    match (section, on) {
+        (PODS_READY, false) => *configuration.entry("featureGates").entry(gate) = Node::of(&true, &place),
+        (PODS_READY, true) => drop(configuration.get_mut("featureGates").map(|gates| gates.remove(gate))),
+        (_, false) => drop(configuration.remove(section)),
+        (_, true) => {}
+    }
+    if !on {
+        return Ok(());
+    }
+    let api = manifest::api_of(configuration)?;
+    let fields = configuration.entry(section);
+    if fields.is_null() {
+        *fields = Node::empty_map(&place);
+    }
+    if api == Api::V1beta1 && section != USAGE_SHARING {
+        *fields.entry("enable") = Node::of(&true, &place);
+    }
+    let strategies: Vec<_> = words::<FairStrategy>().collect();
+    let required = match section {
+        FAIR_SHARING => vec![("preemptionStrategies", Node::of(&strategies, &place))],
+        USAGE_SHARING => vec![("usageHalfLifeTime", Node::string("168h", &place))],
+        _ => Vec::new(),
+    };
+    for (key, value) in required {
+        if fields.get(key).is_none() {
+            *fields.entry(key) = value;
+        }
+    }
+    Ok(())
+}

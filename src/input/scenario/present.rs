@@ -1,0 +1,133 @@
+//! A source as a forecast reads it: the cluster as it stands, and what the user would add to it.
+
+use std::path::{Path, PathBuf};
+
+use super::assemble;
+use super::resolve::Scope;
+use super::source::typed;
+use crate::input::live::{Observed, QueueUsage, observe};
+use crate::input::manifest::jobs::job::has_admission_gate;
+use crate::input::syntax::document::Node;
+use crate::input::trace::{Texts, dump, epoch_date, instant};
+use crate::input::{InputError, Place, Source, Warning};
+use crate::model::{Dist, Duration, Scenario, Time};
+
+/// Warnings that do not hold for a forecast: it draws run times, and replacing and submitting are what it is asked.
+const OF_RUN_TIMES: [&str; 2] = [assemble::ENDLESS_JOBS, "`defaults.runtime` can have no effect"];
+const OF_WHAT_IS_ASKED: [&str; 3] = [" replaces the ", "with no creationTimestamp", "older than the trace"];
+
+/// A scenario, before it is cut down to the present.
+pub struct Setting {
+    pub scenario: Scenario,
+    pub warnings: Vec<Warning>,
+    pub default_runtime: Option<Dist>,
+    /// For how long Kueue keeps a finished Workload, if it deletes them.
+    pub retention: Option<Duration>,
+}
+
+impl Source {
+    /// The history's files, if they hold Workloads.
+    pub fn workload_texts(&self) -> Result<Option<Texts>, InputError> {
+        self.trace_value()?.map_or(Ok(None), |value| self.files.workload_texts(&value))
+    }
+
+    /// `texts` are those of [`Self::workload_texts`]. From here on, the trace's rows are the Workloads of that time.
+    pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, InputError> {
+        let Some(value) = self.trace_value()? else { return Ok(None) };
+        let mut manifests = Vec::new();
+        for layer in self.document.get("manifests").into_iter().chain(&self.extra) {
+            manifests.extend(objects(&self.files.documents(layer)?));
+        }
+        let (mut observed, mut trace) = observe(texts, now, &manifests.iter().filter_map(class_value).collect())?;
+        if let Some((key, unread)) = value.entries().iter().find(|(key, _)| !matches!(&**key, "path" | "format")) {
+            trace.warnings.push(
+                unread.place.warning(format!("a forecast takes every Workload as it is, and ignores `trace.{key}`")),
+            );
+        }
+        self.files.replace_trace(&value, trace)?;
+        for object in &manifests {
+            let usage = QueueUsage::of_object(object)?;
+            observed.usage.extend(usage.filter(|usage| now.is_none() || usage.time() <= observed.now));
+        }
+        Ok(Some(observed))
+    }
+
+    /// With these manifests on top of all others, and the jobs and Workloads of `submit`.
+    pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, InputError> {
+        let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
+        extra.extend(propose.iter().map(|path| typed(path)));
+        let mut gated = None;
+        for path in submit {
+            let given = objects(&self.files.documents(&typed(path))?);
+            let (workloads, others): (Vec<_>, _) =
+                given.into_iter().partition(|each| each.text_at("kind") == Some("Workload"));
+            gated = gated.or(workloads.iter().find(|each| has_admission_gate(each)).map(|each| each.place.clone()));
+            document.entry("workloads").extend(workloads.iter().map(dump::listed).collect::<Result<Vec<_>, _>>()?);
+            extra.push(Node::list(others, &Place::file(path)));
+        }
+        let (mut resolved, assembly) = self.resolve_from(&document, &extra, &[], Scope::Whole)?;
+        let is_asked =
+            |place: &Place| propose.iter().chain(submit).any(|path| Path::new(&*place.file).starts_with(path));
+        resolved.warnings.retain(|Warning { place, message, .. }| {
+            let says = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
+            !(says(&OF_RUN_TIMES) || says(&OF_WHAT_IS_ASKED) && place.iter().any(is_asked))
+        });
+        resolved.warnings.extend(
+            gated.map(|place| {
+                place.warning("its admission is gated by another controller, and it is queued at once here")
+            }),
+        );
+        let default = assembly
+            .document
+            .find("defaults.runtime")
+            .map(Node::read::<crate::input::syntax::duration::Timing>)
+            .transpose()?;
+        let retention = assembly.document.find("kueue.objectRetentionPolicies.workloads.afterFinished");
+        Ok(Setting {
+            retention: retention
+                .map(Node::read::<crate::input::syntax::duration::DurationField>)
+                .transpose()?
+                .map(|kept| kept.0),
+            scenario: resolved.scenario,
+            warnings: resolved.warnings,
+            default_runtime: default.map(|timing| timing.0),
+        })
+    }
+
+    /// A duration, or a date where the trace has dates.
+    pub fn time_of_run(&self, text: &str) -> Result<Time, InputError> {
+        let trace = self.trace_value()?.map(|value| self.files.trace(&value)).transpose()?;
+        let calendar = trace.and_then(|trace| trace.calendar);
+        let at = |error: InputError| error.at(&Place::named("--now"));
+        let is_duration = crate::input::syntax::duration::parse(text).is_ok() && epoch_date(text).is_none();
+        match (is_duration, calendar) {
+            (true, _) | (_, None) => instant(text, None).map_err(at),
+            (_, Some(calendar)) => {
+                Ok(Time(calendar.since_zero(instant(text, Some(calendar.zero)).map_err(at)?).0.max(0)))
+            }
+        }
+    }
+
+    fn trace_value(&self) -> Result<Option<Node>, InputError> {
+        let mut document = self.document.clone();
+        for change in self.changes(&[])?.iter().filter(|change| change.root() == Some("trace")) {
+            change.apply(&mut document)?;
+        }
+        Ok(document.remove("trace"))
+    }
+}
+
+/// A priority class's `KIND/NAME` and value, before any `--set` or proposal.
+fn class_value(object: &Node) -> Option<(String, i32)> {
+    let kind = object.text_at("kind").filter(|&kind| matches!(kind, "PriorityClass" | "WorkloadPriorityClass"))?;
+    Some((format!("{kind}/{}", object.text_at("metadata.name")?), object.get("value")?.read().ok()?))
+}
+
+/// With each list replaced by its items.
+fn objects(documents: &[Node]) -> Vec<Node> {
+    let items = |document: &Node| match document.get("items").unwrap_or(document) {
+        list if list.is_list() => objects(list.items()),
+        _ => vec![document.clone()],
+    };
+    documents.iter().flat_map(items).collect()
+}

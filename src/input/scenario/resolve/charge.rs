@@ -1,0 +1,149 @@
+//! What a pod takes of quota: its requests after Kueue's exclusions and transformations.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::gates::{Gate, Switches};
+use super::{Resolver, rejected};
+use crate::input::fields::workload::Requests;
+use crate::input::syntax::document::At;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::syntax::values::scalar;
+use crate::input::{InputError, quoted};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceRules {
+    quota_check_strategy: Option<QuotaCheck>,
+    /// Resources whose names start so take no quota.
+    exclude_resource_prefixes: Option<Vec<String>>,
+    transformations: Option<Vec<At<Transformation>>>,
+    /// Not modelled.
+    #[schemars(with = "Option<Vec<serde_json::Value>>")]
+    device_class_mappings: Option<Vec<IgnoredAny>>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+enum QuotaCheck {
+    BlockUndeclared,
+    IgnoreUndeclared,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Transformation {
+    input: String,
+    strategy: Option<Strategy>,
+    multiply_by: Option<String>,
+    outputs: Option<BTreeMap<String, TransformationFactor>>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+enum Strategy {
+    Retain,
+    Replace,
+}
+
+/// A negative factor is an allowance: it takes from what other inputs give.
+struct TransformationFactor {
+    is_negative: bool,
+    size: Quantity,
+}
+
+scalar!(TransformationFactor, "a quantity, which may be negative");
+
+impl FromStr for TransformationFactor {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<TransformationFactor, InputError> {
+        Ok(TransformationFactor {
+            is_negative: text.starts_with('-'),
+            size: text.strip_prefix('-').unwrap_or(text).parse()?,
+        })
+    }
+}
+
+impl fmt::Display for TransformationFactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.is_negative { "-" } else { "" }, self.size)
+    }
+}
+
+#[derive(Default)]
+pub struct Charges {
+    pub ignores_undeclared: bool,
+    pub allows_partial_admission: bool,
+    excluded: Vec<String>,
+    /// By input.
+    transformations: BTreeMap<String, Transformation>,
+}
+
+impl Resolver<'_> {
+    pub(super) fn charges(
+        &mut self,
+        rules: Option<At<ResourceRules>>,
+        gates: &Switches,
+    ) -> Result<Charges, InputError> {
+        let mut charges =
+            Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), ..Charges::default() };
+        let Some(At { place, value: rules }) = rules else { return Ok(charges) };
+        charges.excluded = rules.exclude_resource_prefixes.unwrap_or_default();
+        charges.ignores_undeclared =
+            gates.is_on(Gate::QuotaCheckStrategy) && rules.quota_check_strategy == Some(QuotaCheck::IgnoreUndeclared);
+        if charges.ignores_undeclared && !charges.excluded.is_empty() {
+            return Err(rejected(&place, "`excludeResourcePrefixes` does not go with IgnoreUndeclared").fix("keep one"));
+        }
+        for At { place, value } in rules.transformations.into_iter().flatten() {
+            if let Some(earlier) = charges.transformations.insert(value.input.clone(), value) {
+                let why = format!("{} is the input of two transformations", quoted(&earlier.input));
+                return Err(rejected(&place, why).fix("put all its outputs in one"));
+            }
+        }
+        if rules.device_class_mappings.is_some_and(|mappings| !mappings.is_empty()) {
+            let message = "dynamic resource allocation (`deviceClassMappings`) is not modelled: devices asked for by \
+                           claim take no quota here, so waits come out too short";
+            self.warn(place.warning(message).fix("write those devices into the workloads' `requests`"));
+        }
+        Ok(charges)
+    }
+}
+
+impl Charges {
+    pub fn of<'a>(&self, requests: &'a Requests) -> Cow<'a, Requests> {
+        if self.excluded.is_empty() && self.transformations.is_empty() {
+            return Cow::Borrowed(requests);
+        }
+        let mut kept = requests.clone();
+        kept.retain(|name, _| !self.excluded.iter().any(|prefix| name.starts_with(prefix)));
+        let made = self.outputs(&kept);
+        kept.retain(|name, _| {
+            self.transformations.get(name).is_none_or(|rule| rule.strategy != Some(Strategy::Replace))
+        });
+        for (name, nanos) in made {
+            let total = kept.entry(name.to_owned()).or_default();
+            *total = *total + Quantity::from_nanos(nanos.max(0).unsigned_abs());
+        }
+        Cow::Owned(kept)
+    }
+
+    /// In billionths, summed by output.
+    fn outputs(&self, requests: &Requests) -> BTreeMap<&str, i128> {
+        let mut made = BTreeMap::<&str, i128>::new();
+        for (rule, &input) in requests.iter().filter_map(|(name, input)| Some((self.transformations.get(name)?, input)))
+        {
+            let multiplier = rule.multiply_by.as_ref().and_then(|name| requests.get(name));
+            let input = multiplier.map_or(input, |&multiplier| input.times(multiplier));
+            for (name, factor) in rule.outputs.iter().flatten() {
+                let size = input.times(factor.size).nanos() as i128;
+                *made.entry(name).or_default() += if factor.is_negative { -size } else { size };
+            }
+        }
+        made
+    }
+}

@@ -1,0 +1,52 @@
+//! The limit on Kueue's requests, and the workers that make them.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::input::InputError;
+use crate::input::syntax::document::{At, Node};
+use crate::model::ClientLimit;
+
+/// Kueue's defaults, and the workers of the configuration that it is released with.
+const DEFAULT: ClientLimit =
+    ClientLimit { qps: 300.0, burst: 500, job_workers: 5, workload_workers: 10, has_runner: false };
+
+const LEAST_QPS: f64 = 0.01;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ClientConnection {
+    /// The requests that Kueue may make in a second. Below zero there is no limit.
+    qps: Option<At<f64>>,
+    /// How many it may make at once after a pause.
+    burst: Option<At<i32>>,
+}
+
+/// `None` if the limit is switched off.
+pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputError> {
+    let written: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
+    let workers: BTreeMap<String, u32> =
+        configuration.find("controller.groupKindConcurrency").map_or(Ok(BTreeMap::new()), Node::read)?;
+    let (qps, burst) = written.as_ref().map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
+    let mut limit = DEFAULT;
+    match qps {
+        Some(qps) if qps.value < 0.0 => return Ok(None),
+        Some(qps) if qps.value >= LEAST_QPS => limit.qps = qps.value,
+        Some(qps) => {
+            let fix = format!("give {LEAST_QPS} or more, or -1 for no limit");
+            return Err(qps.place.error("with this `qps` Kueue would all but stand still").fix(fix));
+        }
+        None => {}
+    }
+    if let Some(burst) = burst {
+        let none = || burst.place.error("with a `burst` below 1 Kueue can make no request").fix("give 1 or more");
+        limit.burst = u32::try_from(burst.value).ok().filter(|&burst| burst > 0).ok_or_else(none)?;
+    }
+    // A table that leaves a kind out gives it one worker.
+    let of =
+        |kind: &str, usual| if workers.is_empty() { usual } else { workers.get(kind).map_or(1, |&count| count.max(1)) };
+    limit.job_workers = of("Job.batch", limit.job_workers);
+    limit.workload_workers = of("Workload.kueue.x-k8s.io", limit.workload_workers);
+    Ok(Some(limit))
+}

@@ -1,0 +1,254 @@
+//! A ClusterQueue, in either API version.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::quota::{FairWeight, QuotaGroup};
+use super::{Resolver, rejected};
+use crate::input::manifest::selector::LabelSelector;
+use crate::input::manifest::{self, Api, Identity, Kind};
+use crate::input::syntax::document::{At, Node};
+use crate::input::syntax::suggest;
+use crate::input::syntax::values::Word;
+use crate::input::{InputError, quoted};
+use crate::model::{
+    AsStr, CheckId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorPreference, Fungibility, NamespaceId,
+    NodeConstraints, Preemption, PreemptionPolicy, QueueingStrategy, StopPolicy, WhenCan,
+};
+
+/// Fields that only one version has: that version, the field, and what the other version has for it.
+const RENAMED: [(Api, &str, &str); 3] = [
+    (Api::V1beta1, "cohort", "cohortName"),
+    (Api::V1beta1, "admissionChecks", "admissionChecksStrategy: {admissionChecks: [{name: ...}]}"),
+    (Api::V1beta2, "cohortName", "cohort"),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Fields {
+    resource_groups: Vec<At<QuotaGroup>>,
+    #[serde(alias = "cohort")]
+    cohort_name: String,
+    queueing_strategy: Word<QueueingStrategy>,
+    namespace_selector: Option<At<LabelSelector>>,
+    flavor_fungibility: FungibilityFields,
+    preemption: PreemptionFields,
+    admission_checks: Vec<At<String>>,
+    admission_checks_strategy: CheckStrategy,
+    stop_policy: Word<StopPolicy>,
+    fair_sharing: FairWeight,
+    admission_scope: AdmissionScope,
+    concurrent_admission_policy: Option<At<IgnoredAny>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FungibilityFields {
+    when_can_borrow: Option<At<String>>,
+    when_can_preempt: Option<At<String>>,
+    preference: Option<At<Word<FlavorPreference>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PreemptionFields {
+    within_cluster_queue: Option<At<String>>,
+    reclaim_within_cohort: Option<At<String>>,
+    borrow_within_cohort: Option<At<BorrowFields>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BorrowFields {
+    policy: Option<At<String>>,
+    max_priority_threshold: Option<i32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct CheckStrategy {
+    admission_checks: Vec<CheckRule>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CheckRule {
+    name: At<String>,
+    #[serde(default)]
+    on_flavors: Vec<At<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AdmissionScope {
+    admission_mode: Option<AdmissionMode>,
+}
+
+#[derive(PartialEq, Deserialize)]
+enum AdmissionMode {
+    UsageBasedAdmissionFairSharing,
+    NoAdmissionFairSharing,
+}
+
+impl Resolver<'_> {
+    pub(super) fn cluster_queue(&mut self, identity: &Identity, node: &Node) -> Result<ClusterQueueSpec, InputError> {
+        let api = manifest::api_of(node)?;
+        check_version(node, api)?;
+        let fields: Fields = self.spec(node)?;
+        if let Some(policy) = &fields.concurrent_admission_policy {
+            self.warn(policy.place.warning(format!(
+                "{identity}: concurrent admission is not modelled. A workload tries one flavor at a time here and \
+                 never moves to a better one, so it may start later than it really would"
+            )));
+        }
+        let quota = self.quota(identity, &fields.cohort_name, &fields.resource_groups, &fields.fair_sharing)?;
+        Ok(ClusterQueueSpec {
+            strategy: fields.queueing_strategy.0,
+            namespaces: self.namespaces(identity, node, fields.namespace_selector.as_ref())?,
+            fungibility: fungibility(&fields.flavor_fungibility, api)?,
+            preemption: preemption(&fields.preemption)?,
+            checks: self.checks(identity, &fields, &quota)?,
+            stop: fields.stop_policy.0,
+            usage_based: fields.admission_scope.admission_mode == Some(AdmissionMode::UsageBasedAdmissionFairSharing),
+            quota,
+        })
+    }
+
+    fn namespaces(
+        &mut self,
+        identity: &Identity,
+        node: &Node,
+        selector: Option<&At<LabelSelector>>,
+    ) -> Result<Vec<NamespaceId>, InputError> {
+        let Some(selector) = selector else {
+            let message = format!("{identity} has no `namespaceSelector`, so as in Kueue it admits from no namespace");
+            self.warn(node.place_of("spec").warning(message).fix("write `namespaceSelector: {}` for all namespaces"));
+            return Ok(Vec::new());
+        };
+        let expressions = selector.match_expressions.iter().map(|each| {
+            let fix = "use In, NotIn, Exists or DoesNotExist";
+            self.requirement(each)
+                .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").fix(fix))
+        });
+        let affinity = vec![expressions.collect::<Result<_, _>>()?];
+        let test = NodeConstraints {
+            device_tolerations: Vec::new(),
+            selector: self.names.labels(&selector.match_labels),
+            affinity,
+            tolerations: Vec::new(),
+        };
+        self.note_unknown_labels(identity, selector);
+        let matching = self.names.namespace_labels.iter().filter(|(_, labels)| test.accept_node(labels));
+        Ok(matching.map(|(id, _)| id).collect())
+    }
+
+    fn note_unknown_labels(&mut self, identity: &Identity, selector: &At<LabelSelector>) {
+        let Some(key) = selector.other_label() else { return };
+        let is_labelled = |name: &&String| self.defined().contains(&Identity::new(Kind::Namespace, name));
+        let Some(namespace) = self.names.namespaces.keys().find(|name| !is_labelled(name)) else { return };
+        let message = format!(
+            "{identity} selects namespaces by the label {}, but a namespace with no object, such as {}, has only its name \
+             as a label here",
+            quoted(key),
+            quoted(namespace)
+        );
+        self.warn(selector.place.warning(message).fix("add the output of `kubectl get namespaces -o json` with -f"));
+    }
+
+    fn checks(
+        &mut self,
+        identity: &Identity,
+        fields: &Fields,
+        quota: &CohortSpec,
+    ) -> Result<Vec<(CheckId, Vec<FlavorId>)>, InputError> {
+        let rules = &fields.admission_checks_strategy.admission_checks;
+        if let Some(plain) = fields.admission_checks.first().filter(|_| !rules.is_empty()) {
+            return Err(
+                rejected(&plain.place, "`admissionChecks` and `admissionChecksStrategy` are both set").fix("keep one")
+            );
+        }
+        let plain = fields.admission_checks.iter().map(|name| (name, &[][..]));
+        let mut checks: Vec<(CheckId, _)> = Vec::new();
+        for (name, on_flavors) in plain.chain(rules.iter().map(|rule| (&rule.name, &rule.on_flavors[..]))) {
+            self.refer(identity, Kind::AdmissionCheck, name, &name.place);
+            let id = self.names.checks.id(&name[..]);
+            let flavors = on_flavors.iter().map(|flavor| self.own_flavor(flavor, quota)).collect();
+            checks.retain(|&(earlier, _)| earlier != id);
+            checks.push((id, flavors));
+        }
+        Ok(checks)
+    }
+
+    /// Older releases stored a flavor that the queue lacks, so an export may have one.
+    fn own_flavor(&mut self, name: &At<String>, quota: &CohortSpec) -> FlavorId {
+        let flavor = self.names.flavors.id(&name[..]);
+        let own = quota.groups.iter().flat_map(|group| &group.flavors).map(|&(id, _)| id);
+        if !own.clone().any(|id| id == flavor) {
+            let error = suggest::unknown("flavor", name, own.map(|id| self.names.flavors.table()[id].as_str()));
+            let message =
+                format!("the ClusterQueue has no flavor {}; Kueue 0.19 rejects that in a new one", quoted(name));
+            self.warn(InputError { message, ..error }.at(&name.place).into_warning());
+        }
+        flavor
+    }
+}
+
+fn check_version(node: &Node, api: Api) -> Result<(), InputError> {
+    let Some(spec) = node.get("spec") else { return Ok(()) };
+    RENAMED.iter().filter(|&&(only, ..)| only != api).try_for_each(|&(only, key, instead)| match spec.get(key) {
+        Some(field) => {
+            Err(rejected(&field.place, format!("`{key}` is a field of {}, not of {}", only.word(), api.word()))
+                .fix(format!("write `{instead}`")))
+        }
+        None => Ok(()),
+    })
+}
+
+/// One of the words that this field allows, the first being its default.
+fn one_of<W: AsStr>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, InputError> {
+    let Some(word) = written else { return Ok(allowed[0]) };
+    let found = allowed.iter().copied().find(|each| each.word() == word.value);
+    found.ok_or_else(|| suggest::unknown("policy", word, allowed.iter().map(|each| each.word())).at(&word.place))
+}
+
+fn fungibility(fields: &FungibilityFields, api: Api) -> Result<Fungibility, InputError> {
+    use WhenCan::*;
+    let when = |written: &Option<At<String>>, old_word: &str, allowed: &[WhenCan]| match written {
+        Some(word) if word.value == old_word && api == Api::V1beta2 => {
+            Err(rejected(&word.place, format!("`{old_word}` is a value of v1beta1")).fix("write `MayStopSearch`"))
+        }
+        Some(word) if word.value == old_word => Ok(MayStopSearch),
+        _ => one_of(written, allowed),
+    };
+    let when_can_borrow = when(&fields.when_can_borrow, "Borrow", &[MayStopSearch, TryNextFlavor])?;
+    let when_can_preempt = when(&fields.when_can_preempt, "Preempt", &[TryNextFlavor, MayStopSearch])?;
+    match &fields.preference {
+        Some(preference) if [when_can_borrow, when_can_preempt] != [TryNextFlavor; 2] => {
+            Err(rejected(&preference.place, "`preference` is set, but the search may stop early")
+                .fix("set both `whenCanBorrow` and `whenCanPreempt` to TryNextFlavor"))
+        }
+        preference => {
+            let preference = preference.as_ref().map(|word| word.0).unwrap_or_default();
+            Ok(Fungibility { when_can_borrow, when_can_preempt, preference })
+        }
+    }
+}
+
+fn preemption(fields: &PreemptionFields) -> Result<Preemption, InputError> {
+    use PreemptionPolicy::*;
+    let mut preemption = Preemption {
+        within_cluster_queue: one_of(&fields.within_cluster_queue, &[Never, LowerPriority, LowerOrNewerEqualPriority])?,
+        reclaim_within_cohort: one_of(&fields.reclaim_within_cohort, &[Never, LowerPriority, Any])?,
+        borrow_up_to_priority: None,
+    };
+    if let Some(borrow) = &fields.borrow_within_cohort
+        && one_of(&borrow.policy, &[Never, LowerPriority])? != Never
+    {
+        if preemption.reclaim_within_cohort == Never {
+            return Err(rejected(&borrow.place, "`borrowWithinCohort` preempts, but `reclaimWithinCohort` is Never")
+                .fix("set `reclaimWithinCohort` to LowerPriority or Any"));
+        }
+        preemption.borrow_up_to_priority = Some(borrow.max_priority_threshold.unwrap_or(i32::MAX));
+    }
+    Ok(preemption)
+}

@@ -1,0 +1,175 @@
+//! Kueue's Configuration, in either API version.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::charge::{Charges, ResourceRules};
+use super::client::{ClientConnection, client_limit};
+use super::gates::{Gate, Switches};
+use super::pods_ready::WaitForPodsReady;
+use super::release::ReleaseName;
+use super::section::is_enabled;
+use super::text_or::TextOr;
+use super::{Resolver, rejected};
+use crate::input::InputError;
+use crate::input::manifest::{self, Api};
+use crate::input::syntax::document::{At, Node};
+use crate::input::syntax::duration::DurationField;
+use crate::input::syntax::values::Word;
+use crate::model::{
+    AdmissionFairSharing, AsStr, Dist, Duration, FairStrategy, Latency, Quirk, Quirks, Release, Settings,
+};
+
+/// Fields that say how Kueue is run, and not what it decides. Only `validate` minds an unknown key in them.
+const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElection metrics health pprofBindAddress \
+    controller tls manageJobsWithoutQueueName managedJobsNamespaceSelector internalCertManagement clientConnection \
+    integrations queueVisibility multiKueue objectRetentionPolicies visibilityServer";
+
+/// Fields of Kueue's Configuration; v1beta2 unless `apiVersion` says otherwise. A section may be `on` or `off`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Configuration {
+    #[schemars(with = "Option<TextOr<WaitForPodsReady>>")]
+    wait_for_pods_ready: Option<At<WaitForPodsReady>>,
+    #[schemars(with = "Option<TextOr<FairSharing>>")]
+    fair_sharing: Option<At<FairSharing>>,
+    #[schemars(with = "Option<TextOr<UsageSharing>>")]
+    admission_fair_sharing: Option<At<UsageSharing>>,
+    resources: Option<At<ResourceRules>>,
+    #[serde(rename = "clientConnection")]
+    _client_connection: Option<ClientConnection>,
+    feature_gates: Option<BTreeMap<String, At<bool>>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FairSharing {
+    /// v1beta1 only.
+    enable: Option<At<bool>>,
+    preemption_strategies: Option<Vec<Word<FairStrategy>>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct UsageSharing {
+    usage_half_life_time: Option<DurationField>,
+    usage_sampling_interval: Option<DurationField>,
+    resource_weights: Option<BTreeMap<String, f64>>,
+}
+
+/// All that follows from the Configuration.
+pub struct Configured {
+    pub settings: Settings,
+    pub charges: Charges,
+    /// The defaults, which a gate can change.
+    pub latency: Latency,
+}
+
+impl Resolver<'_> {
+    pub(super) fn configuration(
+        &mut self,
+        document: &Node,
+        release: Option<&At<ReleaseName>>,
+        quirks: Option<&BTreeMap<Word<Quirk>, bool>>,
+    ) -> Result<Configured, InputError> {
+        let release = self.release(release);
+        let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
+        let api = manifest::api_of(&node)?;
+        let client = client_limit(&node)?;
+        OPERATIONAL.split_whitespace().for_each(|key| drop(node.remove(key)));
+        let fields: Configuration = self.read_kueue(&node)?;
+        let switches = self.switches(&fields.feature_gates.unwrap_or_default())?;
+        self.topologies.is_on = switches.is_on(Gate::TopologyAwareScheduling);
+        let pods_ready = match switches.is_on(Gate::DisableWaitForPodsReady) {
+            true => None,
+            false => self.pods_ready(fields.wait_for_pods_ready.as_ref(), api, release)?,
+        };
+        let usage = fields.admission_fair_sharing.filter(|_| switches.is_on(Gate::AdmissionFairSharing));
+        let charges = self.charges(fields.resources, &switches)?;
+        let chosen = quirks.into_iter().flatten();
+        let settings = Settings {
+            release,
+            quirks: chosen.fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on)),
+            pods_ready,
+            fair_sharing: fields.fair_sharing.map(|fields| self.fair_sharing(&fields, api)).transpose()?.flatten(),
+            admission_fair_sharing: usage.map(|fields| self.usage_sharing(&fields)).transpose()?,
+            ignore_undeclared: charges.ignores_undeclared,
+            gates: switches.of_scheduler(release),
+            client,
+        };
+        Ok(Configured { settings, charges, latency: latency(&switches) })
+    }
+
+    /// Queues are often exported without the Configuration that turns on what they ask for.
+    pub(super) fn note_idle_fields(&mut self, document: &Node, settings: &Settings) {
+        let first = |keys: &'static str, idle: &'static str| {
+            let queues =
+                document.items_at("manifests").iter().filter(|object| object.text_at("kind") != Some("LocalQueue"));
+            queues.filter_map(|object| object.find(keys)).find(|field| field.text() != Some(idle))
+        };
+        let weight = first("spec.fairSharing.weight", "1").filter(|_| settings.fair_sharing.is_none());
+        let mode = first("spec.admissionScope.admissionMode", "NoAdmissionFairSharing")
+            .filter(|_| settings.admission_fair_sharing.is_none());
+        for (field, section) in [(weight, "fairSharing"), (mode, "admissionFairSharing")] {
+            if let Some(field) = field.filter(|_| document.find("kueue.apiVersion").is_none()) {
+                let message = format!("this has no effect while Kueue's configuration has no `{section}`");
+                self.warn(field.place.warning(message).fix("if the cluster has it on, give its configuration with -f"));
+            }
+        }
+    }
+
+    fn release(&mut self, written: Option<&At<ReleaseName>>) -> Release {
+        let Some(release) = written.filter(|release| release.0 != Release::RECORDED) else {
+            return Release::RECORDED;
+        };
+        self.warn(release.place.warning(format!(
+            "the pods-ready rules and defaults of Kueue {} are read from its source, not recorded, \
+             and the scheduler stays that of {}",
+            release.0,
+            Release::RECORDED
+        )));
+        release.0
+    }
+
+    fn fair_sharing(&mut self, fields: &At<FairSharing>, api: Api) -> Result<Option<Vec<FairStrategy>>, InputError> {
+        const FIX: &str = "write [LessThanOrEqualToFinalShare, LessThanInitialShare], or one of the two";
+        if !is_enabled(fields.enable.as_ref(), api)? {
+            return Ok(None);
+        }
+        let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
+        if strategies.len() > 1 && strategies != FairStrategy::ALL {
+            return Err(
+                rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").fix(FIX)
+            );
+        }
+        if strategies.is_empty() && api == Api::V1beta2 {
+            self.warn(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").fix(FIX));
+        }
+        Ok(Some(if strategies.is_empty() { FairStrategy::ALL.to_vec() } else { strategies }))
+    }
+
+    fn usage_sharing(&mut self, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, InputError> {
+        let mut weights = Vec::new();
+        for (resource, &weight) in fields.resource_weights.iter().flatten() {
+            if weight < 0.0 {
+                return Err(rejected(&fields.place, "a resource weight is negative").fix("give 0 or more"));
+            }
+            weights.push((self.names.resources.id(&resource[..]), weight));
+        }
+        let interval = fields.usage_sampling_interval.map(|interval| interval.0).filter(|&span| span > Duration::ZERO);
+        Ok(AdmissionFairSharing {
+            half_life: fields.usage_half_life_time.unwrap_or_default().0,
+            sampling_interval: interval.unwrap_or(Duration::MINUTE.times(5)),
+            weights,
+        })
+    }
+}
+
+fn latency(switches: &Switches) -> Latency {
+    match switches.is_on(Gate::SchedulerLongRequeueInterval) {
+        true => Latency { requeue_batch: Dist::Fixed(Duration::SECOND.times(10)), ..Latency::default() },
+        false => Latency::default(),
+    }
+}

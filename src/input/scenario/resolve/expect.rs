@@ -1,0 +1,247 @@
+//! Expectations, and the references to events that they are made of.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+
+use super::{Resolver, kind_of};
+use crate::input::syntax::document::{At, Node};
+use crate::input::syntax::duration::DurationField;
+use crate::input::syntax::values::words;
+use crate::input::syntax::{figure, suggest};
+use crate::input::{InputError, quoted};
+use crate::model::{
+    AsStr, Constraint, Details, Duration, EventName, EventPattern, EventRef, Expectation, GroupBy, GroupSelector, Rule,
+    Scenario,
+};
+
+const KINDS: [(&str, &[&str]); 4] = [
+    (
+        "event",
+        &["after", "within", "count", "reason", "requeueCount", "by", "clusterQueue", "flavor", "borrowing", "pods"],
+    ),
+    ("never", &["after", "for", "reason", "requeueCount", "by", "clusterQueue", "flavor", "borrowing", "pods"]),
+    ("order", &[]),
+    ("metric", &["queue", "atLeast", "atMost"]),
+];
+
+/// The details that only one event has.
+const DETAILS: [(&str, EventName); 4] = [
+    ("by", EventName::Evicted),
+    ("clusterQueue", EventName::QuotaReserved),
+    ("flavor", EventName::QuotaReserved),
+    ("borrowing", EventName::QuotaReserved),
+];
+
+/// One of `event`, `never`, `order` and `metric`. `a.Evicted#2` is the second Evicted event of workload `a`.
+/// In `never`, and with `count`, `*.Evicted` is that event of any workload.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ExpectationFields {
+    /// This event happens.
+    event: Option<At<String>>,
+    /// This event does not happen.
+    never: Option<At<String>>,
+    /// These events happen in this order.
+    order: Option<Vec<At<String>>>,
+    /// This figure is within `atLeast` and `atMost`: `wait_p95`, or for a group `wait_p95[queue=*]`.
+    #[schemars(with = "Option<FigureText>")]
+    metric: Option<At<String>>,
+    /// Count from this event, not from time zero.
+    after: Option<At<String>>,
+    within: Option<DurationField>,
+    #[serde(rename = "for")]
+    lasts: Option<DurationField>,
+    /// The event happens exactly so many times.
+    count: Option<u32>,
+    reason: Option<At<String>>,
+    requeue_count: Option<At<u32>>,
+    /// The workload that preempted it.
+    by: Option<At<String>>,
+    cluster_queue: Option<At<String>>,
+    flavor: Option<At<String>>,
+    borrowing: Option<bool>,
+    pods: Option<u32>,
+    /// Narrows a metric to a LocalQueue or a ClusterQueue.
+    queue: Option<At<String>>,
+    #[schemars(with = "Option<BoundText>")]
+    at_least: Option<At<String>>,
+    #[schemars(with = "Option<BoundText>")]
+    at_most: Option<At<String>>,
+}
+
+struct FigureText;
+
+impl JsonSchema for FigureText {
+    fn schema_name() -> Cow<'static, str> {
+        "Figure".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let names: Vec<_> = figure::names().collect();
+        let narrowed = format!(r"^({})\s*[:\[]", names.join("|"));
+        json_schema!({"anyOf": [{"enum": names}, {"type": "string", "pattern": narrowed}]})
+    }
+}
+
+struct BoundText;
+
+impl JsonSchema for BoundText {
+    fn schema_name() -> Cow<'static, str> {
+        "Bound".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let description = "a number, a duration such as 10m, a share such as 80%, or a bound such as baseline+10%";
+        json_schema!({"type": ["string", "number"], "description": description})
+    }
+}
+
+/// Figures name what only the whole scenario knows, so their rules are filled in last.
+pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Result<(), InputError> {
+    for (index, node) in written.iter().enumerate() {
+        let fields: ExpectationFields = node.read()?;
+        let Some(metric) = &fields.metric else { continue };
+        let mut figure = figure::parse(metric).map_err(|error| error.at(&metric.place))?;
+        if let Some(queue) = &fields.queue {
+            let selector =
+                GroupSelector { by: GroupBy::Queue, name: Some(queue.value.clone()).filter(|name| name != "*") };
+            if figure.selector.replace(selector).is_some() {
+                return Err(queue.place.error("the metric names a group already").fix("take `queue` out"));
+            }
+        }
+        let place = &fields.queue.as_ref().unwrap_or(metric).place;
+        let figure = figure::look_up(figure, scenario).map_err(|error| error.at(place))?;
+        let mut constraints = Vec::new();
+        for (text, at_most) in [(&fields.at_least, false), (&fields.at_most, true)] {
+            let bound = named(text, |text| figure::bound(text, figure.unit()))?;
+            constraints.extend(bound.map(|bound| Constraint { figure: figure.clone(), at_most, bound }));
+        }
+        if constraints.is_empty() {
+            return Err(node.error("the metric has no bound").fix("add `atMost` or `atLeast`"));
+        }
+        scenario.expectations[index].rule = Rule::Metric(constraints);
+    }
+    Ok(())
+}
+
+/// Looks up a name that may be left out, and reports a fault at its place.
+fn named<T>(name: &Option<At<String>>, find: impl Fn(&str) -> Result<T, InputError>) -> Result<Option<T>, InputError> {
+    name.as_ref().map(|name| find(name).map_err(|error| error.at(&name.place))).transpose()
+}
+
+impl Resolver<'_> {
+    pub(super) fn expectation(&self, node: &Node) -> Result<Expectation, InputError> {
+        let fields: ExpectationFields = node.read()?;
+        kind_of(node, "expectation", &KINDS, &[])?;
+        let rule = if let Some(event) = fields.event.as_ref().or(fields.never.as_ref()) {
+            self.event_rule(event, &fields, node)?
+        } else if fields.metric.is_some() {
+            Rule::Metric(Vec::new())
+        } else {
+            let events = fields.order.iter().flatten().map(|event| self.event(event)).collect::<Result<Vec<_>, _>>()?;
+            if events.len() < 2 {
+                return Err(node.error("an order needs two events or more").fix("for one event, use `event`"));
+            }
+            Rule::Order(events)
+        };
+        Ok(Expectation { text: node.flow(), rule })
+    }
+
+    fn event_rule(&self, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, InputError> {
+        let event = self.pattern(text)?;
+        let details = self.details(event.name, fields, node)?;
+        let after = fields.after.as_ref().map(|after| self.event(after)).transpose()?;
+        let within = fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0);
+        Ok(match fields.count {
+            Some(_) if event.occurrence > 1 => {
+                return Err(node.error("`count` counts every such event, not one of them").fix("take the #number out"));
+            }
+            Some(count) => Rule::Count { event, details, after, within, count },
+            None if fields.never.is_some() => Rule::Never { event, details, after, lasts: within },
+            None => Rule::Happens { event: self.event(text)?, details, after, within },
+        })
+    }
+
+    /// A detail that the event cannot have is refused: with it, a `never` would always pass.
+    fn details(&self, event: EventName, fields: &ExpectationFields, node: &Node) -> Result<Details, InputError> {
+        let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
+        let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
+        if let Some((key, only)) =
+            DETAILS.into_iter().chain([counted, sized]).find(|&(key, only)| only != event && node.get(key).is_some())
+        {
+            let message = format!("{} has no `{key}`", event.word());
+            return Err(node.place_of(key).error(message).fix(format!("ask that of {}", only.word())));
+        }
+        let mut reasons = event.reasons();
+        reasons.extend((event == EventName::Evicted).then_some("Preempted"));
+        let reason = |word: &str| {
+            let found = reasons.iter().copied().find(|reason| *reason == word);
+            found.ok_or_else(|| suggest::unknown(&format!("reason of {}", event.word()), word, reasons.clone()))
+        };
+        Ok(Details {
+            reason: named(&fields.reason, reason)?,
+            requeue_count: fields.requeue_count.as_deref().copied(),
+            by: named(&fields.by, |name| self.names.workload(name))?,
+            cluster_queue: named(&fields.cluster_queue, |name| self.names.cluster_queues.known("ClusterQueue", name))?,
+            flavor: named(&fields.flavor, |name| self.names.flavors.known("flavor", name))?,
+            borrowing: fields.borrowing,
+            pods: fields.pods,
+        })
+    }
+
+    fn pattern(&self, text: &At<String>) -> Result<EventPattern, InputError> {
+        let resolved = split(text).and_then(|(workload, name, occurrence)| {
+            let workload = (workload != "*").then(|| self.names.workload(workload)).transpose()?;
+            Ok(EventPattern { workload, name, occurrence })
+        });
+        resolved.map_err(|error| error.at(&text.place))
+    }
+
+    pub(super) fn event(&self, text: &At<String>) -> Result<EventRef, InputError> {
+        let EventPattern { workload, name, occurrence } = self.pattern(text)?;
+        let any = || text.place.error("`*` stands for any workload only in `never`, and with `count`");
+        Ok(EventRef { workload: workload.ok_or_else(|| any().fix("name one workload"))?, name, occurrence })
+    }
+}
+
+/// A workload's name may hold dots, so the event is what follows the last.
+fn split(text: &str) -> Result<(&str, EventName, u32), InputError> {
+    let malformed = || {
+        InputError::new(format!("{} is not an event", quoted(text)))
+            .fix("write WORKLOAD.Event, or WORKLOAD.Event#2 for the second, such as train.Evicted#2")
+    };
+    let (workload, event) = text.rsplit_once('.').ok_or_else(malformed)?;
+    let (word, occurrence) = event.split_once('#').unwrap_or((event, "1"));
+    let name = EventName::from_word(word).ok_or_else(|| suggest::unknown("event", word, words::<EventName>()))?;
+    Ok((workload, name, occurrence.parse().ok().filter(|&occurrence| occurrence > 0).ok_or_else(malformed)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn occurrences_count_from_one() {
+        assert_eq!(split("a.Evicted"), Ok(("a", EventName::Evicted, 1)));
+        for text in ["a.Evicted#0", "a.Evicted#", "a.Evicted#-1", "a.Evicted#99999999999", "Evicted"] {
+            assert!(split(text).is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn any_workload_name_can_be_referred_to(name in "[a.#/1]{0,6}\\PC{0,4}", occurrence in 1..u32::MAX) {
+            let text = format!("{name}.Admitted#{occurrence}");
+            prop_assert_eq!(split(&text), Ok((name.as_str(), EventName::Admitted, occurrence)));
+        }
+
+        #[test]
+        fn any_text_is_refused_or_names_a_real_occurrence(text in "(a|\\.|#|0|7|-|Evicted|é){0,8}") {
+            prop_assert!(split(&text).map_or(true, |(_, _, occurrence)| occurrence > 0));
+        }
+    }
+}

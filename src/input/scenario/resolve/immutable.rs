@@ -1,0 +1,69 @@
+//! Fields that the API server lets nobody change. It refuses the whole object, so the old one stays.
+
+use super::{Resolver, rejected};
+use crate::input::InputError;
+use crate::input::manifest::{Identity, Kind};
+use crate::input::scenario::difference::is_same;
+use crate::input::syntax::document::Node;
+use crate::input::syntax::duration::DurationField;
+use crate::model::Duration;
+
+/// The CRDs' rules, `pkg/webhooks/clusterqueue_webhook.go`, and Kubernetes' own rule for a PriorityClass.
+fn fixed_fields(kind: Kind, old: &Node) -> &'static [&'static str] {
+    match kind {
+        Kind::LocalQueue => &["spec.clusterQueue"],
+        Kind::AdmissionCheck => &["spec.controllerName"],
+        Kind::ClusterQueue => &["spec.concurrentAdmissionPolicy"],
+        Kind::Topology => &["spec.levels"],
+        Kind::PriorityClass => &["value", "preemptionPolicy"],
+        Kind::ResourceFlavor if old.find("spec.topologyName").is_some() => {
+            &["spec.topologyName", "spec.nodeLabels", "spec.tolerations"]
+        }
+        _ => &[],
+    }
+}
+
+fn changed_field(kind: Kind, old: &Node, new: &Node) -> Option<&'static str> {
+    let key = |path: &'static str| path.trim_start_matches("spec.");
+    fixed_fields(kind, old).iter().copied().find(|path| !is_same(key(path), old.find(path), new.find(path)))
+}
+
+/// The API server's answer to `new`, if it has `old` and refuses the change.
+pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<InputError> {
+    let path = changed_field(identity.kind, old, new)?;
+    let error =
+        new.place_of(path).error(format!("a cluster would refuse this: the `{path}` of {identity} cannot change"));
+    Some(error.fix("add an object with a new name, or delete this one in a change of its own"))
+}
+
+impl Resolver<'_> {
+    /// Events that wait for others are taken to come last.
+    pub(super) fn note_originals(&mut self, document: &Node) {
+        let mut events: Vec<_> =
+            document.items_at("events").iter().filter(|each| each.get("apply").is_some()).collect();
+        if events.is_empty() {
+            return;
+        }
+        events.sort_by_key(|event| {
+            event.get("at").and_then(|at| at.read().ok()).map_or(Duration::NEVER, |DurationField(at)| at)
+        });
+        for object in document.items_at("manifests").iter().chain(events.iter().flat_map(|each| each.items_at("apply")))
+        {
+            // Of a flavor with a topology, `with_topology` keeps what cannot change.
+            if let Some(identity) = Identity::of(object).ok().filter(|each| each.kind > Kind::ResourceFlavor) {
+                self.originals.entry(identity).or_insert_with(|| object.clone());
+            }
+        }
+    }
+
+    /// Whether the API server would take this version of an object. Warns if not.
+    pub(super) fn accepts(&mut self, object: &Node) -> bool {
+        let Ok(identity) = Identity::of(object) else { return true };
+        let changed = self.originals.get(&identity).and_then(|original| changed_field(identity.kind, original, object));
+        if let Some(path) = changed {
+            let why = format!("the `{path}` of {identity} cannot change, so the object stays as it was");
+            self.warn(rejected(object.place_of(path), why).fix("apply one with a new name").into_warning());
+        }
+        changed.is_none()
+    }
+}

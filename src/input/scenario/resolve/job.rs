@@ -1,0 +1,87 @@
+//! The fields that a workload has as a Job: its tasks, the pods that end early, and their priority.
+
+use super::Resolver;
+use crate::input::fields::workload::{ReclaimablePodsFields, WorkloadFields};
+use crate::input::manifest::{Identity, Kind};
+use crate::input::syntax::{limits, suggest};
+use crate::input::{InputError, Place, quoted};
+use crate::model::{PodPriority, PodSet, ReclaimablePods};
+
+/// The place of one of a workload's keys.
+pub type KeyPlace<'a> = &'a dyn Fn(&str) -> Place;
+
+/// A Job never has more pods than `completions`.
+pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(), InputError> {
+    let Some(completions) = fields.completions else { return Ok(()) };
+    limits::COMPLETIONS.check(completions).map_err(|error| error.at(&at("completions")))?;
+    if completions == 0 {
+        return Err(at("completions").error("completions is zero").fix("give 1 or more, or leave the key out"));
+    }
+    match fields.pod_sets.as_deref_mut() {
+        None => [&mut fields.pods, &mut fields.min_pods],
+        Some([only]) => [&mut only.pods, &mut only.min_pods],
+        Some(_) => {
+            let message = "`completions` counts the tasks of one kind of pod, and `podSets` has several";
+            return Err(at("completions").error(message).fix("take one of the two out"));
+        }
+    }
+    .into_iter()
+    .flatten()
+    .for_each(|pods| *pods = completions.min(*pods));
+    Ok(())
+}
+
+impl Resolver<'_> {
+    /// In the order in which they end.
+    pub(super) fn reclaimable_pods(
+        &self,
+        fields: &WorkloadFields,
+        sets: &[PodSet],
+    ) -> Result<Vec<ReclaimablePods>, InputError> {
+        let Some(written) = fields.reclaimable_pods.as_ref().filter(|all| !all.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        if fields.completions.is_some() || sets.iter().any(|set| set.min_pods < set.pods) {
+            return Err(InputError::new("`reclaimablePods` does not go with `completions` or `minPods`")
+                .fix("take it out; with `completions`, pods give their quota back as the tasks run out"));
+        }
+        let names = || sets.iter().map(|set| self.names.symbols.table()[set.name].as_str());
+        let mut left: Vec<u32> = sets.iter().map(|set| set.pods).collect();
+        let mut ends = Vec::new();
+        for ReclaimablePodsFields { name, count, after } in written {
+            let find = |name: &String| {
+                names().position(|each| each == name).ok_or_else(|| suggest::unknown("pod set", name, names()))
+            };
+            let set = name.as_ref().map_or(Ok(0), find)?;
+            match left[set].checked_sub(*count) {
+                Some(rest) if left.iter().sum::<u32>() > *count => left[set] = rest,
+                _ => {
+                    let name = quoted(names().nth(set).unwrap_or_default());
+                    return Err(InputError::new(format!("too many pods of the pod set {name} end early"))
+                        .fix("count no more than it has, and leave the workload one pod"));
+                }
+            }
+            ends.extend((*count > 0).then_some(ReclaimablePods { set, pods: *count, after: after.0 }));
+        }
+        ends.sort_by_key(|end| end.after);
+        Ok(ends)
+    }
+
+    /// As for Kueue's priority, a class that is defined comes before a number.
+    pub(super) fn pod_priority(&mut self, fields: &WorkloadFields, at: KeyPlace) -> PodPriority {
+        let classes = &self.names.pod_priorities;
+        let defined = |class: &Option<String>| {
+            let meant = Identity::priority_classes(class.as_ref()?).find(|each| each.kind == Kind::PriorityClass)?;
+            classes.get(&meant.name).copied()
+        };
+        let number = fields.pod_priority.map(|value| PodPriority { value, preempts: true });
+        let (own, inherited) = (defined(&fields.pod_priority_class).or(number), defined(&fields.priority_class));
+        // Without nodes it changes nothing.
+        if let (None, Some(class), false) = (own, &fields.pod_priority_class, self.names.pools.table().is_empty()) {
+            let known = classes.keys().map(String::as_str).filter(|name| !name.starts_with("system-"));
+            let unknown = suggest::unknown("PriorityClass", class, known).at(&at("podPriorityClass"));
+            self.warn(unknown.into_warning());
+        }
+        own.or(inherited).unwrap_or(self.names.default_pod_priority)
+    }
+}

@@ -1,0 +1,169 @@
+//! Node pools, and what pods ask of nodes.
+
+use super::Resolver;
+use super::written::PoolFields;
+use crate::input::fields::pod::is_device;
+use crate::input::fields::workload;
+use crate::input::fields::workload::{Expression, NodeSelectorTerm, Operator, PodSetFields};
+use crate::input::syntax::document::At;
+use crate::input::syntax::values::Word;
+use crate::input::syntax::{limits, suggest};
+use crate::input::trace::iso_date;
+use crate::input::{InputError, quoted};
+use crate::model::{
+    Id, LabelTest, NodeConstraints, NodeId, NodeRequirement, Pool, PoolId, Table, Taint, TaintEffect, Time, Toleration,
+};
+
+/// The key under which a node's name stands among its labels, for `matchFields`. No real label can have it.
+pub const NODE_NAME: &str = "field:metadata.name";
+
+fn down_since(fields: &PoolFields) -> Result<Vec<Time>, InputError> {
+    let date = |written: &At<String>| {
+        iso_date(written).ok_or_else(|| {
+            written
+                .place
+                .error(format!("downSince: {} is not a date", quoted(written)))
+                .fix("write it like 2026-01-31T09:00:00Z")
+        })
+    };
+    let mut dates = fields.down_since.iter().flatten().map(date).collect::<Result<Vec<_>, _>>()?;
+    dates.sort_unstable_by(|a, b| b.cmp(a));
+    Ok(dates)
+}
+
+impl Resolver<'_> {
+    pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, InputError> {
+        let mut pools = Table::default();
+        let mut nodes = 0;
+        for fields in written {
+            if self.names.pools.id(&fields.name[..]).index() < pools.len() {
+                let message = format!("two node pools are named {}", quoted(&fields.name));
+                return Err(fields.place.error(message).fix("give each its own name"));
+            }
+            let (terms, count) = self.terms(fields)?;
+            let down_since = if terms.autoscale.is_none() { down_since(fields)? } else { Vec::new() };
+            let most = terms.autoscale.map_or(count.saturating_add(down_since.len() as u32), |rules| rules.max);
+            nodes += u64::from(most);
+            limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
+            pools.push(Pool {
+                count,
+                labels: fields.labels.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
+                taints: fields.taints.iter().flatten().map(|taint| self.taint(taint)).collect(),
+                allocatable: fields.allocatable.as_ref().map(|room| self.names.amounts(room)).unwrap_or_default(),
+                terms,
+                most,
+                down_since,
+                host_names: fields.host_names.clone().unwrap_or_default(),
+                own_labels: Vec::new(),
+            });
+        }
+        self.note_missing_prices(written);
+        Ok(pools)
+    }
+
+    /// A node by its host name, or as `<pool>-<number>`.
+    pub(super) fn node(&self, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, InputError> {
+        let hosted = pools.iter().find_map(|(pool, each)| {
+            Some(NodeId { pool, index: each.host_names.iter().position(|host| host == name)? as u32 })
+        });
+        let numbered = || {
+            let (pool, index) = name.rsplit_once('-')?;
+            Some(NodeId { pool: self.names.pools.get(pool)?, index: index.parse().ok()? })
+        };
+        hosted.or_else(numbered).ok_or_else(|| {
+            let first = pools.iter().next().map(|(id, pool)| pool.node_name(&self.names.pools.table()[id], 0));
+            InputError::new(format!("there is no node {}", quoted(name))).fix(first.map_or_else(
+                || "add `nodes` to the scenario".to_owned(),
+                |first| format!("give its host name, or its pool and its number from 0, as in {}", quoted(&first)),
+            ))
+        })
+    }
+
+    pub(super) fn taint(&mut self, taint: &workload::TaintFields) -> Taint {
+        let symbols = &mut self.names.symbols;
+        Taint { key: symbols.id(&taint.key[..]), value: symbols.id(&taint.value[..]), effect: taint.effect.0 }
+    }
+
+    pub(super) fn toleration(&mut self, written: &workload::TolerationFields) -> Result<Toleration, InputError> {
+        let exists = match written.operator.as_str() {
+            "" | "Equal" => false,
+            "Exists" => true,
+            other => return Err(suggest::unknown("toleration operator", other, ["Equal", "Exists"])),
+        };
+        if !exists && written.key.is_empty() {
+            return Err(InputError::new("a toleration has no key").fix("add one, or write `operator: Exists`"));
+        }
+        if exists && !written.value.is_empty() {
+            return Err(InputError::new("a toleration with `Exists` has a value").fix("take the value out"));
+        }
+        let effect = (!written.effect.is_empty()).then(|| written.effect.parse::<Word<TaintEffect>>()).transpose()?;
+        Ok(Toleration {
+            key: (!written.key.is_empty()).then(|| self.names.symbols.id(&written.key[..])),
+            value: (!exists).then(|| self.names.symbols.id(&written.value[..])),
+            effect: effect.map(|effect| effect.0),
+        })
+    }
+
+    pub(super) fn options(&mut self, set: &PodSetFields) -> Result<NodeConstraints, InputError> {
+        Ok(NodeConstraints {
+            selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
+            affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect::<Result<_, _>>()?,
+            tolerations: set
+                .tolerations
+                .iter()
+                .flatten()
+                .map(|each| self.toleration(each))
+                .collect::<Result<_, _>>()?,
+            device_tolerations: self.device_tolerations(set),
+        })
+    }
+
+    /// What the admission plugin ExtendedResourceToleration adds. The pools are known by now, and so is each taint's key.
+    fn device_tolerations(&self, set: &PodSetFields) -> Vec<Toleration> {
+        let requested = set.requests.iter().flat_map(|requests| requests.keys());
+        let devices = requested.filter(|name| self.tolerates_devices && is_device(name));
+        let keys = devices.filter_map(|name| self.names.symbols.get(name));
+        keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
+    }
+
+    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, InputError> {
+        let mut requirements = Vec::new();
+        for expression in &term.match_expressions {
+            requirements.push(self.requirement(expression).map_or_else(|| self.comparison(expression), Ok)?);
+        }
+        for field in &term.match_fields {
+            let requirement = self.requirement(&Expression { key: NODE_NAME.to_owned(), ..field.clone() });
+            requirements.push(requirement.filter(|_| field.key == "metadata.name").ok_or_else(|| {
+                InputError::new("`matchFields` can test only a node's name")
+                    .fix("write it like {key: metadata.name, operator: In, values: [node-1]}")
+            })?);
+        }
+        Ok(requirements)
+    }
+
+    /// `Gt` or `Lt`, as a list of the values that pass. The labels of pools and flavors are known by now.
+    fn comparison(&mut self, expression: &Expression) -> Result<NodeRequirement, InputError> {
+        let bound = expression.values.first().filter(|_| expression.values.len() == 1);
+        let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
+            InputError::new(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
+                .fix("give `Gt` and `Lt` one whole number in `values`")
+        })?;
+        let passes = |value: i64| if expression.operator == Operator::Gt { value > bound } else { value < bound };
+        let values = self.names.symbols.table().iter().filter(|(_, text)| text.parse().is_ok_and(passes));
+        let test = LabelTest::In(values.map(|(value, _)| value).collect());
+        Ok(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
+    }
+
+    /// `None` for the operators that compare numbers.
+    pub(super) fn requirement(&mut self, expression: &Expression) -> Option<NodeRequirement> {
+        let values = expression.values.iter().map(|value| self.names.symbols.id(&value[..])).collect();
+        let test = match expression.operator {
+            Operator::In => LabelTest::In(values),
+            Operator::NotIn => LabelTest::NotIn(values),
+            Operator::Exists => LabelTest::Exists,
+            Operator::DoesNotExist => LabelTest::DoesNotExist,
+            Operator::Gt | Operator::Lt => return None,
+        };
+        Some(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
+    }
+}

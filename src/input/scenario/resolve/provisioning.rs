@@ -1,0 +1,135 @@
+//! AdmissionChecks, ProvisioningRequestConfigs, and the answers that a scenario scripts for them.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::Resolver;
+use crate::input::fields::workload::{Answer, AnswerState, Checks};
+use crate::input::manifest::{Identity, Kind};
+use crate::input::syntax::document::{At, Node};
+use crate::input::{InputError, quoted};
+use crate::model::{
+    AsStr, Backoff, CheckAnswer, CheckController, CheckId, CheckState, Dist, Duration, Reply, RequestConfig,
+    RequestState,
+};
+
+const PROVISIONING: &str = "kueue.x-k8s.io/provisioning-request";
+const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
+/// The class that only asks whether there is room.
+const CHECK_CAPACITY: &str = "check-capacity.autoscaling.x-k8s.io";
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ConfigFields {
+    provisioning_class_name: String,
+    managed_resources: Vec<String>,
+    retry_strategy: RetryFields,
+    parameters: Option<At<IgnoredAny>>,
+    // These two shape the request and label its pods; neither changes when it is answered.
+    #[serde(rename = "podSetUpdates")]
+    _pod_set_updates: Option<IgnoredAny>,
+    #[serde(rename = "podSetMergePolicy")]
+    _pod_set_merge_policy: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct RetryFields {
+    backoff_limit_count: Option<u32>,
+    backoff_base_seconds: Option<u32>,
+    backoff_max_seconds: Option<u32>,
+}
+
+pub fn is_provisioning(check: &Node) -> bool {
+    check.text_at("spec.controllerName") == Some(PROVISIONING)
+}
+
+impl Resolver<'_> {
+    pub(super) fn check_controller(&mut self, identity: &Identity, node: &Node) -> CheckController {
+        if node.text_at("spec.controllerName") == Some(MULTIKUEUE) {
+            let message = format!(
+                "{identity}: MultiKueue is not modelled. Workloads run on this one cluster, so time queued on worker \
+                 clusters is missing"
+            );
+            self.warn(node.place_of("spec.controllerName").warning(message));
+        }
+        if !is_provisioning(node) {
+            return CheckController::Other;
+        }
+        let name = node.text_at("spec.parameters.name").unwrap_or_default();
+        let is_given = self.defined().contains(&Identity::new(Kind::ProvisioningRequestConfig, name));
+        if !is_given {
+            let message = format!(
+                "the ProvisioningRequestConfig of {identity} is not given. Kueue would admit nothing; here the default \
+                 `retryStrategy` holds"
+            );
+            let fix = "add its manifest, and name it under `spec.parameters`";
+            self.warn(node.place_of("spec.parameters.name").warning(message).fix(fix));
+        }
+        CheckController::Provisioning { config: self.names.symbols.id(name) }
+    }
+
+    pub(super) fn request_config(&mut self, identity: &Identity, node: &Node) -> Result<RequestConfig, InputError> {
+        let fields: ConfigFields = self.spec(node)?;
+        if let Some(parameters) = &fields.parameters {
+            let message =
+                format!("the `parameters` of {identity} are for the cloud's autoscaler, and are not modelled");
+            let fix = "for a limit on how long the nodes stay, write `revokeAfter` in `checks`";
+            self.warn(parameters.place.warning(message).fix(fix));
+        }
+        let (retry, usual) = (fields.retry_strategy, RequestConfig::DEFAULT);
+        let seconds = |count: u32| Duration::SECOND.times(count.into());
+        let max = retry.backoff_max_seconds.map_or(usual.backoff.max, seconds);
+        Ok(RequestConfig {
+            adds_nodes: fields.provisioning_class_name != CHECK_CAPACITY,
+            managed_resources: fields.managed_resources.iter().map(|name| self.names.resources.id(&name[..])).collect(),
+            backoff_limit: retry.backoff_limit_count.unwrap_or(usual.backoff_limit),
+            backoff: Backoff {
+                base: retry.backoff_base_seconds.map_or(usual.backoff.base, seconds),
+                max: if max == Duration::ZERO { Duration::NEVER } else { max },
+                ..usual.backoff
+            },
+        })
+    }
+
+    pub(super) fn answers(&self, checks: &Checks) -> Result<Vec<(CheckId, Vec<CheckAnswer>)>, InputError> {
+        let answers = checks.iter().map(|(name, answers)| {
+            let check = self.names.checks.known("AdmissionCheck", name)?;
+            let answers = answers.0.iter().map(|answer| self.answer(check, answer).map_err(|error| error.about(name)));
+            Ok((check, answers.collect::<Result<_, _>>()?))
+        });
+        answers.collect()
+    }
+
+    fn answer(&self, check: CheckId, written: &Answer) -> Result<CheckAnswer, InputError> {
+        let word = written.state.0.word();
+        if written.revoke_after.is_some() && written.state.0 != AnswerState::Provisioned {
+            let message = format!("`revokeAfter` does not go with the state {word}");
+            return Err(InputError::new(message).fix("write `state: Provisioned`, or take `revokeAfter` out"));
+        }
+        let of_request = |state| {
+            if !self.provisioning_checks.contains(&check) {
+                let message = format!("{} answers a ProvisioningRequest, and this check makes none", quoted(word));
+                let fix = format!("write Ready, Retry or Rejected, or give the check `controllerName: {PROVISIONING}`");
+                return Err(InputError::new(message).fix(fix));
+            }
+            if written.requeue_after.is_some() {
+                let message = format!("`requeueAfter` does not go with the state {word}");
+                return Err(InputError::new(message).fix("set `retryStrategy` in the ProvisioningRequestConfig"));
+            }
+            let revoke_after = written.revoke_after.map_or(Dist::NEVER, |after| after.0);
+            Ok(Reply::Request { state, revoke_after })
+        };
+        let of_check = |state| Reply::Check { state, requeue_after: written.requeue_after.map(|after| after.0) };
+        let reply = match written.state.0 {
+            AnswerState::Pending => of_check(CheckState::Pending),
+            AnswerState::Ready => of_check(CheckState::Ready),
+            AnswerState::Retry => of_check(CheckState::Retry),
+            AnswerState::Rejected => of_check(CheckState::Rejected),
+            AnswerState::Provisioned => of_request(RequestState::Provisioned)?,
+            AnswerState::Failed => of_request(RequestState::Failed)?,
+            AnswerState::BookingExpired => of_request(RequestState::BookingExpired)?,
+        };
+        Ok(CheckAnswer { after: written.after.map_or(Dist::ZERO, |after| after.0), reply })
+    }
+}

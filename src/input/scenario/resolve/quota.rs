@@ -1,0 +1,130 @@
+//! The quota of a ClusterQueue or a Cohort, checked as Kueue's webhooks check it.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use super::{Resolver, rejected};
+use crate::input::manifest::{Identity, Kind};
+use crate::input::syntax::document::At;
+use crate::input::syntax::quantity::Quantity;
+use crate::input::{InputError, quoted};
+use crate::model::{CohortSpec, Quota, ResourceGroup, ResourceId};
+
+const MOST_GROUPS: usize = 16;
+const MOST_IN_GROUP: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QuotaGroup {
+    covered_resources: Vec<String>,
+    flavors: Vec<At<FlavorQuotas>>,
+}
+
+#[derive(Deserialize)]
+struct FlavorQuotas {
+    name: String,
+    resources: Vec<At<ResourceQuota>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceQuota {
+    name: String,
+    nominal_quota: Quantity,
+    borrowing_limit: Option<At<Quantity>>,
+    lending_limit: Option<At<Quantity>>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct FairWeight {
+    weight: Option<At<Quantity>>,
+}
+
+impl FairWeight {
+    pub fn get(&self) -> Result<f64, InputError> {
+        match &self.weight {
+            Some(weight) if weight.nanos() == 1 => {
+                Err(rejected(&weight.place, "the weight is too near zero").fix("write 0, or more than 1n"))
+            }
+            weight => Ok(weight.as_ref().map_or(1.0, |weight| weight.as_f64())),
+        }
+    }
+}
+
+impl Resolver<'_> {
+    /// `parent` is empty for none.
+    pub(super) fn quota(
+        &mut self,
+        owner: &Identity,
+        parent: &str,
+        groups: &[At<QuotaGroup>],
+        weight: &FairWeight,
+    ) -> Result<CohortSpec, InputError> {
+        check_groups(groups)?;
+        let mut resolved = Vec::new();
+        for group in groups {
+            let resources: Vec<_> =
+                group.covered_resources.iter().map(|name| self.names.resources.id(&name[..])).collect();
+            let mut flavors = Vec::new();
+            for flavor in &group.flavors {
+                self.refer(owner, Kind::ResourceFlavor, &flavor.name, &flavor.place);
+                let quotas = flavor.resources.iter().zip(&resources);
+                let quotas = quotas.map(|(quota, &resource)| limits(quota, resource, owner.kind, !parent.is_empty()));
+                flavors.push((self.names.flavors.id(&flavor.name[..]), quotas.collect::<Result<_, _>>()?));
+            }
+            resolved.push(ResourceGroup { resources, flavors });
+        }
+        let parent = (!parent.is_empty()).then(|| self.names.cohorts.id(parent));
+        Ok(CohortSpec { parent, groups: resolved, fair_weight: weight.get()? })
+    }
+}
+
+fn check_groups(groups: &[At<QuotaGroup>]) -> Result<(), InputError> {
+    if let Some(extra) = groups.get(MOST_GROUPS) {
+        return Err(
+            rejected(&extra.place, format!("there are more than {MOST_GROUPS} resource groups")).fix("merge some")
+        );
+    }
+    let (mut resources, mut flavors) = (BTreeSet::new(), BTreeSet::new());
+    for group in groups {
+        let covered = &group.covered_resources;
+        if ![covered.len(), group.flavors.len()].iter().all(|count| (1..=MOST_IN_GROUP).contains(count)) {
+            let fix = format!("give it 1 to {MOST_IN_GROUP} `coveredResources`, and as many `flavors` at most");
+            return Err(rejected(&group.place, "a resource group is empty or too large").fix(fix));
+        }
+        if let Some(again) = covered.iter().find(|&name| !resources.insert(name)) {
+            let why = format!("{} is covered twice", quoted(again));
+            return Err(rejected(&group.place, why).fix("list all its flavors in one resource group"));
+        }
+        for flavor in &group.flavors {
+            if !flavors.insert(&flavor.name) {
+                let why = format!("the flavor {} is listed twice", quoted(&flavor.name));
+                return Err(rejected(&flavor.place, why).fix("list all its resources in one resource group"));
+            }
+            if !flavor.resources.iter().map(|quota| &quota.name).eq(covered) {
+                let why =
+                    format!("the resources of the flavor {} differ from `coveredResources`", quoted(&flavor.name));
+                return Err(rejected(&flavor.place, why).fix(format!("list {}, in that order", covered.join(", "))));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn limits(quota: &ResourceQuota, resource: ResourceId, owner: Kind, has_parent: bool) -> Result<Quota, InputError> {
+    if let Some(limit) = quota.borrowing_limit.as_ref().or(quota.lending_limit.as_ref()).filter(|_| !has_parent) {
+        let why = "a borrowing or lending limit needs a cohort to borrow from or lend to";
+        return Err(rejected(&limit.place, why).fix("name the cohort, or take the limit out"));
+    }
+    let is_too_high = |limit: &&At<Quantity>| owner == Kind::ClusterQueue && limit.value > quota.nominal_quota;
+    if let Some(limit) = quota.lending_limit.as_ref().filter(is_too_high) {
+        let why = format!("`lendingLimit` is above the nominal quota of {}", quota.nominal_quota);
+        return Err(rejected(&limit.place, why).fix("lower it"));
+    }
+    Ok(Quota {
+        nominal: quota.nominal_quota.amount(resource),
+        borrowing_limit: quota.borrowing_limit.as_ref().map(|limit| limit.amount(resource)),
+        lending_limit: quota.lending_limit.as_ref().map(|limit| limit.amount(resource)),
+    })
+}

@@ -1,0 +1,42 @@
+//! The names of Kueue's releases.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::input::syntax::values::scalar;
+use crate::input::{InputError, quoted};
+use crate::model::Release;
+
+const FIRST_MINOR: u32 = 4;
+/// The last patch of each minor release, from `FIRST_MINOR` on.
+const LAST_PATCHES: [u32; 16] = [2, 3, 3, 1, 4, 5, 6, 9, 10, 10, 8, 8, 9, 8, 6, 2];
+
+/// `0.6.1`, or `0.6` for the last 0.6.x.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ReleaseName(pub Release);
+
+scalar!(ReleaseName, "a Kueue release such as \"0.19.2\" or \"0.6\"");
+
+impl FromStr for ReleaseName {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<ReleaseName, InputError> {
+        let unknown = || InputError::new(format!("{} is not a Kueue release that is known here", quoted(text)));
+        let any =
+            || unknown().fix(format!("name one from \"0.{FIRST_MINOR}\" to \"{}\", in quotes", Release::RECORDED));
+        let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("0.").ok_or_else(any)?;
+        let (minor, patch) = rest.split_once('.').map_or((rest, None), |(minor, patch)| (minor, Some(patch)));
+        let minor: u32 = minor.parse().map_err(|_| any())?;
+        let last = *minor.checked_sub(FIRST_MINOR).and_then(|row| LAST_PATCHES.get(row as usize)).ok_or_else(any)?;
+        match patch.map_or(Ok(last), str::parse) {
+            Ok(patch) if patch <= last => Ok(ReleaseName(Release::new(minor, patch))),
+            _ => Err(unknown().fix(format!("the last one known of that line is {}", Release::new(minor, last)))),
+        }
+    }
+}
+
+impl fmt::Display for ReleaseName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,256 @@
+//! Scripted events, and single reactions made slower or faster.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::text_or::ManifestsSchema;
+use super::{Resolver, kind_of};
+use crate::input::syntax::document::{At, Node};
+use crate::input::syntax::duration::DurationField;
+use crate::input::syntax::limits;
+use crate::input::syntax::values::Word;
+use crate::input::{InputError, quoted};
+use crate::model::{
+    Action, AsStr, Delay, Duration, Job, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, ScriptedEvent, Table,
+    Time, When,
+};
+
+/// Stands for every flavor, or every queue.
+const ALL: &str = "all";
+const MOST_SLOWDOWN: f64 = 1e6;
+
+const ACTIONS: [(&str, &[&str]); 14] = [
+    ("scale", &["count", "drain"]),
+    ("loseNode", &["for"]),
+    ("stockout", &["for"]),
+    ("failStarts", &["for"]),
+    ("disrupt", &["for"]),
+    ("deactivate", &[]),
+    ("reactivate", &[]),
+    ("delete", &[]),
+    ("setPriority", &["priority"]),
+    ("finish", &[]),
+    ("apply", &[]),
+    ("kueue", &["for"]),
+    ("slowControlPlane", &["for"]),
+    ("lose", &["workload"]),
+];
+
+/// One action, and when it is taken.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct EventFields {
+    at: Option<DurationField>,
+    /// In place of `at`: an event of the timeline, such as `a.Evicted#2`.
+    after: Option<At<String>>,
+    /// How long after that event.
+    delay: Option<DurationField>,
+    /// How long it lasts; `never` (the default) for no end.
+    #[serde(rename = "for")]
+    lasts: Option<DurationField>,
+    /// The node pool that gets `count` nodes. The highest-numbered go, with their pods.
+    scale: Option<String>,
+    count: Option<u32>,
+    /// Lets the pods of a node that goes end first.
+    drain: Option<bool>,
+    /// This node goes, and its pods fail. It is back when the event is over.
+    lose_node: Option<String>,
+    /// No new pod of this flavor, or of `all`, is placed.
+    stockout: Option<String>,
+    /// Admissions from this LocalQueue, or from `all`, are placed but never ready.
+    fail_starts: Option<String>,
+    /// One pod of this workload is not ready.
+    disrupt: Option<String>,
+    deactivate: Option<String>,
+    reactivate: Option<String>,
+    delete: Option<String>,
+    /// The workload that gets `priority`.
+    set_priority: Option<String>,
+    priority: Option<i32>,
+    /// This workload's work is done, as a test would mark it.
+    finish: Option<String>,
+    /// Objects, or paths, that replace those of the same kind and name.
+    #[serde(rename = "apply")]
+    #[schemars(with = "Option<ManifestsSchema>")]
+    _apply: Option<IgnoredAny>,
+    /// Kueue is down, then restarts with empty memory.
+    #[serde(rename = "kueue")]
+    _kueue: Option<KueueState>,
+    /// Every reaction takes so many times as long.
+    slow_control_plane: Option<f64>,
+    /// The next such reaction never happens.
+    lose: Option<Word<Reaction>>,
+    /// Whose reaction is lost.
+    workload: Option<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum KueueState {
+    Down,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DelayFields {
+    /// Left out for the scheduler, and to match every workload.
+    workload: Option<At<String>>,
+    reaction: Word<Reaction>,
+    /// Counted from 1; every time by default.
+    #[schemars(range(min = 1))]
+    occurrence: Option<u32>,
+    /// `never` loses the reaction.
+    takes: DurationField,
+}
+
+impl Resolver<'_> {
+    pub(super) fn events(
+        &mut self,
+        nodes: &[Node],
+        pools: &Table<PoolId, Pool>,
+    ) -> Result<Vec<ScriptedEvent>, InputError> {
+        let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.most.into()).collect();
+        let mut most_nodes: u64 = largest.values().sum();
+        let mut events = Vec::new();
+        for node in nodes {
+            let fields: EventFields = node.read()?;
+            let kind = kind_of(node, "event", &ACTIONS, &["at", "after", "delay"])?;
+            let action = self.action(kind, &fields, node, pools).map_err(|error| error.at(node.place_of(kind)))?;
+            if let Action::Scale { pool, count, .. } = action {
+                let growth = u64::from(count).saturating_sub(largest[pool]);
+                largest[pool] += growth;
+                most_nodes += growth;
+                limits::NODES.check(most_nodes).map_err(|error| error.at(node.place_of("count")))?;
+            }
+            events.push(ScriptedEvent { when: self.when(&fields).map_err(|error| error.at(&node.place))?, action });
+        }
+        for (node, event) in nodes.iter().zip(&events) {
+            if let Action::LoseNode { node: NodeId { pool, index }, .. } = event.action
+                && u64::from(index) >= largest[pool]
+            {
+                let (name, most) = (quoted(&self.names.pools.table()[pool]), largest[pool]);
+                let error = node.place_of("loseNode").error(format!("the pool {name} never has a node {index}"));
+                return Err(error.fix(format!("its nodes are numbered from 0, and it has {most} at most")));
+            }
+        }
+        Ok(events)
+    }
+
+    /// Hands each listed workload with a `submitAfter` over to a scripted event.
+    pub(super) fn late_submits(
+        &self,
+        listed: &[Node],
+        workloads: &mut Table<JobId, Job>,
+    ) -> Result<Vec<ScriptedEvent>, InputError> {
+        let mut events = Vec::new();
+        for (id, node) in workloads.ids().zip(listed) {
+            let Some(written) = node.get("submitAfter") else { continue };
+            let event = self.event(&written.read()?)?;
+            if event.workload == id {
+                return Err(written.error("the workload waits for an event of its own").fix("name another workload's"));
+            }
+            let delay = std::mem::replace(&mut workloads[id].submit, Time::NEVER) - Time::ZERO;
+            events.push(ScriptedEvent { when: When::After { event, delay }, action: Action::Submit(id) });
+            limits::EVENTS.check(events.len()).map_err(|error| error.at(&written.place))?;
+        }
+        Ok(events)
+    }
+
+    fn when(&self, fields: &EventFields) -> Result<When, InputError> {
+        match (fields.at, &fields.after, fields.delay) {
+            (Some(DurationField(Duration::NEVER)), ..) | (.., Some(DurationField(Duration::NEVER))) => {
+                Err(InputError::new("the event's time is `never`").fix("give a time, or take the event out"))
+            }
+            (Some(at), None, None) => Ok(When::At(at.instant())),
+            (None, Some(after), delay) => {
+                Ok(When::After { event: self.event(after)?, delay: delay.unwrap_or_default().0 })
+            }
+            _ => Err(InputError::new("the event needs one time")
+                .fix("give it either `at: 1h`, or `after: a.Evicted` with an optional `delay`")),
+        }
+    }
+
+    fn action(
+        &mut self,
+        kind: &str,
+        fields: &EventFields,
+        node: &Node,
+        pools: &Table<PoolId, Pool>,
+    ) -> Result<Action, InputError> {
+        let lasts = fields.lasts.map_or(Duration::NEVER, |lasts| lasts.0);
+        Ok(if let Some(pool) = &fields.scale {
+            let no_count =
+                || InputError::new("`scale` needs a `count`").fix("say how many nodes the pool has from then on");
+            let (count, drain) = (fields.count.ok_or_else(no_count)?, fields.drain.unwrap_or(false));
+            let id = self.names.pools.known("node pool", pool)?;
+            if pools[id].terms.autoscale.is_some() {
+                let error = InputError::new(format!("the pool {} autoscales, so `scale` cannot size it", quoted(pool)));
+                return Err(error.fix("use `stockout` to stop its growth, or `loseNode` to take a node"));
+            }
+            Action::Scale { pool: id, count, drain }
+        } else if let Some(name) = &fields.lose_node {
+            Action::LoseNode { node: self.node(name, pools)?, lasts }
+        } else if let Some(workload) = &fields.set_priority {
+            let no_priority =
+                || InputError::new("`setPriority` needs a `priority`").fix("add one, as in `priority: 100`");
+            Action::SetPriority {
+                workload: self.names.workload(workload)?,
+                priority: fields.priority.ok_or_else(no_priority)?,
+            }
+        } else if let Some(flavor) = &fields.stockout {
+            let flavor = (flavor != ALL).then(|| self.names.flavors.known("flavor", flavor)).transpose()?;
+            Action::Stockout { flavor, lasts }
+        } else if let Some(queue) = &fields.fail_starts {
+            Action::FailStarts { queue: (queue != ALL).then(|| self.known_queue(queue)).transpose()?, lasts }
+        } else if let Some(workload) = &fields.disrupt {
+            Action::Disrupt { workload: self.names.workload(workload)?, lasts }
+        } else if let Some(workload) = &fields.deactivate {
+            Action::Deactivate(self.names.workload(workload)?)
+        } else if let Some(workload) = &fields.reactivate {
+            Action::Reactivate(self.names.workload(workload)?)
+        } else if let Some(workload) = &fields.delete {
+            Action::Delete(self.names.workload(workload)?)
+        } else if let Some(workload) = &fields.finish {
+            Action::Finish(self.names.workload(workload)?)
+        } else if let Some(factor) = fields.slow_control_plane {
+            if factor <= 0.0 || factor > MOST_SLOWDOWN {
+                let fix = format!("give a factor above 0 and up to {MOST_SLOWDOWN}, such as 10");
+                return Err(InputError::new(format!("slowControlPlane is {factor}")).fix(fix));
+            }
+            Action::SlowControlPlane { factor, lasts }
+        } else if let Some(Word(reaction)) = fields.lose {
+            Action::Lose { reaction, workload: self.owner(reaction, &fields.workload)? }
+        } else if kind == "kueue" {
+            Action::KueueDown { lasts }
+        } else {
+            let accepted: Vec<_> = node.items_at("apply").iter().filter(|each| self.accepts(each)).cloned().collect();
+            Action::Apply(self.objects(&accepted)?)
+        })
+    }
+
+    fn known_queue(&self, name: &str) -> Result<LocalQueueId, InputError> {
+        self.names.find_queue(None, name)?.ok_or_else(|| self.names.unknown_queue(name))
+    }
+
+    fn owner(&self, reaction: Reaction, workload: &Option<At<String>>) -> Result<Option<JobId>, InputError> {
+        let Some(workload) = workload else { return Ok(None) };
+        if reaction.is_cluster_wide() {
+            let message = format!("the reaction `{}` belongs to no one workload", reaction.word());
+            return Err(workload.place.error(message).fix("take `workload` out"));
+        }
+        self.names.workload(workload).map(Some).map_err(|error| error.at(&workload.place))
+    }
+
+    pub(super) fn delay(&self, fields: &At<DelayFields>) -> Result<Delay, InputError> {
+        if fields.occurrence == Some(0) {
+            return Err(fields.place.error("occurrences count from 1").fix("leave the key out for every time"));
+        }
+        Ok(Delay {
+            workload: self.owner(fields.reaction.0, &fields.workload)?,
+            reaction: fields.reaction.0,
+            occurrence: fields.occurrence,
+            takes: fields.takes.0,
+        })
+    }
+}

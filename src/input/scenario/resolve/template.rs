@@ -1,0 +1,298 @@
+//! What workloads can share: a queue, a shape and a behaviour.
+
+use rustc_hash::FxHashMap;
+
+use super::charge::Charges;
+use super::job::{KeyPlace, fit_to_completions};
+use super::{Resolver, Scope};
+use crate::input::fields::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
+use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
+use crate::input::syntax::duration::Timing;
+use crate::input::syntax::values::Chance;
+use crate::input::syntax::{limits, suggest};
+use crate::input::{InputError, quoted};
+use crate::model::{
+    Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods,
+    ResourceId, Shape, ShapeId, Table,
+};
+
+/// The name of a Job's one pod set, and of the queue that is assumed where none is given.
+pub const MAIN: &str = "main";
+
+pub struct ResolvedTemplate {
+    /// Empty, or the namespace and a slash.
+    pub prefix: String,
+    pub queue: LocalQueueId,
+    pub shape: ShapeId,
+    pub behaviour: BehaviourId,
+    pub runtime: Option<Dist>,
+    /// The part of a run time that the run adds by itself.
+    pub counted_apart: Duration,
+}
+
+/// Stores equal shapes, and equal behaviours, once.
+pub struct ResolvedTemplates<'a> {
+    charges: &'a Charges,
+    /// The scenario's own answers.
+    checks: Checks,
+    shapes: FxHashMap<Shape, ShapeId>,
+    behaviours: Table<BehaviourId, Behaviour>,
+    behaviour_ids: FxHashMap<(WorkloadFields, Vec<ReclaimablePods>, PodPriority), BehaviourId>,
+}
+
+/// Fills what a workload leaves out. Fields that say the same thing in two ways are taken or left together.
+pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> WorkloadFields {
+    let (priority, class) = (own.priority, own.priority_class.clone());
+    let has_sets = own.pod_sets.is_some();
+    let (pods, min_pods, has_requests) = (own.pods, own.min_pods, own.requests.is_some());
+    let has_startup = own.startup.is_some() || own.from_admission.is_none();
+    let mut filled = own.or(defaults);
+    filled.from_admission.take_if(|time| *time == FromAdmission::Startup && !has_startup);
+    if priority.is_some() || class.is_some() {
+        (filled.priority, filled.priority_class) = (priority, class);
+    }
+    if (pods.is_some() || has_requests) && !has_sets {
+        filled.pod_sets = None;
+    }
+    if let Some(sets) = filled.pod_sets.take() {
+        let shared = PodSetFields { min_pods: None, ..filled.own_pod_set() };
+        filled.pod_sets = Some(sets.into_iter().map(|set| set.or(&shared)).collect());
+        (filled.pods, filled.min_pods, filled.requests) = (pods, min_pods, filled.requests.filter(|_| has_requests));
+    } else if min_pods.is_none() {
+        filled.min_pods = filled.min_pods.map(|least| least.min(filled.pods.unwrap_or(1)));
+    }
+    filled
+}
+
+impl<'a> ResolvedTemplates<'a> {
+    /// With room for so many shapes.
+    pub fn new(charges: &'a Charges, checks: Checks, room: usize) -> Self {
+        let shapes = FxHashMap::with_capacity_and_hasher(room, Default::default());
+        ResolvedTemplates { charges, checks, shapes, behaviours: Table::default(), behaviour_ids: FxHashMap::default() }
+    }
+
+    pub fn into_tables(self) -> (Table<ShapeId, Shape>, Table<BehaviourId, Behaviour>) {
+        let mut shapes: Vec<_> = self.shapes.into_iter().collect();
+        shapes.sort_unstable_by_key(|&(_, id)| id);
+        (shapes.into_iter().map(|(shape, _)| shape).collect(), self.behaviours)
+    }
+
+    /// `fields` has its defaults already.
+    pub fn add(
+        &mut self,
+        resolver: &mut Resolver,
+        mut fields: WorkloadFields,
+        at: KeyPlace,
+    ) -> Result<ResolvedTemplate, InputError> {
+        let start_latency =
+            |time| if fields.from_admission == Some(time) { resolver.start_latency } else { Duration::ZERO };
+        let (in_startup, counted_apart) =
+            (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
+        fields.startup.iter_mut().flat_map(|list| &mut list.0).for_each(|each| each.0 = each.0.less(in_startup));
+        fit_to_completions(&mut fields, at)?;
+        let queue = resolver.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
+        let priority = resolver.priority_of(&fields, at)?;
+        let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, queue, at)? };
+        let early = resolver.reclaimable_pods(&fields, &shape.pod_sets);
+        let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
+        let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
+        let next = ShapeId::new(self.shapes.len());
+        Ok(ResolvedTemplate {
+            prefix: namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default(),
+            queue,
+            shape: *self.shapes.entry(shape).or_insert(next),
+            runtime: fields.runtime.map(|runtime| runtime.0),
+            counted_apart,
+            behaviour: self.behaviour(resolver, fields, early, at)?,
+        })
+    }
+
+    fn pod_sets(
+        &self,
+        resolver: &mut Resolver,
+        fields: &WorkloadFields,
+        queue: LocalQueueId,
+        at: KeyPlace,
+    ) -> Result<Vec<PodSet>, InputError> {
+        let own = [fields.own_pod_set()];
+        if fields.pod_sets.is_some() && (fields.pods.or(fields.min_pods).is_some() || fields.requests.is_some()) {
+            let message = "`podSets` stands in place of `pods`, `minPods` and `requests`";
+            return Err(at("podSets").error(message).fix("move those into a pod set"));
+        }
+        let written = fields.pod_sets.as_deref().unwrap_or(&own);
+        let at = |key: &str| at(if fields.pod_sets.is_some() { "podSets" } else { key });
+        let pods: u64 = written.iter().map(|set| u64::from(set.pods.unwrap_or(1))).sum();
+        limits::PODS.check(pods).map_err(|error| error.at(&at("pods")))?;
+        limits::POD_SETS.check(written.len()).map_err(|error| error.at(&at("pods")))?;
+        if pods == 0 {
+            return Err(at("pods").error("the workload has no pods").fix("give it one or more"));
+        }
+        let mut sets: Vec<PodSet> = Vec::with_capacity(written.len());
+        for (index, set) in written.iter().enumerate() {
+            let name = set.name.clone().unwrap_or_else(|| if index == 0 { MAIN.into() } else { format!("set{index}") });
+            let job_pods = fields.pod_sets.is_none().then_some(pods as u32);
+            let request = resolver.topology_request(set.topology_request.as_deref(), queue, job_pods);
+            let topology = request.map_err(|error| error.at(&at("topologyRequest")))?;
+            let set = PodSet { topology, ..self.pod_set(resolver, &name, set, &at)? };
+            if sets.iter().any(|earlier| earlier.name == set.name) {
+                return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).fix("rename one"));
+            }
+            sets.push(set);
+        }
+        resolver.check_groups(&sets).map_err(|error| error.at(&at("podSets")))?;
+        Ok(sets)
+    }
+
+    fn pod_set(
+        &self,
+        resolver: &mut Resolver,
+        name: &str,
+        set: &PodSetFields,
+        at: KeyPlace,
+    ) -> Result<PodSet, InputError> {
+        let pods = set.pods.unwrap_or(1);
+        if let Some(least) = set.min_pods.filter(|&least| least > pods || (least == 0 && pods > 0)) {
+            return Err(at("minPods")
+                .error(format!("minPods is {least}"))
+                .fix(format!("give 1 to {pods}, its `pods`")));
+        }
+        let nothing = Requests::new();
+        let requests = set.requests.as_ref().unwrap_or(&nothing);
+        if requests.contains_key("pods") {
+            return Err(at("requests").error("`pods` cannot be requested").fix("take it out; each pod counts as one"));
+        }
+        let mut charged = resolver.names.amounts(&self.charges.of(requests));
+        charged.retain(|&(resource, _)| resource != ResourceId::PODS);
+        let asked = resolver.names.amounts(requests);
+        if let Some(&(resource, _)) =
+            asked.iter().chain(&charged).find(|(_, each)| each.times(pods) == Amount::UNLIMITED)
+        {
+            let name = &resolver.names.resources.table()[resource];
+            let message = format!("the pods ask for more {} than Kueue can count", quoted(name));
+            return Err(at("requests").error(message).fix("check the amount and its unit"));
+        }
+        Ok(PodSet {
+            name: resolver.names.symbols.id(name),
+            pods,
+            min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
+            requests: asked,
+            charged,
+            options: resolver.options(set).map_err(|error| error.at(&at("tolerations")))?,
+            topology: None,
+        })
+    }
+
+    fn behaviour(
+        &mut self,
+        resolver: &mut Resolver,
+        fields: WorkloadFields,
+        reclaimable_pods: Vec<ReclaimablePods>,
+        at: KeyPlace,
+    ) -> Result<BehaviourId, InputError> {
+        let pod_priority = resolver.pod_priority(&fields, at);
+        let fields = WorkloadFields {
+            runtime: fields.runtime.filter(|runtime| runtime.0 == Dist::NEVER),
+            checkpoint: fields.checkpoint,
+            startup: fields.startup,
+            startup_per: fields.startup_per,
+            start_failure_rate: fields.start_failure_rate,
+            broken_rate: fields.broken_rate,
+            termination: fields.termination,
+            quota_release: fields.quota_release,
+            resubmit: fields.resubmit,
+            max_execution_time: fields.max_execution_time,
+            checks: fields.checks,
+            slowdown: fields.slowdown,
+            completions: fields.completions,
+            backoff_limit: fields.backoff_limit,
+            active_deadline: fields.active_deadline,
+            ..WorkloadFields::default()
+        };
+        let key = (fields, reclaimable_pods, pod_priority);
+        if let Some(&id) = self.behaviour_ids.get(&key) {
+            return Ok(id);
+        }
+        let (fields, reclaimable_pods, _) = &key;
+        if fields.max_execution_time == Some(Duration::ZERO.into()) {
+            return Err(at("maxExecutionTime").error("maxExecutionTime is zero").fix("give 1s or more, or `never`"));
+        }
+        let or = |timing: Option<Timing>, default| timing.map_or(default, |timing| timing.0);
+        let mut checks = self.checks.clone();
+        checks.extend(fields.checks.clone().unwrap_or_default());
+        let usual = Behaviour::default();
+        let id = self.behaviours.push(Behaviour {
+            startup: fields.startup.as_ref().map_or(usual.startup, |list| list.0.iter().map(|each| each.0).collect()),
+            startup_per: fields.startup_per.unwrap_or_default().0,
+            start_failure_rate: fields.start_failure_rate.map_or(0.0, Chance::get),
+            broken_rate: fields.broken_rate.map_or(0.0, Chance::get),
+            checkpoint: fields.checkpoint.map(|every| every.0).filter(|&every| every != Dist::NEVER),
+            termination: or(fields.termination, usual.termination),
+            quota_release: fields.quota_release.map(|timing| timing.0),
+            resubmit: or(fields.resubmit, usual.resubmit),
+            max_execution_time: or(fields.max_execution_time, usual.max_execution_time),
+            checks: resolver.answers(&checks).map_err(|error| error.at(&at("checks")))?,
+            slowdowns: resolver.slowdowns(fields.slowdown.as_ref()),
+            completions: fields.completions,
+            reclaimable_pods: reclaimable_pods.clone(),
+            backoff_limit: fields.backoff_limit,
+            active_deadline: or(fields.active_deadline, usual.active_deadline),
+            pod_priority,
+            serves: fields.runtime.is_some(),
+        });
+        self.behaviour_ids.insert(key, id);
+        Ok(id)
+    }
+}
+
+impl Resolver<'_> {
+    /// A LocalQueue that does not exist gets an id too; the roster reports it.
+    fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, InputError> {
+        let namespace = fields.namespace.as_deref();
+        // A branch that moves or renames a LocalQueue does not change where users send their jobs.
+        let in_baseline = match &fields.queue {
+            Some(name) => self.baseline.find_queue(namespace, name)?,
+            None => self.baseline.only_queue(namespace)?,
+        };
+        if let Some(queue) = in_baseline {
+            return Ok(self.names.local_queues.id(&self.baseline.local_queues.table()[queue]));
+        }
+        let name = match &fields.queue {
+            Some(name) => name.as_str(),
+            None => match self.names.only_queue(namespace)? {
+                Some(queue) => return Ok(queue),
+                None => MAIN,
+            },
+        };
+        let found = self.names.find_queue(namespace, name)?;
+        let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or(DEFAULT_NAMESPACE), name));
+        Ok(found.unwrap_or_else(|| self.names.local_queue(namespace, name)))
+    }
+
+    /// A class that is defined comes before a number, since a dump has both.
+    fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, InputError> {
+        let Some(class) = &fields.priority_class else {
+            return Ok(fields.priority.unwrap_or(self.names.default_priority));
+        };
+        let meant: Vec<_> = Identity::priority_classes(class).collect();
+        let defined = meant.iter().find_map(|each| self.names.priorities.get(each).copied());
+        if let Some(priority) = defined.or(fields.priority) {
+            return Ok(priority);
+        }
+        let (name, what) = (&meant[0].name, if let [only] = &meant[..] { only.kind.word() } else { "priority class" });
+        let (alike, others): (Vec<_>, Vec<_>) =
+            self.names.priorities.keys().partition(|each| meant.iter().any(|one| one.kind == each.kind));
+        let known = alike.iter().map(|each| each.name.as_str()).filter(|name| !name.starts_with("system-"));
+        let mut error = suggest::unknown(what, name, known).at(&at("priorityClass"));
+        if others.iter().any(|each| each.name == *name) {
+            error = error.fix(
+                "the label kueue.x-k8s.io/priority-class names a WorkloadPriorityClass, and a pod's \
+                 `priorityClassName` a PriorityClass; use the one that fits this class",
+            );
+        }
+        let Scope::PartOf(set) = self.scope else { return Err(error) };
+        if !meant.iter().any(|each| set.contains(each)) {
+            self.warn(error.into_warning());
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,256 @@
+//! Topology objects, the labels that differ from node to node, and the tree of domains that they make.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::nodes::NODE_NAME;
+use super::written::PoolFields;
+use super::{Resolver, rejected};
+use crate::input::fields::identity::HOSTNAME;
+use crate::input::fields::topology_request::Replacement;
+use crate::input::manifest::{Identity, Kind};
+use crate::input::syntax::document::{At, Node};
+use crate::input::{InputError, Place, quoted};
+use crate::model::{
+    Action, Domain, DomainId, Flavor, Id, Level, LocalQueueId, NodeId, Object, PodPriority, Pool, PoolId, Scenario,
+    ScriptedEvent, Symbol, Table, Topology, TopologyId, label,
+};
+
+const MOST_LEVELS: usize = 16;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TopologyFields {
+    levels: Vec<LevelFields>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct LevelFields {
+    node_label: At<String>,
+}
+
+type TopologyPools = Table<PoolId, Pool>;
+
+/// What has been read of topologies so far.
+#[derive(Default)]
+pub struct Topologies {
+    /// The gate `TopologyAwareScheduling`.
+    pub is_on: bool,
+    /// By the name of each Topology object.
+    pub levels: BTreeMap<String, Vec<Symbol>>,
+    /// The scenario's `topologyRequests`; `None` is `all`.
+    pub replacements: BTreeMap<Option<LocalQueueId>, Replacement>,
+    /// By name, each flavor as it was when it first named a topology, and where it did.
+    flavors: BTreeMap<String, (Flavor, Place)>,
+}
+
+impl Resolver<'_> {
+    /// Notes the levels of a Topology object.
+    pub(super) fn topology(&mut self, identity: &Identity, node: &Node) -> Result<(), InputError> {
+        let levels = self.spec::<TopologyFields>(node)?.levels;
+        if !(1..=MOST_LEVELS).contains(&levels.len()) {
+            let why = format!("{identity} has {} levels", levels.len());
+            let fix = format!("list 1 to {MOST_LEVELS} under `spec.levels`, each like {{nodeLabel: example.com/rack}}");
+            return Err(rejected(node.place_of("spec.levels"), why).fix(fix));
+        }
+        let mut labels = Vec::new();
+        for (position, LevelFields { node_label }) in levels.iter().enumerate() {
+            let label = self.names.symbols.id(&node_label[..]);
+            if labels.contains(&label) {
+                let why = format!("{identity} has the level {} twice", quoted(node_label));
+                return Err(rejected(&node_label.place, why).fix("keep one"));
+            }
+            if node_label.value == HOSTNAME && position + 1 < levels.len() {
+                let why = format!("{HOSTNAME} is not the lowest level of {identity}");
+                return Err(rejected(&node_label.place, why).fix("list the levels from the widest to the narrowest"));
+            }
+            labels.push(label);
+        }
+        self.topologies.levels.insert(identity.name.clone(), labels);
+        Ok(())
+    }
+
+    /// The flavor with the topology that it names, if it names one.
+    pub(super) fn with_topology(
+        &mut self,
+        identity: &Identity,
+        node: &Node,
+        mut flavor: Flavor,
+        name: Option<&At<String>>,
+    ) -> Flavor {
+        if let Some(name) = name.filter(|_| self.topologies.is_on) {
+            if flavor.labels.is_empty() {
+                let why = format!("{identity} has a `topologyName` and no `nodeLabels`. Here it takes every node");
+                self.warn(rejected(&name.place, why).fix("add a label that its nodes have").into_warning());
+            }
+            self.refer(identity, Kind::Topology, name, &name.place);
+            flavor.topology = Some(self.names.topologies.id(&name[..]));
+            self.topologies.flavors.entry(identity.name.clone()).or_insert((flavor.clone(), name.place.clone()));
+        }
+        match self.topologies.flavors.get(&identity.name) {
+            Some((first, _)) if *first != (Flavor { taints: first.taints.clone(), ..flavor.clone() }) => {
+                let why =
+                    format!("{identity} has a topology, so only its `nodeTaints` can change. Here the rest stays");
+                let kept = Flavor { taints: flavor.taints, ..first.clone() };
+                self.warn(rejected(&node.place, why).fix("apply a flavor with a new name").into_warning());
+                kept
+            }
+            _ => flavor,
+        }
+    }
+
+    /// Gives every node that the run can have its own labels, and every topology in use its domains.
+    pub(super) fn topologies(
+        &mut self,
+        written: &[At<PoolFields>],
+        pools: &mut TopologyPools,
+        events: &[ScriptedEvent],
+    ) -> Result<Table<TopologyId, Topology>, InputError> {
+        for event in events {
+            if let Action::Scale { pool, count, .. } = event.action {
+                pools[pool].most = pools[pool].most.max(count);
+            }
+        }
+        pools.ids().zip(written).try_for_each(|(id, fields)| self.label_nodes(id, fields, &mut pools[id]))?;
+        let levels = |name: &String| self.topologies.levels.get(name).map_or(&[][..], Vec::as_slice);
+        let built = self.names.topologies.keys().map(|name| build(levels(name), pools, self.names.symbols.table()));
+        let (topologies, names): (Vec<_>, Vec<_>) = built.unzip();
+        self.names.domains = names.into();
+        let topologies = topologies.into();
+        if self.scope.is_whole() {
+            self.note_flavors_without_nodes(&topologies, pools);
+        }
+        Ok(topologies)
+    }
+
+    /// Host names and node names are left out where nothing tests them.
+    fn label_nodes(&mut self, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), InputError> {
+        let (name, symbols) = (&self.names.pools.table()[id], &mut self.names.symbols);
+        for (key, At { place, value: size }) in fields.domains.iter().flatten() {
+            if *size == 0 {
+                return Err(place.error(format!("a domain of {} has no nodes", quoted(key))).fix("give 1 or more"));
+            }
+            if key == HOSTNAME || label(&pool.labels, symbols.id(&key[..])).is_some() {
+                let message = format!("the nodes have the label {} already", quoted(key));
+                return Err(place.error(message).fix("take it out of `domains`"));
+            }
+            let key = symbols.id(&key[..]);
+            let values = (0..pool.most.div_ceil(*size)).map(|number| symbols.id(&format!("{name}-{number}")[..]));
+            let values = values.flat_map(|value| std::iter::repeat_n(value, *size as usize));
+            pool.own_labels.push((key, values.take(pool.most as usize).collect()));
+        }
+        if let Some(key) = symbols.get(HOSTNAME).filter(|&key| label(&pool.labels, key).is_none()) {
+            let names = (0..pool.most).map(|index| symbols.id(&*pool.node_name(name, index))).collect();
+            pool.own_labels.push((key, names));
+        }
+        if let Some(key) = symbols.get(NODE_NAME) {
+            let given = |index: u32| fields.node_names.as_ref()?.get(index as usize).map(Into::into);
+            let names = (0..pool.most).map(|index| given(index).unwrap_or_else(|| pool.node_name(name, index)));
+            let names = names.map(|name| symbols.id(&*name)).collect();
+            pool.own_labels.push((key, names));
+        }
+        Ok(())
+    }
+
+    /// Names the first workload that outranks others on nodes, and whose queue has a flavor with a topology.
+    pub(super) fn note_pods_that_cannot_preempt(&mut self, scenario: &Scenario) {
+        let priorities = || scenario.behaviours.values().map(|behaviour| behaviour.pod_priority);
+        let lowest = priorities().map(|each| each.value).min().unwrap_or(0);
+        let outranks = |priority: PodPriority| priority.preempts && priority.value > lowest;
+        if scenario.pools.is_empty() || !priorities().any(outranks) {
+            return;
+        }
+        let names = &scenario.names;
+        let (mut of_cluster_queue, mut of_local_queue) = (BTreeMap::new(), BTreeMap::new());
+        for object in scenario.all_objects() {
+            match object {
+                Object::ClusterQueue(id, spec) => {
+                    let mut flavors = spec.quota.quotas().map(|(key, _)| &names.flavors[key.flavor]);
+                    let found = flavors.find_map(|name| Some((name, &self.topologies.flavors.get(name)?.1)));
+                    of_cluster_queue.extend(found.map(|found| (*id, found)));
+                }
+                Object::LocalQueue(id, spec) => _ = of_local_queue.insert(*id, spec.cluster_queue),
+                _ => {}
+            }
+        }
+        let mut preemptors =
+            scenario.workloads.iter().filter(|&(id, _)| outranks(scenario.behaviour_of(id).pod_priority));
+        let warning = preemptors.find_map(|(id, workload)| {
+            let (flavor, place) = of_cluster_queue.get(of_local_queue.get(&workload.queue)?)?;
+            Some(place.warning(format!(
+                "{} has a topology, and its pods preempt no others by pod priority here. On a cluster those of {} \
+                 could, so they may start sooner, and their victims fail",
+                Identity::new(Kind::ResourceFlavor, flavor),
+                quoted(&names.workloads[id])
+            )))
+        });
+        self.warnings.extend(warning);
+    }
+
+    fn note_flavors_without_nodes(&mut self, topologies: &Table<TopologyId, Topology>, pools: &TopologyPools) {
+        for (name, (flavor, place)) in self.topologies.flavors.clone() {
+            let Some(topology) = flavor.topology.map(|id| &topologies[id]) else { continue };
+            let identity = Identity::new(Kind::ResourceFlavor, &name);
+            if pools.is_empty() {
+                let message = format!("{identity} has a topology, and no nodes are given, so it admits nothing");
+                self.warn(place.warning(message).fix("give `kubectl get nodes -o json` with -f, or write `nodes`"));
+            } else if !topology.levels.is_empty()
+                && !topology.nodes.iter().any(|node| pools[node.pool].has_labels(node.index, &flavor.labels))
+            {
+                let levels: Vec<_> =
+                    topology.levels.iter().map(|level| &self.names.symbols.table()[level.label][..]).collect();
+                let message = format!(
+                    "no node has the `nodeLabels` of {identity} and a label for each level, so it admits nothing"
+                );
+                let fix = format!("give its nodes `domains` or `labels` for {}", quoted(&levels.join(", ")));
+                self.warn(place.warning(message).fix(fix));
+            }
+        }
+    }
+}
+
+/// The topology, and the name of each domain.
+fn build(
+    labels: &[Symbol],
+    pools: &TopologyPools,
+    text: &Table<Symbol, String>,
+) -> (Topology, Table<DomainId, String>) {
+    let mut paths: Vec<(Vec<&str>, NodeId)> = Vec::new();
+    for (id, pool) in pools.iter().filter(|_| !labels.is_empty()) {
+        let path = |index| labels.iter().map(|&key| Some(text[pool.label_of(index, key)?].as_str())).collect();
+        paths.extend((0..pool.most).map_while(|index| Option::zip(path(index), Some(NodeId { pool: id, index }))));
+    }
+    paths.sort_unstable();
+    let mut topology = Topology {
+        has_hosts: labels.last().is_some_and(|&label| text[label] == HOSTNAME),
+        nodes: paths.iter().map(|&(_, node)| node).collect(),
+        leaves: Table::filled(pools.len(), Vec::new),
+        ..Topology::default()
+    };
+    let mut names = Table::default();
+    // By position among the nodes, the domain of the level last made.
+    let mut homes: Vec<Option<DomainId>> = vec![None; paths.len()];
+    for (level, &label) in labels.iter().enumerate() {
+        let (first, mut start) = (topology.domains.len() as u32, 0);
+        let shown_from = if topology.has_hosts && level + 1 == labels.len() { level } else { 0 };
+        for members in paths.chunk_by(|(one, _), (other, _)| one[..=level] == other[..=level]) {
+            let (parent, nodes) = (homes[start], start..start + members.len());
+            let id: DomainId = topology.domains.push(Domain { parent, children: 0..0, nodes: nodes.clone() });
+            if let Some(children) = parent.map(|parent| &mut topology.domains[parent].children) {
+                *children = if children.end == 0 { id.0 } else { children.start }..id.0 + 1;
+            }
+            names.push(members[0].0[shown_from..=level].join("/"));
+            start = nodes.end;
+            homes[nodes].fill(Some(id));
+        }
+        topology.levels.push(Level { label, domains: first..topology.domains.len() as u32 });
+    }
+    for (node, &leaf) in topology.nodes.iter().zip(homes.iter().flatten()) {
+        let leaves = &mut topology.leaves[node.pool];
+        leaves.resize(pools[node.pool].most as usize, DomainId::new(0));
+        leaves[node.index as usize] = leaf;
+    }
+    (topology, names)
+}

@@ -1,0 +1,120 @@
+//! Topology requests, held to the rules of Kueue's webhooks.
+
+use std::collections::BTreeMap;
+
+use super::{Resolver, Scope};
+use crate::input::fields::topology_request::{Replacement, SliceFields, SlowdownFactor, TopologyRequestFields};
+use crate::input::syntax::document::Node;
+use crate::input::{InputError, quoted};
+use crate::model::{LevelRequest, LocalQueueId, PodSet, Slice, Slowdown, TopologyRequest};
+
+const MOST_LAYERS: usize = 3;
+
+fn refused(why: impl std::fmt::Display, fix: impl Into<String>) -> InputError {
+    InputError::new(format!("Kueue would reject this: {why}")).fix(fix.into())
+}
+
+impl Resolver<'_> {
+    /// Reads the scenario's `topologyRequests`.
+    pub(super) fn replacing_requests(&mut self, document: &Node) -> Result<(), InputError> {
+        for (name, node) in document.get("topologyRequests").map_or(&[][..], Node::entries) {
+            let queue = match self.names.find_queue(None, name).map_err(|error| error.at(&node.place))? {
+                None if &**name != "all" && matches!(self.scope, Scope::BeforeQueues) => continue,
+                None if &**name != "all" => return Err(self.names.unknown_queue(name).at(&node.place)),
+                queue => queue,
+            };
+            if !node.is_null() {
+                self.topologies.replacements.insert(queue, Replacement::of(node)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// `job_pods` is the size of a Job. Kueue's webhook for Jobs is stricter than the one for Workloads.
+    pub(super) fn topology_request(
+        &mut self,
+        own: Option<&TopologyRequestFields>,
+        queue: LocalQueueId,
+        job_pods: Option<u32>,
+    ) -> Result<Option<Box<TopologyRequest>>, InputError> {
+        let replacements = &self.topologies.replacements;
+        let replacement = replacements.get(&Some(queue)).or(replacements.get(&None));
+        let replaced = replacement.map(|each| each.in_place_of(own.cloned().unwrap_or_default()));
+        let Some(fields) = replaced.as_ref().or(own) else { return Ok(None) };
+        let layers = layers(fields)?;
+        if let Some((outermost, pods)) = layers.first().zip(job_pods).filter(|(layer, pods)| layer.size > *pods) {
+            let why = format!("a slice of {} pods is larger than the Job, which has {pods}", outermost.size);
+            return Err(refused(why, "give a size that divides its pods"));
+        }
+        let mut label = |text: &String| match text.as_str() {
+            "" => Err(refused("a topology level is empty", "give the node label of a level")),
+            text => Ok(self.names.symbols.id(text)),
+        };
+        let level = match (&fields.required, &fields.preferred, fields.unconstrained) {
+            (None, None, None) => None,
+            (Some(level), None, None) => Some(LevelRequest::Required(label(level)?)),
+            (None, Some(level), None) => Some(LevelRequest::Preferred(label(level)?)),
+            (None, None, Some(is_on)) => Some(LevelRequest::Unconstrained(is_on)),
+            _ => return Err(refused("`required`, `preferred` and `unconstrained` exclude each other", "keep one")),
+        };
+        let slices = layers.iter().map(|layer| Ok(Slice { label: label(&layer.topology)?, size: layer.size }));
+        let slices = slices.collect::<Result<_, InputError>>()?;
+        let group = fields.pod_set_group_name.as_ref().map(|name| self.names.symbols.id(&name[..]));
+        let request = TopologyRequest { level, slices, group };
+        Ok((self.topologies.is_on && request != TopologyRequest::default()).then(|| Box::new(request)))
+    }
+
+    pub(super) fn slowdowns(&mut self, written: Option<&BTreeMap<String, SlowdownFactor>>) -> Vec<Slowdown> {
+        let slowdowns = written.into_iter().flatten().map(|(label, factor)| {
+            let label = self.names.symbols.id(&label[..]);
+            let down_to = |levels: &Vec<_>| Some(levels[..=levels.iter().position(|&each| each == label)?].to_vec());
+            let labels = self.topologies.levels.values().find_map(down_to).unwrap_or_else(|| vec![label]);
+            Slowdown { labels, factor: factor.get() }
+        });
+        slowdowns.collect()
+    }
+
+    /// A group is a leader and its workers.
+    pub(super) fn check_groups(&self, sets: &[PodSet]) -> Result<(), InputError> {
+        for group in sets.iter().filter_map(|set| set.topology_request().group) {
+            let members = || sets.iter().filter(|set| set.topology_request().group == Some(group));
+            if members().count() > 2 || members().filter(|set| set.pods > 1).count() > 1 {
+                let name = quoted(&self.names.symbols.table()[group]);
+                let why = format!("the pod set group {name} is not one leader and its workers");
+                return Err(refused(why, "give the name to two pod sets, one of which has a single pod"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// From the outermost, whichever way they are written.
+fn layers(fields: &TopologyRequestFields) -> Result<Vec<SliceFields>, InputError> {
+    let listed = &fields.podset_slice_required_topology_constraints;
+    let layers = match (&fields.pod_set_slice_required_topology, fields.pod_set_slice_size) {
+        (None, None) => listed.clone(),
+        (Some(topology), Some(size)) if listed.is_empty() => vec![SliceFields { topology: topology.clone(), size }],
+        (Some(_), Some(_)) => return Err(refused("slices are given both as one level and as layers", "keep one")),
+        _ => {
+            let fix = "give both `podSetSliceRequiredTopology` and `podSetSliceSize`, or their annotations";
+            return Err(refused("slices need a level and a size", fix));
+        }
+    };
+    if layers.iter().any(|layer| layer.size == 0) {
+        return Err(refused("a slice has no pods", "give a size of 1 or more"));
+    }
+    if layers.len() > MOST_LAYERS {
+        return Err(refused(format!("there are {} layers of slices", layers.len()), format!("keep {MOST_LAYERS}")));
+    }
+    for (position, pair) in layers.windows(2).enumerate() {
+        let (outer, inner) = (pair[0].size, pair[1].size);
+        if !outer.is_multiple_of(inner) {
+            let why = format!("slices of {inner} pods do not divide the slices of {outer} around them");
+            return Err(refused(why, "list the layers from the largest, each size a multiple of the next"));
+        }
+        if layers[..=position].iter().any(|layer| layer.topology == pair[1].topology) {
+            return Err(refused(format!("two layers name {}", quoted(&pair[1].topology)), "keep one"));
+        }
+    }
+    Ok(layers)
+}

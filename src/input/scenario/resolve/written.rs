@@ -1,0 +1,169 @@
+//! A scenario as written. These types read it, and their comments describe it in the JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use super::cloud_fields::{AutoscaleFields, Price};
+use super::configuration::Configuration;
+use super::expect::ExpectationFields;
+use super::release::ReleaseName;
+use super::script::{DelayFields, EventFields};
+use super::text_or::{ManifestsSchema, TextOr};
+use crate::input::fields::topology_request::TopologyRequestFields;
+use crate::input::fields::workload::{Checks, LabelMap, Requests, TaintFields, WorkloadFields};
+use crate::input::syntax::document::{At, keys_of};
+use crate::input::syntax::duration::{DurationField, Timing};
+use crate::input::syntax::values::Word;
+use crate::input::trace::TraceSpec;
+use crate::model::{Placement, Quirk, TieBreak};
+
+/// A kueue-sim scenario: a cluster, its workloads, what happens to them and what is expected.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Scenario")]
+pub struct ScenarioFile {
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of this format.
+    #[schemars(range(min = 1, max = 1))]
+    pub version: Option<At<u32>>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
+    /// The seed of every random draw; 0 by default.
+    pub seed: Option<u64>,
+    /// When the run ends, if not when nothing is left to happen.
+    pub until: Option<DurationField>,
+    /// Up to when figures are measured, if the run ends sooner: a duration, or one for each seed.
+    #[serde(rename = "window")]
+    #[schemars(with = "Option<TextOr<BTreeMap<String, DurationField>>>")]
+    _window: Option<IgnoredAny>,
+    /// The Kueue release whose pods-ready rules and defaults apply.
+    pub release: Option<At<ReleaseName>>,
+    /// Single behaviours of a release, on or off.
+    pub quirks: Option<BTreeMap<Word<Quirk>, bool>>,
+    /// Fields of Kueue's Configuration, or the path of a file that holds it.
+    #[serde(rename = "kueue")]
+    #[schemars(with = "Option<TextOr<Configuration>>")]
+    _kueue: Option<IgnoredAny>,
+    /// Kueue objects, or paths of files and folders that hold them.
+    #[serde(rename = "manifests")]
+    #[schemars(with = "Option<ManifestsSchema>")]
+    _manifests: Option<IgnoredAny>,
+    /// Pools of equal nodes, COUNTxGPUS, or the path of a file of nodes. Left out, pods always find room.
+    #[schemars(with = "Option<TextOr<Vec<PoolFields>>>")]
+    pub nodes: Option<Vec<At<PoolFields>>>,
+    /// Which of the nodes with room a pod takes.
+    pub placement: Option<Word<Placement>>,
+    /// Whether a pod that asks for a device tolerates the taint of that name, as on managed clouds. True by default.
+    pub extended_resource_toleration: Option<bool>,
+    /// Of gangs admitted at one instant, how many pods each gets before they take turns.
+    pub head_start: Option<u32>,
+    /// How workloads with equal timestamps are ordered.
+    pub tie_break: Option<Word<TieBreak>>,
+    /// What each AdmissionCheck's controller answers on a workload's first, second... reservation.
+    pub checks: Option<Checks>,
+    /// Any workload field, for workloads that leave it out.
+    pub defaults: Option<WorkloadFields>,
+    /// By LocalQueue, or for `all`: a request to put in place of each workload's own. The words `required` and
+    /// `preferred` keep each one's level, and `unconstrained` drops it.
+    #[serde(rename = "topologyRequests")]
+    #[schemars(with = "Option<BTreeMap<String, TextOr<TopologyRequestFields>>>")]
+    _topology_requests: Option<BTreeMap<String, IgnoredAny>>,
+    /// The job history to replay: a path, or a path with its mapping.
+    #[serde(rename = "trace")]
+    #[schemars(with = "Option<TraceSpec>")]
+    _trace: Option<IgnoredAny>,
+    #[serde(rename = "workloads")]
+    #[schemars(with = "Option<Vec<WorkloadFields>>")]
+    _workloads: Option<Vec<IgnoredAny>>,
+    /// What happens to the cluster and its workloads, each `at` a time or `after` an event.
+    #[serde(rename = "events")]
+    #[schemars(with = "Option<Vec<EventFields>>")]
+    _events: Option<Vec<IgnoredAny>>,
+    /// The control plane's delays, or `none` for all zero.
+    #[schemars(with = "Option<TextOr<LatencyFields>>")]
+    pub latency: Option<At<LatencyFields>>,
+    /// How far into a whole second time zero falls.
+    pub phase: Option<At<DurationField>>,
+    /// Single reactions made slower or faster.
+    pub delays: Option<Vec<At<DelayFields>>>,
+    /// What the timeline must show.
+    #[serde(rename = "expect")]
+    #[schemars(with = "Option<Vec<ExpectationFields>>")]
+    _expect: Option<Vec<IgnoredAny>>,
+    /// For `compare`: the values to try for each key, as with --vary.
+    #[serde(rename = "compare")]
+    #[schemars(with = "Option<Map<String, Value>>")]
+    _compare: Option<BTreeMap<String, IgnoredAny>>,
+    /// Named sets of --set, for changes that belong together.
+    #[serde(rename = "variants")]
+    #[schemars(with = "Option<BTreeMap<String, Map<String, Value>>>")]
+    _variants: Option<BTreeMap<String, Option<BTreeMap<String, IgnoredAny>>>>,
+}
+
+/// In draft 7, which editors know best.
+pub fn schema() -> Value {
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<ScenarioFile>().to_value()
+}
+
+/// The keys at the top of a scenario.
+pub fn keys() -> &'static [&'static str] {
+    keys_of::<ScenarioFile>()
+}
+
+pub fn workload_keys() -> &'static [&'static str] {
+    keys_of::<WorkloadFields>()
+}
+
+/// Equal nodes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PoolFields {
+    pub name: String,
+    /// 1 by default. A pool that autoscales starts with so many, or with its `min`.
+    pub count: Option<u32>,
+    /// The pool has one more node for each of these dates, which has been down since then. A forecast expects it back.
+    #[serde(rename = "downSince")]
+    pub down_since: Option<Vec<At<String>>>,
+    pub labels: Option<LabelMap>,
+    pub taints: Option<Vec<TaintFields>>,
+    /// Of each node. An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
+    pub allocatable: Option<Requests>,
+    /// By node label, how many nodes in a row share its value: `{example.com/rack: 4}` makes racks of four.
+    pub domains: Option<BTreeMap<String, At<u32>>>,
+    /// The names of its first nodes. The others are `<pool>-<number>`, counted from 0.
+    #[serde(rename = "hostNames")]
+    pub host_names: Option<Vec<String>>,
+    /// The `metadata.name` of its first nodes, where that is not their host name. Only `matchFields` tests it.
+    #[serde(rename = "nodeNames")]
+    pub node_names: Option<Vec<String>>,
+    pub autoscale: Option<At<AutoscaleFields>>,
+    /// Each node is lost after so long, as a spot node is.
+    pub lifetime: Option<At<Timing>>,
+    /// In a pool that does not autoscale, how long until such a node is replaced; 5m by default.
+    #[serde(rename = "replaceAfter")]
+    pub replace_after: Option<At<Timing>>,
+    pub price: Option<Price>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct LatencyFields {
+    /// Each reaction of a Kueue controller.
+    pub controller: Option<Timing>,
+    /// From a wake-up to the scheduler's cycles.
+    pub scheduler: Option<Timing>,
+    /// From admission, or from room appearing, to pods on nodes.
+    pub pod_placement: Option<Timing>,
+    /// From suspending an evicted Job to its having no active pods.
+    pub pod_removal: Option<Timing>,
+    /// Until Kueue learns that pods are ready, not ready or done.
+    pub job_status: Option<Timing>,
+    /// From freed quota to the retry of inadmissible workloads.
+    pub requeue_batch: Option<Timing>,
+}

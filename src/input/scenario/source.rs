@@ -1,0 +1,335 @@
+//! What the user asked to simulate: read once, then resolved for each variant.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::assemble::Assembly;
+use super::files::{COMMAND_LINE, Files};
+use super::overrides::{self, Change, Override};
+use super::resolve::{self, Resolved, Scope};
+use crate::input::syntax::document::Node;
+use crate::input::syntax::{limits, suggest};
+use crate::input::trace::other_timeout;
+use crate::input::{InputError, Place, Trace, Warning, quoted};
+
+/// A scenario file, the flags that add to it, or both.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub scenario: Option<PathBuf>,
+    /// Manifests and Kueue configuration: files, folders, or `-` for standard input.
+    pub files: Vec<PathBuf>,
+    /// These replace the path of the scenario's trace, and keep its mapping.
+    pub trace: Vec<PathBuf>,
+    /// `COUNTxGPUS` or a path. It replaces the scenario's pools and all Node objects.
+    pub nodes: Option<String>,
+    pub sets: Vec<Override>,
+    /// Each `AT:FOR[:FLAVOR]`.
+    pub stockouts: Vec<String>,
+    pub seed: Option<u64>,
+    pub until: Option<String>,
+}
+
+/// A request with its files read.
+pub struct Source {
+    name: String,
+    pub document: Node,
+    /// The paths of `-f`.
+    pub extra: Vec<Node>,
+    sets: Vec<Override>,
+    pub files: Files,
+    compare: Vec<(String, Vec<String>)>,
+    variants: Vec<(String, Vec<Override>)>,
+    /// Where the scenario wrote each override of `compare` and `variants`.
+    places: BTreeMap<Override, Place>,
+}
+
+impl Source {
+    pub fn open(request: &Request) -> Result<Source, InputError> {
+        if request.scenario.is_none() && request.files.is_empty() && request.trace.is_empty() {
+            return Err(InputError::new("there is nothing to simulate")
+                .fix("give a scenario file (`kueue-sim init` writes one), or -f queues.yaml --trace jobs.csv"));
+        }
+        Source::with_files(request, Files::new(request.scenario.as_deref()))
+    }
+
+    #[cfg(test)]
+    pub fn of_json(document: &serde_json::Value) -> Result<Source, InputError> {
+        let path = Path::new("scenario.json");
+        let files = Files::new(Some(path)).holding(path, vec![Node::from_json(document, &Place::file(path))]);
+        Source::with_files(&Request { scenario: Some(path.into()), ..Request::default() }, files)
+    }
+
+    pub fn with_files(request: &Request, files: Files) -> Result<Source, InputError> {
+        let mut document = match &request.scenario {
+            Some(path) => scenario(path, &files)?,
+            None => Node::empty_map(files.home()),
+        };
+        add_flags(&mut document, request)?;
+        let (compare, variants) = (document.remove("compare"), document.remove("variants"));
+        let mut source = Source {
+            name: name(request.scenario.as_deref()),
+            document,
+            extra: request.files.iter().map(|path| typed(path)).collect(),
+            sets: request.sets.clone(),
+            files,
+            compare: Vec::new(),
+            variants: Vec::new(),
+            places: BTreeMap::new(),
+        };
+        compare.map(|compare| source.read_compare(&compare)).transpose()?;
+        variants.map(|variants| source.read_variants(&variants)).transpose()?;
+        Ok(source)
+    }
+
+    /// The scenario file's name without its extension, the name of its folder, or `adhoc`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.document.text_at("description").map(str::trim)
+    }
+
+    /// The files read so far: after a `resolve`, all that it needed.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.files.paths()
+    }
+
+    /// The scenario's `compare`: each key with its values.
+    pub fn compare(&self) -> &[(String, Vec<String>)] {
+        &self.compare
+    }
+
+    pub fn variants(&self) -> &[(String, Vec<Override>)] {
+        &self.variants
+    }
+
+    /// The scenario with the request's `--set`, then these overrides. One of these that can have no effect is an error.
+    pub fn resolve(&self, overrides: &[Override]) -> Result<Resolved, InputError> {
+        let (mut resolved, assembly) = self.resolve_in(overrides, Scope::Whole)?;
+        resolved.warnings.extend(assembly.refusals.warnings());
+        Ok(resolved)
+    }
+
+    /// One scenario document that needs no other file and runs the same. Its `workloads` hold the
+    /// trace too, in the order of their ids.
+    pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, InputError> {
+        let (resolved, mut assembly) = self.resolve_in(overrides, Scope::Whole)?;
+        assembly.inline_trace()?;
+        Ok(assembly.into_json(&resolved))
+    }
+
+    /// Undoes [`Self::observe`]: the trace is the whole history again.
+    pub fn forget_observation(&mut self) {
+        self.files.forget_traces();
+    }
+
+    /// The trace alone, read with the request's `--set`, each of which must concern it.
+    pub fn trace(&self) -> Result<Arc<Trace>, InputError> {
+        let mut document = self.document.clone();
+        for change in self.changes(&[])? {
+            if change.root() != Some("trace") {
+                return Err(change
+                    .place()
+                    .error("this does not change the trace")
+                    .fix("give keys that start with `trace.`"));
+            }
+            change.apply(&mut document)?;
+        }
+        self.files
+            .trace(document.get("trace").ok_or_else(|| document.error("there is no `trace`").fix("name the file"))?)
+    }
+
+    pub fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), InputError> {
+        self.resolve_from(&self.document, &self.extra, overrides, scope)
+    }
+
+    pub fn resolve_from(
+        &self,
+        document: &Node,
+        extra: &[Node],
+        overrides: &[Override],
+        scope: Scope,
+    ) -> Result<(Resolved, Assembly), InputError> {
+        let changes = self.changes(overrides)?;
+        let mut assembly = Assembly::new(document, extra, &self.files, &changes, scope)?;
+        Ok((self.resolve_assembly(&mut assembly, &changes, overrides, scope)?, assembly))
+    }
+
+    pub fn resolve_assembly(
+        &self,
+        assembly: &mut Assembly,
+        changes: &[Change],
+        overrides: &[Override],
+        scope: Scope,
+    ) -> Result<Resolved, InputError> {
+        let trace = assembly.trace.as_deref();
+        let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
+        resolved.warnings.splice(..0, assembly.warnings.drain(..));
+        if overrides.is_empty() {
+            resolved.warnings.extend(trace.and_then(|trace| other_timeout(trace, &resolved.scenario.settings)));
+        }
+        for change in changes {
+            match change
+                .check_modelled()
+                .and_then(|()| change.check_used(&assembly.document, trace, &resolved.scenario))
+            {
+                Err(error) if change.must_matter => return Err(error),
+                Err(error) => resolved.warnings.push(error.into_warning()),
+                Ok(()) => {}
+            }
+        }
+        if resolved.scenario.workloads.is_empty() && scope.is_whole() {
+            resolved.warnings.push(
+                Warning::new("there are no workloads").fix("give a job history with --trace, or list `workloads`"),
+            );
+        }
+        Ok(resolved)
+    }
+
+    pub fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {
+        let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
+        let varied = overrides.iter().map(|given| {
+            let mut change = Change::new(given, self.places.get(given))?;
+            change.must_matter = !has_company(given) && !self.sets.contains(given);
+            Ok(change)
+        });
+        let standing = self.sets.iter().filter(|set| overrides.iter().all(|given| given.key != set.key));
+        let changes = standing.map(|given| Change::new(given, None)).chain(varied);
+        changes.map(|change| change.and_then(known_root)).collect()
+    }
+
+    fn read_compare(&mut self, compare: &Node) -> Result<(), InputError> {
+        let mut crossed = 1usize;
+        for (key, values) in entries(compare, "compare: {timeout: [5m, 10m]}")? {
+            if values.items().is_empty() {
+                return Err(values
+                    .error(format!("{} has no list of values", quoted(key)))
+                    .fix("write it like [5m, 10m]"));
+            }
+            crossed = crossed.saturating_mul(values.items().len());
+            limits::VARIANTS.check(crossed).map_err(|error| error.at(&values.place))?;
+            let values = values.items().iter().map(|value| self.remember(key, value).value).collect();
+            self.compare.push((key.to_string(), values));
+        }
+        Ok(())
+    }
+
+    fn read_variants(&mut self, variants: &Node) -> Result<(), InputError> {
+        const EXAMPLE: &str = "variants: {patient: {timeout: 20m, backoffLimitCount: 5}}";
+        limits::VARIANTS.check(variants.entries().len()).map_err(|error| error.at(&variants.place))?;
+        for (name, set) in entries(variants, EXAMPLE)? {
+            let set = entries(set, EXAMPLE)?.iter().map(|(key, value)| self.remember(key, value)).collect();
+            self.variants.push((name.to_string(), set));
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, key: &str, value: &Node) -> Override {
+        let given = Override { key: key.to_owned(), value: if value.is_null() { "none".into() } else { value.flow() } };
+        self.places.entry(given.clone()).or_insert_with(|| value.place.clone());
+        given
+    }
+}
+
+/// Here a misspelt first word can be set against the short keys as well as the scenario's own.
+fn known_root(change: Change) -> Result<Change, InputError> {
+    let known =
+        || overrides::short_keys().chain(resolve::written::keys().iter().copied().filter(|key| *key != "$schema"));
+    match change.root() {
+        Some(root) if !known().any(|key| key == root) => {
+            let error = suggest::unknown("key", root, known()).at(change.place());
+            let is_field = resolve::written::workload_keys().contains(&root);
+            Err(if is_field { error.fix(format!("did you mean `defaults.{root}`?")) } else { error })
+        }
+        _ => Ok(change),
+    }
+}
+
+fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [crate::input::syntax::document::MapEntry], InputError> {
+    if map.is_map() || map.is_null() {
+        return Ok(map.entries());
+    }
+    Err(map.error("expected a map of keys and values").fix(format!("write it like {example}")))
+}
+
+fn scenario(path: &Path, files: &Files) -> Result<Node, InputError> {
+    let manifests = format!("give manifests with -f {}", path.display());
+    if path.is_dir() {
+        return Err(files
+            .home()
+            .error("this is a folder, not a scenario")
+            .fix(format!("name the file, or {manifests}")));
+    }
+    match &files.load(path)?[..] {
+        [] => Err(files.home().error("the scenario is empty").fix("`kueue-sim init` writes one to start from")),
+        [first, ..] if first.get("kind").or(first.get("apiVersion")).is_some() => {
+            Err(first.error("this is a Kubernetes manifest, not a scenario").fix(manifests))
+        }
+        [first, ..] if !first.is_map() => {
+            Err(first.error("this is not a scenario").fix("a job history goes with --trace"))
+        }
+        [only] => Ok(Node { place: files.home().clone(), ..only.clone() }),
+        [_, second, ..] => Err(second.error("a scenario is one YAML document").fix("put objects under `manifests`")),
+    }
+}
+
+/// `init` and `snapshot` call every file `scenario.yaml`, so such a file in another folder goes by that folder's name.
+fn name(scenario: Option<&Path>) -> String {
+    let stem = scenario.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
+    let folder =
+        scenario.filter(|_| stem.as_deref() == Some("scenario")).and_then(|path| path.parent()?.canonicalize().ok());
+    let folder = folder.filter(|folder| Path::new(".").canonicalize().is_ok_and(|here| here != *folder));
+    if let Some(name) = folder.as_deref().and_then(Path::file_name) {
+        return name.to_string_lossy().into_owned();
+    }
+    stem.filter(|stem| !matches!(&**stem, "-" | "." | "..")).map_or_else(|| "adhoc".to_owned(), Into::into)
+}
+
+pub fn typed(path: &Path) -> Node {
+    Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
+}
+
+/// In a trace such a number is a date. As a duration it would be decades, and the flag would do nothing.
+fn refuse_date(text: &str, place: &Place) -> Result<(), InputError> {
+    if crate::input::trace::epoch_date(text).is_none() {
+        return Ok(());
+    }
+    let error = place.error(format!("{} looks like seconds since 1970, but a duration is needed", quoted(text)));
+    Err(error.fix("give the time from the start of the run, such as 36h"))
+}
+
+fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
+    if !request.trace.is_empty() {
+        let (trace, place) = (document.entry("trace"), Place::named(COMMAND_LINE));
+        if !trace.is_map() {
+            *trace = Node::empty_map(&place);
+        }
+        *trace.entry("path") = Node::list(request.trace.iter().map(|path| typed(path)).collect(), &place);
+    }
+    if let Some(nodes) = &request.nodes {
+        *document.entry("nodes") = typed(Path::new(nodes));
+    }
+    if let Some(seed) = request.seed {
+        *document.entry("seed") = Node::of(&seed, &Place::named("--seed"));
+    }
+    if let Some(until) = &request.until {
+        refuse_date(until, &Place::named("--until"))?;
+        *document.entry("until") = Node::string(until, &Place::named("--until"));
+    }
+    for text in &request.stockouts {
+        let place = Place::named(&format!("--stockout {text}"));
+        let (at, lasts, flavor) = match text.split(':').collect::<Vec<_>>()[..] {
+            [at, lasts] => (at, lasts, "all"),
+            [at, lasts, flavor] => (at, lasts, flavor),
+            _ => {
+                return Err(place.error("expected AT:FOR or AT:FOR:FLAVOR").fix("write it like 2h:30m or 2h:30m:spot"));
+            }
+        };
+        refuse_date(at, &place)?;
+        let event = serde_json::json!({"at": at, "stockout": flavor, "for": lasts});
+        document.entry("events").extend([Node::from_json(&event, &place)]);
+    }
+    Ok(())
+}

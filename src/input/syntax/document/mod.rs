@@ -1,0 +1,285 @@
+//! A YAML or JSON document that remembers where each value came from.
+//!
+//! Scalars stay text until a type asks for them, so a name such as `6214e9` is never a number.
+//! Cloning is cheap, and a change copies only the path to it: each variant edits its own clone.
+
+mod parse;
+mod read;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+pub use parse::{likely_cause, parse, parse_value, unrendered};
+pub use read::{At, UnknownKey, keys_of};
+
+use super::{limits, text};
+use crate::input::{InputError, Place};
+
+const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+/// Whether its name says YAML or JSON.
+pub fn is_document(path: &std::path::Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    EXTENSIONS.iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension))
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// For a value in a map, the line of its key.
+    pub place: Place,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Null,
+    /// `plain`: written without quotes, so it may be a number or a boolean.
+    Scalar {
+        text: Arc<str>,
+        plain: bool,
+    },
+    List(Arc<Vec<Node>>),
+    Map(Arc<Vec<MapEntry>>),
+}
+
+pub type MapEntry = (Arc<str>, Node);
+
+/// Every document of a file that is not empty.
+pub fn load(path: &Path) -> Result<Vec<Node>, InputError> {
+    parse(&text::read(path, limits::DOCUMENT_BYTES)?, &Place::file(path))
+}
+
+impl Node {
+    /// For a type that always serialises, as ours do.
+    pub fn of(value: &impl serde::Serialize, place: &Place) -> Node {
+        Node::from_json(&serde_json::to_value(value).unwrap_or_default(), place)
+    }
+
+    pub fn null(place: &Place) -> Node {
+        Node { place: place.clone(), value: Value::Null }
+    }
+
+    pub fn string(text: &str, place: &Place) -> Node {
+        Node { place: place.clone(), value: Value::Scalar { text: text.into(), plain: false } }
+    }
+
+    pub fn empty_map(place: &Place) -> Node {
+        Node::map(Vec::new(), place)
+    }
+
+    pub fn list(items: Vec<Node>, place: &Place) -> Node {
+        Node { place: place.clone(), value: Value::List(Arc::new(items)) }
+    }
+
+    pub fn map(entries: Vec<MapEntry>, place: &Place) -> Node {
+        Node { place: place.clone(), value: Value::Map(Arc::new(entries)) }
+    }
+
+    /// Every value gets the one place.
+    pub fn from_json(json: &Json, place: &Place) -> Node {
+        match json {
+            Json::Null => Node::null(place),
+            Json::String(text) => Node::string(text, place),
+            Json::Array(items) => Node::list(items.iter().map(|item| Node::from_json(item, place)).collect(), place),
+            Json::Object(map) => Node::map(
+                map.iter().map(|(key, value)| (key[..].into(), Node::from_json(value, place))).collect(),
+                place,
+            ),
+            Json::Bool(_) | Json::Number(_) => {
+                Node { place: place.clone(), value: Value::Scalar { text: json.to_string().into(), plain: true } }
+            }
+        }
+    }
+
+    /// A scalar becomes a number or a boolean only where that prints as the very same text.
+    pub fn to_json(&self) -> Json {
+        match &self.value {
+            Value::Null => Json::Null,
+            Value::Scalar { text, plain } => {
+                plain.then(|| literal(text)).flatten().unwrap_or_else(|| Json::String(text.to_string()))
+            }
+            Value::List(items) => items.iter().map(Node::to_json).collect(),
+            Value::Map(entries) => entries.iter().map(|(key, value)| (key.to_string(), value.to_json())).collect(),
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    /// Whether it is null, or `none` without quotes.
+    pub fn is_none(&self) -> bool {
+        self.is_null() || matches!(&self.value, Value::Scalar { text, plain: true } if &**text == "none")
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Scalar { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Empty for anything but a list.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// The items of a list, or else the node itself.
+    pub fn one_or_more(&self) -> &[Node] {
+        if self.is_list() { self.items() } else { std::slice::from_ref(self) }
+    }
+
+    /// Empty for anything but a map.
+    pub fn entries(&self) -> &[MapEntry] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// A null counts as left out.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().iter().find(|(each, _)| **each == *key).map(|(_, value)| value).filter(|value| !value.is_null())
+    }
+
+    /// Follows keys that are joined by dots.
+    pub fn find(&self, keys: &str) -> Option<&Node> {
+        keys.split('.').try_fold(self, Node::get)
+    }
+
+    pub fn text_at(&self, keys: &str) -> Option<&str> {
+        self.find(keys)?.text()
+    }
+
+    pub fn items_at(&self, keys: &str) -> &[Node] {
+        self.find(keys).map_or(&[], Node::items)
+    }
+
+    /// The place of that key, or else of this node.
+    pub fn place_of(&self, keys: &str) -> &Place {
+        &self.find(keys).unwrap_or(self).place
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> InputError {
+        self.place.error(message)
+    }
+
+    pub fn items_mut(&mut self) -> &mut [Node] {
+        match &mut self.value {
+            Value::List(items) => Arc::make_mut(items).as_mut_slice(),
+            _ => &mut [],
+        }
+    }
+
+    /// Appends to a list. A null becomes one, and anything else is left for its reader to refuse.
+    pub fn extend(&mut self, more: impl IntoIterator<Item = Node>) {
+        if self.is_null() {
+            self.value = Value::List(Arc::default());
+        }
+        if let Value::List(items) = &mut self.value {
+            Arc::make_mut(items).extend(more);
+        }
+    }
+
+    pub fn retain_items(&mut self, keep: impl FnMut(&Node) -> bool) {
+        if let Value::List(items) = &mut self.value {
+            Arc::make_mut(items).retain(keep);
+        }
+    }
+
+    /// Drops, at any depth, the keys that `unwanted` picks.
+    pub fn prune(&mut self, unwanted: &impl Fn(&str, &Node) -> bool) {
+        self.items_mut().iter_mut().for_each(|item| item.prune(unwanted));
+        if let Value::Map(entries) = &mut self.value {
+            let entries = Arc::make_mut(entries);
+            entries.retain(|(key, value)| !unwanted(key, value));
+            entries.iter_mut().for_each(|(_, value)| value.prune(unwanted));
+        }
+    }
+
+    /// Lays `top` over this: maps key by key, anything else whole.
+    pub fn overlay(&mut self, top: &Node) {
+        if self.is_map() && top.is_map() {
+            top.entries().iter().for_each(|(key, value)| self.entry(key).overlay(value));
+        } else {
+            *self = top.clone();
+        }
+    }
+
+    /// This node and all below it, each with its key; an item of a list has an empty one.
+    pub fn descendants(&self) -> impl Iterator<Item = (&str, &Node)> {
+        let mut waiting = vec![("", self)];
+        std::iter::from_fn(move || {
+            let (key, node) = waiting.pop()?;
+            waiting.extend(node.items().iter().rev().map(|item| ("", item)));
+            waiting.extend(node.entries().iter().rev().map(|(key, value)| (&**key, value)));
+            Some((key, node))
+        })
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.get(key)?;
+        Some(self.entry(key))
+    }
+
+    /// The value of that key, added as null if it is missing. What is no map becomes an empty one first.
+    pub fn entry(&mut self, key: &str) -> &mut Node {
+        if !self.is_map() {
+            self.value = Value::Map(Arc::default());
+        }
+        let Value::Map(entries) = &mut self.value else { unreachable!("it was just made a map") };
+        let entries = Arc::make_mut(entries);
+        let index = entries.iter().position(|(each, _)| **each == *key).unwrap_or_else(|| {
+            entries.push((key.into(), Node::null(&self.place)));
+            entries.len() - 1
+        });
+        &mut entries[index].1
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Node> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        let index = entries.iter().position(|(each, _)| **each == *key)?;
+        Some(Arc::make_mut(entries).remove(index).1).filter(|value| !value.is_null())
+    }
+
+    /// On one line, as YAML that reads back as the same value.
+    pub fn flow(&self) -> String {
+        let word = |text: &str, plain: bool| {
+            let safe = |c: char| c.is_alphanumeric() || "._/+-#%".contains(c);
+            let bare = plain && text.starts_with(|c: char| !"#%".contains(c)) && text != "-" && text.chars().all(safe);
+            if bare { text.to_owned() } else { Json::from(text).to_string() }
+        };
+        match &self.value {
+            Value::Null => "null".to_owned(),
+            Value::Scalar { text, plain } => word(text, *plain || !parse::is_unset_word(text)),
+            Value::List(items) => format!("[{}]", items.iter().map(Node::flow).collect::<Vec<_>>().join(", ")),
+            Value::Map(entries) => {
+                let entries = entries.iter().map(|(key, value)| format!("{}: {}", word(key, true), value.flow()));
+                format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
+
+fn literal(text: &str) -> Option<Json> {
+    let json = match text {
+        "true" | "false" => Json::Bool(text == "true"),
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || c == '-') => Json::Number(text.parse().ok()?),
+        _ => return None,
+    };
+    let printed = json.to_string();
+    (printed == text).then_some(json)
+}

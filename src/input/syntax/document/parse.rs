@@ -1,0 +1,292 @@
+//! From text to nodes. JSON is read as the YAML that it is.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::de::IgnoredAny;
+use serde_saphyr::granit_parser::{self as yaml, Event, Parser, ScalarStyle, ScanError, StrInput};
+
+use super::{MapEntry, Node, Value};
+use crate::input::syntax::{limits, text};
+use crate::input::{InputError, Place, quoted};
+
+/// Every document that is not empty. The text starts on the line after `origin`'s.
+pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
+    let text = text::unfenced(text);
+    if limits::VALUES.check(text.len()).is_err() {
+        Builder::new(text, origin, true).count_values()?;
+    }
+    let documents = Builder::new(text, origin, true).documents();
+    documents
+        .or_else(|error| json_stream(text, origin).ok_or_else(|| likely_cause(text, origin, &error).unwrap_or(error)))
+}
+
+/// JSON objects one after another, as `jq '.items[]'` prints them and kubectl reads them.
+fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut documents, mut start, mut line) = (Vec::new(), 0, origin.line);
+    while values.next().transpose().ok()?.is_some() {
+        let part = &text[start..values.byte_offset()];
+        documents.extend(Builder::new(part, &origin.line(line), true).documents().ok()?);
+        (start, line) = (values.byte_offset(), line + part.matches('\n').count() as u32);
+    }
+    Some(documents)
+}
+
+/// One value, such as a flag's or a cell's. All its parts have the one place.
+pub fn parse_value(text: &str, place: &Place) -> Result<Node, InputError> {
+    match Builder::new(text, place, false).documents()?.as_slice() {
+        [] => Ok(Node::null(place)),
+        [only] => Ok(only.clone()),
+        _ => Err(place.error("this holds several YAML documents").fix("give one value")),
+    }
+}
+
+fn is_null_word(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// Whether this text, without quotes, would unset a key.
+pub fn is_unset_word(text: &str) -> bool {
+    is_null_word(text) || text == "none"
+}
+
+/// What the lines around a parse error show explains it better than the parser can.
+pub fn likely_cause(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
+    let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
+    let mut near = (1..).zip(text.lines()).skip(failed_at.saturating_sub(3) as usize).take(4);
+    near.find_map(|(number, line)| Some(fault_in(line)?.at(&origin.line(origin.line + number))))
+}
+
+fn fault_in(line: &str) -> Option<InputError> {
+    let content = line.trim_start();
+    let (cause, fix) = if content.starts_with('#') {
+        return None;
+    } else if ["{{", "{%", "%{", "${", "<%"].iter().any(|mark| line.contains(mark)) {
+        return Some(unrendered());
+    } else if line.contains('\u{a0}') {
+        ("this line has a no-break space, as text copied from a web page does", "type an ordinary space in its place")
+    } else if content.starts_with("//") || content.starts_with("/*") {
+        ("neither YAML nor JSON has comments of this kind", "start it with #, or take it out")
+    } else if line.starts_with('\t') && !content.starts_with(['"', '{', '}', '[', ']']) {
+        ("this line is indented with a tab, which YAML does not allow", "indent with spaces")
+    } else {
+        return None;
+    };
+    Some(InputError::new(cause).fix(fix))
+}
+
+pub fn unrendered() -> InputError {
+    InputError::new("this is a template that has not been rendered").fix(
+        "render it first (helm template, kustomize build, envsubst), or export the objects with kubectl get -o yaml",
+    )
+}
+
+struct Builder<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    origin: &'a Place,
+    counts_lines: bool,
+    anchors: FxHashMap<usize, Node>,
+    aliased: u64,
+    keys: FxHashSet<Arc<str>>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(text: &'a str, origin: &'a Place, counts_lines: bool) -> Self {
+        let events = Parser::new_from_str_with_options(text, yaml::options! { emit_comments: false });
+        Builder { events, origin, counts_lines, anchors: FxHashMap::default(), aliased: 0, keys: FxHashSet::default() }
+    }
+
+    fn documents(mut self) -> Result<Vec<Node>, InputError> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                None => return Ok(documents),
+                Some((Event::DocumentStart { .. }, _)) => {
+                    documents.extend(self.node(0)?.filter(|node| !node.is_null()))
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Builds nothing, since a document at the limit takes gigabytes. Faults are left to the reading.
+    fn count_values(mut self) -> Result<(), InputError> {
+        let mut values = 0_u64;
+        while let Ok(Some((event, place))) = self.next() {
+            let is_value = matches!(
+                event,
+                Event::Scalar { .. } | Event::SequenceStart { .. } | Event::MappingStart { .. } | Event::Alias { .. }
+            );
+            values += u64::from(is_value);
+            limits::VALUES.check(values).map_err(|error| error.at(&place))?;
+        }
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Option<(Event<'a>, Place)>, InputError> {
+        let event = self.events.next().transpose().map_err(|error| self.malformed(&error))?;
+        Ok(event.map(|(event, span)| (event, self.place(span.start.line()))))
+    }
+
+    fn place(&self, line: usize) -> Place {
+        self.origin.line(self.origin.line + if self.counts_lines { line as u32 } else { 0 })
+    }
+
+    fn malformed(&self, error: &ScanError) -> InputError {
+        let place = self.place(error.marker().line());
+        if error.info().contains("limit exceeded") {
+            return limits::NESTING.passed().at(&place);
+        }
+        place
+            .error(format!("this is not valid YAML or JSON: {}", error.info()))
+            .fix("check the indentation (spaces, no tabs), brackets and quotes here and just above")
+    }
+
+    /// `None` at the end of a list or a map.
+    fn node(&mut self, depth: u64) -> Result<Option<Node>, InputError> {
+        let Some((event, place)) = self.next()? else { return Ok(None) };
+        limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
+        let anchor = event.anchor_id();
+        let value = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                let plain = matches!(style, ScalarStyle::Plain { .. }) && tag.is_none();
+                if plain && is_null_word(&value) { Value::Null } else { Value::Scalar { text: value.into(), plain } }
+            }
+            Event::SequenceStart { .. } => {
+                let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
+                Value::List(Arc::new(items.collect::<Result<_, _>>()?))
+            }
+            Event::MappingStart { .. } => Value::Map(Arc::new(self.entries(depth + 1)?)),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, depth).map_err(|error| error.at(&place))?,
+            _ => return Ok(None),
+        };
+        let node = Node { place, value };
+        self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
+        Ok(Some(node))
+    }
+
+    fn alias(&mut self, anchor: usize, depth: u64) -> Result<Value, InputError> {
+        let node = self.anchors.get(&anchor).ok_or_else(|| InputError::new("an alias refers to what holds it"))?;
+        count_repeated(node, depth, &mut self.aliased)?;
+        Ok(node.value.clone())
+    }
+
+    fn entries(&mut self, depth: u64) -> Result<Vec<MapEntry>, InputError> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        while let Some(key) = self.node(depth)? {
+            let value = self.node(depth)?.map_or(Value::Null, |node| node.value);
+            let value = Node { place: key.place.clone(), value };
+            match key.value {
+                Value::Scalar { text, plain: true } if &*text == "<<" => merged.push(value),
+                Value::Scalar { text, .. } => entries.push((self.shared(text), value)),
+                _ => return Err(key.error("a key must be text").fix("put it in quotes")),
+            }
+        }
+        let mut seen = FxHashSet::default();
+        if let Some((key, again)) = entries.iter().find(|(key, _)| !seen.insert(key.clone())) {
+            return Err(again
+                .error(format!("the key {} is given twice", quoted(key)))
+                .fix("keep one; if these are two objects, put a line with --- between them"));
+        }
+        for source in merged.iter().flat_map(|node| std::iter::once(node).chain(node.items())) {
+            entries.extend(source.entries().iter().filter(|(key, _)| seen.insert(key.clone())).cloned());
+        }
+        entries.shrink_to_fit();
+        Ok(entries)
+    }
+
+    /// A long list repeats the same few keys.
+    fn shared(&mut self, key: Arc<str>) -> Arc<str> {
+        if let Some(known) = self.keys.get(&key) {
+            return known.clone();
+        }
+        self.keys.insert(key.clone());
+        key
+    }
+}
+
+/// Holds what an alias brings to the limits, as if it were written out. Long text counts as many values.
+fn count_repeated(node: &Node, depth: u64, count: &mut u64) -> Result<(), InputError> {
+    let key_bytes: usize = node.entries().iter().map(|(key, _)| key.len()).sum();
+    *count += 1 + (node.text().map_or(key_bytes, str::len) / 64) as u64;
+    limits::ALIASED_VALUES.check(*count)?;
+    limits::NESTING.check(depth)?;
+    let mut children = node.items().iter().chain(node.entries().iter().map(|(_, value)| value));
+    children.try_for_each(|child| count_repeated(child, depth + 1, count))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn documents(text: &str) -> Result<Vec<Node>, InputError> {
+        parse(text, &Place::named("file"))
+    }
+
+    fn fault(text: &str) -> String {
+        documents(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn text_that_looks_like_a_number_is_written_back_unchanged() {
+        let node = &documents("[6214e9, 103959, 0.10, 007, 1.5, '2', no, true, ~]").unwrap()[0];
+        assert_eq!(node.to_json(), json!(["6214e9", 103959, "0.10", "007", 1.5, "2", "no", true, null]));
+    }
+
+    #[test]
+    fn aliases_and_merge_keys_are_followed() {
+        let node = &documents("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}").unwrap()[0];
+        assert_eq!(node.get("b").unwrap().to_json(), json!({"y": 3, "x": 1}));
+    }
+
+    #[test]
+    fn a_repeated_key_is_refused_at_its_line() {
+        assert!(fault("a: 1\nb: 2\na: 3").starts_with("file:3: the key `a` is given twice"));
+    }
+
+    #[test]
+    fn an_alias_bomb_and_deep_nesting_meet_their_limits() {
+        let levels: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+        assert!(fault(&format!("a0: &a0 [x]\n{levels}")).contains("YAML aliases"));
+        assert!(fault(&"[".repeat(100_000)).contains("levels of nesting"));
+        assert!(fault("&a [*a]").contains("refers to what holds it"));
+    }
+
+    #[test]
+    fn templates_are_named_as_such() {
+        for text in
+            ["a: 1\nname: {{ .Values.name }}", "a: 1\n{{- if .Values.on }}\nb: 2", "a: 1\n%{ for x in y }\nb: 2"]
+        {
+            assert!(fault(text).starts_with("file:2: this is a template"), "{}", fault(text));
+        }
+    }
+
+    #[test]
+    fn what_pasting_leaves_is_dropped_or_named() {
+        assert_eq!(documents("```yaml\na: 1\n```\n").unwrap()[0].get("a").unwrap().place.line, 2);
+        assert!(fault("a: 1\nb:\u{a0}2\nc: 3").starts_with("file:2: this line has a no-break space"));
+        assert!(fault("a:\n\tb: 2").starts_with("file:2: this line is indented with a tab"));
+        assert!(fault("// note\n{\n\"a\": 1}").starts_with("file:1: neither YAML nor JSON has comments"));
+    }
+
+    #[test]
+    fn json_objects_may_follow_one_another() {
+        let lines: Vec<_> =
+            documents("{\n\"a\": 1\n}\n{\"a\": 2}\n").unwrap().iter().map(|each| each.place_of("a").line).collect();
+        assert_eq!(lines, [2, 4]);
+    }
+
+    proptest! {
+        #[test]
+        fn a_value_on_one_line_reads_back(text in "[-a-c0-9 ,:#\"'\\[\\]{}&*!|%~.\n]{0,30}") {
+            let place = Place::named("flag");
+            if let Ok(node) = parse_value(&text, &place) {
+                prop_assert_eq!(parse_value(&node.flow(), &place).map(|again| again.flow()), Ok(node.flow()));
+            }
+        }
+    }
+}

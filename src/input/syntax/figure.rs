@@ -1,0 +1,196 @@
+//! Figures and bounds as they are typed in `--require`, `--minimize` and `expect`.
+
+use super::values::words;
+use super::{duration, suggest};
+use crate::input::{InputError, quoted};
+use crate::model::{
+    AsStr, Bound, Constraint, Figure, FigureKind, GroupBy, GroupSelector, Metric, OfResource, Scenario, Unit,
+};
+
+const BASELINE: &str = "baseline";
+
+/// The figures of a resource that one run has by itself.
+fn resource_figures() -> impl Iterator<Item = OfResource> {
+    OfResource::ALL.iter().copied().filter(|&figure| figure != OfResource::HeldInTail)
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    Metric::ALL.iter().map(|metric| metric.word()).chain(resource_figures().map(AsStr::word))
+}
+
+/// `FIGURE[:RESOURCE][[GROUP=NAME]]`. The names in it are not looked up.
+pub fn parse(text: &str) -> Result<Figure, InputError> {
+    let (head, selector) = match text.trim().split_once('[') {
+        Some((head, rest)) => (head, Some(selector(text, rest)?)),
+        None => (text, None),
+    };
+    let (name, resource) = head.split_once(':').map_or((head, None), |(name, resource)| (name, Some(resource.trim())));
+    let name = name.trim();
+    let kind = match (Metric::from_word(name), resource_figures().find(|figure| figure.word() == name)) {
+        (Some(metric), _) if resource.is_none() => FigureKind::Flat(metric),
+        (Some(_), _) => {
+            return Err(InputError::new(format!("`{name}` is not of a resource")).fix("take the :RESOURCE out"));
+        }
+        (None, Some(figure)) => FigureKind::Resource(figure, resource.map(str::to_owned)),
+        (None, None) => return Err(suggest::unknown("figure", name, names())),
+    };
+    Ok(Figure { kind, selector })
+}
+
+fn selector(text: &str, inside: &str) -> Result<GroupSelector, InputError> {
+    let Some((by, name)) = inside.strip_suffix(']').and_then(|inside| inside.split_once('=')) else {
+        let error = InputError::new(format!("{} is not a figure", quoted(text)));
+        return Err(
+            error.fix("write it like wait_p95[queue=vision], wait_p95[clusterQueue=*] or wait_p95[priority=100]")
+        );
+    };
+    let by = GroupBy::from_word(by.trim()).ok_or_else(|| suggest::unknown("group", by.trim(), words::<GroupBy>()))?;
+    Ok(GroupSelector { by, name: Some(name.trim().trim_matches(['"', '\'']).to_owned()).filter(|name| name != "*") })
+}
+
+/// `FIGURE<=BOUND` or `FIGURE>=BOUND`, with its names looked up in the scenario.
+pub fn constraint(text: &str, scenario: &Scenario) -> Result<Constraint, InputError> {
+    let split = |(sign, at_most)| text.split_once(sign).map(|(name, bound)| (name, at_most, bound));
+    let Some((name, at_most, limit)) = [("<=", true), (">=", false)].into_iter().find_map(split) else {
+        let error = InputError::new(format!("{} has no <= or >=", quoted(text)));
+        return Err(error.fix("write it like 'wait_p95<=1h', in quotes so that the shell leaves it alone"));
+    };
+    let figure = look_up(parse(name)?, scenario)?;
+    let bound = bound(limit, figure.unit()).map_err(|error| error.about(name.trim()))?;
+    Ok(Constraint { figure, at_most, bound })
+}
+
+/// An amount, or `baseline` with shares and amounts added or taken off: `baseline+10%+1m`.
+pub fn bound(text: &str, unit: Unit) -> Result<Bound, InputError> {
+    let text: String = text.split_whitespace().collect();
+    let Some(mut rest) = text.strip_prefix(BASELINE) else {
+        return amount(&text, unit).map(Bound::Fixed).map_err(|error| {
+            let first = text.split(['+', '-']).next().unwrap_or_default();
+            if suggest::nearest(first, [BASELINE]).is_some() { error.fix("did you mean `baseline`?") } else { error }
+        });
+    };
+    let (mut share, mut added) = (0.0, 0.0);
+    while !rest.is_empty() {
+        let Some(terms) = rest.strip_prefix(['+', '-']) else {
+            let error = InputError::new(format!("{} is no bound for it", quoted(&text)));
+            return Err(error.fix("write it like baseline, baseline+10% or baseline+5m"));
+        };
+        let sign = if rest.starts_with('-') { -1.0 } else { 1.0 };
+        let term;
+        (term, rest) = terms.split_at(terms.find(['+', '-']).unwrap_or(terms.len()));
+        match percent(term) {
+            Some(part) => share += sign * part,
+            None => added += sign * amount(term, unit)?,
+        }
+    }
+    Ok(Bound::Baseline { share, amount: added })
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.abs() < 1e18)
+}
+
+/// `10%`, as a share of one.
+pub fn percent(text: &str) -> Option<f64> {
+    Some(number(text.strip_suffix('%')?.trim())? / 100.0)
+}
+
+/// Resource time is a duration too: `100h` of a GPU's figure is 100 GPU-hours.
+fn amount(text: &str, unit: Unit) -> Result<f64, InputError> {
+    let (value, fix) = match unit {
+        Unit::Count => (number(text), "write a number, such as 0 or 2.5"),
+        Unit::Money => (number(text), "write a plain number, such as 5000, or a bound such as baseline-10%"),
+        Unit::Share => (
+            percent(text).or(number(text).filter(|share| (0.0..=1.0).contains(share))),
+            "write a share, such as 0.8 or 80%",
+        ),
+        Unit::Seconds | Unit::ResourceTime => (
+            number(text).or(duration::parse(text).ok().map(|span| span.seconds())),
+            "write a duration, such as 90s or 1h30m, or a bound such as baseline+10%",
+        ),
+    };
+    value.ok_or_else(|| InputError::new(format!("{} is no bound for it", quoted(text))).fix(fix))
+}
+
+/// Checks that the scenario has what the figure names, and spells each name as results show it.
+pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputError> {
+    let names = &scenario.names;
+    let known = |what, name: &str, known: Vec<&str>| match known.contains(&name) {
+        true => Ok(()),
+        false => Err(suggest::unknown(what, name, known)),
+    };
+    if let FigureKind::Resource(_, Some(resource)) = &figure.kind {
+        known("resource", resource, names.resources.values().map(String::as_str).collect())?;
+    }
+    if let Some(GroupSelector { by, name: Some(name) }) = &mut figure.selector {
+        let cluster_queues: Vec<&str> = names.cluster_queues.values().map(String::as_str).collect();
+        match by {
+            GroupBy::Queue => match local_queue(name, scenario) {
+                Ok(shown) => *name = shown,
+                Err(_) if cluster_queues.contains(&name.as_str()) => *by = GroupBy::ClusterQueue,
+                Err(error) => return Err(error),
+            },
+            GroupBy::ClusterQueue => known("ClusterQueue", name, cluster_queues)?,
+            GroupBy::Pool => known("node pool", name, names.pools.values().map(String::as_str).collect())?,
+            GroupBy::Priority => {
+                let values: std::collections::BTreeSet<_> =
+                    scenario.shapes.values().map(|shape| shape.priority).collect();
+                let values: Vec<String> = values.iter().map(i32::to_string).collect();
+                known("priority value", name, values.iter().map(String::as_str).collect())?;
+            }
+        }
+    }
+    let is_money = figure.unit() == Unit::Money;
+    match (&figure.kind, &figure.selector) {
+        _ if is_money && !scenario.has_prices() => {
+            let error = InputError::new(format!("`{figure}` needs prices, and no node pool has one"));
+            Err(error.fix("give each pool under `nodes` a `price`, for one node and one hour"))
+        }
+        (_, Some(GroupSelector { by: GroupBy::Pool, .. })) if !is_money => {
+            Err(InputError::new(format!("`{figure}` is no figure of a pool")).fix("a pool has `cost` and `cost_idle`"))
+        }
+        (FigureKind::Flat(Metric::CostIdle), Some(selector)) if selector.by != GroupBy::Pool => {
+            let error = InputError::new("`cost_idle` is the share that no workload used, so no team has any");
+            Err(error.fix("write cost_idle or cost_idle[pool=...]; a team has `cost`"))
+        }
+        (FigureKind::Resource(of, _), Some(GroupSelector { by: GroupBy::Queue, .. })) => {
+            let error = InputError::new(format!("`{}` is of quota, which a LocalQueue does not have", of.word()));
+            Err(error.fix("write [clusterQueue=...] in the place of [queue=...]"))
+        }
+        _ => Ok(figure),
+    }
+}
+
+/// A LocalQueue is shown with its namespace only where its name is not unique, and may be typed either way.
+fn local_queue(typed: &str, scenario: &Scenario) -> Result<String, InputError> {
+    let shown = || scenario.names.local_queues.values().map(String::as_str);
+    let other = typed.split_once('/').map_or_else(|| format!("default/{typed}"), |(_, bare)| bare.to_owned());
+    let found = [typed, &other].into_iter().find(|&spelling| shown().any(|name| name == spelling));
+    found.map(str::to_owned).ok_or_else(|| suggest::unknown("LocalQueue", typed, shown()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_reads_back_as_it_is_shown() {
+        for text in
+            ["wait_p95", "wait_max[queue=a/b]", "utilization:nvidia.com/gpu[clusterQueue=*]", "finished[priority=-5]"]
+        {
+            assert_eq!(parse(text).unwrap().to_string(), text);
+        }
+        assert_eq!(parse(" wait_p95 [ queue = a ] "), parse("wait_p95[queue=a]"));
+    }
+
+    #[test]
+    fn a_relative_bound_adds_up_its_shares_and_amounts() {
+        let relative = |share, amount| Ok(Bound::Baseline { share, amount });
+        assert_eq!(bound("baseline", Unit::Count), relative(0.0, 0.0));
+        assert_eq!(bound(" baseline + 10% + 5m", Unit::Seconds), relative(0.1, 300.0));
+        assert_eq!(bound("baseline-50%-2", Unit::Count), relative(-0.5, -2.0));
+        for text in ["baseline+", "baseline*2", "baseline+5m", "10%", "", "nan", "baselineé"] {
+            assert!(bound(text, Unit::Count).is_err(), "{text}");
+        }
+    }
+}

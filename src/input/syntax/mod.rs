@@ -1,0 +1,13 @@
+//! How input is written, whatever it is about: text, YAML and JSON documents, single values, and errors in them.
+
+pub mod document;
+pub mod duration;
+pub mod error;
+pub mod figure;
+pub mod limits;
+pub mod opened;
+pub mod quantity;
+pub mod suggest;
+pub mod text;
+pub mod values;
+pub mod wording;

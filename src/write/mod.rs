@@ -1,0 +1,49 @@
+//! Every write to disk. A file appears whole or not at all, and no input is ever replaced or deleted.
+
+mod append;
+mod default_folder;
+mod out_dir;
+mod out_file;
+mod staging;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+pub use self::append::append_lines;
+pub use self::default_folder::DefaultFolder;
+pub use self::out_dir::{OutDir, ResultFile};
+pub use self::out_file::{OutFile, write_whole};
+pub use self::staging::on_next_signal;
+use crate::input::plainly;
+use crate::input::syntax::opened;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("cannot write {}: {}", path.display(), plainly(source))]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{} is in the way, and kueue-sim did not write it\nMove it, or choose another folder with --out.", .0.display())]
+    Foreign(PathBuf),
+    #[error("{}: a result would replace this input\n  fix: write the results elsewhere, or read a copy of the file", .0.display())]
+    Input(PathBuf),
+    #[error("another kueue-sim is writing its results to {}\nWait for it, or choose another folder with --out.", .0.display())]
+    InUse(PathBuf),
+}
+
+impl WriteError {
+    pub fn io(path: impl Into<PathBuf>, source: io::Error) -> WriteError {
+        WriteError::Io { path: path.into(), source }
+    }
+}
+
+/// The guard that comes before each file is replaced.
+fn refuse_input(path: &Path) -> Result<(), WriteError> {
+    if path.is_file() && opened::contains(path) { Err(WriteError::Input(path.to_owned())) } else { Ok(()) }
+}
+
+fn buffered<T>(file: File, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> io::Result<T> {
+    let mut out = BufWriter::with_capacity(1 << 16, file);
+    let value = write(&mut out)?;
+    out.flush()?;
+    Ok(value)
+}
