@@ -1,4 +1,4 @@
-//! Tells every part of a change, as the event handlers of Kueue's `pkg/controller/core` do.
+//! Passes each change to every component, as the event handlers of Kueue's `pkg/controller/core` do.
 //!
 //! The cache and the queues follow at once, and the controllers after their delay.
 

@@ -1,4 +1,5 @@
-//! The flavors that a head would get, and how (the types of `pkg/scheduler/flavorassigner`).
+//! The flavors that a head would get, and whether it must borrow or preempt (the types of
+//! `pkg/scheduler/flavorassigner`).
 
 use std::sync::Arc;
 
@@ -16,15 +17,19 @@ pub enum Mode {
     NoVictims,
     /// By preempting in its own queue, perhaps among others.
     Preempt,
+    /// By preempting only in other queues.
     Reclaim,
     Fit,
 }
 
-/// What stands in a head's way, from the most hopeless.
+/// Why a head does not fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoFitReason {
+    /// No flavor of the queue offers this resource to the pod set.
     Flavor(ResourceId),
+    /// The request is more than the queue could get even in an empty cohort tree.
     Ceiling(FlavorResource),
+    /// Too little quota is free.
     Quota(FlavorResource),
     Topology(FlavorId, TopologyFailure),
 }
@@ -47,25 +52,27 @@ pub struct FlavorAssignment {
     pub key: FlavorResource,
     pub amount: Amount,
     pub mode: Mode,
-    /// The height of the subtree that it draws on; 0 is no borrowing.
+    /// The height of the subtree whose quota the request draws on; 0 is no borrowing.
     pub level: u32,
 }
 
 #[derive(Default)]
 pub struct Assignment {
-    /// By pod set.
+    /// The number of pods, by pod set.
     pub pods: Vec<u32>,
     pub picks: Vec<FlavorAssignment>,
     pub usage: Vec<(FlavorResource, Amount)>,
+    /// The highest borrowing level among `picks`.
     pub borrowing: u32,
     /// The pod sets that topology-aware scheduling places.
     pub requests: Vec<PodSetRequest>,
     pub topology: Vec<TopologyAssignment>,
+    /// The pod sets, with their flavors, whose placement waits for a ProvisioningRequest.
     pub delayed: Vec<(usize, FlavorId)>,
     pub next_flavors: Vec<NextFlavor>,
-    /// Every pod set has its flavors. If not, the fields above cover those before the one that failed.
+    /// Every pod set has its flavors. If not, the fields above cover the pod sets before the one that failed.
     pub is_complete: bool,
-    /// `None` if it fits as things are.
+    /// `None` if the head fits without preemption.
     pub no_fit: Option<NoFitReason>,
 }
 
@@ -74,6 +81,7 @@ impl Assignment {
         self.picks.iter().filter(move |pick| pick.set == set).map(|pick| pick.key)
     }
 
+    /// Whether `admission` is what `to_admission` would build, so that it can be reused.
     pub fn is(&self, admission: &Admission) -> bool {
         let same_set = |(index, set): (usize, &PodSetAdmission)| {
             set.pods == self.pods[index] && self.flavors_of(index).eq(set.flavors.iter().copied())

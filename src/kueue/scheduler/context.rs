@@ -1,4 +1,4 @@
-//! The other parts, as the scheduler is handed them.
+//! The components that the scheduler borrows while it runs.
 
 use super::entry::{Entry, Nomination};
 use super::snapshot::{Head, Snapshot, lane_usage};
@@ -27,7 +27,7 @@ impl<'s> SchedulerContext<'_, '_, 's> {
         self.queues.queue_mut(id).head(&lane_usage(&self.store.objects, &self.cache.local_usage, self.rt.now()))
     }
 
-    /// What it takes to decide about a head, and the queues beside it.
+    /// The snapshot and the head that a nomination needs, and the queue manager.
     pub fn look_at(&mut self, id: ClusterQueueId, key: &HeapKey) -> (Snapshot<'_, 's>, Head<'_>, &Manager) {
         let Store { scenario, objects, shapes, .. } = self.store;
         let snapshot = Snapshot::new(scenario, objects, self.cache, self.rt.now(), self.shortcuts);
@@ -39,7 +39,8 @@ impl<'s> SchedulerContext<'_, '_, 's> {
             || self.cache.topology.fits(self.store.scenario.shape_of(usage.workload.job), usage.topology)
     }
 
-    /// A head that needs targets and has none keeps from later entries the nodes that it would take in an empty cluster.
+    /// Gives a head that needs targets and has none the nodes that it would take in an empty cluster, so that it can
+    /// reserve them against later entries.
     pub fn place_as_if_empty(&mut self, entry: &Entry, Nomination { assignment, targets, .. }: &mut Nomination) {
         if assignment.is_complete && assignment.no_fit.is_some() && targets.is_empty() {
             let shape = &self.store.shapes[entry.key.shape];
@@ -48,14 +49,14 @@ impl<'s> SchedulerContext<'_, '_, 's> {
         }
     }
 
-    /// The scheduler patches the status of so many heads that are not admitted, and waits for each patch.
+    /// Charges the rate limit for the status patches of this many pending heads. The scheduler waits for each patch.
     pub fn patch_pending_status(&mut self, heads: u32) {
         if let Some(limiter) = self.limiter.as_mut().filter(|_| heads > 0) {
             self.busy_until = self.busy_until.max(limiter.patch_pending_status(self.rt.now(), heads));
         }
     }
 
-    /// How many heads it can tell before anything else happens.
+    /// How many pending statuses the rate limit allows before the next event.
     pub fn pending_budget(&self) -> u64 {
         let now = self.rt.now();
         // Each sample of usage can reorder the heads.

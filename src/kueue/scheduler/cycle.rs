@@ -23,7 +23,7 @@ use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
 use crate::model::{Admission, ClusterQueueId, Decisions, Note, PreemptionPolicy, Purpose, ShapeId, Step, WorkloadId};
 
-/// From this many failed shapes up, an admission is worth a note.
+/// An admission that comes after at least this many failed shapes in its queue gets a `Note::PassedOver`.
 const MANY_SHAPES: u32 = 100;
 
 /// `blockAdmission` has stopped the cycle at this entry.
@@ -46,15 +46,16 @@ pub enum CyclePhase {
 #[derive(Default)]
 pub struct Cycle {
     pub phase: CyclePhase,
+    /// The roots of the cohort trees that take part in the cycle.
     pub roots: Vec<QuotaNodeId>,
-    /// What it must write before it goes on.
+    /// The writes that must be made before the cycle goes on.
     pub outbox: VecDeque<(WorkloadId, Write)>,
     pub log: UndoLog,
     entries: Vec<Entry>,
     /// By the index of the entry.
     nominations: Vec<Nomination>,
     order: EntryOrder,
-    /// Everyone's targets so far, whose usage does not count until the cycle ends.
+    /// The targets of all entries so far, whose usage does not count until the cycle ends.
     preempted: Vec<Target>,
     preempted_workloads: FxHashSet<WorkloadId>,
     /// Under a topology an entry can be nominated again, and must not see these evictions before the cycle ends.
@@ -112,7 +113,7 @@ impl Cycle {
         self.entries.push(entry);
     }
 
-    /// Processes the next entry or, if none is left, says why the others are not admitted.
+    /// Processes the next entry. If none is left, ends processing and queues the writes that were put off.
     pub fn step(
         &mut self,
         context: &mut SchedulerContext,
@@ -177,7 +178,8 @@ impl Cycle {
         EntryOutcome::Preempting
     }
 
-    /// Heads are placed each by itself, so an earlier entry may have taken this one's nodes. It then looks again.
+    /// Nominates the entry again if an earlier entry has taken its nodes, which can happen because each head is placed
+    /// without regard to the others.
     fn update_assignment_if_needed(&mut self, context: &mut SchedulerContext, index: usize) {
         let (entry, nomination, mark) = (&self.entries[index], &mut self.nominations[index], self.log.mark());
         context.place_as_if_empty(entry, nomination);
@@ -330,6 +332,7 @@ fn keeps_capacity(context: &SchedulerContext, entry: &Entry) -> bool {
     reclaim != PreemptionPolicy::Any || entry.is_preemptor
 }
 
+/// Whether processing the entry could have any effect, on itself or on other entries.
 fn bears_on_others(
     context: &SchedulerContext,
     entry: &Entry,

@@ -1,4 +1,4 @@
-//! The scheduler with nothing running and every node that will ever come, to ask what could ever be admitted.
+//! Asks the scheduler what could ever be admitted: with nothing running, and every node pool at its largest.
 
 use std::sync::Arc;
 

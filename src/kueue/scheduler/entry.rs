@@ -23,6 +23,7 @@ pub struct Target {
 pub enum EntryOutcome {
     WrongNamespace,
     Failed,
+    /// The head fitted when nominated, but an earlier entry took its room or one of its targets.
     Skipped,
     Preempting,
     Admitted,
@@ -35,23 +36,24 @@ pub struct Entry {
     pub key: HeapKey,
     pub copy: StaleCopy,
     pub is_preemptor: bool,
-    /// Whether it is processed. One that fails and keeps nothing from the others need not be.
+    /// Whether the entry is processed. An entry that fails and reserves nothing need not be.
     pub competes: bool,
-    /// Breaks a full tie. One that was just skipped goes first, as it would by chance in a spin.
+    /// Breaks a full tie: first whether the head was not skipped last time, then a random number. A skipped head goes
+    /// first, as it soon would by chance in Kueue's repeated cycles.
     pub tie: (bool, u64),
-    /// Its queue's generation when it was popped.
+    /// The ClusterQueue's generation when the head was popped.
     pub generation: u64,
-    /// Its tree's count of retries when it was popped.
+    /// The cohort tree's count of retries when the head was popped.
     pub retries: u32,
     pub outcome: EntryOutcome,
 }
 
-/// What an entry was nominated for. Kept from cycle to cycle for its memory.
+/// What an entry was nominated for. Reused from cycle to cycle to save allocations.
 #[derive(Default)]
 pub struct Nomination {
     pub assignment: Assignment,
     pub targets: Vec<Target>,
-    /// What it holds for the rest of the cycle if it needs targets and has none.
+    /// The quota that the entry reserves for the rest of the cycle if it needs targets and has none.
     pub reserved: Vec<(FlavorResource, Amount)>,
     /// Under partial admission, the try with the fewest pods, if that failed too.
     pub fewest: Option<Assignment>,

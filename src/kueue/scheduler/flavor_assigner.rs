@@ -15,24 +15,24 @@ use crate::model::{
 
 type FlavorAssignments = SmallVec<[FlavorAssignment; 4]>;
 
-/// The better is the greater. Having victims comes before any preference.
+/// A sort key that is greater for a better flavor. Any other mode beats `NoVictims`, whatever the preference.
 fn merit(pick: &FlavorAssignment, preference: FlavorPreference) -> impl Ord + Copy + use<> {
     let level_first = if preference == FlavorPreference::PreemptionOverBorrowing { pick.level } else { 0 };
     (pick.mode != Mode::NoVictims, Reverse(level_first), pick.mode, Reverse(pick.level))
 }
 
-/// So much of one resource for one pod set.
+/// The index of a pod set, a resource, and the pod set's total request for it.
 type ResourceRequest = (usize, ResourceId, Amount);
 
 pub struct FlavorAssigner<'a, 's> {
-    /// It is asked what preemption would come to.
+    /// Answers whether preemption would make room in a flavor.
     pub oracle: Preemptor<'a, 's>,
     /// If not empty, only the flavors of these picks are tried.
     pub nominated: &'a [FlavorAssignment],
 }
 
 impl FlavorAssigner<'_, '_> {
-    /// Fills in an assignment for the pod counts that it has.
+    /// Fills in the assignment for the pod counts in `assignment.pods`. `resume` says where each flavor scan starts.
     pub fn assign(&mut self, resume: &[NextFlavor], assignment: &mut Assignment) {
         assignment.picks.clear();
         assignment.usage.clear();
@@ -98,7 +98,7 @@ impl FlavorAssigner<'_, '_> {
         Ok(())
     }
 
-    /// By resource, then by pod set.
+    /// What these pod sets request of the group's resources, ordered by resource and then by pod set.
     fn options(
         &self,
         sets: &[usize],
@@ -121,7 +121,7 @@ impl FlavorAssigner<'_, '_> {
         options
     }
 
-    /// Adds the picks of the best flavor from `start` on. Returns where the search stopped.
+    /// Adds the picks of the best flavor from `start` on. Returns the position at which a later scan would go on.
     fn find_flavor(
         &mut self,
         sets: &[usize],
@@ -179,7 +179,8 @@ impl FlavorAssigner<'_, '_> {
         best.map(|_| next).ok_or(no_fit)
     }
 
-    /// The error has a reason if it lies in the topology, and none if in labels or taints.
+    /// Whether the pod set may use the flavor. The error is `Some` for a topology mismatch, and `None` for a missing
+    /// flavor, labels or taints.
     fn check_flavor(&self, set: usize, flavor: FlavorId, group: &ResourceGroup) -> Result<(), Option<TopologyFailure>> {
         let Preemptor { snapshot, head, .. } = &self.oracle;
         let set = &head.shape.pod_sets[set];
@@ -187,7 +188,7 @@ impl FlavorAssigner<'_, '_> {
         mismatch(snapshot, head, set, flavor, group).map_or(Ok(()), |misfit| Err(Some(misfit)))
     }
 
-    /// How so much of one resource can be had, and at which borrowing level.
+    /// The mode in which the head can get `need` of one resource, and the borrowing level.
     fn fits_resource_quota(&mut self, key: FlavorResource, need: Amount) -> Result<(Mode, u32), NoFitReason> {
         let cell = self.oracle.snapshot.quota.cell(self.oracle.head.cluster_queue, key);
         if need > cell.ceiling {

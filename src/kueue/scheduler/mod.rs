@@ -45,10 +45,10 @@ use crate::runtime::{KueueTask, Runtime};
 
 pub struct Scheduler {
     shortcuts: Shortcuts,
-    /// A wake-up is on its way, or it is running.
+    /// A wake-up is scheduled, or the scheduler is running.
     awake: bool,
     running: bool,
-    /// It waits for a request of its own until then.
+    /// The scheduler waits for a rate-limited request of its own until this time.
     busy_until: Time,
     run_queue: CohortRunQueue,
     cycle: Cycle,
@@ -75,7 +75,8 @@ impl Scheduler {
         }
     }
 
-    /// Runs until it has something to write. `None` if it has gone to sleep, or `blockAdmission` has stopped it.
+    /// Runs the scheduler until it has a write to make. `None` if it has gone to sleep, waits for the rate limit, or is
+    /// stopped by `blockAdmission`.
     pub fn next_write<'s>(
         &mut self,
         rt: &mut Runtime,
@@ -103,7 +104,7 @@ impl Scheduler {
     }
 
     fn run(&mut self, context: &mut SchedulerContext) -> Option<(WorkloadId, Write)> {
-        // A spinning tree is left asleep unless it bears on others, or usage reorders its heads as time passes.
+        // A tree that sleeps with heads is woken only if it can affect other trees, or usage can reorder its heads.
         if !self.running
             && (context.trees_are_coupled() || context.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
         {
@@ -146,7 +147,7 @@ impl Scheduler {
         None
     }
 
-    /// Lists the trees whose turn it is, less those that can be passed over.
+    /// Lists in `cycle.roots` the trees that are due, except those whose cycle can be skipped.
     fn find_next_cycle(&mut self, context: &mut SchedulerContext) {
         let Scheduler { run_queue, fast_forward, cycle: Cycle { roots, .. }, .. } = self;
         run_queue.take_due(roots);
@@ -165,9 +166,10 @@ impl Scheduler {
             }
             outlook == SkipDecision::Open
         };
-        // None may run ahead of a tree that it bears on, or with which it shares tokens.
+        // Trees that affect each other, or share the rate limit, must skip the same cycles.
         if context.trees_are_coupled() || context.limiter.is_some() {
-            // No tree is left behind, so they meet in the next cycle any that is roused while the scheduler waits.
+            // All these trees come back in the very next cycle, so that they share it with any tree that is woken while
+            // the scheduler waits for tokens.
             let outlook = match fast_forward.pass_over(context, roots, alone) {
                 SkipDecision::PassedOver(_) => SkipDecision::PassedOver(1),
                 outlook => outlook,
@@ -201,7 +203,7 @@ impl Scheduler {
         }
     }
 
-    /// Takes what the cache and the queues have to tell, and wakes if it could change an answer.
+    /// Drains the changes of the cache and the queue manager, and wakes the scheduler if a decision could change.
     pub fn handle_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
         while let Some(change) = cache.changes.pop_front().or_else(|| queues.changes.pop_front()) {
             self.on_change(rt, change, cache, queues);
@@ -247,7 +249,7 @@ impl Scheduler {
         }
     }
 
-    /// Something has changed that could change the scheduler's answer in this queue's tree.
+    /// Records the time of a change in this queue's tree, and has the scheduler look at the tree again.
     fn mark_changed(&mut self, rt: &mut Runtime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
         self.run_queue.trees[quota.root(id)].stirred = rt.now();
         self.mark_dirty(rt, queues, quota.root(id));
@@ -275,6 +277,7 @@ impl Scheduler {
         }
     }
 
+    /// Wakes a blocked cycle if all workloads are ready. Otherwise keeps track of the workload that it waits for.
     fn review_block(&mut self, rt: &mut Runtime, cache: &Cache) {
         let CyclePhase::Blocked(block) = &mut self.cycle.phase else { return };
         match cache.not_ready.first() {

@@ -8,7 +8,7 @@ use super::snapshot::{Head, Snapshot};
 use crate::kueue::queue::NextFlavor;
 use crate::model::{Amount, FlavorResource};
 
-/// Works out what one head could get. It leaves the usage as it found it.
+/// Works out what one head could get, and leaves the snapshot's usage as it was.
 pub struct Nominator<'a, 's> {
     assigner: FlavorAssigner<'a, 's>,
 }
@@ -58,7 +58,7 @@ impl<'a, 's> Nominator<'a, 's> {
         self.head().shape.pod_sets.iter().map(|set| u64::from(set.pods - set.min_pods)).sum()
     }
 
-    /// Returns whether it fits, now or once its targets have left.
+    /// Nominates the head with `dropped` fewer pods. Returns whether it fits, at once or after its targets have left.
     fn try_dropping(&mut self, dropped: u64, resume: &[NextFlavor], nomination: &mut Nomination) -> bool {
         let Nomination { assignment, targets, .. } = nomination;
         targets.clear();

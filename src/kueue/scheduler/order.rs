@@ -9,7 +9,7 @@ use super::entry::{Entry, Nomination, Target};
 use crate::kueue::cache::{QuotaNodeId, QuotaTree, Share};
 use crate::model::{Amount, ClusterQueueId, FlavorResource, Settings, Time};
 
-/// How an entry stands against others: the lowest goes first.
+/// An entry's sort key: the lowest goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct EntryRank {
     no_preemptor: bool,
@@ -26,7 +26,7 @@ struct EntryRank {
 
 #[derive(Default)]
 pub struct EntryOrder {
-    /// The entries yet to be processed, the next one last. A tournament may pick another of its tree.
+    /// The entries yet to be processed, the next one last. A tournament may pick another entry of the same tree.
     left: Vec<EntryRank>,
     /// For each cohort of a tree with several levels, the entries of its own queues, the best last.
     brackets: FxHashMap<QuotaNodeId, Vec<EntryRank>>,
@@ -100,7 +100,7 @@ impl EntryOrder {
         }
     }
 
-    /// The entry that a cohort sends up, and the cohort whose bracket it is in.
+    /// The winning entry under `cohort`, and the cohort whose bracket holds that entry.
     fn tournament(&self, field: &mut OrderingContext, cohort: QuotaNodeId) -> Option<(QuotaNodeId, EntryRank)> {
         let mut best =
             self.brackets.get(&cohort).and_then(|bracket| bracket.last()).map(|&standing| (cohort, standing));
@@ -120,7 +120,7 @@ impl EntryOrder {
 }
 
 impl OrderingContext<'_> {
-    /// How `node` would stand with this entry admitted.
+    /// The entry's rank by the share that `node` would have with the entry admitted.
     fn fair_standing(&mut self, index: usize, node: QuotaNodeId) -> EntryRank {
         let (entry, usage) = (&self.entries[index], &self.nominations[index].assignment.usage);
         let (borrows, share) = fair_rank(self.settings, self.quota, entry.cluster_queue, usage, node);

@@ -22,7 +22,7 @@ pub fn queue_second_pass(rt: &mut Runtime, workload: WorkloadId, iteration: u32)
     rt.at(rt.now() + backoff, KueueTask::SecondPass { workload, iteration });
 }
 
-/// Gives no write if the workload needs none any more, or can only try again.
+/// Runs a workload's second pass. Returns no write if the workload needs none, or can only try again later.
 pub fn second_pass(context: &mut SchedulerContext, workload: WorkloadId, iteration: u32) -> Vec<(WorkloadId, Write)> {
     let stored = context.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none());
     match stored.and_then(|stored| stored.reservation.as_ref()) {

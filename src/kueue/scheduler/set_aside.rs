@@ -1,4 +1,4 @@
-//! The reason for a workload that no cycle looks at, because its shape had failed before it came.
+//! Finds the reason why a workload waits when no cycle looks at it, because its shape had failed before it was queued.
 
 use super::diagnosis::{lack_from_first_flavor, verdict};
 use super::snapshot::{Head, Snapshot};
@@ -9,6 +9,7 @@ use crate::kueue::store::Store;
 use crate::model::{Note, WorkloadId};
 use crate::runtime::Runtime;
 
+/// If the workload is inadmissible with its shape, nominates it without any effect and notes why it does not fit.
 pub fn note_if_set_aside(
     rt: &mut Runtime,
     store: &Store,

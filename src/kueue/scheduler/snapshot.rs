@@ -1,6 +1,7 @@
 //! What a cycle decides from (`pkg/cache/scheduler/snapshot.go`).
 //!
-//! Kueue copies its cache for every cycle. Here the cycle works on the cache's own quota tree and domains, and takes back what it did.
+//! Kueue copies its cache for every cycle. Here the cycle works on the cache's own quota tree and topology domains, and
+//! undoes its changes afterwards.
 
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Admitted, Cache, QuotaTree, TopologyCache, UsageLedger};
@@ -15,7 +16,8 @@ pub struct Snapshot<'a, 's> {
     pub quota: &'a mut QuotaTree,
     pub topology: &'a mut TopologyCache<'s>,
     pub admitted: &'a Admitted,
-    /// Those admitted since Kueue would have taken its copy, which has their usage but cannot preempt them.
+    /// The workloads admitted since Kueue would have taken its snapshot. Their usage counts, but they are not
+    /// candidates for preemption.
     pub unseen: &'a [WorkloadId],
     pub local_usage: &'a UsageLedger,
     pub now: Time,
@@ -50,7 +52,7 @@ impl<'a, 's> Snapshot<'a, 's> {
     }
 }
 
-/// Each LocalQueue's usage, as bits that order as it does.
+/// Gives each LocalQueue's weighted usage as the bits of the float, which sort in the same order.
 pub fn lane_usage(objects: &Objects, ledger: &UsageLedger, now: Time) -> impl Fn(LocalQueueId) -> u64 {
     move |queue| if ledger.is_on() { ledger.usage(queue, objects.local_weight(queue), now).to_bits() } else { 0 }
 }

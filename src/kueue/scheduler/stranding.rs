@@ -1,4 +1,4 @@
-//! Tells the timeline's readers what is free on the nodes while a workload that has the quota finds no placement.
+//! Reports what is free on the nodes while a workload that fits its quota finds no topology placement.
 
 use std::collections::BTreeMap;
 
@@ -23,6 +23,7 @@ struct Waiter {
 pub struct Stranding {
     /// The heads whose last try failed only for want of a placement.
     waiters: BTreeMap<WorkloadId, Waiter>,
+    /// The free capacity in the last `Note::Stranded`.
     last_patched: Resources,
     has_new_waiter: bool,
 }
@@ -44,6 +45,7 @@ impl Stranding {
         self.waiters.remove(&workload);
     }
 
+    /// Notes the free capacity in the waiters' flavors, if it has changed since the last note.
     #[inline]
     pub fn review(&mut self, rt: &mut Runtime, cache: &mut Cache) {
         if !self.waiters.is_empty() || !self.last_patched.is_empty() {

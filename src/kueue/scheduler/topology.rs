@@ -1,4 +1,4 @@
-//! Where topology meets the choice of flavors (`pkg/scheduler/flavorassigner/tas_flavorassigner.go`).
+//! The topology-aware part of flavor assignment (`pkg/scheduler/flavorassigner/tas_flavorassigner.go`).
 
 use super::assignment::{Assignment, Mode, NoFitReason};
 use super::snapshot::{Head, Snapshot};
@@ -34,7 +34,8 @@ pub fn mismatch(
     }
 }
 
-/// Places the pods of an assignment that has all its flavors, or says that it takes preemption, or that nothing helps.
+/// Places the pods of an assignment that has all its flavors. Otherwise sets `no_fit`, and clears `is_complete` if even
+/// preemption cannot help.
 pub fn assign_topology(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) {
     let outcome = list_requests(snapshot, head, assignment).and_then(|()| place(snapshot, head, assignment));
     if let Err((flavor, misfit)) = outcome {
@@ -71,6 +72,8 @@ fn list_requests(snapshot: &Snapshot, head: &Head, assignment: &mut Assignment) 
     Ok(())
 }
 
+/// Places the assignment's requests, or marks them as needing preemption. Fails if they would not fit even with every
+/// topology-aware workload gone.
 pub fn place(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) -> Result<(), Failure> {
     if assignment.requests.is_empty() {
         return Ok(());
@@ -85,7 +88,7 @@ pub fn place(snapshot: &mut Snapshot, head: &Head, assignment: &mut Assignment) 
         }
     }
     snapshot.topology.check(View::Emptied, head.shape, &assignment.requests)?;
-    // Whoever uses any resource of these pod sets may be in the way, even where quota is free.
+    // Any workload that uses a resource of these pod sets may be in the way, even where quota is free.
     let Assignment { picks, requests, .. } = assignment;
     for pick in picks.iter_mut().filter(|pick| requests.iter().any(|request| request.set == pick.set)) {
         pick.mode = pick.mode.min(Mode::Preempt);

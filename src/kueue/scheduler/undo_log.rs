@@ -1,4 +1,4 @@
-//! How the running cycle's view of quota and of the domains differs from the cache's.
+//! Records the running cycle's temporary changes to quota and topology usage, so that they can be undone.
 
 use crate::kueue::cache::Cache;
 use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, TopologyAssignment, WorkloadId};

@@ -22,7 +22,7 @@ pub struct Store<'a> {
     pub scenario: &'a Scenario,
     pub objects: Objects<'a>,
     pub shapes: Shapes<'a>,
-    /// Those that exist and are neither finished nor deleted.
+    /// The Workloads that exist and are neither finished nor deleted.
     pub workloads: Slots<Workload>,
     pub ids: WorkloadIds,
 }
@@ -54,7 +54,7 @@ impl<'a> Store<'a> {
         &self.scenario.shapes[self.workloads[workload].first_shape]
     }
 
-    /// As it is now, with a changed priority and without reclaimed pods.
+    /// The Workload's current shape: with any changed priority, and without reclaimed pods.
     pub fn shape_of(&self, workload: WorkloadId) -> &Shape {
         &self.shapes[self.workloads[workload].shape]
     }
@@ -85,18 +85,18 @@ impl<'a> Store<'a> {
         self.cluster_queue_of(workload).filter(|_| self.objects.is_open(self.workloads[workload].queue))
     }
 
-    /// Of its LocalQueue, and of its ClusterQueue.
+    /// The stop policies of the workload's LocalQueue and ClusterQueue. A missing queue counts as `Hold`.
     pub fn stop_policies(&self, workload: WorkloadId) -> [StopPolicy; 2] {
         let local = self.objects.local_queues[self.workloads[workload].queue];
         let cluster = local.and_then(|local| self.objects.cluster_queues[local.cluster_queue]);
         [local.map_or(StopPolicy::Hold, |local| local.stop), cluster.map_or(StopPolicy::Hold, |cluster| cluster.stop)]
     }
 
-    /// The checks that its queue asks of this admission (`pkg/workload/admissionchecks.go`).
+    /// The admission checks that the ClusterQueue requires for this admission (`pkg/workload/admissionchecks.go`).
     pub fn required_checks(&self, admission: &Admission) -> impl Iterator<Item = CheckId> {
         let checks = self.objects.cluster_queue(admission.cluster_queue).checks.iter();
         let uses = |flavor| admission.usage.iter().any(|(key, _)| key.flavor == flavor);
-        // A check on no flavor in particular is one on each, so it too needs a flavor.
+        // A check that names no flavor applies to every flavor, so the admission must use at least one.
         let uses_any = !admission.usage.is_empty();
         checks
             .filter(move |(_, flavors)| flavors.is_empty() && uses_any || flavors.iter().copied().any(uses))

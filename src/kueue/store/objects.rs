@@ -14,11 +14,11 @@ pub struct Objects<'a> {
     pub cohorts: Table<CohortId, Option<&'a CohortSpec>>,
     pub cluster_queues: Table<ClusterQueueId, Option<&'a ClusterQueueSpec>>,
     pub local_queues: Table<LocalQueueId, Option<&'a LocalQueueSpec>>,
-    /// Whether the scheduler takes heads from it.
+    /// Whether the scheduler takes heads from the ClusterQueue.
     pub active: Table<ClusterQueueId, bool>,
-    /// Whether each of its flavors has a topology.
+    /// Whether every flavor of the ClusterQueue has a topology.
     pub topology_only: Table<ClusterQueueId, bool>,
-    /// The LocalQueues that lead to it.
+    /// The LocalQueues that point to the ClusterQueue.
     pub feeders: Table<ClusterQueueId, Vec<LocalQueueId>>,
     topologies: &'a Table<TopologyId, Topology>,
 }
@@ -42,6 +42,7 @@ impl<'a> Objects<'a> {
         objects
     }
 
+    /// Creates or replaces these objects, and recomputes the tables derived from them.
     pub fn store(&mut self, objects: &'a [Object]) {
         for object in objects {
             match object {
@@ -67,7 +68,7 @@ impl<'a> Objects<'a> {
         }
     }
 
-    /// For a queue that has workloads in it, and so exists.
+    /// The spec of a ClusterQueue. Panics if the queue has not been created.
     pub fn cluster_queue(&self, id: ClusterQueueId) -> &'a ClusterQueueSpec {
         self.cluster_queues[id].expect("a ClusterQueue is never deleted")
     }
@@ -80,6 +81,7 @@ impl<'a> Objects<'a> {
         })
     }
 
+    /// Whether the LocalQueue exists and is not stopped.
     pub fn is_open(&self, queue: LocalQueueId) -> bool {
         self.local_queues[queue].is_some_and(|spec| spec.stop == StopPolicy::None)
     }
@@ -88,7 +90,7 @@ impl<'a> Objects<'a> {
         self.local_queues[queue].map_or(1.0, |spec| spec.fair_weight)
     }
 
-    /// Whether its ClusterQueue's `namespaceSelector` matches.
+    /// Whether the `namespaceSelector` of the LocalQueue's ClusterQueue matches the LocalQueue's namespace.
     pub fn is_selected(&self, queue: LocalQueueId) -> bool {
         self.local_queues[queue].is_some_and(|local| {
             self.cluster_queues[local.cluster_queue]

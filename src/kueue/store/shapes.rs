@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::model::{Id, Shape, ShapeId, Table};
 
-/// Equal shapes have one id, since a head that fails takes all of its shape with it.
+/// Equal shapes have one id, since a head that fails makes every workload of its shape inadmissible.
 pub struct Shapes<'a> {
     given: &'a Table<ShapeId, Shape>,
     given_ids: OnceCell<FxHashMap<&'a Shape, ShapeId>>,
@@ -20,7 +20,7 @@ impl<'a> Shapes<'a> {
         Shapes { given, given_ids: OnceCell::new(), later: IndexSet::default() }
     }
 
-    /// The shape after a change.
+    /// The id of the shape that results from applying `change` to a copy of shape `id`.
     pub fn changed(&mut self, id: ShapeId, change: impl FnOnce(&mut Shape)) -> ShapeId {
         let mut shape = self[id].clone();
         change(&mut shape);

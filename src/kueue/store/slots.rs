@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Workload;
 use crate::model::{JobId, WorkloadId};
 
-/// One part's state for some of the Workloads.
+/// A map from Workload to one component's state for it.
 ///
 /// A slot is used again once its Workload is gone, while tasks may still name the old one. So each entry has its job,
 /// and an id with another job finds nothing.

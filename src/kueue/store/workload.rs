@@ -15,10 +15,10 @@ pub struct Workload {
     pub uid: Uid,
     pub created: Time,
     pub active: bool,
-    /// Only a run that resumes has one, and it lasts.
+    /// What keeps the Workload out of its queue, if anything. Set only when a run resumes, and never cleared.
     pub hold: Option<Hold>,
     pub queue: LocalQueueId,
-    /// Its pod sets and priority now. A new priority, or reclaimed pods, give it another shape.
+    /// The current pod sets and priority. A new priority, or reclaimed pods, give the Workload another shape.
     pub shape: ShapeId,
     pub first_shape: ShapeId,
     pub behaviour: BehaviourId,
@@ -33,19 +33,21 @@ pub struct Workload {
     pub requeue_at: Option<Time>,
     /// What is left of `maximumExecutionTimeSeconds` before this admission.
     pub execution_time_left: Duration,
-    /// Whether the controller has looked at its checks yet.
+    /// Whether the workload controller has synced the admission checks yet.
     pub checks_added: bool,
     pub provisioning: Vec<Provisioning>,
-    /// When it last came back to its queue.
+    /// When the Workload last came back to its queue.
     pub requeued: Time,
     pub job: JobStatus,
-    /// By pod set, as far as any has some.
+    /// By pod set. Ends at the last pod set that has reclaimable pods.
     pub reclaimable: Vec<Reclaimable>,
 
     // The simulation's own counts, which run on across resubmissions.
     pub reservations: u32,
     pub submissions: u32,
+    /// When the owner submits the deactivated workload again, or `NEVER`.
     pub resubmit_at: Time,
+    /// Whether the job has been deactivated before, so that only the first deactivation counts as progress of the run.
     pub has_had_outcome: bool,
 }
 
@@ -55,7 +57,7 @@ pub struct Reservation {
     pub admitted: Option<Time>,
     pub checks: Vec<(CheckId, CheckState)>,
     pub job_started: bool,
-    /// A node of its topology assignment that is gone and not yet replaced.
+    /// A node of the topology assignment that is gone and not yet replaced.
     pub unhealthy_node: Option<NodeId>,
 }
 
@@ -64,7 +66,7 @@ impl Reservation {
         self.checks.iter().all(|&(_, state)| state == CheckState::Ready)
     }
 
-    /// Whether only its delayed topology stands between it and admission.
+    /// Whether the reservation needs only its delayed topology assignment to be admitted.
     pub fn awaits_topology(&self) -> bool {
         !self.admission.delayed.is_empty() && self.are_checks_ready()
     }
@@ -83,7 +85,9 @@ pub struct Provisioning {
 #[derive(Clone, Copy)]
 pub struct Evicted {
     pub reason: Eviction,
+    /// The time as the status stores it.
     pub stamp: Time,
+    /// The time without rounding.
     pub exactly: Time,
 }
 
@@ -100,13 +104,13 @@ pub struct JobStatus {
 /// The pods of a set that will not be needed again.
 #[derive(Clone, Copy, Default)]
 pub struct Reclaimable {
-    /// By the Job's status.
+    /// The count in the Job's status.
     pub reported: u32,
-    /// By the Workload's.
+    /// The count that has been copied to the Workload's status.
     pub counted: u32,
 }
 
-/// The UID of a workload's first Workload.
+/// The UID of a job's first Workload.
 pub fn uid(scenario: &Scenario, seed: u64, workload: JobId) -> Uid {
     let spec = &scenario.workloads[workload];
     match scenario.tie_break {
@@ -162,6 +166,7 @@ impl Workload {
         self.reservation.as_ref()?.admitted
     }
 
+    /// Whether the Workload holds its `number`th reservation and is not evicted.
     pub fn holds_reservation(&self, number: u32) -> bool {
         self.reservation.is_some() && self.evicted.is_none() && self.reservations == number
     }
@@ -170,7 +175,7 @@ impl Workload {
         self.active && self.reservation.is_none() && self.hold.is_none()
     }
 
-    /// Whether backoff or a false Requeued condition keeps it off the heap.
+    /// Whether backoff or a false Requeued condition keeps the Workload off the heap.
     pub fn is_backing_off(&self, now: Time) -> bool {
         self.requeued_false_reason.is_some() || self.requeue_at.is_some_and(|at| at > now)
     }
@@ -179,7 +184,7 @@ impl Workload {
         self.evicted.is_some_and(|evicted| evicted.reason.is_deactivation())
     }
 
-    /// The timestamp that orders it in its queue.
+    /// The timestamp that orders the Workload in its queue.
     pub fn queue_time(&self, settings: &Settings) -> Time {
         let by_eviction = || settings.pods_ready.is_none_or(|rules| rules.timestamp == RequeuingTimestamp::Eviction);
         match self.evicted {

@@ -1,7 +1,13 @@
-//! A bound on what a head could get by any preemption, which costs far less than a search.
+//! An upper bound on the quota that a head could get by any preemption, which costs far less than a search for targets.
 //!
-//! The first target outside the head's queue is allowed only if the head, with its own targets gone, stays within the
-//! quota of some subtree that it is in or, under fair sharing, within the highest share beside that subtree.
+//! For example, without fair sharing or `borrowWithinCohort`, a queue in a flat cohort has a nominal quota of 10 GPUs
+//! and uses 6, and nothing is free. Its head can reclaim at most 10 - 6 = 4, and may preempt one 2-GPU workload of its
+//! own queue. The bound is 6, so no search is made for a head that needs 8. A head that needs 5 gets the full search.
+//!
+//! That is safe because the bound is never too low. It counts every candidate in the head's queue as preempted. And the
+//! first target outside that queue is allowed only if the head, with its own queue's targets gone, stays within the
+//! quota of some subtree that it is in or, under fair sharing, within the highest share beside that subtree. With
+//! `borrowWithinCohort`, what can be taken from other queues is treated as unlimited.
 
 use smallvec::SmallVec;
 
@@ -40,9 +46,11 @@ impl<'a> Preemptor<'a, '_> {
         })
     }
 
-    /// The most that the head, or any workload behind it, could get. `None` if that may be enough for `least`.
+    /// The most that the head, or any workload behind it, could get. `None` if that may be enough for `least`, the
+    /// head's smallest request.
     ///
-    /// In a queue ordered `by_usage`, one behind may outrank the head.
+    /// In a queue ordered `by_usage`, a workload behind the head may have a higher priority, so all of the queue's
+    /// usage counts as preemptible.
     pub fn room(
         &self,
         offers: &[FlavorChoice],
@@ -89,7 +97,8 @@ impl<'a> Preemptor<'a, '_> {
         self.head.spec.preemption.within_cluster_queue != PreemptionPolicy::Never
     }
 
-    /// Those of the head's own queue that it may preempt: at least all that use one of `keys`, or all if none is given.
+    /// The workloads of the head's queue that the head may preempt: at least all that use one of `keys`, or all if
+    /// `keys` is empty.
     fn own_candidates(&self, keys: &[FlavorResource]) -> impl Iterator<Item = &'a Candidate> {
         let policy = self.head.spec.preemption.within_cluster_queue;
         let admitted = self.snapshot.admitted.using(self.head.cluster_queue, keys).candidates.values();
@@ -97,6 +106,7 @@ impl<'a> Preemptor<'a, '_> {
         admitted.take_while(in_range).filter(move |each| self.may_preempt(each, policy))
     }
 
+    /// The most of a resource that the head could get without preempting in its own queue.
     #[inline]
     fn reach_beyond_own_targets<'t>(&'t self, mut cell: &'t QuotaCell, resource: ResourceId) -> Amount {
         let (quota, rules) = (&*self.snapshot.quota, &self.head.spec.preemption);

@@ -7,7 +7,7 @@ use super::{PreemptionNeed, Preemptor};
 use crate::kueue::cache::{Candidate, CandidateOrder};
 use crate::model::{ClusterQueueId, PreemptionPolicy};
 
-/// Found one at a time, since a search usually ends after a few.
+/// One queue's candidates, found one at a time, since a search usually ends after a few.
 pub struct Candidates<'a> {
     pub cluster_queue: ClusterQueueId,
     pub first: &'a Candidate,
@@ -22,7 +22,7 @@ enum RemainingCandidates<'a> {
 }
 
 impl<'a> Preemptor<'a, '_> {
-    /// `None` if the queue has none.
+    /// The queue's candidates for preemption by the head, or `None` if there are none.
     pub(super) fn candidates(&self, cluster_queue: ClusterQueueId, need: PreemptionNeed) -> Option<Candidates<'a>> {
         let rules = self.head.spec.preemption;
         let policy = if cluster_queue == self.head.cluster_queue {
@@ -46,7 +46,7 @@ impl<'a> Preemptor<'a, '_> {
         Some(Candidates { cluster_queue, first, policy, rest })
     }
 
-    /// Moves `first` on. Returns false if there is no more.
+    /// Moves `first` to the next candidate. Returns false if there is none.
     pub(super) fn advance(&self, candidates: &mut Candidates<'a>, need: PreemptionNeed) -> bool {
         self.next_candidate(&mut candidates.rest, candidates.policy, need).map(|next| candidates.first = next).is_some()
     }

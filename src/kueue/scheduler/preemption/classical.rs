@@ -10,20 +10,21 @@ use super::{PreemptionNeed, PreemptionTarget, Preemptor};
 use crate::kueue::cache::{Candidate, QuotaNodeId};
 use crate::model::{Amount, Eviction, PreemptionPolicy};
 
-/// The head's claim on another's quota, from the strongest.
+/// The head's claim on a candidate's quota, the strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
-    /// The head fits in the quota of a subtree that the other is outside of.
+    /// The head fits in the quota of a subtree that the candidate is outside of.
     Owed,
-    /// Both would be borrowing.
+    /// The head would borrow at the level where its queue meets the candidate's.
     Outranked,
     OwnQueue,
 }
 
+/// One queue's candidates, and the head's claim on them.
 struct CandidateSource<'a> {
     candidates: Candidates<'a>,
     claim: Claim,
-    /// The lowest node that it shares with the head's queue.
+    /// The lowest common ancestor of the candidates' queue and the head's queue.
     meeting: QuotaNodeId,
 }
 
@@ -104,6 +105,7 @@ impl<'a> Preemptor<'a, '_> {
         }
     }
 
+    /// Takes targets in preemption order, removing their usage, until the head fits. Returns whether it fits.
     fn lift_until_room(
         &mut self,
         sources: &mut [CandidateSource<'a>],
@@ -122,7 +124,7 @@ impl<'a> Preemptor<'a, '_> {
             let source = &mut sources[index];
             let mut path =
                 self.snapshot.quota.path_up(source.candidates.cluster_queue).take_while(|&node| node != source.meeting);
-            // Usage only falls from here on, so a queue that has stopped borrowing is done with.
+            // Usage only falls from here on, so a queue that has stopped borrowing can be dropped.
             if !path.all(|node| self.snapshot.quota.borrows(node, need.short)) {
                 continue;
             }
@@ -142,7 +144,7 @@ impl<'a> Preemptor<'a, '_> {
         false
     }
 
-    /// `None` if the candidate is safe from a head that would end up borrowing.
+    /// The reason for the candidate's eviction. `None` if a head that would end up borrowing may not preempt it.
     fn reason(&self, candidate: &Candidate, claim: Claim, may_borrow: bool) -> Option<Eviction> {
         let priority = candidate.order.priority;
         let threshold = self.head.spec.preemption.borrow_up_to_priority;

@@ -36,7 +36,8 @@ impl<'a> Preemptor<'a, '_> {
         targets
     }
 
-    /// The queue's next candidate. Another queue has some only if it borrowed what the head lacks as the search began.
+    /// The queue's next candidate. A queue other than the head's has candidates only if it borrowed what the head lacks
+    /// when the search began.
     fn first_in(
         &self,
         pools: &mut CandidatePools<'a>,
@@ -105,7 +106,7 @@ impl<'a> Preemptor<'a, '_> {
             }
             if too_large.is_empty() {
                 passed_over.entry(queue).or_insert(pool.first);
-                // No victim leaves them a higher share than the smallest would.
+                // No victim leaves the other side a higher share than the smallest possible victim would.
                 let is_hopeless = strategy == FairStrategy::LessThanInitialShare
                     || our_share > self.share_without(theirs, queue, least);
                 if is_hopeless && self.snapshot.shortcuts == Shortcuts::All {
@@ -121,7 +122,7 @@ impl<'a> Preemptor<'a, '_> {
         }
     }
 
-    /// The share of `side` if this queue, which is in it, gave so much back.
+    /// The share that `side` would have if `queue`, which is under it, gave `usage` back.
     fn share_without(&mut self, side: QuotaNodeId, queue: ClusterQueueId, usage: &[(FlavorResource, Amount)]) -> Share {
         let quota = &mut *self.snapshot.quota;
         if side == queue.into() {
@@ -133,7 +134,7 @@ impl<'a> Preemptor<'a, '_> {
         share
     }
 
-    /// Always `LessThanInitialShare`, and one victim a queue at most.
+    /// The second strategy is always `LessThanInitialShare`, and takes at most one victim from each queue.
     fn second_strategy(
         &mut self,
         need: PreemptionNeed,
@@ -160,7 +161,7 @@ impl<'a> Preemptor<'a, '_> {
         false
     }
 
-    /// Lifts a target. Returns whether the head now fits.
+    /// Adds a target and removes its usage from the snapshot. Returns whether the head then fits.
     fn take(
         &mut self,
         target: PreemptionTarget<'a>,
@@ -175,7 +176,7 @@ impl<'a> Preemptor<'a, '_> {
         enough
     }
 
-    /// The two children of the lowest common cohort that hold the head's queue and the other.
+    /// The two children of the lowest common cohort: the one above the head's queue, and the one above `other`.
     fn sides(&self, other: ClusterQueueId) -> (QuotaNodeId, QuotaNodeId) {
         let sibling = |theirs: QuotaNodeId| {
             let parent = self.snapshot.quota.node(theirs).parent;
@@ -191,8 +192,8 @@ impl<'a> Preemptor<'a, '_> {
             .expect("both are in one tree")
     }
 
-    /// Whether the head's queue, a child of the root, has a higher share than this one, which is the highest left.
-    /// With no target of its own to lower that share, it can then take from nobody.
+    /// Whether the head's queue is a child of the root and has a higher share than the side of `highest`, the
+    /// highest-ranked queue left. Unless a target in its own queue lowers that share, the head can preempt nobody.
     fn outweighs_the_rest(&self, highest: ClusterQueueId) -> bool {
         let (quota, own) = (&*self.snapshot.quota, self.head.cluster_queue);
         self.snapshot.shortcuts == Shortcuts::All

@@ -1,4 +1,5 @@
-//! Choosing targets (`pkg/scheduler/preemption/preemption.go`): what classical preemption and fair sharing have in common.
+//! Chooses preemption targets: the part that classical preemption and fair sharing have in common
+//! (`pkg/scheduler/preemption/preemption.go`).
 
 mod bound;
 mod candidates;
@@ -14,7 +15,7 @@ use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Candidate, PodSetRequest, View};
 use crate::model::{Amount, Duration, Eviction, FlavorResource, Preemption, PreemptionPolicy, TopologyAssignment};
 
-/// With `SchedulerTimestampPreemptionBuffer`, how much newer an equal must be.
+/// With `SchedulerTimestampPreemptionBuffer`, how much newer than the head a victim of equal priority must be.
 const TIMESTAMP_BUFFER: Duration = Duration::MINUTE.times(5);
 
 /// A victim, and the reason that it would be given.
@@ -24,17 +25,17 @@ pub type PreemptionTarget<'a> = (&'a Candidate, Eviction);
 #[derive(Clone, Copy)]
 struct PreemptionNeed<'n> {
     usage: &'n [(FlavorResource, Amount)],
-    /// The part of it that does not fit as things are.
+    /// The keys of `usage` that do not fit without preemption.
     short: &'n [FlavorResource],
     /// The pods that must find a place in a topology.
     pods: &'n [PodSetRequest],
 }
 
-/// Works out whom one head could preempt. It leaves the usage as it found it.
+/// Finds the workloads that one head could preempt. A search leaves the snapshot's usage as it was.
 pub struct Preemptor<'a, 's> {
     pub snapshot: Snapshot<'a, 's>,
     pub head: Head<'a>,
-    /// The last search for one resource, which is often all that the head lacks.
+    /// The last search for a single resource, and its targets. Reused when the head asks for nothing else.
     last_search: Option<((FlavorResource, Amount), Vec<PreemptionTarget<'a>>)>,
 }
 
@@ -43,7 +44,8 @@ impl<'a, 's> Preemptor<'a, 's> {
         Preemptor { snapshot, head, last_search: None }
     }
 
-    /// What preempting for this one resource would come to, if it can be done.
+    /// The mode and borrowing level that the head would have after preempting for this one resource. `None` if there
+    /// are no targets.
     pub fn simulate_preemption(&mut self, key: FlavorResource, amount: Amount) -> Option<(Mode, u32)> {
         if self.head.spec.preemption == Preemption::default() {
             return None;
@@ -110,6 +112,7 @@ impl<'a, 's> Preemptor<'a, 's> {
             && (policy == PreemptionPolicy::Any || !is_protected_equal)
     }
 
+    /// Removes a candidate's usage from the snapshot, as if it were preempted. `restore` undoes that.
     fn lift(&mut self, Candidate { admission, order, .. }: &Candidate, need: PreemptionNeed) {
         self.snapshot.quota.remove(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
@@ -143,8 +146,8 @@ impl<'a, 's> Preemptor<'a, 's> {
         found.unwrap_or_default()
     }
 
-    /// Ends a search whose targets are all lifted. If they are `enough`, spares those that are not
-    /// needed, the latest first; if not, all.
+    /// Ends a search and restores the targets' usage. If the targets are `enough`, drops those that the head can do
+    /// without, the latest first. Otherwise drops every target.
     fn fill_back_workloads(
         &mut self,
         targets: &mut Vec<PreemptionTarget<'a>>,

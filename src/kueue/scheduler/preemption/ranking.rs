@@ -1,7 +1,8 @@
 //! The order in which fair sharing takes from the queues of a tree: down the tree by highest share
 //! (`pkg/scheduler/preemption/fairsharing/ordering.go`).
 //!
-//! During a search only the shares above the last target change, and they fall. So each cohort's children are ranked once.
+//! During a search only the shares above the last target change, and they fall. So each cohort's children are ranked
+//! once.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -19,23 +20,25 @@ pub struct Ranking {
     cohorts: SmallVec<[(QuotaNodeId, Children); 1]>,
 }
 
+/// The ranking of one cohort's children.
 #[derive(Default)]
 struct Children {
-    /// Those whose candidates have not been looked at since their share last changed.
+    /// The children whose candidates have not been looked at since their share last changed.
     unseen: BinaryHeap<(Share, QuotaNodeId)>,
-    /// Those with the `highest` share that have a candidate, each with the queue that it is in.
+    /// The children with the `highest` share that have a candidate, each with the queue that holds the candidate.
     leaders: SmallVec<[(Tie, ClusterQueueId, QuotaNodeId); 4]>,
     highest: Share,
+    /// The child under which the last queue was chosen. Its share may have fallen, so it is ranked again.
     last_taken: Option<QuotaNodeId>,
 }
 
 impl Ranking {
-    /// For a head of that queue.
+    /// A ranking for a head of the queue `own`.
     pub fn new(own: ClusterQueueId) -> Ranking {
         Ranking { own, cohorts: SmallVec::new() }
     }
 
-    /// The same where no other queues have candidates, which spares a look at their shares.
+    /// A ranking for when only `queues` have candidates, which avoids computing the shares of the other queues.
     pub fn among(own: ClusterQueueId, queues: impl Iterator<Item = ClusterQueueId>, quota: &QuotaTree) -> Ranking {
         let mut ranking = Ranking::new(own);
         for queue in queues {
@@ -43,7 +46,7 @@ impl Ranking {
                 let known = ranking.index_of(cohort);
                 let index = known.unwrap_or_else(|| ranking.add(cohort, BinaryHeap::new()));
                 ranking.enter(index, quota, child);
-                // Its ancestors have been entered with it.
+                // The ancestors of a known cohort have been entered already.
                 if known.is_some() {
                     break;
                 }
@@ -128,7 +131,7 @@ impl Ranking {
 }
 
 impl Children {
-    /// The next that could be a leader.
+    /// Takes the next unseen child, unless its share is lower than the leaders'.
     fn next_unseen(&mut self) -> Option<QuotaNodeId> {
         self.unseen.peek().filter(|&&(share, _)| self.leaders.is_empty() || share == self.highest)?;
         let (share, child) = self.unseen.pop()?;

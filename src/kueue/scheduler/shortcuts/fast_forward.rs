@@ -1,7 +1,14 @@
-//! Leaving out cycles in which every head is sure to fail.
+//! Skips the scheduling cycles in which every head is sure to fail.
 //!
-//! After a retry, Kueue spends a cycle on each shape of each backlog. While no head of a cohort tree can be admitted or
-//! find targets, no usage changes, so one bound on what each queue could reach holds for all of those cycles.
+//! After a retry, Kueue spends one cycle on each shape (set of identical workloads) in a BestEffortFIFO queue. For
+//! example, a queue can get at most 4 GPUs, even by preempting, and its shapes ask for 8, 16, 6 and 2 GPUs, in that
+//! order. Kueue fails the first three in three cycles. This file marks all three inadmissible in one step, and the next
+//! cycle that runs has the 2-GPU head.
+//!
+//! That is safe because no usage changes while no head of the cohort tree is admitted or finds targets, so one upper
+//! bound for each queue (`preemption/bound.rs`) holds for all the skipped cycles. The skip ends as soon as any queue of
+//! the tree reaches a shape that might fit. Under a rate limit, the skipped status patches still take their tokens, and
+//! the skip ends before the next event.
 
 use crate::kueue::cache::QuotaNodeId;
 use crate::kueue::queue::{CyclesToFail, HeapKey, InadmissiblePrefix, QuotaBound};
@@ -10,40 +17,48 @@ use crate::kueue::scheduler::preemption::Preemptor;
 use crate::kueue::scheduler::snapshot::lane_usage;
 use crate::model::{ClusterQueueId, Decisions, ShapeId, Time};
 
-/// `explain` reads the verdicts on the last heads that its workload's queue fails.
+/// How many cycles before the end of a skip are run in full, so that `explain` gets the verdicts on the last heads that
+/// fail in its workload's queue.
 const LAST_VERDICTS: u32 = 2;
 
-/// What the next cycles hold for some trees.
+/// Whether the next cycles of some cohort trees can be skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SkipDecision {
-    /// It takes a cycle to tell.
+    /// Nothing is skipped: the next cycle must run.
     Open,
-    /// Kueue would spend so many cycles on failing the leading shapes, which are now failed.
+    /// This many cycles were skipped, and the shapes that would have failed in them are marked inadmissible.
     PassedOver(u32),
     /// Only StrictFIFO heads are left, and none can fit.
     Stuck,
 }
 
-/// The heads under consideration.
+/// What the last survey found about the heads, kept so that a skip that was cut short can go on without a new survey.
 #[derive(Default)]
 pub struct FastForward {
+    /// The heads of StrictFIFO queues, none of which can fit.
     strict: Vec<(ClusterQueueId, HeapKey)>,
+    /// Each BestEffortFIFO queue, with its leading shapes that cannot fit.
     best_effort: Vec<(ClusterQueueId, InadmissiblePrefix)>,
-    /// By index in `best_effort`.
+    /// The most that each queue of `best_effort` could get, in the same order.
     rooms: Vec<QuotaBound>,
-    /// The rate limit has cut the last jump short, and what was found of these trees holds up to this time.
+    /// Set if the last skip left failing shapes in every queue, as under a rate limit. The survey holds until this
+    /// time.
     unfinished: Option<Time>,
+    /// The trees that the unfinished skip was for.
     roots: Vec<QuotaNodeId>,
+    /// The `alone` argument of the unfinished skip.
     was_alone: bool,
 }
 
 impl FastForward {
-    /// Something has changed that the last jump counted on.
+    /// Discards the last survey, because usage or a queue has changed.
     pub fn forget(&mut self) {
         self.unfinished = None;
     }
 
-    /// `alone` says that no other tree has a turn coming, so that the exact number of cycles does not matter.
+    /// Skips as many cycles of these trees as are sure to fail.
+    ///
+    /// `alone` says that no other tree has a cycle coming, so that the exact number of cycles does not matter.
     pub fn pass_over(&mut self, context: &mut SchedulerContext, roots: &[QuotaNodeId], alone: bool) -> SkipDecision {
         let watched = match context.rt.wants.decisions {
             Decisions::None => None,
@@ -71,7 +86,7 @@ impl FastForward {
         if limit != u32::MAX {
             cycles = cycles.saturating_sub(LAST_VERDICTS).min(limit);
         }
-        // Under a rate limit the cycles take time, and all must begin before anything else happens.
+        // Under a rate limit the cycles take time, and every skipped cycle must begin before the next event.
         let heads =
             |cycles: u32| self.best_effort.iter().map(|(_, found)| u64::from(cycles.min(found.shapes))).sum::<u64>();
         if cycles > 1 {
@@ -104,7 +119,9 @@ impl FastForward {
         if cycles == 0 { SkipDecision::Stuck } else { SkipDecision::PassedOver(cycles) }
     }
 
-    /// Finds the hopeless shapes at the front of each queue. Returns false if some queue has none.
+    /// Finds the shapes that cannot fit at the front of each queue. Returns false if the next cycle must run.
+    ///
+    /// `watched` is the queue and shape of the workload that `explain` asks about, whose cycle is never skipped.
     fn survey(
         &mut self,
         context: &mut SchedulerContext,
@@ -118,7 +135,7 @@ impl FastForward {
         let alone = alone && roots.iter().map(|&root| context.queues.with_heads(root).len()).sum::<usize>() == 1;
         for &root in roots {
             let failing = self.best_effort.len();
-            // Where trees are coupled, it matters whether one with only StrictFIFO heads still spins.
+            // Where trees are coupled, a tree with only StrictFIFO heads must run, since its cycles affect the others.
             if !self.all_heads_fail(context, root, alone)
                 || context.trees_are_coupled() && self.best_effort.len() == failing
             {
@@ -136,6 +153,7 @@ impl FastForward {
         })
     }
 
+    /// Whether every head of the tree is sure to fail. Adds the queues to `strict` or `best_effort` on the way.
     fn all_heads_fail(&mut self, context: &mut SchedulerContext, root: QuotaNodeId, alone: bool) -> bool {
         for index in 0..context.queues.with_heads(root).len() {
             let id = context.queues.with_heads(root)[index];

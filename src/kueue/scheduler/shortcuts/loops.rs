@@ -1,4 +1,13 @@
-//! Preemption loops: a target wins its quota back, and real Kueue repeats that without end.
+//! Detects preemption loops and pauses them, so that a run can end.
+//!
+//! In a loop a target wins its quota back and is preempted again, which real Kueue repeats without end. For example, A
+//! preempts B, B is admitted again ahead of A, and A preempts B again, once a second. After 100 evictions of B the loop
+//! is reported, and A's next evictions are not issued. A gets one more round whenever something else happens in the
+//! cohort tree: a workload is created, finishes, is requeued, deactivated or evicted for another reason, or objects are
+//! applied.
+//!
+//! Unlike the other shortcuts, the pause changes the result. If the tree is quiet for an hour, Kueue would evict B
+//! 3,600 more times. Here B keeps its quota for that hour, so it may finish, and the run counts fewer preemptions.
 
 use rustc_hash::FxHashMap;
 
@@ -12,23 +21,25 @@ use crate::runtime::Runtime;
 /// A preemptor that has evicted one target this often is in a loop.
 const ROUNDS: u32 = 100;
 
-/// One that kept its quota for this long was not, or is no longer.
+/// A workload that is preempted after holding quota for longer than this has its own counts as a preemptor reset.
 const LOOP_RESET_AFTER: Duration = Duration::SECOND.times(10);
 
-/// A workload's preemptions since it last got to keep its quota.
+/// The evictions that one preemptor has issued since its counts were last reset.
 struct LoopRounds {
     since: Time,
+    /// Each target, and how often the preemptor has evicted that target.
     evictions: Vec<(WorkloadId, u32)>,
-    /// Its tree's count of disturbances at its last round.
+    /// The tree's count of disturbances at the preemptor's last round.
     disturbances: u32,
     reported: bool,
 }
 
 pub struct PreemptionLoops {
+    /// By preemptor.
     rounds: FxHashMap<WorkloadId, LoopRounds>,
-    /// By root: counts what happens to a tree apart from preemption.
+    /// By root: counts the events in the tree other than preemptions, any of which might end a loop.
     disturbances: Table<QuotaNodeId, u32>,
-    /// By root: a loop has been rested since the last of those.
+    /// By root: whether a loop has been paused since the tree's last disturbance.
     resting: Table<QuotaNodeId, bool>,
 }
 
@@ -38,13 +49,13 @@ impl PreemptionLoops {
         PreemptionLoops { rounds: FxHashMap::default(), disturbances, resting }
     }
 
-    /// Returns whether a loop was resting there, which now has another round.
+    /// Counts a disturbance in the tree. Returns whether a loop was paused there, and so is due another round.
     pub fn disturb(&mut self, root: QuotaNodeId) -> bool {
         self.disturbances[root] = self.disturbances[root].wrapping_add(1);
         std::mem::take(&mut self.resting[root])
     }
 
-    /// Returns the workload's queue, if the event ends a rest in its tree.
+    /// Follows a watch event. Returns the workload's ClusterQueue if the event ends a pause in that queue's tree.
     pub fn on_change(
         &mut self,
         store: &Store,
@@ -64,7 +75,8 @@ impl PreemptionLoops {
         store.cluster_queue_of(workload).filter(|&queue| disturbs && self.disturb(quota.root(queue)))
     }
 
-    /// Counts a round, unless the preemptor is in a loop and nothing else has happened since its last.
+    /// Whether to withhold these evictions: the preemptor is in a loop, and its tree has had no disturbance since the
+    /// last round. Outside a loop, counts the evictions.
     pub fn should_pause(
         &mut self,
         rt: &mut Runtime,

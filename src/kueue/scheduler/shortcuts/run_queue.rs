@@ -1,7 +1,14 @@
-//! Which cohort trees take part in which cycle.
+//! Decides which cohort trees take part in which cycle, so that a tree in which nothing changes costs nothing.
 //!
-//! Real Kueue spins on a head that cannot be admitted. Here a tree takes part in cycles from the time that something
-//! stirs it until its state repeats.
+//! Real Kueue spins: it runs cycle after cycle on a head that stays on its heap and cannot be admitted. Here a tree
+//! takes part in cycles from a change until the state of its heads repeats, and then sleeps.
+//!
+//! For example, a StrictFIFO head needs 8 GPUs, 4 are free, and a job frees 4 more at 600 s. The first cycle fails the
+//! head and leaves it as it was, so the tree sleeps. The release at 600 s wakes the tree, and the head is admitted.
+//!
+//! That is safe because the same heads in the same state, against the same usage, get the same answer, and any change
+//! to those wakes the tree. The one approximation is that a tree also sleeps after `LONGEST_PERIOD` cycles without a
+//! lasting change, even if its state has not repeated.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,33 +16,36 @@ use std::collections::BinaryHeap;
 use crate::kueue::cache::QuotaNodeId;
 use crate::model::{Table, Time};
 
-/// Flavor scans can make a tree's state repeat only after many cycles. It sleeps after this many.
+/// Flavor scans can make a tree's state repeat only after many cycles. After this many, the tree sleeps anyway.
 const LONGEST_PERIOD: usize = 256;
 
+/// Whether one cohort tree is awake, and what is needed to tell that its state repeats.
 #[derive(Default)]
 pub struct CohortState {
-    /// It has a turn coming, or is in the running cycle.
+    /// The tree has a cycle coming, or is in the running cycle.
     unsettled: bool,
-    /// It sleeps with heads on its heaps, and is in `spinning`.
+    /// The tree is listed in `spinning`.
     spins: bool,
-    /// When it was last stirred. Keys the order of its tied heads.
+    /// When the tree's usage, heaps or objects last changed. Seeds the random order of its tied heads.
     pub stirred: Time,
-    /// Something has changed for good since the running cycle began.
+    /// The tree has had a lasting change since the running cycle began, so the fingerprints in `seen` are out of date.
     pub moved: bool,
-    /// Fingerprints of its heads' states since it last moved.
+    /// The value of `before` in each cycle since the last lasting change.
     seen: Vec<u64>,
-    /// The fingerprint as the running cycle began.
+    /// The fingerprint of the tree's heads as the running cycle began.
     pub before: u64,
-    /// And as it ends.
+    /// The fingerprint of the tree's heads as the running cycle ends.
     pub after: u64,
 }
 
 pub struct CohortRunQueue {
     /// By root.
     pub trees: Table<QuotaNodeId, CohortState>,
-    /// The next cycle of each unsettled tree.
+    /// The number of the next cycle of each tree that is awake, the earliest first.
     next: BinaryHeap<Reverse<(u64, QuotaNodeId)>>,
+    /// The trees that went to sleep with heads on their heaps, on which real Kueue would spin.
     spinning: Vec<QuotaNodeId>,
+    /// The number of the current cycle, skipped cycles included.
     cycle: u64,
 }
 
@@ -49,12 +59,14 @@ impl CohortRunQueue {
         }
     }
 
+    /// Puts the tree in the next cycle, unless it is awake already.
     pub fn enqueue_cohort(&mut self, root: QuotaNodeId) {
         if !std::mem::replace(&mut self.trees[root].unsettled, true) {
             self.skip_cycles(root, 1);
         }
     }
 
+    /// Wakes every tree that sleeps with heads on its heaps.
     pub fn unsettle_spinning(&mut self) {
         while let Some(root) = self.spinning.pop() {
             self.trees[root].spins = false;
@@ -77,17 +89,18 @@ impl CohortRunQueue {
         !self.next.is_empty()
     }
 
-    /// It comes back after so many cycles, so that its admissions keep their order among the other trees'.
+    /// Has the tree come back after this many cycles, so that its admissions keep their order among other trees'.
     pub fn skip_cycles(&mut self, root: QuotaNodeId, cycles: u32) {
         self.trees[root].seen.clear();
         self.next.push(Reverse((self.cycle + u64::from(cycles), root)));
     }
 
+    /// Puts the tree to sleep without listing it in `spinning`.
     pub fn settle(&mut self, root: QuotaNodeId) {
         self.trees[root].unsettled = false;
     }
 
-    /// Has trees that share nodes repeat their state, and so sleep, only together.
+    /// Gives these trees one combined fingerprint. They may share nodes, so they must go to sleep together.
     pub fn join(&mut self, roots: &[QuotaNodeId]) {
         let sum = |(moved, before, after): (bool, u64, u64), tree: &CohortState| {
             (moved || tree.moved, before.wrapping_add(tree.before), after.wrapping_add(tree.after))
@@ -104,7 +117,7 @@ impl CohortRunQueue {
         !self.spinning.is_empty()
     }
 
-    /// Returns true if the tree goes to sleep although it has heads.
+    /// Puts the tree in the next cycle, or to sleep. Returns true if the tree goes to sleep although it has heads.
     pub fn end_turn(&mut self, root: QuotaNodeId, has_heads: bool) -> bool {
         let tree = &mut self.trees[root];
         if tree.moved {
