@@ -1,4 +1,4 @@
-//! What the cache and the queue manager tell the scheduler. They say what changed; it decides whether to wake.
+//! The changes that the cache and the queue manager report to the scheduler, which decides whether to wake.
 
 use std::sync::Arc;
 
@@ -6,15 +6,15 @@ use crate::model::{Admission, ClusterQueueId, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// The queue has taken quota, one of its workloads has begun to leave, or a LocalQueue's usage has moved.
+    /// The queue has taken quota, one of its workloads was evicted, or the usage of one of its LocalQueues has changed.
     Usage(ClusterQueueId),
-    /// This quota is given back.
+    /// The workload has given this quota back.
     Freed(WorkloadId, Arc<Admission>),
     /// The queue's generation has risen, which outdates its workloads' last assignments.
     Generation(ClusterQueueId),
     /// The queue may have another head.
     Heap(ClusterQueueId),
-    /// Objects were applied.
+    /// Objects were applied, which may have changed the queue's spec.
     Spec(ClusterQueueId),
     /// Admission fair sharing has taken a sample.
     UsageSampled(ClusterQueueId),
@@ -22,6 +22,6 @@ pub enum Change {
     LoopPauseOver(ClusterQueueId),
     /// Room on the nodes of some topology has changed, which every cohort tree sees.
     Topology,
-    /// Who is not ready under `blockAdmission`.
+    /// The set of workloads that are not ready under `blockAdmission` may have changed.
     PodsReady,
 }

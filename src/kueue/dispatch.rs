@@ -6,7 +6,8 @@ use crate::model::{Note, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
 impl Kueue<'_> {
-    /// Which controller does a task, and to which Workload. `None` if the task ends in no write.
+    /// The controller that performs a task, and the Workload that the task is about. `None` if the task is not a
+    /// reconcile.
     pub(super) fn reconciler_of(&mut self, task: KueueTask) -> Option<(Controller, WorkloadId)> {
         use KueueTask::*;
         match task {
@@ -17,7 +18,7 @@ impl Kueue<'_> {
             _ => None,
         }
     }
-    /// Does the work now, or once it has a worker and a token.
+    /// Does the work at once, or when the controller has a worker and a token for it.
     pub(super) fn begin(&mut self, rt: &mut Runtime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
         let writes_nothing = self.writes_nothing(id, work);
         if self.throttle.as_mut().is_none_or(|throttle| writes_nothing || throttle.begin(rt, controller, id, work)) {
@@ -27,7 +28,7 @@ impl Kueue<'_> {
         }
     }
 
-    /// Whether it is sure to write nothing.
+    /// Whether the work is sure to write nothing, because its Workload does not exist.
     fn writes_nothing(&self, id: WorkloadId, work: ReconcileWork) -> bool {
         !matches!(work, ReconcileWork::Task(KueueTask::Create(_)) | ReconcileWork::RemoveFinalizer)
             && self.store.workloads.get(id).is_none()
@@ -42,7 +43,7 @@ impl Kueue<'_> {
             ReconcileWork::Task(KueueTask::Reconcile(_)) => self.workload_controller.reconcile(rt, &self.store, id),
             ReconcileWork::Task(KueueTask::ReconcileRequests(_)) => self.provisioning.reconcile(&self.store, id),
             ReconcileWork::Task(_) | ReconcileWork::InitPodsReady => None,
-            // The reconcile that removes it records FinishedWorkload again.
+            // The reconcile that removes the finalizer records the FinishedWorkload event again.
             ReconcileWork::RemoveFinalizer => {
                 return self.throttle.iter_mut().for_each(|each| each.limiter.spend(rt.now(), 1));
             }
@@ -72,7 +73,8 @@ impl Kueue<'_> {
         }
     }
 
-    /// The scheduler does not wait for an admission's patch, and its cache assumes it meanwhile. It waits for any other.
+    /// Sends a write of the scheduler's through the rate limit. The scheduler waits for every write except a quota
+    /// reservation, which the cache assumes until the patch has its token.
     pub(super) fn send_for_scheduler(&mut self, rt: &mut Runtime, id: WorkloadId, write: Write) {
         // The cycle counts its own `Pending` writes, since most are never made here.
         let Some(throttle) = self.throttle.as_mut().filter(|_| write != Write::Pending) else {
@@ -143,7 +145,7 @@ impl Kueue<'_> {
         }
     }
 
-    /// Kueue goes down with its queues and its requests. Returns the tasks that it will find undone.
+    /// Drops all that waits for the rate limit when Kueue goes down. Returns the tasks that were left undone.
     pub(super) fn drop_requests(&mut self, rt: &mut Runtime) -> Vec<KueueTask> {
         let fresh = rt.scenario.settings.client.as_ref().map(|limit| Throttle::new(rt.scenario, limit));
         let mut undone = Vec::new();

@@ -1,7 +1,7 @@
-//! What Kueue does, in the parts that Kueue has.
+//! The model of Kueue, divided into the components that Kueue has.
 //!
-//! Each part owns its state and is handed what it reads. None changes a Workload itself: it names
-//! a [`Write`], the client makes it, and the watch tells every part of the result.
+//! Each component owns its state and is handed what it reads. No component changes a Workload itself: it returns a
+//! [`Write`], the client applies the write, and the watch notifies every component of the result.
 
 mod cache;
 mod change;
@@ -32,7 +32,7 @@ use crate::runtime::{KueueTask, Runtime};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shortcuts {
     All,
-    /// The plain way, which the tests hold the other to.
+    /// Every cycle and search is run in full. The tests compare `All` against this.
     #[cfg(test)]
     None,
 }
@@ -47,14 +47,14 @@ pub struct Kueue<'a> {
     job_reconciler: JobReconciler,
     provisioning: ProvisioningController,
     node_controller: NodeController,
-    /// `None` when its requests have no limit.
+    /// `None` if Kueue's requests have no rate limit.
     throttle: Option<Throttle>,
     outage: Option<KueueOutage>,
 }
 
 struct KueueOutage {
     until: Time,
-    /// What Kueue will find waiting when it is back.
+    /// The tasks that came due, or were left undone, while Kueue was down.
     missed: Vec<KueueTask>,
     deleted_nodes: Vec<NodeId>,
 }
@@ -83,7 +83,7 @@ impl<'a> Kueue<'a> {
         self.store.workloads.unordered_ids().map(|id| id.job)
     }
 
-    /// Whether a task planned for `time` can no longer do anything.
+    /// Whether a task scheduled for `time` has become unable to do anything.
     pub fn is_stale(&self, time: Time, task: &KueueTask) -> bool {
         match *task {
             KueueTask::Alarm(workload) => !self.workload_controller.has_alarm(workload, time),
@@ -94,22 +94,23 @@ impl<'a> Kueue<'a> {
         }
     }
 
-    /// Whether the workload's nth reservation is still the one that it holds, and is not being given up.
+    /// Whether the job's Workload holds its `number`th reservation and is not evicted.
     pub fn holds_reservation(&self, job: JobId, number: u32) -> bool {
         self.store.workload_of(job).is_some_and(|stored| stored.holds_reservation(number))
     }
 
-    /// The number of the reservation that it holds and is not giving up.
+    /// The number of the reservation that the Workload holds. `None` if it holds none, or is evicted.
     pub fn reservation_held(&self, workload: WorkloadId) -> Option<u32> {
         let stored = self.store.workloads.get(workload)?;
         stored.holds_reservation(stored.reservations).then_some(stored.reservations)
     }
 
-    /// Returns true if the task is not over, and must be performed again once the cluster has obeyed its orders.
+    /// Performs a task. Returns true if the task must be performed again after the cluster has applied Kueue's
+    /// commands.
     pub fn perform(&mut self, rt: &mut Runtime, task: KueueTask) -> bool {
         let Kueue { store, cache, queues, scheduler, workload_controller, throttle, .. } = self;
         match task {
-            // The Job controller writes this, so it happens while Kueue is down too.
+            // Kubernetes's Job controller makes this write, so it happens while Kueue is down too.
             KueueTask::JobChanged { workload, start, report } => {
                 self.write_for_job(rt, workload, Write::JobStatus { start, report });
             }
@@ -152,7 +153,7 @@ impl<'a> Kueue<'a> {
         false
     }
 
-    /// A write by a person or by another controller. It goes to the job's newest Workload.
+    /// Applies a write by a person or by another controller to the job's newest Workload.
     pub fn write_for_job(&mut self, rt: &mut Runtime, job: JobId, write: Write) {
         if let Some(workload) = self.store.ids.newest(job) {
             self.write(rt, workload, write);
@@ -177,7 +178,7 @@ impl<'a> Kueue<'a> {
         rt.at(until, KueueTask::Restart);
     }
 
-    /// Memory is empty: queues are rebuilt, and timers taken from the stored timestamps.
+    /// Ends an outage. Kueue has lost its memory, so queues are rebuilt and timers are set from the stored timestamps.
     fn restart(&mut self, rt: &mut Runtime) {
         let Some(outage) = self.outage.take_if(|outage| outage.until <= rt.now()) else { return };
         self.queues = Manager::new(&self.store, &self.cache.quota, self.shortcuts);

@@ -1,4 +1,4 @@
-//! Kueue from the Workloads that the API server already holds, as after a restart, and back.
+//! Starts Kueue from a saved cluster state, as after a restart, and saves Kueue's state in the same form.
 
 use std::cmp::Reverse;
 
@@ -41,7 +41,7 @@ impl Kueue<'_> {
         state.usage.iter().for_each(|&usage| self.cache.local_usage.resume(usage));
     }
 
-    /// The provisioning controller makes its requests again by itself.
+    /// Restarts the workload's pending checks. The provisioning controller makes its requests again by itself.
     fn resume_checks(&self, rt: &mut Runtime, workload: WorkloadId, state: &WorkloadState) {
         let Some(holding) = state.holding.as_ref().filter(|_| state.evicted.is_none()) else { return };
         for &(check, _) in holding.checks.iter().filter(|&&(_, state)| state == CheckState::Pending) {
@@ -59,7 +59,7 @@ impl Kueue<'_> {
         }
     }
 
-    /// All but what the cluster knows: the pods' nodes, their readiness, and the work done.
+    /// The current state, without what only the cluster knows: the pods' nodes, their readiness, and the work done.
     pub fn state(&self, rt: &Runtime) -> ClusterState {
         let workloads =
             self.store.workloads.ids().into_iter().map(|id| (id.job, state_of(rt, id, &self.store.workloads[id])));
@@ -109,7 +109,8 @@ fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
     }
 }
 
-/// Brings those who follow the timeline to the workload's stage. An eviction that is past is none of this run's.
+/// Emits the events that bring the timeline's readers to the workload's current stage. Past evictions are left out,
+/// since they did not happen in this run.
 fn announce(rt: &mut Runtime, id: WorkloadId, state: &WorkloadState) {
     rt.emit(id.job, EventKind::Created);
     let Some(holding) = state.holding.as_ref().filter(|_| !state.inactive) else { return };

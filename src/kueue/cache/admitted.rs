@@ -11,10 +11,10 @@ use crate::model::{
     Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, LocalQueueId, Scenario, Table, Time, Uid, WorkloadId,
 };
 
-/// The first to be preempted sorts first.
+/// The sort key of a preemption candidate: the first to be preempted sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CandidateOrder {
-    /// False once it is evicted, and so on its way out anyway.
+    /// False once the workload is evicted. An evicted workload sorts first, since it is leaving anyway.
     pub not_evicted: bool,
     pub priority: i32,
     pub reserved: Reverse<Time>,
@@ -23,7 +23,7 @@ pub struct CandidateOrder {
 }
 
 impl CandidateOrder {
-    /// All but `not_evicted` and the last bits of the UID in one number, which is quick to compare.
+    /// Packs the priority, the reservation time and the top bits of the UID into one number, which is quick to compare.
     pub fn abridged(&self) -> u128 {
         let priority = (i64::from(self.priority) - i64::from(i32::MIN)) as u128;
         let age = ((1 << 47) - 1 - self.reserved.0.0.clamp(-(1 << 47), (1 << 47) - 1)) as u128;
@@ -40,10 +40,11 @@ pub struct Candidate {
     pub admission: Arc<Admission>,
 }
 
+/// A list of candidates in preemption order.
 #[derive(Default)]
 pub struct InOrder {
     pub candidates: BTreeMap<CandidateOrder, Candidate>,
-    /// Each of them holds at least this.
+    /// A lower bound on the usage of every candidate in the list.
     pub least: Vec<(FlavorResource, Amount)>,
 }
 
@@ -68,6 +69,7 @@ struct OfQueue {
     by_flavor: FxHashMap<FlavorId, InOrder>,
 }
 
+/// The candidates for preemption, by ClusterQueue and by flavor.
 pub struct Admitted {
     queues: Table<ClusterQueueId, OfQueue>,
     several_flavors: bool,
@@ -79,7 +81,7 @@ impl Admitted {
         Admitted { queues, several_flavors: scenario.names.flavors.len() > 1 }
     }
 
-    /// Those of the queue that use any of `keys`, and perhaps others. All, if no key is given.
+    /// The queue's candidates that use any of `keys`, and perhaps others. All of them if `keys` is empty.
     pub fn using(&self, cluster_queue: ClusterQueueId, keys: &[FlavorResource]) -> &InOrder {
         static NONE: InOrder = InOrder { candidates: BTreeMap::new(), least: Vec::new() };
         let queue = &self.queues[cluster_queue];

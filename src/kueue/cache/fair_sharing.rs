@@ -4,7 +4,7 @@ use super::quota::{QuotaNodeId, QuotaTree};
 use super::share::Share;
 use crate::model::{Amount, FlavorResource, ResourceId};
 
-/// Amounts of this order give different shares if they differ at all.
+/// Below this amount, floats are exact enough that different amounts always give different shares.
 const EXACT_BELOW: Amount = Amount(1 << 40);
 
 fn ratio(borrowed: Amount, lendable: Amount) -> f64 {
@@ -27,7 +27,8 @@ impl QuotaTree {
             (Some(&(_, lendable)), Some(weighted)) if lendable > Amount::ZERO => {
                 // Rounding must not make the bound too low.
                 let most = Amount((weighted * weight * lendable.0 as f64 / 1000.0 * (1.0 + 1e-9)) as i64);
-                // Fair sharing makes ties common. They allow nothing where any victim lowers its queue's share.
+                // Ties are common under fair sharing. A tie allows no preemption if every victim lowers its queue's
+                // share, so the bound is then one less.
                 let victims_tell = cohort.height == 1 && cohort.cells.len() == 1 && lendable < EXACT_BELOW;
                 let ties = victims_tell && most > Amount::ZERO && Share::new(ratio(most, lendable), weight) >= top;
                 Amount(most.0 - i64::from(ties)).min(Amount::UNLIMITED)
@@ -36,7 +37,8 @@ impl QuotaTree {
         }
     }
 
-    /// The share of a ClusterQueue or, with no `usage`, of any node, if that usage were added (1) or taken away (-1).
+    /// The share that a ClusterQueue would have with `usage` added (`sign` 1) or taken away (-1). With an empty
+    /// `usage`, the current share of any node.
     pub fn share_with(&self, id: QuotaNodeId, usage: &[(FlavorResource, Amount)], sign: i64) -> Share {
         let node = self.node(id);
         let Some(parent) = node.parent else { return Share::default() };

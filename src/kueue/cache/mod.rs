@@ -1,4 +1,4 @@
-//! The usage of the workloads that hold quota (`pkg/cache/scheduler/cache.go` and `clusterqueue.go`).
+//! Kueue's cache: the usage of the workloads that hold quota (`pkg/cache/scheduler/cache.go` and `clusterqueue.go`).
 
 mod admitted;
 mod fair_sharing;
@@ -29,11 +29,11 @@ pub struct Cache<'a> {
     /// Empty unless some queue can preempt.
     pub admitted: Admitted,
     pub local_usage: UsageLedger,
-    /// Those who hold quota without being ready. Empty unless `blockAdmission` is on.
+    /// The workloads that hold quota but whose pods are not ready. Empty unless `blockAdmission` is on.
     pub not_ready: BTreeSet<WorkloadId>,
-    /// Rises when quota may have come free.
+    /// A counter for each ClusterQueue. A rise outdates the last assignments of the queue's pending workloads.
     pub generations: Table<ClusterQueueId, u64>,
-    /// What the scheduler has yet to hear.
+    /// The changes that the scheduler has not handled yet.
     pub changes: VecDeque<Change>,
     pub blocks_admission: bool,
     may_preempt: bool,
@@ -44,7 +44,7 @@ pub struct Cache<'a> {
 struct CachedWorkload {
     candidate: Candidate,
     is_admitted: bool,
-    /// The scheduler has decided, and its patch still waits for a token.
+    /// The scheduler has reserved the quota, but the status patch still waits for a token of the rate limit.
     is_assumed: bool,
 }
 
@@ -75,7 +75,7 @@ impl<'a> Cache<'a> {
         }
     }
 
-    /// Whether it holds quota and is not on its way out.
+    /// Whether the workload holds quota and has not been evicted.
     pub fn holds_quota_unevicted(&self, id: WorkloadId) -> bool {
         self.held.get(id).is_some_and(|held| held.candidate.order.not_evicted)
     }
@@ -84,7 +84,7 @@ impl<'a> Cache<'a> {
         self.held.get(id).is_some_and(|held| held.is_assumed)
     }
 
-    /// Counts an admission before its status shows it.
+    /// Counts an admission before the Workload's status shows it.
     pub fn assume(&mut self, store: &Store, id: WorkloadId, admission: Arc<Admission>, since: Time) {
         self.outdate_assignments(admission.cluster_queue);
         self.add(store, id, &store.workloads[id], admission, since);
@@ -93,7 +93,8 @@ impl<'a> Cache<'a> {
         }
     }
 
-    /// From here on it follows the status again. Returns false if that admission is assumed no longer.
+    /// Ends the assumption of `admission`, so that the cache follows the workload's status again. Returns false if that
+    /// admission was not the one assumed.
     pub fn confirm(&mut self, id: WorkloadId, admission: &Arc<Admission>) -> bool {
         let held = self.held.get_mut(id).filter(|held| Arc::ptr_eq(&held.candidate.admission, admission));
         held.is_some_and(|held| std::mem::take(&mut held.is_assumed))
@@ -104,7 +105,7 @@ impl<'a> Cache<'a> {
         self.changes.push_back(Change::Generation(cluster_queue));
     }
 
-    /// Follows a workload's status. Returns whether Kueue takes it that quota may have come free.
+    /// Updates the cache from a workload's status. Returns whether Kueue would conclude that quota may have come free.
     ///
     /// An inactive workload's quota is free at once, while its status still shows the reservation.
     pub fn sync(&mut self, store: &Store, id: WorkloadId, now: Time) -> bool {
@@ -163,7 +164,7 @@ impl<'a> Cache<'a> {
             .insert(id, CachedWorkload { candidate, is_admitted: false, is_assumed: workload.reservation.is_none() });
     }
 
-    /// Follows a changed priority, and pods that have given their quota back. Returns whether there was either.
+    /// Applies a changed priority, and frees the quota of reclaimed pods. Returns whether either had changed.
     fn follow_shape(&mut self, priority: i32, id: WorkloadId, reservation: &Reservation, now: Time) -> bool {
         let CachedWorkload { candidate, is_admitted, .. } = &mut self.held[id];
         let kept = &reservation.admission;
@@ -235,7 +236,7 @@ impl<'a> Cache<'a> {
         }
     }
 
-    /// Follows a second pass.
+    /// Moves the workload's topology usage if a second pass has changed its topology assignment.
     fn move_pods(&mut self, store: &Store, id: WorkloadId, admission: &Arc<Admission>) {
         let candidate = &mut self.held[id].candidate;
         if Arc::ptr_eq(&candidate.admission, admission) || candidate.admission.topology == admission.topology {

@@ -10,9 +10,9 @@ use crate::model::{
 };
 
 ids! {
-    /// A ClusterQueue, under its own number, or a cohort, after them.
+    /// A node of the quota tree. ClusterQueues keep their own numbers, and cohorts are numbered after them.
     QuotaNodeId,
-    /// One node's account of one resource in one flavor.
+    /// Identifies a [`QuotaCell`].
     CellId,
 }
 
@@ -20,32 +20,33 @@ pub struct QuotaNode {
     pub parent: Option<QuotaNodeId>,
     pub root: QuotaNodeId,
     pub children: Vec<QuotaNodeId>,
-    /// The distance to its furthest ClusterQueue.
+    /// The distance down to the node's furthest ClusterQueue.
     pub height: u32,
     pub fair_weight: f64,
-    /// Sorted by resource, then flavor. A cohort has every one that its children have.
+    /// Sorted by resource, then flavor. A cohort has a cell for every key that its children have.
     pub cells: Vec<(FlavorResource, CellId)>,
-    /// The same where they are many.
+    /// An index of `cells`. Empty unless there are more than `FEW_CELLS`.
     by_key: FxHashMap<FlavorResource, CellId>,
-    /// What it could have of each resource in an empty tree, over all flavors.
+    /// For a cohort, the most of each resource that it could use if the tree were empty, summed over all flavors.
     pub lendable: Vec<(ResourceId, Amount)>,
 }
 
+/// One node's quota and usage of one resource in one flavor.
 #[derive(Clone, Copy)]
 pub struct QuotaCell {
     pub node: QuotaNodeId,
     parent: Option<CellId>,
-    /// The height of its node.
+    /// The height of `node`.
     height: u32,
-    /// Its own quota plus what its children lend it.
+    /// The node's nominal quota plus what its children lend it.
     pub total: Amount,
     /// The part of `total` that a lending limit keeps from the parent.
     kept: Amount,
     /// `total` plus the borrowing limit.
     pub cap: Amount,
-    /// What it could use if nobody else used anything.
+    /// The most that the node could use if no other node used anything.
     pub ceiling: Amount,
-    /// For a cohort, what its children use beyond what they keep.
+    /// A ClusterQueue's usage or, for a cohort, what its children use beyond their `kept` quota.
     pub used: Amount,
 }
 
@@ -67,7 +68,7 @@ pub struct QuotaTree {
     nodes: Table<QuotaNodeId, QuotaNode>,
     cells: Table<CellId, QuotaCell>,
     cluster_queues: usize,
-    /// Apart from the nodes, as a search for targets scans those of a whole cohort.
+    /// Cached shares. Stored apart from `nodes` for speed, as a search for targets scans the shares of a whole cohort.
     pub(super) known: Table<QuotaNodeId, KnownShares>,
 }
 
@@ -77,7 +78,7 @@ impl From<ClusterQueueId> for QuotaNodeId {
     }
 }
 
-/// Up to so many, a plain search is the quicker.
+/// Up to this many cells in a node, a linear search is quicker than a hash map.
 const FEW_CELLS: usize = 8;
 
 impl QuotaTree {
@@ -120,7 +121,7 @@ impl QuotaTree {
         top_down.iter().for_each(|&id| self.hand_down(id));
     }
 
-    /// Usage still counts where a queue no longer has the quota that it was admitted on.
+    /// Adds any cell that the admission needs, since usage counts even where the queue's spec has lost that quota.
     pub fn keep_cells_for(&mut self, admission: &Admission, objects: &Objects) {
         let node = admission.cluster_queue.into();
         for &(key, _) in &admission.usage {
@@ -173,7 +174,7 @@ impl QuotaTree {
         }
     }
 
-    /// Works out what depends on a node's ancestors, once they have theirs.
+    /// Computes a node's root, ceilings and lendable amounts. Its ancestors must be done first.
     fn hand_down(&mut self, id: QuotaNodeId) {
         self.nodes[id].root = self.nodes[id].parent.map_or(id, |parent| self.nodes[parent].root);
         for &(_, cell) in &self.nodes[id].cells {
@@ -227,7 +228,7 @@ impl QuotaTree {
         }
     }
 
-    /// For a key that the node's subtree has, or once had, quota for.
+    /// The node's cell for `key`. Panics unless the node's subtree has, or once had, quota for `key`.
     #[inline]
     pub fn cell(&self, id: impl Into<QuotaNodeId>, key: FlavorResource) -> &QuotaCell {
         &self.cells[self.find(id.into(), key).expect("a queue keeps every cell that it ever had")]
@@ -237,12 +238,12 @@ impl QuotaTree {
         &self.cells[id]
     }
 
-    /// The parent's account of the same.
+    /// The parent's cell for the same flavor and resource.
     pub fn above(&self, cell: &QuotaCell) -> Option<&QuotaCell> {
         cell.parent.map(|parent| &self.cells[parent])
     }
 
-    /// Whether the node uses more than its own quota of any of these.
+    /// Whether the node uses more than its own quota of any of `keys`.
     pub fn borrows(&self, id: impl Into<QuotaNodeId>, keys: &[FlavorResource]) -> bool {
         let id = id.into();
         keys.iter().any(|&key| self.find(id, key).is_some_and(|cell| self.cells[cell].borrows_with(Amount::ZERO)))
@@ -281,6 +282,7 @@ impl QuotaTree {
         usage.iter().for_each(|&(key, amount)| self.shift(id, key, -amount));
     }
 
+    /// Changes a queue's usage of `key`, and carries the change up the tree as far as it affects each parent.
     pub fn shift(&mut self, id: ClusterQueueId, key: FlavorResource, mut by: Amount) {
         let mut at = self.find(id.into(), key);
         while let Some(cell) = at.filter(|_| by != Amount::ZERO) {

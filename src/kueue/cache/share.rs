@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-/// How much a node borrows, over its weight. A borrower of weight zero is above every other.
+/// How much a node borrows, divided by its weight. A borrower of weight zero is above every other.
 ///
-/// The bits of a float that is not negative order as it does, and leave the top bit to say that the weight is zero.
+/// Stored as the bits of a non-negative float, which sort as the float does. The top bit says that the weight is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Share(u64);
 
@@ -19,7 +19,7 @@ impl Share {
         }
     }
 
-    /// `None` for a borrower of weight zero.
+    /// The share as a float. `None` for a borrower of weight zero.
     pub(super) fn weighted(self) -> Option<f64> {
         (self.0 & WEIGHTLESS == 0).then_some(f64::from_bits(self.0))
     }
@@ -47,6 +47,7 @@ impl CachedShare {
     }
 }
 
+/// A node's cached share, and the highest share among its children.
 #[derive(Default)]
 pub struct KnownShares {
     pub own: CachedShare,

@@ -1,8 +1,8 @@
 //! Admission fair sharing: each LocalQueue's decaying usage (`pkg/cache/queue/afs/usage_ledger.go`
 //! and `entry_penalties.go`).
 //!
-//! Kueue samples on a timer. Usage is constant between admissions and releases, so the samples
-//! missed are applied in closed form when someone looks.
+//! Kueue samples on a timer. Usage is constant between admissions and releases, so here the missed samples are applied
+//! in closed form when the usage is read.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -12,16 +12,18 @@ use crate::model::{
     Time, WorkloadId,
 };
 
-/// Amounts are weighted sums over the resources.
+/// One LocalQueue's usage. Amounts are weighted sums over the resources.
 #[derive(Default)]
 struct LocalQueueAccount {
+    /// The decayed usage as of `sampled`.
     consumed: f64,
     sampled: Time,
+    /// What the admitted workloads use at present.
     in_use: f64,
     admitted: u32,
     /// Entry penalties of reservations that are not yet admitted.
     penalties: BTreeMap<WorkloadId, f64>,
-    /// Its usage as last worked out, and the next sample, until which that holds.
+    /// The cached usage, and the time of the next sample, until which the cached value holds.
     known: Cell<Option<(f64, Time)>>,
 }
 
@@ -90,14 +92,14 @@ impl UsageLedger {
         self.rules.is_some()
     }
 
-    /// Usage over weight: the lower goes first.
+    /// A LocalQueue's usage divided by its weight. The queue with the lower value goes first.
     pub fn usage(&self, queue: LocalQueueId, weight: f64, now: Time) -> f64 {
         let Some(rules) = &self.rules else { return 0.0 };
         if weight > 0.0 { self.accounts[queue].usage(rules, now) / weight } else { f64::INFINITY }
     }
 
-    /// The next sample that could give a new order. Usage stops moving within 64 half-lives, and
-    /// with nothing in use or reserved only decays; either way the orders then repeat every interval.
+    /// The time of the next sample that could reorder these LocalQueues. `None` once their order is settled: usage
+    /// converges within 64 half-lives of `last_change`, and with nothing in use or reserved all usage decays alike.
     pub fn next_sample(&self, queues: &[LocalQueueId], now: Time, last_change: Time) -> Option<Time> {
         let rules = self.rules.as_ref()?;
         let accounts = || queues.iter().map(|&queue| &self.accounts[queue]);
@@ -114,7 +116,8 @@ impl UsageLedger {
         samples.min().map_or(Time::NEVER, |next| Time(next.0 - 1).max(now))
     }
 
-    /// A resource that got no flavor is one that the queue does not cover, and adds nothing.
+    /// Records a reservation's entry penalty. A resource that got no flavor is not covered by the queue, and adds
+    /// nothing.
     pub fn charge_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId, shape: &Shape, given: &Admission) {
         let Some(rules) = &self.rules else { return };
         let is_covered =
@@ -128,7 +131,7 @@ impl UsageLedger {
             .insert(workload, totals.sum::<f64>() * rules.alpha(rules.sampling_interval));
     }
 
-    /// Returns whether there was one.
+    /// Removes the workload's entry penalty. Returns whether it had one.
     pub fn drop_penalty(&mut self, queue: LocalQueueId, workload: WorkloadId) -> bool {
         self.is_on() && self.accounts[queue].changed().penalties.remove(&workload).is_some()
     }
@@ -138,7 +141,7 @@ impl UsageLedger {
         (account.consumed, account.sampled) = (consumed, sampled);
     }
 
-    /// As of each LocalQueue's last sample.
+    /// Each LocalQueue's usage as of its last sample.
     pub fn state(&self, now: Time) -> Vec<LocalUsage> {
         let Some(rules) = &self.rules else { return Vec::new() };
         let usage = |(queue, account): (_, &LocalQueueAccount)| {
@@ -152,7 +155,8 @@ impl UsageLedger {
         self.accounts.values_mut().for_each(|account| account.changed().penalties.clear());
     }
 
-    /// A workload's usage begins or ceases to count. Admission also settles its entry penalty.
+    /// Starts (`admitted`) or stops counting a workload's usage. Admission also moves the workload's entry penalty into
+    /// the consumed usage.
     pub fn count(
         &mut self,
         queue: LocalQueueId,

@@ -51,7 +51,7 @@ pub fn assign_topology(rt: &mut Runtime, reservation: &mut Reservation, id: Work
     }
 }
 
-/// Gives a reservation the checks that its queue asks for; the new ones' controllers set to work.
+/// Gives a reservation the checks that its queue requires, and starts each new check that needs no ProvisioningRequest.
 fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     let workload = &store.workloads[id];
     let Some(reservation) = &workload.reservation else { return };

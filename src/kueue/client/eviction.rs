@@ -8,7 +8,7 @@ use crate::model::{
 };
 use crate::runtime::{KueueTask, Runtime};
 
-/// Backoff is longer by up to this share of itself.
+/// The largest jitter, as a fraction of the backoff.
 const JITTER: f64 = 0.0001;
 
 pub fn evict(rt: &mut Runtime, store: &mut Store, id: WorkloadId, reason: Eviction, by: Option<JobId>) -> WatchEvent {

@@ -1,16 +1,17 @@
-//! The token bucket that all of Kueue's requests share (`cmd/kueue/main.go`). Requests get their tokens in turn.
+//! The token bucket that all of Kueue's API requests share (`cmd/kueue/main.go`). Requests get tokens in order.
 
 use crate::model::{ClientLimit, Time};
 
 const MICROS: i64 = 1000;
 
 pub struct Limiter {
-    /// The time for one token, and for a full bucket, in microseconds.
+    /// The time to earn one token, in microseconds.
     interval: i64,
+    /// The time to fill the bucket, in microseconds.
     depth: i64,
-    /// When the last token that was asked for is, or was, there.
+    /// When the last token that was asked for is, or was, available, in microseconds.
     horizon: i64,
-    /// Requests that share the bucket without being writes to a Workload: events, Jobs and the status of queues.
+    /// Whether events, writes to Jobs and the status of queues draw on the same bucket as writes to Workloads.
     pub is_shared: bool,
 }
 
@@ -25,27 +26,28 @@ impl Limiter {
         self.horizon.max(now.0.saturating_mul(MICROS).saturating_sub(self.depth))
     }
 
-    /// Asks for so many tokens. Returns when the last of them is there.
+    /// Takes `tokens` tokens. Returns when the last of them is available.
     pub fn take(&mut self, now: Time, tokens: u32) -> Time {
         self.horizon = self.start(now).saturating_add(self.interval.saturating_mul(tokens.into()));
         if self.horizon <= now.0.saturating_mul(MICROS) { now } else { Time((self.horizon - 1) / MICROS + 1) }
     }
 
-    /// For requests that nobody waits for.
+    /// Takes tokens for requests that nothing waits for, if those share the bucket.
     pub fn spend(&mut self, now: Time, tokens: u32) {
         if self.is_shared && tokens > 0 {
             self.take(now, tokens);
         }
     }
 
-    /// The scheduler says of so many heads in turn why they wait, each in a patch and an event. Returns when it can go on.
+    /// Takes the tokens for a status patch and an event for each of `heads` pending heads, at least one. Returns when
+    /// the last patch has its token, and the scheduler can go on.
     pub fn patch_pending_status(&mut self, now: Time, heads: u32) -> Time {
         let done = self.take(now, (heads - 1).saturating_mul(self.cost_of_pending()).saturating_add(1));
         self.spend(now, 1);
         done
     }
 
-    /// How many heads it could tell by then.
+    /// How many pending statuses the rate limit allows between `now` and `then`.
     pub fn pending_by(&self, now: Time, then: Time) -> u64 {
         let tokens = then.0.saturating_mul(MICROS).saturating_sub(self.start(now)).max(0) / self.interval;
         tokens as u64 / u64::from(self.cost_of_pending())

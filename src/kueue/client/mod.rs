@@ -27,9 +27,10 @@ use crate::model::{
 };
 use crate::runtime::{ClusterCommand, JobReport, Runtime};
 
+/// A change to a Workload or its Job, grouped by who makes it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
-    // The Job reconciler's.
+    // By the Job reconciler.
     Create,
     StartJob,
     SuspendJob,
@@ -39,17 +40,17 @@ pub enum Write {
     ReclaimPods,
     Finish(Completion),
 
-    // The scheduler's.
+    // By the scheduler.
     ReserveQuota(Arc<Admission>, StaleCopy),
     /// Says why a head is not admitted.
     Pending,
     /// The outcome of a second pass.
     AssignTopology(Arc<Admission>),
 
-    // The node controller's.
+    // By the node controller.
     MarkUnhealthy(NodeId),
 
-    // The workload controller's. The scheduler evicts too, and names the preemptor.
+    // By the workload controller. The scheduler evicts too, and names the preemptor.
     Evict(Eviction, Option<JobId>),
     SyncChecks,
     Admit,
@@ -60,19 +61,19 @@ pub enum Write {
     Requeue(Requeue),
     CancelReservation,
 
-    // The provisioning controller's, besides `AnswerCheck`.
+    // By the provisioning controller, which also writes `AnswerCheck`.
     CreateRequest(CheckId),
-    /// Sets the check to Retry, with a backoff that ends then.
+    /// Sets the check to Retry, with a backoff that ends at `at`.
     RetryRequest {
         check: CheckId,
         at: Time,
     },
 
-    // Those of people and of other controllers.
+    // By people and by other controllers.
     Delete,
     Reactivate,
     SetPriority(i32),
-    /// The owner submits a deactivated workload again, once the old one has let go of its quota.
+    /// The owner submits a deactivated workload again, once the old Workload has released its quota.
     Resubmit,
     AnswerCheck {
         check: CheckId,
@@ -83,39 +84,40 @@ pub enum Write {
         check: CheckId,
         state: RequestState,
     },
-    /// `start` tells which of the Job's starts this is about.
+    /// A change in the Job's status. `start` is the number of the Job's start that the report is about.
     JobStatus {
         start: u32,
         report: JobReport,
     },
 }
 
-/// What the scheduler copied from a head's status when it popped it.
+/// The fields of a head's status as they were when the scheduler popped the head.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StaleCopy {
     pub requeue_count: u32,
     pub checks_added: bool,
 }
 
+/// What a write did to a Workload, as the watch reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WatchEvent {
     Created,
-    /// After holding its quota for so long.
+    /// Preempted after holding quota for this long.
     Preempted(Duration),
-    /// For any other reason.
+    /// Evicted for a reason other than preemption.
     Evicted,
     Requeued,
     Deactivated,
     NeedsSecondPass,
-    /// In any other way.
+    /// Changed in any other way.
     Updated,
-    /// Finished or deleted. It stays in the store, inactive, until every part has heard.
+    /// Finished or deleted. The Workload stays in the store, inactive, until every component has been notified.
     Gone,
     /// Only the Job has changed, which the workload controller does not watch.
     JobUpdated,
 }
 
-/// `None` if the write is refused, or changes nothing that Kueue acts on.
+/// Applies a write to the store. Returns `None` if the write is refused, or changes nothing that Kueue acts on.
 pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
     if matches!(write, Write::Create) {
         return Some(create(rt, store, id));

@@ -1,4 +1,4 @@
-//! The writes to a Workload's ProvisioningRequests, and to what its checks remember of them.
+//! The writes to a Workload's ProvisioningRequests, and to the retry state of its checks.
 
 use crate::kueue::store::{Provisioning, Store, Workload};
 use crate::model::{CheckId, CheckState, EventKind, Note, RequestState, Time, WorkloadId};
@@ -52,7 +52,8 @@ pub fn retry_request(
     Some(())
 }
 
-/// An eviction returns every check to Pending. Only one that asked for the retry keeps its count.
+/// On an eviction, restarts the retry state of each check that is not Pending. A check in Retry counts one more retry;
+/// the others go back to zero.
 pub fn reset_checks(workload: &mut Workload, now: Time) {
     let checks = workload.reservation.iter().flat_map(|reservation| &reservation.checks);
     for &(check, state) in checks.filter(|&&(_, state)| state != CheckState::Pending) {
@@ -69,8 +70,8 @@ pub fn delete_requests(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId
     }
 }
 
-/// A queued Workload has only the checks that are on every flavor, so the others lose their count. The workload
-/// controller is too late for that where the scheduler reserves quota again straight away.
+/// Drops the retry state of the checks that the Workload lost while queued. A queued Workload keeps only the checks
+/// that are on every flavor, unless quota is reserved again before the workload controller can remove the others.
 pub fn drop_checks_of_flavors(rt: &Runtime, store: &mut Store, id: WorkloadId) {
     if store.workloads[id].provisioning.is_empty() {
         return;

@@ -1,4 +1,5 @@
-//! Pods that a Job will not need again give their quota back (`podSetsCountsAfterReclaim` in `pkg/workload/workload.go`).
+//! Gives back the quota of pods that a Job will not need again (`podSetsCountsAfterReclaim` in
+//! `pkg/workload/workload.go`).
 
 use std::sync::Arc;
 
@@ -6,7 +7,7 @@ use crate::kueue::store::Store;
 use crate::model::{Admission, Amount, EventKind, Note, ResourceId, Shape, ShrunkAdmission, WorkloadId};
 use crate::runtime::Runtime;
 
-/// Copies the Job's counts to the Workload. If it is queued again, it asks for the other pods only.
+/// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.
 pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
     let (written, workload) = (store.first_shape_of(id), &mut store.workloads[id]);
     workload.reclaimable.iter_mut().for_each(|set| set.counted = set.reported);
@@ -32,7 +33,7 @@ pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     rt.emit(id.job, EventKind::PodsReclaimed { pods, shrunk });
 }
 
-/// `None` if it holds no more than the shape needs, as after a partial admission.
+/// The admission cut down to the shape's pod counts. `None` if there is nothing to cut, as after a partial admission.
 fn cut_to(held: &Admission, shape: &Shape) -> Option<Admission> {
     let mut cut = held.clone();
     for (admitted, set) in cut.pod_sets.iter_mut().zip(&shape.pod_sets) {

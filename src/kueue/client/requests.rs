@@ -1,10 +1,10 @@
-//! How many requests each of Kueue's writes takes, counted from its source.
+//! How many API requests each of Kueue's writes takes, counted from Kueue's source.
 
 use super::Write;
 use crate::kueue::store::{PodsCondition, Store};
 use crate::model::WorkloadId;
 
-/// The requests that follow a write's first, and that nothing waits for. Each Kubernetes event is one.
+/// How many requests follow a write's first request. Nothing waits for them. Each Kubernetes event is one request.
 pub fn further_requests(store: &Store, id: WorkloadId, write: &Write) -> u32 {
     match write {
         // CreatedWorkload, Started, FinishedWorkload, Admitted, and the event of an eviction.
@@ -25,7 +25,7 @@ pub fn further_requests(store: &Store, id: WorkloadId, write: &Write) -> u32 {
     }
 }
 
-/// Whether it changes the counts in the status of the workload's queues.
+/// Whether the write changes the counts in the status of the workload's queues.
 pub fn changes_queue_status(write: &Write) -> bool {
     use Write::*;
     matches!(write, Create | Resubmit | ReserveQuota(..) | Admit | ReleaseQuota | ReclaimPods | Finish(_) | Delete)

@@ -1,4 +1,4 @@
-//! What waits for the limiter: the controllers' work queues, and the writes that are on their way.
+//! Holds what waits for the rate limit: the controllers' work queues, and the writes that have no token yet.
 
 use std::collections::VecDeque;
 
@@ -26,6 +26,7 @@ pub enum ReconcileWork {
     RemoveFinalizer,
 }
 
+/// What is carried out when a token becomes available.
 pub enum Delivery {
     Work(Controller, ReconcileWork),
     /// A write of the scheduler's, and the number of the reservation that it is about.
@@ -39,11 +40,13 @@ struct WorkQueue {
 
 pub struct Throttle {
     pub limiter: Limiter,
-    /// By [`Controller`].
+    /// Indexed by [`Controller`].
     queues: [WorkQueue; 3],
-    /// In the order of their tokens.
+    /// What waits for a token, with the time of that token, the earliest first.
     on_their_way: VecDeque<(Time, WorkloadId, Delivery)>,
+    /// The earliest time for the next status write of each ClusterQueue.
     cluster_status: Table<ClusterQueueId, Time>,
+    /// The earliest time for the next status write of each LocalQueue.
     local_status: Table<LocalQueueId, Time>,
 }
 
@@ -60,7 +63,7 @@ impl Throttle {
         }
     }
 
-    /// Returns true if the work has its token now. If not, it comes back as a [`Delivery`].
+    /// Submits a reconcile. Returns true if it can run at once; otherwise it waits for a worker or a token.
     pub fn begin(
         &mut self,
         rt: &mut Runtime,
@@ -83,7 +86,7 @@ impl Throttle {
         false
     }
 
-    /// An idle worker takes up the work. Returns true if it has its token now.
+    /// Has an idle worker ask for the work's token. Returns true if the token is available at once.
     pub fn ask(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: ReconcileWork) -> bool {
         let granted = self.limiter.take(rt.now(), 1);
         if granted > rt.now() {
@@ -106,13 +109,13 @@ impl Throttle {
         self.queues[controller as usize].idle_workers += 1;
     }
 
-    /// The next work in the controller's queue, if it has a worker for it.
+    /// Takes the next work from the controller's queue, if the controller has an idle worker.
     pub fn next_work(&mut self, controller: Controller) -> Option<(WorkloadId, ReconcileWork)> {
         let queue = &mut self.queues[controller as usize];
         queue.waiting.pop_front_if(|_| queue.idle_workers > 0)
     }
 
-    /// The counts of pending and admitted workloads have changed in these queues.
+    /// Charges the rate limit for writing the status of these queues, at most once in each batch period.
     pub fn update_status(&mut self, now: Time, local: LocalQueueId, cluster: Option<ClusterQueueId>) {
         let next_writes = [Some(&mut self.local_status[local]), cluster.map(|id| &mut self.cluster_status[id])];
         for next in next_writes.into_iter().flatten() {
@@ -122,7 +125,7 @@ impl Throttle {
         }
     }
 
-    /// All that is lost when Kueue goes down.
+    /// The work and the writes that still wait, which are lost when Kueue goes down.
     pub fn into_undone(self) -> impl Iterator<Item = (WorkloadId, Delivery)> {
         let controllers = [Controller::Job, Controller::Workload, Controller::Provisioning];
         let waiting = controllers.into_iter().zip(self.queues).flat_map(|(controller, queue)| {

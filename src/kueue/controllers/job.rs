@@ -7,11 +7,11 @@ use crate::runtime::{KueueTask, Runtime};
 
 #[derive(Default)]
 pub struct JobReconciler {
-    /// The Workloads for which a reconcile is on its way.
+    /// The Workloads for which a reconcile is scheduled.
     pending: Slots<()>,
 }
 
-/// The one thing that a reconcile would do.
+/// The next write that a reconcile would make, and the reaction that sets its delay.
 fn due(store: &Store, workload: &Workload) -> Option<(Reaction, Write)> {
     let (job, admitted, evicted) = (workload.job, workload.admitted().is_some(), workload.evicted.is_some());
     let has_spare_pods = workload.reclaimable.iter().any(|set| set.counted < set.reported);
@@ -37,7 +37,7 @@ impl JobReconciler {
         self.pending.remove(id);
     }
 
-    /// The Job is in the work queue already, for another reason.
+    /// Keeps `notify` from scheduling a reconcile, because the Job is in the work queue already.
     pub fn hold(&mut self, id: WorkloadId) {
         self.pending.insert(id, ());
     }
@@ -45,7 +45,7 @@ impl JobReconciler {
     pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
         let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };
-        // `podRemoval` was measured up to the release, so a Job that had pods waits no longer.
+        // The `podRemoval` latency includes the release of quota, so a Job that had pods gets no further delay.
         let had_pods = workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
         let usual =
             if reaction == Reaction::ReleaseQuota && had_pods { Dist::ZERO } else { rt.scenario.latency.of(reaction) };

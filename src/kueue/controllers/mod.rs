@@ -1,7 +1,7 @@
-//! Kueue's reconcilers, one a file.
+//! Kueue's reconcilers, one in each file.
 //!
-//! Each has a `due` function that reads the stored status and gives the one next write. It is asked
-//! when the status changes, to name the delay, and again when that delay is over.
+//! The Job, workload and provisioning reconcilers each have a `due` function that reads the stored status and gives the
+//! next write. `due` is called when the status changes, to choose the delay, and again when that delay is over.
 
 mod job;
 mod node;

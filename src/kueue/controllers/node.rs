@@ -6,12 +6,12 @@ use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, Duration, Eviction, FlavorId, NodeId, Reaction, Time, WorkloadId};
 use crate::runtime::{KueueTask, Runtime};
 
-/// Room that other pods free is looked at so often.
+/// How often Kueue looks for room that pods without a topology assignment have freed.
 const TICK: Duration = Duration::SECOND.times(10);
 
 #[derive(Default)]
 pub struct NodeController {
-    /// A retry of every queue is on its way.
+    /// A retry of every queue is scheduled.
     batch_pending: bool,
     /// The flavors in which other pods have freed room since the last tick.
     freed: Vec<FlavorId>,
@@ -50,7 +50,8 @@ impl NodeController {
     }
 }
 
-/// What becomes of the admitted workloads that were assigned a node which is now gone. Only one node is ever replaced.
+/// The writes for the admitted workloads that were assigned a deleted node. A workload's first lost node is marked for
+/// replacement; losing a second before that is done evicts the workload.
 pub fn node_deleted(store: &Store, node: NodeId) -> Vec<(WorkloadId, Write)> {
     let verdict = |id: WorkloadId| {
         let workload = Some(&store.workloads[id]).filter(|workload| workload.active && workload.evicted.is_none())?;

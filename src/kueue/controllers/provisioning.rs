@@ -1,4 +1,4 @@
-//! Makes a ProvisioningRequest for each check that needs one, and sets the check by what becomes of it
+//! Makes a ProvisioningRequest for each check that needs one, and sets the check from the request's state
 //! (`pkg/controller/admissionchecks/provisioning/controller.go`).
 
 use crate::kueue::client::Write;
@@ -8,7 +8,7 @@ use crate::runtime::{KueueTask, Runtime};
 
 #[derive(Default)]
 pub struct ProvisioningController {
-    /// The Workloads for which a reconcile is on its way.
+    /// The Workloads for which a reconcile is scheduled.
     pending: Slots<()>,
 }
 
@@ -25,7 +25,7 @@ impl ProvisioningController {
     }
 }
 
-/// The one thing that a reconcile would do.
+/// The next write that a reconcile would make.
 fn due(store: &Store, id: WorkloadId) -> Option<Write> {
     let workload = store.workloads.get(id).filter(|workload| workload.evicted.is_none())?;
     let reservation = workload.reservation.as_ref()?;

@@ -1,4 +1,4 @@
-//! Admission after checks, the timers, eviction, backoff and deactivation
+//! The workload controller: admission after checks, timeouts, eviction, backoff and deactivation
 //! (`pkg/controller/core/workload_controller.go`).
 
 use crate::kueue::client::Write;
@@ -8,15 +8,15 @@ use crate::runtime::{KueueTask, Runtime};
 
 #[derive(Default)]
 pub struct WorkloadController {
-    /// The Workloads for which a reconcile is on its way.
+    /// The Workloads for which a reconcile is scheduled.
     pending: Slots<()>,
     /// When the controller has asked to look at each Workload again.
     alarms: Slots<Time>,
 }
 
-/// The one thing that a reconcile would do.
+/// What a reconcile would do next.
 enum Due {
-    /// Look again then; `NEVER` if there is no reason to.
+    /// Look at the Workload again at this time; `NEVER` if there is no reason to.
     Wait(Time),
     Write(Reaction, Write),
 }
@@ -128,7 +128,7 @@ fn due_while_inactive(store: &Store, workload: &Workload) -> Due {
     if has_requeue_state && !store.keeps_count_while_inactive() { RESET_REQUEUE_COUNT } else { NOTHING }
 }
 
-/// Why an active workload that is held back may be queued again, if it may.
+/// The reason to requeue an active workload whose Requeued condition is false. `None` if the workload must stay out.
 fn requeue_reason(store: &Store, id: WorkloadId, requeued_false_reason: Eviction) -> Option<Requeue> {
     let [local, cluster] = store.stop_policies(id);
     match requeued_false_reason {

@@ -14,7 +14,8 @@ pub struct HeapKey {
     pub uid: Uid,
     pub workload: WorkloadId,
     pub shape: ShapeId,
-    /// Its LocalQueue where usage orders the queue; otherwise one lane for all.
+    /// The workload's LocalQueue if admission fair sharing orders the queue; otherwise the same value for all
+    /// workloads.
     pub lane: LocalQueueId,
 }
 
@@ -25,24 +26,24 @@ impl Default for HeapKey {
     }
 }
 
-/// The lane's usage, as bits that order as it does.
+/// Gives a lane's usage as the bits of the float, which sort in the same order.
 pub type LaneUsage<'a> = &'a dyn Fn(LocalQueueId) -> u64;
 
 /// The shapes at the front of a heap that are sure to fail, each in a cycle of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct InadmissiblePrefix {
     pub shapes: u32,
-    /// The first workload behind them, after its lane's usage. `None` if they are all that there is.
+    /// The first workload behind the prefix, with its lane's usage. `None` if the prefix is the whole heap.
     pub end: Option<(u64, HeapKey)>,
 }
 
-/// A head stays in the backlog while the scheduler looks at it.
+/// The pending workloads of one ClusterQueue. A head stays in the backlog while the scheduler looks at it.
 pub trait Backlog {
-    /// Onto the heap, unless its shape has failed since the last retry. `least` is the least that
-    /// its shape can be admitted with.
+    /// Adds a workload to the heap or, if its shape has failed since the last retry, to the inadmissible set. `least`
+    /// is the smallest request that the shape can be admitted with.
     fn push(&mut self, key: HeapKey, least: &FitSize);
 
-    /// Onto the heap, whatever has failed.
+    /// Adds a workload to the heap even if its shape has failed.
     fn force(&mut self, key: HeapKey, least: &FitSize) {
         self.push(key, least);
     }
@@ -51,23 +52,24 @@ pub trait Backlog {
 
     fn has_head(&self) -> bool;
 
-    /// The first on the heap: by its lane's usage, then if it is sticky, then by its key.
+    /// The first workload on the heap: by lowest lane usage, then `sticky` before others, then by key.
     fn head(&mut self, sticky: Option<&HeapKey>, usage: LaneUsage) -> Option<HeapKey>;
 
-    /// The head and all of its shape become inadmissible.
+    /// Makes the head, and every workload of the same shape, inadmissible.
     fn fail(&mut self, head: &HeapKey);
 
-    /// All that is inadmissible returns to the heap.
+    /// Moves every inadmissible workload back to the heap.
     fn retry(&mut self);
 
     /// Whether that shape has failed since the last retry.
     fn has_failed(&mut self, shape: ShapeId) -> bool;
 
-    /// The leading shapes that need more than `room`, up to the first of `stops`. A backlog without an index finds none.
+    /// The leading shapes that need more than `_room`, up to the first of `_stops`. A backlog without an index finds
+    /// no such shapes.
     fn hopeless(&mut self, _room: &QuotaBound, _stops: &[ShapeId], _usage: LaneUsage) -> InadmissiblePrefix {
         InadmissiblePrefix::default()
     }
 
-    /// Fails the first so many of the shapes that [`Backlog::hopeless`] has just found.
+    /// Fails the first `_shapes` shapes of the prefix that [`Backlog::hopeless`] has just found.
     fn fail_inadmissible_prefix(&mut self, _found: InadmissiblePrefix, _shapes: u32, _usage: LaneUsage) {}
 }

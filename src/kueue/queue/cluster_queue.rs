@@ -20,11 +20,11 @@ pub struct NextFlavor {
     pub flavor: usize,
 }
 
-/// Where a head's search for flavors goes on.
+/// Where a head's next search for flavors resumes.
 pub struct LastAssignment {
     pub shape: ShapeId,
     pub next_flavors: Vec<NextFlavor>,
-    /// Its queue's generation when the search stopped.
+    /// The ClusterQueue's generation when the search stopped.
     pub generation: u64,
 }
 
@@ -34,32 +34,32 @@ pub enum CyclesToFail {
     OneCycle,
     /// A pod set that fits tries each of its flavors first.
     SomeCycles,
-    /// Or it may never fail.
+    /// The number of cycles is not known, and the head may never be marked inadmissible.
     Unknown,
 }
 
 pub struct ClusterQueue {
     backlog: Box<dyn Backlog>,
-    /// It has always been StrictFIFO, and its backlog is a `Sorted`.
+    /// The queue has always been StrictFIFO, and `backlog` is a `Sorted`.
     sorted: bool,
     pub strict: bool,
-    /// As in Kueue, this is settled when the queue is created.
+    /// Whether admission fair sharing orders the queue. As in Kueue, this is fixed when the queue is created.
     pub by_usage: bool,
-    /// Whether its sizes are those for a choice of flavors.
+    /// Whether some resource group had several flavors when the queue was created. Decides how shapes are sized.
     pub has_choice: bool,
     pub offers: Vec<FlavorChoice>,
-    /// Its `namespaceSelector` matches every LocalQueue that leads to it.
+    /// Whether the `namespaceSelector` matches every LocalQueue that points to the queue.
     pub selects_all: bool,
     pub cycles_to_fail: CyclesToFail,
-    /// The head that waits for its targets. Under BestEffortFIFO it is sticky.
+    /// The head that waits for its targets to leave. Under BestEffortFIFO it is sticky: it stays the head.
     pub preemptor: Option<HeapKey>,
-    /// The head of its last cycle, while that is still queued.
+    /// The head in the queue's last cycle, while that workload is still queued.
     pub last_head: Option<HeapKey>,
     pub last_head_was_skipped: bool,
-    /// The head that has been told why it waits, and has kept its place.
+    /// The head that stayed on the heap and whose pending status has been patched already.
     last_patched: Option<WorkloadId>,
     last_assignments: FxHashMap<WorkloadId, LastAssignment>,
-    /// Since the last retry.
+    /// How many shapes have failed since the last retry.
     pub failed_shapes: u32,
 }
 
@@ -110,7 +110,7 @@ impl ClusterQueue {
         }
     }
 
-    /// With `force`, onto the heap even if its shape has failed.
+    /// Adds a workload. With `force`, the workload goes onto the heap even if its shape has failed.
     pub fn push(&mut self, store: &Store, demands: &Demands, key: HeapKey, force: bool) {
         if self.has_choice
             && store.shapes[key.shape].pod_sets.len() > 1
@@ -142,7 +142,8 @@ impl ClusterQueue {
         self.backlog.head(self.preemptor.as_ref().filter(|_| !self.strict), usage)
     }
 
-    /// The scheduler takes the head. A search that goes on from the cycle before can outlive a change in usage.
+    /// Records that a cycle takes `head`, and drops its last assignment if that is outdated. With `preserves_progress`,
+    /// a workload that was also the last head keeps its last assignment.
     pub fn pop(&mut self, head: HeapKey, generation: u64, preserves_progress: bool) {
         let again = self.last_head.replace(head) == Some(head);
         self.last_head_was_skipped &= again;
@@ -152,7 +153,7 @@ impl ClusterQueue {
         }
     }
 
-    /// Returns whether it is news to a head that keeps its place that it must wait.
+    /// Whether a head that stays on the heap still needs its pending status patched. Records the patch as made.
     pub fn needs_pending_patch(&mut self, head: WorkloadId) -> bool {
         self.last_patched.replace(head) != Some(head)
     }
@@ -169,7 +170,7 @@ impl ClusterQueue {
         }
     }
 
-    /// All that a cycle which changes nothing for good can still change about a head.
+    /// A hash of the head's state that can differ between cycles even if nothing is admitted, evicted or failed.
     pub fn fingerprint(&self, head: &HeapKey) -> u64 {
         let flags = u64::from(self.preemptor == Some(*head)) << 1 | u64::from(self.last_head_was_skipped);
         let next = self.last_assignment(head.workload).into_iter().flat_map(|last| &last.next_flavors);
@@ -188,7 +189,8 @@ impl ClusterQueue {
         self.failed_shapes = 0;
     }
 
-    /// The leading shapes that need more than `room`, up to `stop` or to one that a cycle would treat in its own way.
+    /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way. Empty
+    /// while a sticky preemptor is on the heap.
     pub fn hopeless(&mut self, room: &QuotaBound, stop: Option<ShapeId>, usage: LaneUsage) -> InadmissiblePrefix {
         if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
             return InadmissiblePrefix::default();

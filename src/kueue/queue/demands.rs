@@ -36,9 +36,9 @@ pub struct FlavorChoice {
 }
 
 pub struct Demands {
-    /// The dimensions of a size: the resources that most shapes ask for.
+    /// The resources that are the dimensions of a `FitSize`: those that most pod sets ask for.
     pub resources: Vec<ResourceId>,
-    /// By shape, for those of the scenario that have one pod set. It is asked for at every look at a head.
+    /// The cached result of `least`, for the scenario's shapes that have one pod set.
     known: Vec<Option<FitSize>>,
 }
 
@@ -58,7 +58,7 @@ impl Demands {
         Demands { known: scenario.shapes.values().map(known).collect(), ..demands }
     }
 
-    /// One for each flavor of the first resource group that has several, or else the only one.
+    /// The queue's choices: one for each flavor of the first resource group that has several, or else a single choice.
     pub fn offers(&self, spec: &ClusterQueueSpec) -> Vec<FlavorChoice> {
         let offer = |flavor: Option<FlavorId>, groups: &[ResourceGroup]| {
             let key = |&resource: &ResourceId| {
@@ -89,7 +89,8 @@ impl Demands {
             }
             // Two pod sets may take different flavors, so their sum says nothing.
             (2, true) => sets.max().unwrap_or_default(),
-            // The scans of two pod sets that fit can take turns for ever, while a third never fits.
+            // The flavor scans of two pod sets that fit can alternate for ever while a third never fits, so such a
+            // shape is never known to fail.
             (_, true) => FitSize::default(),
         }
     }

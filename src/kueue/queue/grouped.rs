@@ -19,7 +19,7 @@ struct LaneGroup {
     rest: BTreeSet<HeapKey>,
 }
 
-/// The waiting workloads of one shape. Its groups are all open, or all closed.
+/// The waiting workloads of one shape. The groups are all open (on the heap) or all closed (inadmissible).
 struct SameShape {
     least: FitSize,
     groups: SmallVec<[LaneGroup; 1]>,
@@ -29,14 +29,14 @@ struct SameShape {
 pub struct Grouped {
     shapes: FxHashMap<ShapeId, SameShape>,
     lanes: IndexMap<LocalQueueId, Lane, FxBuildHasher>,
-    /// So many leading groups of the only lane have failed, and are closed when the lane is next looked at.
-    /// Under a rate limit a backlog fails in many small steps, and a retry often comes before any look.
+    /// This many leading groups of the only lane have failed, and are closed when the lane is next read. Closing is put
+    /// off because under a rate limit a backlog fails in many small steps, and a retry often comes before any read.
     unclosed: u32,
     /// The shapes that wait in several lanes.
     shared: FxHashSet<ShapeId>,
     /// Failed shapes that the lanes do not show, because their workloads have left.
     failed: FxHashSet<ShapeId>,
-    /// Forced onto the heap although their shape has failed.
+    /// The workloads that were forced onto the heap although their shape has failed.
     loose: BTreeSet<(HeapKey, FitSize)>,
     /// Whether there can be more than one lane.
     by_usage: bool,
@@ -54,6 +54,7 @@ impl Grouped {
         self.loose.range((*key, FitSize::default())..).next().copied().filter(|(each, _)| each == key)
     }
 
+    /// Closes the groups that `unclosed` counts.
     #[inline]
     fn catch_up(&mut self) {
         if self.unclosed > 0 {
@@ -61,7 +62,7 @@ impl Grouped {
         }
     }
 
-    /// Once it has caught up.
+    /// Whether the shape has failed since the last retry. `catch_up` must be called first.
     fn is_closed(&self, shape: ShapeId) -> bool {
         match self.firsts(shape).next() {
             Some(first) => !self.lanes[&first.lane].in_order.is_open(&first),
@@ -133,7 +134,8 @@ impl Grouped {
     }
 }
 
-/// Where the part of a lane that comes before `end` stops: at a key, or not at all. `None` if it has no such part.
+/// Where the part of a lane that comes before `end` stops: `Some(Some(key))` at a key, `Some(None)` if the whole lane
+/// comes before `end`, and `None` if none of it does.
 fn cut(usage: u64, end: Option<(u64, HeapKey)>) -> Option<Option<HeapKey>> {
     match end.map(|(most, key)| (usage.cmp(&most), key)) {
         None | Some((Ordering::Less, _)) => Some(None),

@@ -1,4 +1,6 @@
-//! The groups of one lane, each known by its first key and its least request.
+//! Indexes one lane's groups of workloads by their first key and their smallest request.
+//!
+//! A lane holds one LocalQueue's workloads under admission fair sharing, and otherwise a whole ClusterQueue's.
 
 use super::backlog::HeapKey;
 use super::demands::QuotaBound;
@@ -9,12 +11,12 @@ use crate::model::ShapeId;
 const LONG: u32 = if cfg!(test) { 6 } else { 256 };
 
 pub struct Lane {
-    /// An open group is on the heap.
+    /// The groups in queue order. An open group is on the heap; a closed group is inadmissible.
     pub in_order: FitTree<HeapKey>,
-    /// Where requests differ in several resources, a stretch of `in_order` often has the least of
-    /// each and yet nothing that fits. Among similar sizes that is rare.
+    /// The groups ordered by size. Where requests differ in several resources, a range of `in_order` often has a small
+    /// enough minimum in each resource and yet no group that fits. Among similar sizes that is rare.
     by_size: Option<FitTree<(u128, u32), HeapKey>>,
-    /// The last search of `by_size`, while it holds. A queue that has sat out its cycles asks the same again.
+    /// The last search of `by_size` and its result, until the lane changes. The same search follows skipped cycles.
     searched: Option<(QuotaBound, Option<HeapKey>)>,
     /// The first size seen, and the dimensions in which a later one differed.
     spread: Option<(FitSize, u8)>,

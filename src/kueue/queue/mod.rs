@@ -1,4 +1,4 @@
-//! The queue manager: who waits in which ClusterQueue, and the batched retry of the inadmissible
+//! The queue manager: which workloads wait in which ClusterQueue, and the batched retry of inadmissible workloads
 //! (`pkg/cache/queue/manager.go` and `inadmissible_workloads.go`).
 
 mod backlog;
@@ -34,7 +34,7 @@ enum QueuePosition {
     Parked,
 }
 
-/// A ClusterQueue, and where the manager lists it.
+/// A ClusterQueue, with flags for the lists of `CohortQueues` that it is in.
 struct ManagedQueue {
     queue: Option<ClusterQueue>,
     root: QuotaNodeId,
@@ -48,9 +48,10 @@ struct ManagedQueue {
 /// The ClusterQueues of one cohort tree.
 #[derive(Default)]
 struct CohortQueues {
-    /// Holds every active one that has a head.
+    /// Includes every active queue of the tree that has a head.
     with_heads: Vec<ClusterQueueId>,
     retries: u32,
+    /// The queues that the next retry must visit.
     to_retry: Vec<ClusterQueueId>,
     retry_due: Option<Time>,
 }
@@ -62,7 +63,7 @@ pub struct Manager {
     trees: Table<QuotaNodeId, CohortQueues>,
     places: Slots<QueuePosition>,
     pub demands: Demands,
-    /// What the scheduler has yet to hear.
+    /// The changes that the scheduler has not handled yet.
     pub changes: VecDeque<Change>,
 }
 
@@ -89,7 +90,7 @@ impl Manager {
         manager
     }
 
-    /// Queues may have been created, stopped, or moved to another tree.
+    /// Updates the manager after objects were applied: queues may have been created, stopped, or moved to another tree.
     pub fn reconfigure(&mut self, store: &Store, quota: &QuotaTree) {
         for tree in self.trees.values_mut() {
             tree.with_heads.clear();
@@ -108,7 +109,7 @@ impl Manager {
         }
     }
 
-    /// For a queue that exists.
+    /// Panics if the ClusterQueue has not been created.
     pub fn queue(&self, id: ClusterQueueId) -> &ClusterQueue {
         self.members[id].queue.as_ref().expect("a ClusterQueue is never deleted")
     }
@@ -122,7 +123,7 @@ impl Manager {
         &self.trees[root].with_heads
     }
 
-    /// Strikes the queues with empty heaps off a tree's list. Returns whether any is left.
+    /// Removes the queues with empty heaps from the tree's list. Returns whether any queue is left.
     pub fn has_heads(&mut self, root: QuotaNodeId) -> bool {
         let with_heads = &mut self.trees[root].with_heads;
         with_heads.retain(|&id| {
@@ -142,7 +143,7 @@ impl Manager {
         self.places.get(key.workload) == Some(&QueuePosition::Queued(id, key))
     }
 
-    /// Its queue and its key, if it is inadmissible with its shape.
+    /// The workload's queue and key, if the workload is inadmissible because its shape has failed.
     pub fn set_aside(&mut self, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
         let (id, key) = self.place_of(workload)?;
         self.queue_mut(id).has_failed(key.shape).then_some((id, key))
@@ -166,7 +167,7 @@ impl Manager {
         }
     }
 
-    /// A restarted LocalQueue's workloads pass neither the test for backoff nor that for failed shapes.
+    /// Queues a workload of a restarted LocalQueue, which skips the tests for backoff and for failed shapes.
     pub fn push_straight_to_heap(&mut self, rt: &mut Runtime, store: &Store, workload: WorkloadId) {
         if let Some((queue, key)) = self.queue_and_key(store, workload) {
             if store.workloads[workload].is_backing_off(rt.now()) {
@@ -210,20 +211,20 @@ impl Manager {
         }
     }
 
-    /// Its namespace is not selected.
+    /// Sets aside a workload whose namespace the ClusterQueue does not select.
     pub fn park(&mut self, id: ClusterQueueId, workload: WorkloadId) {
         self.delete(workload);
         self.places.insert(workload, QueuePosition::Parked);
         self.members[id].parked.push(workload);
     }
 
-    /// The head and all of its shape become inadmissible.
+    /// Makes the head, and every workload of the same shape, inadmissible.
     pub fn fail(&mut self, id: ClusterQueueId, head: &HeapKey) {
         self.queue_mut(id).fail(head);
         self.list_for_retry(id);
     }
 
-    /// As if the first so many of those shapes had each been the head, and had failed.
+    /// Fails the first `shapes` shapes of `found`, as if each had been the head in a cycle.
     pub fn fail_inadmissible_prefix(
         &mut self,
         id: ClusterQueueId,
@@ -259,7 +260,7 @@ impl Manager {
         self.request_retry(rt, id);
     }
 
-    /// The retry comes `requeueBatch` after the first request; later ones join it.
+    /// Schedules a retry of the queue's tree, `requeueBatch` after the first request. Later requests join that retry.
     pub fn request_retry(&mut self, rt: &mut Runtime, id: ClusterQueueId) {
         let tree = &mut self.trees[self.members[id].root];
         if tree.retry_due.is_none_or(|due| due < rt.now()) {
@@ -301,7 +302,7 @@ impl Manager {
         }
     }
 
-    /// A head that waits on the heap can be overtaken when usage is next sampled.
+    /// Schedules a wake-up for the next sample of usage, at which another workload may overtake the queue's head.
     pub fn await_usage_sample(&mut self, rt: &mut Runtime, id: ClusterQueueId, when: impl FnOnce() -> Option<Time>) {
         if self.queue(id).by_usage
             && !self.members[id].sample_due

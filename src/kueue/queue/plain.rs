@@ -1,4 +1,4 @@
-//! The plain backlog that the tests hold the grouped one to: an entry per workload, no index.
+//! A simple backlog with one entry per workload and no index, which the tests compare the other backlogs against.
 
 use super::backlog::{Backlog, HeapKey, LaneUsage};
 use crate::engine::FitSize;

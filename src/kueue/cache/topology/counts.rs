@@ -1,12 +1,13 @@
-//! How many pods and slices of one kind each domain has room for: the first phase of
-//! `pkg/cache/scheduler/tas_flavor_snapshot.go`. Here a leaf's change is carried up the tree, so nothing is counted twice.
+//! Counts how many pods and slices of one kind each domain has room for: the first phase of
+//! `pkg/cache/scheduler/tas_flavor_snapshot.go`. Here a leaf's change is carried up the tree, so that the other domains
+//! need not be counted again.
 
 use std::collections::BTreeSet;
 
 use super::levels::SliceLayers;
 use crate::model::{DomainId, Id, Table, Topology};
 
-/// Room in one domain. Where no leader is asked for, the fields with and without one are equal.
+/// The room in one domain. If the pod set has no leader, the `_with_leader` fields equal the plain ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DomainCount {
     pub pods: u64,
@@ -25,20 +26,20 @@ impl DomainCount {
         DomainCount { slices: self.pods / size, slices_with_leader: self.pods_with_leader / size, ..self }
     }
 
-    /// `None` for a domain that can take no part of the pod set.
+    /// The domain's sort key. `None` for a domain that can take no part of the pod set.
     fn rank(&self, domain: DomainId) -> Option<DomainRank> {
         let rank = (self.fits_leader, self.slices_with_leader, self.pods_with_leader, domain);
         (self.fits_leader || self.slices > 0).then_some(rank)
     }
 }
 
-/// Whether the leader fits, the slices and the pods beside it, and the domain.
+/// A domain's sort key: whether the leader fits, how many slices and pods fit beside the leader, and the domain.
 pub type DomainRank = (bool, u64, u64, DomainId);
 
-/// The domains of one level, from the fullest. It catches up when it is read.
+/// The domains of one level, the fullest first. Brought up to date only when read.
 struct DomainRanking {
     ranks: BTreeSet<DomainRank>,
-    /// Each with the rank that it is listed under.
+    /// The domains whose counts have changed, each with the outdated rank that it has in `ranks`.
     stale: Vec<(DomainId, Option<DomainRank>)>,
 }
 
@@ -46,7 +47,7 @@ pub struct DomainCounts {
     layers: SliceLayers,
     has_leader: bool,
     counts: Table<DomainId, DomainCount>,
-    /// Summed over the highest level.
+    /// The number of slices that fit in the whole topology.
     slices: u64,
     /// By level, made when first read.
     rankings: Vec<Option<DomainRanking>>,
@@ -82,7 +83,7 @@ impl DomainCounts {
         self.counts[domain]
     }
 
-    /// In the whole topology, leaving no room for a leader.
+    /// How many slices fit in the whole topology, leaving no room for a leader.
     pub fn slices(&self) -> u64 {
         self.slices
     }
@@ -131,7 +132,7 @@ impl DomainCounts {
         ranks
     }
 
-    /// The fullest domain of the level that holds so many slices, and the leader.
+    /// The fullest domain of the level that has room for `slices` slices, and for the leader if there is one.
     pub fn tightest(&mut self, topology: &Topology, level: usize, slices: u64) -> Option<DomainId> {
         let from = (self.has_leader, slices, 0, DomainId::new(0));
         self.ranking(topology, level).range(from..).next().map(|&(.., domain)| domain)
@@ -142,7 +143,7 @@ impl DomainCounts {
         if level == outermost.level { count.sliced(outermost.size) } else { count }
     }
 
-    /// The leader is counted in the child where it costs least.
+    /// Sums the counts of a domain's children. The leader is counted in the child where it displaces least.
     fn sum(&self, topology: &Topology, domain: DomainId, level: usize) -> DomainCount {
         let size = self.layers.inner_size(level + 1);
         let (mut sum, mut cost) = (DomainCount::default(), None);

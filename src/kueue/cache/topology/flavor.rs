@@ -35,16 +35,16 @@ pub struct FlavorTopology<'a> {
     pub id: TopologyId,
     pub topology: &'a Topology,
     shortcuts: Shortcuts,
-    /// By leaf from the first, its nodes that are the flavor's, ready and schedulable.
+    /// For each leaf in order, the nodes that belong to the flavor and are ready and schedulable.
     nodes: Vec<Vec<NodeId>>,
     node_count: usize,
-    /// By [`View`].
+    /// Indexed by [`View`].
     rooms: [TopologyRoom<'a>; 2],
     eligible: FxHashMap<NodeConstraints, Eligible>,
 }
 
 impl<'a> FlavorTopology<'a> {
-    /// With no nodes yet. `None` for a flavor that has no topology, or names one that does not exist.
+    /// Starts with no nodes. `None` for a flavor that has no topology, or names a topology that does not exist.
     pub fn new(scenario: &'a Scenario, spec: &'a Flavor, shortcuts: Shortcuts) -> Option<Self> {
         let id = spec.topology?;
         let topology = Some(&scenario.topologies[id]).filter(|topology| !topology.levels.is_empty())?;
@@ -61,7 +61,7 @@ impl<'a> FlavorTopology<'a> {
         })
     }
 
-    /// `None` if the node is not the flavor's.
+    /// The leaf that holds the node. `None` if the node does not belong to the flavor.
     pub fn leaf_of(&self, node: NodeId) -> Option<DomainId> {
         self.topology.leaf_of(node).filter(|_| self.scenario.pools[node.pool].has_labels(node.index, &self.spec.labels))
     }
@@ -94,7 +94,7 @@ impl<'a> FlavorTopology<'a> {
         self.rooms[view as usize].add(leaf, load, pods);
     }
 
-    /// Over all leaves. `None` where it has no bound.
+    /// The free amount of a resource over all leaves. `None` if the capacity is unlimited.
     pub fn free(&self, resource: ResourceId) -> Option<Amount> {
         self.rooms[View::AsItIs as usize].free(resource)
     }
@@ -124,7 +124,7 @@ impl<'a> FlavorTopology<'a> {
         self.search(view, group, |search| search.place())
     }
 
-    /// Whether it can be placed, which is quicker to tell than where.
+    /// Whether the group can be placed, which is quicker to find out than where.
     pub fn check(&mut self, view: View, group: PodSetGroup) -> Result<(), TopologyFailure> {
         self.search(view, group, |search| search.check())
     }
@@ -160,7 +160,7 @@ impl<'a> FlavorTopology<'a> {
         })
     }
 
-    /// New leaves for the pods that the pod set had on `lost`, and its whole assignment with them.
+    /// Places again the pods that the pod set had on `lost`. Returns their new leaves, and the whole new assignment.
     pub fn replace(
         &mut self,
         set: &PodSet,
@@ -213,7 +213,7 @@ impl<'a> FlavorTopology<'a> {
         }
     }
 
-    /// Without a host level Kueue looks at no node's taints or labels.
+    /// The leaves that pods with these constraints may use. Without a host level, Kueue ignores taints and labels.
     fn eligible(&mut self, options: &NodeConstraints) -> Eligible {
         if let Some(known) = self.eligible.get(options) {
             return known.clone();

@@ -11,14 +11,14 @@ pub enum Strictness {
     Unconstrained,
 }
 
-/// Every `size` pods share a domain of that level.
+/// Each slice of `size` pods must lie within one domain of `level`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SliceLayer {
     pub level: usize,
     pub size: u64,
 }
 
-/// From the outermost, and never empty: without slices, each pod is a slice of the lowest level.
+/// A request's slice layers, the outermost first. Never empty: without slices, each pod is a slice of the lowest level.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SliceLayers(SmallVec<[SliceLayer; 3]>);
 
@@ -31,7 +31,7 @@ impl SliceLayers {
         self.0.iter().rev().copied()
     }
 
-    /// The multiple in which a domain of this level takes pods on account of the inner layers.
+    /// The inner layers make a domain of this level take pods in multiples of this number.
     pub fn inner_size(&self, level: usize) -> u64 {
         let is_inside = level > self.outermost().level;
         self.0[1..].iter().find(|layer| is_inside && layer.level >= level).map_or(1, |layer| layer.size)
@@ -47,7 +47,7 @@ pub struct RequestedLevels {
 }
 
 impl RequestedLevels {
-    /// A request that asks for nothing is the implied one, which is unconstrained.
+    /// Looks up the request's levels. An empty request is treated as unconstrained.
     pub fn of(request: &TopologyRequest, topology: &Topology) -> Result<RequestedLevels, TopologyFailure> {
         let level_of = |label| topology.level_of(label).ok_or(TopologyFailure::Levels);
         let (level, strictness) = match request.level {

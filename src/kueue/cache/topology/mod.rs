@@ -22,7 +22,7 @@ use crate::model::{
     TopologyAssignment, TopologyFailure,
 };
 
-/// So many pods of a pod set, to be placed in that flavor.
+/// A request to place `pods` pods of the pod set at index `set` in `flavor`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PodSetRequest {
     pub set: usize,
@@ -44,7 +44,7 @@ struct Change {
 pub struct TopologyCache<'a> {
     scenario: &'a Scenario,
     flavors: Table<FlavorId, Option<FlavorTopology<'a>>>,
-    /// For each flavor with a host level, the others that have one and share a node with it.
+    /// For each flavor with a host level, the other such flavors that share a node with it.
     overlapping: Table<FlavorId, Vec<FlavorId>>,
     /// Admitted usage that the overlapping flavors will see in the next snapshot.
     unshared: Vec<Change>,
@@ -53,7 +53,7 @@ pub struct TopologyCache<'a> {
 }
 
 impl<'a> TopologyCache<'a> {
-    /// With the nodes of time zero, and nothing on them.
+    /// Starts with the nodes that exist at time zero, all empty.
     pub fn new(scenario: &'a Scenario, shortcuts: Shortcuts) -> Self {
         let specs = scenario.topology_flavors();
         let flavors: Table<FlavorId, _> =
@@ -80,7 +80,7 @@ impl<'a> TopologyCache<'a> {
         !self.scenario.topologies.is_empty()
     }
 
-    /// What is free on the nodes of these flavors. One that shares nodes with an earlier one is left out.
+    /// What is free on the nodes of these flavors. A flavor that shares nodes with an earlier one is left out.
     pub fn free_in(&self, flavors: &[FlavorId]) -> Resources {
         let is_apart = |&(index, id): &(usize, &FlavorId)| {
             !self.overlapping[*id].iter().any(|other| flavors[..index].contains(other))
@@ -112,7 +112,7 @@ impl<'a> TopologyCache<'a> {
         self.update(node, Some(false));
     }
 
-    /// A pod without a topology assignment has taken the node (1) or left it (−1).
+    /// Adds `pods` pods without a topology assignment to the node's usage. A negative number removes pods.
     pub fn add_other_pods(&mut self, node: NodeId, requests: &Resources, pods: i64) {
         let resources = self.scenario.names.resources.len();
         let usage = self.other_usage.entry(node).or_insert_with(|| Table::filled(resources, || 0));
@@ -145,7 +145,8 @@ impl<'a> TopologyCache<'a> {
         }
     }
 
-    /// Flavors that share nodes learn of each other's usage only here, so two heads of one cycle can take one node.
+    /// Passes admitted usage on to the flavors that share its nodes. That happens only here, so two heads of one cycle
+    /// can take the same node through different flavors.
     pub fn begin_snapshot(&mut self) {
         for change in std::mem::take(&mut self.unshared) {
             self.share(View::AsItIs, &change);
@@ -196,7 +197,8 @@ impl<'a> TopologyCache<'a> {
         self.flavor(flavor)?.check(view, group).map_err(|misfit| (flavor, misfit))
     }
 
-    /// An assignment for each request, in the order of the pod sets. Each sees the room that those before it left.
+    /// Finds an assignment for each request, and returns them in the order of the pod sets. Each search sees the room
+    /// that the searches before it left.
     pub fn find(
         &mut self,
         view: View,
@@ -240,7 +242,7 @@ impl<'a> TopologyCache<'a> {
         outcome.map(|()| found)
     }
 
-    /// The assignments with the pods of a lost node moved elsewhere. The old ones still count as usage.
+    /// The assignments with the pods of a lost node moved elsewhere. During the search, `old` still counts as usage.
     pub fn replace(
         &mut self,
         shape: &Shape,
@@ -261,7 +263,7 @@ impl<'a> TopologyCache<'a> {
         outcome.map(|()| new)
     }
 
-    /// The pod sets of one workload see each other in every flavor.
+    /// Adds or removes tentative usage in overlapping flavors too, so that one workload's pod sets see each other.
     fn assume(&mut self, view: View, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
         for change in changes(shape, assignments, sign) {
             self.apply(view, &change);

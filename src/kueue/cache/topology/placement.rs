@@ -1,5 +1,6 @@
-//! Choosing the leaves for a pod set, given each domain's counts: the second phase of
-//! `pkg/cache/scheduler/tas_flavor_snapshot.go`. First the level and its domains are chosen, then their children, level by level.
+//! Chooses the leaves for a pod set, given each domain's counts: the second phase of
+//! `pkg/cache/scheduler/tas_flavor_snapshot.go`. First the level and its domains are chosen, then their children, level
+//! by level.
 
 use std::cmp::Reverse;
 
@@ -10,8 +11,9 @@ use crate::model::{DomainId, PodsByLeaf, Shortfall, Symbol, Topology, TopologyFa
 /// Which domains are filled first when one is not enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
-    /// The emptiest, and for the last pods the fullest that holds them.
+    /// The emptiest domains first, and for the last pods the fullest domain that holds them.
     BestFit,
+    /// The fullest domains first.
     LeastFreeCapacity,
 }
 
@@ -68,7 +70,7 @@ pub struct PlacementSearch<'a> {
 }
 
 impl PlacementSearch<'_> {
-    /// Pods that make up no whole slice are left out.
+    /// What is to be placed, in outermost slices. Pods that make up no whole slice are left out.
     fn need(&self) -> PlacementNeed {
         PlacementNeed { units: u64::from(self.pods) / self.levels.layers.outermost().size, leader: self.has_leader }
     }
@@ -91,7 +93,7 @@ impl PlacementSearch<'_> {
             self.offer_children(shares.drain(..).map(|(domain, _)| domain), None, &mut offers);
             self.hand_out(&mut offers, self.need(), &mut shares);
         }
-        // Below it, each domain's pods must stay with it.
+        // Below the level of the slices, each domain's pods must go to that domain's own children.
         let mut size = outermost.size;
         for level in outermost.level + 1..=self.topology.lowest() {
             let inner_size = self.levels.layers.inner_size(level);
@@ -136,7 +138,7 @@ impl PlacementSearch<'_> {
         if self.counts.slices() < self.need().units { Err(self.no_room(None, self.counts.slices())) } else { Ok(()) }
     }
 
-    /// The domains that hold the pods together, where none does alone.
+    /// Chooses domains of the level that together hold the pods, for when no single domain does.
     fn spread(&mut self, level: usize) -> Result<Vec<DomainRoom>, TopologyFailure> {
         self.check_total()?;
         let (mut need, profile) = (self.need(), self.profile);
@@ -159,7 +161,7 @@ impl PlacementSearch<'_> {
             if !offers.first().is_some_and(|offer| offer.fits_leader) {
                 return Err(self.no_room(None, 0));
             }
-            // No domain holds everything, so this one is filled.
+            // No domain holds everything, so the leader's domain is filled up.
             let first = offers.remove(0);
             need = PlacementNeed { units: need.units.saturating_sub(first.units_with_leader), leader: false };
             chosen.push(first);
@@ -185,13 +187,15 @@ impl PlacementSearch<'_> {
         if self.profile == Profile::BestFit { !slices } else { slices }
     }
 
-    /// Below the level of the outermost slices no domain has any, so the fullest comes first under either profile.
+    /// A domain's sort key. Below the level of the outermost slices every slice count is zero, so the fullest domain
+    /// comes first under either profile.
     fn order(&self, domain: DomainId) -> (u64, u64, DomainId) {
         let count = self.counts.of(domain);
         (self.precedence(count.slices), count.pods, domain)
     }
 
-    /// In slices of `size`, or else in the outermost ones.
+    /// Replaces `offers` with the children of `parents`, sorted. Room is counted in slices of `size` or, with `None`,
+    /// in outermost slices.
     fn offer_children(&self, parents: impl Iterator<Item = DomainId>, size: Option<u64>, offers: &mut Vec<DomainRoom>) {
         let children = parents.flat_map(|parent| self.topology.children(parent)).map(|child| {
             let count = self.counts.of(child);
@@ -202,14 +206,16 @@ impl PlacementSearch<'_> {
         offers.sort_unstable_by_key(|offer| self.order(offer.domain));
     }
 
-    /// The first of the offers, unless it holds all that is left and a later one does so more tightly.
+    /// The domain to fill next: the first offer or, under `BestFit` if that holds all of `need`, the tightest that
+    /// does.
     fn next(&self, offers: &[DomainRoom], need: PlacementNeed) -> DomainRoom {
         let is_last = self.profile == Profile::BestFit && offers[0].holds(need);
         let fitting = offers.iter().filter(|offer| offer.holds(need));
         *is_last.then(|| fitting.min_by_key(|offer| offer.beside(need.leader))).flatten().unwrap_or(&offers[0])
     }
 
-    /// Adds each domain's share. As in Kueue, it adds none if the offers fall short.
+    /// Divides `need` among the offers, and appends the parts to `shares`. As in Kueue, appends nothing if the offers
+    /// fall short.
     fn hand_out(
         &self,
         offers: &mut [DomainRoom],
@@ -236,7 +242,7 @@ impl PlacementSearch<'_> {
     }
 }
 
-/// Moves up the first domain that can take the leader and still leave the workers enough.
+/// Moves to the front the first domain that can take the leader and still leave enough room for the workers.
 fn put_leader_first(offers: &mut [DomainRoom], need: PlacementNeed) {
     if need.leader {
         let total: u64 = offers.iter().map(|offer| offer.units).sum();

@@ -24,14 +24,14 @@ pub fn required_domain(
     pods.into_iter().find(|&(_, pods)| divides(&broken, pods)).map(|(domain, _)| (broken.level, domain))
 }
 
-/// The request for the `missing` pods alone, inside the required domain: of broken slices, it keeps the innermost layer
-/// that they fill.
+/// The request for the `missing` pods alone, inside the required domain. If those pods are not whole outermost slices,
+/// only the innermost layer whose size divides `missing` is kept.
 pub fn narrowed(request: &TopologyRequest, missing: u32) -> Result<TopologyRequest, TopologyFailure> {
     let mut narrowed = request.clone();
     if request.slices.first().is_some_and(|outermost| !missing.is_multiple_of(outermost.size)) {
         narrowed.slices =
             request.slices.iter().rfind(|slice| missing.is_multiple_of(slice.size)).into_iter().copied().collect();
-        // A request that named only slices now names no level, and Kueue gives up.
+        // A request that named only slices is left with no level, and Kueue gives up.
         if !narrowed.is_explicit() {
             return Err(TopologyFailure::Levels);
         }

@@ -1,8 +1,8 @@
 //! What is free in each leaf of a flavor, and the counts that are kept up to date with it.
 //!
 //! Requests vary a lot in cpu and memory, but on most nodes one resource, the GPUs, decides how many pods fit. So pods
-//! that ask for as much of that one share their counts. Only the leaves where another resource may run out first are
-//! counted again for each request.
+//! that ask for the same amount of the deciding resource share their counts. Only the leaves where another resource may
+//! run out first are counted again for each request.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -15,9 +15,10 @@ use crate::model::{Amount, DomainId, Id, ResourceId, Resources, Table, Topology}
 
 /// Kueue counts in 32 bits.
 const MOST_PODS: i64 = i32::MAX as i64;
+/// How many sets of counts are cached. The least recently used set is dropped first.
 const MOST_KINDS: usize = 32;
 
-/// What one pod takes of a leaf, its place among the node's pods included. Sorted, and no amount is zero.
+/// What one pod takes of a leaf, including one of the `pods` resource. Sorted, and no amount is zero.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodLoad(SmallVec<[(ResourceId, Amount); 4]>);
 
@@ -50,7 +51,7 @@ impl PodLoad {
     }
 }
 
-/// By leaf from the first, whether the pods may go there; `None` lets them go anywhere.
+/// For each leaf in order, whether the pods may go there; `None` lets them go anywhere.
 pub type Eligible = Option<Rc<[bool]>>;
 
 /// All that decides a pod set's counts, besides what its pods take.
@@ -72,7 +73,7 @@ impl PartialEq for PodKind {
 struct Leaves {
     first: usize,
     resources: usize,
-    /// Apart, so that usage comes off a capacity without bound as exactly as it went on.
+    /// Kept apart from `used`, so that adding and removing usage is exact even where the capacity is unlimited.
     capacity: Vec<Amount>,
     used: Vec<i64>,
 }
@@ -111,14 +112,15 @@ impl Leaves {
 /// The counts of every load of one kind that lies between `least` and `most`.
 struct Shared {
     kind: PodKind,
-    /// Has only the deciding resource.
+    /// The request for the deciding resource alone.
     least: PodLoad,
     most: PodLoad,
     counts: DomainCounts,
-    /// The leaves on which `least` and `most` disagree, and the load that they are counted for.
+    /// The leaves where `least` and `most` give different counts, and which are therefore counted for `last`.
     uneven: BTreeSet<DomainId>,
+    /// The load of the latest request.
     last: PodLoad,
-    /// How many changes it has caught up with.
+    /// How many leaf changes `counts` includes, counted from the start of the run.
     seen: usize,
 }
 
@@ -155,20 +157,21 @@ impl Shared {
 pub struct TopologyRoom<'a> {
     topology: &'a Topology,
     leaves: Leaves,
-    /// The most that any leaf has had.
+    /// The largest capacity that any leaf has had.
     largest: Table<ResourceId, Amount>,
-    /// Over all leaves, of which an overfilled one counts as full.
+    /// The free amount summed over all leaves. An overfilled leaf counts as zero.
     free: Table<ResourceId, i128>,
-    /// The leaves of the latest changes; `forgotten` came before them.
+    /// The leaves of the latest changes, oldest first.
     changes: Vec<DomainId>,
+    /// How many earlier changes have been dropped from `changes`.
     forgotten: usize,
-    /// The last one used is last.
+    /// The cached counts, the most recently used last.
     #[expect(clippy::vec_box, reason = "each search moves one to the end")]
     shared: Vec<Box<Shared>>,
 }
 
 impl<'a> TopologyRoom<'a> {
-    /// With no capacity yet.
+    /// Starts with no capacity in any leaf.
     pub fn new(topology: &'a Topology, resources: usize) -> TopologyRoom<'a> {
         let range = &topology.levels[topology.lowest()].domains;
         let cells = range.len() * resources;
@@ -209,7 +212,7 @@ impl<'a> TopologyRoom<'a> {
         self.free[resource] += i128::from((self.leaves.free(leaf, resource).at_least_zero() - before).0);
     }
 
-    /// Over all leaves. `None` where it has no bound.
+    /// The free amount of a resource over all leaves. `None` if the capacity is unlimited.
     pub fn free(&self, resource: ResourceId) -> Option<Amount> {
         i64::try_from(self.free[resource]).ok().filter(|_| self.largest[resource] < Amount::UNLIMITED).map(Amount)
     }
@@ -242,7 +245,7 @@ impl<'a> TopologyRoom<'a> {
         DomainCounts::new(self.topology, kind.layers.clone(), kind.leader.is_some(), of_leaf)
     }
 
-    /// The same as [`TopologyRoom::count_afresh`] gives.
+    /// The same counts as [`TopologyRoom::count_afresh`] gives, but from the cache where possible.
     pub fn counts(&mut self, kind: &PodKind, load: &PodLoad) -> &mut DomainCounts {
         let least = self.deciding(load);
         let found = self.shared.iter().rposition(|shared| shared.least == least && shared.kind == *kind);
@@ -261,7 +264,8 @@ impl<'a> TopologyRoom<'a> {
         &mut self.shared.push_mut(shared).counts
     }
 
-    /// The device of which the pod takes the largest share of a node, or else its cpu. Any choice gives the same counts.
+    /// The deciding part of a load: the device of which the pod takes the largest share of a node, or else its cpu. The
+    /// choice affects only speed, not the counts.
     fn deciding(&self, load: &PodLoad) -> PodLoad {
         let share = |&(resource, amount): &(ResourceId, Amount)| amount.0 as f64 / self.largest[resource].0 as f64;
         let devices = load.0.iter().filter(|(resource, _)| *resource > ResourceId::PODS);
