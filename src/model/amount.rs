@@ -1,4 +1,4 @@
-//! Resource amounts.
+//! Amounts of resources, and their arithmetic.
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Neg, Sub, SubAssign};
@@ -25,7 +25,7 @@ impl Amount {
         self.max(Amount::ZERO)
     }
 
-    /// In the resource's own unit: cores, bytes, devices.
+    /// The amount in the resource's own unit: cores, bytes, devices.
     pub fn units(self, resource: ResourceId) -> f64 {
         self.0 as f64 / if resource == ResourceId::CPU { 1000.0 } else { 1.0 }
     }

@@ -5,16 +5,16 @@ use super::{Dist, Duration};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PoolTerms {
     pub autoscale: Option<Autoscale>,
-    /// From when a node is ready until it is lost.
+    /// The time from when a node is ready until it is lost, as a spot node is.
     pub lifetime: Dist,
-    /// In a pool that does not autoscale, from that loss until the node is back.
+    /// In a pool that does not autoscale, the time from the end of a node's lifetime until the node is back.
     pub replace_after: Dist,
-    /// Of one node for an hour.
+    /// The price of one node for an hour.
     pub price: Option<f64>,
 }
 
 impl PoolTerms {
-    /// Of nodes that are simply there.
+    /// The terms of a fixed pool: no autoscaling, no lifetime and no price.
     pub const OWNED: PoolTerms = PoolTerms {
         autoscale: None,
         lifetime: Dist::NEVER,
@@ -37,9 +37,10 @@ pub struct Autoscale {
     pub min: u32,
     pub max: u32,
     pub boot: Dist,
-    /// A node that is empty for so long goes.
+    /// A node that has been empty for this long is removed.
     pub idle: Duration,
-    /// Of one node for waiting pods, or of all nodes for a ProvisioningRequest.
+    /// The probability that a scale-up fails. Drawn per node for pending pods, and once for a whole
+    /// ProvisioningRequest.
     pub failure_rate: f64,
     /// A ProvisioningRequest that has found no room for so long fails.
     pub request_timeout: Duration,
@@ -47,11 +48,11 @@ pub struct Autoscale {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NodeChange {
-    /// It begins to boot, and is paid for from now on.
+    /// The node begins to boot, and billing starts.
     Ordered,
-    /// It takes pods. A node that the autoscaler did not order is paid for from now on.
+    /// The node accepts pods. Billing starts here for a node that the autoscaler did not order.
     Ready,
-    /// It never came, and cost nothing.
+    /// The node failed to boot, and cost nothing.
     Failed,
     Removed,
     Lost,

@@ -11,7 +11,7 @@ pub struct EventRef {
     pub occurrence: u32,
 }
 
-/// As an [`EventRef`], but it may be of any workload: `*.Evicted`.
+/// Like an [`EventRef`], but can match any workload: `*.Evicted`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EventPattern {
     pub workload: Option<JobId>,
@@ -28,12 +28,12 @@ impl From<EventRef> for EventPattern {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expectation {
-    /// As the user wrote it, on one line.
+    /// The expectation as the user wrote it, on one line.
     pub text: String,
     pub rule: Rule,
 }
 
-/// A window with no `within` or `for` is `NEVER` long.
+/// What an expectation checks. `within` and `lasts` are `NEVER` where the user gave no `within` or `for`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
     Happens {
@@ -42,7 +42,7 @@ pub enum Rule {
         after: Option<EventRef>,
         within: Duration,
     },
-    /// Exactly so many events of that name and those details fall in the window.
+    /// Exactly `count` events with this name and these details fall in the window.
     Count {
         event: EventPattern,
         details: Details,
@@ -61,7 +61,7 @@ pub enum Rule {
     Metric(Vec<Constraint>),
 }
 
-/// What an event must say; `None` accepts anything.
+/// The values that an event must have; a field that is `None` accepts anything.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details {
     /// One of [`EventName::reasons`], or `Preempted` for any preemption.

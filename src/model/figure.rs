@@ -1,4 +1,4 @@
-//! A figure of a run as a goal names it, and the bounds that it can be held to.
+//! Names a figure measured in a run, such as `wait_p95[queue=vision]`, and the constraints that bound a figure.
 
 use std::fmt;
 
@@ -15,9 +15,9 @@ worded! {
         WorkLost = "work_lost",
         /// Quota held while not ready, after the end of a comparison's window.
         HeldInTail = "quota_held_in_tail",
-        /// From the first submit to the last.
+        /// Utilization from the first submission to the last.
         UtilizationArrivals = "utilization_arrivals",
-        /// Free on a topology's nodes while a workload that has the quota waits for a placement.
+        /// Resources left free on a topology's nodes while a workload that has the quota waits for a placement.
         Stranded = "stranded",
         /// The share of the quota that did work which was kept.
         Goodput = "goodput",
@@ -38,7 +38,7 @@ impl OfResource {
 pub enum Unit {
     Count,
     Seconds,
-    /// Of one.
+    /// A fraction, where 1 is 100%.
     Share,
     /// A resource's own unit times seconds.
     ResourceTime,
@@ -46,7 +46,7 @@ pub enum Unit {
     Money,
 }
 
-/// `wait_p95`, `wait_p95[queue=vision]` or `utilization:cpu[clusterQueue=*]`.
+/// A figure as the user names it: `wait_p95`, `wait_p95[queue=vision]` or `utilization:cpu[clusterQueue=*]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Figure {
     pub kind: FigureKind,
@@ -57,14 +57,14 @@ pub struct Figure {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FigureKind {
     Flat(Metric),
-    /// With the resource's name; `None` is the main one.
+    /// A figure for the named resource; `None` is the main resource.
     Resource(OfResource, Option<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GroupSelector {
     pub by: GroupBy,
-    /// As it is shown, since ids differ between variants. `None` is each in turn.
+    /// The group's displayed name, since ids differ between variants. `None` is `*`: each group in turn.
     pub name: Option<String>,
 }
 
@@ -81,7 +81,7 @@ impl Figure {
         }
     }
 
-    /// With the main resource named, if it is of that.
+    /// Fills in `main` as the resource, if the figure is per resource and names none.
     pub fn of_resource(mut self, main: &str) -> Figure {
         if let FigureKind::Resource(_, name) = &mut self.kind {
             name.get_or_insert_with(|| main.to_owned());
@@ -89,7 +89,7 @@ impl Figure {
         self
     }
 
-    /// With that group in the place of its `*`.
+    /// The same figure with `group` in place of the selector's `*`.
     pub fn of_group(&self, group: &str) -> Figure {
         let selector =
             self.selector.as_ref().map(|selector| GroupSelector { by: selector.by, name: Some(group.into()) });
@@ -115,13 +115,13 @@ impl fmt::Display for Figure {
 pub struct FigureValues(pub Vec<(String, Option<f64>)>);
 
 impl FigureValues {
-    /// `likely_at` spares the search where two runs have the same groups, as they nearly always do.
+    /// The value for `group`. Index `likely_at` is tried first, since two runs nearly always have the same groups.
     fn of(&self, group: &str, likely_at: usize) -> Option<f64> {
         self.0.get(likely_at).into_iter().chain(&self.0).find(|(name, _)| name == group)?.1
     }
 }
 
-/// `wait_p95[queue=*]<=baseline+10%`.
+/// A bound on a figure, such as `wait_p95[queue=*]<=baseline+10%`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Constraint {
     pub figure: Figure,
@@ -132,7 +132,7 @@ pub struct Constraint {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Bound {
     Fixed(f64),
-    /// The baseline's figure on the same seed, with a share of it and an amount added.
+    /// The baseline's figure on the same seed, times `1 + share`, plus `amount`.
     Baseline {
         share: f64,
         amount: f64,
@@ -152,7 +152,7 @@ impl Constraint {
         matches!(self.bound, Bound::Baseline { .. })
     }
 
-    /// A group for which the baseline has no figure has no relative bound, and is left out.
+    /// Pairs each group's value with its bound. Under a relative bound, groups that the baseline lacks are left out.
     pub fn hold(&self, run: &FigureValues, baseline: &FigureValues) -> Vec<BoundCheck> {
         let held = |(at, (group, value)): (usize, &(String, Option<f64>))| {
             let bound = match self.bound {

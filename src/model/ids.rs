@@ -29,7 +29,7 @@ macro_rules! ids {
 pub(crate) use ids;
 
 ids! {
-    /// A row of the trace, or a workload of the scenario. It keys randomness and output. Jobs are numbered by their rows.
+    /// A row of the trace, or a workload of the scenario, numbered by row. Random draws and output are keyed by job.
     JobId,
     ShapeId,
     BehaviourId,
@@ -48,7 +48,7 @@ ids! {
     Symbol,
 }
 
-/// A Workload object in one Kueue. It is made in mid-run, and a job can have more than one.
+/// A Workload object in one Kueue. Workloads are created during the run, and a job can have more than one.
 ///
 /// Ids are ordered by job first, so a tie between two jobs never depends on their slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,11 +1,11 @@
-//! The summary's flat figures.
+//! The figures of a run's summary that are a single number, not one per resource.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Unit, worded};
 
 worded! {
-    /// In the order of their columns. A new one goes last, where stored shards end. Times are in seconds.
+    /// Listed in column order. Add a new metric last, since stored shards depend on the order. Times are in seconds.
     #[derive(Serialize, Deserialize)]
     Metric {
         Workloads = "workloads",
@@ -34,7 +34,7 @@ worded! {
         WaitMean = "wait_mean",
         /// Each workload is weighted by its amount of the main resource.
         WaitMeanWeighted = "wait_mean_weighted",
-        /// Of all nodes or, for some of the workloads, of the share that they used while ready.
+        /// The cost of all nodes or, for a group of workloads, of the share that the group used while ready.
         Cost = "cost",
         CostIdle = "cost_idle",
         DelayMean = "delay_mean",

@@ -1,4 +1,4 @@
-//! Plain values: what a scenario says and what a run reports. Imports nothing of ours.
+//! The plain data types for what a scenario says and what a run reports. Imports no other module of this crate.
 
 mod amount;
 mod cloud;

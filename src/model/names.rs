@@ -1,4 +1,4 @@
-//! What each id is called. The simulation reads only how many there are.
+//! The name of each id.
 
 use std::ops::Index;
 

@@ -7,7 +7,7 @@ use super::{Amount, PoolId, PoolTerms, ResourceId, Resources, Symbol, Time, word
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
 
-/// Equal nodes.
+/// A pool of nodes with the same resources and taints.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pool {
     pub count: u32,
@@ -16,13 +16,13 @@ pub struct Pool {
     /// An omitted `cpu`, `memory` or `pods` has no bound; any other omitted resource is zero.
     pub allocatable: Resources,
     pub terms: PoolTerms,
-    /// The most nodes that it ever has in a run.
+    /// The most nodes that the pool ever has in a run.
     pub most: u32,
-    /// The nodes from `count` up that have gone down: the date of each, the latest first.
+    /// When each of the nodes numbered from `count` up went down, the latest first.
     pub down_since: Vec<Time>,
-    /// The names of its first nodes, where they are not made from the pool's.
+    /// The names of the pool's first nodes. Any other node is called `<pool>-<index>`.
     pub host_names: Vec<String>,
-    /// The labels that differ from node to node, each with its value on the `most` nodes.
+    /// The labels that differ from node to node, each with its values by node index, for all `most` nodes.
     pub own_labels: Vec<(Symbol, Vec<Symbol>)>,
 }
 
@@ -31,7 +31,7 @@ impl Pool {
         self.host_names.get(index as usize).map_or_else(|| format!("{pool_name}-{index}").into(), Cow::from)
     }
 
-    /// The nodes that it can have without a scripted event.
+    /// How many nodes the pool can have without a scripted event.
     pub fn capacity(&self) -> u32 {
         self.terms.autoscale.map_or(self.count, |rules| rules.max)
     }
@@ -54,7 +54,7 @@ impl Pool {
     }
 }
 
-/// A node's place in its pool. A node that is lost and comes back has the same.
+/// A Kubernetes node, by its pool and index. A node that is lost and comes back has the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId {
     pub pool: PoolId,
@@ -88,7 +88,7 @@ pub struct Toleration {
 }
 
 impl Taint {
-    /// Whether it keeps out a pod with these tolerations.
+    /// Whether the taint keeps a pod with these tolerations off the node.
     pub fn repels<'a>(&self, tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
         self.effect != TaintEffect::PreferNoSchedule && !self.is_tolerated(tolerations)
     }
@@ -135,7 +135,7 @@ pub struct NodeConstraints {
     /// Required node affinity: all requirements of any one term must hold. Empty asks nothing.
     pub affinity: Vec<Vec<NodeRequirement>>,
     pub tolerations: Vec<Toleration>,
-    /// Those that the API server adds to a pod for its devices. Kueue, which reads the Job, does not see them.
+    /// The tolerations that the API server adds to a pod for its devices. Kueue reads the Job, so it does not see them.
     pub device_tolerations: Vec<Toleration>,
 }
 
@@ -145,17 +145,17 @@ impl NodeConstraints {
         self.selector.iter().map(|&(key, _)| key).chain(self.affinity.iter().flatten().map(|each| each.key))
     }
 
-    /// Whether a node with these labels will do.
+    /// Whether a node with these labels satisfies the selector and the affinity.
     pub fn accept_node(&self, labels: &Labels) -> bool {
         self.accept(|key, test| test(label(labels, key)))
     }
 
-    /// Whether that node of the pool will do.
+    /// Whether node `index` of the pool satisfies the selector and the affinity.
     pub fn accept_node_of(&self, pool: &Pool, index: u32) -> bool {
         self.accept(|key, test| test(pool.label_of(index, key)))
     }
 
-    /// As for a node, but Kueue passes over the keys that a flavor does not set.
+    /// Like `accept_node`, but for a flavor's labels: Kueue ignores the keys that the flavor does not set.
     pub fn accept_flavor(&self, labels: &Labels) -> bool {
         self.accept(|key, test| label(labels, key).is_none_or(|value| test(Some(value))))
     }

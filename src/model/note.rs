@@ -1,4 +1,4 @@
-//! What a run tells besides its timeline, and the sink that hears it all.
+//! What a run reports besides its timeline, and the `Sink` trait that receives both.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,14 +7,14 @@ use super::{
     NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Time, TopologyFailure, worded,
 };
 
-/// Hears a run as it goes. Listening never changes the run.
+/// Receives a run's events and notes as they happen. A sink never changes the run.
 pub trait Sink {
     /// Events come in time order.
     fn event(&mut self, event: &Event);
 
     fn note(&mut self, _time: Time, _note: &Note) {}
 
-    /// Asked once, before the run.
+    /// The optional detail that the sink wants. Called once, before the run.
     fn wants(&self) -> SinkOptions {
         SinkOptions::default()
     }
@@ -23,10 +23,10 @@ pub trait Sink {
 /// Detail that costs time, and so is sent only on request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SinkOptions {
-    /// `EventKind::Step`.
+    /// Whether to send `EventKind::Step`.
     pub steps: bool,
     pub decisions: Decisions,
-    /// `Note::Reacting`.
+    /// Whether to send `Note::Reacting`.
     pub reactions: bool,
 }
 
@@ -35,7 +35,7 @@ pub struct SinkOptions {
 pub enum Decisions {
     #[default]
     None,
-    /// At least those that bear on why this workload waits.
+    /// At least the heads that bear on why this workload waits.
     About(JobId),
     All,
 }
@@ -65,7 +65,7 @@ impl SinkOptions {
     }
 }
 
-/// Both hear everything that either wants.
+/// A pair of sinks. Both receive everything that either wants.
 impl<A: Sink, B: Sink> Sink for (A, B) {
     fn event(&mut self, event: &Event) {
         self.0.event(event);
@@ -82,7 +82,7 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     }
 }
 
-/// A sink that may be left out, or only lent.
+/// A borrowed sink that may be absent.
 impl<S: Sink> Sink for Option<&mut S> {
     fn event(&mut self, event: &Event) {
         if let Some(sink) = self {
@@ -107,7 +107,7 @@ pub enum Note {
     Acted {
         index: usize,
     },
-    /// So many of an admitted workload's pods now have a node; none has at admission.
+    /// `placed` of an admitted workload's `pods` have a node. At admission, no pod has a node.
     Placed {
         workload: JobId,
         placed: u32,
@@ -119,17 +119,18 @@ pub enum Note {
         check: CheckId,
         state: RequestState,
     },
-    /// The nodes that the workload's waiting pods or its request count on have all booted by `until`.
+    /// The nodes that the workload's pending pods or ProvisioningRequest wait for will all have booted by `until`.
     Booting {
         workload: JobId,
         until: Time,
     },
-    /// Sent where nodes are rented, and then for the nodes of time zero too.
+    /// A node changes state. Sent only if `Scenario::rents_nodes`, and then for the nodes of time zero too.
     Node {
         node: NodeId,
         change: NodeChange,
     },
-    /// A pod of that set takes the node or leaves it, where nodes are rented. Those on a node that goes are not told of.
+    /// A pod of pod set `set` is bound to the node or leaves it. Sent only if `Scenario::rents_nodes`, and not for the
+    /// pods that go with a lost node.
     Pod {
         workload: JobId,
         set: usize,
@@ -142,13 +143,14 @@ pub enum Note {
         workload: JobId,
         lost: Duration,
     },
-    /// A head has the quota, and its pods find no place. Comes once for each time that it is queued.
+    /// A head has the quota, but its pods do not fit the topology. Sent once for each time that the head is queued.
     NoPlacement {
         head: JobId,
         flavor: FlavorId,
         shortfall: Shortfall,
     },
-    /// From now on this much is free on the nodes of the flavors in which such a workload waits.
+    /// From this time on, these resources are free on the nodes of the flavors in which a workload has the quota but no
+    /// placement.
     Stranded(Resources),
     /// From now on this much is free on the nodes that suit admitted pods for which room is too scattered.
     StrandedForPods(Resources),
@@ -178,7 +180,7 @@ pub enum Note {
         pods: u32,
         retry_at: Time,
     },
-    /// kube-scheduler deletes one of its pods, to give the node to a pod of `by`.
+    /// kube-scheduler deletes a pod of `workload`, to give the node to a pod of `by`.
     PodPreempted {
         workload: JobId,
         by: JobId,
@@ -186,28 +188,28 @@ pub enum Note {
     /// A request about this workload waits for the rate limit, until `GotToken`. Several can wait at once.
     AwaitsToken(JobId),
     GotToken(JobId),
-    /// The scheduler waits for the rate limit until then.
+    /// The scheduler waits for the rate limit until this time.
     SchedulerWaits(Time),
-    /// `blockAdmission` stops the scheduler, holding `head`, until `waiting_for` is ready or gone.
-    /// Comes again when it turns to wait for another.
+    /// `blockAdmission` stops the scheduler at `head` until `waiting_for` is ready or gone. Sent again when the
+    /// scheduler begins to wait for another workload.
     Blocked {
         head: JobId,
         waiting_for: JobId,
     },
     Unblocked,
-    /// The workload is admitted after this many shapes of its queue failed since the last retry.
-    /// Sent from a hundred up.
+    /// The workload is admitted after `shapes` shapes in its queue have failed since the last retry. Sent only for 100
+    /// shapes or more.
     PassedOver {
         workload: JobId,
         shapes: u32,
     },
-    /// The same preemptions keep repeating, and are rested until something else changes.
+    /// The same preemptions keep repeating, so the simulator pauses the loop until something else changes.
     PreemptionLoop {
         preemptor: JobId,
         victims: Vec<JobId>,
         since: Time,
     },
-    /// The workload can never start and comes round again within moments, so it is rested.
+    /// The workload can never start and keeps being retried within a minute, so the simulator pauses its retries.
     RetryLoop {
         workload: JobId,
         since: Time,
@@ -219,36 +221,37 @@ pub enum Note {
         cluster_queue: ClusterQueueId,
         verdict: Verdict,
     },
-    /// The workload joins its queue as inadmissible, since its shape has failed. This is what the scheduler would say.
+    /// The workload joins its queue as inadmissible, since its shape has failed. `verdict` is what the scheduler would
+    /// say.
     SetAside {
         workload: JobId,
         verdict: Verdict,
     },
-    /// Its priority has changed, or some of its pods are no longer needed.
+    /// The workload has a new shape: its priority has changed, or some of its pods are not needed any more.
     Reshaped {
         workload: JobId,
         shape: ShapeId,
     },
-    /// A reaction has begun; the delay names it in full.
+    /// A reaction has begun. The `Delay` says which reaction, whose, and which occurrence.
     Reacting(Delay),
 }
 
 /// Why a head was not admitted.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
-    /// Too little of this is free, and nobody can be preempted for it.
+    /// Too little quota is free for this resource, and preemption cannot free enough.
     NoQuota(FlavorResource),
-    /// It asks for more of this than its queue could ever have.
+    /// The head asks for more of this resource than its ClusterQueue could ever have.
     TooLarge(FlavorResource),
     /// Its cohort tree has enough of this, and limits keep that from its queue.
     Limited(FlavorResource, BlockingLimits),
     /// Its queue has no quota for the resource, or no flavor that suits its pods.
     NoFlavor(ResourceId),
-    /// Its pods find no place in that flavor's topology.
+    /// The head's pods do not fit this flavor's topology.
     Topology(FlavorId, TopologyFailure),
-    /// Its queue's `namespaceSelector` does not match.
+    /// The ClusterQueue's `namespaceSelector` does not match the head's namespace.
     WrongNamespace,
-    /// It waits for these victims to leave.
+    /// The head waits for these victims to leave.
     Preempting(Vec<JobId>),
     /// An earlier head of the cycle took its quota or its victims; it is tried again.
     Skipped(Option<JobId>),
@@ -304,13 +307,13 @@ worded! {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub ended: Ended,
-    /// `until`, the last event, or when the stall was called.
+    /// The scenario's `until`, the time of the last event, or when the stall was detected.
     pub time: Time,
-    /// The last arrival, scripted event or first-time outcome. A stalled tail starts here.
+    /// The time of the last arrival, scripted event or first-time outcome. A stall counts from here.
     pub last_progress: Time,
 }
 
-/// A run that cannot go on.
+/// Why a run was aborted.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Halt {
     /// These workloads loop without the clock advancing.

@@ -1,11 +1,11 @@
-//! ProvisioningRequests: how Kueue is set to make them, and what can become of one.
+//! The configuration of ProvisioningRequests, and the states that a request can reach.
 
 use super::{Backoff, Duration, PodSet, ResourceId, Symbol, worded};
 
 /// Who sets the state of an AdmissionCheck.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckController {
-    /// Kueue's own, by the ProvisioningRequestConfig of this name.
+    /// Kueue's provisioning controller, using the ProvisioningRequestConfig of this name.
     Provisioning {
         config: Symbol,
     },
@@ -15,9 +15,9 @@ pub enum CheckController {
 /// A ProvisioningRequestConfig.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RequestConfig {
-    /// False for the class that only asks whether there is room.
+    /// False for the provisioning class that only checks whether there is capacity.
     pub adds_nodes: bool,
-    /// Empty means all.
+    /// Empty means that every resource is managed.
     pub managed_resources: Vec<ResourceId>,
     pub backoff_limit: u32,
     pub backoff: Backoff,
@@ -31,7 +31,7 @@ impl RequestConfig {
         backoff: Backoff { base: Duration::MINUTE, factor: 2.0, max: Duration::MINUTE.times(30) },
     };
 
-    /// Whether a request asks for room for such pods.
+    /// Whether a ProvisioningRequest includes this pod set.
     pub fn manages(&self, set: &PodSet) -> bool {
         self.managed_resources.is_empty()
             || set.requests.iter().any(|(resource, _)| self.managed_resources.contains(resource))

@@ -1,6 +1,7 @@
 //! What the random draws of a run are for.
 
-/// The numbers are part of every stored result.
+/// Keeps the draws for different purposes independent. The numbers key the draws, so changing one changes stored
+/// results.
 #[derive(Clone, Copy, Debug)]
 pub enum Purpose {
     Uid = 1,

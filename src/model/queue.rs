@@ -5,11 +5,11 @@ use super::{
     NodeConstraints, RequestConfig, ResourceId, Symbol, Taint, Toleration, TopologyId, worded,
 };
 
-/// One object, with every default filled in. A later one of the same id replaces it.
+/// A Kueue object, with every default filled in. A later object with the same id replaces the earlier.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Object {
     Flavor(FlavorId, Flavor),
-    /// By its name.
+    /// A ProvisioningRequestConfig and its name.
     RequestConfig(Symbol, RequestConfig),
     AdmissionCheck(CheckId, CheckController),
     /// A cohort that is only named by its members needs no object. No cohort is its own ancestor.
@@ -23,19 +23,19 @@ pub struct Flavor {
     pub labels: Labels,
     pub taints: Vec<Taint>,
     pub tolerations: Vec<Toleration>,
-    /// Once it is set, it never changes, nor do `labels` and `tolerations`.
+    /// Once a flavor has a topology, its `topology`, `labels` and `tolerations` never change.
     pub topology: Option<TopologyId>,
 }
 
 impl Flavor {
-    /// Whether Kueue may give it to such pods.
+    /// Whether Kueue may assign this flavor to pods with these node constraints.
     pub fn suits(&self, options: &NodeConstraints) -> bool {
         !self.taints.iter().any(|taint| taint.repels(options.tolerations.iter().chain(&self.tolerations)))
             && (self.labels.is_empty() || options.accept_flavor(&self.labels))
     }
 }
 
-/// A resource in a flavor: what quota is kept by.
+/// A resource in a flavor. Quota is counted per such pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FlavorResource {
     pub flavor: FlavorId,
@@ -53,11 +53,11 @@ pub struct Quota {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ResourceGroup {
     pub resources: Vec<ResourceId>,
-    /// In the order in which they are tried, each with one quota per entry of `resources`.
+    /// The flavors in the order in which they are tried, each with one quota per entry of `resources`.
     pub flavors: Vec<(FlavorId, Vec<Quota>)>,
 }
 
-/// A node of the quota tree. It is all that a Cohort has, and part of a ClusterQueue.
+/// A node of the quota tree: the whole spec of a Cohort, or the quota part of a ClusterQueue's spec.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CohortSpec {
     pub parent: Option<CohortId>,
@@ -79,12 +79,12 @@ impl CohortSpec {
     }
 }
 
-/// It is inactive while it is stopped, or names a flavor or a check that has no object.
+/// A ClusterQueue's spec. The queue is inactive while it is stopped, or names a flavor or a check that has no object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClusterQueueSpec {
     pub quota: CohortSpec,
     pub strategy: QueueingStrategy,
-    /// The namespaces that its selector matches, sorted.
+    /// The namespaces that the queue's `namespaceSelector` matches, sorted.
     pub namespaces: Vec<NamespaceId>,
     pub fungibility: Fungibility,
     pub preemption: Preemption,

@@ -30,14 +30,14 @@ impl Latency {
             Reaction::JobStatus => self.job_status,
             // Kueue has one batch period for all three.
             Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch => self.requeue_batch,
-            // `podPlacement` and `jobStatus` were measured with these included.
+            // The measured `podPlacement` and `jobStatus` latencies already include these reactions.
             Reaction::StartJob | Reaction::UpdatePodsReady | Reaction::ReclaimPods | Reaction::Finish => Dist::ZERO,
             _ => self.controller,
         }
     }
 }
 
-/// The best fit to the recordings.
+/// The latencies that best fit the recordings of real Kueue.
 impl Default for Latency {
     fn default() -> Self {
         Latency {
@@ -84,21 +84,21 @@ worded! {
 }
 
 impl Reaction {
-    /// Whether it never belongs to one workload. `podPlacement` does after an admission, and does
-    /// not when room appears.
+    /// Whether the reaction never belongs to one workload. `podPlacement` is not cluster-wide: it belongs to a workload
+    /// after an admission, though not when room appears on a node.
     pub fn is_cluster_wide(self) -> bool {
         matches!(self, Reaction::Scheduler | Reaction::RequeueBatch | Reaction::NodeBatch | Reaction::ApplyObject)
     }
 }
 
-/// Sets how long a reaction takes. Where several match, the first listed holds.
+/// Sets how long a reaction takes. If several delays match, the first listed applies.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Delay {
-    /// `None` with no `occurrence` matches every workload's too.
+    /// If this and `occurrence` are both `None`, the delay also matches the reactions of every workload.
     pub workload: Option<JobId>,
     pub reaction: Reaction,
     /// Counted from 1; `None` is every time.
     pub occurrence: Option<u32>,
-    /// `NEVER` loses the reaction.
+    /// `NEVER` means that the reaction never happens.
     pub takes: Duration,
 }

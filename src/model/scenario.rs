@@ -19,9 +19,10 @@ pub struct Scenario {
     pub objects: Vec<Object>,
     /// Empty when pods always find room.
     pub pools: Table<PoolId, Pool>,
-    /// Those that a flavor names.
+    /// The topologies that some flavor names.
     pub topologies: Table<TopologyId, Topology>,
     pub placement: Placement,
+    /// Among gangs created at the same instant, how many pods each gang is ahead of the next in kube-scheduler's queue.
     pub head_start: u32,
     pub tie_break: TieBreak,
     pub latency: Latency,
@@ -31,7 +32,7 @@ pub struct Scenario {
     pub behaviours: Table<BehaviourId, Behaviour>,
     pub events: Vec<ScriptedEvent>,
     pub expectations: Vec<Expectation>,
-    /// The user changed it on purpose, so its waits need not match the real ones.
+    /// The user changed the scenario on purpose, so its waits need not match the real waits.
     pub is_what_if: bool,
 }
 
@@ -40,7 +41,7 @@ impl Scenario {
         &self.shapes[self.workloads[workload].shape]
     }
 
-    /// Those of time zero, and those that events apply.
+    /// The objects that exist at time zero, then those that scripted events apply.
     pub fn all_objects(&self) -> impl Iterator<Item = &Object> {
         let applied = self.events.iter().flat_map(|event| match &event.action {
             Action::Apply(objects) => &objects[..],
@@ -68,12 +69,13 @@ impl Scenario {
         self.pools.values().any(|pool| pool.terms.price.is_some())
     }
 
-    /// Whether some pool autoscales, has a lifetime or has a price. Only then are nodes and their pods told of.
+    /// Whether some pool autoscales, has a lifetime or has a price. Only then does a run send `Note::Node` and
+    /// `Note::Pod`.
     pub fn rents_nodes(&self) -> bool {
         self.pools.values().any(|pool| pool.terms != PoolTerms::OWNED)
     }
 
-    /// Whether anything answers the ProvisioningRequests that the check makes for such workloads.
+    /// Whether a script or the autoscaler answers the check's ProvisioningRequests for workloads with this behaviour.
     pub fn answers_requests(&self, behaviour: &Behaviour, check: CheckId) -> bool {
         match behaviour.answers(check) {
             Some(answers) => answers.iter().any(|answer| matches!(answer.reply, Reply::Request { .. })),

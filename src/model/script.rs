@@ -14,7 +14,7 @@ pub enum When {
     After { event: EventRef, delay: Duration },
 }
 
-/// A `flavor` or `queue` of `None` is `all`. `lasts` may be `NEVER`.
+/// What a scripted event does. A `flavor` or `queue` of `None` means all. `lasts` may be `NEVER`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Scale {
@@ -45,9 +45,9 @@ pub enum Action {
         workload: JobId,
         priority: i32,
     },
-    /// It is marked Finished, whatever its state.
+    /// Marks the workload Finished, whatever its state.
     Finish(JobId),
-    /// Of a workload with `submitAfter`.
+    /// Submits a workload that has `submitAfter`.
     Submit(JobId),
     Apply(Vec<Object>),
     /// Kueue is down, then restarts with empty memory.
@@ -67,7 +67,7 @@ pub enum Action {
 }
 
 impl Action {
-    /// How long its window stays open; zero for an action that is over at once.
+    /// How long the action stays in effect; zero for an action that is over at once.
     pub fn lasts(&self) -> Duration {
         match *self {
             Action::Stockout { lasts, .. }

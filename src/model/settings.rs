@@ -6,7 +6,7 @@ use super::{Duration, Quirks, Release, ResourceId, worded};
 pub struct Settings {
     pub release: Release,
     pub quirks: Quirks,
-    /// `None` when the feature is off.
+    /// `None` when `waitForPodsReady` is off.
     pub pods_ready: Option<PodsReady>,
     /// The preemption strategies, one or two; `None` when fair sharing is off.
     pub fair_sharing: Option<Vec<FairStrategy>>,
@@ -25,14 +25,15 @@ pub struct ClientLimit {
     pub burst: u32,
     pub job_workers: u32,
     pub workload_workers: u32,
-    /// As in Kueue's benchmarks: a runner creates and finishes the Workloads, and each kind has a limiter of its own.
+    /// A runner creates and finishes the Workloads, as in Kueue's benchmarks, and each kind of object has its own rate
+    /// limiter.
     pub has_runner: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PodsReady {
     pub timeout: Duration,
-    /// `NEVER` when it is off.
+    /// `NEVER` when there is no recovery timeout.
     pub recovery_timeout: Duration,
     pub block_admission: bool,
     pub timestamp: RequeuingTimestamp,

@@ -1,4 +1,4 @@
-//! A cluster at one instant, from which a run can go on. Times count from that instant.
+//! The state of a cluster at one instant, from which a run can resume. Times count from that instant.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use super::{Admission, CheckId, CheckState, Deactivation, Duration, Eviction, Jo
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterState {
-    /// Those that exist and have not finished.
+    /// The workloads that exist and have not finished.
     pub workloads: Vec<(JobId, WorkloadState)>,
     pub usage: Vec<LocalUsage>,
     /// How long the run that was cut had lasted, so that luck which is drawn by the time goes on as it would have.
@@ -31,14 +31,14 @@ pub struct WorkloadState {
     pub executed: Duration,
     /// By pod set, the pods that have succeeded and take no quota. `Holding::admission` is without them.
     pub reclaimed: Vec<u32>,
-    /// Both count the present one.
+    /// How many quota reservations the workload has had. This count and `starts` include the current attempt.
     pub reservations: u32,
     pub starts: u32,
-    /// Of this run, and what checkpoints have kept of earlier ones.
+    /// The work done since the last start, plus what checkpoints kept from earlier starts.
     pub work_done: Duration,
 }
 
-/// Why Kueue leaves an active Workload out of its queue (`IsAdmissible`). Only something outside Kueue ends it.
+/// Why Kueue leaves an active Workload out of its queue (`IsAdmissible`). Kueue never lifts a hold by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(clippy::enum_variant_names, reason = "the variants are Kueue's own words")]
 pub enum Hold {
@@ -47,7 +47,7 @@ pub enum Hold {
     WaitingForReplacementPods,
 }
 
-/// A reservation, and the pods that use it.
+/// A workload's quota reservation, and the pods that use the quota.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Holding {
     pub admission: Arc<Admission>,
@@ -57,9 +57,10 @@ pub struct Holding {
     pub pods: PodsCondition,
     /// Each placed pod's set and node, where that is known. A node that the scenario lacks is `None`.
     pub nodes: Option<Vec<(u32, Option<NodeId>)>>,
-    /// When the placed pods will be ready. No object tells that.
+    /// When the placed pods will be ready. No Kubernetes object records this.
     pub ready_at: Time,
-    /// Its pods' place among those that were created in the same second, if that is known. No object tells it.
+    /// The workload's order among those whose pods were created in the same second, if known. No Kubernetes object
+    /// records this.
     pub turn: Option<u64>,
 }
 
@@ -88,12 +89,12 @@ pub struct LocalUsage {
 }
 
 impl WorkloadState {
-    /// Its reservation, if it is admitted and so has pods.
+    /// The workload's reservation, if the workload is admitted and so has pods.
     pub fn admitted(&self) -> Option<&Holding> {
         self.holding.as_ref().filter(|holding| holding.admitted.is_some())
     }
 
-    /// Or is about to be, once its eviction is over.
+    /// Whether the workload is waiting out a requeue backoff, or will be once its eviction is over.
     pub fn is_backing_off(&self) -> bool {
         let leaving = self.holding.as_ref().and(self.evicted).map(|(reason, _)| reason);
         matches!(self.requeued_false_reason.or(leaving), Some(Eviction::PodsReadyTimeout | Eviction::AdmissionCheck))

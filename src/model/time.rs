@@ -135,7 +135,7 @@ impl Dist {
         !matches!(self, Dist::Fixed(_))
     }
 
-    /// So much shorter, as far as its form allows.
+    /// The distribution shortened by `part`, as nearly as its form allows, and never below zero.
     pub fn less(self, part: Duration) -> Dist {
         let less = |span: Duration| (span - part).max(Duration::ZERO);
         match self {

@@ -1,4 +1,4 @@
-//! The events of a timeline.
+//! The events that make up a run's timeline: what happened to which workload, and when.
 
 use std::sync::Arc;
 
@@ -18,10 +18,10 @@ pub struct Event {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum EventKind {
-    /// Comes again when the owner resubmits a deactivated workload.
+    /// Emitted again when the owner resubmits a deactivated workload.
     Created,
     QuotaReserved(Arc<Admission>),
-    /// Comes again when a lost node is replaced.
+    /// Emitted again when a lost node is replaced.
     TopologyAssigned(Arc<Admission>),
     CheckAnswered(CheckId, CheckState),
     Admitted,
@@ -29,7 +29,7 @@ pub enum EventKind {
     AdmissionRevoked,
     PodsReady(Readiness),
     PodsNotReady,
-    /// So many of its pods, in all, no longer take quota. `shrunk` is there if it gives some back.
+    /// A total of `pods` pods need no more quota. `shrunk` is set if the reservation gives quota back.
     PodsReclaimed {
         pods: u32,
         shrunk: Option<Arc<ShrunkAdmission>>,
@@ -40,10 +40,10 @@ pub enum EventKind {
         requeue_count: Option<u32>,
         by: Option<JobId>,
     },
-    /// Finished, Deleted and Deactivated free the quota at once; only the last is followed by this.
+    /// Finished, Deleted and Deactivated free the quota at once; of those, only Deactivated is followed by this event.
     QuotaReleased,
     Requeued(Requeue),
-    /// `sound`: some later admission could have started.
+    /// `could_have_started` is true if some later admission could have started the workload.
     Deactivated {
         cause: Deactivation,
         could_have_started: bool,
@@ -64,7 +64,7 @@ pub struct Admission {
     pub cluster_queue: ClusterQueueId,
     /// One per pod set of the shape.
     pub pod_sets: SmallVec<[PodSetAdmission; 1]>,
-    /// Summed over the pod sets.
+    /// The quota used, summed over the pod sets.
     pub usage: SmallVec<[(FlavorResource, Amount); 3]>,
     pub borrowing: bool,
     /// One per pod set that topology-aware scheduling places.
@@ -162,7 +162,7 @@ worded! {
     }
 }
 
-/// An inner step of the controllers, from which a race is read.
+/// An internal step of Kueue's controllers. Steps show the order of events in a race.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Queued,
@@ -208,7 +208,7 @@ impl EventName {
         self >= EventName::Queued
     }
 
-    /// Every word that its `reason` column can hold.
+    /// Every word that the `reason` column can hold for this event.
     pub fn reasons(self) -> Vec<&'static str> {
         fn words<W: AsStr>() -> Vec<&'static str> {
             W::ALL.iter().map(|each| each.word()).collect()
@@ -270,7 +270,7 @@ impl EventKind {
         }
     }
 
-    /// Whether a pods-ready timer fired, the one that deactivates included.
+    /// Whether the event is a `waitForPodsReady` timeout, including the last timeout, which deactivates the workload.
     pub fn is_timeout(&self) -> bool {
         matches!(
             self,

@@ -1,4 +1,4 @@
-//! Topologies: their domains, what pods ask of them, and what pods are given.
+//! The types of topology-aware scheduling: the tree of domains, a pod set's request, and its assignment.
 
 use std::ops::Range;
 
@@ -9,15 +9,15 @@ use super::{DomainId, FlavorId, NodeId, PoolId, Symbol, Table, TopologyId};
 /// The tree of domains over every node that a run can have.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Topology {
-    /// From the widest. Empty if a flavor names the Topology and no object defines it.
+    /// The levels, widest first. Empty if a flavor names the Topology and no object defines it.
     pub levels: Vec<Level>,
     /// The lowest level is `kubernetes.io/hostname`, so each leaf is one node.
     pub has_hosts: bool,
-    /// Level by level, each in the order of its label values, which is how Kueue breaks ties.
+    /// The domains, level by level. Each level is sorted by label values, which is how Kueue breaks ties.
     pub domains: Table<DomainId, Domain>,
-    /// In the order of their leaves.
+    /// The nodes, in the order of their leaf domains.
     pub nodes: Vec<NodeId>,
-    /// By node. Empty for a pool that lacks one of the labels.
+    /// Each node's leaf domain, by pool and node index. Empty for a pool that lacks the label of some level.
     pub leaves: Table<PoolId, Vec<DomainId>>,
 }
 
@@ -31,7 +31,7 @@ pub struct Level {
 pub struct Domain {
     pub parent: Option<DomainId>,
     pub children: Range<u32>,
-    /// Its part of [`Topology::nodes`].
+    /// The domain's nodes, as a range of [`Topology::nodes`].
     pub nodes: Range<usize>,
 }
 
@@ -70,7 +70,7 @@ impl Topology {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TopologyRequest {
     pub level: Option<LevelRequest>,
-    /// From the outermost layer.
+    /// The slice layers, outermost first.
     pub slices: Vec<Slice>,
     /// A leader and its workers share a group, and are placed together.
     pub group: Option<Symbol>,
@@ -80,11 +80,11 @@ pub struct TopologyRequest {
 pub enum LevelRequest {
     Required(Symbol),
     Preferred(Symbol),
-    /// With `false` it asks for a topology and names no level, which no flavor can give.
+    /// With `false`, the pod set asks for a topology but names no level, which no flavor can satisfy.
     Unconstrained(bool),
 }
 
-/// Every so many pods must share a domain of that label.
+/// Each group of `size` pods must share one domain at the level `label`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slice {
     pub label: Symbol,
@@ -101,7 +101,7 @@ impl TopologyRequest {
         if let Some(LevelRequest::Required(label)) = self.level { Some(label) } else { None }
     }
 
-    /// Every level that it names.
+    /// The label of every level that the request names.
     pub fn labels(&self) -> impl Iterator<Item = Symbol> {
         let own = match self.level {
             Some(LevelRequest::Required(label) | LevelRequest::Preferred(label)) => Some(label),
@@ -110,7 +110,7 @@ impl TopologyRequest {
         own.into_iter().chain(self.slices.iter().map(|slice| slice.label))
     }
 
-    /// Whether a flavor with this topology may be given to it.
+    /// Whether a flavor with this topology can serve the request.
     pub fn suits(&self, topology: &Topology) -> bool {
         let names_none = self.level == Some(LevelRequest::Unconstrained(false)) && self.slices.is_empty();
         !names_none && self.labels().all(|label| topology.level_of(label).is_some())
@@ -126,7 +126,7 @@ pub struct TopologyAssignment {
     pub pod_set: Symbol,
     pub flavor: FlavorId,
     pub topology: TopologyId,
-    /// Holds fewer pods than the pod set if its slices do not divide them.
+    /// Holds fewer pods than the pod set if the slice size does not divide the number of pods.
     pub leaves: PodsByLeaf,
 }
 
@@ -155,13 +155,13 @@ pub struct Shortfall {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TopologyFailure {
     NoRoom(Shortfall),
-    /// It would not fit if every other workload were preempted.
+    /// The pod set would not fit even if every other workload were preempted.
     TooLarge(Shortfall),
     /// The flavor has no nodes.
     NoNodes,
-    /// It asks for a topology, and the flavor has none.
+    /// The pod set asks for a topology, and the flavor has none.
     NoTopology,
-    /// It asks for none, and the flavor has one.
+    /// The pod set asks for no topology, and the flavor has one.
     NotAsked,
     NoSuchLevel(Symbol),
     /// The request names no level, or levels that the topology has in another order.
@@ -172,10 +172,10 @@ pub enum TopologyFailure {
     Stale,
 }
 
-/// Work takes `factor` times as long while its pods span several domains.
+/// A workload's work takes `factor` times as long while its pods span several domains.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slowdown {
-    /// The labels that tell one domain from another: its own, after those of the levels above it.
+    /// The labels that identify a domain: those of the levels above, then that of the domain's own level.
     pub labels: Vec<Symbol>,
     pub factor: f64,
 }

@@ -6,7 +6,8 @@ use super::{Ended, Ending, Time};
 pub struct Window {
     /// The trace's `from`, or time zero.
     pub start: Time,
-    /// The scenario's `window`: up to when figures are measured at least, on one seed or, with `None`, on every seed.
+    /// The scenario's `window`: the time up to which figures are measured at least, for one seed or, with `None`, for
+    /// all.
     pub ends: Vec<(Option<u64>, Time)>,
 }
 
@@ -17,12 +18,13 @@ impl Window {
 }
 
 impl Ending {
-    /// The earliest end of a window that holds this run. The days that it takes to call a stall are left out.
+    /// The earliest end of a window that covers this run. The idle days that it takes to detect a stall are left out.
     pub fn active_until(&self) -> Time {
         if self.ended == Ended::Stalled { self.last_progress } else { self.time }
     }
 
-    /// Up to when this run is measured, in a window that would end then. Nothing is known of a run beyond its `until`.
+    /// The time up to which this run is measured, given a window that ends at `end`. A run that was cut off by `until`
+    /// is measured only that far.
     pub fn within(&self, end: Time) -> Time {
         if self.ended == Ended::Until { self.time } else { end.max(self.active_until()) }
     }

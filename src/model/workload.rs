@@ -5,18 +5,19 @@ use super::{
     Symbol, Time, TopologyRequest, worded,
 };
 
+/// A row of the trace, or a workload listed in the scenario. Kueue's object for a job is a `WorkloadId`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub rng_key: RngKey,
-    /// Never before time zero. `NEVER` for one that an `Action::Submit` brings.
+    /// When the job is submitted, never before time zero. `NEVER` for a job that an `Action::Submit` submits.
     pub submit: Time,
     pub runtime: Dist,
     pub queue: LocalQueueId,
     pub shape: ShapeId,
     pub behaviour: BehaviourId,
-    /// `None` draws it from the seed.
+    /// `None` means that the UID is drawn from the seed.
     pub uid: Option<Uid>,
-    /// When it really started. `NEVER` if that is not known, which is half the size of an `Option`.
+    /// When the job started in the real cluster, or `NEVER` if unknown. An `Option` would be twice the size.
     pub observed_start: Time,
 }
 
@@ -26,23 +27,24 @@ impl Job {
     }
 }
 
-/// Keys a workload's random draws. It comes from the name, so no filter or policy changes it.
+/// The key of a workload's random draws. The key is a hash of the name, so no filter or policy changes the draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RngKey(pub u64);
 
 impl RngKey {
-    /// FNV-1a: fixed for good, since stored results depend on it.
+    /// Hashes the name with FNV-1a. The hash must never change, since stored results depend on it.
     pub fn of(name: &str) -> RngKey {
         RngKey(0xcbf2_9ce4_8422_2325).and(name)
     }
 
-    /// As if the name went on with this text.
+    /// The key of the name with `text` appended.
     pub fn and(self, text: &str) -> RngKey {
         RngKey(text.bytes().fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
     }
 }
 
-/// Orders as the UID strings do. Given UIDs are spread over the whole range, as drawn ones are.
+/// A Workload's UID, as a number that sorts like the UID string. UIDs from the input are spread over the whole range,
+/// as drawn UIDs are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Uid(pub u64);
 
@@ -56,19 +58,19 @@ worded! {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub priority: i32,
-    /// At least one, and at least one pod in all.
+    /// There is at least one pod set, and at least one pod in all.
     pub pod_sets: Vec<PodSet>,
 }
 
 impl Shape {
-    /// The other pod set of this one's group.
+    /// The index of the other pod set in the same topology group as `set`.
     pub fn partner(&self, set: usize) -> Option<usize> {
         let group = self.pod_sets[set].topology.as_ref()?.group?;
         (0..self.pod_sets.len())
             .find(|&other| other != set && self.pod_sets[other].topology_request().group == Some(group))
     }
 
-    /// Pod sets have distinct names.
+    /// The pod set with this name, which is unique in a shape. An unknown name gives the first pod set.
     pub fn pod_set(&self, name: Symbol) -> &PodSet {
         self.pod_sets.iter().find(|set| set.name == name).unwrap_or(&self.pod_sets[0])
     }
@@ -95,48 +97,52 @@ impl PodSet {
     }
 }
 
-/// Everything else about a workload. Equal behaviours are stored once.
+/// How a workload behaves outside the scheduler: its start-up, failures and checks. Equal behaviours are stored once.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Behaviour {
-    /// One entry per admission; the last repeats. Never empty.
+    /// How long pods take to become ready. One entry per admission; the last repeats. Never empty.
     pub startup: Vec<Dist>,
     pub startup_per: StartupPer,
+    /// The probability that the pods of one start never become ready.
     pub start_failure_rate: f64,
+    /// The probability that the workload is broken, so that no start ever becomes ready.
     pub broken_rate: f64,
+    /// The amount of work between checkpoints. With `None`, an interruption loses all the work.
     pub checkpoint: Option<Dist>,
     pub termination: Dist,
-    /// `None` is the `podRemoval` delay.
+    /// The time from an eviction until the Job has no active pods. `None` is the `podRemoval` delay.
     pub quota_release: Option<Dist>,
     pub resubmit: Dist,
     pub max_execution_time: Dist,
-    /// The scenario's answers with the workload's own on top: one per reservation or request, the last
-    /// repeating, never empty.
+    /// Each admission check's scripted answers: the scenario's, overridden by the workload's own. A list has one answer
+    /// per reservation or request, is never empty, and repeats its last answer.
     pub checks: Vec<(CheckId, Vec<CheckAnswer>)>,
     pub slowdowns: Vec<Slowdown>,
-    /// So many independent tasks of `runtime` each, and no fewer than its pods. `None` is work in lockstep.
+    /// The number of independent tasks, each `runtime` long; at least the number of pods. `None` means that all pods
+    /// work in lockstep.
     pub completions: Option<u32>,
-    /// In the order in which they end. At least one pod is left.
+    /// The pods that succeed early, in the order in which they end. At least one pod is left.
     pub reclaimable_pods: Vec<ReclaimablePods>,
-    /// The Job fails at one more failed pod than this.
+    /// The Job fails when more than this many of its pods have failed.
     pub backoff_limit: Option<u32>,
     /// The Job fails this long after a start.
     pub active_deadline: Dist,
     pub pod_priority: PodPriority,
-    /// It is known to run until it is deleted, so a forecast draws no run time for it.
+    /// The workload is known to run until it is deleted, so a forecast draws no run time for it.
     pub serves: bool,
 }
 
 /// Pods that succeed before the others of their gang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ReclaimablePods {
-    /// Its place among the pod sets.
+    /// The index of the pod set.
     pub set: usize,
     pub pods: u32,
-    /// Of work.
+    /// How much work is done before these pods succeed.
     pub after: Duration,
 }
 
-/// What kube-scheduler goes by. Kueue's priority may differ.
+/// The pods' priority, which kube-scheduler uses. The Workload's priority in Kueue may differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PodPriority {
     pub value: i32,
