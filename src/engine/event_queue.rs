@@ -14,15 +14,15 @@ pub enum TaskRank {
     Last,
 }
 
-/// A time is read as digits of so many bits, one for each level.
+/// A time is split into digits of this many bits, one digit for each level of the wheel.
 const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 
-/// The tasks whose times first differ from the clock in the same place, and by the same digit.
+/// The tasks whose times first differ from the clock at the same digit position, and have the same digit there.
 struct TimeBucket<T> {
     earliest: Time,
-    /// In the order in which they were added.
+    /// The tasks, in the order in which they were added.
     tasks: Vec<(Time, TaskRank, T)>,
 }
 
@@ -30,7 +30,7 @@ pub struct EventQueue<T> {
     now: Time,
     /// This instant's tasks, by rank.
     due: [VecDeque<T>; 3],
-    /// By level, then digit, which is also the order of their times.
+    /// The buckets by level, then digit, which is also the order of their times.
     slots: Vec<TimeBucket<T>>,
     /// For each level, a bit for each slot that has tasks.
     filled: [u64; LEVELS],
@@ -46,7 +46,7 @@ impl<T> EventQueue<T> {
         self.now
     }
 
-    /// A time in the past is now; a task for `Time::NEVER` is dropped.
+    /// Schedules a task. A time in the past means now; a task for `Time::NEVER` is dropped.
     #[inline(always)]
     pub fn add(&mut self, time: Time, rank: TaskRank, task: T) {
         if time <= self.now {
@@ -64,7 +64,7 @@ impl<T> EventQueue<T> {
         &mut slot.tasks
     }
 
-    /// For a time after now.
+    /// The index of the bucket for `time`, which must be after now.
     fn slot_of(&self, time: Time) -> usize {
         let level = (time.0 ^ self.now.0).ilog2() / DIGIT_BITS;
         level as usize * DIGITS + (time.0 >> (level * DIGIT_BITS)) as usize % DIGITS
@@ -91,7 +91,7 @@ impl<T> EventQueue<T> {
             || self.slots.iter().flat_map(|slot| &slot.tasks).any(|(time, _, task)| test(*time, task))
     }
 
-    /// Moves the clock to the next instant with a task that is not void, or to `limit` if that comes first, and
+    /// Moves the clock to the next instant with a task that is not stale, or to `limit` if that comes first, and
     /// returns that time. This instant's tasks must all have been taken.
     pub fn advance(&mut self, limit: Time, is_stale: impl Fn(Time, &T) -> bool) -> Time {
         debug_assert!(limit > self.now && self.due.iter().all(VecDeque::is_empty));
@@ -126,7 +126,7 @@ impl<T> EventQueue<T> {
         limit
     }
 
-    /// Returns the tasks, which the caller must take.
+    /// Marks the slot as empty and returns its tasks, which the caller must remove.
     fn empty_slot(&mut self, index: usize) -> &mut Vec<(Time, TaskRank, T)> {
         self.filled[index / DIGITS] &= !(1 << (index % DIGITS));
         let slot = &mut self.slots[index];
@@ -134,7 +134,7 @@ impl<T> EventQueue<T> {
         &mut slot.tasks
     }
 
-    /// The clock has entered this slot, so its tasks belong on lower levels.
+    /// Moves the tasks of a slot that the clock has entered down to lower levels, or to `due`.
     fn spread(&mut self, index: usize) {
         let mut tasks = std::mem::take(self.empty_slot(index));
         tasks.drain(..).for_each(|(time, rank, task)| self.add(time, rank, task));

@@ -1,7 +1,7 @@
 //! An ordered set that finds its first item that is small enough, without visiting the rest.
 //!
-//! A treap in which each subtree knows its least size. Items are also open or closed, and whole
-//! subtrees open and close lazily. An item may carry a mark, by which it can be sought instead.
+//! The set is a treap in which each subtree stores its least size in each dimension. Each item is open or closed, and
+//! whole subtrees open and close lazily. An item may carry a mark: a second ordering, for `least_mark_passing`.
 
 use std::cmp::Ordering;
 
@@ -21,14 +21,16 @@ struct TreeNode<K, M> {
     mark: M,
     least_mark: M,
     size: FitSize,
+    /// The least size in the subtree, dimension by dimension. No single item need have this size.
     least: FitSize,
     left: Link,
     right: Link,
+    /// The treap's pseudo-random priority. A parent weighs at least as much as its children.
     weight: u32,
     items: u32,
     open_items: u32,
     open: bool,
-    /// What the children have yet to be set to.
+    /// A value of `open` that has yet to be pushed down to both subtrees.
     pending: Option<bool>,
 }
 
@@ -51,7 +53,7 @@ pub fn z_order(size: &FitSize) -> u128 {
 }
 
 impl<K: Copy + Default + Ord> FitTree<K> {
-    /// The key must be new.
+    /// Inserts an item. The key must not be in the tree.
     pub fn insert(&mut self, key: K, size: FitSize, open: bool) {
         self.insert_marked(key, (), size, open);
     }
@@ -95,7 +97,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.root = self.insert_under(self.root, new);
     }
 
-    /// Returns whether the item, which must be there, was open.
+    /// Removes an item, which must be in the tree, and returns whether the item was open.
     pub fn remove(&mut self, key: &K) -> bool {
         let removed;
         (self.root, removed, _) = self.remove_under(self.root, key);
@@ -138,7 +140,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         None
     }
 
-    /// The first open item whose size passes. Whatever passes, every smaller size must pass too.
+    /// The first open item whose size passes. If `passes` accepts a size, it must accept every smaller size.
     pub fn first_open_passing(&mut self, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         self.open_passing_under(self.root, passes)
     }
@@ -154,7 +156,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             .or_else(|| self.open_passing_under(right, passes))
     }
 
-    /// How many open items come before a key, or are there at all.
+    /// How many open items come before `key`; with `None`, how many are open in all.
     pub fn open_before(&mut self, key: Option<&K>) -> u32 {
         let Some(key) = key else { return self.nodes[self.root].open_items };
         let (mut at, mut count) = (self.root, 0);
@@ -171,7 +173,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         count
     }
 
-    /// Closes the first so many open items, or all if there are fewer.
+    /// Closes the first `count` open items, or all if there are fewer.
     pub fn close_first(&mut self, mut count: u32) {
         let mut at = self.root;
         while 0 < count && count < self.nodes[at].open_items {
@@ -237,7 +239,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             .or_else(|| self.fit_under(node.right, room, accept))
     }
 
-    /// The first item past a key whose size passes. Whatever passes, every smaller size must pass too.
+    /// The first item after `past` whose size passes. If `passes` accepts a size, it must accept every smaller size.
     pub fn first_passing(&self, past: Option<&K>, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         self.passing_under(self.root, past, passes)
     }
@@ -273,7 +275,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             return self.summed(new);
         }
         self.push_down(at);
-        // Adding to the sums spares a look at the child that is off the path.
+        // Updating the totals in place avoids reading the child that is off the path.
         let TreeNode { size, mark, open, .. } = self.nodes[new];
         let node = &mut self.nodes[at];
         node.least = std::array::from_fn(|d| node.least[d].min(size[d]));
@@ -304,7 +306,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             let before = least(&self.nodes[at]);
             return (self.summed(at), removed, least(&self.nodes[at]) != before);
         }
-        // This too spares a look at the child that is off the path.
+        // The minimums are unchanged, so updating the counts in place avoids reading the child that is off the path.
         self.nodes[at].items -= 1;
         self.nodes[at].open_items -= u32::from(self.nodes[removed].open);
         (at, removed, false)
@@ -359,6 +361,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.nodes[at].open_items = self.nodes[left].open_items + u32::from(open) + self.nodes[right].open_items;
     }
 
+    /// Recomputes the node's minimums and counts from its children, and returns `at`.
     fn summed(&mut self, at: Link) -> Link {
         let node = &self.nodes[at];
         let (left, right) = (&self.nodes[node.left], &self.nodes[node.right]);

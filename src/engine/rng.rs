@@ -1,4 +1,4 @@
-//! Keyed random draws. No draw depends on another, so two policies meet the same luck.
+//! Random draws that depend only on a key, never on earlier draws, so runs of two policies get the same values.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -9,7 +9,8 @@ use crate::model::{Dist, Duration, RngKey};
 /// The 95th percentile of the standard normal distribution.
 const Z95: f64 = 1.644_853_626_951_472_2;
 
-/// One draw's key.
+/// The key of one random draw: the seed, an `RngKey`, a purpose, an occurrence and a part. Equal keys give equal
+/// values.
 #[derive(Clone, Copy, Debug)]
 pub struct KeyedRng([u64; 4]);
 
@@ -18,13 +19,13 @@ impl KeyedRng {
         KeyedRng([seed, rng_key.0, purpose.into(), 0])
     }
 
-    /// For the nth attempt or occurrence.
+    /// The key for the nth attempt or occurrence.
     pub fn nth(mut self, occurrence: u32) -> KeyedRng {
         self.0[2] |= u64::from(occurrence) << 32;
         self
     }
 
-    /// For one pod, check or reaction of that attempt.
+    /// The key for one pod, check or reaction within an attempt.
     pub fn part(mut self, part: u64) -> KeyedRng {
         self.0[3] = part;
         self
@@ -38,17 +39,17 @@ impl KeyedRng {
         ChaCha8Rng::from_seed(key)
     }
 
-    /// For tie-breaks, which are drawn too often to set up a stream each.
+    /// A cheap hash of the key, for tie-breaks, which are drawn too often to set up a ChaCha stream each.
     pub fn hash(self) -> u64 {
         self.0.into_iter().fold(0, mix)
     }
 
-    /// In `[0, 1)`.
+    /// A uniform draw in `[0, 1)`.
     pub fn fraction(self) -> f64 {
         self.stream().random()
     }
 
-    /// The same from the hash, for draws that are made by the million.
+    /// A uniform draw in `[0, 1)` from `hash`: cheaper than `fraction`, for draws that are made by the million.
     pub fn quick_fraction(self) -> f64 {
         (self.hash() >> 11) as f64 / (1_u64 << 53) as f64
     }
@@ -57,7 +58,7 @@ impl KeyedRng {
         probability > 0.0 && self.fraction() < probability
     }
 
-    /// A draw that is longer than `elapsed`; `None` if hardly any is.
+    /// A draw from `dist` that is longer than `elapsed`; `None` if 200 tries find none.
     pub fn span_beyond(self, dist: Dist, elapsed: Duration) -> Option<Duration> {
         let tries = if dist.is_random() { 200 } else { 1 };
         (0..tries).map(|again| self.part(self.0[3].wrapping_add(again)).span(dist)).find(|&span| span > elapsed)

@@ -1,4 +1,4 @@
-//! State for the few ids that are in use at a time, kept close together.
+//! A map from ids to values that keeps the values close together in memory, for when few ids are in use at a time.
 
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use crate::model::Id;
 
 pub struct Slab<I, T> {
-    /// Each id's slot; 0, which stays empty, for none.
+    /// Each id's index in `slots`. An id with no value has slot 0, which always stays empty.
     slot_of: Vec<u32>,
     slots: Vec<Option<T>>,
     free: Vec<u32>,
@@ -18,7 +18,7 @@ impl<I: Id, T> Slab<I, T> {
         Slab { slot_of: vec![0; ids], slots: vec![None], free: Vec::new(), id: PhantomData }
     }
 
-    /// Replaces what the id had.
+    /// Sets the id's value, replacing any earlier value.
     pub fn insert(&mut self, id: I, value: T) {
         let slot = &mut self.slot_of[id.index()];
         if *slot == 0 {
