@@ -1,4 +1,4 @@
-//! Whether a workload is sound: whether a later admission could start it, given enough quota, nodes and retries.
+//! Decides whether a later admission could start a workload, given enough quota, nodes and retries.
 
 use super::draws::{could_start, nth};
 use crate::model::{
@@ -11,7 +11,7 @@ pub struct Attempts<'a> {
     pub until: Time,
     pub starts: u32,
     pub reservations: u32,
-    /// How many ProvisioningRequests it has made for a check.
+    /// How many ProvisioningRequests the workload has made for a check.
     pub requests: &'a dyn Fn(CheckId) -> u32,
 }
 
@@ -43,7 +43,7 @@ struct FutureAttempts<'a> {
 }
 
 impl<'a> FutureAttempts<'a> {
-    /// Those of time zero, and those that events apply.
+    /// The objects that exist at time zero, then those that scripted events apply.
     fn objects(&self) -> impl Iterator<Item = &'a Object> {
         let applied = self.scenario.events.iter().flat_map(|event| match &event.action {
             Action::Apply(objects) => &objects[..],
@@ -65,7 +65,8 @@ impl<'a> FutureAttempts<'a> {
             .any(|action| matches!(action, Action::FailStarts { queue, .. } if queue.is_none_or(|queue| queue == own)))
     }
 
-    /// A workload with no queue counts as sound, since that is no fault of its own.
+    /// Whether some version of the workload's ClusterQueue has flavors that are in stock and whose checks could pass.
+    /// True if there is no such queue, since a missing queue is no fault of the workload.
     fn has_usable_queue(&self) -> bool {
         if self.scenario.behaviour_of(self.workload).checks.is_empty() && self.endless_actions().next().is_none() {
             return true;

@@ -6,10 +6,12 @@ use crate::engine::KeyedRng;
 use crate::model::{AsStr, Delay, Dist, Duration, JobId, Purpose, Reaction, RngKey, Scenario, Time};
 
 pub struct Delays {
-    /// Nothing can make a fixed latency differ, or needs reactions counted.
+    /// True while every reaction takes its fixed latency and no sink watches reactions, so none is drawn or counted.
     plain: bool,
     occurrences: FxHashMap<(Reaction, Option<JobId>), u32>,
+    /// The factor and end time of each `Action::SlowControlPlane`.
     slowdowns: Vec<(f64, Time)>,
+    /// The reactions whose next occurrence will never happen.
     losses: Vec<(Reaction, Option<JobId>)>,
 }
 
@@ -39,7 +41,7 @@ impl Delays {
         self.losses.push((reaction, workload));
     }
 
-    /// The next occurrence of a reaction, before any fault.
+    /// Counts the next occurrence of a reaction and returns its delay, before injected faults apply.
     pub fn draw(
         &mut self,
         scenario: &Scenario,
@@ -63,7 +65,7 @@ impl Delays {
         Delay { workload, reaction, occurrence, takes: set.map_or_else(|| rng.span(usual), |delay| delay.takes) }
     }
 
-    /// What the faults in force make of a delay.
+    /// The delay's length after injected faults: `NEVER` if the reaction is lost, and stretched by any slowdown.
     pub fn under_faults(&mut self, delay: Delay, now: Time) -> Duration {
         let is_lost = |&(reaction, workload): &(Reaction, Option<JobId>)| {
             reaction == delay.reaction && (workload.is_none() || workload == delay.workload)

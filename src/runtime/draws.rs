@@ -1,20 +1,20 @@
-//! What chance and the scenario have in store for a workload.
+//! The random draws and scripted answers that decide how a workload starts, runs and passes its checks.
 
 use super::Runtime;
 use crate::engine::KeyedRng;
 use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Duration, JobId, Purpose, Reply, Scenario};
 
-/// The entry for the nth time, counted from 1; the last entry repeats.
+/// The entries from the nth on, counted from 1. Past the end, only the last entry, which repeats.
 pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {
     &entries[(time as usize).clamp(1, entries.len()) - 1..]
 }
 
-/// The work of one of its tasks. Without `completions` there is only task 0.
+/// The run time of one of the workload's tasks. Without `completions` there is only task 0.
 pub fn runtime(rt: &Runtime, workload: JobId, task: u32) -> Duration {
     super::work::task_runtime(rt.scenario, rt.seed, workload, task)
 }
 
-/// What is kept of so much work when a pod goes.
+/// How much of the work `done` was saved by the last checkpoint, and so survives the loss of a pod.
 pub fn last_checkpoint(rt: &Runtime, workload: JobId, done: Duration) -> Duration {
     let rng = rt.rng(Purpose::Checkpoint, workload);
     let every = rt.scenario.behaviour_of(workload).checkpoint.map_or(Duration::NEVER, |every| rng.span(every));
@@ -33,7 +33,7 @@ pub fn startup(rt: &Runtime, workload: JobId, start: u32) -> Dist {
     if fails || is_broken(rt.scenario, rt.seed, workload) { Dist::NEVER } else { nth(&behaviour.startup, start)[0] }
 }
 
-/// Whether any start after the `starts` that it has had could succeed, in a cluster that gave its pods nodes.
+/// Whether any start after the workload's first `starts` could succeed, if its pods got nodes.
 pub fn could_start(scenario: &Scenario, seed: u64, workload: JobId, starts: u32) -> bool {
     let behaviour = scenario.behaviour_of(workload);
     behaviour.start_failure_rate < 1.0

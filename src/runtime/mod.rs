@@ -1,4 +1,4 @@
-//! What Kueue and the cluster share during a run: the clock, the dice, delays and the timeline.
+//! What Kueue and the cluster share during a run: the clock, the random draws, the delays and the timeline.
 
 mod could_start_later;
 mod delays;
@@ -31,17 +31,17 @@ pub struct Runtime<'a> {
     pub wants: SinkOptions,
     /// What Kueue has asked of the cluster during this task.
     pub commands: VecDeque<ClusterCommand>,
-    /// When the next workload is submitted, which is not on the agenda.
+    /// When the next workload is submitted. Arrivals are not in the event queue.
     pub next_arrival: Time,
     /// The time of the last timeline event.
     pub last_event: Time,
     /// The time of the last arrival or first-time outcome, or the end of the last scripted event.
     pub last_progress: Time,
-    /// How often the run has got further.
+    /// How many times `progress` has been called.
     pub progress_count: u64,
-    /// Scripted events that are on the agenda.
+    /// How many scripted events are in the event queue.
     pub scripted_ahead: usize,
-    /// Since when, for the reservations that a run finds at its start with a check still to answer.
+    /// In a resumed run, since when each unanswered check has been pending, by job, check and reservation number.
     pub checks_under_way: FxHashMap<(JobId, CheckId, u32), Time>,
     /// See `ClusterState::ran_before`.
     pub ran_before: Duration,
@@ -95,7 +95,7 @@ impl<'a> Runtime<'a> {
         self.event_queue.now()
     }
 
-    /// The last instant up to which nothing else is due, or now.
+    /// The last instant before the next task or arrival is due, and never earlier than now.
     pub fn quiet_until(&self) -> Time {
         Time(self.event_queue.earliest().min(self.next_arrival).0 - 1).max(self.now())
     }
@@ -130,7 +130,7 @@ impl<'a> Runtime<'a> {
         self.event_queue.add(time, rank, task);
     }
 
-    /// Starts a reaction that ends in `task`. Returns false if it is lost.
+    /// Starts a reaction, and schedules `task` for when it ends. Returns false if the reaction is lost.
     #[inline]
     pub fn react(&mut self, reaction: Reaction, workload: Option<JobId>, task: impl Into<Task>) -> bool {
         let time = self.reaction_time(reaction, workload, self.scenario.latency.of(reaction));
@@ -162,7 +162,7 @@ impl<'a> Runtime<'a> {
         self.sink.event(&Event { time: self.now(), workload, kind });
     }
 
-    /// From here on, nothing of the run is reported.
+    /// Replaces the sink, so that the rest of the run is not reported.
     pub fn mute(&mut self) {
         struct Mute;
         impl Sink for Mute {
@@ -175,7 +175,8 @@ impl<'a> Runtime<'a> {
         self.commands.push_back(command);
     }
 
-    /// Kueue cannot know whether the workload was sound, but those who read the timeline want to.
+    /// Emits Deactivated, adding whether the workload could have started later. Kueue cannot know that; reports need
+    /// it.
     pub fn emit_deactivation(&mut self, workload: JobId, cause: Deactivation, starts: u32, reservations: u32) {
         let requests = |check| self.requests_made.get(&(workload, check)).copied().unwrap_or(0);
         let attempts = could_start_later::Attempts { until: self.now(), starts, reservations, requests: &requests };
@@ -202,7 +203,8 @@ impl<'a> Runtime<'a> {
         self.sink.note(self.now(), &note);
     }
 
-    /// Puts off the stall until `lasts` from now at least.
+    /// Records that the run has made progress, so that a stall counts from no earlier than `lasts` from now. A `lasts`
+    /// of `NEVER` counts as zero.
     pub fn progress(&mut self, lasts: Duration) {
         self.progress_count += 1;
         self.last_progress =
@@ -214,6 +216,7 @@ impl<'a> Runtime<'a> {
         self.at(time, Task::Act(index as u32));
     }
 
+    /// Counts a timeline event, and schedules the scripted events that wait for this occurrence of it.
     fn trigger(&mut self, workload: JobId, kind: &EventKind) {
         if self.watched.is_empty() {
             return;

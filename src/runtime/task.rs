@@ -1,4 +1,4 @@
-//! What can be on the agenda, and what Kueue can ask of the cluster.
+//! The tasks that the event queue holds, and the messages between Kueue and the cluster.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub enum Task {
     Cluster(ClusterTask),
 }
 
-/// A controller's task names only its object: it reads the stored state when it runs.
+/// Work for Kueue. A reconcile names only its object, and reads the stored state when it runs.
 #[derive(Clone, Copy, Debug)]
 pub enum KueueTask {
     Create(JobId),
@@ -44,10 +44,10 @@ pub enum KueueTask {
     NodesChanged,
     /// The tick at which Kueue looks at the room that pods outside the topology have freed.
     NodesFreed,
-    /// The request that is first in line has its token.
+    /// The first API request that waits for the rate limit gets its token.
     TokenGranted,
     Restart,
-    /// The Job's status changes. `start` tells which of its starts this is about.
+    /// The Job's status changes. `start` says which of the Job's starts the report is about.
     JobChanged {
         workload: JobId,
         start: u32,
@@ -61,16 +61,16 @@ pub struct PendingCheck {
     pub workload: JobId,
     pub reservation: u32,
     pub check: CheckId,
-    /// Which of the scripted answers it gets, counted from 1.
+    /// Which of the scripted answers the check gets, counted from 1.
     pub turn: u32,
 }
 
-/// A ProvisioningRequest.
+/// A ProvisioningRequest, as Kueue hands it to the autoscaler.
 #[derive(Clone, Debug)]
 pub struct ProvisioningRequest {
     pub pending: PendingCheck,
     pub admission: Arc<Admission>,
-    /// By pod set, how many pods it wants room for.
+    /// By pod set, how many pods the request wants room for.
     pub pods: Vec<u32>,
     pub adds_nodes: bool,
 }
@@ -79,7 +79,7 @@ pub struct ProvisioningRequest {
 pub enum JobReport {
     Ready,
     NotReady,
-    /// So many pods of this set, in all, will not be needed again.
+    /// A total of `pods` pods of this pod set will not be needed again.
     Reclaimable {
         set: u32,
         pods: u32,
@@ -88,7 +88,7 @@ pub enum JobReport {
     NoActivePods,
 }
 
-/// `version` voids a task when the gang has changed since it was planned.
+/// Work for the cluster. A task is stale if its `start` or `version` differs from the gang's when the task is due.
 #[derive(Clone, Copy, Debug)]
 pub enum ClusterTask {
     PodsCreated {
@@ -119,7 +119,7 @@ pub enum ClusterTask {
         workload: JobId,
         start: u32,
     },
-    /// The Job controller looks at the Job.
+    /// The Job controller reconciles the Job.
     Sync {
         workload: JobId,
         start: u32,
@@ -128,7 +128,7 @@ pub enum ClusterTask {
         workload: JobId,
         start: u32,
     },
-    /// The Node objects of lost nodes go.
+    /// The Node objects of lost nodes are deleted.
     DeleteNodes,
     NodeBack(NodeId),
     Cloud(CloudTask),
@@ -136,7 +136,7 @@ pub enum ClusterTask {
     Vacate(u32),
 }
 
-/// `life`, `spell` and `step` void a task when the node or the request has moved on.
+/// Work for rented nodes. A task is stale if its `life`, `spell` or `step` differs from the node's or the request's.
 #[derive(Clone, Copy, Debug)]
 pub enum CloudTask {
     Booted(NodeId),
@@ -178,20 +178,20 @@ pub enum ClusterCommand {
     Check(PendingCheck),
     Provision(Box<ProvisioningRequest>),
     DeleteRequests(JobId),
-    /// Its pods are to go by this topology assignment from now on.
+    /// Replaces the topology assignment by which the workload's pods are placed.
     Reassign {
         workload: JobId,
         admission: Arc<Admission>,
     },
 }
 
-/// What the API server shows of a node. Only topology-aware scheduling watches it.
+/// A change to a node, as the API server shows it. Only topology-aware scheduling watches nodes.
 #[derive(Clone, Debug)]
 pub enum NodeEvent {
-    /// It is there, ready and not cordoned, or it is no longer.
+    /// Whether the node exists, is ready and is not cordoned.
     Usable(bool),
     Deleted,
-    /// A pod without a topology assignment has taken it (1) or left it (−1).
+    /// A pod without a topology assignment was bound to the node (1) or has left the node (−1).
     OtherPod(Resources, i64),
 }
 

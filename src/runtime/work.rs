@@ -6,13 +6,13 @@ use std::collections::BinaryHeap;
 use crate::engine::KeyedRng;
 use crate::model::{Duration, JobId, Purpose, Scenario};
 
-/// The work of one of its tasks. Without `completions` there is only task 0.
+/// The run time of one of the workload's tasks. Without `completions` there is only task 0.
 pub fn task_runtime(scenario: &Scenario, seed: u64, workload: JobId, task: u32) -> Duration {
     let workload = &scenario.workloads[workload];
     KeyedRng::new(seed, Purpose::Runtime, workload.rng_key).part(task.into()).span(workload.runtime)
 }
 
-/// With all its pods, each of which takes the next task as soon as it is free.
+/// The workload's run time with all its pods, each of which takes the next task as soon as it is free.
 pub fn undisturbed_runtime(scenario: &Scenario, seed: u64, workload: JobId) -> Duration {
     let Some(tasks) = scenario.behaviour_of(workload).completions else {
         return task_runtime(scenario, seed, workload, 0);
