@@ -1,4 +1,4 @@
-//! A run: a list of sites, each a Kueue with its nodes, that advance together in time.
+//! Runs a scenario. A run is a list of sites, each a Kueue with its nodes, that advance together in time.
 
 #[cfg(test)]
 mod cloud_properties;

@@ -28,7 +28,7 @@ enum RefereeNode {
     Cohort(CohortId),
 }
 
-/// The objects as they were until some time.
+/// Kueue's objects as they were up to the time `until`.
 #[derive(Clone)]
 struct ObjectsUntil<'s> {
     until: Time,
@@ -41,13 +41,13 @@ pub struct Referee<'s> {
     scenario: &'s Scenario,
     now: Time,
     lives: BTreeMap<JobId, RefereeWorkload>,
-    /// Kueue sees a change late, so a decision may follow any that was in force a moment ago.
+    /// Every version of the objects. Kueue sees a change late, so a decision may follow any recent version.
     rules: Vec<ObjectsUntil<'s>>,
-    /// When `blockAdmission` began to hold the scheduler without a break, and when it last let go.
-    /// A cycle that it held acts on the snapshot that it took before.
+    /// When `blockAdmission` began to block the scheduler without a break, and when the block last ended. A blocked
+    /// cycle acts on the snapshot that it took before the block.
     held: (Time, Time),
     is_blocked: bool,
-    /// Each `setPriority` so far. A cycle that was held may go by an earlier one.
+    /// Each `setPriority` so far. A blocked cycle may use an earlier priority.
     priorities: Vec<(JobId, i32)>,
 }
 
@@ -95,7 +95,7 @@ impl<'s> ObjectsUntil<'s> {
         (total, used, quota.and_then(|quota| quota.borrowing_limit), quota.and_then(|quota| quota.lending_limit))
     }
 
-    /// No node whose usage the new admission raises is above its limit.
+    /// Whether every quota node whose usage the new admission raises stays within its limit.
     fn allow(&self, new: &Admission, before: &[&Admission]) -> bool {
         let after = [before, &[new]].concat();
         new.usage.iter().all(|&(key, _)| {
@@ -143,7 +143,7 @@ impl<'s> Referee<'s> {
     }
 
     fn in_force(&self) -> impl Iterator<Item = &ObjectsUntil<'s>> {
-        // With a steady Kueue the old rules go within moments.
+        // Without injected faults, Kueue sees changed objects within a second.
         let faulty = self
             .scenario
             .events
@@ -186,7 +186,7 @@ impl<'s> Referee<'s> {
         })
     }
 
-    /// The workload's life after the event, if the event may happen now.
+    /// The workload's state after the event; `None` if the event is illegal at this point.
     fn after(&self, event: &Event) -> Option<RefereeWorkload> {
         let Some(life) = self.lives.get(&event.workload).cloned() else {
             return (event.kind == EventKind::Created).then(RefereeWorkload::default);

@@ -1,10 +1,10 @@
-//! Runs that begin from a cluster's state, and the state in the middle of a run.
+//! Resumes a run from a cluster's state, and captures that state in the middle of a run.
 
 use super::Site;
 use crate::kueue::Shortcuts;
 use crate::model::{ClusterState, Duration, Ended, Ending, Halt, JobId, PodsCondition, Scenario, Sink, Table, Time};
 
-/// Runs on from a state, to the scenario's end or until the caller has seen `enough`.
+/// Runs from `state` to the scenario's end, or until `enough` returns true.
 ///
 /// The timeline begins with the events that bring each workload to where it stands, all at time zero.
 pub fn resume(
@@ -28,7 +28,7 @@ pub fn resume(
     }
 }
 
-/// The state once all that happens up to that time has happened, counted from then.
+/// Runs up to and including `at`, and returns the cluster's state with its times counted from `at`.
 pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Result<ClusterState, Halt> {
     let mut site = Site::new(scenario, seed, sink, Shortcuts::All);
     site.run_to(at)?;

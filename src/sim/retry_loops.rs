@@ -1,7 +1,17 @@
-//! Workloads that can never start, and come round again within moments. Real Kueue repeats that without end.
+//! Pauses workloads that can never start and are retried within moments, which real Kueue would repeat without end.
 //!
-//! Such a workload is rested with its quota, which it holds for most of each round. Whenever the run gets further, the
-//! rested ones have a few more rounds, in which others can take that quota.
+//! A round lasts from one quota reservation to the next. A looping workload is paused while it has its quota, which it
+//! holds for most of each round anyway. Whenever the run makes progress, the paused workloads get a few more rounds, in
+//! which other workloads can take that quota.
+//!
+//! For example, a job's pods never become ready, the `waitForPodsReady` timeout is 9s, and the backoff is capped at 1s
+//! with no limit on retries. A round takes about 10s, so a week holds about 60,000 rounds. After 100 rounds (`ROUNDS`),
+//! about 17 minutes in, the run sends `Note::RetryLoop`. Once the spare rounds are used up, of which there are at most
+//! 20 (`ROUNDS_AFTER_PROGRESS`), the Workload's reconcile is held back, so its timeout does not fire. If another job
+//! arrives an hour later, the loop runs for 20 more rounds, about 200s, and is paused again.
+//!
+//! So the pause changes the results: that hour has none of the 360 timeouts and evictions that Kueue would cause, and
+//! the job holds its quota for the whole hour instead of about 9s in every 10.
 
 use rustc_hash::FxHashMap;
 
@@ -11,14 +21,15 @@ use crate::model::{
 };
 use crate::runtime::{KueueTask, Runtime, could_start};
 
-/// So many rounds in a row, each shorter than `QUICK`, are a loop.
+/// This many rounds in a row, each shorter than `QUICK`, count as a loop.
 const ROUNDS: u32 = 100;
 const QUICK: Duration = Duration::MINUTE;
-/// For all rested workloads together, each time that the run gets further.
+/// How many rounds all looping workloads get between them, each time that the run makes progress.
 const ROUNDS_AFTER_PROGRESS: u32 = 20;
 
 pub struct RetryLoops {
-    /// After how many reservations its script only repeats, if that may be a failure.
+    /// By behaviour, the number of reservations after which the scripted start-ups and check answers only repeat.
+    /// `None` for a behaviour that cannot fail for ever.
     scripted: Table<BehaviourId, Option<u32>>,
     streaks: FxHashMap<JobId, RetryStreak>,
     paused: Vec<WorkloadId>,
@@ -29,8 +40,9 @@ pub struct RetryLoops {
 struct RetryStreak {
     since: Time,
     rounds: u32,
-    /// The last round.
+    /// The number of the reservation that began the latest round.
     reservation: u32,
+    /// When the latest round began.
     began: Time,
     is_reported: bool,
 }
@@ -54,7 +66,7 @@ impl RetryLoops {
         RetryLoops { scripted, streaks: FxHashMap::default(), paused: Vec::new(), progress_seen: 0, rounds_left: 0 }
     }
 
-    /// Whether the workload controller's next look at this workload is put off.
+    /// Whether to hold back this reconcile of the Workload until the run makes progress. Also counts the rounds.
     pub fn should_pause(&mut self, rt: &mut Runtime, kueue: &Kueue, id: WorkloadId) -> bool {
         let workload = id.job;
         let Some(scripted) = self.scripted[rt.scenario.workloads[workload].behaviour] else { return false };
@@ -76,7 +88,7 @@ impl RetryLoops {
             *streak = fresh();
         }
         streak.rounds += 1;
-        // A loop that takes no time at all is an error of its own.
+        // A loop that takes no time at all is left running, to be reported as `Halt::StuckClock`.
         if streak.rounds < ROUNDS || streak.since == now {
             return false;
         }

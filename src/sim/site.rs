@@ -1,4 +1,4 @@
-//! One Kueue with its nodes: runs their tasks in time order, passes messages between them, and decides when they are done.
+//! One Kueue with its nodes: runs their tasks in time order, passes messages between them, and ends the run.
 
 use super::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, requeue_after};
@@ -11,7 +11,7 @@ use crate::runtime::{KueueTask, Runtime, Task};
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
 const STALL: Duration = Duration::DAY.times(7);
 
-/// The limits on tasks in a run and in one instant: a base, and so many more for each thing that [`size`] counts.
+/// The limits on tasks in a run and in one instant, each as a base and an allowance per thing that [`size`] counts.
 const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
 const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
 
@@ -49,7 +49,7 @@ pub(super) struct Site<'a> {
     tasks_run: u64,
     task_limit: u64,
     instant_limit: u64,
-    /// The last stall deadline worked out, and the progress that it counts from.
+    /// The cached stall deadline, and the `last_progress` from which the deadline was computed.
     stall: Option<(Time, Time)>,
 }
 
@@ -92,8 +92,8 @@ impl<'a> Site<'a> {
         Ok(None)
     }
 
-    /// A run that reaches `until` with only Kueue's own timers left is done, not cut off. To learn that, it plays on
-    /// unreported until the next timeline event.
+    /// A run that reaches `until` with only Kueue's own timers left is done, not cut off. To find out, this mutes the
+    /// sink and runs on: the result is `None` if another timeline event comes.
     fn ending_if_idle(&mut self) -> Option<Ending> {
         let is_other = |time, task: &Task| match task {
             Task::Kueue(
@@ -241,7 +241,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Watches the loop a little longer, to see who is in it.
+    /// Runs up to 10,000 more tasks of a loop that takes no time, to find which workloads are in the loop.
     fn stuck_clock(&mut self) -> Halt {
         let mut workloads = Vec::new();
         for _ in 0..10_000 {
@@ -256,6 +256,7 @@ impl<'a> Site<'a> {
         Halt::StuckClock { time: self.rt.now(), workloads }
     }
 
+    /// The run's ending, if the run ends before `next`, the next instant with something to do.
     fn ending_before(&mut self, next: Time) -> Option<Ending> {
         let (ended, time) = match self.until {
             _ if next == Time::NEVER => (Ended::Done, self.rt.last_event),
@@ -265,6 +266,7 @@ impl<'a> Site<'a> {
         Some(Ending { ended, time, last_progress: self.rt.last_progress.min(time) })
     }
 
+    /// The time at which the run counts as stalled, if that is before `next`.
     fn stall_before(&mut self, next: Time) -> Option<Time> {
         let progress = self.rt.last_progress;
         if next <= progress + STALL || !self.arrivals.is_empty() || self.rt.scripted_ahead > 0 {
