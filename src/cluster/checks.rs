@@ -1,4 +1,4 @@
-//! The answers that a scenario scripts: of the controllers of admission checks, and to ProvisioningRequests.
+//! Plays the scenario's scripted answers to admission checks and to ProvisioningRequests.
 
 use crate::engine::KeyedRng;
 use crate::model::{CheckState, Duration, Purpose, Reply, RequestState, RngKey};
@@ -9,6 +9,7 @@ fn rng(rt: &Runtime, purpose: Purpose, pending: PendingCheck) -> KeyedRng {
     rt.rng(purpose, pending.workload).nth(pending.turn).part(rng_key.0)
 }
 
+/// Schedules the scripted answer to a pending check or ProvisioningRequest.
 pub fn set_to_work(rt: &mut Runtime, pending: PendingCheck) {
     let answer = check_answer(rt, pending.workload, pending.check, pending.turn);
     let rng_key = rng(rt, Purpose::CheckAnswer, pending);

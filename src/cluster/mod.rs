@@ -1,4 +1,4 @@
-//! What the world does with an admitted workload: its pods find nodes, start, work and end.
+//! Models Kubernetes outside Kueue: an admitted workload's pods find nodes, start, work and end.
 
 mod autoscaler;
 mod checks;
@@ -40,7 +40,9 @@ pub struct Cluster<'a> {
     terminating: FxHashMap<u32, (JobId, Vec<PodBatch>)>,
     terminations: u32,
     cloud: Cloud,
+    /// The flavor (`None` for all) and end time of each `Action::Stockout`.
     stockouts: Vec<(Option<FlavorId>, Time)>,
+    /// The LocalQueue (`None` for all) and end time of each `Action::FailStarts`.
     failing_starts: Vec<(Option<LocalQueueId>, Time)>,
 }
 
@@ -84,7 +86,7 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// What has become of the nodes since this was last asked, the oldest first.
+    /// Takes the oldest change to a node that Kueue has yet to see.
     pub fn next_node_event(&mut self) -> Option<(NodeId, NodeEvent)> {
         self.nodes.news.next()
     }

@@ -1,4 +1,4 @@
-//! The pods that are already there when a run begins from a cluster's state, and back.
+//! Restores the pods of a run that resumes from a `ClusterState`, and records the pods in such a state.
 
 use std::cmp::Reverse;
 
@@ -17,7 +17,7 @@ impl Cluster<'_> {
             self.resume_gang(rt, workload, state);
             started.extend(state.admitted().map(|holding| (workload, holding, state.created)));
         }
-        // Within a second, the queue's order is the best guess.
+        // Among workloads admitted in the same second, the ClusterQueue's order is the best guess.
         started.sort_by_key(|&(workload, holding, created)| {
             (holding.admitted, Reverse(self.scenario.shape_of(workload).priority), created)
         });
@@ -27,7 +27,8 @@ impl Cluster<'_> {
             self.gangs[workload].turn = LinePosition::new(self.scenario, workload, since, holding.turn.unwrap_or(nth));
             self.seat_known(rt, workload, holding);
         }
-        // Pods that run have found room, so they choose first, and the largest before the gaps are gone.
+        // Running pods are known to fit, so they are placed first, and the largest first, before the room is
+        // fragmented.
         let mut unknown = started.clone();
         unknown.retain(|(_, holding)| holding.nodes.is_none() || holding.pods == PodsCondition::Ready);
         unknown.sort_by_cached_key(|&(workload, holding)| {
@@ -47,7 +48,7 @@ impl Cluster<'_> {
         }
     }
 
-    /// Fills in what only the cluster knows.
+    /// Adds to the state what only the cluster knows: the work done, the pods' nodes, and when the pods will be ready.
     pub fn add_to(&self, rt: &Runtime, state: &mut ClusterState) {
         for (workload, state) in &mut state.workloads {
             let Some(gang) = self.gangs.get(*workload) else { continue };
@@ -69,7 +70,8 @@ impl Cluster<'_> {
         }
     }
 
-    /// No Workload shows a Job's tasks, so it goes on as one gang. One that is not admitted only keeps its work.
+    /// Rebuilds a workload's gang. A Workload does not show its Job's tasks, so every Job resumes in lockstep. A
+    /// workload that is not admitted gets a stopped gang, which only keeps the work done.
     fn resume_gang(&mut self, rt: &Runtime, workload: JobId, state: &WorkloadState) {
         let admission = state.admitted().map(|holding| holding.admission.clone());
         if admission.is_none() && state.starts == 0 {
@@ -84,7 +86,7 @@ impl Cluster<'_> {
         self.gangs.insert(workload, gang);
     }
 
-    /// With no node, all the set's waiting pods may be seated at once.
+    /// Places one pod on `node` or, with no node, `pods` pods at once. The pods are ready at `ready_at`.
     fn seat(
         &mut self,
         rt: &mut Runtime,
@@ -101,6 +103,7 @@ impl Cluster<'_> {
         self.gangs[workload].startup = usual;
     }
 
+    /// Places the pods whose nodes the state records.
     fn seat_known(&mut self, rt: &mut Runtime, workload: JobId, holding: &Holding) {
         let sets = &self.scenario.shape_of(workload).pod_sets;
         for (set, node) in holding.nodes.iter().flatten().map(|&(set, node)| (set as usize, node)) {
@@ -112,6 +115,8 @@ impl Cluster<'_> {
         }
     }
 
+    /// Places the remaining pods by their topology assignment, or as kube-scheduler would. A running pod that fits
+    /// nowhere goes on running without a node.
     fn seat_anywhere(&mut self, rt: &mut Runtime, workload: JobId, holding: &Holding) {
         let scenario = self.scenario;
         for (set, spec) in scenario.shape_of(workload).pod_sets.iter().enumerate() {

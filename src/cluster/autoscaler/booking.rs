@@ -1,4 +1,4 @@
-//! The room that is kept for the pods of a ProvisioningRequest, from when it is found until they are made.
+//! Keeps room on nodes for the pods of a ProvisioningRequest, from when the room is found until the pods are created.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ impl Cluster<'_> {
         self.nodes.book(node?, requests)
     }
 
-    /// Of the domains of that label that could hold all the pods, the one that needs the fewest new nodes.
+    /// The nodes of the domain at level `label` that can hold all the pods and leaves the fewest pods to new nodes.
     pub(super) fn best_domain(
         &self,
         pools: &[PoolId],
@@ -73,7 +73,8 @@ impl Cluster<'_> {
         self.delete_requests(rt, workload);
     }
 
-    /// Kueue assigns a topology with no knowledge of bookings, so they make way, and take what is left in their pool.
+    /// Runs `place` with all bookings lifted, since Kueue assigns a topology without knowing of them. Each booking then
+    /// returns to its node, or takes what room is left in the same pool.
     pub(in crate::cluster) fn ignoring_reservations(
         &mut self,
         rt: &mut Runtime,
@@ -109,7 +110,8 @@ impl Cluster<'_> {
         }
     }
 
-    /// The node may be empty now: one that is drained then goes, and any other begins to idle.
+    /// Called when a node may have become empty. An empty node is removed if it is being drained, or else begins to
+    /// idle.
     pub(super) fn room_left(&mut self, rt: &mut Runtime, node: NodeId) {
         self.follow_node(rt, node, NodeChange::Removed);
         self.start_idling(rt, node);

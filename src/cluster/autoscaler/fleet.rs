@@ -1,4 +1,4 @@
-//! A rented node's life: it is ordered, boots, and goes when it is idle or its lifetime is over.
+//! The life cycle of a rented node: it is ordered, boots, and is removed when it is idle or its lifetime is over.
 
 use super::group::NodePhase;
 use crate::cluster::Cluster;
@@ -8,12 +8,12 @@ use crate::model::{Duration, JobId, NodeChange, NodeId, Note, PoolId, Purpose, R
 use crate::runtime::{CloudTask, Runtime};
 
 fn tell(rt: &mut Runtime, node: NodeId, change: NodeChange) {
-    // A run lasts as long as its bill does.
+    // The run must not end before the last change to a node, which affects the bill.
     rt.last_event = rt.now();
     rt.note(Note::Node { node, change });
 }
 
-/// For the nth node in that place, whichever policy brings it.
+/// The draw for the `life`th node with this id, which is the same under every policy.
 pub(super) fn rng(rt: &Runtime, purpose: Purpose, node: NodeId, life: u32) -> KeyedRng {
     KeyedRng::new(rt.seed, purpose, RngKey::of(&rt.scenario.names.pools[node.pool])).nth(life).part(node.index.into())
 }
@@ -26,7 +26,8 @@ impl Cluster<'_> {
         }
     }
 
-    /// Catches up with a node that may have come or gone. `departure` is how it went, if it has.
+    /// Updates the autoscaler's state for a node that may have come or gone. `departure` is reported if the node has
+    /// gone.
     pub(in crate::cluster) fn follow_node(&mut self, rt: &mut Runtime, node: NodeId, departure: NodeChange) {
         if self.cloud.groups.is_empty() {
             return;
@@ -52,7 +53,7 @@ impl Cluster<'_> {
         }
     }
 
-    /// A pod has taken the node, or left it.
+    /// Reports that a pod was bound to a rented node or has left it. A node that is left empty begins to idle.
     pub(in crate::cluster) fn follow_pod(
         &mut self,
         rt: &mut Runtime,
@@ -74,7 +75,7 @@ impl Cluster<'_> {
             group.kept.remove(&node.index);
             let spell = &mut group.slots[node.index as usize].spell;
             *spell = spell.wrapping_add(1);
-            // Even with no idle time, the pods that a new node was ordered for get their turn.
+            // Even with an idle time of zero, a new node must stay until the pods that it was ordered for are placed.
             let at_least = self.scenario.latency.pod_placement.median() + Duration::SECOND;
             let idle = if self.unplaced.may_have_pods { rules.idle.max(at_least) } else { rules.idle };
             rt.at(rt.now() + idle, CloudTask::Idle { node, spell: *spell });
@@ -95,14 +96,14 @@ impl Cluster<'_> {
         self.lose_node(rt, node, rt.now() + rng(rt, Purpose::Replacement, node, life).span(replace_after));
     }
 
-    /// How long the next node in that place takes to boot.
+    /// How long the next node with this id takes to boot.
     pub(super) fn boot_time(&self, rt: &Runtime, node: NodeId) -> Duration {
         let group = &self.cloud.groups[node.pool];
         let rng = rng(rt, Purpose::Boot, node, group.slots[node.index as usize].life + 1);
         group.rules.map_or(Duration::ZERO, |rules| rng.span(rules.boot))
     }
 
-    /// Orders a node for whichever pods want it. Returns when its boot ends.
+    /// Orders a node that no ProvisioningRequest has booked. Returns when its boot ends.
     pub(super) fn order_one(&mut self, rt: &mut Runtime, node: NodeId) -> Time {
         let (group, until) = (&self.cloud.groups[node.pool], rt.now() + self.boot_time(rt, node));
         let rng = rng(rt, Purpose::BootFailure, node, group.slots[node.index as usize].life + 1);
@@ -134,7 +135,7 @@ impl Cluster<'_> {
         self.supply_changed(rt);
     }
 
-    /// A cloud replaces lost nodes up to the pool's `min`.
+    /// Orders nodes to bring each pool back up to its `min`, as a cloud provider does.
     pub(super) fn keep_minimums(&mut self, rt: &mut Runtime) {
         for pool in self.cloud.groups.ids() {
             while let group = &self.cloud.groups[pool]

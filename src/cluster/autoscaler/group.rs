@@ -1,4 +1,4 @@
-//! A pool as the autoscaler sees it: which of its places have a node, and whether it may grow.
+//! A pool as the autoscaler sees it: which of its slots have a node, and whether the pool may grow.
 
 use std::collections::BTreeSet;
 
@@ -23,13 +23,13 @@ pub enum NodePhase {
     Up,
 }
 
-/// One place in the pool.
+/// One node index of the pool, which successive nodes may fill.
 #[derive(Clone, Copy, Default)]
 pub struct NodeSlot {
     pub phase: NodePhase,
-    /// How many nodes it has had or tried to get. It keys their draws.
+    /// How many nodes the slot has had or tried to get. Keys the random draws of each node.
     pub life: u32,
-    /// Rises whenever its node becomes empty, or goes.
+    /// Incremented when the node becomes empty or changes phase, which makes an earlier `CloudTask::Idle` stale.
     pub spell: u32,
 }
 
@@ -38,7 +38,7 @@ pub struct NodeGroupState {
     pub slots: Vec<NodeSlot>,
     pub absent: BTreeSet<u32>,
     pub booting: BTreeSet<u32>,
-    /// Idle nodes that only `min` has kept.
+    /// Idle nodes that would have been removed but for the pool's `min`.
     pub kept: BTreeSet<u32>,
     backoff: Duration,
     failed_at: Time,
@@ -59,7 +59,7 @@ impl NodeGroupState {
         }
     }
 
-    /// With the booting nodes.
+    /// The number of nodes, including those that are booting.
     pub fn size(&self) -> u32 {
         (self.slots.len() - self.absent.len()) as u32
     }
@@ -68,7 +68,7 @@ impl NodeGroupState {
         self.rules.is_some_and(|rules| self.size() - self.booting.len() as u32 > rules.min)
     }
 
-    /// Whether it would keep its size with no pods.
+    /// Whether the pool would keep its size if it had no pods.
     pub fn is_settled(&self) -> bool {
         self.rules.is_none_or(|rules| self.size() <= rules.min || rules.idle == Duration::NEVER)
     }
@@ -91,7 +91,8 @@ impl NodeGroupState {
         }
     }
 
-    /// After a failed scale-up. Failures during a backoff renew it, and only a later one doubles it. Returns its end.
+    /// Backs off after a failed scale-up, and returns when the backoff ends. A failure during a backoff restarts the
+    /// backoff; only a failure after its end doubles the length.
     pub fn back_off(&mut self, now: Time) -> Time {
         if self.backoff == Duration::ZERO || now - self.failed_at > BACKOFF_RESET {
             self.backoff = FIRST_BACKOFF;

@@ -1,4 +1,4 @@
-//! Nodes that are rented: Cluster Autoscaler adds and removes them, and a spot node is lost in time.
+//! Models rented nodes: Cluster Autoscaler adds and removes them, and a spot node is lost when its lifetime is over.
 
 mod booking;
 mod fleet;
@@ -18,7 +18,7 @@ pub struct Cloud {
     /// Empty where no pool is rented.
     groups: Table<PoolId, NodeGroupState>,
     requests: OpenRequests,
-    /// The pods in line, or the nodes that can be had, have changed since the autoscaler looked.
+    /// The pending pods, or the nodes that can be ordered, have changed since the autoscaler's last pass.
     is_stale: bool,
 }
 
@@ -38,11 +38,12 @@ impl Cloud {
 }
 
 impl Cluster<'_> {
-    /// The nodes of time zero begin their lives.
+    /// Registers the nodes of time zero, which starts their lifetimes and idle timers.
     pub fn open(&mut self, rt: &mut Runtime) {
         self.cloud.groups.ids().for_each(|pool| self.follow_pool(rt, pool));
     }
 
+    /// Whether the task is stale: its node or request has changed since the task was scheduled.
     pub(super) fn is_void_in_cloud(&self, task: CloudTask) -> bool {
         let slot = |node: NodeId| &self.cloud.groups[node.pool].slots[node.index as usize];
         match task {
@@ -63,7 +64,7 @@ impl Cluster<'_> {
         }
     }
 
-    /// The autoscaler's turn, which follows kube-scheduler's.
+    /// Runs one pass of the autoscaler, which follows each pass of kube-scheduler.
     pub(super) fn autoscale(&mut self, rt: &mut Runtime) {
         if std::mem::take(&mut self.cloud.is_stale) && !self.cloud.groups.is_empty() {
             self.keep_minimums(rt);
@@ -88,7 +89,7 @@ impl Cluster<'_> {
             && self.cloud.groups.values().all(NodeGroupState::is_settled)
     }
 
-    /// Spot nodes are lost and replaced for ever, so that alone keeps no run going.
+    /// Whether the task only removes or replaces nodes. Spot nodes do that for ever, so such tasks keep no run going.
     pub fn is_background_churn(&self, task: &ClusterTask, nodes_are_awaited: bool) -> bool {
         match *task {
             ClusterTask::NodeBack(node) => !nodes_are_awaited && self.scenario.pools[node.pool].terms.is_spot(),

@@ -9,36 +9,37 @@ use crate::runtime::{CloudTask, PendingCheck, Runtime};
 
 pub type RequestKey = (JobId, CheckId);
 
-/// Of requests with the same need, only the oldest is worth trying.
+/// What a request asks for. If the oldest request with some need finds no room, the later ones need not be tried.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RequestNeed {
-    /// Each pod set, its kind and its pods.
+    /// For each pod set: its index, its kind and its number of pods.
     pub sets: Vec<(usize, KindId, u32)>,
     pub adds_nodes: bool,
 }
 
 pub enum RequestStage {
     Waiting(RequestNeed),
-    /// Each pod that has yet to get its room: its set, and its node.
+    /// New nodes are booting. Lists the pod set and the planned node of each pod that has no room yet.
     Booting(Vec<(usize, NodeId)>),
-    /// The nodes of these pools will not come.
+    /// The scale-up of these pools will fail when the boot time is over.
     Failing(Vec<PoolId>),
+    /// The request is Provisioned, and its room is kept until the pods arrive or the booking expires.
     Booked,
 }
 
 pub struct OpenRequest {
     pub pending: PendingCheck,
-    /// Tells its stage from every other stage, of any request.
+    /// A serial number for the current stage, unique across requests, by which a stale `RequestDue` is recognized.
     step: u32,
     pub stage: RequestStage,
-    /// The room that is kept for its pods.
+    /// The room that is kept for the request's pods: a pod set and a node for each pod.
     pub held: Vec<(usize, NodeRef)>,
 }
 
 #[derive(Default)]
 pub struct OpenRequests {
     pub open: BTreeMap<RequestKey, OpenRequest>,
-    /// By need, and then oldest first.
+    /// The requests that have found no room, grouped by need, oldest first.
     pub waiting: BTreeMap<RequestNeed, BTreeMap<u32, RequestKey>>,
     steps: u32,
 }
@@ -56,7 +57,7 @@ impl OpenRequests {
         self.open.get(&(workload, check)).is_some_and(|open| open.step == step)
     }
 
-    /// The stage ends at `until`, unless the request moves on before.
+    /// Stores a request at a new stage, which ends at `until` unless the request moves on before.
     pub fn put(
         &mut self,
         rt: &mut Runtime,

@@ -8,7 +8,7 @@ use crate::model::{Amount, NodeId, Pool, PoolId, Resources, Scenario, Time};
 /// A node that is booting, or that would have to be ordered.
 pub struct PlannedNode {
     pub node: NodeId,
-    /// `None` until it is ordered.
+    /// When the node's boot ends; `None` until the node is ordered.
     pub ready_at: Option<Time>,
     free: NodeLoad,
 }
@@ -18,11 +18,11 @@ pub struct ScaleUpPlan<'a> {
     pub bins: Vec<PlannedNode>,
 }
 
-/// So many pods in the bin of that index.
+/// Pairs of an index into `ScaleUpPlan::bins` and the number of pods planned for that node.
 pub type PlannedPods = Vec<(usize, u32)>;
 
 impl PlannedNode {
-    /// Returns how many it took.
+    /// Puts up to `pods` pods on the node, and returns how many fitted.
     fn fill(&mut self, load: &NodeLoad, pods: u32) -> u32 {
         let room = load.iter().zip(&self.free).filter_map(|(need, free)| free.0.checked_div(need.0));
         let taken = room.fold(i64::from(pods), i64::min) as u32;
@@ -47,8 +47,8 @@ impl<'a> ScaleUpPlan<'a> {
         self.bins.iter().any(|bin| bin.node.pool == pool && fits(bin))
     }
 
-    /// Puts as many pods as it can into the bins of these pools, and then into new ones, the least wasteful pool
-    /// first. `vacancy` gives the first place from a node on in which one may be ordered.
+    /// Packs as many pods as possible onto the planned nodes of these pools, and then onto new nodes, the least
+    /// wasteful pool first. `vacancy` gives the first id, from a given id on, for which a node may be ordered.
     pub fn pack(
         &mut self,
         pools: &[PoolId],
@@ -90,7 +90,7 @@ impl<'a> ScaleUpPlan<'a> {
     }
 }
 
-/// The mean share of its resources that stays free on the nodes of this pool that so many pods need.
+/// The share of resources left free on the nodes of this pool that `pods` pods would need, averaged over resources.
 fn waste(pool: &Pool, load: &NodeLoad, requests: &Resources, pods: u32) -> f64 {
     let nodes = u64::from(pods).div_ceil(pods_per_node(pool, requests).max(1)).max(1);
     let rooms = load.iter().zip(&pool.allocatable).filter(|(_, (_, room))| *room > Amount::ZERO);

@@ -9,7 +9,7 @@ use crate::cluster::{Cluster, checks};
 use crate::model::{CheckId, Duration, JobId, NodeId, Note, Purpose, RequestState, RngKey};
 use crate::runtime::{CloudTask, PendingCheck, ProvisioningRequest, Runtime, Task};
 
-/// For so long Cluster Autoscaler keeps the room of a provisioned request.
+/// How long Cluster Autoscaler keeps the room of a provisioned request.
 const BOOKING: Duration = Duration::MINUTE.times(10);
 
 impl Cluster<'_> {
@@ -27,13 +27,13 @@ impl Cluster<'_> {
         let pools = sets.iter().flat_map(|&(_, kind, _)| self.pools_of(kind));
         let patience = pools.filter_map(|pool| Some(self.cloud.groups[pool].rules?.request_timeout)).min();
         let waiting = RequestStage::Waiting(RequestNeed { sets, adds_nodes: request.adds_nodes });
-        // It is tried at least once, however short the timeout.
+        // A request is tried at least once, however short the timeout.
         let until = rt.now() + patience.unwrap_or(Duration::NEVER).max(Duration(1));
         self.cloud.requests.put(rt, pending, waiting, Vec::new(), until);
         self.ask_for_pass(rt);
     }
 
-    /// Oldest first. One that finds no room holds up none that needs less.
+    /// Tries the waiting requests, oldest first. A request that finds no room blocks only those with the same need.
     pub(super) fn try_requests(&mut self, rt: &mut Runtime) {
         let front = |(need, line): (&RequestNeed, &BTreeMap<u32, RequestKey>)| {
             line.first_key_value().map(|(&step, &key)| (step, (key, need.clone())))
@@ -46,7 +46,8 @@ impl Cluster<'_> {
         }
     }
 
-    /// Returns false if the request goes on waiting.
+    /// Looks for room for all of the request's pods, on existing nodes and then on new nodes. Returns false if the
+    /// request goes on waiting.
     fn try_request(&mut self, rt: &mut Runtime, key: RequestKey, need: &RequestNeed) -> bool {
         let (workload, now) = (key.0, rt.now());
         let (mut plan, mut held, mut planned) = (ScaleUpPlan::new(self.scenario), Vec::new(), Vec::new());
@@ -93,7 +94,8 @@ impl Cluster<'_> {
         true
     }
 
-    /// One draw decides for all of a request's new nodes.
+    /// Whether the request's scale-up fails. One draw, at the highest failure rate of their pools, covers all the new
+    /// nodes.
     fn is_unlucky(&self, rt: &Runtime, pending: PendingCheck, new: &[NodeId]) -> bool {
         let rates = new.iter().filter_map(|node| Some(self.cloud.groups[node.pool].rules?.failure_rate));
         let rng_key = RngKey::of(&self.scenario.names.checks[pending.check]);
@@ -130,7 +132,8 @@ impl Cluster<'_> {
         rt.at(rt.now(), Task::Request(pending, state));
     }
 
-    /// Nodes that were ordered for them still come, for whoever wants them.
+    /// Deletes the workload's ProvisioningRequests. Nodes that were ordered for the requests still boot, for any pod to
+    /// use.
     pub(in crate::cluster) fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
         while let Some(open) = self.cloud.requests.take_one_of(workload) {
             for (_, node) in if let RequestStage::Booting(planned) = open.stage { planned } else { Vec::new() } {

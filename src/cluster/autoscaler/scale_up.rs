@@ -1,4 +1,4 @@
-//! New nodes for pods that fit none. The autoscaler knows nothing of gangs, so each gets what is left.
+//! Orders nodes for pods that fit no existing node. The autoscaler knows nothing of gangs, so a gang may get only some.
 
 use super::group::NodePhase;
 use super::plan::ScaleUpPlan;
@@ -54,7 +54,7 @@ impl Cluster<'_> {
         self.unplaced.kinds[kind].pools.iter().map(|&(pool, _)| pool).collect()
     }
 
-    /// The first place from that one on in which a node may be ordered.
+    /// The first id in the pool, at or after `from`, for which a node may be ordered.
     pub(super) fn vacancy(&self, from: NodeId, now: Time) -> Option<NodeId> {
         let &index = self.cloud.groups[from.pool].absent.range(from.index..).next()?;
         self.can_grow(from.pool, now).then_some(NodeId { index, ..from })

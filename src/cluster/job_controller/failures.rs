@@ -5,7 +5,7 @@ use crate::model::{Duration, Time};
 const FIRST_WAIT: Duration = Duration::SECOND.times(10);
 const LONGEST_WAIT: Duration = Duration::MINUTE.times(10);
 
-/// It belongs to the Job, so it outlasts an eviction.
+/// A Job's count of failed pods and its backoff. Both belong to the Job, so they outlast an eviction.
 #[derive(Clone, Copy, Default)]
 pub struct Failures {
     pub in_all: u32,

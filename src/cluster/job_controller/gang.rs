@@ -21,9 +21,9 @@ use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime, startup};
 pub struct PodBatch {
     pub node: Option<NodeRef>,
     pub set: u32,
-    /// Tells it from the workload's other pods, of any start.
+    /// Distinguishes this entry from the workload's other pods, across all starts.
     pub serial: u32,
-    /// Lies ahead for a pod that waits for its victims to leave.
+    /// When the pod gets its node. In the future for a pod that waits for its preemption victims to leave.
     pub bound_at: Time,
     ready_at: Time,
 }
@@ -34,9 +34,9 @@ pub type PodList = SmallVec<[PodBatch; 1]>;
 #[derive(Clone, Copy)]
 pub struct Waiting {
     pub pods: u32,
-    /// The line that they are in, if any.
+    /// The kind in whose scheduling queue the pods wait, if they are queued.
     pub line: Option<KindId>,
-    /// Besides those, the pods that the Job controller has yet to create.
+    /// How many pods the Job controller has yet to create. They are not counted in `pods`.
     pub missing: u32,
 }
 
@@ -45,39 +45,41 @@ pub enum GangWork {
     Tasks(Box<Tasks>),
 }
 
+/// The pods of one start of a Job. The work done and the count of failed pods carry over to the next start.
 pub struct Gang {
     pub workload: JobId,
     pub start: u32,
     pub admission: Arc<Admission>,
-    /// Rises whenever a planned `AllReady` or `WorkDone` stops being true.
+    /// Incremented to make any scheduled `AllReady` or `WorkDone` stale.
     pub version: u32,
-    /// Its first waiting pod's place in line.
+    /// The position of the gang's first pending pod in kube-scheduler's queue.
     pub turn: LinePosition,
     pub waiting: SmallVec<[Waiting; 1]>,
     pub pods: PodList,
-    /// The pods that are lost and have yet to fail: when each does, and its set.
+    /// The pods that are lost and have yet to fail: the time at which each fails, and its pod set.
     pub failing: Vec<(Time, u32)>,
     pub failures: Failures,
     pub stopped: bool,
     pub outcome: Option<Completion>,
     pub work: GangWork,
-    /// The Job controller is about to look at it.
+    /// A `ClusterTask::Sync` is scheduled for this Job.
     pub sync_due: bool,
     pub is_resubmitted: bool,
-    /// How many pods it needs now.
+    /// How many pods the gang needs at present.
     size: u32,
     serials: u32,
     pub startup: Dist,
     /// Start-up draws made, replacements included.
     pods_started: u64,
-    /// Keys the gang's one draw under `startupPer: workload`.
+    /// How many times the gang has lost pods. Keys the shared start-up draw under `startupPer: workload`.
     losses: u64,
-    /// Keeps the Job's reports in order under random delays.
+    /// When the latest report reaches Kueue. No later report may arrive before then, even under random delays.
     last_report: Time,
 }
 
 impl Gang {
-    /// All its pods are missing at first. `before` is the Job's last start.
+    /// A gang whose pods are all yet to be created. `before` is the gang of the Job's previous start. With `failing`,
+    /// the pods never become ready.
     pub fn new(
         rt: &Runtime,
         workload: JobId,
@@ -133,7 +135,7 @@ impl Gang {
         self.admission.topology.iter().find(|each| each.pod_set == scenario.shape_of(self.workload).pod_sets[set].name)
     }
 
-    /// So many pods of a set have found their place, and begin to start at `bound_at`.
+    /// Records that `pods` pods of a set are placed, and begin their start-up at `bound_at`.
     pub fn placed(&mut self, rt: &mut Runtime, set: usize, pods: u32, node: Option<NodeRef>, bound_at: Time) {
         let (entries, each) = if matches!(self.work, GangWork::Tasks(_)) { (pods, 1) } else { (1, pods) };
         for _ in 0..entries {
@@ -147,7 +149,7 @@ impl Gang {
         self.waiting[set].pods -= pods;
     }
 
-    /// Until the slowest of so many pods is ready.
+    /// Draws the time until the slowest of `pods` new pods is ready.
     fn draw_startup(&mut self, rt: &Runtime, pods: u32) -> Duration {
         let (rng, first) = (rt.rng(Purpose::Startup, self.workload).nth(self.start), self.pods_started);
         self.pods_started += u64::from(pods);
@@ -163,7 +165,7 @@ impl Gang {
         self.waiting.iter().map(|set| set.pods + set.missing).sum::<u32>() + self.failing.len() as u32
     }
 
-    /// Tells how placing went, and plans for when the last pod will be ready.
+    /// Reports how many pods are placed and, for lockstep work with all pods placed, schedules `AllReady`.
     pub fn review(&mut self, rt: &mut Runtime) {
         rt.note(Note::Placed { workload: self.workload, placed: self.size - self.unplaced(), pods: self.size });
         self.plan_readiness(rt);
@@ -176,7 +178,7 @@ impl Gang {
         }
     }
 
-    /// When the pods that have their place will all be ready.
+    /// When the placed pods will all be ready.
     pub fn ready_at(&self) -> Time {
         let disrupted_until = if let GangWork::Lockstep(work) = &self.work { work.disrupted_until } else { Time::ZERO };
         self.pods.iter().map(|pods| pods.ready_at).fold(disrupted_until, Time::max)
@@ -195,7 +197,7 @@ impl Gang {
         }
     }
 
-    /// Returns the pods that have succeeded, which leave their nodes at once.
+    /// Handles `ClusterTask::WorkDone`. Returns the pods that have succeeded, which leave their nodes at once.
     pub fn work_done(&mut self, rt: &mut Runtime) -> PodList {
         let GangWork::Lockstep(work) = &mut self.work else { return PodList::new() };
         let Some(early) = work.reach_goal(rt, self.workload) else { return self.succeed(rt) };
@@ -211,14 +213,14 @@ impl Gang {
         ended
     }
 
-    /// The pod of a task becomes ready or succeeds. Returns it if it leaves its node.
+    /// The pod of a task becomes ready or succeeds. Returns the pods that leave their nodes.
     pub fn pod_due(&mut self, rt: &mut Runtime, pod: u32) -> PodList {
         let GangWork::Tasks(tasks) = &mut self.work else { return PodList::new() };
         let Some(PodChange::Succeeded { slot }) = tasks.advance(rt, self.workload, pod) else {
             self.ask_for_sync(rt);
             return PodList::new();
         };
-        // Each resubmission begins the tasks again, and may do so for ever.
+        // A resubmitted Job begins its tasks again, perhaps for ever, so those tasks must not put off a stall.
         if !self.is_resubmitted {
             rt.progress(Duration::ZERO);
         }
@@ -244,7 +246,7 @@ impl Gang {
         std::mem::take(&mut self.pods)
     }
 
-    /// Returns the pods, which begin to terminate. None counts as failed.
+    /// Stops the gang and returns its pods, which begin to terminate. No pod counts as failed.
     pub fn stop(&mut self, rt: &mut Runtime) -> PodList {
         self.stopped = true;
         self.version += 1;
@@ -263,7 +265,7 @@ impl Gang {
         self.plan_readiness(rt);
     }
 
-    /// These pods are not ready from now on, and fail at `fail_at`. Returns them.
+    /// Removes and returns the pods that `is_lost` selects. The pods stop being ready at once, and fail at `fail_at`.
     pub fn lose_pods(&mut self, rt: &mut Runtime, fail_at: Time, is_lost: impl FnMut(&PodBatch) -> bool) -> PodList {
         let lost = self.extract(is_lost);
         if !lost.is_empty() {
@@ -286,7 +288,7 @@ impl Gang {
         taken
     }
 
-    /// Some pod is no longer ready.
+    /// Reacts to a pod that has stopped being ready: pauses lockstep work, or has the Job controller recount tasks.
     fn interrupt(&mut self, rt: &mut Runtime) {
         match &mut self.work {
             GangWork::Lockstep(work) => {
@@ -305,20 +307,21 @@ impl Gang {
                 work.pause(rt.now());
                 work.fall_back_to_checkpoint(rt, workload)
             }
-            // As a time of the whole Job.
+            // Divide by the number of pods, to express the loss as run time of the whole Job.
             GangWork::Tasks(tasks) => {
                 let lost = gone.iter().map(|pods| tasks.interrupt(rt, workload, pods.serial));
                 Duration(lost.fold(Duration::ZERO, |sum, lost| sum + lost).0 / i64::from(self.size.max(1)))
             }
         };
         if lost > Duration::ZERO {
-            // A run does not end before its last loss, even if Kueue never hears of that.
+            // The run must not end before its last loss of work, even if Kueue never sees that loss.
             rt.last_event = rt.now();
             rt.note(Note::WorkLost { workload, lost });
         }
     }
 
-    /// The Job controller batches the changes of pods: the first opens a window, and it looks when that ends.
+    /// Schedules a sync of the Job, unless one is due. The Job controller batches pod changes: the first change opens a
+    /// window, and the sync comes when the window ends.
     pub fn ask_for_sync(&mut self, rt: &mut Runtime) {
         if !self.sync_due {
             let sync = ClusterTask::Sync { workload: self.workload, start: self.start };

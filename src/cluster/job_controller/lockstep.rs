@@ -1,4 +1,4 @@
-//! Work that advances only while every pod is ready, as training does.
+//! Tracks work that advances only while every pod is ready, as training does.
 
 use crate::model::{Duration, JobId, ReclaimablePods, Time, WorkloadState};
 use crate::runtime::{Runtime, last_checkpoint, runtime};
@@ -6,15 +6,16 @@ use crate::runtime::{Runtime, last_checkpoint, runtime};
 #[derive(Clone, Default)]
 pub struct Lockstep {
     pub disrupted_until: Time,
+    /// The work done before the current stretch of `working`.
     done: Duration,
-    /// Since when, and how many times as long the work takes where its pods are.
+    /// While the work advances: since when, and the slowdown factor of the pods' placement.
     working: Option<(Time, f64)>,
     /// How many entries of the workload's `reclaimablePods` have ended.
     early_ends: usize,
 }
 
 impl Lockstep {
-    /// As a run finds it.
+    /// The workload's progress at the start of a resumed run.
     pub fn resumed(rt: &Runtime, workload: JobId, state: &WorkloadState) -> Lockstep {
         let mut left: u32 = state.reclaimed.iter().sum();
         let early = rt.scenario.behaviour_of(workload).reclaimable_pods.iter();
@@ -26,14 +27,15 @@ impl Lockstep {
         self.done + self.working.map_or(Duration::ZERO, |(since, slowdown)| (now - since).scaled(slowdown.recip()))
     }
 
-    /// Returns when the work ends, or that of some pods does.
+    /// Starts or continues the work. Returns when the next pods succeed early or, if none will, when the work ends.
     pub fn resume(&mut self, rt: &Runtime, workload: JobId, slowdown: f64) -> Time {
         self.working = Some((rt.now(), slowdown));
         let goal = self.next_early_end(rt, workload).map_or_else(|| runtime(rt, workload, 0), |early| early.after);
         rt.now() + (goal - self.done).scaled(slowdown)
     }
 
-    /// At the time that `resume` gave: the pods that end, or `None` if all do.
+    /// Called at the time that `resume` returned. Returns the pods that succeed early, or `None` if the whole Job is
+    /// done.
     pub fn reach_goal(&mut self, rt: &Runtime, workload: JobId) -> Option<ReclaimablePods> {
         self.pause(rt.now());
         self.next_early_end(rt, workload).inspect(|_| self.early_ends += 1)
@@ -50,13 +52,13 @@ impl Lockstep {
         ended.filter(|early| early.set == set).map(|early| early.pods).sum()
     }
 
-    /// Returns whether it was working.
+    /// Stops the work, and returns whether the work was advancing.
     pub fn pause(&mut self, now: Time) -> bool {
         self.done = self.done_by(now);
         self.working.take().is_some()
     }
 
-    /// Returns the work that is lost.
+    /// Discards the work done since the last checkpoint, and returns how much that was.
     pub fn fall_back_to_checkpoint(&mut self, rt: &Runtime, workload: JobId) -> Duration {
         let kept = last_checkpoint(rt, workload, self.done);
         std::mem::replace(&mut self.done, kept) - kept

@@ -37,7 +37,7 @@ impl Cluster<'_> {
         rt.at(started + deadline, ClusterTask::Deadline { workload, start: self.gangs[workload].start });
     }
 
-    /// The owner makes a new Job. It resumes from a checkpoint, but knows nothing of the old one's pods.
+    /// The owner makes a new Job, with no failed pods. Lockstep work resumes from its checkpoint; tasks begin again.
     pub(super) fn resubmit(&mut self, workload: JobId) {
         let Some(gang) = self.gangs.get_mut(workload) else { return };
         (gang.failures, gang.is_resubmitted) = (Failures::default(), true);
@@ -66,7 +66,8 @@ impl Cluster<'_> {
         }
         let gang = &mut self.gangs[workload];
         let is_short = gang.waiting.iter().any(|set| set.missing > 0);
-        // While it waits to replace a pod it counts none as active, and a status with more ready ones is refused.
+        // While the Job controller waits to replace a pod, it counts no pod as active, and a status with more ready
+        // pods than active pods is refused.
         if let GangWork::Tasks(tasks) = &gang.work
             && !(is_short && rt.now() < gang.failures.wait_until && tasks.ready > 0)
         {
@@ -95,7 +96,7 @@ impl Cluster<'_> {
         limit.is_some_and(|limit| self.gangs[workload].failures.in_all > limit)
     }
 
-    /// Its pods are deleted, and the Job is Failed once the controller has seen the last of them go.
+    /// Deletes the Job's pods. The Job is Failed once the controller has seen the last pod go.
     pub(super) fn fail(&mut self, rt: &mut Runtime, workload: JobId, how: Completion) {
         let had_pods = !self.gangs[workload].pods.is_empty();
         let gone_at = self.stop(rt, workload);
@@ -110,7 +111,7 @@ impl Cluster<'_> {
         gang.report_at(rt, seen_at, JobReport::Finished(how));
     }
 
-    /// Its pods leave at once, and none of their work is lost.
+    /// Ends a Job for `Action::Finish`: the pods leave at once, and no work is lost.
     pub fn finish(&mut self, rt: &mut Runtime, workload: JobId) {
         if self.gangs.get(workload).is_some_and(|gang| !gang.stopped) {
             self.withdraw(rt, workload);
@@ -131,7 +132,7 @@ impl Cluster<'_> {
         self.terminate(rt, workload, pods)
     }
 
-    /// Suspending makes the Job controller look at once, so it finds what it has yet to report.
+    /// Suspends the Job. The Job controller syncs at once, so any status that it has yet to report goes out too.
     pub(super) fn suspend(&mut self, rt: &mut Runtime, workload: JobId, evicted: Option<Time>) {
         self.stop(rt, workload);
         let gang = &self.gangs[workload];
@@ -153,7 +154,7 @@ impl Cluster<'_> {
         rt.at(time, KueueTask::JobChanged { workload, start, report });
     }
 
-    /// The pods hold their nodes while they terminate. Returns when that is over.
+    /// Terminates the pods, which hold their nodes meanwhile. Returns when the pods are gone.
     pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList) -> Time {
         let termination = self.scenario.behaviour_of(workload).termination;
         let lasts = rt.rng(Purpose::Termination, workload).nth(self.gangs[workload].start).span(termination);
@@ -169,7 +170,8 @@ impl Cluster<'_> {
     }
 }
 
-/// What Kueue makes of the Job's succeeded pods: they count as ready, and those that are not replaced need no quota.
+/// The reports that Kueue reads from the Job's status. Succeeded pods count as ready, and need no quota unless
+/// replaced.
 fn status(rt: &Runtime, gang: &Gang) -> Vec<JobReport> {
     let sets = &rt.scenario.shape_of(gang.workload).pod_sets;
     let reclaimable = |set: usize, pods| (pods > 0).then_some(JobReport::Reclaimable { set: set as u32, pods });

@@ -2,7 +2,7 @@
 
 use crate::model::{JobId, NodeId, Scenario, Slowdown};
 
-/// The largest of the workload's factors whose domains these nodes straddle, or else 1.
+/// The largest factor among the workload's slowdowns for which these nodes span several domains, or else 1.
 pub fn slowdown(scenario: &Scenario, workload: JobId, nodes: impl Iterator<Item = NodeId> + Clone) -> f64 {
     let label = |node: NodeId, key| scenario.pools[node.pool].label_of(node.index, key);
     let applies = |slowdown: &&Slowdown| {

@@ -14,20 +14,20 @@ pub struct Tasks {
     pub ready: u32,
     /// The first task that no pod has had.
     next: u32,
-    /// Those that lost their pod, with the work that each keeps.
+    /// The tasks that lost their pod, each with the work that its checkpoint kept.
     interrupted: BTreeMap<u32, Duration>,
-    /// By the serial number of the pod.
+    /// The tasks that have a pod, by the pod's serial number.
     running: FxHashMap<u32, TaskRun>,
 }
 
 #[derive(Clone)]
 struct TaskRun {
     task: u32,
-    /// Where the gang lists its pod.
+    /// The index of the task's pod in `Gang::pods`.
     slot: usize,
     ready_at: Time,
     is_ready: bool,
-    /// Before `ready_at`.
+    /// The work done on the task before `ready_at`.
     done: Duration,
 }
 
@@ -46,7 +46,7 @@ impl TaskRun {
         rt.at(self.due(rt, workload), ClusterTask::PodDue { workload, pod });
     }
 
-    /// Returns 1 if it was ready.
+    /// Marks the pod as not ready, and keeps its work. Returns 1 if the pod was ready, or else 0.
     fn pause(&mut self, now: Time) -> u32 {
         if self.is_ready {
             self.done += now - self.ready_at;
@@ -68,7 +68,7 @@ impl Tasks {
         self.running.contains_key(&pod)
     }
 
-    /// Gives a new pod the first task that has none.
+    /// Gives a new pod the first unfinished task that has no pod.
     pub fn assign(&mut self, rt: &mut Runtime, workload: JobId, pod: u32, slot: usize, ready_at: Time) {
         let (task, done) = self.interrupted.pop_first().unwrap_or((self.next, Duration::ZERO));
         self.next = self.next.max(task + 1);
@@ -81,7 +81,7 @@ impl Tasks {
         self.running.entry(pod).and_modify(|run| run.slot = slot);
     }
 
-    /// `None` if a disruption has put off what was planned.
+    /// Makes the pod ready or, if it is ready, makes it succeed. `None` if a disruption has put off that change.
     pub fn advance(&mut self, rt: &mut Runtime, workload: JobId, pod: u32) -> Option<PodChange> {
         let run = self.running.get_mut(&pod).filter(|run| run.due(rt, workload) <= rt.now())?;
         if std::mem::replace(&mut run.is_ready, true) {
@@ -101,7 +101,7 @@ impl Tasks {
         }
     }
 
-    /// The pod is gone before its task is done. Returns the work that is lost.
+    /// Removes a pod whose task is not done. Returns the work that is lost.
     pub fn interrupt(&mut self, rt: &Runtime, workload: JobId, pod: u32) -> Duration {
         let Some(mut run) = self.running.remove(&pod) else { return Duration::ZERO };
         self.ready -= run.pause(rt.now());

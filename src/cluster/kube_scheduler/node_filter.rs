@@ -62,7 +62,7 @@ impl NodeSet {
     }
 }
 
-/// For each pool of which a pod may take only some nodes, those nodes. It says nothing of other pools.
+/// The nodes that a pod may take, for each pool in which only some will do. Every node of an unlisted pool passes.
 #[derive(Clone, Default)]
 pub struct NodeFilter(Vec<(PoolId, NodeSet)>);
 

@@ -1,4 +1,4 @@
-//! Pods that a topology assignment ties to their domains (`pkg/controller/tas/topology_ungater.go`).
+//! Places the pods that a topology assignment ties to domains (`pkg/controller/tas/topology_ungater.go`).
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::runtime::{ClusterTask, Runtime};
 pub type Ungated = BTreeSet<(LinePosition, JobId)>;
 
 impl Cluster<'_> {
-    /// New pods wait for Kueue to name their domain, which it does in batches.
+    /// Schedules the ungating of a gang with a topology assignment. Kueue gives new pods their domains in batches.
     pub fn gate(&mut self, rt: &mut Runtime, workload: JobId) {
         let gang = &self.gangs[workload];
         if !gang.admission.topology.is_empty() {
@@ -36,7 +36,7 @@ impl Cluster<'_> {
         }
     }
 
-    /// Adds the gangs that have placed a pod to `moved`.
+    /// Places ungated pods in their domains, and adds each gang that placed a pod to `moved`.
     pub fn place_pinned(&mut self, rt: &mut Runtime, moved: &mut Vec<JobId>) {
         for (turn, workload) in std::mem::take(&mut self.ungated) {
             let Some(gang) = self.gangs.get(workload).filter(|gang| !gang.stopped && gang.turn == turn) else {

@@ -31,7 +31,7 @@ impl Cluster<'_> {
         }
     }
 
-    /// Puts a gang's waiting pods in line.
+    /// Adds a gang's pending pods to kube-scheduler's queue. Pods with a topology assignment are gated instead.
     pub fn offer(&mut self, rt: &mut Runtime, workload: JobId) {
         self.gate(rt, workload);
         let mut turn = self.gangs[workload].turn;
@@ -79,7 +79,8 @@ impl Cluster<'_> {
         })
     }
 
-    /// Tries the waiting pods, by priority and then oldest first. None is tried twice: freed room brings another pass.
+    /// Tries the pending pods, by priority and then oldest first. No pod is tried twice: freed room brings another
+    /// pass.
     pub fn place(&mut self, rt: &mut Runtime) {
         if self.stockouts.extract_if(.., |(_, until)| *until <= rt.now()).count() > 0 {
             self.cloud.look_again();
@@ -113,13 +114,13 @@ impl Cluster<'_> {
             && (self.scenario.pools.is_empty() || !kind.pools.iter().any(autoscales))
     }
 
-    /// One of the set's waiting pods has got its room on the node.
+    /// Binds one pending pod of the pod set to `node`, on which the caller has already taken the room.
     pub fn bind(&mut self, rt: &mut Runtime, (workload, set): UnplacedGang, node: NodeRef, bound_at: Time) {
         self.tenants.bind(rt, &mut self.gangs[workload], set, node, bound_at);
         self.follow_pod(rt, (workload, set), Some(node), true);
     }
 
-    /// The node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any difference in use.
+    /// Takes room for one pod on the node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any score.
     pub fn take_node(&mut self, (workload, set): (JobId, usize), kind: KindId) -> Option<NodeRef> {
         let (pods, kind) = (&self.scenario.shape_of(workload).pod_sets[set], &self.unplaced.kinds[kind]);
         let flavors = || kind.flavors.iter().map(|&flavor| &self.flavors[flavor]);

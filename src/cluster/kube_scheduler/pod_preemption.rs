@@ -10,7 +10,7 @@ use crate::cluster::nodes::pods_by_node::BoundPod;
 use crate::model::{JobId, NodeId, Note, PodPriority, Resources, Time};
 use crate::runtime::Runtime;
 
-/// The node with the least harm is chosen. `victims` has the most important first.
+/// Ranks a node's victims; the node with the lowest rank is chosen. `victims` has the most important pod first.
 fn harm(victims: &[BoundPod]) -> impl Ord + use<> {
     let sum: i64 = victims.iter().map(|victim| i64::from(victim.priority) - i64::from(i32::MIN)).sum();
     let first = victims.first();
@@ -18,7 +18,7 @@ fn harm(victims: &[BoundPod]) -> impl Ord + use<> {
 }
 
 impl<'a> Cluster<'a> {
-    /// The next pod in line, room or no room, if it outranks one that has a node.
+    /// The next queued pod after `past`, whether or not it fits, if some bound pod has a lower priority.
     pub fn next_preemptor(&self, past: Option<FirstInLine>) -> Option<FirstInLine> {
         if !self.tenants.any_below(self.highest_pod_priority) {
             return None;
@@ -27,7 +27,8 @@ impl<'a> Cluster<'a> {
         self.unplaced.next_front(past, |_, _| true).filter(|front| self.tenants.any_below(priority(front)))
     }
 
-    /// Returns the node that is kept for the pod from now on, and when its victims have left.
+    /// Preempts pods to make room for `front`. Returns the node, on which the room is taken at once, and the time at
+    /// which the victims have left.
     pub fn preempt_for(&mut self, rt: &mut Runtime, front: FirstInLine) -> Option<(NodeRef, Time)> {
         let (workload, set) = front.member;
         let PodPriority { value: priority, preempts } = self.scenario.behaviour_of(workload).pod_priority;
@@ -54,7 +55,7 @@ impl<'a> Cluster<'a> {
         self.nodes.occupy(node, requests, false).map(|node| (node, free_at))
     }
 
-    /// Its Job counts it as failed at once. Returns when it has left its node.
+    /// Deletes a victim, which its Job counts as failed at once. Returns when the victim has left its node.
     fn delete_pod(&mut self, rt: &mut Runtime, victim: &BoundPod, by: JobId) -> Time {
         rt.note(Note::PodPreempted { workload: victim.workload, by });
         let pods = self.gangs[victim.workload].lose_pods(rt, rt.now(), |pod| pod.serial == victim.pod.serial);

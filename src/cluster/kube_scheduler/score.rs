@@ -6,16 +6,16 @@
 
 use crate::model::{Amount, Placement, ResourceId, Resources};
 
-/// The lower goes first.
+/// A node's rank for a pod. The node with the lowest cost is chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
-    /// The bits of a float that is not negative, which order as it does.
+    /// The bits of a non-negative float, which sort as the float does. Inverted under `Placement::Pack`.
     share: u64,
-    /// kube-scheduler breaks a tie at random, which spreads pods.
+    /// Breaks ties towards the node with fewer pods. kube-scheduler breaks ties at random, which also spreads pods.
     pods: u32,
 }
 
-/// The shares of a node's cpu and memory; `None` where it has no bound.
+/// The shares of a node's cpu and memory; `None` for a resource of which the node has no limit.
 type Shares = [Option<f64>; 2];
 
 fn share(amount: Amount, room: Amount) -> f64 {
@@ -29,7 +29,7 @@ fn shares(allocatable: &Resources, amounts: &[Amount]) -> Shares {
     })
 }
 
-/// Where a node stands before any pod is thought of. Amounts are in the order of `allocatable`.
+/// A node's cost without counting the pod to be placed. Amounts are in the order of `allocatable`.
 pub fn standing(placement: Placement, allocatable: &Resources, used: &[Amount], pods: u32) -> Cost {
     match placement {
         Placement::Spread => {
@@ -42,13 +42,13 @@ pub fn standing(placement: Placement, allocatable: &Resources, used: &[Amount], 
     }
 }
 
-/// Which of the two shares is the greater, if either is.
+/// 0 if the node uses a greater share of its cpu than of its memory, 1 for the reverse, and `None` if they are equal.
 pub fn leaning(allocatable: &Resources, used: &[Amount]) -> Option<usize> {
     let [cpu, memory] = shares(allocatable, used).map(|share| share.unwrap_or(0.0));
     (cpu != memory).then_some(usize::from(memory > cpu))
 }
 
-/// One pod's view of the nodes of one pool.
+/// Scores the nodes of one pool for one pod.
 pub struct Scorer<'a> {
     placement: Placement,
     allocatable: &'a Resources,
@@ -60,7 +60,7 @@ impl<'a> Scorer<'a> {
         Scorer { placement, allocatable, pod: shares(allocatable, load) }
     }
 
-    /// BalancedAllocation passes over a pod that asks for neither.
+    /// Whether the pod asks for neither cpu nor memory. BalancedAllocation skips such a pod.
     fn is_best_effort(&self) -> bool {
         self.pod == [Some(0.0); 2]
     }
@@ -75,7 +75,8 @@ impl<'a> Scorer<'a> {
         Cost { share: share.to_bits(), ..standing }
     }
 
-    /// The least that a node of this standing, or of a later one, can cost, if so many nodes lean each way.
+    /// A lower bound on the cost of any node whose `standing` is this or higher. `leanings` counts the pool's nodes by
+    /// their `leaning`.
     pub fn floor(&self, standing: Cost, leanings: [u32; 2]) -> Cost {
         let greater = f64::from_bits(standing.share);
         let share = match self.placement {

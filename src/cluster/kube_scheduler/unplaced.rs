@@ -1,4 +1,4 @@
-//! The line of pods that wait for a node, indexed by what they ask of one.
+//! kube-scheduler's queue of pending pods, indexed by what the pods ask of a node.
 
 use std::cmp::Reverse;
 
@@ -12,11 +12,12 @@ use crate::model::{FlavorId, JobId, PodPriority, PoolId, Scenario, ShapeId, Tabl
 use crate::runtime::Runtime;
 
 ids! {
-    /// Pods of one kind fit the same nodes, so when one finds none the rest need not try.
+    /// Pods of one kind fit the same nodes, so when one pod finds no node, the rest need not be tried.
     KindId
 }
 
-/// A pod's place in line, among those of its priority. Gangs started at one instant take turns after a head start each.
+/// A pod's position in the queue: by priority, then by creation time. The pods of gangs created at the same instant are
+/// interleaved, with each gang `Scenario::head_start` pods ahead of the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LinePosition {
     priority: Reverse<i32>,
@@ -26,7 +27,7 @@ pub struct LinePosition {
 }
 
 impl LinePosition {
-    /// Of the nth gang whose pods were created.
+    /// The position of the first pod of a gang. `gang` numbers the gangs in the order in which their pods were created.
     pub fn new(scenario: &Scenario, workload: JobId, started: Time, gang: u64) -> LinePosition {
         let priority = Reverse(scenario.behaviour_of(workload).pod_priority.value);
         LinePosition { priority, started, position: gang * u64::from(scenario.head_start), gang }
@@ -46,7 +47,7 @@ pub type UnplacedGang = (JobId, usize);
 
 pub type Flavors = SmallVec<[FlavorId; 2]>;
 
-/// The first pod in a kind's line.
+/// The first queued pod of a kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FirstInLine {
     pub turn: LinePosition,
@@ -62,13 +63,13 @@ impl Default for FirstInLine {
 
 pub struct UnplacedKind {
     pub flavors: Flavors,
-    /// Those that suit it, and what it takes of a node of each.
+    /// The pools that suit this kind of pod, each with what one pod takes of a node.
     pub pools: Vec<(PoolId, FitSize)>,
-    /// The nodes that suit it, in those pools.
+    /// The nodes of `pools` that suit this kind of pod.
     pub filter: NodeFilter,
-    /// By the turn of each one's next pod.
+    /// The queued pod sets, ordered by the position of each set's next pod.
     line: PriorityQueue<UnplacedGang, Reverse<LinePosition>, FxBuildHasher>,
-    /// As the pools' indexes have it.
+    /// The first pod of `line`, as it is stored in `Unplaced::fronts`.
     front: Option<FirstInLine>,
 }
 
@@ -82,13 +83,14 @@ impl UnplacedKind {
 pub struct Unplaced {
     pub kinds: Table<KindId, UnplacedKind>,
     known: FxHashMap<(ShapeId, usize, PodPriority, Flavors), KindId>,
-    /// The front of each kind that suits the pool. A cluster without nodes has one pool, which takes anything.
+    /// By pool, the first pod of each kind that suits the pool. A cluster without nodes has one pool, which takes
+    /// anything.
     fronts: Table<PoolId, FitTree<FirstInLine>>,
     kinds_in_line: usize,
-    /// A pod was in line after the last pass, or has joined since.
+    /// A pod was queued at the end of the last pass, or has been queued since.
     pub may_have_pods: bool,
     gangs: u64,
-    /// A pass is on the agenda for this instant.
+    /// A `ClusterTask::Place` is in the event queue for this instant.
     pub pass_due: bool,
 }
 
@@ -121,12 +123,12 @@ impl Unplaced {
         })
     }
 
-    /// Pods made from now on see the flavors as they are now.
+    /// Clears the cache of kinds after a flavor has changed, so that new pods use the changed flavor.
     pub fn forget_kinds(&mut self) {
         self.known.clear();
     }
 
-    /// Gives a pod set its place in line, or with `None` takes it out.
+    /// Sets a pod set's position in the queue, or with `None` removes the pod set.
     pub fn set_turn(&mut self, id: KindId, member: UnplacedGang, turn: Option<LinePosition>) {
         let kind = &mut self.kinds[id];
         match turn {
@@ -145,7 +147,7 @@ impl Unplaced {
         }
     }
 
-    /// In the order of their turns.
+    /// The queued pod sets of a kind, in queue order.
     pub fn line(&self, kind: KindId) -> Vec<UnplacedGang> {
         let mut line: Vec<_> = self.kinds[kind].line.iter().map(|(&member, &Reverse(turn))| (turn, member)).collect();
         line.sort_unstable();

@@ -1,4 +1,4 @@
-//! What the API server shows of the nodes, kept until Kueue hears it.
+//! Queues the changes to nodes that the API server shows, until Kueue reads them.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -9,7 +9,7 @@ pub struct NodeEvents {
     /// Only topology-aware scheduling watches nodes.
     is_watched: bool,
     news: VecDeque<(NodeId, NodeEvent)>,
-    /// The nodes that are gone, and when the Node object of each will be.
+    /// The nodes that are gone, each with the time at which its Node object is deleted.
     deletions: BTreeMap<NodeId, Time>,
 }
 
@@ -28,7 +28,7 @@ impl NodeEvents {
         }
     }
 
-    /// It is another node than the one that last had its name.
+    /// Reports a new node. If an earlier node of the same name still has its Node object, that object is deleted first.
     pub fn arrived(&mut self, node: NodeId) {
         if self.deletions.remove(&node).is_some() {
             self.tell(node, || NodeEvent::Deleted);

@@ -1,4 +1,4 @@
-//! Nodes that go while pods run on them.
+//! Removes and restores nodes, and fails the pods that ran on a removed node.
 
 use std::ops::RangeInclusive;
 
@@ -6,11 +6,12 @@ use crate::cluster::Cluster;
 use crate::model::{Duration, NodeChange, NodeId, PoolId, Time};
 use crate::runtime::{ClusterTask, Runtime};
 
-/// From the loss of a node to when its pods fail and its Node object is deleted.
+/// The time from the loss of a node until its pods fail and its Node object is deleted.
 const NODE_GRACE: Duration = Duration::SECOND;
 
 impl Cluster<'_> {
-    /// As a spot node goes. It is back, empty, at `until`, unless it is for the autoscaler to bring another.
+    /// Removes a node abruptly, as when a spot node is reclaimed. The node is back, empty, at `until`, except in a pool
+    /// that autoscales, where the autoscaler orders any replacement.
     pub fn lose_node(&mut self, rt: &mut Runtime, node: NodeId, until: Time) {
         let until = if self.scenario.pools[node.pool].terms.autoscale.is_some() { Time::NEVER } else { until };
         self.nodes.lose(node, rt.now() + NODE_GRACE, until);
@@ -39,7 +40,7 @@ impl Cluster<'_> {
         self.room_appeared(rt);
     }
 
-    /// Of these nodes, those that are gone take their pods with them.
+    /// Takes away the pods of every node in the range that is gone.
     fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
         let tenants = self.tenants.on(nodes).map(|(_, tenant)| *tenant);
         let mut lost: Vec<_> = tenants.filter(|tenant| self.nodes.is_gone(tenant.pod.node)).collect();

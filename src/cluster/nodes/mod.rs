@@ -1,4 +1,4 @@
-//! The nodes: what each holds, and which one a pod takes.
+//! Tracks the resources in use on each node, and finds the node that a pod goes to.
 
 pub mod events;
 pub mod loss;
@@ -15,7 +15,7 @@ use crate::engine::{DIMENSIONS, FitSize, FitTree};
 use crate::model::{Amount, NodeId, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table, Time};
 use crate::runtime::NodeEvent;
 
-/// A node for as long as it lives: one that is removed and added again is another.
+/// A reference to one incarnation of a node. A node that is removed and added again has a different `life`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NodeRef {
     pub pool: PoolId,
@@ -37,7 +37,7 @@ const NODES_SCORED: u32 = 100;
 /// Amounts in the order of a pool's `allocatable`.
 pub type NodeLoad = SmallVec<[Amount; DIMENSIONS]>;
 
-/// The node that placement prefers sorts first: its standing, then its number.
+/// A node's sort key, the preferred node first: its cost from `standing`, then its index.
 type Preference = (Cost, u32);
 
 #[derive(Clone)]
@@ -46,12 +46,12 @@ struct NodeState {
     pods: u32,
     life: u32,
     lost_until: Option<Time>,
-    /// As the pool's index has them, while it takes pods.
+    /// The node's `standing` and `leaning` as of when it was put in `by_preference`. Valid while the node takes pods.
     listed: (Cost, Option<usize>),
 }
 
 impl NodeState {
-    /// Its pods go with it.
+    /// Empties the node, and makes every `NodeRef` to the node stale.
     fn end_life(&mut self) {
         self.used.fill(Amount::ZERO);
         (self.pods, self.life) = (0, self.life + 1);
@@ -63,6 +63,7 @@ struct PoolState {
     /// Nodes from this number up take no new pods.
     count: u32,
     nodes: Vec<NodeState>,
+    /// The nodes that take pods, each with the resources in use as its size.
     by_preference: FitTree<Preference>,
     /// How many listed nodes have more of their cpu in use than of their memory, and how many the reverse.
     leanings: [u32; 2],
@@ -90,7 +91,8 @@ pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<NodeLoad
     load.iter().zip(allocatable).all(|(need, (_, room))| need <= room).then_some(load)
 }
 
-/// The leading part of what a pod takes of a node of this pool, by which pods and nodes are indexed.
+/// What a pod takes of a node of this pool, cut to the first `DIMENSIONS` resources, by which pods and nodes are
+/// indexed.
 pub fn size_on(pool: &Pool, requests: &Resources) -> Option<FitSize> {
     load_on(&pool.allocatable, requests).map(|load| leading(&load))
 }
@@ -146,7 +148,8 @@ impl PoolState {
         std::array::from_fn(|d| self.allocatable.get(d).map_or(0, |(_, room)| room.0 - size[d]))
     }
 
-    /// Scores the nodes with room, emptiest first, until no later one can be better.
+    /// The cost and index of the best node for a pod. Scores the nodes with room in order of preference, until no later
+    /// node can be better or `NODES_SCORED` have been scored.
     fn best_for(&self, load: &NodeLoad, is_allowed: impl Fn(u32) -> bool) -> Option<(Cost, u32)> {
         let scorer = Scorer::new(self.placement, &self.allocatable, load);
         let (best, scored) = (Cell::new(None::<(Cost, u32)>), Cell::new(0));
@@ -192,7 +195,7 @@ impl Nodes {
         };
         let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: NodeEvents::new(false) };
         for (id, pool) in scenario.pools.iter() {
-            // A pool that autoscales has all its places from the start, most of them without a node.
+            // A pool that autoscales has all its slots from the start. A slot without a node counts as lost for ever.
             nodes.scale(id, pool.capacity(), None);
             for index in pool.count..pool.capacity() {
                 nodes.pools[id].change(index, |node| node.lost_until = Some(Time::NEVER));
@@ -201,7 +204,7 @@ impl Nodes {
         Nodes { news: NodeEvents::new(!scenario.topologies.is_empty()), ..nodes }
     }
 
-    /// The nodes that go take their pods along, and are deleted at `deleted_at`. With `None` they are drained.
+    /// Resizes a pool. Removed nodes lose their pods and are deleted at `deleted_at`; with `None`, they are drained.
     pub fn scale(&mut self, id: PoolId, count: u32, deleted_at: Option<Time>) {
         let (pool, node) = (&mut self.pools[id], |index| NodeId { pool: id, index });
         let used = pool.allocatable.iter().map(|_| Amount::ZERO).collect();
@@ -225,7 +228,8 @@ impl Nodes {
         }
     }
 
-    /// The node goes with its pods, and keeps its place in the pool. One that the pool has never had is left alone.
+    /// Takes the node and its pods away until `until`; the node keeps its index. Ignores an index that the pool never
+    /// had.
     pub fn lose(&mut self, id @ NodeId { pool, index }: NodeId, deleted_at: Time, until: Time) {
         if (index as usize) < self.pools[pool].nodes.len() {
             self.pools[pool].change(index, |node| {
@@ -248,7 +252,7 @@ impl Nodes {
         }
     }
 
-    /// Gives an empty place its node.
+    /// Adds a node in an empty slot of the pool.
     pub fn add(&mut self, node: NodeId) {
         self.restore(node, Time::NEVER);
     }
@@ -319,7 +323,7 @@ impl Nodes {
         (0..load.len()).filter_map(|d| free(d).0.checked_div(load[d].0)).min().map_or(u64::MAX, |count| count as u64)
     }
 
-    /// Keeps room on the node for a pod that is yet to be made, and of which Kueue therefore hears nothing.
+    /// Keeps room on the node for a pod that does not exist yet, so Kueue is sent no event.
     pub fn book(&mut self, node: NodeId, requests: &Resources) -> Option<NodeRef> {
         (self.room_for(node, requests) > 0).then(|| self.occupy(node, requests, true))?
     }
@@ -363,8 +367,8 @@ impl Nodes {
         }
     }
 
-    /// Which of these pods of the node must go for another to fit, if each is spared in turn where it can be.
-    /// `None` if it would not fit without them all.
+    /// The indexes of the `others` that must leave the node for a pod with `requests` to fit. Each of the `others` is
+    /// spared in turn if there is room. `None` if the pod would not fit even with all of them gone.
     pub fn in_the_way<'r>(
         &self,
         NodeId { pool, index }: NodeId,

@@ -13,17 +13,17 @@ pub struct BoundPod {
     pub workload: JobId,
     pub pod: PodBatch,
     pub priority: i32,
-    /// Set once it is terminating.
+    /// When the pod leaves its node; `None` until the pod is terminating.
     pub leaves: Option<Time>,
 }
 
-/// By workload and the pod's serial.
+/// The pods on one node, by workload and pod serial.
 type OnNode = BTreeMap<(JobId, u32), BoundPod>;
 
 pub struct PodsByNode {
-    /// By the node's place in its pool, as far as any has had a pod.
+    /// By pool and node index, up to the highest index that has had a pod.
     pools: Table<PoolId, Vec<OnNode>>,
-    /// How many have each priority.
+    /// How many bound pods have each priority.
     priorities: BTreeMap<i32, usize>,
 }
 
@@ -36,7 +36,7 @@ impl PodsByNode {
         pod.node.and_then(|node| self.pools[node.pool].get_mut(node.index as usize))
     }
 
-    /// Gives a waiting pod of the gang the node that was taken for it.
+    /// Binds a pending pod of the gang to `node`, on which the caller has already taken the room.
     pub fn bind(&mut self, rt: &mut Runtime, gang: &mut Gang, set: usize, node: NodeRef, bound_at: Time) {
         gang.placed(rt, set, 1, Some(node), bound_at);
         let (workload, pod) = (gang.workload, gang.pods[gang.pods.len() - 1]);
@@ -57,13 +57,14 @@ impl PodsByNode {
         }
     }
 
+    /// Marks the pod as terminating until `leaves`.
     pub fn give_notice(&mut self, workload: JobId, pod: &PodBatch, leaves: Time) {
         if let Some(tenant) = self.beside(pod).and_then(|node| node.get_mut(&(workload, pod.serial))) {
             tenant.leaves = Some(leaves);
         }
     }
 
-    /// Node by node, within one pool.
+    /// The pods on a range of nodes, which must be of one pool, node by node.
     pub fn on(&self, nodes: RangeInclusive<NodeId>) -> impl Iterator<Item = (NodeId, &BoundPod)> {
         let NodeId { pool, index: first } = *nodes.start();
         let places = (first..=nodes.end().index).zip(self.pools[pool].iter().skip(first as usize));
