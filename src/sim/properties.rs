@@ -56,7 +56,7 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
 fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
     // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
     // In the third, an order by usage lasts no longer than the scheduler takes to wake.
-    // In the fourth, a rested loop is disturbed by a workload that does not reach the head of its queue.
+    // In the fourth, a paused loop is disturbed by a workload that does not reach the head of its queue.
     for_each_seed(&[1315, 3242, 14009, 424], |seed| {
         for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology, Mix::Throttled] {
             let scenario = random_scenario_of(mix, seed);
@@ -136,7 +136,7 @@ fn no_node_is_overfilled() {
     assert!(pods_seen > 1000);
 }
 
-/// Counts what the scheduler does, apart from the rounds of a preemption loop, which rests on purpose.
+/// Counts what the scheduler does, apart from the rounds of a preemption loop, which the simulator pauses on purpose.
 struct Deeds<'a> {
     count: &'a Cell<u32>,
     in_loop: Vec<JobId>,
@@ -162,7 +162,7 @@ impl Sink for Deeds<'_> {
 #[test]
 fn when_the_scheduler_sleeps_no_head_could_be_admitted() {
     let looks = Cell::new(0);
-    // In 7660 a preemption loop rests.
+    // With seed 7660, a preemption loop is paused.
     for_each_seed(&[7660], |seed| {
         // The plain scheduler looks at every head in full, so this holds the rules for sleep to nothing but Kueue's.
         for (mix, shortcuts) in

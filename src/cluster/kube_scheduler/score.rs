@@ -1,8 +1,8 @@
 //! How kube-scheduler ranks the nodes that have room for a pod.
 //!
-//! By default it adds two scores, both of cpu and memory alone, with the pod counted in: LeastAllocated is one less the
-//! mean of the two shares in use, and BalancedAllocation is one less half their difference. So the sum is best where the
-//! greater share is least.
+//! By default kube-scheduler adds two scores, both of cpu and memory alone, with the pod counted in: LeastAllocated is
+//! 1 minus the mean of the two shares in use, and BalancedAllocation is 1 minus half their difference. So the sum is
+//! best where the greater share is least.
 
 use crate::model::{Amount, Placement, ResourceId, Resources};
 
