@@ -1,4 +1,4 @@
-//! One varied key: `--vary KEY=A,B`.
+//! Parses `--vary KEY=A,B`: a key and the values to try for it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,7 +13,7 @@ use crate::model::{AsStr, Object, Scenario};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
     pub key: String,
-    /// YAML text, each once; never empty.
+    /// The distinct values, as YAML text. Never empty.
     pub values: Vec<String>,
 }
 

@@ -17,7 +17,7 @@ impl CommandLine {
         self
     }
 
-    /// Positional paths. One that would read as a flag gets `./` in front.
+    /// Adds positional paths. A path that would read as a flag gets `./` in front.
     pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> CommandLine {
         paths.into_iter().fold(self, |line, path| match path.as_ref().display().to_string() {
             path if reads_as_flag(&path) => line.word(format!("./{path}")),

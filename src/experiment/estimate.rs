@@ -1,19 +1,20 @@
-//! A mean over seeds, and how sure it is.
+//! Estimates means over seeds, with confidence intervals.
 
 use rustc_hash::FxHashSet;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// Below what any output shows, so only rounding could put a difference there.
+/// Differences up to this size count as zero. No output shows them, and only rounding could cause them.
 pub const NOTHING: f64 = 1e-6;
 
-/// The chance that luck alone makes some difference look clear.
+/// The accepted probability that randomness alone makes some difference look clear.
 const FALSE_ALARM: f64 = 0.05;
 
-/// Takes one value per seed (Welford's method).
+/// A running mean and variance, with one value per seed (Welford's method).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
     count: u32,
     mean: f64,
+    /// The sum of squared deviations from the mean.
     squares: f64,
 }
 
@@ -39,7 +40,7 @@ impl Estimate {
         (self.count > 0).then_some(self.mean)
     }
 
-    /// Of a figure that is looked at alone.
+    /// Half the width of the interval, with no correction for multiple comparisons.
     pub fn margin(&self, exact: bool) -> Option<f64> {
         Confidence::alone(exact).margin(self)
     }
@@ -48,12 +49,12 @@ impl Estimate {
         Confidence::alone(exact).side(self)
     }
 
-    /// Whether it is zero on every seed.
+    /// Whether the value is zero on every seed.
     pub fn is_nothing(&self) -> bool {
         self.mean.abs() <= NOTHING && self.squares <= NOTHING
     }
 
-    /// A round number of seeds that would make it clear, if its mean and spread stayed as they are.
+    /// A round number of seeds that would make this difference clear, if its mean and spread stayed the same.
     pub fn seeds_to_tell(&self, comparisons: usize) -> Option<usize> {
         let mut more = MORE_SEEDS.into_iter().filter(|&seeds| self.count > 1 && seeds > self.count as usize);
         more.find(|&seeds| self.would_be_clear(seeds, comparisons))
@@ -66,13 +67,13 @@ impl Estimate {
     }
 }
 
-/// How wide intervals are. Among many figures one would seem to differ by luck alone, so each interval is widened until
-/// all of them hold at once with a chance of 95% (Bonferroni's correction).
+/// Sets the width of intervals. Among many figures, some would seem to differ by chance, so each interval is widened
+/// until all hold at once with 95% probability (Bonferroni's correction).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Confidence {
     /// How many figures are looked at together.
     pub comparisons: usize,
-    /// Nothing is random, so one seed tells all.
+    /// Whether nothing is random, so that one seed gives the exact result.
     pub exact: bool,
 }
 
@@ -81,7 +82,8 @@ impl Confidence {
         Confidence { comparisons: 1, exact }
     }
 
-    /// A difference that is the same on every seed can raise no false alarm, and one that repeats another no new one.
+    /// Corrects for the distinct differences that vary between seeds. A constant difference cannot be a false alarm,
+    /// and a duplicate adds no new chance of a false alarm.
     pub fn among(differences: impl Iterator<Item = Estimate>, exact: bool) -> Confidence {
         let varying = differences.filter(|each| each.squares > NOTHING);
         let distinct: FxHashSet<_> =
@@ -112,7 +114,8 @@ impl Confidence {
         }
     }
 
-    /// To four decimals, so that the last bits of one system's logarithm cannot change an output.
+    /// Student's t quantile, rounded to four decimals so that a platform's floating-point differences cannot change an
+    /// output.
     fn t_quantile(self, freedom: f64) -> Option<f64> {
         let tail = FALSE_ALARM / 2.0 / self.comparisons.max(1) as f64;
         Some((StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(1.0 - tail) * 1e4).round() / 1e4)
@@ -137,7 +140,7 @@ impl Contrast {
         self.difference.add(difference(here, there));
     }
 
-    /// Of the baseline, and of the difference.
+    /// The baseline's mean and the mean difference.
     pub fn means(&self) -> Option<(f64, f64)> {
         self.baseline.mean().zip(self.difference.mean())
     }

@@ -1,4 +1,4 @@
-//! How the whole cluster and each queue, priority and size fare against the baseline.
+//! Compares the figures of the whole cluster, and of each queue, priority and size, with the baseline's.
 
 use std::ops::{Index, IndexMut};
 
@@ -9,7 +9,7 @@ use super::estimate::{Contrast, Pair};
 use crate::analysis::metrics::{Measured, Windowed, WindowedFigures};
 use crate::model::{Id, JobId, Metric, Time};
 
-/// Its place among the roster's groups.
+/// The index of the whole cluster among the groups of `WorkloadGroups`.
 pub const WHOLE_CLUSTER: usize = 0;
 
 /// The figures that a group has. Shards store them in this order.
@@ -26,13 +26,14 @@ const METRICS: [Metric; 10] = [
     Metric::Cost,
 ];
 
-/// Those that a group's verdict rests on. Less is better in each. Its cost is left out, since it falls if it runs less.
+/// The figures that decide a group's verdict; less is better in each. Cost is left out, since a group that runs less
+/// costs less.
 pub const JUDGED: [Metric; 9] = *METRICS.first_chunk().unwrap();
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupFigures<T>([T; METRICS.len()]);
 
-/// Over several seeds.
+/// A group's figures against the baseline's, over several seeds.
 pub type GroupDifference = GroupFigures<Contrast>;
 
 fn position(metric: Metric) -> usize {
@@ -69,12 +70,12 @@ impl GroupDifference {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GroupRun {
     figures: GroupFigures<Windowed>,
-    /// How many of its workloads will never finish, for whatever reason.
+    /// How many of the group's workloads will never finish, for whatever reason.
     dropped: usize,
 }
 
 impl GroupRun {
-    /// In the roster's order. A workload that the run lacks never starts.
+    /// Measures each group of `roster`, in order. A workload that the run lacks counts as never started.
     pub fn of_all(measured: &Measured, roster: &WorkloadGroups) -> Vec<GroupRun> {
         let positions = roster.positions_in(&measured.scenario.names.workloads);
         let in_run = |index: usize| positions.as_ref().map_or(Some(index), |all| all[index]).map(JobId::new);
@@ -92,7 +93,7 @@ impl GroupRun {
         roster.members().map(group).collect()
     }
 
-    /// Each group of a run beside that of the baseline's, with the end of the window for each run.
+    /// Pairs each group's figures with the baseline's. `ends` has the window's end for `run`, then for `baseline`.
     pub fn pair_all(run: &[GroupRun], baseline: &[GroupRun], ends: [Time; 2]) -> Vec<GroupFigures<Pair>> {
         run.iter().zip(baseline).map(|(here, there)| here.pair(there, ends)).collect()
     }

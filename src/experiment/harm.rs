@@ -1,4 +1,4 @@
-//! The one rule of harm, for `compare`, `tune`, `forecast` and the gate.
+//! Defines when a change hurts a group of workloads, for `compare`, `tune`, `forecast` and the gate.
 //!
 //! A group is hurt if its wait or its delay is clearly longer by more than the tolerance, or if it loses clearly more
 //! workloads. The rule is the same for the whole cluster, a LocalQueue, a priority and a size.
@@ -13,33 +13,35 @@ const DURATIONS: [Metric; 4] = [Metric::WaitMean, Metric::WaitP95, Metric::Delay
 /// A figure of one group that is worse beyond the tolerance, on the mean over the seeds.
 #[derive(Clone, Copy, Debug)]
 pub struct Loss {
-    /// An index into the roster's groups.
+    /// An index into the groups of `WorkloadGroups`.
     pub group: usize,
     pub metric: Metric,
     pub contrast: Contrast,
-    /// How far it is beyond the tolerance, as a share of the figure here: from 0 to 1.
+    /// How far the figure is beyond the tolerance, as a share of its value in the variant: from 0 to 1.
     pub excess: f64,
-    /// Luck does not explain it, however many figures were looked at. Only then is the group hurt.
+    /// Whether randomness cannot explain the loss, allowing for multiple comparisons. Only a clear loss hurts the
+    /// group.
     pub is_clear: bool,
 }
 
 /// What a variant does to each group.
 #[derive(Clone, Debug, Default)]
 pub struct Harm {
-    /// In the roster's order.
+    /// Each group's differences, in the order of `WorkloadGroups`.
     pub groups: Vec<GroupDifference>,
-    /// The clear ones first, and then the gravest.
+    /// Clear losses first, then by descending `excess`.
     pub losses: Vec<Loss>,
-    /// Some group clearly gains beyond the tolerance.
+    /// Whether some group clearly gains beyond the tolerance.
     pub has_winner: bool,
-    /// For the whole cluster's row, and for the rows of all other groups.
+    /// The interval widths for the whole cluster, and for all other groups.
     confidences: [Confidence; 2],
-    /// By group.
+    /// Whether each group is hurt.
     hurt: Vec<bool>,
 }
 
 impl Harm {
-    /// `beside` are the other differences that are judged in the whole cluster's row. With `exact`, one seed tells all.
+    /// `beside` are the other differences that are judged for the whole cluster, and widen its intervals. With `exact`,
+    /// a single seed's differences count as clear.
     pub fn of(groups: Vec<GroupDifference>, beside: &[Estimate], tolerance: Tolerance, exact: bool) -> Harm {
         let judged = |group: &GroupDifference| JUDGED.map(|metric| group[metric].difference);
         let of_cluster = groups.iter().take(1).flat_map(judged).chain(beside.iter().copied());
@@ -47,7 +49,7 @@ impl Harm {
             [Confidence::among(of_cluster, exact), Confidence::among(groups.iter().skip(1).flat_map(judged), exact)];
         let mut harm = Harm { confidences, hurt: vec![false; groups.len()], ..Harm::default() };
         for (group, figures) in groups.iter().enumerate() {
-            // A shard of an earlier release does not say which workloads were lost.
+            // A format 1 shard does not say which workloads were lost.
             let count = if figures[Metric::Lost].means().is_some() { Metric::Lost } else { Metric::NeverStarted };
             for metric in [count].into_iter().chain(DURATIONS) {
                 let contrast = figures[metric];
@@ -87,7 +89,7 @@ impl Harm {
         self.losses.iter().filter(|loss| loss.is_clear)
     }
 
-    /// Whether more workloads are lost on the mean, clearly or not: a job that is thrown away is no noise to its owner.
+    /// Whether the group loses more workloads on the mean, clearly or not: a lost job is not noise to its owner.
     pub fn drops_work(&self, group: usize) -> bool {
         self.groups
             .get(group)

@@ -1,4 +1,4 @@
-//! Many runs to an answer: comparisons, searches for settings, and searches for timings.
+//! Answers questions that take many runs: comparisons, forecasts, and searches for settings or timings.
 
 mod axis;
 mod command_line;

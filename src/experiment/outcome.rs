@@ -1,4 +1,4 @@
-//! What became of each workload, in a form that can be set against another run's.
+//! Records each workload's outcome in a form that can be compared with another run's.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +16,8 @@ pub struct WorkloadOutcome {
     pub delay: Option<Elapsed>,
 }
 
-/// A shard holds millions, so they go without their field names.
-/// The last two are the delay if it is final, and else the time from which it counts. Format 1 has neither.
+/// A `WorkloadOutcome` without field names, since a shard holds millions. The last two fields are the delay if it is
+/// final, or else the time from which it counts. Shard format 1 has neither.
 #[derive(Serialize, Deserialize)]
 struct StoredOutcome(
     Option<Duration>,
@@ -46,7 +46,7 @@ impl From<WorkloadOutcome> for StoredOutcome {
 }
 
 impl WorkloadOutcome {
-    /// In the roster's order.
+    /// The outcome of each workload of `roster`, in order. A workload that the run lacks gets the default.
     pub fn of_all(measured: &Measured, roster: &WorkloadGroups) -> Vec<WorkloadOutcome> {
         let fate = |index: usize| {
             let id = JobId::new(index);

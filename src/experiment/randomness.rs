@@ -12,19 +12,20 @@ pub fn is_random(scenario: &Scenario) -> bool {
     is_plainly_random(scenario) || try_seeds(&[scenario], SEEDS_TRIED).differ
 }
 
-/// As far as can be told without running it.
+/// Whether the scenario counts as random without running it. A large scenario that breaks ties by UID does.
 pub fn is_plainly_random(scenario: &Scenario) -> bool {
     draws_anything(scenario) || scenario.workloads.len() > SMALL && scenario.tie_break == TieBreak::Uid
 }
 
 #[derive(Default)]
 pub struct RandomnessCheck {
-    /// Two seeds gave one scenario different outcomes.
+    /// Whether two seeds gave one scenario different outcomes.
     pub differ: bool,
     pub runs: usize,
 }
 
-/// With nothing drawn, the seed still breaks ties and varies backoffs. Only running shows whether that matters.
+/// Runs small scenarios on several seeds. Even with no random distribution, the seed breaks ties and varies backoffs,
+/// and only running shows whether that matters.
 pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> RandomnessCheck {
     let (mut tried, seeds) = (RandomnessCheck::default(), (most_runs / scenarios.len()).min(SEEDS_TRIED));
     for scenario in scenarios.iter().filter(|scenario| scenario.workloads.len() <= SMALL) {
@@ -34,7 +35,7 @@ pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> RandomnessCheck {
             let ends: Vec<_> = lives.values().map(|life| (life.started(), life.finished(), life.outcome())).collect();
             Some((figures, ends))
         };
-        // A run that halts is reported when it is run in earnest.
+        // A halt is ignored here: the experiment's own runs report it.
         if outcome(0).is_some_and(|first| (1..seeds).any(|offset| outcome(offset).as_ref() != Some(&first))) {
             return RandomnessCheck { differ: true, ..tried };
         }

@@ -1,4 +1,4 @@
-//! `A..B:STEP` in `--vary`.
+//! Expands the ranges `A..B:STEP` in `--vary`.
 
 use crate::input::quoted;
 use crate::input::syntax::quantity::Quantity;
@@ -7,7 +7,7 @@ use crate::model::Duration;
 
 const NANOS: i128 = 1_000_000_000;
 
-/// The values from A up to B, or the text itself if it is no range, as `../queues` is not.
+/// The values from A up to B, or just `text` if it is not a range (such as `../queues`).
 pub fn expand(text: &str) -> Result<Vec<String>, String> {
     let is_amount = |text: &str| split(text.trim()).is_some_and(|_| !text.contains('/'));
     let Some((from, rest)) = text.split_once("..").or(text.split_once('…')).filter(|_| is_amount(text)) else {
@@ -15,7 +15,7 @@ pub fn expand(text: &str) -> Result<Vec<String>, String> {
     };
     let refuse =
         |why: &str| format!("the range {} {why}; write it like 8..32:8, 5m..1h:5m or 0.5..2:0.25", quoted(text));
-    // A third dot is a slip, and must not become the decimal point of the range's end.
+    // A third dot is a typo, and must not become the decimal point of the range's end.
     let (to, step) = rest.trim_start_matches('.').split_once(':').ok_or_else(|| refuse("has no step"))?;
     let parts = [from, to, step].map(str::trim);
     let ([from, to, step], show) = scale(parts).ok_or_else(|| refuse("is not of numbers, quantities or durations"))?;
@@ -30,12 +30,12 @@ pub fn expand(text: &str) -> Result<Vec<String>, String> {
     Ok((0..count).map(|index| show(from + index * step)).collect())
 }
 
-/// Writes a value that is counted in whole parts, so that no step is rounded.
+/// Formats a value of a range. Values are integers (billionths or milliseconds), so that no step is rounded.
 type FormatValue<'a> = Box<dyn Fn(i128) -> String + 'a>;
 
 fn scale(parts: [&str; 3]) -> Option<([i128; 3], FormatValue<'_>)> {
     let all = |read: &dyn Fn(&str) -> Option<i128>| Some([read(parts[0])?, read(parts[1])?, read(parts[2])?]);
-    // `m` is minutes or thousandths. Where all three have one suffix, only the key need know which.
+    // `m` can mean minutes or thousandths. If all three parts share a suffix, keep it and let the key decide.
     let suffix = split(parts[2])?.1;
     let number = |part: &str| {
         let (number, _) = split(part).filter(|&(number, own)| own == suffix || (number == "0" && own.is_empty()))?;
@@ -53,7 +53,7 @@ fn scale(parts: [&str; 3]) -> Option<([i128; 3], FormatValue<'_>)> {
     Some((spans, Box::new(|millis| Duration(millis as i64).to_string())))
 }
 
-/// The number that it starts with, and the rest.
+/// Splits `text` into its leading number and the rest.
 fn split(text: &str) -> Option<(&str, &str)> {
     let (number, rest) =
         text.split_at(text.find(|each: char| !each.is_ascii_digit() && !".-".contains(each)).unwrap_or(text.len()));

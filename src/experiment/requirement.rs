@@ -1,4 +1,4 @@
-//! `--require`: a bound on a figure's mean over the seeds, and how a variant stands to it.
+//! Parses and checks `--require`: a bound on a figure's mean over the seeds.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::model::{Constraint, FigureValues, Scenario};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Requirement {
-    /// As it was typed.
+    /// The requirement as the user typed it.
     pub text: String,
     pub constraint: Constraint,
 }
@@ -27,7 +27,7 @@ impl Requirement {
     }
 }
 
-/// By group.
+/// A requirement's result for each group that it covers, by the group's name.
 #[derive(Clone, Debug, Default)]
 pub struct RequirementResult(BTreeMap<String, GroupResult>);
 
@@ -53,7 +53,7 @@ impl GroupResult {
 }
 
 impl RequirementResult {
-    /// One more seed.
+    /// Adds one seed's figures.
     pub fn add(&mut self, constraint: &Constraint, run: &FigureValues, baseline: &FigureValues) {
         for held in constraint.hold(run, baseline) {
             let group = self.0.entry(held.group).or_default();
@@ -63,7 +63,7 @@ impl RequirementResult {
         }
     }
 
-    /// The furthest from its bound first.
+    /// The groups, starting with the group that exceeds its bound most.
     pub fn groups(&self) -> Vec<(&str, &GroupResult)> {
         let mut groups: Vec<_> = self.0.iter().map(|(name, group)| (name.as_str(), group)).collect();
         groups.sort_by(|a, b| b.1.strain().total_cmp(&a.1.strain()));
@@ -74,7 +74,7 @@ impl RequirementResult {
         self.0.values().all(GroupResult::is_met)
     }
 
-    /// Zero if it is met.
+    /// The sum of the groups' excesses, each as a share of its bound. Zero if the requirement is met.
     pub fn shortfall(&self) -> f64 {
         self.0.values().filter(|group| !group.is_met()).fold(0.0, |sum, group| sum + group.strain())
     }

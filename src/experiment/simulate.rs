@@ -1,4 +1,4 @@
-//! Single runs, for their figures or their charts alone.
+//! Simulates single runs, when only their figures or their charts are needed.
 
 use crate::analysis::metrics::{Measured, Metrics};
 use crate::analysis::samples::{self, Sampler, Samples};

@@ -1,4 +1,4 @@
-//! The user's inputs, opened once and resolved for each variant.
+//! Opens the user's inputs once, and resolves them for each variant.
 
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ pub struct Study {
 pub struct Changes {
     pub variant: Option<String>,
     pub sets: Vec<Override>,
-    /// Manifests in the place of the scenario's.
+    /// Manifests that replace the scenario's own.
     pub instead: Option<PathBuf>,
 }
 
@@ -36,7 +36,7 @@ impl Study {
         Ok(Study { source: Source::open(&request)?, request })
     }
 
-    /// The files that were read, as shown.
+    /// The paths of the files that were read, for display.
     pub fn inputs(&self) -> Vec<String> {
         self.source.inputs().iter().map(|path| path.display().to_string()).collect()
     }
@@ -46,7 +46,8 @@ impl Study {
         Changes { variant: variant.map(str::to_owned), sets: self.request.sets.clone(), instead: None }
     }
 
-    /// As one row of a comparison. There a `--set` belongs to the baseline, so a key that is varied replaces it.
+    /// The changes for one row of a comparison. A `--set` belongs to the baseline, so the variant or a varied value
+    /// replaces a `--set` of the same key.
     pub fn varied(&self, variant: Option<&str>, varied: Vec<Override>) -> Result<Changes, InputError> {
         let mut changes = self.changes(variant);
         let own = self.variant(variant)?;
@@ -59,7 +60,7 @@ impl Study {
         Ok([self.variant(changes.variant.as_deref())?, &changes.sets].concat())
     }
 
-    /// Gives no warnings, since threads would give them in any order.
+    /// Returns the warnings instead of printing them, since threads would print them in any order.
     pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
         let overrides = self.overrides(changes)?;
         let mut resolved = match &changes.instead {
@@ -86,7 +87,7 @@ impl Study {
             || (flags.scenario.is_some() && !flags.files.is_empty())
     }
 
-    /// The subcommand on these inputs with those changes, less any `--seed`.
+    /// The command that runs `subcommand` on these inputs with `changes`, without `--seed`.
     pub fn command_line(&self, subcommand: &str, changes: &Changes) -> CommandLine {
         let flags = &self.request;
         CommandLine::new(subcommand)

@@ -1,4 +1,4 @@
-//! One variant against the requirements and the scenario's expectations, over the seeds.
+//! Checks a variant against the `--require` bounds and the scenario's expectations, over all seeds.
 
 use super::{RunResult, Sweep};
 use crate::analysis::expect::{ExpectationOutcome, miss};
@@ -7,16 +7,16 @@ use crate::model::{FigureValues, Time};
 
 #[derive(Default)]
 pub struct Checks {
-    /// By the sweep's requirements.
+    /// One result for each of the sweep's requirements.
     pub standings: Vec<RequirementResult>,
     pub expectations: Vec<Expected>,
 }
 
 pub struct Expected {
     pub text: String,
-    /// On how many seeds it failed or was not reached.
+    /// The number of seeds on which the expectation failed or was not reached.
     pub misses: usize,
-    /// The first such seed, and what happened instead.
+    /// The first seed that missed the expectation, and what happened instead.
     pub first_miss: Option<(u64, String)>,
 }
 

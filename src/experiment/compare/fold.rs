@@ -1,4 +1,4 @@
-//! Takes a sweep's runs in order, and keeps only what the outputs need.
+//! Folds a sweep's runs, in order, into a `Comparison` that keeps only what the outputs need.
 
 use super::checks::Checks;
 use super::pairing::{self, PairedFigures};
@@ -23,9 +23,9 @@ pub struct VariantRow {
     /// By seed.
     pub runs: Vec<SeedRun>,
     pub statistics: Vec<Statistic>,
-    /// Every workload fared exactly as in the baseline, on every seed.
+    /// Whether every workload had the same outcome as in the baseline, on every seed.
     pub identical: bool,
-    /// In the roster's order; empty for the baseline, and with `--summary-only`.
+    /// One entry for each workload, in the order of `Sweep::roster`. Empty for the baseline, and with `--summary-only`.
     pub workloads: Vec<WorkloadDifference>,
     pub checks: Checks,
     pub harm: Harm,
@@ -35,9 +35,9 @@ pub struct VariantRow {
 pub struct SeedRun {
     pub seed: u64,
     pub result: RunResult,
-    /// By measure.
+    /// One value for each of `Comparison::measures`.
     pub values: Vec<Option<f64>>,
-    /// From the baseline, by criterion.
+    /// The difference from the baseline for each of `CRITERIA`.
     pub(super) differences: [Option<f64>; CRITERIA.len()],
 }
 
@@ -45,24 +45,24 @@ pub struct SeedRun {
 pub struct Statistic {
     pub measure: Measure,
     pub value: Estimate,
-    /// Less the baseline's, seed by seed.
+    /// The variant's value minus the baseline's, paired by seed.
     pub difference: Estimate,
 }
 
 impl Comparison<'_> {
-    /// Of the baseline's first seed.
+    /// The backtest of the baseline's run on the first seed.
     pub fn backtest(&self) -> &[Backtest] {
         self.rows[0].runs.first().map_or(&[], |run| &run.result.backtest)
     }
 }
 
 impl VariantRow {
-    /// How wide its intervals are.
+    /// The width of the intervals of this variant's whole-cluster figures.
     pub fn confidence(&self) -> Confidence {
         self.harm.confidence(WHOLE_CLUSTER)
     }
 
-    /// For any of the comparison's measures.
+    /// Panics unless `measure` is one of the comparison's measures.
     pub fn get(&self, measure: Measure) -> &Statistic {
         self.statistics.iter().find(|each| each.measure == measure).expect("a row has every measure")
     }
@@ -72,9 +72,9 @@ impl VariantRow {
 struct OpenRun {
     result: RunResult,
     paired: PairedFigures,
-    /// For a run from a shard of format 1.
+    /// The paired group figures of a run from a format 1 shard, which stores no groups.
     stored_groups: Option<Vec<GroupFigures<Pair>>>,
-    /// The workloads whose delay goes on, here (0) or in the baseline (1).
+    /// Each workload whose delay lasts to the end of the window, with its side: 0 for this run, 1 for the baseline.
     open_delays: Vec<(usize, usize)>,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Fold<'a> {
         Fold { comparison: Comparison { sweep, measures, rows }, open: Vec::new(), taken: 0 }
     }
 
-    /// The sweep's next run.
+    /// Adds the sweep's next run. Runs must come in the order of `Sweep::run`.
     pub fn add(&mut self, mut result: RunResult) {
         let sweep = self.comparison.sweep;
         let (variant, seed) = sweep.run(self.taken);
@@ -142,7 +142,7 @@ impl<'a> Fold<'a> {
         self.comparison
     }
 
-    /// With every variant of the seed in, their common window is known.
+    /// Measures the runs of a seed once all variants have run, since only then is their common window known.
     fn close(&mut self, seed: u64) {
         let ends = self.open.iter().map(|run| run.result.ending.within(run.result.given_end.unwrap_or_default()));
         let window = ends.max().unwrap_or_default();
@@ -174,7 +174,7 @@ impl<'a> Fold<'a> {
 }
 
 impl VariantRow {
-    /// Gives the differences from the baseline, by criterion.
+    /// Adds one seed's values to the statistics. Returns the difference from the baseline for each of `CRITERIA`.
     fn add_values(
         &mut self,
         values: &[Option<f64>],
@@ -194,7 +194,8 @@ impl VariantRow {
         differences
     }
 
-    /// Whether the outputs may name workloads of this next run: the first, or the first to go wrong in its way.
+    /// Whether to keep the samples of `result`, so that the outputs can name its workloads. They are kept for the first
+    /// run, the first stalled run, and the first run with each kind of finding.
     fn tells_of(&self, result: &RunResult) -> bool {
         let told = || self.runs.iter().map(|run| &run.result).filter(|each| each.samples.is_some());
         let stalled = |each: &RunResult| each.ending.ended == Ended::Stalled;
@@ -204,7 +205,7 @@ impl VariantRow {
             || result.findings.iter().any(|finding| is_new(finding.kind))
     }
 
-    /// Sets each group against the baseline's, and ends the open delays. Gives how many workloads are lost.
+    /// Compares each group with the baseline's, and ends the open delays. Returns the number of lost workloads.
     fn add_groups(&mut self, run: &OpenRun, baseline: &RunResult, window: Time) -> Option<f64> {
         let ends = [&run.result, baseline].map(|each| each.ending.within(window));
         let groups =

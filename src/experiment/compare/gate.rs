@@ -1,4 +1,4 @@
-//! What decides whether a comparison passes.
+//! Decides whether a comparison passes its gate.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub struct BranchSummary {
 /// A reason why manifests cannot be applied.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refusal {
-    /// With its file and line.
+    /// What is wrong, with the file and line.
     pub fault: String,
     pub fix: Option<String>,
 }
@@ -49,7 +49,7 @@ impl BranchSummary {
 }
 
 impl Sweep {
-    /// Whether the exit status says how the variants fared.
+    /// Whether the exit status depends on the variants' results.
     pub fn is_gate(&self) -> bool {
         self.gate || !self.requirements.is_empty()
     }
@@ -60,7 +60,7 @@ impl Sweep {
 }
 
 impl Comparison<'_> {
-    /// The variants that hurt somebody.
+    /// The variants that hurt some group of workloads, as `Harm` defines it.
     pub fn harmful_variants(&self) -> impl Iterator<Item = usize> {
         (1..self.rows.len()).filter(|&variant| self.rows[variant].harm.hurts_anybody())
     }

@@ -1,4 +1,4 @@
-//! The variants of a comparison: every varied key crossed with the others, and with the named variants.
+//! Builds the variants of a comparison: each combination of varied values, crossed with the named variants.
 
 use std::path::{Path, PathBuf};
 
@@ -56,7 +56,7 @@ impl VariantGrid {
         Ok(VariantGrid { axes, cells })
     }
 
-    /// Each pair of cells that differ in that axis alone, one of them at its first value.
+    /// The index pairs of cells that differ only in `axis`. The first cell of a pair has the axis's first value.
     pub fn pairs_along(&self, axis: usize) -> impl Iterator<Item = (usize, usize)> {
         let stride: usize = self.axes[axis + 1..].iter().map(|axis| axis.values.len()).product();
         let moved = self.cells.iter().enumerate().filter(move |(_, cell)| cell.values[axis] > 0);
@@ -69,7 +69,7 @@ impl VariantGrid {
 }
 
 impl GridPoint {
-    /// The last axis moves fastest.
+    /// Builds the combination of values numbered `index`. The last axis varies fastest.
     fn new(study: &Study, axes: &[Axis], origin: GridBase, mut index: usize) -> Result<GridPoint, InputError> {
         let mut values = vec![0; axes.len()];
         for (value, axis) in values.iter_mut().zip(axes).rev() {

@@ -20,11 +20,11 @@ worded! {
 pub enum Measure {
     Flat(Metric),
     Paired(Paired),
-    /// How long the window is that all variants of a seed share.
+    /// The length of the measurement window that all variants of a seed share.
     Window,
     /// How long a stalled run went on after the window.
     StalledTail,
-    /// With an index into the sweep's resources; 0 is the main one.
+    /// A figure of one resource, with an index into `Sweep::resources`. Index 0 is the main resource.
     Resource(OfResource, usize),
 }
 
@@ -34,7 +34,7 @@ impl Measure {
 
     pub const COST: Measure = Measure::Flat(Metric::Cost);
 
-    /// In the order of their columns.
+    /// Every measure, in column order.
     pub fn all(resources: usize) -> Vec<Measure> {
         let flat = Metric::ALL.iter().map(|&metric| Measure::Flat(metric));
         let paired = Paired::ALL.iter().map(|&paired| Measure::Paired(paired));
@@ -66,7 +66,7 @@ impl Measure {
         self.unit() == Unit::Seconds
     }
 
-    /// The others already speak of both runs.
+    /// Whether a difference from the baseline makes sense. Paired counts and the window already describe both runs.
     pub fn has_difference(self) -> bool {
         match self {
             Measure::Paired(_) => self.is_time(),

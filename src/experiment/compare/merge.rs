@@ -1,4 +1,4 @@
-//! The shards of a comparison, joined as if one machine had run it.
+//! Merges the shards of a comparison into the result that a single machine would have given.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::text::words;
 pub struct Shards(Vec<ShardReader>);
 
 impl Shards {
-    /// `paths` are shards or folders of them; at least one.
+    /// `paths` are shard files or folders of shard files, and must not be empty.
     pub fn open(paths: &[PathBuf]) -> Result<(Shards, Sweep), InputError> {
         let mut readers = Vec::new();
         for path in paths {
@@ -41,7 +41,7 @@ impl Shards {
     }
 }
 
-/// The file itself, or the shards in the folder; at least one.
+/// `path` itself if it is not a folder, or else the shards in that folder. Never returns an empty list.
 fn shard_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);

@@ -1,4 +1,4 @@
-//! Sets variants against a baseline, seed by seed.
+//! Compares variants with a baseline, seed by seed.
 //!
 //! A [`Comparison`] is a pure function of a [`Sweep`] and its [`RunResult`]s in order, so neither threads nor
 //! shards can change it.

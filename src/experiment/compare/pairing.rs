@@ -1,7 +1,7 @@
-//! One run against the baseline's run of the same seed, workload by workload.
+//! Compares a run with the baseline's run of the same seed, workload by workload.
 //!
-//! Waits are set against each other only where a workload started under both. Otherwise a policy would look
-//! faster for deactivating its slow workloads.
+//! Waits are compared only for workloads that started in both runs. Otherwise a policy would look faster for
+//! deactivating its slow workloads.
 
 use super::Paired;
 use crate::analysis::metrics::{DurationSample, Elapsed};
@@ -43,9 +43,9 @@ pub(super) fn figures(run: &[WorkloadOutcome], baseline: &[WorkloadOutcome]) -> 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WorkloadDifference {
     pub started_under_both: u32,
-    /// In milliseconds, where it started under both.
+    /// The sum of waits in milliseconds, over the seeds on which the workload started in both runs.
     waits: [f64; 2],
-    /// In milliseconds, over the seeds on which both runs submitted it.
+    /// The sum of delays in milliseconds, over the seeds on which both runs submitted the workload.
     delays: [f64; 2],
     submitted_under_both: u32,
     pub deactivated: [u32; 2],
@@ -53,7 +53,8 @@ pub struct WorkloadDifference {
 }
 
 impl WorkloadDifference {
-    /// `note_open` hears of each side whose delay goes on to the end of the window, and so needs [`Self::end_delay`].
+    /// Adds one seed. Calls `note_open` with each side (0 for the variant, 1 for the baseline) whose delay lasts to the
+    /// end of the window. The caller must later call [`Self::end_delay`] for that side.
     pub(super) fn add(&mut self, here: &WorkloadOutcome, there: &WorkloadOutcome, mut note_open: impl FnMut(usize)) {
         if let Some(delays) = here.delay.zip(there.delay) {
             self.submitted_under_both += 1;
@@ -80,7 +81,7 @@ impl WorkloadDifference {
         self.delays[side] += end.0 as f64;
     }
 
-    /// In seconds.
+    /// The mean wait in seconds, under the variant and under the baseline.
     pub fn mean_waits(&self) -> [Option<f64>; 2] {
         means(self.waits, self.started_under_both)
     }

@@ -1,4 +1,4 @@
-//! From the user's wishes to a sweep that is known to be sound, before anything runs.
+//! Validates the options of `compare`, turns them into a sweep, and runs the sweep.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ use crate::model::{Scenario, Settings};
 use crate::sim;
 use crate::text::words;
 
-/// Resolved scenarios are kept for all their seeds while they hold no more workloads than this together.
+/// Resolved scenarios are cached up to about this many workloads in total. The rest are resolved again for each run.
 const KEPT_WORKLOADS: usize = 4_000_000;
 
 const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-differences.csv" };
@@ -40,11 +40,11 @@ pub struct CompareOptions<'a> {
 pub struct ComparePlan<'a> {
     pub sweep: Sweep,
     study: &'a Study,
-    /// By variant.
+    /// One entry for each of `Sweep::variants`.
     candidates: Vec<ResolvedVariant>,
 }
 
-/// A variant that resolves.
+/// A variant whose changes resolved without error.
 struct ResolvedVariant {
     changes: Changes,
     kept: Option<Scenario>,
@@ -83,7 +83,7 @@ impl ResolvedVariant {
 }
 
 impl<'a> ComparePlan<'a> {
-    /// Uses the rayon pool that it is called in.
+    /// Resolves the variants in parallel, on the caller's rayon pool.
     pub fn new(study: &'a Study, options: &CompareOptions) -> Result<ComparePlan<'a>, InputError> {
         let mut grid = VariantGrid::new(study, options.vary, options.instead)?;
         let as_written = study.changes(None);
@@ -200,7 +200,7 @@ fn relative_expectations(baseline: &Scenario) -> Vec<Requirement> {
     bounds.map(|(text, bound)| Requirement { text: text.clone(), constraint: bound.clone() }).collect()
 }
 
-/// A larger trace averages out more luck in each run, and each run costs more.
+/// Larger traces get fewer seeds: each run averages out more randomness, and costs more.
 fn default_seeds(workloads: usize) -> usize {
     match workloads {
         ..=5000 => 20,
@@ -236,7 +236,7 @@ fn check_axes(study: &Study, grid: &VariantGrid, cells: &[ResolvedVariant]) -> R
     grid.axes.iter().enumerate().find(is_idle).map_or(Ok(()), |(_, axis)| Err(axis.has_no_effect()))
 }
 
-/// The baseline takes the values of the cell that equals it, and that cell goes.
+/// Lists the variants, baseline first. A cell that equals the baseline is left out, and the baseline takes its values.
 fn variants(study: &Study, grid: &VariantGrid, baseline: &ResolvedVariant, cells: &[ResolvedVariant]) -> Vec<Variant> {
     let (twins, others): (Vec<_>, Vec<_>) = grid.cells.iter().zip(cells).partition(|(_, each)| each.is_baseline);
     let values = match twins.first() {
@@ -250,7 +250,8 @@ fn variants(study: &Study, grid: &VariantGrid, baseline: &ResolvedVariant, cells
     std::iter::once(baseline.variant(study, BASELINE, values, &baseline.settings)).chain(others).collect()
 }
 
-/// Beside a branch, each is led by the first variant that has it. A branch's refusals are told apart.
+/// The distinct warnings of all variants. With `--instead`, each warning is prefixed with the first variant that has
+/// it, and a branch's refusals are left out because they are reported separately.
 fn warnings(
     grid: &VariantGrid,
     baseline: &ResolvedVariant,
@@ -277,7 +278,7 @@ fn warnings(
     warnings
 }
 
-/// In the order of first appearance.
+/// Removes duplicates, keeping the order of first appearance.
 fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
     texts.collect::<IndexSet<_>>().into_iter().collect()
 }

@@ -1,15 +1,15 @@
-//! Variants against each other: which to name, which it beats, and which the seeds cannot tell from it.
+//! Ranks variants against each other: which to feature, which beat it, and which are too close to tell apart.
 
 use super::verdict::CRITERIA;
 use super::{ClearChange, Comparison, Measure, Verdict};
 use crate::experiment::WHOLE_CLUSTER;
 use crate::experiment::estimate::{Confidence, Estimate, NOTHING, Side, difference};
 
-/// By criterion: the mean difference from the baseline, turned so that less is better.
+/// For each of `CRITERIA`: the mean difference from the baseline, signed so that less is better.
 pub(super) type RankingScores = [f64; CRITERIA.len()];
 
 impl Comparison<'_> {
-    /// The variant that a reader should look at first. Where that is advice, no other variant beats it.
+    /// The variant that a reader should look at first, or `None` if no variant stands out.
     pub fn featured(&self) -> Option<usize> {
         if let Some(cheapest @ 1..) = self.cheapest_harmless() {
             return Some(cheapest);
@@ -17,7 +17,7 @@ impl Comparison<'_> {
         let mut best = self.best_of(1..self.rows.len())?;
         match self.lean(best) {
             Verdict::Unclear => return None,
-            // One that leads on every mean is more worth telling of, though the seeds are too few to be sure of it.
+            // Prefer a variant that beats the baseline on the means, even if the seeds are too few to be sure.
             Verdict::Worse | Verdict::NothingFinishes => {
                 match self.best_of(self.beaters(0).filter(|&each| self.lean(each) == Verdict::Unclear)) {
                     Some(leader) => best = leader,
@@ -26,8 +26,8 @@ impl Comparison<'_> {
             }
             _ => {}
         }
-        // Clear gains ranked it first, and one with larger gains and wider intervals may still beat it. The steps
-        // are counted, since differences below `NOTHING` could add up to a circle.
+        // `best` was ranked by clear gains, so a variant with larger gains and wider intervals may still beat it. The
+        // loop is bounded, since differences below `NOTHING` could add up to a cycle.
         for _ in &self.rows {
             match self.best_of(self.beaters(best)) {
                 Some(better) => best = better,
@@ -37,8 +37,8 @@ impl Comparison<'_> {
         Some(best)
     }
 
-    /// Where variants clearly differ in cost: the cheapest that hurts nobody, drops no work and meets every bound.
-    /// That is the baseline unless another is clearly cheaper.
+    /// The cheapest variant that hurts no group, loses no more workloads and meets every requirement. That is the
+    /// baseline unless such a variant is clearly cheaper. `None` if no variant clearly differs in cost.
     pub fn cheapest_harmless(&self) -> Option<usize> {
         let cost_change = |variant| self.changes(variant).into_iter().find(|change| change.measure == Measure::COST);
         let changes: Vec<_> =
@@ -57,7 +57,8 @@ impl Comparison<'_> {
         (!changes.is_empty()).then(|| self.best_of(cheapest).unwrap_or(0))
     }
 
-    /// The variants that are as good on every count and better on one, on the means, and that hurt nobody else.
+    /// The variants whose means are as good as `variant`'s on every criterion and better on one. They must hurt no
+    /// further group, and must meet the requirements if `variant` does.
     pub fn beaters(&self, variant: usize) -> impl Iterator<Item = usize> {
         let this = &self.rows[variant];
         (1..self.rows.len()).filter(move |&other| {
@@ -70,8 +71,8 @@ impl Comparison<'_> {
         })
     }
 
-    /// The other variants with its verdict that differ from it, though on no count clearly. With each, how many
-    /// seeds might tell the two apart.
+    /// The variants that have the same verdict as `variant` and differ from it, but not clearly on any criterion. Each
+    /// comes with the number of seeds that might tell the two apart.
     pub fn rivals(&self, variant: usize) -> Vec<(usize, Option<usize>)> {
         let rival = |other: usize| {
             let gaps = self.gaps(variant, other);
@@ -83,7 +84,8 @@ impl Comparison<'_> {
         (1..self.rows.len()).filter(|&other| self.lean(other) == lean).filter_map(rival).collect()
     }
 
-    /// With how many seeds some count would differ clearly, if the means and their spread stayed as they are.
+    /// How many seeds would make the two variants differ clearly on some criterion, if the means and spreads stayed the
+    /// same.
     pub fn seeds_to_tell(&self, variant: usize, other: usize) -> Option<usize> {
         let gaps = self.gaps(variant, other);
         let comparisons = Confidence::among(gaps.into_iter(), self.sweep.exact).comparisons;
@@ -95,7 +97,8 @@ impl Comparison<'_> {
         std::array::from_fn(|at| seeds().map(|(a, b)| difference(a.differences[at], b.differences[at])).collect())
     }
 
-    /// By verdict, and then count by count, of those that pass the gate if any does.
+    /// Picks the best variant: by having a clear verdict, then by meeting the requirements, then by verdict, then
+    /// criterion by criterion.
     fn best_of(&self, variants: impl Iterator<Item = usize>) -> Option<usize> {
         let rank = |variant: usize| {
             let (lean, changes, row) = (self.lean(variant), self.changes(variant), &self.rows[variant]);

@@ -1,4 +1,4 @@
-//! All that a comparison keeps of one run. Shards store it.
+//! Holds what a comparison keeps of one run, which is also what a shard stores.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,30 +20,30 @@ pub struct RunResult {
     pub(super) given_end: Option<Time>,
     pub(super) figures: WindowedFigures,
     pub lower_bounds: bool,
-    /// Some of the workloads that were left, in words.
+    /// The names of some unfinished workloads, as a phrase for the outputs.
     pub unfinished: String,
-    /// For the sweep's first run only.
+    /// Empty except in the sweep's first run.
     pub backtest: Vec<Backtest>,
     pub findings: Vec<Finding>,
-    /// For the runs that the report may draw.
+    /// Chart data, kept only for the runs that the report may draw.
     #[serde(deserialize_with = "samples::read_stored")]
     pub samples: Option<Samples>,
-    /// By the sweep's bounds.
+    /// One reading for each of `Sweep::bounds`.
     #[serde(default)]
     pub(super) readings: Vec<WindowedValues>,
-    /// Each with its text. Bounds that are relative to the baseline are not judged yet.
+    /// Each expectation's text and result. Bounds that are relative to the baseline are not judged yet.
     #[serde(default)]
     pub(super) expectations: Vec<(String, ExpectationResult)>,
-    /// By the sweep's resources; `None` for one that this variant does not know.
+    /// One entry for each of `Sweep::resources`; `None` for a resource that this variant does not have.
     #[serde(default)]
     pub(super) usage: Vec<Option<Usage>>,
-    /// What format 1 has in the place of `usage`.
+    /// What shard format 1 stores instead of `usage`.
     #[serde(default, skip_serializing)]
     curves: Vec<Option<StoredCurve>>,
-    /// By the roster's groups; empty in format 1.
+    /// One entry for each group of `Sweep::roster`. Empty in shard format 1.
     #[serde(default)]
     pub(super) groups: Vec<GroupRun>,
-    /// In the roster's order. Dropped once the run is paired.
+    /// Each workload's outcome, in the order of `Sweep::roster`. Dropped once the run is paired with the baseline's.
     pub(super) fates: Vec<WorkloadOutcome>,
 }
 
@@ -72,7 +72,7 @@ impl RunResult {
         }
     }
 
-    /// For a run that was read from a shard.
+    /// Converts the `curves` of a run from a format 1 shard to `usage`.
     pub(super) fn migrated(mut self) -> RunResult {
         self.usage.extend(self.curves.drain(..).map(|curve| curve?.usage()));
         self

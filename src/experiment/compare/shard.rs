@@ -1,6 +1,6 @@
-//! A part of a sweep, stored for `merge`.
+//! Writes and reads shards: the parts of a sweep that `merge` joins.
 //!
-//! The file is JSON lines: a stamp, the sweep, then this shard's runs in order. Each line after the stamp is
+//! The file is JSON lines: a header, the sweep, then this shard's runs in order. Each line after the header is
 //! `[checksum, value]`.
 
 use std::fmt::{self, Write as _};
@@ -22,7 +22,7 @@ pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
 const FORMAT: &str = "kueue-sim shard";
 const FORMAT_VERSION: u32 = 2;
 
-/// `I/N`, counted from zero as an Indexed Job does. It takes runs I, I + N, I + 2N and so on.
+/// Shard `I/N`, counted from zero as in an Indexed Job. The shard takes runs I, I + N, I + 2N and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shard {
     pub index: usize,
@@ -38,7 +38,7 @@ impl Shard {
         (self.index..sweep.runs()).step_by(self.count).collect()
     }
 
-    /// Runs its part of the plan. The outer error is the disk's, and the inner one a run's.
+    /// Simulates this shard's runs and writes them to `out`. The outer error is from writing, the inner from a run.
     pub fn write(
         self,
         out: &mut (dyn Write + Send),
@@ -80,14 +80,14 @@ impl fmt::Display for Shard {
     }
 }
 
-/// The first line.
+/// The first line of a shard file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShardHeader {
     format: String,
     format_version: u32,
     version: String,
     pub shard: Shard,
-    /// Of all that decides the results. Paths do not, so shards may be run from different folders.
+    /// A hash of everything that decides the results, so that `merge` can refuse shards of different sweeps.
     pub fingerprint: String,
 }
 
@@ -107,9 +107,9 @@ fn checksum(text: &str) -> String {
     format!("{:016x}", RngKey::of(text).0)
 }
 
-/// Uses the rayon pool that it is called in.
+/// Hashes the variants and flags that decide the results. Runs on the caller's rayon pool.
 fn fingerprint(plan: &ComparePlan) -> Result<String, InputError> {
-    /// Hashes text as it is written: a million workloads make a lot of it.
+    /// Hashes text while it is formatted, to avoid building the debug text of a million workloads.
     struct Digest(RngKey);
 
     impl fmt::Write for Digest {
@@ -132,7 +132,7 @@ fn fingerprint(plan: &ComparePlan) -> Result<String, InputError> {
     Ok(checksum(&format!("{:?}", (env!("CARGO_PKG_VERSION"), variants, &sweep.keys, flags, sweep.gate, branches))))
 }
 
-/// Opens its file anew for each line, since there may be more shards than a process can hold open.
+/// Reads a shard. The file is reopened for each line, since there may be more shards than a process can hold open.
 pub struct ShardReader {
     pub path: PathBuf,
     pub stamp: ShardHeader,

@@ -1,4 +1,4 @@
-//! Brings the runs in shards of format 1 to today's form. A figure that they cannot give stays empty.
+//! Converts runs from format 1 shards to the current form. A figure that format 1 cannot give stays empty.
 
 use serde::Deserialize;
 
@@ -46,7 +46,8 @@ impl StoredCurve {
     }
 }
 
-/// Format 1 has no submit times, so its waits are of the workloads that started in both runs.
+/// Pairs the group figures of two format 1 runs. Format 1 has no submit times, so waits cover only the workloads that
+/// started in both runs.
 pub fn pair_groups(
     roster: &WorkloadGroups,
     run: &[WorkloadOutcome],

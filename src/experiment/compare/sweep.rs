@@ -1,4 +1,4 @@
-//! What a comparison is about: all that its outputs need besides the runs.
+//! Describes a comparison: everything that its outputs need besides the runs.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,12 +8,12 @@ use crate::model::Release;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sweep {
-    /// The scenario's.
+    /// The scenario's name.
     pub name: String,
     pub description: Option<String>,
     /// The files that were read.
     pub inputs: Vec<String>,
-    /// Reproduces the comparison. It leaves out `--out`, `--jobs` and `--shard`, which change no result.
+    /// The command that reproduces the comparison, without `--out`, `--jobs` and `--shard`, which change no result.
     pub command: String,
     /// The varied keys.
     pub keys: Vec<String>,
@@ -23,10 +23,10 @@ pub struct Sweep {
     pub same_as_baseline: Vec<String>,
     pub first_seed: u64,
     pub seeds: usize,
-    /// Nothing is random, so one seed tells all.
+    /// Whether nothing is random, so that one seed gives the exact result.
     pub exact: bool,
     pub summary_only: bool,
-    /// Those that workloads ask for; the main one comes first. Never empty.
+    /// The resources that workloads request, the main resource first. Never empty.
     pub resources: Vec<String>,
     pub roster: WorkloadGroups,
     pub warnings: Vec<String>,
@@ -34,10 +34,10 @@ pub struct Sweep {
     pub tolerance: Tolerance,
     #[serde(default)]
     pub requirements: Vec<Requirement>,
-    /// The bounds in `expect` that the baseline sets, each with the text of its expectation.
+    /// The bounds in `expect` that are relative to the baseline, each with the text of its expectation.
     #[serde(default)]
     pub relative_expectations: Vec<Requirement>,
-    /// A variant that hurts anybody fails the comparison.
+    /// Whether a variant that hurts any group fails the comparison.
     #[serde(default)]
     pub gate: bool,
     #[serde(default)]
@@ -49,15 +49,15 @@ pub struct Variant {
     pub name: String,
     /// One for each varied key; empty where the scenario's own value stands and is not known.
     pub values: Vec<String>,
-    /// The `run` command, less its `--seed`.
+    /// The `run` command that reproduces this variant, without `--seed`.
     pub rerun: String,
     pub release: Release,
-    /// Its pods-ready settings are not the baseline's.
+    /// Whether the variant's `waitForPodsReady` settings differ from the baseline's.
     pub changes_pods_ready: bool,
 }
 
 impl Sweep {
-    /// Those whose figures each run keeps.
+    /// The requirements and relative expectations. Each run keeps the figures that these bound.
     pub fn bounds(&self) -> impl Iterator<Item = &Requirement> {
         self.requirements.iter().chain(&self.relative_expectations)
     }

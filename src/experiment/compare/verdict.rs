@@ -1,4 +1,4 @@
-//! What the differences add up to.
+//! Turns a variant's differences from the baseline into a verdict.
 
 use super::{Comparison, Measure};
 use crate::experiment::estimate::{NOTHING, Side};
@@ -12,18 +12,18 @@ worded! {
         Better = "better",
         TradeOff = "trade-off",
         Worse = "worse",
-        /// It gains on some figure, but its workloads fail and none finishes.
+        /// The variant gains on some figure, but its workloads fail and none finishes.
         NothingFinishes = "nothing finishes",
         Unclear = "no clear difference",
         /// One seed of a random scenario gives no interval.
         TooFewSeeds = "too few seeds",
         Identical = "identical",
-        /// It changes pods-ready settings, and no timeout fired.
+        /// The variant changes `waitForPodsReady` settings, but no timeout fired in any run.
         NotExercised = "not exercised",
     }
 }
 
-/// The figures that a verdict rests on, the weightiest first, each with the side that is good.
+/// The figures that decide a verdict, most important first, each with the side of zero on which a difference is a gain.
 pub(super) const CRITERIA: [(Measure, Side); 13] = [
     (Measure::Flat(Metric::Lost), Side::Below),
     (Measure::Flat(Metric::DeactivatedSound), Side::Below),
@@ -84,7 +84,8 @@ impl Comparison<'_> {
         self.rows.iter().all(|row| row.get(Measure::Flat(Metric::Timeouts)).value.mean() == Some(0.0))
     }
 
-    /// With too few seeds for intervals, the finding tells what the one seed shows.
+    /// Whether one seed's differences count as clear: either nothing is random, or there are too few seeds for
+    /// intervals.
     pub(super) fn takes_one_seed_at_its_word(&self) -> bool {
         self.sweep.exact || !self.has_intervals()
     }
@@ -94,7 +95,7 @@ impl Comparison<'_> {
         let change = |(measure, good): (Measure, Side)| {
             let difference = row.get(measure).difference;
             let (by, side) = (difference.mean()?, row.confidence().side(&difference));
-            // A job that is thrown away is no noise to its owner, however wide the interval.
+            // Any rise in lost workloads counts, however wide the interval: it is not noise to the job's owner.
             let drops_work = matches!(measure, Measure::Flat(Metric::Lost | Metric::DeactivatedSound)) && by > NOTHING;
             (side != Side::Unclear || drops_work).then_some(ClearChange { measure, by, is_gain: side == good })
         };
@@ -113,7 +114,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// What its changes add up to, however few the seeds.
+    /// The verdict from the variant's changes alone, however few the seeds.
     pub fn lean(&self, variant: usize) -> Verdict {
         let (changes, row) = (self.changes(variant), &self.rows[variant]);
         let hurts = row.harm.hurts_anybody();

@@ -1,4 +1,4 @@
-//! Many timings, grouped by the expectation that each breaks.
+//! Runs a scenario under many timings, and groups the failures by the expectation that they break.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::experiment::Workers;
 use crate::model::{Halt, Scenario};
 use crate::text::rows::TimelineCells;
 
-/// So many failing seeds of a group are shrunk, and the smallest replay is kept.
+/// How many failing seeds of each group are shrunk. The smallest replay is kept.
 const SHRUNK_PER_GROUP: usize = 4;
 
 pub struct Exploration<'s> {
@@ -21,7 +21,7 @@ pub struct Exploration<'s> {
     pub groups: Vec<FailureGroup>,
 }
 
-/// The seeds that broke one expectation first.
+/// The seeds whose first failed expectation is the same.
 pub struct FailureGroup {
     pub expectation: usize,
     pub seeds: usize,
@@ -29,7 +29,8 @@ pub struct FailureGroup {
     pub judgement: ExpectationResult,
     /// The replay's timeline.
     pub failing: Vec<TimelineCells>,
-    /// That of the replay without its delays if that passes, or else of the first seed that passed.
+    /// A passing timeline for contrast: the replay without its changed delays if that passes, or else the first seed
+    /// that passed.
     pub passing: Option<Vec<TimelineCells>>,
 }
 

@@ -1,4 +1,4 @@
-//! From a failing seed to the few delays that make it fail.
+//! Shrinks a failing seed to the few delays that make it fail.
 
 use super::trial::{RunLog, SeedTrial, judge, trial};
 use crate::model::{Delay, Duration, Halt, Scenario};
@@ -59,7 +59,7 @@ impl Shrinker<'_> {
         }
     }
 
-    /// Drops ever smaller stretches, until no single delay can go.
+    /// Removes ever smaller chunks of delays while the scenario still fails, until no single delay can be removed.
     fn drop_delays(&mut self, mut changed: Vec<Delay>) -> Vec<Delay> {
         let mut stretch = changed.len();
         while stretch > 0 && self.runs < MOST_RUNS {
@@ -75,7 +75,7 @@ impl Shrinker<'_> {
         changed
     }
 
-    /// Makes a delay a round number if one near it will do.
+    /// Rounds the delay at `index`, if the scenario still fails with the round value.
     fn round(&mut self, changed: &mut [Delay], index: usize) {
         let drawn = changed[index].takes;
         let steps = [1000, 100, 10].into_iter().filter(|&step| drawn.0 >= step && drawn != Duration::NEVER);

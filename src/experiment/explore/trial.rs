@@ -1,4 +1,4 @@
-//! One timing of a scenario, run and judged.
+//! Runs a scenario under one timing, and checks its expectations.
 
 use crate::analysis::expect::{ExpectationChecker, ExpectationOutcome, ExpectationResult};
 use crate::analysis::metrics::Metrics;
@@ -9,7 +9,8 @@ use crate::model::{
 };
 use crate::sim;
 
-/// How one seed went: the first expectation that failed or, failing that, was not reached.
+/// The result of one seed, with the index of the first expectation that failed, or else of the first that was not
+/// reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SeedTrial {
     Passed,
@@ -27,12 +28,13 @@ impl SeedTrial {
     }
 }
 
-/// The scenario under one seed of the delay model: `spread` is each delay's p95 over its median.
+/// A copy of the scenario with random control-plane latencies and phase. `spread` is each latency's p95 over its
+/// median.
 pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
     let mut shaken = scenario.clone();
     shaken.seed = seed;
     shaken.phase = Duration((KeyedRng::new(seed, Purpose::Phase, RngKey(0)).hash() % 1000) as i64);
-    // Not drawn, so that workloads submitted a second apart never tie.
+    // Workload creation takes a fixed time, so that workloads submitted a second apart never tie.
     let takes = scenario.latency.controller.median();
     shaken.delays.push(Delay { workload: None, reaction: Reaction::CreateWorkload, occurrence: None, takes });
     let latency = &mut shaken.latency;
@@ -43,7 +45,7 @@ pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
     shaken
 }
 
-/// Runs a scenario under its own seed, and judges it.
+/// Runs a scenario under its own seed, and returns the result of each expectation.
 pub fn judge(scenario: &Scenario, tape: Option<&mut RunLog>) -> Result<Vec<ExpectationResult>, Halt> {
     let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
     let mut sinks = ((tracker.with_observer(&mut metrics), ExpectationChecker::new(scenario)), tape);
@@ -56,7 +58,7 @@ pub fn trial(scenario: &Scenario) -> Result<SeedTrial, Halt> {
     Ok(SeedTrial::of(&judge(scenario, None)?))
 }
 
-/// All that a run did, inner steps included.
+/// Every event of a run, inner steps included, and the delay of every reaction.
 #[derive(Default)]
 pub struct RunLog {
     pub events: Vec<Event>,

@@ -1,4 +1,4 @@
-//! A forecast, and how its proposal differs from its baseline.
+//! Holds a forecast's result, and works out how the proposal differs from the baseline.
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ use crate::model::{ClusterState, Duration, JobId, Scenario, Table, Time};
 #[derive(Clone, Copy)]
 pub enum Now {
     Date(Time),
-    /// So far into the scenario's own run.
+    /// A time within the scenario's own simulated run.
     Simulated(Time),
 }
 
@@ -19,13 +19,13 @@ pub struct ForecastBasis {
     pub now: Now,
     pub horizon: Time,
     pub seeds: usize,
-    /// The workloads of the history, and those of them that are known to the end.
+    /// The number of workloads in the history. `finished` counts those whose whole run time is known.
     pub seen: usize,
     pub finished: usize,
-    /// `None` if none are wanted.
+    /// The time up to which new workloads arrive, or `None` if arrivals are off.
     pub arrivals_until: Option<Time>,
     pub requirements: Vec<Requirement>,
-    /// A proposal that hurts anybody fails.
+    /// Whether a proposal fails if it hurts any group or would be refused.
     pub is_gated: bool,
     /// Why the cluster would refuse the proposal, each with its file and line.
     pub refusals: Vec<String>,
@@ -36,9 +36,9 @@ pub struct Forecast<'a> {
     pub basis: &'a ForecastBasis,
     /// The baseline, then any proposal.
     pub variants: Vec<ForecastVariant<'a>>,
-    /// By requirement, of the last variant.
+    /// The last variant's result for each requirement.
     pub standings: Vec<RequirementResult>,
-    /// What any proposal does to the workloads that exist now, and their groups.
+    /// The proposal's effect on the baseline's workloads, and the groups of those workloads. `None` without a proposal.
     pub harm: Option<(Harm, WorkloadGroups)>,
 }
 
@@ -54,7 +54,7 @@ impl ForecastVariant<'_> {
         &self.scenario.names.workloads[prospect.workload]
     }
 
-    /// How long ago it was created. `None` if it does not exist yet.
+    /// How long ago the workload was created. `None` if it does not exist yet.
     pub fn age_of(&self, workload: JobId) -> Option<Duration> {
         let at = self.state.workloads.binary_search_by_key(&workload, |&(id, _)| id).ok()?;
         Some((Time::ZERO - self.state.workloads[at].1.created).max(Duration::ZERO))
@@ -79,12 +79,12 @@ impl<'a> Forecast<'a> {
         !is_blocked && self.standings.iter().all(RequirementResult::is_met)
     }
 
-    /// Those that only the proposal has.
+    /// The workloads that only the proposal has.
     pub fn submitted(&self) -> impl Iterator<Item = &WorkloadForecast> {
         self.pairs().filter(|(before, _)| before.is_none()).map(|(_, after)| after)
     }
 
-    /// Under the baseline and under the proposal; the most affected first.
+    /// The workloads that the proposal makes likelier to be evicted, as (baseline, proposal), largest rise first.
     pub fn evicted(&self) -> Vec<(&WorkloadForecast, &WorkloadForecast)> {
         let pairs = self.pairs().filter_map(|(before, after)| Some((before?, after)));
         let mut evicted: Vec<_> = pairs.filter(|(before, after)| after.is_evicted_more_than(before)).collect();
@@ -94,7 +94,7 @@ impl<'a> Forecast<'a> {
         evicted
     }
 
-    /// The same, with how many seconds later each starts.
+    /// The workloads whose median start the proposal moves, as (baseline, proposal, seconds later), largest move first.
     pub fn moved(&self) -> Vec<(&WorkloadForecast, &WorkloadForecast, f64)> {
         let moved = self.pairs().filter_map(|(before, after)| Some((before?, after, after.moved_from(before?)?)));
         let mut moved: Vec<_> = moved.collect();
@@ -102,7 +102,8 @@ impl<'a> Forecast<'a> {
         moved
     }
 
-    /// Under the baseline and under the last variant. Ids differ between variants, so they are paired by name.
+    /// Each workload's forecast under the baseline and under the last variant. Ids differ between variants, so
+    /// workloads are paired by name.
     pub fn pairs(&self) -> impl Iterator<Item = (Option<&WorkloadForecast>, &WorkloadForecast)> {
         let (baseline, last) = (&self.variants[0], self.last());
         let before: FxHashMap<_, _> = baseline.prospects.values().map(|each| (baseline.name_of(each), each)).collect();

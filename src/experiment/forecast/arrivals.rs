@@ -1,27 +1,30 @@
-//! Workloads that are yet to be submitted: stretches of the recent past, played again. So bursts stay bursts.
+//! Draws future submissions by replaying stretches of the recent past, which preserves bursts.
 
 use crate::engine::KeyedRng;
 use crate::model::{Duration, Purpose, RngKey, Time};
 
 const RECENT: Duration = Duration::DAY.times(14);
-/// A history says nothing of more than so many times its own length, nor does a shorter one than this of anything.
+/// Arrivals are drawn for at most this many times the history's length. A history shorter than `SHORTEST` gives no
+/// arrivals.
 const REACH: i64 = 10;
 const SHORTEST: Duration = Duration::SECOND.times(10);
-/// A future has about so many arrivals at most, or as many as the recent past had.
+/// A future has at most about this many arrivals, or as many as the recent past had if that is more.
 const ROOM: usize = 5000;
 
 #[derive(Default)]
 pub struct Arrivals {
-    /// When each pattern was created, with its index; sorted.
+    /// The creation time and index of each past workload, sorted.
     created: Vec<(Time, usize)>,
+    /// How much of the past is drawn from.
     window: Duration,
+    /// The length of each piece of the past that is replayed.
     stretch: Duration,
-    /// Nothing arrives later.
+    /// No workload arrives after this time.
     pub until: Time,
 }
 
 impl Arrivals {
-    /// `created` has each pattern's time and index. What is known of the past before `since` is not all that came.
+    /// `created` has each past workload's creation time and index. The history before `since` is incomplete.
     pub fn new(created: impl Iterator<Item = (Time, usize)>, since: Option<Time>, horizon: Time) -> Arrivals {
         let mut created: Vec<_> = created.collect();
         created.sort_unstable();
@@ -41,7 +44,7 @@ impl Arrivals {
         Arrivals { created, window, stretch, until: horizon.min(Time::ZERO + reach) }
     }
 
-    /// Each arrival's time, and the index of its pattern.
+    /// Each arrival's time, and the index of the past workload that it copies.
     pub fn draw(&self, seed: u64) -> impl Iterator<Item = (Time, usize)> {
         let starts = (0..).map(|nth| (nth, Time::ZERO + self.stretch.times(nth.into())));
         let arrivals = starts.take_while(|&(_, start)| start < self.until).flat_map(move |(nth, start)| {

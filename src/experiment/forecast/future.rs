@@ -1,4 +1,4 @@
-//! One run from the outset, and what becomes of its own workloads there.
+//! Simulates one future from the initial state, and records what happens to the workloads known in that state.
 
 use std::cell::Cell;
 
@@ -18,27 +18,28 @@ use crate::text::words;
 
 pub struct Future {
     pub courses: Table<JobId, Trajectory>,
-    /// `None` if nothing is to be judged.
+    /// `None` if there are no requirements to check and no groups to measure.
     pub figures: Option<FutureFigures>,
 }
 
 pub struct FutureFigures {
     pub ending: Ending,
-    /// By requirement.
+    /// One reading for each requirement.
     pub readings: Vec<WindowedValues>,
     pub groups: Vec<GroupRun>,
 }
 
-/// Each is the next from now, or `NEVER`.
+/// A workload's next start, finish and eviction in one future. A start or finish that does not happen is `NEVER`.
 #[derive(Clone, Copy)]
 pub struct Trajectory {
     pub start: Time,
     pub finish: Time,
+    /// The time, the reason and the preemptor, if any.
     pub eviction: Option<(Time, Eviction, Option<JobId>)>,
 }
 
 impl Future {
-    /// With a `roster`, each of its groups is measured.
+    /// Simulates the future of `seed`. If `roster` is given, each of its groups is measured.
     pub fn new(
         initial_state: &InitialState,
         seed: u64,
@@ -79,7 +80,7 @@ impl Future {
     }
 }
 
-/// When the outset's own workloads are over in that future.
+/// The time at which the future of `seed` ends, once the initial state's workloads are over.
 pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, InputError> {
     let (scenario, state) = initial_state.draw(seed, Time::NEVER);
     Ok(follow(initial_state, &scenario, &state, seed, Until::Over, None::<&mut KnownWorkloadsSink<Trajectories>>)?
@@ -87,7 +88,8 @@ pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, InputError> 
         .time)
 }
 
-/// When each of the outset's own workloads starts in that future, if the nodes that are down come back at that time.
+/// When each workload of the initial state starts in the future of `seed`, if the nodes that are down return at
+/// `nodes_back`.
 pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, InputError> {
     let (mut scenario, state) = initial_state.draw(seed, Time::NEVER);
     outages::end_all_at(&initial_state.outages, &mut scenario, nodes_back);
@@ -96,7 +98,7 @@ pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> R
     Ok(courses.values().map(|course| course.start).collect())
 }
 
-/// That future in full up to `end`, for the report.
+/// Simulates the future of `seed` up to `end`, arrivals included, for the report's charts.
 pub fn sample(
     initial_state: &InitialState,
     seed: u64,
@@ -112,7 +114,7 @@ pub fn sample(
     Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
 }
 
-/// How far the outset's own workloads are followed, if the horizon does not come first.
+/// How far the initial state's workloads are followed, if the horizon does not come first.
 #[derive(Clone, Copy, PartialEq)]
 enum Until {
     Started,
@@ -185,7 +187,7 @@ impl Sink for Trajectories<'_> {
     }
 }
 
-/// Passes on what concerns the first so many workloads. The others are only drawn.
+/// Forwards only what concerns the first `count` workloads. The other workloads are randomly drawn arrivals.
 struct KnownWorkloadsSink<S> {
     count: usize,
     sink: S,

@@ -1,4 +1,4 @@
-//! Who holds, right now, what a workload waits for.
+//! Finds who holds the quota or nodes that a workload waits for, at the forecast's time zero.
 
 use super::{ForecastVariant, WorkloadForecast};
 use crate::analysis::explain::{Cause, Holdings};
@@ -7,7 +7,7 @@ use crate::analysis::setup::Setup;
 use crate::model::{Admission, FlavorId, FlavorResource, JobId, TopologyFailure};
 
 impl ForecastVariant<'_> {
-    /// `None` if it waits for nothing that others hold.
+    /// `None` if the workload waits for nothing that others hold.
     pub fn holders(&self, setup: &Setup, prospect: &WorkloadForecast) -> Option<Holdings> {
         let queue = setup.cluster_queue_of(prospect.workload)?;
         let others = || self.admissions().filter(|&(id, _)| id != prospect.workload);

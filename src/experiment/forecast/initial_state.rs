@@ -1,4 +1,4 @@
-//! Where the futures of one variant begin, and what they are drawn from.
+//! Builds the state in which a variant's futures begin, and draws each future from the history.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -20,12 +20,13 @@ use crate::model::{
 use crate::text::words;
 
 pub struct InitialState {
-    /// Its workloads are those that exist, and those that the user submits.
+    /// The scenario, with only the unfinished workloads and the workloads that the user submits.
     pub scenario: Scenario,
     pub state: ClusterState,
     /// The only workload that the futures follow, if not all.
     pub focus: Option<JobId>,
-    /// `None` where the user has given the run time, or it serves.
+    /// For each workload whose run time is drawn: its similarity key and the least that its run time can be. `None` if
+    /// the user gave the run time, or the workload is a service.
     draws: Table<JobId, Option<(SimilarityKey, Duration)>>,
     patterns: Vec<PastWorkload>,
     runtimes: Runtimes,
@@ -41,7 +42,7 @@ struct PastWorkload {
     created: Time,
     work: PastWork,
     serves: bool,
-    /// Kueue leaves it out of its queue, so it shows no demand.
+    /// Whether Kueue keeps the workload out of its queue. Such a workload is not copied as an arrival.
     is_held: bool,
 }
 
@@ -54,7 +55,7 @@ pub struct Assumptions {
 }
 
 impl InitialState {
-    /// Of the scenario's workloads that the history lacks, `is_planned` picks those that will be submitted.
+    /// `is_planned` says, by name, which of the scenario's workloads that are not in the history will be submitted.
     pub fn new(
         mut scenario: Scenario,
         observed: &Observed,
@@ -128,7 +129,8 @@ impl InitialState {
         Ok(InitialState { scenario, state, focus: None, draws, patterns, runtimes, outages, arrivals, warnings })
     }
 
-    /// One future, up to the horizon or that time. Its first workloads are the outset's own.
+    /// Draws one future, up to the horizon or `until`. The known workloads keep their ids, and arrivals come after
+    /// them.
     pub fn draw(&self, seed: u64, until: Time) -> (Scenario, Cow<'_, ClusterState>) {
         let mut scenario = self.scenario.clone();
         scenario.until = scenario.until.min(Some(until));
@@ -161,12 +163,12 @@ impl InitialState {
         (scenario, drawn)
     }
 
-    /// How many workloads the history has, and how many of those are known to the end.
+    /// How many workloads the history has, and for how many the whole run time is known.
     pub fn history(&self) -> (usize, usize) {
         (self.patterns.len(), self.patterns.iter().filter(|pattern| pattern.work.is_whole).count())
     }
 
-    /// What it has to guess.
+    /// Warnings about what the forecast has to guess.
     pub fn doubts(&self) -> impl Iterator<Item = Warning> {
         self.gaps_in_history()
             .into_iter()
@@ -215,8 +217,8 @@ impl InitialState {
     }
 }
 
-/// The runs that tell how long a batch job takes. Where Kueue has deleted the earlier Workloads, those that finished
-/// lately are a fair sample by themselves, and those that still run are the long ones of a longer time.
+/// The past runs from which batch run times are estimated. If retention has deleted older Workloads and enough have
+/// finished, only finished runs count: unfinished runs come from a longer period, and would skew the sample long.
 fn runs(patterns: &[PastWorkload], is_cut_by_retention: bool) -> impl Iterator<Item = (SimilarityKey, PastWork)> {
     let batch = patterns.iter().filter(|pattern| !pattern.serves);
     let finished_only = is_cut_by_retention && batch.clone().filter(|each| each.work.is_whole).count() >= ENOUGH;
@@ -231,7 +233,8 @@ fn retention_warning(since: Time) -> Warning {
     .fix("collect more with `kueue-sim snapshot DIR --watch`")
 }
 
-/// A run time from the history is that of the whole Job, however many tasks it has.
+/// Makes each workload run as a single gang, since a run time from the history covers the whole Job, however many tasks
+/// it has.
 fn as_one_gang<'a>(behaviours: &mut Table<BehaviourId, Behaviour>, workloads: impl Iterator<Item = &'a mut Job>) {
     let mut plain = BTreeMap::new();
     for Job { behaviour: own, .. } in workloads {

@@ -1,4 +1,4 @@
-//! What will happen from a cluster's state: many futures, each with its own run times and arrivals.
+//! Forecasts from a cluster's state by simulating many futures, each with its own run times and arrivals.
 
 mod answer;
 mod arrivals;

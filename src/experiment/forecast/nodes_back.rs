@@ -1,4 +1,4 @@
-//! The start of a workload if the nodes that are down come back at once, when that is likeliest, or never.
+//! Forecasts a workload's start for three cases: the nodes that are down return at once, when expected, or never.
 
 use super::initial_state::InitialState;
 use super::workload_forecast::{Phase, WorkloadForecast, percentile};
@@ -12,19 +12,20 @@ const FUTURES: usize = 25;
 /// A start depends on the nodes if they change the wait by more than this share, and by more than this time.
 const MATTERS: (f64, Duration) = (0.25, Duration::MINUTE);
 
-/// Each start is a median, and `None` if it is not by the horizon.
+/// A workload's median start in each case. A start is `None` if it does not come by the horizon.
 #[derive(Clone, Copy)]
 pub struct NodesBack {
     /// How many nodes are down.
     pub nodes: usize,
-    /// When they are expected back.
+    /// When the nodes are expected back.
     pub expected: Time,
     pub start_if_now: Option<Time>,
     pub start_if_expected: Option<Time>,
     pub start_if_never: Option<Time>,
 }
 
-/// Fills in `nodes_back` of those whose start depends on it. Each case takes the first of the forecast's own seeds.
+/// Fills in `nodes_back` for the workloads whose start depends on the nodes' return. Each case uses the first `FUTURES`
+/// of `seeds`.
 pub(super) fn add(
     initial_state: &InitialState,
     prospects: &mut Table<JobId, WorkloadForecast>,

@@ -1,7 +1,7 @@
-//! Nodes that are down now, and when they come back.
+//! Finds the nodes that are down at time zero, and draws when they come back.
 //!
-//! Nothing tells how long an outage will last but how long it has lasted. The backlog grows as an outage goes on, so a
-//! waiting workload is more often late in one than early: it is in the first part `x` of it with the chance `x²`.
+//! The only evidence of an outage's length is how long it has lasted. The backlog grows during an outage, so a waiting
+//! workload is more often late in an outage than early: it is in the first fraction `x` with probability `x²`.
 
 use crate::engine::KeyedRng;
 use crate::input::Warning;
@@ -12,12 +12,12 @@ use crate::text::words;
 pub struct NodeOutage {
     nodes: usize,
     lasted: Duration,
-    /// The index of the `scale` event that ends it.
+    /// The index of the `scale` event that ends the outage.
     event: usize,
 }
 
 impl NodeOutage {
-    /// It goes on for longer than this with that chance.
+    /// The remaining time that the outage exceeds with probability `chance`.
     fn left(&self, chance: f64) -> Duration {
         self.lasted.scaled(1.0 / chance.sqrt() - 1.0)
     }
@@ -28,7 +28,8 @@ impl NodeOutage {
     }
 }
 
-/// Adds an event for the end of each, which has no time yet. A pool that the user scales is left to them.
+/// Finds the outages, and adds a `scale` event with no time yet to end each. Skips pools that already have a `scale`
+/// event.
 pub fn find(scenario: &mut Scenario, now: Time) -> Vec<NodeOutage> {
     let mut outages = Vec::new();
     for (pool, spec) in scenario.pools.iter() {

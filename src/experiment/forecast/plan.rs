@@ -1,4 +1,4 @@
-//! From the user's inputs to the outset of each variant, and from those to a forecast.
+//! Builds each variant's initial state from the user's inputs, and runs the forecast.
 
 use std::borrow::Borrow;
 use std::path::PathBuf;
@@ -46,7 +46,7 @@ pub struct ForecastOptions<'a> {
 pub struct ForecastPlan {
     basis: ForecastBasis,
     pub warnings: Vec<Warning>,
-    /// The baseline's, then any proposal's.
+    /// The initial state of the baseline, then of the proposal if there is one.
     outsets: Vec<InitialState>,
     observed: Observed,
     assumed: Assumptions,
@@ -58,7 +58,7 @@ impl ForecastPlan {
         ForecastPlan::of_history(study, history, options)
     }
 
-    /// `history` is the study's trace, if that is of Workloads.
+    /// `history` is the study's trace, if the trace consists of Workload objects.
     pub fn of_history(
         study: &mut Study,
         history: Option<impl Borrow<Texts>>,
@@ -130,12 +130,12 @@ impl ForecastPlan {
         Ok(ForecastPlan { basis, warnings, outsets, observed, assumed })
     }
 
-    /// The same state of a real cluster, under the same files resolved with other settings.
+    /// The initial state for the same observed cluster under `scenario`: the same files, resolved with other settings.
     pub fn outset_of(&self, scenario: Scenario) -> Result<InitialState, InputError> {
         InitialState::new(scenario, &self.observed, |_| true, &self.assumed)
     }
 
-    /// Its workloads are those that have not ended.
+    /// The baseline's scenario, with only the workloads that have not ended.
     pub fn scenario(&self) -> &Scenario {
         &self.outsets[0].scenario
     }
@@ -144,17 +144,19 @@ impl ForecastPlan {
         self.outsets[0].state.workloads.iter().any(|(id, state)| *id == workload && state.is_running())
     }
 
-    /// The date of time zero, where that is a real cluster's.
+    /// The date of time zero, if the state is from a real cluster.
     pub fn date(&self) -> Option<Time> {
         if let Now::Date(date) = self.basis.now { Some(date) } else { None }
     }
 
-    /// Each future will end once this workload has started, or has ended if it runs. Other workloads get no forecast.
+    /// Ends each future once `workload` has started, or has ended if it is already running. Other workloads get no
+    /// forecast.
     pub fn focus_on(&mut self, workload: JobId) {
         self.outsets[0].focus = Some(workload);
     }
 
-    /// Never the scenario's own, on which a simulated present was reached: that would know the future.
+    /// The seed of the future at `index`. The scenario's own seed is avoided: it produced any simulated present, so
+    /// reusing it would reveal the true future.
     pub fn seed(&self, index: usize) -> u64 {
         mix(self.outsets[0].scenario.seed, index as u64)
     }
@@ -193,7 +195,7 @@ impl ForecastPlan {
             }
             GroupDifference::add_all(&mut groups, &GroupRun::pair_all(&last.groups, &baseline.groups, ends));
         }
-        // With one future there is no interval, and that future is taken at its word.
+        // A single future gives no interval, so its differences are treated as exact.
         let harm = roster.map(|roster| (Harm::of(groups, &[], self.basis.tolerance, true), roster));
         Ok(Forecast { basis: &self.basis, variants, standings, harm })
     }
@@ -221,7 +223,8 @@ fn prospects(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, W
     waits(initial_state).iter().map(prospect).collect()
 }
 
-/// What the proposal adds is submitted now, whatever date its manifest has.
+/// Checks that the proposal changes something, and submits its new workloads at time zero, whatever their manifests'
+/// dates.
 fn check_proposal(
     baseline: &Scenario,
     proposal: &mut Scenario,

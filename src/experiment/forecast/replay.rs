@@ -1,4 +1,4 @@
-//! The present of a scenario that has no real one: its own run, up to some time.
+//! Simulates a scenario up to some time, to give a forecast its present when there is no real cluster state.
 
 use crate::input::live::{Observed, ObservedWorkload, Past, QueueUsage};
 use crate::kueue::uid;
@@ -14,9 +14,9 @@ const EPOCH: Time = Time(1_000_000_000_000);
 pub struct Replay {
     pub observed: Observed,
     pub at: Time,
-    /// The scripted events so far, each with its time.
+    /// The time and index of each scripted event that has fired.
     acted: Vec<(Time, usize)>,
-    /// Those that have pods, which an autoscaler may have added.
+    /// The nodes that have pods. An autoscaler may have added some of them.
     nodes: Vec<NodeId>,
 }
 
@@ -83,7 +83,7 @@ impl Replay {
     }
 }
 
-/// Nodes that are taken from under their pods go down on that date. Those that are drained are meant to go.
+/// Resizes a pool. `date` is when the removed nodes went down, or `None` if they were drained, which is not an outage.
 fn scale(pool: &mut Pool, count: u32, date: Option<Time>) {
     let before = std::mem::replace(&mut pool.count, count);
     let down = &mut pool.down_since;
@@ -160,7 +160,7 @@ impl Sink for Recorder<'_> {
     fn note(&mut self, time: Time, note: &Note) {
         match *note {
             Note::Acted { index } => self.acted.push((time, index)),
-            // A `lose` event is spent on the next such reaction.
+            // A `lose` event is used up by the next reaction that it matches.
             Note::Reacting(delay) => {
                 let takes_it = |&(_, index): &(Time, usize)| {
                     matches!(self.scenario.events[index].action, Action::Lose { reaction, workload }

@@ -1,4 +1,5 @@
-//! Run times drawn from history, by the Kaplan-Meier estimate: one that has not finished counts for as long as it ran.
+//! Draws run times from the history with the Kaplan-Meier estimate, in which an unfinished run counts for as long as it
+//! ran.
 
 use rustc_hash::FxHashMap;
 
@@ -9,28 +10,29 @@ use crate::model::{Dist, Duration, Purpose, RngKey};
 
 /// With fewer finished workloads than this, a history is too short to go by.
 pub const ENOUGH: usize = 10;
-/// By level of likeness, how many of the latest workloads count. Teams change what they run.
+/// For each level of `SimilarityKey`, how many of the latest workloads count. Teams change what they run.
 const LATEST: [usize; 4] = [40, 400, 4000, 40_000];
-/// A wider likeness weighs as much as so many workloads of a narrower one.
+/// The next wider similarity level weighs as much as this many workloads of the narrower level.
 const WIDER: f64 = 3.0;
-/// How often workloads of one kind share their luck. The jobs of one sweep all run long, or all short.
+/// The probability that a workload shares its random draw with similar workloads. The jobs of one sweep tend to all run
+/// long, or all short.
 const TOGETHER: f64 = 0.5;
-/// Where nothing has finished.
+/// The run time that is assumed if no workload has finished and no default is given.
 const UNKNOWN: Dist = Dist::LogNormal { median: Duration::HOUR, p95: Duration::HOUR.times(10) };
 
 pub struct Runtimes {
     curves: FxHashMap<u64, SurvivalCurve>,
     /// The index of the Pareto tail past the longest run.
     tail: f64,
-    /// Stands in for too short a history.
+    /// The distribution that is used instead of the history, if the history is too short.
     assumed: Option<Dist>,
 }
 
 #[derive(Default)]
 struct SurvivalCurve {
-    /// Each run's length and whether it is cut short, sorted.
+    /// Each run's length and whether the run is unfinished (censored), sorted.
     runs: Vec<(Duration, bool)>,
-    /// The share that lasts longer than each.
+    /// For each of `runs`, the estimated share of workloads that last longer.
     survival: Vec<f64>,
     finished: usize,
 }
@@ -51,7 +53,7 @@ impl Runtimes {
         Runtimes { tail: all.tail(), assumed, curves }
     }
 
-    /// How many of those with that key have finished.
+    /// How many finished workloads are counted under the similarity key `key`.
     pub fn finished(&self, key: u64) -> usize {
         self.curves.get(&key).map_or(0, |curve| curve.finished)
     }
@@ -60,13 +62,13 @@ impl Runtimes {
         self.assumed
     }
 
-    /// Whether no finished workload has run for as long.
+    /// Whether no finished workload ran for as long as `ran`.
     pub fn is_past_all(&self, ran: Duration) -> bool {
         let mut longer = self.curves[&SimilarityKey::ALL].runs.iter().rev().take_while(|&&(run, _)| run >= ran);
         longer.all(|&(_, is_cut)| is_cut)
     }
 
-    /// The whole run time of a workload that has come so far.
+    /// Draws the total run time of a workload that has already run for `at_least`.
     pub fn draw(&self, seed: u64, rng_key: RngKey, similarity: SimilarityKey, at_least: Duration) -> Duration {
         let own = KeyedRng::new(seed, Purpose::Forecast, rng_key);
         let is_together = own.nth(1).quick_fraction() < TOGETHER;
@@ -98,7 +100,7 @@ impl Runtimes {
 }
 
 impl SurvivalCurve {
-    /// One more workload is taken to outlast them all, since the next one may.
+    /// Computes `survival`. One extra workload is assumed to outlast all runs, since the next workload may.
     fn estimate(&mut self) {
         self.runs.sort_unstable();
         let mut left = 1.0;
@@ -111,7 +113,7 @@ impl SurvivalCurve {
         }
     }
 
-    /// Hill's estimate, from the longest quarter.
+    /// Hill's estimate of the Pareto tail index, from the longest quarter of the runs.
     fn tail(&self) -> f64 {
         let Some(((from, _), longest)) = self.runs[self.runs.len() * 3 / 4..].split_first() else { return 1.0 };
         let excess = |run: Duration| libm::log(run.max(Duration::SECOND).seconds() / from.seconds().max(1.0));

@@ -1,4 +1,4 @@
-//! The scripted events of a forecast: those of the scenario, and an outage of Kueue that a snapshot found.
+//! Prepares a forecast's scripted events: the scenario's own, and any outage of Kueue that a snapshot found.
 
 use crate::input::Warning;
 use crate::model::{Action, Duration, JobId, ScriptedEvent, Table, Time, When};

@@ -4,7 +4,8 @@ use crate::engine::mix;
 use crate::model::{Job, LocalQueueId, RngKey, Scenario, Shape, ShapeId, Table};
 use crate::text::words::job_of_workload;
 
-/// From the narrowest: the same name but for its numbers, the same size, the same LocalQueue, and all.
+/// A hash for each level of similarity, narrowest first: the same name apart from numbers, the same size, the same
+/// LocalQueue, and all workloads.
 #[derive(Clone, Copy, Debug)]
 pub struct SimilarityKey(pub [u64; 4]);
 
@@ -41,7 +42,7 @@ impl SimilarityKeys {
     }
 }
 
-/// A Job and its Workload have the same: `nightly-29` and `job-nightly-30-4fe1c`.
+/// Hashes a name without its numbers. A Job and a Workload such as `nightly-29` and `job-nightly-30-4fe1c` hash alike.
 fn stem(name: &str) -> RngKey {
     let name = name.rsplit('/').next().unwrap_or(name).split([' ', '~']).next().unwrap_or(name);
     let words = job_of_workload(name).unwrap_or(name).split(['-', '_', '.']);

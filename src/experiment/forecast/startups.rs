@@ -1,4 +1,4 @@
-//! Start-up times, failed starts and the answers of checks, as the history shows them.
+//! Learns start-up times, start failure rates and admission check delays from the history.
 
 use std::collections::BTreeMap;
 
@@ -9,11 +9,11 @@ use crate::model::{
     StartupPer, Time, WorkloadState,
 };
 
-/// Draws that are tried for one that fits what has been seen.
+/// How many draws are tried to find a start-up time that is consistent with the observed state.
 const TRIES: u32 = 100;
 const READY: Reply = Reply::Check { state: CheckState::Ready, requeue_after: None };
 
-/// Fills in what the scenario does not say itself. `unfinished` are those that may start again.
+/// Fills in the behaviours that the scenario leaves unset. `unfinished` are the workloads that may start again.
 pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iterator<Item = (JobId, &'a Past)>) {
     let reported = scenario.latency.pod_placement.median() + scenario.latency.job_status.median();
     let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Duration::ZERO));
@@ -52,7 +52,8 @@ pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iter
     }
 }
 
-/// The chance that a first start fails, and that one does after a failure. One broken image is not everybody's fate.
+/// The probability that a first start fails, and that a start fails after a failure. The two are separate so that one
+/// broken image does not raise every workload's rate.
 fn failure_rates(pasts: &[&Past]) -> (f64, f64) {
     let tried = pasts.iter().filter(|past| past.failed_starts > 0 || !past.startups.is_empty());
     let failed = || pasts.iter().filter(|past| past.failed_starts > 0);
@@ -72,7 +73,7 @@ fn fit(mut spans: Vec<Duration>) -> Option<Dist> {
     })
 }
 
-/// When pods that are starting will be ready, given that Kueue has not yet seen them so.
+/// Draws when a workload's starting pods will be ready, given that Kueue has not yet seen them ready.
 pub fn ready_at(scenario: &Scenario, seed: u64, id: JobId, state: &WorkloadState, holding: &Holding) -> Time {
     let since = match holding.pods {
         PodsCondition::Ready => return Time::ZERO,
@@ -92,6 +93,6 @@ pub fn ready_at(scenario: &Scenario, seed: u64, id: JobId, state: &WorkloadState
         since + latency.pod_placement.median() + slowest.unwrap_or_default()
     };
     let unreported = (0..TRIES).map(draw).find(|&ready| ready + latency.job_status.median() > Time::ZERO);
-    // Slower than any start before it: as long again, on the median.
+    // If no draw is slow enough, assume a median remaining time equal to the time already spent.
     unreported.unwrap_or_else(|| since + (Time::ZERO - since).scaled(1.0 / (1.0 - rng.nth(TRIES).quick_fraction())))
 }

@@ -1,4 +1,4 @@
-//! What each workload waits for now. For those in a queue, the scheduler is asked.
+//! Finds what each workload waits for at time zero. For queued workloads, a short simulation asks the scheduler.
 
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,7 @@ pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
         blocker: None,
         is_kueue_down: false,
     };
-    // A run that cannot go on is told of by the futures themselves.
+    // The error is ignored here, since the futures report a run that halts.
     let _ = sim::resume(&scenario, &state, scenario.seed, &mut heard, || false);
     let setup = Setup::new(&scenario);
     let mut waits: Table<_, _> = scenario.workloads.ids().map(|id| heard.in_queue(&setup, id)).collect();
@@ -48,7 +48,7 @@ pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
     waits
 }
 
-/// The first word on each.
+/// Records the scheduler's first verdict on each workload. A later verdict replaces it only if it preempts.
 struct FirstVerdicts<'a> {
     scenario: &'a Scenario,
     own: FxHashMap<JobId, BlamedCause>,

@@ -1,12 +1,13 @@
-//! What one workload can expect, over all the futures.
+//! Summarizes one workload's start, finish and eviction over all the futures.
 
 use super::future::Trajectory;
 use super::nodes_back::NodesBack;
 use crate::analysis::explain::BlamedCause;
 use crate::model::{Duration, Eviction, JobId, Time, WorkloadState, worded};
 
-/// A smaller change in the chance of an eviction, or in a start, may be luck.
+/// A smaller rise in the probability of eviction may be random noise.
 const MORE_LIKELY: f64 = 0.095;
+/// A start has moved if it changes by more than this share of the wait, and by more than this time.
 const MOVED: (f64, Duration) = (0.05, Duration::SECOND.times(2));
 
 worded! {
@@ -14,7 +15,7 @@ worded! {
 }
 
 impl Phase {
-    /// One that is evicted counts as where it is going.
+    /// An evicted workload counts as `Backoff` or `Pending`, even while it still holds quota.
     pub(super) fn of(state: &WorkloadState) -> Phase {
         match &state.holding {
             _ if state.inactive => Phase::Pending,
@@ -29,17 +30,17 @@ impl Phase {
 pub struct WorkloadForecast {
     pub workload: JobId,
     pub phase: Phase,
-    /// The user submits it; it does not exist yet.
+    /// Whether the workload does not exist yet, and is submitted by the user.
     pub is_new: bool,
     pub waits_for: BlamedCause,
-    /// Its p10, p50 and p90. `None` if it runs already, or does not start by the horizon.
+    /// The p10, p50 and p90 of the start time. `None` if the workload already runs, or does not start by the horizon.
     pub start: [Option<Time>; 3],
     pub start_chance: f64,
-    /// `None` unless its start depends on when nodes that are down come back.
+    /// `None` unless the workload's start depends on when nodes that are down come back.
     pub nodes_back: Option<NodesBack>,
     pub finish: Option<Time>,
     pub eviction_chance: f64,
-    /// The median of the first evictions.
+    /// The workload's first eviction: the median in time, over the futures that evict it.
     pub eviction: Option<(Time, Eviction, Option<JobId>)>,
 }
 
@@ -78,7 +79,8 @@ impl WorkloadForecast {
         self.eviction_chance - baseline.eviction_chance > MORE_LIKELY
     }
 
-    /// How much later its median start is than in the baseline, if that has moved. One that is lost or won is infinite.
+    /// How many seconds later the median start is than in the baseline, or `None` if it has not moved. Infinite if only
+    /// one of the two starts by the horizon.
     pub fn moved_from(&self, baseline: &WorkloadForecast) -> Option<f64> {
         match (baseline.start[1], self.start[1]) {
             (None, None) => None,
@@ -92,7 +94,7 @@ impl WorkloadForecast {
     }
 }
 
-/// The rank that one more future would fall below so often.
+/// The time that one more future would fall below with probability `percent`. `None` if that time is `NEVER`.
 pub(super) fn percentile(sorted: &[Time], percent: usize) -> Option<Time> {
     let rank = ((sorted.len() + 1) * percent + 49) / 100;
     Some(sorted[rank.clamp(1, sorted.len()) - 1]).filter(|&time| time != Time::NEVER)

@@ -1,4 +1,4 @@
-//! What `tune` is asked for: a goal, and constraints on means over the seeds.
+//! Defines the objective of `tune`: a goal, and constraints on means over the seeds.
 
 use super::{Effect, PairedRun, SearchKind, TuneOptions};
 use crate::analysis::metrics::main_resource;
@@ -13,11 +13,12 @@ pub struct Objective {
     pub maximize: bool,
     pub requirements: Vec<Requirement>,
     pub tolerance: Tolerance,
-    /// The user gave no goal, and so accepted no price: nobody may be hurt, and a gain must be clear.
+    /// Whether no group may be hurt and a gain must be clear. Set if the user gave no goal, except in a sizing search
+    /// that has requirements.
     pub is_cautious: bool,
-    /// The user has set a bound of their own on the workloads that are lost.
+    /// Whether the user has set their own bound on lost workloads.
     pub may_drop_work: bool,
-    /// The main one.
+    /// The name of the main resource.
     pub resource: String,
 }
 
@@ -25,9 +26,9 @@ pub enum Goal {
     Figure(Figure),
     /// The value of a varied key itself, such as a node count: the axis, and a number for each of its values.
     Setting(usize, Vec<f64>),
-    /// The nodes that all pools can have.
+    /// The total number of nodes that the pools can have.
     Nodes,
-    /// What those nodes hold of the main resource, which is a device.
+    /// The total amount of the main resource, a device, on the nodes that the pools can have.
     Gpus,
 }
 
@@ -40,7 +41,7 @@ impl Objective {
     pub fn new(brief: &TuneOptions, axes: &[Axis], baseline: &Scenario) -> Result<Objective, InputError> {
         let resource = baseline.names.resources[main_resource(baseline)].clone();
         let mut requirements = Requirement::parse_all(brief.require, baseline)?;
-        // Left alone, many a goal is best met by dropping workloads.
+        // Without a bound on lost workloads, many goals are best met by dropping workloads.
         let bounds_losses = |each: &Requirement| {
             let figure = &each.constraint.figure;
             matches!(figure.kind, FigureKind::Flat(Metric::Lost | Metric::DeactivatedSound)) && each.constraint.at_most
@@ -49,7 +50,7 @@ impl Objective {
         if !may_drop_work {
             requirements.extend(Requirement::parse_all(&["lost<=baseline".to_owned()], baseline)?);
         }
-        // Sharing quota out differently saves none of it.
+        // Redistributing quota saves none, so such a search defaults to minimizing delay.
         let shares_out = !brief.search.is_empty() && !brief.search.contains(&SearchKind::PodsReady);
         let is_sizing = axes.iter().any(|axis| axis.set(0).is_a_size());
         let name = match brief.goal {
@@ -71,7 +72,7 @@ impl Objective {
             None => Goal::Figure(figure::look_up(parse_goal(name)?, baseline)?),
         };
         let of_goal = if let Goal::Figure(figure) = &mut goal { Some(figure) } else { None };
-        // As its column is headed.
+        // Name the resource in each figure, to match the figure's column heading.
         for figure in requirements.iter_mut().map(|each| &mut each.constraint.figure).chain(of_goal) {
             *figure = figure.clone().of_resource(&resource);
         }
@@ -86,12 +87,12 @@ impl Objective {
         self.is_cautious || self.requirements.iter().any(|each| each.constraint.is_relative())
     }
 
-    /// The goal's figure, turned so that less is better.
+    /// The goal's figure, signed so that less is better.
     pub fn cost(&self, reading: &PairedRun) -> Option<f64> {
         reading.goal.map(|figure| if self.maximize { -figure } else { figure })
     }
 
-    /// To the requirement of that index.
+    /// The result of the requirement at `index`, over `readings`.
     pub fn standing(&self, index: usize, readings: &[PairedRun]) -> RequirementResult {
         let mut standing = RequirementResult::default();
         for reading in readings {
@@ -105,7 +106,7 @@ impl Objective {
     pub fn shortfall(&self, readings: &[PairedRun]) -> f64 {
         let misses = (0..self.requirements.len()).map(|index| self.standing(index, readings).shortfall());
         let harm = Effect::of(readings, self.tolerance).harm;
-        // `lost<=baseline` does not see the workloads that a setting itself breaks or deletes, but the rule of harm does.
+        // `lost<=baseline` misses the workloads that a setting itself breaks or deletes, but `Harm` counts them.
         let counts = |loss: &&Loss| match loss.metric {
             Metric::Lost if self.may_drop_work => false,
             Metric::Lost if loss.group == WHOLE_CLUSTER => true,

@@ -1,4 +1,4 @@
-//! What `tune` keeps of one run, and what a setting's runs do to each group.
+//! Holds what `tune` keeps of one run, and works out a setting's effect on each group.
 
 use std::sync::Arc;
 
@@ -69,7 +69,7 @@ pub struct Record {
     /// The goal's figure for each group that it names, or the value of the key that is the goal.
     goal: WindowedValues,
     maximize: bool,
-    /// By requirement.
+    /// One reading for each requirement.
     figures: Vec<WindowedValues>,
     totals: RunTotals<WindowedValues>,
     groups: Vec<GroupRun>,
@@ -93,7 +93,7 @@ impl Record {
         }
     }
 
-    /// Of several groups, the one that is worst off.
+    /// The value of the group that is worst off, in the goal's direction.
     fn worst(&self, values: &WindowedValues, end: Time) -> Option<f64> {
         values.0.iter().filter_map(|(_, value)| value.at(end)).reduce(if self.maximize { f64::min } else { f64::max })
     }
@@ -110,10 +110,10 @@ impl Record {
 #[derive(Clone, Debug, Default)]
 pub struct PairedRun {
     pub goal: Option<f64>,
-    /// By requirement.
+    /// One reading for each requirement.
     pub figures: Vec<FigureValues>,
     pub totals: RunTotals<Option<f64>>,
-    /// Where the baseline ran on the same seed.
+    /// `None` if the baseline did not run on this seed.
     pub against: Option<BaselineFigures>,
     /// Where the window ends.
     pub window: Time,
@@ -123,7 +123,7 @@ pub struct PairedRun {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BaselineFigures {
-    /// The baseline's, as in a reading.
+    /// The baseline's reading for each requirement.
     pub figures: Vec<FigureValues>,
     pub totals: RunTotals<Option<f64>>,
     pub groups: Vec<GroupFigures<Pair>>,
@@ -150,7 +150,7 @@ impl PairedRun {
         PairedRun { goal: run.worst(&run.goal, end), figures, totals, against, window, record: Some(run), baseline }
     }
 
-    /// Measures both runs again, if the window now ends later. Returns whether it does.
+    /// Measures both runs again if `window` is later than the current end. Returns whether it did.
     pub fn extend_to(&mut self, window: Time) -> bool {
         let Some(run) = self.record.take_if(|_| window > self.window) else { return false };
         *self = PairedRun::new(run, self.baseline.take(), window);

@@ -1,4 +1,4 @@
-//! Runs settings, and sets each against the baseline's run of the same seed.
+//! Runs settings, and pairs each run with the baseline's run of the same seed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub struct Runner<'a> {
     pub first_seed: u64,
     pub workers: &'a Workers,
     pub bar: ProgressBar,
-    /// The baseline's runs, by how far after the first seed.
+    /// The baseline's runs, by offset from the first seed.
     pub baselines: BTreeMap<u64, TuneRun>,
 }
 
@@ -33,7 +33,7 @@ pub struct TuneRun {
 }
 
 impl Runner<'_> {
-    /// The baseline's jobs go first, since the others are set against them.
+    /// Runs the tasks. The baseline's tasks go first, since the other runs are paired with them.
     pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, InputError> {
         let offsets: Vec<u64> = jobs.iter().filter(|(point, _)| point.is_none()).map(|&(_, offset)| offset).collect();
         let as_written = self.space.changes_at(None)?;
@@ -46,7 +46,7 @@ impl Runner<'_> {
         self.workers.collect(jobs.len(), &ProgressBar::hidden(), read)
     }
 
-    /// `point` gives the goal's value, where that is a key.
+    /// Runs `changes` on one seed. `point` gives the goal's value if the goal is a varied key.
     pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, InputError> {
         let run = self.run(changes, Some(point), offset)?;
         self.bar.inc(1);

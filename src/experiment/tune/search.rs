@@ -1,4 +1,4 @@
-//! The search: screen many settings on few seeds, race the leaders on more, and confirm on fresh ones.
+//! Searches settings: screens many on few seeds, races the leaders on more, and confirms the best on fresh seeds.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +14,7 @@ use crate::model::Time;
 const SCREENING_SEEDS: usize = 2;
 /// The seeds that a setting has after each round of the race.
 const ROUNDS: [usize; 4] = [4, 8, 16, 32];
-/// Each point of a curve has so many seeds, if the budget allows.
+/// Seeds for each point when the goal is the only varied key, if the budget allows.
 const CURVE_SEEDS: usize = 20;
 const FINALISTS: usize = 3;
 
@@ -24,14 +24,14 @@ pub const FRESH_OFFSET: u64 = 100;
 /// An index into each axis's values.
 pub type Point = Vec<usize>;
 
-/// One run to make: a point, or `None` for the baseline, and how far after the first seed.
+/// One run to make: a point, or `None` for the baseline, and the offset from the first seed.
 pub type SearchTask = (Option<Point>, u64);
 
-/// The points that there are.
+/// The points that the search can choose from.
 pub struct SearchGrid<'a> {
     /// How many values each axis has.
     pub sizes: Vec<usize>,
-    /// The point that is the baseline, where one is known to be.
+    /// The point that equals the baseline, if known.
     pub home: Option<Point>,
     pub allows: PointFilter<'a>,
 }
@@ -39,25 +39,27 @@ pub struct SearchGrid<'a> {
 type PointFilter<'a> = Box<dyn Fn(&[usize]) -> bool + 'a>;
 
 impl SearchGrid<'_> {
-    /// Besides the baseline.
+    /// The number of points, not counting the baseline.
     pub fn settings(&self) -> usize {
         self.sizes.iter().fold(1usize, |count, &size| count.saturating_mul(size)) - usize::from(self.home.is_some())
     }
 }
 
+/// One setting and its runs.
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
     /// `None` is the baseline.
     pub point: Option<Point>,
-    /// By seed.
+    /// One run for each seed of the search.
     pub searched: Vec<PairedRun>,
+    /// The confirmation runs, on seeds that the search did not use.
     pub fresh: Vec<PairedRun>,
-    /// How far it misses the constraints on the seeds of the search, and on the fresh ones.
+    /// How far the setting misses the constraints on the search's seeds, and on the fresh seeds.
     shortfalls: [f64; 2],
 }
 
 pub struct Tuning {
-    /// Best first; the confirmed ones come before all others.
+    /// Best first. Trials that were confirmed on fresh seeds come before all others.
     pub trials: Vec<Trial>,
     pub runs: usize,
 }
@@ -68,13 +70,13 @@ pub struct Search<'a, F> {
     evaluate: F,
     trials: Vec<Trial>,
     runs: usize,
-    /// By how far after the first seed: when the last run ends, of the baseline and of the settings that meet the
-    /// constraints. A setting that misses them may take far longer, and must not stretch everybody's bill.
+    /// The window's end for each seed offset: when the last run ends, among the baseline and the settings that meet the
+    /// constraints. A setting that misses them may take far longer, and must not inflate the cost of the others.
     windows: BTreeMap<u64, Time>,
 }
 
 impl Trial {
-    /// The figures to quote: fresh ones where there are any, since the search favours lucky seeds.
+    /// The runs to report: the fresh runs if there are any, since the search's runs are biased toward the winner.
     pub fn readings(&self) -> &[PairedRun] {
         if self.fresh.is_empty() { &self.searched } else { &self.fresh }
     }
@@ -83,24 +85,24 @@ impl Trial {
         self.shortfalls[0].max(self.shortfalls[1])
     }
 
-    /// Whether it keeps every constraint, on the seeds of the search and on the fresh ones.
+    /// Whether the setting meets every constraint, on both the search's seeds and the fresh seeds.
     pub fn meets(&self) -> bool {
         self.shortfall() == 0.0
     }
 
-    /// Over every seed that both ran on, fresh or not.
+    /// Whether this trial's mean goal is better than `other`'s, over every seed that both ran on.
     pub fn beats(&self, other: &Trial, aim: &Objective) -> bool {
         let pairs = self.searched.iter().zip(&other.searched).chain(self.fresh.iter().zip(&other.fresh));
         let gap: Estimate = pairs.map(|(a, b)| difference(aim.cost(a), aim.cost(b))).collect();
         gap.mean().is_some_and(|gap| gap < 0.0)
     }
 
-    /// Its goal figure less another's, seed by seed.
+    /// This trial's goal figure minus `other`'s, seed by seed.
     pub fn less(&self, other: &Trial) -> Estimate {
         self.readings().iter().zip(other.readings()).map(|(a, b)| difference(a.goal, b.goal)).collect()
     }
 
-    /// The same, on the seeds of the search.
+    /// Like [`Self::less`], but always on the search's seeds.
     pub fn less_in_search(&self, other: &Trial) -> Estimate {
         self.searched.iter().zip(&other.searched).map(|(a, b)| difference(a.goal, b.goal)).collect()
     }
@@ -111,7 +113,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         Search { aim, search_grid, evaluate, trials: Vec::new(), runs: 0, windows: BTreeMap::new() }
     }
 
-    /// With `exact`, nothing is random: one run tells all of a setting, and there is nothing to confirm.
+    /// With `exact`, nothing is random: each setting runs once, and nothing needs confirming.
     pub fn run(mut self, budget: usize, exact: bool) -> Result<Tuning, E> {
         let mut order = if exact {
             self.screen(budget, 1)?;
@@ -128,7 +130,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
                 // A curve is read across its points, so all get the same seeds.
                 self.screen(searching, each.min(CURVE_SEEDS))?;
             } else {
-                // A small budget goes mostly to screening: no race can mend a poor field.
+                // A small budget goes mostly to screening, since racing cannot make up for poor candidates.
                 self.screen((searching * 2 / 5).max((searching * 3 / 4).min(60)), SCREENING_SEEDS)?;
                 self.race(searching)?;
             }
@@ -175,17 +177,17 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         self.add_seeds(&(before..self.trials.len()).map(|index| (index, seeds)).collect::<Vec<_>>(), false)
     }
 
-    /// Successive halving: the better half gets twice the seeds. One that turns out to miss a constraint gives up
-    /// its place, and the rounds go on until none is free.
+    /// Successive halving: the better half gets twice the seeds. A trial that turns out to miss a constraint gives up
+    /// its place, and the rounds repeat until they add no run.
     fn race(&mut self, budget: usize) -> Result<(), E> {
-        // The rounds cost alike, and there are as many as leave the last one room for the finalists.
+        // Each round gets an equal budget. Use the most rounds that leave the last round room for the finalists.
         let left = budget.saturating_sub(self.runs);
         let fits = |&rounds: &usize| left / rounds >= FINALISTS * ROUNDS[rounds - 1] / 2;
         let rounds = (1..=ROUNDS.len()).rfind(fits).unwrap_or(1);
         let mut before = 0;
         while std::mem::replace(&mut before, self.runs) < self.runs {
             for seeds in ROUNDS.into_iter().take(rounds) {
-                // A relative bound needs the baseline on every seed, whatever its own place.
+                // A relative bound needs the baseline on every seed, whatever the baseline's rank.
                 let lacking = seeds.saturating_sub(self.trials[0].searched.len()) * usize::from(self.aim.is_relative());
                 let affordable = budget.saturating_sub(self.runs + lacking) / (seeds / 2);
                 let entrants = self.contenders().take(left / rounds / (seeds / 2));
@@ -199,7 +201,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         Ok(())
     }
 
-    /// Gives the final order.
+    /// Runs the finalists and the baseline on fresh seeds. Returns the trials' indexes in their final order.
     fn confirm(&mut self, budget: usize, seeds: usize) -> Result<Vec<usize>, E> {
         let mut order = self.ranking();
         let finalists: BTreeSet<usize> = self.contenders().take(FINALISTS).chain([0]).collect();
@@ -221,7 +223,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         Ok(order)
     }
 
-    /// Runs so many more seeds of each of these trials, as one batch.
+    /// Runs more seeds as one batch. `wanted` has pairs of a trial's index and a number of seeds.
     fn add_seeds(&mut self, wanted: &[(usize, usize)], fresh: bool) -> Result<(), E> {
         let jobs_of = |&(index, seeds): &(usize, usize)| {
             let trial = &self.trials[index];
@@ -263,8 +265,8 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         }
     }
 
-    /// Best first: by how near each comes to the constraints, then by how far it got in the race, then by the goal.
-    /// So goals are only set against each other over the same seeds.
+    /// The trials' indexes, best first: by constraint shortfall, then by number of seeds, then by the goal. So goals
+    /// are compared only over the same seeds.
     fn ranking(&self) -> Vec<usize> {
         let key = |trial: &Trial| {
             let cost = trial.searched.iter().map(|each| self.aim.cost(each)).collect::<Estimate>().mean();
@@ -280,7 +282,8 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         self.contenders().find(|&index| self.trials[index].meets())
     }
 
-    /// The ranking, less the trials that so far only repeat a better-placed one, as a limit that is never reached does.
+    /// The ranking, without trials whose results so far repeat a better-ranked trial's, as when a limit is never
+    /// reached.
     fn contenders(&self) -> impl Iterator<Item = usize> {
         let mut seen: Vec<&[PairedRun]> = Vec::new();
         self.ranking().into_iter().filter(move |&index| {

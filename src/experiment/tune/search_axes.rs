@@ -1,4 +1,4 @@
-//! `--search`: the keys and values to try, worked out from the scenario.
+//! Works out from the scenario which keys and values `--search` tries.
 
 use std::collections::BTreeMap;
 
@@ -29,18 +29,18 @@ pub enum SearchKind {
 #[derive(Default)]
 pub struct SearchAxes {
     pub axes: Vec<Axis>,
-    /// By axis: the value that the baseline has, where that is known to be one of them.
+    /// For each axis, the index of the baseline's value, if known.
     pub home: Vec<Option<usize>>,
     pub balances: Vec<Balance>,
 }
 
-/// The quota that gives or takes what the others of its flavor take or give.
+/// The quota that absorbs changes to the other quotas of its flavor, so that the flavor's total is kept.
 pub struct Balance {
     pub key: String,
     resource: ResourceId,
     own: i64,
     least: i64,
-    /// Each of the others: its axis, and what each value adds.
+    /// For each other quota: its axis, and how much each of its values adds to that quota.
     moves: Vec<(usize, Vec<i64>)>,
 }
 
@@ -64,7 +64,7 @@ impl Balance {
         written(self.resource, point.map_or(self.own, |point| self.left(point)))
     }
 
-    /// `None` where it stays as it is.
+    /// The override of the balancing quota at `point`, or `None` if the quota is unchanged.
     pub fn set(&self, point: &[usize]) -> Option<Override> {
         (self.left(point) != self.own).then(|| Override { key: self.key.clone(), value: self.value(Some(point)) })
     }
@@ -142,7 +142,7 @@ impl SearchAxes {
         self.axes.push(axis);
     }
 
-    /// Of settings that tie, the one listed first is picked, so each list starts with the most cautious.
+    /// Among settings that tie, the first listed is picked, so each list starts with the most cautious value.
     fn add_pods_ready(&mut self, baseline: &Scenario) {
         let own = baseline.settings.pods_ready;
         let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Duration::MINUTE.times(minutes)).to_vec();
@@ -273,7 +273,7 @@ fn unit(resource: ResourceId) -> i64 {
     Quantity::whole(1).amount(resource).0
 }
 
-/// In whole cores, devices or Gi.
+/// Divides `amount` by `parts`, rounding down to whole cores, devices or Gi.
 fn part_of(amount: i64, parts: i64, resource: ResourceId) -> i64 {
     let step = if resource == ResourceId::MEMORY && amount / parts >= 1 << 30 { 1 << 30 } else { unit(resource) };
     rounded(resource, amount / parts / step * step)
@@ -298,9 +298,9 @@ fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (ClusterQueueId, 
         .filter_map(|object| if let Object::ClusterQueue(id, spec) = object { Some((*id, spec)) } else { None })
 }
 
-/// By flavor. A queue that has no workloads and lends to nobody changes nothing, and is left out.
+/// The ClusterQueues' quotas of the main resource, by flavor. Leaves out a queue with no workloads and no cohort.
 fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<QueueQuota>> {
-    /// Such a quota stands for no limit, and its multiples would overflow.
+    /// A quota this large stands for no limit, and its multiples would overflow.
     const HUGE: i64 = i64::MAX / 8;
     let (names, resource, demands) = (&scenario.names, main_resource(scenario), demands(scenario));
     let mut shares: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -316,10 +316,10 @@ fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<QueueQuota>> {
     shares
 }
 
-/// Of the main resource, in its own unit.
+/// A ClusterQueue's demand for the main resource, in the resource's own unit.
 #[derive(Clone, Copy, Default)]
 struct Demand {
-    /// In use at a time, if the work were spread evenly.
+    /// The amount in use at any time, if the work were spread evenly.
     mean: f64,
     largest: f64,
 }

@@ -1,4 +1,4 @@
-//! The settings that may be tried.
+//! Defines the settings that `tune` may try.
 
 use rayon::prelude::*;
 
@@ -14,18 +14,18 @@ use crate::model::Scenario;
 pub struct Space<'a> {
     pub study: &'a Study,
     pub axes: Vec<Axis>,
-    /// By axis: the value that the baseline has, where that is known to be one of them.
+    /// For each axis, the index of the baseline's value, if known.
     home: Vec<Option<usize>>,
     balances: Vec<Balance>,
-    /// The axes from here on are the user's own.
+    /// The index of the first axis from `--vary`. Earlier axes come from `--search`.
     first_given: usize,
-    /// The baseline's.
+    /// The baseline's node groups.
     pub groups: Vec<NodeGroup>,
 }
 
 pub struct SpaceSummary {
     pub is_random: bool,
-    /// Spent on finding that out.
+    /// The runs spent on finding out whether anything is random.
     pub runs: usize,
     pub warnings: Vec<Warning>,
 }
@@ -48,7 +48,7 @@ impl<'a> Space<'a> {
         Ok(Space { study, axes, home, balances, first_given, groups })
     }
 
-    /// Those that are searched, then those that follow from them.
+    /// The searched keys, then the keys of the balancing quotas.
     pub fn keys(&self) -> Vec<String> {
         self.axes.iter().map(|axis| &axis.key).chain(self.balances.iter().map(|each| &each.key)).cloned().collect()
     }
@@ -73,7 +73,7 @@ impl<'a> Space<'a> {
         self.changes(&point.map(|point| self.sets(point)).unwrap_or_default())
     }
 
-    /// By key; empty where the baseline's own value is not known.
+    /// The value of each key at `point`, or in the baseline for `None`. Empty where the baseline's value is not known.
     pub fn values(&self, point: Option<&[usize]>, baseline: &Scenario) -> Vec<String> {
         let value = |(index, axis): (usize, &Axis)| match point.map(|point| point[index]).or(self.home[index]) {
             Some(value) => axis.values[value].clone(),
@@ -85,7 +85,8 @@ impl<'a> Space<'a> {
         self.axes.iter().enumerate().map(value).chain(self.balances.iter().map(|each| each.value(point))).collect()
     }
 
-    /// The keys of nodes that have a range, and for which a better value may lie beyond it.
+    /// The node-count keys whose value at `point` is at an end of their range, so that a better value may lie beyond
+    /// it.
     pub fn sizes_at_an_end(&self, point: &[usize]) -> Vec<String> {
         let is_at_an_end = |&(axis, &value): &(&Axis, &usize)| {
             let is_least = ["0", "1"].contains(&axis.values[value].as_str());
@@ -124,9 +125,10 @@ impl<'a> Space<'a> {
         Ok(SpaceSummary { is_random: tried.differ, runs: tried.runs, warnings })
     }
 
-    /// Resolves the values of each key, or an even sample where they outnumber the budget, and says whether any is random.
-    /// A key with no effect is an error if the user gave it. A pods-ready key of ours, which an old release may lack,
-    /// is held still. Our other keys are worked out from the scenario, and need no check.
+    /// Resolves the values of each key, or an even sample if they outnumber the budget, and returns whether any is
+    /// random. A key with no effect is an error if the user gave it. A `waitForPodsReady` key from `--search` with no
+    /// effect, as in an old release, is fixed at one value. Other `--search` keys come from the scenario, and need no
+    /// check.
     fn check_values(&mut self, budget: usize) -> Result<(bool, Vec<Warning>), InputError> {
         let origin: Point = self.home.iter().map(|home| home.unwrap_or(0)).collect();
         let first = self.study.resolve(&self.changes_at(Some(&origin))?)?;

@@ -1,4 +1,4 @@
-//! What each value of a sizing search comes to, in quota and in nodes.
+//! Works out the quota and nodes that each value of a sizing search gives.
 
 use indexmap::IndexMap;
 
@@ -6,10 +6,10 @@ use crate::analysis::metrics::main_resource;
 use crate::input::NodeGroup;
 use crate::model::{Amount, Id, Object, PoolId, Scenario};
 
-/// Of the flavors and the pools that the values change; `None` where they change none.
+/// Totals over the flavors and pools that the searched values change. A total is `None` if they change none.
 #[derive(Clone, Copy, Debug)]
 pub struct Supply {
-    /// Of the main resource, in its own unit.
+    /// Nominal quota of the main resource, in the resource's own unit.
     pub quota: Option<f64>,
     pub nodes: Option<f64>,
 }
@@ -54,7 +54,7 @@ pub fn supplies(stocks: &[Stock]) -> Vec<Supply> {
 pub struct PoolSupply {
     pub pools: Vec<PoolSize>,
     pub quota: f64,
-    /// By the nodes; `None` where they set no bound.
+    /// The amount that the pools' nodes hold, or `None` if a pool sets no bound.
     pub held: Option<f64>,
 }
 
@@ -65,7 +65,7 @@ pub struct PoolSize {
     pub autoscales: bool,
 }
 
-/// Leaves out the pools of no flavor.
+/// Groups the pools by their flavors. Pools with no flavor are left out.
 pub fn pool_supplies(scenario: &Scenario, groups: &[NodeGroup]) -> Vec<PoolSupply> {
     let Stock([quotas, _]) = Stock::of(scenario);
     let mut by_flavors: IndexMap<&[String], Vec<&NodeGroup>> = IndexMap::new();
@@ -88,7 +88,7 @@ pub fn pool_supplies(scenario: &Scenario, groups: &[NodeGroup]) -> Vec<PoolSuppl
     by_flavors.into_iter().map(supply).collect()
 }
 
-/// Of the main resource, in its own unit; `None` if a pool sets no bound on it.
+/// How much of the main resource the pools hold, in its own unit. `None` if a pool sets no bound on the resource.
 pub fn held_by(pools: impl Iterator<Item = PoolId>, scenario: &Scenario) -> Option<f64> {
     let resource = main_resource(scenario);
     let held = pools.map(|id| &scenario.pools[id]).map(|pool| {

@@ -1,4 +1,4 @@
-//! From what the user asks for to a confirmed pick.
+//! Runs `tune`, from the user's options to a confirmed best setting (the pick).
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,7 +37,7 @@ pub struct Tuner<'a> {
     roster: WorkloadGroups,
     is_random: bool,
     budget: usize,
-    /// Spent on finding out whether anything is random.
+    /// The runs spent on finding out whether anything is random.
     survey_runs: usize,
 }
 
@@ -50,27 +50,27 @@ pub struct Tuned<'a> {
     /// By trial, then by key.
     pub values: Vec<Vec<String>>,
     pub tuning: Tuning,
-    /// Besides those of the search: the test for randomness, and the charts.
+    /// The runs made outside the search: the test for randomness, and the charts.
     pub other_runs: usize,
-    /// How many there are to choose from.
+    /// How many settings there are to choose from.
     pub settings: usize,
-    /// Of the first trial.
+    /// The effect of the first trial, which is the pick.
     pub effect: Effect,
-    /// By each value that was tried, where the goal is the one key that is varied.
+    /// The supply for each value tried, by the value's index. Empty unless the goal is the only varied key.
     pub supplies: BTreeMap<usize, Supply>,
-    /// Of the first trial and of the baseline, where a key changes the number of nodes.
+    /// The first trial's pools. Empty, as is `baseline_pools`, unless a key changes the number of nodes.
     pub pools: Vec<PoolSupply>,
     pub baseline_pools: Vec<PoolSupply>,
-    /// Such keys whose value in the first trial is the least or the most that they have.
+    /// The node-count keys whose value in the first trial is at an end of their range.
     pub at_an_end: Vec<String>,
     pub backtest: Vec<Backtest>,
-    /// The search is of pods-ready settings, and no timeout fired in any run.
+    /// Whether the search covers `waitForPodsReady` settings, but no timeout fired in any run.
     pub is_unexercised: bool,
     /// `None` where the first trial is the baseline.
     pub advice: Option<Advice>,
-    /// From the user's files to the first trial.
+    /// The edits that turn the user's files into the first trial's setting.
     pub edits: Edits,
-    /// One run of the baseline, and then of the first trial if that is another.
+    /// One run of the baseline, and then of the first trial unless that is the baseline.
     pub samples: Vec<Samples>,
 }
 
@@ -85,7 +85,7 @@ impl Tuned<'_> {
 
 /// The first trial, as changes to make.
 pub struct Advice {
-    /// Those that have an effect.
+    /// The overrides that remain after those found to have no effect are pruned.
     pub sets: Vec<Override>,
     pub scenario: Scenario,
     pub warnings: Vec<Warning>,
@@ -93,7 +93,7 @@ pub struct Advice {
 }
 
 impl<'a> Tuner<'a> {
-    /// Uses the rayon pool that it is called in.
+    /// Checks the axes' values in parallel, on the caller's rayon pool.
     pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &TuneOptions) -> Result<Tuner<'a>, InputError> {
         let mut space = Space::new(study, baseline, brief.search, brief.vary)?;
         let aim = Objective::new(brief, &space.axes, baseline)?;
@@ -157,7 +157,7 @@ impl<'a> Tuner<'a> {
         })
     }
 
-    /// The point's changes, less each without which every run of the pick comes out the same.
+    /// The point's overrides, without those that make no difference to any run of the pick.
     fn prune(
         &self,
         pick: &Trial,
@@ -175,7 +175,7 @@ impl<'a> Tuner<'a> {
             }
             let fewer: Vec<_> = sets.iter().filter(|(each, _)| *each != key).cloned().collect();
             let changes = space.changes(&fewer)?;
-            // The others may be valid only with it.
+            // The other overrides may be valid only together with this key.
             let Ok(resolved) = space.study.resolve(&changes) else { continue };
             for (offset, reading) in (first..).zip(pick.readings()).filter(|_| resolved.scenario != whole) {
                 let Some(left) = runs_left.checked_sub(1) else { continue 'keys };

@@ -83,7 +83,7 @@ pub fn candidates(scenario: &Scenario, job: JobId, wait: &BaselineWait, classes:
             attempt.clear();
         }
     }
-    // Nothing else helps a job that is deactivated or in a stopped queue, so each attempt lifts that too.
+    // Nothing else helps a job that is deactivated or in a stopped queue, so each attempt also reactivates or resumes.
     let lifted = of.stops();
     for round in all.iter_mut().flatten() {
         round.retain(|attempt| !attempt.is_empty());
@@ -123,7 +123,7 @@ impl<'a> Candidates<'a> {
         self.waits_in_queue() && !(self.wait.is_now && self.wait.causes.iter().all(has_quota))
     }
 
-    /// In a run, more nodes also let those who hold the job's quota finish sooner.
+    /// In a full run, more nodes also let the holders of the job's quota finish sooner.
     fn nodes_could_help(&self) -> bool {
         let lacks_quota = |cause: &Cause| {
             matches!(cause, Cause::Quota(_) | Cause::Limit(..) | Cause::TooLarge(_) | Cause::ControlPlane)
@@ -150,7 +150,7 @@ impl<'a> Candidates<'a> {
         edits.into_iter().map(|edit| SearchedSetting::among(vec![edit])).collect()
     }
 
-    /// A class that exists, else any number, else either with preemption turned on.
+    /// Tries a higher existing priority class, then any higher number, then each of the two with preemption turned on.
     fn priorities(&self, classes: &[(i32, String)]) -> Rounds {
         let own = self.shape.priority;
         let mut higher: Vec<_> = classes.iter().filter(|(value, _)| *value > own).collect();
@@ -218,7 +218,8 @@ impl<'a> Candidates<'a> {
         others.filter(|&id| namespace_of(id) == Some(namespace)).take(MOST_QUEUES).map(Edit::Queue).collect()
     }
 
-    /// The flavors of its ClusterQueue that its node selector, affinity or tolerations rule out.
+    /// An edit for each flavor of the job's ClusterQueue that the job's node selector, affinity or tolerations rule
+    /// out.
     fn other_flavors(&self) -> Vec<Edit> {
         let Some((_, queue)) = self.cluster_queue() else { return Vec::new() };
         let mut edits = Vec::new();
@@ -378,7 +379,7 @@ fn whole_unit(resource: ResourceId, name: &str) -> u64 {
     }
 }
 
-/// The wishes, changed no more than the flavor needs.
+/// The node constraints, changed just enough to suit the flavor.
 fn suited(options: &NodeConstraints, flavor: &Flavor) -> NodeConstraints {
     let mut options = options.clone();
     for (key, value) in &mut options.selector {

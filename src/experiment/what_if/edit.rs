@@ -1,4 +1,4 @@
-//! One setting with a new value: as an edit of a resolved scenario, and as the `--set` flags that make the same edit.
+//! Applies a changed setting to a resolved scenario, and writes the `--set` flags that make the same change.
 
 use serde_json::{Map, Value, json};
 
@@ -42,7 +42,7 @@ pub enum Edit {
         old: PreemptionPolicy,
         new: PreemptionPolicy,
     },
-    /// For a pool that autoscales, its `max`.
+    /// Sets a pool's node count, or its `max` if the pool autoscales.
     Nodes {
         pool: PoolId,
         count: u32,
@@ -96,7 +96,7 @@ pub fn quantity(amount: Amount, resource: ResourceId) -> Quantity {
 }
 
 impl Edit {
-    /// Whether it changes the job itself, which the job's owner may do.
+    /// Whether the edit changes the job itself, which the job's owner may do.
     pub fn is_of_job(&self) -> bool {
         use Edit::*;
         matches!(self, Priority { .. } | Pods { .. } | Queue(_) | Flavor(..) | Preferred | Reactivate(_))
@@ -173,7 +173,8 @@ impl Edit {
         }
     }
 
-    /// `scenario` is the unchanged one. With `has_pod_sets`, the job's pods are written under `podSets`.
+    /// The `--set` flags for this edit. `scenario` is unedited. With `has_pod_sets`, the job's pods are written under
+    /// `podSets`.
     pub fn flags(&self, scenario: &Scenario, job: JobId, has_pod_sets: bool) -> Vec<Override> {
         let (names, sets) = (&scenario.names, &scenario.shape_of(job).pod_sets);
         let name = &names.workloads[job];
@@ -250,7 +251,8 @@ impl Edit {
     }
 }
 
-/// Gives the job another shape. The scheduler takes workloads for alike only if their shapes have the same id.
+/// Gives the job another shape. An equal shape is reused, since the scheduler treats workloads as alike only if their
+/// shape ids match.
 fn reshape(scenario: &mut Scenario, job: JobId, change: impl FnOnce(&mut Shape)) {
     let mut shape = scenario.shape_of(job).clone();
     change(&mut shape);
@@ -277,7 +279,8 @@ fn toleration(toleration: &Toleration, names: &Names) -> Value {
     fields.into()
 }
 
-/// The whole request is written, since the job may have its own from `defaults`.
+/// The pod set's topology request with `preferred` for `required`. The whole request is written, since the job may have
+/// inherited it from `defaults`.
 fn preferred(set: &PodSet, names: &Names) -> Option<Value> {
     let request = set.topology_request();
     let mut fields = json!({"preferred": names.symbols[request.required()?]});

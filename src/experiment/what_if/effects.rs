@@ -1,4 +1,4 @@
-//! What a change does to the job and to everybody else, in whole runs.
+//! Measures a change's effect on the job and on all other workloads, in whole runs.
 
 use std::cell::Cell;
 
