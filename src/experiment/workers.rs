@@ -1,4 +1,4 @@
-//! Work done on all threads, and taken in order.
+//! Runs work on a thread pool, and delivers the results in order.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -14,7 +14,7 @@ pub struct Workers {
 }
 
 struct Queue<T, E, F> {
-    /// Results that came before their turn.
+    /// Results that are waiting for an earlier result to finish.
     early: BTreeMap<usize, Result<T, E>>,
     next: usize,
     take: F,
@@ -29,7 +29,7 @@ impl Workers {
         Ok(Workers { pool: ThreadPoolBuilder::new().num_threads(threads).build()?, progress })
     }
 
-    /// `unit` is plural: `runs`.
+    /// Makes a progress bar. `unit` is a plural noun, such as `runs`.
     pub fn progress(&self, total: usize, unit: &'static str) -> ProgressBar {
         (self.progress)(total, unit)
     }
@@ -39,7 +39,7 @@ impl Workers {
         self.pool.install(work)
     }
 
-    /// `work(0)` to `work(count - 1)`, each a step of the bar.
+    /// Collects `work(0)` to `work(count - 1)` in order, and advances `bar` for each.
     pub fn collect<T: Send, E: Send>(
         &self,
         count: usize,
@@ -55,8 +55,8 @@ impl Workers {
         Ok(results)
     }
 
-    /// Hands `work(0)` to `work(count - 1)` to `take`, in that order and as soon as each can be, so that few results
-    /// are held at once. The error is the first in that order, whichever thread met one first.
+    /// Passes `work(0)` to `work(count - 1)` to `take`, in order and as early as possible, so that few results are held
+    /// at once. Returns the error with the lowest index, whichever thread failed first.
     pub fn in_order<T: Send, E: Send>(
         &self,
         count: usize,

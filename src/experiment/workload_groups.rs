@@ -1,4 +1,4 @@
-//! The baseline's workloads, and the groups that they fall in.
+//! Lists the baseline's workloads, and groups them by queue, priority and size.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -30,16 +30,16 @@ pub struct Grouping {
 /// The whole cluster, or one group of a grouping.
 #[derive(Clone, Copy, Debug)]
 pub struct WorkloadGroup<'a> {
-    /// Its place among all groups.
+    /// The group's index among all groups.
     pub index: usize,
-    /// `None` for the whole cluster.
+    /// What the group is grouped by: `queue`, `priority` or `size`. `None` for the whole cluster.
     pub by: Option<&'a str>,
     pub name: &'a str,
     pub workloads: usize,
 }
 
 impl WorkloadGroups {
-    /// The whole cluster, then each queue, each priority and each size.
+    /// The group at `index`. The order is the whole cluster, then each queue, each priority and each size.
     pub fn group(&self, index: usize) -> WorkloadGroup<'_> {
         let mut rest = index.wrapping_sub(1);
         for grouping in &self.groupings {
@@ -76,8 +76,8 @@ impl WorkloadGroups {
         std::iter::once((0..self.len()).collect()).chain(self.groupings.iter().flat_map(split))
     }
 
-    /// Each group that has a loss, with its gravest. Queues come first, since teams own them. A group is left out if
-    /// its figures only repeat those of one before it, as the only priority repeats the whole cluster.
+    /// The first of `losses` for each group. Queues come first, since teams own them. Any other group is left out if
+    /// its figures repeat an earlier group's, as a sole priority repeats the whole cluster.
     pub fn losers<'a>(&self, losses: impl Iterator<Item = &'a Loss>) -> Vec<&'a Loss> {
         let (queues, mut named, mut told) = (self.ranges()[0].clone(), FxHashSet::default(), FxHashSet::default());
         let mut losers: Vec<_> = losses.filter(|loss| named.insert(loss.group)).collect();
@@ -114,7 +114,7 @@ impl WorkloadGroups {
         self.groupings[0].group_of.len()
     }
 
-    /// Where each of the roster's workloads is among a variant's, by name; `None` if the two lists are the same.
+    /// The index in `theirs` of each baseline workload, matched by name. `None` if the two lists are the same.
     pub fn positions_in(&self, theirs: &WorkloadNames) -> Option<Vec<Option<usize>>> {
         (self.names != *theirs).then(|| {
             let index: rustc_hash::FxHashMap<&str, usize> =
@@ -124,7 +124,7 @@ impl WorkloadGroups {
     }
 }
 
-/// The power of two at or above it.
+/// Rounds `size` up to a power of two. Zero stays zero.
 fn size_class(size: u64) -> u64 {
     if size == 0 { 0 } else { size.checked_next_power_of_two().unwrap_or(u64::MAX) }
 }

@@ -1,7 +1,7 @@
-//! `explain --what-if`: the smallest changes that start a job now, or would have started it sooner.
+//! Implements `explain --what-if`: the smallest changes that start a job now, or would have started it sooner.
 //!
-//! The search edits the resolved scenario, which is quick. What it finds is then applied as `--set` flags to the user's
-//! files, and every figure comes from that.
+//! The search edits the resolved scenario, which is quick. The edits that it finds are then applied as `--set` flags to
+//! the user's files, and every reported figure comes from resolving those files again.
 
 mod candidates;
 mod edit;
@@ -23,20 +23,20 @@ use crate::text::words;
 
 /// A job starts now if all its pods have nodes this soon, though no other job finishes or arrives.
 pub const NOW: Duration = Duration::MINUTE.times(10);
-/// Kueue's own reactions take up to this long, so less is no wait and no gain.
+/// Kueue's own reactions take up to this long, so a shorter time counts neither as a wait nor as a gain.
 const REACTION: Duration = Duration::SECOND.times(5);
-/// A change helps if it saves this share of the wait, and ends the wait if it leaves this share.
+/// A change helps if it saves this share of the wait, and ends the wait if at most this share is left.
 const SHARE: f64 = 0.1;
 /// The futures of one change hold about this many workloads in all.
 const WORKLOADS_IN_FUTURES: usize = 10_000;
 
 pub struct Question<'a> {
     pub source: &'a Source,
-    /// The variant's and the user's own.
+    /// The variant's overrides and the user's `--set` flags.
     pub overrides: &'a [Override],
     pub scenario: &'a Scenario,
     pub job: JobId,
-    /// For a job that waits in a cluster's state. `scenario` is then that of the plan's outset.
+    /// Set for a job that waits in a cluster's state. `scenario` is then the scenario of the plan's initial state.
     pub plan: Option<&'a ForecastPlan>,
     pub tolerance: Tolerance,
 }
@@ -59,9 +59,9 @@ pub struct WhatIfAdvice {
     /// As [`WhatIf::starts`], on the same seeds.
     pub starts: Vec<Time>,
     pub harm: Harm,
-    /// Those that the job preempts.
+    /// The workloads that the job preempts.
     pub evicts: Vec<JobId>,
-    /// Those that other workloads preempt, and do not without the change.
+    /// The workloads that other workloads preempt only with this change.
     pub others_evict: Vec<JobId>,
 }
 
@@ -139,12 +139,13 @@ impl<'a> Question<'a> {
         Ok(ProbedCluster { scenario, state: initial_state.state.clone(), initial_state: Some(initial_state) })
     }
 
-    /// The time that is held against a deadline. How long pods take to start is not known for the future.
+    /// The time that is compared with a deadline. A forecast uses pod placement, since start-up times are not known
+    /// yet.
     fn reached(&self, start: &Start) -> Time {
         if self.plan.is_some() { start.placed } else { start.ready }
     }
 
-    /// From the easiest to meet. There are none for a job that does not wait.
+    /// The start times to aim for, easiest first. Empty for a job that does not wait.
     fn deadlines(&self, start: &Start, submit: Time) -> Vec<Time> {
         let any_time = Time(Time::NEVER.0 - 1);
         let waited = start.placed - submit;
@@ -197,7 +198,7 @@ impl<'a> Question<'a> {
         for edit in edits {
             edit.apply(&mut scenario, self.job);
         }
-        // A run with an end is never called stalled, so one for a job that never starts is given none.
+        // A run with `until` is never detected as stalled, so no `until` is set when any start time would do.
         if deadline + REACTION < Time::NEVER {
             scenario.until = Some(scenario.until.map_or(deadline, |until| until.min(deadline)));
         }

@@ -1,4 +1,4 @@
-//! Short runs that follow one job up to its start.
+//! Simulates short runs that follow one job up to its start.
 
 use std::cell::Cell;
 
@@ -9,11 +9,12 @@ use crate::sim;
 
 /// What a run shows of one job's start, and of preemptions.
 pub struct Start {
-    /// When its pods were first ready, or `NEVER`.
+    /// When the job's pods were first ready, or `NEVER`.
     pub ready: Time,
-    /// When all its pods last got nodes before that. `NEVER` if they did not, or if it was preempted before they were ready.
+    /// When all the job's pods last got nodes before `ready`. `NEVER` if they did not, or if the job was then preempted
+    /// before they were ready.
     pub placed: Time,
-    /// Its first deactivation before it started.
+    /// When the job was first deactivated, if that was before it started.
     deactivated: Option<Time>,
     /// Each victim with its preemptor, in order.
     pub preemptions: Vec<(JobId, JobId)>,
@@ -23,9 +24,10 @@ pub struct Start {
 pub struct BaselineWait {
     pub submit: Time,
     pub causes: Vec<Cause>,
-    /// When it could be reactivated.
+    /// When the job could be reactivated, if it was deactivated.
     pub deactivated: Option<Time>,
-    /// The run is one from a cluster's state. The two fields below are of that state.
+    /// Whether the job is in the cluster state that the run starts from. `holds_quota` and `has_reclaimed` describe
+    /// that state.
     pub is_now: bool,
     pub holds_quota: bool,
     pub has_reclaimed: bool,

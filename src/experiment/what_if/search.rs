@@ -1,4 +1,4 @@
-//! The least values of some settings with which a job starts in time.
+//! Finds the smallest changes to some settings with which a job starts in time.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use super::edit::Edit;
 /// Up to this step every value is tried in turn.
 const SCANNED: u64 = 8;
 
-/// A setting and the values that it may take. Step 0 leaves it as it is, and each further step is a larger change.
+/// A setting and the values that it may take. Step 0 is no change, and each further step is a larger change.
 #[derive(Clone)]
 pub struct SearchedSetting {
     /// The step that is tried first.
@@ -71,7 +71,7 @@ pub fn least(settings: &[SearchedSetting], mut works: impl FnMut(&[Edit]) -> boo
     }
 }
 
-/// A step up to `working` that works where the one before it does not.
+/// Finds a step up to `working` that works while the step before it does not, or 0 if no change is needed.
 fn lowest(mut working: u64, mut works: impl FnMut(u64) -> bool) -> u64 {
     if works(0) {
         return 0;
