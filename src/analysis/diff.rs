@@ -1,5 +1,5 @@
-//! Where two timelines part. Workloads are compared one by one, so that the order in which
-//! different workloads' events fall within the tolerance does not matter.
+//! Finds where two timelines diverge. Each workload is compared separately, so the order of different workloads' events
+//! does not matter.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,8 +38,8 @@ pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration,
     parted
 }
 
-/// A cluster's timeline names Workloads, and that of the scenario which was played names their jobs. Returns whether
-/// the two had no name in common, and now have.
+/// Renames Workloads to their jobs if the timelines share names only that way, and returns whether it did. A cluster's
+/// timeline names Workloads, while a scenario's timeline names their jobs.
 pub fn name_by_job(timelines: [&mut [TimelineCells]; 2]) -> bool {
     let job = |name: &str| job_of_workload(name).unwrap_or(name).to_owned();
     let share = |name: &dyn Fn(&str) -> String| {
@@ -58,7 +58,7 @@ pub fn name_by_job(timelines: [&mut [TimelineCells]; 2]) -> bool {
     true
 }
 
-/// Any timeline has these. Other events are compared only where both timelines have them.
+/// Whether every timeline records this kind of event. Other events are compared only if both timelines have them.
 fn is_recorded(event: &str) -> bool {
     EventName::from_word(event)
         .is_some_and(|name| !name.is_step() && !matches!(name, EventName::CheckAnswered | EventName::AdmissionRevoked))

@@ -1,4 +1,4 @@
-//! Judging a run by its scenario's expectations.
+//! Checks a run against its scenario's expectations.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::text::rows::TimelineCells;
 pub enum ExpectationOutcome {
     Passed,
     Failed,
-    /// The run was cut off too early to tell, or its `after` never happened.
+    /// The run ended too early to tell, or the expectation's `after` event never happened.
     NotReached,
 }
 
@@ -23,14 +23,14 @@ pub struct ExpectationResult {
     pub outcome: ExpectationOutcome,
     /// What happened instead; for a pass, empty or a remark.
     pub why: String,
-    /// When that became clear.
+    /// When the outcome became clear.
     pub time: Time,
 }
 
 /// Keeps the events of the workloads that the expectations name.
 pub struct ExpectationChecker {
     named: FxHashSet<JobId>,
-    /// These are kept of every workload.
+    /// The kinds of event that are kept for every workload.
     of_any: Vec<EventName>,
     events: Vec<Event>,
 }
@@ -45,7 +45,7 @@ fn references(rule: &Rule) -> Vec<EventPattern> {
     }
 }
 
-/// The rule's bounds that the baseline sets.
+/// The rule's bounds that are relative to the baseline.
 pub fn relative_bounds(rule: &Rule) -> impl Iterator<Item = &Constraint> {
     let constraints = if let Rule::Metric(constraints) = rule { &constraints[..] } else { &[] };
     constraints.iter().filter(|constraint| constraint.is_relative())
@@ -72,7 +72,8 @@ impl ExpectationChecker {
         }
     }
 
-    /// One judgement per expectation. With no `baseline` the run is its own, and a relative bound does not apply.
+    /// One result per expectation. With no `baseline`, the run is itself the baseline, and relative bounds do not
+    /// apply.
     pub fn judge(&self, measured: &Measured, baseline: Option<&Measured>) -> Vec<ExpectationResult> {
         let case = CheckedRun { events: &self.events, measured, baseline, names: &measured.scenario.names };
         let judge = |rule| {
@@ -91,7 +92,7 @@ impl ExpectationChecker {
         !self.named.is_empty() || !self.of_any.is_empty()
     }
 
-    /// What a rule's workloads did up to the time of its judgement.
+    /// The last few events of a rule's workloads, up to the time of the rule's result.
     pub fn evidence(&self, rule: &Rule, judgement: &ExpectationResult, names: &Names) -> Vec<TimelineCells> {
         const ROWS: usize = 14;
         let references = references(rule);
@@ -122,14 +123,14 @@ impl Sink for ExpectationChecker {
     }
 }
 
-/// `Err` is anything but a pass.
+/// `Err` holds any result other than a pass.
 type CheckResult<T = ()> = Result<T, ExpectationResult>;
 
 fn failed<T>(time: Time, why: String) -> CheckResult<T> {
     Err(ExpectationResult { outcome: ExpectationOutcome::Failed, why, time })
 }
 
-/// From just after one event of the run, or from its start, up to a time.
+/// The part of a run in which a rule looks for events: from the event at index `first` up to the time `closes`.
 #[derive(Clone, Copy)]
 struct EventWindow {
     first: usize,
@@ -222,7 +223,7 @@ impl CheckedRun<'_> {
         opening.ok_or_else(|| self.not_reached(format!("{} never happened", self.name(after))))
     }
 
-    /// Passes if nothing more can happen to the workload, or to any, up to that time.
+    /// Passes if nothing more can happen up to `time` to the workload, or to any workload for `None`.
     fn is_settled(&self, workload: Option<JobId>, time: Time) -> CheckResult {
         let ending = self.measured.ending;
         let is_over =
@@ -242,7 +243,7 @@ impl CheckedRun<'_> {
         ExpectationResult { outcome: ExpectationOutcome::NotReached, why, time: self.measured.ending.time }
     }
 
-    /// That occurrence and the later ones, each with its index.
+    /// The occurrence that `event` names and all later occurrences, each with its index in `events`.
     fn from(&self, event: impl Into<EventPattern>) -> impl Iterator<Item = (usize, &Event)> {
         let EventPattern { workload, name, occurrence } = event.into();
         let mut seen = FxHashMap::<JobId, u32>::default();

@@ -1,4 +1,4 @@
-//! One run's events to figures, findings and explanations.
+//! Turns one run's events into figures, findings and explanations.
 
 pub mod diff;
 pub mod expect;

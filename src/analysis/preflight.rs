@@ -1,4 +1,4 @@
-//! What can be told before a run: the workloads that can never fit or start.
+//! Finds, before a run, the workloads that can never be admitted or start.
 
 use std::collections::BTreeMap;
 
@@ -11,10 +11,10 @@ use crate::model::{
 };
 use crate::text::placement;
 
-/// Workloads that share a fate, and its cause.
+/// Workloads that have the same problem.
 pub struct PreflightWarning {
     pub workloads: Vec<JobId>,
-    /// Follows the workloads' names: `can never be admitted: ...`.
+    /// The problem, worded to follow the workloads' names: `can never be admitted: ...`.
     pub fate: String,
 }
 
@@ -57,7 +57,7 @@ fn never_starts(behaviour: &Behaviour) -> bool {
         || behaviour.start_failure_rate >= 1.0
 }
 
-/// What stands in the way at time zero and after every `apply`.
+/// For each LocalQueue and shape, an obstacle at time zero, if some obstacle also remains after every `apply`.
 fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), String> {
     let mut objects = Objects::new(scenario);
     let mut obstacles = FxHashMap::default();

@@ -1,4 +1,4 @@
-//! The queues and nodes as they stand during a run, after the scripted events so far.
+//! Tracks the queues and nodes during a run, as the scripted events so far have left them.
 
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
@@ -10,7 +10,7 @@ use crate::model::{
 pub struct Setup<'s> {
     pub scenario: &'s Scenario,
     objects: Objects<'s>,
-    /// For a pool that autoscales, as many as it may have.
+    /// Each pool's node count; for a pool that autoscales, its maximum.
     nodes: Table<PoolId, u32>,
     stocked_out_until: Table<FlavorId, Time>,
 }
@@ -25,7 +25,7 @@ impl<'s> Setup<'s> {
         }
     }
 
-    /// Follows `Note::Acted`.
+    /// Applies the scripted event at `index`. Called for each `Note::Acted`.
     pub fn act(&mut self, time: Time, index: usize) {
         match self.scenario.events[index].action {
             Action::Apply(ref objects) => self.objects.store(objects),
@@ -55,7 +55,7 @@ impl<'s> Setup<'s> {
         self.objects.local_queues[self.scenario.workloads[workload].queue].map(|local| local.cluster_queue)
     }
 
-    /// The top of the queue's cohort tree.
+    /// The root of the queue's cohort tree.
     pub fn root(&self, queue: ClusterQueueId) -> Option<CohortId> {
         self.root_above(self.spec(queue)?.quota.parent)
     }
@@ -88,7 +88,7 @@ impl<'s> Setup<'s> {
         a == b || self.root(a).is_some_and(|root| self.root(b) == Some(root))
     }
 
-    /// Whether the workload's queues exist, with all that they name, and are not stopped.
+    /// Whether the workload's queues exist, are not stopped, and refer only to objects that exist.
     pub fn is_open_to(&self, workload: JobId) -> bool {
         self.objects.is_open(self.scenario.workloads[workload].queue)
             && self.cluster_queue_of(workload).is_some_and(|queue| self.objects.active[queue])
@@ -98,7 +98,7 @@ impl<'s> Setup<'s> {
         time < self.stocked_out_until[flavor]
     }
 
-    /// Whether Kueue may give these pods the flavor, and it has nodes that take new pods.
+    /// Whether Kueue may assign the flavor to these pods, and the flavor has nodes that take new pods.
     pub fn could_host(&self, id: FlavorId, pods: &PodSet, time: Time) -> bool {
         let Some(flavor) = self.objects.flavors[id] else { return false };
         let pools = &self.scenario.pools;

@@ -1,4 +1,4 @@
-//! Where a workload stands, as its events tell it.
+//! Derives a workload's lifecycle stage from its events.
 
 use crate::model::{EventKind, Eviction};
 
@@ -50,7 +50,7 @@ impl Stage {
         }
     }
 
-    /// After `Note::Placed`.
+    /// The stage after `Note::Placed`. `all` says whether every pod has a node.
     pub fn with_pods_placed(self, all: bool) -> Stage {
         match self {
             Stage::NoNode if all => Stage::Starting,
@@ -67,7 +67,7 @@ impl Stage {
         self.is_admitted() || matches!(self, Stage::Checks | Stage::Leaving(_))
     }
 
-    /// Whether it counts in its queue's backlog.
+    /// Whether a workload in this stage counts in its queue's backlog.
     pub fn is_pending(self) -> bool {
         matches!(self, Stage::Queued | Stage::Backoff | Stage::Drained | Stage::Reactivated)
     }

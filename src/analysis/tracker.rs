@@ -1,4 +1,4 @@
-//! Follows a run once for all who listen: each workload's stage and admission, and the queues and nodes.
+//! Tracks a run's state once for all observers: each workload's stage and admission, and the queues and nodes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ pub struct Tracker<'s> {
     pub setup: Setup<'s>,
     stages: Table<JobId, Stage>,
     admissions: Table<JobId, Option<Arc<Admission>>>,
-    /// When those with a `submitAfter` were submitted, of those that have been.
+    /// The submit times of the workloads with a `submitAfter` that have been submitted so far.
     pub late_submits: BTreeMap<JobId, Time>,
 }
 
@@ -29,14 +29,14 @@ impl StageChange {
     }
 }
 
-/// A sink that reads the tracker. In `event` and `note`, the tracker has already followed them.
+/// A sink that can read the tracker. When `event` or `note` is called, the tracker already reflects that event or note.
 pub trait Observer {
     /// Something is about to happen at `time`, and the tracker still shows what held until then.
     fn before(&mut self, _tracker: &Tracker, _time: Time) {}
 
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange);
 
-    /// `moved` is there for a note that bears on a workload's stage.
+    /// `moved` is set for a note that can change a workload's stage.
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>);
 
     fn wants(&self) -> SinkOptions {
@@ -59,7 +59,7 @@ impl<'s> Tracker<'s> {
         ObservedTracker { tracker: self, observer }
     }
 
-    /// `NEVER` while it still waits for its `submitAfter`.
+    /// When the workload is submitted. `NEVER` while it still waits for its `submitAfter`.
     pub fn submit(&self, workload: JobId) -> Time {
         self.late_submits.get(&workload).copied().unwrap_or(self.setup.scenario.workloads[workload].submit)
     }
@@ -68,7 +68,8 @@ impl<'s> Tracker<'s> {
         self.stages[workload]
     }
 
-    /// The latest. It outlasts the quota, since lost work may be told after a deactivation.
+    /// The workload's latest admission. It is kept after the quota is released, since lost work may be reported after a
+    /// deactivation.
     pub fn admission(&self, workload: JobId) -> Option<&Arc<Admission>> {
         self.admissions[workload].as_ref()
     }

@@ -1,4 +1,4 @@
-//! Whether a workload that holds quota waits for a ProvisioningRequest, for its retry, or for nodes to boot.
+//! Tracks whether a workload that holds quota waits for a ProvisioningRequest, for its retry, or for nodes to boot.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::model::{CheckId, EventKind, RequestState, Time};
 pub struct CapacityRequests {
     unanswered: BTreeSet<CheckId>,
     has_failed: bool,
-    /// When the nodes that it counts on have booted.
+    /// When the nodes that the workload waits for finish booting.
     pub booted_at: Time,
 }
 

@@ -1,4 +1,4 @@
-//! Who held the quota that a workload waited for.
+//! Tracks who held the quota that a workload waited for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

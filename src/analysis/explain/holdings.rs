@@ -1,15 +1,15 @@
-//! Who holds a resource: by team, which is a LocalQueue, and then by job.
+//! Sums up who holds a resource: by team, which is a LocalQueue, and then by job.
 
 use std::collections::BTreeMap;
 
 use crate::analysis::setup::Setup;
 use crate::model::{Admission, ClusterQueueId, FlavorResource, JobId, LocalQueueId, ResourceId, Scenario};
 
-/// Amounts are in the resource's own unit. They hold at one instant, or are means over a wait.
+/// Who holds a resource, at one instant or as a mean over a wait. Amounts are in the resource's own unit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Holdings {
     pub resource: ResourceId,
-    /// How much there is, held or not.
+    /// How much of the resource there is, held or not.
     pub total: f64,
     /// Largest first.
     pub teams: Vec<TeamHolding>,
@@ -19,7 +19,7 @@ pub struct Holdings {
 pub struct TeamHolding {
     pub queue: LocalQueueId,
     pub amount: f64,
-    /// Its part of what its ClusterQueue holds above the nominal quota.
+    /// The team's part of what its ClusterQueue holds above the nominal quota.
     pub borrowed: f64,
     /// Largest first.
     pub jobs: Vec<(JobId, f64)>,
@@ -49,7 +49,8 @@ impl Holdings {
         Holdings::new(setup.scenario, key.resource, total, &jobs, borrowed)
     }
 
-    /// `borrowed` says how much a ClusterQueue that holds so much has borrowed. Its teams share that by what they hold.
+    /// `borrowed` gives how much a ClusterQueue has borrowed, given its usage. The queue's teams share that amount in
+    /// proportion to what they hold.
     pub fn new(
         scenario: &Scenario,
         resource: ResourceId,

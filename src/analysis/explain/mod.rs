@@ -1,4 +1,4 @@
-//! Where one workload's time went. Every instant of its life is charged to exactly one cause.
+//! Explains where one workload's time went. Every instant of the workload's life is charged to exactly one cause.
 
 mod capacity;
 mod holders;
@@ -27,6 +27,7 @@ use crate::model::{
     TopologyFailure,
 };
 
+/// What a workload's time is spent on. To blame a workload is to name it as responsible for the wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Quota(FlavorResource),
@@ -34,24 +35,25 @@ pub enum Cause {
     Limit(FlavorResource, BlockingLimits),
     TooLarge(FlavorResource),
     NoFlavor(ResourceId),
-    /// In a `Part` the room of a shortfall is zero, since it changes meanwhile.
+    /// The pods do not fit the flavor's topology. In a `CauseTime` a shortfall's `room` is zero, since it varies over
+    /// time.
     Topology(FlavorId, TopologyFailure),
     WrongNamespace,
-    /// Blames the head of its StrictFIFO queue.
+    /// Blames the head of the workload's StrictFIFO queue.
     BehindHead,
-    /// Blames the head of its BestEffortFIFO queue, which keeps its place while it preempts.
+    /// Blames the head of the workload's BestEffortFIFO queue, which stays the head while it preempts.
     BehindPreemptor,
-    /// Blames the head of its BestEffortFIFO queue, which keeps its place while it has flavors left to try.
+    /// Blames the head of the workload's BestEffortFIFO queue, which stays the head while it has flavors left to try.
     BehindFlavorSearch,
-    /// Another queue's head took its quota or its victims in the same cycle.
+    /// Another queue's head took the quota or the victims in the same scheduling cycle.
     Skipped,
     /// The head of its queue was skipped, and so keeps its place.
     BehindSkipped,
     /// Blames the first of its victims.
     Victims,
-    /// Blames the workload that is not ready.
+    /// `blockAdmission` holds up admissions. Blames the workload that is not ready.
     BlockAdmission,
-    /// Blames the preemptor. Lasts while it lacks the quota that the preemptor took.
+    /// Blames the preemptor. Lasts while the workload lacks the quota that the preemptor took.
     Preempted,
     QueueClosed,
     KueueDown,
@@ -59,9 +61,9 @@ pub enum Cause {
     Checks,
     /// A ProvisioningRequest is open.
     Request,
-    /// In the backoff after one has failed.
+    /// The backoff after a ProvisioningRequest has failed.
     RequestRetry,
-    /// Nodes are on their way, for its request or for its pods.
+    /// Nodes are booting, for the workload's ProvisioningRequest or for its pods.
     Boot,
     NoNode,
     /// Some pod has no node, while this flavor is out of stock.
@@ -73,15 +75,15 @@ pub enum Cause {
     Recovering,
     Deactivated,
     NotRequeued,
-    /// It has the annotation `kueue.x-k8s.io/admission-gated-by`.
+    /// The workload has the annotation `kueue.x-k8s.io/admission-gated-by`.
     Gated,
-    /// Its job is on hold, as a StatefulSet that is scaled to zero is.
+    /// The workload's job is on hold, as a StatefulSet that is scaled to zero is.
     OnHold,
-    /// Its pod group lacks pods, and Kueue does not queue it until they are replaced.
+    /// The workload's pod group lacks pods, and Kueue does not queue the workload until they are replaced.
     ReplacementPods,
-    /// Evicted, and its pods have not let go of the quota.
+    /// The workload is evicted, and has not released its quota yet.
     Leaving,
-    /// A request of Kueue's waits for a token.
+    /// One of Kueue's API requests waits for the client's rate limiter.
     RateLimit,
     /// Kueue's own reaction times.
     ControlPlane,
@@ -94,12 +96,12 @@ pub type BlamedCause = (Cause, Option<JobId>);
 pub struct Explanation {
     pub workload: JobId,
     pub submit: Time,
-    /// When it finished, was deleted or was deactivated for good; otherwise the end of the run.
+    /// When the workload finished, was deleted or was deactivated for good; otherwise the end of the run.
     pub end: Time,
     pub story: Vec<(Time, StoryStep)>,
-    /// Longest first. They add up to `end - submit`.
+    /// The time spent on each cause, longest first. The parts add up to `end - submit`.
     pub parts: Vec<CauseTime>,
-    /// What it was doing when the run ended, if its life had not.
+    /// What the workload was doing when the run ended, unless its life was over.
     pub unfinished: Option<Cause>,
     /// The wait that it is left in when nothing more can happen.
     pub endless: Option<EndlessWait>,
@@ -119,14 +121,15 @@ pub struct EndlessWait {
 pub enum StoryStep {
     Event(EventKind),
     WorkLost(Duration),
-    /// How many, and when the Job may have new ones.
+    /// How many pods failed, and when the Job may create new pods.
     PodsFailed(u32, Time),
-    /// For a pod of that workload.
+    /// A pod was preempted for a pod of the given workload.
     PodPreempted(JobId),
     PrioritySet(i32),
     Overtaken(JobId, Precedence),
     Rested,
     Request(CheckId, RequestState),
+    /// An unbroken period with one cause.
     Stretch(CauseTime),
 }
 
@@ -134,15 +137,15 @@ pub enum StoryStep {
 pub struct CauseTime {
     pub cause: Cause,
     pub span: Duration,
-    /// Most to blame first.
+    /// The workloads responsible, most to blame first.
     pub blamed: Vec<JobId>,
-    /// The most pods that the topology had room for meanwhile.
+    /// The most pods that the topology had room for during this time.
     pub most_room: u32,
     /// Who held the quota or the nodes that it waited for, as means over the wait. Not given in a story.
     pub holdings: Option<Holdings>,
 }
 
-/// Time under one cause, as it adds up.
+/// The running total of the time charged to one cause.
 #[derive(Default)]
 struct CauseTally {
     span: Duration,
@@ -175,20 +178,21 @@ fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<JobId, Weight>) -> Vec<J
     weights.into_iter().map(|(workload, _)| workload).collect()
 }
 
-/// Does a bounded amount of work per event, however long the workload waits.
+/// Builds a workload's `Explanation` during a run. The work per event is bounded, however long the workload waits.
 pub struct Explainer {
     workload: JobId,
     over: bool,
-    /// Since when it has been deactivated, if it is.
+    /// When the workload was deactivated, if it still is.
     deactivated: Option<Time>,
-    /// Everything before this has been charged.
+    /// All time before this instant has been charged to a cause.
     clock: Time,
     kueue_down_until: Time,
     scheduler_waits_until: Time,
-    /// The requests about it that wait for a token.
+    /// How many API requests about the workload wait for the rate limiter.
     requests: u32,
     preemptor: Option<JobId>,
-    /// A check's delay outlasts an eviction for another reason, and then no event marks its end.
+    /// Whether an admission check answered Retry. The check's delay outlasts an eviction for another reason, and then
+    /// no event marks the end of the delay.
     told_to_retry: bool,
     verdicts: SchedulerVerdicts,
     holders: Holders,
@@ -415,7 +419,7 @@ impl Explainer {
 
     fn lose_work(&mut self, time: Time, lost: Duration) {
         let running = &mut self.totals.entry(Cause::Running).or_default().span;
-        // Pods are ready a moment before Kueue knows, so they can lose more than it saw them do.
+        // Pods are ready a moment before Kueue knows, so they can lose more work than was charged as running.
         let lost = lost.min(*running);
         *running = *running - lost;
         self.totals.entry(Cause::WorkLost).or_default().add(lost, None);

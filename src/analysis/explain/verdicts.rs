@@ -1,5 +1,5 @@
-//! The scheduler's latest word on a queued workload. It sleeps between changes, so a verdict
-//! holds until the next one.
+//! Tracks the scheduler's latest verdict on a queued workload. The scheduler sleeps between changes, so a verdict holds
+//! until the next verdict.
 
 use rustc_hash::FxHashMap;
 
@@ -9,11 +9,11 @@ use crate::model::{ClusterQueueId, Event, EventKind, JobId, Note, ShapeId, Verdi
 
 pub struct SchedulerVerdicts {
     workload: JobId,
-    /// On the workload itself or, under BestEffortFIFO, on its shape.
+    /// The verdict on the workload itself or, under BestEffortFIFO, on another workload of its shape.
     own: Option<CurrentVerdict>,
-    /// On another workload that keeps the head of its queue.
+    /// The verdict on another workload that stays at the head of the same queue.
     ahead: Option<CurrentVerdict>,
-    /// The head of its queue in the latest verdict.
+    /// The head of the workload's queue in the latest verdict.
     last_head: Option<JobId>,
     /// What that head waits for.
     pub head_cause: Option<Cause>,
@@ -26,7 +26,7 @@ pub struct SchedulerVerdicts {
 #[derive(Clone, Copy)]
 struct CurrentVerdict {
     charge: BlamedCause,
-    /// No quota has been freed since, so the scheduler would say the same again.
+    /// Whether no quota has been freed since the verdict, so that the scheduler would repeat it.
     fresh: bool,
 }
 
@@ -57,14 +57,14 @@ impl SchedulerVerdicts {
     }
 
     pub fn joined_queue(&mut self) {
-        // A verdict on its shape binds a newcomer only until the next retry.
+        // A verdict on the same shape applies to a newly queued workload only until the next retry.
         self.own.take_if(|own| !own.fresh);
-        // That head may have become inadmissible since. If not, it is about to be tried again.
+        // A head that was trying flavors may have become inadmissible since. If not, it is about to be tried again.
         self.ahead.take_if(|ahead| ahead.charge.0 == Cause::BehindFlavorSearch);
     }
 
     pub fn on_event(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
-        // A workload of a stopped LocalQueue asks for no retry, so verdicts stand.
+        // Quota freed by a workload of a stopped LocalQueue triggers no retry, so the verdicts stay fresh.
         if freed_quota && setup.is_open_to(event.workload) {
             self.own.iter_mut().chain(&mut self.ahead).for_each(|standing| standing.fresh = false);
         }
@@ -120,7 +120,7 @@ impl SchedulerVerdicts {
         self.ahead.take_if(|ahead| ahead.charge.1 == Some(workload));
     }
 
-    /// Whether it has the workload's shape and ClusterQueue.
+    /// Whether `other` has the workload's shape and ClusterQueue.
     fn is_alike(&self, setup: &Setup, other: JobId) -> bool {
         let shape = |id| self.reshaped.get(&id).copied().unwrap_or(setup.scenario.workloads[id].shape);
         shape(other) == shape(self.workload) && setup.cluster_queue_of(other) == setup.cluster_queue_of(self.workload)

@@ -1,10 +1,10 @@
-//! `blockAdmission` keeping out workloads that fit.
+//! Detects `blockAdmission` holding back workloads that fit.
 
 use super::log::{FindingKind, Log};
 use crate::model::{Duration, Ended, Ending, JobId, Time};
 use crate::text::words::duration;
 
-/// Ordinary start-ups block too, so a stretch counts only if it is this long or is spent on a timeout.
+/// Ordinary start-ups block too, so a period counts only if it is this long or the awaited workload times out.
 const LONG: Duration = Duration::MINUTE.times(10);
 /// The controllers' reactions leave short gaps between one block and the next.
 const GAP: Duration = Duration::SECOND.times(2);
@@ -22,11 +22,12 @@ struct BlockedWait {
     since: Time,
 }
 
-/// Blocks that follow one another.
+/// Consecutive blocked waits, with at most `GAP` between them.
 struct BlockedPeriod {
     since: Time,
     until: Time,
     longest: (Duration, BlockedWait),
+    /// Whether a workload that was waited for timed out.
     in_vain: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What goes wrong with rented nodes: gangs that hold them and never assemble, and timeouts that no boot can meet.
+//! Detects problems with rented nodes: gangs that hold nodes and never assemble, and timeouts shorter than a boot.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use crate::analysis::metrics::PodPrices;
 use crate::model::{Amount, Duration, JobId, NodeId, Scenario, Time};
 use crate::text::words::{counted, duration, money};
 
-/// A gang that is half placed for less at the end of a run may be about to assemble.
+/// A gang that has been partly placed for less than this at the end of a run may be about to assemble.
 const STUCK_AT_THE_END: Duration = Duration::MINUTE.times(30);
 
 pub struct CloudFindings<'s> {
@@ -15,15 +15,15 @@ pub struct CloudFindings<'s> {
     tariff: PodPrices<'s>,
     /// The workloads that have not had all their pods placed since they were admitted.
     attempts: BTreeMap<JobId, StartAttempt>,
-    /// By workload, what its attempts that came to nothing add up to.
+    /// For each workload, the totals of its failed start attempts.
     waste: BTreeMap<JobId, Waste>,
 }
 
 #[derive(Default)]
 struct StartAttempt {
-    /// Its pods on nodes that are paid for by the hour: since when, where, and how much of the node.
+    /// The workload's pods on rented nodes: when each was bound, the node, and how much of the node it takes.
     pods: Vec<(Time, NodeId, Amount)>,
-    /// When the last node that it waits for is due, and when it began to wait.
+    /// When the last awaited node is due, and when the workload began to wait.
     boot: Option<(Time, Time)>,
 }
 
@@ -53,7 +53,7 @@ impl<'s> CloudFindings<'s> {
         *boot = Some((until, boot.map_or(time, |(_, since)| since)));
     }
 
-    /// Its pods all have nodes, or it has left for another reason than a timeout.
+    /// Drops the workload's attempt, once all its pods have nodes or it has released its quota.
     pub fn forget(&mut self, workload: JobId) {
         self.attempts.remove(&workload);
     }

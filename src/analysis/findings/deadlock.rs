@@ -1,4 +1,4 @@
-//! Half-placed gangs, each holding nodes that another needs.
+//! Detects deadlocks of partly placed gangs, each holding nodes that another needs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use crate::analysis::setup::Setup;
 use crate::model::{Admission, Duration, Ended, Ending, FlavorResource, JobId, ResourceId, Time};
 use crate::text::words::{duration, some_of};
 
-/// Where `until` cuts a run short, gangs that have been stuck for less may be about to move.
+/// When `until` cuts a run short, gangs that have been stuck for less than this may be about to move.
 const STUCK_AT_CUT_OFF: Duration = Duration::MINUTE.times(10);
 /// Bounds the work at each timeout on a cluster full of half-placed gangs.
 const RIVALS_SEARCHED: usize = 64;
@@ -17,14 +17,14 @@ const RIVALS_SEARCHED: usize = 64;
 pub struct Gangs(BTreeMap<JobId, HalfPlaced>);
 
 struct HalfPlaced {
-    /// When it last gained or lost a node.
+    /// When the gang last gained or lost a node.
     since: Time,
     placed: u32,
     admission: Arc<Admission>,
 }
 
 impl HalfPlaced {
-    /// What so many of its pods ask for, taking the pods as equal.
+    /// How much of `key` the given number of the gang's pods request, treating all pods as equal.
     fn share(&self, key: FlavorResource, pods: u32) -> i128 {
         let total = self.admission.usage.iter().find(|(each, _)| *each == key).map_or(0, |(_, amount)| amount.0);
         i128::from(total) * i128::from(pods) / i128::from(self.admission.pods())
@@ -81,7 +81,7 @@ impl Gangs {
 }
 
 struct Deadlock {
-    /// The one that is stuck, then those in its way.
+    /// The stuck gang, then the gangs in its way.
     gangs: Vec<JobId>,
     since: Time,
     placed: u32,

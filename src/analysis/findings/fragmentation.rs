@@ -1,4 +1,4 @@
-//! A workload that has the quota, and waits although the nodes have enough free in all.
+//! Detects a workload that has the quota but finds no placement, although the nodes have enough free in total.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Findings as they are stored and shown, and the log that keeps the worst cases of each kind.
+//! Defines findings as they are stored and shown, and the log that keeps the worst cases of each kind.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -32,7 +32,7 @@ pub enum FindingKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
-    /// How many workloads it befell.
+    /// How many workloads were affected.
     pub affected: usize,
     /// The worst few, worst first; never empty.
     pub cases: Vec<FindingCase>,
@@ -40,9 +40,9 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FindingCase {
-    /// When it began, in seconds.
+    /// When the case began, in seconds.
     pub time: f64,
-    /// The workload that it befell, then some of the others involved.
+    /// The affected workload, then some of the others involved.
     pub workloads: Vec<String>,
     pub message: String,
     /// Set where the usual advice for the kind would not help this case.
@@ -83,8 +83,8 @@ impl<'s> Log<'s> {
         Log { names, kinds: BTreeMap::new() }
     }
 
-    /// `workloads` starts with the one that it befell, which keeps only its most severe case.
-    /// `message` gets their names, and is called only for a case that is kept.
+    /// Records a case. `workloads` starts with the affected workload, for which only the most severe case is kept.
+    /// `message` gets the workloads' names, and is called only for a case that is kept.
     pub fn flag(
         &mut self,
         kind: FindingKind,

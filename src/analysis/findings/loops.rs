@@ -1,4 +1,4 @@
-//! The same preemption, over and over.
+//! Detects preemption loops, in which one workload preempts the same victim again and again.
 
 use rustc_hash::FxHashMap;
 
@@ -39,7 +39,7 @@ impl RepeatedPreemptions {
     }
 }
 
-/// The scheduler has seen the loop itself, and has stopped playing it.
+/// Records a preemption loop that the scheduler itself detected and stopped simulating.
 pub fn rested(since: Time, preemptor: JobId, victims: &[JobId], log: &mut Log) {
     for &victim in victims {
         log.flag(FindingKind::PreemptionLoop, i64::MAX, since, &[victim, preemptor], |names| {

@@ -1,4 +1,4 @@
-//! Names what goes wrong in a run. docs/reference/findings.md has the thresholds.
+//! Detects what goes wrong in a run. docs/reference/findings.md has the thresholds.
 
 mod blocking;
 mod cloud;
@@ -17,7 +17,7 @@ use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{Ending, Event, EventKind, JobId, Note, RequestState, Scenario, Time};
 
-/// Hears every run, so an event that shows nothing wrong costs a few additions.
+/// Runs all the detectors. They observe whole runs, so an event that shows nothing wrong must stay cheap.
 pub struct Findings<'s> {
     log: Log<'s>,
     loops: loops::RepeatedPreemptions,

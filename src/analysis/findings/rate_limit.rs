@@ -1,4 +1,4 @@
-//! Workloads that wait for Kueue's own requests to get their turn.
+//! Detects workloads that are delayed by the rate limit on Kueue's API requests.
 
 use rustc_hash::FxHashMap;
 
@@ -7,13 +7,13 @@ use crate::analysis::tracker::Tracker;
 use crate::model::{Duration, JobId, Time};
 use crate::text::words::{duration, number};
 
-/// A wait counts from this long, and from one part in so many of the workload's life.
+/// A wait is reported if it is at least this long, and at least 1/`PARTS` of the workload's life.
 const LONG: Duration = Duration::SECOND.times(10);
 const PARTS: i64 = 10;
 
 struct TokenWait {
     first: Time,
-    /// Its requests that wait now, and since when there has been one.
+    /// How many of the workload's requests are waiting, and the time from which their wait is not yet in `total`.
     open: (u32, Time),
     total: Duration,
 }

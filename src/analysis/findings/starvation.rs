@@ -1,4 +1,4 @@
-//! A workload that waits while its queue, or the rest of its cohort, is served again and again.
+//! Detects a workload that keeps waiting while others in its queue or cohort are admitted again and again.
 
 use std::cell::LazyCell;
 
@@ -12,14 +12,16 @@ use crate::analysis::tracker::Tracker;
 use crate::model::{ClusterQueueId, CohortId, Duration, Ending, Event, JobId, Scenario, Table, Time};
 use crate::text::words::duration;
 
-/// A long wait alone is a backlog, and being overtaken alone is backfill. Starvation is both.
+/// How often a starved workload must have been overtaken. A long wait alone is a backlog, and being overtaken alone is
+/// backfill. Starvation is both.
 const OVERTAKEN: u32 = 10;
+/// A starved workload must have waited longer than this many times `QueueProgress::turn`.
 const TURNS: i64 = 10;
 
 pub struct Starvation {
     places: Table<JobId, WaitingWorkload>,
     queues: Table<ClusterQueueId, WaitingLine>,
-    /// By the top of each cohort tree.
+    /// The progress of each cohort tree, under its root cohort.
     cohorts: Table<CohortId, QueueProgress>,
 }
 
@@ -27,7 +29,7 @@ pub struct Starvation {
 struct WaitingWorkload {
     /// When the workload last joined its queue or reserved quota.
     since: Time,
-    /// How many had joined its queue before it did.
+    /// How many workloads had joined the queue before this workload.
     ticket: u32,
 }
 
@@ -62,7 +64,7 @@ struct WaitingLine {
     service: QueueProgress,
     joined: u32,
     left: u32,
-    /// Since when it has had workloads waiting and no quota, and its cohort's reservations by then.
+    /// Since when the queue has had workloads waiting while holding no quota, and its cohort's reservation count then.
     shut_out: Option<(Time, u32)>,
 }
 
@@ -99,7 +101,7 @@ impl Starvation {
             waited = event.time - place.since;
             if let Some(overtaken) = self.starved(setup, event.time, place, queue) {
                 flag(event.workload, place, waited, overtaken, "waited", log);
-                // Its wait must not pass for a usual one, and hide the next.
+                // Keep a starved workload's wait out of the mean, where it would hide the next case.
                 waited = Duration::ZERO;
             }
             self.queues[queue].left += 1;
@@ -122,7 +124,7 @@ impl Starvation {
 
     pub fn finish(&self, tracker: &Tracker, ending: &Ending, log: &mut Log) {
         let setup = &tracker.setup;
-        // One that could never be admitted has a warning of its own.
+        // A workload that could never be admitted already has a preflight warning.
         let hopeless: LazyCell<FxHashSet<_>, _> =
             LazyCell::new(|| doubts(setup.scenario).into_iter().flat_map(|doubt| doubt.workloads).collect());
         for (workload, &place) in self.places.iter().filter(|&(id, _)| tracker.stage(id) == Stage::Queued) {
@@ -147,7 +149,7 @@ impl Starvation {
 
     fn starved(&self, setup: &Setup, time: Time, place: WaitingWorkload, queue: ClusterQueueId) -> Option<Overtaken> {
         let line = &self.queues[queue];
-        // Only `ticket` of those that have left can have come before it.
+        // At most `ticket` of the workloads that have left the queue joined it before this workload.
         let later = line.left.saturating_sub(place.ticket);
         if later >= OVERTAKEN && time - place.since > line.service.turn().times(TURNS) {
             return Some(Overtaken::InQueue(later));

@@ -1,4 +1,5 @@
-//! A workload that is sent back to a flavor with no nodes, or whose requests fail, while another flavor would take it.
+//! Detects a workload that is sent back to a flavor with no nodes, or whose ProvisioningRequests fail, while another
+//! flavor has room.
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +16,8 @@ pub struct StockedOutRetries {
     has_choice: bool,
     usage: FxHashMap<(ClusterQueueId, FlavorResource), Amount>,
     stranded: FxHashMap<JobId, Stranded>,
-    /// How many requests in a row have failed while another flavor had room, and when the first did.
+    /// For each workload: how many ProvisioningRequests in a row failed while another flavor had room, and when the
+    /// first failed.
     failures: FxHashMap<JobId, (u32, Time)>,
 }
 
@@ -104,7 +106,8 @@ impl StockedOutRetries {
         }
     }
 
-    /// A flavor that it was given, and another of that group with nodes and enough unused nominal quota.
+    /// A flavor that the workload was assigned, and another flavor of the same resource group that has nodes and enough
+    /// unused nominal quota.
     fn alternative(
         &self,
         setup: &Setup,

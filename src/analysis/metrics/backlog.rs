@@ -1,10 +1,10 @@
-//! Each ClusterQueue's usage and backlog over time, in bounded space.
+//! Records each ClusterQueue's usage and backlog over time, in bounded space.
 
 use super::life::TimeCategory;
 use super::{Account, Ledger};
 use crate::model::{Amount, ClusterQueueId, Object, Scenario, Table, Time};
 
-/// Past this many states (and two for each queue) they are thinned.
+/// The states are thinned once there are more than this many, plus two for each queue.
 pub(super) const MOST_STATES: usize = 50_000;
 
 /// How a ClusterQueue stood after everything that happened at `time`.
@@ -20,7 +20,7 @@ pub struct QueueState {
 
 /// Keeps a queue's last state in each slice of time, and widens the slices as the states pile up.
 pub(super) struct BacklogSeries {
-    /// When each queue last changed, and its workloads by phase.
+    /// When each queue last changed, and how many of its workloads are in each `TimeCategory`.
     queues: Table<ClusterQueueId, (Time, [i64; 4])>,
     states: Vec<QueueState>,
     /// A slice is two to this power milliseconds long.
@@ -34,7 +34,7 @@ impl BacklogSeries {
         BacklogSeries { queues, states: Vec::new(), width: 0, most_states }
     }
 
-    /// Call this before the ledger hears of the change.
+    /// Adds `change` to a queue's workload count. Call this before the change is entered in the ledger.
     pub fn count(&mut self, now: Time, queue: ClusterQueueId, phase: TimeCategory, change: i64, ledger: &Ledger) {
         if phase != TimeCategory::Out {
             self.before_change(now, queue, ledger);

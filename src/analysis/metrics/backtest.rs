@@ -1,4 +1,4 @@
-//! Real waits beside simulated ones, where a trace knows when its workloads started.
+//! Compares real waits with simulated waits, for a trace that records when its workloads started.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,17 +22,18 @@ impl From<DurationSample> for Waits {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Backtest {
-    /// `None` for all together.
+    /// `None` for the row that covers all workloads.
     pub cluster_queue: Option<String>,
-    /// Those that started both really and here. The waits are theirs.
+    /// How many workloads started both in reality and in the simulation. The waits cover only these workloads.
     pub workloads: usize,
-    /// Those that really started, and here did not.
+    /// How many workloads started in reality but not in the simulation.
     pub not_started: usize,
     pub observed: Waits,
     pub simulated: Waits,
-    /// The median distance between a workload's two starts.
+    /// The median gap between a workload's real and simulated starts, in seconds.
     pub error_p50: Option<f64>,
-    /// For all together, where the waits are far off and the scenario is meant to be the real cluster.
+    /// Set only in the row for all workloads, if the backtest is far off and the scenario is meant to be the real
+    /// cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub likely_cause: Option<MismatchCause>,
 }

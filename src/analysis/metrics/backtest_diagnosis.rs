@@ -1,4 +1,4 @@
-//! Why a backtest is far off, as far as the run itself can tell.
+//! Guesses from the run why a backtest is far off.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,19 +10,19 @@ use crate::model::{Amount, Id, JobId, Metric, ResourceId, Time};
 pub enum MismatchCause {
     /// Starts that fail hold their quota for the whole timeout, given in seconds.
     Timeout { timeout: f64 },
-    /// The trace's workloads really held more of the resource at once than there is quota here.
+    /// The trace's workloads really held more of the resource at once than the scenario has quota.
     TooLittleQuota { resource: String, held: f64, quota: f64 },
-    /// Workloads hold this share of their quota's time waiting for their pods.
+    /// This share of the held quota-time went on waiting for pods to be ready.
     SlowStarts { share: f64 },
-    /// While workloads really waited, those of the trace held only this share of the quota.
+    /// While workloads really waited, the trace's workloads held only this share of the quota.
     MissingLoad { share: f64 },
-    /// The load fits the quota, so it is how the quota is shared out.
+    /// The load fits the quota, so the difference must lie in how the quota is shared out.
     OtherRules,
 }
 
 /// Below this share of the quota, the trace's own workloads do not explain why any waited.
 const BUSY: f64 = 0.6;
-/// Above this share of all the quota that was held, starts are what the waits are made of.
+/// If more than this share of the held quota-time has pods not ready, slow starts explain the waits.
 const SLOW: f64 = 0.25;
 
 impl Backtest {
@@ -32,13 +32,14 @@ impl Backtest {
         Some(real.max(here) / real.min(here))
     }
 
-    /// The mean is off by a factor of two and by half a minute.
+    /// Whether the mean wait is off by at least a factor of two and at least half a minute.
     pub fn waits_are_far(&self) -> bool {
         let gap = self.observed.mean.zip(self.simulated.mean).map_or(0.0, |(real, here)| (real - here).abs());
         gap >= 30.0 && self.factor() >= Some(2.0)
     }
 
-    /// Or else over a tenth of those that really started did not start here.
+    /// Whether the waits are far off, or over a tenth of the workloads that really started did not start in the
+    /// simulation.
     pub fn is_far(&self) -> bool {
         self.waits_are_far() || self.not_started * 10 > self.workloads + self.not_started
     }
@@ -75,14 +76,14 @@ impl Measured<'_> {
         })
     }
 
-    /// Each workload that really started, with when it did.
+    /// Each workload that really started, with its real start time.
     fn real_starts(&self) -> impl Iterator<Item = (JobId, Time)> {
         let workloads = self.scenario.workloads.iter();
         workloads
             .filter_map(|(id, workload)| Some((id, workload.real_start().filter(|&start| start >= self.submit(id))?)))
     }
 
-    /// Of the main resource, going by the real starts: how much was held after each start and each end.
+    /// How much of the main resource was held after each real start and each end.
     fn really_held(&self) -> impl Iterator<Item = (Time, f64)> {
         let mut steps = Vec::new();
         for (id, start) in self.real_starts() {
@@ -102,9 +103,9 @@ impl Measured<'_> {
         })
     }
 
-    /// The mean of that which a waiting workload saw.
+    /// The mean amount of the main resource that was really held while workloads really waited.
     fn held_while_waiting(&self) -> f64 {
-        // Each step, with all that was held before it, times seconds.
+        // For each step: its time, the amount held from then on, and the amount-seconds held before it.
         let mut sums = vec![(Time::ZERO, 0.0, 0.0)];
         let sum_at = |&(since, held, sum): &(Time, f64, f64), time: Time| sum + held * (time - since).seconds();
         self.really_held().for_each(|(time, held)| sums.push((time, held, sum_at(&sums[sums.len() - 1], time))));

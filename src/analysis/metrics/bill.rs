@@ -1,4 +1,4 @@
-//! What the nodes cost, and which ready workloads used how much of that.
+//! Works out what the nodes cost, and how much of that cost each ready workload used.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -8,10 +8,11 @@ use crate::model::{
     Amount, Duration, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, Table, Time,
 };
 
-/// A pod's share of its node's price is its share of one resource, so that the shares never add up to more than all.
+/// Prices pods. A pod's share of its node's price is its share of a single resource, so that the shares never exceed
+/// the whole.
 pub struct PodPrices<'s> {
     scenario: &'s Scenario,
-    /// The resource: of those that the pool has, the one that workloads are most about.
+    /// The resource that prices each pool: the first of `ranked_resources` that the pool bounds, or else the pod count.
     by: Table<PoolId, Option<ResourceId>>,
 }
 
@@ -24,7 +25,7 @@ impl<'s> PodPrices<'s> {
         PodPrices { scenario, by: by.collect() }
     }
 
-    /// What such a pod takes of that resource.
+    /// How much a pod of the pod set takes of the resource that prices `pool`.
     pub fn amount(&self, workload: JobId, set: usize, pool: PoolId) -> Amount {
         let requests = &self.scenario.shape_of(workload).pod_sets[set].requests;
         let asked = requests.iter().find(|&&(resource, _)| Some(resource) == self.by[pool]);
@@ -46,15 +47,15 @@ fn hours(span: Duration) -> f64 {
 pub struct PoolBill {
     pub price: Option<f64>,
     pub most_nodes: u32,
-    /// By the autoscaler.
+    /// How many nodes the autoscaler ordered.
     pub nodes_added: u64,
     pub nodes_lost: u64,
     pub boots_failed: u64,
-    /// Booting ones too, now.
+    /// The current number of nodes, including booting nodes.
     nodes: u32,
     since: Time,
     node_millis: i128,
-    /// In node-hours.
+    /// The node-hours that are paid for.
     paid: GrowingTotal,
     /// The cost of the share that ready workloads used.
     used: GrowingTotal,
@@ -100,7 +101,7 @@ impl PoolBill {
 /// What a workload's pods take of each pool.
 #[derive(Default)]
 struct PoolUse {
-    /// Since when it is ready and not yet charged; `None` while it is not ready.
+    /// The time from which the ready workload has not been charged yet; `None` while it is not ready.
     ready_since: Option<Time>,
     amounts: SmallVec<[(PoolId, Amount); 1]>,
 }
@@ -114,9 +115,9 @@ pub struct Bill<'s> {
     holdings: FxHashMap<JobId, PoolUse>,
     /// `None` where no pool has a price.
     by_workload: Option<Table<JobId, f64>>,
-    /// Since the last finish, each change in what a workload costs a second in a pool.
+    /// Each change in a workload's cost per second in a pool, since the last workload finished.
     changes: Vec<(Time, JobId, PoolId, f64)>,
-    /// Once the run is over: the cost of each workload for which that depends on the window.
+    /// The cost of each workload whose cost depends on the window's end. Filled in when the run is over.
     open: FxHashMap<JobId, GrowingTotal>,
     billed_until: Time,
 }
@@ -147,13 +148,13 @@ impl<'s> Bill<'s> {
         sum.map(Windowed::from).unwrap_or_default()
     }
 
-    /// The share of the nodes that it used while it was ready.
+    /// The cost of the share of the nodes that the workload used while it was ready. `None` if no pool has a price.
     pub fn of(&self, workload: JobId) -> Option<f64> {
         let whole = self.by_workload.as_ref()?[workload];
         Some(self.open.get(&workload).map_or(whole, |line| line.at(self.billed_until)))
     }
 
-    /// Adds that share, for any end of the window.
+    /// Adds the workload's cost to `sum`, as a function of the window's end.
     pub(super) fn add_cost(&self, workload: JobId, sum: &mut GrowingTotal) {
         match self.open.get(&workload) {
             Some(line) => sum.add(line, 1.0),
@@ -161,7 +162,7 @@ impl<'s> Bill<'s> {
         }
     }
 
-    /// The run has made progress, so no window ends before now.
+    /// Drops the recorded changes. Called when the run makes progress, since no window can then end earlier.
     pub(super) fn forget_changes(&mut self) {
         self.changes.clear();
     }
@@ -204,7 +205,7 @@ impl<'s> Bill<'s> {
         let (end, is_in_tail) = (ending.time, |time| ending.ended == Ended::Stalled && time > ending.last_progress);
         let mut holders: Vec<_> = self.holdings.keys().copied().collect();
         holders.sort_unstable();
-        // Each rate at the end, which has no time, and each change of a rate in a stalled tail.
+        // Collects each rate at the end of the run (with no time), and each change of a rate in a stalled tail.
         let mut rates = Vec::new();
         for workload in holders {
             self.change(end, workload, |_| {});
@@ -233,7 +234,7 @@ impl<'s> Bill<'s> {
         }
     }
 
-    /// What the workload costs a second now, in each pool.
+    /// The workload's current cost per second in each pool.
     fn rates(&self, workload: JobId) -> SmallVec<[(PoolId, f64); 1]> {
         let ready = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some());
         let amounts = ready.into_iter().flat_map(|holding| &holding.amounts);

@@ -1,4 +1,4 @@
-//! Means and percentiles of durations.
+//! Computes means and percentiles of durations.
 
 use super::{Elapsed, GrowingTotal, Windowed};
 use crate::model::{Duration, Time};
@@ -8,13 +8,13 @@ use crate::model::{Duration, Time};
 pub struct DurationSample(pub Vec<Duration>);
 
 impl DurationSample {
-    /// To the millisecond.
+    /// The mean in seconds, rounded to the millisecond.
     pub fn mean(&self) -> Option<f64> {
         let sum: i128 = self.0.iter().map(|span| i128::from(span.0)).sum();
         (!self.0.is_empty()).then(|| (sum as f64 / self.0.len() as f64).round() / 1000.0)
     }
 
-    /// Nearest-rank, for rising `percents`: each selection leaves less to search for the next.
+    /// Nearest-rank percentiles. `percents` must be ascending, since each selection narrows the search for the next.
     pub fn percentiles<const N: usize>(&mut self, percents: [usize; N]) -> [Option<f64>; N] {
         let mut settled = 0;
         percents.map(|percent| {
@@ -50,7 +50,7 @@ impl Durations {
         self.open.sort_unstable();
         self.ended.0.sort_unstable_by(|a, b| b.cmp(a));
         let open = self.open.iter().take(above + 1).map(|&time| Elapsed::Since(time));
-        // Even if every open duration is the longer, so many of those that ended stay above the percentile.
+        // Even if all open durations turn out longer, this many ended durations stay above the percentile.
         let surely_above = above.saturating_sub(open.len());
         let ended = self.ended.0.iter().take(above + 1).skip(surely_above).map(|&span| Elapsed::Final(span));
         Windowed::Rank { above: above - surely_above, among: open.chain(ended).collect() }
@@ -59,7 +59,7 @@ impl Durations {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct WeightedMean {
-    /// In milliseconds, up to the end of the run.
+    /// The weighted sum in milliseconds, up to the end of the run.
     sum: f64,
     weights: f64,
     open_weights: f64,

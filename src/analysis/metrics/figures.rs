@@ -1,4 +1,4 @@
-//! The summary's flat figures, over any set of workloads.
+//! Computes the summary's `Metric` figures over any set of workloads.
 
 use std::ops::Index;
 
@@ -8,7 +8,7 @@ use super::durations::{Durations, WeightedMean};
 use super::{Bill, DurationSample, GrowingTotal, Measured, Outcome, PoolBill, Windowed};
 use crate::model::{AsStr, Duration, JobId, Metric, Time};
 
-/// A value for each metric; `None` for one over no workloads.
+/// A value for each metric; `None` for a metric that covers no workloads.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figures(Vec<Option<f64>>);
 
@@ -21,19 +21,19 @@ impl Index<Metric> for Figures {
 }
 
 impl Figures {
-    /// With the cost that the teams' costs add up to.
+    /// Subtracts the idle cost from the cost, leaving what the teams' costs add up to.
     pub fn without_idle_cost(mut self) -> Figures {
         self.0[Metric::Cost as usize] = self[Metric::Cost].zip(self[Metric::CostIdle]).map(|(all, idle)| all - idle);
         self
     }
 
-    /// For a metric that counts.
+    /// The value of a metric that is a count, or 0 if there is none.
     pub fn count(&self, metric: Metric) -> u64 {
         self[metric].unwrap_or(0.0) as u64
     }
 }
 
-/// [`Figures`] for any end of the window. Those that an earlier release stored lack the later metrics.
+/// [`Figures`] for any end of the window. Figures read from an earlier release's shard lack the later metrics.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WindowedFigures(Vec<Windowed>);
 
@@ -55,20 +55,20 @@ impl WindowedFigures {
         tally.figures(measured.ending.time)
     }
 
-    /// For all workloads together: their cost is that of the nodes, used or not.
+    /// Sets the cost to that of all nodes, used or not. For the figures that cover all workloads.
     pub(super) fn with_whole_bill(mut self, bill: &Bill) -> WindowedFigures {
         self.0[Metric::Cost as usize] = bill.total(PoolBill::cost_line);
         self.0[Metric::CostIdle as usize] = bill.total(PoolBill::idle_line);
         self
     }
 
-    /// Times are to the millisecond.
+    /// The metric for a window that ends at `end`. Times are rounded to the millisecond.
     pub fn value(&self, metric: Metric, end: Time) -> Option<f64> {
         let value = self[metric].at(end);
         if metric.is_time() { value.map(|seconds| (seconds * 1000.0).round() / 1000.0) } else { value }
     }
 
-    /// Over the run's own window.
+    /// The figures over the run's own window.
     pub(super) fn of_run(&self, measured: &Measured) -> Figures {
         Figures(Metric::ALL.iter().map(|&metric| self.value(metric, measured.end_for(metric.unit()))).collect())
     }
@@ -88,9 +88,9 @@ struct FigureTally {
     to_start: DurationSample,
     waits: Durations,
     delays: Durations,
-    /// Alike, then by size.
+    /// The mean wait: unweighted, then weighted by size.
     wait_means: [WeightedMean; 2],
-    /// Alike, by size, then by work.
+    /// The mean delay: unweighted, weighted by size, then weighted by work.
     delay_means: [WeightedMean; 3],
     not_running: DurationSample,
     turnaround: DurationSample,
@@ -163,7 +163,7 @@ impl FigureTally {
             (Metric::EndTime, Some(end.seconds())),
             (Metric::CostIdle, None),
         ];
-        // Where no workload has any weight, such as none of the main resource, the mean before it stands in.
+        // If all weights are zero, as when no workload requests the main resource, fall back to the previous weighting.
         let mean = |means: &[WeightedMean]| means.iter().rev().find_map(|each| each.mean(end)).unwrap_or_default();
         let windowed = [
             (Metric::WaitP95, self.waits.percentile(95)),

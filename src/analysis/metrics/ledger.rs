@@ -1,4 +1,4 @@
-//! Quota and its use, summed over time: for the cluster, each ClusterQueue and each priority.
+//! Sums quota and its use over time: for the cluster, each ClusterQueue and each priority.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub(super) enum Account {
     Priority(usize),
 }
 
-/// What stands now, and its sum over time up to `since`, in amounts times milliseconds.
+/// One resource's current amounts in one account, and their sums up to `since`, in amounts times milliseconds.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Meter {
     pub quota: Amount,
@@ -84,7 +84,7 @@ impl Meter {
     }
 }
 
-/// A workload's quota has entered (1) or left (-1) the ready and the not ready amounts.
+/// A workload's quota entering (1) or leaving (-1) the ready and the not-ready amounts, in that order in `signs`.
 struct QuotaMove {
     time: Time,
     workload: JobId,
@@ -94,16 +94,16 @@ struct QuotaMove {
 
 pub(super) struct Ledger<'s> {
     scenario: &'s Scenario,
-    /// Sorted.
+    /// The distinct priorities, ascending.
     pub priorities: Vec<i32>,
     priority_of: Table<ShapeId, usize>,
     cohorts: Table<CohortId, Option<&'s CohortSpec>>,
     /// A row of one meter per resource for each account.
     meters: Vec<Meter>,
-    /// The changes since the last submit and the last finish. If the run stalls, its window ends among them.
+    /// The changes since the last submit and the last finish. If the run stalls, its window ends among these changes.
     shifts: Vec<QuotaMove>,
     strandings: Vec<(Time, ResourceId, Amount)>,
-    /// The first submit and the last, each with the meters as they stood then, once the clock has passed it.
+    /// The times of the first and the last submit, each with a copy of the meters once the clock has passed that time.
     arrivals: [(Time, Option<Vec<Meter>>); 2],
 }
 
@@ -142,7 +142,7 @@ impl<'s> Ledger<'s> {
         row * names.resources.len()
     }
 
-    /// By resource.
+    /// The account's meters, one for each resource.
     pub fn meters(&self, account: Account) -> &[Meter] {
         &self.meters[self.row(account)..][..self.scenario.names.resources.len()]
     }
@@ -160,7 +160,7 @@ impl<'s> Ledger<'s> {
     /// Changes every meter that the admission counts in.
     fn post(&mut self, workload: JobId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
         let rows = self.rows(workload, admission);
-        // The only priority shares the cluster's row.
+        // If there is only one priority, it shares the cluster's row.
         let rows = if rows[2] == rows[0] { &rows[..2] } else { &rows };
         for &(key, amount) in &admission.usage {
             for row in rows {
@@ -169,7 +169,8 @@ impl<'s> Ledger<'s> {
         }
     }
 
-    /// Moves a workload's quota from one phase to another. It counts only while the workload holds it.
+    /// Moves a workload's quota from one time category to another. Only `Running` and `NotReady` count as holding
+    /// quota.
     pub fn shift(
         &mut self,
         now: Time,
@@ -190,13 +191,13 @@ impl<'s> Ledger<'s> {
         }
         self.post(workload, admission, |meter, amount| {
             meter.advance(now);
-            // Wrapping, unlike saturating, is undone exactly.
+            // Wrapping arithmetic can be undone exactly, and saturating arithmetic cannot.
             meter.ready.0 = meter.ready.0.wrapping_add(amount.0.wrapping_mul(ready));
             meter.not_ready.0 = meter.not_ready.0.wrapping_add(amount.0.wrapping_mul(not_ready));
         });
     }
 
-    /// A submit that was not known beforehand.
+    /// Records a submit whose time was not known before the run.
     pub fn arrive(&mut self, now: Time) {
         if now > self.arrivals[1].0 {
             self.arrivals[1] = (now, None);
@@ -219,7 +220,7 @@ impl<'s> Ledger<'s> {
         now >= self.arrivals[1].0 && self.scenario.until.is_none()
     }
 
-    /// The run has made progress, so no window ends before now.
+    /// Drops the recorded changes. Called when the run makes progress, since no window can then end earlier.
     pub fn forget_changes(&mut self) {
         self.shifts.clear();
         self.strandings.clear();
@@ -281,7 +282,7 @@ impl<'s> Ledger<'s> {
         }
     }
 
-    /// By resource.
+    /// The account's usage of each resource.
     pub fn usage(&self, account: Account, ending: &Ending) -> Vec<Usage> {
         let [first, last] = self.arrivals.each_ref().map(|(time, meters)| {
             self.usage_in(meters.as_ref().unwrap_or(&self.meters), account, ending.time.min(*time))
@@ -317,7 +318,7 @@ impl<'s> Ledger<'s> {
         }
     }
 
-    /// A priority has no quota of its own, so it is set against the cluster's.
+    /// A priority has no quota of its own, so its usage is measured against the cluster's quota.
     fn usage_in(&self, meters: &[Meter], account: Account, end: Time) -> Vec<Usage> {
         let of = |account| {
             let meters = meters[self.row(account)..][..self.scenario.names.resources.len()].iter().enumerate();
@@ -333,7 +334,8 @@ impl<'s> Ledger<'s> {
     }
 }
 
-/// The resources that workloads take quota of: devices, then `cpu`, then the rest, the most asked for first.
+/// The resources that workloads take quota of: devices, then `cpu`, then the rest. Within each class, the most often
+/// requested comes first.
 pub fn ranked_resources(scenario: &Scenario) -> Vec<ResourceId> {
     let mut of_shape: Table<ShapeId, usize> = Table::filled(scenario.shapes.len(), || 0);
     scenario.workloads.values().for_each(|workload| of_shape[workload.shape] += 1);
@@ -347,7 +349,7 @@ pub fn ranked_resources(scenario: &Scenario) -> Vec<ResourceId> {
     ranked
 }
 
-/// The resource that tables speak of.
+/// The resource that the output tables report on: the first of `ranked_resources`, or else `cpu`.
 pub fn main_resource(scenario: &Scenario) -> ResourceId {
     ranked_resources(scenario).first().copied().unwrap_or(ResourceId::CPU)
 }

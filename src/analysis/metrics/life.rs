@@ -1,4 +1,4 @@
-//! One workload's row.
+//! Records one workload's times, counts and outcome.
 
 use super::Elapsed;
 use crate::analysis::stage::Stage;
@@ -40,22 +40,22 @@ impl TimeCategory {
     }
 }
 
-/// Instants are `NEVER` until they happen, which is half the size of an `Option`.
+/// One workload's times and counts. An instant is `NEVER` until it happens, which takes half the space of an `Option`.
 #[derive(Clone, Debug)]
 pub struct WorkloadTimes {
-    /// Where the end of the run found it.
+    /// The workload's stage at the end of the run.
     last_stage: Stage,
-    /// When its phase began; for a finished workload, when it finished.
+    /// When the current time category began; for a workload that is gone, when it ended.
     since: Time,
     admitted: Time,
     started: Time,
-    /// By phase, `Out` aside.
+    /// The time spent in each `TimeCategory` except `Out`.
     spent: [Duration; 4],
     gone: Option<Outcome>,
     could_have_started: bool,
-    /// It has not finished and never will.
+    /// Whether the workload counts as one that will never finish.
     pub is_dropped: bool,
-    /// How long its work takes undisturbed. `NEVER` for work with no end, and until that is worked out.
+    /// How long the workload's work takes undisturbed. `NEVER` for endless work, and until the value is computed.
     pub work: Duration,
     pub cluster_queue: Option<ClusterQueueId>,
     pub work_lost: Duration,
@@ -91,7 +91,7 @@ impl WorkloadTimes {
         self.last_stage = stage;
     }
 
-    /// Charges the time up to `now` to the phase that it has been in.
+    /// Charges the time up to `now` to `phase`, the category that the workload has been in.
     pub(super) fn charge(&mut self, now: Time, phase: TimeCategory) {
         if let Some(spent) = self.spent.get_mut(phase as usize) {
             *spent += now - self.since;
@@ -134,12 +134,13 @@ impl WorkloadTimes {
         })
     }
 
-    /// Deactivated, though some later admission could have started.
+    /// Whether the workload was deactivated although a later admission could have started.
     pub fn is_avoidable_loss(&self) -> bool {
         self.could_have_started && self.outcome() == Outcome::Deactivated
     }
 
-    /// Marks a workload that will never finish. `could_have_started` says whether it could have, in another cluster.
+    /// Marks a workload that will never finish. `could_have_started` says whether it could have started in another
+    /// cluster.
     pub(super) fn drop_out(&mut self, could_have_started: impl FnOnce() -> bool) {
         self.is_dropped = true;
         self.could_have_started = match self.outcome() {
@@ -149,28 +150,28 @@ impl WorkloadTimes {
         };
     }
 
-    /// It could have finished, and did not.
+    /// Whether the workload will never finish although it could have started.
     pub fn is_lost(&self) -> bool {
         self.is_dropped && self.could_have_started
     }
 
-    /// Whether all its pods were ready when the run ended.
+    /// Whether all the workload's pods were ready when the run ended.
     pub fn is_running(&self) -> bool {
         self.last_stage == Stage::Running
     }
 
-    /// The time for which it has run, less the work that it has lost.
+    /// The workload's running time, minus the work that it lost.
     pub fn work_kept(&self) -> Duration {
         (self.time_running() - self.work_lost).max(Duration::ZERO)
     }
 
-    /// The time for which it has run, less its lost work and this useful work. That can be below zero, since pods
-    /// work on for a moment after an eviction: such work is lost, though the workload did not count as running.
+    /// The workload's running time, minus its lost work and `useful`. The result can be negative, since pods keep
+    /// working for a moment after an eviction: that work is lost, although the workload did not count as running.
     pub fn time_beyond(&self, useful: Duration) -> Duration {
         (self.time_running() - useful).max(Duration::ZERO) - self.work_lost
     }
 
-    /// From its submit until all its pods are first ready, or its owner deletes or ends it.
+    /// The time from submit until all the workload's pods are first ready, or its owner deletes or ends it.
     pub fn wait(&self, submit: Time) -> Elapsed {
         match self.started().or(matches!(self.gone, Some(Outcome::Deleted | Outcome::Finished)).then_some(self.since)) {
             Some(time) => Elapsed::Final(time - submit),
@@ -178,7 +179,7 @@ impl WorkloadTimes {
         }
     }
 
-    /// All the time that the cluster has cost it. `end` is the end of the run.
+    /// The workload's time since submit that did not go into kept work. `end` is the end of the run.
     pub fn delay(&self, submit: Time, end: Time) -> Elapsed {
         let less = |until: Time, work: Duration| Elapsed::Final((until - submit - work).max(Duration::ZERO));
         match self.gone {
@@ -212,7 +213,7 @@ impl WorkloadTimes {
         self.spent[TimeCategory::Backoff as usize]
     }
 
-    /// Holding quota while some pod was not ready.
+    /// The time spent holding quota while some pod was not ready.
     pub fn time_not_ready(&self) -> Duration {
         self.spent[TimeCategory::NotReady as usize]
     }

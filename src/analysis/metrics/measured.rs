@@ -1,4 +1,4 @@
-//! A finished run, and the questions that it answers.
+//! Holds the measurements of a finished run, and breaks them down by queue and priority.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -11,23 +11,23 @@ use crate::model::{ClusterQueueId, Ending, Id, JobId, LocalQueueId, Scenario, Sh
 pub struct Measured<'s> {
     pub scenario: &'s Scenario,
     pub ending: Ending,
-    /// The scenario's `window`, on this seed.
+    /// The end of the scenario's `window`, on this seed.
     pub given_end: Option<Time>,
-    /// Over all workloads, in the run's own window.
+    /// The figures over all workloads, in the run's own window.
     pub figures: Figures,
-    /// The same, for a window that it shares with other runs.
+    /// The figures over all workloads, for any window that the run shares with other runs.
     pub windowed: WindowedFigures,
     pub lives: Table<JobId, WorkloadTimes>,
-    /// In time order; empty unless they were asked for.
+    /// The ClusterQueues' states in time order. Empty unless `Metrics` was asked to keep them.
     pub queue_states: Vec<QueueState>,
-    /// A loop was rested, so real Kueue would have counted more evictions.
+    /// Whether the simulator paused an endless loop, so that real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub bill: Bill<'s>,
     pub(super) ledger: Ledger<'s>,
     pub(super) late_submits: BTreeMap<JobId, Time>,
-    /// Of the main resource.
+    /// How much of the main resource each shape requests.
     pub(super) amounts: Table<ShapeId, f64>,
-    /// The summary, the terminal and the report all ask for these.
+    /// `queues` and `backtests` are cached, since the summary, the terminal and the report all ask for them.
     pub(super) queues: OnceLock<Vec<GroupMetrics>>,
     pub(super) backtests: OnceLock<Vec<Backtest>>,
 }
@@ -36,12 +36,12 @@ pub struct Measured<'s> {
 pub struct GroupMetrics {
     pub name: String,
     pub figures: Figures,
-    /// By resource.
+    /// The usage of each resource.
     pub usage: Vec<Usage>,
 }
 
 impl Measured<'_> {
-    /// `NEVER` if its `submitAfter` never happened.
+    /// When the workload was submitted. `NEVER` if its `submitAfter` never happened.
     pub fn submit(&self, workload: JobId) -> Time {
         self.late_submits.get(&workload).copied().unwrap_or(self.scenario.workloads[workload].submit)
     }
@@ -50,7 +50,7 @@ impl Measured<'_> {
         self.submit(workload) <= self.ending.time
     }
 
-    /// Whether it was submitted, and at the end still waited or held quota.
+    /// Whether the workload was submitted, and still waited or held quota at the end.
     pub fn is_open(&self, workload: JobId) -> bool {
         matches!(self.lives[workload].outcome(), Outcome::Pending | Outcome::Running) && self.was_submitted(workload)
     }
@@ -70,12 +70,12 @@ impl Measured<'_> {
         if self.given_end.is_some() || unit == Unit::Money { self.least_window_end() } else { self.ending.time }
     }
 
-    /// The whole cluster's, by resource.
+    /// The whole cluster's usage of each resource.
     pub fn usage(&self) -> Vec<Usage> {
         self.ledger.usage(Account::Cluster, &self.ending)
     }
 
-    /// Of each LocalQueue that has workloads; empty where no pool has a price.
+    /// The cost of each LocalQueue that has workloads. Empty if no pool has a price.
     pub fn cost_by_queue(&self) -> Vec<(&str, f64)> {
         let mut costs = BTreeMap::<LocalQueueId, f64>::new();
         for (id, workload) in self.scenario.workloads.iter() {
@@ -85,14 +85,14 @@ impl Measured<'_> {
         costs.into_iter().map(|(queue, cost)| (self.scenario.names.local_queues[queue].as_str(), cost)).collect()
     }
 
-    /// Those that have workloads.
+    /// The metrics of each ClusterQueue that has workloads.
     pub fn by_cluster_queue(&self) -> &[GroupMetrics] {
         let names = &self.scenario.names.cluster_queues;
         let group = |(id, members)| self.group(names[id].clone(), Account::Queue(id), members);
         self.queues.get_or_init(|| self.queue_members().into_iter().map(group).collect())
     }
 
-    /// Highest first.
+    /// The metrics of each priority that has workloads, highest priority first.
     pub fn by_priority(&self) -> Vec<GroupMetrics> {
         let priorities = &self.ledger.priorities;
         let group =

@@ -1,4 +1,4 @@
-//! Turns a run's events into a row per workload, and those into figures.
+//! Turns a run's events into a row per workload, and the rows into figures.
 
 mod backlog;
 mod backtest;
@@ -42,7 +42,8 @@ pub struct Metrics<'s> {
     ledger: Ledger<'s>,
     bill: Bill<'s>,
     backlog: Option<BacklogSeries>,
-    /// Entered only once an event follows: a run that is done ends at its last event, even if an `apply` came later.
+    /// Applied objects that enter the ledger only once an event follows: a finished run ends at its last event, even if
+    /// an `apply` came later.
     applied: Vec<(Time, &'s [Object])>,
     /// What is stranded for workloads that wait for a placement, and for pods that wait for a node.
     stranded: [Resources; 2],
@@ -77,7 +78,7 @@ impl<'s> Metrics<'s> {
         Metrics { backlog: Some(BacklogSeries::new(self.scenario, backlog::MOST_STATES)), ..self }
     }
 
-    /// The same, never thinned.
+    /// Like [`Self::with_queue_states`], but the states are never thinned.
     pub fn with_every_queue_state(self) -> Self {
         Metrics { backlog: Some(BacklogSeries::new(self.scenario, usize::MAX)), ..self }
     }
@@ -124,7 +125,8 @@ impl<'s> Metrics<'s> {
         life.work
     }
 
-    /// Takes out of goodput what a finished workload ran for beyond its work, and all that a failed one ran for.
+    /// Removes from goodput the time that a finished workload ran beyond its work, or all the time that a failed
+    /// workload ran.
     fn settle_ended(&mut self, tracker: &Tracker, time: Time, id: JobId, completion: Completion) {
         let work = self.work_of(id);
         let life = &mut self.lives[id];
@@ -155,7 +157,8 @@ impl<'s> Metrics<'s> {
             _ => work != Duration::NEVER || !life.is_running(),
         };
         if is_dropped {
-            // A workload that never had its turn is the cluster's loss, even if its queue is gone.
+            // A workload that was never evicted is judged on its first start, and counts as lost even if its queue is
+            // gone.
             let (was_tried, afresh) =
                 (life.evictions > 0, Attempts { until: ending.time, starts: 0, reservations: 0, requests: &|_| 0 });
             life.drop_out(|| {

@@ -1,4 +1,4 @@
-//! The value of any figure that a goal, a gate or an expectation names.
+//! Reads the value of any figure that a goal, a gate or an expectation names.
 
 use super::{Account, Measured, PoolBill, Windowed, WindowedFigures, WindowedValues, main_resource};
 use crate::model::{
@@ -6,12 +6,12 @@ use crate::model::{
     Metric, Unit,
 };
 
-/// As long as a stalled run is given.
+/// How much is added to a wait that will never end: as long as a stalled run is given.
 const FOR_GOOD: Duration = Duration(7 * Duration::DAY.0);
 
 impl Measured<'_> {
-    /// The constraint's figure. A run is over early if what is left can never start, and a quota that fits nothing
-    /// must not meet a fixed bound on waits for that.
+    /// The constraint's figure. A run ends early if the remaining workloads can never start. Their waits are then
+    /// extended by `FOR_GOOD`, so that a quota that fits nothing cannot meet a fixed bound on waits.
     pub fn read_for(&self, constraint: &Constraint) -> WindowedValues {
         let values = self.read(&constraint.figure);
         let is_fixed_time = !constraint.is_relative() && constraint.figure.unit() == Unit::Seconds;
@@ -21,7 +21,7 @@ impl Measured<'_> {
         WindowedValues(values.0.into_iter().map(|(group, value)| (group, value.extended(FOR_GOOD))).collect())
     }
 
-    /// The same, in the run's own window.
+    /// Like [`Self::read_for`], but in the run's own window.
     pub fn values_for(&self, constraint: &Constraint) -> FigureValues {
         self.read_for(constraint).at(self.end_for(constraint.figure.unit()))
     }
@@ -54,7 +54,7 @@ impl Measured<'_> {
         WindowedValues(groups.into_iter().map(value).collect())
     }
 
-    /// Those that have workloads: the name, the account if quota is kept for it, and the workloads.
+    /// The groups that have workloads, each with its name, its ledger account if it has one, and its workloads.
     fn groups(&self, by: GroupBy) -> Vec<(String, Option<Account>, Vec<JobId>)> {
         let (names, priorities) = (&self.scenario.names, &self.ledger.priorities);
         match by {

@@ -1,11 +1,11 @@
-//! How much of a quota was used.
+//! Describes how much of a quota was used.
 
 use serde::{Deserialize, Serialize};
 
 use super::{GrowingTotal, Windowed};
 use crate::model::{OfResource, Time};
 
-/// One resource from the start of the window, in its own unit (cores, bytes, devices) times seconds.
+/// The usage of one resource from the start of the window, in its own unit (cores, bytes, devices) times seconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub quota: GrowingTotal,
@@ -13,13 +13,14 @@ pub struct Usage {
     pub unlimited: bool,
     pub ready: GrowingTotal,
     pub not_ready: GrowingTotal,
-    /// The part of `ready` that did work which was kept. Shards of earlier releases do not have it.
+    /// The part of `ready` whose work was kept. `None` in shards of earlier releases.
     pub kept: Option<GrowingTotal>,
-    /// Of the whole cluster only.
+    /// Stranded capacity, which is recorded only for the whole cluster.
     pub stranded: GrowingTotal,
-    /// Over the whole run.
+    /// The work that evictions threw away, over the whole run.
     pub lost: f64,
-    /// `None` where all workloads arrive at once.
+    /// The utilization from the first submit to the last. `None` if all workloads arrive at once, or the quota is zero
+    /// or unlimited.
     pub utilization_arrivals: Option<f64>,
 }
 

@@ -1,4 +1,4 @@
-//! Figures whose value depends on where the window ends.
+//! Represents figures whose value depends on where the measurement window ends.
 //!
 //! Variants are measured over one window, and its end is known only when the last of them has run. So a run gives each
 //! such figure as a function of that end, valid from the run's last progress on.
@@ -14,7 +14,8 @@ pub struct GrowingTotal {
     pub end: Time,
     pub total: f64,
     pub rate: f64,
-    /// Each earlier change of the rate, by how much. Only a stalled run needs any: its window ends before it does.
+    /// The time and size of each earlier change of the rate. Only a stalled run needs these, since its window ends
+    /// before the run does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<(Time, f64)>,
 }
@@ -26,7 +27,7 @@ impl GrowingTotal {
         (self.total + self.rate * (time - self.end).seconds() + undone).max(0.0)
     }
 
-    /// Adds a multiple of a line that has the same `end`.
+    /// Adds `factor` times `other`, which must have the same `end`.
     pub fn add(&mut self, other: &GrowingTotal, factor: f64) {
         self.end = other.end;
         self.total += other.total * factor;
@@ -34,7 +35,8 @@ impl GrowingTotal {
         self.changes.extend(other.changes.iter().map(|&(at, by)| (at, by * factor)));
     }
 
-    /// Replaces changes that lie within 0.1% of each other by two, which give the same totals outside that stretch.
+    /// Merges changes whose times lie within 0.1% of each other into two changes that give the same totals outside that
+    /// stretch.
     pub fn thinned(mut self) -> GrowingTotal {
         self.changes.sort_by_key(|&(at, _)| at);
         let (mut rest, mut kept) = (&self.changes[..], Vec::new());
@@ -54,7 +56,7 @@ impl GrowingTotal {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Elapsed {
     Final(Duration),
-    /// It goes on to the end of the window.
+    /// The wait or delay counts from this time to the end of the window.
     Since(Time),
 }
 
@@ -77,7 +79,7 @@ pub enum Windowed {
         whole: Box<GrowingTotal>,
     },
     Total(Box<GrowingTotal>),
-    /// A percentile: of the durations that may turn out to be it, the one that has so many above it.
+    /// A percentile: the duration in `among` that has `above` durations above it, once the window's end is known.
     Rank {
         above: usize,
         among: Vec<Elapsed>,
@@ -115,7 +117,7 @@ impl Windowed {
         }
     }
 
-    /// For waits and delays: as if the window were so much longer.
+    /// The figure as if the window were longer by `by`. Only for waits and delays.
     pub fn extended(mut self, by: Duration) -> Windowed {
         match &mut self {
             Windowed::Total(line) => line.total += line.rate * by.seconds(),

@@ -1,4 +1,4 @@
-//! What every workload did when. Which of them the report names is known only once the run is over.
+//! Records what every workload did when, since the workloads that the report names are known only after the run.
 
 use std::cmp::Reverse;
 
@@ -15,12 +15,12 @@ use crate::model::{
     ShapeId, Table, Time, WorkloadNames,
 };
 
-/// A history with no setback has at most so many bars.
+/// A history with no eviction or backoff has at most this many bars.
 const PLAIN_BARS: usize = 6;
-/// The bounds within which a long history has its middle merged.
+/// A history has its middle merged past a limit that lies between `FEWEST_BARS` and `MOST_BARS`.
 const MOST_BARS: usize = 4000;
 const FEWEST_BARS: usize = 24;
-/// Over all histories, beyond the plain ones' share.
+/// How many bars all histories together may hold beyond `PLAIN_BARS` each.
 const SPARE_BARS_HEARD: usize = 2_000_000;
 
 /// What the lanes of one run may hold.
@@ -32,13 +32,13 @@ pub struct LaneBudget {
 
 impl LaneBudget {
     pub const WHOLE: LaneBudget = LaneBudget { bars: 40_000, preemptors: 300 };
-    /// A shard holds this for each of thousands of runs.
+    /// A small budget, since a shard holds the named workloads' lanes for each of thousands of runs.
     pub const NAMED_ONLY: LaneBudget = LaneBudget { bars: 1000, preemptors: 0 };
 }
 
 type Interned<T> = IndexSet<T, FxBuildHasher>;
 
-/// When it began, and an index into the states.
+/// When the bar began, and an index into the states.
 type Bar = (Time, u32);
 /// The state that stands for many bars.
 const MERGED: u32 = 0;
@@ -120,7 +120,8 @@ impl<'s> HistoryRecorder<'s> {
         self.push(event.workload, event.time, mark, cause);
     }
 
-    /// An eviction that leaves the stage as it was, as after a deactivation. That is drawn when it takes effect.
+    /// Records an eviction that leaves the stage unchanged, as after a deactivation. The deactivation's bar then starts
+    /// at the eviction.
     pub fn evicted_in_place(&mut self, setup: &Setup, event: &Event) {
         let bars = &mut self.histories[event.workload].1;
         let Some(&(_, state)) = bars.last() else { return };
@@ -135,14 +136,14 @@ impl<'s> HistoryRecorder<'s> {
         }
     }
 
-    /// A new stage that no event tells of.
+    /// Records a stage change that has no event.
     pub fn enter(&mut self, workload: JobId, time: Time, mark: LaneMark) {
         self.push(workload, time, mark, None);
     }
 
     fn push(&mut self, workload: JobId, time: Time, mark: LaneMark, mut cause: Option<BarCause>) {
         let (history, states) = (&mut self.histories[workload], &mut self.states);
-        // A stage that took no time is not drawn, but its flavors still apply. An eviction always is.
+        // A stage that took no time is not drawn, but its flavors still apply. An eviction is always drawn.
         if let Some((_, state)) =
             history.1.pop_if(|last| last.0 == time && states[last.1 as usize].0 < LaneMark::Evicted)
         {
@@ -150,7 +151,7 @@ impl<'s> HistoryRecorder<'s> {
             self.bars -= 1;
         }
         history.1.push((time, states.insert_full((mark, cause)).0 as u32));
-        // One with a `submitAfter` has no time of its own, and counts from its first bar.
+        // A workload with a `submitAfter` has no fixed submit time, so its wait counts from its first bar.
         let submit = self.scenario.workloads[workload].submit.min(history.1[0].0);
         history.3 = history.3.or((mark == LaneMark::Running).then(|| time - submit));
         let mark_of = |state: u32| states[state as usize].0;
@@ -194,13 +195,13 @@ struct LaneState {
     by: Option<usize>,
 }
 
-/// Needs no scenario, so that `merge` can draw from it.
+/// All workloads' histories. They need no scenario, so that `merge` can draw them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Histories {
     names: WorkloadNames,
     kinds: Vec<LaneKind>,
     states: Vec<LaneState>,
-    /// By workload.
+    /// One history for each workload.
     histories: Vec<LaneHistory>,
 }
 
@@ -209,7 +210,7 @@ impl Histories {
         &self.names[workload]
     }
 
-    /// Those that spent longest without running.
+    /// The `count` workloads that spent longest waiting to run, in no particular order.
     pub fn most_delayed(&self, count: usize, end: Time) -> Vec<JobId> {
         let delay = |LaneHistory(_, bars, ..): &LaneHistory| {
             let ends = bars.iter().skip(1).map(|bar| bar.0).chain([end]);
@@ -225,7 +226,7 @@ impl Histories {
         ranked.into_iter().map(|(_, index)| JobId::new(index)).collect()
     }
 
-    /// The lanes of those workloads and of their preemptors, in the order of their creation.
+    /// The lanes of the `wanted` workloads and of their preemptors, in order of creation.
     pub fn lanes<'a>(&self, wanted: impl IntoIterator<Item = &'a str>, room: LaneBudget) -> Vec<ChartLane> {
         let wanted: FxHashSet<&str> = wanted.into_iter().collect();
         let found = self.names.iter().filter(|(_, name)| wanted.contains(name));

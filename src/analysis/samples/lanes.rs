@@ -1,4 +1,4 @@
-//! The rows of the Gantt chart: what one holds, and which workloads get one by lot.
+//! Defines the lanes (rows) of the Gantt chart, and samples the workloads that get a lane.
 
 use std::collections::{BTreeMap, BinaryHeap};
 
@@ -15,16 +15,16 @@ pub struct ChartLane {
     pub name: String,
     #[serde(flatten)]
     pub kind: LaneKind,
-    /// From its submission to its first PodsReady.
+    /// The time from the workload's submission to its first PodsReady.
     pub wait: Option<Duration>,
-    /// Each lasts until the next begins. The text says more of how it began.
+    /// Each bar's start, mark, and text on how it began. A bar lasts until the next begins.
     pub bars: Vec<(Time, LaneMark, Option<String>)>,
-    /// What its merged bars stand for, if that is known.
+    /// The evictions and backoffs in the lane's merged bars, if known.
     pub merged: Option<EvictionCounts>,
 }
 
 impl ChartLane {
-    /// The same, but for the names of preemptors that have no lane.
+    /// Replaces the name of each preemptor that has no lane with "another workload".
     pub fn naming_only(mut self, has_lane: impl Fn(&str) -> bool) -> ChartLane {
         for text in self.bars.iter_mut().filter(|bar| bar.1 == LaneMark::Evicted).filter_map(|bar| bar.2.as_mut()) {
             if let Some((reason, _)) = text.split_once(" by ").filter(|(_, by)| !has_lane(by)) {
@@ -57,7 +57,7 @@ pub enum LaneMark {
     Queued,
     Checks,
     NoNode,
-    /// Its pods have nodes and are not all ready, whether starting or recovering.
+    /// The workload's pods have nodes and are not all ready, whether starting or recovering.
     NotReady,
     Running,
     Evicted,
@@ -101,8 +101,9 @@ impl From<Stage> for LaneMark {
     }
 }
 
-/// All workloads of a small scenario. Of a large one, as many from each queue, in and out of the
-/// outages, drawn by name: so every variant shows the same ones, and rare cases still appear.
+/// Chooses the workloads that get a lane: all of a small scenario. A large scenario gives equally many from each queue,
+/// in and out of outages, so that rare cases appear. The choice hashes names, so every variant shows the same
+/// workloads.
 pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<JobId> {
     let outages = Outages::planned(scenario);
     let mut strata: BTreeMap<(usize, bool), BinaryHeap<(u64, JobId)>> = BTreeMap::new();
@@ -124,7 +125,7 @@ pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<Job
     chosen
 }
 
-/// Names that differ only at the end have nearly the same high bits, and would be drawn in runs.
+/// Mixes a name's hash. Names that differ only at the end have nearly the same high bits, and would be chosen together.
 fn scrambled(rng_key: RngKey) -> u64 {
     rng_key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

@@ -1,4 +1,4 @@
-//! What the report draws of one run. Its size on the page is bounded, however large the run.
+//! Collects the chart data of one run. The data's size on the page is bounded, however large the run.
 
 mod histories;
 mod lanes;
@@ -29,12 +29,12 @@ use crate::text::words;
 
 /// More lines than this cannot be told apart, and would make the page large.
 pub const MOST_DRAWN: usize = 8;
-/// Which variant a page features is known only at the end, so more are sampled than it draws.
+/// How many variants are sampled. This exceeds `MOST_DRAWN`, since the featured variant is known only at the end.
 const MOST_SAMPLED: usize = 64;
-/// The points of all series: on a page, and of one run.
+/// The most points of all series together: `POINTS` on a page, and `POINTS_PER_RUN` in one run.
 const POINTS: usize = 720_000;
 const POINTS_PER_RUN: usize = 240_000;
-/// Variants keep every history until they have met, while they hold no more workloads than this together.
+/// The variants keep all histories for `share_lanes` only if they have at most this many workloads in total.
 const SHARED_HISTORIES: usize = 1_500_000;
 const MOST_SHARED_LANES: usize = 900;
 const MOST_DELAYED: usize = 10;
@@ -54,13 +54,13 @@ pub struct Samples {
     pub totals: Option<ChartTotals>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     racks: Option<Racks>,
-    /// Kept until [`share_lanes`].
+    /// Every workload's history, kept until [`share_lanes`].
     #[serde(skip_serializing_if = "Option::is_none")]
     histories: Option<Histories>,
 }
 
 impl Samples {
-    /// Without what it takes to chart the run as a whole, and with the lanes of those workloads alone.
+    /// A copy with only the wanted workloads' lanes, and without the data for charts of the whole run.
     pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Samples {
         let lanes = self
             .lanes
@@ -86,9 +86,9 @@ pub struct Sampler<'s> {
     outages: Outages,
     totals: Option<TotalsRecorder<'s>>,
     racks: Option<RacksRecorder<'s>>,
-    /// These get a lane, whatever happens to them.
+    /// The workloads that get a lane, whatever happens to them.
     chosen: Vec<JobId>,
-    /// Those that the warnings name.
+    /// The workloads that the preflight warnings name.
     doubted: Vec<JobId>,
     is_compared: bool,
     shares_lanes: bool,
@@ -100,7 +100,8 @@ impl<'s> Sampler<'s> {
         Sampler::of_sweep(scenario, 0, 1)
     }
 
-    /// For a sweep's run of that index. The first seed is drawn whole; of the others, only the workloads that they name.
+    /// A sampler for the sweep's run at index `run`. Runs of the first seed are charted in full; other runs keep only
+    /// the lanes of the workloads that they name.
     pub fn of_sweep(scenario: &'s Scenario, run: usize, variants: usize) -> Self {
         let (setup, sampled) = (Setup::new(scenario), variants.min(MOST_SAMPLED));
         let points = (POINTS / variants.min(MOST_DRAWN)).min(POINTS_PER_RUN);
@@ -126,7 +127,7 @@ impl<'s> Sampler<'s> {
         if self.totals.is_some() {
             self.chosen.extend(histories.most_delayed(MOST_DELAYED, ending.time));
         }
-        // A comparison tells of each finding's first case alone.
+        // A comparison reports only each finding's first case.
         let cases =
             findings.iter().flat_map(|each| each.cases.iter().take(if self.is_compared { 1 } else { usize::MAX }));
         let doubted = self.doubted.iter().map(|&workload| histories.name(workload));
@@ -204,7 +205,8 @@ impl Observer for Sampler<'_> {
     }
 }
 
-/// A stalled tail lasts a week or more, and would squeeze everything else into a corner.
+/// Where the charts end. A stalled tail lasts a week or more, and is cut so that it does not squeeze the rest of the
+/// chart.
 fn charts_end(scenario: &Scenario, ending: &Ending) -> Time {
     let few_timeouts = scenario.settings.pods_ready.map_or(Duration::MINUTE, |settings| settings.timeout.times(4));
     let glimpse = Duration(ending.last_progress.0 / 4).max(few_timeouts);

@@ -1,4 +1,4 @@
-//! The windows in which a scenario's script makes something fail.
+//! Records the periods in which a scenario's scripted events make something fail.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub struct ChartOutage {
 
 pub struct Outages {
     all: Vec<ChartOutage>,
-    /// Each pool's greatest size so far, and its open outage.
+    /// Each pool's greatest size so far, and the index in `all` of its open outage.
     pools: Table<PoolId, (u32, Option<usize>)>,
 }
 
@@ -24,7 +24,7 @@ impl Outages {
         Outages { all: Vec::new(), pools: scenario.pools.values().map(|pool| (pool.count, None)).collect() }
     }
 
-    /// Those whose times are known before the run.
+    /// The outages whose times are known before the run.
     pub fn planned(scenario: &Scenario) -> Vec<ChartOutage> {
         let timed = scenario.events.iter().filter_map(|event| match event.when {
             When::At(time) => Some((time, &event.action)),
@@ -65,7 +65,7 @@ impl Outages {
         }
     }
 
-    /// The first of them, and how many more there were.
+    /// The first `KEPT` outages, and how many more there were.
     pub fn finish(mut self, end: Time) -> (Vec<ChartOutage>, usize) {
         let left_out = self.all.drain(KEPT.min(self.all.len())..).count();
         self.all.iter_mut().for_each(|outage| outage.to = outage.to.min(end));

@@ -1,4 +1,4 @@
-//! The nodes that are paid for, and what they cost by the hour, over time.
+//! Records the number of paid nodes and their hourly cost over time.
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -6,24 +6,24 @@ use serde::{Deserialize, Serialize};
 use super::series::{Series, SeriesRecorder};
 use crate::model::{Id, NodeChange, NodeId, Scenario, Time};
 
-/// Past so many pools, the last is all the rest together.
+/// The most pool series. With more pools, the last series sums all the rest.
 const POOLS: usize = 6;
 const POINTS: usize = 40_000;
-/// A series holds whole numbers, so prices are kept in these parts.
+/// A series holds whole numbers, so prices are multiplied by this factor.
 const PRICE_PARTS: f64 = 1e4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PoolSeries {
-    /// By name, with the booting ones.
+    /// Each pool's name and node count, including booting nodes.
     pub nodes: Vec<(String, Series)>,
-    /// For an hour; `None` where no pool has a price.
+    /// The cost per hour; `None` if no pool has a price.
     pub spend: Option<Series>,
 }
 
 pub struct PoolsRecorder<'s> {
     scenario: &'s Scenario,
     paid_for: FxHashSet<NodeId>,
-    /// The pools, and then the spend.
+    /// One channel for each of `POOLS`, then a channel for the spend.
     series: SeriesRecorder,
 }
 

@@ -1,4 +1,4 @@
-//! How full each rack, or whatever a topology calls its small domains, is over time.
+//! Records how full each rack, or other small topology domain, is over time.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ const MOST_DRAWN: usize = 48;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Racks {
-    /// What one is called, such as `rack`.
+    /// The name of the topology level, such as `rack`.
     level: String,
     resource: String,
     drawn: Vec<Rack>,
@@ -25,7 +25,7 @@ pub struct Racks {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Rack {
     name: String,
-    /// Of every node that it ever has.
+    /// The capacity of all nodes that the rack ever has.
     capacity: f64,
     assigned: Series,
 }
@@ -40,7 +40,7 @@ pub struct RacksRecorder<'s> {
 }
 
 impl<'s> RacksRecorder<'s> {
-    /// For the topology with most nodes, at the level above the hosts. `None` if no topology has nodes.
+    /// Records the topology with the most nodes, at the level above the hosts. `None` if no topology has nodes.
     pub fn new(scenario: &'s Scenario, most_points: usize) -> Option<Self> {
         let with_nodes = scenario.topologies.iter().filter(|(_, topology)| !topology.nodes.is_empty());
         let (id, topology) = with_nodes.max_by_key(|(_, topology)| topology.nodes.len())?;
@@ -56,7 +56,7 @@ impl<'s> RacksRecorder<'s> {
         })
     }
 
-    /// `None` once the workload holds no quota.
+    /// Sets the workload's topology assignment. `admission` is `None` once the workload holds no quota.
     pub fn assign(&mut self, time: Time, workload: JobId, admission: Option<&Arc<Admission>>) {
         if let Some(old) = self.held.remove(&workload) {
             self.count(time, workload, &old, -1.0);

@@ -1,34 +1,34 @@
-//! Levels over time: exact while they change seldom enough, and past that as the range and mean of each step.
+//! Records values over time: exactly while they seldom change, and otherwise as the range and mean of each time step.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Duration, Time};
 
-/// In milliseconds. Each is a multiple of the one before; after the last, steps double.
+/// The step lengths in milliseconds. Each is a multiple of the one before; after the last, steps double.
 const STEPS: [i64; 15] = [
     1, 10, 100, 1000, 5000, 10_000, 30_000, 60_000, 300_000, 600_000, 1_800_000, 3_600_000, 7_200_000, 21_600_000,
     86_400_000,
 ];
-/// A step's mean is kept to so fine a part of its range.
+/// A step's mean is stored to a precision of its range divided by this number.
 const MEAN_PARTS: f64 = 32.0;
-/// The page's numbers are doubles, and whole only so far.
+/// The largest level. The page's numbers are doubles, which cannot hold much larger integers exactly.
 const LARGEST: f64 = (1u64 << 52) as f64;
 
 /// One level. It starts at zero, and has an entry in each column for every step in which it changed.
 /// The columns hold differences, which compress well.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
-    /// At one millisecond nothing is lost.
+    /// The length of a time step. A step of one millisecond loses nothing.
     step: Duration,
-    /// What 1 stands for.
+    /// The amount that a stored value of 1 stands for.
     unit: f64,
     /// Only the mean of each step is known.
     means_only: bool,
-    /// Steps since the entry before.
+    /// For each entry, the number of steps since the previous entry.
     gaps: Vec<i64>,
-    /// From the level as the step began to the level as it ended.
+    /// The level at the end of the step, minus the level at its start.
     changes: Vec<i64>,
-    /// How far it went below the lower of those two, and above the higher.
+    /// How far the level fell below both its start and end values. `peaks` is how far it rose above both.
     dips: Vec<i64>,
     peaks: Vec<i64>,
     /// Where the mean lies from the lowest level to the highest, in `MEAN_PARTS`.
@@ -71,7 +71,7 @@ struct SeriesPoint {
     low: i64,
     high: i64,
     last: i64,
-    /// If the level changes no more in this step.
+    /// The step's mean, assuming that the level changes no more in this step.
     mean: f64,
 }
 
@@ -83,14 +83,14 @@ impl SeriesPoint {
 
 #[derive(Clone, Default)]
 struct Channel {
-    /// Not among the points yet: what does not outlast its instant is never seen.
+    /// The current level. It enters `points` only once time moves on, so a level that lasts no time is never drawn.
     level: f64,
     since: Time,
     points: Vec<SeriesPoint>,
 }
 
 impl Channel {
-    /// Adds a point that `lasts` no longer than a `step`.
+    /// Merges `point` into the step that contains it. `lasts` is the point's length, and is at most `step`.
     fn absorb(&mut self, point: SeriesPoint, lasts: Duration, step: Duration) {
         let before = self.points.last().map_or(0, |last| last.last);
         let start = Time(point.start.0 / step.0 * step.0);
@@ -136,7 +136,7 @@ impl SeriesRecorder {
         (self.channels[channel].level, self.channels[channel].since) = (level, time);
     }
 
-    /// By channel, up to `end`.
+    /// One series for each channel, up to `end`.
     pub fn finish(mut self, end: Time) -> Vec<Series> {
         (0..self.channels.len()).for_each(|channel| self.settle(channel));
         let series = |Channel { points, .. }: &Channel| {

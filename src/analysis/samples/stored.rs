@@ -22,7 +22,7 @@ pub fn read_stored<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Samples>
     }))
 }
 
-/// As release 6e1851c wrote them: a mean for every step, and no sums over the cluster.
+/// The samples as release 6e1851c wrote them: a mean for every step, and no sums over the cluster.
 #[derive(Deserialize)]
 struct MeansOnly {
     workloads: usize,

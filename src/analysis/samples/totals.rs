@@ -1,4 +1,4 @@
-//! Quota use, backlog and waits over all workloads: of the whole cluster, and of each ClusterQueue.
+//! Records quota use, backlog and waits for the charts: of the whole cluster, and of each ClusterQueue.
 
 use std::cmp::Reverse;
 
@@ -14,7 +14,7 @@ use crate::model::{Admission, Amount, ClusterQueueId, Duration, JobId, ResourceI
 
 pub const NO_QUEUE: &str = "(no ClusterQueue)";
 
-/// The busiest ClusterQueues are drawn apart, and the rest together.
+/// This many of the busiest ClusterQueues are drawn separately, and the rest together.
 const QUEUES: usize = 64;
 const RESOURCES: usize = 3;
 const WAIT_BINS_PER_DOUBLING: f64 = 32.0;
@@ -22,10 +22,10 @@ const CHANNELS_PER_GROUP: usize = 1 + 3 * RESOURCES;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChartTotals {
-    /// The main one first.
+    /// The names of the drawn resources, the main resource first.
     pub resources: Vec<String>,
     pub resources_left_out: usize,
-    /// Its quota includes the cohorts' own.
+    /// The whole cluster's levels. The quota includes the cohorts' own quota.
     pub cluster: QueueLevels,
     pub queues: Vec<QueueTotals>,
     /// `None` where no nodes are rented.
@@ -43,10 +43,10 @@ pub struct QueueLevels {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueTotals {
     pub name: String,
-    /// `None` where they are the cluster's.
+    /// `None` if the queue's levels equal the cluster's.
     pub levels: Option<QueueLevels>,
     pub created: u32,
-    /// Times to start, in bins on a log scale: the longest of each, and how many it holds.
+    /// Times to start, in bins on a log scale: each bin's longest time and its count.
     pub waits: Vec<(Duration, u32)>,
 }
 
@@ -59,7 +59,7 @@ enum QuotaLevel {
 
 #[derive(Default)]
 struct WorkloadProgress {
-    /// Where it was counted when it was created.
+    /// The group of queues that the workload was counted in when it was created.
     group: Option<u8>,
     started: bool,
 }
@@ -68,7 +68,7 @@ pub struct TotalsRecorder<'s> {
     scenario: &'s Scenario,
     lives: Table<JobId, WorkloadProgress>,
     groups: Table<ClusterQueueId, u8>,
-    /// By group. The cluster's channels come after theirs.
+    /// The totals of each group of queues. In `series`, the cluster's channels come after the groups' channels.
     queues: Vec<QueueTotals>,
     resources: Vec<ResourceId>,
     series: SeriesRecorder,
@@ -141,7 +141,7 @@ impl<'s> TotalsRecorder<'s> {
         }
     }
 
-    /// A workload in that stage holds another amount from now on.
+    /// Records that a workload in `stage` holds the quota of `to` instead of `from`.
     pub fn resized(&mut self, time: Time, stage: Stage, from: &Admission, to: &Admission) {
         for level in [QuotaLevel::Held].into_iter().chain((stage == Stage::Running).then_some(QuotaLevel::Ready)) {
             self.count_usage(time, from, level, false);
@@ -200,14 +200,14 @@ fn sign(more: bool) -> f64 {
     if more { 1.0 } else { -1.0 }
 }
 
-/// Channels are counted within a group.
+/// The channel of the pending count. Channel numbers are relative to their group.
 const PENDING: usize = 0;
 
 fn channel(slot: usize, level: QuotaLevel) -> usize {
     PENDING + 1 + 3 * slot + level as usize
 }
 
-/// The last group takes the workloads whose LocalQueue does not exist.
+/// Assigns each ClusterQueue to a chart group. The last group takes the workloads whose LocalQueue does not exist.
 fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueTotals>) {
     let names = &setup.scenario.names.cluster_queues;
     let mut workloads: Table<ClusterQueueId, usize> = Table::filled(names.len(), || 0);
