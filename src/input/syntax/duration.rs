@@ -1,4 +1,4 @@
-//! Durations (Go's, plus `d`; a bare number is seconds) and distributions of them.
+//! Reads durations and distributions of durations. The syntax is Go's, plus `d` for days; a bare number is seconds.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -68,7 +68,7 @@ pub struct DurationField(pub Duration);
 scalar!(DurationField, "a duration such as 90s, 1h30m, 2d or never");
 
 impl DurationField {
-    /// So long after time zero.
+    /// The time that is this long after time zero.
     pub fn instant(self) -> Time {
         Time::ZERO + self.0
     }

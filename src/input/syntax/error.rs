@@ -1,4 +1,4 @@
-//! What is wrong with the input, where, and how to put it right.
+//! Defines input errors and warnings, which say what is wrong, where, and how to put it right.
 
 use std::fmt;
 use std::path::Path;
@@ -17,7 +17,7 @@ impl Place {
         if path == Path::new("-") { Place::named("standard input") } else { Place::named(&path.to_string_lossy()) }
     }
 
-    /// Input that is no file, such as `--set timeout=5m`.
+    /// The place of input that is not a file, such as `--set timeout=5m`.
     pub fn named(name: &str) -> Place {
         Place { file: name.into(), line: 0 }
     }
@@ -57,7 +57,7 @@ impl InputError {
         InputError { place: None, message: message.into(), fix: None }
     }
 
-    /// Gives it a place, unless it has a more exact one already.
+    /// Sets the error's place, unless the error has a place already: the first place given is the most exact.
     pub fn at(mut self, place: &Place) -> InputError {
         self.place.get_or_insert_with(|| place.clone());
         self
@@ -85,7 +85,7 @@ impl fmt::Display for InputError {
 
 impl std::error::Error for InputError {}
 
-/// Something that was assumed, passed over or not modelled.
+/// Tells the user that something was assumed, ignored or not modelled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Warning {
     pub place: Option<Place>,
@@ -117,7 +117,7 @@ fn show(f: &mut fmt::Formatter<'_>, place: &Option<Place>, message: &str, fix: &
     fix.iter().try_for_each(|fix| write!(f, "\n  fix: {fix}"))
 }
 
-/// A user's text for a message: in backticks, on one line, and cut short if it is long.
+/// Formats a user's text for a message: in backticks, on one line, and cut short if it is long.
 pub fn quoted(text: &str) -> String {
     const LONGEST: usize = 80;
     let shown: String = text.chars().take(LONGEST).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();

@@ -1,4 +1,4 @@
-//! Figures and bounds as they are typed in `--require`, `--minimize` and `expect`.
+//! Parses the figures and bounds that are typed in `--require`, `--minimize` and `expect`.
 
 use super::values::words;
 use super::{duration, suggest};
@@ -18,7 +18,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     Metric::ALL.iter().map(|metric| metric.word()).chain(resource_figures().map(AsStr::word))
 }
 
-/// `FIGURE[:RESOURCE][[GROUP=NAME]]`. The names in it are not looked up.
+/// Parses `FIGURE[:RESOURCE][[GROUP=NAME]]`. [`look_up`] checks the names against a scenario.
 pub fn parse(text: &str) -> Result<Figure, InputError> {
     let (head, selector) = match text.trim().split_once('[') {
         Some((head, rest)) => (head, Some(selector(text, rest)?)),
@@ -48,7 +48,7 @@ fn selector(text: &str, inside: &str) -> Result<GroupSelector, InputError> {
     Ok(GroupSelector { by, name: Some(name.trim().trim_matches(['"', '\'']).to_owned()).filter(|name| name != "*") })
 }
 
-/// `FIGURE<=BOUND` or `FIGURE>=BOUND`, with its names looked up in the scenario.
+/// Parses `FIGURE<=BOUND` or `FIGURE>=BOUND`, and looks up the figure's names in the scenario.
 pub fn constraint(text: &str, scenario: &Scenario) -> Result<Constraint, InputError> {
     let split = |(sign, at_most)| text.split_once(sign).map(|(name, bound)| (name, at_most, bound));
     let Some((name, at_most, limit)) = [("<=", true), (">=", false)].into_iter().find_map(split) else {
@@ -60,7 +60,7 @@ pub fn constraint(text: &str, scenario: &Scenario) -> Result<Constraint, InputEr
     Ok(Constraint { figure, at_most, bound })
 }
 
-/// An amount, or `baseline` with shares and amounts added or taken off: `baseline+10%+1m`.
+/// Parses an amount, or `baseline` with percentages and amounts added or taken off: `baseline+10%+1m`.
 pub fn bound(text: &str, unit: Unit) -> Result<Bound, InputError> {
     let text: String = text.split_whitespace().collect();
     let Some(mut rest) = text.strip_prefix(BASELINE) else {
@@ -90,12 +90,12 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.abs() < 1e18)
 }
 
-/// `10%`, as a share of one.
+/// Parses a percentage as a fraction: `10%` is 0.1.
 pub fn percent(text: &str) -> Option<f64> {
     Some(number(text.strip_suffix('%')?.trim())? / 100.0)
 }
 
-/// Resource time is a duration too: `100h` of a GPU's figure is 100 GPU-hours.
+/// Parses an amount in `unit`. Resource time is written as a duration: `100h` for a GPU figure is 100 GPU-hours.
 fn amount(text: &str, unit: Unit) -> Result<f64, InputError> {
     let (value, fix) = match unit {
         Unit::Count => (number(text), "write a number, such as 0 or 2.5"),
@@ -161,7 +161,8 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
     }
 }
 
-/// A LocalQueue is shown with its namespace only where its name is not unique, and may be typed either way.
+/// Spells a LocalQueue's name as results show it: with the namespace only if the name is not unique. The user may type
+/// either form.
 fn local_queue(typed: &str, scenario: &Scenario) -> Result<String, InputError> {
     let shown = || scenario.names.local_queues.values().map(String::as_str);
     let other = typed.split_once('/').map_or_else(|| format!("default/{typed}"), |(_, bare)| bare.to_owned());

@@ -1,11 +1,12 @@
-//! Bounds on the input, set so that an input just inside one of them runs in 2 GB of memory.
-//! docs/reference/limits.md lists them.
+//! Limits the size of the input, so that an input just inside any one limit runs in 2 GB of memory.
+//! docs/reference/limits.md lists the limits.
 
 use crate::input::InputError;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
     pub most: u64,
+    /// What is counted, as the error message words it.
     pub of: &'static str,
 }
 
@@ -37,6 +38,7 @@ impl Limit {
         if count.try_into().is_ok_and(|count| count <= self.most) { Ok(()) } else { Err(self.passed()) }
     }
 
+    /// The error for input that exceeds the limit.
     pub fn passed(self) -> InputError {
         InputError::new(format!("past the limit of {} {}", self.most, self.of))
     }

@@ -1,4 +1,4 @@
-//! How input is written, whatever it is about: text, YAML and JSON documents, single values, and errors in them.
+//! Handles the syntax that all input shares: text, YAML and JSON documents, single values, and errors in them.
 
 pub mod document;
 pub mod duration;

@@ -1,4 +1,4 @@
-//! The files that this process has read, so that no write can replace or delete one.
+//! Records the files that this process has read, so that no output replaces or deletes an input file.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -6,17 +6,17 @@ use std::io::{self, Stdin};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Each path has its links resolved.
+/// The canonical path of each file that was opened for reading.
 static READ: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-/// Every input file is opened here.
+/// Opens a file and records it as an input. Every input file must be opened through this function.
 pub fn file(path: &Path) -> io::Result<File> {
     let file = File::open(path)?;
     remember(path);
     Ok(file)
 }
 
-/// The shell may have made a file the standard input, and then that file is an input too.
+/// Standard input. If the shell redirected it from a file, that file is recorded as an input too.
 pub fn stdin() -> Stdin {
     remember(Path::new("/dev/stdin"));
     io::stdin()

@@ -1,4 +1,4 @@
-//! Kubernetes quantities: `500m`, `1.5`, `16Gi`, `1e3`.
+//! Parses, prints and calculates with Kubernetes quantities, such as `500m`, `1.5`, `16Gi` and `1e3`.
 
 use std::fmt;
 use std::ops::Add;
@@ -13,7 +13,7 @@ const DECIMAL: [(&str, i64); 10] =
     [("n", -9), ("u", -6), ("m", -3), ("", 0), ("k", 3), ("M", 6), ("G", 9), ("T", 12), ("P", 15), ("E", 18)];
 const BINARY: [(&str, u32); 6] = [("Ki", 10), ("Mi", 20), ("Gi", 30), ("Ti", 40), ("Pi", 50), ("Ei", 60)];
 
-/// Never negative. Kept in billionths and rounded up, as Kubernetes keeps it; arithmetic saturates.
+/// A quantity that is never negative, in billionths and rounded up, as Kubernetes keeps it. Arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(u128);
 
@@ -21,7 +21,7 @@ scalar!(Quantity, "a quantity such as 4, 500m or 16Gi");
 
 impl Quantity {
     pub const ZERO: Quantity = Quantity(0);
-    /// Far more than an [`Amount`] holds, so it stands for anything larger.
+    /// The value at which arithmetic saturates. It is far more than an [`Amount`] holds.
     const MOST: Quantity = Quantity(10u128.pow(29));
 
     pub fn from_nanos(nanos: u128) -> Quantity {
@@ -45,7 +45,7 @@ impl Quantity {
         Quantity::from_nanos(self.0.saturating_mul(factor.0 / NANOS).saturating_add(fraction))
     }
 
-    /// This times `part` over `whole`, rounded down; `None` if `whole` is zero.
+    /// `self * part / whole`, rounded down; `None` if `whole` is zero.
     pub fn share(self, part: Quantity, whole: Quantity) -> Option<Quantity> {
         let (mut common, mut rest) = (whole.0, part.0);
         while rest != 0 {
@@ -59,7 +59,7 @@ impl Quantity {
         Some(Quantity::from_nanos((self.0 / whole).saturating_mul(part).saturating_add(fraction)))
     }
 
-    /// To what a person would write as a quota: whole cores or devices, and bytes in Gi or Mi.
+    /// Rounds down to what a person would write as a quota: whole cores or devices, and bytes in Gi or Mi.
     pub fn rounded_down(self, resource: &str) -> Quantity {
         const MI: u128 = NANOS << 20;
         const GI: u128 = NANOS << 30;
@@ -75,7 +75,7 @@ impl Quantity {
         Quantity(self.0 / step * step)
     }
 
-    /// As Kueue counts it for that resource.
+    /// Converts to the unit that Kueue counts in, rounding up: thousandths for CPU, whole units for the rest.
     pub fn amount(self, resource: ResourceId) -> Amount {
         let step = if resource == ResourceId::CPU { NANOS / 1000 } else { NANOS };
         i64::try_from(self.0.div_ceil(step)).map_or(Amount::UNLIMITED, Amount)
@@ -113,7 +113,8 @@ fn parse(text: &str) -> Option<Quantity> {
     Some(Quantity::from_nanos(if tens < 0 { scaled.div_ceil(power) } else { scaled.saturating_mul(power) }))
 }
 
-/// The leading digits, few enough to be doubled `twos` times, and the power of ten that they count.
+/// Splits a decimal number into digits and a power of ten. Only so many leading digits are kept that they can be
+/// doubled `twos` times without overflow; the rest is rounded up.
 fn decimal(number: &str, twos: u32) -> Option<(u128, i64)> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     if fraction.contains('.') || whole.len() + fraction.len() == 0 {
@@ -139,7 +140,7 @@ fn scale(suffix: &str) -> Option<(i64, u32)> {
         .or_else(|| Some((suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into(), 0)))
 }
 
-/// With a suffix where that is exact and usual: `16Gi`, `500G`, `500m`, `4`, `2140.36`.
+/// Prints a suffix where that is exact and usual: `16Gi`, `500G`, `500m`, `4`, `2140.36`.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0 > 10 * NANOS && !self.0.is_multiple_of(NANOS) {

@@ -1,8 +1,8 @@
-//! What the user may have meant.
+//! Suggests what the user may have meant by a name that is not known.
 
 use crate::input::{InputError, quoted};
 
-/// The known name that `typed` is most likely a slip for.
+/// The known name that `typed` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let slips_allowed = (typed.chars().count() / 3).clamp(1, 4);
@@ -15,7 +15,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
-/// "unknown `what`", with the nearest name as its fix, or else the names to choose from.
+/// The error "unknown `what`". Its fix gives the nearest known name, or else the names to choose from.
 pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> InputError {
     const MOST_LISTED: usize = 30;
     let known: Vec<&str> = known.into_iter().collect();
@@ -28,11 +28,11 @@ pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a 
     InputError::new(format!("unknown {what} {}", quoted(typed))).fix(fix)
 }
 
-/// "unknown workload", with the names that are most like it. A trace has too many to list.
+/// The error "unknown workload". Its fix gives only the nearest names, since a trace has too many to list.
 pub fn unknown_workload<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> InputError {
     const MOST_LISTED: usize = 5;
     let lower: String = typed.to_lowercase().chars().take(256).collect();
-    // A Workload's name holds its job's name, so a name that holds what was typed ranks first.
+    // A Workload's name contains its job's name, so a name that contains the typed text ranks first.
     let rank = |name: &'a str| {
         let shown: String = name.to_lowercase().chars().take(256).collect();
         let bare = shown.split_once('/').filter(|_| !lower.contains('/')).map_or(&*shown, |(_, bare)| bare);

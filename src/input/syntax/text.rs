@@ -1,4 +1,5 @@
-//! Bytes to text: a file or standard input (`-`), gzipped or not, in UTF-8 or with a byte order mark.
+//! Reads text from a file or standard input (`-`). The text may be gzipped, and is UTF-8 unless a byte order mark says
+//! otherwise.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -12,21 +13,21 @@ use crate::input::{InputError, Place, plainly};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// The text as a stream. Pass its read errors to [`unreadable`].
+/// Opens the text as a stream. Pass the stream's read errors to [`unreadable`].
 pub fn open(path: &Path) -> Result<impl BufRead + use<>, InputError> {
     let bytes = unpacked(path).map_err(|error| unreadable(path, &error))?;
     Ok(BufReader::with_capacity(1 << 16, DecodeReaderBytes::new(bytes)))
 }
 
-/// The whole text, if it is within `limit`.
+/// Reads the whole text, and fails if it is longer than `limit`.
 pub fn read(path: &Path, limit: Limit) -> Result<String, InputError> {
     let mut source = Bounded::new(open(path)?, limit);
     let mut bytes = Vec::new();
-    // Only a guess, which saves copying the text as it grows.
+    // The file's size is only a guess at the text's size. Reserving it saves copying the text as it grows.
     let size = path.metadata().map_or(0, |file| file.len()).min(limit.most) as usize;
     let read = bytes.try_reserve_exact(size + 1).map_err(io::Error::from).and_then(|()| source.read_to_end(&mut bytes));
     if let Err(error) = read {
-        // A text that is past its limit says so, however little memory there is.
+        // If memory runs out, read on without storing, so that a text past its limit still gets the limit's error.
         let is_full = error.kind() == io::ErrorKind::OutOfMemory;
         let rest = if is_full { io::copy(&mut source, &mut io::sink()).err() } else { None };
         return Err(unreadable(path, &rest.unwrap_or(error)));
@@ -79,7 +80,7 @@ fn too_large(error: InputError) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, error)
 }
 
-/// Fails past its limit, where `Read::take` would end in silence.
+/// A reader that fails past its limit, where `Read::take` would silently end the stream.
 struct Bounded<R> {
     source: R,
     limit: Limit,

@@ -1,4 +1,4 @@
-//! Small kinds of value that files hold.
+//! Defines small value types of input files (probabilities, keywords, short lists) and their serde helpers.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::input::{InputError, quoted};
 use crate::model::AsStr;
 
-/// Hands an error to serde as its text, from which `InputError::custom` takes the fix again.
+/// Passes an error through serde as text. `InputError::custom` splits the text into message and fix again.
 pub fn refused<E: de::Error>(error: InputError) -> E {
     E::custom(error)
 }
@@ -43,7 +43,7 @@ where
     deserializer.deserialize_any(Scalar(expected, PhantomData))
 }
 
-/// The methods by which a visitor takes numbers as it takes their text.
+/// Defines the visitor methods that read a number by passing its text to `visit_str`.
 macro_rules! numbers_as_text {
     () => {
         fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<Self::Value, E> {
@@ -61,7 +61,7 @@ macro_rules! numbers_as_text {
 }
 pub(crate) use numbers_as_text;
 
-/// Gives a type that has `FromStr` and `Display` its place in files, as text or a number.
+/// Implements serde's traits and `JsonSchema` for a type with `FromStr` and `Display`, written as text or a number.
 macro_rules! scalar {
     ($name:ident, $expected:literal) => {
         impl serde::Serialize for $name {
@@ -89,7 +89,7 @@ macro_rules! scalar {
 }
 pub(crate) use scalar;
 
-/// A probability. It is kept as its bits, so that it can be hashed.
+/// A probability. The `f64` is stored as bits, so that the type can be hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Chance(u64);
 
@@ -122,7 +122,7 @@ impl fmt::Display for Chance {
     }
 }
 
-/// One of a closed set of words.
+/// A variant of the enum `W`, which files write as a keyword.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word<W>(pub W);
 

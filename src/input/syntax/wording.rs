@@ -1,8 +1,8 @@
-//! What libraries say of bad input, in the user's words and not Rust's.
+//! Rewords the error messages of libraries, so that users see no Rust terms.
 
 use std::fmt::Display;
 
-/// Each is replaced in turn.
+/// A library's phrase and its replacement. The replacements are made in this order.
 const PHRASES: [(&str, &str); 25] = [
     ("invalid type: ", "found "),
     ("invalid value: ", "found "),

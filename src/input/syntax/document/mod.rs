@@ -1,4 +1,4 @@
-//! A YAML or JSON document that remembers where each value came from.
+//! Holds a YAML or JSON document as a tree that remembers the file and line of each value.
 //!
 //! Scalars stay text until a type asks for them, so a name such as `6214e9` is never a number.
 //! Cloning is cheap, and a change copies only the path to it: each variant edits its own clone.
@@ -19,15 +19,16 @@ use crate::input::{InputError, Place};
 
 const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
-/// Whether its name says YAML or JSON.
+/// Whether the file's extension is that of YAML or JSON, gzipped or not.
 pub fn is_document(path: &std::path::Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     EXTENSIONS.iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension))
 }
 
+/// One value of a document, with its place in the input. This is not a Kubernetes Node.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// For a value in a map, the line of its key.
+    /// For a value in a map, the place is the line of the value's key.
     pub place: Place,
     pub value: Value,
 }
@@ -35,7 +36,7 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Value {
     Null,
-    /// `plain`: written without quotes, so it may be a number or a boolean.
+    /// `plain` means that the text had no quotes, so it may be a number or a boolean.
     Scalar {
         text: Arc<str>,
         plain: bool,
@@ -46,13 +47,13 @@ pub enum Value {
 
 pub type MapEntry = (Arc<str>, Node);
 
-/// Every document of a file that is not empty.
+/// Reads the documents of a file, and drops the empty ones.
 pub fn load(path: &Path) -> Result<Vec<Node>, InputError> {
     parse(&text::read(path, limits::DOCUMENT_BYTES)?, &Place::file(path))
 }
 
 impl Node {
-    /// For a type that always serialises, as ours do.
+    /// Serialises a value into a node. A value that fails to serialise gives a null.
     pub fn of(value: &impl serde::Serialize, place: &Place) -> Node {
         Node::from_json(&serde_json::to_value(value).unwrap_or_default(), place)
     }
@@ -77,7 +78,7 @@ impl Node {
         Node { place: place.clone(), value: Value::Map(Arc::new(entries)) }
     }
 
-    /// Every value gets the one place.
+    /// Converts JSON to nodes, all of which get the same `place`.
     pub fn from_json(json: &Json, place: &Place) -> Node {
         match json {
             Json::Null => Node::null(place),
@@ -109,7 +110,7 @@ impl Node {
         matches!(self.value, Value::Null)
     }
 
-    /// Whether it is null, or `none` without quotes.
+    /// Whether the node is null, or the word `none` without quotes.
     pub fn is_none(&self) -> bool {
         self.is_null() || matches!(&self.value, Value::Scalar { text, plain: true } if &**text == "none")
     }
@@ -129,7 +130,7 @@ impl Node {
         }
     }
 
-    /// Empty for anything but a list.
+    /// The items of a list; empty for any other node.
     pub fn items(&self) -> &[Node] {
         match &self.value {
             Value::List(items) => items,
@@ -142,7 +143,7 @@ impl Node {
         if self.is_list() { self.items() } else { std::slice::from_ref(self) }
     }
 
-    /// Empty for anything but a map.
+    /// The entries of a map; empty for any other node.
     pub fn entries(&self) -> &[MapEntry] {
         match &self.value {
             Value::Map(entries) => entries,
@@ -150,12 +151,12 @@ impl Node {
         }
     }
 
-    /// A null counts as left out.
+    /// The value of a key in a map. A null value counts as missing.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entries().iter().find(|(each, _)| **each == *key).map(|(_, value)| value).filter(|value| !value.is_null())
     }
 
-    /// Follows keys that are joined by dots.
+    /// The value at a path of keys joined by dots, such as `metadata.name`.
     pub fn find(&self, keys: &str) -> Option<&Node> {
         keys.split('.').try_fold(self, Node::get)
     }
@@ -168,7 +169,7 @@ impl Node {
         self.find(keys).map_or(&[], Node::items)
     }
 
-    /// The place of that key, or else of this node.
+    /// The place of the value at the path `keys`, or of this node if that value is missing.
     pub fn place_of(&self, keys: &str) -> &Place {
         &self.find(keys).unwrap_or(self).place
     }
@@ -184,7 +185,7 @@ impl Node {
         }
     }
 
-    /// Appends to a list. A null becomes one, and anything else is left for its reader to refuse.
+    /// Appends to a list. A null first becomes an empty list. Any other node is left for its reader to refuse.
     pub fn extend(&mut self, more: impl IntoIterator<Item = Node>) {
         if self.is_null() {
             self.value = Value::List(Arc::default());
@@ -210,7 +211,7 @@ impl Node {
         }
     }
 
-    /// Lays `top` over this: maps key by key, anything else whole.
+    /// Merges `top` into this node. Two maps are merged key by key; otherwise `top` replaces the node.
     pub fn overlay(&mut self, top: &Node) {
         if self.is_map() && top.is_map() {
             top.entries().iter().for_each(|(key, value)| self.entry(key).overlay(value));
@@ -219,7 +220,7 @@ impl Node {
         }
     }
 
-    /// This node and all below it, each with its key; an item of a list has an empty one.
+    /// This node and all nodes below it, each with its key. The key is empty for this node and for items of lists.
     pub fn descendants(&self) -> impl Iterator<Item = (&str, &Node)> {
         let mut waiting = vec![("", self)];
         std::iter::from_fn(move || {
@@ -235,7 +236,7 @@ impl Node {
         Some(self.entry(key))
     }
 
-    /// The value of that key, added as null if it is missing. What is no map becomes an empty one first.
+    /// The value of `key`, added as null if it is missing. A node that is not a map first becomes an empty map.
     pub fn entry(&mut self, key: &str) -> &mut Node {
         if !self.is_map() {
             self.value = Value::Map(Arc::default());
@@ -255,7 +256,7 @@ impl Node {
         Some(Arc::make_mut(entries).remove(index).1).filter(|value| !value.is_null())
     }
 
-    /// On one line, as YAML that reads back as the same value.
+    /// Prints the node as one line of YAML (flow style) that reads back as the same value.
     pub fn flow(&self) -> String {
         let word = |text: &str, plain: bool| {
             let safe = |c: char| c.is_alphanumeric() || "._/+-#%".contains(c);
@@ -274,6 +275,7 @@ impl Node {
     }
 }
 
+/// The boolean or number that `text` spells, if that value prints as the very same text.
 fn literal(text: &str) -> Option<Json> {
     let json = match text {
         "true" | "false" => Json::Bool(text == "true"),

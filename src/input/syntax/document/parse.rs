@@ -1,4 +1,4 @@
-//! From text to nodes. JSON is read as the YAML that it is.
+//! Parses text into nodes. JSON is a subset of YAML, so one parser reads both.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::{MapEntry, Node, Value};
 use crate::input::syntax::{limits, text};
 use crate::input::{InputError, Place, quoted};
 
-/// Every document that is not empty. The text starts on the line after `origin`'s.
+/// Parses the documents of a text, and drops the empty ones. The text starts on the line after `origin`'s line.
 pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
     let text = text::unfenced(text);
     if limits::VALUES.check(text.len()).is_err() {
@@ -21,7 +21,7 @@ pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
         .or_else(|error| json_stream(text, origin).ok_or_else(|| likely_cause(text, origin, &error).unwrap_or(error)))
 }
 
-/// JSON objects one after another, as `jq '.items[]'` prints them and kubectl reads them.
+/// Parses JSON objects that follow one another, as `jq '.items[]'` prints them and kubectl reads them.
 fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let (mut documents, mut start, mut line) = (Vec::new(), 0, origin.line);
@@ -33,7 +33,7 @@ fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
     Some(documents)
 }
 
-/// One value, such as a flag's or a cell's. All its parts have the one place.
+/// Parses a single value, such as that of a flag or a cell. Every part of the value gets the same `place`.
 pub fn parse_value(text: &str, place: &Place) -> Result<Node, InputError> {
     match Builder::new(text, place, false).documents()?.as_slice() {
         [] => Ok(Node::null(place)),
@@ -51,7 +51,8 @@ pub fn is_unset_word(text: &str) -> bool {
     is_null_word(text) || text == "none"
 }
 
-/// What the lines around a parse error show explains it better than the parser can.
+/// Looks near a parse error for a common mistake, such as a tab or an unrendered template, that explains the error
+/// better than the parser's message does.
 pub fn likely_cause(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
     let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
     let mut near = (1..).zip(text.lines()).skip(failed_at.saturating_sub(3) as usize).take(4);
@@ -82,6 +83,7 @@ pub fn unrendered() -> InputError {
     )
 }
 
+/// Builds nodes from the YAML parser's events.
 struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
     origin: &'a Place,
@@ -110,7 +112,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Builds nothing, since a document at the limit takes gigabytes. Faults are left to the reading.
+    /// Checks the limit on values without building nodes, since a document at the limit takes gigabytes. Syntax errors
+    /// are left for `documents` to report.
     fn count_values(mut self) -> Result<(), InputError> {
         let mut values = 0_u64;
         while let Ok(Some((event, place))) = self.next() {
@@ -143,7 +146,7 @@ impl<'a> Builder<'a> {
             .fix("check the indentation (spaces, no tabs), brackets and quotes here and just above")
     }
 
-    /// `None` at the end of a list or a map.
+    /// Builds the next node. `None` at the end of a list or a map.
     fn node(&mut self, depth: u64) -> Result<Option<Node>, InputError> {
         let Some((event, place)) = self.next()? else { return Ok(None) };
         limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
@@ -196,7 +199,7 @@ impl<'a> Builder<'a> {
         Ok(entries)
     }
 
-    /// A long list repeats the same few keys.
+    /// Interns a key, to save memory: the items of a long list repeat the same few keys.
     fn shared(&mut self, key: Arc<str>) -> Arc<str> {
         if let Some(known) = self.keys.get(&key) {
             return known.clone();
@@ -206,7 +209,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Holds what an alias brings to the limits, as if it were written out. Long text counts as many values.
+/// Checks an aliased node against the limits, as if it were written out. Each 64 bytes of text count as one more value.
 fn count_repeated(node: &Node, depth: u64, count: &mut u64) -> Result<(), InputError> {
     let key_bytes: usize = node.entries().iter().map(|(key, _)| key.len()).sum();
     *count += 1 + (node.text().map_or(key_bytes, str::len) / 64) as u64;

@@ -1,4 +1,4 @@
-//! From nodes to types, through serde. An error gets the line and the key of the value at fault.
+//! Deserialises nodes into Rust types with serde. An error gets the line and the key of the value at fault.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -16,10 +16,10 @@ use super::{MapEntry, Node, Value, literal, unrendered};
 use crate::input::syntax::suggest;
 use crate::input::{InputError, Place, plainly, quoted};
 
-/// The struct name by which [`At`] asks for a place.
+/// The newtype name by which [`At`] asks `NodeReader` for a value's place.
 const AT: &str = "$At";
 
-/// A key that the type neither reads nor refuses.
+/// A key of a document that the struct being read has no field for. `known` lists the struct's fields.
 #[derive(Debug)]
 pub struct UnknownKey {
     pub place: Place,
@@ -28,11 +28,12 @@ pub struct UnknownKey {
 }
 
 impl Node {
-    /// Any scalar can be read as text, and text in quotes as a number.
+    /// Deserialises the node. Any scalar can be read as text, and text in quotes can be read as a number.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, InputError> {
         self.read_noting().map(|(value, _)| value)
     }
 
+    /// Like [`Node::read`], but also returns the keys that were ignored.
     pub fn read_noting<T: DeserializeOwned>(&self) -> Result<(T, Vec<UnknownKey>), InputError> {
         let unknown = RefCell::default();
         let value =
@@ -41,7 +42,7 @@ impl Node {
     }
 }
 
-/// The keys of a struct, learnt by offering it one that it does not have.
+/// The keys of a struct. They are found by deserialising a map with an unknown key, which records the known keys.
 pub fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
     let place = Place::named("");
     let (probe, unknown) = (Node::map(vec![("".into(), Node::null(&place))], &place), RefCell::default());
@@ -89,7 +90,7 @@ struct NodeReader<'a> {
     unknown: &'a RefCell<Vec<UnknownKey>>,
 }
 
-/// `$NAME` or `${NAME}`, and not a sum of dollars.
+/// Whether the text has a variable such as `$NAME`, `${NAME}` or `$(NAME)`. A price such as `$5` is not a variable.
 fn has_variable(text: &str) -> bool {
     text.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || "_{(".contains(c)))
 }
@@ -116,7 +117,7 @@ impl<'a> NodeReader<'a> {
         de::Error::invalid_type(found, &expected)
     }
 
-    /// Also takes `4.0` and `1e3`, which programs write for whole numbers.
+    /// Reads a whole number. Also accepts `4.0` and `1e3`, which programs write for whole numbers.
     fn integer<N: TryFrom<i128> + fmt::Display>(self, least: N, most: N) -> Result<N, InputError> {
         let whole = |text: &str| text.parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|n| n as i128);
         let number = self.node.text().and_then(|text| text.trim().parse().ok().or_else(|| whole(text)));
@@ -164,7 +165,7 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
         visitor.visit_f64(number.ok_or_else(|| self.mismatch("a number"))?)
     }
 
-    /// Kubernetes reads YAML 1.1, which has more words for these.
+    /// Also accepts `yes`, `no`, `on` and `off`, because Kubernetes reads YAML 1.1.
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
         match self.node.text().map(str::to_ascii_lowercase).as_deref() {
             Some("true" | "yes" | "on") => visitor.visit_bool(true),
@@ -271,7 +272,7 @@ impl<'de> de::SeqAccess<'de> for ListReader<'_> {
 struct MapReader<'a> {
     reader: NodeReader<'a>,
     rest: &'a [MapEntry],
-    /// A struct's fields; empty for a map of any keys.
+    /// The fields of the struct being read; empty for a map that takes any keys.
     known: &'static [&'static str],
 }
 
@@ -279,7 +280,7 @@ impl<'de> de::MapAccess<'de> for MapReader<'_> {
     type Error = InputError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, InputError> {
-        // A field that is null is one that is left out.
+        // A null field counts as left out.
         let is_left_out = |(key, value): &&MapEntry| value.is_null() && self.known.contains(&&**key);
         self.rest = &self.rest[self.rest.iter().take_while(is_left_out).count()..];
         let Some((key, value)) = self.rest.first() else { return Ok(None) };
@@ -296,7 +297,7 @@ impl<'de> de::MapAccess<'de> for MapReader<'_> {
     }
 }
 
-/// A value with its place, for faults that show only later. Only a [`Node`] can give one.
+/// A value with its place, for errors that are found after reading. It can be deserialised only from a [`Node`].
 #[derive(Clone, Debug)]
 pub struct At<T> {
     pub place: Place,
