@@ -1,4 +1,4 @@
-//! What an object is, and what it is called.
+//! Identifies a Kubernetes object by its kind, API version, namespace and name.
 
 use std::fmt;
 
@@ -14,7 +14,8 @@ pub const DEFAULT_NAMESPACE: &str = "default";
 pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";
 
 worded! {
-    /// The kinds that a scenario keeps as objects. Each comes before those that refer to it.
+    /// The kinds that a scenario keeps as objects. Code compares kinds by their order here: each kind comes before the
+    /// kinds that refer to it.
     Kind {
         Namespace = "Namespace",
         PriorityClass = "PriorityClass",
@@ -38,7 +39,7 @@ impl Kind {
         }
     }
 
-    /// A manifest of one of Kueue's kinds.
+    /// Builds a v1beta2 manifest of this kind, which must be in Kueue's API group.
     pub fn object(self, metadata: Value, spec: Value) -> Value {
         json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": self.word(), "metadata": metadata, "spec": spec})
     }
@@ -47,7 +48,7 @@ impl Kind {
         matches!(self, Kind::PriorityClass | Kind::WorkloadPriorityClass)
     }
 
-    /// Whether a change to it in mid-run is modelled.
+    /// Whether an `apply` event can change an object of this kind during a run.
     pub fn can_be_applied(self) -> bool {
         self >= Kind::ResourceFlavor
     }
@@ -58,7 +59,7 @@ worded! {
     Api { V1beta1 = "v1beta1", V1beta2 = "v1beta2" }
 }
 
-/// `None` where `apiVersion` is left out, as it may be in a scenario.
+/// The object's API group. `None` where `apiVersion` is left out, as it may be in a scenario.
 pub fn group_of(object: &Node) -> Option<&str> {
     object.text_at("apiVersion").map(|version| version.split_once('/').map_or("", |(group, _)| group))
 }
@@ -67,6 +68,7 @@ pub fn namespace_of(object: &Node) -> &str {
     object.text_at("metadata.namespace").filter(|given| !given.is_empty()).unwrap_or(DEFAULT_NAMESPACE)
 }
 
+/// The object's version of Kueue's API: v1beta2 if it gives none. A v1alpha1 Cohort or Topology is read as v1beta1.
 pub fn api_of(object: &Node) -> Result<Api, InputError> {
     let Some(written) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
     match written.rsplit('/').next().unwrap_or_default() {
@@ -78,6 +80,7 @@ pub fn api_of(object: &Node) -> Result<Api, InputError> {
     }
 }
 
+/// What tells one object from another: two manifests with equal identities are versions of the same object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
     pub kind: Kind,
@@ -91,7 +94,7 @@ impl Identity {
         Identity { kind, name: name.to_owned(), namespace: String::new() }
     }
 
-    /// With its namespace before it, unless that is the default.
+    /// `namespace/name`, or the name alone if the namespace is empty or `default`.
     pub fn full_name(&self) -> String {
         match self.namespace.as_str() {
             "" | DEFAULT_NAMESPACE => self.name.clone(),
@@ -99,7 +102,8 @@ impl Identity {
         }
     }
 
-    /// What a workload's `priorityClass` may mean: `KIND/NAME`, or else Kueue's own class before a pod's.
+    /// The classes that a workload's `priorityClass` may mean, in order of precedence. `KIND/NAME` means just that
+    /// class; a bare name means a WorkloadPriorityClass, or else a PriorityClass.
     pub fn priority_classes(written: &str) -> impl Iterator<Item = Identity> {
         let (kind, name) = written.split_once('/').unwrap_or(("", written));
         let kind = Kind::from_word(kind).filter(|kind| kind.is_priority_class());
@@ -121,7 +125,7 @@ impl Identity {
     }
 }
 
-/// As `--set` names it: `ClusterQueue/main`, `LocalQueue/team-a/main`.
+/// Prints the identity as `--set` names an object: `ClusterQueue/main`, `LocalQueue/team-a/main`.
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.kind.word(), self.full_name().escape_debug())

@@ -1,4 +1,4 @@
-//! The kinds of job that Kueue queues, and where in each it finds the pod sets (`pkg/controller/jobs`).
+//! Lists the kinds of job that Kueue queues, and where each kind keeps its pod sets (`pkg/controller/jobs`).
 
 use super::identity::group_of;
 use crate::input::syntax::document::Node;
@@ -6,43 +6,45 @@ use crate::input::syntax::document::Node;
 pub struct JobKind {
     pub name: &'static str,
     pub group: &'static str,
-    /// Its entry in the Configuration's `integrations.frameworks`.
+    /// The kind's entry in the Configuration's `integrations.frameworks`.
     pub framework: &'static str,
-    /// The paths of the roles start here.
+    /// The path in the manifest from which each role's `at` starts.
     pub root: &'static str,
     pub roles: &'static [Role],
-    /// The path of a number of equal workloads that the one object stands for.
+    /// The path of a replica count, for a kind whose one object makes that many equal workloads.
     pub copies: Option<&'static str>,
-    /// Whether it runs until it is deleted.
+    /// Whether a job of this kind runs until it is deleted.
     pub serves: bool,
 }
 
-/// Gives one pod set if `at` leads to a map, one for each item if to a list, and none if to nothing.
+/// Where a job's manifest describes one sort of pod. A role gives one pod set if the path `at` leads to a map, one for
+/// each item if `at` leads to a list, and none if nothing is there.
 pub struct Role {
     pub at: &'static str,
     pub name: Name,
-    /// This and the other paths start from `at`.
+    /// The path of the pod template. Like the paths in `name` and `count`, it starts from `at`.
     pub template: &'static str,
-    /// The number of pods is their product.
+    /// The number of pods is the product of these factors.
     pub count: &'static [PodCountFactor],
 }
 
+/// How a role's pod set gets its name.
 pub enum Name {
     Is(&'static str),
     At(&'static str),
     /// The last key of `at`.
     OfKey,
-    /// `worker` where another role comes before it, and otherwise `main`.
+    /// `worker` if another role comes before this role, and otherwise `main`.
     WorkerOrMain,
 }
 
-/// A number that is left out is 1.
+/// One factor of a pod set's size, with the path of its number. A number that the manifest leaves out counts as 1.
 pub enum PodCountFactor {
     At(&'static str),
     AtLeastOne(&'static str),
     /// The pods that the batch/v1 Job spec at this path runs at a time.
     PodsOfJob(&'static str),
-    /// Less the pods of the roles before it.
+    /// The number at this path, less the pods of the earlier roles.
     RestOf(&'static str),
 }
 
@@ -140,7 +142,7 @@ pub static KINDS: [JobKind; 15] = [
     JobKind { roles: &[role("", MAIN, "", &[])], ..kind("Pod", "", "pod", "") },
 ];
 
-/// Kueue queues these too, but their pod sets cannot be told from the object alone. Each with its framework.
+/// Kinds that Kueue queues but whose pod sets cannot be read from the object alone, each with its framework name.
 pub const UNREAD_KINDS: [(&str, &str); 3] = [
     ("AppWrapper", "workload.codeflare.dev/appwrapper"),
     ("SparkApplication", "sparkoperator.k8s.io/sparkapplication"),

@@ -1,4 +1,4 @@
-//! Jobs, pods and Kubernetes objects as every source writes them, before any name is resolved.
+//! Defines the fields of jobs, pods and Kubernetes objects that all readers share, before any name is resolved.
 
 pub mod identity;
 pub mod job_kinds;

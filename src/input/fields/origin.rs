@@ -1,4 +1,4 @@
-//! What a trace knows of where it came from, by which job manifests are set beside it.
+//! Keeps a trace's dates and the jobs that own its Workloads, so that job manifests can be matched to the trace.
 
 use rustc_hash::FxHashMap;
 
@@ -11,7 +11,7 @@ pub struct Calendar {
     pub zero: Time,
     /// The last date that the history shows.
     pub last: Time,
-    /// How many times as fast jobs arrive.
+    /// The factor by which arrivals are sped up: at 2, the gaps between dates are halved.
     pub load: f64,
 }
 
@@ -21,7 +21,7 @@ impl Calendar {
     }
 }
 
-/// A job of any kind.
+/// Identifies a job object of any kind, such as a Job or a RayJob.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct JobName {
     pub kind: Box<str>,
@@ -35,25 +35,25 @@ impl JobName {
     }
 }
 
-/// The jobs whose Workloads a dump has, each with its UID where that is known.
+/// The jobs that own the Workloads of a dump, each with its UID. The UID is empty if it is unknown or ambiguous.
 #[derive(Clone, Debug, Default)]
 pub struct Owners(FxHashMap<JobName, Box<str>>);
 
 impl Owners {
-    /// `uid` is empty if it is not known.
+    /// Records a job as an owner. `uid` is empty if the job's UID is not known.
     pub fn add(&mut self, job: JobName, uid: &str) {
         // A Deployment's Workloads belong to its pods, which are named `<deployment>-<revision>-<pod>`.
         if let Some(deployment) = job.name.rsplitn(3, '-').nth(2).filter(|_| &*job.kind == "Pod") {
             self.0.insert(JobName::new("Deployment", &job.namespace, deployment), "".into());
         }
-        // A name that several jobs have had matches any of them.
+        // If jobs with different UIDs have had this name, forget the UID, so that the name matches any of those jobs.
         self.0
             .entry(job)
             .and_modify(|known| *known = if **known == *uid { uid } else { "" }.into())
             .or_insert(uid.into());
     }
 
-    /// A job with the name of another, and its own UID, is a new one.
+    /// Whether the dump has a Workload of this job. A job with a known name but a different UID is another job.
     pub fn has(&self, job: &JobName, uid: Option<&str>) -> bool {
         self.0.get(job).is_some_and(|known| known.is_empty() || uid.is_none_or(|uid| uid == &**known))
     }

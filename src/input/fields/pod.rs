@@ -1,4 +1,4 @@
-//! A Kubernetes pod template, as Kueue counts it.
+//! Reads a Kubernetes pod template, and totals its requests as Kueue does.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use super::workload::{LabelMap, NodeSelectorTerm, PodSetFields, Requests, TolerationFields};
 use crate::input::syntax::quantity::Quantity;
 
-/// The `spec` of a pod template. Other keys are passed over.
+/// The `spec` of a pod template. Keys that are not listed here are ignored.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PodSpec {
@@ -67,7 +67,7 @@ struct NodeSelector {
 }
 
 impl PodSpec {
-    /// All of a pod set but its name and its counts.
+    /// Converts the spec to a pod set, without a name, pod counts or a topology request.
     pub fn pod_set(self) -> PodSetFields {
         let terms = self.affinity.node_affinity.required.node_selector_terms.clone();
         PodSetFields {
@@ -79,7 +79,7 @@ impl PodSpec {
         }
     }
 
-    /// What it uses that could change the answer and is not modelled, each with how the answer may be off.
+    /// A warning for each feature that the pod uses and the simulator does not model, saying how results may be off.
     pub fn unmodelled(&self) -> impl Iterator<Item = &'static str> + use<> {
         let Affinity { pod_affinity, pod_anti_affinity, .. } = &self.affinity;
         let spreads = !(pod_affinity.required.is_empty()
@@ -103,7 +103,7 @@ impl PodSpec {
         uses.into_iter().filter_map(|(is_used, text)| is_used.then_some(text))
     }
 
-    /// Those of each container, init containers included.
+    /// The `resources` of each container, init containers included.
     pub fn resources(&self) -> impl Iterator<Item = &ContainerResources> {
         self.init_containers.iter().chain(&self.containers).map(|container| &container.resources)
     }
@@ -133,18 +133,18 @@ impl PodSpec {
 }
 
 impl ContainerResources {
-    /// A limit stands in for a missing request.
+    /// The container's effective requests: as in Kubernetes, a limit stands in for a missing request.
     fn asked(&self) -> impl Iterator<Item = (&String, &Quantity)> {
         self.requests.iter().chain(self.limits.iter().filter(|(name, _)| !self.requests.contains_key(*name)))
     }
 }
 
-/// Whether it is an extended resource, such as `nvidia.com/gpu`.
+/// Whether the resource is an extended resource, such as `nvidia.com/gpu`.
 pub fn is_device(resource: &str) -> bool {
     resource.contains('/') && !resource.contains("kubernetes.io/")
 }
 
-/// Adds what the admission plugin ExtendedResourceToleration adds to a pod before it is stored.
+/// Adds a toleration for each requested extended resource, as the admission plugin ExtendedResourceToleration does.
 pub fn tolerate_devices(set: &mut PodSetFields) {
     for device in set.requests.iter().flat_map(Requests::keys).filter(|name| is_device(name)) {
         let (operator, effect) = ("Exists".into(), "NoSchedule".into());
@@ -163,6 +163,7 @@ fn sum<'a>(mut total: Requests, more: impl Iterator<Item = (&'a String, &'a Quan
     total
 }
 
+/// Raises each amount in `peak` to at least the amount in `moment`.
 fn raise(peak: &mut Requests, moment: &Requests) {
     for (name, &amount) in moment {
         peak.entry(name.clone()).and_modify(|most| *most = amount.max(*most)).or_insert(amount);

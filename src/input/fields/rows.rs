@@ -1,4 +1,4 @@
-//! What a trace reader hands to the scenario: compact rows that share their templates.
+//! Defines what a trace reader returns: a compact row for each job, and the templates that rows share.
 
 use std::sync::Arc;
 
@@ -16,37 +16,39 @@ ids! {
     TemplateId,
 }
 
-/// The fields that differ from job to job. Its template has the rest.
+/// One job of a trace. The row holds the fields that differ from job to job, and its template holds the rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TraceRow {
-    /// Where it is in the file; 0 if that is not known.
+    /// The row's line in the file; 0 if the line is not known.
     pub line: u32,
     pub template: TemplateId,
     pub submit: Time,
-    /// `None` takes the template's, then `defaults.runtime`; failing those, resolving leaves the row out and counts it.
+    /// `None` means the template's run time, or else `defaults.runtime`. With neither, the row is left out of the run
+    /// and counted in a warning.
     pub runtime: Option<Duration>,
     pub observed_start: Option<Time>,
 }
 
+/// A job history that has been read, whatever its format.
 #[derive(Clone, Debug)]
 pub struct Trace {
     pub file: Place,
     /// A row's index is that of its name and UID, so change rows in place and add them with [`Trace::push`].
     pub rows: Vec<TraceRow>,
-    /// Kueue objects that the trace brings. The scenario's own, of the same kind and name, replace them.
+    /// Kueue objects that come with the trace. A scenario's object of the same kind and name replaces the trace's.
     pub objects: Vec<Node>,
-    /// The pods-ready timeout under which the jobs really ran, where that shows.
+    /// The pods-ready timeout under which the jobs really ran, if the trace shows it.
     pub real_timeout: Option<Duration>,
-    /// It is a benchmark of Kueue's, whose runner creates and finishes the Workloads.
+    /// Whether the trace is one of Kueue's benchmarks, whose runner creates and finishes the Workloads.
     pub has_runner: bool,
-    /// Where its times are dates.
+    /// Maps dates to times of the run. `None` if the trace's times are not dates.
     pub calendar: Option<Calendar>,
-    /// Where its `from` falls in the run.
+    /// The time of the run at which the trace's `from` setting falls.
     pub start: Time,
     pub owners: Owners,
     pub warnings: Vec<Warning>,
     names: WorkloadNames,
-    /// By row, for the rows that have one.
+    /// The row index and UID of each row that has a UID, sorted by row index.
     uids: Vec<(usize, Box<str>)>,
     templates: Table<TemplateId, Arc<WorkloadFields>>,
     template_ids: FxHashMap<Arc<WorkloadFields>, TemplateId>,
@@ -83,7 +85,7 @@ impl Trace {
         *entry.or_insert_with_key(|template| self.templates.push(template.clone()))
     }
 
-    /// `name` is without the namespace, which the template holds.
+    /// Appends a row. `name` has no namespace, since the template holds the namespace.
     pub fn push(&mut self, name: &str, uid: Option<&str>, row: TraceRow) -> Result<(), InputError> {
         limits::WORKLOADS.check(self.rows.len() + 1).map_err(|error| error.at(&self.file.line(row.line)))?;
         self.uids.extend(uid.map(|uid| (self.rows.len(), uid.into())));
@@ -109,7 +111,7 @@ impl Trace {
         self.uids.binary_search_by_key(&index, |&(row, _)| row).ok().map(|found| &*self.uids[found].1)
     }
 
-    /// One row with its template, as a scenario's `workloads` would have it.
+    /// Merges a row with its template, to give the job as a scenario's `workloads` would list it.
     pub fn workload(&self, index: usize) -> WorkloadFields {
         let row = self.rows[index];
         let own = WorkloadFields {

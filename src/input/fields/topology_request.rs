@@ -1,4 +1,4 @@
-//! What a pod set asks of a topology, as written: in a scenario, in a Workload, or in a pod template's annotations.
+//! Reads a pod set's topology request from a scenario, a Workload, or a pod template's annotations.
 
 use std::fmt;
 use std::str::FromStr;
@@ -55,13 +55,13 @@ pub struct SliceFields {
 }
 
 impl TopologyRequestFields {
-    /// Without what has no effect; `None` if nothing is left.
+    /// Drops the fields that have no effect on the simulation. `None` if no field is left.
     pub fn essentials(self) -> Option<Box<Self>> {
         let request = Self { pod_index_label: None, sub_group_index_label: None, sub_group_count: None, ..self };
         (request != Self::default()).then(|| Box::new(request))
     }
 
-    /// From the `metadata.annotations` of a pod template.
+    /// Reads the request from the `metadata.annotations` of a pod template.
     pub fn of_template(template: &Node) -> Result<Option<Box<Self>>, InputError> {
         let annotation =
             |name: &str| template.find("metadata.annotations")?.get(&format!("kueue.x-k8s.io/podset-{name}"));
@@ -81,7 +81,7 @@ impl TopologyRequestFields {
     }
 }
 
-/// What an entry of the scenario's `topologyRequests` makes of each request.
+/// An entry of the scenario's `topologyRequests`: how to rewrite the request of each pod set in a queue.
 pub enum Replacement {
     /// A request that names a level gets it as `required`.
     Required,
@@ -103,7 +103,7 @@ impl Replacement {
         }
     }
 
-    /// A leader stays in the group of its workers.
+    /// Rewrites a pod set's `own` request. `podSetGroupName` is kept, so that a leader stays with its workers.
     pub fn in_place_of(&self, own: TopologyRequestFields) -> TopologyRequestFields {
         let level = own.required.clone().or(own.preferred.clone());
         match self {
@@ -120,7 +120,7 @@ impl Replacement {
     }
 }
 
-/// The spellings that Kueue takes.
+/// Reads a boolean annotation, in any of the spellings that Kueue accepts.
 fn switch(annotation: &Node) -> Result<bool, InputError> {
     match annotation.text().unwrap_or_default() {
         "true" | "True" | "TRUE" | "t" | "T" | "1" => Ok(true),
@@ -136,7 +136,7 @@ fn layers(annotation: &Node) -> Result<Vec<SliceFields>, InputError> {
     })
 }
 
-/// How many times as long work takes. It is kept as its bits, so that it can be hashed.
+/// How many times as long work takes. The `f64` is stored as bits, so that the type can be hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SlowdownFactor(u64);
 

@@ -1,4 +1,4 @@
-//! A workload as written: every field optional, every name unresolved.
+//! Defines a workload as the user writes it: every field is optional, and no name is resolved yet.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::model::{StartupPer, TaintEffect, worded};
 
 pub type Requests = BTreeMap<String, Quantity>;
 pub type LabelMap = BTreeMap<String, String>;
-/// By AdmissionCheck, its answer on each reservation.
+/// By AdmissionCheck name, the check's answers to a workload's first, second and later quota reservations.
 pub type Checks = BTreeMap<String, OneOrMore<Answer>>;
 
 /// Declares a struct of optional fields, where one value can fill the gaps of another.
