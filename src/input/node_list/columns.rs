@@ -1,4 +1,4 @@
-//! What the columns of a table of nodes mean, by their names.
+//! Recognises the columns of a table of nodes by their names.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NodeColumn {
@@ -14,15 +14,15 @@ pub enum NodeColumn {
     MilliCpus,
     /// `sinfo`'s `%C`: the allocated, idle, other and total CPUs of all the row's nodes together.
     CpusByState,
-    /// With the bytes in its unit, if the column's name has one.
+    /// Memory, with the number of bytes in its unit if the column's name gives a unit.
     Memory(Option<u64>),
-    /// Named as in Kubernetes, such as `amd.com/gpu`.
+    /// A resource under its Kubernetes name, such as `amd.com/gpu`.
     Resource,
-    /// Named as in Kubernetes, such as `topology.kubernetes.io/zone`.
+    /// A node label under its Kubernetes name, such as `topology.kubernetes.io/zone`.
     Label,
 }
 
-/// Names are in lower case, with letters and digits alone.
+/// The names of each column, separated by spaces. A name is in lower case, with only letters and digits.
 const NAMES: [(NodeColumn, &str); 12] = [
     (NodeColumn::Name, "name node nodename nodelist host hostname hostnames machine sn"),
     (NodeColumn::Pool, "pool nodepool nodegroup"),
@@ -38,7 +38,7 @@ const NAMES: [(NodeColumn, &str); 12] = [
     (NodeColumn::Memory(Some(1 << 30)), "capmem"),
 ];
 
-/// Memory is sold in powers of two, so `GB` is read as `GiB`.
+/// The bytes in a unit of memory. Memory is sold in powers of two, so `GB` is read as `GiB`.
 pub fn bytes_in(unit: &str) -> Option<u64> {
     let power = match unit.to_lowercase().as_str() {
         "b" | "bytes" => 0,
@@ -74,6 +74,7 @@ impl NodeColumn {
         })
     }
 
+    /// Whether the column gives an amount of some resource.
     pub fn is_size(self) -> bool {
         use NodeColumn::*;
         matches!(self, Gpus | Gres | Cpus | MilliCpus | CpusByState | Memory(_) | Resource)
@@ -84,13 +85,14 @@ pub fn is_known(name: &str) -> bool {
     NodeColumn::named(name).is_some()
 }
 
-/// Whether the header tells of when jobs ran.
+/// Whether the header has a column that only a job history would have, such as a submit time.
 pub fn describe_jobs(header: &[String]) -> bool {
     const WORDS: [&str; 7] = ["submit", "runtime", "duration", "elapsed", "creationtime", "starttime", "jobid"];
     header.iter().any(|name| WORDS.iter().any(|word| letters(name).contains(word)))
 }
 
-/// Whether the header has a size, and mostly columns that nodes have.
+/// Whether the header is that of a table of nodes: it has a resource column and no job column, and at least two thirds
+/// of its columns are recognised.
 pub fn describe_nodes(header: &[String]) -> bool {
     let known: Vec<_> = header.iter().filter_map(|name| NodeColumn::named(name)).collect();
     known.iter().any(|column| column.is_size()) && known.len() * 3 >= header.len() * 2 && !describe_jobs(header)

@@ -1,4 +1,4 @@
-//! A table with a row for each node, or for each kind of node.
+//! Reads a table that has a row for each node, or for each kind of node.
 
 use std::mem::discriminant;
 
@@ -25,7 +25,7 @@ pub struct NodeCsvLayout<'a> {
     place: &'a Place,
     columns: Vec<Option<NodeColumn>>,
     spelling: &'a Spelling<'a>,
-    /// `sinfo` printed it, so memory is in megabytes, and a column that is not read is no surprise.
+    /// Whether `sinfo` printed the table. If so, memory is in megabytes, and unread columns get no warning.
     is_slurm: bool,
 }
 
@@ -56,7 +56,7 @@ impl<'a> NodeCsvLayout<'a> {
         self.columns.contains(&Some(column))
     }
 
-    /// Of the columns of names that `sinfo` prints, the first is read.
+    /// Fails if two columns give the same thing. `sinfo` may print several columns of node names; the first is read.
     fn check_distinct(&self) -> Result<(), InputError> {
         let meaning = |column| match column {
             NodeColumn::Resource | NodeColumn::Label | NodeColumn::State => None,
@@ -107,7 +107,7 @@ impl<'a> NodeCsvLayout<'a> {
             (count, 0) => row.unnamed = count.unwrap_or(1),
             (None, _) => {}
             (Some(count), named) if count == named => {}
-            // One name for many nodes is the name of their pool.
+            // A single name on a row that counts many nodes is the name of their pool.
             (Some(count), 1) if !self.is_slurm => {
                 row.description.pool = row.description.pool.or(row.names.pop());
                 (row.names, row.unnamed) = (Vec::new(), count);
@@ -154,7 +154,7 @@ impl<'a> NodeCsvLayout<'a> {
         Ok(())
     }
 
-    /// With a decimal point and no thousands marks, and with its unit if it has one.
+    /// Normalises a cell's number to have a decimal point and no thousands marks. A unit after the number is kept.
     fn number(&self, cell: &str) -> Result<String, InputError> {
         const PLAINLY: &str = "write the number without thousands marks";
         if is_unknown(cell) {
@@ -182,7 +182,7 @@ impl<'a> NodeCsvLayout<'a> {
         let digits = text.trim_end_matches(char::is_alphabetic);
         let amount: Quantity = digits.parse()?;
         let bytes = match &text[digits.len()..] {
-            // No node has less than a gigabyte, or a billion of any larger unit.
+            // With no unit anywhere, a billion or more must be bytes: no node has that much of a larger unit.
             "" => unit.or(self.is_slurm.then_some(1 << 20)).or((amount.as_f64() >= 1e9).then_some(1)),
             own => columns::bytes_in(own),
         };

@@ -1,4 +1,4 @@
-//! Slurm's host lists, such as `gpu[01-16,20],login1`.
+//! Expands Slurm's host lists, such as `gpu[01-16,20],login1`.
 
 use crate::input::syntax::limits;
 use crate::input::{InputError, quoted};

@@ -1,4 +1,4 @@
-//! `--nodes`, and a scenario's `nodes` where that is text: `COUNTxGPUS` or a file, read into node pools.
+//! Reads node pools from `--nodes`, or from a scenario's `nodes` given as text: either `COUNTxGPUS` or a file.
 
 mod columns;
 mod csv;
@@ -18,13 +18,14 @@ const GPU: &str = "nvidia.com/gpu";
 
 #[derive(Clone, Default)]
 pub struct NodeList {
-    /// As a scenario's `nodes` would list them.
+    /// The pools, in the form of a scenario's `nodes`.
     pub pools: Vec<Node>,
     pub warnings: Vec<Warning>,
 }
 
 impl NodeList {
-    /// `None` unless the value is `COUNTxGPUS`. Where only one flavor has `nodeLabels`, the nodes are that flavor's.
+    /// Reads `COUNTxGPUS` as one pool; `None` if the value has another form. If exactly one ResourceFlavor in `objects`
+    /// has `nodeLabels`, the nodes get those labels.
     pub fn of_count<'a>(value: &Node, objects: impl Iterator<Item = &'a Node>) -> Option<Result<NodeList, InputError>> {
         let (count, gpus) = value.text()?.split_once(['x', 'X', '×', '*'])?;
         let (count, gpus): (u64, u64) = (count.trim().parse().ok()?, gpus.trim().parse().ok()?);
@@ -39,7 +40,7 @@ impl NodeList {
         Some(checked.map(|()| NodeList { pools: vec![pool], warnings: Vec::new() }))
     }
 
-    /// The Node objects among these documents.
+    /// Makes pools of the Node objects among these documents.
     pub fn of_objects(documents: &[Node], file: &Place) -> Result<NodeList, InputError> {
         let nodes = Manifests::of(documents)?.nodes;
         if nodes.is_empty() {
@@ -49,7 +50,7 @@ impl NodeList {
         NodeList { pools: manifest::nodes::pools(&nodes, &mut warnings), warnings }.unless_empty(file)
     }
 
-    /// Node objects, the output of `sinfo` or a CSV.
+    /// Reads a file of Node objects, the output of `sinfo`, or a CSV.
     pub fn parse(text: &str, file: &Place) -> Result<NodeList, InputError> {
         let is_json = text::unfenced(text).trim_start().starts_with(['{', '[']);
         let is_key = |line: &str| {
@@ -73,7 +74,7 @@ impl NodeList {
         list?.unless_empty(file)
     }
 
-    /// Whether the text is a table of nodes, rather than one of jobs. Only its start is read, since a trace may be large.
+    /// Whether the text is a table of nodes and not of jobs. Only the start is read, since a trace may be large.
     pub fn is_table(text: &str) -> bool {
         let text = text::unfenced(&text[..text.floor_char_boundary(1 << 16)]);
         let is_csv = || {
@@ -87,7 +88,7 @@ impl NodeList {
         self.pools.iter().filter_map(|pool| pool.text_at("count")?.parse::<usize>().ok()).sum()
     }
 
-    /// With no pools, pods would always find room.
+    /// Refuses an empty list, because in a scenario with no pools every pod finds room.
     fn unless_empty(self, file: &Place) -> Result<NodeList, InputError> {
         if self.pools.is_empty() {
             return Err(file.error("it lists no node that takes pods").fix("list at least one node that is up"));

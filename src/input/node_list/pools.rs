@@ -34,7 +34,7 @@ impl Description {
     }
 }
 
-/// Some equal nodes: those that are named, and `unnamed` more.
+/// One row of the table: equal nodes, of which some have `names` and `unnamed` more do not.
 pub struct NodeRow {
     pub description: Description,
     pub names: Vec<String>,
@@ -42,6 +42,7 @@ pub struct NodeRow {
     pub is_up: bool,
 }
 
+/// The nodes of one pool that are up, and the line that first described the pool.
 struct Members {
     line: u32,
     names: Vec<String>,
@@ -51,15 +52,15 @@ struct Members {
 #[derive(Default)]
 pub struct PoolsBuilder {
     pools: IndexMap<Description, Members>,
-    /// By node name, the index of its pool, whether it is up, and the line that first listed it.
+    /// By node name: the index of the node's pool, whether the node is up, and the line that first listed the node.
     seen: FxHashMap<String, (usize, bool, u32)>,
     count: u64,
-    /// The line of the first node that is not up, and how many there are.
+    /// The line of the first node that is not up, and the number of nodes that are not up.
     down: Option<(u32, u64)>,
 }
 
 impl PoolsBuilder {
-    /// A node that is listed again, as Slurm does for each of its partitions, counts once.
+    /// Adds a row's nodes. A node that is listed again, as Slurm does for each of its partitions, counts once.
     pub fn add(
         &mut self,
         line: u32,

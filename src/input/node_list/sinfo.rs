@@ -1,4 +1,4 @@
-//! What Slurm's `sinfo` prints. Its columns are read as those of a CSV are.
+//! Reads the output of Slurm's `sinfo`. Its columns mean the same as those of a CSV of nodes.
 
 use super::NodeList;
 use super::columns::{self, NodeColumn};
@@ -13,7 +13,7 @@ pub const FIX: &str = "list the nodes with: sinfo -N -o '%N %c %m %G %T'";
 
 pub struct Header {
     line: u32,
-    /// `None` for spaces.
+    /// `None` if the columns are separated by spaces.
     separator: Option<char>,
     names: Vec<String>,
 }
@@ -24,7 +24,7 @@ pub fn is_header(names: &[String]) -> bool {
     names.iter().any(is_slurms) || names.iter().any(|name| name == "PARTITION")
 }
 
-/// The header, unless the text is a job log or a spreadsheet's CSV, whose quotes `sinfo` never prints.
+/// Finds `sinfo`'s header line. `None` for a job log, and for a CSV with quotes, which `sinfo` never prints.
 pub fn header(text: &str) -> Option<Header> {
     lines(text).take(TITLE_LINES).find_map(|(line, content)| {
         let separator = ['|', ';', ','].into_iter().find(|&each| content.contains(each));
@@ -68,7 +68,7 @@ pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place)
     Ok(layout.finish(pools))
 }
 
-/// The GPUs in a GRES such as `gpu:a100:4(S:0-1),mps:400`, and their type if they have just one.
+/// The number of GPUs in a GRES such as `gpu:a100:4(S:0-1),mps:400`, and their type if all have the same type.
 pub fn gpus(gres: &str) -> Result<(u64, Option<&str>), InputError> {
     let (mut total, mut types) = (0u64, Vec::new());
     for entry in split_outside_brackets(gres, ',') {
