@@ -1,4 +1,4 @@
-//! From files to a validated, resolved scenario.
+//! Reads the user's files and flags into a validated, resolved scenario.
 //!
 //! Each folder imports only from those before it: `syntax`, `fields`, `trace` (job logs and dumps), `manifest`
 //! (Kubernetes objects), `live` (a cluster's state) and `node_list`, and last `scenario`, which puts them together.

@@ -1,4 +1,4 @@
-//! A timeline CSV, simulated or recorded.
+//! Reads a timeline CSV, which a run wrote or which was recorded on a cluster.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::text::rows::{DETAILS, TimelineCells};
 const NEEDED: [&str; 3] = ["time", "workload", "event"];
 const COUNTS: [&str; 2] = ["pods", "requeue_count"];
 
-/// The rows, in time order.
+/// Reads the rows of a timeline file, and sorts them by time.
 pub fn read(path: &Path) -> Result<Vec<TimelineCells>, InputError> {
     let contents = text::read(path, limits::FILE_BYTES)?;
     let table = CsvTable::find(&contents, &Place::file(path), |name| {
