@@ -1,4 +1,4 @@
-//! One document from a scenario, the files that it and the command line name, and the overrides.
+//! Builds one document from a scenario, the files that the scenario and the command line name, and the overrides.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -18,12 +18,12 @@ use crate::input::syntax::limits;
 use crate::input::{InputError, Trace, Warning, manifest};
 use crate::model::Release;
 
-/// A scenario that names no file but its trace. `manifests` and each `apply` are lists of objects.
+/// A scenario with every file but its trace inlined. In `document`, `manifests` and each `apply` are lists of objects.
 #[derive(Clone)]
 pub struct Assembly {
     pub document: Node,
     pub trace: Option<Arc<Trace>>,
-    /// The scenario's `trace`, which `document` no longer has.
+    /// The scenario's `trace` setting, which has been taken out of `document`.
     pub trace_spec: Option<Node>,
     /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
     pub gate_arguments: Vec<Arc<str>>,
@@ -32,7 +32,7 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// `extra` holds the paths of `-f`.
+    /// Assembles the scenario with `changes` applied. `extra` holds the paths of `-f`.
     pub fn new(
         scenario: &Node,
         extra: &[Node],
@@ -43,7 +43,7 @@ impl Assembly {
         Assembly::with_branch(scenario, extra, files, changes, scope, None)
     }
 
-    /// `swap` says what a branch changes, where one is among the manifests.
+    /// Like [`Self::new`]. If a branch (`--instead`) is among the manifests, `swap` says what the branch changes.
     pub fn with_branch(
         scenario: &Node,
         extra: &[Node],
@@ -108,7 +108,8 @@ impl Assembly {
         Ok(assembly)
     }
 
-    /// As a scenario file, less the keys that were passed over when it was resolved: there they would be errors.
+    /// The document as a scenario file. Unknown keys that resolving ignored are dropped, because in a scenario file
+    /// they would be errors.
     pub fn into_json(mut self, resolved: &Resolved) -> serde_json::Value {
         let is_unknown = |key: &str, value: &Node| {
             resolved.passed_over.iter().any(|each| each.key == key && each.place == value.place)
@@ -124,7 +125,8 @@ impl Assembly {
         changes.iter().filter(|change| change.stage() == stage).try_for_each(|change| change.apply(&mut self.document))
     }
 
-    /// Each replaces those before it: the trace's objects, the scenario's, each `-f`, and `--set manifests`.
+    /// Reads and merges all manifests. Later sources override earlier ones: the trace's objects, the scenario's, each
+    /// `-f`, and `--set manifests`.
     fn gather(&mut self, extra: &[Node], files: &Files, changes: &[Change]) -> Result<Manifests, InputError> {
         let read = |value: &Node| {
             manifest::check_distinct(value.items())?;
@@ -142,7 +144,7 @@ impl Assembly {
         Ok(all)
     }
 
-    /// Turns a `nodes` that is `COUNTxGPUS` or a path into its pools.
+    /// If `nodes` is `COUNTxGPUS` or a path, replaces it with the list of pools.
     fn inline_node_list(&mut self, manifests: &Manifests, files: &Files) -> Result<(), InputError> {
         let Some(value) = self.document.get_mut("nodes").filter(|value| value.text().is_some()) else { return Ok(()) };
         let objects = manifests.objects.iter().map(|(_, object)| object);
@@ -152,6 +154,7 @@ impl Assembly {
         Ok(())
     }
 
+    /// Writes the objects, the Nodes and the Configuration of `manifests` into the document.
     fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), InputError> {
         self.inline_events(&mut manifests, files)?;
         self.warnings.append(&mut manifests.warnings);
@@ -170,7 +173,7 @@ impl Assembly {
         }
         let gates = manifests.gates.iter().filter_map(|part| part.get("featureGates")).flat_map(Node::entries);
         self.gate_arguments.extend(gates.map(|(name, _)| name.clone()));
-        // Another release has other gates.
+        // Check the gates only if no `release` is set, since another release has other gates.
         if let Some(written) =
             self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none())
         {
@@ -182,7 +185,9 @@ impl Assembly {
         Ok(())
     }
 
-    /// Comes before the jobs are among the workloads. One that names no namespace has that of its LocalQueue.
+    /// Warns of LimitRanges in the namespaces of listed or traced workloads, whose requests are not filled in. Must run
+    /// before `submit` adds the job manifests to `workloads`. A workload that names no namespace takes its
+    /// LocalQueue's, so it counts as being in any.
     fn note_unfilled(&mut self, ranges: &LimitRanges) {
         let is_used = |namespace: &str| {
             let listed = self.document.items_at("workloads").iter().map(|workload| workload.text_at("namespace"));
@@ -193,7 +198,7 @@ impl Assembly {
         self.warnings.extend(ranges.note_other_workloads(is_used));
     }
 
-    /// Gives their positions in `workloads`.
+    /// Appends the workloads of the job manifests to `workloads`, and returns their positions there.
     fn submit(
         &mut self,
         jobs: &[JobManifest],
@@ -212,6 +217,7 @@ impl Assembly {
         Ok(first..first + count)
     }
 
+    /// Warns if a workload at the positions `jobs` has no run time, and so runs forever.
     fn note_endless(&mut self, jobs: Range<usize>) {
         let mut jobs = self.document.items_at("workloads").iter().take(jobs.end).skip(jobs.start);
         let endless = jobs.find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
@@ -219,6 +225,7 @@ impl Assembly {
         self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).fix(fix)));
     }
 
+    /// Replaces the paths in each event's `apply` with the objects that can change during a run.
     fn inline_events(&mut self, manifests: &mut Manifests, files: &Files) -> Result<(), InputError> {
         let Some(events) = self.document.get_mut("events") else { return Ok(()) };
         limits::EVENTS.check(events.items().len()).map_err(|error| error.at(&events.place))?;
@@ -237,7 +244,8 @@ impl Assembly {
                 if identity.kind.can_be_applied() {
                     objects.push(object);
                 } else if known.insert(identity.clone()) {
-                    // Nothing can use a new namespace or class before it comes, so it may as well be there from the start.
+                    // Nothing can use a new namespace or class before the event, so the object can exist from the
+                    // start.
                     manifests.objects.push((identity, object));
                 } else {
                     is_whole = false;
@@ -253,6 +261,7 @@ impl Assembly {
         Ok(())
     }
 
+    /// Applies the overrides of settings and switches. Setting a field of `waitForPodsReady` turns the feature on.
     fn change_settings(&mut self, changes: &[Change]) -> Result<(), InputError> {
         let before = self.document.get("kueue").cloned();
         self.change(changes, Stage::Settings)?;
@@ -281,7 +290,7 @@ impl Assembly {
         Ok(())
     }
 
-    /// Moves the trace's rows to the end of `workloads`, but for those that would be left out.
+    /// Moves the trace's rows to the end of `workloads`. Rows with no run time are dropped, as resolving drops them.
     pub fn inline_trace(&mut self) -> Result<(), InputError> {
         let Some(trace) = self.trace.take() else { return Ok(()) };
         let defaults: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
@@ -298,7 +307,7 @@ const APPLIED_KINDS: &str =
     "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
 pub const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
 
-/// A path replaces the Configuration in `manifests`; fields are laid over it.
+/// Applies the scenario's `kueue` key: a path replaces the Configuration in `manifests`, and fields are merged into it.
 fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {
     if written.text().is_some() {
         let mut found = Manifests::of(&files.documents(written)?)?;

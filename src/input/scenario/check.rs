@@ -15,16 +15,16 @@ use crate::input::trace::{Format, TraceSpec};
 use crate::input::{InputError, Override, Place, Request, Source, Warning, manifest, trace};
 use crate::model::{AsStr, Scenario};
 
-/// A file that can be run.
+/// The summary of a file that was read without error.
 pub struct Checked {
     /// `scenario`, `manifests`, `trace` or `node list`.
     pub kind: &'static str,
-    /// How many of each thing it holds, by the thing's name in the singular.
+    /// How many of each thing the file holds, with the thing's name in the singular.
     pub counts: Vec<(usize, &'static str)>,
     pub warnings: Vec<Warning>,
-    /// What a cluster would refuse of it.
+    /// What a cluster would refuse of the file.
     pub refusals: Vec<InputError>,
-    /// As written, if the file is a scenario.
+    /// The resolved scenario with no overrides, if the file is a scenario.
     pub scenario: Option<Box<Scenario>>,
 }
 
@@ -35,7 +35,7 @@ enum Content {
     Standalone(Checked),
 }
 
-/// The verdict on each file. A folder stands for its manifests, which may refer to those of any file given.
+/// Checks each file. A folder stands for the manifests in it. A manifest may refer to objects in any of the files.
 pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
     let mut contents = Vec::new();
     for path in paths {
@@ -65,7 +65,7 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
         .collect()
 }
 
-/// `None` for a file with nothing in it.
+/// Reads a file and decides what kind of input it is. `None` for an empty file.
 fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputError> {
     let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
     if is_history(path, &text) {
@@ -84,7 +84,8 @@ fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputErro
     }))
 }
 
-/// Told from the text alone, since a history may be too large to hold as a document.
+/// Whether the file is a job history or a table of nodes. Decided without parsing, since a history may be too large to
+/// hold as a document.
 fn is_history(path: &Path, text: &str) -> bool {
     let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     let is_keyed = |line: &str| {
@@ -124,7 +125,7 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
         let fix = "map its column in a scenario's `trace`, or give all one with `defaults.runtime`";
         return Err(place.error("no job can be replayed: none has a `runtime`").fix(fix));
     }
-    // An export has dates, and a cluster has accepted it.
+    // Check only Workloads with no dates. Dates mark an export, which a cluster has accepted already.
     let is_new = trace.calendar.is_none() && Format::of(text, &TraceSpec::default()) == Format::Workloads;
     let documents = is_new.then(|| document::parse(text, place).ok()).flatten().unwrap_or_default();
     let refusals = manifest::of_workloads(&documents);
@@ -142,7 +143,7 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
     })
 }
 
-/// Resolves it as written, then with each variant and each value of `compare`.
+/// Resolves the scenario as written, then with each value of `compare` and with each variant.
 fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
     let request = Request { scenario: Some(path.to_owned()), ..Request::default() };
     let source = Source::with_files(&request, Files::new(Some(path)).holding(path, documents))?;
@@ -158,7 +159,7 @@ fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
         warnings.extend(more);
         refusals.extend(assembly.refusals);
     }
-    // What a scenario spells out itself is never applied to a cluster.
+    // Objects written in the scenario file itself are never applied to a cluster, so their faults are only warnings.
     let home = Place::file(path);
     let is_in_file = |error: &mut InputError| error.place.as_ref().is_some_and(|place| place.file != home.file);
     let refused = refusals.faults.extract_if(.., is_in_file).collect();

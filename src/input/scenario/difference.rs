@@ -1,4 +1,4 @@
-//! What differs between two versions of a scenario, object by object and field by field.
+//! Finds what differs between two versions of a scenario, object by object and field by field.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -19,13 +19,15 @@ pub struct Difference {
     pub subject: Subject,
     /// What happens to the subject as a whole.
     pub action: DifferenceKind,
-    /// As in `spec.resourceGroups[0].flavors[a100].resources[cpu].nominalQuota`. Empty for the subject itself.
+    /// The field's path, such as `spec.resourceGroups[0].flavors[a100].resources[cpu].nominalQuota`. Empty for the
+    /// subject itself.
     pub field: String,
-    /// On one line, as YAML. `None` where the field is not set.
+    /// The value as one line of YAML. `None` if the field is not set.
     pub old: Option<String>,
     pub new: Option<String>,
 }
 
+/// The part of a scenario that a [`Difference`] is in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Subject {
     /// A node pool.
@@ -70,7 +72,7 @@ const MAPS_OF_QUANTITIES: [&str; 7] =
 const MAPS_OF_TEXT: [&str; 5] = ["labels", "nodeLabels", "matchLabels", "nodeSelector", "annotations"];
 /// Lists whose order means nothing.
 const SETS: [&str; 7] = ["coveredResources", "taints", "nodeTaints", "tolerations", "hostNames", "nodeNames", "values"];
-/// What the API server fills in, so that an export has it and a file in Git may not.
+/// Defaults that the API server fills in. An export has these fields and a file in Git may not, which is no difference.
 const DEFAULTS: [(&str, &str); 9] = [
     ("spec.queueingStrategy", "BestEffortFIFO"),
     ("spec.stopPolicy", "None"),
@@ -83,9 +85,9 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("preemptionPolicy", "PreemptLowerPriority"),
 ];
 
-/// Pools, then the Configuration, the objects and the other keys.
+/// The differences between two scenarios: first the pools, then the Configuration, the objects and the other keys.
 pub fn of(before: &mut Assembly, after: &mut Assembly) -> Result<Vec<Difference>, InputError> {
-    // A change to one of a trace's workloads lists them all in the document.
+    // An override of one of a trace's workloads inlines the whole trace, so inline it on the other side too.
     if before.trace.is_some() != after.trace.is_some() {
         before.inline_trace()?;
         after.inline_trace()?;
@@ -104,7 +106,7 @@ fn between(before: &Assembly, after: &Assembly) -> Vec<Difference> {
     of_pairs(pools.into_iter().chain(pairs))
 }
 
-/// Each subject comes with its old fields and its new ones.
+/// The differences within each subject, given the subject's old fields and new fields.
 pub fn of_pairs(pairs: impl IntoIterator<Item = (Subject, [Option<Node>; 2])>) -> Vec<Difference> {
     let mut found = Vec::new();
     for (subject, [old, new]) in pairs {
@@ -126,7 +128,7 @@ pub fn of_pairs(pairs: impl IntoIterator<Item = (Subject, [Option<Node>; 2])>) -
     found
 }
 
-/// All but the pools, each without the fields that name it.
+/// Every subject but the pools, each without the fields that name the subject.
 fn subjects(assembly: &Assembly) -> Vec<(Subject, Node)> {
     let mut found = Vec::new();
     for object in assembly.document.items_at("manifests") {
@@ -155,7 +157,8 @@ fn without(map: &Node, keys: &[&str]) -> Node {
     Node::map(kept.cloned().collect(), &map.place)
 }
 
-/// A pool of Node objects may be named after its first node, so it is known by what its nodes are like.
+/// Pairs old pools with new pools. A pool of Node objects may be named after its first node, so such pools are matched
+/// by their nodes' properties before their names.
 fn pool_pairs(before: &[Node], after: &[Node]) -> Vec<(Subject, [Option<Node>; 2])> {
     const HOSTS: [&str; 3] = ["hostNames", "nodeNames", "downSince"];
     let similarity = |pool: &Node| {
@@ -167,7 +170,7 @@ fn pool_pairs(before: &[Node], after: &[Node]) -> Vec<(Subject, [Option<Node>; 2
     let mut pairs = Vec::new();
     for (old, new) in pair_up(before, after, &[&similarity, &name]) {
         let (old, new) = (old.map(|at| &before[at]), new.map(|at| &after[at]));
-        // Where the count changes, a list of every host would bury it.
+        // If the count changes, leave out the lists of hosts, which would bury the change.
         let hidden: &[&str] = if count(old) == count(new) { &[] } else { &HOSTS };
         let fields = |pool: Option<&Node>| pool.map(|pool| without(&without(pool, hidden), &["name"]));
         pairs.push((Subject::Pool(old.or(new).and_then(name).unwrap_or_default()), [fields(old), fields(new)]));
@@ -175,14 +178,14 @@ fn pool_pairs(before: &[Node], after: &[Node]) -> Vec<(Subject, [Option<Node>; 2
     pairs
 }
 
-/// Whether two values of that key are equal, however they are written.
+/// Whether two values of `key` are equal, however they are written.
 pub fn is_same(key: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
     let mut fields = Vec::new();
     compare(&ChangedField::default().child(key), old, new, &mut fields);
     fields.is_empty()
 }
 
-/// A text that is equal for equal values, however they are written.
+/// A canonical text of the node: equal values give equal texts, however they are written.
 fn leaves(node: &Node) -> String {
     let mut fields = Vec::new();
     compare(&ChangedField::default(), None, Some(node), &mut fields);
@@ -192,7 +195,8 @@ fn leaves(node: &Node) -> String {
 
 type ObjectKey<'a> = &'a dyn Fn(&Node) -> Option<String>;
 
-/// The positions of the items that belong together, by the first of `keys` that matches. Then those that are new.
+/// Pairs the positions of old and new items, trying each of `keys` in turn on the items that are still unpaired. The
+/// result has every old item in order, then the new items that have no partner.
 fn pair_up(before: &[Node], after: &[Node], keys: &[ObjectKey]) -> Vec<(Option<usize>, Option<usize>)> {
     let (mut partners, mut is_taken) = (vec![None; before.len()], vec![false; after.len()]);
     for key in keys {
@@ -209,6 +213,7 @@ fn pair_up(before: &[Node], after: &[Node], keys: &[ObjectKey]) -> Vec<(Option<u
     partners.into_iter().enumerate().map(|(at, partner)| (Some(at), partner)).chain(added).collect()
 }
 
+/// The field that is being compared: its whole path, its own key, and its parent's key.
 #[derive(Default)]
 struct ChangedField<'a> {
     path: String,
@@ -248,13 +253,13 @@ impl<'a> ChangedField<'a> {
     }
 }
 
-/// The path, the old value and the new one.
+/// For each field that differs: its path, its old value and its new value.
 type Found = Vec<(String, Option<String>, Option<String>)>;
 
 fn compare(field: &ChangedField, old: Option<&Node>, new: Option<&Node>, found: &mut Found) {
     let (old, new) = (old.filter(|node| !node.is_null()), new.filter(|node| !node.is_null()));
     let both = || old.into_iter().chain(new);
-    // An empty selector takes every namespace and a missing one takes none.
+    // An empty selector matches every namespace and a missing selector matches none, so the two differ.
     let is_empty_selector = field.key.ends_with("amespaceSelector") && both().any(|node| node.entries().is_empty());
     if both().all(Node::is_map) && !is_empty_selector {
         let (before, after) = (old.map_or(&[][..], Node::entries), new.map_or(&[][..], Node::entries));
@@ -300,7 +305,7 @@ fn compare_lists(field: &ChangedField, before: &[Node], after: &[Node], found: &
     } else {
         pair_up(before, after, &[&name, &first_covered, &content, &any_unnamed])
     };
-    // Kueue tries flavors in their order.
+    // Kueue tries flavors in their order, so a new order is a difference.
     let kept: Vec<_> = pairs.iter().filter_map(|&(_, new)| new).collect();
     if field.key == "flavors" && !kept.is_sorted() {
         let names = |items: &[Node]| format!("[{}]", items.iter().filter_map(name).collect::<Vec<_>>().join(", "));

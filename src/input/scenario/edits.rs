@@ -1,4 +1,4 @@
-//! What to change in the user's files to get another version of a scenario, and that version as one document.
+//! Works out what to change in the user's files to get another version of a scenario, and writes that version whole.
 
 use std::path::PathBuf;
 
@@ -14,25 +14,25 @@ use crate::input::{InputError, Place, Source, manifest};
 use crate::model::AsStr;
 
 pub struct Edits {
-    /// From the user's files, so with what `--set` changes.
+    /// How the new version differs from the user's files. Changes made by `--set` are included.
     pub differences: Vec<Difference>,
-    /// Some of the differences come from `--set`.
+    /// Whether some of the differences come from `--set`.
     pub includes_sets: bool,
     /// The objects to apply, whole.
     pub manifests: Vec<Value>,
-    /// `None` where it stays as it is.
+    /// `None` if the Configuration does not change.
     pub configuration: Option<EditedConfiguration>,
-    /// The changed scenario. It names no file but its trace, whose `path` is yet to be set.
+    /// The changed scenario. It names no file but its trace, whose `path` the caller must set.
     pub scenario: Value,
-    /// The files and folders of that trace, as absolute paths.
+    /// The files and folders of the scenario's trace, as absolute paths. Empty if the trace is inlined.
     pub trace_paths: Vec<PathBuf>,
 }
 
 /// Kueue's Configuration with the changes made.
 pub struct EditedConfiguration {
-    /// As a scenario's `kueue`, which takes more spellings than Kueue does.
+    /// The fields in the form of a scenario's `kueue` key, which takes more spellings than Kueue does.
     pub fields: Value,
-    /// A feature gate changes, and the user's gates are arguments of Kueue's Deployment.
+    /// Whether a feature gate changes while the user's gates are set as arguments of Kueue's Deployment.
     pub changes_an_argument: bool,
 }
 
@@ -79,7 +79,7 @@ impl Source {
         Ok(assembly)
     }
 
-    /// The object in its file, with the labels and annotations that the simulation leaves out.
+    /// The object as its file has it, with the labels and annotations that the simulation leaves out.
     fn as_written(&self, object: &Node) -> Option<Node> {
         let path = self.files.paths().into_iter().find(|path| Place::file(path).file == object.place.file)?;
         // The items of a typed list have no kind.
@@ -93,8 +93,8 @@ impl Source {
         documents.iter().flat_map(Node::descendants).map(|(_, node)| node).find(is_it).cloned()
     }
 
-    /// Empty unless the trace can be read again: a pipe cannot. Nor can a trace that brings Node objects, since the
-    /// document has their pools already.
+    /// The trace's absolute paths, or none if the trace must be inlined. A pipe cannot be read again, and a trace with
+    /// Node objects would add pools that the document has already.
     fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, InputError> {
         let (Some(trace), Some(spec)) = (&assembly.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
         if trace.objects.iter().any(|object| object.text_at("kind") == Some("Node")) {

@@ -1,4 +1,4 @@
-//! The files that a scenario refers to. Each is read once, however many variants need it.
+//! Reads and caches the files that a scenario refers to. Each file is read once, however many variants need it.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,9 +14,9 @@ use crate::input::trace::{Format, Texts, TraceSpec};
 use crate::input::{InputError, Place, Trace, quoted, trace};
 use crate::model::AsStr;
 
-/// The place of a path that `-f` or `--trace` gave, which is never relative to the scenario.
+/// The place of a path that `-f` or `--trace` gave. Such a path is never relative to the scenario.
 pub const COMMAND_LINE: &str = "the command line";
-/// Keys at the top of Kueue's Helm values, or of a scenario.
+/// Top-level keys of Kueue's Helm values or of a scenario. A file with such a key is meant as input.
 const SIGNS: [&str; 6] = ["controllerManager", "managerConfig", "kueue", "manifests", "trace", "workloads"];
 
 pub struct Files {
@@ -29,7 +29,7 @@ pub struct Files {
 struct Read {
     documents: BTreeMap<PathBuf, Vec<Node>>,
     node_lists: BTreeMap<PathBuf, NodeList>,
-    /// By path and settings.
+    /// Keyed by the trace's paths and the text of its settings.
     traces: BTreeMap<(Vec<PathBuf>, String), Arc<Trace>>,
 }
 
@@ -40,17 +40,18 @@ impl Files {
         Files { home, folder, read: Mutex::default() }
     }
 
-    /// With a file that was read already: standard input can be read only once.
+    /// Adds a file that was read already to the cache, since standard input can be read only once.
     pub fn holding(self, path: &Path, documents: Vec<Node>) -> Files {
         self.lock().documents.insert(path.to_owned(), documents);
         self
     }
 
+    /// The place of the scenario file.
     pub fn home(&self) -> &Place {
         &self.home
     }
 
-    /// The scenario, its manifests, its nodes, then its traces.
+    /// The paths read so far: the scenario, then its manifests, its node lists and its traces.
     pub fn paths(&self) -> Vec<PathBuf> {
         let read = self.lock();
         let mut paths: Vec<_> = read
@@ -73,12 +74,13 @@ impl Files {
         Ok(read.documents[path].clone())
     }
 
-    /// The documents of a file that has been read as such.
+    /// The documents of a file, if they are in the cache.
     pub fn loaded(&self, path: &Path) -> Option<Vec<Node>> {
         self.lock().documents.get(path).cloned()
     }
 
-    /// The documents that a value stands for: itself, those of a file or folder, or a list of such.
+    /// The documents that a value stands for. The value is an object, the path of a file or folder, or a list of
+    /// either.
     pub fn documents(&self, value: &Node) -> Result<Vec<Node>, InputError> {
         let mut documents = Vec::new();
         for item in value.one_or_more() {
@@ -120,7 +122,7 @@ impl Files {
         Ok(read.node_lists[&path].clone())
     }
 
-    /// The lock is held while it reads, so that variants which start together share the one reading.
+    /// Reads the trace that `value` describes. The lock is held meanwhile, so that parallel variants read it only once.
     pub fn trace(&self, value: &Node) -> Result<Arc<Trace>, InputError> {
         let (spec, key) = (value.read::<TraceSpec>()?, self.trace_key(value)?);
         let mut read = self.lock();
@@ -130,7 +132,8 @@ impl Files {
         Ok(read.traces[&key].clone())
     }
 
-    /// The files of a trace, if they hold Workloads. Any other is kept as a trace: standard input can be read only once.
+    /// The texts of a trace's files, if they hold Workloads. A trace in another format is parsed and cached instead,
+    /// since standard input can be read only once.
     pub fn workload_texts(&self, value: &Node) -> Result<Option<Texts>, InputError> {
         let spec: TraceSpec = value.read()?;
         let texts = Texts::read(&self.trace_key(value)?.0, &spec)?;
@@ -140,14 +143,14 @@ impl Files {
         self.replace_trace(value, trace::read(&texts, &spec)?).map(|()| None)
     }
 
-    /// From here on, the value stands for this trace.
+    /// Makes later calls of [`Self::trace`] with this `value` return `trace`.
     pub fn replace_trace(&self, value: &Node, trace: Trace) -> Result<(), InputError> {
         let key = self.trace_key(value)?;
         self.lock().traces.insert(key, Arc::new(trace));
         Ok(())
     }
 
-    /// Each trace is read again from its files when it is next needed.
+    /// Empties the cache of traces, so that each trace is read again from its files when it is next needed.
     pub fn forget_traces(&self) {
         self.lock().traces.clear();
     }
@@ -160,7 +163,8 @@ impl Files {
         Ok((self.trace_paths(value)?, value.flow()))
     }
 
-    /// A path is relative to the scenario's folder. One that `--set` gives may also be relative to the working folder.
+    /// Resolves a path. A path in a scenario is relative to the scenario's folder, and a path from a flag such as `-f`
+    /// to the working folder. A path from `--set` may be relative to either.
     pub fn locate(&self, written: &Node) -> Result<PathBuf, InputError> {
         let given = Path::new(written.text().unwrap_or_default());
         let beside = self.folder.join(given);
@@ -183,8 +187,8 @@ impl Files {
     }
 }
 
-/// A repository holds other files too, such as Helm templates and settings. One that cannot be read as manifests, and
-/// shows no sign of anything that is read here, stands as an object that is passed over.
+/// Tolerates an unrelated file in a folder of manifests, such as a Helm template. If the file cannot be read as
+/// manifests and shows no sign of being meant as input, returns a placeholder object, which is later ignored.
 pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, InputError>) -> Result<Vec<Node>, InputError> {
     let holds_objects =
         |document: &Node| document.is_map() || document.is_list() && document.items().iter().all(Node::is_map);
@@ -224,8 +228,8 @@ fn no_such_file(path: &Path) -> InputError {
     InputError::new(format!("no such file: {}", path.display())).fix(fix)
 }
 
-/// A file itself, or the YAML and JSON files of a folder and of those below it, in order of name.
-/// Hidden entries, and links to folders, are passed over.
+/// The path itself if it is a file; else the YAML and JSON files in the folder and below it, sorted by path. Hidden
+/// entries and links to folders are skipped.
 pub fn expand(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);

@@ -9,7 +9,8 @@ fn split(name: &str) -> (Option<&str>, &str) {
     name.split_once('/').map_or((None, name), |(namespace, bare)| (Some(namespace), bare))
 }
 
-/// The namespace may be left out, and the job's name may stand for its Workload's, where only one workload fits.
+/// Finds a workload's full name. If only one workload fits, the user may leave out the namespace, or type the job's
+/// name in place of its Workload's.
 pub fn workload<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Result<&'a str, InputError> {
     let (known, (namespace, bare)) = (known.collect::<Vec<_>>(), split(typed));
     if let Some(name) = known.iter().find(|&&name| name == typed) {
@@ -31,7 +32,7 @@ pub fn workload<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Result
     }
 }
 
-/// The LocalQueues of that name, in any namespace that fits, or else those of the ClusterQueue of that name.
+/// The LocalQueues with the typed name, in any namespace that fits, or else the LocalQueues of that ClusterQueue.
 pub fn queues(typed: &str, scenario: &Scenario) -> Result<Vec<LocalQueueId>, InputError> {
     let names = &scenario.names;
     let fits = |shown: &str| shown == typed || split(shown).1 == typed || split(typed).1 == shown;

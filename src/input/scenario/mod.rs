@@ -1,4 +1,4 @@
-//! From a scenario file and the command line to a resolved scenario.
+//! Turns a scenario file and the command line into a resolved scenario.
 //!
 //! `source` reads the files once. For each variant, `assemble` makes one document of them with the `overrides`
 //! applied, and `resolve` turns that into the values of `model`.

@@ -1,4 +1,4 @@
-//! A source as a forecast reads it: the cluster as it stands, and what the user would add to it.
+//! Reads a `Source` for a forecast: the cluster as it stands, and what the user would add to it.
 
 use std::path::{Path, PathBuf};
 
@@ -12,26 +12,28 @@ use crate::input::trace::{Texts, dump, epoch_date, instant};
 use crate::input::{InputError, Place, Source, Warning};
 use crate::model::{Dist, Duration, Scenario, Time};
 
-/// Warnings that do not hold for a forecast: it draws run times, and replacing and submitting are what it is asked.
+/// Parts of warnings that do not hold for a forecast, which draws its own run times.
 const OF_RUN_TIMES: [&str; 2] = [assemble::ENDLESS_JOBS, "`defaults.runtime` can have no effect"];
+/// Parts of warnings that are dropped for proposed and submitted files, since the user asked for those changes.
 const OF_WHAT_IS_ASKED: [&str; 3] = [" replaces the ", "with no creationTimestamp", "older than the trace"];
 
-/// A scenario, before it is cut down to the present.
+/// The resolved input of a forecast, before the scenario is cut down to the cluster's present state.
 pub struct Setting {
     pub scenario: Scenario,
     pub warnings: Vec<Warning>,
     pub default_runtime: Option<Dist>,
-    /// For how long Kueue keeps a finished Workload, if it deletes them.
+    /// How long Kueue keeps a finished Workload; `None` if no retention policy is set.
     pub retention: Option<Duration>,
 }
 
 impl Source {
-    /// The history's files, if they hold Workloads.
+    /// The texts of the history's files, if they hold Workloads.
     pub fn workload_texts(&self) -> Result<Option<Texts>, InputError> {
         self.trace_value()?.map_or(Ok(None), |value| self.files.workload_texts(&value))
     }
 
-    /// `texts` are those of [`Self::workload_texts`]. From here on, the trace's rows are the Workloads of that time.
+    /// Reads the cluster's state at `now` from `texts`, which come from [`Self::workload_texts`]. Also replaces the
+    /// cached trace, so that its rows are the Workloads of that time.
     pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, InputError> {
         let Some(value) = self.trace_value()? else { return Ok(None) };
         let mut manifests = Vec::new();
@@ -52,7 +54,8 @@ impl Source {
         Ok(Some(observed))
     }
 
-    /// With these manifests on top of all others, and the jobs and Workloads of `submit`.
+    /// Resolves the scenario with the manifests of `propose` on top of all others, plus the jobs and Workloads of
+    /// `submit`.
     pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, InputError> {
         let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
         extra.extend(propose.iter().map(|path| typed(path)));
@@ -94,7 +97,7 @@ impl Source {
         })
     }
 
-    /// A duration, or a date where the trace has dates.
+    /// Parses `--now` as a time of the run. The text is a duration, or a date if the trace has dates.
     pub fn time_of_run(&self, text: &str) -> Result<Time, InputError> {
         let trace = self.trace_value()?.map(|value| self.files.trace(&value)).transpose()?;
         let calendar = trace.and_then(|trace| trace.calendar);
@@ -123,7 +126,7 @@ fn class_value(object: &Node) -> Option<(String, i32)> {
     Some((format!("{kind}/{}", object.text_at("metadata.name")?), object.get("value")?.read().ok()?))
 }
 
-/// With each list replaced by its items.
+/// The documents, with each list replaced by its items.
 fn objects(documents: &[Node]) -> Vec<Node> {
     let items = |document: &Node| match document.get("items").unwrap_or(document) {
         list if list.is_list() => objects(list.items()),

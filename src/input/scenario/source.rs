@@ -1,4 +1,4 @@
-//! What the user asked to simulate: read once, then resolved for each variant.
+//! Holds what the user asked to simulate. The files are read once, and then resolved for each variant.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,12 +19,12 @@ pub struct Request {
     pub scenario: Option<PathBuf>,
     /// Manifests and Kueue configuration: files, folders, or `-` for standard input.
     pub files: Vec<PathBuf>,
-    /// These replace the path of the scenario's trace, and keep its mapping.
+    /// The paths of `--trace`. They replace the path of the scenario's trace, and keep its mapping.
     pub trace: Vec<PathBuf>,
     /// `COUNTxGPUS` or a path. It replaces the scenario's pools and all Node objects.
     pub nodes: Option<String>,
     pub sets: Vec<Override>,
-    /// Each `AT:FOR[:FLAVOR]`.
+    /// The values of `--stockout`, each `AT:FOR[:FLAVOR]`.
     pub stockouts: Vec<String>,
     pub seed: Option<u64>,
     pub until: Option<String>,
@@ -91,7 +91,7 @@ impl Source {
         self.document.text_at("description").map(str::trim)
     }
 
-    /// The files read so far: after a `resolve`, all that it needed.
+    /// The files read so far. After [`Self::resolve`], these are all the files that the scenario needs.
     pub fn inputs(&self) -> Vec<PathBuf> {
         self.files.paths()
     }
@@ -105,7 +105,8 @@ impl Source {
         &self.variants
     }
 
-    /// The scenario with the request's `--set`, then these overrides. One of these that can have no effect is an error.
+    /// Resolves the scenario with the request's `--set`, then `overrides`. An override that can have no effect is an
+    /// error if it alone sets its variant apart, and otherwise a warning.
     pub fn resolve(&self, overrides: &[Override]) -> Result<Resolved, InputError> {
         let (mut resolved, assembly) = self.resolve_in(overrides, Scope::Whole)?;
         resolved.warnings.extend(assembly.refusals.warnings());
@@ -125,7 +126,7 @@ impl Source {
         self.files.forget_traces();
     }
 
-    /// The trace alone, read with the request's `--set`, each of which must concern it.
+    /// Reads only the trace. Fails if any `--set` of the request is not about the trace.
     pub fn trace(&self) -> Result<Arc<Trace>, InputError> {
         let mut document = self.document.clone();
         for change in self.changes(&[])? {
@@ -188,6 +189,7 @@ impl Source {
         Ok(resolved)
     }
 
+    /// Parses the request's `--set`, then `overrides`. An override replaces a `--set` of the same key.
     pub fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {
         let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
         let varied = overrides.iter().map(|given| {
@@ -233,7 +235,7 @@ impl Source {
     }
 }
 
-/// Here a misspelt first word can be set against the short keys as well as the scenario's own.
+/// Fails if the first word of the change's key is unknown. Checking here lets the fix suggest short keys too.
 fn known_root(change: Change) -> Result<Change, InputError> {
     let known =
         || overrides::short_keys().chain(resolve::written::keys().iter().copied().filter(|key| *key != "$schema"));
@@ -275,7 +277,8 @@ fn scenario(path: &Path, files: &Files) -> Result<Node, InputError> {
     }
 }
 
-/// `init` and `snapshot` call every file `scenario.yaml`, so such a file in another folder goes by that folder's name.
+/// The name of the run. `init` and `snapshot` call every file `scenario.yaml`, so such a file outside the working
+/// folder is named after its folder.
 fn name(scenario: Option<&Path>) -> String {
     let stem = scenario.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
     let folder =
@@ -287,11 +290,13 @@ fn name(scenario: Option<&Path>) -> String {
     stem.filter(|stem| !matches!(&**stem, "-" | "." | "..")).map_or_else(|| "adhoc".to_owned(), Into::into)
 }
 
+/// A node for a path that was typed on the command line.
 pub fn typed(path: &Path) -> Node {
     Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
 }
 
-/// In a trace such a number is a date. As a duration it would be decades, and the flag would do nothing.
+/// Refuses a number that a trace would read as a date. As a duration it would be decades, and the flag would do
+/// nothing.
 fn refuse_date(text: &str, place: &Place) -> Result<(), InputError> {
     if crate::input::trace::epoch_date(text).is_none() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Which of a scenario's manifests a branch takes the place of.
+//! Decides which of a scenario's manifests a branch replaces.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -13,12 +13,15 @@ use crate::input::syntax::document::Node;
 pub struct Layers {
     pub document: Node,
     pub extra: Vec<Node>,
-    /// What the branch replaces.
+    /// The manifests that the branch replaces.
     pub old: Manifests,
+    /// The branch's manifests.
     pub new: Manifests,
 }
 
 impl Layers {
+    /// Puts the branch in place of the entries with the same file name, or else of the entries of the same sort (only
+    /// Nodes, or not). If a `-f` path is among those entries, only the last such path is replaced.
     pub fn with(branch: &Path, mut document: Node, extra: &[Node], files: &Files) -> Result<Layers, InputError> {
         let read = |path: &Node| Manifests::of(&files.documents(path)?);
         let (path, mut extra) = (typed(branch), extra.to_vec());
@@ -61,7 +64,7 @@ impl Layers {
     }
 }
 
-/// Such a file describes the hardware, which a branch of queues does not take away.
+/// Whether the manifests hold Nodes but no Kueue objects or Configuration. A branch of queues leaves such a file alone.
 fn is_only_nodes(manifests: &Manifests) -> bool {
     !manifests.nodes.is_empty() && manifests.objects.is_empty() && manifests.configuration.is_none()
 }

@@ -1,4 +1,4 @@
-//! `--instead`: a scenario with other manifests, as a cluster would be once they are applied.
+//! Implements `--instead`: simulates a scenario with a branch, which is a set of manifests that replaces its own.
 
 mod layers;
 mod proposal;
@@ -19,19 +19,19 @@ use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::{InputError, Override, Source};
 use layers::Layers;
 
-/// Other manifests, set against the scenario's own.
+/// A branch's manifests, resolved and compared with the scenario's own (the baseline).
 pub struct Branch {
-    /// An error where the manifests cannot be simulated.
+    /// An error if the branch's manifests cannot be simulated.
     pub resolved: Result<Resolved, InputError>,
     pub differences: Vec<Difference>,
-    /// What a cluster would refuse, or what would stop a queue, that the scenario's own manifests do not have.
+    /// Faults that the branch adds: what a cluster would refuse, and what would stop a queue.
     pub refusals: Vec<InputError>,
-    /// What a cluster would refuse of the scenario's own manifests, and of these as well.
+    /// What a cluster would refuse both in the scenario's own manifests and in the branch.
     pub inherited: Vec<InputError>,
 }
 
 impl Source {
-    /// Fails if the scenario itself is at fault, or if there is no such path.
+    /// Resolves the branch at `path`. Fails only if the scenario itself is at fault, or if there is no such path.
     pub fn branch(&self, overrides: &[Override], path: &Path) -> Result<Branch, InputError> {
         let changes = self.changes(overrides)?;
         let assemble =
@@ -68,7 +68,7 @@ impl Source {
         Ok(Branch { resolved, differences, refusals, inherited: refusals::inherited(&swap) })
     }
 
-    /// Also gives the LocalQueues that the baseline's workloads are sent to.
+    /// Assembles the scenario with the branch in place. Also returns the LocalQueues that the baseline defines.
     fn assemble_branch(
         &self,
         baseline: &Assembly,

@@ -1,4 +1,4 @@
-//! `--propose`: manifests that are applied on top of a cluster's own.
+//! Checks the manifests of `--propose`, which are applied on top of a cluster's own.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::input::syntax::document::Node;
 use crate::input::{InputError, Source};
 
 impl Source {
-    /// What the cluster would refuse of them.
+    /// What the cluster would refuse of the manifests at `paths`.
     pub fn refusals_of(&self, paths: &[PathBuf]) -> Result<Vec<InputError>, InputError> {
         let Some(first) = paths.first() else { return Ok(Vec::new()) };
         let layers: Vec<_> = paths.iter().map(|path| typed(path)).collect();

@@ -1,4 +1,5 @@
-//! What a cluster that has the baseline would refuse of a branch, and what the branch leaves without an object.
+//! Finds what a cluster with the baseline's objects would refuse of a branch, and the references that the branch
+//! breaks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use crate::input::scenario::resolve::{Resolved, assume, immutable};
 use crate::input::syntax::document::Node;
 use crate::input::{InputError, quoted};
 
-/// Only what is new in the branch.
+/// The faults that the branch has and the baseline does not.
 pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<&Resolved>) -> Vec<InputError> {
     let known: BTreeSet<_> = faults(&swap.old, baseline).into_iter().map(|error| error.message).collect();
     let mut found = faults(&swap.new, branch);
@@ -34,7 +35,8 @@ pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<
     found
 }
 
-/// What `validate` refuses in both. A scenario's shorthand, which has no `apiVersion`, is never among them.
+/// The faults that `validate` finds in both the old and the new manifests. A scenario's shorthand objects, which have
+/// no `apiVersion`, never give such a fault.
 pub fn inherited(swap: &Swap) -> Vec<InputError> {
     let stays = |old: &&InputError| swap.new.refusals.faults.iter().any(|new| new.message == old.message);
     swap.old.refusals.faults.iter().filter(stays).cloned().collect()
@@ -45,7 +47,7 @@ fn objects(assembly: &Assembly) -> BTreeMap<Identity, &Node> {
     given.filter_map(|object| Some((Identity::of(object).ok()?, object))).collect()
 }
 
-/// `assembly` is the scenario that these manifests are part of.
+/// The faults of `manifests`, and of `assembly`, the scenario that the manifests are part of.
 fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<InputError> {
     let mut found = [&assembly.refusals.faults[..], &assembly.refusals.gaps].concat();
     found.extend(manifests.documents.iter().filter_map(slips::refusal));
@@ -86,7 +88,8 @@ fn references(kind: Kind, object: &Node) -> Vec<(Kind, &Node)> {
     found
 }
 
-/// A run only warns of these, since an export from an older release may have them.
+/// What Kueue's webhooks would refuse of the object. A run only warns of these faults, since an export from an older
+/// release may have them.
 fn webhook_refusal(identity: &Identity, object: &Node) -> Option<InputError> {
     if object.find("spec.topologyName").is_some()
         && object.find("spec.nodeLabels").is_none_or(|labels| labels.entries().is_empty())

@@ -1,4 +1,4 @@
-//! Makes each change of a branch hold, whatever else the scenario and the flags say.
+//! Makes each change of a branch take effect, whatever else the scenario and the flags say.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -10,7 +10,7 @@ use crate::input::scenario::resolve::assume;
 use crate::input::syntax::document::Node;
 use crate::input::{InputError, Place, Warning, quoted};
 
-/// The manifests that go, and those that take their place.
+/// The manifests that a branch removes (`old`), and the manifests that take their place (`new`).
 pub struct Swap {
     pub old: Manifests,
     pub new: Manifests,
@@ -36,8 +36,8 @@ impl Swap {
         Swap { old, new, baseline: baseline.document.clone(), place: Place::file(path) }
     }
 
-    /// Drops what the branch deletes, though a trace or another file has it too. The rest takes the baseline's order,
-    /// which means nothing to a cluster and breaks ties here.
+    /// Drops the objects and Nodes that the branch deletes, even if a trace or another file has them too. The rest are
+    /// put in the baseline's order: order means nothing to a cluster, but it breaks ties in the simulation.
     pub fn arrange(&self, all: &mut Manifests) {
         let (old, new) = (by_identity(&self.old), by_identity(&self.new));
         all.objects.retain(|(identity, _)| new.contains_key(identity) || !old.contains_key(identity));
@@ -58,14 +58,15 @@ impl Swap {
         self.new.nodes.iter().filter(|node| !old.contains(name(node))).cloned().collect()
     }
 
-    /// A scenario with no nodes has room for every pod. So a branch must neither lose all nodes nor bring the first.
+    /// Keeps the branch from adding the first Nodes or removing the last. A scenario with no nodes has room for every
+    /// pod, so either change would distort the comparison.
     pub fn settle_nodes(&self, all: &mut Manifests, assembly: &mut Assembly) {
         if self.baseline.items_at("nodes").is_empty() && !all.nodes.is_empty() {
             let message = "the baseline has no nodes, so pods always find room and these Nodes are not modelled";
             assembly.warnings.push(self.place.warning(message).fix("give the scenario the cluster's `nodes`"));
             all.nodes.clear();
         }
-        // Nodes that the scenario's own list has too are that list, written again.
+        // If Node objects repeat names from the scenario's own list, they replace the pools that list names.
         let given: BTreeSet<_> = all.nodes.iter().map(name).collect();
         if assembly.document.items_at("nodes").iter().flat_map(node_names).any(|each| given.contains(each)) {
             assembly.document.entry("nodes").retain_items(|pool| node_names(pool).next().is_none());
@@ -79,7 +80,8 @@ impl Swap {
         }
     }
 
-    /// An error where the branch changes Nodes and the simulation cannot follow.
+    /// An error if the branch changes a Node and the simulation would not show the change. `shows_nodes` says whether
+    /// any simulated pool differs from the baseline's.
     pub fn hidden_nodes(&self, baseline: &Assembly, shows_nodes: bool) -> Option<InputError> {
         let pool = |node: &Node| Node::list(nodes::pools(std::slice::from_ref(node), &mut Vec::new()), &node.place);
         let new: BTreeMap<_, _> = self.new.nodes.iter().map(|node| (name(node), node)).collect();
@@ -94,7 +96,7 @@ impl Swap {
         Some(self.place.error(message).fix("leave out --nodes, and any --set of `nodes`"))
     }
 
-    /// A branch gets no queue that the baseline does not get too.
+    /// Adds assumed queues to the branch, but only if the baseline has assumed queues too.
     pub fn assume_queues(&self, assembly: &mut Assembly) -> Result<(), InputError> {
         let has = |document: &Node, kind: Kind| {
             all_objects(document)
@@ -116,6 +118,7 @@ impl Swap {
         Ok(())
     }
 
+    /// Restores the branch's changes to the Configuration where the scenario or a flag overrode them.
     pub fn keep_settings(&self, assembly: &mut Assembly) {
         let [old, new] = [&self.old, &self.new].map(|manifests| {
             let mut whole = Node::empty_map(&self.place);
@@ -127,6 +130,7 @@ impl Swap {
         }
     }
 
+    /// Restores the branch's changes to objects where the scenario or a flag overrode them.
     pub fn keep_objects(&self, assembly: &mut Assembly) {
         let (old, new) = (by_identity(&self.old), by_identity(&self.new));
         for object in assembly.document.get_mut("manifests").into_iter().flat_map(Node::items_mut) {

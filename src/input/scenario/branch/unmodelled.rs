@@ -1,4 +1,4 @@
-//! The changes of a branch that the assembled scenario does not show.
+//! Lists the changes of a branch that the assembled scenario does not show.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,7 +13,7 @@ use crate::model::AsStr;
 /// Stands for a value that may be a password. The list of changes is posted where others can read it.
 const HIDDEN: &str = "(hidden)";
 
-/// `with_nodes`: Node objects are not simulated either.
+/// The differences in what the simulation does not read. `with_nodes` says that Node objects are not simulated either.
 pub fn differences(old: &Manifests, new: &Manifests, with_nodes: bool) -> Vec<Difference> {
     let mut pairs: BTreeMap<Subject, [Option<Node>; 2]> = BTreeMap::new();
     for (side, manifests) in [old, new].into_iter().enumerate() {
@@ -21,7 +21,7 @@ pub fn differences(old: &Manifests, new: &Manifests, with_nodes: bool) -> Vec<Di
             pairs.entry(subject).or_default()[side] = Some(fields);
         }
     }
-    // An object that comes or goes is listed with its simulated fields.
+    // A simulated object that is added or removed is listed already, with its simulated fields.
     let is_simulated =
         |subject: &Subject| matches!(subject, Subject::Object { kind, .. } if Kind::from_word(kind).is_some());
     pairs.retain(|subject, pair| !is_simulated(subject) || pair.iter().all(Option::is_some));
@@ -34,6 +34,7 @@ pub fn differences(old: &Manifests, new: &Manifests, with_nodes: bool) -> Vec<Di
     found
 }
 
+/// The fields of a document that assembling drops. `None` if the document's changes are all listed elsewhere.
 fn unread(document: &Node, with_nodes: bool) -> Option<(Subject, Node)> {
     let kind = document.text_at("kind").unwrap_or("file");
     let mut fields = document.clone();

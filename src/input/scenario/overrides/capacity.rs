@@ -1,4 +1,4 @@
-//! `capacity[FLAVOR]=F`: a factor on a flavor's nominal quotas and on its node pools, together.
+//! Implements `capacity[FLAVOR]=F`, which multiplies a flavor's nominal quotas and its node pools by one factor.
 //!
 //! Quota is rounded down and nodes up, so that rounding never admits what the nodes cannot hold.
 
@@ -11,7 +11,7 @@ use crate::input::{InputError, quoted};
 
 pub const CAPACITY: &str = "capacity";
 
-/// With no `flavor`, every flavor and every pool.
+/// Scales the quotas and pools of `flavor`, or of every flavor and every pool if `flavor` is `None`.
 pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result<(), InputError> {
     let plain = factor.text().filter(|text| text.parse::<f64>().is_ok()).and_then(|text| text.parse().ok());
     let factor: Quantity = plain.ok_or_else(|| {
@@ -41,6 +41,7 @@ pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result
     Ok(())
 }
 
+/// The node groups of the flavor `name`. Fails if the flavor has no labels and shares its nodes with another flavor.
 fn groups_of(document: &Node, name: &str) -> Result<Vec<NodeGroup>, InputError> {
     let flavors = pools::flavor_labels(document);
     let Some(labels) = flavors.get(name) else {

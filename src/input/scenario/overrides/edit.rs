@@ -1,4 +1,4 @@
-//! Makes one change to a document.
+//! Applies one override to a scenario's document.
 
 use super::capacity::{self, CAPACITY};
 use super::key::{EACH, NAMED_KEYS};
@@ -11,7 +11,7 @@ use crate::input::syntax::suggest;
 use crate::input::{InputError, quoted};
 use crate::model::AsStr;
 
-/// Maps of any keys, besides those whose keys may hold dots.
+/// Maps that take any key, so unsetting a missing key is not a misspelling. `NAMED_KEYS` lists more such maps.
 const OPEN_MAPS: [&str; 4] = ["checks", "quirks", "featureGates", "columns"];
 const LISTS: [&str; 7] = ["nodes", "workloads", "events", "expect", "delays", "manifests", "podSets"];
 
@@ -20,7 +20,8 @@ impl Change {
         self.edit(document).map_err(|error| error.at(self.place()))
     }
 
-    /// `admissionFairSharing=on` does nothing by itself: a ClusterQueue must ask for it. If none does, all are made to.
+    /// For `admissionFairSharing=on`, sets the admission mode of every ClusterQueue unless some ClusterQueue has that
+    /// mode already. The switch alone does nothing, since a ClusterQueue must opt in.
     pub fn switch_queues(&self, document: &mut Node) -> Result<(), InputError> {
         const MODE: &str = "UsageBasedAdmissionFairSharing";
         let is_on = self.key.in_scenario() == ["kueue", USAGE_SHARING] && self.value.read() == Ok(true);
@@ -59,7 +60,7 @@ impl Change {
                 *document.entry("trace").entry("path") = path;
                 set(document, &steps, &self.value)
             }
-            // A class that is defined would come before the number.
+            // Unset the class too, since a defined priority class takes precedence over a number.
             ["workloads", name, "priority"] if !self.value.is_none() => {
                 set(document, &["workloads", name, "priorityClass"], &Node::null(self.place()))?;
                 set(document, &steps, &self.value)
@@ -84,7 +85,7 @@ impl Change {
             .into_iter()
             .flat_map(Node::items_mut)
             .for_each(|event| edit_all(event.get_mut("apply")));
-        // A flavor, say, may be in only some versions.
+        // One success is enough: a flavor, say, may be in only some versions of the object.
         outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
 
@@ -105,21 +106,22 @@ impl Change {
         found.iter().map(|group| set(object, &steps(group), &self.value)).reduce(Result::or).unwrap_or(Err(unknown))
     }
 
-    /// Whether it names a workload that `workloads` does not list.
+    /// Whether the override names a workload that `workloads` does not list.
     pub fn misses_workload(&self, document: &Node) -> bool {
         let listed = document.items_at("workloads");
         matches!(self.key.in_scenario()[..], ["workloads", name, ..] if position(listed, name).is_none())
     }
 }
 
-/// `none` is every delay zero, written out so that a later change to one keeps the others zero.
+/// Sets `latency`. `none` is written out as a zero for every delay, so that overriding one delay keeps the rest zero.
 pub fn set_latency(document: &mut Node, value: &Node) {
     let zeros = keys_of::<LatencyFields>().iter().map(|&key| (key.into(), Node::of(&0, &value.place)));
     let is_zero = value.text() == Some("none");
     *document.entry("latency") = if is_zero { Node::map(zeros.collect(), &value.place) } else { value.clone() };
 }
 
-/// A LocalQueue needs its namespace only where its name is not unique.
+/// The objects of this kind that `name` means; `*` means all. A LocalQueue needs its namespace only if its name is not
+/// unique.
 fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>, InputError> {
     let objects = manifest::all_objects(document);
     let mut known: Vec<_> =
@@ -148,7 +150,7 @@ fn names(items: &[Node]) -> impl Iterator<Item = &str> {
     items.iter().filter_map(name_of)
 }
 
-/// By name, which may be `namespace/name`, or else by index.
+/// The position of the item that `step` means: by name, which may be `namespace/name`, or else by index.
 fn position(items: &[Node], step: &str) -> Option<usize> {
     let (namespace, bare) = step.split_once('/').unwrap_or((DEFAULT_NAMESPACE, step));
     let is_shown_so = |item: &Node| {
@@ -163,11 +165,12 @@ fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), InputError> 
     set_below(root, "the scenario", steps, value)
 }
 
+/// Sets the value at the path `steps` below `node`, whose own key is `parent`. The value `none` removes a key or item.
 fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], value: &Node) -> Result<(), InputError> {
     for (depth, &step) in (1..).zip(steps) {
         let unsets = depth == steps.len() && value.is_none();
         if step == EACH && depth < steps.len() && !node.items().is_empty() {
-            // Only some items may have what the rest of the path names.
+            // One success is enough: only some items may have what the rest of the path names.
             let outcomes = node.items_mut().iter_mut().map(|item| set_below(item, step, &steps[depth..], value));
             return outcomes.reduce(Result::or).unwrap_or(Ok(()));
         } else if step == EACH && !node.is_list() {
@@ -194,7 +197,7 @@ fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], va
         }
         parent = step;
     }
-    // A key that was not there stays as a null, so that its reader sees it if it is misspelt.
+    // Unsetting a missing key leaves a null, so that a misspelt key is still reported when the document is read.
     *node = if value.is_none() { Node::null(&value.place) } else { value.clone() };
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Whether a change can have any effect. One that cannot would read as a tie.
+//! Checks that an override can have an effect. In a comparison, an override with no effect would look like a tie.
 
 use super::key::EACH;
 use super::switch::{SWITCHES, USAGE_SHARING};
@@ -10,7 +10,7 @@ use crate::input::syntax::document::Node;
 use crate::input::{InputError, Trace, quoted};
 use crate::model::{AsStr, ClusterQueueSpec, Object, ResourceId, Scenario};
 
-/// A ClusterQueue with no workloads still matters to its cohort through these.
+/// The fields through which a ClusterQueue with no workloads still affects its cohort.
 const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortName", "stopPolicy", "fairSharing"];
 
 impl Change {
@@ -40,7 +40,7 @@ impl Change {
         if is_modelled { Ok(()) } else { Err(self.has_no_effect("it is not modelled")) }
     }
 
-    /// Fails for a key that no workload of this scenario meets. `document` is the one that was resolved.
+    /// Fails for a key that affects no workload of this scenario. `scenario` was resolved from `document`.
     pub fn check_used(&self, document: &Node, trace: Option<&Trace>, scenario: &Scenario) -> Result<(), InputError> {
         let workloads = Workloads { listed: document.items_at("workloads"), trace };
         let reason = match (&self.key.object, &self.key.words()[..]) {
@@ -88,6 +88,7 @@ impl Workloads<'_> {
         self.trace.into_iter().flat_map(|trace| trace.templates().values().map(|template| &**template))
     }
 
+    /// Whether some workload leaves `field` out, and so takes it from `defaults`.
     fn take_default(&self, field: &str) -> bool {
         let lacks = |workload: &Node| match (field, workload.get("podSets")) {
             ("priority" | "priorityClass", _) => workload.get("priority").or(workload.get("priorityClass")).is_none(),
@@ -134,6 +135,7 @@ fn is_check_needed(scenario: &Scenario, name: &str) -> bool {
     cluster_queues(scenario).flat_map(|(_, spec)| &spec.checks).any(|&(check, _)| scenario.names.checks[check] == name)
 }
 
+/// Why a change to this field of the object affects no workload; `None` if the change may have an effect.
 fn unused_object(kind: Kind, name: &str, steps: &[&str], scenario: &Scenario) -> Option<&'static str> {
     let names = &scenario.names;
     let bare = |shown: &'_ str| shown.rsplit('/').next().map(str::to_owned);

@@ -1,4 +1,4 @@
-//! The KEY of `--set KEY=VALUE`.
+//! Parses the KEY of `--set KEY=VALUE`.
 
 use std::str::FromStr;
 
@@ -11,13 +11,13 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::{InputError, quoted};
 use crate::model::AsStr;
 
-/// Of every ProvisioningRequestConfig.
+/// The short key for `spec.retryStrategy` of every ProvisioningRequestConfig.
 const RETRY_STRATEGY: &str = "retryStrategy";
 const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];
 const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
 const CLIENT_FIELDS: [&str; 2] = ["qps", "burst"];
 
-/// Maps whose keys are names of the user's, which may hold dots: all that follows is one key.
+/// Maps whose keys are the user's own names, which may hold dots. All the text after such a map's name is one key.
 pub const NAMED_KEYS: [&str; 12] = [
     "groupKindConcurrency",
     "requests",
@@ -33,12 +33,12 @@ pub const NAMED_KEYS: [&str; 12] = [
     "topologyRequests",
 ];
 
-/// The fields with which the path into an object starts. They tell where a name with dots ends.
+/// The fields that can start a path into an object. They mark the end of an object's name that holds dots.
 const OBJECT_FIELDS: [&str; 6] = ["spec", "quota", "metadata", "value", "globalDefault", "preemptionPolicy"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OverrideKey {
-    /// The kind, and `name` or `namespace/name`; `None` for a path from the top of the scenario.
+    /// The object's kind, and its `name` or `namespace/name`; `None` for a path from the top of the scenario.
     pub object: Option<(Kind, String)>,
     /// Keys of maps, and names or indexes in lists. Never empty.
     pub steps: Vec<String>,
@@ -61,7 +61,7 @@ impl OverrideKey {
         self.steps.iter().map(String::as_str).collect()
     }
 
-    /// Its steps, if it is a path from the top of the scenario.
+    /// The key's steps if it is a path from the top of the scenario; empty if it is a path into an object.
     pub fn in_scenario(&self) -> Vec<&str> {
         if self.object.is_some() { Vec::new() } else { self.words() }
     }
@@ -116,7 +116,7 @@ fn steps(text: &str) -> Option<Vec<String>> {
     Some(steps).filter(|steps| !steps.is_empty())
 }
 
-/// Puts back what may be left out before a section of the Configuration, or a field of `waitForPodsReady` or `clientConnection`.
+/// Expands a short key to its whole path, such as `timeout` to `kueue.waitForPodsReady.timeout`.
 fn in_full(mut steps: Vec<String>) -> Vec<String> {
     if ![CAPACITY, SIZE].contains(&steps[0].as_str()) && short_keys().any(|short| short == steps[0]) {
         let before: &[&str] = match steps[0].as_str() {

@@ -1,4 +1,4 @@
-//! `--set`, `--vary` and `variants`: changes to a scenario's document.
+//! Parses and applies overrides: the changes that `--set`, `--vary` and `variants` make to a scenario's document.
 
 mod capacity;
 mod edit;
@@ -40,7 +40,7 @@ impl Override {
         self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
     }
 
-    /// Whether it sets `size`, `capacity` or a pool's own number of nodes.
+    /// Whether the override sets `size`, `capacity` or a pool's own number of nodes.
     pub fn is_of_nodes(&self) -> bool {
         self.key.parse::<OverrideKey>().is_ok_and(|key| {
             matches!(
@@ -50,7 +50,7 @@ impl Override {
         })
     }
 
-    /// Whether it sets `size` or `capacity`, which scale the quotas and counts that other overrides set.
+    /// Whether the override sets `size` or `capacity`, which scale the quotas and counts that other overrides set.
     pub fn scales_quotas(&self) -> bool {
         self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE | CAPACITY, ..]))
     }
@@ -59,7 +59,7 @@ impl Override {
         self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
     }
 
-    /// The index of the group whose `size` it sets.
+    /// The index of the group whose `size` the override sets.
     pub fn sized(&self, groups: &[NodeGroup]) -> Option<usize> {
         size::sized(&self.key.parse().ok()?, groups)
     }
@@ -89,29 +89,29 @@ pub struct Change {
     name: String,
     key: OverrideKey,
     value: Node,
-    /// It alone tells a variant from the others, so one with no effect would read as a tie.
+    /// Whether this change alone sets a variant apart. If so, having no effect is an error: it would look like a tie.
     pub must_matter: bool,
 }
 
-/// When a change is made. Each stage finds what those before it brought.
+/// The step of assembly at which a change is applied. Each stage sees the results of the earlier stages.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
-    /// Before files are read, since it says which.
+    /// Before files are read, since the change may say which files to read.
     Files,
     Settings,
-    /// A section's `on` or `off`, which holds whatever fields are set beside it.
+    /// A Configuration section's `on` or `off`. It follows `Settings`, so it wins over fields set in the section.
     Switch,
     Workloads,
-    /// After queues are assumed, so that it reaches them too.
+    /// After queues are assumed, so that the change reaches the assumed queues too.
     Objects,
-    /// After those, so that it scales the quotas and the counts that they set.
+    /// After `Objects`, so that `capacity` scales the quotas and counts that other changes set.
     Capacity,
-    /// Last, so that the pool has just that many nodes.
+    /// Last, so that the pool has exactly the number of nodes that `size` gives.
     Size,
 }
 
 impl Change {
-    /// `place` is where a scenario file wrote it, if one did.
+    /// Parses an override. `place` is where a scenario file has the override; `None` if a flag gave it.
     pub fn new(given: &Override, place: Option<&Place>) -> Result<Change, InputError> {
         let place = place.cloned().unwrap_or_else(|| Place::named(quoted(&given.to_string()).trim_matches('`')));
         if given.value.is_empty() {
@@ -143,17 +143,17 @@ impl Change {
         }
     }
 
-    /// The key at the top of the scenario that it starts with.
+    /// The top-level scenario key that the change's path starts with; `None` for a change to an object.
     pub fn root(&self) -> Option<&str> {
         self.key.in_scenario().first().copied()
     }
 
-    /// Whether it replaces that key at the top of the scenario whole.
+    /// Whether the change replaces the whole value of this top-level key.
     pub fn replaces(&self, key: &str) -> bool {
         self.key.in_scenario() == [key]
     }
 
-    /// Whether it sets a field of `waitForPodsReady`, and so turns that on.
+    /// Whether the change sets a field of `waitForPodsReady`, and so turns the feature on.
     pub fn needs_pods_ready(&self) -> bool {
         match self.key.in_scenario()[..] {
             ["kueue", PODS_READY] => self.value.is_map() && self.value.get("enable").is_none(),

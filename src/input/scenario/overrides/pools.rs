@@ -1,4 +1,4 @@
-//! A scenario's node pools as `capacity` and `size` see them: which flavors are on each, and how its count is changed.
+//! Groups and resizes a scenario's node pools for the overrides `capacity` and `size`.
 
 use std::collections::BTreeMap;
 
@@ -8,15 +8,15 @@ use crate::input::fields::pod::is_device;
 use crate::input::manifest;
 use crate::input::syntax::document::{MapEntry, Node};
 
-/// A pool that the scenario lists; or listed nodes that have the same pool name, flavors and devices. Those make
-/// several entries of `nodes` where they differ in something else, such as a rack's label.
+/// Nodes that are resized together: a pool that the scenario lists, or named nodes with the same pool name, flavors and
+/// devices. Named nodes make several entries of `nodes` if they differ in something else, such as a rack's label.
 #[derive(Clone, Debug)]
 pub struct NodeGroup {
     pub name: String,
-    /// Its positions in `nodes`.
+    /// The positions of the group's pools in the scenario's `nodes`.
     pub pools: Vec<usize>,
     pub flavors: Vec<String>,
-    /// For a pool that autoscales, its `max`.
+    /// The number of nodes. A pool that autoscales counts with its `max`.
     pub nodes: u64,
 }
 
@@ -25,7 +25,7 @@ impl NodeGroup {
         self.flavors.iter().any(|each| each == flavor)
     }
 
-    /// The index of the group of that name, or else of the only one that a flavor of that name is on.
+    /// The index of the group called `name`, or else of the only group that has a flavor called `name`.
     pub fn find(groups: &[NodeGroup], name: &str) -> Option<usize> {
         let of_flavor: Vec<_> = (0..groups.len()).filter(|&index| groups[index].has(name)).collect();
         let only = of_flavor.first().copied().filter(|_| of_flavor.len() == 1);
@@ -44,7 +44,7 @@ pub fn flavor_labels(document: &Node) -> IndexMap<&str, &[MapEntry]> {
     flavors
 }
 
-/// Those whose node labels it has. A flavor with no labels is on the pools that no other flavor's labels claim.
+/// The flavors whose node labels the pool has. A flavor with no labels is on the pools that no labelled flavor matches.
 fn flavors_on(pool: &Node, flavors: &IndexMap<&str, &[MapEntry]>) -> Vec<String> {
     let has = |(key, value): &MapEntry| pool.get("labels").and_then(|all| all.get(key)?.text()) == value.text();
     let matching = flavors.iter().filter(|(_, labels)| labels.iter().all(has));
@@ -59,7 +59,7 @@ pub fn groups(document: &Node) -> Vec<NodeGroup> {
         let name = pool.text_at("name").unwrap_or_default();
         let hosts = || pool.items_at("hostNames").iter().chain(pool.items_at("nodeNames"));
         let is_listed = hosts().next().is_some() && ["autoscale", "price"].iter().all(|key| pool.get(key).is_none());
-        // A Node object that has no label for its pool gives the pool its own name.
+        // A Node object with no pool label makes a pool named after the node, and that name must not split the group.
         let name = match is_listed {
             true if hosts().any(|host| host.text() == Some(name)) => None,
             true => name.split('~').next(),
@@ -97,13 +97,14 @@ pub fn items<'a>(node: &'a mut Node, key: &str) -> impl Iterator<Item = &'a mut 
     node.get_mut(key).into_iter().flat_map(Node::items_mut)
 }
 
-/// Too many are left for the limit on nodes to refuse.
+/// Writes a count, capped at `u32::MAX`. The limit on nodes refuses too large a count later.
 fn put(map: &mut Node, key: &str, count: u64) {
     *map.entry(key) = Node::of(&count.min(u32::MAX.into()), &map.place);
 }
 
-/// Gives the group `total` nodes. `scaled` gives each other count: an autoscaler's `min`, and those of `scale` events.
-/// What is malformed is left for the reader of the pool to report.
+/// Gives the group `total` nodes, shared among its pools in proportion. `scaled` converts the other counts: an
+/// autoscaling pool's `min` and `count`, and the counts of `scale` events. Malformed values are left for resolving to
+/// report.
 pub fn resize(document: &mut Node, group: &NodeGroup, total: u64, scaled: impl Fn(u64) -> u64) {
     let (mut before, mut given) = (0, 0);
     for &position in &group.pools {
@@ -134,7 +135,7 @@ pub fn resize(document: &mut Node, group: &NodeGroup, total: u64, scaled: impl F
     }
 }
 
-/// The number of nodes that each pool of the group ever has, with the pool.
+/// Each pool of the group, with the most nodes that the pool ever has.
 fn largest<'a>(document: &'a Node, group: &NodeGroup) -> Vec<(&'a Node, u64)> {
     let with_size = |&position: &usize| {
         let pool = &document.items_at("nodes")[position];
@@ -153,7 +154,8 @@ fn has_node(pools: &[(&Node, u64)], node: &str) -> bool {
     })
 }
 
-/// A smaller pool meets the same outages: an event that loses a node which is gone loses the last one that is left.
+/// Keeps the outages of a group that shrank: a `loseNode` event for a removed node takes the group's last node instead.
+/// If the group has no node left, the event is dropped.
 pub fn move_outages(before: &Node, document: &mut Node, group: &NodeGroup) {
     let (earlier, after) = (largest(before, group), document.clone());
     let left = largest(&after, group);

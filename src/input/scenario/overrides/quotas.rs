@@ -1,4 +1,4 @@
-//! The nominal quotas in a scenario's objects, as `capacity` and `size` change them.
+//! Rewrites the nominal quotas in a scenario's objects for the overrides `capacity` and `size`.
 
 use super::pools::items;
 use crate::input::syntax::document::Node;
@@ -9,11 +9,11 @@ pub struct QuotaEntry<'a> {
     pub flavor: &'a str,
     pub resource: &'a str,
     pub nominal: Quantity,
-    /// It is in an object that an event applies.
+    /// Whether the quota is in an object that an event applies, and not in an object of time zero.
     pub is_later: bool,
 }
 
-/// Gives each quota what `new` says, if anything. What is malformed is left for the reader of the object to report.
+/// Sets each quota to what `new` returns; `None` leaves the quota. Malformed values are left for resolving to report.
 pub fn change(document: &mut Node, mut new: impl FnMut(QuotaEntry) -> Option<Quantity>) {
     items(document, "manifests").for_each(|object| change_in(object, false, &mut new));
     let applied = items(document, "events").flat_map(|event| items(event, "apply"));

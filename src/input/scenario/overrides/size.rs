@@ -1,4 +1,4 @@
-//! `size[POOL]=N`: so many nodes in a pool, with the quotas of its flavors in proportion.
+//! Implements `size[POOL]=N`, which gives a pool N nodes and scales the quotas of its flavors in proportion.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::input::{InputError, quoted};
 
 pub const SIZE: &str = "size";
 
-/// Makes all such changes at once, so that a flavor on several pools is rounded once.
+/// Applies all `size` changes at once, so that the quota of a flavor on several pools is rounded only once.
 pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), InputError> {
     let mut changes = changes.iter().filter(|change| change.stage() == Stage::Size).peekable();
     if changes.peek().is_none() {
@@ -51,7 +51,7 @@ pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), InputErr
     Ok(())
 }
 
-/// The index of the group whose size the key is.
+/// The index of the group whose size the key sets.
 pub fn sized(key: &OverrideKey, groups: &[NodeGroup]) -> Option<usize> {
     match key.in_scenario()[..] {
         [SIZE] if groups.len() == 1 => Some(0),
@@ -76,7 +76,7 @@ fn read(change: &Change, groups: &[NodeGroup]) -> Result<(usize, u64), InputErro
     }
 }
 
-/// What the pools of a flavor have.
+/// How many nodes the pools of a flavor have, and how much of one resource.
 struct FlavorCapacity {
     nodes: u64,
     /// `None` where the nodes set no bound on the resource.
@@ -108,13 +108,13 @@ struct Total {
     old: Quantity,
     new: Quantity,
     holders: u64,
-    /// Of the quotas that have had their share: the sum of their weights, and what they got.
+    /// `weighed` sums the weights of the quotas that have had their share so far, and `given` sums those shares.
     weighed: Quantity,
     given: Quantity,
 }
 
 impl Total {
-    /// Works out the new total. `None` if the quotas stay.
+    /// Works out the new total from the change in capacity. `None` if the quotas do not change.
     fn follow(&mut self, [before, after]: [FlavorCapacity; 2]) -> Option<()> {
         self.new = match (before.amount, after.amount) {
             // A pool that had no nodes gives no proportion to keep.
@@ -126,7 +126,8 @@ impl Total {
         Some(())
     }
 
-    /// What one quota loses in rounding goes to the next, so that no device is left out of the total.
+    /// One quota's share of the new total. What a quota loses in rounding goes to the next quota, so that no device is
+    /// left out of the total.
     fn share(&mut self, quota: &QuotaEntry) -> Quantity {
         let (weight, all) = match self.old {
             Quantity::ZERO => (Quantity::whole(1), Quantity::whole(self.holders)),

@@ -1,4 +1,4 @@
-//! The sections of Kueue's Configuration that are `on` or `off`.
+//! Turns a section of Kueue's Configuration `on` or `off`.
 
 use crate::input::InputError;
 use crate::input::manifest::{self, Api};
@@ -12,7 +12,7 @@ const FAIR_SHARING: &str = "fairSharing";
 pub const USAGE_SHARING: &str = "admissionFairSharing";
 pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];
 
-/// Turning a section on keeps its fields, and gives it those that Kueue requires.
+/// Turns a section on or off. Turning a section on keeps its fields, and adds the fields that Kueue requires.
 pub fn switch(configuration: &mut Node, section: &str, on: bool) -> Result<(), InputError> {
     let place = configuration.place.clone();
     let gate = Gate::DisableWaitForPodsReady.word();
