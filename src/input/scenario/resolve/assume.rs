@@ -1,4 +1,4 @@
-//! The queues that are assumed where the manifests have none, so that a trace runs by itself.
+//! Adds default queues if the manifests have none, so that a trace can run by itself.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::input::syntax::quantity::Quantity;
 use crate::input::{InputError, Place, Trace, Warning, quoted};
 use crate::model::{Amount, Dist, Duration, Id, ResourceId, Scenario, Shape, Table, Time};
 
-/// Where an assumed object is said to come from.
+/// The file name in the place of every assumed object, by which `is_assumed` recognises the object.
 pub const PLACE: &str = "the assumed queues";
 const FLAVOR: &str = "default";
 /// The share of an assumed quota that the trace's mean demand takes.
@@ -27,8 +27,8 @@ pub fn is_assumed(object: &Node) -> bool {
     *object.place.file == *PLACE
 }
 
-/// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if there is none either.
-/// Does nothing where a LocalQueue is given.
+/// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if none is given. Does nothing if any
+/// LocalQueue is given.
 pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warning>, InputError> {
     let given = all_objects(document).map(Identity::of).collect::<Result<Vec<_>, _>>()?;
     let named = |kind| given.iter().filter(move |each| each.kind == kind).map(|each| each.name.as_str());
@@ -104,7 +104,8 @@ fn quota_warning(quota: &BTreeMap<&str, Quantity>, basis: &str, flavor: &str) ->
     ))
 }
 
-/// The quota by resource, and where it comes from. The largest workload always fits.
+/// The assumed quota by resource, and a phrase that says how it was chosen. Without nodes, the largest workload always
+/// fits.
 fn quota(scenario: &Scenario) -> (BTreeMap<&str, Quantity>, &'static str) {
     let observed = scenario.workloads.values().filter(|each| each.real_start().is_some()).count();
     let (basis, demand): (_, fn(&Scenario, &[f64]) -> f64) = if !scenario.pools.is_empty() {
@@ -130,7 +131,7 @@ fn quota(scenario: &Scenario) -> (BTreeMap<&str, Quantity>, &'static str) {
     (quota, basis)
 }
 
-/// What all its pods are charged, in the resource's own unit; `None` if it does not ask for it.
+/// The quota that all the shape's pods take, in the resource's own unit; `None` if no pod requests the resource.
 fn size(shape: &Shape, resource: ResourceId) -> Option<f64> {
     let charges =
         shape.pod_sets.iter().flat_map(|set| set.charged.iter().map(move |&(id, amount)| (id, amount.times(set.pods))));
@@ -146,7 +147,8 @@ fn on_nodes(scenario: &Scenario, resource: ResourceId) -> Option<f64> {
     (total > Amount::ZERO).then(|| total.units(resource))
 }
 
-/// Over the time from the first submission to the end of the last workload, had none waited.
+/// The quota that the mean demand would fill to `LOAD`. The mean is over the time from the first submission to the end
+/// of the last workload, had no workload waited. `sizes` has each workload's demand.
 fn mean_demand(scenario: &Scenario, sizes: &[f64]) -> f64 {
     let ending =
         || scenario.workloads.iter().filter(|(_, each)| each.runtime != Dist::NEVER && each.submit != Time::NEVER);
@@ -161,6 +163,7 @@ fn mean_demand(scenario: &Scenario, sizes: &[f64]) -> f64 {
     work / (last - first).max(Duration::SECOND).seconds() / LOAD
 }
 
+/// The most that the workloads used at once, going by their observed starts.
 fn peak_use(scenario: &Scenario, sizes: &[f64]) -> f64 {
     let mut changes: Vec<(Time, f64)> = Vec::new();
     for (workload, &size) in scenario.workloads.values().zip(sizes) {

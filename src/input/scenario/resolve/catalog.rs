@@ -1,4 +1,4 @@
-//! Every name that a scenario mentions, and its id.
+//! Gives an id to every name that a scenario mentions.
 
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -62,6 +62,7 @@ impl<I: Id> Interner<I> {
     }
 }
 
+/// The names that the resolver has met so far, with what it needs to look them up.
 #[derive(Default)]
 pub struct Catalog {
     pub symbols: Interner<Symbol>,
@@ -74,7 +75,7 @@ pub struct Catalog {
     pub topologies: Interner<TopologyId>,
     pub domains: Table<TopologyId, Table<DomainId, String>>,
     pub namespaces: Interner<NamespaceId>,
-    /// By namespace and name. Those that have an object come first.
+    /// Keyed by namespace and name. The LocalQueues that have an object get the lowest ids.
     pub local_queues: Interner<LocalQueueId, (String, String)>,
     /// The LocalQueues that have an object, by name.
     queues_named: FxHashMap<String, Vec<LocalQueueId>>,
@@ -82,13 +83,14 @@ pub struct Catalog {
     pub defined: BTreeSet<Identity>,
     pub namespace_labels: Table<NamespaceId, Labels>,
     pub priorities: BTreeMap<Identity, i32>,
-    /// That of the PriorityClass with `globalDefault`, or 0.
+    /// The value of the PriorityClass with `globalDefault`, or 0.
     pub default_priority: i32,
-    /// The PriorityClasses, and what a pod that names none gets.
+    /// The pod priority of each PriorityClass, by name.
     pub pod_priorities: BTreeMap<String, PodPriority>,
+    /// The priority of a pod that names no PriorityClass.
     pub default_pod_priority: PodPriority,
     pub workloads: WorkloadNames,
-    /// Sorted, so that names can be found and repeats seen without a map of strings.
+    /// The hash of each workload's name, sorted, so that names can be found and repeats seen without a map of strings.
     workload_hashes: Vec<(u64, JobId)>,
 }
 
@@ -141,7 +143,7 @@ impl Catalog {
         self.queues_named.get(&self.local_queues.table()[queue].1).is_some_and(|ids| ids.contains(&queue))
     }
 
-    /// The defined LocalQueue of that `name` or `namespace/name`. With no namespace, `default` comes before the rest.
+    /// The defined LocalQueue called `name` or `namespace/name`. If no namespace is given, `default` is tried first.
     pub fn find_queue(&self, namespace: Option<&str>, name: &str) -> Result<Option<LocalQueueId>, InputError> {
         let (namespace, name) = name.split_once('/').map_or((namespace, name), |(given, name)| (Some(given), name));
         let namesakes = self.queues_named.get(name).map_or(&[][..], Vec::as_slice);
@@ -160,7 +162,7 @@ impl Catalog {
         }
     }
 
-    /// The one LocalQueue that a workload could mean, or the one that Kueue defaults to.
+    /// The queue of a workload that names none: the only LocalQueue that fits, or else the LocalQueue called `default`.
     pub fn only_queue(&self, namespace: Option<&str>) -> Result<Option<LocalQueueId>, InputError> {
         let mut near = self.defined_queues().filter(|(_, (each, _))| namespace.is_none_or(|given| given == each));
         let (first, second) = (near.next(), near.next());
@@ -191,7 +193,7 @@ impl Catalog {
         if is_unique { name.clone() } else { format!("{namespace}/{name}") }
     }
 
-    /// Makes the workloads findable. Fails with two that share a name.
+    /// Builds the index by which workloads are found by name. If two workloads share a name, fails with their ids.
     pub fn index_workloads(&mut self, lucks: impl Iterator<Item = RngKey>) -> Result<(), [JobId; 2]> {
         self.workload_hashes = lucks.enumerate().map(|(index, rng_key)| (rng_key.0, JobId::new(index))).collect();
         self.workload_hashes.sort_unstable();
@@ -208,7 +210,8 @@ impl Catalog {
         found.ok_or_else(|| suggest::unknown_workload(name, self.workloads.iter().map(|(_, name)| name)))
     }
 
-    /// From the lowest, each named as `priorityClass` takes it. Kubernetes keeps the `system-` classes for itself.
+    /// The priority classes from the lowest value up, each named as `priorityClass` takes it. The `system-` classes are
+    /// left out, since Kubernetes keeps them for itself.
     pub fn priority_classes(&self) -> Vec<(i32, String)> {
         let mut classes = Vec::new();
         for (class, &value) in self.priorities.iter().filter(|(class, _)| !class.name.starts_with("system-")) {

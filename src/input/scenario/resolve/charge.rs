@@ -1,4 +1,4 @@
-//! What a pod takes of quota: its requests after Kueue's exclusions and transformations.
+//! Works out the quota that a pod takes: its requests after Kueue's exclusions and transformations.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -50,7 +50,7 @@ enum Strategy {
     Replace,
 }
 
-/// A negative factor is an allowance: it takes from what other inputs give.
+/// The factor of one output of a transformation. A negative factor subtracts from what other inputs give that output.
 struct TransformationFactor {
     is_negative: bool,
     size: Quantity,
@@ -75,12 +75,13 @@ impl fmt::Display for TransformationFactor {
     }
 }
 
+/// The Configuration's rules for counting a pod's requests against quota.
 #[derive(Default)]
 pub struct Charges {
     pub ignores_undeclared: bool,
     pub allows_partial_admission: bool,
     excluded: Vec<String>,
-    /// By input.
+    /// Keyed by the name of the input resource.
     transformations: BTreeMap<String, Transformation>,
 }
 
@@ -115,6 +116,7 @@ impl Resolver<'_> {
 }
 
 impl Charges {
+    /// The quota that a pod with these requests takes.
     pub fn of<'a>(&self, requests: &'a Requests) -> Cow<'a, Requests> {
         if self.excluded.is_empty() && self.transformations.is_empty() {
             return Cow::Borrowed(requests);
@@ -132,7 +134,7 @@ impl Charges {
         Cow::Owned(kept)
     }
 
-    /// In billionths, summed by output.
+    /// What the transformations make of `requests`, summed by output resource, in billionths.
     fn outputs(&self, requests: &Requests) -> BTreeMap<&str, i128> {
         let mut made = BTreeMap::<&str, i128>::new();
         for (rule, &input) in requests.iter().filter_map(|(name, input)| Some((self.transformations.get(name)?, input)))

@@ -1,4 +1,4 @@
-//! The limit on Kueue's requests, and the workers that make them.
+//! Reads the rate limit on Kueue's API requests, and the number of controller workers that make the requests.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::input::InputError;
 use crate::input::syntax::document::{At, Node};
 use crate::model::ClientLimit;
 
-/// Kueue's defaults, and the workers of the configuration that it is released with.
+/// Kueue's default rate limit, and the worker counts of the configuration that Kueue is released with.
 const DEFAULT: ClientLimit =
     ClientLimit { qps: 300.0, burst: 500, job_workers: 5, workload_workers: 10, has_runner: false };
 
@@ -23,7 +23,7 @@ pub struct ClientConnection {
     burst: Option<At<i32>>,
 }
 
-/// `None` if the limit is switched off.
+/// Reads the limit from Kueue's Configuration. `None` if a negative `qps` switches the limit off.
 pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputError> {
     let written: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
     let workers: BTreeMap<String, u32> =
@@ -43,7 +43,7 @@ pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputEr
         let none = || burst.place.error("with a `burst` below 1 Kueue can make no request").fix("give 1 or more");
         limit.burst = u32::try_from(burst.value).ok().filter(|&burst| burst > 0).ok_or_else(none)?;
     }
-    // A table that leaves a kind out gives it one worker.
+    // If `groupKindConcurrency` is given but leaves a kind out, that kind gets one worker.
     let of =
         |kind: &str, usual| if workers.is_empty() { usual } else { workers.get(kind).map_or(1, |&count| count.max(1)) };
     limit.job_workers = of("Job.batch", limit.job_workers);

@@ -1,4 +1,4 @@
-//! A pool's `autoscale`, `lifetime` and `price`.
+//! Resolves a node pool's `autoscale`, `lifetime` and `price`.
 
 use super::Resolver;
 use super::cloud_fields::AutoscaleFields;
@@ -8,14 +8,15 @@ use crate::input::syntax::values::Chance;
 use crate::input::{InputError, quoted};
 use crate::model::{Autoscale, Dist, Duration, PoolTerms};
 
-/// Cluster Autoscaler's `--scale-down-unneeded-time`, and how long it tries to meet a ProvisioningRequest.
+/// The default of Cluster Autoscaler's `--scale-down-unneeded-time`.
 const IDLE: Duration = Duration::MINUTE.times(10);
+/// How long Cluster Autoscaler tries to meet a ProvisioningRequest.
 const REQUEST_TIMEOUT: Duration = Duration::DAY.times(7);
-/// No autoscaler sets this: it is the cloud's, and a warning says that it is assumed.
+/// The assumed time for a node to boot. The real time depends on the cloud, so using this value gives a warning.
 const BOOT: Duration = Duration::MINUTE.times(3);
 
 impl Resolver<'_> {
-    /// Also gives the number of nodes that the pool starts with.
+    /// Resolves the pool's terms, and the number of nodes that the pool starts with.
     pub(super) fn terms(&mut self, pool: &At<PoolFields>) -> Result<(PoolTerms, u32), InputError> {
         let name = quoted(&pool.name);
         let autoscale = pool.autoscale.as_ref().map(|fields| self.autoscale(pool, fields)).transpose()?;
@@ -78,7 +79,7 @@ impl Resolver<'_> {
         })
     }
 
-    /// A pool with no price among pools with one would pass for free.
+    /// Warns if only some pools have a price, since the other pools would seem to be free.
     pub(super) fn note_missing_prices(&mut self, pools: &[At<PoolFields>]) {
         if pools.iter().any(|pool| pool.price.is_some())
             && let Some(pool) = pools.iter().find(|pool| pool.price.is_none())

@@ -1,4 +1,4 @@
-//! A pool's `autoscale` and `price`, as written.
+//! Defines a node pool's `autoscale` and `price` as a scenario writes them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -31,7 +31,7 @@ pub struct AutoscaleFields {
     pub request_timeout: Option<DurationField>,
 }
 
-/// Of one node for an hour, in any one currency.
+/// The price of one node for an hour. Any currency will do, if all pools use the same.
 #[derive(Clone, Copy)]
 pub struct Price(pub f64);
 

@@ -1,4 +1,4 @@
-//! A ClusterQueue, in either API version.
+//! Resolves a ClusterQueue, in either API version.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -16,7 +16,7 @@ use crate::model::{
     NodeConstraints, Preemption, PreemptionPolicy, QueueingStrategy, StopPolicy, WhenCan,
 };
 
-/// Fields that only one version has: that version, the field, and what the other version has for it.
+/// Fields that only one API version has: that version, the field, and what to write in the other version.
 const RENAMED: [(Api, &str, &str); 3] = [
     (Api::V1beta1, "cohort", "cohortName"),
     (Api::V1beta1, "admissionChecks", "admissionChecksStrategy: {admissionChecks: [{name: ...}]}"),
@@ -179,7 +179,8 @@ impl Resolver<'_> {
         Ok(checks)
     }
 
-    /// Older releases stored a flavor that the queue lacks, so an export may have one.
+    /// The id of a flavor in a check's `onFlavors`. A flavor that the ClusterQueue lacks is only a warning, since older
+    /// releases accepted that and an export may have it.
     fn own_flavor(&mut self, name: &At<String>, quota: &CohortSpec) -> FlavorId {
         let flavor = self.names.flavors.id(&name[..]);
         let own = quota.groups.iter().flat_map(|group| &group.flavors).map(|&(id, _)| id);
@@ -204,7 +205,7 @@ fn check_version(node: &Node, api: Api) -> Result<(), InputError> {
     })
 }
 
-/// One of the words that this field allows, the first being its default.
+/// Reads a policy that must be one of `allowed`. The first allowed value is the default.
 fn one_of<W: AsStr>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, InputError> {
     let Some(word) = written else { return Ok(allowed[0]) };
     let found = allowed.iter().copied().find(|each| each.word() == word.value);

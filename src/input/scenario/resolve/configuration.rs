@@ -1,4 +1,4 @@
-//! Kueue's Configuration, in either API version.
+//! Resolves Kueue's Configuration, in either API version.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ use crate::model::{
     AdmissionFairSharing, AsStr, Dist, Duration, FairStrategy, Latency, Quirk, Quirks, Release, Settings,
 };
 
-/// Fields that say how Kueue is run, and not what it decides. Only `validate` minds an unknown key in them.
+/// Fields that say how Kueue is run, and not what it decides. Only `validate` reports an unknown key in these fields.
 const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElection metrics health pprofBindAddress \
     controller tls manageJobsWithoutQueueName managedJobsNamespaceSelector internalCertManagement clientConnection \
     integrations queueVisibility multiKueue objectRetentionPolicies visibilityServer";
@@ -63,7 +63,7 @@ struct UsageSharing {
 pub struct Configured {
     pub settings: Settings,
     pub charges: Charges,
-    /// The defaults, which a gate can change.
+    /// The default latencies, which a feature gate can change.
     pub latency: Latency,
 }
 
@@ -102,7 +102,8 @@ impl Resolver<'_> {
         Ok(Configured { settings, charges, latency: latency(&switches) })
     }
 
-    /// Queues are often exported without the Configuration that turns on what they ask for.
+    /// Warns of queue fields that have no effect because fair sharing is off. Queues are often exported without the
+    /// Configuration that turns it on.
     pub(super) fn note_idle_fields(&mut self, document: &Node, settings: &Settings) {
         let first = |keys: &'static str, idle: &'static str| {
             let queues =

@@ -1,4 +1,4 @@
-//! Expectations, and the references to events that they are made of.
+//! Resolves a scenario's `expect`, and references to timeline events such as `a.Evicted#2`.
 
 use std::borrow::Cow;
 
@@ -16,6 +16,7 @@ use crate::model::{
     Scenario,
 };
 
+/// Each kind of expectation, with the other keys that go with it.
 const KINDS: [(&str, &[&str]); 4] = [
     (
         "event",
@@ -26,7 +27,7 @@ const KINDS: [(&str, &[&str]); 4] = [
     ("metric", &["queue", "atLeast", "atMost"]),
 ];
 
-/// The details that only one event has.
+/// Keys that apply to only one event, each with that event.
 const DETAILS: [(&str, EventName); 4] = [
     ("by", EventName::Evicted),
     ("clusterQueue", EventName::QuotaReserved),
@@ -98,7 +99,8 @@ impl JsonSchema for BoundText {
     }
 }
 
-/// Figures name what only the whole scenario knows, so their rules are filled in last.
+/// Fills in the rules of `metric` expectations. This comes last, since a figure's names are looked up in the whole
+/// scenario.
 pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Result<(), InputError> {
     for (index, node) in written.iter().enumerate() {
         let fields: ExpectationFields = node.read()?;
@@ -126,7 +128,7 @@ pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Resu
     Ok(())
 }
 
-/// Looks up a name that may be left out, and reports a fault at its place.
+/// Looks up an optional name with `find`, and reports an error at the name's place.
 fn named<T>(name: &Option<At<String>>, find: impl Fn(&str) -> Result<T, InputError>) -> Result<Option<T>, InputError> {
     name.as_ref().map(|name| find(name).map_err(|error| error.at(&name.place))).transpose()
 }
@@ -164,7 +166,8 @@ impl Resolver<'_> {
         })
     }
 
-    /// A detail that the event cannot have is refused: with it, a `never` would always pass.
+    /// Resolves the details that the event must have. A detail that such an event never has is refused, since a `never`
+    /// expectation with that detail would always pass.
     fn details(&self, event: EventName, fields: &ExpectationFields, node: &Node) -> Result<Details, InputError> {
         let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
         let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
@@ -206,7 +209,7 @@ impl Resolver<'_> {
     }
 }
 
-/// A workload's name may hold dots, so the event is what follows the last.
+/// Splits `WORKLOAD.Event#N`. A workload's name may hold dots, so the event is what follows the last dot.
 fn split(text: &str) -> Result<(&str, EventName, u32), InputError> {
     let malformed = || {
         InputError::new(format!("{} is not an event", quoted(text)))

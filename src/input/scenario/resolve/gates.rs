@@ -1,4 +1,4 @@
-//! Kueue's feature gates: those that are modelled, those that matter but are not, and the rest.
+//! Reads Kueue's feature gates, and warns of gates that are unknown, or that matter but are not modelled.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,7 @@ worded! {
     }
 }
 
-/// Each with what a real cluster does differently once it is switched.
+/// Gates that matter but are not modelled, each with what a real cluster does when the gate is not at its default.
 const NOT_MODELLED: [(&str, &str); 19] = [
     ("CleanupProvisioningRequestsOnEviction", "a request outlives an eviction, and may be used again"),
     ("ConcurrentAdmission", "a workload may try several flavors at once, and move to a better one"),
@@ -54,7 +54,7 @@ const NOT_MODELLED: [(&str, &str); 19] = [
     ("WorkloadPriorityClassDefaulting", "a Job with no priority class gets the one named `default`"),
 ];
 
-/// The modelled gates that are set.
+/// The values that the Configuration gives to modelled gates.
 #[derive(Default)]
 pub struct Switches(BTreeMap<Gate, bool>);
 
@@ -100,7 +100,8 @@ impl Resolver<'_> {
         Ok(switches)
     }
 
-    /// It may be a gate of another release, so it is an error only if it looks like a slip for one that matters here.
+    /// Warns of an unknown gate, which may belong to another release. Fails instead if the name looks like a
+    /// misspelling of a gate that matters to the simulation.
     fn note_unknown_gate(&mut self, name: &str, place: &Place) -> Result<(), InputError> {
         let weighty = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, _)| name));
         if suggest::nearest(name, weighty.clone()).is_some_and(|near| near != name) {

@@ -1,4 +1,4 @@
-//! Fields that the API server lets nobody change. It refuses the whole object, so the old one stays.
+//! Checks changes to immutable fields. The API server refuses the whole update, so the old object stays.
 
 use super::{Resolver, rejected};
 use crate::input::InputError;
@@ -8,7 +8,8 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
 use crate::model::Duration;
 
-/// The CRDs' rules, `pkg/webhooks/clusterqueue_webhook.go`, and Kubernetes' own rule for a PriorityClass.
+/// The immutable fields of an object, from the CRDs' rules, `pkg/webhooks/clusterqueue_webhook.go`, and Kubernetes' own
+/// rule for a PriorityClass.
 fn fixed_fields(kind: Kind, old: &Node) -> &'static [&'static str] {
     match kind {
         Kind::LocalQueue => &["spec.clusterQueue"],
@@ -28,7 +29,7 @@ fn changed_field(kind: Kind, old: &Node, new: &Node) -> Option<&'static str> {
     fixed_fields(kind, old).iter().copied().find(|path| !is_same(key(path), old.find(path), new.find(path)))
 }
 
-/// The API server's answer to `new`, if it has `old` and refuses the change.
+/// The error with which the API server would refuse to update `old` to `new`, if it would refuse.
 pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<InputError> {
     let path = changed_field(identity.kind, old, new)?;
     let error =
@@ -37,7 +38,8 @@ pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<InputError
 }
 
 impl Resolver<'_> {
-    /// Events that wait for others are taken to come last.
+    /// Records the first version of each object, for `accepts`. An event with `after` and no `at` is taken to come
+    /// last.
     pub(super) fn note_originals(&mut self, document: &Node) {
         let mut events: Vec<_> =
             document.items_at("events").iter().filter(|each| each.get("apply").is_some()).collect();
@@ -49,7 +51,7 @@ impl Resolver<'_> {
         });
         for object in document.items_at("manifests").iter().chain(events.iter().flat_map(|each| each.items_at("apply")))
         {
-            // Of a flavor with a topology, `with_topology` keeps what cannot change.
+            // ResourceFlavors are skipped, since `with_topology` guards their immutable fields.
             if let Some(identity) = Identity::of(object).ok().filter(|each| each.kind > Kind::ResourceFlavor) {
                 self.originals.entry(identity).or_insert_with(|| object.clone());
             }

@@ -1,4 +1,4 @@
-//! The fields that a workload has as a Job: its tasks, the pods that end early, and their priority.
+//! Resolves the fields that a workload has as a Job: completions, pods that end early, and pod priority.
 
 use super::Resolver;
 use crate::input::fields::workload::{ReclaimablePodsFields, WorkloadFields};
@@ -7,10 +7,10 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::{InputError, Place, quoted};
 use crate::model::{PodPriority, PodSet, ReclaimablePods};
 
-/// The place of one of a workload's keys.
+/// Gives the place in the input of one of a workload's keys, for error messages.
 pub type KeyPlace<'a> = &'a dyn Fn(&str) -> Place;
 
-/// A Job never has more pods than `completions`.
+/// Caps `pods` and `minPods` at `completions`, since a Job never has more pods than that.
 pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(), InputError> {
     let Some(completions) = fields.completions else { return Ok(()) };
     limits::COMPLETIONS.check(completions).map_err(|error| error.at(&at("completions")))?;
@@ -32,7 +32,7 @@ pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(
 }
 
 impl Resolver<'_> {
-    /// In the order in which they end.
+    /// Resolves `reclaimablePods`, sorted by when the pods end.
     pub(super) fn reclaimable_pods(
         &self,
         fields: &WorkloadFields,
@@ -67,7 +67,7 @@ impl Resolver<'_> {
         Ok(ends)
     }
 
-    /// As for Kueue's priority, a class that is defined comes before a number.
+    /// The priority of the workload's pods. As with Kueue's priority, a defined class takes precedence over a number.
     pub(super) fn pod_priority(&mut self, fields: &WorkloadFields, at: KeyPlace) -> PodPriority {
         let classes = &self.names.pod_priorities;
         let defined = |class: &Option<String>| {
@@ -76,7 +76,7 @@ impl Resolver<'_> {
         };
         let number = fields.pod_priority.map(|value| PodPriority { value, preempts: true });
         let (own, inherited) = (defined(&fields.pod_priority_class).or(number), defined(&fields.priority_class));
-        // Without nodes it changes nothing.
+        // Warn of an unknown class only if there are nodes: without nodes, pod priority changes nothing.
         if let (None, Some(class), false) = (own, &fields.pod_priority_class, self.names.pools.table().is_empty()) {
             let known = classes.keys().map(String::as_str).filter(|name| !name.starts_with("system-"));
             let unknown = suggest::unknown("PriorityClass", class, known).at(&at("podPriorityClass"));

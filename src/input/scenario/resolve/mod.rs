@@ -1,4 +1,4 @@
-//! From an assembled document to a [`Scenario`]: names become ids, and every default is filled in.
+//! Turns an assembled document into a [`Scenario`]: names become ids, and every default is filled in.
 
 pub mod assume;
 mod catalog;
@@ -44,16 +44,17 @@ use written::{LatencyFields, ScenarioFile};
 pub use pods_ready::is_pods_ready_on;
 pub use template::with_defaults;
 
-/// Fitted to busy runs of real Kueue.
+/// The default of `headStart`: how many pods each gang gets before gangs admitted at one instant take turns. Fitted to
+/// busy runs of real Kueue.
 const HEAD_START: u32 = 4;
 const FORMAT_VERSION: u32 = 1;
 
-/// A scenario that is ready to run, with all that was assumed or passed over on the way.
+/// A scenario that is ready to run, with what was assumed or ignored on the way.
 #[derive(Debug)]
 pub struct Resolved {
     pub scenario: Scenario,
     pub warnings: Vec<Warning>,
-    /// Those that a job's owner may name, with their values, from the lowest.
+    /// The priority classes that a job's owner may name, each with its value, from the lowest value up.
     pub priority_classes: Vec<(i32, String)>,
     /// Keys of manifests that this release of Kueue does not have.
     pub passed_over: Vec<UnknownKey>,
@@ -61,15 +62,15 @@ pub struct Resolved {
     pub local_queues: Vec<(String, String)>,
 }
 
-/// How much a document must hold.
+/// How complete the document is, which decides whether a name that it does not define is an error.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     Whole,
-    /// Whole, with a branch's manifests. Workloads are still sent to these LocalQueues of the baseline.
+    /// A whole scenario with a branch's manifests. Workloads are still sent to these LocalQueues of the baseline.
     Branch(&'a BTreeSet<Identity>),
-    /// Queues are yet to be assumed, so a workload may name any.
+    /// A draft from which queues will be assumed, so a workload may name any queue.
     BeforeQueues,
-    /// One file of a set that defines these objects.
+    /// One file out of several that are checked together, and that together define these objects.
     PartOf(&'a BTreeSet<Identity>),
 }
 
@@ -79,6 +80,7 @@ impl Scope<'_> {
     }
 }
 
+/// The state that resolving builds up. Most files of this folder add methods to it.
 struct Resolver<'a> {
     scope: Scope<'a>,
     /// The scenario's own file.
@@ -92,7 +94,7 @@ struct Resolver<'a> {
     provisioning_checks: BTreeSet<CheckId>,
     /// What the control plane adds to a start, from Admitted to PodsReady.
     start_latency: Duration,
-    /// Each object that has a field which cannot change, as it is first given.
+    /// The first version of each object, against which changes to immutable fields are checked.
     originals: BTreeMap<Identity, Node>,
     tolerates_devices: bool,
 }
@@ -176,14 +178,15 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
 }
 
 impl Resolver<'_> {
+    /// Adds a warning, unless it repeats one of the last 64.
     fn warn(&mut self, warning: Warning) {
         if !self.warnings.iter().rev().take(64).any(|given| *given == warning) {
             self.warnings.push(warning);
         }
     }
 
-    /// Reads one of Kueue's own types. A key that it lacks may come from another release of Kueue,
-    /// so in a manifest file it is an error only if it looks like a slip.
+    /// Reads one of Kueue's own types. An unknown key may come from another release of Kueue, so in a manifest file the
+    /// key is an error only if it looks like a misspelling. In the scenario or a flag it is always an error.
     fn read_kueue<T: DeserializeOwned>(&mut self, node: &Node) -> Result<T, InputError> {
         let (value, unknown) = node.read_noting()?;
         for each in unknown {
@@ -241,7 +244,8 @@ fn latency(written: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Lat
     })
 }
 
-/// The one key of `kinds` that an event or an expectation has. Each kind lists the other keys that go with it.
+/// Which key of `kinds` an event or an expectation has. Fails on any other key that is neither in `common` nor listed
+/// with that kind.
 fn kind_of(
     node: &Node,
     what: &str,

@@ -1,4 +1,4 @@
-//! Node pools, and what pods ask of nodes.
+//! Resolves node pools, and the selectors, affinity and tolerations of pods.
 
 use super::Resolver;
 use super::written::PoolFields;
@@ -61,7 +61,7 @@ impl Resolver<'_> {
         Ok(pools)
     }
 
-    /// A node by its host name, or as `<pool>-<number>`.
+    /// Finds a node by its host name, or as `<pool>-<number>`.
     pub(super) fn node(&self, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, InputError> {
         let hosted = pools.iter().find_map(|(pool, each)| {
             Some(NodeId { pool, index: each.host_names.iter().position(|host| host == name)? as u32 })
@@ -118,7 +118,8 @@ impl Resolver<'_> {
         })
     }
 
-    /// What the admission plugin ExtendedResourceToleration adds. The pools are known by now, and so is each taint's key.
+    /// The tolerations that the admission plugin ExtendedResourceToleration adds. Pools are resolved first, so a device
+    /// whose name has no symbol yet is the key of no pool's taint.
     fn device_tolerations(&self, set: &PodSetFields) -> Vec<Toleration> {
         let requested = set.requests.iter().flat_map(|requests| requests.keys());
         let devices = requested.filter(|name| self.tolerates_devices && is_device(name));
@@ -141,7 +142,8 @@ impl Resolver<'_> {
         Ok(requirements)
     }
 
-    /// `Gt` or `Lt`, as a list of the values that pass. The labels of pools and flavors are known by now.
+    /// Turns `Gt` or `Lt` into an `In` test of the values that pass. The labels of pools and flavors are resolved
+    /// first, so their values are known.
     fn comparison(&mut self, expression: &Expression) -> Result<NodeRequirement, InputError> {
         let bound = expression.values.first().filter(|_| expression.values.len() == 1);
         let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
@@ -154,7 +156,7 @@ impl Resolver<'_> {
         Ok(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
     }
 
-    /// `None` for the operators that compare numbers.
+    /// Resolves a label test. `None` for `Gt` and `Lt`, which compare numbers.
     pub(super) fn requirement(&mut self, expression: &Expression) -> Option<NodeRequirement> {
         let values = expression.values.iter().map(|value| self.names.symbols.id(&value[..])).collect();
         let test = match expression.operator {

@@ -1,4 +1,4 @@
-//! Kueue's objects, and what they refer to.
+//! Resolves Kueue's objects, and checks their references to each other.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,7 +41,7 @@ struct FlavorFields {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct CohortFields {
-    /// It was `parent` in v1alpha1.
+    /// v1alpha1 calls this field `parent`.
     #[serde(alias = "parent")]
     parent_name: String,
     resource_groups: Vec<At<QuotaGroup>>,
@@ -57,7 +57,7 @@ struct LocalQueueFields {
 }
 
 impl Resolver<'_> {
-    /// Learns what exists at any time, since an object may refer to one that comes later.
+    /// A first pass that records every object that ever exists, since an object may refer to another that comes later.
     pub(super) fn survey(&mut self, document: &Node) -> Result<(), InputError> {
         let mut namespaces = BTreeMap::<String, LabelMap>::new();
         let mut parents = BTreeMap::<String, Vec<&Node>>::new();
@@ -108,7 +108,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// Each kind comes before the kinds that refer to it.
+    /// Resolves the objects, sorted so that each kind comes before the kinds that refer to it.
     pub(super) fn objects(&mut self, nodes: &[Node]) -> Result<Vec<Object>, InputError> {
         let mut objects = Vec::new();
         for node in nodes {
@@ -148,7 +148,7 @@ impl Resolver<'_> {
         if let Scope::PartOf(set) = self.scope { set } else { &self.names.defined }
     }
 
-    /// Warns if `owner` names an object that never exists. Kueue accepts that, and waits for it.
+    /// Warns if `owner` names an object that never exists. Kueue accepts such a reference, and waits for the object.
     pub(super) fn refer(&mut self, owner: &Identity, kind: Kind, name: &str, place: &Place) {
         let wanted = Identity::new(kind, name);
         let defined = self.defined();

@@ -1,4 +1,4 @@
-//! `waitForPodsReady`, with the rules and defaults of each release.
+//! Resolves `waitForPodsReady`, with the rules and defaults of each Kueue release.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -45,7 +45,7 @@ struct RequeuingStrategy {
     backoff_max_seconds: Option<At<DurationField>>,
 }
 
-/// Whether a Configuration, which may yet prove faulty, has the feature on.
+/// Whether a Configuration has `waitForPodsReady` on. The Configuration need not have been validated.
 pub fn is_pods_ready_on(configuration: Option<&Node>, release: Release) -> bool {
     let is_true = |keys| configuration.and_then(|all| all.find(keys)?.read().ok()) == Some(true);
     let is_asked_for = match configuration.map(api_of) {
@@ -95,7 +95,7 @@ impl Resolver<'_> {
         }))
     }
 
-    /// The setting, if `release` had it.
+    /// The value of a setting that came with the release `first`. If `release` is older, warns and returns `None`.
     fn since<T: Copy>(&mut self, first: Release, release: Release, key: &str, setting: &Option<At<T>>) -> Option<T> {
         let setting = setting.as_ref()?;
         if release < first {

@@ -1,4 +1,4 @@
-//! AdmissionChecks, ProvisioningRequestConfigs, and the answers that a scenario scripts for them.
+//! Resolves AdmissionChecks, ProvisioningRequestConfigs, and the answers that a scenario scripts for them.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -15,7 +15,7 @@ use crate::model::{
 
 const PROVISIONING: &str = "kueue.x-k8s.io/provisioning-request";
 const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
-/// The class that only asks whether there is room.
+/// The provisioning class that only asks whether there is room, and adds no nodes.
 const CHECK_CAPACITY: &str = "check-capacity.autoscaling.x-k8s.io";
 
 #[derive(Default, Deserialize)]
@@ -25,7 +25,8 @@ struct ConfigFields {
     managed_resources: Vec<String>,
     retry_strategy: RetryFields,
     parameters: Option<At<IgnoredAny>>,
-    // These two shape the request and label its pods; neither changes when it is answered.
+    // `podSetUpdates` labels the pods and `podSetMergePolicy` shapes the request. Neither changes when the answer
+    // comes.
     #[serde(rename = "podSetUpdates")]
     _pod_set_updates: Option<IgnoredAny>,
     #[serde(rename = "podSetMergePolicy")]

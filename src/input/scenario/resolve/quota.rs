@@ -1,4 +1,4 @@
-//! The quota of a ClusterQueue or a Cohort, checked as Kueue's webhooks check it.
+//! Resolves the quota of a ClusterQueue or a Cohort, and checks it as Kueue's webhooks do.
 
 use std::collections::BTreeSet;
 
@@ -53,7 +53,7 @@ impl FairWeight {
 }
 
 impl Resolver<'_> {
-    /// `parent` is empty for none.
+    /// Resolves the quota of `owner`. `parent` names the cohort above the owner, and is empty if there is none.
     pub(super) fn quota(
         &mut self,
         owner: &Identity,

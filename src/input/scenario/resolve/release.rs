@@ -1,4 +1,4 @@
-//! The names of Kueue's releases.
+//! Parses the names of Kueue's releases.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,7 +11,7 @@ const FIRST_MINOR: u32 = 4;
 /// The last patch of each minor release, from `FIRST_MINOR` on.
 const LAST_PATCHES: [u32; 16] = [2, 3, 3, 1, 4, 5, 6, 9, 10, 10, 8, 8, 9, 8, 6, 2];
 
-/// `0.6.1`, or `0.6` for the last 0.6.x.
+/// A release as the user writes it: `0.6.1`, or `0.6` for the last 0.6.x.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ReleaseName(pub Release);
 

@@ -1,4 +1,5 @@
-//! The workloads: those listed, then the trace's rows. A row costs no more than copying its template's ids.
+//! Builds the table of jobs: the scenario's `workloads`, then the trace's rows. Each template of the trace is resolved
+//! once, so a row only copies its template's ids.
 
 use std::collections::BTreeSet;
 
@@ -30,10 +31,10 @@ struct JobTablesBuilder<'a, 'r> {
     defaults: WorkloadFields,
     templates: ResolvedTemplates<'a>,
     workloads: Vec<Job>,
-    /// The line of each workload of the trace.
+    /// The line in the trace's file of each job that came from the trace.
     lines: Vec<u32>,
     uids: Vec<(String, usize)>,
-    /// Holds each shown name in turn.
+    /// A buffer for the current job's full name, reused to save an allocation for each row.
     name: String,
 }
 
@@ -116,7 +117,7 @@ impl JobTablesBuilder<'_, '_> {
             Dist::NEVER => {
                 return Err(at("submit").error("submit is `never`").fix("give a time, or take the workload out"));
             }
-            // Every seed shares the resolved scenario, so the name alone decides this draw.
+            // Every seed shares the resolved scenario, so only the workload's name decides this random draw.
             dist => Time::ZERO + KeyedRng::new(0, Purpose::Submit, RngKey::of(&name)).span(dist),
         };
         let observed_start = fields.observed_start.map(|start| start.instant());
@@ -199,8 +200,8 @@ impl JobTablesBuilder<'_, '_> {
         }
     }
 
-    /// Kueue keeps a workload whose LocalQueue is missing, and history has such. So that is an error
-    /// only where it looks like a slip, or leaves nothing to run.
+    /// Reports workloads whose LocalQueue is missing. Kueue keeps such workloads pending, and real histories have some,
+    /// so this is an error only if the name looks misspelt or nothing is left to run.
     fn check_queues(&mut self) -> Result<(), InputError> {
         let names = &self.resolver.names;
         let mut members: Table<LocalQueueId, _> = Table::filled(names.local_queues.table().len(), || (0, 0));
@@ -234,7 +235,7 @@ impl JobTablesBuilder<'_, '_> {
     }
 }
 
-/// Where a listed workload got that key: from itself, or from `defaults`.
+/// The place where a listed workload got `key`: in the workload itself, or in `defaults`.
 fn place_of(workload: &Node, key: &str, document: &Node) -> Place {
     workload.get(key).or_else(|| document.get("defaults")?.get(key)).unwrap_or(workload).place.clone()
 }

@@ -1,4 +1,4 @@
-//! Scripted events, and single reactions made slower or faster.
+//! Resolves a scenario's `events`, and its `delays`, which make single control-plane reactions slower or faster.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,6 +20,7 @@ use crate::model::{
 const ALL: &str = "all";
 const MOST_SLOWDOWN: f64 = 1e6;
 
+/// Each action of an event, with the other keys that go with it.
 const ACTIONS: [(&str, &[&str]); 14] = [
     ("scale", &["count", "drain"]),
     ("loseNode", &["for"]),
@@ -137,7 +138,8 @@ impl Resolver<'_> {
         Ok(events)
     }
 
-    /// Hands each listed workload with a `submitAfter` over to a scripted event.
+    /// Makes a scripted event that submits each listed workload with a `submitAfter`. The workload's `submit` becomes
+    /// the event's delay.
     pub(super) fn late_submits(
         &self,
         listed: &[Node],

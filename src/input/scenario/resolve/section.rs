@@ -1,4 +1,4 @@
-//! Whether a section of Kueue's Configuration is on.
+//! Decides whether a section of Kueue's Configuration is on.
 
 use super::rejected;
 use crate::input::InputError;

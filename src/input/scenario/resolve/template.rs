@@ -1,4 +1,4 @@
-//! What workloads can share: a queue, a shape and a behaviour.
+//! Resolves the parts that many jobs can share: a queue, a shape and a behaviour.
 
 use rustc_hash::FxHashMap;
 
@@ -20,27 +20,28 @@ use crate::model::{
 pub const MAIN: &str = "main";
 
 pub struct ResolvedTemplate {
-    /// Empty, or the namespace and a slash.
+    /// What goes before a job's name: the namespace and a slash, or nothing for the default namespace.
     pub prefix: String,
     pub queue: LocalQueueId,
     pub shape: ShapeId,
     pub behaviour: BehaviourId,
     pub runtime: Option<Dist>,
-    /// The part of a run time that the run adds by itself.
+    /// The start latency to subtract from a run time that was measured from admission, since the run adds it again.
     pub counted_apart: Duration,
 }
 
 /// Stores equal shapes, and equal behaviours, once.
 pub struct ResolvedTemplates<'a> {
     charges: &'a Charges,
-    /// The scenario's own answers.
+    /// The scenario's `checks`, which a workload's own `checks` override.
     checks: Checks,
     shapes: FxHashMap<Shape, ShapeId>,
     behaviours: Table<BehaviourId, Behaviour>,
     behaviour_ids: FxHashMap<(WorkloadFields, Vec<ReclaimablePods>, PodPriority), BehaviourId>,
 }
 
-/// Fills what a workload leaves out. Fields that say the same thing in two ways are taken or left together.
+/// Fills a workload's missing fields from `defaults`. Fields that say the same thing in two ways, such as `priority`
+/// and `priorityClass`, are defaulted only if the workload gives neither.
 pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> WorkloadFields {
     let (priority, class) = (own.priority, own.priority_class.clone());
     let has_sets = own.pod_sets.is_some();
@@ -65,7 +66,7 @@ pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> Workload
 }
 
 impl<'a> ResolvedTemplates<'a> {
-    /// With room for so many shapes.
+    /// `room` is the number of shapes to reserve memory for.
     pub fn new(charges: &'a Charges, checks: Checks, room: usize) -> Self {
         let shapes = FxHashMap::with_capacity_and_hasher(room, Default::default());
         ResolvedTemplates { charges, checks, shapes, behaviours: Table::default(), behaviour_ids: FxHashMap::default() }
@@ -77,7 +78,7 @@ impl<'a> ResolvedTemplates<'a> {
         (shapes.into_iter().map(|(shape, _)| shape).collect(), self.behaviours)
     }
 
-    /// `fields` has its defaults already.
+    /// Resolves a template. `fields` must have its defaults filled in already.
     pub fn add(
         &mut self,
         resolver: &mut Resolver,
@@ -245,7 +246,7 @@ impl<'a> ResolvedTemplates<'a> {
 }
 
 impl Resolver<'_> {
-    /// A LocalQueue that does not exist gets an id too; the roster reports it.
+    /// The workload's LocalQueue. A queue that does not exist gets an id too, and `check_queues` reports it later.
     fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, InputError> {
         let namespace = fields.namespace.as_deref();
         // A branch that moves or renames a LocalQueue does not change where users send their jobs.
@@ -268,7 +269,7 @@ impl Resolver<'_> {
         Ok(found.unwrap_or_else(|| self.names.local_queue(namespace, name)))
     }
 
-    /// A class that is defined comes before a number, since a dump has both.
+    /// The workload's priority. A dump has both a class and a number; the class takes precedence if it is defined.
     fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, InputError> {
         let Some(class) = &fields.priority_class else {
             return Ok(fields.priority.unwrap_or(self.names.default_priority));

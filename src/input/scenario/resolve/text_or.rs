@@ -1,4 +1,4 @@
-//! Types that only describe a value in the JSON Schema.
+//! Defines types that serve only to describe a value in the JSON Schema.
 
 use schemars::JsonSchema;
 use serde_json::{Map, Value};

@@ -1,4 +1,4 @@
-//! Topology objects, the labels that differ from node to node, and the tree of domains that they make.
+//! Resolves Topology objects and per-node labels, and builds each topology's tree of domains.
 
 use std::collections::BTreeMap;
 
@@ -36,13 +36,13 @@ type TopologyPools = Table<PoolId, Pool>;
 /// What has been read of topologies so far.
 #[derive(Default)]
 pub struct Topologies {
-    /// The gate `TopologyAwareScheduling`.
+    /// Whether the feature gate `TopologyAwareScheduling` is on.
     pub is_on: bool,
-    /// By the name of each Topology object.
+    /// The node label of each level, by the name of the Topology object.
     pub levels: BTreeMap<String, Vec<Symbol>>,
-    /// The scenario's `topologyRequests`; `None` is `all`.
+    /// The scenario's `topologyRequests`, by LocalQueue. The key `None` stands for `all`.
     pub replacements: BTreeMap<Option<LocalQueueId>, Replacement>,
-    /// By name, each flavor as it was when it first named a topology, and where it did.
+    /// By name, the first version of each flavor that names a topology, and the place of its `topologyName`.
     flavors: BTreeMap<String, (Flavor, Place)>,
 }
 
@@ -72,7 +72,8 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// The flavor with the topology that it names, if it names one.
+    /// Gives the flavor the topology that it names, if any. Once a flavor has a topology only its taints can change, so
+    /// other changes are dropped with a warning.
     pub(super) fn with_topology(
         &mut self,
         identity: &Identity,
@@ -125,7 +126,8 @@ impl Resolver<'_> {
         Ok(topologies)
     }
 
-    /// Host names and node names are left out where nothing tests them.
+    /// Gives each node of the pool the labels that differ from node to node. Host names and node names are left out if
+    /// nothing in the scenario tests them.
     fn label_nodes(&mut self, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), InputError> {
         let (name, symbols) = (&self.names.pools.table()[id], &mut self.names.symbols);
         for (key, At { place, value: size }) in fields.domains.iter().flatten() {
@@ -154,7 +156,8 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// Names the first workload that outranks others on nodes, and whose queue has a flavor with a topology.
+    /// Warns that pods on a flavor with a topology preempt no others by pod priority in the simulation. The warning
+    /// names the first workload that could have preempted.
     pub(super) fn note_pods_that_cannot_preempt(&mut self, scenario: &Scenario) {
         let priorities = || scenario.behaviours.values().map(|behaviour| behaviour.pod_priority);
         let lowest = priorities().map(|each| each.value).min().unwrap_or(0);
@@ -211,7 +214,7 @@ impl Resolver<'_> {
     }
 }
 
-/// The topology, and the name of each domain.
+/// Builds the topology whose levels are `labels`, and the name of each of its domains.
 fn build(
     labels: &[Symbol],
     pools: &TopologyPools,
@@ -230,7 +233,7 @@ fn build(
         ..Topology::default()
     };
     let mut names = Table::default();
-    // By position among the nodes, the domain of the level last made.
+    // For each node in `paths`, its domain at the level that was built last.
     let mut homes: Vec<Option<DomainId>> = vec![None; paths.len()];
     for (level, &label) in labels.iter().enumerate() {
         let (first, mut start) = (topology.domains.len() as u32, 0);

@@ -1,4 +1,4 @@
-//! Topology requests, held to the rules of Kueue's webhooks.
+//! Resolves topology requests, and checks them as Kueue's webhooks do.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +30,8 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// `job_pods` is the size of a Job. Kueue's webhook for Jobs is stricter than the one for Workloads.
+    /// Resolves a pod set's request, after any replacement from `topologyRequests`. `job_pods` is the number of pods if
+    /// the workload is a Job: Kueue's webhook for Jobs is stricter than its webhook for Workloads.
     pub(super) fn topology_request(
         &mut self,
         own: Option<&TopologyRequestFields>,
@@ -74,7 +75,7 @@ impl Resolver<'_> {
         slowdowns.collect()
     }
 
-    /// A group is a leader and its workers.
+    /// Checks that each pod set group is at most a leader of one pod and one set of workers.
     pub(super) fn check_groups(&self, sets: &[PodSet]) -> Result<(), InputError> {
         for group in sets.iter().filter_map(|set| set.topology_request().group) {
             let members = || sets.iter().filter(|set| set.topology_request().group == Some(group));
@@ -88,7 +89,7 @@ impl Resolver<'_> {
     }
 }
 
-/// From the outermost, whichever way they are written.
+/// The request's layers of slices, outermost first, whether they are written as one level or as a list.
 fn layers(fields: &TopologyRequestFields) -> Result<Vec<SliceFields>, InputError> {
     let listed = &fields.podset_slice_required_topology_constraints;
     let layers = match (&fields.pod_set_slice_required_topology, fields.pod_set_slice_size) {

@@ -1,4 +1,4 @@
-//! The stretch over which figures are measured: the trace's `from`, and the scenario's `window`.
+//! Resolves the period over which figures are measured, from the trace's `from` and the scenario's `window`.
 
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;

@@ -1,4 +1,4 @@
-//! A scenario as written. These types read it, and their comments describe it in the JSON Schema.
+//! Defines the scenario file's format. The doc comments on these types become the descriptions in the JSON Schema.
 
 use std::collections::BTreeMap;
 
@@ -106,7 +106,7 @@ pub struct ScenarioFile {
     _variants: Option<BTreeMap<String, Option<BTreeMap<String, IgnoredAny>>>>,
 }
 
-/// In draft 7, which editors know best.
+/// The JSON Schema of a scenario, in draft 7, which editors support best.
 pub fn schema() -> Value {
     schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<ScenarioFile>().to_value()
 }
