@@ -1,11 +1,11 @@
-//! The limits that a table's text shows by itself, checked before any row is built.
+//! Checks the limits on row length and row count against a table's text, before any row is built.
 
 use super::table::lines;
 use crate::input::syntax::limits::{ROW_BYTES, WORKLOADS};
 use crate::input::{InputError, Place};
 
 pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), InputError> {
-    // A row that is too long holds one of these whole, and the search of each ends at its first line break.
+    // A row that is too long contains a whole chunk with no line break. Searching a chunk stops at its first break.
     let mut stretches = text.as_bytes().chunks_exact(ROW_BYTES.most as usize / 2);
     if stretches.all(|stretch| stretch.iter().any(|byte| matches!(byte, b'\n' | b'\r'))) {
         return Ok(());
@@ -13,7 +13,7 @@ pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), InputError> {
     lines(text).try_for_each(|(line, row)| ROW_BYTES.check(row.len()).map_err(|error| error.at(&file.line(line))))
 }
 
-/// For a format with a job on each line, and perhaps a header.
+/// Checks the limit on workloads, for a format with a job on each line and perhaps a header.
 pub fn check_row_count(text: &str) -> Result<(), InputError> {
     if WORKLOADS.check(text.len()).is_ok() || WORKLOADS.check(lines(text).count()).is_ok() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Which cell gives which field: a format's own layout, with the scenario's `columns` on top.
+//! Decides which column gives which field: the format's own layout, overridden by the scenario's `columns`.
 
 use std::collections::BTreeMap;
 
@@ -15,25 +15,25 @@ use crate::model::Duration;
 /// What a format's columns mean.
 #[derive(Default)]
 pub struct ColumnLayout {
-    /// One whose column the file lacks is passed over.
+    /// A mapping whose column the file lacks is skipped.
     pub mappings: Vec<(ColumnTarget, Mapping)>,
-    /// Whether amounts are the whole job's.
+    /// Whether resource amounts are totals for the job, and not per pod.
     pub totals: bool,
     pub pod_size: Option<Requests>,
     /// Whether a job that was still running has the log's last instant as its end.
     pub ends_at_cut: bool,
-    /// Whether a job's start stands in for its submit time, so that the start says nothing of its wait.
+    /// Whether the format uses a job's start as its submit time, so that the real wait is unknown.
     pub lacks_waits: bool,
 }
 
 impl ColumnLayout {
-    /// Each column gives the field of its name.
+    /// The layout in which each column gives the field of the same name.
     pub fn native(header: &[String]) -> ColumnLayout {
         let named = header.iter().filter_map(|name| Some((ColumnTarget::of_column(name)?, name.as_str().into())));
         ColumnLayout { mappings: named.collect(), ..ColumnLayout::default() }
     }
 
-    /// From pairs of a field and its column.
+    /// Builds a layout from pairs of a field's name and its column's name.
     pub fn of(pairs: &[(&str, &str)]) -> ColumnLayout {
         let target = |name| ColumnTarget::named(name).expect("a format names real fields");
         ColumnLayout {
@@ -43,14 +43,14 @@ impl ColumnLayout {
     }
 }
 
-/// A mapping that has found its column.
+/// A mapping, resolved against the file's header.
 pub struct MappedColumn {
     pub target: ColumnTarget,
     pub index: Option<usize>,
-    /// How messages name it.
+    /// The column's name in messages.
     pub label: String,
     pub per: Option<Per>,
-    /// Whether the scenario maps it.
+    /// Whether the mapping comes from the scenario's `columns`, and not from the format.
     pub mapped: bool,
     unit: Option<ColumnUnit>,
     map: BTreeMap<String, String>,
@@ -92,7 +92,8 @@ pub fn resolve(
     Ok(columns)
 }
 
-/// `None` for a field that is turned off.
+/// Resolves one of the scenario's mappings. `own` is the format's mapping of the same field. Returns `None` for a field
+/// that is turned off.
 fn mapped(
     header: &[String],
     target: &ColumnTarget,
@@ -131,7 +132,7 @@ impl MappedColumn {
         Ok(MappedColumn { target: target.clone(), index, label, per, mapped: false, unit, map, default })
     }
 
-    /// Its cell of a row, after `map` and `default`.
+    /// This column's cell in a row, after `map` and `default` are applied.
     #[inline]
     pub fn cell<'a>(&'a self, cells: &[&'a str]) -> &'a str {
         let cell = self.index.and_then(|index| cells.get(index).copied()).unwrap_or_default();
@@ -146,7 +147,7 @@ impl MappedColumn {
         self.unit.is_some()
     }
 
-    /// A number with no unit of its own, as a length of time. It may be negative.
+    /// Reads a bare number as a duration, which may be negative. `None` if the cell is not a bare number.
     #[inline]
     pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, InputError> {
         match plain_seconds(cell) {
@@ -181,7 +182,7 @@ impl MappedColumn {
     }
 }
 
-/// The usual cell, read without floating point: a few digits, with at most three decimals.
+/// Fast path for the usual cell, a few digits with at most three decimals: reads seconds without floating point.
 #[inline]
 fn plain_seconds(cell: &str) -> Option<Duration> {
     let mut rest = Some(cell.as_bytes()).filter(|bytes| matches!(bytes, [b'0'..=b'9', ..]) && bytes.len() < 15)?;

@@ -1,4 +1,4 @@
-//! The native CSV, and any other through a mapping or a preset.
+//! Reads a CSV trace: the native format, or any other through a column mapping or a preset.
 
 use std::cell::LazyCell;
 
@@ -88,7 +88,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     Ok(trace)
 }
 
-/// A column that the file lacks gives an empty cell.
+/// The cells at the given column indexes. A column that the file lacks gives an empty cell.
 fn cells_at<'a>(cells: &[&'a str], places: &[Option<usize>]) -> Cells<'a> {
     places.iter().map(|place| place.and_then(|index| cells.get(index).copied()).unwrap_or_default()).collect()
 }
@@ -104,14 +104,15 @@ fn find_table<'t>(text: &'t str, file: &Place, spec: &TraceSettings) -> Result<C
 
 fn is_known(name: &str, spec: &TraceSettings) -> bool {
     let mapped = spec.columns.values().filter_map(|mapping| mapping.column.as_deref());
-    // Any cell may have a slash, so only the usual resources count.
+    // Any name with a slash could be a resource, so only the usual resources count as known.
     let mut usual = ColumnTarget::names().chain(PRESETS.iter().flat_map(|preset| preset.shown_by).copied());
     usual.any(|column| same_name(column, name))
         || hints::synonym_of(name).is_some()
         || mapped.filter(|column| column.parse::<usize>().is_err()).any(|column| same_name(column, name))
 }
 
-/// The one that `format` names, or that the header shows. A mapping of the submit column stands on its own.
+/// The preset that `format` names, or that the header matches. No preset is detected if the scenario maps the submit
+/// column.
 fn preset(header: &[String], spec: &TraceSettings) -> Result<Option<&'static Preset>, InputError> {
     let Some(format) = spec.format else {
         let stands_alone = spec.columns.get(&ColumnTarget::SUBMIT).is_some_and(|mapping| mapping.column.is_some());
@@ -125,7 +126,7 @@ fn preset(header: &[String], spec: &TraceSettings) -> Result<Option<&'static Pre
     }
 }
 
-/// The cell that labels a row as a spreadsheet's totals.
+/// The index of the cell that labels a row as a spreadsheet's totals, if there is such a cell.
 pub fn totals_label(cells: &[&str]) -> Option<usize> {
     let first = cells.iter().position(|cell| !cell.is_empty())?;
     ["total", "totals", "sum", "grand total", "total:"]
@@ -134,7 +135,7 @@ pub fn totals_label(cells: &[&str]) -> Option<usize> {
         .then_some(first)
 }
 
-/// Of the rows that are not labelled as totals. Empty for a single row, which any job may equal.
+/// Each column's sum over the rows that are not labelled as totals. Empty for a single row, which a job may equal.
 fn column_sums(table: &CsvTable) -> Vec<f64> {
     let (mut sums, mut rows) = (vec![0.0; table.header.len()], 0);
     // A row that cannot be read ends the sums, and is reported by the reader.
@@ -155,7 +156,7 @@ fn holds_sums(cells: &[&str], sums: &[f64]) -> bool {
     cells.iter().zip(sums).filter(|&(cell, &sum)| is_sum(cell, sum)).count() >= 3
 }
 
-/// A job may be called `total` too, but then the word is its name, and it has a submit time and a queue.
+/// Whether a row labelled `total` is a job: the label is in the name column, and submit time and queue are not empty.
 fn is_job(cells: &[&str], label: usize, jobs: &Jobs) -> bool {
     let is_name = jobs.columns().any(|column| column.index == Some(label) && column.target.name() == "name");
     let mut needed = jobs.columns().filter(|column| matches!(column.target.name(), "submit" | "queue"));

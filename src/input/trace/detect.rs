@@ -1,10 +1,10 @@
-//! How a file shows which format it has. Its name has no say: people rename files.
+//! Detects a trace's format from its content. The file name is ignored, since people rename files.
 
 use super::spec::{Format, TraceSettings};
 use super::table::lines;
 use super::{json, sacct, swf};
 
-/// How much of the file is looked at.
+/// How many bytes at the start of the file are examined.
 const TOP_BYTES: usize = 1 << 16;
 
 impl Format {

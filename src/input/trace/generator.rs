@@ -1,4 +1,4 @@
-//! A generator file of Kueue's scheduler benchmark: cohorts of equal ClusterQueues, each with sets of workloads.
+//! Reads a generator file of Kueue's scheduler benchmark: cohorts of equal ClusterQueues, each with sets of workloads.
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -112,7 +112,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     Ok(trace)
 }
 
-/// A few lines can ask for any number, so the limits are checked before anything is made.
+/// A short file can ask for any number of queues and workloads, so the limits are checked before any is built.
 fn check_size(config: &GeneratorConfig) -> Result<(), InputError> {
     let (mut queues, mut workloads) = (0.0, 0.0);
     for (cohorts, set) in

@@ -1,4 +1,4 @@
-//! The `topology` of a generator file: equal levels, with equal nodes at the bottom.
+//! Builds the Topology and Nodes of a generator file's `topology`: uniform levels, with equal nodes at the bottom.
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};

@@ -1,4 +1,4 @@
-//! What to say about a header that is not the native one. A column is never guessed, only proposed.
+//! Errors and warnings for a header that is not the native one. A column mapping is only proposed, never applied.
 
 use super::Source;
 use super::columns::ColumnLayout;
@@ -64,7 +64,7 @@ pub fn synonym_of(column: &str) -> Option<&'static str> {
     SYNONYMS.iter().find(|(_, others)| others.iter().any(|other| same_name(other, column))).map(|&(field, _)| field)
 }
 
-/// The field of that name, but for a slip of one letter.
+/// The field with that name or a synonym of it, allowing a typo of one letter.
 fn field_named(name: &str) -> Option<ColumnTarget> {
     let is_slip =
         |field: &&str| name.len() > 4 && strsim::osa_distance(&name.to_lowercase(), &field.to_lowercase()) <= 1;
@@ -96,14 +96,14 @@ fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &FileSample) -> Opt
         for row in &sample.rows {
             jobs.add(0, &row.iter().map(String::as_str).collect::<Cells>()).ok()?;
         }
-        // A start or an end is put on a clock only beside a submit time.
+        // A start or an end cannot be converted without a submit time, so `finish` is not tried for them.
         let is_on_its_own = !matches!(proposal.field, ColumnTarget::Own(RowField::ObservedStart | RowField::End));
         (!is_on_its_own || sample.rows.is_empty() || jobs.finish().is_ok()).then_some(())
     };
     let is_instant =
         matches!(proposal.field, ColumnTarget::Own(RowField::Submit | RowField::ObservedStart | RowField::End));
     let others = ["ms", "us", "ns"].into_iter().filter(|_| is_instant && proposal.unit.is_none()).map(Some);
-    // A file that leaves its spelling open is asked about that when it is read.
+    // Also try a fixed style: an ambiguous number or date is reported later, when the file is read.
     let habits = [(source.spec.decimal, source.spec.date_order), (Some(Decimal::Point), Some(DateOrder::DayFirst))];
     let mut units = [proposal.unit].into_iter().chain(others);
     let unit = units.find(|&unit| habits.iter().any(|&(decimal, order)| works(unit, decimal, order).is_some()))?;
@@ -163,7 +163,7 @@ fn listed(names: &[impl AsRef<str>]) -> String {
     shown.join(", ") + if names.len() > MOST { ", ..." } else { "" }
 }
 
-/// `to_fill` are the fields whose column the user must name.
+/// The fix that shows how to map the columns. `to_fill` are the fields whose column the user must name.
 fn how_to_map(proposed: &[Proposal], to_fill: &[&str]) -> String {
     let pair = |Proposal { field, column, unit }: &Proposal| {
         let is_plain = column.chars().all(|each| each.is_alphanumeric() || each == '_');

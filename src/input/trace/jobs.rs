@@ -24,7 +24,7 @@ const EARLY_START: Remark = Remark::kept("started before it was submitted, so it
 const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").fix("widen them to keep more");
 const OTHER_QUEUE: Remark = Remark::left_out("not in `queues`");
 
-/// A row, until the whole file has shown where time zero is.
+/// A parsed row on the file's own clock. Time zero is known only once the whole file is read.
 struct RawJob {
     line: u32,
     key: u32,
@@ -34,11 +34,12 @@ struct RawJob {
     end: Option<Time>,
 }
 
+/// Builds a `Trace`: a format's reader calls `add` for each row, and then `finish`.
 pub struct Jobs<'a> {
     pub tally: Remarks,
     source: Source<'a>,
     spelling: Spelling<'a>,
-    /// By `Own`.
+    /// The columns of the per-job fields, indexed by `RowField`.
     own: [Option<MappedColumn>; OWN.len()],
     templates: Templates,
     ends_at_cut: bool,
@@ -48,7 +49,7 @@ pub struct Jobs<'a> {
     rows_seen: u32,
     jobs: Vec<RawJob>,
     names: WorkloadNames,
-    /// Empty unless a column gives them.
+    /// Empty unless a column gives UIDs.
     uids: WorkloadNames,
     keys: FxHashMap<Box<[u8]>, u32>,
     key: Vec<u8>,
@@ -108,7 +109,7 @@ impl<'a> Jobs<'a> {
         self.columns().any(|column| column.target.is_size())
     }
 
-    /// Takes one row. Its cells are in the header's order.
+    /// Adds one row, whose cells are in the header's order.
     pub fn add(&mut self, line: u32, cells: &[&str]) -> Result<(), InputError> {
         self.try_add(line, cells).map_err(|error| error.at(&self.source.file.line(line)))
     }
@@ -255,11 +256,11 @@ impl<'a> Jobs<'a> {
 
 type RowResult<T> = Result<T, &'static Remark>;
 
-/// Each key becomes a template when the first job that is kept has it.
+/// The distinct keys (a row's shared cells), by number. A key is parsed into a template when a job first needs it.
 struct Keys {
     unread: Vec<Box<[u8]>>,
     read: Vec<Option<RowResult<(TemplateId, Gpus)>>>,
-    /// Those seen, when there is a filter by queue.
+    /// The queue names seen. Filled only when there is a filter by queue.
     queues: std::collections::BTreeSet<String>,
 }
 
@@ -294,7 +295,7 @@ impl Keys {
     }
 }
 
-/// Gives how far time zero moved.
+/// Moves time zero to the first submit time, and returns how far it moved.
 fn start_at_zero(rows: &mut [TraceRow]) -> Duration {
     let first = rows.iter().map(|row| row.submit).min().unwrap_or_default();
     for row in rows {

@@ -1,4 +1,4 @@
-//! Several job logs as one history.
+//! Joins several job logs into one trace.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use super::spec::TraceSettings;
 use crate::input::{InputError, Place, Trace, TraceRow};
 use crate::model::{Duration, Time};
 
-/// Logs with dates are set on one clock. A job that two of them have is taken from the later.
+/// Logs with dates are put on one clock. A job that is in two such logs is taken from the later log.
 pub fn join(logs: &[Trace], place: &Place, spec: &TraceSettings) -> Result<Trace, InputError> {
     if spec.from.is_some() || spec.to.is_some() || spec.start_at_zero {
         let error = place.error("`from`, `to` and `startAtZero` cannot be used on several logs");
@@ -37,7 +37,7 @@ pub fn join(logs: &[Trace], place: &Place, spec: &TraceSettings) -> Result<Trace
                 observed_start: row.observed_start.map(moved),
                 ..*row
             };
-            // With no dates, equal times say nothing.
+            // Without dates, equal submit times in two logs do not show that the jobs are the same.
             let of_log = log.calendar.is_none().then_some(&log.file);
             jobs.insert((namespace, log.name(index), row.submit, of_log), (log, index, row));
         }

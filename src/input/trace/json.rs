@@ -1,4 +1,4 @@
-//! JSON files of many values: one after another, or in one list.
+//! Reads JSON files that hold many values: one after another, or in one list.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -22,7 +22,7 @@ fn past_comments(text: &str) -> &str {
     rest
 }
 
-/// Gives each value with its line, one at a time.
+/// Calls `take` with each value and its line, one value at a time.
 pub fn each_value<'t, T: Deserialize<'t>>(
     text: &'t str,
     file: &Place,

@@ -1,4 +1,4 @@
-//! JSON lines: an object per job, whose keys are its columns.
+//! Reads a trace in JSON lines: an object per job, whose keys are the columns.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,7 +33,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     Ok(trace)
 }
 
-/// Every key that any job has, and the paths into them that the mapping names; and the first jobs.
+/// Returns the header (every key of any job, and the nested paths that the mapping names) and the first jobs.
 fn header(source: Source) -> Result<(Vec<String>, Vec<Json>), InputError> {
     let (mut keys, mut first_jobs) = (BTreeSet::new(), Vec::new());
     json::each_value(source.text, source.file, |_, job: BTreeMap<String, &RawValue>| {

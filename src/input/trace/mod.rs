@@ -1,5 +1,5 @@
-//! Job histories. Each format turns its file into rows of text cells and says what they mean (a `Layout`);
-//! `Jobs` does the rest, so mappings, filters and spellings work alike in all of them.
+//! Reads job histories. Each format turns its file into rows of text cells and says what they mean (a `ColumnLayout`).
+//! `Jobs` does the rest, so mappings, filters and number and date styles work alike in all formats.
 
 mod bounds;
 mod columns;
@@ -71,7 +71,7 @@ pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputE
     read(&Texts::of(file.clone(), vec![(file.clone(), text.to_owned())], spec)?, spec)
 }
 
-/// A date, or a duration from `zero`, which is the date of time zero if there is one.
+/// Parses a date, or a duration from `zero`, which is the date of time zero if there is one.
 pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, InputError> {
     let time = spec::DateOrDuration(text.trim().to_owned())
         .on_clock(zero, &Spelling::new(NumberAndDateStyle::default(), None));
@@ -79,7 +79,7 @@ pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, InputError> {
         .map_err(|error| error.fix("give a date such as 2026-01-31T09:00:00Z, or a time into the history such as 36h"))
 }
 
-/// What every reader starts from.
+/// The input of a format's reader: one file's text, and the scenario's trace settings.
 #[derive(Clone, Copy)]
 struct Source<'a> {
     text: &'a str,

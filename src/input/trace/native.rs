@@ -78,7 +78,7 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<()> {
     csv.flush()
 }
 
-/// Keeps the kind of the error, by which a closed pipe is told from a full disk.
+/// Converts a CSV error and keeps its I/O kind, which distinguishes a closed pipe from a full disk.
 pub(super) fn io_error(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
@@ -86,12 +86,12 @@ pub(super) fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
-/// As a bare number, with no more decimals than it needs.
+/// A duration as a bare number of seconds, with no more decimals than it needs.
 pub(super) fn seconds(span: Duration) -> String {
     if span == Duration::NEVER { span.to_string() } else { span.seconds().to_string() }
 }
 
-/// A late one gets its unit, or it would read back as a date.
+/// A time in seconds. A time after `EPOCH_FROM` gets the unit `s`, or it would read back as a date.
 pub(super) fn instant(time: Time) -> String {
     seconds(time - Time::ZERO) + if time > EPOCH_FROM { "s" } else { "" }
 }

@@ -1,12 +1,13 @@
-//! The values that logs write where they have none.
+//! Recognizes the placeholders that logs write for a missing value.
 
 use super::spelling::{is_unknown, iso_date};
 use crate::model::{Duration, Time};
 
-/// From 2100 on. Logs write the largest date that they can hold for an end that has not come.
+/// The start of 2100. Logs write the largest date that they can hold for an end that has not come.
 pub const FAR_FUTURE: Time = Time(4_102_444_800_000);
 
-/// -1, and the largest numbers of 32 and 64 bits, which Slurm writes for "not set" and "unlimited".
+/// Whether the cell is -1, or one of the largest 32- or 64-bit numbers, which Slurm writes for "not set" and
+/// "unlimited".
 #[inline]
 pub fn is_number(cell: &str) -> bool {
     const NUMBERS: [&str; 7] = [
@@ -25,12 +26,12 @@ pub fn is_number(cell: &str) -> bool {
     NUMBERS.contains(&whole) && fraction.bytes().all(|digit| digit == b'0')
 }
 
-/// Zero seconds since 1970, as any time zone shows it, or a time before that.
+/// Whether the time is zero seconds since 1970, as any time zone shows it, or earlier.
 pub fn is_epoch(time: Time) -> bool {
     time <= Time::ZERO || time.0 <= Duration::HOUR.times(14).0 && time.0 % Duration::MINUTE.times(15).0 == 0
 }
 
-/// For a log that is known to have dates.
+/// Whether the cell is a placeholder, in a log that is known to have dates.
 pub fn is_no_date(cell: &str) -> bool {
     is_unknown(cell)
         || cell == "0"
@@ -38,7 +39,7 @@ pub fn is_no_date(cell: &str) -> bool {
         || iso_date(cell).is_some_and(|date| is_epoch(date) || date >= FAR_FUTURE)
 }
 
-/// A time limit that does not limit.
+/// Whether a time limit's cell means "no limit".
 pub fn is_no_limit(cell: &str) -> bool {
     ["unlimited", "infinite", "partition_limit"].iter().any(|word| word.eq_ignore_ascii_case(cell))
         || cell.bytes().all(|byte| matches!(byte, b'0' | b':' | b'.'))

@@ -1,4 +1,4 @@
-//! The layouts of public CSV traces.
+//! Defines the column layouts of public CSV traces.
 
 use super::Format;
 use super::columns::ColumnLayout;
@@ -12,11 +12,11 @@ use crate::input::syntax::quantity::Quantity;
 
 pub struct Preset {
     pub format: Format,
-    /// A header that has all these columns shows the preset.
+    /// A header that has all these columns is detected as this preset.
     pub shown_by: &'static [&'static str],
-    /// A field, its column and its unit. One whose column the file lacks is passed over.
+    /// Each entry is a field, its column and its unit. An entry whose column the file lacks is skipped.
     columns: &'static [(&'static str, &'static str, Option<&'static str>)],
-    /// Whether amounts are the whole job's.
+    /// Whether resource amounts are totals for the job, and not per pod.
     totals: bool,
     gpus_per_node: Option<u64>,
     ends_at_cut: bool,
@@ -32,8 +32,8 @@ pub struct Derived {
     pub cell: fn(&[&str]) -> String,
 }
 
-/// What the user should know of a row, told from the cells of some columns.
-/// It sees the file's own cells, and those of an added column only if that column is read.
+/// A remark for the rows whose cells in the columns `from` pass `applies`. The test gets the file's own cells, and the
+/// cell of an added column only if that column is read.
 pub struct Caveat {
     pub from: &'static [&'static str],
     pub applies: fn(&[&str]) -> bool,
@@ -45,7 +45,7 @@ const GPU_MODEL_LABEL: &str = "nvidia.com/gpu.product";
 const GPU_MODELS: Remark =
     Remark::kept("asks for certain GPU models, so it needs nodes whose label nvidia.com/gpu.product names one")
         .fix("if your nodes lack that label, add --set trace.columns.nodeAffinity=off");
-/// Acme's one amount that is not the whole job's.
+/// The only amount in Acme's logs that is per pod.
 const MEMORY_OF_POD: &str = "mem_per_pod_GB";
 
 const PLAIN: Preset = Preset {
@@ -60,7 +60,8 @@ const PLAIN: Preset = Preset {
     caveats: &[],
 };
 
-/// Of Helios and Acme. `queue` holds the wait, and the `duration` of Acme's Kalos includes it, so neither is read.
+/// The columns of Helios and Acme. `queue` holds the wait, and the `duration` of Acme's Kalos includes the wait, so
+/// neither is read.
 const SENSETIME_COLUMNS: &[(&str, &str, Option<&str>)] = &[
     ("name", "job_id", None),
     ("submit", "submit_time", None),
@@ -73,7 +74,7 @@ const SENSETIME_COLUMNS: &[(&str, &str, Option<&str>)] = &[
     (GPU, "gpu_num", None),
 ];
 
-/// Alibaba publishes this table with its header in another file.
+/// The header of Alibaba's task table of 2020, which Alibaba publishes in a separate file.
 pub const TASKS_2020: [&str; 10] = [
     "job_name",
     "task_name",
@@ -297,7 +298,7 @@ pub static PRESETS: [Preset; 8] = [
 ];
 
 const TRES: &[&str] = &["tres_alloc", "tres_req"];
-/// Supercloud's two models.
+/// The TRES ids of Supercloud's two GPU models.
 const GPU_IDS: &[&str] = &["1001", "1002"];
 
 /// The largest amount of these resources in lists such as `1=20,2=170000,4=1`.
@@ -306,7 +307,7 @@ fn most<'a>(lists: &[&'a str], ids: &[&str]) -> Option<&'a str> {
     amounts.max_by_key(|amount| whole(amount))
 }
 
-/// The number before a decimal mark. `1,000` has none, since its mark may part thousands.
+/// The number before a decimal mark. `None` for `1,000`, whose mark may be a thousands separator.
 fn whole(cell: &str) -> Option<u64> {
     let (whole, fraction) = cell.split_once(['.', ',']).unwrap_or((cell, ""));
     whole.parse().ok().filter(|_| fraction.len() != 3)
@@ -316,7 +317,7 @@ fn is_unset(time: &str) -> bool {
     is_unknown(time) || time.trim_matches(['0', '.', ',']).is_empty()
 }
 
-/// From models such as `V100|A10` to a node affinity for any of them.
+/// Converts GPU models such as `V100|A10` to a node affinity for any of them.
 fn gpu_affinity(cells: &[&str]) -> String {
     let mut models: Vec<&str> = cells[0].split('|').map(str::trim).filter(|model| !is_unknown(model)).collect();
     if models.is_empty() {

@@ -1,4 +1,4 @@
-//! The first rows of a table, against which the name of a column is checked.
+//! Checks the names of a table's columns against the values in its first rows.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ pub struct FileSample<'a> {
     pub table: Option<&'a CsvTable<'a>>,
 }
 
-/// What a column's values say against its name.
+/// Evidence that a column's values are not what its name says.
 struct ColumnMismatch {
     why: String,
     /// Whether the values rule the field out.
@@ -109,7 +109,7 @@ impl ColumnValues<'_> {
         }
     }
 
-    /// Whether, in nearly every row, it is the time from the submit to the start.
+    /// Whether, in nearly every row, the column at `index` holds the time from submit to start.
     fn is_wait(&self, index: usize) -> bool {
         let Some(submits) = self.times_of("submit") else { return false };
         let starts = self.times_of("observedStart").or_else(|| {
@@ -138,7 +138,7 @@ impl ColumnValues<'_> {
             .or_else(|| header.iter().position(|name| synonym_of(name) == Some(field)))
     }
 
-    /// In seconds, by row.
+    /// The field's time in each row, in seconds.
     fn times_of(&self, field: &str) -> Option<Vec<Option<f64>>> {
         let date = |cell| Some(self.spelling.date(cell).ok()??.0 as f64 / 1000.0);
         Some(self.cells(self.column_of(field)?).map(|cell| date(cell).or_else(|| self.length(cell))).collect())
@@ -150,14 +150,14 @@ impl ColumnValues<'_> {
         number.parse().ok()
     }
 
-    /// In seconds.
+    /// The cell as a duration in seconds.
     fn length(&self, cell: &str) -> Option<f64> {
         let with_unit = || duration::parse(cell).ok().filter(|_| cell.ends_with(['s', 'm', 'h', 'd']));
         self.number(cell).or_else(|| Some(clock_span(cell).or_else(with_unit)?.seconds()))
     }
 }
 
-/// Numbered queues lie close together, and waits do not.
+/// Whether the numbers are spread widely, as waits are. Queue numbers lie close together.
 fn are_spread(numbers: &[f64]) -> bool {
     let (least, most) = numbers.iter().fold((f64::MAX, 0.0_f64), |(least, most), &n| (least.min(n), most.max(n)));
     most >= 60.0 && most > least * 10.0

@@ -1,4 +1,4 @@
-//! Kubernetes gives out whole GPUs, so a share of one is rounded up. This counts what that adds.
+//! Counts the GPUs that are added by rounding fractional requests up, since Kubernetes gives out whole GPUs.
 
 use crate::input::{Place, Warning};
 use crate::model::Duration;
@@ -12,7 +12,7 @@ pub fn is_gpu(resource: &str) -> bool {
 #[derive(Clone, Copy, Default)]
 pub struct Gpus {
     pub asked: f64,
-    /// By rounding shares up.
+    /// The GPUs added by rounding fractions up.
     pub added: f64,
 }
 

@@ -1,4 +1,4 @@
-//! The scenario's `trace` value.
+//! Defines the scenario's `trace` setting.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -119,7 +119,7 @@ pub enum Per {
 }
 
 impl TraceSettings {
-    /// Takes a list, or one text such as sacct's `--format` takes.
+    /// The column names in `header`, which is a list, or one string such as sacct's `--format` takes.
     pub fn header_names(&self) -> Option<Vec<String>> {
         let names = self.header.as_ref()?.0.iter().flat_map(|names| names.split([',', '|']));
         Some(names.map(|name| name.trim().to_owned()).collect())
@@ -138,7 +138,7 @@ impl From<&str> for Mapping {
     }
 }
 
-/// A map, or the text of its main key alone.
+/// A setting that is written as a map, or as just the value of its main key.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ShortOrLong<T>(pub T);
 

@@ -1,5 +1,5 @@
-//! Numbers and dates as people and spreadsheets spell them. Where one cell can be read in two ways,
-//! the rest of the file decides.
+//! Parses numbers and dates as people and spreadsheets write them. Where one cell can be read in two ways, the rest of
+//! the file decides.
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
@@ -27,7 +27,7 @@ pub enum DateOrder {
     MonthFirst,
 }
 
-/// What is known of a file's habits.
+/// A file's decimal mark and date order, where known.
 #[derive(Clone, Copy, Default)]
 pub struct NumberAndDateStyle {
     pub decimal: Option<Decimal>,
@@ -37,7 +37,7 @@ pub struct NumberAndDateStyle {
 pub struct Spelling<'a> {
     stated: NumberAndDateStyle,
     table: Option<&'a CsvTable<'a>>,
-    /// Few files need the search.
+    /// The style that the file's cells show. Searched for lazily, since few files need it.
     found: OnceCell<NumberAndDateStyle>,
     guessed_point: Cell<bool>,
 }
@@ -54,7 +54,7 @@ impl<'a> Spelling<'a> {
         self.guessed_point.get()
     }
 
-    /// Whether `1.234` may be a thousand and more.
+    /// Whether points may be thousands separators, so that `1.234` may mean 1234.
     pub fn may_group_by_points(&self) -> bool {
         self.stated.decimal == Some(Decimal::Comma) || self.table.is_some_and(|table| table.separator == b';')
     }
@@ -168,7 +168,7 @@ pub fn iso_date(text: &str) -> Option<Time> {
     Some(Time(pieces.to_numeric_offset().unwrap_or(Offset::UTC).to_timestamp(civil).ok()?.as_millisecond()))
 }
 
-/// The three parts of the day, and what follows them.
+/// Splits a cell into the three parts of the date, and the time of day that follows.
 fn split_date(cell: &str) -> Option<([&str; 3], &str)> {
     let is_mark = |each: char| matches!(each, '/' | '.' | '-' | ',' | ' ');
     let (a, rest) = cell.split_once(is_mark)?;
@@ -223,7 +223,7 @@ pub fn clock_span(text: &str) -> Option<Duration> {
     )
 }
 
-/// Words that exports use for a value that they do not have.
+/// Whether the cell is empty, or a word that exports use for a missing value.
 pub fn is_unknown(cell: &str) -> bool {
     const WORDS: [&str; 12] =
         ["-", "n/a", "#n/a", "na", "nan", "nat", "null", "(null)", "\\N", "none", "unknown", "invalid"];

@@ -1,4 +1,4 @@
-//! The Standard Workload Format: 18 numbers a job, where -1 is unknown.
+//! Reads the Standard Workload Format: 18 numbers a job, where -1 is unknown.
 
 use super::Source;
 use super::columns::ColumnLayout;
@@ -64,7 +64,8 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     for (line, text) in lines(source.text).filter(|(_, text)| !is_comment(text)) {
         let mut cells = [""; FIELDS + 1];
         let count = split(text, &mut cells[..needed]);
-        // Some logs add fields to every line. One more on a single line has shifted the others.
+        // Some logs add fields to every line. An extra field on a single line would shift the others, so it is an
+        // error.
         let width = *width.get_or_insert(count.max(FIELDS));
         if count != width {
             let message = format!("a job of this log has {width} fields, and this line has {count}");

@@ -1,4 +1,4 @@
-//! A seeded synthetic trace.
+//! Generates a synthetic trace from a seed.
 
 use std::io::{self, Write};
 use std::str::FromStr;
@@ -55,7 +55,7 @@ pub struct RequestRecipe {
 #[derive(Clone, Debug)]
 enum Amounts {
     Listed(Choice<Quantity>),
-    /// In the steps that Kueue counts.
+    /// A uniform range. `least` and `most` count steps of `step` billionths, the smallest amount that Kueue counts.
     Between {
         least: u128,
         most: u128,
@@ -83,7 +83,8 @@ impl Recipe {
         limits::DAYS.check(days as u64).map_err(|error| error.fix("raise --rate, or lower --count"))
     }
 
-    /// Each column has a stream of its own, so changing one flag leaves the other columns as they were.
+    /// Writes the trace as CSV. Each column has its own random stream, so changing one flag leaves the other columns
+    /// alone.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let stream = |column: &str| {
             let mut stream = ChaCha8Rng::seed_from_u64(self.seed);

@@ -1,4 +1,4 @@
-//! A table as people save it: any usual separator, title rows above the header, any spelling of the header.
+//! Reads a table as people save it: any usual separator, title rows above the header, any spelling of the header.
 
 use smallvec::SmallVec;
 
@@ -7,7 +7,7 @@ use crate::input::{InputError, Place};
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many lines may stand above the header.
 pub const TITLE_LINES: usize = 50;
-/// So many known names are no title, and end the search.
+/// A line with this many known column names is the header, and ends the search.
 const SURELY_A_HEADER: usize = 4;
 
 pub type Cells<'a> = SmallVec<[&'a str; 32]>;
@@ -22,8 +22,8 @@ pub struct CsvTable<'t> {
 }
 
 impl<'t> CsvTable<'t> {
-    /// The header is the line, and the separator the one, that give the most names that are `known`.
-    /// Where none is, it is the first of the widest lines.
+    /// Picks the header line and separator that give the most `known` names. If no name is known, the header is the
+    /// first of the widest lines.
     pub fn find(text: &'t str, file: &Place, known: impl Fn(&str) -> bool) -> Result<CsvTable<'t>, InputError> {
         let line_end = line_end(text);
         let mut best: Option<((usize, usize), CsvTable)> = None;
@@ -74,13 +74,13 @@ impl<'t> CsvTable<'t> {
         None
     }
 
-    /// The place of a column, however its name is spelled.
+    /// The index of a column, however its name is spelled.
     pub fn column(&self, name: &str) -> Option<usize> {
         position(&self.header, name)
     }
 
-    /// Gives each row's line and its trimmed cells, of which a short row has fewer than the header.
-    /// Passes over empty rows, and the header where files were joined. An error gets the row's place.
+    /// Calls `take` with each row's line and trimmed cells. A short row has fewer cells than the header. Skips empty
+    /// rows, and repeats of the header where files were joined. An error gets the row's place.
     pub fn each_row(&self, take: impl FnMut(u32, &[&str]) -> Result<(), InputError>) -> Result<(), InputError> {
         self.rows_up_to(usize::MAX, take)
     }
@@ -140,7 +140,7 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 }
 
 fn split_header(line: &str, separator: u8) -> Vec<String> {
-    // A reader takes long to build, and most lines need none.
+    // A CSV reader is slow to build, and a line without quotes needs none.
     let record = match line.contains('"') {
         true => reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default(),
         false => line.split(char::from(separator)).collect(),
@@ -164,7 +164,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
     (1..).zip(text.split(char::from(line_end(text))).map(|line| line.trim_end_matches('\r')))
 }
 
-/// Finds the lines of parts of a text, which come in order.
+/// Finds the line numbers of parts of a text. The parts must be asked for in order.
 pub struct LineFinder<'t> {
     text: &'t str,
     line_end: u8,
@@ -190,7 +190,7 @@ impl<'t> LineFinder<'t> {
     }
 }
 
-/// Fixed-width exports pad with NUL.
+/// Trims whitespace and NUL, with which fixed-width exports pad.
 pub fn trim(cell: &str) -> &str {
     match cell.as_bytes() {
         [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] | [] => cell,
@@ -206,7 +206,7 @@ pub fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
-/// The exact spelling wins over another.
+/// The index of the column with that name. An exact match wins over another spelling.
 pub fn position(header: &[String], name: &str) -> Option<usize> {
     header.iter().position(|each| each == name).or_else(|| header.iter().position(|each| same_name(each, name)))
 }

@@ -3,7 +3,7 @@
 use crate::input::{InputError, Place, Warning};
 use crate::text::words::counted;
 
-/// Something to say about rows, once, with their count.
+/// A warning about rows, which is given once with the number of rows that it concerns.
 #[derive(Debug, PartialEq)]
 pub struct Remark {
     left_out: bool,
@@ -45,7 +45,7 @@ impl Remarks {
         }
     }
 
-    /// Each has the place of its first row.
+    /// One warning for each remark, placed at the first row that it concerns.
     pub fn warnings(&self, file: &Place) -> impl Iterator<Item = Warning> {
         self.0.iter().map(|count| Warning {
             fix: count.remark.fix.map(str::to_owned),
@@ -53,7 +53,7 @@ impl Remarks {
         })
     }
 
-    /// Why no job is left.
+    /// The error for a trace with no jobs left, which lists why rows were left out.
     pub fn nothing_left(&self) -> InputError {
         let left_out = || self.0.iter().filter(|count| count.remark.left_out);
         let reasons: Vec<String> = left_out().map(RemarkCount::to_string).collect();

@@ -1,4 +1,4 @@
-//! What a column can give.
+//! Lists the workload fields and resources that a trace's column can give.
 
 use std::str::FromStr;
 
@@ -17,7 +17,7 @@ pub enum ColumnTarget {
     Resource(String),
 }
 
-/// What differs from job to job.
+/// A field that differs from job to job, and so is not part of a template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RowField {
     Name,
@@ -27,7 +27,7 @@ pub enum RowField {
     Uid,
     /// From submit to start: another way to give `observedStart`.
     Wait,
-    /// When it ended: with its start, another way to give `runtime`.
+    /// When the job ended: with its start, another way to give `runtime`.
     End,
 }
 
@@ -50,7 +50,7 @@ pub const OWN: [(&str, RowField); 7] = [
     ("end", RowField::End),
 ];
 
-/// In the order of a native trace's columns.
+/// The fields that jobs share through a template, in the order of a native trace's columns.
 pub const FIELDS: [(&str, CellKind); 30] = [
     ("namespace", CellKind::Text),
     ("queue", CellKind::Text),
@@ -155,7 +155,7 @@ mod tests {
     fn every_workload_field_can_be_a_column() {
         let schema = schemars::schema_for!(WorkloadFields);
         for field in schema.get("properties").unwrap().as_object().unwrap().keys() {
-            // This one is a step of a scenario's script, which a trace has none of.
+            // `submitAfter` is a step of a scenario's script, and a trace has no script.
             let column = Some(field.as_str()).filter(|&field| field != "submitAfter");
             assert_eq!(ColumnTarget::of_column(field).as_ref().map(ColumnTarget::name), column);
         }

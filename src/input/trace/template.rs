@@ -1,4 +1,4 @@
-//! From the cells that jobs share to workload fields.
+//! Converts the cells that many jobs share into a template of workload fields.
 
 use super::columns::{ColumnLayout, MappedColumn};
 use super::placeholder;
@@ -14,10 +14,10 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::{InputError, Place, quoted};
 use crate::text::cell;
 
-/// Parts the cells of a key. UTF-8 never has this byte.
+/// Separates the cells of a key. UTF-8 never has this byte.
 const BETWEEN: u8 = 0xff;
 
-/// The shared columns. A row's cells in them are its key, and each key is read only once.
+/// The columns that jobs share. A row's cells in these columns are its key, and each distinct key is parsed once.
 pub struct Templates {
     columns: Vec<MappedColumn>,
     totals: bool,
@@ -58,7 +58,7 @@ impl Templates {
         key.extend_from_slice(drawn_runtime.as_bytes());
     }
 
-    /// `None` for a job of unknown size.
+    /// Parses a key into workload fields. `None` for a job of unknown size.
     pub fn read(
         &self,
         key: &[u8],
@@ -93,7 +93,7 @@ impl Templates {
         self.sized(fields, &amounts).map(Some).map_err(|error| error.at(place))
     }
 
-    /// Sets `pods` and what each requests.
+    /// Sets `pods` and the requests of each pod.
     fn sized(
         &self,
         mut fields: WorkloadFields,
@@ -146,13 +146,13 @@ enum RequestColumn {
 }
 
 impl RequestColumn {
-    /// How many pods of that size it takes, where it has a say.
+    /// How many pods of `size` a total needs. `None` for a per-pod amount, and for zero.
     fn pods_of(self, size: Quantity) -> Option<u128> {
         let RequestColumn::Total(total) = self else { return None };
         Some(total.nanos().div_ceil(size.nanos())).filter(|&pods| pods > 0)
     }
 
-    /// A share is rounded up.
+    /// The request of each pod. A part of a total, or a fraction of a GPU, is rounded up.
     fn each(self, resource: &str, pods: u32) -> Quantity {
         let step = step(resource);
         match self {
@@ -163,7 +163,7 @@ impl RequestColumn {
     }
 }
 
-/// The least that Kueue counts, in billionths: a thousandth of a `cpu`, and one unit of the rest.
+/// The smallest amount that Kueue counts, in billionths: a thousandth of a `cpu`, and one unit of any other resource.
 pub fn step(resource: &str) -> u128 {
     Quantity::whole(1).nanos() / if resource == "cpu" { 1000 } else { 1 }
 }

@@ -1,4 +1,4 @@
-//! The files of one history: one, several, or those of a folder.
+//! Loads the files of one job history: one file, several, or a folder.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,11 @@ use crate::input::syntax::{limits, text};
 use crate::input::{InputError, Place, Warning};
 
 pub struct Texts {
-    /// The one file, or else what was given first.
+    /// The only file, or else the first path that was given.
     pub place: Place,
     pub format: Format,
     pub warnings: Vec<Warning>,
-    /// Never empty.
+    /// Each file and its text. Never empty.
     texts: Vec<(Place, String)>,
 }
 
@@ -63,7 +63,7 @@ fn format_of(text: &str, spec: &TraceSettings) -> Format {
     spec.format.unwrap_or_else(|| Format::of(text::unfenced(text), spec))
 }
 
-/// A watch that was stopped leaves its packed file without an end.
+/// Reads a file. A gzipped stream of Workloads that is cut off, as a stopped watch leaves it, is read up to the cut.
 fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Warning>) -> Result<String, InputError> {
     text::read(path, limits::FILE_BYTES).or_else(|error| {
         if !path.is_file() || !error.message.starts_with("cannot be read") {
@@ -83,7 +83,7 @@ fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Warning>) -> Resul
     })
 }
 
-/// By name. Hidden files and folders within are passed over.
+/// The folder's files, sorted by name. Hidden files and subfolders are skipped.
 fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.map_err(|error| text::unreadable(folder, &error))?;
@@ -94,7 +94,7 @@ fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
     Ok(files)
 }
 
-/// Dumps often lie beside the queues and other files, which are no part of the history.
+/// Drops empty files. If any file holds Workloads, keeps only such files: dumps often lie beside other manifests.
 fn of_one_history(
     folder: &Path,
     files: impl Iterator<Item = Result<(Place, String), InputError>>,

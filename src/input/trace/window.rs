@@ -1,4 +1,4 @@
-//! A trace's instants: where time zero is, which jobs the time filter keeps, and the load.
+//! Converts a trace's times to simulated time: finds time zero, and applies `from`, `to` and `load`.
 
 use super::columns::MappedColumn;
 use super::placeholder::{self, FAR_FUTURE, is_epoch};
@@ -22,12 +22,12 @@ enum InstantForm {
     Date,
 }
 
-/// What the instants of a file, taken together, show.
+/// A summary of all the times in a file, from which its clock is inferred.
 pub struct Instants {
-    /// By form, the first line that has it.
+    /// For each `InstantForm`, the first line that uses it.
     lines: [Option<u32>; 3],
     earliest_submit: Time,
-    /// Of those that are not zero seconds since 1970.
+    /// The earliest submit time that is not a placeholder at the start of 1970.
     earliest_real_submit: Time,
     latest_submit: Time,
     pub latest: Time,
@@ -89,7 +89,7 @@ impl Instants {
         }
     }
 
-    /// Whether the jobs came long after 1970, so that a time at its start is a placeholder.
+    /// Whether the jobs came long after 1970, so that a time at the start of 1970 is a placeholder.
     fn has_real_dates(&self) -> bool {
         let [_, duration, date] = self.lines;
         let least = if date.is_some() { EPOCH_FROM.0 } else { EPOCH_FROM.0 * 10 };
@@ -136,7 +136,7 @@ fn no_instant(cell: &str) -> InputError {
     )
 }
 
-/// From the file's clock to the run's.
+/// Maps the file's clock to simulated time, and filters jobs by submit time.
 pub struct TraceWindow {
     pub has_dates: bool,
     has_real_dates: bool,
@@ -177,13 +177,14 @@ impl TraceWindow {
         })
     }
 
-    /// Whether a time is only a placeholder. In a log that counts from zero, it shows by lying before an `earlier` one.
+    /// Whether `time` is a placeholder. In a log that counts from zero, 0 is a placeholder if `earlier`, a time that
+    /// must precede it, is above 0.
     #[inline]
     pub fn is_placeholder(&self, time: Time, earlier: Time) -> bool {
         if self.has_real_dates { is_epoch(time) } else { time == Time::ZERO && earlier > time }
     }
 
-    /// The run's time of `from`.
+    /// The simulated time of `from`.
     pub fn start(&self) -> Time {
         Time::ZERO + (self.from.max(self.zero) - self.zero).scaled(1.0 / self.load)
     }
@@ -192,7 +193,7 @@ impl TraceWindow {
         (self.from..self.to).contains(&submit)
     }
 
-    /// The run's time of a submit, and of the real start, which says nothing under another load.
+    /// The simulated times of a submit and of the observed start. The start is dropped unless `load` is 1.
     #[inline]
     pub fn place(&self, submit: Time, start: Option<Time>) -> Result<(Time, Option<Time>), InputError> {
         let since_zero = |time: Time| Time::ZERO + (time - self.zero);

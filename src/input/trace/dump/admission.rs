@@ -1,4 +1,4 @@
-//! What a Workload's status says of the quota, the checks and the domains that it holds.
+//! The admission in a Workload's status: its ClusterQueue, flavors, resource usage and topology domains.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub struct AdmissionStatus {
 pub struct PodSetAssignment {
     pub name: String,
     pub count: Option<u32>,
-    /// By resource.
+    /// The assigned flavor of each resource.
     pub flavors: BTreeMap<String, String>,
     pub resource_usage: Requests,
     pub topology_assignment: Option<TopologyStatus>,
@@ -33,7 +33,7 @@ pub struct ReclaimableStatus {
     pub count: u32,
 }
 
-/// v1beta1 lists `domains`, and v1beta2 packs them into `slices`.
+/// A topology assignment. v1beta1 lists `domains`, and v1beta2 packs them into `slices`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct TopologyStatus {

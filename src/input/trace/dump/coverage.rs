@@ -1,11 +1,12 @@
-//! When a history looked at the cluster, and so how far back it has every Workload although Kueue deletes old ones.
+//! Tracks when the cluster was observed, and so how far back a history is complete although Kueue deletes old
+//! Workloads.
 
 use crate::model::{Duration, Time};
 
 /// `snapshot --watch` writes the time every five minutes, and misses nothing in between.
 const WATCH_PERIOD: Duration = Duration::MINUTE.times(6);
 
-/// Each look's beginning and end. A dump is one instant, and a watch stream lasts.
+/// The start and end of each observation. A dump is one instant, and a watch stream is an interval.
 #[derive(Clone, Default)]
 pub struct Coverage(Vec<(Time, Time)>);
 

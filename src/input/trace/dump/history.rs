@@ -1,4 +1,4 @@
-//! What one Workload's conditions tell of its life. They keep only the latest change of each kind.
+//! Reconstructs one Workload's history from its conditions, which keep only the latest transition of each type.
 
 use std::borrow::Cow;
 
@@ -44,11 +44,11 @@ const NOTICEABLE: Duration = Duration(2000);
 /// Why a Workload is inactive.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Deactivation {
-    /// At the requeuing limit, with every start failed.
+    /// The Workload reached the requeuing limit with every start failed.
     NeverStarted,
-    /// After running for so long.
+    /// The Workload reached its maximum execution time, which is the value.
     OutOfTime(Duration),
-    /// By its owner, after it had run.
+    /// The owner deactivated the Workload after it had run.
     Stopped,
     Other,
 }
@@ -61,19 +61,19 @@ pub struct WorkloadHistory<'a> {
     /// `spec.priority`.
     pub priority: Option<i32>,
     pub created: Option<Time>,
-    /// When its last run began.
+    /// When the Workload's last run began.
     pub started: Option<Time>,
-    /// Whether that is known to be its first start.
+    /// Whether `started` is known to be the first start.
     pub is_first_start: bool,
     pub finished: Option<Time>,
     pub startup: Option<Duration>,
     /// Admissions whose pods were never ready.
     pub failed_starts: u32,
-    /// How long each of those lasted.
+    /// The mean length of a failed start, if the status shows it.
     pub timeout: Option<Duration>,
     /// Earlier admissions that ran until they were evicted.
     pub earlier_runs: u32,
-    /// How long those were admitted, in all.
+    /// The total time for which the earlier runs were admitted.
     pub earlier_time: Duration,
     pub deactivation: Option<Deactivation>,
     pub reclaimed: Reclaimed,
@@ -85,7 +85,7 @@ pub struct WorkloadHistory<'a> {
 }
 
 impl<'a> WorkloadHistory<'a> {
-    /// For one that was deleted before it finished.
+    /// Ends the history of a Workload that was deleted at `gone` before it finished.
     pub fn end_at(&mut self, gone: Time) {
         match self.started {
             _ if self.finished.is_some() || self.left_out.is_some() => {}
@@ -94,7 +94,7 @@ impl<'a> WorkloadHistory<'a> {
         }
     }
 
-    /// Whether it runs until it is deleted.
+    /// Whether the Workload runs until it is deleted.
     pub fn serves(&self) -> bool {
         self.fields.runtime.is_some()
     }
@@ -103,7 +103,8 @@ impl<'a> WorkloadHistory<'a> {
         self.fields.runtime = Some(Duration::NEVER.into());
     }
 
-    /// Time outside the queue is no wait. One that is still outside is replayed only as far as it is seen to have run.
+    /// Moves the creation time past any hold, since time outside the queue is not a wait. A Workload that is still held
+    /// is replayed only as far as it is seen to have run.
     pub fn skip_holds(&mut self, versions: &[Version]) {
         let is_held = |version: &Version| version.hold(true).is_some();
         let is_admitted = |version: &Version| version.status.since("Admitted").is_some();
@@ -185,7 +186,7 @@ impl<'a> WorkloadHistory<'a> {
             namespace: metadata.namespace,
             pod_priority_class: spec.pod_priority_class(),
             queue: spec.queue_name,
-            // The number stands in where the class is not given.
+            // The numeric priority is used if the scenario does not define the class.
             priority: spec.priority.or(priority_class.as_ref().map(|_| 0)),
             priority_class,
             max_execution_time: limit.map(Into::into),
@@ -225,7 +226,7 @@ impl<'a> WorkloadHistory<'a> {
     }
 }
 
-/// When the last run began, and how long after admission that was, where it shows.
+/// When the last run began and, if the conditions show it, the start-up time since admission.
 fn last_start(
     status: &WorkloadStatus,
     admitted: Option<Time>,

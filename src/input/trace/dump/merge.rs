@@ -1,4 +1,4 @@
-//! Dumps and watch streams as one history: every version of each Workload, by its UID.
+//! Merges dumps and watch streams into one history, which has every version of each Workload, by UID.
 
 use std::collections::BTreeSet;
 
@@ -18,12 +18,12 @@ use crate::model::{Duration, Hold, Time};
 
 const BEFORE_ALL: Time = Time(i64::MIN);
 
-/// A Workload as it was seen once.
+/// One observed version of a Workload object.
 #[derive(Clone, Default)]
 pub struct Version {
-    /// The earliest that it can have been written.
+    /// The earliest time at which this version can have been written.
     pub time: Time,
-    /// Its `resourceVersion`.
+    /// The object's `resourceVersion`.
     pub number: u64,
     pub inactive: bool,
     pub deleted: Option<Time>,
@@ -32,8 +32,8 @@ pub struct Version {
 }
 
 impl Version {
-    /// Why Kueue does not queue it, or will not once its eviction is over. The annotation of a gate counts only with
-    /// `heeds_gates`, the feature gate AdmissionGatedBy.
+    /// Why Kueue does not queue the Workload, or will not once its eviction is over. The admission gate annotation
+    /// counts only if `heeds_gates`, which is the feature gate AdmissionGatedBy.
     pub fn hold(&self, heeds_gates: bool) -> Option<Hold> {
         let status = &self.status;
         let reserved = status.condition("QuotaReserved");
@@ -51,27 +51,27 @@ impl Version {
 }
 
 pub struct WorkloadVersions<'a> {
-    /// What its last version tells. It is large, so the lists that it passes through hold only a pointer.
+    /// The history that the last version shows. Boxed because it is large and is moved through several lists.
     pub history: Box<WorkloadHistory<'a>>,
     pub place: Place,
-    /// From the first. Never empty.
+    /// Oldest first. Never empty.
     pub versions: Vec<Version>,
-    /// When it was deleted.
+    /// When the Workload was deleted.
     pub gone: Option<Time>,
-    /// When a snapshot last found its pods, and where.
+    /// When a snapshot last found the Workload's pods, and on which nodes.
     pub nodes: Option<(Time, PodNodes)>,
-    /// Ranks the version that `history` is of.
+    /// The rank of the version that `history` comes from. A version that ranks as high or higher replaces `history`.
     rank: (bool, i128, Time),
     last_seen: Time,
 }
 
 pub struct Merged<'a> {
-    /// In the order in which the files first show them.
+    /// The Workloads, in the order in which the files first show them.
     pub lives: Vec<WorkloadVersions<'a>>,
     /// The last instant that the files show.
     pub last: Option<Time>,
     pub coverage: Coverage,
-    /// As the last snapshot found it.
+    /// Whether Kueue had no ready replica at the last snapshot.
     pub is_kueue_down: bool,
     pub warnings: Vec<Warning>,
 }
@@ -106,13 +106,13 @@ impl<'a> From<DumpedObject<'a, ListedObject<'a>>> for ListedObject<'a> {
 }
 
 impl<'a> WorkloadVersions<'a> {
-    /// What goes before its name where it is shown.
+    /// `namespace/`, to go before the Workload's name. Empty in the default namespace.
     pub fn prefix(&self) -> String {
         let namespace = self.history.fields.namespace.as_ref().filter(|&namespace| namespace != DEFAULT_NAMESPACE);
         namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default()
     }
 
-    /// 0 if it is in another file.
+    /// The Workload's line in `file`, or 0 if it is in another file.
     pub fn line_in(&self, file: &Place) -> u32 {
         if self.place.file == file.file { self.place.line } else { 0 }
     }
@@ -124,32 +124,32 @@ impl<'a> WorkloadVersions<'a> {
     }
 }
 
-/// A dump, which lacks the Workloads that were deleted before it.
+/// One dump. A Workload that was seen earlier and is missing from the dump has been deleted.
 struct Listing {
     time: Time,
-    /// `None` for all.
+    /// The only namespace that the dump covers, or `None` for all namespaces.
     namespace: Option<Option<String>>,
 }
 
 struct Merger<'a> {
-    /// What happened later is kept in `versions` alone.
+    /// Changes after this time are kept only in `versions`.
     until: Time,
     lives: Vec<WorkloadVersions<'a>>,
     by_uid: FxHashMap<String, usize>,
     listings: Vec<Listing>,
-    /// The latest instant so far in this file, and in those before it too.
+    /// The latest instant so far in the current file. `last` is the same over all files read so far.
     clock: Time,
     last: Time,
-    /// The time of the last one.
+    /// The time of the last snapshot.
     snapshot: Time,
     is_kueue_down: bool,
     coverage: Coverage,
-    /// The first change in this file, if it is a stream that tells no times of its own.
+    /// The time of the first change in the current file, if the file is a stream whose events have no `at`.
     watched_since: Option<Time>,
     warnings: Vec<Warning>,
 }
 
-/// Each `Life` is as it was at `until`, but for its `versions`, which are all there.
+/// Merges the files. Each `WorkloadVersions` describes its Workload at `until`, except that `versions` has them all.
 pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, InputError> {
     let (lives, by_uid, listings, coverage, warnings) = Default::default();
     let mut merger = Merger {
@@ -231,7 +231,7 @@ impl<'a> Merger<'a> {
         items.into_iter().for_each(|item| _ = self.add(item, place));
     }
 
-    /// What `snapshot` writes after the Workloads that have changed.
+    /// Reads the SNAPSHOT record that `snapshot` writes after the Workloads that have changed.
     fn take_snapshot(&mut self, object: DumpedObject<'a, ListedObject<'a>>) {
         let now = self.clock;
         for index in object.serving.iter().filter_map(|uid| self.by_uid.get(uid)) {
@@ -301,6 +301,7 @@ impl<'a> Merger<'a> {
         index
     }
 
+    /// Marks a Workload that a later dump lacks as deleted, midway between its last sighting and that dump.
     fn note_missing(&mut self) {
         self.listings.retain(|listing| listing.time <= self.until);
         self.listings.sort_by_key(|listing| listing.time);
@@ -325,7 +326,8 @@ fn midway(from: Time, to: Time) -> Time {
     if from == BEFORE_ALL { to } else { from + Duration((to - from).0 / 2) }
 }
 
-/// A name can be used again once its Workload is deleted. The latest keeps it.
+/// A name can be reused once its Workload is deleted. The latest Workload keeps the name, and earlier ones get a suffix
+/// from their UID.
 fn tell_namesakes_apart(lives: &mut [WorkloadVersions]) {
     let mut order: Vec<_> = lives.iter_mut().filter(|life| !life.history.uid.is_empty()).collect();
     order.sort_by_key(|life| std::cmp::Reverse((life.rank.0, life.history.created)));

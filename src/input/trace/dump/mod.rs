@@ -1,4 +1,4 @@
-//! A dump of Workloads, as `kubectl get workloads -A` gives it in JSON or YAML.
+//! Reads a dump of Workloads as a trace, as `kubectl get workloads -A` prints it in JSON or YAML.
 
 mod admission;
 mod coverage;
@@ -108,7 +108,8 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, I
     Ok(trace)
 }
 
-/// A failed start lasts until the timeout, so under another one the run is not what the cluster did.
+/// Warns if the run's pods-ready timeout differs from the cluster's. A failed start lasts until the timeout, so the
+/// replay would not match.
 pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
     let real = trace.real_timeout?;
     let own = settings.pods_ready.map_or(Duration::NEVER, |pods_ready| pods_ready.timeout);
@@ -122,7 +123,7 @@ pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
     (!is_alike).then(|| trace.file.warning(message).fix(fix))
 }
 
-/// A Workload that is yet to be submitted, as an entry of `workloads`.
+/// Converts a Workload manifest that is yet to be submitted into an entry of `workloads`.
 pub fn listed(object: &Node) -> Result<Node, InputError> {
     let text = object.to_json().to_string();
     let merged = merge(&[(&object.place, &text)], Time::NEVER);
@@ -133,17 +134,17 @@ pub fn listed(object: &Node) -> Result<Node, InputError> {
     Ok(Node::of(&WorkloadFields { name: Some(name.to_owned()), ..fields }, &object.place))
 }
 
-/// What the dump as a whole shows, for the workloads that do not show it themselves.
+/// Statistics of the whole dump, which fill in what a single Workload does not show.
 struct DumpFacts {
-    /// The last instant in it.
+    /// The last instant in the dump.
     cut: Time,
-    /// By namespace and queue.
+    /// The median run time, by namespace and queue.
     runtimes: BTreeMap<(Option<String>, Option<String>), Duration>,
     runtime: Option<Duration>,
-    /// Sorted.
+    /// The observed start-up times, sorted.
     startups: Vec<Duration>,
     failed_starts: u64,
-    /// Those of the workloads that were given up without ever starting.
+    /// The failed starts of the Workloads that were deactivated without ever starting.
     doubtful_starts: u64,
     timeout: Option<Duration>,
 }
@@ -151,7 +152,7 @@ struct DumpFacts {
 impl DumpFacts {
     fn by(histories: &[Box<WorkloadHistory>], cut: Time) -> DumpFacts {
         let kept = || histories.iter().filter(|history| history.left_out.is_none());
-        // Lower bounds count only where no workload has finished.
+        // The run times of unfinished workloads are lower bounds, and count only if no workload has finished.
         let batch = || kept().filter(|history| !history.serves());
         let any_finished = batch().any(|history| history.finished.is_some());
         let mut by_queue: BTreeMap<_, Vec<Duration>> = BTreeMap::new();
@@ -185,7 +186,8 @@ impl DumpFacts {
         match (history.started, history.finished, history.deactivation) {
             (Some(started), Some(finished), _) => {
                 let last = run_until(finished, started);
-                // A last run that is shorter than those before it went on from a checkpoint.
+                // If the last run is shorter than the earlier runs' mean, it is taken to have resumed from a
+                // checkpoint.
                 (if earlier > last.times(history.earlier_runs.into()) { earlier + last } else { last }, None)
             }
             (_, _, None | Some(Deactivation::OutOfTime(_))) if history.serves() => (Duration::NEVER, Some(&SERVES)),
@@ -197,8 +199,8 @@ impl DumpFacts {
         }
     }
 
-    /// Of one that was given up without ever starting: whether bad luck, at the rate at which the others fail, would
-    /// give fewer than one such run of failures in the whole dump.
+    /// Whether a Workload that was deactivated without ever starting is broken: at the failure rate of the other
+    /// Workloads, fewer than one such series of failures is expected in the dump. `None` for any other Workload.
     fn is_broken(&self, history: &WorkloadHistory) -> Option<bool> {
         let starts = (self.starts() - self.doubtful_starts) as f64;
         let rate = (self.failed_starts - self.doubtful_starts) as f64 / starts.max(1.0);
@@ -206,7 +208,8 @@ impl DumpFacts {
         (history.deactivation == Some(Deactivation::NeverStarted)).then_some(by_luck < 1.0)
     }
 
-    /// Its own failed starts, then its own start-up time; or, if it has not started, those of the others.
+    /// The start-up fields that replay a Workload's failed starts and then its start-up time. A Workload that has not
+    /// started draws from the start-up times of the others.
     fn start_up(&self, history: &WorkloadHistory) -> WorkloadFields {
         if self.is_broken(history) == Some(true) {
             return WorkloadFields { startup: Some(Timing(Dist::NEVER).into()), ..WorkloadFields::default() };
@@ -276,7 +279,7 @@ fn sorted(mut spans: Vec<Duration>) -> Vec<Duration> {
     spans
 }
 
-/// By nearest rank.
+/// A percentile by the nearest-rank method.
 fn percentile(sorted: &[Duration], percent: usize) -> Option<Duration> {
     sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
 }

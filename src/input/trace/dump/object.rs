@@ -1,4 +1,4 @@
-//! The parts of a Workload that a replay needs, in v1beta1 and v1beta2 alike. The rest is never stored.
+//! Deserializes the parts of a Workload that a replay needs, from v1beta1 or v1beta2. The rest is never stored.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -25,20 +25,21 @@ pub struct DumpedObject<'a, Item> {
     pub spec: Spec,
     #[serde(default, deserialize_with = "or_nothing")]
     pub status: WorkloadStatus,
-    /// Each is cut down to an `Item` as soon as it is read.
+    /// The items of a list. Each is reduced to an `Item` as soon as it is read.
     #[serde(default)]
     pub items: Vec<Item>,
-    /// Of a watch event, with its `object`.
+    /// The type of a watch event, whose Workload is in `object`.
     #[serde(default)]
     pub r#type: String,
     pub object: Option<Box<Item>>,
-    /// `snapshot` adds these: the time, the UIDs that are gone, and by UID the nodes of the pods.
+    /// `snapshot` adds `at` (the time), `missing` (the UIDs that are gone) and `nodes` (the pods' nodes, by UID).
     pub at: Option<StatusTime>,
     #[serde(default)]
     pub missing: Vec<String>,
     #[serde(default, rename = "podNodes")]
     pub nodes: BTreeMap<String, PodNodes>,
-    /// `snapshot` adds these too: the UIDs whose pods show that they serve, and whether Kueue had no ready replica.
+    /// `snapshot` adds `serving` (the UIDs whose pods show that they run until deleted) and `is_kueue_down` (whether
+    /// Kueue had no ready replica).
     #[serde(default)]
     pub serving: Vec<String>,
     #[serde(default, rename = "kueueDown")]
@@ -74,8 +75,8 @@ impl Metadata<'_> {
         self.annotations.as_ref().and_then(|each| each.gated_by.as_ref()).is_some_and(|gates| !gates.is_empty())
     }
 
-    /// Whether the Workload runs until it is deleted. That of a Deployment's pod is owned by the pod, and shows it
-    /// only by the restart policy. Under another owner, such as a RayJob, pods that always restart are ended by it.
+    /// Whether the Workload runs until it is deleted. The Workload of a Deployment's pod is owned by the pod, so only
+    /// the restart policy shows this. Any other owner, such as a RayJob, ends pods that always restart.
     pub fn serves(&self, spec: &Spec) -> bool {
         let kinds = || self.owner_references.iter().map(|owner| owner.kind.as_str());
         let templates = || spec.pod_sets.iter().map(|set| &set.template);
@@ -102,7 +103,7 @@ pub struct Spec {
     pub queue_name: Option<String>,
     pub priority: Option<i32>,
     pub priority_class_ref: Option<Owner>,
-    /// v1beta1 has these two in its place.
+    /// v1beta1 has this field and `priority_class_source` in place of `priority_class_ref`.
     pub priority_class_name: String,
     pub priority_class_source: String,
     pub active: Option<bool>,
@@ -132,7 +133,7 @@ struct TemplateMetadata {
 }
 
 impl Spec {
-    /// As `KIND/NAME`.
+    /// The Workload's priority class, as `KIND/NAME`.
     pub fn priority_class(&self) -> Option<String> {
         let (kind, name) = match &self.priority_class_ref {
             Some(class) => (&*class.kind, &class.name),
@@ -144,7 +145,7 @@ impl Spec {
         (!name.is_empty()).then(|| format!("{kind}/{name}"))
     }
 
-    /// The first that its pods name, unless that is the Workload's own.
+    /// The first PriorityClass that the pod templates name, unless it is the Workload's own class.
     pub fn pod_priority_class(&self) -> Option<String> {
         let mut named = self.pod_sets.iter().filter_map(|set| set.template.spec.priority_class_name.as_ref());
         let name = named.find(|name| !name.is_empty())?;

@@ -1,4 +1,4 @@
-//! A Workload that allows partial admission, and so takes longer with fewer pods.
+//! Replays a Workload that allows partial admission, and so takes longer with fewer pods.
 
 use super::object::Spec;
 use super::status::WorkloadStatus;
@@ -14,9 +14,9 @@ const SAME_TIME: Remark =
 
 #[derive(Default)]
 pub struct Partial {
-    /// A Workload does not show its Job's `completions`, which are at least its pods.
+    /// Assumed to be the pod count: a Workload does not show its Job's `completions`, which are at least that.
     pub completions: Option<u32>,
-    /// In how many waves its last admission did those.
+    /// How many waves of pods the last admission needed for the completions.
     waves: u32,
     pub remark: Option<&'static Remark>,
 }

@@ -1,4 +1,4 @@
-//! Workloads whose priority is not that of their class. Kueue goes by `spec.priority`, which an admin may change.
+//! Handles Workloads whose priority differs from their class's. Kueue uses `spec.priority`, which an admin may change.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use super::merge::WorkloadVersions;
 /// By `KIND/NAME`, the value of each priority class.
 pub type ClassValues = BTreeMap<String, i32>;
 
-/// What most Workloads of each class have, or the lowest of several such values.
+/// The most common priority among the Workloads of each class. The lowest wins a tie.
 pub fn usual_values(lives: &[WorkloadVersions]) -> ClassValues {
     let mut counts: BTreeMap<&str, BTreeMap<i32, usize>> = BTreeMap::new();
     for history in lives.iter().map(|life| &life.history) {

@@ -1,4 +1,4 @@
-//! A Workload's `status.reclaimablePods`, which says how many pods have ended early, but not when.
+//! Replays a Workload's `status.reclaimablePods`, which says how many pods have ended early, but not when.
 
 use super::object::Spec;
 use super::status::WorkloadStatus;
@@ -14,7 +14,7 @@ const KEPT: Remark =
 
 #[derive(Default)]
 pub struct Reclaimed {
-    /// A lone pod set loses its name.
+    /// The name and reclaimable count of each pod set. The name is `None` if the Workload has only one pod set.
     pods: Vec<(Option<String>, u32)>,
     pub remark: Option<&'static Remark>,
 }
@@ -33,7 +33,7 @@ impl Reclaimed {
         if ended == 0 || ended == sets().map(|set| u64::from(set.count.unwrap_or(1))).sum::<u64>() {
             return Reclaimed::default();
         }
-        // The pods of a gang end moments apart, so many a finished Workload lists some.
+        // The pods of a gang end moments apart, so many finished Workloads list some reclaimable pods.
         if is_finished || sets().any(|set| set.min_count.is_some()) {
             return Reclaimed { pods: Vec::new(), remark: Some(&KEPT) };
         }

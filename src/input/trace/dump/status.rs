@@ -1,4 +1,4 @@
-//! A Workload's status.
+//! Deserializes a Workload's status, and answers questions about its conditions and evictions.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -95,19 +95,19 @@ impl WorkloadStatus {
         self.conditions.iter().find(|condition| condition.r#type == kind)
     }
 
-    /// Since when the condition has held, and why.
+    /// The transition time and reason of a condition, if the condition is true.
     pub fn since(&self, kind: &str) -> Option<(Time, &str)> {
         let condition = self.condition(kind).filter(|condition| condition.holds())?;
         Some((condition.time()?, &condition.reason))
     }
 
-    /// The last instant that it shows.
+    /// The latest transition time of any condition or admission check.
     pub fn latest(&self) -> Option<Time> {
         let checks = self.admission_checks.iter().filter_map(|check| Some(check.last_transition_time?.0));
         self.conditions.iter().filter_map(Condition::time).chain(checks).max()
     }
 
-    /// The reason of its eviction, as a timeline has it.
+    /// The reason for the Workload's eviction, spelled as in a timeline.
     pub fn eviction(&self) -> String {
         match (self.condition("Evicted").map_or("", |evicted| &evicted.reason), self.condition("Preempted")) {
             ("Preempted", Some(preempted)) => format!("Preempted/{}", preempted.reason),
@@ -121,11 +121,11 @@ impl WorkloadStatus {
         counted.max(self.requeue_state.count).max(self.condition("Evicted").is_some().into())
     }
 
-    /// How many starts failed, and how many times it was evicted for another reason.
+    /// How many starts failed, and how many times the Workload was evicted after admission for another reason.
     pub fn evictions_after_admission(&self) -> (u32, u32) {
         let counts = &self.scheduling_stats.evictions;
         if counts.is_empty() {
-            // Before Kueue kept these counts, the requeues were all that showed.
+            // An older Kueue keeps no eviction counts, so only the requeue count is known.
             let requeues = self.requeue_state.count;
             let is_of_timeout = |evicted: &Condition| evicted.reason.contains("RequeuingLimitExceeded");
             let was_evicted = self.condition("Evicted").is_some_and(|evicted| !is_of_timeout(evicted));
@@ -136,14 +136,14 @@ impl WorkloadStatus {
                 || each.underlying_cause == "RequeuingLimitExceeded"
         });
         let sum = |sum, each: &Evictions| each.count.saturating_add(sum);
-        // A check's Retry comes before any start.
+        // An eviction for an admission check's Retry is taken to come before any start.
         (
             failed.into_iter().fold(0, sum),
             others.into_iter().filter(|each| each.reason != "AdmissionCheck").fold(0, sum),
         )
     }
 
-    /// How long its earlier admissions lasted.
+    /// How long the Workload's earlier admissions lasted, in total.
     pub fn executed(&self) -> Duration {
         Duration::SECOND.times(self.accumulated_past_execution_time_seconds.into())
     }
@@ -161,7 +161,7 @@ impl From<Option<Cow<'_, str>>> for PreemptorUid {
     }
 }
 
-/// The error that ends a watch has a word in the place of a status.
+/// Deserializes a status, or gives an empty one for null or a string: the error that ends a watch has a string there.
 pub fn or_nothing<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WorkloadStatus, D::Error> {
     struct MapOrWord;
 

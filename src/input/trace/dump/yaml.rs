@@ -1,4 +1,4 @@
-//! Workloads in YAML, read straight into types: a document tree of a large dump would take many times its size.
+//! Reads Workloads in YAML straight into types: a document tree of a large dump would take many times its size.
 
 use serde::Deserialize;
 
@@ -7,7 +7,7 @@ use crate::input::syntax::limits;
 use crate::input::{InputError, Place, plainly};
 
 pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Result<Vec<T>, InputError> {
-    // What aliases repeat counts against these too, so they bound it by the size of the text.
+    // Values that aliases repeat count against the budget too, so the text's size bounds their expansion.
     let most = text.len() + limits::ALIASED_VALUES.most as usize;
     let budget = serde_saphyr::budget! {
         max_events: most, max_nodes: most, max_documents: most, max_total_scalar_bytes: most,

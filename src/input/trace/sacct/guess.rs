@@ -1,4 +1,4 @@
-//! Tells sacct's columns by their values, for output that was written with `--noheader`.
+//! Identifies sacct's columns by their values, for output that was written with `--noheader`.
 
 use super::size::{memory, tres};
 use crate::input::InputError;
@@ -59,7 +59,7 @@ pub fn can_hold(name: &str, cell: &str) -> bool {
         }
 }
 
-/// A column that is not told is named by its number.
+/// Guesses the header. A column that cannot be identified is named by its number.
 pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
     let mut widths: Vec<usize> = sample.iter().map(Vec::len).filter(|&width| width > 1).collect();
     widths.sort_unstable();
@@ -71,7 +71,7 @@ pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
     columns.names[id] = Some("JobID");
     columns.rows.retain(|row| !row[id].contains('.'));
     columns.name("State", columns.all_of(is_state).first().copied());
-    // Of two, the one that a waiting job has too is the request.
+    // Of two TRES columns, ReqTRES has fewer empty cells, since a waiting job has no allocation.
     let mut lists = columns.all_of(is_tres);
     lists.sort_by_key(|&list| columns.rows.iter().filter(|row| row[list].is_empty()).count());
     let allocated = lists.pop();
@@ -108,13 +108,13 @@ impl Columns<'_> {
         (0..self.names.len()).filter(|&column| self.names[column].is_none())
     }
 
-    /// The columns that have values, all of which pass.
+    /// The unnamed columns that have values, all of which pass `test`.
     fn all_of(&self, test: fn(&str) -> bool) -> Vec<usize> {
         let values = |column: usize| self.rows.iter().map(move |row| row[column]).filter(|cell| !is_unknown(cell));
         self.unnamed().filter(|&column| values(column).next().is_some() && values(column).all(test)).collect()
     }
 
-    /// Times come in one order: Submit, perhaps Eligible, Start, End.
+    /// Names the date columns by their order in time: Submit, perhaps Eligible, Start, End.
     fn name_times(&mut self) -> Option<()> {
         let mut times = self.all_of(|cell| iso_date(cell).is_some());
         let whole: Vec<_> =
@@ -134,7 +134,7 @@ impl Columns<'_> {
         Some(())
     }
 
-    /// Names the first column that agrees in nine rows of ten, of those in which `agrees` can tell.
+    /// Gives `name` to the first unnamed column that agrees in over 90% of the rows for which `agrees` has an answer.
     fn name_equal(&mut self, name: &'static str, agrees: impl Fn(&[&str], &str) -> Option<bool>) {
         let found = self.unnamed().find(|&column| {
             let verdicts = || self.rows.iter().filter_map(|row| agrees(row, row[column]));

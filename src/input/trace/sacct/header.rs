@@ -1,4 +1,4 @@
-//! Finds sacct's header, and tells its output from other tables.
+//! Finds sacct's header, and distinguishes sacct's output from other tables.
 
 use super::guess;
 use crate::input::trace::spec::TraceSettings;
@@ -20,7 +20,7 @@ const KNOWN: [&str; 12] = [
     "AllocCPUS",
     "NCPUS",
 ];
-/// Any CSV may have `job_id` and `submit`, but not these.
+/// Column names that only Slurm uses. Any CSV may have `job_id` and `submit`.
 const SLURMS_OWN: [&str; 9] =
     ["JobIDRaw", "ElapsedRaw", "AllocTRES", "ReqTRES", "AllocCPUS", "ReqCPUS", "NCPUS", "NNodes", "ReqMem"];
 
@@ -32,7 +32,7 @@ fn is_in_name(each: char) -> bool {
     each.is_ascii_alphanumeric() || matches!(each, '_' | ' ' | '"')
 }
 
-/// Empty where only spaces part the names.
+/// The header's delimiter. Empty if only spaces separate the names.
 pub fn delimiter(header: &str) -> &str {
     header.split(is_in_name).find(|run| !run.is_empty()).unwrap_or_default()
 }

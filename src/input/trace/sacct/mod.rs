@@ -1,4 +1,4 @@
-//! The output of Slurm's `sacct`. A job is a gang with a pod on each of its nodes.
+//! Reads the output of Slurm's `sacct` as a trace. A job is a gang with a pod on each of its nodes.
 
 mod guess;
 mod header;
@@ -31,7 +31,7 @@ use crate::model::Duration;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
 const DERIVED: [&str; 8] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType", "reclaimablePods"];
-/// In bytes: a time, a length and a size.
+/// The fewest bytes that a row with a submit time, a run time and a size is assumed to take.
 const SHORTEST_ROW: usize = 16;
 const EXPORT: &str = "export with: sacct --allusers --allocations --duplicates --parsable2 \
                       --format=JobID,Account,Partition,State,Submit,Start,End,Elapsed,ReqTRES,AllocTRES";
@@ -78,7 +78,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     })?;
     let SacctReader { mut jobs, steps, runs, .. } = reader;
     steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
-    // With no header, a column that is needed may be there and not have been told.
+    // With no header, a needed column may be present but not identified, so the error says how to name the columns.
     let mut trace = jobs.finish().map_err(unnamed)?;
     trace.warnings.extend(records.is_guessed.then(|| guessed(source, &records.header)));
     Ok(trace)
@@ -114,9 +114,9 @@ struct SacctReader<'a> {
     start: Option<usize>,
     end: Option<usize>,
     elapsed: Option<usize>,
-    /// Submit and Eligible, unless a mapping says which time counts.
+    /// The indexes of Submit and Eligible. `None` if either is missing, or the scenario maps the submit time.
     arrival: Option<(usize, usize)>,
-    /// AllocTRES or NodeList.
+    /// The index of AllocTRES or NodeList.
     allocation: Option<usize>,
     /// The lines of the steps.
     steps: Vec<u32>,
@@ -242,7 +242,7 @@ impl<'a> SacctReader<'a> {
     }
 }
 
-/// Slurm leaves out the hours of a short time.
+/// Adds the hours that Slurm leaves out of a short elapsed time.
 fn elapsed(cell: &str) -> String {
     if clock_span(cell).is_none() && cell.contains(':') { format!("0:{cell}") } else { cell.to_owned() }
 }

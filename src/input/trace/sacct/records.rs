@@ -76,7 +76,7 @@ impl<'t> Records<'t> {
         if let RecordForm::Table(table) = &self.form { Some(table) } else { None }
     }
 
-    /// Gives each record's line and cells; `None` for one whose fields cannot be told apart.
+    /// Calls `take` with each record's line and cells. The cells are `None` if the fields cannot be separated.
     pub fn each(&self, mut take: impl FnMut(u32, Option<Cells>) -> Result<(), InputError>) -> Result<(), InputError> {
         let width = self.header.len();
         let body = lines(self.text).skip(self.header_line as usize).filter(|(_, line)| !line.trim().is_empty());
@@ -107,7 +107,7 @@ impl<'t> Records<'t> {
         for (mut line, mut cells) in lines.filter(|(_, cells)| cells[..] != self.header[..]) {
             match open.take() {
                 Some((first, mut start)) if cells.len() < width && start.len() + cells.len() <= width + 1 => {
-                    // The field that broke is free text, and its first line will do.
+                    // The field with the line break is free text, so only its first line is kept.
                     start.extend(cells.drain(1..));
                     (line, cells) = (first, start);
                 }
@@ -123,7 +123,7 @@ impl<'t> Records<'t> {
         open.map_or(Ok(()), |(line, _)| take(line, None))
     }
 
-    /// Surplus cells belong to a free-text field: the one that leaves the others making sense.
+    /// Drops surplus cells from the free-text field for which all other cells then hold valid values.
     fn fitted<'c>(&self, cells: Cells<'c>) -> Option<Cells<'c>> {
         let surplus = cells.len() - self.header.len();
         if surplus == 0 {

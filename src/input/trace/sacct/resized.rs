@@ -1,4 +1,5 @@
-//! Under `--duplicates`, a job that was resized has a row for each size. All but the last are `RESIZING`.
+//! Joins the rows of a resized job. Under `--duplicates` it has a row for each size, and all but the last are
+//! `RESIZING`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,10 +10,10 @@ use crate::input::trace::spelling::{clock_span, iso_date};
 use crate::input::trace::table::position;
 use crate::model::Duration;
 
-/// The rows of one run, as one.
+/// The rows of one run, joined into one row.
 pub struct Joined {
     pub cells: Vec<String>,
-    /// The nodes that it gave back, as that field's JSON; empty if it gave none back.
+    /// The nodes that the job gave back, as the JSON of `reclaimablePods`. Empty if it gave none back.
     pub reclaimable_pods: String,
 }
 
@@ -21,7 +22,7 @@ struct ResizedPart {
     cells: Vec<String>,
 }
 
-/// By line, a run at its first row, and `None` at its later ones.
+/// Maps the line of a resized run's first row to the joined run, and the lines of its other rows to `None`.
 pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMap<u32, Option<Joined>>, InputError> {
     let column = |name| position(&records.header, name);
     let mut by_line = FxHashMap::default();
@@ -62,7 +63,7 @@ pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMa
     Ok(by_line)
 }
 
-/// It has the size of its largest part, since a Job cannot grow.
+/// The joined job has the size of its largest part, since a Job cannot grow.
 fn joined(run: &[ResizedPart], header: &[String], sources: &Sources) -> Joined {
     let column = |name| position(header, name);
     let nodes = |part: &ResizedPart| {

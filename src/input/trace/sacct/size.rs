@@ -1,4 +1,4 @@
-//! How much a Slurm job takes: the more of what it requested and what it was given.
+//! Works out a Slurm job's size: the larger of what it requested and what it was allocated.
 
 use std::cell::Cell;
 
@@ -10,7 +10,7 @@ pub fn tres<'a>(list: &'a str, name: &str) -> Option<&'a str> {
     list.split(',').find_map(|entry| entry.trim().strip_prefix(name)?.strip_prefix('='))
 }
 
-/// Bytes. Slurm's suffixes are powers of 1024, and a bare number is megabytes.
+/// Parses an amount of memory into bytes. Slurm's suffixes are powers of 1024, and a bare number is megabytes.
 pub fn memory(text: &str) -> Option<f64> {
     scaled(text, 1024.0 * 1024.0)
 }
@@ -30,13 +30,13 @@ fn scaled(text: &str, bare: f64) -> Option<f64> {
     number.parse().ok().filter(|&number: &f64| number > 0.0 && number < 1e18).map(|number| (number * unit).ceil())
 }
 
-/// Where a header has the fields that give a size, each in the order of preference.
+/// The indexes of the columns that give a job's size, each list in order of preference.
 pub struct Sources {
     pub lists: Vec<usize>,
     cpus: Vec<usize>,
     nodes: Vec<usize>,
     memory: Option<usize>,
-    /// Of Slurm before 20.11, which gives the GPUs of each node.
+    /// ReqGRES, in which Slurm before 20.11 gives the GPUs of each node.
     gres: Option<usize>,
 }
 
@@ -47,7 +47,7 @@ pub struct JobSize<'a> {
     pub memory: Option<f64>,
     pub gpus: Option<f64>,
     pub gpu_type: &'a str,
-    /// Whether it held more than it asked for.
+    /// Whether the job was allocated more than it requested.
     pub was_given_more: bool,
 }
 
