@@ -1,11 +1,11 @@
-//! A changed object, ready for `kubectl apply`.
+//! Prepares a changed object for `kubectl apply`.
 
 use serde_json::{Map, Value};
 
 use super::{Identity, Kind};
 use crate::input::syntax::document::Node;
 
-/// The rest is the API server's, and would make it refuse the object.
+/// The metadata keys that are kept. The API server sets the others, and they would make it refuse the object.
 const METADATA: [&str; 4] = ["name", "namespace", "labels", "annotations"];
 
 /// `written` is the object in the user's file. Applying it without its labels and annotations would remove them.

@@ -1,4 +1,4 @@
-//! What Kueue asks of its Configuration before it starts (`apis/config`, `pkg/config/validation.go`).
+//! The rules that Kueue checks its Configuration against at start-up (`apis/config`, `pkg/config/validation.go`).
 
 use super::rules::Rule::*;
 use super::rules::Syntax::*;
@@ -10,7 +10,7 @@ use crate::input::quoted;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::suggest;
 
-/// Configurations for older releases still list it.
+/// A framework that Configurations for older releases still list.
 const MXJOB: &str = "kubeflow.org/mxjob";
 
 /// The sections that are read for a run report their own unknown keys.
@@ -93,7 +93,8 @@ const RULES: &Rules = &[
     ("visibilityServer bindPort", &[Whole(1, 65535)]),
 ];
 
-/// One with no `apiVersion` is a scenario's shorthand, which also takes `backoffBaseSeconds: 1m`.
+/// Skips a Configuration with no `apiVersion`: that is a scenario's shorthand, which also takes `backoffBaseSeconds:
+/// 1m`.
 pub fn check(configuration: &Node, found: &mut Refusals) {
     let Some(version) = configuration.text_at("apiVersion") else { return };
     found.check(configuration, RULES);

@@ -1,4 +1,4 @@
-//! The feature gates of the Kueue that is modelled, and what it asks of them at start-up (`pkg/features`,
+//! Lists the feature gates of the modelled Kueue release, and checks them as Kueue does at start-up (`pkg/features`,
 //! `pkg/config/validation.go`).
 
 use super::rules::Refusals;
@@ -35,13 +35,13 @@ const OFF: &str = "\
     SparkApplicationIntegration TASBalancedPlacement TASCacheTopologyTree TASReplaceNodeDueToNotReadyOverFixedTime \
     TASRespectNodeAffinityPreferred UnadmittedWorkloadsExplicitStatus UnadmittedWorkloadsObservability \
     WorkloadPriorityClassDefaulting WorkloadRequestUseMergePatch";
-/// These keep their defaults.
+/// The gates that are locked to their defaults.
 const LOCKED: &str = "\
     HierarchicalCohorts ManagedJobsNamespaceSelectorAlwaysRespected MultiKueueAllowInsecureKubeconfigs \
     MultiKueueRedoAdmissionOnEvictionInWorker MultiKueueWaitForWorkloadAdmitted ObjectRetentionPolicies \
     PropagateBatchJobLabelsToWorkload SkipFinalizersForPodsSuspendedByParent";
 
-/// Each gate, with those that cannot be on without it.
+/// Each entry is a gate, and the gates that depend on it.
 const NEEDED: [(&str, &str); 5] = [
     (
         "TopologyAwareScheduling",

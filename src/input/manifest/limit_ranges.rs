@@ -1,4 +1,4 @@
-//! LimitRanges: what a namespace fills in for a container, and its bounds on pods (`pkg/util/limitrange`,
+//! Applies LimitRanges: a namespace's defaults for containers, and its bounds on pods (`pkg/util/limitrange`,
 //! `pkg/workload/resources.go`).
 
 use std::collections::BTreeMap;
@@ -23,11 +23,11 @@ struct Limits {
     max_limit_request_ratio: Requests,
 }
 
-/// By namespace, in the order given, each with the place of its object.
+/// The limits of each namespace, in the order given, each with the place of its LimitRange.
 pub struct LimitRanges(BTreeMap<String, Vec<(Limits, Place)>>);
 
 impl LimitRanges {
-    /// Of two with one name, the later counts. One that cannot be read is left out, with a warning.
+    /// Of two LimitRanges with one name, the later counts. An unreadable LimitRange is left out, with a warning.
     pub fn of(objects: &[Node], warnings: &mut Vec<Warning>) -> LimitRanges {
         let mut named = indexmap::IndexMap::new();
         named.extend(objects.iter().map(|object| ((namespace_of(object), object.text_at("metadata.name")), object)));
@@ -76,7 +76,8 @@ impl LimitRanges {
             && self.of_type(namespace, "Pod").all(|limits| limits.bound(&pod.requests()))
     }
 
-    /// Other workloads have only their pods' totals. `is_used` tells whether one may be in that namespace.
+    /// Warns that LimitRanges do not apply to workloads that are not job manifests, which have only their pods' totals.
+    /// `is_used` says whether such a workload may be in a namespace.
     pub fn note_other_workloads(&self, is_used: impl Fn(&str) -> bool) -> Option<Warning> {
         let mut places = self.0.iter().filter_map(|(namespace, all)| {
             Some((namespace, &all.iter().find(|(limits, _)| matches!(&*limits.r#type, "Container" | "Pod"))?.1))

@@ -1,4 +1,4 @@
-//! Manifests as admins have them, sorted into what a scenario needs.
+//! Reads Kubernetes manifests, and sorts them into what a scenario needs.
 
 mod changed;
 mod configuration;
@@ -31,17 +31,17 @@ use crate::model::AsStr;
 use jobs::JobManifest;
 use jobs::job::QUEUE;
 
-/// Kueue's kinds that nothing is taken from. The features behind them get a warning where they are used.
+/// Kueue's kinds that are not read from manifests. The features behind them get a warning where they are used.
 const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];
 
-/// What some documents hold.
+/// The contents of a set of manifest documents, sorted by use.
 #[derive(Default)]
 pub struct Manifests {
-    /// All of them as they were written, with lists taken apart. `overlay` adds none.
+    /// Every document as it was written, with lists flattened. `overlay` adds none.
     pub documents: Vec<Node>,
     pub objects: Vec<(Identity, Node)>,
     pub configuration: Option<Node>,
-    /// Feature gates that are set outside the Configuration, as a part of one.
+    /// Feature gates that are set outside the Configuration, each as a partial Configuration.
     pub gates: Vec<Node>,
     pub nodes: Vec<Node>,
     pub limit_ranges: Vec<Node>,
@@ -49,7 +49,7 @@ pub struct Manifests {
     pub jobs: Vec<JobManifest>,
     pub warnings: Vec<Warning>,
     pub refusals: Refusals,
-    /// By kind, the first of them and how many there are.
+    /// For each kind that is ignored, the place of the first object and the number of objects.
     passed_over: BTreeMap<String, (Place, usize)>,
     positions: BTreeMap<Identity, usize>,
 }
@@ -60,7 +60,7 @@ pub fn all_objects(document: &Node) -> impl Iterator<Item = &Node> {
     document.items_at("manifests").iter().chain(applied)
 }
 
-/// Files may share an object, but one that a list spells out twice is a slip.
+/// Refuses an object that one list has twice. Separate files may repeat an object.
 pub fn check_distinct(written: &[Node]) -> Result<(), InputError> {
     let mut seen = BTreeMap::new();
     for (identity, object) in written.iter().filter_map(|object| Some((Identity::of(object).ok()?, object))) {
@@ -72,14 +72,14 @@ pub fn check_distinct(written: &[Node]) -> Result<(), InputError> {
 }
 
 impl Manifests {
-    /// Documents that belong together, so that an object may be repeated only if it is the same.
+    /// Reads documents that belong together, so an object may be repeated only if the copies are equal.
     pub fn of(documents: &[Node]) -> Result<Manifests, InputError> {
         let mut manifests = Manifests::default();
         documents.iter().try_for_each(|document| manifests.add(document))?;
         Ok(manifests)
     }
 
-    /// Puts `top` over these, as a later `kubectl apply` would.
+    /// Applies `top` over these manifests, as a later `kubectl apply` would.
     pub fn overlay(&mut self, top: Manifests) {
         for (identity, node) in top.objects {
             if let Some(earlier) = self.put(&identity, &node) {
@@ -189,7 +189,7 @@ impl Manifests {
         }
     }
 
-    /// Gives the place of the object that this one replaces, if that was different.
+    /// Adds or replaces an object. Returns the place of the replaced object, if it was different.
     fn put(&mut self, identity: &Identity, object: &Node) -> Option<Place> {
         let Some(&position) = self.positions.get(identity) else {
             self.positions.insert(identity.clone(), self.objects.len());
@@ -230,7 +230,7 @@ impl Manifests {
     }
 }
 
-/// How the answer may be off for want of such objects.
+/// How ignoring objects of this kind may make the results wrong.
 fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
     match kind {
         "PodDisruptionBudget" => {
@@ -249,7 +249,7 @@ fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
     }
 }
 
-/// Admission plugins add what these annotations of a namespace say to each of its pods.
+/// Warns of the namespace annotations from which admission plugins add node selectors or tolerations to pods.
 fn pod_defaults(namespace: &Node) -> Option<Warning> {
     const KEYS: [&str; 3] = [
         "scheduler.alpha.kubernetes.io/node-selector",

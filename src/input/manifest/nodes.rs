@@ -1,4 +1,4 @@
-//! Node objects as pools.
+//! Groups Node objects into node pools.
 
 use std::cmp::Reverse;
 
@@ -21,7 +21,7 @@ const POOL_LABELS: [&str; 6] = [
 /// Kubernetes puts these on a node that is not ready, and takes them off again.
 const TAINTS_OF_A_FAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
-/// Nodes that differ only in their host name make one pool. Those that take no pods are not in its `count`.
+/// Nodes that differ only in their host name make one pool. Cordoned and not-ready nodes are not in its `count`.
 pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
     let mut open: Vec<_> = nodes.iter().collect();
     let mut leave_out = |is_closed: fn(&Node) -> bool, state: &str| {
@@ -71,8 +71,8 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
     pools.collect()
 }
 
-/// Renames those of `pools` that have the name of a pool which the scenario lists. One with the same hosts keeps
-/// its name, so that it is refused and not counted twice.
+/// Renames each of `pools` that has the name of a pool which the scenario lists. A pool that shares a host with a
+/// listed pool keeps its name, so that it is refused and not counted twice.
 pub fn name_apart(pools: &mut [Node], listed: &[Node]) {
     let has = |pools: &[Node], name: &str| pools.iter().any(|pool| pool.text_at("name") == Some(name));
     for at in 0..pools.len() {
@@ -91,7 +91,7 @@ pub fn name_apart(pools: &mut [Node], listed: &[Node]) {
     }
 }
 
-/// Its Ready condition, if that is not true. A Node that is written by hand has none, and counts as ready.
+/// The node's Ready condition, if that is not true. A Node that is written by hand has none, and counts as ready.
 fn not_ready(node: &Node) -> Option<&Node> {
     let ready = node.items_at("status.conditions").iter().find(|each| each.text_at("type") == Some("Ready"));
     ready.filter(|ready| ready.text_at("status").is_some_and(|status| !status.eq_ignore_ascii_case("true")))
@@ -110,7 +110,7 @@ fn name(node: &Node) -> &str {
     labelled.or(node.text_at("metadata.name")).unwrap_or("nodes")
 }
 
-/// A pool's fields, but for its names and count.
+/// The fields of the node's pool, except for the names and the count.
 fn description(node: &Node) -> Node {
     let mut pool = Node::empty_map(&node.place);
     let room = node.find("status.allocatable").or(node.find("status.capacity"));

@@ -1,4 +1,4 @@
-//! What Kueue's CRDs and webhooks ask of its objects (`config/components/crd/bases`, `pkg/webhooks`).
+//! Checks Kueue's objects as its CRDs and webhooks do (`config/components/crd/bases`, `pkg/webhooks`).
 
 use super::rules::Rule::{self, *};
 use super::rules::Syntax::*;
@@ -87,7 +87,7 @@ const WORKLOAD: &Rules = &[
     ("spec podSets * template spec nodeSelector", &[LABELS]),
 ];
 
-/// For Workloads that are yet to be applied: single ones, or Lists of them.
+/// Checks Workloads that are yet to be applied, given singly or in Lists.
 pub fn of_workloads(documents: &[Node]) -> Refusals {
     let mut found = Refusals::default();
     let objects = documents.iter().flat_map(|document| std::iter::once(document).chain(document.items_at("items")));
@@ -95,7 +95,7 @@ pub fn of_workloads(documents: &[Node]) -> Refusals {
     found
 }
 
-/// An object with no `apiVersion` is a scenario's shorthand, and never meets a cluster.
+/// Skips an object with no `apiVersion`, which is a scenario's shorthand and is never applied to a cluster.
 pub fn check(object: &Node, found: &mut Refusals) {
     let rules: &Rules = match object.text_at("kind").unwrap_or_default() {
         _ if object.get("apiVersion").is_none() => return,
@@ -143,7 +143,7 @@ fn totals(spec: &Node, found: &mut Refusals) {
     }
 }
 
-/// Its webhook checks a policy only while the gate is on, and without the gate the policy does nothing.
+/// Kueue's webhook checks `concurrentAdmissionPolicy` only with its feature gate on. With the gate off it does nothing.
 fn concurrent_admission(spec: &Node, found: &mut Refusals) {
     let Some(policy) = spec.get("concurrentAdmissionPolicy") else { return };
     let flavors = if let [only] = spec.items_at("resourceGroups") { only.items_at("flavors") } else { &[] };

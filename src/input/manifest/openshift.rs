@@ -1,4 +1,4 @@
-//! The Configuration that the OpenShift operator writes for its `Kueue` object (`pkg/configmap/configmap.go` in
+//! Builds the Configuration that the OpenShift operator writes for its `Kueue` object (`pkg/configmap/configmap.go` in
 //! openshift/kueue-operator).
 
 use serde::Deserialize;
@@ -126,14 +126,14 @@ struct ResourceWeight {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct OperatorResources {
-    /// Kueue has these by the same name.
+    /// Copied unchanged, since Kueue's Configuration has the same field.
     #[serde(rename = "deviceClassMappings")]
     _device_class_mappings: IgnoredAny,
 }
 
 pub fn configuration(object: &Node, warnings: &mut Vec<Warning>) -> Result<Node, InputError> {
     let mut written = object.find("spec.config").cloned().unwrap_or_else(|| Node::empty_map(&object.place));
-    // An empty word leaves the choice to the operator, as leaving the field out does.
+    // An empty string leaves the choice to the operator, as leaving the field out does.
     written.prune(&|_, value| value.text() == Some(""));
     let (config, unknown) = written.read_noting::<OperatorConfig>()?;
     for each in unknown {

@@ -1,4 +1,4 @@
-//! Kubernetes's label selector.
+//! Implements Kubernetes's label selector.
 
 use serde::Deserialize;
 
@@ -33,7 +33,7 @@ impl LabelSelector {
             && self.match_expressions.iter().all(|test| holds(test))
     }
 
-    /// A label that it tests, and that only a Namespace's object can show.
+    /// A label other than the name that the selector tests. Only a Namespace object can show its value.
     pub fn other_label(&self) -> Option<&str> {
         let keys = self.match_labels.keys().chain(self.match_expressions.iter().map(|each| &each.key));
         keys.map(String::as_str).find(|key| *key != NAME_LABEL)

@@ -1,4 +1,5 @@
-//! Documents that were meant as an object which is read here, and that a cluster would not take as one.
+//! Finds documents with a wrong or missing `kind` or `apiVersion`, which were meant as an object that the simulator
+//! reads.
 
 use super::{Kind, OTHER_KUEUE_KINDS};
 use crate::input::fields::identity::{KUEUE_GROUP, group_of};
@@ -18,7 +19,7 @@ const OTHER_KINDS: [(&str, &str); 5] = [
     ("Configuration", CONFIGURATION_GROUP),
 ];
 
-/// The message names the object or the file and no folder, so it is the same for a copy.
+/// Why a cluster would refuse the document. The message names no folder, so it is the same for a copy of the file.
 pub fn refusal(document: &Node) -> Option<InputError> {
     let (kind, group) = (document.text_at("kind").unwrap_or_default(), group_of(document));
     let refuse =

@@ -1,4 +1,4 @@
-//! When jobs are submitted: on the clock of the trace beside them, or else from the first of them.
+//! Decides when job manifests are submitted: on the trace's clock if it has dates, or else counting from the first job.
 
 use super::job::{ExportedTimes, JobManifest};
 use super::notes::Notes;
@@ -7,7 +7,7 @@ use crate::model::{Duration, Time};
 
 pub struct Clock {
     calendar: Option<Calendar>,
-    /// When a job comes that has yet to be submitted. `None` leaves that to `defaults.submit`.
+    /// The submit time of a job with no creation time. `None` leaves that to `defaults.submit`.
     now: Option<Duration>,
     has_trace: bool,
     /// The last date that the jobs and the trace show.

@@ -1,4 +1,4 @@
-//! One object of a kind that Kueue queues, and what its metadata and status say.
+//! Reads the metadata and status of one job manifest, of any kind that Kueue queues.
 
 use serde::de::DeserializeOwned;
 
@@ -23,7 +23,7 @@ pub struct JobManifest {
     pub object: Node,
 }
 
-/// What an export shows of a job's life. These are dates.
+/// The dates at which an exported job was created, started and ended.
 #[derive(Clone, Copy, Default)]
 pub struct ExportedTimes {
     pub created: Option<Time>,
@@ -69,7 +69,8 @@ impl JobManifest {
         Some(JobName::new(self.kind.name, self.namespace(), self.object.text_at("metadata.name")?))
     }
 
-    /// A Deployment's pods are queued one by one, so there the pod's own label serves too.
+    /// The job's label, unless empty. A Deployment's pods are queued one by one, so its pod template's label counts
+    /// too.
     pub fn label(&self, key: &str) -> Option<&Node> {
         let template = self.object.find("spec.template").filter(|_| self.kind.name == "Deployment");
         label(&self.object, key).or_else(|| label(template?, key)).filter(|value| value.text() != Some(""))
@@ -83,8 +84,8 @@ impl JobManifest {
         self.annotation(GROUP_NAME).or(self.label(GROUP_NAME)).filter(|_| self.kind.name == "Pod")?.text()
     }
 
-    /// The object that controls it. The ReplicaSet of a Deployment, and the StatefulSets of a LeaderWorkerSet,
-    /// stand for those.
+    /// The job's controlling owner. A ReplicaSet is reported as its Deployment, and a StatefulSet of a LeaderWorkerSet
+    /// as the LeaderWorkerSet.
     pub fn owner(&self) -> Option<JobName> {
         let owners = self.object.items_at("metadata.ownerReferences");
         let owner = owners.iter().find(|owner| is_true(owner.get("controller")))?;
@@ -97,7 +98,7 @@ impl JobManifest {
         Some(JobName::new(kind, self.namespace(), name))
     }
 
-    /// The kinds have few ways to say these between them, and no two clash.
+    /// Reads the job's dates. The status fields of the different kinds do not clash, so all are tried for any kind.
     pub fn life(&self) -> Result<ExportedTimes, InputError> {
         let object = &self.object;
         let since = |kinds: &[&str], status: &str| {
@@ -125,7 +126,7 @@ impl JobManifest {
         })
     }
 
-    /// Whether it runs until it is deleted.
+    /// Whether the job runs until it is deleted.
     pub fn serves(&self) -> bool {
         self.kind.serves || is_true(self.annotation("kueue.x-k8s.io/pod-group-serving"))
     }
@@ -139,7 +140,7 @@ impl JobManifest {
         ["spec.suspend", "spec.runPolicy.suspend"].iter().any(|path| is_true(self.object.find(path)))
     }
 
-    /// Whether it is an export of a job that Kueue has let run, and has written the admission into.
+    /// Whether the manifest is an export of a job that Kueue has started, and has written the admission into.
     pub fn was_started(&self) -> bool {
         let object = &self.object;
         let is_admission_gate = |gate: &Node| gate.text_at("name") == Some("kueue.x-k8s.io/admission");

@@ -1,4 +1,4 @@
-//! Which jobs get a Workload of their own, and in which queue (`jobframework/reconciler.go`, `defaults.go`).
+//! Decides which jobs get a Workload of their own, and in which queue (`jobframework/reconciler.go`, `defaults.go`).
 
 use std::collections::BTreeMap;
 
@@ -120,13 +120,13 @@ impl<'a> Management<'a> {
             || selector.matches_namespace(namespace, self.namespaces.get(namespace).unwrap_or(&LabelMap::new()))
     }
 
-    /// Whether the selector asks for labels that no object shows.
+    /// Whether the selector tests labels of a namespace whose Namespace object is not given.
     fn is_unlabelled(&self, namespace: &str) -> bool {
         self.selector.as_ref().is_some_and(|selector| selector.other_label().is_some())
             && !self.namespaces.contains_key(namespace)
     }
 
-    /// Where no list is given, the user has given the job to see it queued.
+    /// Whether `integrations.frameworks` enables the job's kind. With no list, every kind is taken to be enabled.
     fn integrates(&self, job: &JobManifest) -> bool {
         let listed = self.setting("integrations.frameworks").map_or(&[][..], Node::items);
         let lists = |framework| listed.iter().any(|each| each.text() == Some(framework));
@@ -134,7 +134,8 @@ impl<'a> Management<'a> {
         listed.is_empty() || lists(job.kind.framework) || is_pods_of_deployment
     }
 
-    /// With no label, Kueue takes the LocalQueue named `default`, unless the job belongs to another.
+    /// The queue in the job's label. With no label, Kueue takes the LocalQueue named `default`, unless the job's owner
+    /// is of a kind that Kueue queues.
     fn own_queue(&self, job: &'a JobManifest) -> Option<&'a str> {
         let is_owned = job.owner().is_some_and(|owner| JobKind::is_queued_by_kueue(&owner.kind));
         let has_default = !is_owned && self.with_default_queue.contains(&job.namespace());

@@ -1,4 +1,4 @@
-//! Jobs, of every kind that Kueue queues, as workloads.
+//! Converts job manifests, of every kind that Kueue queues, into a scenario's workloads.
 
 mod clock;
 pub mod job;
@@ -35,7 +35,7 @@ use pod_sets::TemplatePods;
 use priority::Classes;
 use written_in::WrittenIn;
 
-/// What Kueue makes one Workload of, or several equal ones: a job, or the Pods of a group.
+/// A job, or the Pods of a group, from which Kueue makes one Workload or several equal Workloads.
 struct Queued<'a> {
     members: Vec<&'a JobManifest>,
     queue: &'a str,
@@ -59,12 +59,13 @@ struct JobReader<'a> {
     classes: Classes,
     notes: Notes,
     refusals: Refusals,
-    /// By namespace and name, the kind of job that has it.
+    /// For each namespace and name, the kind of the first job with that name.
     names: FxHashMap<(&'a str, String), &'static str>,
     workloads: Vec<Node>,
 }
 
-/// `scenario` has its objects, its Configuration and its defaults already. Unless `is_whole`, other files have more.
+/// Converts `jobs` into workloads. `scenario` must already have its objects, Configuration and defaults. `is_whole` is
+/// false if other files may hold more objects.
 pub fn submit(
     jobs: &[JobManifest],
     ranges: &LimitRanges,
@@ -98,7 +99,7 @@ pub fn submit(
 
 fn queued<'a>(jobs: &'a [JobManifest], management: &Management<'a>, notes: &mut Notes) -> Vec<Queued<'a>> {
     let (mut all, mut groups, mut exported) = (Vec::<Queued>::new(), FxHashMap::default(), FxHashSet::default());
-    // Exports that overlap have a job more than once, and the later knows more.
+    // Overlapping exports repeat a job. The later copy is kept, since its status is newer.
     let is_latest = |job: &&JobManifest| {
         job.object.text_at("metadata.uid").is_none_or(|uid| exported.insert((job.name(), uid.to_owned())))
     };
@@ -116,7 +117,7 @@ fn queued<'a>(jobs: &'a [JobManifest], management: &Management<'a>, notes: &mut 
 }
 
 impl Queued<'_> {
-    /// A group is queued when its last pod comes, and ends with its last.
+    /// A pod group is queued when its last pod is created, and ends when its last pod ends.
     fn life(&self) -> Result<ExportedTimes, InputError> {
         let lives = self.members.iter().map(|job| job.life()).collect::<Result<Vec<_>, _>>()?;
         let started = lives.iter().filter_map(|life| life.started).min();
@@ -179,7 +180,7 @@ impl<'a> JobReader<'a> {
         Ok(())
     }
 
-    /// Jobs of two kinds may share a name. The later then gets its kind before it, as its Workload does.
+    /// The workload's name. If jobs of two kinds share a name, the later job gets its kind as a prefix.
     fn name(&mut self, job: &'a JobManifest) -> Result<String, InputError> {
         let (object, kind) = (&job.object, job.kind.name);
         let name = match (job.pod_group().or(object.text_at("metadata.name")), object.text_at("metadata.generateName"))

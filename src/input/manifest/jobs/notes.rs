@@ -1,4 +1,4 @@
-//! What is said of jobs: each thing once, with how many it concerns and the place of the first.
+//! Collects warnings about jobs: each message once, with the number of jobs and the place of the first.
 
 use super::job::JobManifest;
 use crate::input::Warning;
@@ -7,7 +7,7 @@ use crate::input::Warning;
 pub struct Notes(Vec<(Warning, usize)>);
 
 impl Notes {
-    /// `fix` is empty for none.
+    /// Counts `job` under `message`. An empty `fix` means that there is no fix.
     pub fn add(&mut self, job: &JobManifest, message: &str, fix: &str) {
         match self.0.iter_mut().find(|(each, _)| each.message == message) {
             Some((_, count)) => *count += 1,

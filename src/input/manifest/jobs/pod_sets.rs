@@ -1,4 +1,4 @@
-//! A job's pod sets, by its kind's paths; and those of a group of plain Pods (`jobs/pod/pod_controller.go`).
+//! Builds the pod sets of a job, or of a group of plain Pods (`jobs/pod/pod_controller.go`).
 
 use super::job::{GROUP_SIZE, JobManifest, annotation, follow, is_true, read};
 use super::ray;
@@ -7,7 +7,7 @@ use crate::input::fields::job_kinds::{Name, PodCountFactor, Role};
 use crate::input::syntax::document::Node;
 use crate::model::Time;
 
-/// So many pods of one template.
+/// A pod set as the manifest has it: a pod template and a count.
 pub struct TemplatePods {
     pub name: String,
     pub count: u32,
@@ -104,7 +104,7 @@ pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, Inpu
     Ok(Some(sets.into_iter().map(|(_, set)| set).collect()))
 }
 
-/// The parts of a pod that Kueue tells roles by.
+/// The parts of a pod by which Kueue distinguishes roles, as a string to compare.
 fn shape(pod: &Node) -> String {
     const OF_POD: &str = "nodeSelector affinity tolerations runtimeClassName priorityClassName overhead resources \
                           topologySpreadConstraints resourceClaims";

@@ -1,4 +1,4 @@
-//! A job's priority for Kueue, and that of its pods (`ExtractPriority` in `jobframework/reconciler.go`).
+//! Finds a job's priority for Kueue, and that of its pods (`ExtractPriority` in `jobframework/reconciler.go`).
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::input::fields::workload::WorkloadFields;
 use crate::input::syntax::document::Node;
 use crate::model::AsStr;
 
-/// The priority classes that are given, if that is all there are.
+/// The priority classes in the scenario. `None` if other files may hold more.
 pub struct Classes(Option<BTreeSet<Identity>>);
 
 impl Classes {
@@ -44,7 +44,7 @@ impl Classes {
         }
         Ok(WorkloadFields {
             priority,
-            // With its kind, since a WorkloadPriorityClass and a PriorityClass may share a name.
+            // The name includes the kind, since a WorkloadPriorityClass and a PriorityClass may share a name.
             priority_class: class.map(|class| format!("{}/{}", class.kind.word(), class.name)),
             pod_priority,
             pod_priority_class: of_pods.filter(|_| own.is_some()).map(str::to_owned),
@@ -52,7 +52,8 @@ impl Classes {
         })
     }
 
-    /// A Job whose class has no object of either kind is an error. Stored scenarios may hold the other cases.
+    /// Whether `class` is missing and the job gets priority 0 with a warning. For a batch Job, a name that no class of
+    /// either kind has is an error instead.
     fn can_do_without(&self, class: &Identity, job: &JobManifest) -> bool {
         let is_missing = |given: &&BTreeSet<_>| !given.contains(class) && !class.name.starts_with("system-");
         let Some(given) = self.0.as_ref().filter(is_missing) else { return false };

@@ -1,4 +1,4 @@
-//! What KubeRay adds to a cluster's pods, and Kueue counts (`jobs/raycluster/common.go`, `jobs/rayjob`).
+//! Adds what KubeRay adds to a cluster's pods, and Kueue counts (`jobs/raycluster/common.go`, `jobs/rayjob`).
 
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use crate::input::fields::job_kinds::RAY_SUBMITTER;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
 
-/// The cluster's spec with those additions.
+/// The cluster's spec with the autoscaler, the submitter and the requests for Redis cleanup added, where they apply.
 pub fn complete(job: &JobManifest, cluster: &Node) -> Node {
     let amounts = |[cpu, memory]: [&str; 2]| json!({"cpu": cpu, "memory": memory});
     let container = |requests, limits| json!({"resources": {"requests": amounts(requests), "limits": amounts(limits)}});

@@ -1,4 +1,4 @@
-//! The pods of an exported job that have succeeded, and whose quota Kueue has taken back (`ReclaimablePods` in
+//! Finds the pods of an exported job that have succeeded, and whose quota Kueue has reclaimed (`ReclaimablePods` in
 //! `jobs/job`, `jobs/jobset` and `jobs/pod`).
 
 use super::job::{ExportedTimes, JobManifest, read};
@@ -10,7 +10,8 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
 use crate::model::{Duration, Time};
 
-/// Adds them to `fields`. `written` and `sets` are the same pod sets, and `last` is the last date that the files show.
+/// Adds the reclaimable pods to `fields`. `written` and `sets` are the same pod sets, and `last` is the last date that
+/// the files show.
 pub fn add(
     job: &JobManifest,
     (life, last): (ExportedTimes, Option<Time>),
@@ -80,7 +81,7 @@ fn succeeded(job: &JobManifest, set: &TemplatePods) -> Result<u32, InputError> {
     }
 }
 
-/// How many a list such as `1,3-5` names.
+/// How many indexes a list such as `1,3-5` names.
 fn indexes(list: &str) -> u32 {
     let size = |range: &str| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
@@ -89,7 +90,7 @@ fn indexes(list: &str) -> u32 {
     list.split(',').filter_map(size).fold(0, u32::saturating_add)
 }
 
-/// The export does not show the run in which they succeeded, so only the rest of the job is replayed.
+/// Removes the succeeded pods: the export does not show their run, so only the rest of the job is replayed.
 fn leave_out(done: &[u32], sets: &mut Vec<PodSetFields>, fields: &mut WorkloadFields) {
     if let Some(completions) = &mut fields.completions {
         *completions -= done[0];

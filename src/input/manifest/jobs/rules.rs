@@ -1,4 +1,4 @@
-//! What the API server and Kueue's webhooks ask of a new job (`jobframework/validation.go`, each kind's webhook).
+//! Checks a new job as the API server and Kueue's webhooks do (`jobframework/validation.go`, each kind's webhook).
 
 use super::job::{COMPLETIONS_FOLLOW, ELASTIC, GROUP_SIZE, JobManifest, MIN_PARALLELISM, annotation, is_true};
 use super::pod_sets::TemplatePods;
@@ -101,7 +101,7 @@ fn container_keys(map: &Node, found: &mut Refusals) {
     misspelt(map, &["resources"], found);
 }
 
-/// Kubernetes adds keys with every release, so only one that is close to a key that is read counts as a slip.
+/// Kubernetes adds keys with every release, so an unknown key is refused only if it is close to a `known` key.
 fn misspelt(map: &Node, known: &[&str], found: &mut Refusals) {
     for (key, value) in map.entries().iter().filter(|(key, _)| !known.contains(&&**key)) {
         if let Some(meant) = suggest::nearest(key, known.iter().copied()) {
@@ -110,7 +110,8 @@ fn misspelt(map: &Node, known: &[&str], found: &mut Refusals) {
     }
 }
 
-/// An export was accepted when it was new, and may have changed since. With no `apiVersion` it is a sketch.
+/// Checks only the spelling of keys for a job with no `apiVersion`, which is shorthand, and applies no other rule to an
+/// export either: a cluster accepted it when it was new.
 pub fn check(job: &JobManifest, sets: &[TemplatePods], found: &mut Refusals) {
     let object = &job.object;
     // The API server stores no key that it does not know.

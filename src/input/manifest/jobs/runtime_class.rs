@@ -1,4 +1,4 @@
-//! What a RuntimeClass adds to the pods that name it (the admission plugin RuntimeClass, and `handlePodOverhead` in
+//! Applies a RuntimeClass to the pods that name it (the admission plugin RuntimeClass, and `handlePodOverhead` in
 //! `pkg/workload/resources.go`).
 
 use super::job::{JobManifest, read};
@@ -8,8 +8,8 @@ use crate::input::fields::pod::PodSpec;
 use crate::input::fields::workload::{LabelMap, TolerationFields};
 use crate::input::syntax::document::Node;
 
-/// Kueue adds the overhead to any pod set, but sees the rest only in stored pods. Of two classes with one name, the
-/// later counts.
+/// Kueue adds the overhead to any pod set, but sees the node selector and tolerations only in stored pods. Of two
+/// classes with one name, the later counts.
 pub fn apply(classes: &[Node], job: &JobManifest, pod: &mut PodSpec, notes: &mut Notes) -> Result<(), InputError> {
     let Some(name) = pod.runtime_class_name.as_deref() else { return Ok(()) };
     let Some(class) = classes.iter().rfind(|class| class.text_at("metadata.name") == Some(name)) else { return Ok(()) };

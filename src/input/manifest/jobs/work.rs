@@ -1,4 +1,4 @@
-//! How a job does its work and how it fails: its tasks, its deadline, and the failed pods that it can bear.
+//! Reads a job's completions, its deadline, and how many failed pods it tolerates.
 
 use super::job::{COMPLETIONS_FOLLOW, JobManifest, MIN_PARALLELISM, is_true, read};
 use super::notes::Notes;
@@ -9,7 +9,7 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::model::Duration;
 
-/// Kubernetes's, for a Job that gives none.
+/// Kubernetes's default `backoffLimit` for a Job.
 const BACKOFF_LIMIT: u32 = 6;
 const LIMIT_BY_HAND: &str = "limit a whole Job's failures with --set 'workloads[NAME].backoffLimit=3'";
 
@@ -40,7 +40,7 @@ pub fn fields(
     })
 }
 
-/// A Job that always runs all its pods at once is taken for a gang, as a training Job is.
+/// The Job's `completions`. `None` for a Job that always runs all its pods at once, which is modelled as a gang.
 fn tasks(job: &JobManifest, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputError> {
     let completions: Option<u32> = read(job.object.find("spec.completions"))?;
     let may_shrink = job.annotation(MIN_PARALLELISM).is_some() && !is_true(job.annotation(COMPLETIONS_FOLLOW));
@@ -85,7 +85,7 @@ fn limit_of_set(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, Inp
 
 /// `object` is the job, or the template of one of its Jobs.
 fn limit_of_job(job: &JobManifest, object: &Node, notes: &mut Notes) -> Result<Option<u32>, InputError> {
-    // A pod fails here only by a lost node or by kube-scheduler, and either gives it this condition.
+    // A simulated pod fails only by node loss or preemption by kube-scheduler, and both set DisruptionTarget.
     let is_about_disruption = |rule: &&Node| {
         rule.items_at("onPodConditions").iter().any(|each| each.text_at("type") == Some("DisruptionTarget"))
     };

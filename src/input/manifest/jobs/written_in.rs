@@ -1,4 +1,4 @@
-//! What Kueue writes into a job's pods when it starts it, and an export then shows (`pkg/podset/podset.go`).
+//! Removes from an exported job what Kueue wrote into its pods when it started the job (`pkg/podset/podset.go`).
 
 use serde::Deserialize;
 
@@ -40,7 +40,7 @@ impl<'a> WrittenIn<'a> {
         }
     }
 
-    /// Leaves a pod set of a started job as its owner wrote it, as far as that can be told.
+    /// Restores a started job's pod set to what its owner wrote, as far as that can be inferred.
     pub fn take_out(&self, job: &JobManifest, set: &mut PodSetFields, notes: &mut Notes) {
         let written = set.clone();
         let shown: Vec<_> = self.flavors.iter().filter(|flavor| flavor.is_shown_by(&written)).collect();
@@ -88,7 +88,7 @@ impl<'a> WrittenIn<'a> {
 }
 
 impl InjectedFlavor {
-    /// By its labels or, if it has none, by its tolerations.
+    /// Whether the pod set has all the flavor's node labels or, for a flavor with no labels, all its tolerations.
     fn is_shown_by(&self, set: &PodSetFields) -> bool {
         if self.node_labels.is_empty() {
             let is_there = |added| set.tolerations.iter().flatten().any(|each| is_same(each, added));

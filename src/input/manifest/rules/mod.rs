@@ -1,7 +1,7 @@
-//! Rules that a cluster holds manifests to, and that a run can do without.
+//! Checks manifests against rules that a cluster enforces, but that a simulation does not need.
 //!
-//! What makes a run impossible is an error where it is resolved. These are the rest: `validate` refuses them, and a
-//! run warns and goes on.
+//! A fault that makes a run impossible is an error where the object is resolved. For the faults found here, `validate`
+//! refuses the manifest, and a run warns and goes on.
 
 mod syntax;
 
@@ -13,11 +13,11 @@ use crate::input::syntax::document::{Node, Value};
 use crate::input::syntax::suggest;
 use crate::input::{InputError, Warning, quoted};
 
-/// More would only bury the first.
+/// The most faults, and the most gaps, that are kept. More would only bury the first.
 const MOST_REFUSALS: usize = 20;
 
-/// Paths, each with the rules for what it leads to. Spaces part the steps of a path, since a key may hold dots. A step
-/// is a key, several parted by `|`, or `*` for every item or value.
+/// Paths, each with the rules for the value that it leads to. Spaces separate the steps of a path, since a key may hold
+/// dots. A step is a key, several keys separated by `|`, or `*` for every item or value.
 pub type Rules = [(&'static str, &'static [Rule])];
 
 #[derive(Clone, Copy)]
@@ -26,19 +26,19 @@ pub enum Rule {
     Is(Syntax),
     /// As `Is`, or empty.
     MayBe(Syntax),
-    /// Not what YAML reads as a number or a boolean.
+    /// A scalar that YAML does not read as a number or a boolean.
     Text,
-    /// A number from the one to the other, without quotes.
+    /// A whole number in this inclusive range, without quotes.
     Whole(i64, i64),
-    /// Without quotes.
+    /// A number without quotes.
     Number,
     /// `true` or `false`, without quotes.
     Switch,
     /// A whole number, or text.
     Amount,
-    /// Words parted by spaces, as in the rules below.
+    /// One of these words. Here and in the rules below, spaces separate the words.
     OneOf(&'static str),
-    /// So many characters, items or entries at most.
+    /// At most this many characters, items or entries.
     Most(usize),
     List,
     /// No two items agree in all these keys; with none, no two are equal.
@@ -102,11 +102,11 @@ fn toleration_seconds(toleration: &Node, found: &mut Refusals) {
     }
 }
 
-/// What a cluster would refuse, each thing once.
+/// The reasons for which a cluster would refuse the manifests, each message once.
 #[derive(Clone, Debug, Default)]
 pub struct Refusals {
     pub faults: Vec<InputError>,
-    /// Fields that a cluster requires, and that a sketch for a simulation may well leave out.
+    /// Missing fields that a cluster requires, but that a manifest written only for a simulation may leave out.
     pub gaps: Vec<InputError>,
 }
 
@@ -125,7 +125,7 @@ impl Refusals {
         more.gaps.into_iter().for_each(|error| keep(&mut self.gaps, error));
     }
 
-    /// What a run says of the faults.
+    /// The faults as the warnings that a run prints.
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
         self.faults.iter().map(|error| Warning {
             message: format!("{}; it is simulated as written", error.message),
@@ -141,7 +141,7 @@ impl Refusals {
         rules.iter().for_each(|(path, rules)| self.follow(node, key, path, rules));
     }
 
-    /// `key` is the last one that led to `node`.
+    /// Applies `rules` to the values at `path` below `node`. `key` is the last key that led to `node`.
     fn follow(&mut self, node: &Node, key: &str, path: &str, rules: &[Rule]) {
         match path.split_once(' ').unwrap_or((path, "")) {
             _ if node.is_null() => {}
@@ -247,7 +247,7 @@ fn number(node: &Node) -> Option<f64> {
     bare(node)?.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Kubernetes reads YAML 1.1.
+/// Whether the node is a boolean in YAML 1.1, which Kubernetes reads.
 fn is_switch(node: &Node) -> bool {
     let words = ["true", "false", "yes", "no", "on", "off", "y", "n"];
     bare(node).is_some_and(|text| words.iter().any(|word| word.eq_ignore_ascii_case(text)))

@@ -1,4 +1,4 @@
-//! The forms that Kubernetes gives to names and to other text.
+//! Checks the syntax that Kubernetes requires of names and other text.
 
 /// What a text must look like.
 #[derive(Clone, Copy)]
@@ -7,10 +7,10 @@ pub enum Syntax {
     Subdomain,
     /// The name of a namespace, a container or a pod set.
     DnsLabel,
-    /// Also the name of a resource.
+    /// The key of a label, or the name of a resource.
     LabelKey,
     LabelValue,
-    /// As Go reads it: with units, and none above the hour.
+    /// A duration as Go reads it: with units, and none above the hour.
     Duration,
     /// `Kind.version.group`.
     KindArgument,
@@ -38,7 +38,7 @@ impl Syntax {
         }
     }
 
-    /// What it is called, and how to write one.
+    /// The syntax's name in messages, and advice on how to write a valid value.
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Syntax::Subdomain => {
@@ -61,7 +61,7 @@ impl Syntax {
     }
 }
 
-/// Letters and digits, with those marks between them.
+/// Whether the text is letters and digits, with `marks` allowed anywhere but at the ends.
 fn is_word(text: &str, marks: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric();
     text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || marks.contains(c))
