@@ -1,4 +1,4 @@
-//! A cluster as it stands at one instant, and what its history shows up to then.
+//! Reads a real cluster's state at one instant, and its history up to then.
 
 mod objects;
 mod observe;

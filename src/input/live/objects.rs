@@ -1,4 +1,4 @@
-//! A simulated workload's state as Kueue would store it, so that it is read as a real one is.
+//! Converts a simulated workload's state to the status that Kueue would store, so that it is read like a real Workload.
 
 use serde_json::{Map, Value, json};
 
@@ -102,7 +102,7 @@ fn admission(scenario: &Scenario, id: JobId, holding: &Holding) -> Value {
 }
 
 impl ObservedWorkload {
-    /// `state` is `None` for one that is over.
+    /// `state` is `None` for a workload that has ended.
     pub fn of_run(
         scenario: &Scenario,
         id: JobId,

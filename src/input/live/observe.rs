@@ -1,4 +1,4 @@
-//! A history of Workloads as it stood at one instant.
+//! Reconstructs the Workloads of a history as they were at one instant.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +12,11 @@ use crate::input::{Calendar, InputError, JobName, Place, Trace, TraceRow};
 use crate::model::{Duration, Time};
 use crate::text::words::date;
 
-/// So soon after an admission, the PodsReady condition may be still to come.
+/// For this long after an admission, the PodsReady condition may not have been written yet.
 const MOMENT: Duration = Duration::SECOND.times(5);
 
 pub struct Observed {
-    /// On the clock of the statuses.
+    /// The observed instant, as a date.
     pub now: Time,
     pub workloads: Vec<ObservedWorkload>,
     pub usage: Vec<QueueUsage>,
@@ -25,12 +25,13 @@ pub struct Observed {
 }
 
 pub struct ObservedWorkload {
-    /// As the scenario shows it.
+    /// The workload's name in the scenario.
     pub name: String,
     pub past: Past,
-    /// `None` once it is over.
+    /// The Workload's version at the observed instant. `None` if it has finished or been deleted.
     pub version: Option<Version>,
     pub nodes: Option<PodNodes>,
+    /// Whether a PodsReady condition is expected. If not, pods count as ready from admission.
     pub shows_readiness: bool,
 }
 
@@ -111,7 +112,7 @@ fn see(life: &WorkloadVersions, now: Time, any_shows_readiness: bool, blurred: &
     }
 }
 
-/// One that is over is there only as a pattern for others, and leaves its name free.
+/// Adds the Workload's row. An ended Workload is only a pattern for others, and gets a suffix to leave its name free.
 fn add_row(trace: &mut Trace, life: &WorkloadVersions, seen: &mut ObservedWorkload) -> Result<(), InputError> {
     let history = &life.history;
     let is_over = seen.version.is_none();
@@ -125,7 +126,8 @@ fn add_row(trace: &mut Trace, life: &WorkloadVersions, seen: &mut ObservedWorklo
         line: life.line_in(&trace.file),
         template: trace.intern(history.fields.clone()),
         submit: Time::ZERO,
-        // A forecast draws the real one. `never` would mark a service once `--set` has moved the rows to `workloads`.
+        // A forecast draws the real run time. `never` would mark a service once `--set` has moved the rows to
+        // `workloads`.
         runtime: Some(if history.serves() { Duration::NEVER } else { Duration::HOUR }),
         observed_start: None,
     };

@@ -1,4 +1,4 @@
-//! What one workload has been through. Times count from now, and so are negative.
+//! Summarizes one workload's past starts and runs. Times count from now, and so are negative.
 
 use crate::input::trace::dump::{Version, WorkloadStatus};
 use crate::model::{Duration, Time};
@@ -6,28 +6,28 @@ use crate::model::{Duration, Time};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Past {
     pub created: Time,
-    /// From each admission to its pods being ready.
+    /// The time from each admission until the pods were ready.
     pub startups: Vec<Duration>,
     /// Admissions whose pods were not ready in time.
     pub failed_starts: u32,
-    /// From a reservation to each check being ready.
+    /// Each admission check's name, and the time from quota reservation until it was Ready.
     pub checks: Vec<(String, Duration)>,
-    /// The runs that an eviction ended.
+    /// The lengths of the runs that an eviction ended.
     pub cut_short: Vec<Duration>,
-    /// When the run began that is under way, or that was its last.
+    /// When the current run began, or the last run of a workload that finished.
     pub started: Option<Time>,
-    /// When it finished or was deleted.
+    /// When the workload finished or was deleted.
     pub ended: Option<Time>,
 }
 
-/// What a workload's runs show of the work that it has.
+/// What a workload's past runs show of its total work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PastWork {
-    /// What it does not have to do again.
+    /// The work that does not have to be done again.
     pub done: Duration,
-    /// The furthest that it has come.
+    /// The furthest progress of any run, which is a lower bound on the total work.
     pub at_least: Duration,
-    /// Whether that was all.
+    /// Whether the workload ran to its end, so that `done` is its total work.
     pub is_whole: bool,
 }
 
@@ -38,7 +38,7 @@ struct PastAttempt {
 }
 
 impl Past {
-    /// With progress kept at multiples of `checkpoint`.
+    /// The work so far, if an eviction keeps a run's progress up to a multiple of `checkpoint`.
     pub fn work(&self, checkpoint: Duration) -> PastWork {
         let (mut done, mut at_least) = (Duration::ZERO, Duration::ZERO);
         for &run in &self.cut_short {
@@ -83,7 +83,7 @@ impl Past {
         let is_its_last = |attempt: &&PastAttempt| {
             attempt.evicted.is_none() && (finished.is_some() || status.since("Admitted").is_some())
         };
-        // Pods can finish before anyone has seen them ready.
+        // Pods can finish before PodsReady is set.
         let started =
             attempts.last().filter(is_its_last).and_then(|last| last.ready.or(finished.and(Some(last.admitted))));
         let from_now = |time: Time| Time::ZERO + (time - now);
@@ -99,7 +99,7 @@ impl Past {
         }
     }
 
-    /// Of the admissions that no version shows, the status has only the number and the sum of their lengths.
+    /// Adds the admissions that no version shows. The status has only their number and total length.
     fn add_unseen(&mut self, attempts: &[PastAttempt], status: &WorkloadStatus) {
         let ended = || attempts.iter().filter_map(|attempt| Some((attempt, attempt.evicted? - attempt.admitted)));
         let (failed, others) = status.evictions_after_admission();
@@ -116,7 +116,7 @@ impl Past {
     }
 }
 
-/// Each with the time of the reservation, and its own.
+/// Each Ready check's name, the time of the quota reservation, and the time at which the check became Ready.
 fn ready_checks(status: &WorkloadStatus) -> impl Iterator<Item = (&str, Time, Time)> {
     status.admission_checks.iter().filter(|check| check.state == "Ready").filter_map(|check| {
         let (since, ready) = (status.since("QuotaReserved")?.0, check.last_transition_time?.0);

@@ -1,9 +1,9 @@
-//! A Workload at an instant between two of its versions.
+//! Reconstructs a Workload at an instant between two of its versions.
 
 use crate::input::trace::dump::{Condition, Version};
 use crate::model::Time;
 
-/// The version before `now`, with those conditions of the next that had changed by then. `None` if there are none.
+/// The version `before`, with the conditions of `after` that had changed by `now`. `None` if `before` needs no change.
 pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<Version> {
     let mut version = before.cloned().unwrap_or_default();
     // A gate can be removed from a Workload, but never added.
@@ -36,7 +36,7 @@ pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<V
     Some(version)
 }
 
-/// Whether an eviction after `now` has wiped out what the Workload was doing then.
+/// Whether an eviction after `now` has overwritten the conditions that showed the Workload's state at `now`.
 pub fn is_blurred(before: Option<&Version>, after: &Version, now: Time) -> bool {
     let was_admitted = before.is_some_and(|before| before.status.since("Admitted").is_some());
     let count = |version: &Version| version.status.evictions_after_admission();

@@ -1,4 +1,4 @@
-//! From the Workloads' statuses to the state of one scenario: names become its ids.
+//! Converts the Workloads' statuses into a scenario's `ClusterState`, resolving names to the scenario's ids.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::model::{
 struct StateBuilder<'a> {
     scenario: &'a Scenario,
     now: Time,
-    /// Those that have an object.
+    /// Only the ClusterQueues that have an object in the scenario.
     cluster_queues: FxHashMap<&'a str, ClusterQueueId>,
     flavors: FxHashMap<&'a str, FlavorId>,
     resources: FxHashMap<&'a str, ResourceId>,
@@ -32,7 +32,7 @@ fn by_name<I: Id>(names: &Table<I, String>) -> FxHashMap<&str, I> {
 }
 
 impl Observed {
-    /// `unfinished` pairs each such workload with its id. The work that each has done is left at zero.
+    /// `unfinished` pairs each unfinished workload with its id. The work that each has done is left at zero.
     pub fn state<'a>(
         &self,
         scenario: &Scenario,
@@ -89,7 +89,7 @@ impl<'a> StateBuilder<'a> {
         let status = &version.status;
         let reclaimed = self.reclaimed(id, status);
         let holding = self.holding(id, seen, status, &reclaimed)?;
-        // A cause that is not known here requeues it at once as a preemption does.
+        // An unknown eviction reason is treated as a preemption, which requeues the workload at once.
         let evicted = status.since("Evicted").map(|(time, _)| {
             (Eviction::from_word(&status.eviction()).unwrap_or(Eviction::InClusterQueue), self.time(time))
         });
@@ -128,7 +128,8 @@ impl<'a> StateBuilder<'a> {
         })
     }
 
-    /// By pod set. Kueue counts the last pod too, just before the Workload finishes.
+    /// The reclaimable pods of each pod set. Kueue counts the last pod too, just before the Workload finishes, so one
+    /// pod is kept if all are listed.
     fn reclaimed(&self, id: JobId, status: &WorkloadStatus) -> Vec<u32> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let count = |set: &PodSet| {
@@ -180,7 +181,7 @@ impl<'a> StateBuilder<'a> {
         }))
     }
 
-    /// One for each pod set of its shape. A lone pod set has lost its name, and those with no pods are left out.
+    /// The assignment of each pod set of the job. A lone pod set has lost its name, and sets with no pods are left out.
     fn assignments<'s>(
         &self,
         id: JobId,
@@ -251,7 +252,7 @@ impl<'a> StateBuilder<'a> {
         Some(TopologyAssignment { pod_set, flavor, topology, leaves })
     }
 
-    /// Where a snapshot found its pods or, failing that, the hosts that Kueue assigned.
+    /// Each pod's set and node: where a snapshot found the pod or, failing that, the host that Kueue assigned.
     fn nodes(&self, seen: &ObservedWorkload, sets: &[&PodSetAssignment]) -> Option<Vec<(u32, Option<NodeId>)>> {
         if self.scenario.pools.is_empty() && seen.nodes.is_none() {
             return None;

@@ -1,4 +1,4 @@
-//! What really happened, from the changes between the versions of each Workload.
+//! Builds a timeline of what happened on a real cluster, from the changes between the versions of each Workload.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +14,14 @@ pub struct TimelineRow {
     pub workload: String,
     pub event: &'static str,
     pub reason: String,
-    /// By column.
+    /// The row's other cells, by column name.
     pub cells: BTreeMap<&'static str, String>,
 }
 
 /// One Workload's past. The times of its rows are dates.
 pub struct PastEvents {
     pub rows: Vec<TimelineRow>,
-    /// How many evictions its status counts that no version shows: a dump has only the last.
+    /// How many evictions the status counts that no version shows: a dump has only the last eviction.
     pub hidden_evictions: usize,
 }
 
@@ -48,7 +48,7 @@ impl PastEventsByName {
         self.0.get(name)
     }
 
-    /// The names of those that have finished or are gone.
+    /// The names of the Workloads that have finished or been deleted.
     pub fn ended(&self) -> impl Iterator<Item = &str> {
         let has_ended = |story: &PastEvents| story.rows.iter().any(|row| matches!(row.event, "Finished" | "Deleted"));
         self.0.iter().filter(move |(_, story)| has_ended(story)).map(|(name, _)| name.as_str())
@@ -68,7 +68,7 @@ fn tell_all<'a, 'l>(lives: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersi
     lives().filter_map(tell).collect()
 }
 
-/// The rows in time order.
+/// Reads the timeline of all Workloads, in time order.
 pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Warning>), InputError> {
     let merged = merge(&texts.files(), Time::NEVER)?;
     let stories = tell_all(&merged.lives);
@@ -97,10 +97,10 @@ fn name(life: &WorkloadVersions) -> String {
 }
 
 struct TimelineBuilder<'a> {
-    /// By UID.
+    /// The name of each Workload, by UID.
     names: &'a BTreeMap<&'a str, String>,
     rows: Vec<TimelineRow>,
-    /// Why Kueue is about to deactivate it.
+    /// Why Kueue is about to deactivate the Workload.
     cause: Option<String>,
     has_lost_a_pod: bool,
 }
@@ -159,7 +159,7 @@ impl TimelineBuilder<'_> {
         if reclaimed(new) > reclaimed(old) && new.since("Finished").is_none() {
             self.tell(after.time, "PodsReclaimed", "").insert("pods", reclaimed(new).to_string());
         }
-        // Kueue can say Recovered of a workload that is admitted again within moments of an eviction.
+        // Kueue can give the reason Recovered to a workload that is admitted again within moments of an eviction.
         if let Some((time, reason)) = rose("PodsReady") {
             let is_recovery = self.has_lost_a_pod || reason == "Recovered" && old.conditions.is_empty();
             self.tell(time, "PodsReady", if is_recovery { "Recovered" } else { "Started" });

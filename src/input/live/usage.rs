@@ -1,4 +1,4 @@
-//! What admission fair sharing has counted against each LocalQueue, from its status.
+//! Reads the usage that admission fair sharing has counted against each LocalQueue, from the queue's status.
 
 use serde::Deserialize;
 
@@ -13,7 +13,7 @@ use crate::model::{Amount, Duration, LocalUsage, ResourceId, Scenario, Time};
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct QueueUsage {
-    /// As `namespace/name`, or as the scenario shows it.
+    /// The LocalQueue, as `namespace/name` or by its name in the scenario.
     #[serde(skip)]
     queue: String,
     #[serde(default)]
@@ -22,7 +22,7 @@ pub struct QueueUsage {
 }
 
 impl QueueUsage {
-    /// `None` for any other object, and for a LocalQueue with no such status.
+    /// `None` unless the object is a LocalQueue with an admission fair sharing status.
     pub fn of_object(object: &Node) -> Result<Option<QueueUsage>, InputError> {
         let Some(status) = object.find("status.fairSharing.admissionFairSharingStatus") else { return Ok(None) };
         let namespace = object.text_at("metadata.namespace").unwrap_or(DEFAULT_NAMESPACE);
@@ -30,7 +30,7 @@ impl QueueUsage {
         Ok(Some(QueueUsage { queue, ..status.read()? }))
     }
 
-    /// A run keeps only the weighted sum, so all of it is put down to one resource.
+    /// A run keeps only the weighted sum of the usage, so the whole sum is attributed to one resource.
     pub fn of_run(usage: &LocalUsage, scenario: &Scenario, now: Time) -> Option<QueueUsage> {
         let rules = scenario.settings.admission_fair_sharing.as_ref()?;
         let mut weights = scenario.names.resources.iter().map(|(id, name)| (name, unit_weight(rules, id)));
