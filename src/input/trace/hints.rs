@@ -71,7 +71,7 @@ fn field_named(name: &str) -> Option<ColumnTarget> {
     ColumnTarget::named(synonym_of(name).or_else(|| ColumnTarget::names().find(is_slip)).unwrap_or(name))
 }
 
-/// What an unread column seems to hold by its name. `Runtime (min)` and `runtime_min` seem to hold minutes of `runtime`.
+/// Proposes a field for an unread column by its name. `Runtime (min)` and `runtime_min` suggest `runtime`, in minutes.
 fn by_name(column: &str) -> Option<Proposal<'_>> {
     let bracketed = column.split_once(['(', '[']).map(|(name, unit)| (name.trim(), unit.trim_end_matches([')', ']'])));
     let with_unit = bracketed.or_else(|| column.rsplit_once(['_', ' ', '-'])).and_then(|(name, word)| {
