@@ -1,4 +1,4 @@
-//! A scenario's Configuration, spelt as Kueue reads it.
+//! Writes a scenario's Configuration in the form that Kueue reads.
 
 use serde_json::{Map, Value, json};
 
@@ -8,7 +8,8 @@ use crate::model::{AsStr, Duration, PodsReady, Release, Settings};
 const V1BETA1: &str = "config.kueue.x-k8s.io/v1beta1";
 const V1BETA2: &str = "config.kueue.x-k8s.io/v1beta2";
 
-/// `fields` are a scenario's `kueue`, and `settings` what they came to. Without an API version, it gets the release's.
+/// `fields` is the scenario's `kueue` section, and `settings` is what that resolved to. If `fields` has no API version,
+/// the release's is used.
 pub fn for_kueue(fields: &Value, settings: &Settings) -> Value {
     let since = |minor| settings.release >= Release::new(minor, 0);
     let version = fields["apiVersion"].as_str().unwrap_or(if since(15) { V1BETA2 } else { V1BETA1 });
@@ -24,7 +25,7 @@ pub fn for_kueue(fields: &Value, settings: &Settings) -> Value {
             enable(section);
             spell_pods_ready(section, &rules, since);
         }
-        // An older release has no gate for it.
+        // Releases before 0.19 have no DisableWaitForPodsReady gate, so the section is left out instead.
         (None, _) if !since(19) => {
             all.shift_remove("waitForPodsReady");
             let gates = all.get_mut("featureGates").and_then(Value::as_object_mut);
@@ -44,7 +45,7 @@ pub fn for_kueue(fields: &Value, settings: &Settings) -> Value {
 }
 
 fn spell_pods_ready(section: &mut Value, rules: &PodsReady, since: impl Fn(u32) -> bool) {
-    // From some release on, Kueue spells "no limit" as zero.
+    // From the minor release `first` on, Kueue spells "no limit" as zero.
     let limit = |span, first| if span == Duration::NEVER && since(first) { Duration::ZERO } else { span };
     let seconds = |span: Duration| json!((span.0 / 1000).min(i32::MAX.into()));
     section["timeout"] = go_duration(rules.timeout).into();
@@ -62,7 +63,8 @@ fn spell_pods_ready(section: &mut Value, rules: &PodsReady, since: impl Fn(u32) 
     }
 }
 
-/// Go has no days, and no `never`: that becomes the longest duration that reads back here, which Go can hold too.
+/// Formats a duration for Go, which has no days and no `never`. `never` becomes the longest duration that the simulator
+/// reads, which Go can hold too.
 fn go_duration(span: Duration) -> String {
     let span = span.min(Duration::DAY.times(limits::DAYS.most as i64));
     match (span.0 / Duration::HOUR.0, Duration(span.0 % Duration::HOUR.0)) {

@@ -1,4 +1,4 @@
-//! The bill by team: a line for each LocalQueue and one for idle nodes, which add up to the whole.
+//! Breaks the cost down by team: a line for each LocalQueue and one for idle nodes, which add up to the total.
 
 use super::csv_buffer::CsvBuffer;
 use super::{Grid, losses};
@@ -32,7 +32,7 @@ impl<'a> Costs<'a> {
         lines.iter().all(|(_, cost, _)| cost.means().is_some()).then_some(Costs { lines, whole: (whole, of_cluster) })
     }
 
-    /// With no `variant`, the baseline's bill alone.
+    /// The table of costs. With no `variant`, only the baseline's costs are shown.
     pub fn grid(&self, variant: Option<&str>) -> Grid {
         let means = |cost: &Contrast| cost.means().unwrap_or_default();
         let (idle, queues) = self.lines.split_last().expect("the line for idle nodes");
@@ -57,7 +57,7 @@ impl<'a> Costs<'a> {
         Grid { title: "Cost by team.".into(), ..grid }
     }
 
-    /// A row of [`COLUMNS`] for each line, after the cells that `lead` writes.
+    /// Writes a row of [`COLUMNS`] for each line. `lead`, if given, is an extra first cell.
     pub fn write<W: std::io::Write>(&self, sheet: &mut CsvBuffer<W>, lead: Option<&str>) {
         for (name, cost, confidence) in &self.lines {
             if let Some(lead) = lead {

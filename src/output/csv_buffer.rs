@@ -1,4 +1,4 @@
-//! A CSV file, written cell by cell with no allocation.
+//! Writes a CSV file cell by cell, through one reused buffer.
 
 use std::io::{self, Write};
 
@@ -8,10 +8,10 @@ use crate::text::cell;
 const BUFFER: usize = 1 << 18;
 
 /// Cells go straight into one buffer: a timeline has tens of millions, and a `csv::Writer` copies each twice.
-/// It keeps the first error for [`CsvBuffer::finish`], since a sink has no way to return one.
+/// The first write error is kept for [`CsvBuffer::finish`], since a sink has no way to return an error.
 pub struct CsvBuffer<W: Write> {
     out: W,
-    /// Whole rows, then the cells of the open one, each with a comma after it.
+    /// Complete rows, then the cells of the current row, each followed by a comma.
     buffer: Vec<u8>,
     outcome: io::Result<()>,
 }
@@ -26,7 +26,7 @@ impl<W: Write> CsvBuffer<W> {
         sheet
     }
 
-    /// Text that may be a user's.
+    /// Writes text that may come from a user, with quotes and a formula guard where needed.
     pub fn text(&mut self, text: &str) -> &mut Self {
         let text = cell::guard(text);
         if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
@@ -35,7 +35,7 @@ impl<W: Write> CsvBuffer<W> {
         self.word(&text)
     }
 
-    /// Text of ours that needs neither quotes nor a guard.
+    /// Writes fixed text that needs neither quotes nor a formula guard.
     pub fn word(&mut self, word: &str) -> &mut Self {
         self.buffer.extend_from_slice(word.as_bytes());
         self.empty()
@@ -75,7 +75,7 @@ impl<W: Write> CsvBuffer<W> {
         }
     }
 
-    /// As many decimals as it needs, up to six; empty for no figure.
+    /// Writes a number with up to six decimals, or an empty cell for `None`.
     pub fn number(&mut self, number: Option<f64>) -> &mut Self {
         self.word(&number.map(|number| rounded(number, 1e6).to_string()).unwrap_or_default())
     }
@@ -106,7 +106,7 @@ pub fn owned(columns: &[&str]) -> Vec<String> {
     columns.iter().map(|&column| column.to_owned()).collect()
 }
 
-/// To the nearest of so many `parts` of one, and never minus zero.
+/// Rounds to the nearest multiple of `1 / parts`, and never to minus zero.
 pub fn rounded(number: f64, parts: f64) -> f64 {
     if number.abs() * parts < 1e15 { (number * parts).round() / parts + 0.0 } else { number.round() }
 }

@@ -1,4 +1,4 @@
-//! What differs between two versions of a scenario, as a table.
+//! Builds the table of differences between two versions of a scenario.
 
 use super::Grid;
 use crate::input::{Difference, DifferenceKind};

@@ -1,4 +1,4 @@
-//! One workload's life in plain sentences, and its time by cause.
+//! Describes one workload's history in sentences, and breaks its time down by cause.
 
 use std::fmt::Write;
 
@@ -120,7 +120,7 @@ impl ExplanationWriter<'_> {
         table
     }
 
-    /// Exact, so that what is printed adds up too.
+    /// The table of time by cause. Durations are not rounded, so that the printed rows add up to the total.
     fn parts(&self) -> TextTable {
         let whole = self.life.end - self.life.submit;
         let share = |span: Duration| format!("{:.1}%", 100.0 * span.seconds() / whole.seconds());
@@ -153,7 +153,7 @@ impl ExplanationWriter<'_> {
                 Some("These rounds would repeat without end, so most of them are left out from here.".into())
             }
             StoryStep::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
-            // Reaction times would bury the story; the table of causes has them.
+            // Short waits would bury the other lines. The table of causes still counts them.
             StoryStep::Stretch(part) if part.span < Duration::SECOND => None,
             StoryStep::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Duration::SECOND.times(5) => {
                 None

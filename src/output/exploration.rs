@@ -1,4 +1,4 @@
-//! What `explore` found, for a terminal and as `seeds.csv`.
+//! Renders what `explore` found, for a terminal and as `seeds.csv`.
 
 use std::io::{self, Write};
 
@@ -11,7 +11,7 @@ use crate::write::ResultFile;
 
 pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdict,expectation" };
 
-/// The rows shown of a failing timeline that no passing one stands beside.
+/// How many rows of a failing timeline are shown when there is no passing timeline to compare with.
 const LAST_ROWS: usize = 20;
 
 /// The failing timeline, beside a passing one if there is any.
@@ -26,7 +26,7 @@ fn timelines(group: &FailureGroup) -> String {
     };
     let alike = passing.iter().zip(failing).take_while(|(a, b)| a.is_like(b)).count();
     let same = passing.iter().zip(failing).take_while(|(a, b)| a == b).count();
-    // The same events can fail on their times alone.
+    // If both timelines have the same events, the failure is in their times, so mark the first time that differs.
     let part = if alike == passing.len().max(failing.len()) { same } else { alike };
     side_by_side(["passing", "failing"], [passing, failing], part)
 }

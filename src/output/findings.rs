@@ -1,4 +1,4 @@
-//! What went wrong, worded once for the terminal, the summary and the report.
+//! Words the findings (what went wrong) for the terminal and the report.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -7,7 +7,7 @@ use crate::analysis::findings::{Finding, FindingCase, FindingKind, Remedy};
 use crate::experiment::compare::Comparison;
 use crate::text::words;
 
-/// A comparison tells of a kind under so many variants.
+/// A comparison shows a kind of finding for at most this many variants.
 const MOST_VARIANTS: usize = 12;
 
 /// One kind of finding under one variant, with each seed that has it.
@@ -23,7 +23,7 @@ pub struct FindingText {
 pub struct CaseText {
     pub text: String,
     pub workloads: Vec<String>,
-    /// In a comparison, the variant and seed that it befell.
+    /// In a comparison, the variant and seed of the run in which the case occurred.
     pub run: Option<(usize, u64)>,
 }
 

@@ -1,4 +1,4 @@
-//! A small run's timeline as text.
+//! Draws a small run's timeline as a Gantt chart in text.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -12,7 +12,7 @@ const MOST_WORKLOADS: usize = 30;
 const COLUMNS: i64 = 72;
 const COLUMNS_PER_TICK: usize = 12;
 
-/// `None` for a run too large to draw so.
+/// `None` for a run with no workloads or too many.
 pub fn gantt(samples: &Samples) -> Option<String> {
     if samples.workloads > MOST_WORKLOADS || samples.lanes.is_empty() {
         return None;
@@ -49,7 +49,8 @@ fn column_width(end: Time) -> i64 {
     widths.find(|width| end.0 / width < COLUMNS).unwrap_or((end.0 / COLUMNS / 86_400_000 + 1) * 86_400_000)
 }
 
-/// What took most of the column; but an eviction or a deactivation, however short, is never hidden.
+/// The state that fills most of the column. An eviction or a deactivation that begins in the column wins, however
+/// short.
 fn mark(lane: &ChartLane, from: Time, to: Time) -> LaneMark {
     let ends = lane.bars.iter().skip(1).map(|bar| bar.0).chain([Time::NEVER]);
     let inside = lane.bars.iter().zip(ends).filter(|(bar, end)| bar.0 < to && (*end > from || bar.0 >= from));

@@ -1,4 +1,4 @@
-//! How variants stand to `--require`.
+//! Reports each variant's results for the `--require` bounds.
 
 use super::Grid;
 use super::junit::JunitCase;
@@ -9,14 +9,14 @@ use crate::text::words;
 
 pub struct Gate<'a> {
     pub requirements: &'a [Requirement],
-    /// Those that are judged, each with its standing to every requirement.
+    /// The name of each variant that is checked, with its result for every requirement.
     pub variants: Vec<(&'a str, &'a [RequirementResult])>,
     pub main_resource: &'a str,
-    /// Nothing is random, so one seed tells all.
+    /// Whether nothing is random, so that one seed gives exact figures.
     pub exact: bool,
 }
 
-/// One variant's standing to one requirement.
+/// One variant's result for one requirement.
 struct Check<'a> {
     gate: &'a Gate<'a>,
     variant: &'a str,
@@ -25,7 +25,7 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
-    /// The groups that miss the bound, or else the one that comes nearest to it.
+    /// The groups that miss the bound or, if none does, the group that comes nearest to the bound.
     fn telling_groups(&self) -> impl Iterator<Item = (&str, &GroupResult)> {
         let groups = self.standing.groups().into_iter().enumerate();
         groups.take_while(|(place, (_, group))| *place == 0 || !group.is_met()).map(|(_, group)| group)
@@ -56,7 +56,7 @@ impl Check<'_> {
 }
 
 impl Gate<'_> {
-    /// Those that are missed first.
+    /// Every pair of a variant and a requirement, with the missed requirements first.
     fn checks(&self) -> Vec<Check<'_>> {
         let mut checks = Vec::new();
         for &(variant, standings) in &self.variants {
@@ -67,7 +67,7 @@ impl Gate<'_> {
         checks
     }
 
-    /// `None` with no `--require`.
+    /// The gate's result in one line. `None` with no `--require`.
     pub fn sentence(&self) -> Option<String> {
         let checks = self.checks();
         let Some(first) = checks.first() else {
@@ -102,14 +102,14 @@ impl Gate<'_> {
         (!grid.rows.is_empty()).then_some(grid)
     }
 
-    /// One for each variant and requirement.
+    /// A JUnit case for each variant and requirement.
     pub fn cases(&self) -> Vec<JunitCase> {
         let case = |check: Check| {
             JunitCase::failing_on(&format!("{}: {}", check.variant, check.requirement.text), &check.misses())
         };
         let unchanged = |each: &Requirement| JunitCase::failing_on(&format!("no change: {}", each.text), &[]);
         match self.variants.len() {
-            // CI systems take a report with no cases for a broken one.
+            // CI systems treat a report with no cases as broken.
             0 => self.requirements.iter().map(unchanged).collect(),
             _ => self.checks().into_iter().map(case).collect(),
         }

@@ -1,4 +1,4 @@
-//! Test cases as JUnit XML.
+//! Writes test cases as JUnit XML.
 
 use std::io::{self, Write};
 
@@ -11,7 +11,7 @@ use crate::text::words::printable;
 pub struct JunitCase {
     pub name: String,
     pub outcome: ExpectationOutcome,
-    /// On one line.
+    /// The reason for the outcome, on one line.
     pub why: String,
     pub evidence: String,
 }
@@ -33,13 +33,13 @@ pub fn write(out: impl Write, suite: &str, cases: &[JunitCase]) -> io::Result<()
     writeln!(xml.get_mut())
 }
 
-/// Besides control characters, XML has no way to hold these two.
+/// Escapes U+FFFE and U+FFFF, which XML cannot hold.
 fn allowed(text: &str) -> String {
     text.replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }
 
 impl JunitCase {
-    /// It passes if there are no faults.
+    /// A case that passes if `faults` is empty.
     pub fn failing_on(name: &str, faults: &[String]) -> JunitCase {
         let faults: Vec<_> = faults.iter().map(|fault| printable(fault)).collect();
         JunitCase {

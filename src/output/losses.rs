@@ -1,4 +1,4 @@
-//! Who loses and by how much, worded once for `compare`, `tune` and `forecast`.
+//! Words which groups lose and by how much, for `compare`, `tune`, `forecast` and `explain --what-if`.
 
 use super::comparison::show_difference;
 use super::units::{show_in, title};
@@ -11,7 +11,7 @@ pub fn who(group: WorkloadGroup) -> String {
     group.by.map_or_else(|| "the whole cluster".into(), |by| format!("{by} {}", group.name))
 }
 
-/// `+49%`, or `×106` where a share would be hard to read; `None` from a baseline of nothing.
+/// `+49%`, or `×106` where a percentage would be hard to read. `None` if the baseline is zero.
 pub fn growth(contrast: &Contrast) -> Option<String> {
     let (baseline, by) = contrast.means().filter(|&(baseline, _)| baseline > 0.0)?;
     Some(match by / baseline {
@@ -21,7 +21,7 @@ pub fn growth(contrast: &Contrast) -> Option<String> {
     })
 }
 
-/// The baseline's figure, the one here, and the difference with its interval.
+/// The baseline's figure, the variant's, and the difference with its interval.
 pub fn cells(contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> String) -> [String; 3] {
     let (baseline, here) = contrast.means().map(|(baseline, by)| (baseline, baseline + by)).unzip();
     let difference = show_difference(&contrast.difference, confidence, &show);
@@ -43,23 +43,23 @@ pub fn phrase(loss: &Loss, roster: &WorkloadGroups) -> String {
     format!("{} ({} from {from} to {to}{growth})", who(roster.group(loss.group)), title(loss.metric))
 }
 
-/// The groups that are hurt, each with its gravest loss.
+/// The groups that are hurt, each with its worst loss.
 pub fn hurt<'a>(harm: &'a Harm, roster: &WorkloadGroups) -> Vec<&'a Loss> {
     roster.losers(harm.clear_losses())
 }
 
-/// The groups that lose more than the tolerance on the mean, though luck could explain it.
+/// The groups whose mean loss exceeds the tolerance, but could be random variation.
 pub fn perhaps_hurt<'a>(harm: &'a Harm, roster: &WorkloadGroups) -> Vec<&'a Loss> {
     roster.losers(harm.losses.iter().filter(|loss| !harm.hurts(loss.group)))
 }
 
-/// The first few, for a sentence.
+/// Lists the first few losses, for a sentence.
 pub fn list(losses: &[&Loss], roster: &WorkloadGroups) -> String {
     let phrases: Vec<_> = losses.iter().map(|loss| phrase(loss, roster)).collect();
     words::some_of(phrases.iter().map(String::as_str))
 }
 
-/// For a column of a CSV file, which leaves none out.
+/// Lists all the losses, for a cell of a CSV file.
 pub fn column(losses: &[&Loss], roster: &WorkloadGroups) -> String {
     losses.iter().map(|loss| phrase(loss, roster)).collect::<Vec<_>>().join("; ")
 }

@@ -1,4 +1,4 @@
-//! Tables and text as Markdown.
+//! Renders tables and text as Markdown.
 
 use super::Grid;
 use crate::text::words;
@@ -16,7 +16,7 @@ pub fn table(grid: &Grid) -> String {
     head.into_iter().chain(grid.rows.iter().map(line)).collect::<Vec<_>>().join("\n")
 }
 
-/// Shows as itself: no markup, no link, and no mention of a person or an issue.
+/// Escapes text so that it makes no markup, no link, and no mention of a person or an issue.
 pub fn text(plain: &str) -> String {
     // A word joiner has no width. A backslash would not do: mentions and links are found after Markdown is read.
     const JOINER: &str = "&#8288;";

@@ -1,4 +1,4 @@
-//! Results as files and as text for a terminal.
+//! Renders results as files and as text for a terminal.
 
 pub mod comparison;
 pub mod configuration;

@@ -1,4 +1,4 @@
-//! `perfetto.json`: every workload at full detail, in Chrome's Trace Event Format.
+//! Writes `perfetto.json`: every workload at full detail, in Chrome's Trace Event Format.
 //!
 //! A ClusterQueue is a process with counters, and a workload is a thread of it.
 
@@ -34,7 +34,7 @@ struct TraceEvent<'a> {
 
 #[derive(Clone, Copy)]
 struct Track {
-    /// It stays under the ClusterQueue that it was submitted to.
+    /// The process of the ClusterQueue that the workload was submitted to. The track never moves to another.
     pid: usize,
     mark: LaneMark,
     since: Time,
@@ -68,7 +68,7 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
         writer
     }
 
-    /// `measured` has every state of the queues.
+    /// Ends the open slices and writes the counters. `measured` must have every state of the queues.
     pub fn finish(mut self, measured: &Measured) -> io::Result<()> {
         for workload in self.tracks.ids() {
             self.enter(workload, measured.ending.time, LaneMark::Gone);
@@ -123,7 +123,8 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
         }
     }
 
-    /// Past the processes' numbers, since a thread with its process's number is taken for the main one.
+    /// A workload's thread id. These start above the process ids, since a thread with its process's id is taken for the
+    /// main thread.
     fn tid(&self, workload: JobId) -> Option<usize> {
         Some(pid(self.names.cluster_queues.len()) + 1 + workload.index())
     }
@@ -181,7 +182,7 @@ impl<W: Write> Observer for PerfettoWriter<'_, W> {
     }
 }
 
-/// Of the ClusterQueue with that index. Perfetto keeps zero for the idle process.
+/// The process id of the ClusterQueue with that index. Perfetto keeps zero for the idle process.
 fn pid(queue: usize) -> usize {
     queue + 1
 }

@@ -1,4 +1,4 @@
-//! A shrunk failure as a scenario file that needs no other.
+//! Writes a failure that `explore` has shrunk as a self-contained scenario file.
 
 use std::io::{self, Write};
 
@@ -12,7 +12,7 @@ use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "replay-*.yaml", mark: "# A replay written by kueue-sim explore." };
 
-/// Numbered as the expectation that it breaks.
+/// The replay's file name, numbered after the expectation that it breaks.
 pub fn file_name(expectation: usize) -> String {
     FILE.name.replace('*', &(expectation + 1).to_string())
 }

@@ -1,11 +1,11 @@
-//! Stretches of timelines, for a terminal.
+//! Formats excerpts of timelines for a terminal.
 
 use std::borrow::Borrow;
 
 use super::TextTable;
 use crate::text::rows::TimelineCells;
 
-/// Rows shown before two timelines part, and from there on.
+/// How many rows are shown before two timelines diverge. `AFTER` is how many are shown from there on.
 const BEFORE: usize = 3;
 const AFTER: usize = 12;
 
@@ -15,7 +15,7 @@ pub fn excerpt(rows: &[TimelineCells]) -> String {
     table.to_string()
 }
 
-/// Two timelines around the row at which they part, which is marked.
+/// Two timelines around row `part`, at which they diverge and which is marked.
 pub fn side_by_side(titles: [&str; 2], sides: [&[impl Borrow<TimelineCells>]; 2], part: usize) -> String {
     let mut table = TextTable::new(["", "time", titles[0], "time", titles[1]]).with_text_columns([0, 2, 4]);
     let end = sides[0].len().max(sides[1].len()).min(part + AFTER);

@@ -1,4 +1,4 @@
-//! `workloads.csv` and `queues.csv`.
+//! Writes a run's `workloads.csv` and `queues.csv`.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! What `run` prints.
+//! Builds the text and tables that `run` prints.
 
 use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use super::units::{show_in, title};
@@ -7,7 +7,7 @@ use crate::analysis::metrics::{Backtest, GroupMetrics, Measured, PoolBill, ranke
 use crate::model::{Ended, Id, Metric, OfResource};
 use crate::text::words;
 
-/// A longer table of queues keeps those with the longest waits.
+/// The most queues or pools in a table. With more queues, those with the longest p95 wait are kept.
 const MOST_QUEUES: usize = 15;
 
 /// Paragraphs, to be printed with a blank line between them.

@@ -1,4 +1,4 @@
-//! `summary.json`.
+//! Writes a run's `summary.json`.
 
 use std::io::{self, Write};
 
@@ -13,7 +13,7 @@ pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format
 
 const FORMAT_VERSION: u32 = 1;
 
-/// What any output for an older release must say.
+/// The caveat for any output that simulates a release other than the recorded one.
 pub fn release_note(release: Release) -> Option<String> {
     (release != Release::RECORDED).then(|| {
         format!(
@@ -27,7 +27,7 @@ pub fn release_note(release: Release) -> Option<String> {
 pub const LOWER_BOUNDS_NOTE: &str =
     "A loop was cut short, so the counts of evictions and preemptions are lower bounds.";
 
-/// The flat keys, then the breakdowns. Other parts add their keys to it.
+/// The summary: the flat keys, then the breakdowns. The caller may add more keys.
 pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> {
     let (scenario, ending) = (measured.scenario, &measured.ending);
     let mut document = object(json!({"format": "kueue-sim summary", "format_version": FORMAT_VERSION}));

@@ -1,4 +1,4 @@
-//! The one style of table on the terminal.
+//! Defines the tables that all commands print.
 
 use std::fmt::{self, Display};
 
@@ -13,7 +13,7 @@ pub struct TextTable {
 }
 
 impl TextTable {
-    /// The first column holds text, and the others figures.
+    /// By default the first column holds text, and the others figures.
     pub fn new(header: impl IntoIterator<Item = impl Display>) -> TextTable {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_header(cells(header));
@@ -68,7 +68,7 @@ impl Grid {
         self.rows.push(row.into_iter().collect());
     }
 
-    /// With its first rows alone. The title says so.
+    /// Keeps only the first `rows` rows, and says so in the title.
     pub fn cut_to(mut self, rows: usize) -> Grid {
         if self.rows.len() > rows {
             self.title += &format!(" The first {rows} of {} rows.", count(self.rows.len() as u64));

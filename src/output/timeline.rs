@@ -1,4 +1,4 @@
-//! `timeline.csv`, written as the run goes.
+//! Writes `timeline.csv` while the simulation runs.
 
 use std::io::{self, Write};
 
@@ -9,13 +9,13 @@ use crate::text::placement;
 use crate::text::rows::FlavorText;
 use crate::write::ResultFile;
 
-/// A recording of real Kueue lacks `borrowing` and `check`, and so is never taken for ours.
+/// A recording of real Kueue lacks `borrowing` and `check`, so it is never mistaken for a result and replaced.
 pub const FILE: ResultFile = ResultFile {
     name: "timeline.csv",
     mark: "time,workload,event,reason,cluster_queue,flavors,pods,requeue_count,by,borrowing,check",
 };
 
-/// What really happened. Like a recording it lacks `borrowing`, so no run takes it for a result of its own.
+/// Writes a real cluster's timeline. Like a recording it lacks `borrowing`, so no run mistakes it for its own result.
 pub fn write_real(out: impl Write, rows: &[TimelineRow]) -> io::Result<()> {
     const CELLS: [&str; 7] = ["cluster_queue", "flavors", "pods", "requeue_count", "by", "domains", "check"];
     let mut sheet = CsvBuffer::new(out, ["time", "workload", "event", "reason"].into_iter().chain(CELLS));

@@ -1,4 +1,4 @@
-//! The warning that goes before any result whose backtest is far off.
+//! Words the warning that goes before any result whose backtest is far off.
 
 use crate::analysis::metrics::{Backtest, MismatchCause};
 use crate::text::words;

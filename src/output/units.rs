@@ -1,9 +1,9 @@
-//! A figure in words, with its unit.
+//! Names figures, and formats their values with units.
 
 use crate::model::{AsStr, Figure, FigureKind, Metric, Unit};
 use crate::text::words;
 
-/// `resource` is the one that it is of, if of any.
+/// Formats a value in its unit. `resource` is used only for an amount of resource time.
 pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
     match unit {
         Unit::Share => words::percent(value),
@@ -14,7 +14,7 @@ pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
     }
 }
 
-/// What a table's column and a sentence call it.
+/// The metric's name in tables and sentences.
 pub fn title(metric: Metric) -> &'static str {
     match metric {
         Metric::WaitMean => "mean wait",

@@ -1,4 +1,4 @@
-//! The verdicts on a run's expectations: for a terminal, and as JUnit XML.
+//! Renders the results of a run's expectations, for a terminal and as JUnit XML.
 
 use std::io::{self, Write};
 
@@ -8,7 +8,7 @@ use crate::analysis::expect::{ExpectationChecker, ExpectationOutcome};
 use crate::analysis::metrics::Measured;
 use crate::text::words::printable;
 
-/// The evidence is the part of the timeline that matters; none for a pass or a metric.
+/// A case for each expectation. Its evidence is the relevant part of the timeline, and is empty for a pass or a metric.
 pub struct Verdicts(Vec<JunitCase>);
 
 impl Verdicts {

@@ -1,4 +1,4 @@
-//! The changes that would start a job, as text for a terminal.
+//! Words the changes that would start a job sooner, for `explain --what-if`.
 
 use super::losses;
 use crate::experiment::CommandLine;

@@ -1,13 +1,13 @@
-//! What the manifests of each `--instead` change, and what a cluster would refuse of them.
+//! Builds the tables of what the manifests of each `--instead` change, and of why a cluster would refuse them.
 
 use crate::experiment::compare::Sweep;
 use crate::output::{Grid, differences};
 use crate::text::words;
 
-/// A value may be a whole file, as in a ConfigMap.
+/// Longer cells are cut, since a value may be a whole file, as in a ConfigMap.
 const LONGEST_CELL: usize = 160;
 
-/// For each branch its changes, then its refusals. Each table has so many rows at most.
+/// For each branch, a table of its changes and then one of its refusals. Each table has at most `rows` rows.
 pub fn grids(sweep: &Sweep, rows: usize) -> Vec<Grid> {
     let mut grids = Vec::new();
     for branch in &sweep.branches {

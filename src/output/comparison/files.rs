@@ -1,4 +1,4 @@
-//! The CSV files of a comparison.
+//! Writes the CSV files of a comparison.
 
 use std::io::{self, Write};
 
@@ -70,12 +70,12 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteE
 }
 
 impl<W: Write> CsvBuffer<W> {
-    /// A count as it is; any other figure with fixed decimals.
+    /// Writes a time with three decimals, and any other figure with as many as it needs.
     fn measure(&mut self, measure: Measure, value: Option<f64>) -> &mut Self {
         if measure.is_time() { self.decimal(value) } else { self.number(value) }
     }
 
-    /// A varied key's value. A negative number needs no guard, and must stay a number.
+    /// Writes a varied key's value. A negative integer gets no formula guard, so that it stays a number.
     pub fn setting(&mut self, value: &str) -> &mut Self {
         match value.parse::<i64>() {
             Ok(number) if number < 0 => self.whole(number),
@@ -91,7 +91,7 @@ impl<W: Write> CsvBuffer<W> {
         self.text(&variant.release.to_string()).text(&Release::RECORDED.to_string())
     }
 
-    /// The means, then the differences.
+    /// Writes each measure's mean, then the differences from the baseline.
     fn statistics(&mut self, row: &VariantRow, confidence: Confidence) -> &mut Self {
         for each in &row.statistics {
             self.measure(each.measure, each.value.mean());
@@ -100,7 +100,7 @@ impl<W: Write> CsvBuffer<W> {
         differing.fold(self, |sheet, each| sheet.difference(each.measure.is_time(), &each.difference, confidence))
     }
 
-    /// The mean, and the ends of its interval.
+    /// Writes the mean difference, and the two ends of its interval.
     pub fn difference(&mut self, is_time: bool, difference: &Estimate, confidence: Confidence) -> &mut Self {
         let (low, high) = confidence.interval(difference).unzip();
         let cell = if is_time { Self::decimal } else { Self::number };
@@ -154,7 +154,8 @@ fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     sheet.finish()
 }
 
-/// One seed of a random scenario has no interval, though its verdicts take that seed at its word.
+/// The confidence for printed intervals. One seed of a random scenario gets no interval, although the verdicts treat
+/// that seed as exact.
 fn printed(confidence: Confidence, sweep: &Sweep) -> Confidence {
     Confidence { exact: sweep.exact, ..confidence }
 }

@@ -1,4 +1,4 @@
-//! The comparison's answer in a sentence, and what a reader must know beside it.
+//! Words a comparison's conclusion, and the caveats that go with it.
 
 use std::collections::BTreeSet;
 
@@ -22,13 +22,13 @@ pub fn never_exercised() -> String {
     format!("{NOT_EXERCISED}\n{HOW_TO_EXERCISE}")
 }
 
-/// A sentence to a line: whether to trust it, the gate, the answer, and how sure that is.
+/// The conclusion, a sentence to a line: any backtest warning, the gate's result, the answer, and how certain that is.
 pub fn finding(comparison: &Comparison) -> String {
     let lead = [trust::warning(comparison.backtest()), gate::sentence(comparison)];
     lead.into_iter().flatten().chain(answers(comparison)).collect::<Vec<_>>().join("\n")
 }
 
-/// The finding less the gate's sentence, for where a branch's changes stand between the two.
+/// The conclusion without the gate's sentence, for output that lists a branch's changes between the two.
 pub fn answer_beside_gate(comparison: &Comparison) -> Option<String> {
     let lines: Vec<_> = trust::warning(comparison.backtest()).into_iter().chain(answers(comparison)).collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
@@ -36,7 +36,7 @@ pub fn answer_beside_gate(comparison: &Comparison) -> Option<String> {
 
 fn answers(comparison: &Comparison) -> impl Iterator<Item = String> {
     let answer = match comparison.featured() {
-        // With no variant to set against the baseline, the gate's sentence says all.
+        // With no variant to compare with the baseline, the gate's sentence is enough.
         None if comparison.rows.len() == 1 && comparison.sweep.is_gate() => Vec::new(),
         Some(variant) => {
             let answers = match comparison.cheapest_harmless() {
@@ -63,7 +63,8 @@ fn cheapest(comparison: &Comparison, variant: usize) -> String {
     format!("{opening}{name} is the cheapest variant that hurts nobody: the cost falls from {from} to {to}.{price}")
 }
 
-/// The weightiest count of workloads and the weightiest duration stand for the others, which mostly repeat them.
+/// Lists a variant's clear gains, or its clear losses. Of consecutive changes in one unit only the first is named,
+/// since the others mostly repeat it.
 fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> String {
     let mut changes = comparison.changes(variant);
     changes.retain(|change| change.is_gain == is_gain);
@@ -112,7 +113,7 @@ fn might_tell(seeds: Option<usize>) -> String {
     }
 }
 
-/// Those that lose beyond the tolerance on the mean, though luck could explain it.
+/// A sentence about the groups whose mean loss exceeds the tolerance, but could be random variation.
 fn suspects(comparison: &Comparison, variant: usize) -> Option<String> {
     let harm = &comparison.rows[variant].harm;
     let suspects = losses::perhaps_hurt(harm, &comparison.sweep.roster);
@@ -150,7 +151,7 @@ fn rivals(comparison: &Comparison, variant: usize) -> Option<String> {
     })
 }
 
-/// Where nothing is clear, a team may still be losing.
+/// A sentence about the first variant that may hurt a group: a team may lose even if no difference is clear.
 fn least_sure(comparison: &Comparison) -> Option<String> {
     (1..comparison.rows.len()).find_map(|variant| suspects(comparison, variant))
 }
@@ -195,7 +196,7 @@ fn phrase(comparison: &Comparison, change: &ClearChange) -> String {
     }
 }
 
-/// Each is a short paragraph.
+/// The caveats of a comparison, each a short paragraph.
 pub fn notes(comparison: &Comparison) -> Vec<String> {
     let sweep = comparison.sweep;
     let mut notes = Vec::new();

@@ -1,4 +1,4 @@
-//! How each variant stands to `--gate`, to `--require` and to the scenario's expectations.
+//! Reports each variant's results for `--gate`, `--require` and the scenario's expectations.
 
 use super::why::why;
 use crate::experiment::compare::Comparison;
@@ -8,7 +8,7 @@ use crate::output::junit::JunitCase;
 use crate::output::{Grid, losses};
 use crate::text::words;
 
-/// It judges every variant but the baseline.
+/// The `--require` results of every variant but the baseline.
 pub fn of<'a>(comparison: &'a Comparison) -> Gate<'a> {
     let sweep = comparison.sweep;
     let variants = sweep.variants.iter().zip(&comparison.rows).skip(1);
@@ -20,7 +20,7 @@ pub fn of<'a>(comparison: &'a Comparison) -> Gate<'a> {
     }
 }
 
-/// One line. `None` if the comparison is no gate.
+/// The gate's result in one line. `None` if the comparison is not a gate.
 pub fn sentence(comparison: &Comparison) -> Option<String> {
     let sweep = comparison.sweep;
     if !sweep.is_gate() {
@@ -60,7 +60,7 @@ pub fn sentence(comparison: &Comparison) -> Option<String> {
     Some(if has_untested { passes + " The changes marked as not modelled are not tested." } else { passes })
 }
 
-/// One for each branch, for each variant under `--gate`, and for each variant and requirement.
+/// The JUnit cases: one for each branch, for each variant under `--gate`, and for each variant and requirement.
 pub fn cases(comparison: &Comparison) -> Vec<JunitCase> {
     let sweep = comparison.sweep;
     let case = |name: String, faults: Vec<String>| JunitCase::failing_on(&name, &faults);
@@ -82,7 +82,7 @@ pub fn cases(comparison: &Comparison) -> Vec<JunitCase> {
     if sweep.variants.len() > 1 || sweep.branches.iter().all(|branch| branch.is_simulated) {
         cases.extend(of(comparison).cases());
     }
-    // CI systems take a report with no cases for a broken one.
+    // CI systems treat a report with no cases as broken.
     if cases.is_empty() && sweep.gate {
         cases.push(case("no change: hurts nobody".into(), Vec::new()));
     }

@@ -1,4 +1,4 @@
-//! `comparison.md`: the finding and its tables, short enough for a comment on a pull request.
+//! Writes `comparison.md`: the conclusion and its tables, short enough for a comment on a pull request.
 
 use super::{answer_beside_gate, branches, finding, gate, grids, heading, leads_with_losers, notes};
 use crate::experiment::compare::Comparison;

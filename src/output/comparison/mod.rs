@@ -1,4 +1,4 @@
-//! A comparison as files, and in words.
+//! Renders a comparison as files and as text.
 
 pub mod branches;
 pub mod files;
@@ -51,12 +51,13 @@ pub fn heading(comparison: &Comparison) -> String {
     heading
 }
 
-/// Whom a change hurts is the first question about a branch, and all that `--gate` asks.
+/// Whether the table of groups that are hurt comes first. That is the first question about a branch, and all that
+/// `--gate` asks.
 pub fn leads_with_losers(sweep: &Sweep) -> bool {
     sweep.gate || !sweep.branches.is_empty()
 }
 
-/// Every table has so many rows at most, and those that have several for each variant no more than can be read.
+/// The comparison's tables, each cut to `rows`. A table with several rows for each variant is also cut to `READABLE`.
 fn grids(comparison: &Comparison, rows: usize) -> Vec<Grid> {
     const READABLE: usize = 40;
     let long = |grid: Option<Grid>| grid.map(|grid| grid.cut_to(rows.min(READABLE)));
@@ -75,10 +76,10 @@ fn grids(comparison: &Comparison, rows: usize) -> Vec<Grid> {
     grids.into_iter().flatten().map(|grid| grid.cut_to(rows)).collect()
 }
 
-/// Rerun commands are printed for so many rows; the rest follow the pattern.
+/// Rerun commands are printed for at most this many variants.
 const MOST_COMMANDS: usize = 24;
 
-/// They write to a folder of their own, so that the comparison's report stays.
+/// The commands that rerun each variant. They write to a folder of their own, so that the comparison's report is kept.
 fn rerun_commands(sweep: &Sweep) -> String {
     let seeds = match sweep.seeds {
         1 => String::new(),

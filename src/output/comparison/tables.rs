@@ -1,4 +1,4 @@
-//! The comparison's tables, worded once for the terminal and the report.
+//! Builds the comparison's tables, for both the terminal and the report.
 
 use super::why::why;
 use crate::experiment::compare::{ClearChange, Comparison, Measure, Paired, VariantRow, Verdict};
@@ -10,7 +10,7 @@ use crate::output::units::{show_in, title};
 use crate::output::{Grid, losses};
 use crate::text::words;
 
-/// Of more groups than this, the most affected are printed.
+/// If a grouping has more groups than this, only the most affected are printed.
 pub const MOST_GROUPS: usize = 6;
 
 pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
@@ -18,7 +18,7 @@ pub fn show(measure: Measure, resources: &[String], value: f64) -> String {
     show_in(measure.unit(), &resources[resource], value)
 }
 
-/// `+4m10s ±35s`, with a unit that both share said once.
+/// Formats a difference and its margin, as in `+4m10s ±35s`. A unit that both share is written once.
 pub fn show_difference(difference: &Estimate, confidence: Confidence, show: impl Fn(f64) -> String) -> String {
     let Some(mean) = difference.mean() else { return "-".into() };
     if difference.is_nothing() {
@@ -42,7 +42,7 @@ pub(super) fn title_of(measure: Measure) -> &'static str {
     }
 }
 
-/// The columns that are always shown if they are known, and those that are not zero throughout.
+/// Selects the columns to show. A column flagged `true` needs a value in some row, and any other needs a nonzero value.
 fn in_use(comparison: &Comparison, columns: &[(Measure, bool)]) -> Vec<Measure> {
     let is_shown = |&&(measure, always): &&(Measure, bool)| {
         comparison.rows.iter().any(|row| row.get(measure).value.mean().is_some_and(|mean| always || mean != 0.0))
@@ -50,7 +50,7 @@ fn in_use(comparison: &Comparison, columns: &[(Measure, bool)]) -> Vec<Measure> 
     columns.iter().filter(is_shown).map(|&(measure, _)| measure).collect()
 }
 
-/// Adds what a row's verdict rests on, wherever the columns so far show no gain, or no loss, for a row that has one.
+/// Adds a column for a row's first clear gain, and for its first clear loss, unless `columns` already shows one.
 fn add_deciding(columns: &mut Vec<Measure>, rows: impl Iterator<Item = Vec<ClearChange>>) {
     for changes in rows {
         for is_gain in [true, false] {
@@ -136,7 +136,7 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
     (!grid.rows.is_empty()).then_some(grid)
 }
 
-/// The groups that each variant hurts, with the gravest loss of each. The variant that the finding names comes first.
+/// The groups that each variant hurts, with the worst loss of each. The featured variant comes first.
 pub fn losers(comparison: &Comparison) -> Option<Grid> {
     let (sweep, featured) = (comparison.sweep, comparison.featured());
     let mut grid = Grid::new(["variant", "who", "figure", "baseline", "here", "difference", "", "why"]);
@@ -155,7 +155,7 @@ pub fn losers(comparison: &Comparison) -> Option<Grid> {
     (!grid.rows.is_empty()).then_some(grid)
 }
 
-/// For the variant that the finding names.
+/// The table of which groups win and lose under the featured variant.
 pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
     let (sweep, variant) = (comparison.sweep, comparison.featured()?);
     let (row, mut ranges) = (&comparison.rows[variant], sweep.roster.ranges().to_vec());
@@ -210,7 +210,8 @@ pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
     Some(grid)
 }
 
-/// Those that are hurt, and then those whose delay or wait surely moves most; in their own order.
+/// Keeps `most` groups, in their original order: first the groups that are hurt, then those whose delay or wait changes
+/// furthest beyond its margin of error.
 fn most_affected(harm: &Harm, mut groups: Vec<usize>, most: usize) -> Vec<usize> {
     let surely = |group: usize| {
         let moves = [Metric::DelayMean, Metric::WaitMean].map(|metric| harm.groups[group][metric].difference);
@@ -232,7 +233,7 @@ pub(super) fn costs_of<'a>(comparison: &'a Comparison, row: &VariantRow) -> Opti
     Costs::new(&comparison.sweep.roster, &row.harm, whole, idle)
 }
 
-/// Of the baseline and of the variant that the finding names.
+/// The cost by team, under the baseline and under the featured variant.
 pub fn costs(comparison: &Comparison) -> Option<Grid> {
     let variant = comparison.featured().unwrap_or(0);
     let name = (variant > 0).then(|| comparison.sweep.variants[variant].name.as_str());

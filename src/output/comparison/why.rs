@@ -1,4 +1,4 @@
-//! Why a group is hurt, as far as the figures say.
+//! Explains why a group is hurt, as far as the figures show.
 
 use crate::experiment::compare::{Comparison, Measure};
 use crate::experiment::estimate::NOTHING;
@@ -20,7 +20,7 @@ pub fn why(comparison: &Comparison, variant: usize, group: usize) -> String {
         return reasons.join("; ");
     }
     let (before_start, after_start) = (more(Metric::WaitMean), more(Metric::DelayMean) - more(Metric::WaitMean));
-    // The smaller part is named only if it is a fair share of the whole.
+    // The smaller part is named only if it is at least a quarter of the larger.
     if before_start > NOTHING && before_start * 4.0 >= after_start {
         reasons.push("starts later".into());
     }
@@ -30,7 +30,7 @@ pub fn why(comparison: &Comparison, variant: usize, group: usize) -> String {
     reasons.join("; ")
 }
 
-/// Evictions are counted for the whole cluster alone.
+/// Names the kind of eviction that rose most. Evictions are counted only for the whole cluster, not by group.
 fn evictions(comparison: &Comparison, variant: usize) -> String {
     let rise = |metric| comparison.rows[variant].get(Measure::Flat(metric)).difference.mean().unwrap_or(0.0);
     let kinds = [(Metric::Preemptions, "preemptions"), (Metric::Timeouts, "timeouts")];

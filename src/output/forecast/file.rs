@@ -1,4 +1,4 @@
-//! `forecast.csv`.
+//! Writes `forecast.csv`.
 
 use std::io::{self, Write};
 

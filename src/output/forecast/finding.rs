@@ -1,4 +1,4 @@
-//! A forecast in sentences: the answer first, then what it rests on.
+//! Words a forecast: the answer first, then its assumptions.
 
 use super::nodes_back::{self, start_by_nodes_back};
 use super::tables::time;

@@ -1,4 +1,4 @@
-//! How a forecast stands to `--gate` and to `--require`.
+//! Reports a forecast's results for `--gate` and `--require`.
 
 use crate::analysis::metrics::main_resource;
 use crate::experiment::forecast::Forecast;
@@ -6,7 +6,7 @@ use crate::output::gate::Gate;
 use crate::output::junit::JunitCase;
 use crate::output::losses;
 
-/// It judges the proposal, or the baseline where that is all.
+/// The `--require` results of the proposal, or of the baseline if there is no proposal.
 pub fn gate<'a>(forecast: &'a Forecast) -> Gate<'a> {
     let last = forecast.last();
     Gate {
@@ -17,7 +17,7 @@ pub fn gate<'a>(forecast: &'a Forecast) -> Gate<'a> {
     }
 }
 
-/// `None` if the forecast is no gate.
+/// The gate's result in one line. `None` with neither `--gate` nor `--require`.
 pub fn sentence(forecast: &Forecast) -> Option<String> {
     let basis = forecast.basis;
     if !basis.is_gated {

@@ -1,4 +1,4 @@
-//! A forecast as `forecast.csv`, and as sentences and tables for the terminal and the report.
+//! Renders a forecast as `forecast.csv`, and as sentences and tables for the terminal and the report.
 
 pub mod file;
 mod finding;
@@ -11,7 +11,7 @@ pub use self::gate::{cases, gate};
 pub use self::nodes_back::start_by_nodes_back;
 use crate::experiment::forecast::Forecast;
 
-/// The terminal shows so many rows of each table.
+/// The terminal shows at most this many rows of each table.
 const ROWS: usize = 30;
 
 pub fn paragraphs(forecast: &Forecast) -> Vec<String> {

@@ -1,11 +1,11 @@
-//! Starts that depend on when nodes come back, in sentences.
+//! Words the forecast starts that depend on when nodes that are down come back.
 
 use super::tables::time;
 use crate::experiment::forecast::{Forecast, WorkloadForecast};
 use crate::model::Time;
 use crate::text::words::counted;
 
-/// The start of one workload in each case. `None` if it does not depend on nodes that are down.
+/// A workload's start if the nodes come back now, when expected, or never. `None` if the start does not depend on them.
 pub fn start_by_nodes_back(prospect: &WorkloadForecast, horizon: Time) -> Option<String> {
     let back = prospect.nodes_back?;
     let start = |start: Option<Time>| match start {
@@ -21,7 +21,7 @@ pub fn start_by_nodes_back(prospect: &WorkloadForecast, horizon: Time) -> Option
     Some(format!("Its start depends on {}. {}.", unknown(back.nodes), cases.join("; ")))
 }
 
-/// Of those that wait now.
+/// A sentence that counts the baseline's workloads whose start depends on nodes that are down.
 pub(super) fn sentence(forecast: &Forecast) -> Option<String> {
     let affected: Vec<_> = forecast.variants[0].prospects.values().filter_map(|each| each.nodes_back).collect();
     let unknown = unknown(affected.first()?.nodes);

@@ -1,4 +1,5 @@
-//! Who starts when, and whom a proposal touches. Each table shows at most so many rows, and counts the rest.
+//! Builds a forecast's tables: which workload starts when, and which workloads a proposal affects. Each table shows at
+//! most `most` rows, and its title gives the total.
 
 use crate::analysis::explain::Cause;
 use crate::experiment::forecast::{Forecast, ForecastVariant, Phase, WorkloadForecast};
@@ -8,7 +9,7 @@ use crate::text::{placement, words};
 
 const START: [&str; 7] = ["workload", "queue", "state", "starts in", "p10", "p90", "waits for"];
 
-/// As things are, the soonest first.
+/// The waiting workloads in the baseline, by earliest forecast start.
 pub fn waiting(forecast: &Forecast, most: usize) -> Option<Grid> {
     let variant = &forecast.variants[0];
     let mut waiting: Vec<_> = variant.prospects.values().filter(|each| each.phase != Phase::Running).collect();
@@ -22,7 +23,7 @@ pub fn submitted(forecast: &Forecast, most: usize) -> Option<Grid> {
     grid("If submitted now.", &START, &[0, 1, 2, 6], rows.into_iter(), most)
 }
 
-/// The new ones, and then those that wait now, as things are. The soonest come first.
+/// The starts that depend on nodes that are down: new workloads first, then the baseline's, each by earliest start.
 pub fn nodes_back(forecast: &Forecast, most: usize) -> Option<Grid> {
     let baseline = &forecast.variants[0];
     let waiting = baseline.prospects.values().map(|each| (baseline, each));
@@ -126,7 +127,7 @@ fn start_row(variant: &ForecastVariant, prospect: &WorkloadForecast) -> Vec<Stri
     who(variant, prospect).into_iter().chain(times).chain([waits_for(variant, prospect)]).collect()
 }
 
-/// To the second, which is all that the timestamps have.
+/// Formats a time from now to the second, which is the precision of Kubernetes's timestamps.
 pub fn time(time: Option<Time>) -> String {
     words::or_dash(time.map(|time| time.seconds().round()), words::duration)
 }

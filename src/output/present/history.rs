@@ -1,4 +1,4 @@
-//! One Workload's past, as the cluster's history shows it.
+//! Describes one Workload's past, as the cluster's history shows it.
 
 use super::rounded;
 use crate::input::live::timeline::{PastEvents, TimelineRow};
@@ -8,7 +8,7 @@ use crate::text::words::{self, printable};
 /// A longer history shows this many lines from each end, unless all are asked for.
 const LINES_AT_EACH_END: usize = 20;
 
-/// For a Workload that has finished or is gone. Paragraphs.
+/// The paragraphs that describe a Workload which has finished or been deleted.
 pub fn ended(name: &str, story: &PastEvents, in_full: bool) -> Vec<String> {
     let (Some(first), Some(last)) = (story.rows.first(), story.rows.last()) else { return Vec::new() };
     let how = match (last.event, last.reason.as_str()) {

@@ -1,5 +1,5 @@
-//! `explain` on a cluster's state: the past as the history shows it, the state now, and then the forecast.
-//! Nothing that lies in the future is told as a fact.
+//! Renders `explain` for a cluster's state: the past as the history shows it, the state now, and then the forecast.
+//! Nothing in the future is stated as a fact.
 
 mod history;
 mod queue;
@@ -20,7 +20,7 @@ fn at_now(forecast: &Forecast) -> String {
     }
 }
 
-/// To the second, which is all that the timestamps have.
+/// Formats a duration to the second, which is the precision of Kubernetes's timestamps.
 fn rounded(span: Duration) -> String {
     words::duration(span.seconds().round())
 }

@@ -1,4 +1,4 @@
-//! What the jobs of each LocalQueue wait for, and on whom.
+//! Describes what the jobs of each LocalQueue wait for, and who holds it.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ use crate::text::words::{self, counted, printable};
 const MOST_QUEUES: usize = 10;
 const MOST_CAUSES: usize = 8;
 
-/// Paragraphs. With no queues named, it tells of those that have the most waiting workloads.
+/// The paragraphs for the `named` queues or, if none is named, for the queues with the most waiting workloads.
 pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Vec<String> {
     let variant = &forecast.variants[0];
     let mut members: BTreeMap<_, Vec<&WorkloadForecast>> = named.iter().map(|&queue| (queue, Vec::new())).collect();

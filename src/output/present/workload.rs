@@ -1,4 +1,4 @@
-//! One workload that has not ended.
+//! Describes one workload that has not ended: its past, its state now and its forecast.
 
 use super::{at_now, history, rounded};
 use crate::analysis::explain::Cause;
@@ -12,7 +12,7 @@ use crate::output::forecast::{notes, start_by_nodes_back};
 use crate::output::holdings::{amount, holdings};
 use crate::text::words::{self, printable};
 
-/// Paragraphs. `story` is `None` where the history does not have the workload.
+/// The paragraphs that describe the workload. `story` is `None` if the history does not have the workload.
 pub fn workload(forecast: &Forecast, id: JobId, story: Option<&PastEvents>, in_full: bool) -> Vec<String> {
     let variant = &forecast.variants[0];
     let prospect = &variant.prospects[id];
@@ -54,7 +54,7 @@ fn request(variant: &ForecastVariant, prospect: &WorkloadForecast) -> String {
     ))
 }
 
-/// Who holds what it waits for, and how many others wait with it.
+/// Sentences on who holds what the workload waits for, and on how many others are pending in its ClusterQueue.
 fn cause(variant: &ForecastVariant, prospect: &WorkloadForecast) -> Vec<String> {
     if prospect.phase == Phase::Running {
         return Vec::new();

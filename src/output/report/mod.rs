@@ -1,4 +1,4 @@
-//! `report.html`: one file that works offline. The words are made here, and the scripts in `web/` draw the charts.
+//! Builds `report.html`, one file that works offline. The text is made here, and the scripts in `web/` draw the charts.
 //!
 //! The page reads from top to bottom: the headline, `decision`, `evidence`, the charts, `closing`.
 
@@ -22,7 +22,7 @@ use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 
-/// Under a name of its own, so that a tuning leaves the report of a comparison in the same folder alone.
+/// A tuning's report has its own name, so that it does not replace a comparison's report in the same folder.
 pub const TUNING_FILE: ResultFile = ResultFile { name: "tuning.html", ..FILE };
 
 /// Where the results came from.
@@ -55,13 +55,13 @@ pub struct Report<'a> {
     closing: Vec<Section>,
     /// Which seed the charts show, where the tables have several.
     seed_note: Option<String>,
-    /// Its runs begin in the middle, so their waits mean nothing.
+    /// A forecast's runs start from a cluster's current state, so their waits mean nothing.
     is_forecast: bool,
     variants: Vec<ReportVariant<'a>>,
     trade_off: Option<TradeOff>,
     /// By variant: the p95 wait, and the cost. Empty without prices.
     cost_and_wait: Vec<(Duration, f64)>,
-    /// The first is of the first variant on the first seed.
+    /// The runs to chart. The first is the first variant's run on the first seed.
     #[serde(skip)]
     drawings: Vec<Drawing<'a>>,
 }
@@ -69,7 +69,7 @@ pub struct Report<'a> {
 #[derive(Serialize)]
 struct ReportVariant<'a> {
     name: &'a str,
-    /// Shown when the page opens.
+    /// Whether the variant is shown when the page opens.
     featured: bool,
 }
 
@@ -85,7 +85,7 @@ struct TradeOff {
 #[derive(Serialize)]
 struct Drawing<'a> {
     variant: usize,
-    /// As text, since a script's numbers hold only 53 bits.
+    /// A string, since a JavaScript number holds only 53 bits.
     seed: String,
     samples: std::borrow::Cow<'a, Samples>,
 }

@@ -1,4 +1,4 @@
-//! The report of a comparison.
+//! Builds the report of a comparison.
 
 use std::borrow::Cow;
 
@@ -88,7 +88,7 @@ fn first_stall<'a>(comparison: &'a Comparison) -> Option<Mentions<'a>> {
     })
 }
 
-/// A warning names a workload under the first variant that has it.
+/// The runs to which workload names in warnings link: for each name, the first variant that has the workload.
 fn doubted<'a>(comparison: &'a Comparison) -> Vec<Mentions<'a>> {
     let mut seen = std::collections::BTreeSet::new();
     let is_warned_of = |name: &String| comparison.sweep.warnings.iter().any(|warning| warning.contains(name));
@@ -101,7 +101,8 @@ fn doubted<'a>(comparison: &'a Comparison) -> Vec<Mentions<'a>> {
     rows.collect()
 }
 
-/// The first seed of the featured variant and of the first few, whole. Of any other run, the workloads that the page names.
+/// The runs to chart. The first seed of the featured variant and of the first few variants is drawn whole. Any other
+/// run has only the workloads that the page names.
 fn drawings<'a>(comparison: &'a Comparison, featured: usize, mentions: &[Mentions]) -> Vec<Drawing<'a>> {
     let mut drawings = Vec::new();
     for (variant, row) in comparison.rows.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! The report of a forecast.
+//! Builds the report of a forecast.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use crate::analysis::samples::Samples;
 use crate::experiment::forecast::Forecast;
 use crate::output::forecast::{self, tables};
 
-/// Of each table. A browser is slow to lay out many more.
+/// The most rows in each table. A browser is slow to lay out many more.
 const ROWS: usize = 500;
 
 const ONE_FUTURE: &str = "The charts show one of the futures, from now until the workloads of today are over. \

@@ -1,4 +1,4 @@
-//! The report of one run.
+//! Builds the report of one run.
 
 use std::borrow::Cow;
 

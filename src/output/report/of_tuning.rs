@@ -1,4 +1,4 @@
-//! The report of a tuning.
+//! Builds the report of a tuning.
 
 use std::borrow::Cow;
 
@@ -67,7 +67,7 @@ fn folded_if_long(yaml: String) -> SectionBlock {
     }
 }
 
-/// The columns after each figure's are of that figure, and must say so where the table is split between them.
+/// Puts each figure's name into the headings of the columns that follow it, since the page may split the table there.
 fn with_figures_named(mut grid: Grid) -> Grid {
     let mut figure = None;
     for (column, title) in grid.header.iter_mut().enumerate() {

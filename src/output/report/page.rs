@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 
 use super::{Report, prose};
 
-/// Each comes after those whose values it reads as it loads.
+/// The scripts, in load order: each comes after the modules whose values it reads while loading.
 const MODULES: [&str; 19] = [
     include_str!("web/dom.js"),
     include_str!("web/words.js"),
@@ -50,7 +50,7 @@ impl Report<'_> {
     }
 }
 
-/// The modules as one, so that the build needs no bundler. They share a scope, and so need no imports.
+/// Joins the modules into one script and drops their imports, so that the build needs no bundler.
 fn script() -> String {
     let mut in_import = false;
     let is_kept = |line: &&str| {
@@ -61,7 +61,7 @@ fn script() -> String {
     MODULES.iter().flat_map(|module| module.split_inclusive('\n')).filter(is_kept).collect()
 }
 
-/// The first sentence is the heading. No script is needed to read it.
+/// The headline as static HTML, readable without scripts. The first sentence is the heading.
 fn finding(sentences: &str) -> String {
     let element = |(index, sentence)| {
         let part = |(is_code, text)| if is_code { format!("<code>{}</code>", as_text(text)) } else { as_text(text) };
@@ -71,7 +71,7 @@ fn finding(sentences: &str) -> String {
     sentences.lines().enumerate().map(element).collect()
 }
 
-/// For the content of an element; never an attribute's.
+/// Escapes text for the content of an element. Not safe for an attribute.
 fn as_text(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;")
 }

@@ -1,4 +1,4 @@
-//! A sentence that was worded for the terminal, with its code set apart and its workloads linked.
+//! Converts a sentence for the terminal into pieces for the page, with code marked and workloads linked.
 
 use serde::Serialize;
 
@@ -9,7 +9,7 @@ use crate::text::words;
 #[derive(Clone, Copy)]
 pub struct Mentions<'a> {
     pub workloads: &'a [String],
-    /// In a comparison, the variant and seed that it speaks of.
+    /// In a comparison, the variant and seed of the run that the text is about.
     pub run: Option<(usize, u64)>,
 }
 
@@ -54,7 +54,7 @@ impl Prose {
         Prose(pieces)
     }
 
-    /// Every workload gets a link: in its place, or else after the text.
+    /// Links every workload in `mentions`: where the text names it, or else after the text.
     pub fn about(text: &str, mentions: Mentions) -> Prose {
         let Prose(mut pieces) = Prose::new(text, &[mentions]);
         let links = mentions.workloads.iter().map(|name| link(name, &mentions));
@@ -65,7 +65,8 @@ impl Prose {
         Prose(pieces)
     }
 
-    /// A paragraph for each line. Only a list of the unfinished names workloads; elsewhere `a` or `3` is a word.
+    /// A paragraph for each line. Only lists of unfinished workloads get links: elsewhere a name like `a` or `3` is a
+    /// word.
     pub fn notes(notes: impl Iterator<Item = String>, mentions: &[Mentions]) -> Vec<Prose> {
         let line = |line: &str| {
             let is_list = line.starts_with("Unfinished: ") || line.ends_with(" unfinished.");
@@ -79,7 +80,7 @@ fn link(name: &str, mentions: &Mentions) -> Piece {
     Piece::Link { workload: name.into(), run: mentions.run.map(|(variant, seed)| (variant, seed.to_string())) }
 }
 
-/// Where the name stands as a word of its own, if it does so just once.
+/// The offset of the name in the text, if it occurs exactly once as a whole word.
 fn place_of(name: &str, text: &str) -> Option<usize> {
     let stands_alone = |&at: &usize| {
         let after = text[at + name.len()..].trim_start_matches([',', '.', ':', ';']);
@@ -89,7 +90,7 @@ fn place_of(name: &str, text: &str) -> Option<usize> {
     places.next().filter(|_| places.next().is_none() && words::printable(name) == name)
 }
 
-/// Each part, and whether it is code: that which stands between a pair of backticks.
+/// Splits text into parts, each with whether it is code, which is text between a pair of backticks.
 pub fn split_code(text: &str) -> impl Iterator<Item = (bool, &str)> {
     let ticks = text.matches('`').count();
     let parts = text.splitn(ticks - ticks % 2 + 1, '`').enumerate().filter(|(_, part)| !part.is_empty());

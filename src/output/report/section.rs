@@ -1,4 +1,4 @@
-//! The parts of the page that are words and tables.
+//! Builds the sections of the page that hold text and tables.
 
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ pub struct Section {
 }
 
 impl Section {
-    /// `None` if it has nothing to say.
+    /// `None` if there are no blocks.
     pub fn new(
         id: &'static str,
         heading: &'static str,

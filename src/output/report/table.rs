@@ -1,4 +1,4 @@
-//! A table of the terminal, laid out for the page.
+//! Lays out a terminal table for the HTML page.
 
 use serde::Serialize;
 
@@ -6,7 +6,7 @@ use super::prose::Prose;
 use super::terms::{self, Term};
 use crate::output::Grid;
 
-/// The headings of a column that judges its row.
+/// The headings of the columns that give a verdict on their row.
 const JUDGEMENTS: [&str; 4] = ["verdict", "result", "constraints", "outcome"];
 
 #[derive(Serialize)]
@@ -14,9 +14,9 @@ pub struct HtmlTable {
     caption: Prose,
     grid: Grid,
     terms: Vec<Term>,
-    /// The second column judges its row.
+    /// Whether the second column gives a verdict on its row.
     is_judged: bool,
-    /// The last column is a bar chart, drawn with `#`.
+    /// Whether the last column is a bar chart, drawn with `#`.
     has_bars: bool,
 }
 
@@ -38,7 +38,8 @@ impl From<Grid> for HtmlTable {
     }
 }
 
-/// A column may land in a table of its own, away from the neighbour that explained it. An empty one goes.
+/// Names the columns that have no heading, since the page may split them from their neighbours. Drops such a column if
+/// it is empty.
 fn name_columns(grid: &mut Grid) {
     for column in (1..grid.header.len()).rev() {
         if !grid.header[column].is_empty() {
@@ -53,7 +54,7 @@ fn name_columns(grid: &mut Grid) {
     }
 }
 
-/// Beside the row's name, where the narrowest page still shows it.
+/// Moves a column next to the row's name, where the narrowest page still shows it.
 fn bring_forward(grid: &mut Grid, column: usize) {
     grid.rows.iter_mut().chain([&mut grid.header]).for_each(|row| row[1..=column].rotate_right(1));
     let moved = |at: &mut usize| *at = if *at == column { 1 } else { *at + usize::from((1..column).contains(at)) };

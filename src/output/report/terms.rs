@@ -1,4 +1,4 @@
-//! What the short words of a table mean, for a reader who has not seen the manual.
+//! Defines the terms that the tables use, for a reader who has not seen the manual.
 
 use crate::output::Grid;
 

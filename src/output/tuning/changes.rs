@@ -1,4 +1,4 @@
-//! What to change to get the pick: as a list, as files to apply, and as a scenario.
+//! Renders the changes that lead to the pick, the best setting found: as a list, as files to apply, and as a scenario.
 
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
@@ -26,7 +26,7 @@ impl Tuned<'_> {
         Some(differences::grid(&edits.differences))
     }
 
-    /// What a reader of the list must know.
+    /// The caveats that go with the list of changes.
     pub fn notes_on_changes(&self) -> Vec<String> {
         let Some(edits) = self.to_apply() else { return Vec::new() };
         let mut notes = self.quota_notes();
@@ -87,7 +87,7 @@ impl Tuned<'_> {
         writeln!(out, "{}", parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n"))
     }
 
-    /// The totals, after the figures of the goal and the constraints.
+    /// The table of the pick's results: the figures of the goal and the constraints, then the other totals.
     fn promised(&self) -> Grid {
         let mut grid = Grid::new(["figure", self.subject()]);
         let readings = self.pick().readings();
@@ -140,7 +140,7 @@ impl Tuned<'_> {
     }
 }
 
-/// Both are absolute, and have no links in them.
+/// `path` relative to `folder`. Both must be absolute, with no symbolic links.
 fn relative(path: &Path, folder: &Path) -> PathBuf {
     let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
     let up = folder.components().skip(shared).map(|_| Component::ParentDir);

@@ -1,4 +1,4 @@
-//! The files that `tune` writes.
+//! Writes the result files of `tune`.
 
 use std::io::{self, Write};
 
@@ -83,7 +83,7 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     sheet.finish()
 }
 
-/// What the first setting does to each queue.
+/// Writes the effect of the best setting on each queue.
 fn write_queues(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     const MORE: [Metric; 3] = [Metric::DelayMean, Metric::DelayP95, Metric::Lost];
     let more = MORE.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);

@@ -1,4 +1,4 @@
-//! What `tune` was asked, and its answer in sentences.
+//! Words what `tune` was asked, and its answer.
 
 use crate::experiment::estimate::{Confidence, Side};
 use crate::experiment::tune::{Effect, Goal, Supply, Trial, Tuned};
@@ -44,14 +44,14 @@ impl Tuned<'_> {
         )
     }
 
-    /// A sentence to a line.
+    /// The conclusion, a sentence to a line.
     pub fn finding(&self) -> String {
         let lines =
             [trust::warning(&self.backtest), Some(self.answer()), self.range_note(), self.price(), self.temptation()];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 
-    /// The values of that trial that are not the baseline's.
+    /// Names the trial at `rank` by the values in which it differs from the baseline.
     pub(super) fn name_of(&self, rank: usize) -> String {
         let name = match (&self.tuning.trials[rank].point, &self.advice) {
             (None, _) => return "the baseline".into(),
@@ -104,7 +104,7 @@ impl Tuned<'_> {
         }
     }
 
-    /// A finalist that looks better than the baseline, though not clearly.
+    /// A sentence about a finalist that looks better than the baseline, though not clearly. Empty if there is none.
     fn hope(&self) -> String {
         let gain = |trial: &Trial| trial.less(self.pick()).mean().filter(|&gap| gap < 0.0);
         let mut finalists =
@@ -127,7 +127,7 @@ impl Tuned<'_> {
         }
     }
 
-    /// The answer may lie beyond the values that were given.
+    /// A note if the pick is at the end of the values that were tried, since a better value may lie beyond.
     fn range_note(&self) -> Option<String> {
         let Goal::Setting(axis, numbers) = &self.aim.goal else {
             let keys = words::printable(&self.at_an_end.join(" and "));
@@ -164,7 +164,7 @@ impl Tuned<'_> {
         Some(losses::sentences(&self.effect.harm, self.roster, self.aim.tolerance))
     }
 
-    /// The setting that serves the goal best of those that were turned down only for whom they hurt.
+    /// A sentence about the best setting for the goal that was rejected only because it hurts a group.
     fn temptation(&self) -> Option<String> {
         let gain = |trial: &Trial| trial.less_in_search(self.pick()).mean().unwrap_or(0.0);
         let is_turned_down = |trial: &Trial| {

@@ -1,4 +1,4 @@
-//! What `tune` found, as files and in words.
+//! Renders what `tune` found, as files and as text.
 
 mod changes;
 pub mod files;
@@ -16,7 +16,7 @@ use crate::model::{AsStr, Figure};
 use crate::text::words;
 use crate::write::ResultFile;
 
-/// Longer YAML, and a longer list of changes, are left to their files.
+/// Longer YAML is not printed, and is only in its file.
 const MOST_LINES: usize = 40;
 const MOST_CHANGES: usize = 200;
 
@@ -48,7 +48,7 @@ impl Tuned<'_> {
             .collect()
     }
 
-    /// What a reader must know beside the finding.
+    /// The caveats that go with the conclusion.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.is_unexercised.then(never_exercised).into_iter().chain(release_note(self.baseline.settings.release))
     }
@@ -81,7 +81,8 @@ impl Tuned<'_> {
         }
     }
 
-    /// The goal's figure and each constraint's, once. A goal that is a key has its column already.
+    /// A column for the goal's figure and for each constraint's, without repeats. A goal that is a varied key needs
+    /// none.
     fn columns(&self) -> Vec<TuningColumn<'_>> {
         let goal = if let Goal::Figure(figure) = &self.aim.goal {
             Some(TuningColumn { figure, requirement: None })
@@ -104,12 +105,13 @@ impl Tuned<'_> {
         totals.filter(|(_, figure)| columns.iter().all(|column| column.figure != figure)).collect()
     }
 
-    /// The name of the goal, where it is what the nodes come to. That is no figure, and no key either.
+    /// The goal's name, if the goal is the number of nodes or GPUs, which is neither a figure nor a varied key.
     fn node_goal(&self) -> Option<String> {
         matches!(self.aim.goal, Goal::Nodes | Goal::Gpus).then(|| self.goal_name())
     }
 
-    /// The mean, and the group that it is of: of several, the one that is furthest from its bound.
+    /// A column's mean, and the group that the mean is for. Of several groups, the one that does worst against its
+    /// bound.
     fn mean(&self, column: &TuningColumn, readings: &[PairedRun]) -> (Option<f64>, String) {
         let Some(index) = column.requirement else {
             return (readings.iter().map(|reading| reading.goal).collect::<Estimate>().mean(), String::new());

@@ -1,4 +1,4 @@
-//! The pick's nodes and quota, pool by pool.
+//! Words the pick's nodes and quota, pool by pool.
 
 use crate::experiment::tune::{PoolSize, PoolSupply, Tuned};
 use crate::text::words;
@@ -15,7 +15,7 @@ fn nodes(supply: &PoolSupply) -> String {
 }
 
 impl Tuned<'_> {
-    /// A sentence with a space before it, or nothing where the search is not of nodes.
+    /// A sentence on the pools' sizes, with a space before it. Empty if there is no pool to name.
     pub(super) fn pool_sizes(&self) -> String {
         let is_named = |supply: &&PoolSupply| self.pools.len() <= MOST_POOLS || !self.baseline_pools.contains(supply);
         let phrase = |supply: &PoolSupply| format!("{} of quota on {}", self.show_quota(supply.quota), nodes(supply));
@@ -25,7 +25,7 @@ impl Tuned<'_> {
         }
     }
 
-    /// For each flavor whose nodes change while its quota does not.
+    /// A note for each flavor whose nodes change while its quota does not, so that the two differ.
     pub(super) fn quota_notes(&self) -> Vec<String> {
         let note = |(supply, before): (&PoolSupply, &PoolSupply)| {
             let held = supply.held.filter(|_| supply.held != before.held && supply.quota == before.quota)?;

@@ -1,4 +1,4 @@
-//! The tables that `tune` prints.
+//! Builds the tables that `tune` prints.
 
 use super::{TuningColumn, files};
 use crate::experiment::WHOLE_CLUSTER;
@@ -11,7 +11,7 @@ use crate::output::units::{show_in, title};
 use crate::output::{Grid, losses};
 use crate::text::words;
 
-/// Where nothing is random, so that none is confirmed, so many are shown.
+/// How many of the best settings are shown when nothing is random, and so there are no finalists on fresh seeds.
 const SHOWN: usize = 4;
 /// With more keys than this, a setting is named by what it changes.
 const MOST_KEYS: usize = 5;
@@ -134,7 +134,8 @@ impl Tuned<'_> {
         if self.pick().meets() { "pick" } else { "nearest" }
     }
 
-    /// The baseline's figure; and where something changes, the new one, the difference and the growth.
+    /// The cells for one figure: the baseline's value and, if anything changes, the new value, the difference and the
+    /// growth.
     fn beside(&self, contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> String) -> Vec<String> {
         let cells =
             losses::cells(contrast, confidence, show).into_iter().chain([losses::growth(contrast).unwrap_or_default()]);
