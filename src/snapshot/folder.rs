@@ -1,4 +1,4 @@
-//! The folder that snapshots go into.
+//! Writes snapshots into a folder: `scenario.yaml`, `cluster.yaml` and the history.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -13,7 +13,7 @@ use crate::write::{OutDir, ResultFile, WriteError, write_whole};
 const SCENARIO: ResultFile = ResultFile { name: "scenario.yaml", mark: "# Written by kueue-sim snapshot" };
 const CLUSTER: ResultFile = ResultFile { name: "cluster.yaml", mark: "# Written by kueue-sim snapshot" };
 const HISTORY: &str = "history";
-/// Ends the one line of the scenario that a later snapshot rewrites.
+/// Marks the end of the only line in the scenario that a later snapshot rewrites.
 const FOUND: &str = "# as found in the cluster";
 
 pub struct Folder {
@@ -30,12 +30,12 @@ impl Folder {
         self.path.join(SCENARIO.name)
     }
 
-    /// How many Workloads its history has.
+    /// How many Workloads the folder's history has.
     pub fn workloads(&self) -> usize {
         self.history.workloads()
     }
 
-    /// Gives the path under which the earlier `cluster.yaml` is kept, if it may have been edited.
+    /// Writes a snapshot. If the earlier `cluster.yaml` may have been edited, returns the path of its backup.
     pub fn add(&mut self, snapshot: &ClusterSnapshot) -> Result<Option<PathBuf>, WriteError> {
         let mut out = OutDir::open(&self.path, &[SCENARIO, CLUSTER])?;
         out.write(CLUSTER.name, |file| file.write_all(cluster(snapshot)?.as_bytes()))?;
@@ -58,7 +58,7 @@ impl Folder {
         Ok(Some(path))
     }
 
-    /// As bytes, since an editor may have saved the file in any encoding.
+    /// Reads a file as bytes, since an editor may have saved it in any encoding. `None` if the file does not exist.
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>, WriteError> {
         match fs::read(self.path.join(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -93,7 +93,7 @@ fn is_as_written(bytes: &[u8]) -> bool {
     str::from_utf8(text).is_ok_and(|text| checksum_line(text).as_bytes() == last)
 }
 
-/// What the user has added to an earlier one stays.
+/// The text of `scenario.yaml`. What the user has added to an earlier version is kept.
 fn scenario(earlier: Option<Vec<u8>>, snapshot: &ClusterSnapshot, has_history: bool) -> Vec<u8> {
     let new = || {
         let note = "Add `defaults`, `checks` or `variants` as you like: a later snapshot keeps them.";

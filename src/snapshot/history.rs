@@ -1,4 +1,4 @@
-//! A snapshot's history: watch events, one a line and a file a day, that are only ever added to.
+//! Appends to a snapshot's history: watch events, one a line, in a file for each day.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -40,12 +40,13 @@ impl HistoryFolder {
         Ok(history)
     }
 
-    /// How many Workloads it has.
+    /// How many Workloads the history has, including deleted ones.
     pub fn workloads(&self) -> usize {
         self.versions.len() + self.gone
     }
 
-    /// Those that have changed, then a line with the time, the UIDs that are gone, and what the pods and Kueue's Deployment show.
+    /// Appends the Workloads that have changed, then a SNAPSHOT line with the time, the UIDs that are gone, and what
+    /// the pods and Kueue's Deployment show.
     pub fn add_all(&mut self, workloads: &[Value], snapshot: &ClusterSnapshot) -> Result<(), WriteError> {
         let time = snapshot.time;
         let mut lines: Vec<_> = workloads
@@ -75,7 +76,7 @@ impl HistoryFolder {
         self.append(&[json!({"type": event, "at": stamp(time), "object": workload})], time)
     }
 
-    /// Nothing else has happened up to now.
+    /// Appends a BOOKMARK line, which records that nothing else has happened up to now.
     pub fn add_time(&self) -> Result<(), WriteError> {
         let time = Timestamp::now();
         self.append(&[json!({"apiVersion": "kueue-sim/v1", "type": "BOOKMARK", "at": stamp(time)})], time)

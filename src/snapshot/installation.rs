@@ -11,7 +11,7 @@ use crate::model::Release;
 
 const GROUP: &str = "config.kueue.x-k8s.io";
 const USUAL_NAME: &str = "kueue-manager-config";
-/// What bears on Kueue's decisions.
+/// The fields of the Configuration that affect Kueue's decisions.
 const FIELDS: &str = "apiVersion kind waitForPodsReady fairSharing admissionFairSharing resources featureGates
     clientConnection.qps clientConnection.burst controller.groupKindConcurrency namespace manageJobsWithoutQueueName
     managedJobsNamespaceSelector integrations objectRetentionPolicies";
@@ -19,7 +19,7 @@ const FIELDS: &str = "apiVersion kind waitForPodsReady fairSharing admissionFair
 pub struct Installation {
     pub configuration: Option<Value>,
     pub release: Option<Release>,
-    /// Its Deployment has no ready replica.
+    /// Whether Kueue's Deployment has no ready replica.
     pub is_down: bool,
 }
 
@@ -54,7 +54,8 @@ impl Installation {
     }
 }
 
-/// Of Kueue's own Deployment, its container and what that mounts. Its dashboard and its operator have other images.
+/// The container, volumes and readiness of Kueue's own Deployment. `None` for any other, such as Kueue's dashboard or
+/// operator, which have other images.
 fn manager(deployment: &Value) -> Option<Value> {
     let (metadata, pod) = (&deployment["metadata"], &deployment["spec"]["template"]["spec"]);
     let is_kueue = |container: &&Value| {
@@ -80,7 +81,7 @@ fn gates(manager: &Value) -> impl Iterator<Item = (&str, bool)> {
     gates.map(|(name, value)| (name.trim(), value.trim().eq_ignore_ascii_case("true")))
 }
 
-/// By the image's tag or, for an image that is pinned by digest, the version label.
+/// Kueue's release, from the image's tag or, failing that, the version label.
 fn release(manager: &Value) -> Result<Release, Warning> {
     let image = text(&manager["container"]["image"]).split('@').next().unwrap_or_default();
     let tag = image.rsplit('/').next().and_then(|name| name.split_once(':')).map_or("", |(_, tag)| tag);
@@ -99,7 +100,8 @@ fn release(manager: &Value) -> Result<Release, Warning> {
     )
 }
 
-/// An account may be allowed to read just one ConfigMap, so they are first asked for by name.
+/// Finds Kueue's Configuration. An account may be allowed to read just one ConfigMap, so likely names are asked for
+/// before all ConfigMaps are listed.
 fn configuration(
     kubectl: &Kubectl,
     manager: Option<&Value>,

@@ -1,4 +1,4 @@
-//! The kinds that a snapshot takes, and what it keeps of each. deploy/snapshot-role.yaml allows just these.
+//! Lists the kinds that a snapshot reads, and the fields that it keeps. deploy/snapshot-role.yaml allows these kinds.
 
 use serde_json::Value;
 
@@ -8,9 +8,9 @@ use crate::input::Warning;
 
 pub struct SnapshotKind {
     pub resource: &'static str,
-    /// Besides its kind and name.
+    /// The fields to keep, besides the API version, kind, name and namespace.
     fields: &'static str,
-    /// How the answers differ for want of it.
+    /// How the results differ if this kind cannot be read.
     without: &'static str,
 }
 
@@ -18,7 +18,7 @@ const fn kind(resource: &'static str, fields: &'static str, without: &'static st
     SnapshotKind { resource, fields, without }
 }
 
-/// Kueue's own come first.
+/// Kueue's own kinds come first. Other code relies on ClusterQueues being at index 0.
 pub const OBJECTS: [SnapshotKind; 11] = [
     kind("clusterqueues.kueue.x-k8s.io", "spec", "there are no quotas, so nothing can be forecast or admitted"),
     kind(
@@ -68,7 +68,7 @@ pub const WORKLOADS: SnapshotKind = kind(
     "nothing is added to the history",
 );
 
-/// Of what is not modelled, just enough for its warning.
+/// The fields of a pod spec to keep. Of a feature that is not modelled, only enough is kept to warn about it.
 const POD_SPEC: &str = "containers.resources.requests containers.resources.limits initContainers.resources.requests
     initContainers.resources.limits initContainers.restartPolicy overhead resources nodeSelector tolerations priority
     restartPolicy priorityClassName runtimeClassName resourceClaims.name topologySpreadConstraints.topologyKey
@@ -94,7 +94,8 @@ pub fn refused(what: &str, refusal: KubectlRefusal, without: &str) -> Warning {
     }
 }
 
-/// Of a condition's message only the preemptor's UID stays: the rest can quote a job's own words.
+/// Reduces a Workload. Of a condition's message only the preemptor's UID is kept: the rest can quote the job's own
+/// text.
 pub fn workload(object: &Value) -> Value {
     let mut workload = WORKLOADS.keep(object);
     for set in each(&mut workload, "/spec/podSets") {

@@ -14,8 +14,8 @@ use super::kinds::OBJECTS;
 use crate::input::{InputError, plainly};
 use crate::text::words::printable;
 
-/// With `--request-timeout`, kubectl ignores the service account of the pod that it runs in, so the limits are kept
-/// here. ClusterQueues are few and are asked for first, so a cluster that does not answer is soon given up.
+/// The time limit for listing ClusterQueues, which are few and are listed first, so that an unresponsive cluster fails
+/// early. Limits are enforced here because, with `--request-timeout`, kubectl ignores its pod's service account.
 const SHORT_LIST: Duration = Duration::from_secs(45);
 const LONG_LIST: Duration = Duration::from_mins(10);
 const CHECK_KUBECTL: &str = "check that `kubectl get clusterqueues` works, or choose a cluster with --context";
@@ -24,14 +24,14 @@ pub struct Kubectl {
     pub context: Option<String>,
 }
 
-/// Why a cluster that answers gave nothing.
+/// Why a reachable cluster did not list a resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KubectlRefusal {
     Missing,
     Forbidden,
 }
 
-/// Each item is cut down as soon as it is read: a large cluster's pods take gigabytes as a tree.
+/// A list whose items are parsed and reduced one at a time: a large cluster's pods take gigabytes as a JSON tree.
 #[derive(Deserialize)]
 struct List<'a> {
     #[serde(borrow)]
@@ -46,7 +46,7 @@ impl Kubectl {
         command
     }
 
-    /// What `keep` makes of each object of that resource.
+    /// Lists a resource in all namespaces, and collects what `keep` returns for each object.
     pub fn list(
         &self,
         resource: &str,
@@ -76,7 +76,7 @@ impl Kubectl {
         Ok(Ok(objects.filter(Value::is_object).filter_map(keep).collect()))
     }
 
-    /// Its output is every object as it is, then each change.
+    /// Starts a watch, which prints every existing object and then each change.
     pub fn watch(&self, resource: &str) -> Result<Child, InputError> {
         self.command(resource, &["--watch", "--output-watch-events"])
             .stdout(Stdio::piped())

@@ -1,4 +1,4 @@
-//! Who holds the nodes: the pods of Kueue's workloads, and what all others leave for those.
+//! Finds the nodes of Kueue's pods, and how much room all other pods leave on each node.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,17 +17,18 @@ use crate::input::trace::dump::PodNodes;
 pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 const WORKLOAD: &str = "kueue.x-k8s.io/workload";
 const POD_SET: &str = "kueue.x-k8s.io/podset";
-/// These name the job of a pod that it owns only by way of another object.
+/// Labels that name the job of a pod which the job owns only through another object.
 const JOB_LABELS: [&str; 3] = ["jobset.sigs.k8s.io/jobset-name", "training.kubeflow.org/job-name", "ray.io/cluster"];
 
 pub struct OtherPods<'a> {
-    /// The Workloads that hold quota or are made of pods, by their own namespace and name, and by those and the UID of their owners.
+    /// The Workloads that hold quota or are made of plain pods, by namespace and name. `by_owner` has the same
+    /// Workloads by namespace and each owner's UID or name.
     by_name: FxHashMap<(&'a str, &'a str), &'a Value>,
     by_owner: FxHashMap<(&'a str, &'a str), &'a Value>,
-    /// By node name, what a scenario calls it.
+    /// Each node's host name, which a scenario uses, by node name.
     hosts: FxHashMap<String, String>,
     others: FxHashMap<String, Requests>,
-    /// By the UID of a Workload.
+    /// The nodes of each Workload's pods, by the Workload's UID.
     pub pod_nodes: BTreeMap<String, PodNodes>,
     /// The UIDs of the Workloads whose pods run until they are deleted.
     pub serving: BTreeSet<String>,
@@ -37,7 +38,7 @@ pub struct OtherPods<'a> {
     doubtful: usize,
 }
 
-/// Whether Kueue made the Workload of plain pods, which do not tell it who owns them.
+/// Whether the Workload is made of plain pods. Such a Workload does not show what owns the pods.
 pub fn is_of_pods(workload: &Value) -> bool {
     items(&workload["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Pod")
 }
@@ -94,7 +95,7 @@ impl<'a> OtherPods<'a> {
                 let host = self.hosts.get(node).map_or(node, String::as_str);
                 sets.entry(set.to_owned()).or_default().extend((!node.is_empty()).then(|| host.to_owned()));
             }
-            // It is Kueue's, and will be placed with its Workload.
+            // The pod is managed by Kueue, and will be placed with its Workload.
             None if pod_set.is_some() => {}
             None if can_be_preempted && self.priorities.yields_to_every_job(&pod["spec"]) => {}
             None => {
@@ -124,7 +125,7 @@ impl<'a> OtherPods<'a> {
         })
     }
 
-    /// Takes what other pods hold off the node's `allocatable`.
+    /// Subtracts the requests of pods outside Kueue from the node's `allocatable`.
     pub fn leave_room(&self, node: &mut Value) {
         let Some(held) = self.others.get(text(&node["metadata"]["name"])) else { return };
         let allocatable = node.pointer_mut("/status/allocatable").and_then(Value::as_object_mut);

@@ -1,4 +1,5 @@
-//! Which pods outside Kueue kube-scheduler would preempt for a job, such as the placeholders that keep spare nodes up.
+//! Finds the pods outside Kueue that kube-scheduler would preempt for a job, such as placeholders that keep spare
+//! nodes.
 
 use serde_json::Value;
 
@@ -35,7 +36,7 @@ impl<'a> Priorities<'a> {
                 waiting.extend((!has_room).then_some(priority));
             }
         }
-        // Where jobs name no class, the next one may not either.
+        // If some job has the default priority, or none is waiting, the next job may have the default priority.
         waiting.extend((waiting.is_empty() || all.contains(&of_plain_job)).then_some(of_plain_job));
         priorities.least = waiting.into_iter().min().unwrap_or(of_plain_job);
         priorities.most = all.into_iter().max().unwrap_or(of_plain_job);

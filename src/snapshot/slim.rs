@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value};
 
-/// `paths` are dotted and apart by white space. A path goes through a list as if it were each of its items.
+/// `paths` are dotted, and separated by white space. A path that meets a list continues into each item.
 pub fn keep(object: &Value, paths: &str) -> Value {
     let paths: Vec<_> = paths.split_whitespace().collect();
     keep_paths(object, &paths).unwrap_or_default()
 }
 
-/// `None` if nothing is left. An item of a list stays, since its place may count.
+/// `None` if nothing is left. An emptied item of a list stays, since its position may matter.
 fn keep_paths(value: &Value, paths: &[&str]) -> Option<Value> {
     match value {
         _ if paths.contains(&"") => Some(value.clone()),
@@ -30,12 +30,12 @@ fn keep_paths(value: &Value, paths: &[&str]) -> Option<Value> {
     }
 }
 
-/// Empty where there is no such list.
+/// The items of a list. Empty for any other value.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Empty where there is no such text.
+/// The text of a string. Empty for any other value.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

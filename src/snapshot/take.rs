@@ -1,4 +1,4 @@
-//! One look at the whole cluster.
+//! Takes one snapshot of the whole cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,11 +20,11 @@ pub struct ClusterSnapshot {
     pub release: Option<Release>,
     /// The Configuration, Kueue's objects and the nodes.
     pub objects: Vec<Value>,
-    /// `None` if they cannot be read.
+    /// `None` if the Workloads cannot be listed.
     pub workloads: Option<Vec<Value>>,
-    /// By the UID of a Workload.
+    /// The nodes of each Workload's pods, by the Workload's UID.
     pub pod_nodes: BTreeMap<String, PodNodes>,
-    /// The UIDs of the Workloads whose pods show that they serve.
+    /// The UIDs of the Workloads whose pods run until they are deleted.
     pub serving: BTreeSet<String>,
     pub is_kueue_down: bool,
     pub warnings: Vec<Warning>,
@@ -51,7 +51,7 @@ impl ClusterReader<'_> {
         Ok(answer.ok())
     }
 
-    /// With neither queues nor Workloads there is nothing to keep.
+    /// Fails if neither ClusterQueues nor Workloads could be listed, since there is then nothing to keep.
     fn check(&self) -> Result<(), InputError> {
         let refusal =
             |kind: &SnapshotKind| self.refusals.iter().find(|(each, _)| *each == kind.resource).map(|&(_, why)| why);

@@ -1,4 +1,4 @@
-//! Keeps adding to a folder until it is told to stop.
+//! Watches the Workloads, and adds each change to a snapshot folder until a signal stops it.
 
 use std::io::BufReader;
 use std::process::Child;
@@ -14,9 +14,9 @@ use super::slim::text;
 use super::take::ClusterSnapshot;
 use crate::write::{WriteError, on_next_signal};
 
-/// So often the queues, the nodes and the pods are read again.
+/// How often the queues, the nodes and the pods are read again.
 const REFRESH: Duration = Duration::from_secs(300);
-/// The wait for a cluster that does not answer doubles from the first to the second.
+/// The first and the longest pause before a retry. The pause doubles each time.
 const PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(16));
 
 enum WatchMessage {
@@ -25,18 +25,18 @@ enum WatchMessage {
     Stop,
 }
 
-/// A running `kubectl --watch`, which ends with this.
+/// A running `kubectl --watch`, which is killed on drop.
 struct Stream(Child);
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // It may have ended by itself.
+        // kubectl may have exited already.
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
 }
 
-/// The folder has had its first snapshot, with so many warnings. Returns on Ctrl-C, with all that was heard on disk.
+/// `folder` has had its first snapshot, which gave `warnings` warnings. Returns on Ctrl-C, with every event written.
 pub fn watch(
     kubectl: &Kubectl,
     folder: &mut Folder,
@@ -58,7 +58,7 @@ pub fn watch(
                 }
             }
             Ok(WatchMessage::Stop) => {
-                // What it has printed is still read, up to `Closed`.
+                // What kubectl has already printed is still read, up to `Closed`.
                 stream.iter_mut().for_each(|stream| _ = stream.0.kill());
                 (is_stopping, due) = (true, Instant::now() + PAUSES.0);
             }
@@ -72,7 +72,7 @@ pub fn watch(
                 Ok(snapshot) if snapshot.warnings.len() > warnings && pause < PAUSES.1 => {
                     (due, pause) = (Instant::now() + pause, PAUSES.1.min(pause * 2));
                 }
-                // A whole new look also finds what was deleted while nobody listened.
+                // A full snapshot also finds the Workloads that were deleted while no watch was running.
                 Ok(snapshot) => {
                     if let Some(kept) = folder.add(&snapshot)? {
                         tell(&format!("cluster.yaml was edited. That version is kept as {}", kept.display()));
