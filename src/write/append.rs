@@ -1,4 +1,4 @@
-//! Files of JSON lines that only grow.
+//! Appends to files of JSON lines.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -10,7 +10,8 @@ use super::WriteError;
 
 /// Adds the lines to `STEM.jsonl` in one write, so that a signal or a second writer cannot come between them.
 ///
-/// If that file is something else, or ends in mid-line, it stays as it is and the lines go to `STEM_002.jsonl`, and so on.
+/// If that file is not a writable file of JSON lines, or ends in mid-line, it is left alone and the lines go to
+/// `STEM_002.jsonl`, and so on.
 pub fn append_lines(folder: &Path, stem: &str, lines: &str) -> Result<(), WriteError> {
     fs::create_dir_all(folder).map_err(|error| WriteError::io(folder, error))?;
     let mut path = folder.join(format!("{stem}.jsonl"));

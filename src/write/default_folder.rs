@@ -1,4 +1,4 @@
-//! Where results go with no `--out`. Two clusters never share such a folder, even if their files have one name.
+//! Chooses the results folder when there is no `--out`. Two clusters never share one, even if their files share a name.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Every write to disk. A file appears whole or not at all, and no input is ever replaced or deleted.
+//! Does every write to disk. A file appears whole or not at all, and no input is ever replaced or deleted.
 
 mod append;
 mod default_folder;
@@ -36,7 +36,7 @@ impl WriteError {
     }
 }
 
-/// The guard that comes before each file is replaced.
+/// Fails if `path` is a file that this process has read as an input. Called before each file is replaced.
 fn refuse_input(path: &Path) -> Result<(), WriteError> {
     if path.is_file() && opened::contains(path) { Err(WriteError::Input(path.to_owned())) } else { Ok(()) }
 }

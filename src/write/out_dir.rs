@@ -1,4 +1,4 @@
-//! The results folder. Its files appear together or not at all, and only our own are ever replaced.
+//! Writes a results folder. Its files appear together or not at all, and only files that kueue-sim wrote are replaced.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -16,7 +16,7 @@ const LONGEST_HEADER: u64 = 1 << 24;
 pub struct ResultFile<'a> {
     /// May hold one `*`, which stands for any text.
     pub name: &'a str,
-    /// Text near the top of every such file, by which a later run tells ours from a user's of that name.
+    /// Text near the top of every such file, by which a later run distinguishes it from a user's file of that name.
     pub mark: &'a str,
 }
 
@@ -41,20 +41,20 @@ impl ResultFile<'_> {
     }
 }
 
-/// Dropping it without [`OutDir::commit`] leaves the folder as it was.
+/// A results folder that is being written. Dropping it without [`OutDir::commit`] leaves the folder as it was.
 pub struct OutDir<'a> {
     folder: PathBuf,
     family: &'a [ResultFile<'a>],
     staging: Staging,
     written: Vec<String>,
     default: Option<DefaultFolder>,
-    /// The folder itself. The system lets go of it however the process ends.
+    /// A lock on the folder itself. The system releases the lock however the process ends.
     _lock: Option<File>,
 }
 
 impl<'a> OutDir<'a> {
-    /// `family` is every file that the command may write. Those that it leaves out this time are stale, and go.
-    /// Until it is done, no other command can open the folder.
+    /// Opens and locks the folder. `family` is every file that the command may write. A commit deletes earlier results
+    /// in the family that are not written this time.
     pub fn open(folder: &Path, family: &'a [ResultFile<'a>]) -> Result<OutDir<'a>, WriteError> {
         let folder = or_here(folder);
         let earlier = lock(folder)?;
@@ -62,7 +62,7 @@ impl<'a> OutDir<'a> {
         Ok(OutDir { _lock: if earlier.is_some() { earlier } else { lock(folder)? }, ..out })
     }
 
-    /// For files whose names are this command's alone, as a shard's is.
+    /// Opens the folder without a lock, for files whose names no other command uses, such as a shard's.
     pub fn beside_others(folder: &Path, family: &'a [ResultFile<'a>]) -> Result<OutDir<'a>, WriteError> {
         let folder = or_here(folder);
         let staging = Staging::inside(folder).map_err(|error| match error.kind() {
@@ -72,7 +72,7 @@ impl<'a> OutDir<'a> {
         Ok(OutDir { folder: folder.to_owned(), family, staging, written: Vec::new(), default: None, _lock: None })
     }
 
-    /// Committing will record whose results the default folder holds.
+    /// Makes a commit record which inputs the default folder's results belong to.
     pub fn in_default_folder(self, default: DefaultFolder) -> Self {
         OutDir { default: Some(default), ..self }
     }
@@ -86,7 +86,7 @@ impl<'a> OutDir<'a> {
         self.folder.join(name)
     }
 
-    /// Fails if a user's file or an input has that name. Writing checks too; call this to learn it before long work.
+    /// Fails if a user's file or an input has that name. Writing checks too; call this to fail before long work.
     pub fn check(&self, name: &str) -> Result<(), WriteError> {
         let path = self.path(name);
         if path.symlink_metadata().is_ok() && !self.is_ours(name) {
@@ -108,7 +108,7 @@ impl<'a> OutDir<'a> {
         Ok(value)
     }
 
-    /// Puts the new files in the place of the earlier ones, and gives their names.
+    /// Replaces the earlier results with the new files, and returns the new files' names.
     pub fn commit(self) -> Result<Vec<String>, WriteError> {
         self.written.iter().try_for_each(|name| self.check(name))?;
         let staged = |name: &str| self.staging.path().join(name);
@@ -122,7 +122,7 @@ impl<'a> OutDir<'a> {
         Ok(self.written)
     }
 
-    /// The results of an earlier command, but for those that this one has read.
+    /// The names of an earlier command's results, except for files that this command has read as inputs.
     fn earlier(&self) -> io::Result<Vec<String>> {
         let entries = fs::read_dir(&self.folder)?.collect::<io::Result<Vec<_>>>()?;
         let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
@@ -147,7 +147,7 @@ fn lock(folder: &Path) -> Result<Option<File>, WriteError> {
     }
 }
 
-/// Makes every move, or takes back those that it made.
+/// Makes every rename. If one fails, undoes the renames that were made.
 fn move_all(moves: &[(PathBuf, PathBuf)]) -> io::Result<()> {
     for (done, (from, to)) in moves.iter().enumerate() {
         if let Err(error) = fs::rename(from, to) {

@@ -1,4 +1,4 @@
-//! One file that the user named, such as that of `--junit`.
+//! Writes one file that the user named, such as that of `--junit`.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -16,7 +16,7 @@ impl OutFile {
         Ok(OutFile(path.to_owned()))
     }
 
-    /// A device or a pipe is written as it is.
+    /// Replaces a regular file atomically. A device or a pipe is written directly.
     pub fn write<T>(self, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T, WriteError> {
         let OutFile(path) = self;
         refuse_input(&path)?;

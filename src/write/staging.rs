@@ -1,17 +1,17 @@
-//! A hidden folder where files are written before they take their place. A signal that ends the process removes it.
+//! Stages files in a hidden folder until they are moved into place. A signal that ends the process removes the folder.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-/// What a signal must remove before the process ends.
+/// The staging folders to remove before a signal ends the process.
 static OPEN: Mutex<Vec<Traces>> = Mutex::new(Vec::new());
 
 static WATCH: Once = Once::new();
 static LISTENER: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
-/// For a command that Ctrl-C is meant to end: the next signal is only told of, and the one after it ends the process.
+/// For a command that Ctrl-C is meant to end: the next signal only calls `listener`, and a second one ends the process.
 pub fn on_next_signal(listener: impl FnOnce() + Send + 'static) {
     WATCH.call_once(watch_signals);
     *LISTENER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(listener));
@@ -20,19 +20,19 @@ pub fn on_next_signal(listener: impl FnOnce() + Send + 'static) {
 #[derive(Clone, PartialEq)]
 struct Traces {
     folder: PathBuf,
-    /// The folders that were made to hold it, innermost first.
+    /// The parent folders that were created to hold `folder`, innermost first.
     made: Vec<PathBuf>,
 }
 
 impl Traces {
-    /// Failing to tidy up harms no result, and a folder that now holds results is meant to stay.
+    /// Errors are ignored: a failed cleanup harms no result, and a parent folder that holds results is meant to stay.
     fn remove(&self) {
         let _ = fs::remove_dir_all(&self.folder);
         let _ = self.made.iter().try_for_each(fs::remove_dir);
     }
 }
 
-/// Lies inside the folder that it serves, so that moving a file out is a rename.
+/// A staging folder. It lies inside the destination folder, so that moving a file into place is a rename.
 pub struct Staging(Traces);
 
 impl Staging {
@@ -83,7 +83,7 @@ fn watch_signals() {
         [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain([SIGHUP, SIGQUIT].into_iter().filter(|&each| is_fatal(each)));
     let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
     std::thread::spawn(move || {
-        // Caught, a file past `ulimit -f` fails to write as on a full disk.
+        // With SIGXFSZ caught, a write past `ulimit -f` fails as on a full disk, and does not kill the process.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             if let Some(listener) = LISTENER.lock().unwrap_or_else(PoisonError::into_inner).take() {
                 listener();
@@ -91,13 +91,14 @@ fn watch_signals() {
             }
             let open = lock();
             open.iter().for_each(Traces::remove);
-            // Dying of the signal, not exiting, is what stops a shell loop around us.
+            // A shell loop stops only if the process dies of the signal, not if it exits.
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
 }
 
-/// Catching a signal that `nohup` has us ignore would end the run. Only Linux tells that without `unsafe`.
+/// Whether the signal is known not to be ignored. Catching a signal that `nohup` ignores would end the run. Only Linux
+/// shows this without `unsafe`.
 #[cfg(unix)]
 fn is_fatal(signal: i32) -> bool {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
