@@ -1,4 +1,4 @@
-//! Users' text in a CSV cell: a spreadsheet must not run it, and it must read back as itself.
+//! Escapes users' text for a CSV cell: a spreadsheet must not run it as a formula, and it must read back unchanged.
 
 use std::borrow::Cow;
 

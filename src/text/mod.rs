@@ -1,4 +1,4 @@
-//! Values as text, for every layer that reads or writes it. Imports only `model`, and does no I/O.
+//! Formats values as text, for every layer that reads or writes text. Imports only `model`, and does no I/O.
 
 pub mod cell;
 pub mod placement;

@@ -1,4 +1,4 @@
-//! Topology assignments, and the reasons for having none, in words.
+//! Words topology assignments, and the reasons why a workload gets none.
 
 use super::words::counted;
 use crate::model::{

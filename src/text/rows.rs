@@ -1,4 +1,4 @@
-//! Timeline events as text, the form in which they are shown and compared.
+//! Converts timeline events to text, the form in which they are shown and compared.
 
 use super::placement;
 use crate::model::{Admission, AsStr, Event, EventKind, FlavorResource, Names, Time};
@@ -53,18 +53,18 @@ impl TimelineCells {
         )
     }
 
-    /// The same thing happens, at whatever time.
+    /// Whether two rows are equal except for their times.
     pub fn is_like(&self, other: &TimelineCells) -> bool {
         (&self.workload, &self.event, &self.details) == (&other.workload, &other.event, &other.details)
     }
 
-    /// `Evicted (PodsReadyTimeout, count 1)`.
+    /// The event and its details: `Evicted (PodsReadyTimeout, count 1)`.
     pub fn what(&self) -> String {
         if self.details.is_empty() { self.event.clone() } else { format!("{} ({})", self.event, self.details) }
     }
 }
 
-/// The `flavors` column: `cpu=spot memory=spot`. Its buffers serve row after row.
+/// Formats the `flavors` column: `cpu=spot memory=spot`. The buffers are reused from row to row.
 #[derive(Default)]
 pub struct FlavorText {
     keys: Vec<FlavorResource>,

@@ -1,4 +1,4 @@
-//! Figures and lists, rounded and worded for a person.
+//! Rounds and formats figures and lists for a person to read.
 
 use crate::model::{Halt, Names, Time};
 
@@ -15,7 +15,7 @@ pub fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(number as u64), if number == 1 { "" } else { "s" })
 }
 
-/// In no currency: `0.25`, `12.50`, `1,204`.
+/// An amount of money, with no currency: `0.25`, `12.50`, `1,204`.
 pub fn money(value: f64) -> String {
     if (0.005..99.995).contains(&value.abs()) { format!("{value:.2}") } else { number(value) }
 }
@@ -60,7 +60,7 @@ pub fn job_of_workload(name: &str) -> Option<&str> {
     rest.split_once('-').filter(|_| is_hash).map(|(_, job)| job)
 }
 
-/// A share of one: `87.5%`.
+/// A fraction as a percentage: `87.5%`.
 pub fn percent(share: f64) -> String {
     format!("{}%", number(share * 100.0))
 }
@@ -70,7 +70,8 @@ pub fn or_dash(figure: Option<f64>, word: impl Fn(f64) -> String) -> String {
     figure.map_or_else(|| "-".into(), word)
 }
 
-/// What to count a resource in, and how many of its own units that is: `GiB` for bytes, `gpu` for `nvidia.com/gpu`.
+/// A resource's display unit, and that unit's size in the resource's own units: `GiB` for bytes, `gpu` for
+/// `nvidia.com/gpu`.
 pub fn resource_unit(resource: &str) -> (&str, f64) {
     match resource {
         "memory" | "ephemeral-storage" => ("GiB", f64::from(1 << 30)),
