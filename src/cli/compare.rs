@@ -1,4 +1,4 @@
-//! `compare`: variants of a scenario, each on the same seeds.
+//! The `compare` command runs variants of a scenario, each on the same seeds.
 
 use std::path::PathBuf;
 
@@ -132,7 +132,7 @@ fn run_shard(
     Ok(ExitStatus::Success)
 }
 
-/// Refuses now what would be refused after the runs.
+/// Opens the results folder and checks each file name, so that a clash fails before the runs and not after.
 pub fn open_results(out: &OutFlag, inputs: &[PathBuf], sweep: &Sweep) -> Result<OutDir<'static>, Failure> {
     let out = out.open(&sweep.name, inputs, FILES)?;
     let written = if sweep.summary_only { &FILES[..2] } else { FILES };

@@ -1,4 +1,4 @@
-//! `completions`: a script for the user's shell.
+//! The `completions` command prints a completion script for the user's shell.
 
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;

@@ -1,4 +1,4 @@
-//! Answers go to stdout; warnings and progress go to stderr. `println!` would panic on a closed pipe.
+//! Prints answers to stdout, and warnings and progress to stderr. `println!` would panic on a closed pipe.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -24,7 +24,7 @@ pub fn publish(out: OutDir, paragraphs: &[String]) -> Result<(), WriteError> {
     Ok(())
 }
 
-/// Lends a buffered stdout. A reader that stops early, such as `head`, is no error.
+/// Calls `write` with a buffered stdout. A reader that stops early, such as `head`, is not an error.
 pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), WriteError> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
@@ -46,18 +46,18 @@ pub fn error(error: impl Display) {
     tell(format_args!("error: {error}"));
 }
 
-/// A line on stderr.
+/// Prints a line on stderr.
 pub fn tell(text: impl Display) {
-    // With stderr closed there is nobody left to tell.
+    // If stderr is closed, there is nowhere to report the error.
     let _ = writeln!(io::stderr(), "{}", harmless(text));
 }
 
-/// Names from the user's files are in it, and must not steer the terminal.
+/// Escapes control characters other than line breaks: names from the user's files must not control the terminal.
 fn harmless(text: impl Display) -> String {
     text.to_string().split('\n').map(words::printable).collect::<Vec<_>>().join("\n")
 }
 
-/// A bar that shows only on a terminal, and goes when it is dropped. `unit` is plural: `runs`.
+/// A progress bar that shows only on a terminal, and is cleared on drop. `unit` is plural: `runs`.
 pub fn progress(total: usize, unit: &'static str) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, {eta} left").expect("a valid template");
     ProgressBar::new(total as u64).with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)

@@ -1,4 +1,4 @@
-//! `diff`: where two timelines part.
+//! The `diff` command shows where two timelines diverge.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `explain`: why a workload waits or waited, and behind whom.
+//! The `explain` command says why a workload waits or waited, and behind which others.
 
 use std::path::Path;
 
@@ -98,8 +98,8 @@ impl ExplainArgs {
         Ok(ExitStatus::Success)
     }
 
-    /// Beside `-f` or `--trace`, a lone word that names no file is the workload. clap's own way to skip a positional
-    /// allows no flag between the two.
+    /// With `-f` or `--trace`, a lone argument that names no file is the workload. clap's own way to skip a positional
+    /// argument allows no flag between the two.
     fn take_lone_word(&mut self) {
         let flags = &mut self.scenario;
         if self.workload.is_none() && !(flags.trace.is_empty() && flags.files.is_empty()) {
@@ -143,7 +143,7 @@ impl ExplainArgs {
         Ok(what_if(&question.answer(&self.jobs.workers()?)?))
     }
 
-    /// For a workload of a cluster's history that has started or ended.
+    /// Answers `--what-if` by replaying the history, for a workload that has already started or ended.
     fn changes_in_replay(&self, study: &mut Study, name: &str) -> Result<Vec<String>, Failure> {
         study.source.forget_observation();
         let resolved = study.resolve(&study.changes(None))?;

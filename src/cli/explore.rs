@@ -1,4 +1,4 @@
-//! `explore`: search timings for one that breaks an expectation.
+//! The `explore` command searches for timings that break an expectation.
 
 use clap::Args;
 

@@ -1,4 +1,4 @@
-//! How a command ends, and the exit status of each way.
+//! Defines the ways in which a command ends, and the exit status of each.
 
 use std::fmt::Display;
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! The flags that several commands share.
+//! Defines the flags that several commands share.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -52,7 +52,7 @@ impl ScenarioFlags {
         Study::open(Request { scenario, files, trace, nodes, sets, stockouts, seed, until })
     }
 
-    /// The paths that tell this cluster from another: the scenario's, or else those that stand in for it.
+    /// The paths that identify the cluster: the scenario's path, or else those of `-f` and `--trace`.
     pub fn paths(&self) -> Vec<PathBuf> {
         self.scenario.clone().map_or_else(|| [&self.files[..], &self.trace].concat(), |path| vec![path])
     }
@@ -66,7 +66,7 @@ impl ScenarioFlags {
         self.until.as_deref().map(read).transpose().map_err(|error| error.at(&Place::named("--until")))
     }
 
-    /// For a command that runs one scenario; gives its warnings.
+    /// Opens and resolves the scenario and prints its warnings, for a command that runs one scenario.
     pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Resolved), InputError> {
         let study = self.open()?;
         let resolved = study.resolve(&study.changes(variant))?;

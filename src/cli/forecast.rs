@@ -1,4 +1,4 @@
-//! `forecast`: what will happen from a cluster's state.
+//! The `forecast` command predicts what will happen from a cluster's state.
 
 use std::path::PathBuf;
 
@@ -105,7 +105,7 @@ impl ForecastArgs {
         plan.warnings.iter().for_each(console::warn);
         let name = study.source.name();
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
-        // `compare` of the same scenario has a report too.
+        // The default folder gets a suffix, since `compare` of the same scenario writes a report.html too.
         let mut out = self.out.open(&format!("{name}-forecast"), &self.scenario.paths(), FILES)?;
         let forecast = plan.forecast(&self.jobs.workers()?)?;
         out.write(file::FILE.name, |file| file::write(file, &forecast))?;

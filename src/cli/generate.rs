@@ -1,4 +1,4 @@
-//! `generate`: a seeded synthetic trace.
+//! The `generate` command writes a seeded synthetic trace.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `import`: any known trace format to the native CSV.
+//! The `import` command converts a trace of any known format to the native CSV.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ Examples:
   kueue-sim import log.swf.gz --set 'trace.podSize={cpu: 32}' --out jobs.csv
   kueue-sim import cluster/history --timeline --out happened.csv";
 
-/// The first line of the queues that a trace brings.
+/// The first line of the file of queues that is written for a generator file.
 const QUEUES_MARK: &str = "# Queues written by kueue-sim import.";
 
 /// Convert a trace of any known format to the native CSV
@@ -108,7 +108,8 @@ impl ImportArgs {
     }
 }
 
-/// A job with no run time is kept, so that the import takes `defaults.runtime` as its original does.
+/// Fails if no job has a run time. Other jobs without one are kept, so that `defaults.runtime` applies to the imported
+/// trace as it does to the original.
 fn check_runtimes(trace: &Trace) -> Result<(), InputError> {
     let unknown = trace.rows_without_runtime();
     if unknown == trace.rows.len() {
@@ -124,7 +125,7 @@ fn check_runtimes(trace: &Trace) -> Result<(), InputError> {
     Ok(())
 }
 
-/// Both files appear, or neither.
+/// Writes the CSV and the queues beside it, both or neither. Returns the path of the queues.
 fn write_with_queues(trace: &Trace, out: &Path) -> Result<PathBuf, Failure> {
     let text = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
     let (csv, queues) = (text(out.file_name()), text(out.file_stem()) + "-queues.yaml");

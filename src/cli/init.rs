@@ -1,4 +1,4 @@
-//! `init`: a scenario to start from.
+//! The `init` command writes a scenario to start from.
 
 use std::path::PathBuf;
 

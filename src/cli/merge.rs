@@ -1,4 +1,4 @@
-//! `merge`: the shards of a comparison, as if one machine had run it.
+//! The `merge` command joins the shards of a comparison, as if one machine had run it.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The command line: one file per subcommand.
+//! Parses the command line and runs a subcommand. Each subcommand has its own file.
 
 mod compare;
 mod completions;

@@ -1,4 +1,4 @@
-//! The flags that say where results go.
+//! Defines the `--out` flag, and opens the results folder.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ pub struct OutFlag {
 }
 
 impl OutFlag {
-    /// `inputs` are the paths that tell these results from those of another scenario with this name.
+    /// `inputs` are the paths that distinguish these results from those of another scenario with this name.
     pub fn open<'a>(
         &self,
         name: &str,

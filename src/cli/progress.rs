@@ -1,4 +1,4 @@
-//! How far one long run has come, on a terminal.
+//! Shows the progress of one long run on a terminal.
 
 use std::time::Duration;
 
@@ -7,10 +7,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::model::{Event, EventKind, Scenario, Sink};
 use crate::text::words;
 
-/// A shorter run shows nothing.
+/// A run that takes less than this shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-/// The wall clock is read once in so many events.
+/// The wall clock is read once in this many events.
 const STRIDE: u32 = 256;
 
 pub struct Progress {

@@ -1,4 +1,4 @@
-//! `run`: one scenario, one seed.
+//! The `run` command simulates one scenario on one seed.
 
 use std::path::PathBuf;
 
@@ -79,7 +79,7 @@ impl RunArgs {
         let (name, scenario) = (&study.source.name().to_owned(), &resolved.scenario);
         let command = &study.command_line("run", &changes).option("--seed", scenario.seed).to_string();
         let (description, inputs) = (study.source.description().map(str::to_owned), &study.inputs());
-        // The run can use the memory of the trace's rows.
+        // Frees the trace's rows, so that the run can use their memory.
         drop(study);
         let warnings: Vec<String> = resolved.warnings.iter().map(ToString::to_string).collect();
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
@@ -123,7 +123,7 @@ impl RunArgs {
         Ok(if verdicts.all_passed() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 
-    /// The scenario without the variant, where an expectation is relative to that.
+    /// The scenario without the variant or `--instead`, if it differs and an expectation is relative to the baseline.
     fn baseline(&self, study: &Study, scenario: &Scenario) -> Result<Option<Scenario>, Failure> {
         let is_relative = scenario.expectations.iter().any(|each| relative_bounds(&each.rule).next().is_some());
         if !is_relative || (self.variant.is_none() && self.instead.is_none()) {
@@ -132,7 +132,7 @@ impl RunArgs {
         Ok(Some(study.resolve(&study.changes(None))?.scenario).filter(|baseline| baseline != scenario))
     }
 
-    /// Plays the run once more, since the results folder takes one stream at a time.
+    /// Writes perfetto.json from a second run, since the results folder writes one file at a time.
     fn write_trace(&self, scenario: &Scenario, out: &mut OutDir) -> Result<(), Failure> {
         let ended = out.write(perfetto::FILE.name, |file| {
             let (mut tracker, metrics) =
@@ -146,7 +146,7 @@ impl RunArgs {
         ended.map_err(|halt| Failure::halted(&halt, &scenario.names))
     }
 
-    /// Streams the timeline to its file, if that is wanted.
+    /// Runs the simulation, and streams the timeline to its file unless `--summary-only` is given.
     fn simulate(&self, scenario: &Scenario, out: &mut OutDir, sink: &mut impl Sink) -> Result<Ending, Failure> {
         let mut sink = (Some(sink), Progress::new(scenario));
         let ending = if self.summary_only {

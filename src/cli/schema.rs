@@ -1,4 +1,4 @@
-//! `schema`: the JSON Schema of a scenario.
+//! The `schema` command prints the JSON Schema of a scenario.
 
 use clap::Args;
 

@@ -1,4 +1,4 @@
-//! `snapshot`: a cluster into a folder.
+//! The `snapshot` command saves a cluster's state into a folder.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `tune`: the settings that serve a goal best.
+//! The `tune` command searches for the settings that serve a goal best.
 
 use clap::{Args, ValueEnum};
 use indexmap::IndexSet;

@@ -1,4 +1,4 @@
-//! `validate`: reads files as a run would, and runs nothing.
+//! The `validate` command reads files as a run would, but simulates nothing.
 
 use std::path::PathBuf;
 
