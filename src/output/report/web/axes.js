@@ -1,4 +1,4 @@
-// Scales, and round values along them.
+// Makes the charts' scales, ticks and axes.
 
 import { rule, text } from "./dom.js";
 import { clamp, DAY, HOUR, instant, MINUTE, SECOND } from "./words.js";
@@ -46,7 +46,7 @@ export const timeStep = (least) =>
   TIME_STEPS.find((step) => step >= least) ?? roundStep(Math.max(1, least / DAY)) * DAY;
 
 /**
- * As many as have room for their labels.
+ * As many time ticks as have room for their labels.
  * @param {Scale} x
  */
 export function timeTicks(x) {

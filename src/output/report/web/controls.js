@@ -1,4 +1,4 @@
-// The filters and the zoom. They only change the view and show it, and keep nothing themselves.
+// Builds the filter and zoom controls. They change and display the view, and keep no state of their own.
 
 import { charted, firstSeed, isCompared, named, queueNames, report, resourceNames } from "./data.js";
 import { $, button, field, fill, html } from "./dom.js";
@@ -94,7 +94,7 @@ export const showControls = (view, [from, to]) => {
   $("mistake").textContent = "";
 };
 
-/** The time axis sticks below the controls, where those stick. */
+/** Publishes the height of the controls, if they are sticky, so that the time axis sticks below them. */
 export function measureControls() {
   const sticks = getComputedStyle($("controls")).position === "sticky";
   document.documentElement.style.setProperty("--controls", `${sticks ? $("controls").offsetHeight : 0}px`);

@@ -1,4 +1,4 @@
-// Reads what the page holds.
+// Reads the data that is embedded in the page.
 
 import { $, html } from "./dom.js";
 

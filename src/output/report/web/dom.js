@@ -59,5 +59,5 @@ export const swatch = (shape, words) =>
     words,
   );
 
-/** A hidden frame has no width, and a chart needs some. */
+/** The width for charts. It has a minimum, since a hidden frame has no width. */
 export const pageWidth = () => Math.max(240, $("main").clientWidth);

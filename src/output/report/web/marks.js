@@ -1,9 +1,9 @@
-// How a workload's states and the outages are drawn.
+// Draws a workload's states and the outages.
 
 import { svg, swatch, text } from "./dom.js";
 
 export const TRACK = 24;
-/** An eviction's sign, and a digit of the count beside it. */
+/** The widths in pixels of an eviction's sign, and of a digit of the count beside it. */
 const [SIGN, DIGIT] = [9, 7];
 
 /**
@@ -36,7 +36,7 @@ export const markSwatch = (mark, words = MARKS[mark].words) =>
   swatch(svg("path", { class: mark, d: outline(mark, MARKS[mark].sign ? 16 : 0, 26) }), words);
 
 /**
- * Evictions too close for a sign each share one, with their count beside it.
+ * Evictions that are too close together share one sign, with their count beside it.
  * @type {(evictions: Bar[], x: Scale) => Child}
  */
 const evictionSigns = (evictions, x) => {

@@ -1,4 +1,4 @@
-// Nodes and spend over time: a panel for each variant, with a plot for each pool, on the same scales.
+// Draws nodes and spend over time: a panel for each variant, with a plot for each pool, on the same scales.
 
 import { multiples, scale, timeLabels, timeRules, timeStep, valueAxis, valueTicks } from "./axes.js";
 import { called, chartedIn, isCompared, named, seedNote } from "./data.js";
@@ -13,7 +13,7 @@ import { compact, duration, instant, largest, number, sentences } from "./words.
 /** A plot's height, and the room above it for its title. */
 const [POOL_HEIGHT, POOL_GAP] = [56, 28];
 
-/** The keyboard's place, which outlasts a zoom. */
+/** The position of the keyboard cursor, which is kept across zooms. */
 const nodesCursor = { panel: 0, time: Number.NaN };
 
 /** @type {(pools: Pools) => [title: string, series: Series][]} */

@@ -19,7 +19,7 @@ let drawnWidth = 0;
 function drawView() {
   const view = readView();
   const stretch = stretchIn(view);
-  // The sections above grow as they tell of the filters, and the reader's place must not move.
+  // The sections above grow when they list the active filters, and the reader's scroll position must not jump.
   const anchor = document.activeElement?.closest("#charts section") ?? $("charts");
   const top = anchor.getBoundingClientRect().top;
   hideDetails();
@@ -71,7 +71,7 @@ addEventListener("hashchange", () => {
   drawPage();
   goToWorkload();
 });
-// A link to the view that is already shown changes no address.
+// A link to the view that is already shown fires no hashchange.
 addEventListener(
   "click",
   ({ target }) => target instanceof HTMLAnchorElement && target.hash === location.hash && goToWorkload(),

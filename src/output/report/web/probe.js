@@ -1,10 +1,10 @@
-// Details and zoom for every chart: by mouse, by touch and by keyboard.
+// Handles tooltips and zoom for every chart: by mouse, by touch and by keyboard.
 
 import { $ } from "./dom.js";
 import { change, magnified, shifted, showWholeRun, tidy } from "./view.js";
 import { clamp } from "./words.js";
 
-/** A shorter drag is a tap. */
+/** A drag of fewer pixels than this is a tap. */
 const SHORTEST_DRAG = 8;
 /** @type {Record<string, [number, number]>} */
 const MOVES = {
@@ -105,7 +105,7 @@ function followPointer(chart) {
     release();
   };
   chart.onpointercancel = release;
-  // A finger leaves as soon as it has tapped.
+  // A touch fires pointerleave right after a tap, so only a mouse hides the details.
   chart.onpointerleave = (event) => event.pointerType === "mouse" && hideDetails();
 }
 
@@ -128,12 +128,12 @@ function followKeys(chart) {
     showDetails(probes.get(chart)?.step(right, down), true);
   };
   chart.onfocus = () => chart.matches(":focus-visible") && showDetails(probes.get(chart)?.step(0, 0), true);
-  // A tap on another chart shows its details before this one loses the focus.
+  // A tap on another chart shows that chart's details before this chart loses the focus.
   chart.onblur = () => chart.contains(told) && hideDetails();
 }
 
 /**
- * The chart's element outlives each drawing, and so keeps the focus.
+ * Sets a chart's probe. The chart's element outlives each drawing, so its listeners are added only once.
  * @type {(chart: HTMLElement, probe: Probe) => void}
  */
 export const attach = (chart, probe) => {

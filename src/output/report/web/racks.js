@@ -1,4 +1,4 @@
-// How full each rack is over time: a row for each, which fills from its foot.
+// Draws how full each rack is over time: a row for each rack, filled from the bottom.
 
 import { multiples, scale, timeLabels, timeRules, timeStep } from "./axes.js";
 import { called, chartedIn, isCompared, named, seedNote } from "./data.js";
@@ -8,10 +8,10 @@ import { rangeOf } from "./series.js";
 import { clamp, counted, duration, instant, largest, number, sentences } from "./words.js";
 
 const RACK_HEIGHT = 20;
-/** A longer name keeps its end, which tells racks apart. */
+/** A longer name is cut to its end, which is what distinguishes racks. */
 const RACK_NAME = 20;
 
-/** The keyboard's place, which outlasts a zoom. */
+/** The position of the keyboard cursor, which is kept across zooms. */
 const rackCursor = { row: 0, time: Number.NaN };
 
 /** @type {(view: View, stretch: Stretch) => void} */

@@ -1,4 +1,4 @@
-// Which workloads the timeline shows, and in what order.
+// Decides which workloads the timeline shows, and in what order.
 
 import { isCompared } from "./data.js";
 import { MARKS } from "./marks.js";
@@ -86,7 +86,7 @@ if (isCompared) {
 }
 
 /**
- * Where not all rows are shown at first, the telling ones lead.
+ * The chosen order or, by default, an order that puts the most affected rows first if not all rows are shown.
  * @param {View} view
  */
 export function orderIn(view) {
@@ -103,7 +103,7 @@ export const ordered = (rows, view) => {
 };
 
 /**
- * Over the whole run. A shard of an earlier release does not say what its merged bars stand for.
+ * Counts a track's evictions and backoffs over the whole run. An older shard has no counts for its merged bars.
  * @param {Track} track
  */
 export function setbacks({ lane, bars }) {

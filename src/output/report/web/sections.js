@@ -1,4 +1,4 @@
-// The sections that are words and tables.
+// Renders the sections that hold text and tables.
 
 import { named, report } from "./data.js";
 import { $, fill, html } from "./dom.js";
@@ -6,7 +6,7 @@ import { fold, table } from "./tables.js";
 import { addressOf, filtersOf } from "./view.js";
 import { listed, sentences } from "./words.js";
 
-/** The width of one sign of a bar. */
+/** The width in pixels of one `#` of a bar. */
 const BAR_SIGN = 8;
 
 /** @type {(workload: string, run?: [number, string] | null) => HTMLElement} */

@@ -1,4 +1,4 @@
-// Reads a level over time. `series.rs` tells how it is stored.
+// Decodes a level over time. `series.rs` describes the encoding.
 
 const MEAN_PARTS = 32;
 
@@ -9,7 +9,7 @@ const MEAN_PARTS = 32;
 const unpacked = new WeakMap();
 
 /**
- * Each part lasts until the next begins.
+ * Unpacks a series into parts, each of which lasts until the next begins.
  * @param {Series} series
  */
 function partsOf(series) {

@@ -113,11 +113,11 @@ interface Series {
 type Child = Node | string | false | null | undefined | Child[];
 type Stretch = [from: number, to: number];
 
-/** All that the reader has chosen. The address's fragment holds it. */
+/** All that the reader has chosen, which is stored in the URL's fragment. */
 interface View {
   variants: number[];
   seed: string;
-  /** Empty for all. */
+  /** The ClusterQueue to show, or empty for all. */
   queue: string;
   name: string;
   /** The one workload whose history is open, or empty. */
@@ -140,7 +140,7 @@ interface Scale {
   invert(place: number): number;
 }
 
-/** A place in a plot, and what to say of it. */
+/** A point in a plot, and its tooltip. */
 interface Spot {
   plot: Element;
   x: number;
@@ -153,7 +153,7 @@ interface Probe {
   at(plot: Element, x: number, y: number): Spot | null;
   /** Moves from the last spot. */
   step(right: number, down: number): Spot | null;
-  /** For a chart over time. */
+  /** The time scale, if the chart has one. Enables zooming. */
   time?: Scale;
   open?(): void;
 }

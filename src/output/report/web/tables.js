@@ -1,4 +1,4 @@
-// Tables that fit the page: one that is too wide goes on in a second, and one that is long is folded.
+// Fits tables to the page: a wide table continues in a second table, and a long table is folded.
 
 import { $, fill, html, pageWidth } from "./dom.js";
 import { readView, rememberFold } from "./view.js";
@@ -90,7 +90,7 @@ function widthUnbroken(whole) {
 }
 
 /**
- * The columns of each table that it takes. Each begins with the first column.
+ * Splits a table's columns among tables that fit the page. Each table begins with the first column.
  * @param {HTMLElement} whole
  */
 function packColumns(whole) {

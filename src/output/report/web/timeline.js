@@ -1,4 +1,4 @@
-// A row for each workload with a track for each variant, all on one time axis.
+// Draws the timeline: a row for each workload with a track for each variant, all on one time axis.
 
 import { scale, timeLabels, timeRules } from "./axes.js";
 import { called, firstSeed, isCompared, letter, named, report, seedNote } from "./data.js";
@@ -13,11 +13,11 @@ import { clamp, counted, duration, instant, largest, listed, number, sentences }
 
 /** On a narrower page, a name stands above its tracks. */
 const WIDE = 640;
-/** For the variant's letter, and for the counts. */
+/** The margins in pixels: left for the variant's letter, and right for the counts. */
 const [LEFT, RIGHT] = [22, 72];
 const MOST_STATES = 250;
 
-/** The keyboard's place, which outlasts a zoom. */
+/** The position of the keyboard cursor, which is kept across zooms. */
 let cursor = { workload: "", variant: 0, time: 0, bar: -1 };
 
 /** @param {Lane} lane */
@@ -177,7 +177,7 @@ const timelineNote = (view, rows) => {
 };
 
 /**
- * The rows to draw. Says how many they are, and offers a way to those that a filter or the zoom hides.
+ * Returns the rows to draw. Also shows their number, and buttons that reveal rows hidden by a filter or the zoom.
  * @type {(view: View, stretch: Stretch) => Row[]}
  */
 const chooseRows = (view, stretch) => {
@@ -198,7 +198,7 @@ const chooseRows = (view, stretch) => {
   const way = (words, changes) =>
     button(words, () => {
       change(changes);
-      // The button is gone by now, and the focus must not go with it.
+      // The change has removed the button, so the focus moves to the chart.
       $("timeline-chart").focus({ preventScroll: true });
     });
   fill(

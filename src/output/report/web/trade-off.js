@@ -1,4 +1,4 @@
-// Each variant as a point: the workloads that it loses against the quota that it wastes, and cost against wait.
+// Plots each variant as a point: workloads deactivated against quota wasted, and cost against wait.
 
 import { scale, valueAxis, valueTicks } from "./axes.js";
 import { called, letter, report } from "./data.js";
@@ -55,7 +55,7 @@ const drawScatter = (id, { points, label, titles, finest, tell, note }) => {
   const [x, y] = [scale(0, largest(acrossTicks), 52, width - 70), scale(0, largest(upTicks), foot, top)];
   const placed = points.map(([across, up], variant) => ({ variant, across, up, x: x(across), y: y(up) }));
   /**
-   * Points too close for a label each share one.
+   * Points that are too close together share one label.
    * @type {(typeof placed)[]}
    */
   const clusters = [];

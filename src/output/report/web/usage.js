@@ -1,4 +1,4 @@
-// Quota use and backlog over time: a panel for each variant, on the same scales.
+// Draws quota use and backlog over time: a panel for each variant, on the same scales.
 
 import { multiples, scale, timeLabels, timeRules, timeStep, valueAxis, valueTicks } from "./axes.js";
 import { called, chartedIn, isCompared, named, seedNote } from "./data.js";
@@ -16,7 +16,7 @@ import { clamp, compact, counted, duration, instant, largest, number, sentences 
 /** The heights at which a panel's two plots begin and end. */
 const [QUOTA_TOP, QUOTA_FOOT, PENDING_TOP, PENDING_FOOT] = [22, 132, 160, 220];
 
-/** The keyboard's place, which outlasts a zoom. */
+/** The position of the keyboard cursor, which is kept across zooms. */
 const usageCursor = { panel: 0, time: Number.NaN };
 
 /** @type {(totals: Totals, view: View) => Levels | undefined} */
@@ -58,7 +58,7 @@ export const staircase = (kind, steps, x, y, floor) => {
 };
 
 /**
- * For panels of steps over time. The keys show their details at the height `foot`.
+ * The probe for panels of steps over time. The keyboard shows a step's details at the height `foot`.
  * @type {<P extends { steps: Interval[] }>(
  *   cursor: { panel: number, time: number },
  *   panels: P[],

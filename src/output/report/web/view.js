@@ -1,4 +1,4 @@
-// The view lives in the address's fragment alone, so that a link or Back gives the same page.
+// Keeps the view in the URL's fragment and nowhere else, so that a link or Back gives the same page.
 
 import { charted, drawings, firstSeed, letter, queueNames, report, resourceNames } from "./data.js";
 import { clamp, instant, largest, parseTime, SECOND } from "./words.js";
@@ -19,7 +19,7 @@ const FIRST_VIEW = {
 };
 
 /**
- * What the fragment does not give, or gives wrongly, is as the page opens.
+ * Reads the view from the fragment. A missing or invalid value gets its default.
  * @returns {View}
  */
 export function readView() {
@@ -65,7 +65,7 @@ function fragment(view) {
 }
 
 /**
- * The address of a workload's history, in the run that a sentence speaks of or else as now.
+ * The link to a workload's history, in the given run or else in the runs that are shown.
  * @type {(workload: string, run?: [number, string] | null) => string}
  */
 export const addressOf = (workload, run) => {
@@ -75,7 +75,7 @@ export const addressOf = (workload, run) => {
 };
 
 /**
- * Changes the view. A `slight` change, such as a key press, is no step for Back to undo.
+ * Changes the view. A `slight` change, such as a key press, adds no entry to the browser's history.
  * @type {(changes: Partial<View>, slight?: boolean) => void}
  */
 export const change = (changes, slight = false) => {
@@ -100,7 +100,7 @@ export const drawingsIn = (view) =>
 export const wholeRun = (view) => [0, Math.max(SECOND, largest(drawingsIn(view).map(({ samples }) => samples.end)))];
 
 /**
- * Moved or cut to lie within the runs.
+ * Moves or cuts a time range to lie within the runs.
  * @type {(stretch: Stretch) => Stretch}
  */
 export const bounded = ([from, to]) => {
@@ -111,7 +111,7 @@ export const bounded = ([from, to]) => {
 };
 
 /**
- * Rounded outwards, so that the address and the fields stay readable.
+ * Rounds a time range outwards, so that the URL and the fields stay readable.
  * @type {(stretch: Stretch) => Stretch}
  */
 export const tidy = ([from, to]) => {

@@ -1,4 +1,4 @@
-// How long workloads waited: a curve for each variant, and a table by ClusterQueue.
+// Draws how long workloads waited: a curve for each variant, and a table by ClusterQueue.
 
 import { scale, valueAxis } from "./axes.js";
 import { called, charted, chartedIn, isCompared, named, queueNames, seedNote } from "./data.js";
@@ -51,7 +51,7 @@ const WAIT_TICKS = [
   365 * DAY,
 ];
 const WAITS_FOOT = 220;
-/** The keyboard crosses the chart in so many presses. */
+/** How many key presses cross the chart. */
 const PRESSES = 40;
 
 /** @type {(variant: number, d: string) => SVGElement} */
@@ -61,7 +61,7 @@ const stroke = (variant, d) => {
 };
 
 /**
- * Only the lanes have names, so a filter on names counts those.
+ * Only the timeline's sampled lanes have names, so with a filter on names only those lanes are counted.
  * @type {(run: (typeof charted)[number], view: View) => Waiters[]}
  */
 const waitersIn = ({ samples, totals }, view) => {

@@ -1,4 +1,4 @@
-// Numbers, times and lists, as a person reads and types them.
+// Formats and parses numbers, times and lists.
 
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -30,7 +30,7 @@ export const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
 const UNITS = { d: DAY, h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
 
 /**
- * In as many units as it takes to resolve `grain`.
+ * Formats a time in as many units as it takes to resolve `grain`.
  * @type {(millis: number, grain?: number) => string}
  */
 export const instant = (millis, grain = 1) => {
@@ -46,7 +46,7 @@ export const instant = (millis, grain = 1) => {
 };
 
 /**
- * In its two largest units.
+ * Formats a duration in its two largest units.
  * @param {number} millis
  */
 export function duration(millis) {
@@ -56,7 +56,7 @@ export function duration(millis) {
 }
 
 /**
- * `45d6h`, or a bare number of seconds; NaN for anything else.
+ * Parses `45d6h`, or a bare number of seconds, into milliseconds. NaN for anything else.
  * @param {string} typed
  */
 export function parseTime(typed) {
