@@ -103,7 +103,7 @@ impl<'s> Setup<'s> {
         let Some(flavor) = self.objects.flavors[id] else { return false };
         let pools = &self.scenario.pools;
         !self.is_stocked_out(id, time)
-            && flavor.suits(&pods.options)
+            && flavor.suits(&pods.constraints)
             && (pools.is_empty()
                 || pools
                     .iter()

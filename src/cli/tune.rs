@@ -103,15 +103,18 @@ impl TuneArgs {
     }
 
     fn command_line(&self, study: &Study) -> CommandLine {
-        let levers =
-            self.search.iter().filter_map(SearchKind::to_possible_value).map(|lever| lever.get_name().to_owned());
+        let search_axes = self
+            .search
+            .iter()
+            .filter_map(SearchKind::to_possible_value)
+            .map(|search_kind| search_kind.get_name().to_owned());
         study
             .command_line("tune", &study.changes(None))
             .options("--minimize", &self.minimize)
             .options("--maximize", &self.maximize)
             .options("--require", &self.require)
             .options("--vary", &self.vary)
-            .options("--search", levers)
+            .options("--search", search_axes)
             .options("--tolerance", Some(self.tolerance.tolerance).filter(|&each| each != Tolerance::default()))
             .option("--budget", self.budget)
     }

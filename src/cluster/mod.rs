@@ -34,7 +34,7 @@ pub struct Cluster<'a> {
     unplaced: Unplaced,
     scattered: Scattered,
     ungated: Ungated,
-    tenants: PodsByNode,
+    pods_by_node: PodsByNode,
     highest_pod_priority: i32,
     /// Pods that still hold their nodes, by the number of their `Vacate` task.
     terminating: FxHashMap<u32, (JobId, Vec<PodBatch>)>,
@@ -56,7 +56,7 @@ impl<'a> Cluster<'a> {
             unplaced: Unplaced::new(scenario),
             scattered: Scattered::default(),
             ungated: Ungated::new(),
-            tenants: PodsByNode::new(scenario),
+            pods_by_node: PodsByNode::new(scenario),
             highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
             terminating: FxHashMap::default(),
             terminations: 0,
@@ -106,7 +106,7 @@ impl<'a> Cluster<'a> {
             ClusterTask::PodDue { workload, pod } => {
                 !matches!(self.gangs.get(workload), Some(Gang { work: GangWork::Tasks(tasks), .. }) if tasks.has_pod(pod))
             }
-            ClusterTask::Cloud(task) => self.is_void_in_cloud(task),
+            ClusterTask::Cloud(task) => self.is_stale_in_autoscaler(task),
             ClusterTask::Place | ClusterTask::Vacate(_) | ClusterTask::DeleteNodes | ClusterTask::NodeBack(_) => false,
         }
     }
@@ -170,7 +170,7 @@ impl<'a> Cluster<'a> {
         }
         let sets = &self.scenario.shape_of(workload).pod_sets;
         for pods in pods {
-            self.tenants.remove(rt, workload, pods);
+            self.pods_by_node.remove(rt, workload, pods);
             self.nodes.give_back(pods.node, &sets[pods.set as usize].requests);
             self.follow_pod(rt, (workload, pods.set as usize), pods.node, false);
         }

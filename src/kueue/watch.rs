@@ -79,17 +79,17 @@ impl<'a> Kueue<'a> {
     }
 
     /// Kueue lists the nodes when it starts, so the cache follows them during an outage too.
-    pub fn node_changed(&mut self, rt: &mut Runtime, node: NodeId, news: NodeEvent) {
+    pub fn node_changed(&mut self, rt: &mut Runtime, node: NodeId, event: NodeEvent) {
         let (topology, controller) = (&mut self.cache.topology, &mut self.node_controller);
         if topology.flavors_of(node).next().is_none() {
             return;
         }
-        match news {
+        match event {
             NodeEvent::Usable(is_usable) => topology.set_node(node, is_usable),
             NodeEvent::Deleted => topology.delete_node(node),
             NodeEvent::OtherPod(ref requests, pods) => topology.add_other_pods(node, requests, pods),
         }
-        match (&mut self.outage, &news) {
+        match (&mut self.outage, &event) {
             (Some(outage), NodeEvent::Deleted) => return outage.deleted_nodes.push(node),
             (Some(outage), NodeEvent::Usable(true)) => return outage.deleted_nodes.retain(|&each| each != node),
             (Some(_), _) => return,
@@ -101,7 +101,7 @@ impl<'a> Kueue<'a> {
         }
         self.cache.changes.push_back(Change::Topology);
         self.notify_scheduler(rt);
-        if let NodeEvent::Deleted = news {
+        if let NodeEvent::Deleted = event {
             self.node_deleted(rt, node);
         }
     }

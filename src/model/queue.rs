@@ -29,9 +29,9 @@ pub struct Flavor {
 
 impl Flavor {
     /// Whether Kueue may assign this flavor to pods with these node constraints.
-    pub fn suits(&self, options: &NodeConstraints) -> bool {
-        !self.taints.iter().any(|taint| taint.repels(options.tolerations.iter().chain(&self.tolerations)))
-            && (self.labels.is_empty() || options.accept_flavor(&self.labels))
+    pub fn suits(&self, constraints: &NodeConstraints) -> bool {
+        !self.taints.iter().any(|taint| taint.repels(constraints.tolerations.iter().chain(&self.tolerations)))
+            && (self.labels.is_empty() || constraints.accept_flavor(&self.labels))
     }
 }
 

@@ -86,7 +86,7 @@ pub struct PodSet {
     pub requests: Resources,
     /// What one pod takes of quota: `requests` after exclusions and transformations. Never `pods`.
     pub charged: Resources,
-    pub options: NodeConstraints,
+    pub constraints: NodeConstraints,
     pub topology: Option<Box<TopologyRequest>>,
 }
 

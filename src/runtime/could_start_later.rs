@@ -16,11 +16,11 @@ pub struct Attempts<'a> {
 }
 
 pub fn could_have_started(scenario: &Scenario, seed: u64, workload: JobId, attempts: &Attempts) -> bool {
-    let prospects = FutureAttempts { scenario, workload, attempts };
+    let future_attempts = FutureAttempts { scenario, workload, attempts };
     could_start(scenario, seed, workload, attempts.starts)
-        && !prospects.starts_fail_for_ever()
+        && !future_attempts.starts_fail_for_ever()
         && scenario.shape_of(workload).pod_sets.iter().all(|set| fits_some_node(scenario, set))
-        && prospects.has_usable_queue()
+        && future_attempts.has_usable_queue()
 }
 
 fn fits_some_node(scenario: &Scenario, set: &PodSet) -> bool {
@@ -101,7 +101,7 @@ impl<'a> FutureAttempts<'a> {
 
     fn suits(&self, flavor: FlavorId, set: &PodSet) -> bool {
         self.objects()
-            .any(|object| matches!(object, Object::Flavor(id, spec) if *id == flavor && spec.suits(&set.options)))
+            .any(|object| matches!(object, Object::Flavor(id, spec) if *id == flavor && spec.suits(&set.constraints)))
     }
 
     fn is_usable(&self, queue: &ClusterQueueSpec, id: FlavorId) -> bool {

@@ -136,7 +136,7 @@ pub enum ClusterTask {
     Vacate(u32),
 }
 
-/// Work for rented nodes. A task is stale if its `life`, `spell` or `step` differs from the node's or the request's.
+/// Work for rented nodes. A task is stale if its `life`, `idle_period` or `step` differs from the node's or the request's.
 #[derive(Clone, Copy, Debug)]
 pub enum CloudTask {
     Booted(NodeId),
@@ -148,7 +148,7 @@ pub enum CloudTask {
     /// The node has been empty for its pool's `idle`.
     Idle {
         node: NodeId,
-        spell: u32,
+        idle_period: u32,
     },
     RequestDue {
         workload: JobId,

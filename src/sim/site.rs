@@ -189,8 +189,8 @@ impl<'a> Site<'a> {
         }
         self.execute_commands();
         self.retry_loops.wake_on_progress(&mut self.rt);
-        while let Some((node, news)) = self.cluster.next_node_event() {
-            self.kueue.node_changed(&mut self.rt, node, news);
+        while let Some((node, event)) = self.cluster.next_node_event() {
+            self.kueue.node_changed(&mut self.rt, node, event);
             self.execute_commands();
         }
     }

@@ -51,16 +51,16 @@ impl NodeHolders {
     }
 
     /// So many pods take the node, or leave it if the number is negative.
-    pub fn count(&mut self, scenario: &Scenario, tenant: NodeHolder, pods: i64) {
-        if tenant.0 == self.waiter {
+    pub fn count(&mut self, scenario: &Scenario, node_holder: NodeHolder, pods: i64) {
+        if node_holder.0 == self.waiter {
             return;
         }
-        let now = self.pods.remove(&tenant).unwrap_or(0) + pods;
+        let now = self.pods.remove(&node_holder).unwrap_or(0) + pods;
         if now != 0 {
-            self.pods.insert(tenant, now);
+            self.pods.insert(node_holder, now);
         }
         for account in self.accounts.values_mut() {
-            account.count(scenario, tenant, pods);
+            account.count(scenario, node_holder, pods);
         }
     }
 
@@ -124,8 +124,8 @@ impl NodeHolders {
         };
         Some(self.accounts.entry((cause, wanted)).or_insert_with_key(|(_, wanted)| {
             let mut account = NodeAccount::new(&tracker.setup, sets, wanted, ignored);
-            for (&tenant, &pods) in &self.pods {
-                account.count(scenario, tenant, pods);
+            for (&node_holder, &pods) in &self.pods {
+                account.count(scenario, node_holder, pods);
             }
             account
         }))

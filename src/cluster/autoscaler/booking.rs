@@ -90,7 +90,7 @@ impl Cluster<'_> {
         for &(key, set, node) in &lifted {
             let requests = self.requests_of(key.0, set);
             let (pods, pool) = (&self.scenario.shape_of(key.0).pod_sets[set], &self.scenario.pools[node.pool]);
-            let is_allowed = |other: NodeId| pods.options.accept_node_of(pool, other.index);
+            let is_allowed = |other: NodeId| pods.constraints.accept_node_of(pool, other.index);
             let kept =
                 self.nodes.book(node.id(), requests).or_else(|| self.book(&[node.pool], None, requests, is_allowed));
             self.cloud.requests.open.entry(key).and_modify(|open| open.held.extend(kept.map(|node| (set, node))));

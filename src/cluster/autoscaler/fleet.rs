@@ -7,7 +7,7 @@ use crate::engine::KeyedRng;
 use crate::model::{Duration, JobId, NodeChange, NodeId, Note, PoolId, Purpose, RngKey, Time};
 use crate::runtime::{CloudTask, Runtime};
 
-fn tell(rt: &mut Runtime, node: NodeId, change: NodeChange) {
+fn report(rt: &mut Runtime, node: NodeId, change: NodeChange) {
     // The run must not end before the last change to a node, which affects the bill.
     rt.last_event = rt.now();
     rt.note(Note::Node { node, change });
@@ -36,7 +36,7 @@ impl Cluster<'_> {
         match (group.slots[node.index as usize].phase == NodePhase::Up, self.nodes.exists(node)) {
             (false, true) => {
                 group.enter(node.index, NodePhase::Up);
-                tell(rt, node, NodeChange::Ready);
+                report(rt, node, NodeChange::Ready);
                 let (life, terms) = (group.slots[node.index as usize].life, &self.scenario.pools[node.pool].terms);
                 let lifetime = rng(rt, Purpose::Lifetime, node, life).span(terms.lifetime).max(Duration(1));
                 rt.at(rt.now() + lifetime, CloudTask::Expires { node, life });
@@ -44,7 +44,7 @@ impl Cluster<'_> {
             }
             (true, false) => {
                 group.enter(node.index, NodePhase::Absent);
-                tell(rt, node, departure);
+                report(rt, node, departure);
                 if group.rules.is_some() {
                     self.supply_changed(rt);
                 }
@@ -73,12 +73,12 @@ impl Cluster<'_> {
         let group = &mut self.cloud.groups[node.pool];
         if let Some(rules) = group.rules.filter(|_| self.nodes.is_empty(node)) {
             group.kept.remove(&node.index);
-            let spell = &mut group.slots[node.index as usize].spell;
-            *spell = spell.wrapping_add(1);
+            let idle_period = &mut group.slots[node.index as usize].idle_period;
+            *idle_period = idle_period.wrapping_add(1);
             // Even with an idle time of zero, a new node must stay until the pods that it was ordered for are placed.
             let at_least = self.scenario.latency.pod_placement.median() + Duration::SECOND;
             let idle = if self.unplaced.may_have_pods { rules.idle.max(at_least) } else { rules.idle };
-            rt.at(rt.now() + idle, CloudTask::Idle { node, spell: *spell });
+            rt.at(rt.now() + idle, CloudTask::Idle { node, idle_period: *idle_period });
         }
     }
 
@@ -115,7 +115,7 @@ impl Cluster<'_> {
     pub(super) fn order(&mut self, rt: &mut Runtime, node: NodeId, until: Time, booked: bool, fails: bool) {
         self.cloud.groups[node.pool].enter(node.index, NodePhase::Booting { until, booked, fails });
         if !fails {
-            tell(rt, node, NodeChange::Ordered);
+            report(rt, node, NodeChange::Ordered);
         }
         rt.at(until, CloudTask::Booted(node));
     }
@@ -124,7 +124,7 @@ impl Cluster<'_> {
         let group = &mut self.cloud.groups[node.pool];
         if let NodePhase::Booting { fails: true, .. } = group.slots[node.index as usize].phase {
             group.enter(node.index, NodePhase::Absent);
-            tell(rt, node, NodeChange::Failed);
+            report(rt, node, NodeChange::Failed);
             rt.at(group.back_off(rt.now()), CloudTask::BackoffOver);
         } else {
             let kept = std::mem::take(&mut group.kept);

@@ -30,7 +30,7 @@ pub struct NodeSlot {
     /// How many nodes the slot has had or tried to get. Keys the random draws of each node.
     pub life: u32,
     /// Incremented when the node becomes empty or changes phase, which makes an earlier `CloudTask::Idle` stale.
-    pub spell: u32,
+    pub idle_period: u32,
 }
 
 pub struct NodeGroupState {
@@ -80,7 +80,7 @@ impl NodeGroupState {
     pub fn enter(&mut self, index: u32, phase: NodePhase) {
         let slot = &mut self.slots[index as usize];
         slot.life += u32::from(slot.phase == NodePhase::Absent);
-        (slot.phase, slot.spell) = (phase, slot.spell.wrapping_add(1));
+        (slot.phase, slot.idle_period) = (phase, slot.idle_period.wrapping_add(1));
         for set in [&mut self.absent, &mut self.booting, &mut self.kept] {
             set.remove(&index);
         }

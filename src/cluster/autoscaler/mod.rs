@@ -44,11 +44,13 @@ impl Cluster<'_> {
     }
 
     /// Whether the task is stale: its node or request has changed since the task was scheduled.
-    pub(super) fn is_void_in_cloud(&self, task: CloudTask) -> bool {
+    pub(super) fn is_stale_in_autoscaler(&self, task: CloudTask) -> bool {
         let slot = |node: NodeId| &self.cloud.groups[node.pool].slots[node.index as usize];
         match task {
             CloudTask::Expires { node, life } => slot(node).life != life || slot(node).phase != NodePhase::Up,
-            CloudTask::Idle { node, spell } => slot(node).spell != spell || !self.nodes.is_empty(node),
+            CloudTask::Idle { node, idle_period } => {
+                slot(node).idle_period != idle_period || !self.nodes.is_empty(node)
+            }
             CloudTask::RequestDue { workload, check, step } => !self.cloud.requests.is_at(workload, check, step),
             CloudTask::Booted(_) | CloudTask::BackoffOver => false,
         }
@@ -82,7 +84,7 @@ impl Cluster<'_> {
     /// Whether nodes are rented, no pod or request is left, and no node is yet to be scaled down.
     pub fn is_at_rest(&self) -> bool {
         !self.cloud.groups.is_empty()
-            && self.tenants.is_empty()
+            && self.pods_by_node.is_empty()
             && self.unplaced.is_empty()
             && self.ungated.is_empty()
             && self.cloud.requests.is_empty()

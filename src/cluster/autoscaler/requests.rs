@@ -75,7 +75,7 @@ impl Cluster<'_> {
             packed.iter().map(|&(_, pods)| pods).sum::<u32>() == left
         });
         let new: Vec<NodeId> = plan.bins.iter().map(|bin| bin.node).collect();
-        let fails = fits && self.is_unlucky(rt, self.cloud.requests.open[&key].pending, &new);
+        let fails = fits && self.draws_failure(rt, self.cloud.requests.open[&key].pending, &new);
         if !fits || fails {
             held.drain(..).for_each(|(set, node)| self.nodes.give_back(Some(node), self.requests_of(workload, set)));
         }
@@ -96,7 +96,7 @@ impl Cluster<'_> {
 
     /// Whether the request's scale-up fails. One draw, at the highest failure rate of their pools, covers all the new
     /// nodes.
-    fn is_unlucky(&self, rt: &Runtime, pending: PendingCheck, new: &[NodeId]) -> bool {
+    fn draws_failure(&self, rt: &Runtime, pending: PendingCheck, new: &[NodeId]) -> bool {
         let rates = new.iter().filter_map(|node| Some(self.cloud.groups[node.pool].rules?.failure_rate));
         let rng_key = RngKey::of(&self.scenario.names.checks[pending.check]);
         let rng = rt.rng(Purpose::BootFailure, pending.workload).nth(pending.turn).part(rng_key.0);

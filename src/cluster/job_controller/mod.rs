@@ -161,7 +161,7 @@ impl Cluster<'_> {
         if lasts == Duration::ZERO || self.scenario.pools.is_empty() {
             self.vacate(rt, workload, &pods);
         } else {
-            pods.iter().for_each(|pod| self.tenants.give_notice(workload, pod, rt.now() + lasts));
+            pods.iter().for_each(|pod| self.pods_by_node.give_notice(workload, pod, rt.now() + lasts));
             self.terminations += 1;
             self.terminating.insert(self.terminations, (workload, pods.into_vec()));
             rt.at(rt.now() + lasts, ClusterTask::Vacate(self.terminations));

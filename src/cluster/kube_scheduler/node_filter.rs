@@ -9,14 +9,14 @@ pub fn tolerations<'a>(
     set: &'a PodSet,
     flavors: impl Iterator<Item = &'a Flavor>,
 ) -> impl Iterator<Item = &'a Toleration> {
-    let own = set.options.tolerations.iter().chain(&set.options.device_tolerations);
+    let own = set.constraints.tolerations.iter().chain(&set.constraints.device_tolerations);
     own.chain(flavors.flat_map(|flavor| &flavor.tolerations))
 }
 
 /// Whether the labels and taints of that node of the pool allow a pod, with what its flavors add to it.
 pub fn allows(pool: &Pool, index: u32, set: &PodSet, flavors: &[&Flavor]) -> bool {
     flavors.iter().all(|flavor| pool.has_labels(index, &flavor.labels))
-        && set.options.accept_node_of(pool, index)
+        && set.constraints.accept_node_of(pool, index)
         && !pool.taints.iter().any(|taint| taint.repels(tolerations(set, flavors.iter().copied())))
 }
 
@@ -32,7 +32,7 @@ impl NodeSet {
             return nodes;
         }
         let flavor_keys = flavors.iter().flat_map(|flavor| &flavor.labels).map(|&(key, _)| key);
-        let mut keys = set.options.keys().chain(flavor_keys);
+        let mut keys = set.constraints.keys().chain(flavor_keys);
         if !keys.any(|key| pool.own_labels.iter().any(|(own, _)| *own == key)) {
             if allows(pool, 0, set, flavors) {
                 nodes.0.push(0..u32::MAX);

@@ -116,7 +116,7 @@ impl Cluster<'_> {
 
     /// Binds one pending pod of the pod set to `node`, on which the caller has already taken the room.
     pub fn bind(&mut self, rt: &mut Runtime, (workload, set): UnplacedGang, node: NodeRef, bound_at: Time) {
-        self.tenants.bind(rt, &mut self.gangs[workload], set, node, bound_at);
+        self.pods_by_node.bind(rt, &mut self.gangs[workload], set, node, bound_at);
         self.follow_pod(rt, (workload, set), Some(node), true);
     }
 

@@ -20,11 +20,11 @@ fn harm(victims: &[BoundPod]) -> impl Ord + use<> {
 impl<'a> Cluster<'a> {
     /// The next queued pod after `past`, whether or not it fits, if some bound pod has a lower priority.
     pub fn next_preemptor(&self, past: Option<FirstInLine>) -> Option<FirstInLine> {
-        if !self.tenants.any_below(self.highest_pod_priority) {
+        if !self.pods_by_node.any_below(self.highest_pod_priority) {
             return None;
         }
         let priority = |front: &FirstInLine| self.scenario.behaviour_of(front.member.0).pod_priority.value;
-        self.unplaced.next_front(past, |_, _| true).filter(|front| self.tenants.any_below(priority(front)))
+        self.unplaced.next_front(past, |_, _| true).filter(|front| self.pods_by_node.any_below(priority(front)))
     }
 
     /// Preempts pods to make room for `front`. Returns the node, on which the room is taken at once, and the time at
@@ -32,21 +32,24 @@ impl<'a> Cluster<'a> {
     pub fn preempt_for(&mut self, rt: &mut Runtime, front: FirstInLine) -> Option<(NodeRef, Time)> {
         let (workload, set) = front.member;
         let PodPriority { value: priority, preempts } = self.scenario.behaviour_of(workload).pod_priority;
-        if !preempts || !self.tenants.any_below(priority) {
+        if !preempts || !self.pods_by_node.any_below(priority) {
             return None;
         }
         let requests = self.requests_of(workload, set);
         let kind = &self.unplaced.kinds[front.kind];
         let pools = kind.pools.iter();
-        let tenants =
-            pools.flat_map(|&(pool, _)| self.tenants.on(NodeId { pool, index: 0 }..=NodeId { pool, index: u32::MAX }));
-        let mut lower: Vec<_> =
-            tenants.filter(|&(node, tenant)| tenant.priority < priority && kind.filter.passes(node)).collect();
-        lower.sort_by_key(|&(node, tenant)| (node, Reverse(tenant.priority), tenant.pod.bound_at));
-        let choices = lower.chunk_by(|a, b| a.0 == b.0).filter_map(|tenants| {
-            let loads = tenants.iter().map(|(_, tenant)| self.requests_of(tenant.workload, tenant.pod.set as usize));
-            let in_the_way = self.nodes.in_the_way(tenants[0].0, requests, loads)?;
-            Some((tenants[0].0, in_the_way.into_iter().map(|index| *tenants[index].1).collect::<Vec<_>>()))
+        let pods_by_node = pools
+            .flat_map(|&(pool, _)| self.pods_by_node.on(NodeId { pool, index: 0 }..=NodeId { pool, index: u32::MAX }));
+        let mut lower: Vec<_> = pods_by_node
+            .filter(|&(node, bound_pod)| bound_pod.priority < priority && kind.filter.passes(node))
+            .collect();
+        lower.sort_by_key(|&(node, bound_pod)| (node, Reverse(bound_pod.priority), bound_pod.pod.bound_at));
+        let choices = lower.chunk_by(|a, b| a.0 == b.0).filter_map(|pods_by_node| {
+            let loads = pods_by_node
+                .iter()
+                .map(|(_, bound_pod)| self.requests_of(bound_pod.workload, bound_pod.pod.set as usize));
+            let in_the_way = self.nodes.in_the_way(pods_by_node[0].0, requests, loads)?;
+            Some((pods_by_node[0].0, in_the_way.into_iter().map(|index| *pods_by_node[index].1).collect::<Vec<_>>()))
         });
         let (node, victims) = choices.min_by_key(|(_, victims)| harm(victims))?;
         let leaves =

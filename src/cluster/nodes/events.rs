@@ -22,7 +22,7 @@ impl NodeEvents {
         self.news.pop_front()
     }
 
-    pub fn tell(&mut self, node: NodeId, news: impl FnOnce() -> NodeEvent) {
+    pub fn report(&mut self, node: NodeId, news: impl FnOnce() -> NodeEvent) {
         if self.is_watched {
             self.news.push_back((node, news()));
         }
@@ -31,9 +31,9 @@ impl NodeEvents {
     /// Reports a new node. If an earlier node of the same name still has its Node object, that object is deleted first.
     pub fn arrived(&mut self, node: NodeId) {
         if self.deletions.remove(&node).is_some() {
-            self.tell(node, || NodeEvent::Deleted);
+            self.report(node, || NodeEvent::Deleted);
         }
-        self.tell(node, || NodeEvent::Usable(true));
+        self.report(node, || NodeEvent::Usable(true));
     }
 
     pub fn delete_at(&mut self, node: NodeId, time: Time) {

@@ -42,14 +42,14 @@ impl Cluster<'_> {
 
     /// Takes away the pods of every node in the range that is gone.
     fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
-        let tenants = self.tenants.on(nodes).map(|(_, tenant)| *tenant);
-        let mut lost: Vec<_> = tenants.filter(|tenant| self.nodes.is_gone(tenant.pod.node)).collect();
-        lost.iter().for_each(|tenant| self.tenants.remove(rt, tenant.workload, &tenant.pod));
-        lost.retain(|tenant| tenant.leaves.is_none());
-        lost.sort_by_key(|tenant| tenant.workload);
-        lost.dedup_by_key(|tenant| tenant.workload);
-        for tenant in lost {
-            self.gangs[tenant.workload].lose_pods(rt, rt.now() + NODE_GRACE, |pods| self.nodes.is_gone(pods.node));
+        let pods_by_node = self.pods_by_node.on(nodes).map(|(_, bound_pod)| *bound_pod);
+        let mut lost: Vec<_> = pods_by_node.filter(|bound_pod| self.nodes.is_gone(bound_pod.pod.node)).collect();
+        lost.iter().for_each(|bound_pod| self.pods_by_node.remove(rt, bound_pod.workload, &bound_pod.pod));
+        lost.retain(|bound_pod| bound_pod.leaves.is_none());
+        lost.sort_by_key(|bound_pod| bound_pod.workload);
+        lost.dedup_by_key(|bound_pod| bound_pod.workload);
+        for bound_pod in lost {
+            self.gangs[bound_pod.workload].lose_pods(rt, rt.now() + NODE_GRACE, |pods| self.nodes.is_gone(pods.node));
         }
         self.review_scattered_if_told(rt);
         if self.nodes.news.has_deletions() {

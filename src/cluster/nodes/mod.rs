@@ -212,7 +212,7 @@ impl Nodes {
         pool.nodes.resize(pool.nodes.len().max(count as usize), empty);
         for index in count..pool.count {
             pool.unlist(index);
-            self.news.tell(node(index), || NodeEvent::Usable(false));
+            self.news.report(node(index), || NodeEvent::Usable(false));
         }
         let before = std::mem::replace(&mut pool.count, count);
         for index in before..count {
@@ -236,7 +236,7 @@ impl Nodes {
                 node.end_life();
                 node.lost_until = node.lost_until.max(Some(until));
             });
-            self.news.tell(id, || NodeEvent::Usable(false));
+            self.news.report(id, || NodeEvent::Usable(false));
             self.news.delete_at(id, deleted_at);
         }
     }
@@ -351,7 +351,7 @@ impl Nodes {
         let load = load_on(&self.pools[pool].allocatable, requests)?;
         self.pools[pool].count_pod(index, &load, 1);
         if !assigned {
-            self.news.tell(id, || NodeEvent::OtherPod(requests.clone(), 1));
+            self.news.report(id, || NodeEvent::OtherPod(requests.clone(), 1));
         }
         Some(NodeRef { pool, index, life: self.pools[pool].nodes[index as usize].life, assigned })
     }
@@ -362,7 +362,7 @@ impl Nodes {
         {
             self.pools[node.pool].count_pod(node.index, &load, -1);
             if !node.assigned {
-                self.news.tell(node.id(), || NodeEvent::OtherPod(requests.clone(), -1));
+                self.news.report(node.id(), || NodeEvent::OtherPod(requests.clone(), -1));
             }
         }
     }

@@ -47,20 +47,20 @@ impl PodsByNode {
         }
         nodes[index].insert((workload, pod.serial), BoundPod { workload, pod, priority, leaves: None });
         *self.priorities.entry(priority).or_default() += 1;
-        tell(rt, workload, &pod, 1);
+        report(rt, workload, &pod, 1);
     }
 
     pub fn remove(&mut self, rt: &mut Runtime, workload: JobId, pod: &PodBatch) {
-        if let Some(tenant) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
-            self.priorities.entry(tenant.priority).and_modify(|count| *count -= 1);
-            tell(rt, workload, pod, -1);
+        if let Some(bound_pod) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
+            self.priorities.entry(bound_pod.priority).and_modify(|count| *count -= 1);
+            report(rt, workload, pod, -1);
         }
     }
 
     /// Marks the pod as terminating until `leaves`.
     pub fn give_notice(&mut self, workload: JobId, pod: &PodBatch, leaves: Time) {
-        if let Some(tenant) = self.beside(pod).and_then(|node| node.get_mut(&(workload, pod.serial))) {
-            tenant.leaves = Some(leaves);
+        if let Some(bound_pod) = self.beside(pod).and_then(|node| node.get_mut(&(workload, pod.serial))) {
+            bound_pod.leaves = Some(leaves);
         }
     }
 
@@ -68,7 +68,9 @@ impl PodsByNode {
     pub fn on(&self, nodes: RangeInclusive<NodeId>) -> impl Iterator<Item = (NodeId, &BoundPod)> {
         let NodeId { pool, index: first } = *nodes.start();
         let places = (first..=nodes.end().index).zip(self.pools[pool].iter().skip(first as usize));
-        places.flat_map(move |(index, tenants)| tenants.values().map(move |tenant| (NodeId { pool, index }, tenant)))
+        places.flat_map(move |(index, pods_by_node)| {
+            pods_by_node.values().map(move |bound_pod| (NodeId { pool, index }, bound_pod))
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -80,7 +82,7 @@ impl PodsByNode {
     }
 }
 
-fn tell(rt: &mut Runtime, workload: JobId, pod: &PodBatch, pods: i32) {
+fn report(rt: &mut Runtime, workload: JobId, pod: &PodBatch, pods: i32) {
     if let (Decisions::About(_), Some(node)) = (rt.wants.decisions, pod.node) {
         rt.note(Note::NodeHeld { workload, set: pod.set as usize, node: node.id(), is_assigned: node.assigned, pods });
     }

@@ -214,7 +214,7 @@ fn resolve_cells(study: &Study, grid: &VariantGrid, baseline: &Scenario) -> Resu
     let resolve = |(index, cell): (usize, &GridPoint)| {
         let resolved = study.resolve(&cell.changes)?;
         if resolved.scenario.seed != baseline.seed {
-            let error = InputError::new("a variant may not change `seed`: all must meet the same luck");
+            let error = InputError::new("a variant may not change `seed`: all must get the same random draws");
             return Err(error.fix("use --seeds N for more seeds, and --seed N for the first"));
         }
         let is_baseline = resolved.scenario == *baseline;

@@ -17,7 +17,7 @@ use crate::sim;
 use crate::text::words;
 
 pub struct Future {
-    pub courses: Table<JobId, Trajectory>,
+    pub trajectories: Table<JobId, Trajectory>,
     /// `None` if there are no requirements to check and no groups to measure.
     pub figures: Option<FutureFigures>,
 }
@@ -48,7 +48,7 @@ impl Future {
     ) -> Result<Future, InputError> {
         let (scenario, state) = initial_state.draw(seed, Time::NEVER);
         if requirements.is_empty() && roster.is_none() {
-            let (courses, _) = follow(
+            let (trajectories, _) = follow(
                 initial_state,
                 &scenario,
                 &state,
@@ -56,7 +56,7 @@ impl Future {
                 Until::Over,
                 None::<&mut KnownWorkloadsSink<Trajectories>>,
             )?;
-            return Ok(Future { courses, figures: None });
+            return Ok(Future { trajectories, figures: None });
         }
         let mut work_left: Table<JobId, _> =
             initial_state.scenario.workloads.ids().map(|id| undisturbed_runtime(&scenario, seed, id)).collect();
@@ -69,14 +69,14 @@ impl Future {
             count: initial_state.scenario.workloads.len(),
             sink: tracker.with_observer(&mut metrics),
         };
-        let (courses, ending) = follow(initial_state, &scenario, &state, seed, Until::Over, own)?;
+        let (trajectories, ending) = follow(initial_state, &scenario, &state, seed, Until::Over, own)?;
         let measured = metrics.finish(&tracker, ending);
         let figures = FutureFigures {
             ending,
             readings: requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
             groups: roster.map(|roster| GroupRun::of_all(&measured, roster)).unwrap_or_default(),
         };
-        Ok(Future { courses, figures: Some(figures) })
+        Ok(Future { trajectories, figures: Some(figures) })
     }
 }
 
@@ -93,9 +93,9 @@ pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, InputError> 
 pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, InputError> {
     let (mut scenario, state) = initial_state.draw(seed, Time::NEVER);
     outages::end_all_at(&initial_state.outages, &mut scenario, nodes_back);
-    let (courses, _) =
+    let (trajectories, _) =
         follow(initial_state, &scenario, &state, seed, Until::Started, None::<&mut KnownWorkloadsSink<Trajectories>>)?;
-    Ok(courses.values().map(|course| course.start).collect())
+    Ok(trajectories.values().map(|trajectory| trajectory.start).collect())
 }
 
 /// Simulates the future of `seed` up to `end`, arrivals included, for the report's charts.
@@ -130,25 +130,26 @@ fn follow(
     sink: impl Sink,
 ) -> Result<(Table<JobId, Trajectory>, Ending), InputError> {
     let count = initial_state.scenario.workloads.len();
-    let courses = Table::filled(count, || Trajectory { start: Time::NEVER, finish: Time::NEVER, eviction: None });
+    let trajectories = Table::filled(count, || Trajectory { start: Time::NEVER, finish: Time::NEVER, eviction: None });
     let open = Cell::new(count);
-    let mut courses = Trajectories { scenario, until, courses, is_over: Table::filled(count, || false), open: &open };
-    state.workloads.iter().filter(|(_, state)| state.inactive).for_each(|&(id, _)| courses.deactivated(id));
+    let mut trajectories =
+        Trajectories { scenario, until, trajectories, is_over: Table::filled(count, || false), open: &open };
+    state.workloads.iter().filter(|(_, state)| state.inactive).for_each(|&(id, _)| trajectories.deactivated(id));
     if let Some(focus) = initial_state.focus {
-        initial_state.scenario.workloads.ids().filter(|&id| id != focus).for_each(|id| courses.close(id));
+        initial_state.scenario.workloads.ids().filter(|&id| id != focus).for_each(|id| trajectories.close(id));
         if !state.workloads.iter().any(|(id, state)| *id == focus && state.is_running()) {
-            courses.until = Until::Started;
+            trajectories.until = Until::Started;
         }
     }
-    let mut sinks = (KnownWorkloadsSink { count, sink: courses }, sink);
+    let mut sinks = (KnownWorkloadsSink { count, sink: trajectories }, sink);
     let ending = sim::resume(scenario, state, seed, &mut sinks, || open.get() == 0);
-    Ok((sinks.0.sink.courses, ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?))
+    Ok((sinks.0.sink.trajectories, ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?))
 }
 
 struct Trajectories<'a> {
     scenario: &'a Scenario,
     until: Until,
-    courses: Table<JobId, Trajectory>,
+    trajectories: Table<JobId, Trajectory>,
     is_over: Table<JobId, bool>,
     open: &'a Cell<usize>,
 }
@@ -167,17 +168,17 @@ impl Trajectories<'_> {
 
 impl Sink for Trajectories<'_> {
     fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
-        let course = &mut self.courses[workload];
+        let trajectory = &mut self.trajectories[workload];
         match *kind {
             EventKind::PodsReady(_) => {
-                course.start = course.start.min(time);
+                trajectory.start = trajectory.start.min(time);
                 if self.until == Until::Started {
                     self.close(workload);
                 }
             }
-            EventKind::Evicted { reason, by, .. } => _ = course.eviction.get_or_insert((time, reason, by)),
+            EventKind::Evicted { reason, by, .. } => _ = trajectory.eviction.get_or_insert((time, reason, by)),
             EventKind::Finished(_) => {
-                course.finish = time;
+                trajectory.finish = time;
                 self.close(workload);
             }
             EventKind::Deleted => self.close(workload),

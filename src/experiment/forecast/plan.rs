@@ -26,7 +26,7 @@ use crate::model::{Duration, JobId, Scenario, Table, Time};
 use crate::text::words;
 
 const HORIZON: Duration = Duration::DAY.times(7);
-const COURSES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
+const TRAJECTORIES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
 
 #[derive(Default)]
 pub struct ForecastOptions<'a> {
@@ -47,7 +47,7 @@ pub struct ForecastPlan {
     basis: ForecastBasis,
     pub warnings: Vec<Warning>,
     /// The initial state of the baseline, then of the proposal if there is one.
-    outsets: Vec<InitialState>,
+    initial_states: Vec<InitialState>,
     observed: Observed,
     assumed: Assumptions,
 }
@@ -99,14 +99,16 @@ impl ForecastPlan {
             }
         };
         let is_planned = |name: &str| matches!(now, Now::Date(_)) || !known.contains(name);
-        let outsets =
+        let initial_states =
             scenarios.into_iter().map(|scenario| InitialState::new(scenario, &observed, is_planned, &assumed));
-        let outsets = outsets.collect::<Result<Vec<_>, _>>()?;
-        let last = &outsets[outsets.len() - 1];
+        let initial_states = initial_states.collect::<Result<Vec<_>, _>>()?;
+        let last = &initial_states[initial_states.len() - 1];
         let too_many = |error: InputError| error.at(&Place::named("--seeds"));
-        RUNS.check(options.seeds.saturating_mul(outsets.len())).map_err(too_many)?;
-        COURSES.check(options.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
-        warnings.extend(outsets.iter().flat_map(|initial_state| doubts(&initial_state.scenario)).chain(last.doubts()));
+        RUNS.check(options.seeds.saturating_mul(initial_states.len())).map_err(too_many)?;
+        TRAJECTORIES.check(options.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
+        warnings.extend(
+            initial_states.iter().flat_map(|initial_state| doubts(&initial_state.scenario)).chain(last.doubts()),
+        );
         let warnings = indexmap::IndexSet::<_>::from_iter(warnings).into_iter().collect();
         let requirements = Requirement::parse_all(options.require, &last.scenario)?;
         if let Some(relative) = requirements.iter().find(|each| each.constraint.is_relative() && !is_asked) {
@@ -127,21 +129,21 @@ impl ForecastPlan {
             refusals,
             tolerance: options.tolerance,
         };
-        Ok(ForecastPlan { basis, warnings, outsets, observed, assumed })
+        Ok(ForecastPlan { basis, warnings, initial_states, observed, assumed })
     }
 
     /// The initial state for the same observed cluster under `scenario`: the same files, resolved with other settings.
-    pub fn outset_of(&self, scenario: Scenario) -> Result<InitialState, InputError> {
+    pub fn initial_state_of(&self, scenario: Scenario) -> Result<InitialState, InputError> {
         InitialState::new(scenario, &self.observed, |_| true, &self.assumed)
     }
 
     /// The baseline's scenario, with only the workloads that have not ended.
     pub fn scenario(&self) -> &Scenario {
-        &self.outsets[0].scenario
+        &self.initial_states[0].scenario
     }
 
     pub fn is_running(&self, workload: JobId) -> bool {
-        self.outsets[0].state.workloads.iter().any(|(id, state)| *id == workload && state.is_running())
+        self.initial_states[0].state.workloads.iter().any(|(id, state)| *id == workload && state.is_running())
     }
 
     /// The date of time zero, if the state is from a real cluster.
@@ -152,20 +154,20 @@ impl ForecastPlan {
     /// Ends each future once `workload` has started, or has ended if it is already running. Other workloads get no
     /// forecast.
     pub fn focus_on(&mut self, workload: JobId) {
-        self.outsets[0].focus = Some(workload);
+        self.initial_states[0].focus = Some(workload);
     }
 
     /// The seed of the future at `index`. The scenario's own seed is avoided: it produced any simulated present, so
     /// reusing it would reveal the true future.
     pub fn seed(&self, index: usize) -> u64 {
-        mix(self.outsets[0].scenario.seed, index as u64)
+        mix(self.initial_states[0].scenario.seed, index as u64)
     }
 
     pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, InputError> {
-        let bar = workers.progress(self.outsets.len() * self.basis.seeds, "futures");
+        let bar = workers.progress(self.initial_states.len() * self.basis.seeds, "futures");
         let (mut variants, mut figures) = (Vec::new(), Vec::new());
-        let roster = (self.outsets.len() > 1).then(|| WorkloadGroups::of(&self.outsets[0].scenario));
-        for (initial_state, name) in self.outsets.iter().zip(["baseline", "proposal"]) {
+        let roster = (self.initial_states.len() > 1).then(|| WorkloadGroups::of(&self.initial_states[0].scenario));
+        for (initial_state, name) in self.initial_states.iter().zip(["baseline", "proposal"]) {
             let future =
                 |index| Future::new(initial_state, self.seed(index), &self.basis.requirements, roster.as_ref());
             let futures = workers.collect(self.basis.seeds, &bar, future)?;
@@ -202,12 +204,12 @@ impl ForecastPlan {
 
     /// The first future of each variant, all to the same end.
     pub fn samples(&self) -> Result<Vec<Samples>, InputError> {
-        let end = self.outsets.iter().try_fold(Time::ZERO, |last, initial_state| {
+        let end = self.initial_states.iter().try_fold(Time::ZERO, |last, initial_state| {
             future::end(initial_state, self.seed(0)).map(|end| last.max(end))
         })?;
         let sample =
-            |(index, initial_state)| future::sample(initial_state, self.seed(0), end, index, self.outsets.len());
-        let mut samples = self.outsets.iter().enumerate().map(sample).collect::<Result<Vec<_>, _>>()?;
+            |(index, initial_state)| future::sample(initial_state, self.seed(0), end, index, self.initial_states.len());
+        let mut samples = self.initial_states.iter().enumerate().map(sample).collect::<Result<Vec<_>, _>>()?;
         share_lanes(samples.iter_mut());
         Ok(samples)
     }
@@ -217,8 +219,8 @@ fn prospects(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, W
     let mut states = Table::<JobId, _>::filled(initial_state.scenario.workloads.len(), || None);
     initial_state.state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
     let prospect = |(id, &waits_for)| {
-        let courses: Vec<_> = futures.iter().map(|future| future.courses[id]).collect();
-        WorkloadForecast::new(id, states[id], waits_for, &courses)
+        let trajectories: Vec<_> = futures.iter().map(|future| future.trajectories[id]).collect();
+        WorkloadForecast::new(id, states[id], waits_for, &trajectories)
     };
     waits(initial_state).iter().map(prospect).collect()
 }

@@ -49,18 +49,18 @@ impl WorkloadForecast {
         workload: JobId,
         state: Option<&WorkloadState>,
         waits_for: BlamedCause,
-        courses: &[Trajectory],
+        trajectories: &[Trajectory],
     ) -> Self {
         let phase = state.map_or(Phase::Pending, Phase::of);
         let sorted = |time: fn(&Trajectory) -> Time| {
-            let mut times: Vec<_> = courses.iter().map(time).collect();
+            let mut times: Vec<_> = trajectories.iter().map(time).collect();
             times.sort_unstable();
             times
         };
-        let (starts, finishes) = (sorted(|course| course.start), sorted(|course| course.finish));
-        let mut evictions: Vec<_> = courses.iter().filter_map(|course| course.eviction).collect();
+        let (starts, finishes) = (sorted(|trajectory| trajectory.start), sorted(|trajectory| trajectory.finish));
+        let mut evictions: Vec<_> = trajectories.iter().filter_map(|trajectory| trajectory.eviction).collect();
         evictions.sort_unstable();
-        let share = |count: usize| count as f64 / courses.len() as f64;
+        let share = |count: usize| count as f64 / trajectories.len() as f64;
         WorkloadForecast {
             workload,
             phase,

@@ -80,15 +80,15 @@ struct QueueQuota {
 
 impl SearchAxes {
     pub fn new(
-        levers: &[SearchKind],
+        search_axes: &[SearchKind],
         baseline: &Scenario,
         groups: &[NodeGroup],
         vary: &[Axis],
     ) -> Result<SearchAxes, InputError> {
-        let (mut all, asks) = (SearchAxes::default(), |lever| levers.contains(&lever));
-        for &lever in levers.iter().collect::<std::collections::BTreeSet<_>>() {
+        let (mut all, asks) = (SearchAxes::default(), |search_kind| search_axes.contains(&search_kind));
+        for &search_kind in search_axes.iter().collect::<std::collections::BTreeSet<_>>() {
             let before = all.axes.len();
-            let (lack, fix) = match lever {
+            let (lack, fix) = match search_kind {
                 SearchKind::PodsReady => {
                     all.add_pods_ready(baseline);
                     continue;

@@ -227,11 +227,12 @@ impl<'a> Candidates<'a> {
             let is_charged =
                 |set: &PodSet| group.resources.iter().any(|&resource| charge(set, resource) > Amount::ZERO);
             for (id, flavor) in group.flavors.iter().filter_map(|&(id, _)| Some((id, self.objects.flavors[id]?))) {
-                let is_barred = |set: &PodSet| is_charged(set) && !flavor.suits(&set.options);
+                let is_barred = |set: &PodSet| is_charged(set) && !flavor.suits(&set.constraints);
                 if self.shape.pod_sets.iter().any(is_barred) {
-                    let options =
-                        |set: &PodSet| if is_barred(set) { suited(&set.options, flavor) } else { set.options.clone() };
-                    edits.push(Edit::Flavor(id, self.shape.pod_sets.iter().map(options).collect()));
+                    let constraints = |set: &PodSet| {
+                        if is_barred(set) { suited(&set.constraints, flavor) } else { set.constraints.clone() }
+                    };
+                    edits.push(Edit::Flavor(id, self.shape.pod_sets.iter().map(constraints).collect()));
                 }
             }
         }
@@ -245,7 +246,8 @@ impl<'a> Candidates<'a> {
         for set in &self.shape.pod_sets {
             for group in &queue.quota.groups {
                 let charged = || group.resources.iter().copied().filter(|&each| charge(set, each) > Amount::ZERO);
-                let suits = |&id: &FlavorId| self.objects.flavors[id].is_some_and(|flavor| flavor.suits(&set.options));
+                let suits =
+                    |&id: &FlavorId| self.objects.flavors[id].is_some_and(|flavor| flavor.suits(&set.constraints));
                 let mut flavors: Vec<_> = group.flavors.iter().map(|&(id, _)| id).filter(suits).collect();
                 // A flavor of which no queue has any GPUs, say, stands for machines without them.
                 let has_all = |&flavor: &FlavorId| {
@@ -342,7 +344,7 @@ impl<'a> Candidates<'a> {
         for set in &self.shape.pod_sets {
             let flavors = need.keys().filter(|key| charge(set, key.resource) > Amount::ZERO);
             let flavors = flavors.filter_map(|key| self.objects.flavors[key.flavor]);
-            let flavors: Vec<_> = flavors.filter(|flavor| flavor.suits(&set.options)).collect();
+            let flavors: Vec<_> = flavors.filter(|flavor| flavor.suits(&set.constraints)).collect();
             let pools =
                 self.scenario.pools.iter().filter(|(_, pool)| !NodeSet::suitable(pool, set, &flavors).is_empty());
             if let Some((pool, _)) = pools.min_by_key(|(_, pool)| std::cmp::Reverse(pool.capacity())) {
@@ -380,22 +382,22 @@ fn whole_unit(resource: ResourceId, name: &str) -> u64 {
 }
 
 /// The node constraints, changed just enough to suit the flavor.
-fn suited(options: &NodeConstraints, flavor: &Flavor) -> NodeConstraints {
-    let mut options = options.clone();
-    for (key, value) in &mut options.selector {
+fn suited(constraints: &NodeConstraints, flavor: &Flavor) -> NodeConstraints {
+    let mut constraints = constraints.clone();
+    for (key, value) in &mut constraints.selector {
         *value = label(&flavor.labels, *key).unwrap_or(*value);
     }
-    if !options.accept_flavor(&flavor.labels) {
-        options.affinity.clear();
+    if !constraints.accept_flavor(&flavor.labels) {
+        constraints.affinity.clear();
     }
     for taint in &flavor.taints {
-        if taint.repels(options.tolerations.iter().chain(&flavor.tolerations)) {
-            options.tolerations.push(Toleration {
+        if taint.repels(constraints.tolerations.iter().chain(&flavor.tolerations)) {
+            constraints.tolerations.push(Toleration {
                 key: Some(taint.key),
                 value: Some(taint.value),
                 effect: Some(taint.effect),
             });
         }
     }
-    options
+    constraints
 }

@@ -111,9 +111,9 @@ impl Edit {
                 (set.pods, set.min_pods) = (pods, set.min_pods.min(pods));
             }),
             Edit::Queue(queue) => scenario.workloads[job].queue = queue,
-            Edit::Flavor(_, ref options) => reshape(scenario, job, |shape| {
-                for (set, options) in shape.pod_sets.iter_mut().zip(options) {
-                    set.options = options.clone();
+            Edit::Flavor(_, ref constraints) => reshape(scenario, job, |shape| {
+                for (set, constraints) in shape.pod_sets.iter_mut().zip(constraints) {
+                    set.constraints = constraints.clone();
                 }
             }),
             Edit::Preferred => reshape(scenario, job, |shape| {
@@ -198,8 +198,8 @@ impl Edit {
                 }
             }
             Edit::Queue(queue) => flags.push(of_job("queue", &text(&names.local_queues[queue]))),
-            Edit::Flavor(_, ref options) => {
-                for (index, (old, new)) in sets.iter().map(|set| &set.options).zip(options).enumerate() {
+            Edit::Flavor(_, ref constraints) => {
+                for (index, (old, new)) in sets.iter().map(|set| &set.constraints).zip(constraints).enumerate() {
                     if old.selector != new.selector {
                         let labels = new
                             .selector

@@ -51,7 +51,7 @@ pub fn of_future(
     let future = Future::new(initial_state, seed, &[], Some(roster))?;
     let figures = future.figures.expect("a future that is given a roster has figures");
     Ok(ProbeOutcome {
-        start: future.courses[job].start,
+        start: future.trajectories[job].start,
         ending: figures.ending,
         given_end: Time::ZERO,
         groups: figures.groups,

@@ -134,7 +134,7 @@ impl<'a> Question<'a> {
         let Some(plan) = self.plan else {
             return Ok(ProbedCluster { scenario, state: ClusterState::default(), initial_state: None });
         };
-        let initial_state = plan.outset_of(scenario)?;
+        let initial_state = plan.initial_state_of(scenario)?;
         let scenario = Scenario { until: Some(Time::ZERO + NOW), ..initial_state.scenario.clone() };
         Ok(ProbedCluster { scenario, state: initial_state.state.clone(), initial_state: Some(initial_state) })
     }

@@ -33,7 +33,7 @@ impl PastEventsByName {
     pub fn read(texts: &Texts, now: Time) -> Result<PastEventsByName, InputError> {
         let merged = merge(&texts.files(), Time::NEVER)?;
         let mut stories = BTreeMap::new();
-        for (life, mut story) in tell_all(&merged.lives) {
+        for (life, mut story) in read_all(&merged.lives) {
             story.rows.retain(|row| row.time <= now);
             let counted = life.versions.iter().filter(|each| each.time <= now).map(|each| each.status.all_evictions());
             story.hidden_evictions = story.hidden_evictions.min(counted.max().unwrap_or(0) as usize);
@@ -55,23 +55,23 @@ impl PastEventsByName {
     }
 }
 
-fn tell_all<'a, 'l>(lives: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersions<'l>, PastEvents)> {
+fn read_all<'a, 'l>(lives: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersions<'l>, PastEvents)> {
     let lives = || lives.iter().filter(|life| life.history.has_pods);
     let names: BTreeMap<&str, String> = lives().map(|life| (life.history.uid.as_str(), name(life))).collect();
-    let tell = |life: &'a WorkloadVersions<'l>| {
-        let mut teller = TimelineBuilder { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
-        teller.tell_life(life, life.history.created?);
-        let told = teller.rows.iter().filter(|row| row.event == "Evicted").count();
+    let add_row = |life: &'a WorkloadVersions<'l>| {
+        let mut builder = TimelineBuilder { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
+        builder.add_workload(life, life.history.created?);
+        let told = builder.rows.iter().filter(|row| row.event == "Evicted").count();
         let counted = life.versions.iter().map(|each| each.status.all_evictions() as usize).max().unwrap_or(0);
-        Some((life, PastEvents { rows: teller.rows, hidden_evictions: counted.saturating_sub(told) }))
+        Some((life, PastEvents { rows: builder.rows, hidden_evictions: counted.saturating_sub(told) }))
     };
-    lives().filter_map(tell).collect()
+    lives().filter_map(add_row).collect()
 }
 
 /// Reads the timeline of all Workloads, in time order.
 pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Warning>), InputError> {
     let merged = merge(&texts.files(), Time::NEVER)?;
-    let stories = tell_all(&merged.lives);
+    let stories = read_all(&merged.lives);
     let zero = stories.iter().filter_map(|(life, _)| life.history.created).min().ok_or_else(|| {
         texts.place.error("no Workload here has a timestamp").fix("give dumps or a watch stream of a cluster")
     })?;
@@ -106,25 +106,25 @@ struct TimelineBuilder<'a> {
 }
 
 impl TimelineBuilder<'_> {
-    fn tell(&mut self, time: Time, event: &'static str, reason: &str) -> &mut BTreeMap<&'static str, String> {
+    fn add_row(&mut self, time: Time, event: &'static str, reason: &str) -> &mut BTreeMap<&'static str, String> {
         &mut self.rows.push_mut(TimelineRow { time, event, reason: reason.to_owned(), ..TimelineRow::default() }).cells
     }
 
-    fn tell_life(&mut self, life: &WorkloadVersions, created: Time) {
-        self.tell(created, "Created", "");
+    fn add_workload(&mut self, life: &WorkloadVersions, created: Time) {
+        self.add_row(created, "Created", "");
         let mut old = &Version::default();
         for new in life.versions.iter().take_while(|version| version.deleted.is_none() || life.versions.len() == 1) {
             let (first, latest) = (self.rows.len(), self.rows.last().map_or(created, |row| row.time));
-            self.tell_change(old, new);
+            self.add_change(old, new);
             self.rows[first..].sort_by_key(|row| row.time);
             self.rows[first..].iter_mut().for_each(|row| row.time = row.time.max(latest));
             old = new;
         }
         let latest = self.rows.last().filter(|_| old.status.since("Finished").is_none()).map(|row| row.time);
-        life.gone.zip(latest).inspect(|&(gone, latest)| _ = self.tell(gone.max(latest), "Deleted", ""));
+        life.gone.zip(latest).inspect(|&(gone, latest)| _ = self.add_row(gone.max(latest), "Deleted", ""));
     }
 
-    fn tell_change(&mut self, before: &Version, after: &Version) {
+    fn add_change(&mut self, before: &Version, after: &Version) {
         let (old, new) = (&before.status, &after.status);
         let rose = |kind| new.since(kind).filter(|&(time, _)| old.since(kind).is_none_or(|(since, _)| since != time));
         let fell = |kind| {
@@ -136,69 +136,69 @@ impl TimelineBuilder<'_> {
             let shown = new.since("Evicted").filter(|(_, reason)| reason.starts_with("Deactivated"));
             let cause = self.cause.take().or(shown.and_then(|(_, reason)| Some(reason.split_once("DueTo")?.1.into())));
             match after.inactive {
-                true => self.tell(
+                true => self.add_row(
                     shown.map_or(after.time, |(time, _)| time),
                     "Deactivated",
                     cause.as_deref().unwrap_or("User"),
                 ),
-                false => self.tell(after.time, "Reactivated", ""),
+                false => self.add_row(after.time, "Reactivated", ""),
             };
         }
         if let Some(((time, _), admission)) = rose("QuotaReserved").zip(new.admission.as_deref()) {
-            self.tell(time, "QuotaReserved", "").extend(reservation(admission));
+            self.add_row(time, "QuotaReserved", "").extend(reservation(admission));
         }
         if !domains(new).is_empty() && domains(new) != domains(old) {
             let time = rose("QuotaReserved").map_or(after.time, |(time, _)| time);
-            self.tell(time, "TopologyAssigned", "").insert("domains", domains(new));
+            self.add_row(time, "TopologyAssigned", "").insert("domains", domains(new));
         }
-        self.tell_checks(old, new);
+        self.add_checks(old, new);
         if let Some((time, _)) = rose("Admitted") {
             self.has_lost_a_pod = false;
-            self.tell(time, "Admitted", "");
+            self.add_row(time, "Admitted", "");
         }
         if reclaimed(new) > reclaimed(old) && new.since("Finished").is_none() {
-            self.tell(after.time, "PodsReclaimed", "").insert("pods", reclaimed(new).to_string());
+            self.add_row(after.time, "PodsReclaimed", "").insert("pods", reclaimed(new).to_string());
         }
         // Kueue can give the reason Recovered to a workload that is admitted again within moments of an eviction.
         if let Some((time, reason)) = rose("PodsReady") {
             let is_recovery = self.has_lost_a_pod || reason == "Recovered" && old.conditions.is_empty();
-            self.tell(time, "PodsReady", if is_recovery { "Recovered" } else { "Started" });
+            self.add_row(time, "PodsReady", if is_recovery { "Recovered" } else { "Started" });
         }
         if let Some(time) =
             fell("PodsReady").filter(|_| new.since("Admitted").is_some() && new.since("Evicted").is_none())
         {
             self.has_lost_a_pod = true;
-            self.tell(time, "PodsNotReady", "");
+            self.add_row(time, "PodsNotReady", "");
         }
-        rose("Evicted").inspect(|&(time, _)| self.tell_eviction(time, new));
-        let released = fell("QuotaReserved").inspect(|&time| _ = self.tell(time, "QuotaReleased", ""));
+        rose("Evicted").inspect(|&(time, _)| self.add_eviction(time, new));
+        let released = fell("QuotaReserved").inspect(|&time| _ = self.add_row(time, "QuotaReleased", ""));
         // Requeued stays true from one preemption to the next.
         if let Some((time, reason)) = new.since("Requeued").filter(|_| new.since("QuotaReserved").is_none())
             && (released.is_some() || rose("Requeued").is_some())
         {
-            self.tell(time.max(released.unwrap_or(time)), "Requeued", reason);
+            self.add_row(time.max(released.unwrap_or(time)), "Requeued", reason);
         }
         match rose("Finished") {
-            Some((time, "OwnerNotFound")) => _ = self.tell(time, "Deleted", ""),
-            Some((time, reason)) => _ = self.tell(time, "Finished", reason),
+            Some((time, "OwnerNotFound")) => _ = self.add_row(time, "Deleted", ""),
+            Some((time, reason)) => _ = self.add_row(time, "Finished", reason),
             None => {}
         }
     }
 
-    fn tell_checks(&mut self, old: &WorkloadStatus, new: &WorkloadStatus) {
+    fn add_checks(&mut self, old: &WorkloadStatus, new: &WorkloadStatus) {
         for check in new.admission_checks.iter().filter(|check| check.state != "Pending") {
             let is_known =
                 old.admission_checks.iter().any(|each| (&each.name, &each.state) == (&check.name, &check.state));
             if let Some(stamp) = check.last_transition_time.filter(|_| !is_known) {
-                self.tell(stamp.0, "CheckAnswered", &check.state).insert("check", check.name.clone());
+                self.add_row(stamp.0, "CheckAnswered", &check.state).insert("check", check.name.clone());
             }
         }
     }
 
-    fn tell_eviction(&mut self, time: Time, status: &WorkloadStatus) {
+    fn add_eviction(&mut self, time: Time, status: &WorkloadStatus) {
         let reason = status.eviction();
         let preemptor = status.condition("Evicted").and_then(|evicted| self.names.get(evicted.preemptor.0.as_deref()?));
-        let cells = self.tell(time, "Evicted", &reason);
+        let cells = self.add_row(time, "Evicted", &reason);
         cells.extend((reason == "PodsReadyTimeout").then(|| ("requeue_count", status.requeue_state.count.to_string())));
         cells.extend(preemptor.map(|name| ("by", name.clone())));
     }

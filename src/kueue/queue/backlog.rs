@@ -66,10 +66,10 @@ pub trait Backlog {
 
     /// The leading shapes that need more than `_room`, up to the first of `_stops`. A backlog without an index finds
     /// no such shapes.
-    fn hopeless(&mut self, _room: &QuotaBound, _stops: &[ShapeId], _usage: LaneUsage) -> InadmissiblePrefix {
+    fn inadmissible_prefix(&mut self, _room: &QuotaBound, _stops: &[ShapeId], _usage: LaneUsage) -> InadmissiblePrefix {
         InadmissiblePrefix::default()
     }
 
-    /// Fails the first `_shapes` shapes of the prefix that [`Backlog::hopeless`] has just found.
+    /// Fails the first `_shapes` shapes of the prefix that [`Backlog::inadmissible_prefix`] has just found.
     fn fail_inadmissible_prefix(&mut self, _found: InadmissiblePrefix, _shapes: u32, _usage: LaneUsage) {}
 }

@@ -191,12 +191,17 @@ impl ClusterQueue {
 
     /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way. Empty
     /// while a sticky preemptor is on the heap.
-    pub fn hopeless(&mut self, room: &QuotaBound, stop: Option<ShapeId>, usage: LaneUsage) -> InadmissiblePrefix {
+    pub fn inadmissible_prefix(
+        &mut self,
+        room: &QuotaBound,
+        stop: Option<ShapeId>,
+        usage: LaneUsage,
+    ) -> InadmissiblePrefix {
         if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
             return InadmissiblePrefix::default();
         }
         let stops: SmallVec<[_; 4]> = self.last_assignments.values().map(|last| last.shape).chain(stop).collect();
-        self.backlog.hopeless(room, &stops, usage)
+        self.backlog.inadmissible_prefix(room, &stops, usage)
     }
 
     pub(super) fn fail_inadmissible_prefix(&mut self, found: InadmissiblePrefix, shapes: u32, usage: LaneUsage) {

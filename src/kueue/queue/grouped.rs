@@ -251,7 +251,7 @@ impl Backlog for Grouped {
         self.is_closed(shape)
     }
 
-    fn hopeless(&mut self, room: &QuotaBound, stops: &[ShapeId], usage: LaneUsage) -> InadmissiblePrefix {
+    fn inadmissible_prefix(&mut self, room: &QuotaBound, stops: &[ShapeId], usage: LaneUsage) -> InadmissiblePrefix {
         if !self.loose.is_empty() {
             return InadmissiblePrefix::default();
         }

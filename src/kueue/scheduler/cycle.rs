@@ -11,7 +11,7 @@ use super::context::SchedulerContext;
 use super::entry::{Entry, EntryOutcome, Nomination, Target};
 use super::nominate::Nominator;
 use super::order::{EntryOrder, OrderingContext};
-use super::overtaking::tell_if_overtaken;
+use super::overtaking::note_if_overtaken;
 use super::shortcuts::loops::PreemptionLoops;
 use super::shortcuts::run_queue::CohortRunQueue;
 use super::snapshot::Snapshot;
@@ -85,8 +85,9 @@ impl Cycle {
         let Cycle { entries, nominations, order, .. } = self;
         if entries.len() > 1 {
             for entry in entries.iter_mut().filter(|entry| entry.competes) {
-                let stirred = run_queue.trees[entry.root].stirred + context.rt.ran_before;
-                entry.tie.1 = context.rt.rng(Purpose::TiedHeads, entry.key.workload.job).part(stirred.0 as u64).hash();
+                let has_changed = run_queue.trees[entry.root].has_changed + context.rt.ran_before;
+                entry.tie.1 =
+                    context.rt.rng(Purpose::TiedHeads, entry.key.workload.job).part(has_changed.0 as u64).hash();
             }
         }
         let settings = &context.store.scenario.settings;
@@ -240,7 +241,7 @@ impl Cycle {
             return;
         }
         let assignment = &self.nominations[index].assignment;
-        tell_if_overtaken(context, &self.entries[index], assignment);
+        note_if_overtaken(context, &self.entries[index], assignment);
         let last = self.admissions.entry((cluster_queue, shape));
         let admission = last.or_insert_with(|| assignment.to_admission(cluster_queue));
         if !assignment.is(admission) {
@@ -289,7 +290,7 @@ impl Cycle {
                         && context.store.cluster_queue_behind(context.rt.job(waiter).queue) == Some(entry.cluster_queue)
                         && context.queues.queue(entry.cluster_queue).strict
                     {
-                        tell_if_overtaken(context, &entry, &nomination.assignment);
+                        note_if_overtaken(context, &entry, &nomination.assignment);
                     }
                 }
             }

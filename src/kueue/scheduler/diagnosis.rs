@@ -43,7 +43,7 @@ fn limited_flavor(
     let group = head.spec.quota.groups.iter().find(|group| group.resources.contains(&resource))?;
     'flavors: for &(flavor, _) in &group.flavors {
         let Some(spec) = snapshot.objects.flavors[flavor] else { continue };
-        let suits = |set: &PodSet| spec.suits(&set.options) && mismatch(snapshot, head, set, spec, group).is_none();
+        let suits = |set: &PodSet| spec.suits(&set.constraints) && mismatch(snapshot, head, set, spec, group).is_none();
         if !head.shape.pod_sets.iter().all(suits) {
             continue;
         }

@@ -99,13 +99,13 @@ impl FlavorAssigner<'_, '_> {
     }
 
     /// What these pod sets request of the group's resources, ordered by resource and then by pod set.
-    fn options(
+    fn requests(
         &self,
         sets: &[usize],
         group: &ResourceGroup,
         assignment: &Assignment,
     ) -> SmallVec<[ResourceRequest; 4]> {
-        let mut options = SmallVec::new();
+        let mut requests = SmallVec::new();
         for &resource in &group.resources {
             for &index in sets {
                 let mut charged = self.oracle.head.shape.pod_sets[index].charged.iter();
@@ -114,11 +114,11 @@ impl FlavorAssigner<'_, '_> {
                     _ => charged.find(|(each, _)| *each == resource).map(|&(_, amount)| amount),
                 };
                 if let Some(amount) = per_pod {
-                    options.push((index, resource, amount.times(assignment.pods[index])));
+                    requests.push((index, resource, amount.times(assignment.pods[index])));
                 }
             }
         }
-        options
+        requests
     }
 
     /// Adds the picks of the best flavor from `start` on. Returns the position at which a later scan would go on.
@@ -129,8 +129,8 @@ impl FlavorAssigner<'_, '_> {
         start: usize,
         assignment: &mut Assignment,
     ) -> Result<usize, NoFitReason> {
-        let (options, rules) = (self.options(sets, group, assignment), self.oracle.head.spec.fungibility);
-        let Some(&(set, resource, _)) = options.first() else { return Ok(group.flavors.len()) };
+        let (requests, rules) = (self.requests(sets, group, assignment), self.oracle.head.spec.fungibility);
+        let Some(&(set, resource, _)) = requests.first() else { return Ok(group.flavors.len()) };
         let (mut best, mut no_fit, mut next) = (None, NoFitReason::Flavor(resource), group.flavors.len());
         let (mut picks, chosen_from) = (FlavorAssignments::new(), assignment.picks.len());
         for (position, &(flavor, _)) in group.flavors.iter().enumerate().skip(start) {
@@ -146,12 +146,13 @@ impl FlavorAssigner<'_, '_> {
                 continue;
             }
             picks.clear();
-            let judged = options.chunk_by(|a, b| a.1 == b.1).try_for_each(|options| {
-                let key = FlavorResource { flavor, resource: options[0].1 };
+            let judged = requests.chunk_by(|a, b| a.1 == b.1).try_for_each(|requests| {
+                let key = FlavorResource { flavor, resource: requests[0].1 };
                 let earlier =
                     assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
-                let (mode, level) = self.fits_resource_quota(key, earlier + options.iter().map(|wish| wish.2).sum())?;
-                options
+                let (mode, level) =
+                    self.fits_resource_quota(key, earlier + requests.iter().map(|request| request.2).sum())?;
+                requests
                     .iter()
                     .for_each(|&(set, _, amount)| picks.push(FlavorAssignment { set, key, amount, mode, level }));
                 Ok(())
@@ -184,7 +185,7 @@ impl FlavorAssigner<'_, '_> {
     fn check_flavor(&self, set: usize, flavor: FlavorId, group: &ResourceGroup) -> Result<(), Option<TopologyFailure>> {
         let Preemptor { snapshot, head, .. } = &self.oracle;
         let set = &head.shape.pod_sets[set];
-        let flavor = snapshot.objects.flavors[flavor].filter(|flavor| flavor.suits(&set.options)).ok_or(None)?;
+        let flavor = snapshot.objects.flavors[flavor].filter(|flavor| flavor.suits(&set.constraints)).ok_or(None)?;
         mismatch(snapshot, head, set, flavor, group).map_or(Ok(()), |misfit| Err(Some(misfit)))
     }
 

@@ -108,7 +108,7 @@ impl Scheduler {
         if !self.running
             && (context.trees_are_coupled() || context.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
         {
-            self.run_queue.unsettle_spinning();
+            self.run_queue.enqueue_spinning_cohorts();
         }
         (self.awake, self.running) = (true, true);
         loop {
@@ -155,8 +155,8 @@ impl Scheduler {
             return;
         }
         let alone = !run_queue.any_later();
-        let mut follow = |queues: &mut Manager, root: QuotaNodeId, outlook: SkipDecision| {
-            match outlook {
+        let mut follow = |queues: &mut Manager, root: QuotaNodeId, decision: SkipDecision| {
+            match decision {
                 SkipDecision::Open => {}
                 SkipDecision::PassedOver(cycles) => run_queue.skip_cycles(root, cycles),
                 SkipDecision::Stuck => {
@@ -164,22 +164,22 @@ impl Scheduler {
                     run_queue.settle(root);
                 }
             }
-            outlook == SkipDecision::Open
+            decision == SkipDecision::Open
         };
         // Trees that affect each other, or share the rate limit, must skip the same cycles.
         if context.trees_are_coupled() || context.limiter.is_some() {
             // All these trees come back in the very next cycle, so that they share it with any tree that is woken while
             // the scheduler waits for tokens.
-            let outlook = match fast_forward.pass_over(context, roots, alone) {
+            let decision = match fast_forward.pass_over(context, roots, alone) {
                 SkipDecision::PassedOver(_) => SkipDecision::PassedOver(1),
-                outlook => outlook,
+                decision => decision,
             };
-            roots.retain(|&root| follow(context.queues, root, outlook));
+            roots.retain(|&root| follow(context.queues, root, decision));
         } else {
             let alone = alone && roots.len() == 1;
             roots.retain(|&root| {
-                let outlook = fast_forward.pass_over(context, &[root], alone);
-                follow(context.queues, root, outlook)
+                let decision = fast_forward.pass_over(context, &[root], alone);
+                follow(context.queues, root, decision)
             });
         }
     }
@@ -192,11 +192,11 @@ impl Scheduler {
         }
         for &root in &self.cycle.roots {
             if self.run_queue.end_turn(root, context.queues.has_heads(root)) && context.cache.local_usage.is_on() {
-                let (now, stirred) = (context.rt.now(), self.run_queue.trees[root].stirred);
+                let (now, has_changed) = (context.rt.now(), self.run_queue.trees[root].has_changed);
                 for index in 0..context.queues.with_heads(root).len() {
                     let id = context.queues.with_heads(root)[index];
                     let feeders = Some(&context.store.objects.feeders[id]).filter(|feeders| feeders.len() > 1);
-                    let when = || context.cache.local_usage.next_sample(feeders?, now, stirred);
+                    let when = || context.cache.local_usage.next_sample(feeders?, now, has_changed);
                     context.queues.await_usage_sample(context.rt, id, when);
                 }
             }
@@ -251,7 +251,7 @@ impl Scheduler {
 
     /// Records the time of a change in this queue's tree, and has the scheduler look at the tree again.
     fn mark_changed(&mut self, rt: &mut Runtime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
-        self.run_queue.trees[quota.root(id)].stirred = rt.now();
+        self.run_queue.trees[quota.root(id)].has_changed = rt.now();
         self.mark_dirty(rt, queues, quota.root(id));
     }
 

@@ -10,7 +10,7 @@ use crate::kueue::queue::HeapKey;
 use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
 
 /// `first` is about to be admitted with this assignment, or keeps the head of a StrictFIFO queue.
-pub fn tell_if_overtaken(context: &mut SchedulerContext, first: &Entry, assignment: &Assignment) {
+pub fn note_if_overtaken(context: &mut SchedulerContext, first: &Entry, assignment: &Assignment) {
     let Decisions::About(job) = context.rt.wants.decisions else { return };
     let Some(workload) = context.store.ids.newest(job) else { return };
     let Some((queue, key)) = context.queues.place_of(workload) else { return };

@@ -24,7 +24,7 @@ pub struct Stranding {
     /// The heads whose last try failed only for want of a placement.
     waiters: BTreeMap<WorkloadId, Waiter>,
     /// The free capacity in the last `Note::Stranded`.
-    last_patched: Resources,
+    last_noted: Resources,
     has_new_waiter: bool,
 }
 
@@ -48,7 +48,7 @@ impl Stranding {
     /// Notes the free capacity in the waiters' flavors, if it has changed since the last note.
     #[inline]
     pub fn review(&mut self, rt: &mut Runtime, cache: &mut Cache) {
-        if !self.waiters.is_empty() || !self.last_patched.is_empty() {
+        if !self.waiters.is_empty() || !self.last_noted.is_empty() {
             self.note_free_capacity(rt, cache);
         }
     }
@@ -61,7 +61,7 @@ impl Stranding {
             }
         }
         let free = cache.topology.free_in(&flavors);
-        if std::mem::take(&mut self.has_new_waiter) || free != self.last_patched {
+        if std::mem::take(&mut self.has_new_waiter) || free != self.last_noted {
             for (&workload, waiter) in &mut self.waiters {
                 let is_scattered = cache.quota.fits(waiter.cluster_queue, &waiter.usage)
                     && cache.topology.has_enough_in_all(
@@ -74,8 +74,8 @@ impl Stranding {
                 }
             }
         }
-        if free != self.last_patched {
-            self.last_patched = free.clone();
+        if free != self.last_noted {
+            self.last_noted = free.clone();
             rt.note(Note::Stranded(free));
         }
     }

@@ -215,9 +215,9 @@ pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<Grid> {
 fn most_affected(harm: &Harm, mut groups: Vec<usize>, most: usize) -> Vec<usize> {
     let surely = |group: usize| {
         let moves = [Metric::DelayMean, Metric::WaitMean].map(|metric| harm.groups[group][metric].difference);
-        let beyond_luck =
+        let beyond_chance =
             moves.map(|by| by.mean().unwrap_or(0.0).abs() - harm.confidence(group).margin(&by).unwrap_or(0.0));
-        beyond_luck[0].max(beyond_luck[1]) as i64
+        beyond_chance[0].max(beyond_chance[1]) as i64
     };
     groups.sort_by_cached_key(|&group| std::cmp::Reverse((harm.hurts(group), surely(group))));
     groups.truncate(most);

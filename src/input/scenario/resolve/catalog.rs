@@ -194,8 +194,8 @@ impl Catalog {
     }
 
     /// Builds the index by which workloads are found by name. If two workloads share a name, fails with their ids.
-    pub fn index_workloads(&mut self, lucks: impl Iterator<Item = RngKey>) -> Result<(), [JobId; 2]> {
-        self.workload_hashes = lucks.enumerate().map(|(index, rng_key)| (rng_key.0, JobId::new(index))).collect();
+    pub fn index_workloads(&mut self, rng_keys: impl Iterator<Item = RngKey>) -> Result<(), [JobId; 2]> {
+        self.workload_hashes = rng_keys.enumerate().map(|(index, rng_key)| (rng_key.0, JobId::new(index))).collect();
         self.workload_hashes.sort_unstable();
         let alike = self.workload_hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0);
         let repeats = alike.map(|pair| [pair[0].1, pair[1].1]).filter(|&[a, b]| self.workloads[a] == self.workloads[b]);

@@ -104,7 +104,7 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn options(&mut self, set: &PodSetFields) -> Result<NodeConstraints, InputError> {
+    pub(super) fn constraints(&mut self, set: &PodSetFields) -> Result<NodeConstraints, InputError> {
         Ok(NodeConstraints {
             selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
             affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect::<Result<_, _>>()?,

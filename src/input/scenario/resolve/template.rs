@@ -178,7 +178,7 @@ impl<'a> ResolvedTemplates<'a> {
             min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
             requests: asked,
             charged,
-            options: resolver.options(set).map_err(|error| error.at(&at("tolerations")))?,
+            constraints: resolver.constraints(set).map_err(|error| error.at(&at("tolerations")))?,
             topology: None,
         })
     }

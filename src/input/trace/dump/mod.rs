@@ -204,8 +204,8 @@ impl DumpFacts {
     fn is_broken(&self, history: &WorkloadHistory) -> Option<bool> {
         let starts = (self.starts() - self.doubtful_starts) as f64;
         let rate = (self.failed_starts - self.doubtful_starts) as f64 / starts.max(1.0);
-        let by_luck = starts * libm::pow(rate, history.failed_starts.max(1).into());
-        (history.deactivation == Some(Deactivation::NeverStarted)).then_some(by_luck < 1.0)
+        let by_chance = starts * libm::pow(rate, history.failed_starts.max(1).into());
+        (history.deactivation == Some(Deactivation::NeverStarted)).then_some(by_chance < 1.0)
     }
 
     /// The start-up fields that replay a Workload's failed starts and then its start-up time. A Workload that has not

@@ -103,7 +103,7 @@ impl<'a> FlavorTopology<'a> {
     pub fn has_enough_in_all<'p>(&mut self, sets: impl Iterator<Item = (&'p PodSet, u32)>) -> bool {
         let mut total = FxHashMap::<ResourceId, Amount>::default();
         for (set, pods) in sets {
-            let eligible = self.eligible(&set.options);
+            let eligible = self.eligible(&set.constraints);
             let room = &self.rooms[View::AsItIs as usize];
             for (resource, amount) in PodLoad::of(&set.requests).parts() {
                 if eligible.as_ref().is_some_and(|leaves| room.free_among(leaves, resource) < amount.times(pods)) {
@@ -140,7 +140,8 @@ impl<'a> FlavorTopology<'a> {
             return Err(TopologyFailure::NoNodes);
         }
         let leader = group.leader.map(|leader| PodLoad::of(&leader.requests));
-        let kind = PodKind { eligible: self.eligible(&group.workers.options), layers: levels.layers.clone(), leader };
+        let kind =
+            PodKind { eligible: self.eligible(&group.workers.constraints), layers: levels.layers.clone(), leader };
         let (profile, load) = (self.profile(levels), PodLoad::of(&group.workers.requests));
         let room = &mut self.rooms[view as usize];
         let counts = if self.shortcuts == Shortcuts::All {
@@ -175,7 +176,7 @@ impl<'a> FlavorTopology<'a> {
         let pods = old.iter().filter(|&&(leaf, _)| leaf == lost).map(|&(_, pods)| pods).sum();
         let request = set.topology_request();
         let mut levels = RequestedLevels::of(request, topology)?;
-        let mut eligible = self.eligible(&set.options);
+        let mut eligible = self.eligible(&set.constraints);
         let within = replacement::required_domain(topology, &levels, &kept, pods);
         if let Some((level, domain)) = within {
             levels = RequestedLevels::of(&replacement::narrowed(request, pods)?, topology)?;
@@ -214,14 +215,14 @@ impl<'a> FlavorTopology<'a> {
     }
 
     /// The leaves that pods with these constraints may use. Without a host level, Kueue ignores taints and labels.
-    fn eligible(&mut self, options: &NodeConstraints) -> Eligible {
-        if let Some(known) = self.eligible.get(options) {
+    fn eligible(&mut self, constraints: &NodeConstraints) -> Eligible {
+        if let Some(known) = self.eligible.get(constraints) {
             return known.clone();
         }
         let accepts = |&node: &NodeId| {
             let (pool, tolerations) =
-                (&self.scenario.pools[node.pool], options.tolerations.iter().chain(&self.spec.tolerations));
-            options.accept_node_of(pool, node.index)
+                (&self.scenario.pools[node.pool], constraints.tolerations.iter().chain(&self.spec.tolerations));
+            constraints.accept_node_of(pool, node.index)
                 && !pool.taints.iter().any(|taint| taint.repels(tolerations.clone()))
         };
         let leaves = self.topology.domains_at(self.topology.lowest());
@@ -229,7 +230,7 @@ impl<'a> FlavorTopology<'a> {
             leaves.map(|leaf| !self.topology.has_hosts || self.topology.nodes_in(leaf).iter().any(accepts)).collect();
         let same = self.eligible.values().flatten().find(|known| ***known == *leaves).cloned();
         let eligible = leaves.contains(&false).then(|| same.unwrap_or_else(|| leaves.into()));
-        self.eligible.insert(options.clone(), eligible.clone());
+        self.eligible.insert(constraints.clone(), eligible.clone());
         eligible
     }
 }

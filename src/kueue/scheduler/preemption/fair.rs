@@ -107,9 +107,9 @@ impl<'a> Preemptor<'a, '_> {
             if too_large.is_empty() {
                 passed_over.entry(queue).or_insert(pool.first);
                 // No victim leaves the other side a higher share than the smallest possible victim would.
-                let is_hopeless = strategy == FairStrategy::LessThanInitialShare
+                let must_fail = strategy == FairStrategy::LessThanInitialShare
                     || our_share > self.share_without(theirs, queue, least);
-                if is_hopeless && self.snapshot.shortcuts == Shortcuts::All {
+                if must_fail && self.snapshot.shortcuts == Shortcuts::All {
                     return false;
                 }
             }

@@ -72,17 +72,17 @@ impl FastForward {
         if !(holds && self.roots == roots && self.was_alone == alone || self.survey(context, roots, alone, watched)) {
             return SkipDecision::Open;
         }
-        let (mut until_hope, mut until_empty, mut limit) = (None, 0, u32::MAX);
+        let (mut cycles_until_fit, mut until_empty, mut limit) = (None, 0, u32::MAX);
         for &(id, found) in &self.best_effort {
             if watched.is_some_and(|(queue, _)| queue == id) {
                 limit = found.shapes.saturating_sub(LAST_VERDICTS);
             }
             match found.end {
-                Some(_) => until_hope = Some(until_hope.unwrap_or(u32::MAX).min(found.shapes)),
+                Some(_) => cycles_until_fit = Some(cycles_until_fit.unwrap_or(u32::MAX).min(found.shapes)),
                 None => until_empty = until_empty.max(found.shapes),
             }
         }
-        let mut cycles = until_hope.unwrap_or(until_empty);
+        let mut cycles = cycles_until_fit.unwrap_or(until_empty);
         if limit != u32::MAX {
             cycles = cycles.saturating_sub(LAST_VERDICTS).min(limit);
         }
@@ -98,7 +98,7 @@ impl FastForward {
         if cycles == 0 && !self.best_effort.is_empty() {
             return SkipDecision::Open;
         }
-        let mut last_patched = heads(cycles) as u32;
+        let mut patched = heads(cycles) as u32;
         let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
         for (id, found) in &mut self.best_effort {
             context.queues.fail_inadmissible_prefix(*id, *found, cycles.min(found.shapes), &usage);
@@ -112,10 +112,10 @@ impl FastForward {
         for &(id, head) in &self.strict {
             let queue = context.queues.queue_mut(id);
             (queue.last_head, queue.last_head_was_skipped) = (Some(head), false);
-            last_patched += u32::from(queue.needs_pending_patch(head.workload));
+            patched += u32::from(queue.needs_pending_patch(head.workload));
         }
         drop(usage);
-        context.patch_pending_status(last_patched);
+        context.patch_pending_status(patched);
         if cycles == 0 { SkipDecision::Stuck } else { SkipDecision::PassedOver(cycles) }
     }
 
@@ -148,7 +148,7 @@ impl FastForward {
         let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
         self.best_effort.iter_mut().zip(&self.rooms).all(|((id, found), room)| {
             let stop = watched.filter(|(queue, _)| queue == id).map(|(_, shape)| shape);
-            *found = context.queues.queue_mut(*id).hopeless(room, stop, &usage);
+            *found = context.queues.queue_mut(*id).inadmissible_prefix(room, stop, &usage);
             found.shapes > 0
         })
     }

@@ -40,19 +40,19 @@ pub struct PreemptionLoops {
     /// By root: counts the events in the tree other than preemptions, any of which might end a loop.
     disturbances: Table<QuotaNodeId, u32>,
     /// By root: whether a loop has been paused since the tree's last disturbance.
-    resting: Table<QuotaNodeId, bool>,
+    is_paused: Table<QuotaNodeId, bool>,
 }
 
 impl PreemptionLoops {
     pub fn new(quota: &QuotaTree) -> PreemptionLoops {
-        let (disturbances, resting) = (Table::filled(quota.len(), || 0), Table::filled(quota.len(), || false));
-        PreemptionLoops { rounds: FxHashMap::default(), disturbances, resting }
+        let (disturbances, is_paused) = (Table::filled(quota.len(), || 0), Table::filled(quota.len(), || false));
+        PreemptionLoops { rounds: FxHashMap::default(), disturbances, is_paused }
     }
 
     /// Counts a disturbance in the tree. Returns whether a loop was paused there, and so is due another round.
     pub fn disturb(&mut self, root: QuotaNodeId) -> bool {
         self.disturbances[root] = self.disturbances[root].wrapping_add(1);
-        std::mem::take(&mut self.resting[root])
+        std::mem::take(&mut self.is_paused[root])
     }
 
     /// Follows a watch event. Returns the workload's ClusterQueue if the event ends a pause in that queue's tree.
@@ -95,7 +95,7 @@ impl PreemptionLoops {
                 rt.note(Note::PreemptionLoop { preemptor: preemptor.job, victims, since: rounds.since });
             }
             let should_pause = std::mem::replace(&mut rounds.disturbances, disturbances) == disturbances;
-            self.resting[root] |= should_pause;
+            self.is_paused[root] |= should_pause;
             return should_pause;
         }
         rounds.disturbances = disturbances;

@@ -23,11 +23,11 @@ const LONGEST_PERIOD: usize = 256;
 #[derive(Default)]
 pub struct CohortState {
     /// The tree has a cycle coming, or is in the running cycle.
-    unsettled: bool,
+    dirty: bool,
     /// The tree is listed in `spinning`.
     spins: bool,
     /// When the tree's usage, heaps or objects last changed. Seeds the random order of its tied heads.
-    pub stirred: Time,
+    pub has_changed: Time,
     /// The tree has had a lasting change since the running cycle began, so the fingerprints in `seen` are out of date.
     pub moved: bool,
     /// The value of `before` in each cycle since the last lasting change.
@@ -61,13 +61,13 @@ impl CohortRunQueue {
 
     /// Puts the tree in the next cycle, unless it is awake already.
     pub fn enqueue_cohort(&mut self, root: QuotaNodeId) {
-        if !std::mem::replace(&mut self.trees[root].unsettled, true) {
+        if !std::mem::replace(&mut self.trees[root].dirty, true) {
             self.skip_cycles(root, 1);
         }
     }
 
     /// Wakes every tree that sleeps with heads on its heaps.
-    pub fn unsettle_spinning(&mut self) {
+    pub fn enqueue_spinning_cohorts(&mut self) {
         while let Some(root) = self.spinning.pop() {
             self.trees[root].spins = false;
             self.enqueue_cohort(root);
@@ -97,7 +97,7 @@ impl CohortRunQueue {
 
     /// Puts the tree to sleep without listing it in `spinning`.
     pub fn settle(&mut self, root: QuotaNodeId) {
-        self.trees[root].unsettled = false;
+        self.trees[root].dirty = false;
     }
 
     /// Gives these trees one combined fingerprint. They may share nodes, so they must go to sleep together.
@@ -125,12 +125,12 @@ impl CohortRunQueue {
         } else {
             tree.seen.push(tree.before);
         }
-        tree.unsettled = has_heads && !tree.seen.contains(&tree.after) && tree.seen.len() < LONGEST_PERIOD;
-        if tree.unsettled {
+        tree.dirty = has_heads && !tree.seen.contains(&tree.after) && tree.seen.len() < LONGEST_PERIOD;
+        if tree.dirty {
             self.next.push(Reverse((self.cycle + 1, root)));
         } else if has_heads && !std::mem::replace(&mut tree.spins, true) {
             self.spinning.push(root);
         }
-        has_heads && !tree.unsettled
+        has_heads && !tree.dirty
     }
 }
