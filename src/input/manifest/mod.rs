@@ -27,6 +27,7 @@ use super::syntax::document::{Node, unrendered};
 use super::syntax::suggest;
 use super::syntax::values::words;
 use super::{InputError, Place, Warning};
+use crate::input::Code;
 use crate::model::AsStr;
 use jobs::JobManifest;
 use jobs::job::QUEUE;
@@ -83,7 +84,8 @@ impl Manifests {
     pub fn overlay(&mut self, top: Manifests) {
         for (identity, node) in top.objects {
             if let Some(earlier) = self.put(&identity, &node) {
-                self.warnings.push(node.place.warning(format!("{identity} replaces the one at {earlier}")));
+                self.warnings
+                    .push(node.place.warning(format!("{identity} replaces the one at {earlier}")).code(Code::Replaced));
             }
         }
         if let Some(configuration) = top.configuration {
@@ -106,7 +108,7 @@ impl Manifests {
     pub fn replace_configuration(&mut self, configuration: Node) {
         if let Some(earlier) = self.configuration.as_ref().filter(|earlier| differ(earlier, &configuration)) {
             let message = format!("this Kueue configuration replaces the one at {}", earlier.place);
-            self.warnings.push(configuration.place.warning(message));
+            self.warnings.push(configuration.place.warning(message).code(Code::Replaced));
         }
         self.configuration = Some(configuration);
     }

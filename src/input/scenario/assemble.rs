@@ -15,7 +15,7 @@ use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, 
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
-use crate::input::{InputError, Trace, Warning, manifest};
+use crate::input::{Code, InputError, Trace, Warning, manifest};
 use crate::model::Release;
 
 /// A scenario with every file but its trace inlined. In `document`, `manifests` and each `apply` are lists of objects.
@@ -222,7 +222,7 @@ impl Assembly {
         let mut jobs = self.document.items_at("workloads").iter().take(jobs.end).skip(jobs.start);
         let endless = jobs.find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
         let fix = "give one, as in --set defaults.runtime=1h";
-        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).fix(fix)));
+        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).fix(fix).code(Code::RunTime)));
     }
 
     /// Replaces the paths in each event's `apply` with the objects that can change during a run.
@@ -305,7 +305,7 @@ impl Assembly {
 
 const APPLIED_KINDS: &str =
     "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
-pub const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
+const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
 
 /// Applies the scenario's `kueue` key: a path replaces the Configuration in `manifests`, and fields are merged into it.
 fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::assemble;
 use super::resolve::Scope;
 use super::source::typed;
 use crate::input::live::{Observed, QueueUsage, observe};
 use crate::input::manifest::jobs::job::has_admission_gate;
 use crate::input::syntax::document::Node;
+use crate::input::syntax::duration::{self, DurationField, Timing};
 use crate::input::trace::{Texts, dump, epoch_date, instant};
-use crate::input::{InputError, Place, Source, Warning};
+use crate::input::{Code, InputError, Place, Source, Warning};
 use crate::model::{Dist, Duration, Scenario, Time};
 
 /// Parts of warnings that do not hold for a forecast, which draws its own run times.
@@ -71,26 +71,21 @@ impl Source {
         let (mut resolved, assembly) = self.resolve_from(&document, &extra, &[], Scope::Whole)?;
         let is_asked =
             |place: &Place| propose.iter().chain(submit).any(|path| Path::new(&*place.file).starts_with(path));
-        resolved.warnings.retain(|Warning { place, message, .. }| {
-            let says = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
-            !(says(&OF_RUN_TIMES) || says(&OF_WHAT_IS_ASKED) && place.iter().any(is_asked))
+        // A forecast draws its own run times, and replacing and submitting are what the user has asked of it.
+        resolved.warnings.retain(|warning| match warning.code {
+            Code::RunTime => false,
+            Code::Replaced | Code::SubmitTime => !warning.place.iter().any(is_asked),
+            Code::Other | Code::Unreadable => true,
         });
         resolved.warnings.extend(
             gated.map(|place| {
                 place.warning("its admission is gated by another controller, and it is queued at once here")
             }),
         );
-        let default = assembly
-            .document
-            .find("defaults.runtime")
-            .map(Node::read::<crate::input::syntax::duration::Timing>)
-            .transpose()?;
+        let default = assembly.document.find("defaults.runtime").map(Node::read::<Timing>).transpose()?;
         let retention = assembly.document.find("kueue.objectRetentionPolicies.workloads.afterFinished");
         Ok(Setting {
-            retention: retention
-                .map(Node::read::<crate::input::syntax::duration::DurationField>)
-                .transpose()?
-                .map(|kept| kept.0),
+            retention: retention.map(Node::read::<DurationField>).transpose()?.map(|kept| kept.0),
             scenario: resolved.scenario,
             warnings: resolved.warnings,
             default_runtime: default.map(|timing| timing.0),
@@ -102,7 +97,7 @@ impl Source {
         let trace = self.trace_value()?.map(|value| self.files.trace(&value)).transpose()?;
         let calendar = trace.and_then(|trace| trace.calendar);
         let at = |error: InputError| error.at(&Place::named("--now"));
-        let is_duration = crate::input::syntax::duration::parse(text).is_ok() && epoch_date(text).is_none();
+        let is_duration = duration::parse(text).is_ok() && epoch_date(text).is_none();
         match (is_duration, calendar) {
             (true, _) | (_, None) => instant(text, None).map_err(at),
             (_, Some(calendar)) => {

@@ -44,9 +44,25 @@ impl fmt::Display for Place {
     }
 }
 
+/// The kind of an error or a warning. Code that treats some of them differently tests this, and never the message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Code {
+    #[default]
+    Other,
+    /// The system or the unpacker failed to read a file.
+    Unreadable,
+    /// A job has no run time, or the default run time is not used.
+    RunTime,
+    /// An object or a Configuration takes the place of an earlier one.
+    Replaced,
+    /// A job's submit time was not given, or lies before the trace.
+    SubmitTime,
+}
+
 /// Input that cannot be run. Prints as `file:line: message`, with the fix on a line of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputError {
+    pub code: Code,
     pub place: Option<Place>,
     pub message: String,
     pub fix: Option<String>,
@@ -54,7 +70,7 @@ pub struct InputError {
 
 impl InputError {
     pub fn new(message: impl Into<String>) -> InputError {
-        InputError { place: None, message: message.into(), fix: None }
+        InputError { code: Code::Other, place: None, message: message.into(), fix: None }
     }
 
     /// Sets the error's place, unless the error has a place already: the first place given is the most exact.
@@ -67,13 +83,17 @@ impl InputError {
         InputError { fix: Some(fix.into()), ..self }
     }
 
+    pub fn code(self, code: Code) -> InputError {
+        InputError { code, ..self }
+    }
+
     /// Names the key or column that the message is about.
     pub fn about(self, subject: &str) -> InputError {
         InputError { message: format!("{subject}: {}", self.message), ..self }
     }
 
     pub fn into_warning(self) -> Warning {
-        Warning { place: self.place, message: self.message, fix: self.fix }
+        Warning { code: self.code, place: self.place, message: self.message, fix: self.fix }
     }
 }
 
@@ -88,6 +108,7 @@ impl std::error::Error for InputError {}
 /// Tells the user that something was assumed, ignored or not modelled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Warning {
+    pub code: Code,
     pub place: Option<Place>,
     pub message: String,
     pub fix: Option<String>,
@@ -95,11 +116,15 @@ pub struct Warning {
 
 impl Warning {
     pub fn new(message: impl Into<String>) -> Warning {
-        Warning { place: None, message: message.into(), fix: None }
+        Warning { code: Code::Other, place: None, message: message.into(), fix: None }
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Warning {
         Warning { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn code(self, code: Code) -> Warning {
+        Warning { code, ..self }
     }
 }
 

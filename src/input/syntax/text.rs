@@ -9,7 +9,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::limits::{self, Limit};
 use super::opened;
-use crate::input::{InputError, Place, plainly};
+use crate::input::{Code, InputError, Place, plainly};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -56,7 +56,7 @@ pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
             place.error("it does not fit in the memory that is left").fix("split the file, or allow more")
         }
         io::ErrorKind::FileTooLarge => place.error(error.to_string()),
-        _ => place.error(format!("cannot be read: {}", plainly(error))),
+        _ => place.error(format!("cannot be read: {}", plainly(error))).code(Code::Unreadable),
     }
 }
 

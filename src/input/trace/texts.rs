@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::json;
 use super::spec::{Format, TraceSettings};
 use crate::input::syntax::{limits, text};
-use crate::input::{InputError, Place, Warning};
+use crate::input::{Code, InputError, Place, Warning};
 
 pub struct Texts {
     /// The only file, or else the first path that was given.
@@ -66,7 +66,7 @@ fn format_of(text: &str, spec: &TraceSettings) -> Format {
 /// Reads a file. A gzipped stream of Workloads that is cut off, as a stopped watch leaves it, is read up to the cut.
 fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Warning>) -> Result<String, InputError> {
     text::read(path, limits::FILE_BYTES).or_else(|error| {
-        if !path.is_file() || !error.message.starts_with("cannot be read") {
+        if !path.is_file() || error.code != Code::Unreadable {
             return Err(error);
         }
         let mut bytes = Vec::new();

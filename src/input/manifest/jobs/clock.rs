@@ -2,7 +2,7 @@
 
 use super::job::{ExportedTimes, JobManifest};
 use super::notes::Notes;
-use crate::input::{Calendar, Trace};
+use crate::input::{Calendar, Code, Trace};
 use crate::model::{Duration, Time};
 
 pub struct Clock {
@@ -28,18 +28,28 @@ impl Clock {
         const FIX: &str = "choose another time with --set defaults.submit=2h";
         match (life.created.zip(self.calendar), self.now) {
             (Some((created, calendar)), _) if created < calendar.zero => {
-                notes.add(job, "jobs that are older than the trace, and so are submitted at its time zero", "");
+                notes.add_with_code(
+                    Code::SubmitTime,
+                    job,
+                    "jobs that are older than the trace, and so are submitted at its time zero",
+                    "",
+                );
                 Some(Duration::ZERO)
             }
             (Some((created, calendar)), _) => Some(calendar.since_zero(created)),
             (None, Some(now)) => {
                 let message = format!("jobs with no creationTimestamp, submitted where the history ends, at {now}");
-                notes.add(job, &message, FIX);
+                notes.add_with_code(Code::SubmitTime, job, &message, FIX);
                 Some(now)
             }
             (None, None) => {
                 if self.has_trace {
-                    notes.add(job, "jobs with no creationTimestamp, submitted at time zero, before the trace", FIX);
+                    notes.add_with_code(
+                        Code::SubmitTime,
+                        job,
+                        "jobs with no creationTimestamp, submitted at time zero, before the trace",
+                        FIX,
+                    );
                 }
                 None
             }

@@ -1,7 +1,7 @@
 //! Collects warnings about jobs: each message once, with the number of jobs and the place of the first.
 
 use super::job::JobManifest;
-use crate::input::Warning;
+use crate::input::{Code, Warning};
 
 #[derive(Default)]
 pub struct Notes(Vec<(Warning, usize)>);
@@ -9,11 +9,15 @@ pub struct Notes(Vec<(Warning, usize)>);
 impl Notes {
     /// Counts `job` under `message`. An empty `fix` means that there is no fix.
     pub fn add(&mut self, job: &JobManifest, message: &str, fix: &str) {
+        self.add_with_code(Code::Other, job, message, fix);
+    }
+
+    pub fn add_with_code(&mut self, code: Code, job: &JobManifest, message: &str, fix: &str) {
         match self.0.iter_mut().find(|(each, _)| each.message == message) {
             Some((_, count)) => *count += 1,
             None => {
                 let fix = (!fix.is_empty()).then(|| fix.to_owned());
-                self.0.push((Warning { fix, ..job.object.place.warning(message) }, 1));
+                self.0.push((Warning { code, fix, ..job.object.place.warning(message) }, 1));
             }
         }
     }

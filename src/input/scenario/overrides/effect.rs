@@ -7,7 +7,7 @@ use crate::input::fields::workload::WorkloadFields;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::scenario::resolve::gates::Gate;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Trace, quoted};
+use crate::input::{Code, InputError, Trace, quoted};
 use crate::model::{AsStr, ClusterQueueSpec, Object, ResourceId, Scenario};
 
 /// The fields through which a ClusterQueue with no workloads still affects its cohort.
@@ -69,6 +69,7 @@ impl Change {
 
     fn has_no_effect(&self, reason: &str) -> InputError {
         let error = self.place().error(format!("{} can have no effect: {reason}", quoted(&self.name)));
+        let error = if &*self.name == "defaults.runtime" { error.code(Code::RunTime) } else { error };
         if self.must_matter { error.fix("its values would read as a tie, so vary another key") } else { error }
     }
 }
