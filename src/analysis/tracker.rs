@@ -149,15 +149,21 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
 /// An observer that may be left out.
 impl<O: Observer> Observer for Option<O> {
     fn before(&mut self, tracker: &Tracker, time: Time) {
-        self.iter_mut().for_each(|observer| observer.before(tracker, time));
+        for observer in self.iter_mut() {
+            observer.before(tracker, time);
+        }
     }
 
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
-        self.iter_mut().for_each(|observer| observer.event(tracker, event, moved));
+        for observer in self.iter_mut() {
+            observer.event(tracker, event, moved);
+        }
     }
 
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
-        self.iter_mut().for_each(|observer| observer.note(tracker, time, note, moved));
+        for observer in self.iter_mut() {
+            observer.note(tracker, time, note, moved);
+        }
     }
 
     fn wants(&self) -> SinkOptions {

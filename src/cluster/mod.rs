@@ -195,7 +195,9 @@ impl<'a> Cluster<'a> {
         for (workload, pods) in running.chain(leaving) {
             for pods in pods.iter().filter(|pods| pods.bound_at < now && !self.nodes.is_gone(pods.node)) {
                 let requests = &self.scenario.shape_of(workload).pod_sets[pods.set as usize].requests;
-                pods.node.into_iter().for_each(|node| held.entry((node.pool, node.index)).or_default().push(requests));
+                if let Some(node) = pods.node {
+                    held.entry((node.pool, node.index)).or_default().push(requests);
+                }
             }
         }
         held

@@ -36,7 +36,9 @@ impl Cluster<'_> {
             let largest = sets.map(|set| set.requests.iter().rev().copied().collect::<Vec<_>>()).max();
             (holding.pods != PodsCondition::Ready, Reverse(largest))
         });
-        unknown.into_iter().for_each(|(workload, holding)| self.seat_anywhere(rt, workload, holding));
+        for (workload, holding) in unknown {
+            self.seat_anywhere(rt, workload, holding);
+        }
         for (workload, holding) in started {
             let gang = &mut self.gangs[workload];
             gang.turn = gang.turn.after(gang.pods.len() as u32);
@@ -81,7 +83,9 @@ impl Cluster<'_> {
         let mut before = new(None);
         before.work = GangWork::Lockstep(Lockstep::resumed(rt, workload, state));
         let mut gang = new(Some(before));
-        gang.waiting.iter_mut().for_each(|set| set.pods = std::mem::take(&mut set.missing));
+        for set in gang.waiting.iter_mut() {
+            set.pods = std::mem::take(&mut set.missing);
+        }
         gang.stopped = admission.is_none();
         self.gangs.insert(workload, gang);
     }

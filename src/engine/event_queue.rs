@@ -137,7 +137,9 @@ impl<T> EventQueue<T> {
     /// Moves the tasks of a slot that the clock has entered down to lower levels, or to `due`.
     fn spread(&mut self, index: usize) {
         let mut tasks = std::mem::take(self.empty_slot(index));
-        tasks.drain(..).for_each(|(time, rank, task)| self.add(time, rank, task));
+        for (time, rank, task) in tasks.drain(..) {
+            self.add(time, rank, task);
+        }
         self.slots[index].tasks = tasks;
     }
 }

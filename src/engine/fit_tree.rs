@@ -391,7 +391,9 @@ mod tests {
             match (draw(4, 8), plain.get_mut(&key)) {
                 (0, _) => {
                     tree.open_all();
-                    plain.values_mut().for_each(|item| item.1 = true);
+                    for item in plain.values_mut() {
+                        item.1 = true;
+                    }
                 }
                 (1, _) => {
                     let fit = plain.iter().find(|(_, item)| item.1 && within(&item.0, &size)).map(|(&key, _)| key);
@@ -399,7 +401,9 @@ mod tests {
                     let before = plain.range(..fit.unwrap_or(u64::MAX)).filter(|(_, item)| item.1).count();
                     assert_eq!(tree.open_before(fit.as_ref()), before as u32);
                     tree.close_first(key as u32 / 8);
-                    plain.values_mut().filter(|item| item.1).take(key as usize / 8).for_each(|item| item.1 = false);
+                    for item in plain.values_mut().filter(|item| item.1).take(key as usize / 8) {
+                        item.1 = false;
+                    }
                     assert_eq!(tree.items().count(), plain.len());
                 }
                 (2, Some(item)) => {

@@ -32,7 +32,9 @@ impl<I: Id, T> Slab<I, T> {
 
     pub fn remove(&mut self, id: I) -> Option<T> {
         let slot = std::mem::take(&mut self.slot_of[id.index()]);
-        self.free.extend((slot != 0).then_some(slot));
+        if slot != 0 {
+            self.free.push(slot);
+        }
         self.slots[slot as usize].take()
     }
 
@@ -45,6 +47,7 @@ impl<I: Id, T> Slab<I, T> {
     }
 
     /// The ids in use, in order.
+    #[cfg(test)]
     pub fn ids(&self) -> Vec<I> {
         self.slot_of.iter().enumerate().filter(|(_, slot)| **slot != 0).map(|(index, _)| I::new(index)).collect()
     }

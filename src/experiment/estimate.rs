@@ -149,7 +149,9 @@ impl Contrast {
 impl FromIterator<Option<f64>> for Estimate {
     fn from_iter<I: IntoIterator<Item = Option<f64>>>(values: I) -> Estimate {
         let mut estimate = Estimate::default();
-        values.into_iter().for_each(|value| estimate.add(value));
+        for value in values {
+            estimate.add(value);
+        }
         estimate
     }
 }

@@ -132,7 +132,9 @@ fn size_class(size: u64) -> u64 {
 impl Grouping {
     fn new<K: Ord + Copy>(by: &str, keys: impl Iterator<Item = K> + Clone, name: impl Fn(K) -> String) -> Grouping {
         let mut counts = BTreeMap::new();
-        keys.clone().for_each(|key| *counts.entry(key).or_insert(0) += 1);
+        for key in keys.clone() {
+            *counts.entry(key).or_insert(0) += 1;
+        }
         let sorted: Vec<K> = counts.keys().copied().collect();
         Grouping {
             by: by.to_owned(),

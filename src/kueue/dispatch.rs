@@ -115,7 +115,9 @@ impl Kueue<'_> {
             }
             Delivery::Work(controller, work) => {
                 self.finish_waiting(rt, id, work);
-                self.throttle.iter_mut().for_each(|throttle| throttle.free_worker(controller));
+                for throttle in self.throttle.iter_mut() {
+                    throttle.free_worker(controller);
+                }
                 while let Some((id, work)) = self.throttle.as_mut().and_then(|each| each.next_work(controller)) {
                     if self.writes_nothing(id, work)
                         || self.throttle.as_mut().is_some_and(|each| each.ask(rt, controller, id, work))

@@ -132,7 +132,9 @@ impl<'a> Kueue<'a> {
             }
             KueueTask::SecondPass { workload, iteration } => scheduler.second_pass_due(rt, workload, iteration),
             KueueTask::NodesChanged => {
-                self.node_controller.end_batch(store).into_iter().for_each(|id| queues.request_retry(rt, id));
+                for id in self.node_controller.end_batch(store) {
+                    queues.request_retry(rt, id);
+                }
             }
             KueueTask::NodesFreed => {
                 self.node_controller.tick(store).into_iter().for_each(|id| queues.request_retry(rt, id))
@@ -193,7 +195,9 @@ impl<'a> Kueue<'a> {
             let is_due = reservation.is_some_and(|held| held.unhealthy_node.is_some() || held.awaits_topology());
             self.watch(rt, workload, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
         }
-        outage.deleted_nodes.into_iter().for_each(|node| self.node_deleted(rt, node));
+        for node in outage.deleted_nodes {
+            self.node_deleted(rt, node);
+        }
         for task in outage.missed {
             if let KueueTask::Create(_) | KueueTask::Resubmit(_) | KueueTask::Delete(_) | KueueTask::Apply(_) = task {
                 rt.at(rt.now(), task);

@@ -14,7 +14,9 @@ use crate::runtime::{ClusterCommand, PendingCheck, Runtime};
 impl Kueue<'_> {
     pub fn resume(&mut self, rt: &mut Runtime, state: &ClusterState) {
         let held = state.workloads.iter().filter_map(|(_, workload)| workload.holding.as_ref());
-        held.for_each(|holding| self.cache.quota.keep_cells_for(&holding.admission, &self.store.objects));
+        for holding in held {
+            self.cache.quota.keep_cells_for(&holding.admission, &self.store.objects);
+        }
         let ids: Vec<_> = state.workloads.iter().map(|&(job, _)| self.store.ids.add(job)).collect();
         for (id, (_, workload)) in ids.iter().zip(&state.workloads) {
             self.store.workloads.insert(*id, stored(rt, *id, workload));
@@ -38,7 +40,9 @@ impl Kueue<'_> {
             let is_due = self.store.workloads[id].reservation.as_ref().is_some_and(Reservation::awaits_topology);
             self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
         }
-        state.usage.iter().for_each(|&usage| self.cache.local_usage.resume(usage));
+        for &usage in state.usage.iter() {
+            self.cache.local_usage.resume(usage);
+        }
     }
 
     /// Restarts the workload's pending checks. The provisioning controller makes its requests again by itself.

@@ -107,7 +107,9 @@ impl<'a> Kueue<'a> {
     }
 
     pub(super) fn node_deleted(&mut self, rt: &mut Runtime, node: NodeId) {
-        node_deleted(&self.store, node).into_iter().for_each(|(workload, write)| self.write(rt, workload, write));
+        for (workload, write) in node_deleted(&self.store, node) {
+            self.write(rt, workload, write);
+        }
     }
 
     pub(super) fn notify_scheduler(&mut self, rt: &mut Runtime) {

@@ -61,7 +61,9 @@ impl<W: Write> CsvBuffer<W> {
     pub fn span(&mut self, span: Duration) -> &mut Self {
         let millis = span.0.unsigned_abs();
         let digit = |unit: u64| b'0' + (millis / unit % 10) as u8;
-        self.buffer.extend((span.0 < 0).then_some(b'-'));
+        if span.0 < 0 {
+            self.buffer.push(b'-');
+        }
         self.buffer.extend_from_slice(itoa::Buffer::new().format(millis / 1000).as_bytes());
         self.buffer.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
         self.empty()

@@ -116,7 +116,9 @@ impl ExplanationWriter<'_> {
             lines.splice(LINES_AT_EACH_END..LINES_AT_EACH_END + left_out, [gap]);
         }
         let mut table = TextTable::new(["time", "what happened"]).with_text_columns([1]);
-        lines.into_iter().for_each(|line| table.row(line));
+        for line in lines {
+            table.row(line);
+        }
         table
     }
 

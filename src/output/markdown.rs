@@ -22,9 +22,13 @@ pub fn text(plain: &str) -> String {
     const JOINER: &str = "&#8288;";
     let mut shown = String::new();
     for each in words::printable(plain).chars() {
-        shown.extend("\\`*_[]<>|~&$#".contains(each).then_some('\\'));
+        if "\\`*_[]<>|~&$#".contains(each) {
+            shown.push('\\');
+        }
         shown.push(each);
-        shown.extend("@#".contains(each).then_some(JOINER));
+        if "@#".contains(each) {
+            shown.push_str(JOINER);
+        }
     }
     shown.replace("://", &format!(":{JOINER}//")).replace("www.", &format!("www{JOINER}."))
 }

@@ -23,7 +23,9 @@ pub fn write(mut out: impl Write, mut document: Value, replay: &ShrunkReplay, ex
     let delay = |delay: &Delay| {
         let workload = delay.workload.map(|id| &scenario.names.workloads[id]);
         let mut entry = json!({"workload": workload, "reaction": delay.reaction.word(), "occurrence": delay.occurrence, "takes": delay.takes.to_string()});
-        entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = entry.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         entry
     };
     document["seed"] = json!(scenario.seed);

@@ -11,7 +11,9 @@ const AFTER: usize = 12;
 
 pub fn excerpt(rows: &[TimelineCells]) -> String {
     let mut table = TextTable::new(["time", "workload", "event"]).with_text_columns([1, 2]);
-    rows.iter().for_each(|row| table.row([row.time.to_string(), row.workload.clone(), row.what()]));
+    for row in rows.iter() {
+        table.row([row.time.to_string(), row.workload.clone(), row.what()]);
+    }
     table.to_string()
 }
 

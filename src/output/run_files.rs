@@ -56,9 +56,13 @@ pub fn write_queues(out: &mut dyn Write, measured: &Measured) -> io::Result<()> 
     let mut listed = Table::filled(names.cluster_queues.len(), || vec![false; names.resources.len()]);
     for state in &measured.queue_states {
         let flags: &mut Vec<bool> = &mut listed[state.queue];
-        flags.iter_mut().zip(&state.amounts).for_each(|(flag, amounts)| *flag |= *amounts != [Amount::ZERO; 3]);
+        for (flag, amounts) in flags.iter_mut().zip(&state.amounts) {
+            *flag |= *amounts != [Amount::ZERO; 3];
+        }
     }
-    listed.values_mut().filter(|flags| !flags.contains(&true)).for_each(|flags| flags[0] = true);
+    for flags in listed.values_mut().filter(|flags| !flags.contains(&true)) {
+        flags[0] = true;
+    }
     for state in &measured.queue_states {
         let rows = names.resources.iter().zip(&state.amounts).zip(&listed[state.queue]);
         for ((resource, name), amounts) in rows.filter_map(|(row, &is_listed)| is_listed.then_some(row)) {

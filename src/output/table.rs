@@ -81,7 +81,9 @@ impl Grid {
 impl Display for Grid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = TextTable::new(&self.header).with_text_columns(self.text_columns.iter().copied());
-        self.rows.iter().for_each(|row| table.row(row));
+        for row in self.rows.iter() {
+            table.row(row);
+        }
         if self.title.is_empty() { table.fmt(f) } else { write!(f, "{}\n{table}", self.title) }
     }
 }

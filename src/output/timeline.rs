@@ -21,7 +21,9 @@ pub fn write_real(out: impl Write, rows: &[TimelineRow]) -> io::Result<()> {
     let mut sheet = CsvBuffer::new(out, ["time", "workload", "event", "reason"].into_iter().chain(CELLS));
     for row in rows {
         sheet.time(Some(row.time)).text(&row.workload).word(row.event).text(&row.reason);
-        CELLS.iter().for_each(|column| _ = sheet.text(row.cells.get(column).map_or("", String::as_str)));
+        for column in CELLS.iter() {
+            sheet.text(row.cells.get(column).map_or("", String::as_str));
+        }
         sheet.end_row();
     }
     sheet.finish()

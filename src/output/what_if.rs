@@ -20,7 +20,7 @@ pub fn what_if(answer: &WhatIf) -> String {
             lines.push(format!("Other workloads then evict {}.", names(&advice.others_evict)));
         }
         lines.push(losses::sentences(&advice.harm, &answer.roster, answer.question.tolerance));
-        lines.push(CommandLine::default().constraints("--set", &advice.flags).to_string());
+        lines.push(CommandLine::default().options("--set", &advice.flags).to_string());
         paragraphs.push(lines.iter().map(|line| words::printable(line)).collect::<Vec<_>>().join("\n   "));
     }
     paragraphs.join("\n\n")

@@ -78,7 +78,9 @@ fn the_teams_costs_and_the_idle_cost_add_up_to_the_price_of_the_nodes() {
                 _ => {}
             }
         }
-        since.into_iter().for_each(|(node, from)| pay(node, from, measured.ending.time));
+        for (node, from) in since {
+            pay(node, from, measured.ending.time);
+        }
         let teams: f64 = measured.by_cluster_queue().iter().map(|team| team.figures[Metric::Cost].unwrap()).sum();
         let [cost, idle] = [Metric::Cost, Metric::CostIdle].map(|metric| measured.figures[metric].unwrap());
         let pools: f64 = measured.bill.pools.values().filter_map(PoolBill::cost).sum();
@@ -97,7 +99,9 @@ fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
     for_each_seed(&[491, 661, 17394], |nth| {
         let mut scenario = random_scenario(cloud_seed(nth));
         scenario.until = Some(Time(360_000));
-        scenario.behaviours.values_mut().for_each(|behaviour| behaviour.resubmit = Dist::NEVER);
+        for behaviour in scenario.behaviours.values_mut() {
+            behaviour.resubmit = Dist::NEVER;
+        }
         let mut log = Log::default();
         let ending = super::run(&scenario, scenario.seed, &mut log).unwrap();
         let mut stages = vec![Stage::Absent; scenario.workloads.len()];

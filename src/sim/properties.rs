@@ -33,11 +33,9 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
             let mut sinks = (Referee::new(&scenario), Log::default());
             let ending = super::run(&scenario, scenario.seed, &mut sinks).unwrap();
             sinks.0.nobody_is_lost(ending);
-            sinks
-                .1
-                .events
-                .iter()
-                .for_each(|event| *seen.entry((event.kind.name(), event.kind.reason())).or_default() += 1);
+            for event in sinks.1.events.iter() {
+                *seen.entry((event.kind.name(), event.kind.reason())).or_default() += 1;
+            }
         }
     });
     // The scenarios must reach what they are meant to test.

@@ -38,7 +38,9 @@ pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Res
 impl Site<'_> {
     fn resume(&mut self, state: &ClusterState) {
         let mut exists = Table::<JobId, _>::filled(self.rt.scenario.workloads.len(), || false);
-        state.workloads.iter().for_each(|&(workload, _)| exists[workload] = true);
+        for &(workload, _) in state.workloads.iter() {
+            exists[workload] = true;
+        }
         self.arrivals.retain(|&workload| !exists[workload]);
         self.rt.ran_before = state.ran_before;
         self.kueue.resume(&mut self.rt, state);
@@ -60,11 +62,15 @@ impl Site<'_> {
         self.cluster.add_to(&self.rt, &mut state);
         let back = Duration(-self.rt.now().0);
         let shift = |time: &mut Time| *time = if *time == Time::NEVER { *time } else { *time + back };
-        state.usage.iter_mut().for_each(|usage| shift(&mut usage.sampled));
+        for usage in state.usage.iter_mut() {
+            shift(&mut usage.sampled);
+        }
         for (_, workload) in &mut state.workloads {
             let evicted = workload.evicted.as_mut().map(|(_, time)| time);
             evicted.into_iter().chain(&mut workload.requeue_at).chain([&mut workload.created]).for_each(shift);
-            workload.retries.iter_mut().for_each(|check| shift(&mut check.pending_since));
+            for check in workload.retries.iter_mut() {
+                shift(&mut check.pending_since);
+            }
             let Some(holding) = &mut workload.holding else { continue };
             holding.admitted.iter_mut().chain([&mut holding.since, &mut holding.ready_at]).for_each(shift);
             if let PodsCondition::WaitForRecovery { since } = &mut holding.pods {

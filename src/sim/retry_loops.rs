@@ -106,7 +106,9 @@ impl RetryLoops {
     pub fn wake_on_progress(&mut self, rt: &mut Runtime) {
         if std::mem::replace(&mut self.progress_seen, rt.progress_count) != rt.progress_count {
             self.rounds_left = ROUNDS_AFTER_PROGRESS;
-            self.paused.drain(..).for_each(|workload| rt.at(rt.now(), KueueTask::Reconcile(workload)));
+            for workload in self.paused.drain(..) {
+                rt.at(rt.now(), KueueTask::Reconcile(workload));
+            }
         }
     }
 }

@@ -29,7 +29,9 @@ impl Installation {
         let found = managers.as_deref().unwrap_or_default();
         let manager = found.iter().find(|manager| manager["isDown"] == false).or(found.first());
         let is_down = manager.is_some_and(|manager| manager["isDown"] == true);
-        warnings.extend(is_down.then(|| Warning::new("Kueue is down: its Deployment has no ready replica")));
+        if is_down {
+            warnings.push(Warning::new("Kueue is down: its Deployment has no ready replica"));
+        }
         let mut configuration = configuration(kubectl, manager, warnings)?;
         for (gate, is_on) in manager.iter().flat_map(|manager| gates(manager)) {
             let bare = || json!({"apiVersion": format!("{GROUP}/v1beta2"), "kind": "Configuration"});

@@ -99,7 +99,9 @@ pub fn refused(what: &str, refusal: KubectlRefusal, without: &str) -> Warning {
 pub fn workload(object: &Value) -> Value {
     let mut workload = WORKLOADS.keep(object);
     for set in each(&mut workload, "/spec/podSets") {
-        set.pointer_mut("/template/spec").into_iter().for_each(|spec| *spec = keep(spec, POD_SPEC));
+        if let Some(spec) = set.pointer_mut("/template/spec") {
+            *spec = keep(spec, POD_SPEC);
+        }
     }
     for condition in each(&mut workload, "/status/conditions").filter_map(Value::as_object_mut) {
         let message = condition.shift_remove("message").unwrap_or_default();
@@ -113,7 +115,9 @@ pub fn workload(object: &Value) -> Value {
 pub fn node(object: &Value) -> Value {
     let mut node = NODES.keep(object);
     let conditions = node.pointer_mut("/status/conditions").and_then(Value::as_array_mut);
-    conditions.into_iter().for_each(|conditions| conditions.retain(|each| each["type"] == "Ready"));
+    if let Some(conditions) = conditions {
+        conditions.retain(|each| each["type"] == "Ready");
+    }
     node
 }
 

@@ -33,11 +33,15 @@ impl<'a> Priorities<'a> {
             for set in items(&workload["spec"]["podSets"]) {
                 let priority = priorities.preempts_below(&set["template"]["spec"]);
                 all.push(priority);
-                waiting.extend((!has_room).then_some(priority));
+                if !has_room {
+                    waiting.push(priority);
+                }
             }
         }
         // If some job has the default priority, or none is waiting, the next job may have the default priority.
-        waiting.extend((waiting.is_empty() || all.contains(&of_plain_job)).then_some(of_plain_job));
+        if waiting.is_empty() || all.contains(&of_plain_job) {
+            waiting.push(of_plain_job);
+        }
         priorities.least = waiting.into_iter().min().unwrap_or(of_plain_job);
         priorities.most = all.into_iter().max().unwrap_or(of_plain_job);
         priorities

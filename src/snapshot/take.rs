@@ -86,7 +86,9 @@ impl ClusterSnapshot {
                 None
             })?;
         }
-        nodes.iter_mut().for_each(|node| tenants.leave_room(node));
+        for node in nodes.iter_mut() {
+            tenants.leave_room(node);
+        }
         asker.warnings.extend(tenants.warning());
         let OtherPods { pod_nodes, serving, .. } = tenants;
         // With no nodes to look up, the pods' hosts say nothing.

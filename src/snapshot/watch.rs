@@ -59,7 +59,9 @@ pub fn watch(
             }
             Ok(WatchMessage::Stop) => {
                 // What kubectl has already printed is still read, up to `Closed`.
-                stream.iter_mut().for_each(|stream| _ = stream.0.kill());
+                for stream in stream.iter_mut() {
+                    _ = stream.0.kill();
+                }
                 (is_stopping, due) = (true, Instant::now() + PAUSES.0);
             }
             Ok(WatchMessage::Closed) => {
@@ -77,11 +79,9 @@ pub fn watch(
                     if let Some(kept) = folder.add(&snapshot)? {
                         tell(&format!("cluster.yaml was edited. That version is kept as {}", kept.display()));
                     }
-                    snapshot
-                        .warnings
-                        .iter()
-                        .filter(|_| snapshot.warnings.len() > warnings)
-                        .for_each(|each| tell(&each.message));
+                    for each in snapshot.warnings.iter().filter(|_| snapshot.warnings.len() > warnings) {
+                        tell(&each.message);
+                    }
                     warnings = snapshot.warnings.len();
                     stream = stream.or_else(|| listen(kubectl, &sender, &tell));
                     due = Instant::now() + REFRESH;

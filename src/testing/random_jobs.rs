@@ -11,7 +11,9 @@ pub fn add_job_lives(mut scenario: Value, seed: u64) -> Value {
     }
     let rng = &mut ChaCha8Rng::seed_from_u64(!seed);
     let workloads = scenario["workloads"].as_array_mut().unwrap();
-    workloads.iter_mut().for_each(|workload| add_fields(rng, workload));
+    for workload in workloads.iter_mut() {
+        add_fields(rng, workload);
+    }
     let count = workloads.len();
     let pool = scenario["nodes"][0]["name"].as_str().unwrap_or_default().to_owned();
     let nodes = scenario["nodes"][0]["count"].as_u64().unwrap_or(0);

@@ -14,15 +14,21 @@ struct Everyone(Vec<Explainer>);
 
 impl Observer for Everyone {
     fn before(&mut self, tracker: &Tracker, time: Time) {
-        self.0.iter_mut().for_each(|explainer| explainer.before(tracker, time));
+        for explainer in self.0.iter_mut() {
+            explainer.before(tracker, time);
+        }
     }
 
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
-        self.0.iter_mut().for_each(|explainer| explainer.event(tracker, event, moved));
+        for explainer in self.0.iter_mut() {
+            explainer.event(tracker, event, moved);
+        }
     }
 
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
-        self.0.iter_mut().for_each(|explainer| explainer.note(tracker, time, note, moved));
+        for explainer in self.0.iter_mut() {
+            explainer.note(tracker, time, note, moved);
+        }
     }
 
     fn wants(&self) -> SinkOptions {

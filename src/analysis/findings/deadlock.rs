@@ -71,7 +71,9 @@ impl Gangs {
         let mut deadlock = Deadlock { gangs: vec![workload], since: gang.since, placed, pods };
         for (&id, rival) in self.0.iter().filter(|&(&id, _)| id != workload).take(RIVALS_SEARCHED) {
             if missing.iter().any(|&(key, lacks)| lacks > 0 && rival.share(key, rival.placed) > 0) {
-                missing.iter_mut().for_each(|(key, lacks)| *lacks -= rival.share(*key, rival.placed));
+                for (key, lacks) in missing.iter_mut() {
+                    *lacks -= rival.share(*key, rival.placed);
+                }
                 deadlock.gangs.push(id);
                 deadlock.since = deadlock.since.max(rival.since);
             }

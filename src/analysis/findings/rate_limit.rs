@@ -56,6 +56,8 @@ impl RateLimit {
     pub fn finish(mut self, tracker: &Tracker, end: Time, log: &mut Log) {
         let mut left: Vec<_> = self.waits.keys().copied().collect();
         left.sort_unstable();
-        left.into_iter().for_each(|workload| self.life_ended(tracker, end, workload, log));
+        for workload in left {
+            self.life_ended(tracker, end, workload, log);
+        }
     }
 }

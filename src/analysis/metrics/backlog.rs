@@ -51,7 +51,9 @@ impl BacklogSeries {
     }
 
     pub fn finish(mut self, ledger: &Ledger) -> Vec<QueueState> {
-        self.queues.ids().for_each(|queue| self.keep(queue, ledger));
+        for queue in self.queues.ids() {
+            self.keep(queue, ledger);
+        }
         self.states.sort_by_key(|state| (state.time, state.queue));
         self.states
     }

@@ -108,7 +108,9 @@ impl Measured<'_> {
         // For each step: its time, the amount held from then on, and the amount-seconds held before it.
         let mut sums = vec![(Time::ZERO, 0.0, 0.0)];
         let sum_at = |&(since, held, sum): &(Time, f64, f64), time: Time| sum + held * (time - since).seconds();
-        self.really_held().for_each(|(time, held)| sums.push((time, held, sum_at(&sums[sums.len() - 1], time))));
+        for (time, held) in self.really_held() {
+            sums.push((time, held, sum_at(&sums[sums.len() - 1], time)));
+        }
         let sum_by = |time| sum_at(&sums[sums.partition_point(|step| step.0 <= time).saturating_sub(1)], time);
         let (mut waited, mut seen) = (0.0, 0.0);
         for (id, start) in self.real_starts() {

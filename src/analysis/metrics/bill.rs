@@ -179,7 +179,9 @@ impl<'s> Bill<'s> {
             }
         } else if let Some(pods) = self.nodes.remove(&node) {
             pool.resize(now, -1);
-            pods.into_iter().for_each(|(workload, amount)| self.hold(now, workload, node.pool, -amount));
+            for (workload, amount) in pods {
+                self.hold(now, workload, node.pool, -amount);
+            }
         }
     }
 

@@ -256,7 +256,9 @@ impl<'s> Ledger<'s> {
         }
         let mut total = self.nominal(self.cohorts.values().flatten().copied());
         for queue in self.scenario.names.cluster_queues.ids() {
-            total.iter_mut().zip(self.meters(Account::Queue(queue))).for_each(|(sum, meter)| *sum += meter.quota);
+            for (sum, meter) in total.iter_mut().zip(self.meters(Account::Queue(queue))) {
+                *sum += meter.quota;
+            }
         }
         self.set_quota(now, Account::Cluster, total);
     }
@@ -271,7 +273,9 @@ impl<'s> Ledger<'s> {
 
     fn set_quota(&mut self, now: Time, account: Account, quotas: Vec<Amount>) {
         let row = self.row(account);
-        self.meters[row..].iter_mut().zip(quotas).for_each(|(meter, quota)| meter.advance(now).quota = quota);
+        for (meter, quota) in self.meters[row..].iter_mut().zip(quotas) {
+            meter.advance(now).quota = quota;
+        }
     }
 
     fn pass_arrivals(&mut self, now: Time) {
@@ -338,11 +342,15 @@ impl<'s> Ledger<'s> {
 /// requested comes first.
 pub fn ranked_resources(scenario: &Scenario) -> Vec<ResourceId> {
     let mut of_shape: Table<ShapeId, usize> = Table::filled(scenario.shapes.len(), || 0);
-    scenario.workloads.values().for_each(|workload| of_shape[workload.shape] += 1);
+    for workload in scenario.workloads.values() {
+        of_shape[workload.shape] += 1;
+    }
     let mut askers: Table<ResourceId, usize> = Table::filled(scenario.names.resources.len(), || 0);
     for (id, shape) in scenario.shapes.iter() {
         let charged = shape.pod_sets.iter().flat_map(|set| &set.charged).filter(|(_, amount)| amount.0 > 0);
-        charged.for_each(|&(resource, _)| askers[resource] += of_shape[id]);
+        for &(resource, _) in charged {
+            askers[resource] += of_shape[id];
+        }
     }
     let mut ranked: Vec<_> = askers.ids().filter(|&id| askers[id] > 0).collect();
     ranked.sort_by_key(|&id| Reverse((scenario.names.resources[id].contains('/'), id == ResourceId::CPU, askers[id])));

@@ -44,7 +44,9 @@ impl Measured<'_> {
         match &selector.name {
             Some(wanted) => {
                 groups.retain(|(name, ..)| name == wanted);
-                groups.extend(groups.is_empty().then(|| (wanted.clone(), None, Vec::new())));
+                if groups.is_empty() {
+                    groups.push((wanted.clone(), None, Vec::new()));
+                }
             }
             None => groups.retain(|(.., members)| members.iter().any(|&id| self.was_submitted(id))),
         }

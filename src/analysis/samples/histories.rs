@@ -234,7 +234,9 @@ impl Histories {
         let (most, mut next) = (chosen.len() + room.preemptors, 0);
         while let Some(&workload) = chosen.get_index(next) {
             for by in self.histories[workload].1.iter().filter_map(|bar| self.states[bar.1 as usize].by) {
-                chosen.extend((chosen.len() < most).then_some(by));
+                if chosen.len() < most {
+                    chosen.insert(by);
+                }
             }
             next += 1;
         }

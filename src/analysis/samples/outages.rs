@@ -33,7 +33,9 @@ impl Outages {
         let mut timed: Vec<_> = timed.collect();
         timed.sort_by_key(|&(time, _)| time);
         let mut outages = Outages::new(scenario);
-        timed.into_iter().for_each(|(time, action)| outages.on_event(&scenario.names, time, action));
+        for (time, action) in timed {
+            outages.on_event(&scenario.names, time, action);
+        }
         outages.finish(Time::NEVER).0
     }
 
@@ -68,7 +70,9 @@ impl Outages {
     /// The first `KEPT` outages, and how many more there were.
     pub fn finish(mut self, end: Time) -> (Vec<ChartOutage>, usize) {
         let left_out = self.all.drain(KEPT.min(self.all.len())..).count();
-        self.all.iter_mut().for_each(|outage| outage.to = outage.to.min(end));
+        for outage in self.all.iter_mut() {
+            outage.to = outage.to.min(end);
+        }
         (self.all, left_out)
     }
 }

@@ -138,7 +138,9 @@ impl SeriesRecorder {
 
     /// One series for each channel, up to `end`.
     pub fn finish(mut self, end: Time) -> Vec<Series> {
-        (0..self.channels.len()).for_each(|channel| self.settle(channel));
+        for channel in 0..self.channels.len() {
+            self.settle(channel);
+        }
         let series = |Channel { points, .. }: &Channel| {
             Series::of(self.step, &points[..points.partition_point(|point| point.start <= end)])
         };
@@ -161,7 +163,9 @@ impl SeriesRecorder {
         let narrow = self.step;
         self.step = STEPS.into_iter().map(Duration).find(|&step| step > narrow).unwrap_or(narrow.times(2));
         for channel in &mut self.channels {
-            std::mem::take(&mut channel.points).into_iter().for_each(|point| channel.absorb(point, narrow, self.step));
+            for point in std::mem::take(&mut channel.points) {
+                channel.absorb(point, narrow, self.step);
+            }
         }
         self.points = self.channels.iter().map(|channel| channel.points.len()).sum();
     }

@@ -96,7 +96,9 @@ fn summed<'a>(step: Duration, parts: impl Iterator<Item = &'a Vec<f64>>) -> Seri
     let mut sums = Vec::new();
     for part in parts {
         sums.resize(sums.len().max(part.len()), 0.0);
-        sums.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
+        for (sum, value) in sums.iter_mut().zip(part) {
+            *sum += value;
+        }
     }
     Series::of_means(step, &sums)
 }

@@ -85,7 +85,9 @@ impl Cluster<'_> {
             lifted.extend(open.held.drain(..).map(|(set, node)| (key, set, node)));
         }
         lifted.retain(|&(.., node)| !self.nodes.is_gone(Some(node)));
-        lifted.iter().for_each(|&(key, set, node)| self.nodes.give_back(Some(node), self.requests_of(key.0, set)));
+        for &(key, set, node) in lifted.iter() {
+            self.nodes.give_back(Some(node), self.requests_of(key.0, set));
+        }
         place(self, rt);
         for &(key, set, node) in &lifted {
             let requests = self.requests_of(key.0, set);
@@ -95,7 +97,9 @@ impl Cluster<'_> {
                 self.nodes.book(node.id(), requests).or_else(|| self.book(&[node.pool], None, requests, is_allowed));
             self.cloud.requests.open.entry(key).and_modify(|open| open.held.extend(kept.map(|node| (set, node))));
         }
-        lifted.into_iter().for_each(|(.., node)| self.room_left(rt, node.id()));
+        for (.., node) in lifted {
+            self.room_left(rt, node.id());
+        }
     }
 
     pub(super) fn release(&mut self, rt: &mut Runtime, workload: JobId, held: &[(usize, NodeRef)]) {

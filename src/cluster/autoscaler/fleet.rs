@@ -22,7 +22,9 @@ impl Cluster<'_> {
     pub(in crate::cluster) fn follow_pool(&mut self, rt: &mut Runtime, pool: PoolId) {
         if !self.cloud.groups.is_empty() {
             let nodes = (0..self.scenario.pools[pool].most).map(|index| NodeId { pool, index });
-            nodes.for_each(|node| self.follow_node(rt, node, NodeChange::Removed));
+            for node in nodes {
+                self.follow_node(rt, node, NodeChange::Removed);
+            }
         }
     }
 
@@ -130,7 +132,9 @@ impl Cluster<'_> {
             let kept = std::mem::take(&mut group.kept);
             self.nodes.add(node);
             self.follow_node(rt, node, NodeChange::Removed);
-            kept.into_iter().for_each(|index| self.start_idling(rt, NodeId { index, ..node }));
+            for index in kept {
+                self.start_idling(rt, NodeId { index, ..node });
+            }
         }
         self.supply_changed(rt);
     }

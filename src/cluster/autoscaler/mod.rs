@@ -40,7 +40,9 @@ impl Cloud {
 impl Cluster<'_> {
     /// Registers the nodes of time zero, which starts their lifetimes and idle timers.
     pub fn open(&mut self, rt: &mut Runtime) {
-        self.cloud.groups.ids().for_each(|pool| self.follow_pool(rt, pool));
+        for pool in self.cloud.groups.ids() {
+            self.follow_pool(rt, pool);
+        }
     }
 
     /// Whether the task is stale: its node or request has changed since the task was scheduled.

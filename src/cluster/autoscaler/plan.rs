@@ -26,7 +26,9 @@ impl PlannedNode {
     fn fill(&mut self, load: &NodeLoad, pods: u32) -> u32 {
         let room = load.iter().zip(&self.free).filter_map(|(need, free)| free.0.checked_div(need.0));
         let taken = room.fold(i64::from(pods), i64::min) as u32;
-        self.free.iter_mut().zip(load).for_each(|(free, need)| *free -= need.times(taken));
+        for (free, need) in self.free.iter_mut().zip(load) {
+            *free -= need.times(taken);
+        }
         taken
     }
 }

@@ -77,7 +77,9 @@ impl Cluster<'_> {
         let new: Vec<NodeId> = plan.bins.iter().map(|bin| bin.node).collect();
         let fails = fits && self.draws_failure(rt, self.cloud.requests.open[&key].pending, &new);
         if !fits || fails {
-            held.drain(..).for_each(|(set, node)| self.nodes.give_back(Some(node), self.requests_of(workload, set)));
+            for (set, node) in held.drain(..) {
+                self.nodes.give_back(Some(node), self.requests_of(workload, set));
+            }
         }
         let Some(OpenRequest { pending, .. }) = fits.then(|| self.cloud.requests.take(key)).flatten() else {
             return false;
@@ -86,7 +88,9 @@ impl Cluster<'_> {
         let stage = if fails {
             RequestStage::Failing(new.iter().map(|node| node.pool).collect())
         } else {
-            new.into_iter().for_each(|node| self.order(rt, node, until, true, false));
+            for node in new {
+                self.order(rt, node, until, true, false);
+            }
             rt.note(Note::Booting { workload, until });
             RequestStage::Booting(planned)
         };

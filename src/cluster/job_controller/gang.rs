@@ -106,7 +106,9 @@ impl Gang {
         };
         let sizes = admission.pod_sets.iter().enumerate().map(|(index, set)| set.pods.min(needed(index)));
         let mut waiting = SmallVec::<[_; 1]>::new();
-        sizes.for_each(|missing| waiting.push(Waiting { pods: 0, line: None, missing }));
+        for missing in sizes {
+            waiting.push(Waiting { pods: 0, line: None, missing });
+        }
         Gang {
             workload,
             start,
@@ -283,7 +285,9 @@ impl Gang {
         let (taken, kept) = std::mem::take(&mut self.pods).into_iter().partition(&mut is_taken);
         self.pods = kept;
         if let GangWork::Tasks(tasks) = &mut self.work {
-            self.pods.iter().enumerate().for_each(|(slot, pods)| tasks.moved(pods.serial, slot));
+            for (slot, pods) in self.pods.iter().enumerate() {
+                tasks.moved(pods.serial, slot);
+            }
         }
         taken
     }

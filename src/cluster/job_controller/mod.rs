@@ -23,7 +23,9 @@ impl Cluster<'_> {
         let failing = self.failing_starts.iter().any(|(each, _)| each.is_none_or(|each| each == queue));
         let mut gang = Gang::new(rt, workload, start, admission, failing, self.gangs.remove(workload));
         if start > 1 {
-            status(rt, &gang).into_iter().for_each(|report| gang.report_at(rt, rt.now(), report));
+            for report in status(rt, &gang) {
+                gang.report_at(rt, rt.now(), report);
+            }
         }
         self.gangs.insert(workload, gang);
         self.create_missing_pods(rt, workload);
@@ -71,7 +73,9 @@ impl Cluster<'_> {
         if let GangWork::Tasks(tasks) = &gang.work
             && !(is_short && rt.now() < gang.failures.wait_until && tasks.ready > 0)
         {
-            status(rt, gang).into_iter().for_each(|report| gang.report_at(rt, rt.now(), report));
+            for report in status(rt, gang) {
+                gang.report_at(rt, rt.now(), report);
+            }
         }
         if is_short {
             self.create_missing_pods(rt, workload);
@@ -87,7 +91,9 @@ impl Cluster<'_> {
         if gang.waiting.iter().all(|set| set.pods == 0) {
             gang.turn = self.unplaced.next_turn(rt, workload);
         }
-        gang.waiting.iter_mut().for_each(|set| set.pods += std::mem::take(&mut set.missing));
+        for set in gang.waiting.iter_mut() {
+            set.pods += std::mem::take(&mut set.missing);
+        }
         rt.react(Reaction::PodPlacement, Some(workload), ClusterTask::PodsCreated { workload, start });
     }
 
@@ -161,7 +167,9 @@ impl Cluster<'_> {
         if lasts == Duration::ZERO || self.scenario.pools.is_empty() {
             self.vacate(rt, workload, &pods);
         } else {
-            pods.iter().for_each(|pod| self.pods_by_node.give_notice(workload, pod, rt.now() + lasts));
+            for pod in pods.iter() {
+                self.pods_by_node.give_notice(workload, pod, rt.now() + lasts);
+            }
             self.terminations += 1;
             self.terminating.insert(self.terminations, (workload, pods.into_vec()));
             rt.at(rt.now() + lasts, ClusterTask::Vacate(self.terminations));

@@ -48,8 +48,12 @@ impl Cluster<'_> {
                     is_left |= !self.place_set(rt, workload, set, assignment);
                 }
             }
-            moved.extend((self.gangs[workload].pods.len() > placed).then_some(workload));
-            self.ungated.extend(is_left.then_some((turn, workload)));
+            if self.gangs[workload].pods.len() > placed {
+                moved.push(workload);
+            }
+            if is_left {
+                self.ungated.insert((turn, workload));
+            }
         }
     }
 
@@ -60,7 +64,9 @@ impl Cluster<'_> {
         let is_out = self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor));
         let mut there = FxHashMap::<DomainId, u32>::default();
         let nodes = gang.pods.iter().filter(|pods| pods.set as usize == set).filter_map(|pods| pods.node);
-        nodes.filter_map(|node| topology.leaf_of(node.id())).for_each(|leaf| *there.entry(leaf).or_default() += 1);
+        for leaf in nodes.filter_map(|node| topology.leaf_of(node.id())) {
+            *there.entry(leaf).or_default() += 1;
+        }
         let mut all_placed = true;
         for &(leaf, pods) in &assignment.leaves {
             for _ in 0..pods

@@ -101,7 +101,9 @@ impl Cluster<'_> {
         self.unplaced.end_pass();
         moved.sort_unstable();
         moved.dedup();
-        moved.into_iter().for_each(|workload| self.gangs[workload].review(rt));
+        for workload in moved {
+            self.gangs[workload].review(rt);
+        }
         self.review_scattered(rt);
         self.autoscale(rt);
     }

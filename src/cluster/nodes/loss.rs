@@ -44,7 +44,9 @@ impl Cluster<'_> {
     fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
         let pods_by_node = self.pods_by_node.on(nodes).map(|(_, bound_pod)| *bound_pod);
         let mut lost: Vec<_> = pods_by_node.filter(|bound_pod| self.nodes.is_gone(bound_pod.pod.node)).collect();
-        lost.iter().for_each(|bound_pod| self.pods_by_node.remove(rt, bound_pod.workload, &bound_pod.pod));
+        for bound_pod in lost.iter() {
+            self.pods_by_node.remove(rt, bound_pod.workload, &bound_pod.pod);
+        }
         lost.retain(|bound_pod| bound_pod.leaves.is_none());
         lost.sort_by_key(|bound_pod| bound_pod.workload);
         lost.dedup_by_key(|bound_pod| bound_pod.workload);

@@ -80,7 +80,9 @@ pub struct Nodes {
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
 pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<NodeLoad> {
     let mut load = NodeLoad::new();
-    allocatable.iter().for_each(|&(resource, _)| load.push(Amount((resource == ResourceId::PODS).into())));
+    for &(resource, _) in allocatable.iter() {
+        load.push(Amount((resource == ResourceId::PODS).into()));
+    }
     for &(resource, amount) in requests {
         match allocatable.iter().position(|&(each, _)| each == resource) {
             Some(index) => load[index] = amount,
@@ -176,7 +178,9 @@ impl PoolState {
     /// Adds a pod, or with -1 takes it away.
     fn count_pod(&mut self, index: u32, load: &NodeLoad, sign: i32) {
         self.change(index, |node| {
-            node.used.iter_mut().zip(load).for_each(|(used, amount)| *used += Amount(amount.0 * i64::from(sign)));
+            for (used, amount) in node.used.iter_mut().zip(load) {
+                *used += Amount(amount.0 * i64::from(sign));
+            }
             node.pods = node.pods.wrapping_add_signed(sign);
         });
     }
@@ -386,7 +390,9 @@ impl Nodes {
         }
         let mut is_spared = |other: &NodeLoad| {
             let fits = other.iter().zip(&spare).all(|(need, spare)| need <= spare);
-            spare.iter_mut().zip(other).filter(|_| fits).for_each(|(spare, &need)| *spare -= need);
+            for (spare, &need) in spare.iter_mut().zip(other).filter(|_| fits) {
+                *spare -= need;
+            }
             fits
         };
         Some((0..others.len()).filter(|&index| !is_spared(&others[index])).collect())

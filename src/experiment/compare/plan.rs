@@ -107,7 +107,9 @@ impl<'a> ComparePlan<'a> {
         let baseline = ResolvedVariant::new(as_written, resolved, true, true);
         let all = || std::iter::once(&baseline).chain(&cells);
         let mut resources = distinct(all().flat_map(|each| each.resources.clone()));
-        resources.extend(resources.is_empty().then(|| "cpu".to_owned()));
+        if resources.is_empty() {
+            resources.push("cpu".to_owned());
+        }
         let twins = grid.cells.iter().zip(&cells).filter(|(_, each)| each.is_baseline).map(|(cell, _)| cell);
         let sweep = Sweep {
             name: study.source.name().to_owned(),

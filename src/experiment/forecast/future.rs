@@ -134,9 +134,13 @@ fn follow(
     let open = Cell::new(count);
     let mut trajectories =
         Trajectories { scenario, until, trajectories, is_over: Table::filled(count, || false), open: &open };
-    state.workloads.iter().filter(|(_, state)| state.inactive).for_each(|&(id, _)| trajectories.deactivated(id));
+    for &(id, _) in state.workloads.iter().filter(|(_, state)| state.inactive) {
+        trajectories.deactivated(id);
+    }
     if let Some(focus) = initial_state.focus {
-        initial_state.scenario.workloads.ids().filter(|&id| id != focus).for_each(|id| trajectories.close(id));
+        for id in initial_state.scenario.workloads.ids().filter(|&id| id != focus) {
+            trajectories.close(id);
+        }
         if !state.workloads.iter().any(|(id, state)| *id == focus && state.is_running()) {
             trajectories.until = Until::Started;
         }

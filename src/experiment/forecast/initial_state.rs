@@ -157,7 +157,9 @@ impl InitialState {
         for (index, (id, state)) in self.state.workloads.iter().enumerate() {
             let ready_at = state.admitted().map(|holding| startups::ready_at(&scenario, seed, *id, state, holding));
             if let Some(ready_at) = ready_at.filter(|&time| time > Time::ZERO) {
-                drawn.to_mut().workloads[index].1.holding.iter_mut().for_each(|holding| holding.ready_at = ready_at);
+                for holding in drawn.to_mut().workloads[index].1.holding.iter_mut() {
+                    holding.ready_at = ready_at;
+                }
             }
         }
         (scenario, drawn)

@@ -217,7 +217,9 @@ impl ForecastPlan {
 
 fn prospects(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, WorkloadForecast> {
     let mut states = Table::<JobId, _>::filled(initial_state.scenario.workloads.len(), || None);
-    initial_state.state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
+    for (id, state) in initial_state.state.workloads.iter() {
+        states[*id] = Some(state);
+    }
     let prospect = |(id, &waits_for)| {
         let trajectories: Vec<_> = futures.iter().map(|future| future.trajectories[id]).collect();
         WorkloadForecast::new(id, states[id], waits_for, &trajectories)
@@ -235,7 +237,9 @@ fn check_proposal(
 ) -> Result<Option<Warning>, InputError> {
     let added: Vec<_> =
         proposal.names.workloads.iter().filter(|(_, name)| !known.contains(*name)).map(|(id, _)| id).collect();
-    added.iter().for_each(|&id| proposal.workloads[id].submit = Time::ZERO);
+    for &id in added.iter() {
+        proposal.workloads[id].submit = Time::ZERO;
+    }
     if let Some(file) = options.submit.first().filter(|_| added.is_empty()) {
         let error = Place::file(file).error("it has no new job that Kueue would queue");
         return Err(

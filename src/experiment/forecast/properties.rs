@@ -72,7 +72,9 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
     let mut rest = scenario.clone();
     replay.catch_up(&mut rest, 0);
     let from_cut = |time: Time| if time > cut { Time::ZERO + (time - cut) } else { Time::NEVER };
-    rest.workloads.values_mut().for_each(|workload| workload.submit = from_cut(workload.submit));
+    for workload in rest.workloads.values_mut() {
+        workload.submit = from_cut(workload.submit);
+    }
     for ScriptedEvent { when, action } in &scenario.events {
         if let When::At(time) = *when {
             rest.events.push(ScriptedEvent { when: When::At(from_cut(time)), action: action.clone() });

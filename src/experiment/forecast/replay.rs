@@ -113,7 +113,9 @@ impl Recorder<'_> {
     fn observed(&mut self, state: &ClusterState) -> Observed {
         let (scenario, now) = (self.scenario, EPOCH + Duration(self.at.0) + self.scenario.phase);
         let mut states = Table::<JobId, _>::filled(self.lives.len(), || None);
-        state.workloads.iter().for_each(|(id, state)| states[*id] = Some(state));
+        for (id, state) in state.workloads.iter() {
+            states[*id] = Some(state);
+        }
         let just_submitted = WorkloadState::default();
         let is_submitted = |&id: &JobId| self.lives[id].is_created || scenario.workloads[id].submit <= self.at;
         let submitted: Vec<_> = scenario.workloads.ids().filter(is_submitted).collect();

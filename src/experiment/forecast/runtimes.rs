@@ -44,7 +44,9 @@ impl Runtimes {
         for (similarity, work) in history.filter(|(_, work)| work.is_whole || work.at_least > Duration::ZERO) {
             for (key, most) in similarity.0.into_iter().zip(LATEST) {
                 let runs = &mut curves.entry(key).or_default().runs;
-                runs.extend((runs.len() < most).then_some((work.at_least, !work.is_whole)));
+                if runs.len() < most {
+                    runs.push((work.at_least, !work.is_whole));
+                }
             }
         }
         curves.values_mut().for_each(SurvivalCurve::estimate);

@@ -27,7 +27,9 @@ pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
     }
     let mut state = initial_state.state.clone();
     let held = state.workloads.iter_mut().filter_map(|(_, state)| state.holding.as_mut());
-    held.filter(|holding| holding.pods != PodsCondition::Ready).for_each(|holding| holding.ready_at = Time::NEVER);
+    for holding in held.filter(|holding| holding.pods != PodsCondition::Ready) {
+        holding.ready_at = Time::NEVER;
+    }
     let mut heard = FirstVerdicts {
         scenario: &scenario,
         own: Default::default(),

@@ -194,7 +194,9 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
                 let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
                 let due = due.filter(|&index| index > 0 || lacking == 0).take(affordable);
                 let mut wanted: Vec<_> = due.map(|index| (index, seeds / 2)).collect();
-                wanted.extend((lacking > 0 && !wanted.is_empty()).then_some((0, lacking)));
+                if lacking > 0 && !wanted.is_empty() {
+                    wanted.push((0, lacking));
+                }
                 self.add_seeds(&wanted, false)?;
             }
         }
@@ -289,7 +291,9 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         self.ranking().into_iter().filter(move |&index| {
             let readings = self.trials[index].searched.as_slice();
             let is_new = !seen.iter().any(|each| each.starts_with(readings));
-            seen.extend(is_new.then_some(readings));
+            if is_new {
+                seen.push(readings);
+            }
             is_new
         })
     }

@@ -108,12 +108,16 @@ impl SearchAxes {
                     )
                 }
                 SearchKind::Quotas => {
-                    shares(baseline).values().for_each(|shares| all.add_quotas(shares, baseline));
+                    for shares in shares(baseline).values() {
+                        all.add_quotas(shares, baseline);
+                    }
                     ("no two ClusterQueues share a flavor", "to change the total, vary `capacity`")
                 }
                 SearchKind::Limits => {
                     let members = shares(baseline).into_values().flatten().filter(|share| share.in_cohort);
-                    members.for_each(|share| all.add_limits(&share, main_resource(baseline), asks(SearchKind::Quotas)));
+                    for share in members {
+                        all.add_limits(&share, main_resource(baseline), asks(SearchKind::Quotas));
+                    }
                     ("no ClusterQueue is in a cohort", "limits need one: --set 'ClusterQueue/*.spec.cohortName=all'")
                 }
                 SearchKind::Weights => {

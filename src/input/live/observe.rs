@@ -64,7 +64,9 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
     }
     let mut lives = merged.lives;
     lives.retain(|life| life.history.has_pods && life.history.created.is_none_or(|created| created <= now));
-    lives.iter_mut().for_each(|life| life.history.keep_own_priority(classes));
+    for life in lives.iter_mut() {
+        life.history.keep_own_priority(classes);
+    }
     let any_shows_readiness = lives.iter().flat_map(|life| &life.versions).any(|each| shows_readiness(each, now));
     let mut blurred = 0;
     let mut seen: Vec<_> = lives.iter().map(|life| (life, see(life, now, any_shows_readiness, &mut blurred))).collect();

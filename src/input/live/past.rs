@@ -65,7 +65,9 @@ impl Past {
                     });
                 }
                 let attempt = attempts.last_mut().filter(|attempt| attempt.ready.is_none());
-                attempt.into_iter().for_each(|attempt| past.note_readiness(attempt, status));
+                if let Some(attempt) = attempt {
+                    past.note_readiness(attempt, status);
+                }
             }
             if let (Some((evicted, _)), Some(last)) = (status.since("Evicted"), attempts.last_mut()) {
                 last.evicted = last.evicted.or(Some(evicted).filter(|&time| time >= last.admitted));
@@ -95,7 +97,9 @@ impl Past {
             attempt.ready = Some(attempt.admitted);
         } else if let Some((ready, _)) = status.since("PodsReady") {
             attempt.ready = Some(ready.max(attempt.admitted));
-            self.startups.extend((ready >= attempt.admitted).then(|| ready - attempt.admitted));
+            if ready >= attempt.admitted {
+                self.startups.push(ready - attempt.admitted);
+            }
         }
     }
 

@@ -139,7 +139,9 @@ impl<'a> StateBuilder<'a> {
         };
         let mut reclaimed: Vec<_> = sets.iter().map(count).collect();
         if reclaimed.iter().zip(sets).all(|(&pods, set)| pods == set.pods) {
-            reclaimed.iter_mut().find(|pods| **pods > 0).into_iter().for_each(|pods| *pods -= 1);
+            if let Some(pods) = reclaimed.iter_mut().find(|pods| **pods > 0) {
+                *pods -= 1;
+            }
         }
         reclaimed
     }

@@ -117,7 +117,9 @@ impl TimelineBuilder<'_> {
             let (first, latest) = (self.rows.len(), self.rows.last().map_or(created, |row| row.time));
             self.add_change(old, new);
             self.rows[first..].sort_by_key(|row| row.time);
-            self.rows[first..].iter_mut().for_each(|row| row.time = row.time.max(latest));
+            for row in self.rows[first..].iter_mut() {
+                row.time = row.time.max(latest);
+            }
             old = new;
         }
         let latest = self.rows.last().filter(|_| old.status.since("Finished").is_none()).map(|row| row.time);
@@ -199,7 +201,9 @@ impl TimelineBuilder<'_> {
         let reason = status.eviction();
         let preemptor = status.condition("Evicted").and_then(|evicted| self.names.get(evicted.preemptor.0.as_deref()?));
         let cells = self.add_row(time, "Evicted", &reason);
-        cells.extend((reason == "PodsReadyTimeout").then(|| ("requeue_count", status.requeue_state.count.to_string())));
+        if reason == "PodsReadyTimeout" {
+            cells.insert("requeue_count", status.requeue_state.count.to_string());
+        }
         cells.extend(preemptor.map(|name| ("by", name.clone())));
     }
 }

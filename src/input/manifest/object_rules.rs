@@ -91,7 +91,9 @@ const WORKLOAD: &Rules = &[
 pub fn of_workloads(documents: &[Node]) -> Refusals {
     let mut found = Refusals::default();
     let objects = documents.iter().flat_map(|document| std::iter::once(document).chain(document.items_at("items")));
-    objects.for_each(|object| check(object, &mut found));
+    for object in objects {
+        check(object, &mut found);
+    }
     found
 }
 

@@ -140,7 +140,9 @@ impl Assembly {
         let is_set = changes.iter().any(|change| change.replaces("manifests") || change.replaces("kueue"));
         layers.insert(if is_set { layers.len() } else { 0 }, own);
         let mut all = Manifests::of(self.trace.as_ref().map_or(&[], |trace| &trace.objects))?;
-        layers.into_iter().for_each(|layer| all.overlay(layer));
+        for layer in layers {
+            all.overlay(layer);
+        }
         Ok(all)
     }
 
@@ -254,8 +256,9 @@ impl Assembly {
             if objects.is_empty() {
                 return Err(apply.error("this `apply` brings nothing that can change in mid-run").fix(APPLIED_KINDS));
             }
-            self.warnings
-                .extend((!is_whole).then(|| apply.place.warning("part of this `apply` is ignored").fix(APPLIED_KINDS)));
+            if !is_whole {
+                self.warnings.push(apply.place.warning("part of this `apply` is ignored").fix(APPLIED_KINDS));
+            }
             *apply = Node::list(objects, &apply.place);
         }
         Ok(())
@@ -318,7 +321,9 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
         }
         manifests.gates.append(&mut found.gates);
         manifests.refusals.extend(found.refusals);
-        found.configuration.into_iter().for_each(|configuration| manifests.replace_configuration(configuration));
+        if let Some(configuration) = found.configuration {
+            manifests.replace_configuration(configuration);
+        }
         return Ok(());
     }
     let mut fields = written.clone();
@@ -332,11 +337,12 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
     let is_below_a_file = manifests.configuration.is_some();
     let configuration = manifests.configuration.get_or_insert_with(|| Node::null(&written.place));
     configuration.overlay(&fields);
-    configuration
-        .get_mut(PODS_READY)
-        .into_iter()
-        .for_each(|section| section.prune(&|_, value| value.text() == Some("none")));
+    if let Some(section) = configuration.get_mut(PODS_READY) {
+        section.prune(&|_, value| value.text() == Some("none"));
+    }
     let sets_fields = fields.get(PODS_READY).is_some_and(|section| section.get("enable").is_none());
-    switches.extend((is_below_a_file && sets_fields).then_some((PODS_READY, true)));
+    if is_below_a_file && sets_fields {
+        switches.insert(PODS_READY, true);
+    }
     switches.into_iter().try_for_each(|(section, on)| overrides::switch(configuration, section, on))
 }

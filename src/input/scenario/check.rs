@@ -187,7 +187,9 @@ fn manifests(
     let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(&[], Scope::PartOf(defined))?;
     warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
     let mut kinds = BTreeMap::new();
-    found.objects.iter().for_each(|(identity, _)| *kinds.entry(identity.kind).or_insert(0) += 1);
+    for (identity, _) in found.objects.iter() {
+        *kinds.entry(identity.kind).or_insert(0) += 1;
+    }
     let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
     counts.extend([
         (found.configuration.iter().count(), "Configuration"),

@@ -202,11 +202,15 @@ fn pair_up(before: &[Node], after: &[Node], keys: &[ObjectKey]) -> Vec<(Option<u
     for key in keys {
         let mut free: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for at in (0..after.len()).rev().filter(|&at| !is_taken[at]) {
-            key(&after[at]).into_iter().for_each(|key| free.entry(key).or_default().push(at));
+            if let Some(key) = key(&after[at]) {
+                free.entry(key).or_default().push(at);
+            }
         }
         for (item, partner) in before.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
             *partner = key(item).and_then(|key| free.get_mut(&key)?.pop());
-            partner.iter().for_each(|&at| is_taken[at] = true);
+            for &at in partner.iter() {
+                is_taken[at] = true;
+            }
         }
     }
     let added = (0..after.len()).filter(|&at| !is_taken[at]).map(|at| (None, Some(at)));

@@ -85,7 +85,9 @@ impl Files {
         let mut documents = Vec::new();
         for item in value.one_or_more() {
             if item.text().is_none() {
-                documents.extend((!item.is_null()).then(|| item.clone()));
+                if !item.is_null() {
+                    documents.push(item.clone());
+                }
                 continue;
             }
             let (path, before) = (self.locate(item)?, documents.len());

@@ -12,11 +12,6 @@ use crate::input::trace::{Texts, dump, epoch_date, instant};
 use crate::input::{Code, InputError, Place, Source, Warning};
 use crate::model::{Dist, Duration, Scenario, Time};
 
-/// Parts of warnings that do not hold for a forecast, which draws its own run times.
-const OF_RUN_TIMES: [&str; 2] = [assemble::ENDLESS_JOBS, "`defaults.runtime` can have no effect"];
-/// Parts of warnings that are dropped for proposed and submitted files, since the user asked for those changes.
-const OF_WHAT_IS_ASKED: [&str; 3] = [" replaces the ", "with no creationTimestamp", "older than the trace"];
-
 /// The resolved input of a forecast, before the scenario is cut down to the cluster's present state.
 pub struct Setting {
     pub scenario: Scenario,

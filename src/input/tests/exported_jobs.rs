@@ -21,8 +21,8 @@ fn given(objects: &[&str]) -> Case {
 }
 
 #[track_caller]
-fn options(case: &Case) -> NodeConstraints {
-    case.scenario().shape_of(FIRST).pod_sets[0].options.clone()
+fn constraints(case: &Case) -> NodeConstraints {
+    case.scenario().shape_of(FIRST).pod_sets[0].constraints.clone()
 }
 
 /// Each with its pod set, its pods and its minute.
@@ -39,8 +39,8 @@ fn the_tolerations_of_a_flavor_without_labels_are_taken_out() {
     let pod =
         "template: {spec: {tolerations: [{key: own, operator: Exists}, {key: batch, operator: Equal, value: x}]}}";
     let with = |status| given(&[&object("Job", "name: a", pod, status), flavor]);
-    assert_eq!(options(&with("")).tolerations.len(), 2);
-    assert_eq!(options(with(STARTED).warns("tolerations are those of a flavor")).tolerations.len(), 1);
+    assert_eq!(constraints(&with("")).tolerations.len(), 2);
+    assert_eq!(constraints(with(STARTED).warns("tolerations are those of a flavor")).tolerations.len(), 1);
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn the_selector_of_an_admission_check_is_taken_out_and_that_of_an_unknown_flavor
                   {nodeSelector: [{key: request, valueFromProvisioningClassDetail: Name}]}}}\n---\n\
                   {kind: ResourceFlavor, metadata: {name: new}, spec: {nodeLabels: {tier: new}}}";
     let job = object("Job", "name: a", "template: {spec: {nodeSelector: {request: r1, tier: old}}}", STARTED);
-    assert_eq!(options(given(&[&job, others]).warns("a flavor that is not given")).selector.len(), 1);
+    assert_eq!(constraints(given(&[&job, others]).warns("a flavor that is not given")).selector.len(), 1);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn only_a_pod_has_its_domain_written_into_it() {
     let racks = "{kind: Topology, metadata: {name: t}, spec: {levels: [{nodeLabel: rack}]}}\n---\n\
                  {kind: ResourceFlavor, metadata: {name: racks}, spec: {nodeLabels: {pool: a}, topologyName: t}}";
     let pod = "nodeSelector: {pool: a, rack: r1}, schedulingGates: [{name: kueue.x-k8s.io/topology}]";
-    let left = |kind, spec: &str| options(&given(&[&object(kind, "name: a", spec, STARTED), racks])).selector.len();
+    let left = |kind, spec: &str| constraints(&given(&[&object(kind, "name: a", spec, STARTED), racks])).selector.len();
     assert_eq!([left("Pod", pod), left("Job", &format!("template: {{spec: {{{pod}}}}}"))], [0, 1]);
 }
 
@@ -76,9 +76,9 @@ fn partial_admission_is_named_where_the_job_does_not_show_its_work() {
 fn kueue_sees_the_toleration_of_a_device_only_in_stored_pods() {
     let template = format!("template: {{spec: {{{GPU}}}}}");
     let of = |kind| given(&[&object(kind, "name: a", if kind == "Pod" { GPU } else { &template }, "")]);
-    let seen = ["Pod", "Deployment", "StatefulSet", "Job"].map(|kind| options(&of(kind)).tolerations.len());
+    let seen = ["Pod", "Deployment", "StatefulSet", "Job"].map(|kind| constraints(&of(kind)).tolerations.len());
     assert_eq!(seen, [1, 1, 0, 0]);
-    assert_eq!(options(&of("Pod").set("extendedResourceToleration=false")).tolerations.len(), 0);
+    assert_eq!(constraints(&of("Pod").set("extendedResourceToleration=false")).tolerations.len(), 0);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn a_runtime_class_adds_its_overhead_to_all_and_its_selector_and_tolerations_to_
     let of = |kind| given(&[&object(kind, "name: a", &format!("template: {{spec: {{{pod}}}}}"), ""), class]);
     let seen = |case: &Case| {
         let set = case.scenario().shape_of(FIRST).pod_sets[0].clone();
-        (set.charged[0].1.0, set.options.selector.len(), set.options.tolerations.len())
+        (set.charged[0].1.0, set.constraints.selector.len(), set.constraints.tolerations.len())
     };
     assert_eq!((seen(&of("Deployment")), of("Deployment").warnings().as_str()), ((3000, 1, 1), ""));
     assert_eq!(seen(of("Job").warns("whose RuntimeClass has a node selector")), (3000, 0, 0));

@@ -115,7 +115,7 @@ fn the_labels_that_kueue_wrote_into_a_started_job_are_taken_out() {
     let selected = |status: &str| {
         let flavor = "{kind: ResourceFlavor, metadata: {name: cheap}, spec: {nodeLabels: {tier: spot}}}".to_owned();
         let case = given("", &[job_with(LABEL, "nodeSelector: {tier: spot, disk: ssd}", status), flavor]);
-        case.scenario().shape_of(JobId(0)).pod_sets[0].options.selector.len()
+        case.scenario().shape_of(JobId(0)).pod_sets[0].constraints.selector.len()
     };
     assert_eq!([selected(""), selected("startTime: 2026-01-01T08:00:00Z")], [2, 1]);
 }

@@ -267,7 +267,9 @@ struct Keys {
 impl Keys {
     fn new(numbers: FxHashMap<Box<[u8]>, u32>) -> Keys {
         let mut unread = vec![Box::default(); numbers.len()];
-        numbers.into_iter().for_each(|(key, number)| unread[number as usize] = key);
+        for (key, number) in numbers {
+            unread[number as usize] = key;
+        }
         Keys { read: vec![None; unread.len()], unread, queues: Default::default() }
     }
 

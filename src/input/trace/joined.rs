@@ -22,7 +22,9 @@ pub fn join(logs: &[Trace], place: &Place, spec: &TraceSettings) -> Result<Trace
     let mut joined = Trace::new(place.clone());
     let calendars = || logs.iter().filter_map(|log| log.calendar);
     joined.calendar = calendars().min_by_key(|calendar| calendar.zero);
-    joined.calendar.iter_mut().for_each(|all| all.last = calendars().fold(all.last, |last, each| last.max(each.last)));
+    for all in joined.calendar.iter_mut() {
+        all.last = calendars().fold(all.last, |last, each| last.max(each.last));
+    }
     let mut jobs = IndexMap::new();
     for log in logs {
         let shift = joined.calendar.zip(log.calendar).map_or(Duration::ZERO, |(all, own)| all.since_zero(own.zero));

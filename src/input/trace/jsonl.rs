@@ -25,7 +25,9 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
     json::each_value(source.text, source.file, |line, job: Json| {
         let values: Vec<Cow<str>> = read.iter().map(|&index| cell(&job, &header[index])).collect();
         let mut cells = Cells::from_elem("", header.len());
-        read.iter().zip(&values).for_each(|(&index, value)| cells[index] = trim(value));
+        for (&index, value) in read.iter().zip(&values) {
+            cells[index] = trim(value);
+        }
         jobs.add(line, &cells)
     })?;
     let mut trace = jobs.finish()?;

@@ -95,7 +95,9 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
 fn split<'a>(line: &'a str, cells: &mut [&'a str]) -> usize {
     let known = |field: &'a str| if matches!(field, "-1" | "-1.0" | "-1.00") { "" } else { field };
     let Some(filled) = filled_bytes(line) else {
-        cells.iter_mut().zip(line.split_ascii_whitespace()).for_each(|(cell, field)| *cell = known(field));
+        for (cell, field) in cells.iter_mut().zip(line.split_ascii_whitespace()) {
+            *cell = known(field);
+        }
         return line.split_ascii_whitespace().count();
     };
     let (mut starts, mut ends) = (filled & !(filled << 1), !filled & (filled << 1));

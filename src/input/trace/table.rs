@@ -116,7 +116,9 @@ impl<'t> CsvTable<'t> {
                 return Err(here().error("a quote is opened and never closed").fix("close it, or remove it"));
             }
             let mut cells = Cells::new();
-            record.iter().for_each(|cell| cells.push(trim(cell)));
+            for cell in record.iter() {
+                cells.push(trim(cell));
+            }
             if cells.iter().all(|cell| cell.is_empty()) || self.is_header(&cells) {
                 continue;
             }

@@ -187,7 +187,9 @@ impl<'a> Cache<'a> {
         }
         // Kueue goes on counting the reclaimed pods in their topology domains.
         let mut freed = Admission { topology: Vec::new(), ..Admission::clone(&before) };
-        freed.usage.iter_mut().zip(&kept.usage).for_each(|((_, amount), &(_, kept))| *amount -= kept);
+        for ((_, amount), &(_, kept)) in freed.usage.iter_mut().zip(&kept.usage) {
+            *amount -= kept;
+        }
         self.quota.remove(freed.cluster_queue, &freed.usage);
         self.changes.push_back(Change::Freed(id, freed.into()));
         true

@@ -117,8 +117,12 @@ impl QuotaTree {
             top_down.extend(&self.nodes[id].children);
             next += 1;
         }
-        top_down.iter().rev().for_each(|&id| self.sum_up(id, specs[id], &old));
-        top_down.iter().for_each(|&id| self.hand_down(id));
+        for &id in top_down.iter().rev() {
+            self.sum_up(id, specs[id], &old);
+        }
+        for &id in top_down.iter() {
+            self.hand_down(id);
+        }
     }
 
     /// Adds any cell that the admission needs, since usage counts even where the queue's spec has lost that quota.
@@ -275,11 +279,15 @@ impl QuotaTree {
     }
 
     pub fn add(&mut self, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) {
-        usage.iter().for_each(|&(key, amount)| self.shift(id, key, amount));
+        for &(key, amount) in usage.iter() {
+            self.shift(id, key, amount);
+        }
     }
 
     pub fn remove(&mut self, id: ClusterQueueId, usage: &[(FlavorResource, Amount)]) {
-        usage.iter().for_each(|&(key, amount)| self.shift(id, key, -amount));
+        for &(key, amount) in usage.iter() {
+            self.shift(id, key, -amount);
+        }
     }
 
     /// Changes a queue's usage of `key`, and carries the change up the tree as far as it affects each parent.

@@ -152,7 +152,9 @@ impl UsageLedger {
     }
 
     pub fn forget_penalties(&mut self) {
-        self.accounts.values_mut().for_each(|account| account.changed().penalties.clear());
+        for account in self.accounts.values_mut() {
+            account.changed().penalties.clear();
+        }
     }
 
     /// Starts (`admitted`) or stops counting a workload's usage. Admission also moves the workload's entry penalty into

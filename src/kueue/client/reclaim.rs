@@ -10,7 +10,9 @@ use crate::runtime::Runtime;
 /// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.
 pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
     let (written, workload) = (store.first_shape_of(id), &mut store.workloads[id]);
-    workload.reclaimable.iter_mut().for_each(|set| set.counted = set.reported);
+    for set in workload.reclaimable.iter_mut() {
+        set.counted = set.reported;
+    }
     workload.shape = store.shapes.changed(workload.shape, |shape| {
         for ((set, written), reclaimed) in shape.pod_sets.iter_mut().zip(&written.pod_sets).zip(&workload.reclaimable) {
             set.pods = written.pods - reclaimed.counted;

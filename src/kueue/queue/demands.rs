@@ -46,7 +46,9 @@ impl Demands {
     pub fn new(scenario: &Scenario) -> Demands {
         let mut askers = vec![0_usize; scenario.names.resources.len()];
         for set in scenario.shapes.values().flat_map(|shape| &shape.pod_sets) {
-            set.charged.iter().for_each(|(resource, _)| askers[resource.index()] += 1);
+            for (resource, _) in set.charged.iter() {
+                askers[resource.index()] += 1;
+            }
         }
         let counts_pods = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if spec.quota.quotas().any(|(key, _)| key.resource == ResourceId::PODS));
         askers[ResourceId::PODS.index()] = usize::from(scenario.objects.iter().any(counts_pods));

@@ -73,7 +73,9 @@ impl Grouped {
     fn regroup(&mut self, which: impl Fn(&HeapKey) -> bool) {
         if !self.loose.is_empty() {
             let taken: Vec<_> = self.loose.extract_if(.., |(key, _)| which(key)).collect();
-            taken.into_iter().for_each(|(key, least)| self.push(key, &least));
+            for (key, least) in taken {
+                self.push(key, &least);
+            }
         }
     }
 
@@ -111,7 +113,9 @@ impl Grouped {
                 let has_failed_here = |first: HeapKey| first.lane == id && !self.lanes[&id].in_order.is_open(&first);
                 let failed: Vec<_> =
                     self.shared.iter().copied().filter(|&shape| self.firsts(shape).any(has_failed_here)).collect();
-                failed.into_iter().for_each(|shape| self.close(shape));
+                for shape in failed {
+                    self.close(shape);
+                }
             }
             // Lanes of equal usage take turns by their workloads' own order.
             while shapes > 0
@@ -242,7 +246,9 @@ impl Backlog for Grouped {
             self.failed = FxHashSet::default();
         }
         self.unclosed = 0;
-        self.lanes.values_mut().for_each(|lane| lane.in_order.open_all());
+        for lane in self.lanes.values_mut() {
+            lane.in_order.open_all();
+        }
         self.regroup(|_| true);
     }
 
@@ -288,7 +294,9 @@ impl Backlog for Grouped {
             self.fail_first_by_usage(shapes, usage);
         } else {
             let lanes = self.open_lanes(usage);
-            self.shared_before(found.end, &lanes).into_iter().for_each(|(shape, _)| self.close(shape));
+            for (shape, _) in self.shared_before(found.end, &lanes) {
+                self.close(shape);
+            }
             for (usage, lane) in lanes {
                 if let Some(key) = cut(usage, found.end) {
                     let in_order = &mut self.lanes[&lane].in_order;

@@ -18,7 +18,9 @@ fn with_backlog(shortcuts: Shortcuts, test: impl FnOnce(&mut Runtime, &Store, &m
     let rt = &mut Runtime::new(&scenario, 0, &mut log);
     let store = store(rt);
     let mut manager = Manager::new(&store, &QuotaTree::new(&store.objects), shortcuts);
-    store.workloads.ids().into_iter().for_each(|id| manager.sync(rt, &store, id));
+    for id in store.workloads.ids() {
+        manager.sync(rt, &store, id);
+    }
     test(rt, &store, &mut manager);
 }
 

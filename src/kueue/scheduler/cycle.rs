@@ -165,7 +165,9 @@ impl Cycle {
             return EntryOutcome::Skipped;
         }
         let mark = self.log.mark();
-        targets.iter().for_each(|target| self.log.remove(context.cache, target.usage()));
+        for target in targets.iter() {
+            self.log.remove(context.cache, target.usage());
+        }
         if !context.cache.quota.fits(entry.cluster_queue, usage.quota) || !context.pods_fit(usage) {
             self.log.roll_back(context.cache, mark);
             return EntryOutcome::Skipped;
@@ -185,12 +187,16 @@ impl Cycle {
         let (entry, nomination, mark) = (&self.entries[index], &mut self.nominations[index], self.log.mark());
         context.place_as_if_empty(entry, nomination);
         let targets = nomination.targets.iter().filter(|target| !self.preempted_workloads.contains(&target.workload));
-        targets.for_each(|target| self.log.remove(context.cache, target.usage()));
+        for target in targets {
+            self.log.remove(context.cache, target.usage());
+        }
         let usage = entry.usage(&nomination.assignment);
         let lacks_only_nodes = context.cache.quota.fits(entry.cluster_queue, usage.quota) && !context.pods_fit(usage);
         self.log.roll_back(context.cache, mark);
         if lacks_only_nodes && context.store.scenario.settings.gates.tas_recompute_assignment_within_scheduling_cycle {
-            self.preempted.iter().for_each(|target| self.log.add(context.cache, target.usage()));
+            for target in self.preempted.iter() {
+                self.log.add(context.cache, target.usage());
+            }
             let picks = nomination.assignment.picks.clone();
             let (snapshot, head, _) = context.look_at(entry.cluster_queue, &entry.key);
             Nominator::new(Snapshot { unseen: &self.admitted, ..snapshot }, head)
@@ -222,7 +228,9 @@ impl Cycle {
         let head = self.entries[entry].key.workload;
         self.phase = CyclePhase::Blocked(BlockedEntry { entry, head, waiting_for });
         context.rt.note(Note::Blocked { head: head.job, waiting_for: waiting_for.job });
-        context.limiter.iter_mut().for_each(|limiter| _ = limiter.take(context.rt.now(), 1));
+        for limiter in context.limiter.iter_mut() {
+            limiter.take(context.rt.now(), 1);
+        }
         self.outbox.extend(self.deferred_evictions.drain(..));
         self.outbox.push_back((head, Write::Pending));
     }

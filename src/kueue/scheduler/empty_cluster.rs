@@ -21,7 +21,9 @@ impl<'a> EmptyCluster<'a> {
     pub fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
         let mut cache = Cache::over(scenario, QuotaTree::new(objects), Shortcuts::All);
         for (pool, spec) in scenario.pools.iter().filter(|_| !scenario.topologies.is_empty()) {
-            (spec.count..spec.most).for_each(|index| cache.topology.set_node(NodeId { pool, index }, true));
+            for index in spec.count..spec.most {
+                cache.topology.set_node(NodeId { pool, index }, true);
+            }
         }
         EmptyCluster { scenario, objects, cache, last: Nomination::default() }
     }

@@ -152,9 +152,9 @@ impl FlavorAssigner<'_, '_> {
                     assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
                 let (mode, level) =
                     self.fits_resource_quota(key, earlier + requests.iter().map(|request| request.2).sum())?;
-                requests
-                    .iter()
-                    .for_each(|&(set, _, amount)| picks.push(FlavorAssignment { set, key, amount, mode, level }));
+                for &(set, _, amount) in requests.iter() {
+                    picks.push(FlavorAssignment { set, key, amount, mode, level });
+                }
                 Ok(())
             });
             let worst = match (judged, picks.iter().min_by_key(|pick| merit(pick, rules.preference))) {

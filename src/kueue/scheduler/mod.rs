@@ -240,7 +240,9 @@ impl Scheduler {
             }
             Change::UsageSampled(id) | Change::LoopPauseOver(id) => self.mark_dirty(rt, queues, cache.quota.root(id)),
             Change::Topology => {
-                self.cycle.roots.iter().for_each(|&root| self.run_queue.trees[root].moved = true);
+                for &root in self.cycle.roots.iter() {
+                    self.run_queue.trees[root].moved = true;
+                }
                 if self.run_queue.any_spinning() {
                     self.wake_unless_blocked(rt);
                 }

@@ -86,13 +86,13 @@ impl EntryOrder {
             return Some(next);
         }
         // Shares count this cycle's victims, who have not left yet.
-        preempted
-            .iter()
-            .for_each(|Target { admission, .. }| field.quota.add(admission.cluster_queue, &admission.usage));
+        for Target { admission, .. } in preempted.iter() {
+            field.quota.add(admission.cluster_queue, &admission.usage);
+        }
         let winner = self.tournament(field, root);
-        preempted
-            .iter()
-            .for_each(|Target { admission, .. }| field.quota.remove(admission.cluster_queue, &admission.usage));
+        for Target { admission, .. } in preempted.iter() {
+            field.quota.remove(admission.cluster_queue, &admission.usage);
+        }
         match winner {
             Some((bracket, _)) => self.brackets.get_mut(&bracket)?.pop().map(|standing| standing.entry),
             // The tree was rearranged while the cycle was blocked.

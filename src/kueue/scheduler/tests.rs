@@ -16,7 +16,9 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
         let mut log = Log::default();
         let rt = &mut Runtime::new(scenario, 0, &mut log);
         let mut store = store(rt);
-        (0..running).for_each(|id| reserve(rt, &mut store, nth(id)));
+        for id in 0..running {
+            reserve(rt, &mut store, nth(id));
+        }
         let mut cache = Cache::new(&store, shortcuts);
         let mut queues = Manager::new(&store, &cache.quota, shortcuts);
         let mut scheduler = Scheduler::new(&cache.quota, shortcuts);

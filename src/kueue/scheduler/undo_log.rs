@@ -59,9 +59,11 @@ impl UndoLog {
     }
 
     pub fn roll_back(&mut self, cache: &mut Cache, UndoMark(quota, topology): UndoMark) {
-        self.quota.drain(quota..).for_each(|(id, key, amount)| cache.quota.shift(id, key, amount));
-        self.topology
-            .drain(topology..)
-            .for_each(|(id, pods, sign)| cache.topology.add_in_snapshot(id.job, &pods, sign));
+        for (id, key, amount) in self.quota.drain(quota..) {
+            cache.quota.shift(id, key, amount);
+        }
+        for (id, pods, sign) in self.topology.drain(topology..) {
+            cache.topology.add_in_snapshot(id.job, &pods, sign);
+        }
     }
 }

@@ -49,7 +49,9 @@ fn name_columns(grid: &mut Grid) {
         if grid.rows.iter().all(|row| row[column].is_empty()) {
             grid.rows.iter_mut().chain([&mut grid.header]).for_each(|row| drop(row.remove(column)));
             grid.text_columns.retain(|&at| at != column);
-            grid.text_columns.iter_mut().for_each(|at| *at -= usize::from(*at > column));
+            for at in grid.text_columns.iter_mut() {
+                *at -= usize::from(*at > column);
+            }
         }
     }
 }

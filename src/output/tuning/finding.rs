@@ -22,7 +22,9 @@ impl Tuned<'_> {
             })
             .collect();
         let tolerance = losses::tolerance(self.aim.tolerance);
-        bounds.extend(self.aim.is_cautious.then(|| format!("nobody's wait or delay longer by more than {tolerance}")));
+        if self.aim.is_cautious {
+            bounds.push(format!("nobody's wait or delay longer by more than {tolerance}"));
+        }
         let bounds = words::printable(&bounds.join(", and "));
         let tried = words::count(self.tuning.trials.len() as u64 - 1);
         format!(

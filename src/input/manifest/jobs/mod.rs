@@ -223,7 +223,9 @@ impl<'a> JobReader<'a> {
             self.notes.add(job, message, "compare their requests and limits with its `min`, `max` and `default`");
         }
         runtime_class::apply(self.runtime_classes, job, &mut pod, &mut self.notes)?;
-        pod.unmodelled().for_each(|message| self.notes.add(job, &format!("{message}; pod sets like that"), ""));
+        for message in pod.unmodelled() {
+            self.notes.add(job, &format!("{message}; pod sets like that"), "");
+        }
         let mut set = PodSetFields {
             name: Some(pods.name.clone()),
             pods: Some(pods.count),

@@ -117,7 +117,9 @@ pub fn check(job: &JobManifest, sets: &[TemplatePods], found: &mut Refusals) {
     // The API server stores no key that it does not know.
     if object.find("metadata.uid").is_none() {
         found.check(object, SPELLING_OF_JOB);
-        sets.iter().for_each(|set| found.check(&set.template, SPELLING_OF_POD));
+        for set in sets.iter() {
+            found.check(&set.template, SPELLING_OF_POD);
+        }
     }
     if object.get("apiVersion").is_none() || object.find("metadata.creationTimestamp").is_some() || job.was_started() {
         return;

@@ -121,8 +121,12 @@ impl Refusals {
     }
 
     pub fn extend(&mut self, more: Refusals) {
-        more.faults.into_iter().for_each(|error| keep(&mut self.faults, error));
-        more.gaps.into_iter().for_each(|error| keep(&mut self.gaps, error));
+        for error in more.faults {
+            keep(&mut self.faults, error);
+        }
+        for error in more.gaps {
+            keep(&mut self.gaps, error);
+        }
     }
 
     /// The faults as the warnings that a run prints.
@@ -138,7 +142,9 @@ impl Refusals {
     }
 
     fn apply_all(&mut self, node: &Node, key: &str, rules: &Rules) {
-        rules.iter().for_each(|(path, rules)| self.follow(node, key, path, rules));
+        for (path, rules) in rules.iter() {
+            self.follow(node, key, path, rules);
+        }
     }
 
     /// Applies `rules` to the values at `path` below `node`. `key` is the last key that led to `node`.
@@ -147,8 +153,12 @@ impl Refusals {
             _ if node.is_null() => {}
             ("", _) => rules.iter().for_each(|&rule| self.apply(node, key, rule)),
             ("*", rest) => {
-                node.items().iter().for_each(|item| self.follow(item, key, rest, rules));
-                node.entries().iter().for_each(|(key, value)| self.follow(value, key, rest, rules));
+                for item in node.items().iter() {
+                    self.follow(item, key, rest, rules);
+                }
+                for (key, value) in node.entries().iter() {
+                    self.follow(value, key, rest, rules);
+                }
             }
             (keys, rest) => {
                 for (key, value) in keys.split('|').filter_map(|key| Some((key, node.get(key)?))) {

@@ -172,7 +172,9 @@ fn keep(key: &str, old: Option<&Node>, new: Option<&Node>, simulated: &mut Node,
     } else {
         let message =
             format!("{} is overridden here, but the branch changes it, so the branch's value holds", quoted(key));
-        warnings.extend((!simulated.is_null()).then(|| simulated.place.warning(message)));
+        if !simulated.is_null() {
+            warnings.push(simulated.place.warning(message));
+        }
         *simulated = new.cloned().unwrap_or_else(|| Node::null(&simulated.place));
     }
 }

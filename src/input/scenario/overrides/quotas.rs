@@ -15,9 +15,13 @@ pub struct QuotaEntry<'a> {
 
 /// Sets each quota to what `new` returns; `None` leaves the quota. Malformed values are left for resolving to report.
 pub fn change(document: &mut Node, mut new: impl FnMut(QuotaEntry) -> Option<Quantity>) {
-    items(document, "manifests").for_each(|object| change_in(object, false, &mut new));
+    for object in items(document, "manifests") {
+        change_in(object, false, &mut new);
+    }
     let applied = items(document, "events").flat_map(|event| items(event, "apply"));
-    applied.for_each(|object| change_in(object, true, &mut new));
+    for object in applied {
+        change_in(object, true, &mut new);
+    }
 }
 
 fn change_in(object: &mut Node, is_later: bool, new: &mut impl FnMut(QuotaEntry) -> Option<Quantity>) {

@@ -36,7 +36,9 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
         return Ok(None);
     }
     let mut bare = document.clone();
-    ["expect", "delays"].into_iter().for_each(|key| drop(bare.remove(key)));
+    for key in ["expect", "delays"] {
+        drop(bare.remove(key));
+    }
     bare.entry("events").retain_items(|event| event.get("apply").is_some());
     let draft = resolve(&bare, trace, Scope::BeforeQueues)?;
     let mut targets: Vec<&str> = named(Kind::ClusterQueue).collect();
@@ -46,7 +48,9 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
     let warning = if targets.is_empty() {
         let (quota, basis) = quota(&draft.scenario);
         let flavor = named(Kind::ResourceFlavor).next();
-        added.extend(flavor.is_none().then(|| Kind::ResourceFlavor.object(json!({"name": FLAVOR}), json!({}))));
+        if flavor.is_none() {
+            added.push(Kind::ResourceFlavor.object(json!({"name": FLAVOR}), json!({})));
+        }
         added.push(cluster_queue(&quota, flavor.unwrap_or(FLAVOR)));
         targets.push(MAIN);
         quota_warning(&quota, basis, flavor.unwrap_or(FLAVOR))

@@ -78,7 +78,9 @@ impl Resolver<'_> {
         let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
         let api = manifest::api_of(&node)?;
         let client = client_limit(&node)?;
-        OPERATIONAL.split_whitespace().for_each(|key| drop(node.remove(key)));
+        for key in OPERATIONAL.split_whitespace() {
+            drop(node.remove(key));
+        }
         let fields: Configuration = self.read_kueue(&node)?;
         let switches = self.switches(&fields.feature_gates.unwrap_or_default())?;
         self.topologies.is_on = switches.is_on(Gate::TopologyAwareScheduling);

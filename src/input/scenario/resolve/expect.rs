@@ -178,7 +178,9 @@ impl Resolver<'_> {
             return Err(node.place_of(key).error(message).fix(format!("ask that of {}", only.word())));
         }
         let mut reasons = event.reasons();
-        reasons.extend((event == EventName::Evicted).then_some("Preempted"));
+        if event == EventName::Evicted {
+            reasons.push("Preempted");
+        }
         let reason = |word: &str| {
             let found = reasons.iter().copied().find(|reason| *reason == word);
             found.ok_or_else(|| suggest::unknown(&format!("reason of {}", event.word()), word, reasons.clone()))

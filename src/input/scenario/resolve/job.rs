@@ -61,7 +61,9 @@ impl Resolver<'_> {
                         .fix("count no more than it has, and leave the workload one pod"));
                 }
             }
-            ends.extend((*count > 0).then_some(ReclaimablePods { set, pods: *count, after: after.0 }));
+            if *count > 0 {
+                ends.push(ReclaimablePods { set, pods: *count, after: after.0 });
+            }
         }
         ends.sort_by_key(|end| end.after);
         Ok(ends)

@@ -116,7 +116,9 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
         tolerates_devices: written.extended_resource_toleration.unwrap_or(true),
     };
     if let Scope::Branch(queues) = scope {
-        queues.iter().for_each(|queue| resolver.baseline.define_local_queue(&queue.namespace, &queue.name));
+        for queue in queues.iter() {
+            resolver.baseline.define_local_queue(&queue.namespace, &queue.name);
+        }
     }
     let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
     resolver.note_idle_fields(document, &configured.settings);

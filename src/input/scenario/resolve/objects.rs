@@ -76,7 +76,9 @@ impl Resolver<'_> {
                     .extend(node.find("spec.parentName").or(node.find("spec.parent"))),
                 Kind::AdmissionCheck => {
                     let check = self.names.checks.id(&identity.name[..]);
-                    self.provisioning_checks.extend(is_provisioning(node).then_some(check));
+                    if is_provisioning(node) {
+                        self.provisioning_checks.insert(check);
+                    }
                 }
                 Kind::ResourceFlavor => _ = self.names.flavors.id(&identity.name[..]),
                 Kind::Topology => self.topology(&identity, node)?,

@@ -203,18 +203,24 @@ impl Node {
 
     /// Drops, at any depth, the keys that `unwanted` picks.
     pub fn prune(&mut self, unwanted: &impl Fn(&str, &Node) -> bool) {
-        self.items_mut().iter_mut().for_each(|item| item.prune(unwanted));
+        for item in self.items_mut().iter_mut() {
+            item.prune(unwanted);
+        }
         if let Value::Map(entries) = &mut self.value {
             let entries = Arc::make_mut(entries);
             entries.retain(|(key, value)| !unwanted(key, value));
-            entries.iter_mut().for_each(|(_, value)| value.prune(unwanted));
+            for (_, value) in entries.iter_mut() {
+                value.prune(unwanted);
+            }
         }
     }
 
     /// Merges `top` into this node. Two maps are merged key by key; otherwise `top` replaces the node.
     pub fn overlay(&mut self, top: &Node) {
         if self.is_map() && top.is_map() {
-            top.entries().iter().for_each(|(key, value)| self.entry(key).overlay(value));
+            for (key, value) in top.entries().iter() {
+                self.entry(key).overlay(value);
+            }
         } else {
             *self = top.clone();
         }

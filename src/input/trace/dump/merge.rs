@@ -228,7 +228,9 @@ impl<'a> Merger<'a> {
             let namespace = namespaces.pop_first().filter(|_| namespaces.is_empty()).cloned();
             self.listings.push(Listing { time: self.clock, namespace });
         }
-        items.into_iter().for_each(|item| _ = self.add(item, place));
+        for item in items {
+            self.add(item, place);
+        }
     }
 
     /// Reads the SNAPSHOT record that `snapshot` writes after the Workloads that have changed.
@@ -273,7 +275,9 @@ impl<'a> Merger<'a> {
         let rank = (is_past, if is_past { 1 } else { -1 } * i128::from(version.number), version.time);
         let gone = version.deleted.filter(|&time| time <= self.until);
         let Some(index) = known else {
-            self.by_uid.extend((!history.uid.is_empty()).then(|| (history.uid.clone(), self.lives.len())));
+            if !history.uid.is_empty() {
+                self.by_uid.insert(history.uid.clone(), self.lives.len());
+            }
             let versions = vec![version];
             self.lives.push(WorkloadVersions {
                 history,
@@ -312,7 +316,9 @@ impl<'a> Merger<'a> {
                 listing.namespace.as_ref().is_none_or(|namespace| *namespace == life.history.fields.namespace)
             };
             life.gone = later.iter().find(covers).map(|listing| midway(life.last_seen, listing.time));
-            missing.extend((life.gone.is_some() && life.history.finished.is_none()).then_some(&life.place));
+            if life.gone.is_some() && life.history.finished.is_none() {
+                missing.push(&life.place);
+            }
         }
         self.warnings.extend(missing.first().map(|place| {
             let message =

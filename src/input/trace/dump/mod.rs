@@ -71,7 +71,9 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, I
         history.fields.priority_class.take_if(|_| maps_priority);
         history.keep_own_priority(&classes);
         let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
-        history.owners.iter().for_each(|job| owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid));
+        for job in history.owners.iter() {
+            owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid);
+        }
         if let Some(reason) = history.left_out {
             jobs.tally.count(reason, line);
             continue;
@@ -81,7 +83,9 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, I
         history.fields.completions = history.partial.completions;
         let judged = shown.is_broken(&history).map(|is_broken| if is_broken { &BROKEN } else { &UNLUCKY });
         history.remarks.iter().copied().chain(assumed).chain(judged).for_each(|remark| jobs.tally.count(remark, line));
-        history.unmodelled.iter().for_each(|&text| _ = unmodelled.entry(text).or_insert(line));
+        for &text in history.unmodelled.iter() {
+            unmodelled.entry(text).or_insert(line);
+        }
         // With no timestamp at all, as in a file of Workloads to apply, all are submitted at once.
         let stamp = |time: Option<Time>| time.map(|time| native::seconds(time - Time::ZERO)).unwrap_or_default();
         let times = [

@@ -125,9 +125,9 @@ impl Columns<'_> {
         times.sort_by_cached_key(|&column| sum(column));
         let (&[submit, start, end] | &[submit, _, start, end]) = &times[..] else { return None };
         whole.first()?;
-        [("Submit", submit), ("Start", start), ("End", end)]
-            .into_iter()
-            .for_each(|(name, column)| self.name(name, Some(column)));
+        for (name, column) in [("Submit", submit), ("Start", start), ("End", end)] {
+            self.name(name, Some(column));
+        }
         let ran = |row: &[&str]| Some(iso_date(row[end])? - iso_date(row[start])?).filter(|span| span.0 > 0);
         self.name_equal("ElapsedRaw", |row, cell| Some(Ok(ran(row)?.0 / 1000) == cell.parse()));
         self.name_equal("Elapsed", |row, cell| Some(Some(ran(row)?) == clock_span(cell)));

@@ -77,10 +77,14 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
         taken.map_err(|error| error.at(&source.file.line(line)))
     })?;
     let SacctReader { mut jobs, steps, runs, .. } = reader;
-    steps.into_iter().for_each(|line| jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line));
+    for line in steps {
+        jobs.tally.count(if runs.is_empty() { &ONLY_STEPS } else { &STEP }, line);
+    }
     // With no header, a needed column may be present but not identified, so the error says how to name the columns.
     let mut trace = jobs.finish().map_err(unnamed)?;
-    trace.warnings.extend(records.is_guessed.then(|| guessed(source, &records.header)));
+    if records.is_guessed {
+        trace.warnings.push(guessed(source, &records.header));
+    }
     Ok(trace)
 }
 
@@ -220,7 +224,9 @@ impl<'a> SacctReader<'a> {
             (size.was_given_more, &GIVEN_MORE),
             (held >= Some(Duration::MINUTE), &HELD_BACK),
         ];
-        remarks.into_iter().filter(|(applies, _)| *applies).for_each(|(_, remark)| self.jobs.tally.count(remark, line));
+        for (_, remark) in remarks.into_iter().filter(|(applies, _)| *applies) {
+            self.jobs.tally.count(remark, line);
+        }
 
         let amounts = [size.nodes, size.cpus, size.memory, size.gpus]
             .map(|amount| amount.map(|each| each.to_string()).unwrap_or_default());

@@ -52,7 +52,9 @@ pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMa
         // Exports that overlap repeat a row.
         parts.dedup_by(|later, earlier| {
             let is_repeat = later.cells == earlier.cells;
-            by_line.extend(is_repeat.then_some((later.line, None)));
+            if is_repeat {
+                by_line.insert(later.line, None);
+            }
             is_repeat
         });
         for run in parts.split_inclusive(|part| part.cells[state] != "RESIZING").filter(|run| run.len() > 1) {

@@ -79,7 +79,9 @@ impl<'a> FlavorTopology<'a> {
         let nodes = &mut self.nodes[position];
         self.node_count -= nodes.len();
         nodes.retain(|&each| each != node);
-        nodes.extend(is_usable.then_some(node));
+        if is_usable {
+            nodes.push(node);
+        }
         self.node_count += nodes.len();
     }
 
@@ -87,7 +89,9 @@ impl<'a> FlavorTopology<'a> {
     pub fn measure(&mut self, leaf: DomainId, room: impl Fn(NodeId, ResourceId) -> Amount) {
         let nodes = &self.nodes[self.position(leaf)];
         let capacity = |resource| nodes.iter().map(|&node| room(node, resource)).sum();
-        self.rooms.iter_mut().for_each(|room| room.set_capacity(leaf, capacity));
+        for room in self.rooms.iter_mut() {
+            room.set_capacity(leaf, capacity);
+        }
     }
 
     pub fn add(&mut self, view: View, leaf: DomainId, load: &PodLoad, pods: i64) {

@@ -71,7 +71,9 @@ impl<'a> TopologyCache<'a> {
         let mut cache =
             TopologyCache { scenario, flavors, overlapping, unshared: Vec::new(), other_usage: FxHashMap::default() };
         for (pool, spec) in scenario.pools.iter().filter(|_| !scenario.topologies.is_empty()) {
-            (0..spec.count).for_each(|index| cache.set_node(NodeId { pool, index }, true));
+            for index in 0..spec.count {
+                cache.set_node(NodeId { pool, index }, true);
+            }
         }
         cache
     }
@@ -116,9 +118,9 @@ impl<'a> TopologyCache<'a> {
     pub fn add_other_pods(&mut self, node: NodeId, requests: &Resources, pods: i64) {
         let resources = self.scenario.names.resources.len();
         let usage = self.other_usage.entry(node).or_insert_with(|| Table::filled(resources, || 0));
-        PodLoad::of(requests)
-            .parts()
-            .for_each(|(resource, amount)| usage[resource] += i128::from(amount.0) * i128::from(pods));
+        for (resource, amount) in PodLoad::of(requests).parts() {
+            usage[resource] += i128::from(amount.0) * i128::from(pods);
+        }
         self.update(node, None);
     }
 
@@ -155,8 +157,9 @@ impl<'a> TopologyCache<'a> {
 
     /// As [`TopologyCache::add_admitted`], for usage that is only tried out, and is taken back within the cycle.
     pub fn add_in_snapshot(&mut self, workload: JobId, assignments: &[TopologyAssignment], sign: i64) {
-        changes(self.scenario.shape_of(workload), assignments, sign)
-            .for_each(|change| self.apply(View::AsItIs, &change));
+        for change in changes(self.scenario.shape_of(workload), assignments, sign) {
+            self.apply(View::AsItIs, &change);
+        }
     }
 
     fn flavor(&mut self, id: FlavorId) -> Result<&mut FlavorTopology<'a>, Failure> {

@@ -189,15 +189,15 @@ proptest! {
         for (workload, toss) in steps {
             let shape = scenario.shape_of(JobId::new(workload));
             if toss < 8 {
-                caches.iter_mut().for_each(|cache| cache.set_node(node(toss), workload > 3));
+                for cache in caches.iter_mut() { cache.set_node(node(toss), workload > 3); }
             } else if let Some(old) = held[workload].take() {
-                caches.iter_mut().for_each(|cache| cache.add_admitted(shape, &old, -1));
+                for cache in caches.iter_mut() { cache.add_admitted(shape, &old, -1); }
             } else {
                 let [shared, fresh] = caches.each_mut().map(|cache| find(cache, View::AsItIs, shape, 0));
                 prop_assert_eq!(&shared, &fresh);
                 if let Ok(found) = shared {
                     prop_assert!(caches[0].fits(shape, &found));
-                    caches.iter_mut().for_each(|cache| cache.add_admitted(shape, &found, 1));
+                    for cache in caches.iter_mut() { cache.add_admitted(shape, &found, 1); }
                     held[workload] = Some(found);
                 }
             }

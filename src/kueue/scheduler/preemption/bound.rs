@@ -89,7 +89,9 @@ impl<'a> Preemptor<'a, '_> {
                 }
             }
         }
-        reaches.iter().for_each(|reach| room.add(reach.most()));
+        for reach in reaches.iter() {
+            room.add(reach.most());
+        }
         Some(room)
     }
 

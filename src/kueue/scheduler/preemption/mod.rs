@@ -53,10 +53,14 @@ impl<'a, 's> Preemptor<'a, 's> {
         let need = PreemptionNeed { usage: &[(key, amount)], short: &[key], pods: &[] };
         let targets = self.search(need);
         let outcome = (!targets.is_empty()).then(|| {
-            targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
+            for (candidate, _) in targets.iter() {
+                self.lift(candidate, need);
+            }
             let (level, _) =
                 self.snapshot.quota.borrowing_level(self.snapshot.quota.cell(self.head.cluster_queue, key), amount);
-            targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
+            for (candidate, _) in targets.iter() {
+                self.restore(candidate, need);
+            }
             let in_own_queue = targets.iter().any(|&(_, reason)| reason == Eviction::InClusterQueue);
             (if in_own_queue { Mode::Preempt } else { Mode::Reclaim }, level)
         });
@@ -140,9 +144,13 @@ impl<'a, 's> Preemptor<'a, 's> {
     /// Where the head's pods would go once its targets have left.
     pub fn place_without(&mut self, targets: &[PreemptionTarget], pods: &[PodSetRequest]) -> Vec<TopologyAssignment> {
         let need = PreemptionNeed { usage: &[], short: &[], pods };
-        targets.iter().for_each(|(candidate, _)| self.lift(candidate, need));
+        for (candidate, _) in targets.iter() {
+            self.lift(candidate, need);
+        }
         let found = self.snapshot.topology.find(View::AsItIs, self.head.shape, pods);
-        targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
+        for (candidate, _) in targets.iter() {
+            self.restore(candidate, need);
+        }
         found.unwrap_or_default()
     }
 
@@ -164,7 +172,9 @@ impl<'a, 's> Preemptor<'a, 's> {
                 self.lift(targets[index].0, need);
             }
         }
-        targets.iter().for_each(|(candidate, _)| self.restore(candidate, need));
+        for (candidate, _) in targets.iter() {
+            self.restore(candidate, need);
+        }
         if !enough {
             targets.clear();
         }
