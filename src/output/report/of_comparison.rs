@@ -126,7 +126,9 @@ fn trade_off(comparison: &Comparison) -> TradeOff {
     let (unit, size) = words::resource_unit(&comparison.sweep.resources[0]);
     let points = comparison.rows.iter().map(|row| {
         let mean = |measure| row.get(measure).value.mean().unwrap_or(0.0);
-        (mean(Measure::Flat(Metric::Deactivated)), mean(Measure::WASTE) / size / 3600.0)
+        // Shards of format 1 have no `lost`.
+        let lost = row.get(Measure::Flat(Metric::Lost)).value.mean();
+        (lost.unwrap_or_else(|| mean(Measure::Flat(Metric::Deactivated))), mean(Measure::WASTE) / size / 3600.0)
     });
     TradeOff { waste_unit: format!("{unit}-hours"), seeds: comparison.sweep.seeds, points: points.collect() }
 }

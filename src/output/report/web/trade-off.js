@@ -1,4 +1,4 @@
-// Plots each variant as a point: workloads deactivated against quota wasted, and cost against wait.
+// Plots each variant as a point: workloads lost against quota wasted, and cost against wait.
 
 import { scale, valueAxis, valueTicks } from "./axes.js";
 import { called, letter, report } from "./data.js";
@@ -28,7 +28,7 @@ export function drawTradeOff() {
     titles: ["workloads lost", `${unit} wasted`],
     finest: 1,
     tell: (lost, wasted) => `${number(lost)} lost, ${number(wasted)} ${unit} wasted`,
-    note: "Lost: deactivated. Wasted: quota held while pods were not ready.",
+    note: "Lost: could have finished, and did not. Wasted: quota held while pods were not ready.",
   });
 }
 
