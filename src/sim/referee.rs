@@ -49,6 +49,8 @@ pub struct Referee<'s> {
     is_blocked: bool,
     /// Each `setPriority` so far. A blocked cycle may use an earlier priority.
     priorities: Vec<(JobId, i32)>,
+    /// When each job's latest write began to wait for the rate limit, and when it got its token.
+    token_waits: BTreeMap<JobId, (Time, Time)>,
 }
 
 impl<'s> ObjectsUntil<'s> {
@@ -126,6 +128,7 @@ impl<'s> Referee<'s> {
             held: (Time::ZERO, Time::NEVER),
             is_blocked: false,
             priorities: Vec::new(),
+            token_waits: BTreeMap::new(),
         }
     }
 
@@ -142,7 +145,8 @@ impl<'s> Referee<'s> {
         }
     }
 
-    fn in_force(&self) -> impl Iterator<Item = &ObjectsUntil<'s>> {
+    /// The versions of the objects by which Kueue may have decided the write that is now made to this job.
+    fn in_force(&self, job: JobId) -> impl Iterator<Item = &ObjectsUntil<'s>> {
         // Without injected faults, Kueue sees changed objects within a second.
         let faulty = self
             .scenario
@@ -150,15 +154,17 @@ impl<'s> Referee<'s> {
             .iter()
             .any(|event| matches!(event.action, Action::KueueDown { .. } | Action::SlowControlPlane { .. }));
         let lag = if faulty { LAG } else { Duration::SECOND };
-        let snapshot = if self.held.1 == self.now { self.held.0 } else { self.now };
+        let waited = self.token_waits.get(&job).filter(|&&(_, granted)| granted == self.now);
+        let decided = waited.map_or(self.now, |&(since, _)| since);
+        let snapshot = if self.held.1 == decided { self.held.0 } else { decided };
         self.rules.iter().filter(move |rules| rules.until + lag >= snapshot)
     }
 
-    fn within_quota(&self, new: &Admission) -> bool {
+    fn within_quota(&self, job: JobId, new: &Admission) -> bool {
         let holders = self.lives.values().filter(|life| !life.inactive && !life.over);
         // Kueue admits into room that this cycle's victims are still leaving.
         let held: Vec<_> = holders.filter(|life| !life.evicted).filter_map(|life| life.reserved.as_deref()).collect();
-        self.in_force().any(|rules| rules.allow(new, &held))
+        self.in_force(job).any(|rules| rules.allow(new, &held))
     }
 
     fn within_policy(&self, victim: JobId, preemptor: JobId, reason: Eviction) -> bool {
@@ -168,7 +174,7 @@ impl<'s> Referee<'s> {
             later.chain([self.scenario.shape_of(id).priority])
         };
         let (theirs, ours) = (had(victim).min().unwrap(), had(preemptor).max().unwrap());
-        self.in_force().any(|rules| {
+        self.in_force(victim).any(|rules| {
             let own = rules.leads_to[&self.scenario.workloads[preemptor].queue.0];
             let (policies, same_queue) = (rules.queues[&own].preemption, own == held.cluster_queue);
             let allowed = match if same_queue { policies.within_cluster_queue } else { policies.reclaim_within_cohort }
@@ -197,7 +203,7 @@ impl<'s> Referee<'s> {
             _ if life.over => (false, life),
             EventKind::Created => (life.inactive && !reserved, RefereeWorkload::default()),
             EventKind::QuotaReserved(ref new) => (
-                active && !reserved && self.within_quota(new),
+                active && !reserved && self.within_quota(event.workload, new),
                 RefereeWorkload { reserved: Some(new.clone()), evicted: false, ..life },
             ),
             EventKind::TopologyAssigned(ref new) => {
@@ -262,6 +268,8 @@ impl Sink for Referee<'_> {
         match note {
             Note::Blocked { .. } if self.held.1 != time && !self.is_blocked => self.held.0 = time,
             Note::Unblocked => self.held.1 = time,
+            Note::AwaitsToken(job) => _ = self.token_waits.insert(*job, (time, Time::NEVER)),
+            Note::GotToken(job) => self.token_waits.entry(*job).or_insert((time, time)).1 = time,
             _ => {}
         }
         self.is_blocked = matches!(note, Note::Blocked { .. }) || self.is_blocked && *note != Note::Unblocked;
