@@ -99,6 +99,10 @@ impl ExplanationWriter<'_> {
         if let Some((head, cause)) = *head {
             let _ = write!(text, " That head is left {}.", self.state(head, cause));
         }
+        if let Cause::Topology(_, TopologyFailure::NoRoom(_)) = head.map_or(part.cause, |(_, cause)| cause) {
+            text += "\nThat is what the scheduler found when it last looked. Kueue looks again when a node changes or \
+                     its own cohort frees quota, but not when a workload of another cohort leaves the nodes.";
+        }
         text
     }
 

@@ -177,7 +177,7 @@ fn check_state(text: &str, state: &State, cut: i64, timeline: &[Row]) {
 /// Of `vision holds 16 of the 32, 8 of them borrowed (vision/a and vision/b); speech holds 8 (speech/c)`.
 fn check_holders(text: &str, states: &[State]) {
     let Some(sentence) = text.lines().find_map(|line| line.strip_prefix("Of that quota, ")) else { return };
-    let flavor = text.split(" of flavor ").nth(1).unwrap().split(['.', ' ']).next().unwrap();
+    let flavor = text.split(" of flavor ").nth(1).unwrap().split(['.', ',', ' ']).next().unwrap();
     let holders: Vec<_> = states.iter().filter(|each| each.flavor.as_deref() == Some(flavor)).collect();
     let mut held = BTreeMap::new();
     holders.iter().for_each(|each| *held.entry(each.job.team).or_insert(0) += each.job.pods * each.job.gpus);

@@ -76,7 +76,9 @@ fn without_the_largest_cause_the_job_starts_sooner() {
         }
         let first_admission = time_of("It is admitted.", &told).unwrap();
         for round in 0.. {
-            let cause = told.lines().find_map(|line| line.split_once("The largest cause was ")).unwrap().1;
+            // A wait that never ends has no such sentence, and its largest cause is the first row of the table.
+            let sentence = told.lines().find_map(|line| Some(line.split_once("The largest cause was ")?.1));
+            let cause = sentence.or_else(|| told.rsplit("\n\n").next()?.lines().nth(1)).unwrap();
             if !remove(&mut cluster, cause) {
                 let is_about_others = ["quota", "placement", "behind"].iter().any(|word| cause.contains(word));
                 assert!(
