@@ -9,10 +9,11 @@ use crate::analysis::setup::Setup;
 use crate::model::{Admission, Amount, ClusterQueueId, Duration, Event, EventKind, FlavorResource, JobId};
 
 pub struct Holders {
+    /// The workload that is being explained.
     waiter: JobId,
     /// Every reservation, in any queue.
     admissions: BTreeMap<JobId, Arc<Admission>>,
-    /// Each is made when the waiter first meets its cause.
+    /// An account is opened when the waiter first waits for that cause.
     accounts: BTreeMap<Cause, QuotaAccount>,
 }
 
@@ -23,6 +24,7 @@ struct QuotaAccount {
     used: BTreeMap<ClusterQueueId, Amount>,
     borrowed: WaitMeter<ClusterQueueId>,
     total: WaitMeter<()>,
+    /// The cohort tree's nominal quota minus its usage.
     free: Amount,
 }
 
@@ -78,7 +80,7 @@ impl Holders {
         setup.cluster_queue_of(self.waiter).is_some_and(|own| setup.share_quota(own, admission.cluster_queue))
     }
 
-    /// Call when the queues have changed.
+    /// Recomputes every account. Call when the queues have changed.
     pub fn recount(&mut self, setup: &Setup) {
         for (cause, mut account) in std::mem::take(&mut self.accounts) {
             self.fill(setup, &mut account);
@@ -125,6 +127,7 @@ impl Holders {
 }
 
 impl QuotaAccount {
+    /// Adds the admission's usage if `sign` is 1, or removes the usage if `sign` is -1.
     fn count(&mut self, setup: &Setup, holder: JobId, admission: &Admission, sign: i64) {
         let Some(&(_, amount)) = admission.usage.iter().find(|(key, _)| *key == self.key) else { return };
         let (queue, amount) = (admission.cluster_queue, Amount(amount.0 * sign));

@@ -29,7 +29,7 @@ pub struct TeamHolding {
 pub type JobHolding = (JobId, ClusterQueueId, f64);
 
 impl Holdings {
-    /// Who holds the quota that `queue` shares. Admissions outside its cohort tree are left out.
+    /// Who holds the quota that `queue` shares. Admissions outside the queue's cohort tree are left out.
     pub fn of_quota<'a>(
         setup: &Setup,
         queue: ClusterQueueId,

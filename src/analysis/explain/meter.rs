@@ -1,11 +1,11 @@
-//! The mean of amounts over a wait.
+//! Averages amounts over the time that a workload waits.
 
 use std::collections::BTreeMap;
 
 use crate::model::{Amount, Duration, ResourceId};
 
-/// Its clock runs only while the workload waits. An amount's weight is then the difference of two readings of that
-/// clock, and no wait ever walks the amounts.
+/// A time-weighted mean for each key. The clock, `waited`, runs only while the workload waits. An amount's weight is
+/// the difference of two readings of that clock, so adding waiting time need not visit the rows.
 pub struct WaitMeter<K> {
     pub waited: Duration,
     rows: BTreeMap<K, MeterRow>,
@@ -14,8 +14,9 @@ pub struct WaitMeter<K> {
 #[derive(Default)]
 struct MeterRow {
     amount: Amount,
-    /// The clock when the amount last changed, and amount times time until then.
+    /// The value of `WaitMeter::waited` when the amount last changed.
     reading: Duration,
+    /// Amount times seconds waited, up to `reading`.
     sum: f64,
 }
 
@@ -50,7 +51,7 @@ impl<K: Ord + Copy> WaitMeter<K> {
         self.set(key, self.get(key) + amount);
     }
 
-    /// In the resource's own unit.
+    /// Each key's mean or latest amount, in the resource's own unit.
     pub fn read(&self, reading: MeterReading, resource: ResourceId) -> BTreeMap<K, f64> {
         let value = |row: &MeterRow| match reading {
             MeterReading::Mean if self.waited > Duration::ZERO => {

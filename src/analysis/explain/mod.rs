@@ -31,7 +31,7 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Quota(FlavorResource),
-    /// The cohort tree has the quota, and a `borrowingLimit` or `lendingLimit` keeps it from the queue.
+    /// The cohort tree has the quota, but a `borrowingLimit` or `lendingLimit` keeps the queue from using that quota.
     Limit(FlavorResource, BlockingLimits),
     TooLarge(FlavorResource),
     NoFlavor(ResourceId),
@@ -47,9 +47,9 @@ pub enum Cause {
     BehindFlavorSearch,
     /// Another queue's head took the quota or the victims in the same scheduling cycle.
     Skipped,
-    /// The head of its queue was skipped, and so keeps its place.
+    /// The head of the workload's queue was skipped, and so stays the head.
     BehindSkipped,
-    /// Blames the first of its victims.
+    /// The workload waits for its preemption victims to leave. Blames the first victim.
     Victims,
     /// `blockAdmission` holds up admissions. Blames the workload that is not ready.
     BlockAdmission,
@@ -89,7 +89,7 @@ pub enum Cause {
     ControlPlane,
 }
 
-/// A cause, and the workload behind it if there is one.
+/// A cause, and the workload that is responsible, if any.
 pub type BlamedCause = (Cause, Option<JobId>);
 
 #[derive(Debug)]
@@ -103,17 +103,17 @@ pub struct Explanation {
     pub parts: Vec<CauseTime>,
     /// What the workload was doing when the run ended, unless its life was over.
     pub unfinished: Option<Cause>,
-    /// The wait that it is left in when nothing more can happen.
+    /// The wait that the workload is left in, if the run ended because nothing more could happen.
     pub endless: Option<EndlessWait>,
-    /// Those that the scheduler's order put before it, by the reason, the earliest first.
+    /// The workloads that the scheduler's order put before this workload, by reason, earliest first.
     pub overtaken: BTreeMap<Precedence, Vec<JobId>>,
 }
 
 #[derive(Debug)]
 pub struct EndlessWait {
-    /// Its holdings are those at the end, and not means.
+    /// The cause of the wait. The holdings are those at the end of the run, not means.
     pub part: CauseTime,
-    /// If it is behind the head of its queue, that head and what it waits for.
+    /// If the workload is behind the head of its StrictFIFO queue: that head, and what the head waits for.
     pub head: Option<(JobId, Cause)>,
 }
 
@@ -127,6 +127,7 @@ pub enum StoryStep {
     PodPreempted(JobId),
     PrioritySet(i32),
     Overtaken(JobId, Precedence),
+    /// The simulator paused the workload's endless retries. See `Note::RetryLoop`.
     Rested,
     Request(CheckId, RequestState),
     /// An unbroken period with one cause.
@@ -141,7 +142,7 @@ pub struct CauseTime {
     pub blamed: Vec<JobId>,
     /// The most pods that the topology had room for during this time.
     pub most_room: u32,
-    /// Who held the quota or the nodes that it waited for, as means over the wait. Not given in a story.
+    /// Who held the quota or nodes that the workload waited for, as means over the wait. `None` in a `StoryStep`.
     pub holdings: Option<Holdings>,
 }
 
@@ -181,6 +182,7 @@ fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<JobId, Weight>) -> Vec<J
 /// Builds a workload's `Explanation` during a run. The work per event is bounded, however long the workload waits.
 pub struct Explainer {
     workload: JobId,
+    /// Whether the workload has finished or been deleted.
     over: bool,
     /// When the workload was deactivated, if it still is.
     deactivated: Option<Time>,
@@ -199,11 +201,14 @@ pub struct Explainer {
     node_holders: NodeHolders,
     /// When the stockouts that have begun end.
     stockout_ends: BTreeSet<Time>,
-    /// Those that went first a moment ago. They count once the workload turns out to wait.
+    /// The workloads that have just overtaken this workload. They enter the story only if this workload goes on to wait
+    /// for more than Kueue's reaction times and rate limit.
     just_overtaken: Vec<(JobId, Precedence)>,
+    /// The overtaking workloads that are already in the story. Each is listed once.
     overtakers: BTreeSet<JobId>,
     capacity: CapacityRequests,
     totals: BTreeMap<Cause, CauseTally>,
+    /// The current unbroken period with one cause: its start, its cause and its tally.
     stretch: Option<(Time, Cause, CauseTally)>,
     story: Vec<(Time, StoryStep)>,
 }
@@ -249,7 +254,7 @@ impl Explainer {
         parts.retain(|part| part.span > Duration::ZERO);
         parts.sort_by_key(|part| Reverse(part.span));
         for part in &mut parts {
-            // Every pod is without a node for the moment that it takes to place it, through nobody's fault.
+            // Every pod briefly lacks a node while it is being placed. No holder is blamed for so short a wait.
             if part.cause != Cause::NoNode || self.longest_stretch(part.cause) >= Duration::SECOND {
                 part.holdings = self.holdings(tracker, part.cause, MeterReading::Mean);
             }
@@ -339,6 +344,7 @@ impl Explainer {
         }
     }
 
+    /// The cause to which the workload's time is charged at `clock`.
     fn charge(&mut self, tracker: &Tracker) -> BlamedCause {
         let cause = match tracker.stage(self.workload) {
             stage if let Some(cause) = self.capacity.cause(stage, self.clock) => cause,
@@ -373,7 +379,7 @@ impl Explainer {
     fn charge_in_queue(&mut self, tracker: &Tracker) -> BlamedCause {
         match self.verdicts.charge() {
             (Cause::Quota(_) | Cause::Limit(..), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
-            // Others have since taken the quota that the limit kept from it, and that brings no new verdict.
+            // Other workloads have since taken the quota that the limit held back, which triggers no new verdict.
             (cause @ Cause::Limit(key, limits), _)
                 if !limits.when_empty && self.holders.free(&tracker.setup, cause) < limits.need =>
             {
@@ -412,6 +418,7 @@ impl Explainer {
         self.tell(event.time, StoryStep::Event(event.kind.clone()));
     }
 
+    /// Adds a step to the story, and ends the current stretch.
     fn tell(&mut self, time: Time, moment: StoryStep) {
         self.close_stretch();
         self.story.push((time, moment));
@@ -506,7 +513,7 @@ impl Observer for Explainer {
     }
 }
 
-/// Takes the room out of a wait for a placement, since it changes while the cause stays the same.
+/// Zeroes and returns a topology shortfall's `room`, so that causes which differ only in room compare equal.
 fn take_room(cause: &mut Cause) -> u32 {
     match cause {
         Cause::Topology(_, TopologyFailure::NoRoom(shortfall)) => std::mem::take(&mut shortfall.room),

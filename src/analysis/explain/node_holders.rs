@@ -1,4 +1,4 @@
-//! Who held the nodes that a workload waited for.
+//! Tracks who held the nodes that a workload waited for.
 
 use std::collections::BTreeMap;
 
@@ -12,35 +12,37 @@ use crate::model::{
     TopologyFailure,
 };
 
-/// Kueue and kube-scheduler differ on who holds a node.
+/// How a workload holds a node. Kueue and kube-scheduler count different claims.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NodeClaim {
-    /// A topology assignment. Kueue counts it whether or not its pods are there.
+    /// A topology assignment. Kueue counts the assignment whether or not its pods are on the node.
     Assignment,
-    /// A pod that came by an assignment. Only kube-scheduler counts it.
+    /// A pod that was placed by a topology assignment. Only kube-scheduler counts the pod itself.
     AssignedPod,
-    /// Both count any other pod.
+    /// A pod without a topology assignment. Both Kueue and kube-scheduler count such a pod.
     OtherPod,
 }
 
-/// A workload, the index of its pod set, a node, and how it holds that node.
+/// A workload, the index of its pod set, a node, and how the workload holds that node.
 pub type NodeHolder = (JobId, usize, NodeId, NodeClaim);
 
 /// Pod sets of the waiter, by index, each with its flavors.
 type Wanted = Vec<(usize, Vec<FlavorId>)>;
 
 pub struct NodeHolders {
+    /// The workload that is being explained.
     waiter: JobId,
     pods: BTreeMap<NodeHolder, i64>,
-    /// Each is made when the waiter first waits for those nodes.
+    /// An account is opened when the waiter first waits for that cause with those pod sets and flavors.
     accounts: BTreeMap<(Cause, Wanted), NodeAccount>,
 }
 
 struct NodeAccount {
+    /// The kind of claim that does not count for this cause: `AssignedPod` in Kueue, `Assignment` in kube-scheduler.
     ignored: NodeClaim,
     /// The nodes that suit each of the waiter's pod sets.
     nodes: Table<PoolId, Vec<NodeSet>>,
-    /// For each resource that the waiter's pods take and the nodes bound.
+    /// A meter for each resource that the waiter's pods request and the suitable nodes list as allocatable.
     meters: BTreeMap<ResourceId, WaitMeter<JobId>>,
     waited: Duration,
 }
@@ -50,7 +52,7 @@ impl NodeHolders {
         NodeHolders { waiter, pods: BTreeMap::new(), accounts: BTreeMap::new() }
     }
 
-    /// So many pods take the node, or leave it if the number is negative.
+    /// Records that `pods` pods take the node, or leave the node if `pods` is negative.
     pub fn count(&mut self, scenario: &Scenario, node_holder: NodeHolder, pods: i64) {
         if node_holder.0 == self.waiter {
             return;
@@ -64,7 +66,8 @@ impl NodeHolders {
         }
     }
 
-    /// A reservation is made (1) or ends (-1). One node of a leaf stands for the leaf.
+    /// Adds (`sign` 1) or removes (-1) a reservation's topology assignments. A leaf domain's pods are all counted on
+    /// its first node.
     pub fn count_assignments(&mut self, scenario: &Scenario, holder: JobId, admission: &Admission, sign: i64) {
         for assignment in &admission.topology {
             let sets = &scenario.shape_of(holder).pod_sets;
@@ -86,7 +89,8 @@ impl NodeHolders {
         }
     }
 
-    /// Of the resource that was the scarcest, on the nodes for which the waiter waited longest or waits now.
+    /// Who holds the scarcest resource, on the nodes that the waiter waited for longest (`Mean`) or is waiting for
+    /// (`Latest`).
     pub fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: MeterReading) -> Option<Holdings> {
         let (scenario, waiter) = (tracker.setup.scenario, self.waiter);
         let account = match reading {
@@ -102,7 +106,7 @@ impl NodeHolders {
             (demand / account.room(scenario, resource).units(resource), resource, held)
         };
         let (_, resource, held) = account.meters.iter().map(read).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        // Nothing on a node is borrowed, so the ClusterQueue is of no account.
+        // Nothing on a node is borrowed, so any ClusterQueue id will do.
         let jobs: Vec<_> = held.into_iter().map(|(job, amount)| (job, ClusterQueueId(0), amount)).collect();
         // Nodes come and go, so no total is given.
         Some(Holdings::new(scenario, resource, 0.0, &jobs, |_, _| 0.0))
@@ -163,7 +167,7 @@ impl NodeAccount {
         }
     }
 
-    /// What the suitable nodes have when they are all there.
+    /// The suitable nodes' total of `resource`, with every pool at its largest.
     fn room(&self, scenario: &Scenario, resource: ResourceId) -> Amount {
         let of_pool = |(id, sets): (PoolId, &Vec<NodeSet>)| {
             let pool = &scenario.pools[id];

@@ -1,4 +1,4 @@
-//! What holds of every workload's explanation, on random scenarios.
+//! Tests properties that every workload's explanation must have, on random scenarios.
 
 use super::{Cause, Explainer, Explanation, StoryStep};
 use crate::analysis::metrics::{Measured, Metrics, Outcome};
@@ -48,7 +48,8 @@ fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Duration {
     life.parts.iter().filter(|part| counts(part.cause)).fold(Duration::ZERO, |sum, part| sum + part.span)
 }
 
-/// The metrics count this with its stage, and an explanation charges it to the rate limit.
+/// The time spent waiting for the rate limit in stage `wanted`. The metrics count that time under the stage, while an
+/// explanation charges it to `Cause::RateLimit`.
 fn throttled_in(life: &Explanation, wanted: Stage) -> Duration {
     let (mut stage, mut throttled) = (Stage::Absent, Duration::ZERO);
     for (_, moment) in &life.story {
@@ -61,10 +62,11 @@ fn throttled_in(life: &Explanation, wanted: Stage) -> Duration {
     throttled
 }
 
-/// The whole, and the parts that they share, come from the metrics, which keep their own clock.
+/// The expected total, running time and backoff time come from the metrics, which keep their own clock.
 #[test]
 fn the_parts_add_up_to_the_whole_for_every_workload() {
-    // In 15361 work is lost after the last event, and in 24827 the ends of a run and of a backoff wait for a token.
+    // With seed 15361 work is lost after the last event. With 24827 the ends of a run and of a backoff wait for the
+    // rate limiter.
     for_each_of(seeds(SEEDS).chain([15361, 24827]), |seed| {
         let scenario = random_scenario(seed);
         let (lives, measured) = explain_all(&scenario);
@@ -93,11 +95,11 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
     });
 }
 
-/// Adding up would be easy if "waiting for Kueue to react" took whatever had no other cause.
+/// Guards against `Cause::ControlPlane` absorbing waits that have another cause, which would still add up.
 #[test]
 fn no_long_wait_in_the_queue_goes_without_a_verdict() {
     let (mut waits_for_quota, mut unexplained) = (0, Vec::new());
-    // In these a changed priority gives a workload the shape of others.
+    // With the three extra seeds, a changed priority gives a workload the shape of other workloads.
     for seed in seeds(SEEDS).chain([376, 906, 2866]) {
         let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
         for life in explain_all(&scenario).0 {

@@ -15,9 +15,9 @@ pub struct SchedulerVerdicts {
     ahead: Option<CurrentVerdict>,
     /// The head of the workload's queue in the latest verdict.
     last_head: Option<JobId>,
-    /// What that head waits for.
+    /// What `last_head` waits for.
     pub head_cause: Option<Cause>,
-    /// The head that `blockAdmission` holds, and the workload that it waits for.
+    /// The head that `blockAdmission` holds, and the unready workload that the head waits for.
     blocked: Option<(JobId, JobId)>,
     /// The shapes that workloads have taken on since they were created.
     reshaped: FxHashMap<JobId, ShapeId>,
@@ -127,6 +127,7 @@ impl SchedulerVerdicts {
     }
 }
 
+/// The cause that a verdict gives to the head's own wait, and the workload to blame, if any.
 pub fn own_charge(verdict: &Verdict) -> BlamedCause {
     match *verdict {
         Verdict::NoQuota(key) => (Cause::Quota(key), None),

@@ -10,17 +10,17 @@ use crate::model::{
 use crate::text::placement;
 use crate::text::words::{counted, duration, resource_time};
 
-/// Shorter waits for room are part of any busy cluster's day.
+/// Shorter waits for room are normal in a busy cluster, and are reported only if they end in a timeout.
 const LONG: Duration = Duration::MINUTE.times(10);
 
-/// One stay in the queue, or one admission.
+/// A workload's wait for room on the nodes, during one stay in the queue or one admission.
 struct PlacementWait {
-    /// `None` for admitted pods that wait for kube-scheduler.
+    /// The flavor and shortfall of the first failed placement. `None` for admitted pods that wait for kube-scheduler.
     misfit: Option<(FlavorId, Shortfall)>,
     since: Time,
-    /// Since when what is free would be enough, while it would.
+    /// Since when the nodes have had enough free in total. `None` while they have too little.
     scattered_since: Option<Time>,
-    /// For so much of the wait, what was free would have been enough.
+    /// For how long the nodes had enough free in total, not counting the period since `scattered_since`.
     scattered: Duration,
 }
 
@@ -36,7 +36,8 @@ impl PlacementWait {
     }
 }
 
-/// All of one workload's admissions in which its pods were long without a node, or timed out.
+/// Totals over one workload's admissions in which scattered room left its pods without a node for `LONG`, or caused a
+/// timeout.
 struct WithoutNode {
     since: Time,
     scattered: Duration,
@@ -47,9 +48,10 @@ pub struct Fragmentation<'s> {
     scenario: &'s Scenario,
     waits: BTreeMap<JobId, PlacementWait>,
     without_node: BTreeMap<JobId, WithoutNode>,
-    /// What is stranded for admitted pods now, since when, and the amounts times seconds before that.
+    /// The free capacity in the latest `Note::StrandedForPods`, which came at `free_since`.
     free: Resources,
     free_since: Time,
+    /// Stranded amount times seconds for each resource, up to `free_since`.
     stranded: BTreeMap<ResourceId, f64>,
 }
 
@@ -79,12 +81,12 @@ impl<'s> Fragmentation<'s> {
         }
     }
 
-    /// The workload leaves its queue, or is no longer admitted.
+    /// Call when the workload leaves its queue, or its admission ends.
     pub fn wait_ended(&mut self, time: Time, workload: JobId, timed_out: bool, log: &mut Log) {
         let Some(mut wait) = self.waits.remove(&workload) else { return };
         let ends_scattered = wait.scattered_since.is_some();
         wait.set_scattered(time, false);
-        // A timeout is put down to scattered room if that was so at the end, or for most of the wait.
+        // A timeout is blamed on scattered room if the room was scattered at the end, or for most of the wait.
         let timed_out = timed_out && (ends_scattered || wait.scattered.times(2) > time - wait.since);
         if wait.scattered < LONG && !timed_out {
             return;
