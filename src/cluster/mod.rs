@@ -36,7 +36,7 @@ pub struct Cluster<'a> {
     ungated: Ungated,
     pods_by_node: PodsByNode,
     highest_pod_priority: i32,
-    /// Pods that still hold their nodes, by the number of their `Vacate` task.
+    /// Terminating pods that still hold their nodes, keyed by the number in their `ClusterTask::Vacate`.
     terminating: FxHashMap<u32, (JobId, Vec<PodBatch>)>,
     terminations: u32,
     cloud: Cloud,
@@ -91,6 +91,7 @@ impl<'a> Cluster<'a> {
         self.nodes.news.next()
     }
 
+    /// Whether the task is out of date and must be skipped, as when its workload has stopped or restarted since.
     pub fn is_stale(&self, task: &ClusterTask) -> bool {
         match *task {
             ClusterTask::PodsCreated { workload, start }

@@ -1,4 +1,4 @@
-//! Tells the timeline's readers when pods find no node although the nodes together have enough free for them.
+//! Reports when pods find no node although the nodes together have enough free for those pods.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,11 +9,12 @@ use crate::engine::FitSize;
 use crate::model::{Amount, JobId, Note, PoolId, ResourceId, Resources};
 use crate::runtime::Runtime;
 
-/// Only the front of a long line is looked at, so that a pass costs the same however many pods wait.
+/// Only the first few kinds of waiting pods, and the first few pod sets of each kind, are checked. This bounds the cost
+/// however many pods wait.
 const KINDS_PER_POOL: usize = 8;
 const SETS_PER_KIND: usize = 16;
 
-/// What was last told.
+/// What was last reported in `Note::Scattered` and `Note::StrandedForPods`.
 #[derive(Default)]
 pub struct Scattered {
     workloads: BTreeSet<JobId>,
@@ -23,7 +24,8 @@ pub struct Scattered {
 type Free = BTreeMap<ResourceId, Amount>;
 
 impl Cluster<'_> {
-    /// Call after a pass, when no pod that still waits has a node with room.
+    /// Reports changes in which workloads wait because room is scattered. Call after a placement pass, when no waiting
+    /// pod has a node with room.
     pub(super) fn review_scattered(&mut self, rt: &mut Runtime) {
         if self.scenario.pools.is_empty() || self.unplaced.is_empty() && self.scattered.workloads.is_empty() {
             return;
@@ -57,7 +59,8 @@ impl Cluster<'_> {
         self.scattered = Scattered { workloads, free };
     }
 
-    /// Call when pods leave the line or nodes go, which brings no pass.
+    /// Reviews again if any workload is reported as scattered. Call when pods stop waiting or nodes are removed, since
+    /// neither triggers a placement pass.
     pub(super) fn review_scattered_if_told(&mut self, rt: &mut Runtime) {
         if !self.scattered.workloads.is_empty() {
             self.review_scattered(rt);
@@ -69,7 +72,7 @@ impl Cluster<'_> {
         sum(free.iter().flatten())
     }
 
-    /// The first kinds in line of which one pod is no larger than all that is free in the cluster.
+    /// The first waiting kinds of pods for which a single pod needs no more than the cluster has free in total.
     fn kinds_that_may_fit_in_all(&self) -> BTreeSet<KindId> {
         let free = self.free_in_pools(self.scenario.pools.ids());
         let mut kinds = BTreeSet::new();
@@ -101,7 +104,7 @@ fn sum<'a>(amounts: impl Iterator<Item = &'a (ResourceId, Amount)>) -> Free {
     total
 }
 
-/// Two sets of nodes may overlap, so the larger amount counts and not the sum.
+/// Raises each amount in `most` to the amount in `other`. Two sets of nodes may overlap, so amounts are not added.
 fn raise(most: &mut Free, other: Free) {
     for (resource, amount) in other {
         let most = most.entry(resource).or_default();
