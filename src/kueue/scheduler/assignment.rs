@@ -13,7 +13,7 @@ use crate::model::{
 /// How a resource can be had, from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
-    /// It would take preemption, and there is nobody to preempt.
+    /// The resource can be had only by preemption, and there is nobody to preempt.
     NoVictims,
     /// By preempting in its own queue, perhaps among others.
     Preempt,

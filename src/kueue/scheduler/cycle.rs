@@ -52,21 +52,22 @@ pub struct Cycle {
     pub outbox: VecDeque<(WorkloadId, Write)>,
     pub log: UndoLog,
     entries: Vec<Entry>,
-    /// By the index of the entry.
+    /// Each entry's nomination, at the same index as in `entries`.
     nominations: Vec<Nomination>,
     order: EntryOrder,
     /// The targets of all entries so far, whose usage does not count until the cycle ends.
     preempted: Vec<Target>,
     preempted_workloads: FxHashSet<WorkloadId>,
-    /// Under a topology an entry can be nominated again, and must not see these evictions before the cycle ends.
+    /// Evictions that are written when processing ends or blocks. With topology-aware scheduling an entry can be
+    /// nominated again, and must not see these evictions.
     deferred_evictions: Vec<(WorkloadId, Write)>,
     admitted: Vec<WorkloadId>,
-    /// The last admission of each shape, which the next one usually repeats.
+    /// The last admission for each ClusterQueue and shape. The next admission is usually equal, and shares the `Arc`.
     admissions: FxHashMap<(ClusterQueueId, ShapeId), Arc<Admission>>,
 }
 
 impl Cycle {
-    /// Takes a head from each queue of the cycle's trees, and nominates all against the same usage.
+    /// Takes a head from each queue of the cycle's cohort trees, and nominates all heads against the same usage.
     pub fn begin(&mut self, context: &mut SchedulerContext, run_queue: &mut CohortRunQueue) {
         context.cache.topology.begin_snapshot();
         self.admitted.clear();
@@ -147,7 +148,7 @@ impl Cycle {
         }
     }
 
-    /// Kueue's `processEntry`.
+    /// Decides whether the entry is admitted, preempts, is skipped or fails (Kueue's `processEntry`).
     fn process(&mut self, context: &mut SchedulerContext, index: usize) -> EntryOutcome {
         if self.entries.len() > 1 && !self.nominations[index].assignment.requests.is_empty() {
             self.update_assignment_if_needed(context, index);
@@ -271,6 +272,7 @@ impl Cycle {
         self.outbox.push_back((workload, Write::ReserveQuota(admission.clone(), copy)));
     }
 
+    /// Undoes the cycle's tentative changes to the cache's usage, and forgets the cycle's targets.
     pub fn drop_snapshot(&mut self, cache: &mut Cache) {
         self.log.roll_back(cache, UndoMark::default());
         if !self.preempted.is_empty() {
@@ -347,7 +349,7 @@ fn bears_on_others(
     entry: &Entry,
     Nomination { assignment, targets, reserved, .. }: &Nomination,
 ) -> bool {
-    // In a tournament even a head that fails takes its cohort's turn.
+    // In fair sharing's tournament between cohorts, even a head that fails takes its cohort's turn.
     let is_in_tournament =
         || context.store.scenario.settings.fair_sharing.is_some() && context.cache.quota.node(entry.root).height > 1;
     assignment.no_fit.is_none()
@@ -362,7 +364,7 @@ fn is_left_waiting(context: &SchedulerContext, entry: &Entry) -> bool {
     entry.outcome != EntryOutcome::Admitted && context.queues.is_queued(entry.cluster_queue, entry.key)
 }
 
-/// Kueue's `requeueAndUpdate`.
+/// Puts a head that was not admitted back in its queue, or marks it inadmissible (Kueue's `requeueAndUpdate`).
 fn requeue(context: &mut SchedulerContext, run_queue: &mut CohortRunQueue, entry: &Entry, nomination: &Nomination) {
     let Entry { cluster_queue, key, outcome, generation, .. } = *entry;
     if outcome == EntryOutcome::WrongNamespace {

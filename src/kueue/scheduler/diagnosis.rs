@@ -1,4 +1,4 @@
-//! Why a head that failed cannot be admitted, for `explain`. Nothing here changes a run.
+//! Works out, for `explain`, why a head that failed cannot be admitted. Nothing here changes a run.
 
 use super::assignment::NoFitReason;
 use super::entry::Nomination;
@@ -11,18 +11,20 @@ use crate::model::{
     Verdict,
 };
 
-/// What a new search of all flavors finds missing for the head's fewest pods. `None` if it could fit or preempt.
+/// Searches again from the first flavor, and returns why the head does not fit even with its fewest pods. `None` if the
+/// head could fit or preempt.
 pub fn lack_from_first_flavor(snapshot: Snapshot, head: Head) -> Option<NoFitReason> {
     let mut nomination = Nomination::default();
     Nominator::new(snapshot, head).nominate(&[], &mut nomination);
     nomination.smallest().no_fit.filter(|_| nomination.targets.is_empty())
 }
 
-/// Whether the lack would remain if every other workload left.
+/// Whether the head would still not fit if every other workload left.
 pub fn is_permanent(no_fit: NoFitReason) -> bool {
     !matches!(no_fit, NoFitReason::Quota(_) | NoFitReason::Topology(_, TopologyFailure::NoRoom(_)))
 }
 
+/// Turns `no_fit` into a verdict, naming the borrowing or lending limits if only those are in the way.
 pub fn verdict(snapshot: &Snapshot, head: &Head, no_fit: NoFitReason) -> Verdict {
     let limited = match no_fit {
         NoFitReason::Quota(key) => limited_flavor(snapshot, head, key.resource, false),
@@ -65,6 +67,7 @@ fn limited_flavor(
     None
 }
 
+/// How much quota of `resource` one pod of the pod set uses.
 fn charge(set: &PodSet, resource: ResourceId) -> Amount {
     if resource == ResourceId::PODS {
         return Amount(1);
@@ -72,7 +75,7 @@ fn charge(set: &PodSet, resource: ResourceId) -> Amount {
     set.charged.iter().find(|(each, _)| *each == resource).map_or(Amount::ZERO, |&(_, amount)| amount)
 }
 
-/// One resource of one flavor in the quota tree, as it is or as if nothing were admitted.
+/// One resource of one flavor in the quota tree. With `when_empty`, usage is read as if nothing were admitted.
 struct QuotaView<'a> {
     quota: &'a QuotaTree,
     key: FlavorResource,

@@ -23,7 +23,7 @@ pub struct Target {
 pub enum EntryOutcome {
     WrongNamespace,
     Failed,
-    /// The head fitted when nominated, but an earlier entry took its room or one of its targets.
+    /// The head fitted when nominated, but an earlier entry took the head's room or one of its targets.
     Skipped,
     Preempting,
     Admitted,
@@ -32,11 +32,12 @@ pub enum EntryOutcome {
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub cluster_queue: ClusterQueueId,
+    /// The root of the ClusterQueue's cohort tree.
     pub root: QuotaNodeId,
     pub key: HeapKey,
     pub copy: StaleCopy,
     pub is_preemptor: bool,
-    /// Whether the entry is processed. An entry that fails and reserves nothing need not be.
+    /// Whether the entry is processed. Processing can be skipped for an entry that fails and reserves nothing.
     pub competes: bool,
     /// Breaks a full tie: first whether the head was not skipped last time, then a random number. A skipped head goes
     /// first, as it soon would by chance in Kueue's repeated cycles.
@@ -55,12 +56,12 @@ pub struct Nomination {
     pub targets: Vec<Target>,
     /// The quota that the entry reserves for the rest of the cycle if it needs targets and has none.
     pub reserved: Vec<(FlavorResource, Amount)>,
-    /// Under partial admission, the try with the fewest pods, if that failed too.
+    /// Under partial admission, the assignment with the fewest pods, if that assignment failed too.
     pub fewest: Option<Assignment>,
 }
 
 impl Nomination {
-    /// The smallest assignment that was tried. If the head failed, its lack is what keeps the head waiting.
+    /// The smallest assignment that was tried. If the head failed, this assignment's `no_fit` says why the head waits.
     pub fn smallest(&self) -> &Assignment {
         self.fewest.as_ref().unwrap_or(&self.assignment)
     }
@@ -78,14 +79,14 @@ impl Entry {
         WorkloadUsage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
     }
 
-    /// The head of this cycle that took, or kept for itself, what this entry was nominated for.
+    /// The head of this cycle that most likely took or reserved what this entry was nominated for.
     fn rival(&self, entries: &[Entry]) -> Option<JobId> {
         let rivals = entries.iter().filter(|other| other.competes && other.outcome != EntryOutcome::Skipped);
         let likeliest = rivals.min_by_key(|other| (other.root != self.root, other.outcome == EntryOutcome::Failed));
         likeliest.map(|other| other.key.workload.job)
     }
 
-    /// Why it is not admitted. `entries` are all those of its cycle.
+    /// Why this entry's head is not admitted. `entries` are all the entries of the cycle.
     pub fn verdict(&self, context: &mut SchedulerContext, nomination: &Nomination, entries: &[Entry]) -> Verdict {
         match (self.outcome, nomination.smallest().no_fit) {
             (EntryOutcome::WrongNamespace, _) => Verdict::WrongNamespace,

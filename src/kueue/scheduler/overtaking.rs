@@ -1,4 +1,4 @@
-//! Tells `explain` when the order of a queue or a cohort puts another workload before the one that it explains.
+//! Reports when the order of a queue or a cohort puts another workload before the workload that `explain` is about.
 
 use super::assignment::Assignment;
 use super::context::SchedulerContext;
@@ -9,7 +9,8 @@ use super::snapshot::lane_usage;
 use crate::kueue::queue::HeapKey;
 use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
 
-/// `first` is about to be admitted with this assignment, or keeps the head of a StrictFIFO queue.
+/// Sends `Note::Overtaken` if `first` overtakes the workload that is being explained. Call when `first` is about to be
+/// admitted with `assignment`, or stays the head of a StrictFIFO queue.
 pub fn note_if_overtaken(context: &mut SchedulerContext, first: &Entry, assignment: &Assignment) {
     let Decisions::About(job) = context.rt.wants.decisions else { return };
     let Some(workload) = context.store.ids.newest(job) else { return };
@@ -70,7 +71,7 @@ fn ranks_in_cohort(
     if settings.fair_sharing.is_none() {
         return vec![(first.1.borrowing.cmp(&second.1.borrowing), Precedence::Borrowing)];
     }
-    // Two heads are compared where their paths meet, each by the share of the branch that it comes from.
+    // Two heads are compared at their lowest common cohort, each by the share of its own branch.
     let [first, second] = [(first, second.0), (second, first.0)].map(|((queue, assignment), other)| {
         let apart = quota.path_up(queue).take_while(|&node| !quota.path_up(other).any(|each| each == node));
         let branch = apart.last().unwrap_or(queue.into());

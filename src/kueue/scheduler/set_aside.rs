@@ -1,4 +1,4 @@
-//! Finds the reason why a workload waits when no cycle looks at it, because its shape had failed before it was queued.
+//! Finds why a workload waits that the scheduler never tried, because a workload of the same shape had already failed.
 
 use super::diagnosis::{lack_from_first_flavor, verdict};
 use super::snapshot::{Head, Snapshot};
@@ -9,7 +9,8 @@ use crate::kueue::store::Store;
 use crate::model::{Note, WorkloadId};
 use crate::runtime::Runtime;
 
-/// If the workload is inadmissible with its shape, nominates it without any effect and notes why it does not fit.
+/// If the workload is inadmissible because its shape has failed, does a trial nomination and sends the reason in a
+/// `Note::SetAside`.
 pub fn note_if_set_aside(
     rt: &mut Runtime,
     store: &Store,

@@ -10,18 +10,19 @@ use crate::kueue::cache::{Cache, PodSetRequest};
 use crate::model::{Amount, ClusterQueueId, FlavorId, FlavorResource, Note, Resources, TopologyFailure, WorkloadId};
 use crate::runtime::Runtime;
 
+/// A head that found no topology placement, with the quota and the placement that the head asked for.
 struct Waiter {
     cluster_queue: ClusterQueueId,
     flavor: FlavorId,
     usage: Vec<(FlavorResource, Amount)>,
     requests: Vec<PodSetRequest>,
-    /// As last told: the flavor's nodes together have enough free for it.
+    /// Whether the quota fits and the flavor's nodes have enough free in total, as last sent in `Note::Scattered`.
     is_scattered: bool,
 }
 
 #[derive(Default)]
 pub struct Stranding {
-    /// The heads whose last try failed only for want of a placement.
+    /// The heads that have failed for lack of a topology placement, until `forget` is called.
     waiters: BTreeMap<WorkloadId, Waiter>,
     /// The free capacity in the last `Note::Stranded`.
     last_noted: Resources,
