@@ -55,7 +55,7 @@ impl Decisions {
 }
 
 impl SinkOptions {
-    /// Everything that either wants.
+    /// The options that cover both `self` and `other`.
     pub fn or(self, other: SinkOptions) -> SinkOptions {
         SinkOptions {
             steps: self.steps || other.steps,
@@ -101,6 +101,7 @@ impl<S: Sink> Sink for Option<&mut S> {
     }
 }
 
+/// A fact about a run that analyses need and that is not an event of the timeline.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
     /// `Scenario::events[index]` took effect.
@@ -152,29 +153,32 @@ pub enum Note {
     /// From this time on, these resources are free on the nodes of the flavors in which a workload has the quota but no
     /// placement.
     Stranded(Resources),
-    /// From now on this much is free on the nodes that suit admitted pods for which room is too scattered.
+    /// From this time on, these resources are free on the nodes that suit admitted pods which wait only because the
+    /// free room is scattered over several nodes.
     StrandedForPods(Resources),
     /// Whether, from now on, the nodes together have enough free for a workload that finds no placement or no node.
     Scattered {
         workload: JobId,
         is_scattered: bool,
     },
-    /// A pod of that set takes the node (1) or leaves it (-1), for any reason. Sent with `Decisions::About`.
+    /// A pod of pod set `set` takes the node (`pods` is 1) or leaves the node (-1), for any reason. Sent with
+    /// `Decisions::About`.
     NodeHeld {
         workload: JobId,
         set: usize,
         node: NodeId,
-        /// The pod came by a topology assignment.
+        /// Whether the pod was placed by a topology assignment.
         is_assigned: bool,
         pods: i32,
     },
-    /// The scheduler's order puts `by` first, although it came later or has a lower priority. Sent with `Decisions::About`.
+    /// The scheduler's order puts `by` before `workload`, although `by` was created later or has a lower priority.
+    /// Sent with `Decisions::About`.
     Overtaken {
         workload: JobId,
         by: JobId,
         reason: Precedence,
     },
-    /// So many of its pods have failed, and none is created before `retry_at`.
+    /// `pods` of the workload's pods have failed, and no new pod is created before `retry_at`.
     PodsFailed {
         workload: JobId,
         pods: u32,
@@ -185,7 +189,8 @@ pub enum Note {
         workload: JobId,
         by: JobId,
     },
-    /// A request about this workload waits for the rate limit, until `GotToken`. Several can wait at once.
+    /// An API request about this workload waits for the rate limiter, until `GotToken`. Several requests can wait at
+    /// once.
     AwaitsToken(JobId),
     GotToken(JobId),
     /// The scheduler waits for the rate limit until this time.
@@ -221,8 +226,8 @@ pub enum Note {
         cluster_queue: ClusterQueueId,
         verdict: Verdict,
     },
-    /// The workload joins its queue as inadmissible, since its shape has failed. `verdict` is what the scheduler would
-    /// say.
+    /// The workload joins its queue as inadmissible, since a workload of the same shape has failed to fit. `verdict` is
+    /// what the scheduler would decide.
     SetAside {
         workload: JobId,
         verdict: Verdict,
@@ -243,9 +248,10 @@ pub enum Verdict {
     NoQuota(FlavorResource),
     /// The head asks for more of this resource than its ClusterQueue could ever have.
     TooLarge(FlavorResource),
-    /// Its cohort tree has enough of this, and limits keep that from its queue.
+    /// The head's cohort tree has enough of this resource, but borrowing or lending limits keep the head's queue from
+    /// using it.
     Limited(FlavorResource, BlockingLimits),
-    /// Its queue has no quota for the resource, or no flavor that suits its pods.
+    /// The head's queue has no quota for the resource, or no flavor that suits the head's pods.
     NoFlavor(ResourceId),
     /// The head's pods do not fit this flavor's topology.
     Topology(FlavorId, TopologyFailure),
@@ -253,11 +259,12 @@ pub enum Verdict {
     WrongNamespace,
     /// The head waits for these victims to leave.
     Preempting(Vec<JobId>),
-    /// An earlier head of the cycle took its quota or its victims; it is tried again.
+    /// An earlier head of the cycle, named if known, took this head's quota or victims. This head is tried again.
     Skipped(Option<JobId>),
 }
 
 impl Verdict {
+    /// Whether the head did not fit. Under BestEffortFIFO such a verdict holds for its whole shape in that queue.
     pub fn fails(&self) -> bool {
         !matches!(self, Verdict::WrongNamespace | Verdict::Preempting(_) | Verdict::Skipped(_))
     }
@@ -287,14 +294,14 @@ pub enum QuotaOwner {
 /// Why the scheduler took one workload before another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Precedence {
-    /// Under admission fair sharing, its LocalQueue has used less.
+    /// Under admission fair sharing, the first workload's LocalQueue has used less.
     Usage,
-    /// It borrows less from the cohort, or nothing.
+    /// The first workload borrows less from the cohort, or nothing.
     Borrowing,
-    /// Under fair sharing, its ClusterQueue or cohort has the lower share.
+    /// Under fair sharing, the first workload's ClusterQueue or cohort has the lower share.
     Share,
     Priority,
-    /// An eviction has renewed the other's timestamp.
+    /// An eviction has renewed the overtaken workload's timestamp.
     Timestamp,
 }
 

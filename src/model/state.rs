@@ -9,7 +9,7 @@ pub struct ClusterState {
     /// The workloads that exist and have not finished.
     pub workloads: Vec<(JobId, WorkloadState)>,
     pub usage: Vec<LocalUsage>,
-    /// How long the run that was cut had lasted, so that luck which is drawn by the time goes on as it would have.
+    /// How long the run that was cut had lasted, so that random draws keyed by time continue as they would have.
     pub ran_before: Duration,
 }
 
