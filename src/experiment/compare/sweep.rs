@@ -28,6 +28,7 @@ pub struct Sweep {
     pub summary_only: bool,
     /// The resources that workloads request, the main resource first. Never empty.
     pub resources: Vec<String>,
+    /// The baseline's workloads and the groups that they belong to.
     pub roster: WorkloadGroups,
     pub warnings: Vec<String>,
     #[serde(default)]
@@ -47,7 +48,7 @@ pub struct Sweep {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variant {
     pub name: String,
-    /// One for each varied key; empty where the scenario's own value stands and is not known.
+    /// A value for each of `Sweep::keys`. Empty where the variant keeps the scenario's own value and that is not known.
     pub values: Vec<String>,
     /// The `run` command that reproduces this variant, without `--seed`.
     pub rerun: String,
@@ -66,7 +67,8 @@ impl Sweep {
         self.variants.len() * self.seeds
     }
 
-    /// The variant and the seed of a run. Runs go seed by seed, so a baseline is kept only until the next.
+    /// The variant and the seed of run `index`. Runs are ordered by seed, so a baseline's result need only be kept
+    /// until the next seed.
     pub fn run(&self, index: usize) -> (usize, u64) {
         (index % self.variants.len(), self.first_seed.wrapping_add((index / self.variants.len()) as u64))
     }

@@ -14,7 +14,7 @@ pub enum Now {
     Simulated(Time),
 }
 
-/// What was asked, and what the answer rests on.
+/// The options and the history that a forecast is based on.
 pub struct ForecastBasis {
     pub now: Now,
     pub horizon: Time,

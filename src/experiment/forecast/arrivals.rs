@@ -3,6 +3,7 @@
 use crate::engine::KeyedRng;
 use crate::model::{Duration, Purpose, RngKey, Time};
 
+/// Arrivals are copied from at most this much of the latest history.
 const RECENT: Duration = Duration::DAY.times(14);
 /// Arrivals are drawn for at most this many times the history's length. A history shorter than `SHORTEST` gives no
 /// arrivals.
@@ -54,7 +55,7 @@ impl Arrivals {
             if self.stretch == Duration::DAY {
                 from -= from % Duration::DAY.0;
             }
-            // A stretch that runs past now goes on from the window's beginning.
+            // A stretch that runs past time zero wraps around to the start of the window.
             [from - self.window.0, from - 2 * self.window.0].into_iter().flat_map(move |from| {
                 let index = |time: i64| self.created.partition_point(|&(each, _)| each.0 < time);
                 let copied = &self.created[index(from)..index(from + self.stretch.0)];

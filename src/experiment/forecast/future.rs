@@ -39,7 +39,7 @@ pub struct Trajectory {
 }
 
 impl Future {
-    /// Simulates the future of `seed`. If `roster` is given, each of its groups is measured.
+    /// Simulates the future of `seed`. If workload groups are given in `roster`, each group is measured.
     pub fn new(
         initial_state: &InitialState,
         seed: u64,
@@ -121,6 +121,7 @@ enum Until {
     Over,
 }
 
+/// Runs one future until the workloads of interest reach `until`, and returns the known workloads' trajectories.
 fn follow(
     initial_state: &InitialState,
     scenario: &Scenario,
@@ -155,6 +156,7 @@ struct Trajectories<'a> {
     until: Until,
     trajectories: Table<JobId, Trajectory>,
     is_over: Table<JobId, bool>,
+    /// How many workloads are still followed. The run stops when none is.
     open: &'a Cell<usize>,
 }
 
@@ -163,6 +165,7 @@ impl Trajectories<'_> {
         self.open.set(self.open.get() - usize::from(!std::mem::replace(&mut self.is_over[id], true)));
     }
 
+    /// Stops following a deactivated workload, unless a scripted event or a resubmission could bring the workload back.
     fn deactivated(&mut self, id: JobId) {
         if self.scenario.events.is_empty() && self.scenario.behaviour_of(id).resubmit == Dist::NEVER {
             self.close(id);

@@ -23,11 +23,12 @@ pub struct InitialState {
     /// The scenario, with only the unfinished workloads and the workloads that the user submits.
     pub scenario: Scenario,
     pub state: ClusterState,
-    /// The only workload that the futures follow, if not all.
+    /// The only workload that the futures follow. `None` follows all workloads.
     pub focus: Option<JobId>,
     /// For each workload whose run time is drawn: its similarity key and the least that its run time can be. `None` if
     /// the user gave the run time, or the workload is a service.
     draws: Table<JobId, Option<(SimilarityKey, Duration)>>,
+    /// The history's workloads, newest first. Arrivals are copies of these.
     patterns: Vec<PastWorkload>,
     runtimes: Runtimes,
     pub outages: Vec<NodeOutage>,
@@ -41,6 +42,7 @@ struct PastWorkload {
     similarity: SimilarityKey,
     created: Time,
     work: PastWork,
+    /// Whether the workload is a service, which runs until it is deleted.
     serves: bool,
     /// Whether Kueue keeps the workload out of its queue. Such a workload is not copied as an arrival.
     is_held: bool,
@@ -50,7 +52,7 @@ pub struct Assumptions {
     pub horizon: Time,
     pub has_arrivals: bool,
     pub default_runtime: Option<Dist>,
-    /// For how long Kueue keeps a finished Workload, if it deletes them.
+    /// For how long Kueue keeps a finished Workload. `None` if Kueue never deletes finished Workloads.
     pub retention: Option<Duration>,
 }
 
@@ -113,7 +115,7 @@ impl InitialState {
         startups::learn(&mut scenario, &pasts, unfinished.iter().map(|&(id, seen, _)| (id, &seen.past)));
         let mut state = observed.state(&scenario, unfinished.iter().map(|&(id, seen, _)| (id, seen)))?;
         for ((_, state), (_, seen, work)) in state.workloads.iter_mut().zip(&unfinished) {
-            // Pods are at work a moment before Kueue knows.
+            // Pods start working a moment before Kueue sees that they are ready.
             let head_start = seen.past.started.map_or(Duration::ZERO, |_| scenario.latency.job_status.median());
             state.work_done = work.done + head_start;
         }

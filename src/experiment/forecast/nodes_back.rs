@@ -9,7 +9,8 @@ use crate::model::{Duration, JobId, Table, Time};
 
 /// A case gives only a median, which needs fewer futures than a range does.
 const FUTURES: usize = 25;
-/// A start depends on the nodes if they change the wait by more than this share, and by more than this time.
+/// A start depends on the nodes' return if the return changes the wait by more than this share, and by more than this
+/// time.
 const MATTERS: (f64, Duration) = (0.25, Duration::MINUTE);
 
 /// A workload's median start in each case. A start is `None` if it does not come by the horizon.

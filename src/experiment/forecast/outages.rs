@@ -49,7 +49,8 @@ pub fn find(scenario: &mut Scenario, now: Time) -> Vec<NodeOutage> {
     outages
 }
 
-/// All share one draw, since one fault may take nodes of several pools. Those of one pool then end in order.
+/// Draws when each outage ends. The outages share one draw, since one fault may take nodes of several pools. A pool's
+/// outages then end in order.
 pub fn draw_ends(outages: &[NodeOutage], scenario: &mut Scenario, seed: u64) {
     let chance = 1.0 - KeyedRng::new(seed, Purpose::NodesBack, RngKey(0)).quick_fraction();
     for outage in outages {
@@ -67,7 +68,7 @@ pub fn nodes(outages: &[NodeOutage]) -> usize {
     outages.iter().map(|outage| outage.nodes).sum()
 }
 
-/// When half of the nodes are back, on the median. `None` if no node is down.
+/// The median estimate of when half of the nodes are back. `None` if no node is down.
 pub fn median_end(outages: &[NodeOutage]) -> Option<Time> {
     let each_node = outages.iter().flat_map(|outage| std::iter::repeat_n(outage.left(0.5), outage.nodes));
     let mut left: Vec<_> = each_node.collect();

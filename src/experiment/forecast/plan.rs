@@ -202,7 +202,7 @@ impl ForecastPlan {
         Ok(Forecast { basis: &self.basis, variants, standings, harm })
     }
 
-    /// The first future of each variant, all to the same end.
+    /// Chart samples from the first future of each variant, all simulated to the same end time.
     pub fn samples(&self) -> Result<Vec<Samples>, InputError> {
         let end = self.initial_states.iter().try_fold(Time::ZERO, |last, initial_state| {
             future::end(initial_state, self.seed(0)).map(|end| last.max(end))
@@ -257,7 +257,7 @@ fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Warning> {
     })
 }
 
-/// Runs the baseline up to `--now`, or to its last submission, and brings every variant there.
+/// Runs the baseline up to `--now`, or to its last submission, and moves every variant's time zero to that time.
 fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, InputError> {
     let mut past = scenarios[0].clone();
     past.events.truncate(past.events.len() - options.stockouts);

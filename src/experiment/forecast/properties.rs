@@ -1,4 +1,4 @@
-//! A run that is cut, written as Kueue's objects and resumed goes on as if it had not been cut.
+//! Tests that a run which is cut, written as Kueue's objects and resumed goes on as if it had not been cut.
 
 use super::replay::Replay;
 use crate::model::{
@@ -16,7 +16,7 @@ fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
     let fix = |dist: &mut Dist| *dist = Dist::Fixed(whole(dist.median()));
     (scenario.latency, scenario.settings.client) = (Latency::NONE, None);
     scenario.until = Some(cut + Duration::MINUTE);
-    // Luck decides between heads that were created in the same second.
+    // A random draw orders heads that were created in the same second.
     let (mut workloads, mut next) = (Vec::from_iter(scenario.workloads.values_mut()), Time::ZERO);
     workloads.sort_by_key(|workload| workload.submit);
     for workload in workloads {
@@ -83,7 +83,7 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
     (rest.until, rest.phase) = (scenario.until.map(from_cut), Duration(cut.0 % 1000));
     let seen = replay.observed.workloads.iter().map(|seen| (scenario.names.workloads.find(&seen.name).unwrap(), seen));
     let mut state = replay.observed.state(&rest, seen).unwrap();
-    // What a forecast has to draw is taken from the run: the work done, parts of a second, and luck.
+    // What a forecast has to draw is taken from the run: the work done, parts of a second, and the random draws.
     let mut past = Log::default();
     let truth = sim::cut(scenario, scenario.seed, cut, &mut past).unwrap();
     state.ran_before = truth.ran_before;

@@ -27,7 +27,7 @@ impl Replay {
         let state = sim::cut(scenario, scenario.seed, at, &mut recorder)?;
         let placed = state.workloads.iter().filter_map(|(_, state)| state.holding.as_ref()?.nodes.as_ref()).flatten();
         let nodes = placed.filter_map(|&(_, node)| node).collect();
-        // A disruption ends with the pods that it struck.
+        // A disruption ends when the pods that it affected are gone.
         recorder.acted.retain(|&(time, index)| match scenario.events[index].action {
             Action::Disrupt { workload, .. } => {
                 let life = &recorder.lives[workload];
@@ -38,7 +38,8 @@ impl Replay {
         Ok(Replay { observed: recorder.observed(&state), at, nodes, acted: recorder.acted })
     }
 
-    /// Moves a scenario's time zero to the present. Of its events only the last `planned` are still to come.
+    /// Moves a scenario's time zero to `self.at`. The last `planned` scripted events are still to come. Events that
+    /// have fired are applied to the scenario, or kept for the time that they have left.
     pub fn catch_up(&self, scenario: &mut Scenario, planned: usize) {
         for id in scenario.workloads.ids() {
             scenario.workloads[id].uid = Some(uid(scenario, scenario.seed, id));

@@ -8,9 +8,10 @@ use crate::engine::KeyedRng;
 use crate::input::live::PastWork;
 use crate::model::{Dist, Duration, Purpose, RngKey};
 
-/// With fewer finished workloads than this, a history is too short to go by.
+/// With fewer finished workloads than this, a history is too short to rely on.
 pub const ENOUGH: usize = 10;
-/// For each level of `SimilarityKey`, how many of the latest workloads count. Teams change what they run.
+/// For each level of `SimilarityKey`, how many of the latest workloads count. Older workloads are left out because
+/// teams change what they run.
 const LATEST: [usize; 4] = [40, 400, 4000, 40_000];
 /// The next wider similarity level weighs as much as this many workloads of the narrower level.
 const WIDER: f64 = 3.0;
@@ -38,7 +39,7 @@ struct SurvivalCurve {
 }
 
 impl Runtimes {
-    /// `history` comes from the latest to the earliest.
+    /// `history` must be ordered newest first. `default` is used if fewer than `ENOUGH` workloads have finished.
     pub fn new(history: impl Iterator<Item = (SimilarityKey, PastWork)>, default: Option<Dist>) -> Runtimes {
         let mut curves = FxHashMap::<_, SurvivalCurve>::default();
         for (similarity, work) in history.filter(|(_, work)| work.is_whole || work.at_least > Duration::ZERO) {

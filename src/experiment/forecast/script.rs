@@ -3,7 +3,8 @@
 use crate::input::Warning;
 use crate::model::{Action, Duration, JobId, ScriptedEvent, Table, Time, When};
 
-/// Gives each event the id that its workload has in the forecast, and drops those about a workload that is not there.
+/// Gives each event the id that its workload has in the forecast, and drops events about workloads that the forecast
+/// lacks.
 pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<JobId>>) {
     events.retain_mut(|ScriptedEvent { when, action }| {
         let trigger = match when {
@@ -25,7 +26,8 @@ pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<J
     });
 }
 
-/// Nothing tells when Kueue will be back, so it stays down unless the user has said for how long.
+/// Keeps Kueue down for the whole forecast, unless the user has scripted the outage's length. A snapshot does not show
+/// when Kueue will be back.
 pub fn keep_kueue_down(events: &mut Vec<ScriptedEvent>) -> Option<Warning> {
     let now = When::At(Time::ZERO);
     if events.iter().any(|event| event.when == now && matches!(event.action, Action::KueueDown { .. })) {

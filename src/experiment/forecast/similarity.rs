@@ -1,4 +1,5 @@
-//! Which workloads count as alike. Keys come from names, so they are the same under every variant.
+//! Groups similar workloads, whose past run times predict each other's. Keys are hashed from names, not ids, so they
+//! are the same under every variant.
 
 use crate::engine::mix;
 use crate::model::{Job, LocalQueueId, RngKey, Scenario, Shape, ShapeId, Table};
@@ -10,7 +11,9 @@ use crate::text::words::job_of_workload;
 pub struct SimilarityKey(pub [u64; 4]);
 
 impl SimilarityKey {
+    /// The index of the LocalQueue level.
     pub const QUEUE: usize = 2;
+    /// The hash at the widest level, which all workloads share.
     pub const ALL: u64 = 0;
 }
 

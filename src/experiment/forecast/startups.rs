@@ -63,6 +63,7 @@ fn failure_rates(pasts: &[&Past]) -> (f64, f64) {
     (first, (again + 2.0 * first) / (again + recovered + 2.0))
 }
 
+/// Fits a distribution to the observed durations. `None` if there are none.
 fn fit(mut spans: Vec<Duration>) -> Option<Dist> {
     spans.sort_unstable();
     let (median, p95) = (*spans.get(spans.len() / 2)?, spans[spans.len() * 95 / 100]);

@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::sim;
 
-/// Long enough for Kueue to react, and to look at every head.
+/// How long the short simulation runs: long enough for Kueue to react, and to try every head.
 const LOOK: Duration = Duration::SECOND.times(2);
 
 pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
@@ -50,15 +50,16 @@ pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
     waits
 }
 
-/// Records the scheduler's first verdict on each workload. A later verdict replaces it only if it preempts.
+/// Records the scheduler's first verdict on each workload. Only a `Verdict::Preempting` replaces an earlier verdict.
 struct FirstVerdicts<'a> {
     scenario: &'a Scenario,
     own: FxHashMap<JobId, BlamedCause>,
     failed: FxHashMap<(ClusterQueueId, ShapeId), BlamedCause>,
-    /// The last head of each queue, and whether it preempts.
+    /// The last head of each queue, and whether that head preempts.
     heads: FxHashMap<ClusterQueueId, (JobId, bool)>,
     /// The last head of each queue that was skipped, and the head that it lost to.
     skipped: FxHashMap<ClusterQueueId, (JobId, Option<JobId>)>,
+    /// Whether some pod of the workload has no node.
     unplaced: FxHashMap<JobId, bool>,
     blocker: Option<JobId>,
     is_kueue_down: bool,

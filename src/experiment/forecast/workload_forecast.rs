@@ -38,6 +38,7 @@ pub struct WorkloadForecast {
     pub start_chance: f64,
     /// `None` unless the workload's start depends on when nodes that are down come back.
     pub nodes_back: Option<NodesBack>,
+    /// The median finish time. `None` if the workload does not finish by the horizon.
     pub finish: Option<Time>,
     pub eviction_chance: f64,
     /// The workload's first eviction: the median in time, over the futures that evict it.

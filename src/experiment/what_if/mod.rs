@@ -129,7 +129,7 @@ impl<'a> Question<'a> {
         Ok(WhatIf { question: self, submit: wait.submit, waits: true, starts: starts(&baseline), roster, advice })
     }
 
-    /// In a cluster's state no run time is drawn and no job arrives, so a probe there rests on nothing unknown.
+    /// In a cluster's state no run time is drawn and no job arrives, so a probe there depends on nothing unknown.
     fn cluster(&self, scenario: Scenario) -> Result<ProbedCluster, InputError> {
         let Some(plan) = self.plan else {
             return Ok(ProbedCluster { scenario, state: ClusterState::default(), initial_state: None });
