@@ -12,7 +12,7 @@ use crate::model::{
 use crate::text::placement;
 use crate::text::words::{self, printable};
 
-/// A longer story shows this many lines from each end, unless all are asked for.
+/// A long story is cut to this many lines from each end, unless `--all` is given.
 const LINES_AT_EACH_END: usize = 20;
 
 pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> String {
@@ -28,7 +28,7 @@ pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_
     format!("Workload {name} {}\n\n{}\n\n{}", teller.gist(ending), teller.story(in_full), teller.parts())
 }
 
-/// `2d 03:04:05.678`, from time zero.
+/// Formats a time since time zero, as in `2d 03:04:05.678`.
 fn clock(time: Time) -> String {
     let (seconds, millis) = (time.0 / 1000, time.0 % 1000);
     let days = if time.0 < Duration::DAY.0 { String::new() } else { format!("{}d ", seconds / 86_400) };
@@ -46,6 +46,7 @@ struct ExplanationWriter<'a> {
 }
 
 impl ExplanationWriter<'_> {
+    /// The opening summary, which follows "Workload NAME".
     fn gist(&self, ending: &Ending) -> String {
         let life = self.life;
         let whole = rounded(life.end - life.submit);
@@ -72,7 +73,7 @@ impl ExplanationWriter<'_> {
         };
         let is_deactivated = matches!(last_event, Some(EventKind::Deactivated { .. }));
         let delays = || life.parts.iter().filter(|part| part.cause != Cause::Running);
-        // A deactivation for good is a wait that never ends too, and no reaction time compares with that.
+        // After a final deactivation, Kueue's reaction time would be misleading as the largest cause.
         let is_told =
             |worst: &&CauseTime| life.endless.is_none() && !(worst.cause == Cause::ControlPlane && is_deactivated);
         if let Some(worst) = delays().next().filter(is_told) {

@@ -1,11 +1,11 @@
-//! Who holds a resource or keeps it back, in words.
+//! Describes in words who holds a resource, and which limits hold it back.
 
 use crate::analysis::explain::Holdings;
 use crate::model::{BlockingLimits, Names, QuotaOwner, ResourceId};
 use crate::text::words::{self, printable};
 
-/// `team-b holds 48 of the 64, 16 of them borrowed (b1 and b2); team-a holds 16 (a1)`. `verb` is `holds` or `held`.
-/// Empty if nobody holds any.
+/// Lists the holders, as in `team-b holds 48 of the 64, 16 of them borrowed (b1 and b2); team-a holds 16 (a1)`. `verb`
+/// is `holds` or `held`. Empty if nobody holds the resource.
 pub fn holdings(names: &Names, held: &Holdings, verb: &str) -> String {
     let shown = |units: f64| amount(names, held.resource, units);
     let mut clauses = Vec::new();
@@ -28,13 +28,13 @@ pub fn holdings(names: &Names, held: &Holdings, verb: &str) -> String {
     clauses.join("; ")
 }
 
-/// `48`, or `1.5GiB` for bytes.
+/// Formats an amount of a resource: `48`, or `1.5GiB` for bytes.
 pub fn amount(names: &Names, resource: ResourceId, units: f64) -> String {
     let (unit, size) = words::resource_unit(&names.resources[resource]);
     format!("{}{}", words::number(units / size), if size > 1.0 { unit } else { "" })
 }
 
-/// `the borrowingLimit of ClusterQueue a and the lendingLimit of ClusterQueue b`.
+/// Names the limits, as in `the borrowingLimit of ClusterQueue a and the lendingLimit of ClusterQueue b`.
 pub fn limits(names: &Names, limits: BlockingLimits) -> String {
     let owner = |owner| match owner {
         QuotaOwner::ClusterQueue(id) => format!("ClusterQueue {}", printable(&names.cluster_queues[id])),
