@@ -80,7 +80,7 @@ pub fn api_of(object: &Node) -> Result<Api, InputError> {
     }
 }
 
-/// What tells one object from another: two manifests with equal identities are versions of the same object.
+/// Identifies an object: two manifests with equal identities are versions of the same object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
     pub kind: Kind,

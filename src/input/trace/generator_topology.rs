@@ -1,4 +1,5 @@
-//! Builds the Topology and Nodes of a generator file's `topology`: uniform levels, with equal nodes at the bottom.
+//! Builds a Topology and its Nodes from the `topology` of a generator file, the input of Kueue's performance test
+//! runner. Each level is uniform, and all nodes are equal.
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -40,7 +41,7 @@ impl GeneratorTopology {
         json!({"levels": self.levels.iter().map(|level| json!({"nodeLabel": level.node_label})).collect::<Vec<_>>()})
     }
 
-    /// Kueue's runner repeats the host names in every rack. Here each node has its own.
+    /// The Node manifests. Kueue's runner repeats the host names in every rack; here each host name is unique.
     pub fn nodes(&self) -> Result<Vec<Json>, InputError> {
         let Some(GeneratorLevel { capacity, .. }) = self.levels.last() else { return Ok(Vec::new()) };
         let count = self.levels.iter().fold(1, |count: u64, level| count.saturating_mul(level.count.into()));

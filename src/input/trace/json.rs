@@ -8,12 +8,13 @@ use crate::input::{InputError, Place, plainly};
 
 pub const CUT_SHORT: &str = "the JSON is cut short";
 
+/// Whether the text begins like a JSON object or a list of objects.
 pub fn is_shown_by(text: &str) -> bool {
     let text = past_comments(text);
     text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', ']'])
 }
 
-/// People put a note at the top, though JSON has no comments.
+/// Skips leading `#` and `//` lines. JSON has no comments, but people put notes at the top of a file.
 fn past_comments(text: &str) -> &str {
     let mut rest = text.trim_start();
     while rest.starts_with('#') || rest.starts_with("//") {
