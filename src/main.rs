@@ -1,4 +1,4 @@
-/// Its huge pages save a large run much of its time in page faults and address translation.
+/// This allocator's huge pages save a large run much of its time in page faults and address translation.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
