@@ -30,7 +30,7 @@ const HEADINGS: [(&str, &str); 19] = [
     ("utilization", "utilization_arrivals:nvidia.com/gpu"),
     ("finished", "finished"),
     ("lost", "lost"),
-    ("sound lost", "deactivated_sound"),
+    ("good jobs deactivated", "deactivated_sound"),
     ("deactivated", "deactivated"),
     ("never started", "never_started"),
     ("timeouts", "timeouts"),
@@ -132,7 +132,7 @@ fn check_headline(stdout: &str, rows: &[Row]) {
     match better.min_by(|one, other| rank(one).partial_cmp(&rank(other)).unwrap()) {
         Some(best) if best["beaten_by"].is_empty() => assert_eq!(named.map(rank), Some(rank(best)), "{headline}"),
         Some(_) => assert!(named.is_some_and(|row| row["beaten_by"].is_empty()), "{headline}"),
-        None => assert!(!headline.contains("does better"), "{headline}"),
+        None => assert!(!headline.contains("does better") || headline.starts_with("No variant "), "{headline}"),
     }
 }
 
@@ -276,7 +276,10 @@ fn a_tuning_s_labels_follow_from_its_figures() {
         }
         assert!(figure(pick, "lost") <= figure(baseline, "lost"), "{pick:?}");
         if !cluster.random {
-            let fit = rows.iter().filter(|row| row["meets_constraints"] == "true");
+            // Ties between heads can still depend on the seed, and then only rows of the same seeds can be compared.
+            let fit = rows
+                .iter()
+                .filter(|row| row["meets_constraints"] == "true" && row["fresh_seeds"] == pick["fresh_seeds"]);
             assert_eq!(fit.map(|row| figure(row, goal)).reduce(f64::min), Some(figure(pick, goal)));
         }
         if pick == baseline {

@@ -35,7 +35,7 @@ fn a_run_s_figures_follow_from_its_timeline() {
         let (summary, timeline) = (sandbox.json("out/summary.json"), sandbox.csv("out/timeline.csv"));
         let workloads = sandbox.csv("out/workloads.csv");
         let given = |name: &str| summary[name].as_f64().unwrap_or_else(|| panic!("no {name}"));
-        let end = given(if summary["ended"] == "stalled" { "last_progress" } else { "end_time" });
+        let end = given("end_time");
 
         let (mut delays, mut lost, mut kept) = (Vec::new(), 0.0, 0.0);
         for job in &cluster.jobs {
