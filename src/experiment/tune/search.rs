@@ -137,7 +137,11 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
             self.confirm(budget, fresh)?
         };
         let (pick, baseline) = (&self.trials[order[0]], &self.trials[0]);
-        if self.aim.is_cautious && baseline.meets() && pick.less(baseline).side(exact) != Side::Below {
+        // The figures that are shown are those of the fresh seeds, so a pick must not be worse on them.
+        let against_baseline = pick.less(baseline);
+        let is_worse = against_baseline.mean().is_some_and(|difference| difference > 0.0);
+        let is_unclear = self.aim.is_cautious && against_baseline.side(exact) != Side::Below;
+        if baseline.meets() && (is_worse || is_unclear) {
             order.sort_by_key(|&index| index != 0);
         }
         Ok(Tuning { trials: order.into_iter().map(|index| self.trials[index].clone()).collect(), runs: self.runs })

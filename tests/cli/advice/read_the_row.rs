@@ -275,11 +275,12 @@ fn a_tuning_s_labels_follow_from_its_figures() {
             return;
         }
         assert!(figure(pick, "lost") <= figure(baseline, "lost"), "{pick:?}");
-        if !cluster.random {
-            // Ties between heads can still depend on the seed, and then only rows of the same seeds can be compared.
-            let fit = rows
-                .iter()
-                .filter(|row| row["meets_constraints"] == "true" && row["fresh_seeds"] == pick["fresh_seeds"]);
+        if baseline["meets_constraints"] == "true" {
+            assert!(figure(pick, goal) <= figure(baseline, goal), "{stdout}");
+        }
+        // With several seeds, the pick is the best over more of them than are shown.
+        if !stdout.contains("fresh seeds") {
+            let fit = rows.iter().filter(|row| row["meets_constraints"] == "true");
             assert_eq!(fit.map(|row| figure(row, goal)).reduce(f64::min), Some(figure(pick, goal)));
         }
         if pick == baseline {
