@@ -138,10 +138,10 @@ impl<'a> StateBuilder<'a> {
             own.map_or(0, |own| own.count.min(set.pods))
         };
         let mut reclaimed: Vec<_> = sets.iter().map(count).collect();
-        if reclaimed.iter().zip(sets).all(|(&pods, set)| pods == set.pods) {
-            if let Some(pods) = reclaimed.iter_mut().find(|pods| **pods > 0) {
-                *pods -= 1;
-            }
+        if reclaimed.iter().zip(sets).all(|(&pods, set)| pods == set.pods)
+            && let Some(pods) = reclaimed.iter_mut().find(|pods| **pods > 0)
+        {
+            *pods -= 1;
         }
         reclaimed
     }
