@@ -2,7 +2,7 @@
 
 use super::why::why;
 use crate::experiment::compare::{ClearChange, Comparison, Measure, Paired, VariantRow, Verdict};
-use crate::experiment::estimate::{Confidence, Contrast, Estimate};
+use crate::experiment::estimate::{Confidence, Contrast, Estimate, Side};
 use crate::experiment::{Harm, JUDGED};
 use crate::model::{AsStr, Metric, OfResource};
 use crate::output::costs::Costs;
@@ -114,6 +114,13 @@ pub fn differences(comparison: &Comparison) -> Option<Grid> {
             (Measure::COST, false),
         ],
     );
+    // A rise in lost work counts even where it is not clear, and must not hide a figure that is.
+    let clear_changes = |variant: usize| {
+        let (row, mut changes) = (&comparison.rows[variant], comparison.changes(variant));
+        changes.retain(|change| row.confidence().side(&row.get(change.measure).difference) != Side::Unclear);
+        changes
+    };
+    add_deciding(&mut columns, (1..comparison.rows.len()).map(clear_changes));
     add_deciding(&mut columns, (1..comparison.rows.len()).map(|variant| comparison.changes(variant)));
     let mut grid =
         Grid::new(["variant"].into_iter().chain(columns.iter().copied().map(title_of)).chain(["hurts", "verdict"]));
