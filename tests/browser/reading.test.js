@@ -152,7 +152,9 @@ test("a tuning gives the pick, its effect on each team, what to change, and the 
   const page = await open(t, REPORTS.tuning);
   assert.match(await page.innerText("h1"), /^The pick is /);
   assert.match(await page.innerText("#teams"), /training/);
-  assert.match(await page.innerText("#figures dl"), /lost\s*Workloads that could have finished/);
+  // A term is explained once, under the first table that uses it.
+  const terms = await page.locator("dl.terms").allInnerTexts();
+  assert.match(terms.join("\n"), /lost\s*Workloads that could have finished/);
   const pasted = readFileSync(join(REPORTS.tuning, "kueue-config.yaml"), "utf8");
   assert.ok(pasted.endsWith(String(await page.textContent("#changes pre"))));
   assert.deepEqual(await page.locator("#usage-chart .variant").allTextContents(), ["Abaseline", "Bpick"]);
