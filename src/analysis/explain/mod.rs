@@ -1,6 +1,7 @@
 //! Explains where one workload's time went. Every instant of the workload's life is charged to exactly one cause.
 
 mod capacity;
+mod cause;
 mod holders;
 mod holdings;
 mod meter;
@@ -13,6 +14,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::capacity::CapacityRequests;
+pub use self::cause::{BlamedCause, Cause};
 use self::holders::Holders;
 pub use self::holdings::Holdings;
 use self::meter::MeterReading;
@@ -22,75 +24,9 @@ pub use self::verdicts::own_charge;
 use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, BlockingLimits, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId,
-    FlavorResource, JobId, Note, Precedence, RequestState, Requeue, ResourceId, Scenario, SinkOptions, Time,
-    TopologyFailure,
+    Action, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId, JobId, Note,
+    Precedence, RequestState, Requeue, Scenario, SinkOptions, Time, TopologyFailure,
 };
-
-/// What a workload's time is spent on. To blame a workload is to name it as responsible for the wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    Quota(FlavorResource),
-    /// The cohort tree has the quota, but a `borrowingLimit` or `lendingLimit` keeps the queue from using that quota.
-    Limit(FlavorResource, BlockingLimits),
-    TooLarge(FlavorResource),
-    NoFlavor(ResourceId),
-    /// The pods do not fit the flavor's topology. In a `CauseTime` a shortfall's `room` is zero, since it varies over
-    /// time.
-    Topology(FlavorId, TopologyFailure),
-    WrongNamespace,
-    /// Blames the head of the workload's StrictFIFO queue.
-    BehindHead,
-    /// Blames the head of the workload's BestEffortFIFO queue, which stays the head while it preempts.
-    BehindPreemptor,
-    /// Blames the head of the workload's BestEffortFIFO queue, which stays the head while it has flavors left to try.
-    BehindFlavorSearch,
-    /// Another queue's head took the quota or the victims in the same scheduling cycle.
-    Skipped,
-    /// The head of the workload's queue was skipped, and so stays the head.
-    BehindSkipped,
-    /// The workload waits for its preemption victims to leave. Blames the first victim.
-    Victims,
-    /// `blockAdmission` holds up admissions. Blames the workload that is not ready.
-    BlockAdmission,
-    /// Blames the preemptor. Lasts while the workload lacks the quota that the preemptor took.
-    Preempted,
-    QueueClosed,
-    KueueDown,
-    Backoff,
-    Checks,
-    /// A ProvisioningRequest is open.
-    Request,
-    /// The backoff after a ProvisioningRequest has failed.
-    RequestRetry,
-    /// Nodes are booting, for the workload's ProvisioningRequest or for its pods.
-    Boot,
-    NoNode,
-    /// Some pod has no node, while this flavor is out of stock.
-    Stockout(FlavorId),
-    Starting,
-    Running,
-    /// Running, on work that was later thrown away.
-    WorkLost,
-    Recovering,
-    Deactivated,
-    NotRequeued,
-    /// The workload has the annotation `kueue.x-k8s.io/admission-gated-by`.
-    Gated,
-    /// The workload's job is on hold, as a StatefulSet that is scaled to zero is.
-    OnHold,
-    /// The workload's pod group lacks pods, and Kueue does not queue the workload until they are replaced.
-    ReplacementPods,
-    /// The workload is evicted, and has not released its quota yet.
-    Leaving,
-    /// One of Kueue's API requests waits for the client's rate limiter.
-    RateLimit,
-    /// Kueue's own reaction times.
-    ControlPlane,
-}
-
-/// A cause, and the workload that is responsible, if any.
-pub type BlamedCause = (Cause, Option<JobId>);
 
 #[derive(Debug)]
 pub struct Explanation {
