@@ -15,6 +15,14 @@ use crate::text::words::{self, printable};
 /// A long story is cut to this many lines from each end, unless `--all` is given.
 const LINES_AT_EACH_END: usize = 20;
 
+/// Replaces the middle of a long story, whose lines are a time and a sentence, by a count of what is left out.
+pub(super) fn cut_middle(lines: &mut Vec<[String; 2]>) {
+    if let left_out @ 5.. = lines.len().saturating_sub(2 * LINES_AT_EACH_END) {
+        let gap = ["...".into(), format!("({} more lines; --all shows them)", words::count(left_out as u64))];
+        lines.splice(LINES_AT_EACH_END..LINES_AT_EACH_END + left_out, [gap]);
+    }
+}
+
 pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> String {
     let teller = ExplanationWriter { scenario, names: &scenario.names, life };
     let name = printable(&scenario.names.workloads[life.workload]);
@@ -35,7 +43,7 @@ fn clock(time: Time) -> String {
     format!("{days}{:02}:{:02}:{:02}.{millis:03}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60)
 }
 
-fn rounded(span: Duration) -> String {
+pub(super) fn rounded(span: Duration) -> String {
     words::duration(span.seconds())
 }
 
@@ -114,11 +122,8 @@ impl ExplanationWriter<'_> {
     fn story(&self, in_full: bool) -> TextTable {
         let told = |(time, moment): &(Time, StoryStep)| Some([clock(*time), self.sentence(*time, moment)?]);
         let mut lines: Vec<_> = self.life.story.iter().filter_map(told).collect();
-        if let left_out @ 5.. = lines.len().saturating_sub(2 * LINES_AT_EACH_END)
-            && !in_full
-        {
-            let gap = ["...".into(), format!("({} more lines; --all shows them)", words::count(left_out as u64))];
-            lines.splice(LINES_AT_EACH_END..LINES_AT_EACH_END + left_out, [gap]);
+        if !in_full {
+            cut_middle(&mut lines);
         }
         let mut table = TextTable::new(["time", "what happened"]).with_text_columns([1]);
         for line in lines {

@@ -1,5 +1,6 @@
 //! Words the changes that would start a job sooner, for `explain --what-if`.
 
+use super::explanation::rounded;
 use super::losses;
 use crate::experiment::CommandLine;
 use crate::experiment::what_if::{Edit, NOW, WhatIf, WhatIfAdvice, quantity};
@@ -24,10 +25,6 @@ pub fn what_if(answer: &WhatIf) -> String {
         paragraphs.push(lines.iter().map(|line| words::printable(line)).collect::<Vec<_>>().join("\n   "));
     }
     paragraphs.join("\n\n")
-}
-
-fn rounded(span: Duration) -> String {
-    words::duration(span.seconds())
 }
 
 fn heading(answer: &WhatIf) -> String {

@@ -3,10 +3,8 @@
 use super::rounded;
 use crate::input::live::timeline::{PastEvents, TimelineRow};
 use crate::output::Grid;
+use crate::output::explanation::cut_middle;
 use crate::text::words::{self, printable};
-
-/// A longer history shows this many lines from each end, unless all are asked for.
-const LINES_AT_EACH_END: usize = 20;
 
 /// The paragraphs that describe a Workload which has finished or been deleted.
 pub fn ended(name: &str, story: &PastEvents, in_full: bool) -> Vec<String> {
@@ -29,16 +27,12 @@ pub fn ended(name: &str, story: &PastEvents, in_full: bool) -> Vec<String> {
 
 pub(super) fn table(story: &PastEvents, in_full: bool) -> Grid {
     let mut grid = Grid::new(["time", "what happened"]);
-    for row in &story.rows {
-        if let Some(sentence) = sentence(row) {
-            grid.row([words::date(row.time), sentence]);
-        }
+    let mut lines = story.rows.iter().filter_map(|row| Some([words::date(row.time), sentence(row)?])).collect();
+    if !in_full {
+        cut_middle(&mut lines);
     }
-    if let left_out @ 5.. = grid.rows.len().saturating_sub(2 * LINES_AT_EACH_END)
-        && !in_full
-    {
-        let gap = vec!["...".into(), format!("({} more lines; --all shows them)", words::count(left_out as u64))];
-        grid.rows.splice(LINES_AT_EACH_END..LINES_AT_EACH_END + left_out, [gap]);
+    for line in lines {
+        grid.row(line);
     }
     grid.title = match story.hidden_evictions {
         0 => "The past, as the history shows it.".into(),
