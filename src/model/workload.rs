@@ -1,8 +1,8 @@
 //! What a workload asks for, and how it behaves once it is admitted.
 
 use super::{
-    BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, Resources, ShapeId, Slowdown,
-    Symbol, Time, TopologyRequest, worded,
+    Amount, BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, ResourceId, Resources,
+    ShapeId, Slowdown, Symbol, Time, TopologyRequest, worded,
 };
 
 /// A row of the trace, or a workload listed in the scenario. Kueue's object for a job is a `WorkloadId`.
@@ -91,6 +91,12 @@ pub struct PodSet {
 }
 
 impl PodSet {
+    /// What one pod takes of a resource's quota.
+    pub fn charge(&self, resource: ResourceId) -> Amount {
+        let charged = self.charged.iter().find(|(each, _)| *each == resource);
+        charged.map_or(Amount((resource == ResourceId::PODS).into()), |&(_, amount)| amount)
+    }
+
     pub fn topology_request(&self) -> &TopologyRequest {
         static NOTHING: TopologyRequest = TopologyRequest { level: None, slices: Vec::new(), group: None };
         self.topology.as_deref().unwrap_or(&NOTHING)

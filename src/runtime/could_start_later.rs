@@ -43,15 +43,6 @@ struct FutureAttempts<'a> {
 }
 
 impl<'a> FutureAttempts<'a> {
-    /// The objects that exist at time zero, then those that scripted events apply.
-    fn objects(&self) -> impl Iterator<Item = &'a Object> {
-        let applied = self.scenario.events.iter().flat_map(|event| match &event.action {
-            Action::Apply(objects) => &objects[..],
-            _ => &[],
-        });
-        self.scenario.objects.iter().chain(applied)
-    }
-
     /// The scripted actions that have begun and never end.
     fn endless_actions(&self) -> impl Iterator<Item = &'a Action> {
         let has_begun = |when| matches!(when, When::At(time) if time <= self.attempts.until);
@@ -72,12 +63,12 @@ impl<'a> FutureAttempts<'a> {
             return true;
         }
         let own = self.scenario.workloads[self.workload].queue;
-        let targets = self.objects().filter_map(|object| match object {
+        let targets = self.scenario.all_objects().filter_map(|object| match object {
             Object::LocalQueue(id, spec) if *id == own => Some(spec.cluster_queue),
             _ => None,
         });
         let targets: Vec<_> = targets.collect();
-        let versions = self.objects().filter_map(|object| match object {
+        let versions = self.scenario.all_objects().filter_map(|object| match object {
             Object::ClusterQueue(id, spec) if targets.contains(id) => Some(spec),
             _ => None,
         });
@@ -100,7 +91,8 @@ impl<'a> FutureAttempts<'a> {
     }
 
     fn suits(&self, flavor: FlavorId, set: &PodSet) -> bool {
-        self.objects()
+        self.scenario
+            .all_objects()
             .any(|object| matches!(object, Object::Flavor(id, spec) if *id == flavor && spec.suits(&set.constraints)))
     }
 
@@ -126,12 +118,12 @@ impl<'a> FutureAttempts<'a> {
 
     /// False if the check's ProvisioningRequestConfig manages none of the workload's resources.
     fn needs_request(&self, check: CheckId) -> bool {
-        let name = self.objects().find_map(|object| match object {
+        let name = self.scenario.all_objects().find_map(|object| match object {
             Object::AdmissionCheck(id, CheckController::Provisioning { config }) if *id == check => Some(*config),
             _ => None,
         });
         let sets = &self.scenario.shape_of(self.workload).pod_sets;
-        self.objects().all(|object| match object {
+        self.scenario.all_objects().all(|object| match object {
             Object::RequestConfig(id, config) if Some(*id) == name => sets.iter().any(|set| config.manages(set)),
             _ => true,
         })

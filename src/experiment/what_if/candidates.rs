@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edit::{Edit, QuotaField, QuotaObject};
+use super::edit::{Edit, QuotaField};
 use super::probe::BaselineWait;
 use super::search::SearchedSetting;
 use crate::analysis::explain::Cause;
@@ -10,8 +10,8 @@ use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
     Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
-    LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, ResourceId, Scenario, Shape, StopPolicy,
-    Toleration, When, label,
+    LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, QuotaOwner, ResourceId, Scenario, Shape,
+    StopPolicy, Toleration, When, label,
 };
 use crate::text::words::resource_unit;
 
@@ -268,10 +268,10 @@ impl<'a> Candidates<'a> {
         needs
     }
 
-    fn owners(&self) -> impl Iterator<Item = (QuotaObject, &'a CohortSpec)> {
+    fn owners(&self) -> impl Iterator<Item = (QuotaOwner, &'a CohortSpec)> {
         let queues = self.objects.cluster_queues.iter();
-        let queues = queues.filter_map(|(id, spec)| Some((QuotaObject::ClusterQueue(id), &(*spec)?.quota)));
-        queues.chain(self.objects.cohorts.iter().filter_map(|(id, spec)| Some((QuotaObject::Cohort(id), (*spec)?))))
+        let queues = queues.filter_map(|(id, spec)| Some((QuotaOwner::ClusterQueue(id), &(*spec)?.quota)));
+        queues.chain(self.objects.cohorts.iter().filter_map(|(id, spec)| Some((QuotaOwner::Cohort(id), (*spec)?))))
     }
 
     fn total_quota(&self, key: FlavorResource) -> Amount {
@@ -279,16 +279,16 @@ impl<'a> Candidates<'a> {
     }
 
     /// The owner, and each cohort above it.
-    fn path(&self, owner: QuotaObject) -> Vec<QuotaObject> {
-        let parent = |owner: &QuotaObject| match *owner {
-            QuotaObject::ClusterQueue(id) => self.objects.cluster_queues[id]?.quota.parent.map(QuotaObject::Cohort),
-            QuotaObject::Cohort(id) => self.objects.cohorts[id]?.parent.map(QuotaObject::Cohort),
+    fn path(&self, owner: QuotaOwner) -> Vec<QuotaOwner> {
+        let parent = |owner: &QuotaOwner| match *owner {
+            QuotaOwner::ClusterQueue(id) => self.objects.cluster_queues[id]?.quota.parent.map(QuotaOwner::Cohort),
+            QuotaOwner::Cohort(id) => self.objects.cohorts[id]?.parent.map(QuotaOwner::Cohort),
         };
         std::iter::successors(Some(owner), parent).take(self.objects.cohorts.len() + 1).collect()
     }
 
     /// One setting for each quota that the job needs, of each of those owners, that has the field.
-    fn raised(&self, is_wanted: impl Fn(QuotaObject) -> bool, field: QuotaField, need: &QuotaNeed) -> CombinedChange {
+    fn raised(&self, is_wanted: impl Fn(QuotaOwner) -> bool, field: QuotaField, need: &QuotaNeed) -> CombinedChange {
         let mut settings = Vec::new();
         for (owner, spec) in self.owners().filter(|&(owner, _)| is_wanted(owner)) {
             for (&key, &amount) in need {
@@ -297,7 +297,7 @@ impl<'a> Candidates<'a> {
                 let (old, most) = match field {
                     QuotaField::Nominal => (Some(quota.nominal), quota.nominal + total.max(amount.times(64))),
                     QuotaField::BorrowingLimit => (quota.borrowing_limit, total),
-                    QuotaField::LendingLimit if matches!(owner, QuotaObject::Cohort(_)) => (quota.lending_limit, total),
+                    QuotaField::LendingLimit if matches!(owner, QuotaOwner::Cohort(_)) => (quota.lending_limit, total),
                     QuotaField::LendingLimit => (quota.lending_limit, quota.nominal),
                 };
                 let Some(old) = old.filter(|&old| old < most) else { continue };
@@ -322,16 +322,16 @@ impl<'a> Candidates<'a> {
         if self.wait.holds_quota {
             return Vec::new();
         }
-        self.raised(|owner| owner == QuotaObject::ClusterQueue(queue), QuotaField::Nominal, need)
+        self.raised(|owner| owner == QuotaOwner::ClusterQueue(queue), QuotaField::Nominal, need)
     }
 
     fn borrowing_limits(&self, queue: ClusterQueueId, need: &QuotaNeed) -> CombinedChange {
-        let path = self.path(QuotaObject::ClusterQueue(queue));
+        let path = self.path(QuotaOwner::ClusterQueue(queue));
         self.raised(|owner| path.contains(&owner), QuotaField::BorrowingLimit, need)
     }
 
     fn lending_limits(&self, queue: ClusterQueueId, need: &QuotaNeed) -> CombinedChange {
-        let path = self.path(QuotaObject::ClusterQueue(queue));
+        let path = self.path(QuotaOwner::ClusterQueue(queue));
         let could_lend = |owner| !path.contains(&owner) && self.path(owner).last() == path.last();
         let mut limits = self.raised(could_lend, QuotaField::LendingLimit, need);
         limits.truncate(MOST_LIMITS);
@@ -368,8 +368,7 @@ fn quota_of(spec: &CohortSpec, key: FlavorResource) -> Option<Quota> {
 
 /// What all the pods of the set take of a quota.
 fn charge(set: &PodSet, resource: ResourceId) -> Amount {
-    let each = set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount);
-    each.unwrap_or(Amount((resource == ResourceId::PODS).into())).times(set.pods)
+    set.charge(resource).times(set.pods)
 }
 
 /// The step in which people write a quota: a core, a Gi or a device.

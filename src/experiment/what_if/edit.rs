@@ -5,9 +5,9 @@ use serde_json::{Map, Value, json};
 use crate::input::Override;
 use crate::input::syntax::quantity::Quantity;
 use crate::model::{
-    Action, Amount, AsStr, ClusterQueueId, CohortId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId,
-    Names, NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, ResourceId, Scenario,
-    ScriptedEvent, Shape, StopPolicy, Time, Toleration, When,
+    Action, Amount, AsStr, ClusterQueueId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId, Names,
+    NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, QuotaOwner, ResourceId,
+    Scenario, ScriptedEvent, Shape, StopPolicy, Time, Toleration, When,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +27,7 @@ pub enum Edit {
     Preferred,
     Reactivate(Time),
     Quota {
-        owner: QuotaObject,
+        owner: QuotaOwner,
         key: FlavorResource,
         field: QuotaField,
         old: Amount,
@@ -50,23 +50,17 @@ pub enum Edit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum QuotaObject {
-    ClusterQueue(ClusterQueueId),
-    Cohort(CohortId),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum QuotaField {
     Nominal,
     BorrowingLimit,
     LendingLimit,
 }
 
-impl QuotaObject {
+impl QuotaOwner {
     pub fn kind_and_name(self, names: &Names) -> (&'static str, &str) {
         match self {
-            QuotaObject::ClusterQueue(id) => ("ClusterQueue", &names.cluster_queues[id]),
-            QuotaObject::Cohort(id) => ("Cohort", &names.cohorts[id]),
+            QuotaOwner::ClusterQueue(id) => ("ClusterQueue", &names.cluster_queues[id]),
+            QuotaOwner::Cohort(id) => ("Cohort", &names.cohorts[id]),
         }
     }
 }
@@ -142,8 +136,8 @@ impl Edit {
         match (self, object) {
             (&Edit::Quota { owner, key, field, new, .. }, object) => {
                 let groups = match object {
-                    Object::ClusterQueue(id, spec) if owner == QuotaObject::ClusterQueue(*id) => &mut spec.quota.groups,
-                    Object::Cohort(id, spec) if owner == QuotaObject::Cohort(*id) => &mut spec.groups,
+                    Object::ClusterQueue(id, spec) if owner == QuotaOwner::ClusterQueue(*id) => &mut spec.quota.groups,
+                    Object::Cohort(id, spec) if owner == QuotaOwner::Cohort(*id) => &mut spec.groups,
                     _ => return,
                 };
                 for group in groups {

@@ -217,8 +217,7 @@ impl<'a> StateBuilder<'a> {
             for (name, flavor) in &written.flavors {
                 let Some(&resource) = self.resources.get(name.as_str()) else { continue };
                 let key = FlavorResource { flavor: known(&self.flavors, "ResourceFlavor", flavor)?, resource };
-                let each = set.charged.iter().find(|(each, _)| *each == resource).map(|&(_, amount)| amount);
-                let charged = each.unwrap_or(Amount((resource == ResourceId::PODS).into())).times(pods);
+                let charged = set.charge(resource).times(pods);
                 let amount = written
                     .resource_usage
                     .get(name)

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::kueue::store::Store;
-use crate::model::{Admission, Amount, EventKind, Note, ResourceId, Shape, ShrunkAdmission, WorkloadId};
+use crate::model::{Admission, EventKind, Note, Shape, ShrunkAdmission, WorkloadId};
 use crate::runtime::Runtime;
 
 /// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.
@@ -42,8 +42,7 @@ fn cut_to(held: &Admission, shape: &Shape) -> Option<Admission> {
         let spare = admitted.pods.saturating_sub(set.pods);
         admitted.pods -= spare;
         for (key, used) in cut.usage.iter_mut().filter(|(key, _)| admitted.flavors.contains(key)) {
-            let charged = set.charged.iter().find(|(resource, _)| *resource == key.resource);
-            *used -= charged.map_or(Amount((key.resource == ResourceId::PODS).into()), |each| each.1).times(spare);
+            *used -= set.charge(key.resource).times(spare);
         }
     }
     (cut.pods() < held.pods()).then_some(cut)

@@ -52,7 +52,7 @@ fn limited_flavor(
         let mut found = None;
         for &resource in &group.resources {
             let key = FlavorResource { flavor, resource };
-            let need = head.shape.pod_sets.iter().map(|set| charge(set, resource).times(set.min_pods)).sum();
+            let need = head.shape.pod_sets.iter().map(|set| set.charge(resource).times(set.min_pods)).sum();
             let tree = QuotaView { quota: snapshot.quota, key, when_empty };
             let cell = tree.quota.cell(head.cluster_queue, key);
             if need > if when_empty { cell.ceiling } else { tree.quota.available(cell) } {
@@ -68,13 +68,6 @@ fn limited_flavor(
 }
 
 /// How much quota of `resource` one pod of the pod set uses.
-fn charge(set: &PodSet, resource: ResourceId) -> Amount {
-    if resource == ResourceId::PODS {
-        return Amount(1);
-    }
-    set.charged.iter().find(|(each, _)| *each == resource).map_or(Amount::ZERO, |&(_, amount)| amount)
-}
-
 /// One resource of one flavor in the quota tree. With `when_empty`, usage is read as if nothing were admitted.
 struct QuotaView<'a> {
     quota: &'a QuotaTree,
