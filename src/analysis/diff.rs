@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{AsStr, Duration, EventName, Time};
+use crate::model::{AsStr, Duration, EventName, SharedSort, Time};
 use crate::text::rows::TimelineCells;
 use crate::text::words::job_of_workload;
 
@@ -34,7 +34,7 @@ pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration,
         (time < until).then_some(Divergence { sides, index, time })
     });
     let mut parted: Vec<_> = parted.collect();
-    parted.sort_by_key(|divergence| divergence.time);
+    parted.shared_sort_by_key(|divergence| divergence.time);
     parted
 }
 

@@ -19,7 +19,7 @@ pub struct SchemaArgs;
 
 impl SchemaArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
-        console::print(format_args!("{:#}", input::schema()))?;
+        console::print(input::SCHEMA.trim_end())?;
         Ok(ExitStatus::Success)
     }
 }

@@ -7,7 +7,7 @@ use super::job_controller::gang::{Gang, GangWork, PodBatch};
 use super::job_controller::lockstep::Lockstep;
 use super::kube_scheduler::unplaced::LinePosition;
 use super::nodes::NodeRef;
-use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, Time, WorkloadState};
+use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, SharedSort, Time, WorkloadState};
 use crate::runtime::{ClusterTask, Runtime};
 
 impl Cluster<'_> {
@@ -18,7 +18,7 @@ impl Cluster<'_> {
             started.extend(state.admitted().map(|holding| (workload, holding, state.created)));
         }
         // Among workloads admitted in the same second, the ClusterQueue's order is the best guess.
-        started.sort_by_key(|&(workload, holding, created)| {
+        started.shared_sort_by_key(|&(workload, holding, created)| {
             (holding.admitted, Reverse(self.scenario.shape_of(workload).priority), created)
         });
         let started: Vec<_> = started.into_iter().map(|(workload, holding, _)| (workload, holding)).collect();
@@ -31,7 +31,7 @@ impl Cluster<'_> {
         // fragmented.
         let mut unknown = started.clone();
         unknown.retain(|(_, holding)| holding.nodes.is_none() || holding.pods == PodsCondition::Ready);
-        unknown.sort_by_cached_key(|&(workload, holding)| {
+        unknown.shared_sort_by_cached_key(|&(workload, holding)| {
             let sets = self.scenario.shape_of(workload).pod_sets.iter();
             let largest = sets.map(|set| set.requests.iter().rev().copied().collect::<Vec<_>>()).max();
             (holding.pods != PodsCondition::Ready, Reverse(largest))

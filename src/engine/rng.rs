@@ -1,7 +1,7 @@
 //! Random draws that depend only on a key, never on earlier draws, so runs of two policies get the same values.
 
+use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use rand_distr::{Exp1, StandardNormal};
 
 use crate::model::{Dist, Duration, RngKey};

@@ -6,7 +6,7 @@
 use super::estimate::{Confidence, Contrast, Estimate, NOTHING, Side};
 use super::groups::{JUDGED, WHOLE_CLUSTER};
 use super::{GroupDifference, Tolerance};
-use crate::model::Metric;
+use crate::model::{Metric, SharedSort};
 
 const DURATIONS: [Metric; 4] = [Metric::WaitMean, Metric::WaitP95, Metric::DelayMean, Metric::DelayP95];
 
@@ -68,7 +68,7 @@ impl Harm {
                 }
             }
         }
-        harm.losses.sort_by(|a, b| b.is_clear.cmp(&a.is_clear).then(b.excess.total_cmp(&a.excess)));
+        harm.losses.shared_sort_by(|a, b| b.is_clear.cmp(&a.is_clear).then(b.excess.total_cmp(&a.excess)));
         Harm { groups, ..harm }
     }
 
@@ -100,8 +100,8 @@ impl Harm {
 
 #[cfg(test)]
 mod tests {
+    use rand::rngs::ChaCha8Rng;
     use rand::{RngExt, SeedableRng};
-    use rand_chacha::ChaCha8Rng;
 
     use super::*;
     use crate::analysis::metrics::DurationSample;

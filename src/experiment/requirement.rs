@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::estimate::Estimate;
 use crate::input::syntax::figure;
 use crate::input::{InputError, Place};
-use crate::model::{Constraint, FigureValues, Scenario};
+use crate::model::{Constraint, FigureValues, Scenario, SharedSort};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Requirement {
@@ -66,7 +66,7 @@ impl RequirementResult {
     /// The groups, starting with the group that exceeds its bound most.
     pub fn groups(&self) -> Vec<(&str, &GroupResult)> {
         let mut groups: Vec<_> = self.0.iter().map(|(name, group)| (name.as_str(), group)).collect();
-        groups.sort_by(|a, b| b.1.strain().total_cmp(&a.1.strain()));
+        groups.shared_sort_by(|a, b| b.1.strain().total_cmp(&a.1.strain()));
         groups
     }
 

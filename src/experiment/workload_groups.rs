@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Loss, WHOLE_CLUSTER};
 use crate::analysis::metrics::{main_amounts, main_resource};
-use crate::model::{Id, Scenario, ShapeId, Table, WorkloadNames};
+use crate::model::{Id, Scenario, ShapeId, SharedSort, Table, WorkloadNames};
 use crate::text::words::resource_unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl WorkloadGroups {
     pub fn losers<'a>(&self, losses: impl Iterator<Item = &'a Loss>) -> Vec<&'a Loss> {
         let (queues, mut named, mut told) = (self.ranges()[0].clone(), FxHashSet::default(), FxHashSet::default());
         let mut losers: Vec<_> = losses.filter(|loss| named.insert(loss.group)).collect();
-        losers.sort_by_key(|loss| (!queues.contains(&loss.group), loss.group != WHOLE_CLUSTER));
+        losers.shared_sort_by_key(|loss| (!queues.contains(&loss.group), loss.group != WHOLE_CLUSTER));
         losers.retain(|loss| {
             let means = loss.contrast.means().map(|(baseline, by)| [baseline, by].map(|x| (x as f32).to_bits()));
             told.insert((self.group(loss.group).workloads, means)) || queues.contains(&loss.group)

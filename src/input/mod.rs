@@ -23,7 +23,7 @@ pub use self::scenario::edits::Edits;
 pub use self::scenario::overrides::{NodeGroup, Override};
 pub use self::scenario::resolve::Resolved;
 pub use self::scenario::resolve::release::ReleaseName;
-pub use self::scenario::resolve::written::schema;
+pub use self::scenario::resolve::written::SCHEMA;
 pub use self::scenario::source::{Request, Source};
 pub use self::syntax::error::{Code, InputError, Place, Warning, quoted};
 pub use self::syntax::wording::plainly;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::syntax::{duration, limits, text};
 use super::trace::table::CsvTable;
 use super::{InputError, Place};
-use crate::model::{AsStr, EventName, Time};
+use crate::model::{AsStr, EventName, SharedSort, Time};
 use crate::text::cell;
 use crate::text::rows::{DETAILS, TimelineCells};
 
@@ -37,6 +37,6 @@ pub fn read(path: &Path) -> Result<Vec<TimelineCells>, InputError> {
         rows.push(TimelineCells::new(time, at(workload), known.unwrap_or(at(event)), details));
         Ok(())
     })?;
-    rows.sort_by_key(|row| row.time);
+    rows.shared_sort_by_key(|row| row.time);
     Ok(rows)
 }

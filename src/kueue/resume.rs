@@ -6,8 +6,8 @@ use super::Kueue;
 use super::client::{self, WatchEvent};
 use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload, max_execution_time};
 use crate::model::{
-    CheckRetries, CheckState, ClusterState, Duration, EventKind, Holding, PodsCondition, Readiness, Time, WorkloadId,
-    WorkloadState,
+    CheckRetries, CheckState, ClusterState, Duration, EventKind, Holding, PodsCondition, Readiness, SharedSort, Time,
+    WorkloadId, WorkloadState,
 };
 use crate::runtime::{ClusterCommand, PendingCheck, Runtime};
 
@@ -29,7 +29,7 @@ impl Kueue<'_> {
         // the best guess.
         let states = ids.iter().zip(state.workloads.iter().map(|(_, workload)| workload));
         let mut reserved: Vec<_> = states.filter(|(_, workload)| workload.holding.is_some()).collect();
-        reserved.sort_by_key(|&(id, workload)| {
+        reserved.shared_sort_by_key(|&(id, workload)| {
             let since = workload.holding.as_ref().map(|holding| holding.since);
             (since, Reverse(self.store.first_shape_of(*id).priority), workload.created)
         });

@@ -4,7 +4,7 @@ use super::csv_buffer::CsvBuffer;
 use super::{Grid, losses};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate};
 use crate::experiment::{Harm, WHOLE_CLUSTER, WorkloadGroups};
-use crate::model::Metric;
+use crate::model::{Metric, SharedSort};
 use crate::text::words;
 
 pub const IDLE: &str = "(idle nodes)";
@@ -38,7 +38,7 @@ impl<'a> Costs<'a> {
         let (idle, queues) = self.lines.split_last().expect("the line for idle nodes");
         let mut queues = queues.to_vec();
         if queues.len() > MOST_QUEUES {
-            queues.sort_by(|a, b| means(&b.1).0.total_cmp(&means(&a.1).0));
+            queues.shared_sort_by(|a, b| means(&b.1).0.total_cmp(&means(&a.1).0));
             let rest = queues.split_off(MOST_QUEUES);
             let sum = |of: fn((f64, f64)) -> f64| {
                 Estimate::from_iter([Some(rest.iter().map(|line| of(means(&line.1))).sum())])
@@ -72,7 +72,7 @@ impl<'a> Costs<'a> {
 /// The bill of one run.
 pub fn of_run(mut queues: Vec<(&str, f64)>, idle: f64, whole: f64) -> Grid {
     if queues.len() > MOST_QUEUES {
-        queues.sort_by(|a, b| b.1.total_cmp(&a.1));
+        queues.shared_sort_by(|a, b| b.1.total_cmp(&a.1));
         let rest = queues.drain(MOST_QUEUES..).map(|(_, cost)| cost).sum();
         queues.push((OTHERS, rest));
     }

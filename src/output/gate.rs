@@ -5,6 +5,7 @@ use super::junit::JunitCase;
 use super::units::show_figure;
 use crate::experiment::estimate::Side;
 use crate::experiment::{GroupResult, Requirement, RequirementResult};
+use crate::model::SharedSort;
 use crate::text::words;
 
 pub struct Gate<'a> {
@@ -63,7 +64,7 @@ impl Gate<'_> {
             let pairs = self.requirements.iter().zip(standings);
             checks.extend(pairs.map(|(requirement, standing)| Check { gate: self, variant, requirement, standing }));
         }
-        checks.sort_by_key(|check| check.standing.is_met());
+        checks.shared_sort_by_key(|check| check.standing.is_met());
         checks
     }
 

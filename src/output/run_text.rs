@@ -4,7 +4,7 @@ use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use super::units::{show_in, title};
 use super::{Grid, costs, trust};
 use crate::analysis::metrics::{Backtest, GroupMetrics, Measured, PoolBill, ranked_resources};
-use crate::model::{Ended, Id, Metric, OfResource};
+use crate::model::{Ended, Id, Metric, OfResource, SharedSort};
 use crate::text::words;
 
 /// The most queues or pools in a table. With more queues, those with the longest p95 wait are kept.
@@ -69,7 +69,7 @@ fn queues(measured: &Measured) -> Grid {
     let hidden = groups.len().saturating_sub(MOST_QUEUES);
     if hidden > 0 {
         let wait = |group: &GroupMetrics| group.figures[WaitP95].unwrap_or(0.0);
-        groups.sort_by(|a, b| wait(b).total_cmp(&wait(a)));
+        groups.shared_sort_by(|a, b| wait(b).total_cmp(&wait(a)));
         groups.truncate(MOST_QUEUES);
     }
     let all =
@@ -127,7 +127,7 @@ fn pools(measured: &Measured) -> Option<Grid> {
     let mut pools: Vec<_> = bill.pools.iter().collect();
     if pools.len() > MOST_QUEUES {
         let size = |pool: &PoolBill| pool.cost().unwrap_or(pool.node_hours());
-        pools.sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
+        pools.shared_sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
         table.title = format!("The dearest pools; summary.json has {} more.", pools.len() - MOST_QUEUES);
     }
     let money = |amount| words::or_dash(amount, words::money);

@@ -4,7 +4,7 @@ use super::explanation::rounded;
 use super::losses;
 use crate::experiment::CommandLine;
 use crate::experiment::what_if::{Edit, NOW, WhatIf, WhatIfAdvice, quantity};
-use crate::model::{AsStr, Duration, JobId, Time};
+use crate::model::{AsStr, Duration, JobId, SharedSort, Time};
 use crate::text::words;
 
 pub fn what_if(answer: &WhatIf) -> String {
@@ -111,7 +111,7 @@ fn gain(answer: &WhatIf, advice: &WhatIfAdvice) -> String {
     }
     let pairs = answer.starts.iter().zip(&advice.starts).filter(|(_, changed)| **changed != Time::NEVER);
     let mut gains: Vec<Duration> = pairs.map(|(&before, &changed)| before - changed).collect();
-    gains.sort_unstable();
+    gains.shared_sort();
     match gains.get(gains.len() / 2) {
         None => "In no future do its pods become ready by the horizon.".into(),
         Some(&Duration::NEVER) => "Without the change it is not likely to start by the horizon.".into(),

@@ -1,8 +1,8 @@
 //! Small scenarios drawn from a seed, which mix all that Kueue and the cluster can do.
 
+use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use super::random_jobs::add_job_lives;

@@ -1,8 +1,8 @@
 //! Puts a random scenario on a cloud. It has its own generator, so the rest is drawn as without it.
 
+use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 const ONE_IN: u64 = 7;

@@ -1,7 +1,7 @@
 //! Adds the life of Jobs to a random scenario. It has its own generator, so the rest is drawn as without it.
 
+use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 /// Two seeds in five get it.

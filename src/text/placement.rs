@@ -2,7 +2,7 @@
 
 use super::words::counted;
 use crate::model::{
-    Admission, FlavorId, LevelRequest, Names, Pool, Scenario, Shape, Shortfall, Symbol, TopologyFailure,
+    Admission, FlavorId, LevelRequest, Names, Pool, Scenario, Shape, SharedSort, Shortfall, Symbol, TopologyFailure,
 };
 
 /// The `domains` column: `gpu-0=2 gpu-1=1`, or `workers:gpu-0=2` where there are several pod sets.
@@ -13,7 +13,7 @@ pub fn domains(admission: &Admission, names: &Names) -> String {
         each.leaves.iter().map(move |&(leaf, pods)| format!("{set}{}={pods}", names.domains[each.topology][leaf]))
     });
     let mut cells: Vec<_> = cells.collect();
-    cells.sort_unstable();
+    cells.shared_sort();
     cells.join(" ")
 }
 

@@ -1,7 +1,7 @@
 //! Converts timeline events to text, the form in which they are shown and compared.
 
 use super::placement;
-use crate::model::{Admission, AsStr, Event, EventKind, FlavorResource, Names, Time};
+use crate::model::{Admission, AsStr, Event, EventKind, FlavorResource, Names, SharedSort, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TimelineCells {
@@ -76,7 +76,7 @@ impl FlavorText {
         let words = |key: &FlavorResource| (&names.resources[key.resource], &names.flavors[key.flavor]);
         self.keys.clear();
         self.keys.extend(admission.pod_sets.iter().flat_map(|set| &set.flavors));
-        self.keys.sort_unstable_by_key(words);
+        self.keys.shared_sort_by_key(words);
         self.keys.dedup();
         self.text.clear();
         for (resource, flavor) in self.keys.iter().map(words) {

@@ -13,7 +13,7 @@ static LISTENER: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
 /// For a command that Ctrl-C is meant to end: the next signal only calls `listener`, and a second one ends the process.
 pub fn on_next_signal(listener: impl FnOnce() + Send + 'static) {
-    WATCH.call_once(watch_signals);
+    WATCH.call_once(watch);
     *LISTENER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(listener));
 }
 
@@ -37,7 +37,7 @@ pub struct Staging(Traces);
 
 impl Staging {
     pub fn inside(parent: &Path) -> io::Result<Staging> {
-        WATCH.call_once(watch_signals);
+        WATCH.call_once(watch);
         let mut open = lock();
         let made = parent.ancestors().take_while(|each| !each.as_os_str().is_empty() && !each.exists());
         let made = made.map(Path::to_owned).collect();
@@ -73,6 +73,20 @@ impl Drop for Staging {
 
 fn lock() -> MutexGuard<'static, Vec<Traces>> {
     OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn watch() {
+    watch_signals();
+    // A panic that aborts runs no destructors, so it would leave the staging folders behind.
+    if cfg!(panic = "abort") {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            report(panic);
+            if let Ok(open) = OPEN.try_lock() {
+                open.iter().for_each(Traces::remove);
+            }
+        }));
+    }
 }
 
 #[cfg(unix)]

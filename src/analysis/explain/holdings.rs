@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::setup::Setup;
-use crate::model::{Admission, ClusterQueueId, FlavorResource, JobId, LocalQueueId, ResourceId, Scenario};
+use crate::model::{Admission, ClusterQueueId, FlavorResource, JobId, LocalQueueId, ResourceId, Scenario, SharedSort};
 
 /// Who holds a resource, at one instant or as a mean over a wait. Amounts are in the resource's own unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,9 +72,9 @@ impl Holdings {
         }
         let mut teams: Vec<_> = teams.into_values().collect();
         for team in &mut teams {
-            team.jobs.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            team.jobs.shared_sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         }
-        teams.sort_by(|a, b| b.amount.total_cmp(&a.amount));
+        teams.shared_sort_by(|a, b| b.amount.total_cmp(&a.amount));
         Holdings { resource, total, teams }
     }
 }

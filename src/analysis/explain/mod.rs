@@ -25,7 +25,7 @@ use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
     Action, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId, JobId, Note,
-    Precedence, RequestState, Requeue, Scenario, SinkOptions, Time, TopologyFailure,
+    Precedence, RequestState, Requeue, Scenario, SharedSort, SinkOptions, Time, TopologyFailure,
 };
 
 #[derive(Debug)]
@@ -111,7 +111,7 @@ impl CauseTally {
 
 fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<JobId, Weight>) -> Vec<JobId> {
     let mut weights: Vec<_> = weights.into_iter().collect();
-    weights.sort_by_key(|&(_, weight)| Reverse(weight));
+    weights.shared_sort_by_key(|&(_, weight)| Reverse(weight));
     weights.into_iter().map(|(workload, _)| workload).collect()
 }
 
@@ -188,7 +188,7 @@ impl Explainer {
         let totals = std::mem::take(&mut self.totals);
         let mut parts: Vec<_> = totals.into_iter().map(|(cause, tally)| tally.into_part(cause)).collect();
         parts.retain(|part| part.span > Duration::ZERO);
-        parts.sort_by_key(|part| Reverse(part.span));
+        parts.shared_sort_by_key(|part| Reverse(part.span));
         for part in &mut parts {
             // Every pod briefly lacks a node while it is being placed. No holder is blamed for so short a wait.
             if part.cause != Cause::NoNode || self.longest_stretch(part.cause) >= Duration::SECOND {
@@ -231,7 +231,7 @@ impl Explainer {
     fn advance(&mut self, tracker: &Tracker, time: Time) {
         let mut ends = vec![self.kueue_down_until, self.scheduler_waits_until, self.capacity.booted_at];
         ends.extend(self.stockout_ends.range(self.clock..).take_while(|&&end| end < time));
-        ends.sort_unstable();
+        ends.shared_sort();
         for end in ends {
             if !self.over && end > self.clock && end < time {
                 self.advance(tracker, end);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{JobId, Names, Time};
+use crate::model::{JobId, Names, SharedSort, Time};
 
 const CASES_KEPT: usize = 5;
 const NAMES_PER_CASE: usize = 6;
@@ -108,7 +108,7 @@ impl<'s> Log<'s> {
         let case = FindingCase { time: time.seconds(), workloads, message, remedy: None };
         worst.retain(|entry| entry.subject != subject);
         worst.push(LogEntry { severity, subject, case });
-        worst.sort_by_key(|entry| Reverse(entry.severity));
+        worst.shared_sort_by_key(|entry| Reverse(entry.severity));
         worst.truncate(CASES_KEPT);
     }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::analysis::tracker::Tracker;
-use crate::model::{Duration, JobId, Time};
+use crate::model::{Duration, JobId, SharedSort, Time};
 use crate::text::words::{duration, number};
 
 /// A wait is reported if it is at least this long, and at least 1/`PARTS` of the workload's life.
@@ -55,7 +55,7 @@ impl RateLimit {
 
     pub fn finish(mut self, tracker: &Tracker, end: Time, log: &mut Log) {
         let mut left: Vec<_> = self.waits.keys().copied().collect();
-        left.sort_unstable();
+        left.shared_sort();
         for workload in left {
             self.life_ended(tracker, end, workload, log);
         }

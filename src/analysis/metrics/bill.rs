@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{GrowingTotal, Windowed, ranked_resources};
 use crate::model::{
-    Amount, Duration, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, Table, Time,
+    Amount, Duration, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, SharedSort, Table, Time,
 };
 
 /// Prices pods. A pod's share of its node's price is its share of a single resource, so that the shares never exceed
@@ -206,7 +206,7 @@ impl<'s> Bill<'s> {
     pub(super) fn finish(&mut self, ending: &Ending, billed_until: Time) {
         let (end, is_in_tail) = (ending.time, |time| ending.ended == Ended::Stalled && time > ending.last_progress);
         let mut holders: Vec<_> = self.holdings.keys().copied().collect();
-        holders.sort_unstable();
+        holders.shared_sort();
         // Collects each rate at the end of the run (with no time), and each change of a rate in a stalled tail.
         let mut rates = Vec::new();
         for workload in holders {

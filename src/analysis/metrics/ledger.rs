@@ -7,7 +7,7 @@ use super::life::TimeCategory;
 use super::{GrowingTotal, Usage};
 use crate::model::{
     Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Duration, Ended, Ending, Id, JobId, Object, ResourceId,
-    Resources, Scenario, Shape, ShapeId, Table, Time,
+    Resources, Scenario, Shape, ShapeId, SharedSort, Table, Time,
 };
 
 /// Whose use is summed.
@@ -110,7 +110,7 @@ pub(super) struct Ledger<'s> {
 impl<'s> Ledger<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         let mut priorities: Vec<i32> = scenario.shapes.values().map(|shape| shape.priority).collect();
-        priorities.sort_unstable();
+        priorities.shared_sort();
         priorities.dedup();
         let rank = |priority| priorities.partition_point(|&each| each < priority);
         let names = &scenario.names;
@@ -353,7 +353,9 @@ pub fn ranked_resources(scenario: &Scenario) -> Vec<ResourceId> {
         }
     }
     let mut ranked: Vec<_> = askers.ids().filter(|&id| askers[id] > 0).collect();
-    ranked.sort_by_key(|&id| Reverse((scenario.names.resources[id].contains('/'), id == ResourceId::CPU, askers[id])));
+    ranked.shared_sort_by_key(|&id| {
+        Reverse((scenario.names.resources[id].contains('/'), id == ResourceId::CPU, askers[id]))
+    });
     ranked
 }
 

@@ -12,7 +12,7 @@ use super::totals::NO_QUEUE;
 use crate::analysis::setup::Setup;
 use crate::model::{
     AsStr, ClusterQueueId, Completion, Duration, Event, EventKind, FlavorId, Id, JobId, LocalQueueId, Scenario,
-    ShapeId, Table, Time, WorkloadNames,
+    ShapeId, SharedSort, Table, Time, WorkloadNames,
 };
 
 /// A history with no eviction or backoff has at most this many bars.
@@ -107,7 +107,7 @@ impl<'s> HistoryRecorder<'s> {
         let cause = match &event.kind {
             EventKind::QuotaReserved(admission) => {
                 let mut flavors: SmallVec<_> = admission.usage.iter().map(|(key, _)| key.flavor).collect();
-                flavors.sort_unstable();
+                flavors.shared_sort();
                 flavors.dedup();
                 Some(BarCause::Flavors(flavors))
             }
@@ -241,7 +241,8 @@ impl Histories {
             next += 1;
         }
         chosen.retain(|&workload| !self.histories[workload].1.is_empty());
-        chosen.sort_by_key(|&workload| (self.histories[workload].1[0].0, workload));
+        let mut chosen: Vec<usize> = chosen.into_iter().collect();
+        chosen.shared_sort_by_key(|&workload| (self.histories[workload].1[0].0, workload));
         let bars = |each: usize| chosen.iter().map(|&at| self.histories[at].1.len().min(each)).sum::<usize>();
         let mut bars_each = MOST_BARS;
         while bars(bars_each) > room.bars && bars_each > FEWEST_BARS {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outages::Outages;
 use crate::analysis::stage::Stage;
-use crate::model::{Duration, JobId, RngKey, Scenario, Time};
+use crate::model::{Duration, JobId, RngKey, Scenario, SharedSort, Time};
 
 const LANES: usize = 300;
 
@@ -119,9 +119,9 @@ pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<Job
     }
     let ranked = strata.into_values().flat_map(|lowest| lowest.into_sorted_vec().into_iter().enumerate());
     let mut ranked: Vec<_> = ranked.collect();
-    ranked.sort_unstable();
+    ranked.shared_sort();
     let mut chosen: Vec<_> = ranked.into_iter().take(LANES).map(|(_, (_, id))| id).collect();
-    chosen.sort_unstable_by_key(|&id| (scenario.workloads[id].submit, id));
+    chosen.shared_sort_by_key(|&id| (scenario.workloads[id].submit, id));
     chosen
 }
 

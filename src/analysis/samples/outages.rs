@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Names, PoolId, Scenario, Table, Time, When};
+use crate::model::{Action, Names, PoolId, Scenario, SharedSort, Table, Time, When};
 
 const KEPT: usize = 100;
 
@@ -31,7 +31,7 @@ impl Outages {
             When::After { .. } => None,
         });
         let mut timed: Vec<_> = timed.collect();
-        timed.sort_by_key(|&(time, _)| time);
+        timed.shared_sort_by_key(|&(time, _)| time);
         let mut outages = Outages::new(scenario);
         for (time, action) in timed {
             outages.on_event(&scenario.names, time, action);

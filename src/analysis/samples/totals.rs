@@ -10,7 +10,7 @@ use crate::analysis::metrics::{main_resource, ranked_resources};
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::{StageChange, Tracker};
-use crate::model::{Admission, Amount, ClusterQueueId, Duration, JobId, ResourceId, Scenario, Table, Time};
+use crate::model::{Admission, Amount, ClusterQueueId, Duration, JobId, ResourceId, Scenario, SharedSort, Table, Time};
 
 pub const NO_QUEUE: &str = "(no ClusterQueue)";
 
@@ -215,9 +215,9 @@ fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueTotals>) 
         workloads[queue] += 1;
     }
     let mut apart: Vec<_> = names.ids().collect();
-    apart.sort_by_key(|&queue| Reverse(workloads[queue]));
+    apart.shared_sort_by_key(|&queue| Reverse(workloads[queue]));
     apart.truncate(QUEUES);
-    apart.sort_by_key(|&queue| &names[queue]);
+    apart.shared_sort_by_key(|&queue| &names[queue]);
     let groups =
         names.ids().map(|queue| apart.iter().position(|&each| each == queue).unwrap_or(QUEUES) as u8).collect();
     let rest = (names.len() > QUEUES).then(|| format!("({} other queues)", names.len() - QUEUES));

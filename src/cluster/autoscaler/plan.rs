@@ -3,7 +3,7 @@
 use crate::cluster::kube_scheduler::node_filter::NodeFilter;
 use crate::cluster::nodes::{NodeLoad, leading, load_on, pods_per_node};
 use crate::engine::FitSize;
-use crate::model::{Amount, NodeId, Pool, PoolId, Resources, Scenario, Time};
+use crate::model::{Amount, NodeId, Pool, PoolId, Resources, Scenario, SharedSort, Time};
 
 /// A node that is booting, or that would have to be ordered.
 pub struct PlannedNode {
@@ -72,7 +72,7 @@ impl<'a> ScaleUpPlan<'a> {
             }
         }
         let waste = |(pool, load): &(PoolId, NodeLoad)| waste(&specs[*pool], load, requests, pods);
-        loads.sort_by(|a, b| waste(a).total_cmp(&waste(b)));
+        loads.shared_sort_by(|a, b| waste(a).total_cmp(&waste(b)));
         for (pool, load) in loads {
             let planned = self.bins.iter().filter(|bin| bin.node.pool == pool && bin.ready_at.is_none());
             let mut index = planned.map(|bin| bin.node.index + 1).max().unwrap_or(0);

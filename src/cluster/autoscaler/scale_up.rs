@@ -4,7 +4,7 @@ use super::group::NodePhase;
 use super::plan::ScaleUpPlan;
 use crate::cluster::Cluster;
 use crate::cluster::kube_scheduler::unplaced::KindId;
-use crate::model::{NodeId, Note, PoolId, Time};
+use crate::model::{NodeId, Note, PoolId, SharedSort, Time};
 use crate::runtime::Runtime;
 
 impl Cluster<'_> {
@@ -42,7 +42,7 @@ impl Cluster<'_> {
             arrivals.push((*bin.ready_at.get_or_insert_with(|| self.order_one(rt, bin.node)), pods));
         }
         // The oldest pods take the first nodes that are ready.
-        arrivals.sort_unstable();
+        arrivals.shared_sort();
         let mut turns = arrivals.into_iter().flat_map(|(time, pods)| std::iter::repeat_n(time, pods as usize));
         for (workload, pods) in waiting {
             let Some(until) = turns.by_ref().take(pods as usize).last() else { break };

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::cluster::Cluster;
-use crate::model::{Duration, NodeChange, NodeId, PoolId, Time};
+use crate::model::{Duration, NodeChange, NodeId, PoolId, SharedSort, Time};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The time from the loss of a node until its pods fail and its Node object is deleted.
@@ -48,7 +48,7 @@ impl Cluster<'_> {
             self.pods_by_node.remove(rt, bound_pod.workload, &bound_pod.pod);
         }
         lost.retain(|bound_pod| bound_pod.leaves.is_none());
-        lost.sort_by_key(|bound_pod| bound_pod.workload);
+        lost.shared_sort_by_key(|bound_pod| bound_pod.workload);
         lost.dedup_by_key(|bound_pod| bound_pod.workload);
         for bound_pod in lost {
             self.gangs[bound_pod.workload].lose_pods(rt, rt.now() + NODE_GRACE, |pods| self.nodes.is_gone(pods.node));

@@ -7,6 +7,7 @@ use super::shard::{Shard, ShardReader};
 use super::{Comparison, Fold, RunResult, Sweep};
 use crate::input::syntax::text;
 use crate::input::{InputError, Place};
+use crate::model::SharedSort;
 use crate::text::words;
 
 /// Every shard of one sweep, by index.
@@ -21,7 +22,7 @@ impl Shards {
                 readers.push(ShardReader::open(&file)?);
             }
         }
-        readers.sort_by_key(|reader| reader.stamp.shard.index);
+        readers.shared_sort_by_key(|reader| reader.stamp.shard.index);
         check_complete(&readers)?;
         let sweep = readers[0].read()?;
         for reader in &mut readers[1..] {
@@ -51,7 +52,7 @@ fn shard_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     let entries = entries.map_err(|error| text::unreadable(path, &error))?.into_iter();
     let mut files: Vec<_> =
         entries.filter(|entry| is_shard(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
-    files.sort();
+    files.shared_sort();
     if files.is_empty() {
         return Err(Place::file(path).error("no shard-*.jsonl here").fix("give the --out folder of `compare --shard`"));
     }

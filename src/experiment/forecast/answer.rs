@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::workload_forecast::WorkloadForecast;
 use crate::experiment::{Harm, Requirement, RequirementResult, Tolerance, WorkloadGroups};
-use crate::model::{ClusterState, Duration, JobId, Scenario, Table, Time};
+use crate::model::{ClusterState, Duration, JobId, Scenario, SharedSort, Table, Time};
 
 /// Time zero of a forecast.
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ impl<'a> Forecast<'a> {
         let mut evicted: Vec<_> = pairs.filter(|(before, after)| after.is_evicted_more_than(before)).collect();
         let rise =
             |(before, after): &(&WorkloadForecast, &WorkloadForecast)| after.eviction_chance - before.eviction_chance;
-        evicted.sort_by(|a, b| rise(b).total_cmp(&rise(a)));
+        evicted.shared_sort_by(|a, b| rise(b).total_cmp(&rise(a)));
         evicted
     }
 
@@ -98,7 +98,7 @@ impl<'a> Forecast<'a> {
     pub fn moved(&self) -> Vec<(&WorkloadForecast, &WorkloadForecast, f64)> {
         let moved = self.pairs().filter_map(|(before, after)| Some((before?, after, after.moved_from(before?)?)));
         let mut moved: Vec<_> = moved.collect();
-        moved.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        moved.shared_sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
         moved
     }
 

@@ -15,7 +15,8 @@ use crate::engine::mix;
 use crate::input::live::{Observed, ObservedWorkload, PastWork};
 use crate::input::{InputError, Warning};
 use crate::model::{
-    Behaviour, BehaviourId, ClusterState, Dist, Duration, Job, JobId, RngKey, Scenario, Table, Time, WorkloadNames,
+    Behaviour, BehaviourId, ClusterState, Dist, Duration, Job, JobId, RngKey, Scenario, SharedSort, Table, Time,
+    WorkloadNames,
 };
 use crate::text::words;
 
@@ -119,7 +120,7 @@ impl InitialState {
             let head_start = seen.past.started.map_or(Duration::ZERO, |_| scenario.latency.job_status.median());
             state.work_done = work.done + head_start;
         }
-        patterns.sort_by_key(|pattern| Reverse(pattern.created));
+        patterns.shared_sort_by_key(|pattern| Reverse(pattern.created));
         let since = assumed.retention.map(|kept| observed.coverage.complete_since(observed.now, kept));
         let since = since.map(|date| Time::ZERO + (date - observed.now).min(Duration::ZERO));
         let since = since.filter(|&since| patterns.last().is_some_and(|oldest| oldest.created < since));

@@ -5,7 +5,7 @@
 
 use crate::engine::KeyedRng;
 use crate::input::Warning;
-use crate::model::{Action, Duration, Purpose, RngKey, Scenario, ScriptedEvent, Time, When};
+use crate::model::{Action, Duration, Purpose, RngKey, Scenario, ScriptedEvent, SharedSort, Time, When};
 use crate::text::words;
 
 /// Nodes of one pool that went down together.
@@ -72,7 +72,7 @@ pub fn nodes(outages: &[NodeOutage]) -> usize {
 pub fn median_end(outages: &[NodeOutage]) -> Option<Time> {
     let each_node = outages.iter().flat_map(|outage| std::iter::repeat_n(outage.left(0.5), outage.nodes));
     let mut left: Vec<_> = each_node.collect();
-    left.sort_unstable();
+    left.shared_sort();
     Some(Time::ZERO + left[left.len().checked_sub(1)? / 2])
 }
 

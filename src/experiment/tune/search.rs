@@ -4,12 +4,12 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 
 use super::{Goal, Objective, PairedRun};
 use crate::experiment::estimate::{Estimate, Side, difference};
-use crate::model::Time;
+use crate::model::{SharedSort, Time};
 
 const SCREENING_SEEDS: usize = 2;
 /// The seeds that a setting has after each round of the race.
@@ -142,7 +142,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         let is_worse = against_baseline.mean().is_some_and(|difference| difference > 0.0);
         let is_unclear = self.aim.is_cautious && against_baseline.side(exact) != Side::Below;
         if baseline.meets() && (is_worse || is_unclear) {
-            order.sort_by_key(|&index| index != 0);
+            order.shared_sort_by_key(|&index| index != 0);
         }
         Ok(Tuning { trials: order.into_iter().map(|index| self.trials[index].clone()).collect(), runs: self.runs })
     }
@@ -219,7 +219,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
             self.add_seeds(&[(next, seeds)], true)?;
         }
         let key = |&index: &usize| (self.trials[index].fresh.is_empty(), self.trials[index].shortfall());
-        order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
+        order.shared_sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
         for place in 1..order.len() {
             let (trial, leader) = (&self.trials[order[place]], &self.trials[order[0]]);
             if !trial.fresh.is_empty() && trial.meets() && trial.beats(leader, self.aim) {
@@ -280,7 +280,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         };
         let mut keys: Vec<_> =
             self.trials.iter().enumerate().map(|(at, trial)| (key(trial), &trial.point, at)).collect();
-        keys.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+        keys.shared_sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
         keys.into_iter().map(|(_, _, index)| index).collect()
     }
 
@@ -329,7 +329,7 @@ fn neighbours(point: &Point, sizes: &[usize]) -> Vec<Point> {
         let reached = (0..size).filter(|&value| step(value).is_power_of_two() || value == 0 || value == size - 1);
         moves.extend(reached.map(|value| (step(value), axis, value)));
     }
-    moves.sort_unstable();
+    moves.shared_sort();
     moves.into_iter().map(|(_, axis, value)| [&point[..axis], &[value], &point[axis + 1..]].concat()).collect()
 }
 

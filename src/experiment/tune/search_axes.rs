@@ -7,7 +7,8 @@ use crate::experiment::Axis;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::{InputError, NodeGroup, Override};
 use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, Duration, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario, Time,
+    Amount, ClusterQueueId, ClusterQueueSpec, Duration, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario,
+    SharedSort, Time,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -151,9 +152,9 @@ impl SearchAxes {
         let own = baseline.settings.pods_ready;
         let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Duration::MINUTE.times(minutes)).to_vec();
         timeouts.extend(own.map(|own| own.timeout));
-        timeouts.sort_by(|a, b| b.cmp(a));
+        timeouts.shared_sort_by(|a, b| b.cmp(a));
         let mut limits: Vec<_> = [10, 5, 3, 2, 1].into_iter().chain(own.and_then(|own| own.backoff_limit)).collect();
-        limits.sort_by(|a, b| b.cmp(a));
+        limits.shared_sort_by(|a, b| b.cmp(a));
         // Any base from the maximum up gives the same backoff.
         let cap = own.map_or(Duration::NEVER, |own| own.backoff.max);
         let differs = |base: &Duration| own.is_none_or(|own| (*base).min(cap) != own.backoff.base.min(cap));
@@ -253,7 +254,7 @@ impl SearchAxes {
         ];
         for (field, own, mut amounts) in limits {
             amounts.extend(own.map(|own| own.0));
-            amounts.sort_by(|a, b| b.cmp(a));
+            amounts.shared_sort_by(|a, b| b.cmp(a));
             let show = |amount: Option<i64>| amount.map_or("none".into(), |amount| written(resource, amount));
             let values: Vec<_> = [None].into_iter().chain(amounts.into_iter().map(Some)).map(show).collect();
             self.add(&format!("{}.{field}", share.key), &values, Some(&show(own.map(|own| own.0))));

@@ -18,7 +18,7 @@ use self::probe::{Follower, Start};
 use super::forecast::{ForecastPlan, InitialState};
 use super::{Harm, Tolerance, Workers, WorkloadGroups};
 use crate::input::{InputError, Override, Source};
-use crate::model::{ClusterState, Duration, Halt, JobId, Scenario, Time};
+use crate::model::{ClusterState, Duration, Halt, JobId, Scenario, SharedSort, Time};
 use crate::text::words;
 
 /// A job starts now if all its pods have nodes this soon, though no other job finishes or arrives.
@@ -106,7 +106,7 @@ impl<'a> Question<'a> {
                 found.push(edits);
             }
         }
-        found.sort_by_key(|edits| !edits.iter().all(Edit::is_of_job));
+        found.shared_sort_by_key(|edits| !edits.iter().all(Edit::is_of_job));
         let (baseline, changed) = workers.install(|| {
             let confirm = |edits: Vec<Edit>| {
                 let (flags, cluster) = self.with_flags(&edits)?;

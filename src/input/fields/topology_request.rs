@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::input::syntax::document::Node;
@@ -12,7 +11,8 @@ use crate::input::syntax::values::scalar;
 use crate::input::{InputError, plainly, quoted};
 
 /// As in a Workload's pod set. Give at most one of `required`, `preferred` and `unconstrained`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub struct TopologyRequestFields {
     /// All pods must share one domain of the level with this node label.
@@ -47,7 +47,8 @@ pub struct TopologyRequestFields {
 }
 
 /// Each slice of so many pods must share one domain of that level.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct SliceFields {
     pub topology: String,

@@ -9,7 +9,7 @@ use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::trace::dump::{ClassValues, Coverage, PodNodes, Version, WorkloadVersions, merge};
 use crate::input::trace::{Texts, instant};
 use crate::input::{Calendar, InputError, JobName, Place, Trace, TraceRow};
-use crate::model::{Duration, Time};
+use crate::model::{Duration, SharedSort, Time};
 use crate::text::words::date;
 
 /// For this long after an admission, the PodsReady condition may not have been written yet.
@@ -70,7 +70,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
     let any_shows_readiness = lives.iter().flat_map(|life| &life.versions).any(|each| shows_readiness(each, now));
     let mut blurred = 0;
     let mut seen: Vec<_> = lives.iter().map(|life| (life, see(life, now, any_shows_readiness, &mut blurred))).collect();
-    seen.sort_by_key(|(life, seen)| (seen.version.is_none(), seen.past.created, &life.history.uid));
+    seen.shared_sort_by_key(|(life, seen)| (seen.version.is_none(), seen.past.created, &life.history.uid));
     if blurred > 0 {
         let message = format!("Workloads that were evicted after --now, and may not have been waiting then: {blurred}");
         trace.warnings.push(file.warning(message).fix("give a watch stream, or a dump from that time"));

@@ -1,7 +1,7 @@
 //! Summarizes one workload's past starts and runs. Times count from now, and so are negative.
 
 use crate::input::trace::dump::{Version, WorkloadStatus};
-use crate::model::{Duration, Time};
+use crate::model::{Duration, SharedSort, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Past {
@@ -74,7 +74,7 @@ impl Past {
             }
             checked.extend(ready_checks(status));
         }
-        checked.sort_unstable();
+        checked.shared_sort();
         checked.dedup();
         past.checks = checked.into_iter().map(|(name, since, ready)| (name.to_owned(), ready - since)).collect();
         past.cut_short =

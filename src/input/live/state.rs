@@ -10,7 +10,7 @@ use crate::input::{InputError, quoted};
 use crate::model::{
     Admission, Amount, AsStr, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
     Duration, Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission,
-    PodsByLeaf, PodsCondition, ResourceId, Scenario, Symbol, Table, Time, TopologyAssignment, TopologyId,
+    PodsByLeaf, PodsCondition, ResourceId, Scenario, SharedSort, Symbol, Table, Time, TopologyAssignment, TopologyId,
     WorkloadState,
 };
 
@@ -249,7 +249,7 @@ impl<'a> StateBuilder<'a> {
         let domains = written.topology_assignment.as_ref()?.domains().into_iter();
         let mut leaves: PodsByLeaf =
             domains.filter_map(|(name, pods)| Some((*self.leaves.get(&(topology, &*name))?, pods))).collect();
-        leaves.sort_unstable();
+        leaves.shared_sort();
         Some(TopologyAssignment { pod_set, flavor, topology, leaves })
     }
 

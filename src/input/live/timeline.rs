@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::input::trace::Texts;
 use crate::input::trace::dump::{AdmissionStatus, Condition, Version, WorkloadStatus, WorkloadVersions, merge};
 use crate::input::{InputError, Warning};
-use crate::model::Time;
+use crate::model::{SharedSort, Time};
 
 /// A row of a timeline. Its time counts from the first creation.
 #[derive(Default)]
@@ -82,7 +82,7 @@ pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Warning>), InputErro
             |row: TimelineRow| TimelineRow { time: Time::ZERO + (row.time - zero), workload: name(life), ..row };
         rows.extend(story.rows.into_iter().map(placed));
     }
-    rows.sort_by_key(|row| row.time);
+    rows.shared_sort_by_key(|row| row.time);
     let mut warnings = [texts.warnings.clone(), merged.warnings].concat();
     warnings.extend((with_gaps > 0).then(|| {
         let message =
@@ -116,7 +116,7 @@ impl TimelineBuilder<'_> {
         for new in life.versions.iter().take_while(|version| version.deleted.is_none() || life.versions.len() == 1) {
             let (first, latest) = (self.rows.len(), self.rows.last().map_or(created, |row| row.time));
             self.add_change(old, new);
-            self.rows[first..].sort_by_key(|row| row.time);
+            self.rows[first..].shared_sort_by_key(|row| row.time);
             for row in self.rows[first..].iter_mut() {
                 row.time = row.time.max(latest);
             }
@@ -224,7 +224,7 @@ fn domains(status: &WorkloadStatus) -> String {
         let assigned = set.topology_assignment.iter().flat_map(|assigned| assigned.domains());
         domains.extend(assigned.map(|(domain, pods)| format!("{prefix}{domain}={pods}")));
     }
-    domains.sort_unstable();
+    domains.shared_sort();
     domains.join(" ")
 }
 

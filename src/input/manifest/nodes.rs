@@ -8,6 +8,7 @@ use crate::input::Warning;
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::syntax::document::Node;
 use crate::input::trace::iso_date;
+use crate::model::SharedSort;
 
 const POOL_LABELS: [&str; 6] = [
     "cloud.google.com/gke-nodepool",
@@ -34,7 +35,7 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
     leave_out(|node| node.text_at("spec.unschedulable") == Some("true"), "cordoned");
     let mut down = leave_out(|node| not_ready(node).is_some(), "not ready");
     down.retain(|node| down_since(node).is_some());
-    down.sort_by_key(|node| Reverse(down_since(node).and_then(Node::text).and_then(iso_date)));
+    down.shared_sort_by_key(|node| Reverse(down_since(node).and_then(Node::text).and_then(iso_date)));
     let mut groups: Vec<Vec<&Node>> = Vec::new();
     let mut positions = FxHashMap::default();
     for node in open.into_iter().chain(down) {

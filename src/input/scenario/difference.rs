@@ -11,7 +11,7 @@ use crate::input::manifest::Identity;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration;
 use crate::input::syntax::quantity::Quantity;
-use crate::model::AsStr;
+use crate::model::{AsStr, SharedSort};
 
 /// One field that differs.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -189,7 +189,7 @@ pub fn is_same(key: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
 fn leaves(node: &Node) -> String {
     let mut fields = Vec::new();
     compare(&ChangedField::default(), None, Some(node), &mut fields);
-    fields.sort();
+    fields.shared_sort();
     format!("{fields:?}")
 }
 
@@ -291,7 +291,7 @@ fn compare_lists(field: &ChangedField, before: &[Node], after: &[Node], found: &
         let contents = |items: &[Node]| {
             let mut contents: Vec<_> = items.iter().map(leaves).collect();
             if SETS.contains(&field.key) {
-                contents.sort();
+                contents.shared_sort();
             }
             contents
         };

@@ -12,7 +12,7 @@ use crate::input::syntax::document::{Node, is_document};
 use crate::input::syntax::{document, limits, suggest, text};
 use crate::input::trace::{Format, Texts, TraceSpec};
 use crate::input::{InputError, Place, Trace, quoted, trace};
-use crate::model::AsStr;
+use crate::model::{AsStr, SharedSort};
 
 /// The place of a path that `-f` or `--trace` gave. Such a path is never relative to the scenario.
 pub const COMMAND_LINE: &str = "the command line";
@@ -62,7 +62,7 @@ impl Files {
             .cloned()
             .collect();
         paths.dedup();
-        paths.sort_by_key(|path| Place::file(path) != self.home);
+        paths.shared_sort_by_key(|path| Place::file(path) != self.home);
         paths
     }
 
@@ -221,7 +221,7 @@ fn no_such_file(path: &Path) -> InputError {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(limits::FOLDER_FILES.most as usize);
     let mut others: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    others.sort_unstable();
+    others.shared_sort();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let fix = match suggest::nearest(&name, others.iter().map(String::as_str)) {
         Some(near) => format!("did you mean {}?", quoted(near)),
@@ -255,6 +255,6 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, InputError> {
             .error("the folder has no manifests")
             .fix("they must end in .yaml, .yml or .json"));
     }
-    files.sort_unstable();
+    files.shared_sort();
     Ok(files)
 }

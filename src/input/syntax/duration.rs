@@ -1,10 +1,8 @@
 //! Reads durations and distributions of durations. The syntax is Go's, plus `d` for days; a bare number is seconds.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -99,9 +97,10 @@ impl From<Duration> for Timing {
 }
 
 /// A duration drawn at random, by one of these keys.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct Distribution {
+pub struct Distribution {
     /// The least and the most.
     #[serde(skip_serializing_if = "Option::is_none")]
     uniform: Option<[DurationField; 2]>,
@@ -112,7 +111,8 @@ struct Distribution {
     lognormal: Option<LogNormal>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct LogNormal {
     median: DurationField,
@@ -179,16 +179,6 @@ impl<'de> Visitor<'de> for TimingVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Timing, A::Error> {
         Distribution::deserialize(MapAccessDeserializer::new(map))?.checked().map(Timing).map_err(refused)
-    }
-}
-
-impl JsonSchema for Timing {
-    fn schema_name() -> Cow<'static, str> {
-        "Timing".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [generator.subschema_for::<DurationField>(), generator.subschema_for::<Distribution>()]})
     }
 }
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::values::scalar;
 use crate::input::{InputError, quoted};
-use crate::model::{Amount, ResourceId};
+use crate::model::{Amount, ResourceId, SharedSort};
 
 const NANOS: u128 = 1_000_000_000;
 const DECIMAL: [(&str, i64); 10] =
@@ -149,7 +149,7 @@ impl fmt::Display for Quantity {
         let binary = BINARY.iter().rev().map(|&(suffix, twos)| (suffix, NANOS << twos));
         let decimal = DECIMAL[5..].iter().rev().map(|&(suffix, tens)| (suffix, NANOS * 10u128.pow(tens as u32)));
         let mut suffixes: Vec<_> = binary.chain(decimal).filter(|_| self.0 >= 1_000_000 * NANOS).collect();
-        suffixes.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
+        suffixes.shared_sort_by_key(|&(_, size)| std::cmp::Reverse(size));
         let (suffix, size) = (suffixes.into_iter())
             .chain([("", NANOS), ("m", 1_000_000), ("u", 1000)])
             .find(|&(_, size)| self.0.is_multiple_of(size))

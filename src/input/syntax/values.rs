@@ -1,11 +1,9 @@
 //! Defines small value types of input files (probabilities, keywords, short lists) and their serde helpers.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -76,6 +74,7 @@ macro_rules! scalar {
             }
         }
 
+        #[cfg(test)]
         impl schemars::JsonSchema for $name {
             fn schema_name() -> std::borrow::Cow<'static, str> {
                 stringify!($name).into()
@@ -150,16 +149,6 @@ impl<'de, W: AsStr> Deserialize<'de> for Word<W> {
     }
 }
 
-impl<W: AsStr> JsonSchema for Word<W> {
-    fn schema_name() -> Cow<'static, str> {
-        std::any::type_name::<W>().rsplit("::").next().unwrap_or_default().into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "enum": words::<W>().collect::<Vec<_>>()})
-    }
-}
-
 /// A list that is never empty, and whose brackets may be left out around a single item.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OneOrMore<T>(pub Vec<T>);
@@ -216,16 +205,5 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMoreVisitor<T> {
             return Err(refused(InputError::new("the list is empty").fix("give it an entry, or leave the key out")));
         }
         Ok(OneOrMore(items))
-    }
-}
-
-impl<T: JsonSchema> JsonSchema for OneOrMore<T> {
-    fn schema_name() -> Cow<'static, str> {
-        format!("OneOrMore{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let item = generator.subschema_for::<T>();
-        json_schema!({"anyOf": [item, {"type": "array", "items": item, "minItems": 1}]})
     }
 }

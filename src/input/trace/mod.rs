@@ -35,6 +35,8 @@ mod tests;
 
 pub use csv::totals_label;
 pub use dump::other_timeout;
+#[cfg(test)]
+pub use spec::ShortOrLong;
 pub use spec::{Format, TraceSpec};
 pub use spelling::{NumberAndDateStyle, Spelling, is_unknown, iso_date};
 pub use texts::Texts;

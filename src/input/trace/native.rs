@@ -10,7 +10,7 @@ use super::window::EPOCH_FROM;
 use crate::input::Trace;
 use crate::input::fields::workload::WorkloadFields;
 use crate::input::syntax::quantity::Quantity;
-use crate::model::{Duration, Table, Time};
+use crate::model::{Duration, SharedSort, Table, Time};
 use crate::text::cell;
 
 /// The cells of the fields that are set, by column.
@@ -42,10 +42,10 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<()> {
     let templates: Table<_, _> = trace.templates().values().map(|fields| spread_cells(fields)).collect();
     let mut shared: Vec<&str> = templates.values().flat_map(BTreeMap::keys).map(String::as_str).collect();
     let rank = |name: &str| FIELDS.iter().position(|&(field, _)| field == name);
-    shared.sort_unstable();
+    shared.shared_sort();
     shared.dedup();
     shared.retain(|&name| name != "runtime");
-    shared.sort_by_key(|name| rank(name).or(rank("requests")));
+    shared.shared_sort_by_key(|name| rank(name).or(rank("requests")));
     // Programs may count on the places of `observedStart` and `uid`.
     let appended: Vec<_> = shared.extract_if(.., |name| *name == "fromAdmission").collect();
     let has_starts = trace.rows.iter().any(|row| row.observed_start.is_some());

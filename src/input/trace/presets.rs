@@ -9,6 +9,7 @@ use super::spelling::is_unknown;
 use super::table::position;
 use super::tally::Remark;
 use crate::input::syntax::quantity::Quantity;
+use crate::model::SharedSort;
 
 pub struct Preset {
     pub format: Format,
@@ -323,7 +324,7 @@ fn gpu_affinity(cells: &[&str]) -> String {
     if models.is_empty() {
         return String::new();
     }
-    models.sort_unstable();
+    models.shared_sort();
     models.dedup();
     serde_json::json!([{"matchExpressions": [{"key": GPU_MODEL_LABEL, "operator": "In", "values": models}]}])
         .to_string()

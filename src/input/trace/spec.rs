@@ -1,12 +1,10 @@
 //! Defines the scenario's `trace` setting.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -20,9 +18,10 @@ use crate::input::syntax::values::{OneOrMore, numbers_as_text};
 pub type TraceSpec = ShortOrLong<TraceSettings>;
 
 /// A job history, and how to read it.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[schemars(rename = "Trace")]
+#[cfg_attr(test, schemars(rename = "Trace"))]
 pub struct TraceSettings {
     /// A file, gzipped or not; a folder; or a list of such.
     pub path: OneOrMore<String>,
@@ -30,7 +29,7 @@ pub struct TraceSettings {
     pub format: Option<Format>,
     /// By workload field or resource, the column that gives it; `off` leaves it unread.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, ShortOrLong<Mapping>>")]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, ShortOrLong<Mapping>>"))]
     pub columns: BTreeMap<ColumnTarget, ShortOrLong<Mapping>>,
     /// Amounts are job totals: each job becomes the fewest equal pods no larger than this.
     pub pod_size: Option<Requests>,
@@ -53,7 +52,8 @@ pub struct TraceSettings {
     pub load: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// The native CSV, or any other with `columns`.
@@ -87,12 +87,14 @@ pub enum Format {
 }
 
 /// A date or a duration; only the trace can tell how a date is spelled.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
-pub struct DateOrDuration(#[schemars(extend("type" = ["string", "number"]))] pub String);
+pub struct DateOrDuration(#[cfg_attr(test, schemars(extend("type" = ["string", "number"])))] pub String);
 
 /// Where a field's values come from.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Mapping {
     /// Its name, or its number counted from 1. Left out, it is the column that the field has anyway.
@@ -104,14 +106,15 @@ pub struct Mapping {
     pub per: Option<Per>,
     /// Replaces values.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, serde_json::Value>"))]
     pub map: BTreeMap<String, String>,
     /// For an empty cell, and for a value that `map` does not list. With no `column` or `map`, for every job.
-    #[schemars(with = "Option<serde_json::Value>")]
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Value>"))]
     pub default: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum Per {
     Pod,
@@ -173,15 +176,5 @@ impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Visitor<'de> for Forms<T>
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
         T::deserialize(MapAccessDeserializer::new(map))
-    }
-}
-
-impl<T: JsonSchema> JsonSchema for ShortOrLong<T> {
-    fn schema_name() -> Cow<'static, str> {
-        format!("ShortOrLong{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [{"type": ["string", "integer"]}, generator.subschema_for::<T>()]})
     }
 }

@@ -6,21 +6,22 @@ use std::cell::{Cell, OnceCell};
 
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::table::CsvTable;
 use crate::input::{InputError, quoted};
 use crate::model::{Duration, Time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum Decimal {
     Point,
     Comma,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum DateOrder {
     DayFirst,

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::str::FromStr;
 
+use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use rand_distr::weighted::WeightedIndex;
 use rand_distr::{Distribution, Exp1, StandardNormal};
 

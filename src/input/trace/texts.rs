@@ -7,6 +7,7 @@ use super::json;
 use super::spec::{Format, TraceSettings};
 use crate::input::syntax::{limits, text};
 use crate::input::{Code, InputError, Place, Warning};
+use crate::model::SharedSort;
 
 pub struct Texts {
     /// The only file, or else the first path that was given.
@@ -90,7 +91,7 @@ fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
     limits::FOLDER_FILES.check(entries.len()).map_err(|error| error.at(&Place::file(folder)))?;
     let shown = entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
     let mut files: Vec<_> = shown.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
-    files.sort_unstable();
+    files.shared_sort();
     Ok(files)
 }
 

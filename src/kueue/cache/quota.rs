@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::share::KnownShares;
 use crate::kueue::store::Objects;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, FlavorResource, Id, Quota, ResourceId, Table, ids,
+    Admission, Amount, ClusterQueueId, CohortId, CohortSpec, FlavorResource, Id, Quota, ResourceId, SharedSort, Table,
+    ids,
 };
 
 ids! {
@@ -149,7 +150,7 @@ impl QuotaTree {
         let below = children.iter().flat_map(|&child| &self.nodes[child].cells);
         let mut keys: Vec<_> =
             below.chain(carried).map(|&(key, _)| key).chain(own.iter().map(|&(key, _)| key)).collect();
-        keys.sort_unstable_by_key(|key| (key.resource, key.flavor));
+        keys.shared_sort_by_key(|key| (key.resource, key.flavor));
         keys.dedup();
         self.nodes[id].height = height;
         for key in keys {

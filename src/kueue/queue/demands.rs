@@ -8,7 +8,7 @@ use crate::engine::{DIMENSIONS, FitSize, within};
 use crate::kueue::store::Shapes;
 use crate::model::{
     Amount, ClusterQueueSpec, FlavorId, FlavorResource, Id, Object, PodSet, ResourceGroup, ResourceId, Scenario, Shape,
-    ShapeId,
+    ShapeId, SharedSort,
 };
 
 /// The most of each indexed resource that a head could get, for each flavor that it could choose.
@@ -53,7 +53,7 @@ impl Demands {
         let counts_pods = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if spec.quota.quotas().any(|(key, _)| key.resource == ResourceId::PODS));
         askers[ResourceId::PODS.index()] = usize::from(scenario.objects.iter().any(counts_pods));
         let mut resources: Vec<_> = scenario.names.resources.ids().filter(|id| askers[id.index()] > 0).collect();
-        resources.sort_by_key(|id| Reverse(askers[id.index()]));
+        resources.shared_sort_by_key(|id| Reverse(askers[id.index()]));
         resources.truncate(DIMENSIONS);
         let demands = Demands { resources, known: Vec::new() };
         let known = |shape: &Shape| if let [set] = &shape.pod_sets[..] { Some(demands.least_of(set)) } else { None };

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 
 use super::Workload;
-use crate::model::{JobId, WorkloadId};
+use crate::model::{JobId, SharedSort, WorkloadId};
 
 /// A map from Workload to one component's state for it.
 ///
@@ -129,7 +129,7 @@ impl Slots<Workload> {
     /// The Workloads that exist, in the order of their jobs, so that no result depends on which slot each one got.
     pub fn ids(&self) -> Vec<WorkloadId> {
         let mut ids: Vec<_> = self.unordered_ids().collect();
-        ids.sort_unstable();
+        ids.shared_sort();
         ids
     }
 

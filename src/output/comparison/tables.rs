@@ -4,7 +4,7 @@ use super::why::why;
 use crate::experiment::compare::{ClearChange, Comparison, Measure, Paired, VariantRow, Verdict};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate, Side};
 use crate::experiment::{Harm, JUDGED};
-use crate::model::{AsStr, Metric, OfResource};
+use crate::model::{AsStr, Metric, OfResource, SharedSort};
 use crate::output::costs::Costs;
 use crate::output::units::{show_in, title};
 use crate::output::{Grid, losses};
@@ -226,9 +226,9 @@ fn most_affected(harm: &Harm, mut groups: Vec<usize>, most: usize) -> Vec<usize>
             moves.map(|by| by.mean().unwrap_or(0.0).abs() - harm.confidence(group).margin(&by).unwrap_or(0.0));
         beyond_chance[0].max(beyond_chance[1]) as i64
     };
-    groups.sort_by_cached_key(|&group| std::cmp::Reverse((harm.hurts(group), surely(group))));
+    groups.shared_sort_by_cached_key(|&group| std::cmp::Reverse((harm.hurts(group), surely(group))));
     groups.truncate(most);
-    groups.sort_unstable();
+    groups.shared_sort();
     groups
 }
 

@@ -3,7 +3,7 @@
 
 use crate::analysis::explain::Cause;
 use crate::experiment::forecast::{Forecast, ForecastVariant, Phase, WorkloadForecast};
-use crate::model::{AsStr, FlavorResource, Time};
+use crate::model::{AsStr, FlavorResource, SharedSort, Time};
 use crate::output::{Grid, holdings};
 use crate::text::{placement, words};
 
@@ -13,7 +13,7 @@ const START: [&str; 7] = ["workload", "queue", "state", "starts in", "p10", "p90
 pub fn waiting(forecast: &Forecast, most: usize) -> Option<Grid> {
     let variant = &forecast.variants[0];
     let mut waiting: Vec<_> = variant.prospects.values().filter(|each| each.phase != Phase::Running).collect();
-    waiting.sort_by_key(|each| [1, 0].map(|index| each.start[index].unwrap_or(Time::NEVER)));
+    waiting.shared_sort_by_key(|each| [1, 0].map(|index| each.start[index].unwrap_or(Time::NEVER)));
     let title = if forecast.variants.len() > 1 { "Waiting now, if nothing is changed." } else { "Waiting now." };
     grid(title, &START, &[0, 1, 2, 6], waiting.into_iter().map(|each| start_row(variant, each)), most)
 }
@@ -29,7 +29,7 @@ pub fn nodes_back(forecast: &Forecast, most: usize) -> Option<Grid> {
     let waiting = baseline.prospects.values().map(|each| (baseline, each));
     let all = waiting.chain(forecast.submitted().map(|each| (forecast.last(), each)));
     let mut all: Vec<_> = all.filter_map(|(variant, each)| Some((variant, each, each.nodes_back?))).collect();
-    all.sort_by_key(|(_, each, _)| (!each.is_new, each.start[1].unwrap_or(Time::NEVER)));
+    all.shared_sort_by_key(|(_, each, _)| (!each.is_new, each.start[1].unwrap_or(Time::NEVER)));
     let expected = format!("back in {}", time(Some(all.first()?.2.expected)));
     let header = ["workload", "queue", "state", "nodes back at once", &expected, "not back"];
     let rows = all.into_iter().map(|(variant, each, back)| {
@@ -83,7 +83,7 @@ pub fn moved(forecast: &Forecast, most: usize) -> Option<Grid> {
 pub fn running(forecast: &Forecast, most: usize) -> Option<Grid> {
     let pairs = forecast.pairs().filter_map(|(before, after)| Some([before?, after]));
     let mut running: Vec<_> = pairs.filter(|[before, _]| before.phase == Phase::Running).collect();
-    running.sort_by_key(|[before, _]| before.finish.unwrap_or(Time::NEVER));
+    running.shared_sort_by_key(|[before, _]| before.finish.unwrap_or(Time::NEVER));
     let (variant, shown) = (forecast.last(), forecast.variants.len());
     let row = |pair: [&WorkloadForecast; 2]| {
         let names = [variant.name_of(pair[1]), variant.queue_of(pair[1])].map(str::to_owned);

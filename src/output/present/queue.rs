@@ -7,7 +7,7 @@ use super::{at_now, rounded};
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::analysis::setup::Setup;
 use crate::experiment::forecast::{Forecast, ForecastVariant, Phase, WorkloadForecast};
-use crate::model::{LocalQueueId, Time};
+use crate::model::{LocalQueueId, SharedSort, Time};
 use crate::output::Grid;
 use crate::output::forecast::notes;
 use crate::output::forecast::tables::{time, waits_for};
@@ -40,7 +40,7 @@ pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Vec<String> {
         are(running),
     )];
     let mut queues: Vec<_> = members.into_iter().filter(|(_, members)| waiting(members) > 0).collect();
-    queues.sort_by_key(|(_, members)| Reverse(waiting(members)));
+    queues.shared_sort_by_key(|(_, members)| Reverse(waiting(members)));
     let setup = Setup::new(variant.scenario);
     paragraphs
         .extend(queues.iter().take(MOST_QUEUES).map(|(queue, members)| one_queue(variant, &setup, *queue, members)));
@@ -60,7 +60,7 @@ fn one_queue(variant: &ForecastVariant, setup: &Setup, queue: LocalQueueId, memb
         by_cause.entry(waits_for(variant, prospect)).or_default().push(prospect);
     }
     let mut by_cause: Vec<_> = by_cause.into_iter().collect();
-    by_cause.sort_by_key(|(_, jobs)| Reverse(jobs.len()));
+    by_cause.shared_sort_by_key(|(_, jobs)| Reverse(jobs.len()));
     let (resource, amounts) = (main_resource(scenario), main_amounts(scenario));
     let mut grid =
         Grid::new(["waits for", "workloads", &names.resources[resource], "oldest", "age", "forecast start, median"]);
@@ -69,7 +69,7 @@ fn one_queue(variant: &ForecastVariant, setup: &Setup, queue: LocalQueueId, memb
         let asked = jobs.iter().map(|job| amounts[scenario.workloads[job.workload].shape]).sum();
         let oldest = jobs.iter().min_by_key(|job| Reverse(variant.age_of(job.workload))).expect("a cause has a job");
         let mut starts: Vec<_> = jobs.iter().map(|job| job.start[1].unwrap_or(Time::NEVER)).collect();
-        starts.sort_unstable();
+        starts.shared_sort();
         grid.row([
             cause.clone(),
             words::count(jobs.len() as u64),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::model::SharedSort;
 use crate::output::findings::CaseText;
 use crate::text::words;
 
@@ -42,7 +43,7 @@ impl Prose {
     pub fn new(text: &str, mentions: &[Mentions]) -> Prose {
         let names = mentions.iter().flat_map(|each| each.workloads.iter().map(move |name| (name, each)));
         let mut links: Vec<_> = names.filter_map(|(name, each)| Some((place_of(name, text)?, name, each))).collect();
-        links.sort_by_key(|&(at, name, _)| (at, std::cmp::Reverse(name.len())));
+        links.shared_sort_by_key(|&(at, name, _)| (at, std::cmp::Reverse(name.len())));
         let (mut pieces, mut done) = (Vec::new(), 0);
         for (at, name, mentions) in links {
             if at >= done {

@@ -4,7 +4,7 @@ use super::{TuningColumn, files};
 use crate::experiment::WHOLE_CLUSTER;
 use crate::experiment::estimate::{Confidence, Contrast};
 use crate::experiment::tune::{FRESH_OFFSET, Goal, PairedRun, Total, Trial, Tuned};
-use crate::model::{AsStr, Metric};
+use crate::model::{AsStr, Metric, SharedSort};
 use crate::output::comparison::show_difference;
 use crate::output::costs::Costs;
 use crate::output::units::{show_in, title};
@@ -84,7 +84,7 @@ impl Tuned<'_> {
         let first = self.supplies.values().next()?;
         let mut trials: Vec<(usize, &Trial)> =
             self.tuning.trials.iter().enumerate().filter(|(_, trial)| trial.point.is_some()).collect();
-        trials.sort_by_key(|(_, trial)| &trial.point);
+        trials.shared_sort_by_key(|(_, trial)| &trial.point);
         let columns = self.columns();
         let totals = [Total::Goodput, Total::DelayMean, Total::WaitMean, Total::WaitP95];
         let totals: Vec<_> =
@@ -174,7 +174,7 @@ impl Tuned<'_> {
         let changed = || [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
         let harm = &self.effect.harm;
         let mut queues: Vec<_> = self.roster.queue_groups().collect();
-        queues.sort_by_key(|queue| !harm.hurts(queue.index));
+        queues.shared_sort_by_key(|queue| !harm.hurts(queue.index));
         // A queue that is hurt shows the figure that hurts it.
         let mut metrics = vec![Metric::DelayMean, Metric::WaitP95];
         for queue in &queues {

@@ -5,7 +5,7 @@ use super::ray;
 use crate::input::InputError;
 use crate::input::fields::job_kinds::{Name, PodCountFactor, Role};
 use crate::input::syntax::document::Node;
-use crate::model::Time;
+use crate::model::{SharedSort, Time};
 
 /// A pod set as the manifest has it: a pod template and a count.
 pub struct TemplatePods {
@@ -80,7 +80,7 @@ pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, Inpu
     let is_fast = is_true(annotation(first, "kueue.x-k8s.io/pod-group-fast-admission"));
     // A pod that failed counts only if it was not replaced.
     let mut members = pods.to_vec();
-    members.sort_by_key(|pod| pod.object.text_at("status.phase") == Some("Failed"));
+    members.shared_sort_by_key(|pod| pod.object.text_at("status.phase") == Some("Failed"));
     if !is_fast && members.len() < size as usize {
         return Ok(None);
     }
@@ -100,7 +100,7 @@ pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, Inpu
             set.successes.extend(member.life()?.ended);
         }
     }
-    sets.sort_by(|(_, one), (_, other)| one.name.cmp(&other.name));
+    sets.shared_sort_by(|(_, one), (_, other)| one.name.cmp(&other.name));
     Ok(Some(sets.into_iter().map(|(_, set)| set).collect()))
 }
 

@@ -17,6 +17,7 @@ use super::overrides::Change;
 use super::resolve::{Resolved, Scope, assume};
 use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::{InputError, Override, Source};
+use crate::model::SharedSort;
 use layers::Layers;
 
 /// A branch's manifests, resolved and compared with the scenario's own (the baseline).
@@ -60,7 +61,7 @@ impl Source {
             &swap.new,
             baseline.document.items_at("nodes").is_empty(),
         ));
-        differences.sort_by(|a, b| a.subject.cmp(&b.subject));
+        differences.shared_sort_by(|a, b| a.subject.cmp(&b.subject));
         if let Ok(resolved) = &mut resolved {
             assembly.refusals.faults.retain(|fault| !refusals.contains(fault));
             resolved.warnings.extend(assembly.refusals.warnings());

@@ -9,6 +9,7 @@ use crate::input::scenario::difference::is_same;
 use crate::input::scenario::resolve::assume;
 use crate::input::syntax::document::Node;
 use crate::input::{InputError, Place, Warning, quoted};
+use crate::model::SharedSort;
 
 /// The manifests that a branch removes (`old`), and the manifests that take their place (`new`).
 pub struct Swap {
@@ -43,13 +44,13 @@ impl Swap {
         all.objects.retain(|(identity, _)| new.contains_key(identity) || !old.contains_key(identity));
         let identities = self.baseline.items_at("manifests").iter().filter_map(|object| Identity::of(object).ok());
         let positions: BTreeMap<Identity, usize> = identities.zip(0..).collect();
-        all.objects.sort_by_key(|(identity, _)| positions.get(identity).copied().unwrap_or(usize::MAX));
+        all.objects.shared_sort_by_key(|(identity, _)| positions.get(identity).copied().unwrap_or(usize::MAX));
 
         let [old, new] = [&self.old, &self.new].map(|each| each.nodes.iter().map(name).collect::<BTreeSet<_>>());
         all.nodes.retain(|node| new.contains(name(node)) || !old.contains(name(node)));
         let positions: BTreeMap<&str, usize> =
             self.baseline.items_at("nodes").iter().flat_map(node_names).zip(0..).collect();
-        all.nodes.sort_by_key(|node| positions.get(name(node)).copied().unwrap_or(usize::MAX));
+        all.nodes.shared_sort_by_key(|node| positions.get(name(node)).copied().unwrap_or(usize::MAX));
     }
 
     /// The Nodes that only the branch has.

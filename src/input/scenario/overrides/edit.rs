@@ -9,7 +9,7 @@ use crate::input::scenario::resolve::written::LatencyFields;
 use crate::input::syntax::document::{Node, keys_of};
 use crate::input::syntax::suggest;
 use crate::input::{InputError, quoted};
-use crate::model::AsStr;
+use crate::model::{AsStr, SharedSort};
 
 /// Maps that take any key, so unsetting a missing key is not a misspelling. `NAMED_KEYS` lists more such maps.
 const OPEN_MAPS: [&str; 4] = ["checks", "quirks", "featureGates", "columns"];
@@ -126,7 +126,7 @@ fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>
     let objects = manifest::all_objects(document);
     let mut known: Vec<_> =
         objects.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == kind).collect();
-    known.sort_unstable();
+    known.shared_sort();
     known.dedup();
     if name == EACH && !known.is_empty() {
         return Ok(known);

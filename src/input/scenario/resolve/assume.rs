@@ -10,7 +10,7 @@ use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::{InputError, Place, Trace, Warning, quoted};
-use crate::model::{Amount, Dist, Duration, Id, ResourceId, Scenario, Shape, Table, Time};
+use crate::model::{Amount, Dist, Duration, Id, ResourceId, Scenario, Shape, SharedSort, Table, Time};
 
 /// The file name in the place of every assumed object, by which `is_assumed` recognises the object.
 pub const PLACE: &str = "the assumed queues";
@@ -42,7 +42,7 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
     bare.entry("events").retain_items(|event| event.get("apply").is_some());
     let draft = resolve(&bare, trace, Scope::BeforeQueues)?;
     let mut targets: Vec<&str> = named(Kind::ClusterQueue).collect();
-    targets.sort_unstable();
+    targets.shared_sort();
     targets.dedup();
     let mut added = Vec::new();
     let warning = if targets.is_empty() {
@@ -175,7 +175,7 @@ fn peak_use(scenario: &Scenario, sizes: &[f64]) -> f64 {
             workload.real_start().iter().flat_map(|&start| [(start, size), (start + workload.runtime.median(), -size)]),
         );
     }
-    changes.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    changes.shared_sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let levels = changes.iter().scan(0.0, |level, (_, change)| {
         *level += change;
         Some(*level)

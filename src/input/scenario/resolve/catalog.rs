@@ -12,7 +12,7 @@ use crate::input::syntax::suggest;
 use crate::input::{InputError, quoted};
 use crate::model::{
     CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, Labels, LocalQueueId, Names, NamespaceId,
-    PodPriority, PoolId, ResourceId, Resources, RngKey, Symbol, Table, TopologyId, WorkloadNames,
+    PodPriority, PoolId, ResourceId, Resources, RngKey, SharedSort, Symbol, Table, TopologyId, WorkloadNames,
 };
 
 /// Gives ids in the order of first mention.
@@ -110,14 +110,14 @@ impl Catalog {
     pub fn labels(&mut self, labels: &LabelMap) -> Labels {
         let mut labels: Labels =
             labels.iter().map(|(key, value)| (self.symbols.id(&key[..]), self.symbols.id(&value[..]))).collect();
-        labels.sort_unstable();
+        labels.shared_sort();
         labels
     }
 
     pub fn amounts(&mut self, quantities: &Requests) -> Resources {
         let ids = quantities.iter().map(|(name, quantity)| (self.resources.id(&name[..]), quantity));
         let mut amounts: Resources = ids.map(|(id, quantity)| (id, quantity.amount(id))).collect();
-        amounts.sort_unstable();
+        amounts.shared_sort();
         amounts
     }
 
@@ -196,7 +196,7 @@ impl Catalog {
     /// Builds the index by which workloads are found by name. If two workloads share a name, fails with their ids.
     pub fn index_workloads(&mut self, rng_keys: impl Iterator<Item = RngKey>) -> Result<(), [JobId; 2]> {
         self.workload_hashes = rng_keys.enumerate().map(|(index, rng_key)| (rng_key.0, JobId::new(index))).collect();
-        self.workload_hashes.sort_unstable();
+        self.workload_hashes.shared_sort();
         let alike = self.workload_hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0);
         let repeats = alike.map(|pair| [pair[0].1, pair[1].1]).filter(|&[a, b]| self.workloads[a] == self.workloads[b]);
         repeats.min_by_key(|&[_, again]| again).map_or(Ok(()), Err)
@@ -219,7 +219,7 @@ impl Catalog {
             let is_plain = meant.as_ref() == Some(class);
             classes.push((value, if is_plain { class.name.clone() } else { format!("PriorityClass/{}", class.name) }));
         }
-        classes.sort();
+        classes.shared_sort();
         classes
     }
 

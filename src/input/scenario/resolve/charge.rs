@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -17,7 +16,8 @@ use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::values::scalar;
 use crate::input::{InputError, quoted};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceRules {
     quota_check_strategy: Option<QuotaCheck>,
@@ -25,17 +25,19 @@ pub struct ResourceRules {
     exclude_resource_prefixes: Option<Vec<String>>,
     transformations: Option<Vec<At<Transformation>>>,
     /// Not modelled.
-    #[schemars(with = "Option<Vec<serde_json::Value>>")]
+    #[cfg_attr(test, schemars(with = "Option<Vec<serde_json::Value>>"))]
     device_class_mappings: Option<Vec<IgnoredAny>>,
 }
 
-#[derive(PartialEq, Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 enum QuotaCheck {
     BlockUndeclared,
     IgnoreUndeclared,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct Transformation {
     input: String,
@@ -44,7 +46,8 @@ struct Transformation {
     outputs: Option<BTreeMap<String, TransformationFactor>>,
 }
 
-#[derive(PartialEq, Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 enum Strategy {
     Retain,
     Replace,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::InputError;
@@ -15,7 +14,8 @@ const DEFAULT: ClientLimit =
 
 const LEAST_QPS: f64 = 0.01;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ClientConnection {
     /// The requests that Kueue may make in a second. Below zero there is no limit.
     qps: Option<At<f64>>,

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::syntax::document::At;
@@ -14,7 +13,8 @@ use crate::input::{InputError, quoted};
 const HIGHEST_PRICE: f64 = 1e12;
 
 /// How a pool grows and shrinks.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct AutoscaleFields {
     /// The fewest nodes; 0 by default.

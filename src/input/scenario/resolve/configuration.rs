@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::charge::{Charges, ResourceRules};
@@ -10,8 +9,9 @@ use super::client::{ClientConnection, client_limit};
 use super::gates::{Gate, Switches};
 use super::pods_ready::WaitForPodsReady;
 use super::release::ReleaseName;
+#[cfg(test)]
+use super::schema::TextOr;
 use super::section::is_enabled;
-use super::text_or::TextOr;
 use super::{Resolver, rejected};
 use crate::input::InputError;
 use crate::input::manifest::{self, Api};
@@ -28,14 +28,15 @@ const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElec
     integrations queueVisibility multiKueue objectRetentionPolicies visibilityServer";
 
 /// Fields of Kueue's Configuration; v1beta2 unless `apiVersion` says otherwise. A section may be `on` or `off`.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Configuration {
-    #[schemars(with = "Option<TextOr<WaitForPodsReady>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<WaitForPodsReady>>"))]
     wait_for_pods_ready: Option<At<WaitForPodsReady>>,
-    #[schemars(with = "Option<TextOr<FairSharing>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<FairSharing>>"))]
     fair_sharing: Option<At<FairSharing>>,
-    #[schemars(with = "Option<TextOr<UsageSharing>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<UsageSharing>>"))]
     admission_fair_sharing: Option<At<UsageSharing>>,
     resources: Option<At<ResourceRules>>,
     #[serde(rename = "clientConnection")]
@@ -43,7 +44,8 @@ pub struct Configuration {
     feature_gates: Option<BTreeMap<String, At<bool>>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct FairSharing {
     /// v1beta1 only.
@@ -51,7 +53,8 @@ struct FairSharing {
     preemption_strategies: Option<Vec<Word<FairStrategy>>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct UsageSharing {
     usage_half_life_time: Option<DurationField>,

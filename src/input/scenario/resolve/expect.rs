@@ -1,10 +1,9 @@
 //! Resolves a scenario's `expect`, and references to timeline events such as `a.Evicted#2`.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+#[cfg(test)]
+use super::schema::{BoundText, FigureText};
 use super::{Resolver, kind_of};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
@@ -37,7 +36,8 @@ const DETAILS: [(&str, EventName); 4] = [
 
 /// One of `event`, `never`, `order` and `metric`. `a.Evicted#2` is the second Evicted event of workload `a`.
 /// In `never`, and with `count`, `*.Evicted` is that event of any workload.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ExpectationFields {
     /// This event happens.
@@ -47,7 +47,7 @@ pub struct ExpectationFields {
     /// These events happen in this order.
     order: Option<Vec<At<String>>>,
     /// This figure is within `atLeast` and `atMost`: `wait_p95`, or for a group `wait_p95[queue=*]`.
-    #[schemars(with = "Option<FigureText>")]
+    #[cfg_attr(test, schemars(with = "Option<FigureText>"))]
     metric: Option<At<String>>,
     /// Count from this event, not from time zero.
     after: Option<At<String>>,
@@ -66,37 +66,10 @@ pub struct ExpectationFields {
     pods: Option<u32>,
     /// Narrows a metric to a LocalQueue or a ClusterQueue.
     queue: Option<At<String>>,
-    #[schemars(with = "Option<BoundText>")]
+    #[cfg_attr(test, schemars(with = "Option<BoundText>"))]
     at_least: Option<At<String>>,
-    #[schemars(with = "Option<BoundText>")]
+    #[cfg_attr(test, schemars(with = "Option<BoundText>"))]
     at_most: Option<At<String>>,
-}
-
-struct FigureText;
-
-impl JsonSchema for FigureText {
-    fn schema_name() -> Cow<'static, str> {
-        "Figure".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let names: Vec<_> = figure::names().collect();
-        let narrowed = format!(r"^({})\s*[:\[]", names.join("|"));
-        json_schema!({"anyOf": [{"enum": names}, {"type": "string", "pattern": narrowed}]})
-    }
-}
-
-struct BoundText;
-
-impl JsonSchema for BoundText {
-    fn schema_name() -> Cow<'static, str> {
-        "Bound".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let description = "a number, a duration such as 10m, a share such as 80%, or a bound such as baseline+10%";
-        json_schema!({"type": ["string", "number"], "description": description})
-    }
 }
 
 /// Fills in the rules of `metric` expectations. This comes last, since a figure's names are looked up in the whole

@@ -6,7 +6,7 @@ use crate::input::manifest::{Identity, Kind};
 use crate::input::scenario::difference::is_same;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
-use crate::model::Duration;
+use crate::model::{Duration, SharedSort};
 
 /// The immutable fields of an object, from the CRDs' rules, `pkg/webhooks/clusterqueue_webhook.go`, and Kubernetes' own
 /// rule for a PriorityClass.
@@ -46,7 +46,7 @@ impl Resolver<'_> {
         if events.is_empty() {
             return;
         }
-        events.sort_by_key(|event| {
+        events.shared_sort_by_key(|event| {
             event.get("at").and_then(|at| at.read().ok()).map_or(Duration::NEVER, |DurationField(at)| at)
         });
         for object in document.items_at("manifests").iter().chain(events.iter().flat_map(|each| each.items_at("apply")))

@@ -5,7 +5,7 @@ use crate::input::fields::workload::{ReclaimablePodsFields, WorkloadFields};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::{limits, suggest};
 use crate::input::{InputError, Place, quoted};
-use crate::model::{PodPriority, PodSet, ReclaimablePods};
+use crate::model::{PodPriority, PodSet, ReclaimablePods, SharedSort};
 
 /// Gives the place in the input of one of a workload's keys, for error messages.
 pub type KeyPlace<'a> = &'a dyn Fn(&str) -> Place;
@@ -65,7 +65,7 @@ impl Resolver<'_> {
                 ends.push(ReclaimablePods { set, pods: *count, after: after.0 });
             }
         }
-        ends.sort_by_key(|end| end.after);
+        ends.shared_sort_by_key(|end| end.after);
         Ok(ends)
     }
 

@@ -19,10 +19,11 @@ mod provisioning;
 mod quota;
 pub mod release;
 mod roster;
+#[cfg(test)]
+mod schema;
 mod script;
 mod section;
 mod template;
-mod text_or;
 mod topology;
 mod topology_request;
 mod window;

@@ -11,7 +11,8 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::trace::iso_date;
 use crate::input::{InputError, quoted};
 use crate::model::{
-    Id, LabelTest, NodeConstraints, NodeId, NodeRequirement, Pool, PoolId, Table, Taint, TaintEffect, Time, Toleration,
+    Id, LabelTest, NodeConstraints, NodeId, NodeRequirement, Pool, PoolId, SharedSort, Table, Taint, TaintEffect, Time,
+    Toleration,
 };
 
 /// The key under which a node's name stands among its labels, for `matchFields`. No real label can have it.
@@ -27,7 +28,7 @@ fn down_since(fields: &PoolFields) -> Result<Vec<Time>, InputError> {
         })
     };
     let mut dates = fields.down_since.iter().flatten().map(date).collect::<Result<Vec<_>, _>>()?;
-    dates.sort_unstable_by(|a, b| b.cmp(a));
+    dates.shared_sort_by(|a, b| b.cmp(a));
     Ok(dates)
 }
 

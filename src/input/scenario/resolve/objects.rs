@@ -15,7 +15,7 @@ use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::values::Word;
 use crate::input::syntax::{limits, suggest};
 use crate::input::{InputError, Place, quoted};
-use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, PodPriority, StopPolicy};
+use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, PodPriority, SharedSort, StopPolicy};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -117,7 +117,7 @@ impl Resolver<'_> {
             let identity = Identity::of(node)?;
             objects.extend(self.object(&identity, node)?.map(|object| (identity.kind, object)));
         }
-        objects.sort_by_key(|&(kind, _)| kind);
+        objects.shared_sort_by_key(|&(kind, _)| kind);
         Ok(objects.into_iter().map(|(_, object)| object).collect())
     }
 

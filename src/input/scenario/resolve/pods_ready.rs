@@ -1,6 +1,5 @@
 //! Resolves `waitForPodsReady`, with the rules and defaults of each Kueue release.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::section::is_enabled;
@@ -20,7 +19,8 @@ const V1BETA2: Release = Release::new(15, 0);
 const RECOVERY_BY_DEFAULT: Release = Release::new(16, 0);
 const ON_BY_DEFAULT: Release = Release::new(19, 0);
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WaitForPodsReady {
     /// v1beta1 only.
@@ -34,7 +34,8 @@ pub struct WaitForPodsReady {
     requeuing_strategy: Option<RequeuingStrategy>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct RequeuingStrategy {
     /// Which time orders a workload in its queue after a timeout.

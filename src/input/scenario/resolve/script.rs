@@ -1,10 +1,10 @@
 //! Resolves a scenario's `events`, and its `delays`, which make single control-plane reactions slower or faster.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::text_or::ManifestsSchema;
+#[cfg(test)]
+use super::schema::ManifestsSchema;
 use super::{Resolver, kind_of};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
@@ -39,7 +39,8 @@ const ACTIONS: [(&str, &[&str]); 14] = [
 ];
 
 /// One action, and when it is taken.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct EventFields {
     at: Option<DurationField>,
@@ -73,7 +74,7 @@ pub struct EventFields {
     finish: Option<String>,
     /// Objects, or paths, that replace those of the same kind and name.
     #[serde(rename = "apply")]
-    #[schemars(with = "Option<ManifestsSchema>")]
+    #[cfg_attr(test, schemars(with = "Option<ManifestsSchema>"))]
     _apply: Option<IgnoredAny>,
     /// Kueue is down, then restarts with empty memory.
     #[serde(rename = "kueue")]
@@ -86,20 +87,22 @@ pub struct EventFields {
     workload: Option<At<String>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 enum KueueState {
     Down,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct DelayFields {
     /// Left out for the scheduler, and to match every workload.
     workload: Option<At<String>>,
     reaction: Word<Reaction>,
     /// Counted from 1; every time by default.
-    #[schemars(range(min = 1))]
+    #[cfg_attr(test, schemars(range(min = 1)))]
     occurrence: Option<u32>,
     /// `never` loses the reaction.
     takes: DurationField,

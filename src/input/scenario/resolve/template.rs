@@ -13,7 +13,7 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::{InputError, quoted};
 use crate::model::{
     Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods,
-    ResourceId, Shape, ShapeId, Table,
+    ResourceId, Shape, ShapeId, SharedSort, Table,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -74,7 +74,7 @@ impl<'a> ResolvedTemplates<'a> {
 
     pub fn into_tables(self) -> (Table<ShapeId, Shape>, Table<BehaviourId, Behaviour>) {
         let mut shapes: Vec<_> = self.shapes.into_iter().collect();
-        shapes.sort_unstable_by_key(|&(_, id)| id);
+        shapes.shared_sort_by_key(|&(_, id)| id);
         (shapes.into_iter().map(|(shape, _)| shape).collect(), self.behaviours)
     }
 

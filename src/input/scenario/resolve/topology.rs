@@ -14,7 +14,7 @@ use crate::input::syntax::document::{At, Node};
 use crate::input::{InputError, Place, quoted};
 use crate::model::{
     Action, Domain, DomainId, Flavor, Id, Level, LocalQueueId, NodeId, Object, PodPriority, Pool, PoolId, Scenario,
-    ScriptedEvent, Symbol, Table, Topology, TopologyId, label,
+    ScriptedEvent, SharedSort, Symbol, Table, Topology, TopologyId, label,
 };
 
 const MOST_LEVELS: usize = 16;
@@ -225,7 +225,7 @@ fn build(
         let path = |index| labels.iter().map(|&key| Some(text[pool.label_of(index, key)?].as_str())).collect();
         paths.extend((0..pool.most).map_while(|index| Option::zip(path(index), Some(NodeId { pool: id, index }))));
     }
-    paths.sort_unstable();
+    paths.shared_sort();
     let mut topology = Topology {
         has_hosts: labels.last().is_some_and(|&label| text[label] == HOSTNAME),
         nodes: paths.iter().map(|&(_, node)| node).collect(),

@@ -2,35 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
 
 use super::cloud_fields::{AutoscaleFields, Price};
-use super::configuration::Configuration;
-use super::expect::ExpectationFields;
 use super::release::ReleaseName;
-use super::script::{DelayFields, EventFields};
-use super::text_or::{ManifestsSchema, TextOr};
-use crate::input::fields::topology_request::TopologyRequestFields;
+use super::script::DelayFields;
 use crate::input::fields::workload::{Checks, LabelMap, Requests, TaintFields, WorkloadFields};
 use crate::input::syntax::document::{At, keys_of};
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::values::Word;
-use crate::input::trace::TraceSpec;
 use crate::model::{Placement, Quirk, TieBreak};
+#[cfg(test)]
+use {
+    super::configuration::Configuration,
+    super::expect::ExpectationFields,
+    super::schema::{ManifestsSchema, TextOr},
+    super::script::EventFields,
+    crate::input::fields::topology_request::TopologyRequestFields,
+    crate::input::trace::TraceSpec,
+    serde_json::{Map, Value},
+};
 
 /// A kueue-sim scenario: a cluster, its workloads, what happens to them and what is expected.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[schemars(rename = "Scenario")]
+#[cfg_attr(test, schemars(rename = "Scenario"))]
 pub struct ScenarioFile {
     /// Where an editor finds this schema.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
     /// The version of this format.
-    #[schemars(range(min = 1, max = 1))]
+    #[cfg_attr(test, schemars(range(min = 1, max = 1)))]
     pub version: Option<At<u32>>,
     #[serde(rename = "description")]
     _description: Option<String>,
@@ -40,7 +44,7 @@ pub struct ScenarioFile {
     pub until: Option<DurationField>,
     /// Up to when figures are measured, if the run ends sooner: a duration, or one for each seed.
     #[serde(rename = "window")]
-    #[schemars(with = "Option<TextOr<BTreeMap<String, DurationField>>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<BTreeMap<String, DurationField>>>"))]
     _window: Option<IgnoredAny>,
     /// The Kueue release whose pods-ready rules and defaults apply.
     pub release: Option<At<ReleaseName>>,
@@ -48,14 +52,14 @@ pub struct ScenarioFile {
     pub quirks: Option<BTreeMap<Word<Quirk>, bool>>,
     /// Fields of Kueue's Configuration, or the path of a file that holds it.
     #[serde(rename = "kueue")]
-    #[schemars(with = "Option<TextOr<Configuration>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<Configuration>>"))]
     _kueue: Option<IgnoredAny>,
     /// Kueue objects, or paths of files and folders that hold them.
     #[serde(rename = "manifests")]
-    #[schemars(with = "Option<ManifestsSchema>")]
+    #[cfg_attr(test, schemars(with = "Option<ManifestsSchema>"))]
     _manifests: Option<IgnoredAny>,
     /// Pools of equal nodes, COUNTxGPUS, or the path of a file of nodes. Left out, pods always find room.
-    #[schemars(with = "Option<TextOr<Vec<PoolFields>>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<Vec<PoolFields>>>"))]
     pub nodes: Option<Vec<At<PoolFields>>>,
     /// Which of the nodes with room a pod takes.
     pub placement: Option<Word<Placement>>,
@@ -72,21 +76,21 @@ pub struct ScenarioFile {
     /// By LocalQueue, or for `all`: a request to put in place of each workload's own. The words `required` and
     /// `preferred` keep each one's level, and `unconstrained` drops it.
     #[serde(rename = "topologyRequests")]
-    #[schemars(with = "Option<BTreeMap<String, TextOr<TopologyRequestFields>>>")]
+    #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, TextOr<TopologyRequestFields>>>"))]
     _topology_requests: Option<BTreeMap<String, IgnoredAny>>,
     /// The job history to replay: a path, or a path with its mapping.
     #[serde(rename = "trace")]
-    #[schemars(with = "Option<TraceSpec>")]
+    #[cfg_attr(test, schemars(with = "Option<TraceSpec>"))]
     _trace: Option<IgnoredAny>,
     #[serde(rename = "workloads")]
-    #[schemars(with = "Option<Vec<WorkloadFields>>")]
+    #[cfg_attr(test, schemars(with = "Option<Vec<WorkloadFields>>"))]
     _workloads: Option<Vec<IgnoredAny>>,
     /// What happens to the cluster and its workloads, each `at` a time or `after` an event.
     #[serde(rename = "events")]
-    #[schemars(with = "Option<Vec<EventFields>>")]
+    #[cfg_attr(test, schemars(with = "Option<Vec<EventFields>>"))]
     _events: Option<Vec<IgnoredAny>>,
     /// The control plane's delays, or `none` for all zero.
-    #[schemars(with = "Option<TextOr<LatencyFields>>")]
+    #[cfg_attr(test, schemars(with = "Option<TextOr<LatencyFields>>"))]
     pub latency: Option<At<LatencyFields>>,
     /// How far into a whole second time zero falls.
     pub phase: Option<At<DurationField>>,
@@ -94,22 +98,20 @@ pub struct ScenarioFile {
     pub delays: Option<Vec<At<DelayFields>>>,
     /// What the timeline must show.
     #[serde(rename = "expect")]
-    #[schemars(with = "Option<Vec<ExpectationFields>>")]
+    #[cfg_attr(test, schemars(with = "Option<Vec<ExpectationFields>>"))]
     _expect: Option<Vec<IgnoredAny>>,
     /// For `compare`: the values to try for each key, as with --vary.
     #[serde(rename = "compare")]
-    #[schemars(with = "Option<Map<String, Value>>")]
+    #[cfg_attr(test, schemars(with = "Option<Map<String, Value>>"))]
     _compare: Option<BTreeMap<String, IgnoredAny>>,
     /// Named sets of --set, for changes that belong together.
     #[serde(rename = "variants")]
-    #[schemars(with = "Option<BTreeMap<String, Map<String, Value>>>")]
+    #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, Map<String, Value>>>"))]
     _variants: Option<BTreeMap<String, Option<BTreeMap<String, IgnoredAny>>>>,
 }
 
-/// The JSON Schema of a scenario, in draft 7, which editors support best.
-pub fn schema() -> Value {
-    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<ScenarioFile>().to_value()
-}
+/// The JSON Schema of `ScenarioFile`.
+pub const SCHEMA: &str = include_str!("../../../../schema/scenario.schema.json");
 
 /// The keys at the top of a scenario.
 pub fn keys() -> &'static [&'static str] {
@@ -121,7 +123,8 @@ pub fn workload_keys() -> &'static [&'static str] {
 }
 
 /// Equal nodes.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PoolFields {
     pub name: String,
@@ -151,7 +154,8 @@ pub struct PoolFields {
     pub price: Option<Price>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct LatencyFields {
     /// Each reaction of a Kueue controller.

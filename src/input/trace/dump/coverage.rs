@@ -1,7 +1,7 @@
 //! Tracks when the cluster was observed, and so how far back a history is complete although Kueue deletes old
 //! Workloads.
 
-use crate::model::{Duration, Time};
+use crate::model::{Duration, SharedSort, Time};
 
 /// `snapshot --watch` writes the time every five minutes, and misses nothing in between.
 const WATCH_PERIOD: Duration = Duration::MINUTE.times(6);
@@ -21,7 +21,7 @@ impl Coverage {
     /// The history has every Workload that finished from this time to `now`, if Kueue keeps each for `retention`.
     pub fn complete_since(&self, now: Time, retention: Duration) -> Time {
         let mut looks = self.0.clone();
-        looks.sort_unstable();
+        looks.shared_sort();
         let (mut since, mut until) = looks.first().copied().unwrap_or((now, now));
         for (from, to) in looks {
             if until >= now {

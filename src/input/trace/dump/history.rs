@@ -9,7 +9,7 @@ use super::reclaimed::Reclaimed;
 use super::status::{Condition, WorkloadStatus};
 use crate::input::fields::workload::{PodSetFields, WorkloadFields};
 use crate::input::trace::tally::{NO_SIZE, Remark};
-use crate::model::{Duration, Hold, Time};
+use crate::model::{Duration, Hold, SharedSort, Time};
 
 const OTHER_KIND: Remark = Remark::left_out("not a Workload")
     .fix("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
@@ -178,7 +178,7 @@ impl<'a> WorkloadHistory<'a> {
             (deactivation == Some(Deactivation::Other), &DEACTIVATED),
         ];
         let mut unmodelled: Vec<_> = spec.pod_sets.iter().flat_map(|set| set.template.spec.unmodelled()).collect();
-        unmodelled.sort_unstable();
+        unmodelled.shared_sort();
         unmodelled.dedup();
         let priority_class = spec.priority_class();
         let fields = WorkloadFields {

@@ -14,7 +14,7 @@ use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::trace::json;
 use crate::input::trace::table::LineFinder;
 use crate::input::{InputError, Place, Warning};
-use crate::model::{Duration, Hold, Time};
+use crate::model::{Duration, Hold, SharedSort, Time};
 
 const BEFORE_ALL: Time = Time(i64::MIN);
 
@@ -169,7 +169,7 @@ pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>,
     merger.note_missing();
     let Merger { mut lives, last, coverage, is_kueue_down, warnings, .. } = merger;
     for life in &mut lives {
-        life.versions.sort_by_key(|version| (version.number, version.time));
+        life.versions.shared_sort_by_key(|version| (version.number, version.time));
     }
     tell_namesakes_apart(&mut lives);
     Ok(Merged { lives, last: Some(last).filter(|&last| last != BEFORE_ALL), coverage, is_kueue_down, warnings })
@@ -308,7 +308,7 @@ impl<'a> Merger<'a> {
     /// Marks a Workload that a later dump lacks as deleted, midway between its last sighting and that dump.
     fn note_missing(&mut self) {
         self.listings.retain(|listing| listing.time <= self.until);
-        self.listings.sort_by_key(|listing| listing.time);
+        self.listings.shared_sort_by_key(|listing| listing.time);
         let mut missing = Vec::new();
         for life in self.lives.iter_mut().filter(|life| life.gone.is_none() && life.history.created.is_some()) {
             let later = &self.listings[self.listings.partition_point(|listing| listing.time <= life.last_seen)..];
@@ -336,7 +336,7 @@ fn midway(from: Time, to: Time) -> Time {
 /// from their UID.
 fn tell_namesakes_apart(lives: &mut [WorkloadVersions]) {
     let mut order: Vec<_> = lives.iter_mut().filter(|life| !life.history.uid.is_empty()).collect();
-    order.sort_by_key(|life| std::cmp::Reverse((life.rank.0, life.history.created)));
+    order.shared_sort_by_key(|life| std::cmp::Reverse((life.rank.0, life.history.created)));
     let mut taken = FxHashSet::default();
     let is_repeat = |life: &&mut WorkloadVersions| {
         !taken.insert((life.history.fields.namespace.clone(), life.history.name.to_string()))

@@ -33,7 +33,7 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::values::{Chance, OneOrMore, Word};
 use crate::input::{InputError, JobName, Owners, Place, Trace, Warning};
-use crate::model::{Dist, Duration, Settings, StartupPer, Time};
+use crate::model::{Dist, Duration, Settings, SharedSort, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
 /// Bounds the list of failed starts that one workload repeats.
@@ -279,7 +279,7 @@ fn run_until(end: Time, start: Time) -> Duration {
 }
 
 fn sorted(mut spans: Vec<Duration>) -> Vec<Duration> {
-    spans.sort_unstable();
+    spans.shared_sort();
     spans
 }
 

@@ -3,7 +3,7 @@
 use super::size::{memory, tres};
 use crate::input::InputError;
 use crate::input::trace::spelling::{clock_span, is_unknown, iso_date};
-use crate::model::Time;
+use crate::model::{SharedSort, Time};
 
 pub const NAME_THEM: &str = "run sacct without --noheader, or name the columns: --set trace.header=JobID,Submit,...";
 
@@ -62,7 +62,7 @@ pub fn can_hold(name: &str, cell: &str) -> bool {
 /// Guesses the header. A column that cannot be identified is named by its number.
 pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
     let mut widths: Vec<usize> = sample.iter().map(Vec::len).filter(|&width| width > 1).collect();
-    widths.sort_unstable();
+    widths.shared_sort();
     let width = widths.get(widths.len() / 2).copied().unwrap_or_default();
     crate::input::syntax::limits::COLUMNS.check(width)?;
     let mut columns =
@@ -73,7 +73,7 @@ pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
     columns.name("State", columns.all_of(is_state).first().copied());
     // Of two TRES columns, ReqTRES has fewer empty cells, since a waiting job has no allocation.
     let mut lists = columns.all_of(is_tres);
-    lists.sort_by_key(|&list| columns.rows.iter().filter(|row| row[list].is_empty()).count());
+    lists.shared_sort_by_key(|&list| columns.rows.iter().filter(|row| row[list].is_empty()).count());
     let allocated = lists.pop();
     columns.name("AllocTRES", allocated);
     columns.name("ReqTRES", lists.first().copied());
@@ -122,7 +122,7 @@ impl Columns<'_> {
         let sum = |column: usize| {
             whole.iter().filter_map(|row| iso_date(row[column])).map(|Time(millis)| millis).sum::<i64>()
         };
-        times.sort_by_cached_key(|&column| sum(column));
+        times.shared_sort_by_cached_key(|&column| sum(column));
         let (&[submit, start, end] | &[submit, _, start, end]) = &times[..] else { return None };
         whole.first()?;
         for (name, column) in [("Submit", submit), ("Start", start), ("End", end)] {

@@ -8,7 +8,7 @@ use super::size::Sources;
 use crate::input::InputError;
 use crate::input::trace::spelling::{clock_span, iso_date};
 use crate::input::trace::table::position;
-use crate::model::Duration;
+use crate::model::{Duration, SharedSort};
 
 /// The rows of one run, joined into one row.
 pub struct Joined {
@@ -48,7 +48,9 @@ pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMa
     })?;
     let start = column("Start").or_else(|| column("Submit"));
     for mut parts in jobs.into_values() {
-        parts.sort_by_key(|part| start.and_then(|start| iso_date(&part.cells[start])).map_or(i64::MAX, |time| time.0));
+        parts.shared_sort_by_key(|part| {
+            start.and_then(|start| iso_date(&part.cells[start])).map_or(i64::MAX, |time| time.0)
+        });
         // Exports that overlap repeat a row.
         parts.dedup_by(|later, earlier| {
             let is_repeat = later.cells == earlier.cells;

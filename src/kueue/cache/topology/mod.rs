@@ -18,8 +18,8 @@ use self::flavor::{FlavorTopology, PodSetGroup};
 use self::room::PodLoad;
 use crate::kueue::Shortcuts;
 use crate::model::{
-    Amount, DomainId, FlavorId, JobId, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, Table,
-    TopologyAssignment, TopologyFailure,
+    Amount, DomainId, FlavorId, JobId, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, SharedSort,
+    Table, TopologyAssignment, TopologyFailure,
 };
 
 /// A request to place `pods` pods of the pod set at index `set` in `flavor`.
@@ -209,7 +209,7 @@ impl<'a> TopologyCache<'a> {
         requests: &[PodSetRequest],
     ) -> Result<Vec<TopologyAssignment>, Failure> {
         let mut left: SmallVec<[PodSetRequest; 2]> = requests.into();
-        left.sort_by_key(|request| &self.scenario.names.flavors[request.flavor]);
+        left.shared_sort_by_key(|request| &self.scenario.names.flavors[request.flavor]);
         let (mut found, mut assumed) = (Vec::new(), 0);
         let mut search = || {
             while !left.is_empty() {
@@ -241,7 +241,7 @@ impl<'a> TopologyCache<'a> {
         };
         let outcome = search();
         self.assume(view, shape, &found[..assumed], -1);
-        found.sort_by_key(|each| shape.pod_sets.iter().position(|set| set.name == each.pod_set));
+        found.shared_sort_by_key(|each| shape.pod_sets.iter().position(|set| set.name == each.pod_set));
         outcome.map(|()| found)
     }
 
