@@ -1,140 +1,162 @@
 //! Models Kubernetes outside Kueue: an admitted workload's pods find nodes, start, work and end.
+//!
+//! The Job controller, kube-scheduler, the nodes and the autoscaler each own their state. `Cluster` only takes tasks
+//! and commands to them, and passes pods from one to the next.
 
 mod autoscaler;
 mod checks;
 mod job_controller;
 pub mod kube_scheduler;
+mod node_loss;
 mod nodes;
+mod pods;
 mod resume;
-mod scattered;
 
-use rustc_hash::FxHashMap;
-
-use self::autoscaler::Cloud;
+pub use self::autoscaler::is_background_churn;
+use self::autoscaler::{Autoscaler, Cloud};
+use self::checks::ScriptedChecks;
 pub use self::checks::requeue_after;
-use self::job_controller::gang::{Gang, GangWork, PodBatch};
+use self::job_controller::JobController;
 pub use self::kube_scheduler::node_filter::NodeSet;
-use self::kube_scheduler::pinned::Ungated;
-use self::kube_scheduler::unplaced::Unplaced;
+use self::kube_scheduler::{KubeScheduler, PendingPods};
 use self::nodes::Nodes;
-use self::nodes::pods_by_node::PodsByNode;
 pub use self::nodes::pods_per_node;
-use self::scattered::Scattered;
-use crate::engine::Slab;
-use crate::model::{
-    Completion, Flavor, FlavorId, JobId, LocalQueueId, NodeId, Object, Reaction, Scenario, Table, Time,
-};
-use crate::runtime::{ClusterCommand, ClusterTask, NodeEvent, Runtime};
+use crate::model::{Completion, FlavorId, NodeId, Object, Scenario, Time};
+use crate::runtime::{ClusterCommand, ClusterTask, NodeEvent, ProvisioningRequest, Runtime};
 
 pub struct Cluster<'a> {
     scenario: &'a Scenario,
-    flavors: Table<FlavorId, Flavor>,
+    pub job_controller: JobController,
+    pending: PendingPods,
     nodes: Nodes,
-    gangs: Slab<JobId, Gang>,
-    unplaced: Unplaced,
-    scattered: Scattered,
-    ungated: Ungated,
-    pods_by_node: PodsByNode,
-    highest_pod_priority: i32,
-    /// Terminating pods that still hold their nodes, keyed by the number in their `ClusterTask::Vacate`.
-    terminating: FxHashMap<u32, (JobId, Vec<PodBatch>)>,
-    terminations: u32,
     cloud: Cloud,
-    /// The flavor (`None` for all) and end time of each `Action::Stockout`.
-    stockouts: Vec<(Option<FlavorId>, Time)>,
-    /// The LocalQueue (`None` for all) and end time of each `Action::FailStarts`.
-    failing_starts: Vec<(Option<LocalQueueId>, Time)>,
+    checks: ScriptedChecks,
 }
 
 impl<'a> Cluster<'a> {
-    pub fn new(scenario: &'a Scenario) -> Self {
+    /// Starts with the nodes of time zero, whose lifetimes and idle timers begin.
+    pub fn new(rt: &mut Runtime<'a>) -> Self {
+        let scenario = rt.scenario;
         let mut cluster = Cluster {
             scenario,
-            flavors: Table::filled(scenario.names.flavors.len(), Flavor::default),
+            job_controller: JobController::new(scenario),
+            pending: PendingPods::new(scenario),
             nodes: Nodes::new(scenario),
-            gangs: Slab::new(scenario.workloads.len()),
-            unplaced: Unplaced::new(scenario),
-            scattered: Scattered::default(),
-            ungated: Ungated::new(),
-            pods_by_node: PodsByNode::new(scenario),
-            highest_pod_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
-            terminating: FxHashMap::default(),
-            terminations: 0,
             cloud: Cloud::new(scenario),
-            stockouts: Vec::new(),
-            failing_starts: Vec::new(),
+            checks: ScriptedChecks::default(),
         };
         cluster.apply(&scenario.objects);
+        for pool in scenario.pools.ids() {
+            cluster.autoscaler().follow_pool(rt, pool);
+        }
         cluster
     }
 
+    fn kube_scheduler(&mut self) -> KubeScheduler<'_, 'a> {
+        let Cluster { scenario, pending, nodes, job_controller, .. } = self;
+        KubeScheduler { scenario, pending, nodes, gangs: &mut job_controller.gangs }
+    }
+
+    fn autoscaler(&mut self) -> Autoscaler<'_, 'a> {
+        let Cluster { scenario, cloud, pending, nodes, job_controller, .. } = self;
+        Autoscaler { scenario, cloud, nodes, pending, gangs: &mut job_controller.gangs }
+    }
+
     #[inline(never)]
-    pub fn execute(&mut self, rt: &mut Runtime, order: ClusterCommand) {
-        match order {
-            ClusterCommand::Start { workload, start, admission } => self.start(rt, workload, start, admission),
-            ClusterCommand::Suspend { workload, evicted } => self.suspend(rt, workload, evicted),
-            ClusterCommand::Resubmit(workload) => self.resubmit(workload),
+    pub fn execute(&mut self, rt: &mut Runtime, command: ClusterCommand) {
+        match command {
+            ClusterCommand::Start { workload, start, admission } => {
+                self.job_controller.start(rt, workload, start, admission)
+            }
+            ClusterCommand::Suspend { workload, evicted } => {
+                self.stop(rt, workload);
+                self.job_controller.report_suspension(rt, workload, evicted);
+            }
+            ClusterCommand::Resubmit(workload) => self.job_controller.resubmit(workload),
             ClusterCommand::Forget(workload) => {
                 self.stop(rt, workload);
-                self.delete_requests(rt, workload);
-                self.gangs.remove(workload);
+                self.autoscaler().delete_requests(rt, workload);
+                self.job_controller.gangs.remove(workload);
             }
-            ClusterCommand::Reassign { workload, admission } => self.reassign(rt, workload, admission),
-            ClusterCommand::Check(pending) => checks::set_to_work(rt, pending),
+            ClusterCommand::Reassign { workload, admission } => self.kube_scheduler().reassign(rt, workload, admission),
+            ClusterCommand::Check(pending) => self.checks.begin(rt, pending),
             ClusterCommand::Provision(request) => self.provision(rt, &request),
-            ClusterCommand::DeleteRequests(workload) => self.delete_requests(rt, workload),
+            ClusterCommand::DeleteRequests(workload) => self.autoscaler().delete_requests(rt, workload),
         }
+    }
+
+    /// Hands a ProvisioningRequest to the scenario's script if that answers it, and otherwise to the autoscaler.
+    fn provision(&mut self, rt: &mut Runtime, request: &ProvisioningRequest) {
+        let workload = request.pending.workload;
+        if self.scenario.behaviour_of(workload).answers(request.pending.check).is_some() {
+            return self.checks.begin(rt, request.pending);
+        }
+        let sets = request.pods.iter().enumerate().filter(|&(_, &pods)| pods > 0);
+        let sets =
+            sets.map(|(set, &pods)| (set, self.kube_scheduler().kind_of(workload, set, &request.admission), pods));
+        let sets = sets.collect();
+        self.autoscaler().open_request(rt, request, sets);
+        self.pending.ask_for_pass(rt);
     }
 
     /// Takes the oldest change to a node that Kueue has yet to see.
     pub fn next_node_event(&mut self) -> Option<(NodeId, NodeEvent)> {
-        self.nodes.news.next()
+        self.nodes.events.next()
     }
 
     /// Whether the task is out of date and must be skipped, as when its workload has stopped or restarted since.
     pub fn is_stale(&self, task: &ClusterTask) -> bool {
         match *task {
-            ClusterTask::PodsCreated { workload, start }
-            | ClusterTask::Ungate { workload, start }
-            | ClusterTask::PodsFail { workload, start }
-            | ClusterTask::Sync { workload, start }
-            | ClusterTask::Deadline { workload, start } => {
-                self.gangs.get(workload).is_none_or(|gang| gang.start != start || gang.stopped)
-            }
-            ClusterTask::AllReady { workload, version } | ClusterTask::WorkDone { workload, version } => {
-                self.gangs.get(workload).is_none_or(|gang| gang.version != version)
-            }
-            ClusterTask::PodDue { workload, pod } => {
-                !matches!(self.gangs.get(workload), Some(Gang { work: GangWork::Tasks(tasks), .. }) if tasks.has_pod(pod))
-            }
-            ClusterTask::Cloud(task) => self.is_stale_in_autoscaler(task),
-            ClusterTask::Place | ClusterTask::Vacate(_) | ClusterTask::DeleteNodes | ClusterTask::NodeBack(_) => false,
+            ClusterTask::Cloud(task) => self.cloud.is_stale(task, &self.nodes),
+            _ => self.job_controller.is_stale(task),
         }
     }
 
+    /// Whether nodes are rented, no pod or request is left, and no node is yet to be scaled down.
+    pub fn is_at_rest(&self) -> bool {
+        self.cloud.is_at_rest()
+            && self.nodes.pods.is_empty()
+            && self.pending.unplaced.is_empty()
+            && !self.pending.has_ungated()
+    }
+
     pub fn perform(&mut self, rt: &mut Runtime, task: ClusterTask) {
+        if self.is_stale(&task) {
+            return;
+        }
+        let jobs = &mut self.job_controller;
         match task {
-            _ if self.is_stale(&task) => {}
             ClusterTask::PodsCreated { workload, .. } => self.create_pods(rt, workload),
-            ClusterTask::Ungate { workload, .. } => self.ungate(rt, workload),
+            ClusterTask::Ungate { workload, .. } => {
+                self.autoscaler().delete_requests(rt, workload);
+                self.kube_scheduler().ungate(rt, workload);
+            }
             ClusterTask::Place => self.place(rt),
-            ClusterTask::AllReady { workload, .. } => self.gangs[workload].begin_work(rt),
+            ClusterTask::AllReady { workload, .. } => jobs.gangs[workload].begin_work(rt),
             ClusterTask::WorkDone { workload, .. } => {
-                let pods = self.gangs[workload].work_done(rt);
+                let pods = jobs.gangs[workload].work_done(rt);
                 self.vacate(rt, workload, &pods);
             }
             ClusterTask::PodDue { workload, pod } => {
-                let pods = self.gangs[workload].pod_due(rt, pod);
+                let pods = jobs.gangs[workload].pod_due(rt, pod);
                 self.vacate(rt, workload, &pods);
             }
-            ClusterTask::PodsFail { workload, .. } => self.pods_fail(rt, workload),
-            ClusterTask::Sync { workload, .. } => self.sync(rt, workload),
+            ClusterTask::PodsFail { workload, .. } => jobs.pods_fail(rt, workload),
+            ClusterTask::Sync { workload, .. } => {
+                if let Some(failure) = jobs.sync(rt, workload) {
+                    self.fail(rt, workload, failure);
+                }
+            }
             ClusterTask::Deadline { workload, .. } => self.fail(rt, workload, Completion::DeadlineExceeded),
-            ClusterTask::DeleteNodes => self.nodes.news.delete_due(rt.now()),
-            ClusterTask::Cloud(task) => self.perform_in_cloud(rt, task),
+            ClusterTask::DeleteNodes => self.nodes.events.delete_due(rt.now()),
+            ClusterTask::Cloud(task) => {
+                if let Some(loss) = self.autoscaler().perform(rt, task) {
+                    self.lose(rt, loss);
+                }
+            }
             ClusterTask::NodeBack(node) => self.node_back(rt, node),
             ClusterTask::Vacate(number) => {
-                if let Some((workload, pods)) = self.terminating.remove(&number) {
+                if let Some((workload, pods)) = jobs.terminating.remove(&number) {
                     self.vacate(rt, workload, &pods);
                 }
             }
@@ -144,44 +166,15 @@ impl<'a> Cluster<'a> {
     pub fn apply(&mut self, objects: &[Object]) {
         for object in objects {
             if let Object::Flavor(id, flavor) = object {
-                self.flavors[*id] = flavor.clone();
-                self.unplaced.forget_kinds();
+                self.nodes.flavors.specs[*id] = flavor.clone();
+                self.pending.unplaced.forget_kinds();
             }
         }
     }
 
     pub fn stock_out(&mut self, rt: &mut Runtime, flavor: Option<FlavorId>, until: Time) {
-        self.stockouts.push((flavor, until));
+        self.nodes.flavors.stock_out(flavor, until);
         rt.at(until + self.scenario.latency.pod_placement.median(), ClusterTask::Place);
-    }
-
-    pub fn fail_starts(&mut self, queue: Option<LocalQueueId>, until: Time) {
-        self.failing_starts.push((queue, until));
-    }
-
-    pub fn disrupt(&mut self, rt: &mut Runtime, workload: JobId, until: Time) {
-        if let Some(gang) = self.gangs.get_mut(workload) {
-            gang.disrupt(rt, until);
-        }
-    }
-
-    fn vacate(&mut self, rt: &mut Runtime, workload: JobId, pods: &[PodBatch]) {
-        if self.scenario.pools.is_empty() || pods.is_empty() {
-            return;
-        }
-        let sets = &self.scenario.shape_of(workload).pod_sets;
-        for pods in pods {
-            self.pods_by_node.remove(rt, workload, pods);
-            self.nodes.give_back(pods.node, &sets[pods.set as usize].requests);
-            self.follow_pod(rt, (workload, pods.set as usize), pods.node, false);
-        }
-        self.room_appeared(rt);
-    }
-
-    fn room_appeared(&mut self, rt: &mut Runtime) {
-        if self.unplaced.may_have_pods || !self.ungated.is_empty() || self.cloud.has_waiting_requests() {
-            rt.react(Reaction::PodPlacement, None, ClusterTask::Place);
-        }
     }
 
     /// What each node holds, counted afresh from the pods that were on it before `now`.
@@ -190,8 +183,9 @@ impl<'a> Cluster<'a> {
         &self,
         now: Time,
     ) -> std::collections::BTreeMap<(crate::model::PoolId, u32), Vec<&crate::model::Resources>> {
-        let running = self.gangs.ids().into_iter().map(|workload| (workload, self.gangs[workload].pods.as_slice()));
-        let leaving = self.terminating.values().map(|(workload, pods)| (*workload, pods.as_slice()));
+        let JobController { gangs, terminating, .. } = &self.job_controller;
+        let running = gangs.ids().into_iter().map(|workload| (workload, gangs[workload].pods.as_slice()));
+        let leaving = terminating.values().map(|(workload, pods)| (*workload, pods.as_slice()));
         let mut held = std::collections::BTreeMap::<_, Vec<_>>::new();
         for (workload, pods) in running.chain(leaving) {
             for pods in pods.iter().filter(|pods| pods.bound_at < now && !self.nodes.is_gone(pods.node)) {

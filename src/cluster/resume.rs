@@ -15,6 +15,7 @@ impl Cluster<'_> {
         let mut started = Vec::new();
         for &(workload, ref state) in &state.workloads {
             self.resume_gang(rt, workload, state);
+            self.checks.resume(workload, state);
             started.extend(state.admitted().map(|holding| (workload, holding, state.created)));
         }
         // Among workloads admitted in the same second, the ClusterQueue's order is the best guess.
@@ -24,7 +25,8 @@ impl Cluster<'_> {
         let started: Vec<_> = started.into_iter().map(|(workload, holding, _)| (workload, holding)).collect();
         for (nth, &(workload, holding)) in (0..).zip(&started) {
             let since = holding.admitted.unwrap_or_default();
-            self.gangs[workload].turn = LinePosition::new(self.scenario, workload, since, holding.turn.unwrap_or(nth));
+            self.job_controller.gangs[workload].turn =
+                LinePosition::new(self.scenario, workload, since, holding.turn.unwrap_or(nth));
             self.seat_known(rt, workload, holding);
         }
         // Running pods are known to fit, so they are placed first, and the largest first, before the room is
@@ -40,20 +42,23 @@ impl Cluster<'_> {
             self.seat_anywhere(rt, workload, holding);
         }
         for (workload, holding) in started {
-            let gang = &mut self.gangs[workload];
+            let gang = &mut self.job_controller.gangs[workload];
             gang.turn = gang.turn.after(gang.pods.len() as u32);
             gang.review(rt);
-            if self.gangs[workload].waiting.iter().any(|set| set.pods > 0) {
-                rt.at(rt.now(), ClusterTask::PodsCreated { workload, start: self.gangs[workload].start });
+            if self.job_controller.gangs[workload].waiting.iter().any(|set| set.pods > 0) {
+                rt.at(
+                    rt.now(),
+                    ClusterTask::PodsCreated { workload, start: self.job_controller.gangs[workload].start },
+                );
             }
-            self.plan_deadline(rt, workload, holding.admitted.unwrap_or_default());
+            self.job_controller.plan_deadline(rt, workload, holding.admitted.unwrap_or_default());
         }
     }
 
     /// Adds to the state what only the cluster knows: the work done, the pods' nodes, and when the pods will be ready.
     pub fn add_to(&self, rt: &Runtime, state: &mut ClusterState) {
         for (workload, state) in &mut state.workloads {
-            let Some(gang) = self.gangs.get(*workload) else { continue };
+            let Some(gang) = self.job_controller.gangs.get(*workload) else { continue };
             if let GangWork::Lockstep(work) = &gang.work {
                 state.work_done = work.done_by(rt.now());
             }
@@ -87,7 +92,7 @@ impl Cluster<'_> {
             set.pods = std::mem::take(&mut set.missing);
         }
         gang.stopped = admission.is_none();
-        self.gangs.insert(workload, gang);
+        self.job_controller.gangs.insert(workload, gang);
     }
 
     /// Places one pod on `node` or, with no node, `pods` pods at once. The pods are ready at `ready_at`.
@@ -99,20 +104,21 @@ impl Cluster<'_> {
         node: Option<NodeRef>,
         ready_at: Time,
     ) {
-        let usual = std::mem::replace(&mut self.gangs[workload].startup, Dist::Fixed(ready_at - rt.now()));
+        let usual =
+            std::mem::replace(&mut self.job_controller.gangs[workload].startup, Dist::Fixed(ready_at - rt.now()));
         match node {
-            Some(node) => self.bind(rt, (workload, set), node, rt.now()),
-            None => self.gangs[workload].placed(rt, set, pods, None, rt.now()),
+            Some(node) => self.nodes.bind(rt, &mut self.job_controller.gangs[workload], set, node, rt.now()),
+            None => self.job_controller.gangs[workload].placed(rt, set, pods, None, rt.now()),
         }
-        self.gangs[workload].startup = usual;
+        self.job_controller.gangs[workload].startup = usual;
     }
 
     /// Places the pods whose nodes the state records.
     fn seat_known(&mut self, rt: &mut Runtime, workload: JobId, holding: &Holding) {
         let sets = &self.scenario.shape_of(workload).pod_sets;
         for (set, node) in holding.nodes.iter().flatten().map(|&(set, node)| (set as usize, node)) {
-            if self.gangs[workload].waiting[set].pods > 0 {
-                let assigned = self.gangs[workload].assignment_of(self.scenario, set).is_some();
+            if self.job_controller.gangs[workload].waiting[set].pods > 0 {
+                let assigned = self.job_controller.gangs[workload].assignment_of(self.scenario, set).is_some();
                 let node = node.and_then(|node| self.nodes.occupy(node, &sets[set].requests, assigned));
                 self.seat(rt, (workload, set), 1, node, holding.ready_at);
             }
@@ -124,7 +130,7 @@ impl Cluster<'_> {
     fn seat_anywhere(&mut self, rt: &mut Runtime, workload: JobId, holding: &Holding) {
         let scenario = self.scenario;
         for (set, spec) in scenario.shape_of(workload).pod_sets.iter().enumerate() {
-            let waiting = |cluster: &Self| cluster.gangs[workload].waiting[set].pods;
+            let waiting = |cluster: &Self| cluster.job_controller.gangs[workload].waiting[set].pods;
             if let Some(assignment) = holding.admission.topology.iter().find(|each| each.pod_set == spec.name) {
                 for &(leaf, pods) in &assignment.leaves {
                     if waiting(self) == 0 {
@@ -134,16 +140,19 @@ impl Cluster<'_> {
                     let is_there = |pods: &&PodBatch| {
                         pods.set as usize == set && pods.node.is_some_and(|node| nodes.contains(&node.id()))
                     };
-                    let known = self.gangs[workload].pods.iter().filter(|_| holding.nodes.is_some());
+                    let known = self.job_controller.gangs[workload].pods.iter().filter(|_| holding.nodes.is_some());
                     for _ in 0..pods.saturating_sub(known.filter(is_there).count() as u32).min(waiting(self)) {
-                        let Some(node) = self.nodes.take_among(nodes.iter().copied(), &spec.requests) else { break };
+                        let best = self.nodes.best_among(nodes.iter().copied(), &spec.requests);
+                        let Some(node) = best.and_then(|node| self.nodes.occupy(node, &spec.requests, true)) else {
+                            break;
+                        };
                         self.seat(rt, (workload, set), 1, Some(node), holding.ready_at);
                     }
                 }
             } else if !scenario.pools.is_empty() && waiting(self) > 0 {
-                let kind = self.kind_of(workload, set, &holding.admission);
+                let kind = self.kube_scheduler().kind_of(workload, set, &holding.admission);
                 while waiting(self) > 0
-                    && let Some(node) = self.take_node((workload, set), kind)
+                    && let Some(node) = self.kube_scheduler().take_node((workload, set), kind)
                 {
                     self.seat(rt, (workload, set), 1, Some(node), holding.ready_at);
                 }

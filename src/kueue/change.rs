@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::model::{Admission, ClusterQueueId, WorkloadId};
+use crate::model::{Admission, ClusterQueueId, ShapeId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     /// The queue has taken quota, one of its workloads was evicted, or the usage of one of its LocalQueues has changed.
     Usage(ClusterQueueId),
-    /// The workload has given this quota back.
-    Freed(WorkloadId, Arc<Admission>),
+    /// A workload that was created with this shape has given this quota back.
+    Freed(ShapeId, Arc<Admission>),
     /// The queue's generation has risen, which outdates its workloads' last assignments.
     Generation(ClusterQueueId),
     /// The queue may have another head.

@@ -3,7 +3,7 @@
 use super::Kueue;
 use super::client::{Controller, Delivery, ReconcileWork, Throttle, Write, changes_queue_status, further_requests};
 use crate::model::{Note, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 impl Kueue<'_> {
     /// The controller that performs a task, and the Workload that the task is about. `None` if the task is not a
@@ -19,7 +19,7 @@ impl Kueue<'_> {
         }
     }
     /// Does the work at once, or when the controller has a worker and a token for it.
-    pub(super) fn begin(&mut self, rt: &mut Runtime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
+    pub(super) fn begin(&mut self, rt: &mut KueueRuntime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
         let writes_nothing = self.writes_nothing(id, work);
         if self.throttle.as_mut().is_none_or(|throttle| writes_nothing || throttle.begin(rt, controller, id, work)) {
             self.work(rt, id, work);
@@ -34,7 +34,7 @@ impl Kueue<'_> {
             && self.store.workloads.get(id).is_none()
     }
 
-    fn work(&mut self, rt: &mut Runtime, id: WorkloadId, work: ReconcileWork) {
+    fn work(&mut self, rt: &mut KueueRuntime, id: WorkloadId, work: ReconcileWork) {
         let write = match work {
             ReconcileWork::Task(KueueTask::Create(_)) => Some(Write::Create),
             ReconcileWork::Task(KueueTask::Resubmit(_)) => Some(Write::Resubmit),
@@ -54,7 +54,7 @@ impl Kueue<'_> {
     }
 
     /// Makes a write whose first request has its token.
-    fn send(&mut self, rt: &mut Runtime, id: WorkloadId, write: Write) {
+    fn send(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
         let Some(throttle) = &mut self.throttle else { return self.write(rt, id, write) };
         throttle.limiter.spend(rt.now(), further_requests(&self.store, id, &write));
         if changes_queue_status(&write) {
@@ -63,7 +63,9 @@ impl Kueue<'_> {
             throttle.update_status(rt.now(), queue, self.store.cluster_queue_behind(queue));
         }
         let follow_up = match write {
-            Write::Create | Write::Resubmit => rt.scenario.settings.pods_ready.map(|_| ReconcileWork::InitPodsReady),
+            Write::Create | Write::Resubmit => {
+                self.store.scenario.settings.pods_ready.map(|_| ReconcileWork::InitPodsReady)
+            }
             Write::Finish(_) => Some(ReconcileWork::RemoveFinalizer),
             _ => None,
         };
@@ -75,7 +77,7 @@ impl Kueue<'_> {
 
     /// Sends a write of the scheduler's through the rate limit. The scheduler waits for every write except a quota
     /// reservation, which the cache assumes until the patch has its token.
-    pub(super) fn send_for_scheduler(&mut self, rt: &mut Runtime, id: WorkloadId, write: Write) {
+    pub(super) fn send_for_scheduler(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
         // The cycle counts its own `Pending` writes, since most are never made here.
         let Some(throttle) = self.throttle.as_mut().filter(|_| write != Write::Pending) else {
             return self.write(rt, id, write);
@@ -96,7 +98,7 @@ impl Kueue<'_> {
         throttle.deliver_at(rt, granted, id, Delivery::Write(write, reservations));
     }
 
-    pub(super) fn token_granted(&mut self, rt: &mut Runtime) {
+    pub(super) fn token_granted(&mut self, rt: &mut KueueRuntime) {
         let Some((id, delivery)) = self.throttle.as_mut().and_then(|each| each.next_delivery(rt.now())) else { return };
         match delivery {
             Delivery::Write(write, reservations) => {
@@ -129,7 +131,7 @@ impl Kueue<'_> {
         }
     }
 
-    fn finish_waiting(&mut self, rt: &mut Runtime, id: WorkloadId, work: ReconcileWork) {
+    fn finish_waiting(&mut self, rt: &mut KueueRuntime, id: WorkloadId, work: ReconcileWork) {
         if !matches!(work, ReconcileWork::RemoveFinalizer) {
             rt.note(Note::GotToken(id.job));
         }
@@ -148,8 +150,8 @@ impl Kueue<'_> {
     }
 
     /// Drops all that waits for the rate limit when Kueue goes down. Returns the tasks that were left undone.
-    pub(super) fn drop_requests(&mut self, rt: &mut Runtime) -> Vec<KueueTask> {
-        let fresh = rt.scenario.settings.client.as_ref().map(|limit| Throttle::new(rt.scenario, limit));
+    pub(super) fn drop_requests(&mut self, rt: &mut KueueRuntime) -> Vec<KueueTask> {
+        let fresh = Throttle::of(self.store.scenario);
         let mut undone = Vec::new();
         for (id, delivery) in std::mem::replace(&mut self.throttle, fresh).into_iter().flat_map(Throttle::into_undone) {
             match delivery {

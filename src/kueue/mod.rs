@@ -18,15 +18,16 @@ mod watch;
 
 use self::cache::Cache;
 pub use self::client::Write;
-use self::client::{ReconcileWork, Throttle, WatchEvent};
+use self::client::{Fields, ReconcileWork, Throttle, WatchEvent};
 use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
+pub use self::store::Objects;
 use self::store::Store;
-pub use self::store::{Objects, uid};
-use crate::model::{Action, JobId, NodeId, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::model::{Action, JobId, NodeId, Scenario, Time, WorkloadId};
+pub use crate::runtime::uid;
+use crate::runtime::{KueueRuntime, KueueTask};
 
 /// Whether the scheduler may leave out work that cannot change the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +61,8 @@ struct KueueOutage {
 }
 
 impl<'a> Kueue<'a> {
-    pub fn new(rt: &Runtime<'a>, shortcuts: Shortcuts) -> Self {
-        let store = Store::new(rt.scenario);
+    pub fn new(scenario: &'a Scenario, shortcuts: Shortcuts) -> Self {
+        let store = Store::new(scenario);
         let cache = Cache::new(&store, shortcuts);
         Kueue {
             shortcuts,
@@ -71,7 +72,7 @@ impl<'a> Kueue<'a> {
             job_reconciler: JobReconciler::default(),
             provisioning: ProvisioningController::default(),
             node_controller: NodeController::default(),
-            throttle: rt.scenario.settings.client.as_ref().map(|limit| Throttle::new(rt.scenario, limit)),
+            throttle: Throttle::of(scenario),
             store,
             cache,
             outage: None,
@@ -107,7 +108,7 @@ impl<'a> Kueue<'a> {
 
     /// Performs a task. Returns true if the task must be performed again after the cluster has applied Kueue's
     /// commands.
-    pub fn perform(&mut self, rt: &mut Runtime, task: KueueTask) -> bool {
+    pub fn perform(&mut self, rt: &mut KueueRuntime, task: KueueTask) -> bool {
         let Kueue { store, cache, queues, scheduler, workload_controller, throttle, .. } = self;
         match task {
             // Kubernetes's Job controller makes this write, so it happens while Kueue is down too.
@@ -156,22 +157,23 @@ impl<'a> Kueue<'a> {
     }
 
     /// Applies a write by a person or by another controller to the job's newest Workload.
-    pub fn write_for_job(&mut self, rt: &mut Runtime, job: JobId, write: Write) {
+    pub fn write_for_job(&mut self, rt: &mut KueueRuntime, job: JobId, write: Write) {
         if let Some(workload) = self.store.ids.newest(job) {
             self.write(rt, workload, write);
         }
     }
 
     /// The one way in which a Workload or its Job changes, whoever writes.
-    fn write(&mut self, rt: &mut Runtime, workload: WorkloadId, write: Write) {
+    fn write(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, write: Write) {
+        let changed = write.changes();
         if let Some(event) = client::write(rt, &mut self.store, workload, write)
             && self.outage.is_none()
         {
-            self.watch(rt, workload, event);
+            self.watch(rt, workload, event, changed);
         }
     }
 
-    pub fn go_down(&mut self, rt: &mut Runtime, until: Time) {
+    pub fn go_down(&mut self, rt: &mut KueueRuntime, until: Time) {
         self.scheduler.abandon_cycle(rt, &mut self.cache);
         let undone = self.drop_requests(rt);
         let outage = self.outage.get_or_insert(KueueOutage { until, missed: Vec::new(), deleted_nodes: Vec::new() });
@@ -181,7 +183,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Ends an outage. Kueue has lost its memory, so queues are rebuilt and timers are set from the stored timestamps.
-    fn restart(&mut self, rt: &mut Runtime) {
+    fn restart(&mut self, rt: &mut KueueRuntime) {
         let Some(outage) = self.outage.take_if(|outage| outage.until <= rt.now()) else { return };
         self.queues = Manager::new(&self.store, &self.cache.quota, self.shortcuts);
         self.scheduler = Scheduler::new(&self.cache.quota, self.shortcuts);
@@ -193,7 +195,8 @@ impl<'a> Kueue<'a> {
         for workload in self.store.workloads.ids() {
             let reservation = self.store.workloads[workload].reservation.as_ref();
             let is_due = reservation.is_some_and(|held| held.unhealthy_node.is_some() || held.awaits_topology());
-            self.watch(rt, workload, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
+            let event = if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated };
+            self.watch(rt, workload, event, Fields::ALL);
         }
         for node in outage.deleted_nodes {
             self.node_deleted(rt, node);

@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 
 use super::Kueue;
-use super::client::{self, WatchEvent};
-use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload, max_execution_time};
+use super::client::{self, Fields, WatchEvent};
+use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload};
 use crate::model::{
     CheckRetries, CheckState, ClusterState, Duration, EventKind, Holding, PodsCondition, Readiness, SharedSort, Time,
     WorkloadId, WorkloadState,
 };
-use crate::runtime::{ClusterCommand, PendingCheck, Runtime};
+use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck};
 
 impl Kueue<'_> {
-    pub fn resume(&mut self, rt: &mut Runtime, state: &ClusterState) {
+    pub fn resume(&mut self, rt: &mut KueueRuntime, state: &ClusterState) {
         let held = state.workloads.iter().filter_map(|(_, workload)| workload.holding.as_ref());
         for holding in held {
             self.cache.quota.keep_cells_for(&holding.admission, &self.store.objects);
@@ -38,7 +38,7 @@ impl Kueue<'_> {
         }
         for id in ids {
             let is_due = self.store.workloads[id].reservation.as_ref().is_some_and(Reservation::awaits_topology);
-            self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
+            self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated }, Fields::ALL);
         }
         for &usage in state.usage.iter() {
             self.cache.local_usage.resume(usage);
@@ -46,12 +46,11 @@ impl Kueue<'_> {
     }
 
     /// Restarts the workload's pending checks. The provisioning controller makes its requests again by itself.
-    fn resume_checks(&self, rt: &mut Runtime, workload: WorkloadId, state: &WorkloadState) {
+    fn resume_checks(&self, rt: &mut KueueRuntime, workload: WorkloadId, state: &WorkloadState) {
         let Some(holding) = state.holding.as_ref().filter(|_| state.evicted.is_none()) else { return };
         for &(check, _) in holding.checks.iter().filter(|&&(_, state)| state == CheckState::Pending) {
             let reservation = state.reservations;
-            let added = state.retries.iter().filter(|each| each.check == check).map(|each| each.pending_since);
-            rt.checks_under_way.insert((workload.job, check, reservation), added.fold(holding.since, Time::max));
+
             if self.store.request_config(workload, check).is_none() {
                 rt.command(ClusterCommand::Check(PendingCheck {
                     workload: workload.job,
@@ -64,7 +63,7 @@ impl Kueue<'_> {
     }
 
     /// The current state, without what only the cluster knows: the pods' nodes, their readiness, and the work done.
-    pub fn state(&self, rt: &Runtime) -> ClusterState {
+    pub fn state(&self, rt: &KueueRuntime) -> ClusterState {
         let workloads =
             self.store.workloads.ids().into_iter().map(|id| (id.job, state_of(rt, id, &self.store.workloads[id])));
         let usage = self.cache.local_usage.state(rt.now());
@@ -72,7 +71,7 @@ impl Kueue<'_> {
     }
 }
 
-fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
+fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload {
     let (new, has_pods) = (Workload::new(rt, id.job, None), state.admitted().is_some());
     let pods = state.admitted().map_or(PodsCondition::WaitForStart, |holding| holding.pods);
     let reservation = state.holding.as_ref().map(|holding| Reservation {
@@ -115,7 +114,7 @@ fn stored(rt: &Runtime, id: WorkloadId, state: &WorkloadState) -> Workload {
 
 /// Emits the events that bring the timeline's readers to the workload's current stage. Past evictions are left out,
 /// since they did not happen in this run.
-fn announce(rt: &mut Runtime, id: WorkloadId, state: &WorkloadState) {
+fn announce(rt: &mut KueueRuntime, id: WorkloadId, state: &WorkloadState) {
     rt.emit(id.job, EventKind::Created);
     let Some(holding) = state.holding.as_ref().filter(|_| !state.inactive) else { return };
     rt.emit(id.job, EventKind::QuotaReserved(holding.admission.clone()));
@@ -127,7 +126,7 @@ fn announce(rt: &mut Runtime, id: WorkloadId, state: &WorkloadState) {
     }
 }
 
-fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState {
+fn state_of(rt: &KueueRuntime, id: WorkloadId, workload: &Workload) -> WorkloadState {
     let holding = workload.reservation.as_ref().map(|reservation| Holding {
         admission: reservation.admission.clone(),
         since: reservation.since,
@@ -150,7 +149,7 @@ fn state_of(rt: &Runtime, id: WorkloadId, workload: &Workload) -> WorkloadState 
         deactivation_target: workload.deactivation_target,
         requeue_count: workload.requeue_count,
         requeue_at: workload.requeue_at,
-        executed: match max_execution_time(rt, id.job) {
+        executed: match rt.max_execution_time(id.job) {
             Duration::NEVER => Duration::ZERO,
             limit => limit - workload.execution_time_left,
         },

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::client::{self, StaleCopy, Write};
 use super::store::Store;
 use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, JobId, PodSetAdmission, Scenario, WorkloadId};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 
 /// ClusterQueues `q0`, `q1`… as (cores, the rest of the spec); workloads as (queue, cores, priority).
 pub fn scenario(kueue: Value, queues: &[(u32, Value)], workloads: &[(u32, u32, i32)]) -> Scenario {
@@ -35,9 +35,9 @@ pub fn cores(count: i64) -> Amount {
 }
 
 /// A store in which every workload has been created.
-pub fn store<'a>(rt: &mut Runtime<'a>) -> Store<'a> {
-    let mut store = Store::new(rt.scenario);
-    for job in rt.scenario.workloads.ids() {
+pub fn store<'a>(rt: &mut KueueRuntime<'a>) -> Store<'a> {
+    let mut store = Store::new(rt.shared.scenario);
+    for job in rt.shared.scenario.workloads.ids() {
         let id = store.ids.add(job);
         client::write(rt, &mut store, id, Write::Create);
     }
@@ -50,7 +50,7 @@ pub const fn nth(index: u32) -> WorkloadId {
 }
 
 /// Gives a workload what it asks for, whether or not there is room.
-pub fn reserve(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+pub fn reserve(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let (key, amount) = (cpu(store), store.shape_of(id).pod_sets[0].charged[0].1);
     let admission = Admission {
         delayed: Vec::new(),

@@ -1,35 +1,41 @@
-//! Passes each change to every component, as the event handlers of Kueue's `pkg/controller/core` do.
+//! Passes each change to the components that read it, as the event handlers of Kueue's `pkg/controller/core` do.
 //!
 //! The cache and the queues follow at once, and the controllers after their delay.
 
-use super::Kueue;
 use super::cache::QuotaTree;
 use super::change::Change;
-use super::client::WatchEvent;
+use super::client::{Fields, WatchEvent};
 use super::controllers::node_deleted;
 use super::scheduler::{note_if_set_aside, queue_second_pass};
 use super::store::Objects;
+use super::{Kueue, Shortcuts};
 use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
-use crate::runtime::{NodeEvent, Runtime};
+use crate::runtime::{KueueRuntime, NodeEvent};
 
 impl<'a> Kueue<'a> {
-    pub(super) fn watch(&mut self, rt: &mut Runtime, workload: WorkloadId, event: WatchEvent) {
-        if event == WatchEvent::JobUpdated {
+    pub(super) fn watch(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, event: WatchEvent, changed: Fields) {
+        if changed == Fields::JOB_STATUS {
             return self.job_reconciler.notify(rt, &self.store, workload);
         }
         if let WatchEvent::Created | WatchEvent::Gone = event {
             self.workload_controller.forget(workload);
             self.job_reconciler.forget(workload);
         }
-        let may_have_freed_quota = self.cache.sync(&self.store, workload, rt.now());
-        // A stopped LocalQueue leads to no ClusterQueue, so nobody is asked to retry.
-        if may_have_freed_quota && let Some(cluster_queue) = self.store.open_cluster_queue_of(workload) {
+        // Any change to a Workload starts a lost reaction again, and any change to an inactive one asks for a retry.
+        let is_routine = !rt.may_lose_reactions() && self.store.workloads[workload].active;
+        let changed = if is_routine && self.shortcuts == Shortcuts::All { changed } else { Fields::ALL };
+        if !changed.has(Fields::QUOTA) {
+            self.cache.touch(&self.store, workload);
+        } else if self.cache.sync(&self.store, workload, rt.now())
+            // A stopped LocalQueue leads to no ClusterQueue, so nobody is asked to retry.
+            && let Some(cluster_queue) = self.store.open_cluster_queue_of(workload)
+        {
             self.queues.request_retry(rt, cluster_queue);
         }
-        if !self.cache.is_assumed(workload) {
+        if changed.has(Fields::QUEUEING) && !self.cache.is_assumed(workload) {
             self.queues.sync(rt, &self.store, workload);
         }
-        if rt.wants.decisions.concern(workload.job) {
+        if rt.wants().decisions.concern(workload.job) {
             note_if_set_aside(rt, &self.store, &mut self.cache, &mut self.queues, workload);
         }
         if let Some(cluster_queue) = self.scheduler.loops.on_change(&self.store, &self.cache.quota, workload, event) {
@@ -43,16 +49,19 @@ impl<'a> Kueue<'a> {
         }
         self.notify_scheduler(rt);
         if event == WatchEvent::Gone {
-            self.store.remove(workload);
-        } else {
-            self.workload_controller.notify(rt, &self.store, workload);
+            return self.store.remove(workload);
+        }
+        self.workload_controller.notify(rt, &self.store, workload);
+        if changed.has(Fields::QUOTA | Fields::PODS_READY) {
             self.job_reconciler.notify(rt, &self.store, workload);
+        }
+        if changed.has(Fields::QUOTA | Fields::CHECKS) {
             self.provisioning.notify(rt, &self.store, workload);
         }
     }
 
     /// Queues, cohorts, flavors or checks are created or changed in mid-run.
-    pub(super) fn objects_applied(&mut self, rt: &mut Runtime, applied: &'a [Object]) {
+    pub(super) fn objects_applied(&mut self, rt: &mut KueueRuntime, applied: &'a [Object]) {
         let objects = &mut self.store.objects;
         let was_open: Vec<bool> = objects.local_queues.ids().map(|queue| objects.is_open(queue)).collect();
         objects.store(applied);
@@ -79,7 +88,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Kueue lists the nodes when it starts, so the cache follows them during an outage too.
-    pub fn node_changed(&mut self, rt: &mut Runtime, node: NodeId, event: NodeEvent) {
+    pub fn node_changed(&mut self, rt: &mut KueueRuntime, node: NodeId, event: NodeEvent) {
         let (topology, controller) = (&mut self.cache.topology, &mut self.node_controller);
         if topology.flavors_of(node).next().is_none() {
             return;
@@ -106,13 +115,13 @@ impl<'a> Kueue<'a> {
         }
     }
 
-    pub(super) fn node_deleted(&mut self, rt: &mut Runtime, node: NodeId) {
+    pub(super) fn node_deleted(&mut self, rt: &mut KueueRuntime, node: NodeId) {
         for (workload, write) in node_deleted(&self.store, node) {
             self.write(rt, workload, write);
         }
     }
 
-    pub(super) fn notify_scheduler(&mut self, rt: &mut Runtime) {
+    pub(super) fn notify_scheduler(&mut self, rt: &mut KueueRuntime) {
         self.scheduler.handle_changes(rt, &mut self.cache, &mut self.queues);
     }
 }

@@ -96,6 +96,11 @@ impl Scenario {
         })
     }
 
+    /// What one pod of the job's pod set takes of a node.
+    pub fn requests_of(&self, workload: JobId, set: usize) -> &super::Resources {
+        &self.shape_of(workload).pod_sets[set].requests
+    }
+
     pub fn behaviour_of(&self, workload: JobId) -> &Behaviour {
         &self.behaviours[self.workloads[workload].behaviour]
     }

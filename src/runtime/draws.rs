@@ -2,7 +2,16 @@
 
 use super::Runtime;
 use crate::engine::KeyedRng;
-use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Duration, JobId, Purpose, Reply, Scenario};
+use crate::model::{CheckAnswer, CheckId, CheckState, Dist, Duration, JobId, Purpose, Reply, Scenario, TieBreak, Uid};
+
+/// The UID of a job's first Workload.
+pub fn uid(scenario: &Scenario, seed: u64, workload: JobId) -> Uid {
+    let spec = &scenario.workloads[workload];
+    match scenario.tie_break {
+        TieBreak::Arrival => Uid(spec.submit.0 as u64),
+        TieBreak::Uid => spec.uid.unwrap_or_else(|| Uid(KeyedRng::new(seed, Purpose::Uid, spec.rng_key).hash())),
+    }
+}
 
 /// The entries from the nth on, counted from 1. Past the end, only the last entry, which repeats.
 pub(super) fn nth<T>(entries: &[T], time: u32) -> &[T] {

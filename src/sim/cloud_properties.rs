@@ -6,7 +6,7 @@ use crate::analysis::metrics::PoolBill;
 use crate::analysis::stage::Stage;
 use crate::experiment::measure;
 use crate::model::{Action, Dist, Ended, Id, Metric, NodeChange, NodeId, Note, Scenario, Time};
-use crate::testing::{Log, cloud_seed, for_each_seed, random_scenario};
+use crate::testing::{Log, cloud_seed, for_each_scenario, for_each_seed, random_scenario};
 
 fn notes(scenario: &Scenario) -> Vec<(Time, Note)> {
     let mut log = Log::default();
@@ -17,7 +17,7 @@ fn notes(scenario: &Scenario) -> Vec<(Time, Note)> {
 #[test]
 fn a_pool_stays_within_its_bounds_and_only_a_lost_node_goes_with_pods() {
     let mut seen = BTreeSet::new();
-    for_each_seed(&[], |nth| {
+    for_each_seed(|nth| {
         let scenario = random_scenario(cloud_seed(nth));
         // By node that is paid for: its pods, or `None` while it boots.
         let (mut nodes, mut scaled_at) = (BTreeMap::<NodeId, Option<i64>>::new(), Time::NEVER);
@@ -62,7 +62,7 @@ fn a_pool_stays_within_its_bounds_and_only_a_lost_node_goes_with_pods() {
 #[test]
 fn the_teams_costs_and_the_idle_cost_add_up_to_the_price_of_the_nodes() {
     let mut used = 0.0;
-    for_each_seed(&[], |nth| {
+    for_each_seed(|nth| {
         let scenario = random_scenario(cloud_seed(nth));
         let measured = measure(&scenario, scenario.seed).unwrap();
         let (mut since, mut total) = (BTreeMap::new(), 0.0);
@@ -95,28 +95,33 @@ fn the_teams_costs_and_the_idle_cost_add_up_to_the_price_of_the_nodes() {
 #[test]
 fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
     let mut ended = 0;
-    // In 491 the last pods in line are withdrawn while their pool backs off. In 17394 a Job reports late.
-    for_each_seed(&[491, 661, 17394], |nth| {
-        let mut scenario = random_scenario(cloud_seed(nth));
-        scenario.until = Some(Time(360_000));
-        for behaviour in scenario.behaviours.values_mut() {
-            behaviour.resubmit = Dist::NEVER;
-        }
-        let mut log = Log::default();
-        let ending = super::run(&scenario, scenario.seed, &mut log).unwrap();
-        let mut stages = vec![Stage::Absent; scenario.workloads.len()];
-        for event in &log.events {
-            stages[event.workload.index()] = stages[event.workload.index()].after(&event.kind);
-        }
-        // The last node may yet be idling.
-        let is_quiet = log.events.last().is_some_and(|event| event.time < Time(300_000));
-        // As usage decays, a head that is stuck may yet be overtaken.
-        let may_be_reordered = scenario.settings.admission_fair_sharing.is_some() && stages.contains(&Stage::Queued);
-        if is_quiet && !may_be_reordered && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff)
-        {
-            assert_eq!(ending.ended, Ended::Done);
-            ended += 1;
-        }
-    });
+    for_each_scenario(
+        "ending",
+        |nth| vec![random_scenario(cloud_seed(nth))],
+        |mut scenario| {
+            scenario.until = Some(Time(360_000));
+            for behaviour in scenario.behaviours.values_mut() {
+                behaviour.resubmit = Dist::NEVER;
+            }
+            let mut log = Log::default();
+            let ending = super::run(&scenario, scenario.seed, &mut log).unwrap();
+            let mut stages = vec![Stage::Absent; scenario.workloads.len()];
+            for event in &log.events {
+                stages[event.workload.index()] = stages[event.workload.index()].after(&event.kind);
+            }
+            // The last node may yet be idling.
+            let is_quiet = log.events.last().is_some_and(|event| event.time < Time(300_000));
+            // As usage decays, a head that is stuck may yet be overtaken.
+            let may_be_reordered =
+                scenario.settings.admission_fair_sharing.is_some() && stages.contains(&Stage::Queued);
+            if is_quiet
+                && !may_be_reordered
+                && stages.iter().all(|stage| !stage.holds_quota() && *stage != Stage::Backoff)
+            {
+                assert_eq!(ending.ended, Ended::Done);
+                ended += 1;
+            }
+        },
+    );
     assert!(ended > 10);
 }

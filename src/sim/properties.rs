@@ -8,7 +8,9 @@ use super::referee::Referee;
 use crate::kueue::Shortcuts;
 use crate::model::{Amount, Decisions, Event, EventKind, Id, JobId, Note, Scenario, Sink, SinkOptions, Time};
 use crate::runtime::KueueTask;
-use crate::testing::{Log, Mix, for_each_of, for_each_seed, random_scenario, random_scenario_of, seeds};
+use crate::testing::{
+    Log, Mix, for_each_of, for_each_scenario, for_each_seed, random_scenario, random_scenario_of, seeds,
+};
 
 fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: SinkOptions) -> Vec<Event> {
     let mut log = Log { wants, ..Log::default() };
@@ -27,7 +29,7 @@ fn assert_same(seed: u64, one: &[Event], other: &[Event]) {
 #[test]
 fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
     let mut seen = BTreeMap::<_, u32>::new();
-    for_each_seed(&[], |seed| {
+    for_each_seed(|seed| {
         for mix in [Mix::Everything, Mix::Orderly, Mix::Topology, Mix::Throttled] {
             let scenario = random_scenario_of(mix, seed);
             let mut sinks = (Referee::new(&scenario), Log::default());
@@ -52,16 +54,12 @@ fn timelines_are_legal_and_keep_within_quota_policy_and_limit() {
 
 #[test]
 fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
-    // While the scheduler sleeps, usage decays past an entry penalty in the first; in the second, a scan is outdated.
-    // In the third, an order by usage lasts no longer than the scheduler takes to wake.
-    // In the fourth, a paused loop is disturbed by a workload that does not reach the head of its queue.
-    for_each_seed(&[1315, 3242, 14009, 424], |seed| {
-        for mix in [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology, Mix::Throttled] {
-            let scenario = random_scenario_of(mix, seed);
-            let [tuned, plain] = [Shortcuts::All, Shortcuts::None]
-                .map(|shortcuts| timeline(&scenario, shortcuts, SinkOptions::default()));
-            assert_same(seed, &tuned, &plain);
-        }
+    let mixes = [Mix::Everything, Mix::LoneQueues, Mix::Contended, Mix::Topology, Mix::Throttled];
+    let draw = |seed| mixes.map(|mix| random_scenario_of(mix, seed)).into();
+    for_each_scenario("shortcuts", draw, |scenario| {
+        let [tuned, plain] =
+            [Shortcuts::All, Shortcuts::None].map(|shortcuts| timeline(&scenario, shortcuts, SinkOptions::default()));
+        assert_same(scenario.seed, &tuned, &plain);
     });
 }
 
@@ -69,7 +67,7 @@ fn the_tuned_scheduler_gives_the_plain_one_s_timeline() {
 fn neither_running_again_nor_watching_changes_the_timeline() {
     let decisions = SinkOptions { decisions: Decisions::About(JobId(0)), ..SinkOptions::default() };
     let everything = SinkOptions { steps: true, reactions: true, ..decisions };
-    for_each_seed(&[], |seed| {
+    for_each_seed(|seed| {
         let scenario = random_scenario_of(
             [Mix::Everything, Mix::LoneQueues, Mix::Topology, Mix::Contended, Mix::Throttled][seed as usize % 5],
             seed,
@@ -112,7 +110,7 @@ fn two_sites_in_one_run_have_the_timelines_that_they_have_alone() {
 #[test]
 fn no_node_is_overfilled() {
     let mut pods_seen = 0;
-    for_each_seed(&[], |seed| {
+    for_each_seed(|seed| {
         let (scenario, mut log) = (random_scenario(seed), Log::default());
         let mut site = Site::new(&scenario, scenario.seed, &mut log, Shortcuts::All);
         while !scenario.pools.is_empty() && site.step().unwrap().is_none() {
@@ -160,13 +158,11 @@ impl Sink for Deeds<'_> {
 #[test]
 fn when_the_scheduler_sleeps_no_head_could_be_admitted() {
     let looks = Cell::new(0);
-    // With seed 7660, a preemption loop is paused.
-    for_each_seed(&[7660], |seed| {
+    let draw = |seed| [Mix::Everything, Mix::Topology].map(|mix| random_scenario_of(mix, seed)).into();
+    for_each_scenario("sleep", draw, |scenario| {
         // The plain scheduler looks at every head in full, so this holds the rules for sleep to nothing but Kueue's.
-        for (mix, shortcuts) in
-            [(Mix::Everything, Shortcuts::All), (Mix::Everything, Shortcuts::None), (Mix::Topology, Shortcuts::All)]
-        {
-            let (scenario, count) = (random_scenario_of(mix, seed), Cell::new(0));
+        for shortcuts in [Shortcuts::All, Shortcuts::None] {
+            let (seed, count) = (scenario.seed, Cell::new(0));
             let mut sink = Deeds { count: &count, in_loop: Vec::new() };
             let mut site = Site::new(&scenario, scenario.seed, &mut sink, shortcuts);
             let mut is_over = false;

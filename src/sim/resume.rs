@@ -20,7 +20,7 @@ pub fn resume(
         match site.step()? {
             Some(ending) => return Ok(ending),
             None if enough() => {
-                let (time, last_progress) = (site.rt.last_event, site.rt.last_progress);
+                let (time, last_progress) = (site.rt.shared.last_event, site.rt.shared.last_progress);
                 return Ok(Ending { ended: Ended::Done, time, last_progress: last_progress.min(time) });
             }
             None => {}
@@ -37,21 +37,21 @@ pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Res
 
 impl Site<'_> {
     fn resume(&mut self, state: &ClusterState) {
-        let mut exists = Table::<JobId, _>::filled(self.rt.scenario.workloads.len(), || false);
+        let mut exists = Table::<JobId, _>::filled(self.rt.shared.scenario.workloads.len(), || false);
         for &(workload, _) in state.workloads.iter() {
             exists[workload] = true;
         }
         self.arrivals.retain(|&workload| !exists[workload]);
-        self.rt.ran_before = state.ran_before;
+        self.rt.shared.ran_before = state.ran_before;
         self.kueue.resume(&mut self.rt, state);
-        self.cluster.resume(&mut self.rt, state);
+        self.cluster.resume(&mut self.rt.shared, state);
         self.execute_commands();
     }
 
     fn run_to(&mut self, time: Time) -> Result<(), Halt> {
         self.run_instant()?;
         while self.rt.now() < time {
-            self.rt.event_queue.advance(self.rt.next_arrival.min(time), |_, _| false);
+            self.rt.shared.event_queue.advance(self.rt.shared.next_arrival.min(time), |_, _| false);
             self.run_instant()?;
         }
         Ok(())
@@ -59,7 +59,7 @@ impl Site<'_> {
 
     fn state(&self) -> ClusterState {
         let mut state = self.kueue.state(&self.rt);
-        self.cluster.add_to(&self.rt, &mut state);
+        self.cluster.add_to(&self.rt.shared, &mut state);
         let back = Duration(-self.rt.now().0);
         let shift = |time: &mut Time| *time = if *time == Time::NEVER { *time } else { *time + back };
         for usage in state.usage.iter_mut() {

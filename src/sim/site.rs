@@ -1,12 +1,12 @@
 //! One Kueue with its nodes: runs their tasks in time order, passes messages between them, and ends the run.
 
 use super::retry_loops::RetryLoops;
-use crate::cluster::{Cluster, requeue_after};
+use crate::cluster::{Cluster, is_background_churn, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{
     Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, Sink, Time,
 };
-use crate::runtime::{KueueTask, Runtime, Task};
+use crate::runtime::{KueueRuntime, KueueTask, Task};
 
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
 const STALL: Duration = Duration::DAY.times(7);
@@ -39,7 +39,7 @@ fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
 }
 
 pub(super) struct Site<'a> {
-    pub rt: Runtime<'a>,
+    pub rt: KueueRuntime<'a>,
     pub kueue: Kueue<'a>,
     pub cluster: Cluster<'a>,
     retry_loops: RetryLoops,
@@ -61,9 +61,8 @@ impl<'a> Site<'a> {
             arrivals.sort_by_cached_key(|&id| submit(id));
         }
         arrivals.reverse();
-        let mut rt = Runtime::new(scenario, seed, sink);
-        let (kueue, mut cluster) = (Kueue::new(&rt, shortcuts), Cluster::new(scenario));
-        cluster.open(&mut rt);
+        let mut rt = KueueRuntime::new(scenario, seed, sink);
+        let (kueue, cluster) = (Kueue::new(scenario, shortcuts), Cluster::new(&mut rt.shared));
         let size = size(scenario);
         let [task_limit, instant_limit] = [TASK_LIMIT, INSTANT_LIMIT].map(|(base, each)| base + each * size);
         Site {
@@ -101,13 +100,13 @@ impl<'a> Site<'a> {
             ) => false,
             task => !is_stale(&self.kueue, &self.cluster, time, task),
         };
-        if self.rt.next_arrival != Time::NEVER || self.rt.event_queue.has_ahead(is_other) {
+        if self.rt.shared.next_arrival != Time::NEVER || self.rt.shared.event_queue.has_ahead(is_other) {
             return None;
         }
-        let last_event = self.rt.last_event;
-        self.rt.mute();
+        let last_event = self.rt.shared.last_event;
+        self.rt.shared.mute();
         self.until = None;
-        while self.rt.last_event == last_event {
+        while self.rt.shared.last_event == last_event {
             if let Some(ending) = self.step().ok()? {
                 return Some(ending).filter(|ending| ending.ended == Ended::Done && ending.time == last_event);
             }
@@ -118,13 +117,13 @@ impl<'a> Site<'a> {
     /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
     pub fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
-        let Site { rt, kueue, cluster, .. } = self;
+        let Site { rt: KueueRuntime { shared: rt, .. }, kueue, cluster, .. } = self;
         let is_stale = |time, task: &Task| is_stale(kueue, cluster, time, task);
         if rt.next_arrival == Time::NEVER && cluster.is_at_rest() {
             // Under a topology, a queued workload may be waiting for a lost node.
             let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
-            let is_background_churn = |task: &Task| matches!(task, Task::Cluster(task) if cluster.is_background_churn(task, nodes_are_awaited));
-            if !rt.event_queue.has_ahead(|time, task| !is_background_churn(task) && !is_stale(time, task)) {
+            let is_churn = |task: &Task| matches!(task, Task::Cluster(task) if is_background_churn(rt.scenario, task, nodes_are_awaited));
+            if !rt.event_queue.has_ahead(|time, task| !is_churn(task) && !is_stale(time, task)) {
                 return Ok(self.ending_before(Time::NEVER));
             }
         }
@@ -134,11 +133,11 @@ impl<'a> Site<'a> {
 
     pub fn run_instant(&mut self) -> Result<(), Halt> {
         let now = self.rt.now();
-        if self.rt.next_arrival <= now {
+        if self.rt.shared.next_arrival <= now {
             self.submit_arrivals();
         }
         let stuck_at = self.tasks_run + self.instant_limit;
-        while let Some(task) = self.rt.event_queue.pop() {
+        while let Some(task) = self.rt.shared.event_queue.pop() {
             self.perform(task);
             if self.tasks_run > stuck_at {
                 return Err(self.stuck_clock());
@@ -151,7 +150,7 @@ impl<'a> Site<'a> {
     }
 
     fn submit_arrivals(&mut self) {
-        let Site { rt, arrivals, .. } = self;
+        let Site { rt: KueueRuntime { shared: rt, .. }, arrivals, .. } = self;
         let workloads = &rt.scenario.workloads;
         while let Some(workload) = arrivals.pop_if(|&mut id| workloads[id].submit <= rt.now()) {
             rt.progress(Duration::ZERO);
@@ -167,7 +166,7 @@ impl<'a> Site<'a> {
             Task::Check(pending, _) | Task::Request(pending, _)
                 if !self.kueue.holds_reservation(pending.workload, pending.reservation) => {}
             Task::Check(pending, state) => {
-                let requeue_after = requeue_after(&self.rt, pending);
+                let requeue_after = requeue_after(&self.rt.shared, pending);
                 let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
                 self.kueue.write_for_job(&mut self.rt, pending.workload, answer);
             }
@@ -179,16 +178,16 @@ impl<'a> Site<'a> {
                 );
             }
             Task::Kueue(KueueTask::Reconcile(workload))
-                if self.retry_loops.should_pause(&mut self.rt, &self.kueue, workload) => {}
+                if self.retry_loops.should_pause(&mut self.rt.shared, &self.kueue, workload) => {}
             Task::Kueue(task) => {
                 while self.kueue.perform(&mut self.rt, task) {
                     self.execute_commands();
                 }
             }
-            Task::Cluster(task) => self.cluster.perform(&mut self.rt, task),
+            Task::Cluster(task) => self.cluster.perform(&mut self.rt.shared, task),
         }
         self.execute_commands();
-        self.retry_loops.wake_on_progress(&mut self.rt);
+        self.retry_loops.wake_on_progress(&mut self.rt.shared);
         while let Some((node, event)) = self.cluster.next_node_event() {
             self.kueue.node_changed(&mut self.rt, node, event);
             self.execute_commands();
@@ -197,13 +196,14 @@ impl<'a> Site<'a> {
 
     #[inline(always)]
     pub fn execute_commands(&mut self) {
-        while let Some(order) = self.rt.commands.pop_front() {
-            self.cluster.execute(&mut self.rt, order);
+        while let Some(command) = self.rt.commands.pop_front() {
+            self.cluster.execute(&mut self.rt.shared, command);
         }
     }
 
     fn act(&mut self, index: u32) {
-        let Site { rt, kueue, cluster, .. } = self;
+        let Site { rt: kueue_rt, kueue, cluster, .. } = self;
+        let rt = &mut kueue_rt.shared;
         let action = &rt.scenario.events[index as usize].action;
         let until = rt.now() + action.lasts();
         rt.scripted_ahead -= 1;
@@ -213,29 +213,27 @@ impl<'a> Site<'a> {
             Action::Scale { pool, count, drain } => cluster.scale(rt, pool, count, drain),
             Action::LoseNode { node, .. } => cluster.lose_node(rt, node, until),
             Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
-            Action::FailStarts { queue, .. } => cluster.fail_starts(queue, until),
-            Action::Disrupt { workload, .. } => cluster.disrupt(rt, workload, until),
-            Action::Deactivate(workload) => kueue.write_for_job(rt, workload, Write::Deactivate(Deactivation::User)),
-            Action::Reactivate(workload) => kueue.write_for_job(rt, workload, Write::Reactivate),
+            Action::FailStarts { queue, .. } => cluster.job_controller.fail_starts(queue, until),
+            Action::Disrupt { workload, .. } => cluster.job_controller.disrupt(rt, workload, until),
+            Action::Deactivate(job) => kueue.write_for_job(kueue_rt, job, Write::Deactivate(Deactivation::User)),
+            Action::Reactivate(job) => kueue.write_for_job(kueue_rt, job, Write::Reactivate),
             Action::SetPriority { workload, priority } => {
-                kueue.write_for_job(rt, workload, Write::SetPriority(priority))
+                kueue.write_for_job(kueue_rt, workload, Write::SetPriority(priority))
             }
-            Action::Delete(workload) => {
-                cluster.stop(rt, workload);
-                rt.react(Reaction::DeleteWorkload, Some(workload), KueueTask::Delete(workload));
+            Action::Delete(job) => {
+                cluster.stop(rt, job);
+                rt.react(Reaction::DeleteWorkload, Some(job), KueueTask::Delete(job));
             }
-            Action::Finish(workload) => {
-                cluster.finish(rt, workload);
-                kueue.write_for_job(rt, workload, Write::Finish(Completion::Succeeded));
+            Action::Finish(job) => {
+                cluster.finish(rt, job);
+                kueue.write_for_job(kueue_rt, job, Write::Finish(Completion::Succeeded));
             }
-            Action::Submit(workload) => {
-                _ = rt.react(Reaction::CreateWorkload, Some(workload), KueueTask::Create(workload))
-            }
+            Action::Submit(job) => _ = rt.react(Reaction::CreateWorkload, Some(job), KueueTask::Create(job)),
             Action::Apply(ref objects) => {
                 cluster.apply(objects);
                 rt.react(Reaction::ApplyObject, None, KueueTask::Apply(index));
             }
-            Action::KueueDown { .. } => kueue.go_down(rt, until),
+            Action::KueueDown { .. } => kueue.go_down(kueue_rt, until),
             Action::SlowControlPlane { factor, .. } => rt.delays.slow_down(factor, until),
             Action::Lose { reaction, workload } => rt.delays.lose_next(reaction, workload),
         }
@@ -245,7 +243,7 @@ impl<'a> Site<'a> {
     fn stuck_clock(&mut self) -> Halt {
         let mut workloads = Vec::new();
         for _ in 0..10_000 {
-            let Some(task) = self.rt.event_queue.pop() else { break };
+            let Some(task) = self.rt.shared.event_queue.pop() else { break };
             if let Task::Kueue(KueueTask::Reconcile(workload) | KueueTask::ReconcileJob(workload)) = task {
                 workloads.push(workload.job);
             }
@@ -259,21 +257,22 @@ impl<'a> Site<'a> {
     /// The run's ending, if the run ends before `next`, the next instant with something to do.
     fn ending_before(&mut self, next: Time) -> Option<Ending> {
         let (ended, time) = match self.until {
-            _ if next == Time::NEVER => (Ended::Done, self.rt.last_event),
+            _ if next == Time::NEVER => (Ended::Done, self.rt.shared.last_event),
             Some(until) => (next > until).then_some((Ended::Until, until))?,
             None => (Ended::Stalled, self.stall_before(next)?),
         };
-        Some(Ending { ended, time, last_progress: self.rt.last_progress.min(time) })
+        Some(Ending { ended, time, last_progress: self.rt.shared.last_progress.min(time) })
     }
 
     /// The time at which the run counts as stalled, if that is before `next`.
     fn stall_before(&mut self, next: Time) -> Option<Time> {
-        let progress = self.rt.last_progress;
-        if next <= progress + STALL || !self.arrivals.is_empty() || self.rt.scripted_ahead > 0 {
+        let progress = self.rt.shared.last_progress;
+        if next <= progress + STALL || !self.arrivals.is_empty() || self.rt.shared.scripted_ahead > 0 {
             return None;
         }
         if self.stall.is_none_or(|(_, since)| since != progress) {
-            let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt, workload, 0));
+            let runtimes =
+                self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt.shared, workload, 0));
             let longest = runtimes.filter(|&runtime| runtime != Duration::NEVER).max().unwrap_or(Duration::ZERO);
             self.stall = Some((progress + STALL + longest.times(2), progress));
         }

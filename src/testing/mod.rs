@@ -43,9 +43,19 @@ pub fn seeds(usual: u64) -> Range<u64> {
     from.parse().expect("a first seed")..to.parse().expect("a number of cases")
 }
 
-/// Goes on past a seed that fails. `extra` are seeds that once did.
-pub fn for_each_seed(extra: &[u64], check: impl FnMut(u64)) {
-    for_each_of(seeds(300).chain(extra.iter().copied().filter(|_| seeds(2).count() > 1)), check);
+/// Goes on past a seed that fails.
+pub fn for_each_seed(check: impl FnMut(u64)) {
+    for_each_of(seeds(300), check);
+}
+
+/// Checks the scenarios in `tests/regressions/FOLDER`, each of which once failed, and then those drawn from each seed.
+pub fn for_each_scenario(folder: &str, draw: impl Fn(u64) -> Vec<Scenario>, mut check: impl FnMut(Scenario)) {
+    for file in std::fs::read_dir(format!("tests/regressions/{folder}")).unwrap() {
+        let path = file.unwrap().path();
+        println!("{}", path.display());
+        check(scenario(&std::fs::read_to_string(path).unwrap()));
+    }
+    for_each_seed(|seed| draw(seed).into_iter().for_each(&mut check));
 }
 
 pub fn for_each_of(seeds: impl Iterator<Item = u64>, mut check: impl FnMut(u64)) {

@@ -93,3 +93,13 @@ fn an_import_that_points_up_is_found_however_it_is_written() {
     assert_eq!(codes.map(find), [1, 1, 1]);
     assert_eq!(find("use crate::input::fields::pod; use super::live;"), 0);
 }
+
+#[test]
+fn kueue_reads_neither_the_trace_nor_the_cluster_s_side_of_the_run() {
+    for path in source_files(&repository("src/kueue")) {
+        let code = fs::read_to_string(&path).unwrap();
+        for forbidden in ["scenario.workloads", "scenario.shape_of", "scenario.behaviour_of", "rt.shared"] {
+            assert!(!code.contains(forbidden), "{} has {forbidden}", path.display());
+        }
+    }
+}

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::open::OpenRequest;
-use crate::cluster::Cluster;
+use super::Autoscaler;
+use super::open::{OpenRequest, RequestKey};
 use crate::cluster::kube_scheduler::node_filter::NodeFilter;
 use crate::cluster::nodes::{NodeRef, pods_per_node};
 use crate::model::{JobId, NodeChange, NodeId, PoolId, Resources, Symbol, Time};
 use crate::runtime::Runtime;
 
-impl Cluster<'_> {
+impl Autoscaler<'_, '_> {
     /// Keeps room for one pod on an allowed node of these pools or, if `domain` is given, on one of those nodes.
     pub(super) fn book(
         &mut self,
@@ -54,16 +54,16 @@ impl Cluster<'_> {
     }
 
     /// The workload's new pods go straight to the room that was kept for them.
-    pub(in crate::cluster) fn take_up_booking(&mut self, rt: &mut Runtime, workload: JobId) {
+    pub fn take_up_booking(&mut self, rt: &mut Runtime, workload: JobId) {
         let Some(OpenRequest { held, .. }) = self.cloud.requests.take_one_of(workload) else { return };
         let mut spare = Vec::new();
         for (set, node) in held {
             if self.gangs[workload].waiting[set].pods > 0
                 && !self.nodes.is_gone(Some(node))
-                && let Some(taken) = self.nodes.occupy(node.id(), self.requests_of(workload, set), false)
+                && let Some(taken) = self.nodes.occupy(node.id(), self.scenario.requests_of(workload, set), false)
             {
-                self.nodes.give_back(Some(node), self.requests_of(workload, set));
-                self.bind(rt, (workload, set), taken, rt.now());
+                self.nodes.give_back(Some(node), self.scenario.requests_of(workload, set));
+                self.nodes.bind(rt, &mut self.gangs[workload], set, taken, rt.now());
             } else {
                 spare.push((set, node));
             }
@@ -73,24 +73,23 @@ impl Cluster<'_> {
         self.delete_requests(rt, workload);
     }
 
-    /// Runs `place` with all bookings lifted, since Kueue assigns a topology without knowing of them. Each booking then
-    /// returns to its node, or takes what room is left in the same pool.
-    pub(in crate::cluster) fn ignoring_reservations(
-        &mut self,
-        rt: &mut Runtime,
-        place: impl FnOnce(&mut Self, &mut Runtime),
-    ) {
+    /// Gives back the room of every booking, and returns each pod's request, pod set and node.
+    pub fn lift_bookings(&mut self) -> Vec<(RequestKey, usize, NodeRef)> {
         let mut lifted = Vec::new();
         for (&key, open) in &mut self.cloud.requests.open {
             lifted.extend(open.held.drain(..).map(|(set, node)| (key, set, node)));
         }
         lifted.retain(|&(.., node)| !self.nodes.is_gone(Some(node)));
         for &(key, set, node) in lifted.iter() {
-            self.nodes.give_back(Some(node), self.requests_of(key.0, set));
+            self.nodes.give_back(Some(node), self.scenario.requests_of(key.0, set));
         }
-        place(self, rt);
-        for &(key, set, node) in &lifted {
-            let requests = self.requests_of(key.0, set);
+        lifted
+    }
+
+    /// Returns each lifted booking to its node, or lets it take what room is left in the same pool.
+    pub fn restore_bookings(&mut self, rt: &mut Runtime, lifted: &[(RequestKey, usize, NodeRef)]) {
+        for &(key, set, node) in lifted {
+            let requests = self.scenario.requests_of(key.0, set);
             let (pods, pool) = (&self.scenario.shape_of(key.0).pod_sets[set], &self.scenario.pools[node.pool]);
             let is_allowed = |other: NodeId| pods.constraints.accept_node_of(pool, other.index);
             let kept =
@@ -105,7 +104,7 @@ impl Cluster<'_> {
     pub(super) fn release(&mut self, rt: &mut Runtime, workload: JobId, held: &[(usize, NodeRef)]) {
         for &(set, node) in held {
             if !self.nodes.is_gone(Some(node)) {
-                self.nodes.give_back(Some(node), self.requests_of(workload, set));
+                self.nodes.give_back(Some(node), self.scenario.requests_of(workload, set));
                 self.room_left(rt, node.id());
             }
         }
@@ -116,7 +115,7 @@ impl Cluster<'_> {
 
     /// Called when a node may have become empty. An empty node is removed if it is being drained, or else begins to
     /// idle.
-    pub(super) fn room_left(&mut self, rt: &mut Runtime, node: NodeId) {
+    pub fn room_left(&mut self, rt: &mut Runtime, node: NodeId) {
         self.follow_node(rt, node, NodeChange::Removed);
         self.start_idling(rt, node);
     }

@@ -1,15 +1,14 @@
 //! The life cycle of a rented node: it is ordered, boots, and is removed when it is idle or its lifetime is over.
 
 use super::group::NodePhase;
-use crate::cluster::Cluster;
-use crate::cluster::nodes::NodeRef;
+use super::{Autoscaler, NodeLoss};
 use crate::engine::KeyedRng;
-use crate::model::{Duration, JobId, NodeChange, NodeId, Note, PoolId, Purpose, RngKey, Time};
+use crate::model::{Duration, NodeChange, NodeId, Note, PoolId, Purpose, RngKey, Time};
 use crate::runtime::{CloudTask, Runtime};
 
 fn report(rt: &mut Runtime, node: NodeId, change: NodeChange) {
     // The run must not end before the last change to a node, which affects the bill.
-    rt.last_event = rt.now();
+    rt.keep_open();
     rt.note(Note::Node { node, change });
 }
 
@@ -18,8 +17,8 @@ pub(super) fn rng(rt: &Runtime, purpose: Purpose, node: NodeId, life: u32) -> Ke
     KeyedRng::new(rt.seed, purpose, RngKey::of(&rt.scenario.names.pools[node.pool])).nth(life).part(node.index.into())
 }
 
-impl Cluster<'_> {
-    pub(in crate::cluster) fn follow_pool(&mut self, rt: &mut Runtime, pool: PoolId) {
+impl Autoscaler<'_, '_> {
+    pub fn follow_pool(&mut self, rt: &mut Runtime, pool: PoolId) {
         if !self.cloud.groups.is_empty() {
             let nodes = (0..self.scenario.pools[pool].most).map(|index| NodeId { pool, index });
             for node in nodes {
@@ -30,7 +29,7 @@ impl Cluster<'_> {
 
     /// Updates the autoscaler's state for a node that may have come or gone. `departure` is reported if the node has
     /// gone.
-    pub(in crate::cluster) fn follow_node(&mut self, rt: &mut Runtime, node: NodeId, departure: NodeChange) {
+    pub fn follow_node(&mut self, rt: &mut Runtime, node: NodeId, departure: NodeChange) {
         if self.cloud.groups.is_empty() {
             return;
         }
@@ -55,22 +54,6 @@ impl Cluster<'_> {
         }
     }
 
-    /// Reports that a pod was bound to a rented node or has left it. A node that is left empty begins to idle.
-    pub(in crate::cluster) fn follow_pod(
-        &mut self,
-        rt: &mut Runtime,
-        (workload, set): (JobId, usize),
-        node: Option<NodeRef>,
-        is_bound: bool,
-    ) {
-        if let Some(node) = node.filter(|_| !self.cloud.groups.is_empty() && !self.nodes.is_gone(node)) {
-            rt.note(Note::Pod { workload, set, node: node.id(), is_bound });
-            if !is_bound {
-                self.room_left(rt, node.id());
-            }
-        }
-    }
-
     pub(super) fn start_idling(&mut self, rt: &mut Runtime, node: NodeId) {
         let group = &mut self.cloud.groups[node.pool];
         if let Some(rules) = group.rules.filter(|_| self.nodes.is_empty(node)) {
@@ -79,23 +62,25 @@ impl Cluster<'_> {
             *idle_period = idle_period.wrapping_add(1);
             // Even with an idle time of zero, a new node must stay until the pods that it was ordered for are placed.
             let at_least = self.scenario.latency.pod_placement.median() + Duration::SECOND;
-            let idle = if self.unplaced.may_have_pods { rules.idle.max(at_least) } else { rules.idle };
+            let idle = if self.pending.unplaced.may_have_pods { rules.idle.max(at_least) } else { rules.idle };
             rt.at(rt.now() + idle, CloudTask::Idle { node, idle_period: *idle_period });
         }
     }
 
-    pub(super) fn scale_down(&mut self, rt: &mut Runtime, node: NodeId) {
-        if self.cloud.groups[node.pool].can_shrink() {
-            self.remove_node(rt, node);
-        } else {
-            self.cloud.groups[node.pool].kept.insert(node.index);
+    pub(super) fn scale_down(&mut self, node: NodeId) -> Option<NodeLoss> {
+        let group = &mut self.cloud.groups[node.pool];
+        if !group.can_shrink() {
+            group.kept.insert(node.index);
+            return None;
         }
+        Some(NodeLoss { node, change: NodeChange::Removed, until: Time::NEVER })
     }
 
-    pub(super) fn expire(&mut self, rt: &mut Runtime, node: NodeId) {
+    pub(super) fn expire(&self, rt: &Runtime, node: NodeId) -> NodeLoss {
         let life = self.cloud.groups[node.pool].slots[node.index as usize].life;
         let replace_after = self.scenario.pools[node.pool].terms.replace_after;
-        self.lose_node(rt, node, rt.now() + rng(rt, Purpose::Replacement, node, life).span(replace_after));
+        let until = rt.now() + rng(rt, Purpose::Replacement, node, life).span(replace_after);
+        NodeLoss { node, change: NodeChange::Lost, until }
     }
 
     /// How long the next node with this id takes to boot.
@@ -153,8 +138,7 @@ impl Cluster<'_> {
     }
 
     pub(super) fn can_grow(&self, pool: PoolId, now: Time) -> bool {
-        let has_its_labels = |flavor| self.scenario.pools[pool].has_labels(0, &self.flavors[flavor].labels);
-        self.cloud.groups[pool].can_grow(now)
-            && !self.stockouts.iter().any(|&(flavor, until)| until > now && flavor.is_none_or(has_its_labels))
+        let has_its_labels = |flavor| self.scenario.pools[pool].has_labels(0, &self.nodes.flavors.specs[flavor].labels);
+        self.cloud.groups[pool].can_grow(now) && !self.nodes.flavors.is_out(now, has_its_labels)
     }
 }

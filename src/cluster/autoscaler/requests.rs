@@ -2,35 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use super::Autoscaler;
 use super::group::NodePhase;
 use super::open::{OpenRequest, RequestKey, RequestNeed, RequestStage};
 use super::plan::ScaleUpPlan;
-use crate::cluster::{Cluster, checks};
+use crate::cluster::kube_scheduler::unplaced::KindId;
 use crate::model::{CheckId, Duration, JobId, NodeId, Note, Purpose, RequestState, RngKey};
 use crate::runtime::{CloudTask, PendingCheck, ProvisioningRequest, Runtime, Task};
 
 /// How long Cluster Autoscaler keeps the room of a provisioned request.
 const BOOKING: Duration = Duration::MINUTE.times(10);
 
-impl Cluster<'_> {
-    pub(in crate::cluster) fn provision(&mut self, rt: &mut Runtime, request: &ProvisioningRequest) {
-        let PendingCheck { workload, check, .. } = request.pending;
-        let made = rt.requests_made.entry((workload, check)).or_default();
-        *made += 1;
-        let pending = PendingCheck { turn: *made, ..request.pending };
-        if self.scenario.behaviour_of(workload).answers(check).is_some() {
-            return checks::set_to_work(rt, pending);
-        }
-        let sets = request.pods.iter().enumerate().filter(|&(_, &pods)| pods > 0);
-        let sets: Vec<_> =
-            sets.map(|(set, &pods)| (set, self.kind_of(workload, set, &request.admission), pods)).collect();
+impl Autoscaler<'_, '_> {
+    /// `sets` has the index, the kind and the number of pods of each pod set that the request wants room for.
+    pub fn open_request(&mut self, rt: &mut Runtime, request: &ProvisioningRequest, sets: Vec<(usize, KindId, u32)>) {
         let pools = sets.iter().flat_map(|&(_, kind, _)| self.pools_of(kind));
         let patience = pools.filter_map(|pool| Some(self.cloud.groups[pool].rules?.request_timeout)).min();
         let waiting = RequestStage::Waiting(RequestNeed { sets, adds_nodes: request.adds_nodes });
         // A request is tried at least once, however short the timeout.
         let until = rt.now() + patience.unwrap_or(Duration::NEVER).max(Duration(1));
-        self.cloud.requests.put(rt, pending, waiting, Vec::new(), until);
-        self.ask_for_pass(rt);
+        self.cloud.requests.put(rt, request.pending, waiting, Vec::new(), until);
     }
 
     /// Tries the waiting requests, oldest first. A request that finds no room blocks only those with the same need.
@@ -52,9 +43,9 @@ impl Cluster<'_> {
         let (workload, now) = (key.0, rt.now());
         let (mut plan, mut held, mut planned) = (ScaleUpPlan::new(self.scenario), Vec::new(), Vec::new());
         let fits = need.sets.iter().all(|&(set, kind, pods)| {
-            let (pools, requests, before) = (self.pools_of(kind), self.requests_of(workload, set), held.len());
+            let (pools, requests, before) = (self.pools_of(kind), self.scenario.requests_of(workload, set), held.len());
             let level = self.scenario.shape_of(workload).pod_sets[set].topology_request().required();
-            let filter = self.unplaced.kinds[kind].filter.clone();
+            let filter = self.pending.unplaced.kinds[kind].filter.clone();
             let domain =
                 level.map(|label| self.best_domain(&pools, &filter, label, (requests, pods), now).unwrap_or_default());
             let room =
@@ -78,7 +69,7 @@ impl Cluster<'_> {
         let fails = fits && self.draws_failure(rt, self.cloud.requests.open[&key].pending, &new);
         if !fits || fails {
             for (set, node) in held.drain(..) {
-                self.nodes.give_back(Some(node), self.requests_of(workload, set));
+                self.nodes.give_back(Some(node), self.scenario.requests_of(workload, set));
             }
         }
         let Some(OpenRequest { pending, .. }) = fits.then(|| self.cloud.requests.take(key)).flatten() else {
@@ -123,7 +114,9 @@ impl Cluster<'_> {
             }
             RequestStage::Booting(planned) => {
                 for (set, node) in planned {
-                    held.extend(self.nodes.book(node, self.requests_of(workload, set)).map(|node| (set, node)));
+                    held.extend(
+                        self.nodes.book(node, self.scenario.requests_of(workload, set)).map(|node| (set, node)),
+                    );
                 }
                 self.cloud.requests.put(rt, pending, RequestStage::Booked, held, rt.now() + BOOKING);
                 RequestState::Provisioned
@@ -138,7 +131,7 @@ impl Cluster<'_> {
 
     /// Deletes the workload's ProvisioningRequests. Nodes that were ordered for the requests still boot, for any pod to
     /// use.
-    pub(in crate::cluster) fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
+    pub fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
         while let Some(open) = self.cloud.requests.take_one_of(workload) {
             for (_, node) in if let RequestStage::Booting(planned) = open.stage { planned } else { Vec::new() } {
                 if let NodePhase::Booting { booked, .. } =

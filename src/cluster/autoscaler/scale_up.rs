@@ -1,15 +1,15 @@
 //! Orders nodes for pods that fit no existing node. The autoscaler knows nothing of gangs, so a gang may get only some.
 
+use super::Autoscaler;
 use super::group::NodePhase;
 use super::plan::ScaleUpPlan;
-use crate::cluster::Cluster;
 use crate::cluster::kube_scheduler::unplaced::KindId;
 use crate::model::{NodeId, Note, PoolId, SharedSort, Time};
 use crate::runtime::Runtime;
 
-impl Cluster<'_> {
+impl Autoscaler<'_, '_> {
     pub(super) fn scale_up_for_pods(&mut self, rt: &mut Runtime) {
-        if !self.unplaced.may_have_pods {
+        if !self.pending.unplaced.may_have_pods {
             return;
         }
         let (mut plan, now, mut past) = (ScaleUpPlan::new(self.scenario), rt.now(), None);
@@ -21,7 +21,7 @@ impl Cluster<'_> {
             }
         }
         while let Some(front) =
-            self.unplaced.next_front(past, |pool, size| self.can_grow(pool, now) || plan.may_hold(pool, size))
+            self.pending.unplaced.next_front(past, |pool, size| self.can_grow(pool, now) || plan.may_hold(pool, size))
         {
             past = Some(front);
             self.scale_up_for(rt, &mut plan, front.kind);
@@ -29,12 +29,12 @@ impl Cluster<'_> {
     }
 
     fn scale_up_for(&mut self, rt: &mut Runtime, plan: &mut ScaleUpPlan, kind: KindId) {
-        let (line, now) = (self.unplaced.line(kind), rt.now());
+        let (line, now) = (self.pending.unplaced.line(kind), rt.now());
         let Some(&(workload, set)) = line.first() else { return };
         let waiting: Vec<_> = line.iter().map(|&(each, set)| (each, self.gangs[each].waiting[set].pods)).collect();
         let pods = waiting.iter().fold(0, |sum: u32, &(_, pods)| sum.saturating_add(pods));
-        let requests = self.requests_of(workload, set);
-        let filter = &self.unplaced.kinds[kind].filter;
+        let requests = self.scenario.requests_of(workload, set);
+        let filter = &self.pending.unplaced.kinds[kind].filter;
         let packed = plan.pack(&self.pools_of(kind), filter, requests, pods, |from| self.vacancy(from, now));
         let mut arrivals: Vec<(Time, u32)> = Vec::new();
         for (index, pods) in packed {
@@ -51,7 +51,7 @@ impl Cluster<'_> {
     }
 
     pub(super) fn pools_of(&self, kind: KindId) -> Vec<PoolId> {
-        self.unplaced.kinds[kind].pools.iter().map(|&(pool, _)| pool).collect()
+        self.pending.unplaced.kinds[kind].pools.iter().map(|&(pool, _)| pool).collect()
     }
 
     /// The first id in the pool, at or after `from`, for which a node may be ordered.

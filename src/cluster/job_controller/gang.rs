@@ -250,11 +250,16 @@ impl Gang {
 
     /// Stops the gang and returns its pods, which begin to terminate. No pod counts as failed.
     pub fn stop(&mut self, rt: &mut Runtime) -> PodList {
-        self.stopped = true;
-        self.version += 1;
-        let pods = std::mem::take(&mut self.pods);
+        let pods = self.end();
         self.lose_work(rt, &pods);
         pods
+    }
+
+    /// Stops the gang with none of its work lost, and returns its pods.
+    pub fn end(&mut self) -> PodList {
+        self.stopped = true;
+        self.version += 1;
+        std::mem::take(&mut self.pods)
     }
 
     pub fn disrupt(&mut self, rt: &mut Runtime, until: Time) {
@@ -319,7 +324,7 @@ impl Gang {
         };
         if lost > Duration::ZERO {
             // The run must not end before its last loss of work, even if Kueue never sees that loss.
-            rt.last_event = rt.now();
+            rt.keep_open();
             rt.note(Note::WorkLost { workload, lost });
         }
     }

@@ -9,16 +9,71 @@ pub mod tasks;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use self::failures::Failures;
 use self::gang::{Gang, GangWork, PodList};
 use self::tasks::Tasks;
-use super::Cluster;
-use crate::model::{Admission, Completion, Duration, JobId, Note, Purpose, Reaction, Time};
+use super::kube_scheduler::unplaced::LinePosition;
+use crate::engine::Slab;
+use crate::model::{Admission, Completion, JobId, LocalQueueId, Note, Purpose, Reaction, Scenario, Time};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
 
-impl Cluster<'_> {
+pub type Gangs = Slab<JobId, Gang>;
+
+pub struct JobController {
+    pub(super) gangs: Gangs,
+    /// Terminating pods that still hold their nodes, keyed by the number in their `ClusterTask::Vacate`.
+    pub(super) terminating: FxHashMap<u32, (JobId, PodList)>,
+    terminations: u32,
+    /// How many times the pods of a gang have been created, which orders them in kube-scheduler's queue.
+    creations: u64,
+    /// The LocalQueue (`None` for all) and end time of each `Action::FailStarts`.
+    failing_starts: Vec<(Option<LocalQueueId>, Time)>,
+}
+
+impl JobController {
+    pub(super) fn new(scenario: &Scenario) -> JobController {
+        let (gangs, terminating) = (Slab::new(scenario.workloads.len()), FxHashMap::default());
+        JobController { gangs, terminating, terminations: 0, creations: 0, failing_starts: Vec::new() }
+    }
+
+    pub(super) fn is_running(&self, workload: JobId) -> bool {
+        self.gangs.get(workload).is_some_and(|gang| !gang.stopped)
+    }
+
+    /// Whether the task is about pods that have stopped or started again since.
+    pub(super) fn is_stale(&self, task: &ClusterTask) -> bool {
+        match *task {
+            ClusterTask::PodsCreated { workload, start }
+            | ClusterTask::Ungate { workload, start }
+            | ClusterTask::PodsFail { workload, start }
+            | ClusterTask::Sync { workload, start }
+            | ClusterTask::Deadline { workload, start } => {
+                self.gangs.get(workload).is_none_or(|gang| gang.start != start || gang.stopped)
+            }
+            ClusterTask::AllReady { workload, version } | ClusterTask::WorkDone { workload, version } => {
+                self.gangs.get(workload).is_none_or(|gang| gang.version != version)
+            }
+            ClusterTask::PodDue { workload, pod } => {
+                !matches!(self.gangs.get(workload), Some(Gang { work: GangWork::Tasks(tasks), .. }) if tasks.has_pod(pod))
+            }
+            _ => false,
+        }
+    }
+
+    pub fn fail_starts(&mut self, queue: Option<LocalQueueId>, until: Time) {
+        self.failing_starts.push((queue, until));
+    }
+
+    pub fn disrupt(&mut self, rt: &mut Runtime, workload: JobId, until: Time) {
+        if let Some(gang) = self.gangs.get_mut(workload) {
+            gang.disrupt(rt, until);
+        }
+    }
+
     pub(super) fn start(&mut self, rt: &mut Runtime, workload: JobId, start: u32, admission: Arc<Admission>) {
-        let queue = self.scenario.workloads[workload].queue;
+        let queue = rt.scenario.workloads[workload].queue;
         self.failing_starts.retain(|&(_, until)| until > rt.now());
         let failing = self.failing_starts.iter().any(|(each, _)| each.is_none_or(|each| each == queue));
         let mut gang = Gang::new(rt, workload, start, admission, failing, self.gangs.remove(workload));
@@ -61,12 +116,13 @@ impl Cluster<'_> {
         }
     }
 
-    pub(super) fn sync(&mut self, rt: &mut Runtime, workload: JobId) {
-        self.gangs[workload].sync_due = false;
-        if self.is_past_backoff_limit(workload) {
-            return self.fail(rt, workload, Completion::BackoffLimitExceeded);
-        }
+    /// Reconciles the Job. Returns its failure, if it has failed.
+    pub(super) fn sync(&mut self, rt: &mut Runtime, workload: JobId) -> Option<Completion> {
         let gang = &mut self.gangs[workload];
+        gang.sync_due = false;
+        if let Some(failure) = failure(rt, gang) {
+            return Some(failure);
+        }
         let is_short = gang.waiting.iter().any(|set| set.missing > 0);
         // While the Job controller waits to replace a pod, it counts no pod as active, and a status with more ready
         // pods than active pods is refused.
@@ -80,6 +136,7 @@ impl Cluster<'_> {
         if is_short {
             self.create_missing_pods(rt, workload);
         }
+        None
     }
 
     fn create_missing_pods(&mut self, rt: &mut Runtime, workload: JobId) {
@@ -89,7 +146,8 @@ impl Cluster<'_> {
             return rt.at(gang.failures.wait_until, ClusterTask::Sync { workload, start });
         }
         if gang.waiting.iter().all(|set| set.pods == 0) {
-            gang.turn = self.unplaced.next_turn(rt, workload);
+            self.creations += 1;
+            gang.turn = LinePosition::new(rt.scenario, workload, rt.now(), self.creations);
         }
         for set in gang.waiting.iter_mut() {
             set.pods += std::mem::take(&mut set.missing);
@@ -97,60 +155,29 @@ impl Cluster<'_> {
         rt.react(Reaction::PodPlacement, Some(workload), ClusterTask::PodsCreated { workload, start });
     }
 
-    fn is_past_backoff_limit(&self, workload: JobId) -> bool {
-        let limit = self.scenario.behaviour_of(workload).backoff_limit;
-        limit.is_some_and(|limit| self.gangs[workload].failures.in_all > limit)
-    }
-
-    /// Deletes the Job's pods. The Job is Failed once the controller has seen the last pod go.
-    pub(super) fn fail(&mut self, rt: &mut Runtime, workload: JobId, how: Completion) {
-        let had_pods = !self.gangs[workload].pods.is_empty();
-        let gone_at = self.stop(rt, workload);
-        let seen_at = if had_pods {
+    /// Reports that the Job has failed, once the last of its pods is gone. `gone_at` is `None` if it had none.
+    pub(super) fn report_failure(&mut self, rt: &mut Runtime, workload: JobId, how: Completion, gone_at: Option<Time>) {
+        let seen_at = gone_at.map_or(rt.now(), |gone_at| {
             gone_at + (rt.reaction_time(Reaction::JobStatus, Some(workload), rt.scenario.latency.job_status) - rt.now())
-        } else {
-            rt.now()
-        };
+        });
         let gang = &mut self.gangs[workload];
         gang.outcome = Some(how);
         gang.report_at(rt, rt.now(), JobReport::NotReady);
         gang.report_at(rt, seen_at, JobReport::Finished(how));
     }
 
-    /// Ends a Job for `Action::Finish`: the pods leave at once, and no work is lost.
-    pub fn finish(&mut self, rt: &mut Runtime, workload: JobId) {
-        if self.gangs.get(workload).is_some_and(|gang| !gang.stopped) {
-            self.withdraw(rt, workload);
-            let gang = &mut self.gangs[workload];
-            (gang.stopped, gang.version) = (true, gang.version + 1);
-            let pods = std::mem::take(&mut gang.pods);
-            self.vacate(rt, workload, &pods);
-        }
-    }
-
-    /// Takes a workload's pods away. Returns when they have terminated.
-    pub fn stop(&mut self, rt: &mut Runtime, workload: JobId) -> Time {
-        if self.gangs.get(workload).is_none_or(|gang| gang.stopped) {
-            return rt.now();
-        }
-        self.withdraw(rt, workload);
-        let pods = self.gangs[workload].stop(rt);
-        self.terminate(rt, workload, pods)
-    }
-
-    /// Suspends the Job. The Job controller syncs at once, so any status that it has yet to report goes out too.
-    pub(super) fn suspend(&mut self, rt: &mut Runtime, workload: JobId, evicted: Option<Time>) {
-        self.stop(rt, workload);
+    /// Follows the suspension of a Job. The controller syncs at once, so any status that it has yet to report goes out.
+    pub(super) fn report_suspension(&mut self, rt: &mut Runtime, workload: JobId, evicted: Option<Time>) {
         let gang = &self.gangs[workload];
         let start = gang.start;
-        let outcome = gang.outcome.or(self.is_past_backoff_limit(workload).then_some(Completion::BackoffLimitExceeded));
-        let (time, report) = match (outcome, evicted, self.scenario.behaviour_of(workload).quota_release) {
+        let outcome = gang.outcome.or(failure(rt, gang));
+        let (time, report) = match (outcome, evicted, rt.scenario.behaviour_of(workload).quota_release) {
             (Some(how), ..) => (rt.now(), JobReport::Finished(how)),
             (_, Some(evicted), Some(release)) => {
                 (evicted + rt.rng(Purpose::QuotaRelease, workload).nth(start).span(release), JobReport::NoActivePods)
             }
             _ => {
-                let usual = self.scenario.latency.pod_removal;
+                let usual = rt.scenario.latency.pod_removal;
                 (rt.reaction_time(Reaction::PodRemoval, Some(workload), usual), JobReport::NoActivePods)
             }
         };
@@ -160,22 +187,22 @@ impl Cluster<'_> {
         rt.at(time, KueueTask::JobChanged { workload, start, report });
     }
 
-    /// Terminates the pods, which hold their nodes meanwhile. Returns when the pods are gone.
-    pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList) -> Time {
-        let termination = self.scenario.behaviour_of(workload).termination;
-        let lasts = rt.rng(Purpose::Termination, workload).nth(self.gangs[workload].start).span(termination);
-        if lasts == Duration::ZERO || self.scenario.pools.is_empty() {
-            self.vacate(rt, workload, &pods);
-        } else {
-            for pod in pods.iter() {
-                self.pods_by_node.give_notice(workload, pod, rt.now() + lasts);
-            }
-            self.terminations += 1;
-            self.terminating.insert(self.terminations, (workload, pods.into_vec()));
-            rt.at(rt.now() + lasts, ClusterTask::Vacate(self.terminations));
-        }
-        rt.now() + lasts
+    /// When the workload's pods are gone, if they begin to terminate now.
+    pub(super) fn end_of_termination(&self, rt: &Runtime, workload: JobId) -> Time {
+        let termination = rt.scenario.behaviour_of(workload).termination;
+        rt.now() + rt.rng(Purpose::Termination, workload).nth(self.gangs[workload].start).span(termination)
     }
+
+    pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList, gone_at: Time) {
+        self.terminations += 1;
+        self.terminating.insert(self.terminations, (workload, pods));
+        rt.at(gone_at, ClusterTask::Vacate(self.terminations));
+    }
+}
+
+fn failure(rt: &Runtime, gang: &Gang) -> Option<Completion> {
+    let limit = rt.scenario.behaviour_of(gang.workload).backoff_limit?;
+    (gang.failures.in_all > limit).then_some(Completion::BackoffLimitExceeded)
 }
 
 /// The reports that Kueue reads from the Job's status. Succeeded pods count as ready, and need no quota unless

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::KubeScheduler;
 use super::node_filter::allows;
 use super::unplaced::LinePosition;
-use crate::cluster::Cluster;
 use crate::model::{Admission, DomainId, JobId, Reaction, TopologyAssignment};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The gangs whose pods are ungated, and may lack a node.
 pub type Ungated = BTreeSet<(LinePosition, JobId)>;
 
-impl Cluster<'_> {
+impl KubeScheduler<'_, '_> {
     /// Schedules the ungating of a gang with a topology assignment. Kueue gives new pods their domains in batches.
     pub fn gate(&mut self, rt: &mut Runtime, workload: JobId) {
         let gang = &self.gangs[workload];
@@ -24,9 +24,8 @@ impl Cluster<'_> {
     }
 
     pub fn ungate(&mut self, rt: &mut Runtime, workload: JobId) {
-        self.delete_requests(rt, workload);
-        self.ungated.insert((self.gangs[workload].turn, workload));
-        self.ask_for_pass(rt);
+        self.pending.ungated.insert((self.gangs[workload].turn, workload));
+        self.pending.ask_for_pass(rt);
     }
 
     pub fn reassign(&mut self, rt: &mut Runtime, workload: JobId, admission: Arc<Admission>) {
@@ -36,9 +35,9 @@ impl Cluster<'_> {
         }
     }
 
-    /// Places ungated pods in their domains, and adds each gang that placed a pod to `moved`.
-    pub fn place_pinned(&mut self, rt: &mut Runtime, moved: &mut Vec<JobId>) {
-        for (turn, workload) in std::mem::take(&mut self.ungated) {
+    /// Places ungated pods in their domains.
+    pub fn place_pinned(&mut self, rt: &mut Runtime) {
+        for (turn, workload) in std::mem::take(&mut self.pending.ungated) {
             let Some(gang) = self.gangs.get(workload).filter(|gang| !gang.stopped && gang.turn == turn) else {
                 continue;
             };
@@ -49,10 +48,10 @@ impl Cluster<'_> {
                 }
             }
             if self.gangs[workload].pods.len() > placed {
-                moved.push(workload);
+                self.pending.moved.push(workload);
             }
             if is_left {
-                self.ungated.insert((turn, workload));
+                self.pending.ungated.insert((turn, workload));
             }
         }
     }
@@ -61,7 +60,7 @@ impl Cluster<'_> {
     fn place_set(&mut self, rt: &mut Runtime, workload: JobId, set: usize, assignment: &TopologyAssignment) -> bool {
         let (gang, topology) = (&self.gangs[workload], &self.scenario.topologies[assignment.topology]);
         let spec = &self.scenario.shape_of(workload).pod_sets[set];
-        let is_out = self.stockouts.iter().any(|(each, _)| each.is_none_or(|each| each == assignment.flavor));
+        let is_out = self.nodes.flavors.was_out(|flavor| flavor == assignment.flavor);
         let mut there = FxHashMap::<DomainId, u32>::default();
         let nodes = gang.pods.iter().filter(|pods| pods.set as usize == set).filter_map(|pods| pods.node);
         for leaf in nodes.filter_map(|node| topology.leaf_of(node.id())) {
@@ -77,13 +76,14 @@ impl Cluster<'_> {
                 let nodes = nodes.filter(|node| {
                     let pool = &self.scenario.pools[node.pool];
                     (!is_out || pool.terms.autoscale.is_some())
-                        && allows(pool, node.index, spec, &[&self.flavors[assignment.flavor]])
+                        && allows(pool, node.index, spec, &[&self.nodes.flavors.specs[assignment.flavor]])
                 });
-                let Some(node) = self.nodes.take_among(nodes, &spec.requests) else {
+                let best = self.nodes.best_among(nodes, &spec.requests);
+                let Some(node) = best.and_then(|node| self.nodes.occupy(node, &spec.requests, true)) else {
                     all_placed = false;
                     break;
                 };
-                self.bind(rt, (workload, set), node, rt.now());
+                self.nodes.bind(rt, &mut self.gangs[workload], set, node, rt.now());
             }
         }
         all_placed || self.gangs[workload].waiting[set].pods == 0

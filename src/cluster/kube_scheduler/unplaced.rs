@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 use super::node_filter::NodeFilter;
 use crate::engine::{FitSize, FitTree};
 use crate::model::{FlavorId, JobId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, ids};
-use crate::runtime::Runtime;
 
 ids! {
     /// Pods of one kind fit the same nodes, so when one pod finds no node, the rest need not be tried.
@@ -89,9 +88,6 @@ pub struct Unplaced {
     kinds_in_line: usize,
     /// A pod was queued at the end of the last pass, or has been queued since.
     pub may_have_pods: bool,
-    gangs: u64,
-    /// A `ClusterTask::Place` is in the event queue for this instant.
-    pub pass_due: bool,
 }
 
 impl Unplaced {
@@ -102,14 +98,7 @@ impl Unplaced {
             fronts: Table::filled(scenario.pools.len().max(1), FitTree::new),
             kinds_in_line: 0,
             may_have_pods: false,
-            gangs: 0,
-            pass_due: false,
         }
-    }
-
-    pub fn next_turn(&mut self, rt: &Runtime, workload: JobId) -> LinePosition {
-        self.gangs += 1;
-        LinePosition::new(rt.scenario, workload, rt.now(), self.gangs)
     }
 
     pub fn kind_of(
@@ -177,6 +166,6 @@ impl Unplaced {
     }
 
     pub fn end_pass(&mut self) {
-        (self.pass_due, self.may_have_pods) = (false, !self.is_empty());
+        self.may_have_pods = !self.is_empty();
     }
 }

@@ -8,23 +8,23 @@ use crate::runtime::NodeEvent;
 pub struct NodeEvents {
     /// Only topology-aware scheduling watches nodes.
     is_watched: bool,
-    news: VecDeque<(NodeId, NodeEvent)>,
+    unread: VecDeque<(NodeId, NodeEvent)>,
     /// The nodes that are gone, each with the time at which its Node object is deleted.
     deletions: BTreeMap<NodeId, Time>,
 }
 
 impl NodeEvents {
     pub fn new(is_watched: bool) -> NodeEvents {
-        NodeEvents { is_watched, news: VecDeque::new(), deletions: BTreeMap::new() }
+        NodeEvents { is_watched, unread: VecDeque::new(), deletions: BTreeMap::new() }
     }
 
     pub fn next(&mut self) -> Option<(NodeId, NodeEvent)> {
-        self.news.pop_front()
+        self.unread.pop_front()
     }
 
-    pub fn report(&mut self, node: NodeId, news: impl FnOnce() -> NodeEvent) {
+    pub fn report(&mut self, node: NodeId, event: impl FnOnce() -> NodeEvent) {
         if self.is_watched {
-            self.news.push_back((node, news()));
+            self.unread.push_back((node, event()));
         }
     }
 
@@ -48,6 +48,6 @@ impl NodeEvents {
 
     pub fn delete_due(&mut self, now: Time) {
         let due = self.deletions.extract_if(.., |_, time| *time <= now);
-        self.news.extend(due.map(|(node, _)| (node, NodeEvent::Deleted)));
+        self.unread.extend(due.map(|(node, _)| (node, NodeEvent::Deleted)));
     }
 }

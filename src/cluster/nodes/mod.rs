@@ -1,7 +1,7 @@
 //! Tracks the resources in use on each node, and finds the node that a pod goes to.
 
 pub mod events;
-pub mod loss;
+pub mod flavors;
 pub mod pods_by_node;
 
 use std::cell::Cell;
@@ -9,11 +9,16 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use self::events::NodeEvents;
+use self::flavors::NodeFlavors;
+use self::pods_by_node::PodsByNode;
+use super::job_controller::gang::{Gang, PodBatch};
 use super::kube_scheduler::node_filter::NodeFilter;
 use super::kube_scheduler::score::{Cost, Scorer, leaning, standing};
 use crate::engine::{DIMENSIONS, FitSize, FitTree};
-use crate::model::{Amount, NodeId, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table, Time};
-use crate::runtime::NodeEvent;
+use crate::model::{
+    Amount, JobId, NodeId, Note, Placement, Pool, PoolId, ResourceId, Resources, Scenario, Table, Time,
+};
+use crate::runtime::{NodeEvent, Runtime};
 
 /// A reference to one incarnation of a node. A node that is removed and added again has a different `life`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +79,11 @@ struct PoolState {
 
 pub struct Nodes {
     pools: Table<PoolId, PoolState>,
-    pub news: NodeEvents,
+    pub events: NodeEvents,
+    pub pods: PodsByNode,
+    pub flavors: NodeFlavors,
+    /// See `Scenario::rents_nodes`.
+    are_rented: bool,
 }
 
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
@@ -197,7 +206,13 @@ impl Nodes {
             placement: scenario.placement,
             free: Vec::new(),
         };
-        let mut nodes = Nodes { pools: scenario.pools.values().map(empty).collect(), news: NodeEvents::new(false) };
+        let mut nodes = Nodes {
+            pools: scenario.pools.values().map(empty).collect(),
+            events: NodeEvents::new(false),
+            pods: PodsByNode::new(scenario),
+            flavors: NodeFlavors::new(scenario),
+            are_rented: scenario.rents_nodes(),
+        };
         for (id, pool) in scenario.pools.iter() {
             // A pool that autoscales has all its slots from the start. A slot without a node counts as lost for ever.
             nodes.scale(id, pool.capacity(), None);
@@ -205,7 +220,7 @@ impl Nodes {
                 nodes.pools[id].change(index, |node| node.lost_until = Some(Time::NEVER));
             }
         }
-        Nodes { news: NodeEvents::new(!scenario.topologies.is_empty()), ..nodes }
+        Nodes { events: NodeEvents::new(!scenario.topologies.is_empty()), ..nodes }
     }
 
     /// Resizes a pool. Removed nodes lose their pods and are deleted at `deleted_at`; with `None`, they are drained.
@@ -216,18 +231,18 @@ impl Nodes {
         pool.nodes.resize(pool.nodes.len().max(count as usize), empty);
         for index in count..pool.count {
             pool.unlist(index);
-            self.news.report(node(index), || NodeEvent::Usable(false));
+            self.events.report(node(index), || NodeEvent::Usable(false));
         }
         let before = std::mem::replace(&mut pool.count, count);
         for index in before..count {
             pool.nodes[index as usize].lost_until = None;
             pool.list(index);
-            self.news.arrived(node(index));
+            self.events.arrived(node(index));
         }
         if let Some(deleted_at) = deleted_at.filter(|_| count <= before) {
             for index in count..pool.nodes.len() as u32 {
                 pool.nodes[index as usize].end_life();
-                self.news.delete_at(node(index), deleted_at);
+                self.events.delete_at(node(index), deleted_at);
             }
         }
     }
@@ -240,8 +255,8 @@ impl Nodes {
                 node.end_life();
                 node.lost_until = node.lost_until.max(Some(until));
             });
-            self.news.report(id, || NodeEvent::Usable(false));
-            self.news.delete_at(id, deleted_at);
+            self.events.report(id, || NodeEvent::Usable(false));
+            self.events.delete_at(id, deleted_at);
         }
     }
 
@@ -251,7 +266,7 @@ impl Nodes {
         if pool.nodes.get(index as usize).and_then(|node| node.lost_until).is_some_and(|until| until <= now) {
             pool.change(index, |node| node.lost_until = None);
             if pool.takes_pods(index) {
-                self.news.arrived(id);
+                self.events.arrived(id);
             }
         }
     }
@@ -332,8 +347,8 @@ impl Nodes {
         (self.room_for(node, requests) > 0).then(|| self.occupy(node, requests, true))?
     }
 
-    /// Puts a pod with a topology assignment on the preferred one of these nodes that has room.
-    pub fn take_among(&mut self, nodes: impl Iterator<Item = NodeId>, requests: &Resources) -> Option<NodeRef> {
+    /// The preferred one of these nodes that has room.
+    pub fn best_among(&self, nodes: impl Iterator<Item = NodeId>, requests: &Resources) -> Option<NodeId> {
         let offers = nodes.filter_map(|node| {
             let pool = Some(&self.pools[node.pool]).filter(|pool| pool.takes_pods(node.index))?;
             let (load, used) = (load_on(&pool.allocatable, requests)?, &pool.nodes[node.index as usize].used);
@@ -341,8 +356,25 @@ impl Nodes {
             let scorer = Scorer::new(pool.placement, &pool.allocatable, &load);
             fits.then(|| (scorer.cost(pool.nodes[node.index as usize].listed.0, used), node))
         });
-        let (_, node) = offers.min()?;
-        self.occupy(node, requests, true)
+        offers.min().map(|(_, node)| node)
+    }
+
+    /// Binds a pending pod of the gang to `node`, on which the caller has already taken the room.
+    pub fn bind(&mut self, rt: &mut Runtime, gang: &mut Gang, set: usize, node: NodeRef, bound_at: Time) {
+        gang.placed(rt, set, 1, Some(node), bound_at);
+        self.pods.add(rt, gang.workload, node, gang.pods[gang.pods.len() - 1]);
+        if self.are_rented && !self.is_gone(Some(node)) {
+            rt.note(Note::Pod { workload: gang.workload, set, node: node.id(), is_bound: true });
+        }
+    }
+
+    /// Takes a pod off its node. Returns the node if it is rented, and so may now be idle.
+    pub fn unbind(&mut self, rt: &mut Runtime, workload: JobId, pod: &PodBatch) -> Option<NodeId> {
+        self.pods.remove(rt, workload, pod);
+        self.give_back(pod.node, rt.scenario.requests_of(workload, pod.set as usize));
+        let node = pod.node.filter(|_| self.are_rented && !self.is_gone(pod.node))?.id();
+        rt.note(Note::Pod { workload, set: pod.set as usize, node, is_bound: false });
+        Some(node)
     }
 
     /// Counts a pod on this node, whether or not it has room.
@@ -355,7 +387,7 @@ impl Nodes {
         let load = load_on(&self.pools[pool].allocatable, requests)?;
         self.pools[pool].count_pod(index, &load, 1);
         if !assigned {
-            self.news.report(id, || NodeEvent::OtherPod(requests.clone(), 1));
+            self.events.report(id, || NodeEvent::OtherPod(requests.clone(), 1));
         }
         Some(NodeRef { pool, index, life: self.pools[pool].nodes[index as usize].life, assigned })
     }
@@ -366,7 +398,7 @@ impl Nodes {
         {
             self.pools[node.pool].count_pod(node.index, &load, -1);
             if !node.assigned {
-                self.news.report(node.id(), || NodeEvent::OtherPod(requests.clone(), -1));
+                self.events.report(node.id(), || NodeEvent::OtherPod(requests.clone(), -1));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::NodeRef;
-use crate::cluster::job_controller::gang::{Gang, PodBatch};
+use crate::cluster::job_controller::gang::PodBatch;
 use crate::model::{Decisions, JobId, NodeId, Note, PoolId, Scenario, Table, Time};
 use crate::runtime::Runtime;
 
@@ -36,10 +36,7 @@ impl PodsByNode {
         pod.node.and_then(|node| self.pools[node.pool].get_mut(node.index as usize))
     }
 
-    /// Binds a pending pod of the gang to `node`, on which the caller has already taken the room.
-    pub fn bind(&mut self, rt: &mut Runtime, gang: &mut Gang, set: usize, node: NodeRef, bound_at: Time) {
-        gang.placed(rt, set, 1, Some(node), bound_at);
-        let (workload, pod) = (gang.workload, gang.pods[gang.pods.len() - 1]);
+    pub fn add(&mut self, rt: &mut Runtime, workload: JobId, node: NodeRef, pod: PodBatch) {
         let priority = rt.scenario.behaviour_of(workload).pod_priority.value;
         let (nodes, index) = (&mut self.pools[node.pool], node.index as usize);
         if nodes.len() <= index {

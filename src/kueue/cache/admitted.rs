@@ -8,7 +8,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::model::{
-    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, LocalQueueId, Scenario, Table, Time, Uid, WorkloadId,
+    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, LocalQueueId, Scenario, ShapeId, Table, Time, Uid,
+    WorkloadId,
 };
 
 /// The sort key of a preemption candidate: the first to be preempted sorts first.
@@ -37,6 +38,7 @@ pub struct Candidate {
     pub order: CandidateOrder,
     pub queue_time: Time,
     pub local_queue: LocalQueueId,
+    pub first_shape: ShapeId,
     pub admission: Arc<Admission>,
 }
 

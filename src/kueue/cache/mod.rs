@@ -128,18 +128,34 @@ impl<'a> Cache<'a> {
             None if was_held => self.delete(store, id, now),
             None => {}
         }
+        self.follow_readiness(id, reservation.is_some() && workload.pods != PodsCondition::Ready);
+        if !workload.active && self.local_usage.drop_penalty(workload.queue, id) {
+            self.changes.extend(store.cluster_queue_of(id).map(Change::Usage));
+        }
+        has_changed || !workload.active || was_held && reservation.is_none()
+    }
+
+    /// Follows a change to an active workload that leaves its quota as it is.
+    pub fn touch(&mut self, store: &Store, id: WorkloadId) {
+        match self.held.get(id) {
+            Some(held) if held.is_assumed => {}
+            Some(held) => {
+                self.outdate_assignments(held.candidate.admission.cluster_queue);
+                self.follow_readiness(id, store.workloads[id].pods != PodsCondition::Ready);
+            }
+            None => self.follow_readiness(id, false),
+        }
+    }
+
+    fn follow_readiness(&mut self, id: WorkloadId, is_awaited: bool) {
         if self.blocks_admission {
-            if reservation.is_some() && workload.pods != PodsCondition::Ready {
+            if is_awaited {
                 self.not_ready.insert(id);
             } else {
                 self.not_ready.remove(&id);
             }
             self.changes.push_back(Change::PodsReady);
         }
-        if !workload.active && self.local_usage.drop_penalty(workload.queue, id) {
-            self.changes.extend(store.cluster_queue_of(id).map(Change::Usage));
-        }
-        has_changed || !workload.active || was_held && reservation.is_none()
     }
 
     fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, admission: Arc<Admission>, since: Time) {
@@ -156,7 +172,7 @@ impl<'a> Cache<'a> {
             workload: id,
         };
         let (queue_time, local_queue) = (workload.queue_time(&scenario.settings), workload.queue);
-        let candidate = Candidate { order, queue_time, local_queue, admission };
+        let candidate = Candidate { order, queue_time, local_queue, first_shape: workload.first_shape, admission };
         if self.may_preempt {
             self.admitted.insert(&candidate);
         }
@@ -191,7 +207,7 @@ impl<'a> Cache<'a> {
             *amount -= kept;
         }
         self.quota.remove(freed.cluster_queue, &freed.usage);
-        self.changes.push_back(Change::Freed(id, freed.into()));
+        self.changes.push_back(Change::Freed(candidate.first_shape, freed.into()));
         true
     }
 
@@ -221,14 +237,14 @@ impl<'a> Cache<'a> {
         if self.may_preempt {
             self.admitted.remove(&candidate);
         }
-        let Candidate { admission, local_queue, .. } = candidate;
+        let Candidate { admission, local_queue, first_shape, .. } = candidate;
         if is_admitted {
             self.local_usage.count(local_queue, id, &admission, false, now);
         }
         self.generations[admission.cluster_queue] += 1;
         self.quota.remove(admission.cluster_queue, &admission.usage);
         self.place(store, id, &admission, -1);
-        self.changes.push_back(Change::Freed(id, admission));
+        self.changes.push_back(Change::Freed(first_shape, admission));
     }
 
     fn place(&mut self, store: &Store, id: WorkloadId, admission: &Admission, sign: i64) {

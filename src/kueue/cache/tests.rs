@@ -6,7 +6,7 @@ use crate::kueue::change::Change;
 use crate::kueue::client::{Write, write};
 use crate::kueue::test_bed::{cores, cpu, nth, reserve, scenario, store};
 use crate::model::{Amount, ClusterQueueId, Deactivation, Eviction, Time};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 use crate::testing::Log;
 
 const QUEUES: [ClusterQueueId; 2] = [ClusterQueueId(0), ClusterQueueId(1)];
@@ -15,7 +15,7 @@ const QUEUES: [ClusterQueueId; 2] = [ClusterQueueId(0), ClusterQueueId(1)];
 fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
     let member = json!({"cohortName": "all"});
     let (scenario, mut log) = (scenario(json!({}), &[(4, member.clone()), (4, member)], &[(0, 6, 0)]), Log::default());
-    let (rt, id) = (&mut Runtime::new(&scenario, 0, &mut log), nth(0));
+    let (rt, id) = (&mut KueueRuntime::new(&scenario, 0, &mut log), nth(0));
     let mut store = store(rt);
     let (mut cache, key) = (Cache::new(&store, Shortcuts::All), cpu(&store));
     let available = |cache: &Cache| cache.quota.available(cache.quota.cell(QUEUES[1], key));
@@ -39,7 +39,7 @@ fn borrowed_quota_counts_against_the_cohort_until_the_workload_is_inactive() {
 fn candidates_come_evicted_first_and_then_by_priority() {
     let queue = (9, json!({"preemption": {"withinClusterQueue": "LowerPriority"}}));
     let (scenario, mut log) = (scenario(json!({}), &[queue], &[(0, 1, 5), (0, 1, 9), (0, 1, 1)]), Log::default());
-    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let rt = &mut KueueRuntime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     let mut cache = Cache::new(&store, Shortcuts::All);
     for id in store.workloads.ids() {

@@ -6,9 +6,15 @@ use super::StaleCopy;
 use super::provisioning::drop_checks_of_flavors;
 use crate::kueue::store::{Reservation, Store, Workload};
 use crate::model::{Admission, CheckState, EventKind, Quirk, Step, WorkloadId};
-use crate::runtime::{ClusterCommand, PendingCheck, Runtime};
+use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck};
 
-pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admission: Arc<Admission>, copy: StaleCopy) {
+pub fn reserve_quota(
+    rt: &mut KueueRuntime,
+    store: &mut Store,
+    id: WorkloadId,
+    admission: Arc<Admission>,
+    copy: StaleCopy,
+) {
     let writes_old_count = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     let (checks, since) = (Vec::new(), rt.second());
@@ -39,7 +45,12 @@ pub fn reserve_quota(rt: &mut Runtime, store: &mut Store, id: WorkloadId, admiss
     }
 }
 
-pub fn assign_topology(rt: &mut Runtime, reservation: &mut Reservation, id: WorkloadId, admission: Arc<Admission>) {
+pub fn assign_topology(
+    rt: &mut KueueRuntime,
+    reservation: &mut Reservation,
+    id: WorkloadId,
+    admission: Arc<Admission>,
+) {
     reservation.unhealthy_node = None;
     // A node that came back in time can be its own replacement.
     if reservation.admission.topology != admission.topology {
@@ -52,7 +63,7 @@ pub fn assign_topology(rt: &mut Runtime, reservation: &mut Reservation, id: Work
 }
 
 /// Gives a reservation the checks that its queue requires, and starts each new check that needs no ProvisioningRequest.
-fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+fn sync_checks(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let workload = &store.workloads[id];
     let Some(reservation) = &workload.reservation else { return };
     let mut checks = Vec::new();
@@ -69,7 +80,7 @@ fn sync_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     }
 }
 
-pub fn add_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+pub fn add_checks(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     sync_checks(rt, store, id);
     let revokes = store.has_quirk(Quirk::AdmitBeforeChecksSync);
     let workload = &mut store.workloads[id];
@@ -84,7 +95,7 @@ pub fn add_checks(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     }
 }
 
-pub fn admit(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn admit(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     if let Some(reservation) = &mut workload.reservation {
         reservation.admitted = Some(rt.second());
         rt.emit(id.job, EventKind::Admitted);

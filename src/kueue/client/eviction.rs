@@ -2,16 +2,20 @@
 
 use super::WatchEvent;
 use super::provisioning::{delete_requests, reset_checks};
-use crate::kueue::store::{Evicted, PodsCondition, Store, Workload, max_execution_time};
-use crate::model::{
-    Deactivation, Duration, EventKind, Eviction, JobId, Purpose, Quirk, Requeue, Step, Time, WorkloadId,
-};
-use crate::runtime::{KueueTask, Runtime};
+use crate::kueue::store::{Evicted, PodsCondition, Store, Workload};
+use crate::model::{Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Requeue, Step, Time, WorkloadId};
+use crate::runtime::{Attempts, KueueRuntime, KueueTask};
 
 /// The largest jitter, as a fraction of the backoff.
 const JITTER: f64 = 0.0001;
 
-pub fn evict(rt: &mut Runtime, store: &mut Store, id: WorkloadId, reason: Eviction, by: Option<JobId>) -> WatchEvent {
+pub fn evict(
+    rt: &mut KueueRuntime,
+    store: &mut Store,
+    id: WorkloadId,
+    reason: Eviction,
+    by: Option<JobId>,
+) -> WatchEvent {
     let keeps_count = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     workload.evicted = Some(Evicted { reason, stamp: rt.second(), exactly: rt.now() });
@@ -37,7 +41,7 @@ pub fn evict(rt: &mut Runtime, store: &mut Store, id: WorkloadId, reason: Evicti
     }
 }
 
-pub fn finish_eviction(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+pub fn finish_eviction(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let no_condition = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     release(rt, workload, id);
@@ -55,7 +59,7 @@ pub fn finish_eviction(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     write_status(rt, store, id);
 }
 
-pub fn release(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn release(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     if let Some(admitted) = workload.reservation.take().and_then(|reservation| reservation.admitted) {
         workload.execution_time_left = workload.execution_time_left - (rt.second() - admitted);
     }
@@ -64,28 +68,31 @@ pub fn release(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     rt.emit(id.job, EventKind::QuotaReleased);
 }
 
-pub fn deactivate(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, cause: Deactivation) -> WatchEvent {
+pub fn deactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, cause: Deactivation) -> WatchEvent {
+    let workload = &mut store.workloads[id];
     workload.active = false;
     if workload.evicted.is_some() {
         workload.deactivation_target = None;
     }
     if !std::mem::replace(&mut workload.has_had_outcome, true) {
-        rt.progress(Duration::ZERO);
+        rt.progress();
     }
-    rt.emit_deactivation(id.job, cause, workload.job.starts, workload.reservations);
+    let requests = &|check| workload.requests_made.iter().find(|made| made.0 == check).map_or(0, |made| made.1);
+    let (starts, reservations) = (workload.job.starts, workload.reservations);
+    rt.emit_deactivation(id.job, cause, &Attempts { until: rt.now(), starts, reservations, requests });
     match cause {
         Deactivation::RequeuingLimitExceeded => {
             let rng = rt.rng(Purpose::Resubmit, id.job).nth(workload.submissions);
-            workload.resubmit_at = rt.now() + rng.span(rt.scenario.behaviours[workload.behaviour].resubmit);
+            workload.resubmit_at = rt.now() + rng.span(store.scenario.behaviours[workload.behaviour].resubmit);
             rt.at(workload.resubmit_at, KueueTask::Resubmit(id));
         }
-        Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = max_execution_time(rt, id.job),
+        Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = rt.max_execution_time(id.job),
         Deactivation::User | Deactivation::AdmissionCheck => {}
     }
     WatchEvent::Deactivated
 }
 
-pub fn reactivate(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {
+pub fn reactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEvent {
     let queued_at_once = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     (workload.active, workload.resubmit_at) = (true, Time::NEVER);
@@ -97,7 +104,7 @@ pub fn reactivate(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchE
 }
 
 /// A status write that leaves the Evicted condition as it is, and so passes the webhook of 0.6.0.
-pub fn write_status(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+pub fn write_status(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let resets = store.has_quirk(Quirk::ResetOnlyInWebhook);
     let workload = &mut store.workloads[id];
     rt.step(id.job, Step::StatusWritten, workload.requeue_count);
@@ -106,7 +113,7 @@ pub fn write_status(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
     }
 }
 
-pub fn reset_requeue_state(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn reset_requeue_state(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     workload.requeue_at = None;
     if std::mem::take(&mut workload.requeue_count) > 0 {
         rt.step(id.job, Step::CountReset, 0);

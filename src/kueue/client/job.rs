@@ -3,9 +3,9 @@
 use super::WatchEvent;
 use crate::kueue::store::{PodsCondition, Reclaimable, Workload};
 use crate::model::{EventKind, Readiness, Step, WorkloadId};
-use crate::runtime::{ClusterCommand, JobReport, Runtime};
+use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 
-pub fn start_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
     (reservation.job_started, job.running, job.has_active_pods) = (true, true, true);
     job.starts += 1;
@@ -13,7 +13,7 @@ pub fn start_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
     rt.command(ClusterCommand::Start { workload: id.job, start: job.starts, admission: reservation.admission.clone() });
 }
 
-pub fn suspend_job(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
     rt.step(id.job, Step::JobSuspended, workload.requeue_count);
     rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
@@ -31,10 +31,10 @@ pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Opt
         }
         JobReport::NoActivePods => job.has_active_pods = false,
     }
-    Some(WatchEvent::JobUpdated)
+    Some(WatchEvent::Updated)
 }
 
-pub fn update_pods_ready(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn update_pods_ready(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (condition, event) = match workload.pods {
         PodsCondition::WaitForStart => (PodsCondition::Ready, EventKind::PodsReady(Readiness::Started)),
         PodsCondition::WaitForRecovery { .. } => (PodsCondition::Ready, EventKind::PodsReady(Readiness::Recovered)),

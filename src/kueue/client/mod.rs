@@ -2,6 +2,7 @@
 
 mod admission;
 mod eviction;
+mod fields;
 mod job;
 mod limiter;
 mod provisioning;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use self::admission::{add_checks, admit, assign_topology, reserve_quota};
 use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
+pub use self::fields::Fields;
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
 pub use self::limiter::Limiter;
 use self::provisioning::{create_request, retry_request, set_request};
@@ -25,7 +27,7 @@ use crate::model::{
     Admission, CheckId, CheckState, Completion, Deactivation, Duration, EventKind, Eviction, JobId, NodeId, Note,
     RequestState, Requeue, Time, WorkloadId,
 };
-use crate::runtime::{ClusterCommand, JobReport, Runtime};
+use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 
 /// A change to a Workload or its Job, grouped by who makes it.
 #[derive(Clone, Debug, PartialEq)]
@@ -113,12 +115,10 @@ pub enum WatchEvent {
     Updated,
     /// Finished or deleted. The Workload stays in the store, inactive, until every component has been notified.
     Gone,
-    /// Only the Job has changed, which the workload controller does not watch.
-    JobUpdated,
 }
 
 /// Applies a write to the store. Returns `None` if the write is refused, or changes nothing that Kueue acts on.
-pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
+pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
     if matches!(write, Write::Create) {
         return Some(create(rt, store, id));
     }
@@ -136,7 +136,7 @@ pub fn write(rt: &mut Runtime, store: &mut Store, id: WorkloadId, write: Write) 
         Write::Delete => return Some(retire(rt, workload, id, EventKind::Deleted)),
         Write::JobStatus { start, report } => return job_status(workload, start, report),
         Write::Evict(reason, by) => return Some(evict(rt, store, id, reason, by)),
-        Write::Deactivate(cause) => return workload.active.then(|| deactivate(rt, workload, id, cause)),
+        Write::Deactivate(cause) => return workload.active.then(|| deactivate(rt, store, id, cause)),
         Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
         Write::Requeue(reason) => {
             (workload.requeued_false_reason, workload.requeued) = (None, rt.now());
@@ -200,15 +200,15 @@ fn checks_changed(workload: &Workload) -> WatchEvent {
     if awaits_topology { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated }
 }
 
-fn create(rt: &mut Runtime, store: &mut Store, id: WorkloadId) -> WatchEvent {
+fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEvent {
     store.workloads.insert(id, Workload::new(rt, id.job, store.workloads.get(id)));
     rt.emit(id.job, EventKind::Created);
     WatchEvent::Created
 }
 
-fn retire(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
+fn retire(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
-    rt.progress(Duration::ZERO);
+    rt.progress();
     rt.emit(id.job, how);
     rt.command(ClusterCommand::Forget(id.job));
     WatchEvent::Gone

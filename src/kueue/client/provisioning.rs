@@ -2,9 +2,9 @@
 
 use crate::kueue::store::{Provisioning, Store, Workload};
 use crate::model::{CheckId, CheckState, EventKind, Note, RequestState, Time, WorkloadId};
-use crate::runtime::{ClusterCommand, PendingCheck, ProvisioningRequest, Runtime};
+use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck, ProvisioningRequest};
 
-pub fn create_request(rt: &mut Runtime, store: &mut Store, id: WorkloadId, check: CheckId) -> Option<()> {
+pub fn create_request(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, check: CheckId) -> Option<()> {
     let config = store.request_config(id, check)?;
     let pods = store.requested_pods(id, config).collect();
     let workload = &store.workloads[id];
@@ -16,7 +16,13 @@ pub fn create_request(rt: &mut Runtime, store: &mut Store, id: WorkloadId, check
     if workload.provisioning.iter().all(|each| each.check != check) {
         workload.provisioning.push(Provisioning { check, pending_since, retries: 0, request: None });
     }
-    let pending = PendingCheck { workload: id.job, reservation: workload.reservations, check, turn: 1 };
+    let counts = &mut workload.requests_made;
+    let index = counts.iter().position(|made| made.0 == check).unwrap_or(counts.len());
+    if index == counts.len() {
+        counts.push((check, 0));
+    }
+    counts[index].1 += 1;
+    let pending = PendingCheck { workload: id.job, reservation: workload.reservations, check, turn: counts[index].1 };
     set_request(rt, workload, id, check, RequestState::Created)?;
     rt.command(ClusterCommand::Provision(Box::new(ProvisioningRequest {
         pending,
@@ -28,7 +34,7 @@ pub fn create_request(rt: &mut Runtime, store: &mut Store, id: WorkloadId, check
 }
 
 pub fn set_request(
-    rt: &mut Runtime,
+    rt: &mut KueueRuntime,
     workload: &mut Workload,
     id: WorkloadId,
     check: CheckId,
@@ -40,7 +46,7 @@ pub fn set_request(
 }
 
 pub fn retry_request(
-    rt: &mut Runtime,
+    rt: &mut KueueRuntime,
     workload: &mut Workload,
     id: WorkloadId,
     check: CheckId,
@@ -64,7 +70,7 @@ pub fn reset_checks(workload: &mut Workload, now: Time) {
     }
 }
 
-pub fn delete_requests(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId) {
+pub fn delete_requests(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     if workload.provisioning.iter_mut().filter_map(|each| each.request.take()).count() > 0 {
         rt.command(ClusterCommand::DeleteRequests(id.job));
     }
@@ -72,12 +78,12 @@ pub fn delete_requests(rt: &mut Runtime, workload: &mut Workload, id: WorkloadId
 
 /// Drops the retry state of the checks that the Workload lost while queued. A queued Workload keeps only the checks
 /// that are on every flavor, unless quota is reserved again before the workload controller can remove the others.
-pub fn drop_checks_of_flavors(rt: &Runtime, store: &mut Store, id: WorkloadId) {
+pub fn drop_checks_of_flavors(rt: &KueueRuntime, store: &mut Store, id: WorkloadId) {
     if store.workloads[id].provisioning.is_empty() {
         return;
     }
     let mut kept = std::mem::take(&mut store.workloads[id].provisioning);
-    let (workload, latency) = (&store.workloads[id], &rt.scenario.latency);
+    let (workload, latency) = (&store.workloads[id], rt.latency());
     let Some(admission) = workload.reservation.as_ref().map(|reservation| &reservation.admission) else { return };
     let has_waited = rt.now() - workload.requeued > latency.controller.median() + latency.scheduler.median();
     kept.retain(|made| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::kueue::store::Store;
 use crate::model::{Admission, EventKind, Note, Shape, ShrunkAdmission, WorkloadId};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 
 /// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.
 pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
@@ -21,7 +21,7 @@ pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
     });
 }
 
-pub fn reclaim_pods(rt: &mut Runtime, store: &mut Store, id: WorkloadId) {
+pub fn reclaim_pods(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     count_reclaimed(store, id);
     let workload = &mut store.workloads[id];
     rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });

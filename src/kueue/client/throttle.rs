@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::Write;
 use super::limiter::Limiter;
-use crate::model::{ClientLimit, ClusterQueueId, Duration, LocalQueueId, Note, Scenario, Table, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::model::{ClusterQueueId, Duration, LocalQueueId, Note, Scenario, Table, Time, WorkloadId};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 /// A queue's status is written no more often than Kueue's batch period allows.
 const STATUS_BATCH: Duration = Duration::SECOND;
@@ -51,22 +51,24 @@ pub struct Throttle {
 }
 
 impl Throttle {
-    pub fn new(scenario: &Scenario, limit: &ClientLimit) -> Throttle {
+    /// `None` if Kueue's requests have no limit.
+    pub fn of(scenario: &Scenario) -> Option<Throttle> {
+        let limit = scenario.settings.client.as_ref()?;
         let queue = |idle_workers| WorkQueue { idle_workers, waiting: VecDeque::new() };
-        Throttle {
+        Some(Throttle {
             limiter: Limiter::new(limit),
             // The provisioning controller reconciles Workloads, and so has as many workers.
             queues: [limit.job_workers, limit.workload_workers, limit.workload_workers].map(queue),
             on_their_way: VecDeque::new(),
             cluster_status: Table::filled(scenario.names.cluster_queues.len(), || Time::ZERO),
             local_status: Table::filled(scenario.names.local_queues.len(), || Time::ZERO),
-        }
+        })
     }
 
     /// Submits a reconcile. Returns true if it can run at once; otherwise it waits for a worker or a token.
     pub fn begin(
         &mut self,
-        rt: &mut Runtime,
+        rt: &mut KueueRuntime,
         controller: Controller,
         workload: WorkloadId,
         work: ReconcileWork,
@@ -87,7 +89,13 @@ impl Throttle {
     }
 
     /// Has an idle worker ask for the work's token. Returns true if the token is available at once.
-    pub fn ask(&mut self, rt: &mut Runtime, controller: Controller, workload: WorkloadId, work: ReconcileWork) -> bool {
+    pub fn ask(
+        &mut self,
+        rt: &mut KueueRuntime,
+        controller: Controller,
+        workload: WorkloadId,
+        work: ReconcileWork,
+    ) -> bool {
         let granted = self.limiter.take(rt.now(), 1);
         if granted > rt.now() {
             self.queues[controller as usize].idle_workers -= 1;
@@ -96,7 +104,7 @@ impl Throttle {
         granted == rt.now()
     }
 
-    pub fn deliver_at(&mut self, rt: &mut Runtime, time: Time, workload: WorkloadId, delivery: Delivery) {
+    pub fn deliver_at(&mut self, rt: &mut KueueRuntime, time: Time, workload: WorkloadId, delivery: Delivery) {
         self.on_their_way.push_back((time, workload, delivery));
         rt.at(time, KueueTask::TokenGranted);
     }

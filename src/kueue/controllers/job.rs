@@ -3,7 +3,7 @@
 use crate::kueue::client::Write;
 use crate::kueue::store::{PodsCondition, Slots, Store, Workload};
 use crate::model::{Dist, Reaction, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 #[derive(Default)]
 pub struct JobReconciler {
@@ -42,13 +42,12 @@ impl JobReconciler {
         self.pending.insert(id, ());
     }
 
-    pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+    pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
         let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };
         // The `podRemoval` latency includes the release of quota, so a Job that had pods gets no further delay.
         let had_pods = workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
-        let usual =
-            if reaction == Reaction::ReleaseQuota && had_pods { Dist::ZERO } else { rt.scenario.latency.of(reaction) };
+        let usual = if reaction == Reaction::ReleaseQuota && had_pods { Dist::ZERO } else { rt.latency().of(reaction) };
         let time = rt.reaction_time(reaction, Some(id.job), usual);
         self.pending.set(id, time != Time::NEVER);
         rt.at(time, KueueTask::ReconcileJob(id));

@@ -4,7 +4,7 @@
 use crate::kueue::client::Write;
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, Duration, Eviction, FlavorId, NodeId, Reaction, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 /// How often Kueue looks for room that pods without a topology assignment have freed.
 const TICK: Duration = Duration::SECOND.times(10);
@@ -18,7 +18,7 @@ pub struct NodeController {
 }
 
 impl NodeController {
-    pub fn node_changed(&mut self, rt: &mut Runtime) {
+    pub fn node_changed(&mut self, rt: &mut KueueRuntime) {
         if !self.batch_pending {
             self.batch_pending = rt.react(Reaction::NodeBatch, None, KueueTask::NodesChanged);
         }
@@ -30,7 +30,7 @@ impl NodeController {
         store.objects.active.ids().filter(|&id| store.objects.active[id]).collect()
     }
 
-    pub fn room_freed(&mut self, rt: &mut Runtime, flavor: FlavorId) {
+    pub fn room_freed(&mut self, rt: &mut KueueRuntime, flavor: FlavorId) {
         if self.freed.is_empty() {
             rt.at(Time((rt.now().0 / TICK.0 + 1) * TICK.0), KueueTask::NodesFreed);
         }

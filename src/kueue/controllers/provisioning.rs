@@ -4,7 +4,7 @@
 use crate::kueue::client::Write;
 use crate::kueue::store::{Provisioning, Slots, Store};
 use crate::model::{CheckId, CheckState, Reaction, RequestConfig, RequestState, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 #[derive(Default)]
 pub struct ProvisioningController {
@@ -13,7 +13,7 @@ pub struct ProvisioningController {
 }
 
 impl ProvisioningController {
-    pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+    pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         if due(store, id).is_some() && !self.pending.contains(id) {
             self.pending.set(id, rt.react(Reaction::Provision, Some(id.job), KueueTask::ReconcileRequests(id)));
         }

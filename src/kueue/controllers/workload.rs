@@ -4,7 +4,7 @@
 use crate::kueue::client::Write;
 use crate::kueue::store::{PodsCondition, Reservation, Slots, Store, Workload};
 use crate::model::{CheckState, Deactivation, Eviction, Quirk, Reaction, Requeue, StopPolicy, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 #[derive(Default)]
 pub struct WorkloadController {
@@ -43,7 +43,7 @@ impl WorkloadController {
         self.alarms.get(id).copied().unwrap_or(Time::NEVER) == time
     }
 
-    pub fn notify(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+    pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         if !self.pending.contains(id) {
             match due(store, id, rt.now()) {
                 Due::Wait(time) => self.set_alarm(rt, id, time),
@@ -54,14 +54,14 @@ impl WorkloadController {
         }
     }
 
-    pub fn alarm(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) {
+    pub fn alarm(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         if self.has_alarm(id, rt.now()) {
             self.alarms.remove(id);
             self.notify(rt, store, id);
         }
     }
 
-    pub fn reconcile(&mut self, rt: &mut Runtime, store: &Store, id: WorkloadId) -> Option<Write> {
+    pub fn reconcile(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) -> Option<Write> {
         store.workloads.get(id)?;
         self.pending.remove(id);
         match due(store, id, rt.now()) {
@@ -71,7 +71,7 @@ impl WorkloadController {
         None
     }
 
-    fn set_alarm(&mut self, rt: &mut Runtime, id: WorkloadId, time: Time) {
+    fn set_alarm(&mut self, rt: &mut KueueRuntime, id: WorkloadId, time: Time) {
         if !self.has_alarm(id, time) {
             self.alarms.insert(id, time);
             rt.at(time, KueueTask::Alarm(id));

@@ -23,7 +23,7 @@ use super::cache::{QuotaNodeId, QuotaTree};
 use super::change::Change;
 use super::store::{Slots, Store};
 use crate::model::{ClusterQueueId, LocalQueueId, Reaction, Step, Table, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 /// Where the manager has a workload.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,7 +155,7 @@ impl Manager {
     }
 
     /// Follows a workload's status.
-    pub fn sync(&mut self, rt: &mut Runtime, store: &Store, workload: WorkloadId) {
+    pub fn sync(&mut self, rt: &mut KueueRuntime, store: &Store, workload: WorkloadId) {
         let rightful = self.queue_and_key(store, workload);
         match (self.places.get(workload), rightful) {
             (None, None) | (Some(QueuePosition::Parked), Some(_)) => return,
@@ -168,7 +168,7 @@ impl Manager {
     }
 
     /// Queues a workload of a restarted LocalQueue, which skips the tests for backoff and for failed shapes.
-    pub fn push_straight_to_heap(&mut self, rt: &mut Runtime, store: &Store, workload: WorkloadId) {
+    pub fn push_straight_to_heap(&mut self, rt: &mut KueueRuntime, store: &Store, workload: WorkloadId) {
         if let Some((queue, key)) = self.queue_and_key(store, workload) {
             if store.workloads[workload].is_backing_off(rt.now()) {
                 self.queue_mut(queue).cycles_to_fail = CyclesToFail::Unknown;
@@ -192,7 +192,7 @@ impl Manager {
         Some((queue, key))
     }
 
-    fn push(&mut self, rt: &mut Runtime, store: &Store, id: ClusterQueueId, key: HeapKey, force: bool) {
+    fn push(&mut self, rt: &mut KueueRuntime, store: &Store, id: ClusterQueueId, key: HeapKey, force: bool) {
         let ManagedQueue { queue: Some(queue), in_to_retry, .. } = &mut self.members[id] else { return };
         queue.push(store, &self.demands, key, force);
         let is_behind_the_head = queue.last_head.is_some_and(|head| head < key) && !queue.by_usage && !*in_to_retry;
@@ -254,24 +254,24 @@ impl Manager {
         }
     }
 
-    pub fn spec_changed(&mut self, rt: &mut Runtime, id: ClusterQueueId) {
+    pub fn spec_changed(&mut self, rt: &mut KueueRuntime, id: ClusterQueueId) {
         self.members[id].spec_changed = true;
         self.list_for_retry(id);
         self.request_retry(rt, id);
     }
 
     /// Schedules a retry of the queue's tree, `requeueBatch` after the first request. Later requests join that retry.
-    pub fn request_retry(&mut self, rt: &mut Runtime, id: ClusterQueueId) {
+    pub fn request_retry(&mut self, rt: &mut KueueRuntime, id: ClusterQueueId) {
         let tree = &mut self.trees[self.members[id].root];
         if tree.retry_due.is_none_or(|due| due < rt.now()) {
-            let time = rt.reaction_time(Reaction::RequeueBatch, None, rt.scenario.latency.requeue_batch);
+            let time = rt.reaction_time(Reaction::RequeueBatch, None, rt.latency().requeue_batch);
             tree.retry_due = (time != Time::NEVER).then_some(time);
             rt.at(time, KueueTask::Retry(id));
         }
     }
 
     /// Puts the inadmissible workloads of this queue's tree back on their heaps.
-    pub fn queue_inadmissible(&mut self, rt: &mut Runtime, store: &Store, asker: ClusterQueueId) {
+    pub fn queue_inadmissible(&mut self, rt: &mut KueueRuntime, store: &Store, asker: ClusterQueueId) {
         let root = self.members[asker].root;
         let tree = &mut self.trees[root];
         (tree.retry_due, tree.retries) = (None, tree.retries.wrapping_add(1));
@@ -288,7 +288,7 @@ impl Manager {
         }
     }
 
-    fn unpark(&mut self, rt: &mut Runtime, store: &Store, id: ClusterQueueId) {
+    fn unpark(&mut self, rt: &mut KueueRuntime, store: &Store, id: ClusterQueueId) {
         for workload in std::mem::take(&mut self.members[id].parked) {
             if self.places.get(workload) != Some(&QueuePosition::Parked) {
                 continue;
@@ -303,7 +303,12 @@ impl Manager {
     }
 
     /// Schedules a wake-up for the next sample of usage, at which another workload may overtake the queue's head.
-    pub fn await_usage_sample(&mut self, rt: &mut Runtime, id: ClusterQueueId, when: impl FnOnce() -> Option<Time>) {
+    pub fn await_usage_sample(
+        &mut self,
+        rt: &mut KueueRuntime,
+        id: ClusterQueueId,
+        when: impl FnOnce() -> Option<Time>,
+    ) {
         if self.queue(id).by_usage
             && !self.members[id].sample_due
             && let Some(time) = when()

@@ -6,16 +6,16 @@ use crate::kueue::cache::QuotaTree;
 use crate::kueue::store::Store;
 use crate::kueue::test_bed::{scenario, store};
 use crate::model::ClusterQueueId;
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 use crate::testing::Log;
 
 const QUEUE: ClusterQueueId = ClusterQueueId(0);
 
 /// Two of 4 cores, then one each of 3 and 1, by priority.
-fn with_backlog(shortcuts: Shortcuts, test: impl FnOnce(&mut Runtime, &Store, &mut Manager)) {
+fn with_backlog(shortcuts: Shortcuts, test: impl FnOnce(&mut KueueRuntime, &Store, &mut Manager)) {
     let scenario = scenario(json!({}), &[(4, json!({}))], &[(0, 1, 0), (0, 4, 9), (0, 4, 9), (0, 3, 5)]);
     let mut log = Log::default();
-    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let rt = &mut KueueRuntime::new(&scenario, 0, &mut log);
     let store = store(rt);
     let mut manager = Manager::new(&store, &QuotaTree::new(&store.objects), shortcuts);
     for id in store.workloads.ids() {

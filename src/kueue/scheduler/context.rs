@@ -9,10 +9,10 @@ use crate::kueue::client::Limiter;
 use crate::kueue::queue::{HeapKey, Manager};
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, Quirk, Time};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 
 pub struct SchedulerContext<'w, 'r, 's> {
-    pub rt: &'w mut Runtime<'r>,
+    pub rt: &'w mut KueueRuntime<'r>,
     pub store: &'w Store<'s>,
     pub cache: &'w mut Cache<'s>,
     pub queues: &'w mut Manager,
@@ -35,8 +35,7 @@ impl<'s> SchedulerContext<'_, '_, 's> {
     }
 
     pub fn pods_fit(&self, usage: WorkloadUsage) -> bool {
-        usage.topology.is_empty()
-            || self.cache.topology.fits(self.store.scenario.shape_of(usage.workload.job), usage.topology)
+        usage.topology.is_empty() || self.cache.topology.fits(&self.store.shapes[usage.first_shape], usage.topology)
     }
 
     /// Gives a head that needs targets and has none the nodes that it would take in an empty cluster, so that it can

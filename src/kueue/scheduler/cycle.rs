@@ -86,7 +86,7 @@ impl Cycle {
         let Cycle { entries, nominations, order, .. } = self;
         if entries.len() > 1 {
             for entry in entries.iter_mut().filter(|entry| entry.competes) {
-                let has_changed = run_queue.trees[entry.root].has_changed + context.rt.ran_before;
+                let has_changed = run_queue.trees[entry.root].has_changed + context.rt.ran_before();
                 entry.tie.1 =
                     context.rt.rng(Purpose::TiedHeads, entry.key.workload.job).part(has_changed.0 as u64).hash();
             }
@@ -293,10 +293,10 @@ impl Cycle {
             if is_left_waiting(context, &entry) {
                 requeue(context, run_queue, &entry, nomination);
                 stranding.failed(context.rt, &entry, nomination.smallest());
-                if context.rt.wants.decisions != Decisions::None {
+                if context.rt.wants().decisions != Decisions::None {
                     let (head, verdict) = (entry.key.workload, entry.verdict(context, nomination, &self.entries));
                     context.rt.note(Note::Decided { head: head.job, cluster_queue: entry.cluster_queue, verdict });
-                    if let Decisions::About(waiter) = context.rt.wants.decisions
+                    if let Decisions::About(waiter) = context.rt.wants().decisions
                         && context.store.cluster_queue_behind(context.rt.job(waiter).queue) == Some(entry.cluster_queue)
                         && context.queues.queue(entry.cluster_queue).strict
                     {
@@ -327,6 +327,7 @@ fn pop(
         cluster_queue,
         root,
         key,
+        first_shape: stored.first_shape,
         copy: StaleCopy { requeue_count: stored.requeue_count, checks_added: stored.checks_added },
         is_preemptor: queue.preemptor == Some(key) && gates.prioritize_preemptor_workloads,
         competes: false,

@@ -9,12 +9,13 @@ use super::undo_log::WorkloadUsage;
 use crate::kueue::cache::QuotaNodeId;
 use crate::kueue::client::StaleCopy;
 use crate::kueue::queue::HeapKey;
-use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FlavorResource, JobId, Verdict, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, Eviction, FlavorResource, JobId, ShapeId, Verdict, WorkloadId};
 
 /// A workload to preempt.
 #[derive(Clone)]
 pub struct Target {
     pub workload: WorkloadId,
+    pub first_shape: ShapeId,
     pub reason: Eviction,
     pub admission: Arc<Admission>,
 }
@@ -35,6 +36,7 @@ pub struct Entry {
     /// The root of the ClusterQueue's cohort tree.
     pub root: QuotaNodeId,
     pub key: HeapKey,
+    pub first_shape: ShapeId,
     pub copy: StaleCopy,
     pub is_preemptor: bool,
     /// Whether the entry is processed. Processing can be skipped for an entry that fails and reserves nothing.
@@ -69,14 +71,14 @@ impl Nomination {
 
 impl Target {
     pub fn usage(&self) -> WorkloadUsage<'_> {
-        WorkloadUsage::of(self.workload, &self.admission)
+        WorkloadUsage::of(self.first_shape, &self.admission)
     }
 }
 
 impl Entry {
     pub fn usage<'a>(&self, assignment: &'a Assignment) -> WorkloadUsage<'a> {
         let Assignment { usage: quota, topology, .. } = assignment;
-        WorkloadUsage { workload: self.key.workload, cluster_queue: self.cluster_queue, quota, topology }
+        WorkloadUsage { first_shape: self.first_shape, cluster_queue: self.cluster_queue, quota, topology }
     }
 
     /// The head of this cycle that most likely took or reserved what this entry was nominated for.

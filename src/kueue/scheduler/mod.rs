@@ -41,7 +41,7 @@ use super::client::{Limiter, Write};
 use super::queue::Manager;
 use super::store::Store;
 use crate::model::{ClusterQueueId, Note, Reaction, Time, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 pub struct Scheduler {
     shortcuts: Shortcuts,
@@ -79,7 +79,7 @@ impl Scheduler {
     /// stopped by `blockAdmission`.
     pub fn next_write<'s>(
         &mut self,
-        rt: &mut Runtime,
+        rt: &mut KueueRuntime,
         store: &Store<'s>,
         cache: &mut Cache<'s>,
         queues: &mut Manager,
@@ -204,7 +204,7 @@ impl Scheduler {
     }
 
     /// Drains the changes of the cache and the queue manager, and wakes the scheduler if a decision could change.
-    pub fn handle_changes(&mut self, rt: &mut Runtime, cache: &mut Cache, queues: &mut Manager) {
+    pub fn handle_changes(&mut self, rt: &mut KueueRuntime, cache: &mut Cache, queues: &mut Manager) {
         while let Some(change) = cache.changes.pop_front().or_else(|| queues.changes.pop_front()) {
             self.on_change(rt, change, cache, queues);
         }
@@ -213,18 +213,18 @@ impl Scheduler {
         }
     }
 
-    pub fn second_pass_due(&mut self, rt: &mut Runtime, workload: WorkloadId, iteration: u32) {
+    pub fn second_pass_due(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, iteration: u32) {
         self.second_passes.push_back((workload, iteration));
         self.wake_unless_blocked(rt);
     }
 
-    fn on_change(&mut self, rt: &mut Runtime, change: Change, cache: &mut Cache, queues: &Manager) {
+    fn on_change(&mut self, rt: &mut KueueRuntime, change: Change, cache: &mut Cache, queues: &Manager) {
         match change {
             Change::Usage(id) | Change::Heap(id) => self.mark_changed(rt, &cache.quota, queues, id),
-            Change::Freed(workload, admission) => {
+            Change::Freed(shape, admission) => {
                 // A cycle goes on with the snapshot that it took.
                 if let CyclePhase::Processing | CyclePhase::Blocked(_) = self.cycle.phase {
-                    self.cycle.log.add(cache, WorkloadUsage::of(workload, &admission));
+                    self.cycle.log.add(cache, WorkloadUsage::of(shape, &admission));
                 }
                 self.mark_changed(rt, &cache.quota, queues, admission.cluster_queue);
             }
@@ -252,13 +252,13 @@ impl Scheduler {
     }
 
     /// Records the time of a change in this queue's tree, and has the scheduler look at the tree again.
-    fn mark_changed(&mut self, rt: &mut Runtime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
+    fn mark_changed(&mut self, rt: &mut KueueRuntime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
         self.run_queue.trees[quota.root(id)].has_changed = rt.now();
         self.mark_dirty(rt, queues, quota.root(id));
     }
 
     /// Has the scheduler look at a tree's heads again.
-    fn mark_dirty(&mut self, rt: &mut Runtime, queues: &Manager, root: QuotaNodeId) {
+    fn mark_dirty(&mut self, rt: &mut KueueRuntime, queues: &Manager, root: QuotaNodeId) {
         self.run_queue.trees[root].moved = true;
         self.fast_forward.forget();
         if !queues.with_heads(root).is_empty() {
@@ -267,20 +267,20 @@ impl Scheduler {
         }
     }
 
-    fn wake_unless_blocked(&mut self, rt: &mut Runtime) {
+    fn wake_unless_blocked(&mut self, rt: &mut KueueRuntime) {
         if !matches!(self.cycle.phase, CyclePhase::Blocked(_)) {
             self.wake(rt);
         }
     }
 
-    fn wake(&mut self, rt: &mut Runtime) {
+    fn wake(&mut self, rt: &mut KueueRuntime) {
         if !self.awake {
             self.awake = rt.react(Reaction::Scheduler, None, KueueTask::Schedule);
         }
     }
 
     /// Wakes a blocked cycle if all workloads are ready. Otherwise keeps track of the workload that it waits for.
-    fn review_block(&mut self, rt: &mut Runtime, cache: &Cache) {
+    fn review_block(&mut self, rt: &mut KueueRuntime, cache: &Cache) {
         let CyclePhase::Blocked(block) = &mut self.cycle.phase else { return };
         match cache.not_ready.first() {
             None => self.wake(rt),
@@ -293,7 +293,7 @@ impl Scheduler {
     }
 
     /// Kueue goes down, perhaps in mid-cycle.
-    pub fn abandon_cycle(&mut self, rt: &mut Runtime, cache: &mut Cache) {
+    pub fn abandon_cycle(&mut self, rt: &mut KueueRuntime, cache: &mut Cache) {
         if let CyclePhase::Blocked(_) = std::mem::take(&mut self.cycle.phase) {
             rt.note(Note::Unblocked);
             self.cycle.drop_snapshot(cache);

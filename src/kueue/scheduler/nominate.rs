@@ -77,6 +77,7 @@ impl<'a, 's> Nominator<'a, 's> {
             for (candidate, reason) in found {
                 targets.push(Target {
                     workload: candidate.order.workload,
+                    first_shape: candidate.first_shape,
                     reason,
                     admission: candidate.admission.clone(),
                 });

@@ -12,7 +12,7 @@ use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
 /// Sends `Note::Overtaken` if `first` overtakes the workload that is being explained. Call when `first` is about to be
 /// admitted with `assignment`, or stays the head of a StrictFIFO queue.
 pub fn note_if_overtaken(context: &mut SchedulerContext, first: &Entry, assignment: &Assignment) {
-    let Decisions::About(job) = context.rt.wants.decisions else { return };
+    let Decisions::About(job) = context.rt.wants().decisions else { return };
     let Some(workload) = context.store.ids.newest(job) else { return };
     let Some((queue, key)) = context.queues.place_of(workload) else { return };
     if workload == first.key.workload || context.cache.quota.root(queue) != first.root {

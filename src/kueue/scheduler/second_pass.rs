@@ -12,12 +12,12 @@ use crate::kueue::client::Write;
 use crate::kueue::queue::HeapKey;
 use crate::kueue::store::Reservation;
 use crate::model::{Admission, Amount, Duration, Eviction, WorkloadId};
-use crate::runtime::{KueueTask, Runtime};
+use crate::runtime::{KueueRuntime, KueueTask};
 
 const LONGEST_BACKOFF: Duration = Duration::SECOND.times(30);
 
 /// Queues the workload's nth try, counted from 0.
-pub fn queue_second_pass(rt: &mut Runtime, workload: WorkloadId, iteration: u32) {
+pub fn queue_second_pass(rt: &mut KueueRuntime, workload: WorkloadId, iteration: u32) {
     let backoff = Duration::SECOND.times(1 << iteration.min(5)).min(LONGEST_BACKOFF);
     rt.at(rt.now() + backoff, KueueTask::SecondPass { workload, iteration });
 }

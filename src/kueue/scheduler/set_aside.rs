@@ -7,12 +7,12 @@ use crate::kueue::cache::Cache;
 use crate::kueue::queue::Manager;
 use crate::kueue::store::Store;
 use crate::model::{Note, WorkloadId};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 
 /// If the workload is inadmissible because its shape has failed, does a trial nomination and sends the reason in a
 /// `Note::SetAside`.
 pub fn note_if_set_aside(
-    rt: &mut Runtime,
+    rt: &mut KueueRuntime,
     store: &Store,
     cache: &mut Cache,
     queues: &mut Manager,

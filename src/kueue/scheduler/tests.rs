@@ -7,14 +7,14 @@ use crate::kueue::client::{Write, write};
 use crate::kueue::queue::Manager;
 use crate::kueue::test_bed::{cpu, nth, reserve, scenario, store};
 use crate::model::{Amount, ClusterQueueId, Scenario, Time};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 use crate::testing::Log;
 
 /// What the scheduler writes until it sleeps, when the first `running` workloads hold quota; and `q0`'s usage then.
 fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
     let [tuned, plain] = [Shortcuts::All, Shortcuts::None].map(|shortcuts| {
         let mut log = Log::default();
-        let rt = &mut Runtime::new(scenario, 0, &mut log);
+        let rt = &mut KueueRuntime::new(scenario, 0, &mut log);
         let mut store = store(rt);
         for id in 0..running {
             reserve(rt, &mut store, nth(id));

@@ -1,21 +1,21 @@
 //! Records the running cycle's temporary changes to quota and topology usage, so that they can be undone.
 
 use crate::kueue::cache::Cache;
-use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, TopologyAssignment, WorkloadId};
+use crate::model::{Admission, Amount, ClusterQueueId, FlavorResource, ShapeId, TopologyAssignment};
 
 /// What one workload takes, or would take.
 #[derive(Clone, Copy)]
 pub struct WorkloadUsage<'a> {
-    pub workload: WorkloadId,
+    pub first_shape: ShapeId,
     pub cluster_queue: ClusterQueueId,
     pub quota: &'a [(FlavorResource, Amount)],
     pub topology: &'a [TopologyAssignment],
 }
 
 impl<'a> WorkloadUsage<'a> {
-    pub fn of(workload: WorkloadId, admission: &'a Admission) -> Self {
+    pub fn of(first_shape: ShapeId, admission: &'a Admission) -> Self {
         WorkloadUsage {
-            workload,
+            first_shape,
             cluster_queue: admission.cluster_queue,
             quota: &admission.usage,
             topology: &admission.topology,
@@ -26,7 +26,7 @@ impl<'a> WorkloadUsage<'a> {
 #[derive(Default)]
 pub struct UndoLog {
     quota: Vec<(ClusterQueueId, FlavorResource, Amount)>,
-    topology: Vec<(WorkloadId, Vec<TopologyAssignment>, i64)>,
+    topology: Vec<(ShapeId, Vec<TopologyAssignment>, i64)>,
 }
 
 /// A point in an [`UndoLog`]. The default is its beginning.
@@ -49,8 +49,8 @@ impl UndoLog {
             self.quota.push((usage.cluster_queue, key, -amount));
         }
         if !usage.topology.is_empty() {
-            cache.topology.add_in_snapshot(usage.workload.job, usage.topology, sign);
-            self.topology.push((usage.workload, usage.topology.to_vec(), -sign));
+            cache.topology.add_in_snapshot(usage.first_shape, usage.topology, sign);
+            self.topology.push((usage.first_shape, usage.topology.to_vec(), -sign));
         }
     }
 
@@ -62,8 +62,8 @@ impl UndoLog {
         for (id, key, amount) in self.quota.drain(quota..) {
             cache.quota.shift(id, key, amount);
         }
-        for (id, pods, sign) in self.topology.drain(topology..) {
-            cache.topology.add_in_snapshot(id.job, &pods, sign);
+        for (shape, pods, sign) in self.topology.drain(topology..) {
+            cache.topology.add_in_snapshot(shape, &pods, sign);
         }
     }
 }

@@ -11,9 +11,7 @@ mod workload;
 pub use self::objects::Objects;
 pub use self::shapes::Shapes;
 pub use self::slots::{Slots, WorkloadIds};
-pub use self::workload::{
-    Evicted, JobStatus, PodsCondition, Provisioning, Reclaimable, Reservation, Workload, max_execution_time, uid,
-};
+pub use self::workload::{Evicted, JobStatus, PodsCondition, Provisioning, Reclaimable, Reservation, Workload};
 use crate::model::{
     Admission, CheckId, ClusterQueueId, JobId, LocalQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId,
 };

@@ -4,7 +4,7 @@ use crate::kueue::client::{Write, write};
 use crate::kueue::test_bed::{nth, reserve, scenario, store};
 use crate::kueue::{Cache, Manager, Shortcuts};
 use crate::model::{ClusterQueueId, Deactivation, Duration, Eviction, Time, WorkloadId};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 use crate::testing::Log;
 
 const ONLY: WorkloadId = nth(0);
@@ -13,10 +13,10 @@ const ONLY: WorkloadId = nth(0);
 fn queue_time_after(reason: Eviction, timestamp: &str) -> Time {
     let kueue = json!({"waitForPodsReady": {"timeout": "1m", "requeuingStrategy": {"timestamp": timestamp}}});
     let (scenario, mut log) = (scenario(kueue, &[(1, json!({}))], &[(0, 1, 0)]), Log::default());
-    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let rt = &mut KueueRuntime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     reserve(rt, &mut store, ONLY);
-    rt.event_queue.advance(Time(90_500), |_, _| false);
+    rt.shared.event_queue.advance(Time(90_500), |_, _| false);
     write(rt, &mut store, ONLY, Write::Evict(reason, None));
     store.workloads[ONLY].queue_time(&scenario.settings)
 }
@@ -24,7 +24,7 @@ fn queue_time_after(reason: Eviction, timestamp: &str) -> Time {
 #[test]
 fn a_job_can_have_two_workloads_with_a_state_each() {
     let (scenario, mut log) = (scenario(json!({}), &[(4, json!({}))], &[(0, 1, 0)]), Log::default());
-    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let rt = &mut KueueRuntime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     let (first, second) = (ONLY, store.ids.add(ONLY.job));
     write(rt, &mut store, second, Write::Create);
@@ -45,7 +45,7 @@ fn a_job_can_have_two_workloads_with_a_state_each() {
 #[test]
 fn an_old_id_finds_nothing_in_a_slot_that_is_used_again() {
     let (scenario, mut log) = (scenario(json!({}), &[(4, json!({}))], &[(0, 1, 0), (0, 1, 0)]), Log::default());
-    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let rt = &mut KueueRuntime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     store.remove(nth(0));
     let later = store.ids.add(nth(1).job);
@@ -67,7 +67,7 @@ fn only_a_timeout_under_eviction_ordering_or_a_check_moves_a_workload_back() {
 fn a_timed_out_workload_is_pending_once_it_lets_go_and_backs_off_until_it_is_requeued() {
     let kueue = json!({"waitForPodsReady": {"timeout": "1m"}});
     let (scenario, mut log) = (scenario(kueue, &[(1, json!({}))], &[(0, 1, 0)]), Log::default());
-    let rt = &mut Runtime::new(&scenario, 0, &mut log);
+    let rt = &mut KueueRuntime::new(&scenario, 0, &mut log);
     let mut store = store(rt);
     reserve(rt, &mut store, ONLY);
     assert!(store.workloads[ONLY].holds_reservation(1));

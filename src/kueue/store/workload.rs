@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::engine::KeyedRng;
 pub use crate::model::PodsCondition;
 use crate::model::{
     Admission, BehaviourId, CheckId, CheckState, Completion, Deactivation, Duration, Eviction, Hold, JobId,
-    LocalQueueId, NodeId, Purpose, RequestState, RequeuingTimestamp, Scenario, Settings, ShapeId, TieBreak, Time, Uid,
+    LocalQueueId, NodeId, RequestState, RequeuingTimestamp, Settings, ShapeId, Time, Uid,
 };
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 
 /// Times in the status are whole seconds, as Kueue stores them.
 pub struct Workload {
@@ -45,6 +44,8 @@ pub struct Workload {
     // The simulation's own counts, which run on across resubmissions.
     pub reservations: u32,
     pub submissions: u32,
+    /// How many ProvisioningRequests each check has made.
+    pub requests_made: Vec<(CheckId, u32)>,
     /// When the owner submits the deactivated workload again, or `NEVER`.
     pub resubmit_at: Time,
     /// Whether the job has been deactivated before, so that only the first deactivation counts as progress of the run.
@@ -110,31 +111,13 @@ pub struct Reclaimable {
     pub counted: u32,
 }
 
-/// The UID of a job's first Workload.
-pub fn uid(scenario: &Scenario, seed: u64, workload: JobId) -> Uid {
-    let spec = &scenario.workloads[workload];
-    match scenario.tie_break {
-        TieBreak::Arrival => Uid(spec.submit.0 as u64),
-        TieBreak::Uid => spec.uid.unwrap_or_else(|| Uid(KeyedRng::new(seed, Purpose::Uid, spec.rng_key).hash())),
-    }
-}
-
-pub fn max_execution_time(rt: &Runtime, workload: JobId) -> Duration {
-    rt.rng(Purpose::MaxExecutionTime, workload).span(rt.scenario.behaviour_of(workload).max_execution_time)
-}
-
 impl Workload {
     /// `earlier` is the Workload that a resubmission replaces.
-    pub fn new(rt: &Runtime, workload: JobId, earlier: Option<&Workload>) -> Workload {
+    pub fn new(rt: &KueueRuntime, workload: JobId, earlier: Option<&Workload>) -> Workload {
         let spec = rt.job(workload);
-        let uid = match (earlier, rt.scenario.tie_break) {
-            (None, TieBreak::Arrival) if spec.submit == Time::NEVER => Uid(rt.now().0 as u64),
-            (None, _) => uid(rt.scenario, rt.seed, workload),
-            (Some(_), TieBreak::Arrival) => Uid(rt.now().0 as u64),
-            (Some(earlier), TieBreak::Uid) => Uid(rt.rng(Purpose::Uid, workload).nth(earlier.submissions).hash()),
-        };
+        let submissions = earlier.map_or(0, |earlier| earlier.submissions);
         Workload {
-            uid,
+            uid: rt.uid(workload, submissions),
             created: rt.second(),
             active: true,
             hold: None,
@@ -150,13 +133,14 @@ impl Workload {
             pods: PodsCondition::WaitForStart,
             requeue_count: 0,
             requeue_at: None,
-            execution_time_left: max_execution_time(rt, workload),
+            execution_time_left: rt.max_execution_time(workload),
             checks_added: false,
             provisioning: Vec::new(),
             requeued: rt.now(),
             job: JobStatus { starts: earlier.map_or(0, |earlier| earlier.job.starts), ..JobStatus::default() },
             reservations: earlier.map_or(0, |earlier| earlier.reservations),
-            submissions: earlier.map_or(1, |earlier| earlier.submissions + 1),
+            submissions: submissions + 1,
+            requests_made: earlier.map_or_else(Vec::new, |earlier| earlier.requests_made.clone()),
             resubmit_at: Time::NEVER,
             has_had_outcome: earlier.is_some(),
         }

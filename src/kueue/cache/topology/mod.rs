@@ -18,8 +18,8 @@ use self::flavor::{FlavorTopology, PodSetGroup};
 use self::room::PodLoad;
 use crate::kueue::Shortcuts;
 use crate::model::{
-    Amount, DomainId, FlavorId, JobId, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, SharedSort,
-    Table, TopologyAssignment, TopologyFailure,
+    Amount, DomainId, FlavorId, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, ShapeId,
+    SharedSort, Table, TopologyAssignment, TopologyFailure,
 };
 
 /// A request to place `pods` pods of the pod set at index `set` in `flavor`.
@@ -94,7 +94,8 @@ impl<'a> TopologyCache<'a> {
     }
 
     /// Whether the flavor's nodes together have as much free as these pod sets ask of them, pod slots included.
-    pub fn has_enough_in_all(&mut self, id: FlavorId, shape: &Shape, requests: &[PodSetRequest]) -> bool {
+    pub fn has_enough_in_all(&mut self, id: FlavorId, shape: ShapeId, requests: &[PodSetRequest]) -> bool {
+        let shape = &self.scenario.shapes[shape];
         let sets = requests.iter().filter(|each| each.flavor == id).map(|each| (&shape.pod_sets[each.set], each.pods));
         self.flavors[id].as_mut().is_some_and(|flavor| flavor.has_enough_in_all(sets))
     }
@@ -156,8 +157,8 @@ impl<'a> TopologyCache<'a> {
     }
 
     /// As [`TopologyCache::add_admitted`], for usage that is only tried out, and is taken back within the cycle.
-    pub fn add_in_snapshot(&mut self, workload: JobId, assignments: &[TopologyAssignment], sign: i64) {
-        for change in changes(self.scenario.shape_of(workload), assignments, sign) {
+    pub fn add_in_snapshot(&mut self, shape: ShapeId, assignments: &[TopologyAssignment], sign: i64) {
+        for change in changes(&self.scenario.shapes[shape], assignments, sign) {
             self.apply(View::AsItIs, &change);
         }
     }

@@ -117,17 +117,17 @@ impl<'a, 's> Preemptor<'a, 's> {
     }
 
     /// Removes a candidate's usage from the snapshot, as if it were preempted. `restore` undoes that.
-    fn lift(&mut self, Candidate { admission, order, .. }: &Candidate, need: PreemptionNeed) {
+    fn lift(&mut self, Candidate { admission, first_shape, .. }: &Candidate, need: PreemptionNeed) {
         self.snapshot.quota.remove(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
-            self.snapshot.topology.add_in_snapshot(order.workload.job, &admission.topology, -1);
+            self.snapshot.topology.add_in_snapshot(*first_shape, &admission.topology, -1);
         }
     }
 
-    fn restore(&mut self, Candidate { admission, order, .. }: &Candidate, need: PreemptionNeed) {
+    fn restore(&mut self, Candidate { admission, first_shape, .. }: &Candidate, need: PreemptionNeed) {
         self.snapshot.quota.add(admission.cluster_queue, &admission.usage);
         if !need.pods.is_empty() {
-            self.snapshot.topology.add_in_snapshot(order.workload.job, &admission.topology, 1);
+            self.snapshot.topology.add_in_snapshot(*first_shape, &admission.topology, 1);
         }
     }
 

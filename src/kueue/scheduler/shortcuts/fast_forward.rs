@@ -60,7 +60,7 @@ impl FastForward {
     ///
     /// `alone` says that no other tree has a cycle coming, so that the exact number of cycles does not matter.
     pub fn pass_over(&mut self, context: &mut SchedulerContext, roots: &[QuotaNodeId], alone: bool) -> SkipDecision {
-        let watched = match context.rt.wants.decisions {
+        let watched = match context.rt.wants().decisions {
             Decisions::None => None,
             Decisions::About(id) => {
                 let (job, stored) = (context.rt.job(id), context.store.workload_of(id));

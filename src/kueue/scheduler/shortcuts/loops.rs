@@ -16,7 +16,7 @@ use crate::kueue::client::WatchEvent;
 use crate::kueue::scheduler::entry::Target;
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, Duration, Note, Table, Time, WorkloadId};
-use crate::runtime::Runtime;
+use crate::runtime::KueueRuntime;
 
 /// A preemptor that has evicted one target this often is in a loop.
 const ROUNDS: u32 = 100;
@@ -67,7 +67,7 @@ impl PreemptionLoops {
             WatchEvent::Created | WatchEvent::Gone | WatchEvent::Evicted => (true, true),
             WatchEvent::Requeued | WatchEvent::Deactivated => (true, false),
             WatchEvent::Preempted(held) => (false, held > LOOP_RESET_AFTER),
-            WatchEvent::Updated | WatchEvent::NeedsSecondPass | WatchEvent::JobUpdated => return None,
+            WatchEvent::Updated | WatchEvent::NeedsSecondPass => return None,
         };
         if starts_afresh && !self.rounds.is_empty() {
             self.rounds.remove(&workload);
@@ -79,7 +79,7 @@ impl PreemptionLoops {
     /// last round. Outside a loop, counts the evictions.
     pub fn should_pause(
         &mut self,
-        rt: &mut Runtime,
+        rt: &mut KueueRuntime,
         preemptor: WorkloadId,
         root: QuotaNodeId,
         targets: &[&Target],

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Cluster;
-use super::kube_scheduler::unplaced::{KindId, UnplacedGang};
-use super::nodes::load_on;
+use super::KubeScheduler;
+use super::unplaced::{KindId, UnplacedGang};
+use crate::cluster::nodes::load_on;
 use crate::engine::FitSize;
 use crate::model::{Amount, JobId, Note, PoolId, ResourceId, Resources};
 use crate::runtime::Runtime;
@@ -23,17 +23,19 @@ pub struct Scattered {
 
 type Free = BTreeMap<ResourceId, Amount>;
 
-impl Cluster<'_> {
+impl KubeScheduler<'_, '_> {
     /// Reports changes in which workloads wait because room is scattered. Call after a placement pass, when no waiting
     /// pod has a node with room.
     pub(super) fn review_scattered(&mut self, rt: &mut Runtime) {
-        if self.scenario.pools.is_empty() || self.unplaced.is_empty() && self.scattered.workloads.is_empty() {
+        if self.scenario.pools.is_empty()
+            || self.pending.unplaced.is_empty() && self.pending.scattered.workloads.is_empty()
+        {
             return;
         }
         self.nodes.keep_totals();
         let (mut workloads, mut most_free, mut pools) = (BTreeSet::new(), Free::new(), BTreeSet::new());
         for id in self.kinds_that_may_fit_in_all() {
-            let kind = &self.unplaced.kinds[id];
+            let kind = &self.pending.unplaced.kinds[id];
             let free: Vec<_> = kind.pools.iter().map(|&(pool, _)| self.nodes.free_in(pool, &kind.filter)).collect();
             let free = sum(free.iter().flatten());
             let mut is_scattered = false;
@@ -49,20 +51,20 @@ impl Cluster<'_> {
             }
         }
         raise(&mut most_free, self.free_in_pools(pools.into_iter()));
-        for &workload in workloads.symmetric_difference(&self.scattered.workloads) {
+        for &workload in workloads.symmetric_difference(&self.pending.scattered.workloads) {
             rt.note(Note::Scattered { workload, is_scattered: workloads.contains(&workload) });
         }
         let free: Resources = most_free.into_iter().filter(|&(resource, _)| resource != ResourceId::PODS).collect();
-        if free != self.scattered.free {
+        if free != self.pending.scattered.free {
             rt.note(Note::StrandedForPods(free.clone()));
         }
-        self.scattered = Scattered { workloads, free };
+        self.pending.scattered = Scattered { workloads, free };
     }
 
     /// Reviews again if any workload is reported as scattered. Call when pods stop waiting or nodes are removed, since
     /// neither triggers a placement pass.
-    pub(super) fn review_scattered_if_told(&mut self, rt: &mut Runtime) {
-        if !self.scattered.workloads.is_empty() {
+    pub fn review_scattered_if_any(&mut self, rt: &mut Runtime) {
+        if !self.pending.scattered.workloads.is_empty() {
             self.review_scattered(rt);
         }
     }
@@ -80,7 +82,7 @@ impl Cluster<'_> {
             let fits = |size: &FitSize| {
                 pool.allocatable.iter().zip(size).all(|((resource, _), &need)| need <= free[resource].0)
             };
-            let fronts = self.unplaced.fronts_in(id, &fits).take(KINDS_PER_POOL);
+            let fronts = self.pending.unplaced.fronts_in(id, &fits).take(KINDS_PER_POOL);
             kinds.extend(fronts.map(|front| front.kind).filter(|&kind| !self.is_stocked_out(kind)));
         }
         kinds
@@ -90,7 +92,7 @@ impl Cluster<'_> {
     fn is_enough(&self, kind: KindId, (workload, set): UnplacedGang, free: &Free) -> bool {
         let pods = self.gangs[workload].waiting[set].pods;
         let requests = &self.scenario.shape_of(workload).pod_sets[set].requests;
-        let allocatable = &self.scenario.pools[self.unplaced.kinds[kind].pools[0].0].allocatable;
+        let allocatable = &self.scenario.pools[self.pending.unplaced.kinds[kind].pools[0].0].allocatable;
         let load = load_on(allocatable, requests).unwrap_or_default();
         allocatable.iter().zip(load).all(|((resource, _), amount)| amount.times(pods) <= free[resource])
     }

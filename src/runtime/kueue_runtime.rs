@@ -1,0 +1,144 @@
+//! What Kueue may do in a run: read the clock and a Job, plan its own tasks, emit events and command the cluster.
+
+use std::collections::VecDeque;
+
+use super::could_start_later::{Attempts, could_have_started};
+use super::triggers::Triggers;
+use super::{ClusterCommand, KueueTask, Runtime};
+use crate::engine::KeyedRng;
+use crate::model::{
+    Deactivation, Dist, Duration, Event, EventKind, Job, JobId, Latency, Note, Purpose, Reaction, Scenario, Sink,
+    SinkOptions, Step, TieBreak, Time, Uid,
+};
+
+pub struct KueueRuntime<'a> {
+    /// For the site and the cluster. Kueue keeps to the methods below, which `tests/cli/imports.rs` checks.
+    pub shared: Runtime<'a>,
+    /// What Kueue has asked of the cluster during this task.
+    pub commands: VecDeque<ClusterCommand>,
+    triggers: Triggers,
+    shows_steps: bool,
+}
+
+impl<'a> KueueRuntime<'a> {
+    pub fn new(scenario: &'a Scenario, seed: u64, sink: &'a mut dyn Sink) -> Self {
+        let mut shared = Runtime::new(scenario, seed, sink);
+        let triggers = Triggers::new(&mut shared);
+        let shows_steps = shared.wants.steps || triggers.wait_for_steps();
+        KueueRuntime { shared, commands: VecDeque::new(), triggers, shows_steps }
+    }
+
+    pub fn now(&self) -> Time {
+        self.shared.now()
+    }
+
+    /// Now, as Kueue stores it.
+    pub fn second(&self) -> Time {
+        self.shared.second()
+    }
+
+    /// A time as Kueue stores it: cut to the whole second.
+    pub fn stamp(&self, time: Time) -> Time {
+        self.shared.stamp(time)
+    }
+
+    /// The last instant before the next task or arrival is due, and never earlier than now.
+    pub fn quiet_until(&self) -> Time {
+        Time(self.shared.event_queue.earliest().min(self.shared.next_arrival).0 - 1).max(self.now())
+    }
+
+    /// See `ClusterState::ran_before`.
+    pub fn ran_before(&self) -> Duration {
+        self.shared.ran_before
+    }
+
+    pub fn latency(&self) -> &'a Latency {
+        &self.shared.scenario.latency
+    }
+
+    pub fn wants(&self) -> &SinkOptions {
+        &self.shared.wants
+    }
+
+    /// Whether a reaction may never end, so that a later change must start it again.
+    pub fn may_lose_reactions(&self) -> bool {
+        !self.shared.delays.are_plain()
+    }
+
+    /// The Job object, from which Kueue makes a Workload.
+    pub fn job(&self, job: JobId) -> &'a Job {
+        &self.shared.scenario.workloads[job]
+    }
+
+    pub fn rng(&self, purpose: Purpose, job: JobId) -> KeyedRng {
+        self.shared.rng(purpose, job)
+    }
+
+    /// The UID that the API server gives a job's Workload after `earlier` submissions of that job.
+    pub fn uid(&self, job: JobId, earlier: u32) -> Uid {
+        match (earlier, self.shared.scenario.tie_break) {
+            (0, TieBreak::Arrival) if self.job(job).submit == Time::NEVER => Uid(self.now().0 as u64),
+            (0, _) => super::uid(self.shared.scenario, self.shared.seed, job),
+            (_, TieBreak::Arrival) => Uid(self.now().0 as u64),
+            (_, TieBreak::Uid) => Uid(self.rng(Purpose::Uid, job).nth(earlier).hash()),
+        }
+    }
+
+    pub fn max_execution_time(&self, job: JobId) -> Duration {
+        self.rng(Purpose::MaxExecutionTime, job).span(self.shared.scenario.behaviour_of(job).max_execution_time)
+    }
+
+    pub fn at(&mut self, time: Time, task: KueueTask) {
+        self.shared.at(time, task);
+    }
+
+    /// Starts a reaction, and schedules `task` for when it ends. Returns false if the reaction is lost.
+    pub fn react(&mut self, reaction: Reaction, job: Option<JobId>, task: KueueTask) -> bool {
+        self.shared.react(reaction, job, task)
+    }
+
+    /// When a reaction that starts now and usually takes `usual` ends.
+    pub fn reaction_time(&mut self, reaction: Reaction, job: Option<JobId>, usual: Dist) -> Time {
+        self.shared.reaction_time(reaction, job, usual)
+    }
+
+    pub fn command(&mut self, command: ClusterCommand) {
+        self.commands.push_back(command);
+    }
+
+    pub fn note(&mut self, note: Note) {
+        self.shared.note(note);
+    }
+
+    /// Records that a job has ended or is deactivated for the first time, which puts off a stall.
+    pub fn progress(&mut self) {
+        self.shared.progress(Duration::ZERO);
+    }
+
+    pub fn emit(&mut self, job: JobId, kind: EventKind) {
+        self.shared.keep_open();
+        self.triggers.count(&mut self.shared, job, &kind);
+        self.shared.sink.event(&Event { time: self.shared.now(), workload: job, kind });
+    }
+
+    /// Emits Deactivated, adding whether the job could have started later. Kueue cannot know that; reports need it.
+    pub fn emit_deactivation(&mut self, job: JobId, cause: Deactivation, attempts: &Attempts) {
+        let could_have_started = could_have_started(self.shared.scenario, self.shared.seed, job, attempts);
+        self.emit(job, EventKind::Deactivated { cause, could_have_started });
+    }
+
+    pub fn step(&mut self, job: JobId, step: Step, requeue_count: u32) {
+        if self.shows_steps {
+            let kind = EventKind::Step { step, requeue_count };
+            self.triggers.count(&mut self.shared, job, &kind);
+            if self.shared.wants.steps {
+                self.shared.sink.event(&Event { time: self.shared.now(), workload: job, kind });
+            }
+        }
+    }
+
+    /// Whether the sink or a trigger may be waiting for an inner step.
+    pub fn shows_steps(&self) -> bool {
+        self.shows_steps
+    }
+}
