@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::model::{
     Admission, Amount, Event, EventKind, JobId, LevelRequest, NodeId, Scenario, Sink, Symbol, Time, TopologyAssignment,
 };
-use crate::testing::{Mix, for_each_scenario, random_scenario_of};
+use crate::testing::{Mix, for_each_scenario, for_each_seed, random_scenario_of};
 
 /// The pods of an assignment by the values of the labels down to `label`.
 fn pods_by_domain(
@@ -112,16 +112,16 @@ impl Sink for Surveyor<'_> {
 #[test]
 fn no_domain_is_overfilled_a_required_level_holds_and_slices_are_whole() {
     let mut seen = [0; 3];
-    for (folder, mix) in [("steady-topology", Mix::SteadyTopology), ("topology", Mix::Topology)] {
-        for_each_scenario(
-            folder,
-            |seed| vec![random_scenario_of(mix, seed)],
-            |scenario| {
-                let (held, last_assigned, checks_room) = (BTreeMap::new(), Time::NEVER, mix == Mix::SteadyTopology);
-                let surveyor = &mut Surveyor { scenario: &scenario, checks_room, held, last_assigned, seen: &mut seen };
-                super::run(&scenario, scenario.seed, surveyor).unwrap();
-            },
-        );
-    }
+    let mut survey = |scenario: Scenario, checks_room| {
+        let (held, last_assigned) = (BTreeMap::new(), Time::NEVER);
+        let surveyor = &mut Surveyor { scenario: &scenario, checks_room, held, last_assigned, seen: &mut seen };
+        super::run(&scenario, scenario.seed, surveyor).unwrap();
+    };
+    for_each_scenario(
+        "topology",
+        |seed| vec![random_scenario_of(Mix::SteadyTopology, seed)],
+        |each| survey(each, true),
+    );
+    for_each_seed(|seed| survey(random_scenario_of(Mix::Topology, seed), false));
     assert!(seen[0] > 1000 && seen[1] > 1000 && seen[2] > 5, "{seen:?}");
 }
