@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::metrics::{Figures, Metrics};
 use crate::analysis::tracker::Tracker;
-use crate::input::{InputError, Override, Request, Resolved, Source};
+use crate::input::{Diagnostic, Override, Request, Resolved, Source};
 use crate::model::{self, AsStr, Metric, Names, Sink};
 use crate::sim;
 use crate::text::words;
@@ -41,7 +41,7 @@ pub struct Event {
 #[error("{0}")]
 pub struct Error(String);
 
-fn bad_input(error: InputError) -> Error {
+fn bad_input(error: Diagnostic) -> Error {
     Error(error.to_string())
 }
 

@@ -10,6 +10,7 @@ use super::{ExitStatus, Failure, console};
 use crate::experiment::compare::shard::{self, Shard};
 use crate::experiment::compare::{CompareOptions, ComparePlan, Comparison, Sweep};
 use crate::experiment::{Axis, CommandLine, Workers};
+use crate::input::syntax::values::whole;
 use crate::output::comparison::{self, files, gate, markdown};
 use crate::output::junit;
 use crate::output::report::{self, Report};
@@ -54,7 +55,7 @@ pub struct CompareArgs {
     instead: Vec<PathBuf>,
 
     /// How many seeds each variant runs on [default: 20, fewer for a large trace, 1 if nothing is random]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = whole(1, u32::MAX))]
     seeds: Option<u32>,
 
     /// Exit 1 if a variant hurts anybody, or if a cluster would refuse the manifests of --instead
@@ -101,7 +102,7 @@ impl CompareArgs {
             gate: self.gate,
         };
         let plan = workers.install(|| ComparePlan::new(&study, &options))?;
-        plan.sweep.warnings.iter().for_each(console::warn);
+        plan.sweep.warnings.iter().for_each(|text| console::warn_stored(text));
         let inputs = self.scenario.paths();
         if let Some(shard) = self.shard {
             return run_shard(&workers, &plan, shard, &self.out, &inputs);

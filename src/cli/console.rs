@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::input::Diagnostic;
 use crate::text::words;
 use crate::write::{OutDir, WriteError};
+
+/// Later warnings come without their source lines, so that a long list of them stays readable.
+const WARNINGS_WITH_SOURCE: usize = 10;
 
 /// Prints the text and ends its last line.
 pub fn print(text: impl Display) -> Result<(), WriteError> {
@@ -34,16 +38,33 @@ pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
 }
 
 /// Gives each warning once, however many variants raise it.
-pub fn warn(warning: impl Display) {
-    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let text = warning.to_string();
-    if GIVEN.lock().is_ok_and(|mut given| given.insert(text.clone())) {
+pub fn warn(warning: &Diagnostic) {
+    if let Some(given) = count_if_new(warning.to_string()) {
+        report(warning, given <= WARNINGS_WITH_SOURCE);
+    }
+}
+
+/// Gives a warning of which only the text is left, as in a shard.
+pub fn warn_stored(text: &str) {
+    if count_if_new(text.to_owned()).is_some() {
         tell(format_args!("warning: {text}"));
     }
 }
 
-pub fn error(error: impl Display) {
-    tell(format_args!("error: {error}"));
+/// How many warnings have been given with this one. `None` if this one was given before.
+fn count_if_new(warning: String) -> Option<usize> {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut given = GIVEN.lock().ok()?;
+    given.insert(warning).then(|| given.len())
+}
+
+pub fn error(error: &Diagnostic) {
+    report(error, true);
+}
+
+fn report(diagnostic: &Diagnostic, with_source: bool) {
+    let with_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let _ = writeln!(io::stderr(), "{}", super::diagnostic::draw(diagnostic, with_source, with_colour));
 }
 
 /// Prints a line on stderr.
@@ -53,7 +74,7 @@ pub fn tell(text: impl Display) {
 }
 
 /// Escapes control characters other than line breaks: names from the user's files must not control the terminal.
-fn harmless(text: impl Display) -> String {
+pub fn harmless(text: impl Display) -> String {
     text.to_string().split('\n').map(words::printable).collect::<Vec<_>>().join("\n")
 }
 

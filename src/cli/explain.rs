@@ -14,8 +14,9 @@ use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::what_if::Question;
 use crate::input::live::timeline::PastEventsByName;
 use crate::input::scenario::lookup;
+use crate::input::syntax::values::whole;
 use crate::input::trace::Texts;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{JobId, Scenario};
 use crate::output::{explanation, present, what_if};
 use crate::sim;
@@ -52,7 +53,7 @@ pub struct ExplainArgs {
 
     /// How many futures the forecast draws; 20 by default with --what-if
     #[arg(default_value_if("what_if", "true", "20"))]
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = whole(1, u32::MAX))]
     seeds: u32,
 
     /// Simulate a snapshot's history from its start, as `run` does, and tell of that run
@@ -88,10 +89,10 @@ impl ExplainArgs {
             _ if history.is_some() || self.now.is_some() => self.of_state(&mut study, history.as_ref())?,
             Some(workload) => self.of_run(&study, workload)?,
             None => {
-                let error = InputError::new("explain needs both a scenario and a workload, or else a snapshot");
+                let error = Diagnostic::error("explain needs both a scenario and a workload, or else a snapshot");
                 let fix =
                     "write `kueue-sim explain SCENARIO WORKLOAD`, or add --now TIME to sum up the queues at that time";
-                return Err(error.fix(fix).into());
+                return Err(error.help(fix).into());
             }
         };
         console::print(paragraphs.join("\n\n"))?;
@@ -149,16 +150,16 @@ impl ExplainArgs {
         let resolved = study.resolve(&study.changes(None))?;
         resolved.warnings.iter().for_each(console::warn);
         let Some(id) = resolved.scenario.names.workloads.find(name) else {
-            let error = InputError::new(format!("{} is left out of a replay of the history", quoted(name)));
-            return Err(error.fix("give unfinished workloads a run time, as in --set defaults.runtime=1h").into());
+            let error = Diagnostic::error(format!("{} is left out of a replay of the history", quoted(name)));
+            return Err(error.help("give unfinished workloads a run time, as in --set defaults.runtime=1h").into());
         };
         Ok(vec![self.changes(study, &resolved.scenario, id, None)?, REPLAY_NOTE.into()])
     }
 
     fn of_state(&self, study: &mut Study, history: Option<&Texts>) -> Result<Vec<String>, Failure> {
         if self.what_if && (history.is_none() || self.workload.is_none()) {
-            let error = InputError::new("--what-if needs a workload, and takes --now only for a snapshot or a dump");
-            return Err(error.fix("write `kueue-sim explain SCENARIO WORKLOAD --what-if`").into());
+            let error = Diagnostic::error("--what-if needs a workload, and takes --now only for a snapshot or a dump");
+            return Err(error.help("write `kueue-sim explain SCENARIO WORKLOAD --what-if`").into());
         }
         let options = ForecastOptions {
             now: self.now.as_deref(),

@@ -7,6 +7,7 @@ use super::out::OutFlag;
 use super::{ExitStatus, Failure, console};
 use crate::experiment::CommandLine;
 use crate::experiment::explore::Exploration;
+use crate::input::syntax::values::whole;
 use crate::output::{exploration, replay};
 
 const EXAMPLES: &str = "\
@@ -26,7 +27,7 @@ pub struct ExploreArgs {
     variant: Option<String>,
 
     /// How many timings to try
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = whole(1_u32, 10_000_000))]
     seeds: u32,
 
     /// Each delay's 95th percentile, as a multiple of its median

@@ -1,9 +1,13 @@
 //! Defines the ways in which a command ends, and the exit status of each.
 
+use std::error::Error;
 use std::fmt::Display;
+use std::num::{ParseFloatError, ParseIntError};
 use std::process::ExitCode;
 
-use crate::input::InputError;
+use clap::error::ContextKind;
+
+use crate::input::Diagnostic;
 use crate::model::{Halt, Names};
 use crate::text::words;
 use crate::write::WriteError;
@@ -20,25 +24,39 @@ pub enum ExitStatus {
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// Bad input or usage, a limit, or a stuck clock.
-    #[error("{0}")]
-    Input(String),
+    #[error(transparent)]
+    Input(#[from] Diagnostic),
     #[error(transparent)]
     Write(#[from] WriteError),
 }
 
 impl Failure {
     pub fn input(message: impl Display) -> Failure {
-        Failure::Input(message.to_string())
+        Diagnostic::error(message.to_string()).into()
     }
 
     pub fn halted(halt: &Halt, names: &Names) -> Failure {
-        Failure::Input(words::halt(halt, names))
+        Failure::input(words::halt(halt, names))
     }
-}
 
-impl From<InputError> for Failure {
-    fn from(error: InputError) -> Failure {
-        Failure::input(error)
+    /// The failure for a flag whose value cannot be read.
+    pub fn of_flag(error: &clap::Error) -> Failure {
+        let part = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+        let why = match error.source() {
+            Some(why) if let Some(diagnostic) = why.downcast_ref::<Diagnostic>() => diagnostic.clone(),
+            Some(why) if why.is::<ParseIntError>() => Diagnostic::error("expected a whole number, 0 or more"),
+            Some(why) if why.is::<ParseFloatError>() => Diagnostic::error("expected a number"),
+            why => Diagnostic::error(why.map(ToString::to_string).unwrap_or_default()),
+        };
+        let (value, flag) = (part(ContextKind::InvalidValue), part(ContextKind::InvalidArg));
+        why.about(&format!("invalid value '{value}' for '{flag}'")).into()
+    }
+
+    pub fn diagnostic(&self) -> Diagnostic {
+        match self {
+            Failure::Input(diagnostic) => diagnostic.clone(),
+            Failure::Write(error) => Diagnostic::error(error.to_string()).help(error.help()),
+        }
     }
 }
 

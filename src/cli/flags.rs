@@ -8,7 +8,8 @@ use clap::Args;
 use super::{Failure, console};
 use crate::experiment::{Study, Tolerance, Workers};
 use crate::input::syntax::duration;
-use crate::input::{InputError, Override, Place, Request, Resolved, plainly};
+use crate::input::syntax::values::whole;
+use crate::input::{Diagnostic, Override, Place, Request, Resolved, system_message};
 use crate::model::Duration;
 
 /// What to simulate.
@@ -47,7 +48,7 @@ pub struct ScenarioFlags {
 }
 
 impl ScenarioFlags {
-    pub fn open(&self) -> Result<Study, InputError> {
+    pub fn open(&self) -> Result<Study, Diagnostic> {
         let ScenarioFlags { scenario, files, trace, nodes, sets, stockouts, seed, until } = self.clone();
         Study::open(Request { scenario, files, trace, nodes, sets, stockouts, seed, until })
     }
@@ -58,16 +59,16 @@ impl ScenarioFlags {
     }
 
     /// How far a forecast looks.
-    pub fn horizon(&self) -> Result<Option<Duration>, InputError> {
+    pub fn horizon(&self) -> Result<Option<Duration>, Diagnostic> {
         let read = |text: &str| match duration::parse(text)? {
-            Duration::NEVER => Err(InputError::new("a forecast needs an end").fix("give a time such as 30d")),
+            Duration::NEVER => Err(Diagnostic::error("a forecast needs an end").help("give a time such as 30d")),
             span => Ok(span),
         };
         self.until.as_deref().map(read).transpose().map_err(|error| error.at(&Place::named("--until")))
     }
 
     /// Opens and resolves the scenario and prints its warnings, for a command that runs one scenario.
-    pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Resolved), InputError> {
+    pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Resolved), Diagnostic> {
         let study = self.open()?;
         let resolved = study.resolve(&study.changes(variant))?;
         resolved.warnings.iter().for_each(console::warn);
@@ -87,7 +88,7 @@ pub struct ToleranceFlag {
 #[derive(Args, Clone, Debug)]
 pub struct JobsFlag {
     /// How many runs go at once; the results do not depend on it [default: one per core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(short, long, value_name = "N", value_parser = whole(1_u16, 1024))]
     jobs: Option<u16>,
 }
 
@@ -96,7 +97,9 @@ impl JobsFlag {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = self.jobs.map_or_else(cores, usize::from);
         Workers::new(threads, console::progress).map_err(|error| {
-            Failure::input(format!("cannot start {threads} threads: {}; lower --jobs", plainly(error)))
+            let cause = std::error::Error::source(&error).and_then(|cause| cause.downcast_ref());
+            let why = cause.map_or_else(|| error.to_string(), system_message);
+            Diagnostic::error(format!("cannot start {threads} threads: {why}")).help("lower --jobs").into()
         })
     }
 }

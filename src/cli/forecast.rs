@@ -9,6 +9,7 @@ use super::out::OutFlag;
 use super::{ExitStatus, Failure, console};
 use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::{CommandLine, Study, Tolerance};
+use crate::input::syntax::values::whole;
 use crate::output::forecast::{self, file};
 use crate::output::junit;
 use crate::output::report::{self, Report, ReportOrigin};
@@ -51,7 +52,7 @@ pub struct ForecastArgs {
     arrivals: ArrivalsFlag,
 
     /// How many futures are drawn
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = whole(1, u32::MAX))]
     seeds: u32,
 
     /// Exit 1 if the proposal misses this bound, such as 'evictions<=baseline' (repeatable)

@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::{ExitStatus, Failure, console};
 use crate::input::syntax::duration::Timing;
+use crate::input::syntax::values::whole;
 use crate::input::trace::synthetic::{self, Choice, Rate, Recipe, RequestRecipe};
 use crate::write::write_whole;
 
@@ -22,7 +23,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct GenerateArgs {
     /// How many jobs
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = whole(1, u32::MAX))]
     count: u32,
 
     /// Random (Poisson) arrivals, such as 0.5/s or 30/h; `all` submits every job at time zero
@@ -62,7 +63,7 @@ impl GenerateArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
         let GenerateArgs { count, rate, runtime, pods, requests, queues, priorities, seed, out } = self;
         let recipe = Recipe { seed, count, rate, runtime, queues, priorities, pods, requests };
-        recipe.check().map_err(Failure::input)?;
+        recipe.check()?;
         match out {
             Some(path) => write_whole(&path, |out| recipe.write(out))?,
             None => console::stream(|out| recipe.write(out))?,

@@ -8,7 +8,7 @@ use clap::Args;
 use super::{ExitStatus, Failure, console};
 use crate::input::syntax::document::Node;
 use crate::input::trace::native;
-use crate::input::{InputError, Override, Request, Source, Trace, live};
+use crate::input::{Diagnostic, Override, Request, Source, Trace, live};
 use crate::output::timeline;
 use crate::text::words;
 use crate::write::{OutDir, ResultFile, write_whole};
@@ -78,7 +78,10 @@ impl ImportArgs {
                 console::tell(format_args!("Imported {jobs}"));
                 if !trace.objects.is_empty() {
                     console::warn(
-                        trace.file.warning("its queues are not written").fix("with --out FILE they go beside the CSV"),
+                        &trace
+                            .file
+                            .warning("its queues are not written")
+                            .help("with --out FILE they go beside the CSV"),
                     );
                 }
             }
@@ -88,8 +91,8 @@ impl ImportArgs {
 
     fn write_timeline(&self, source: &Source) -> Result<ExitStatus, Failure> {
         let texts = source.workload_texts()?.ok_or_else(|| {
-            InputError::new("only Workloads show a timeline, and this history has none")
-                .fix("give the `history` folder of a snapshot, or what `kubectl get workloads -A -w -o json` printed")
+            Diagnostic::error("only Workloads show a timeline, and this history has none")
+                .help("give the `history` folder of a snapshot, or what `kubectl get workloads -A -w -o json` printed")
         })?;
         let (rows, warnings) = live::timeline::read(&texts)?;
         warnings.iter().for_each(console::warn);
@@ -110,14 +113,14 @@ impl ImportArgs {
 
 /// Fails if no job has a run time. Other jobs without one are kept, so that `defaults.runtime` applies to the imported
 /// trace as it does to the original.
-fn check_runtimes(trace: &Trace) -> Result<(), InputError> {
+fn check_runtimes(trace: &Trace) -> Result<(), Diagnostic> {
     let unknown = trace.rows_without_runtime();
     if unknown == trace.rows.len() {
         let error = trace.file.error("no job can be replayed: none has a `runtime`");
-        return Err(error.fix("map its column, or give all one: --set trace.columns.runtime.default=1h"));
+        return Err(error.help("map its column, or give all one: --set trace.columns.runtime.default=1h"));
     }
     if unknown > 0 {
-        console::warn(trace.file.warning(format!(
+        console::warn(&trace.file.warning(format!(
             "{}: unknown run time, so the cell is empty; a run leaves such a row out unless `defaults.runtime` is set",
             words::counted(unknown, "job")
         )));

@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::{ExitStatus, Failure, console};
 use crate::experiment::CommandLine;
+use crate::input::Diagnostic;
 use crate::write::write_whole;
 
 const SCENARIO: &str = include_str!("init.yaml");
@@ -32,7 +33,9 @@ impl InitArgs {
         }
         let file = self.file.display();
         if self.file.symlink_metadata().is_ok() {
-            return Err(Failure::input(format_args!("{file} exists already\n  fix: move it, or name another file")));
+            return Err(Diagnostic::error(format!("{file} exists already"))
+                .help("move it, or name another file")
+                .into());
         }
         write_whole(&self.file, |out| out.write_all(SCENARIO.as_bytes()))?;
         console::print(format_args!("Wrote {file}. Next:\n  {}", CommandLine::new("compare").paths([&self.file])))?;

@@ -3,6 +3,7 @@
 mod compare;
 mod completions;
 mod console;
+mod diagnostic;
 mod diff;
 mod explain;
 mod explore;
@@ -26,7 +27,6 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::input::plainly;
 use crate::model::Release;
 use failure::{ExitStatus, Failure};
 
@@ -101,15 +101,13 @@ fn version() -> &'static str {
 pub fn main() -> ExitCode {
     let outcome = match Cli::try_parse() {
         Ok(cli) => cli.command.execute(),
-        Err(error) if error.kind() == ErrorKind::ValueValidation => {
-            Err(Failure::input(plainly(error).trim_start_matches("error: ").trim_end()))
-        }
+        Err(error) if error.kind() == ErrorKind::ValueValidation => Err(Failure::of_flag(&error)),
         Err(error) => error.exit(),
     };
     match outcome {
         Ok(status) => status.into(),
         Err(failure) => {
-            console::error(&failure);
+            console::error(&failure.diagnostic());
             failure.into()
         }
     }

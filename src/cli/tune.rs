@@ -8,6 +8,7 @@ use super::out::OutFlag;
 use super::{ExitStatus, Failure, console};
 use crate::experiment::tune::{SearchKind, TuneOptions, Tuner};
 use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance};
+use crate::input::syntax::values::whole;
 use crate::output::report::{self, Report, ReportOrigin};
 use crate::output::tuning::files;
 
@@ -55,7 +56,7 @@ pub struct TuneArgs {
     tolerance: ToleranceFlag,
 
     /// The most runs to make, for the search and everything else
-    #[arg(long, value_name = "RUNS", default_value_t = 400, value_parser = clap::value_parser!(u64).range(30..=RUNS.most))]
+    #[arg(long, value_name = "RUNS", default_value_t = 400, value_parser = whole(30_u64, RUNS.most))]
     budget: u64,
 
     #[command(flatten)]

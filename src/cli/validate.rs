@@ -37,7 +37,7 @@ impl ValidateArgs {
                 }
                 Ok(checked) => {
                     checked.warnings.iter().for_each(console::warn);
-                    checked.scenario.as_deref().into_iter().flat_map(doubts).for_each(console::warn);
+                    checked.scenario.as_deref().into_iter().flat_map(doubts).for_each(|doubt| console::warn(&doubt));
                     console::print(format_args!("{file}: valid {}: {}", checked.kind, contents(checked)))?;
                 }
                 Err(error) => faults.push(error.clone().at(file)),
@@ -45,7 +45,7 @@ impl ValidateArgs {
         }
         match &faults[..] {
             [] => Ok(ExitStatus::Success),
-            [only] => Err(Failure::input(only)),
+            [only] => Err(only.clone().into()),
             _ => {
                 faults.iter().for_each(console::error);
                 Err(Failure::input(match verdicts.len() {

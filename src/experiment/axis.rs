@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::range;
 use crate::input::syntax::limits;
-use crate::input::{InputError, Override, quoted};
+use crate::input::{Diagnostic, Override, quoted};
 use crate::model::{AsStr, Object, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,21 +57,21 @@ impl Axis {
         })
     }
 
-    pub fn check_distinct(axes: &[Axis]) -> Result<(), InputError> {
+    pub fn check_distinct(axes: &[Axis]) -> Result<(), Diagnostic> {
         match axes.iter().enumerate().find(|&(index, axis)| axes[..index].iter().any(|each| each.key == axis.key)) {
-            Some((_, axis)) => Err(InputError::new(format!("{} is varied twice", quoted(&axis.key)))
-                .fix("give all its values in one --vary, with commas between them")),
+            Some((_, axis)) => Err(Diagnostic::error(format!("{} is varied twice", quoted(&axis.key)))
+                .help("give all its values in one --vary, with commas between them")),
             None => Ok(()),
         }
     }
 
     /// The error for a key whose values all give the same simulation.
-    pub fn has_no_effect(&self) -> InputError {
-        InputError::new(format!(
+    pub fn has_no_effect(&self) -> Diagnostic {
+        Diagnostic::error(format!(
             "varying {} changes nothing that is simulated, so it would read as a tie",
             quoted(&self.key)
         ))
-        .fix("check that its values differ, that the release has it, and that some workload uses it")
+        .help("check that its values differ, that the release has it, and that some workload uses it")
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::estimate::Estimate;
 use crate::input::syntax::figure;
-use crate::input::{InputError, Place};
+use crate::input::{Diagnostic, Place};
 use crate::model::{Constraint, FigureValues, Scenario, SharedSort};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    pub fn parse_all(texts: &[String], baseline: &Scenario) -> Result<Vec<Requirement>, InputError> {
+    pub fn parse_all(texts: &[String], baseline: &Scenario) -> Result<Vec<Requirement>, Diagnostic> {
         let parse = |text: &String| {
             let constraint =
                 figure::constraint(text, baseline).map_err(|error| error.at(&Place::named("--require")))?;

@@ -3,7 +3,7 @@
 use crate::analysis::metrics::{Measured, Metrics};
 use crate::analysis::samples::{self, Sampler, Samples};
 use crate::analysis::tracker::Tracker;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::model::{Ending, Halt, Scenario, Sink};
 use crate::sim;
 use crate::text::words;
@@ -27,15 +27,15 @@ pub fn measure(scenario: &Scenario, seed: u64) -> Result<Measured<'_>, Halt> {
 }
 
 /// One run of each scenario, to be drawn side by side.
-pub fn sample(scenarios: &[&Scenario], seed: u64) -> Result<Vec<Samples>, InputError> {
+pub fn sample(scenarios: &[&Scenario], seed: u64) -> Result<Vec<Samples>, Diagnostic> {
     let run = |(index, &scenario): (usize, &&Scenario)| {
         let mut tracker = Tracker::new(scenario);
         let mut observers = (Metrics::new(scenario, seed), Sampler::of_sweep(scenario, index, scenarios.len()));
         let ending = run_once(scenario, seed, &mut tracker.with_observer(&mut observers));
-        let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
+        let ending = ending.map_err(|halt| Diagnostic::error(words::halt(&halt, &scenario.names)))?;
         Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
     };
-    let mut all = scenarios.iter().enumerate().map(run).collect::<Result<Vec<_>, InputError>>()?;
+    let mut all = scenarios.iter().enumerate().map(run).collect::<Result<Vec<_>, Diagnostic>>()?;
     samples::share_lanes(all.iter_mut());
     Ok(all)
 }

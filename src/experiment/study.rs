@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use super::CommandLine;
 use crate::analysis::preflight;
 use crate::input::syntax::suggest;
-use crate::input::{InputError, Override, Request, Resolved, Source, Warning};
+use crate::input::{Diagnostic, Override, Request, Resolved, Source};
 use crate::model::Scenario;
 use crate::text::words;
 
 /// A warning for each kind of workload that can never fit or start.
-pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Warning> {
+pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Diagnostic> {
     preflight::doubts(scenario).into_iter().map(|doubt| {
         let who = words::some_of(doubt.workloads.iter().map(|&id| &scenario.names.workloads[id]));
-        Warning::new(format!("{who} {}", words::printable(&doubt.fate)))
+        Diagnostic::warning(format!("{who} {}", words::printable(&doubt.fate)))
     })
 }
 
@@ -32,7 +32,7 @@ pub struct Changes {
 }
 
 impl Study {
-    pub fn open(request: Request) -> Result<Study, InputError> {
+    pub fn open(request: Request) -> Result<Study, Diagnostic> {
         Ok(Study { source: Source::open(&request)?, request })
     }
 
@@ -48,7 +48,7 @@ impl Study {
 
     /// The changes for one row of a comparison. A `--set` belongs to the baseline, so the variant or a varied value
     /// replaces a `--set` of the same key.
-    pub fn varied(&self, variant: Option<&str>, varied: Vec<Override>) -> Result<Changes, InputError> {
+    pub fn varied(&self, variant: Option<&str>, varied: Vec<Override>) -> Result<Changes, Diagnostic> {
         let mut changes = self.changes(variant);
         let own = self.variant(variant)?;
         changes.sets.retain(|set| own.iter().chain(&varied).all(|each| each.key != set.key));
@@ -56,18 +56,18 @@ impl Study {
         Ok(changes)
     }
 
-    pub fn overrides(&self, changes: &Changes) -> Result<Vec<Override>, InputError> {
+    pub fn overrides(&self, changes: &Changes) -> Result<Vec<Override>, Diagnostic> {
         Ok([self.variant(changes.variant.as_deref())?, &changes.sets].concat())
     }
 
     /// Returns the warnings instead of printing them, since threads would print them in any order.
-    pub fn resolve(&self, changes: &Changes) -> Result<Resolved, InputError> {
+    pub fn resolve(&self, changes: &Changes) -> Result<Resolved, Diagnostic> {
         let overrides = self.overrides(changes)?;
         let mut resolved = match &changes.instead {
             Some(manifests) => {
                 let branch = self.source.branch(&overrides, manifests)?;
                 let mut resolved = branch.resolved?;
-                resolved.warnings.extend(branch.refusals.into_iter().map(InputError::into_warning));
+                resolved.warnings.extend(branch.refusals.into_iter().map(Diagnostic::into_warning));
                 resolved
             }
             None => self.source.resolve(&overrides)?,
@@ -102,7 +102,7 @@ impl Study {
             .options("--set", &changes.sets)
     }
 
-    fn variant(&self, name: Option<&str>) -> Result<&[Override], InputError> {
+    fn variant(&self, name: Option<&str>) -> Result<&[Override], Diagnostic> {
         let variants = self.source.variants();
         match (name, variants.iter().find(|(each, _)| Some(each.as_str()) == name)) {
             (_, Some((_, overrides))) => Ok(overrides),

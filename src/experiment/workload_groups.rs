@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::text::words::resource_unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkloadGroups {
-    pub names: WorkloadNames,
+    pub names: Arc<WorkloadNames>,
     /// By queue, by priority and by size.
     pub groupings: [Grouping; 3],
 }
@@ -116,7 +117,7 @@ impl WorkloadGroups {
 
     /// The index in `theirs` of each baseline workload, matched by name. `None` if the two lists are the same.
     pub fn positions_in(&self, theirs: &WorkloadNames) -> Option<Vec<Option<usize>>> {
-        (self.names != *theirs).then(|| {
+        (*self.names != *theirs).then(|| {
             let index: rustc_hash::FxHashMap<&str, usize> =
                 theirs.iter().map(|(id, name)| (name, id.index())).collect();
             self.names.iter().map(|(_, name)| index.get(name).copied()).collect()

@@ -25,5 +25,5 @@ pub use self::scenario::resolve::Resolved;
 pub use self::scenario::resolve::release::ReleaseName;
 pub use self::scenario::resolve::written::SCHEMA;
 pub use self::scenario::source::{Request, Source};
-pub use self::syntax::error::{Code, InputError, Place, Warning, quoted};
+pub use self::syntax::diagnostic::{Code, Diagnostic, Place, Severity, quoted, system_message};
 pub use self::syntax::wording::plainly;

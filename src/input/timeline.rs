@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::syntax::{duration, limits, text};
 use super::trace::table::CsvTable;
-use super::{InputError, Place};
+use super::{Diagnostic, Place};
 use crate::model::{AsStr, EventName, SharedSort, Time};
 use crate::text::cell;
 use crate::text::rows::{DETAILS, TimelineCells};
@@ -13,14 +13,14 @@ const NEEDED: [&str; 3] = ["time", "workload", "event"];
 const COUNTS: [&str; 2] = ["pods", "requeue_count"];
 
 /// Reads the rows of a timeline file, and sorts them by time.
-pub fn read(path: &Path) -> Result<Vec<TimelineCells>, InputError> {
+pub fn read(path: &Path) -> Result<Vec<TimelineCells>, Diagnostic> {
     let contents = text::read(path, limits::FILE_BYTES)?;
     let table = CsvTable::find(&contents, &Place::file(path), |name| {
         NEEDED.iter().any(|each| each.eq_ignore_ascii_case(name))
     })?;
     let [Some(time), Some(workload), Some(event)] = NEEDED.map(|name| table.column(name)) else {
         let error = table.place.error("a timeline needs the columns `time`, `workload` and `event`");
-        return Err(error.fix("give the timeline.csv of a run or of a recording"));
+        return Err(error.help("give the timeline.csv of a run or of a recording"));
     };
     let details = DETAILS.map(|(name, _)| (name, table.column(name)));
     let mut rows = Vec::new();

@@ -1,6 +1,7 @@
 //! The name of each id.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use super::{
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Names {
     /// As shown: `name`, or `namespace/name` outside `default`.
-    pub workloads: WorkloadNames,
+    pub workloads: Arc<WorkloadNames>,
     /// As shown: `name`, or `namespace/name` where the name alone is not unique.
     pub local_queues: Table<LocalQueueId, String>,
     pub cluster_queues: Table<ClusterQueueId, String>,

@@ -1,5 +1,7 @@
 //! A scenario, validated and resolved: all that a run needs.
 
+use std::sync::Arc;
+
 use super::{
     Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Duration, Expectation, Flavor, FlavorId, Job,
     JobId, Latency, Names, Object, Placement, Pool, PoolId, PoolTerms, Reply, ScriptedEvent, Settings, Shape, ShapeId,
@@ -27,7 +29,8 @@ pub struct Scenario {
     pub tie_break: TieBreak,
     pub latency: Latency,
     pub delays: Vec<Delay>,
-    pub workloads: Table<JobId, Job>,
+    /// Shared by the variants and the seeds of a study. Change it through `Arc::make_mut`.
+    pub workloads: Arc<Table<JobId, Job>>,
     pub shapes: Table<ShapeId, Shape>,
     pub behaviours: Table<BehaviourId, Behaviour>,
     pub events: Vec<ScriptedEvent>,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::history::HistoryFolder;
 use super::take::ClusterSnapshot;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::model::RngKey;
 use crate::write::{OutDir, ResultFile, WriteError, write_whole};
 
@@ -22,7 +22,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn open(path: &Path) -> Result<Folder, InputError> {
+    pub fn open(path: &Path) -> Result<Folder, Diagnostic> {
         Ok(Folder { path: path.to_owned(), history: HistoryFolder::open(path.join(HISTORY))? })
     }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::slim::text;
 use super::take::ClusterSnapshot;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::trace::dump::merge;
 use crate::input::trace::{Texts, TraceSpec};
 use crate::model::Time;
@@ -24,7 +24,7 @@ pub struct HistoryFolder {
 }
 
 impl HistoryFolder {
-    pub fn open(folder: PathBuf) -> Result<HistoryFolder, InputError> {
+    pub fn open(folder: PathBuf) -> Result<HistoryFolder, Diagnostic> {
         let mut history = HistoryFolder { folder, versions: BTreeMap::new(), gone: 0 };
         let has_text = |entry: fs::DirEntry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
         if !history.folder.read_dir().into_iter().flatten().flatten().any(has_text) {

@@ -6,7 +6,7 @@ use super::kinds::refused;
 use super::kubectl::{Kubectl, KubectlRefusal};
 use super::slim::{items, keep, text};
 use crate::input::syntax::document;
-use crate::input::{InputError, Place, ReleaseName, Warning, quoted};
+use crate::input::{Diagnostic, Place, ReleaseName, quoted};
 use crate::model::Release;
 
 const GROUP: &str = "config.kueue.x-k8s.io";
@@ -24,13 +24,13 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn find(kubectl: &Kubectl, warnings: &mut Vec<Warning>) -> Result<Installation, InputError> {
+    pub fn find(kubectl: &Kubectl, warnings: &mut Vec<Diagnostic>) -> Result<Installation, Diagnostic> {
         let managers = kubectl.list("deployments.apps", None, |deployment| manager(&deployment))?;
         let found = managers.as_deref().unwrap_or_default();
         let manager = found.iter().find(|manager| manager["isDown"] == false).or(found.first());
         let is_down = manager.is_some_and(|manager| manager["isDown"] == true);
         if is_down {
-            warnings.push(Warning::new("Kueue is down: its Deployment has no ready replica"));
+            warnings.push(Diagnostic::warning("Kueue is down: its Deployment has no ready replica"));
         }
         let mut configuration = configuration(kubectl, manager, warnings)?;
         for (gate, is_on) in manager.iter().flat_map(|manager| gates(manager)) {
@@ -84,7 +84,7 @@ fn gates(manager: &Value) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// Kueue's release, from the image's tag or, failing that, the version label.
-fn release(manager: &Value) -> Result<Release, Warning> {
+fn release(manager: &Value) -> Result<Release, Diagnostic> {
     let image = text(&manager["container"]["image"]).split('@').next().unwrap_or_default();
     let tag = image.rsplit('/').next().and_then(|name| name.split_once(':')).map_or("", |(_, tag)| tag);
     let names = [tag, text(&manager["metadata"]["labels"]["app.kubernetes.io/version"])];
@@ -92,12 +92,12 @@ fn release(manager: &Value) -> Result<Release, Warning> {
     let lines = numbers.map(|number| number.rsplit_once('.').map_or(number, |(line, _)| line));
     numbers.into_iter().chain(lines).find_map(|name| name.parse().ok()).map(|ReleaseName(release)| release).ok_or_else(
         || {
-            Warning::new(format!(
+            Diagnostic::warning(format!(
                 "Kueue's image tag {} is no release that is known here, so v{} is assumed",
                 quoted(tag),
                 Release::RECORDED
             ))
-            .fix("set `release` in the folder's scenario.yaml")
+            .help("set `release` in the folder's scenario.yaml")
         },
     )
 }
@@ -107,8 +107,8 @@ fn release(manager: &Value) -> Result<Release, Warning> {
 fn configuration(
     kubectl: &Kubectl,
     manager: Option<&Value>,
-    warnings: &mut Vec<Warning>,
-) -> Result<Option<Value>, InputError> {
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Option<Value>, Diagnostic> {
     let volumes = manager.iter().flat_map(|manager| items(&manager["volumes"]));
     let names = volumes.filter_map(|volume| volume["configMap"]["name"].as_str()).chain([USUAL_NAME]);
     let selectors: indexmap::IndexSet<_> =
@@ -122,8 +122,8 @@ fn configuration(
             Ok(mut found) => {
                 found.dedup();
                 warnings.extend((found.len() > 1).then(|| {
-                    Warning::new("several ConfigMaps hold a Kueue configuration, and the first is taken")
-                        .fix("check it in the folder's cluster.yaml")
+                    Diagnostic::warning("several ConfigMaps hold a Kueue configuration, and the first is taken")
+                        .help("check it in the folder's cluster.yaml")
                 }));
                 return Ok(Some(found.swap_remove(0)));
             }

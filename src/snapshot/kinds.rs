@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::kubectl::KubectlRefusal;
 use super::slim::{keep, text};
-use crate::input::Warning;
+use crate::input::Diagnostic;
 
 pub struct SnapshotKind {
     pub resource: &'static str,
@@ -81,16 +81,16 @@ impl SnapshotKind {
         keep(object, &format!("apiVersion kind metadata.name metadata.namespace {}", self.fields))
     }
 
-    pub fn warning(&self, refusal: KubectlRefusal) -> Warning {
+    pub fn warning(&self, refusal: KubectlRefusal) -> Diagnostic {
         refused(self.resource.split('.').next().unwrap_or_default(), refusal, self.without)
     }
 }
 
-pub fn refused(what: &str, refusal: KubectlRefusal, without: &str) -> Warning {
+pub fn refused(what: &str, refusal: KubectlRefusal, without: &str) -> Diagnostic {
     match refusal {
-        KubectlRefusal::Missing => Warning::new(format!("the cluster has no {what}, so {without}")),
-        KubectlRefusal::Forbidden => Warning::new(format!("this account may not list {what}, so {without}"))
-            .fix("ask for the ClusterRole in deploy/snapshot-role.yaml"),
+        KubectlRefusal::Missing => Diagnostic::warning(format!("the cluster has no {what}, so {without}")),
+        KubectlRefusal::Forbidden => Diagnostic::warning(format!("this account may not list {what}, so {without}"))
+            .help("ask for the ClusterRole in deploy/snapshot-role.yaml"),
     }
 }
 

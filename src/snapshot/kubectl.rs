@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::kinds::OBJECTS;
-use crate::input::{InputError, plainly};
+use crate::input::{Diagnostic, system_message};
 use crate::text::words::printable;
 
 /// The time limit for listing ClusterQueues, which are few and are listed first, so that an unresponsive cluster fails
@@ -52,32 +52,33 @@ impl Kubectl {
         resource: &str,
         selector: Option<&str>,
         keep: impl FnMut(Value) -> Option<Value>,
-    ) -> Result<Result<Vec<Value>, KubectlRefusal>, InputError> {
+    ) -> Result<Result<Vec<Value>, KubectlRefusal>, Diagnostic> {
         let mut command = self.command(resource, &[]);
         command.args(selector.map(|each| format!("--field-selector={each}")));
         let limit = if resource == OBJECTS[0].resource { SHORT_LIST } else { LONG_LIST };
         let output = output_within(&mut command, limit).map_err(not_started)?.ok_or_else(|| {
-            InputError::new(format!("kubectl gave no answer for {resource} in {} s", limit.as_secs()))
-                .fix(CHECK_KUBECTL)
+            Diagnostic::error(format!("kubectl gave no answer for {resource} in {} s", limit.as_secs()))
+                .help(CHECK_KUBECTL)
         })?;
         let said = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             return refusal(&said).map(Err).ok_or_else(|| {
                 let last =
                     said.lines().rfind(|line| !line.trim().is_empty()).map_or(output.status.to_string(), printable);
-                InputError::new(format!("kubectl cannot read {resource} from the cluster: {last}")).fix(CHECK_KUBECTL)
+                Diagnostic::error(format!("kubectl cannot read {resource} from the cluster: {last}"))
+                    .help(CHECK_KUBECTL)
             });
         }
         let items = serde_json::from_slice::<List>(&output.stdout).map_err(|error| {
-            InputError::new(format!("what kubectl printed for {resource} is no list in JSON: {error}"))
-                .fix("check that `kubectl` on the PATH is the real one, and prints nothing else")
+            Diagnostic::error(format!("what kubectl printed for {resource} is no list in JSON: {error}"))
+                .help("check that `kubectl` on the PATH is the real one, and prints nothing else")
         })?;
         let objects = items.items.into_iter().filter_map(|item| serde_json::from_str(item.get()).ok());
         Ok(Ok(objects.filter(Value::is_object).filter_map(keep).collect()))
     }
 
     /// Starts a watch, which prints every existing object and then each change.
-    pub fn watch(&self, resource: &str) -> Result<Child, InputError> {
+    pub fn watch(&self, resource: &str) -> Result<Child, Diagnostic> {
         self.command(resource, &["--watch", "--output-watch-events"])
             .stdout(Stdio::piped())
             .spawn()
@@ -117,11 +118,11 @@ fn refusal(said: &str) -> Option<KubectlRefusal> {
     }
 }
 
-fn not_started(error: io::Error) -> InputError {
+fn not_started(error: io::Error) -> Diagnostic {
     match error.kind() {
-        io::ErrorKind::NotFound => InputError::new("there is no `kubectl` on the PATH")
-            .fix("install it, or export the objects elsewhere and give them with -f and --trace"),
-        _ => InputError::new(format!("`kubectl` cannot be started: {}", plainly(error))),
+        io::ErrorKind::NotFound => Diagnostic::error("there is no `kubectl` on the PATH")
+            .help("install it, or export the objects elsewhere and give them with -f and --trace"),
+        _ => Diagnostic::error(format!("`kubectl` cannot be started: {}", system_message(&error))),
     }
 }
 

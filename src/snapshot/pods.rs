@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::preemptible::Priorities;
 use super::slim::{items, text};
-use crate::input::Warning;
+use crate::input::Diagnostic;
 use crate::input::fields::pod::PodSpec;
 use crate::input::fields::workload::Requests;
 use crate::input::syntax::quantity::Quantity;
@@ -117,11 +117,11 @@ impl<'a> OtherPods<'a> {
         named.or_else(|| keys.find_map(|key| self.by_owner.get(&(namespace, key.as_str()?)))).copied()
     }
 
-    pub fn warning(&self) -> Option<Warning> {
+    pub fn warning(&self) -> Option<Diagnostic> {
         (self.doubtful > 0).then(|| {
             let message = "pods outside Kueue that only jobs of a high pod priority would preempt, and that keep their \
                            room here, so those jobs may start sooner";
-            Warning::new(format!("{message}: {}", self.doubtful))
+            Diagnostic::warning(format!("{message}: {}", self.doubtful))
         })
     }
 

@@ -10,8 +10,8 @@ use super::kinds::{self, NODES, OBJECTS, PODS, SnapshotKind, WORKLOADS};
 use super::kubectl::{Kubectl, KubectlRefusal};
 use super::pods::{OtherPods, UNFINISHED, is_of_pods};
 use super::preemptible::Priorities;
+use crate::input::Diagnostic;
 use crate::input::trace::dump::PodNodes;
-use crate::input::{InputError, Warning};
 use crate::model::Release;
 
 pub struct ClusterSnapshot {
@@ -27,12 +27,12 @@ pub struct ClusterSnapshot {
     /// The UIDs of the Workloads whose pods run until they are deleted.
     pub serving: BTreeSet<String>,
     pub is_kueue_down: bool,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 struct ClusterReader<'a> {
     kubectl: &'a Kubectl,
-    warnings: Vec<Warning>,
+    warnings: Vec<Diagnostic>,
     refusals: Vec<(&'static str, KubectlRefusal)>,
 }
 
@@ -42,7 +42,7 @@ impl ClusterReader<'_> {
         kind: &SnapshotKind,
         selector: Option<&str>,
         keep: impl FnMut(Value) -> Option<Value>,
-    ) -> Result<Option<Vec<Value>>, InputError> {
+    ) -> Result<Option<Vec<Value>>, Diagnostic> {
         let answer = self.kubectl.list(kind.resource, selector, keep)?;
         if let Err(refusal) = answer {
             self.warnings.push(kind.warning(refusal));
@@ -52,21 +52,21 @@ impl ClusterReader<'_> {
     }
 
     /// Fails if neither ClusterQueues nor Workloads could be listed, since there is then nothing to keep.
-    fn check(&self) -> Result<(), InputError> {
+    fn check(&self) -> Result<(), Diagnostic> {
         let refusal =
             |kind: &SnapshotKind| self.refusals.iter().find(|(each, _)| *each == kind.resource).map(|&(_, why)| why);
         match (refusal(&OBJECTS[0]), refusal(&WORKLOADS)) {
             (None, _) | (_, None) => Ok(()),
-            (Some(KubectlRefusal::Missing), _) => Err(InputError::new("Kueue is not installed in this cluster")
-                .fix("choose another with --context; `kubectl config get-contexts` lists them")),
-            _ => Err(InputError::new("this account may list neither ClusterQueues nor Workloads")
-                .fix("ask for the ClusterRole in deploy/snapshot-role.yaml")),
+            (Some(KubectlRefusal::Missing), _) => Err(Diagnostic::error("Kueue is not installed in this cluster")
+                .help("choose another with --context; `kubectl config get-contexts` lists them")),
+            _ => Err(Diagnostic::error("this account may list neither ClusterQueues nor Workloads")
+                .help("ask for the ClusterRole in deploy/snapshot-role.yaml")),
         }
     }
 }
 
 impl ClusterSnapshot {
-    pub fn take(kubectl: &Kubectl) -> Result<ClusterSnapshot, InputError> {
+    pub fn take(kubectl: &Kubectl) -> Result<ClusterSnapshot, Diagnostic> {
         let (mut asker, mut objects) =
             (ClusterReader { kubectl, warnings: Vec::new(), refusals: Vec::new() }, Vec::new());
         for kind in &OBJECTS {

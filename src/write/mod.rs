@@ -15,22 +15,32 @@ pub use self::default_folder::DefaultFolder;
 pub use self::out_dir::{OutDir, ResultFile};
 pub use self::out_file::{OutFile, write_whole};
 pub use self::staging::on_next_signal;
-use crate::input::plainly;
 use crate::input::syntax::opened;
+use crate::input::system_message;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
-    #[error("cannot write {}: {}", path.display(), plainly(source))]
+    #[error("cannot write {}: {}", path.display(), system_message(source))]
     Io { path: PathBuf, source: io::Error },
-    #[error("{} is in the way, and kueue-sim did not write it\nMove it, or choose another folder with --out.", .0.display())]
+    #[error("{} is in the way, and kueue-sim did not write it", .0.display())]
     Foreign(PathBuf),
-    #[error("{}: a result would replace this input\n  fix: write the results elsewhere, or read a copy of the file", .0.display())]
+    #[error("{}: a result would replace this input", .0.display())]
     Input(PathBuf),
-    #[error("another kueue-sim is writing its results to {}\nWait for it, or choose another folder with --out.", .0.display())]
+    #[error("another kueue-sim is writing its results to {}", .0.display())]
     InUse(PathBuf),
 }
 
 impl WriteError {
+    /// What the user can do about the error. Empty where only the system's message tells.
+    pub fn help(&self) -> &'static str {
+        match self {
+            WriteError::Io { .. } => "",
+            WriteError::Foreign(_) => "move it, or choose another folder with --out",
+            WriteError::Input(_) => "write the results elsewhere, or read a copy of the file",
+            WriteError::InUse(_) => "wait for it, or choose another folder with --out",
+        }
+    }
+
     pub fn io(path: impl Into<PathBuf>, source: io::Error) -> WriteError {
         WriteError::Io { path: path.into(), source }
     }

@@ -32,13 +32,20 @@ fn slurm_arrays_are_counted_before_they_are_unfolded() {
         (1..=6).map(|id| format!("{id}_[0-999999]|PENDING|2025-03-13T08:00:00|Unknown|Unknown|00:00:00|cpu=1\n"));
     let sandbox =
         Sandbox::with("a.txt", format!("JobID|State|Submit|Start|End|Elapsed|ReqTRES\n{}", rows.collect::<String>()));
-    capped(&sandbox, "run --trace a.txt").exits(2).complains("a.txt:4: past the limit of 2000000 workloads");
+    capped(&sandbox, "run --trace a.txt")
+        .exits(2)
+        .complains("a.txt:4")
+        .complains("past the limit of 2000000 workloads");
 }
 
 #[test]
 fn a_row_of_millions_of_cells_is_refused() {
     let sandbox = Sandbox::with("wide.csv", format!("submit,runtime,cpu\n1,1,1\n1,1,1{}\n", ",".repeat(5 << 20)));
-    sandbox.run("run --trace wide.csv").exits(2).complains("wide.csv:3: past the limit of 4194304 bytes in a row");
+    sandbox
+        .run("run --trace wide.csv")
+        .exits(2)
+        .complains("wide.csv:3")
+        .complains("past the limit of 4194304 bytes in a row");
 }
 
 #[test]

@@ -58,8 +58,10 @@ fn validate_tells_each_kind_of_file_and_reports_every_fault() {
         .prints("jobs.csv: valid trace: 1 job")
         .prints("jobs.json: valid trace: 1 job")
         .prints("good.json: valid scenario: 1 workload")
-        .complains("variant.yaml:2: timeout: `soon`")
-        .complains("slip.yaml:2: unknown key `worklods`")
+        .complains("variant.yaml:2")
+        .complains("timeout: `soon`")
+        .complains("slip.yaml:2:1")
+        .complains("unknown key `worklods`")
         .complains("missing.yaml: no such file")
         .complains("3 of 6 files");
 }

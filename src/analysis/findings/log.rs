@@ -142,7 +142,8 @@ mod tests {
     #[test]
     fn counts_every_workload_once_and_keeps_only_the_worst_cases() {
         let mut names = Names::default();
-        let ids: Vec<_> = (0..100).map(|n| names.workloads.push(&format!("w{n}"))).collect();
+        let ids: Vec<_> =
+            (0..100).map(|n| std::sync::Arc::make_mut(&mut names.workloads).push(&format!("w{n}"))).collect();
         let mut log = Log::new(&names);
         for &id in ids.iter().chain(&ids) {
             log.flag(FindingKind::Starvation, (id.0 * 7 % 100).into(), Time::ZERO, &[id], |names| names[0].clone());

@@ -180,7 +180,7 @@ impl<'s> HistoryRecorder<'s> {
             None => LaneState { mark, text: None, by: None },
         };
         Histories {
-            names: names.workloads.clone(),
+            names: (*names.workloads).clone(),
             kinds: self.kinds.into_iter().map(kind).collect(),
             states: self.states.into_iter().map(state).collect(),
             histories: self.histories.values_mut().map(std::mem::take).collect(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Sweep};
 use crate::experiment::study::Study;
-use crate::input::{Difference, InputError, Warning};
+use crate::input::{Diagnostic, Difference};
 
 /// The manifests of one `--instead`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,15 +25,15 @@ pub struct Refusal {
     pub fix: Option<String>,
 }
 
-impl From<Warning> for Refusal {
-    fn from(mut warning: Warning) -> Refusal {
-        Refusal { fix: warning.fix.take(), fault: warning.to_string() }
+impl From<Diagnostic> for Refusal {
+    fn from(mut warning: Diagnostic) -> Refusal {
+        Refusal { fix: warning.help.take(), fault: warning.to_string() }
     }
 }
 
 impl BranchSummary {
     /// With `gate`, manifests that cannot be simulated are a result and no error.
-    pub(super) fn of(study: &Study, path: &Path, gate: bool) -> Result<BranchSummary, InputError> {
+    pub(super) fn of(study: &Study, path: &Path, gate: bool) -> Result<BranchSummary, Diagnostic> {
         let mut found = study.source.branch(&study.overrides(&study.changes(None))?, path)?;
         if let Some(error) = found.inherited.into_iter().next().filter(|_| gate) {
             return Err(error.about("the baseline is not valid"));

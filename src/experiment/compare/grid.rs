@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::experiment::Axis;
 use crate::experiment::study::{BASELINE, Changes, Study};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::syntax::limits;
 
 pub struct VariantGrid {
@@ -30,7 +30,7 @@ enum GridBase<'a> {
 impl VariantGrid {
     /// `vary` adds to the scenario's own `compare` keys, and replaces any of the same name. With `instead`, those
     /// manifests are the variants, and the scenario's own are left out: a gate is on the change alone.
-    pub fn new(study: &Study, vary: &[Axis], instead: &[PathBuf]) -> Result<VariantGrid, InputError> {
+    pub fn new(study: &Study, vary: &[Axis], instead: &[PathBuf]) -> Result<VariantGrid, Diagnostic> {
         Axis::check_distinct(vary)?;
         let is_kept = |key: &String| instead.is_empty() && vary.iter().all(|axis| axis.key != *key);
         let written = study.source.compare().iter().filter(|(key, _)| is_kept(key));
@@ -48,7 +48,7 @@ impl VariantGrid {
         let per_name = axes.iter().fold(1usize, |count, axis| count.saturating_mul(axis.values.len()));
         limits::VARIANTS
             .check(per_name.saturating_mul(1 + named.len()))
-            .map_err(|error| error.fix("vary fewer keys or values, or search them with `kueue-sim tune`"))?;
+            .map_err(|error| error.help("vary fewer keys or values, or search them with `kueue-sim tune`"))?;
         let as_written = (!axes.is_empty()).then_some(GridBase::AsWritten);
         let names = as_written.into_iter().chain(named);
         let cells = names.flat_map(|name| (0..per_name).map(move |index| (name, index)));
@@ -70,7 +70,7 @@ impl VariantGrid {
 
 impl GridPoint {
     /// Builds the combination of values numbered `index`. The last axis varies fastest.
-    fn new(study: &Study, axes: &[Axis], origin: GridBase, mut index: usize) -> Result<GridPoint, InputError> {
+    fn new(study: &Study, axes: &[Axis], origin: GridBase, mut index: usize) -> Result<GridPoint, Diagnostic> {
         let mut values = vec![0; axes.len()];
         for (value, axis) in values.iter_mut().zip(axes).rev() {
             (*value, index) = (index % axis.values.len(), index / axis.values.len());

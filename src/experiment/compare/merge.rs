@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::shard::{Shard, ShardReader};
 use super::{Comparison, Fold, RunResult, Sweep};
 use crate::input::syntax::text;
-use crate::input::{InputError, Place};
+use crate::input::{Diagnostic, Place};
 use crate::model::SharedSort;
 use crate::text::words;
 
@@ -15,7 +15,7 @@ pub struct Shards(Vec<ShardReader>);
 
 impl Shards {
     /// `paths` are shard files or folders of shard files, and must not be empty.
-    pub fn open(paths: &[PathBuf]) -> Result<(Shards, Sweep), InputError> {
+    pub fn open(paths: &[PathBuf]) -> Result<(Shards, Sweep), Diagnostic> {
         let mut readers = Vec::new();
         for path in paths {
             for file in shard_files(path)? {
@@ -32,7 +32,7 @@ impl Shards {
     }
 
     /// Calls `done` after each run.
-    pub fn merge(self, sweep: &Sweep, done: impl Fn()) -> Result<Comparison<'_>, InputError> {
+    pub fn merge(self, sweep: &Sweep, done: impl Fn()) -> Result<Comparison<'_>, Diagnostic> {
         let (Shards(mut readers), mut fold) = (self, Fold::new(sweep));
         for shard in (0..readers.len()).cycle().take(sweep.runs()) {
             fold.add(readers[shard].read::<RunResult>()?.migrated());
@@ -43,7 +43,7 @@ impl Shards {
 }
 
 /// `path` itself if it is not a folder, or else the shards in that folder. Never returns an empty list.
-fn shard_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+fn shard_files(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -54,13 +54,15 @@ fn shard_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
         entries.filter(|entry| is_shard(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
     files.shared_sort();
     if files.is_empty() {
-        return Err(Place::file(path).error("no shard-*.jsonl here").fix("give the --out folder of `compare --shard`"));
+        return Err(Place::file(path)
+            .error("no shard-*.jsonl here")
+            .help("give the --out folder of `compare --shard`"));
     }
     Ok(files)
 }
 
 /// `readers` is sorted by index, and not empty.
-fn check_complete(readers: &[ShardReader]) -> Result<(), InputError> {
+fn check_complete(readers: &[ShardReader]) -> Result<(), Diagnostic> {
     let first = &readers[0];
     let count = first.stamp.shard.count;
     for (before, reader) in readers.iter().zip(&readers[1..]) {
@@ -69,25 +71,27 @@ fn check_complete(readers: &[ShardReader]) -> Result<(), InputError> {
         if shard.count != count {
             let error =
                 place.error(format!("mismatched shards: this is one of {}, and {other} one of {count}", shard.count));
-            return Err(error.fix("keep the shards of each sweep in a folder of their own"));
+            return Err(error.help("keep the shards of each sweep in a folder of their own"));
         }
         if reader.stamp.fingerprint != first.stamp.fingerprint {
             let error = place.error(format!("mismatched shards: this and {other} come from different inputs or flags"));
             return Err(
-                error.fix("run every shard with the same files, and the same flags but for --shard, --jobs and --out")
+                error.help("run every shard with the same files, and the same flags but for --shard, --jobs and --out")
             );
         }
         if shard == before.stamp.shard {
             let error = place.error(format!("shard {shard} is repeated: {} is that shard too", before.path.display()));
-            return Err(error.fix("give each shard once"));
+            return Err(error.help("give each shard once"));
         }
     }
     let is_missing = |index: &usize| readers.binary_search_by_key(index, |reader| reader.stamp.shard.index).is_err();
     let missing: Vec<_> = (0..count).filter(is_missing).map(|index| Shard { index, count }.to_string()).collect();
     match missing.first() {
         Some(one) => {
-            Err(InputError::new(format!("missing shards: {}", words::some_of(missing.iter().map(String::as_str))))
-                .fix(format!("run `compare --shard {one}` and any others, and give them all; they are counted from 0")))
+            Err(Diagnostic::error(format!("missing shards: {}", words::some_of(missing.iter().map(String::as_str))))
+                .help(format!(
+                    "run `compare --shard {one}` and any others, and give them all; they are counted from 0"
+                )))
         }
         None => Ok(()),
     }

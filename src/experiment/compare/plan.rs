@@ -17,7 +17,7 @@ use crate::experiment::randomness::is_random;
 use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::experiment::{Axis, RUNS, Requirement, Tolerance, Workers, WorkloadGroups};
 use crate::input::syntax::limits::Limit;
-use crate::input::{InputError, Resolved, Warning};
+use crate::input::{Diagnostic, Resolved};
 use crate::model::{Scenario, Settings};
 use crate::sim;
 use crate::text::words;
@@ -49,7 +49,7 @@ struct ResolvedVariant {
     changes: Changes,
     kept: Option<Scenario>,
     settings: Settings,
-    warnings: Vec<Warning>,
+    warnings: Vec<Diagnostic>,
     resources: Vec<String>,
     is_baseline: bool,
 }
@@ -64,7 +64,7 @@ impl ResolvedVariant {
         ResolvedVariant { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
     }
 
-    fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, InputError> {
+    fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, Diagnostic> {
         match &self.kept {
             Some(scenario) => Ok(Cow::Borrowed(scenario)),
             None => Ok(Cow::Owned(study.resolve(&self.changes)?.scenario)),
@@ -84,7 +84,7 @@ impl ResolvedVariant {
 
 impl<'a> ComparePlan<'a> {
     /// Resolves the variants in parallel, on the caller's rayon pool.
-    pub fn new(study: &'a Study, options: &CompareOptions) -> Result<ComparePlan<'a>, InputError> {
+    pub fn new(study: &'a Study, options: &CompareOptions) -> Result<ComparePlan<'a>, Diagnostic> {
         let mut grid = VariantGrid::new(study, options.vary, options.instead)?;
         let as_written = study.changes(None);
         let resolved = study.resolve(&as_written)?;
@@ -139,11 +139,11 @@ impl<'a> ComparePlan<'a> {
         ComparePlan { sweep, study, candidates }.with_seeds(options)
     }
 
-    pub fn scenario(&self, variant: usize) -> Result<Cow<'_, Scenario>, InputError> {
+    pub fn scenario(&self, variant: usize) -> Result<Cow<'_, Scenario>, Diagnostic> {
         self.candidates[variant].scenario(self.study)
     }
 
-    pub fn compare(&self, workers: &Workers) -> Result<Comparison<'_>, InputError> {
+    pub fn compare(&self, workers: &Workers) -> Result<Comparison<'_>, Diagnostic> {
         let mut fold = Fold::new(&self.sweep);
         let bar = workers.progress(self.sweep.runs(), "runs");
         let run = |index| self.run(index).inspect(|_| bar.inc(1));
@@ -155,7 +155,7 @@ impl<'a> ComparePlan<'a> {
     }
 
     /// Simulates the sweep's run of that index.
-    pub fn run(&self, index: usize) -> Result<RunResult, InputError> {
+    pub fn run(&self, index: usize) -> Result<RunResult, Diagnostic> {
         let (variant, seed) = self.sweep.run(index);
         let scenario = self.scenario(variant)?;
         let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
@@ -164,7 +164,7 @@ impl<'a> ComparePlan<'a> {
         let mut sinks = (tracker.with_observer(&mut observers), ExpectationChecker::new(&scenario));
         let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {
             let name = words::printable(&self.sweep.variants[variant].name);
-            InputError::new(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
+            Diagnostic::error(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
         })?;
         let (checker, ((metrics, findings), sampler)) = (sinks.1, observers);
         let measured = metrics.finish(&tracker, ending);
@@ -176,15 +176,15 @@ impl<'a> ComparePlan<'a> {
         Ok(result)
     }
 
-    fn with_seeds(mut self, options: &CompareOptions) -> Result<ComparePlan<'a>, InputError> {
+    fn with_seeds(mut self, options: &CompareOptions) -> Result<ComparePlan<'a>, Diagnostic> {
         let (variants, workloads) = (self.candidates.len(), self.sweep.roster.len());
         if !options.summary_only {
-            DIFFERENCE_ROWS.check((variants - 1) * workloads).map_err(|error| error.fix("add --summary-only"))?;
+            DIFFERENCE_ROWS.check((variants - 1) * workloads).map_err(|error| error.help("add --summary-only"))?;
         }
         let has_luck = |variant| self.scenario(variant).map_or(true, |scenario| is_random(&scenario));
         let exact = options.seeds.is_none_or(|seeds| seeds == 1) && !(0..variants).into_par_iter().any(has_luck);
         let seeds = options.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
-        RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.fix("use fewer --seeds or variants"))?;
+        RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.help("use fewer --seeds or variants"))?;
         let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", options.vary);
         let command = command.options("--instead", options.instead.iter().map(|path| path.display()));
         let tolerance = Some(options.tolerance).filter(|&tolerance| tolerance != Tolerance::default());
@@ -211,13 +211,13 @@ fn default_seeds(workloads: usize) -> usize {
     }
 }
 
-fn resolve_cells(study: &Study, grid: &VariantGrid, baseline: &Scenario) -> Result<Vec<ResolvedVariant>, InputError> {
+fn resolve_cells(study: &Study, grid: &VariantGrid, baseline: &Scenario) -> Result<Vec<ResolvedVariant>, Diagnostic> {
     let kept = KEPT_WORKLOADS / baseline.workloads.len().max(1000);
     let resolve = |(index, cell): (usize, &GridPoint)| {
         let resolved = study.resolve(&cell.changes)?;
         if resolved.scenario.seed != baseline.seed {
-            let error = InputError::new("a variant may not change `seed`: all must get the same random draws");
-            return Err(error.fix("use --seeds N for more seeds, and --seed N for the first"));
+            let error = Diagnostic::error("a variant may not change `seed`: all must get the same random draws");
+            return Err(error.help("use --seeds N for more seeds, and --seed N for the first"));
         }
         let is_baseline = resolved.scenario == *baseline;
         Ok(ResolvedVariant::new(cell.changes.clone(), resolved, is_baseline, index < kept))
@@ -226,7 +226,7 @@ fn resolve_cells(study: &Study, grid: &VariantGrid, baseline: &Scenario) -> Resu
     grid.cells.par_iter().enumerate().map(resolve).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn check_axes(study: &Study, grid: &VariantGrid, cells: &[ResolvedVariant]) -> Result<(), InputError> {
+fn check_axes(study: &Study, grid: &VariantGrid, cells: &[ResolvedVariant]) -> Result<(), Diagnostic> {
     let differ = |(a, b): (usize, usize)| match (cells[a].scenario(study), cells[b].scenario(study)) {
         (Ok(a), Ok(b)) => a != b,
         _ => true,
@@ -262,12 +262,12 @@ fn warnings(
 ) -> Vec<String> {
     if branches.is_empty() {
         return distinct(
-            std::iter::once(baseline).chain(cells).flat_map(|each| &each.warnings).map(Warning::to_string),
+            std::iter::once(baseline).chain(cells).flat_map(|each| &each.warnings).map(Diagnostic::to_string),
         );
     }
     let mut warnings: Vec<_> = baseline.warnings.iter().map(|warning| format!("under {BASELINE}: {warning}")).collect();
     let is_refusal =
-        |warning: &Warning| branches.iter().any(|branch| branch.refusals.contains(&warning.clone().into()));
+        |warning: &Diagnostic| branches.iter().any(|branch| branch.refusals.contains(&warning.clone().into()));
     let mut told = IndexSet::new();
     for (cell, each) in grid.cells.iter().zip(cells) {
         let own = each

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{ComparePlan, Sweep, Variant};
 use crate::experiment::{RUNS, Workers};
 use crate::input::syntax::{opened, text};
-use crate::input::{InputError, Place};
+use crate::input::{Diagnostic, Place};
 use crate::model::RngKey;
 
 pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
@@ -44,7 +44,7 @@ impl Shard {
         out: &mut (dyn Write + Send),
         plan: &ComparePlan,
         workers: &Workers,
-    ) -> io::Result<Result<(), InputError>> {
+    ) -> io::Result<Result<(), Diagnostic>> {
         let runs = self.runs(&plan.sweep);
         match workers.install(|| fingerprint(plan)) {
             Ok(fingerprint) => write_head(out, self, &plan.sweep, fingerprint)?,
@@ -108,7 +108,7 @@ fn checksum(text: &str) -> String {
 }
 
 /// Hashes the variants and flags that decide the results. Runs on the caller's rayon pool.
-fn fingerprint(plan: &ComparePlan) -> Result<String, InputError> {
+fn fingerprint(plan: &ComparePlan) -> Result<String, Diagnostic> {
     /// Hashes text while it is formatted, to avoid building the debug text of a million workloads.
     struct Digest(RngKey);
 
@@ -126,7 +126,7 @@ fn fingerprint(plan: &ComparePlan) -> Result<String, InputError> {
         Ok(digest.0.0)
     };
     let variants: Vec<u64> =
-        sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, InputError>>()?;
+        sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, Diagnostic>>()?;
     let flags = (sweep.first_seed, sweep.seeds, sweep.summary_only, sweep.tolerance, &sweep.requirements);
     let branches: Vec<_> = sweep.branches.iter().map(|branch| (&branch.differences, branch.refusals.len())).collect();
     Ok(checksum(&format!("{:?}", (env!("CARGO_PKG_VERSION"), variants, &sweep.keys, flags, sweep.gate, branches))))
@@ -140,7 +140,7 @@ pub struct ShardReader {
 }
 
 impl ShardReader {
-    pub fn open(path: &Path) -> Result<ShardReader, InputError> {
+    pub fn open(path: &Path) -> Result<ShardReader, Diagnostic> {
         const LONGEST_STAMP: u64 = 1024;
         let place = Place::file(path);
         let first = read_line(path, 0, LONGEST_STAMP)?;
@@ -148,16 +148,16 @@ impl ShardReader {
             .ok()
             .filter(|stamp| stamp.format == FORMAT && stamp.shard.is_valid());
         let stamp = stamp
-            .ok_or_else(|| place.error("this is not a shard").fix("give the files that `compare --shard` wrote"))?;
+            .ok_or_else(|| place.error("this is not a shard").help("give the files that `compare --shard` wrote"))?;
         if stamp.format_version > FORMAT_VERSION {
             let error = place.error(format!("this shard is from a later kueue-sim, {}", stamp.version.escape_debug()));
-            return Err(error.fix("run `merge` with that version"));
+            return Err(error.help("run `merge` with that version"));
         }
         Ok(ShardReader { path: path.to_owned(), stamp, offset: first.len() as u64 })
     }
 
     /// The value on the next line.
-    pub fn read<T: DeserializeOwned>(&mut self) -> Result<T, InputError> {
+    pub fn read<T: DeserializeOwned>(&mut self) -> Result<T, Diagnostic> {
         let line = read_line(&self.path, self.offset, u64::MAX)?;
         self.offset += line.len() as u64;
         let parts = str::from_utf8(&line)
@@ -167,12 +167,12 @@ impl ShardReader {
             parts.filter(|&(sum, json)| sum == checksum(json)).and_then(|(_, json)| serde_json::from_str(json).ok());
         value.ok_or_else(|| {
             let error = Place::file(&self.path).error("this shard is cut short or damaged");
-            error.fix(format!("run `compare --shard {}` again", self.stamp.shard))
+            error.help(format!("run `compare --shard {}` again", self.stamp.shard))
         })
     }
 }
 
-fn read_line(path: &Path, offset: u64, longest: u64) -> Result<Vec<u8>, InputError> {
+fn read_line(path: &Path, offset: u64, longest: u64) -> Result<Vec<u8>, Diagnostic> {
     let read = || {
         let mut file = opened::file(path)?;
         file.seek(SeekFrom::Start(offset))?;

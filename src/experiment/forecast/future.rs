@@ -8,7 +8,7 @@ use crate::analysis::metrics::{Metrics, WindowedValues};
 use crate::analysis::samples::{Sampler, Samples};
 use crate::analysis::tracker::Tracker;
 use crate::experiment::{GroupRun, Requirement, WorkloadGroups};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::model::{
     ClusterState, Dist, Duration, Ending, Event, EventKind, Eviction, Id, JobId, Note, Scenario, Sink, Table, Time,
 };
@@ -45,7 +45,7 @@ impl Future {
         seed: u64,
         requirements: &[Requirement],
         roster: Option<&WorkloadGroups>,
-    ) -> Result<Future, InputError> {
+    ) -> Result<Future, Diagnostic> {
         let (scenario, state) = initial_state.draw(seed, Time::NEVER);
         if requirements.is_empty() && roster.is_none() {
             let (trajectories, _) = follow(
@@ -81,7 +81,7 @@ impl Future {
 }
 
 /// The time at which the future of `seed` ends, once the initial state's workloads are over.
-pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, InputError> {
+pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, Diagnostic> {
     let (scenario, state) = initial_state.draw(seed, Time::NEVER);
     Ok(follow(initial_state, &scenario, &state, seed, Until::Over, None::<&mut KnownWorkloadsSink<Trajectories>>)?
         .1
@@ -90,7 +90,7 @@ pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, InputError> 
 
 /// When each workload of the initial state starts in the future of `seed`, if the nodes that are down return at
 /// `nodes_back`.
-pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, InputError> {
+pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, Diagnostic> {
     let (mut scenario, state) = initial_state.draw(seed, Time::NEVER);
     outages::end_all_at(&initial_state.outages, &mut scenario, nodes_back);
     let (trajectories, _) =
@@ -105,12 +105,12 @@ pub fn sample(
     end: Time,
     variant: usize,
     variants: usize,
-) -> Result<Samples, InputError> {
+) -> Result<Samples, Diagnostic> {
     let (scenario, state) = initial_state.draw(seed, end);
     let mut tracker = Tracker::new(&scenario);
     let mut observers = (Metrics::new(&scenario, seed), Sampler::of_sweep(&scenario, variant, variants));
     let ending = sim::resume(&scenario, &state, seed, &mut tracker.with_observer(&mut observers), || false);
-    let ending = ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?;
+    let ending = ending.map_err(|halt| Diagnostic::error(words::halt(&halt, &scenario.names)))?;
     Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
 }
 
@@ -129,7 +129,7 @@ fn follow(
     seed: u64,
     until: Until,
     sink: impl Sink,
-) -> Result<(Table<JobId, Trajectory>, Ending), InputError> {
+) -> Result<(Table<JobId, Trajectory>, Ending), Diagnostic> {
     let count = initial_state.scenario.workloads.len();
     let trajectories = Table::filled(count, || Trajectory { start: Time::NEVER, finish: Time::NEVER, eviction: None });
     let open = Cell::new(count);
@@ -148,7 +148,7 @@ fn follow(
     }
     let mut sinks = (KnownWorkloadsSink { count, sink: trajectories }, sink);
     let ending = sim::resume(scenario, state, seed, &mut sinks, || open.get() == 0);
-    Ok((sinks.0.sink.trajectories, ending.map_err(|halt| InputError::new(words::halt(&halt, &scenario.names)))?))
+    Ok((sinks.0.sink.trajectories, ending.map_err(|halt| Diagnostic::error(words::halt(&halt, &scenario.names)))?))
 }
 
 struct Trajectories<'a> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -12,8 +13,8 @@ use super::runtimes::{ENOUGH, Runtimes};
 use super::similarity::{SimilarityKey, SimilarityKeys};
 use super::{script, startups};
 use crate::engine::mix;
+use crate::input::Diagnostic;
 use crate::input::live::{Observed, ObservedWorkload, PastWork};
-use crate::input::{InputError, Warning};
 use crate::model::{
     Behaviour, BehaviourId, ClusterState, Dist, Duration, Job, JobId, RngKey, Scenario, SharedSort, Table, Time,
     WorkloadNames,
@@ -34,7 +35,7 @@ pub struct InitialState {
     runtimes: Runtimes,
     pub outages: Vec<NodeOutage>,
     pub arrivals: Arrivals,
-    warnings: Vec<Warning>,
+    warnings: Vec<Diagnostic>,
 }
 
 /// A workload of the history.
@@ -64,7 +65,7 @@ impl InitialState {
         observed: &Observed,
         is_planned: impl Fn(&str) -> bool,
         assumed: &Assumptions,
-    ) -> Result<InitialState, InputError> {
+    ) -> Result<InitialState, Diagnostic> {
         let similarity_keys = SimilarityKeys::new(&scenario);
         let seen: FxHashMap<&str, &ObservedWorkload> =
             observed.workloads.iter().map(|seen| (seen.name.as_str(), seen)).collect();
@@ -101,7 +102,7 @@ impl InitialState {
                 is_held: hold.is_some(),
             });
         }
-        (scenario.workloads, scenario.names.workloads) = (workloads, names);
+        (scenario.workloads, scenario.names.workloads) = (workloads.into(), names.into());
         script::renumber(&mut scenario.events, &new_ids);
         let mut warnings = Vec::new();
         if observed.is_kueue_down {
@@ -109,7 +110,8 @@ impl InitialState {
         }
         (scenario.until, scenario.phase) = (Some(assumed.horizon), Duration(observed.now.0.rem_euclid(1000)));
         (scenario.delays, scenario.expectations) = Default::default();
-        let drawn = scenario.workloads.values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
+        let drawn =
+            Arc::make_mut(&mut scenario.workloads).values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
         let drawn = drawn.map(|(workload, _)| workload).chain(patterns.iter_mut().map(|each| &mut each.workload));
         as_one_gang(&mut scenario.behaviours, drawn);
         let pasts: Vec<_> = observed.workloads.iter().map(|seen| &seen.past).collect();
@@ -138,7 +140,7 @@ impl InitialState {
         let mut scenario = self.scenario.clone();
         scenario.until = scenario.until.min(Some(until));
         outages::draw_ends(&self.outages, &mut scenario, seed);
-        for (workload, draw) in scenario.workloads.values_mut().zip(self.draws.values()) {
+        for (workload, draw) in Arc::make_mut(&mut scenario.workloads).values_mut().zip(self.draws.values()) {
             if let &Some((similarity, at_least)) = draw {
                 workload.runtime = Dist::Fixed(self.runtimes.draw(seed, workload.rng_key, similarity, at_least));
             }
@@ -153,8 +155,14 @@ impl InitialState {
             } else {
                 self.runtimes.draw(seed, rng_key, *similarity, work.at_least)
             };
-            scenario.workloads.push(Job { rng_key, submit, runtime: Dist::Fixed(runtime), uid: None, ..*workload });
-            scenario.names.workloads.push(&format!("(arrival {number})"));
+            Arc::make_mut(&mut scenario.workloads).push(Job {
+                rng_key,
+                submit,
+                runtime: Dist::Fixed(runtime),
+                uid: None,
+                ..*workload
+            });
+            Arc::make_mut(&mut scenario.names.workloads).push(&format!("(arrival {number})"));
         }
         let mut drawn = Cow::Borrowed(&self.state);
         for (index, (id, state)) in self.state.workloads.iter().enumerate() {
@@ -174,7 +182,7 @@ impl InitialState {
     }
 
     /// Warnings about what the forecast has to guess.
-    pub fn doubts(&self) -> impl Iterator<Item = Warning> {
+    pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
         self.gaps_in_history()
             .into_iter()
             .chain(outages::warning(&self.outages))
@@ -182,20 +190,20 @@ impl InitialState {
             .chain(self.services())
     }
 
-    fn services(&self) -> Option<Warning> {
+    fn services(&self) -> Option<Diagnostic> {
         let serving = self.scenario.names.workloads.iter().filter(|&(id, _)| self.scenario.behaviour_of(id).serves);
         let who = words::some_of(serving.map(|(_, name)| name));
         (!who.is_empty()).then(|| {
-            Warning::new(format!("workloads that serve until they are deleted, and so never finish here: {who}"))
-                .fix("if one will go, say when, as in --set 'events=[{at: 2h, delete: NAME}]'")
+            Diagnostic::warning(format!("workloads that serve until they are deleted, and so never finish here: {who}"))
+                .help("if one will go, say when, as in --set 'events=[{at: 2h, delete: NAME}]'")
         })
     }
 
-    fn gaps_in_history(&self) -> Vec<Warning> {
+    fn gaps_in_history(&self) -> Vec<Diagnostic> {
         let drawn = || self.draws.iter().filter_map(|(id, draw)| Some((id, (*draw)?)));
         let too_little = |message: String| {
-            Warning::new(format!("too little history: {message}"))
-                .fix("collect more with `kueue-sim snapshot DIR --watch`, or set defaults.runtime")
+            Diagnostic::warning(format!("too little history: {message}"))
+                .help("collect more with `kueue-sim snapshot DIR --watch`, or set defaults.runtime")
         };
         let finished = self.runtimes.finished(SimilarityKey::ALL);
         if finished < ENOUGH && drawn().next().is_some() {
@@ -216,7 +224,9 @@ impl InitialState {
         let past_all = drawn().filter(|&(_, (_, ran))| ran > Duration::ZERO && self.runtimes.is_past_all(ran));
         let who = words::some_of(past_all.map(|(id, _)| &self.scenario.names.workloads[id]));
         doubts.extend((!who.is_empty()).then(|| {
-            Warning::new(format!("no finished workload ran for as long as {who}, so the time left is extrapolated"))
+            Diagnostic::warning(format!(
+                "no finished workload ran for as long as {who}, so the time left is extrapolated"
+            ))
         }));
         doubts
     }
@@ -230,12 +240,12 @@ fn runs(patterns: &[PastWorkload], is_cut_by_retention: bool) -> impl Iterator<I
     batch.filter(move |each| each.work.is_whole || !finished_only).map(|each| (each.similarity, each.work))
 }
 
-fn retention_warning(since: Time) -> Warning {
+fn retention_warning(since: Time) -> Diagnostic {
     let reach = words::duration((Time::ZERO - since).seconds());
-    Warning::new(format!(
+    Diagnostic::warning(format!(
         "Kueue deletes finished Workloads (objectRetentionPolicies), so the history is whole only for the last {reach}"
     ))
-    .fix("collect more with `kueue-sim snapshot DIR --watch`")
+    .help("collect more with `kueue-sim snapshot DIR --watch`")
 }
 
 /// Makes each workload run as a single gang, since a run time from the history covers the whole Job, however many tasks

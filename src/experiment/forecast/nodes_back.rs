@@ -4,7 +4,7 @@ use super::initial_state::InitialState;
 use super::workload_forecast::{Phase, WorkloadForecast, percentile};
 use super::{future, outages};
 use crate::experiment::Workers;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::model::{Duration, JobId, Table, Time};
 
 /// A case gives only a median, which needs fewer futures than a range does.
@@ -32,7 +32,7 @@ pub(super) fn add(
     prospects: &mut Table<JobId, WorkloadForecast>,
     seeds: impl Iterator<Item = u64>,
     workers: &Workers,
-) -> Result<(), InputError> {
+) -> Result<(), Diagnostic> {
     let Some(expected) = outages::median_end(&initial_state.outages) else { return Ok(()) };
     if prospects.values().all(|prospect| prospect.phase == Phase::Running) {
         return Ok(());

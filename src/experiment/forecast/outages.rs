@@ -4,7 +4,7 @@
 //! workload is more often late in an outage than early: it is in the first fraction `x` with probability `x²`.
 
 use crate::engine::KeyedRng;
-use crate::input::Warning;
+use crate::input::Diagnostic;
 use crate::model::{Action, Duration, Purpose, RngKey, Scenario, ScriptedEvent, SharedSort, Time, When};
 use crate::text::words;
 
@@ -76,10 +76,10 @@ pub fn median_end(outages: &[NodeOutage]) -> Option<Time> {
     Some(Time::ZERO + left[left.len().checked_sub(1)? / 2])
 }
 
-pub fn warning(outages: &[NodeOutage]) -> Option<Warning> {
+pub fn warning(outages: &[NodeOutage]) -> Option<Diagnostic> {
     let longest = words::duration(outages.iter().map(|outage| outage.lasted).max()?.seconds());
     let likely = words::duration(median_end(outages)?.seconds().round());
     let nodes = words::counted(nodes(outages), "node");
     let message = format!("{nodes} went down up to {longest} ago; the return is a guess, in {likely} on the median");
-    Some(Warning::new(message).fix("if you know when, give the pool of a snapshot a `scale` event"))
+    Some(Diagnostic::warning(message).help("if you know when, give the pool of a snapshot a `scale` event"))
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -21,7 +22,7 @@ use crate::experiment::{
 use crate::input::live::Observed;
 use crate::input::syntax::limits::Limit;
 use crate::input::trace::Texts;
-use crate::input::{InputError, Place, Warning};
+use crate::input::{Diagnostic, Place};
 use crate::model::{Duration, JobId, Scenario, Table, Time};
 use crate::text::words;
 
@@ -45,7 +46,7 @@ pub struct ForecastOptions<'a> {
 
 pub struct ForecastPlan {
     basis: ForecastBasis,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     /// The initial state of the baseline, then of the proposal if there is one.
     initial_states: Vec<InitialState>,
     observed: Observed,
@@ -53,7 +54,7 @@ pub struct ForecastPlan {
 }
 
 impl ForecastPlan {
-    pub fn new(study: &mut Study, options: &ForecastOptions) -> Result<ForecastPlan, InputError> {
+    pub fn new(study: &mut Study, options: &ForecastOptions) -> Result<ForecastPlan, Diagnostic> {
         let history = study.source.workload_texts()?;
         ForecastPlan::of_history(study, history, options)
     }
@@ -63,16 +64,16 @@ impl ForecastPlan {
         study: &mut Study,
         history: Option<impl Borrow<Texts>>,
         options: &ForecastOptions,
-    ) -> Result<ForecastPlan, InputError> {
+    ) -> Result<ForecastPlan, Diagnostic> {
         let real = history.map(|texts| study.source.observe(texts.borrow(), options.now)).transpose()?.flatten();
         let baseline = study.source.resolve_with(&[], &[])?;
         let is_asked = !(options.propose.is_empty() && options.submit.is_empty());
         let proposal = is_asked.then(|| study.source.resolve_with(options.propose, options.submit)).transpose()?;
         let mut warnings = baseline.warnings;
         let refusals: Vec<_> =
-            study.source.refusals_of(options.propose)?.into_iter().map(InputError::into_warning).collect();
+            study.source.refusals_of(options.propose)?.into_iter().map(Diagnostic::into_warning).collect();
         warnings.extend(refusals.iter().cloned());
-        let refusals = refusals.into_iter().map(|refusal| Warning { fix: None, ..refusal }.to_string()).collect();
+        let refusals = refusals.iter().map(Diagnostic::headline).collect();
         let horizon = Time::ZERO + options.horizon.unwrap_or(HORIZON);
         let assumed = Assumptions {
             horizon,
@@ -103,7 +104,7 @@ impl ForecastPlan {
             scenarios.into_iter().map(|scenario| InitialState::new(scenario, &observed, is_planned, &assumed));
         let initial_states = initial_states.collect::<Result<Vec<_>, _>>()?;
         let last = &initial_states[initial_states.len() - 1];
-        let too_many = |error: InputError| error.at(&Place::named("--seeds"));
+        let too_many = |error: Diagnostic| error.at(&Place::named("--seeds"));
         RUNS.check(options.seeds.saturating_mul(initial_states.len())).map_err(too_many)?;
         TRAJECTORIES.check(options.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
         warnings.extend(
@@ -114,7 +115,7 @@ impl ForecastPlan {
         if let Some(relative) = requirements.iter().find(|each| each.constraint.is_relative() && !is_asked) {
             let error =
                 Place::named("--require").error(format!("`{}` has nothing to set against the baseline", relative.text));
-            return Err(error.fix("add --propose or --submit, or give a fixed bound"));
+            return Err(error.help("add --propose or --submit, or give a fixed bound"));
         }
         let ((seen, finished), arrivals_until) = (last.history(), options.has_arrivals.then_some(last.arrivals.until));
         let basis = ForecastBasis {
@@ -133,7 +134,7 @@ impl ForecastPlan {
     }
 
     /// The initial state for the same observed cluster under `scenario`: the same files, resolved with other settings.
-    pub fn initial_state_of(&self, scenario: Scenario) -> Result<InitialState, InputError> {
+    pub fn initial_state_of(&self, scenario: Scenario) -> Result<InitialState, Diagnostic> {
         InitialState::new(scenario, &self.observed, |_| true, &self.assumed)
     }
 
@@ -163,7 +164,7 @@ impl ForecastPlan {
         mix(self.initial_states[0].scenario.seed, index as u64)
     }
 
-    pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, InputError> {
+    pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, Diagnostic> {
         let bar = workers.progress(self.initial_states.len() * self.basis.seeds, "futures");
         let (mut variants, mut figures) = (Vec::new(), Vec::new());
         let roster = (self.initial_states.len() > 1).then(|| WorkloadGroups::of(&self.initial_states[0].scenario));
@@ -203,7 +204,7 @@ impl ForecastPlan {
     }
 
     /// Chart samples from the first future of each variant, all simulated to the same end time.
-    pub fn samples(&self) -> Result<Vec<Samples>, InputError> {
+    pub fn samples(&self) -> Result<Vec<Samples>, Diagnostic> {
         let end = self.initial_states.iter().try_fold(Time::ZERO, |last, initial_state| {
             future::end(initial_state, self.seed(0)).map(|end| last.max(end))
         })?;
@@ -234,31 +235,31 @@ fn check_proposal(
     proposal: &mut Scenario,
     known: &FxHashSet<String>,
     options: &ForecastOptions,
-) -> Result<Option<Warning>, InputError> {
+) -> Result<Option<Diagnostic>, Diagnostic> {
     let added: Vec<_> =
         proposal.names.workloads.iter().filter(|(_, name)| !known.contains(*name)).map(|(id, _)| id).collect();
     for &id in added.iter() {
-        proposal.workloads[id].submit = Time::ZERO;
+        Arc::make_mut(&mut proposal.workloads)[id].submit = Time::ZERO;
     }
     if let Some(file) = options.submit.first().filter(|_| added.is_empty()) {
         let error = Place::file(file).error("it has no new job that Kueue would queue");
         return Err(
-            error.fix("give a Job with the label kueue.x-k8s.io/queue-name and a name of its own, or a Workload")
+            error.help("give a Job with the label kueue.x-k8s.io/queue-name and a name of its own, or a Workload")
         );
     }
     let same = options.propose.first().filter(|_| baseline == proposal);
     Ok(same.map(|file| Place::file(file).warning("it changes nothing that is simulated")))
 }
 
-fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Warning> {
+fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Diagnostic> {
     (scenario.settings.admission_fair_sharing.is_some() && observed.usage.is_empty()).then(|| {
-        Warning::new("no LocalQueue shows its fair-sharing usage at this time, so each starts from none")
-            .fix("give the LocalQueues with their status, as `kueue-sim snapshot` takes them")
+        Diagnostic::warning("no LocalQueue shows its fair-sharing usage at this time, so each starts from none")
+            .help("give the LocalQueues with their status, as `kueue-sim snapshot` takes them")
     })
 }
 
 /// Runs the baseline up to `--now`, or to its last submission, and moves every variant's time zero to that time.
-fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, InputError> {
+fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, Diagnostic> {
     let mut past = scenarios[0].clone();
     past.events.truncate(past.events.len() - options.stockouts);
     let last = || {
@@ -270,7 +271,7 @@ fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) 
             .unwrap_or_default()
     };
     let at = options.now.map(|text| study.source.time_of_run(text)).transpose()?.unwrap_or_else(last);
-    let replay = Replay::new(&past, at).map_err(|halt| InputError::new(words::halt(&halt, &past.names)))?;
+    let replay = Replay::new(&past, at).map_err(|halt| Diagnostic::error(words::halt(&halt, &past.names)))?;
     for scenario in scenarios {
         let proposed: Vec<_> =
             scenario.objects.iter().filter(|object| !past.objects.contains(object)).cloned().collect();

@@ -1,5 +1,7 @@
 //! Tests that a run which is cut, written as Kueue's objects and resumed goes on as if it had not been cut.
 
+use std::sync::Arc;
+
 use super::replay::Replay;
 use crate::model::{
     Action, CheckRetries, Dist, Duration, Event, EventKind, JobId, Latency, Object, Scenario, ScriptedEvent, Table,
@@ -17,7 +19,7 @@ fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
     (scenario.latency, scenario.settings.client) = (Latency::NONE, None);
     scenario.until = Some(cut + Duration::MINUTE);
     // A random draw orders heads that were created in the same second.
-    let (mut workloads, mut next) = (Vec::from_iter(scenario.workloads.values_mut()), Time::ZERO);
+    let (mut workloads, mut next) = (Vec::from_iter(Arc::make_mut(&mut scenario.workloads).values_mut()), Time::ZERO);
     workloads.sort_by_key(|workload| workload.submit);
     for workload in workloads {
         workload.submit = next.max(Time(whole(Duration(workload.submit.0)).0));
@@ -72,7 +74,7 @@ fn resumed(scenario: &Scenario, cut: Time) -> Vec<Event> {
     let mut rest = scenario.clone();
     replay.catch_up(&mut rest, 0);
     let from_cut = |time: Time| if time > cut { Time::ZERO + (time - cut) } else { Time::NEVER };
-    for workload in rest.workloads.values_mut() {
+    for workload in Arc::make_mut(&mut rest.workloads).values_mut() {
         workload.submit = from_cut(workload.submit);
     }
     for ScriptedEvent { when, action } in &scenario.events {

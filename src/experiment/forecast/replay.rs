@@ -1,5 +1,7 @@
 //! Simulates a scenario up to some time, to give a forecast its present when there is no real cluster state.
 
+use std::sync::Arc;
+
 use crate::input::live::{Observed, ObservedWorkload, Past, QueueUsage};
 use crate::kueue::uid;
 use crate::model::{
@@ -42,7 +44,7 @@ impl Replay {
     /// have fired are applied to the scenario, or kept for the time that they have left.
     pub fn catch_up(&self, scenario: &mut Scenario, planned: usize) {
         for id in scenario.workloads.ids() {
-            scenario.workloads[id].uid = Some(uid(scenario, scenario.seed, id));
+            Arc::make_mut(&mut scenario.workloads)[id].uid = Some(uid(scenario, scenario.seed, id));
         }
         for (id, pool) in
             scenario.pools.ids().zip(scenario.pools.values_mut()).filter(|(_, pool)| pool.terms.autoscale.is_some())
@@ -64,7 +66,8 @@ impl Replay {
                 &mut Action::SetPriority { workload, priority } if scenario.workloads[workload].submit < time => {
                     let shape = Shape { priority, ..scenario.shape_of(workload).clone() };
                     let known = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);
-                    scenario.workloads[workload].shape = known.unwrap_or_else(|| scenario.shapes.push(shape));
+                    Arc::make_mut(&mut scenario.workloads)[workload].shape =
+                        known.unwrap_or_else(|| scenario.shapes.push(shape));
                 }
                 Action::Stockout { lasts, .. }
                 | Action::FailStarts { lasts, .. }

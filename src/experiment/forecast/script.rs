@@ -1,6 +1,6 @@
 //! Prepares a forecast's scripted events: the scenario's own, and any outage of Kueue that a snapshot found.
 
-use crate::input::Warning;
+use crate::input::Diagnostic;
 use crate::model::{Action, Duration, JobId, ScriptedEvent, Table, Time, When};
 
 /// Gives each event the id that its workload has in the forecast, and drops events about workloads that the forecast
@@ -28,12 +28,12 @@ pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<J
 
 /// Keeps Kueue down for the whole forecast, unless the user has scripted the outage's length. A snapshot does not show
 /// when Kueue will be back.
-pub fn keep_kueue_down(events: &mut Vec<ScriptedEvent>) -> Option<Warning> {
+pub fn keep_kueue_down(events: &mut Vec<ScriptedEvent>) -> Option<Diagnostic> {
     let now = When::At(Time::ZERO);
     if events.iter().any(|event| event.when == now && matches!(event.action, Action::KueueDown { .. })) {
         return None;
     }
     events.push(ScriptedEvent { when: now, action: Action::KueueDown { lasts: Duration::NEVER } });
-    let warning = Warning::new("Kueue was down at the last snapshot, so nothing is admitted in this forecast");
-    Some(warning.fix("say when it is back, as in --set 'events=[{at: 0s, kueue: down, for: 10m}]'"))
+    let warning = Diagnostic::warning("Kueue was down at the last snapshot, so nothing is admitted in this forecast");
+    Some(warning.help("say when it is back, as in --set 'events=[{at: 0s, kueue: down, for: 10m}]'"))
 }

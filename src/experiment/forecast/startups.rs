@@ -1,6 +1,7 @@
 //! Learns start-up times, start failure rates and admission check delays from the history.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::engine::KeyedRng;
 use crate::input::live::Past;
@@ -34,7 +35,7 @@ pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iter
         let own = workloads[id].behaviour;
         if !says_how_it_starts(&behaviours[own]) {
             let again = Behaviour { start_failure_rate: repeat_rate, ..behaviours[own].clone() };
-            workloads[id].behaviour = *failing.entry(own).or_insert_with(|| behaviours.push(again));
+            Arc::make_mut(workloads)[id].behaviour = *failing.entry(own).or_insert_with(|| behaviours.push(again));
         }
     }
     for behaviour in scenario.behaviours.values_mut() {

@@ -1,5 +1,7 @@
 //! Finds what each workload waits for at time zero. For queued workloads, a short simulation asks the scheduler.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::initial_state::InitialState;
@@ -22,7 +24,7 @@ pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
             *factor = 1.0;
         }
     }
-    for workload in scenario.workloads.values_mut() {
+    for workload in Arc::make_mut(&mut scenario.workloads).values_mut() {
         (workload.submit, workload.runtime) = (Time::ZERO, Dist::NEVER);
     }
     let mut state = initial_state.state.clone();

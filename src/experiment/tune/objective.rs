@@ -5,7 +5,7 @@ use crate::analysis::metrics::main_resource;
 use crate::experiment::{Axis, Loss, Requirement, RequirementResult, Tolerance, WHOLE_CLUSTER};
 use crate::input::fields::pod::is_device;
 use crate::input::syntax::figure;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{Figure, FigureKind, Metric, Scenario};
 
 pub struct Objective {
@@ -38,7 +38,7 @@ impl Goal {
 }
 
 impl Objective {
-    pub fn new(brief: &TuneOptions, axes: &[Axis], baseline: &Scenario) -> Result<Objective, InputError> {
+    pub fn new(brief: &TuneOptions, axes: &[Axis], baseline: &Scenario) -> Result<Objective, Diagnostic> {
         let resource = baseline.names.resources[main_resource(baseline)].clone();
         let mut requirements = Requirement::parse_all(brief.require, baseline)?;
         // Without a bound on lost workloads, many goals are best met by dropping workloads.
@@ -64,8 +64,8 @@ impl Objective {
         let mut goal = match axes.iter().position(|axis| axis.key == name) {
             Some(axis) => Goal::Setting(axis, numbers(&axes[axis])),
             None if [Goal::NODES, Goal::GPUS].contains(&name) && baseline.pools.is_empty() => {
-                let error = InputError::new(format!("the goal {} needs `nodes`", quoted(name)));
-                return Err(error.fix("give them, as in --nodes 8x8, or vary and minimize `capacity`"));
+                let error = Diagnostic::error(format!("the goal {} needs `nodes`", quoted(name)));
+                return Err(error.help("give them, as in --nodes 8x8, or vary and minimize `capacity`"));
             }
             None if name == Goal::NODES => Goal::Nodes,
             None if name == Goal::GPUS && is_device(&resource) => Goal::Gpus,
@@ -116,11 +116,11 @@ impl Objective {
     }
 }
 
-fn parse_goal(name: &str) -> Result<Figure, InputError> {
+fn parse_goal(name: &str) -> Result<Figure, Diagnostic> {
     figure::parse(name).map_err(|error| {
         match name.starts_with("capacity") || name.starts_with("size") || name.contains(".count") {
-            true => InputError::new(format!("the goal {} is a key that is not varied", quoted(name)))
-                .fix("give its values too, as in --vary 'capacity=0.5..2:0.125'"),
+            true => Diagnostic::error(format!("the goal {} is a key that is not varied", quoted(name)))
+                .help("give its values too, as in --vary 'capacity=0.5..2:0.125'"),
             false => error,
         }
     })

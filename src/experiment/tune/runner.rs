@@ -12,7 +12,7 @@ use super::{Objective, PairedRun};
 use crate::analysis::metrics::Backtest;
 use crate::experiment::study::Changes;
 use crate::experiment::{Workers, WorkloadGroups, measure};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::model::Time;
 use crate::text::words;
 
@@ -34,7 +34,7 @@ pub struct TuneRun {
 
 impl Runner<'_> {
     /// Runs the tasks. The baseline's tasks go first, since the other runs are paired with them.
-    pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, InputError> {
+    pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, Diagnostic> {
         let offsets: Vec<u64> = jobs.iter().filter(|(point, _)| point.is_none()).map(|&(_, offset)| offset).collect();
         let as_written = self.space.changes_at(None)?;
         let runs = self.workers.collect(offsets.len(), &self.bar, |at| self.run(&as_written, None, offsets[at]))?;
@@ -47,7 +47,7 @@ impl Runner<'_> {
     }
 
     /// Runs `changes` on one seed. `point` gives the goal's value if the goal is a varied key.
-    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, InputError> {
+    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, Diagnostic> {
         let run = self.run(changes, Some(point), offset)?;
         self.bar.inc(1);
         Ok(self.paired(&run, offset))
@@ -61,12 +61,12 @@ impl Runner<'_> {
         )
     }
 
-    fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<TuneRun, InputError> {
+    fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<TuneRun, Diagnostic> {
         let study = self.space.study;
         let (scenario, seed) = (study.resolve(changes)?.scenario, self.first_seed.wrapping_add(offset));
         let measured = measure(&scenario, seed).map_err(|halt| {
             let command = study.command_line("run", changes).option("--seed", seed);
-            InputError::new(format!("{}\nTo see it: {command}", words::halt(&halt, &scenario.names)))
+            Diagnostic::error(format!("{}\nTo see it: {command}", words::halt(&halt, &scenario.names)))
         })?;
         Ok(TuneRun {
             record: Record::of(&measured, self.aim, self.roster, point).into(),

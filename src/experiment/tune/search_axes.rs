@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::Axis;
 use crate::input::syntax::quantity::Quantity;
-use crate::input::{InputError, NodeGroup, Override};
+use crate::input::{Diagnostic, NodeGroup, Override};
 use crate::model::{
     Amount, ClusterQueueId, ClusterQueueSpec, Duration, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario,
     SharedSort, Time,
@@ -85,7 +85,7 @@ impl SearchAxes {
         baseline: &Scenario,
         groups: &[NodeGroup],
         vary: &[Axis],
-    ) -> Result<SearchAxes, InputError> {
+    ) -> Result<SearchAxes, Diagnostic> {
         let (mut all, asks) = (SearchAxes::default(), |search_kind| search_axes.contains(&search_kind));
         for &search_kind in search_axes.iter().collect::<std::collections::BTreeSet<_>>() {
             let before = all.axes.len();
@@ -96,8 +96,8 @@ impl SearchAxes {
                 }
                 SearchKind::Nodes if asks(SearchKind::Quotas) || asks(SearchKind::Limits) => {
                     let error =
-                        InputError::new("--search nodes sets the quotas, so it does not go with quotas or limits");
-                    return Err(error.fix("size the pools first, then search the quotas of the pick.yaml that gives"));
+                        Diagnostic::error("--search nodes sets the quotas, so it does not go with quotas or limits");
+                    return Err(error.help("size the pools first, then search the quotas of the pick.yaml that gives"));
                 }
                 SearchKind::Nodes => {
                     if all.add_sizes(baseline, groups, vary) {
@@ -134,7 +134,7 @@ impl SearchAxes {
                 }
             };
             if all.axes.len() == before {
-                return Err(InputError::new(format!("--search has nothing to try: {lack}")).fix(fix));
+                return Err(Diagnostic::error(format!("--search has nothing to try: {lack}")).help(fix));
             }
         }
         Ok(all)

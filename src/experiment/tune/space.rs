@@ -8,7 +8,7 @@ use super::search_axes::{Balance, SearchAxes};
 use crate::experiment::Axis;
 use crate::experiment::randomness::{is_plainly_random, try_seeds};
 use crate::experiment::study::{Changes, Study};
-use crate::input::{InputError, NodeGroup, Override, Warning};
+use crate::input::{Diagnostic, NodeGroup, Override};
 use crate::model::Scenario;
 
 pub struct Space<'a> {
@@ -27,7 +27,7 @@ pub struct SpaceSummary {
     pub is_random: bool,
     /// The runs spent on finding out whether anything is random.
     pub runs: usize,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Space<'a> {
@@ -36,7 +36,7 @@ impl<'a> Space<'a> {
         baseline: &Scenario,
         search: &[SearchKind],
         vary: &[Axis],
-    ) -> Result<Self, InputError> {
+    ) -> Result<Self, Diagnostic> {
         let search = if search.is_empty() && vary.is_empty() { &[SearchKind::PodsReady] } else { search };
         let groups = study.source.node_groups(&[])?;
         let SearchAxes { mut axes, mut home, balances } = SearchAxes::new(search, baseline, &groups, vary)?;
@@ -65,11 +65,11 @@ impl<'a> Space<'a> {
         key >= self.axes.len() || self.balances.iter().any(|balance| balance.moves_with(key))
     }
 
-    pub fn changes(&self, sets: &[(usize, Override)]) -> Result<Changes, InputError> {
+    pub fn changes(&self, sets: &[(usize, Override)]) -> Result<Changes, Diagnostic> {
         self.study.varied(None, sets.iter().map(|(_, set)| set.clone()).collect())
     }
 
-    pub fn changes_at(&self, point: Option<&[usize]>) -> Result<Changes, InputError> {
+    pub fn changes_at(&self, point: Option<&[usize]>) -> Result<Changes, Diagnostic> {
         self.changes(&point.map(|point| self.sets(point)).unwrap_or_default())
     }
 
@@ -107,7 +107,7 @@ impl<'a> Space<'a> {
     }
 
     /// Looks for bad values, keys with no effect and randomness, at a cost that the budget bounds.
-    pub fn survey(&mut self, baseline: &Scenario, budget: usize) -> Result<SpaceSummary, InputError> {
+    pub fn survey(&mut self, baseline: &Scenario, budget: usize) -> Result<SpaceSummary, Diagnostic> {
         let (draws, warnings) = self.check_values(budget)?;
         if draws || is_plainly_random(baseline) {
             return Ok(SpaceSummary { is_random: true, runs: 0, warnings });
@@ -129,7 +129,7 @@ impl<'a> Space<'a> {
     /// random. A key with no effect is an error if the user gave it. A `waitForPodsReady` key from `--search` with no
     /// effect, as in an old release, is fixed at one value. Other `--search` keys come from the scenario, and need no
     /// check.
-    fn check_values(&mut self, budget: usize) -> Result<(bool, Vec<Warning>), InputError> {
+    fn check_values(&mut self, budget: usize) -> Result<(bool, Vec<Diagnostic>), Diagnostic> {
         let origin: Point = self.home.iter().map(|home| home.unwrap_or(0)).collect();
         let first = self.study.resolve(&self.changes_at(Some(&origin))?)?;
         let (mut draws, mut warnings) = (is_plainly_random(&first.scenario), first.warnings);
@@ -145,7 +145,7 @@ impl<'a> Space<'a> {
             let last = self.axes[index].values.len() - 1;
             let steps = last.min(budget / checked.len()).max(1);
             let sample = (0..=steps).into_par_iter().map(|step| step * last / steps);
-            let looks: Vec<Result<_, InputError>> = sample.filter(|&value| value != origin[index]).map(look).collect();
+            let looks: Vec<Result<_, Diagnostic>> = sample.filter(|&value| value != origin[index]).map(look).collect();
             let looks = looks.into_iter().collect::<Result<Vec<_>, _>>()?;
             if !looks.is_empty() && !looks.iter().any(|&(differs, ..)| differs) {
                 if index >= self.first_given {

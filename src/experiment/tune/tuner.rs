@@ -10,7 +10,7 @@ use super::{Effect, FRESH_OFFSET, Goal, Objective, PoolSupply, SearchKind, Suppl
 use crate::analysis::metrics::Backtest;
 use crate::analysis::samples::Samples;
 use crate::experiment::{Axis, CommandLine, Study, Tolerance, Workers, WorkloadGroups, sample};
-use crate::input::{Edits, InputError, Override, Warning};
+use crate::input::{Diagnostic, Edits, Override};
 use crate::model::{Scenario, Time};
 
 /// The report draws the baseline and the pick.
@@ -30,7 +30,7 @@ pub struct TuneOptions<'a> {
 
 /// A search that is checked and ready to start.
 pub struct Tuner<'a> {
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     space: Space<'a>,
     baseline: &'a Scenario,
     aim: Objective,
@@ -88,13 +88,13 @@ pub struct Advice {
     /// The overrides that remain after those found to have no effect are pruned.
     pub sets: Vec<Override>,
     pub scenario: Scenario,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     pub rerun: CommandLine,
 }
 
 impl<'a> Tuner<'a> {
     /// Checks the axes' values in parallel, on the caller's rayon pool.
-    pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &TuneOptions) -> Result<Tuner<'a>, InputError> {
+    pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &TuneOptions) -> Result<Tuner<'a>, Diagnostic> {
         let mut space = Space::new(study, baseline, brief.search, brief.vary)?;
         let aim = Objective::new(brief, &space.axes, baseline)?;
         let SpaceSummary { is_random, runs: survey_runs, warnings } = space.survey(baseline, brief.budget)?;
@@ -102,7 +102,7 @@ impl<'a> Tuner<'a> {
         Ok(Tuner { warnings, space, baseline, aim, roster, is_random, budget, survey_runs })
     }
 
-    pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, InputError> {
+    pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, Diagnostic> {
         let Tuner { space, baseline, aim, roster, .. } = self;
         let budget = self.budget - self.survey_runs - CHART_RUNS;
         let (bar, first_seed) = (workers.progress(budget, "runs"), baseline.seed);
@@ -164,7 +164,7 @@ impl<'a> Tuner<'a> {
         point: &[usize],
         runner: &Runner,
         runs_left: &mut usize,
-    ) -> Result<Vec<(usize, Override)>, InputError> {
+    ) -> Result<Vec<(usize, Override)>, Diagnostic> {
         let (space, mut sets) = (&self.space, self.space.sets(point));
         let whole = space.study.resolve(&space.changes(&sets)?)?.scenario;
         let first = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET };
@@ -191,7 +191,7 @@ impl<'a> Tuner<'a> {
         Ok(sets)
     }
 
-    fn advice(&self, sets: Vec<(usize, Override)>) -> Result<Advice, InputError> {
+    fn advice(&self, sets: Vec<(usize, Override)>) -> Result<Advice, Diagnostic> {
         let (study, changes) = (self.space.study, self.space.changes(&sets)?);
         let resolved = study.resolve(&changes)?;
         Ok(Advice {
@@ -202,12 +202,12 @@ impl<'a> Tuner<'a> {
         })
     }
 
-    fn supplies(&self, tuning: &Tuning) -> Result<BTreeMap<usize, Supply>, InputError> {
+    fn supplies(&self, tuning: &Tuning) -> Result<BTreeMap<usize, Supply>, Diagnostic> {
         let (Goal::Setting(..), [_]) = (&self.aim.goal, &self.space.axes[..]) else { return Ok(BTreeMap::new()) };
         let tried: BTreeSet<usize> = tuning.trials.iter().filter_map(|trial| Some(trial.point.as_ref()?[0])).collect();
         let stock =
             |&value| Ok(Stock::of(&self.space.study.resolve(&self.space.changes_at(Some(&[value]))?)?.scenario));
-        let stocks = tried.iter().map(stock).collect::<Result<Vec<_>, InputError>>()?;
+        let stocks = tried.iter().map(stock).collect::<Result<Vec<_>, Diagnostic>>()?;
         Ok(tried.into_iter().zip(supplies(&stocks)).collect())
     }
 }

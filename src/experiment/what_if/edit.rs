@@ -1,5 +1,7 @@
 //! Applies a changed setting to a resolved scenario, and writes the `--set` flags that make the same change.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use crate::input::Override;
@@ -104,7 +106,7 @@ impl Edit {
                 let set = &mut shape.pod_sets[set];
                 (set.pods, set.min_pods) = (pods, set.min_pods.min(pods));
             }),
-            Edit::Queue(queue) => scenario.workloads[job].queue = queue,
+            Edit::Queue(queue) => Arc::make_mut(&mut scenario.workloads)[job].queue = queue,
             Edit::Flavor(_, ref constraints) => reshape(scenario, job, |shape| {
                 for (set, constraints) in shape.pod_sets.iter_mut().zip(constraints) {
                     set.constraints = constraints.clone();
@@ -251,7 +253,7 @@ fn reshape(scenario: &mut Scenario, job: JobId, change: impl FnOnce(&mut Shape))
     let mut shape = scenario.shape_of(job).clone();
     change(&mut shape);
     let existing = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);
-    scenario.workloads[job].shape = existing.unwrap_or_else(|| scenario.shapes.push(shape));
+    Arc::make_mut(&mut scenario.workloads)[job].shape = existing.unwrap_or_else(|| scenario.shapes.push(shape));
 }
 
 /// A name as a YAML value, in quotes where it could read as something else.

@@ -9,7 +9,7 @@ use crate::analysis::metrics::Metrics;
 use crate::analysis::tracker::Tracker;
 use crate::experiment::forecast::{Future, InitialState};
 use crate::experiment::{GroupDifference, GroupRun, Harm, Tolerance, WorkloadGroups};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::model::{ClusterState, Ending, Halt, JobId, Scenario, Time};
 use crate::sim;
 
@@ -47,7 +47,7 @@ pub fn of_future(
     seed: u64,
     job: JobId,
     roster: &WorkloadGroups,
-) -> Result<ProbeOutcome, InputError> {
+) -> Result<ProbeOutcome, Diagnostic> {
     let future = Future::new(initial_state, seed, &[], Some(roster))?;
     let figures = future.figures.expect("a future that is given a roster has figures");
     Ok(ProbeOutcome {

@@ -17,7 +17,7 @@ use self::effects::ProbeOutcome;
 use self::probe::{Follower, Start};
 use super::forecast::{ForecastPlan, InitialState};
 use super::{Harm, Tolerance, Workers, WorkloadGroups};
-use crate::input::{InputError, Override, Source};
+use crate::input::{Diagnostic, Override, Source};
 use crate::model::{ClusterState, Duration, Halt, JobId, Scenario, SharedSort, Time};
 use crate::text::words;
 
@@ -74,14 +74,14 @@ struct ProbedCluster {
 }
 
 impl<'a> Question<'a> {
-    pub fn answer(self, workers: &Workers) -> Result<WhatIf<'a>, InputError> {
+    pub fn answer(self, workers: &Workers) -> Result<WhatIf<'a>, Diagnostic> {
         if let Some(given) = self.overrides.iter().find(|given| given.scales_quotas()) {
-            return Err(InputError::new(format!(
+            return Err(Diagnostic::error(format!(
                 "--what-if cannot give exact values under `{given}`, which would scale them"
             ))
-            .fix("set each quota and `nodes[POOL].count` instead"));
+            .help("set each quota and `nodes[POOL].count` instead"));
         }
-        let halted = |halt: Halt| InputError::new(words::halt(&halt, &self.scenario.names));
+        let halted = |halt: Halt| Diagnostic::error(words::halt(&halt, &self.scenario.names));
         let resolved = self.source.resolve(self.overrides)?;
         let base = self.cluster(resolved.scenario)?;
         let (start, wait) = probe::wait(&base.scenario, &base.state, self.job).map_err(halted)?;
@@ -99,7 +99,7 @@ impl<'a> Question<'a> {
         }
         let candidates = candidates(&base.scenario, self.job, &wait, &resolved.priority_classes);
         let bar = workers.progress(candidates.len(), "kinds of change");
-        let search = |index: usize| Ok::<_, InputError>(self.search(&base, &candidates[index], &deadlines));
+        let search = |index: usize| Ok::<_, Diagnostic>(self.search(&base, &candidates[index], &deadlines));
         let mut found: Vec<Vec<Edit>> = Vec::new();
         for edits in workers.collect(candidates.len(), &bar, search)?.into_iter().flatten() {
             if !found.contains(&edits) {
@@ -130,7 +130,7 @@ impl<'a> Question<'a> {
     }
 
     /// In a cluster's state no run time is drawn and no job arrives, so a probe there depends on nothing unknown.
-    fn cluster(&self, scenario: Scenario) -> Result<ProbedCluster, InputError> {
+    fn cluster(&self, scenario: Scenario) -> Result<ProbedCluster, Diagnostic> {
         let Some(plan) = self.plan else {
             return Ok(ProbedCluster { scenario, state: ClusterState::default(), initial_state: None });
         };
@@ -223,8 +223,8 @@ impl<'a> Question<'a> {
         &self,
         cluster: &ProbedCluster,
         roster: &WorkloadGroups,
-    ) -> Result<(Vec<ProbeOutcome>, Start), InputError> {
-        let halted = |halt: Halt| InputError::new(words::halt(&halt, &cluster.scenario.names));
+    ) -> Result<(Vec<ProbeOutcome>, Start), Diagnostic> {
+        let halted = |halt: Halt| Diagnostic::error(words::halt(&halt, &cluster.scenario.names));
         let Some((plan, initial_state)) = self.plan.zip(cluster.initial_state.as_ref()) else {
             let (outcome, start) = effects::of_run(&cluster.scenario, self.job, roster).map_err(halted)?;
             return Ok((vec![outcome], start));

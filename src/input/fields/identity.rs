@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::input::syntax::document::Node;
 use crate::input::syntax::values::Word;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{AsStr, worded};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -69,13 +69,13 @@ pub fn namespace_of(object: &Node) -> &str {
 }
 
 /// The object's version of Kueue's API: v1beta2 if it gives none. A v1alpha1 Cohort or Topology is read as v1beta1.
-pub fn api_of(object: &Node) -> Result<Api, InputError> {
+pub fn api_of(object: &Node) -> Result<Api, Diagnostic> {
     let Some(written) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
     match written.rsplit('/').next().unwrap_or_default() {
         "v1alpha1" if matches!(object.text_at("kind"), Some("Cohort" | "Topology")) => Ok(Api::V1beta1),
         version => Api::from_word(version).ok_or_else(|| {
             let message = format!("the API version {} is not known here", quoted(written));
-            object.place_of("apiVersion").error(message).fix("use v1beta1 or v1beta2")
+            object.place_of("apiVersion").error(message).help("use v1beta1 or v1beta2")
         }),
     }
 }
@@ -112,13 +112,13 @@ impl Identity {
         kinds.filter(move |&each| kind.is_none_or(|kind| kind == each)).map(move |kind| Identity::new(kind, name))
     }
 
-    pub fn of(object: &Node) -> Result<Identity, InputError> {
+    pub fn of(object: &Node) -> Result<Identity, Diagnostic> {
         let Word::<Kind>(kind) = object.get("kind").unwrap_or(object).read()?;
         if kind.group() == KUEUE_GROUP {
             api_of(object)?;
         }
         let Some(name) = object.text_at("metadata.name").filter(|name| !name.is_empty()) else {
-            return Err(object.error(format!("the {} has no name", kind.word())).fix("add `metadata: {name: ...}`"));
+            return Err(object.error(format!("the {} has no name", kind.word())).help("add `metadata: {name: ...}`"));
         };
         let namespace = if kind == Kind::LocalQueue { namespace_of(object) } else { "" };
         Ok(Identity { namespace: namespace.to_owned(), ..Identity::new(kind, name) })

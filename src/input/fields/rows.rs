@@ -9,7 +9,7 @@ use super::workload::WorkloadFields;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
 use crate::input::syntax::limits;
-use crate::input::{InputError, Place, Warning};
+use crate::input::{Diagnostic, Place};
 use crate::model::{Duration, Id, JobId, Table, Time, WorkloadNames, ids};
 
 ids! {
@@ -46,7 +46,7 @@ pub struct Trace {
     /// The time of the run at which the trace's `from` setting falls.
     pub start: Time,
     pub owners: Owners,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     names: WorkloadNames,
     /// The row index and UID of each row that has a UID, sorted by row index.
     uids: Vec<(usize, Box<str>)>,
@@ -86,7 +86,7 @@ impl Trace {
     }
 
     /// Appends a row. `name` has no namespace, since the template holds the namespace.
-    pub fn push(&mut self, name: &str, uid: Option<&str>, row: TraceRow) -> Result<(), InputError> {
+    pub fn push(&mut self, name: &str, uid: Option<&str>, row: TraceRow) -> Result<(), Diagnostic> {
         limits::WORKLOADS.check(self.rows.len() + 1).map_err(|error| error.at(&self.file.line(row.line)))?;
         self.uids.extend(uid.map(|uid| (self.rows.len(), uid.into())));
         self.names.push(name);

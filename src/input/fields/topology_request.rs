@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::suggest;
 use crate::input::syntax::values::scalar;
-use crate::input::{InputError, plainly, quoted};
+use crate::input::{Diagnostic, plainly, quoted};
 
 /// As in a Workload's pod set. Give at most one of `required`, `preferred` and `unconstrained`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl TopologyRequestFields {
     }
 
     /// Reads the request from the `metadata.annotations` of a pod template.
-    pub fn of_template(template: &Node) -> Result<Option<Box<Self>>, InputError> {
+    pub fn of_template(template: &Node) -> Result<Option<Box<Self>>, Diagnostic> {
         let annotation =
             |name: &str| template.find("metadata.annotations")?.get(&format!("kueue.x-k8s.io/podset-{name}"));
         let text = |name| annotation(name).map(Node::read::<String>).transpose();
@@ -92,7 +92,7 @@ pub enum Replacement {
 }
 
 impl Replacement {
-    pub fn of(node: &Node) -> Result<Replacement, InputError> {
+    pub fn of(node: &Node) -> Result<Replacement, Diagnostic> {
         match node.text() {
             None => node.read().map(Replacement::Whole),
             Some("required") => Ok(Replacement::Required),
@@ -122,18 +122,18 @@ impl Replacement {
 }
 
 /// Reads a boolean annotation, in any of the spellings that Kueue accepts.
-fn switch(annotation: &Node) -> Result<bool, InputError> {
+fn switch(annotation: &Node) -> Result<bool, Diagnostic> {
     match annotation.text().unwrap_or_default() {
         "true" | "True" | "TRUE" | "t" | "T" | "1" => Ok(true),
         "false" | "False" | "FALSE" | "f" | "F" | "0" => Ok(false),
-        other => Err(annotation.error(format!("{} is neither true nor false", quoted(other))).fix("write \"true\"")),
+        other => Err(annotation.error(format!("{} is neither true nor false", quoted(other))).help("write \"true\"")),
     }
 }
 
-fn layers(annotation: &Node) -> Result<Vec<SliceFields>, InputError> {
+fn layers(annotation: &Node) -> Result<Vec<SliceFields>, Diagnostic> {
     serde_json::from_str(annotation.text().unwrap_or_default()).map_err(|error| {
         let fix = r#"write it like '[{"topology": "example.com/rack", "size": 4}]'"#;
-        annotation.error(format!("the layers of slices cannot be read: {}", plainly(error))).fix(fix)
+        annotation.error(format!("the layers of slices cannot be read: {}", plainly(error))).help(fix)
     })
 }
 
@@ -152,12 +152,12 @@ impl SlowdownFactor {
 }
 
 impl FromStr for SlowdownFactor {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<SlowdownFactor, InputError> {
+    fn from_str(text: &str) -> Result<SlowdownFactor, Diagnostic> {
         let factor = text.trim().parse().ok().filter(|factor| (1.0..=SlowdownFactor::MOST).contains(factor));
         factor.map(|factor: f64| SlowdownFactor(factor.to_bits())).ok_or_else(|| {
-            InputError::new(format!("{} is not a slowdown", quoted(text))).fix(format!(
+            Diagnostic::error(format!("{} is not a slowdown", quoted(text))).help(format!(
                 "write a factor from 1 to {}: 1.25 makes the work take a quarter longer",
                 SlowdownFactor::MOST
             ))

@@ -8,7 +8,7 @@ use super::usage::QueueUsage;
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::trace::dump::{ClassValues, Coverage, PodNodes, Version, WorkloadVersions, merge};
 use crate::input::trace::{Texts, instant};
-use crate::input::{Calendar, InputError, JobName, Place, Trace, TraceRow};
+use crate::input::{Calendar, Diagnostic, JobName, Place, Trace, TraceRow};
 use crate::model::{Duration, SharedSort, Time};
 use crate::text::words::date;
 
@@ -36,12 +36,12 @@ pub struct ObservedWorkload {
 }
 
 /// `now` is a date, or a time from the first creation. The trace has a row for each workload, the unfinished first.
-pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Result<(Observed, Trace), InputError> {
+pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Result<(Observed, Trace), Diagnostic> {
     let (files, file) = (texts.files(), &texts.place);
     let mut merged = merge(&files, Time::NEVER)?;
     let no_dates = || {
         file.error("no Workload here has a timestamp, so it shows no cluster's state")
-            .fix("give what `kueue-sim snapshot` or `kubectl get workloads -A -o json` wrote")
+            .help("give what `kueue-sim snapshot` or `kubectl get workloads -A -o json` wrote")
     };
     let last = merged.last.ok_or_else(no_dates)?;
     let first = merged.lives.iter().filter_map(|life| life.history.created).min().unwrap_or(last);
@@ -49,7 +49,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
         now.map_or(Ok(last), |text| instant(text, Some(first))).map_err(|error| error.at(&Place::named("--now")))?;
     if now < first {
         let error = Place::named("--now").error(format!("the history begins later, at {}", date(first)));
-        return Err(error.fix(format!("give a time from then to {}", date(last))));
+        return Err(error.help(format!("give a time from then to {}", date(last))));
     }
     if now < last {
         merged = merge(&files, now)?;
@@ -60,7 +60,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
     if now > last + Duration::HOUR {
         let message =
             format!("the history ends at {}; nothing is taken to have happened from then to --now", date(last));
-        trace.warnings.push(file.warning(message).fix("take a new snapshot"));
+        trace.warnings.push(file.warning(message).help("take a new snapshot"));
     }
     let mut lives = merged.lives;
     lives.retain(|life| life.history.has_pods && life.history.created.is_none_or(|created| created <= now));
@@ -73,7 +73,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
     seen.shared_sort_by_key(|(life, seen)| (seen.version.is_none(), seen.past.created, &life.history.uid));
     if blurred > 0 {
         let message = format!("Workloads that were evicted after --now, and may not have been waiting then: {blurred}");
-        trace.warnings.push(file.warning(message).fix("give a watch stream, or a dump from that time"));
+        trace.warnings.push(file.warning(message).help("give a watch stream, or a dump from that time"));
     }
     let mut unmodelled = BTreeMap::new();
     for (life, seen) in &mut seen {
@@ -115,7 +115,7 @@ fn see(life: &WorkloadVersions, now: Time, any_shows_readiness: bool, blurred: &
 }
 
 /// Adds the Workload's row. An ended Workload is only a pattern for others, and gets a suffix to leave its name free.
-fn add_row(trace: &mut Trace, life: &WorkloadVersions, seen: &mut ObservedWorkload) -> Result<(), InputError> {
+fn add_row(trace: &mut Trace, life: &WorkloadVersions, seen: &mut ObservedWorkload) -> Result<(), Diagnostic> {
     let history = &life.history;
     let is_over = seen.version.is_none();
     let name = if is_over { format!("{} (over)", history.name) } else { history.name.to_string() };

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::observe::{Observed, ObservedWorkload};
 use crate::input::trace::dump::{CheckStatus, Condition, PodSetAssignment, Version, WorkloadStatus};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Admission, Amount, AsStr, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
     Duration, Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission,
@@ -37,7 +37,7 @@ impl Observed {
         &self,
         scenario: &Scenario,
         unfinished: impl Iterator<Item = (JobId, &'a ObservedWorkload)>,
-    ) -> Result<ClusterState, InputError> {
+    ) -> Result<ClusterState, Diagnostic> {
         let binder = StateBuilder::new(scenario, self.now);
         let state = |(id, seen): (_, &ObservedWorkload)| {
             let state = seen.version.as_ref().map(|version| binder.workload(id, seen, version))?;
@@ -85,7 +85,7 @@ impl<'a> StateBuilder<'a> {
         Time::ZERO + (date - self.now)
     }
 
-    fn workload(&self, id: JobId, seen: &ObservedWorkload, version: &Version) -> Result<WorkloadState, InputError> {
+    fn workload(&self, id: JobId, seen: &ObservedWorkload, version: &Version) -> Result<WorkloadState, Diagnostic> {
         let status = &version.status;
         let reclaimed = self.reclaimed(id, status);
         let holding = self.holding(id, seen, status, &reclaimed)?;
@@ -152,7 +152,7 @@ impl<'a> StateBuilder<'a> {
         seen: &ObservedWorkload,
         status: &WorkloadStatus,
         reclaimed: &[u32],
-    ) -> Result<Option<Holding>, InputError> {
+    ) -> Result<Option<Holding>, Diagnostic> {
         let Some(((since, _), written)) = status.since("QuotaReserved").zip(status.admission.as_deref()) else {
             return Ok(None);
         };
@@ -188,7 +188,7 @@ impl<'a> StateBuilder<'a> {
         &self,
         id: JobId,
         written: &'s [PodSetAssignment],
-    ) -> Result<Vec<&'s PodSetAssignment>, InputError> {
+    ) -> Result<Vec<&'s PodSetAssignment>, Diagnostic> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let assignment = |name: &String| match sets.len() {
             1 => written.iter().find(|each| each.count != Some(0)).or(written.first()),
@@ -196,7 +196,7 @@ impl<'a> StateBuilder<'a> {
         };
         let of_set = |name| {
             assignment(name).ok_or_else(|| {
-                InputError::new(format!("its admission lacks the pod set {}", quoted(name))).fix("export it again")
+                Diagnostic::error(format!("its admission lacks the pod set {}", quoted(name))).help("export it again")
             })
         };
         sets.iter().map(|set| of_set(&self.scenario.names.symbols[set.name])).collect()
@@ -208,7 +208,7 @@ impl<'a> StateBuilder<'a> {
         queue: ClusterQueueId,
         sets: &[&PodSetAssignment],
         reclaimed: &[u32],
-    ) -> Result<Admission, InputError> {
+    ) -> Result<Admission, Diagnostic> {
         let mut admission = Admission { cluster_queue: queue, ..Admission::default() };
         for ((set, written), reclaimed) in self.scenario.shape_of(id).pod_sets.iter().zip(sets).zip(reclaimed) {
             let admitted = written.count.unwrap_or(set.pods);
@@ -273,9 +273,9 @@ impl<'a> StateBuilder<'a> {
     }
 }
 
-fn known<I: Copy>(ids: &FxHashMap<&str, I>, kind: &str, name: &str) -> Result<I, InputError> {
+fn known<I: Copy>(ids: &FxHashMap<&str, I>, kind: &str, name: &str) -> Result<I, Diagnostic> {
     ids.get(name).copied().ok_or_else(|| {
-        InputError::new(format!("it holds quota of the {kind} {}, which is not in the manifests", quoted(name)))
-            .fix("give the cluster's own queues and flavors with -f, or take them all with `kueue-sim snapshot`")
+        Diagnostic::error(format!("it holds quota of the {kind} {}, which is not in the manifests", quoted(name)))
+            .help("give the cluster's own queues and flavors with -f, or take them all with `kueue-sim snapshot`")
     })
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::input::Diagnostic;
 use crate::input::trace::Texts;
 use crate::input::trace::dump::{AdmissionStatus, Condition, Version, WorkloadStatus, WorkloadVersions, merge};
-use crate::input::{InputError, Warning};
 use crate::model::{SharedSort, Time};
 
 /// A row of a timeline. Its time counts from the first creation.
@@ -30,7 +30,7 @@ pub struct PastEvents {
 pub struct PastEventsByName(BTreeMap<String, PastEvents>);
 
 impl PastEventsByName {
-    pub fn read(texts: &Texts, now: Time) -> Result<PastEventsByName, InputError> {
+    pub fn read(texts: &Texts, now: Time) -> Result<PastEventsByName, Diagnostic> {
         let merged = merge(&texts.files(), Time::NEVER)?;
         let mut stories = BTreeMap::new();
         for (life, mut story) in read_all(&merged.lives) {
@@ -69,11 +69,11 @@ fn read_all<'a, 'l>(lives: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersi
 }
 
 /// Reads the timeline of all Workloads, in time order.
-pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Warning>), InputError> {
+pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Diagnostic>), Diagnostic> {
     let merged = merge(&texts.files(), Time::NEVER)?;
     let stories = read_all(&merged.lives);
     let zero = stories.iter().filter_map(|(life, _)| life.history.created).min().ok_or_else(|| {
-        texts.place.error("no Workload here has a timestamp").fix("give dumps or a watch stream of a cluster")
+        texts.place.error("no Workload here has a timestamp").help("give dumps or a watch stream of a cluster")
     })?;
     let (mut rows, mut with_gaps) = (Vec::new(), 0);
     for (life, story) in stories {
@@ -87,7 +87,7 @@ pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Warning>), InputErro
     warnings.extend((with_gaps > 0).then(|| {
         let message =
             format!("Workloads whose earlier admissions are missing, as a dump has only the last: {with_gaps}");
-        texts.place.warning(message).fix("`kueue-sim snapshot --watch` records every change")
+        texts.place.warning(message).help("`kueue-sim snapshot --watch` records every change")
     }));
     Ok((rows, warnings))
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::fields::workload::Requests;
 use crate::input::syntax::document::Node;
@@ -23,7 +23,7 @@ pub struct QueueUsage {
 
 impl QueueUsage {
     /// `None` unless the object is a LocalQueue with an admission fair sharing status.
-    pub fn of_object(object: &Node) -> Result<Option<QueueUsage>, InputError> {
+    pub fn of_object(object: &Node) -> Result<Option<QueueUsage>, Diagnostic> {
         let Some(status) = object.find("status.fairSharing.admissionFairSharingStatus") else { return Ok(None) };
         let namespace = object.text_at("metadata.namespace").unwrap_or(DEFAULT_NAMESPACE);
         let queue = format!("{namespace}/{}", object.text_at("metadata.name").unwrap_or_default());

@@ -1,15 +1,15 @@
 //! Finds Kueue's Configuration: bare, in a ConfigMap, in Helm values, or in the OpenShift operator's object.
 
 use super::openshift;
+use crate::input::Diagnostic;
 use crate::input::fields::identity::group_of;
 use crate::input::syntax::document;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Warning};
 
 const GROUP: &str = "config.kueue.x-k8s.io";
 const HELM_KEY: &str = "controllerManagerConfigYaml";
 
-pub fn found_in(document: &Node, warnings: &mut Vec<Warning>) -> Result<Vec<Node>, InputError> {
+pub fn found_in(document: &Node, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Node>, Diagnostic> {
     let (kind, group) = (document.text_at("kind"), group_of(document));
     if group == Some(GROUP) || (kind == Some("Configuration") && group.is_none()) {
         return Ok(vec![document.clone()]);
@@ -30,20 +30,20 @@ pub fn found_in(document: &Node, warnings: &mut Vec<Warning>) -> Result<Vec<Node
             let fix =
                 format!("write it as text, after `{HELM_KEY}: |`, that starts with `apiVersion: {GROUP}/v1beta2`");
             warnings
-                .push(holder.place.warning("this holds no Configuration that Kueue reads, so it is ignored").fix(fix));
+                .push(holder.place.warning("this holds no Configuration that Kueue reads, so it is ignored").help(fix));
         }
         found.extend(inside);
     }
     Ok(found)
 }
 
-fn written_in(holder: &Node) -> Result<Vec<Node>, InputError> {
+fn written_in(holder: &Node) -> Result<Vec<Node>, Diagnostic> {
     let inside = document::parse(holder.text().unwrap_or_default(), &holder.place)?;
     Ok(inside.into_iter().filter(|inner| group_of(inner) == Some(GROUP)).collect())
 }
 
 /// Kueue's Helm values that another object holds as text, as an Argo CD Application or a ConfigMap for Flux does.
-pub fn helm_values_in(document: &Node) -> Result<Vec<Node>, InputError> {
+pub fn helm_values_in(document: &Node) -> Result<Vec<Node>, Diagnostic> {
     let mut found = Vec::new();
     for (_, holder) in document.descendants().filter(|(key, _)| matches!(*key, "values" | "values.yaml")) {
         if let Some(text) = holder.text().filter(|text| text.contains(HELM_KEY) || text.contains("featureGates")) {

@@ -126,7 +126,7 @@ fn framework(written: &Node, found: &mut Refusals) {
     let name = written.text().unwrap_or_default();
     if name != MXJOB && !known().any(|each| each == name) {
         let error = suggest::unknown("framework", name, known());
-        found.add(written, error.message, error.fix.unwrap_or_default());
+        found.add(written, &error.message, error.help.clone().unwrap_or_default());
     }
 }
 

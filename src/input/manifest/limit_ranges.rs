@@ -9,7 +9,7 @@ use crate::input::fields::identity::namespace_of;
 use crate::input::fields::pod::{ContainerResources, PodSpec};
 use crate::input::fields::workload::Requests;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Place, Warning, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
 /// An entry of `spec.limits`.
 #[derive(Default, Deserialize)]
@@ -28,7 +28,7 @@ pub struct LimitRanges(BTreeMap<String, Vec<(Limits, Place)>>);
 
 impl LimitRanges {
     /// Of two LimitRanges with one name, the later counts. An unreadable LimitRange is left out, with a warning.
-    pub fn of(objects: &[Node], warnings: &mut Vec<Warning>) -> LimitRanges {
+    pub fn of(objects: &[Node], warnings: &mut Vec<Diagnostic>) -> LimitRanges {
         let mut named = indexmap::IndexMap::new();
         named.extend(objects.iter().map(|object| ((namespace_of(object), object.text_at("metadata.name")), object)));
         let mut ranges = BTreeMap::<_, Vec<_>>::new();
@@ -40,7 +40,7 @@ impl LimitRanges {
                 }
                 Err(error) => {
                     let message = format!("this LimitRange is ignored: {}", error.message);
-                    warnings.push(InputError { message, ..error }.into_warning());
+                    warnings.push(error.with_message(message).into_warning());
                 }
             }
         }
@@ -78,7 +78,7 @@ impl LimitRanges {
 
     /// Warns that LimitRanges do not apply to workloads that are not job manifests, which have only their pods' totals.
     /// `is_used` says whether such a workload may be in a namespace.
-    pub fn note_other_workloads(&self, is_used: impl Fn(&str) -> bool) -> Option<Warning> {
+    pub fn note_other_workloads(&self, is_used: impl Fn(&str) -> bool) -> Option<Diagnostic> {
         let mut places = self.0.iter().filter_map(|(namespace, all)| {
             Some((namespace, &all.iter().find(|(limits, _)| matches!(&*limits.r#type, "Container" | "Pod"))?.1))
         });

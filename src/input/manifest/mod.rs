@@ -26,7 +26,7 @@ use super::fields::job_kinds::KINDS;
 use super::syntax::document::{Node, unrendered};
 use super::syntax::suggest;
 use super::syntax::values::words;
-use super::{InputError, Place, Warning};
+use super::{Diagnostic, Place};
 use crate::input::Code;
 use crate::model::AsStr;
 use jobs::JobManifest;
@@ -48,7 +48,7 @@ pub struct Manifests {
     pub limit_ranges: Vec<Node>,
     pub runtime_classes: Vec<Node>,
     pub jobs: Vec<JobManifest>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     pub refusals: Refusals,
     /// For each kind that is ignored, the place of the first object and the number of objects.
     passed_over: BTreeMap<String, (Place, usize)>,
@@ -62,11 +62,11 @@ pub fn all_objects(document: &Node) -> impl Iterator<Item = &Node> {
 }
 
 /// Refuses an object that one list has twice. Separate files may repeat an object.
-pub fn check_distinct(written: &[Node]) -> Result<(), InputError> {
+pub fn check_distinct(written: &[Node]) -> Result<(), Diagnostic> {
     let mut seen = BTreeMap::new();
     for (identity, object) in written.iter().filter_map(|object| Some((Identity::of(object).ok()?, object))) {
         if let Some(first) = seen.insert(identity.clone(), &object.place) {
-            return Err(object.error(format!("{identity} is given twice; the first is at {first}")).fix("keep one"));
+            return Err(object.error(format!("{identity} is given twice; the first is at {first}")).help("keep one"));
         }
     }
     Ok(())
@@ -74,7 +74,7 @@ pub fn check_distinct(written: &[Node]) -> Result<(), InputError> {
 
 impl Manifests {
     /// Reads documents that belong together, so an object may be repeated only if the copies are equal.
-    pub fn of(documents: &[Node]) -> Result<Manifests, InputError> {
+    pub fn of(documents: &[Node]) -> Result<Manifests, Diagnostic> {
         let mut manifests = Manifests::default();
         documents.iter().try_for_each(|document| manifests.add(document))?;
         Ok(manifests)
@@ -113,21 +113,21 @@ impl Manifests {
         self.configuration = Some(configuration);
     }
 
-    pub fn passed_over(&self) -> Option<Warning> {
+    pub fn passed_over(&self) -> Option<Diagnostic> {
         let (place, _) = self.passed_over.values().next()?;
         let counts: Vec<_> = self.passed_over.iter().map(|(kind, (_, count))| format!("{count} {kind}")).collect();
-        let mut warning = Warning::new(format!("passed over: {}", counts.join(", ")));
+        let mut warning = Diagnostic::warning(format!("passed over: {}", counts.join(", ")));
         warning.place = self.passed_over.values().all(|(each, _)| each.file == place.file).then(|| place.line(0));
         Some(warning)
     }
 
-    fn add(&mut self, document: &Node) -> Result<(), InputError> {
+    fn add(&mut self, document: &Node) -> Result<(), Diagnostic> {
         let kind = document.text_at("kind").unwrap_or_default();
         if document.is_list() || (kind.ends_with("List") && document.get("items").is_some()) {
             return self.add_list(document, kind.trim_end_matches("List"));
         }
         if !document.is_map() {
-            return Err(document.error("this is not a Kubernetes manifest").fix("a job history goes with --trace"));
+            return Err(document.error("this is not a Kubernetes manifest").help("a job history goes with --trace"));
         }
         self.documents.push(document.clone());
         let group = group_of(document);
@@ -150,7 +150,7 @@ impl Manifests {
                 return Err(suggest::unknown("kind", kind, [meant.name]).at(document.place_of("kind")));
             }
             None if group == Some(KUEUE_GROUP) && kind.is_empty() => {
-                return Err(document.error("the object has no `kind`").fix("add it, such as `kind: ClusterQueue`"));
+                return Err(document.error("the object has no `kind`").help("add it, such as `kind: ClusterQueue`"));
             }
             None => self.add_other(document, kind)?,
         }
@@ -158,7 +158,7 @@ impl Manifests {
     }
 
     /// The API server leaves the kind out of the items of a typed list.
-    fn add_list(&mut self, list: &Node, item_kind: &str) -> Result<(), InputError> {
+    fn add_list(&mut self, list: &Node, item_kind: &str) -> Result<(), Diagnostic> {
         for item in list.get("items").unwrap_or(list).items() {
             let mut item = item.clone();
             if item.is_map() && item.get("kind").is_none() && !item_kind.is_empty() {
@@ -170,7 +170,7 @@ impl Manifests {
         Ok(())
     }
 
-    fn add_object(&mut self, document: &Node) -> Result<(), InputError> {
+    fn add_object(&mut self, document: &Node) -> Result<(), Diagnostic> {
         let object = essentials(document);
         let is_marked = |text: &str| text.contains("{{") || text.contains("${") || text.contains("$(");
         if let Some((_, node)) =
@@ -186,7 +186,7 @@ impl Manifests {
         match self.put(&identity, &object) {
             Some(earlier) => Err(object
                 .error(format!("{identity} is given twice, differently; the first is at {earlier}"))
-                .fix("keep one, or give each with its own -f so that the later replaces the earlier")),
+                .help("keep one, or give each with its own -f so that the later replaces the earlier")),
             None => Ok(()),
         }
     }
@@ -202,7 +202,7 @@ impl Manifests {
         differ(&earlier, object).then_some(earlier.place)
     }
 
-    fn add_other(&mut self, document: &Node, kind: &str) -> Result<(), InputError> {
+    fn add_other(&mut self, document: &Node, kind: &str) -> Result<(), Diagnostic> {
         let values = configuration::helm_values_in(document)?;
         values.iter().try_for_each(|values| self.add_other(values, kind))?;
         let (found, gates) =
@@ -214,7 +214,7 @@ impl Manifests {
         for configuration in found {
             if let Some(earlier) = self.configuration.as_ref().filter(|earlier| differ(earlier, &configuration)) {
                 let message = format!("there are two Kueue configurations; the first is at {}", earlier.place);
-                return Err(configuration.error(message).fix("give only the one that the cluster runs"));
+                return Err(configuration.error(message).help("give only the one that the cluster runs"));
             }
             configuration_rules::check(&configuration, &mut self.refusals);
             self.configuration = Some(configuration);
@@ -252,7 +252,7 @@ fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
 }
 
 /// Warns of the namespace annotations from which admission plugins add node selectors or tolerations to pods.
-fn pod_defaults(namespace: &Node) -> Option<Warning> {
+fn pod_defaults(namespace: &Node) -> Option<Diagnostic> {
     const KEYS: [&str; 3] = [
         "scheduler.alpha.kubernetes.io/node-selector",
         "scheduler.alpha.kubernetes.io/defaultTolerations",
@@ -262,7 +262,7 @@ fn pod_defaults(namespace: &Node) -> Option<Warning> {
     let (key, value) = annotations.iter().find(|(key, value)| KEYS.contains(&&**key) && value.text() != Some(""))?;
     let message =
         format!("the annotation {key} is not modelled, so the namespace's pods may take other nodes and flavors here");
-    Some(value.place.warning(message).fix("write the same into the `nodeSelector` or `tolerations` of its jobs"))
+    Some(value.place.warning(message).help("write the same into the `nodeSelector` or `tolerations` of its jobs"))
 }
 
 /// An object without what the API server and tools add to it.

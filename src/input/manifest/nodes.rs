@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::input::Warning;
+use crate::input::Diagnostic;
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::syntax::document::Node;
 use crate::input::trace::iso_date;
@@ -23,7 +23,7 @@ const POOL_LABELS: [&str; 6] = [
 const TAINTS_OF_A_FAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 /// Nodes that differ only in their host name make one pool. Cordoned and not-ready nodes are not in its `count`.
-pub fn pools(nodes: &[Node], warnings: &mut Vec<Warning>) -> Vec<Node> {
+pub fn pools(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> Vec<Node> {
     let mut open: Vec<_> = nodes.iter().collect();
     let mut leave_out = |is_closed: fn(&Node) -> bool, state: &str| {
         let closed: Vec<_> = open.extract_if(.., |node| is_closed(node)).collect();

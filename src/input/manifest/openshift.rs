@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::input::fields::job_kinds::{KINDS, UNREAD_KINDS};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::suggest;
-use crate::input::{InputError, Warning, quoted};
+use crate::input::{Diagnostic, quoted};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -131,7 +131,7 @@ struct OperatorResources {
     _device_class_mappings: IgnoredAny,
 }
 
-pub fn configuration(object: &Node, warnings: &mut Vec<Warning>) -> Result<Node, InputError> {
+pub fn configuration(object: &Node, warnings: &mut Vec<Diagnostic>) -> Result<Node, Diagnostic> {
     let mut written = object.find("spec.config").cloned().unwrap_or_else(|| Node::empty_map(&object.place));
     // An empty string leaves the choice to the operator, as leaving the field out does.
     written.prune(&|_, value| value.text() == Some(""));
@@ -140,7 +140,7 @@ pub fn configuration(object: &Node, warnings: &mut Vec<Warning>) -> Result<Node,
         let message =
             format!("{} is not a field of the operator that is known here, so it is ignored", quoted(&each.key));
         let fix = "if the operator has it, give its ConfigMap kueue-manager-config in place of this object";
-        warnings.push(each.place.warning(message).fix(fix));
+        warnings.push(each.place.warning(message).help(fix));
     }
     let frameworks = config.integrations.frameworks.iter().map(framework).collect::<Result<Vec<_>, _>>()?;
     let shares_fairly = config.preemption.preemption_policy == Some(PreemptionPolicy::FairSharing);
@@ -166,7 +166,7 @@ pub fn configuration(object: &Node, warnings: &mut Vec<Warning>) -> Result<Node,
 }
 
 /// The operator names a framework after its kind.
-fn framework(name: &At<String>) -> Result<&'static str, InputError> {
+fn framework(name: &At<String>) -> Result<&'static str, Diagnostic> {
     let of_kinds = KINDS.iter().map(|kind| (kind.name, kind.framework)).chain(UNREAD_KINDS);
     let known = of_kinds.map(|(kind, framework)| match kind {
         "Job" => ("BatchJob", framework),
@@ -177,7 +177,7 @@ fn framework(name: &At<String>) -> Result<&'static str, InputError> {
     found.ok_or_else(|| suggest::unknown("framework", &name.value, known.map(|(each, _)| each)).at(&name.place))
 }
 
-fn wait_for_pods_ready(gang: GangScheduling, warnings: &mut Vec<Warning>) -> Option<Json> {
+fn wait_for_pods_ready(gang: GangScheduling, warnings: &mut Vec<Diagnostic>) -> Option<Json> {
     let policy = gang.policy?;
     let ByWorkload { admission, timeout_seconds, recovery_timeout_seconds, requeuing_strategy } = gang.by_workload;
     match policy.value {
@@ -187,7 +187,7 @@ fn wait_for_pods_ready(gang: GangScheduling, warnings: &mut Vec<Warning>) -> Opt
             let timeout = unless_zero(timeout_seconds).unwrap_or_else(|| {
                 let message = "with no `timeoutSeconds` the timeout is taken to be 30m, but the operator's releases up \
                                to 1.4 give 5m";
-                warnings.push(policy.place.warning(message).fix("for one of those, add --set timeout=5m"));
+                warnings.push(policy.place.warning(message).help("for one of those, add --set timeout=5m"));
                 1800
             });
             Some(json!({

@@ -5,7 +5,7 @@ use super::{Kind, OTHER_KUEUE_KINDS};
 use crate::input::fields::identity::{KUEUE_GROUP, group_of};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::suggest;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::AsStr;
 
 /// The kind that stands for a file which cannot be read, and shows no sign of Kueue.
@@ -20,10 +20,10 @@ const OTHER_KINDS: [(&str, &str); 5] = [
 ];
 
 /// Why a cluster would refuse the document. The message names no folder, so it is the same for a copy of the file.
-pub fn refusal(document: &Node) -> Option<InputError> {
+pub fn refusal(document: &Node) -> Option<Diagnostic> {
     let (kind, group) = (document.text_at("kind").unwrap_or_default(), group_of(document));
     let refuse =
-        |why: String, fix: String| Some(document.error(format!("a cluster would refuse this: {why}")).fix(fix));
+        |why: String, fix: String| Some(document.error(format!("a cluster would refuse this: {why}")).help(fix));
     if kind == UNREADABLE {
         let file = std::path::Path::new(&*document.place.file).file_name()?.to_string_lossy();
         return refuse(
@@ -68,7 +68,7 @@ pub fn refusal(document: &Node) -> Option<InputError> {
         && texts.any(|text| text.contains("kind: Configuration") && !text.contains(CONFIGURATION_GROUP))
     {
         let fix = format!("write `apiVersion: {CONFIGURATION_GROUP}/v1beta2` in it");
-        return Some(document.error(format!("Kueue would not start with the Configuration in {name}")).fix(fix));
+        return Some(document.error(format!("Kueue would not start with the Configuration in {name}")).help(fix));
     }
     None
 }

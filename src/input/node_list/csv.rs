@@ -8,9 +8,9 @@ use super::{GPU, NodeList, host_list, sinfo};
 use crate::input::syntax::quantity::Quantity;
 use crate::input::trace::table::CsvTable;
 use crate::input::trace::{NumberAndDateStyle, Spelling, is_unknown, totals_label};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
-pub fn read(text: &str, file: &Place) -> Result<NodeList, InputError> {
+pub fn read(text: &str, file: &Place) -> Result<NodeList, Diagnostic> {
     let table = CsvTable::find(text, file, columns::is_known)?;
     let spelling = Spelling::new(NumberAndDateStyle::default(), Some(&table));
     let layout = NodeCsvLayout::new(&table.header, &table.place, &spelling)?;
@@ -30,23 +30,23 @@ pub struct NodeCsvLayout<'a> {
 }
 
 impl<'a> NodeCsvLayout<'a> {
-    pub fn new(header: &'a [String], place: &'a Place, spelling: &'a Spelling<'a>) -> Result<Self, InputError> {
+    pub fn new(header: &'a [String], place: &'a Place, spelling: &'a Spelling<'a>) -> Result<Self, Diagnostic> {
         let columns: Vec<_> = header.iter().map(|name| NodeColumn::named(name)).collect();
         let layout = NodeCsvLayout { header, place, columns, spelling, is_slurm: sinfo::is_header(header) };
         if !layout.columns.iter().flatten().any(|column| column.is_size()) {
             return Err(match layout.is_slurm {
-                true => place.error("this output of sinfo does not show the nodes' sizes").fix(sinfo::FIX),
-                false => place.error("no header names the nodes' sizes").fix(format!(
+                true => place.error("this output of sinfo does not show the nodes' sizes").help(sinfo::FIX),
+                false => place.error("no header names the nodes' sizes").help(format!(
                     "start a CSV like name,gpus,model,cpus,memory_gib, or give `kubectl get nodes -o json`, or {}",
                     sinfo::FIX
                 )),
             });
         }
         if !layout.is_slurm && columns::describe_jobs(header) {
-            return Err(place.error("this lists jobs, not nodes").fix("a job history goes with --trace"));
+            return Err(place.error("this lists jobs, not nodes").help("a job history goes with --trace"));
         }
         if layout.has(NodeColumn::Partition) && !layout.has(NodeColumn::Name) && layout.is_slurm {
-            return Err(place.error("without their names, nodes in two partitions would count twice").fix(sinfo::FIX));
+            return Err(place.error("without their names, nodes in two partitions would count twice").help(sinfo::FIX));
         }
         layout.check_distinct()?;
         Ok(layout)
@@ -57,7 +57,7 @@ impl<'a> NodeCsvLayout<'a> {
     }
 
     /// Fails if two columns give the same thing. `sinfo` may print several columns of node names; the first is read.
-    fn check_distinct(&self) -> Result<(), InputError> {
+    fn check_distinct(&self) -> Result<(), Diagnostic> {
         let meaning = |column| match column {
             NodeColumn::Resource | NodeColumn::Label | NodeColumn::State => None,
             NodeColumn::Name if self.is_slurm => None,
@@ -69,13 +69,13 @@ impl<'a> NodeCsvLayout<'a> {
         for (name, column) in self.header.iter().zip(&self.columns) {
             if let Some(first) = column.and_then(meaning).and_then(|meaning| seen.insert(meaning, name)) {
                 let message = format!("the columns {} and {} give the same thing", quoted(first), quoted(name));
-                return Err(self.place.error(message).fix("keep one"));
+                return Err(self.place.error(message).help("keep one"));
             }
         }
         Ok(())
     }
 
-    pub fn add_row(&self, pools: &mut PoolsBuilder, line: u32, cells: &[&str]) -> Result<(), InputError> {
+    pub fn add_row(&self, pools: &mut PoolsBuilder, line: u32, cells: &[&str]) -> Result<(), Diagnostic> {
         if totals_label(cells).is_some() {
             return Ok(());
         }
@@ -86,14 +86,14 @@ impl<'a> NodeCsvLayout<'a> {
             let total = self.whole(cells.get(index).and_then(|cell| cell.rsplit('/').next()).unwrap_or_default())?;
             let nodes = row.names.len() as u64 + row.unnamed;
             if total.checked_rem(nodes) != Some(0) {
-                return Err(InputError::new("this row sums the CPUs of nodes of several sizes").fix(sinfo::FIX));
+                return Err(Diagnostic::error("this row sums the CPUs of nodes of several sizes").help(sinfo::FIX));
             }
             row.description.allocatable.insert("cpu".to_owned(), Quantity::whole(total / nodes));
         }
         pools.add(line, row)
     }
 
-    fn row(&self, cells: &[&str]) -> Result<NodeRow, InputError> {
+    fn row(&self, cells: &[&str]) -> Result<NodeRow, Diagnostic> {
         let mut row = NodeRow { description: Description::default(), names: Vec::new(), unnamed: 0, is_up: true };
         let mut count = None;
         for (index, (name, column)) in self.header.iter().zip(&self.columns).enumerate() {
@@ -114,13 +114,17 @@ impl<'a> NodeCsvLayout<'a> {
             }
             (Some(count), named) => {
                 let message = format!("this row counts {count} nodes, and names {named}");
-                return Err(InputError::new(message).fix(if self.is_slurm { sinfo::FIX } else { "make them agree" }));
+                return Err(Diagnostic::error(message).help(if self.is_slurm {
+                    sinfo::FIX
+                } else {
+                    "make them agree"
+                }));
             }
         }
         Ok(row)
     }
 
-    fn read_cell(&self, row: &mut NodeRow, (name, column): (&str, NodeColumn), cell: &str) -> Result<(), InputError> {
+    fn read_cell(&self, row: &mut NodeRow, (name, column): (&str, NodeColumn), cell: &str) -> Result<(), Diagnostic> {
         let description = &mut row.description;
         let (resource, amount) = match column {
             NodeColumn::Cpus => ("cpu", self.number(cell)?.parse()?),
@@ -155,29 +159,31 @@ impl<'a> NodeCsvLayout<'a> {
     }
 
     /// Normalises a cell's number to have a decimal point and no thousands marks. A unit after the number is kept.
-    fn number(&self, cell: &str) -> Result<String, InputError> {
+    fn number(&self, cell: &str) -> Result<String, Diagnostic> {
         const PLAINLY: &str = "write the number without thousands marks";
         if is_unknown(cell) {
-            return Err(InputError::new("the value is missing").fix("fill it in, or remove the row"));
+            return Err(Diagnostic::error("the value is missing").help("fill it in, or remove the row"));
         }
         if self.is_slurm && cell.ends_with('+') {
-            return Err(InputError::new(format!("{} stands for nodes of several sizes", quoted(cell))).fix(sinfo::FIX));
+            return Err(
+                Diagnostic::error(format!("{} stands for nodes of several sizes", quoted(cell))).help(sinfo::FIX)
+            );
         }
-        let number = self.spelling.number(cell).map_err(|error| error.fix(PLAINLY))?;
+        let number = self.spelling.number(cell).map_err(|error| error.help(PLAINLY))?;
         if self.spelling.guessed_point() && cell.split_once('.').is_some_and(|(_, rest)| rest.len() == 3) {
-            return Err(InputError::new(format!("{} may be a fraction, or thousands", quoted(cell))).fix(PLAINLY));
+            return Err(Diagnostic::error(format!("{} may be a fraction, or thousands", quoted(cell))).help(PLAINLY));
         }
         Ok(number.replace(char::is_whitespace, ""))
     }
 
-    fn whole(&self, cell: &str) -> Result<u64, InputError> {
+    fn whole(&self, cell: &str) -> Result<u64, Diagnostic> {
         let number = self.number(cell)?.parse::<f64>().ok().filter(|each| *each >= 0.0 && each.fract() == 0.0);
         number
             .map(|number| number as u64)
-            .ok_or_else(|| InputError::new(format!("{} is not a whole number", quoted(cell))).fix("write it like 8"))
+            .ok_or_else(|| Diagnostic::error(format!("{} is not a whole number", quoted(cell))).help("write it like 8"))
     }
 
-    fn memory(&self, cell: &str, unit: Option<u64>) -> Result<Quantity, InputError> {
+    fn memory(&self, cell: &str, unit: Option<u64>) -> Result<Quantity, Diagnostic> {
         let text = self.number(cell)?;
         let digits = text.trim_end_matches(char::is_alphabetic);
         let amount: Quantity = digits.parse()?;
@@ -187,8 +193,8 @@ impl<'a> NodeCsvLayout<'a> {
             own => columns::bytes_in(own),
         };
         bytes.map(|bytes| amount.times(Quantity::whole(bytes))).ok_or_else(|| {
-            InputError::new(format!("{} has no unit of memory", quoted(cell)))
-                .fix("write it like 512Gi, or name the column like memory_gib or memory_mib")
+            Diagnostic::error(format!("{} has no unit of memory", quoted(cell)))
+                .help("write it like 512Gi, or name the column like memory_gib or memory_mib")
         })
     }
 
@@ -202,7 +208,7 @@ impl<'a> NodeCsvLayout<'a> {
         }
         if ![NodeColumn::Gpus, NodeColumn::Gres, NodeColumn::Resource].into_iter().any(|column| self.has(column)) {
             let fix = if self.is_slurm { sinfo::FIX } else { "name their column `gpus`" };
-            list.warnings.push(self.place.warning("no column gives GPUs, so the nodes have none").fix(fix));
+            list.warnings.push(self.place.warning("no column gives GPUs, so the nodes have none").help(fix));
         }
         list
     }

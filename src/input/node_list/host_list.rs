@@ -1,7 +1,7 @@
 //! Expands Slurm's host lists, such as `gpu[01-16,20],login1`.
 
 use crate::input::syntax::limits;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 /// The longest name that Kubernetes allows a node.
 const LONGEST_NAME: usize = 253;
@@ -15,10 +15,10 @@ pub fn split_outside_brackets(text: &str, separator: char) -> impl Iterator<Item
     })
 }
 
-pub fn expand(list: &str) -> Result<Vec<String>, InputError> {
+pub fn expand(list: &str) -> Result<Vec<String>, Diagnostic> {
     let malformed = || {
-        InputError::new(format!("{} is not a list of node names", quoted(list)))
-            .fix("write it like gpu[01-16,20]; if sinfo cut it short, add -N")
+        Diagnostic::error(format!("{} is not a list of node names", quoted(list)))
+            .help("write it like gpu[01-16,20]; if sinfo cut it short, add -N")
     };
     // No host name has a space, so this is a spreadsheet's own name for one node.
     if split_outside_brackets(list, ',').any(|pattern| pattern.trim().contains(' ') && !pattern.contains('[')) {

@@ -12,7 +12,7 @@ use super::manifest::{self, Manifests};
 use super::syntax::document::Node;
 use super::syntax::{document, limits, text};
 use super::trace::table::{CsvTable, TITLE_LINES, lines};
-use super::{InputError, Place, Warning};
+use super::{Diagnostic, Place};
 
 const GPU: &str = "nvidia.com/gpu";
 
@@ -20,13 +20,13 @@ const GPU: &str = "nvidia.com/gpu";
 pub struct NodeList {
     /// The pools, in the form of a scenario's `nodes`.
     pub pools: Vec<Node>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl NodeList {
     /// Reads `COUNTxGPUS` as one pool; `None` if the value has another form. If exactly one ResourceFlavor in `objects`
     /// has `nodeLabels`, the nodes get those labels.
-    pub fn of_count<'a>(value: &Node, objects: impl Iterator<Item = &'a Node>) -> Option<Result<NodeList, InputError>> {
+    pub fn of_count<'a>(value: &Node, objects: impl Iterator<Item = &'a Node>) -> Option<Result<NodeList, Diagnostic>> {
         let (count, gpus) = value.text()?.split_once(['x', 'X', '×', '*'])?;
         let (count, gpus): (u64, u64) = (count.trim().parse().ok()?, gpus.trim().parse().ok()?);
         let mut pool =
@@ -41,17 +41,17 @@ impl NodeList {
     }
 
     /// Makes pools of the Node objects among these documents.
-    pub fn of_objects(documents: &[Node], file: &Place) -> Result<NodeList, InputError> {
+    pub fn of_objects(documents: &[Node], file: &Place) -> Result<NodeList, Diagnostic> {
         let nodes = Manifests::of(documents)?.nodes;
         if nodes.is_empty() {
-            return Err(file.error("it holds no Node objects").fix("write it with `kubectl get nodes -o json`"));
+            return Err(file.error("it holds no Node objects").help("write it with `kubectl get nodes -o json`"));
         }
         let mut warnings = Vec::new();
         NodeList { pools: manifest::nodes::pools(&nodes, &mut warnings), warnings }.unless_empty(file)
     }
 
     /// Reads a file of Node objects, the output of `sinfo`, or a CSV.
-    pub fn parse(text: &str, file: &Place) -> Result<NodeList, InputError> {
+    pub fn parse(text: &str, file: &Place) -> Result<NodeList, Diagnostic> {
         let is_json = text::unfenced(text).trim_start().starts_with(['{', '[']);
         let is_key = |line: &str| {
             let key = line.split_once(':').map_or("", |(key, _)| key.trim_matches([' ', '-', '"']));
@@ -89,9 +89,9 @@ impl NodeList {
     }
 
     /// Refuses an empty list, because in a scenario with no pools every pod finds room.
-    fn unless_empty(self, file: &Place) -> Result<NodeList, InputError> {
+    fn unless_empty(self, file: &Place) -> Result<NodeList, Diagnostic> {
         if self.pools.is_empty() {
-            return Err(file.error("it lists no node that takes pods").fix("list at least one node that is up"));
+            return Err(file.error("it lists no node that takes pods").help("list at least one node that is up"));
         }
         Ok(self)
     }

@@ -10,7 +10,7 @@ use super::{GPU, NodeList};
 use crate::input::fields::workload::{LabelMap, Requests};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
 const GPU_MODEL: &str = "nvidia.com/gpu.product";
 
@@ -65,7 +65,7 @@ impl PoolsBuilder {
         &mut self,
         line: u32,
         NodeRow { description, names, unnamed, is_up }: NodeRow,
-    ) -> Result<(), InputError> {
+    ) -> Result<(), Diagnostic> {
         let entry = self.pools.entry(description);
         let (pool, mut added) = (entry.index(), unnamed);
         let members = entry.or_insert(Members { line, names: Vec::new(), unnamed: 0 });
@@ -74,7 +74,7 @@ impl PoolsBuilder {
                 Some(&(first_pool, was_up, _)) if (first_pool, was_up) == (pool, is_up) => {}
                 Some((.., first)) => {
                     let message = format!("the node {} is described differently on line {first}", quoted(&name));
-                    return Err(InputError::new(message).fix("keep one of the two rows"));
+                    return Err(Diagnostic::error(message).help("keep one of the two rows"));
                 }
                 None => {
                     added = added.saturating_add(1);

@@ -7,7 +7,7 @@ use super::host_list::split_outside_brackets;
 use super::pools::PoolsBuilder;
 use crate::input::trace::table::{TITLE_LINES, lines, trim};
 use crate::input::trace::{NumberAndDateStyle, Spelling};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
 pub const FIX: &str = "list the nodes with: sinfo -N -o '%N %c %m %G %T'";
 
@@ -45,7 +45,7 @@ fn split(line: &str, separator: Option<char>) -> Vec<&str> {
     cells
 }
 
-pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place) -> Result<NodeList, InputError> {
+pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place) -> Result<NodeList, Diagnostic> {
     let (place, spelling) = (file.line(line), Spelling::new(NumberAndDateStyle::default(), None));
     let layout = NodeCsvLayout::new(&names, &place, &spelling)?;
     // A last column that is not read, such as REASON, may be empty or hold spaces.
@@ -61,7 +61,7 @@ pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place)
             || separator.is_some() && cells.len() < names.len();
         if !is_whole {
             let message = format!("this row has {} fields, but the header has {}", cells.len(), names.len());
-            return Err(file.line(line).error(message).fix(FIX));
+            return Err(file.line(line).error(message).help(FIX));
         }
         layout.add_row(&mut pools, line, &cells).map_err(|error| error.at(&file.line(line)))?;
     }
@@ -69,7 +69,7 @@ pub fn read(text: &str, Header { line, separator, names }: Header, file: &Place)
 }
 
 /// The number of GPUs in a GRES such as `gpu:a100:4(S:0-1),mps:400`, and their type if all have the same type.
-pub fn gpus(gres: &str) -> Result<(u64, Option<&str>), InputError> {
+pub fn gpus(gres: &str) -> Result<(u64, Option<&str>), Diagnostic> {
     let (mut total, mut types) = (0u64, Vec::new());
     for entry in split_outside_brackets(gres, ',') {
         let entry = entry.split('(').next().unwrap_or_default().trim();
@@ -79,7 +79,7 @@ pub fn gpus(gres: &str) -> Result<(u64, Option<&str>), InputError> {
             continue;
         }
         let count: u64 = parts[parts.len() - 1].parse().map_err(|_| {
-            InputError::new(format!("{} ends with no count of GPUs, so it may be cut short", quoted(entry))).fix(FIX)
+            Diagnostic::error(format!("{} ends with no count of GPUs, so it may be cut short", quoted(entry))).help(FIX)
         })?;
         total = total.saturating_add(count);
         types.push(if let [_, model, _] = parts[..] { Some(model) } else { None });

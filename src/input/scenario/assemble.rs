@@ -15,7 +15,7 @@ use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, 
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
-use crate::input::{Code, InputError, Trace, Warning, manifest};
+use crate::input::{Code, Diagnostic, Trace, manifest};
 use crate::model::Release;
 
 /// A scenario with every file but its trace inlined. In `document`, `manifests` and each `apply` are lists of objects.
@@ -27,7 +27,7 @@ pub struct Assembly {
     pub trace_spec: Option<Node>,
     /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
     pub gate_arguments: Vec<Arc<str>>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     pub refusals: Refusals,
 }
 
@@ -39,7 +39,7 @@ impl Assembly {
         files: &Files,
         changes: &[Change],
         scope: Scope,
-    ) -> Result<Self, InputError> {
+    ) -> Result<Self, Diagnostic> {
         Assembly::with_branch(scenario, extra, files, changes, scope, None)
     }
 
@@ -51,7 +51,7 @@ impl Assembly {
         changes: &[Change],
         scope: Scope,
         swap: Option<&Swap>,
-    ) -> Result<Self, InputError> {
+    ) -> Result<Self, Diagnostic> {
         let mut assembly = Assembly {
             document: scenario.clone(),
             trace: None,
@@ -121,13 +121,13 @@ impl Assembly {
         document.into()
     }
 
-    fn change(&mut self, changes: &[Change], stage: Stage) -> Result<(), InputError> {
+    fn change(&mut self, changes: &[Change], stage: Stage) -> Result<(), Diagnostic> {
         changes.iter().filter(|change| change.stage() == stage).try_for_each(|change| change.apply(&mut self.document))
     }
 
     /// Reads and merges all manifests. Later sources override earlier ones: the trace's objects, the scenario's, each
     /// `-f`, and `--set manifests`.
-    fn gather(&mut self, extra: &[Node], files: &Files, changes: &[Change]) -> Result<Manifests, InputError> {
+    fn gather(&mut self, extra: &[Node], files: &Files, changes: &[Change]) -> Result<Manifests, Diagnostic> {
         let read = |value: &Node| {
             manifest::check_distinct(value.items())?;
             Manifests::of(&files.documents(value)?)
@@ -147,7 +147,7 @@ impl Assembly {
     }
 
     /// If `nodes` is `COUNTxGPUS` or a path, replaces it with the list of pools.
-    fn inline_node_list(&mut self, manifests: &Manifests, files: &Files) -> Result<(), InputError> {
+    fn inline_node_list(&mut self, manifests: &Manifests, files: &Files) -> Result<(), Diagnostic> {
         let Some(value) = self.document.get_mut("nodes").filter(|value| value.text().is_some()) else { return Ok(()) };
         let objects = manifests.objects.iter().map(|(_, object)| object);
         let list = NodeList::of_count(value, objects).unwrap_or_else(|| files.node_list(value))?;
@@ -157,7 +157,7 @@ impl Assembly {
     }
 
     /// Writes the objects, the Nodes and the Configuration of `manifests` into the document.
-    fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), InputError> {
+    fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), Diagnostic> {
         self.inline_events(&mut manifests, files)?;
         self.warnings.append(&mut manifests.warnings);
         self.warnings.extend(manifests.passed_over());
@@ -207,7 +207,7 @@ impl Assembly {
         ranges: &LimitRanges,
         runtime_classes: &[Node],
         scope: Scope,
-    ) -> Result<Range<usize>, InputError> {
+    ) -> Result<Range<usize>, Diagnostic> {
         let Submitted { workloads, warnings, refusals } =
             jobs::submit(jobs, ranges, runtime_classes, &self.document, self.trace.as_deref(), scope.is_whole())?;
         self.warnings.extend(warnings);
@@ -224,11 +224,11 @@ impl Assembly {
         let mut jobs = self.document.items_at("workloads").iter().take(jobs.end).skip(jobs.start);
         let endless = jobs.find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
         let fix = "give one, as in --set defaults.runtime=1h";
-        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).fix(fix).code(Code::RunTime)));
+        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).help(fix).code(Code::RunTime)));
     }
 
     /// Replaces the paths in each event's `apply` with the objects that can change during a run.
-    fn inline_events(&mut self, manifests: &mut Manifests, files: &Files) -> Result<(), InputError> {
+    fn inline_events(&mut self, manifests: &mut Manifests, files: &Files) -> Result<(), Diagnostic> {
         let Some(events) = self.document.get_mut("events") else { return Ok(()) };
         limits::EVENTS.check(events.items().len()).map_err(|error| error.at(&events.place))?;
         let mut known: BTreeSet<Identity> = manifests.objects.iter().map(|(identity, _)| identity.clone()).collect();
@@ -254,10 +254,10 @@ impl Assembly {
                 }
             }
             if objects.is_empty() {
-                return Err(apply.error("this `apply` brings nothing that can change in mid-run").fix(APPLIED_KINDS));
+                return Err(apply.error("this `apply` brings nothing that can change in mid-run").help(APPLIED_KINDS));
             }
             if !is_whole {
-                self.warnings.push(apply.place.warning("part of this `apply` is ignored").fix(APPLIED_KINDS));
+                self.warnings.push(apply.place.warning("part of this `apply` is ignored").help(APPLIED_KINDS));
             }
             *apply = Node::list(objects, &apply.place);
         }
@@ -265,7 +265,7 @@ impl Assembly {
     }
 
     /// Applies the overrides of settings and switches. Setting a field of `waitForPodsReady` turns the feature on.
-    fn change_settings(&mut self, changes: &[Change]) -> Result<(), InputError> {
+    fn change_settings(&mut self, changes: &[Change]) -> Result<(), Diagnostic> {
         let before = self.document.get("kueue").cloned();
         self.change(changes, Stage::Settings)?;
         let field = changes.iter().find(|change| change.needs_pods_ready());
@@ -284,9 +284,9 @@ impl Assembly {
             .map_or(Release::RECORDED, |ReleaseName(release)| release);
         if !resolve::is_pods_ready_on(self.document.get("kueue"), release) {
             self.warnings
-                .push(Warning::new("where waitForPodsReady is switched off, setting its fields has no effect"));
+                .push(Diagnostic::warning("where waitForPodsReady is switched off, setting its fields has no effect"));
         } else if !resolve::is_pods_ready_on(before.as_ref(), release) {
-            self.warnings.push(Warning::new(
+            self.warnings.push(Diagnostic::warning(
                 "waitForPodsReady is off in the configuration; setting one of its fields turns it on",
             ));
         }
@@ -294,7 +294,7 @@ impl Assembly {
     }
 
     /// Moves the trace's rows to the end of `workloads`. Rows with no run time are dropped, as resolving drops them.
-    pub fn inline_trace(&mut self) -> Result<(), InputError> {
+    pub fn inline_trace(&mut self) -> Result<(), Diagnostic> {
         let Some(trace) = self.trace.take() else { return Ok(()) };
         let defaults: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
         let rows = trace.rows.iter().enumerate().filter_map(|(index, row)| {
@@ -311,13 +311,13 @@ const APPLIED_KINDS: &str =
 const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
 
 /// Applies the scenario's `kueue` key: a path replaces the Configuration in `manifests`, and fields are merged into it.
-fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), InputError> {
+fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), Diagnostic> {
     if written.text().is_some() {
         let mut found = Manifests::of(&files.documents(written)?)?;
         if found.configuration.is_none() && found.gates.is_empty() {
             let fix =
                 "name a file with `kind: Configuration`, its ConfigMap, Helm values, or the operator's Kueue object";
-            return Err(written.error("this file holds no Kueue configuration").fix(fix));
+            return Err(written.error("this file holds no Kueue configuration").help(fix));
         }
         manifests.gates.append(&mut found.gates);
         manifests.refusals.extend(found.refusals);

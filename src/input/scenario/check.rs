@@ -12,7 +12,7 @@ use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::{document, limits, text};
 use crate::input::trace::{Format, TraceSpec};
-use crate::input::{InputError, Override, Place, Request, Source, Warning, manifest, trace};
+use crate::input::{Diagnostic, Override, Place, Request, Source, manifest, trace};
 use crate::model::{AsStr, Scenario};
 
 /// The summary of a file that was read without error.
@@ -21,9 +21,9 @@ pub struct Checked {
     pub kind: &'static str,
     /// How many of each thing the file holds, with the thing's name in the singular.
     pub counts: Vec<(usize, &'static str)>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     /// What a cluster would refuse of the file.
-    pub refusals: Vec<InputError>,
+    pub refusals: Vec<Diagnostic>,
     /// The resolved scenario with no overrides, if the file is a scenario.
     pub scenario: Option<Box<Scenario>>,
 }
@@ -36,7 +36,7 @@ enum Content {
 }
 
 /// Checks each file. A folder stands for the manifests in it. A manifest may refer to objects in any of the files.
-pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
+pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, Diagnostic>)> {
     let mut contents = Vec::new();
     for path in paths {
         match files::expand(path) {
@@ -66,7 +66,7 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, InputError>)> {
 }
 
 /// Reads a file and decides what kind of input it is. `None` for an empty file.
-fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, InputError> {
+fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, Diagnostic> {
     let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
     if is_history(path, &text) {
         let check = if NodeList::is_table(&text) { node_list } else { history };
@@ -112,25 +112,25 @@ fn is_scenario(document: &Node) -> bool {
     ours > 0 && ours * 2 >= document.entries().len() && document.get("kind").is_none() && !is_helm
 }
 
-fn node_list(text: &str, place: &Place) -> Result<Checked, InputError> {
+fn node_list(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
     let list = NodeList::parse(text, place)?;
     let counts = vec![(list.count(), "node"), (list.pools.len(), "pool")];
     Ok(Checked { kind: "node list", counts, warnings: list.warnings, refusals: Vec::new(), scenario: None })
 }
 
-fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
+fn history(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
     let trace = trace::parse(text, place, &TraceSpec::default())?;
     let unknown = trace.rows_without_runtime();
     if unknown > 0 && unknown == trace.rows.len() {
         let fix = "map its column in a scenario's `trace`, or give all one with `defaults.runtime`";
-        return Err(place.error("no job can be replayed: none has a `runtime`").fix(fix));
+        return Err(place.error("no job can be replayed: none has a `runtime`").help(fix));
     }
     // Check only Workloads with no dates. Dates mark an export, which a cluster has accepted already.
     let is_new = trace.calendar.is_none() && Format::of(text, &TraceSpec::default()) == Format::Workloads;
     let documents = is_new.then(|| document::parse(text, place).ok()).flatten().unwrap_or_default();
     let refusals = manifest::of_workloads(&documents);
     let mut warnings = trace.warnings;
-    warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
+    warnings.extend(refusals.gaps.into_iter().map(Diagnostic::into_warning));
     if unknown > 0 {
         warnings.push(place.warning(format!("rows that are left out unless `defaults.runtime` is set: {unknown}")));
     }
@@ -144,7 +144,7 @@ fn history(text: &str, place: &Place) -> Result<Checked, InputError> {
 }
 
 /// Resolves the scenario as written, then with each value of `compare` and with each variant.
-fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
+fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, Diagnostic> {
     let request = Request { scenario: Some(path.to_owned()), ..Request::default() };
     let source = Source::with_files(&request, Files::new(Some(path)).holding(path, documents))?;
     let (resolved, Assembly { mut refusals, .. }) = source.resolve_in(&[], Scope::Whole)?;
@@ -161,7 +161,7 @@ fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, InputError> {
     }
     // Objects written in the scenario file itself are never applied to a cluster, so their faults are only warnings.
     let home = Place::file(path);
-    let is_in_file = |error: &mut InputError| error.place.as_ref().is_some_and(|place| place.file != home.file);
+    let is_in_file = |error: &mut Diagnostic| error.place.as_ref().is_some_and(|place| place.file != home.file);
     let refused = refusals.faults.extract_if(.., is_in_file).collect();
     warnings.extend(refusals.warnings());
     let scenario = resolved.scenario;
@@ -181,11 +181,11 @@ fn manifests(
     documents: Vec<Node>,
     found: &Manifests,
     defined: &BTreeSet<Identity>,
-) -> Result<Checked, InputError> {
+) -> Result<Checked, Diagnostic> {
     let request = Request { files: vec![path.to_owned()], ..Request::default() };
     let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
     let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(&[], Scope::PartOf(defined))?;
-    warnings.extend(refusals.gaps.into_iter().map(InputError::into_warning));
+    warnings.extend(refusals.gaps.into_iter().map(Diagnostic::into_warning));
     let mut kinds = BTreeMap::new();
     for (identity, _) in found.objects.iter() {
         *kinds.entry(identity.kind).or_insert(0) += 1;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::assemble::Assembly;
 use super::resolve::assume;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::manifest::Identity;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration;
@@ -86,7 +86,7 @@ const DEFAULTS: [(&str, &str); 9] = [
 ];
 
 /// The differences between two scenarios: first the pools, then the Configuration, the objects and the other keys.
-pub fn of(before: &mut Assembly, after: &mut Assembly) -> Result<Vec<Difference>, InputError> {
+pub fn of(before: &mut Assembly, after: &mut Assembly) -> Result<Vec<Difference>, Diagnostic> {
     // An override of one of a trace's workloads inlines the whole trace, so inline it on the other side too.
     if before.trace.is_some() != after.trace.is_some() {
         before.inline_trace()?;

@@ -10,7 +10,7 @@ use super::overrides::{self, NodeGroup, Override};
 use super::resolve::{Scope, assume};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Place, Source, manifest};
+use crate::input::{Diagnostic, Place, Source, manifest};
 use crate::model::AsStr;
 
 pub struct Edits {
@@ -37,11 +37,11 @@ pub struct EditedConfiguration {
 }
 
 impl Source {
-    pub fn node_groups(&self, overrides: &[Override]) -> Result<Vec<NodeGroup>, InputError> {
+    pub fn node_groups(&self, overrides: &[Override]) -> Result<Vec<NodeGroup>, Diagnostic> {
         Ok(overrides::node_groups(&self.assemble(&self.changes(overrides)?)?.document))
     }
 
-    pub fn edits(&self, overrides: &[Override]) -> Result<Edits, InputError> {
+    pub fn edits(&self, overrides: &[Override]) -> Result<Edits, Diagnostic> {
         let (resolved, mut after) = self.resolve_in(overrides, Scope::Whole)?;
         spell_out_trace(&mut after);
         let mut baseline = self.assemble(&self.changes(&[])?)?;
@@ -73,7 +73,7 @@ impl Source {
         Ok(Edits { differences, includes_sets, manifests, configuration, scenario, trace_paths })
     }
 
-    fn assemble(&self, changes: &[overrides::Change]) -> Result<Assembly, InputError> {
+    fn assemble(&self, changes: &[overrides::Change]) -> Result<Assembly, Diagnostic> {
         let mut assembly = Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole)?;
         spell_out_trace(&mut assembly);
         Ok(assembly)
@@ -95,7 +95,7 @@ impl Source {
 
     /// The trace's absolute paths, or none if the trace must be inlined. A pipe cannot be read again, and a trace with
     /// Node objects would add pools that the document has already.
-    fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, InputError> {
+    fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, Diagnostic> {
         let (Some(trace), Some(spec)) = (&assembly.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
         if trace.objects.iter().any(|object| object.text_at("kind") == Some("Node")) {
             return Ok(Vec::new());

@@ -11,7 +11,7 @@ use crate::input::node_list::NodeList;
 use crate::input::syntax::document::{Node, is_document};
 use crate::input::syntax::{document, limits, suggest, text};
 use crate::input::trace::{Format, Texts, TraceSpec};
-use crate::input::{InputError, Place, Trace, quoted, trace};
+use crate::input::{Diagnostic, Place, Trace, quoted, trace};
 use crate::model::{AsStr, SharedSort};
 
 /// The place of a path that `-f` or `--trace` gave. Such a path is never relative to the scenario.
@@ -66,7 +66,7 @@ impl Files {
         paths
     }
 
-    pub fn load(&self, path: &Path) -> Result<Vec<Node>, InputError> {
+    pub fn load(&self, path: &Path) -> Result<Vec<Node>, Diagnostic> {
         let mut read = self.lock();
         if !read.documents.contains_key(path) {
             read.documents.insert(path.to_owned(), document::load(path)?);
@@ -81,7 +81,7 @@ impl Files {
 
     /// The documents that a value stands for. The value is an object, the path of a file or folder, or a list of
     /// either.
-    pub fn documents(&self, value: &Node) -> Result<Vec<Node>, InputError> {
+    pub fn documents(&self, value: &Node) -> Result<Vec<Node>, Diagnostic> {
         let mut documents = Vec::new();
         for item in value.one_or_more() {
             if item.text().is_none() {
@@ -103,11 +103,11 @@ impl Files {
     }
 
     /// The nodes in the file or folder that the value names.
-    pub fn node_list(&self, value: &Node) -> Result<NodeList, InputError> {
+    pub fn node_list(&self, value: &Node) -> Result<NodeList, Diagnostic> {
         let path =
             self.locate(value).map_err(|error| match value.text().is_some_and(|text| text.contains(['.', '/'])) {
                 true => error,
-                false => error.fix("give a file of nodes, or COUNTxGPUS such as 64x8"),
+                false => error.help("give a file of nodes, or COUNTxGPUS such as 64x8"),
             })?;
         let file = Place::file(&path);
         if path.is_dir() {
@@ -125,7 +125,7 @@ impl Files {
     }
 
     /// Reads the trace that `value` describes. The lock is held meanwhile, so that parallel variants read it only once.
-    pub fn trace(&self, value: &Node) -> Result<Arc<Trace>, InputError> {
+    pub fn trace(&self, value: &Node) -> Result<Arc<Trace>, Diagnostic> {
         let (spec, key) = (value.read::<TraceSpec>()?, self.trace_key(value)?);
         let mut read = self.lock();
         if !read.traces.contains_key(&key) {
@@ -136,7 +136,7 @@ impl Files {
 
     /// The texts of a trace's files, if they hold Workloads. A trace in another format is parsed and cached instead,
     /// since standard input can be read only once.
-    pub fn workload_texts(&self, value: &Node) -> Result<Option<Texts>, InputError> {
+    pub fn workload_texts(&self, value: &Node) -> Result<Option<Texts>, Diagnostic> {
         let spec: TraceSpec = value.read()?;
         let texts = Texts::read(&self.trace_key(value)?.0, &spec)?;
         if texts.format == Format::Workloads {
@@ -146,7 +146,7 @@ impl Files {
     }
 
     /// Makes later calls of [`Self::trace`] with this `value` return `trace`.
-    pub fn replace_trace(&self, value: &Node, trace: Trace) -> Result<(), InputError> {
+    pub fn replace_trace(&self, value: &Node, trace: Trace) -> Result<(), Diagnostic> {
         let key = self.trace_key(value)?;
         self.lock().traces.insert(key, Arc::new(trace));
         Ok(())
@@ -157,17 +157,17 @@ impl Files {
         self.lock().traces.clear();
     }
 
-    pub fn trace_paths(&self, value: &Node) -> Result<Vec<PathBuf>, InputError> {
+    pub fn trace_paths(&self, value: &Node) -> Result<Vec<PathBuf>, Diagnostic> {
         value.get("path").unwrap_or(value).one_or_more().iter().map(|path| self.locate(path)).collect()
     }
 
-    fn trace_key(&self, value: &Node) -> Result<(Vec<PathBuf>, String), InputError> {
+    fn trace_key(&self, value: &Node) -> Result<(Vec<PathBuf>, String), Diagnostic> {
         Ok((self.trace_paths(value)?, value.flow()))
     }
 
     /// Resolves a path. A path in a scenario is relative to the scenario's folder, and a path from a flag such as `-f`
     /// to the working folder. A path from `--set` may be relative to either.
-    pub fn locate(&self, written: &Node) -> Result<PathBuf, InputError> {
+    pub fn locate(&self, written: &Node) -> Result<PathBuf, Diagnostic> {
         let given = Path::new(written.text().unwrap_or_default());
         let beside = self.folder.join(given);
         let is_typed = written.place.file != self.home.file;
@@ -191,7 +191,7 @@ impl Files {
 
 /// Tolerates an unrelated file in a folder of manifests, such as a Helm template. If the file cannot be read as
 /// manifests and shows no sign of being meant as input, returns a placeholder object, which is later ignored.
-pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, InputError>) -> Result<Vec<Node>, InputError> {
+pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, Diagnostic>) -> Result<Vec<Node>, Diagnostic> {
     let holds_objects =
         |document: &Node| document.is_map() || document.is_list() && document.items().iter().all(Node::is_map);
     if loaded.as_ref().is_ok_and(|documents| documents.iter().all(holds_objects)) {
@@ -213,11 +213,11 @@ pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, InputError>) -> Res
     Ok(vec![Node::from_json(&serde_json::json!({"kind": UNREADABLE}), &Place::file(path))])
 }
 
-pub fn empty(path: &Path) -> InputError {
-    Place::file(path).error("it is empty").fix("if a command wrote it, check that the command succeeded")
+pub fn empty(path: &Path) -> Diagnostic {
+    Place::file(path).error("it is empty").help("if a command wrote it, check that the command succeeded")
 }
 
-fn no_such_file(path: &Path) -> InputError {
+fn no_such_file(path: &Path) -> Diagnostic {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(limits::FOLDER_FILES.most as usize);
     let mut others: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
@@ -227,12 +227,12 @@ fn no_such_file(path: &Path) -> InputError {
         Some(near) => format!("did you mean {}?", quoted(near)),
         None => "check the path; one in a scenario is relative to the scenario's folder".to_owned(),
     };
-    InputError::new(format!("no such file: {}", path.display())).fix(fix)
+    Diagnostic::error(format!("no such file: {}", path.display())).help(fix)
 }
 
 /// The path itself if it is a file; else the YAML and JSON files in the folder and below it, sorted by path. Hidden
 /// entries and links to folders are skipped.
-pub fn expand(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -253,7 +253,7 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     if files.is_empty() {
         return Err(Place::file(path)
             .error("the folder has no manifests")
-            .fix("they must end in .yaml, .yml or .json"));
+            .help("they must end in .yaml, .yml or .json"));
     }
     files.shared_sort();
     Ok(files)

@@ -1,7 +1,7 @@
 //! Finds the workload or the queue that a user has typed the name of.
 
 use crate::input::syntax::suggest;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{LocalQueueId, Object, Scenario};
 use crate::text::words;
 
@@ -11,7 +11,7 @@ fn split(name: &str) -> (Option<&str>, &str) {
 
 /// Finds a workload's full name. If only one workload fits, the user may leave out the namespace, or type the job's
 /// name in place of its Workload's.
-pub fn workload<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Result<&'a str, InputError> {
+pub fn workload<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Result<&'a str, Diagnostic> {
     let (known, (namespace, bare)) = (known.collect::<Vec<_>>(), split(typed));
     if let Some(name) = known.iter().find(|&&name| name == typed) {
         return Ok(name);
@@ -27,13 +27,13 @@ pub fn workload<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Result
     match found[..] {
         [] => Err(suggest::unknown_workload(typed, known)),
         [only] => Ok(only),
-        _ => Err(InputError::new(format!("{} is in several namespaces, or has several Workloads", quoted(typed)))
-            .fix(format!("name one of {}", words::some_of(found)))),
+        _ => Err(Diagnostic::error(format!("{} is in several namespaces, or has several Workloads", quoted(typed)))
+            .help(format!("name one of {}", words::some_of(found)))),
     }
 }
 
 /// The LocalQueues with the typed name, in any namespace that fits, or else the LocalQueues of that ClusterQueue.
-pub fn queues(typed: &str, scenario: &Scenario) -> Result<Vec<LocalQueueId>, InputError> {
+pub fn queues(typed: &str, scenario: &Scenario) -> Result<Vec<LocalQueueId>, Diagnostic> {
     let names = &scenario.names;
     let fits = |shown: &str| shown == typed || split(shown).1 == typed || split(typed).1 == shown;
     let mut found: Vec<_> = names.local_queues.iter().filter(|(_, shown)| fits(shown)).map(|(id, _)| id).collect();

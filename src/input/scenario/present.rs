@@ -9,13 +9,13 @@ use crate::input::manifest::jobs::job::has_admission_gate;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::{self, DurationField, Timing};
 use crate::input::trace::{Texts, dump, epoch_date, instant};
-use crate::input::{Code, InputError, Place, Source, Warning};
+use crate::input::{Code, Diagnostic, Place, Source};
 use crate::model::{Dist, Duration, Scenario, Time};
 
 /// The resolved input of a forecast, before the scenario is cut down to the cluster's present state.
 pub struct Setting {
     pub scenario: Scenario,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     pub default_runtime: Option<Dist>,
     /// How long Kueue keeps a finished Workload; `None` if no retention policy is set.
     pub retention: Option<Duration>,
@@ -23,13 +23,13 @@ pub struct Setting {
 
 impl Source {
     /// The texts of the history's files, if they hold Workloads.
-    pub fn workload_texts(&self) -> Result<Option<Texts>, InputError> {
+    pub fn workload_texts(&self) -> Result<Option<Texts>, Diagnostic> {
         self.trace_value()?.map_or(Ok(None), |value| self.files.workload_texts(&value))
     }
 
     /// Reads the cluster's state at `now` from `texts`, which come from [`Self::workload_texts`]. Also replaces the
     /// cached trace, so that its rows are the Workloads of that time.
-    pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, InputError> {
+    pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, Diagnostic> {
         let Some(value) = self.trace_value()? else { return Ok(None) };
         let mut manifests = Vec::new();
         for layer in self.document.get("manifests").into_iter().chain(&self.extra) {
@@ -51,7 +51,7 @@ impl Source {
 
     /// Resolves the scenario with the manifests of `propose` on top of all others, plus the jobs and Workloads of
     /// `submit`.
-    pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, InputError> {
+    pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, Diagnostic> {
         let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
         extra.extend(propose.iter().map(|path| typed(path)));
         let mut gated = None;
@@ -70,7 +70,7 @@ impl Source {
         resolved.warnings.retain(|warning| match warning.code {
             Code::RunTime => false,
             Code::Replaced | Code::SubmitTime => !warning.place.iter().any(is_asked),
-            Code::Other | Code::Unreadable => true,
+            _ => true,
         });
         resolved.warnings.extend(
             gated.map(|place| {
@@ -88,10 +88,10 @@ impl Source {
     }
 
     /// Parses `--now` as a time of the run. The text is a duration, or a date if the trace has dates.
-    pub fn time_of_run(&self, text: &str) -> Result<Time, InputError> {
+    pub fn time_of_run(&self, text: &str) -> Result<Time, Diagnostic> {
         let trace = self.trace_value()?.map(|value| self.files.trace(&value)).transpose()?;
         let calendar = trace.and_then(|trace| trace.calendar);
-        let at = |error: InputError| error.at(&Place::named("--now"));
+        let at = |error: Diagnostic| error.at(&Place::named("--now"));
         let is_duration = duration::parse(text).is_ok() && epoch_date(text).is_none();
         match (is_duration, calendar) {
             (true, _) | (_, None) => instant(text, None).map_err(at),
@@ -101,7 +101,7 @@ impl Source {
         }
     }
 
-    fn trace_value(&self) -> Result<Option<Node>, InputError> {
+    fn trace_value(&self) -> Result<Option<Node>, Diagnostic> {
         let mut document = self.document.clone();
         for change in self.changes(&[])?.iter().filter(|change| change.root() == Some("trace")) {
             change.apply(&mut document)?;

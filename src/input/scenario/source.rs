@@ -11,7 +11,7 @@ use super::resolve::{self, Resolved, Scope};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::{limits, suggest};
 use crate::input::trace::other_timeout;
-use crate::input::{InputError, Place, Trace, Warning, quoted};
+use crate::input::{Diagnostic, Place, Trace, quoted};
 
 /// A scenario file, the flags that add to it, or both.
 #[derive(Clone, Debug, Default)]
@@ -45,22 +45,22 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn open(request: &Request) -> Result<Source, InputError> {
+    pub fn open(request: &Request) -> Result<Source, Diagnostic> {
         if request.scenario.is_none() && request.files.is_empty() && request.trace.is_empty() {
-            return Err(InputError::new("there is nothing to simulate")
-                .fix("give a scenario file (`kueue-sim init` writes one), or -f queues.yaml --trace jobs.csv"));
+            return Err(Diagnostic::error("there is nothing to simulate")
+                .help("give a scenario file (`kueue-sim init` writes one), or -f queues.yaml --trace jobs.csv"));
         }
         Source::with_files(request, Files::new(request.scenario.as_deref()))
     }
 
     #[cfg(test)]
-    pub fn of_json(document: &serde_json::Value) -> Result<Source, InputError> {
+    pub fn of_json(document: &serde_json::Value) -> Result<Source, Diagnostic> {
         let path = Path::new("scenario.json");
         let files = Files::new(Some(path)).holding(path, vec![Node::from_json(document, &Place::file(path))]);
         Source::with_files(&Request { scenario: Some(path.into()), ..Request::default() }, files)
     }
 
-    pub fn with_files(request: &Request, files: Files) -> Result<Source, InputError> {
+    pub fn with_files(request: &Request, files: Files) -> Result<Source, Diagnostic> {
         let mut document = match &request.scenario {
             Some(path) => scenario(path, &files)?,
             None => Node::empty_map(files.home()),
@@ -107,7 +107,7 @@ impl Source {
 
     /// Resolves the scenario with the request's `--set`, then `overrides`. An override that can have no effect is an
     /// error if it alone sets its variant apart, and otherwise a warning.
-    pub fn resolve(&self, overrides: &[Override]) -> Result<Resolved, InputError> {
+    pub fn resolve(&self, overrides: &[Override]) -> Result<Resolved, Diagnostic> {
         let (mut resolved, assembly) = self.resolve_in(overrides, Scope::Whole)?;
         resolved.warnings.extend(assembly.refusals.warnings());
         Ok(resolved)
@@ -115,7 +115,7 @@ impl Source {
 
     /// One scenario document that needs no other file and runs the same. Its `workloads` hold the
     /// trace too, in the order of their ids.
-    pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, InputError> {
+    pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, Diagnostic> {
         let (resolved, mut assembly) = self.resolve_in(overrides, Scope::Whole)?;
         assembly.inline_trace()?;
         Ok(assembly.into_json(&resolved))
@@ -127,22 +127,22 @@ impl Source {
     }
 
     /// Reads only the trace. Fails if any `--set` of the request is not about the trace.
-    pub fn trace(&self) -> Result<Arc<Trace>, InputError> {
+    pub fn trace(&self) -> Result<Arc<Trace>, Diagnostic> {
         let mut document = self.document.clone();
         for change in self.changes(&[])? {
             if change.root() != Some("trace") {
                 return Err(change
                     .place()
                     .error("this does not change the trace")
-                    .fix("give keys that start with `trace.`"));
+                    .help("give keys that start with `trace.`"));
             }
             change.apply(&mut document)?;
         }
         self.files
-            .trace(document.get("trace").ok_or_else(|| document.error("there is no `trace`").fix("name the file"))?)
+            .trace(document.get("trace").ok_or_else(|| document.error("there is no `trace`").help("name the file"))?)
     }
 
-    pub fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), InputError> {
+    pub fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), Diagnostic> {
         self.resolve_from(&self.document, &self.extra, overrides, scope)
     }
 
@@ -152,7 +152,7 @@ impl Source {
         extra: &[Node],
         overrides: &[Override],
         scope: Scope,
-    ) -> Result<(Resolved, Assembly), InputError> {
+    ) -> Result<(Resolved, Assembly), Diagnostic> {
         let changes = self.changes(overrides)?;
         let mut assembly = Assembly::new(document, extra, &self.files, &changes, scope)?;
         Ok((self.resolve_assembly(&mut assembly, &changes, overrides, scope)?, assembly))
@@ -164,7 +164,7 @@ impl Source {
         changes: &[Change],
         overrides: &[Override],
         scope: Scope,
-    ) -> Result<Resolved, InputError> {
+    ) -> Result<Resolved, Diagnostic> {
         let trace = assembly.trace.as_deref();
         let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
         resolved.warnings.splice(..0, assembly.warnings.drain(..));
@@ -183,14 +183,15 @@ impl Source {
         }
         if resolved.scenario.workloads.is_empty() && scope.is_whole() {
             resolved.warnings.push(
-                Warning::new("there are no workloads").fix("give a job history with --trace, or list `workloads`"),
+                Diagnostic::warning("there are no workloads")
+                    .help("give a job history with --trace, or list `workloads`"),
             );
         }
         Ok(resolved)
     }
 
     /// Parses the request's `--set`, then `overrides`. An override replaces a `--set` of the same key.
-    pub fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, InputError> {
+    pub fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, Diagnostic> {
         let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
         let varied = overrides.iter().map(|given| {
             let mut change = Change::new(given, self.places.get(given))?;
@@ -202,13 +203,13 @@ impl Source {
         changes.map(|change| change.and_then(known_root)).collect()
     }
 
-    fn read_compare(&mut self, compare: &Node) -> Result<(), InputError> {
+    fn read_compare(&mut self, compare: &Node) -> Result<(), Diagnostic> {
         let mut crossed = 1usize;
         for (key, values) in entries(compare, "compare: {timeout: [5m, 10m]}")? {
             if values.items().is_empty() {
                 return Err(values
                     .error(format!("{} has no list of values", quoted(key)))
-                    .fix("write it like [5m, 10m]"));
+                    .help("write it like [5m, 10m]"));
             }
             crossed = crossed.saturating_mul(values.items().len());
             limits::VARIANTS.check(crossed).map_err(|error| error.at(&values.place))?;
@@ -218,7 +219,7 @@ impl Source {
         Ok(())
     }
 
-    fn read_variants(&mut self, variants: &Node) -> Result<(), InputError> {
+    fn read_variants(&mut self, variants: &Node) -> Result<(), Diagnostic> {
         const EXAMPLE: &str = "variants: {patient: {timeout: 20m, backoffLimitCount: 5}}";
         limits::VARIANTS.check(variants.entries().len()).map_err(|error| error.at(&variants.place))?;
         for (name, set) in entries(variants, EXAMPLE)? {
@@ -236,44 +237,44 @@ impl Source {
 }
 
 /// Fails if the first word of the change's key is unknown. Checking here lets the fix suggest short keys too.
-fn known_root(change: Change) -> Result<Change, InputError> {
+fn known_root(change: Change) -> Result<Change, Diagnostic> {
     let known =
         || overrides::short_keys().chain(resolve::written::keys().iter().copied().filter(|key| *key != "$schema"));
     match change.root() {
         Some(root) if !known().any(|key| key == root) => {
             let error = suggest::unknown("key", root, known()).at(change.place());
             let is_field = resolve::written::workload_keys().contains(&root);
-            Err(if is_field { error.fix(format!("did you mean `defaults.{root}`?")) } else { error })
+            Err(if is_field { error.help(format!("did you mean `defaults.{root}`?")) } else { error })
         }
         _ => Ok(change),
     }
 }
 
-fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [crate::input::syntax::document::MapEntry], InputError> {
+fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [crate::input::syntax::document::MapEntry], Diagnostic> {
     if map.is_map() || map.is_null() {
         return Ok(map.entries());
     }
-    Err(map.error("expected a map of keys and values").fix(format!("write it like {example}")))
+    Err(map.error("expected a map of keys and values").help(format!("write it like {example}")))
 }
 
-fn scenario(path: &Path, files: &Files) -> Result<Node, InputError> {
+fn scenario(path: &Path, files: &Files) -> Result<Node, Diagnostic> {
     let manifests = format!("give manifests with -f {}", path.display());
     if path.is_dir() {
         return Err(files
             .home()
             .error("this is a folder, not a scenario")
-            .fix(format!("name the file, or {manifests}")));
+            .help(format!("name the file, or {manifests}")));
     }
     match &files.load(path)?[..] {
-        [] => Err(files.home().error("the scenario is empty").fix("`kueue-sim init` writes one to start from")),
+        [] => Err(files.home().error("the scenario is empty").help("`kueue-sim init` writes one to start from")),
         [first, ..] if first.get("kind").or(first.get("apiVersion")).is_some() => {
-            Err(first.error("this is a Kubernetes manifest, not a scenario").fix(manifests))
+            Err(first.error("this is a Kubernetes manifest, not a scenario").help(manifests))
         }
         [first, ..] if !first.is_map() => {
-            Err(first.error("this is not a scenario").fix("a job history goes with --trace"))
+            Err(first.error("this is not a scenario").help("a job history goes with --trace"))
         }
         [only] => Ok(Node { place: files.home().clone(), ..only.clone() }),
-        [_, second, ..] => Err(second.error("a scenario is one YAML document").fix("put objects under `manifests`")),
+        [_, second, ..] => Err(second.error("a scenario is one YAML document").help("put objects under `manifests`")),
     }
 }
 
@@ -297,15 +298,15 @@ pub fn typed(path: &Path) -> Node {
 
 /// Refuses a number that a trace would read as a date. As a duration it would be decades, and the flag would do
 /// nothing.
-fn refuse_date(text: &str, place: &Place) -> Result<(), InputError> {
+fn refuse_date(text: &str, place: &Place) -> Result<(), Diagnostic> {
     if crate::input::trace::epoch_date(text).is_none() {
         return Ok(());
     }
     let error = place.error(format!("{} looks like seconds since 1970, but a duration is needed", quoted(text)));
-    Err(error.fix("give the time from the start of the run, such as 36h"))
+    Err(error.help("give the time from the start of the run, such as 36h"))
 }
 
-fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
+fn add_flags(document: &mut Node, request: &Request) -> Result<(), Diagnostic> {
     if !request.trace.is_empty() {
         let (trace, place) = (document.entry("trace"), Place::named(COMMAND_LINE));
         if !trace.is_map() {
@@ -329,7 +330,9 @@ fn add_flags(document: &mut Node, request: &Request) -> Result<(), InputError> {
             [at, lasts] => (at, lasts, "all"),
             [at, lasts, flavor] => (at, lasts, flavor),
             _ => {
-                return Err(place.error("expected AT:FOR or AT:FOR:FLAVOR").fix("write it like 2h:30m or 2h:30m:spot"));
+                return Err(place
+                    .error("expected AT:FOR or AT:FOR:FLAVOR")
+                    .help("write it like 2h:30m or 2h:30m:spot"));
             }
         };
         refuse_date(at, &place)?;

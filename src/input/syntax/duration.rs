@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::limits;
 use super::values::{numbers_as_text, refused, scalar};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{Dist, Duration, Time};
 
 /// Each unit in milliseconds.
@@ -26,7 +26,7 @@ const UNITS: [(&str, f64); 9] = [
 ];
 
 /// Reads `1h30m`, `0.3s`, `90` or `never`, to the nearest millisecond.
-pub fn parse(text: &str) -> Result<Duration, InputError> {
+pub fn parse(text: &str) -> Result<Duration, Diagnostic> {
     let text = text.trim();
     if text.eq_ignore_ascii_case("never") {
         return Ok(Duration::NEVER);
@@ -34,11 +34,11 @@ pub fn parse(text: &str) -> Result<Duration, InputError> {
     let seconds = text.parse::<f64>().ok().filter(|seconds| seconds.is_finite() && *seconds >= 0.0);
     let Some(millis) = seconds.map(|seconds| seconds * 1000.0).or_else(|| with_units(text)) else {
         let fault = if text.starts_with('-') { "is negative" } else { "is not a duration" };
-        return Err(InputError::new(format!("{} {fault}", quoted(text)))
-            .fix("write it like 90s, 1h30m, 2d or 0.25s; the units are d, h, m, s and ms"));
+        return Err(Diagnostic::error(format!("{} {fault}", quoted(text)))
+            .help("write it like 90s, 1h30m, 2d or 0.25s; the units are d, h, m, s and ms"));
     };
     if millis > limits::DAYS.most as f64 * Duration::DAY.0 as f64 {
-        return Err(limits::DAYS.passed().about(&quoted(text)).fix("write `never` for something that does not end"));
+        return Err(limits::DAYS.passed().about(&quoted(text)).help("write `never` for something that does not end"));
     }
     Ok(Duration(millis.round() as i64))
 }
@@ -73,9 +73,9 @@ impl DurationField {
 }
 
 impl FromStr for DurationField {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<DurationField, InputError> {
+    fn from_str(text: &str) -> Result<DurationField, Diagnostic> {
         parse(text).map(DurationField)
     }
 }
@@ -120,21 +120,26 @@ struct LogNormal {
 }
 
 impl Distribution {
-    fn checked(self) -> Result<Dist, InputError> {
+    fn checked(self) -> Result<Dist, Diagnostic> {
         let (dist, least, most) = match (self.uniform, self.exponential, self.lognormal) {
             (Some([low, high]), None, None) => (Dist::Uniform(low.0, high.0), low.0, high.0),
             (None, Some(mean), None) => (Dist::Exponential { mean: mean.0 }, mean.0, mean.0),
             (None, None, Some(LogNormal { median, p95 })) => {
                 (Dist::LogNormal { median: median.0, p95: p95.0 }, median.0, p95.0)
             }
-            _ => return Err(InputError::new("a distribution has one key").fix("use uniform, exponential or lognormal")),
+            _ => {
+                return Err(
+                    Diagnostic::error("a distribution has one key").help("use uniform, exponential or lognormal")
+                );
+            }
         };
         if least > most {
-            Err(InputError::new(format!("the distribution runs backwards, from {least} to {most}")).fix("swap the two"))
+            Err(Diagnostic::error(format!("the distribution runs backwards, from {least} to {most}"))
+                .help("swap the two"))
         } else if most == Duration::NEVER {
-            Err(InputError::new("a distribution cannot reach `never`").fix("give a duration"))
+            Err(Diagnostic::error("a distribution cannot reach `never`").help("give a duration"))
         } else if least == Duration::ZERO && matches!(dist, Dist::LogNormal { .. }) {
-            Err(InputError::new("a lognormal's median cannot be zero").fix("give a median of 1ms or more"))
+            Err(Diagnostic::error("a lognormal's median cannot be zero").help("give a median of 1ms or more"))
         } else {
             Ok(dist)
         }

@@ -2,7 +2,7 @@
 
 use super::values::words;
 use super::{duration, suggest};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     AsStr, Bound, Constraint, Figure, FigureKind, GroupBy, GroupSelector, Metric, OfResource, Scenario, Unit,
 };
@@ -19,7 +19,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Parses `FIGURE[:RESOURCE][[GROUP=NAME]]`. [`look_up`] checks the names against a scenario.
-pub fn parse(text: &str) -> Result<Figure, InputError> {
+pub fn parse(text: &str) -> Result<Figure, Diagnostic> {
     let (head, selector) = match text.trim().split_once('[') {
         Some((head, rest)) => (head, Some(selector(text, rest)?)),
         None => (text, None),
@@ -29,7 +29,7 @@ pub fn parse(text: &str) -> Result<Figure, InputError> {
     let kind = match (Metric::from_word(name), resource_figures().find(|figure| figure.word() == name)) {
         (Some(metric), _) if resource.is_none() => FigureKind::Flat(metric),
         (Some(_), _) => {
-            return Err(InputError::new(format!("`{name}` is not of a resource")).fix("take the :RESOURCE out"));
+            return Err(Diagnostic::error(format!("`{name}` is not of a resource")).help("take the :RESOURCE out"));
         }
         (None, Some(figure)) => FigureKind::Resource(figure, resource.map(str::to_owned)),
         (None, None) => return Err(suggest::unknown("figure", name, names())),
@@ -37,11 +37,11 @@ pub fn parse(text: &str) -> Result<Figure, InputError> {
     Ok(Figure { kind, selector })
 }
 
-fn selector(text: &str, inside: &str) -> Result<GroupSelector, InputError> {
+fn selector(text: &str, inside: &str) -> Result<GroupSelector, Diagnostic> {
     let Some((by, name)) = inside.strip_suffix(']').and_then(|inside| inside.split_once('=')) else {
-        let error = InputError::new(format!("{} is not a figure", quoted(text)));
+        let error = Diagnostic::error(format!("{} is not a figure", quoted(text)));
         return Err(
-            error.fix("write it like wait_p95[queue=vision], wait_p95[clusterQueue=*] or wait_p95[priority=100]")
+            error.help("write it like wait_p95[queue=vision], wait_p95[clusterQueue=*] or wait_p95[priority=100]")
         );
     };
     let by = GroupBy::from_word(by.trim()).ok_or_else(|| suggest::unknown("group", by.trim(), words::<GroupBy>()))?;
@@ -49,11 +49,11 @@ fn selector(text: &str, inside: &str) -> Result<GroupSelector, InputError> {
 }
 
 /// Parses `FIGURE<=BOUND` or `FIGURE>=BOUND`, and looks up the figure's names in the scenario.
-pub fn constraint(text: &str, scenario: &Scenario) -> Result<Constraint, InputError> {
+pub fn constraint(text: &str, scenario: &Scenario) -> Result<Constraint, Diagnostic> {
     let split = |(sign, at_most)| text.split_once(sign).map(|(name, bound)| (name, at_most, bound));
     let Some((name, at_most, limit)) = [("<=", true), (">=", false)].into_iter().find_map(split) else {
-        let error = InputError::new(format!("{} has no <= or >=", quoted(text)));
-        return Err(error.fix("write it like 'wait_p95<=1h', in quotes so that the shell leaves it alone"));
+        let error = Diagnostic::error(format!("{} has no <= or >=", quoted(text)));
+        return Err(error.help("write it like 'wait_p95<=1h', in quotes so that the shell leaves it alone"));
     };
     let figure = look_up(parse(name)?, scenario)?;
     let bound = bound(limit, figure.unit()).map_err(|error| error.about(name.trim()))?;
@@ -61,19 +61,19 @@ pub fn constraint(text: &str, scenario: &Scenario) -> Result<Constraint, InputEr
 }
 
 /// Parses an amount, or `baseline` with percentages and amounts added or taken off: `baseline+10%+1m`.
-pub fn bound(text: &str, unit: Unit) -> Result<Bound, InputError> {
+pub fn bound(text: &str, unit: Unit) -> Result<Bound, Diagnostic> {
     let text: String = text.split_whitespace().collect();
     let Some(mut rest) = text.strip_prefix(BASELINE) else {
         return amount(&text, unit).map(Bound::Fixed).map_err(|error| {
             let first = text.split(['+', '-']).next().unwrap_or_default();
-            if suggest::nearest(first, [BASELINE]).is_some() { error.fix("did you mean `baseline`?") } else { error }
+            if suggest::nearest(first, [BASELINE]).is_some() { error.help("did you mean `baseline`?") } else { error }
         });
     };
     let (mut share, mut added) = (0.0, 0.0);
     while !rest.is_empty() {
         let Some(terms) = rest.strip_prefix(['+', '-']) else {
-            let error = InputError::new(format!("{} is no bound for it", quoted(&text)));
-            return Err(error.fix("write it like baseline, baseline+10% or baseline+5m"));
+            let error = Diagnostic::error(format!("{} is no bound for it", quoted(&text)));
+            return Err(error.help("write it like baseline, baseline+10% or baseline+5m"));
         };
         let sign = if rest.starts_with('-') { -1.0 } else { 1.0 };
         let term;
@@ -96,7 +96,7 @@ pub fn percent(text: &str) -> Option<f64> {
 }
 
 /// Parses an amount in `unit`. Resource time is written as a duration: `100h` for a GPU figure is 100 GPU-hours.
-fn amount(text: &str, unit: Unit) -> Result<f64, InputError> {
+fn amount(text: &str, unit: Unit) -> Result<f64, Diagnostic> {
     let (value, fix) = match unit {
         Unit::Count => (number(text), "write a number, such as 0 or 2.5"),
         Unit::Money => (number(text), "write a plain number, such as 5000, or a bound such as baseline-10%"),
@@ -109,11 +109,11 @@ fn amount(text: &str, unit: Unit) -> Result<f64, InputError> {
             "write a duration, such as 90s or 1h30m, or a bound such as baseline+10%",
         ),
     };
-    value.ok_or_else(|| InputError::new(format!("{} is no bound for it", quoted(text))).fix(fix))
+    value.ok_or_else(|| Diagnostic::error(format!("{} is no bound for it", quoted(text))).help(fix))
 }
 
 /// Checks that the scenario has what the figure names, and spells each name as results show it.
-pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputError> {
+pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, Diagnostic> {
     let names = &scenario.names;
     let known = |what, name: &str, known: Vec<&str>| match known.contains(&name) {
         true => Ok(()),
@@ -143,19 +143,20 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
     let is_money = figure.unit() == Unit::Money;
     match (&figure.kind, &figure.selector) {
         _ if is_money && !scenario.has_prices() => {
-            let error = InputError::new(format!("`{figure}` needs prices, and no node pool has one"));
-            Err(error.fix("give each pool under `nodes` a `price`, for one node and one hour"))
+            let error = Diagnostic::error(format!("`{figure}` needs prices, and no node pool has one"));
+            Err(error.help("give each pool under `nodes` a `price`, for one node and one hour"))
         }
         (_, Some(GroupSelector { by: GroupBy::Pool, .. })) if !is_money => {
-            Err(InputError::new(format!("`{figure}` is no figure of a pool")).fix("a pool has `cost` and `cost_idle`"))
+            Err(Diagnostic::error(format!("`{figure}` is no figure of a pool"))
+                .help("a pool has `cost` and `cost_idle`"))
         }
         (FigureKind::Flat(Metric::CostIdle), Some(selector)) if selector.by != GroupBy::Pool => {
-            let error = InputError::new("`cost_idle` is the share that no workload used, so no team has any");
-            Err(error.fix("write cost_idle or cost_idle[pool=...]; a team has `cost`"))
+            let error = Diagnostic::error("`cost_idle` is the share that no workload used, so no team has any");
+            Err(error.help("write cost_idle or cost_idle[pool=...]; a team has `cost`"))
         }
         (FigureKind::Resource(of, _), Some(GroupSelector { by: GroupBy::Queue, .. })) => {
-            let error = InputError::new(format!("`{}` is of quota, which a LocalQueue does not have", of.word()));
-            Err(error.fix("write [clusterQueue=...] in the place of [queue=...]"))
+            let error = Diagnostic::error(format!("`{}` is of quota, which a LocalQueue does not have", of.word()));
+            Err(error.help("write [clusterQueue=...] in the place of [queue=...]"))
         }
         _ => Ok(figure),
     }
@@ -163,7 +164,7 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, InputE
 
 /// Spells a LocalQueue's name as results show it: with the namespace only if the name is not unique. The user may type
 /// either form.
-fn local_queue(typed: &str, scenario: &Scenario) -> Result<String, InputError> {
+fn local_queue(typed: &str, scenario: &Scenario) -> Result<String, Diagnostic> {
     let shown = || scenario.names.local_queues.values().map(String::as_str);
     let other = typed.split_once('/').map_or_else(|| format!("default/{typed}"), |(_, bare)| bare.to_owned());
     let found = [typed, &other].into_iter().find(|&spelling| shown().any(|name| name == spelling));

@@ -1,7 +1,7 @@
 //! Limits the size of the input, so that an input just inside any one limit runs in 2 GB of memory.
 //! docs/reference/limits.md lists the limits.
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
@@ -34,12 +34,12 @@ pub const EVENTS: Limit = Limit { most: 100_000, of: "scripted events" };
 pub const DAYS: Limit = Limit { most: 36_500, of: "days in a duration" };
 
 impl Limit {
-    pub fn check(self, count: impl TryInto<u64>) -> Result<(), InputError> {
+    pub fn check(self, count: impl TryInto<u64>) -> Result<(), Diagnostic> {
         if count.try_into().is_ok_and(|count| count <= self.most) { Ok(()) } else { Err(self.passed()) }
     }
 
     /// The error for input that exceeds the limit.
-    pub fn passed(self) -> InputError {
-        InputError::new(format!("past the limit of {} {}", self.most, self.of))
+    pub fn passed(self) -> Diagnostic {
+        Diagnostic::error(format!("past the limit of {} {}", self.most, self.of))
     }
 }

@@ -1,8 +1,8 @@
 //! Handles the syntax that all input shares: text, YAML and JSON documents, single values, and errors in them.
 
+pub mod diagnostic;
 pub mod document;
 pub mod duration;
-pub mod error;
 pub mod figure;
 pub mod limits;
 pub mod opened;

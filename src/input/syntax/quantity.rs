@@ -5,7 +5,7 @@ use std::ops::Add;
 use std::str::FromStr;
 
 use super::values::scalar;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{Amount, ResourceId, SharedSort};
 
 const NANOS: u128 = 1_000_000_000;
@@ -91,14 +91,14 @@ impl Add for Quantity {
 }
 
 impl FromStr for Quantity {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Quantity, InputError> {
+    fn from_str(text: &str) -> Result<Quantity, Diagnostic> {
         let text = text.trim();
         parse(text.strip_prefix('+').unwrap_or(text)).ok_or_else(|| {
             let fault = if text.starts_with('-') { "is negative" } else { "is not a quantity" };
-            InputError::new(format!("{} {fault}", quoted(text)))
-                .fix("write it like 4, 0.5, 500m or 16Gi; the suffixes are m, k, M, G, T, P, E and Ki to Ei")
+            Diagnostic::error(format!("{} {fault}", quoted(text)))
+                .help("write it like 4, 0.5, 500m or 16Gi; the suffixes are m, k, M, G, T, P, E and Ki to Ei")
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Suggests what the user may have meant by a name that is not known.
 
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 /// The known name that `typed` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -16,7 +16,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 }
 
 /// The error "unknown `what`". Its fix gives the nearest known name, or else the names to choose from.
-pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> InputError {
+pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
     const MOST_LISTED: usize = 30;
     let known: Vec<&str> = known.into_iter().collect();
     let fix = match nearest(typed, known.iter().copied()) {
@@ -25,11 +25,11 @@ pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a 
         None if known.len() > MOST_LISTED => format!("use one of {}, ...", known[..MOST_LISTED].join(", ")),
         None => format!("use one of {}", known.join(", ")),
     };
-    InputError::new(format!("unknown {what} {}", quoted(typed))).fix(fix)
+    Diagnostic::error(format!("unknown {what} {}", quoted(typed))).help(fix)
 }
 
 /// The error "unknown workload". Its fix gives only the nearest names, since a trace has too many to list.
-pub fn unknown_workload<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> InputError {
+pub fn unknown_workload<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
     const MOST_LISTED: usize = 5;
     let lower: String = typed.to_lowercase().chars().take(256).collect();
     // A Workload's name contains its job's name, so a name that contains the typed text ranks first.
@@ -55,7 +55,7 @@ pub fn unknown_workload<'a>(typed: &str, known: impl IntoIterator<Item = &'a str
             all.iter().map(|&(.., name)| quoted(name)).collect::<Vec<_>>().join(", ")
         ),
     };
-    InputError::new(format!("unknown workload {}", quoted(typed))).fix(fix)
+    Diagnostic::error(format!("unknown workload {}", quoted(typed))).help(fix)
 }
 
 #[cfg(test)]

@@ -9,18 +9,18 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::limits::{self, Limit};
 use super::opened;
-use crate::input::{Code, InputError, Place, plainly};
+use crate::input::{Code, Diagnostic, Place, system_message};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Opens the text as a stream. Pass the stream's read errors to [`unreadable`].
-pub fn open(path: &Path) -> Result<impl BufRead + use<>, InputError> {
+pub fn open(path: &Path) -> Result<impl BufRead + use<>, Diagnostic> {
     let bytes = unpacked(path).map_err(|error| unreadable(path, &error))?;
     Ok(BufReader::with_capacity(1 << 16, DecodeReaderBytes::new(bytes)))
 }
 
 /// Reads the whole text, and fails if it is longer than `limit`.
-pub fn read(path: &Path, limit: Limit) -> Result<String, InputError> {
+pub fn read(path: &Path, limit: Limit) -> Result<String, Diagnostic> {
     let mut source = Bounded::new(open(path)?, limit);
     let mut bytes = Vec::new();
     // The file's size is only a guess at the text's size. Reserving it saves copying the text as it grows.
@@ -35,7 +35,7 @@ pub fn read(path: &Path, limit: Limit) -> Result<String, InputError> {
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.split(|&byte| byte == b'\n').count() as u32;
-        Place::file(path).line(line).error("this is not UTF-8 text").fix("save the file as UTF-8")
+        Place::file(path).line(line).error("this is not UTF-8 text").help("save the file as UTF-8")
     })
 }
 
@@ -45,18 +45,18 @@ pub fn unfenced(text: &str) -> &str {
     inside.trim_start_matches(|each| each != '\n' && each != '\r').trim_end().trim_end_matches('`')
 }
 
-pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
+pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     let place = Place::file(path);
     match error.kind() {
         io::ErrorKind::NotFound => {
-            place.error("no such file").fix("check the path; one in a scenario is relative to the scenario's folder")
+            place.error("no such file").help("check the path; one in a scenario is relative to the scenario's folder")
         }
-        io::ErrorKind::IsADirectory => place.error("this is a folder").fix("name a file in it"),
+        io::ErrorKind::IsADirectory => place.error("this is a folder").help("name a file in it"),
         io::ErrorKind::OutOfMemory => {
-            place.error("it does not fit in the memory that is left").fix("split the file, or allow more")
+            place.error("it does not fit in the memory that is left").help("split the file, or allow more")
         }
         io::ErrorKind::FileTooLarge => place.error(error.to_string()),
-        _ => place.error(format!("cannot be read: {}", plainly(error))).code(Code::Unreadable),
+        _ => place.error(format!("cannot be read: {}", system_message(error))).code(Code::Unreadable),
     }
 }
 
@@ -76,7 +76,7 @@ fn unpacked(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     })
 }
 
-fn too_large(error: InputError) -> io::Error {
+fn too_large(error: Diagnostic) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, error)
 }
 
@@ -108,7 +108,7 @@ mod tests {
 
     use super::*;
 
-    fn read_back(bytes: &[u8], most: u64) -> Result<String, InputError> {
+    fn read_back(bytes: &[u8], most: u64) -> Result<String, Diagnostic> {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(bytes).unwrap();
         read(file.path(), Limit { most, of: "bytes" })

@@ -8,23 +8,34 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::AsStr;
 
-/// Passes an error through serde as text. `InputError::custom` splits the text into message and fix again.
-pub fn refused<E: de::Error>(error: InputError) -> E {
+/// Passes an error through serde as text. `Diagnostic::custom` splits the text into message and fix again.
+pub fn refused<E: de::Error>(error: Diagnostic) -> E {
     E::custom(error)
+}
+
+/// A parser of whole numbers from `least` to `most`, for a flag.
+pub fn whole<N: FromStr + PartialOrd + Copy + fmt::Display>(
+    least: N,
+    most: N,
+) -> impl Fn(&str) -> Result<N, Diagnostic> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| (least..=most).contains(number));
+        number.ok_or_else(|| Diagnostic::error(format!("expected a whole number from {least} to {most}")))
+    }
 }
 
 /// Reads text or a number through `FromStr`.
 pub fn parsed<'de, T, D>(deserializer: D, expected: &'static str) -> Result<T, D::Error>
 where
-    T: FromStr<Err = InputError>,
+    T: FromStr<Err = Diagnostic>,
     D: Deserializer<'de>,
 {
     struct Scalar<T>(&'static str, PhantomData<T>);
 
-    impl<T: FromStr<Err = InputError>> Visitor<'_> for Scalar<T> {
+    impl<T: FromStr<Err = Diagnostic>> Visitor<'_> for Scalar<T> {
         type Value = T;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -105,12 +116,13 @@ impl Chance {
 }
 
 impl FromStr for Chance {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Chance, InputError> {
+    fn from_str(text: &str) -> Result<Chance, Diagnostic> {
         let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
         number.trim().parse().ok().and_then(|number: f64| Chance::new(number / whole)).ok_or_else(|| {
-            InputError::new(format!("{} is not a chance", quoted(text))).fix("write a number from 0 to 1, such as 0.05")
+            Diagnostic::error(format!("{} is not a chance", quoted(text)))
+                .help("write a number from 0 to 1, such as 0.05")
         })
     }
 }
@@ -130,9 +142,9 @@ pub fn words<W: AsStr>() -> impl Iterator<Item = &'static str> {
 }
 
 impl<W: AsStr> FromStr for Word<W> {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, InputError> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         W::from_word(text).map(Word).ok_or_else(|| super::suggest::unknown("value", text, words::<W>()))
     }
 }
@@ -202,7 +214,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMoreVisitor<T> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         let items: Vec<T> = std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>()?;
         if items.is_empty() {
-            return Err(refused(InputError::new("the list is empty").fix("give it an entry, or leave the key out")));
+            return Err(refused(Diagnostic::error("the list is empty").help("give it an entry, or leave the key out")));
         }
         Ok(OneOrMore(items))
     }

@@ -89,7 +89,7 @@ proptest! {
         case.request.sets = edits.iter().map(|(key, value)| Override { key: key.get(&all).clone(), value: value.to_string() }).collect();
         let source = case.source();
         match source.resolve(&[]) {
-            Err(error) => prop_assert!(error.place.is_some() || error.fix.is_some(), "{error}"),
+            Err(error) => prop_assert!(error.place.is_some() || error.help.is_some(), "{error}"),
             Ok(resolved) => {
                 let written = source.self_contained(&[]).unwrap().to_string();
                 prop_assert_eq!(Case::new(&written).scenario(), resolved.scenario);

@@ -16,7 +16,7 @@ mod workloads;
 
 use std::fs;
 
-use super::{InputError, Override, Request, Resolved, Source};
+use super::{Diagnostic, Override, Request, Resolved, Source};
 use crate::model::{ClusterQueueSpec, Duration, Object, Scenario};
 
 const QUEUES: &str = "\
@@ -79,7 +79,7 @@ impl Case {
         let overrides: Vec<Override> = overrides.iter().map(|text| text.parse().unwrap()).collect();
         Source::open(&self.request)
             .and_then(|source| source.resolve(&overrides))
-            .map_err(|error: InputError| self.shown(error))
+            .map_err(|error: Diagnostic| self.shown(error))
     }
 
     fn shown(&self, text: impl ToString) -> String {

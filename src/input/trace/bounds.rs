@@ -2,9 +2,9 @@
 
 use super::table::lines;
 use crate::input::syntax::limits::{ROW_BYTES, WORKLOADS};
-use crate::input::{InputError, Place};
+use crate::input::{Diagnostic, Place};
 
-pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), InputError> {
+pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), Diagnostic> {
     // A row that is too long contains a whole chunk with no line break. Searching a chunk stops at its first break.
     let mut stretches = text.as_bytes().chunks_exact(ROW_BYTES.most as usize / 2);
     if stretches.all(|stretch| stretch.iter().any(|byte| matches!(byte, b'\n' | b'\r'))) {
@@ -14,11 +14,11 @@ pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), InputError> {
 }
 
 /// Checks the limit on workloads, for a format with a job on each line and perhaps a header.
-pub fn check_row_count(text: &str) -> Result<(), InputError> {
+pub fn check_row_count(text: &str) -> Result<(), Diagnostic> {
     if WORKLOADS.check(text.len()).is_ok() || WORKLOADS.check(lines(text).count()).is_ok() {
         return Ok(());
     }
     let is_row = |row: &str| !row.starts_with(['#', ';']) && row.bytes().any(|byte| byte.is_ascii_alphanumeric());
     let rows = lines(text).filter(|(_, row)| is_row(row)).count();
-    WORKLOADS.check(rows.saturating_sub(1)).map_err(|error| error.fix("split the file by time"))
+    WORKLOADS.check(rows.saturating_sub(1)).map_err(|error| error.help("split the file by time"))
 }

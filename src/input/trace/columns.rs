@@ -9,7 +9,7 @@ use super::target::{CellKind, ColumnTarget, RowField};
 use crate::input::fields::workload::Requests;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::{duration, limits, suggest};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::Duration;
 
 /// What a format's columns mean.
@@ -70,7 +70,7 @@ pub fn resolve(
     header: &[String],
     layout: &ColumnLayout,
     spec: &TraceSettings,
-) -> Result<Vec<MappedColumn>, InputError> {
+) -> Result<Vec<MappedColumn>, Diagnostic> {
     let mut columns: Vec<MappedColumn> = Vec::new();
     for (target, mapping) in &spec.columns {
         let own = layout.mappings.iter().find(|(each, _)| each == target).map(|(_, own)| own);
@@ -81,7 +81,7 @@ pub fn resolve(
     for (target, mapping) in layout.mappings.iter().filter(|(target, _)| !spec.columns.contains_key(target)) {
         let Some(index) = mapping.column.as_ref().and_then(|name| position(header, name)) else { continue };
         if columns.iter().any(|column| column.target == *target) {
-            return Err(InputError::new(format!("two columns give `{}`", target.name())).fix("remove or rename one"));
+            return Err(Diagnostic::error(format!("two columns give `{}`", target.name())).help("remove or rename one"));
         }
         // Mapping a resource's column to another resource renames it.
         let takes_it = |column: &MappedColumn| column.index == Some(index) && column.target.is_size();
@@ -99,7 +99,7 @@ fn mapped(
     target: &ColumnTarget,
     mapping: &Mapping,
     own: Option<&Mapping>,
-) -> Result<Option<MappedColumn>, InputError> {
+) -> Result<Option<MappedColumn>, Diagnostic> {
     let mut mapping = mapping.clone();
     let is_constant = mapping.default.is_some() && mapping.map.is_empty() && mapping.unit.is_none();
     if mapping.column.is_none() && !is_constant {
@@ -125,7 +125,7 @@ impl MappedColumn {
         target: &ColumnTarget,
         index: Option<usize>,
         mapping: Mapping,
-    ) -> Result<MappedColumn, InputError> {
+    ) -> Result<MappedColumn, Diagnostic> {
         let Mapping { unit, per, map, default, column: _ } = mapping;
         let unit = unit.map(|unit| ColumnUnit::of(target, &unit)).transpose()?;
         let label = format!("column {}", quoted(index.map_or(target.name(), |index| &header[index])));
@@ -149,7 +149,7 @@ impl MappedColumn {
 
     /// Reads a bare number as a duration, which may be negative. `None` if the cell is not a bare number.
     #[inline]
-    pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, InputError> {
+    pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, Diagnostic> {
         match plain_seconds(cell) {
             Some(span) if self.unit.is_none() && !spelling.may_group_by_points() => Ok(Some(span)),
             // No number has a colon, and most dates do.
@@ -158,21 +158,21 @@ impl MappedColumn {
         }
     }
 
-    fn scaled_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, InputError> {
+    fn scaled_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, Diagnostic> {
         let unit = if let Some(ColumnUnit::Millis(millis)) = self.unit { millis } else { 1000.0 };
         let number = spelling.number(cell)?.parse::<f64>().ok().filter(|number| number.is_finite());
         Ok(number.map(|number| Duration((number * unit).clamp(-1e18, 1e18).round() as i64)))
     }
 
     #[inline]
-    pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Duration, InputError> {
+    pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Duration, Diagnostic> {
         match self.bare_span(cell, spelling)?.or_else(|| clock_span(cell)) {
             Some(span) => limits::DAYS.check(span.0.abs() / Duration::DAY.0).map(|()| span),
             None => duration::parse(&spelling.number(cell)?),
         }
     }
 
-    pub fn amount(&self, cell: &str, spelling: &Spelling) -> Result<Quantity, InputError> {
+    pub fn amount(&self, cell: &str, spelling: &Spelling) -> Result<Quantity, Diagnostic> {
         let number = spelling.number(cell)?;
         let amount: Quantity = number.strip_suffix('B').unwrap_or(&number).parse()?;
         Ok(match self.unit {
@@ -201,13 +201,13 @@ fn plain_seconds(cell: &str) -> Option<Duration> {
 }
 
 impl ColumnUnit {
-    fn of(target: &ColumnTarget, unit: &str) -> Result<ColumnUnit, InputError> {
+    fn of(target: &ColumnTarget, unit: &str) -> Result<ColumnUnit, Diagnostic> {
         let unit = unit.trim();
         let suffix = unit.trim_start_matches(|each: char| each.is_ascii_digit() || each == '.');
         let count = Some(&unit[..unit.len() - suffix.len()]).filter(|count| !count.is_empty()).unwrap_or("1");
         let Some(factor) = count.parse::<f64>().ok().filter(|&factor| factor > 0.0) else {
-            let error = InputError::new(format!("the unit {} does not start with a number above zero", quoted(unit)));
-            return Err(error.fix("write it like m or 10m"));
+            let error = Diagnostic::error(format!("the unit {} does not start with a number above zero", quoted(unit)));
+            return Err(error.help("write it like m or 10m"));
         };
         let suffix = suffix.trim_start();
         match target {
@@ -217,7 +217,7 @@ impl ColumnUnit {
                 .map_err(|_| suggest::unknown("unit", unit, ["m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"])),
             ColumnTarget::Own(RowField::Name | RowField::Uid)
             | ColumnTarget::Field(_, CellKind::Text | CellKind::Number | CellKind::Json) => {
-                Err(InputError::new("only times and resources have a `unit`").fix("take it out"))
+                Err(Diagnostic::error("only times and resources have a `unit`").help("take it out"))
             }
             _ => {
                 let known = TIME_UNITS.iter().find(|(name, _)| *name == suffix);

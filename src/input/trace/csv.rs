@@ -10,20 +10,20 @@ use super::table::{Cells, CsvTable, position, same_name};
 use super::tally::Remark;
 use super::target::ColumnTarget;
 use super::{Source, hints};
-use crate::input::{InputError, Place, Trace};
+use crate::input::{Diagnostic, Place, Trace};
 
 const TOTALS: Remark = Remark::left_out("a row of totals");
 const NAMED_TOTAL: Remark =
-    Remark::kept("named like a row of totals, and read as a job").fix("if it is no job, delete the row");
+    Remark::kept("named like a row of totals, and read as a job").help("if it is no job, delete the row");
 const SHORT: Remark = Remark::kept("fewer cells than the header has, so the last columns are taken as empty");
 
-pub fn read(source: Source) -> Result<Trace, InputError> {
+pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let Source { text, file, spec } = source;
     let table = match spec.header_names() {
         Some(header) => CsvTable::headed(text, file, header),
         None => find_table(text, file, spec)?,
     };
-    let at_header = |error: InputError| error.at(&table.place);
+    let at_header = |error: Diagnostic| error.at(&table.place);
     let preset = preset(&table.header, spec).map_err(at_header)?;
     let mut rows = table.first_rows(sample::ROWS);
     rows.retain(|row| totals_label(&row.iter().map(String::as_str).collect::<Cells>()).is_none());
@@ -93,7 +93,7 @@ fn cells_at<'a>(cells: &[&'a str], places: &[Option<usize>]) -> Cells<'a> {
     places.iter().map(|place| place.and_then(|index| cells.get(index).copied()).unwrap_or_default()).collect()
 }
 
-fn find_table<'t>(text: &'t str, file: &Place, spec: &TraceSettings) -> Result<CsvTable<'t>, InputError> {
+fn find_table<'t>(text: &'t str, file: &Place, spec: &TraceSettings) -> Result<CsvTable<'t>, Diagnostic> {
     let table = CsvTable::find(text, file, |name| is_known(name, spec))?;
     if table.header.iter().any(|name| is_known(name, spec)) {
         return Ok(table);
@@ -113,7 +113,7 @@ fn is_known(name: &str, spec: &TraceSettings) -> bool {
 
 /// The preset that `format` names, or that the header matches. No preset is detected if the scenario maps the submit
 /// column.
-fn preset(header: &[String], spec: &TraceSettings) -> Result<Option<&'static Preset>, InputError> {
+fn preset(header: &[String], spec: &TraceSettings) -> Result<Option<&'static Preset>, Diagnostic> {
     let Some(format) = spec.format else {
         let stands_alone = spec.columns.get(&ColumnTarget::SUBMIT).is_some_and(|mapping| mapping.column.is_some());
         return Ok(PRESETS.iter().find(|preset| !stands_alone && preset.missing_from(header).is_empty()));
@@ -121,8 +121,8 @@ fn preset(header: &[String], spec: &TraceSettings) -> Result<Option<&'static Pre
     let preset = PRESETS.iter().find(|preset| preset.format == format);
     match preset.map(|preset| preset.missing_from(header)).unwrap_or_default().as_slice() {
         [] => Ok(preset),
-        missing => Err(InputError::new(format!("this format needs the columns {}", missing.join(", ")))
-            .fix("leave `format` out, and map the columns with `columns`")),
+        missing => Err(Diagnostic::error(format!("this format needs the columns {}", missing.join(", ")))
+            .help("leave `format` out, and map the columns with `columns`")),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::input::fields::identity::Kind;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::{document, limits};
-use crate::input::{InputError, Trace};
+use crate::input::{Diagnostic, Trace};
 use crate::model::Duration;
 
 const HEADER: [&str; 10] =
@@ -82,7 +82,7 @@ struct GeneratorTemplate {
     slice_size: u32,
 }
 
-pub fn read(source: Source) -> Result<Trace, InputError> {
+pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let file = source.file;
     limits::DOCUMENT_BYTES.check(source.text.len())?;
     let config: GeneratorConfig = document::parse(source.text, file)?.first().unwrap_or(&Node::null(file)).read()?;
@@ -113,7 +113,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
 }
 
 /// A short file can ask for any number of queues and workloads, so the limits are checked before any is built.
-fn check_size(config: &GeneratorConfig) -> Result<(), InputError> {
+fn check_size(config: &GeneratorConfig) -> Result<(), Diagnostic> {
     let (mut queues, mut workloads) = (0.0, 0.0);
     for (cohorts, set) in
         config.cohorts.iter().flat_map(|cohorts| cohorts.queues_sets.iter().map(move |set| (cohorts, set)))
@@ -151,7 +151,7 @@ impl QueueSet {
     }
 
     /// The sets run side by side, and each waits its interval before every workload.
-    fn add_workloads(&self, queue: &str, jobs: &mut Jobs) -> Result<(), InputError> {
+    fn add_workloads(&self, queue: &str, jobs: &mut Jobs) -> Result<(), Diagnostic> {
         for (set_index, set) in self.workloads_sets.iter().enumerate().filter(|(_, set)| !set.workloads.is_empty()) {
             let shared: Vec<[String; 5]> = set.workloads.iter().map(GeneratorTemplate::cells).collect();
             let mut submit = Duration::ZERO;

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::syntax::limits;
 use crate::input::syntax::quantity::Quantity;
@@ -42,7 +42,7 @@ impl GeneratorTopology {
     }
 
     /// The Node manifests. Kueue's runner repeats the host names in every rack; here each host name is unique.
-    pub fn nodes(&self) -> Result<Vec<Json>, InputError> {
+    pub fn nodes(&self) -> Result<Vec<Json>, Diagnostic> {
         let Some(GeneratorLevel { capacity, .. }) = self.levels.last() else { return Ok(Vec::new()) };
         let count = self.levels.iter().fold(1, |count: u64, level| count.saturating_mul(level.count.into()));
         limits::GENERATED_NODES.check(count)?;

@@ -8,7 +8,7 @@ use super::spec::{Mapping, ShortOrLong, TraceSettings};
 use super::spelling::{DateOrder, Decimal};
 use super::table::{Cells, same_name};
 use super::target::{ColumnTarget, RowField};
-use crate::input::{InputError, Place, Warning, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
 /// What other logs call a field.
 const SYNONYMS: [(&str, &[&str]); 8] = [
@@ -111,7 +111,12 @@ fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &FileSample) -> Opt
 }
 
 /// Refuses a header whose submit times, run times or sizes would go unread; warns of other unread columns.
-pub fn review(source: Source, jobs: &Jobs, sample: &FileSample, place: &Place) -> Result<Option<Warning>, InputError> {
+pub fn review(
+    source: Source,
+    jobs: &Jobs,
+    sample: &FileSample,
+    place: &Place,
+) -> Result<Option<Diagnostic>, Diagnostic> {
     let (header, is_mapped) = (sample.header, !source.spec.columns.is_empty());
     let is_read = |index| jobs.columns().any(|column| column.index == Some(index));
     // A column with a field's name that goes unread has had a warning of its own, or is turned off.
@@ -148,12 +153,12 @@ pub fn review(source: Source, jobs: &Jobs, sample: &FileSample, place: &Place) -
     let to_fill: Vec<&str> = to_fill.into_iter().filter_map(|(field, is_open)| is_open.then_some(field)).collect();
     if !is_mapped && (is_hidden || has_no_times) {
         let message = format!("no column gives {}; the columns are {}", missing.join(" or "), listed(header));
-        return Err(place.error(message).fix(how_to_map(&proposed, &to_fill)));
+        return Err(place.error(message).help(how_to_map(&proposed, &to_fill)));
     }
     let worth_telling = !unread.is_empty() && (!is_mapped || is_hidden);
     Ok(worth_telling.then(|| {
         let warning = place.warning(format!("these columns are not read: {}", listed(&unread)));
-        if proposed.is_empty() { warning } else { warning.fix(how_to_map(&proposed, &[])) }
+        if proposed.is_empty() { warning } else { warning.help(how_to_map(&proposed, &[])) }
     }))
 }
 

@@ -12,7 +12,7 @@ use super::template::Templates;
 use super::window::{Instants, TraceWindow};
 use super::{Source, placeholder};
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, TemplateId, Trace, TraceRow, quoted};
+use crate::input::{Diagnostic, TemplateId, Trace, TraceRow, quoted};
 use crate::model::{Duration, Id, JobId, Time, WorkloadNames};
 use crate::text::cell;
 
@@ -21,7 +21,7 @@ const BACKWARDS: Remark = Remark::left_out("negative run time");
 const NO_START: Remark =
     Remark::kept("its start is a placeholder such as 0, -1 or 1970-01-01, so it counts as not known");
 const EARLY_START: Remark = Remark::kept("started before it was submitted, so its real wait is not known");
-const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").fix("widen them to keep more");
+const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").help("widen them to keep more");
 const OTHER_QUEUE: Remark = Remark::left_out("not in `queues`");
 
 /// A parsed row on the file's own clock. Time zero is known only once the whole file is read.
@@ -62,7 +62,7 @@ impl<'a> Jobs<'a> {
         header: &[String],
         layout: ColumnLayout,
         table: Option<&'a CsvTable>,
-    ) -> Result<Jobs<'a>, InputError> {
+    ) -> Result<Jobs<'a>, Diagnostic> {
         let (mut own, mut shared) = ([const { None }; OWN.len()], Vec::new());
         for column in columns::resolve(header, &layout, source.spec)? {
             match column.target {
@@ -110,11 +110,11 @@ impl<'a> Jobs<'a> {
     }
 
     /// Adds one row, whose cells are in the header's order.
-    pub fn add(&mut self, line: u32, cells: &[&str]) -> Result<(), InputError> {
+    pub fn add(&mut self, line: u32, cells: &[&str]) -> Result<(), Diagnostic> {
         self.try_add(line, cells).map_err(|error| error.at(&self.source.file.line(line)))
     }
 
-    fn try_add(&mut self, line: u32, cells: &[&str]) -> Result<(), InputError> {
+    fn try_add(&mut self, line: u32, cells: &[&str]) -> Result<(), Diagnostic> {
         self.rows_seen += 1;
         limits::WORKLOADS.check(self.rows_seen)?;
         let Jobs { own, spelling, instants, .. } = self;
@@ -159,7 +159,7 @@ impl<'a> Jobs<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Trace, InputError> {
+    pub fn finish(mut self) -> Result<Trace, Diagnostic> {
         let Source { file, spec, .. } = self.source;
         let window = TraceWindow::new(&self.instants, spec, &self.spelling)?;
         let instants =
@@ -194,10 +194,10 @@ impl<'a> Jobs<'a> {
         trace.calendar = window.calendar(self.instants.latest, skipped);
         trace.warnings.extend(self.tally.warnings(file));
         trace.warnings.extend(self.shared_gpus.warning(file));
-        trace.warnings.extend(doubt.map(|doubt| file.warning(doubt.message).fix(doubt.fix.unwrap_or_default())));
+        trace.warnings.extend(doubt.map(|doubt| doubt.at(file)));
         if self.spelling.guessed_point() {
             let guess = format!("a number such as {} is read with a decimal point", quoted("1.234"));
-            trace.warnings.push(file.warning(guess).fix("if points part thousands, add --set trace.decimal=comma"));
+            trace.warnings.push(file.warning(guess).help("if points part thousands, add --set trace.decimal=comma"));
         }
         Ok(trace)
     }
@@ -210,7 +210,7 @@ impl<'a> Jobs<'a> {
         window: &TraceWindow,
         keys: &mut Keys,
         trace: &mut Trace,
-    ) -> Result<RowResult<TraceRow>, InputError> {
+    ) -> Result<RowResult<TraceRow>, Diagnostic> {
         let submit = job.submit.filter(|&submit| !window.is_placeholder(submit, Time::ZERO));
         let Some(submit) = submit.or((!window.has_dates).then_some(Time::ZERO)) else { return Ok(Err(&NO_SUBMIT)) };
         if !window.holds(submit) {
@@ -279,7 +279,7 @@ impl Keys {
         job: &RawJob,
         jobs: &Jobs,
         trace: &mut Trace,
-    ) -> Result<RowResult<(TemplateId, Gpus)>, InputError> {
+    ) -> Result<RowResult<(TemplateId, Gpus)>, Diagnostic> {
         if let Some(verdict) = self.read[job.key as usize] {
             return Ok(verdict);
         }

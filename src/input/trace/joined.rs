@@ -6,18 +6,18 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::spec::TraceSettings;
-use crate::input::{InputError, Place, Trace, TraceRow};
+use crate::input::{Diagnostic, Place, Trace, TraceRow};
 use crate::model::{Duration, Time};
 
 /// Logs with dates are put on one clock. A job that is in two such logs is taken from the later log.
-pub fn join(logs: &[Trace], place: &Place, spec: &TraceSettings) -> Result<Trace, InputError> {
+pub fn join(logs: &[Trace], place: &Place, spec: &TraceSettings) -> Result<Trace, Diagnostic> {
     if spec.from.is_some() || spec.to.is_some() || spec.start_at_zero {
         let error = place.error("`from`, `to` and `startAtZero` cannot be used on several logs");
-        return Err(error.fix("join them first: kueue-sim import A B --out jobs.csv"));
+        return Err(error.help("join them first: kueue-sim import A B --out jobs.csv"));
     }
     if let Some(other) = logs.iter().find(|log| log.calendar.is_some() != logs[0].calendar.is_some()) {
         let error = other.file.error(format!("of this log and {}, only one has dates", logs[0].file));
-        return Err(error.fix("write the times of all in one way"));
+        return Err(error.help("write the times of all in one way"));
     }
     let mut joined = Trace::new(place.clone());
     let calendars = || logs.iter().filter_map(|log| log.calendar);

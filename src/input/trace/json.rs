@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::table::LineFinder;
-use crate::input::{InputError, Place, plainly};
+use crate::input::{Diagnostic, Place, plainly};
 
 pub const CUT_SHORT: &str = "the JSON is cut short";
 
@@ -27,8 +27,8 @@ fn past_comments(text: &str) -> &str {
 pub fn each_value<'t, T: Deserialize<'t>>(
     text: &'t str,
     file: &Place,
-    mut take: impl FnMut(u32, T) -> Result<(), InputError>,
-) -> Result<(), InputError> {
+    mut take: impl FnMut(u32, T) -> Result<(), Diagnostic>,
+) -> Result<(), Diagnostic> {
     let mut lines = LineFinder::new(text);
     let text = past_comments(text);
     let first_line = lines.of(text);
@@ -47,15 +47,15 @@ pub fn each_value<'t, T: Deserialize<'t>>(
     }
 }
 
-fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> InputError {
+fn malformed(error: &serde_json::Error, file: &Place, first_line: u32) -> Diagnostic {
     let place = file.line((first_line + error.line() as u32).saturating_sub(1));
     let text = plainly(error);
     let message = text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message);
     match error.classify() {
-        serde_json::error::Category::Data => <InputError as serde::de::Error>::custom(message).at(&place),
-        serde_json::error::Category::Eof => place.error(CUT_SHORT).fix("export it again"),
+        serde_json::error::Category::Data => <Diagnostic as serde::de::Error>::custom(message).at(&place),
+        serde_json::error::Category::Eof => place.error(CUT_SHORT).help("export it again"),
         _ => place
             .error(format!("this is not valid JSON: {message}"))
-            .fix("check the quotes, commas and brackets here, and write null for NaN"),
+            .help("check the quotes, commas and brackets here, and write null for NaN"),
     }
 }

@@ -11,9 +11,9 @@ use super::sample::{self, FileSample};
 use super::table::{Cells, trim};
 use super::{Source, hints, json};
 use crate::input::syntax::limits;
-use crate::input::{InputError, Trace};
+use crate::input::{Diagnostic, Trace};
 
-pub fn read(source: Source) -> Result<Trace, InputError> {
+pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let (header, first_jobs) = header(source)?;
     let row = |job| header.iter().map(|key| trim(&cell(job, key)).to_owned()).collect();
     let rows = first_jobs.iter().map(row).collect();
@@ -36,7 +36,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
 }
 
 /// Returns the header (every key of any job, and the nested paths that the mapping names) and the first jobs.
-fn header(source: Source) -> Result<(Vec<String>, Vec<Json>), InputError> {
+fn header(source: Source) -> Result<(Vec<String>, Vec<Json>), Diagnostic> {
     let (mut keys, mut first_jobs) = (BTreeSet::new(), Vec::new());
     json::each_value(source.text, source.file, |_, job: BTreeMap<String, &RawValue>| {
         if first_jobs.len() < sample::ROWS {

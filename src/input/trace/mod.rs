@@ -42,10 +42,10 @@ pub use spelling::{NumberAndDateStyle, Spelling, is_unknown, iso_date};
 pub use texts::Texts;
 pub use window::epoch_date;
 
-use super::{InputError, Place, Trace};
+use super::{Diagnostic, Place, Trace};
 use crate::model::Time;
 
-pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, InputError> {
+pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, Diagnostic> {
     let read_one: fn(Source) -> _ = match texts.format {
         Format::Jsonl => jsonl::read,
         Format::Swf => swf::read,
@@ -69,16 +69,16 @@ pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, InputError> {
     }
 }
 
-pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, InputError> {
+pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, Diagnostic> {
     read(&Texts::of(file.clone(), vec![(file.clone(), text.to_owned())], spec)?, spec)
 }
 
 /// Parses a date, or a duration from `zero`, which is the date of time zero if there is one.
-pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, InputError> {
+pub fn instant(text: &str, zero: Option<Time>) -> Result<Time, Diagnostic> {
     let time = spec::DateOrDuration(text.trim().to_owned())
         .on_clock(zero, &Spelling::new(NumberAndDateStyle::default(), None));
-    time.and_then(|time| if time == Time::NEVER { Err(InputError::new("`never` is not a time")) } else { Ok(time) })
-        .map_err(|error| error.fix("give a date such as 2026-01-31T09:00:00Z, or a time into the history such as 36h"))
+    time.and_then(|time| if time == Time::NEVER { Err(Diagnostic::error("`never` is not a time")) } else { Ok(time) })
+        .map_err(|error| error.help("give a date such as 2026-01-31T09:00:00Z, or a time into the history such as 36h"))
 }
 
 /// The input of a format's reader: one file's text, and the scenario's trace settings.

@@ -45,7 +45,7 @@ const GPU: &str = "nvidia.com/gpu";
 const GPU_MODEL_LABEL: &str = "nvidia.com/gpu.product";
 const GPU_MODELS: Remark =
     Remark::kept("asks for certain GPU models, so it needs nodes whose label nvidia.com/gpu.product names one")
-        .fix("if your nodes lack that label, add --set trace.columns.nodeAffinity=off");
+        .help("if your nodes lack that label, add --set trace.columns.nodeAffinity=off");
 /// The only amount in Acme's logs that is per pod.
 const MEMORY_OF_POD: &str = "mem_per_pod_GB";
 
@@ -288,7 +288,7 @@ pub static PRESETS: [Preset; 8] = [
                     times.is_some_and(|(submit, eligible)| eligible.saturating_sub(submit) >= 60)
                         && !is_no_date(cells[1])
                 },
-                remark: Remark::kept("not eligible until a minute or more after its submit time").fix(
+                remark: Remark::kept("not eligible until a minute or more after its submit time").help(
                     "to queue each when Slurm did, add --set trace.format=supercloud \
                      --set trace.columns.submit=time_eligible",
                 ),

@@ -9,7 +9,7 @@ use super::spelling::{NumberAndDateStyle, Spelling, clock_span, is_unknown};
 use super::table::{CsvTable, position};
 use super::target::ColumnTarget;
 use crate::input::syntax::duration;
-use crate::input::{Place, Warning, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
 pub const ROWS: usize = 200;
 
@@ -29,7 +29,7 @@ struct ColumnMismatch {
 
 impl FileSample<'_> {
     /// Each column gives the field of its name, unless its values show that it holds something else.
-    pub fn native_layout(&self, spec: &TraceSettings, place: &Place) -> (ColumnLayout, Vec<Warning>) {
+    pub fn native_layout(&self, spec: &TraceSettings, place: &Place) -> (ColumnLayout, Vec<Diagnostic>) {
         let spelling =
             Spelling::new(NumberAndDateStyle { decimal: spec.decimal, date_order: spec.date_order }, self.table);
         let values = ColumnValues { sample: self, spec, spelling };
@@ -50,7 +50,7 @@ impl FileSample<'_> {
                 ),
                 (false, _) => ("is read by its name", format!("if that is wrong, add --set trace.columns.{field}=off")),
             };
-            warnings.push(place.warning(format!("column {} {verdict}: {why}", quoted(name))).fix(fix));
+            warnings.push(place.warning(format!("column {} {verdict}: {why}", quoted(name))).help(fix));
             !is_sure
         });
         (layout, warnings)

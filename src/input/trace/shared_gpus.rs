@@ -1,6 +1,6 @@
 //! Counts the GPUs that are added by rounding fractional requests up, since Kubernetes gives out whole GPUs.
 
-use crate::input::{Place, Warning};
+use crate::input::{Diagnostic, Place};
 use crate::model::Duration;
 use crate::text::words::{counted, number, percent};
 
@@ -40,7 +40,7 @@ impl SharedGpus {
         }
     }
 
-    pub fn warning(&self, file: &Place) -> Option<Warning> {
+    pub fn warning(&self, file: &Place) -> Option<Diagnostic> {
         if self.jobs == 0 {
             return None;
         }

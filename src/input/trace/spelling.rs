@@ -9,7 +9,7 @@ use jiff::tz::Offset;
 use serde::Deserialize;
 
 use super::table::CsvTable;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{Duration, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -77,7 +77,7 @@ impl<'a> Spelling<'a> {
     }
 
     /// The cell with a decimal point and no thousands marks. Whatever follows the number, such as a unit, is kept.
-    pub fn number<'c>(&self, cell: &'c str) -> Result<Cow<'c, str>, InputError> {
+    pub fn number<'c>(&self, cell: &'c str) -> Result<Cow<'c, str>, Diagnostic> {
         let may_group_by_points = self.may_group_by_points();
         if cell.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.' && !may_group_by_points) {
             return Ok(cell.into());
@@ -96,7 +96,9 @@ impl<'a> Spelling<'a> {
                 }
                 None => {
                     let message = format!("{} may be {point} or {comma}", quoted(cell));
-                    return Err(InputError::new(message).fix("say which with `--set trace.decimal=point` or `=comma`"));
+                    return Err(
+                        Diagnostic::error(message).help("say which with `--set trace.decimal=point` or `=comma`")
+                    );
                 }
             },
         };
@@ -104,7 +106,7 @@ impl<'a> Spelling<'a> {
     }
 
     /// Milliseconds since 1970, or `None` for what is no date. A time with no zone is taken as UTC.
-    pub fn date(&self, cell: &str) -> Result<Option<Time>, InputError> {
+    pub fn date(&self, cell: &str) -> Result<Option<Time>, Diagnostic> {
         if let Some(time) = iso_date(cell) {
             return Ok(Some(time));
         }
@@ -118,8 +120,8 @@ impl<'a> Spelling<'a> {
                 Some(DateOrder::MonthFirst) => (c, a, b),
                 None => {
                     let message = format!("{} may have the day or the month first", quoted(cell));
-                    return Err(InputError::new(message)
-                        .fix("say which with `--set trace.dateOrder=dayFirst` or `=monthFirst`"));
+                    return Err(Diagnostic::error(message)
+                        .help("say which with `--set trace.dateOrder=dayFirst` or `=monthFirst`"));
                 }
             },
         };
@@ -127,7 +129,7 @@ impl<'a> Spelling<'a> {
         let century = if year.len() == 2 { "20" } else { "" };
         let iso = iso_clock(clock).map(|clock| format!("{century}{year}-{month:0>2}-{day:0>2}T{clock}"));
         let no_date =
-            || InputError::new(format!("{} is not a date", quoted(cell))).fix("write it as 2024-01-31 14:05:00");
+            || Diagnostic::error(format!("{} is not a date", quoted(cell))).help("write it as 2024-01-31 14:05:00");
         iso.as_deref().and_then(iso_date).map(Some).ok_or_else(no_date)
     }
 }

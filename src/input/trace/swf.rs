@@ -5,7 +5,7 @@ use super::columns::ColumnLayout;
 use super::jobs::Jobs;
 use super::table::lines;
 use super::tally::{NO_SIZE, Remark};
-use crate::input::{InputError, Trace};
+use crate::input::{Diagnostic, Trace};
 
 const FIELDS: usize = 18;
 /// The file's fields, then the size: requested processors, else allocated.
@@ -52,7 +52,7 @@ fn is_comment(line: &str) -> bool {
     matches!(line.trim_ascii_start().as_bytes(), [] | [b';' | b'#', ..])
 }
 
-pub fn read(source: Source) -> Result<Trace, InputError> {
+pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let pairs =
         [("name", "job"), ("submit", "submit"), ("wait", "wait"), ("runtime", "runtime"), ("cpu", "processors")];
     let layout = ColumnLayout { totals: true, ..ColumnLayout::of(&pairs) };
@@ -73,7 +73,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
                 .file
                 .line(line)
                 .error(message)
-                .fix("write -1 for what is unknown, and `;` before a comment"));
+                .help("write -1 for what is unknown, and `;` before a comment"));
         }
         let is_a_size = |cell: &&str| !cell.starts_with('-') && cell.bytes().any(|byte| !matches!(byte, b'0' | b'.'));
         cells[FIELDS] = [cells[REQUESTED], cells[ALLOCATED]].into_iter().find(is_a_size).unwrap_or_default();

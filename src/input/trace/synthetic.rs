@@ -14,7 +14,7 @@ use crate::input::syntax::document::parse_value;
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::{duration, limits};
-use crate::input::{InputError, Place, plainly, quoted};
+use crate::input::{Diagnostic, Place, plainly, quoted};
 use crate::model::{Dist, Duration, RngKey, Time};
 use crate::text::cell;
 
@@ -65,22 +65,22 @@ enum Amounts {
 
 impl Recipe {
     /// Refuses a trace that could not be read back.
-    pub fn check(&self) -> Result<(), InputError> {
+    pub fn check(&self) -> Result<(), Diagnostic> {
         limits::WORKLOADS.check(self.count)?;
         self.pods.values.iter().try_for_each(|&pods| limits::PODS.check(pods))?;
         if self.pods.values.contains(&0) {
-            return Err(InputError::new("--pods: a job has at least one pod"));
+            return Err(Diagnostic::error("--pods: a job has at least one pod"));
         }
         let mut earlier = self.requests.iter().enumerate();
         if let Some((_, again)) =
             earlier.find(|&(at, one)| self.requests[..at].iter().any(|other| other.resource == one.resource))
         {
             return Err(
-                InputError::new(format!("--request: {} is given twice", quoted(&again.resource))).fix("keep one")
+                Diagnostic::error(format!("--request: {} is given twice", quoted(&again.resource))).help("keep one")
             );
         }
         let days = self.rate.0 * f64::from(self.count) / Duration::DAY.0 as f64;
-        limits::DAYS.check(days as u64).map_err(|error| error.fix("raise --rate, or lower --count"))
+        limits::DAYS.check(days as u64).map_err(|error| error.help("raise --rate, or lower --count"))
     }
 
     /// Writes the trace as CSV. Each column has its own random stream, so changing one flag leaves the other columns
@@ -135,7 +135,7 @@ fn draw(dist: Dist, stream: &mut ChaCha8Rng) -> Duration {
 }
 
 /// Reads `10m`, `exponential:10m`, `uniform:1m,1h`, `lognormal:10m,2h`, or a scenario's form.
-pub fn timing(text: &str) -> Result<Timing, InputError> {
+pub fn timing(text: &str) -> Result<Timing, Diagnostic> {
     let short = text.split_once(':').filter(|_| !text.starts_with('{'));
     let long = match short.map(|(name, rest)| (name, rest, rest.split_once(','))) {
         None => text.to_owned(),
@@ -145,13 +145,13 @@ pub fn timing(text: &str) -> Result<Timing, InputError> {
     };
     let timing = parse_value(&long, &Place::named("")).and_then(|node| node.read());
     let forms = "write 10m, exponential:MEAN, uniform:LEAST,MOST or lognormal:MEDIAN,P95";
-    timing.map_err(|error| InputError::new(error.message).fix(forms))
+    timing.map_err(|error| Diagnostic::error(&error.message).help(forms))
 }
 
 impl FromStr for Rate {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Rate, InputError> {
+    fn from_str(text: &str) -> Result<Rate, Diagnostic> {
         if text == "all" {
             return Ok(Rate(0.0));
         }
@@ -160,8 +160,8 @@ impl FromStr for Rate {
             duration::parse(&format!("{}{period}", if period.starts_with(char::is_alphabetic) { "1" } else { "" }));
         match (jobs.trim().parse::<f64>(), period) {
             (Ok(jobs), Ok(period)) if jobs > 0.0 => Ok(Rate(period.0 as f64 / jobs)),
-            _ => Err(InputError::new("this is not a rate")
-                .fix("write it like 0.5/s, 30/h or 1/10m, or `all` for all at once")),
+            _ => Err(Diagnostic::error("this is not a rate")
+                .help("write it like 0.5/s, 30/h or 1/10m, or `all` for all at once")),
         }
     }
 }
@@ -173,19 +173,19 @@ impl<T> Choice<T> {
 }
 
 impl<T: FromStr<Err: std::fmt::Display>> FromStr for Choice<T> {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Choice<T>, InputError> {
+    fn from_str(text: &str) -> Result<Choice<T>, Diagnostic> {
         let items = || text.split(',').map(|item| item.split_once(':').unwrap_or((item, "1")));
         let value = |text: &str| {
-            text.trim().parse().map_err(|error| InputError::new(format!("{}: {}", quoted(text), plainly(error))))
+            text.trim().parse().map_err(|error| Diagnostic::error(format!("{}: {}", quoted(text), plainly(error))))
         };
         let weights =
             items().map(|(_, weight)| weight.trim().parse().ok().filter(|weight| *weight < 1e100).unwrap_or(f64::NAN));
         Ok(Choice {
             values: items().map(|(text, _)| value(text)).collect::<Result<_, _>>()?,
             weights: WeightedIndex::new(weights)
-                .map_err(|_| InputError::new("a weight is a number above zero").fix("write it like 1:80,8:20"))?,
+                .map_err(|_| Diagnostic::error("a weight is a number above zero").help("write it like 1:80,8:20"))?,
         })
     }
 }
@@ -200,13 +200,13 @@ impl Amounts {
 }
 
 impl FromStr for RequestRecipe {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<RequestRecipe, InputError> {
+    fn from_str(text: &str) -> Result<RequestRecipe, Diagnostic> {
         let (name, amounts) = text.split_once('=').unwrap_or(("", text));
         let Some(ColumnTarget::Resource(resource)) = ColumnTarget::named(name.trim()) else {
-            return Err(InputError::new("this names no resource")
-                .fix("write it like cpu=4, memory=1Gi..8Gi or nvidia.com/gpu=1,8"));
+            return Err(Diagnostic::error("this names no resource")
+                .help("write it like cpu=4, memory=1Gi..8Gi or nvidia.com/gpu=1,8"));
         };
         let Some((least, most)) = amounts.split_once("..") else {
             return Ok(RequestRecipe { resource, amounts: Amounts::Listed(amounts.parse()?) });
@@ -214,7 +214,7 @@ impl FromStr for RequestRecipe {
         let step = super::template::step(&resource);
         let [least, most] = [least.parse::<Quantity>()?, most.parse()?].map(|amount| amount.nanos().div_ceil(step));
         if least > most {
-            return Err(InputError::new("the range runs backwards").fix("swap its ends"));
+            return Err(Diagnostic::error("the range runs backwards").help("swap its ends"));
         }
         Ok(RequestRecipe { resource, amounts: Amounts::Between { least, most, step } })
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::input::{InputError, Place};
+use crate::input::{Diagnostic, Place};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many lines may stand above the header.
@@ -24,7 +24,7 @@ pub struct CsvTable<'t> {
 impl<'t> CsvTable<'t> {
     /// Picks the header line and separator that give the most `known` names. If no name is known, the header is the
     /// first of the widest lines.
-    pub fn find(text: &'t str, file: &Place, known: impl Fn(&str) -> bool) -> Result<CsvTable<'t>, InputError> {
+    pub fn find(text: &'t str, file: &Place, known: impl Fn(&str) -> bool) -> Result<CsvTable<'t>, Diagnostic> {
         let line_end = line_end(text);
         let mut best: Option<((usize, usize), CsvTable)> = None;
         let mut rest = text;
@@ -47,7 +47,7 @@ impl<'t> CsvTable<'t> {
             }
         }
         best.map(|(_, table)| table)
-            .ok_or_else(|| file.error("there is no header").fix("start the file with the names of its columns"))
+            .ok_or_else(|| file.error("there is no header").help("start the file with the names of its columns"))
     }
 
     /// A table with no header of its own.
@@ -81,7 +81,7 @@ impl<'t> CsvTable<'t> {
 
     /// Calls `take` with each row's line and trimmed cells. A short row has fewer cells than the header. Skips empty
     /// rows, and repeats of the header where files were joined. An error gets the row's place.
-    pub fn each_row(&self, take: impl FnMut(u32, &[&str]) -> Result<(), InputError>) -> Result<(), InputError> {
+    pub fn each_row(&self, take: impl FnMut(u32, &[&str]) -> Result<(), Diagnostic>) -> Result<(), Diagnostic> {
         self.rows_up_to(usize::MAX, take)
     }
 
@@ -98,8 +98,8 @@ impl<'t> CsvTable<'t> {
     fn rows_up_to(
         &self,
         most: usize,
-        mut take: impl FnMut(u32, &[&str]) -> Result<(), InputError>,
-    ) -> Result<(), InputError> {
+        mut take: impl FnMut(u32, &[&str]) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         let bytes = self.body.as_bytes();
         let mut reader = reader(self.body, self.separator);
         let mut record = csv::StringRecord::new();
@@ -113,7 +113,7 @@ impl<'t> CsvTable<'t> {
                 return Ok(());
             }
             if reader.position().byte() as usize == bytes.len() && is_left_open(&bytes[start..], &record) {
-                return Err(here().error("a quote is opened and never closed").fix("close it, or remove it"));
+                return Err(here().error("a quote is opened and never closed").help("close it, or remove it"));
             }
             let mut cells = Cells::new();
             for cell in record.iter() {
@@ -125,7 +125,7 @@ impl<'t> CsvTable<'t> {
             let width = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             if width > self.header.len() {
                 let message = format!("this row has {width} cells, but the header has {}", self.header.len());
-                return Err(here().error(message).fix("put quotes around a cell that holds the separator"));
+                return Err(here().error(message).help("put quotes around a cell that holds the separator"));
             }
             take(line, &cells[..cells.len().min(self.header.len())]).map_err(|error| error.at(&here()))?;
         }
@@ -217,7 +217,7 @@ pub fn position(header: &[String], name: &str) -> Option<usize> {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Result<Vec<String>, InputError> {
+    fn read(text: &str) -> Result<Vec<String>, Diagnostic> {
         let table =
             CsvTable::find(text, &Place::named("t"), |name| same_name(name, "runtime") || same_name(name, "name"))
                 .unwrap();

@@ -1,6 +1,6 @@
 //! Counts the rows that were left out, and those about which something was assumed.
 
-use crate::input::{InputError, Place, Warning};
+use crate::input::{Code, Diagnostic, Place};
 use crate::text::words::counted;
 
 /// A warning about rows, which is given once with the number of rows that it concerns.
@@ -20,7 +20,7 @@ impl Remark {
         Remark { left_out: false, text, fix: None }
     }
 
-    pub const fn fix(self, fix: &'static str) -> Remark {
+    pub const fn help(self, fix: &'static str) -> Remark {
         Remark { fix: Some(fix), ..self }
     }
 }
@@ -46,22 +46,23 @@ impl Remarks {
     }
 
     /// One warning for each remark, placed at the first row that it concerns.
-    pub fn warnings(&self, file: &Place) -> impl Iterator<Item = Warning> {
-        self.0.iter().map(|count| Warning {
-            fix: count.remark.fix.map(str::to_owned),
-            ..file.line(count.first_line).warning(count.to_string())
+    pub fn warnings(&self, file: &Place) -> impl Iterator<Item = Diagnostic> {
+        self.0.iter().map(|count| {
+            let warning = file.line(count.first_line).warning(count.to_string());
+            let code = if count.remark.left_out { Code::LeftOut } else { Code::Assumed };
+            warning.help(count.remark.fix.unwrap_or_default()).code(code)
         })
     }
 
     /// The error for a trace with no jobs left, which lists why rows were left out.
-    pub fn nothing_left(&self) -> InputError {
+    pub fn nothing_left(&self) -> Diagnostic {
         let left_out = || self.0.iter().filter(|count| count.remark.left_out);
         let reasons: Vec<String> = left_out().map(RemarkCount::to_string).collect();
         if reasons.is_empty() {
-            return InputError::new("the trace has no jobs").fix("export it again, over a time in which jobs ran");
+            return Diagnostic::error("the trace has no jobs").help("export it again, over a time in which jobs ran");
         }
         let fix = left_out().find_map(|count| count.remark.fix).unwrap_or("export the jobs with what is missing");
-        InputError::new(format!("no job can be replayed; {}", reasons.join("; "))).fix(fix)
+        Diagnostic::error(format!("no job can be replayed; {}", reasons.join("; "))).help(fix)
     }
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer};
 
 use super::table::same_name;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::syntax::suggest;
 use crate::input::syntax::values::refused;
 
@@ -133,9 +133,9 @@ fn resource_named(name: &str) -> Option<String> {
 }
 
 impl FromStr for ColumnTarget {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(name: &str) -> Result<ColumnTarget, InputError> {
+    fn from_str(name: &str) -> Result<ColumnTarget, Diagnostic> {
         ColumnTarget::named(name).ok_or_else(|| suggest::unknown("field or resource", name, ColumnTarget::names()))
     }
 }

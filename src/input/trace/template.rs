@@ -11,7 +11,7 @@ use crate::input::fields::workload::{Requests, WorkloadFields};
 use crate::input::syntax::document::{Node, parse_value};
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::text::cell;
 
 /// Separates the cells of a key. UTF-8 never has this byte.
@@ -29,11 +29,11 @@ impl Templates {
         columns: Vec<MappedColumn>,
         layout: ColumnLayout,
         spec: &TraceSettings,
-    ) -> Result<Templates, InputError> {
+    ) -> Result<Templates, Diagnostic> {
         let resources = || columns.iter().filter(|column| column.target.is_size()).map(|column| column.target.name());
         for (resource, &size) in spec.pod_size.iter().flatten() {
             if size == Quantity::ZERO {
-                return Err(InputError::new(format!("podSize: {} is zero", quoted(resource))).fix("give a size"));
+                return Err(Diagnostic::error(format!("podSize: {} is zero", quoted(resource))).help("give a size"));
             }
             if !resources().any(|name| name == resource || name == "requests") {
                 return Err(suggest::unknown("resource", resource, resources()).about("podSize"));
@@ -64,11 +64,11 @@ impl Templates {
         key: &[u8],
         spelling: &Spelling,
         place: &Place,
-    ) -> Result<Option<(WorkloadFields, Gpus)>, InputError> {
+    ) -> Result<Option<(WorkloadFields, Gpus)>, Diagnostic> {
         let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| trim(str::from_utf8(cell).unwrap_or_default()));
         let (mut entries, mut amounts) = (Vec::new(), Vec::new());
         for (column, cell) in self.columns.iter().zip(&mut cells).filter(|(_, cell)| !cell.is_empty()) {
-            let about = |error: InputError| error.about(&column.label).at(place);
+            let about = |error: Diagnostic| error.about(&column.label).at(place);
             let is_size = column.target.is_size() || column.target.name() == "pods";
             match column.target {
                 _ if is_size && (is_unknown(cell) || placeholder::is_number(cell)) => return Ok(None),
@@ -98,7 +98,7 @@ impl Templates {
         &self,
         mut fields: WorkloadFields,
         cells: &[(&MappedColumn, Quantity)],
-    ) -> Result<(WorkloadFields, Gpus), InputError> {
+    ) -> Result<(WorkloadFields, Gpus), Diagnostic> {
         if cells.is_empty() && (self.pod_size.is_empty() || fields.requests.is_none()) {
             return Ok((fields, Gpus::default()));
         }
@@ -174,7 +174,7 @@ fn value(
     cell: &str,
     spelling: &Spelling,
     place: &Place,
-) -> Result<Node, InputError> {
+) -> Result<Node, Diagnostic> {
     match kind {
         CellKind::Text => Ok(Node::string(cell::unguard(cell), place)),
         _ if cell.starts_with(['[', '{']) => parse_value(cell, place),
@@ -185,7 +185,7 @@ fn value(
             Ok(Node::string(whole.map_or(&number, |(whole, _)| whole), place))
         }
         CellKind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),
-        CellKind::Json => Err(InputError::new(format!("{} is not a list or a map", quoted(cell))).fix(format!(
+        CellKind::Json => Err(Diagnostic::error(format!("{} is not a list or a map", quoted(cell))).help(format!(
             "write it as JSON, or leave the column unread: --set trace.columns.{}=off",
             column.target.name()
         ))),

@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use super::json;
 use super::spec::{Format, TraceSettings};
 use crate::input::syntax::{limits, text};
-use crate::input::{Code, InputError, Place, Warning};
+use crate::input::{Code, Diagnostic, Place};
 use crate::model::SharedSort;
 
 pub struct Texts {
     /// The only file, or else the first path that was given.
     pub place: Place,
     pub format: Format,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     /// Each file and its text. Never empty.
     texts: Vec<(Place, String)>,
 }
 
 impl Texts {
-    pub fn read(paths: &[PathBuf], spec: &TraceSettings) -> Result<Texts, InputError> {
+    pub fn read(paths: &[PathBuf], spec: &TraceSettings) -> Result<Texts, Diagnostic> {
         let (mut texts, mut warnings) = (Vec::new(), Vec::new());
         for path in paths {
             let mut read = |path: &Path| Ok((Place::file(path), read(path, spec, &mut warnings)?));
@@ -29,22 +29,22 @@ impl Texts {
             }
         }
         let place = paths.first().map(|path| Place::file(path));
-        let place = place.ok_or_else(|| InputError::new("the trace has no `path`").fix("name its file"))?;
+        let place = place.ok_or_else(|| Diagnostic::error("the trace has no `path`").help("name its file"))?;
         Ok(Texts { warnings, ..Texts::of(place, texts, spec)? })
     }
 
-    pub fn of(place: Place, texts: Vec<(Place, String)>, spec: &TraceSettings) -> Result<Texts, InputError> {
+    pub fn of(place: Place, texts: Vec<(Place, String)>, spec: &TraceSettings) -> Result<Texts, Diagnostic> {
         let mut formats = Vec::new();
         for (file, text) in &texts {
             if text::unfenced(text).trim_start().is_empty() {
-                return Err(file.error("the file is empty").fix("export the jobs again"));
+                return Err(file.error("the file is empty").help("export the jobs again"));
             }
             check_row_lengths(file, text)?;
             formats.push(format_of(text, spec));
         }
         if let Some(other) = formats.iter().position(|&format| format != formats[0]) {
             let error = texts[other].0.error(format!("its format is not that of {}", texts[0].0));
-            return Err(error.fix("give files of one format; `kueue-sim import` turns any into a CSV"));
+            return Err(error.help("give files of one format; `kueue-sim import` turns any into a CSV"));
         }
         let place = if let [(only, _)] = &texts[..] { only.clone() } else { place };
         Ok(Texts { place, format: formats[0], warnings: Vec::new(), texts })
@@ -55,7 +55,7 @@ impl Texts {
     }
 }
 
-fn check_row_lengths(file: &Place, text: &str) -> Result<(), InputError> {
+fn check_row_lengths(file: &Place, text: &str) -> Result<(), Diagnostic> {
     let text = text::unfenced(text);
     if json::is_shown_by(text) { Ok(()) } else { super::bounds::check_row_lengths(text, file) }
 }
@@ -65,7 +65,7 @@ fn format_of(text: &str, spec: &TraceSettings) -> Format {
 }
 
 /// Reads a file. A gzipped stream of Workloads that is cut off, as a stopped watch leaves it, is read up to the cut.
-fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Warning>) -> Result<String, InputError> {
+fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Diagnostic>) -> Result<String, Diagnostic> {
     text::read(path, limits::FILE_BYTES).or_else(|error| {
         if !path.is_file() || error.code != Code::Unreadable {
             return Err(error);
@@ -85,7 +85,7 @@ fn read(path: &Path, spec: &TraceSettings, warnings: &mut Vec<Warning>) -> Resul
 }
 
 /// The folder's files, sorted by name. Hidden files and subfolders are skipped.
-fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
+fn members(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.map_err(|error| text::unreadable(folder, &error))?;
     limits::FOLDER_FILES.check(entries.len()).map_err(|error| error.at(&Place::file(folder)))?;
@@ -98,9 +98,9 @@ fn members(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
 /// Drops empty files. If any file holds Workloads, keeps only such files: dumps often lie beside other manifests.
 fn of_one_history(
     folder: &Path,
-    files: impl Iterator<Item = Result<(Place, String), InputError>>,
+    files: impl Iterator<Item = Result<(Place, String), Diagnostic>>,
     spec: &TraceSettings,
-) -> Result<Vec<(Place, String)>, InputError> {
+) -> Result<Vec<(Place, String)>, Diagnostic> {
     let mut files = files.collect::<Result<Vec<_>, _>>()?;
     files.retain(|(_, text)| !text.trim().is_empty());
     let has_workloads = |(_, text): &(Place, String)| {
@@ -111,7 +111,7 @@ fn of_one_history(
         files.retain(has_workloads);
     }
     if files.is_empty() {
-        return Err(Place::file(folder).error("the folder has no job history").fix("put dumps or job logs into it"));
+        return Err(Place::file(folder).error("the folder has no job history").help("put dumps or job logs into it"));
     }
     Ok(files)
 }

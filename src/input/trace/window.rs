@@ -6,7 +6,7 @@ use super::spec::{DateOrDuration, TraceSettings};
 use super::spelling::Spelling;
 use super::target::ColumnTarget;
 use crate::input::syntax::{duration, limits};
-use crate::input::{Calendar, InputError, Warning, quoted};
+use crate::input::{Calendar, Diagnostic, quoted};
 use crate::model::{Duration, Time};
 
 /// A bare number of seconds above this is a date, counted from 1970.
@@ -55,7 +55,7 @@ impl Instants {
         cell: &str,
         spelling: &Spelling,
         line: u32,
-    ) -> Result<Option<Time>, InputError> {
+    ) -> Result<Option<Time>, Diagnostic> {
         if placeholder::is_number(cell) || cell.starts_with("0000-00-00") || cell.starts_with("9999-") {
             return Ok(None);
         }
@@ -69,8 +69,8 @@ impl Instants {
             (InstantForm::Duration, Time::ZERO + span.ok_or_else(|| no_instant(cell))?)
         };
         if form == InstantForm::Bare && time.0 / 1000 > EPOCH_FROM.0 {
-            return Err(InputError::new(format!("{} is too large for seconds since 1970", quoted(cell)))
-                .fix(format!("give its unit: --set trace.columns.{}.unit=ms", column.target.name())));
+            return Err(Diagnostic::error(format!("{} is too large for seconds since 1970", quoted(cell)))
+                .help(format!("give its unit: --set trace.columns.{}.unit=ms", column.target.name())));
         }
         if time < Time::ZERO || form == InstantForm::Date && time >= FAR_FUTURE {
             return Ok(None);
@@ -97,7 +97,7 @@ impl Instants {
     }
 
     /// Time zero, if the file has dates.
-    fn first_date(&self) -> Result<Option<Time>, InputError> {
+    fn first_date(&self) -> Result<Option<Time>, Diagnostic> {
         let [bare, duration, date] = self.lines;
         let has_dates = date.is_some() || bare.is_some() && duration.is_none() && self.latest_submit > EPOCH_FROM;
         let earliest = if self.has_real_dates() { self.earliest_real_submit } else { self.earliest_submit };
@@ -108,15 +108,15 @@ impl Instants {
         }
         if has_dates && (is_early || duration.is_some()) {
             let line = duration.or(date.and(bare)).map(|line| format!(", such as on line {line}")).unwrap_or_default();
-            return Err(InputError::new(format!("some times are dates, and others count from zero{line}"))
-                .fix("write all in one way, and leave the cell empty where a time is not known"));
+            return Err(Diagnostic::error(format!("some times are dates, and others count from zero{line}"))
+                .help("write all in one way, and leave the cell empty where a time is not known"));
         }
         Ok((has_dates && earliest != Time::NEVER).then_some(earliest))
     }
 
     /// Dates that a spreadsheet saved as numbers of days would put the whole log into a few minutes.
     /// `columns` are those that hold instants.
-    pub fn check_serial_days(&self, columns: &[&MappedColumn]) -> Result<Option<Warning>, InputError> {
+    pub fn check_serial_days(&self, columns: &[&MappedColumn]) -> Result<Option<Diagnostic>, Diagnostic> {
         let suspect = self.lines[1..] == [None, None]
             && columns.iter().any(|column| column.target == ColumnTarget::SUBMIT && !column.has_unit())
             && [self.earliest_submit, self.latest_submit].iter().all(|time| SERIAL_DAYS.contains(time))
@@ -124,14 +124,14 @@ impl Instants {
         let in_days = columns.iter().map(|column| format!("--set trace.columns.{}.unit=d", column.target.name()));
         let in_days = in_days.collect::<Vec<_>>().join(" ");
         let doubt =
-            InputError::new("the submit times look like a spreadsheet's dates, saved as serial numbers of days")
-                .fix(format!("save them as dates, or say which they are: {in_days} for days, or =s for seconds"));
+            Diagnostic::error("the submit times look like a spreadsheet's dates, saved as serial numbers of days")
+                .help(format!("save them as dates, or say which they are: {in_days} for days, or =s for seconds"));
         if suspect && self.finer_than_millis { Err(doubt) } else { Ok(suspect.then(|| doubt.into_warning())) }
     }
 }
 
-fn no_instant(cell: &str) -> InputError {
-    InputError::new(format!("{} is not a time", quoted(cell))).fix(
+fn no_instant(cell: &str) -> Diagnostic {
+    Diagnostic::error(format!("{} is not a time", quoted(cell))).help(
         "write seconds, a duration such as 1h30m, or a date such as 2024-01-31 14:05:00; delete a row that is no job",
     )
 }
@@ -147,7 +147,7 @@ pub struct TraceWindow {
 }
 
 impl TraceWindow {
-    pub fn new(instants: &Instants, spec: &TraceSettings, spelling: &Spelling) -> Result<TraceWindow, InputError> {
+    pub fn new(instants: &Instants, spec: &TraceSettings, spelling: &Spelling) -> Result<TraceWindow, Diagnostic> {
         let first_date = instants.first_date()?;
         let bound = |key, moment: &Option<DateOrDuration>| {
             let time = moment.as_ref().map(|moment| moment.on_clock(first_date, spelling));
@@ -155,8 +155,8 @@ impl TraceWindow {
         };
         let load = spec.load.unwrap_or(1.0);
         if !(0.001..=1e6).contains(&load) {
-            return Err(InputError::new(format!("load: {load} is out of range"))
-                .fix("give a factor from 0.001 to 1000000, such as 1.5"));
+            return Err(Diagnostic::error(format!("load: {load} is out of range"))
+                .help("give a factor from 0.001 to 1000000, such as 1.5"));
         }
         Ok(TraceWindow {
             has_dates: first_date.is_some(),
@@ -195,7 +195,7 @@ impl TraceWindow {
 
     /// The simulated times of a submit and of the observed start. The start is dropped unless `load` is 1.
     #[inline]
-    pub fn place(&self, submit: Time, start: Option<Time>) -> Result<(Time, Option<Time>), InputError> {
+    pub fn place(&self, submit: Time, start: Option<Time>) -> Result<(Time, Option<Time>), Diagnostic> {
         let since_zero = |time: Time| Time::ZERO + (time - self.zero);
         let (submit, start) = if self.load == 1.0 {
             (since_zero(submit), start.filter(|&start| start >= submit).map(since_zero))
@@ -215,11 +215,11 @@ pub fn epoch_date(text: &str) -> Option<Time> {
 }
 
 impl DateOrDuration {
-    pub fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, InputError> {
+    pub fn on_clock(&self, first_date: Option<Time>, spelling: &Spelling) -> Result<Time, Diagnostic> {
         match (spelling.date(&self.0)?.or(first_date.and(epoch_date(&self.0))), first_date) {
             (Some(date), Some(_)) => Ok(date),
             (Some(_), None) => {
-                Err(InputError::new("the trace has no dates").fix("give a time from its start, such as 30d"))
+                Err(Diagnostic::error("the trace has no dates").help("give a time from its start, such as 30d"))
             }
             (None, zero) => Ok(zero.unwrap_or_default() + duration::parse(&self.0)?),
         }

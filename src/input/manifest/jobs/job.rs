@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use crate::input::fields::identity::namespace_of;
 use crate::input::fields::job_kinds::JobKind;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, JobName, quoted};
+use crate::input::{Diagnostic, JobName, quoted};
 use crate::model::Time;
 
 pub const QUEUE: &str = "kueue.x-k8s.io/queue-name";
@@ -48,7 +48,7 @@ pub fn follow<'a>(node: &'a Node, path: &str) -> Option<&'a Node> {
     if path.is_empty() { Some(node) } else { node.find(path) }
 }
 
-pub fn read<T: DeserializeOwned>(node: Option<&Node>) -> Result<Option<T>, InputError> {
+pub fn read<T: DeserializeOwned>(node: Option<&Node>) -> Result<Option<T>, Diagnostic> {
     node.map(Node::read).transpose()
 }
 
@@ -99,7 +99,7 @@ impl JobManifest {
     }
 
     /// Reads the job's dates. The status fields of the different kinds do not clash, so all are tried for any kind.
-    pub fn life(&self) -> Result<ExportedTimes, InputError> {
+    pub fn life(&self) -> Result<ExportedTimes, Diagnostic> {
         let object = &self.object;
         let since = |kinds: &[&str], status: &str| {
             let holds = |each: &&Node| {
@@ -153,10 +153,10 @@ impl JobManifest {
     }
 }
 
-fn date(node: Option<&Node>) -> Result<Option<Time>, InputError> {
+fn date(node: Option<&Node>) -> Result<Option<Time>, Diagnostic> {
     let Some((node, text)) = node.zip(node.and_then(Node::text)) else { return Ok(None) };
-    let stamp = text
-        .parse::<jiff::Timestamp>()
-        .map_err(|_| node.error(format!("{} is not a time", quoted(text))).fix("write it like 2026-01-31T09:00:00Z"))?;
+    let stamp = text.parse::<jiff::Timestamp>().map_err(|_| {
+        node.error(format!("{} is not a time", quoted(text))).help("write it like 2026-01-31T09:00:00Z")
+    })?;
     Ok(Some(Time(stamp.as_millisecond())))
 }

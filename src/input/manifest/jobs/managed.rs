@@ -11,7 +11,7 @@ use crate::input::fields::job_kinds::JobKind;
 use crate::input::fields::workload::LabelMap;
 use crate::input::manifest::selector::LabelSelector;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, JobName, Trace};
+use crate::input::{Diagnostic, JobName, Trace};
 
 /// How far Kueue follows a chain of owners.
 const MOST_OWNERS: usize = 10;
@@ -27,7 +27,7 @@ pub struct Management<'a> {
 }
 
 impl<'a> Management<'a> {
-    pub fn new(scenario: &'a Node, jobs: &'a [JobManifest], trace: Option<&'a Trace>) -> Result<Self, InputError> {
+    pub fn new(scenario: &'a Node, jobs: &'a [JobManifest], trace: Option<&'a Trace>) -> Result<Self, Diagnostic> {
         let mut management = Management {
             configuration: scenario.get("kueue"),
             selector: read(scenario.find("kueue.managedJobsNamespaceSelector"))?,

@@ -25,7 +25,7 @@ use crate::input::fields::workload::{FromAdmission, PodSetFields, WorkloadFields
 use crate::input::syntax::document::{Node, unrendered};
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::limits;
-use crate::input::{InputError, Trace, Warning};
+use crate::input::{Diagnostic, Trace};
 use crate::model::Duration;
 use clock::Clock;
 use job::{ELASTIC, ExportedTimes, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};
@@ -46,7 +46,7 @@ struct Queued<'a> {
 pub struct Submitted {
     /// Entries of `workloads`.
     pub workloads: Vec<Node>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     pub refusals: Refusals,
 }
 
@@ -73,7 +73,7 @@ pub fn submit(
     scenario: &Node,
     trace: Option<&Trace>,
     is_whole: bool,
-) -> Result<Submitted, InputError> {
+) -> Result<Submitted, Diagnostic> {
     if jobs.is_empty() {
         return Ok(Submitted::default());
     }
@@ -118,7 +118,7 @@ fn queued<'a>(jobs: &'a [JobManifest], management: &Management<'a>, notes: &mut 
 
 impl Queued<'_> {
     /// A pod group is queued when its last pod is created, and ends when its last pod ends.
-    fn life(&self) -> Result<ExportedTimes, InputError> {
+    fn life(&self) -> Result<ExportedTimes, Diagnostic> {
         let lives = self.members.iter().map(|job| job.life()).collect::<Result<Vec<_>, _>>()?;
         let started = lives.iter().filter_map(|life| life.started).min();
         let created = lives.iter().filter_map(|life| life.created);
@@ -131,7 +131,7 @@ impl Queued<'_> {
 }
 
 impl<'a> JobReader<'a> {
-    fn add(&mut self, queued: &Queued<'a>, life: ExportedTimes) -> Result<(), InputError> {
+    fn add(&mut self, queued: &Queued<'a>, life: ExportedTimes) -> Result<(), Diagnostic> {
         let job = queued.members[0];
         let sets =
             if job.pod_group().is_some() { pod_sets::of_group(&queued.members)? } else { Some(pod_sets::of_job(job)?) };
@@ -181,7 +181,7 @@ impl<'a> JobReader<'a> {
     }
 
     /// The workload's name. If jobs of two kinds share a name, the later job gets its kind as a prefix.
-    fn name(&mut self, job: &'a JobManifest) -> Result<String, InputError> {
+    fn name(&mut self, job: &'a JobManifest) -> Result<String, Diagnostic> {
         let (object, kind) = (&job.object, job.kind.name);
         let name = match (job.pod_group().or(object.text_at("metadata.name")), object.text_at("metadata.generateName"))
         {
@@ -214,7 +214,7 @@ impl<'a> JobReader<'a> {
         Some((ended - began).max(Duration::ZERO))
     }
 
-    fn pod_set(&mut self, job: &JobManifest, pods: &TemplatePods) -> Result<PodSetFields, InputError> {
+    fn pod_set(&mut self, job: &JobManifest, pods: &TemplatePods) -> Result<PodSetFields, Diagnostic> {
         let mut pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
         self.ranges.fill_in(job.namespace(), &mut pod, job.is_queued_as_pods());
         if !self.ranges.allow(job.namespace(), &pod) {

@@ -1,10 +1,10 @@
 //! Collects warnings about jobs: each message once, with the number of jobs and the place of the first.
 
 use super::job::JobManifest;
-use crate::input::{Code, Warning};
+use crate::input::{Code, Diagnostic};
 
 #[derive(Default)]
-pub struct Notes(Vec<(Warning, usize)>);
+pub struct Notes(Vec<(Diagnostic, usize)>);
 
 impl Notes {
     /// Counts `job` under `message`. An empty `fix` means that there is no fix.
@@ -15,10 +15,7 @@ impl Notes {
     pub fn add_with_code(&mut self, code: Code, job: &JobManifest, message: &str, fix: &str) {
         match self.0.iter_mut().find(|(each, _)| each.message == message) {
             Some((_, count)) => *count += 1,
-            None => {
-                let fix = (!fix.is_empty()).then(|| fix.to_owned());
-                self.0.push((Warning { code, fix, ..job.object.place.warning(message) }, 1));
-            }
+            None => self.0.push((job.object.place.warning(message).help(fix).code(code), 1)),
         }
     }
 
@@ -26,7 +23,7 @@ impl Notes {
         self.add(job, &format!("jobs left out because {reason}"), fix);
     }
 
-    pub fn into_warnings(self) -> impl Iterator<Item = Warning> {
-        self.0.into_iter().map(|(note, count)| Warning { message: format!("{}: {count}", note.message), ..note })
+    pub fn into_warnings(self) -> impl Iterator<Item = Diagnostic> {
+        self.0.into_iter().map(|(note, count)| note.clone().with_message(format!("{}: {count}", note.message)))
     }
 }

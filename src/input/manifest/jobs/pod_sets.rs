@@ -2,7 +2,7 @@
 
 use super::job::{GROUP_SIZE, JobManifest, annotation, follow, is_true, read};
 use super::ray;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::job_kinds::{Name, PodCountFactor, Role};
 use crate::input::syntax::document::Node;
 use crate::model::{SharedSort, Time};
@@ -16,11 +16,11 @@ pub struct TemplatePods {
     pub successes: Vec<Time>,
 }
 
-pub fn of_job(job: &JobManifest) -> Result<Vec<TemplatePods>, InputError> {
+pub fn of_job(job: &JobManifest) -> Result<Vec<TemplatePods>, Diagnostic> {
     let kind = job.kind;
     let missing = |node: &Node, paths: &[&str]| {
         let path: Vec<_> = paths.iter().copied().filter(|path| !path.is_empty()).collect();
-        node.error(format!("the {} has no pod template", kind.name)).fix(format!("add `{}`", path.join(".")))
+        node.error(format!("the {} has no pod template", kind.name)).help(format!("add `{}`", path.join(".")))
     };
     let lacks_all = || missing(&job.object, &[kind.root, kind.roles[0].at, kind.roles[0].template]);
     let root = follow(&job.object, kind.root).ok_or_else(lacks_all)?;
@@ -34,7 +34,7 @@ pub fn of_job(job: &JobManifest) -> Result<Vec<TemplatePods>, InputError> {
             let name = match role.name {
                 Name::Is(name) => name,
                 Name::At(path) => part.text_at(path).ok_or_else(|| {
-                    part.error(format!("an item of `{}` has no name", role.at)).fix(format!("add `{path}`"))
+                    part.error(format!("an item of `{}` has no name", role.at)).help(format!("add `{path}`"))
                 })?,
                 Name::OfKey => role.at,
                 Name::WorkerOrMain if sets.is_empty() => "main",
@@ -59,7 +59,7 @@ fn find_role<'a>(root: &'a Node, role: &Role) -> Option<&'a Node> {
     follow(root, role.at).or_else(|| alike().map(|(_, value)| value))
 }
 
-fn factor(factor: &PodCountFactor, part: &Node, before: &[TemplatePods]) -> Result<u32, InputError> {
+fn factor(factor: &PodCountFactor, part: &Node, before: &[TemplatePods]) -> Result<u32, Diagnostic> {
     let number = |path| read::<u32>(part.find(path)).map(|number| number.unwrap_or(1));
     Ok(match *factor {
         PodCountFactor::At(path) => number(path)?,
@@ -73,9 +73,10 @@ fn factor(factor: &PodCountFactor, part: &Node, before: &[TemplatePods]) -> Resu
 }
 
 /// Pods of one shape make a pod set. `None` while pods are missing: Kueue makes no Workload until all are there.
-pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, InputError> {
+pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, Diagnostic> {
     let first = &pods[0].object;
-    let no_size = || first.error("the pod group has no size").fix(format!("give each pod the annotation {GROUP_SIZE}"));
+    let no_size =
+        || first.error("the pod group has no size").help(format!("give each pod the annotation {GROUP_SIZE}"));
     let size: u32 = read(annotation(first, GROUP_SIZE))?.ok_or_else(no_size)?;
     let is_fast = is_true(annotation(first, "kueue.x-k8s.io/pod-group-fast-admission"));
     // A pod that failed counts only if it was not replaced.

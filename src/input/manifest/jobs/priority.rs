@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::job::{JobManifest, PRIORITY_CLASS, read};
 use super::notes::Notes;
 use super::pod_sets::TemplatePods;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::identity::{Identity, Kind};
 use crate::input::fields::workload::WorkloadFields;
 use crate::input::syntax::document::Node;
@@ -25,7 +25,7 @@ impl Classes {
         job: &JobManifest,
         sets: &[TemplatePods],
         notes: &mut Notes,
-    ) -> Result<WorkloadFields, InputError> {
+    ) -> Result<WorkloadFields, Diagnostic> {
         let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
         let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
         let of_pods = of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty());

@@ -4,7 +4,7 @@
 use super::job::{ExportedTimes, JobManifest, read};
 use super::notes::Notes;
 use super::pod_sets::TemplatePods;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::workload::{PodSetFields, ReclaimablePodsFields, WorkloadFields};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
@@ -19,7 +19,7 @@ pub fn add(
     sets: &mut Vec<PodSetFields>,
     fields: &mut WorkloadFields,
     notes: &mut Notes,
-) -> Result<(), InputError> {
+) -> Result<(), Diagnostic> {
     let done = written.iter().map(|set| succeeded(job, set)).collect::<Result<Vec<_>, _>>()?;
     let began = life.started.or(life.created);
     let since_start =
@@ -60,7 +60,7 @@ pub fn add(
 }
 
 /// How many pods of the set will not run again.
-fn succeeded(job: &JobManifest, set: &TemplatePods) -> Result<u32, InputError> {
+fn succeeded(job: &JobManifest, set: &TemplatePods) -> Result<u32, Diagnostic> {
     let object = &job.object;
     let count = |node: Option<&Node>| read::<u32>(node).map(Option::unwrap_or_default);
     match job.kind.name {

@@ -3,14 +3,14 @@
 
 use super::job::{JobManifest, read};
 use super::notes::Notes;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::pod::PodSpec;
 use crate::input::fields::workload::{LabelMap, TolerationFields};
 use crate::input::syntax::document::Node;
 
 /// Kueue adds the overhead to any pod set, but sees the node selector and tolerations only in stored pods. Of two
 /// classes with one name, the later counts.
-pub fn apply(classes: &[Node], job: &JobManifest, pod: &mut PodSpec, notes: &mut Notes) -> Result<(), InputError> {
+pub fn apply(classes: &[Node], job: &JobManifest, pod: &mut PodSpec, notes: &mut Notes) -> Result<(), Diagnostic> {
     let Some(name) = pod.runtime_class_name.as_deref() else { return Ok(()) };
     let Some(class) = classes.iter().rfind(|class| class.text_at("metadata.name") == Some(name)) else { return Ok(()) };
     pod.runtime_class_name = None;

@@ -3,7 +3,7 @@
 use super::job::{COMPLETIONS_FOLLOW, JobManifest, MIN_PARALLELISM, is_true, read};
 use super::notes::Notes;
 use super::pod_sets::TemplatePods;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::fields::workload::WorkloadFields;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::{DurationField, Timing};
@@ -19,7 +19,7 @@ pub fn fields(
     sets: &[TemplatePods],
     lasted: Option<Duration>,
     notes: &mut Notes,
-) -> Result<WorkloadFields, InputError> {
+) -> Result<WorkloadFields, Diagnostic> {
     let object = &job.object;
     let deadline = object.find("spec.activeDeadlineSeconds").or(object.find("spec.runPolicy.activeDeadlineSeconds"));
     let of_parts = object.items_at("spec.replicatedJobs").iter().filter_map(|each| each.get("template"));
@@ -41,7 +41,7 @@ pub fn fields(
 }
 
 /// The Job's `completions`. `None` for a Job that always runs all its pods at once, which is modelled as a gang.
-fn tasks(job: &JobManifest, pods: u32, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn tasks(job: &JobManifest, pods: u32, notes: &mut Notes) -> Result<Option<u32>, Diagnostic> {
     let completions: Option<u32> = read(job.object.find("spec.completions"))?;
     let may_shrink = job.annotation(MIN_PARALLELISM).is_some() && !is_true(job.annotation(COMPLETIONS_FOLLOW));
     if may_shrink && completions.is_none() {
@@ -56,7 +56,7 @@ fn tasks(job: &JobManifest, pods: u32, notes: &mut Notes) -> Result<Option<u32>,
     Ok(completions.filter(|&completions| completions > pods || may_shrink))
 }
 
-fn backoff_limit(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn backoff_limit(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, Diagnostic> {
     match job.kind.name {
         "Job" => limit_of_job(job, &job.object, notes),
         "JobSet" => limit_of_set(job, notes),
@@ -65,7 +65,7 @@ fn backoff_limit(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, In
 }
 
 /// Without restarts a JobSet fails with the first of its Jobs, each of which counts its own failed pods.
-fn limit_of_set(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn limit_of_set(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, Diagnostic> {
     let parts = job.object.items_at("spec.replicatedJobs");
     let templates: Vec<_> = parts.iter().filter_map(|each| each.get("template")).collect();
     let limits: Vec<_> = templates.iter().map(|each| limit_of_job(job, each, notes)).collect::<Result<_, _>>()?;
@@ -84,7 +84,7 @@ fn limit_of_set(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, Inp
 }
 
 /// `object` is the job, or the template of one of its Jobs.
-fn limit_of_job(job: &JobManifest, object: &Node, notes: &mut Notes) -> Result<Option<u32>, InputError> {
+fn limit_of_job(job: &JobManifest, object: &Node, notes: &mut Notes) -> Result<Option<u32>, Diagnostic> {
     // A simulated pod fails only by node loss or preemption by kube-scheduler, and both set DisruptionTarget.
     let is_about_disruption = |rule: &&Node| {
         rule.items_at("onPodConditions").iter().any(|each| each.text_at("type") == Some("DisruptionTarget"))

@@ -11,7 +11,7 @@ pub use syntax::Syntax;
 
 use crate::input::syntax::document::{Node, Value};
 use crate::input::syntax::suggest;
-use crate::input::{InputError, Warning, quoted};
+use crate::input::{Diagnostic, quoted};
 
 /// The most faults, and the most gaps, that are kept. More would only bury the first.
 const MOST_REFUSALS: usize = 20;
@@ -105,19 +105,19 @@ fn toleration_seconds(toleration: &Node, found: &mut Refusals) {
 /// The reasons for which a cluster would refuse the manifests, each message once.
 #[derive(Clone, Debug, Default)]
 pub struct Refusals {
-    pub faults: Vec<InputError>,
+    pub faults: Vec<Diagnostic>,
     /// Missing fields that a cluster requires, but that a manifest written only for a simulation may leave out.
-    pub gaps: Vec<InputError>,
+    pub gaps: Vec<Diagnostic>,
 }
 
 impl Refusals {
     pub fn add(&mut self, node: &Node, why: impl std::fmt::Display, fix: impl Into<String>) {
-        keep(&mut self.faults, node.error(format!("a cluster would refuse this: {why}")).fix(fix));
+        keep(&mut self.faults, node.error(format!("a cluster would refuse this: {why}")).help(fix));
     }
 
     pub fn add_gap(&mut self, node: &Node, why: impl std::fmt::Display) {
         let error = node.error(format!("a cluster would refuse this: {why}"));
-        keep(&mut self.gaps, error.fix("add it before you apply the file; a run does not need it"));
+        keep(&mut self.gaps, error.help("add it before you apply the file; a run does not need it"));
     }
 
     pub fn extend(&mut self, more: Refusals) {
@@ -130,11 +130,9 @@ impl Refusals {
     }
 
     /// The faults as the warnings that a run prints.
-    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        self.faults.iter().map(|error| Warning {
-            message: format!("{}; it is simulated as written", error.message),
-            ..error.clone().into_warning()
-        })
+    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        let message = |error: &Diagnostic| format!("{}; it is simulated as written", error.message);
+        self.faults.iter().map(move |error| error.clone().with_message(message(error)).into_warning())
     }
 
     pub fn check(&mut self, node: &Node, rules: &Rules) {
@@ -196,7 +194,7 @@ impl Refusals {
                 self.add(node, is("a fraction without quotes"), format!("put it in quotes: {text:?}"));
             }
             OneOf(words) if !words.split(' ').any(|word| word == text) => {
-                let fix = suggest::unknown("value", text, words.split(' ')).fix;
+                let fix = suggest::unknown("value", text, words.split(' ')).help.take();
                 self.add(node, is("not one of its values"), fix.unwrap_or_default());
             }
             Most(most) if text.chars().count() > most => {
@@ -211,7 +209,7 @@ impl Refusals {
             Only(known) => {
                 for (each, value) in node.entries().iter().filter(|(key, _)| !known.split(' ').any(|own| own == &**key))
                 {
-                    let fix = suggest::unknown("key", each, known.split(' ')).fix;
+                    let fix = suggest::unknown("key", each, known.split(' ')).help.take();
                     self.add(value, format!("{} has no field {}", quoted(key), quoted(each)), fix.unwrap_or_default());
                 }
             }
@@ -243,7 +241,7 @@ impl Refusals {
     }
 }
 
-fn keep(kept: &mut Vec<InputError>, error: InputError) {
+fn keep(kept: &mut Vec<Diagnostic>, error: Diagnostic) {
     if kept.len() < MOST_REFUSALS && kept.iter().all(|each| each.message != error.message) {
         kept.push(error);
     }

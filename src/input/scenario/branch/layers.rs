@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::manifest::Manifests;
 use crate::input::scenario::files::Files;
 use crate::input::scenario::source::typed;
@@ -22,7 +22,7 @@ pub struct Layers {
 impl Layers {
     /// Puts the branch in place of the entries with the same file name, or else of the entries of the same sort (only
     /// Nodes, or not). If a `-f` path is among those entries, only the last such path is replaced.
-    pub fn with(branch: &Path, mut document: Node, extra: &[Node], files: &Files) -> Result<Layers, InputError> {
+    pub fn with(branch: &Path, mut document: Node, extra: &[Node], files: &Files) -> Result<Layers, Diagnostic> {
         let read = |path: &Node| Manifests::of(&files.documents(path)?);
         let (path, mut extra) = (typed(branch), extra.to_vec());
         let new = read(&path)?;

@@ -16,24 +16,24 @@ use super::difference::{self, Difference, Subject};
 use super::overrides::Change;
 use super::resolve::{Resolved, Scope, assume};
 use crate::input::manifest::{Identity, Kind, all_objects};
-use crate::input::{InputError, Override, Source};
+use crate::input::{Diagnostic, Override, Source};
 use crate::model::SharedSort;
 use layers::Layers;
 
 /// A branch's manifests, resolved and compared with the scenario's own (the baseline).
 pub struct Branch {
     /// An error if the branch's manifests cannot be simulated.
-    pub resolved: Result<Resolved, InputError>,
+    pub resolved: Result<Resolved, Diagnostic>,
     pub differences: Vec<Difference>,
     /// Faults that the branch adds: what a cluster would refuse, and what would stop a queue.
-    pub refusals: Vec<InputError>,
+    pub refusals: Vec<Diagnostic>,
     /// What a cluster would refuse both in the scenario's own manifests and in the branch.
-    pub inherited: Vec<InputError>,
+    pub inherited: Vec<Diagnostic>,
 }
 
 impl Source {
     /// Resolves the branch at `path`. Fails only if the scenario itself is at fault, or if there is no such path.
-    pub fn branch(&self, overrides: &[Override], path: &Path) -> Result<Branch, InputError> {
+    pub fn branch(&self, overrides: &[Override], path: &Path) -> Result<Branch, Diagnostic> {
         let changes = self.changes(overrides)?;
         let assemble =
             |changes: &[Change]| Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole);
@@ -75,7 +75,7 @@ impl Source {
         baseline: &Assembly,
         mut changes: Vec<Change>,
         path: &Path,
-    ) -> Result<(Swap, Assembly, BTreeSet<Identity>), InputError> {
+    ) -> Result<(Swap, Assembly, BTreeSet<Identity>), Diagnostic> {
         let mut document = self.document.clone();
         for change in changes.extract_if(.., |change| change.root() == Some("manifests")) {
             change.apply(&mut document)?;

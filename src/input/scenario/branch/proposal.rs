@@ -8,11 +8,11 @@ use crate::input::scenario::assemble::Assembly;
 use crate::input::scenario::resolve::Scope;
 use crate::input::scenario::source::typed;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Source};
+use crate::input::{Diagnostic, Source};
 
 impl Source {
     /// What the cluster would refuse of the manifests at `paths`.
-    pub fn refusals_of(&self, paths: &[PathBuf]) -> Result<Vec<InputError>, InputError> {
+    pub fn refusals_of(&self, paths: &[PathBuf]) -> Result<Vec<Diagnostic>, Diagnostic> {
         let Some(first) = paths.first() else { return Ok(Vec::new()) };
         let layers: Vec<_> = paths.iter().map(|path| typed(path)).collect();
         let baseline = Assembly::new(&self.document, &self.extra, &self.files, &self.changes(&[])?, Scope::Whole)?;

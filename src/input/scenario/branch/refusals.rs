@@ -9,11 +9,11 @@ use crate::input::scenario::assemble::Assembly;
 use crate::input::scenario::overrides::is_class_used;
 use crate::input::scenario::resolve::{Resolved, assume, immutable};
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 /// The faults that the branch has and the baseline does not.
-pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<&Resolved>) -> Vec<InputError> {
-    let known: BTreeSet<_> = faults(&swap.old, baseline).into_iter().map(|error| error.message).collect();
+pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<&Resolved>) -> Vec<Diagnostic> {
+    let known: BTreeSet<_> = faults(&swap.old, baseline).into_iter().map(|error| error.message.clone()).collect();
     let mut found = faults(&swap.new, branch);
     found.retain(|error| !known.contains(&error.message));
 
@@ -29,7 +29,7 @@ pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<
     for unknown in resolved.iter().flat_map(|resolved| &resolved.passed_over) {
         if new_files.contains(&unknown.place.file) && !old_keys.contains(&unknown.key[..]) {
             let message = format!("a cluster would refuse this: there is no field {}", quoted(&unknown.key));
-            found.push(unknown.place.error(message).fix("check its spelling and its indentation"));
+            found.push(unknown.place.error(message).help("check its spelling and its indentation"));
         }
     }
     found
@@ -37,8 +37,8 @@ pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<
 
 /// The faults that `validate` finds in both the old and the new manifests. A scenario's shorthand objects, which have
 /// no `apiVersion`, never give such a fault.
-pub fn inherited(swap: &Swap) -> Vec<InputError> {
-    let stays = |old: &&InputError| swap.new.refusals.faults.iter().any(|new| new.message == old.message);
+pub fn inherited(swap: &Swap) -> Vec<Diagnostic> {
+    let stays = |old: &&Diagnostic| swap.new.refusals.faults.iter().any(|new| new.message == old.message);
     swap.old.refusals.faults.iter().filter(stays).cloned().collect()
 }
 
@@ -48,7 +48,7 @@ fn objects(assembly: &Assembly) -> BTreeMap<Identity, &Node> {
 }
 
 /// The faults of `manifests`, and of `assembly`, the scenario that the manifests are part of.
-fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<InputError> {
+fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<Diagnostic> {
     let mut found = [&assembly.refusals.faults[..], &assembly.refusals.gaps].concat();
     found.extend(manifests.documents.iter().filter_map(slips::refusal));
     let defined: BTreeSet<_> = all_objects(&assembly.document).filter_map(|object| Identity::of(object).ok()).collect();
@@ -57,7 +57,7 @@ fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<InputError> {
             let wanted = Identity::new(kind, name.text().unwrap_or_default());
             if !defined.contains(&wanted) {
                 let message = format!("{owner} cannot work without {wanted}, which is not there");
-                found.push(name.error(message).fix("add its manifest, or correct the name"));
+                found.push(name.error(message).help("add its manifest, or correct the name"));
             }
         }
         found.extend(webhook_refusal(&owner, object));
@@ -65,7 +65,7 @@ fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<InputError> {
     let is_default = |class: &&Node| class.get("globalDefault").is_some_and(|value| value.read() == Ok(true));
     if let Some(second) = assembly.document.items_at("manifests").iter().filter(is_default).nth(1) {
         let error = second.error("a cluster would refuse this: two PriorityClasses have `globalDefault`");
-        found.push(error.fix("keep it in one"));
+        found.push(error.help("keep it in one"));
     }
     found
 }
@@ -90,19 +90,19 @@ fn references(kind: Kind, object: &Node) -> Vec<(Kind, &Node)> {
 
 /// What Kueue's webhooks would refuse of the object. A run only warns of these faults, since an export from an older
 /// release may have them.
-fn webhook_refusal(identity: &Identity, object: &Node) -> Option<InputError> {
+fn webhook_refusal(identity: &Identity, object: &Node) -> Option<Diagnostic> {
     if object.find("spec.topologyName").is_some()
         && object.find("spec.nodeLabels").is_none_or(|labels| labels.entries().is_empty())
     {
         let message = format!("a cluster would refuse this: {identity} has a `topologyName` and no `nodeLabels`");
-        return Some(object.error(message).fix("add a label that its nodes have"));
+        return Some(object.error(message).help("add a label that its nodes have"));
     }
     let checks = object.items_at("spec.admissionChecksStrategy.admissionChecks").iter();
     let foreign = checks
         .flat_map(|check| check.items_at("onFlavors"))
         .find(|name| flavors(object).all(|own| own.text() != name.text()))?;
     let message = format!("a cluster would refuse this: {identity} has no flavor {}", quoted(foreign.text()?));
-    Some(foreign.error(message).fix("take it out of `onFlavors`"))
+    Some(foreign.error(message).help("take it out of `onFlavors`"))
 }
 
 /// An error if the cluster still needs an object that the branch deletes, though no other object names it.
@@ -111,7 +111,7 @@ fn still_needed(
     old: &Node,
     baseline: &Assembly,
     left: &BTreeMap<Identity, &Node>,
-) -> Option<InputError> {
+) -> Option<Diagnostic> {
     let why = match deleted.kind {
         Kind::Namespace => format!("{} is in it", left.keys().find(|each| each.namespace == deleted.name)?),
         kind if kind.is_priority_class() && is_class_used(deleted, &baseline.document, baseline.trace.as_deref()) => {
@@ -119,5 +119,5 @@ fn still_needed(
         }
         _ => return None,
     };
-    Some(old.error(format!("{deleted} is deleted, but {why}")).fix("keep it"))
+    Some(old.error(format!("{deleted} is deleted, but {why}")).help("keep it"))
 }

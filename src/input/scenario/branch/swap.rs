@@ -8,7 +8,7 @@ use crate::input::scenario::assemble::Assembly;
 use crate::input::scenario::difference::is_same;
 use crate::input::scenario::resolve::assume;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Place, Warning, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::model::SharedSort;
 
 /// The manifests that a branch removes (`old`), and the manifests that take their place (`new`).
@@ -64,7 +64,7 @@ impl Swap {
     pub fn settle_nodes(&self, all: &mut Manifests, assembly: &mut Assembly) {
         if self.baseline.items_at("nodes").is_empty() && !all.nodes.is_empty() {
             let message = "the baseline has no nodes, so pods always find room and these Nodes are not modelled";
-            assembly.warnings.push(self.place.warning(message).fix("give the scenario the cluster's `nodes`"));
+            assembly.warnings.push(self.place.warning(message).help("give the scenario the cluster's `nodes`"));
             all.nodes.clear();
         }
         // If Node objects repeat names from the scenario's own list, they replace the pools that list names.
@@ -83,7 +83,7 @@ impl Swap {
 
     /// An error if the branch changes a Node and the simulation would not show the change. `shows_nodes` says whether
     /// any simulated pool differs from the baseline's.
-    pub fn hidden_nodes(&self, baseline: &Assembly, shows_nodes: bool) -> Option<InputError> {
+    pub fn hidden_nodes(&self, baseline: &Assembly, shows_nodes: bool) -> Option<Diagnostic> {
         let pool = |node: &Node| Node::list(nodes::pools(std::slice::from_ref(node), &mut Vec::new()), &node.place);
         let new: BTreeMap<_, _> = self.new.nodes.iter().map(|node| (name(node), node)).collect();
         let is_changed =
@@ -94,11 +94,11 @@ impl Swap {
         let hidden = changed.find(|old| !shows_nodes || !simulated.contains(name(old)))?;
         let message =
             format!("the change to the Node {} is hidden by the nodes that a flag gives", quoted(name(hidden)));
-        Some(self.place.error(message).fix("leave out --nodes, and any --set of `nodes`"))
+        Some(self.place.error(message).help("leave out --nodes, and any --set of `nodes`"))
     }
 
     /// Adds assumed queues to the branch, but only if the baseline has assumed queues too.
-    pub fn assume_queues(&self, assembly: &mut Assembly) -> Result<(), InputError> {
+    pub fn assume_queues(&self, assembly: &mut Assembly) -> Result<(), Diagnostic> {
         let has = |document: &Node, kind: Kind| {
             all_objects(document)
                 .any(|object| !assume::is_assumed(object) && Identity::of(object).is_ok_and(|each| each.kind == kind))
@@ -144,7 +144,7 @@ impl Swap {
 }
 
 /// Wherever `new` differs from `old`, gives `simulated` the new value.
-fn keep(key: &str, old: Option<&Node>, new: Option<&Node>, simulated: &mut Node, warnings: &mut Vec<Warning>) {
+fn keep(key: &str, old: Option<&Node>, new: Option<&Node>, simulated: &mut Node, warnings: &mut Vec<Diagnostic>) {
     if is_same(key, old, new) || is_same(key, new, Some(simulated)) {
         return;
     }

@@ -7,16 +7,16 @@ use super::quotas;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::suggest;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 pub const CAPACITY: &str = "capacity";
 
 /// Scales the quotas and pools of `flavor`, or of every flavor and every pool if `flavor` is `None`.
-pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result<(), InputError> {
+pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result<(), Diagnostic> {
     let plain = factor.text().filter(|text| text.parse::<f64>().is_ok()).and_then(|text| text.parse().ok());
     let factor: Quantity = plain.ok_or_else(|| {
-        let error = InputError::new(format!("{} is not a factor", quoted(&factor.flow())));
-        error.fix("write a number from 0 up, such as 1.5 for half as much again")
+        let error = Diagnostic::error(format!("{} is not a factor", quoted(&factor.flow())));
+        error.help("write a number from 0 up, such as 1.5 for half as much again")
     })?;
     let groups = match flavor {
         Some(flavor) => groups_of(document, flavor)?,
@@ -42,7 +42,7 @@ pub fn scale(document: &mut Node, flavor: Option<&str>, factor: &Node) -> Result
 }
 
 /// The node groups of the flavor `name`. Fails if the flavor has no labels and shares its nodes with another flavor.
-fn groups_of(document: &Node, name: &str) -> Result<Vec<NodeGroup>, InputError> {
+fn groups_of(document: &Node, name: &str) -> Result<Vec<NodeGroup>, Diagnostic> {
     let flavors = pools::flavor_labels(document);
     let Some(labels) = flavors.get(name) else {
         return Err(suggest::unknown("flavor", name, flavors.keys().copied()));
@@ -52,8 +52,8 @@ fn groups_of(document: &Node, name: &str) -> Result<Vec<NodeGroup>, InputError> 
     match groups.iter().flat_map(|group| &group.flavors).find(|other| labels.is_empty() && *other != name) {
         Some(other) => {
             let message = format!("nothing tells the nodes of {} from those of {}", quoted(name), quoted(other));
-            Err(InputError::new(message)
-                .fix("give the flavors `nodeLabels`, or write `capacity` alone for all of them"))
+            Err(Diagnostic::error(message)
+                .help("give the flavors `nodeLabels`, or write `capacity` alone for all of them"))
         }
         None => Ok(groups),
     }

@@ -8,7 +8,7 @@ use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::scenario::resolve::written::LatencyFields;
 use crate::input::syntax::document::{Node, keys_of};
 use crate::input::syntax::suggest;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{AsStr, SharedSort};
 
 /// Maps that take any key, so unsetting a missing key is not a misspelling. `NAMED_KEYS` lists more such maps.
@@ -16,13 +16,13 @@ const OPEN_MAPS: [&str; 4] = ["checks", "quirks", "featureGates", "columns"];
 const LISTS: [&str; 7] = ["nodes", "workloads", "events", "expect", "delays", "manifests", "podSets"];
 
 impl Change {
-    pub fn apply(&self, document: &mut Node) -> Result<(), InputError> {
+    pub fn apply(&self, document: &mut Node) -> Result<(), Diagnostic> {
         self.edit(document).map_err(|error| error.at(self.place()))
     }
 
     /// For `admissionFairSharing=on`, sets the admission mode of every ClusterQueue unless some ClusterQueue has that
     /// mode already. The switch alone does nothing, since a ClusterQueue must opt in.
-    pub fn switch_queues(&self, document: &mut Node) -> Result<(), InputError> {
+    pub fn switch_queues(&self, document: &mut Node) -> Result<(), Diagnostic> {
         const MODE: &str = "UsageBasedAdmissionFairSharing";
         let is_on = self.key.in_scenario() == ["kueue", USAGE_SHARING] && self.value.read() == Ok(true);
         let asks = |object: &Node| object.text_at("spec.admissionScope.admissionMode") == Some(MODE);
@@ -33,7 +33,7 @@ impl Change {
         Change::new(&Override { key, value: MODE.into() }, Some(self.place()))?.apply(document)
     }
 
-    fn edit(&self, document: &mut Node) -> Result<(), InputError> {
+    fn edit(&self, document: &mut Node) -> Result<(), Diagnostic> {
         if let Some((kind, name)) = &self.key.object {
             return self.edit_objects(document, *kind, name);
         }
@@ -41,9 +41,9 @@ impl Change {
         match steps[..] {
             [CAPACITY] | [CAPACITY, EACH] => capacity::scale(document, None, &self.value),
             [CAPACITY, flavor] => capacity::scale(document, Some(flavor), &self.value),
-            [CAPACITY, ..] => Err(InputError::new("a capacity has one name at most").fix("write capacity[FLAVOR]")),
+            [CAPACITY, ..] => Err(Diagnostic::error("a capacity has one name at most").help("write capacity[FLAVOR]")),
             [_, section] if self.stage() == Stage::Switch => {
-                let on = self.value.read().map_err(|error| error.fix("write on or off"))?;
+                let on = self.value.read().map_err(|error| error.help("write on or off"))?;
                 switch(document.entry("kueue"), section, on)
             }
             ["events", "+"] => {
@@ -70,7 +70,7 @@ impl Change {
     }
 
     /// Changes the object as it is at time zero, and as each `apply` brings it.
-    fn edit_objects(&self, document: &mut Node, kind: Kind, name: &str) -> Result<(), InputError> {
+    fn edit_objects(&self, document: &mut Node, kind: Kind, name: &str) -> Result<(), Diagnostic> {
         let wanted = find_objects(document, kind, name)?;
         let mut outcomes = Vec::new();
         let mut edit_all = |objects: Option<&mut Node>| {
@@ -89,11 +89,13 @@ impl Change {
         outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
 
-    fn edit_object(&self, object: &mut Node) -> Result<(), InputError> {
+    fn edit_object(&self, object: &mut Node) -> Result<(), Diagnostic> {
         let (flavor, resource, field) = match self.key.words()[..] {
             ["quota", flavor, resource] => (flavor, resource, "nominalQuota"),
             ["quota", flavor, resource, field] => (flavor, resource, field),
-            ["quota", ..] => return Err(InputError::new("a quota has two names").fix("write quota[FLAVOR][RESOURCE]")),
+            ["quota", ..] => {
+                return Err(Diagnostic::error("a quota has two names").help("write quota[FLAVOR][RESOURCE]"));
+            }
             ref steps => return set(object, steps, &self.value),
         };
         let groups = object.items_at("spec.resourceGroups");
@@ -122,7 +124,7 @@ pub fn set_latency(document: &mut Node, value: &Node) {
 
 /// The objects of this kind that `name` means; `*` means all. A LocalQueue needs its namespace only if its name is not
 /// unique.
-fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>, InputError> {
+fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>, Diagnostic> {
     let objects = manifest::all_objects(document);
     let mut known: Vec<_> =
         objects.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == kind).collect();
@@ -136,8 +138,8 @@ fn find_objects(document: &Node, kind: Kind, name: &str) -> Result<Vec<Identity>
     let exact = namesakes.iter().find(|each| each.namespace == namespace.unwrap_or(DEFAULT_NAMESPACE));
     match (exact, namespace, &namesakes[..]) {
         (Some(&found), ..) | (None, None, &[found]) => Ok(vec![found.clone()]),
-        (None, _, [first, ..]) => Err(InputError::new(format!("{} does not name one {}", quoted(name), kind.word()))
-            .fix(format!("write it like {first}"))),
+        (None, _, [first, ..]) => Err(Diagnostic::error(format!("{} does not name one {}", quoted(name), kind.word()))
+            .help(format!("write it like {first}"))),
         _ => Err(suggest::unknown(kind.word(), name, known.iter().map(|each| each.name.as_str()))),
     }
 }
@@ -161,12 +163,12 @@ fn position(items: &[Node], step: &str) -> Option<usize> {
         .or_else(|| step.parse().ok().filter(|&index| index < items.len()))
 }
 
-fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), InputError> {
+fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), Diagnostic> {
     set_below(root, "the scenario", steps, value)
 }
 
 /// Sets the value at the path `steps` below `node`, whose own key is `parent`. The value `none` removes a key or item.
-fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], value: &Node) -> Result<(), InputError> {
+fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], value: &Node) -> Result<(), Diagnostic> {
     for (depth, &step) in (1..).zip(steps) {
         let unsets = depth == steps.len() && value.is_none();
         if step == EACH && depth < steps.len() && !node.items().is_empty() {
@@ -174,7 +176,7 @@ fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], va
             let outcomes = node.items_mut().iter_mut().map(|item| set_below(item, step, &steps[depth..], value));
             return outcomes.reduce(Result::or).unwrap_or(Ok(()));
         } else if step == EACH && !node.is_list() {
-            return Err(InputError::new(format!("`{parent}` has no items for `*` to stand for")).fix("name one key"));
+            return Err(Diagnostic::error(format!("`{parent}` has no items for `*` to stand for")).help("name one key"));
         } else if node.is_list() || (node.is_null() && LISTS.contains(&parent)) {
             let index = position(node.items(), step).ok_or_else(|| no_item(node, parent, step))?;
             if unsets {
@@ -185,7 +187,7 @@ fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], va
             node = &mut node.items_mut()[index];
         } else if let Some(text) = node.text() {
             let message = format!("`{parent}` is {}, which has no {}", quoted(text), quoted(step));
-            return Err(InputError::new(message).fix(format!("set `{parent}` as a whole")));
+            return Err(Diagnostic::error(message).help(format!("set `{parent}` as a whole")));
         } else if unsets && (node.remove(step).is_some() || NAMED_KEYS.contains(&parent) || OPEN_MAPS.contains(&parent))
         {
             return Ok(());
@@ -202,16 +204,16 @@ fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], va
     Ok(())
 }
 
-fn no_item(list: &Node, key: &str, step: &str) -> InputError {
+fn no_item(list: &Node, key: &str, step: &str) -> Diagnostic {
     let message = format!("`{key}` has no item {}", quoted(step));
     let unknown = match key {
         "workloads" => suggest::unknown_workload(step, names(list.items())),
         _ => suggest::unknown("item", step, names(list.items())),
     };
-    let error = InputError { message, ..unknown };
+    let error = unknown.with_message(message);
     match list.items().len() {
-        0 => error.fix(format!("`{key}` is empty; set it as a whole")),
-        count if names(list.items()).next().is_none() => error.fix(format!("give an index from 0 to {}", count - 1)),
+        0 => error.help(format!("`{key}` is empty; set it as a whole")),
+        count if names(list.items()).next().is_none() => error.help(format!("give an index from 0 to {}", count - 1)),
         _ => error,
     }
 }

@@ -7,7 +7,7 @@ use crate::input::fields::workload::WorkloadFields;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::scenario::resolve::gates::Gate;
 use crate::input::syntax::document::Node;
-use crate::input::{Code, InputError, Trace, quoted};
+use crate::input::{Code, Diagnostic, Trace, quoted};
 use crate::model::{AsStr, ClusterQueueSpec, Object, ResourceId, Scenario};
 
 /// The fields through which a ClusterQueue with no workloads still affects its cohort.
@@ -15,7 +15,7 @@ const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortNa
 
 impl Change {
     /// Fails for a key that the simulation never reads.
-    pub fn check_modelled(&self) -> Result<(), InputError> {
+    pub fn check_modelled(&self) -> Result<(), Diagnostic> {
         let kind = self.key.object.as_ref().map(|&(kind, _)| kind);
         let is_modelled = match (kind, &self.key.words()[..]) {
             (None, ["description" | "version" | "compare" | "variants" | "$schema", ..]) => false,
@@ -41,7 +41,7 @@ impl Change {
     }
 
     /// Fails for a key that affects no workload of this scenario. `scenario` was resolved from `document`.
-    pub fn check_used(&self, document: &Node, trace: Option<&Trace>, scenario: &Scenario) -> Result<(), InputError> {
+    pub fn check_used(&self, document: &Node, trace: Option<&Trace>, scenario: &Scenario) -> Result<(), Diagnostic> {
         let workloads = Workloads { listed: document.items_at("workloads"), trace };
         let reason = match (&self.key.object, &self.key.words()[..]) {
             (None, ["defaults", field, ..]) if !workloads.take_default(field) => "every workload has its own",
@@ -67,10 +67,10 @@ impl Change {
         Err(self.has_no_effect(reason))
     }
 
-    fn has_no_effect(&self, reason: &str) -> InputError {
+    fn has_no_effect(&self, reason: &str) -> Diagnostic {
         let error = self.place().error(format!("{} can have no effect: {reason}", quoted(&self.name)));
         let error = if &*self.name == "defaults.runtime" { error.code(Code::RunTime) } else { error };
-        if self.must_matter { error.fix("its values would read as a tie, so vary another key") } else { error }
+        if self.must_matter { error.help("its values would read as a tie, so vary another key") } else { error }
     }
 }
 

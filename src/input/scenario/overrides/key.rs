@@ -8,7 +8,7 @@ use super::switch::{PODS_READY, SWITCHES};
 use crate::input::fields::identity::Kind;
 use crate::input::syntax::values::words;
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::AsStr;
 
 /// The short key for `spec.retryStrategy` of every ProvisioningRequestConfig.
@@ -68,11 +68,11 @@ impl OverrideKey {
 }
 
 impl FromStr for OverrideKey {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<OverrideKey, InputError> {
+    fn from_str(text: &str) -> Result<OverrideKey, Diagnostic> {
         let malformed = || {
-            InputError::new(format!("{} is not a key", quoted(text))).fix(
+            Diagnostic::error(format!("{} is not a key", quoted(text))).help(
                 "write it like timeout, defaults.startup, nodes[gpu].count or ClusterQueue/main.spec.queueingStrategy",
             )
         };

@@ -23,7 +23,7 @@ pub use switch::{PODS_READY, SWITCHES, switch};
 
 use crate::input::syntax::document;
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use capacity::CAPACITY;
 use key::OverrideKey;
 use size::SIZE;
@@ -66,12 +66,12 @@ impl Override {
 }
 
 impl FromStr for Override {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Override, InputError> {
+    fn from_str(text: &str) -> Result<Override, Diagnostic> {
         let is_outside_brackets = |&at: &usize| text[..at].rfind('[') <= text[..at].rfind(']');
         let at = text.match_indices('=').map(|(at, _)| at).find(is_outside_brackets).ok_or_else(|| {
-            InputError::new(format!("{} has no value", quoted(text))).fix("write KEY=VALUE, such as timeout=5m")
+            Diagnostic::error(format!("{} has no value", quoted(text))).help("write KEY=VALUE, such as timeout=5m")
         })?;
         Ok(Override { key: text[..at].trim().to_owned(), value: text[at + 1..].trim().to_owned() })
     }
@@ -112,12 +112,12 @@ pub enum Stage {
 
 impl Change {
     /// Parses an override. `place` is where a scenario file has the override; `None` if a flag gave it.
-    pub fn new(given: &Override, place: Option<&Place>) -> Result<Change, InputError> {
+    pub fn new(given: &Override, place: Option<&Place>) -> Result<Change, Diagnostic> {
         let place = place.cloned().unwrap_or_else(|| Place::named(quoted(&given.to_string()).trim_matches('`')));
         if given.value.is_empty() {
-            return Err(place.error("the value is missing").fix("give one, or `none` to unset the key"));
+            return Err(place.error("the value is missing").help("give one, or `none` to unset the key"));
         }
-        let key = given.key.parse().map_err(|error: InputError| error.at(&place))?;
+        let key = given.key.parse().map_err(|error: Diagnostic| error.at(&place))?;
         Ok(Change {
             name: given.key.clone(),
             key,

@@ -9,12 +9,12 @@ use super::{Change, Stage};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::suggest;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 pub const SIZE: &str = "size";
 
 /// Applies all `size` changes at once, so that the quota of a flavor on several pools is rounded only once.
-pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), InputError> {
+pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), Diagnostic> {
     let mut changes = changes.iter().filter(|change| change.stage() == Stage::Size).peekable();
     if changes.peek().is_none() {
         return Ok(());
@@ -61,18 +61,18 @@ pub fn sized(key: &OverrideKey, groups: &[NodeGroup]) -> Option<usize> {
 }
 
 /// The index of the group that the change names, and its number of nodes.
-fn read(change: &Change, groups: &[NodeGroup]) -> Result<(usize, u64), InputError> {
+fn read(change: &Change, groups: &[NodeGroup]) -> Result<(usize, u64), Diagnostic> {
     if groups.is_empty() {
-        return Err(InputError::new("there are no `nodes` to size").fix("give them, as in --nodes 8x8"));
+        return Err(Diagnostic::error("there are no `nodes` to size").help("give them, as in --nodes 8x8"));
     }
     let group = sized(&change.key, groups).ok_or_else(|| match change.key.words()[..] {
         [_, name] => suggest::unknown("node pool", name, groups.iter().map(|group| group.name.as_str())),
-        _ => InputError::new("a size is of one pool").fix(format!("write size[{}]", groups[0].name)),
+        _ => Diagnostic::error("a size is of one pool").help(format!("write size[{}]", groups[0].name)),
     })?;
     match change.value.text().and_then(|text| text.parse::<u32>().ok()) {
         Some(nodes) => Ok((group, nodes.into())),
-        None => Err(InputError::new(format!("{} is not a number of nodes", quoted(&change.value.flow())))
-            .fix("write a whole number from 0 up; for a factor, use `capacity`")),
+        None => Err(Diagnostic::error(format!("{} is not a number of nodes", quoted(&change.value.flow())))
+            .help("write a whole number from 0 up; for a factor, use `capacity`")),
     }
 }
 

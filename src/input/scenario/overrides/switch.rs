@@ -1,6 +1,6 @@
 //! Turns a section of Kueue's Configuration `on` or `off`.
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::manifest::{self, Api};
 use crate::input::scenario::resolve::gates::Gate;
 use crate::input::syntax::document::Node;
@@ -13,7 +13,7 @@ pub const USAGE_SHARING: &str = "admissionFairSharing";
 pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];
 
 /// Turns a section on or off. Turning a section on keeps its fields, and adds the fields that Kueue requires.
-pub fn switch(configuration: &mut Node, section: &str, on: bool) -> Result<(), InputError> {
+pub fn switch(configuration: &mut Node, section: &str, on: bool) -> Result<(), Diagnostic> {
     let place = configuration.place.clone();
     let gate = Gate::DisableWaitForPodsReady.word();
     match (section, on) {

@@ -9,7 +9,7 @@ use super::{Scope, resolve};
 use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
-use crate::input::{InputError, Place, Trace, Warning, quoted};
+use crate::input::{Diagnostic, Place, Trace, quoted};
 use crate::model::{Amount, Dist, Duration, Id, ResourceId, Scenario, Shape, SharedSort, Table, Time};
 
 /// The file name in the place of every assumed object, by which `is_assumed` recognises the object.
@@ -29,7 +29,7 @@ pub fn is_assumed(object: &Node) -> bool {
 
 /// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if none is given. Does nothing if any
 /// LocalQueue is given.
-pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warning>, InputError> {
+pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Diagnostic>, Diagnostic> {
     let given = all_objects(document).map(Identity::of).collect::<Result<Vec<_>, _>>()?;
     let named = |kind| given.iter().filter(move |each| each.kind == kind).map(|each| each.name.as_str());
     if named(Kind::LocalQueue).next().is_some() || (trace.is_none() && document.items_at("workloads").is_empty()) {
@@ -60,7 +60,7 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
         } else {
             "the ClusterQueue of that name".into()
         };
-        Warning::new(format!(
+        Diagnostic::warning(format!(
             "no LocalQueue is given, so each queue that a workload names is taken to lead to {target}"
         ))
     };
@@ -68,11 +68,14 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Warni
         let target =
             if let [only] = targets[..] { Some(only) } else { targets.iter().copied().find(|each| each == name) };
         let target = target.ok_or_else(|| {
-            InputError::new(format!("no LocalQueue is given, and the queue {} is no ClusterQueue's name", quoted(name)))
-                .fix(format!(
-                    "add the LocalQueues with -f, or name a ClusterQueue, as in --set defaults.queue={}",
-                    targets[0]
-                ))
+            Diagnostic::error(format!(
+                "no LocalQueue is given, and the queue {} is no ClusterQueue's name",
+                quoted(name)
+            ))
+            .help(format!(
+                "add the LocalQueues with -f, or name a ClusterQueue, as in --set defaults.queue={}",
+                targets[0]
+            ))
         })?;
         added.push(
             Kind::LocalQueue.object(json!({"name": name, "namespace": namespace}), json!({"clusterQueue": target})),
@@ -94,16 +97,18 @@ fn cluster_queue(quota: &BTreeMap<&str, Quantity>, flavor: &str) -> Value {
     Kind::ClusterQueue.object(json!({"name": MAIN}), json!({"namespaceSelector": {}, "resourceGroups": groups}))
 }
 
-fn quota_warning(quota: &BTreeMap<&str, Quantity>, basis: &str, flavor: &str) -> Warning {
+fn quota_warning(quota: &BTreeMap<&str, Quantity>, basis: &str, flavor: &str) -> Diagnostic {
     let is_bound = |&(name, amount): &(&&str, &Quantity)| *amount != ample(name);
     let Some((name, amount)) = quota.iter().find(is_bound).or(quota.first_key_value()) else {
-        return Warning::new("no queues are given and no workload requests anything, so all are admitted at once");
+        return Diagnostic::warning(
+            "no queues are given and no workload requests anything, so all are admitted at once",
+        );
     };
     let shown =
         |each @ (name, amount)| if is_bound(&each) { format!("{name}={amount}") } else { format!("ample {name}") };
     let amounts: Vec<_> = quota.iter().map(shown).collect();
     let message = format!("no queues are given, so one ClusterQueue is assumed, with {}: {basis}", amounts.join(", "));
-    Warning::new(message).fix(format!(
+    Diagnostic::warning(message).help(format!(
         "give your own with -f queues.yaml, or change it with --set 'ClusterQueue/{MAIN}.quota[{flavor}][{name}]={amount}'"
     ))
 }

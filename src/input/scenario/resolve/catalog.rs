@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::input::fields::workload::{LabelMap, Requests};
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::syntax::suggest;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, Labels, LocalQueueId, Names, NamespaceId,
     PodPriority, PoolId, ResourceId, Resources, RngKey, SharedSort, Symbol, Table, TopologyId, WorkloadNames,
@@ -57,7 +57,7 @@ impl<I: Id, K: Hash + Eq> Interner<I, K> {
 
 impl<I: Id> Interner<I> {
     /// The id of a name that must have been mentioned already.
-    pub fn known(&self, what: &str, name: &str) -> Result<I, InputError> {
+    pub fn known(&self, what: &str, name: &str) -> Result<I, Diagnostic> {
         self.ids.get(name).copied().ok_or_else(|| suggest::unknown(what, name, self.keys().map(String::as_str)))
     }
 }
@@ -144,44 +144,44 @@ impl Catalog {
     }
 
     /// The defined LocalQueue called `name` or `namespace/name`. If no namespace is given, `default` is tried first.
-    pub fn find_queue(&self, namespace: Option<&str>, name: &str) -> Result<Option<LocalQueueId>, InputError> {
+    pub fn find_queue(&self, namespace: Option<&str>, name: &str) -> Result<Option<LocalQueueId>, Diagnostic> {
         let (namespace, name) = name.split_once('/').map_or((namespace, name), |(given, name)| (Some(given), name));
         let namesakes = self.queues_named.get(name).map_or(&[][..], Vec::as_slice);
         let namespace_of = |&id: &LocalQueueId| self.local_queues.table()[id].0.as_str();
         let found = namesakes.iter().find(|id| namespace_of(id) == namespace.unwrap_or(DEFAULT_NAMESPACE));
         match (found, namespace, namesakes) {
             (Some(&id), _, _) | (None, None, &[id]) => Ok(Some(id)),
-            (None, None, [first, second, ..]) => Err(InputError::new(format!(
+            (None, None, [first, second, ..]) => Err(Diagnostic::error(format!(
                 "several namespaces have a LocalQueue {}, such as {} and {}",
                 quoted(name),
                 namespace_of(first),
                 namespace_of(second)
             ))
-            .fix(format!("give the namespace, as in {}/{name}", namespace_of(first)))),
+            .help(format!("give the namespace, as in {}/{name}", namespace_of(first)))),
             _ => Ok(None),
         }
     }
 
     /// The queue of a workload that names none: the only LocalQueue that fits, or else the LocalQueue called `default`.
-    pub fn only_queue(&self, namespace: Option<&str>) -> Result<Option<LocalQueueId>, InputError> {
+    pub fn only_queue(&self, namespace: Option<&str>) -> Result<Option<LocalQueueId>, Diagnostic> {
         let mut near = self.defined_queues().filter(|(_, (each, _))| namespace.is_none_or(|given| given == each));
         let (first, second) = (near.next(), near.next());
         let (Some((first, _)), Some(_)) = (first, second) else { return Ok(first.map(|(id, _)| id)) };
         let named_default = self.find_queue(Some(namespace.unwrap_or(DEFAULT_NAMESPACE)), "default")?;
         named_default.map(Some).ok_or_else(|| {
             let example = self.queue_name(first);
-            InputError::new("the workload names no queue, and there are several")
-                .fix(format!("give it a `queue`, or set one for all, as in --set defaults.queue={example}"))
+            Diagnostic::error("the workload names no queue, and there are several")
+                .help(format!("give it a `queue`, or set one for all, as in --set defaults.queue={example}"))
         })
     }
 
-    pub fn unknown_queue(&self, name: &str) -> InputError {
+    pub fn unknown_queue(&self, name: &str) -> Diagnostic {
         let shown: Vec<String> = self.defined_queues().map(|(id, _)| self.queue_name(id)).collect();
         let error = suggest::unknown("LocalQueue", name, shown.iter().map(String::as_str));
         let namesake = name.split_once('/').and_then(|(_, bare)| self.queues_named.get(bare)?.first());
         match namesake.map(|&id| &self.local_queues.table()[id].0) {
             Some(other) => error
-                .fix(format!("one of that name is in the namespace {}; set its `metadata.namespace`", quoted(other))),
+                .help(format!("one of that name is in the namespace {}; set its `metadata.namespace`", quoted(other))),
             None => error,
         }
     }
@@ -202,7 +202,7 @@ impl Catalog {
         repeats.min_by_key(|&[_, again]| again).map_or(Ok(()), Err)
     }
 
-    pub fn workload(&self, name: &str) -> Result<JobId, InputError> {
+    pub fn workload(&self, name: &str) -> Result<JobId, Diagnostic> {
         let hash = RngKey::of(name).0;
         let from = self.workload_hashes.partition_point(|&(each, _)| each < hash);
         let mut alike = self.workload_hashes[from..].iter().take_while(|&&(each, _)| each == hash);
@@ -225,7 +225,7 @@ impl Catalog {
 
     pub fn take_names(&mut self) -> Names {
         Names {
-            workloads: std::mem::take(&mut self.workloads),
+            workloads: std::mem::take(&mut self.workloads).into(),
             local_queues: self.local_queues.table().ids().map(|id| self.queue_name(id)).collect(),
             cluster_queues: self.cluster_queues.table().clone(),
             cohorts: self.cohorts.table().clone(),

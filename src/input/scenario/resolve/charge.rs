@@ -14,7 +14,7 @@ use crate::input::fields::workload::Requests;
 use crate::input::syntax::document::At;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::values::scalar;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -62,9 +62,9 @@ struct TransformationFactor {
 scalar!(TransformationFactor, "a quantity, which may be negative");
 
 impl FromStr for TransformationFactor {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<TransformationFactor, InputError> {
+    fn from_str(text: &str) -> Result<TransformationFactor, Diagnostic> {
         Ok(TransformationFactor {
             is_negative: text.starts_with('-'),
             size: text.strip_prefix('-').unwrap_or(text).parse()?,
@@ -93,7 +93,7 @@ impl Resolver<'_> {
         &mut self,
         rules: Option<At<ResourceRules>>,
         gates: &Switches,
-    ) -> Result<Charges, InputError> {
+    ) -> Result<Charges, Diagnostic> {
         let mut charges =
             Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), ..Charges::default() };
         let Some(At { place, value: rules }) = rules else { return Ok(charges) };
@@ -101,18 +101,20 @@ impl Resolver<'_> {
         charges.ignores_undeclared =
             gates.is_on(Gate::QuotaCheckStrategy) && rules.quota_check_strategy == Some(QuotaCheck::IgnoreUndeclared);
         if charges.ignores_undeclared && !charges.excluded.is_empty() {
-            return Err(rejected(&place, "`excludeResourcePrefixes` does not go with IgnoreUndeclared").fix("keep one"));
+            return Err(
+                rejected(&place, "`excludeResourcePrefixes` does not go with IgnoreUndeclared").help("keep one")
+            );
         }
         for At { place, value } in rules.transformations.into_iter().flatten() {
             if let Some(earlier) = charges.transformations.insert(value.input.clone(), value) {
                 let why = format!("{} is the input of two transformations", quoted(&earlier.input));
-                return Err(rejected(&place, why).fix("put all its outputs in one"));
+                return Err(rejected(&place, why).help("put all its outputs in one"));
             }
         }
         if rules.device_class_mappings.is_some_and(|mappings| !mappings.is_empty()) {
             let message = "dynamic resource allocation (`deviceClassMappings`) is not modelled: devices asked for by \
                            claim take no quota here, so waits come out too short";
-            self.warn(place.warning(message).fix("write those devices into the workloads' `requests`"));
+            self.warn(place.warning(message).help("write those devices into the workloads' `requests`"));
         }
         Ok(charges)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::syntax::document::{At, Node};
 use crate::model::ClientLimit;
 
@@ -24,7 +24,7 @@ pub struct ClientConnection {
 }
 
 /// Reads the limit from Kueue's Configuration. `None` if a negative `qps` switches the limit off.
-pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputError> {
+pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, Diagnostic> {
     let written: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
     let workers: BTreeMap<String, u32> =
         configuration.find("controller.groupKindConcurrency").map_or(Ok(BTreeMap::new()), Node::read)?;
@@ -35,12 +35,12 @@ pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, InputEr
         Some(qps) if qps.value >= LEAST_QPS => limit.qps = qps.value,
         Some(qps) => {
             let fix = format!("give {LEAST_QPS} or more, or -1 for no limit");
-            return Err(qps.place.error("with this `qps` Kueue would all but stand still").fix(fix));
+            return Err(qps.place.error("with this `qps` Kueue would all but stand still").help(fix));
         }
         None => {}
     }
     if let Some(burst) = burst {
-        let none = || burst.place.error("with a `burst` below 1 Kueue can make no request").fix("give 1 or more");
+        let none = || burst.place.error("with a `burst` below 1 Kueue can make no request").help("give 1 or more");
         limit.burst = u32::try_from(burst.value).ok().filter(|&burst| burst > 0).ok_or_else(none)?;
     }
     // If `groupKindConcurrency` is given but leaves a kind out, that kind gets one worker.

@@ -5,7 +5,7 @@ use super::cloud_fields::AutoscaleFields;
 use super::written::PoolFields;
 use crate::input::syntax::document::At;
 use crate::input::syntax::values::Chance;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{Autoscale, Dist, Duration, PoolTerms};
 
 /// The default of Cluster Autoscaler's `--scale-down-unneeded-time`.
@@ -17,12 +17,12 @@ const BOOT: Duration = Duration::MINUTE.times(3);
 
 impl Resolver<'_> {
     /// Resolves the pool's terms, and the number of nodes that the pool starts with.
-    pub(super) fn terms(&mut self, pool: &At<PoolFields>) -> Result<(PoolTerms, u32), InputError> {
+    pub(super) fn terms(&mut self, pool: &At<PoolFields>) -> Result<(PoolTerms, u32), Diagnostic> {
         let name = quoted(&pool.name);
         let autoscale = pool.autoscale.as_ref().map(|fields| self.autoscale(pool, fields)).transpose()?;
         if let Some(lifetime) = pool.lifetime.as_ref().filter(|lifetime| lifetime.0.median() == Duration::ZERO) {
             let error = lifetime.place.error(format!("the lifetime of the pool {name} is zero"));
-            return Err(error.fix("give a duration such as 20h, or leave the key out for nodes that stay"));
+            return Err(error.help("give a duration such as 20h, or leave the key out for nodes that stay"));
         }
         let mut terms = PoolTerms {
             autoscale,
@@ -42,17 +42,17 @@ impl Resolver<'_> {
         Ok((terms, count))
     }
 
-    fn autoscale(&mut self, pool: &PoolFields, fields: &At<AutoscaleFields>) -> Result<Autoscale, InputError> {
+    fn autoscale(&mut self, pool: &PoolFields, fields: &At<AutoscaleFields>) -> Result<Autoscale, Diagnostic> {
         let name = quoted(&pool.name);
         let Some(max) = &fields.max else {
             let error = fields.place.error(format!("the autoscaling pool {name} has no `max`"));
-            return Err(error.fix("say how many nodes it may have, as in `autoscale: {max: 32}`"));
+            return Err(error.help("say how many nodes it may have, as in `autoscale: {max: 32}`"));
         };
         let (min, place) = fields.min.as_ref().map_or((0, &max.place), |min| (min.value, &min.place));
         for (key, value, place) in [("min", min, place), ("count", pool.count.unwrap_or(0), &max.place)] {
             if value > max.value {
                 let message = format!("the pool {name} has a `{key}` of {value}, above its `max` of {}", max.value);
-                return Err(place.error(message).fix(format!("lower `{key}`, or raise `max` to {value} or more")));
+                return Err(place.error(message).help(format!("lower `{key}`, or raise `max` to {value} or more")));
             }
         }
         let boot = match &fields.boot {
@@ -60,12 +60,12 @@ impl Resolver<'_> {
                 return Err(boot
                     .place
                     .error("`boot` is never")
-                    .fix("for nodes that never come, write `failureRate: 1`"));
+                    .help("for nodes that never come, write `failureRate: 1`"));
             }
             Some(boot) => boot.0,
             None => {
                 let message = format!("the pool {name} has no `boot`, so a node is taken to come in {BOOT}");
-                self.warn(fields.place.warning(message).fix("write how long yours take, as in `boot: 4m`"));
+                self.warn(fields.place.warning(message).help("write how long yours take, as in `boot: 4m`"));
                 Dist::Fixed(BOOT)
             }
         };
@@ -85,7 +85,7 @@ impl Resolver<'_> {
             && let Some(pool) = pools.iter().find(|pool| pool.price.is_none())
         {
             let message = format!("the pool {} has no `price`, so `cost` leaves it out", quoted(&pool.name));
-            self.warn(pool.place.warning(message).fix("give every pool one; 0 if it is paid for already"));
+            self.warn(pool.place.warning(message).help("give every pool one; 0 if it is paid for already"));
         }
     }
 }

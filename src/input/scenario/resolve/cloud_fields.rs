@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::input::syntax::document::At;
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::values::{Chance, scalar};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 
 const HIGHEST_PRICE: f64 = 1e12;
 
@@ -38,16 +38,16 @@ pub struct Price(pub f64);
 scalar!(Price, "the price of one node for an hour, such as 28.5");
 
 impl FromStr for Price {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Price, InputError> {
+    fn from_str(text: &str) -> Result<Price, Diagnostic> {
         let fault = match text.trim().parse::<f64>() {
             Ok(price) if (0.0..=HIGHEST_PRICE).contains(&price) => return Ok(Price(price.abs())),
             Ok(price) if price < 0.0 => "is negative",
             _ => "is not a price",
         };
-        Err(InputError::new(format!("{} {fault}", quoted(text)))
-            .fix("write what one node costs for an hour as a plain number from 0 up, such as 28.5"))
+        Err(Diagnostic::error(format!("{} {fault}", quoted(text)))
+            .help("write what one node costs for an hour as a plain number from 0 up, such as 28.5"))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::input::manifest::{self, Api, Identity, Kind};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::suggest;
 use crate::input::syntax::values::Word;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     AsStr, CheckId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorPreference, Fungibility, NamespaceId,
     NodeConstraints, Preemption, PreemptionPolicy, QueueingStrategy, StopPolicy, WhenCan,
@@ -91,7 +91,7 @@ enum AdmissionMode {
 }
 
 impl Resolver<'_> {
-    pub(super) fn cluster_queue(&mut self, identity: &Identity, node: &Node) -> Result<ClusterQueueSpec, InputError> {
+    pub(super) fn cluster_queue(&mut self, identity: &Identity, node: &Node) -> Result<ClusterQueueSpec, Diagnostic> {
         let api = manifest::api_of(node)?;
         check_version(node, api)?;
         let fields: Fields = self.spec(node)?;
@@ -119,16 +119,16 @@ impl Resolver<'_> {
         identity: &Identity,
         node: &Node,
         selector: Option<&At<LabelSelector>>,
-    ) -> Result<Vec<NamespaceId>, InputError> {
+    ) -> Result<Vec<NamespaceId>, Diagnostic> {
         let Some(selector) = selector else {
             let message = format!("{identity} has no `namespaceSelector`, so as in Kueue it admits from no namespace");
-            self.warn(node.place_of("spec").warning(message).fix("write `namespaceSelector: {}` for all namespaces"));
+            self.warn(node.place_of("spec").warning(message).help("write `namespaceSelector: {}` for all namespaces"));
             return Ok(Vec::new());
         };
         let expressions = selector.match_expressions.iter().map(|each| {
             let fix = "use In, NotIn, Exists or DoesNotExist";
             self.requirement(each)
-                .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").fix(fix))
+                .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").help(fix))
         });
         let affinity = vec![expressions.collect::<Result<_, _>>()?];
         let test = NodeConstraints {
@@ -152,7 +152,7 @@ impl Resolver<'_> {
             quoted(key),
             quoted(namespace)
         );
-        self.warn(selector.place.warning(message).fix("add the output of `kubectl get namespaces -o json` with -f"));
+        self.warn(selector.place.warning(message).help("add the output of `kubectl get namespaces -o json` with -f"));
     }
 
     fn checks(
@@ -160,11 +160,11 @@ impl Resolver<'_> {
         identity: &Identity,
         fields: &Fields,
         quota: &CohortSpec,
-    ) -> Result<Vec<(CheckId, Vec<FlavorId>)>, InputError> {
+    ) -> Result<Vec<(CheckId, Vec<FlavorId>)>, Diagnostic> {
         let rules = &fields.admission_checks_strategy.admission_checks;
         if let Some(plain) = fields.admission_checks.first().filter(|_| !rules.is_empty()) {
             return Err(
-                rejected(&plain.place, "`admissionChecks` and `admissionChecksStrategy` are both set").fix("keep one")
+                rejected(&plain.place, "`admissionChecks` and `admissionChecksStrategy` are both set").help("keep one")
             );
         }
         let plain = fields.admission_checks.iter().map(|name| (name, &[][..]));
@@ -188,35 +188,35 @@ impl Resolver<'_> {
             let error = suggest::unknown("flavor", name, own.map(|id| self.names.flavors.table()[id].as_str()));
             let message =
                 format!("the ClusterQueue has no flavor {}; Kueue 0.19 rejects that in a new one", quoted(name));
-            self.warn(InputError { message, ..error }.at(&name.place).into_warning());
+            self.warn(error.with_message(message).at(&name.place).into_warning());
         }
         flavor
     }
 }
 
-fn check_version(node: &Node, api: Api) -> Result<(), InputError> {
+fn check_version(node: &Node, api: Api) -> Result<(), Diagnostic> {
     let Some(spec) = node.get("spec") else { return Ok(()) };
     RENAMED.iter().filter(|&&(only, ..)| only != api).try_for_each(|&(only, key, instead)| match spec.get(key) {
         Some(field) => {
             Err(rejected(&field.place, format!("`{key}` is a field of {}, not of {}", only.word(), api.word()))
-                .fix(format!("write `{instead}`")))
+                .help(format!("write `{instead}`")))
         }
         None => Ok(()),
     })
 }
 
 /// Reads a policy that must be one of `allowed`. The first allowed value is the default.
-fn one_of<W: AsStr>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, InputError> {
+fn one_of<W: AsStr>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, Diagnostic> {
     let Some(word) = written else { return Ok(allowed[0]) };
     let found = allowed.iter().copied().find(|each| each.word() == word.value);
     found.ok_or_else(|| suggest::unknown("policy", word, allowed.iter().map(|each| each.word())).at(&word.place))
 }
 
-fn fungibility(fields: &FungibilityFields, api: Api) -> Result<Fungibility, InputError> {
+fn fungibility(fields: &FungibilityFields, api: Api) -> Result<Fungibility, Diagnostic> {
     use WhenCan::*;
     let when = |written: &Option<At<String>>, old_word: &str, allowed: &[WhenCan]| match written {
         Some(word) if word.value == old_word && api == Api::V1beta2 => {
-            Err(rejected(&word.place, format!("`{old_word}` is a value of v1beta1")).fix("write `MayStopSearch`"))
+            Err(rejected(&word.place, format!("`{old_word}` is a value of v1beta1")).help("write `MayStopSearch`"))
         }
         Some(word) if word.value == old_word => Ok(MayStopSearch),
         _ => one_of(written, allowed),
@@ -226,7 +226,7 @@ fn fungibility(fields: &FungibilityFields, api: Api) -> Result<Fungibility, Inpu
     match &fields.preference {
         Some(preference) if [when_can_borrow, when_can_preempt] != [TryNextFlavor; 2] => {
             Err(rejected(&preference.place, "`preference` is set, but the search may stop early")
-                .fix("set both `whenCanBorrow` and `whenCanPreempt` to TryNextFlavor"))
+                .help("set both `whenCanBorrow` and `whenCanPreempt` to TryNextFlavor"))
         }
         preference => {
             let preference = preference.as_ref().map(|word| word.0).unwrap_or_default();
@@ -235,7 +235,7 @@ fn fungibility(fields: &FungibilityFields, api: Api) -> Result<Fungibility, Inpu
     }
 }
 
-fn preemption(fields: &PreemptionFields) -> Result<Preemption, InputError> {
+fn preemption(fields: &PreemptionFields) -> Result<Preemption, Diagnostic> {
     use PreemptionPolicy::*;
     let mut preemption = Preemption {
         within_cluster_queue: one_of(&fields.within_cluster_queue, &[Never, LowerPriority, LowerOrNewerEqualPriority])?,
@@ -247,7 +247,7 @@ fn preemption(fields: &PreemptionFields) -> Result<Preemption, InputError> {
     {
         if preemption.reclaim_within_cohort == Never {
             return Err(rejected(&borrow.place, "`borrowWithinCohort` preempts, but `reclaimWithinCohort` is Never")
-                .fix("set `reclaimWithinCohort` to LowerPriority or Any"));
+                .help("set `reclaimWithinCohort` to LowerPriority or Any"));
         }
         preemption.borrow_up_to_priority = Some(borrow.max_priority_threshold.unwrap_or(i32::MAX));
     }

@@ -13,7 +13,7 @@ use super::release::ReleaseName;
 use super::schema::TextOr;
 use super::section::is_enabled;
 use super::{Resolver, rejected};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::manifest::{self, Api};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
@@ -76,7 +76,7 @@ impl Resolver<'_> {
         document: &Node,
         release: Option<&At<ReleaseName>>,
         quirks: Option<&BTreeMap<Word<Quirk>, bool>>,
-    ) -> Result<Configured, InputError> {
+    ) -> Result<Configured, Diagnostic> {
         let release = self.release(release);
         let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
         let api = manifest::api_of(&node)?;
@@ -121,7 +121,9 @@ impl Resolver<'_> {
         for (field, section) in [(weight, "fairSharing"), (mode, "admissionFairSharing")] {
             if let Some(field) = field.filter(|_| document.find("kueue.apiVersion").is_none()) {
                 let message = format!("this has no effect while Kueue's configuration has no `{section}`");
-                self.warn(field.place.warning(message).fix("if the cluster has it on, give its configuration with -f"));
+                self.warn(
+                    field.place.warning(message).help("if the cluster has it on, give its configuration with -f"),
+                );
             }
         }
     }
@@ -139,7 +141,7 @@ impl Resolver<'_> {
         release.0
     }
 
-    fn fair_sharing(&mut self, fields: &At<FairSharing>, api: Api) -> Result<Option<Vec<FairStrategy>>, InputError> {
+    fn fair_sharing(&mut self, fields: &At<FairSharing>, api: Api) -> Result<Option<Vec<FairStrategy>>, Diagnostic> {
         const FIX: &str = "write [LessThanOrEqualToFinalShare, LessThanInitialShare], or one of the two";
         if !is_enabled(fields.enable.as_ref(), api)? {
             return Ok(None);
@@ -147,20 +149,20 @@ impl Resolver<'_> {
         let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
         if strategies.len() > 1 && strategies != FairStrategy::ALL {
             return Err(
-                rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").fix(FIX)
+                rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").help(FIX)
             );
         }
         if strategies.is_empty() && api == Api::V1beta2 {
-            self.warn(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").fix(FIX));
+            self.warn(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").help(FIX));
         }
         Ok(Some(if strategies.is_empty() { FairStrategy::ALL.to_vec() } else { strategies }))
     }
 
-    fn usage_sharing(&mut self, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, InputError> {
+    fn usage_sharing(&mut self, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, Diagnostic> {
         let mut weights = Vec::new();
         for (resource, &weight) in fields.resource_weights.iter().flatten() {
             if weight < 0.0 {
-                return Err(rejected(&fields.place, "a resource weight is negative").fix("give 0 or more"));
+                return Err(rejected(&fields.place, "a resource weight is negative").help("give 0 or more"));
             }
             weights.push((self.names.resources.id(&resource[..]), weight));
         }

@@ -9,7 +9,7 @@ use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
 use crate::input::syntax::values::words;
 use crate::input::syntax::{figure, suggest};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     AsStr, Constraint, Details, Duration, EventName, EventPattern, EventRef, Expectation, GroupBy, GroupSelector, Rule,
     Scenario,
@@ -74,7 +74,7 @@ pub struct ExpectationFields {
 
 /// Fills in the rules of `metric` expectations. This comes last, since a figure's names are looked up in the whole
 /// scenario.
-pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Result<(), InputError> {
+pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Result<(), Diagnostic> {
     for (index, node) in written.iter().enumerate() {
         let fields: ExpectationFields = node.read()?;
         let Some(metric) = &fields.metric else { continue };
@@ -83,7 +83,7 @@ pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Resu
             let selector =
                 GroupSelector { by: GroupBy::Queue, name: Some(queue.value.clone()).filter(|name| name != "*") };
             if figure.selector.replace(selector).is_some() {
-                return Err(queue.place.error("the metric names a group already").fix("take `queue` out"));
+                return Err(queue.place.error("the metric names a group already").help("take `queue` out"));
             }
         }
         let place = &fields.queue.as_ref().unwrap_or(metric).place;
@@ -94,7 +94,7 @@ pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Resu
             constraints.extend(bound.map(|bound| Constraint { figure: figure.clone(), at_most, bound }));
         }
         if constraints.is_empty() {
-            return Err(node.error("the metric has no bound").fix("add `atMost` or `atLeast`"));
+            return Err(node.error("the metric has no bound").help("add `atMost` or `atLeast`"));
         }
         scenario.expectations[index].rule = Rule::Metric(constraints);
     }
@@ -102,12 +102,12 @@ pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Resu
 }
 
 /// Looks up an optional name with `find`, and reports an error at the name's place.
-fn named<T>(name: &Option<At<String>>, find: impl Fn(&str) -> Result<T, InputError>) -> Result<Option<T>, InputError> {
+fn named<T>(name: &Option<At<String>>, find: impl Fn(&str) -> Result<T, Diagnostic>) -> Result<Option<T>, Diagnostic> {
     name.as_ref().map(|name| find(name).map_err(|error| error.at(&name.place))).transpose()
 }
 
 impl Resolver<'_> {
-    pub(super) fn expectation(&self, node: &Node) -> Result<Expectation, InputError> {
+    pub(super) fn expectation(&self, node: &Node) -> Result<Expectation, Diagnostic> {
         let fields: ExpectationFields = node.read()?;
         kind_of(node, "expectation", &KINDS, &[])?;
         let rule = if let Some(event) = fields.event.as_ref().or(fields.never.as_ref()) {
@@ -117,21 +117,23 @@ impl Resolver<'_> {
         } else {
             let events = fields.order.iter().flatten().map(|event| self.event(event)).collect::<Result<Vec<_>, _>>()?;
             if events.len() < 2 {
-                return Err(node.error("an order needs two events or more").fix("for one event, use `event`"));
+                return Err(node.error("an order needs two events or more").help("for one event, use `event`"));
             }
             Rule::Order(events)
         };
         Ok(Expectation { text: node.flow(), rule })
     }
 
-    fn event_rule(&self, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, InputError> {
+    fn event_rule(&self, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, Diagnostic> {
         let event = self.pattern(text)?;
         let details = self.details(event.name, fields, node)?;
         let after = fields.after.as_ref().map(|after| self.event(after)).transpose()?;
         let within = fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0);
         Ok(match fields.count {
             Some(_) if event.occurrence > 1 => {
-                return Err(node.error("`count` counts every such event, not one of them").fix("take the #number out"));
+                return Err(node
+                    .error("`count` counts every such event, not one of them")
+                    .help("take the #number out"));
             }
             Some(count) => Rule::Count { event, details, after, within, count },
             None if fields.never.is_some() => Rule::Never { event, details, after, lasts: within },
@@ -141,14 +143,14 @@ impl Resolver<'_> {
 
     /// Resolves the details that the event must have. A detail that such an event never has is refused, since a `never`
     /// expectation with that detail would always pass.
-    fn details(&self, event: EventName, fields: &ExpectationFields, node: &Node) -> Result<Details, InputError> {
+    fn details(&self, event: EventName, fields: &ExpectationFields, node: &Node) -> Result<Details, Diagnostic> {
         let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
         let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
         if let Some((key, only)) =
             DETAILS.into_iter().chain([counted, sized]).find(|&(key, only)| only != event && node.get(key).is_some())
         {
             let message = format!("{} has no `{key}`", event.word());
-            return Err(node.place_of(key).error(message).fix(format!("ask that of {}", only.word())));
+            return Err(node.place_of(key).error(message).help(format!("ask that of {}", only.word())));
         }
         let mut reasons = event.reasons();
         if event == EventName::Evicted {
@@ -169,7 +171,7 @@ impl Resolver<'_> {
         })
     }
 
-    fn pattern(&self, text: &At<String>) -> Result<EventPattern, InputError> {
+    fn pattern(&self, text: &At<String>) -> Result<EventPattern, Diagnostic> {
         let resolved = split(text).and_then(|(workload, name, occurrence)| {
             let workload = (workload != "*").then(|| self.names.workload(workload)).transpose()?;
             Ok(EventPattern { workload, name, occurrence })
@@ -177,18 +179,18 @@ impl Resolver<'_> {
         resolved.map_err(|error| error.at(&text.place))
     }
 
-    pub(super) fn event(&self, text: &At<String>) -> Result<EventRef, InputError> {
+    pub(super) fn event(&self, text: &At<String>) -> Result<EventRef, Diagnostic> {
         let EventPattern { workload, name, occurrence } = self.pattern(text)?;
         let any = || text.place.error("`*` stands for any workload only in `never`, and with `count`");
-        Ok(EventRef { workload: workload.ok_or_else(|| any().fix("name one workload"))?, name, occurrence })
+        Ok(EventRef { workload: workload.ok_or_else(|| any().help("name one workload"))?, name, occurrence })
     }
 }
 
 /// Splits `WORKLOAD.Event#N`. A workload's name may hold dots, so the event is what follows the last dot.
-fn split(text: &str) -> Result<(&str, EventName, u32), InputError> {
+fn split(text: &str) -> Result<(&str, EventName, u32), Diagnostic> {
     let malformed = || {
-        InputError::new(format!("{} is not an event", quoted(text)))
-            .fix("write WORKLOAD.Event, or WORKLOAD.Event#2 for the second, such as train.Evicted#2")
+        Diagnostic::error(format!("{} is not an event", quoted(text)))
+            .help("write WORKLOAD.Event, or WORKLOAD.Event#2 for the second, such as train.Evicted#2")
     };
     let (workload, event) = text.rsplit_once('.').ok_or_else(malformed)?;
     let (word, occurrence) = event.split_once('#').unwrap_or((event, "1"));

@@ -6,7 +6,7 @@ use super::Resolver;
 use crate::input::manifest::gates::{is_on_by_default, names};
 use crate::input::syntax::document::At;
 use crate::input::syntax::suggest;
-use crate::input::{InputError, Place, Warning, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::model::{AsStr, Gates, Release, worded};
 
 worded! {
@@ -82,7 +82,7 @@ impl Switches {
 }
 
 impl Resolver<'_> {
-    pub(super) fn switches(&mut self, gates: &BTreeMap<String, At<bool>>) -> Result<Switches, InputError> {
+    pub(super) fn switches(&mut self, gates: &BTreeMap<String, At<bool>>) -> Result<Switches, Diagnostic> {
         let mut switches = Switches::default();
         for (name, on) in gates {
             if !names().any(|known| known == name) {
@@ -102,7 +102,7 @@ impl Resolver<'_> {
 
     /// Warns of an unknown gate, which may belong to another release. Fails instead if the name looks like a
     /// misspelling of a gate that matters to the simulation.
-    fn note_unknown_gate(&mut self, name: &str, place: &Place) -> Result<(), InputError> {
+    fn note_unknown_gate(&mut self, name: &str, place: &Place) -> Result<(), Diagnostic> {
         let weighty = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, _)| name));
         if suggest::nearest(name, weighty.clone()).is_some_and(|near| near != name) {
             return Err(suggest::unknown("feature gate", name, weighty).at(place));
@@ -113,7 +113,7 @@ impl Resolver<'_> {
             Release::RECORDED
         );
         let fix = suggest::nearest(name, names()).map(|near| format!("did you mean `{near}`?"));
-        self.warn(Warning { fix, ..place.warning(message) });
+        self.warn(place.warning(message).help(fix.unwrap_or_default()));
         Ok(())
     }
 }

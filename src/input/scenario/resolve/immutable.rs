@@ -1,7 +1,7 @@
 //! Checks changes to immutable fields. The API server refuses the whole update, so the old object stays.
 
 use super::{Resolver, rejected};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::scenario::difference::is_same;
 use crate::input::syntax::document::Node;
@@ -30,11 +30,11 @@ fn changed_field(kind: Kind, old: &Node, new: &Node) -> Option<&'static str> {
 }
 
 /// The error with which the API server would refuse to update `old` to `new`, if it would refuse.
-pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<InputError> {
+pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<Diagnostic> {
     let path = changed_field(identity.kind, old, new)?;
     let error =
         new.place_of(path).error(format!("a cluster would refuse this: the `{path}` of {identity} cannot change"));
-    Some(error.fix("add an object with a new name, or delete this one in a change of its own"))
+    Some(error.help("add an object with a new name, or delete this one in a change of its own"))
 }
 
 impl Resolver<'_> {
@@ -64,7 +64,7 @@ impl Resolver<'_> {
         let changed = self.originals.get(&identity).and_then(|original| changed_field(identity.kind, original, object));
         if let Some(path) = changed {
             let why = format!("the `{path}` of {identity} cannot change, so the object stays as it was");
-            self.warn(rejected(object.place_of(path), why).fix("apply one with a new name").into_warning());
+            self.warn(rejected(object.place_of(path), why).help("apply one with a new name").into_warning());
         }
         changed.is_none()
     }

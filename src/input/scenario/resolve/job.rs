@@ -4,25 +4,25 @@ use super::Resolver;
 use crate::input::fields::workload::{ReclaimablePodsFields, WorkloadFields};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::model::{PodPriority, PodSet, ReclaimablePods, SharedSort};
 
 /// Gives the place in the input of one of a workload's keys, for error messages.
 pub type KeyPlace<'a> = &'a dyn Fn(&str) -> Place;
 
 /// Caps `pods` and `minPods` at `completions`, since a Job never has more pods than that.
-pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(), InputError> {
+pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(), Diagnostic> {
     let Some(completions) = fields.completions else { return Ok(()) };
     limits::COMPLETIONS.check(completions).map_err(|error| error.at(&at("completions")))?;
     if completions == 0 {
-        return Err(at("completions").error("completions is zero").fix("give 1 or more, or leave the key out"));
+        return Err(at("completions").error("completions is zero").help("give 1 or more, or leave the key out"));
     }
     match fields.pod_sets.as_deref_mut() {
         None => [&mut fields.pods, &mut fields.min_pods],
         Some([only]) => [&mut only.pods, &mut only.min_pods],
         Some(_) => {
             let message = "`completions` counts the tasks of one kind of pod, and `podSets` has several";
-            return Err(at("completions").error(message).fix("take one of the two out"));
+            return Err(at("completions").error(message).help("take one of the two out"));
         }
     }
     .into_iter()
@@ -37,13 +37,13 @@ impl Resolver<'_> {
         &self,
         fields: &WorkloadFields,
         sets: &[PodSet],
-    ) -> Result<Vec<ReclaimablePods>, InputError> {
+    ) -> Result<Vec<ReclaimablePods>, Diagnostic> {
         let Some(written) = fields.reclaimable_pods.as_ref().filter(|all| !all.is_empty()) else {
             return Ok(Vec::new());
         };
         if fields.completions.is_some() || sets.iter().any(|set| set.min_pods < set.pods) {
-            return Err(InputError::new("`reclaimablePods` does not go with `completions` or `minPods`")
-                .fix("take it out; with `completions`, pods give their quota back as the tasks run out"));
+            return Err(Diagnostic::error("`reclaimablePods` does not go with `completions` or `minPods`")
+                .help("take it out; with `completions`, pods give their quota back as the tasks run out"));
         }
         let names = || sets.iter().map(|set| self.names.symbols.table()[set.name].as_str());
         let mut left: Vec<u32> = sets.iter().map(|set| set.pods).collect();
@@ -57,8 +57,8 @@ impl Resolver<'_> {
                 Some(rest) if left.iter().sum::<u32>() > *count => left[set] = rest,
                 _ => {
                     let name = quoted(names().nth(set).unwrap_or_default());
-                    return Err(InputError::new(format!("too many pods of the pod set {name} end early"))
-                        .fix("count no more than it has, and leave the workload one pod"));
+                    return Err(Diagnostic::error(format!("too many pods of the pod set {name} end early"))
+                        .help("count no more than it has, and leave the workload one pod"));
                 }
             }
             if *count > 0 {

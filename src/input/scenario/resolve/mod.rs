@@ -37,7 +37,7 @@ use crate::input::manifest::Identity;
 use crate::input::syntax::document::{At, Node, UnknownKey};
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::suggest;
-use crate::input::{InputError, Place, Trace, Warning};
+use crate::input::{Diagnostic, Place, Trace};
 use crate::model::{CheckId, ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
 use catalog::Catalog;
 use written::{LatencyFields, ScenarioFile};
@@ -54,7 +54,7 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Debug)]
 pub struct Resolved {
     pub scenario: Scenario,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     /// The priority classes that a job's owner may name, each with its value, from the lowest value up.
     pub priority_classes: Vec<(i32, String)>,
     /// Keys of manifests that this release of Kueue does not have.
@@ -89,7 +89,7 @@ struct Resolver<'a> {
     names: Catalog,
     /// The LocalQueues of a branch's baseline.
     baseline: Catalog,
-    warnings: Vec<Warning>,
+    warnings: Vec<Diagnostic>,
     passed_over: Vec<UnknownKey>,
     topologies: topology::Topologies,
     provisioning_checks: BTreeSet<CheckId>,
@@ -100,7 +100,7 @@ struct Resolver<'a> {
     tolerates_devices: bool,
 }
 
-pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, InputError> {
+pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, Diagnostic> {
     let written: ScenarioFile = document.read()?;
     check_version(&written)?;
     let mut resolver = Resolver {
@@ -157,7 +157,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
             .iter()
             .map(|each| resolver.expectation(each))
             .collect::<Result<_, _>>()?,
-        workloads: roster.workloads,
+        workloads: roster.workloads.into(),
         shapes: roster.shapes,
         behaviours: roster.behaviours,
         names: resolver.names.take_names(),
@@ -182,7 +182,7 @@ pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<R
 
 impl Resolver<'_> {
     /// Adds a warning, unless it repeats one of the last 64.
-    fn warn(&mut self, warning: Warning) {
+    fn warn(&mut self, warning: Diagnostic) {
         if !self.warnings.iter().rev().take(64).any(|given| *given == warning) {
             self.warnings.push(warning);
         }
@@ -190,7 +190,7 @@ impl Resolver<'_> {
 
     /// Reads one of Kueue's own types. An unknown key may come from another release of Kueue, so in a manifest file the
     /// key is an error only if it looks like a misspelling. In the scenario or a flag it is always an error.
-    fn read_kueue<T: DeserializeOwned>(&mut self, node: &Node) -> Result<T, InputError> {
+    fn read_kueue<T: DeserializeOwned>(&mut self, node: &Node) -> Result<T, Diagnostic> {
         let (value, unknown) = node.read_noting()?;
         for each in unknown {
             let is_ours = each.place.file == self.home.file || each.place.line == 0;
@@ -206,34 +206,34 @@ impl Resolver<'_> {
 }
 
 /// The error for what Kueue or the API server would refuse.
-fn rejected(place: &Place, why: impl std::fmt::Display) -> InputError {
+fn rejected(place: &Place, why: impl std::fmt::Display) -> Diagnostic {
     place.error(format!("Kueue would reject this: {why}"))
 }
 
-fn check_version(written: &ScenarioFile) -> Result<(), InputError> {
+fn check_version(written: &ScenarioFile) -> Result<(), Diagnostic> {
     match &written.version {
         Some(version) if version.value != FORMAT_VERSION => Err(version
             .place
             .error(format!("scenario version {} is not known", version.value))
-            .fix(format!("write `version: {FORMAT_VERSION}`, or use a newer kueue-sim"))),
+            .help(format!("write `version: {FORMAT_VERSION}`, or use a newer kueue-sim"))),
         _ => Ok(()),
     }
 }
 
-fn phase(written: &ScenarioFile) -> Result<Duration, InputError> {
+fn phase(written: &ScenarioFile) -> Result<Duration, Diagnostic> {
     match &written.phase {
         Some(phase) if phase.0 >= Duration::SECOND => {
-            Err(phase.place.error("phase: it must be under one second").fix("write it like 0.4s"))
+            Err(phase.place.error("phase: it must be under one second").help("write it like 0.4s"))
         }
         phase => Ok(phase.as_ref().map_or(Duration::ZERO, |phase| phase.0)),
     }
 }
 
-fn latency(written: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency, InputError> {
+fn latency(written: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency, Diagnostic> {
     let Some(written) = written else { return Ok(defaults) };
     let or = |timing: Option<Timing>, default: Dist| match timing {
         Some(Timing(Dist::NEVER)) => {
-            Err(written.place.error("a latency cannot be `never`").fix("to lose a reaction, use `delays`"))
+            Err(written.place.error("a latency cannot be `never`").help("to lose a reaction, use `delays`"))
         }
         timing => Ok(timing.map_or(default, |timing| timing.0)),
     };
@@ -254,16 +254,16 @@ fn kind_of(
     what: &str,
     kinds: &[(&'static str, &[&str])],
     common: &[&str],
-) -> Result<&'static str, InputError> {
+) -> Result<&'static str, Diagnostic> {
     let Some(&(kind, companions)) = kinds.iter().find(|(kind, _)| node.get(kind).is_some()) else {
         let kinds: Vec<_> = kinds.iter().map(|&(kind, _)| kind).collect();
-        return Err(node.error(format!("this {what} says nothing")).fix(format!("add one of {}", kinds.join(", "))));
+        return Err(node.error(format!("this {what} says nothing")).help(format!("add one of {}", kinds.join(", "))));
     };
     let belongs = |key: &str| key == kind || companions.contains(&key) || common.contains(&key);
     match node.entries().iter().find(|(key, value)| !belongs(key) && !value.is_null()) {
         Some((key, value)) => Err(value
             .error(format!("`{key}` does not go with `{kind}`"))
-            .fix(format!("`{kind}` takes {}", [common, companions].concat().join(", ")))),
+            .help(format!("`{kind}` takes {}", [common, companions].concat().join(", ")))),
         None => Ok(kind),
     }
 }

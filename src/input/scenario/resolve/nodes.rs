@@ -9,7 +9,7 @@ use crate::input::syntax::document::At;
 use crate::input::syntax::values::Word;
 use crate::input::syntax::{limits, suggest};
 use crate::input::trace::iso_date;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Id, LabelTest, NodeConstraints, NodeId, NodeRequirement, Pool, PoolId, SharedSort, Table, Taint, TaintEffect, Time,
     Toleration,
@@ -18,13 +18,13 @@ use crate::model::{
 /// The key under which a node's name stands among its labels, for `matchFields`. No real label can have it.
 pub const NODE_NAME: &str = "field:metadata.name";
 
-fn down_since(fields: &PoolFields) -> Result<Vec<Time>, InputError> {
+fn down_since(fields: &PoolFields) -> Result<Vec<Time>, Diagnostic> {
     let date = |written: &At<String>| {
         iso_date(written).ok_or_else(|| {
             written
                 .place
                 .error(format!("downSince: {} is not a date", quoted(written)))
-                .fix("write it like 2026-01-31T09:00:00Z")
+                .help("write it like 2026-01-31T09:00:00Z")
         })
     };
     let mut dates = fields.down_since.iter().flatten().map(date).collect::<Result<Vec<_>, _>>()?;
@@ -33,13 +33,13 @@ fn down_since(fields: &PoolFields) -> Result<Vec<Time>, InputError> {
 }
 
 impl Resolver<'_> {
-    pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, InputError> {
+    pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, Diagnostic> {
         let mut pools = Table::default();
         let mut nodes = 0;
         for fields in written {
             if self.names.pools.id(&fields.name[..]).index() < pools.len() {
                 let message = format!("two node pools are named {}", quoted(&fields.name));
-                return Err(fields.place.error(message).fix("give each its own name"));
+                return Err(fields.place.error(message).help("give each its own name"));
             }
             let (terms, count) = self.terms(fields)?;
             let down_since = if terms.autoscale.is_none() { down_since(fields)? } else { Vec::new() };
@@ -63,7 +63,7 @@ impl Resolver<'_> {
     }
 
     /// Finds a node by its host name, or as `<pool>-<number>`.
-    pub(super) fn node(&self, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, InputError> {
+    pub(super) fn node(&self, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, Diagnostic> {
         let hosted = pools.iter().find_map(|(pool, each)| {
             Some(NodeId { pool, index: each.host_names.iter().position(|host| host == name)? as u32 })
         });
@@ -73,7 +73,7 @@ impl Resolver<'_> {
         };
         hosted.or_else(numbered).ok_or_else(|| {
             let first = pools.iter().next().map(|(id, pool)| pool.node_name(&self.names.pools.table()[id], 0));
-            InputError::new(format!("there is no node {}", quoted(name))).fix(first.map_or_else(
+            Diagnostic::error(format!("there is no node {}", quoted(name))).help(first.map_or_else(
                 || "add `nodes` to the scenario".to_owned(),
                 |first| format!("give its host name, or its pool and its number from 0, as in {}", quoted(&first)),
             ))
@@ -85,17 +85,17 @@ impl Resolver<'_> {
         Taint { key: symbols.id(&taint.key[..]), value: symbols.id(&taint.value[..]), effect: taint.effect.0 }
     }
 
-    pub(super) fn toleration(&mut self, written: &workload::TolerationFields) -> Result<Toleration, InputError> {
+    pub(super) fn toleration(&mut self, written: &workload::TolerationFields) -> Result<Toleration, Diagnostic> {
         let exists = match written.operator.as_str() {
             "" | "Equal" => false,
             "Exists" => true,
             other => return Err(suggest::unknown("toleration operator", other, ["Equal", "Exists"])),
         };
         if !exists && written.key.is_empty() {
-            return Err(InputError::new("a toleration has no key").fix("add one, or write `operator: Exists`"));
+            return Err(Diagnostic::error("a toleration has no key").help("add one, or write `operator: Exists`"));
         }
         if exists && !written.value.is_empty() {
-            return Err(InputError::new("a toleration with `Exists` has a value").fix("take the value out"));
+            return Err(Diagnostic::error("a toleration with `Exists` has a value").help("take the value out"));
         }
         let effect = (!written.effect.is_empty()).then(|| written.effect.parse::<Word<TaintEffect>>()).transpose()?;
         Ok(Toleration {
@@ -105,7 +105,7 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn constraints(&mut self, set: &PodSetFields) -> Result<NodeConstraints, InputError> {
+    pub(super) fn constraints(&mut self, set: &PodSetFields) -> Result<NodeConstraints, Diagnostic> {
         Ok(NodeConstraints {
             selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
             affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect::<Result<_, _>>()?,
@@ -128,7 +128,7 @@ impl Resolver<'_> {
         keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
     }
 
-    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, InputError> {
+    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, Diagnostic> {
         let mut requirements = Vec::new();
         for expression in &term.match_expressions {
             requirements.push(self.requirement(expression).map_or_else(|| self.comparison(expression), Ok)?);
@@ -136,8 +136,8 @@ impl Resolver<'_> {
         for field in &term.match_fields {
             let requirement = self.requirement(&Expression { key: NODE_NAME.to_owned(), ..field.clone() });
             requirements.push(requirement.filter(|_| field.key == "metadata.name").ok_or_else(|| {
-                InputError::new("`matchFields` can test only a node's name")
-                    .fix("write it like {key: metadata.name, operator: In, values: [node-1]}")
+                Diagnostic::error("`matchFields` can test only a node's name")
+                    .help("write it like {key: metadata.name, operator: In, values: [node-1]}")
             })?);
         }
         Ok(requirements)
@@ -145,11 +145,11 @@ impl Resolver<'_> {
 
     /// Turns `Gt` or `Lt` into an `In` test of the values that pass. The labels of pools and flavors are resolved
     /// first, so their values are known.
-    fn comparison(&mut self, expression: &Expression) -> Result<NodeRequirement, InputError> {
+    fn comparison(&mut self, expression: &Expression) -> Result<NodeRequirement, Diagnostic> {
         let bound = expression.values.first().filter(|_| expression.values.len() == 1);
         let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
-            InputError::new(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
-                .fix("give `Gt` and `Lt` one whole number in `values`")
+            Diagnostic::error(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
+                .help("give `Gt` and `Lt` one whole number in `values`")
         })?;
         let passes = |value: i64| if expression.operator == Operator::Gt { value > bound } else { value < bound };
         let values = self.names.symbols.table().iter().filter(|(_, text)| text.parse().is_ok_and(passes));

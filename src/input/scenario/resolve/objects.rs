@@ -14,7 +14,7 @@ use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::values::Word;
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::model::{CohortSpec, Flavor, LocalQueueSpec, Object, PodPriority, SharedSort, StopPolicy};
 
 #[derive(Deserialize)]
@@ -58,7 +58,7 @@ struct LocalQueueFields {
 
 impl Resolver<'_> {
     /// A first pass that records every object that ever exists, since an object may refer to another that comes later.
-    pub(super) fn survey(&mut self, document: &Node) -> Result<(), InputError> {
+    pub(super) fn survey(&mut self, document: &Node) -> Result<(), Diagnostic> {
         let mut namespaces = BTreeMap::<String, LabelMap>::new();
         let mut parents = BTreeMap::<String, Vec<&Node>>::new();
         for node in all_objects(document) {
@@ -96,8 +96,8 @@ impl Resolver<'_> {
         parents.keys().try_for_each(|cohort| ancestors(cohort, &parents, &mut heights, &mut Vec::new()).map(drop))
     }
 
-    fn priority_class(&mut self, identity: &Identity, node: &Node) -> Result<(), InputError> {
-        let missing = || node.error(format!("{identity} has no `value`")).fix("add it, beside `metadata`");
+    fn priority_class(&mut self, identity: &Identity, node: &Node) -> Result<(), Diagnostic> {
+        let missing = || node.error(format!("{identity} has no `value`")).help("add it, beside `metadata`");
         let value = node.get("value").ok_or_else(missing)?.read::<i32>().map_err(|error| error.about("value"))?;
         if identity.kind == Kind::PriorityClass {
             let of_pods = PodPriority { value, preempts: node.text_at("preemptionPolicy") != Some("Never") };
@@ -111,7 +111,7 @@ impl Resolver<'_> {
     }
 
     /// Resolves the objects, sorted so that each kind comes before the kinds that refer to it.
-    pub(super) fn objects(&mut self, nodes: &[Node]) -> Result<Vec<Object>, InputError> {
+    pub(super) fn objects(&mut self, nodes: &[Node]) -> Result<Vec<Object>, Diagnostic> {
         let mut objects = Vec::new();
         for node in nodes {
             let identity = Identity::of(node)?;
@@ -121,7 +121,7 @@ impl Resolver<'_> {
         Ok(objects.into_iter().map(|(_, object)| object).collect())
     }
 
-    fn object(&mut self, identity: &Identity, node: &Node) -> Result<Option<Object>, InputError> {
+    fn object(&mut self, identity: &Identity, node: &Node) -> Result<Option<Object>, Diagnostic> {
         let name = identity.name.as_str();
         Ok(Some(match identity.kind {
             Kind::ResourceFlavor => Object::Flavor(self.names.flavors.id(name), self.flavor(identity, node)?),
@@ -142,7 +142,7 @@ impl Resolver<'_> {
         }))
     }
 
-    pub(super) fn spec<Spec: Default + DeserializeOwned>(&mut self, node: &Node) -> Result<Spec, InputError> {
+    pub(super) fn spec<Spec: Default + DeserializeOwned>(&mut self, node: &Node) -> Result<Spec, Diagnostic> {
         Ok(self.read_kueue::<Envelope<Spec>>(node)?.spec.unwrap_or_default())
     }
 
@@ -164,11 +164,11 @@ impl Resolver<'_> {
         };
         let effect = if owner.kind == Kind::Cohort { "that quota cannot be used" } else { "it admits nothing" };
         self.warn(
-            place.warning(format!("{owner} refers to {wanted}, which is not given; without it {effect}")).fix(fix),
+            place.warning(format!("{owner} refers to {wanted}, which is not given; without it {effect}")).help(fix),
         );
     }
 
-    fn flavor(&mut self, identity: &Identity, node: &Node) -> Result<Flavor, InputError> {
+    fn flavor(&mut self, identity: &Identity, node: &Node) -> Result<Flavor, Diagnostic> {
         let fields: FlavorFields = self.spec(node)?;
         let tolerations =
             fields.tolerations.iter().map(|each| self.toleration(each).map_err(|error| error.at(&each.place)));
@@ -181,15 +181,15 @@ impl Resolver<'_> {
         Ok(self.with_topology(identity, node, flavor, fields.topology_name.as_ref()))
     }
 
-    fn cohort(&mut self, identity: &Identity, node: &Node) -> Result<CohortSpec, InputError> {
+    fn cohort(&mut self, identity: &Identity, node: &Node) -> Result<CohortSpec, Diagnostic> {
         let fields: CohortFields = self.spec(node)?;
         self.quota(identity, &fields.parent_name, &fields.resource_groups, &fields.fair_sharing)
     }
 
-    fn local_queue(&mut self, identity: &Identity, node: &Node) -> Result<LocalQueueSpec, InputError> {
+    fn local_queue(&mut self, identity: &Identity, node: &Node) -> Result<LocalQueueSpec, Diagnostic> {
         let fields: LocalQueueFields = self.spec(node)?;
         let Some(target) = &fields.cluster_queue else {
-            return Err(node.error(format!("{identity} names no ClusterQueue")).fix("add `spec.clusterQueue`"));
+            return Err(node.error(format!("{identity} names no ClusterQueue")).help("add `spec.clusterQueue`"));
         };
         self.refer(identity, Kind::ClusterQueue, target, &target.place);
         Ok(LocalQueueSpec {
@@ -207,7 +207,7 @@ fn ancestors<'a>(
     parents: &BTreeMap<String, Vec<&'a Node>>,
     known: &mut BTreeMap<&'a str, usize>,
     below: &mut Vec<&'a str>,
-) -> Result<usize, InputError> {
+) -> Result<usize, Diagnostic> {
     if let Some(&count) = known.get(cohort) {
         return Ok(count);
     }
@@ -217,9 +217,9 @@ fn ancestors<'a>(
         let parent = link.text().unwrap_or_default();
         if below.contains(&parent) {
             let message = format!("the cohorts form a cycle: {} > {parent}", below.join(" > "));
-            return Err(link.error(message).fix("take `parentName` out of the one that is the root"));
+            return Err(link.error(message).help("take `parentName` out of the one that is the root"));
         }
-        let too_deep = |error: InputError| error.at(&link.place);
+        let too_deep = |error: Diagnostic| error.at(&link.place);
         limits::COHORT_DEPTH.check(below.len()).map_err(too_deep)?;
         most = most.max(1 + ancestors(parent, parents, known, below)?);
         limits::COHORT_DEPTH.check(most).map_err(too_deep)?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::section::is_enabled;
 use super::{Resolver, rejected};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::manifest::{Api, api_of};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
@@ -62,7 +62,7 @@ impl Resolver<'_> {
         written: Option<&At<WaitForPodsReady>>,
         api: Api,
         release: Release,
-    ) -> Result<Option<PodsReady>, InputError> {
+    ) -> Result<Option<PodsReady>, Diagnostic> {
         let unwritten = At { place: self.home.clone(), value: WaitForPodsReady::default() };
         let fields = written.unwrap_or(&unwritten);
         if !is_enabled(fields.enable.as_ref(), api)? || (written.is_none() && release < ON_BY_DEFAULT) {
@@ -75,7 +75,7 @@ impl Resolver<'_> {
             None if release >= ON_BY_DEFAULT => Duration::MINUTE.times(30),
             None => {
                 let why = format!("in {release}, `waitForPodsReady` needs a `timeout`");
-                return Err(rejected(&fields.place, why).fix("give one, such as timeout=5m"));
+                return Err(rejected(&fields.place, why).help("give one, such as timeout=5m"));
             }
         };
         let recovery = self.since(RECOVERY_TIMEOUT, release, "recoveryTimeout", &fields.recovery_timeout);
@@ -113,7 +113,7 @@ impl Resolver<'_> {
         if release < DOUBLING_BACKOFF && strategy.timestamp.is_none() {
             let message =
                 format!("Kueue {release} drops `backoffLimitCount` unless `timestamp` is set, so there is no limit");
-            self.warn(strategy.backoff_limit_count.as_ref()?.place.warning(message).fix("set `timestamp` too"));
+            self.warn(strategy.backoff_limit_count.as_ref()?.place.warning(message).help("set `timestamp` too"));
             return None;
         }
         Some(limit)

@@ -7,7 +7,7 @@ use super::Resolver;
 use crate::input::fields::workload::{Answer, AnswerState, Checks};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::{At, Node};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     AsStr, Backoff, CheckAnswer, CheckController, CheckId, CheckState, Dist, Duration, Reply, RequestConfig,
     RequestState,
@@ -65,18 +65,18 @@ impl Resolver<'_> {
                  `retryStrategy` holds"
             );
             let fix = "add its manifest, and name it under `spec.parameters`";
-            self.warn(node.place_of("spec.parameters.name").warning(message).fix(fix));
+            self.warn(node.place_of("spec.parameters.name").warning(message).help(fix));
         }
         CheckController::Provisioning { config: self.names.symbols.id(name) }
     }
 
-    pub(super) fn request_config(&mut self, identity: &Identity, node: &Node) -> Result<RequestConfig, InputError> {
+    pub(super) fn request_config(&mut self, identity: &Identity, node: &Node) -> Result<RequestConfig, Diagnostic> {
         let fields: ConfigFields = self.spec(node)?;
         if let Some(parameters) = &fields.parameters {
             let message =
                 format!("the `parameters` of {identity} are for the cloud's autoscaler, and are not modelled");
             let fix = "for a limit on how long the nodes stay, write `revokeAfter` in `checks`";
-            self.warn(parameters.place.warning(message).fix(fix));
+            self.warn(parameters.place.warning(message).help(fix));
         }
         let (retry, usual) = (fields.retry_strategy, RequestConfig::DEFAULT);
         let seconds = |count: u32| Duration::SECOND.times(count.into());
@@ -93,7 +93,7 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn answers(&self, checks: &Checks) -> Result<Vec<(CheckId, Vec<CheckAnswer>)>, InputError> {
+    pub(super) fn answers(&self, checks: &Checks) -> Result<Vec<(CheckId, Vec<CheckAnswer>)>, Diagnostic> {
         let answers = checks.iter().map(|(name, answers)| {
             let check = self.names.checks.known("AdmissionCheck", name)?;
             let answers = answers.0.iter().map(|answer| self.answer(check, answer).map_err(|error| error.about(name)));
@@ -102,21 +102,21 @@ impl Resolver<'_> {
         answers.collect()
     }
 
-    fn answer(&self, check: CheckId, written: &Answer) -> Result<CheckAnswer, InputError> {
+    fn answer(&self, check: CheckId, written: &Answer) -> Result<CheckAnswer, Diagnostic> {
         let word = written.state.0.word();
         if written.revoke_after.is_some() && written.state.0 != AnswerState::Provisioned {
             let message = format!("`revokeAfter` does not go with the state {word}");
-            return Err(InputError::new(message).fix("write `state: Provisioned`, or take `revokeAfter` out"));
+            return Err(Diagnostic::error(message).help("write `state: Provisioned`, or take `revokeAfter` out"));
         }
         let of_request = |state| {
             if !self.provisioning_checks.contains(&check) {
                 let message = format!("{} answers a ProvisioningRequest, and this check makes none", quoted(word));
                 let fix = format!("write Ready, Retry or Rejected, or give the check `controllerName: {PROVISIONING}`");
-                return Err(InputError::new(message).fix(fix));
+                return Err(Diagnostic::error(message).help(fix));
             }
             if written.requeue_after.is_some() {
                 let message = format!("`requeueAfter` does not go with the state {word}");
-                return Err(InputError::new(message).fix("set `retryStrategy` in the ProvisioningRequestConfig"));
+                return Err(Diagnostic::error(message).help("set `retryStrategy` in the ProvisioningRequestConfig"));
             }
             let revoke_after = written.revoke_after.map_or(Dist::NEVER, |after| after.0);
             Ok(Reply::Request { state, revoke_after })

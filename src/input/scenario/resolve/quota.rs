@@ -8,7 +8,7 @@ use super::{Resolver, rejected};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::At;
 use crate::input::syntax::quantity::Quantity;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{CohortSpec, Quota, ResourceGroup, ResourceId};
 
 const MOST_GROUPS: usize = 16;
@@ -42,10 +42,10 @@ pub struct FairWeight {
 }
 
 impl FairWeight {
-    pub fn get(&self) -> Result<f64, InputError> {
+    pub fn get(&self) -> Result<f64, Diagnostic> {
         match &self.weight {
             Some(weight) if weight.nanos() == 1 => {
-                Err(rejected(&weight.place, "the weight is too near zero").fix("write 0, or more than 1n"))
+                Err(rejected(&weight.place, "the weight is too near zero").help("write 0, or more than 1n"))
             }
             weight => Ok(weight.as_ref().map_or(1.0, |weight| weight.as_f64())),
         }
@@ -60,7 +60,7 @@ impl Resolver<'_> {
         parent: &str,
         groups: &[At<QuotaGroup>],
         weight: &FairWeight,
-    ) -> Result<CohortSpec, InputError> {
+    ) -> Result<CohortSpec, Diagnostic> {
         check_groups(groups)?;
         let mut resolved = Vec::new();
         for group in groups {
@@ -80,10 +80,10 @@ impl Resolver<'_> {
     }
 }
 
-fn check_groups(groups: &[At<QuotaGroup>]) -> Result<(), InputError> {
+fn check_groups(groups: &[At<QuotaGroup>]) -> Result<(), Diagnostic> {
     if let Some(extra) = groups.get(MOST_GROUPS) {
         return Err(
-            rejected(&extra.place, format!("there are more than {MOST_GROUPS} resource groups")).fix("merge some")
+            rejected(&extra.place, format!("there are more than {MOST_GROUPS} resource groups")).help("merge some")
         );
     }
     let (mut resources, mut flavors) = (BTreeSet::new(), BTreeSet::new());
@@ -91,36 +91,36 @@ fn check_groups(groups: &[At<QuotaGroup>]) -> Result<(), InputError> {
         let covered = &group.covered_resources;
         if ![covered.len(), group.flavors.len()].iter().all(|count| (1..=MOST_IN_GROUP).contains(count)) {
             let fix = format!("give it 1 to {MOST_IN_GROUP} `coveredResources`, and as many `flavors` at most");
-            return Err(rejected(&group.place, "a resource group is empty or too large").fix(fix));
+            return Err(rejected(&group.place, "a resource group is empty or too large").help(fix));
         }
         if let Some(again) = covered.iter().find(|&name| !resources.insert(name)) {
             let why = format!("{} is covered twice", quoted(again));
-            return Err(rejected(&group.place, why).fix("list all its flavors in one resource group"));
+            return Err(rejected(&group.place, why).help("list all its flavors in one resource group"));
         }
         for flavor in &group.flavors {
             if !flavors.insert(&flavor.name) {
                 let why = format!("the flavor {} is listed twice", quoted(&flavor.name));
-                return Err(rejected(&flavor.place, why).fix("list all its resources in one resource group"));
+                return Err(rejected(&flavor.place, why).help("list all its resources in one resource group"));
             }
             if !flavor.resources.iter().map(|quota| &quota.name).eq(covered) {
                 let why =
                     format!("the resources of the flavor {} differ from `coveredResources`", quoted(&flavor.name));
-                return Err(rejected(&flavor.place, why).fix(format!("list {}, in that order", covered.join(", "))));
+                return Err(rejected(&flavor.place, why).help(format!("list {}, in that order", covered.join(", "))));
             }
         }
     }
     Ok(())
 }
 
-fn limits(quota: &ResourceQuota, resource: ResourceId, owner: Kind, has_parent: bool) -> Result<Quota, InputError> {
+fn limits(quota: &ResourceQuota, resource: ResourceId, owner: Kind, has_parent: bool) -> Result<Quota, Diagnostic> {
     if let Some(limit) = quota.borrowing_limit.as_ref().or(quota.lending_limit.as_ref()).filter(|_| !has_parent) {
         let why = "a borrowing or lending limit needs a cohort to borrow from or lend to";
-        return Err(rejected(&limit.place, why).fix("name the cohort, or take the limit out"));
+        return Err(rejected(&limit.place, why).help("name the cohort, or take the limit out"));
     }
     let is_too_high = |limit: &&At<Quantity>| owner == Kind::ClusterQueue && limit.value > quota.nominal_quota;
     if let Some(limit) = quota.lending_limit.as_ref().filter(is_too_high) {
         let why = format!("`lendingLimit` is above the nominal quota of {}", quota.nominal_quota);
-        return Err(rejected(&limit.place, why).fix("lower it"));
+        return Err(rejected(&limit.place, why).help("lower it"));
     }
     Ok(Quota {
         nominal: quota.nominal_quota.amount(resource),

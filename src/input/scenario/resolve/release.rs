@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::input::syntax::values::scalar;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::Release;
 
 const FIRST_MINOR: u32 = 4;
@@ -18,19 +18,19 @@ pub struct ReleaseName(pub Release);
 scalar!(ReleaseName, "a Kueue release such as \"0.19.2\" or \"0.6\"");
 
 impl FromStr for ReleaseName {
-    type Err = InputError;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<ReleaseName, InputError> {
-        let unknown = || InputError::new(format!("{} is not a Kueue release that is known here", quoted(text)));
+    fn from_str(text: &str) -> Result<ReleaseName, Diagnostic> {
+        let unknown = || Diagnostic::error(format!("{} is not a Kueue release that is known here", quoted(text)));
         let any =
-            || unknown().fix(format!("name one from \"0.{FIRST_MINOR}\" to \"{}\", in quotes", Release::RECORDED));
+            || unknown().help(format!("name one from \"0.{FIRST_MINOR}\" to \"{}\", in quotes", Release::RECORDED));
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("0.").ok_or_else(any)?;
         let (minor, patch) = rest.split_once('.').map_or((rest, None), |(minor, patch)| (minor, Some(patch)));
         let minor: u32 = minor.parse().map_err(|_| any())?;
         let last = *minor.checked_sub(FIRST_MINOR).and_then(|row| LAST_PATCHES.get(row as usize)).ok_or_else(any)?;
         match patch.map_or(Ok(last), str::parse) {
             Ok(patch) if patch <= last => Ok(ReleaseName(Release::new(minor, patch))),
-            _ => Err(unknown().fix(format!("the last one known of that line is {}", Release::new(minor, last)))),
+            _ => Err(unknown().help(format!("the last one known of that line is {}", Release::new(minor, last)))),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::input::fields::workload::WorkloadFields;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, Place, Trace, quoted};
+use crate::input::{Diagnostic, Place, Trace, quoted};
 use crate::model::{
     Action, Behaviour, BehaviourId, Dist, Duration, Id, Job, JobId, LocalQueueId, Object, Pool, PoolId, Purpose,
     RngKey, ScriptedEvent, Shape, ShapeId, Table, Time, Uid,
@@ -45,12 +45,12 @@ impl Resolver<'_> {
         written: &ScenarioFile,
         trace: Option<&Trace>,
         charges: &Charges,
-    ) -> Result<JobTables, InputError> {
+    ) -> Result<JobTables, Diagnostic> {
         if let Some(own) = document.find("defaults.name").or(document.find("defaults.uid")) {
-            return Err(own.error("`name` and `uid` can have no default").fix("give them with each workload"));
+            return Err(own.error("`name` and `uid` can have no default").help("give them with each workload"));
         }
         if let Some(own) = document.find("defaults.submitAfter") {
-            return Err(own.error("`submitAfter` can have no default").fix("give it with each workload that waits"));
+            return Err(own.error("`submitAfter` can have no default").help("give it with each workload that waits"));
         }
         let checks = written.checks.clone().unwrap_or_default();
         self.answers(&checks).map_err(|error| error.at(document.place_of("checks")))?;
@@ -98,24 +98,24 @@ impl Resolver<'_> {
                     format!("the AdmissionCheck {} has no entry in `checks`, so it is Ready at once", quoted(&name));
                 let state = if self.provisioning_checks.contains(&check) { "Provisioned" } else { "Ready" };
                 let fix = format!("say how it answers, as in --set 'checks[{name}]={{after: 2m, state: {state}}}'");
-                self.warn(document.place_of("checks").warning(message).fix(fix));
+                self.warn(document.place_of("checks").warning(message).help(fix));
             }
         }
     }
 }
 
 impl JobTablesBuilder<'_, '_> {
-    fn add_listed(&mut self, node: &Node) -> Result<(), InputError> {
+    fn add_listed(&mut self, node: &Node) -> Result<(), Diagnostic> {
         let mut fields = with_defaults(node.read()?, &self.defaults);
         let name = fields.name.take().unwrap_or_else(|| (self.workloads.len() + 1).to_string());
         if name.is_empty() {
-            return Err(node.error("the workload's name is empty").fix("give it one, or leave the key out"));
+            return Err(node.error("the workload's name is empty").help("give it one, or leave the key out"));
         }
         let document = self.document;
         let at = |key: &str| place_of(node, key, document);
         let submit = match fields.submit.map_or(Dist::ZERO, |submit| submit.0) {
             Dist::NEVER => {
-                return Err(at("submit").error("submit is `never`").fix("give a time, or take the workload out"));
+                return Err(at("submit").error("submit is `never`").help("give a time, or take the workload out"));
             }
             // Every seed shares the resolved scenario, so only the workload's name decides this random draw.
             dist => Time::ZERO + KeyedRng::new(0, Purpose::Submit, RngKey::of(&name)).span(dist),
@@ -129,7 +129,7 @@ impl JobTablesBuilder<'_, '_> {
         Ok(())
     }
 
-    fn add_rows(&mut self, trace: &Trace) -> Result<(), InputError> {
+    fn add_rows(&mut self, trace: &Trace) -> Result<(), Diagnostic> {
         let mut templates: Table<_, Option<ResolvedTemplate>> = Table::filled(trace.templates().len(), || None);
         let mut left_out = Vec::new();
         self.lines.reserve(trace.rows.len());
@@ -154,7 +154,7 @@ impl JobTablesBuilder<'_, '_> {
             .file
             .line(line)
             .error(format!("rows left out because their run time is not known: {}", left_out.len()));
-        let error = error.fix("give them one, as in --set defaults.runtime=1h");
+        let error = error.help("give them one, as in --set defaults.runtime=1h");
         if self.workloads.is_empty() {
             return Err(error);
         }
@@ -174,13 +174,13 @@ impl JobTablesBuilder<'_, '_> {
         self.workloads.push(Job { rng_key, submit, runtime, queue, shape, behaviour, uid: None, observed_start });
     }
 
-    fn finish(mut self) -> Result<JobTables, InputError> {
+    fn finish(mut self) -> Result<JobTables, Diagnostic> {
         if let Err([first, again]) = self.resolver.names.index_workloads(self.workloads.iter().map(|each| each.rng_key))
         {
             let name = quoted(&self.resolver.names.workloads[again]);
             let message =
                 format!("two workloads are named {name}; the first is at {}", self.place(first.index(), "name"));
-            return Err(self.place(again.index(), "name").error(message).fix("give each its own name"));
+            return Err(self.place(again.index(), "name").error(message).help("give each its own name"));
         }
         self.check_queues()?;
         self.uids.sort_unstable();
@@ -202,7 +202,7 @@ impl JobTablesBuilder<'_, '_> {
 
     /// Reports workloads whose LocalQueue is missing. Kueue keeps such workloads pending, and real histories have some,
     /// so this is an error only if the name looks misspelt or nothing is left to run.
-    fn check_queues(&mut self) -> Result<(), InputError> {
+    fn check_queues(&mut self) -> Result<(), Diagnostic> {
         let names = &self.resolver.names;
         let mut members: Table<LocalQueueId, _> = Table::filled(names.local_queues.table().len(), || (0, 0));
         for (index, workload) in self.workloads.iter().enumerate().rev() {
@@ -221,7 +221,7 @@ impl JobTablesBuilder<'_, '_> {
         }
         let others = if missing.len() > 1 { format!(" (and {} more)", missing.len() - 1) } else { String::new() };
         let message = format!("{}{others}; workloads that stay pending for that: {stranded}", error.message);
-        self.resolver.warn(InputError { message, ..error }.into_warning());
+        self.resolver.warn(error.with_message(message).into_warning());
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
 use crate::input::syntax::limits;
 use crate::input::syntax::values::Word;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Action, AsStr, Delay, Duration, Job, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, ScriptedEvent, Table,
     Time, When,
@@ -113,7 +113,7 @@ impl Resolver<'_> {
         &mut self,
         nodes: &[Node],
         pools: &Table<PoolId, Pool>,
-    ) -> Result<Vec<ScriptedEvent>, InputError> {
+    ) -> Result<Vec<ScriptedEvent>, Diagnostic> {
         let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.most.into()).collect();
         let mut most_nodes: u64 = largest.values().sum();
         let mut events = Vec::new();
@@ -135,7 +135,7 @@ impl Resolver<'_> {
             {
                 let (name, most) = (quoted(&self.names.pools.table()[pool]), largest[pool]);
                 let error = node.place_of("loseNode").error(format!("the pool {name} never has a node {index}"));
-                return Err(error.fix(format!("its nodes are numbered from 0, and it has {most} at most")));
+                return Err(error.help(format!("its nodes are numbered from 0, and it has {most} at most")));
             }
         }
         Ok(events)
@@ -147,13 +147,15 @@ impl Resolver<'_> {
         &self,
         listed: &[Node],
         workloads: &mut Table<JobId, Job>,
-    ) -> Result<Vec<ScriptedEvent>, InputError> {
+    ) -> Result<Vec<ScriptedEvent>, Diagnostic> {
         let mut events = Vec::new();
         for (id, node) in workloads.ids().zip(listed) {
             let Some(written) = node.get("submitAfter") else { continue };
             let event = self.event(&written.read()?)?;
             if event.workload == id {
-                return Err(written.error("the workload waits for an event of its own").fix("name another workload's"));
+                return Err(written
+                    .error("the workload waits for an event of its own")
+                    .help("name another workload's"));
             }
             let delay = std::mem::replace(&mut workloads[id].submit, Time::NEVER) - Time::ZERO;
             events.push(ScriptedEvent { when: When::After { event, delay }, action: Action::Submit(id) });
@@ -162,17 +164,17 @@ impl Resolver<'_> {
         Ok(events)
     }
 
-    fn when(&self, fields: &EventFields) -> Result<When, InputError> {
+    fn when(&self, fields: &EventFields) -> Result<When, Diagnostic> {
         match (fields.at, &fields.after, fields.delay) {
             (Some(DurationField(Duration::NEVER)), ..) | (.., Some(DurationField(Duration::NEVER))) => {
-                Err(InputError::new("the event's time is `never`").fix("give a time, or take the event out"))
+                Err(Diagnostic::error("the event's time is `never`").help("give a time, or take the event out"))
             }
             (Some(at), None, None) => Ok(When::At(at.instant())),
             (None, Some(after), delay) => {
                 Ok(When::After { event: self.event(after)?, delay: delay.unwrap_or_default().0 })
             }
-            _ => Err(InputError::new("the event needs one time")
-                .fix("give it either `at: 1h`, or `after: a.Evicted` with an optional `delay`")),
+            _ => Err(Diagnostic::error("the event needs one time")
+                .help("give it either `at: 1h`, or `after: a.Evicted` with an optional `delay`")),
         }
     }
 
@@ -182,23 +184,24 @@ impl Resolver<'_> {
         fields: &EventFields,
         node: &Node,
         pools: &Table<PoolId, Pool>,
-    ) -> Result<Action, InputError> {
+    ) -> Result<Action, Diagnostic> {
         let lasts = fields.lasts.map_or(Duration::NEVER, |lasts| lasts.0);
         Ok(if let Some(pool) = &fields.scale {
             let no_count =
-                || InputError::new("`scale` needs a `count`").fix("say how many nodes the pool has from then on");
+                || Diagnostic::error("`scale` needs a `count`").help("say how many nodes the pool has from then on");
             let (count, drain) = (fields.count.ok_or_else(no_count)?, fields.drain.unwrap_or(false));
             let id = self.names.pools.known("node pool", pool)?;
             if pools[id].terms.autoscale.is_some() {
-                let error = InputError::new(format!("the pool {} autoscales, so `scale` cannot size it", quoted(pool)));
-                return Err(error.fix("use `stockout` to stop its growth, or `loseNode` to take a node"));
+                let error =
+                    Diagnostic::error(format!("the pool {} autoscales, so `scale` cannot size it", quoted(pool)));
+                return Err(error.help("use `stockout` to stop its growth, or `loseNode` to take a node"));
             }
             Action::Scale { pool: id, count, drain }
         } else if let Some(name) = &fields.lose_node {
             Action::LoseNode { node: self.node(name, pools)?, lasts }
         } else if let Some(workload) = &fields.set_priority {
             let no_priority =
-                || InputError::new("`setPriority` needs a `priority`").fix("add one, as in `priority: 100`");
+                || Diagnostic::error("`setPriority` needs a `priority`").help("add one, as in `priority: 100`");
             Action::SetPriority {
                 workload: self.names.workload(workload)?,
                 priority: fields.priority.ok_or_else(no_priority)?,
@@ -221,7 +224,7 @@ impl Resolver<'_> {
         } else if let Some(factor) = fields.slow_control_plane {
             if factor <= 0.0 || factor > MOST_SLOWDOWN {
                 let fix = format!("give a factor above 0 and up to {MOST_SLOWDOWN}, such as 10");
-                return Err(InputError::new(format!("slowControlPlane is {factor}")).fix(fix));
+                return Err(Diagnostic::error(format!("slowControlPlane is {factor}")).help(fix));
             }
             Action::SlowControlPlane { factor, lasts }
         } else if let Some(Word(reaction)) = fields.lose {
@@ -234,22 +237,22 @@ impl Resolver<'_> {
         })
     }
 
-    fn known_queue(&self, name: &str) -> Result<LocalQueueId, InputError> {
+    fn known_queue(&self, name: &str) -> Result<LocalQueueId, Diagnostic> {
         self.names.find_queue(None, name)?.ok_or_else(|| self.names.unknown_queue(name))
     }
 
-    fn owner(&self, reaction: Reaction, workload: &Option<At<String>>) -> Result<Option<JobId>, InputError> {
+    fn owner(&self, reaction: Reaction, workload: &Option<At<String>>) -> Result<Option<JobId>, Diagnostic> {
         let Some(workload) = workload else { return Ok(None) };
         if reaction.is_cluster_wide() {
             let message = format!("the reaction `{}` belongs to no one workload", reaction.word());
-            return Err(workload.place.error(message).fix("take `workload` out"));
+            return Err(workload.place.error(message).help("take `workload` out"));
         }
         self.names.workload(workload).map(Some).map_err(|error| error.at(&workload.place))
     }
 
-    pub(super) fn delay(&self, fields: &At<DelayFields>) -> Result<Delay, InputError> {
+    pub(super) fn delay(&self, fields: &At<DelayFields>) -> Result<Delay, Diagnostic> {
         if fields.occurrence == Some(0) {
-            return Err(fields.place.error("occurrences count from 1").fix("leave the key out for every time"));
+            return Err(fields.place.error("occurrences count from 1").help("leave the key out for every time"));
         }
         Ok(Delay {
             workload: self.owner(fields.reaction.0, &fields.workload)?,

@@ -10,7 +10,7 @@ use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::values::Chance;
 use crate::input::syntax::{limits, suggest};
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods,
     ResourceId, Shape, ShapeId, SharedSort, Table,
@@ -84,7 +84,7 @@ impl<'a> ResolvedTemplates<'a> {
         resolver: &mut Resolver,
         mut fields: WorkloadFields,
         at: KeyPlace,
-    ) -> Result<ResolvedTemplate, InputError> {
+    ) -> Result<ResolvedTemplate, Diagnostic> {
         let start_latency =
             |time| if fields.from_admission == Some(time) { resolver.start_latency } else { Duration::ZERO };
         let (in_startup, counted_apart) =
@@ -114,11 +114,11 @@ impl<'a> ResolvedTemplates<'a> {
         fields: &WorkloadFields,
         queue: LocalQueueId,
         at: KeyPlace,
-    ) -> Result<Vec<PodSet>, InputError> {
+    ) -> Result<Vec<PodSet>, Diagnostic> {
         let own = [fields.own_pod_set()];
         if fields.pod_sets.is_some() && (fields.pods.or(fields.min_pods).is_some() || fields.requests.is_some()) {
             let message = "`podSets` stands in place of `pods`, `minPods` and `requests`";
-            return Err(at("podSets").error(message).fix("move those into a pod set"));
+            return Err(at("podSets").error(message).help("move those into a pod set"));
         }
         let written = fields.pod_sets.as_deref().unwrap_or(&own);
         let at = |key: &str| at(if fields.pod_sets.is_some() { "podSets" } else { key });
@@ -126,7 +126,7 @@ impl<'a> ResolvedTemplates<'a> {
         limits::PODS.check(pods).map_err(|error| error.at(&at("pods")))?;
         limits::POD_SETS.check(written.len()).map_err(|error| error.at(&at("pods")))?;
         if pods == 0 {
-            return Err(at("pods").error("the workload has no pods").fix("give it one or more"));
+            return Err(at("pods").error("the workload has no pods").help("give it one or more"));
         }
         let mut sets: Vec<PodSet> = Vec::with_capacity(written.len());
         for (index, set) in written.iter().enumerate() {
@@ -136,7 +136,7 @@ impl<'a> ResolvedTemplates<'a> {
             let topology = request.map_err(|error| error.at(&at("topologyRequest")))?;
             let set = PodSet { topology, ..self.pod_set(resolver, &name, set, &at)? };
             if sets.iter().any(|earlier| earlier.name == set.name) {
-                return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).fix("rename one"));
+                return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).help("rename one"));
             }
             sets.push(set);
         }
@@ -150,17 +150,17 @@ impl<'a> ResolvedTemplates<'a> {
         name: &str,
         set: &PodSetFields,
         at: KeyPlace,
-    ) -> Result<PodSet, InputError> {
+    ) -> Result<PodSet, Diagnostic> {
         let pods = set.pods.unwrap_or(1);
         if let Some(least) = set.min_pods.filter(|&least| least > pods || (least == 0 && pods > 0)) {
             return Err(at("minPods")
                 .error(format!("minPods is {least}"))
-                .fix(format!("give 1 to {pods}, its `pods`")));
+                .help(format!("give 1 to {pods}, its `pods`")));
         }
         let nothing = Requests::new();
         let requests = set.requests.as_ref().unwrap_or(&nothing);
         if requests.contains_key("pods") {
-            return Err(at("requests").error("`pods` cannot be requested").fix("take it out; each pod counts as one"));
+            return Err(at("requests").error("`pods` cannot be requested").help("take it out; each pod counts as one"));
         }
         let mut charged = resolver.names.amounts(&self.charges.of(requests));
         charged.retain(|&(resource, _)| resource != ResourceId::PODS);
@@ -170,7 +170,7 @@ impl<'a> ResolvedTemplates<'a> {
         {
             let name = &resolver.names.resources.table()[resource];
             let message = format!("the pods ask for more {} than Kueue can count", quoted(name));
-            return Err(at("requests").error(message).fix("check the amount and its unit"));
+            return Err(at("requests").error(message).help("check the amount and its unit"));
         }
         Ok(PodSet {
             name: resolver.names.symbols.id(name),
@@ -189,7 +189,7 @@ impl<'a> ResolvedTemplates<'a> {
         fields: WorkloadFields,
         reclaimable_pods: Vec<ReclaimablePods>,
         at: KeyPlace,
-    ) -> Result<BehaviourId, InputError> {
+    ) -> Result<BehaviourId, Diagnostic> {
         let pod_priority = resolver.pod_priority(&fields, at);
         let fields = WorkloadFields {
             runtime: fields.runtime.filter(|runtime| runtime.0 == Dist::NEVER),
@@ -215,7 +215,7 @@ impl<'a> ResolvedTemplates<'a> {
         }
         let (fields, reclaimable_pods, _) = &key;
         if fields.max_execution_time == Some(Duration::ZERO.into()) {
-            return Err(at("maxExecutionTime").error("maxExecutionTime is zero").fix("give 1s or more, or `never`"));
+            return Err(at("maxExecutionTime").error("maxExecutionTime is zero").help("give 1s or more, or `never`"));
         }
         let or = |timing: Option<Timing>, default| timing.map_or(default, |timing| timing.0);
         let mut checks = self.checks.clone();
@@ -247,7 +247,7 @@ impl<'a> ResolvedTemplates<'a> {
 
 impl Resolver<'_> {
     /// The workload's LocalQueue. A queue that does not exist gets an id too, and `check_queues` reports it later.
-    fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, InputError> {
+    fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, Diagnostic> {
         let namespace = fields.namespace.as_deref();
         // A branch that moves or renames a LocalQueue does not change where users send their jobs.
         let in_baseline = match &fields.queue {
@@ -270,7 +270,7 @@ impl Resolver<'_> {
     }
 
     /// The workload's priority. A dump has both a class and a number; the class takes precedence if it is defined.
-    fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, InputError> {
+    fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, Diagnostic> {
         let Some(class) = &fields.priority_class else {
             return Ok(fields.priority.unwrap_or(self.names.default_priority));
         };
@@ -285,7 +285,7 @@ impl Resolver<'_> {
         let known = alike.iter().map(|each| each.name.as_str()).filter(|name| !name.starts_with("system-"));
         let mut error = suggest::unknown(what, name, known).at(&at("priorityClass"));
         if others.iter().any(|each| each.name == *name) {
-            error = error.fix(
+            error = error.help(
                 "the label kueue.x-k8s.io/priority-class names a WorkloadPriorityClass, and a pod's \
                  `priorityClassName` a PriorityClass; use the one that fits this class",
             );

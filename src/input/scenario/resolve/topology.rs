@@ -11,7 +11,7 @@ use crate::input::fields::identity::HOSTNAME;
 use crate::input::fields::topology_request::Replacement;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::{At, Node};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::model::{
     Action, Domain, DomainId, Flavor, Id, Level, LocalQueueId, NodeId, Object, PodPriority, Pool, PoolId, Scenario,
     ScriptedEvent, SharedSort, Symbol, Table, Topology, TopologyId, label,
@@ -48,23 +48,23 @@ pub struct Topologies {
 
 impl Resolver<'_> {
     /// Notes the levels of a Topology object.
-    pub(super) fn topology(&mut self, identity: &Identity, node: &Node) -> Result<(), InputError> {
+    pub(super) fn topology(&mut self, identity: &Identity, node: &Node) -> Result<(), Diagnostic> {
         let levels = self.spec::<TopologyFields>(node)?.levels;
         if !(1..=MOST_LEVELS).contains(&levels.len()) {
             let why = format!("{identity} has {} levels", levels.len());
             let fix = format!("list 1 to {MOST_LEVELS} under `spec.levels`, each like {{nodeLabel: example.com/rack}}");
-            return Err(rejected(node.place_of("spec.levels"), why).fix(fix));
+            return Err(rejected(node.place_of("spec.levels"), why).help(fix));
         }
         let mut labels = Vec::new();
         for (position, LevelFields { node_label }) in levels.iter().enumerate() {
             let label = self.names.symbols.id(&node_label[..]);
             if labels.contains(&label) {
                 let why = format!("{identity} has the level {} twice", quoted(node_label));
-                return Err(rejected(&node_label.place, why).fix("keep one"));
+                return Err(rejected(&node_label.place, why).help("keep one"));
             }
             if node_label.value == HOSTNAME && position + 1 < levels.len() {
                 let why = format!("{HOSTNAME} is not the lowest level of {identity}");
-                return Err(rejected(&node_label.place, why).fix("list the levels from the widest to the narrowest"));
+                return Err(rejected(&node_label.place, why).help("list the levels from the widest to the narrowest"));
             }
             labels.push(label);
         }
@@ -84,7 +84,7 @@ impl Resolver<'_> {
         if let Some(name) = name.filter(|_| self.topologies.is_on) {
             if flavor.labels.is_empty() {
                 let why = format!("{identity} has a `topologyName` and no `nodeLabels`. Here it takes every node");
-                self.warn(rejected(&name.place, why).fix("add a label that its nodes have").into_warning());
+                self.warn(rejected(&name.place, why).help("add a label that its nodes have").into_warning());
             }
             self.refer(identity, Kind::Topology, name, &name.place);
             flavor.topology = Some(self.names.topologies.id(&name[..]));
@@ -95,7 +95,7 @@ impl Resolver<'_> {
                 let why =
                     format!("{identity} has a topology, so only its `nodeTaints` can change. Here the rest stays");
                 let kept = Flavor { taints: flavor.taints, ..first.clone() };
-                self.warn(rejected(&node.place, why).fix("apply a flavor with a new name").into_warning());
+                self.warn(rejected(&node.place, why).help("apply a flavor with a new name").into_warning());
                 kept
             }
             _ => flavor,
@@ -108,7 +108,7 @@ impl Resolver<'_> {
         written: &[At<PoolFields>],
         pools: &mut TopologyPools,
         events: &[ScriptedEvent],
-    ) -> Result<Table<TopologyId, Topology>, InputError> {
+    ) -> Result<Table<TopologyId, Topology>, Diagnostic> {
         for event in events {
             if let Action::Scale { pool, count, .. } = event.action {
                 pools[pool].most = pools[pool].most.max(count);
@@ -128,15 +128,15 @@ impl Resolver<'_> {
 
     /// Gives each node of the pool the labels that differ from node to node. Host names and node names are left out if
     /// nothing in the scenario tests them.
-    fn label_nodes(&mut self, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), InputError> {
+    fn label_nodes(&mut self, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), Diagnostic> {
         let (name, symbols) = (&self.names.pools.table()[id], &mut self.names.symbols);
         for (key, At { place, value: size }) in fields.domains.iter().flatten() {
             if *size == 0 {
-                return Err(place.error(format!("a domain of {} has no nodes", quoted(key))).fix("give 1 or more"));
+                return Err(place.error(format!("a domain of {} has no nodes", quoted(key))).help("give 1 or more"));
             }
             if key == HOSTNAME || label(&pool.labels, symbols.id(&key[..])).is_some() {
                 let message = format!("the nodes have the label {} already", quoted(key));
-                return Err(place.error(message).fix("take it out of `domains`"));
+                return Err(place.error(message).help("take it out of `domains`"));
             }
             let key = symbols.id(&key[..]);
             let values = (0..pool.most.div_ceil(*size)).map(|number| symbols.id(&format!("{name}-{number}")[..]));
@@ -198,7 +198,7 @@ impl Resolver<'_> {
             let identity = Identity::new(Kind::ResourceFlavor, &name);
             if pools.is_empty() {
                 let message = format!("{identity} has a topology, and no nodes are given, so it admits nothing");
-                self.warn(place.warning(message).fix("give `kubectl get nodes -o json` with -f, or write `nodes`"));
+                self.warn(place.warning(message).help("give `kubectl get nodes -o json` with -f, or write `nodes`"));
             } else if !topology.levels.is_empty()
                 && !topology.nodes.iter().any(|node| pools[node.pool].has_labels(node.index, &flavor.labels))
             {
@@ -208,7 +208,7 @@ impl Resolver<'_> {
                     "no node has the `nodeLabels` of {identity} and a label for each level, so it admits nothing"
                 );
                 let fix = format!("give its nodes `domains` or `labels` for {}", quoted(&levels.join(", ")));
-                self.warn(place.warning(message).fix(fix));
+                self.warn(place.warning(message).help(fix));
             }
         }
     }

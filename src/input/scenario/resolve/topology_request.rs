@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use super::{Resolver, Scope};
 use crate::input::fields::topology_request::{Replacement, SliceFields, SlowdownFactor, TopologyRequestFields};
 use crate::input::syntax::document::Node;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{LevelRequest, LocalQueueId, PodSet, Slice, Slowdown, TopologyRequest};
 
 const MOST_LAYERS: usize = 3;
 
-fn refused(why: impl std::fmt::Display, fix: impl Into<String>) -> InputError {
-    InputError::new(format!("Kueue would reject this: {why}")).fix(fix.into())
+fn refused(why: impl std::fmt::Display, fix: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(format!("Kueue would reject this: {why}")).help(fix.into())
 }
 
 impl Resolver<'_> {
     /// Reads the scenario's `topologyRequests`.
-    pub(super) fn replacing_requests(&mut self, document: &Node) -> Result<(), InputError> {
+    pub(super) fn replacing_requests(&mut self, document: &Node) -> Result<(), Diagnostic> {
         for (name, node) in document.get("topologyRequests").map_or(&[][..], Node::entries) {
             let queue = match self.names.find_queue(None, name).map_err(|error| error.at(&node.place))? {
                 None if &**name != "all" && matches!(self.scope, Scope::BeforeQueues) => continue,
@@ -37,7 +37,7 @@ impl Resolver<'_> {
         own: Option<&TopologyRequestFields>,
         queue: LocalQueueId,
         job_pods: Option<u32>,
-    ) -> Result<Option<Box<TopologyRequest>>, InputError> {
+    ) -> Result<Option<Box<TopologyRequest>>, Diagnostic> {
         let replacements = &self.topologies.replacements;
         let replacement = replacements.get(&Some(queue)).or(replacements.get(&None));
         let replaced = replacement.map(|each| each.in_place_of(own.cloned().unwrap_or_default()));
@@ -59,7 +59,7 @@ impl Resolver<'_> {
             _ => return Err(refused("`required`, `preferred` and `unconstrained` exclude each other", "keep one")),
         };
         let slices = layers.iter().map(|layer| Ok(Slice { label: label(&layer.topology)?, size: layer.size }));
-        let slices = slices.collect::<Result<_, InputError>>()?;
+        let slices = slices.collect::<Result<_, Diagnostic>>()?;
         let group = fields.pod_set_group_name.as_ref().map(|name| self.names.symbols.id(&name[..]));
         let request = TopologyRequest { level, slices, group };
         Ok((self.topologies.is_on && request != TopologyRequest::default()).then(|| Box::new(request)))
@@ -76,7 +76,7 @@ impl Resolver<'_> {
     }
 
     /// Checks that each pod set group is at most a leader of one pod and one set of workers.
-    pub(super) fn check_groups(&self, sets: &[PodSet]) -> Result<(), InputError> {
+    pub(super) fn check_groups(&self, sets: &[PodSet]) -> Result<(), Diagnostic> {
         for group in sets.iter().filter_map(|set| set.topology_request().group) {
             let members = || sets.iter().filter(|set| set.topology_request().group == Some(group));
             if members().count() > 2 || members().filter(|set| set.pods > 1).count() > 1 {
@@ -90,7 +90,7 @@ impl Resolver<'_> {
 }
 
 /// The request's layers of slices, outermost first, whether they are written as one level or as a list.
-fn layers(fields: &TopologyRequestFields) -> Result<Vec<SliceFields>, InputError> {
+fn layers(fields: &TopologyRequestFields) -> Result<Vec<SliceFields>, Diagnostic> {
     let listed = &fields.podset_slice_required_topology_constraints;
     let layers = match (&fields.pod_set_slice_required_topology, fields.pod_set_slice_size) {
         (None, None) => listed.clone(),

@@ -2,10 +2,10 @@
 
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
-use crate::input::{InputError, Trace, quoted};
+use crate::input::{Diagnostic, Trace, quoted};
 use crate::model::{Job, JobId, Table, Time, Window};
 
-pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Job>) -> Result<Window, InputError> {
+pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Job>) -> Result<Window, Diagnostic> {
     // A listed workload may come before the trace's `from`.
     let start = match trace.map_or(Time::ZERO, |trace| trace.start) {
         Time::ZERO => Time::ZERO,
@@ -14,7 +14,7 @@ pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Job
     let of_seed = |seed: &str, value: &Node| match seed.parse() {
         Ok(seed) => Ok((Some(seed), end(value)?)),
         Err(_) => {
-            Err(value.error(format!("{} is not a seed", quoted(seed))).fix("write it like window: {0: 30d, 1: 31d}"))
+            Err(value.error(format!("{} is not a seed", quoted(seed))).help("write it like window: {0: 30d, 1: 31d}"))
         }
     };
     let ends = match document.get("window") {
@@ -27,9 +27,9 @@ pub fn read(document: &Node, trace: Option<&Trace>, workloads: &Table<JobId, Job
     Ok(Window { start, ends })
 }
 
-fn end(value: &Node) -> Result<Time, InputError> {
+fn end(value: &Node) -> Result<Time, Diagnostic> {
     match value.read::<DurationField>()?.instant() {
-        Time::NEVER => Err(value.error("a window needs an end").fix("give a duration such as 30d")),
+        Time::NEVER => Err(value.error("a window needs an end").help("give a duration such as 30d")),
         end => Ok(end),
     }
 }

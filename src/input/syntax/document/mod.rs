@@ -15,7 +15,7 @@ pub use parse::{likely_cause, parse, parse_value, unrendered};
 pub use read::{At, UnknownKey, keys_of};
 
 use super::{limits, text};
-use crate::input::{InputError, Place};
+use crate::input::{Diagnostic, Place};
 
 const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
@@ -48,7 +48,7 @@ pub enum Value {
 pub type MapEntry = (Arc<str>, Node);
 
 /// Reads the documents of a file, and drops the empty ones.
-pub fn load(path: &Path) -> Result<Vec<Node>, InputError> {
+pub fn load(path: &Path) -> Result<Vec<Node>, Diagnostic> {
     parse(&text::read(path, limits::DOCUMENT_BYTES)?, &Place::file(path))
 }
 
@@ -174,7 +174,7 @@ impl Node {
         &self.find(keys).unwrap_or(self).place
     }
 
-    pub fn error(&self, message: impl Into<String>) -> InputError {
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         self.place.error(message)
     }
 

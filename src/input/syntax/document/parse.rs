@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::IgnoredAny;
-use serde_saphyr::granit_parser::{self as yaml, Event, Parser, ScalarStyle, ScanError, StrInput};
+use serde_saphyr::granit_parser::{self as yaml, Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{MapEntry, Node, Value};
 use crate::input::syntax::{limits, text};
-use crate::input::{InputError, Place, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 
 /// Parses the documents of a text, and drops the empty ones. The text starts on the line after `origin`'s line.
-pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, InputError> {
+pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, Diagnostic> {
     let text = text::unfenced(text);
     if limits::VALUES.check(text.len()).is_err() {
         Builder::new(text, origin, true).count_values()?;
@@ -34,11 +34,11 @@ fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
 }
 
 /// Parses a single value, such as that of a flag or a cell. Every part of the value gets the same `place`.
-pub fn parse_value(text: &str, place: &Place) -> Result<Node, InputError> {
+pub fn parse_value(text: &str, place: &Place) -> Result<Node, Diagnostic> {
     match Builder::new(text, place, false).documents()?.as_slice() {
         [] => Ok(Node::null(place)),
         [only] => Ok(only.clone()),
-        _ => Err(place.error("this holds several YAML documents").fix("give one value")),
+        _ => Err(place.error("this holds several YAML documents").help("give one value")),
     }
 }
 
@@ -53,13 +53,13 @@ pub fn is_unset_word(text: &str) -> bool {
 
 /// Looks near a parse error for a common mistake, such as a tab or an unrendered template, that explains the error
 /// better than the parser's message does.
-pub fn likely_cause(text: &str, origin: &Place, error: &InputError) -> Option<InputError> {
+pub fn likely_cause(text: &str, origin: &Place, error: &Diagnostic) -> Option<Diagnostic> {
     let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
     let mut near = (1..).zip(text.lines()).skip(failed_at.saturating_sub(3) as usize).take(4);
     near.find_map(|(number, line)| Some(fault_in(line)?.at(&origin.line(origin.line + number))))
 }
 
-fn fault_in(line: &str) -> Option<InputError> {
+fn fault_in(line: &str) -> Option<Diagnostic> {
     let content = line.trim_start();
     let (cause, fix) = if content.starts_with('#') {
         return None;
@@ -74,11 +74,11 @@ fn fault_in(line: &str) -> Option<InputError> {
     } else {
         return None;
     };
-    Some(InputError::new(cause).fix(fix))
+    Some(Diagnostic::error(cause).help(fix))
 }
 
-pub fn unrendered() -> InputError {
-    InputError::new("this is a template that has not been rendered").fix(
+pub fn unrendered() -> Diagnostic {
+    Diagnostic::error("this is a template that has not been rendered").help(
         "render it first (helm template, kustomize build, envsubst), or export the objects with kubectl get -o yaml",
     )
 }
@@ -99,7 +99,7 @@ impl<'a> Builder<'a> {
         Builder { events, origin, counts_lines, anchors: FxHashMap::default(), aliased: 0, keys: FxHashSet::default() }
     }
 
-    fn documents(mut self) -> Result<Vec<Node>, InputError> {
+    fn documents(mut self) -> Result<Vec<Node>, Diagnostic> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
@@ -114,7 +114,7 @@ impl<'a> Builder<'a> {
 
     /// Checks the limit on values without building nodes, since a document at the limit takes gigabytes. Syntax errors
     /// are left for `documents` to report.
-    fn count_values(mut self) -> Result<(), InputError> {
+    fn count_values(mut self) -> Result<(), Diagnostic> {
         let mut values = 0_u64;
         while let Ok(Some((event, place))) = self.next() {
             let is_value = matches!(
@@ -127,27 +127,32 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn next(&mut self) -> Result<Option<(Event<'a>, Place)>, InputError> {
+    fn next(&mut self) -> Result<Option<(Event<'a>, Place)>, Diagnostic> {
         let event = self.events.next().transpose().map_err(|error| self.malformed(&error))?;
-        Ok(event.map(|(event, span)| (event, self.place(span.start.line()))))
+        Ok(event.map(|(event, span)| (event, self.place(&span.start))))
     }
 
-    fn place(&self, line: usize) -> Place {
-        self.origin.line(self.origin.line + if self.counts_lines { line as u32 } else { 0 })
+    /// A text inside another file, such as the Configuration in a ConfigMap, has lost its indentation and so its columns.
+    fn place(&self, marker: &Marker) -> Place {
+        if !self.counts_lines {
+            return self.origin.clone();
+        }
+        let column = if self.origin.line == 0 { marker.col() as u32 + 1 } else { 0 };
+        Place { column, ..self.origin.line(self.origin.line + marker.line() as u32) }
     }
 
-    fn malformed(&self, error: &ScanError) -> InputError {
-        let place = self.place(error.marker().line());
+    fn malformed(&self, error: &ScanError) -> Diagnostic {
+        let place = self.place(error.marker());
         if error.info().contains("limit exceeded") {
             return limits::NESTING.passed().at(&place);
         }
         place
             .error(format!("this is not valid YAML or JSON: {}", error.info()))
-            .fix("check the indentation (spaces, no tabs), brackets and quotes here and just above")
+            .help("check the indentation (spaces, no tabs), brackets and quotes here and just above")
     }
 
     /// Builds the next node. `None` at the end of a list or a map.
-    fn node(&mut self, depth: u64) -> Result<Option<Node>, InputError> {
+    fn node(&mut self, depth: u64) -> Result<Option<Node>, Diagnostic> {
         let Some((event, place)) = self.next()? else { return Ok(None) };
         limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
         let anchor = event.anchor_id();
@@ -169,13 +174,13 @@ impl<'a> Builder<'a> {
         Ok(Some(node))
     }
 
-    fn alias(&mut self, anchor: usize, depth: u64) -> Result<Value, InputError> {
-        let node = self.anchors.get(&anchor).ok_or_else(|| InputError::new("an alias refers to what holds it"))?;
+    fn alias(&mut self, anchor: usize, depth: u64) -> Result<Value, Diagnostic> {
+        let node = self.anchors.get(&anchor).ok_or_else(|| Diagnostic::error("an alias refers to what holds it"))?;
         count_repeated(node, depth, &mut self.aliased)?;
         Ok(node.value.clone())
     }
 
-    fn entries(&mut self, depth: u64) -> Result<Vec<MapEntry>, InputError> {
+    fn entries(&mut self, depth: u64) -> Result<Vec<MapEntry>, Diagnostic> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
         while let Some(key) = self.node(depth)? {
             let value = self.node(depth)?.map_or(Value::Null, |node| node.value);
@@ -183,14 +188,14 @@ impl<'a> Builder<'a> {
             match key.value {
                 Value::Scalar { text, plain: true } if &*text == "<<" => merged.push(value),
                 Value::Scalar { text, .. } => entries.push((self.shared(text), value)),
-                _ => return Err(key.error("a key must be text").fix("put it in quotes")),
+                _ => return Err(key.error("a key must be text").help("put it in quotes")),
             }
         }
         let mut seen = FxHashSet::default();
         if let Some((key, again)) = entries.iter().find(|(key, _)| !seen.insert(key.clone())) {
             return Err(again
                 .error(format!("the key {} is given twice", quoted(key)))
-                .fix("keep one; if these are two objects, put a line with --- between them"));
+                .help("keep one; if these are two objects, put a line with --- between them"));
         }
         for source in merged.iter().flat_map(|node| std::iter::once(node).chain(node.items())) {
             entries.extend(source.entries().iter().filter(|(key, _)| seen.insert(key.clone())).cloned());
@@ -210,7 +215,7 @@ impl<'a> Builder<'a> {
 }
 
 /// Checks an aliased node against the limits, as if it were written out. Each 64 bytes of text count as one more value.
-fn count_repeated(node: &Node, depth: u64, count: &mut u64) -> Result<(), InputError> {
+fn count_repeated(node: &Node, depth: u64, count: &mut u64) -> Result<(), Diagnostic> {
     let key_bytes: usize = node.entries().iter().map(|(key, _)| key.len()).sum();
     *count += 1 + (node.text().map_or(key_bytes, str::len) / 64) as u64;
     limits::ALIASED_VALUES.check(*count)?;
@@ -226,7 +231,7 @@ mod tests {
 
     use super::*;
 
-    fn documents(text: &str) -> Result<Vec<Node>, InputError> {
+    fn documents(text: &str) -> Result<Vec<Node>, Diagnostic> {
         parse(text, &Place::named("file"))
     }
 

@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 
 use super::{MapEntry, Node, Value, literal, unrendered};
 use crate::input::syntax::suggest;
-use crate::input::{InputError, Place, plainly, quoted};
+use crate::input::{Diagnostic, Place, plainly, quoted};
 
 /// The newtype name by which [`At`] asks `NodeReader` for a value's place.
 const AT: &str = "$At";
@@ -27,12 +27,12 @@ pub struct UnknownKey {
 
 impl Node {
     /// Deserialises the node. Any scalar can be read as text, and text in quotes can be read as a number.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, InputError> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         self.read_noting().map(|(value, _)| value)
     }
 
     /// Like [`Node::read`], but also returns the keys that were ignored.
-    pub fn read_noting<T: DeserializeOwned>(&self) -> Result<(T, Vec<UnknownKey>), InputError> {
+    pub fn read_noting<T: DeserializeOwned>(&self) -> Result<(T, Vec<UnknownKey>), Diagnostic> {
         let unknown = RefCell::default();
         let value =
             T::deserialize(NodeReader { node: self, unknown: &unknown }).map_err(|error| error.at(&self.place))?;
@@ -48,13 +48,13 @@ pub fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
     unknown.into_inner().first().map_or(&[], |key: &UnknownKey| key.known)
 }
 
-impl de::Error for InputError {
+impl de::Error for Diagnostic {
     fn custom<T: fmt::Display>(message: T) -> Self {
         let message = message.to_string();
         let message = if message.starts_with("invalid ") { plainly(message) } else { message };
         match message.split_once("\n  fix: ") {
-            Some((message, fix)) => InputError::new(message).fix(fix),
-            None => InputError::new(message),
+            Some((message, fix)) => Diagnostic::error(message).help(fix),
+            None => Diagnostic::error(message),
         }
     }
 
@@ -66,7 +66,7 @@ impl de::Error for InputError {
             Unexpected::Unit => "nothing".to_owned(),
             other => other.to_string(),
         };
-        InputError::new(plainly(format_args!("expected {expected}, found {found}")))
+        Diagnostic::error(plainly(format_args!("expected {expected}, found {found}")))
     }
 
     fn unknown_variant(word: &str, known: &'static [&'static str]) -> Self {
@@ -78,7 +78,7 @@ impl de::Error for InputError {
     }
 
     fn missing_field(key: &'static str) -> Self {
-        InputError::new(format!("the key `{key}` is missing")).fix("add it")
+        Diagnostic::error(format!("the key `{key}` is missing")).help("add it")
     }
 }
 
@@ -94,7 +94,7 @@ fn has_variable(text: &str) -> bool {
 }
 
 impl<'a> NodeReader<'a> {
-    fn child<'de, S: DeserializeSeed<'de>>(self, key: &str, node: &'a Node, seed: S) -> Result<S::Value, InputError> {
+    fn child<'de, S: DeserializeSeed<'de>>(self, key: &str, node: &'a Node, seed: S) -> Result<S::Value, Diagnostic> {
         seed.deserialize(NodeReader { node, ..self }).map_err(|error| match error.place {
             Some(_) => error,
             None if node.text().is_some_and(|text| text.contains("{{") || has_variable(text)) => {
@@ -105,7 +105,7 @@ impl<'a> NodeReader<'a> {
         })
     }
 
-    fn mismatch(self, expected: &str) -> InputError {
+    fn mismatch(self, expected: &str) -> Diagnostic {
         let found = match &self.node.value {
             Value::Null => Unexpected::Unit,
             Value::Scalar { text, .. } => Unexpected::Str(text),
@@ -116,14 +116,14 @@ impl<'a> NodeReader<'a> {
     }
 
     /// Reads a whole number. Also accepts `4.0` and `1e3`, which programs write for whole numbers.
-    fn integer<N: TryFrom<i128> + fmt::Display>(self, least: N, most: N) -> Result<N, InputError> {
+    fn integer<N: TryFrom<i128> + fmt::Display>(self, least: N, most: N) -> Result<N, Diagnostic> {
         let whole = |text: &str| text.parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|n| n as i128);
         let number = self.node.text().and_then(|text| text.trim().parse().ok().or_else(|| whole(text)));
         let number = number.ok_or_else(|| self.mismatch("a whole number"))?;
         N::try_from(number).map_err(|_| self.mismatch(&format!("a whole number from {least} to {most}")))
     }
 
-    fn entries<'de, V: Visitor<'de>>(self, known: &'static [&'static str], visitor: V) -> Result<V::Value, InputError> {
+    fn entries<'de, V: Visitor<'de>>(self, known: &'static [&'static str], visitor: V) -> Result<V::Value, Diagnostic> {
         if !self.node.is_map() {
             return Err(self.mismatch("a map of keys and values"));
         }
@@ -133,16 +133,16 @@ impl<'a> NodeReader<'a> {
 
 macro_rules! integers {
     ($($method:ident $visit:ident $kind:ident),+) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
             visitor.$visit(self.integer($kind::MIN, $kind::MAX)?)
         }
     )+};
 }
 
 impl<'de> Deserializer<'de> for NodeReader<'_> {
-    type Error = InputError;
+    type Error = Diagnostic;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         match &self.node.value {
             Value::Null => visitor.visit_unit(),
             Value::Scalar { text, plain } => match plain.then(|| literal(text)).flatten() {
@@ -158,13 +158,13 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
     integers!(deserialize_i32 visit_i32 i32, deserialize_i64 visit_i64 i64);
     integers!(deserialize_u32 visit_u32 u32, deserialize_u64 visit_u64 u64);
 
-    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         let number = self.node.text().and_then(|text| text.parse().ok()).filter(|number: &f64| number.is_finite());
         visitor.visit_f64(number.ok_or_else(|| self.mismatch("a number"))?)
     }
 
     /// Also accepts `yes`, `no`, `on` and `off`, because Kubernetes reads YAML 1.1.
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         match self.node.text().map(str::to_ascii_lowercase).as_deref() {
             Some("true" | "yes" | "on") => visitor.visit_bool(true),
             Some("false" | "no" | "off") => visitor.visit_bool(false),
@@ -172,20 +172,20 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
         }
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         let text = self.node.text().or(self.node.is_null().then_some(""));
         visitor.visit_str(text.ok_or_else(|| self.mismatch("text"))?)
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         self.deserialize_str(visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         if self.node.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Diagnostic> {
         if name != AT {
             return visitor.visit_newtype_struct(self);
         }
@@ -196,21 +196,21 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
         ))
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         if !self.node.is_list() {
-            return Err(self.mismatch("a list").fix("put the items in [brackets], or start each with a dash"));
+            return Err(self.mismatch("a list").help("put the items in [brackets], or start each with a dash"));
         }
         visitor.visit_seq(ListReader { reader: self, rest: self.node.items().iter() })
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, Diagnostic> {
         if self.node.items().len() != len {
-            return Err(InputError::new(format!("expected a list of {len} values")));
+            return Err(Diagnostic::error(format!("expected a list of {len} values")));
         }
         self.deserialize_seq(visitor)
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         self.entries(&[], visitor)
     }
 
@@ -219,7 +219,7 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
         _: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, InputError> {
+    ) -> Result<V::Value, Diagnostic> {
         self.entries(fields, visitor)
     }
 
@@ -228,7 +228,7 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
         name: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, InputError> {
+    ) -> Result<V::Value, Diagnostic> {
         match (self.node.text(), self.node.entries()) {
             (Some(word), _) => visitor.visit_enum(StrDeserializer::new(word)),
             (None, [(key, node)]) => {
@@ -239,14 +239,14 @@ impl<'de> Deserializer<'de> for NodeReader<'_> {
         }
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, InputError> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         visitor.visit_unit()
     }
 
     serde::forward_to_deserialize_any! { i8 i16 u8 u16 f32 char bytes byte_buf unit unit_struct tuple_struct identifier }
 }
 
-impl IntoDeserializer<'_, InputError> for NodeReader<'_> {
+impl IntoDeserializer<'_, Diagnostic> for NodeReader<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -260,9 +260,9 @@ struct ListReader<'a> {
 }
 
 impl<'de> de::SeqAccess<'de> for ListReader<'_> {
-    type Error = InputError;
+    type Error = Diagnostic;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, InputError> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Diagnostic> {
         self.rest.next().map(|item| self.reader.child("", item, seed)).transpose()
     }
 }
@@ -275,9 +275,9 @@ struct MapReader<'a> {
 }
 
 impl<'de> de::MapAccess<'de> for MapReader<'_> {
-    type Error = InputError;
+    type Error = Diagnostic;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, InputError> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Diagnostic> {
         // A null field counts as left out.
         let is_left_out = |(key, value): &&MapEntry| value.is_null() && self.known.contains(&&**key);
         self.rest = &self.rest[self.rest.iter().take_while(is_left_out).count()..];
@@ -286,11 +286,11 @@ impl<'de> de::MapAccess<'de> for MapReader<'_> {
             let unknown = UnknownKey { place: value.place.clone(), key: key.to_string(), known: self.known };
             self.reader.unknown.borrow_mut().push(unknown);
         }
-        seed.deserialize(StrDeserializer::<InputError>::new(key)).map(Some).map_err(|error| error.at(&value.place))
+        seed.deserialize(StrDeserializer::<Diagnostic>::new(key)).map(Some).map_err(|error| error.at(&value.place))
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, InputError> {
-        let (key, value) = self.rest.split_off_first().ok_or_else(|| InputError::new("a value has no key"))?;
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Diagnostic> {
+        let (key, value) = self.rest.split_off_first().ok_or_else(|| Diagnostic::error("a value has no key"))?;
         self.reader.child(key, value, seed)
     }
 }
@@ -323,7 +323,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
 
             fn visit_seq<A: de::SeqAccess<'de>>(self, parts: A) -> Result<At<T>, A::Error> {
                 let (file, line, value) = Deserialize::deserialize(de::value::SeqAccessDeserializer::new(parts))?;
-                Ok(At { place: Place { file, line }, value })
+                Ok(At { place: Place { file, line, column: 0 }, value })
             }
         }
 

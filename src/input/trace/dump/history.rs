@@ -12,7 +12,7 @@ use crate::input::trace::tally::{NO_SIZE, Remark};
 use crate::model::{Duration, Hold, SharedSort, Time};
 
 const OTHER_KIND: Remark = Remark::left_out("not a Workload")
-    .fix("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
+    .help("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
 const NEVER_RAN: Remark = Remark::left_out("finished without being admitted");
 const WITHDRAWN: Remark = Remark::left_out("deleted while it waited");
 const SWITCHED_OFF: Remark = Remark::left_out("deactivated by its owner");
@@ -22,7 +22,7 @@ const QUEUED_LATER: Remark =
     Remark::kept("gated, on hold or waiting for replacement pods at first, so it is submitted when that ended");
 const NOT_A_JOB: Remark =
     Remark::kept("no Job owns the Workload; it is assumed to start, stop and release its quota as a Job does")
-        .fix("for a kind that holds quota longer after an eviction, such as plain Pods, set defaults.quotaRelease");
+        .help("for a kind that holds quota longer after an eviction, such as plain Pods, set defaults.quotaRelease");
 const NO_PODS_READY: Remark = Remark::kept(
     "admitted, with no PodsReady condition to show the start-up time, so the run time counts from admission, and \
      any `defaults.startup` would count twice",
@@ -37,7 +37,7 @@ const STOPPED: Remark = Remark::kept("deactivated by its owner, so the time that
 const DEACTIVATED: Remark =
     Remark::kept("deactivated on the cluster, for a reason that is not replayed, so it may finish here");
 const CHECKED: Remark = Remark::kept("waited for admission checks after it got its quota, which is not replayed")
-    .fix("say how long they take in the scenario's `checks`");
+    .help("say how long they take in the scenario's `checks`");
 /// Timestamps are whole seconds, so a shorter gap may be none.
 const NOTICEABLE: Duration = Duration(2000);
 

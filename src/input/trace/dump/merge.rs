@@ -13,7 +13,7 @@ use super::yaml::yaml_objects;
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::input::trace::json;
 use crate::input::trace::table::LineFinder;
-use crate::input::{InputError, Place, Warning};
+use crate::input::{Diagnostic, Place};
 use crate::model::{Duration, Hold, SharedSort, Time};
 
 const BEFORE_ALL: Time = Time(i64::MIN);
@@ -73,7 +73,7 @@ pub struct Merged<'a> {
     pub coverage: Coverage,
     /// Whether Kueue had no ready replica at the last snapshot.
     pub is_kueue_down: bool,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Deserialize)]
@@ -146,11 +146,11 @@ struct Merger<'a> {
     coverage: Coverage,
     /// The time of the first change in the current file, if the file is a stream whose events have no `at`.
     watched_since: Option<Time>,
-    warnings: Vec<Warning>,
+    warnings: Vec<Diagnostic>,
 }
 
 /// Merges the files. Each `WorkloadVersions` describes its Workload at `until`, except that `versions` has them all.
-pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, InputError> {
+pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, Diagnostic> {
     let (lives, by_uid, listings, coverage, warnings) = Default::default();
     let mut merger = Merger {
         until,
@@ -176,7 +176,7 @@ pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>,
 }
 
 impl<'a> Merger<'a> {
-    fn read(&mut self, file: &Place, text: &'a str) -> Result<(), InputError> {
+    fn read(&mut self, file: &Place, text: &'a str) -> Result<(), Diagnostic> {
         let (mut lines, mut values) = (LineFinder::new(text), 0);
         (self.clock, self.watched_since) = (BEFORE_ALL, None);
         let mut take = |object| {

@@ -32,7 +32,7 @@ use crate::input::fields::workload::{FromAdmission, WorkloadFields};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::values::{Chance, OneOrMore, Word};
-use crate::input::{InputError, JobName, Owners, Place, Trace, Warning};
+use crate::input::{Diagnostic, JobName, Owners, Place, Trace};
 use crate::model::{Dist, Duration, Settings, SharedSort, StartupPer, Time};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
@@ -41,22 +41,22 @@ const MOST_FAILED_STARTS: usize = 1000;
 
 const BACKLOG: Remark = Remark::kept("not run yet, so the run time is the median of its queue");
 const SERVES: Remark = Remark::kept("serves until it is deleted, so it never finishes here")
-    .fix("end one with --set 'workloads[NAME].runtime=8h'");
+    .help("end one with --set 'workloads[NAME].runtime=8h'");
 const RAN_BEFORE: Remark =
     Remark::kept("evicted and waiting, so the run time is that of its earlier runs, a lower bound");
 const BROKEN: Remark = Remark::kept(
     "deactivated at the requeuing limit without ever starting, so its pods are assumed never to become ready",
 )
-.fix("if the cluster was at fault, say how it starts, as in --set 'workloads[NAME].startup=1m'");
+.help("if the cluster was at fault, say how it starts, as in --set 'workloads[NAME].startup=1m'");
 const UNLUCKY: Remark = Remark::kept(
     "deactivated at the requeuing limit without ever starting; as the starts of others fail often too, it is assumed \
      to be sound",
 )
-.fix("if it is broken, say so with --set 'workloads[NAME].startup=never'");
+.help("if it is broken, say so with --set 'workloads[NAME].startup=never'");
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
-    .fix("give all another with --set trace.columns.runtime.default=30m");
+    .help("give all another with --set trace.columns.runtime.default=30m");
 
-pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, InputError> {
+pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Diagnostic> {
     let (source, merged) = (Source { text: "", file: &texts.place, spec }, merge(&texts.files(), Time::NEVER)?);
     let lines: Vec<_> = merged.lives.iter().map(|life| life.line_in(source.file)).collect();
     let classes = priority::usual_values(&merged.lives);
@@ -114,7 +114,7 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, I
 
 /// Warns if the run's pods-ready timeout differs from the cluster's. A failed start lasts until the timeout, so the
 /// replay would not match.
-pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
+pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Diagnostic> {
     let real = trace.real_timeout?;
     let own = settings.pods_ready.map_or(Duration::NEVER, |pods_ready| pods_ready.timeout);
     // Timestamps are whole seconds, and an eviction takes a moment.
@@ -124,15 +124,15 @@ pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Warning> {
     );
     let fix =
         format!("to replay the cluster as it is, give its Kueue configuration with -f, or add --set timeout={real}");
-    (!is_alike).then(|| trace.file.warning(message).fix(fix))
+    (!is_alike).then(|| trace.file.warning(message).help(fix))
 }
 
 /// Converts a Workload manifest that is yet to be submitted into an entry of `workloads`.
-pub fn listed(object: &Node) -> Result<Node, InputError> {
+pub fn listed(object: &Node) -> Result<Node, Diagnostic> {
     let text = object.to_json().to_string();
     let merged = merge(&[(&object.place, &text)], Time::NEVER);
-    let life = merged.map_err(|error| InputError { place: Some(object.place.clone()), ..error })?.lives.pop();
-    let no_pods = || object.error("the Workload has no pods").fix("add `spec.podSets`");
+    let life = merged.map_err(|error| object.error(&error.message))?.lives.pop();
+    let no_pods = || object.error("the Workload has no pods").help("add `spec.podSets`");
     let WorkloadHistory { name, fields, .. } = *life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
     let name = if name.is_empty() { object.text_at("metadata.generateName").unwrap_or("workload") } else { &name };
     Ok(Node::of(&WorkloadFields { name: Some(name.to_owned()), ..fields }, &object.place))
@@ -254,7 +254,7 @@ impl DumpFacts {
         Chance::new((rate * 1e4).round() / 1e4).filter(|_| self.failed_starts > 0 && !self.startups.is_empty())
     }
 
-    fn warning(&self, file: &Place) -> Warning {
+    fn warning(&self, file: &Place) -> Diagnostic {
         match (percentile(&self.startups, 50), percentile(&self.startups, 95)) {
             (Some(median), Some(p95)) => file.warning(format!(
                 "the dump shows start-up times (median {median}, p95 {p95}) and {} failed of {} starts; each workload \
@@ -264,7 +264,7 @@ impl DumpFacts {
             )),
             _ => file
                 .warning("no PodsReady condition shows a start-up time, so pods are assumed to be ready at once")
-                .fix("set defaults.startup and defaults.startFailureRate to what you see on the cluster"),
+                .help("set defaults.startup and defaults.startFailureRate to what you see on the cluster"),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::model::Duration;
 const AS_TASKS: Remark = Remark::kept(
     "allows partial admission, and is taken to have one task for each of its pods, so with fewer pods it takes more waves",
 )
-.fix("if fewer pods take no longer, add --set trace.columns.completions=off");
+.help("if fewer pods take no longer, add --set trace.columns.completions=off");
 const SAME_TIME: Remark =
     Remark::kept("allows partial admission and has several pod sets, so it takes no longer here with fewer pods");
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use super::admission::{AdmissionStatus, ReclaimableStatus};
 use crate::input::syntax::values::refused;
 use crate::input::trace::spelling::iso_date;
-use crate::input::{InputError, quoted};
+use crate::input::{Diagnostic, quoted};
 use crate::model::{Duration, Time};
 
 #[derive(Clone, Default, Deserialize)]
@@ -74,8 +74,9 @@ pub struct StatusTime(pub Time);
 impl<'de> Deserialize<'de> for StatusTime {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<StatusTime, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let no_time =
-            || InputError::new(format!("{} is not a timestamp", quoted(&text))).fix("write it as 2024-01-31T14:05:00Z");
+        let no_time = || {
+            Diagnostic::error(format!("{} is not a timestamp", quoted(&text))).help("write it as 2024-01-31T14:05:00Z")
+        };
         iso_date(text.trim()).map(StatusTime).ok_or_else(|| refused(no_time()))
     }
 }

@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use crate::input::syntax::document::likely_cause;
 use crate::input::syntax::limits;
-use crate::input::{InputError, Place, plainly};
+use crate::input::{Diagnostic, Place, plainly};
 
-pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Result<Vec<T>, InputError> {
+pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Result<Vec<T>, Diagnostic> {
     // Values that aliases repeat count against the budget too, so the text's size bounds their expansion.
     let most = text.len() + limits::ALIASED_VALUES.most as usize;
     let budget = serde_saphyr::budget! {
@@ -19,7 +19,7 @@ pub fn yaml_objects<'a, T: Deserialize<'a>>(text: &'a str, file: &Place) -> Resu
         let error = file
             .line(line)
             .error(format!("this is not a readable dump of Workloads: {}", plainly(&error)))
-            .fix("export it again");
+            .help("export it again");
         likely_cause(text, &file.line(0), &error).unwrap_or(error)
     })
 }

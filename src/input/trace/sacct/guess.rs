@@ -1,7 +1,7 @@
 //! Identifies sacct's columns by their values, for output that was written with `--noheader`.
 
 use super::size::{memory, tres};
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::trace::spelling::{clock_span, is_unknown, iso_date};
 use crate::model::{SharedSort, Time};
 
@@ -60,7 +60,7 @@ pub fn can_hold(name: &str, cell: &str) -> bool {
 }
 
 /// Guesses the header. A column that cannot be identified is named by its number.
-pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
+pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, Diagnostic> {
     let mut widths: Vec<usize> = sample.iter().map(Vec::len).filter(|&width| width > 1).collect();
     widths.shared_sort();
     let width = widths.get(widths.len() / 2).copied().unwrap_or_default();
@@ -89,9 +89,9 @@ pub fn header(sample: &[Vec<&str>]) -> Result<Vec<String>, InputError> {
         .collect())
 }
 
-fn no_header() -> InputError {
-    InputError::new("there is no header, and the values do not show which columns are JobID, Submit, Start and End")
-        .fix(NAME_THEM)
+fn no_header() -> Diagnostic {
+    Diagnostic::error("there is no header, and the values do not show which columns are JobID, Submit, Start and End")
+        .help(NAME_THEM)
 }
 
 struct Columns<'a> {

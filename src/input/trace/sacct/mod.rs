@@ -26,7 +26,7 @@ use super::table::{Cells, position};
 use super::tally::{NO_SIZE, Remark, STILL_RUNNING};
 use super::target::{ColumnTarget, RowField};
 use crate::input::syntax::limits;
-use crate::input::{InputError, Trace, Warning, quoted};
+use crate::input::{Diagnostic, Trace, quoted};
 use crate::model::Duration;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
@@ -38,9 +38,9 @@ const EXPORT: &str = "export with: sacct --allusers --allocations --duplicates -
 
 const STEP: Remark = Remark::left_out("a step, whose job has a row of its own");
 const ONLY_STEPS: Remark =
-    Remark::left_out("a step; the jobs' own rows, whose JobID has no dot, are missing").fix(EXPORT);
+    Remark::left_out("a step; the jobs' own rows, whose JobID has no dot, are missing").help(EXPORT);
 const GARBLED: Remark = Remark::left_out("more or fewer fields than the header has")
-    .fix("export with a --delimiter that no field holds, and without JobName or SubmitLine");
+    .help("export with a --delimiter that no field holds, and without JobName or SubmitLine");
 const NEVER_RAN: Remark = Remark::left_out("ended before it started");
 const REPEATED: Remark = Remark::left_out("the same job with the same start as an earlier row");
 const REQUEUED: Remark = Remark::kept("a later run of a job that Slurm requeued, replayed as a job of its own");
@@ -50,16 +50,16 @@ const RESIZED: Remark = Remark::kept(
 const REVOKED: Remark = Remark::left_out("revoked, since another cluster of the federation ran it");
 const GIVEN_MORE: Remark =
     Remark::kept("allocated more than it requested, as on an exclusive node, so it takes what it held here too")
-        .fix("to replay the requests, export ReqTRES without AllocTRES");
+        .help("to replay the requests, export ReqTRES without AllocTRES");
 const HELD_BACK: Remark =
     Remark::kept("not eligible until a minute or more after its Submit, a wait that is not the queue's")
-        .fix("to queue each when Slurm did, add --set trace.columns.submit=Eligible");
+        .help("to queue each when Slurm did, add --set trace.columns.submit=Eligible");
 const COMPONENT: Remark = Remark::kept("part of a heterogeneous job, replayed as a job of its own");
 
-pub fn read(source: Source) -> Result<Trace, InputError> {
+pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let records = Records::new(source)?;
-    let unnamed = |error: InputError| if records.is_guessed { error.fix(guess::NAME_THEM) } else { error };
-    let at_header = |error: InputError| unnamed(error).at(&source.file.line(records.header_line));
+    let unnamed = |error: Diagnostic| if records.is_guessed { error.help(guess::NAME_THEM) } else { error };
+    let at_header = |error: Diagnostic| unnamed(error).at(&source.file.line(records.header_line));
     let mut reader = SacctReader::new(source, &records).map_err(at_header)?;
     if source.text.contains("_[") || limits::WORKLOADS.check(source.text.len() / SHORTEST_ROW).is_err() {
         count_jobs(source, &records, reader.id)?;
@@ -89,7 +89,7 @@ pub fn read(source: Source) -> Result<Trace, InputError> {
 }
 
 /// A few rows can stand for millions of jobs, so they are counted before any is built.
-fn count_jobs(source: Source, records: &Records, id: Option<usize>) -> Result<(), InputError> {
+fn count_jobs(source: Source, records: &Records, id: Option<usize>) -> Result<(), Diagnostic> {
     let mut count = 0;
     records.each(|line, cells| {
         let id = cells.zip(id).map(|(cells, id)| cells[id].to_owned()).unwrap_or_default();
@@ -102,12 +102,12 @@ fn count_jobs(source: Source, records: &Records, id: Option<usize>) -> Result<()
     })
 }
 
-fn guessed(source: Source, header: &[String]) -> Warning {
+fn guessed(source: Source, header: &[String]) -> Diagnostic {
     let told = (1..).zip(header).filter(|(_, name)| name.parse::<u32>().is_err());
     let told: Vec<String> = told.map(|(number, name): (u32, _)| format!("{number} {name}")).collect();
     let warning =
         source.file.warning(format!("there is no header; by their values, the columns are {}", told.join(", ")));
-    warning.fix("if that is wrong, name them all: --set trace.header=JobID,Submit,...")
+    warning.help("if that is wrong, name them all: --set trace.header=JobID,Submit,...")
 }
 
 struct SacctReader<'a> {
@@ -129,7 +129,7 @@ struct SacctReader<'a> {
 }
 
 impl<'a> SacctReader<'a> {
-    fn new(source: Source<'a>, records: &'a Records) -> Result<SacctReader<'a>, InputError> {
+    fn new(source: Source<'a>, records: &'a Records) -> Result<SacctReader<'a>, Diagnostic> {
         let first = |names: &[&str]| names.iter().find_map(|name| position(&records.header, name));
         let (sources, elapsed) = (Sources::of(&records.header), first(&["ElapsedRaw", "Elapsed"]));
         let mut pairs = vec![("name", "job"), ("submit", "Submit"), ("observedStart", "Start"), ("pods", "nodes")];
@@ -152,8 +152,11 @@ impl<'a> SacctReader<'a> {
         ];
         let missing: Vec<&str> = needs.into_iter().filter_map(|(has, name)| (!has).then_some(name)).collect();
         if !missing.is_empty() {
-            return Err(InputError::new(format!("no job can be replayed: the output lacks {}", missing.join(" and ")))
-                .fix(EXPORT));
+            return Err(Diagnostic::error(format!(
+                "no job can be replayed: the output lacks {}",
+                missing.join(" and ")
+            ))
+            .help(EXPORT));
         }
         let [id, state, start, end] = [&["JobID", "JobIDRaw"][..], &["State"], &["Start"], &["End"]].map(first);
         let is_mapped = source.spec.columns.contains_key(&ColumnTarget::SUBMIT);
@@ -174,7 +177,7 @@ impl<'a> SacctReader<'a> {
         })
     }
 
-    fn take(&mut self, line: u32, cells: Option<Cells>, reclaimable_pods: &str) -> Result<(), InputError> {
+    fn take(&mut self, line: u32, cells: Option<Cells>, reclaimable_pods: &str) -> Result<(), Diagnostic> {
         let Some(cells) = cells else { return self.leave_out(&GARBLED, line) };
         let cell = |index: Option<usize>| index.map(|index| cells[index]);
         let (id, state) = (cell(self.id).unwrap_or_default(), cell(self.state).unwrap_or_default());
@@ -185,7 +188,9 @@ impl<'a> SacctReader<'a> {
         if let Some(cut) =
             self.sources.lists.iter().map(|&list| cells[list]).chain([id]).find(|cell| cell.ends_with('+'))
         {
-            return Err(InputError::new(format!("sacct has cut {} short", quoted(cut))).fix("run it with --parsable2"));
+            return Err(
+                Diagnostic::error(format!("sacct has cut {} short", quoted(cut))).help("run it with --parsable2")
+            );
         }
         if state == "REVOKED" {
             return self.leave_out(&REVOKED, line);
@@ -242,7 +247,7 @@ impl<'a> SacctReader<'a> {
         Ok(())
     }
 
-    fn leave_out(&mut self, reason: &'static Remark, line: u32) -> Result<(), InputError> {
+    fn leave_out(&mut self, reason: &'static Remark, line: u32) -> Result<(), Diagnostic> {
         self.jobs.tally.count(reason, line);
         Ok(())
     }
@@ -254,13 +259,13 @@ fn elapsed(cell: &str) -> String {
 }
 
 /// The jobs of a row: one, or the waiting tasks of an array such as `17_[1-9:2,12%4]`.
-fn tasks(id: &str) -> Result<Vec<String>, InputError> {
+fn tasks(id: &str) -> Result<Vec<String>, Diagnostic> {
     let array = id.split_once("_[").map_or(id, |(array, _)| array);
     let tasks: Vec<String> = ranges(id)?.into_iter().flatten().map(|task| format!("{array}_{task}")).collect();
     Ok(if tasks.is_empty() { vec![id.to_owned()] } else { tasks })
 }
 
-fn ranges(id: &str) -> Result<Vec<StepBy<RangeInclusive<u32>>>, InputError> {
+fn ranges(id: &str) -> Result<Vec<StepBy<RangeInclusive<u32>>>, Diagnostic> {
     let Some((_, list)) = id.split_once("_[") else { return Ok(Vec::new()) };
     let range = |text: &str| {
         let (range, step) = text.split_once(':').unwrap_or((text, "1"));

@@ -1,6 +1,6 @@
 //! Splits sacct's output into records. It quotes nothing, so a field may hold the delimiter or a line break.
 
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::syntax::limits;
 use crate::input::trace::Source;
 use crate::input::trace::spec::TraceSettings;
@@ -32,7 +32,7 @@ enum RecordForm<'t> {
 }
 
 impl<'t> Records<'t> {
-    pub fn new(Source { text, file, spec }: Source<'t>) -> Result<Records<'t>, InputError> {
+    pub fn new(Source { text, file, spec }: Source<'t>) -> Result<Records<'t>, Diagnostic> {
         let Some((header_line, line)) = header::find(text) else { return Records::headless(text, spec) };
         let delimiter = header::delimiter(line);
         let (header, form) = match delimiter {
@@ -45,7 +45,7 @@ impl<'t> Records<'t> {
                 let places = aligned_places(dashes).ok_or_else(|| {
                     file.line(header_line)
                         .error("nothing shows where the columns part")
-                        .fix("run sacct with --parsable2")
+                        .help("run sacct with --parsable2")
                 })?;
                 (line.split_whitespace().map(str::to_owned).collect(), RecordForm::Aligned(places))
             }
@@ -55,7 +55,7 @@ impl<'t> Records<'t> {
         Ok(Records { header, header_line, is_guessed: false, text, form })
     }
 
-    fn headless(text: &'t str, spec: &TraceSettings) -> Result<Records<'t>, InputError> {
+    fn headless(text: &'t str, spec: &TraceSettings) -> Result<Records<'t>, Diagnostic> {
         let sample: Vec<Vec<&str>> =
             lines(text).take(SAMPLE).map(|(_, line)| line.split('|').map(trim).collect()).collect();
         let mut header = spec.header_names().map_or_else(|| guess::header(&sample), Ok)?;
@@ -77,7 +77,7 @@ impl<'t> Records<'t> {
     }
 
     /// Calls `take` with each record's line and cells. The cells are `None` if the fields cannot be separated.
-    pub fn each(&self, mut take: impl FnMut(u32, Option<Cells>) -> Result<(), InputError>) -> Result<(), InputError> {
+    pub fn each(&self, mut take: impl FnMut(u32, Option<Cells>) -> Result<(), Diagnostic>) -> Result<(), Diagnostic> {
         let width = self.header.len();
         let body = lines(self.text).skip(self.header_line as usize).filter(|(_, line)| !line.trim().is_empty());
         match &self.form {
@@ -100,8 +100,8 @@ impl<'t> Records<'t> {
     fn each_joined(
         &self,
         lines: impl Iterator<Item = (u32, Cells<'t>)>,
-        mut take: impl FnMut(u32, Option<Cells>) -> Result<(), InputError>,
-    ) -> Result<(), InputError> {
+        mut take: impl FnMut(u32, Option<Cells>) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         let width = self.header.len();
         let mut open: Option<(u32, Cells)> = None;
         for (mut line, mut cells) in lines.filter(|(_, cells)| cells[..] != self.header[..]) {

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::records::Records;
 use super::size::Sources;
-use crate::input::InputError;
+use crate::input::Diagnostic;
 use crate::input::trace::spelling::{clock_span, iso_date};
 use crate::input::trace::table::position;
 use crate::model::{Duration, SharedSort};
@@ -23,7 +23,7 @@ struct ResizedPart {
 }
 
 /// Maps the line of a resized run's first row to the joined run, and the lines of its other rows to `None`.
-pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMap<u32, Option<Joined>>, InputError> {
+pub fn join(text: &str, records: &Records, sources: &Sources) -> Result<FxHashMap<u32, Option<Joined>>, Diagnostic> {
     let column = |name| position(&records.header, name);
     let mut by_line = FxHashMap::default();
     let (Some(id), Some(state)) = (column("JobID").or_else(|| column("JobIDRaw")), column("State")) else {

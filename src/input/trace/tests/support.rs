@@ -2,7 +2,7 @@
 
 use crate::input::syntax::document::parse_value;
 use crate::input::trace::{TraceSpec, native, parse};
-use crate::input::{InputError, Place, Trace};
+use crate::input::{Diagnostic, Place, Trace};
 
 pub const NATIVE: &str = include_str!("../../../../traces/native.csv");
 pub const EXPORT: &str = include_str!("../../../../traces/export.csv");
@@ -13,7 +13,7 @@ pub const DUMP: &str = include_str!("../../../../traces/workloads.yaml");
 pub const GENERATOR: &str = include_str!("../../../../traces/generator.yaml");
 
 /// `settings` are those of the long form, without the braces.
-pub fn read(text: &str, settings: &str) -> Result<Trace, InputError> {
+pub fn read(text: &str, settings: &str) -> Result<Trace, Diagnostic> {
     let file = Place::named("t");
     let spec: TraceSpec = parse_value(&format!("{{path: t, {settings}}}"), &file)?.read()?;
     parse(text, &file, &spec)
