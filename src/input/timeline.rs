@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::Diagnostic;
 use super::syntax::{duration, limits, text};
 use super::trace::table::CsvTable;
-use super::{Diagnostic, Place};
+use crate::input::Place;
 use crate::model::{AsStr, EventName, SharedSort, Time};
 use crate::text::cell;
 use crate::text::rows::{DETAILS, TimelineCells};

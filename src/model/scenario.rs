@@ -86,15 +86,20 @@ impl Scenario {
         }
     }
 
+    /// Whether some ClusterQueue has the check at some time in the run.
+    pub fn needs_check(&self, check: CheckId) -> bool {
+        self.all_objects().any(|object| match object {
+            Object::ClusterQueue(_, spec) => spec.checks.iter().any(|&(each, _)| each == check),
+            _ => false,
+        })
+    }
+
     /// Whether some ClusterQueue has a check that makes requests by the ProvisioningRequestConfig of that name.
     pub fn makes_requests_by(&self, name: Symbol) -> bool {
-        let is_needed = |check: CheckId| {
-            self.all_objects().any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.checks.iter().any(|&(each, _)| each == check)))
-        };
         self.all_objects().any(|object| {
             matches!(*object, Object::AdmissionCheck(check, CheckController::Provisioning { config })
                 if config == name
-                    && is_needed(check)
+                    && self.needs_check(check)
                     && self.behaviours.values().any(|behaviour| self.answers_requests(behaviour, check)))
         })
     }

@@ -31,9 +31,9 @@ impl HistoryFolder {
             return Ok(history);
         }
         let texts = Texts::read(std::slice::from_ref(&history.folder), &TraceSpec::default())?;
-        for life in merge(&texts.files(), Time::NEVER)?.lives {
-            match (life.gone, life.versions.last()) {
-                (None, Some(last)) => _ = history.versions.insert(life.history.uid, last.number.to_string()),
+        for workload in merge(&texts.files(), Time::NEVER)?.workloads {
+            match (workload.gone, workload.versions.last()) {
+                (None, Some(last)) => _ = history.versions.insert(workload.history.uid, last.number.to_string()),
                 _ => history.gone += 1,
             }
         }
@@ -51,7 +51,7 @@ impl HistoryFolder {
         let time = snapshot.time;
         let mut lines: Vec<_> = workloads
             .iter()
-            .filter(|workload| self.is_news(workload))
+            .filter(|workload| self.has_changed(workload))
             .map(|each| json!({"type": "ADDED", "object": each}))
             .collect();
         let found: FxHashSet<_> = workloads.iter().map(uid).collect();
@@ -66,7 +66,7 @@ impl HistoryFolder {
     }
 
     pub fn add_event(&mut self, event: &str, workload: &Value) -> Result<(), WriteError> {
-        if !self.is_news(workload) && event != "DELETED" {
+        if !self.has_changed(workload) && event != "DELETED" {
             return Ok(());
         }
         if event == "DELETED" {
@@ -82,7 +82,7 @@ impl HistoryFolder {
         self.append(&[json!({"apiVersion": "kueue-sim/v1", "type": "BOOKMARK", "at": stamp(time)})], time)
     }
 
-    fn is_news(&mut self, workload: &Value) -> bool {
+    fn has_changed(&mut self, workload: &Value) -> bool {
         let version = text(&workload["metadata"]["resourceVersion"]);
         self.versions
             .insert(uid(workload).to_owned(), version.to_owned())

@@ -6,11 +6,10 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::kinds::OBJECTS;
+use crate::input::trace::RawItems;
 use crate::input::{Diagnostic, system_message};
 use crate::text::words::printable;
 
@@ -29,13 +28,6 @@ pub struct Kubectl {
 pub enum KubectlRefusal {
     Missing,
     Forbidden,
-}
-
-/// A list whose items are parsed and reduced one at a time: a large cluster's pods take gigabytes as a JSON tree.
-#[derive(Deserialize)]
-struct List<'a> {
-    #[serde(borrow)]
-    items: Vec<&'a RawValue>,
 }
 
 impl Kubectl {
@@ -69,7 +61,9 @@ impl Kubectl {
                     .help(CHECK_KUBECTL)
             });
         }
-        let items = serde_json::from_slice::<List>(&output.stdout).map_err(|error| {
+        // The items are parsed and reduced one at a time: a large cluster's pods take gigabytes as a JSON tree.
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let items = serde_json::from_str::<RawItems>(&printed).map_err(|error| {
             Diagnostic::error(format!("what kubectl printed for {resource} is no list in JSON: {error}"))
                 .help("check that `kubectl` on the PATH is the real one, and prints nothing else")
         })?;

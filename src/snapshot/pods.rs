@@ -61,20 +61,20 @@ impl<'a> OtherPods<'a> {
         let under_topology = nodes.iter().filter(|node| priorities.is_under_topology(node));
         let under_topology = under_topology.map(|node| text(&node["metadata"]["name"]).to_owned()).collect();
         let (by_name, by_owner, hosts, others, pod_nodes, serving) = Default::default();
-        let mut tenants =
+        let mut other_pods =
             OtherPods { by_name, by_owner, hosts, others, pod_nodes, serving, priorities, under_topology, doubtful: 0 };
         for workload in workloads.iter().filter(|workload| holds_quota(workload) || is_of_pods(workload)) {
             let metadata = &workload["metadata"];
             let namespace = text(&metadata["namespace"]);
-            tenants.by_name.insert((namespace, text(&metadata["name"])), workload);
+            other_pods.by_name.insert((namespace, text(&metadata["name"])), workload);
             let keys = items(&metadata["ownerReferences"]).iter().flat_map(|owner| [&owner["uid"], &owner["name"]]);
-            tenants.by_owner.extend(keys.filter_map(Value::as_str).map(|key| ((namespace, key), workload)));
+            other_pods.by_owner.extend(keys.filter_map(Value::as_str).map(|key| ((namespace, key), workload)));
         }
         for metadata in nodes.iter().map(|node| &node["metadata"]) {
             let host = metadata["labels"]["kubernetes.io/hostname"].as_str().unwrap_or(text(&metadata["name"]));
-            tenants.hosts.insert(text(&metadata["name"]).to_owned(), host.to_owned());
+            other_pods.hosts.insert(text(&metadata["name"]).to_owned(), host.to_owned());
         }
-        tenants
+        other_pods
     }
 
     pub fn add(&mut self, pod: &Value) {

@@ -67,30 +67,30 @@ impl ClusterReader<'_> {
 
 impl ClusterSnapshot {
     pub fn take(kubectl: &Kubectl) -> Result<ClusterSnapshot, Diagnostic> {
-        let (mut asker, mut objects) =
+        let (mut reader, mut objects) =
             (ClusterReader { kubectl, warnings: Vec::new(), refusals: Vec::new() }, Vec::new());
         for kind in &OBJECTS {
-            objects.extend(asker.ask(kind, None, |object| Some(kind.keep(&object)))?.into_iter().flatten());
+            objects.extend(reader.ask(kind, None, |object| Some(kind.keep(&object)))?.into_iter().flatten());
         }
-        let Installation { configuration, release, is_down } = Installation::find(kubectl, &mut asker.warnings)?;
-        let mut nodes = asker.ask(&NODES, None, |node| Some(kinds::node(&node)))?.unwrap_or_default();
+        let Installation { configuration, release, is_down } = Installation::find(kubectl, &mut reader.warnings)?;
+        let mut nodes = reader.ask(&NODES, None, |node| Some(kinds::node(&node)))?.unwrap_or_default();
         // What changes fastest is read last.
-        let workloads = asker.ask(&WORKLOADS, None, |workload| Some(kinds::workload(&workload)))?;
+        let workloads = reader.ask(&WORKLOADS, None, |workload| Some(kinds::workload(&workload)))?;
         let time = Timestamp::now();
-        asker.check()?;
+        reader.check()?;
         let listed = workloads.as_deref().unwrap_or_default();
-        let mut tenants = OtherPods::new(listed, &nodes, Priorities::new(&objects, listed));
+        let mut other_pods = OtherPods::new(listed, &nodes, Priorities::new(&objects, listed));
         if !nodes.is_empty() || listed.iter().any(is_of_pods) {
-            asker.ask(&PODS, Some(UNFINISHED), |pod| {
-                tenants.add(&pod);
+            reader.ask(&PODS, Some(UNFINISHED), |pod| {
+                other_pods.add(&pod);
                 None
             })?;
         }
         for node in nodes.iter_mut() {
-            tenants.leave_room(node);
+            other_pods.leave_room(node);
         }
-        asker.warnings.extend(tenants.warning());
-        let OtherPods { pod_nodes, serving, .. } = tenants;
+        reader.warnings.extend(other_pods.warning());
+        let OtherPods { pod_nodes, serving, .. } = other_pods;
         // With no nodes to look up, the pods' hosts say nothing.
         let pod_nodes = if nodes.is_empty() { BTreeMap::new() } else { pod_nodes };
         let objects = configuration.into_iter().chain(objects).chain(nodes).collect();
@@ -102,7 +102,7 @@ impl ClusterSnapshot {
             pod_nodes,
             serving,
             is_kueue_down: is_down,
-            warnings: asker.warnings,
+            warnings: reader.warnings,
         })
     }
 

@@ -1,6 +1,6 @@
 //! Watches the Workloads, and adds each change to a snapshot folder until a signal stops it.
 
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 use std::process::Child;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -101,13 +101,20 @@ fn listen(kubectl: &Kubectl, sender: &Sender<WatchMessage>, tell: impl Fn(&str))
     let mut child = kubectl.watch(WORKLOADS.resource).inspect_err(|error| tell(&error.message)).ok()?;
     let (output, sender) = (child.stdout.take()?, sender.clone());
     std::thread::spawn(move || {
-        let events = serde_json::Deserializer::from_reader(BufReader::new(output)).into_iter();
-        events
-            .map_while(Result::ok)
-            .map(WatchMessage::Event)
-            .chain([WatchMessage::Closed])
-            .try_for_each(|news| sender.send(news))
-            .ok()
+        let mut text = String::new();
+        for line in BufReader::new(output).lines().map_while(Result::ok) {
+            text += &line;
+            // kubectl prints an event on one line, or else indented, so only a line with no indentation can end one.
+            if line.starts_with([' ', '\t']) {
+                continue;
+            }
+            match serde_json::from_str(&text).map(|event| sender.send(WatchMessage::Event(event))) {
+                Ok(Ok(())) => text.clear(),
+                Err(error) if error.is_eof() => {}
+                _ => break,
+            }
+        }
+        _ = sender.send(WatchMessage::Closed);
     });
     Some(Stream(child))
 }

@@ -21,6 +21,15 @@ const CRATE: &[&[&str]] = &[
 const INPUT: &[&[&str]] =
     &[&["syntax"], &["fields"], &["trace"], &["manifest", "timeline"], &["live", "node_list"], &["scenario"]];
 
+const SCENARIO: &[&[&str]] = &[
+    &["job_list", "lookup"],
+    &["resolve"],
+    &["files", "overrides", "swap"],
+    &["assemble"],
+    &["difference", "source"],
+    &["branch", "check", "edits", "present"],
+];
+
 fn source_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -72,8 +81,16 @@ fn wrong_imports(rows: &[&[&str]], parent: &str, exports: &str, module: &[&str],
 #[test]
 fn no_import_points_up() {
     let mut wrong = Vec::new();
-    for (rows, parent, root) in [(CRATE, "crate::", "src/lib.rs"), (INPUT, "crate::input::", "src/input/mod.rs")] {
-        let (root, exports) = (repository(root), fs::read_to_string(repository(root)).unwrap());
+    let read = |path| fs::read_to_string(repository(path)).unwrap();
+    let of_input = read("src/input/mod.rs");
+    for (rows, parent, root, exports) in [
+        (CRATE, "crate::", "src/lib.rs", read("src/lib.rs")),
+        (INPUT, "crate::input::", "src/input/mod.rs", of_input.clone()),
+        (SCENARIO, "crate::input::scenario::", "src/input/scenario/mod.rs", String::new()),
+        // The files of `scenario` can also reach each other through what `input` exports.
+        (SCENARIO, "crate::input::", "src/input/scenario/mod.rs", of_input.replace("self::scenario::", "self::")),
+    ] {
+        let root = repository(root);
         let folder = root.parent().unwrap();
         for path in source_files(folder).into_iter().filter(|path| *path != root && !path.ends_with("main.rs")) {
             let relative = path.strip_prefix(folder).unwrap().with_extension("");

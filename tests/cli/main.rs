@@ -4,6 +4,7 @@ mod advice;
 mod cloud;
 mod compare;
 mod deploy;
+mod diagnostics;
 mod docs;
 mod expectations;
 mod explain;

@@ -70,18 +70,18 @@ pub fn namespace_of(object: &Node) -> &str {
 
 /// The object's version of Kueue's API: v1beta2 if it gives none. A v1alpha1 Cohort or Topology is read as v1beta1.
 pub fn api_of(object: &Node) -> Result<Api, Diagnostic> {
-    let Some(written) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
-    match written.rsplit('/').next().unwrap_or_default() {
+    let Some(raw) = object.text_at("apiVersion") else { return Ok(Api::V1beta2) };
+    match raw.rsplit('/').next().unwrap_or_default() {
         "v1alpha1" if matches!(object.text_at("kind"), Some("Cohort" | "Topology")) => Ok(Api::V1beta1),
         version => Api::from_word(version).ok_or_else(|| {
-            let message = format!("the API version {} is not known here", quoted(written));
+            let message = format!("the API version {} is not known here", quoted(raw));
             object.place_of("apiVersion").error(message).help("use v1beta1 or v1beta2")
         }),
     }
 }
 
 /// Identifies an object: two manifests with equal identities are versions of the same object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     pub kind: Kind,
     pub name: String,
@@ -104,11 +104,11 @@ impl Identity {
 
     /// The classes that a workload's `priorityClass` may mean, in order of precedence. `KIND/NAME` means just that
     /// class; a bare name means a WorkloadPriorityClass, or else a PriorityClass.
-    pub fn priority_classes(written: &str) -> impl Iterator<Item = Identity> {
-        let (kind, name) = written.split_once('/').unwrap_or(("", written));
+    pub fn priority_classes(raw: &str) -> impl Iterator<Item = Identity> {
+        let (kind, name) = raw.split_once('/').unwrap_or(("", raw));
         let kind = Kind::from_word(kind).filter(|kind| kind.is_priority_class());
         let kinds = [Kind::WorkloadPriorityClass, Kind::PriorityClass].into_iter();
-        let name = if kind.is_some() { name } else { written };
+        let name = if kind.is_some() { name } else { raw };
         kinds.filter(move |&each| kind.is_none_or(|kind| kind == each)).map(move |kind| Identity::new(kind, name))
     }
 

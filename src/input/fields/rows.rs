@@ -30,7 +30,7 @@ pub struct TraceRow {
 }
 
 /// A job history that has been read, whatever its format.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub file: Place,
     /// A row's index is that of its name and UID, so change rows in place and add them with [`Trace::push`].
@@ -56,21 +56,7 @@ pub struct Trace {
 
 impl Trace {
     pub fn new(file: Place) -> Trace {
-        Trace {
-            file,
-            rows: Vec::new(),
-            objects: Vec::new(),
-            real_timeout: None,
-            has_runner: false,
-            calendar: None,
-            start: Time::ZERO,
-            owners: Owners::default(),
-            warnings: Vec::new(),
-            names: WorkloadNames::default(),
-            uids: Vec::new(),
-            templates: Table::default(),
-            template_ids: FxHashMap::default(),
-        }
+        Trace { file, ..Trace::default() }
     }
 
     pub fn reserve(&mut self, rows: usize, templates: usize) {
@@ -100,7 +86,11 @@ impl Trace {
 
     /// How many rows depend on `defaults.runtime`.
     pub fn rows_without_runtime(&self) -> usize {
-        self.rows.iter().filter(|row| row.runtime.is_none() && self.templates[row.template].runtime.is_none()).count()
+        self.rows.iter().filter(|row| !self.has_runtime(row)).count()
+    }
+
+    pub fn has_runtime(&self, row: &TraceRow) -> bool {
+        row.runtime.is_some() || self.templates[row.template].runtime.is_some()
     }
 
     pub fn name(&self, index: usize) -> &str {

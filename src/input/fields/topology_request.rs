@@ -3,12 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::input::syntax::document::Node;
+use crate::input::syntax::document::{Node, parse_value};
 use crate::input::syntax::suggest;
 use crate::input::syntax::values::scalar;
-use crate::input::{Diagnostic, plainly, quoted};
+use crate::input::{Diagnostic, quoted};
 
 /// As in a Workload's pod set. Give at most one of `required`, `preferred` and `unconstrained`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -131,17 +132,20 @@ fn switch(annotation: &Node) -> Result<bool, Diagnostic> {
 }
 
 fn layers(annotation: &Node) -> Result<Vec<SliceFields>, Diagnostic> {
-    serde_json::from_str(annotation.text().unwrap_or_default()).map_err(|error| {
-        let fix = r#"write it like '[{"topology": "example.com/rack", "size": 4}]'"#;
-        annotation.error(format!("the layers of slices cannot be read: {}", plainly(error))).help(fix)
-    })
+    let text = annotation.text().unwrap_or_default();
+    let layers = match serde_json::from_str::<IgnoredAny>(text) {
+        Ok(_) => parse_value(text, &annotation.place).and_then(|list| list.read()),
+        Err(_) => Err(annotation.error("this is not valid JSON")),
+    };
+    let help = r#"write it like '[{"topology": "example.com/rack", "size": 4}]'"#;
+    layers.map_err(|error| error.about("the layers of slices cannot be read").help(help))
 }
 
 /// How many times as long work takes. The `f64` is stored as bits, so that the type can be hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SlowdownFactor(u64);
 
-scalar!(SlowdownFactor, "a factor of 1 or more, such as 1.25");
+scalar!(SlowdownFactor, "a factor of 1 or more, such as 1.25", Serialize);
 
 impl SlowdownFactor {
     const MOST: f64 = 1000.0;

@@ -1,10 +1,12 @@
 //! Defines a workload as the user writes it: every field is optional, and no name is resolved yet.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::topology_request::{SlowdownFactor, TopologyRequestFields};
+use crate::input::Place;
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::values::{Chance, OneOrMore, Word};
@@ -30,6 +32,12 @@ macro_rules! optional_fields {
             /// Takes from `defaults` each field that is left out.
             pub fn or(self, defaults: &Self) -> Self {
                 Self { $($field: self.$field.or_else(|| defaults.$field.clone())),+ }
+            }
+
+            /// Whether the field with this key, as files spell it, is set.
+            pub fn has(&self, key: &str) -> bool {
+                let fields = [$((stringify!($field), self.$field.is_some())),+];
+                fields.iter().any(|(name, is_set)| *is_set && name.replace('_', "").eq_ignore_ascii_case(key))
             }
         }
     };
@@ -145,34 +153,48 @@ impl WorkloadFields {
     }
 
     /// Stores a single pod set in the short form, and several under `podSets`.
-    pub fn with_pod_sets(self, sets: Vec<PodSetFields>) -> WorkloadFields {
-        match <[PodSetFields; 1]>::try_from(sets) {
-            Ok(
-                [
-                    PodSetFields {
-                        name: _,
-                        pods,
-                        min_pods,
-                        requests,
-                        node_selector,
-                        node_affinity,
-                        tolerations,
-                        topology_request,
-                    },
-                ],
-            ) => WorkloadFields {
-                pods,
-                min_pods,
-                requests,
-                node_selector,
-                node_affinity,
-                tolerations,
-                topology_request,
-                ..self
-            },
-            Err(sets) => WorkloadFields { pod_sets: Some(sets), ..self },
+    pub fn with_pod_sets(mut self, mut sets: Vec<PodSetFields>) -> WorkloadFields {
+        if sets.len() != 1 {
+            return WorkloadFields { pod_sets: Some(sets), ..self };
         }
+        let set = sets.remove(0);
+        (self.pods, self.min_pods, self.requests) = (set.pods, set.min_pods, set.requests);
+        (self.node_selector, self.node_affinity) = (set.node_selector, set.node_affinity);
+        WorkloadFields { tolerations: set.tolerations, topology_request: set.topology_request, ..self }
     }
+}
+
+/// A workload that comes from a manifest. The copies of a Deployment share their `fields`, which have no name.
+#[derive(Clone)]
+pub struct ManifestJob {
+    pub name: String,
+    pub fields: Arc<WorkloadFields>,
+    pub place: Place,
+}
+
+/// Fills a workload's missing fields from `defaults`. Fields that say the same thing in two ways, such as `priority`
+/// and `priorityClass`, are defaulted only if the workload gives neither.
+pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> WorkloadFields {
+    let (priority, class) = (own.priority, own.priority_class.clone());
+    let has_sets = own.pod_sets.is_some();
+    let (pods, min_pods, has_requests) = (own.pods, own.min_pods, own.requests.is_some());
+    let has_startup = own.startup.is_some() || own.from_admission.is_none();
+    let mut filled = own.or(defaults);
+    filled.from_admission.take_if(|time| *time == FromAdmission::Startup && !has_startup);
+    if priority.is_some() || class.is_some() {
+        (filled.priority, filled.priority_class) = (priority, class);
+    }
+    if (pods.is_some() || has_requests) && !has_sets {
+        filled.pod_sets = None;
+    }
+    if let Some(sets) = filled.pod_sets.take() {
+        let shared = PodSetFields { min_pods: None, ..filled.own_pod_set() };
+        filled.pod_sets = Some(sets.into_iter().map(|set| set.or(&shared)).collect());
+        (filled.pods, filled.min_pods, filled.requests) = (pods, min_pods, filled.requests.filter(|_| has_requests));
+    } else if min_pods.is_none() {
+        filled.min_pods = filled.min_pods.map(|least| least.min(filled.pods.unwrap_or(1)));
+    }
+    filled
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -44,7 +44,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
             .help("give what `kueue-sim snapshot` or `kubectl get workloads -A -o json` wrote")
     };
     let last = merged.last.ok_or_else(no_dates)?;
-    let first = merged.lives.iter().filter_map(|life| life.history.created).min().unwrap_or(last);
+    let first = merged.workloads.iter().filter_map(|workload| workload.history.created).min().unwrap_or(last);
     let now =
         now.map_or(Ok(last), |text| instant(text, Some(first))).map_err(|error| error.at(&Place::named("--now")))?;
     if now < first {
@@ -62,27 +62,33 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
             format!("the history ends at {}; nothing is taken to have happened from then to --now", date(last));
         trace.warnings.push(file.warning(message).help("take a new snapshot"));
     }
-    let mut lives = merged.lives;
-    lives.retain(|life| life.history.has_pods && life.history.created.is_none_or(|created| created <= now));
-    for life in lives.iter_mut() {
-        life.history.keep_own_priority(classes);
+    let mut workloads = merged.workloads;
+    workloads
+        .retain(|workload| workload.history.has_pods && workload.history.created.is_none_or(|created| created <= now));
+    for workload in workloads.iter_mut() {
+        workload.history.keep_own_priority(classes);
     }
-    let any_shows_readiness = lives.iter().flat_map(|life| &life.versions).any(|each| shows_readiness(each, now));
-    let mut blurred = 0;
-    let mut seen: Vec<_> = lives.iter().map(|life| (life, see(life, now, any_shows_readiness, &mut blurred))).collect();
-    seen.shared_sort_by_key(|(life, seen)| (seen.version.is_none(), seen.past.created, &life.history.uid));
-    if blurred > 0 {
-        let message = format!("Workloads that were evicted after --now, and may not have been waiting then: {blurred}");
+    let any_shows_readiness =
+        workloads.iter().flat_map(|workload| &workload.versions).any(|each| shows_readiness(each, now));
+    let mut overwritten = 0;
+    let mut seen: Vec<_> = workloads
+        .iter()
+        .map(|workload| (workload, see(workload, now, any_shows_readiness, &mut overwritten)))
+        .collect();
+    seen.shared_sort_by_key(|(workload, seen)| (seen.version.is_none(), seen.past.created, &workload.history.uid));
+    if overwritten > 0 {
+        let message =
+            format!("Workloads that were evicted after --now, and may not have been waiting then: {overwritten}");
         trace.warnings.push(file.warning(message).help("give a watch stream, or a dump from that time"));
     }
     let mut unmodelled = BTreeMap::new();
-    for (life, seen) in &mut seen {
-        add_row(&mut trace, life, seen)?;
-        for text in life.history.unmodelled.iter().filter(|_| seen.version.is_some()) {
-            unmodelled.entry(text).or_insert(&life.place);
+    for (workload, seen) in &mut seen {
+        add_row(&mut trace, workload, seen)?;
+        for text in workload.history.unmodelled.iter().filter(|_| seen.version.is_some()) {
+            unmodelled.entry(text).or_insert(&workload.place);
         }
     }
-    trace.warnings.extend(unmodelled.into_iter().map(|(text, place)| place.warning(*text)));
+    trace.warnings.extend(unmodelled.into_iter().map(|(text, place)| place.not_modelled(*text)));
     let workloads = seen.into_iter().map(|(_, seen)| seen).collect();
     let (coverage, is_kueue_down) = (merged.coverage, merged.is_kueue_down);
     Ok((Observed { now, workloads, usage: Vec::new(), coverage, is_kueue_down }, trace))
@@ -92,19 +98,20 @@ fn shows_readiness(version: &Version, now: Time) -> bool {
     version.time <= now && version.status.condition("PodsReady").is_some()
 }
 
-fn see(life: &WorkloadVersions, now: Time, any_shows_readiness: bool, blurred: &mut usize) -> ObservedWorkload {
-    let (before, after) =
-        life.versions.split_at(life.versions.iter().rposition(|each| each.time <= now).map_or(0, |last| last + 1));
+fn see(workload: &WorkloadVersions, now: Time, any_shows_readiness: bool, overwritten: &mut usize) -> ObservedWorkload {
+    let (before, after) = workload
+        .versions
+        .split_at(workload.versions.iter().rposition(|each| each.time <= now).map_or(0, |last| last + 1));
     let between = after.first().and_then(|after| rewind::between(before.last(), after, now));
-    *blurred += usize::from(after.first().is_some_and(|after| rewind::is_blurred(before.last(), after, now)));
+    *overwritten += usize::from(after.first().is_some_and(|after| rewind::is_overwritten(before.last(), after, now)));
     let versions: Vec<_> = before.iter().chain(&between).collect();
     let admitted = versions.last().and_then(|last| last.status.since("Admitted")).map(|(time, _)| time);
     let shows_readiness =
         versions.iter().chain(&after.first()).any(|each| each.status.condition("PodsReady").is_some())
             || any_shows_readiness && admitted.is_some_and(|admitted| now < admitted + MOMENT);
-    let created = Time::ZERO + (life.history.created.unwrap_or(now) - now);
-    let past = Past { created, ..Past::of(&versions, life.gone, shows_readiness, now) };
-    let nodes = life.nodes.as_ref().filter(|(found, _)| admitted.is_some_and(|admitted| admitted <= *found));
+    let created = Time::ZERO + (workload.history.created.unwrap_or(now) - now);
+    let past = Past { created, ..Past::of(&versions, workload.gone, shows_readiness, now) };
+    let nodes = workload.nodes.as_ref().filter(|(found, _)| admitted.is_some_and(|admitted| admitted <= *found));
     ObservedWorkload {
         name: String::new(),
         version: versions.last().filter(|_| past.ended.is_none()).map(|&last| last.clone()),
@@ -115,21 +122,20 @@ fn see(life: &WorkloadVersions, now: Time, any_shows_readiness: bool, blurred: &
 }
 
 /// Adds the Workload's row. An ended Workload is only a pattern for others, and gets a suffix to leave its name free.
-fn add_row(trace: &mut Trace, life: &WorkloadVersions, seen: &mut ObservedWorkload) -> Result<(), Diagnostic> {
-    let history = &life.history;
+fn add_row(trace: &mut Trace, workload: &WorkloadVersions, seen: &mut ObservedWorkload) -> Result<(), Diagnostic> {
+    let history = &workload.history;
     let is_over = seen.version.is_none();
     let name = if is_over { format!("{} (over)", history.name) } else { history.name.to_string() };
-    seen.name = life.prefix() + &name;
+    seen.name = workload.prefix() + &name;
     let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
-    for job in history.owners.iter().filter(|_| life.gone.is_none()) {
+    for job in history.owners.iter().filter(|_| workload.gone.is_none()) {
         trace.owners.add(JobName::new(&job.kind, namespace, &job.name), &job.uid);
     }
     let row = TraceRow {
-        line: life.line_in(&trace.file),
+        line: workload.line_in(&trace.file),
         template: trace.intern(history.fields.clone()),
         submit: Time::ZERO,
-        // A forecast draws the real run time. `never` would mark a service once `--set` has moved the rows to
-        // `workloads`.
+        // A forecast draws the real run time. `never` would mark a service if an override edits the row.
         runtime: Some(if history.serves() { Duration::NEVER } else { Duration::HOUR }),
         observed_start: None,
     };

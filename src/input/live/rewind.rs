@@ -8,17 +8,17 @@ pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<V
     let mut version = before.cloned().unwrap_or_default();
     // A gate can be removed from a Workload, but never added.
     version.has_admission_gate |= after.has_admission_gate;
-    let is_news = |condition: &&Condition| {
+    let has_changed = |condition: &&Condition| {
         let known = version.status.condition(&condition.r#type).and_then(Condition::time);
         condition.time().is_some_and(|time| time <= now && known.is_none_or(|known| known < time))
     };
-    let news: Vec<_> = after.status.conditions.iter().filter(is_news).cloned().collect();
-    if news.is_empty() && before.is_some() {
+    let changed: Vec<_> = after.status.conditions.iter().filter(has_changed).cloned().collect();
+    if changed.is_empty() && before.is_some() {
         return None;
     }
     let status = &mut version.status;
-    status.conditions.retain(|known| news.iter().all(|each| each.r#type != known.r#type));
-    if news.iter().any(|each| each.r#type == "QuotaReserved") {
+    status.conditions.retain(|known| changed.iter().all(|each| each.r#type != known.r#type));
+    if changed.iter().any(|each| each.r#type == "QuotaReserved") {
         status.admission = after.status.admission.clone();
         status.admission_checks = after.status.admission_checks.clone();
         let later = status.admission_checks.iter_mut();
@@ -32,12 +32,12 @@ pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<V
         status.scheduling_stats = after.status.scheduling_stats.clone();
         status.accumulated_past_execution_time_seconds = after.status.accumulated_past_execution_time_seconds;
     }
-    status.conditions.extend(news);
+    status.conditions.extend(changed);
     Some(version)
 }
 
 /// Whether an eviction after `now` has overwritten the conditions that showed the Workload's state at `now`.
-pub fn is_blurred(before: Option<&Version>, after: &Version, now: Time) -> bool {
+pub fn is_overwritten(before: Option<&Version>, after: &Version, now: Time) -> bool {
     let was_admitted = before.is_some_and(|before| before.status.since("Admitted").is_some());
     let count = |version: &Version| version.status.evictions_after_admission();
     !was_admitted

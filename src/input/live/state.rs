@@ -38,9 +38,9 @@ impl Observed {
         scenario: &Scenario,
         unfinished: impl Iterator<Item = (JobId, &'a ObservedWorkload)>,
     ) -> Result<ClusterState, Diagnostic> {
-        let binder = StateBuilder::new(scenario, self.now);
+        let builder = StateBuilder::new(scenario, self.now);
         let state = |(id, seen): (_, &ObservedWorkload)| {
-            let state = seen.version.as_ref().map(|version| binder.workload(id, seen, version))?;
+            let state = seen.version.as_ref().map(|version| builder.workload(id, seen, version))?;
             Some(state.map(|state| (id, state)).map_err(|error| error.about(&quoted(&seen.name))))
         };
         Ok(ClusterState {
@@ -133,8 +133,8 @@ impl<'a> StateBuilder<'a> {
     fn reclaimed(&self, id: JobId, status: &WorkloadStatus) -> Vec<u32> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let count = |set: &PodSet| {
-            let mut written = status.reclaimable_pods.iter();
-            let own = written.find(|each| sets.len() == 1 || each.name == self.scenario.names.symbols[set.name]);
+            let mut raw = status.reclaimable_pods.iter();
+            let own = raw.find(|each| sets.len() == 1 || each.name == self.scenario.names.symbols[set.name]);
             own.map_or(0, |own| own.count.min(set.pods))
         };
         let mut reclaimed: Vec<_> = sets.iter().map(count).collect();
@@ -153,11 +153,11 @@ impl<'a> StateBuilder<'a> {
         status: &WorkloadStatus,
         reclaimed: &[u32],
     ) -> Result<Option<Holding>, Diagnostic> {
-        let Some(((since, _), written)) = status.since("QuotaReserved").zip(status.admission.as_deref()) else {
+        let Some(((since, _), raw)) = status.since("QuotaReserved").zip(status.admission.as_deref()) else {
             return Ok(None);
         };
-        let sets = self.assignments(id, &written.pod_set_assignments)?;
-        let cluster_queue = known(&self.cluster_queues, "ClusterQueue", &written.cluster_queue)?;
+        let sets = self.assignments(id, &raw.pod_set_assignments)?;
+        let cluster_queue = known(&self.cluster_queues, "ClusterQueue", &raw.cluster_queue)?;
         let checks = status
             .admission_checks
             .iter()
@@ -184,15 +184,11 @@ impl<'a> StateBuilder<'a> {
     }
 
     /// The assignment of each pod set of the job. A lone pod set has lost its name, and sets with no pods are left out.
-    fn assignments<'s>(
-        &self,
-        id: JobId,
-        written: &'s [PodSetAssignment],
-    ) -> Result<Vec<&'s PodSetAssignment>, Diagnostic> {
+    fn assignments<'s>(&self, id: JobId, raw: &'s [PodSetAssignment]) -> Result<Vec<&'s PodSetAssignment>, Diagnostic> {
         let sets = &self.scenario.shape_of(id).pod_sets;
         let assignment = |name: &String| match sets.len() {
-            1 => written.iter().find(|each| each.count != Some(0)).or(written.first()),
-            _ => written.iter().find(|each| each.name == *name),
+            1 => raw.iter().find(|each| each.count != Some(0)).or(raw.first()),
+            _ => raw.iter().find(|each| each.name == *name),
         };
         let of_set = |name| {
             assignment(name).ok_or_else(|| {
@@ -210,15 +206,15 @@ impl<'a> StateBuilder<'a> {
         reclaimed: &[u32],
     ) -> Result<Admission, Diagnostic> {
         let mut admission = Admission { cluster_queue: queue, ..Admission::default() };
-        for ((set, written), reclaimed) in self.scenario.shape_of(id).pod_sets.iter().zip(sets).zip(reclaimed) {
-            let admitted = written.count.unwrap_or(set.pods);
+        for ((set, raw), reclaimed) in self.scenario.shape_of(id).pod_sets.iter().zip(sets).zip(reclaimed) {
+            let admitted = raw.count.unwrap_or(set.pods);
             let pods = admitted.min(set.pods - reclaimed);
             let mut flavors = Vec::new();
-            for (name, flavor) in &written.flavors {
+            for (name, flavor) in &raw.flavors {
                 let Some(&resource) = self.resources.get(name.as_str()) else { continue };
                 let key = FlavorResource { flavor: known(&self.flavors, "ResourceFlavor", flavor)?, resource };
                 let charged = set.charge(resource).times(pods);
-                let amount = written
+                let amount = raw
                     .resource_usage
                     .get(name)
                     .map_or(charged, |usage| Amount(usage.amount(resource).0 / i64::from(admitted.max(1))).times(pods));
@@ -228,8 +224,8 @@ impl<'a> StateBuilder<'a> {
                 }
                 flavors.push(key);
             }
-            admission.topology.extend(self.assignment(set.name, &flavors, written));
-            let is_delayed = written.delayed_topology_request.as_deref() == Some("Pending");
+            admission.topology.extend(self.assignment(set.name, &flavors, raw));
+            let is_delayed = raw.delayed_topology_request.as_deref() == Some("Pending");
             let delayed = flavors.iter().find(|key| is_delayed && self.topologies.contains_key(&key.flavor));
             admission.delayed.extend(delayed.map(|key| (admission.pod_sets.len(), key.flavor)));
             admission.pod_sets.push(PodSetAdmission { pods, flavors: flavors.into() });
@@ -242,11 +238,11 @@ impl<'a> StateBuilder<'a> {
         &self,
         pod_set: Symbol,
         flavors: &[FlavorResource],
-        written: &PodSetAssignment,
+        raw: &PodSetAssignment,
     ) -> Option<TopologyAssignment> {
         let (flavor, topology) =
             flavors.iter().find_map(|key| Some((key.flavor, *self.topologies.get(&key.flavor)?)))?;
-        let domains = written.topology_assignment.as_ref()?.domains().into_iter();
+        let domains = raw.topology_assignment.as_ref()?.domains().into_iter();
         let mut leaves: PodsByLeaf =
             domains.filter_map(|(name, pods)| Some((*self.leaves.get(&(topology, &*name))?, pods))).collect();
         leaves.shared_sort();
@@ -259,13 +255,13 @@ impl<'a> StateBuilder<'a> {
             return None;
         }
         let mut nodes = Vec::new();
-        for (set, written) in (0..).zip(sets) {
+        for (set, raw) in (0..).zip(sets) {
             let hosts = match &seen.nodes {
-                Some(found) => found.get(&written.name).into_iter().flatten().map(|host| (host.clone(), 1)).collect(),
-                None => written.topology_assignment.as_ref().filter(|assigned| assigned.is_of_hosts())?.domains(),
+                Some(found) => found.get(&raw.name).into_iter().flatten().map(|host| (host.clone(), 1)).collect(),
+                None => raw.topology_assignment.as_ref().filter(|assigned| assigned.is_of_hosts())?.domains(),
             };
             for (host, pods) in hosts {
-                let pods = pods.min(written.count.unwrap_or(1)).min(crate::input::syntax::limits::PODS.most as u32);
+                let pods = pods.min(raw.count.unwrap_or(1)).min(crate::input::syntax::limits::PODS.most as u32);
                 nodes.extend(std::iter::repeat_n((set, self.nodes.get(&host).copied()), pods as usize));
             }
         }

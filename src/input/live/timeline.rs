@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
+
 use crate::input::Diagnostic;
 use crate::input::trace::Texts;
 use crate::input::trace::dump::{AdmissionStatus, Condition, Version, WorkloadStatus, WorkloadVersions, merge};
@@ -32,16 +34,17 @@ pub struct PastEventsByName(BTreeMap<String, PastEvents>);
 impl PastEventsByName {
     pub fn read(texts: &Texts, now: Time) -> Result<PastEventsByName, Diagnostic> {
         let merged = merge(&texts.files(), Time::NEVER)?;
-        let mut stories = BTreeMap::new();
-        for (life, mut story) in read_all(&merged.lives) {
-            story.rows.retain(|row| row.time <= now);
-            let counted = life.versions.iter().filter(|each| each.time <= now).map(|each| each.status.all_evictions());
-            story.hidden_evictions = story.hidden_evictions.min(counted.max().unwrap_or(0) as usize);
-            if !story.rows.is_empty() {
-                stories.insert(name(life), story);
+        let mut pasts = BTreeMap::new();
+        for (workload, mut past) in read_all(&merged.workloads) {
+            past.rows.retain(|row| row.time <= now);
+            let counted =
+                workload.versions.iter().filter(|each| each.time <= now).map(|each| each.status.all_evictions());
+            past.hidden_evictions = past.hidden_evictions.min(counted.max().unwrap_or(0) as usize);
+            if !past.rows.is_empty() {
+                pasts.insert(name(workload), past);
             }
         }
-        Ok(PastEventsByName(stories))
+        Ok(PastEventsByName(pasts))
     }
 
     pub fn of(&self, name: &str) -> Option<&PastEvents> {
@@ -50,37 +53,38 @@ impl PastEventsByName {
 
     /// The names of the Workloads that have finished or been deleted.
     pub fn ended(&self) -> impl Iterator<Item = &str> {
-        let has_ended = |story: &PastEvents| story.rows.iter().any(|row| matches!(row.event, "Finished" | "Deleted"));
-        self.0.iter().filter(move |(_, story)| has_ended(story)).map(|(name, _)| name.as_str())
+        let has_ended = |past: &PastEvents| past.rows.iter().any(|row| matches!(row.event, "Finished" | "Deleted"));
+        self.0.iter().filter(move |(_, past)| has_ended(past)).map(|(name, _)| name.as_str())
     }
 }
 
-fn read_all<'a, 'l>(lives: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersions<'l>, PastEvents)> {
-    let lives = || lives.iter().filter(|life| life.history.has_pods);
-    let names: BTreeMap<&str, String> = lives().map(|life| (life.history.uid.as_str(), name(life))).collect();
-    let add_row = |life: &'a WorkloadVersions<'l>| {
+fn read_all<'a, 'l>(workloads: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersions<'l>, PastEvents)> {
+    let workloads = || workloads.iter().filter(|workload| workload.history.has_pods);
+    let names: FxHashMap<&str, String> =
+        workloads().map(|workload| (workload.history.uid.as_str(), name(workload))).collect();
+    let add_row = |workload: &'a WorkloadVersions<'l>| {
         let mut builder = TimelineBuilder { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
-        builder.add_workload(life, life.history.created?);
-        let told = builder.rows.iter().filter(|row| row.event == "Evicted").count();
-        let counted = life.versions.iter().map(|each| each.status.all_evictions() as usize).max().unwrap_or(0);
-        Some((life, PastEvents { rows: builder.rows, hidden_evictions: counted.saturating_sub(told) }))
+        builder.add_workload(workload, workload.history.created?);
+        let shown = builder.rows.iter().filter(|row| row.event == "Evicted").count();
+        let counted = workload.versions.iter().map(|each| each.status.all_evictions() as usize).max().unwrap_or(0);
+        Some((workload, PastEvents { rows: builder.rows, hidden_evictions: counted.saturating_sub(shown) }))
     };
-    lives().filter_map(add_row).collect()
+    workloads().filter_map(add_row).collect()
 }
 
 /// Reads the timeline of all Workloads, in time order.
 pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Diagnostic>), Diagnostic> {
     let merged = merge(&texts.files(), Time::NEVER)?;
-    let stories = read_all(&merged.lives);
-    let zero = stories.iter().filter_map(|(life, _)| life.history.created).min().ok_or_else(|| {
+    let pasts = read_all(&merged.workloads);
+    let zero = pasts.iter().filter_map(|(workload, _)| workload.history.created).min().ok_or_else(|| {
         texts.place.error("no Workload here has a timestamp").help("give dumps or a watch stream of a cluster")
     })?;
     let (mut rows, mut with_gaps) = (Vec::new(), 0);
-    for (life, story) in stories {
-        with_gaps += usize::from(story.hidden_evictions > 0);
+    for (workload, past) in pasts {
+        with_gaps += usize::from(past.hidden_evictions > 0);
         let placed =
-            |row: TimelineRow| TimelineRow { time: Time::ZERO + (row.time - zero), workload: name(life), ..row };
-        rows.extend(story.rows.into_iter().map(placed));
+            |row: TimelineRow| TimelineRow { time: Time::ZERO + (row.time - zero), workload: name(workload), ..row };
+        rows.extend(past.rows.into_iter().map(placed));
     }
     rows.shared_sort_by_key(|row| row.time);
     let mut warnings = [texts.warnings.clone(), merged.warnings].concat();
@@ -92,13 +96,13 @@ pub fn read(texts: &Texts) -> Result<(Vec<TimelineRow>, Vec<Diagnostic>), Diagno
     Ok((rows, warnings))
 }
 
-fn name(life: &WorkloadVersions) -> String {
-    life.prefix() + &life.history.name
+fn name(workload: &WorkloadVersions) -> String {
+    workload.prefix() + &workload.history.name
 }
 
 struct TimelineBuilder<'a> {
     /// The name of each Workload, by UID.
-    names: &'a BTreeMap<&'a str, String>,
+    names: &'a FxHashMap<&'a str, String>,
     rows: Vec<TimelineRow>,
     /// Why Kueue is about to deactivate the Workload.
     cause: Option<String>,
@@ -110,10 +114,12 @@ impl TimelineBuilder<'_> {
         &mut self.rows.push_mut(TimelineRow { time, event, reason: reason.to_owned(), ..TimelineRow::default() }).cells
     }
 
-    fn add_workload(&mut self, life: &WorkloadVersions, created: Time) {
+    fn add_workload(&mut self, workload: &WorkloadVersions, created: Time) {
         self.add_row(created, "Created", "");
         let mut old = &Version::default();
-        for new in life.versions.iter().take_while(|version| version.deleted.is_none() || life.versions.len() == 1) {
+        for new in
+            workload.versions.iter().take_while(|version| version.deleted.is_none() || workload.versions.len() == 1)
+        {
             let (first, latest) = (self.rows.len(), self.rows.last().map_or(created, |row| row.time));
             self.add_change(old, new);
             self.rows[first..].shared_sort_by_key(|row| row.time);
@@ -123,7 +129,7 @@ impl TimelineBuilder<'_> {
             old = new;
         }
         let latest = self.rows.last().filter(|_| old.status.since("Finished").is_none()).map(|row| row.time);
-        life.gone.zip(latest).inspect(|&(gone, latest)| _ = self.add_row(gone.max(latest), "Deleted", ""));
+        workload.gone.zip(latest).inspect(|&(gone, latest)| _ = self.add_row(gone.max(latest), "Deleted", ""));
     }
 
     fn add_change(&mut self, before: &Version, after: &Version) {

@@ -8,8 +8,8 @@ use crate::input::syntax::document::Node;
 /// The metadata keys that are kept. The API server sets the others, and they would make it refuse the object.
 const METADATA: [&str; 4] = ["name", "namespace", "labels", "annotations"];
 
-/// `written` is the object in the user's file. Applying it without its labels and annotations would remove them.
-pub fn for_apply(object: &Node, written: Option<&Node>) -> Option<Value> {
+/// `raw` is the object in the user's file. Applying it without its labels and annotations would remove them.
+pub fn for_apply(object: &Node, raw: Option<&Node>) -> Option<Value> {
     let kind = Identity::of(object).ok()?.kind;
     let usual = match kind {
         Kind::Namespace => "v1".to_owned(),
@@ -17,13 +17,13 @@ pub fn for_apply(object: &Node, written: Option<&Node>) -> Option<Value> {
         _ => format!("{}/v1beta2", kind.group()),
     };
     let mut object = object.clone();
-    for (key, value) in written.and_then(|written| written.get("metadata")).map_or(&[][..], Node::entries) {
+    for (key, value) in raw.and_then(|raw| raw.get("metadata")).map_or(&[][..], Node::entries) {
         let is_simulated = kind == Kind::Namespace && &**key == "labels";
         if !is_simulated && object.entry("metadata").get(key).is_none() {
             *object.entry("metadata").entry(key) = value.clone();
         }
     }
-    if let Some(description) = written.and_then(|written| written.get("description")) {
+    if let Some(description) = raw.and_then(|raw| raw.get("description")) {
         *object.entry("description") = description.clone();
     }
     object.prune(&|key, value| value.is_null() || key == "kubectl.kubernetes.io/last-applied-configuration");

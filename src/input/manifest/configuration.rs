@@ -22,10 +22,10 @@ pub fn found_in(document: &Node, warnings: &mut Vec<Diagnostic>) -> Result<Vec<N
     let in_values = document.descendants().filter(|&(key, _)| key == HELM_KEY).map(|(_, value)| value);
     let mut found = Vec::new();
     for holder in in_data {
-        found.extend(written_in(holder)?);
+        found.extend(configurations_in(holder)?);
     }
     for holder in in_values {
-        let inside = written_in(holder)?;
+        let inside = configurations_in(holder)?;
         if inside.is_empty() {
             let fix =
                 format!("write it as text, after `{HELM_KEY}: |`, that starts with `apiVersion: {GROUP}/v1beta2`");
@@ -37,7 +37,7 @@ pub fn found_in(document: &Node, warnings: &mut Vec<Diagnostic>) -> Result<Vec<N
     Ok(found)
 }
 
-fn written_in(holder: &Node) -> Result<Vec<Node>, Diagnostic> {
+fn configurations_in(holder: &Node) -> Result<Vec<Node>, Diagnostic> {
     let inside = document::parse(holder.text().unwrap_or_default(), &holder.place)?;
     Ok(inside.into_iter().filter(|inner| group_of(inner) == Some(GROUP)).collect())
 }

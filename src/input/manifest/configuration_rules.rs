@@ -112,21 +112,21 @@ pub fn check(configuration: &Node, found: &mut Refusals) {
 }
 
 fn spared_namespaces(configuration: &Node, found: &mut Refusals) {
-    let Some(written) = configuration.get("managedJobsNamespaceSelector") else { return };
-    let Ok(selector) = written.read::<LabelSelector>() else { return };
+    let Some(raw) = configuration.get("managedJobsNamespaceSelector") else { return };
+    let Ok(selector) = raw.read::<LabelSelector>() else { return };
     let spared = ["kube-system", configuration.text_at("namespace").unwrap_or("kueue-system")];
     if let Some(matched) = spared.into_iter().find(|name| selector.matches_namespace(name, &LabelMap::new())) {
         let fix = format!("add {{key: kubernetes.io/metadata.name, operator: NotIn, values: [{}]}}", spared.join(", "));
-        found.add(written, format!("`managedJobsNamespaceSelector` matches the namespace {}", quoted(matched)), fix);
+        found.add(raw, format!("`managedJobsNamespaceSelector` matches the namespace {}", quoted(matched)), fix);
     }
 }
 
-fn framework(written: &Node, found: &mut Refusals) {
+fn framework(raw: &Node, found: &mut Refusals) {
     let known = || KINDS.iter().map(|kind| kind.framework).chain(UNREAD_KINDS.map(|(_, framework)| framework));
-    let name = written.text().unwrap_or_default();
+    let name = raw.text().unwrap_or_default();
     if name != MXJOB && !known().any(|each| each == name) {
         let error = suggest::unknown("framework", name, known());
-        found.add(written, &error.message, error.help.clone().unwrap_or_default());
+        found.add(raw, &error.message, error.help.clone().unwrap_or_default());
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads Kubernetes manifests, and sorts them into what a scenario needs.
 
 mod changed;
+pub mod compare;
 mod configuration;
 mod configuration_rules;
 pub mod gates;
@@ -11,26 +12,29 @@ mod object_rules;
 mod openshift;
 mod rules;
 pub mod selector;
-pub mod slips;
+pub mod wrong_kind;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Diagnostic;
+use super::fields::identity::{KUEUE_GROUP, group_of};
+use super::fields::job_kinds::KINDS;
+use super::syntax::document::unrendered;
+use super::syntax::suggest;
+use super::syntax::values::words;
+use crate::input::syntax::document::Node;
+use crate::input::{Code, Place};
+use crate::model::AsStr;
+use jobs::JobManifest;
+use jobs::job::QUEUE;
 
 pub use super::fields::identity::{Api, DEFAULT_NAMESPACE, Identity, Kind, api_of};
 pub use changed::for_apply;
 pub use limit_ranges::LimitRanges;
 pub use object_rules::of_workloads;
-pub use rules::Refusals;
-
-use super::fields::identity::{KUEUE_GROUP, group_of};
-use super::fields::job_kinds::KINDS;
-use super::syntax::document::{Node, unrendered};
-use super::syntax::suggest;
-use super::syntax::values::words;
-use super::{Diagnostic, Place};
-use crate::input::Code;
-use crate::model::AsStr;
-use jobs::JobManifest;
-use jobs::job::QUEUE;
+pub use rules::{Refusals, cluster_refuses};
 
 /// Kueue's kinds that are not read from manifests. The features behind them get a warning where they are used.
 const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];
@@ -51,8 +55,8 @@ pub struct Manifests {
     pub warnings: Vec<Diagnostic>,
     pub refusals: Refusals,
     /// For each kind that is ignored, the place of the first object and the number of objects.
-    passed_over: BTreeMap<String, (Place, usize)>,
-    positions: BTreeMap<Identity, usize>,
+    ignored: BTreeMap<String, (Place, usize)>,
+    positions: FxHashMap<Identity, usize>,
 }
 
 /// The objects of an assembled scenario: those of time zero, then those that its events apply.
@@ -62,9 +66,9 @@ pub fn all_objects(document: &Node) -> impl Iterator<Item = &Node> {
 }
 
 /// Refuses an object that one list has twice. Separate files may repeat an object.
-pub fn check_distinct(written: &[Node]) -> Result<(), Diagnostic> {
-    let mut seen = BTreeMap::new();
-    for (identity, object) in written.iter().filter_map(|object| Some((Identity::of(object).ok()?, object))) {
+pub fn check_distinct(raw: &[Node]) -> Result<(), Diagnostic> {
+    let mut seen = FxHashMap::default();
+    for (identity, object) in raw.iter().filter_map(|object| Some((Identity::of(object).ok()?, object))) {
         if let Some(first) = seen.insert(identity.clone(), &object.place) {
             return Err(object.error(format!("{identity} is given twice; the first is at {first}")).help("keep one"));
         }
@@ -92,7 +96,7 @@ impl Manifests {
             self.replace_configuration(configuration);
         }
         self.gates.extend(top.gates);
-        let named: BTreeSet<_> = top.nodes.iter().filter_map(|node| node.text_at("metadata.name")).collect();
+        let named: FxHashSet<_> = top.nodes.iter().filter_map(|node| node.text_at("metadata.name")).collect();
         self.nodes.retain(|node| node.text_at("metadata.name").is_none_or(|name| !named.contains(name)));
         self.nodes.extend(top.nodes);
         self.limit_ranges.extend(top.limit_ranges);
@@ -100,8 +104,8 @@ impl Manifests {
         self.jobs.extend(top.jobs);
         self.warnings.extend(top.warnings);
         self.refusals.extend(top.refusals);
-        for (kind, (place, count)) in top.passed_over {
-            self.passed_over.entry(kind).or_insert((place, 0)).1 += count;
+        for (kind, (place, count)) in top.ignored {
+            self.ignored.entry(kind).or_insert((place, 0)).1 += count;
         }
     }
 
@@ -113,11 +117,11 @@ impl Manifests {
         self.configuration = Some(configuration);
     }
 
-    pub fn passed_over(&self) -> Option<Diagnostic> {
-        let (place, _) = self.passed_over.values().next()?;
-        let counts: Vec<_> = self.passed_over.iter().map(|(kind, (_, count))| format!("{count} {kind}")).collect();
+    pub fn ignored(&self) -> Option<Diagnostic> {
+        let (place, _) = self.ignored.values().next()?;
+        let counts: Vec<_> = self.ignored.iter().map(|(kind, (_, count))| format!("{count} {kind}")).collect();
         let mut warning = Diagnostic::warning(format!("passed over: {}", counts.join(", ")));
-        warning.place = self.passed_over.values().all(|(each, _)| each.file == place.file).then(|| place.line(0));
+        warning.place = self.ignored.values().all(|(each, _)| each.file == place.file).then(|| place.line(0));
         Some(warning)
     }
 
@@ -132,7 +136,7 @@ impl Manifests {
         self.documents.push(document.clone());
         let group = group_of(document);
         let is_in = |wanted: &str| group.is_none_or(|group| group == wanted);
-        let is_slip_for = |name: &str| kind != name && kind.trim_matches([' ', '.']).eq_ignore_ascii_case(name);
+        let is_typo_of = |name: &str| kind != name && kind.trim_matches([' ', '.']).eq_ignore_ascii_case(name);
         match Kind::from_word(kind).filter(|kind| is_in(kind.group())) {
             Some(_) => self.add_object(document)?,
             None if kind == "Node" && is_in("") => self.nodes.push(document.clone()),
@@ -146,7 +150,7 @@ impl Manifests {
             None if is_in(KUEUE_GROUP) && suggest::nearest(kind, words::<Kind>()).is_some() => {
                 return Err(suggest::unknown("kind", kind, words::<Kind>()).at(document.place_of("kind")));
             }
-            None if let Some(meant) = KINDS.iter().find(|each| is_in(each.group) && is_slip_for(each.name)) => {
+            None if let Some(meant) = KINDS.iter().find(|each| is_in(each.group) && is_typo_of(each.name)) => {
                 return Err(suggest::unknown("kind", kind, [meant.name]).at(document.place_of("kind")));
             }
             None if group == Some(KUEUE_GROUP) && kind.is_empty() => {
@@ -208,7 +212,7 @@ impl Manifests {
         let (found, gates) =
             (configuration::found_in(document, &mut self.warnings)?, configuration::gates_in(document));
         if values.is_empty() && found.is_empty() && gates.is_none() {
-            self.pass_over(document, kind);
+            self.ignore(document, kind);
         }
         self.gates.extend(gates);
         for configuration in found {
@@ -222,12 +226,12 @@ impl Manifests {
         Ok(())
     }
 
-    fn pass_over(&mut self, document: &Node, kind: &str) {
+    fn ignore(&mut self, document: &Node, kind: &str) {
         let shown = if kind.is_empty() { "with no kind".into() } else { super::quoted(kind).replace('`', "") };
-        let (_, count) = self.passed_over.entry(shown).or_insert((document.place.clone(), 0));
+        let (_, count) = self.ignored.entry(shown).or_insert((document.place.clone(), 0));
         *count += 1;
         if *count == 1 {
-            self.warnings.extend(consequence(document, kind).map(|message| document.place.warning(message)));
+            self.warnings.extend(consequence(document, kind).map(|message| document.place.not_modelled(message)));
         }
     }
 }
@@ -262,7 +266,7 @@ fn pod_defaults(namespace: &Node) -> Option<Diagnostic> {
     let (key, value) = annotations.iter().find(|(key, value)| KEYS.contains(&&**key) && value.text() != Some(""))?;
     let message =
         format!("the annotation {key} is not modelled, so the namespace's pods may take other nodes and flavors here");
-    Some(value.place.warning(message).help("write the same into the `nodeSelector` or `tolerations` of its jobs"))
+    Some(value.place.not_modelled(message).help("write the same into the `nodeSelector` or `tolerations` of its jobs"))
 }
 
 /// An object without what the API server and tools add to it.

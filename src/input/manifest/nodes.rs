@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::input::Diagnostic;
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::syntax::document::Node;
 use crate::input::trace::iso_date;
+use crate::input::{Code, Diagnostic};
 use crate::model::SharedSort;
 
 const POOL_LABELS: [&str; 6] = [
@@ -28,7 +28,12 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> Vec<Node> {
     let mut leave_out = |is_closed: fn(&Node) -> bool, state: &str| {
         let closed: Vec<_> = open.extract_if(.., |node| is_closed(node)).collect();
         if let Some(first) = closed.first() {
-            warnings.push(first.place.warning(format!("nodes left out because they are {state}: {}", closed.len())));
+            warnings.push(
+                first
+                    .place
+                    .warning(format!("nodes left out because they are {state}: {}", closed.len()))
+                    .code(Code::LeftOut),
+            );
         }
         closed
     };

@@ -1,9 +1,10 @@
 //! Checks Kueue's objects as its CRDs and webhooks do (`config/components/crd/bases`, `pkg/webhooks`).
 
 use super::rules::Rule::{self, *};
-use super::rules::Syntax::*;
 use super::rules::{COUNT, INT32, LABELS, METADATA, Refusals, Rules, SELECTOR, TOLERATION};
 use crate::input::syntax::document::Node;
+
+use super::rules::Syntax::*;
 
 const MOST_IN_QUEUE: usize = 256;
 const MOST_QUOTAS_IN_GROUP: usize = 512;

@@ -2,120 +2,28 @@
 //! openshift/kueue-operator).
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 
+use super::jobs::job::follow;
 use crate::input::fields::job_kinds::{KINDS, UNREAD_KINDS};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::suggest;
-use crate::input::{Diagnostic, quoted};
+use crate::input::{Code, Diagnostic, quoted};
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct OperatorConfig {
-    integrations: Integrations,
-    workload_management: WorkloadManagement,
-    gang_scheduling: GangScheduling,
-    preemption: OperatorPreemption,
-    admission_fair_sharing: OperatorFairSharing,
-    resources: OperatorResources,
-    /// MultiKueue gets its warning where an AdmissionCheck uses it.
-    #[serde(rename = "multiKueue")]
-    _multi_kueue: IgnoredAny,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Integrations {
-    frameworks: Vec<At<String>>,
-    #[serde(rename = "externalFrameworks")]
-    _external_frameworks: IgnoredAny,
-    #[serde(rename = "labelKeysToCopy")]
-    _label_keys_to_copy: IgnoredAny,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WorkloadManagement {
-    label_policy: Option<LabelPolicy>,
-}
-
-#[derive(PartialEq, Deserialize)]
-enum LabelPolicy {
-    QueueName,
-    None,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct GangScheduling {
-    policy: Option<At<GangPolicy>>,
-    by_workload: ByWorkload,
-}
-
-#[derive(Deserialize)]
-enum GangPolicy {
-    ByWorkload,
-    ByWorkloadDefaults,
-    None,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct ByWorkload {
-    admission: Option<GangAdmission>,
-    timeout_seconds: Option<u32>,
-    recovery_timeout_seconds: Option<u32>,
-    requeuing_strategy: OperatorRequeuing,
-}
-
-#[derive(PartialEq, Deserialize)]
-enum GangAdmission {
-    Parallel,
-    Sequential,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct OperatorRequeuing {
-    time_reference: Option<String>,
-    retry_limit: Option<u32>,
-    backoff_base_seconds: Option<u32>,
-    backoff_max_seconds: Option<u32>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct OperatorPreemption {
-    preemption_policy: Option<PreemptionPolicy>,
-}
-
-#[derive(PartialEq, Deserialize)]
-enum PreemptionPolicy {
-    Classical,
-    FairSharing,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OperatorFairSharing {
-    configuration: Option<UsageSettings>,
-    custom: CustomUsage,
-}
-
-#[derive(Deserialize)]
-enum UsageSettings {
-    Default,
-    Custom,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct CustomUsage {
-    usage_half_life_time_seconds: Option<u32>,
-    usage_sampling_interval_seconds: Option<u32>,
-    resource_weights: Vec<ResourceWeight>,
-}
+/// Each section of the operator's `spec.config`, with its fields. MultiKueue gets its warning where an AdmissionCheck
+/// uses it.
+const SECTIONS: [(&str, &str); 10] = [
+    ("", "integrations workloadManagement gangScheduling preemption admissionFairSharing resources multiKueue"),
+    ("integrations", "frameworks externalFrameworks labelKeysToCopy"),
+    ("workloadManagement", "labelPolicy"),
+    ("gangScheduling", "policy byWorkload"),
+    ("gangScheduling.byWorkload", "admission timeoutSeconds recoveryTimeoutSeconds requeuingStrategy"),
+    ("gangScheduling.byWorkload.requeuingStrategy", "timeReference retryLimit backoffBaseSeconds backoffMaxSeconds"),
+    ("preemption", "preemptionPolicy"),
+    ("admissionFairSharing", "configuration custom"),
+    ("admissionFairSharing.custom", "usageHalfLifeTimeSeconds usageSamplingIntervalSeconds resourceWeights"),
+    ("resources", "deviceClassMappings"),
+];
 
 #[derive(Deserialize)]
 struct ResourceWeight {
@@ -123,27 +31,22 @@ struct ResourceWeight {
     weight: f64,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OperatorResources {
-    /// Copied unchanged, since Kueue's Configuration has the same field.
-    #[serde(rename = "deviceClassMappings")]
-    _device_class_mappings: IgnoredAny,
-}
-
 pub fn configuration(object: &Node, warnings: &mut Vec<Diagnostic>) -> Result<Node, Diagnostic> {
-    let mut written = object.find("spec.config").cloned().unwrap_or_else(|| Node::empty_map(&object.place));
+    let mut config = object.find("spec.config").cloned().unwrap_or_else(|| Node::empty_map(&object.place));
     // An empty string leaves the choice to the operator, as leaving the field out does.
-    written.prune(&|_, value| value.text() == Some(""));
-    let (config, unknown) = written.read_noting::<OperatorConfig>()?;
-    for each in unknown {
-        let message =
-            format!("{} is not a field of the operator that is known here, so it is ignored", quoted(&each.key));
-        let fix = "if the operator has it, give its ConfigMap kueue-manager-config in place of this object";
-        warnings.push(each.place.warning(message).help(fix));
+    config.prune(&|_, value| value.text() == Some(""));
+    for (section, known) in SECTIONS.iter().filter_map(|(path, known)| Some((follow(&config, path)?, known))) {
+        section.check_is_map().map_err(|error| error.at(&section.place))?;
+        for (key, value) in section.entries().iter().filter(|(key, _)| known.split(' ').all(|each| each != &**key)) {
+            let message =
+                format!("{} is not a field of the operator that is known here, so it is ignored", quoted(key));
+            let help = "if the operator has it, give its ConfigMap kueue-manager-config in place of this object";
+            warnings.push(value.place.warning(message).help(help).code(Code::UnknownName));
+        }
     }
-    let frameworks = config.integrations.frameworks.iter().map(framework).collect::<Result<Vec<_>, _>>()?;
-    let shares_fairly = config.preemption.preemption_policy == Some(PreemptionPolicy::FairSharing);
+    let frameworks: Vec<At<String>> = config.read_at("integrations.frameworks")?.unwrap_or_default();
+    let frameworks = frameworks.iter().map(framework).collect::<Result<Vec<_>, _>>()?;
+    let shares_fairly = keyword(&config, "preemption.preemptionPolicy", "Classical FairSharing")? == "FairSharing";
     let strategies = json!({"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]});
     let translated = json!({
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
@@ -151,14 +54,14 @@ pub fn configuration(object: &Node, warnings: &mut Vec<Diagnostic>) -> Result<No
         "clientConnection": {"qps": 50, "burst": 100},
         "controller": {"groupKindConcurrency": {"Job.batch": 5, "Workload.kueue.x-k8s.io": 5}},
         "managedJobsNamespaceSelector": {"matchLabels": {"kueue.openshift.io/managed": "true"}},
-        "manageJobsWithoutQueueName": config.workload_management.label_policy == Some(LabelPolicy::None),
+        "manageJobsWithoutQueueName": keyword(&config, "workloadManagement.labelPolicy", "QueueName None")? == "None",
         "integrations": {"frameworks": frameworks},
-        "waitForPodsReady": wait_for_pods_ready(config.gang_scheduling, warnings),
+        "waitForPodsReady": wait_for_pods_ready(&config, warnings)?,
         "fairSharing": shares_fairly.then_some(strategies),
-        "admissionFairSharing": admission_fair_sharing(config.admission_fair_sharing),
+        "admissionFairSharing": admission_fair_sharing(&config)?,
     });
-    let mut configuration = Node::from_json(&translated, &written.place);
-    if let Some(mappings) = written.find("resources.deviceClassMappings") {
+    let mut configuration = Node::from_json(&translated, &config.place);
+    if let Some(mappings) = config.find("resources.deviceClassMappings") {
         *configuration.entry("resources").entry("deviceClassMappings") = mappings.clone();
     }
     configuration.prune(&|_, value| value.is_null());
@@ -177,48 +80,56 @@ fn framework(name: &At<String>) -> Result<&'static str, Diagnostic> {
     found.ok_or_else(|| suggest::unknown("framework", &name.value, known.map(|(each, _)| each)).at(&name.place))
 }
 
-fn wait_for_pods_ready(gang: GangScheduling, warnings: &mut Vec<Diagnostic>) -> Option<Json> {
-    let policy = gang.policy?;
-    let ByWorkload { admission, timeout_seconds, recovery_timeout_seconds, requeuing_strategy } = gang.by_workload;
-    match policy.value {
-        GangPolicy::ByWorkloadDefaults => None,
-        GangPolicy::None => Some(json!({"timeout": "8760h", "blockAdmission": false})),
-        GangPolicy::ByWorkload => {
-            let timeout = unless_zero(timeout_seconds).unwrap_or_else(|| {
-                let message = "with no `timeoutSeconds` the timeout is taken to be 30m, but the operator's releases up \
-                               to 1.4 give 5m";
-                warnings.push(policy.place.warning(message).help("for one of those, add --set timeout=5m"));
-                1800
-            });
-            Some(json!({
-                "timeout": seconds(timeout),
-                "recoveryTimeout": recovery_timeout_seconds.map(seconds),
-                "blockAdmission": admission == Some(GangAdmission::Sequential),
-                "requeuingStrategy": {
-                    "timestamp": requeuing_strategy.time_reference,
-                    "backoffLimitCount": unless_zero(requeuing_strategy.retry_limit),
-                    "backoffBaseSeconds": unless_zero(requeuing_strategy.backoff_base_seconds),
-                    "backoffMaxSeconds": unless_zero(requeuing_strategy.backoff_max_seconds),
-                },
-            }))
-        }
-    }
+/// The word at `path`, which must be one of `words`. Empty if the field is left out.
+fn keyword<'a>(config: &Node, path: &str, words: &'a str) -> Result<&'a str, Diagnostic> {
+    let Some(word) = config.read_at::<String>(path)? else { return Ok("") };
+    let unknown = || suggest::unknown("value", &word, words.split(' ')).about(path.rsplit('.').next().unwrap_or(path));
+    words.split(' ').find(|each| *each == word).ok_or_else(|| unknown().at(config.place_of(path)))
 }
 
-fn admission_fair_sharing(OperatorFairSharing { configuration, custom }: OperatorFairSharing) -> Option<Json> {
-    Some(match configuration? {
-        UsageSettings::Default => json!({"usageHalfLifeTime": "30m"}),
-        UsageSettings::Custom => json!({
-            "usageHalfLifeTime": custom.usage_half_life_time_seconds.map(seconds),
-            "usageSamplingInterval": custom.usage_sampling_interval_seconds.map(seconds),
-            "resourceWeights": Json::from_iter(custom.resource_weights.into_iter().map(|each| (each.name, each.weight))),
-        }),
+fn wait_for_pods_ready(config: &Node, warnings: &mut Vec<Diagnostic>) -> Result<Option<Json>, Diagnostic> {
+    let path = |key: &str| format!("gangScheduling.byWorkload.{key}");
+    // The operator takes a zero for a field that is left out.
+    let number = |key| config.read_at::<u32>(&path(key)).map(|number| number.filter(|&number| number > 0));
+    let timeout = number("timeoutSeconds")?;
+    let by_workload = json!({
+        "timeout": seconds(timeout.unwrap_or(1800)),
+        "recoveryTimeout": config.read_at(&path("recoveryTimeoutSeconds"))?.map(seconds),
+        "blockAdmission": keyword(config, &path("admission"), "Parallel Sequential")? == "Sequential",
+        "requeuingStrategy": {
+            "timestamp": config.read_at::<String>(&path("requeuingStrategy.timeReference"))?,
+            "backoffLimitCount": number("requeuingStrategy.retryLimit")?,
+            "backoffBaseSeconds": number("requeuingStrategy.backoffBaseSeconds")?,
+            "backoffMaxSeconds": number("requeuingStrategy.backoffMaxSeconds")?,
+        },
+    });
+    let policy = keyword(config, "gangScheduling.policy", "ByWorkload ByWorkloadDefaults None")?;
+    if policy == "ByWorkload" && timeout.is_none() {
+        let message =
+            "with no `timeoutSeconds` the timeout is taken to be 30m, but the operator's releases up to 1.4 give 5m";
+        let warning = config.place_of("gangScheduling.policy").warning(message).code(Code::Assumed);
+        warnings.push(warning.help("for one of those, add --set timeout=5m"));
+    }
+    Ok(match policy {
+        "None" => Some(json!({"timeout": "8760h", "blockAdmission": false})),
+        "ByWorkload" => Some(by_workload),
+        _ => None,
     })
 }
 
-/// The operator takes a zero for a field that is left out.
-fn unless_zero(number: Option<u32>) -> Option<u32> {
-    number.filter(|&number| number > 0)
+fn admission_fair_sharing(config: &Node) -> Result<Option<Json>, Diagnostic> {
+    let path = |key: &str| format!("admissionFairSharing.custom.{key}");
+    let weights: Vec<ResourceWeight> = config.read_at(&path("resourceWeights"))?.unwrap_or_default();
+    let custom = json!({
+        "usageHalfLifeTime": config.read_at(&path("usageHalfLifeTimeSeconds"))?.map(seconds),
+        "usageSamplingInterval": config.read_at(&path("usageSamplingIntervalSeconds"))?.map(seconds),
+        "resourceWeights": Json::from_iter(weights.into_iter().map(|each| (each.name, each.weight))),
+    });
+    Ok(match keyword(config, "admissionFairSharing.configuration", "Default Custom")? {
+        "Default" => Some(json!({"usageHalfLifeTime": "30m"})),
+        "Custom" => Some(custom),
+        _ => None,
+    })
 }
 
 fn seconds(count: u32) -> String {

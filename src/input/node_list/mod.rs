@@ -8,11 +8,12 @@ mod sinfo;
 
 use serde_json::json;
 
+use super::Diagnostic;
 use super::manifest::{self, Manifests};
-use super::syntax::document::Node;
 use super::syntax::{document, limits, text};
 use super::trace::table::{CsvTable, TITLE_LINES, lines};
-use super::{Diagnostic, Place};
+use crate::input::Place;
+use crate::input::syntax::document::Node;
 
 const GPU: &str = "nvidia.com/gpu";
 

@@ -1,7 +1,5 @@
 //! Gathers the rows of a table of nodes into pools of equal nodes.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -96,7 +94,7 @@ impl PoolsBuilder {
     }
 
     pub fn finish(self, file: &Place) -> NodeList {
-        let (mut list, mut uses) = (NodeList::default(), BTreeMap::<&str, u32>::new());
+        let (mut list, mut uses) = (NodeList::default(), FxHashMap::<&str, u32>::default());
         for (description, members) in &self.pools {
             let count = members.names.len() as u64 + members.unnamed;
             if count == 0 {

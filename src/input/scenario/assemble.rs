@@ -4,25 +4,39 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::branch::Swap;
 use super::files::{COMMAND_LINE, Files};
+use super::job_list::{JobEntry, JobList};
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::release::ReleaseName;
-use super::resolve::{self, Resolved, Scope, assume, with_defaults};
-use crate::input::fields::workload::WorkloadFields;
+use super::resolve::{self, Resolved, Scope, assume};
+use super::swap::Swap;
+use crate::input::fields::workload::ManifestJob;
 use crate::input::manifest::jobs::{JobManifest, Submitted};
 use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes};
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
-use crate::input::{Code, Diagnostic, Trace, manifest};
+use crate::input::{Code, Diagnostic, manifest};
 use crate::model::Release;
+
+/// What a scenario is assembled from, besides its overrides.
+#[derive(Clone, Copy)]
+pub struct Parts<'a> {
+    pub scenario: &'a Node,
+    /// The paths of `-f`.
+    pub extra: &'a [Node],
+    /// The Workloads that a forecast submits.
+    pub submitted: &'a [ManifestJob],
+    /// If a branch (`--instead`) is among the manifests, what the branch changes.
+    pub swap: Option<&'a Swap>,
+}
 
 /// A scenario with every file but its trace inlined. In `document`, `manifests` and each `apply` are lists of objects.
 #[derive(Clone)]
 pub struct Assembly {
     pub document: Node,
-    pub trace: Option<Arc<Trace>>,
+    /// All jobs. The `workloads` of `document` are out of date until [`Self::write_jobs`].
+    pub jobs: JobList,
     /// The scenario's `trace` setting, which has been taken out of `document`.
     pub trace_spec: Option<Node>,
     /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
@@ -32,29 +46,11 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// Assembles the scenario with `changes` applied. `extra` holds the paths of `-f`.
-    pub fn new(
-        scenario: &Node,
-        extra: &[Node],
-        files: &Files,
-        changes: &[Change],
-        scope: Scope,
-    ) -> Result<Self, Diagnostic> {
-        Assembly::with_branch(scenario, extra, files, changes, scope, None)
-    }
-
-    /// Like [`Self::new`]. If a branch (`--instead`) is among the manifests, `swap` says what the branch changes.
-    pub fn with_branch(
-        scenario: &Node,
-        extra: &[Node],
-        files: &Files,
-        changes: &[Change],
-        scope: Scope,
-        swap: Option<&Swap>,
-    ) -> Result<Self, Diagnostic> {
+    pub fn new(parts: Parts, files: &Files, changes: &[Change], scope: Scope) -> Result<Self, Diagnostic> {
+        let Parts { scenario, extra, submitted, swap } = parts;
         let mut assembly = Assembly {
             document: scenario.clone(),
-            trace: None,
+            jobs: JobList::default(),
             trace_spec: None,
             gate_arguments: Vec::new(),
             warnings: Vec::new(),
@@ -62,8 +58,8 @@ impl Assembly {
         };
         assembly.change(changes, Stage::Files)?;
         assembly.trace_spec = assembly.document.remove("trace");
-        assembly.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
-        assembly.warnings.extend(assembly.trace.iter().flat_map(|trace| trace.warnings.clone()));
+        assembly.jobs.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
+        assembly.warnings.extend(assembly.jobs.trace.iter().flat_map(|trace| trace.warnings.clone()));
         let mut manifests = assembly.gather(extra, files, changes)?;
         if let Some(swap) = swap {
             swap.arrange(&mut manifests);
@@ -77,31 +73,31 @@ impl Assembly {
         }
         assembly.inline_node_list(&manifests, files)?;
         if let Some(swap) = swap {
-            swap.settle_nodes(&mut manifests, &mut assembly);
+            swap.settle_nodes(&mut manifests, &mut assembly.document, &mut assembly.warnings);
         }
         assembly.inline(manifests, files)?;
         assembly.change_settings(changes)?;
         if let Some(swap) = swap {
-            swap.keep_settings(&mut assembly);
+            swap.keep_settings(&mut assembly.document, &mut assembly.warnings);
         }
+        let listed = assembly.document.items_at("workloads").iter().cloned().map(JobEntry::Document);
+        assembly.jobs.entries = listed.chain(submitted.iter().cloned().map(JobEntry::Manifest)).collect();
         assembly.note_unfilled(&ranges);
-        let submitted = assembly.submit(&jobs, &ranges, &runtime_classes, scope)?;
-        if changes.iter().any(|change| change.misses_workload(&assembly.document)) {
-            assembly.inline_trace()?;
+        let of_manifests = assembly.submit(&jobs, &ranges, &runtime_classes, scope)?;
+        if let Some(trace) = &assembly.jobs.trace {
+            assembly.jobs.entries.push(JobEntry::Rows(trace.clone(), 0..trace.rows.len()));
         }
-        assembly.change(changes, Stage::Workloads)?;
-        assembly.note_endless(submitted);
-        if let Some(swap) = swap {
-            swap.assume_queues(&mut assembly)?;
-        } else if scope.is_whole() {
-            assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
+        overrides::edit_jobs(&mut assembly.jobs, &assembly.document, changes)?;
+        assembly.note_endless(of_manifests);
+        if swap.map_or(scope.is_whole(), |swap| swap.keep_assumed_queues(&mut assembly.document)) {
+            assembly.warnings.extend(assume::queues(&mut assembly.document, &assembly.jobs, &files.job_tables)?);
         }
         for change in changes {
             change.switch_queues(&mut assembly.document)?;
         }
         assembly.change(changes, Stage::Objects)?;
         if let Some(swap) = swap {
-            swap.keep_objects(&mut assembly);
+            swap.keep_objects(&mut assembly.document, &mut assembly.warnings);
         }
         assembly.change(changes, Stage::Capacity)?;
         overrides::set_sizes(&mut assembly.document, changes)?;
@@ -112,7 +108,7 @@ impl Assembly {
     /// they would be errors.
     pub fn into_json(mut self, resolved: &Resolved) -> serde_json::Value {
         let is_unknown = |key: &str, value: &Node| {
-            resolved.passed_over.iter().any(|each| each.key == key && each.place == value.place)
+            resolved.unknown_keys.iter().any(|each| each.key == key && each.place == value.place)
         };
         self.document.prune(&|key, value| is_unknown(key, value) || key == "$schema");
         let entries = self.document.entries().iter().filter(|(_, value)| !value.is_null());
@@ -133,13 +129,13 @@ impl Assembly {
             Manifests::of(&files.documents(value)?)
         };
         let mut own = self.document.remove("manifests").as_ref().map(read).transpose()?.unwrap_or_default();
-        if let Some(written) = self.document.remove("kueue") {
-            own_configuration(&mut own, &written, files)?;
+        if let Some(raw) = self.document.remove("kueue") {
+            own_configuration(&mut own, &raw, files)?;
         }
         let mut layers = extra.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         let is_set = changes.iter().any(|change| change.replaces("manifests") || change.replaces("kueue"));
         layers.insert(if is_set { layers.len() } else { 0 }, own);
-        let mut all = Manifests::of(self.trace.as_ref().map_or(&[], |trace| &trace.objects))?;
+        let mut all = Manifests::of(self.jobs.trace.as_ref().map_or(&[], |trace| &trace.objects))?;
         for layer in layers {
             all.overlay(layer);
         }
@@ -160,7 +156,7 @@ impl Assembly {
     fn inline(&mut self, mut manifests: Manifests, files: &Files) -> Result<(), Diagnostic> {
         self.inline_events(&mut manifests, files)?;
         self.warnings.append(&mut manifests.warnings);
-        self.warnings.extend(manifests.passed_over());
+        self.warnings.extend(manifests.ignored());
         self.refusals.extend(manifests.refusals);
         let mut pools = nodes::pools(&manifests.nodes, &mut self.warnings);
         nodes::name_apart(&mut pools, self.document.items_at("nodes"));
@@ -176,10 +172,8 @@ impl Assembly {
         let gates = manifests.gates.iter().filter_map(|part| part.get("featureGates")).flat_map(Node::entries);
         self.gate_arguments.extend(gates.map(|(name, _)| name.clone()));
         // Check the gates only if no `release` is set, since another release has other gates.
-        if let Some(written) =
-            self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none())
-        {
-            gates::check(written, &mut self.refusals);
+        if let Some(raw) = self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none()) {
+            gates::check(raw, &mut self.refusals);
         }
         if let Some(latency) = self.document.get("latency").cloned() {
             overrides::set_latency(&mut self.document, &latency);
@@ -192,15 +186,13 @@ impl Assembly {
     /// LocalQueue's, so it counts as being in any.
     fn note_unfilled(&mut self, ranges: &LimitRanges) {
         let is_used = |namespace: &str| {
-            let listed = self.document.items_at("workloads").iter().map(|workload| workload.text_at("namespace"));
-            let templates = self.trace.iter().flat_map(|trace| trace.templates().values());
-            let mut named = listed.chain(templates.map(|template| template.namespace.as_deref()));
-            named.any(|named| named.is_none_or(|named| named == namespace))
+            let mut jobs = self.jobs.listed().chain(self.jobs.templates());
+            jobs.any(|job| job.namespace.as_ref().is_none_or(|named| named == namespace))
         };
         self.warnings.extend(ranges.note_other_workloads(is_used));
     }
 
-    /// Appends the workloads of the job manifests to `workloads`, and returns their positions there.
+    /// Appends the workloads of the job manifests to `self.jobs`, and returns their positions there.
     fn submit(
         &mut self,
         jobs: &[JobManifest],
@@ -209,22 +201,24 @@ impl Assembly {
         scope: Scope,
     ) -> Result<Range<usize>, Diagnostic> {
         let Submitted { workloads, warnings, refusals } =
-            jobs::submit(jobs, ranges, runtime_classes, &self.document, self.trace.as_deref(), scope.is_whole())?;
+            jobs::submit(jobs, ranges, runtime_classes, &self.document, self.jobs.trace.as_deref(), scope.is_whole())?;
         self.warnings.extend(warnings);
         self.refusals.extend(refusals);
-        let (first, count) = (self.document.items_at("workloads").len(), workloads.len());
-        if count > 0 {
-            self.document.entry("workloads").extend(workloads);
-        }
-        Ok(first..first + count)
+        let first = self.jobs.entries.len();
+        self.jobs.entries.extend(workloads.into_iter().map(JobEntry::Manifest));
+        Ok(first..self.jobs.entries.len())
     }
 
     /// Warns if a workload at the positions `jobs` has no run time, and so runs forever.
     fn note_endless(&mut self, jobs: Range<usize>) {
-        let mut jobs = self.document.items_at("workloads").iter().take(jobs.end).skip(jobs.start);
-        let endless = jobs.find(|job| job.get("runtime").or(self.document.find("defaults.runtime")).is_none());
-        let fix = "give one, as in --set defaults.runtime=1h";
-        self.warnings.extend(endless.map(|job| job.place.warning(ENDLESS_JOBS).help(fix).code(Code::RunTime)));
+        let is_endless =
+            |job: &&JobEntry| !matches!(job, JobEntry::Rows(..)) && job.fields().is_ok_and(|job| job.runtime.is_none());
+        if self.document.find("defaults.runtime").is_none()
+            && let Some(job) = self.jobs.entries.iter().take(jobs.end).skip(jobs.start).find(is_endless)
+        {
+            let warning = job.place_of("", &self.document).warning(ENDLESS_JOBS).code(Code::RunTime);
+            self.warnings.push(warning.help("give one, as in --set defaults.runtime=1h"));
+        }
     }
 
     /// Replaces the paths in each event's `apply` with the objects that can change during a run.
@@ -234,7 +228,7 @@ impl Assembly {
         let mut known: BTreeSet<Identity> = manifests.objects.iter().map(|(identity, _)| identity.clone()).collect();
         for apply in events.items_mut().iter_mut().filter_map(|event| event.get_mut("apply")) {
             let brought = Manifests::of(&files.documents(apply)?)?;
-            self.warnings.extend(brought.warnings.iter().cloned().chain(brought.passed_over()));
+            self.warnings.extend(brought.warnings.iter().cloned().chain(brought.ignored()));
             self.refusals.extend(brought.refusals);
             let mut is_whole = brought.configuration.is_none()
                 && brought.nodes.is_empty()
@@ -276,32 +270,26 @@ impl Assembly {
         if field.is_none() {
             return Ok(());
         }
-        let release = self
-            .document
-            .get("release")
-            .map(Node::read)
-            .transpose()?
-            .map_or(Release::RECORDED, |ReleaseName(release)| release);
-        if !resolve::is_pods_ready_on(self.document.get("kueue"), release) {
-            self.warnings
-                .push(Diagnostic::warning("where waitForPodsReady is switched off, setting its fields has no effect"));
+        let release = self.document.read_at("release")?.map_or(Release::RECORDED, |ReleaseName(release)| release);
+        let message = if !resolve::is_pods_ready_on(self.document.get("kueue"), release) {
+            "where waitForPodsReady is switched off, setting its fields has no effect"
         } else if !resolve::is_pods_ready_on(before.as_ref(), release) {
-            self.warnings.push(Diagnostic::warning(
-                "waitForPodsReady is off in the configuration; setting one of its fields turns it on",
-            ));
-        }
+            "waitForPodsReady is off in the configuration; setting one of its fields turns it on"
+        } else {
+            return Ok(());
+        };
+        self.warnings.push(Diagnostic::warning(message));
         Ok(())
     }
 
-    /// Moves the trace's rows to the end of `workloads`. Rows with no run time are dropped, as resolving drops them.
-    pub fn inline_trace(&mut self) -> Result<(), Diagnostic> {
-        let Some(trace) = self.trace.take() else { return Ok(()) };
-        let defaults: WorkloadFields = self.document.get("defaults").map(Node::read).transpose()?.unwrap_or_default();
-        let rows = trace.rows.iter().enumerate().filter_map(|(index, row)| {
-            let workload = with_defaults(trace.workload(index), &defaults);
-            workload.runtime.map(|_| Node::of(&workload, &trace.file.line(row.line)))
-        });
-        self.document.entry("workloads").extend(rows);
+    /// Writes the jobs into the document's `workloads`, for a document that is shown or saved.
+    pub fn write_jobs(&mut self, with_rows: bool) -> Result<(), Diagnostic> {
+        let defaults = self.document.read_at("defaults")?.unwrap_or_default();
+        let positions = self.jobs.positions(&defaults, with_rows).into_iter();
+        let jobs: Vec<_> = positions.map(|position| self.jobs.document(position, &defaults)).collect();
+        if !jobs.is_empty() || self.document.get("workloads").is_some() {
+            *self.document.entry("workloads") = Node::list(jobs, self.document.place_of("workloads"));
+        }
         Ok(())
     }
 }
@@ -311,13 +299,13 @@ const APPLIED_KINDS: &str =
 const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
 
 /// Applies the scenario's `kueue` key: a path replaces the Configuration in `manifests`, and fields are merged into it.
-fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -> Result<(), Diagnostic> {
-    if written.text().is_some() {
-        let mut found = Manifests::of(&files.documents(written)?)?;
+fn own_configuration(manifests: &mut Manifests, raw: &Node, files: &Files) -> Result<(), Diagnostic> {
+    if raw.text().is_some() {
+        let mut found = Manifests::of(&files.documents(raw)?)?;
         if found.configuration.is_none() && found.gates.is_empty() {
             let fix =
                 "name a file with `kind: Configuration`, its ConfigMap, Helm values, or the operator's Kueue object";
-            return Err(written.error("this file holds no Kueue configuration").help(fix));
+            return Err(raw.error("this file holds no Kueue configuration").help(fix));
         }
         manifests.gates.append(&mut found.gates);
         manifests.refusals.extend(found.refusals);
@@ -326,7 +314,7 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
         }
         return Ok(());
     }
-    let mut fields = written.clone();
+    let mut fields = raw.clone();
     let mut switches = BTreeMap::new();
     for section in SWITCHES {
         if let Some(word) = fields.get(section).filter(|section| section.text().is_some()) {
@@ -335,7 +323,7 @@ fn own_configuration(manifests: &mut Manifests, written: &Node, files: &Files) -
         }
     }
     let is_below_a_file = manifests.configuration.is_some();
-    let configuration = manifests.configuration.get_or_insert_with(|| Node::null(&written.place));
+    let configuration = manifests.configuration.get_or_insert_with(|| Node::null(&raw.place));
     configuration.overlay(&fields);
     if let Some(section) = configuration.get_mut(PODS_READY) {
         section.prune(&|_, value| value.text() == Some("none"));

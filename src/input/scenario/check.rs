@@ -1,13 +1,14 @@
 //! Checks files of any kind without running them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::assemble::Assembly;
 use super::files::{self, Files};
-use super::resolve::{Resolved, Scope, written};
+use super::resolve::{Resolved, Scope, file};
 use crate::input::fields::job_kinds::KINDS;
-use crate::input::manifest::{Identity, Manifests};
+use crate::input::manifest::{Identity, Kind, Manifests};
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::{document, limits, text};
@@ -53,7 +54,7 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, Diagnostic>)> {
         Ok(Content::Manifests(manifests, _)) => &manifests.objects[..],
         _ => &[],
     });
-    let defined: BTreeSet<Identity> = objects.map(|(identity, _)| identity.clone()).collect();
+    let defined = Arc::new(objects.map(|(identity, _)| identity.clone()).collect());
     let verdict = |content, path: &Path| match content {
         Content::Scenario(documents) => scenario(path, documents),
         Content::Manifests(found, documents) => manifests(path, documents, &found, &defined),
@@ -90,7 +91,7 @@ fn is_history(path: &Path, text: &str) -> bool {
     let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     let is_keyed = |line: &str| {
         let key = line.split_once(':').map_or("", |(key, _)| key.trim_matches(['"', ' ', '{', '-']));
-        written::keys().contains(&key) || matches!(key, "apiVersion" | "kind" | "managerConfig")
+        file::keys().contains(&key) || matches!(key, "apiVersion" | "kind" | "managerConfig")
     };
     let is_json_line = |line: &&str| line.starts_with("{\"") && line.ends_with('}');
     match Format::of(text, &TraceSpec::default()) {
@@ -107,7 +108,7 @@ fn is_history(path: &Path, text: &str) -> bool {
 }
 
 fn is_scenario(document: &Node) -> bool {
-    let ours = document.entries().iter().filter(|(key, _)| written::keys().contains(&&**key)).count();
+    let ours = document.entries().iter().filter(|(key, _)| file::keys().contains(&&**key)).count();
     let is_helm = document.descendants().any(|(key, _)| matches!(key, "managerConfig" | "controllerManager"));
     ours > 0 && ours * 2 >= document.entries().len() && document.get("kind").is_none() && !is_helm
 }
@@ -134,13 +135,8 @@ fn history(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
     if unknown > 0 {
         warnings.push(place.warning(format!("rows that are left out unless `defaults.runtime` is set: {unknown}")));
     }
-    Ok(Checked {
-        kind: "trace",
-        counts: vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")],
-        warnings,
-        refusals: refusals.faults,
-        scenario: None,
-    })
+    let counts = vec![(trace.rows.len(), "job"), (trace.objects.len(), "object")];
+    Ok(Checked { kind: "trace", counts, warnings, refusals: refusals.faults, scenario: None })
 }
 
 /// Resolves the scenario as written, then with each value of `compare` and with each variant.
@@ -180,17 +176,14 @@ fn manifests(
     path: &Path,
     documents: Vec<Node>,
     found: &Manifests,
-    defined: &BTreeSet<Identity>,
+    defined: &Arc<BTreeSet<Identity>>,
 ) -> Result<Checked, Diagnostic> {
     let request = Request { files: vec![path.to_owned()], ..Request::default() };
     let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
     let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(&[], Scope::PartOf(defined))?;
     warnings.extend(refusals.gaps.into_iter().map(Diagnostic::into_warning));
-    let mut kinds = BTreeMap::new();
-    for (identity, _) in found.objects.iter() {
-        *kinds.entry(identity.kind).or_insert(0) += 1;
-    }
-    let mut counts: Vec<_> = kinds.into_iter().map(|(kind, count)| (count, kind.word())).collect();
+    let count = |kind| found.objects.iter().filter(|(identity, _)| identity.kind == kind).count();
+    let mut counts: Vec<_> = Kind::ALL.iter().map(|&kind| (count(kind), kind.word())).collect();
     counts.extend([
         (found.configuration.iter().count(), "Configuration"),
         (found.nodes.len(), "Node"),

@@ -65,16 +65,16 @@ impl Source {
             changes(|subject| *subject == Subject::Configuration).then(|| configuration(&before, &after));
 
         let trace_paths = self.lasting_trace(&after)?;
-        match after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
-            Some(spec) => *after.document.entry("trace") = spec,
-            None => after.inline_trace()?,
+        after.write_jobs(trace_paths.is_empty())?;
+        if let Some(spec) = after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
+            *after.document.entry("trace") = spec;
         }
         let scenario = after.into_json(&resolved);
         Ok(Edits { differences, includes_sets, manifests, configuration, scenario, trace_paths })
     }
 
     fn assemble(&self, changes: &[overrides::Change]) -> Result<Assembly, Diagnostic> {
-        let mut assembly = Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole)?;
+        let mut assembly = Assembly::new(self.parts(), &self.files, changes, Scope::Whole)?;
         spell_out_trace(&mut assembly);
         Ok(assembly)
     }
@@ -96,8 +96,9 @@ impl Source {
     /// The trace's absolute paths, or none if the trace must be inlined. A pipe cannot be read again, and a trace with
     /// Node objects would add pools that the document has already.
     fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, Diagnostic> {
-        let (Some(trace), Some(spec)) = (&assembly.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
-        if trace.objects.iter().any(|object| object.text_at("kind") == Some("Node")) {
+        let (Some(trace), Some(spec)) = (&assembly.jobs.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
+        if assembly.jobs.has_edited_rows() || trace.objects.iter().any(|object| object.text_at("kind") == Some("Node"))
+        {
             return Ok(Vec::new());
         }
         let lasting = |path: &PathBuf| {

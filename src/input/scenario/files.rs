@@ -1,12 +1,14 @@
 //! Reads and caches the files that a scenario refers to. Each file is read once, however many variants need it.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rustc_hash::FxHashMap;
+
+use super::resolve::job_table::JobTableCache;
 use crate::input::fields::identity::Kind;
-use crate::input::manifest::slips::UNREADABLE;
+use crate::input::manifest::wrong_kind::UNREADABLE;
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::{Node, is_document};
 use crate::input::syntax::{document, limits, suggest, text};
@@ -23,21 +25,23 @@ pub struct Files {
     home: Place,
     folder: PathBuf,
     read: Mutex<Read>,
+    /// The tables of jobs that were made of the traces.
+    pub job_tables: JobTableCache,
 }
 
 #[derive(Default)]
 struct Read {
-    documents: BTreeMap<PathBuf, Vec<Node>>,
-    node_lists: BTreeMap<PathBuf, NodeList>,
+    documents: FxHashMap<PathBuf, Vec<Node>>,
+    node_lists: FxHashMap<PathBuf, NodeList>,
     /// Keyed by the trace's paths and the text of its settings.
-    traces: BTreeMap<(Vec<PathBuf>, String), Arc<Trace>>,
+    traces: FxHashMap<(Vec<PathBuf>, String), Arc<Trace>>,
 }
 
 impl Files {
     pub fn new(scenario: Option<&Path>) -> Files {
         let home = scenario.map_or_else(|| Place::named("the scenario"), Place::file);
         let folder = scenario.and_then(Path::parent).map(Path::to_path_buf).unwrap_or_default();
-        Files { home, folder, read: Mutex::default() }
+        Files { home, folder, read: Mutex::default(), job_tables: JobTableCache::default() }
     }
 
     /// Adds a file that was read already to the cache, since standard input can be read only once.
@@ -54,13 +58,11 @@ impl Files {
     /// The paths read so far: the scenario, then its manifests, its node lists and its traces.
     pub fn paths(&self) -> Vec<PathBuf> {
         let read = self.lock();
-        let mut paths: Vec<_> = read
-            .documents
-            .keys()
-            .chain(read.node_lists.keys())
-            .chain(read.traces.keys().flat_map(|(paths, _)| paths))
-            .cloned()
-            .collect();
+        let mut paths: Vec<_> = read.documents.keys().map(std::slice::from_ref).map(|paths| (0, paths)).collect();
+        paths.extend(read.node_lists.keys().map(|path| (1, std::slice::from_ref(path))));
+        paths.extend(read.traces.keys().map(|(paths, _)| (2, &paths[..])));
+        paths.shared_sort();
+        let mut paths: Vec<_> = paths.into_iter().flat_map(|(_, paths)| paths).cloned().collect();
         paths.dedup();
         paths.shared_sort_by_key(|path| Place::file(path) != self.home);
         paths
@@ -167,19 +169,19 @@ impl Files {
 
     /// Resolves a path. A path in a scenario is relative to the scenario's folder, and a path from a flag such as `-f`
     /// to the working folder. A path from `--set` may be relative to either.
-    pub fn locate(&self, written: &Node) -> Result<PathBuf, Diagnostic> {
-        let given = Path::new(written.text().unwrap_or_default());
+    pub fn locate(&self, raw: &Node) -> Result<PathBuf, Diagnostic> {
+        let given = Path::new(raw.text().unwrap_or_default());
         let beside = self.folder.join(given);
-        let is_typed = written.place.file != self.home.file;
-        let path = match &*written.place.file {
+        let is_typed = raw.place.file != self.home.file;
+        let path = match &*raw.place.file {
             _ if given == Path::new("-") => return Ok(given.to_owned()),
             COMMAND_LINE => given,
             _ if is_typed && !beside.exists() && given.exists() => given,
             _ => &beside,
         };
         match path.try_exists() {
-            Ok(false) if &*written.place.file == COMMAND_LINE => Err(no_such_file(path)),
-            Ok(false) => Err(no_such_file(path).at(&written.place)),
+            Ok(false) if &*raw.place.file == COMMAND_LINE => Err(no_such_file(path)),
+            Ok(false) => Err(no_such_file(path).at(&raw.place)),
             _ => Ok(path.to_owned()),
         }
     }
@@ -211,6 +213,11 @@ pub fn unless_foreign(path: &Path, loaded: Result<Vec<Node>, Diagnostic>) -> Res
         return loaded;
     }
     Ok(vec![Node::from_json(&serde_json::json!({"kind": UNREADABLE}), &Place::file(path))])
+}
+
+/// A node for a path that was given on the command line.
+pub fn flag_path(path: &Path) -> Node {
+    Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
 }
 
 pub fn empty(path: &Path) -> Diagnostic {

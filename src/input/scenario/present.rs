@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::resolve::Scope;
-use super::source::typed;
+use super::assemble::Parts;
+use super::files::flag_path;
+use super::resolve::{Resolved, Scope};
 use crate::input::live::{Observed, QueueUsage, observe};
 use crate::input::manifest::jobs::job::has_admission_gate;
 use crate::input::syntax::document::Node;
@@ -52,18 +53,19 @@ impl Source {
     /// Resolves the scenario with the manifests of `propose` on top of all others, plus the jobs and Workloads of
     /// `submit`.
     pub fn resolve_with(&self, propose: &[PathBuf], submit: &[PathBuf]) -> Result<Setting, Diagnostic> {
-        let (mut document, mut extra) = (self.document.clone(), self.extra.clone());
-        extra.extend(propose.iter().map(|path| typed(path)));
+        let (mut submitted, mut extra) = (Vec::new(), self.extra.clone());
+        extra.extend(propose.iter().map(|path| flag_path(path)));
         let mut gated = None;
         for path in submit {
-            let given = objects(&self.files.documents(&typed(path))?);
+            let given = objects(&self.files.documents(&flag_path(path))?);
             let (workloads, others): (Vec<_>, _) =
                 given.into_iter().partition(|each| each.text_at("kind") == Some("Workload"));
             gated = gated.or(workloads.iter().find(|each| has_admission_gate(each)).map(|each| each.place.clone()));
-            document.entry("workloads").extend(workloads.iter().map(dump::listed).collect::<Result<Vec<_>, _>>()?);
+            submitted.extend(workloads.iter().map(dump::submitted).collect::<Result<Vec<_>, _>>()?);
             extra.push(Node::list(others, &Place::file(path)));
         }
-        let (mut resolved, assembly) = self.resolve_from(&document, &extra, &[], Scope::Whole)?;
+        let parts = Parts { extra: &extra, submitted: &submitted, ..self.parts() };
+        let (mut resolved, assembly) = self.resolve_parts(parts, &[], Scope::Whole)?;
         let is_asked =
             |place: &Place| propose.iter().chain(submit).any(|path| Path::new(&*place.file).starts_with(path));
         // A forecast draws its own run times, and replacing and submitting are what the user has asked of it.
@@ -72,19 +74,12 @@ impl Source {
             Code::Replaced | Code::SubmitTime => !warning.place.iter().any(is_asked),
             _ => true,
         });
-        resolved.warnings.extend(
-            gated.map(|place| {
-                place.warning("its admission is gated by another controller, and it is queued at once here")
-            }),
-        );
-        let default = assembly.document.find("defaults.runtime").map(Node::read::<Timing>).transpose()?;
-        let retention = assembly.document.find("kueue.objectRetentionPolicies.workloads.afterFinished");
-        Ok(Setting {
-            retention: retention.map(Node::read::<DurationField>).transpose()?.map(|kept| kept.0),
-            scenario: resolved.scenario,
-            warnings: resolved.warnings,
-            default_runtime: default.map(|timing| timing.0),
-        })
+        let message = "its admission is gated by another controller, and it is queued at once here";
+        resolved.warnings.extend(gated.map(|place| place.not_modelled(message)));
+        let (Resolved { scenario, warnings, .. }, document) = (resolved, assembly.document);
+        let default_runtime = document.read_at("defaults.runtime")?.map(|Timing(dist)| dist);
+        let retention = document.read_at("kueue.objectRetentionPolicies.workloads.afterFinished")?;
+        Ok(Setting { scenario, warnings, default_runtime, retention: retention.map(|DurationField(kept)| kept) })
     }
 
     /// Parses `--now` as a time of the run. The text is a duration, or a date if the trace has dates.
@@ -99,14 +94,6 @@ impl Source {
                 Ok(Time(calendar.since_zero(instant(text, Some(calendar.zero)).map_err(at)?).0.max(0)))
             }
         }
-    }
-
-    fn trace_value(&self) -> Result<Option<Node>, Diagnostic> {
-        let mut document = self.document.clone();
-        for change in self.changes(&[])?.iter().filter(|change| change.root() == Some("trace")) {
-            change.apply(&mut document)?;
-        }
-        Ok(document.remove("trace"))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Holds what the user asked to simulate. The files are read once, and then resolved for each variant.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::assemble::Assembly;
-use super::files::{COMMAND_LINE, Files};
+use rustc_hash::FxHashMap;
+
+use super::assemble::{Assembly, Parts};
+use super::files::{COMMAND_LINE, Files, flag_path};
 use super::overrides::{self, Change, Override};
 use super::resolve::{self, Resolved, Scope};
 use crate::input::syntax::document::Node;
@@ -41,7 +42,7 @@ pub struct Source {
     compare: Vec<(String, Vec<String>)>,
     variants: Vec<(String, Vec<Override>)>,
     /// Where the scenario wrote each override of `compare` and `variants`.
-    places: BTreeMap<Override, Place>,
+    places: FxHashMap<Override, Place>,
 }
 
 impl Source {
@@ -70,12 +71,12 @@ impl Source {
         let mut source = Source {
             name: name(request.scenario.as_deref()),
             document,
-            extra: request.files.iter().map(|path| typed(path)).collect(),
+            extra: request.files.iter().map(|path| flag_path(path)).collect(),
             sets: request.sets.clone(),
             files,
             compare: Vec::new(),
             variants: Vec::new(),
-            places: BTreeMap::new(),
+            places: FxHashMap::default(),
         };
         compare.map(|compare| source.read_compare(&compare)).transpose()?;
         variants.map(|variants| source.read_variants(&variants)).transpose()?;
@@ -117,7 +118,7 @@ impl Source {
     /// trace too, in the order of their ids.
     pub fn self_contained(&self, overrides: &[Override]) -> Result<serde_json::Value, Diagnostic> {
         let (resolved, mut assembly) = self.resolve_in(overrides, Scope::Whole)?;
-        assembly.inline_trace()?;
+        assembly.write_jobs(true)?;
         Ok(assembly.into_json(&resolved))
     }
 
@@ -128,33 +129,39 @@ impl Source {
 
     /// Reads only the trace. Fails if any `--set` of the request is not about the trace.
     pub fn trace(&self) -> Result<Arc<Trace>, Diagnostic> {
+        if let Some(change) = self.changes(&[])?.iter().find(|change| change.root() != Some("trace")) {
+            let error = change.place().error("this does not change the trace");
+            return Err(error.help("give keys that start with `trace.`"));
+        }
+        let missing = || self.document.error("there is no `trace`").help("name the file");
+        self.files.trace(&self.trace_value()?.ok_or_else(missing)?)
+    }
+
+    /// The scenario's `trace` setting, with the request's `--set` applied.
+    pub fn trace_value(&self) -> Result<Option<Node>, Diagnostic> {
         let mut document = self.document.clone();
-        for change in self.changes(&[])? {
-            if change.root() != Some("trace") {
-                return Err(change
-                    .place()
-                    .error("this does not change the trace")
-                    .help("give keys that start with `trace.`"));
-            }
+        for change in self.changes(&[])?.iter().filter(|change| change.root() == Some("trace")) {
             change.apply(&mut document)?;
         }
-        self.files
-            .trace(document.get("trace").ok_or_else(|| document.error("there is no `trace`").help("name the file"))?)
+        Ok(document.remove("trace"))
+    }
+
+    pub fn parts(&self) -> Parts<'_> {
+        Parts { scenario: &self.document, extra: &self.extra, submitted: &[], swap: None }
     }
 
     pub fn resolve_in(&self, overrides: &[Override], scope: Scope) -> Result<(Resolved, Assembly), Diagnostic> {
-        self.resolve_from(&self.document, &self.extra, overrides, scope)
+        self.resolve_parts(self.parts(), overrides, scope)
     }
 
-    pub fn resolve_from(
+    pub fn resolve_parts(
         &self,
-        document: &Node,
-        extra: &[Node],
+        parts: Parts,
         overrides: &[Override],
         scope: Scope,
     ) -> Result<(Resolved, Assembly), Diagnostic> {
         let changes = self.changes(overrides)?;
-        let mut assembly = Assembly::new(document, extra, &self.files, &changes, scope)?;
+        let mut assembly = Assembly::new(parts, &self.files, &changes, scope)?;
         Ok((self.resolve_assembly(&mut assembly, &changes, overrides, scope)?, assembly))
     }
 
@@ -165,17 +172,14 @@ impl Source {
         overrides: &[Override],
         scope: Scope,
     ) -> Result<Resolved, Diagnostic> {
-        let trace = assembly.trace.as_deref();
-        let mut resolved = resolve::resolve(&assembly.document, trace, scope)?;
+        let (document, jobs, trace) = (&assembly.document, &assembly.jobs, assembly.jobs.trace.as_deref());
+        let mut resolved = resolve::resolve(document, jobs, &self.files.job_tables, scope)?;
         resolved.warnings.splice(..0, assembly.warnings.drain(..));
         if overrides.is_empty() {
             resolved.warnings.extend(trace.and_then(|trace| other_timeout(trace, &resolved.scenario.settings)));
         }
         for change in changes {
-            match change
-                .check_modelled()
-                .and_then(|()| change.check_used(&assembly.document, trace, &resolved.scenario))
-            {
+            match change.check_modelled().and_then(|()| change.check_used(document, jobs, &resolved.scenario)) {
                 Err(error) if change.must_matter => return Err(error),
                 Err(error) => resolved.warnings.push(error.into_warning()),
                 Ok(()) => {}
@@ -192,14 +196,14 @@ impl Source {
 
     /// Parses the request's `--set`, then `overrides`. An override replaces a `--set` of the same key.
     pub fn changes(&self, overrides: &[Override]) -> Result<Vec<Change>, Diagnostic> {
-        let has_company = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
+        let is_one_of_several = |given| self.variants.iter().any(|(_, set)| set.len() > 1 && set.contains(given));
         let varied = overrides.iter().map(|given| {
             let mut change = Change::new(given, self.places.get(given))?;
-            change.must_matter = !has_company(given) && !self.sets.contains(given);
+            change.must_matter = !is_one_of_several(given) && !self.sets.contains(given);
             Ok(change)
         });
-        let standing = self.sets.iter().filter(|set| overrides.iter().all(|given| given.key != set.key));
-        let changes = standing.map(|given| Change::new(given, None)).chain(varied);
+        let sets = self.sets.iter().filter(|set| overrides.iter().all(|given| given.key != set.key));
+        let changes = sets.map(|given| Change::new(given, None)).chain(varied);
         changes.map(|change| change.and_then(known_root)).collect()
     }
 
@@ -238,12 +242,11 @@ impl Source {
 
 /// Fails if the first word of the change's key is unknown. Checking here lets the fix suggest short keys too.
 fn known_root(change: Change) -> Result<Change, Diagnostic> {
-    let known =
-        || overrides::short_keys().chain(resolve::written::keys().iter().copied().filter(|key| *key != "$schema"));
+    let known = || overrides::short_keys().chain(resolve::file::keys().iter().copied().filter(|key| *key != "$schema"));
     match change.root() {
         Some(root) if !known().any(|key| key == root) => {
             let error = suggest::unknown("key", root, known()).at(change.place());
-            let is_field = resolve::written::workload_keys().contains(&root);
+            let is_field = resolve::file::workload_keys().contains(&root);
             Err(if is_field { error.help(format!("did you mean `defaults.{root}`?")) } else { error })
         }
         _ => Ok(change),
@@ -291,11 +294,6 @@ fn name(scenario: Option<&Path>) -> String {
     stem.filter(|stem| !matches!(&**stem, "-" | "." | "..")).map_or_else(|| "adhoc".to_owned(), Into::into)
 }
 
-/// A node for a path that was typed on the command line.
-pub fn typed(path: &Path) -> Node {
-    Node::string(&path.to_string_lossy(), &Place::named(COMMAND_LINE))
-}
-
 /// Refuses a number that a trace would read as a date. As a duration it would be decades, and the flag would do
 /// nothing.
 fn refuse_date(text: &str, place: &Place) -> Result<(), Diagnostic> {
@@ -312,10 +310,10 @@ fn add_flags(document: &mut Node, request: &Request) -> Result<(), Diagnostic> {
         if !trace.is_map() {
             *trace = Node::empty_map(&place);
         }
-        *trace.entry("path") = Node::list(request.trace.iter().map(|path| typed(path)).collect(), &place);
+        *trace.entry("path") = Node::list(request.trace.iter().map(|path| flag_path(path)).collect(), &place);
     }
     if let Some(nodes) = &request.nodes {
-        *document.entry("nodes") = typed(Path::new(nodes));
+        *document.entry("nodes") = flag_path(Path::new(nodes));
     }
     if let Some(seed) = request.seed {
         *document.entry("seed") = Node::of(&seed, &Place::named("--seed"));

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::model::worded;
 
 /// A file or a flag, and a position in it where one is known.
-#[derive(Clone, Debug, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Place {
     pub file: Arc<str>,
     /// Counted from 1; 0 stands for the whole file.
@@ -39,6 +39,11 @@ impl Place {
 
     pub fn warning(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(Severity::Warning, Some(self), message.into())
+    }
+
+    /// The warning that something here would change the answer, and is not modelled.
+    pub fn not_modelled(&self, message: impl Into<String>) -> Diagnostic {
+        self.warning(message).code(Code::NotModelled)
     }
 }
 

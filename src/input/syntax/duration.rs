@@ -3,12 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::document::from_node;
 use super::limits;
-use super::values::{numbers_as_text, refused, scalar};
+use super::values::scalar;
 use crate::input::{Diagnostic, quoted};
 use crate::model::{Dist, Duration, Time};
 
@@ -63,7 +62,7 @@ fn with_units(text: &str) -> Option<f64> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct DurationField(pub Duration);
 
-scalar!(DurationField, "a duration such as 90s, 1h30m, 2d or never");
+scalar!(DurationField, "a duration such as 90s, 1h30m, 2d or never", Serialize);
 
 impl DurationField {
     /// The time that is this long after time zero.
@@ -148,42 +147,26 @@ impl Distribution {
 
 impl Serialize for Timing {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut written = Distribution::default();
+        let mut raw = Distribution::default();
         match self.0 {
             Dist::Fixed(span) => return DurationField(span).serialize(serializer),
-            Dist::Uniform(low, high) => written.uniform = Some([low, high].map(DurationField)),
-            Dist::Exponential { mean } => written.exponential = Some(DurationField(mean)),
+            Dist::Uniform(low, high) => raw.uniform = Some([low, high].map(DurationField)),
+            Dist::Exponential { mean } => raw.exponential = Some(DurationField(mean)),
             Dist::LogNormal { median, p95 } => {
-                written.lognormal = Some(LogNormal { median: DurationField(median), p95: DurationField(p95) });
+                raw.lognormal = Some(LogNormal { median: DurationField(median), p95: DurationField(p95) });
             }
         }
-        written.serialize(serializer)
+        raw.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Timing {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Timing, D::Error> {
-        deserializer.deserialize_any(TimingVisitor)
-    }
-}
-
-struct TimingVisitor;
-
-impl<'de> Visitor<'de> for TimingVisitor {
-    type Value = Timing;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a duration such as 90s, or a distribution such as {uniform: [1m, 2m]}")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Timing, E> {
-        parse(text).map(Timing::from).map_err(refused)
-    }
-
-    numbers_as_text!();
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Timing, A::Error> {
-        Distribution::deserialize(MapAccessDeserializer::new(map))?.checked().map(Timing).map_err(refused)
+        from_node(deserializer, |node| match node.text() {
+            Some(text) => parse(text).map(Timing::from),
+            None if node.is_map() => Distribution::deserialize(node)?.checked().map(Timing),
+            None => Err(node.mismatch("a duration such as 90s, or a distribution such as {uniform: [1m, 2m]}")),
+        })
     }
 }
 
@@ -211,7 +194,7 @@ mod tests {
     #[test]
     fn distributions_read_back_as_written() {
         for text in [r#"{"uniform":["1s","2m"]}"#, r#"{"lognormal":{"median":"45s","p95":"4m"}}"#, r#""never""#] {
-            assert_eq!(serde_json::to_string(&serde_json::from_str::<Timing>(text).unwrap()).unwrap(), text);
+            assert_eq!(serde_json::to_string(&crate::input::trace::synthetic::timing(text).unwrap()).unwrap(), text);
         }
     }
 
@@ -220,7 +203,7 @@ mod tests {
         for text in
             [r#"{"uniform":[2,1]}"#, r#"{"exponential":"never"}"#, r#"{"lognormal":{"median":0,"p95":1}}"#, "{}"]
         {
-            assert!(serde_json::from_str::<Timing>(text).is_err(), "{text}");
+            assert!(crate::input::trace::synthetic::timing(text).is_err(), "{text}");
         }
     }
 

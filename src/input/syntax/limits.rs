@@ -1,7 +1,7 @@
 //! Limits the size of the input, so that an input just inside any one limit runs in 2 GB of memory.
 //! docs/reference/limits.md lists the limits.
 
-use crate::input::Diagnostic;
+use crate::input::{Code, Diagnostic};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
@@ -40,6 +40,6 @@ impl Limit {
 
     /// The error for input that exceeds the limit.
     pub fn passed(self) -> Diagnostic {
-        Diagnostic::error(format!("past the limit of {} {}", self.most, self.of))
+        Diagnostic::error(format!("past the limit of {} {}", self.most, self.of)).code(Code::Limit)
     }
 }

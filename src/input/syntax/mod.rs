@@ -10,4 +10,3 @@ pub mod quantity;
 pub mod suggest;
 pub mod text;
 pub mod values;
-pub mod wording;

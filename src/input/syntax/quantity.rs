@@ -17,7 +17,7 @@ const BINARY: [(&str, u32); 6] = [("Ki", 10), ("Mi", 20), ("Gi", 30), ("Ti", 40)
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(u128);
 
-scalar!(Quantity, "a quantity such as 4, 500m or 16Gi");
+scalar!(Quantity, "a quantity such as 4, 500m or 16Gi", Serialize);
 
 impl Quantity {
     pub const ZERO: Quantity = Quantity(0);

@@ -1,17 +1,17 @@
 //! Suggests what the user may have meant by a name that is not known.
 
-use crate::input::{Diagnostic, quoted};
+use crate::input::{Code, Diagnostic, quoted};
 
 /// The known name that `typed` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    let slips_allowed = (typed.chars().count() / 3).clamp(1, 4);
+    let typos_allowed = (typed.chars().count() / 3).clamp(1, 4);
     known
         .into_iter()
-        .filter(|name| name.len().abs_diff(typed.len()) <= slips_allowed && name.len() < 256)
+        .filter(|name| name.len().abs_diff(typed.len()) <= typos_allowed && name.len() < 256)
         .map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name))
-        .filter(|&(slips, _)| slips <= slips_allowed)
-        .min_by_key(|&(slips, _)| slips)
+        .filter(|&(typos, _)| typos <= typos_allowed)
+        .min_by_key(|&(typos, _)| typos)
         .map(|(_, name)| name)
 }
 
@@ -25,7 +25,7 @@ pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a 
         None if known.len() > MOST_LISTED => format!("use one of {}, ...", known[..MOST_LISTED].join(", ")),
         None => format!("use one of {}", known.join(", ")),
     };
-    Diagnostic::error(format!("unknown {what} {}", quoted(typed))).help(fix)
+    Diagnostic::error(format!("unknown {what} {}", quoted(typed))).help(fix).code(Code::UnknownName)
 }
 
 /// The error "unknown workload". Its fix gives only the nearest names, since a trace has too many to list.
@@ -36,8 +36,8 @@ pub fn unknown_workload<'a>(typed: &str, known: impl IntoIterator<Item = &'a str
     let rank = |name: &'a str| {
         let shown: String = name.to_lowercase().chars().take(256).collect();
         let bare = shown.split_once('/').filter(|_| !lower.contains('/')).map_or(&*shown, |(_, bare)| bare);
-        let slips = strsim::osa_distance(&lower, bare);
-        (slips > 1 && !shown.contains(&lower), slips, name)
+        let typos = strsim::osa_distance(&lower, bare);
+        (typos > 1 && !shown.contains(&lower), typos, name)
     };
     let mut nearest = std::collections::BinaryHeap::new();
     for name in known {
@@ -55,7 +55,7 @@ pub fn unknown_workload<'a>(typed: &str, known: impl IntoIterator<Item = &'a str
             all.iter().map(|&(.., name)| quoted(name)).collect::<Vec<_>>().join(", ")
         ),
     };
-    Diagnostic::error(format!("unknown workload {}", quoted(typed))).help(fix)
+    Diagnostic::error(format!("unknown workload {}", quoted(typed))).help(fix).code(Code::UnknownName)
 }
 
 #[cfg(test)]

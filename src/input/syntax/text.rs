@@ -135,12 +135,12 @@ mod tests {
     #[test]
     fn a_path_that_cannot_be_opened_gets_plain_words() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let message = read(&file.path().join("below"), limits::FILE_BYTES).unwrap_err().message;
+        let message = read(&file.path().join("below"), limits::FILE_BYTES).unwrap_err().message.clone();
         assert!(message.starts_with("cannot be read: ") && !message.contains("os error"), "{message}");
     }
 
     #[test]
     fn another_encoding_is_named_with_its_line() {
-        assert_eq!(read_back(b"a\ncaf\xe9\n", 100).unwrap_err().place.unwrap().line, 2);
+        assert_eq!(read_back(b"a\ncaf\xe9\n", 100).unwrap_err().place.clone().unwrap().line, 2);
     }
 }

@@ -4,17 +4,13 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::document::from_node;
+use super::document::refused;
 use crate::input::{Diagnostic, quoted};
 use crate::model::AsStr;
-
-/// Passes an error through serde as text. `Diagnostic::custom` splits the text into message and fix again.
-pub fn refused<E: de::Error>(error: Diagnostic) -> E {
-    E::custom(error)
-}
 
 /// A parser of whole numbers from `least` to `most`, for a flag.
 pub fn whole<N: FromStr + PartialOrd + Copy + fmt::Display>(
@@ -46,38 +42,33 @@ where
             text.parse().map_err(refused)
         }
 
-        numbers_as_text!();
-    }
+        fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+            self.visit_str(itoa::Buffer::new().format(number))
+        }
 
+        fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+            self.visit_str(itoa::Buffer::new().format(number))
+        }
+
+        fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+    }
     deserializer.deserialize_any(Scalar(expected, PhantomData))
 }
 
-/// Defines the visitor methods that read a number by passing its text to `visit_str`.
-macro_rules! numbers_as_text {
-    () => {
-        fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<Self::Value, E> {
-            self.visit_str(itoa::Buffer::new().format(number))
-        }
-
-        fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<Self::Value, E> {
-            self.visit_str(itoa::Buffer::new().format(number))
-        }
-
-        fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<Self::Value, E> {
-            self.visit_str(&number.to_string())
-        }
-    };
-}
-pub(crate) use numbers_as_text;
-
-/// Implements serde's traits and `JsonSchema` for a type with `FromStr` and `Display`, written as text or a number.
+/// Implements `Deserialize` and `JsonSchema` for a type with `FromStr`, which files give as text or a number. With
+/// `Serialize`, also that trait, by the type's `Display`.
 macro_rules! scalar {
-    ($name:ident, $expected:literal) => {
+    ($name:ident, $expected:literal, Serialize) => {
+        scalar!($name, $expected);
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
             }
         }
+    };
+    ($name:ident, $expected:literal) => {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -103,7 +94,7 @@ pub(crate) use scalar;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Chance(u64);
 
-scalar!(Chance, "a chance from 0 to 1, such as 0.05 or 5%");
+scalar!(Chance, "a chance from 0 to 1, such as 0.05 or 5%", Serialize);
 
 impl Chance {
     pub fn new(chance: f64) -> Option<Chance> {
@@ -186,36 +177,13 @@ impl<T: Serialize> Serialize for OneOrMore<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
+impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMore<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(OneOrMoreVisitor(PhantomData))
-    }
-}
-
-struct OneOrMoreVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMoreVisitor<T> {
-    type Value = OneOrMore<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value or a list of values")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        T::deserialize(text.into_deserializer()).map(OneOrMore::from)
-    }
-
-    numbers_as_text!();
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map)).map(OneOrMore::from)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        let items: Vec<T> = std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>()?;
-        if items.is_empty() {
-            return Err(refused(Diagnostic::error("the list is empty").help("give it an entry, or leave the key out")));
-        }
-        Ok(OneOrMore(items))
+        from_node(deserializer, |node| match node.one_or_more() {
+            _ if node.is_null() => Err(node.mismatch("a value or a list of values")),
+            [] => Err(Diagnostic::error("the list is empty").help("give it an entry, or leave the key out")),
+            _ if node.is_list() => Vec::deserialize(node).map(OneOrMore),
+            _ => T::deserialize(node).map(OneOrMore::from),
+        })
     }
 }

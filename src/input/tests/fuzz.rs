@@ -91,8 +91,8 @@ proptest! {
         match source.resolve(&[]) {
             Err(error) => prop_assert!(error.place.is_some() || error.help.is_some(), "{error}"),
             Ok(resolved) => {
-                let written = source.self_contained(&[]).unwrap().to_string();
-                prop_assert_eq!(Case::new(&written).scenario(), resolved.scenario);
+                let raw = source.self_contained(&[]).unwrap().to_string();
+                prop_assert_eq!(Case::new(&raw).scenario(), resolved.scenario);
             }
         }
     }

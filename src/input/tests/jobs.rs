@@ -160,9 +160,10 @@ fn a_limit_on_failures_per_index_is_named_unless_a_rule_decides() {
 
 #[test]
 fn a_misspelt_kind_or_key_is_named() {
-    let sound = job_with(LABEL, "initContainers: [{resources: {limits: {cpu: 1}}}], nodeSelector: {}, nodeName: a", "");
-    let sound = sound.replace("spec: {template", "spec: {parallelism: 2, completionMode: NonIndexed, template");
-    let with = |right, wrong| given("defaults: {runtime: 1h}", &[sound.replace(right, wrong)]);
+    let is_valid =
+        job_with(LABEL, "initContainers: [{resources: {limits: {cpu: 1}}}], nodeSelector: {}, nodeName: a", "");
+    let is_valid = is_valid.replace("spec: {template", "spec: {parallelism: 2, completionMode: NonIndexed, template");
+    let with = |right, wrong| given("defaults: {runtime: 1h}", &[is_valid.replace(right, wrong)]);
     assert!(!with("Job", "Job").warnings().contains("unknown key"));
     with("kind: Job", "kind: JOB").fails("did you mean `Job`?");
     for (right, wrong) in [("parallelism", "paralellism"), ("resources", "resource"), ("nodeSelector", "nodeselector")]

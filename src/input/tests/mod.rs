@@ -5,6 +5,7 @@ mod dumps;
 mod exported_jobs;
 mod fuzz;
 mod job_kinds;
+mod job_table;
 mod jobs;
 mod limit_ranges;
 mod manifests;

@@ -18,7 +18,7 @@ fn every_field_and_fixed_default_reaches_kueue() {
          usageSamplingIntervalSeconds: 60, resourceWeights: [{name: cpu, weight: '2.5'}]}}, \
          workloadManagement: {labelPolicy: ''}, integrations: {frameworks: [BatchJob], labelKeysToCopy: [{key: a}]}",
     );
-    let written = Case::usual(
+    let raw = Case::usual(
         "kueue: {waitForPodsReady: {timeout: 10m, recoveryTimeout: 0s, blockAdmission: true, requeuingStrategy: \
          {timestamp: Creation, backoffLimitCount: 3, backoffBaseSeconds: 40, backoffMaxSeconds: 900}}, \
          fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}, \
@@ -26,7 +26,7 @@ fn every_field_and_fixed_default_reaches_kueue() {
          clientConnection: {qps: 50, burst: 100}, \
          controller: {groupKindConcurrency: {Job.batch: 5, Workload.kueue.x-k8s.io: 5}}}",
     );
-    assert_eq!((case.scenario().settings, case.warnings().as_str()), (written.scenario().settings, ""));
+    assert_eq!((case.scenario().settings, case.warnings().as_str()), (raw.scenario().settings, ""));
     let usual = operator("admissionFairSharing: {configuration: Default}").scenario().settings;
     assert_eq!(usual.admission_fair_sharing.unwrap().half_life, Duration::MINUTE.times(30));
 }

@@ -6,7 +6,7 @@ const MORE_QUOTA: &str = "{kind: ClusterQueue, metadata: {name: main}, spec: {na
 
 #[test]
 fn an_override_gives_what_the_file_would() {
-    let written = "kueue: {waitForPodsReady: {timeout: 5m, requeuingStrategy: {timestamp: Creation}}}
+    let raw = "kueue: {waitForPodsReady: {timeout: 5m, requeuingStrategy: {timestamp: Creation}}}
 nodes: [{name: big, count: 3, allocatable: {nvidia.com/gpu: 8}}]
 events: [{at: 1h, stockout: all, for: 2h}]
 defaults: {startup: {uniform: [1s, 2s]}}";
@@ -18,7 +18,7 @@ defaults: {startup: {uniform: [1s, 2s]}}";
         .set("nodes[0].allocatable.nvidia.com/gpu=8")
         .set("events[0].for=2h")
         .set("defaults.startup={uniform: [1s, 2s]}");
-    assert_eq!(edited.scenario(), Case::usual(written).scenario());
+    assert_eq!(edited.scenario(), Case::usual(raw).scenario());
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let mut rows = table.first_rows(sample::ROWS);
     rows.retain(|row| totals_label(&row.iter().map(String::as_str).collect::<Cells>()).is_none());
     let sample = FileSample { header: &table.header, rows, table: Some(&table) };
-    let (layout, doubts) = match preset {
+    let (layout, mismatches) = match preset {
         Some(preset) => (preset.layout(spec), Vec::new()),
         None => sample.native_layout(spec, &table.place),
     };
@@ -84,7 +84,7 @@ pub fn read(source: Source) -> Result<Trace, Diagnostic> {
         jobs.add(line, &row)
     })?;
     let mut trace = jobs.finish()?;
-    trace.warnings.extend(doubts.into_iter().chain(unread));
+    trace.warnings.extend(mismatches.into_iter().chain(unread));
     Ok(trace)
 }
 

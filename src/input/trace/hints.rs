@@ -66,9 +66,9 @@ pub fn synonym_of(column: &str) -> Option<&'static str> {
 
 /// The field with that name or a synonym of it, allowing a typo of one letter.
 fn field_named(name: &str) -> Option<ColumnTarget> {
-    let is_slip =
+    let is_typo =
         |field: &&str| name.len() > 4 && strsim::osa_distance(&name.to_lowercase(), &field.to_lowercase()) <= 1;
-    ColumnTarget::named(synonym_of(name).or_else(|| ColumnTarget::names().find(is_slip)).unwrap_or(name))
+    ColumnTarget::named(synonym_of(name).or_else(|| ColumnTarget::names().find(is_typo)).unwrap_or(name))
 }
 
 /// Proposes a field for an unread column by its name. `Runtime (min)` and `runtime_min` suggest `runtime`, in minutes.
@@ -104,9 +104,9 @@ fn tried<'a>(proposal: Proposal<'a>, source: Source, sample: &FileSample) -> Opt
         matches!(proposal.field, ColumnTarget::Own(RowField::Submit | RowField::ObservedStart | RowField::End));
     let others = ["ms", "us", "ns"].into_iter().filter(|_| is_instant && proposal.unit.is_none()).map(Some);
     // Also try a fixed style: an ambiguous number or date is reported later, when the file is read.
-    let habits = [(source.spec.decimal, source.spec.date_order), (Some(Decimal::Point), Some(DateOrder::DayFirst))];
+    let styles = [(source.spec.decimal, source.spec.date_order), (Some(Decimal::Point), Some(DateOrder::DayFirst))];
     let mut units = [proposal.unit].into_iter().chain(others);
-    let unit = units.find(|&unit| habits.iter().any(|&(decimal, order)| works(unit, decimal, order).is_some()))?;
+    let unit = units.find(|&unit| styles.iter().any(|&(decimal, order)| works(unit, decimal, order).is_some()))?;
     Some(Proposal { unit, ..proposal })
 }
 

@@ -164,7 +164,7 @@ impl<'a> Jobs<'a> {
         let window = TraceWindow::new(&self.instants, spec, &self.spelling)?;
         let instants =
             [RowField::Submit, RowField::ObservedStart, RowField::End].map(|field| self.own[field as usize].as_ref());
-        let doubt = self.instants.check_serial_days(&instants.into_iter().flatten().collect::<Vec<_>>())?;
+        let mismatch = self.instants.check_serial_days(&instants.into_iter().flatten().collect::<Vec<_>>())?;
         let mut trace = Trace::new(file.clone());
         trace.reserve(self.jobs.len(), self.keys.len());
         let mut keys = Keys::new(std::mem::take(&mut self.keys));
@@ -194,7 +194,7 @@ impl<'a> Jobs<'a> {
         trace.calendar = window.calendar(self.instants.latest, skipped);
         trace.warnings.extend(self.tally.warnings(file));
         trace.warnings.extend(self.shared_gpus.warning(file));
-        trace.warnings.extend(doubt.map(|doubt| doubt.at(file)));
+        trace.warnings.extend(mismatch.map(|mismatch| mismatch.at(file)));
         if self.spelling.guessed_point() {
             let guess = format!("a number such as {} is read with a decimal point", quoted("1.234"));
             trace.warnings.push(file.warning(guess).help("if points part thousands, add --set trace.decimal=comma"));

@@ -35,6 +35,7 @@ mod tests;
 
 pub use csv::totals_label;
 pub use dump::other_timeout;
+pub use json::RawItems;
 #[cfg(test)]
 pub use spec::ShortOrLong;
 pub use spec::{Format, TraceSpec};
@@ -42,7 +43,8 @@ pub use spelling::{NumberAndDateStyle, Spelling, is_unknown, iso_date};
 pub use texts::Texts;
 pub use window::epoch_date;
 
-use super::{Diagnostic, Place, Trace};
+use super::{Diagnostic, Trace};
+use crate::input::Place;
 use crate::model::Time;
 
 pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, Diagnostic> {

@@ -46,21 +46,14 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<()> {
     shared.dedup();
     shared.retain(|&name| name != "runtime");
     shared.shared_sort_by_key(|name| rank(name).or(rank("requests")));
-    // Programs may count on the places of `observedStart` and `uid`.
-    let appended: Vec<_> = shared.extract_if(.., |name| *name == "fromAdmission").collect();
+
     let has_starts = trace.rows.iter().any(|row| row.observed_start.is_some());
     let has_uids = (0..trace.rows.len()).any(|index| trace.uid(index).is_some());
     let last =
         [("observedStart", has_starts), ("uid", has_uids)].into_iter().filter_map(|(name, has)| has.then_some(name));
 
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(
-        ["name", "submit", "runtime"]
-            .into_iter()
-            .chain(shared.iter().copied())
-            .chain(last)
-            .chain(appended.iter().copied()),
-    )?;
+    csv.write_record(["name", "submit", "runtime"].into_iter().chain(shared.iter().copied()).chain(last))?;
     for (index, row) in trace.rows.iter().enumerate() {
         let template = &templates[row.template];
         let of_template = |name: &str| template.get(name).map_or("", String::as_str);
@@ -72,8 +65,7 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<()> {
         let start = has_starts.then(|| row.observed_start.map(instant).unwrap_or_default());
         let uid = has_uids.then(|| cell::guard(trace.uid(index).unwrap_or_default()));
         let cells = own.iter().map(String::as_str).chain(shared.iter().map(|name| of_template(name)));
-        let cells = cells.chain(start.as_deref()).chain(uid.as_deref());
-        csv.write_record(cells.chain(appended.iter().map(|name| of_template(name)))).map_err(io_error)?;
+        csv.write_record(cells.chain(start.as_deref()).chain(uid.as_deref())).map_err(io_error)?;
     }
     csv.flush()
 }

@@ -1,6 +1,6 @@
 //! Checks the names of a table's columns against the values in its first rows.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::columns::ColumnLayout;
 use super::hints::synonym_of;
@@ -37,7 +37,7 @@ impl FileSample<'_> {
         layout.mappings.retain(|(target, mapping)| {
             let name = mapping.column.as_deref().unwrap_or_default();
             let index = position(self.header, name).filter(|_| !spec.columns.contains_key(target));
-            let Some(ColumnMismatch { why, is_sure }) = index.and_then(|index| values.doubt(target, index)) else {
+            let Some(ColumnMismatch { why, is_sure }) = index.and_then(|index| values.mismatch(target, index)) else {
                 return true;
             };
             let field = target.name();
@@ -64,36 +64,37 @@ struct ColumnValues<'a> {
 }
 
 impl ColumnValues<'_> {
-    fn doubt(&self, target: &ColumnTarget, index: usize) -> Option<ColumnMismatch> {
+    fn mismatch(&self, target: &ColumnTarget, index: usize) -> Option<ColumnMismatch> {
         let cells = || self.cells(index).filter(|cell| !is_unknown(cell));
         let count = cells().count();
-        let distinct = || cells().collect::<BTreeSet<_>>().len();
+        let distinct = || cells().collect::<FxHashSet<_>>().len();
         let numbers = || cells().map(|cell| self.number(cell)).collect::<Option<Vec<f64>>>().filter(|_| count > 0);
-        let doubt = |is_sure, why: &str| Some(ColumnMismatch { why: why.to_owned(), is_sure });
+        let mismatch = |is_sure, why: &str| Some(ColumnMismatch { why: why.to_owned(), is_sure });
         match target.name() {
             "queue" if count > 0 && cells().all(|cell| self.length(cell).is_some()) => {
                 if self.is_wait(index) {
-                    doubt(true, "it holds each job's wait, not the name of its queue")
+                    mismatch(true, "it holds each job's wait, not the name of its queue")
                 } else if cells().any(|cell| cell.contains(':') || self.number(cell).is_some_and(|n| n.fract() != 0.0))
                 {
-                    doubt(true, "it holds lengths of time, not the names of queues")
+                    mismatch(true, "it holds lengths of time, not the names of queues")
                 } else if count >= 3 && distinct() * 2 > count && numbers().is_none_or(|all| are_spread(&all)) {
-                    doubt(false, "most jobs have a number of their own in it, as if it held waits and not queues")
+                    mismatch(false, "most jobs have a number of their own in it, as if it held waits and not queues")
                 } else {
                     None
                 }
             }
             "uid" if numbers().is_some() && distinct() < count => {
-                doubt(true, "several jobs share a number in it, so it names their users and not the jobs")
+                mismatch(true, "several jobs share a number in it, so it names their users and not the jobs")
             }
             "memory" => {
                 let most = numbers()?.into_iter().fold(0.0, f64::max);
-                doubt(false, "no job would ask for as much as 4Mi").filter(|_| 0.0 < most && most < 4_194_304.0)
+                mismatch(false, "no job would ask for as much as 4Mi").filter(|_| 0.0 < most && most < 4_194_304.0)
             }
             "checkpoint" | "resubmit" => {
                 let numbers = numbers()?;
                 let is_flag = numbers.contains(&1.0) && numbers.iter().all(|number| [0.0, 1.0].contains(number));
-                doubt(false, "it holds only 0 and 1, as if for no and yes, and the field is a time").filter(|_| is_flag)
+                mismatch(false, "it holds only 0 and 1, as if for no and yes, and the field is a time")
+                    .filter(|_| is_flag)
             }
             "runtime" => {
                 numbers()?;
@@ -102,7 +103,7 @@ impl ColumnValues<'_> {
                 let pairs = spans.filter_map(|((start, end), cell)| Some(((*end)? - (*start)?, self.length(cell)?)));
                 let agree: Vec<bool> =
                     pairs.map(|(span, runtime)| (span - runtime).abs() <= 1.0 + span / 10.0).collect();
-                doubt(false, "for most jobs it is not the time from start to end")
+                mismatch(false, "for most jobs it is not the time from start to end")
                     .filter(|_| agree.iter().filter(|&&agrees| agrees).count() * 2 < agree.len())
             }
             _ => None,

@@ -1,18 +1,16 @@
 //! Defines the scenario's `trace` setting.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Deref;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, MapAccess, Visitor};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
 use super::spelling::{DateOrder, Decimal};
 use super::target::ColumnTarget;
 use crate::input::fields::workload::Requests;
-use crate::input::syntax::values::{OneOrMore, numbers_as_text};
+use crate::input::syntax::document::from_node;
+use crate::input::syntax::values::OneOrMore;
 
 /// A path, or the settings in full.
 pub type TraceSpec = ShortOrLong<TraceSettings>;
@@ -153,28 +151,12 @@ impl<T> Deref for ShortOrLong<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Deserialize<'de> for ShortOrLong<T> {
+impl<'de, T: DeserializeOwned + for<'a> From<&'a str>> Deserialize<'de> for ShortOrLong<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Forms(PhantomData)).map(ShortOrLong)
-    }
-}
-
-struct Forms<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Visitor<'de> for Forms<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a name or a map")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        Ok(text.into())
-    }
-
-    numbers_as_text!();
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map))
+        from_node(deserializer, |node| match node.text() {
+            Some(text) => Ok(ShortOrLong(text.into())),
+            None if node.is_map() => T::deserialize(node).map(ShortOrLong),
+            None => Err(node.mismatch("a name or a map")),
+        })
     }
 }

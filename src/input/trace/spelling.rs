@@ -62,17 +62,17 @@ impl<'a> Spelling<'a> {
 
     fn found(&self) -> NumberAndDateStyle {
         *self.found.get_or_init(|| {
-            let mut habits = NumberAndDateStyle::default();
+            let mut styles = NumberAndDateStyle::default();
             // A row that cannot be read ends the search, and is reported by the reader.
             let _ = self.table.map(|table| {
                 table.each_row(|_, cells| {
-                    habits.decimal = habits.decimal.or_else(|| cells.iter().find_map(|cell| decimal_shown_by(cell)));
-                    habits.date_order =
-                        habits.date_order.or_else(|| cells.iter().find_map(|cell| order_shown_by(cell)));
+                    styles.decimal = styles.decimal.or_else(|| cells.iter().find_map(|cell| decimal_shown_by(cell)));
+                    styles.date_order =
+                        styles.date_order.or_else(|| cells.iter().find_map(|cell| order_shown_by(cell)));
                     Ok(())
                 })
             });
-            habits
+            styles
         })
     }
 
@@ -148,9 +148,9 @@ fn readings(digits: &str) -> [Option<String>; 2] {
         let all_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
         let first = groups[0];
         let grouped = first.len() <= 3 && !first.starts_with('0') && groups[1..].iter().all(|group| group.len() == 3);
-        let sound = !first.is_empty() && all_digits(fraction) && groups.iter().all(|group| all_digits(group));
+        let is_valid = !first.is_empty() && all_digits(fraction) && groups.iter().all(|group| all_digits(group));
         let point = if fraction.is_empty() { "" } else { "." };
-        (sound && (groups.len() == 1 || grouped)).then(|| format!("{}{point}{fraction}", groups.concat()))
+        (is_valid && (groups.len() == 1 || grouped)).then(|| format!("{}{point}{fraction}", groups.concat()))
     })
 }
 

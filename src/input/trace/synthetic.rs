@@ -14,7 +14,7 @@ use crate::input::syntax::document::parse_value;
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::{duration, limits};
-use crate::input::{Diagnostic, Place, plainly, quoted};
+use crate::input::{Diagnostic, Place, quoted};
 use crate::model::{Dist, Duration, RngKey, Time};
 use crate::text::cell;
 
@@ -172,14 +172,17 @@ impl<T> Choice<T> {
     }
 }
 
-impl<T: FromStr<Err: std::fmt::Display>> FromStr for Choice<T> {
+impl<T: FromStr<Err: 'static>> FromStr for Choice<T> {
     type Err = Diagnostic;
 
     fn from_str(text: &str) -> Result<Choice<T>, Diagnostic> {
         let items = || text.split(',').map(|item| item.split_once(':').unwrap_or((item, "1")));
-        let value = |text: &str| {
-            text.trim().parse().map_err(|error| Diagnostic::error(format!("{}: {}", quoted(text), plainly(error))))
+        // A quantity says what is wrong with it. Of the other values, only a whole number can fail.
+        let why = |error: &dyn std::any::Any| match error.downcast_ref::<Diagnostic>() {
+            Some(error) => error.clone(),
+            None => Diagnostic::error("expected a whole number"),
         };
+        let value = |text: &str| text.trim().parse().map_err(|error| why(&error).about(&quoted(text)));
         let weights =
             items().map(|(_, weight)| weight.trim().parse().ok().filter(|weight| *weight < 1e100).unwrap_or(f64::NAN));
         Ok(Choice {

@@ -248,11 +248,11 @@ mod tests {
 
     #[test]
     fn a_row_that_is_too_wide_is_refused() {
-        assert_eq!(read("name,runtime\na,1\nb,2,5\n").unwrap_err().place.unwrap().line, 3);
+        assert_eq!(read("name,runtime\na,1\nb,2,5\n").unwrap_err().place.clone().unwrap().line, 3);
     }
 
     #[test]
     fn an_open_quote_does_not_swallow_the_file() {
-        assert_eq!(read("runtime,name\n1,\"a\n2,b\n").unwrap_err().place.unwrap().line, 2);
+        assert_eq!(read("runtime,name\n1,\"a\n2,b\n").unwrap_err().place.clone().unwrap().line, 2);
     }
 }

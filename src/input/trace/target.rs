@@ -6,8 +6,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::table::same_name;
 use crate::input::Diagnostic;
+use crate::input::syntax::document::refused;
 use crate::input::syntax::suggest;
-use crate::input::syntax::values::refused;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ColumnTarget {
@@ -126,10 +126,10 @@ fn resource_named(name: &str) -> Option<String> {
         return Some((*plain).to_owned());
     }
     let (domain, _) = name.split_once('/').or_else(|| name.starts_with("hugepages-").then_some(("", "")))?;
-    let sound = name.starts_with(|first: char| first.is_ascii_alphabetic())
+    let is_valid = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|each| each.is_ascii_alphanumeric() || "./-_".contains(each));
     // A domain is in lower case, so one that is not shows that the whole header has had its case changed.
-    sound.then(|| if domain.contains(char::is_uppercase) { name.to_lowercase() } else { name.to_owned() })
+    is_valid.then(|| if domain.contains(char::is_uppercase) { name.to_lowercase() } else { name.to_owned() })
 }
 
 impl FromStr for ColumnTarget {

@@ -123,10 +123,10 @@ impl Instants {
             && self.latest_submit - self.earliest_submit < Duration::HOUR;
         let in_days = columns.iter().map(|column| format!("--set trace.columns.{}.unit=d", column.target.name()));
         let in_days = in_days.collect::<Vec<_>>().join(" ");
-        let doubt =
+        let mismatch =
             Diagnostic::error("the submit times look like a spreadsheet's dates, saved as serial numbers of days")
                 .help(format!("save them as dates, or say which they are: {in_days} for days, or =s for seconds"));
-        if suspect && self.finer_than_millis { Err(doubt) } else { Ok(suspect.then(|| doubt.into_warning())) }
+        if suspect && self.finer_than_millis { Err(mismatch) } else { Ok(suspect.then(|| mismatch.into_warning())) }
     }
 }
 

@@ -15,8 +15,8 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn new(lives: &[ExportedTimes], trace: Option<&Trace>, has_default: bool) -> Clock {
-        let dates = || lives.iter().flat_map(|life| [life.created, life.started, life.ended]).flatten();
+    pub fn new(all_times: &[ExportedTimes], trace: Option<&Trace>, has_default: bool) -> Clock {
+        let dates = || all_times.iter().flat_map(|times| [times.created, times.started, times.ended]).flatten();
         let own = dates().min().zip(dates().max()).map(|(zero, last)| Calendar { zero, last, load: 1.0 });
         let calendar = trace.and_then(|trace| trace.calendar).or(own);
         let last = calendar.map(|calendar| dates().fold(calendar.last, Time::max));
@@ -24,35 +24,20 @@ impl Clock {
         Clock { calendar, last, now: now.filter(|_| !has_default), has_trace: trace.is_some() && !has_default }
     }
 
-    pub fn submit(&self, job: &JobManifest, life: ExportedTimes, notes: &mut Notes) -> Option<Duration> {
+    pub fn submit(&self, job: &JobManifest, times: ExportedTimes, notes: &mut Notes) -> Option<Duration> {
         const FIX: &str = "choose another time with --set defaults.submit=2h";
-        match (life.created.zip(self.calendar), self.now) {
-            (Some((created, calendar)), _) if created < calendar.zero => {
-                notes.add_with_code(
-                    Code::SubmitTime,
-                    job,
-                    "jobs that are older than the trace, and so are submitted at its time zero",
-                    "",
-                );
-                Some(Duration::ZERO)
+        let mut note = |message: &str, fix| notes.add_with_code(Code::SubmitTime, job, message, fix);
+        if let Some((created, calendar)) = times.created.zip(self.calendar) {
+            if created < calendar.zero {
+                note("jobs that are older than the trace, and so are submitted at its time zero", "");
             }
-            (Some((created, calendar)), _) => Some(calendar.since_zero(created)),
-            (None, Some(now)) => {
-                let message = format!("jobs with no creationTimestamp, submitted where the history ends, at {now}");
-                notes.add_with_code(Code::SubmitTime, job, &message, FIX);
-                Some(now)
-            }
-            (None, None) => {
-                if self.has_trace {
-                    notes.add_with_code(
-                        Code::SubmitTime,
-                        job,
-                        "jobs with no creationTimestamp, submitted at time zero, before the trace",
-                        FIX,
-                    );
-                }
-                None
-            }
+            return Some(calendar.since_zero(created.max(calendar.zero)));
         }
+        if let Some(now) = self.now {
+            note(&format!("jobs with no creationTimestamp, submitted where the history ends, at {now}"), FIX);
+        } else if self.has_trace {
+            note("jobs with no creationTimestamp, submitted at time zero, before the trace", FIX);
+        }
+        self.now
     }
 }

@@ -99,7 +99,7 @@ impl JobManifest {
     }
 
     /// Reads the job's dates. The status fields of the different kinds do not clash, so all are tried for any kind.
-    pub fn life(&self) -> Result<ExportedTimes, Diagnostic> {
+    pub fn times(&self) -> Result<ExportedTimes, Diagnostic> {
         let object = &self.object;
         let since = |kinds: &[&str], status: &str| {
             let holds = |each: &&Node| {

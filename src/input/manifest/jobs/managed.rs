@@ -1,7 +1,5 @@
 //! Decides which jobs get a Workload of their own, and in which queue (`jobframework/reconciler.go`, `defaults.go`).
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::job::{JobManifest, MAX_EXECUTION_TIME, MIN_PARALLELISM, PRIORITY_CLASS, QUEUE, is_true, read};
@@ -19,7 +17,7 @@ const MOST_OWNERS: usize = 10;
 pub struct Management<'a> {
     configuration: Option<&'a Node>,
     selector: Option<LabelSelector>,
-    namespaces: BTreeMap<&'a str, LabelMap>,
+    namespaces: FxHashMap<&'a str, LabelMap>,
     /// The namespaces that have a LocalQueue named `default`.
     with_default_queue: Vec<&'a str>,
     given: FxHashMap<JobName, &'a JobManifest>,
@@ -31,7 +29,7 @@ impl<'a> Management<'a> {
         let mut management = Management {
             configuration: scenario.get("kueue"),
             selector: read(scenario.find("kueue.managedJobsNamespaceSelector"))?,
-            namespaces: BTreeMap::new(),
+            namespaces: FxHashMap::default(),
             with_default_queue: Vec::new(),
             given: jobs.iter().filter_map(|job| Some((job.name()?, job))).collect(),
             trace,
@@ -65,7 +63,7 @@ impl<'a> Management<'a> {
         } else if !job.object.find("spec.clusterSelector").is_none_or(|selector| selector.entries().is_empty()) {
             ("they run on a RayCluster that is there already".to_owned(), String::new())
         } else if let Some(queue) = self.own_queue(job) {
-            self.note_doubts(job, owner, notes);
+            self.note_assumptions(job, owner, notes);
             return Some(queue);
         } else if let Some(owner) = owner.filter(|owner| !self.given.contains_key(owner)) {
             (
@@ -75,14 +73,15 @@ impl<'a> Management<'a> {
         } else if job.annotation(QUEUE).is_some() {
             (format!("they have {QUEUE} as an annotation, which Kueue does not read"), "make it a label".into())
         } else {
-            let fate = if is_true(self.setting("manageJobsWithoutQueueName")) { ", and so stay suspended" } else { "" };
-            (format!("they name no queue{fate}"), format!("give each the label {QUEUE}"))
+            let outcome =
+                if is_true(self.setting("manageJobsWithoutQueueName")) { ", and so stay suspended" } else { "" };
+            (format!("they name no queue{outcome}"), format!("give each the label {QUEUE}"))
         };
         notes.leave_out(job, &reason, &fix);
         None
     }
 
-    fn note_doubts(&self, job: &JobManifest, owner: Option<JobName>, notes: &mut Notes) {
+    fn note_assumptions(&self, job: &JobManifest, owner: Option<JobName>, notes: &mut Notes) {
         let is_alone = |owner: &JobName| &*owner.kind != "Deployment" && !self.given.contains_key(owner);
         if let Some(JobName { kind, .. }) = owner.filter(is_alone) {
             let message = format!("jobs that are queued on their own because their owner, a {kind}, is not given");
@@ -94,11 +93,8 @@ impl<'a> Management<'a> {
         }
         for key in [QUEUE, PRIORITY_CLASS, MAX_EXECUTION_TIME] {
             if job.annotation(key).is_some() && job.label(key).is_none() {
-                notes.add(
-                    job,
-                    &format!("jobs with {key} as an annotation, which Kueue does not read"),
-                    "make it a label",
-                );
+                let message = format!("jobs with {key} as an annotation, which Kueue does not read");
+                notes.add(job, &message, "make it a label");
             }
         }
         if job.label(MIN_PARALLELISM).is_some() && job.annotation(MIN_PARALLELISM).is_none() {

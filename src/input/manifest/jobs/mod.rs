@@ -1,6 +1,7 @@
 //! Converts job manifests, of every kind that Kueue queues, into a scenario's workloads.
 
 mod clock;
+mod injected;
 pub mod job;
 mod managed;
 mod notes;
@@ -11,29 +12,30 @@ mod reclaimable;
 mod rules;
 mod runtime_class;
 mod work;
-mod written_in;
+
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-
-pub use job::JobManifest;
 
 use super::LimitRanges;
 use super::rules::Refusals;
 use crate::input::fields::pod::{PodSpec, tolerate_devices};
 use crate::input::fields::topology_request::TopologyRequestFields;
-use crate::input::fields::workload::{FromAdmission, PodSetFields, WorkloadFields};
+use crate::input::fields::workload::{FromAdmission, ManifestJob, PodSetFields, WorkloadFields};
 use crate::input::syntax::document::{Node, unrendered};
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::limits;
 use crate::input::{Diagnostic, Trace};
 use crate::model::Duration;
 use clock::Clock;
+use injected::Injected;
 use job::{ELASTIC, ExportedTimes, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};
 use managed::Management;
 use notes::Notes;
 use pod_sets::TemplatePods;
 use priority::Classes;
-use written_in::WrittenIn;
+
+pub use job::JobManifest;
 
 /// A job, or the Pods of a group, from which Kueue makes one Workload or several equal Workloads.
 struct Queued<'a> {
@@ -44,8 +46,7 @@ struct Queued<'a> {
 /// What jobs add to a scenario.
 #[derive(Default)]
 pub struct Submitted {
-    /// Entries of `workloads`.
-    pub workloads: Vec<Node>,
+    pub workloads: Vec<ManifestJob>,
     pub warnings: Vec<Diagnostic>,
     pub refusals: Refusals,
 }
@@ -54,14 +55,14 @@ struct JobReader<'a> {
     scenario: &'a Node,
     ranges: &'a LimitRanges,
     runtime_classes: &'a [Node],
-    written_in: WrittenIn<'a>,
+    injected: Injected<'a>,
     clock: Clock,
     classes: Classes,
     notes: Notes,
     refusals: Refusals,
     /// For each namespace and name, the kind of the first job with that name.
     names: FxHashMap<(&'a str, String), &'static str>,
-    workloads: Vec<Node>,
+    workloads: Vec<ManifestJob>,
 }
 
 /// Converts `jobs` into workloads. `scenario` must already have its objects, Configuration and defaults. `is_whole` is
@@ -79,20 +80,20 @@ pub fn submit(
     }
     let mut notes = Notes::default();
     let queued = queued(jobs, &Management::new(scenario, jobs, trace)?, &mut notes);
-    let lives = queued.iter().map(Queued::life).collect::<Result<Vec<_>, _>>()?;
+    let all_times = queued.iter().map(Queued::times).collect::<Result<Vec<_>, _>>()?;
     let mut reader = JobReader {
         scenario,
         ranges,
         runtime_classes,
-        written_in: WrittenIn::new(scenario),
-        clock: Clock::new(&lives, trace, scenario.find("defaults.submit").is_some()),
+        injected: Injected::new(scenario),
+        clock: Clock::new(&all_times, trace, scenario.find("defaults.submit").is_some()),
         classes: Classes::of(scenario, is_whole),
         notes,
         refusals: Refusals::default(),
         names: FxHashMap::default(),
         workloads: Vec::new(),
     };
-    queued.iter().zip(lives).try_for_each(|(queued, life)| reader.add(queued, life))?;
+    queued.iter().zip(all_times).try_for_each(|(queued, times)| reader.add(queued, times))?;
     let JobReader { workloads, notes, refusals, .. } = reader;
     Ok(Submitted { workloads, warnings: notes.into_warnings().collect(), refusals })
 }
@@ -118,29 +119,26 @@ fn queued<'a>(jobs: &'a [JobManifest], management: &Management<'a>, notes: &mut 
 
 impl Queued<'_> {
     /// A pod group is queued when its last pod is created, and ends when its last pod ends.
-    fn life(&self) -> Result<ExportedTimes, Diagnostic> {
-        let lives = self.members.iter().map(|job| job.life()).collect::<Result<Vec<_>, _>>()?;
-        let started = lives.iter().filter_map(|life| life.started).min();
-        let created = lives.iter().filter_map(|life| life.created);
+    fn times(&self) -> Result<ExportedTimes, Diagnostic> {
+        let all_times = self.members.iter().map(|job| job.times()).collect::<Result<Vec<_>, _>>()?;
+        let started = all_times.iter().filter_map(|times| times.started).min();
+        let created = all_times.iter().filter_map(|times| times.created);
         Ok(ExportedTimes {
             created: created.clone().filter(|&at| started.is_none_or(|started| at <= started)).max().or(created.min()),
             started,
-            ended: lives.iter().map(|life| life.ended).collect::<Option<Vec<_>>>().into_iter().flatten().max(),
+            ended: all_times.iter().map(|times| times.ended).collect::<Option<Vec<_>>>().into_iter().flatten().max(),
         })
     }
 }
 
 impl<'a> JobReader<'a> {
-    fn add(&mut self, queued: &Queued<'a>, life: ExportedTimes) -> Result<(), Diagnostic> {
+    fn add(&mut self, queued: &Queued<'a>, times: ExportedTimes) -> Result<(), Diagnostic> {
         let job = queued.members[0];
         let sets =
             if job.pod_group().is_some() { pod_sets::of_group(&queued.members)? } else { Some(pod_sets::of_job(job)?) };
         let Some(mut sets) = sets else {
-            self.notes.leave_out(
-                job,
-                "their pod group lacks pods, and Kueue waits for all",
-                "give every pod of the group",
-            );
+            let reason = "their pod group lacks pods, and Kueue waits for all";
+            self.notes.leave_out(job, reason, "give every pod of the group");
             return Ok(());
         };
         rules::check(job, &sets, &mut self.refusals);
@@ -154,29 +152,27 @@ impl<'a> JobReader<'a> {
         }
         let total = self.workloads.len() + copies.unwrap_or(1) as usize;
         limits::JOBS.check(total).map_err(|error| error.at(&job.object.place))?;
-        let runtime = self.runtime(job, life);
+        let runtime = self.runtime(job, times);
         let fields = WorkloadFields {
             namespace: read(job.object.find("metadata.namespace"))?.filter(|name: &String| !name.is_empty()),
             queue: Some(queued.queue.to_owned()),
-            submit: self.clock.submit(job, life, &mut self.notes).map(Timing::from),
+            submit: self.clock.submit(job, times, &mut self.notes).map(Timing::from),
             max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|DurationField(span)| Timing::from(span)),
             from_admission: runtime.filter(|&span| span != Duration::NEVER).map(|_| FromAdmission::Runtime),
             ..work::fields(job, &sets, runtime, &mut self.notes)?
         };
-        let (mut fields, written) = (fields.or(&priorities), sets);
-        let mut sets = written.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
+        let (mut fields, raw) = (fields.or(&priorities), sets);
+        let mut sets = raw.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
         if !job.serves() {
-            reclaimable::add(job, (life, self.clock.last), &written, &mut sets, &mut fields, &mut self.notes)?;
+            reclaimable::add(job, (times, self.clock.last), &raw, &mut sets, &mut fields, &mut self.notes)?;
         }
         self.note_unmodelled(job);
-        let (entry, name) = (Node::of(&fields.with_pod_sets(sets), &job.object.place), self.name(job)?);
+        let (fields, name) = (Arc::new(fields.with_pod_sets(sets)), self.name(job)?);
         let names =
             copies.map_or(vec![name.clone()], |copies| (0..copies).map(|nth| format!("{name}-{nth}")).collect());
-        self.workloads.extend(names.iter().map(|name| {
-            let mut entry = entry.clone();
-            *entry.entry("name") = Node::string(name, &job.object.place);
-            entry
-        }));
+        for name in names {
+            self.workloads.push(ManifestJob { name, fields: fields.clone(), place: job.object.place.clone() });
+        }
         Ok(())
     }
 
@@ -195,7 +191,7 @@ impl<'a> JobReader<'a> {
         Ok(if holder == kind { name } else { format!("{}-{name}", kind.to_lowercase()) })
     }
 
-    fn runtime(&mut self, job: &JobManifest, life: ExportedTimes) -> Option<Duration> {
+    fn runtime(&mut self, job: &JobManifest, times: ExportedTimes) -> Option<Duration> {
         if job.serves() {
             if self.scenario.find("defaults.runtime").is_some() {
                 let message = "jobs that serve until they are deleted, and so do not take `defaults.runtime`";
@@ -203,13 +199,10 @@ impl<'a> JobReader<'a> {
             }
             return Some(Duration::NEVER);
         }
-        let (ended, began) = life.ended.zip(life.started.or(life.created))?;
-        if life.started.is_none() {
-            self.notes.add(
-                job,
-                "jobs that ended and show no start, so that their run time counts from their creation",
-                "",
-            );
+        let (ended, began) = times.ended.zip(times.started.or(times.created))?;
+        if times.started.is_none() {
+            let message = "jobs that ended and show no start, so that their run time counts from their creation";
+            self.notes.add(job, message, "");
         }
         Some((ended - began).max(Duration::ZERO))
     }
@@ -224,7 +217,7 @@ impl<'a> JobReader<'a> {
         }
         runtime_class::apply(self.runtime_classes, job, &mut pod, &mut self.notes)?;
         for message in pod.unmodelled() {
-            self.notes.add(job, &format!("{message}; pod sets like that"), "");
+            self.notes.not_modelled(job, &format!("{message}; pod sets like that"), "");
         }
         let mut set = PodSetFields {
             name: Some(pods.name.clone()),
@@ -236,7 +229,7 @@ impl<'a> JobReader<'a> {
         let is_marked = job::annotation(&pods.template, "kueue.x-k8s.io/workload").is_some()
             || job::label(&pods.template, "kueue.x-k8s.io/podset").is_some();
         if is_marked || job.was_started() {
-            self.written_in.take_out(job, &mut set, &mut self.notes);
+            self.injected.take_out(job, &mut set, &mut self.notes);
             if set.min_pods.is_some() {
                 let message = "started Jobs with partial admission, whose `parallelism` Kueue may have lowered, and \
                                that ask for no more pods than that here";
@@ -252,14 +245,11 @@ impl<'a> JobReader<'a> {
     fn note_unmodelled(&mut self, job: &JobManifest) {
         if job::has_admission_gate(&job.object) {
             let message = "jobs whose admission is gated by another controller, and that are queued at once here";
-            self.notes.add(job, message, "delay one with --set 'workloads[NAME].submit=1h'");
+            self.notes.not_modelled(job, message, "delay one with --set 'workloads[NAME].submit=1h'");
         }
         if is_true(job.annotation(ELASTIC)) {
-            self.notes.add(
-                job,
-                "elastic jobs, which are not modelled and keep their size, so later demand is missing",
-                "",
-            );
+            let message = "elastic jobs, which are not modelled and keep their size, so later demand is missing";
+            self.notes.not_modelled(job, message, "");
         }
     }
 }

@@ -9,7 +9,11 @@ pub struct Notes(Vec<(Diagnostic, usize)>);
 impl Notes {
     /// Counts `job` under `message`. An empty `fix` means that there is no fix.
     pub fn add(&mut self, job: &JobManifest, message: &str, fix: &str) {
-        self.add_with_code(Code::Other, job, message, fix);
+        self.add_with_code(Code::Assumed, job, message, fix);
+    }
+
+    pub fn not_modelled(&mut self, job: &JobManifest, message: &str, fix: &str) {
+        self.add_with_code(Code::NotModelled, job, message, fix);
     }
 
     pub fn add_with_code(&mut self, code: Code, job: &JobManifest, message: &str, fix: &str) {
@@ -20,7 +24,7 @@ impl Notes {
     }
 
     pub fn leave_out(&mut self, job: &JobManifest, reason: &str, fix: &str) {
-        self.add(job, &format!("jobs left out because {reason}"), fix);
+        self.add_with_code(Code::LeftOut, job, &format!("jobs left out because {reason}"), fix);
     }
 
     pub fn into_warnings(self) -> impl Iterator<Item = Diagnostic> {

@@ -98,7 +98,7 @@ pub fn of_group(pods: &[&JobManifest]) -> Result<Option<Vec<TemplatePods>>, Diag
         let (_, set) = &mut sets[position];
         set.count = if is_fast { size } else { set.count + 1 };
         if pod.text_at("status.phase") == Some("Succeeded") {
-            set.successes.extend(member.life()?.ended);
+            set.successes.extend(member.times()?.ended);
         }
     }
     sets.shared_sort_by(|(_, one), (_, other)| one.name.cmp(&other.name));

@@ -10,44 +10,44 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
 use crate::model::{Duration, Time};
 
-/// Adds the reclaimable pods to `fields`. `written` and `sets` are the same pod sets, and `last` is the last date that
+/// Adds the reclaimable pods to `fields`. `raw` and `sets` are the same pod sets, and `last` is the last date that
 /// the files show.
 pub fn add(
     job: &JobManifest,
-    (life, last): (ExportedTimes, Option<Time>),
-    written: &[TemplatePods],
+    (times, last): (ExportedTimes, Option<Time>),
+    raw: &[TemplatePods],
     sets: &mut Vec<PodSetFields>,
     fields: &mut WorkloadFields,
     notes: &mut Notes,
 ) -> Result<(), Diagnostic> {
-    let done = written.iter().map(|set| succeeded(job, set)).collect::<Result<Vec<_>, _>>()?;
-    let began = life.started.or(life.created);
+    let done = raw.iter().map(|set| succeeded(job, set)).collect::<Result<Vec<_>, _>>()?;
+    let began = times.started.or(times.created);
     let since_start =
         |time: Option<Time>| time.zip(began).map_or(Duration::ZERO, |(time, began)| (time - began).max(Duration::ZERO));
-    let name = |set: &TemplatePods| (written.len() > 1).then(|| set.name.clone());
+    let name = |set: &TemplatePods| (raw.len() > 1).then(|| set.name.clone());
     let mut ends = Vec::new();
-    let all = fields.completions.map_or_else(|| written.iter().map(|set| u64::from(set.count)).sum(), u64::from);
+    let all = fields.completions.map_or_else(|| raw.iter().map(|set| u64::from(set.count)).sum(), u64::from);
     let all_done: u64 = done.iter().copied().map(u64::from).sum();
     if job.pod_group().is_some() {
-        let successes = || written.iter().flat_map(|set| &set.successes).copied();
-        let ended = if successes().count() as u64 == all { successes().max() } else { life.ended };
-        for set in written {
+        let successes = || raw.iter().flat_map(|set| &set.successes).copied();
+        let ended = if successes().count() as u64 == all { successes().max() } else { times.ended };
+        for set in raw {
             let early = set.successes.iter().filter(|&&end| ended.is_none_or(|ended| end < ended));
             ends.extend(early.map(|&end| (name(set), 1, since_start(Some(end)))));
         }
     } else if all_done == 0 || all_done >= all {
         return Ok(());
-    } else if job.is_suspended() && life.ended.is_none() {
+    } else if job.is_suspended() && times.ended.is_none() {
         leave_out(&done, sets, fields);
         notes.add(job, "suspended jobs with pods that have succeeded, which ask only for the rest", "");
-    } else if life.ended.is_some() || fields.completions.is_some() || sets.iter().any(|set| set.min_pods.is_some()) {
+    } else if times.ended.is_some() || fields.completions.is_some() || sets.iter().any(|set| set.min_pods.is_some()) {
         let message = "jobs with some pods that had succeeded, which run all their pods here, so their quota may be \
                        reclaimed later than it was";
         notes.add(job, message, "");
     } else {
         let halfway = since_start(last).scaled(0.5);
         ends.extend(
-            written.iter().zip(done).filter(|&(_, count)| count > 0).map(|(set, count)| (name(set), count, halfway)),
+            raw.iter().zip(done).filter(|&(_, count)| count > 0).map(|(set, count)| (name(set), count, halfway)),
         );
         let message = "running jobs with pods that have succeeded, whose quota is taken to be reclaimed halfway from \
                        their start to the last time that the files show";

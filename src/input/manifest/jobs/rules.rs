@@ -4,12 +4,12 @@ use super::job::{COMPLETIONS_FOLLOW, ELASTIC, GROUP_SIZE, JobManifest, MIN_PARAL
 use super::pod_sets::TemplatePods;
 use crate::input::fields::pod::is_device;
 use crate::input::manifest::rules::Rule::{self, *};
-use crate::input::manifest::rules::Syntax::*;
 use crate::input::manifest::rules::{COUNT, EXPRESSION, LABELS, METADATA, Refusals, Rules, TOLERATION};
 use crate::input::quoted;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
-use crate::input::syntax::suggest;
+
+use crate::input::manifest::rules::Syntax::*;
 
 const MOST_POD_SETS: usize = 18;
 
@@ -62,53 +62,21 @@ const TEMPLATE: &Rules = &[
     ("spec containers|initContainers * resources requests|limits", &[Keys(LabelKey), Test(resource_names)]),
 ];
 
+const JOB_KEYS: Rule =
+    Spelt("parallelism completions completionMode replicas minReplicas maxReplicas backoffLimit activeDeadlineSeconds");
+
 const SPELLING_OF_JOB: &Rules = &[
-    ("metadata", &[Test(metadata_keys)]),
-    ("spec", &[Test(job_keys)]),
-    ("spec replicatedJobs|workerGroupSpecs|pytorchReplicaSpecs|mpiReplicaSpecs|tfReplicaSpecs *", &[Test(job_keys)]),
-    ("spec replicatedJobs * template spec", &[Test(job_keys)]),
+    ("metadata", &[Spelt("namespace labels annotations")]),
+    ("spec", &[JOB_KEYS]),
+    ("spec replicatedJobs|workerGroupSpecs|pytorchReplicaSpecs|mpiReplicaSpecs|tfReplicaSpecs *", &[JOB_KEYS]),
+    ("spec replicatedJobs * template spec", &[JOB_KEYS]),
 ];
+
 const SPELLING_OF_POD: &Rules = &[
-    ("spec", &[Test(pod_keys)]),
-    ("spec containers|initContainers *", &[Test(container_keys)]),
+    ("spec", &[Spelt("containers initContainers nodeSelector affinity tolerations priorityClassName")]),
+    ("spec containers|initContainers *", &[Spelt("resources")]),
     ("spec containers|initContainers * resources", &[Only("requests limits claims")]),
 ];
-
-fn metadata_keys(map: &Node, found: &mut Refusals) {
-    misspelt(map, &["namespace", "labels", "annotations"], found);
-}
-
-fn job_keys(map: &Node, found: &mut Refusals) {
-    let known = [
-        "parallelism",
-        "completions",
-        "completionMode",
-        "replicas",
-        "minReplicas",
-        "maxReplicas",
-        "backoffLimit",
-        "activeDeadlineSeconds",
-    ];
-    misspelt(map, &known, found);
-}
-
-fn pod_keys(map: &Node, found: &mut Refusals) {
-    let known = ["containers", "initContainers", "nodeSelector", "affinity", "tolerations", "priorityClassName"];
-    misspelt(map, &known, found);
-}
-
-fn container_keys(map: &Node, found: &mut Refusals) {
-    misspelt(map, &["resources"], found);
-}
-
-/// Kubernetes adds keys with every release, so an unknown key is refused only if it is close to a `known` key.
-fn misspelt(map: &Node, known: &[&str], found: &mut Refusals) {
-    for (key, value) in map.entries().iter().filter(|(key, _)| !known.contains(&&**key)) {
-        if let Some(meant) = suggest::nearest(key, known.iter().copied()) {
-            found.add(value, format!("unknown key {}", quoted(key)), format!("did you mean `{meant}`?"));
-        }
-    }
-}
 
 /// Checks only the spelling of keys for a job with no `apiVersion`, which is shorthand, and applies no other rule to an
 /// export either: a cluster accepted it when it was new.

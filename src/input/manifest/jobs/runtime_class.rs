@@ -26,7 +26,7 @@ pub fn apply(classes: &[Node], job: &JobManifest, pod: &mut PodSpec, notes: &mut
     } else if !selector.is_empty() || !tolerations.is_empty() {
         let message = "pod sets whose RuntimeClass has a node selector or tolerations, which Kueue does not see and \
                        which are not modelled, so their pods may take other nodes here";
-        notes.add(job, message, "write the same into the pod template");
+        notes.not_modelled(job, message, "write the same into the pod template");
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ pub fn fields(
     if inner.any(|template| template.find("spec.activeDeadlineSeconds").is_some()) {
         let message =
             "jobs whose pods or parts have a deadline of their own, which is not modelled, so they may run too long";
-        notes.add(job, message, "end one with --set 'workloads[NAME].activeDeadline=8h'");
+        notes.not_modelled(job, message, "end one with --set 'workloads[NAME].activeDeadline=8h'");
     }
     let completions = if job.kind.name == "Job" { tasks(job, sets[0].count, notes)? } else { None };
     let waves = completions.map_or(1, |tasks| tasks.div_ceil(sets[0].count));
@@ -78,7 +78,7 @@ fn limit_of_set(job: &JobManifest, notes: &mut Notes) -> Result<Option<u32>, Dia
     if restarts || templates.iter().any(|each| each.find("spec.backoffLimit").is_some()) {
         let message = "JobSets that restart, or whose Jobs each bear some failed pods, which is not modelled, so here \
                        a failed pod is only replaced";
-        notes.add(job, message, LIMIT_BY_HAND);
+        notes.not_modelled(job, message, LIMIT_BY_HAND);
     }
     Ok(None)
 }
@@ -96,7 +96,7 @@ fn limit_of_job(job: &JobManifest, object: &Node, notes: &mut Notes) -> Result<O
         _ if object.find("spec.backoffLimitPerIndex").is_some() => {
             let message = "Jobs with `backoffLimitPerIndex`, which is not modelled, so they may outlive failed pods \
                            that would fail them";
-            notes.add(job, message, LIMIT_BY_HAND);
+            notes.not_modelled(job, message, LIMIT_BY_HAND);
             read(object.find("spec.backoffLimit"))?
         }
         _ => read(object.find("spec.backoffLimit"))?.or(Some(BACKOFF_LIMIT)),

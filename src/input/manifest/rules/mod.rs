@@ -5,13 +5,13 @@
 
 mod syntax;
 
-use std::collections::BTreeSet;
-
-pub use syntax::Syntax;
+use rustc_hash::FxHashSet;
 
 use crate::input::syntax::document::{Node, Value};
 use crate::input::syntax::suggest;
-use crate::input::{Diagnostic, quoted};
+use crate::input::{Code, Diagnostic, Place, quoted};
+
+pub use syntax::Syntax;
 
 /// The most faults, and the most gaps, that are kept. More would only bury the first.
 const MOST_REFUSALS: usize = 20;
@@ -46,6 +46,8 @@ pub enum Rule {
     /// A map with no other keys.
     Only(&'static str),
     Needs(&'static str),
+    /// No key of the map is a misspelling of one of these. Kubernetes adds keys with every release, so other keys pass.
+    Spelt(&'static str),
     /// The form of a map's keys.
     Keys(Syntax),
     /// More rules, with paths from here.
@@ -102,6 +104,11 @@ fn toleration_seconds(toleration: &Node, found: &mut Refusals) {
     }
 }
 
+/// The error for what the API server or a webhook would not take.
+pub fn cluster_refuses(place: &Place, why: impl std::fmt::Display) -> Diagnostic {
+    place.error(format!("a cluster would refuse this: {why}")).code(Code::Refused)
+}
+
 /// The reasons for which a cluster would refuse the manifests, each message once.
 #[derive(Clone, Debug, Default)]
 pub struct Refusals {
@@ -112,11 +119,11 @@ pub struct Refusals {
 
 impl Refusals {
     pub fn add(&mut self, node: &Node, why: impl std::fmt::Display, fix: impl Into<String>) {
-        keep(&mut self.faults, node.error(format!("a cluster would refuse this: {why}")).help(fix));
+        keep(&mut self.faults, cluster_refuses(&node.place, why).help(fix));
     }
 
     pub fn add_gap(&mut self, node: &Node, why: impl std::fmt::Display) {
-        let error = node.error(format!("a cluster would refuse this: {why}"));
+        let error = cluster_refuses(&node.place, why);
         keep(&mut self.gaps, error.help("add it before you apply the file; a run does not need it"));
     }
 
@@ -213,6 +220,13 @@ impl Refusals {
                     self.add(value, format!("{} has no field {}", quoted(key), quoted(each)), fix.unwrap_or_default());
                 }
             }
+            Spelt(known) => {
+                for (each, value) in node.entries() {
+                    if let Some(meant) = suggest::nearest(each, known.split(' ')).filter(|&meant| meant != &**each) {
+                        self.add(value, format!("unknown key {}", quoted(each)), format!("did you mean `{meant}`?"));
+                    }
+                }
+            }
             Needs(keys) => {
                 for needed in keys.split(' ').filter(|key| node.get(key).is_none_or(|value| value.text() == Some(""))) {
                     self.add_gap(node, format!("`{needed}` is missing"));
@@ -231,7 +245,7 @@ impl Refusals {
     }
 
     fn check_distinct(&mut self, list: &Node, name: &str, keys: &str) {
-        let mut seen = BTreeSet::new();
+        let mut seen = FxHashSet::default();
         for item in list.items() {
             let parts: Vec<_> = keys.split(' ').filter_map(|key| item.text_at(key).or(item.text())).collect();
             if !parts.is_empty() && !seen.insert(parts.clone()) {

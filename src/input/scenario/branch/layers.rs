@@ -5,8 +5,7 @@ use std::path::Path;
 
 use crate::input::Diagnostic;
 use crate::input::manifest::Manifests;
-use crate::input::scenario::files::Files;
-use crate::input::scenario::source::typed;
+use crate::input::scenario::files::{Files, flag_path};
 use crate::input::syntax::document::Node;
 
 /// A scenario and its `-f` paths, with the branch among them.
@@ -24,7 +23,7 @@ impl Layers {
     /// Nodes, or not). If a `-f` path is among those entries, only the last such path is replaced.
     pub fn with(branch: &Path, mut document: Node, extra: &[Node], files: &Files) -> Result<Layers, Diagnostic> {
         let read = |path: &Node| Manifests::of(&files.documents(path)?);
-        let (path, mut extra) = (typed(branch), extra.to_vec());
+        let (path, mut extra) = (flag_path(branch), extra.to_vec());
         let new = read(&path)?;
         let own = document.get("manifests").map_or(&[][..], Node::one_or_more).to_vec();
         let entries: Vec<&Node> = own.iter().chain(&extra).collect();

@@ -3,18 +3,18 @@
 mod layers;
 mod proposal;
 mod refusals;
-mod swap;
+
 mod unmodelled;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub(crate) use swap::Swap;
-
-use super::assemble::Assembly;
+use super::assemble::{Assembly, Parts};
 use super::difference::{self, Difference, Subject};
+use super::files::flag_path;
 use super::overrides::Change;
 use super::resolve::{Resolved, Scope, assume};
+use super::swap::Swap;
 use crate::input::manifest::{Identity, Kind, all_objects};
 use crate::input::{Diagnostic, Override, Source};
 use crate::model::SharedSort;
@@ -35,32 +35,24 @@ impl Source {
     /// Resolves the branch at `path`. Fails only if the scenario itself is at fault, or if there is no such path.
     pub fn branch(&self, overrides: &[Override], path: &Path) -> Result<Branch, Diagnostic> {
         let changes = self.changes(overrides)?;
-        let assemble =
-            |changes: &[Change]| Assembly::new(&self.document, &self.extra, &self.files, changes, Scope::Whole);
+        let assemble = |changes: &[Change]| Assembly::new(self.parts(), &self.files, changes, Scope::Whole);
         // An override may name an object that only the branch has.
         let mut baseline = assemble(&changes).or_else(|_| assemble(&[]))?;
-        self.files.locate(&super::source::typed(path))?;
+        self.files.locate(&flag_path(path))?;
         let (swap, mut assembly, queues) = match self.assemble_branch(&baseline, self.changes(overrides)?, path) {
             Ok(assembled) => assembled,
             Err(error) => {
-                return Ok(Branch {
-                    resolved: Err(error),
-                    differences: Vec::new(),
-                    refusals: Vec::new(),
-                    inherited: Vec::new(),
-                });
+                let (differences, refusals, inherited) = Default::default();
+                return Ok(Branch { resolved: Err(error), differences, refusals, inherited });
             }
         };
         let mut resolved = self.resolve_assembly(&mut assembly, &changes, overrides, Scope::Branch(&queues));
         let mut refusals = refusals::of(&baseline, &assembly, &swap, resolved.as_ref().ok());
         let mut differences = difference::of(&mut baseline, &mut assembly)?;
         let shows_nodes = differences.iter().any(|each| matches!(each.subject, Subject::Pool(_)));
-        refusals.extend(swap.hidden_nodes(&baseline, shows_nodes));
-        differences.extend(unmodelled::differences(
-            &swap.old,
-            &swap.new,
-            baseline.document.items_at("nodes").is_empty(),
-        ));
+        refusals.extend(swap.hidden_nodes(shows_nodes));
+        let lacks_nodes = baseline.document.items_at("nodes").is_empty();
+        differences.extend(unmodelled::differences(&swap.old, &swap.new, lacks_nodes));
         differences.shared_sort_by(|a, b| a.subject.cmp(&b.subject));
         if let Ok(resolved) = &mut resolved {
             assembly.refusals.faults.retain(|fault| !refusals.contains(fault));
@@ -81,12 +73,12 @@ impl Source {
             change.apply(&mut document)?;
         }
         let Layers { document, extra, old, new } = Layers::with(path, document, &self.extra, &self.files)?;
-        let swap = Swap::new(old, new, baseline, path);
+        let swap = Swap::new(old, new, &baseline.document, path);
         let given = all_objects(&baseline.document).filter(|object| !assume::is_assumed(object));
         let queues: BTreeSet<_> =
             given.filter_map(|object| Identity::of(object).ok()).filter(|each| each.kind == Kind::LocalQueue).collect();
-        let assembly =
-            Assembly::with_branch(&document, &extra, &self.files, &changes, Scope::Branch(&queues), Some(&swap))?;
+        let parts = Parts { scenario: &document, extra: &extra, submitted: &[], swap: Some(&swap) };
+        let assembly = Assembly::new(parts, &self.files, &changes, Scope::Branch(&queues))?;
         Ok((swap, assembly, queues))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::{Swap, refusals};
+use super::refusals;
 use crate::input::manifest::Manifests;
-use crate::input::scenario::assemble::Assembly;
+use crate::input::scenario::assemble::{Assembly, Parts};
+use crate::input::scenario::files::flag_path;
 use crate::input::scenario::resolve::Scope;
-use crate::input::scenario::source::typed;
+use crate::input::scenario::swap::Swap;
 use crate::input::syntax::document::Node;
 use crate::input::{Diagnostic, Source};
 
@@ -14,12 +15,12 @@ impl Source {
     /// What the cluster would refuse of the manifests at `paths`.
     pub fn refusals_of(&self, paths: &[PathBuf]) -> Result<Vec<Diagnostic>, Diagnostic> {
         let Some(first) = paths.first() else { return Ok(Vec::new()) };
-        let layers: Vec<_> = paths.iter().map(|path| typed(path)).collect();
-        let baseline = Assembly::new(&self.document, &self.extra, &self.files, &self.changes(&[])?, Scope::Whole)?;
-        let (resolved, proposal) =
-            self.resolve_from(&self.document, &[&self.extra[..], &layers].concat(), &[], Scope::Whole)?;
+        let layers: Vec<_> = paths.iter().map(|path| flag_path(path)).collect();
+        let baseline = Assembly::new(self.parts(), &self.files, &self.changes(&[])?, Scope::Whole)?;
+        let extra = &[&self.extra[..], &layers].concat();
+        let (resolved, proposal) = self.resolve_parts(Parts { extra, ..self.parts() }, &[], Scope::Whole)?;
         let documents = self.files.documents(&Node::list(layers, self.files.home()))?;
-        let swap = Swap::new(Manifests::default(), Manifests::of(&documents)?, &baseline, first);
+        let swap = Swap::new(Manifests::default(), Manifests::of(&documents)?, &baseline.document, first);
         Ok(refusals::of(&baseline, &proposal, &swap, Some(&resolved)))
     }
 }

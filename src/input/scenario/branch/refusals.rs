@@ -3,11 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Swap;
-use crate::input::manifest::{Identity, Kind, Manifests, all_objects, slips};
+use rustc_hash::FxHashSet;
+
+use crate::input::manifest::{Identity, Kind, Manifests, all_objects, cluster_refuses, wrong_kind};
 use crate::input::scenario::assemble::Assembly;
 use crate::input::scenario::overrides::is_class_used;
 use crate::input::scenario::resolve::{Resolved, assume, immutable};
+use crate::input::scenario::swap::Swap;
 use crate::input::syntax::document::Node;
 use crate::input::{Diagnostic, quoted};
 
@@ -24,12 +26,12 @@ pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<
             None => found.extend(still_needed(identity, old, baseline, &after)),
         }
     }
-    let old_keys: BTreeSet<_> = swap.old.documents.iter().flat_map(Node::descendants).map(|(key, _)| key).collect();
-    let new_files: BTreeSet<_> = swap.new.documents.iter().map(|document| &document.place.file).collect();
-    for unknown in resolved.iter().flat_map(|resolved| &resolved.passed_over) {
-        if new_files.contains(&unknown.place.file) && !old_keys.contains(&unknown.key[..]) {
-            let message = format!("a cluster would refuse this: there is no field {}", quoted(&unknown.key));
-            found.push(unknown.place.error(message).help("check its spelling and its indentation"));
+    let old_keys: FxHashSet<_> = swap.old.documents.iter().flat_map(Node::descendants).map(|(key, _)| key).collect();
+    let new_files: FxHashSet<_> = swap.new.documents.iter().map(|document| &*document.place.file).collect();
+    for unknown in resolved.iter().flat_map(|resolved| &resolved.unknown_keys) {
+        if new_files.contains(&*unknown.place.file) && !old_keys.contains(&unknown.key[..]) {
+            let message = format!("there is no field {}", quoted(&unknown.key));
+            found.push(cluster_refuses(&unknown.place, message).help("check its spelling and its indentation"));
         }
     }
     found
@@ -50,7 +52,7 @@ fn objects(assembly: &Assembly) -> BTreeMap<Identity, &Node> {
 /// The faults of `manifests`, and of `assembly`, the scenario that the manifests are part of.
 fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<Diagnostic> {
     let mut found = [&assembly.refusals.faults[..], &assembly.refusals.gaps].concat();
-    found.extend(manifests.documents.iter().filter_map(slips::refusal));
+    found.extend(manifests.documents.iter().filter_map(wrong_kind::refusal));
     let defined: BTreeSet<_> = all_objects(&assembly.document).filter_map(|object| Identity::of(object).ok()).collect();
     for (owner, object) in objects(assembly) {
         for (kind, name) in references(owner.kind, object) {
@@ -64,7 +66,7 @@ fn faults(manifests: &Manifests, assembly: &Assembly) -> Vec<Diagnostic> {
     }
     let is_default = |class: &&Node| class.get("globalDefault").is_some_and(|value| value.read() == Ok(true));
     if let Some(second) = assembly.document.items_at("manifests").iter().filter(is_default).nth(1) {
-        let error = second.error("a cluster would refuse this: two PriorityClasses have `globalDefault`");
+        let error = cluster_refuses(&second.place, "two PriorityClasses have `globalDefault`");
         found.push(error.help("keep it in one"));
     }
     found
@@ -94,15 +96,15 @@ fn webhook_refusal(identity: &Identity, object: &Node) -> Option<Diagnostic> {
     if object.find("spec.topologyName").is_some()
         && object.find("spec.nodeLabels").is_none_or(|labels| labels.entries().is_empty())
     {
-        let message = format!("a cluster would refuse this: {identity} has a `topologyName` and no `nodeLabels`");
-        return Some(object.error(message).help("add a label that its nodes have"));
+        let message = format!("{identity} has a `topologyName` and no `nodeLabels`");
+        return Some(cluster_refuses(&object.place, message).help("add a label that its nodes have"));
     }
     let checks = object.items_at("spec.admissionChecksStrategy.admissionChecks").iter();
     let foreign = checks
         .flat_map(|check| check.items_at("onFlavors"))
         .find(|name| flavors(object).all(|own| own.text() != name.text()))?;
-    let message = format!("a cluster would refuse this: {identity} has no flavor {}", quoted(foreign.text()?));
-    Some(foreign.error(message).help("take it out of `onFlavors`"))
+    let message = format!("{identity} has no flavor {}", quoted(foreign.text()?));
+    Some(cluster_refuses(&foreign.place, message).help("take it out of `onFlavors`"))
 }
 
 /// An error if the cluster still needs an object that the branch deletes, though no other object names it.
@@ -114,7 +116,7 @@ fn still_needed(
 ) -> Option<Diagnostic> {
     let why = match deleted.kind {
         Kind::Namespace => format!("{} is in it", left.keys().find(|each| each.namespace == deleted.name)?),
-        kind if kind.is_priority_class() && is_class_used(deleted, &baseline.document, baseline.trace.as_deref()) => {
+        kind if kind.is_priority_class() && is_class_used(deleted, &baseline.document, &baseline.jobs) => {
             "workloads name it, so they could not be submitted".to_owned()
         }
         _ => return None,

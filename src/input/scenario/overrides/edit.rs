@@ -5,7 +5,8 @@ use super::key::{EACH, NAMED_KEYS};
 use super::switch::USAGE_SHARING;
 use super::{Change, Override, Stage, switch};
 use crate::input::manifest::{self, DEFAULT_NAMESPACE, Identity, Kind};
-use crate::input::scenario::resolve::written::LatencyFields;
+use crate::input::scenario::job_list::{JobEntry, JobList};
+use crate::input::scenario::resolve::file::LatencyFields;
 use crate::input::syntax::document::{Node, keys_of};
 use crate::input::syntax::suggest;
 use crate::input::{Diagnostic, quoted};
@@ -60,13 +61,20 @@ impl Change {
                 *document.entry("trace").entry("path") = path;
                 set(document, &steps, &self.value)
             }
-            // Unset the class too, since a defined priority class takes precedence over a number.
-            ["workloads", name, "priority"] if !self.value.is_none() => {
-                set(document, &["workloads", name, "priorityClass"], &Node::null(self.place()))?;
-                set(document, &steps, &self.value)
-            }
             _ => set(document, &steps, &self.value),
         }
+    }
+
+    /// Applies an override of `workloads` to a list of jobs. `job` stands in the place of the key's name of the job.
+    fn edit_listed(&self, jobs: Vec<Node>, job: &str) -> Result<Node, Diagnostic> {
+        let (mut list, mut steps) = (Node::list(jobs, self.place()), self.key.words()[1..].to_vec());
+        steps[0] = job;
+        // Unset the class too, since a defined priority class takes precedence over a number.
+        if steps[1..] == ["priority"] && !self.value.is_none() {
+            set_below(&mut list, "workloads", &[job, "priorityClass"], &Node::null(self.place()))?;
+        }
+        set_below(&mut list, "workloads", &steps, &self.value)?;
+        Ok(list)
     }
 
     /// Changes the object as it is at time zero, and as each `apply` brings it.
@@ -107,12 +115,33 @@ impl Change {
         let steps = |group| ["spec", "resourceGroups", group, "flavors", flavor, "resources", resource, field];
         found.iter().map(|group| set(object, &steps(group), &self.value)).reduce(Result::or).unwrap_or(Err(unknown))
     }
+}
 
-    /// Whether the override names a workload that `workloads` does not list.
-    pub fn misses_workload(&self, document: &Node) -> bool {
-        let listed = document.items_at("workloads");
-        matches!(self.key.in_scenario()[..], ["workloads", name, ..] if position(listed, name).is_none())
+/// Applies the overrides that name a job. The trace's rows count only if some override names none of the other jobs.
+pub fn edit_jobs(jobs: &mut JobList, document: &Node, changes: &[Change]) -> Result<(), Diagnostic> {
+    let changes: Vec<_> = changes.iter().filter(|change| change.stage() == Stage::Workloads).collect();
+    if changes.is_empty() {
+        return Ok(());
     }
+    let defaults = &document.read_at("defaults")?.unwrap_or_default();
+    let find = |jobs: &JobList, change: &Change, with_rows| {
+        let all = jobs.positions(defaults, with_rows);
+        position(all.len(), &|index| jobs.name(all[index], defaults), &change.key.steps[1]).map(|index| all[index])
+    };
+    let with_rows = changes.iter().any(|change| find(jobs, change, false).is_none());
+    for change in changes {
+        let at = |error: Diagnostic| error.at(change.place());
+        if let Some(job) = find(jobs, change, with_rows) {
+            let edited = change.edit_listed(vec![jobs.document(job, defaults)], "0").map_err(at)?;
+            jobs.replace(job, edited.items());
+        } else {
+            // The key has `*`, which edits every job, or an unknown name, whose error suggests other names.
+            let all = jobs.positions(defaults, true).into_iter().map(|job| jobs.document(job, defaults));
+            let edited = change.edit_listed(all.collect(), &change.key.steps[1]).map_err(at)?;
+            jobs.entries = edited.items().iter().cloned().map(JobEntry::Document).collect();
+        }
+    }
+    Ok(())
 }
 
 /// Sets `latency`. `none` is written out as a zero for every delay, so that overriding one delay keeps the rest zero.
@@ -152,15 +181,15 @@ fn names(items: &[Node]) -> impl Iterator<Item = &str> {
     items.iter().filter_map(name_of)
 }
 
-/// The position of the item that `step` means: by name, which may be `namespace/name`, or else by index.
-fn position(items: &[Node], step: &str) -> Option<usize> {
+/// Which of `count` items `step` means: by name, which may be `namespace/name`, or else by index. `item` gives an item's
+/// name and namespace.
+fn position<'a>(count: usize, item: &dyn Fn(usize) -> [Option<&'a str>; 2], step: &str) -> Option<usize> {
     let (namespace, bare) = step.split_once('/').unwrap_or((DEFAULT_NAMESPACE, step));
-    let is_shown_so = |item: &Node| {
-        name_of(item) == Some(bare) && item.text_at("namespace").unwrap_or(DEFAULT_NAMESPACE) == namespace
-    };
-    (items.iter().position(is_shown_so))
-        .or_else(|| items.iter().position(|item| name_of(item) == Some(step)))
-        .or_else(|| step.parse().ok().filter(|&index| index < items.len()))
+    let is_shown_so =
+        |[name, own]: [Option<&str>; 2]| name == Some(bare) && own.unwrap_or(DEFAULT_NAMESPACE) == namespace;
+    ((0..count).find(|&index| is_shown_so(item(index))))
+        .or_else(|| (0..count).find(|&index| item(index)[0] == Some(step)))
+        .or_else(|| step.parse().ok().filter(|&index| index < count))
 }
 
 fn set(root: &mut Node, steps: &[&str], value: &Node) -> Result<(), Diagnostic> {
@@ -178,7 +207,9 @@ fn set_below<'a>(mut node: &mut Node, mut parent: &'a str, steps: &[&'a str], va
         } else if step == EACH && !node.is_list() {
             return Err(Diagnostic::error(format!("`{parent}` has no items for `*` to stand for")).help("name one key"));
         } else if node.is_list() || (node.is_null() && LISTS.contains(&parent)) {
-            let index = position(node.items(), step).ok_or_else(|| no_item(node, parent, step))?;
+            let items = node.items();
+            let item = |index: usize| [name_of(&items[index]), items[index].text_at("namespace")];
+            let index = position(items.len(), &item, step).ok_or_else(|| no_item(node, parent, step))?;
             if unsets {
                 let mut indexes = 0..;
                 node.retain_items(|_| indexes.next() != Some(index));

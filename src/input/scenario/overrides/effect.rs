@@ -1,13 +1,16 @@
 //! Checks that an override can have an effect. In a comparison, an override with no effect would look like a tie.
 
+use std::borrow::Cow;
+
 use super::key::EACH;
 use super::switch::{SWITCHES, USAGE_SHARING};
 use super::{Change, Stage};
 use crate::input::fields::workload::WorkloadFields;
 use crate::input::manifest::{Identity, Kind};
+use crate::input::scenario::job_list::JobList;
 use crate::input::scenario::resolve::gates::Gate;
 use crate::input::syntax::document::Node;
-use crate::input::{Code, Diagnostic, Trace, quoted};
+use crate::input::{Code, Diagnostic, quoted};
 use crate::model::{AsStr, ClusterQueueSpec, Object, ResourceId, Scenario};
 
 /// The fields through which a ClusterQueue with no workloads still affects its cohort.
@@ -41,10 +44,9 @@ impl Change {
     }
 
     /// Fails for a key that affects no workload of this scenario. `scenario` was resolved from `document`.
-    pub fn check_used(&self, document: &Node, trace: Option<&Trace>, scenario: &Scenario) -> Result<(), Diagnostic> {
-        let workloads = Workloads { listed: document.items_at("workloads"), trace };
+    pub fn check_used(&self, document: &Node, jobs: &JobList, scenario: &Scenario) -> Result<(), Diagnostic> {
         let reason = match (&self.key.object, &self.key.words()[..]) {
-            (None, ["defaults", field, ..]) if !workloads.take_default(field) => "every workload has its own",
+            (None, ["defaults", field, ..]) if !takes_default(jobs, field) => "every workload has its own",
             (None, ["placement" | "headStart"]) | (Some(_), ["preemptionPolicy"]) if scenario.pools.is_empty() => {
                 "there are no `nodes`"
             }
@@ -57,7 +59,7 @@ impl Change {
             (Some((_, name)), _) if name == EACH => return Ok(()),
             (Some((kind, name)), steps) => match unused_object(*kind, name, steps, scenario) {
                 Some(reason) => reason,
-                None if kind.is_priority_class() && !workloads.have_class(*kind, name, document) => {
+                None if kind.is_priority_class() && !has_class(&Identity::new(*kind, name), document, jobs) => {
                     "no workload has that class"
                 }
                 None => return Ok(()),
@@ -69,60 +71,43 @@ impl Change {
 
     fn has_no_effect(&self, reason: &str) -> Diagnostic {
         let error = self.place().error(format!("{} can have no effect: {reason}", quoted(&self.name)));
-        let error = if &*self.name == "defaults.runtime" { error.code(Code::RunTime) } else { error };
+        let error = error.code(if &*self.name == "defaults.runtime" { Code::RunTime } else { Code::NoEffect });
         if self.must_matter { error.help("its values would read as a tie, so vary another key") } else { error }
     }
 }
 
 /// Whether a workload of an assembled scenario names that priority class.
-pub fn is_class_used(class: &Identity, document: &Node, trace: Option<&Trace>) -> bool {
-    Workloads { listed: document.items_at("workloads"), trace }.name_class(class.kind, &class.name, document)
+pub fn is_class_used(class: &Identity, document: &Node, jobs: &JobList) -> bool {
+    let means = |name: &Option<String>| {
+        name.iter().flat_map(|name| Identity::priority_classes(name)).any(|each| each == *class)
+    };
+    let defaults = document.read_at("defaults").ok().flatten().map(Cow::Owned);
+    let mut all = jobs.listed().chain(jobs.templates()).chain(defaults);
+    all.any(|job| means(&job.priority_class) || class.kind == Kind::PriorityClass && means(&job.pod_priority_class))
 }
 
-struct Workloads<'a> {
-    listed: &'a [Node],
-    trace: Option<&'a Trace>,
+/// Whether a workload names the class, or gets it as the cluster's default.
+fn has_class(class: &Identity, document: &Node, jobs: &JobList) -> bool {
+    let is_default = |object: &Node| {
+        object.text_at("metadata.name") == Some(&class.name) && object.read_at("globalDefault") == Ok(Some(true))
+    };
+    is_class_used(class, document, jobs) || document.items_at("manifests").iter().any(is_default)
 }
 
-impl Workloads<'_> {
-    fn templates(&self) -> impl Iterator<Item = &WorkloadFields> {
-        self.trace.into_iter().flat_map(|trace| trace.templates().values().map(|template| &**template))
-    }
-
-    /// Whether some workload leaves `field` out, and so takes it from `defaults`.
-    fn take_default(&self, field: &str) -> bool {
-        let lacks = |workload: &Node| match (field, workload.get("podSets")) {
-            ("priority" | "priorityClass", _) => workload.get("priority").or(workload.get("priorityClass")).is_none(),
-            ("podSets", _) => ["podSets", "pods", "requests"].iter().all(|key| workload.get(key).is_none()),
-            ("pods" | "requests", Some(sets)) => sets.items().iter().any(|set| set.get(field).is_none()),
-            _ => workload.get(field).is_none(),
-        };
-        self.listed.iter().any(lacks)
-            || self.trace.is_some_and(|trace| match field {
-                "submit" | "observedStart" => false,
-                "runtime" => trace.rows_without_runtime() > 0,
-                _ => self.templates().any(|template| lacks(&Node::of(template, &trace.file))),
-            })
-    }
-
-    fn name_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
-        let means =
-            |written: &str| Identity::priority_classes(written).any(|each| each.kind == kind && each.name == class);
-        let written = self.listed.iter().chain(document.get("defaults"));
-        let written = written.map(|workload| ["priorityClass", "podPriorityClass"].map(|key| workload.text_at(key)));
-        let traced = self.templates().map(|each| [each.priority_class.as_deref(), each.pod_priority_class.as_deref()]);
-        written
-            .chain(traced)
-            .any(|[own, of_pods]| own.is_some_and(means) || kind == Kind::PriorityClass && of_pods.is_some_and(means))
-    }
-
-    fn have_class(&self, kind: Kind, class: &str, document: &Node) -> bool {
-        self.name_class(kind, class, document)
-            || document.items_at("manifests").iter().any(|object| {
-                object.text_at("metadata.name") == Some(class)
-                    && object.get("globalDefault").is_some_and(|flag| flag.read() == Ok(true))
-            })
-    }
+/// Whether some workload leaves `field` out, and so takes it from `defaults`.
+fn takes_default(jobs: &JobList, field: &str) -> bool {
+    let lacks = |job: Cow<WorkloadFields>| match (field, &job.pod_sets) {
+        ("priority" | "priorityClass", _) => job.priority.is_none() && job.priority_class.is_none(),
+        ("podSets", _) => !["podSets", "pods", "requests"].iter().any(|key| job.has(key)),
+        ("pods" | "requests", Some(sets)) => sets.iter().any(|set| !set.has(field)),
+        _ => !job.has(field),
+    };
+    jobs.listed().any(lacks)
+        || match field {
+            "submit" | "observedStart" => false,
+            "runtime" => jobs.trace.as_ref().is_some_and(|trace| trace.rows_without_runtime() > 0),
+            _ => jobs.templates().any(lacks),
+        }
 }
 
 fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (&str, &ClusterQueueSpec)> {
@@ -133,7 +118,7 @@ fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (&str, &ClusterQu
 }
 
 fn is_check_needed(scenario: &Scenario, name: &str) -> bool {
-    cluster_queues(scenario).flat_map(|(_, spec)| &spec.checks).any(|&(check, _)| scenario.names.checks[check] == name)
+    scenario.names.checks.iter().any(|(check, each)| each == name && scenario.needs_check(check))
 }
 
 /// Why a change to this field of the object affects no workload; `None` if the change may have an effect.

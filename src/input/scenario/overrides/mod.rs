@@ -14,7 +14,7 @@ mod tests;
 use std::fmt;
 use std::str::FromStr;
 
-pub use edit::set_latency;
+pub use edit::{edit_jobs, set_latency};
 pub use effect::is_class_used;
 pub use key::short_keys;
 pub use pools::{NodeGroup, groups as node_groups};

@@ -1,12 +1,11 @@
 //! Groups and resizes a scenario's node pools for the overrides `capacity` and `size`.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
 
 use crate::input::fields::pod::is_device;
 use crate::input::manifest;
 use crate::input::syntax::document::{MapEntry, Node};
+use crate::model::SharedSort;
 
 /// Nodes that are resized together: a pool that the scenario lists, or named nodes with the same pool name, flavors and
 /// devices. Named nodes make several entries of `nodes` if they differ in something else, such as a rack's label.
@@ -66,8 +65,9 @@ pub fn groups(document: &Node) -> Vec<NodeGroup> {
             false => Some(name),
         };
         let resources = pool.get("allocatable").map_or(&[][..], Node::entries).iter();
-        let devices: BTreeMap<_, _> =
+        let mut devices: Vec<_> =
             resources.filter(|(name, _)| is_device(name)).map(|(name, amount)| (name, amount.text())).collect();
+        devices.shared_sort();
         members.entry((name, flavors_on(pool, &labels), devices)).or_default().push(position);
     }
     let mut groups: Vec<NodeGroup> = Vec::new();

@@ -24,7 +24,7 @@ pub fn change(document: &mut Node, mut new: impl FnMut(QuotaEntry) -> Option<Qua
     }
 }
 
-fn change_in(object: &mut Node, is_later: bool, new: &mut impl FnMut(QuotaEntry) -> Option<Quantity>) {
+fn change_in(object: &mut Node, is_later: bool, new: &mut dyn FnMut(QuotaEntry) -> Option<Quantity>) {
     let groups = object.get_mut("spec").into_iter().flat_map(|spec| items(spec, "resourceGroups"));
     for flavor in groups.flat_map(|group| items(group, "flavors")) {
         let name = flavor.text_at("name").unwrap_or_default().to_owned();
@@ -37,15 +37,15 @@ fn change_in(object: &mut Node, is_later: bool, new: &mut impl FnMut(QuotaEntry)
             let resource = quota.text_at("name").unwrap_or_default();
             let amount = new(QuotaEntry { flavor: &name, resource, nominal, is_later });
             let Some(amount) = amount.filter(|&amount| amount != nominal) else { continue };
-            let written = match amount.to_string() {
+            let raw = match amount.to_string() {
                 text if let Ok(number) = text.parse::<i32>() => Node::of(&number, &quota.place),
                 text => Node::string(&text, &quota.place),
             };
             // Kueue refuses a queue that lends more than it has.
             if lending.is_some_and(|lending| lending > amount) {
-                *quota.entry("lendingLimit") = written.clone();
+                *quota.entry("lendingLimit") = raw.clone();
             }
-            *quota.entry("nominalQuota") = written;
+            *quota.entry("nominalQuota") = raw;
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::key::OverrideKey;
 use super::pools::{self, NodeGroup};
 use super::quotas::{self, QuotaEntry};
@@ -33,7 +35,7 @@ pub fn set_sizes(document: &mut Node, changes: &[Change]) -> Result<(), Diagnost
         pools::move_outages(&before, document, group);
     }
     let is_resized = |flavor: &str| sizes.keys().any(|&group| groups[group].has(flavor));
-    let mut totals: BTreeMap<(String, String), Total> = BTreeMap::new();
+    let mut totals: FxHashMap<(String, String), Total> = FxHashMap::default();
     let key = |quota: &QuotaEntry| (quota.flavor.to_owned(), quota.resource.to_owned());
     quotas::change(document, |quota| {
         if is_resized(quota.flavor) && !quota.is_later {

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::Scope;
+use super::job_table::JobTableCache;
 use super::template::MAIN;
-use super::{Scope, resolve};
 use crate::input::manifest::{Identity, Kind, all_objects};
+use crate::input::scenario::job_list::JobList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::quantity::Quantity;
-use crate::input::{Diagnostic, Place, Trace, quoted};
+use crate::input::{Code, Diagnostic, Place, quoted};
 use crate::model::{Amount, Dist, Duration, Id, ResourceId, Scenario, Shape, SharedSort, Table, Time};
 
 /// The file name in the place of every assumed object, by which `is_assumed` recognises the object.
@@ -29,10 +31,10 @@ pub fn is_assumed(object: &Node) -> bool {
 
 /// Adds a LocalQueue for each queue that workloads name, and a ClusterQueue if none is given. Does nothing if any
 /// LocalQueue is given.
-pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Diagnostic>, Diagnostic> {
+pub fn queues(document: &mut Node, jobs: &JobList, cache: &JobTableCache) -> Result<Option<Diagnostic>, Diagnostic> {
     let given = all_objects(document).map(Identity::of).collect::<Result<Vec<_>, _>>()?;
     let named = |kind| given.iter().filter(move |each| each.kind == kind).map(|each| each.name.as_str());
-    if named(Kind::LocalQueue).next().is_some() || (trace.is_none() && document.items_at("workloads").is_empty()) {
+    if named(Kind::LocalQueue).next().is_some() || jobs.entries.is_empty() {
         return Ok(None);
     }
     let mut bare = document.clone();
@@ -40,7 +42,7 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Diagn
         drop(bare.remove(key));
     }
     bare.entry("events").retain_items(|event| event.get("apply").is_some());
-    let draft = resolve(&bare, trace, Scope::BeforeQueues)?;
+    let draft = super::resolve(&bare, jobs, cache, Scope::BeforeQueues)?;
     let mut targets: Vec<&str> = named(Kind::ClusterQueue).collect();
     targets.shared_sort();
     targets.dedup();
@@ -86,7 +88,7 @@ pub fn queues(document: &mut Node, trace: Option<&Trace>) -> Result<Option<Diagn
         *document.entry("defaults").entry("queue") = Node::string(MAIN, &place);
     }
     document.entry("manifests").extend(added.iter().map(|object| Node::from_json(object, &place)));
-    Ok(Some(warning))
+    Ok(Some(warning.code(Code::Assumed)))
 }
 
 fn cluster_queue(quota: &BTreeMap<&str, Quantity>, flavor: &str) -> Value {

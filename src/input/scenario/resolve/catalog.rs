@@ -3,16 +3,19 @@
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::job_table::JobTable;
+use super::warnings::Warnings;
 use crate::input::fields::workload::{LabelMap, Requests};
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::syntax::suggest;
-use crate::input::{Diagnostic, quoted};
+use crate::input::{Code, Diagnostic, Place, quoted};
 use crate::model::{
-    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, JobId, Labels, LocalQueueId, Names, NamespaceId,
-    PodPriority, PoolId, ResourceId, Resources, RngKey, SharedSort, Symbol, Table, TopologyId, WorkloadNames,
+    CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, Labels, LocalQueueId, Names, NamespaceId, PodPriority,
+    PoolId, ResourceId, Resources, SharedSort, Symbol, Table, TopologyId,
 };
 
 /// Gives ids in the order of first mention.
@@ -81,6 +84,10 @@ pub struct Catalog {
     queues_named: FxHashMap<String, Vec<LocalQueueId>>,
     /// Every object that exists at some time.
     pub defined: BTreeSet<Identity>,
+    /// Where one of several files is checked, the objects of all those files.
+    pub defined_by_all_files: Option<Arc<BTreeSet<Identity>>>,
+    /// The AdmissionChecks that make ProvisioningRequests.
+    pub provisioning_checks: FxHashSet<CheckId>,
     pub namespace_labels: Table<NamespaceId, Labels>,
     pub priorities: BTreeMap<Identity, i32>,
     /// The value of the PriorityClass with `globalDefault`, or 0.
@@ -89,9 +96,7 @@ pub struct Catalog {
     pub pod_priorities: BTreeMap<String, PodPriority>,
     /// The priority of a pod that names no PriorityClass.
     pub default_pod_priority: PodPriority,
-    pub workloads: WorkloadNames,
-    /// The hash of each workload's name, sorted, so that names can be found and repeats seen without a map of strings.
-    workload_hashes: Vec<(u64, JobId)>,
+    pub jobs: Arc<JobTable>,
 }
 
 impl Catalog {
@@ -193,21 +198,25 @@ impl Catalog {
         if is_unique { name.clone() } else { format!("{namespace}/{name}") }
     }
 
-    /// Builds the index by which workloads are found by name. If two workloads share a name, fails with their ids.
-    pub fn index_workloads(&mut self, rng_keys: impl Iterator<Item = RngKey>) -> Result<(), [JobId; 2]> {
-        self.workload_hashes = rng_keys.enumerate().map(|(index, rng_key)| (rng_key.0, JobId::new(index))).collect();
-        self.workload_hashes.shared_sort();
-        let alike = self.workload_hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0);
-        let repeats = alike.map(|pair| [pair[0].1, pair[1].1]).filter(|&[a, b]| self.workloads[a] == self.workloads[b]);
-        repeats.min_by_key(|&[_, again]| again).map_or(Ok(()), Err)
+    /// The objects that a reference may name.
+    pub fn defined(&self) -> &BTreeSet<Identity> {
+        self.defined_by_all_files.as_deref().unwrap_or(&self.defined)
     }
 
-    pub fn workload(&self, name: &str) -> Result<JobId, Diagnostic> {
-        let hash = RngKey::of(name).0;
-        let from = self.workload_hashes.partition_point(|&(each, _)| each < hash);
-        let mut alike = self.workload_hashes[from..].iter().take_while(|&&(each, _)| each == hash);
-        let found = alike.find(|&&(_, id)| self.workloads[id] == *name).map(|&(_, id)| id);
-        found.ok_or_else(|| suggest::unknown_workload(name, self.workloads.iter().map(|(_, name)| name)))
+    /// Warns if `owner` names an object that never exists. Kueue accepts such a reference, and waits for the object.
+    pub fn check_reference(&self, warnings: &mut Warnings, owner: &Identity, kind: Kind, name: &str, place: &Place) {
+        let (wanted, defined) = (Identity::new(kind, name), self.defined());
+        if defined.contains(&wanted) {
+            return;
+        }
+        let others = defined.range(Identity::new(kind, "")..).take_while(|each| each.kind == kind).take(1000);
+        let help = match suggest::nearest(name, others.map(|each| each.name.as_str())) {
+            Some(near) => format!("did you mean {}?", quoted(near)),
+            None => "add its manifest".to_owned(),
+        };
+        let effect = if owner.kind == Kind::Cohort { "that quota cannot be used" } else { "it admits nothing" };
+        let message = format!("{owner} refers to {wanted}, which is not given; without it {effect}");
+        warnings.add(place.warning(message).help(help).code(Code::UnknownName));
     }
 
     /// The priority classes from the lowest value up, each named as `priorityClass` takes it. The `system-` classes are
@@ -225,7 +234,7 @@ impl Catalog {
 
     pub fn take_names(&mut self) -> Names {
         Names {
-            workloads: std::mem::take(&mut self.workloads).into(),
+            workloads: self.jobs.names.clone(),
             local_queues: self.local_queues.table().ids().map(|id| self.queue_name(id)).collect(),
             cluster_queues: self.cluster_queues.table().clone(),
             cohorts: self.cohorts.table().clone(),

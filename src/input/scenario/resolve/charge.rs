@@ -1,15 +1,15 @@
 //! Works out the quota that a pod takes: its requests after Kueue's exclusions and transformations.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::gates::{Gate, Switches};
-use super::{Resolver, rejected};
+use super::gates::{FeatureGates, Gate};
+use super::rejected;
+use super::warnings::Warnings;
 use crate::input::fields::workload::Requests;
 use crate::input::syntax::document::At;
 use crate::input::syntax::quantity::Quantity;
@@ -43,7 +43,7 @@ struct Transformation {
     input: String,
     strategy: Option<Strategy>,
     multiply_by: Option<String>,
-    outputs: Option<BTreeMap<String, TransformationFactor>>,
+    outputs: Option<FxHashMap<String, TransformationFactor>>,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -72,12 +72,6 @@ impl FromStr for TransformationFactor {
     }
 }
 
-impl fmt::Display for TransformationFactor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.is_negative { "-" } else { "" }, self.size)
-    }
-}
-
 /// The Configuration's rules for counting a pod's requests against quota.
 #[derive(Default)]
 pub struct Charges {
@@ -85,39 +79,34 @@ pub struct Charges {
     pub allows_partial_admission: bool,
     excluded: Vec<String>,
     /// Keyed by the name of the input resource.
-    transformations: BTreeMap<String, Transformation>,
+    transformations: FxHashMap<String, Transformation>,
 }
 
-impl Resolver<'_> {
-    pub(super) fn charges(
-        &mut self,
-        rules: Option<At<ResourceRules>>,
-        gates: &Switches,
-    ) -> Result<Charges, Diagnostic> {
-        let mut charges =
-            Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), ..Charges::default() };
-        let Some(At { place, value: rules }) = rules else { return Ok(charges) };
-        charges.excluded = rules.exclude_resource_prefixes.unwrap_or_default();
-        charges.ignores_undeclared =
-            gates.is_on(Gate::QuotaCheckStrategy) && rules.quota_check_strategy == Some(QuotaCheck::IgnoreUndeclared);
-        if charges.ignores_undeclared && !charges.excluded.is_empty() {
-            return Err(
-                rejected(&place, "`excludeResourcePrefixes` does not go with IgnoreUndeclared").help("keep one")
-            );
-        }
-        for At { place, value } in rules.transformations.into_iter().flatten() {
-            if let Some(earlier) = charges.transformations.insert(value.input.clone(), value) {
-                let why = format!("{} is the input of two transformations", quoted(&earlier.input));
-                return Err(rejected(&place, why).help("put all its outputs in one"));
-            }
-        }
-        if rules.device_class_mappings.is_some_and(|mappings| !mappings.is_empty()) {
-            let message = "dynamic resource allocation (`deviceClassMappings`) is not modelled: devices asked for by \
-                           claim take no quota here, so waits come out too short";
-            self.warn(place.warning(message).help("write those devices into the workloads' `requests`"));
-        }
-        Ok(charges)
+pub fn resolve_charges(
+    warnings: &mut Warnings,
+    rules: Option<At<ResourceRules>>,
+    gates: &FeatureGates,
+) -> Result<Charges, Diagnostic> {
+    let mut charges = Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), ..Charges::default() };
+    let Some(At { place, value: rules }) = rules else { return Ok(charges) };
+    charges.excluded = rules.exclude_resource_prefixes.unwrap_or_default();
+    charges.ignores_undeclared =
+        gates.is_on(Gate::QuotaCheckStrategy) && rules.quota_check_strategy == Some(QuotaCheck::IgnoreUndeclared);
+    if charges.ignores_undeclared && !charges.excluded.is_empty() {
+        return Err(rejected(&place, "`excludeResourcePrefixes` does not go with IgnoreUndeclared").help("keep one"));
     }
+    for At { place, value } in rules.transformations.into_iter().flatten() {
+        if let Some(earlier) = charges.transformations.insert(value.input.clone(), value) {
+            let why = format!("{} is the input of two transformations", quoted(&earlier.input));
+            return Err(rejected(&place, why).help("put all its outputs in one"));
+        }
+    }
+    if rules.device_class_mappings.is_some_and(|mappings| !mappings.is_empty()) {
+        let message = "dynamic resource allocation (`deviceClassMappings`) is not modelled: devices asked for by \
+                       claim take no quota here, so waits come out too short";
+        warnings.add(place.not_modelled(message).help("write those devices into the workloads' `requests`"));
+    }
+    Ok(charges)
 }
 
 impl Charges {
@@ -140,8 +129,8 @@ impl Charges {
     }
 
     /// What the transformations make of `requests`, summed by output resource, in billionths.
-    fn outputs(&self, requests: &Requests) -> BTreeMap<&str, i128> {
-        let mut made = BTreeMap::<&str, i128>::new();
+    fn outputs(&self, requests: &Requests) -> FxHashMap<&str, i128> {
+        let mut made = FxHashMap::<&str, i128>::default();
         for (rule, &input) in requests.iter().filter_map(|(name, input)| Some((self.transformations.get(name)?, input)))
         {
             let multiplier = rule.multiply_by.as_ref().and_then(|name| requests.get(name));

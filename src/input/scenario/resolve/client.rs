@@ -1,7 +1,6 @@
 //! Reads the rate limit on Kueue's API requests, and the number of controller workers that make the requests.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::input::Diagnostic;
@@ -25,10 +24,9 @@ pub struct ClientConnection {
 
 /// Reads the limit from Kueue's Configuration. `None` if a negative `qps` switches the limit off.
 pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, Diagnostic> {
-    let written: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
-    let workers: BTreeMap<String, u32> =
-        configuration.find("controller.groupKindConcurrency").map_or(Ok(BTreeMap::new()), Node::read)?;
-    let (qps, burst) = written.as_ref().map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
+    let raw: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
+    let workers: FxHashMap<String, u32> = configuration.read_at("controller.groupKindConcurrency")?.unwrap_or_default();
+    let (qps, burst) = raw.as_ref().map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
     let mut limit = DEFAULT;
     match qps {
         Some(qps) if qps.value < 0.0 => return Ok(None),

@@ -1,6 +1,5 @@
 //! Defines a node pool's `autoscale` and `price` as a scenario writes them.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -48,11 +47,5 @@ impl FromStr for Price {
         };
         Err(Diagnostic::error(format!("{} {fault}", quoted(text)))
             .help("write what one node costs for an hour as a plain number from 0 up, such as 28.5"))
-    }
-}
-
-impl fmt::Display for Price {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

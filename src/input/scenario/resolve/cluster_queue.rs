@@ -3,8 +3,11 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::quota::{FairWeight, QuotaGroup};
-use super::{Resolver, rejected};
+use super::catalog::Catalog;
+use super::nodes::resolve_requirement;
+use super::quota::{FairWeight, QuotaGroup, resolve_quota};
+use super::rejected;
+use super::warnings::Warnings;
 use crate::input::manifest::selector::LabelSelector;
 use crate::input::manifest::{self, Api, Identity, Kind};
 use crate::input::syntax::document::{At, Node};
@@ -90,108 +93,113 @@ enum AdmissionMode {
     NoAdmissionFairSharing,
 }
 
-impl Resolver<'_> {
-    pub(super) fn cluster_queue(&mut self, identity: &Identity, node: &Node) -> Result<ClusterQueueSpec, Diagnostic> {
-        let api = manifest::api_of(node)?;
-        check_version(node, api)?;
-        let fields: Fields = self.spec(node)?;
-        if let Some(policy) = &fields.concurrent_admission_policy {
-            self.warn(policy.place.warning(format!(
-                "{identity}: concurrent admission is not modelled. A workload tries one flavor at a time here and \
-                 never moves to a better one, so it may start later than it really would"
-            )));
-        }
-        let quota = self.quota(identity, &fields.cohort_name, &fields.resource_groups, &fields.fair_sharing)?;
-        Ok(ClusterQueueSpec {
-            strategy: fields.queueing_strategy.0,
-            namespaces: self.namespaces(identity, node, fields.namespace_selector.as_ref())?,
-            fungibility: fungibility(&fields.flavor_fungibility, api)?,
-            preemption: preemption(&fields.preemption)?,
-            checks: self.checks(identity, &fields, &quota)?,
-            stop: fields.stop_policy.0,
-            usage_based: fields.admission_scope.admission_mode == Some(AdmissionMode::UsageBasedAdmissionFairSharing),
-            quota,
-        })
+pub fn resolve_cluster_queue(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    identity: &Identity,
+    node: &Node,
+) -> Result<ClusterQueueSpec, Diagnostic> {
+    let api = manifest::api_of(node)?;
+    check_version(node, api)?;
+    let fields: Fields = warnings.read_spec(node)?;
+    if let Some(policy) = &fields.concurrent_admission_policy {
+        warnings.add(policy.place.not_modelled(format!(
+            "{identity}: concurrent admission is not modelled. A workload tries one flavor at a time here and \
+             never moves to a better one, so it may start later than it really would"
+        )));
     }
+    let quota =
+        resolve_quota(names, warnings, identity, &fields.cohort_name, &fields.resource_groups, &fields.fair_sharing)?;
+    Ok(ClusterQueueSpec {
+        strategy: fields.queueing_strategy.0,
+        namespaces: selected_namespaces(names, warnings, identity, node, fields.namespace_selector.as_ref())?,
+        fungibility: fungibility(&fields.flavor_fungibility, api)?,
+        preemption: preemption(&fields.preemption)?,
+        checks: resolve_checks(names, warnings, identity, &fields, &quota)?,
+        stop: fields.stop_policy.0,
+        usage_based: fields.admission_scope.admission_mode == Some(AdmissionMode::UsageBasedAdmissionFairSharing),
+        quota,
+    })
+}
 
-    fn namespaces(
-        &mut self,
-        identity: &Identity,
-        node: &Node,
-        selector: Option<&At<LabelSelector>>,
-    ) -> Result<Vec<NamespaceId>, Diagnostic> {
-        let Some(selector) = selector else {
-            let message = format!("{identity} has no `namespaceSelector`, so as in Kueue it admits from no namespace");
-            self.warn(node.place_of("spec").warning(message).help("write `namespaceSelector: {}` for all namespaces"));
-            return Ok(Vec::new());
-        };
-        let expressions = selector.match_expressions.iter().map(|each| {
-            let fix = "use In, NotIn, Exists or DoesNotExist";
-            self.requirement(each)
-                .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").help(fix))
-        });
-        let affinity = vec![expressions.collect::<Result<_, _>>()?];
-        let test = NodeConstraints {
-            device_tolerations: Vec::new(),
-            selector: self.names.labels(&selector.match_labels),
-            affinity,
-            tolerations: Vec::new(),
-        };
-        self.note_unknown_labels(identity, selector);
-        let matching = self.names.namespace_labels.iter().filter(|(_, labels)| test.accept_node(labels));
-        Ok(matching.map(|(id, _)| id).collect())
-    }
+fn selected_namespaces(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    identity: &Identity,
+    node: &Node,
+    selector: Option<&At<LabelSelector>>,
+) -> Result<Vec<NamespaceId>, Diagnostic> {
+    let Some(selector) = selector else {
+        let message = format!("{identity} has no `namespaceSelector`, so as in Kueue it admits from no namespace");
+        warnings.add(node.place_of("spec").warning(message).help("write `namespaceSelector: {}` for all namespaces"));
+        return Ok(Vec::new());
+    };
+    let expressions = selector.match_expressions.iter().map(|each| {
+        let fix = "use In, NotIn, Exists or DoesNotExist";
+        resolve_requirement(names, each)
+            .ok_or_else(|| rejected(&each.place, "a label selector cannot compare numbers").help(fix))
+    });
+    let affinity = vec![expressions.collect::<Result<_, _>>()?];
+    let test = NodeConstraints {
+        device_tolerations: Vec::new(),
+        selector: names.labels(&selector.match_labels),
+        affinity,
+        tolerations: Vec::new(),
+    };
+    note_unknown_labels(names, warnings, identity, selector);
+    let matching = names.namespace_labels.iter().filter(|(_, labels)| test.accept_node(labels));
+    Ok(matching.map(|(id, _)| id).collect())
+}
 
-    fn note_unknown_labels(&mut self, identity: &Identity, selector: &At<LabelSelector>) {
-        let Some(key) = selector.other_label() else { return };
-        let is_labelled = |name: &&String| self.defined().contains(&Identity::new(Kind::Namespace, name));
-        let Some(namespace) = self.names.namespaces.keys().find(|name| !is_labelled(name)) else { return };
-        let message = format!(
-            "{identity} selects namespaces by the label {}, but a namespace with no object, such as {}, has only its name \
-             as a label here",
-            quoted(key),
-            quoted(namespace)
+fn note_unknown_labels(names: &Catalog, warnings: &mut Warnings, identity: &Identity, selector: &At<LabelSelector>) {
+    let Some(key) = selector.other_label() else { return };
+    let is_labelled = |name: &&String| names.defined().contains(&Identity::new(Kind::Namespace, name));
+    let Some(namespace) = names.namespaces.keys().find(|name| !is_labelled(name)) else { return };
+    let message = format!(
+        "{identity} selects namespaces by the label {}, but a namespace with no object, such as {}, has only its name \
+         as a label here",
+        quoted(key),
+        quoted(namespace)
+    );
+    warnings.add(selector.place.warning(message).help("add the output of `kubectl get namespaces -o json` with -f"));
+}
+
+fn resolve_checks(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    identity: &Identity,
+    fields: &Fields,
+    quota: &CohortSpec,
+) -> Result<Vec<(CheckId, Vec<FlavorId>)>, Diagnostic> {
+    let rules = &fields.admission_checks_strategy.admission_checks;
+    if let Some(plain) = fields.admission_checks.first().filter(|_| !rules.is_empty()) {
+        return Err(
+            rejected(&plain.place, "`admissionChecks` and `admissionChecksStrategy` are both set").help("keep one")
         );
-        self.warn(selector.place.warning(message).help("add the output of `kubectl get namespaces -o json` with -f"));
     }
+    let plain = fields.admission_checks.iter().map(|name| (name, &[][..]));
+    let mut checks: Vec<(CheckId, _)> = Vec::new();
+    for (name, on_flavors) in plain.chain(rules.iter().map(|rule| (&rule.name, &rule.on_flavors[..]))) {
+        names.check_reference(warnings, identity, Kind::AdmissionCheck, name, &name.place);
+        let id = names.checks.id(&name[..]);
+        let flavors = on_flavors.iter().map(|flavor| own_flavor(names, warnings, flavor, quota)).collect();
+        checks.retain(|&(earlier, _)| earlier != id);
+        checks.push((id, flavors));
+    }
+    Ok(checks)
+}
 
-    fn checks(
-        &mut self,
-        identity: &Identity,
-        fields: &Fields,
-        quota: &CohortSpec,
-    ) -> Result<Vec<(CheckId, Vec<FlavorId>)>, Diagnostic> {
-        let rules = &fields.admission_checks_strategy.admission_checks;
-        if let Some(plain) = fields.admission_checks.first().filter(|_| !rules.is_empty()) {
-            return Err(
-                rejected(&plain.place, "`admissionChecks` and `admissionChecksStrategy` are both set").help("keep one")
-            );
-        }
-        let plain = fields.admission_checks.iter().map(|name| (name, &[][..]));
-        let mut checks: Vec<(CheckId, _)> = Vec::new();
-        for (name, on_flavors) in plain.chain(rules.iter().map(|rule| (&rule.name, &rule.on_flavors[..]))) {
-            self.refer(identity, Kind::AdmissionCheck, name, &name.place);
-            let id = self.names.checks.id(&name[..]);
-            let flavors = on_flavors.iter().map(|flavor| self.own_flavor(flavor, quota)).collect();
-            checks.retain(|&(earlier, _)| earlier != id);
-            checks.push((id, flavors));
-        }
-        Ok(checks)
+/// The id of a flavor in a check's `onFlavors`. A flavor that the ClusterQueue lacks is only a warning, since older
+/// releases accepted that and an export may have it.
+fn own_flavor(names: &mut Catalog, warnings: &mut Warnings, name: &At<String>, quota: &CohortSpec) -> FlavorId {
+    let flavor = names.flavors.id(&name[..]);
+    let own = quota.groups.iter().flat_map(|group| &group.flavors).map(|&(id, _)| id);
+    if !own.clone().any(|id| id == flavor) {
+        let error = suggest::unknown("flavor", name, own.map(|id| names.flavors.table()[id].as_str()));
+        let message = format!("the ClusterQueue has no flavor {}; Kueue 0.19 rejects that in a new one", quoted(name));
+        warnings.add(error.with_message(message).at(&name.place).into_warning());
     }
-
-    /// The id of a flavor in a check's `onFlavors`. A flavor that the ClusterQueue lacks is only a warning, since older
-    /// releases accepted that and an export may have it.
-    fn own_flavor(&mut self, name: &At<String>, quota: &CohortSpec) -> FlavorId {
-        let flavor = self.names.flavors.id(&name[..]);
-        let own = quota.groups.iter().flat_map(|group| &group.flavors).map(|&(id, _)| id);
-        if !own.clone().any(|id| id == flavor) {
-            let error = suggest::unknown("flavor", name, own.map(|id| self.names.flavors.table()[id].as_str()));
-            let message =
-                format!("the ClusterQueue has no flavor {}; Kueue 0.19 rejects that in a new one", quoted(name));
-            self.warn(error.with_message(message).at(&name.place).into_warning());
-        }
-        flavor
-    }
+    flavor
 }
 
 fn check_version(node: &Node, api: Api) -> Result<(), Diagnostic> {
@@ -206,20 +214,20 @@ fn check_version(node: &Node, api: Api) -> Result<(), Diagnostic> {
 }
 
 /// Reads a policy that must be one of `allowed`. The first allowed value is the default.
-fn one_of<W: AsStr>(written: &Option<At<String>>, allowed: &[W]) -> Result<W, Diagnostic> {
-    let Some(word) = written else { return Ok(allowed[0]) };
+fn one_of<W: AsStr>(raw: &Option<At<String>>, allowed: &[W]) -> Result<W, Diagnostic> {
+    let Some(word) = raw else { return Ok(allowed[0]) };
     let found = allowed.iter().copied().find(|each| each.word() == word.value);
     found.ok_or_else(|| suggest::unknown("policy", word, allowed.iter().map(|each| each.word())).at(&word.place))
 }
 
 fn fungibility(fields: &FungibilityFields, api: Api) -> Result<Fungibility, Diagnostic> {
     use WhenCan::*;
-    let when = |written: &Option<At<String>>, old_word: &str, allowed: &[WhenCan]| match written {
+    let when = |raw: &Option<At<String>>, old_word: &str, allowed: &[WhenCan]| match raw {
         Some(word) if word.value == old_word && api == Api::V1beta2 => {
             Err(rejected(&word.place, format!("`{old_word}` is a value of v1beta1")).help("write `MayStopSearch`"))
         }
         Some(word) if word.value == old_word => Ok(MayStopSearch),
-        _ => one_of(written, allowed),
+        _ => one_of(raw, allowed),
     };
     let when_can_borrow = when(&fields.when_can_borrow, "Borrow", &[MayStopSearch, TryNextFlavor])?;
     let when_can_preempt = when(&fields.when_can_preempt, "Preempt", &[TryNextFlavor, MayStopSearch])?;

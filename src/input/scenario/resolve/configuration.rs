@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::charge::{Charges, ResourceRules};
+use super::catalog::Catalog;
+use super::charge::{Charges, ResourceRules, resolve_charges};
 use super::client::{ClientConnection, client_limit};
-use super::gates::{Gate, Switches};
-use super::pods_ready::WaitForPodsReady;
+use super::gates::{FeatureGates, Gate, read_gates};
+use super::pods_ready::{WaitForPodsReady, resolve_pods_ready};
+use super::rejected;
 use super::release::ReleaseName;
-#[cfg(test)]
-use super::schema::TextOr;
 use super::section::is_enabled;
-use super::{Resolver, rejected};
+use super::warnings::Warnings;
 use crate::input::Diagnostic;
 use crate::input::manifest::{self, Api};
 use crate::input::syntax::document::{At, Node};
@@ -21,6 +22,9 @@ use crate::input::syntax::values::Word;
 use crate::model::{
     AdmissionFairSharing, AsStr, Dist, Duration, FairStrategy, Latency, Quirk, Quirks, Release, Settings,
 };
+
+#[cfg(test)]
+use super::schema::TextOr;
 
 /// Fields that say how Kueue is run, and not what it decides. Only `validate` reports an unknown key in these fields.
 const OPERATIONAL: &str = "apiVersion kind metadata namespace webhook leaderElection metrics health pprofBindAddress \
@@ -68,115 +72,119 @@ pub struct Configured {
     pub charges: Charges,
     /// The default latencies, which a feature gate can change.
     pub latency: Latency,
+    pub has_topologies: bool,
 }
 
-impl Resolver<'_> {
-    pub(super) fn configuration(
-        &mut self,
-        document: &Node,
-        release: Option<&At<ReleaseName>>,
-        quirks: Option<&BTreeMap<Word<Quirk>, bool>>,
-    ) -> Result<Configured, Diagnostic> {
-        let release = self.release(release);
-        let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
-        let api = manifest::api_of(&node)?;
-        let client = client_limit(&node)?;
-        for key in OPERATIONAL.split_whitespace() {
-            drop(node.remove(key));
-        }
-        let fields: Configuration = self.read_kueue(&node)?;
-        let switches = self.switches(&fields.feature_gates.unwrap_or_default())?;
-        self.topologies.is_on = switches.is_on(Gate::TopologyAwareScheduling);
-        let pods_ready = match switches.is_on(Gate::DisableWaitForPodsReady) {
-            true => None,
-            false => self.pods_ready(fields.wait_for_pods_ready.as_ref(), api, release)?,
-        };
-        let usage = fields.admission_fair_sharing.filter(|_| switches.is_on(Gate::AdmissionFairSharing));
-        let charges = self.charges(fields.resources, &switches)?;
-        let chosen = quirks.into_iter().flatten();
-        let settings = Settings {
-            release,
-            quirks: chosen.fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on)),
-            pods_ready,
-            fair_sharing: fields.fair_sharing.map(|fields| self.fair_sharing(&fields, api)).transpose()?.flatten(),
-            admission_fair_sharing: usage.map(|fields| self.usage_sharing(&fields)).transpose()?,
-            ignore_undeclared: charges.ignores_undeclared,
-            gates: switches.of_scheduler(release),
-            client,
-        };
-        Ok(Configured { settings, charges, latency: latency(&switches) })
+pub fn resolve_configuration(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    document: &Node,
+    release: Option<&At<ReleaseName>>,
+    quirks: Option<&FxHashMap<Word<Quirk>, bool>>,
+) -> Result<Configured, Diagnostic> {
+    let release = resolve_release(warnings, release);
+    let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
+    let api = manifest::api_of(&node)?;
+    let client = client_limit(&node)?;
+    for key in OPERATIONAL.split_whitespace() {
+        drop(node.remove(key));
     }
+    let fields: Configuration = warnings.read_kueue(&node)?;
+    let feature_gates = read_gates(warnings, &fields.feature_gates.unwrap_or_default())?;
+    let has_topologies = feature_gates.is_on(Gate::TopologyAwareScheduling);
+    let pods_ready = match feature_gates.is_on(Gate::DisableWaitForPodsReady) {
+        true => None,
+        false => resolve_pods_ready(warnings, fields.wait_for_pods_ready.as_ref(), api, release)?,
+    };
+    let usage = fields.admission_fair_sharing.filter(|_| feature_gates.is_on(Gate::AdmissionFairSharing));
+    let charges = resolve_charges(warnings, fields.resources, &feature_gates)?;
+    let chosen = quirks.into_iter().flatten();
+    let settings = Settings {
+        release,
+        quirks: chosen.fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on)),
+        pods_ready,
+        fair_sharing: fields
+            .fair_sharing
+            .map(|fields| resolve_fair_sharing(warnings, &fields, api))
+            .transpose()?
+            .flatten(),
+        admission_fair_sharing: usage.map(|fields| resolve_usage_sharing(names, &fields)).transpose()?,
+        ignore_undeclared: charges.ignores_undeclared,
+        gates: feature_gates.of_scheduler(release),
+        client,
+    };
+    Ok(Configured { settings, charges, latency: latency(&feature_gates), has_topologies })
+}
 
-    /// Warns of queue fields that have no effect because fair sharing is off. Queues are often exported without the
-    /// Configuration that turns it on.
-    pub(super) fn note_idle_fields(&mut self, document: &Node, settings: &Settings) {
-        let first = |keys: &'static str, idle: &'static str| {
-            let queues =
-                document.items_at("manifests").iter().filter(|object| object.text_at("kind") != Some("LocalQueue"));
-            queues.filter_map(|object| object.find(keys)).find(|field| field.text() != Some(idle))
-        };
-        let weight = first("spec.fairSharing.weight", "1").filter(|_| settings.fair_sharing.is_none());
-        let mode = first("spec.admissionScope.admissionMode", "NoAdmissionFairSharing")
-            .filter(|_| settings.admission_fair_sharing.is_none());
-        for (field, section) in [(weight, "fairSharing"), (mode, "admissionFairSharing")] {
-            if let Some(field) = field.filter(|_| document.find("kueue.apiVersion").is_none()) {
-                let message = format!("this has no effect while Kueue's configuration has no `{section}`");
-                self.warn(
-                    field.place.warning(message).help("if the cluster has it on, give its configuration with -f"),
-                );
-            }
+/// Warns of queue fields that have no effect because fair sharing is off. Queues are often exported without the
+/// Configuration that turns it on.
+pub fn note_idle_fields(warnings: &mut Warnings, document: &Node, settings: &Settings) {
+    let first = |keys: &'static str, idle: &'static str| {
+        let queues =
+            document.items_at("manifests").iter().filter(|object| object.text_at("kind") != Some("LocalQueue"));
+        queues.filter_map(|object| object.find(keys)).find(|field| field.text() != Some(idle))
+    };
+    let weight = first("spec.fairSharing.weight", "1").filter(|_| settings.fair_sharing.is_none());
+    let mode = first("spec.admissionScope.admissionMode", "NoAdmissionFairSharing")
+        .filter(|_| settings.admission_fair_sharing.is_none());
+    for (field, section) in [(weight, "fairSharing"), (mode, "admissionFairSharing")] {
+        if let Some(field) = field.filter(|_| document.find("kueue.apiVersion").is_none()) {
+            let message = format!("this has no effect while Kueue's configuration has no `{section}`");
+            warnings.add(field.place.warning(message).help("if the cluster has it on, give its configuration with -f"));
         }
-    }
-
-    fn release(&mut self, written: Option<&At<ReleaseName>>) -> Release {
-        let Some(release) = written.filter(|release| release.0 != Release::RECORDED) else {
-            return Release::RECORDED;
-        };
-        self.warn(release.place.warning(format!(
-            "the pods-ready rules and defaults of Kueue {} are read from its source, not recorded, \
-             and the scheduler stays that of {}",
-            release.0,
-            Release::RECORDED
-        )));
-        release.0
-    }
-
-    fn fair_sharing(&mut self, fields: &At<FairSharing>, api: Api) -> Result<Option<Vec<FairStrategy>>, Diagnostic> {
-        const FIX: &str = "write [LessThanOrEqualToFinalShare, LessThanInitialShare], or one of the two";
-        if !is_enabled(fields.enable.as_ref(), api)? {
-            return Ok(None);
-        }
-        let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
-        if strategies.len() > 1 && strategies != FairStrategy::ALL {
-            return Err(
-                rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").help(FIX)
-            );
-        }
-        if strategies.is_empty() && api == Api::V1beta2 {
-            self.warn(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").help(FIX));
-        }
-        Ok(Some(if strategies.is_empty() { FairStrategy::ALL.to_vec() } else { strategies }))
-    }
-
-    fn usage_sharing(&mut self, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, Diagnostic> {
-        let mut weights = Vec::new();
-        for (resource, &weight) in fields.resource_weights.iter().flatten() {
-            if weight < 0.0 {
-                return Err(rejected(&fields.place, "a resource weight is negative").help("give 0 or more"));
-            }
-            weights.push((self.names.resources.id(&resource[..]), weight));
-        }
-        let interval = fields.usage_sampling_interval.map(|interval| interval.0).filter(|&span| span > Duration::ZERO);
-        Ok(AdmissionFairSharing {
-            half_life: fields.usage_half_life_time.unwrap_or_default().0,
-            sampling_interval: interval.unwrap_or(Duration::MINUTE.times(5)),
-            weights,
-        })
     }
 }
 
-fn latency(switches: &Switches) -> Latency {
-    match switches.is_on(Gate::SchedulerLongRequeueInterval) {
+fn resolve_release(warnings: &mut Warnings, raw: Option<&At<ReleaseName>>) -> Release {
+    let Some(release) = raw.filter(|release| release.0 != Release::RECORDED) else {
+        return Release::RECORDED;
+    };
+    warnings.add(release.place.warning(format!(
+        "the pods-ready rules and defaults of Kueue {} are read from its source, not recorded, \
+         and the scheduler stays that of {}",
+        release.0,
+        Release::RECORDED
+    )));
+    release.0
+}
+
+fn resolve_fair_sharing(
+    warnings: &mut Warnings,
+    fields: &At<FairSharing>,
+    api: Api,
+) -> Result<Option<Vec<FairStrategy>>, Diagnostic> {
+    const FIX: &str = "write [LessThanOrEqualToFinalShare, LessThanInitialShare], or one of the two";
+    if !is_enabled(fields.enable.as_ref(), api)? {
+        return Ok(None);
+    }
+    let strategies: Vec<_> = fields.preemption_strategies.iter().flatten().map(|strategy| strategy.0).collect();
+    if strategies.len() > 1 && strategies != FairStrategy::ALL {
+        return Err(rejected(&fields.place, "`preemptionStrategies` is in an order that it does not allow").help(FIX));
+    }
+    if strategies.is_empty() && api == Api::V1beta2 {
+        warnings.add(fields.place.warning("Kueue requires `preemptionStrategies` here; both are assumed").help(FIX));
+    }
+    Ok(Some(if strategies.is_empty() { FairStrategy::ALL.to_vec() } else { strategies }))
+}
+
+fn resolve_usage_sharing(names: &mut Catalog, fields: &At<UsageSharing>) -> Result<AdmissionFairSharing, Diagnostic> {
+    let mut weights = Vec::new();
+    for (resource, &weight) in fields.resource_weights.iter().flatten() {
+        if weight < 0.0 {
+            return Err(rejected(&fields.place, "a resource weight is negative").help("give 0 or more"));
+        }
+        weights.push((names.resources.id(&resource[..]), weight));
+    }
+    let interval = fields.usage_sampling_interval.map(|interval| interval.0).filter(|&span| span > Duration::ZERO);
+    Ok(AdmissionFairSharing {
+        half_life: fields.usage_half_life_time.unwrap_or_default().0,
+        sampling_interval: interval.unwrap_or(Duration::MINUTE.times(5)),
+        weights,
+    })
+}
+
+fn latency(feature_gates: &FeatureGates) -> Latency {
+    match feature_gates.is_on(Gate::SchedulerLongRequeueInterval) {
         true => Latency { requeue_batch: Dist::Fixed(Duration::SECOND.times(10)), ..Latency::default() },
         false => Latency::default(),
     }

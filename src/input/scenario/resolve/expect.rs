@@ -2,9 +2,8 @@
 
 use serde::Deserialize;
 
-#[cfg(test)]
-use super::schema::{BoundText, FigureText};
-use super::{Resolver, kind_of};
+use super::catalog::Catalog;
+use super::kind_of;
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
 use crate::input::syntax::values::words;
@@ -14,6 +13,9 @@ use crate::model::{
     AsStr, Constraint, Details, Duration, EventName, EventPattern, EventRef, Expectation, GroupBy, GroupSelector, Rule,
     Scenario,
 };
+
+#[cfg(test)]
+use super::schema::{BoundText, FigureText};
 
 /// Each kind of expectation, with the other keys that go with it.
 const KINDS: [(&str, &[&str]); 4] = [
@@ -74,8 +76,8 @@ pub struct ExpectationFields {
 
 /// Fills in the rules of `metric` expectations. This comes last, since a figure's names are looked up in the whole
 /// scenario.
-pub(super) fn add_constraints(scenario: &mut Scenario, written: &[Node]) -> Result<(), Diagnostic> {
-    for (index, node) in written.iter().enumerate() {
+pub(super) fn add_constraints(scenario: &mut Scenario, raw: &[Node]) -> Result<(), Diagnostic> {
+    for (index, node) in raw.iter().enumerate() {
         let fields: ExpectationFields = node.read()?;
         let Some(metric) = &fields.metric else { continue };
         let mut figure = figure::parse(metric).map_err(|error| error.at(&metric.place))?;
@@ -106,84 +108,86 @@ fn named<T>(name: &Option<At<String>>, find: impl Fn(&str) -> Result<T, Diagnost
     name.as_ref().map(|name| find(name).map_err(|error| error.at(&name.place))).transpose()
 }
 
-impl Resolver<'_> {
-    pub(super) fn expectation(&self, node: &Node) -> Result<Expectation, Diagnostic> {
-        let fields: ExpectationFields = node.read()?;
-        kind_of(node, "expectation", &KINDS, &[])?;
-        let rule = if let Some(event) = fields.event.as_ref().or(fields.never.as_ref()) {
-            self.event_rule(event, &fields, node)?
-        } else if fields.metric.is_some() {
-            Rule::Metric(Vec::new())
-        } else {
-            let events = fields.order.iter().flatten().map(|event| self.event(event)).collect::<Result<Vec<_>, _>>()?;
-            if events.len() < 2 {
-                return Err(node.error("an order needs two events or more").help("for one event, use `event`"));
-            }
-            Rule::Order(events)
-        };
-        Ok(Expectation { text: node.flow(), rule })
-    }
-
-    fn event_rule(&self, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, Diagnostic> {
-        let event = self.pattern(text)?;
-        let details = self.details(event.name, fields, node)?;
-        let after = fields.after.as_ref().map(|after| self.event(after)).transpose()?;
-        let within = fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0);
-        Ok(match fields.count {
-            Some(_) if event.occurrence > 1 => {
-                return Err(node
-                    .error("`count` counts every such event, not one of them")
-                    .help("take the #number out"));
-            }
-            Some(count) => Rule::Count { event, details, after, within, count },
-            None if fields.never.is_some() => Rule::Never { event, details, after, lasts: within },
-            None => Rule::Happens { event: self.event(text)?, details, after, within },
-        })
-    }
-
-    /// Resolves the details that the event must have. A detail that such an event never has is refused, since a `never`
-    /// expectation with that detail would always pass.
-    fn details(&self, event: EventName, fields: &ExpectationFields, node: &Node) -> Result<Details, Diagnostic> {
-        let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
-        let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
-        if let Some((key, only)) =
-            DETAILS.into_iter().chain([counted, sized]).find(|&(key, only)| only != event && node.get(key).is_some())
-        {
-            let message = format!("{} has no `{key}`", event.word());
-            return Err(node.place_of(key).error(message).help(format!("ask that of {}", only.word())));
+pub fn resolve_expectation(names: &Catalog, node: &Node) -> Result<Expectation, Diagnostic> {
+    let fields: ExpectationFields = node.read()?;
+    kind_of(node, "expectation", &KINDS, &[])?;
+    let rule = if let Some(event) = fields.event.as_ref().or(fields.never.as_ref()) {
+        event_rule(names, event, &fields, node)?
+    } else if fields.metric.is_some() {
+        Rule::Metric(Vec::new())
+    } else {
+        let events =
+            fields.order.iter().flatten().map(|event| event_ref(names, event)).collect::<Result<Vec<_>, _>>()?;
+        if events.len() < 2 {
+            return Err(node.error("an order needs two events or more").help("for one event, use `event`"));
         }
-        let mut reasons = event.reasons();
-        if event == EventName::Evicted {
-            reasons.push("Preempted");
+        Rule::Order(events)
+    };
+    Ok(Expectation { text: node.flow(), rule })
+}
+
+fn event_rule(names: &Catalog, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, Diagnostic> {
+    let event = event_pattern(names, text)?;
+    let details = resolve_details(names, event.name, fields, node)?;
+    let after = fields.after.as_ref().map(|after| event_ref(names, after)).transpose()?;
+    let within = fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0);
+    Ok(match fields.count {
+        Some(_) if event.occurrence > 1 => {
+            return Err(node.error("`count` counts every such event, not one of them").help("take the #number out"));
         }
-        let reason = |word: &str| {
-            let found = reasons.iter().copied().find(|reason| *reason == word);
-            found.ok_or_else(|| suggest::unknown(&format!("reason of {}", event.word()), word, reasons.clone()))
-        };
-        Ok(Details {
-            reason: named(&fields.reason, reason)?,
-            requeue_count: fields.requeue_count.as_deref().copied(),
-            by: named(&fields.by, |name| self.names.workload(name))?,
-            cluster_queue: named(&fields.cluster_queue, |name| self.names.cluster_queues.known("ClusterQueue", name))?,
-            flavor: named(&fields.flavor, |name| self.names.flavors.known("flavor", name))?,
-            borrowing: fields.borrowing,
-            pods: fields.pods,
-        })
-    }
+        Some(count) => Rule::Count { event, details, after, within, count },
+        None if fields.never.is_some() => Rule::Never { event, details, after, lasts: within },
+        None => Rule::Happens { event: event_ref(names, text)?, details, after, within },
+    })
+}
 
-    fn pattern(&self, text: &At<String>) -> Result<EventPattern, Diagnostic> {
-        let resolved = split(text).and_then(|(workload, name, occurrence)| {
-            let workload = (workload != "*").then(|| self.names.workload(workload)).transpose()?;
-            Ok(EventPattern { workload, name, occurrence })
-        });
-        resolved.map_err(|error| error.at(&text.place))
+/// Resolves the details that the event must have. A detail that such an event never has is refused, since a `never`
+/// expectation with that detail would always pass.
+fn resolve_details(
+    names: &Catalog,
+    event: EventName,
+    fields: &ExpectationFields,
+    node: &Node,
+) -> Result<Details, Diagnostic> {
+    let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
+    let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
+    if let Some((key, only)) =
+        DETAILS.into_iter().chain([counted, sized]).find(|&(key, only)| only != event && node.get(key).is_some())
+    {
+        let message = format!("{} has no `{key}`", event.word());
+        return Err(node.place_of(key).error(message).help(format!("ask that of {}", only.word())));
     }
+    let mut reasons = event.reasons();
+    if event == EventName::Evicted {
+        reasons.push("Preempted");
+    }
+    let reason = |word: &str| {
+        let found = reasons.iter().copied().find(|reason| *reason == word);
+        found.ok_or_else(|| suggest::unknown(&format!("reason of {}", event.word()), word, reasons.clone()))
+    };
+    Ok(Details {
+        reason: named(&fields.reason, reason)?,
+        requeue_count: fields.requeue_count.as_deref().copied(),
+        by: named(&fields.by, |name| names.jobs.find(name))?,
+        cluster_queue: named(&fields.cluster_queue, |name| names.cluster_queues.known("ClusterQueue", name))?,
+        flavor: named(&fields.flavor, |name| names.flavors.known("flavor", name))?,
+        borrowing: fields.borrowing,
+        pods: fields.pods,
+    })
+}
 
-    pub(super) fn event(&self, text: &At<String>) -> Result<EventRef, Diagnostic> {
-        let EventPattern { workload, name, occurrence } = self.pattern(text)?;
-        let any = || text.place.error("`*` stands for any workload only in `never`, and with `count`");
-        Ok(EventRef { workload: workload.ok_or_else(|| any().help("name one workload"))?, name, occurrence })
-    }
+fn event_pattern(names: &Catalog, text: &At<String>) -> Result<EventPattern, Diagnostic> {
+    let resolved = split(text).and_then(|(workload, name, occurrence)| {
+        let workload = (workload != "*").then(|| names.jobs.find(workload)).transpose()?;
+        Ok(EventPattern { workload, name, occurrence })
+    });
+    resolved.map_err(|error| error.at(&text.place))
+}
+
+pub fn event_ref(names: &Catalog, text: &At<String>) -> Result<EventRef, Diagnostic> {
+    let EventPattern { workload, name, occurrence } = event_pattern(names, text)?;
+    let any = || text.place.error("`*` stands for any workload only in `never`, and with `count`");
+    Ok(EventRef { workload: workload.ok_or_else(|| any().help("name one workload"))?, name, occurrence })
 }
 
 /// Splits `WORKLOAD.Event#N`. A workload's name may hold dots, so the event is what follows the last dot.

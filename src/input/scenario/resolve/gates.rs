@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Resolver;
+use rustc_hash::FxHashMap;
+
+use super::warnings::Warnings;
 use crate::input::manifest::gates::{is_on_by_default, names};
 use crate::input::syntax::document::At;
 use crate::input::syntax::suggest;
@@ -56,9 +58,9 @@ const NOT_MODELLED: [(&str, &str); 19] = [
 
 /// The values that the Configuration gives to modelled gates.
 #[derive(Default)]
-pub struct Switches(BTreeMap<Gate, bool>);
+pub struct FeatureGates(FxHashMap<Gate, bool>);
 
-impl Switches {
+impl FeatureGates {
     pub fn is_on(&self, gate: Gate) -> bool {
         self.0.get(&gate).copied().unwrap_or_else(|| is_on_by_default(gate.word()))
     }
@@ -81,39 +83,37 @@ impl Switches {
     }
 }
 
-impl Resolver<'_> {
-    pub(super) fn switches(&mut self, gates: &BTreeMap<String, At<bool>>) -> Result<Switches, Diagnostic> {
-        let mut switches = Switches::default();
-        for (name, on) in gates {
-            if !names().any(|known| known == name) {
-                self.note_unknown_gate(name, &on.place)?;
-            }
-            if let Some(gate) = Gate::from_word(name) {
-                switches.0.insert(gate, on.value);
-            } else if let Some(&(_, effect)) = NOT_MODELLED.iter().find(|(each, _)| each == name)
-                && on.value != is_on_by_default(name)
-            {
-                let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
-                self.warn(on.place.warning(message));
-            }
+pub fn read_gates(warnings: &mut Warnings, gates: &BTreeMap<String, At<bool>>) -> Result<FeatureGates, Diagnostic> {
+    let mut feature_gates = FeatureGates::default();
+    for (name, on) in gates {
+        if !names().any(|known| known == name) {
+            note_unknown_gate(warnings, name, &on.place)?;
         }
-        Ok(switches)
+        if let Some(gate) = Gate::from_word(name) {
+            feature_gates.0.insert(gate, on.value);
+        } else if let Some(&(_, effect)) = NOT_MODELLED.iter().find(|(each, _)| each == name)
+            && on.value != is_on_by_default(name)
+        {
+            let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
+            warnings.add(on.place.not_modelled(message));
+        }
     }
+    Ok(feature_gates)
+}
 
-    /// Warns of an unknown gate, which may belong to another release. Fails instead if the name looks like a
-    /// misspelling of a gate that matters to the simulation.
-    fn note_unknown_gate(&mut self, name: &str, place: &Place) -> Result<(), Diagnostic> {
-        let weighty = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, _)| name));
-        if suggest::nearest(name, weighty.clone()).is_some_and(|near| near != name) {
-            return Err(suggest::unknown("feature gate", name, weighty).at(place));
-        }
-        let message = format!(
-            "the gate {} is not known here, so it is ignored; Kueue {} would not start with it",
-            quoted(name),
-            Release::RECORDED
-        );
-        let fix = suggest::nearest(name, names()).map(|near| format!("did you mean `{near}`?"));
-        self.warn(place.warning(message).help(fix.unwrap_or_default()));
-        Ok(())
+/// Warns of an unknown gate, which may belong to another release. Fails instead if the name looks like a
+/// misspelling of a gate that matters to the simulation.
+fn note_unknown_gate(warnings: &mut Warnings, name: &str, place: &Place) -> Result<(), Diagnostic> {
+    let relevant = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, _)| name));
+    if suggest::nearest(name, relevant.clone()).is_some_and(|near| near != name) {
+        return Err(suggest::unknown("feature gate", name, relevant).at(place));
     }
+    let message = format!(
+        "the gate {} is not known here, so it is ignored; Kueue {} would not start with it",
+        quoted(name),
+        Release::RECORDED
+    );
+    let fix = suggest::nearest(name, names()).map(|near| format!("did you mean `{near}`?"));
+    warnings.add(place.warning(message).help(fix.unwrap_or_default()));
+    Ok(())
 }

@@ -1,9 +1,12 @@
 //! Checks changes to immutable fields. The API server refuses the whole update, so the old object stays.
 
-use super::{Resolver, rejected};
+use rustc_hash::FxHashMap;
+
+use super::rejected;
+use super::warnings::Warnings;
 use crate::input::Diagnostic;
-use crate::input::manifest::{Identity, Kind};
-use crate::input::scenario::difference::is_same;
+use crate::input::manifest::compare::is_same;
+use crate::input::manifest::{Identity, Kind, cluster_refuses};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
 use crate::model::{Duration, SharedSort};
@@ -32,19 +35,21 @@ fn changed_field(kind: Kind, old: &Node, new: &Node) -> Option<&'static str> {
 /// The error with which the API server would refuse to update `old` to `new`, if it would refuse.
 pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<Diagnostic> {
     let path = changed_field(identity.kind, old, new)?;
-    let error =
-        new.place_of(path).error(format!("a cluster would refuse this: the `{path}` of {identity} cannot change"));
+    let error = cluster_refuses(new.place_of(path), format!("the `{path}` of {identity} cannot change"));
     Some(error.help("add an object with a new name, or delete this one in a change of its own"))
 }
 
-impl Resolver<'_> {
-    /// Records the first version of each object, for `accepts`. An event with `after` and no `at` is taken to come
-    /// last.
-    pub(super) fn note_originals(&mut self, document: &Node) {
+/// The first version of each object that an event may change.
+pub(super) struct Originals(FxHashMap<Identity, Node>);
+
+impl Originals {
+    /// An event with `after` and no `at` is taken to come last.
+    pub fn of(document: &Node) -> Originals {
+        let mut originals = FxHashMap::default();
         let mut events: Vec<_> =
             document.items_at("events").iter().filter(|each| each.get("apply").is_some()).collect();
         if events.is_empty() {
-            return;
+            return Originals(originals);
         }
         events.shared_sort_by_key(|event| {
             event.get("at").and_then(|at| at.read().ok()).map_or(Duration::NEVER, |DurationField(at)| at)
@@ -53,18 +58,19 @@ impl Resolver<'_> {
         {
             // ResourceFlavors are skipped, since `with_topology` guards their immutable fields.
             if let Some(identity) = Identity::of(object).ok().filter(|each| each.kind > Kind::ResourceFlavor) {
-                self.originals.entry(identity).or_insert_with(|| object.clone());
+                originals.entry(identity).or_insert_with(|| object.clone());
             }
         }
+        Originals(originals)
     }
 
     /// Whether the API server would take this version of an object. Warns if not.
-    pub(super) fn accepts(&mut self, object: &Node) -> bool {
+    pub fn accepts(&self, object: &Node, warnings: &mut Warnings) -> bool {
         let Ok(identity) = Identity::of(object) else { return true };
-        let changed = self.originals.get(&identity).and_then(|original| changed_field(identity.kind, original, object));
+        let changed = self.0.get(&identity).and_then(|original| changed_field(identity.kind, original, object));
         if let Some(path) = changed {
             let why = format!("the `{path}` of {identity} cannot change, so the object stays as it was");
-            self.warn(rejected(object.place_of(path), why).help("apply one with a new name").into_warning());
+            warnings.add(rejected(object.place_of(path), why).help("apply one with a new name").into_warning());
         }
         changed.is_none()
     }

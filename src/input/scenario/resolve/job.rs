@@ -1,6 +1,7 @@
 //! Resolves the fields that a workload has as a Job: completions, pods that end early, and pod priority.
 
-use super::Resolver;
+use super::catalog::Catalog;
+use super::warnings::Warnings;
 use crate::input::fields::workload::{ReclaimablePodsFields, WorkloadFields};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::{limits, suggest};
@@ -31,59 +32,62 @@ pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(
     Ok(())
 }
 
-impl Resolver<'_> {
-    /// Resolves `reclaimablePods`, sorted by when the pods end.
-    pub(super) fn reclaimable_pods(
-        &self,
-        fields: &WorkloadFields,
-        sets: &[PodSet],
-    ) -> Result<Vec<ReclaimablePods>, Diagnostic> {
-        let Some(written) = fields.reclaimable_pods.as_ref().filter(|all| !all.is_empty()) else {
-            return Ok(Vec::new());
-        };
-        if fields.completions.is_some() || sets.iter().any(|set| set.min_pods < set.pods) {
-            return Err(Diagnostic::error("`reclaimablePods` does not go with `completions` or `minPods`")
-                .help("take it out; with `completions`, pods give their quota back as the tasks run out"));
-        }
-        let names = || sets.iter().map(|set| self.names.symbols.table()[set.name].as_str());
-        let mut left: Vec<u32> = sets.iter().map(|set| set.pods).collect();
-        let mut ends = Vec::new();
-        for ReclaimablePodsFields { name, count, after } in written {
-            let find = |name: &String| {
-                names().position(|each| each == name).ok_or_else(|| suggest::unknown("pod set", name, names()))
-            };
-            let set = name.as_ref().map_or(Ok(0), find)?;
-            match left[set].checked_sub(*count) {
-                Some(rest) if left.iter().sum::<u32>() > *count => left[set] = rest,
-                _ => {
-                    let name = quoted(names().nth(set).unwrap_or_default());
-                    return Err(Diagnostic::error(format!("too many pods of the pod set {name} end early"))
-                        .help("count no more than it has, and leave the workload one pod"));
-                }
-            }
-            if *count > 0 {
-                ends.push(ReclaimablePods { set, pods: *count, after: after.0 });
-            }
-        }
-        ends.shared_sort_by_key(|end| end.after);
-        Ok(ends)
+/// Resolves `reclaimablePods`, sorted by when the pods end.
+pub fn resolve_reclaimable_pods(
+    names: &Catalog,
+    fields: &WorkloadFields,
+    sets: &[PodSet],
+) -> Result<Vec<ReclaimablePods>, Diagnostic> {
+    let Some(raw) = fields.reclaimable_pods.as_ref().filter(|all| !all.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    if fields.completions.is_some() || sets.iter().any(|set| set.min_pods < set.pods) {
+        return Err(Diagnostic::error("`reclaimablePods` does not go with `completions` or `minPods`")
+            .help("take it out; with `completions`, pods give their quota back as the tasks run out"));
     }
+    let set_names = || sets.iter().map(|set| names.symbols.table()[set.name].as_str());
+    let mut left: Vec<u32> = sets.iter().map(|set| set.pods).collect();
+    let mut ends = Vec::new();
+    for ReclaimablePodsFields { name, count, after } in raw {
+        let find = |name: &String| {
+            set_names().position(|each| each == name).ok_or_else(|| suggest::unknown("pod set", name, set_names()))
+        };
+        let set = name.as_ref().map_or(Ok(0), find)?;
+        match left[set].checked_sub(*count) {
+            Some(rest) if left.iter().sum::<u32>() > *count => left[set] = rest,
+            _ => {
+                let name = quoted(set_names().nth(set).unwrap_or_default());
+                return Err(Diagnostic::error(format!("too many pods of the pod set {name} end early"))
+                    .help("count no more than it has, and leave the workload one pod"));
+            }
+        }
+        if *count > 0 {
+            ends.push(ReclaimablePods { set, pods: *count, after: after.0 });
+        }
+    }
+    ends.shared_sort_by_key(|end| end.after);
+    Ok(ends)
+}
 
-    /// The priority of the workload's pods. As with Kueue's priority, a defined class takes precedence over a number.
-    pub(super) fn pod_priority(&mut self, fields: &WorkloadFields, at: KeyPlace) -> PodPriority {
-        let classes = &self.names.pod_priorities;
-        let defined = |class: &Option<String>| {
-            let meant = Identity::priority_classes(class.as_ref()?).find(|each| each.kind == Kind::PriorityClass)?;
-            classes.get(&meant.name).copied()
-        };
-        let number = fields.pod_priority.map(|value| PodPriority { value, preempts: true });
-        let (own, inherited) = (defined(&fields.pod_priority_class).or(number), defined(&fields.priority_class));
-        // Warn of an unknown class only if there are nodes: without nodes, pod priority changes nothing.
-        if let (None, Some(class), false) = (own, &fields.pod_priority_class, self.names.pools.table().is_empty()) {
-            let known = classes.keys().map(String::as_str).filter(|name| !name.starts_with("system-"));
-            let unknown = suggest::unknown("PriorityClass", class, known).at(&at("podPriorityClass"));
-            self.warn(unknown.into_warning());
-        }
-        own.or(inherited).unwrap_or(self.names.default_pod_priority)
+/// The priority of the workload's pods. As with Kueue's priority, a defined class takes precedence over a number.
+pub fn resolve_pod_priority(
+    names: &Catalog,
+    warnings: &mut Warnings,
+    fields: &WorkloadFields,
+    at: KeyPlace,
+) -> PodPriority {
+    let classes = &names.pod_priorities;
+    let defined = |class: &Option<String>| {
+        let meant = Identity::priority_classes(class.as_ref()?).find(|each| each.kind == Kind::PriorityClass)?;
+        classes.get(&meant.name).copied()
+    };
+    let number = fields.pod_priority.map(|value| PodPriority { value, preempts: true });
+    let (own, inherited) = (defined(&fields.pod_priority_class).or(number), defined(&fields.priority_class));
+    // Warn of an unknown class only if there are nodes: without nodes, pod priority changes nothing.
+    if let (None, Some(class), false) = (own, &fields.pod_priority_class, names.pools.table().is_empty()) {
+        let known = classes.keys().map(String::as_str).filter(|name| !name.starts_with("system-"));
+        let unknown = suggest::unknown("PriorityClass", class, known).at(&at("podPriorityClass"));
+        warnings.add(unknown.into_warning());
     }
+    own.or(inherited).unwrap_or(names.default_pod_priority)
 }

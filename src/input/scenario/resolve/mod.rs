@@ -9,16 +9,19 @@ mod cloud_fields;
 mod cluster_queue;
 mod configuration;
 mod expect;
+pub mod file;
 pub mod gates;
 pub mod immutable;
 mod job;
+pub mod job_table;
+mod jobs;
 mod nodes;
 mod objects;
 mod pods_ready;
 mod provisioning;
 mod quota;
 pub mod release;
-mod roster;
+
 #[cfg(test)]
 mod schema;
 mod script;
@@ -26,24 +29,33 @@ mod section;
 mod template;
 mod topology;
 mod topology_request;
+mod warnings;
 mod window;
-pub mod written;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-
+use super::job_list::JobList;
 use crate::input::manifest::Identity;
 use crate::input::syntax::document::{At, Node, UnknownKey};
 use crate::input::syntax::duration::Timing;
-use crate::input::syntax::suggest;
-use crate::input::{Diagnostic, Place, Trace};
-use crate::model::{CheckId, ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
+use crate::input::{Code, Diagnostic, Place};
+use crate::model::{ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
 use catalog::Catalog;
-use written::{LatencyFields, ScenarioFile};
+use configuration::{note_idle_fields, resolve_configuration};
+use expect::resolve_expectation;
+use file::{LatencyFields, ScenarioFile};
+use job_table::JobTableCache;
+use nodes::resolve_pools;
+use objects::{declare_objects, resolve_objects};
+use provisioning::{note_unanswered_checks, resolve_answers};
+use script::{late_submits, resolve_delay, resolve_events};
+use template::TemplateResolver;
+use topology::{Topologies, build_topologies, note_flavors_without_nodes, note_pods_that_cannot_preempt};
+use topology_request::read_replacements;
+use warnings::Warnings;
 
 pub use pods_ready::is_pods_ready_on;
-pub use template::with_defaults;
 
 /// The default of `headStart`: how many pods each gang gets before gangs admitted at one instant take turns. Fitted to
 /// busy runs of real Kueue.
@@ -58,7 +70,7 @@ pub struct Resolved {
     /// The priority classes that a job's owner may name, each with its value, from the lowest value up.
     pub priority_classes: Vec<(i32, String)>,
     /// Keys of manifests that this release of Kueue does not have.
-    pub passed_over: Vec<UnknownKey>,
+    pub unknown_keys: Vec<UnknownKey>,
     /// The namespace and name of each LocalQueue that is mentioned, by id.
     pub local_queues: Vec<(String, String)>,
 }
@@ -72,7 +84,7 @@ pub enum Scope<'a> {
     /// A draft from which queues will be assumed, so a workload may name any queue.
     BeforeQueues,
     /// One file out of several that are checked together, and that together define these objects.
-    PartOf(&'a BTreeSet<Identity>),
+    PartOf(&'a Arc<BTreeSet<Identity>>),
 }
 
 impl Scope<'_> {
@@ -81,137 +93,76 @@ impl Scope<'_> {
     }
 }
 
-/// The state that resolving builds up. Most files of this folder add methods to it.
-struct Resolver<'a> {
-    scope: Scope<'a>,
-    /// The scenario's own file.
-    home: &'a Place,
-    names: Catalog,
-    /// The LocalQueues of a branch's baseline.
-    baseline: Catalog,
-    warnings: Vec<Diagnostic>,
-    passed_over: Vec<UnknownKey>,
-    topologies: topology::Topologies,
-    provisioning_checks: BTreeSet<CheckId>,
-    /// What the control plane adds to a start, from Admitted to PodsReady.
-    start_latency: Duration,
-    /// The first version of each object, against which changes to immutable fields are checked.
-    originals: BTreeMap<Identity, Node>,
-    tolerates_devices: bool,
-}
-
-pub fn resolve(document: &Node, trace: Option<&Trace>, scope: Scope) -> Result<Resolved, Diagnostic> {
-    let written: ScenarioFile = document.read()?;
-    check_version(&written)?;
-    let mut resolver = Resolver {
-        scope,
-        home: &document.place,
-        names: Catalog::new(),
-        baseline: Catalog::default(),
-        warnings: Vec::new(),
-        passed_over: Vec::new(),
-        topologies: Default::default(),
-        provisioning_checks: BTreeSet::new(),
-        start_latency: Duration::ZERO,
-        originals: BTreeMap::new(),
-        tolerates_devices: written.extended_resource_toleration.unwrap_or(true),
-    };
-    if let Scope::Branch(queues) = scope {
-        for queue in queues.iter() {
-            resolver.baseline.define_local_queue(&queue.namespace, &queue.name);
-        }
+/// Resolves the document, whose jobs are those of `jobs` and not its own `workloads`.
+pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Scope) -> Result<Resolved, Diagnostic> {
+    let file: ScenarioFile = document.read()?;
+    check_version(&file)?;
+    let (names, topologies) = (&mut Catalog::new(), &mut Topologies::default());
+    let warnings = &mut Warnings { home: document.place.clone(), ..Warnings::default() };
+    if let Scope::PartOf(defined) = scope {
+        names.defined_by_all_files = Some(defined.clone());
     }
-    let configured = resolver.configuration(document, written.release.as_ref(), written.quirks.as_ref())?;
-    resolver.note_idle_fields(document, &configured.settings);
-    let latency = latency(written.latency.as_ref(), configured.latency)?;
-    resolver.start_latency = latency.pod_placement.median() + latency.job_status.median();
-    resolver.survey(document)?;
-    resolver.note_originals(document);
-    let objects = resolver.objects(document.items_at("manifests"))?;
-    let written_pools = written.nodes.as_deref().unwrap_or_default();
-    let mut pools = resolver.pools(written_pools)?;
-    resolver.replacing_requests(document)?;
-    let mut roster = resolver.roster(document, &written, trace, &configured.charges)?;
-    let mut events = resolver.events(document.items_at("events"), &pools)?;
-    events.extend(resolver.late_submits(document.items_at("workloads"), &mut roster.workloads)?);
-    resolver.check_answers(document, &objects, &events, &roster.behaviours, &pools);
-    let topologies = resolver.topologies(written_pools, &mut pools, &events)?;
+    let configured = resolve_configuration(names, warnings, document, file.release.as_ref(), file.quirks.as_ref())?;
+    topologies.is_on = configured.has_topologies;
+    note_idle_fields(warnings, document, &configured.settings);
+    let latency = latency(file.latency.as_ref(), configured.latency)?;
+    declare_objects(names, warnings, topologies, document)?;
+    let objects = resolve_objects(names, warnings, topologies, document.items_at("manifests"))?;
+    let nodes = file.nodes.as_deref().unwrap_or_default();
+    let mut pools = resolve_pools(names, warnings, nodes)?;
+    read_replacements(names, topologies, scope, document)?;
+    resolve_answers(names, &file.checks.clone().unwrap_or_default())
+        .map_err(|error| error.at(document.place_of("checks")))?;
+    let mut templates = TemplateResolver::new(names, warnings, topologies, scope, &file, &configured.charges, &latency);
+    let late = jobs::resolve_jobs(&mut templates, document, &file.defaults.clone().unwrap_or_default(), jobs, cache)?;
+    let (shapes, behaviours) = templates.into_tables();
+    let mut events = resolve_events(names, warnings, topologies, document, &pools)?;
+    events.extend(late_submits(names, &late)?);
+    let trace = jobs.trace.as_deref();
     let has_runner = trace.is_some_and(|trace| trace.has_runner);
-    let client = configured
-        .settings
-        .client
-        .filter(|_| latency != Latency::NONE || document.find("kueue.clientConnection").is_some());
+    let is_limited = latency != Latency::NONE || document.find("kueue.clientConnection").is_some();
+    let client = configured.settings.client.filter(|_| is_limited).map(|limit| ClientLimit { has_runner, ..limit });
+    let expect = document.items_at("expect");
     let mut scenario = Scenario {
-        seed: written.seed.unwrap_or(0),
-        until: written.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
-        window: window::read(document, trace, &roster.workloads)?,
-        phase: phase(&written)?,
-        settings: Settings { client: client.map(|limit| ClientLimit { has_runner, ..limit }), ..configured.settings },
-        placement: written.placement.unwrap_or_default().0,
-        head_start: written.head_start.unwrap_or(HEAD_START),
-        tie_break: written.tie_break.unwrap_or_default().0,
+        topologies: build_topologies(names, topologies, nodes, &mut pools, &events)?,
+        seed: file.seed.unwrap_or(0),
+        until: file.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
+        window: window::read(document, trace, &names.jobs.jobs)?,
+        phase: phase(&file)?,
+        settings: Settings { client, ..configured.settings },
+        placement: file.placement.unwrap_or_default().0,
+        head_start: file.head_start.unwrap_or(HEAD_START),
+        tie_break: file.tie_break.unwrap_or_default().0,
         latency,
-        delays: written.delays.iter().flatten().map(|delay| resolver.delay(delay)).collect::<Result<_, _>>()?,
-        expectations: document
-            .items_at("expect")
-            .iter()
-            .map(|each| resolver.expectation(each))
-            .collect::<Result<_, _>>()?,
-        workloads: roster.workloads.into(),
-        shapes: roster.shapes,
-        behaviours: roster.behaviours,
-        names: resolver.names.take_names(),
+        delays: file.delays.iter().flatten().map(|delay| resolve_delay(names, delay)).collect::<Result<_, _>>()?,
+        expectations: expect.iter().map(|each| resolve_expectation(names, each)).collect::<Result<_, _>>()?,
+        workloads: names.jobs.jobs.clone(),
+        shapes,
+        behaviours,
+        names: names.take_names(),
         objects,
         pools,
-        topologies,
         events,
         is_what_if: false,
     };
-    resolver.note_pods_that_cannot_preempt(&scenario);
-    expect::add_constraints(&mut scenario, document.items_at("expect"))?;
-    let local_queues = resolver.names.local_queues.keys().cloned().collect();
-    let priority_classes = resolver.names.priority_classes();
-    Ok(Resolved {
-        scenario,
-        priority_classes,
-        warnings: resolver.warnings,
-        passed_over: resolver.passed_over,
-        local_queues,
-    })
-}
-
-impl Resolver<'_> {
-    /// Adds a warning, unless it repeats one of the last 64.
-    fn warn(&mut self, warning: Diagnostic) {
-        if !self.warnings.iter().rev().take(64).any(|given| *given == warning) {
-            self.warnings.push(warning);
-        }
+    note_unanswered_checks(names, warnings, document, &scenario);
+    if scope.is_whole() {
+        note_flavors_without_nodes(warnings, topologies, &scenario);
     }
-
-    /// Reads one of Kueue's own types. An unknown key may come from another release of Kueue, so in a manifest file the
-    /// key is an error only if it looks like a misspelling. In the scenario or a flag it is always an error.
-    fn read_kueue<T: DeserializeOwned>(&mut self, node: &Node) -> Result<T, Diagnostic> {
-        let (value, unknown) = node.read_noting()?;
-        for each in unknown {
-            let is_ours = each.place.file == self.home.file || each.place.line == 0;
-            if is_ours || suggest::nearest(&each.key, each.known.iter().copied()).is_some() {
-                return Err(suggest::unknown("key", &each.key, each.known.iter().copied()).at(&each.place));
-            }
-            let key = crate::input::quoted(&each.key);
-            self.warn(each.place.warning(format!("{key} is not a field that is known here, so it is ignored")));
-            self.passed_over.push(each);
-        }
-        Ok(value)
-    }
+    note_pods_that_cannot_preempt(warnings, topologies, &scenario);
+    expect::add_constraints(&mut scenario, expect)?;
+    let (priority_classes, local_queues) = (names.priority_classes(), names.local_queues.keys().cloned().collect());
+    let Warnings { list: warnings, unknown_keys, .. } = std::mem::take(warnings);
+    Ok(Resolved { scenario, priority_classes, warnings, unknown_keys, local_queues })
 }
 
 /// The error for what Kueue or the API server would refuse.
 fn rejected(place: &Place, why: impl std::fmt::Display) -> Diagnostic {
-    place.error(format!("Kueue would reject this: {why}"))
+    place.error(format!("Kueue would reject this: {why}")).code(Code::Refused)
 }
 
-fn check_version(written: &ScenarioFile) -> Result<(), Diagnostic> {
-    match &written.version {
+fn check_version(raw: &ScenarioFile) -> Result<(), Diagnostic> {
+    match &raw.version {
         Some(version) if version.value != FORMAT_VERSION => Err(version
             .place
             .error(format!("scenario version {} is not known", version.value))
@@ -220,8 +171,8 @@ fn check_version(written: &ScenarioFile) -> Result<(), Diagnostic> {
     }
 }
 
-fn phase(written: &ScenarioFile) -> Result<Duration, Diagnostic> {
-    match &written.phase {
+fn phase(raw: &ScenarioFile) -> Result<Duration, Diagnostic> {
+    match &raw.phase {
         Some(phase) if phase.0 >= Duration::SECOND => {
             Err(phase.place.error("phase: it must be under one second").help("write it like 0.4s"))
         }
@@ -229,21 +180,21 @@ fn phase(written: &ScenarioFile) -> Result<Duration, Diagnostic> {
     }
 }
 
-fn latency(written: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency, Diagnostic> {
-    let Some(written) = written else { return Ok(defaults) };
+fn latency(raw: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency, Diagnostic> {
+    let Some(raw) = raw else { return Ok(defaults) };
     let or = |timing: Option<Timing>, default: Dist| match timing {
         Some(Timing(Dist::NEVER)) => {
-            Err(written.place.error("a latency cannot be `never`").help("to lose a reaction, use `delays`"))
+            Err(raw.place.error("a latency cannot be `never`").help("to lose a reaction, use `delays`"))
         }
         timing => Ok(timing.map_or(default, |timing| timing.0)),
     };
     Ok(Latency {
-        controller: or(written.controller, defaults.controller)?,
-        scheduler: or(written.scheduler, defaults.scheduler)?,
-        pod_placement: or(written.pod_placement, defaults.pod_placement)?,
-        pod_removal: or(written.pod_removal, defaults.pod_removal)?,
-        job_status: or(written.job_status, defaults.job_status)?,
-        requeue_batch: or(written.requeue_batch, defaults.requeue_batch)?,
+        controller: or(raw.controller, defaults.controller)?,
+        scheduler: or(raw.scheduler, defaults.scheduler)?,
+        pod_placement: or(raw.pod_placement, defaults.pod_placement)?,
+        pod_removal: or(raw.pod_removal, defaults.pod_removal)?,
+        job_status: or(raw.job_status, defaults.job_status)?,
+        requeue_batch: or(raw.requeue_batch, defaults.requeue_batch)?,
     })
 }
 

@@ -1,7 +1,9 @@
 //! Resolves node pools, and the selectors, affinity and tolerations of pods.
 
-use super::Resolver;
-use super::written::PoolFields;
+use super::catalog::Catalog;
+use super::cloud::{note_missing_prices, pool_terms};
+use super::file::PoolFields;
+use super::warnings::Warnings;
 use crate::input::fields::pod::is_device;
 use crate::input::fields::workload;
 use crate::input::fields::workload::{Expression, NodeSelectorTerm, Operator, PodSetFields};
@@ -19,11 +21,10 @@ use crate::model::{
 pub const NODE_NAME: &str = "field:metadata.name";
 
 fn down_since(fields: &PoolFields) -> Result<Vec<Time>, Diagnostic> {
-    let date = |written: &At<String>| {
-        iso_date(written).ok_or_else(|| {
-            written
-                .place
-                .error(format!("downSince: {} is not a date", quoted(written)))
+    let date = |raw: &At<String>| {
+        iso_date(raw).ok_or_else(|| {
+            raw.place
+                .error(format!("downSince: {} is not a date", quoted(raw)))
                 .help("write it like 2026-01-31T09:00:00Z")
         })
     };
@@ -32,141 +33,148 @@ fn down_since(fields: &PoolFields) -> Result<Vec<Time>, Diagnostic> {
     Ok(dates)
 }
 
-impl Resolver<'_> {
-    pub(super) fn pools(&mut self, written: &[At<PoolFields>]) -> Result<Table<PoolId, Pool>, Diagnostic> {
-        let mut pools = Table::default();
-        let mut nodes = 0;
-        for fields in written {
-            if self.names.pools.id(&fields.name[..]).index() < pools.len() {
-                let message = format!("two node pools are named {}", quoted(&fields.name));
-                return Err(fields.place.error(message).help("give each its own name"));
-            }
-            let (terms, count) = self.terms(fields)?;
-            let down_since = if terms.autoscale.is_none() { down_since(fields)? } else { Vec::new() };
-            let most = terms.autoscale.map_or(count.saturating_add(down_since.len() as u32), |rules| rules.max);
-            nodes += u64::from(most);
-            limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
-            pools.push(Pool {
-                count,
-                labels: fields.labels.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
-                taints: fields.taints.iter().flatten().map(|taint| self.taint(taint)).collect(),
-                allocatable: fields.allocatable.as_ref().map(|room| self.names.amounts(room)).unwrap_or_default(),
-                terms,
-                most,
-                down_since,
-                host_names: fields.host_names.clone().unwrap_or_default(),
-                own_labels: Vec::new(),
-            });
+pub fn resolve_pools(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    raw: &[At<PoolFields>],
+) -> Result<Table<PoolId, Pool>, Diagnostic> {
+    let mut pools = Table::default();
+    let mut nodes = 0;
+    for fields in raw {
+        if names.pools.id(&fields.name[..]).index() < pools.len() {
+            let message = format!("two node pools are named {}", quoted(&fields.name));
+            return Err(fields.place.error(message).help("give each its own name"));
         }
-        self.note_missing_prices(written);
-        Ok(pools)
-    }
-
-    /// Finds a node by its host name, or as `<pool>-<number>`.
-    pub(super) fn node(&self, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, Diagnostic> {
-        let hosted = pools.iter().find_map(|(pool, each)| {
-            Some(NodeId { pool, index: each.host_names.iter().position(|host| host == name)? as u32 })
+        let (terms, count) = pool_terms(warnings, fields)?;
+        let down_since = if terms.autoscale.is_none() { down_since(fields)? } else { Vec::new() };
+        let most = terms.autoscale.map_or(count.saturating_add(down_since.len() as u32), |rules| rules.max);
+        nodes += u64::from(most);
+        limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
+        pools.push(Pool {
+            count,
+            labels: fields.labels.as_ref().map(|labels| names.labels(labels)).unwrap_or_default(),
+            taints: fields.taints.iter().flatten().map(|taint| resolve_taint(names, taint)).collect(),
+            allocatable: fields.allocatable.as_ref().map(|room| names.amounts(room)).unwrap_or_default(),
+            terms,
+            most,
+            down_since,
+            host_names: fields.host_names.clone().unwrap_or_default(),
+            own_labels: Vec::new(),
         });
-        let numbered = || {
-            let (pool, index) = name.rsplit_once('-')?;
-            Some(NodeId { pool: self.names.pools.get(pool)?, index: index.parse().ok()? })
-        };
-        hosted.or_else(numbered).ok_or_else(|| {
-            let first = pools.iter().next().map(|(id, pool)| pool.node_name(&self.names.pools.table()[id], 0));
-            Diagnostic::error(format!("there is no node {}", quoted(name))).help(first.map_or_else(
-                || "add `nodes` to the scenario".to_owned(),
-                |first| format!("give its host name, or its pool and its number from 0, as in {}", quoted(&first)),
-            ))
-        })
     }
+    note_missing_prices(warnings, raw);
+    Ok(pools)
+}
 
-    pub(super) fn taint(&mut self, taint: &workload::TaintFields) -> Taint {
-        let symbols = &mut self.names.symbols;
-        Taint { key: symbols.id(&taint.key[..]), value: symbols.id(&taint.value[..]), effect: taint.effect.0 }
-    }
+/// Finds a node by its host name, or as `<pool>-<number>`.
+pub fn find_node(names: &Catalog, name: &str, pools: &Table<PoolId, Pool>) -> Result<NodeId, Diagnostic> {
+    let hosted = pools.iter().find_map(|(pool, each)| {
+        Some(NodeId { pool, index: each.host_names.iter().position(|host| host == name)? as u32 })
+    });
+    let numbered = || {
+        let (pool, index) = name.rsplit_once('-')?;
+        Some(NodeId { pool: names.pools.get(pool)?, index: index.parse().ok()? })
+    };
+    hosted.or_else(numbered).ok_or_else(|| {
+        let first = pools.iter().next().map(|(id, pool)| pool.node_name(&names.pools.table()[id], 0));
+        Diagnostic::error(format!("there is no node {}", quoted(name))).help(first.map_or_else(
+            || "add `nodes` to the scenario".to_owned(),
+            |first| format!("give its host name, or its pool and its number from 0, as in {}", quoted(&first)),
+        ))
+    })
+}
 
-    pub(super) fn toleration(&mut self, written: &workload::TolerationFields) -> Result<Toleration, Diagnostic> {
-        let exists = match written.operator.as_str() {
-            "" | "Equal" => false,
-            "Exists" => true,
-            other => return Err(suggest::unknown("toleration operator", other, ["Equal", "Exists"])),
-        };
-        if !exists && written.key.is_empty() {
-            return Err(Diagnostic::error("a toleration has no key").help("add one, or write `operator: Exists`"));
-        }
-        if exists && !written.value.is_empty() {
-            return Err(Diagnostic::error("a toleration with `Exists` has a value").help("take the value out"));
-        }
-        let effect = (!written.effect.is_empty()).then(|| written.effect.parse::<Word<TaintEffect>>()).transpose()?;
-        Ok(Toleration {
-            key: (!written.key.is_empty()).then(|| self.names.symbols.id(&written.key[..])),
-            value: (!exists).then(|| self.names.symbols.id(&written.value[..])),
-            effect: effect.map(|effect| effect.0),
-        })
-    }
+pub fn resolve_taint(names: &mut Catalog, taint: &workload::TaintFields) -> Taint {
+    let symbols = &mut names.symbols;
+    Taint { key: symbols.id(&taint.key[..]), value: symbols.id(&taint.value[..]), effect: taint.effect.0 }
+}
 
-    pub(super) fn constraints(&mut self, set: &PodSetFields) -> Result<NodeConstraints, Diagnostic> {
-        Ok(NodeConstraints {
-            selector: set.node_selector.as_ref().map(|labels| self.names.labels(labels)).unwrap_or_default(),
-            affinity: set.node_affinity.iter().flatten().map(|term| self.term(term)).collect::<Result<_, _>>()?,
-            tolerations: set
-                .tolerations
-                .iter()
-                .flatten()
-                .map(|each| self.toleration(each))
-                .collect::<Result<_, _>>()?,
-            device_tolerations: self.device_tolerations(set),
-        })
+pub fn resolve_toleration(names: &mut Catalog, raw: &workload::TolerationFields) -> Result<Toleration, Diagnostic> {
+    let exists = match raw.operator.as_str() {
+        "" | "Equal" => false,
+        "Exists" => true,
+        other => return Err(suggest::unknown("toleration operator", other, ["Equal", "Exists"])),
+    };
+    if !exists && raw.key.is_empty() {
+        return Err(Diagnostic::error("a toleration has no key").help("add one, or write `operator: Exists`"));
     }
+    if exists && !raw.value.is_empty() {
+        return Err(Diagnostic::error("a toleration with `Exists` has a value").help("take the value out"));
+    }
+    let effect = (!raw.effect.is_empty()).then(|| raw.effect.parse::<Word<TaintEffect>>()).transpose()?;
+    Ok(Toleration {
+        key: (!raw.key.is_empty()).then(|| names.symbols.id(&raw.key[..])),
+        value: (!exists).then(|| names.symbols.id(&raw.value[..])),
+        effect: effect.map(|effect| effect.0),
+    })
+}
 
-    /// The tolerations that the admission plugin ExtendedResourceToleration adds. Pools are resolved first, so a device
-    /// whose name has no symbol yet is the key of no pool's taint.
-    fn device_tolerations(&self, set: &PodSetFields) -> Vec<Toleration> {
-        let requested = set.requests.iter().flat_map(|requests| requests.keys());
-        let devices = requested.filter(|name| self.tolerates_devices && is_device(name));
-        let keys = devices.filter_map(|name| self.names.symbols.get(name));
-        keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
-    }
+pub fn resolve_constraints(
+    names: &mut Catalog,
+    tolerates_devices: bool,
+    set: &PodSetFields,
+) -> Result<NodeConstraints, Diagnostic> {
+    Ok(NodeConstraints {
+        selector: set.node_selector.as_ref().map(|labels| names.labels(labels)).unwrap_or_default(),
+        affinity: set.node_affinity.iter().flatten().map(|term| resolve_term(names, term)).collect::<Result<_, _>>()?,
+        tolerations: set
+            .tolerations
+            .iter()
+            .flatten()
+            .map(|each| resolve_toleration(names, each))
+            .collect::<Result<_, _>>()?,
+        device_tolerations: device_tolerations(names, tolerates_devices, set),
+    })
+}
 
-    fn term(&mut self, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, Diagnostic> {
-        let mut requirements = Vec::new();
-        for expression in &term.match_expressions {
-            requirements.push(self.requirement(expression).map_or_else(|| self.comparison(expression), Ok)?);
-        }
-        for field in &term.match_fields {
-            let requirement = self.requirement(&Expression { key: NODE_NAME.to_owned(), ..field.clone() });
-            requirements.push(requirement.filter(|_| field.key == "metadata.name").ok_or_else(|| {
-                Diagnostic::error("`matchFields` can test only a node's name")
-                    .help("write it like {key: metadata.name, operator: In, values: [node-1]}")
-            })?);
-        }
-        Ok(requirements)
-    }
+/// The tolerations that the admission plugin ExtendedResourceToleration adds. Pools are resolved first, so a device
+/// whose name has no symbol yet is the key of no pool's taint.
+fn device_tolerations(names: &Catalog, tolerates_devices: bool, set: &PodSetFields) -> Vec<Toleration> {
+    let requested = set.requests.iter().flat_map(|requests| requests.keys());
+    let devices = requested.filter(|name| tolerates_devices && is_device(name));
+    let keys = devices.filter_map(|name| names.symbols.get(name));
+    keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
+}
 
-    /// Turns `Gt` or `Lt` into an `In` test of the values that pass. The labels of pools and flavors are resolved
-    /// first, so their values are known.
-    fn comparison(&mut self, expression: &Expression) -> Result<NodeRequirement, Diagnostic> {
-        let bound = expression.values.first().filter(|_| expression.values.len() == 1);
-        let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
-            Diagnostic::error(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
-                .help("give `Gt` and `Lt` one whole number in `values`")
-        })?;
-        let passes = |value: i64| if expression.operator == Operator::Gt { value > bound } else { value < bound };
-        let values = self.names.symbols.table().iter().filter(|(_, text)| text.parse().is_ok_and(passes));
-        let test = LabelTest::In(values.map(|(value, _)| value).collect());
-        Ok(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
+fn resolve_term(names: &mut Catalog, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, Diagnostic> {
+    let mut requirements = Vec::new();
+    for expression in &term.match_expressions {
+        requirements
+            .push(resolve_requirement(names, expression).map_or_else(|| resolve_comparison(names, expression), Ok)?);
     }
+    for field in &term.match_fields {
+        let requirement = resolve_requirement(names, &Expression { key: NODE_NAME.to_owned(), ..field.clone() });
+        requirements.push(requirement.filter(|_| field.key == "metadata.name").ok_or_else(|| {
+            Diagnostic::error("`matchFields` can test only a node's name")
+                .help("write it like {key: metadata.name, operator: In, values: [node-1]}")
+        })?);
+    }
+    Ok(requirements)
+}
 
-    /// Resolves a label test. `None` for `Gt` and `Lt`, which compare numbers.
-    pub(super) fn requirement(&mut self, expression: &Expression) -> Option<NodeRequirement> {
-        let values = expression.values.iter().map(|value| self.names.symbols.id(&value[..])).collect();
-        let test = match expression.operator {
-            Operator::In => LabelTest::In(values),
-            Operator::NotIn => LabelTest::NotIn(values),
-            Operator::Exists => LabelTest::Exists,
-            Operator::DoesNotExist => LabelTest::DoesNotExist,
-            Operator::Gt | Operator::Lt => return None,
-        };
-        Some(NodeRequirement { key: self.names.symbols.id(&expression.key[..]), test })
-    }
+/// Turns `Gt` or `Lt` into an `In` test of the values that pass. The labels of pools and flavors are resolved
+/// first, so their values are known.
+fn resolve_comparison(names: &mut Catalog, expression: &Expression) -> Result<NodeRequirement, Diagnostic> {
+    let bound = expression.values.first().filter(|_| expression.values.len() == 1);
+    let bound: i64 = bound.and_then(|bound| bound.parse().ok()).ok_or_else(|| {
+        Diagnostic::error(format!("the node affinity for {} compares with no number", quoted(&expression.key)))
+            .help("give `Gt` and `Lt` one whole number in `values`")
+    })?;
+    let passes = |value: i64| if expression.operator == Operator::Gt { value > bound } else { value < bound };
+    let values = names.symbols.table().iter().filter(|(_, text)| text.parse().is_ok_and(passes));
+    let test = LabelTest::In(values.map(|(value, _)| value).collect());
+    Ok(NodeRequirement { key: names.symbols.id(&expression.key[..]), test })
+}
+
+/// Resolves a label test. `None` for `Gt` and `Lt`, which compare numbers.
+pub fn resolve_requirement(names: &mut Catalog, expression: &Expression) -> Option<NodeRequirement> {
+    let values = expression.values.iter().map(|value| names.symbols.id(&value[..])).collect();
+    let test = match expression.operator {
+        Operator::In => LabelTest::In(values),
+        Operator::NotIn => LabelTest::NotIn(values),
+        Operator::Exists => LabelTest::Exists,
+        Operator::DoesNotExist => LabelTest::DoesNotExist,
+        Operator::Gt | Operator::Lt => return None,
+    };
+    Some(NodeRequirement { key: names.symbols.id(&expression.key[..]), test })
 }

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
+use super::rejected;
 use super::section::is_enabled;
-use super::{Resolver, rejected};
+use super::warnings::Warnings;
 use crate::input::Diagnostic;
 use crate::input::manifest::{Api, api_of};
 use crate::input::syntax::document::{At, Node};
@@ -56,85 +57,88 @@ pub fn is_pods_ready_on(configuration: Option<&Node>, release: Release) -> bool 
     is_asked_for && !is_true("featureGates.DisableWaitForPodsReady")
 }
 
-impl Resolver<'_> {
-    pub(super) fn pods_ready(
-        &mut self,
-        written: Option<&At<WaitForPodsReady>>,
-        api: Api,
-        release: Release,
-    ) -> Result<Option<PodsReady>, Diagnostic> {
-        let unwritten = At { place: self.home.clone(), value: WaitForPodsReady::default() };
-        let fields = written.unwrap_or(&unwritten);
-        if !is_enabled(fields.enable.as_ref(), api)? || (written.is_none() && release < ON_BY_DEFAULT) {
-            return Ok(None);
+pub fn resolve_pods_ready(
+    warnings: &mut Warnings,
+    raw: Option<&At<WaitForPodsReady>>,
+    api: Api,
+    release: Release,
+) -> Result<Option<PodsReady>, Diagnostic> {
+    let unwritten = At { place: warnings.home.clone(), value: WaitForPodsReady::default() };
+    let fields = raw.unwrap_or(&unwritten);
+    if !is_enabled(fields.enable.as_ref(), api)? || (raw.is_none() && release < ON_BY_DEFAULT) {
+        return Ok(None);
+    }
+    let is_v1beta1 = api != Api::V1beta2 || release < V1BETA2;
+    let timeout = match fields.timeout.map(|timeout| timeout.0).filter(|&timeout| timeout > Duration::ZERO) {
+        Some(timeout) => timeout,
+        None if is_v1beta1 => Duration::MINUTE.times(5),
+        None if release >= ON_BY_DEFAULT => Duration::MINUTE.times(30),
+        None => {
+            let why = format!("in {release}, `waitForPodsReady` needs a `timeout`");
+            return Err(rejected(&fields.place, why).help("give one, such as timeout=5m"));
         }
-        let is_v1beta1 = api != Api::V1beta2 || release < V1BETA2;
-        let timeout = match fields.timeout.map(|timeout| timeout.0).filter(|&timeout| timeout > Duration::ZERO) {
-            Some(timeout) => timeout,
-            None if is_v1beta1 => Duration::MINUTE.times(5),
-            None if release >= ON_BY_DEFAULT => Duration::MINUTE.times(30),
-            None => {
-                let why = format!("in {release}, `waitForPodsReady` needs a `timeout`");
-                return Err(rejected(&fields.place, why).help("give one, such as timeout=5m"));
-            }
+    };
+    let recovery = since(warnings, RECOVERY_TIMEOUT, release, "recoveryTimeout", &fields.recovery_timeout);
+    let recovery_timeout = match (recovery.map(|recovery| recovery.0), release >= RECOVERY_BY_DEFAULT) {
+        (None, true) => timeout,
+        (None, false) | (Some(Duration::ZERO), true) => Duration::NEVER,
+        (Some(span), _) => span,
+    };
+    let no_strategy = RequeuingStrategy::default();
+    let strategy = fields.requeuing_strategy.as_ref().unwrap_or(&no_strategy);
+    Ok(Some(PodsReady {
+        timeout,
+        recovery_timeout,
+        block_admission: fields.block_admission.unwrap_or(is_v1beta1),
+        timestamp: since(warnings, REQUEUING_STRATEGY, release, "timestamp", &strategy.timestamp).unwrap_or_default().0,
+        backoff_limit: resolve_backoff_limit(warnings, strategy, release),
+        backoff: resolve_backoff(warnings, strategy, release),
+    }))
+}
+
+/// The value of a setting that came with the release `first`. If `release` is older, warns and returns `None`.
+fn since<T: Copy>(
+    warnings: &mut Warnings,
+    first: Release,
+    release: Release,
+    key: &str,
+    setting: &Option<At<T>>,
+) -> Option<T> {
+    let setting = setting.as_ref()?;
+    if release < first {
+        warnings
+            .add(setting.place.warning(format!("`{key}` came with Kueue {first}, so under {release} it is ignored")));
+        return None;
+    }
+    Some(setting.value)
+}
+
+fn resolve_backoff_limit(warnings: &mut Warnings, strategy: &RequeuingStrategy, release: Release) -> Option<u32> {
+    let limit = since(warnings, REQUEUING_STRATEGY, release, "backoffLimitCount", &strategy.backoff_limit_count)?;
+    if release < DOUBLING_BACKOFF && strategy.timestamp.is_none() {
+        let message =
+            format!("Kueue {release} drops `backoffLimitCount` unless `timestamp` is set, so there is no limit");
+        warnings.add(strategy.backoff_limit_count.as_ref()?.place.warning(message).help("set `timestamp` too"));
+        return None;
+    }
+    Some(limit)
+}
+
+fn resolve_backoff(warnings: &mut Warnings, strategy: &RequeuingStrategy, release: Release) -> Backoff {
+    let base = since(warnings, BACKOFF_SETTINGS, release, "backoffBaseSeconds", &strategy.backoff_base_seconds);
+    let max = since(warnings, BACKOFF_SETTINGS, release, "backoffMaxSeconds", &strategy.backoff_max_seconds);
+    let uncapped = |base, factor| Backoff { base, factor, max: Duration::NEVER };
+    if release < REQUEUING_STRATEGY {
+        uncapped(Duration::ZERO, 1.0)
+    } else if release < DOUBLING_BACKOFF {
+        uncapped(Duration::SECOND, 1.412_847_38)
+    } else if release < BACKOFF_SETTINGS {
+        uncapped(Duration::SECOND.times(10), 2.0)
+    } else {
+        let max = match max.map_or(Duration::HOUR, |max| max.0) {
+            Duration::ZERO if release >= V1BETA2 => Duration::NEVER,
+            max => max,
         };
-        let recovery = self.since(RECOVERY_TIMEOUT, release, "recoveryTimeout", &fields.recovery_timeout);
-        let recovery_timeout = match (recovery.map(|recovery| recovery.0), release >= RECOVERY_BY_DEFAULT) {
-            (None, true) => timeout,
-            (None, false) | (Some(Duration::ZERO), true) => Duration::NEVER,
-            (Some(span), _) => span,
-        };
-        let no_strategy = RequeuingStrategy::default();
-        let strategy = fields.requeuing_strategy.as_ref().unwrap_or(&no_strategy);
-        Ok(Some(PodsReady {
-            timeout,
-            recovery_timeout,
-            block_admission: fields.block_admission.unwrap_or(is_v1beta1),
-            timestamp: self.since(REQUEUING_STRATEGY, release, "timestamp", &strategy.timestamp).unwrap_or_default().0,
-            backoff_limit: self.backoff_limit(strategy, release),
-            backoff: self.backoff(strategy, release),
-        }))
-    }
-
-    /// The value of a setting that came with the release `first`. If `release` is older, warns and returns `None`.
-    fn since<T: Copy>(&mut self, first: Release, release: Release, key: &str, setting: &Option<At<T>>) -> Option<T> {
-        let setting = setting.as_ref()?;
-        if release < first {
-            self.warn(
-                setting.place.warning(format!("`{key}` came with Kueue {first}, so under {release} it is ignored")),
-            );
-            return None;
-        }
-        Some(setting.value)
-    }
-
-    fn backoff_limit(&mut self, strategy: &RequeuingStrategy, release: Release) -> Option<u32> {
-        let limit = self.since(REQUEUING_STRATEGY, release, "backoffLimitCount", &strategy.backoff_limit_count)?;
-        if release < DOUBLING_BACKOFF && strategy.timestamp.is_none() {
-            let message =
-                format!("Kueue {release} drops `backoffLimitCount` unless `timestamp` is set, so there is no limit");
-            self.warn(strategy.backoff_limit_count.as_ref()?.place.warning(message).help("set `timestamp` too"));
-            return None;
-        }
-        Some(limit)
-    }
-
-    fn backoff(&mut self, strategy: &RequeuingStrategy, release: Release) -> Backoff {
-        let base = self.since(BACKOFF_SETTINGS, release, "backoffBaseSeconds", &strategy.backoff_base_seconds);
-        let max = self.since(BACKOFF_SETTINGS, release, "backoffMaxSeconds", &strategy.backoff_max_seconds);
-        let uncapped = |base, factor| Backoff { base, factor, max: Duration::NEVER };
-        if release < REQUEUING_STRATEGY {
-            uncapped(Duration::ZERO, 1.0)
-        } else if release < DOUBLING_BACKOFF {
-            uncapped(Duration::SECOND, 1.412_847_38)
-        } else if release < BACKOFF_SETTINGS {
-            uncapped(Duration::SECOND.times(10), 2.0)
-        } else {
-            let max = match max.map_or(Duration::HOUR, |max| max.0) {
-                Duration::ZERO if release >= V1BETA2 => Duration::NEVER,
-                max => max,
-            };
-            Backoff { base: base.map_or(Duration::MINUTE, |base| base.0), factor: 2.0, max }
-        }
+        Backoff { base: base.map_or(Duration::MINUTE, |base| base.0), factor: 2.0, max }
     }
 }

@@ -1,10 +1,11 @@
 //! Resolves the quota of a ClusterQueue or a Cohort, and checks it as Kueue's webhooks do.
 
-use std::collections::BTreeSet;
-
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-use super::{Resolver, rejected};
+use super::catalog::Catalog;
+use super::rejected;
+use super::warnings::Warnings;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::At;
 use crate::input::syntax::quantity::Quantity;
@@ -52,32 +53,30 @@ impl FairWeight {
     }
 }
 
-impl Resolver<'_> {
-    /// Resolves the quota of `owner`. `parent` names the cohort above the owner, and is empty if there is none.
-    pub(super) fn quota(
-        &mut self,
-        owner: &Identity,
-        parent: &str,
-        groups: &[At<QuotaGroup>],
-        weight: &FairWeight,
-    ) -> Result<CohortSpec, Diagnostic> {
-        check_groups(groups)?;
-        let mut resolved = Vec::new();
-        for group in groups {
-            let resources: Vec<_> =
-                group.covered_resources.iter().map(|name| self.names.resources.id(&name[..])).collect();
-            let mut flavors = Vec::new();
-            for flavor in &group.flavors {
-                self.refer(owner, Kind::ResourceFlavor, &flavor.name, &flavor.place);
-                let quotas = flavor.resources.iter().zip(&resources);
-                let quotas = quotas.map(|(quota, &resource)| limits(quota, resource, owner.kind, !parent.is_empty()));
-                flavors.push((self.names.flavors.id(&flavor.name[..]), quotas.collect::<Result<_, _>>()?));
-            }
-            resolved.push(ResourceGroup { resources, flavors });
+/// Resolves the quota of `owner`. `parent` names the cohort above the owner, and is empty if there is none.
+pub fn resolve_quota(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    owner: &Identity,
+    parent: &str,
+    groups: &[At<QuotaGroup>],
+    weight: &FairWeight,
+) -> Result<CohortSpec, Diagnostic> {
+    check_groups(groups)?;
+    let mut resolved = Vec::new();
+    for group in groups {
+        let resources: Vec<_> = group.covered_resources.iter().map(|name| names.resources.id(&name[..])).collect();
+        let mut flavors = Vec::new();
+        for flavor in &group.flavors {
+            names.check_reference(warnings, owner, Kind::ResourceFlavor, &flavor.name, &flavor.place);
+            let quotas = flavor.resources.iter().zip(&resources);
+            let quotas = quotas.map(|(quota, &resource)| limits(quota, resource, owner.kind, !parent.is_empty()));
+            flavors.push((names.flavors.id(&flavor.name[..]), quotas.collect::<Result<_, _>>()?));
         }
-        let parent = (!parent.is_empty()).then(|| self.names.cohorts.id(parent));
-        Ok(CohortSpec { parent, groups: resolved, fair_weight: weight.get()? })
+        resolved.push(ResourceGroup { resources, flavors });
     }
+    let parent = (!parent.is_empty()).then(|| names.cohorts.id(parent));
+    Ok(CohortSpec { parent, groups: resolved, fair_weight: weight.get()? })
 }
 
 fn check_groups(groups: &[At<QuotaGroup>]) -> Result<(), Diagnostic> {
@@ -86,7 +85,7 @@ fn check_groups(groups: &[At<QuotaGroup>]) -> Result<(), Diagnostic> {
             rejected(&extra.place, format!("there are more than {MOST_GROUPS} resource groups")).help("merge some")
         );
     }
-    let (mut resources, mut flavors) = (BTreeSet::new(), BTreeSet::new());
+    let (mut resources, mut flavors) = (FxHashSet::default(), FxHashSet::default());
     for group in groups {
         let covered = &group.covered_resources;
         if ![covered.len(), group.flavors.len()].iter().all(|count| (1..=MOST_IN_GROUP).contains(count)) {

@@ -1,6 +1,5 @@
 //! Parses the names of Kueue's releases.
 
-use std::fmt;
 use std::str::FromStr;
 
 use crate::input::syntax::values::scalar;
@@ -32,11 +31,5 @@ impl FromStr for ReleaseName {
             Ok(patch) if patch <= last => Ok(ReleaseName(Release::new(minor, patch))),
             _ => Err(unknown().help(format!("the last one known of that line is {}", Release::new(minor, last)))),
         }
-    }
-}
-
-impl fmt::Display for ReleaseName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value};
 
-use super::written::{SCHEMA, ScenarioFile};
+use super::file::{SCHEMA, ScenarioFile};
 use crate::input::syntax::document::At;
 use crate::input::syntax::duration::{Distribution, DurationField, Timing};
 use crate::input::syntax::figure;

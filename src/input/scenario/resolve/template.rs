@@ -2,9 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Scope;
+use super::catalog::Catalog;
 use super::charge::Charges;
-use super::job::{KeyPlace, fit_to_completions};
-use super::{Resolver, Scope};
+use super::file::ScenarioFile;
+use super::job::{KeyPlace, fit_to_completions, resolve_pod_priority, resolve_reclaimable_pods};
+use super::job_table::ResolvedTemplate;
+use super::nodes::resolve_constraints;
+use super::provisioning::resolve_answers;
+use super::topology::Topologies;
+use super::topology_request::{check_pod_set_groups, resolve_slowdowns, resolve_topology_request};
+use super::warnings::Warnings;
 use crate::input::fields::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::syntax::duration::Timing;
@@ -12,27 +20,25 @@ use crate::input::syntax::values::Chance;
 use crate::input::syntax::{limits, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
-    Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, LocalQueueId, PodPriority, PodSet, ReclaimablePods,
-    ResourceId, Shape, ShapeId, SharedSort, Table,
+    Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, Latency, LocalQueueId, PodPriority, PodSet,
+    ReclaimablePods, ResourceId, Shape, ShapeId, SharedSort, Table,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
 pub const MAIN: &str = "main";
 
-pub struct ResolvedTemplate {
-    /// What goes before a job's name: the namespace and a slash, or nothing for the default namespace.
-    pub prefix: String,
-    pub queue: LocalQueueId,
-    pub shape: ShapeId,
-    pub behaviour: BehaviourId,
-    pub runtime: Option<Dist>,
-    /// The start latency to subtract from a run time that was measured from admission, since the run adds it again.
-    pub counted_apart: Duration,
-}
-
-/// Stores equal shapes, and equal behaviours, once.
-pub struct ResolvedTemplates<'a> {
+/// Resolves the fields of jobs, and stores equal shapes, and equal behaviours, once.
+pub struct TemplateResolver<'a> {
+    pub names: &'a mut Catalog,
+    pub warnings: &'a mut Warnings,
+    pub scope: Scope<'a>,
+    topologies: &'a Topologies,
     charges: &'a Charges,
+    /// The LocalQueues of a branch's baseline.
+    baseline: Catalog,
+    /// What the control plane adds to a start, from Admitted to PodsReady.
+    start_latency: Duration,
+    tolerates_devices: bool,
     /// The scenario's `checks`, which a workload's own `checks` override.
     checks: Checks,
     shapes: FxHashMap<Shape, ShapeId>,
@@ -40,36 +46,41 @@ pub struct ResolvedTemplates<'a> {
     behaviour_ids: FxHashMap<(WorkloadFields, Vec<ReclaimablePods>, PodPriority), BehaviourId>,
 }
 
-/// Fills a workload's missing fields from `defaults`. Fields that say the same thing in two ways, such as `priority`
-/// and `priorityClass`, are defaulted only if the workload gives neither.
-pub fn with_defaults(own: WorkloadFields, defaults: &WorkloadFields) -> WorkloadFields {
-    let (priority, class) = (own.priority, own.priority_class.clone());
-    let has_sets = own.pod_sets.is_some();
-    let (pods, min_pods, has_requests) = (own.pods, own.min_pods, own.requests.is_some());
-    let has_startup = own.startup.is_some() || own.from_admission.is_none();
-    let mut filled = own.or(defaults);
-    filled.from_admission.take_if(|time| *time == FromAdmission::Startup && !has_startup);
-    if priority.is_some() || class.is_some() {
-        (filled.priority, filled.priority_class) = (priority, class);
+impl<'a> TemplateResolver<'a> {
+    pub fn new(
+        names: &'a mut Catalog,
+        warnings: &'a mut Warnings,
+        topologies: &'a Topologies,
+        scope: Scope<'a>,
+        file: &ScenarioFile,
+        charges: &'a Charges,
+        latency: &Latency,
+    ) -> Self {
+        let mut baseline = Catalog::default();
+        if let Scope::Branch(queues) = scope {
+            for queue in queues {
+                baseline.define_local_queue(&queue.namespace, &queue.name);
+            }
+        }
+        TemplateResolver {
+            names,
+            warnings,
+            scope,
+            topologies,
+            charges,
+            baseline,
+            start_latency: latency.pod_placement.median() + latency.job_status.median(),
+            tolerates_devices: file.extended_resource_toleration.unwrap_or(true),
+            checks: file.checks.clone().unwrap_or_default(),
+            shapes: FxHashMap::default(),
+            behaviours: Table::default(),
+            behaviour_ids: FxHashMap::default(),
+        }
     }
-    if (pods.is_some() || has_requests) && !has_sets {
-        filled.pod_sets = None;
-    }
-    if let Some(sets) = filled.pod_sets.take() {
-        let shared = PodSetFields { min_pods: None, ..filled.own_pod_set() };
-        filled.pod_sets = Some(sets.into_iter().map(|set| set.or(&shared)).collect());
-        (filled.pods, filled.min_pods, filled.requests) = (pods, min_pods, filled.requests.filter(|_| has_requests));
-    } else if min_pods.is_none() {
-        filled.min_pods = filled.min_pods.map(|least| least.min(filled.pods.unwrap_or(1)));
-    }
-    filled
-}
 
-impl<'a> ResolvedTemplates<'a> {
-    /// `room` is the number of shapes to reserve memory for.
-    pub fn new(charges: &'a Charges, checks: Checks, room: usize) -> Self {
-        let shapes = FxHashMap::with_capacity_and_hasher(room, Default::default());
-        ResolvedTemplates { charges, checks, shapes, behaviours: Table::default(), behaviour_ids: FxHashMap::default() }
+    /// Makes room for so many shapes.
+    pub fn reserve(&mut self, shapes: usize) {
+        self.shapes.reserve(shapes);
     }
 
     pub fn into_tables(self) -> (Table<ShapeId, Shape>, Table<BehaviourId, Behaviour>) {
@@ -79,22 +90,17 @@ impl<'a> ResolvedTemplates<'a> {
     }
 
     /// Resolves a template. `fields` must have its defaults filled in already.
-    pub fn add(
-        &mut self,
-        resolver: &mut Resolver,
-        mut fields: WorkloadFields,
-        at: KeyPlace,
-    ) -> Result<ResolvedTemplate, Diagnostic> {
+    pub fn add(&mut self, mut fields: WorkloadFields, at: KeyPlace) -> Result<ResolvedTemplate, Diagnostic> {
         let start_latency =
-            |time| if fields.from_admission == Some(time) { resolver.start_latency } else { Duration::ZERO };
+            |time| if fields.from_admission == Some(time) { self.start_latency } else { Duration::ZERO };
         let (in_startup, counted_apart) =
             (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
         fields.startup.iter_mut().flat_map(|list| &mut list.0).for_each(|each| each.0 = each.0.less(in_startup));
         fit_to_completions(&mut fields, at)?;
-        let queue = resolver.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
-        let priority = resolver.priority_of(&fields, at)?;
-        let shape = Shape { priority, pod_sets: self.pod_sets(resolver, &fields, queue, at)? };
-        let early = resolver.reclaimable_pods(&fields, &shape.pod_sets);
+        let queue = self.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
+        let priority = self.priority_of(&fields, at)?;
+        let shape = Shape { priority, pod_sets: self.pod_sets(&fields, queue, at)? };
+        let early = resolve_reclaimable_pods(self.names, &fields, &shape.pod_sets);
         let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
         let next = ShapeId::new(self.shapes.len());
@@ -104,13 +110,12 @@ impl<'a> ResolvedTemplates<'a> {
             shape: *self.shapes.entry(shape).or_insert(next),
             runtime: fields.runtime.map(|runtime| runtime.0),
             counted_apart,
-            behaviour: self.behaviour(resolver, fields, early, at)?,
+            behaviour: self.behaviour(fields, early, at)?,
         })
     }
 
     fn pod_sets(
-        &self,
-        resolver: &mut Resolver,
+        &mut self,
         fields: &WorkloadFields,
         queue: LocalQueueId,
         at: KeyPlace,
@@ -120,37 +125,32 @@ impl<'a> ResolvedTemplates<'a> {
             let message = "`podSets` stands in place of `pods`, `minPods` and `requests`";
             return Err(at("podSets").error(message).help("move those into a pod set"));
         }
-        let written = fields.pod_sets.as_deref().unwrap_or(&own);
+        let raw = fields.pod_sets.as_deref().unwrap_or(&own);
         let at = |key: &str| at(if fields.pod_sets.is_some() { "podSets" } else { key });
-        let pods: u64 = written.iter().map(|set| u64::from(set.pods.unwrap_or(1))).sum();
+        let pods: u64 = raw.iter().map(|set| u64::from(set.pods.unwrap_or(1))).sum();
         limits::PODS.check(pods).map_err(|error| error.at(&at("pods")))?;
-        limits::POD_SETS.check(written.len()).map_err(|error| error.at(&at("pods")))?;
+        limits::POD_SETS.check(raw.len()).map_err(|error| error.at(&at("pods")))?;
         if pods == 0 {
             return Err(at("pods").error("the workload has no pods").help("give it one or more"));
         }
-        let mut sets: Vec<PodSet> = Vec::with_capacity(written.len());
-        for (index, set) in written.iter().enumerate() {
+        let mut sets: Vec<PodSet> = Vec::with_capacity(raw.len());
+        for (index, set) in raw.iter().enumerate() {
             let name = set.name.clone().unwrap_or_else(|| if index == 0 { MAIN.into() } else { format!("set{index}") });
             let job_pods = fields.pod_sets.is_none().then_some(pods as u32);
-            let request = resolver.topology_request(set.topology_request.as_deref(), queue, job_pods);
+            let request =
+                resolve_topology_request(self.names, self.topologies, set.topology_request.as_deref(), queue, job_pods);
             let topology = request.map_err(|error| error.at(&at("topologyRequest")))?;
-            let set = PodSet { topology, ..self.pod_set(resolver, &name, set, &at)? };
+            let set = PodSet { topology, ..self.pod_set(&name, set, &at)? };
             if sets.iter().any(|earlier| earlier.name == set.name) {
                 return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).help("rename one"));
             }
             sets.push(set);
         }
-        resolver.check_groups(&sets).map_err(|error| error.at(&at("podSets")))?;
+        check_pod_set_groups(self.names, &sets).map_err(|error| error.at(&at("podSets")))?;
         Ok(sets)
     }
 
-    fn pod_set(
-        &self,
-        resolver: &mut Resolver,
-        name: &str,
-        set: &PodSetFields,
-        at: KeyPlace,
-    ) -> Result<PodSet, Diagnostic> {
+    fn pod_set(&mut self, name: &str, set: &PodSetFields, at: KeyPlace) -> Result<PodSet, Diagnostic> {
         let pods = set.pods.unwrap_or(1);
         if let Some(least) = set.min_pods.filter(|&least| least > pods || (least == 0 && pods > 0)) {
             return Err(at("minPods")
@@ -162,35 +162,36 @@ impl<'a> ResolvedTemplates<'a> {
         if requests.contains_key("pods") {
             return Err(at("requests").error("`pods` cannot be requested").help("take it out; each pod counts as one"));
         }
-        let mut charged = resolver.names.amounts(&self.charges.of(requests));
+        let mut charged = self.names.amounts(&self.charges.of(requests));
         charged.retain(|&(resource, _)| resource != ResourceId::PODS);
-        let asked = resolver.names.amounts(requests);
+        let asked = self.names.amounts(requests);
         if let Some(&(resource, _)) =
             asked.iter().chain(&charged).find(|(_, each)| each.times(pods) == Amount::UNLIMITED)
         {
-            let name = &resolver.names.resources.table()[resource];
+            let name = &self.names.resources.table()[resource];
             let message = format!("the pods ask for more {} than Kueue can count", quoted(name));
             return Err(at("requests").error(message).help("check the amount and its unit"));
         }
         Ok(PodSet {
-            name: resolver.names.symbols.id(name),
+            name: self.names.symbols.id(name),
             pods,
             min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
             requests: asked,
             charged,
-            constraints: resolver.constraints(set).map_err(|error| error.at(&at("tolerations")))?,
+            constraints: resolve_constraints(self.names, self.tolerates_devices, set)
+                .map_err(|error| error.at(&at("tolerations")))?,
             topology: None,
         })
     }
 
     fn behaviour(
         &mut self,
-        resolver: &mut Resolver,
+
         fields: WorkloadFields,
         reclaimable_pods: Vec<ReclaimablePods>,
         at: KeyPlace,
     ) -> Result<BehaviourId, Diagnostic> {
-        let pod_priority = resolver.pod_priority(&fields, at);
+        let pod_priority = resolve_pod_priority(self.names, self.warnings, &fields, at);
         let fields = WorkloadFields {
             runtime: fields.runtime.filter(|runtime| runtime.0 == Dist::NEVER),
             checkpoint: fields.checkpoint,
@@ -231,8 +232,8 @@ impl<'a> ResolvedTemplates<'a> {
             quota_release: fields.quota_release.map(|timing| timing.0),
             resubmit: or(fields.resubmit, usual.resubmit),
             max_execution_time: or(fields.max_execution_time, usual.max_execution_time),
-            checks: resolver.answers(&checks).map_err(|error| error.at(&at("checks")))?,
-            slowdowns: resolver.slowdowns(fields.slowdown.as_ref()),
+            checks: resolve_answers(self.names, &checks).map_err(|error| error.at(&at("checks")))?,
+            slowdowns: resolve_slowdowns(self.names, self.topologies, fields.slowdown.as_ref()),
             completions: fields.completions,
             reclaimable_pods: reclaimable_pods.clone(),
             backoff_limit: fields.backoff_limit,
@@ -243,10 +244,7 @@ impl<'a> ResolvedTemplates<'a> {
         self.behaviour_ids.insert(key, id);
         Ok(id)
     }
-}
-
-impl Resolver<'_> {
-    /// The workload's LocalQueue. A queue that does not exist gets an id too, and `check_queues` reports it later.
+    /// The workload's LocalQueue. A queue that does not exist gets an id too, and is reported once all jobs are known.
     fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, Diagnostic> {
         let namespace = fields.namespace.as_deref();
         // A branch that moves or renames a LocalQueue does not change where users send their jobs.
@@ -292,7 +290,7 @@ impl Resolver<'_> {
         }
         let Scope::PartOf(set) = self.scope else { return Err(error) };
         if !meant.iter().any(|each| set.contains(each)) {
-            self.warn(error.into_warning());
+            self.warnings.add(error.into_warning());
         }
         Ok(0)
     }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use super::catalog::Catalog;
+use super::file::PoolFields;
 use super::nodes::NODE_NAME;
-use super::written::PoolFields;
-use super::{Resolver, rejected};
+use super::rejected;
+use super::warnings::Warnings;
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::fields::topology_request::Replacement;
 use crate::input::manifest::{Identity, Kind};
@@ -41,175 +44,175 @@ pub struct Topologies {
     /// The node label of each level, by the name of the Topology object.
     pub levels: BTreeMap<String, Vec<Symbol>>,
     /// The scenario's `topologyRequests`, by LocalQueue. The key `None` stands for `all`.
-    pub replacements: BTreeMap<Option<LocalQueueId>, Replacement>,
+    pub replacements: FxHashMap<Option<LocalQueueId>, Replacement>,
     /// By name, the first version of each flavor that names a topology, and the place of its `topologyName`.
     flavors: BTreeMap<String, (Flavor, Place)>,
 }
 
-impl Resolver<'_> {
-    /// Notes the levels of a Topology object.
-    pub(super) fn topology(&mut self, identity: &Identity, node: &Node) -> Result<(), Diagnostic> {
-        let levels = self.spec::<TopologyFields>(node)?.levels;
-        if !(1..=MOST_LEVELS).contains(&levels.len()) {
-            let why = format!("{identity} has {} levels", levels.len());
-            let fix = format!("list 1 to {MOST_LEVELS} under `spec.levels`, each like {{nodeLabel: example.com/rack}}");
-            return Err(rejected(node.place_of("spec.levels"), why).help(fix));
-        }
-        let mut labels = Vec::new();
-        for (position, LevelFields { node_label }) in levels.iter().enumerate() {
-            let label = self.names.symbols.id(&node_label[..]);
-            if labels.contains(&label) {
-                let why = format!("{identity} has the level {} twice", quoted(node_label));
-                return Err(rejected(&node_label.place, why).help("keep one"));
-            }
-            if node_label.value == HOSTNAME && position + 1 < levels.len() {
-                let why = format!("{HOSTNAME} is not the lowest level of {identity}");
-                return Err(rejected(&node_label.place, why).help("list the levels from the widest to the narrowest"));
-            }
-            labels.push(label);
-        }
-        self.topologies.levels.insert(identity.name.clone(), labels);
-        Ok(())
+/// Notes the levels of a Topology object.
+pub fn declare_topology(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    topologies: &mut Topologies,
+    identity: &Identity,
+    node: &Node,
+) -> Result<(), Diagnostic> {
+    let levels = warnings.read_spec::<TopologyFields>(node)?.levels;
+    if !(1..=MOST_LEVELS).contains(&levels.len()) {
+        let why = format!("{identity} has {} levels", levels.len());
+        let fix = format!("list 1 to {MOST_LEVELS} under `spec.levels`, each like {{nodeLabel: example.com/rack}}");
+        return Err(rejected(node.place_of("spec.levels"), why).help(fix));
     }
-
-    /// Gives the flavor the topology that it names, if any. Once a flavor has a topology only its taints can change, so
-    /// other changes are dropped with a warning.
-    pub(super) fn with_topology(
-        &mut self,
-        identity: &Identity,
-        node: &Node,
-        mut flavor: Flavor,
-        name: Option<&At<String>>,
-    ) -> Flavor {
-        if let Some(name) = name.filter(|_| self.topologies.is_on) {
-            if flavor.labels.is_empty() {
-                let why = format!("{identity} has a `topologyName` and no `nodeLabels`. Here it takes every node");
-                self.warn(rejected(&name.place, why).help("add a label that its nodes have").into_warning());
-            }
-            self.refer(identity, Kind::Topology, name, &name.place);
-            flavor.topology = Some(self.names.topologies.id(&name[..]));
-            self.topologies.flavors.entry(identity.name.clone()).or_insert((flavor.clone(), name.place.clone()));
+    let mut labels = Vec::new();
+    for (position, LevelFields { node_label }) in levels.iter().enumerate() {
+        let label = names.symbols.id(&node_label[..]);
+        if labels.contains(&label) {
+            let why = format!("{identity} has the level {} twice", quoted(node_label));
+            return Err(rejected(&node_label.place, why).help("keep one"));
         }
-        match self.topologies.flavors.get(&identity.name) {
-            Some((first, _)) if *first != (Flavor { taints: first.taints.clone(), ..flavor.clone() }) => {
-                let why =
-                    format!("{identity} has a topology, so only its `nodeTaints` can change. Here the rest stays");
-                let kept = Flavor { taints: flavor.taints, ..first.clone() };
-                self.warn(rejected(&node.place, why).help("apply a flavor with a new name").into_warning());
-                kept
-            }
-            _ => flavor,
+        if node_label.value == HOSTNAME && position + 1 < levels.len() {
+            let why = format!("{HOSTNAME} is not the lowest level of {identity}");
+            return Err(rejected(&node_label.place, why).help("list the levels from the widest to the narrowest"));
+        }
+        labels.push(label);
+    }
+    topologies.levels.insert(identity.name.clone(), labels);
+    Ok(())
+}
+
+/// Gives the flavor the topology that it names, if any. Once a flavor has a topology only its taints can change, so
+/// other changes are dropped with a warning.
+pub fn with_topology(
+    names: &mut Catalog,
+    warnings: &mut Warnings,
+    topologies: &mut Topologies,
+    identity: &Identity,
+    node: &Node,
+    mut flavor: Flavor,
+    name: Option<&At<String>>,
+) -> Flavor {
+    if let Some(name) = name.filter(|_| topologies.is_on) {
+        if flavor.labels.is_empty() {
+            let why = format!("{identity} has a `topologyName` and no `nodeLabels`. Here it takes every node");
+            warnings.add(rejected(&name.place, why).help("add a label that its nodes have").into_warning());
+        }
+        names.check_reference(warnings, identity, Kind::Topology, name, &name.place);
+        flavor.topology = Some(names.topologies.id(&name[..]));
+        topologies.flavors.entry(identity.name.clone()).or_insert((flavor.clone(), name.place.clone()));
+    }
+    match topologies.flavors.get(&identity.name) {
+        Some((first, _)) if *first != (Flavor { taints: first.taints.clone(), ..flavor.clone() }) => {
+            let why = format!("{identity} has a topology, so only its `nodeTaints` can change. Here the rest stays");
+            let kept = Flavor { taints: flavor.taints, ..first.clone() };
+            warnings.add(rejected(&node.place, why).help("apply a flavor with a new name").into_warning());
+            kept
+        }
+        _ => flavor,
+    }
+}
+
+/// Gives every node that the run can have its own labels, and every topology in use its domains.
+pub fn build_topologies(
+    names: &mut Catalog,
+    topologies: &Topologies,
+    raw: &[At<PoolFields>],
+    pools: &mut TopologyPools,
+    events: &[ScriptedEvent],
+) -> Result<Table<TopologyId, Topology>, Diagnostic> {
+    for event in events {
+        if let Action::Scale { pool, count, .. } = event.action {
+            pools[pool].most = pools[pool].most.max(count);
         }
     }
+    pools.ids().zip(raw).try_for_each(|(id, fields)| label_nodes(names, id, fields, &mut pools[id]))?;
+    let levels = |name: &String| topologies.levels.get(name).map_or(&[][..], Vec::as_slice);
+    let built = names.topologies.keys().map(|name| build(levels(name), pools, names.symbols.table()));
+    let (built, domains): (Vec<_>, Vec<_>) = built.unzip();
+    names.domains = domains.into();
+    Ok(built.into())
+}
 
-    /// Gives every node that the run can have its own labels, and every topology in use its domains.
-    pub(super) fn topologies(
-        &mut self,
-        written: &[At<PoolFields>],
-        pools: &mut TopologyPools,
-        events: &[ScriptedEvent],
-    ) -> Result<Table<TopologyId, Topology>, Diagnostic> {
-        for event in events {
-            if let Action::Scale { pool, count, .. } = event.action {
-                pools[pool].most = pools[pool].most.max(count);
-            }
+/// Gives each node of the pool the labels that differ from node to node. Host names and node names are left out if
+/// nothing in the scenario tests them.
+fn label_nodes(names: &mut Catalog, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), Diagnostic> {
+    let (name, symbols) = (&names.pools.table()[id], &mut names.symbols);
+    for (key, At { place, value: size }) in fields.domains.iter().flatten() {
+        if *size == 0 {
+            return Err(place.error(format!("a domain of {} has no nodes", quoted(key))).help("give 1 or more"));
         }
-        pools.ids().zip(written).try_for_each(|(id, fields)| self.label_nodes(id, fields, &mut pools[id]))?;
-        let levels = |name: &String| self.topologies.levels.get(name).map_or(&[][..], Vec::as_slice);
-        let built = self.names.topologies.keys().map(|name| build(levels(name), pools, self.names.symbols.table()));
-        let (topologies, names): (Vec<_>, Vec<_>) = built.unzip();
-        self.names.domains = names.into();
-        let topologies = topologies.into();
-        if self.scope.is_whole() {
-            self.note_flavors_without_nodes(&topologies, pools);
+        if key == HOSTNAME || label(&pool.labels, symbols.id(&key[..])).is_some() {
+            let message = format!("the nodes have the label {} already", quoted(key));
+            return Err(place.error(message).help("take it out of `domains`"));
         }
-        Ok(topologies)
+        let key = symbols.id(&key[..]);
+        let values = (0..pool.most.div_ceil(*size)).map(|number| symbols.id(&format!("{name}-{number}")[..]));
+        let values = values.flat_map(|value| std::iter::repeat_n(value, *size as usize));
+        pool.own_labels.push((key, values.take(pool.most as usize).collect()));
     }
-
-    /// Gives each node of the pool the labels that differ from node to node. Host names and node names are left out if
-    /// nothing in the scenario tests them.
-    fn label_nodes(&mut self, id: PoolId, fields: &PoolFields, pool: &mut Pool) -> Result<(), Diagnostic> {
-        let (name, symbols) = (&self.names.pools.table()[id], &mut self.names.symbols);
-        for (key, At { place, value: size }) in fields.domains.iter().flatten() {
-            if *size == 0 {
-                return Err(place.error(format!("a domain of {} has no nodes", quoted(key))).help("give 1 or more"));
-            }
-            if key == HOSTNAME || label(&pool.labels, symbols.id(&key[..])).is_some() {
-                let message = format!("the nodes have the label {} already", quoted(key));
-                return Err(place.error(message).help("take it out of `domains`"));
-            }
-            let key = symbols.id(&key[..]);
-            let values = (0..pool.most.div_ceil(*size)).map(|number| symbols.id(&format!("{name}-{number}")[..]));
-            let values = values.flat_map(|value| std::iter::repeat_n(value, *size as usize));
-            pool.own_labels.push((key, values.take(pool.most as usize).collect()));
-        }
-        if let Some(key) = symbols.get(HOSTNAME).filter(|&key| label(&pool.labels, key).is_none()) {
-            let names = (0..pool.most).map(|index| symbols.id(&*pool.node_name(name, index))).collect();
-            pool.own_labels.push((key, names));
-        }
-        if let Some(key) = symbols.get(NODE_NAME) {
-            let given = |index: u32| fields.node_names.as_ref()?.get(index as usize).map(Into::into);
-            let names = (0..pool.most).map(|index| given(index).unwrap_or_else(|| pool.node_name(name, index)));
-            let names = names.map(|name| symbols.id(&*name)).collect();
-            pool.own_labels.push((key, names));
-        }
-        Ok(())
+    if let Some(key) = symbols.get(HOSTNAME).filter(|&key| label(&pool.labels, key).is_none()) {
+        let names = (0..pool.most).map(|index| symbols.id(&*pool.node_name(name, index))).collect();
+        pool.own_labels.push((key, names));
     }
-
-    /// Warns that pods on a flavor with a topology preempt no others by pod priority in the simulation. The warning
-    /// names the first workload that could have preempted.
-    pub(super) fn note_pods_that_cannot_preempt(&mut self, scenario: &Scenario) {
-        let priorities = || scenario.behaviours.values().map(|behaviour| behaviour.pod_priority);
-        let lowest = priorities().map(|each| each.value).min().unwrap_or(0);
-        let outranks = |priority: PodPriority| priority.preempts && priority.value > lowest;
-        if scenario.pools.is_empty() || !priorities().any(outranks) {
-            return;
-        }
-        let names = &scenario.names;
-        let (mut of_cluster_queue, mut of_local_queue) = (BTreeMap::new(), BTreeMap::new());
-        for object in scenario.all_objects() {
-            match object {
-                Object::ClusterQueue(id, spec) => {
-                    let mut flavors = spec.quota.quotas().map(|(key, _)| &names.flavors[key.flavor]);
-                    let found = flavors.find_map(|name| Some((name, &self.topologies.flavors.get(name)?.1)));
-                    of_cluster_queue.extend(found.map(|found| (*id, found)));
-                }
-                Object::LocalQueue(id, spec) => _ = of_local_queue.insert(*id, spec.cluster_queue),
-                _ => {}
-            }
-        }
-        let mut preemptors =
-            scenario.workloads.iter().filter(|&(id, _)| outranks(scenario.behaviour_of(id).pod_priority));
-        let warning = preemptors.find_map(|(id, workload)| {
-            let (flavor, place) = of_cluster_queue.get(of_local_queue.get(&workload.queue)?)?;
-            Some(place.warning(format!(
-                "{} has a topology, and its pods preempt no others by pod priority here. On a cluster those of {} \
-                 could, so they may start sooner, and their victims fail",
-                Identity::new(Kind::ResourceFlavor, flavor),
-                quoted(&names.workloads[id])
-            )))
-        });
-        self.warnings.extend(warning);
+    if let Some(key) = symbols.get(NODE_NAME) {
+        let given = |index: u32| fields.node_names.as_ref()?.get(index as usize).map(Into::into);
+        let names = (0..pool.most).map(|index| given(index).unwrap_or_else(|| pool.node_name(name, index)));
+        let names = names.map(|name| symbols.id(&*name)).collect();
+        pool.own_labels.push((key, names));
     }
+    Ok(())
+}
 
-    fn note_flavors_without_nodes(&mut self, topologies: &Table<TopologyId, Topology>, pools: &TopologyPools) {
-        for (name, (flavor, place)) in self.topologies.flavors.clone() {
-            let Some(topology) = flavor.topology.map(|id| &topologies[id]) else { continue };
-            let identity = Identity::new(Kind::ResourceFlavor, &name);
-            if pools.is_empty() {
-                let message = format!("{identity} has a topology, and no nodes are given, so it admits nothing");
-                self.warn(place.warning(message).help("give `kubectl get nodes -o json` with -f, or write `nodes`"));
-            } else if !topology.levels.is_empty()
-                && !topology.nodes.iter().any(|node| pools[node.pool].has_labels(node.index, &flavor.labels))
-            {
-                let levels: Vec<_> =
-                    topology.levels.iter().map(|level| &self.names.symbols.table()[level.label][..]).collect();
-                let message = format!(
-                    "no node has the `nodeLabels` of {identity} and a label for each level, so it admits nothing"
-                );
-                let fix = format!("give its nodes `domains` or `labels` for {}", quoted(&levels.join(", ")));
-                self.warn(place.warning(message).help(fix));
+/// Warns that pods on a flavor with a topology preempt no others by pod priority in the simulation. The warning
+/// names the first workload that could have preempted.
+pub fn note_pods_that_cannot_preempt(warnings: &mut Warnings, topologies: &Topologies, scenario: &Scenario) {
+    let priorities = || scenario.behaviours.values().map(|behaviour| behaviour.pod_priority);
+    let lowest = priorities().map(|each| each.value).min().unwrap_or(0);
+    let outranks = |priority: PodPriority| priority.preempts && priority.value > lowest;
+    if scenario.pools.is_empty() || !priorities().any(outranks) {
+        return;
+    }
+    let names = &scenario.names;
+    let (mut of_cluster_queue, mut of_local_queue) = (FxHashMap::default(), FxHashMap::default());
+    for object in scenario.all_objects() {
+        match object {
+            Object::ClusterQueue(id, spec) => {
+                let mut flavors = spec.quota.quotas().map(|(key, _)| &names.flavors[key.flavor]);
+                let found = flavors.find_map(|name| Some((name, &topologies.flavors.get(name)?.1)));
+                of_cluster_queue.extend(found.map(|found| (*id, found)));
             }
+            Object::LocalQueue(id, spec) => _ = of_local_queue.insert(*id, spec.cluster_queue),
+            _ => {}
+        }
+    }
+    let mut preemptors = scenario.workloads.iter().filter(|&(id, _)| outranks(scenario.behaviour_of(id).pod_priority));
+    let warning = preemptors.find_map(|(id, workload)| {
+        let (flavor, place) = of_cluster_queue.get(of_local_queue.get(&workload.queue)?)?;
+        Some(place.not_modelled(format!(
+            "{} has a topology, and its pods preempt no others by pod priority here. On a cluster those of {} \
+             could, so they may start sooner, and their victims fail",
+            Identity::new(Kind::ResourceFlavor, flavor),
+            quoted(&names.workloads[id])
+        )))
+    });
+    warnings.list.extend(warning);
+}
+
+pub fn note_flavors_without_nodes(warnings: &mut Warnings, topologies: &Topologies, scenario: &Scenario) {
+    let pools = &scenario.pools;
+    for (name, (flavor, place)) in &topologies.flavors {
+        let Some(topology) = flavor.topology.map(|id| &scenario.topologies[id]) else { continue };
+        let identity = Identity::new(Kind::ResourceFlavor, name);
+        if pools.is_empty() {
+            let message = format!("{identity} has a topology, and no nodes are given, so it admits nothing");
+            warnings.add(place.warning(message).help("give `kubectl get nodes -o json` with -f, or write `nodes`"));
+        } else if !topology.levels.is_empty()
+            && !topology.nodes.iter().any(|node| pools[node.pool].has_labels(node.index, &flavor.labels))
+        {
+            let levels: Vec<_> = topology.levels.iter().map(|level| &scenario.names.symbols[level.label][..]).collect();
+            let message =
+                format!("no node has the `nodeLabels` of {identity} and a label for each level, so it admits nothing");
+            let fix = format!("give its nodes `domains` or `labels` for {}", quoted(&levels.join(", ")));
+            warnings.add(place.warning(message).help(fix));
         }
     }
 }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-pub use parse::{likely_cause, parse, parse_value, unrendered};
-pub use read::{At, UnknownKey, keys_of};
+pub use parse::{parse, parse_value, stream, unrendered};
+pub use read::{At, UnknownKey, from_node, keys_of, refused};
 
 use super::{limits, text};
 use crate::input::{Diagnostic, Place};

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::IgnoredAny;
-use serde_saphyr::granit_parser::{self as yaml, Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{MapEntry, Node, Value};
 use crate::input::syntax::{limits, text};
-use crate::input::{Diagnostic, Place, quoted};
+use crate::input::{Code, Diagnostic, Place, quoted};
 
 /// Parses the documents of a text, and drops the empty ones. The text starts on the line after `origin`'s line.
 pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, Diagnostic> {
@@ -19,6 +19,19 @@ pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, Diagnostic> {
     let documents = Builder::new(text, origin, true).documents();
     documents
         .or_else(|error| json_stream(text, origin).ok_or_else(|| likely_cause(text, origin, &error).unwrap_or(error)))
+}
+
+/// Receives a node, and whether the node is an item of a document's `items` and not a document.
+type Receiver<'a> = &'a mut dyn FnMut(Node, bool) -> Result<(), Diagnostic>;
+
+/// Hands over each item of a document's `items` as soon as it is parsed, and then the document without them. The tree of
+/// a whole dump would take many times the dump's size.
+pub fn stream(text: &str, origin: &Place, receiver: Receiver) -> Result<(), Diagnostic> {
+    let builder = Builder { receiver: Some(receiver), ..Builder::new(text, origin, true) };
+    builder.documents().map(drop).map_err(|error| match error.code {
+        Code::Syntax => likely_cause(text, origin, &error).unwrap_or(error),
+        _ => error,
+    })
 }
 
 /// Parses JSON objects that follow one another, as `jq '.items[]'` prints them and kubectl reads them.
@@ -53,10 +66,10 @@ pub fn is_unset_word(text: &str) -> bool {
 
 /// Looks near a parse error for a common mistake, such as a tab or an unrendered template, that explains the error
 /// better than the parser's message does.
-pub fn likely_cause(text: &str, origin: &Place, error: &Diagnostic) -> Option<Diagnostic> {
+fn likely_cause(text: &str, origin: &Place, error: &Diagnostic) -> Option<Diagnostic> {
     let failed_at = error.place.as_ref()?.line.saturating_sub(origin.line);
     let mut near = (1..).zip(text.lines()).skip(failed_at.saturating_sub(3) as usize).take(4);
-    near.find_map(|(number, line)| Some(fault_in(line)?.at(&origin.line(origin.line + number))))
+    near.find_map(|(number, line)| Some(fault_in(line)?.code(Code::Syntax).at(&origin.line(origin.line + number))))
 }
 
 fn fault_in(line: &str) -> Option<Diagnostic> {
@@ -91,12 +104,16 @@ struct Builder<'a> {
     anchors: FxHashMap<usize, Node>,
     aliased: u64,
     keys: FxHashSet<Arc<str>>,
+    receiver: Option<Receiver<'a>>,
+    /// How many nodes have been built since one was last handed to `receiver`.
+    held: u64,
 }
 
 impl<'a> Builder<'a> {
     fn new(text: &'a str, origin: &'a Place, counts_lines: bool) -> Self {
-        let events = Parser::new_from_str_with_options(text, yaml::options! { emit_comments: false });
-        Builder { events, origin, counts_lines, anchors: FxHashMap::default(), aliased: 0, keys: FxHashSet::default() }
+        let events = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
+        let (anchors, aliased, keys, receiver, held) = Default::default();
+        Builder { events, origin, counts_lines, anchors, aliased, keys, receiver, held }
     }
 
     fn documents(mut self) -> Result<Vec<Node>, Diagnostic> {
@@ -105,11 +122,20 @@ impl<'a> Builder<'a> {
             match self.next()? {
                 None => return Ok(documents),
                 Some((Event::DocumentStart { .. }, _)) => {
-                    documents.extend(self.node(0)?.filter(|node| !node.is_null()))
+                    if let Some(document) = self.node(0, false)?.filter(|node| !node.is_null()) {
+                        documents.extend(self.hand_over(document, false)?);
+                    }
                 }
                 Some(_) => {}
             }
         }
+    }
+
+    /// Gives the node to the receiver, or else back to the caller.
+    fn hand_over(&mut self, node: Node, is_item: bool) -> Result<Option<Node>, Diagnostic> {
+        let Some(receiver) = &mut self.receiver else { return Ok(Some(node)) };
+        self.held = 0;
+        receiver(node, is_item).map(|()| None)
     }
 
     /// Checks the limit on values without building nodes, since a document at the limit takes gigabytes. Syntax errors
@@ -143,18 +169,19 @@ impl<'a> Builder<'a> {
 
     fn malformed(&self, error: &ScanError) -> Diagnostic {
         let place = self.place(error.marker());
-        if error.info().contains("limit exceeded") {
+        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             return limits::NESTING.passed().at(&place);
         }
         place
             .error(format!("this is not valid YAML or JSON: {}", error.info()))
             .help("check the indentation (spaces, no tabs), brackets and quotes here and just above")
+            .code(Code::Syntax)
     }
 
-    /// Builds the next node. `None` at the end of a list or a map.
-    fn node(&mut self, depth: u64) -> Result<Option<Node>, Diagnostic> {
+    /// Builds the next node. `None` at the end of a list or a map. `is_items` says that it is a document's `items`.
+    fn node(&mut self, depth: u64, is_items: bool) -> Result<Option<Node>, Diagnostic> {
         let Some((event, place)) = self.next()? else { return Ok(None) };
-        limits::NESTING.check(depth).map_err(|error| error.at(&place))?;
+        limits::NESTING.check(depth).and(limits::VALUES.check(self.held)).map_err(|error| error.at(&place))?;
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {
@@ -162,14 +189,18 @@ impl<'a> Builder<'a> {
                 if plain && is_null_word(&value) { Value::Null } else { Value::Scalar { text: value.into(), plain } }
             }
             Event::SequenceStart { .. } => {
-                let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
-                Value::List(Arc::new(items.collect::<Result<_, _>>()?))
+                let mut items = Vec::new();
+                while let Some(item) = self.node(depth + 1, false)? {
+                    items.extend(if is_items { self.hand_over(item, true)? } else { Some(item) });
+                }
+                Value::List(Arc::new(items))
             }
             Event::MappingStart { .. } => Value::Map(Arc::new(self.entries(depth + 1)?)),
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, depth).map_err(|error| error.at(&place))?,
             _ => return Ok(None),
         };
         let node = Node { place, value };
+        self.held += 1;
         self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
         Ok(Some(node))
     }
@@ -182,8 +213,9 @@ impl<'a> Builder<'a> {
 
     fn entries(&mut self, depth: u64) -> Result<Vec<MapEntry>, Diagnostic> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
-        while let Some(key) = self.node(depth)? {
-            let value = self.node(depth)?.map_or(Value::Null, |node| node.value);
+        while let Some(key) = self.node(depth, false)? {
+            let value =
+                self.node(depth, depth == 1 && key.text() == Some("items"))?.map_or(Value::Null, |node| node.value);
             let value = Node { place: key.place.clone(), value };
             match key.value {
                 Value::Scalar { text, plain: true } if &*text == "<<" => merged.push(value),

@@ -73,6 +73,11 @@ struct Affixed {
 }
 
 impl TopologyStatus {
+    /// The inverse of [`Self::domains`].
+    pub fn new(levels: Vec<String>, domains: impl Iterator<Item = (String, u32)>) -> TopologyStatus {
+        let domains = domains.map(|(name, count)| DomainStatus { values: vec![name], count }).collect();
+        TopologyStatus { levels, domains, slices: Vec::new() }
+    }
     /// Each domain's pods. A domain is named by its host, or else by its values joined by `/`.
     pub fn domains(&self) -> Vec<(String, u32)> {
         let listed = self.domains.iter().map(|domain| (domain.values.clone(), domain.count));
@@ -88,10 +93,10 @@ impl TopologyStatus {
 
 impl SliceStatus {
     fn domain(&self, index: usize) -> (Vec<String>, u32) {
-        let value = |PackedValues { universal, individual: Affixed { prefix, suffix, roots } }: &PackedValues<
-            String,
-            _,
-        >| { universal.clone().or_else(|| Some(format!("{prefix}{}{suffix}", roots.get(index)?))) };
+        let value = |level: &PackedValues<String, Affixed>| {
+            let Affixed { prefix, suffix, roots } = &level.individual;
+            level.universal.clone().or_else(|| Some(format!("{prefix}{}{suffix}", roots.get(index)?)))
+        };
         let pods = self.pod_counts.universal.or(self.pod_counts.individual.get(index).copied());
         (self.values_per_level.iter().filter_map(value).collect(), pods.unwrap_or(0))
     }
@@ -111,8 +116,8 @@ mod tests {
         let racks = json!({"individual": {"prefix": "r-", "suffix": ".x", "roots": ["1", "2"]}});
         let packed = json!({"levels": levels, "slices": [
             {"domainCount": 2, "valuesPerLevel": [{"universal": "b"}, racks], "podCounts": {"individual": [2, 3]}}]});
-        for written in [listed, packed] {
-            let domains = serde_json::from_value::<TopologyStatus>(written).unwrap().domains();
+        for raw in [listed, packed] {
+            let domains = serde_json::from_value::<TopologyStatus>(raw).unwrap().domains();
             assert_eq!(domains, [("b/r-1.x".into(), 2), ("b/r-2.x".into(), 3)]);
         }
     }

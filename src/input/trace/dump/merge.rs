@@ -1,7 +1,5 @@
 //! Merges dumps and watch streams into one history, which has every version of each Workload, by UID.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
@@ -9,11 +7,12 @@ use super::coverage::Coverage;
 use super::history::WorkloadHistory;
 use super::object::{DumpedObject, PodNodes};
 use super::status::{Condition, WorkloadStatus};
-use super::yaml::yaml_objects;
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
+use crate::input::syntax::document;
+use crate::input::syntax::document::Node;
 use crate::input::trace::json;
 use crate::input::trace::table::LineFinder;
-use crate::input::{Diagnostic, Place};
+use crate::input::{Code, Diagnostic, Place};
 use crate::model::{Duration, Hold, SharedSort, Time};
 
 const BEFORE_ALL: Time = Time(i64::MIN);
@@ -67,7 +66,7 @@ pub struct WorkloadVersions<'a> {
 
 pub struct Merged<'a> {
     /// The Workloads, in the order in which the files first show them.
-    pub lives: Vec<WorkloadVersions<'a>>,
+    pub workloads: Vec<WorkloadVersions<'a>>,
     /// The last instant that the files show.
     pub last: Option<Time>,
     pub coverage: Coverage,
@@ -79,9 +78,11 @@ pub struct Merged<'a> {
 #[derive(Deserialize)]
 #[serde(from = "DumpedObject<'a, ListedObject<'a>>", bound(deserialize = "'de: 'a"))]
 pub struct ListedObject<'a> {
-    history: Box<WorkloadHistory<'a>>,
+    pub(super) history: Box<WorkloadHistory<'a>>,
     version: Version,
     is_workload: bool,
+    /// The line of the object's name in a list in YAML. In JSON the name's address in the text gives the line.
+    line: Option<u32>,
 }
 
 impl<'a> From<DumpedObject<'a, ListedObject<'a>>> for ListedObject<'a> {
@@ -97,11 +98,8 @@ impl<'a> From<DumpedObject<'a, ListedObject<'a>>> for ListedObject<'a> {
             has_admission_gate: metadata.has_admission_gate(),
             status,
         };
-        ListedObject {
-            is_workload,
-            history: WorkloadHistory::new(is_workload, metadata, spec, &version.status).into(),
-            version,
-        }
+        let history = WorkloadHistory::new(is_workload, metadata, spec, &version.status).into();
+        ListedObject { history, version, is_workload, line: None }
     }
 }
 
@@ -131,10 +129,11 @@ struct Listing {
     namespace: Option<Option<String>>,
 }
 
+#[derive(Default)]
 struct Merger<'a> {
     /// Changes after this time are kept only in `versions`.
     until: Time,
-    lives: Vec<WorkloadVersions<'a>>,
+    workloads: Vec<WorkloadVersions<'a>>,
     by_uid: FxHashMap<String, usize>,
     listings: Vec<Listing>,
     /// The latest instant so far in the current file. `last` is the same over all files read so far.
@@ -151,53 +150,61 @@ struct Merger<'a> {
 
 /// Merges the files. Each `WorkloadVersions` describes its Workload at `until`, except that `versions` has them all.
 pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, Diagnostic> {
-    let (lives, by_uid, listings, coverage, warnings) = Default::default();
-    let mut merger = Merger {
-        until,
-        lives,
-        by_uid,
-        listings,
-        clock: BEFORE_ALL,
-        last: BEFORE_ALL,
-        snapshot: BEFORE_ALL,
-        is_kueue_down: false,
-        coverage,
-        watched_since: None,
-        warnings,
-    };
+    let mut merger = Merger { until, last: BEFORE_ALL, snapshot: BEFORE_ALL, ..Merger::default() };
     files.iter().try_for_each(|(file, text)| merger.read(file, text))?;
     merger.note_missing();
-    let Merger { mut lives, last, coverage, is_kueue_down, warnings, .. } = merger;
-    for life in &mut lives {
-        life.versions.shared_sort_by_key(|version| (version.number, version.time));
+    let Merger { mut workloads, last, coverage, is_kueue_down, warnings, .. } = merger;
+    for workload in &mut workloads {
+        workload.versions.shared_sort_by_key(|version| (version.number, version.time));
     }
-    tell_namesakes_apart(&mut lives);
-    Ok(Merged { lives, last: Some(last).filter(|&last| last != BEFORE_ALL), coverage, is_kueue_down, warnings })
+    tell_namesakes_apart(&mut workloads);
+    Ok(Merged { workloads, last: Some(last).filter(|&last| last != BEFORE_ALL), coverage, is_kueue_down, warnings })
 }
 
 impl<'a> Merger<'a> {
     fn read(&mut self, file: &Place, text: &'a str) -> Result<(), Diagnostic> {
         let (mut lines, mut values) = (LineFinder::new(text), 0);
         (self.clock, self.watched_since) = (BEFORE_ALL, None);
-        let mut take = |object| {
+        if !json::is_shown_by(text) {
+            return self.read_yaml(file, text);
+        }
+        let check = |node: &Node| node.read::<ListedObject>().map(drop);
+        let outcome = json::each_value(text, file, check, &mut |_, object| {
             self.take(object, &mut |name| file.line(lines.of(name)));
             values += 1;
             Ok(())
-        };
-        if !json::is_shown_by(text) {
-            return yaml_objects(text, file)?.into_iter().try_for_each(take);
-        }
-        match json::each_value(text, file, |_, object| take(object)) {
-            Err(error) if error.message == json::CUT_SHORT && (values > 0 || text.starts_with("{\"type\"")) => {
+        });
+        match outcome {
+            Err(error) if error.code == Code::CutShort && (values > 0 || text.starts_with("{\"type\"")) => {
                 let place = error.place.as_ref().unwrap_or(file);
-                self.warnings.push(place.warning("the stream is cut off in mid-object, and is read up to there"));
+                self.warnings.push(
+                    place.warning("the stream is cut off in mid-object, and is read up to there").code(Code::CutShort),
+                );
                 Ok(())
             }
             outcome => outcome,
         }
     }
 
-    fn take(&mut self, mut object: DumpedObject<'a, ListedObject<'a>>, place: &mut impl FnMut(&str) -> Place) {
+    fn read_yaml(&mut self, file: &Place, text: &str) -> Result<(), Diagnostic> {
+        let mut items = Vec::new();
+        document::stream(text, file, &mut |node, is_item| {
+            let line = node.get("object").unwrap_or(&node).place_of("metadata.name").line;
+            let mut object: DumpedObject<ListedObject> = node.read()?;
+            if is_item {
+                items.push(ListedObject { line: Some(line), ..object.into() });
+            } else {
+                // `items` that are an alias of another list stay in the document.
+                if object.items.is_empty() {
+                    object.items = std::mem::take(&mut items);
+                }
+                self.take(object, &mut |_| file.line(line));
+            }
+            Ok(())
+        })
+    }
+
+    fn take(&mut self, mut object: DumpedObject<'a, ListedObject<'a>>, place: &mut dyn FnMut(&str) -> Place) {
         if let Some(at) = object.at {
             self.tick(at.0);
             self.coverage.add(at.0, at.0);
@@ -205,13 +212,13 @@ impl<'a> Merger<'a> {
         match (object.r#type.as_str(), object.object.take()) {
             ("SNAPSHOT", _) => self.take_snapshot(object),
             ("BOOKMARK" | "ERROR", _) => {}
-            (event, Some(sighting)) => {
-                let index = self.add(*sighting, place);
+            (event, Some(listed)) => {
+                let index = self.add(*listed, place);
                 if event != "ADDED" && object.at.is_none() && self.clock != BEFORE_ALL {
                     self.coverage.add(*self.watched_since.get_or_insert(self.clock), self.clock);
                 }
                 if event == "DELETED" && self.clock <= self.until {
-                    self.lives[index].gone.get_or_insert(self.clock);
+                    self.workloads[index].gone.get_or_insert(self.clock);
                 }
             }
             _ if object.kind.ends_with("List") || !object.items.is_empty() => self.take_list(object.items, place),
@@ -219,13 +226,13 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn take_list(&mut self, items: Vec<ListedObject<'a>>, place: &mut impl FnMut(&str) -> Place) {
+    fn take_list(&mut self, items: Vec<ListedObject<'a>>, place: &mut dyn FnMut(&str) -> Place) {
         let workloads = || items.iter().filter(|item| item.is_workload);
         if let Some(time) = workloads().map(|item| item.version.time).max().filter(|&time| time != BEFORE_ALL) {
             self.tick(time);
             self.coverage.add(self.clock, self.clock);
-            let mut namespaces: BTreeSet<_> = workloads().map(|item| &item.history.fields.namespace).collect();
-            let namespace = namespaces.pop_first().filter(|_| namespaces.is_empty()).cloned();
+            let mut namespaces = workloads().map(|item| &item.history.fields.namespace);
+            let namespace = namespaces.next().filter(|&first| namespaces.all(|other| other == first)).cloned();
             self.listings.push(Listing { time: self.clock, namespace });
         }
         for item in items {
@@ -237,7 +244,7 @@ impl<'a> Merger<'a> {
     fn take_snapshot(&mut self, object: DumpedObject<'a, ListedObject<'a>>) {
         let now = self.clock;
         for index in object.serving.iter().filter_map(|uid| self.by_uid.get(uid)) {
-            self.lives[*index].history.mark_as_serving();
+            self.workloads[*index].history.mark_as_serving();
         }
         if now > self.until {
             return;
@@ -245,11 +252,11 @@ impl<'a> Merger<'a> {
         self.is_kueue_down = object.is_kueue_down;
         let since = std::mem::replace(&mut self.snapshot, now).min(now);
         for index in object.missing.iter().filter_map(|uid| self.by_uid.get(uid)) {
-            let life = &mut self.lives[*index];
-            life.gone.get_or_insert(midway(life.last_seen.max(since), now));
+            let workload = &mut self.workloads[*index];
+            workload.gone.get_or_insert(midway(workload.last_seen.max(since), now));
         }
         for (uid, nodes) in object.nodes {
-            self.by_uid.get(&uid).inspect(|&&index| self.lives[index].nodes = Some((now, nodes)));
+            self.by_uid.get(&uid).inspect(|&&index| self.workloads[index].nodes = Some((now, nodes)));
         }
     }
 
@@ -258,15 +265,16 @@ impl<'a> Merger<'a> {
         self.last = self.last.max(time);
     }
 
-    fn add(&mut self, sighting: ListedObject<'a>, place: &mut impl FnMut(&str) -> Place) -> usize {
-        let ListedObject { history, mut version, is_workload } = sighting;
-        let place = place(&history.name);
+    fn add(&mut self, listed: ListedObject<'a>, place: &mut dyn FnMut(&str) -> Place) -> usize {
+        let ListedObject { history, mut version, is_workload, line } = listed;
+        let mut place = place(&history.name);
+        place.line = line.unwrap_or(place.line);
         if is_workload {
             self.tick(version.time);
         }
         let known =
-            self.by_uid.get(&history.uid).copied().filter(|&index| self.lives[index].history.name == history.name);
-        let earlier = known.iter().flat_map(|&index| &self.lives[index].versions);
+            self.by_uid.get(&history.uid).copied().filter(|&index| self.workloads[index].history.name == history.name);
+        let earlier = known.iter().flat_map(|&index| &self.workloads[index].versions);
         // A change that has no timestamp of its own came after all that the file has shown so far.
         if earlier.filter(|each| each.number < version.number).any(|each| each.time >= version.time) {
             version.time = self.clock;
@@ -276,31 +284,23 @@ impl<'a> Merger<'a> {
         let gone = version.deleted.filter(|&time| time <= self.until);
         let Some(index) = known else {
             if !history.uid.is_empty() {
-                self.by_uid.insert(history.uid.clone(), self.lives.len());
+                self.by_uid.insert(history.uid.clone(), self.workloads.len());
             }
-            let versions = vec![version];
-            self.lives.push(WorkloadVersions {
-                history,
-                place,
-                versions,
-                gone,
-                nodes: None,
-                rank,
-                last_seen: self.clock,
-            });
-            return self.lives.len() - 1;
+            let (versions, last_seen) = (vec![version], self.clock);
+            self.workloads.push(WorkloadVersions { history, place, versions, gone, nodes: None, rank, last_seen });
+            return self.workloads.len() - 1;
         };
-        let life = &mut self.lives[index];
-        let serves = life.history.serves() || history.serves();
-        if rank >= life.rank {
-            (life.history, life.place, life.rank) = (history, place, rank);
+        let workload = &mut self.workloads[index];
+        let serves = workload.history.serves() || history.serves();
+        if rank >= workload.rank {
+            (workload.history, workload.place, workload.rank) = (history, place, rank);
         }
         if serves {
-            life.history.mark_as_serving();
+            workload.history.mark_as_serving();
         }
-        (life.gone, life.last_seen) = (gone.or(life.gone), life.last_seen.max(self.clock));
-        if version.number == 0 || life.versions.iter().all(|each| each.number != version.number) {
-            life.versions.push(version);
+        (workload.gone, workload.last_seen) = (gone.or(workload.gone), workload.last_seen.max(self.clock));
+        if version.number == 0 || workload.versions.iter().all(|each| each.number != version.number) {
+            workload.versions.push(version);
         }
         index
     }
@@ -310,14 +310,16 @@ impl<'a> Merger<'a> {
         self.listings.retain(|listing| listing.time <= self.until);
         self.listings.shared_sort_by_key(|listing| listing.time);
         let mut missing = Vec::new();
-        for life in self.lives.iter_mut().filter(|life| life.gone.is_none() && life.history.created.is_some()) {
-            let later = &self.listings[self.listings.partition_point(|listing| listing.time <= life.last_seen)..];
+        for workload in
+            self.workloads.iter_mut().filter(|workload| workload.gone.is_none() && workload.history.created.is_some())
+        {
+            let later = &self.listings[self.listings.partition_point(|listing| listing.time <= workload.last_seen)..];
             let covers = |listing: &&Listing| {
-                listing.namespace.as_ref().is_none_or(|namespace| *namespace == life.history.fields.namespace)
+                listing.namespace.as_ref().is_none_or(|namespace| *namespace == workload.history.fields.namespace)
             };
-            life.gone = later.iter().find(covers).map(|listing| midway(life.last_seen, listing.time));
-            if life.gone.is_some() && life.history.finished.is_none() {
-                missing.push(&life.place);
+            workload.gone = later.iter().find(covers).map(|listing| midway(workload.last_seen, listing.time));
+            if workload.gone.is_some() && workload.history.finished.is_none() {
+                missing.push(&workload.place);
             }
         }
         self.warnings.extend(missing.first().map(|place| {
@@ -334,15 +336,15 @@ fn midway(from: Time, to: Time) -> Time {
 
 /// A name can be reused once its Workload is deleted. The latest Workload keeps the name, and earlier ones get a suffix
 /// from their UID.
-fn tell_namesakes_apart(lives: &mut [WorkloadVersions]) {
-    let mut order: Vec<_> = lives.iter_mut().filter(|life| !life.history.uid.is_empty()).collect();
-    order.shared_sort_by_key(|life| std::cmp::Reverse((life.rank.0, life.history.created)));
+fn tell_namesakes_apart(workloads: &mut [WorkloadVersions]) {
+    let mut order: Vec<_> = workloads.iter_mut().filter(|workload| !workload.history.uid.is_empty()).collect();
+    order.shared_sort_by_key(|workload| std::cmp::Reverse((workload.rank.0, workload.history.created)));
     let mut taken = FxHashSet::default();
-    let is_repeat = |life: &&mut WorkloadVersions| {
-        !taken.insert((life.history.fields.namespace.clone(), life.history.name.to_string()))
+    let is_repeat = |workload: &&mut WorkloadVersions| {
+        !taken.insert((workload.history.fields.namespace.clone(), workload.history.name.to_string()))
     };
-    for life in order.into_iter().filter(is_repeat) {
-        let mark: String = life.history.uid.chars().take(8).collect();
-        life.history.name = format!("{}~{mark}", life.history.name).into();
+    for workload in order.into_iter().filter(is_repeat) {
+        let mark: String = workload.history.uid.chars().take(8).collect();
+        workload.history.name = format!("{}~{mark}", workload.history.name).into();
     }
 }

@@ -9,17 +9,10 @@ mod partial;
 mod priority;
 mod reclaimed;
 mod status;
-mod yaml;
 
 use std::collections::BTreeMap;
 
-pub use admission::{AdmissionStatus, PodSetAssignment};
-pub use coverage::Coverage;
-use history::{Deactivation, WorkloadHistory};
-pub use merge::{Version, WorkloadVersions, merge};
-pub use object::PodNodes;
-pub use priority::ClassValues;
-pub use status::{CheckStatus, Condition, StatusTime, WorkloadStatus};
+use rustc_hash::FxHashMap;
 
 use super::columns::ColumnLayout;
 use super::jobs::Jobs;
@@ -28,12 +21,20 @@ use super::tally::{Remark, STILL_RUNNING};
 use super::target::{ColumnTarget, FIELDS};
 use super::{Source, Texts, native};
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
-use crate::input::fields::workload::{FromAdmission, WorkloadFields};
+use crate::input::fields::workload::{FromAdmission, ManifestJob, WorkloadFields};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::Timing;
 use crate::input::syntax::values::{Chance, OneOrMore, Word};
 use crate::input::{Diagnostic, JobName, Owners, Place, Trace};
 use crate::model::{Dist, Duration, Settings, SharedSort, StartupPer, Time};
+use history::{Deactivation, WorkloadHistory};
+
+pub use admission::{AdmissionStatus, PodSetAssignment, ReclaimableStatus, TopologyStatus};
+pub use coverage::Coverage;
+pub use merge::{Version, WorkloadVersions, merge};
+pub use object::PodNodes;
+pub use priority::ClassValues;
+pub use status::{CheckStatus, Condition, Evictions, RequeueState, SchedulingStats, StatusTime, WorkloadStatus};
 
 const OWN: [&str; 5] = ["name", "uid", "submit", "runtime", "observedStart"];
 /// Bounds the list of failed starts that one workload repeats.
@@ -58,9 +59,9 @@ const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so
 
 pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Diagnostic> {
     let (source, merged) = (Source { text: "", file: &texts.place, spec }, merge(&texts.files(), Time::NEVER)?);
-    let lines: Vec<_> = merged.lives.iter().map(|life| life.line_in(source.file)).collect();
-    let classes = priority::usual_values(&merged.lives);
-    let histories: Vec<_> = merged.lives.into_iter().map(WorkloadVersions::into_history).collect();
+    let lines: Vec<_> = merged.workloads.iter().map(|workload| workload.line_in(source.file)).collect();
+    let classes = priority::usual_values(&merged.workloads);
+    let histories: Vec<_> = merged.workloads.into_iter().map(WorkloadVersions::into_history).collect();
     let shown = DumpFacts::by(&histories, merged.last.unwrap_or_default());
     let header: Vec<String> = OWN.into_iter().chain(FIELDS.map(|(name, _)| name)).map(str::to_owned).collect();
     let mut jobs = Jobs::new(source, &header, ColumnLayout::native(&header), None)?;
@@ -102,7 +103,7 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, D
     }
     let mut trace = jobs.finish()?;
     trace.warnings.extend(texts.warnings.iter().cloned().chain(merged.warnings));
-    trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).warning(text)));
+    trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).not_modelled(text)));
     trace.warnings.push(shown.warning(source.file));
     trace.real_timeout = shown.timeout;
     trace.owners = owners;
@@ -127,15 +128,13 @@ pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Diagnostic> {
     (!is_alike).then(|| trace.file.warning(message).help(fix))
 }
 
-/// Converts a Workload manifest that is yet to be submitted into an entry of `workloads`.
-pub fn listed(object: &Node) -> Result<Node, Diagnostic> {
-    let text = object.to_json().to_string();
-    let merged = merge(&[(&object.place, &text)], Time::NEVER);
-    let life = merged.map_err(|error| object.error(&error.message))?.lives.pop();
-    let no_pods = || object.error("the Workload has no pods").help("add `spec.podSets`");
-    let WorkloadHistory { name, fields, .. } = *life.filter(|life| life.history.has_pods).ok_or_else(no_pods)?.history;
+/// Reads a Workload manifest that is yet to be submitted.
+pub fn submitted(object: &Node) -> Result<ManifestJob, Diagnostic> {
+    let WorkloadHistory { name, fields, has_pods: true, .. } = *object.read::<merge::ListedObject>()?.history else {
+        return Err(object.error("the Workload has no pods").help("add `spec.podSets`"));
+    };
     let name = if name.is_empty() { object.text_at("metadata.generateName").unwrap_or("workload") } else { &name };
-    Ok(Node::of(&WorkloadFields { name: Some(name.to_owned()), ..fields }, &object.place))
+    Ok(ManifestJob { name: name.to_owned(), fields: fields.into(), place: object.place.clone() })
 }
 
 /// Statistics of the whole dump, which fill in what a single Workload does not show.
@@ -143,7 +142,7 @@ struct DumpFacts {
     /// The last instant in the dump.
     cut: Time,
     /// The median run time, by namespace and queue.
-    runtimes: BTreeMap<(Option<String>, Option<String>), Duration>,
+    runtimes: FxHashMap<(Option<String>, Option<String>), Duration>,
     runtime: Option<Duration>,
     /// The observed start-up times, sorted.
     startups: Vec<Duration>,
@@ -159,7 +158,7 @@ impl DumpFacts {
         // The run times of unfinished workloads are lower bounds, and count only if no workload has finished.
         let batch = || kept().filter(|history| !history.serves());
         let any_finished = batch().any(|history| history.finished.is_some());
-        let mut by_queue: BTreeMap<_, Vec<Duration>> = BTreeMap::new();
+        let mut by_queue: FxHashMap<_, Vec<Duration>> = FxHashMap::default();
         for history in batch().filter(|history| history.finished.is_some() == any_finished) {
             if let Some(started) = history.started {
                 by_queue

@@ -1,23 +1,24 @@
 //! Handles Workloads whose priority differs from their class's. Kueue uses `spec.priority`, which an admin may change.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::history::WorkloadHistory;
 use super::merge::WorkloadVersions;
 
 /// By `KIND/NAME`, the value of each priority class.
-pub type ClassValues = BTreeMap<String, i32>;
+pub type ClassValues = FxHashMap<String, i32>;
 
 /// The most common priority among the Workloads of each class. The lowest wins a tie.
-pub fn usual_values(lives: &[WorkloadVersions]) -> ClassValues {
-    let mut counts: BTreeMap<&str, BTreeMap<i32, usize>> = BTreeMap::new();
-    for history in lives.iter().map(|life| &life.history) {
+pub fn usual_values(workloads: &[WorkloadVersions]) -> ClassValues {
+    let mut counts: FxHashMap<&str, FxHashMap<i32, usize>> = FxHashMap::default();
+    for history in workloads.iter().map(|workload| &workload.history) {
         if let Some((class, priority)) = history.fields.priority_class.as_ref().zip(history.priority) {
             *counts.entry(class).or_default().entry(priority).or_default() += 1;
         }
     }
-    let commonest = |counts: BTreeMap<i32, usize>| counts.into_iter().min_by_key(|&(_, count)| Reverse(count));
+    let commonest = |counts: FxHashMap<_, _>| counts.into_iter().min_by_key(|&(value, count)| (Reverse(count), value));
     counts.into_iter().filter_map(|(class, counts)| Some((class.to_owned(), commonest(counts)?.0))).collect()
 }
 

@@ -8,7 +8,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::admission::{AdmissionStatus, ReclaimableStatus};
-use crate::input::syntax::values::refused;
+use crate::input::syntax::document::refused;
 use crate::input::trace::spelling::iso_date;
 use crate::input::{Diagnostic, quoted};
 use crate::model::{Duration, Time};

@@ -103,10 +103,10 @@ fn count_jobs(source: Source, records: &Records, id: Option<usize>) -> Result<()
 }
 
 fn guessed(source: Source, header: &[String]) -> Diagnostic {
-    let told = (1..).zip(header).filter(|(_, name)| name.parse::<u32>().is_err());
-    let told: Vec<String> = told.map(|(number, name): (u32, _)| format!("{number} {name}")).collect();
+    let shown = (1..).zip(header).filter(|(_, name)| name.parse::<u32>().is_err());
+    let shown: Vec<String> = shown.map(|(number, name): (u32, _)| format!("{number} {name}")).collect();
     let warning =
-        source.file.warning(format!("there is no header; by their values, the columns are {}", told.join(", ")));
+        source.file.warning(format!("there is no header; by their values, the columns are {}", shown.join(", ")));
     warning.help("if that is wrong, name them all: --set trace.header=JobID,Submit,...")
 }
 

@@ -102,12 +102,12 @@ fn edited(sample: &str, edits: &[(Index, Edit)]) -> String {
 
 fn survives(text: &str, settings: &str) -> Result<(), TestCaseError> {
     let Ok(trace) = read(text, settings) else { return Ok(()) };
-    let written = csv(&trace);
-    let again = read(&written, "").map_err(|error| TestCaseError::fail(format!("{error}\n{written}")))?;
-    prop_assert_eq!(again.rows.len(), trace.rows.len(), "{}", written);
+    let raw = csv(&trace);
+    let again = read(&raw, "").map_err(|error| TestCaseError::fail(format!("{error}\n{raw}")))?;
+    prop_assert_eq!(again.rows.len(), trace.rows.len(), "{}", raw);
     for index in 0..trace.rows.len() {
         prop_assert!(trace.rows[index].submit.0 >= 0);
-        prop_assert_eq!(again.workload(index), trace.workload(index), "{}", written);
+        prop_assert_eq!(again.workload(index), trace.workload(index), "{}", raw);
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -13,6 +14,7 @@ use crate::input::syntax::document::{At, keys_of};
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::values::Word;
 use crate::model::{Placement, Quirk, TieBreak};
+
 #[cfg(test)]
 use {
     super::configuration::Configuration,
@@ -49,7 +51,7 @@ pub struct ScenarioFile {
     /// The Kueue release whose pods-ready rules and defaults apply.
     pub release: Option<At<ReleaseName>>,
     /// Single behaviours of a release, on or off.
-    pub quirks: Option<BTreeMap<Word<Quirk>, bool>>,
+    pub quirks: Option<FxHashMap<Word<Quirk>, bool>>,
     /// Fields of Kueue's Configuration, or the path of a file that holds it.
     #[serde(rename = "kueue")]
     #[cfg_attr(test, schemars(with = "Option<TextOr<Configuration>>"))]
@@ -77,7 +79,7 @@ pub struct ScenarioFile {
     /// `preferred` keep each one's level, and `unconstrained` drops it.
     #[serde(rename = "topologyRequests")]
     #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, TextOr<TopologyRequestFields>>>"))]
-    _topology_requests: Option<BTreeMap<String, IgnoredAny>>,
+    _topology_requests: Option<FxHashMap<String, IgnoredAny>>,
     /// The job history to replay: a path, or a path with its mapping.
     #[serde(rename = "trace")]
     #[cfg_attr(test, schemars(with = "Option<TraceSpec>"))]
@@ -103,11 +105,11 @@ pub struct ScenarioFile {
     /// For `compare`: the values to try for each key, as with --vary.
     #[serde(rename = "compare")]
     #[cfg_attr(test, schemars(with = "Option<Map<String, Value>>"))]
-    _compare: Option<BTreeMap<String, IgnoredAny>>,
+    _compare: Option<IgnoredAny>,
     /// Named sets of --set, for changes that belong together.
     #[serde(rename = "variants")]
     #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, Map<String, Value>>>"))]
-    _variants: Option<BTreeMap<String, Option<BTreeMap<String, IgnoredAny>>>>,
+    _variants: Option<IgnoredAny>,
 }
 
 /// The JSON Schema of `ScenarioFile`.

@@ -1,7 +1,7 @@
 //! Finds documents with a wrong or missing `kind` or `apiVersion`, which were meant as an object that the simulator
 //! reads.
 
-use super::{Kind, OTHER_KUEUE_KINDS};
+use super::{Kind, OTHER_KUEUE_KINDS, cluster_refuses};
 use crate::input::fields::identity::{KUEUE_GROUP, group_of};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::suggest;
@@ -22,8 +22,7 @@ const OTHER_KINDS: [(&str, &str); 5] = [
 /// Why a cluster would refuse the document. The message names no folder, so it is the same for a copy of the file.
 pub fn refusal(document: &Node) -> Option<Diagnostic> {
     let (kind, group) = (document.text_at("kind").unwrap_or_default(), group_of(document));
-    let refuse =
-        |why: String, fix: String| Some(document.error(format!("a cluster would refuse this: {why}")).help(fix));
+    let refuse = |why: String, help: String| Some(cluster_refuses(&document.place, why).help(help));
     if kind == UNREADABLE {
         let file = std::path::Path::new(&*document.place.file).file_name()?.to_string_lossy();
         return refuse(
@@ -52,16 +51,16 @@ pub fn refusal(document: &Node) -> Option<Diagnostic> {
         _ => format!("{wanted}/v1"),
     };
     let fix = format!("write `apiVersion: {usual}`");
-    let Some((written, group)) = document.text_at("apiVersion").zip(group) else {
+    let Some((raw, group)) = document.text_at("apiVersion").zip(group) else {
         return refuse(format!("the {kind} {name} has no `apiVersion`"), fix);
     };
     // Another project may have a kind of the same name. Kueue's own versions are checked where they are read.
     let is_wrong = match group == wanted {
-        true => written != usual && !wanted.ends_with(KUEUE_GROUP),
+        true => raw != usual && !wanted.ends_with(KUEUE_GROUP),
         false => !group.contains('.') || group.contains("kueue") || suggest::nearest(group, [wanted]).is_some(),
     };
     if is_wrong {
-        return refuse(format!("a {kind} does not have the `apiVersion` {}", quoted(written)), fix);
+        return refuse(format!("a {kind} does not have the `apiVersion` {}", quoted(raw)), fix);
     }
     let mut texts = document.get("data").into_iter().flat_map(Node::entries).filter_map(|(_, value)| value.text());
     if name.contains("kueue")

@@ -19,21 +19,21 @@ struct InjectedFlavor {
 }
 
 /// The objects whose fields Kueue writes into pods.
-pub struct WrittenIn<'a> {
+pub struct Injected<'a> {
     flavors: Vec<InjectedFlavor>,
     topologies: Vec<&'a Node>,
     /// The keys that the `podSetUpdates` of a ProvisioningRequestConfig add to a node selector.
     keys_of_checks: Vec<&'a str>,
 }
 
-impl<'a> WrittenIn<'a> {
+impl<'a> Injected<'a> {
     /// An object that cannot be read is reported where it is resolved.
     pub fn new(scenario: &'a Node) -> Self {
         let of_kind =
             |kind| scenario.items_at("manifests").iter().filter(move |each| each.text_at("kind") == Some(kind));
         let updates =
             of_kind("ProvisioningRequestConfig").flat_map(|each| each.items_at("spec.podSetUpdates.nodeSelector"));
-        WrittenIn {
+        Injected {
             flavors: of_kind("ResourceFlavor").filter_map(|flavor| flavor.get("spec")?.read().ok()).collect(),
             topologies: of_kind("Topology").collect(),
             keys_of_checks: updates.filter_map(|update| update.text_at("key")).collect(),
@@ -42,8 +42,8 @@ impl<'a> WrittenIn<'a> {
 
     /// Restores a started job's pod set to what its owner wrote, as far as that can be inferred.
     pub fn take_out(&self, job: &JobManifest, set: &mut PodSetFields, notes: &mut Notes) {
-        let written = set.clone();
-        let shown: Vec<_> = self.flavors.iter().filter(|flavor| flavor.is_shown_by(&written)).collect();
+        let raw = set.clone();
+        let shown: Vec<_> = self.flavors.iter().filter(|flavor| flavor.is_shown_by(&raw)).collect();
         let mut selector = set.node_selector.take().unwrap_or_default();
         selector.retain(|key, _| !self.keys_of_checks.contains(&key.as_str()));
         for flavor in &shown {
@@ -69,12 +69,12 @@ impl<'a> WrittenIn<'a> {
         }
         set.node_selector = Some(selector).filter(|selector| !selector.is_empty());
         set.tolerations.take_if(|all| all.is_empty());
-        if set.node_selector != written.node_selector {
+        if set.node_selector != raw.node_selector {
             let message = "pod sets of started jobs that may take any flavor, since the labels of a flavor or an \
                            admission check in their nodeSelector are taken to be Kueue's";
             notes.add(job, message, SEE_DUMP);
         }
-        if set.tolerations != written.tolerations {
+        if set.tolerations != raw.tolerations {
             let message = "pod sets of started jobs whose tolerations are those of a flavor, and so are taken to be \
                            Kueue's and open no other flavor";
             notes.add(job, message, SEE_DUMP);

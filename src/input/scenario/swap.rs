@@ -1,11 +1,11 @@
 //! Makes each change of a branch take effect, whatever else the scenario and the flags say.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::input::manifest::compare::is_same;
 use crate::input::manifest::{Identity, Kind, Manifests, all_objects, nodes};
-use crate::input::scenario::assemble::Assembly;
-use crate::input::scenario::difference::is_same;
 use crate::input::scenario::resolve::assume;
 use crate::input::syntax::document::Node;
 use crate::input::{Diagnostic, Place, quoted};
@@ -24,7 +24,7 @@ fn name(node: &Node) -> &str {
     node.text_at("metadata.name").unwrap_or_default()
 }
 
-fn by_identity(manifests: &Manifests) -> BTreeMap<&Identity, &Node> {
+fn by_identity(manifests: &Manifests) -> FxHashMap<&Identity, &Node> {
     manifests.objects.iter().map(|(identity, object)| (identity, object)).collect()
 }
 
@@ -33,8 +33,8 @@ fn node_names(pool: &Node) -> impl Iterator<Item = &str> {
 }
 
 impl Swap {
-    pub fn new(old: Manifests, new: Manifests, baseline: &Assembly, path: &Path) -> Swap {
-        Swap { old, new, baseline: baseline.document.clone(), place: Place::file(path) }
+    pub fn new(old: Manifests, new: Manifests, baseline: &Node, path: &Path) -> Swap {
+        Swap { old, new, baseline: baseline.clone(), place: Place::file(path) }
     }
 
     /// Drops the objects and Nodes that the branch deletes, even if a trace or another file has them too. The rest are
@@ -43,52 +43,52 @@ impl Swap {
         let (old, new) = (by_identity(&self.old), by_identity(&self.new));
         all.objects.retain(|(identity, _)| new.contains_key(identity) || !old.contains_key(identity));
         let identities = self.baseline.items_at("manifests").iter().filter_map(|object| Identity::of(object).ok());
-        let positions: BTreeMap<Identity, usize> = identities.zip(0..).collect();
+        let positions: FxHashMap<Identity, usize> = identities.zip(0..).collect();
         all.objects.shared_sort_by_key(|(identity, _)| positions.get(identity).copied().unwrap_or(usize::MAX));
 
-        let [old, new] = [&self.old, &self.new].map(|each| each.nodes.iter().map(name).collect::<BTreeSet<_>>());
+        let [old, new] = [&self.old, &self.new].map(|each| each.nodes.iter().map(name).collect::<FxHashSet<_>>());
         all.nodes.retain(|node| new.contains(name(node)) || !old.contains(name(node)));
-        let positions: BTreeMap<&str, usize> =
+        let positions: FxHashMap<&str, usize> =
             self.baseline.items_at("nodes").iter().flat_map(node_names).zip(0..).collect();
         all.nodes.shared_sort_by_key(|node| positions.get(name(node)).copied().unwrap_or(usize::MAX));
     }
 
     /// The Nodes that only the branch has.
     pub fn added_nodes(&self) -> Vec<Node> {
-        let old: BTreeSet<_> = self.old.nodes.iter().map(name).collect();
+        let old: FxHashSet<_> = self.old.nodes.iter().map(name).collect();
         self.new.nodes.iter().filter(|node| !old.contains(name(node))).cloned().collect()
     }
 
     /// Keeps the branch from adding the first Nodes or removing the last. A scenario with no nodes has room for every
     /// pod, so either change would distort the comparison.
-    pub fn settle_nodes(&self, all: &mut Manifests, assembly: &mut Assembly) {
+    pub fn settle_nodes(&self, all: &mut Manifests, document: &mut Node, warnings: &mut Vec<Diagnostic>) {
         if self.baseline.items_at("nodes").is_empty() && !all.nodes.is_empty() {
             let message = "the baseline has no nodes, so pods always find room and these Nodes are not modelled";
-            assembly.warnings.push(self.place.warning(message).help("give the scenario the cluster's `nodes`"));
+            warnings.push(self.place.warning(message).help("give the scenario the cluster's `nodes`"));
             all.nodes.clear();
         }
         // If Node objects repeat names from the scenario's own list, they replace the pools that list names.
-        let given: BTreeSet<_> = all.nodes.iter().map(name).collect();
-        if assembly.document.items_at("nodes").iter().flat_map(node_names).any(|each| given.contains(each)) {
-            assembly.document.entry("nodes").retain_items(|pool| node_names(pool).next().is_none());
+        let given: FxHashSet<_> = all.nodes.iter().map(name).collect();
+        if document.items_at("nodes").iter().flat_map(node_names).any(|each| given.contains(each)) {
+            document.entry("nodes").retain_items(|pool| node_names(pool).next().is_none());
         }
-        if all.nodes.is_empty() && assembly.document.items_at("nodes").is_empty() {
+        if all.nodes.is_empty() && document.items_at("nodes").is_empty() {
             for mut pool in self.baseline.items_at("nodes").iter().cloned() {
                 pool.prune(&|key, _| matches!(key, "hostNames" | "nodeNames" | "downSince"));
                 *pool.entry("count") = Node::of(&0, &self.place);
-                assembly.document.entry("nodes").extend([pool]);
+                document.entry("nodes").extend([pool]);
             }
         }
     }
 
     /// An error if the branch changes a Node and the simulation would not show the change. `shows_nodes` says whether
     /// any simulated pool differs from the baseline's.
-    pub fn hidden_nodes(&self, baseline: &Assembly, shows_nodes: bool) -> Option<Diagnostic> {
+    pub fn hidden_nodes(&self, shows_nodes: bool) -> Option<Diagnostic> {
         let pool = |node: &Node| Node::list(nodes::pools(std::slice::from_ref(node), &mut Vec::new()), &node.place);
-        let new: BTreeMap<_, _> = self.new.nodes.iter().map(|node| (name(node), node)).collect();
+        let new: FxHashMap<_, _> = self.new.nodes.iter().map(|node| (name(node), node)).collect();
         let is_changed =
             |old: &&Node| new.get(name(old)).is_none_or(|new| !is_same("nodes", Some(&pool(old)), Some(&pool(new))));
-        let simulated: BTreeSet<_> = baseline.document.items_at("nodes").iter().flat_map(node_names).collect();
+        let simulated: FxHashSet<_> = self.baseline.items_at("nodes").iter().flat_map(node_names).collect();
         let takes_pods = |old: &&Node| !pool(old).items().is_empty();
         let mut changed = self.old.nodes.iter().filter(takes_pods).filter(is_changed);
         let hidden = changed.find(|old| !shows_nodes || !simulated.contains(name(old)))?;
@@ -97,47 +97,47 @@ impl Swap {
         Some(self.place.error(message).help("leave out --nodes, and any --set of `nodes`"))
     }
 
-    /// Adds assumed queues to the branch, but only if the baseline has assumed queues too.
-    pub fn assume_queues(&self, assembly: &mut Assembly) -> Result<(), Diagnostic> {
+    /// Gives the branch the baseline's assumed queues, if there are any. Returns true instead if the baseline's
+    /// ClusterQueue is assumed too, so that the branch's queues must be assumed afresh.
+    pub fn keep_assumed_queues(&self, document: &mut Node) -> bool {
         let has = |document: &Node, kind: Kind| {
             all_objects(document)
                 .any(|object| !assume::is_assumed(object) && Identity::of(object).is_ok_and(|each| each.kind == kind))
         };
         let assumed: Vec<_> =
             all_objects(&self.baseline).filter(|object| assume::is_assumed(object)).cloned().collect();
-        if assumed.is_empty() || has(&assembly.document, Kind::LocalQueue) {
-            return Ok(());
+        if assumed.is_empty() || has(document, Kind::LocalQueue) {
+            return false;
         }
         if !has(&self.baseline, Kind::ClusterQueue) {
-            assembly.warnings.extend(assume::queues(&mut assembly.document, assembly.trace.as_deref())?);
-            return Ok(());
+            return true;
         }
-        assembly.document.entry("manifests").extend(assumed);
+        document.entry("manifests").extend(assumed);
         if let Some(queue) = self.baseline.find("defaults.queue") {
-            *assembly.document.entry("defaults").entry("queue") = queue.clone();
+            *document.entry("defaults").entry("queue") = queue.clone();
         }
-        Ok(())
+        false
     }
 
     /// Restores the branch's changes to the Configuration where the scenario or a flag overrode them.
-    pub fn keep_settings(&self, assembly: &mut Assembly) {
+    pub fn keep_settings(&self, document: &mut Node, warnings: &mut Vec<Diagnostic>) {
         let [old, new] = [&self.old, &self.new].map(|manifests| {
             let mut whole = Node::empty_map(&self.place);
             manifests.configuration.iter().chain(&manifests.gates).for_each(|part| whole.overlay(part));
             whole
         });
         if !is_same("", Some(&old), Some(&new)) {
-            keep("", Some(&old), Some(&new), assembly.document.entry("kueue"), &mut assembly.warnings);
+            keep("", Some(&old), Some(&new), document.entry("kueue"), warnings);
         }
     }
 
     /// Restores the branch's changes to objects where the scenario or a flag overrode them.
-    pub fn keep_objects(&self, assembly: &mut Assembly) {
+    pub fn keep_objects(&self, document: &mut Node, warnings: &mut Vec<Diagnostic>) {
         let (old, new) = (by_identity(&self.old), by_identity(&self.new));
-        for object in assembly.document.get_mut("manifests").into_iter().flat_map(Node::items_mut) {
+        for object in document.get_mut("manifests").into_iter().flat_map(Node::items_mut) {
             let Ok(identity) = Identity::of(object) else { continue };
             if let (Some(old), Some(new)) = (old.get(&identity), new.get(&identity)) {
-                keep("", Some(old), Some(new), object, &mut assembly.warnings);
+                keep("", Some(old), Some(new), object, warnings);
             }
         }
     }
@@ -152,14 +152,12 @@ fn keep(key: &str, old: Option<&Node>, new: Option<&Node>, simulated: &mut Node,
     let names =
         |list: &Node| list.items().iter().map(|item| item.text_at("name").map(str::to_owned)).collect::<Vec<_>>();
     if both().all(Node::is_map) && simulated.is_map() && both().all(|map| !map.entries().is_empty() || key.is_empty()) {
-        for key in both().flat_map(Node::entries).map(|(key, _)| key).collect::<BTreeSet<_>>() {
-            keep(
-                key,
-                old.and_then(|old| old.get(key)),
-                new.and_then(|new| new.get(key)),
-                simulated.entry(key),
-                warnings,
-            );
+        let mut keys: Vec<_> = both().flat_map(Node::entries).map(|(key, _)| key).collect();
+        keys.shared_sort();
+        keys.dedup();
+        for key in keys {
+            let [old, new] = [old, new].map(|map| map?.get(key));
+            keep(key, old, new, simulated.entry(key), warnings);
             if simulated.get(key).is_none() {
                 simulated.remove(key);
             }
