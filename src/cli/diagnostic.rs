@@ -41,7 +41,10 @@ pub fn draw(diagnostic: &Diagnostic, with_source: bool, with_colour: bool) -> St
     }
     let report = [group];
     let [plain, styled] = [Renderer::plain(), Renderer::styled()].map(|renderer| renderer.render(&report));
-    let kept = plain.lines().zip(styled.lines()).filter(|(plain, _)| is_full || plain.trim() != "|");
+    // The renderer puts `:::` before a snippet that has no path of its own. The path is in `Origin`, because the renderer
+    // would count the column in the excerpt and not in the whole line.
+    let is_kept = |line: &str| line != ":::" && (is_full || line != "|");
+    let kept = plain.lines().zip(styled.lines()).filter(|(plain, _)| is_kept(plain.trim()));
     kept.map(|(plain, styled)| if with_colour { styled } else { plain }).collect::<Vec<_>>().join("\n")
 }
 

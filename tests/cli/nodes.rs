@@ -74,7 +74,7 @@ fn a_node_list_that_does_not_tell_the_sizes_is_refused() {
         ),
         (
             "NODELIST CPUS MEMORY GRES\ng[1-2] 32+ 191000+ gpu:8\n",
-            "nodes.txt:2: CPUS: `32+` stands for nodes of several",
+            "CPUS: `32+` stands for nodes of several sizes\n --> nodes.txt:2",
         ),
         ("PARTITION NODES GRES\na 2 gpu:8\nb 2 gpu:8\n", "would count twice"),
         ("NAME STATUS ROLES AGE VERSION\ng1 Ready <none> 3d v1.34.3\n", "kubectl get nodes -o json"),

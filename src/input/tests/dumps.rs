@@ -147,5 +147,5 @@ fn a_workload_that_may_shrink_keeps_its_amount_of_work() {
 fn a_dump_that_was_pasted_or_edited_is_refused_with_the_cause() {
     let with = |right, wrong| beside_a_sound_one("", workload("a", "", "", &RAN).replacen(right, wrong, 1));
     with("apiVersion: ", "apiVersion:\u{a0}").fails("dump.yaml:1: this line has a no-break space");
-    with("name: a", "name: null").fails("found nothing, expected text");
+    with("name: a", "name: null").fails("expected text, found nothing");
 }

@@ -29,7 +29,7 @@ type Receiver<'a> = &'a mut dyn FnMut(Node, bool) -> Result<(), Diagnostic>;
 pub fn stream(text: &str, origin: &Place, receiver: Receiver) -> Result<(), Diagnostic> {
     let builder = Builder { receiver: Some(receiver), ..Builder::new(text, origin, true) };
     builder.documents().map(drop).map_err(|error| match error.code {
-        Code::Syntax => likely_cause(text, origin, &error).unwrap_or(error),
+        Code::Syntax | Code::BadValue => likely_cause(text, origin, &error).unwrap_or(error),
         _ => error,
     })
 }

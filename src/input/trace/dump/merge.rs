@@ -189,7 +189,12 @@ impl<'a> Merger<'a> {
     fn read_yaml(&mut self, file: &Place, text: &str) -> Result<(), Diagnostic> {
         let mut items = Vec::new();
         document::stream(text, file, &mut |node, is_item| {
-            let line = node.get("object").unwrap_or(&node).place_of("metadata.name").line;
+            let metadata = node.get("object").unwrap_or(&node).get("metadata").map_or(&[][..], Node::entries);
+            let name = metadata.iter().find(|(key, _)| &**key == "name").map_or(&node, |(_, name)| name);
+            if name.is_null() {
+                return Err(name.mismatch("text").at(&name.place));
+            }
+            let line = name.place.line;
             let mut object: DumpedObject<ListedObject> = node.read()?;
             if is_item {
                 items.push(ListedObject { line: Some(line), ..object.into() });

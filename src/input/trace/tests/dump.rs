@@ -91,9 +91,9 @@ fn a_broken_dump_is_refused_with_its_line() {
 
 #[test]
 fn a_value_of_the_wrong_kind_is_refused_in_plain_words() {
-    let count = "found \"two\", expected a whole number from 0 to 4294967295";
+    let count = "count: expected a whole number, found `two`";
     refuses(&changed(|items| items[0]["spec"]["podSets"][0]["count"] = json!("two")), "", count);
-    refuses(&changed(|items| items[0]["status"] = json!(3)), "", "found `3`, expected a map of keys and values");
-    refuses(&changed(|items| items[0]["spec"]["podSets"] = json!({})), "", "found a map, expected a list");
+    refuses(&changed(|items| items[0]["status"] = json!(3)), "", "expected a map of keys and values, found `3`");
+    refuses(&changed(|items| items[0]["spec"]["podSets"] = json!({})), "", "expected a list, found a map");
     refuses(&DUMP.replacen("count: 1", "count: two", 1), "", "expected a whole number");
 }
