@@ -18,7 +18,8 @@ const BEFORE_FAULT: usize = 40;
 const BYTES_FOR_ERROR: u64 = 32 << 20;
 const BYTES_FOR_WARNING: u64 = 256 << 10;
 
-/// A warning is drawn in fewer lines than an error: its place is in its first line, and it has no empty lines.
+/// A warning is drawn in fewer lines than an error: its place is in its first line, it has no empty lines, and a whole
+/// line is not marked.
 pub fn draw(diagnostic: &Diagnostic, with_source: bool, with_colour: bool) -> String {
     let is_error = diagnostic.severity == Severity::Error;
     let (level, most) = if is_error { (Level::ERROR, BYTES_FOR_ERROR) } else { (Level::WARNING, BYTES_FOR_WARNING) };
@@ -43,7 +44,9 @@ pub fn draw(diagnostic: &Diagnostic, with_source: bool, with_colour: bool) -> St
     let [plain, styled] = [Renderer::plain(), Renderer::styled()].map(|renderer| renderer.render(&report));
     // The renderer puts `:::` before a snippet that has no path of its own. The path is in `Origin`, because the renderer
     // would count the column in the excerpt and not in the whole line.
-    let is_kept = |line: &str| line != ":::" && (is_full || line != "|");
+    let is_of_a_whole_line = place.is_some_and(|place| place.column == 0);
+    let is_empty = |line: &str| line.chars().all(|each| " |".contains(each) || each == '^' && is_of_a_whole_line);
+    let is_kept = |line: &str| line != ":::" && (is_full || !is_empty(line));
     let kept = plain.lines().zip(styled.lines()).filter(|(plain, _)| is_kept(plain.trim()));
     kept.map(|(plain, styled)| if with_colour { styled } else { plain }).collect::<Vec<_>>().join("\n")
 }

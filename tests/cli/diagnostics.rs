@@ -20,7 +20,7 @@ error: unknown key `runtme`
 #[test]
 fn a_warning_has_its_place_in_its_first_line_and_no_empty_lines() {
     let sandbox = Sandbox::with("jobs.csv", "name,submit,runtime,cpu\na,0,60,1\nb\u{1b}[2J,0,-5,1\n");
-    let drawn = "warning: jobs.csv:3: 1 row left out: negative run time\n3 | b\u{fffd}[2J,0,-5,1\n  | ^^^^^^^^^^^^\n";
+    let drawn = "warning: jobs.csv:3: 1 row left out: negative run time\n3 | b\u{fffd}[2J,0,-5,1\nImported";
     sandbox.run("import jobs.csv").exits(0).complains(drawn);
 }
 

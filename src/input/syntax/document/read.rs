@@ -136,6 +136,7 @@ impl de::Error for Diagnostic {
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
         let found = match found {
             Unexpected::Str(text) => quoted(text),
+            Unexpected::Unsigned(number) => format!("`{number}`"),
             Unexpected::Seq => "a list".to_owned(),
             Unexpected::Map => "a map".to_owned(),
             _ => "nothing".to_owned(),
@@ -176,6 +177,7 @@ impl<'de> Deserializer<'de> for &Node {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Diagnostic> {
         match &self.value {
             Value::Null => visitor.visit_unit(),
+            Value::Scalar { text, plain: true } if let Ok(number) = text.parse() => visitor.visit_u64(number),
             Value::Scalar { text, .. } => visitor.visit_str(text),
             Value::List(items) => visitor.visit_seq(ListReader(items.iter())),
             Value::Map(entries) => visitor.visit_map(MapReader { rest: entries, known: &[], skips_nulls: true }),
