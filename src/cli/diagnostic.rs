@@ -42,8 +42,8 @@ pub fn draw(diagnostic: &Diagnostic, with_source: bool, with_colour: bool) -> St
     }
     let report = [group];
     let [plain, styled] = [Renderer::plain(), Renderer::styled()].map(|renderer| renderer.render(&report));
-    // The renderer puts `:::` before a snippet that has no path of its own. The path is in `Origin`, because the renderer
-    // would count the column in the excerpt and not in the whole line.
+    // The renderer puts `:::` before a snippet that has no path of its own. The path is in `Origin`, because the
+    // renderer would count the column in the excerpt and not in the whole line.
     let is_of_a_whole_line = place.is_some_and(|place| place.column == 0);
     let is_empty = |line: &str| line.chars().all(|each| " |".contains(each) || each == '^' && is_of_a_whole_line);
     let is_kept = |line: &str| line != ":::" && (is_full || !is_empty(line));

@@ -55,7 +55,8 @@ impl JobEntry {
 }
 
 impl JobList {
-    /// The fields of each job that is not a row of the trace. A job that cannot be read is left for resolving to report.
+    /// The fields of each job that is not a row of the trace. A job that cannot be read is left for resolving to
+    /// report.
     pub fn listed(&self) -> impl Iterator<Item = Cow<'_, WorkloadFields>> {
         self.entries.iter().filter(|entry| !matches!(entry, JobEntry::Rows(..))).filter_map(|entry| entry.fields().ok())
     }

@@ -181,8 +181,8 @@ fn names(items: &[Node]) -> impl Iterator<Item = &str> {
     items.iter().filter_map(name_of)
 }
 
-/// Which of `count` items `step` means: by name, which may be `namespace/name`, or else by index. `item` gives an item's
-/// name and namespace.
+/// Which of `count` items `step` means: by name, which may be `namespace/name`, or else by index. `item` gives an
+/// item's name and namespace.
 fn position<'a>(count: usize, item: &dyn Fn(usize) -> [Option<&'a str>; 2], step: &str) -> Option<usize> {
     let (namespace, bare) = step.split_once('/').unwrap_or((DEFAULT_NAMESPACE, step));
     let is_shown_so =

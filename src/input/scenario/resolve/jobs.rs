@@ -110,8 +110,8 @@ fn check_jobs(
         );
         return Err(place(again, "name").error(message).help("give each its own name"));
     }
-    // Kueue keeps a workload pending while its LocalQueue is missing, and real histories have such workloads. So this is
-    // an error only if the name looks misspelt, or if nothing is left to run.
+    // Kueue keeps a workload pending while its LocalQueue is missing, and real histories have such workloads. So this
+    // is an error only if the name looks misspelt, or if nothing is left to run.
     let queues = (0..).map(LocalQueueId::new).zip(table.by_queue.iter().copied());
     let missing: Vec<_> = queues.filter(|&(queue, (_, count))| count > 0 && is_missing(names, scope, queue)).collect();
     let Some(&(queue, (first, _))) = missing.iter().min_by_key(|(_, (first, _))| first) else { return Ok(()) };

@@ -39,8 +39,8 @@ impl Warnings {
         object.get("spec").map_or_else(|| Ok(Spec::default()), |spec| self.read_kueue(spec))
     }
 
-    /// An unknown key may come from another release of Kueue, so in a manifest file the key is an error only if it looks
-    /// like a misspelling. In the scenario or a flag it is always an error.
+    /// An unknown key may come from another release of Kueue, so in a manifest file the key is an error only if it
+    /// looks like a misspelling. In the scenario or a flag it is always an error.
     fn add_unknown(&mut self, unknown: UnknownKey) -> Result<(), Diagnostic> {
         let (UnknownKey { place, key, .. }, known) = (&unknown, unknown.known.iter().copied());
         if place.file == self.home.file || place.line == 0 || suggest::nearest(key, known.clone()).is_some() {

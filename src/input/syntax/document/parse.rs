@@ -24,8 +24,8 @@ pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, Diagnostic> {
 /// Receives a node, and whether the node is an item of a document's `items` and not a document.
 type Receiver<'a> = &'a mut dyn FnMut(Node, bool) -> Result<(), Diagnostic>;
 
-/// Hands over each item of a document's `items` as soon as it is parsed, and then the document without them. The tree of
-/// a whole dump would take many times the dump's size.
+/// Hands over each item of a document's `items` as soon as it is parsed, and then the document without them. The tree
+/// of a whole dump would take many times the dump's size.
 pub fn stream(text: &str, origin: &Place, receiver: Receiver) -> Result<(), Diagnostic> {
     let builder = Builder { receiver: Some(receiver), ..Builder::new(text, origin, true) };
     builder.documents().map(drop).map_err(|error| match error.code {
@@ -158,7 +158,8 @@ impl<'a> Builder<'a> {
         Ok(event.map(|(event, span)| (event, self.place(&span.start))))
     }
 
-    /// A text inside another file, such as the Configuration in a ConfigMap, has lost its indentation and so its columns.
+    /// A text inside another file, such as the Configuration in a ConfigMap, has lost its indentation and so its
+    /// columns.
     fn place(&self, marker: &Marker) -> Place {
         if !self.counts_lines {
             return self.origin.clone();
