@@ -3,12 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::analysis::metrics::{Figures, Metrics};
-use crate::analysis::tracker::Tracker;
+use crate::analysis::metrics::Figures;
+use crate::experiment::Simulation;
 use crate::input::{Diagnostic, Override, Request, Resolved, Source};
 use crate::model::{self, AsStr, Metric, Names, Sink};
-use crate::sim;
-use crate::text::words;
 
 /// A scenario with its manifests and trace, read and checked.
 pub struct Scenario {
@@ -66,11 +64,9 @@ impl Scenario {
     /// Runs it to its end. The same seed gives the same run.
     pub fn run(&self, seed: u64) -> Result<Run, Error> {
         let scenario = &self.resolved.scenario;
-        let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, seed));
-        let mut sinks = (tracker.with_observer(&mut metrics), Timeline(&scenario.names, Vec::new()));
-        let ending = sim::run(scenario, seed, &mut sinks).map_err(|halt| Error(words::halt(&halt, &scenario.names)))?;
-        let Timeline(_, timeline) = sinks.1;
-        Ok(Run { figures: metrics.finish(&tracker, ending).figures, timeline })
+        let mut timeline = Timeline(&scenario.names, Vec::new());
+        let run = Simulation::new(scenario, seed).sink(Some(&mut timeline)).measure();
+        Ok(Run { figures: run.map_err(|halted| Error(halted.0))?.measured.figures, timeline: timeline.1 })
     }
 
     fn resolve(source: Arc<Source>, overrides: Vec<Override>) -> Result<Scenario, Error> {

@@ -1,7 +1,7 @@
 //! Finds where two timelines diverge. Each workload is compared separately, so the order of different workloads' events
 //! does not matter.
 
-use std::collections::{BTreeMap, BTreeSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{AsStr, Duration, EventName, SharedSort, Time};
 use crate::text::rows::TimelineCells;
@@ -17,9 +17,9 @@ pub struct Divergence<'r> {
 /// Every workload that differs, the earliest first. Differences from `until` on do not count.
 pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration, until: Time) -> Vec<Divergence<'r>> {
     let [in_first, in_second] =
-        timelines.map(|rows| rows.iter().map(|row| row.event.as_str()).collect::<BTreeSet<_>>());
+        timelines.map(|rows| rows.iter().map(|row| row.event.as_str()).collect::<FxHashSet<_>>());
     let counts = |event: &str| is_recorded(event) || in_first.contains(event) && in_second.contains(event);
-    let mut by_workload = BTreeMap::<&str, [Vec<&TimelineCells>; 2]>::new();
+    let mut by_workload = FxHashMap::<&str, [Vec<&TimelineCells>; 2]>::default();
     for (side, rows) in timelines.into_iter().enumerate() {
         for row in rows.iter().filter(|row| counts(&row.event)) {
             by_workload.entry(&row.workload).or_default()[side].push(row);
@@ -34,7 +34,7 @@ pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration,
         (time < until).then_some(Divergence { sides, index, time })
     });
     let mut parted: Vec<_> = parted.collect();
-    parted.shared_sort_by_key(|divergence| divergence.time);
+    parted.shared_sort_by_key(|each| (each.time, each.sides.iter().flatten().next().copied().map(|row| &row.workload)));
     parted
 }
 
@@ -43,17 +43,14 @@ pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration,
 pub fn name_by_job(timelines: [&mut [TimelineCells]; 2]) -> bool {
     let job = |name: &str| job_of_workload(name).unwrap_or(name).to_owned();
     let share = |name: &dyn Fn(&str) -> String| {
-        let first: BTreeSet<_> = timelines[0].iter().map(|row| name(&row.workload)).collect();
+        let first: FxHashSet<_> = timelines[0].iter().map(|row| name(&row.workload)).collect();
         timelines[1].iter().any(|row| first.contains(&name(&row.workload)))
     };
     if share(&str::to_owned) || !share(&job) {
         return false;
     }
     for row in timelines.into_iter().flatten() {
-        row.workload = job(&row.workload);
-        if let Some((rest, by)) = row.details.rsplit_once(", by ") {
-            row.details = format!("{rest}, by {}", job(by));
-        }
+        (row.workload, row.by) = (job(&row.workload), job(&row.by));
     }
     true
 }

@@ -88,14 +88,10 @@ impl ExpectationChecker {
         measured.scenario.expectations.iter().map(|expectation| judge(&expectation.rule)).collect()
     }
 
-    fn is_listening(&self) -> bool {
-        !self.named.is_empty() || !self.of_any.is_empty()
-    }
-
-    /// The last few events of a rule's workloads, up to the time of the rule's result.
+    /// The last few events of a rule's workloads, up to the time of the rule's result. Empty for a pass.
     pub fn evidence(&self, rule: &Rule, judgement: &ExpectationResult, names: &Names) -> Vec<TimelineCells> {
         const ROWS: usize = 14;
-        let references = references(rule);
+        let references = if judgement.outcome == ExpectationOutcome::Passed { Vec::new() } else { references(rule) };
         let named = |event: &&Event| {
             references
                 .iter()
@@ -110,7 +106,7 @@ impl ExpectationChecker {
 
 impl Sink for ExpectationChecker {
     fn event(&mut self, event: &Event) {
-        if self.is_listening() && (self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name())) {
+        if self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name()) {
             self.events.push(event.clone());
         }
     }

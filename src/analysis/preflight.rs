@@ -1,13 +1,12 @@
 //! Finds, before a run, the workloads that can never be admitted or start.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{NodeSet, pods_per_node};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
-    Action, Admission, Behaviour, Dist, JobId, LocalQueueId, Pool, Scenario, Shape, ShapeId, Table, Time, Verdict, When,
+    Action, Admission, Behaviour, Dist, JobId, LocalQueueId, Pool, Scenario, Shape, ShapeId, SharedSort, Table, Time,
+    Verdict, When,
 };
 use crate::text::placement;
 
@@ -15,18 +14,18 @@ use crate::text::placement;
 pub struct PreflightWarning {
     pub workloads: Vec<JobId>,
     /// The problem, worded to follow the workloads' names: `can never be admitted: ...`.
-    pub fate: String,
+    pub problem: String,
 }
 
-pub fn doubts(scenario: &Scenario) -> Vec<PreflightWarning> {
+pub fn problems(scenario: &Scenario) -> Vec<PreflightWarning> {
     let obstacles = lasting_obstacles(scenario);
-    let doomed: Table<_, bool> = scenario.behaviours.values().map(never_starts).collect();
-    let mut fates = BTreeMap::<&str, Vec<JobId>>::new();
+    let cannot_start: Table<_, bool> = scenario.behaviours.values().map(never_starts).collect();
+    let mut problems = FxHashMap::<&str, Vec<JobId>>::default();
     for (id, workload) in scenario.workloads.iter() {
-        if let Some(fate) = obstacles.get(&(workload.queue, workload.shape)) {
-            fates.entry(fate).or_default().push(id);
-        } else if doomed[workload.behaviour] {
-            fates.entry("can never start: `startup` is never, or a failure rate is 1").or_default().push(id);
+        if let Some(problem) = obstacles.get(&(workload.queue, workload.shape)) {
+            problems.entry(problem).or_default().push(id);
+        } else if cannot_start[workload.behaviour] {
+            problems.entry("can never start: `startup` is never, or a failure rate is 1").or_default().push(id);
         }
     }
     for event in &scenario.events {
@@ -42,13 +41,15 @@ pub fn doubts(scenario: &Scenario) -> Vec<PreflightWarning> {
             && scenario.workloads[*id].submit != Time::NEVER
             && time < scenario.workloads[*id].submit
         {
-            fates
+            problems
                 .entry("will not exist yet at an event that needs it, so that event does nothing")
                 .or_default()
                 .push(*id);
         }
     }
-    fates.into_iter().map(|(fate, workloads)| PreflightWarning { workloads, fate: fate.into() }).collect()
+    let mut problems = Vec::from_iter(problems);
+    problems.shared_sort();
+    problems.into_iter().map(|(problem, workloads)| PreflightWarning { workloads, problem: problem.into() }).collect()
 }
 
 fn never_starts(behaviour: &Behaviour) -> bool {
@@ -69,7 +70,8 @@ fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), 
             obstacles.entry(pair).or_insert_with(|| probe.obstacle(pair));
         }
     }
-    let mut obstacles: FxHashMap<_, _> = obstacles.into_iter().filter_map(|(pair, fate)| Some((pair, fate?))).collect();
+    let mut obstacles: FxHashMap<_, _> =
+        obstacles.into_iter().filter_map(|(pair, problem)| Some((pair, problem?))).collect();
     for event in &scenario.events {
         if let (Action::Apply(applied), false) = (&event.action, obstacles.is_empty()) {
             objects.store(applied);

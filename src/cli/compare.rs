@@ -10,10 +10,10 @@ use super::{ExitStatus, Failure, console};
 use crate::experiment::compare::shard::{self, Shard};
 use crate::experiment::compare::{CompareOptions, ComparePlan, Comparison, Sweep};
 use crate::experiment::{Axis, CommandLine, Workers};
+use crate::input::syntax::opened;
 use crate::input::syntax::values::whole;
-use crate::output::comparison::{self, files, gate, markdown};
+use crate::output::comparison::{self, files, gate};
 use crate::output::junit;
-use crate::output::report::{self, Report};
 use crate::text::words;
 use crate::write::{OutDir, OutFile, ResultFile};
 
@@ -27,17 +27,6 @@ Examples:
   kueue-sim compare -f queues.json --trace workloads.json --stockout 2h:4h
   kueue-sim compare scenario.yaml --instead pr/queues --gate --junit gate.xml
   kueue-sim compare scenario.yaml --seeds 1000 --shard 0/4 --out shards";
-
-const FILES: &[ResultFile] = &[
-    files::COMPARISON,
-    files::RUNS,
-    files::GROUPS,
-    files::WORKLOADS,
-    files::COSTS,
-    files::BACKTEST,
-    markdown::FILE,
-    report::FILE,
-];
 
 /// Run variants of a scenario on the same seeds, and say how they differ
 #[derive(Args)]
@@ -90,6 +79,9 @@ pub struct CompareArgs {
 
 impl CompareArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        if self.shard.is_some() {
+            opened::keep_checksums();
+        }
         let study = self.scenario.open()?;
         let workers = self.jobs.workers()?;
         let options = CompareOptions {
@@ -102,7 +94,7 @@ impl CompareArgs {
             gate: self.gate,
         };
         let plan = workers.install(|| ComparePlan::new(&study, &options))?;
-        plan.sweep.warnings.iter().for_each(|text| console::warn_stored(text));
+        plan.sweep.warnings.iter().for_each(|text| console::warn_stored(&text.to_string()));
         let inputs = self.scenario.paths();
         if let Some(shard) = self.shard {
             return run_shard(&workers, &plan, shard, &self.out, &inputs);
@@ -129,28 +121,25 @@ fn run_shard(
         words::counted(plan.sweep.runs(), "run"),
         CommandLine::new("merge").paths([out.folder()]),
     );
-    console::publish(out, &[done])?;
+    console::publish(out, &done)?;
     Ok(ExitStatus::Success)
 }
 
 /// Opens the results folder and checks each file name, so that a clash fails before the runs and not after.
 pub fn open_results(out: &OutFlag, inputs: &[PathBuf], sweep: &Sweep) -> Result<OutDir<'static>, Failure> {
-    let out = out.open(&sweep.name, inputs, FILES)?;
-    let written = if sweep.summary_only { &FILES[..2] } else { FILES };
+    let out = out.open(&sweep.name, inputs, files::ALL)?;
+    let written = if sweep.summary_only { &files::ALL[..2] } else { files::ALL };
     written.iter().try_for_each(|file| out.check(file.name))?;
     Ok(out)
 }
 
 /// Writes and prints the comparison, alike for `compare` and `merge`.
 pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>) -> Result<ExitStatus, Failure> {
-    files::write_all(&mut out, comparison)?;
-    if !comparison.sweep.summary_only {
-        out.write(markdown::FILE.name, |file| file.write_all(markdown::document(comparison).as_bytes()))?;
-        out.write(report::FILE.name, |file| Report::of_comparison(comparison).write(file))?;
-    }
+    let document = comparison::document(comparison);
+    files::write_all(&mut out, comparison, &document)?;
     if let Some(junit) = junit {
         junit.write(|file| junit::write(file, &comparison.sweep.name, &gate::cases(comparison)))?;
     }
-    console::publish(out, &comparison::paragraphs(comparison))?;
+    console::publish(out, &document)?;
     Ok(if comparison.passes_gate() { ExitStatus::Success } else { ExitStatus::Unmet })
 }

@@ -19,11 +19,11 @@ pub fn print(text: impl Display) -> Result<(), WriteError> {
     stream(|out| writeln!(out, "{}", harmless(text).trim_end_matches('\n')))
 }
 
-/// Puts the results in place, prints the paragraphs, and says where the files are.
-pub fn publish(out: OutDir, paragraphs: &[String]) -> Result<(), WriteError> {
+/// Puts the results in place, prints the answer, and says where the files are.
+pub fn publish(out: OutDir, answer: &dyn Display) -> Result<(), WriteError> {
     let folder = words::printable(&out.path("").display().to_string());
     let written = out.commit()?;
-    print(paragraphs.iter().map(|text| text.trim_end()).collect::<Vec<_>>().join("\n\n"))?;
+    print(answer)?;
     tell(format_args!("\nWrote {} in {folder}", written.join(", ")));
     Ok(())
 }

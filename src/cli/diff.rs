@@ -9,6 +9,7 @@ use crate::analysis::diff::{divergences, name_by_job};
 use crate::input::syntax::duration;
 use crate::input::timeline;
 use crate::model::{Duration, Time};
+use crate::output::document::{Block, Document, Topic};
 use crate::output::rows::side_by_side;
 use crate::text::words;
 
@@ -56,13 +57,12 @@ impl DiffArgs {
         let names =
             parted.iter().filter_map(|each| each.sides.iter().flatten().next()).map(|row| row.workload.as_str());
         let (first, second) = (self.first.display(), self.second.display());
-        console::print(format!(
-            "The timelines part at {} s. They differ on {}: {}.\nA: {first}\nB: {second}\n\n{}",
-            earliest.time,
-            words::counted(parted.len(), "workload"),
-            words::some_of(names),
-            side_by_side(["A", "B"], [&earliest.sides[0], &earliest.sides[1]], earliest.index),
-        ))?;
+        let (count, names) = (words::counted(parted.len(), "workload"), words::some_of(names));
+        let headline = format!("The timelines part at {} s. They differ on {count}: {names}.", earliest.time);
+        let mut document = Document::default();
+        document.add(Topic::Answer, Block::headline([headline, format!("A: {first}"), format!("B: {second}")]));
+        document.add(Topic::Figures, side_by_side(["A", "B"], &earliest.sides, earliest.index));
+        console::print(document)?;
         Ok(ExitStatus::Unmet)
     }
 }

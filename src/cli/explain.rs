@@ -4,22 +4,20 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
+use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag, warn};
 use super::progress::Progress;
 use super::{ExitStatus, Failure, console};
-use crate::analysis::explain::Explainer;
-use crate::analysis::tracker::Tracker;
-use crate::experiment::Study;
 use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::what_if::Question;
+use crate::experiment::{Simulation, Study};
 use crate::input::live::timeline::PastEventsByName;
 use crate::input::scenario::lookup;
 use crate::input::syntax::values::whole;
 use crate::input::trace::Texts;
 use crate::input::{Diagnostic, quoted};
 use crate::model::{JobId, Scenario};
+use crate::output::document::{Document, Topic};
 use crate::output::{explanation, present, what_if};
-use crate::sim;
 
 const EXAMPLES: &str = "\
 On a snapshot or a dump it tells the past, the state now and a forecast. Otherwise it tells of one simulated run.
@@ -85,7 +83,7 @@ impl ExplainArgs {
         let mut study = self.scenario.open()?;
         let is_of_run = self.replay || self.variant.is_some();
         let history = if is_of_run { None } else { study.source.workload_texts()? };
-        let paragraphs = match &self.workload {
+        let document = match &self.workload {
             _ if history.is_some() || self.now.is_some() => self.of_state(&mut study, history.as_ref())?,
             Some(workload) => self.of_run(&study, workload)?,
             None => {
@@ -95,7 +93,7 @@ impl ExplainArgs {
                 return Err(error.help(fix).into());
             }
         };
-        console::print(paragraphs.join("\n\n"))?;
+        console::print(document)?;
         Ok(ExitStatus::Success)
     }
 
@@ -108,55 +106,54 @@ impl ExplainArgs {
         }
     }
 
-    fn of_run(&self, study: &Study, workload: &str) -> Result<Vec<String>, Failure> {
-        let resolved = study.resolve(&study.changes(self.variant.as_deref()))?;
-        resolved.warnings.iter().for_each(console::warn);
-        let (scenario, names) = (&resolved.scenario, &resolved.scenario.names.workloads);
+    fn of_run(&self, study: &Study, workload: &str) -> Result<Document, Failure> {
+        let (scenario, warnings) = &study.resolve(&study.changes(self.variant.as_deref()))?;
+        warn(warnings);
+        let names = &scenario.names.workloads;
         let name = lookup::workload(workload, names.iter().map(|(_, name)| name))?;
         let id = names.find(name).expect("a name from that list");
-        let mut explainer = Explainer::new(scenario, id);
-        let mut tracker = Tracker::new(scenario);
-        let ending =
-            sim::run(scenario, scenario.seed, &mut (tracker.with_observer(&mut explainer), Progress::new(scenario)));
-        let ending = ending.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
-        let text = explanation(scenario, &explainer.finish(&tracker, &ending), &ending, self.all);
+        let (life, ending) =
+            Simulation::new(scenario, scenario.seed).sink(Progress::new(scenario).as_mut()).explain(id)?;
+        let mut document = explanation(scenario, &life, &ending, self.all);
         let is_replay = scenario.workloads.values().any(|each| each.real_start().is_some()) || self.replay;
-        let mut paragraphs = vec![text];
+
         if self.what_if {
-            paragraphs.push(self.changes(study, scenario, id, None)?);
+            self.add_changes(&mut document, study, scenario, id, None)?;
         }
-        if is_replay {
-            paragraphs.push(REPLAY_NOTE.into());
-        }
-        Ok(paragraphs)
+        document.add(Topic::Context, is_replay.then(|| REPLAY_NOTE.to_owned()));
+        Ok(document)
     }
 
-    fn changes(
+    fn add_changes(
         &self,
+        document: &mut Document,
         study: &Study,
         scenario: &Scenario,
         job: JobId,
         plan: Option<&ForecastPlan>,
-    ) -> Result<String, Failure> {
+    ) -> Result<(), Failure> {
         let overrides = &study.overrides(&study.changes(self.variant.as_deref()))?;
         let question =
             Question { source: &study.source, overrides, scenario, job, plan, tolerance: self.tolerance.tolerance };
-        Ok(what_if(&question.answer(&self.jobs.workers()?)?))
+        what_if(document, &question.answer(&self.jobs.workers()?)?);
+        Ok(())
     }
 
     /// Answers `--what-if` by replaying the history, for a workload that has already started or ended.
-    fn changes_in_replay(&self, study: &mut Study, name: &str) -> Result<Vec<String>, Failure> {
+    fn add_changes_in_replay(&self, document: &mut Document, study: &mut Study, name: &str) -> Result<(), Failure> {
         study.source.forget_observation();
-        let resolved = study.resolve(&study.changes(None))?;
-        resolved.warnings.iter().for_each(console::warn);
-        let Some(id) = resolved.scenario.names.workloads.find(name) else {
+        let (scenario, warnings) = study.resolve(&study.changes(None))?;
+        warn(&warnings);
+        let Some(id) = scenario.names.workloads.find(name) else {
             let error = Diagnostic::error(format!("{} is left out of a replay of the history", quoted(name)));
             return Err(error.help("give unfinished workloads a run time, as in --set defaults.runtime=1h").into());
         };
-        Ok(vec![self.changes(study, &resolved.scenario, id, None)?, REPLAY_NOTE.into()])
+        self.add_changes(document, study, &scenario, id, None)?;
+        document.add(Topic::Context, REPLAY_NOTE.to_owned());
+        Ok(())
     }
 
-    fn of_state(&self, study: &mut Study, history: Option<&Texts>) -> Result<Vec<String>, Failure> {
+    fn of_state(&self, study: &mut Study, history: Option<&Texts>) -> Result<Document, Failure> {
         if self.what_if && (history.is_none() || self.workload.is_none()) {
             let error = Diagnostic::error("--what-if needs a workload, and takes --now only for a snapshot or a dump");
             return Err(error.help("write `kueue-sim explain SCENARIO WORKLOAD --what-if`").into());
@@ -191,7 +188,7 @@ impl ExplainArgs {
             }
         };
         let id = plan.scenario().names.workloads.find(&name);
-        let mut paragraphs = match id {
+        let mut document = match id {
             Some(id) => {
                 plan.focus_on(id);
                 present::workload(&plan.forecast(&workers)?, id, stories.of(&name), self.all)
@@ -200,10 +197,10 @@ impl ExplainArgs {
         };
         if self.what_if {
             match id.filter(|&id| !plan.is_running(id)) {
-                Some(id) => paragraphs.push(self.changes(study, plan.scenario(), id, Some(&plan))?),
-                None => paragraphs.extend(self.changes_in_replay(study, &name)?),
+                Some(id) => self.add_changes(&mut document, study, plan.scenario(), id, Some(&plan))?,
+                None => self.add_changes_in_replay(&mut document, study, &name)?,
             }
         }
-        Ok(paragraphs)
+        Ok(document)
     }
 }

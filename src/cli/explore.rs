@@ -47,8 +47,8 @@ fn spread(text: &str) -> Result<f64, &'static str> {
 
 impl ExploreArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
-        let (study, resolved) = self.scenario.open_one(self.variant.as_deref())?;
-        let scenario = &resolved.scenario;
+        let (study, ref scenario, _) = self.scenario.open_one(self.variant.as_deref())?;
+
         if scenario.expectations.is_empty() {
             return Err(Failure::input(
                 "the scenario expects nothing, so no timing can break it\n\
@@ -57,19 +57,17 @@ impl ExploreArgs {
         }
         let family = [exploration::SEEDS, replay::FILE];
         let mut out = self.out.open(study.source.name(), &self.scenario.paths(), &family)?;
-        let found = Exploration::search(scenario, self.seeds as usize, self.spread, &self.jobs.workers()?);
-        let exploration = found.map_err(|halt| Failure::halted(&halt, &scenario.names))?;
+        let exploration = Exploration::search(scenario, self.seeds as usize, self.spread, &self.jobs.workers()?)?;
 
         out.write(exploration::SEEDS.name, |file| exploration.write_seeds(file))?;
-        let mut paragraphs = vec![exploration.overview(study.source.name())];
+        let mut commands = Vec::new();
         for group in &exploration.groups {
             let document = study.source.self_contained(&study.overrides(&study.changes(self.variant.as_deref()))?)?;
             let name = replay::file_name(group.expectation);
             out.write(&name, |file| replay::write(file, document, &group.replay, group.expectation))?;
-            let command = CommandLine::new("run").paths([out.path(&name)]).word("--steps");
-            paragraphs.extend(exploration.account_of(group, &command.to_string()));
+            commands.push(CommandLine::new("run").paths([out.path(&name)]).word("--steps").to_string());
         }
-        console::publish(out, &paragraphs)?;
+        console::publish(out, &exploration.document(study.source.name(), commands))?;
         Ok(if exploration.all_passed() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 }

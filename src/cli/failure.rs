@@ -7,9 +7,8 @@ use std::process::ExitCode;
 
 use clap::error::ContextKind;
 
+use crate::experiment::{Halted, RunError};
 use crate::input::Diagnostic;
-use crate::model::{Halt, Names};
-use crate::text::words;
 use crate::write::WriteError;
 
 /// The end of a command that did its work.
@@ -23,7 +22,10 @@ pub enum ExitStatus {
 /// Why a command could not do its work.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// Bad input or usage, a limit, or a stuck clock.
+    /// A stuck clock, or too many events.
+    #[error(transparent)]
+    Halted(#[from] Halted),
+    /// Bad input or usage, or a limit.
     #[error(transparent)]
     Input(#[from] Diagnostic),
     #[error(transparent)]
@@ -33,10 +35,6 @@ pub enum Failure {
 impl Failure {
     pub fn input(message: impl Display) -> Failure {
         Diagnostic::error(message.to_string()).into()
-    }
-
-    pub fn halted(halt: &Halt, names: &Names) -> Failure {
-        Failure::input(words::halt(halt, names))
     }
 
     /// The failure for a flag whose value cannot be read.
@@ -55,7 +53,17 @@ impl Failure {
     pub fn diagnostic(&self) -> Diagnostic {
         match self {
             Failure::Input(diagnostic) => diagnostic.clone(),
+            Failure::Halted(halted) => Diagnostic::error(halted.to_string()),
             Failure::Write(error) => Diagnostic::error(error.to_string()).help(error.help()),
+        }
+    }
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Failure {
+        match error {
+            RunError::Input(error) => error.into(),
+            RunError::Halted(halted) => halted.into(),
         }
     }
 }
@@ -72,7 +80,7 @@ impl From<ExitStatus> for ExitCode {
 impl From<Failure> for ExitCode {
     fn from(failure: Failure) -> ExitCode {
         match failure {
-            Failure::Input(_) | Failure::Write(WriteError::Input(_)) => ExitCode::from(2),
+            Failure::Input(_) | Failure::Halted(_) | Failure::Write(WriteError::Input(_)) => ExitCode::from(2),
             Failure::Write(_) => ExitCode::from(3),
         }
     }

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Failure, console};
-use crate::experiment::{Study, Tolerance, Workers};
+use crate::experiment::{Study, Tolerance, Warning, Workers};
 use crate::input::syntax::duration;
 use crate::input::syntax::values::whole;
-use crate::input::{Diagnostic, Override, Place, Request, Resolved, system_message};
-use crate::model::Duration;
+use crate::input::{Diagnostic, Override, Place, Request, system_message};
+use crate::model::{Duration, Scenario};
 
 /// What to simulate.
 #[derive(Args, Clone, Debug)]
@@ -68,11 +68,17 @@ impl ScenarioFlags {
     }
 
     /// Opens and resolves the scenario and prints its warnings, for a command that runs one scenario.
-    pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Resolved), Diagnostic> {
+    pub fn open_one(&self, variant: Option<&str>) -> Result<(Study, Scenario, Vec<Warning>), Diagnostic> {
         let study = self.open()?;
-        let resolved = study.resolve(&study.changes(variant))?;
-        resolved.warnings.iter().for_each(console::warn);
-        Ok((study, resolved))
+        let (scenario, warnings) = study.resolve(&study.changes(variant))?;
+        warn(&warnings);
+        Ok((study, scenario, warnings))
+    }
+}
+
+pub fn warn(warnings: &[Warning]) {
+    for warning in warnings {
+        console::warn(&warning.diagnostic);
     }
 }
 

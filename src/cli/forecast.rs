@@ -12,7 +12,7 @@ use crate::experiment::{CommandLine, Study, Tolerance};
 use crate::input::syntax::values::whole;
 use crate::output::forecast::{self, file};
 use crate::output::junit;
-use crate::output::report::{self, Report, ReportOrigin};
+use crate::output::report::{self, Report};
 use crate::write::{OutFile, ResultFile};
 
 const EXAMPLES: &str = "\
@@ -109,18 +109,19 @@ impl ForecastArgs {
         // The default folder gets a suffix, since `compare` of the same scenario writes a report.html too.
         let mut out = self.out.open(&format!("{name}-forecast"), &self.scenario.paths(), FILES)?;
         let forecast = plan.forecast(&self.jobs.workers()?)?;
+        let document = forecast::document(&forecast);
         out.write(file::FILE.name, |file| file::write(file, &forecast))?;
         if !self.summary_only {
-            let (samples, command) = (plan.samples()?, &self.command_line(&study).to_string());
-            let warnings: Vec<String> = plan.warnings.iter().map(ToString::to_string).collect();
-            let description = study.source.description();
-            let origin = ReportOrigin { name, description, inputs: &study.inputs(), command, warnings: &warnings };
-            out.write(report::FILE.name, |file| Report::of_forecast(origin, &forecast, &samples).write(file))?;
+            let warnings: Vec<_> = plan.warnings.iter().cloned().map(Into::into).collect();
+            let (samples, origin) = (plan.samples()?, study.origin(self.command_line(&study), &warnings));
+            out.write(report::FILE.name, |file| {
+                Report::of_forecast(&origin, &document, &forecast, &samples).write(file)
+            })?;
         }
         if let Some(junit) = junit {
             junit.write(|file| junit::write(file, name, &forecast::cases(&forecast)))?;
         }
-        console::publish(out, &forecast::paragraphs(&forecast))?;
+        console::publish(out, &document)?;
         Ok(if forecast.passes_gate() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 

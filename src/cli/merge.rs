@@ -34,7 +34,7 @@ pub struct MergeArgs {
 impl MergeArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
         let (shards, sweep) = Shards::open(&self.shards)?;
-        sweep.warnings.iter().for_each(|text| console::warn_stored(text));
+        sweep.warnings.iter().for_each(|text| console::warn_stored(&text.to_string()));
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
         // The first input is the scenario, whose own default folder the merged results share.
         let scenario: Vec<_> = sweep.inputs.iter().take(1).map(PathBuf::from).collect();

@@ -20,10 +20,11 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(scenario: &Scenario) -> Progress {
+    /// `None` where no terminal would show it.
+    pub fn new(scenario: &Scenario) -> Option<Progress> {
         let style = ProgressStyle::with_template("{bar:30} {human_pos} of {human_len} workloads done, {msg} simulated");
         let bar = ProgressBar::new(scenario.workloads.len() as u64).with_style(style.expect("a valid template"));
-        Progress { bar: bar.with_finish(ProgressFinish::AndClear), events: 0, done: 0 }
+        (!bar.is_hidden()).then(|| Progress { bar: bar.with_finish(ProgressFinish::AndClear), events: 0, done: 0 })
     }
 }
 
@@ -31,7 +32,7 @@ impl Sink for Progress {
     fn event(&mut self, event: &Event) {
         self.done += u64::from(matches!(event.kind, EventKind::Finished(_) | EventKind::Deleted));
         self.events = (self.events + 1) % STRIDE;
-        if self.events == 0 && !self.bar.is_hidden() && self.bar.elapsed() > PATIENCE {
+        if self.events == 0 && self.bar.elapsed() > PATIENCE {
             self.bar.set_message(words::duration(event.time.seconds()));
             self.bar.set_position(self.done);
         }

@@ -3,13 +3,13 @@
 use clap::{Args, ValueEnum};
 use indexmap::IndexSet;
 
-use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
+use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag, warn};
 use super::out::OutFlag;
 use super::{ExitStatus, Failure, console};
 use crate::experiment::tune::{SearchKind, TuneOptions, Tuner};
-use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance};
+use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance, Warning};
 use crate::input::syntax::values::whole;
-use crate::output::report::{self, Report, ReportOrigin};
+use crate::output::report::{self, Report};
 use crate::output::tuning::files;
 
 const EXAMPLES: &str = "\
@@ -68,10 +68,10 @@ pub struct TuneArgs {
 
 impl TuneArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
-        let (study, baseline) = self.scenario.open_one(None)?;
+        let (study, baseline, mut warnings) = self.scenario.open_one(None)?;
         let workers = self.jobs.workers()?;
         let goal = self.minimize.as_deref().or(self.maximize.as_deref());
-        let brief = TuneOptions {
+        let options = TuneOptions {
             goal,
             maximize: self.maximize.is_some(),
             require: &self.require,
@@ -80,26 +80,29 @@ impl TuneArgs {
             tolerance: self.tolerance.tolerance,
             budget: self.budget as usize,
         };
-        let tuner = workers.install(|| Tuner::new(&study, &baseline.scenario, &brief))?;
-        tuner.warnings.iter().for_each(console::warn);
+        let tuner = workers.install(|| Tuner::new(&study, &baseline, &options))?;
+        warn(&tuner.warnings);
         let mut out = self.out.open(study.source.name(), &self.scenario.paths(), files::ALL)?;
         files::ALL.iter().try_for_each(|file| out.check(file.name))?;
 
         let tuned = tuner.tune(&workers)?;
         files::write_all(&mut out, &tuned)?;
-        let of_pick = tuned.advice.iter().flat_map(|advice| &advice.warnings);
-        of_pick.clone().for_each(console::warn);
-        let warnings = baseline.warnings.iter().chain(&tuner.warnings).chain(of_pick);
-        let warnings: Vec<_> = warnings.map(ToString::to_string).collect::<IndexSet<_>>().into_iter().collect();
-        let origin = ReportOrigin {
-            name: tuned.name,
-            description: study.source.description(),
-            inputs: &study.inputs(),
-            command: &self.command_line(&study).option("--seed", tuned.baseline.seed).to_string(),
-            warnings: &warnings,
+        let of_pick = tuned.advice.as_ref().map_or(&[][..], |advice| &advice.warnings);
+        warn(of_pick);
+        // The report draws the baseline and the pick, so only their warnings link to workloads.
+        let in_run = |variant, each: &Warning| Warning {
+            text: each.text.clone().in_run(variant, baseline.seed),
+            ..each.clone()
         };
-        out.write(report::TUNING_FILE.name, |file| Report::of_tuning(origin, &tuned).write(file))?;
-        console::publish(out, &tuned.paragraphs())?;
+        warnings =
+            warnings.iter().map(|each| in_run(0, each)).chain(of_pick.iter().map(|each| in_run(1, each))).collect();
+        warnings.extend(tuner.warnings.iter().map(|each| each.diagnostic.clone().into()));
+        let mut seen = IndexSet::new();
+        warnings.retain(|each| seen.insert(each.diagnostic.to_string()));
+        let (origin, document) =
+            (study.origin(self.command_line(&study).option("--seed", baseline.seed), &warnings), tuned.document());
+        out.write(report::TUNING_FILE.name, |file| Report::of_tuning(&origin, &document, &tuned).write(file))?;
+        console::publish(out, &document)?;
         Ok(ExitStatus::Success)
     }
 

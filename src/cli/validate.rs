@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{ExitStatus, Failure, console};
-use crate::experiment::doubts;
+use crate::experiment::preflight_warnings;
 use crate::input::{self, Checked};
 use crate::text::words;
 
@@ -37,7 +37,12 @@ impl ValidateArgs {
                 }
                 Ok(checked) => {
                     checked.warnings.iter().for_each(console::warn);
-                    checked.scenario.as_deref().into_iter().flat_map(doubts).for_each(|doubt| console::warn(&doubt));
+                    checked
+                        .scenario
+                        .as_deref()
+                        .into_iter()
+                        .flat_map(preflight_warnings)
+                        .for_each(|each| console::warn(&each.diagnostic));
                     console::print(format_args!("{file}: valid {}: {}", checked.kind, contents(checked)))?;
                 }
                 Err(error) => faults.push(error.clone().at(file)),

@@ -55,7 +55,7 @@ impl Estimate {
     }
 
     /// A round number of seeds that would make this difference clear, if its mean and spread stayed the same.
-    pub fn seeds_to_tell(&self, comparisons: usize) -> Option<usize> {
+    pub fn seeds_needed(&self, comparisons: usize) -> Option<usize> {
         let mut more = MORE_SEEDS.into_iter().filter(|&seeds| self.count > 1 && seeds > self.count as usize);
         more.find(|&seeds| self.would_be_clear(seeds, comparisons))
     }
@@ -187,7 +187,7 @@ mod tests {
         // A mean of 1 with a standard deviation of 1: t is the root of the seeds.
         let estimate: Estimate = [0.0, 1.0, 2.0].map(Some).into_iter().collect();
         assert_eq!(estimate.side(false), Side::Unclear);
-        assert_eq!([1, 100].map(|comparisons| estimate.seeds_to_tell(comparisons)), [Some(10), Some(20)]);
+        assert_eq!([1, 100].map(|comparisons| estimate.seeds_needed(comparisons)), [Some(10), Some(20)]);
     }
 
     #[test]

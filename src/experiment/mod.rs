@@ -13,6 +13,7 @@ mod randomness;
 mod range;
 mod requirement;
 mod simulate;
+mod single;
 mod study;
 mod tolerance;
 pub mod tune;
@@ -27,10 +28,11 @@ pub use command_line::CommandLine;
 pub use groups::{GroupDifference, GroupFigures, GroupRun, JUDGED, WHOLE_CLUSTER};
 pub use harm::{Harm, Loss};
 pub use requirement::{GroupResult, Requirement, RequirementResult};
-pub use simulate::{measure, sample};
-pub use study::{BASELINE, Changes, Study, doubts};
+pub use simulate::{Halted, RunError, RunOutcome, Simulation, measure};
+pub use single::{RunAnswer, RunPlan};
+pub use study::{BASELINE, Changes, ReportOrigin, Study, Warning, preflight_warnings};
 pub use tolerance::Tolerance;
-pub use workers::Workers;
+pub use workers::{Workers, in_parallel};
 
 use crate::input::syntax::limits::Limit;
 

@@ -35,20 +35,20 @@ impl From<StoredOutcome> for WorkloadOutcome {
 }
 
 impl From<WorkloadOutcome> for StoredOutcome {
-    fn from(fate: WorkloadOutcome) -> StoredOutcome {
-        let (delay, since) = match fate.delay {
+    fn from(outcome: WorkloadOutcome) -> StoredOutcome {
+        let (delay, since) = match outcome.delay {
             Some(Elapsed::Final(delay)) => (Some(delay), None),
             Some(Elapsed::Since(time)) => (None, Some(time)),
             None => (None, None),
         };
-        StoredOutcome(fate.wait, fate.turnaround, fate.deactivated.into(), delay, since)
+        StoredOutcome(outcome.wait, outcome.turnaround, outcome.deactivated.into(), delay, since)
     }
 }
 
 impl WorkloadOutcome {
     /// The outcome of each workload of `roster`, in order. A workload that the run lacks gets the default.
     pub fn of_all(measured: &Measured, roster: &WorkloadGroups) -> Vec<WorkloadOutcome> {
-        let fate = |index: usize| {
+        let outcome = |index: usize| {
             let id = JobId::new(index);
             let (life, submit) = (&measured.lives[id], measured.submit(id));
             WorkloadOutcome {
@@ -59,8 +59,8 @@ impl WorkloadOutcome {
             }
         };
         match roster.positions_in(&measured.scenario.names.workloads) {
-            None => (0..measured.lives.len()).map(fate).collect(),
-            Some(positions) => positions.into_iter().map(|index| index.map(fate).unwrap_or_default()).collect(),
+            None => (0..measured.lives.len()).map(outcome).collect(),
+            Some(positions) => positions.into_iter().map(|index| index.map(outcome).unwrap_or_default()).collect(),
         }
     }
 }

@@ -41,14 +41,14 @@ pub struct GroupResult {
 
 impl GroupResult {
     /// The excess as a share of the bound; negative with room to spare. A figure over no workloads meets no bound.
-    fn strain(&self) -> f64 {
+    fn relative_excess(&self) -> f64 {
         let Some((excess, bound)) = self.excess.mean().zip(self.bound.mean()) else { return f64::INFINITY };
         excess / if bound == 0.0 { 1.0 } else { bound.abs() }
     }
 
     pub fn is_met(&self) -> bool {
         // A mean of equal numbers need not be that number to the last bit.
-        self.strain() <= 1e-9
+        self.relative_excess() <= 1e-9
     }
 }
 
@@ -66,7 +66,7 @@ impl RequirementResult {
     /// The groups, starting with the group that exceeds its bound most.
     pub fn groups(&self) -> Vec<(&str, &GroupResult)> {
         let mut groups: Vec<_> = self.0.iter().map(|(name, group)| (name.as_str(), group)).collect();
-        groups.shared_sort_by(|a, b| b.1.strain().total_cmp(&a.1.strain()));
+        groups.shared_sort_by(|a, b| b.1.relative_excess().total_cmp(&a.1.relative_excess()));
         groups
     }
 
@@ -76,6 +76,6 @@ impl RequirementResult {
 
     /// The sum of the groups' excesses, each as a share of its bound. Zero if the requirement is met.
     pub fn shortfall(&self) -> f64 {
-        self.0.values().filter(|group| !group.is_met()).fold(0.0, |sum, group| sum + group.strain())
+        self.0.values().filter(|group| !group.is_met()).fold(0.0, |sum, group| sum + group.relative_excess())
     }
 }

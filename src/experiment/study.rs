@@ -1,20 +1,43 @@
 //! Opens the user's inputs once, and resolves them for each variant.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::CommandLine;
 use crate::analysis::preflight;
 use crate::input::syntax::suggest;
 use crate::input::{Diagnostic, Override, Request, Resolved, Source};
 use crate::model::Scenario;
-use crate::text::words;
+use crate::text::{Prose, prose, words};
+
+/// A warning, and its text for the outputs, in which workloads are marked.
+#[derive(Clone)]
+pub struct Warning {
+    pub diagnostic: Diagnostic,
+    pub text: Prose,
+}
+
+impl From<Diagnostic> for Warning {
+    fn from(diagnostic: Diagnostic) -> Warning {
+        Warning { text: Prose::with_code(&diagnostic.to_string()), diagnostic }
+    }
+}
 
 /// A warning for each kind of workload that can never fit or start.
-pub fn doubts(scenario: &Scenario) -> impl Iterator<Item = Diagnostic> {
-    preflight::doubts(scenario).into_iter().map(|doubt| {
-        let who = words::some_of(doubt.workloads.iter().map(|&id| &scenario.names.workloads[id]));
-        Diagnostic::warning(format!("{who} {}", words::printable(&doubt.fate)))
+pub fn preflight_warnings(scenario: &Scenario) -> impl Iterator<Item = Warning> {
+    preflight::problems(scenario).into_iter().map(|each| {
+        let who = Prose::some_of(each.workloads, |id| Prose::workload(&scenario.names.workloads[id]));
+        let text = prose![who, " ", Prose::with_code(&words::printable(&each.problem))];
+        Warning { diagnostic: Diagnostic::warning(text.to_string()), text }
     })
+}
+
+/// Where the results came from.
+pub struct ReportOrigin {
+    pub name: String,
+    pub description: Option<String>,
+    pub inputs: Vec<String>,
+    pub command: String,
+    pub warnings: Vec<Prose>,
 }
 
 pub struct Study {
@@ -41,6 +64,22 @@ impl Study {
         self.source.inputs().iter().map(|path| path.display().to_string()).collect()
     }
 
+    pub fn origin(&self, command: CommandLine, warnings: &[Warning]) -> ReportOrigin {
+        let (name, description) = (self.source.name().to_owned(), self.source.description().map(str::to_owned));
+        let warnings = warnings.iter().map(|each| each.text.clone()).collect();
+        ReportOrigin { name, description, inputs: self.inputs(), command: command.to_string(), warnings }
+    }
+
+    /// The flags that change the inputs, with no folder in any path.
+    pub fn flags(&self) -> serde_json::Value {
+        let Request { files, trace, nodes, sets, stockouts, until, .. } = &self.request;
+        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let [files, trace] = [files, trace].map(|paths| Vec::from_iter(paths.iter().map(|path| name(path))));
+        let (nodes, sets) =
+            (nodes.as_ref().map(|nodes| name(Path::new(nodes))), Vec::from_iter(sets.iter().map(Override::to_string)));
+        serde_json::json!([files, trace, nodes, sets, stockouts, until])
+    }
+
     /// The user's `--set` flags, on top of that variant.
     pub fn changes(&self, variant: Option<&str>) -> Changes {
         Changes { variant: variant.map(str::to_owned), sets: self.request.sets.clone(), instead: None }
@@ -61,7 +100,18 @@ impl Study {
     }
 
     /// Returns the warnings instead of printing them, since threads would print them in any order.
-    pub fn resolve(&self, changes: &Changes) -> Result<Resolved, Diagnostic> {
+    pub fn resolve(&self, changes: &Changes) -> Result<(Scenario, Vec<Warning>), Diagnostic> {
+        let Resolved { scenario, warnings, .. } = self.read(changes)?;
+        let warnings = warnings.into_iter().map(Warning::from).chain(preflight_warnings(&scenario)).collect();
+        Ok((scenario, warnings))
+    }
+
+    /// Like [`Self::resolve`], without the cost of looking for workloads that can never start.
+    pub fn scenario(&self, changes: &Changes) -> Result<Scenario, Diagnostic> {
+        Ok(self.read(changes)?.scenario)
+    }
+
+    fn read(&self, changes: &Changes) -> Result<Resolved, Diagnostic> {
         let overrides = self.overrides(changes)?;
         let mut resolved = match &changes.instead {
             Some(manifests) => {
@@ -72,7 +122,7 @@ impl Study {
             }
             None => self.source.resolve(&overrides)?,
         };
-        resolved.warnings.extend(doubts(&resolved.scenario));
+
         resolved.scenario.is_what_if = self.is_what_if();
         Ok(resolved)
     }

@@ -1,11 +1,11 @@
 //! Runs work on a thread pool, and delivers the results in order.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::ProgressBar;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use rustc_hash::FxHashMap;
 
 /// The threads that runs go on, and how their progress is shown.
 pub struct Workers {
@@ -13,12 +13,33 @@ pub struct Workers {
     progress: fn(usize, &'static str) -> ProgressBar,
 }
 
-struct Queue<T, E, F> {
-    /// Results that are waiting for an earlier result to finish.
-    early: BTreeMap<usize, Result<T, E>>,
-    next: usize,
-    take: F,
-    error: Option<E>,
+/// Gives `work(0)` to `work(count - 1)` in order, worked out on the pool that the caller is in.
+pub fn in_parallel<T: Send>(count: usize, work: &(dyn Fn(usize) -> T + Sync)) -> Vec<T> {
+    let slots: Vec<_> = (0..count).map(|_| Mutex::new(None)).collect();
+    for_each(count, &|index| {
+        let result = work(index);
+        *lock(&slots[index]) = Some(result);
+        true
+    });
+    slots.iter().filter_map(|slot| lock(slot).take()).collect()
+}
+
+/// Calls `work` with each index, the lowest first, until one call returns false. It is not generic, so that the pool's
+/// code is compiled once.
+fn for_each(count: usize, work: &(dyn Fn(usize) -> bool + Sync)) {
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        while let Some(index) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count) {
+            if !work(index) {
+                next.fetch_max(count, Ordering::Relaxed);
+            }
+        }
+    };
+    rayon::scope(|scope| (0..rayon::current_num_threads().min(count)).for_each(|_| scope.spawn(|_| take_turns())));
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Workers {
@@ -34,9 +55,12 @@ impl Workers {
         (self.progress)(total, unit)
     }
 
-    /// Parallel iterators in `work` use these threads.
+    /// [`in_parallel`] uses these threads within `work`.
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.pool.install(work)
+        let (mut work, mut result) = (Some(work), None);
+        let run: &mut (dyn FnMut() + Send) = &mut || result = work.take().map(|work| work());
+        self.pool.install(run);
+        result.expect("the work was done")
     }
 
     /// Collects `work(0)` to `work(count - 1)` in order, and advances `bar` for each.
@@ -47,11 +71,7 @@ impl Workers {
         work: impl Fn(usize) -> Result<T, E> + Sync,
     ) -> Result<Vec<T>, E> {
         let mut results = Vec::new();
-        let take = |result| {
-            results.push(result);
-            Ok(())
-        };
-        self.in_order(count, |index| work(index).inspect(|_| bar.inc(1)), take)?;
+        self.in_order(count, bar, &work, &mut |result| results.push(result))?;
         Ok(results)
     }
 
@@ -60,35 +80,27 @@ impl Workers {
     pub fn in_order<T: Send, E: Send>(
         &self,
         count: usize,
-        work: impl Fn(usize) -> Result<T, E> + Sync,
-        take: impl FnMut(T) -> Result<(), E> + Send,
+        bar: &ProgressBar,
+        work: &(dyn Fn(usize) -> Result<T, E> + Sync),
+        take: &mut (dyn FnMut(T) + Send),
     ) -> Result<(), E> {
-        let started = AtomicUsize::new(0);
-        let queue = Mutex::new(Queue { early: BTreeMap::new(), next: 0, take, error: None });
-        self.pool.broadcast(|_| {
-            while let Some(index) = Some(started.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count) {
-                let result = work(index);
-                let failed = result.is_err();
-                let Ok(mut queue) = queue.lock() else { return };
-                queue.add(index, result);
-                if failed || queue.error.is_some() {
-                    started.fetch_max(count, Ordering::Relaxed);
-                }
+        let state = Mutex::new((FxHashMap::default(), 0, take, Ok(())));
+        let run = |index| {
+            let result = work(index);
+            let is_ok = result.is_ok();
+            bar.inc(1);
+            let (early, next, take, outcome) = &mut *lock(&state);
+            early.insert(index, result);
+            while outcome.is_ok()
+                && let Some(result) = early.remove(next)
+            {
+                *outcome = result.map(&mut **take);
+                *next += 1;
             }
-        });
-        queue.into_inner().ok().and_then(|queue| queue.error).map_or(Ok(()), Err)
-    }
-}
-
-impl<T, E, F: FnMut(T) -> Result<(), E>> Queue<T, E, F> {
-    fn add(&mut self, index: usize, result: Result<T, E>) {
-        self.early.insert(index, result);
-        while self.error.is_none()
-            && let Some(result) = self.early.remove(&self.next)
-        {
-            self.error = result.and_then(&mut self.take).err();
-            self.next += 1;
-        }
+            is_ok
+        };
+        self.install(|| for_each(count, &run));
+        std::mem::replace(&mut lock(&state).3, Ok(()))
     }
 }
 
@@ -101,10 +113,7 @@ mod tests {
         let workers = Workers::new(4, |_, _| ProgressBar::hidden()).unwrap();
         let mut taken = Vec::new();
         let work = |index| if index >= 500 { Err(index) } else { Ok(index) };
-        let result = workers.in_order(1000, work, |index| {
-            taken.push(index);
-            Ok(())
-        });
+        let result = workers.in_order(1000, &ProgressBar::hidden(), &work, &mut |index| taken.push(index));
         assert_eq!((result, taken), (Err(500), (0..500).collect()));
     }
 }

@@ -1,11 +1,12 @@
 //! Lists the baseline's workloads, and groups them by queue, priority and size.
 
-use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Loss, WHOLE_CLUSTER};
 use crate::analysis::metrics::{main_amounts, main_resource};
@@ -80,12 +81,12 @@ impl WorkloadGroups {
     /// The first of `losses` for each group. Queues come first, since teams own them. Any other group is left out if
     /// its figures repeat an earlier group's, as a sole priority repeats the whole cluster.
     pub fn losers<'a>(&self, losses: impl Iterator<Item = &'a Loss>) -> Vec<&'a Loss> {
-        let (queues, mut named, mut told) = (self.ranges()[0].clone(), FxHashSet::default(), FxHashSet::default());
+        let (queues, mut named, mut seen) = (self.ranges()[0].clone(), FxHashSet::default(), FxHashSet::default());
         let mut losers: Vec<_> = losses.filter(|loss| named.insert(loss.group)).collect();
         losers.shared_sort_by_key(|loss| (!queues.contains(&loss.group), loss.group != WHOLE_CLUSTER));
         losers.retain(|loss| {
             let means = loss.contrast.means().map(|(baseline, by)| [baseline, by].map(|x| (x as f32).to_bits()));
-            told.insert((self.group(loss.group).workloads, means)) || queues.contains(&loss.group)
+            seen.insert((self.group(loss.group).workloads, means)) || queues.contains(&loss.group)
         });
         losers
     }
@@ -131,16 +132,21 @@ fn size_class(size: u64) -> u64 {
 }
 
 impl Grouping {
-    fn new<K: Ord + Copy>(by: &str, keys: impl Iterator<Item = K> + Clone, name: impl Fn(K) -> String) -> Grouping {
-        let mut counts = BTreeMap::new();
+    fn new<K: Ord + Hash + Copy>(
+        by: &str,
+        keys: impl Iterator<Item = K> + Clone,
+        name: impl Fn(K) -> String,
+    ) -> Grouping {
+        let mut counts = FxHashMap::default();
         for key in keys.clone() {
             *counts.entry(key).or_insert(0) += 1;
         }
-        let sorted: Vec<K> = counts.keys().copied().collect();
+        let mut sorted: Vec<K> = counts.keys().copied().collect();
+        sorted.shared_sort();
         Grouping {
             by: by.to_owned(),
             group_of: keys.map(|key| sorted.partition_point(|&each| each < key) as u32).collect(),
-            groups: counts.into_iter().map(|(key, count)| (name(key), count)).collect(),
+            groups: sorted.iter().map(|key| (name(*key), counts[key])).collect(),
         }
     }
 

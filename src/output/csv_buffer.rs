@@ -9,16 +9,16 @@ const BUFFER: usize = 1 << 18;
 
 /// Cells go straight into one buffer: a timeline has tens of millions, and a `csv::Writer` copies each twice.
 /// The first write error is kept for [`CsvBuffer::finish`], since a sink has no way to return an error.
-pub struct CsvBuffer<W: Write> {
-    out: W,
+pub struct CsvBuffer<'a> {
+    out: Box<dyn Write + 'a>,
     /// Complete rows, then the cells of the current row, each followed by a comma.
     buffer: Vec<u8>,
     outcome: io::Result<()>,
 }
 
-impl<W: Write> CsvBuffer<W> {
-    pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut sheet = CsvBuffer { out, buffer: Vec::with_capacity(BUFFER + 1024), outcome: Ok(()) };
+impl<'a> CsvBuffer<'a> {
+    pub fn new(out: impl Write + 'a, header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut sheet = CsvBuffer { out: Box::new(out), buffer: Vec::with_capacity(BUFFER + 1024), outcome: Ok(()) };
         for column in header {
             sheet.text(column.as_ref());
         }
@@ -27,6 +27,7 @@ impl<W: Write> CsvBuffer<W> {
     }
 
     /// Writes text that may come from a user, with quotes and a formula guard where needed.
+    #[inline]
     pub fn text(&mut self, text: &str) -> &mut Self {
         let text = cell::guard(text);
         if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
@@ -36,11 +37,13 @@ impl<W: Write> CsvBuffer<W> {
     }
 
     /// Writes fixed text that needs neither quotes nor a formula guard.
+    #[inline]
     pub fn word(&mut self, word: &str) -> &mut Self {
         self.buffer.extend_from_slice(word.as_bytes());
         self.empty()
     }
 
+    #[inline]
     pub fn empty(&mut self) -> &mut Self {
         self.buffer.push(b',');
         self
@@ -50,6 +53,12 @@ impl<W: Write> CsvBuffer<W> {
         self.word(itoa::Buffer::new().format(number))
     }
 
+    #[inline]
+    pub fn flag(&mut self, flag: bool) -> &mut Self {
+        self.word(if flag { "true" } else { "false" })
+    }
+
+    #[inline]
     pub fn time(&mut self, time: Option<Time>) -> &mut Self {
         match time {
             Some(time) => self.span(Duration(time.0)),
@@ -58,6 +67,7 @@ impl<W: Write> CsvBuffer<W> {
     }
 
     /// Seconds with three decimals.
+    #[inline]
     pub fn span(&mut self, span: Duration) -> &mut Self {
         let millis = span.0.unsigned_abs();
         let digit = |unit: u64| b'0' + (millis / unit % 10) as u8;
@@ -82,6 +92,7 @@ impl<W: Write> CsvBuffer<W> {
         self.word(&number.map(|number| rounded(number, 1e6).to_string()).unwrap_or_default())
     }
 
+    #[inline]
     pub fn end_row(&mut self) {
         self.buffer.pop();
         self.buffer.push(b'\n');

@@ -1,20 +1,25 @@
 //! Builds the table of differences between two versions of a scenario.
 
-use super::Grid;
+use super::document::TextTable;
 use crate::input::{Difference, DifferenceKind};
 
-/// One row for each field. The title is left to the caller.
-pub fn grid(differences: &[Difference]) -> Grid {
-    let mut grid = Grid::new(["change", "object", "field", "old", "new"]);
-    grid.text_columns = (0..grid.header.len()).collect();
-    for each in differences {
-        let (action, unset) = match each.action {
-            DifferenceKind::Added => ("add", ""),
-            DifferenceKind::Removed => ("remove", ""),
-            DifferenceKind::Changed => ("change", "not set"),
-        };
-        let value = |value: &Option<String>| value.as_deref().unwrap_or(unset).to_owned();
-        grid.row([action.to_owned(), each.subject.to_string(), each.field.clone(), value(&each.old), value(&each.new)]);
-    }
-    grid
+/// One row for each field.
+pub fn table(differences: &[Difference], caption: String) -> TextTable {
+    let value = |each: &Difference, value: &Option<String>| {
+        value
+            .as_deref()
+            .unwrap_or(if matches!(each.action, DifferenceKind::Changed) { "not set" } else { "" })
+            .to_owned()
+    };
+    let mut table = TextTable::of(differences);
+    table.text("change", |each| match each.action {
+        DifferenceKind::Added => "add",
+        DifferenceKind::Removed => "remove",
+        DifferenceKind::Changed => "change",
+    });
+    table.text("object", |each| each.subject.to_string());
+    table.text("field", |each| each.field.clone());
+    table.text("old", |each| value(each, &each.old));
+    table.text("new", |each| value(each, &each.new));
+    table.finish(caption)
 }

@@ -1,39 +1,27 @@
 //! Describes one workload's history in sentences, and breaks its time down by cause.
 
-use std::fmt::Write;
-
-use super::{TextTable, holdings};
+use super::document::{Block, ColumnKind, Document, TextTable, Topic};
+use super::{events, holdings};
 use crate::analysis::explain::{Cause, CauseTime, EndlessWait, Explanation, StoryStep};
 use crate::model::{
     Admission, Amount, AsStr, CheckState, Completion, Deactivation, Duration, Ended, Ending, EventKind, Eviction,
-    FlavorResource, JobId, Names, Precedence, Readiness, RequestState, Requeue, Scenario, Shortfall, Time,
+    FlavorResource, JobId, Names, Precedence, Readiness, RequestState, Requeue, Scenario, SharedSort, Time,
     TopologyFailure,
 };
 use crate::text::placement;
-use crate::text::words::{self, printable};
+use crate::text::words;
 
-/// A long story is cut to this many lines from each end, unless `--all` is given.
-const LINES_AT_EACH_END: usize = 20;
-
-/// Replaces the middle of a long story, whose lines are a time and a sentence, by a count of what is left out.
-pub(super) fn cut_middle(lines: &mut Vec<[String; 2]>) {
-    if let left_out @ 5.. = lines.len().saturating_sub(2 * LINES_AT_EACH_END) {
-        let gap = ["...".into(), format!("({} more lines; --all shows them)", words::count(left_out as u64))];
-        lines.splice(LINES_AT_EACH_END..LINES_AT_EACH_END + left_out, [gap]);
+pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> Document {
+    let (writer, mut document) = (ExplanationWriter { scenario, names: &scenario.names, life }, Document::default());
+    let mut summary = writer.summary(ending);
+    summary[0] = format!("Workload {} {}", &scenario.names.workloads[life.workload], summary[0]);
+    document.add(Topic::Answer, Block::headline(summary));
+    if life.submit <= ending.time {
+        let lines = life.story.iter().filter_map(|(time, step)| Some([clock(*time), writer.sentence(*time, step)?]));
+        document.add(Topic::Figures, events::story(lines.collect(), ColumnKind::Figure, in_full, ""));
+        document.add(Topic::Figures, writer.parts());
     }
-}
-
-pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> String {
-    let teller = ExplanationWriter { scenario, names: &scenario.names, life };
-    let name = printable(&scenario.names.workloads[life.workload]);
-    if life.submit == Time::NEVER {
-        return format!("Workload {name} was never submitted: the run ended before its `submitAfter` came due.");
-    }
-    if life.submit > ending.time {
-        let (due, end) = (clock(life.submit), clock(ending.time));
-        return format!("Workload {name} was never submitted: it is due at {due}, and the run ended at {end}.");
-    }
-    format!("Workload {name} {}\n\n{}\n\n{}", teller.gist(ending), teller.story(in_full), teller.parts())
+    document
 }
 
 /// Formats a time since time zero, as in `2d 03:04:05.678`.
@@ -54,98 +42,93 @@ struct ExplanationWriter<'a> {
 }
 
 impl ExplanationWriter<'_> {
-    /// The opening summary, which follows "Workload NAME".
-    fn gist(&self, ending: &Ending) -> String {
+    /// The opening lines. The first follows "Workload NAME".
+    fn summary(&self, ending: &Ending) -> Vec<String> {
         let life = self.life;
+        if life.submit == Time::NEVER {
+            return vec!["was never submitted: the run ended before its `submitAfter` came due.".into()];
+        }
+        if life.submit > ending.time {
+            let (due, end) = (clock(life.submit), clock(ending.time));
+            return vec![format!("was never submitted: it is due at {due}, and the run ended at {end}.")];
+        }
         let whole = rounded(life.end - life.submit);
-        let last_event = life.story.iter().rev().find_map(|(_, moment)| match moment {
+        let last_event = life.story.iter().rev().find_map(|(_, step)| match step {
             StoryStep::Event(event) => Some(event),
             _ => None,
         });
-        let mut text = match (life.unfinished, last_event) {
-            _ if let Some(wait) = &life.endless => self.endless(wait),
-            (Some(cause), _) if ending.ended == Ended::Stalled => format!(
-                "never finishes: the run had stopped getting anywhere when it was ended, {whole} after the submit. It was {}.",
-                self.state(life.workload, cause)
+        let after = format!("{whole} after it was submitted");
+        let first = match (life.unfinished.map(|cause| self.state(life.workload, cause)), last_event) {
+            (Some(state), _) if ending.ended == Ended::Stalled => format!(
+                "never finishes: the run had stopped getting anywhere when it was ended, {whole} after the submit. It was {state}."
             ),
-            (Some(cause), _) => format!(
-                "had not finished when the run ended, {whole} after it was submitted. It was {}.",
-                self.state(life.workload, cause)
-            ),
-            (None, Some(EventKind::Finished(Completion::Succeeded))) => {
-                format!("finished {whole} after it was submitted.")
-            }
-            (None, Some(EventKind::Finished(_))) => format!("failed {whole} after it was submitted."),
-            (None, Some(EventKind::Deleted)) => format!("was deleted {whole} after it was submitted."),
-            (None, _) => format!("was deactivated {whole} after it was submitted, and never came back."),
+            (Some(state), _) => format!("had not finished when the run ended, {after}. It was {state}."),
+            (None, Some(EventKind::Finished(Completion::Succeeded))) => format!("finished {after}."),
+            (None, Some(EventKind::Finished(_))) => format!("failed {after}."),
+            (None, Some(EventKind::Deleted)) => format!("was deleted {after}."),
+            (None, _) => format!("was deactivated {after}, and never came back."),
         };
+        let mut lines = life.endless.as_ref().map_or(vec![first], |wait| self.endless(wait));
         let is_deactivated = matches!(last_event, Some(EventKind::Deactivated { .. }));
         let delays = || life.parts.iter().filter(|part| part.cause != Cause::Running);
         // After a final deactivation, Kueue's reaction time would be misleading as the largest cause.
-        let is_told =
+        let is_worth_naming =
             |worst: &&CauseTime| life.endless.is_none() && !(worst.cause == Cause::ControlPlane && is_deactivated);
-        if let Some(worst) = delays().next().filter(is_told) {
+        if let Some(worst) = delays().next().filter(is_worth_naming) {
             let lost = delays().fold(Duration::ZERO, |sum, part| sum + part.span);
             let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.doing(worst));
-            let _ = write!(text, "\nIt made no progress for {lost}. The largest cause was {most} {doing}.");
+            lines.push(format!("It made no progress for {lost}. The largest cause was {most} {doing}."));
         }
-        for (&reason, others) in &life.overtaken {
-            let _ = write!(text, "\nIt was overtaken by {}: {}.", self.some_of(others), precedence(reason));
+        let mut overtaken = Vec::from_iter(life.story.iter().filter_map(|(_, step)| match *step {
+            StoryStep::Overtaken(by, reason) => Some((reason, by)),
+            _ => None,
+        }));
+        overtaken.shared_sort_by_key(|&(reason, _)| reason);
+        for alike in overtaken.chunk_by(|a, b| a.0 == b.0) {
+            let others = words::some_of(alike.iter().map(|&(_, by)| &self.names.workloads[by]));
+            lines.push(format!("It was overtaken by {others}: {}.", precedence(alike[0].0)));
         }
-        text
+        lines
     }
 
-    fn endless(&self, EndlessWait { part, head }: &EndlessWait) -> String {
+    fn endless(&self, EndlessWait { part, head }: &EndlessWait) -> Vec<String> {
         let has_started =
-            self.life.story.iter().any(|(_, moment)| matches!(moment, StoryStep::Event(EventKind::PodsReady(_))));
-        let fate = if has_started { "never finishes" } else { "never starts" };
+            self.life.story.iter().any(|(_, step)| matches!(step, StoryStep::Event(EventKind::PodsReady(_))));
+        let outcome = if has_started { "never finishes" } else { "never starts" };
         let cause = match part.cause {
             Cause::ControlPlane => "that nothing makes Kueue look at it again".into(),
             _ => format!("that it is left {}", self.doing(part)),
         };
-        let mut text =
-            format!("{fate}: its wait never ends, since nothing more can happen in the run.\nThe cause is {cause}.");
-        if let Some((head, cause)) = *head {
-            let _ = write!(text, " That head is left {}.", self.state(head, cause));
-        }
+        let mut lines = vec![format!("{outcome}: its wait never ends, since nothing more can happen in the run.")];
+        let of_head = head.map(|(head, cause)| format!(" That head is left {}.", self.state(head, cause)));
+        lines.push(format!("The cause is {cause}.{}", of_head.unwrap_or_default()));
         if let Cause::Topology(_, TopologyFailure::NoRoom(_)) = head.map_or(part.cause, |(_, cause)| cause) {
-            text += "\nThat is what the scheduler found when it last looked. Kueue looks again when a node changes or \
-                     its own cohort frees quota, but not when a workload of another cohort leaves the nodes.";
+            let why = "That is what the scheduler found when it last looked. Kueue looks again when a node changes or \
+                its own cohort frees quota, but not when a workload of another cohort leaves the nodes.";
+            lines.push(why.into());
         }
-        text
+        lines
     }
 
     fn some_of(&self, workloads: &[JobId]) -> String {
         words::some_of(workloads.iter().map(|&id| &self.names.workloads[id]))
     }
 
-    fn story(&self, in_full: bool) -> TextTable {
-        let told = |(time, moment): &(Time, StoryStep)| Some([clock(*time), self.sentence(*time, moment)?]);
-        let mut lines: Vec<_> = self.life.story.iter().filter_map(told).collect();
-        if !in_full {
-            cut_middle(&mut lines);
-        }
-        let mut table = TextTable::new(["time", "what happened"]).with_text_columns([1]);
-        for line in lines {
-            table.row(line);
-        }
-        table
-    }
-
     /// The table of time by cause. Durations are not rounded, so that the printed rows add up to the total.
     fn parts(&self) -> TextTable {
         let whole = self.life.end - self.life.submit;
-        let share = |span: Duration| format!("{:.1}%", 100.0 * span.seconds() / whole.seconds());
-        let mut table = TextTable::new(["spent", "share", "cause"]).with_text_columns([2]);
-        for part in &self.life.parts {
-            table.row([part.span.to_string(), share(part.span), self.doing(part)]);
-        }
-        table.row([whole.to_string(), "100.0%".into(), "in all".into()]);
-        table
+        let mut rows: Vec<_> = self.life.parts.iter().map(|part| (part.span, self.doing(part))).collect();
+        rows.push((whole, "in all".into()));
+        let share = |span: Duration| if span == whole { 100.0 } else { 100.0 * span.seconds() / whole.seconds() };
+        let mut table = TextTable::of(&rows);
+        table.figure("spent", |(span, _)| span.to_string());
+        table.figure("share", |&(span, _)| format!("{:.1}%", share(span)));
+        table.text("cause", |(_, cause)| cause.clone());
+        table.finish("")
     }
 
-    fn sentence(&self, time: Time, moment: &StoryStep) -> Option<String> {
-        match moment {
+    fn sentence(&self, time: Time, step: &StoryStep) -> Option<String> {
+        match step {
             StoryStep::Event(event) => self.event(time, event),
             StoryStep::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
             StoryStep::PodsFailed(pods, retry_at) => {
@@ -161,7 +144,7 @@ impl ExplanationWriter<'_> {
             StoryStep::Overtaken(by, reason) => {
                 Some(format!("It is overtaken by {}: {}.", self.some_of(&[*by]), precedence(*reason)))
             }
-            StoryStep::Rested => {
+            StoryStep::LoopPaused => {
                 Some("These rounds would repeat without end, so most of them are left out from here.".into())
             }
             StoryStep::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
@@ -175,39 +158,40 @@ impl ExplanationWriter<'_> {
     }
 
     fn event(&self, time: Time, event: &EventKind) -> Option<String> {
+        let plain = |detail: &str| events::sentence(event.name(), event.reason(), detail);
         Some(match event {
             EventKind::Created if self.was_created_before(time) => "Its owner submits it again.".into(),
             EventKind::Created => self.creation(),
             EventKind::QuotaReserved(admission) => self.reservation(admission),
             EventKind::CheckAnswered(_, CheckState::Pending) => return None,
-            EventKind::CheckAnswered(check, state) => {
-                format!("Admission check {} answers {}.", self.names.checks[*check], state.word())
-            }
-            EventKind::TopologyAssigned(admission) => {
-                format!(
-                    "Its pods are assigned to {}.",
-                    words::some_of(placement::domains(admission, self.names).split(' '))
-                )
-            }
-            EventKind::Admitted => "It is admitted.".into(),
-            EventKind::AdmissionRevoked => "Its admission is taken back, since a check is not Ready.".into(),
-            EventKind::PodsReady(Readiness::Started) => "All its pods are ready.".into(),
+            EventKind::CheckAnswered(check, _) => plain(&self.names.checks[*check])?,
+            EventKind::TopologyAssigned(admission) => plain(&placement::domains(admission, self.names))?,
             EventKind::PodsReady(Readiness::Recovered) => "All its pods are ready again.".into(),
-            EventKind::PodsNotReady => "One of its pods is no longer ready.".into(),
-            EventKind::Evicted { reason, requeue_count, by } => self.eviction(*reason, *requeue_count, *by),
+            EventKind::Evicted { reason, by: Some(by), .. } => {
+                let why = reason.word().trim_start_matches("Preempted/");
+                plain(&format!("{} ({why})", &self.names.workloads[*by]))?
+            }
+            EventKind::Evicted { reason: Eviction::PodsReadyTimeout, requeue_count: Some(count), .. } => {
+                format!("Its pods are not ready in time, so it is evicted (requeue count {count}).")
+            }
+            EventKind::Evicted { reason: Eviction::NodeFailures, .. } => {
+                "A node of its assignment is lost and cannot be replaced, so it is evicted.".into()
+            }
             EventKind::Requeued(Requeue::BackoffFinished) => "Its backoff is over, and it rejoins the queue.".into(),
-            EventKind::Requeued(_) => "It rejoins the queue.".into(),
             EventKind::Deactivated { cause, .. } => deactivation(*cause).into(),
-            EventKind::Reactivated => "It is reactivated.".into(),
-            EventKind::Deleted => "It is deleted.".into(),
-            EventKind::Finished(how) => completion(*how).into(),
-            EventKind::PodsReclaimed { pods, .. } => format!("It no longer needs quota for {pods} of its pods."),
-            EventKind::QuotaReleased | EventKind::Step { .. } => return None,
+            EventKind::Finished(Completion::BackoffLimitExceeded) => {
+                "More of its pods have failed than its backoffLimit allows, so it fails.".into()
+            }
+            EventKind::Finished(Completion::DeadlineExceeded) => {
+                "It has passed its activeDeadlineSeconds, so it fails.".into()
+            }
+            EventKind::PodsReclaimed { pods, .. } => plain(&pods.to_string())?,
+            _ => plain("")?,
         })
     }
 
     fn was_created_before(&self, time: Time) -> bool {
-        let first = self.life.story.iter().find(|(_, moment)| matches!(moment, StoryStep::Event(EventKind::Created)));
+        let first = self.life.story.iter().find(|(_, step)| matches!(step, StoryStep::Event(EventKind::Created)));
         first.is_some_and(|&(created, _)| created < time)
     }
 
@@ -223,7 +207,11 @@ impl ExplanationWriter<'_> {
 
     fn reservation(&self, admission: &Admission) -> String {
         let amount = |&(key, amount): &(FlavorResource, Amount)| {
-            format!("{} {}", holdings::amount(self.names, key.resource, amount.units(key.resource)), self.quota(key))
+            format!(
+                "{} {}",
+                holdings::amount(self.names, key.resource, amount.units(key.resource)),
+                holdings::quota(self.names, key)
+            )
         };
         let amounts: Vec<_> = admission.usage.iter().map(amount).collect();
         let amounts = if amounts.is_empty() { "no quota".into() } else { amounts.join(", ") };
@@ -234,37 +222,13 @@ impl ExplanationWriter<'_> {
         )
     }
 
-    fn eviction(&self, reason: Eviction, requeue_count: Option<u32>, by: Option<JobId>) -> String {
-        match (reason, requeue_count, by) {
-            (.., Some(by)) => {
-                let why = reason.word().trim_start_matches("Preempted/");
-                format!("It is preempted by {} ({why}).", &self.names.workloads[by])
-            }
-            (Eviction::PodsReadyTimeout, Some(count), _) => {
-                format!("Its pods are not ready in time, so it is evicted (requeue count {count}).")
-            }
-            (Eviction::NodeFailures, ..) => {
-                "A node of its assignment is lost and cannot be replaced, so it is evicted.".into()
-            }
-            _ => format!("It is evicted ({}).", reason.word()),
-        }
-    }
-
-    fn quota(&self, key: FlavorResource) -> String {
-        format!("{} of flavor {}", self.names.resources[key.resource], self.names.flavors[key.flavor])
-    }
-
     /// Completes "It spends an hour ...".
     fn doing(&self, part: &CauseTime) -> String {
-        let state = self.state(
-            self.life.workload,
-            match part.cause {
-                Cause::Topology(flavor, TopologyFailure::NoRoom(shortfall)) => {
-                    Cause::Topology(flavor, TopologyFailure::NoRoom(Shortfall { room: part.most_room, ..shortfall }))
-                }
-                cause => cause,
-            },
-        );
+        let mut cause = part.cause;
+        if let Cause::Topology(_, TopologyFailure::NoRoom(shortfall)) = &mut cause {
+            shortfall.room = part.most_room;
+        }
+        let state = self.state(self.life.workload, cause);
         if let Some(held) = &part.holdings {
             let (verb, mean) = if part.span == Duration::NEVER { ("holds", "") } else { ("held", "on average, ") };
             let nodes = match part.cause {
@@ -285,26 +249,24 @@ impl ExplanationWriter<'_> {
     /// Completes "It was ...".
     fn state(&self, workload: JobId, cause: Cause) -> String {
         match cause {
-            Cause::Quota(key) => return format!("waiting for quota: {}", self.quota(key)),
+            Cause::Quota(key) => return format!("waiting for quota: {}", holdings::quota(self.names, key)),
             Cause::Limit(key, limits) => {
-                let (quota, names) = (self.quota(key), holdings::limits(self.names, limits));
+                let (quota, names) = (holdings::quota(self.names, key), holdings::limits(self.names, limits));
                 if limits.when_empty {
                     return format!("asking for more {quota} than its queue can ever have under {names}");
                 }
                 return format!("waiting for quota: {quota}, free in its cohort but held back by {names}");
             }
             Cause::Stockout(flavor) => {
-                return format!(
-                    "admitted, with no node for some pod while flavor {} was out of stock",
-                    self.names.flavors[flavor]
-                );
+                let flavor = &self.names.flavors[flavor];
+                return format!("admitted, with no node for some pod while flavor {flavor} was out of stock");
             }
-            Cause::TooLarge(key) => return format!("asking for more {} than its queue can ever have", self.quota(key)),
+            Cause::TooLarge(key) => {
+                return format!("asking for more {} than its queue can ever have", holdings::quota(self.names, key));
+            }
             Cause::NoFlavor(resource) => {
-                return format!(
-                    "asking for {}, of which its queue has no flavor that suits it",
-                    self.names.resources[resource]
-                );
+                let resource = &self.names.resources[resource];
+                return format!("asking for {resource}, of which its queue has no flavor that suits it");
             }
             Cause::Topology(flavor, misfit) => {
                 let had_quota = if let TopologyFailure::NoRoom(_) = misfit { "quota was free, but " } else { "" };
@@ -364,14 +326,6 @@ fn request(check: &str, state: RequestState) -> String {
         RequestState::Failed => "The request fails.".into(),
         RequestState::BookingExpired => "The request's booking expires.".into(),
         RequestState::CapacityRevoked => "The request's capacity is revoked.".into(),
-    }
-}
-
-fn completion(how: Completion) -> &'static str {
-    match how {
-        Completion::Succeeded => "It finishes.",
-        Completion::BackoffLimitExceeded => "More of its pods have failed than its backoffLimit allows, so it fails.",
-        Completion::DeadlineExceeded => "It has passed its activeDeadlineSeconds, so it fails.",
     }
 }
 

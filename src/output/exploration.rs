@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::csv_buffer::CsvBuffer;
+use super::document::{Block, Document, Topic};
 use super::rows::{excerpt, side_by_side};
 use crate::experiment::explore::{Exploration, FailureGroup, SeedTrial, ShrunkReplay};
 use crate::model::{AsStr, Delay};
@@ -14,21 +15,19 @@ pub const SEEDS: ResultFile = ResultFile { name: "seeds.csv", mark: "seed,verdic
 /// How many rows of a failing timeline are shown when there is no passing timeline to compare with.
 const LAST_ROWS: usize = 20;
 
-/// The failing timeline, beside a passing one if there is any.
-fn timelines(group: &FailureGroup) -> String {
+/// Adds the failing timeline, beside a passing one if there is any.
+fn add_timelines(document: &mut Document, group: &FailureGroup) {
     let failing = &group.failing;
     let Some(passing) = &group.passing else {
         let rows = &failing[..failing.partition_point(|row| row.time <= group.judgement.time)];
-        return format!(
-            "No timing passed. Up to the failure:\n{}",
-            excerpt(&rows[rows.len().saturating_sub(LAST_ROWS)..])
-        );
+        document.add(Topic::Figures, "No timing passed. Up to the failure:".to_owned());
+        return document.attach(excerpt(&rows[rows.len().saturating_sub(LAST_ROWS)..]));
     };
     let alike = passing.iter().zip(failing).take_while(|(a, b)| a.is_like(b)).count();
     let same = passing.iter().zip(failing).take_while(|(a, b)| a == b).count();
     // If both timelines have the same events, the failure is in their times, so mark the first time that differs.
     let part = if alike == passing.len().max(failing.len()) { same } else { alike };
-    side_by_side(["passing", "failing"], [passing, failing], part)
+    document.add(Topic::Figures, side_by_side(["passing", "failing"], &[passing, failing].map(Vec::from_iter), part));
 }
 
 /// Wilson's 95% interval for a rate.
@@ -40,61 +39,46 @@ fn interval(hits: usize, tries: usize) -> (f64, f64) {
 }
 
 impl Exploration<'_> {
-    fn text_of(&self, expectation: usize) -> String {
-        words::printable(&self.scenario.expectations[expectation].text)
-    }
-
-    pub fn overview(&self, name: &str) -> String {
-        let count = |wanted: SeedTrial| self.trials.iter().filter(|&&(_, trial)| trial == wanted).count();
+    /// `commands` has the command that replays each group's failure.
+    pub fn document(&self, name: &str, commands: Vec<String>) -> Document {
+        let (mut document, expectations) = (Document::default(), &self.scenario.expectations);
         let (tries, failed) = (self.trials.len(), self.groups.iter().map(|group| group.seeds).sum::<usize>());
         let (low, high) = interval(failed, tries);
-        let mut text = format!(
-            "{}: {} of {} failed ({}; 95% interval {} to {})\n\
-             That is the rate under this model, not in your CI: phase, UIDs and tied heads at random, and each controller,\n\
-             scheduler, podPlacement and podRemoval delay lognormal, with its latency as median and {} times that as p95.\n",
-            words::printable(name),
-            words::count(failed as u64),
-            words::counted(tries, "seed"),
-            words::percent(failed as f64 / tries as f64),
-            words::percent(low),
-            words::percent(high),
-            self.spread,
-        );
-        for expectation in 0..self.scenario.expectations.len() {
-            if let seeds @ 1.. = count(SeedTrial::NotReached(expectation)) {
-                text += &format!("Not reached on {}: {}\n", words::counted(seeds, "seed"), self.text_of(expectation));
+        let [rate, low, high] = [failed as f64 / tries as f64, low, high].map(words::percent);
+        let (failed, tries, spread) = (words::count(failed as u64), words::counted(tries, "seed"), self.spread);
+        let headline = format!("{name}: {failed} of {tries} failed ({rate}; 95% interval {low} to {high})");
+        document.add(Topic::Answer, Block::headline([headline]));
+        document.attach(vec![
+            "That is the rate under this model, not in your CI: phase, UIDs and tied heads at random, and each controller,".into(),
+            format!("scheduler, podPlacement and podRemoval delay lognormal, with its latency as median and {spread} times that as p95."),
+        ]);
+        for (index, expectation) in expectations.iter().enumerate() {
+            if let seeds @ 1.. = self.trials.iter().filter(|(_, trial)| *trial == SeedTrial::NotReached(index)).count()
+            {
+                document.attach(format!("Not reached on {}: {}", words::counted(seeds, "seed"), expectation.text));
             }
         }
-        text
-    }
-
-    pub fn account_of(&self, group: &FailureGroup, command: &str) -> [String; 2] {
-        let ShrunkReplay { scenario, changed } = &group.replay;
-        let mut text =
-            format!("Broken on {}: {}\n", words::counted(group.seeds, "seed"), self.text_of(group.expectation));
-        text += &format!("  {}\n", words::printable(&group.judgement.why));
-        text += &format!(
-            "Shrunk to seed {}, phase {} and {}",
-            scenario.seed,
-            scenario.phase,
-            words::counted(changed.len(), "delay")
-        );
-        for delay in changed {
-            text += &format!("\n  {}", self.describe(delay));
+        for (group, command) in self.groups.iter().zip(commands) {
+            let ShrunkReplay { scenario, changed } = &group.replay;
+            let (seeds, delays) = (words::counted(group.seeds, "seed"), words::counted(changed.len(), "delay"));
+            document.add(Topic::Findings, format!("Broken on {seeds}: {}", expectations[group.expectation].text));
+            document.attach(Block::list("  ", [&group.judgement.why]));
+            document.attach(format!("Shrunk to seed {}, phase {} and {delays}", scenario.seed, scenario.phase));
+            document.attach(Block::list("  ", changed.iter().map(|delay| self.describe(delay))));
+            document.attach("Replay it with:".to_owned());
+            document.attach(Block::Commands(vec![command]));
+            add_timelines(&mut document, group);
         }
-        text += &format!("\nReplay it with:\n  {command}");
-        [text, timelines(group)]
+        document
     }
 
     fn describe(&self, delay: &Delay) -> String {
-        let whose = delay
-            .workload
-            .map_or(String::new(), |id| format!(" of {}", words::printable(&self.scenario.names.workloads[id])));
+        let whose = delay.workload.map_or(String::new(), |id| format!(" of {}", &self.scenario.names.workloads[id]));
         let (number, usual) = (delay.occurrence.unwrap_or(1), self.scenario.latency.of(delay.reaction).median());
         format!("{} #{number}{whose} takes {}, not {usual}", delay.reaction.word(), delay.takes)
     }
 
-    pub fn write_seeds(&self, out: impl Write) -> io::Result<()> {
+    pub fn write_seeds(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut sheet = CsvBuffer::new(out, SEEDS.mark.split(','));
         for &(seed, trial) in &self.trials {
             let (verdict, expectation) = match trial {

@@ -1,89 +1,76 @@
-//! Words the findings (what went wrong) for the terminal and the report.
+//! Words the findings: what went wrong in a run, or in the runs of a comparison.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-
+use super::document::{Block, Document, Medium, Topic};
 use crate::analysis::findings::{Finding, FindingCase, FindingKind, Remedy};
 use crate::experiment::compare::Comparison;
-use crate::text::words;
+use crate::model::SharedSort;
+use crate::text::{Prose, prose, words};
+
+pub const HEADING: &str = "What went wrong";
 
 /// A comparison shows a kind of finding for at most this many variants.
 const MOST_VARIANTS: usize = 12;
 
-/// One kind of finding under one variant, with each seed that has it.
-type FindingSeeds<'a> = Vec<(u64, &'a Finding)>;
-
-pub struct FindingText {
-    pub title: String,
-    /// Never empty.
-    pub cases: Vec<CaseText>,
-    pub advice: &'static str,
+pub fn add_of_run(document: &mut Document, findings: &[Finding]) {
+    for finding in findings {
+        let cases = finding.cases.iter().map(sentence).collect();
+        add(document, finding, words::counted(finding.affected, "workload"), cases);
+    }
 }
 
-pub struct CaseText {
-    pub text: String,
-    pub workloads: Vec<String>,
-    /// In a comparison, the variant and seed of the run in which the case occurred.
-    pub run: Option<(usize, u64)>,
-}
-
-pub fn of_run(findings: &[Finding]) -> Vec<FindingText> {
-    let case = |case: &FindingCase| CaseText {
-        text: format!("From {}", sentence(case)),
-        workloads: case.workloads.clone(),
-        run: None,
-    };
-    let told = |finding: &Finding| FindingText {
-        title: format!("{}: {}", title(finding.kind), words::counted(finding.affected, "workload")),
-        cases: finding.cases.iter().map(case).collect(),
-        advice: advice(finding),
-    };
-    findings.iter().map(told).collect()
-}
-
-/// Each kind once, with the variants that have it and the first case of each.
-pub fn of_comparison(comparison: &Comparison) -> Vec<FindingText> {
-    let sweep = comparison.sweep;
-    let mut kinds: BTreeMap<FindingKind, BTreeMap<usize, FindingSeeds>> = BTreeMap::new();
+/// Adds each kind once, with the variants that have it and the first case of each.
+pub fn add_of_comparison(document: &mut Document, comparison: &Comparison) {
+    let (sweep, mut all) = (comparison.sweep, Vec::new());
     for (variant, row) in comparison.rows.iter().enumerate() {
-        for (seed, finding) in row.runs.iter().flat_map(|run| run.result.findings.iter().map(|each| (run.seed, each))) {
-            kinds.entry(finding.kind).or_default().entry(variant).or_default().push((seed, finding));
+        for run in &row.runs {
+            all.extend(run.result.findings.iter().map(|finding| (finding, variant, run.seed)));
         }
     }
-    let case = |(&variant, runs): (&usize, &FindingSeeds)| {
-        let (seed, finding) = runs[0];
-        let seeds = match sweep.seeds {
-            1 => String::new(),
-            all => format!(" on {} of {all} seeds; on seed {seed}", runs.len()),
-        };
-        let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
-        let case = finding.cases.first()?;
-        let text = format!("Under {name}{seeds}, {affected}. From {}", sentence(case));
-        Some(CaseText { text, workloads: case.workloads.clone(), run: Some((variant, seed)) })
-    };
-    let told = |(kind, variants): (FindingKind, BTreeMap<usize, FindingSeeds>)| {
+    all.shared_sort_by_key(|(finding, ..)| finding.kind);
+    for of_kind in all.chunk_by(|a, b| a.0.kind == b.0.kind) {
+        let variants: Vec<_> = of_kind.chunk_by(|a, b| a.1 == b.1).collect();
+        let cases = variants.iter().take(MOST_VARIANTS).filter_map(|runs| {
+            let (finding, variant, seed) = runs[0];
+            let seeds = match sweep.seeds {
+                1 => String::new(),
+                all => format!(" on {} of {all} seeds; on seed {seed}", runs.len()),
+            };
+            let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
+            let case = sentence(finding.cases.first()?).in_run(variant, seed);
+            Some(prose![format!("Under {name}{seeds}, {affected}. "), case])
+        });
         let under = match variants.len() == sweep.variants.len() {
             true => "every variant".into(),
-            false => words::some_of(variants.keys().map(|&variant| sweep.variants[variant].name.as_str())),
+            false => words::some_of(variants.iter().map(|runs| &sweep.variants[runs[0].1].name)),
         };
-        let cases = variants.iter().take(MOST_VARIANTS).filter_map(case).collect();
-        let advice = variants.values().next().map_or("", |runs| advice(runs[0].1));
-        FindingText { title: format!("{}: {under}", title(kind)), cases, advice }
-    };
-    kinds.into_iter().map(told).collect()
-}
-
-/// For the terminal: the first case of each kind.
-pub fn paragraph(findings: &[FindingText]) -> Option<String> {
-    let mut text = String::from("What went wrong");
-    for FindingText { title, cases, advice } in findings {
-        let _ = write!(text, "\n- {title}\n  {}\n  {advice}", words::printable(&cases.first()?.text));
+        add(document, of_kind[0].0, under, cases.collect());
     }
-    (!findings.is_empty()).then_some(text)
 }
 
-fn sentence(case: &FindingCase) -> String {
-    format!("{}, {}.", words::duration(case.time), case.message)
+/// The advice is for the worst case of `first`.
+fn add(document: &mut Document, first: &Finding, extent: String, cases: Vec<Prose>) {
+    if document.parts(Medium::Text).all(|part| part.topic != Topic::Findings) {
+        document.add_only(Medium::Text, Topic::Findings, HEADING.to_owned());
+    }
+    let (title, usual) = (title(first.kind), usual_advice(first.kind));
+    let advice = Prose::with_code(first.cases.first().and_then(|case| case.remedy).map_or(usual, remedy));
+    document.attach_in_all(Block::Finding { title: format!("{title}: {extent}"), cases, advice });
+}
+
+fn sentence(case: &FindingCase) -> Prose {
+    prose![format!("From {}, ", words::duration(case.time)), &case.message, "."]
+}
+
+fn remedy(remedy: Remedy) -> &'static str {
+    match remedy {
+        Remedy::Pack => {
+            "Try `placement=pack`, which is kube-scheduler's MostAllocated scoring: it fills one node before the next."
+        }
+        Remedy::Topology => {
+            "Try a Topology of kubernetes.io/hostname for the flavor, so that Kueue admits only what fits on the nodes."
+        }
+        Remedy::SmallerPods => "Try smaller pods, or a priority that lets it preempt small workloads.",
+    }
 }
 
 pub fn title(kind: FindingKind) -> &'static str {
@@ -100,20 +87,6 @@ pub fn title(kind: FindingKind) -> &'static str {
         FindingKind::GangNeverAssembles => "Nodes paid for while a gang never assembles",
         FindingKind::TimeoutBeforeBoot => "A timeout shorter than the boot time",
         FindingKind::RequestsKeepFailing => "Requests that keep failing on one flavor",
-    }
-}
-
-/// For the finding's worst case.
-fn advice(finding: &Finding) -> &'static str {
-    match finding.cases.first().and_then(|case| case.remedy) {
-        Some(Remedy::Pack) => {
-            "Try `placement=pack`, which is kube-scheduler's MostAllocated scoring: it fills one node before the next."
-        }
-        Some(Remedy::Topology) => {
-            "Try a Topology of kubernetes.io/hostname for the flavor, so that Kueue admits only what fits on the nodes."
-        }
-        Some(Remedy::SmallerPods) => "Try smaller pods, or a priority that lets it preempt small workloads.",
-        None => usual_advice(finding.kind),
     }
 }
 

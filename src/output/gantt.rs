@@ -1,45 +1,42 @@
 //! Draws a small run's timeline as a Gantt chart in text.
 
-use std::collections::BTreeSet;
-use std::fmt::Write;
-
-use super::TextTable;
-use crate::analysis::samples::{ChartLane, LaneMark, Samples};
-use crate::model::Time;
+use super::document::{ColumnKind, Document, Medium, TextTable, Topic};
+use crate::analysis::samples::{ChartBar, ChartLane, LaneMark, Samples};
+use crate::model::{SharedSort, Time};
 use crate::text::words::duration;
 
 const MOST_WORKLOADS: usize = 30;
 const COLUMNS: i64 = 72;
 const COLUMNS_PER_TICK: usize = 12;
 
-/// `None` for a run with no workloads or too many.
-pub fn gantt(samples: &Samples) -> Option<String> {
+/// Adds nothing for a run with no workloads or too many.
+pub fn add(document: &mut Document, samples: &Samples) {
     if samples.workloads > MOST_WORKLOADS || samples.lanes.is_empty() {
-        return None;
+        return;
     }
     let width = column_width(samples.end);
     let columns = 0..samples.end.0 / width + 1;
     let tick = |column: i64| format!("|{:<1$}", duration(Time(column * width).seconds()), COLUMNS_PER_TICK - 1);
-    let mut table = TextTable::new([String::new(), columns.clone().step_by(COLUMNS_PER_TICK).map(tick).collect()])
-        .with_text_columns([0, 1]);
-    let mut used = BTreeSet::new();
+    let (mut rows, mut used) = (Vec::<(String, String)>::new(), Vec::new());
     for lane in &samples.lanes {
         let marks: Vec<_> = columns.clone().map(|at| mark(lane, Time(at * width), Time((at + 1) * width))).collect();
-        table.row([lane.name.clone(), marks.iter().map(|&mark| symbol(mark)).collect()]);
+        rows.push((lane.name.clone(), marks.iter().map(|&mark| symbol(mark)).collect()));
         used.extend(marks);
     }
     for outage in samples.outages.iter().take(MOST_WORKLOADS) {
         let covers = |at: i64| outage.from.0 < (at + 1) * width && at * width < outage.to.0;
-        table.row([
-            format!("({})", outage.what),
-            columns.clone().map(|at| if covers(at) { '!' } else { ' ' }).collect(),
-        ]);
+        let marks = columns.clone().map(|at| if covers(at) { '!' } else { ' ' });
+        rows.push((format!("({})", outage.what), marks.collect()));
     }
-    let mut text = format!("{table}\nA column is {}.", duration(Time(width).seconds()));
-    for mark in used.into_iter().filter(|&mark| mark != LaneMark::Gone) {
-        let _ = write!(text, "  {} {}", symbol(mark), mark.word());
-    }
-    Some(text)
+    let mut table = TextTable::of(&rows);
+    table.column(ColumnKind::Workload, "", |(name, _)| name.clone());
+    table.text(String::from_iter(columns.step_by(COLUMNS_PER_TICK).map(tick)), |(_, marks)| marks.clone());
+    document.add_only(Medium::Text, Topic::Figures, table.finish(""));
+    used.shared_sort();
+    used.dedup();
+    let legend =
+        used.iter().filter(|&&mark| mark != LaneMark::Gone).map(|&mark| format!("  {} {}", symbol(mark), mark.word()));
+    document.attach(format!("A column is {}.{}", duration(Time(width).seconds()), String::from_iter(legend)));
 }
 
 /// In milliseconds: the finest round width at which the run fits.
@@ -60,7 +57,7 @@ fn mark(lane: &ChartLane, from: Time, to: Time) -> LaneMark {
         _ => (end.min(to) - start.max(from)).0,
     };
     match inside.max_by_key(|&(bar, end)| weight(bar.0, bar.1, end)) {
-        Some((&(start, LaneMark::Deactivated, _), _)) if start < from => LaneMark::Gone,
+        Some((&ChartBar(start, LaneMark::Deactivated, ..), _)) if start < from => LaneMark::Gone,
         found => found.map_or(LaneMark::Gone, |(bar, _)| bar.1),
     }
 }

@@ -1,8 +1,8 @@
 //! Describes in words who holds a resource, and which limits hold it back.
 
 use crate::analysis::explain::Holdings;
-use crate::model::{BlockingLimits, Names, QuotaOwner, ResourceId};
-use crate::text::words::{self, printable};
+use crate::model::{BlockingLimits, FlavorResource, Names, QuotaOwner, ResourceId};
+use crate::text::words;
 
 /// Lists the holders, as in `team-b holds 48 of the 64, 16 of them borrowed (b1 and b2); team-a holds 16 (a1)`. `verb`
 /// is `holds` or `held`. Empty if nobody holds the resource.
@@ -10,7 +10,7 @@ pub fn holdings(names: &Names, held: &Holdings, verb: &str) -> String {
     let shown = |units: f64| amount(names, held.resource, units);
     let mut clauses = Vec::new();
     for team in held.teams.iter().take(words::NAMED) {
-        let mut clause = format!("{} {verb} {}", printable(&names.local_queues[team.queue]), shown(team.amount));
+        let mut clause = format!("{} {verb} {}", names.local_queues[team.queue], shown(team.amount));
         if clauses.is_empty() && held.total >= team.amount {
             clause += &format!(" of the {}", shown(held.total));
         }
@@ -36,12 +36,13 @@ pub fn amount(names: &Names, resource: ResourceId, units: f64) -> String {
 
 /// Names the limits, as in `the borrowingLimit of ClusterQueue a and the lendingLimit of ClusterQueue b`.
 pub fn limits(names: &Names, limits: BlockingLimits) -> String {
-    let owner = |owner| match owner {
-        QuotaOwner::ClusterQueue(id) => format!("ClusterQueue {}", printable(&names.cluster_queues[id])),
-        QuotaOwner::Cohort(id) => format!("Cohort {}", printable(&names.cohorts[id])),
-    };
+    let owner = |owner: QuotaOwner| <[&str; 2]>::from(owner.kind_and_name(names)).join(" ");
     let others = if limits.has_more_lenders { " and of others" } else { "" };
     let borrowing = limits.borrowing.map(|each| format!("the borrowingLimit of {}", owner(each)));
     let lending = limits.lending.map(|each| format!("the lendingLimit of {}{others}", owner(each)));
     borrowing.into_iter().chain(lending).collect::<Vec<_>>().join(" and ")
+}
+
+pub fn quota(names: &Names, key: FlavorResource) -> String {
+    format!("{} of flavor {}", names.resources[key.resource], names.flavors[key.flavor])
 }

@@ -13,11 +13,11 @@ pub struct JunitCase {
     pub outcome: ExpectationOutcome,
     /// The reason for the outcome, on one line.
     pub why: String,
-    pub evidence: String,
+    pub evidence: Vec<String>,
 }
 
 /// A case that was not reached is an error, so that no gate takes it for a pass.
-pub fn write(out: impl Write, suite: &str, cases: &[JunitCase]) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, suite: &str, cases: &[JunitCase]) -> io::Result<()> {
     let suite = allowed(&printable(suite));
     let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
     let [tests, failures, errors] =
@@ -40,18 +40,18 @@ fn allowed(text: &str) -> String {
 
 impl JunitCase {
     /// A case that passes if `faults` is empty.
-    pub fn failing_on(name: &str, faults: &[String]) -> JunitCase {
-        let faults: Vec<_> = faults.iter().map(|fault| printable(fault)).collect();
+    pub fn failing_on(name: &str, faults: impl IntoIterator<Item = String>) -> JunitCase {
+        let faults: Vec<_> = faults.into_iter().map(|fault| printable(&fault)).collect();
         JunitCase {
             name: printable(name),
             outcome: if faults.is_empty() { ExpectationOutcome::Passed } else { ExpectationOutcome::Failed },
             why: faults.first().cloned().unwrap_or_default(),
-            evidence: faults.join("\n"),
+            evidence: faults,
         }
     }
 
     fn write(&self, xml: &mut Writer<impl Write>, suite: &str) -> io::Result<()> {
-        let [name, why, evidence] = [&self.name, &self.why, &self.evidence].map(|text| allowed(text));
+        let [name, why, evidence] = [&self.name, &self.why, &self.evidence.join("\n")].map(|text| allowed(text));
         let case = xml.create_element("testcase").with_attributes([("classname", suite), ("name", &name)]);
         let (tag, kind) = match self.outcome {
             ExpectationOutcome::Passed => return case.write_empty().map(drop),

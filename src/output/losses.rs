@@ -1,9 +1,10 @@
 //! Words which groups lose and by how much, for `compare`, `tune`, `forecast` and `explain --what-if`.
 
-use super::comparison::show_difference;
-use super::units::{show_in, title};
+use super::document::Cell;
+use super::units::{show_difference, show_metric, title};
 use crate::experiment::estimate::{Confidence, Contrast};
 use crate::experiment::{Harm, Loss, Tolerance, WorkloadGroup, WorkloadGroups};
+use crate::model::Metric;
 use crate::text::words;
 
 /// `queue vision`, `size 8 gpu` or `the whole cluster`.
@@ -21,24 +22,23 @@ pub fn growth(contrast: &Contrast) -> Option<String> {
     })
 }
 
-/// The baseline's figure, the variant's, and the difference with its interval.
-pub fn cells(contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> String) -> [String; 3] {
+/// The baseline's figure, the variant's, the difference with its interval, and the growth.
+pub fn cells(contrast: &Contrast, confidence: Confidence, show: &dyn Fn(f64) -> String) -> Vec<Cell> {
     let (baseline, here) = contrast.means().map(|(baseline, by)| (baseline, baseline + by)).unzip();
-    let difference = show_difference(&contrast.difference, confidence, &show);
-    [words::or_dash(baseline, &show), words::or_dash(here, &show), difference]
+    let [baseline, here] = [baseline, here].map(|mean| words::or_dash(mean, show).into());
+    let difference = show_difference(&contrast.difference, confidence, show);
+    vec![baseline, here, difference, growth(contrast).unwrap_or_default().into()]
 }
 
-/// The group, the figure, its three [`cells`] and its growth.
-pub fn row(loss: &Loss, harm: &Harm, roster: &WorkloadGroups) -> impl Iterator<Item = String> + use<> {
-    let cells = cells(&loss.contrast, harm.confidence(loss.group), |value| show_in(loss.metric.unit(), "", value));
-    let names = [who(roster.group(loss.group)), title(loss.metric).into()];
-    names.into_iter().chain(cells).chain([growth(&loss.contrast).unwrap_or_default()])
+/// The [`cells`] of one figure of one group.
+pub fn of_group(harm: &Harm, group: usize, metric: Metric) -> Vec<Cell> {
+    cells(&harm.groups[group][metric], harm.confidence(group), &|value| show_metric(metric, value))
 }
 
 /// `queue vision (mean wait from 5m to 1h5m, ×13)`.
 pub fn phrase(loss: &Loss, roster: &WorkloadGroups) -> String {
     let (baseline, by) = loss.contrast.means().unwrap_or_default();
-    let [from, to] = [baseline, baseline + by].map(|value| show_in(loss.metric.unit(), "", value));
+    let [from, to] = [baseline, baseline + by].map(|value| show_metric(loss.metric, value));
     let growth = growth(&loss.contrast).map(|growth| format!(", {growth}")).unwrap_or_default();
     format!("{} ({} from {from} to {to}{growth})", who(roster.group(loss.group)), title(loss.metric))
 }
@@ -55,8 +55,7 @@ pub fn perhaps_hurt<'a>(harm: &'a Harm, roster: &WorkloadGroups) -> Vec<&'a Loss
 
 /// Lists the first few losses, for a sentence.
 pub fn list(losses: &[&Loss], roster: &WorkloadGroups) -> String {
-    let phrases: Vec<_> = losses.iter().map(|loss| phrase(loss, roster)).collect();
-    words::some_of(phrases.iter().map(String::as_str))
+    words::some_of(losses.iter().map(|loss| phrase(loss, roster)))
 }
 
 /// Lists all the losses, for a cell of a CSV file.

@@ -2,15 +2,16 @@
 //!
 //! A ClusterQueue is a process with counters, and a workload is a thread of it.
 
-use std::collections::HashMap;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analysis::metrics::Measured;
+use crate::analysis::metrics::{Metrics, QueueState};
 use crate::analysis::samples::{LaneMark, NO_QUEUE};
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
+use crate::experiment::RunOutcome;
 use crate::model::{Amount, Event, Id, JobId, Names, Note, Scenario, SinkOptions, Table, Time};
 use crate::text::rows::TimelineCells;
 use crate::write::ResultFile;
@@ -32,6 +33,12 @@ struct TraceEvent<'a> {
     args: Value,
 }
 
+impl<'a> TraceEvent<'a> {
+    fn new(ph: &'a str, name: &'a str, pid: usize) -> Self {
+        TraceEvent { ph, name, pid, ..TraceEvent::default() }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Track {
     /// The process of the ClusterQueue that the workload was submitted to. The track never moves to another.
@@ -41,8 +48,10 @@ struct Track {
 }
 
 /// Keeps the first error for [`PerfettoWriter::finish`], since an observer has no way to return one.
-pub struct PerfettoWriter<'a, W: Write> {
-    out: W,
+pub struct PerfettoWriter<'a> {
+    out: BufWriter<File>,
+    /// Keeps every state of the queues, which the run's own metrics thin out. `None` once the run is over.
+    metrics: Option<Metrics<'a>>,
     outcome: io::Result<()>,
     separator: &'static str,
     names: &'a Names,
@@ -50,38 +59,36 @@ pub struct PerfettoWriter<'a, W: Write> {
     tracks: Table<JobId, Option<Track>>,
 }
 
-impl<'a, W: Write> PerfettoWriter<'a, W> {
+impl<'a> PerfettoWriter<'a> {
     /// `steps` adds the controllers' inner steps.
-    pub fn new(mut out: W, scenario: &'a Scenario, steps: bool) -> Self {
+    pub fn new(file: File, scenario: &'a Scenario, steps: bool) -> Self {
+        let (mut out, metrics) = (BufWriter::new(file), Metrics::new(scenario, scenario.seed).with_every_queue_state());
         let outcome = write!(out, r#"{},"displayTimeUnit":"ms","traceEvents":["#, FILE.mark);
         let (names, tracks) = (&scenario.names, Table::filled(scenario.workloads.len(), || None));
-        let mut writer = PerfettoWriter { out, outcome, separator: "\n", names, steps, tracks };
+        let mut writer = PerfettoWriter { out, metrics: Some(metrics), outcome, separator: "\n", names, steps, tracks };
         for (index, name) in names.cluster_queues.values().map(String::as_str).chain([NO_QUEUE]).enumerate() {
-            writer.put(TraceEvent {
-                ph: "M",
-                name: "process_name",
-                pid: pid(index),
-                args: json!({"name": name}),
-                ..TraceEvent::default()
-            });
+            writer.put(TraceEvent { args: json!({"name": name}), ..TraceEvent::new("M", "process_name", pid(index)) });
         }
         writer
     }
 
-    /// Ends the open slices and writes the counters. `measured` must have every state of the queues.
-    pub fn finish(mut self, measured: &Measured) -> io::Result<()> {
+    /// Ends the open slices and writes the counters.
+    pub fn finish(mut self, run: &RunOutcome) -> io::Result<()> {
         for workload in self.tracks.ids() {
-            self.enter(workload, measured.ending.time, LaneMark::Gone);
+            self.enter(workload, run.measured.ending.time, LaneMark::Gone);
         }
-        self.put_counters(measured);
+        if let Some(metrics) = self.metrics.take() {
+            self.put_counters(&metrics.finish(&run.tracker, run.measured.ending).queue_states);
+        }
         self.outcome?;
-        writeln!(self.out, "\n]}}")
+        writeln!(self.out, "\n]}}")?;
+        self.out.flush()
     }
 
     /// A counter has an entry only where it changes, and none at all if it stays at zero.
-    fn put_counters(&mut self, measured: &Measured) {
-        let mut shown = HashMap::new();
-        for state in &measured.queue_states {
+    fn put_counters(&mut self, states: &[QueueState]) {
+        let mut shown = rustc_hash::FxHashMap::default();
+        for state in states {
             let (pid, [queued, in_backoff, ..]) = (pid(state.queue.index()), state.workloads);
             let backlog =
                 [("queued", queued), ("in backoff", in_backoff)].map(|(level, count)| ("backlog", level, count as f64));
@@ -92,14 +99,8 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
             });
             for (name, level, value) in backlog.into_iter().chain(quota) {
                 if shown.insert((pid, name, level), value).unwrap_or(0.0) != value {
-                    self.put(TraceEvent {
-                        ph: "C",
-                        name,
-                        pid,
-                        ts: micros(state.time),
-                        args: json!({level: value}),
-                        ..TraceEvent::default()
-                    });
+                    let (ts, args) = (micros(state.time), json!({level: value}));
+                    self.put(TraceEvent { ts, args, ..TraceEvent::new("C", name, pid) });
                 }
             }
         }
@@ -111,15 +112,7 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
         self.tracks[workload] = Some(Track { pid, mark: next, since: time });
         if mark != LaneMark::Gone && since < time {
             let (tid, ts) = (self.tid(workload), micros(since));
-            self.put(TraceEvent {
-                ph: "X",
-                name: mark.word(),
-                pid,
-                tid,
-                ts,
-                dur: Some(micros(time) - ts),
-                ..TraceEvent::default()
-            });
+            self.put(TraceEvent { tid, ts, dur: Some(micros(time) - ts), ..TraceEvent::new("X", mark.word(), pid) });
         }
     }
 
@@ -140,38 +133,33 @@ impl<'a, W: Write> PerfettoWriter<'a, W> {
     }
 }
 
-impl<W: Write> Observer for PerfettoWriter<'_, W> {
+impl Observer for PerfettoWriter<'_> {
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
+        if let Some(metrics) = &mut self.metrics {
+            metrics.event(tracker, event, moved);
+        }
         let (workload, tid, row) = (event.workload, self.tid(event.workload), TimelineCells::of(event, self.names));
         let pid = self.tracks[workload].map(|track| track.pid).unwrap_or_else(|| {
             let pid = pid(tracker.setup.cluster_queue_of(workload).map_or(self.names.cluster_queues.len(), Id::index));
             self.tracks[workload] = Some(Track { pid, mark: LaneMark::Gone, since: event.time });
             self.put(TraceEvent {
-                ph: "M",
-                name: "thread_name",
-                pid,
                 tid,
                 args: json!({"name": row.workload}),
-                ..TraceEvent::default()
+                ..TraceEvent::new("M", "thread_name", pid)
             });
             pid
         });
         self.enter(workload, event.time, moved.to.into());
         if self.steps || !event.kind.name().is_step() {
-            let args = if row.details.is_empty() { Value::Null } else { json!({"details": row.details}) };
-            self.put(TraceEvent {
-                ph: "i",
-                name: &row.event,
-                pid,
-                tid,
-                ts: micros(event.time),
-                args,
-                ..TraceEvent::default()
-            });
+            let args = if row.details.is_empty() { Value::Null } else { json!({"details": row.all_details()}) };
+            self.put(TraceEvent { tid, ts: micros(event.time), args, ..TraceEvent::new("i", &row.event, pid) });
         }
     }
 
-    fn note(&mut self, _: &Tracker, time: Time, _: &Note, moved: Option<StageChange>) {
+    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
+        if let Some(metrics) = &mut self.metrics {
+            metrics.note(tracker, time, note, moved);
+        }
         if let Some(moved) = moved {
             self.enter(moved.workload, time, moved.to.into());
         }

@@ -18,7 +18,7 @@ pub fn file_name(expectation: usize) -> String {
 }
 
 /// `document` is the scenario with every path inlined, its workloads in the order of their ids.
-pub fn write(mut out: impl Write, mut document: Value, replay: &ShrunkReplay, expectation: usize) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, mut document: Value, replay: &ShrunkReplay, expectation: usize) -> io::Result<()> {
     let scenario = &replay.scenario;
     let delay = |delay: &Delay| {
         let workload = delay.workload.map(|id| &scenario.names.workloads[id]);

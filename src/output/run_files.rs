@@ -1,11 +1,15 @@
-//! Writes a run's `workloads.csv` and `queues.csv`.
+//! Writes the files of a run that has ended.
 
 use std::io::{self, Write};
 
 use super::csv_buffer::CsvBuffer;
+use super::document::Document;
+use super::report::{self, Report};
+use super::{perfetto, summary, timeline};
 use crate::analysis::metrics::Measured;
+use crate::experiment::{ReportOrigin, RunOutcome};
 use crate::model::{Amount, AsStr, Table, Time, Unit};
-use crate::write::ResultFile;
+use crate::write::{OutDir, ResultFile, WriteError};
 
 pub const WORKLOADS: ResultFile = ResultFile {
     name: "workloads.csv",
@@ -18,7 +22,18 @@ pub const QUEUES: ResultFile = ResultFile {
     mark: "time,cluster_queue,queued,in_backoff,not_ready,running,resource,quota,reserved,ready",
 };
 
-pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
+pub const ALL: &[ResultFile] = &[summary::FILE, timeline::FILE, WORKLOADS, QUEUES, report::FILE, perfetto::FILE];
+
+/// A run with no charts gets only its summary.
+pub fn write_all(out: &mut OutDir, origin: &ReportOrigin, run: &RunOutcome, text: &Document) -> Result<(), WriteError> {
+    out.write(summary::FILE.name, |file| summary::write(file, run, &origin.warnings))?;
+    let Some(samples) = &run.samples else { return Ok(()) };
+    out.write(WORKLOADS.name, |file| write_workloads(file, &run.measured))?;
+    out.write(QUEUES.name, |file| write_queues(file, &run.measured))?;
+    out.write(report::FILE.name, |file| Report::of_run(origin, text, run.measured.scenario.seed, samples).write(file))
+}
+
+fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
     let (scenario, names) = (measured.scenario, &measured.scenario.names);
     let cost = scenario.has_prices().then_some("cost");
     let mut sheet = CsvBuffer::new(out, WORKLOADS.mark.split(',').chain(cost).chain(["delay", "lost"]));
@@ -43,13 +58,13 @@ pub fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<(
             Some(delay) => sheet.span(delay.at(end)),
             None => sheet.empty(),
         };
-        sheet.word(if life.is_lost() { "true" } else { "false" }).end_row();
+        sheet.flag(life.is_lost()).end_row();
     }
     sheet.finish()
 }
 
 /// A row per state and resource that the queue has quota of or uses.
-pub fn write_queues(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
+fn write_queues(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {
     let names = &measured.scenario.names;
     let mut sheet = CsvBuffer::new(out, QUEUES.mark.split(','));
     // A queue that only borrows has neither quota nor use while it waits, and must keep its rows.

@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::csv_buffer::rounded;
 use crate::analysis::metrics::{Figures, GroupMetrics, Measured, PoolBill, Usage};
+use crate::experiment::RunOutcome;
 use crate::model::{AsStr, Metric, OfResource, Release, Unit};
+use crate::text::Prose;
 use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "summary.json", mark: r#""format": "kueue-sim summary""# };
@@ -27,8 +29,12 @@ pub fn release_note(release: Release) -> Option<String> {
 pub const LOWER_BOUNDS_NOTE: &str =
     "A loop was cut short, so the counts of evictions and preemptions are lower bounds.";
 
-/// The summary: the flat keys, then the breakdowns. The caller may add more keys.
-pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> {
+/// Writes the flat keys, then the breakdowns.
+pub fn write(
+    out: &mut dyn Write,
+    RunOutcome { measured, findings, .. }: &RunOutcome,
+    warnings: &[Prose],
+) -> io::Result<()> {
     let (scenario, ending) = (measured.scenario, &measured.ending);
     let mut document = object(json!({"format": "kueue-sim summary", "format_version": FORMAT_VERSION}));
     document.extend(flat(&measured.figures));
@@ -46,14 +52,15 @@ pub fn document(measured: &Measured, warnings: &[String]) -> Map<String, Value> 
         "by_pool": pools(measured),
         "cost_by_queue": Map::from_iter(measured.cost_by_queue().into_iter().map(|(queue, cost)| (queue.to_owned(), money(Some(cost))))),
         "backtest": measured.backtest(),
-        "warnings": warnings,
+        "warnings": Vec::from_iter(warnings.iter().map(Prose::to_string)),
+        "findings": findings,
     })));
-    document
-}
-
-pub fn write(out: &mut dyn Write, document: &Map<String, Value>) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, document)?;
-    writeln!(out)
+    for (stored, finding) in document["findings"].as_array_mut().into_iter().flatten().zip(findings) {
+        for (index, case) in finding.cases.iter().enumerate() {
+            stored["cases"][index]["message"] = case.message.to_string().into();
+        }
+    }
+    writeln!(out, "{:#}", Value::from(document))
 }
 
 fn object(value: Value) -> Map<String, Value> {

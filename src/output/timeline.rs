@@ -16,7 +16,7 @@ pub const FILE: ResultFile = ResultFile {
 };
 
 /// Writes a real cluster's timeline. Like a recording it lacks `borrowing`, so no run mistakes it for its own result.
-pub fn write_real(out: impl Write, rows: &[TimelineRow]) -> io::Result<()> {
+pub fn write_real(out: &mut dyn Write, rows: &[TimelineRow]) -> io::Result<()> {
     const CELLS: [&str; 7] = ["cluster_queue", "flavors", "pods", "requeue_count", "by", "domains", "check"];
     let mut sheet = CsvBuffer::new(out, ["time", "workload", "event", "reason"].into_iter().chain(CELLS));
     for row in rows {
@@ -29,22 +29,18 @@ pub fn write_real(out: impl Write, rows: &[TimelineRow]) -> io::Result<()> {
     sheet.finish()
 }
 
-pub struct TimelineWriter<'a, W: Write> {
-    sheet: CsvBuffer<W>,
+pub struct TimelineWriter<'a> {
+    sheet: CsvBuffer<'a>,
     names: &'a Names,
     steps: bool,
     flavors: FlavorText,
 }
 
-impl<'a, W: Write> TimelineWriter<'a, W> {
+impl<'a> TimelineWriter<'a> {
     /// `steps` adds the controllers' inner steps.
-    pub fn new(out: W, names: &'a Names, steps: bool) -> Self {
-        TimelineWriter {
-            sheet: CsvBuffer::new(out, FILE.mark.split(',').chain(["domains"])),
-            names,
-            steps,
-            flavors: FlavorText::default(),
-        }
+    pub fn new(out: impl Write + 'a, names: &'a Names, steps: bool) -> Self {
+        let sheet = CsvBuffer::new(out, FILE.mark.split(',').chain(["domains"]));
+        TimelineWriter { sheet, names, steps, flavors: FlavorText::default() }
     }
 
     pub fn finish(self) -> io::Result<()> {
@@ -52,7 +48,7 @@ impl<'a, W: Write> TimelineWriter<'a, W> {
     }
 }
 
-impl<W: Write> Sink for TimelineWriter<'_, W> {
+impl Sink for TimelineWriter<'_> {
     fn event(&mut self, event: &Event) {
         let (names, sheet, kind) = (self.names, &mut self.sheet, &event.kind);
         if !self.steps && kind.name().is_step() {
@@ -77,9 +73,7 @@ impl<W: Write> Sink for TimelineWriter<'_, W> {
         };
         match kind {
             EventKind::Evicted { by: Some(by), .. } => sheet.text(&names.workloads[*by]).empty().empty(),
-            EventKind::QuotaReserved(admission) => {
-                sheet.empty().word(if admission.borrowing { "true" } else { "false" }).empty()
-            }
+            EventKind::QuotaReserved(admission) => sheet.empty().flag(admission.borrowing).empty(),
             EventKind::CheckAnswered(check, _) => sheet.empty().empty().text(&names.checks[*check]),
             _ => sheet.empty().empty().empty(),
         };

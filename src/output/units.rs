@@ -1,6 +1,8 @@
 //! Names figures, and formats their values with units.
 
-use crate::model::{AsStr, Figure, FigureKind, Metric, Unit};
+use super::document::Cell;
+use crate::experiment::estimate::{Confidence, Estimate};
+use crate::model::{AsStr, Figure, FigureKind, Metric, OfResource, Unit};
 use crate::text::words;
 
 /// Formats a value in its unit. `resource` is used only for an amount of resource time.
@@ -12,6 +14,10 @@ pub fn show_in(unit: Unit, resource: &str, value: f64) -> String {
         Unit::Money => words::money(value),
         Unit::Count => words::number(value),
     }
+}
+
+pub fn show_metric(metric: Metric, value: f64) -> String {
+    show_in(metric.unit(), "", value)
 }
 
 /// The metric's name in tables and sentences.
@@ -31,6 +37,38 @@ pub fn title(metric: Metric) -> &'static str {
         Metric::CostIdle => "idle cost",
         other => other.word(),
     }
+}
+
+pub fn resource_title(figure: OfResource) -> &'static str {
+    match figure {
+        OfResource::UtilizationArrivals => "utilization",
+        OfResource::HeldNotReady => "quota wasted",
+        OfResource::HeldInTail => "in stalled tail",
+        other => other.word(),
+    }
+}
+
+/// A figure as the user names it.
+impl From<&Figure> for Cell {
+    fn from(figure: &Figure) -> Cell {
+        let term = match figure.kind {
+            FigureKind::Flat(metric) => metric.word(),
+            FigureKind::Resource(figure, _) => figure.word(),
+        };
+        Cell { text: figure.to_string(), term: Some(term) }
+    }
+}
+
+/// Formats a difference and its margin, as in `+4m10s ±35s`. A unit that both share is written once.
+pub fn show_difference(difference: &Estimate, confidence: Confidence, show: &dyn Fn(f64) -> String) -> Cell {
+    let Some(mean) = difference.mean() else { return "-".into() };
+    if difference.is_nothing() {
+        return "0".into();
+    }
+    let shown = format!("{}{}", if mean > 0.0 { "+" } else { "" }, show(mean));
+    let Some(margin) = confidence.margin(difference).filter(|&by| by > 0.0).map(show) else { return shown.into() };
+    let unit = margin.find(' ').map_or("", |gap| &margin[gap..]);
+    Cell { text: format!("{} ±{margin}", shown.strip_suffix(unit).unwrap_or(&shown)), term: Some("±") }
 }
 
 /// `main` is the main resource.

@@ -1,18 +1,20 @@
 //! Words the changes that would start a job sooner, for `explain --what-if`.
 
+use super::document::{Block, Document, Topic};
 use super::explanation::rounded;
 use super::losses;
 use crate::experiment::CommandLine;
 use crate::experiment::what_if::{Edit, NOW, WhatIf, WhatIfAdvice, quantity};
 use crate::model::{AsStr, Duration, JobId, SharedSort, Time};
+use crate::text::Prose;
 use crate::text::words;
 
-pub fn what_if(answer: &WhatIf) -> String {
-    let mut paragraphs = vec![heading(answer)];
+/// Adds the changes to an explanation.
+pub fn what_if(document: &mut Document, answer: &WhatIf) {
+    document.add(Topic::Changes, heading(answer));
     for (number, advice) in (1..).zip(&answer.advice) {
         let changes: Vec<_> = advice.edits.iter().map(|edit| change(answer, edit)).collect();
-        let mut lines =
-            vec![format!("{number}. {}: {}.", who(&advice.edits), changes.join("; and ")), gain(answer, advice)];
+        let mut lines = vec![format!("{}: {}.", who(&advice.edits), changes.join("; and ")), gain(answer, advice)];
         let names = |ids: &[JobId]| words::some_of(ids.iter().map(|&id| &answer.question.scenario.names.workloads[id]));
         if !advice.evicts.is_empty() {
             lines.push(format!("It evicts {}.", names(&advice.evicts)));
@@ -22,14 +24,14 @@ pub fn what_if(answer: &WhatIf) -> String {
         }
         lines.push(losses::sentences(&advice.harm, &answer.roster, answer.question.tolerance));
         lines.push(CommandLine::default().options("--set", &advice.flags).to_string());
-        paragraphs.push(lines.iter().map(|line| words::printable(line)).collect::<Vec<_>>().join("\n   "));
+        let item = (format!("{number}. "), lines.into_iter().map(Prose::from).collect());
+        document.add(Topic::Changes, Block::List(vec![item]));
     }
-    paragraphs.join("\n\n")
 }
 
-fn heading(answer: &WhatIf) -> String {
+fn heading(answer: &WhatIf) -> Vec<String> {
     let has_started = answer.starts[0] != Time::NEVER;
-    match (answer.question.plan.is_some(), answer.waits, answer.advice.is_empty()) {
+    vec![match (answer.question.plan.is_some(), answer.waits, answer.advice.is_empty()) {
         (false, false, _) if has_started => "It did not wait for quota or nodes, so there is nothing to change.".into(),
         (false, false, _) => "It was never submitted, so there is nothing to change.".into(),
         (false, true, true) => "No change that was tried would have started it sooner.".into(),
@@ -40,12 +42,13 @@ fn heading(answer: &WhatIf) -> String {
             format!("As things stand its pods should have nodes within {NOW}, so there is nothing to change.")
         }
         (true, true, true) => "No change that was tried would start it now.".into(),
-        (true, true, false) => format!(
-            "Each of these changes should start it now: in a simulation its pods have nodes within {NOW}, though no \
-             other job finishes.\nThe gain and the harm are estimates, from {}.",
-            words::counted(answer.starts.len(), "future")
-        ),
-    }
+        (true, true, false) => {
+            let futures = words::counted(answer.starts.len(), "future");
+            let now = format!("in a simulation its pods have nodes within {NOW}, though no other job finishes");
+            let estimates = format!("The gain and the harm are estimates, from {futures}.");
+            return vec![format!("Each of these changes should start it now: {now}."), estimates];
+        }
+    }]
 }
 
 fn who(edits: &[Edit]) -> &'static str {

@@ -2,5 +2,9 @@
 
 pub mod cell;
 pub mod placement;
+mod prose;
 pub mod rows;
 pub mod words;
+
+pub(crate) use prose::prose;
+pub use prose::{Prose, Span};

@@ -8,8 +8,10 @@ pub struct TimelineCells {
     pub time: Time,
     pub workload: String,
     pub event: String,
-    /// The filled cells of [`DETAILS`], in words.
+    /// The filled cells of [`DETAILS`] in words, but for `by`.
     pub details: String,
+    /// The preemptor, if any.
+    pub by: String,
 }
 
 /// The columns that say more about an event, each with the word that goes before its value.
@@ -25,9 +27,10 @@ pub const DETAILS: [(&str, &str); 7] = [
 
 impl TimelineCells {
     pub fn new(time: Time, workload: &str, event: &str, cells: [&str; DETAILS.len()]) -> TimelineCells {
-        let filled = DETAILS.iter().zip(cells).filter(|(_, cell)| !cell.is_empty());
+        let filled = DETAILS.iter().zip(cells).filter(|((column, _), cell)| !cell.is_empty() && *column != "by");
         let details = filled.map(|((_, word), cell)| format!("{word}{cell}")).collect::<Vec<_>>().join(", ");
-        TimelineCells { time, workload: workload.into(), event: event.into(), details }
+        let [.., by, _] = cells;
+        TimelineCells { time, workload: workload.into(), event: event.into(), details, by: by.into() }
     }
 
     pub fn of(event: &Event, names: &Names) -> TimelineCells {
@@ -55,12 +58,17 @@ impl TimelineCells {
 
     /// Whether two rows are equal except for their times.
     pub fn is_like(&self, other: &TimelineCells) -> bool {
-        (&self.workload, &self.event, &self.details) == (&other.workload, &other.event, &other.details)
+        [&self.workload, &self.event, &self.details, &self.by]
+            == [&other.workload, &other.event, &other.details, &other.by]
     }
 
     /// The event and its details: `Evicted (PodsReadyTimeout, count 1)`.
     pub fn what(&self) -> String {
-        if self.details.is_empty() { self.event.clone() } else { format!("{} ({})", self.event, self.details) }
+        if self.details.is_empty() { self.event.clone() } else { format!("{} ({})", self.event, self.all_details()) }
+    }
+
+    pub fn all_details(&self) -> String {
+        if self.by.is_empty() { self.details.clone() } else { format!("{}, by {}", self.details, self.by) }
     }
 }
 

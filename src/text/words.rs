@@ -89,16 +89,12 @@ pub fn resource_time(resource: &str, unit_seconds: f64) -> String {
 }
 
 /// `a`, `a and b`, `a, b, c, d, e and 12 more`.
-pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let mut names = names.into_iter();
-    let mut shown: Vec<String> = names.by_ref().take(NAMED).map(printable).collect();
-    if let more @ 1.. = names.count() {
-        shown.push(format!("{} more", count(more as u64)));
-    }
-    match shown.pop() {
-        Some(last) if !shown.is_empty() => format!("{} and {last}", shown.join(", ")),
-        last => last.unwrap_or_default(),
-    }
+pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    super::Prose::some_of(names, |name| printable(name.as_ref()).into()).to_string()
+}
+
+pub fn is_or_are(count: usize) -> &'static str {
+    if count == 1 { "is" } else { "are" }
 }
 
 /// Why a run could not go on, and what to do about it.

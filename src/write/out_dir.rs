@@ -101,9 +101,21 @@ impl<'a> OutDir<'a> {
         name: &str,
         write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
     ) -> Result<T, WriteError> {
-        debug_assert!(self.family.iter().any(|file| file.is_named(name)), "{name} is not in the family");
         self.check(name)?;
-        let value = self.staging.fill(name, write).map_err(|error| WriteError::io(self.path(name), error))?;
+        let written = self.staging.fill(name, write);
+        self.finish(name, written)
+    }
+
+    /// Opens a file that is written while others are. It is a result only after [`Self::finish`].
+    pub fn create(&self, name: &str) -> Result<File, WriteError> {
+        self.check(name)?;
+        self.staging.create(name).map_err(|error| WriteError::io(self.path(name), error))
+    }
+
+    /// Counts the file among the results, if it was written without error.
+    pub fn finish<T>(&mut self, name: &str, written: io::Result<T>) -> Result<T, WriteError> {
+        debug_assert!(self.family.iter().any(|file| file.is_named(name)), "{name} is not in the family");
+        let value = written.map_err(|error| WriteError::io(self.path(name), error))?;
         self.written.push(name.to_owned());
         Ok(value)
     }

@@ -53,7 +53,11 @@ impl Staging {
     }
 
     pub fn fill<T>(&self, name: &str, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> io::Result<T> {
-        super::buffered(self.uninterrupted(|| File::create(self.path().join(name)))?, write)
+        super::buffered(self.create(name)?, write)
+    }
+
+    pub fn create(&self, name: &str) -> io::Result<File> {
+        self.uninterrupted(|| File::create(self.path().join(name)))
     }
 
     /// A signal that comes meanwhile waits until `work` is done.

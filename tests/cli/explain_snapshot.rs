@@ -54,3 +54,20 @@ fn a_job_is_found_by_its_own_name_and_a_typo_gets_the_nearest() {
     full_queue().run("explain s.yaml nxt").exits(2).complains("did you mean `next`?");
     full_queue().run("explain s.yaml --queue man").exits(2).complains("`main`");
 }
+
+#[test]
+fn only_holders_of_nodes_that_the_job_could_use_are_named() {
+    let sandbox = crate::support::over_queues(
+        "one-flavor",
+        "nodes:
+  - {name: east, count: 1, allocatable: {nvidia.com/gpu: 8}, labels: {zone: east}}
+  - {name: west, count: 1, allocatable: {nvidia.com/gpu: 8}, labels: {zone: west}}
+defaults: {requests: {nvidia.com/gpu: 8}, runtime: 1h}
+workloads:
+  - {name: in-east, nodeSelector: {zone: east}}
+  - {name: in-west, nodeSelector: {zone: west}}
+  - {name: next, submit: 1m, nodeSelector: {zone: east}}",
+    );
+    let output = sandbox.run("explain s.yaml next --now 2m --seeds 3").exits(0).prints("holds 8 (in-east).");
+    assert!(!output.stdout.contains("in-west"), "{}", output.stdout);
+}

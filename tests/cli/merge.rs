@@ -60,3 +60,28 @@ fn a_damaged_shard_is_refused() {
 fn shards_are_counted_from_zero() {
     flaky_backlog().run("compare s.yaml --shard 2/2").exits(2).complains("counted from 0");
 }
+
+#[test]
+fn the_fingerprint_is_the_one_that_the_manual_lays_down() {
+    let sandbox = flaky_backlog();
+    sandbox.write("s.yaml", "{workloads: [{name: a, requests: {cpu: 1}, runtime: 1m}]}");
+    shard(&sandbox, "0/2", "--vary timeout=1m --set blockAdmission=true --out a");
+    let sum = |text: &str| {
+        let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+    };
+    let flags =
+        r#"[[],[],null,["blockAdmission=true"],[],null],["baseline","timeout=1m"],[0,2],[false,false,"10%,1m",[]]"#;
+    let fingerprint = sum(&format!(r#"[["{}"],{flags}]"#, sum(&sandbox.read("s.yaml"))));
+    assert!(sandbox.read("a/shard-0-of-2.jsonl").contains(&fingerprint));
+}
+
+#[test]
+fn shards_of_two_versions_merge_with_a_warning() {
+    let sandbox = flaky_backlog();
+    shard(&sandbox, "0/2", "--out a");
+    shard(&sandbox, "1/2", "--out a");
+    let (path, version) = ("a/shard-1-of-2.jsonl", format!(r#""version":"{}""#, env!("CARGO_PKG_VERSION")));
+    sandbox.write(path, sandbox.read(path).replacen(&version, r#""version":"99.0.0""#, 1));
+    sandbox.run("merge a --out merged").exits(0).complains("and 99.0.0, which may simulate differently");
+}

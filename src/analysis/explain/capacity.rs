@@ -1,6 +1,6 @@
 //! Tracks whether a workload that holds quota waits for a ProvisioningRequest, for its retry, or for nodes to boot.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::Cause;
 use crate::analysis::stage::Stage;
@@ -8,7 +8,7 @@ use crate::model::{CheckId, EventKind, RequestState, Time};
 
 #[derive(Default)]
 pub struct CapacityRequests {
-    unanswered: BTreeSet<CheckId>,
+    unanswered: FxHashSet<CheckId>,
     has_failed: bool,
     /// When the nodes that the workload waits for finish booting.
     pub booted_at: Time,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::meter::{MeterReading, WaitMeter};
 use super::{Cause, Holdings};
 use crate::analysis::setup::Setup;
@@ -12,7 +14,7 @@ pub struct Holders {
     /// The workload that is being explained.
     waiter: JobId,
     /// Every reservation, in any queue.
-    admissions: BTreeMap<JobId, Arc<Admission>>,
+    admissions: FxHashMap<JobId, Arc<Admission>>,
     /// An account is opened when the waiter first waits for that cause.
     accounts: BTreeMap<Cause, QuotaAccount>,
 }
@@ -21,7 +23,7 @@ pub struct Holders {
 struct QuotaAccount {
     key: FlavorResource,
     jobs: WaitMeter<(JobId, ClusterQueueId)>,
-    used: BTreeMap<ClusterQueueId, Amount>,
+    used: FxHashMap<ClusterQueueId, Amount>,
     borrowed: WaitMeter<ClusterQueueId>,
     total: WaitMeter<()>,
     /// The cohort tree's nominal quota minus its usage.
@@ -33,7 +35,7 @@ pub type ReservationChange = [Option<Arc<Admission>>; 2];
 
 impl Holders {
     pub fn new(waiter: JobId) -> Holders {
-        Holders { waiter, admissions: BTreeMap::new(), accounts: BTreeMap::new() }
+        Holders { waiter, admissions: FxHashMap::default(), accounts: BTreeMap::new() }
     }
 
     pub fn waited(&mut self, setup: &Setup, cause: Cause, span: Duration) {
@@ -61,18 +63,23 @@ impl Holders {
             }
             _ => return [None, None],
         };
+        [self.set(setup, holder, after.as_ref()), after]
+    }
+
+    /// Gives the holder another reservation, or none. Returns the one that it had.
+    pub fn set(&mut self, setup: &Setup, holder: JobId, after: Option<&Arc<Admission>>) -> Option<Arc<Admission>> {
         let before = self.admissions.remove(&holder);
-        for (admission, sign) in [(&before, -1), (&after, 1)] {
-            if let Some(admission) = admission.as_ref().filter(|each| self.shares(setup, each)) {
+        for (admission, sign) in [(before.as_ref(), -1), (after, 1)] {
+            if let Some(admission) = admission.filter(|each| self.shares(setup, each)) {
                 for account in self.accounts.values_mut() {
                     account.count(setup, holder, admission, sign);
                 }
             }
         }
-        if let Some(admission) = &after {
+        if let Some(admission) = after {
             self.admissions.insert(holder, admission.clone());
         }
-        [before, after]
+        before
     }
 
     /// Whether the admission is in the waiter's cohort tree.
@@ -93,9 +100,9 @@ impl Holders {
         let resource = account.key.resource;
         let jobs = account.jobs.read(reading, resource);
         let jobs: Vec<_> = jobs.into_iter().map(|((job, queue), amount)| (job, queue, amount)).collect();
-        let borrowed = account.borrowed.read(reading, resource);
-        let total = account.total.read(reading, resource).into_values().sum();
-        Some(Holdings::new(setup.scenario, resource, total, &jobs, |queue, _| *borrowed.get(&queue).unwrap_or(&0.0)))
+        let borrowed = FxHashMap::from_iter(account.borrowed.read(reading, resource));
+        let total = account.total.read(reading, resource).iter().map(|(_, total)| total).sum();
+        Some(Holdings::new(setup.scenario, resource, total, &jobs, |queue| *borrowed.get(&queue).unwrap_or(&0.0)))
     }
 
     fn account(&mut self, setup: &Setup, cause: Cause) -> Option<&mut QuotaAccount> {

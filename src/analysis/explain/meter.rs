@@ -1,14 +1,16 @@
 //! Averages amounts over the time that a workload waits.
 
-use std::collections::BTreeMap;
+use std::hash::Hash;
 
-use crate::model::{Amount, Duration, ResourceId};
+use rustc_hash::FxHashMap;
+
+use crate::model::{Amount, Duration, ResourceId, SharedSort};
 
 /// A time-weighted mean for each key. The clock, `waited`, runs only while the workload waits. An amount's weight is
 /// the difference of two readings of that clock, so adding waiting time need not visit the rows.
 pub struct WaitMeter<K> {
     pub waited: Duration,
-    rows: BTreeMap<K, MeterRow>,
+    rows: FxHashMap<K, MeterRow>,
 }
 
 #[derive(Default)]
@@ -29,11 +31,11 @@ pub enum MeterReading {
 
 impl<K> Default for WaitMeter<K> {
     fn default() -> Self {
-        WaitMeter { waited: Duration::ZERO, rows: BTreeMap::new() }
+        WaitMeter { waited: Duration::ZERO, rows: FxHashMap::default() }
     }
 }
 
-impl<K: Ord + Copy> WaitMeter<K> {
+impl<K: Ord + Hash + Copy> WaitMeter<K> {
     pub fn get(&self, key: K) -> Amount {
         self.rows.get(&key).map_or(Amount::ZERO, |row| row.amount)
     }
@@ -51,14 +53,17 @@ impl<K: Ord + Copy> WaitMeter<K> {
         self.set(key, self.get(key) + amount);
     }
 
-    /// Each key's mean or latest amount, in the resource's own unit.
-    pub fn read(&self, reading: MeterReading, resource: ResourceId) -> BTreeMap<K, f64> {
+    /// Each key's mean or latest amount, in the resource's own unit, sorted by key.
+    pub fn read(&self, reading: MeterReading, resource: ResourceId) -> Vec<(K, f64)> {
         let value = |row: &MeterRow| match reading {
             MeterReading::Mean if self.waited > Duration::ZERO => {
                 (row.sum + row.amount.0 as f64 * (self.waited - row.reading).seconds()) / self.waited.seconds()
             }
             _ => row.amount.0 as f64,
         };
-        self.rows.iter().map(|(&key, row)| (key, value(row) * Amount(1).units(resource))).collect()
+        let mut rows =
+            Vec::from_iter(self.rows.iter().map(|(&key, row)| (key, value(row) * Amount(1).units(resource))));
+        rows.shared_sort_by_key(|&(key, _)| key);
+        rows
     }
 }

@@ -13,12 +13,14 @@ mod verdicts;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use self::capacity::CapacityRequests;
 pub use self::cause::{BlamedCause, Cause};
-use self::holders::Holders;
+pub use self::holders::Holders;
 pub use self::holdings::Holdings;
-use self::meter::MeterReading;
-use self::node_holders::{NodeClaim, NodeHolders};
+pub use self::meter::MeterReading;
+pub use self::node_holders::NodeHolders;
 use self::verdicts::SchedulerVerdicts;
 pub use self::verdicts::own_charge;
 use super::stage::Stage;
@@ -41,8 +43,6 @@ pub struct Explanation {
     pub unfinished: Option<Cause>,
     /// The wait that the workload is left in, if the run ended because nothing more could happen.
     pub endless: Option<EndlessWait>,
-    /// The workloads that the scheduler's order put before this workload, by reason, earliest first.
-    pub overtaken: BTreeMap<Precedence, Vec<JobId>>,
 }
 
 #[derive(Debug)]
@@ -64,7 +64,7 @@ pub enum StoryStep {
     PrioritySet(i32),
     Overtaken(JobId, Precedence),
     /// The simulator paused the workload's endless retries. See `Note::RetryLoop`.
-    Rested,
+    LoopPaused,
     Request(CheckId, RequestState),
     /// An unbroken period with one cause.
     Stretch(CauseTime),
@@ -86,7 +86,7 @@ pub struct CauseTime {
 #[derive(Default)]
 struct CauseTally {
     span: Duration,
-    blamed: BTreeMap<JobId, Duration>,
+    blamed: FxHashMap<JobId, Duration>,
     most_room: u32,
 }
 
@@ -99,20 +99,11 @@ impl CauseTally {
     }
 
     fn into_part(self, cause: Cause) -> CauseTime {
-        CauseTime {
-            cause,
-            span: self.span,
-            blamed: heaviest_first(self.blamed),
-            most_room: self.most_room,
-            holdings: None,
-        }
+        let mut blamed = Vec::from_iter(self.blamed);
+        blamed.shared_sort_by_key(|&(workload, span)| (Reverse(span), workload));
+        let blamed = blamed.into_iter().map(|(workload, _)| workload).collect();
+        CauseTime { cause, span: self.span, blamed, most_room: self.most_room, holdings: None }
     }
-}
-
-fn heaviest_first<Weight: Ord + Copy>(weights: BTreeMap<JobId, Weight>) -> Vec<JobId> {
-    let mut weights: Vec<_> = weights.into_iter().collect();
-    weights.shared_sort_by_key(|&(_, weight)| Reverse(weight));
-    weights.into_iter().map(|(workload, _)| workload).collect()
 }
 
 /// Builds a workload's `Explanation` during a run. The work per event is bounded, however long the workload waits.
@@ -131,7 +122,7 @@ pub struct Explainer {
     preemptor: Option<JobId>,
     /// Whether an admission check answered Retry. The check's delay outlasts an eviction for another reason, and then
     /// no event marks the end of the delay.
-    told_to_retry: bool,
+    check_says_retry: bool,
     verdicts: SchedulerVerdicts,
     holders: Holders,
     node_holders: NodeHolders,
@@ -141,7 +132,7 @@ pub struct Explainer {
     /// for more than Kueue's reaction times and rate limit.
     just_overtaken: Vec<(JobId, Precedence)>,
     /// The overtaking workloads that are already in the story. Each is listed once.
-    overtakers: BTreeSet<JobId>,
+    overtakers: FxHashSet<JobId>,
     capacity: CapacityRequests,
     totals: BTreeMap<Cause, CauseTally>,
     /// The current unbroken period with one cause: its start, its cause and its tally.
@@ -160,13 +151,13 @@ impl Explainer {
             scheduler_waits_until: Time::ZERO,
             requests: 0,
             preemptor: None,
-            told_to_retry: false,
+            check_says_retry: false,
             verdicts: SchedulerVerdicts::new(workload),
             holders: Holders::new(workload),
             node_holders: NodeHolders::new(workload),
             stockout_ends: BTreeSet::new(),
             just_overtaken: Vec::new(),
-            overtakers: BTreeSet::new(),
+            overtakers: FxHashSet::default(),
             capacity: CapacityRequests::default(),
             totals: BTreeMap::new(),
             stretch: None,
@@ -195,18 +186,13 @@ impl Explainer {
                 part.holdings = self.holdings(tracker, part.cause, MeterReading::Mean);
             }
         }
-        let mut overtaken = BTreeMap::<_, Vec<_>>::new();
-        for (_, moment) in &self.story {
-            if let StoryStep::Overtaken(by, reason) = *moment {
-                overtaken.entry(reason).or_default().push(by);
-            }
-        }
+
         let (workload, unfinished) = (self.workload, last.map(|(cause, _)| cause));
-        Explanation { workload, submit, end: self.clock, story: self.story, parts, unfinished, endless, overtaken }
+        Explanation { workload, submit, end: self.clock, story: self.story, parts, unfinished, endless }
     }
 
     fn longest_stretch(&self, cause: Cause) -> Duration {
-        let span = |(_, moment): &(Time, StoryStep)| match moment {
+        let span = |(_, step): &(Time, StoryStep)| match step {
             StoryStep::Stretch(part) if part.cause == cause => part.span,
             _ => Duration::ZERO,
         };
@@ -224,7 +210,9 @@ impl Explainer {
 
     fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: MeterReading) -> Option<Holdings> {
         let of_quota = self.holders.holdings(&tracker.setup, cause, reading);
-        of_quota.or_else(|| self.node_holders.holdings(tracker, cause, reading)).filter(|held| !held.teams.is_empty())
+        of_quota
+            .or_else(|| self.node_holders.holdings(&tracker.setup, tracker.admission(self.workload), cause, reading))
+            .filter(|held| !held.teams.is_empty())
     }
 
     /// Charges the time up to `time` to the state that has held until then.
@@ -245,7 +233,7 @@ impl Explainer {
         if !matches!(cause, Cause::ControlPlane | Cause::RateLimit) {
             for (by, reason) in std::mem::take(&mut self.just_overtaken) {
                 if self.overtakers.insert(by) {
-                    self.tell(self.clock, StoryStep::Overtaken(by, reason));
+                    self.add_step(self.clock, StoryStep::Overtaken(by, reason));
                 }
             }
         }
@@ -258,15 +246,15 @@ impl Explainer {
             tally.most_room = tally.most_room.max(room);
         }
         self.holders.waited(&tracker.setup, cause, span);
-        self.node_holders.waited(tracker, cause, span);
+        self.node_holders.waited(&tracker.setup, tracker.admission(self.workload), cause, span);
         self.clock = time;
     }
 
     /// Takes back all that was charged after `end`.
     fn rewind(&mut self, end: Time) {
         self.clock = self.clock.min(end);
-        for (since, moment) in &mut self.story {
-            if let StoryStep::Stretch(part) = moment {
+        for (since, step) in &mut self.story {
+            if let StoryStep::Stretch(part) = step {
                 let kept = part.span.min(end - *since).max(Duration::ZERO);
                 let total = self.totals.entry(part.cause).or_default();
                 (total.span, part.span) = (total.span - (part.span - kept), kept);
@@ -321,7 +309,7 @@ impl Explainer {
             {
                 (Cause::Quota(key), None)
             }
-            (Cause::ControlPlane, _) if self.told_to_retry => (Cause::Checks, None),
+            (Cause::ControlPlane, _) if self.check_says_retry => (Cause::Checks, None),
             (Cause::ControlPlane, _) if self.clock < self.scheduler_waits_until => (Cause::RateLimit, None),
             charge => charge,
         }
@@ -337,11 +325,11 @@ impl Explainer {
         match event.kind {
             EventKind::Finished(_) | EventKind::Deleted => self.over = true,
             EventKind::Evicted { by, .. } => self.preemptor = by,
-            EventKind::CheckAnswered(_, CheckState::Retry) => self.told_to_retry = true,
+            EventKind::CheckAnswered(_, CheckState::Retry) => self.check_says_retry = true,
             EventKind::QuotaReserved(_)
             | EventKind::Deactivated { .. }
             | EventKind::Requeued(Requeue::BackoffFinished) => {
-                (self.preemptor, self.told_to_retry) = (None, false);
+                (self.preemptor, self.check_says_retry) = (None, false);
             }
             _ => {}
         }
@@ -351,13 +339,13 @@ impl Explainer {
         if to == Stage::Queued && from != Stage::Queued {
             self.verdicts.joined_queue();
         }
-        self.tell(event.time, StoryStep::Event(event.kind.clone()));
+        self.add_step(event.time, StoryStep::Event(event.kind.clone()));
     }
 
     /// Adds a step to the story, and ends the current stretch.
-    fn tell(&mut self, time: Time, moment: StoryStep) {
+    fn add_step(&mut self, time: Time, step: StoryStep) {
         self.close_stretch();
-        self.story.push((time, moment));
+        self.story.push((time, step));
     }
 
     fn lose_work(&mut self, time: Time, lost: Duration) {
@@ -367,7 +355,7 @@ impl Explainer {
         *running = *running - lost;
         self.totals.entry(Cause::WorkLost).or_default().add(lost, None);
         if lost > Duration::ZERO {
-            self.tell(time, StoryStep::WorkLost(lost));
+            self.add_step(time, StoryStep::WorkLost(lost));
         }
     }
 }
@@ -410,14 +398,11 @@ impl Observer for Explainer {
                 Action::SetPriority { workload, priority }
                     if workload == self.workload && tracker.stage(workload) != Stage::Absent =>
                 {
-                    self.tell(time, StoryStep::PrioritySet(priority));
+                    self.add_step(time, StoryStep::PrioritySet(priority));
                 }
                 _ => {}
             },
-            Note::NodeHeld { workload, set, node, is_assigned, pods } => {
-                let claim = if is_assigned { NodeClaim::AssignedPod } else { NodeClaim::OtherPod };
-                self.node_holders.count(tracker.setup.scenario, (workload, set, node, claim), pods.into());
-            }
+            Note::NodeHeld { .. } => self.node_holders.note(tracker.setup.scenario, note),
             Note::Overtaken { workload, by, reason } if workload == self.workload => {
                 self.just_overtaken.push((by, reason));
             }
@@ -425,12 +410,12 @@ impl Observer for Explainer {
             Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
             Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
             Note::PodsFailed { workload, pods, retry_at } if workload == self.workload => {
-                self.tell(time, StoryStep::PodsFailed(pods, retry_at))
+                self.add_step(time, StoryStep::PodsFailed(pods, retry_at))
             }
             Note::PodPreempted { workload, by } if workload == self.workload => {
-                self.tell(time, StoryStep::PodPreempted(by))
+                self.add_step(time, StoryStep::PodPreempted(by))
             }
-            Note::RetryLoop { workload, .. } if workload == self.workload => self.tell(time, StoryStep::Rested),
+            Note::RetryLoop { workload, .. } if workload == self.workload => self.add_step(time, StoryStep::LoopPaused),
             Note::WorkLost { workload, lost } if workload == self.workload => self.lose_work(time, lost),
             Note::Booting { workload, until } if workload == self.workload => self.capacity.booted_at = until,
             Note::Placed { workload, placed, pods } if workload == self.workload && placed == pods => {
@@ -438,7 +423,7 @@ impl Observer for Explainer {
             }
             Note::Request { workload, check, state } if workload == self.workload => {
                 self.capacity.request(check, state);
-                self.tell(time, StoryStep::Request(check, state));
+                self.add_step(time, StoryStep::Request(check, state));
             }
             _ => self.verdicts.note(&tracker.setup, note),
         }

@@ -1,20 +1,22 @@
 //! Tracks who held the nodes that a workload waited for.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::meter::{MeterReading, WaitMeter};
 use super::{Cause, Holdings};
 use crate::analysis::setup::Setup;
-use crate::analysis::tracker::Tracker;
 use crate::cluster::NodeSet;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, Duration, FlavorId, JobId, NodeId, PodSet, PoolId, ResourceId, Scenario, Table,
-    TopologyFailure,
+    Admission, Amount, ClusterQueueId, Duration, FlavorId, JobId, NodeId, Note, PodSet, PoolId, ResourceId, Scenario,
+    Table, TopologyFailure,
 };
 
 /// How a workload holds a node. Kueue and kube-scheduler count different claims.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum NodeClaim {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum NodeClaim {
     /// A topology assignment. Kueue counts the assignment whether or not its pods are on the node.
     Assignment,
     /// A pod that was placed by a topology assignment. Only kube-scheduler counts the pod itself.
@@ -24,7 +26,7 @@ pub enum NodeClaim {
 }
 
 /// A workload, the index of its pod set, a node, and how the workload holds that node.
-pub type NodeHolder = (JobId, usize, NodeId, NodeClaim);
+type NodeHolder = (JobId, usize, NodeId, NodeClaim);
 
 /// Pod sets of the waiter, by index, each with its flavors.
 type Wanted = Vec<(usize, Vec<FlavorId>)>;
@@ -32,7 +34,7 @@ type Wanted = Vec<(usize, Vec<FlavorId>)>;
 pub struct NodeHolders {
     /// The workload that is being explained.
     waiter: JobId,
-    pods: BTreeMap<NodeHolder, i64>,
+    pods: FxHashMap<NodeHolder, i64>,
     /// An account is opened when the waiter first waits for that cause with those pod sets and flavors.
     accounts: BTreeMap<(Cause, Wanted), NodeAccount>,
 }
@@ -49,11 +51,18 @@ struct NodeAccount {
 
 impl NodeHolders {
     pub fn new(waiter: JobId) -> NodeHolders {
-        NodeHolders { waiter, pods: BTreeMap::new(), accounts: BTreeMap::new() }
+        NodeHolders { waiter, pods: FxHashMap::default(), accounts: BTreeMap::new() }
+    }
+
+    pub fn note(&mut self, scenario: &Scenario, note: &Note) {
+        if let Note::NodeHeld { workload, set, node, is_assigned, pods } = *note {
+            let claim = if is_assigned { NodeClaim::AssignedPod } else { NodeClaim::OtherPod };
+            self.count(scenario, (workload, set, node, claim), pods.into());
+        }
     }
 
     /// Records that `pods` pods take the node, or leave the node if `pods` is negative.
-    pub fn count(&mut self, scenario: &Scenario, node_holder: NodeHolder, pods: i64) {
+    fn count(&mut self, scenario: &Scenario, node_holder: NodeHolder, pods: i64) {
         if node_holder.0 == self.waiter {
             return;
         }
@@ -80,8 +89,9 @@ impl NodeHolders {
         }
     }
 
-    pub fn waited(&mut self, tracker: &Tracker, cause: Cause, span: Duration) {
-        if let Some(account) = self.account(tracker, cause) {
+    /// `own` is the waiter's admission, if it has one.
+    pub fn waited(&mut self, setup: &Setup, own: Option<&Arc<Admission>>, cause: Cause, span: Duration) {
+        if let Some(account) = self.account(setup, own, cause) {
             account.waited += span;
             for meter in account.meters.values_mut() {
                 meter.waited += span;
@@ -91,10 +101,16 @@ impl NodeHolders {
 
     /// Who holds the scarcest resource, on the nodes that the waiter waited for longest (`Mean`) or is waiting for
     /// (`Latest`).
-    pub fn holdings(&mut self, tracker: &Tracker, cause: Cause, reading: MeterReading) -> Option<Holdings> {
-        let (scenario, waiter) = (tracker.setup.scenario, self.waiter);
+    pub fn holdings(
+        &mut self,
+        setup: &Setup,
+        own: Option<&Arc<Admission>>,
+        cause: Cause,
+        reading: MeterReading,
+    ) -> Option<Holdings> {
+        let (scenario, waiter) = (setup.scenario, self.waiter);
         let account = match reading {
-            MeterReading::Latest => &*self.account(tracker, cause)?,
+            MeterReading::Latest => &*self.account(setup, own, cause)?,
             MeterReading::Mean => {
                 self.accounts.iter().filter(|(key, _)| key.0 == cause).max_by_key(|(_, each)| each.waited)?.1
             }
@@ -102,32 +118,32 @@ impl NodeHolders {
         let read = |(&resource, meter): (&ResourceId, &WaitMeter<JobId>)| {
             let held = meter.read(reading, resource);
             let asked = scenario.shape_of(waiter).pod_sets.iter().map(|set| request(set, resource).times(set.pods));
-            let demand = held.values().sum::<f64>() + asked.sum::<Amount>().units(resource);
+            let demand = held.iter().map(|(_, amount)| amount).sum::<f64>() + asked.sum::<Amount>().units(resource);
             (demand / account.room(scenario, resource).units(resource), resource, held)
         };
         let (_, resource, held) = account.meters.iter().map(read).max_by(|a, b| a.0.total_cmp(&b.0))?;
         // Nothing on a node is borrowed, so any ClusterQueue id will do.
         let jobs: Vec<_> = held.into_iter().map(|(job, amount)| (job, ClusterQueueId(0), amount)).collect();
         // Nodes come and go, so no total is given.
-        Some(Holdings::new(scenario, resource, 0.0, &jobs, |_, _| 0.0))
+        Some(Holdings::new(scenario, resource, 0.0, &jobs, |_| 0.0))
     }
 
-    fn account(&mut self, tracker: &Tracker, cause: Cause) -> Option<&mut NodeAccount> {
-        let scenario = tracker.setup.scenario;
+    fn account(&mut self, setup: &Setup, own: Option<&Arc<Admission>>, cause: Cause) -> Option<&mut NodeAccount> {
+        let scenario = setup.scenario;
         let sets = &scenario.shape_of(self.waiter).pod_sets;
         let (wanted, ignored): (Wanted, _) = match cause {
             Cause::Topology(flavor, TopologyFailure::NoRoom(shortfall)) => {
                 (vec![(sets.iter().position(|set| set.name == shortfall.set)?, vec![flavor])], NodeClaim::AssignedPod)
             }
             Cause::NoNode => {
-                let admitted = tracker.admission(self.waiter)?.pod_sets.iter();
+                let admitted = own?.pod_sets.iter();
                 let flavors = admitted.map(|set| set.flavors.iter().map(|key| key.flavor).collect());
                 (flavors.enumerate().collect(), NodeClaim::Assignment)
             }
             _ => return None,
         };
         Some(self.accounts.entry((cause, wanted)).or_insert_with_key(|(_, wanted)| {
-            let mut account = NodeAccount::new(&tracker.setup, sets, wanted, ignored);
+            let mut account = NodeAccount::new(setup, sets, wanted, ignored);
             for (&node_holder, &pods) in &self.pods {
                 account.count(scenario, node_holder, pods);
             }

@@ -1,9 +1,10 @@
 //! Tests properties that every workload's explanation must have, on random scenarios.
 
 use super::{Cause, Explainer, Explanation, StoryStep};
-use crate::analysis::metrics::{Measured, Metrics, Outcome};
+use crate::analysis::metrics::{Measured, Outcome};
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
+use crate::experiment::Simulation;
 use crate::model::{Duration, Event, Note, Scenario, SinkOptions, Time};
 use crate::sim;
 use crate::testing::{Mix, for_each_of, random_scenario, random_scenario_of, seeds};
@@ -38,10 +39,9 @@ impl Observer for Everyone {
 
 fn explain_all(scenario: &Scenario) -> (Vec<Explanation>, Measured<'_>) {
     let everyone = Everyone(scenario.workloads.ids().map(|id| Explainer::new(scenario, id)).collect());
-    let (mut tracker, mut observers) = (Tracker::new(scenario), (everyone, Metrics::new(scenario, scenario.seed)));
-    let ending = sim::run(scenario, scenario.seed, &mut tracker.with_observer(&mut observers)).unwrap();
-    let (Everyone(explainers), metrics) = observers;
-    (explainers.into_iter().map(|each| each.finish(&tracker, &ending)).collect(), metrics.finish(&tracker, ending))
+    let (mut everyone, simulation) = (everyone, Simulation::new(scenario, scenario.seed));
+    let run = simulation.observer(Some(&mut everyone)).measure().unwrap();
+    (everyone.0.into_iter().map(|each| each.finish(&run.tracker, &run.measured.ending)).collect(), run.measured)
 }
 
 fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Duration {
@@ -52,8 +52,8 @@ fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Duration {
 /// explanation charges it to `Cause::RateLimit`.
 fn throttled_in(life: &Explanation, wanted: Stage) -> Duration {
     let (mut stage, mut throttled) = (Stage::Absent, Duration::ZERO);
-    for (_, moment) in &life.story {
-        match moment {
+    for (_, step) in &life.story {
+        match step {
             StoryStep::Event(kind) => stage = stage.after(kind),
             StoryStep::Stretch(part) if stage == wanted && part.cause == Cause::RateLimit => throttled += part.span,
             _ => {}
@@ -76,7 +76,7 @@ fn the_parts_add_up_to_the_whole_for_every_workload() {
                 Outcome::Finished => row.finished().unwrap(),
                 Outcome::Pending | Outcome::Running => measured.ending.time.max(life.submit),
                 Outcome::Deactivated | Outcome::Deleted | Outcome::Failed => {
-                    life.story.iter().rfind(|(_, moment)| matches!(moment, StoryStep::Event(_))).unwrap().0
+                    life.story.iter().rfind(|(_, step)| matches!(step, StoryStep::Event(_))).unwrap().0
                 }
             };
             assert_eq!(spent(&life, |_| true), end - scenario.workloads[life.workload].submit, "seed {seed}: {life:?}");
@@ -103,8 +103,8 @@ fn no_long_wait_in_the_queue_goes_without_a_verdict() {
     for seed in seeds(SEEDS).chain([376, 906, 2866]) {
         let scenario = random_scenario_of(if seed % 4 == 0 { Mix::LoneQueues } else { Mix::Orderly }, seed);
         for life in explain_all(&scenario).0 {
-            for (time, moment) in &life.story {
-                let StoryStep::Stretch(part) = moment else { continue };
+            for (time, step) in &life.story {
+                let StoryStep::Stretch(part) = step else { continue };
                 if part.cause == Cause::ControlPlane && part.span > Duration::SECOND.times(2) {
                     unexplained.push(format!("seed {seed}: {:?} for {} from {time}", life.workload, part.span));
                 }

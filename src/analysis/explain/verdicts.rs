@@ -44,8 +44,8 @@ impl SchedulerVerdicts {
     }
 
     pub fn charge(&self) -> BlamedCause {
-        let fresh = |standing: Option<CurrentVerdict>| standing.filter(|each| each.fresh).map(|each| each.charge);
-        let any = |standing: Option<CurrentVerdict>| standing.map(|each| each.charge);
+        let fresh = |current: Option<CurrentVerdict>| current.filter(|each| each.fresh).map(|each| each.charge);
+        let any = |current: Option<CurrentVerdict>| current.map(|each| each.charge);
         let charge = match self.blocked {
             Some((head, waiting_for)) => fresh(self.own)
                 .or(fresh(self.ahead))
@@ -66,7 +66,7 @@ impl SchedulerVerdicts {
     pub fn on_event(&mut self, setup: &Setup, event: &Event, freed_quota: bool) {
         // Quota freed by a workload of a stopped LocalQueue triggers no retry, so the verdicts stay fresh.
         if freed_quota && setup.is_open_to(event.workload) {
-            self.own.iter_mut().chain(&mut self.ahead).for_each(|standing| standing.fresh = false);
+            self.own.iter_mut().chain(&mut self.ahead).for_each(|current| current.fresh = false);
         }
         if event.kind == EventKind::Created {
             self.reshaped.remove(&event.workload);
@@ -98,19 +98,19 @@ impl SchedulerVerdicts {
     }
 
     fn decided(&mut self, setup: &Setup, head: JobId, queue: ClusterQueueId, verdict: &Verdict) {
-        let standing = |charge| Some(CurrentVerdict { charge, fresh: true });
+        let current = |charge| Some(CurrentVerdict { charge, fresh: true });
         let strict = setup.spec(queue).is_some_and(|spec| spec.is_strict());
         let kept_the_head = self.last_head.replace(head) == Some(head);
         self.head_cause = Some(own_charge(verdict).0);
         if head == self.workload || (!strict && verdict.fails() && self.is_alike(setup, head)) {
-            (self.own, self.ahead) = (standing(own_charge(verdict)), None);
+            (self.own, self.ahead) = (current(own_charge(verdict)), None);
         } else if strict {
-            (self.own, self.ahead) = (None, standing((Cause::BehindHead, Some(head))));
+            (self.own, self.ahead) = (None, current((Cause::BehindHead, Some(head))));
         } else {
             self.ahead = match verdict {
-                Verdict::Preempting(_) => standing((Cause::BehindPreemptor, Some(head))),
-                Verdict::Skipped(_) => standing((Cause::BehindSkipped, Some(head))),
-                _ if kept_the_head => standing((Cause::BehindFlavorSearch, Some(head))),
+                Verdict::Preempting(_) => current((Cause::BehindPreemptor, Some(head))),
+                Verdict::Skipped(_) => current((Cause::BehindSkipped, Some(head))),
+                _ if kept_the_head => current((Cause::BehindFlavorSearch, Some(head))),
                 _ => None,
             };
         }

@@ -2,6 +2,7 @@
 
 use super::log::{FindingKind, Log};
 use crate::model::{Duration, Ended, Ending, JobId, Time};
+use crate::text::prose;
 use crate::text::words::duration;
 
 /// Ordinary start-ups block too, so a period counts only if it is this long or the awaited workload times out.
@@ -65,7 +66,13 @@ impl Blocking {
     pub fn finish(mut self, ending: &Ending, log: &mut Log) {
         if let Some(block) = self.now.filter(|_| ending.ended == Ended::Done) {
             log.flag(FindingKind::BlockedAdmission, i64::MAX, block.since, &[block.head, block.waiting_for], |names| {
-                format!("the scheduler stands still for good: {} fits, but {} never becomes ready", names[0], names[1])
+                prose![
+                    "the scheduler stands still for good: ",
+                    &names[0],
+                    " fits, but ",
+                    &names[1],
+                    " never becomes ready"
+                ]
             });
         }
         self.unblocked(ending.time);
@@ -80,13 +87,9 @@ impl BlockedPeriod {
         let (lasted, (longest, block)) = (self.until - self.since, self.longest);
         if self.in_vain || lasted >= LONG {
             log.flag(FindingKind::BlockedAdmission, lasted.0, self.since, &[block.head, block.waiting_for], |names| {
-                format!(
-                    "the scheduler stood still for {} with quota free; {} fitted, and was held for {} because {} was not ready",
-                    duration(lasted.seconds()),
-                    names[0],
-                    duration(longest.seconds()),
-                    names[1]
-                )
+                let [lasted, longest] = [lasted, longest].map(|span| duration(span.seconds()));
+                let held = prose![&names[0], " fitted, and was held for ", longest, " because ", &names[1]];
+                prose!["the scheduler stood still for ", lasted, " with quota free; ", held, " was not ready"]
             });
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::log::{FindingKind, Log};
 use crate::analysis::metrics::PodPrices;
 use crate::model::{Amount, Duration, JobId, NodeId, Scenario, Time};
+use crate::text::prose;
 use crate::text::words::{counted, duration, money};
 
 /// A gang that has been partly placed for less than this at the end of a run may be about to assemble.
@@ -12,7 +13,7 @@ const STUCK_AT_THE_END: Duration = Duration::MINUTE.times(30);
 
 pub struct CloudFindings<'s> {
     scenario: &'s Scenario,
-    tariff: PodPrices<'s>,
+    prices: PodPrices<'s>,
     /// The workloads that have not had all their pods placed since they were admitted.
     attempts: BTreeMap<JobId, StartAttempt>,
     /// For each workload, the totals of its failed start attempts.
@@ -37,13 +38,13 @@ struct Waste {
 
 impl<'s> CloudFindings<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        CloudFindings { scenario, tariff: PodPrices::new(scenario), attempts: BTreeMap::new(), waste: BTreeMap::new() }
+        CloudFindings { scenario, prices: PodPrices::new(scenario), attempts: BTreeMap::new(), waste: BTreeMap::new() }
     }
 
     pub fn pod_bound(&mut self, time: Time, workload: JobId, set: usize, node: NodeId) {
         let terms = &self.scenario.pools[node.pool].terms;
         if terms.price.map_or(terms.autoscale.is_some(), |price| price > 0.0) {
-            let amount = self.tariff.amount(workload, set, node.pool);
+            let amount = self.prices.amount(workload, set, node.pool);
             self.attempts.entry(workload).or_default().pods.push((time, node, amount));
         }
     }
@@ -63,7 +64,7 @@ impl<'s> CloudFindings<'s> {
         if let Some((until, since)) = attempt.boot.filter(|&(until, _)| until > time) {
             log.flag(FindingKind::TimeoutBeforeBoot, (until - time).0, since, &[workload], |names| {
                 let [waited, short] = [time - since, until - time].map(|span| duration(span.seconds()));
-                format!("{} timed out after waiting {waited} for nodes whose boot had {short} to go", names[0])
+                prose![&names[0], " timed out after waiting ", waited, " for nodes whose boot had ", short, " to go"]
             });
         }
         self.wasted(time, workload, &attempt, log);
@@ -83,16 +84,14 @@ impl<'s> CloudFindings<'s> {
         waste.attempts += 1;
         for &(bound, node, amount) in &attempt.pods {
             waste.held += time - bound;
-            waste.cost += self.tariff.cost(node.pool, amount, time - bound);
+            waste.cost += self.prices.cost(node.pool, amount, time - bound);
         }
         let Waste { since, attempts, held, cost } = *waste;
         log.flag(FindingKind::GangNeverAssembles, held.0, since, &[workload], |names| {
             let cost = if cost > 0.0 { format!(", which cost {}", money(cost)) } else { String::new() };
             let (attempts, held) = (counted(attempts, "admission"), duration(held.seconds()));
-            format!(
-                "{} got nodes for only some pods in {attempts}; those pods held them for {held} in all{cost}",
-                names[0]
-            )
+            let held = format!("those pods held them for {held} in all{cost}");
+            prose![&names[0], " got nodes for only some pods in ", attempts, "; ", held]
         });
     }
 }

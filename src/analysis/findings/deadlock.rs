@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
 use crate::model::{Admission, Duration, Ended, Ending, FlavorResource, JobId, ResourceId, Time};
-use crate::text::words::{duration, some_of};
+use crate::text::Prose;
+use crate::text::prose;
+use crate::text::words::duration;
 
 /// When `until` cuts a run short, gangs that have been stuck for less than this may be about to move.
 const STUCK_AT_CUT_OFF: Duration = Duration::MINUTE.times(10);
@@ -91,16 +93,13 @@ struct Deadlock {
 }
 
 impl Deadlock {
-    fn flag(&self, stuck: Duration, fate: impl FnOnce() -> String, log: &mut Log) {
+    fn flag(&self, stuck: Duration, outcome: impl FnOnce() -> String, log: &mut Log) {
         let Deadlock { placed, pods, .. } = self;
         log.count(FindingKind::GangDeadlock, &self.gangs);
         log.flag(FindingKind::GangDeadlock, stuck.0, self.since, &self.gangs, |names| {
-            let rivals = some_of(names[1..].iter().map(String::as_str));
-            format!(
-                "{} {} with {placed} of {pods} pods placed: half-placed {rivals} held the nodes that it lacked",
-                names[0],
-                fate()
-            )
+            let (rivals, outcome) = (Prose::some_of(&names[1..], Prose::clone), outcome());
+            let state = format!(" {outcome} with {placed} of {pods} pods placed: half-placed ");
+            prose![&names[0], state, rivals, " held the nodes that it lacked"]
         });
     }
 }

@@ -8,6 +8,7 @@ use crate::model::{
     Duration, FlavorId, JobId, Placement, ResourceId, Resources, Scenario, Shortfall, Time, TopologyFailure,
 };
 use crate::text::placement;
+use crate::text::prose;
 use crate::text::words::{counted, duration, resource_time};
 
 /// Shorter waits for room are normal in a busy cluster, and are reported only if they end in a timeout.
@@ -96,7 +97,7 @@ impl<'s> Fragmentation<'s> {
                 let shape = self.scenario.shape_of(workload);
                 let why = placement::misfit(self.scenario, shape, flavor, TopologyFailure::NoRoom(shortfall));
                 let long = duration(wait.scattered.seconds());
-                format!("{} waited {long} while the nodes had enough free in all; at first {why}", names[0])
+                prose![&names[0], " waited ", long, " while the nodes had enough free in all; at first ", why]
             });
             let needs_one_domain = shortfall.required.is_some() && shortfall.pods > 1;
             log.advise(FindingKind::Fragmentation, workload, (!needs_one_domain).then_some(Remedy::SmallerPods));
@@ -128,11 +129,8 @@ impl<'s> Fragmentation<'s> {
                     0 => String::new(),
                     count => format!(", with {}", counted(count, "timeout")),
                 };
-                format!(
-                    "{} had no node for a pod for {long}{timeouts}: the nodes had enough free in all, \
-                     but it was scattered among them{in_all}",
-                    names[0]
-                )
+                let why = "the nodes had enough free in all, but it was scattered among them";
+                prose![&names[0], format!(" had no node for a pod for {long}{timeouts}: {why}{in_all}")]
             });
             log.advise(FindingKind::Fragmentation, workload, Some(remedy));
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{JobId, Names, SharedSort, Time};
+use crate::text::{Prose, prose};
 
 const CASES_KEPT: usize = 5;
 const NAMES_PER_CASE: usize = 6;
@@ -44,7 +45,7 @@ pub struct FindingCase {
     pub time: f64,
     /// The affected workload, then some of the others involved.
     pub workloads: Vec<String>,
-    pub message: String,
+    pub message: Prose,
     /// Set where the usual advice for the kind would not help this case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remedy: Option<Remedy>,
@@ -91,7 +92,7 @@ impl<'s> Log<'s> {
         severity: i64,
         time: Time,
         workloads: &[JobId],
-        message: impl FnOnce(&[String]) -> String,
+        message: impl FnOnce(&[Prose]) -> Prose,
     ) {
         let LogEntries { affected, worst } = self.kinds.entry(kind).or_default();
         let subject = workloads[0];
@@ -103,7 +104,8 @@ impl<'s> Log<'s> {
         let workloads: Vec<_> =
             workloads.iter().take(NAMES_PER_CASE).map(|&each| self.names.workloads[each].to_owned()).collect();
         // A bare job number would read as a count.
-        let said = |name: &String| if name.parse::<f64>().is_ok() { format!("workload {name}") } else { name.clone() };
+        let said =
+            |name: &String| prose![if name.parse::<f64>().is_ok() { "workload " } else { "" }, Prose::workload(name)];
         let message = message(&workloads.iter().map(said).collect::<Vec<_>>());
         let case = FindingCase { time: time.seconds(), workloads, message, remedy: None };
         worst.retain(|entry| entry.subject != subject);
@@ -149,7 +151,7 @@ mod tests {
             log.flag(FindingKind::Starvation, (id.0 * 7 % 100).into(), Time::ZERO, &[id], |names| names[0].clone());
         }
         let findings = log.finish();
-        let kept: Vec<_> = findings[0].cases.iter().map(|case| case.message.as_str()).collect();
-        assert_eq!((findings[0].affected, kept), (100, vec!["w57", "w14", "w71", "w28", "w85"]));
+        let kept: Vec<_> = findings[0].cases.iter().map(|case| case.message.to_string()).collect();
+        assert_eq!((findings[0].affected, kept), (100, ["w57", "w14", "w71", "w28", "w85"].map(String::from).into()));
     }
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log};
 use crate::model::{JobId, Time};
+use crate::text::prose;
 use crate::text::words::duration;
 
 const ROUNDS: u32 = 10;
@@ -28,22 +29,18 @@ impl RepeatedPreemptions {
         let PreemptionStreak { since, rounds, .. } = *streak;
         if rounds >= ROUNDS {
             log.flag(FindingKind::PreemptionLoop, rounds.into(), since, &[victim, preemptor], |names| {
-                format!(
-                    "{} preempted {} {rounds} times in a row, in {}",
-                    names[1],
-                    names[0],
-                    duration((time - since).seconds())
-                )
+                let lasted = duration((time - since).seconds());
+                prose![&names[1], " preempted ", &names[0], format!(" {rounds} times in a row, in {lasted}")]
             });
         }
     }
 }
 
 /// Records a preemption loop that the scheduler itself detected and stopped simulating.
-pub fn rested(since: Time, preemptor: JobId, victims: &[JobId], log: &mut Log) {
+pub fn paused(since: Time, preemptor: JobId, victims: &[JobId], log: &mut Log) {
     for &victim in victims {
         log.flag(FindingKind::PreemptionLoop, i64::MAX, since, &[victim, preemptor], |names| {
-            format!("{} preempts {} again each time that it wins its quota back, without end", names[1], names[0])
+            prose![&names[1], " preempts ", &names[0], " again each time that it wins its quota back, without end"]
         });
     }
 }

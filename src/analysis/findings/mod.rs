@@ -16,6 +16,7 @@ use self::log::Log;
 use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{Ending, Event, EventKind, JobId, Note, RequestState, Scenario, Time};
+use crate::text::prose;
 
 /// Runs all the detectors. They observe whole runs, so an event that shows nothing wrong must stay cheap.
 pub struct Findings<'s> {
@@ -146,16 +147,22 @@ impl Observer for Findings<'_> {
             }
             Note::Unblocked => self.blocking.unblocked(time),
             Note::PreemptionLoop { preemptor, ref victims, since } => {
-                loops::rested(since, preemptor, victims, &mut self.log);
+                loops::paused(since, preemptor, victims, &mut self.log);
             }
             Note::RetryLoop { workload, since } => {
                 self.log.flag(FindingKind::RetryLoop, 0, since, &[workload], |names| {
-                    format!("{} can never start, and gets its quota and loses it again without end", names[0])
+                    prose![&names[0], " can never start, and gets its quota and loses it again without end"]
                 });
             }
             Note::PassedOver { workload, shapes } => {
                 self.log.flag(FindingKind::ManyShapes, shapes.into(), time, &[workload], |names| {
-                    format!("{} was admitted only after {shapes} other shapes had been tried and had failed", names[0])
+                    let shapes = shapes.to_string();
+                    prose![
+                        &names[0],
+                        " was admitted only after ",
+                        shapes,
+                        " other shapes had been tried and had failed"
+                    ]
                 });
             }
             Note::Request { .. }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::log::{FindingKind, Log};
 use crate::analysis::tracker::Tracker;
 use crate::model::{Duration, JobId, SharedSort, Time};
+use crate::text::prose;
 use crate::text::words::{duration, number};
 
 /// A wait is reported if it is at least this long, and at least 1/`PARTS` of the workload's life.
@@ -47,8 +48,8 @@ impl RateLimit {
         if total >= LONG && total.times(PARTS) >= life {
             log.flag(FindingKind::RateLimit, total.0, wait.first, &[workload], |names| {
                 let [total, life] = [total, life].map(|span| duration(span.seconds()));
-                let qps = number(limit.qps);
-                format!("{} spent {total} of its {life} waiting for Kueue's limit of {qps} requests a second", names[0])
+                let limit = format!("Kueue's limit of {} requests a second", number(limit.qps));
+                prose![&names[0], format!(" spent {total} of its {life} waiting for {limit}")]
             });
         }
     }

@@ -5,11 +5,12 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::log::{FindingKind, Log};
-use crate::analysis::preflight::doubts;
+use crate::analysis::preflight::problems;
 use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::Tracker;
 use crate::model::{ClusterQueueId, CohortId, Duration, Ending, Event, JobId, Scenario, Table, Time};
+use crate::text::prose;
 use crate::text::words::duration;
 
 /// How often a starved workload must have been overtaken. A long wait alone is a backlog, and being overtaken alone is
@@ -125,13 +126,13 @@ impl Starvation {
     pub fn finish(&self, tracker: &Tracker, ending: &Ending, log: &mut Log) {
         let setup = &tracker.setup;
         // A workload that could never be admitted already has a preflight warning.
-        let hopeless: LazyCell<FxHashSet<_>, _> =
-            LazyCell::new(|| doubts(setup.scenario).into_iter().flat_map(|doubt| doubt.workloads).collect());
+        let never_admitted: LazyCell<FxHashSet<_>, _> =
+            LazyCell::new(|| problems(setup.scenario).into_iter().flat_map(|problem| problem.workloads).collect());
         for (workload, &place) in self.places.iter().filter(|&(id, _)| tracker.stage(id) == Stage::Queued) {
             if let Some(queue) = setup.cluster_queue_of(workload)
                 && let Some(overtaken) = self.starved(setup, ending.time, place, queue)
                 && setup.is_open_to(workload)
-                && !hopeless.contains(&workload)
+                && !never_admitted.contains(&workload)
             {
                 flag(workload, place, ending.time - place.since, overtaken, "still waited at the end, after", log);
             }
@@ -173,6 +174,6 @@ fn flag(workload: JobId, place: WaitingWorkload, waited: Duration, overtaken: Ov
             Overtaken::InQueue(count) => format!("workloads that queued after it went first at least {count} times"),
             Overtaken::InCohort(count) => format!("its queue got no quota while its cohort admitted {count} others"),
         };
-        format!("{} {verb} {}: {others}", names[0], duration(waited.seconds()))
+        prose![&names[0], format!(" {verb} {}: {others}", duration(waited.seconds()))]
     });
 }

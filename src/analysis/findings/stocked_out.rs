@@ -8,6 +8,7 @@ use crate::analysis::setup::Setup;
 use crate::model::{
     Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, ShrunkAdmission, Time,
 };
+use crate::text::prose;
 
 const RETURNS: u32 = 2;
 
@@ -65,7 +66,15 @@ impl StockedOutRetries {
         let (taken, free) = (&log.names.flavors[taken], &log.names.flavors[free]);
         if *failures >= RETURNS {
             log.flag(FindingKind::RequestsKeepFailing, (*failures).into(), *since, &[workload], |names| {
-                format!("{failures} requests of {} failed on {taken} while {free} had room", names[0])
+                prose![
+                    format!("{failures} requests of "),
+                    &names[0],
+                    " failed on ",
+                    taken,
+                    " while ",
+                    free,
+                    " had room"
+                ]
             });
         }
     }
@@ -82,8 +91,8 @@ impl StockedOutRetries {
             let (taken, free) = (&log.names.flavors[taken], &log.names.flavors[free]);
             if returns >= RETURNS {
                 log.flag(FindingKind::StockedOutFlavor, returns.into(), since, &[workload], |names| {
-                    let name = &names[0];
-                    format!("{name} found no node on {taken} and was sent back there {returns} times while {free} stood free")
+                    let back = format!("was sent back there {returns} times while {free} stood free");
+                    prose![&names[0], " found no node on ", taken, " and ", back]
                 });
             }
         }

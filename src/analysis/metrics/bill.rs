@@ -107,7 +107,7 @@ struct PoolUse {
 }
 
 pub struct Bill<'s> {
-    tariff: PodPrices<'s>,
+    prices: PodPrices<'s>,
     /// Empty where no pool is rented.
     pub pools: Table<PoolId, PoolBill>,
     /// The nodes that are paid for, each with its pods.
@@ -126,7 +126,7 @@ impl<'s> Bill<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         let pools = scenario.pools.values().filter(|_| scenario.rents_nodes());
         Bill {
-            tariff: PodPrices::new(scenario),
+            prices: PodPrices::new(scenario),
             pools: pools
                 .map(|pool| PoolBill { price: pool.terms.price, since: scenario.window.start, ..PoolBill::default() })
                 .collect(),
@@ -168,7 +168,7 @@ impl<'s> Bill<'s> {
     }
 
     pub(super) fn node(&mut self, now: Time, node: NodeId, change: NodeChange) {
-        let now = now.max(self.tariff.scenario.window.start);
+        let now = now.max(self.prices.scenario.window.start);
         let pool = &mut self.pools[node.pool];
         pool.nodes_added += u64::from(change == NodeChange::Ordered);
         pool.nodes_lost += u64::from(change == NodeChange::Lost);
@@ -187,7 +187,7 @@ impl<'s> Bill<'s> {
 
     pub(super) fn pod(&mut self, now: Time, workload: JobId, set: usize, node: NodeId, is_bound: bool) {
         let Some(pods) = self.nodes.get_mut(&node).filter(|_| self.by_workload.is_some()) else { return };
-        let amount = self.tariff.amount(workload, set, node.pool);
+        let amount = self.prices.amount(workload, set, node.pool);
         if is_bound {
             pods.push((workload, amount));
             self.hold(now, workload, node.pool, amount);
@@ -240,7 +240,7 @@ impl<'s> Bill<'s> {
     fn rates(&self, workload: JobId) -> SmallVec<[(PoolId, f64); 1]> {
         let ready = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some());
         let amounts = ready.into_iter().flat_map(|holding| &holding.amounts);
-        amounts.map(|&(pool, amount)| (pool, self.tariff.cost(pool, amount, Duration::SECOND))).collect()
+        amounts.map(|&(pool, amount)| (pool, self.prices.cost(pool, amount, Duration::SECOND))).collect()
     }
 
     fn hold(&mut self, now: Time, workload: JobId, pool: PoolId, amount: Amount) {
@@ -260,7 +260,7 @@ impl<'s> Bill<'s> {
         if let (Some(since), Some(costs)) = (&mut holding.ready_since, &mut self.by_workload) {
             let span = now - std::mem::replace(since, now);
             for &(pool, amount) in &holding.amounts {
-                let cost = self.tariff.cost(pool, amount, span);
+                let cost = self.prices.cost(pool, amount, span);
                 costs[workload] += cost;
                 self.pools[pool].used.total += cost;
             }

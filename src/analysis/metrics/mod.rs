@@ -47,7 +47,7 @@ pub struct Metrics<'s> {
     applied: Vec<(Time, &'s [Object])>,
     /// What is stranded for workloads that wait for a placement, and for pods that wait for a node.
     stranded: [Resources; 2],
-    rested_a_loop: bool,
+    paused_a_loop: bool,
 }
 
 impl<'s> Metrics<'s> {
@@ -61,7 +61,7 @@ impl<'s> Metrics<'s> {
             backlog: None,
             applied: Vec::new(),
             stranded: Default::default(),
-            rested_a_loop: false,
+            paused_a_loop: false,
         }
     }
 
@@ -106,7 +106,7 @@ impl<'s> Metrics<'s> {
             amounts: main_amounts(scenario),
             lives: self.lives,
             queue_states: self.backlog.map(|backlog| backlog.finish(&self.ledger)).unwrap_or_default(),
-            lower_bounds: self.rested_a_loop,
+            lower_bounds: self.paused_a_loop,
             ledger: self.ledger,
             bill: self.bill,
             queues: Default::default(),
@@ -254,7 +254,7 @@ impl Observer for Metrics<'_> {
             }
             Note::Node { node, change } => self.bill.node(time, node, change),
             Note::Pod { workload, set, node, is_bound } => self.bill.pod(time, workload, set, node, is_bound),
-            Note::PreemptionLoop { .. } | Note::RetryLoop { .. } => self.rested_a_loop = true,
+            Note::PreemptionLoop { .. } | Note::RetryLoop { .. } => self.paused_a_loop = true,
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::lanes::{ChartLane, EvictionCounts, LaneKind, LaneMark};
+use super::lanes::{ChartBar, ChartLane, EvictionCounts, LaneKind, LaneMark};
 use super::totals::NO_QUEUE;
 use crate::analysis::setup::Setup;
 use crate::model::{
@@ -21,7 +21,7 @@ const PLAIN_BARS: usize = 6;
 const MOST_BARS: usize = 4000;
 const FEWEST_BARS: usize = 24;
 /// How many bars all histories together may hold beyond `PLAIN_BARS` each.
-const SPARE_BARS_HEARD: usize = 2_000_000;
+const SPARE_BARS: usize = 2_000_000;
 
 /// What the lanes of one run may hold.
 #[derive(Clone, Copy)]
@@ -156,7 +156,7 @@ impl<'s> HistoryRecorder<'s> {
         history.3 = history.3.or((mark == LaneMark::Running).then(|| time - submit));
         let mark_of = |state: u32| states[state as usize].0;
         self.bars = self.bars + 1 - history.merge_middle(self.bars_each, mark_of);
-        while self.bars > PLAIN_BARS * self.histories.len() + SPARE_BARS_HEARD && self.bars_each > FEWEST_BARS {
+        while self.bars > PLAIN_BARS * self.histories.len() + SPARE_BARS && self.bars_each > FEWEST_BARS {
             self.bars_each = self.bars_each * 3 / 4;
             let saved = self.histories.values_mut().map(|history| history.merge_middle(self.bars_each, mark_of));
             self.bars -= saved.sum::<usize>();
@@ -258,8 +258,7 @@ impl Histories {
         let LaneHistory(kind, bars, [evictions, backoffs], wait) = history;
         let bar = |(time, state): Bar| {
             let LaneState { mark, text, by } = &self.states[state as usize];
-            let by = by.map(|by| self.name(JobId::new(by)));
-            (time, *mark, text.clone().map(|text| by.map_or(text.clone(), |by| format!("{text} by {by}"))))
+            ChartBar(time, *mark, text.clone(), by.map(|by| self.name(JobId::new(by)).to_owned()))
         };
         ChartLane {
             name: self.name(JobId::new(workload)).to_owned(),

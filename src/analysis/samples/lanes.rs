@@ -1,8 +1,10 @@
 //! Defines the lanes (rows) of the Gantt chart, and samples the workloads that get a lane.
 
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
+
+use rustc_hash::FxHashMap;
 
 use super::outages::Outages;
 use crate::analysis::stage::Stage;
@@ -17,18 +19,28 @@ pub struct ChartLane {
     pub kind: LaneKind,
     /// The time from the workload's submission to its first PodsReady.
     pub wait: Option<Duration>,
-    /// Each bar's start, mark, and text on how it began. A bar lasts until the next begins.
-    pub bars: Vec<(Time, LaneMark, Option<String>)>,
+    /// A bar lasts until the next begins.
+    pub bars: Vec<ChartBar>,
     /// The evictions and backoffs in the lane's merged bars, if known.
     pub merged: Option<EvictionCounts>,
 }
 
+/// A bar's start, its mark, text on how it began, and the preemptor. Shards before format 3 have the preemptor in the
+/// text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChartBar(
+    pub Time,
+    pub LaneMark,
+    pub Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<String>,
+);
+
 impl ChartLane {
     /// Replaces the name of each preemptor that has no lane with "another workload".
     pub fn naming_only(mut self, has_lane: impl Fn(&str) -> bool) -> ChartLane {
-        for text in self.bars.iter_mut().filter(|bar| bar.1 == LaneMark::Evicted).filter_map(|bar| bar.2.as_mut()) {
-            if let Some((reason, _)) = text.split_once(" by ").filter(|(_, by)| !has_lane(by)) {
-                *text = format!("{reason} by another workload");
+        for ChartBar(_, _, text, by) in &mut self.bars {
+            if by.take_if(|by| !has_lane(by)).is_some() {
+                text.get_or_insert_default().push_str(" by another workload");
             }
         }
         self
@@ -106,7 +118,7 @@ impl From<Stage> for LaneMark {
 /// workloads.
 pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<JobId> {
     let outages = Outages::planned(scenario);
-    let mut strata: BTreeMap<(usize, bool), BinaryHeap<(u64, JobId)>> = BTreeMap::new();
+    let mut strata: FxHashMap<(usize, bool), BinaryHeap<(u64, JobId)>> = FxHashMap::default();
     for (id, workload) in scenario.workloads.iter() {
         let in_outage = outages.iter().any(|outage| (outage.from..outage.to).contains(&workload.submit));
         let lowest = strata.entry((group_of(id), in_outage)).or_default();

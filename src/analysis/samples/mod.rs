@@ -12,7 +12,7 @@ mod totals;
 use serde::{Deserialize, Serialize};
 
 use self::histories::{Histories, HistoryRecorder, LaneBudget};
-pub use self::lanes::{ChartLane, LaneMark};
+pub use self::lanes::{ChartBar, ChartLane, LaneMark};
 use self::outages::{ChartOutage, Outages};
 use self::racks::{Racks, RacksRecorder};
 use self::series::Series;
@@ -39,15 +39,14 @@ const SHARED_HISTORIES: usize = 1_500_000;
 const MOST_SHARED_LANES: usize = 900;
 const MOST_DELAYED: usize = 10;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Samples {
     pub workloads: usize,
     /// Where the charts end: at the end of the run, or early in a stalled tail.
     pub end: Time,
     pub run_end: Time,
     pub lanes: Vec<ChartLane>,
-    /// The workloads that the run's warnings and notes name.
-    pub named: Vec<String>,
+
     pub outages: Vec<ChartOutage>,
     pub outages_left_out: usize,
     /// `None` for a run that keeps only the lanes of the workloads that it names.
@@ -68,15 +67,7 @@ impl Samples {
             .filter(|lane| is_wanted(&lane.name))
             .map(|lane| lane.clone().naming_only(&is_wanted))
             .collect();
-        Samples {
-            lanes,
-            named: self.named.clone(),
-            outages: self.outages.clone(),
-            totals: None,
-            racks: None,
-            histories: None,
-            ..*self
-        }
+        Samples { lanes, outages: self.outages.clone(), totals: None, racks: None, histories: None, ..*self }
     }
 }
 
@@ -89,17 +80,12 @@ pub struct Sampler<'s> {
     /// The workloads that get a lane, whatever happens to them.
     chosen: Vec<JobId>,
     /// The workloads that the preflight warnings name.
-    doubted: Vec<JobId>,
+    warned_of: Vec<JobId>,
     is_compared: bool,
     shares_lanes: bool,
 }
 
 impl<'s> Sampler<'s> {
-    /// For a run that has the page to itself.
-    pub fn new(scenario: &'s Scenario) -> Self {
-        Sampler::of_sweep(scenario, 0, 1)
-    }
-
     /// A sampler for the sweep's run at index `run`. Runs of the first seed are charted in full; other runs keep only
     /// the lanes of the workloads that they name.
     pub fn of_sweep(scenario: &'s Scenario, run: usize, variants: usize) -> Self {
@@ -107,13 +93,16 @@ impl<'s> Sampler<'s> {
         let points = (POINTS / variants.min(MOST_DRAWN)).min(POINTS_PER_RUN);
         let totals = (run < sampled).then(|| TotalsRecorder::new(&setup, points));
         let choose = |totals: &TotalsRecorder| lanes::choose(scenario, |workload| totals.group_of(&setup, workload));
-        let doubts = if run < variants { preflight::doubts(scenario) } else { Vec::new() };
+        let problems = if run < variants { preflight::problems(scenario) } else { Vec::new() };
         Sampler {
             scenario,
             histories: HistoryRecorder::new(scenario),
             outages: Outages::new(scenario),
             chosen: totals.as_ref().map(choose).unwrap_or_default(),
-            doubted: doubts.into_iter().flat_map(|doubt| doubt.workloads.into_iter().take(words::NAMED)).collect(),
+            warned_of: problems
+                .into_iter()
+                .flat_map(|problem| problem.workloads.into_iter().take(words::NAMED))
+                .collect(),
             is_compared: variants > 1,
             shares_lanes: variants > 1 && run < sampled && sampled * scenario.workloads.len() <= SHARED_HISTORIES,
             racks: RacksRecorder::new(scenario, points / 4).filter(|_| run < sampled),
@@ -130,8 +119,8 @@ impl<'s> Sampler<'s> {
         // A comparison reports only each finding's first case.
         let cases =
             findings.iter().flat_map(|each| each.cases.iter().take(if self.is_compared { 1 } else { usize::MAX }));
-        let doubted = self.doubted.iter().map(|&workload| histories.name(workload));
-        let named: Vec<_> = doubted.chain(measured.unfinished().take(words::NAMED)).map(str::to_owned).collect();
+        let warned_of = self.warned_of.iter().map(|&workload| histories.name(workload));
+        let named: Vec<_> = warned_of.chain(measured.unfinished().take(words::NAMED)).map(str::to_owned).collect();
         let wanted = cases.flat_map(|case| &case.workloads).chain(&named).map(String::as_str);
         let room = if self.totals.is_some() { LaneBudget::WHOLE } else { LaneBudget::NAMED_ONLY };
         let lanes = histories.lanes(wanted.chain(self.chosen.iter().map(|&workload| histories.name(workload))), room);
@@ -141,7 +130,6 @@ impl<'s> Sampler<'s> {
             workloads,
             end,
             run_end: ending.time,
-            named,
             outages,
             outages_left_out,
             totals: self.totals.map(|totals| totals.finish(end)),

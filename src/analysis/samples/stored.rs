@@ -76,19 +76,8 @@ impl From<MeansOnly> for Samples {
         for lane in &mut lanes {
             lane.wait = lane.bars.iter().find(|bar| bar.1 == LaneMark::Running).map(|bar| bar.0 - lane.bars[0].0);
         }
-        let (named, totals) = (Vec::new(), Some(totals));
-        Samples {
-            workloads,
-            end,
-            run_end,
-            lanes,
-            named,
-            outages,
-            outages_left_out,
-            totals,
-            racks: None,
-            histories: None,
-        }
+        let totals = Some(totals);
+        Samples { workloads, end, run_end, lanes, outages, outages_left_out, totals, ..Samples::default() }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::model::{FigureValues, Time};
 #[derive(Default)]
 pub struct Checks {
     /// One result for each of the sweep's requirements.
-    pub standings: Vec<RequirementResult>,
+    pub results: Vec<RequirementResult>,
     pub expectations: Vec<Expected>,
 }
 
@@ -34,10 +34,10 @@ impl Checks {
             run.readings.iter().map(|each| each.at(run.ending.within(window))).collect()
         };
         let (own, theirs) = (values(run), values(baseline.unwrap_or(run)));
-        self.standings.resize_with(sweep.requirements.len(), RequirementResult::default);
+        self.results.resize_with(sweep.requirements.len(), RequirementResult::default);
         let mut readings = own.iter().zip(&theirs);
-        for ((standing, each), (here, there)) in self.standings.iter_mut().zip(&sweep.requirements).zip(&mut readings) {
-            standing.add(&each.constraint, here, there);
+        for ((result, each), (here, there)) in self.results.iter_mut().zip(&sweep.requirements).zip(&mut readings) {
+            result.add(&each.constraint, here, there);
         }
         let relative: Vec<(_, (&FigureValues, &FigureValues))> =
             sweep.relative_expectations.iter().zip(readings).collect();
@@ -61,6 +61,6 @@ impl Checks {
     }
 
     pub fn meets_requirements(&self) -> bool {
-        self.standings.iter().all(RequirementResult::is_met)
+        self.results.iter().all(RequirementResult::is_met)
     }
 }

@@ -50,6 +50,10 @@ pub struct Statistic {
 }
 
 impl Comparison<'_> {
+    pub fn name(&self, variant: usize) -> &str {
+        &self.sweep.variants[variant].name
+    }
+
     /// The backtest of the baseline's run on the first seed.
     pub fn backtest(&self) -> &[Backtest] {
         self.rows[0].runs.first().map_or(&[], |run| &run.result.backtest)
@@ -60,6 +64,10 @@ impl VariantRow {
     /// The width of the intervals of this variant's whole-cluster figures.
     pub fn confidence(&self) -> Confidence {
         self.harm.confidence(WHOLE_CLUSTER)
+    }
+
+    pub fn mean(&self, measure: impl Into<Measure>) -> Option<f64> {
+        self.get(measure.into()).value.mean()
     }
 
     /// Panics unless `measure` is one of the comparison's measures.
@@ -112,17 +120,17 @@ impl<'a> Fold<'a> {
         self.taken += 1;
         let baseline = self.open.first().map_or(&result, |baseline| &baseline.result);
         let (row, mut open_delays) = (&mut self.comparison.rows[variant], Vec::new());
-        let paired = pairing::figures(&result.fates, &baseline.fates);
+        let paired = pairing::figures(&result.outcomes, &baseline.outcomes);
         let stored_groups =
-            result.groups.is_empty().then(|| stored::pair_groups(&sweep.roster, &result.fates, &baseline.fates));
+            result.groups.is_empty().then(|| stored::pair_groups(&sweep.roster, &result.outcomes, &baseline.outcomes));
         if variant > 0 {
             row.identical &= result.is_like(baseline);
             for (index, (sums, (here, there))) in
-                row.workloads.iter_mut().zip(result.fates.iter().zip(&baseline.fates)).enumerate()
+                row.workloads.iter_mut().zip(result.outcomes.iter().zip(&baseline.outcomes)).enumerate()
             {
                 sums.add(here, there, |side| open_delays.push((index, side)));
             }
-            result.fates = Vec::new();
+            result.outcomes = Vec::new();
         }
         self.open.push(OpenRun { result, paired, stored_groups, open_delays });
         if self.open.len() == sweep.variants.len() {
@@ -131,7 +139,7 @@ impl<'a> Fold<'a> {
     }
 
     pub fn finish(mut self) -> Comparison<'a> {
-        let (tolerance, exact) = (self.comparison.sweep.tolerance, self.comparison.takes_one_seed_at_its_word());
+        let (tolerance, exact) = (self.comparison.sweep.tolerance, self.comparison.one_seed_is_enough());
         for row in &mut self.comparison.rows {
             let criteria = CRITERIA.map(|(measure, _)| row.get(measure).difference);
             row.harm = Harm::of(std::mem::take(&mut row.harm.groups), &criteria, tolerance, exact);
@@ -167,7 +175,7 @@ impl<'a> Fold<'a> {
             rows.iter_mut().zip(self.open.drain(..)).zip(figures)
         {
             result.slim_down();
-            result.samples = result.samples.take().filter(|_| row.tells_of(&result));
+            result.samples = result.samples.take().filter(|_| row.keeps_samples_of(&result));
             row.runs.push(SeedRun { seed, result, values, differences });
         }
     }
@@ -196,12 +204,12 @@ impl VariantRow {
 
     /// Whether to keep the samples of `result`, so that the outputs can name its workloads. They are kept for the first
     /// run, the first stalled run, and the first run with each kind of finding.
-    fn tells_of(&self, result: &RunResult) -> bool {
-        let told = || self.runs.iter().map(|run| &run.result).filter(|each| each.samples.is_some());
+    fn keeps_samples_of(&self, result: &RunResult) -> bool {
+        let seen = || self.runs.iter().map(|run| &run.result).filter(|each| each.samples.is_some());
         let stalled = |each: &RunResult| each.ending.ended == Ended::Stalled;
-        let is_new = |kind| !told().flat_map(|each| &each.findings).any(|finding| finding.kind == kind);
+        let is_new = |kind| !seen().flat_map(|each| &each.findings).any(|finding| finding.kind == kind);
         self.runs.is_empty()
-            || (stalled(result) && !told().any(stalled))
+            || (stalled(result) && !seen().any(stalled))
             || result.findings.iter().any(|finding| is_new(finding.kind))
     }
 

@@ -28,6 +28,12 @@ pub enum Measure {
     Resource(OfResource, usize),
 }
 
+impl From<Metric> for Measure {
+    fn from(metric: Metric) -> Measure {
+        Measure::Flat(metric)
+    }
+}
+
 impl Measure {
     /// The quota of the main resource that was held while pods were not ready.
     pub const WASTE: Measure = Measure::Resource(OfResource::HeldNotReady, 0);

@@ -22,9 +22,15 @@ impl Shards {
                 readers.push(ShardReader::open(&file)?);
             }
         }
-        readers.shared_sort_by_key(|reader| reader.stamp.shard.index);
+        readers.shared_sort_by_key(|reader| reader.header.shard.index);
         check_complete(&readers)?;
-        let sweep = readers[0].read()?;
+        let mut sweep: Sweep = readers[0].read()?;
+        if let Some(other) = readers.iter().find(|reader| reader.header.version != readers[0].header.version) {
+            let versions = words::some_of([&readers[0].header.version, &other.header.version]);
+            sweep
+                .warnings
+                .push(format!("the shards are from kueue-sim {versions}, which may simulate differently").into());
+        }
         for reader in &mut readers[1..] {
             reader.read::<serde::de::IgnoredAny>()?;
         }
@@ -64,35 +70,31 @@ fn shard_files(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
 /// `readers` is sorted by index, and not empty.
 fn check_complete(readers: &[ShardReader]) -> Result<(), Diagnostic> {
     let first = &readers[0];
-    let count = first.stamp.shard.count;
+    let count = first.header.shard.count;
     for (before, reader) in readers.iter().zip(&readers[1..]) {
-        let (place, shard) = (Place::file(&reader.path), reader.stamp.shard);
+        let (place, shard) = (Place::file(&reader.path), reader.header.shard);
         let other = first.path.display();
         if shard.count != count {
             let error =
                 place.error(format!("mismatched shards: this is one of {}, and {other} one of {count}", shard.count));
             return Err(error.help("keep the shards of each sweep in a folder of their own"));
         }
-        if reader.stamp.fingerprint != first.stamp.fingerprint {
+        if reader.header.fingerprint != first.header.fingerprint {
             let error = place.error(format!("mismatched shards: this and {other} come from different inputs or flags"));
             return Err(
                 error.help("run every shard with the same files, and the same flags but for --shard, --jobs and --out")
             );
         }
-        if shard == before.stamp.shard {
+        if shard == before.header.shard {
             let error = place.error(format!("shard {shard} is repeated: {} is that shard too", before.path.display()));
             return Err(error.help("give each shard once"));
         }
     }
-    let is_missing = |index: &usize| readers.binary_search_by_key(index, |reader| reader.stamp.shard.index).is_err();
+    let is_missing = |index: &usize| readers.binary_search_by_key(index, |reader| reader.header.shard.index).is_err();
     let missing: Vec<_> = (0..count).filter(is_missing).map(|index| Shard { index, count }.to_string()).collect();
     match missing.first() {
-        Some(one) => {
-            Err(Diagnostic::error(format!("missing shards: {}", words::some_of(missing.iter().map(String::as_str))))
-                .help(format!(
-                    "run `compare --shard {one}` and any others, and give them all; they are counted from 0"
-                )))
-        }
+        Some(one) => Err(Diagnostic::error(format!("missing shards: {}", words::some_of(&missing)))
+            .help(format!("run `compare --shard {one}` and any others, and give them all; they are counted from 0"))),
         None => Ok(()),
     }
 }

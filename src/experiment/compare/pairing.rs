@@ -19,12 +19,12 @@ pub(super) fn figures(run: &[WorkloadOutcome], baseline: &[WorkloadOutcome]) -> 
         let (here, there) = run.iter().zip(baseline).filter_map(|(a, b)| of(a).zip(of(b))).unzip();
         (DurationSample(here), DurationSample(there))
     };
-    let (mut here, mut there) = both(|fate| fate.wait);
-    let turnarounds = both(|fate| fate.turnaround);
+    let (mut here, mut there) = both(|outcome| outcome.wait);
+    let turnarounds = both(|outcome| outcome.turnaround);
     let ahead =
         |a: &DurationSample, b: &DurationSample| a.0.iter().zip(&b.0).filter(|&(&a, &b)| b - a >= NOTICEABLE).count();
     let (shared, sooner, later) = (here.0.len(), ahead(&here, &there), ahead(&there, &here));
-    let started = |fates: &[WorkloadOutcome]| fates.iter().filter(|fate| fate.wait.is_some()).count();
+    let started = |outcomes: &[WorkloadOutcome]| outcomes.iter().filter(|outcome| outcome.wait.is_some()).count();
     let count = |count: usize| (Some(count as f64), None);
     std::array::from_fn(|index| match Paired::ALL[index] {
         Paired::WaitMean => (here.mean(), there.mean()),
@@ -70,10 +70,10 @@ impl WorkloadDifference {
         }
         let both = here.wait.is_some() && there.wait.is_some();
         self.started_under_both += u32::from(both);
-        for (side, fate) in [here, there].into_iter().enumerate() {
-            self.waits[side] += fate.wait.filter(|_| both).map_or(0.0, |wait| wait.0 as f64);
-            self.deactivated[side] += u32::from(fate.deactivated);
-            self.never_started[side] += u32::from(fate.wait.is_none());
+        for (side, outcome) in [here, there].into_iter().enumerate() {
+            self.waits[side] += outcome.wait.filter(|_| both).map_or(0.0, |wait| wait.0 as f64);
+            self.deactivated[side] += u32::from(outcome.deactivated);
+            self.never_started[side] += u32::from(outcome.wait.is_none());
         }
     }
 

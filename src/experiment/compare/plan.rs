@@ -2,25 +2,25 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use indexmap::IndexSet;
-use rayon::prelude::*;
 
-use super::grid::{GridPoint, VariantGrid};
+use super::grid::VariantGrid;
 use super::{BranchSummary, Comparison, Fold, RunResult, Sweep, Variant};
-use crate::analysis::expect::{ExpectationChecker, relative_bounds};
-use crate::analysis::findings::Findings;
-use crate::analysis::metrics::{Metrics, ranked_resources};
+use crate::analysis::expect::relative_bounds;
+use crate::analysis::metrics::ranked_resources;
 use crate::analysis::samples::Sampler;
-use crate::analysis::tracker::Tracker;
 use crate::experiment::randomness::is_random;
 use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::experiment::{Axis, RUNS, Requirement, Tolerance, Workers, WorkloadGroups};
+use crate::experiment::{Halted, RunError, Simulation, Warning, in_parallel};
+use crate::input::Diagnostic;
 use crate::input::syntax::limits::Limit;
-use crate::input::{Diagnostic, Resolved};
 use crate::model::{Scenario, Settings};
-use crate::sim;
 use crate::text::words;
+use crate::text::{Prose, prose};
 
 /// Resolved scenarios are cached up to about this many workloads in total. The rest are resolved again for each run.
 const KEPT_WORKLOADS: usize = 4_000_000;
@@ -39,7 +39,7 @@ pub struct CompareOptions<'a> {
 
 pub struct ComparePlan<'a> {
     pub sweep: Sweep,
-    study: &'a Study,
+    pub(super) study: &'a Study,
     /// One entry for each of `Sweep::variants`.
     candidates: Vec<ResolvedVariant>,
 }
@@ -49,14 +49,18 @@ struct ResolvedVariant {
     changes: Changes,
     kept: Option<Scenario>,
     settings: Settings,
-    warnings: Vec<Diagnostic>,
+    warnings: Vec<Warning>,
     resources: Vec<String>,
     is_baseline: bool,
 }
 
 impl ResolvedVariant {
-    fn new(changes: Changes, resolved: Resolved, is_baseline: bool, keep: bool) -> ResolvedVariant {
-        let Resolved { scenario, warnings, .. } = resolved;
+    fn new(
+        changes: Changes,
+        (scenario, warnings): (Scenario, Vec<Warning>),
+        is_baseline: bool,
+        keep: bool,
+    ) -> ResolvedVariant {
         let resources =
             ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
         let settings = scenario.settings.clone();
@@ -67,7 +71,7 @@ impl ResolvedVariant {
     fn scenario(&self, study: &Study) -> Result<Cow<'_, Scenario>, Diagnostic> {
         match &self.kept {
             Some(scenario) => Ok(Cow::Borrowed(scenario)),
-            None => Ok(Cow::Owned(study.resolve(&self.changes)?.scenario)),
+            None => Ok(Cow::Owned(study.scenario(&self.changes)?)),
         }
     }
 
@@ -88,8 +92,8 @@ impl<'a> ComparePlan<'a> {
         let mut grid = VariantGrid::new(study, options.vary, options.instead)?;
         let as_written = study.changes(None);
         let resolved = study.resolve(&as_written)?;
-        let requirements = Requirement::parse_all(options.require, &resolved.scenario)?;
-        let relative_expectations = relative_expectations(&resolved.scenario);
+        let requirements = Requirement::parse_all(options.require, &resolved.0)?;
+        let relative_expectations = relative_expectations(&resolved.0);
         let branches = options
             .instead
             .iter()
@@ -98,12 +102,10 @@ impl<'a> ComparePlan<'a> {
         for (path, _) in options.instead.iter().zip(&branches).filter(|(_, branch)| !branch.is_simulated) {
             grid.cells.retain(|cell| cell.changes.instead.as_ref() != Some(path));
         }
-        let (roster, cells) =
-            rayon::join(|| WorkloadGroups::of(&resolved.scenario), || resolve_cells(study, &grid, &resolved.scenario));
-        let cells = cells?;
+        let (roster, cells) = (WorkloadGroups::of(&resolved.0), resolve_cells(study, &grid, &resolved.0)?);
         check_axes(study, &grid, &cells)?;
 
-        let first_seed = resolved.scenario.seed;
+        let first_seed = resolved.0.seed;
         let baseline = ResolvedVariant::new(as_written, resolved, true, true);
         let all = || std::iter::once(&baseline).chain(&cells);
         let mut resources = distinct(all().flat_map(|each| each.resources.clone()));
@@ -131,7 +133,7 @@ impl<'a> ComparePlan<'a> {
             tolerance: options.tolerance,
             requirements,
             relative_expectations,
-            warnings: warnings(&grid, &baseline, &cells, &branches),
+            warnings: warnings(&grid, &baseline, &cells, &branches, first_seed),
             gate: options.gate,
             branches,
         };
@@ -143,37 +145,19 @@ impl<'a> ComparePlan<'a> {
         self.candidates[variant].scenario(self.study)
     }
 
-    pub fn compare(&self, workers: &Workers) -> Result<Comparison<'_>, Diagnostic> {
-        let mut fold = Fold::new(&self.sweep);
-        let bar = workers.progress(self.sweep.runs(), "runs");
-        let run = |index| self.run(index).inspect(|_| bar.inc(1));
-        workers.in_order(self.sweep.runs(), run, |result| {
-            fold.add(result);
-            Ok(())
-        })?;
+    pub fn compare(&self, workers: &Workers) -> Result<Comparison<'_>, RunError> {
+        let (mut fold, bar) = (Fold::new(&self.sweep), workers.progress(self.sweep.runs(), "runs"));
+        workers.in_order(self.sweep.runs(), &bar, &|index| self.run(index), &mut |result| fold.add(result))?;
         Ok(fold.finish())
     }
 
     /// Simulates the sweep's run of that index.
-    pub fn run(&self, index: usize) -> Result<RunResult, Diagnostic> {
+    pub fn run(&self, index: usize) -> Result<RunResult, RunError> {
         let (variant, seed) = self.sweep.run(index);
-        let scenario = self.scenario(variant)?;
+        let (scenario, name) = (self.scenario(variant)?, words::printable(&self.sweep.variants[variant].name));
         let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
-        let mut observers = ((Metrics::new(&scenario, seed), Findings::new(&scenario)), sampler);
-        let mut tracker = Tracker::new(&scenario);
-        let mut sinks = (tracker.with_observer(&mut observers), ExpectationChecker::new(&scenario));
-        let ending = sim::run(&scenario, seed, &mut sinks).map_err(|halt| {
-            let name = words::printable(&self.sweep.variants[variant].name);
-            Diagnostic::error(format!("{name}, seed {seed}: {}", words::halt(&halt, &scenario.names)))
-        })?;
-        let (checker, ((metrics, findings), sampler)) = (sinks.1, observers);
-        let measured = metrics.finish(&tracker, ending);
-        let mut result = RunResult::of(&measured, &self.sweep, index);
-        let texts = scenario.expectations.iter().map(|each| each.text.clone());
-        result.expectations = texts.zip(checker.judge(&measured, None)).collect();
-        result.findings = findings.finish(&tracker, &ending);
-        result.samples = sampler.map(|sampler| sampler.finish(&measured, &result.findings));
-        Ok(result)
+        let run = Simulation::new(&scenario, seed).findings().expectations().sampler(sampler).measure();
+        Ok(RunResult::of(run.map_err(|why| Halted(format!("{name}, seed {seed}: {why}")))?, &self.sweep, index))
     }
 
     fn with_seeds(mut self, options: &CompareOptions) -> Result<ComparePlan<'a>, Diagnostic> {
@@ -181,8 +165,10 @@ impl<'a> ComparePlan<'a> {
         if !options.summary_only {
             DIFFERENCE_ROWS.check((variants - 1) * workloads).map_err(|error| error.help("add --summary-only"))?;
         }
-        let has_luck = |variant| self.scenario(variant).map_or(true, |scenario| is_random(&scenario));
-        let exact = options.seeds.is_none_or(|seeds| seeds == 1) && !(0..variants).into_par_iter().any(has_luck);
+        let found = AtomicBool::new(options.seeds.is_some_and(|seeds| seeds > 1));
+        let is_random = |variant| self.scenario(variant).map_or(true, |scenario| is_random(&scenario));
+        in_parallel(variants, &|variant| _ = found.fetch_or(!found.load(Relaxed) && is_random(variant), Relaxed));
+        let exact = !found.into_inner();
         let seeds = options.seeds.map_or(if exact { 1 } else { default_seeds(workloads) }, |seeds| seeds as usize);
         RUNS.check(variants.saturating_mul(seeds)).map_err(|error| error.help("use fewer --seeds or variants"))?;
         let command = self.study.command_line("compare", &self.study.changes(None)).options("--vary", options.vary);
@@ -213,17 +199,17 @@ fn default_seeds(workloads: usize) -> usize {
 
 fn resolve_cells(study: &Study, grid: &VariantGrid, baseline: &Scenario) -> Result<Vec<ResolvedVariant>, Diagnostic> {
     let kept = KEPT_WORKLOADS / baseline.workloads.len().max(1000);
-    let resolve = |(index, cell): (usize, &GridPoint)| {
+    let resolve = |index: usize| {
+        let cell = &grid.cells[index];
         let resolved = study.resolve(&cell.changes)?;
-        if resolved.scenario.seed != baseline.seed {
+        if resolved.0.seed != baseline.seed {
             let error = Diagnostic::error("a variant may not change `seed`: all must get the same random draws");
             return Err(error.help("use --seeds N for more seeds, and --seed N for the first"));
         }
-        let is_baseline = resolved.scenario == *baseline;
+        let is_baseline = resolved.0 == *baseline;
         Ok(ResolvedVariant::new(cell.changes.clone(), resolved, is_baseline, index < kept))
     };
-    // Collected first, so that the error is that of the first cell and not of the fastest thread.
-    grid.cells.par_iter().enumerate().map(resolve).collect::<Vec<_>>().into_iter().collect()
+    in_parallel(grid.cells.len(), &resolve).into_iter().collect()
 }
 
 fn check_axes(study: &Study, grid: &VariantGrid, cells: &[ResolvedVariant]) -> Result<(), Diagnostic> {
@@ -259,23 +245,22 @@ fn warnings(
     baseline: &ResolvedVariant,
     cells: &[ResolvedVariant],
     branches: &[BranchSummary],
-) -> Vec<String> {
-    if branches.is_empty() {
-        return distinct(
-            std::iter::once(baseline).chain(cells).flat_map(|each| &each.warnings).map(Diagnostic::to_string),
-        );
-    }
-    let mut warnings: Vec<_> = baseline.warnings.iter().map(|warning| format!("under {BASELINE}: {warning}")).collect();
-    let is_refusal =
-        |warning: &Diagnostic| branches.iter().any(|branch| branch.refusals.contains(&warning.clone().into()));
-    let mut told = IndexSet::new();
-    for (cell, each) in grid.cells.iter().zip(cells) {
-        let own = each
-            .warnings
-            .iter()
-            .filter(|warning| baseline.warnings.iter().all(|known| known.message != warning.message));
-        let new = own.filter(|warning| !is_refusal(warning) && told.insert(*warning));
-        warnings.extend(new.map(|warning| format!("under {}: {warning}", cell.name)));
+    seed: u64,
+) -> Vec<Prose> {
+    let is_left_out = |warning: &Diagnostic| {
+        baseline.warnings.iter().any(|known| known.diagnostic.message == warning.message)
+            || branches.iter().any(|branch| branch.refusals.contains(&warning.clone().into()))
+    };
+    let (mut seen, mut warnings, mut variant) = (IndexSet::new(), Vec::new(), 0);
+    let names = grid.cells.iter().map(|cell| cell.name.as_str());
+    for (index, (name, each)) in [(BASELINE, baseline)].into_iter().chain(names.zip(cells)).enumerate() {
+        variant += usize::from(!each.is_baseline);
+        for Warning { diagnostic, text } in &each.warnings {
+            if (index == 0 || branches.is_empty() || !is_left_out(diagnostic)) && seen.insert(diagnostic.to_string()) {
+                let text = if branches.is_empty() { text.clone() } else { prose!["under ", name, ": ", text] };
+                warnings.push(text.in_run(if each.is_baseline { 0 } else { variant }, seed));
+            }
+        }
     }
     warnings
 }

@@ -15,11 +15,13 @@ impl Comparison<'_> {
             return Some(cheapest);
         }
         let mut best = self.best_of(1..self.rows.len())?;
-        match self.lean(best) {
+        match self.verdict_on_changes(best) {
             Verdict::Unclear => return None,
             // Prefer a variant that beats the baseline on the means, even if the seeds are too few to be sure.
             Verdict::Worse | Verdict::NothingFinishes => {
-                match self.best_of(self.beaters(0).filter(|&each| self.lean(each) == Verdict::Unclear)) {
+                match self
+                    .best_of(self.better_than(0).filter(|&each| self.verdict_on_changes(each) == Verdict::Unclear))
+                {
                     Some(leader) => best = leader,
                     None => return Some(best),
                 }
@@ -29,7 +31,7 @@ impl Comparison<'_> {
         // `best` was ranked by clear gains, so a variant with larger gains and wider intervals may still beat it. The
         // loop is bounded, since differences below `NOTHING` could add up to a cycle.
         for _ in &self.rows {
-            match self.best_of(self.beaters(best)) {
+            match self.best_of(self.better_than(best)) {
                 Some(better) => best = better,
                 None => break,
             }
@@ -48,7 +50,7 @@ impl Comparison<'_> {
             !row.harm.hurts_anybody()
                 && !row.harm.drops_work(WHOLE_CLUSTER)
                 && row.checks.meets_requirements()
-                && self.lean(variant) != Verdict::NothingFinishes
+                && self.verdict_on_changes(variant) != Verdict::NothingFinishes
         };
         let cheaper: Vec<_> =
             changes.iter().filter(|(variant, change)| change.is_gain && is_harmless(*variant)).collect();
@@ -59,7 +61,7 @@ impl Comparison<'_> {
 
     /// The variants whose means are as good as `variant`'s on every criterion and better on one. They must hurt no
     /// further group, and must meet the requirements if `variant` does.
-    pub fn beaters(&self, variant: usize) -> impl Iterator<Item = usize> {
+    pub fn better_than(&self, variant: usize) -> impl Iterator<Item = usize> {
         let this = &self.rows[variant];
         (1..self.rows.len()).filter(move |&other| {
             let other = &self.rows[other];
@@ -78,18 +80,21 @@ impl Comparison<'_> {
             let gaps = self.gaps(variant, other);
             let confidence = Confidence::among(gaps.into_iter(), self.sweep.exact);
             let is_close = gaps.iter().all(|gap| confidence.side(gap) == Side::Unclear);
-            (is_close && !gaps.iter().all(Estimate::is_nothing)).then(|| (other, self.seeds_to_tell(variant, other)))
+            (is_close && !gaps.iter().all(Estimate::is_nothing)).then(|| (other, self.seeds_needed(variant, other)))
         };
-        let lean = self.lean(variant);
-        (1..self.rows.len()).filter(|&other| self.lean(other) == lean).filter_map(rival).collect()
+        let verdict_on_changes = self.verdict_on_changes(variant);
+        (1..self.rows.len())
+            .filter(|&other| self.verdict_on_changes(other) == verdict_on_changes)
+            .filter_map(rival)
+            .collect()
     }
 
     /// How many seeds would make the two variants differ clearly on some criterion, if the means and spreads stayed the
     /// same.
-    pub fn seeds_to_tell(&self, variant: usize, other: usize) -> Option<usize> {
+    pub fn seeds_needed(&self, variant: usize, other: usize) -> Option<usize> {
         let gaps = self.gaps(variant, other);
         let comparisons = Confidence::among(gaps.into_iter(), self.sweep.exact).comparisons;
-        gaps.iter().filter_map(|gap| gap.seeds_to_tell(comparisons)).min()
+        gaps.iter().filter_map(|gap| gap.seeds_needed(comparisons)).min()
     }
 
     fn gaps(&self, variant: usize, other: usize) -> [Estimate; CRITERIA.len()] {
@@ -101,11 +106,19 @@ impl Comparison<'_> {
     /// criterion by criterion.
     fn best_of(&self, variants: impl Iterator<Item = usize>) -> Option<usize> {
         let rank = |variant: usize| {
-            let (lean, changes, row) = (self.lean(variant), self.changes(variant), &self.rows[variant]);
+            let (verdict_on_changes, changes, row) =
+                (self.verdict_on_changes(variant), self.changes(variant), &self.rows[variant]);
             let cost = |change: &ClearChange| if change.is_gain { -change.by.abs() } else { change.by.abs() };
             let clear =
                 CRITERIA.map(|(measure, _)| changes.iter().find(|each| each.measure == measure).map_or(0.0, cost));
-            (lean == Verdict::Unclear, !row.checks.meets_requirements(), lean, clear, row.costs, variant)
+            (
+                verdict_on_changes == Verdict::Unclear,
+                !row.checks.meets_requirements(),
+                verdict_on_changes,
+                clear,
+                row.costs,
+                variant,
+            )
         };
         variants.map(rank).reduce(|best, each| if each < best { each } else { best }).map(|best| best.5)
     }

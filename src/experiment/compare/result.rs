@@ -6,11 +6,11 @@ use super::Sweep;
 use super::stored::StoredCurve;
 use crate::analysis::expect::ExpectationResult;
 use crate::analysis::findings::Finding;
-use crate::analysis::metrics::{Backtest, Measured, Usage, WindowedFigures, WindowedValues};
+use crate::analysis::metrics::{Backtest, Usage, WindowedFigures, WindowedValues};
 use crate::analysis::samples::{self, Samples};
-use crate::experiment::{GroupRun, WorkloadOutcome};
+use crate::experiment::{GroupRun, RunOutcome, WorkloadOutcome};
 use crate::model::{Ending, Id, Time};
-use crate::text::words;
+use crate::text::Prose;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunResult {
@@ -21,7 +21,7 @@ pub struct RunResult {
     pub(super) figures: WindowedFigures,
     pub lower_bounds: bool,
     /// The names of some unfinished workloads, as a phrase for the outputs.
-    pub unfinished: String,
+    pub unfinished: Prose,
     /// Empty except in the sweep's first run.
     pub backtest: Vec<Backtest>,
     pub findings: Vec<Finding>,
@@ -44,12 +44,14 @@ pub struct RunResult {
     #[serde(default)]
     pub(super) groups: Vec<GroupRun>,
     /// Each workload's outcome, in the order of `Sweep::roster`. Dropped once the run is paired with the baseline's.
-    pub(super) fates: Vec<WorkloadOutcome>,
+    #[serde(rename = "fates")]
+    pub(super) outcomes: Vec<WorkloadOutcome>,
 }
 
 impl RunResult {
     /// `index` is the run's place in the sweep.
-    pub fn of(measured: &Measured, sweep: &Sweep, index: usize) -> RunResult {
+    pub fn of(run: RunOutcome, sweep: &Sweep, index: usize) -> RunResult {
+        let measured = &run.measured;
         let scenario = measured.scenario;
         let usage = measured.usage();
         let usage_of =
@@ -59,16 +61,21 @@ impl RunResult {
             given_end: measured.given_end,
             figures: measured.windowed.clone(),
             lower_bounds: measured.lower_bounds,
-            unfinished: words::some_of(measured.unfinished()),
+            unfinished: Prose::some_of(measured.unfinished(), Prose::workload),
             backtest: if index == 0 { measured.backtest() } else { Vec::new() },
-            findings: Vec::new(),
-            samples: None,
+            findings: run.findings,
+            samples: run.samples,
             usage: sweep.resources.iter().map(usage_of).collect(),
             curves: Vec::new(),
             groups: GroupRun::of_all(measured, &sweep.roster),
             readings: sweep.bounds().map(|each| measured.read_for(&each.constraint)).collect(),
-            expectations: Vec::new(),
-            fates: WorkloadOutcome::of_all(measured, &sweep.roster),
+            expectations: scenario
+                .expectations
+                .iter()
+                .map(|each| each.text.clone())
+                .zip(run.checker.judge(measured, None))
+                .collect(),
+            outcomes: WorkloadOutcome::of_all(measured, &sweep.roster),
         }
     }
 
@@ -80,12 +87,12 @@ impl RunResult {
 
     /// Drops what only pairing needs.
     pub(super) fn slim_down(&mut self) {
-        (self.fates, self.usage, self.groups, self.figures) = Default::default();
+        (self.outcomes, self.usage, self.groups, self.figures) = Default::default();
         (self.readings, self.expectations) = Default::default();
     }
 
     /// Whether the two runs went alike for every workload.
     pub fn is_like(&self, other: &RunResult) -> bool {
-        self.figures == other.figures && self.fates == other.fates && self.usage == other.usage
+        self.figures == other.figures && self.outcomes == other.outcomes && self.usage == other.usage
     }
 }

@@ -3,24 +3,25 @@
 //! The file is JSON lines: a header, the sweep, then this shard's runs in order. Each line after the header is
 //! `[checksum, value]`.
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{ComparePlan, Sweep, Variant};
-use crate::experiment::{RUNS, Workers};
+use super::{ComparePlan, Sweep};
+use crate::experiment::{RUNS, RunError, Workers};
 use crate::input::syntax::{opened, text};
 use crate::input::{Diagnostic, Place};
-use crate::model::RngKey;
+use crate::model::{RngKey, SharedSort};
 
 pub const MARK: &str = r#"{"format":"kueue-sim shard""#;
 const FORMAT: &str = "kueue-sim shard";
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 /// Shard `I/N`, counted from zero as in an Indexed Job. The shard takes runs I, I + N, I + 2N and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,17 +45,22 @@ impl Shard {
         out: &mut (dyn Write + Send),
         plan: &ComparePlan,
         workers: &Workers,
-    ) -> io::Result<Result<(), Diagnostic>> {
-        let runs = self.runs(&plan.sweep);
-        match workers.install(|| fingerprint(plan)) {
-            Ok(fingerprint) => write_head(out, self, &plan.sweep, fingerprint)?,
-            Err(error) => return Ok(Err(error)),
-        }
-        let bar = workers.progress(runs.len(), "runs");
-        let run = |index: usize| plan.run(runs[index]).inspect(|_| bar.inc(1)).map(|result| line(&result)).map_err(Ok);
-        workers
-            .in_order(runs.len(), run, |line| line.and_then(|line| out.write_all(line.as_bytes())).map_err(Err))
-            .map_or_else(|error| error.map(Err), |()| Ok(Ok(())))
+    ) -> io::Result<Result<(), RunError>> {
+        let (runs, mut written) = (self.runs(&plan.sweep), Ok(()));
+        write_head(out, self, &plan.sweep, fingerprint(plan))?;
+        // After a failed write the remaining runs are not worth making.
+        let has_failed = AtomicBool::new(false);
+        let run = |index: usize| match has_failed.load(Relaxed) {
+            true => Ok(Ok(String::new())),
+            false => plan.run(runs[index]).map(|result| line(&result)),
+        };
+        let outcome = workers.in_order(runs.len(), &workers.progress(runs.len(), "runs"), &run, &mut |line| {
+            if let Err(error) = line.and_then(|line| out.write_all(line.as_bytes())) {
+                has_failed.store(true, Relaxed);
+                written = Err(error);
+            }
+        });
+        written.map(|()| outcome)
     }
 
     fn is_valid(self) -> bool {
@@ -85,7 +91,7 @@ impl fmt::Display for Shard {
 pub struct ShardHeader {
     format: String,
     format_version: u32,
-    version: String,
+    pub version: String,
     pub shard: Shard,
     /// A hash of everything that decides the results, so that `merge` can refuse shards of different sweeps.
     pub fingerprint: String,
@@ -93,8 +99,8 @@ pub struct ShardHeader {
 
 fn write_head(out: &mut dyn Write, shard: Shard, sweep: &Sweep, fingerprint: String) -> io::Result<()> {
     let version = env!("CARGO_PKG_VERSION").into();
-    let stamp = ShardHeader { format: FORMAT.into(), format_version: FORMAT_VERSION, version, shard, fingerprint };
-    writeln!(out, "{}", serde_json::to_string(&stamp)?)?;
+    let header = ShardHeader { format: FORMAT.into(), format_version: FORMAT_VERSION, version, shard, fingerprint };
+    writeln!(out, "{}", serde_json::to_string(&header)?)?;
     out.write_all(line(sweep)?.as_bytes())
 }
 
@@ -107,53 +113,41 @@ fn checksum(text: &str) -> String {
     format!("{:016x}", RngKey::of(text).0)
 }
 
-/// Hashes the variants and flags that decide the results. Runs on the caller's rayon pool.
-fn fingerprint(plan: &ComparePlan) -> Result<String, Diagnostic> {
-    /// Hashes text while it is formatted, to avoid building the debug text of a million workloads.
-    struct Digest(RngKey);
-
-    impl fmt::Write for Digest {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0 = self.0.and(text);
-            Ok(())
-        }
-    }
-
-    let sweep = &plan.sweep;
-    let of_variant = |(index, variant): (usize, &Variant)| {
-        let mut digest = Digest(RngKey::of(&variant.name));
-        let _never_fails = write!(digest, "{:?}", (&variant.values, plan.scenario(index)?));
-        Ok(digest.0.0)
-    };
-    let variants: Vec<u64> =
-        sweep.variants.par_iter().enumerate().map(of_variant).collect::<Result<_, Diagnostic>>()?;
-    let flags = (sweep.first_seed, sweep.seeds, sweep.summary_only, sweep.tolerance, &sweep.requirements);
-    let branches: Vec<_> = sweep.branches.iter().map(|branch| (&branch.differences, branch.refusals.len())).collect();
-    Ok(checksum(&format!("{:?}", (env!("CARGO_PKG_VERSION"), variants, &sweep.keys, flags, sweep.gate, branches))))
+/// Hashes the input files and the flags that decide the results, as docs/reference/shard-format.md lays down.
+fn fingerprint(plan: &ComparePlan) -> String {
+    let (sweep, mut files) = (&plan.sweep, opened::checksums().clone().expect("checksums are kept for a shard"));
+    files.shared_sort();
+    files.dedup();
+    let files: Vec<_> = files.iter().map(|sum| format!("{sum:016x}")).collect();
+    let variants: Vec<_> = sweep.variants.iter().map(|variant| &variant.name).collect();
+    let requirements: Vec<_> = sweep.requirements.iter().map(|each| &each.text).collect();
+    let seeds = (sweep.first_seed, sweep.seeds);
+    let judged = (sweep.summary_only, sweep.gate, sweep.tolerance.to_string(), requirements);
+    checksum(&serde_json::json!([files, plan.study.flags(), variants, seeds, judged]).to_string())
 }
 
 /// Reads a shard. The file is reopened for each line, since there may be more shards than a process can hold open.
 pub struct ShardReader {
     pub path: PathBuf,
-    pub stamp: ShardHeader,
+    pub header: ShardHeader,
     offset: u64,
 }
 
 impl ShardReader {
     pub fn open(path: &Path) -> Result<ShardReader, Diagnostic> {
-        const LONGEST_STAMP: u64 = 1024;
+        const LONGEST_HEADER: u64 = 1024;
         let place = Place::file(path);
-        let first = read_line(path, 0, LONGEST_STAMP)?;
-        let stamp = serde_json::from_slice::<ShardHeader>(&first)
+        let first = read_line(path, 0, LONGEST_HEADER)?;
+        let header = serde_json::from_str::<ShardHeader>(&String::from_utf8_lossy(&first))
             .ok()
-            .filter(|stamp| stamp.format == FORMAT && stamp.shard.is_valid());
-        let stamp = stamp
+            .filter(|header| header.format == FORMAT && header.shard.is_valid());
+        let header = header
             .ok_or_else(|| place.error("this is not a shard").help("give the files that `compare --shard` wrote"))?;
-        if stamp.format_version > FORMAT_VERSION {
-            let error = place.error(format!("this shard is from a later kueue-sim, {}", stamp.version.escape_debug()));
+        if header.format_version > FORMAT_VERSION {
+            let error = place.error(format!("this shard is from a later kueue-sim, {}", header.version.escape_debug()));
             return Err(error.help("run `merge` with that version"));
         }
-        Ok(ShardReader { path: path.to_owned(), stamp, offset: first.len() as u64 })
+        Ok(ShardReader { path: path.to_owned(), header, offset: first.len() as u64 })
     }
 
     /// The value on the next line.
@@ -167,7 +161,7 @@ impl ShardReader {
             parts.filter(|&(sum, json)| sum == checksum(json)).and_then(|(_, json)| serde_json::from_str(json).ok());
         value.ok_or_else(|| {
             let error = Place::file(&self.path).error("this shard is cut short or damaged");
-            error.help(format!("run `compare --shard {}` again", self.stamp.shard))
+            error.help(format!("run `compare --shard {}` again", self.header.shard))
         })
     }
 }

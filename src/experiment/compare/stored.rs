@@ -64,8 +64,8 @@ pub fn pair_groups(
         let mut figures = GroupFigures::<Pair>::default();
         figures[Metric::WaitMean] = waits.each_ref().map(DurationSample::mean);
         figures[Metric::WaitP95] = waits.each_mut().map(|sample| sample.percentiles([95])[0]);
-        figures[Metric::Deactivated] = count(|fate| fate.deactivated);
-        figures[Metric::NeverStarted] = count(|fate| fate.wait.is_none());
+        figures[Metric::Deactivated] = count(|outcome| outcome.deactivated);
+        figures[Metric::NeverStarted] = count(|outcome| outcome.wait.is_none());
         figures
     };
     roster.members().map(group).collect()

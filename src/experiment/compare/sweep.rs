@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::BranchSummary;
-use crate::experiment::{Requirement, Tolerance, WorkloadGroups};
+use crate::experiment::{ReportOrigin, Requirement, Tolerance, WorkloadGroups};
 use crate::model::Release;
+use crate::text::Prose;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sweep {
@@ -30,7 +31,7 @@ pub struct Sweep {
     pub resources: Vec<String>,
     /// The baseline's workloads and the groups that they belong to.
     pub roster: WorkloadGroups,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Prose>,
     #[serde(default)]
     pub tolerance: Tolerance,
     #[serde(default)]
@@ -58,6 +59,17 @@ pub struct Variant {
 }
 
 impl Sweep {
+    pub fn origin(&self) -> ReportOrigin {
+        let (name, description, inputs) = (self.name.clone(), self.description.clone(), self.inputs.clone());
+        ReportOrigin { name, description, inputs, command: self.command.clone(), warnings: self.warnings.clone() }
+    }
+
+    /// Whether the groups that are hurt come first in the outputs. They are the first question about a branch, and all
+    /// that `--gate` asks.
+    pub fn leads_with_losers(&self) -> bool {
+        self.gate || !self.branches.is_empty()
+    }
+
     /// The requirements and relative expectations. Each run keeps the figures that these bound.
     pub fn bounds(&self) -> impl Iterator<Item = &Requirement> {
         self.requirements.iter().chain(&self.relative_expectations)

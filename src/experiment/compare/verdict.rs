@@ -86,7 +86,7 @@ impl Comparison<'_> {
 
     /// Whether one seed's differences count as clear: either nothing is random, or there are too few seeds for
     /// intervals.
-    pub(super) fn takes_one_seed_at_its_word(&self) -> bool {
+    pub(super) fn one_seed_is_enough(&self) -> bool {
         self.sweep.exact || !self.has_intervals()
     }
 
@@ -103,19 +103,21 @@ impl Comparison<'_> {
     }
 
     pub fn verdict(&self, variant: usize) -> Verdict {
-        let lean = self.lean(variant);
+        let verdict_on_changes = self.verdict_on_changes(variant);
         let changes_pods_ready = self.sweep.variants[variant].changes_pods_ready;
         match variant {
             0 => Verdict::Baseline,
-            _ if lean == Verdict::Unclear && changes_pods_ready && self.no_timeout_fired() => Verdict::NotExercised,
+            _ if verdict_on_changes == Verdict::Unclear && changes_pods_ready && self.no_timeout_fired() => {
+                Verdict::NotExercised
+            }
             _ if self.rows[variant].identical => Verdict::Identical,
             _ if !self.has_intervals() => Verdict::TooFewSeeds,
-            _ => lean,
+            _ => verdict_on_changes,
         }
     }
 
     /// The verdict from the variant's changes alone, however few the seeds.
-    pub fn lean(&self, variant: usize) -> Verdict {
+    pub fn verdict_on_changes(&self, variant: usize) -> Verdict {
         let (changes, row) = (self.changes(variant), &self.rows[variant]);
         let hurts = row.harm.hurts_anybody();
         let gains = changes.iter().any(|change| change.is_gain) || (hurts && row.harm.has_winner);

@@ -1,14 +1,10 @@
 //! Runs a scenario under many timings, and groups the failures by the expectation that they break.
 
-use std::collections::BTreeMap;
-
-use rayon::prelude::*;
-
 use super::shrink::{ShrunkReplay, shrink};
-use super::trial::{RunLog, SeedTrial, judge, shaken, trial};
+use super::trial::{RunLog, SeedTrial, judge, randomised, trial};
 use crate::analysis::expect::ExpectationResult;
-use crate::experiment::Workers;
-use crate::model::{Halt, Scenario};
+use crate::experiment::{Halted, Workers, in_parallel};
+use crate::model::Scenario;
 use crate::text::rows::TimelineCells;
 
 /// How many failing seeds of each group are shrunk. The smallest replay is kept.
@@ -36,27 +32,25 @@ pub struct FailureGroup {
 
 impl<'s> Exploration<'s> {
     /// `spread` is each delay's p95 over its median.
-    pub fn search(scenario: &'s Scenario, seeds: usize, spread: f64, workers: &Workers) -> Result<Self, Halt> {
+    pub fn search(scenario: &'s Scenario, seeds: usize, spread: f64, workers: &Workers) -> Result<Self, Halted> {
         let trials = workers.collect(seeds, &workers.progress(seeds, "seeds"), |offset| {
             let seed = scenario.seed.wrapping_add(offset as u64);
-            Ok((seed, trial(&shaken(scenario, seed, spread))?))
+            Ok::<_, Halted>((seed, trial(&randomised(scenario, seed, spread))?))
         })?;
-        let mut failing = BTreeMap::<usize, Vec<u64>>::new();
-        for &(seed, trial) in &trials {
-            if let SeedTrial::Failed(expectation) = trial {
-                failing.entry(expectation).or_default().push(seed);
-            }
-        }
+        let failing = (0..scenario.expectations.len()).map(|index| {
+            let failed = trials.iter().filter(|(_, trial)| *trial == SeedTrial::Failed(index));
+            (index, Vec::from_iter(failed.map(|&(seed, _)| seed)))
+        });
         let passing = trials.iter().find(|(_, trial)| *trial == SeedTrial::Passed);
-        let passing = passing.map(|&(seed, _)| shaken(scenario, seed, spread));
+        let passing = passing.map(|&(seed, _)| randomised(scenario, seed, spread));
         let group = |(expectation, seeds): (usize, Vec<u64>)| {
-            let shrunk =
-                seeds.par_iter().take(SHRUNK_PER_GROUP).map(|&seed| shrink(scenario, &shaken(scenario, seed, spread)));
-            let replays = workers.install(|| shrunk.collect::<Result<Vec<ShrunkReplay>, _>>())?;
+            let shrunk = |index: usize| shrink(scenario, &randomised(scenario, seeds[index], spread));
+            let replays = workers.install(|| in_parallel(seeds.len().min(SHRUNK_PER_GROUP), &shrunk));
+            let replays = replays.into_iter().collect::<Result<Vec<_>, _>>()?;
             let replay = replays.into_iter().min_by_key(|replay| replay.changed.len()).expect("a group has a seed");
             FailureGroup::new(expectation, seeds.len(), replay, passing.as_ref())
         };
-        let groups = failing.into_iter().map(group).collect::<Result<_, _>>()?;
+        let groups = failing.filter(|(_, seeds)| !seeds.is_empty()).map(group).collect::<Result<_, _>>()?;
         Ok(Exploration { scenario, spread, trials, groups })
     }
 
@@ -71,14 +65,12 @@ impl FailureGroup {
         seeds: usize,
         replay: ShrunkReplay,
         passing: Option<&Scenario>,
-    ) -> Result<FailureGroup, Halt> {
+    ) -> Result<FailureGroup, Halted> {
         let play = |scenario: &Scenario| {
-            let mut tape = RunLog::default();
-            let judgement = judge(scenario, Some(&mut tape))?.swap_remove(expectation);
-            Ok((
-                judgement,
-                tape.events.iter().map(|event| TimelineCells::of(event, &scenario.names)).collect::<Vec<_>>(),
-            ))
+            let mut log = RunLog::default();
+            let judgement = judge(scenario, Some(&mut log))?.swap_remove(expectation);
+            let rows = log.events.iter().map(|event| TimelineCells::of(event, &scenario.names));
+            Ok::<_, Halted>((judgement, Vec::from_iter(rows)))
         };
         let (judgement, failing) = play(&replay.scenario)?;
         let unchanged = replay.unchanged();

@@ -1,7 +1,8 @@
 //! Shrinks a failing seed to the few delays that make it fail.
 
 use super::trial::{RunLog, SeedTrial, judge, trial};
-use crate::model::{Delay, Duration, Halt, Scenario};
+use crate::experiment::Halted;
+use crate::model::{Delay, Duration, Scenario};
 
 /// Shrinking stops after this many runs, so that a large scenario is not shrunk for hours.
 const MOST_RUNS: usize = 3000;
@@ -26,18 +27,18 @@ struct Shrinker<'a> {
     runs: usize,
 }
 
-/// `shaken` must fail; the replay fails on the same expectation.
-pub fn shrink(original: &Scenario, shaken: &Scenario) -> Result<ShrunkReplay, Halt> {
-    let mut tape = RunLog::default();
-    let failure = SeedTrial::of(&judge(shaken, Some(&mut tape))?);
-    let scenario = Scenario { seed: shaken.seed, phase: shaken.phase, ..original.clone() };
+/// `randomised` must fail; the replay fails on the same expectation.
+pub fn shrink(original: &Scenario, randomised: &Scenario) -> Result<ShrunkReplay, Halted> {
+    let mut log = RunLog::default();
+    let failure = SeedTrial::of(&judge(randomised, Some(&mut log))?);
+    let scenario = Scenario { seed: randomised.seed, phase: randomised.phase, ..original.clone() };
     let mut shrinker = Shrinker { original, scenario, failure, runs: 0 };
-    let mut changed = shrinker.drop_delays(tape.reactions);
+    let mut changed = shrinker.drop_delays(log.reactions);
     shrinker.scenario.phase = original.phase;
     if shrinker.still_fails(&changed) {
         changed = shrinker.drop_delays(changed);
     } else {
-        shrinker.scenario.phase = shaken.phase;
+        shrinker.scenario.phase = randomised.phase;
     }
     for index in 0..changed.len() {
         shrinker.round(&mut changed, index);

@@ -1,13 +1,9 @@
 //! Runs a scenario under one timing, and checks its expectations.
 
-use crate::analysis::expect::{ExpectationChecker, ExpectationOutcome, ExpectationResult};
-use crate::analysis::metrics::Metrics;
-use crate::analysis::tracker::Tracker;
+use crate::analysis::expect::{ExpectationOutcome, ExpectationResult};
 use crate::engine::KeyedRng;
-use crate::model::{
-    Delay, Dist, Duration, Event, Halt, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time,
-};
-use crate::sim;
+use crate::experiment::{Halted, Simulation};
+use crate::model::{Delay, Dist, Duration, Event, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time};
 
 /// The result of one seed, with the index of the first expectation that failed, or else of the first that was not
 /// reached.
@@ -30,31 +26,28 @@ impl SeedTrial {
 
 /// A copy of the scenario with random control-plane latencies and phase. `spread` is each latency's p95 over its
 /// median.
-pub fn shaken(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
-    let mut shaken = scenario.clone();
-    shaken.seed = seed;
-    shaken.phase = Duration((KeyedRng::new(seed, Purpose::Phase, RngKey(0)).hash() % 1000) as i64);
+pub fn randomised(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
+    let mut randomised = scenario.clone();
+    randomised.seed = seed;
+    randomised.phase = Duration((KeyedRng::new(seed, Purpose::Phase, RngKey(0)).hash() % 1000) as i64);
     // Workload creation takes a fixed time, so that workloads submitted a second apart never tie.
     let takes = scenario.latency.controller.median();
-    shaken.delays.push(Delay { workload: None, reaction: Reaction::CreateWorkload, occurrence: None, takes });
-    let latency = &mut shaken.latency;
+    randomised.delays.push(Delay { workload: None, reaction: Reaction::CreateWorkload, occurrence: None, takes });
+    let latency = &mut randomised.latency;
     for delay in [&mut latency.controller, &mut latency.scheduler, &mut latency.pod_placement, &mut latency.pod_removal]
     {
         *delay = Dist::LogNormal { median: delay.median(), p95: delay.median().scaled(spread) };
     }
-    shaken
+    randomised
 }
 
 /// Runs a scenario under its own seed, and returns the result of each expectation.
-pub fn judge(scenario: &Scenario, tape: Option<&mut RunLog>) -> Result<Vec<ExpectationResult>, Halt> {
-    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
-    let mut sinks = ((tracker.with_observer(&mut metrics), ExpectationChecker::new(scenario)), tape);
-    let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
-    let (_, checker) = sinks.0;
-    Ok(checker.judge(&metrics.finish(&tracker, ending), None))
+pub fn judge(scenario: &Scenario, log: Option<&mut RunLog>) -> Result<Vec<ExpectationResult>, Halted> {
+    let run = Simulation::new(scenario, scenario.seed).expectations().sink(log).measure()?;
+    Ok(run.checker.judge(&run.measured, None))
 }
 
-pub fn trial(scenario: &Scenario) -> Result<SeedTrial, Halt> {
+pub fn trial(scenario: &Scenario) -> Result<SeedTrial, Halted> {
     Ok(SeedTrial::of(&judge(scenario, None)?))
 }
 

@@ -37,7 +37,7 @@ pub struct Forecast<'a> {
     /// The baseline, then any proposal.
     pub variants: Vec<ForecastVariant<'a>>,
     /// The last variant's result for each requirement.
-    pub standings: Vec<RequirementResult>,
+    pub results: Vec<RequirementResult>,
     /// The proposal's effect on the baseline's workloads, and the groups of those workloads. `None` without a proposal.
     pub harm: Option<(Harm, WorkloadGroups)>,
 }
@@ -46,12 +46,12 @@ pub struct ForecastVariant<'a> {
     pub name: &'static str,
     pub scenario: &'a Scenario,
     pub state: &'a ClusterState,
-    pub prospects: Table<JobId, WorkloadForecast>,
+    pub predictions: Table<JobId, WorkloadForecast>,
 }
 
 impl ForecastVariant<'_> {
-    pub fn name_of(&self, prospect: &WorkloadForecast) -> &str {
-        &self.scenario.names.workloads[prospect.workload]
+    pub fn name_of(&self, prediction: &WorkloadForecast) -> &str {
+        &self.scenario.names.workloads[prediction.workload]
     }
 
     /// How long ago the workload was created. `None` if it does not exist yet.
@@ -60,8 +60,8 @@ impl ForecastVariant<'_> {
         Some((Time::ZERO - self.state.workloads[at].1.created).max(Duration::ZERO))
     }
 
-    pub fn queue_of(&self, prospect: &WorkloadForecast) -> &str {
-        &self.scenario.names.local_queues[self.scenario.workloads[prospect.workload].queue]
+    pub fn queue_of(&self, prediction: &WorkloadForecast) -> &str {
+        &self.scenario.names.local_queues[self.scenario.workloads[prediction.workload].queue]
     }
 }
 
@@ -70,13 +70,17 @@ impl<'a> Forecast<'a> {
         &self.variants[self.variants.len() - 1]
     }
 
+    pub fn horizon(&self) -> Duration {
+        self.basis.horizon - Time::ZERO
+    }
+
     pub fn hurts_anybody(&self) -> bool {
         self.harm.as_ref().is_some_and(|(harm, _)| harm.hurts_anybody())
     }
 
     pub fn passes_gate(&self) -> bool {
         let is_blocked = self.basis.is_gated && (self.hurts_anybody() || !self.basis.refusals.is_empty());
-        !is_blocked && self.standings.iter().all(RequirementResult::is_met)
+        !is_blocked && self.results.iter().all(RequirementResult::is_met)
     }
 
     /// The workloads that only the proposal has.
@@ -106,7 +110,8 @@ impl<'a> Forecast<'a> {
     /// workloads are paired by name.
     pub fn pairs(&self) -> impl Iterator<Item = (Option<&WorkloadForecast>, &WorkloadForecast)> {
         let (baseline, last) = (&self.variants[0], self.last());
-        let before: FxHashMap<_, _> = baseline.prospects.values().map(|each| (baseline.name_of(each), each)).collect();
-        last.prospects.values().map(move |after| (before.get(last.name_of(after)).copied(), after))
+        let before: FxHashMap<_, _> =
+            baseline.predictions.values().map(|each| (baseline.name_of(each), each)).collect();
+        last.predictions.values().map(move |after| (before.get(last.name_of(after)).copied(), after))
     }
 }

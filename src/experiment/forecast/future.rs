@@ -5,16 +5,11 @@ use std::cell::Cell;
 use super::initial_state::InitialState;
 use super::outages;
 use crate::analysis::metrics::{Metrics, WindowedValues};
-use crate::analysis::samples::{Sampler, Samples};
-use crate::analysis::tracker::Tracker;
-use crate::experiment::{GroupRun, Requirement, WorkloadGroups};
-use crate::input::Diagnostic;
+use crate::experiment::{GroupRun, Halted, Requirement, Simulation, WorkloadGroups};
 use crate::model::{
-    ClusterState, Dist, Duration, Ending, Event, EventKind, Eviction, Id, JobId, Note, Scenario, Sink, Table, Time,
+    ClusterState, Dist, Duration, Ending, Event, EventKind, Eviction, Id, JobId, Scenario, Sink, Table, Time,
 };
 use crate::runtime::undisturbed_runtime;
-use crate::sim;
-use crate::text::words;
 
 pub struct Future {
     pub trajectories: Table<JobId, Trajectory>,
@@ -45,17 +40,10 @@ impl Future {
         seed: u64,
         requirements: &[Requirement],
         roster: Option<&WorkloadGroups>,
-    ) -> Result<Future, Diagnostic> {
+    ) -> Result<Future, Halted> {
         let (scenario, state) = initial_state.draw(seed, Time::NEVER);
         if requirements.is_empty() && roster.is_none() {
-            let (trajectories, _) = follow(
-                initial_state,
-                &scenario,
-                &state,
-                seed,
-                Until::Over,
-                None::<&mut KnownWorkloadsSink<Trajectories>>,
-            )?;
+            let (trajectories, _) = follow(initial_state, (&scenario, &state, seed), Until::Over, |run| run.run())?;
             return Ok(Future { trajectories, figures: None });
         }
         let mut work_left: Table<JobId, _> =
@@ -63,55 +51,34 @@ impl Future {
         for (id, state) in state.workloads.iter().filter(|(id, _)| scenario.workloads[*id].runtime != Dist::NEVER) {
             work_left[*id] = (work_left[*id] - state.work_done).max(Duration::ZERO);
         }
-        let mut tracker = Tracker::new(&initial_state.scenario);
-        let mut metrics = Metrics::new(&initial_state.scenario, seed).with_work(work_left.values().copied());
-        let own = KnownWorkloadsSink {
-            count: initial_state.scenario.workloads.len(),
-            sink: tracker.with_observer(&mut metrics),
-        };
-        let (trajectories, ending) = follow(initial_state, &scenario, &state, seed, Until::Over, own)?;
-        let measured = metrics.finish(&tracker, ending);
+        let known = &initial_state.scenario;
+        let metrics = Metrics::new(known, seed).with_work(work_left.values().copied());
+        let (trajectories, run) = follow(initial_state, (&scenario, &state, seed), Until::Over, |run| {
+            run.metrics(metrics, Some(known)).measure()
+        })?;
+        let (measured, ending) = (&run.measured, run.measured.ending);
         let figures = FutureFigures {
             ending,
             readings: requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
-            groups: roster.map(|roster| GroupRun::of_all(&measured, roster)).unwrap_or_default(),
+            groups: roster.map(|roster| GroupRun::of_all(measured, roster)).unwrap_or_default(),
         };
         Ok(Future { trajectories, figures: Some(figures) })
     }
 }
 
 /// The time at which the future of `seed` ends, once the initial state's workloads are over.
-pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, Diagnostic> {
+pub fn end(initial_state: &InitialState, seed: u64) -> Result<Time, Halted> {
     let (scenario, state) = initial_state.draw(seed, Time::NEVER);
-    Ok(follow(initial_state, &scenario, &state, seed, Until::Over, None::<&mut KnownWorkloadsSink<Trajectories>>)?
-        .1
-        .time)
+    Ok(follow(initial_state, (&scenario, &state, seed), Until::Over, |run| run.run())?.1.time)
 }
 
 /// When each workload of the initial state starts in the future of `seed`, if the nodes that are down return at
 /// `nodes_back`.
-pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, Diagnostic> {
+pub fn starts_if(initial_state: &InitialState, seed: u64, nodes_back: Time) -> Result<Table<JobId, Time>, Halted> {
     let (mut scenario, state) = initial_state.draw(seed, Time::NEVER);
     outages::end_all_at(&initial_state.outages, &mut scenario, nodes_back);
-    let (trajectories, _) =
-        follow(initial_state, &scenario, &state, seed, Until::Started, None::<&mut KnownWorkloadsSink<Trajectories>>)?;
+    let (trajectories, _) = follow(initial_state, (&scenario, &state, seed), Until::Started, |run| run.run())?;
     Ok(trajectories.values().map(|trajectory| trajectory.start).collect())
-}
-
-/// Simulates the future of `seed` up to `end`, arrivals included, for the report's charts.
-pub fn sample(
-    initial_state: &InitialState,
-    seed: u64,
-    end: Time,
-    variant: usize,
-    variants: usize,
-) -> Result<Samples, Diagnostic> {
-    let (scenario, state) = initial_state.draw(seed, end);
-    let mut tracker = Tracker::new(&scenario);
-    let mut observers = (Metrics::new(&scenario, seed), Sampler::of_sweep(&scenario, variant, variants));
-    let ending = sim::resume(&scenario, &state, seed, &mut tracker.with_observer(&mut observers), || false);
-    let ending = ending.map_err(|halt| Diagnostic::error(words::halt(&halt, &scenario.names)))?;
-    Ok(observers.1.finish(&observers.0.finish(&tracker, ending), &[]))
 }
 
 /// How far the initial state's workloads are followed, if the horizon does not come first.
@@ -122,14 +89,12 @@ enum Until {
 }
 
 /// Runs one future until the workloads of interest reach `until`, and returns the known workloads' trajectories.
-fn follow(
+fn follow<'s, T>(
     initial_state: &InitialState,
-    scenario: &Scenario,
-    state: &ClusterState,
-    seed: u64,
+    (scenario, state, seed): (&'s Scenario, &ClusterState, u64),
     until: Until,
-    sink: impl Sink,
-) -> Result<(Table<JobId, Trajectory>, Ending), Diagnostic> {
+    run: impl FnOnce(Simulation<'s, '_>) -> Result<T, Halted>,
+) -> Result<(Table<JobId, Trajectory>, T), Halted> {
     let count = initial_state.scenario.workloads.len();
     let trajectories = Table::filled(count, || Trajectory { start: Time::NEVER, finish: Time::NEVER, eviction: None });
     let open = Cell::new(count);
@@ -146,9 +111,9 @@ fn follow(
             trajectories.until = Until::Started;
         }
     }
-    let mut sinks = (KnownWorkloadsSink { count, sink: trajectories }, sink);
-    let ending = sim::resume(scenario, state, seed, &mut sinks, || open.get() == 0);
-    Ok((sinks.0.sink.trajectories, ending.map_err(|halt| Diagnostic::error(words::halt(&halt, &scenario.names)))?))
+    let outcome =
+        run(Simulation::new(scenario, seed).resume(state, &|| open.get() == 0).sink(Some(&mut trajectories)))?;
+    Ok((trajectories.trajectories, outcome))
 }
 
 struct Trajectories<'a> {
@@ -175,6 +140,10 @@ impl Trajectories<'_> {
 
 impl Sink for Trajectories<'_> {
     fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
+        // The other workloads are randomly drawn arrivals.
+        if workload.index() >= self.trajectories.len() {
+            return;
+        }
         let trajectory = &mut self.trajectories[workload];
         match *kind {
             EventKind::PodsReady(_) => {
@@ -190,30 +159,6 @@ impl Sink for Trajectories<'_> {
             }
             EventKind::Deleted => self.close(workload),
             EventKind::Deactivated { .. } => self.deactivated(workload),
-            _ => {}
-        }
-    }
-}
-
-/// Forwards only what concerns the first `count` workloads. The other workloads are randomly drawn arrivals.
-struct KnownWorkloadsSink<S> {
-    count: usize,
-    sink: S,
-}
-
-impl<S: Sink> Sink for KnownWorkloadsSink<S> {
-    fn event(&mut self, event: &Event) {
-        if event.workload.index() < self.count {
-            self.sink.event(event);
-        }
-    }
-
-    fn note(&mut self, time: Time, note: &Note) {
-        match *note {
-            Note::Acted { .. } => self.sink.note(time, note),
-            Note::Placed { workload, .. } | Note::WorkLost { workload, .. } if workload.index() < self.count => {
-                self.sink.note(time, note);
-            }
             _ => {}
         }
     }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -182,7 +181,7 @@ impl InitialState {
     }
 
     /// Warnings about what the forecast has to guess.
-    pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
+    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
         self.gaps_in_history()
             .into_iter()
             .chain(outages::warning(&self.outages))
@@ -216,19 +215,21 @@ impl InitialState {
         let queue = |id: JobId| self.scenario.names.local_queues[self.scenario.workloads[id].queue].as_str();
         let finished = drawn()
             .map(|(id, (similarity, _))| (queue(id), self.runtimes.finished(similarity.0[SimilarityKey::QUEUE])));
-        let thin: BTreeMap<_, _> = finished.filter(|&(_, finished)| finished < ENOUGH).collect();
-        let mut doubts = Vec::from_iter((!thin.is_empty()).then(|| {
-            let queues = words::some_of(thin.keys().copied());
+        let mut thin: Vec<_> = finished.filter(|&(_, finished)| finished < ENOUGH).map(|(queue, _)| queue).collect();
+        thin.shared_sort();
+        thin.dedup();
+        let mut warnings = Vec::from_iter((!thin.is_empty()).then(|| {
+            let queues = words::some_of(&thin);
             too_little(format!("under {ENOUGH} workloads finished in {queues}, so other queues' run times fill in"))
         }));
         let past_all = drawn().filter(|&(_, (_, ran))| ran > Duration::ZERO && self.runtimes.is_past_all(ran));
         let who = words::some_of(past_all.map(|(id, _)| &self.scenario.names.workloads[id]));
-        doubts.extend((!who.is_empty()).then(|| {
+        warnings.extend((!who.is_empty()).then(|| {
             Diagnostic::warning(format!(
                 "no finished workload ran for as long as {who}, so the time left is extrapolated"
             ))
         }));
-        doubts
+        warnings
     }
 }
 
@@ -251,7 +252,7 @@ fn retention_warning(since: Time) -> Diagnostic {
 /// Makes each workload run as a single gang, since a run time from the history covers the whole Job, however many tasks
 /// it has.
 fn as_one_gang<'a>(behaviours: &mut Table<BehaviourId, Behaviour>, workloads: impl Iterator<Item = &'a mut Job>) {
-    let mut plain = BTreeMap::new();
+    let mut plain = FxHashMap::default();
     for Job { behaviour: own, .. } in workloads {
         if behaviours[*own].completions.is_some() || !behaviours[*own].reclaimable_pods.is_empty() {
             let as_gang = Behaviour { completions: None, reclaimable_pods: Vec::new(), ..behaviours[*own].clone() };

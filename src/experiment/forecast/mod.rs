@@ -20,6 +20,7 @@ mod workload_forecast;
 
 pub use self::answer::{Forecast, ForecastVariant, Now};
 pub use self::future::Future;
+pub use self::holders::HoldersNow;
 pub use self::initial_state::InitialState;
 pub use self::plan::{ForecastOptions, ForecastPlan};
 pub use self::workload_forecast::{Phase, WorkloadForecast};

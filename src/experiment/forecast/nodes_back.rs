@@ -3,8 +3,7 @@
 use super::initial_state::InitialState;
 use super::workload_forecast::{Phase, WorkloadForecast, percentile};
 use super::{future, outages};
-use crate::experiment::Workers;
-use crate::input::Diagnostic;
+use crate::experiment::{Halted, Workers};
 use crate::model::{Duration, JobId, Table, Time};
 
 /// A case gives only a median, which needs fewer futures than a range does.
@@ -29,12 +28,12 @@ pub struct NodesBack {
 /// of `seeds`.
 pub(super) fn add(
     initial_state: &InitialState,
-    prospects: &mut Table<JobId, WorkloadForecast>,
+    predictions: &mut Table<JobId, WorkloadForecast>,
     seeds: impl Iterator<Item = u64>,
     workers: &Workers,
-) -> Result<(), Diagnostic> {
+) -> Result<(), Halted> {
     let Some(expected) = outages::median_end(&initial_state.outages) else { return Ok(()) };
-    if prospects.values().all(|prospect| prospect.phase == Phase::Running) {
+    if predictions.values().all(|prediction| prediction.phase == Phase::Running) {
         return Ok(());
     }
     let seeds: Vec<_> = seeds.take(FUTURES).collect();
@@ -42,14 +41,15 @@ pub(super) fn add(
     let case = |back| workers.collect(seeds.len(), &bar, |index| future::starts_if(initial_state, seeds[index], back));
     let cases = [case(Time::ZERO)?, case(expected)?, case(Time::NEVER)?];
     let nodes = outages::nodes(&initial_state.outages);
-    for prospect in prospects.values_mut().filter(|prospect| prospect.phase != Phase::Running) {
+    for prediction in predictions.values_mut().filter(|prediction| prediction.phase != Phase::Running) {
         let [start_if_now, start_if_expected, start_if_never] = cases.each_ref().map(|futures| {
-            let mut starts: Vec<_> = futures.iter().map(|starts| starts[prospect.workload]).collect();
+            let mut starts: Vec<_> = futures.iter().map(|starts| starts[prediction.workload]).collect();
             starts.sort_unstable();
             percentile(&starts, 50)
         });
         if differ(start_if_now, start_if_never) {
-            prospect.nodes_back = Some(NodesBack { nodes, expected, start_if_now, start_if_expected, start_if_never });
+            prediction.nodes_back =
+                Some(NodesBack { nodes, expected, start_if_now, start_if_expected, start_if_never });
         }
     }
     Ok(())

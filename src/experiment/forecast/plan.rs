@@ -13,18 +13,17 @@ use super::nodes_back;
 use super::replay::Replay;
 use super::waits::waits;
 use super::workload_forecast::WorkloadForecast;
-use crate::analysis::samples::{Samples, share_lanes};
+use crate::analysis::samples::{Sampler, Samples, share_lanes};
 use crate::engine::mix;
 use crate::experiment::{
-    GroupDifference, GroupRun, Harm, RUNS, Requirement, RequirementResult, Study, Tolerance, Workers, WorkloadGroups,
-    doubts,
+    GroupDifference, GroupRun, Halted, Harm, RUNS, Requirement, RequirementResult, RunError, Simulation, Study,
+    Tolerance, Workers, WorkloadGroups, preflight_warnings,
 };
 use crate::input::live::Observed;
 use crate::input::syntax::limits::Limit;
 use crate::input::trace::Texts;
 use crate::input::{Diagnostic, Place};
 use crate::model::{Duration, JobId, Scenario, Table, Time};
-use crate::text::words;
 
 const HORIZON: Duration = Duration::DAY.times(7);
 const TRAJECTORIES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
@@ -54,7 +53,7 @@ pub struct ForecastPlan {
 }
 
 impl ForecastPlan {
-    pub fn new(study: &mut Study, options: &ForecastOptions) -> Result<ForecastPlan, Diagnostic> {
+    pub fn new(study: &mut Study, options: &ForecastOptions) -> Result<ForecastPlan, RunError> {
         let history = study.source.workload_texts()?;
         ForecastPlan::of_history(study, history, options)
     }
@@ -64,7 +63,7 @@ impl ForecastPlan {
         study: &mut Study,
         history: Option<impl Borrow<Texts>>,
         options: &ForecastOptions,
-    ) -> Result<ForecastPlan, Diagnostic> {
+    ) -> Result<ForecastPlan, RunError> {
         let real = history.map(|texts| study.source.observe(texts.borrow(), options.now)).transpose()?.flatten();
         let baseline = study.source.resolve_with(&[], &[])?;
         let is_asked = !(options.propose.is_empty() && options.submit.is_empty());
@@ -108,14 +107,18 @@ impl ForecastPlan {
         RUNS.check(options.seeds.saturating_mul(initial_states.len())).map_err(too_many)?;
         TRAJECTORIES.check(options.seeds.saturating_mul(last.scenario.workloads.len())).map_err(too_many)?;
         warnings.extend(
-            initial_states.iter().flat_map(|initial_state| doubts(&initial_state.scenario)).chain(last.doubts()),
+            initial_states
+                .iter()
+                .flat_map(|initial_state| preflight_warnings(&initial_state.scenario))
+                .map(|each| each.diagnostic)
+                .chain(last.warnings()),
         );
         let warnings = indexmap::IndexSet::<_>::from_iter(warnings).into_iter().collect();
         let requirements = Requirement::parse_all(options.require, &last.scenario)?;
         if let Some(relative) = requirements.iter().find(|each| each.constraint.is_relative() && !is_asked) {
             let error =
                 Place::named("--require").error(format!("`{}` has nothing to set against the baseline", relative.text));
-            return Err(error.help("add --propose or --submit, or give a fixed bound"));
+            return Err(error.help("add --propose or --submit, or give a fixed bound").into());
         }
         let ((seen, finished), arrivals_until) = (last.history(), options.has_arrivals.then_some(last.arrivals.until));
         let basis = ForecastBasis {
@@ -164,7 +167,7 @@ impl ForecastPlan {
         mix(self.initial_states[0].scenario.seed, index as u64)
     }
 
-    pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, Diagnostic> {
+    pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, Halted> {
         let bar = workers.progress(self.initial_states.len() * self.basis.seeds, "futures");
         let (mut variants, mut figures) = (Vec::new(), Vec::new());
         let roster = (self.initial_states.len() > 1).then(|| WorkloadGroups::of(&self.initial_states[0].scenario));
@@ -172,10 +175,10 @@ impl ForecastPlan {
             let future =
                 |index| Future::new(initial_state, self.seed(index), &self.basis.requirements, roster.as_ref());
             let futures = workers.collect(self.basis.seeds, &bar, future)?;
-            let mut prospects = prospects(initial_state, &futures);
+            let mut predictions = predictions(initial_state, &futures);
             nodes_back::add(
                 initial_state,
-                &mut prospects,
+                &mut predictions,
                 (0..self.basis.seeds).map(|index| self.seed(index)),
                 workers,
             )?;
@@ -183,49 +186,53 @@ impl ForecastPlan {
                 name,
                 scenario: &initial_state.scenario,
                 state: &initial_state.state,
-                prospects,
+                predictions,
             });
             figures.push(futures.into_iter().filter_map(|future| future.figures).collect::<Vec<_>>());
         }
-        let (mut standings, mut groups) =
-            (vec![RequirementResult::default(); self.basis.requirements.len()], Vec::new());
+        let (mut results, mut groups) = (vec![RequirementResult::default(); self.basis.requirements.len()], Vec::new());
         for (baseline, last) in figures[0].iter().zip(&figures[figures.len() - 1]) {
             let window = baseline.ending.active_until().max(last.ending.active_until());
             let ends = [last, baseline].map(|each| each.ending.within(window));
             for (index, requirement) in self.basis.requirements.iter().enumerate() {
                 let (here, there) = (last.readings[index].at(ends[0]), baseline.readings[index].at(ends[1]));
-                standings[index].add(&requirement.constraint, &here, &there);
+                results[index].add(&requirement.constraint, &here, &there);
             }
             GroupDifference::add_all(&mut groups, &GroupRun::pair_all(&last.groups, &baseline.groups, ends));
         }
         // A single future gives no interval, so its differences are treated as exact.
         let harm = roster.map(|roster| (Harm::of(groups, &[], self.basis.tolerance, true), roster));
-        Ok(Forecast { basis: &self.basis, variants, standings, harm })
+        Ok(Forecast { basis: &self.basis, variants, results, harm })
     }
 
     /// Chart samples from the first future of each variant, all simulated to the same end time.
-    pub fn samples(&self) -> Result<Vec<Samples>, Diagnostic> {
+    pub fn samples(&self) -> Result<Vec<Samples>, Halted> {
         let end = self.initial_states.iter().try_fold(Time::ZERO, |last, initial_state| {
             future::end(initial_state, self.seed(0)).map(|end| last.max(end))
         })?;
-        let sample =
-            |(index, initial_state)| future::sample(initial_state, self.seed(0), end, index, self.initial_states.len());
-        let mut samples = self.initial_states.iter().enumerate().map(sample).collect::<Result<Vec<_>, _>>()?;
+        let (mut samples, seed) = (Vec::new(), self.seed(0));
+        for (index, initial_state) in self.initial_states.iter().enumerate() {
+            let (scenario, state) = initial_state.draw(seed, end);
+            let sampler = Sampler::of_sweep(&scenario, index, self.initial_states.len());
+            samples.extend(
+                Simulation::new(&scenario, seed).resume(&state, &|| false).sampler(Some(sampler)).measure()?.samples,
+            );
+        }
         share_lanes(samples.iter_mut());
         Ok(samples)
     }
 }
 
-fn prospects(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, WorkloadForecast> {
+fn predictions(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, WorkloadForecast> {
     let mut states = Table::<JobId, _>::filled(initial_state.scenario.workloads.len(), || None);
     for (id, state) in initial_state.state.workloads.iter() {
         states[*id] = Some(state);
     }
-    let prospect = |(id, &waits_for)| {
+    let prediction = |(id, &waits_for)| {
         let trajectories: Vec<_> = futures.iter().map(|future| future.trajectories[id]).collect();
         WorkloadForecast::new(id, states[id], waits_for, &trajectories)
     };
-    waits(initial_state).iter().map(prospect).collect()
+    waits(initial_state).iter().map(prediction).collect()
 }
 
 /// Checks that the proposal changes something, and submits its new workloads at time zero, whatever their manifests'
@@ -259,7 +266,7 @@ fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Diagnostic>
 }
 
 /// Runs the baseline up to `--now`, or to its last submission, and moves every variant's time zero to that time.
-fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, Diagnostic> {
+fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, RunError> {
     let mut past = scenarios[0].clone();
     past.events.truncate(past.events.len() - options.stockouts);
     let last = || {
@@ -271,7 +278,7 @@ fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) 
             .unwrap_or_default()
     };
     let at = options.now.map(|text| study.source.time_of_run(text)).transpose()?.unwrap_or_else(last);
-    let replay = Replay::new(&past, at).map_err(|halt| Diagnostic::error(words::halt(&halt, &past.names)))?;
+    let replay = Replay::new(&past, at).map_err(|halt| Halted::new(&halt, &past.names))?;
     for scenario in scenarios {
         let proposed: Vec<_> =
             scenario.objects.iter().filter(|object| !past.objects.contains(object)).cloned().collect();

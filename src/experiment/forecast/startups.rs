@@ -1,7 +1,8 @@
 //! Learns start-up times, start failure rates and admission check delays from the history.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use crate::engine::KeyedRng;
 use crate::input::live::Past;
@@ -20,7 +21,7 @@ pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iter
     let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Duration::ZERO));
     let startup = fit(startups.collect());
     let (first_rate, repeat_rate) = failure_rates(pasts);
-    let mut answers = BTreeMap::<&str, Vec<Duration>>::new();
+    let mut answers = FxHashMap::<&str, Vec<Duration>>::default();
     for (check, took) in pasts.iter().flat_map(|past| &past.checks) {
         answers.entry(check).or_default().push(*took);
     }
@@ -28,7 +29,7 @@ pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iter
     let checks: Vec<_> = checks.collect();
     let usual = Behaviour::default();
     let says_how_it_starts = |behaviour: &Behaviour| behaviour.start_failure_rate > 0.0 || behaviour.broken_rate > 0.0;
-    let mut failing = BTreeMap::new();
+    let mut failing = FxHashMap::default();
     let troubled = unfinished.filter(|(_, past)| past.failed_starts > 0 && past.startups.is_empty());
     for (id, _) in troubled {
         let Scenario { workloads, behaviours, .. } = scenario;

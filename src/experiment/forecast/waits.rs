@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use super::initial_state::InitialState;
 use crate::analysis::explain::{BlamedCause, Cause, own_charge};
 use crate::analysis::setup::Setup;
+use crate::experiment::Simulation;
 use crate::model::{
     Action, ClusterQueueId, Decisions, Dist, Duration, Event, EventKind, Hold, JobId, Note, PodsCondition, Scenario,
     ShapeId, Sink, SinkOptions, Table, Time, Verdict, WorkloadState,
 };
-use crate::sim;
 
 /// How long the short simulation runs: long enough for Kueue to react, and to try every head.
 const LOOK: Duration = Duration::SECOND.times(2);
@@ -32,22 +32,15 @@ pub fn waits(initial_state: &InitialState) -> Table<JobId, BlamedCause> {
     for holding in held.filter(|holding| holding.pods != PodsCondition::Ready) {
         holding.ready_at = Time::NEVER;
     }
-    let mut heard = FirstVerdicts {
-        scenario: &scenario,
-        own: Default::default(),
-        failed: Default::default(),
-        heads: Default::default(),
-        skipped: Default::default(),
-        unplaced: Default::default(),
-        blocker: None,
-        is_kueue_down: false,
-    };
+    let (own, failed, heads, skipped, unplaced, blocker, is_kueue_down) = Default::default();
+    let mut verdicts =
+        FirstVerdicts { scenario: &scenario, own, failed, heads, skipped, unplaced, blocker, is_kueue_down };
     // The error is ignored here, since the futures report a run that halts.
-    let _ = sim::resume(&scenario, &state, scenario.seed, &mut heard, || false);
+    let _ = Simulation::new(&scenario, scenario.seed).resume(&state, &|| false).sink(Some(&mut verdicts)).run();
     let setup = Setup::new(&scenario);
-    let mut waits: Table<_, _> = scenario.workloads.ids().map(|id| heard.in_queue(&setup, id)).collect();
+    let mut waits: Table<_, _> = scenario.workloads.ids().map(|id| verdicts.in_queue(&setup, id)).collect();
     for (id, state) in &initial_state.state.workloads {
-        waits[*id] = heard.outside_queue(*id, state).map_or(waits[*id], |cause| (cause, None));
+        waits[*id] = verdicts.outside_queue(*id, state).map_or(waits[*id], |cause| (cause, None));
     }
     waits
 }

@@ -3,7 +3,7 @@
 use super::future::Trajectory;
 use super::nodes_back::NodesBack;
 use crate::analysis::explain::BlamedCause;
-use crate::model::{Duration, Eviction, JobId, Time, WorkloadState, worded};
+use crate::model::{Duration, Eviction, JobId, SharedSort, Time, WorkloadState, worded};
 
 /// A smaller rise in the probability of eviction may be random noise.
 const MORE_LIKELY: f64 = 0.095;
@@ -60,7 +60,7 @@ impl WorkloadForecast {
         };
         let (starts, finishes) = (sorted(|trajectory| trajectory.start), sorted(|trajectory| trajectory.finish));
         let mut evictions: Vec<_> = trajectories.iter().filter_map(|trajectory| trajectory.eviction).collect();
-        evictions.sort_unstable();
+        evictions.shared_sort();
         let share = |count: usize| count as f64 / trajectories.len() as f64;
         WorkloadForecast {
             workload,
@@ -74,6 +74,15 @@ impl WorkloadForecast {
             eviction_chance: share(evictions.len()),
             eviction: evictions.get(evictions.len() / 2).copied(),
         }
+    }
+
+    pub fn waits(&self) -> bool {
+        self.phase != Phase::Running
+    }
+
+    /// `NEVER` if the workload does not start by the horizon.
+    pub fn median_start(&self) -> Time {
+        self.start[1].unwrap_or(Time::NEVER)
     }
 
     pub fn is_evicted_more_than(&self, baseline: &WorkloadForecast) -> bool {

@@ -12,8 +12,8 @@ mod tests;
 mod tuner;
 
 pub use self::objective::{Goal, Objective};
-pub use self::paired_run::{Effect, PairedRun, Total};
+pub use self::paired_run::{Effect, PairedRun, TOTALS, flat, mean_total, of_main};
 pub use self::search_axes::SearchKind;
 pub use search::{FRESH_OFFSET, Trial, Tuning};
 pub use supply::{PoolSize, PoolSupply, Supply};
-pub use tuner::{Advice, TuneOptions, Tuned, Tuner};
+pub use tuner::{TuneOptions, Tuned, Tuner};

@@ -38,9 +38,9 @@ impl Goal {
 }
 
 impl Objective {
-    pub fn new(brief: &TuneOptions, axes: &[Axis], baseline: &Scenario) -> Result<Objective, Diagnostic> {
+    pub fn new(options: &TuneOptions, axes: &[Axis], baseline: &Scenario) -> Result<Objective, Diagnostic> {
         let resource = baseline.names.resources[main_resource(baseline)].clone();
-        let mut requirements = Requirement::parse_all(brief.require, baseline)?;
+        let mut requirements = Requirement::parse_all(options.require, baseline)?;
         // Without a bound on lost workloads, many goals are best met by dropping workloads.
         let bounds_losses = |each: &Requirement| {
             let figure = &each.constraint.figure;
@@ -51,9 +51,9 @@ impl Objective {
             requirements.extend(Requirement::parse_all(&["lost<=baseline".to_owned()], baseline)?);
         }
         // Redistributing quota saves none, so such a search defaults to minimizing delay.
-        let shares_out = !brief.search.is_empty() && !brief.search.contains(&SearchKind::PodsReady);
+        let shares_out = !options.search.is_empty() && !options.search.contains(&SearchKind::PodsReady);
         let is_sizing = axes.iter().any(|axis| axis.set(0).is_a_size());
-        let name = match brief.goal {
+        let name = match options.goal {
             Some(name) => name,
             None if is_sizing && baseline.pools.values().any(|pool| pool.terms.price.is_some()) => "cost",
             None if is_sizing && is_device(&resource) => Goal::GPUS,
@@ -76,9 +76,9 @@ impl Objective {
         for figure in requirements.iter_mut().map(|each| &mut each.constraint.figure).chain(of_goal) {
             *figure = figure.clone().of_resource(&resource);
         }
-        let (maximize, tolerance) = (brief.maximize, brief.tolerance);
+        let (maximize, tolerance) = (options.maximize, options.tolerance);
         // Fewer nodes make somebody wait, and a bound says how long they may.
-        let is_cautious = brief.goal.is_none() && (!is_sizing || brief.require.is_empty());
+        let is_cautious = options.goal.is_none() && (!is_sizing || options.require.is_empty());
         Ok(Objective { goal, maximize, requirements, tolerance, is_cautious, may_drop_work, resource })
     }
 
@@ -93,18 +93,18 @@ impl Objective {
     }
 
     /// The result of the requirement at `index`, over `readings`.
-    pub fn standing(&self, index: usize, readings: &[PairedRun]) -> RequirementResult {
-        let mut standing = RequirementResult::default();
+    pub fn result(&self, index: usize, readings: &[PairedRun]) -> RequirementResult {
+        let mut result = RequirementResult::default();
         for reading in readings {
             let baseline = reading.against.as_ref().map_or(&reading.figures, |against| &against.figures);
-            standing.add(&self.requirements[index].constraint, &reading.figures[index], &baseline[index]);
+            result.add(&self.requirements[index].constraint, &reading.figures[index], &baseline[index]);
         }
-        standing
+        result
     }
 
     /// How far the means miss the constraints, each as a share of its bound; zero if all are met.
     pub fn shortfall(&self, readings: &[PairedRun]) -> f64 {
-        let misses = (0..self.requirements.len()).map(|index| self.standing(index, readings).shortfall());
+        let misses = (0..self.requirements.len()).map(|index| self.result(index, readings).shortfall());
         let harm = Effect::of(readings, self.tolerance).harm;
         // `lost<=baseline` misses the workloads that a setting itself breaks or deletes, but `Harm` counts them.
         let counts = |loss: &&Loss| match loss.metric {

@@ -7,58 +7,43 @@ use super::{Goal, Objective};
 use crate::analysis::metrics::{Measured, WindowedValues};
 use crate::experiment::estimate::{Contrast, Estimate, Pair};
 use crate::experiment::{GroupDifference, GroupFigures, GroupRun, Harm, Tolerance, WorkloadGroups};
-use crate::model::{AsStr, Ended, Ending, Figure, FigureKind, FigureValues, Metric, OfResource, Time, worded};
+use crate::model::{Ended, Ending, Figure, FigureKind, FigureValues, Metric, OfResource, Time};
 
-worded! {
-    /// The figures that are shown whatever the goal.
-    Total {
-        Goodput = "goodput",
-        Lost = "lost",
-        DelayMean = "mean delay",
-        DelayP95 = "p95 delay",
-        DelayWeighted = "weighted delay",
-        DelayByWork = "delay by work",
-        WaitMean = "mean wait",
-        WaitP95 = "p95 wait",
-        WaitWeighted = "weighted wait",
-        Timeouts = "timeouts",
-        Preemptions = "preemptions",
-        SoundLost = "good jobs deactivated",
-        Waste = "quota wasted",
-        Utilization = "utilization",
-        Cost = "cost",
-        CostIdle = "idle cost",
-    }
+/// The figures that are shown whatever the goal. The last two are the costs.
+pub static TOTALS: [Figure; 16] = [
+    of_main(OfResource::Goodput),
+    flat(Metric::Lost),
+    flat(Metric::DelayMean),
+    flat(Metric::DelayP95),
+    flat(Metric::DelayMeanWeighted),
+    flat(Metric::DelayMeanByWork),
+    flat(Metric::WaitMean),
+    flat(Metric::WaitP95),
+    flat(Metric::WaitMeanWeighted),
+    flat(Metric::Timeouts),
+    flat(Metric::Preemptions),
+    flat(Metric::DeactivatedSound),
+    of_main(OfResource::HeldNotReady),
+    of_main(OfResource::UtilizationArrivals),
+    flat(Metric::Cost),
+    flat(Metric::CostIdle),
+];
+
+type RunTotals<T> = [T; TOTALS.len()];
+
+pub const fn flat(metric: Metric) -> Figure {
+    Figure { kind: FigureKind::Flat(metric), selector: None }
 }
 
-type RunTotals<T> = [T; Total::ALL.len()];
+/// A figure of the main resource.
+pub const fn of_main(figure: OfResource) -> Figure {
+    Figure { kind: FigureKind::Resource(figure, None), selector: None }
+}
 
-impl Total {
-    pub fn figure(self) -> Figure {
-        let kind = match self {
-            Total::Goodput => FigureKind::Resource(OfResource::Goodput, None),
-            Total::Lost => FigureKind::Flat(Metric::Lost),
-            Total::DelayMean => FigureKind::Flat(Metric::DelayMean),
-            Total::DelayP95 => FigureKind::Flat(Metric::DelayP95),
-            Total::DelayWeighted => FigureKind::Flat(Metric::DelayMeanWeighted),
-            Total::DelayByWork => FigureKind::Flat(Metric::DelayMeanByWork),
-            Total::WaitMean => FigureKind::Flat(Metric::WaitMean),
-            Total::WaitP95 => FigureKind::Flat(Metric::WaitP95),
-            Total::WaitWeighted => FigureKind::Flat(Metric::WaitMeanWeighted),
-            Total::Timeouts => FigureKind::Flat(Metric::Timeouts),
-            Total::Preemptions => FigureKind::Flat(Metric::Preemptions),
-            Total::SoundLost => FigureKind::Flat(Metric::DeactivatedSound),
-            Total::Waste => FigureKind::Resource(OfResource::HeldNotReady, None),
-            Total::Utilization => FigureKind::Resource(OfResource::UtilizationArrivals, None),
-            Total::CostIdle => FigureKind::Flat(Metric::CostIdle),
-            Total::Cost => FigureKind::Flat(Metric::Cost),
-        };
-        Figure { kind, selector: None }
-    }
-
-    pub fn mean(self, readings: &[PairedRun]) -> Option<f64> {
-        readings.iter().map(|reading| reading.totals[self as usize]).collect::<Estimate>().mean()
-    }
+/// The mean of one of [`TOTALS`].
+pub fn mean_total(total: &Figure, readings: &[PairedRun]) -> Option<f64> {
+    let index = TOTALS.iter().position(|each| each == total)?;
+    readings.iter().map(|reading| reading.totals[index]).collect::<Estimate>().mean()
 }
 
 /// One run's figures, for any end of the window.
@@ -76,19 +61,19 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn of(measured: &Measured, aim: &Objective, roster: &WorkloadGroups, point: Option<&[usize]>) -> Record {
+    pub fn of(measured: &Measured, objective: &Objective, roster: &WorkloadGroups, point: Option<&[usize]>) -> Record {
         Record {
             ending: measured.ending,
             least_window_end: measured.least_window_end(),
-            goal: match &aim.goal {
+            goal: match &objective.goal {
                 Goal::Figure(figure) => measured.read(figure),
                 Goal::Setting(axis, numbers) => WindowedValues::fixed(point.map(|point| numbers[point[*axis]])),
                 Goal::Nodes => WindowedValues::fixed(Some(Stock::of(measured.scenario).nodes())),
                 Goal::Gpus => WindowedValues::fixed(held_by(measured.scenario.pools.ids(), measured.scenario)),
             },
-            maximize: aim.maximize,
-            figures: aim.requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
-            totals: std::array::from_fn(|index| measured.read(&Total::ALL[index].figure())),
+            maximize: objective.maximize,
+            figures: objective.requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
+            totals: TOTALS.each_ref().map(|total| measured.read(total)),
             groups: GroupRun::of_all(measured, roster),
         }
     }

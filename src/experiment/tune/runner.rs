@@ -1,9 +1,10 @@
 //! Runs settings, and pairs each run with the baseline's run of the same seed.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
+
+use rustc_hash::FxHashMap;
 
 use super::paired_run::Record;
 use super::search::SearchTask;
@@ -11,20 +12,18 @@ use super::space::Space;
 use super::{Objective, PairedRun};
 use crate::analysis::metrics::Backtest;
 use crate::experiment::study::Changes;
-use crate::experiment::{Workers, WorkloadGroups, measure};
-use crate::input::Diagnostic;
+use crate::experiment::{Halted, RunError, Workers, WorkloadGroups, measure};
 use crate::model::Time;
-use crate::text::words;
 
 pub struct Runner<'a> {
     pub space: &'a Space<'a>,
-    pub aim: &'a Objective,
+    pub objective: &'a Objective,
     pub roster: &'a WorkloadGroups,
     pub first_seed: u64,
     pub workers: &'a Workers,
     pub bar: ProgressBar,
     /// The baseline's runs, by offset from the first seed.
-    pub baselines: BTreeMap<u64, TuneRun>,
+    pub baselines: FxHashMap<u64, TuneRun>,
 }
 
 pub struct TuneRun {
@@ -34,7 +33,7 @@ pub struct TuneRun {
 
 impl Runner<'_> {
     /// Runs the tasks. The baseline's tasks go first, since the other runs are paired with them.
-    pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, Diagnostic> {
+    pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, RunError> {
         let offsets: Vec<u64> = jobs.iter().filter(|(point, _)| point.is_none()).map(|&(_, offset)| offset).collect();
         let as_written = self.space.changes_at(None)?;
         let runs = self.workers.collect(offsets.len(), &self.bar, |at| self.run(&as_written, None, offsets[at]))?;
@@ -47,7 +46,7 @@ impl Runner<'_> {
     }
 
     /// Runs `changes` on one seed. `point` gives the goal's value if the goal is a varied key.
-    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, Diagnostic> {
+    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, RunError> {
         let run = self.run(changes, Some(point), offset)?;
         self.bar.inc(1);
         Ok(self.paired(&run, offset))
@@ -61,15 +60,15 @@ impl Runner<'_> {
         )
     }
 
-    fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<TuneRun, Diagnostic> {
+    fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<TuneRun, RunError> {
         let study = self.space.study;
-        let (scenario, seed) = (study.resolve(changes)?.scenario, self.first_seed.wrapping_add(offset));
+        let (scenario, seed) = (study.scenario(changes)?, self.first_seed.wrapping_add(offset));
         let measured = measure(&scenario, seed).map_err(|halt| {
             let command = study.command_line("run", changes).option("--seed", seed);
-            Diagnostic::error(format!("{}\nTo see it: {command}", words::halt(&halt, &scenario.names)))
+            Halted(format!("{halt}\nTo see it: {command}"))
         })?;
         Ok(TuneRun {
-            record: Record::of(&measured, self.aim, self.roster, point).into(),
+            record: Record::of(&measured, self.objective, self.roster, point).into(),
             backtest: if point.is_none() && offset == 0 { measured.backtest() } else { Vec::new() },
         })
     }

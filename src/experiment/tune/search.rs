@@ -1,11 +1,12 @@
 //! Searches settings: screens many on few seeds, races the leaders on more, and confirms the best on fresh seeds.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Goal, Objective, PairedRun};
 use crate::experiment::estimate::{Estimate, Side, difference};
@@ -65,14 +66,14 @@ pub struct Tuning {
 }
 
 pub struct Search<'a, F> {
-    aim: &'a Objective,
+    objective: &'a Objective,
     search_grid: &'a SearchGrid<'a>,
     evaluate: F,
     trials: Vec<Trial>,
     runs: usize,
     /// The window's end for each seed offset: when the last run ends, among the baseline and the settings that meet the
     /// constraints. A setting that misses them may take far longer, and must not inflate the cost of the others.
-    windows: BTreeMap<u64, Time>,
+    windows: FxHashMap<u64, Time>,
 }
 
 impl Trial {
@@ -91,9 +92,9 @@ impl Trial {
     }
 
     /// Whether this trial's mean goal is better than `other`'s, over every seed that both ran on.
-    pub fn beats(&self, other: &Trial, aim: &Objective) -> bool {
+    pub fn beats(&self, other: &Trial, objective: &Objective) -> bool {
         let pairs = self.searched.iter().zip(&other.searched).chain(self.fresh.iter().zip(&other.fresh));
-        let gap: Estimate = pairs.map(|(a, b)| difference(aim.cost(a), aim.cost(b))).collect();
+        let gap: Estimate = pairs.map(|(a, b)| difference(objective.cost(a), objective.cost(b))).collect();
         gap.mean().is_some_and(|gap| gap < 0.0)
     }
 
@@ -109,8 +110,8 @@ impl Trial {
 }
 
 impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> {
-    pub fn new(aim: &'a Objective, search_grid: &'a SearchGrid<'a>, evaluate: F) -> Self {
-        Search { aim, search_grid, evaluate, trials: Vec::new(), runs: 0, windows: BTreeMap::new() }
+    pub fn new(objective: &'a Objective, search_grid: &'a SearchGrid<'a>, evaluate: F) -> Self {
+        Search { objective, search_grid, evaluate, trials: Vec::new(), runs: 0, windows: FxHashMap::default() }
     }
 
     /// With `exact`, nothing is random: each setting runs once, and nothing needs confirming.
@@ -123,7 +124,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
             // The finalists, the baseline, and spares for when every finalist misses a constraint.
             let searching = budget.saturating_sub(fresh * (FINALISTS + 1 + (budget / 30).min(2)));
             let each = searching / self.search_grid.settings().saturating_add(1);
-            if matches!(self.aim.goal, Goal::Setting(..))
+            if matches!(self.objective.goal, Goal::Setting(..))
                 && self.search_grid.sizes.len() == 1
                 && each >= SCREENING_SEEDS
             {
@@ -140,7 +141,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         // The figures that are shown are those of the fresh seeds, so a pick must not be worse on them.
         let against_baseline = pick.less(baseline);
         let is_worse = against_baseline.mean().is_some_and(|difference| difference > 0.0);
-        let is_unclear = self.aim.is_cautious && against_baseline.side(exact) != Side::Below;
+        let is_unclear = self.objective.is_cautious && against_baseline.side(exact) != Side::Below;
         if baseline.meets() && (is_worse || is_unclear) {
             order.shared_sort_by_key(|&index| index != 0);
         }
@@ -160,7 +161,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
             None => spread(sizes, room / 3),
         };
         self.try_points(std::iter::once(None).chain(first.into_iter().map(Some)), room, seeds)?;
-        let mut explored = BTreeSet::new();
+        let mut explored = FxHashSet::default();
         while self.trials.len() < room.min(settings.saturating_add(1))
             && let Some(best) = self.ranking().into_iter().find(|&index| explored.insert(index))
         {
@@ -172,7 +173,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
 
     fn try_points(&mut self, points: impl Iterator<Item = Option<Point>>, room: usize, seeds: usize) -> Result<(), E> {
         let before = self.trials.len();
-        let mut known: BTreeSet<_> = self.trials.iter().map(|trial| trial.point.clone()).collect();
+        let mut known: FxHashSet<_> = self.trials.iter().map(|trial| trial.point.clone()).collect();
         let is_open = |point: &Point| Some(point) != self.search_grid.home.as_ref() && (self.search_grid.allows)(point);
         let new = points
             .filter(|point| point.as_ref().is_none_or(is_open) && known.insert(point.clone()))
@@ -192,7 +193,8 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         while std::mem::replace(&mut before, self.runs) < self.runs {
             for seeds in ROUNDS.into_iter().take(rounds) {
                 // A relative bound needs the baseline on every seed, whatever the baseline's rank.
-                let lacking = seeds.saturating_sub(self.trials[0].searched.len()) * usize::from(self.aim.is_relative());
+                let lacking =
+                    seeds.saturating_sub(self.trials[0].searched.len()) * usize::from(self.objective.is_relative());
                 let affordable = budget.saturating_sub(self.runs + lacking) / (seeds / 2);
                 let entrants = self.contenders().take(left / rounds / (seeds / 2));
                 let due = entrants.filter(|&index| self.trials[index].searched.len() == seeds / 2);
@@ -210,8 +212,8 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
     /// Runs the finalists and the baseline on fresh seeds. Returns the trials' indexes in their final order.
     fn confirm(&mut self, budget: usize, seeds: usize) -> Result<Vec<usize>, E> {
         let mut order = self.ranking();
-        let finalists: BTreeSet<usize> = self.contenders().take(FINALISTS).chain([0]).collect();
-        self.add_seeds(&finalists.into_iter().map(|index| (index, seeds)).collect::<Vec<_>>(), true)?;
+        let finalists = self.contenders().take(FINALISTS).filter(|&index| index > 0).chain([0]);
+        self.add_seeds(&finalists.map(|index| (index, seeds)).collect::<Vec<_>>(), true)?;
         while self.runs + seeds <= budget
             && let Some(next) = self.best_within_constraints()
             && self.trials[next].fresh.is_empty()
@@ -222,7 +224,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
         order.shared_sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
         for place in 1..order.len() {
             let (trial, leader) = (&self.trials[order[place]], &self.trials[order[0]]);
-            if !trial.fresh.is_empty() && trial.meets() && trial.beats(leader, self.aim) {
+            if !trial.fresh.is_empty() && trial.meets() && trial.beats(leader, self.objective) {
                 order[..=place].rotate_right(1);
             }
         }
@@ -243,7 +245,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
             let trial = &mut self.trials[index];
             let kept = if fresh { &mut trial.fresh } else { &mut trial.searched };
             kept.extend(readings.by_ref().take(seeds));
-            trial.shortfalls[usize::from(fresh)] = self.aim.shortfall(kept);
+            trial.shortfalls[usize::from(fresh)] = self.objective.shortfall(kept);
             if trial.meets() || index == 0 {
                 let (first, kept) = if fresh { (FRESH_OFFSET, &trial.fresh) } else { (0, &trial.searched) };
                 for (offset, reading) in (first..).zip(kept) {
@@ -265,7 +267,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
                     has_changed |= self.windows.get(&offset).is_some_and(|&window| reading.extend_to(window));
                 }
                 if has_changed {
-                    *shortfall = self.aim.shortfall(readings);
+                    *shortfall = self.objective.shortfall(readings);
                 }
             }
         }
@@ -275,7 +277,7 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
     /// are compared only over the same seeds.
     fn ranking(&self) -> Vec<usize> {
         let key = |trial: &Trial| {
-            let cost = trial.searched.iter().map(|each| self.aim.cost(each)).collect::<Estimate>().mean();
+            let cost = trial.searched.iter().map(|each| self.objective.cost(each)).collect::<Estimate>().mean();
             (trial.shortfalls[0], Reverse(trial.searched.len()), cost.unwrap_or(f64::INFINITY))
         };
         let mut keys: Vec<_> =
@@ -338,15 +340,16 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::experiment::tune::Total;
+    use crate::experiment::tune::of_main;
     use crate::experiment::{Requirement, Tolerance};
-    use crate::model::{Bound, Constraint};
+    use crate::model::{Bound, Constraint, OfResource};
 
     /// A bowl with its floor at (13, 2, 7), under noise. The constraint's figure is the first axis.
     fn tune(at_most: f64, budget: usize) -> Tuning {
-        let constraint = Constraint { figure: Total::Waste.figure(), at_most: true, bound: Bound::Fixed(at_most) };
-        let aim = Objective {
-            goal: Goal::Figure(Total::Waste.figure()),
+        let constraint =
+            Constraint { figure: of_main(OfResource::HeldNotReady), at_most: true, bound: Bound::Fixed(at_most) };
+        let objective = Objective {
+            goal: Goal::Figure(of_main(OfResource::HeldNotReady)),
             maximize: false,
             requirements: vec![Requirement { text: String::new(), constraint }],
             tolerance: Tolerance::default(),
@@ -363,7 +366,7 @@ mod tests {
         };
         let evaluate = |jobs: &[SearchTask]| Ok::<_, ()>(jobs.iter().map(read).collect());
         let search_grid = SearchGrid { sizes: vec![20, 10, 10], home: None, allows: Box::new(|_| true) };
-        Search::new(&aim, &search_grid, evaluate).run(budget, false).unwrap()
+        Search::new(&objective, &search_grid, evaluate).run(budget, false).unwrap()
     }
 
     #[test]

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use clap::ValueEnum;
+use rustc_hash::FxHashMap;
+
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::Axis;
 use crate::input::syntax::quantity::Quantity;
@@ -11,7 +14,7 @@ use crate::model::{
     SharedSort, Time,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum SearchKind {
     /// Ordering, timeout, backoff limit and backoff
     PodsReady,
@@ -87,7 +90,7 @@ impl SearchAxes {
         vary: &[Axis],
     ) -> Result<SearchAxes, Diagnostic> {
         let (mut all, asks) = (SearchAxes::default(), |search_kind| search_axes.contains(&search_kind));
-        for &search_kind in search_axes.iter().collect::<std::collections::BTreeSet<_>>() {
+        for &search_kind in SearchKind::value_variants().iter().filter(|&&kind| asks(kind)) {
             let before = all.axes.len();
             let (lack, fix) = match search_kind {
                 SearchKind::PodsReady => {
@@ -329,15 +332,15 @@ struct Demand {
     largest: f64,
 }
 
-fn demands(scenario: &Scenario) -> BTreeMap<ClusterQueueId, Demand> {
+fn demands(scenario: &Scenario) -> FxHashMap<ClusterQueueId, Demand> {
     let target = |object: &Object| {
         if let Object::LocalQueue(id, spec) = object { Some((*id, spec.cluster_queue)) } else { None }
     };
-    let (targets, amounts): (BTreeMap<_, _>, _) =
+    let (targets, amounts): (FxHashMap<_, _>, _) =
         (scenario.objects.iter().filter_map(target).collect(), main_amounts(scenario));
     let ends = scenario.workloads.values().map(|workload| workload.submit + workload.runtime.median());
     let span = ends.filter(|&end| end != Time::NEVER).max().unwrap_or_default().seconds().max(1.0);
-    let mut demands: BTreeMap<_, Demand> = BTreeMap::new();
+    let mut demands: FxHashMap<_, Demand> = FxHashMap::default();
     for workload in scenario.workloads.values() {
         let Some(&queue) = targets.get(&workload.queue) else { continue };
         let (demand, amount) = (demands.entry(queue).or_default(), amounts[workload.shape]);

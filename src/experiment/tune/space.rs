@@ -1,13 +1,11 @@
 //! Defines the settings that `tune` may try.
 
-use rayon::prelude::*;
-
 use super::SearchKind;
 use super::search::{Point, SearchGrid};
 use super::search_axes::{Balance, SearchAxes};
-use crate::experiment::Axis;
 use crate::experiment::randomness::{is_plainly_random, try_seeds};
 use crate::experiment::study::{Changes, Study};
+use crate::experiment::{Axis, Warning, in_parallel};
 use crate::input::{Diagnostic, NodeGroup, Override};
 use crate::model::Scenario;
 
@@ -27,7 +25,7 @@ pub struct SpaceSummary {
     pub is_random: bool,
     /// The runs spent on finding out whether anything is random.
     pub runs: usize,
-    pub warnings: Vec<Diagnostic>,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Space<'a> {
@@ -116,7 +114,7 @@ impl<'a> Space<'a> {
         let ends: [Point; 2] = [vec![0; self.axes.len()], self.axes.iter().map(|axis| axis.values.len() - 1).collect()];
         let mut others: Vec<Scenario> = Vec::new();
         for point in ends.iter().filter(|point| self.balances.iter().all(|balance| balance.allows(point))) {
-            let scenario = self.study.resolve(&self.changes_at(Some(point))?)?.scenario;
+            let scenario = self.study.scenario(&self.changes_at(Some(point))?)?;
             if scenario != *baseline && !others.contains(&scenario) {
                 others.push(scenario);
             }
@@ -129,23 +127,27 @@ impl<'a> Space<'a> {
     /// random. A key with no effect is an error if the user gave it. A `waitForPodsReady` key from `--search` with no
     /// effect, as in an old release, is fixed at one value. Other `--search` keys come from the scenario, and need no
     /// check.
-    fn check_values(&mut self, budget: usize) -> Result<(bool, Vec<Diagnostic>), Diagnostic> {
+    fn check_values(&mut self, budget: usize) -> Result<(bool, Vec<Warning>), Diagnostic> {
         let origin: Point = self.home.iter().map(|home| home.unwrap_or(0)).collect();
-        let first = self.study.resolve(&self.changes_at(Some(&origin))?)?;
-        let (mut draws, mut warnings) = (is_plainly_random(&first.scenario), first.warnings);
+        let (first, mut warnings) = self.study.resolve(&self.changes_at(Some(&origin))?)?;
+        let mut draws = is_plainly_random(&first);
         let is_checked = |&index: &usize| index >= self.first_given || self.axes[index].is_of_pods_ready();
         let checked: Vec<usize> = (0..self.axes.len()).filter(is_checked).collect();
         for &index in &checked {
             let look = |value: usize| {
                 let point = [&origin[..index], &[value], &origin[index + 1..]].concat();
-                let resolved = self.study.resolve(&self.changes_at(Some(&point))?)?;
-                let differs = resolved.scenario.seed == first.scenario.seed && resolved.scenario != first.scenario;
-                Ok((differs, is_plainly_random(&resolved.scenario), resolved.warnings))
+                let (scenario, warnings) = self.study.resolve(&self.changes_at(Some(&point))?)?;
+                Ok::<_, Diagnostic>((
+                    scenario.seed == first.seed && scenario != first,
+                    is_plainly_random(&scenario),
+                    warnings,
+                ))
             };
             let last = self.axes[index].values.len() - 1;
             let steps = last.min(budget / checked.len()).max(1);
-            let sample = (0..=steps).into_par_iter().map(|step| step * last / steps);
-            let looks: Vec<Result<_, Diagnostic>> = sample.filter(|&value| value != origin[index]).map(look).collect();
+            let sample =
+                Vec::from_iter((0..=steps).map(|step| step * last / steps).filter(|&value| value != origin[index]));
+            let looks = in_parallel(sample.len(), &|at| look(sample[at]));
             let looks = looks.into_iter().collect::<Result<Vec<_>, _>>()?;
             if !looks.is_empty() && !looks.iter().any(|&(differs, ..)| differs) {
                 if index >= self.first_given {

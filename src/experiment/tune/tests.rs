@@ -39,19 +39,19 @@ fn every_run_is_counted_and_within_the_budget() {
     for (gap, startup) in [(10, json!(5)), (0, json!(5)), (10, json!({"exponential": "1m"}))] {
         std::fs::write(&path, scenario(gap, &startup)).unwrap();
         let study = Study::open(Request { scenario: Some(path.clone()), ..Request::default() }).unwrap();
-        let baseline = study.resolve(&study.changes(None)).unwrap().scenario;
+        let baseline = study.scenario(&study.changes(None)).unwrap();
         for (budget, (search, vary, goal)) in
             [30, 61].into_iter().flat_map(|budget| searches.map(|each| (budget, each)))
         {
             let tolerance = Tolerance::default();
-            let brief = TuneOptions { goal, maximize: false, require: &[], vary, search, tolerance, budget };
-            let (made, told) = workers.install(|| {
+            let options = TuneOptions { goal, maximize: false, require: &[], vary, search, tolerance, budget };
+            let (made, seen) = workers.install(|| {
                 RUNS_MADE.set(0);
-                let tuner = Tuner::new(&study, &baseline, &brief).unwrap();
+                let tuner = Tuner::new(&study, &baseline, &options).unwrap();
                 let tuned = tuner.tune(&workers).unwrap();
                 (RUNS_MADE.get(), tuned.tuning.runs + tuned.other_runs)
             });
-            assert!(made == told && (10..=budget).contains(&made), "{made} of {budget} for {search:?}, told {told}");
+            assert!(made == seen && (10..=budget).contains(&made), "{made} of {budget} for {search:?}, told {seen}");
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Runs `tune`, from the user's options to a confirmed best setting (the pick).
 
-use std::collections::{BTreeMap, BTreeSet};
+use rustc_hash::FxHashMap;
 
 use super::runner::Runner;
 use super::search::Search;
 use super::space::{Space, SpaceSummary};
 use super::supply::{Stock, pool_supplies, supplies};
-use super::{Effect, FRESH_OFFSET, Goal, Objective, PoolSupply, SearchKind, Supply, Total, Trial, Tuning};
+use super::{Effect, FRESH_OFFSET, Goal, Objective, PoolSupply, SearchKind, Supply, Trial, Tuning, flat, mean_total};
 use crate::analysis::metrics::Backtest;
-use crate::analysis::samples::Samples;
-use crate::experiment::{Axis, CommandLine, Study, Tolerance, Workers, WorkloadGroups, sample};
+use crate::analysis::samples::{Sampler, Samples, share_lanes};
+use crate::experiment::{Axis, CommandLine, RunError, Simulation, Study, Tolerance, Warning, Workers, WorkloadGroups};
 use crate::input::{Diagnostic, Edits, Override};
-use crate::model::{Scenario, Time};
+use crate::model::{Metric, Scenario, Time};
 
 /// The report draws the baseline and the pick.
 const CHART_RUNS: usize = 2;
@@ -30,10 +30,10 @@ pub struct TuneOptions<'a> {
 
 /// A search that is checked and ready to start.
 pub struct Tuner<'a> {
-    pub warnings: Vec<Diagnostic>,
+    pub warnings: Vec<Warning>,
     space: Space<'a>,
     baseline: &'a Scenario,
-    aim: Objective,
+    objective: Objective,
     roster: WorkloadGroups,
     is_random: bool,
     budget: usize,
@@ -43,7 +43,7 @@ pub struct Tuner<'a> {
 
 pub struct Tuned<'a> {
     pub name: &'a str,
-    pub aim: &'a Objective,
+    pub objective: &'a Objective,
     pub baseline: &'a Scenario,
     pub roster: &'a WorkloadGroups,
     pub keys: Vec<String>,
@@ -57,7 +57,7 @@ pub struct Tuned<'a> {
     /// The effect of the first trial, which is the pick.
     pub effect: Effect,
     /// The supply for each value tried, by the value's index. Empty unless the goal is the only varied key.
-    pub supplies: BTreeMap<usize, Supply>,
+    pub supplies: FxHashMap<usize, Supply>,
     /// The first trial's pools. Empty, as is `baseline_pools`, unless a key changes the number of nodes.
     pub pools: Vec<PoolSupply>,
     pub baseline_pools: Vec<PoolSupply>,
@@ -88,28 +88,28 @@ pub struct Advice {
     /// The overrides that remain after those found to have no effect are pruned.
     pub sets: Vec<Override>,
     pub scenario: Scenario,
-    pub warnings: Vec<Diagnostic>,
+    pub warnings: Vec<Warning>,
     pub rerun: CommandLine,
 }
 
 impl<'a> Tuner<'a> {
     /// Checks the axes' values in parallel, on the caller's rayon pool.
-    pub fn new(study: &'a Study, baseline: &'a Scenario, brief: &TuneOptions) -> Result<Tuner<'a>, Diagnostic> {
-        let mut space = Space::new(study, baseline, brief.search, brief.vary)?;
-        let aim = Objective::new(brief, &space.axes, baseline)?;
-        let SpaceSummary { is_random, runs: survey_runs, warnings } = space.survey(baseline, brief.budget)?;
-        let (roster, budget) = (WorkloadGroups::of(baseline), brief.budget);
-        Ok(Tuner { warnings, space, baseline, aim, roster, is_random, budget, survey_runs })
+    pub fn new(study: &'a Study, baseline: &'a Scenario, options: &TuneOptions) -> Result<Tuner<'a>, Diagnostic> {
+        let mut space = Space::new(study, baseline, options.search, options.vary)?;
+        let objective = Objective::new(options, &space.axes, baseline)?;
+        let SpaceSummary { is_random, runs: survey_runs, warnings } = space.survey(baseline, options.budget)?;
+        let (roster, budget) = (WorkloadGroups::of(baseline), options.budget);
+        Ok(Tuner { warnings, space, baseline, objective, roster, is_random, budget, survey_runs })
     }
 
-    pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, Diagnostic> {
-        let Tuner { space, baseline, aim, roster, .. } = self;
+    pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, RunError> {
+        let Tuner { space, baseline, objective, roster, .. } = self;
         let budget = self.budget - self.survey_runs - CHART_RUNS;
         let (bar, first_seed) = (workers.progress(budget, "runs"), baseline.seed);
-        let mut runner = Runner { space, aim, roster, first_seed, workers, bar, baselines: Default::default() };
+        let mut runner = Runner { space, objective, roster, first_seed, workers, bar, baselines: Default::default() };
         let search_grid = space.search_grid();
         let for_pruning = if space.axes.len() > 1 { budget / 16 } else { 0 };
-        let search = Search::new(aim, &search_grid, |jobs: &_| runner.evaluate(jobs));
+        let search = Search::new(objective, &search_grid, |jobs: &_| runner.evaluate(jobs));
         let mut tuning = search.run(budget - for_pruning, !self.is_random)?;
 
         let mut values: Vec<_> =
@@ -124,7 +124,9 @@ impl<'a> Tuner<'a> {
         }
         tuning.runs += spare - runs_left;
         let no_timeouts = |trial: &Trial| {
-            [&trial.searched, &trial.fresh].iter().all(|all| Total::Timeouts.mean(all).unwrap_or(0.0) == 0.0)
+            [&trial.searched, &trial.fresh]
+                .iter()
+                .all(|all| mean_total(&flat(Metric::Timeouts), all).unwrap_or(0.0) == 0.0)
         };
         let overrides = space.study.overrides(&space.changes(sets.as_deref().unwrap_or_default())?)?;
         let advice = sets.map(|sets| self.advice(sets)).transpose()?;
@@ -134,21 +136,27 @@ impl<'a> Tuner<'a> {
             pools = pool_supplies(scenarios[scenarios.len() - 1], &space.study.source.node_groups(&overrides)?);
             baseline_pools = pool_supplies(baseline, &space.groups);
         }
+        let mut samples = Vec::new();
+        for (index, scenario) in scenarios.iter().enumerate() {
+            let sampler = Sampler::of_sweep(scenario, index, scenarios.len());
+            samples.extend(Simulation::new(scenario, baseline.seed).sampler(Some(sampler)).measure()?.samples);
+        }
+        share_lanes(samples.iter_mut());
         Ok(Tuned {
             other_runs: self.survey_runs + scenarios.len(),
-            samples: sample(&scenarios, baseline.seed)?,
+            samples,
             edits: space.study.source.edits(&overrides)?,
             pools,
             baseline_pools,
             at_an_end: tuning.trials[0].point.as_ref().map(|point| space.sizes_at_an_end(point)).unwrap_or_default(),
             name: space.study.source.name(),
-            aim,
+            objective,
             baseline,
             roster,
             keys: space.keys(),
             values,
             settings: search_grid.settings(),
-            effect: Effect::of(tuning.trials[0].readings(), aim.tolerance),
+            effect: Effect::of(tuning.trials[0].readings(), objective.tolerance),
             supplies: self.supplies(&tuning)?,
             backtest: runner.baselines.remove(&0).map(|run| run.backtest).unwrap_or_default(),
             is_unexercised: space.axes.iter().any(Axis::is_of_pods_ready) && tuning.trials.iter().all(no_timeouts),
@@ -164,20 +172,20 @@ impl<'a> Tuner<'a> {
         point: &[usize],
         runner: &Runner,
         runs_left: &mut usize,
-    ) -> Result<Vec<(usize, Override)>, Diagnostic> {
+    ) -> Result<Vec<(usize, Override)>, RunError> {
         let (space, mut sets) = (&self.space, self.space.sets(point));
-        let whole = space.study.resolve(&space.changes(&sets)?)?.scenario;
+        let whole = space.study.scenario(&space.changes(&sets)?)?;
         let first = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET };
         'keys: for (key, _) in sets.clone().into_iter().take(self.budget) {
-            let is_the_goal = matches!(self.aim.goal, Goal::Setting(axis, _) if axis == key);
+            let is_the_goal = matches!(self.objective.goal, Goal::Setting(axis, _) if axis == key);
             if is_the_goal || space.is_balanced(key) || sets.len() == 1 {
                 continue;
             }
             let fewer: Vec<_> = sets.iter().filter(|(each, _)| *each != key).cloned().collect();
             let changes = space.changes(&fewer)?;
             // The other overrides may be valid only together with this key.
-            let Ok(resolved) = space.study.resolve(&changes) else { continue };
-            for (offset, reading) in (first..).zip(pick.readings()).filter(|_| resolved.scenario != whole) {
+            let Ok(scenario) = space.study.scenario(&changes) else { continue };
+            for (offset, reading) in (first..).zip(pick.readings()).filter(|_| scenario != whole) {
                 let Some(left) = runs_left.checked_sub(1) else { continue 'keys };
                 *runs_left = left;
                 let mut without = runner.read(&changes, point, offset)?;
@@ -193,20 +201,17 @@ impl<'a> Tuner<'a> {
 
     fn advice(&self, sets: Vec<(usize, Override)>) -> Result<Advice, Diagnostic> {
         let (study, changes) = (self.space.study, self.space.changes(&sets)?);
-        let resolved = study.resolve(&changes)?;
-        Ok(Advice {
-            sets: sets.into_iter().map(|(_, set)| set).collect(),
-            scenario: resolved.scenario,
-            warnings: resolved.warnings,
-            rerun: study.command_line("run", &changes).option("--seed", self.baseline.seed),
-        })
+        let (scenario, warnings) = study.resolve(&changes)?;
+        let rerun = study.command_line("run", &changes).option("--seed", self.baseline.seed);
+        Ok(Advice { sets: sets.into_iter().map(|(_, set)| set).collect(), scenario, warnings, rerun })
     }
 
-    fn supplies(&self, tuning: &Tuning) -> Result<BTreeMap<usize, Supply>, Diagnostic> {
-        let (Goal::Setting(..), [_]) = (&self.aim.goal, &self.space.axes[..]) else { return Ok(BTreeMap::new()) };
-        let tried: BTreeSet<usize> = tuning.trials.iter().filter_map(|trial| Some(trial.point.as_ref()?[0])).collect();
-        let stock =
-            |&value| Ok(Stock::of(&self.space.study.resolve(&self.space.changes_at(Some(&[value]))?)?.scenario));
+    fn supplies(&self, tuning: &Tuning) -> Result<FxHashMap<usize, Supply>, Diagnostic> {
+        let (Goal::Setting(..), [_]) = (&self.objective.goal, &self.space.axes[..]) else {
+            return Ok(FxHashMap::default());
+        };
+        let tried: Vec<usize> = tuning.trials.iter().filter_map(|trial| Some(trial.point.as_ref()?[0])).collect();
+        let stock = |&value| Ok(Stock::of(&self.space.study.scenario(&self.space.changes_at(Some(&[value]))?)?));
         let stocks = tried.iter().map(stock).collect::<Result<Vec<_>, Diagnostic>>()?;
         Ok(tried.into_iter().zip(supplies(&stocks)).collect())
     }

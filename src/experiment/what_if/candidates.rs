@@ -1,6 +1,6 @@
 //! Which settings are worth trying for a job, and over which values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::edit::{Edit, QuotaField};
 use super::probe::BaselineWait;
@@ -11,7 +11,7 @@ use crate::kueue::Objects;
 use crate::model::{
     Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
     LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, QuotaOwner, ResourceId, Scenario, Shape,
-    StopPolicy, Toleration, When, label,
+    SharedSort, StopPolicy, Toleration, When, label,
 };
 use crate::text::words::resource_unit;
 
@@ -164,8 +164,10 @@ impl<'a> Candidates<'a> {
             _ => None,
         });
         let others = others.map(|id| self.scenario.shape_of(id).priority).chain(set_later);
-        let values: BTreeSet<i32> =
-            others.flat_map(|each| [each, each.saturating_add(1)]).filter(|&each| each > own).collect();
+        let mut values =
+            Vec::from_iter(others.flat_map(|each| [each, each.saturating_add(1)]).filter(|&each| each > own));
+        values.shared_sort();
+        values.dedup();
         let by_number =
             SearchedSetting::among(values.into_iter().map(|value| Edit::Priority { value, class: None }).collect());
         let mut rounds = vec![vec![vec![by_class.clone()]], vec![vec![by_number.clone()]]];

@@ -1,17 +1,11 @@
 //! Measures a change's effect on the job and on all other workloads, in whole runs.
 
-use std::cell::Cell;
-
 use indexmap::IndexSet;
 
-use super::probe::{Follower, Start};
-use crate::analysis::metrics::Metrics;
-use crate::analysis::tracker::Tracker;
+use super::probe::{Start, follow};
 use crate::experiment::forecast::{Future, InitialState};
-use crate::experiment::{GroupDifference, GroupRun, Harm, Tolerance, WorkloadGroups};
-use crate::input::Diagnostic;
-use crate::model::{ClusterState, Ending, Halt, JobId, Scenario, Time};
-use crate::sim;
+use crate::experiment::{GroupDifference, GroupRun, Halted, Harm, Tolerance, WorkloadGroups};
+use crate::model::{Ending, JobId, Scenario, Time};
 
 /// One run, or one future.
 pub struct ProbeOutcome {
@@ -23,23 +17,11 @@ pub struct ProbeOutcome {
     groups: Vec<GroupRun>,
 }
 
-pub fn of_run(scenario: &Scenario, job: JobId, roster: &WorkloadGroups) -> Result<(ProbeOutcome, Start), Halt> {
-    let (mut tracker, mut metrics) = (Tracker::new(scenario), Metrics::new(scenario, scenario.seed));
-    let has_started = Cell::new(false);
-    let mut sinks = (Follower::new(job, &has_started), tracker.with_observer(&mut metrics));
-    let ending = sim::run(scenario, scenario.seed, &mut sinks)?;
-    let start = sinks.0.start;
-    let measured = metrics.finish(&tracker, ending);
+pub fn of_run(scenario: &Scenario, job: JobId, roster: &WorkloadGroups) -> Result<(ProbeOutcome, Start), Halted> {
+    let (start, measured) = follow(scenario, None, job, false, |run| Ok(run.measure()?.measured))?;
+    let ending = measured.ending;
     let (given_end, groups) = (measured.given_end.unwrap_or_default(), GroupRun::of_all(&measured, roster));
     Ok((ProbeOutcome { start: start.ready, ending, given_end, groups }, start))
-}
-
-/// A run from a state, which goes on after the job has started.
-pub fn of_state(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<Start, Halt> {
-    let has_started = Cell::new(false);
-    let mut follower = Follower::new(job, &has_started);
-    sim::resume(scenario, state, scenario.seed, &mut follower, || false)?;
-    Ok(follower.start)
 }
 
 pub fn of_future(
@@ -47,15 +29,11 @@ pub fn of_future(
     seed: u64,
     job: JobId,
     roster: &WorkloadGroups,
-) -> Result<ProbeOutcome, Diagnostic> {
+) -> Result<ProbeOutcome, Halted> {
     let future = Future::new(initial_state, seed, &[], Some(roster))?;
     let figures = future.figures.expect("a future that is given a roster has figures");
-    Ok(ProbeOutcome {
-        start: future.trajectories[job].start,
-        ending: figures.ending,
-        given_end: Time::ZERO,
-        groups: figures.groups,
-    })
+    let (start, ending, groups) = (future.trajectories[job].start, figures.ending, figures.groups);
+    Ok(ProbeOutcome { start, ending, given_end: Time::ZERO, groups })
 }
 
 /// Each outcome is set against the baseline's on the same seed.

@@ -9,17 +9,14 @@ mod effects;
 mod probe;
 mod search;
 
-use rayon::prelude::*;
-
 use self::candidates::{Rounds, candidates};
 pub use self::edit::{Edit, quantity};
 use self::effects::ProbeOutcome;
-use self::probe::{Follower, Start};
+use self::probe::Start;
 use super::forecast::{ForecastPlan, InitialState};
-use super::{Harm, Tolerance, Workers, WorkloadGroups};
+use super::{Halted, Harm, RunError, Tolerance, Workers, WorkloadGroups, in_parallel};
 use crate::input::{Diagnostic, Override, Source};
-use crate::model::{ClusterState, Duration, Halt, JobId, Scenario, SharedSort, Time};
-use crate::text::words;
+use crate::model::{ClusterState, Duration, JobId, Scenario, SharedSort, Time};
 
 /// A job starts now if all its pods have nodes this soon, though no other job finishes or arrives.
 pub const NOW: Duration = Duration::MINUTE.times(10);
@@ -74,32 +71,26 @@ struct ProbedCluster {
 }
 
 impl<'a> Question<'a> {
-    pub fn answer(self, workers: &Workers) -> Result<WhatIf<'a>, Diagnostic> {
+    pub fn answer(self, workers: &Workers) -> Result<WhatIf<'a>, RunError> {
         if let Some(given) = self.overrides.iter().find(|given| given.scales_quotas()) {
             return Err(Diagnostic::error(format!(
                 "--what-if cannot give exact values under `{given}`, which would scale them"
             ))
-            .help("set each quota and `nodes[POOL].count` instead"));
+            .help("set each quota and `nodes[POOL].count` instead")
+            .into());
         }
-        let halted = |halt: Halt| Diagnostic::error(words::halt(&halt, &self.scenario.names));
+
         let resolved = self.source.resolve(self.overrides)?;
         let base = self.cluster(resolved.scenario)?;
-        let (start, wait) = probe::wait(&base.scenario, &base.state, self.job).map_err(halted)?;
+        let (start, wait) = probe::wait(&base.scenario, &base.state, self.job)?;
         let (deadlines, roster) = (self.deadlines(&start, wait.submit), WorkloadGroups::of(self.scenario));
         if deadlines.is_empty() {
-            let starts = vec![start.ready];
-            return Ok(WhatIf {
-                question: self,
-                submit: wait.submit,
-                waits: false,
-                starts,
-                roster,
-                advice: Vec::new(),
-            });
+            let (submit, starts) = (wait.submit, vec![start.ready]);
+            return Ok(WhatIf { question: self, submit, waits: false, starts, roster, advice: Vec::new() });
         }
         let candidates = candidates(&base.scenario, self.job, &wait, &resolved.priority_classes);
         let bar = workers.progress(candidates.len(), "kinds of change");
-        let search = |index: usize| Ok::<_, Diagnostic>(self.search(&base, &candidates[index], &deadlines));
+        let search = |index: usize| Ok::<_, Halted>(self.search(&base, &candidates[index], &deadlines));
         let mut found: Vec<Vec<Edit>> = Vec::new();
         for edits in workers.collect(candidates.len(), &bar, search)?.into_iter().flatten() {
             if !found.contains(&edits) {
@@ -107,20 +98,15 @@ impl<'a> Question<'a> {
             }
         }
         found.shared_sort_by_key(|edits| !edits.iter().all(Edit::is_of_job));
-        let (baseline, changed) = workers.install(|| {
-            let confirm = |edits: Vec<Edit>| {
-                let (flags, cluster) = self.with_flags(&edits)?;
-                let (outcomes, start) = self.outcomes(&cluster, &roster).ok()?;
-                (self.reached(&start) <= deadlines[0]).then_some((edits, flags, outcomes, start))
-            };
-            rayon::join(
-                || self.outcomes(&base, &roster),
-                || found.into_par_iter().filter_map(confirm).collect::<Vec<_>>(),
-            )
-        });
-        let (baseline, unchanged) = baseline?;
+        let (baseline, unchanged) = workers.install(|| self.outcomes(&base, &roster))?;
+        let confirm = |index: usize| {
+            let (flags, cluster) = self.with_flags(&found[index])?;
+            let (outcomes, start) = self.outcomes(&cluster, &roster).ok()?;
+            (self.reached(&start) <= deadlines[0]).then(|| (found[index].clone(), flags, outcomes, start))
+        };
+        let changed = workers.install(|| in_parallel(found.len(), &confirm));
         let starts = |outcomes: &[ProbeOutcome]| outcomes.iter().map(|outcome| outcome.start).collect();
-        let advice = changed.into_iter().map(|(edits, flags, outcomes, start)| {
+        let advice = changed.into_iter().flatten().map(|(edits, flags, outcomes, start)| {
             let [evicts, others_evict] = effects::victims(&start, &unchanged, self.job);
             let harm = effects::harm(&outcomes, &baseline, self.tolerance);
             WhatIfAdvice { edits, flags, starts: starts(&outcomes), harm, evicts, others_evict }
@@ -202,7 +188,7 @@ impl<'a> Question<'a> {
         if deadline + REACTION < Time::NEVER {
             scenario.until = Some(scenario.until.map_or(deadline, |until| until.min(deadline)));
         }
-        let (start, _) = probe::start(&scenario, &cluster.state, self.job, None::<&mut Follower>).ok()?;
+        let (start, _) = probe::follow(&scenario, Some(&cluster.state), self.job, true, |run| run.run()).ok()?;
         Some(self.reached(&start))
     }
 
@@ -219,20 +205,15 @@ impl<'a> Question<'a> {
     }
 
     /// The whole run or a few futures, and the start that a probe would see.
-    fn outcomes(
-        &self,
-        cluster: &ProbedCluster,
-        roster: &WorkloadGroups,
-    ) -> Result<(Vec<ProbeOutcome>, Start), Diagnostic> {
-        let halted = |halt: Halt| Diagnostic::error(words::halt(&halt, &cluster.scenario.names));
+    fn outcomes(&self, cluster: &ProbedCluster, roster: &WorkloadGroups) -> Result<(Vec<ProbeOutcome>, Start), Halted> {
         let Some((plan, initial_state)) = self.plan.zip(cluster.initial_state.as_ref()) else {
-            let (outcome, start) = effects::of_run(&cluster.scenario, self.job, roster).map_err(halted)?;
+            let (outcome, start) = effects::of_run(&cluster.scenario, self.job, roster)?;
             return Ok((vec![outcome], start));
         };
         let futures = (WORKLOADS_IN_FUTURES / self.scenario.workloads.len()).clamp(4, 20);
         let future = |index| effects::of_future(initial_state, plan.seed(index), self.job, roster);
-        let futures: Vec<_> = (0..futures).into_par_iter().map(future).collect();
-        let start = effects::of_state(&cluster.scenario, &cluster.state, self.job).map_err(halted)?;
+        let futures = in_parallel(futures, &future);
+        let (start, _) = probe::follow(&cluster.scenario, Some(&cluster.state), self.job, false, |run| run.run())?;
         Ok((futures.into_iter().collect::<Result<_, _>>()?, start))
     }
 }

@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::analysis::explain::{Cause, Explainer};
-use crate::analysis::tracker::Tracker;
-use crate::model::{ClusterState, Duration, Ending, Event, EventKind, Halt, JobId, Note, Scenario, Sink, Time};
-use crate::sim;
+use crate::analysis::explain::Cause;
+use crate::experiment::{Halted, Simulation};
+use crate::model::{ClusterState, Duration, Event, EventKind, JobId, Note, Scenario, Sink, Time};
 
 /// What a run shows of one job's start, and of preemptions.
 pub struct Start {
@@ -33,17 +32,10 @@ pub struct BaselineWait {
     pub has_reclaimed: bool,
 }
 
-pub struct Follower<'a> {
+struct Follower<'a> {
     job: JobId,
-    pub start: Start,
+    start: Start,
     has_started: &'a Cell<bool>,
-}
-
-impl<'a> Follower<'a> {
-    pub fn new(job: JobId, has_started: &'a Cell<bool>) -> Self {
-        let start = Start { ready: Time::NEVER, placed: Time::NEVER, deactivated: None, preemptions: Vec::new() };
-        Follower { job, start, has_started }
-    }
 }
 
 impl Sink for Follower<'_> {
@@ -79,23 +71,34 @@ impl Sink for Follower<'_> {
     }
 }
 
-/// Runs until the job has started, or to the scenario's end.
-pub fn start(scenario: &Scenario, state: &ClusterState, job: JobId, sink: impl Sink) -> Result<(Start, Ending), Halt> {
-    let has_started = Cell::new(false);
-    let mut sinks = (Follower::new(job, &has_started), sink);
-    let ending = sim::resume(scenario, state, scenario.seed, &mut sinks, || has_started.get())?;
-    Ok((sinks.0.start, ending))
+/// Follows the job through a run from `state`, or else from the beginning. With `stops`, a run from a state ends once
+/// the job has started.
+pub fn follow<'s, T>(
+    scenario: &'s Scenario,
+    state: Option<&ClusterState>,
+    job: JobId,
+    stops: bool,
+    run: impl FnOnce(Simulation<'s, '_>) -> Result<T, Halted>,
+) -> Result<(Start, T), Halted> {
+    let start = Start { ready: Time::NEVER, placed: Time::NEVER, deactivated: None, preemptions: Vec::new() };
+    let has_started = &Cell::new(false);
+    let (mut follower, is_enough) = (Follower { job, start, has_started }, || stops && has_started.get());
+    let simulation = Simulation::new(scenario, scenario.seed).sink(Some(&mut follower));
+    let outcome = run(match state {
+        Some(state) => simulation.resume(state, &is_enough),
+        None => simulation,
+    })?;
+    Ok((follower.start, outcome))
 }
 
-/// The same run, with the causes of the job's wait.
-pub fn wait(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<(Start, BaselineWait), Halt> {
-    let (mut tracker, mut explainer) = (Tracker::new(scenario), Explainer::new(scenario, job));
-    let (start, ending) = start(scenario, state, job, tracker.with_observer(&mut explainer))?;
+/// Runs until the job has started, and finds the causes of its wait.
+pub fn wait(scenario: &Scenario, state: &ClusterState, job: JobId) -> Result<(Start, BaselineWait), Halted> {
+    let (start, (life, _)) = follow(scenario, Some(state), job, true, |run| run.explain(job))?;
     let own = state.workloads.iter().find(|(id, _)| *id == job).map(|(_, own)| own);
     let is_inactive = own.is_some_and(|own| own.inactive);
-    let life = explainer.finish(&tracker, &ending);
+
     let wait = BaselineWait {
-        submit: tracker.submit(job),
+        submit: life.submit,
         causes: life.parts.iter().map(|part| part.cause).chain(life.unfinished).collect(),
         deactivated: if is_inactive { Some(Time::ZERO) } else { start.deactivated.map(|time| time + Duration::SECOND) },
         is_now: own.is_some(),

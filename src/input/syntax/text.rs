@@ -68,7 +68,7 @@ fn unpacked(path: &Path) -> io::Result<Box<dyn Read + Send>> {
         limits::FILE_BYTES.check(file.metadata()?.len()).map_err(too_large)?;
         Box::new(file)
     };
-    let mut bytes = BufReader::new(Bounded::new(source, limits::FILE_BYTES));
+    let mut bytes = BufReader::new(Bounded::new(opened::summed(source), limits::FILE_BYTES));
     Ok(if bytes.fill_buf()?.starts_with(&GZIP_MAGIC) {
         Box::new(Bounded::new(MultiGzDecoder::new(bytes), limits::UNPACKED_BYTES))
     } else {

@@ -2,12 +2,16 @@
 
 use std::io::{self, Write};
 
+use super::markdown;
 use super::tables::costs_of;
 use crate::analysis::metrics::Backtest;
 use crate::experiment::compare::{Comparison, Measure, Sweep, Variant, VariantRow};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate, difference};
+use crate::experiment::{Harm, JUDGED};
 use crate::model::{AsStr, Ended, Id, Metric, Release};
 use crate::output::csv_buffer::{CsvBuffer, owned};
+use crate::output::document::Document;
+use crate::output::report::{self, Report};
 use crate::output::{costs, losses};
 use crate::write::{OutDir, ResultFile, WriteError};
 
@@ -17,12 +21,8 @@ pub const RUNS: ResultFile =
 pub const COMPARISON: ResultFile =
     ResultFile { name: "comparison.csv", mark: ",seeds,verdict,workloads,finished,deactivated,deleted,failed," };
 
-pub const GROUPS: ResultFile = ResultFile {
-    name: "group-differences.csv",
-    mark: "variant,by,group,workloads,verdict,baseline_wait_mean,wait_mean_diff,wait_mean_diff_low,wait_mean_diff_high,\
-           deactivated_diff,deactivated_diff_low,deactivated_diff_high,\
-           never_started_diff,never_started_diff_low,never_started_diff_high",
-};
+pub const GROUPS: ResultFile =
+    ResultFile { name: "group-differences.csv", mark: "variant,by,group,workloads,verdict,baseline_wait_mean," };
 
 pub const WORKLOADS: ResultFile = ResultFile {
     name: "workload-differences.csv",
@@ -40,19 +40,11 @@ pub const COSTS: ResultFile = ResultFile { name: "costs.csv", mark: "variant,que
 
 const JUDGEMENT_COLUMNS: [&str; 5] = ["hurt", "losers", "beaten_by", "meets_requirements", "expectations_missed"];
 
-/// The figures of `group-differences.csv` after those in its mark.
-const MORE_GROUP_METRICS: [Metric; 6] = [
-    Metric::WaitP95,
-    Metric::DelayMean,
-    Metric::DelayP95,
-    Metric::DelayMeanWeighted,
-    Metric::DelayMeanByWork,
-    Metric::Lost,
-];
-
 const RELEASE_COLUMNS: [&str; 2] = ["pods_ready_release", "scheduler_release"];
 
-pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteError> {
+pub const ALL: &[ResultFile] = &[COMPARISON, RUNS, GROUPS, WORKLOADS, COSTS, BACKTEST, markdown::FILE, report::FILE];
+
+pub fn write_all(out: &mut OutDir, comparison: &Comparison, document: &Document) -> Result<(), WriteError> {
     out.write(COMPARISON.name, |file| write_comparison(file, comparison))?;
     out.write(RUNS.name, |file| write_runs(file, comparison))?;
     if comparison.sweep.summary_only {
@@ -63,13 +55,16 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison) -> Result<(), WriteE
     if costs_of(comparison, &comparison.rows[0]).is_some() {
         out.write(COSTS.name, |file| write_costs(file, comparison))?;
     }
-    match comparison.backtest() {
-        [] => Ok(()),
-        rows => out.write(BACKTEST.name, |file| write_backtest(file, rows)),
+    if !comparison.backtest().is_empty() {
+        out.write(BACKTEST.name, |file| write_backtest(file, comparison.backtest()))?;
     }
+    out.write(markdown::FILE.name, |file| file.write_all(markdown::text(comparison, document).as_bytes()))?;
+    out.write(report::FILE.name, |file| {
+        Report::of_comparison(&comparison.sweep.origin(), document, comparison).write(file)
+    })
 }
 
-impl<W: Write> CsvBuffer<W> {
+impl CsvBuffer<'_> {
     /// Writes a time with three decimals, and any other figure with as many as it needs.
     fn measure(&mut self, measure: Measure, value: Option<f64>) -> &mut Self {
         if measure.is_time() { self.decimal(value) } else { self.number(value) }
@@ -107,19 +102,25 @@ impl<W: Write> CsvBuffer<W> {
         [difference.mean(), low, high].into_iter().fold(self, cell)
     }
 
-    /// The cells of [`contrast_columns`].
-    pub fn contrast(&mut self, metric: Metric, contrast: &Contrast, confidence: Confidence) -> &mut Self {
-        self.measure(Measure::Flat(metric), contrast.baseline.mean()).difference(
-            metric.is_time(),
-            &contrast.difference,
-            confidence,
-        )
+    /// Ends a row with the cells that [`group_columns`] adds.
+    pub fn group(&mut self, harm: &Harm, group: usize, confidence: Confidence) {
+        for metric in JUDGED {
+            let Contrast { baseline, difference } = &harm.groups[group][metric];
+            self.measure(metric.into(), baseline.mean()).difference(metric.is_time(), difference, confidence);
+        }
+        self.flag(harm.hurts(group)).end_row();
     }
 }
 
-/// `baseline_wait_p95`, then `wait_p95_diff` and the ends of its interval.
-pub fn contrast_columns(metric: Metric) -> impl Iterator<Item = String> {
-    [format!("baseline_{}", metric.word())].into_iter().chain(difference_columns(metric.word()))
+/// The `first` columns, then each figure of a group in the baseline and its difference, and whether the group is hurt.
+pub fn group_columns(first: &[&str]) -> Vec<String> {
+    let mut columns = owned(first);
+    for figure in JUDGED.map(Metric::word) {
+        columns.push(format!("baseline_{figure}"));
+        columns.extend(difference_columns(figure));
+    }
+    columns.push("hurt".into());
+    columns
 }
 
 fn difference_columns(figure: &str) -> [String; 3] {
@@ -144,11 +145,7 @@ fn write_runs(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
             for (&measure, &value) in measures.iter().zip(&run.values) {
                 sheet.measure(measure, value);
             }
-            sheet
-                .text(run.result.ending.ended.word())
-                .text(&run.result.lower_bounds.to_string())
-                .releases(variant)
-                .end_row();
+            sheet.text(run.result.ending.ended.word()).flag(run.result.lower_bounds).releases(variant).end_row();
         }
     }
     sheet.finish()
@@ -175,10 +172,10 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
         sheet.variant(variant).whole(sweep.seeds).text(comparison.verdict(index).word());
         sheet.statistics(row, printed(row.confidence(), sweep));
         sheet.whole(row.runs.iter().filter(|run| run.result.ending.ended == Ended::Stalled).count());
-        sheet.text(&row.runs.iter().any(|run| run.result.lower_bounds).to_string()).releases(variant);
-        sheet.text(&row.harm.hurts_anybody().to_string());
+        sheet.flag(row.runs.iter().any(|run| run.result.lower_bounds)).releases(variant);
+        sheet.flag(row.harm.hurts_anybody());
         sheet.text(&losses::column(&losses::hurt(&row.harm, &sweep.roster), &sweep.roster));
-        sheet.text(comparison.beaters(index).next().map_or("", |other| &sweep.variants[other].name));
+        sheet.text(comparison.better_than(index).next().map_or("", |other| &sweep.variants[other].name));
         let is_gated = index > 0 && !sweep.requirements.is_empty();
         sheet.text(&if is_gated { row.checks.meets_requirements().to_string() } else { String::new() });
         sheet.whole(row.checks.expectations.iter().filter(|each| each.misses > 0).count()).end_row();
@@ -188,23 +185,14 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
 
 fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
     let sweep = comparison.sweep;
-    let more = MORE_GROUP_METRICS.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);
-    let mut sheet = CsvBuffer::new(out, GROUPS.mark.split(',').map(str::to_owned).chain(more));
+    let mut sheet = CsvBuffer::new(out, group_columns(&["variant", "by", "group", "workloads", "verdict"]));
     for (variant, VariantRow { harm, .. }) in comparison.rows.iter().enumerate().skip(1) {
-        for (index, figures) in harm.groups.iter().enumerate() {
+        for index in 0..harm.groups.len() {
             let (group, confidence) = (sweep.roster.group(index), printed(harm.confidence(index), sweep));
             // The whole cluster's row is in comparison.csv.
             let Some(by) = group.by else { continue };
             sheet.text(&sweep.variants[variant].name).text(by).setting(group.name).whole(group.workloads);
-            sheet.text(comparison.group_verdict(variant, index).word());
-            sheet.contrast(Metric::WaitMean, &figures[Metric::WaitMean], confidence);
-            for metric in [Metric::Deactivated, Metric::NeverStarted] {
-                sheet.difference(false, &figures[metric].difference, confidence);
-            }
-            for metric in MORE_GROUP_METRICS {
-                sheet.contrast(metric, &figures[metric], confidence);
-            }
-            sheet.text(&harm.hurts(index).to_string()).end_row();
+            sheet.text(comparison.group_verdict(variant, index).word()).group(harm, index, confidence);
         }
     }
     sheet.finish()

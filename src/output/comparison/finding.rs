@@ -1,60 +1,46 @@
 //! Words a comparison's conclusion, and the caveats that go with it.
 
-use std::collections::BTreeSet;
-
-use super::gate;
 use super::tables::{show, title_of};
 use crate::experiment::compare::{ClearChange, Comparison, Measure, Verdict};
 use crate::experiment::estimate::MORE_SEEDS;
-use crate::model::{Ended, Metric};
+use crate::model::{Ended, Metric, SharedSort};
+use crate::output::document::{Document, Topic};
+use crate::output::losses;
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
-use crate::output::{losses, trust};
-use crate::text::words;
+use crate::text::{Prose, prose, words};
 
 const NOT_EXERCISED: &str = "No timeout fired in any run, so the pods-ready settings were never exercised.";
 
 const HOW_TO_EXERCISE: &str = "To exercise them, give pods a reason not to start: an outage (--stockout 1h:4h), \
     failed starts (--set defaults.startFailureRate=0.02), or start-up times near the timeout (--set defaults.startup=20m).";
 
-const BASELINE_IS_CHEAPEST: &str = "The baseline is the cheapest variant that hurts nobody.";
-
-pub fn never_exercised() -> String {
-    format!("{NOT_EXERCISED}\n{HOW_TO_EXERCISE}")
+pub fn never_exercised() -> Vec<&'static str> {
+    vec![NOT_EXERCISED, HOW_TO_EXERCISE]
 }
 
-/// The conclusion, a sentence to a line: any backtest warning, the gate's result, the answer, and how certain that is.
-pub fn finding(comparison: &Comparison) -> String {
-    let lead = [trust::warning(comparison.backtest()), gate::sentence(comparison)];
-    lead.into_iter().flatten().chain(answers(comparison)).collect::<Vec<_>>().join("\n")
-}
-
-/// The conclusion without the gate's sentence, for output that lists a branch's changes between the two.
-pub fn answer_beside_gate(comparison: &Comparison) -> Option<String> {
-    let lines: Vec<_> = trust::warning(comparison.backtest()).into_iter().chain(answers(comparison)).collect();
-    (!lines.is_empty()).then(|| lines.join("\n"))
-}
-
-fn answers(comparison: &Comparison) -> impl Iterator<Item = String> {
-    let answer = match comparison.featured() {
+/// The conclusion, a sentence to a line: the answer, and how certain that is.
+pub fn answers(comparison: &Comparison) -> Vec<String> {
+    let Some(variant) = comparison.featured() else {
         // With no variant to compare with the baseline, the gate's sentence is enough.
-        None if comparison.rows.len() == 1 && comparison.sweep.is_gate() => Vec::new(),
-        Some(variant) => {
-            let answers = match comparison.cheapest_harmless() {
-                Some(0) => [Some(BASELINE_IS_CHEAPEST.into()), Some(answer(comparison, variant))],
-                Some(_) => [Some(cheapest(comparison, variant)), None],
-                None => [Some(answer(comparison, variant)), None],
-            };
-            answers.into_iter().chain([suspects(comparison, variant), rivals(comparison, variant)]).collect()
+        if comparison.rows.len() == 1 && comparison.sweep.is_gate() {
+            return Vec::new();
         }
-        None => vec![Some(no_difference(comparison)), least_sure(comparison)],
+        // A team may lose even if no difference is clear.
+        let unclear = (1..comparison.rows.len()).find_map(|variant| unclear_losses(comparison, variant));
+        return [no_difference(comparison)].into_iter().chain(unclear).collect();
     };
-    answer.into_iter().flatten()
+    let mut lines = match comparison.cheapest_harmless() {
+        Some(0) => vec!["The baseline is the cheapest variant that hurts nobody.".into(), answer(comparison, variant)],
+        Some(_) => vec![cheapest(comparison, variant)],
+        None => vec![answer(comparison, variant)],
+    };
+    lines.extend(unclear_losses(comparison, variant).into_iter().chain(rivals(comparison, variant)));
+    lines
 }
 
 fn cheapest(comparison: &Comparison, variant: usize) -> String {
-    let name = words::printable(&comparison.sweep.variants[variant].name);
-    let [from, to] =
-        [0, variant].map(|row| words::or_dash(comparison.rows[row].get(Measure::COST).value.mean(), words::money));
+    let name = comparison.name(variant);
+    let [from, to] = [0, variant].map(|row| words::or_dash(comparison.rows[row].mean(Metric::Cost), words::money));
     let opening = if comparison.has_intervals() { "" } else { "On this one seed, " };
     let price = match list_changes(comparison, variant, false) {
         losses if losses.is_empty() => losses,
@@ -69,91 +55,66 @@ fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> Strin
     let mut changes = comparison.changes(variant);
     changes.retain(|change| change.is_gain == is_gain);
     changes.dedup_by_key(|change| change.measure.unit());
-    let phrases: Vec<_> = changes.iter().map(|change| phrase(comparison, change)).collect();
-    words::some_of(phrases.iter().map(String::as_str))
+    words::some_of(changes.iter().map(|change| phrase(comparison, change)))
 }
 
 fn answer(comparison: &Comparison, variant: usize) -> String {
-    let (name, roster) = (words::printable(&comparison.sweep.variants[variant].name), &comparison.sweep.roster);
+    let (name, roster) = (comparison.name(variant), &comparison.sweep.roster);
     let [gains, costs] = [true, false].map(|is_gain| list_changes(comparison, variant, is_gain));
     let losers = losses::list(&losses::hurt(&comparison.rows[variant].harm, roster), roster);
-    let hurts = format!("it hurts {losers}");
     let price = match (costs.is_empty(), losers.is_empty()) {
-        (true, _) => hurts,
+        (true, _) => format!("it hurts {losers}"),
         (false, true) => costs.clone(),
-        (false, false) => format!("{costs}, and {hurts}"),
+        (false, false) => format!("{costs}, and it hurts {losers}"),
     };
-    let opening = if comparison.has_intervals() { "No" } else { "On this one seed, no" };
-    match comparison.lean(variant) {
-        Verdict::Better if comparison.has_intervals() => format!("{name} does better than the baseline, with {gains}."),
-        Verdict::Better => format!("On this one seed, {name} does better than the baseline, with {gains}."),
+    let (opening, no) = if comparison.has_intervals() { ("", "No") } else { ("On this one seed, ", "no") };
+    let none_better = format!("{opening}{no} variant does better than the baseline");
+    match comparison.verdict_on_changes(variant) {
+        Verdict::Better => format!("{opening}{name} does better than the baseline, with {gains}."),
         Verdict::TradeOff => {
             let gains = if gains.is_empty() { "gains for some queues" } else { &gains };
-            format!("{opening} variant is simply better than the baseline: {name} has {gains}, but {price}.")
+            format!("{opening}{no} variant is simply better than the baseline: {name} has {gains}, but {price}.")
         }
-        Verdict::NothingFinishes => {
-            format!("{opening} variant does better than the baseline; under {name} no workload finishes.")
+        Verdict::NothingFinishes => format!("{none_better}; under {name} no workload finishes."),
+        Verdict::Unclear => {
+            let (seeds, more) = (seeds(comparison), more_seeds(comparison.seeds_needed(variant, 0)));
+            format!("{name} leads on every count, but {seeds} cannot tell it from the baseline; {more}.")
         }
-        Verdict::Unclear => format!(
-            "{name} leads on every count, but {} cannot tell it from the baseline; {}.",
-            words::counted(comparison.sweep.seeds, "seed"),
-            might_tell(comparison.seeds_to_tell(variant, 0)),
-        ),
-        _ if costs.is_empty() => {
-            format!("{opening} variant does better than the baseline; {name} does worse: {price}.")
-        }
-        _ => format!("{opening} variant does better than the baseline; {name} does worse, with {price}."),
+        _ if costs.is_empty() => format!("{none_better}; {name} does worse: {price}."),
+        _ => format!("{none_better}; {name} does worse, with {price}."),
     }
 }
 
-fn might_tell(seeds: Option<usize>) -> String {
-    match seeds {
+fn seeds(comparison: &Comparison) -> String {
+    words::counted(comparison.sweep.seeds, "seed")
+}
+
+/// Says how many seeds might show a difference that the sweep's seeds do not.
+fn more_seeds(needed: Option<usize>) -> String {
+    match needed {
         Some(seeds) => format!("about {} might", words::count(seeds as u64)),
         None => format!("even {} might not", words::count(MORE_SEEDS[MORE_SEEDS.len() - 1] as u64)),
     }
 }
 
 /// A sentence about the groups whose mean loss exceeds the tolerance, but could be random variation.
-fn suspects(comparison: &Comparison, variant: usize) -> Option<String> {
-    let harm = &comparison.rows[variant].harm;
-    let suspects = losses::perhaps_hurt(harm, &comparison.sweep.roster);
-    let gravest = suspects.first()?;
-    let comparisons = harm.confidence(gravest.group).comparisons;
-    let others = match suspects.len() - 1 {
-        0 => String::new(),
-        more => format!(" and {} more", words::count(more as u64)),
-    };
-    Some(format!(
-        "Luck could explain what {} does to {}{others}: {} cannot tell, and {}.",
-        words::printable(&comparison.sweep.variants[variant].name),
-        words::printable(&losses::phrase(gravest, &comparison.sweep.roster)),
-        words::counted(comparison.sweep.seeds, "seed"),
-        might_tell(gravest.contrast.difference.seeds_to_tell(comparisons)),
-    ))
+fn unclear_losses(comparison: &Comparison, variant: usize) -> Option<String> {
+    let (harm, roster) = (&comparison.rows[variant].harm, &comparison.sweep.roster);
+    let unclear = losses::perhaps_hurt(harm, roster);
+    let (worst, others) = unclear.split_first()?;
+    let others =
+        if others.is_empty() { String::new() } else { format!(" and {} more", words::count(others.len() as u64)) };
+    let more = more_seeds(worst.contrast.difference.seeds_needed(harm.confidence(worst.group).comparisons));
+    let (name, loss, seeds) = (comparison.name(variant), losses::phrase(worst, roster), seeds(comparison));
+    Some(format!("Luck could explain what {name} does to {loss}{others}: {seeds} cannot tell, and {more}."))
 }
 
 fn rivals(comparison: &Comparison, variant: usize) -> Option<String> {
-    let (sweep, rivals) = (comparison.sweep, comparison.rivals(variant));
+    let rivals = comparison.rivals(variant);
     let is_advice = matches!(comparison.verdict(variant), Verdict::Better | Verdict::TradeOff);
-    (is_advice && !rivals.is_empty()).then(|| {
-        format!(
-            "{} cannot tell it from {}; {}.",
-            words::counted(sweep.seeds, "seed"),
-            words::some_of(rivals.iter().map(|&(rival, _)| sweep.variants[rival].name.as_str())),
-            might_tell(
-                rivals
-                    .iter()
-                    .map(|&(_, seeds)| seeds)
-                    .collect::<Option<Vec<_>>>()
-                    .and_then(|all| all.into_iter().max())
-            ),
-        )
-    })
-}
-
-/// A sentence about the first variant that may hurt a group: a team may lose even if no difference is clear.
-fn least_sure(comparison: &Comparison) -> Option<String> {
-    (1..comparison.rows.len()).find_map(|variant| suspects(comparison, variant))
+    let names = words::some_of(rivals.iter().map(|&(rival, _)| comparison.name(rival)));
+    let more = more_seeds(rivals.iter().try_fold(0, |most, &(_, seeds)| Some(seeds?.max(most))));
+    (is_advice && !rivals.is_empty()).then(|| format!("{} cannot tell it from {names}; {more}.", seeds(comparison)))
 }
 
 fn is_unexercised(comparison: &Comparison) -> bool {
@@ -161,6 +122,7 @@ fn is_unexercised(comparison: &Comparison) -> bool {
 }
 
 fn no_difference(comparison: &Comparison) -> String {
+    const UNCLEAR: &str = "There is no clear difference between any variant and the baseline";
     let variants = || 1..comparison.rows.len();
     if variants().is_empty() {
         "Every variant is the same as the baseline, so there is no difference at all.".into()
@@ -169,26 +131,21 @@ fn no_difference(comparison: &Comparison) -> String {
     } else if variants().all(|variant| comparison.verdict(variant) == Verdict::Identical) {
         "There is no difference at all: under each variant, every workload fared exactly as in the baseline.".into()
     } else if comparison.sweep.seeds == 1 {
-        "There is no clear difference between any variant and the baseline.".into()
+        format!("{UNCLEAR}.")
     } else {
-        format!(
-            "There is no clear difference between any variant and the baseline: {} cannot tell them apart, and {}.",
-            words::counted(comparison.sweep.seeds, "seed"),
-            might_tell(variants().filter_map(|variant| comparison.seeds_to_tell(variant, 0)).min()),
-        )
+        let more = more_seeds(variants().filter_map(|variant| comparison.seeds_needed(variant, 0)).min());
+        format!("{UNCLEAR}: {} cannot tell them apart, and {more}.", seeds(comparison))
     }
 }
 
 fn phrase(comparison: &Comparison, change: &ClearChange) -> String {
     let size = show(change.measure, &comparison.sweep.resources, change.by.abs());
     let pick = |less, more| if change.by < 0.0 { less } else { more };
-    let workloads = if size == "1" { "workload" } else { "workloads" };
+    let (more, workloads) = (pick("fewer", "more"), if size == "1" { "workload" } else { "workloads" });
     match change.measure {
-        Measure::Flat(Metric::Lost) => format!("{size} {} {workloads} lost", pick("fewer", "more")),
-        Measure::Flat(Metric::DeactivatedSound) => {
-            format!("{size} {} good {workloads} deactivated", pick("fewer", "more"))
-        }
-        Measure::Flat(Metric::Finished) => format!("{size} {} {workloads} finished", pick("fewer", "more")),
+        Measure::Flat(Metric::Lost) => format!("{size} {more} {workloads} lost"),
+        Measure::Flat(Metric::DeactivatedSound) => format!("{size} {more} good {workloads} deactivated"),
+        Measure::Flat(Metric::Finished) => format!("{size} {more} {workloads} finished"),
         Measure::Flat(Metric::NeverStarted) => format!("{size} {} {workloads} started", pick("more", "fewer")),
         Measure::COST => format!("a cost {size} {}", pick("lower", "higher")),
         Measure::Resource(..) => format!("{size} {} quota wasted", pick("less", "more")),
@@ -196,46 +153,42 @@ fn phrase(comparison: &Comparison, change: &ClearChange) -> String {
     }
 }
 
-/// The caveats of a comparison, each a short paragraph.
-pub fn notes(comparison: &Comparison) -> Vec<String> {
+/// Adds the caveats of a comparison, each a short paragraph.
+pub fn add_notes(document: &mut Document, comparison: &Comparison) {
     let sweep = comparison.sweep;
-    let mut notes = Vec::new();
     if comparison.no_timeout_fired() && sweep.variants.iter().any(|variant| variant.changes_pods_ready) {
-        let is_the_finding = comparison.featured().is_none() && is_unexercised(comparison);
-        notes.push(if is_the_finding { HOW_TO_EXERCISE.into() } else { never_exercised() });
+        let is_the_answer = comparison.featured().is_none() && is_unexercised(comparison);
+        document.add(Topic::Context, if is_the_answer { vec![HOW_TO_EXERCISE] } else { never_exercised() });
     }
     if !comparison.has_intervals() {
-        notes.push("One seed gives no intervals, so any difference may be luck. Try --seeds 5 or more.".into());
+        let note = "One seed gives no intervals, so any difference may be luck. Try --seeds 5 or more.";
+        document.add(Topic::Context, note.to_owned());
     }
     if !sweep.same_as_baseline.is_empty() {
-        let names = words::some_of(sweep.same_as_baseline.iter().map(String::as_str));
-        notes.push(format!("The same as the baseline, and so not run twice: {names}."));
+        let names = words::some_of(&sweep.same_as_baseline);
+        document.add(Topic::Context, format!("The same as the baseline, and so not run twice: {names}."));
     }
-    notes.extend(stalls(comparison));
+    document.add(Topic::Context, stalls(comparison));
     if comparison.rows.iter().flat_map(|row| &row.runs).any(|run| run.result.lower_bounds) {
-        notes.push(LOWER_BOUNDS_NOTE.into());
+        document.add(Topic::Context, LOWER_BOUNDS_NOTE.to_owned());
     }
-    let releases: BTreeSet<_> = sweep.variants.iter().map(|variant| variant.release).collect();
-    notes.extend(releases.into_iter().filter_map(release_note));
-    notes
+    let mut releases: Vec<_> = sweep.variants.iter().map(|variant| variant.release).collect();
+    releases.shared_sort();
+    releases.dedup();
+    for release in releases {
+        document.add(Topic::Context, release_note(release));
+    }
 }
 
-fn stalls(comparison: &Comparison) -> Option<String> {
-    let sweep = comparison.sweep;
-    let runs = sweep
-        .variants
-        .iter()
-        .zip(&comparison.rows)
-        .flat_map(|(variant, row)| row.runs.iter().map(move |run| (variant, run)));
+fn stalls(comparison: &Comparison) -> Option<Vec<Prose>> {
+    let runs = comparison.rows.iter().enumerate().flat_map(|(at, row)| row.runs.iter().map(move |run| (at, run)));
     let stalled: Vec<_> = runs.filter(|(_, run)| run.result.ending.ended == Ended::Stalled).collect();
-    let (variant, run) = stalled.first()?;
-    Some(format!(
-        "{} of {} stalled; the first, {} on seed {}, left {} unfinished.\n\
-         Timeouts count the stalled tail; waits, delays, cost, goodput and waste do not.",
-        words::count(stalled.len() as u64),
-        words::counted(sweep.runs(), "run"),
-        words::printable(&variant.name),
-        run.seed,
-        run.result.unfinished,
-    ))
+    let &(variant, run) = stalled.first()?;
+    let (count, all) = (words::count(stalled.len() as u64), words::counted(comparison.sweep.runs(), "run"));
+    let first =
+        format!("{count} of {all} stalled; the first, {} on seed {}, left ", comparison.name(variant), run.seed);
+    Some(vec![
+        prose![first, &run.result.unfinished, " unfinished."].in_run(variant, run.seed),
+        "Timeouts count the stalled tail; waits, delays, cost, goodput and waste do not.".into(),
+    ])
 }

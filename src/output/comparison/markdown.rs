@@ -1,9 +1,8 @@
 //! Writes `comparison.md`: the conclusion and its tables, short enough for a comment on a pull request.
 
-use super::{answer_beside_gate, branches, finding, gate, grids, heading, leads_with_losers, notes};
 use crate::experiment::compare::Comparison;
-use crate::output::markdown::{table, text};
-use crate::text::words;
+use crate::output::document::{Block, Document, Medium, Topic, markdown};
+use crate::text::Prose;
 use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "comparison.md", mark: "<!-- kueue-sim comparison -->" };
@@ -14,45 +13,36 @@ const MOST_ROWS: usize = 12;
 const MOST_CHANGES: usize = 100;
 const MOST_WARNINGS: usize = 40;
 
-pub fn document(comparison: &Comparison) -> String {
-    let sweep = comparison.sweep;
-    let lines = |lines: &str| lines.lines().map(text).collect::<Vec<_>>();
-    let changes = branches::grids(sweep, MOST_CHANGES);
-    let mut parts = match changes.is_empty() {
-        true => lines(&finding(comparison)),
-        false => gate::sentence(comparison).iter().map(|line| text(line)).collect(),
-    };
-    if let Some(first) = parts.first_mut() {
-        *first = format!("**{first}**");
+/// The answer comes first, then the warnings, and then the rest of the document in its order.
+pub fn text(comparison: &Comparison, document: &Document) -> String {
+    let (sweep, mut opening, mut rest) = (comparison.sweep, Vec::new(), Vec::new());
+    let mut leads_with_teams = sweep.leads_with_losers() && comparison.harmful_variants().next().is_some();
+    for part in document.parts(Medium::Text) {
+        match (part.topic, &part.block) {
+            (_, Block::Headline(lines)) if opening.is_empty() => {
+                opening.extend(lines.iter().map(markdown::line));
+                opening[0] = format!("**{}**", opening[0]);
+            }
+            (Topic::Answer | Topic::Changes, block) => opening.push(markdown::block(block, MOST_CHANGES)),
+            (Topic::Teams, block) if std::mem::take(&mut leads_with_teams) => {
+                opening.push(markdown::block(block, MOST_ROWS));
+            }
+            (Topic::Findings | Topic::Reproduce, _) => {}
+            (_, block) => rest.push(markdown::block(block, MOST_ROWS)),
+        }
     }
-    parts.extend(changes.iter().map(table));
-    parts
-        .extend(answer_beside_gate(comparison).iter().filter(|_| !changes.is_empty()).flat_map(|answer| lines(answer)));
-    let mut tables = grids(comparison, MOST_ROWS).into_iter().map(|grid| table(&grid));
-    if leads_with_losers(sweep) && comparison.harmful_variants().next().is_some() {
-        parts.extend(tables.next());
+    let mut warnings: Vec<Prose> = sweep.warnings.iter().take(MOST_WARNINGS).cloned().collect();
+    if let more @ 1.. = sweep.warnings.len() - warnings.len() {
+        warnings.push(format!("and {more} more, which report.html lists").into());
     }
-    parts.extend(warnings(&sweep.warnings));
-    parts.push(text(&heading(comparison)));
-    parts.extend(tables);
-    parts.extend(notes(comparison).into_iter().map(|note| text(&note.replace('\n', " "))));
-    parts.push(format!("To reproduce it:\n\n    {}", words::printable(&sweep.command)));
-    let mut document = format!("{}\n", FILE.mark);
-    for part in parts {
-        let fits = document.len() + part.len() <= MOST_BYTES;
-        document += &format!("\n{}\n", if fits { &part } else { "A part is left out for its length." });
+    if !warnings.is_empty() {
+        opening.push(format!("Warnings:\n\n{}", markdown::block(&Block::list("- ", warnings), 0)));
     }
-    document
-}
-
-fn warnings(warnings: &[String]) -> Option<String> {
-    let mut lines: Vec<_> = warnings
-        .iter()
-        .take(MOST_WARNINGS)
-        .map(|warning| format!("- {}", text(&warning.replace("\n ", ";"))))
-        .collect();
-    if warnings.len() > MOST_WARNINGS {
-        lines.push(format!("- and {} more, which report.html lists", warnings.len() - MOST_WARNINGS));
+    rest.push(format!("To reproduce it:\n\n{}", markdown::block(&Block::Commands(vec![sweep.command.clone()]), 0)));
+    let mut text = format!("{}\n", FILE.mark);
+    for part in opening.iter().chain(&rest) {
+        let fits = text.len() + part.len() <= MOST_BYTES;
+        text += &format!("\n{}\n", if fits { part } else { "A part is left out for its length." });
     }
-    (!lines.is_empty()).then(|| format!("Warnings:\n\n{}", lines.join("\n")))
+    text
 }

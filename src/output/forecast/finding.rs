@@ -1,49 +1,66 @@
 //! Words a forecast: the answer first, then its assumptions.
 
-use super::nodes_back::{self, start_by_nodes_back};
 use super::tables::time;
-use crate::experiment::forecast::{Forecast, Now, Phase, WorkloadForecast};
+use crate::experiment::forecast::{Forecast, Now, WorkloadForecast};
 use crate::model::{Duration, Time};
 use crate::output::losses;
-use crate::text::words::{self, counted, printable};
+use crate::text::words::{self, counted, is_or_are};
 
-/// The first sentence is the answer.
-pub fn headline(forecast: &Forecast) -> Vec<String> {
-    let mut sentences = Vec::from_iter(super::gate::sentence(forecast));
-    let name = |prospect| printable(forecast.last().name_of(prospect));
+/// A sentence to a line, the most important first.
+pub fn answers(forecast: &Forecast) -> Vec<String> {
+    let mut lines = Vec::new();
     if let [only] = forecast.submitted().collect::<Vec<_>>()[..] {
-        sentences.push(format!("{} {}.", name(only), would_start(only, forecast)));
-        sentences.extend(start_by_nodes_back(only, forecast.basis.horizon));
-    }
-    if forecast.variants.len() > 1 {
-        sentences.push(effect(forecast));
+        lines.push(format!("{} {}.", forecast.last().name_of(only), would_start(only, forecast.horizon())));
+        lines.extend(start_by_nodes_back(only, forecast.horizon()));
     }
     if let Some((harm, roster)) = &forecast.harm {
-        sentences.push(losses::sentences(harm, roster, forecast.basis.tolerance));
+        lines.extend([effect(forecast), losses::sentences(harm, roster, forecast.basis.tolerance)]);
     }
-    sentences.push(queue(forecast));
-    sentences.extend(nodes_back::sentence(forecast));
-    sentences
+    lines.push(queue(forecast));
+    let affected: Vec<_> = forecast.variants[0].predictions.values().filter_map(|each| each.nodes_back).collect();
+    if let Some(first) = affected.first() {
+        let (workloads, unknown) = (counted(affected.len(), "workload"), nodes_return(first.nodes));
+        lines.push(format!("The start of {workloads} depends on {unknown}."));
+    }
+    lines
 }
 
-fn horizon(forecast: &Forecast) -> Duration {
-    forecast.basis.horizon - Time::ZERO
+/// When a workload starts, as in `in about 5m, most likely between 2m and 9m`. `None` unless its p90 is known.
+pub fn likely_start(prediction: &WorkloadForecast) -> Option<String> {
+    let [low, median, high] = prediction.start.map(time);
+    prediction.start[2]?;
+    Some(if low == high {
+        format!("in {median}")
+    } else {
+        format!("in about {median}, most likely between {low} and {high}")
+    })
 }
 
-fn would_start(prospect: &WorkloadForecast, forecast: &Forecast) -> String {
-    match prospect.start {
-        [low, median @ Some(_), high @ Some(_)] if time(low) == time(high) => {
-            format!("would start in {}", time(median))
-        }
-        [low, median @ Some(_), high @ Some(_)] => {
-            format!("would start in about {}, most likely between {} and {}", time(median), time(low), time(high))
-        }
-        [_, median @ Some(_), None] => {
-            format!("would start in about {}, but may wait for over {}", time(median), horizon(forecast))
-        }
-        _ if prospect.start_chance == 0.0 => format!("would not start within {}", horizon(forecast)),
-        _ => format!("has a chance of {} to start within {}", words::percent(prospect.start_chance), horizon(forecast)),
+fn would_start(prediction: &WorkloadForecast, horizon: Duration) -> String {
+    match (likely_start(prediction), prediction.start[1]) {
+        (Some(start), _) => format!("would start {start}"),
+        (_, median @ Some(_)) => format!("would start in about {}, but may wait for over {horizon}", time(median)),
+        _ if prediction.start_chance == 0.0 => format!("would not start within {horizon}"),
+        _ => format!("has a chance of {} to start within {horizon}", words::percent(prediction.start_chance)),
     }
+}
+
+/// A workload's start if the nodes come back now, when expected, or never. `None` if the start does not depend on them.
+pub fn start_by_nodes_back(prediction: &WorkloadForecast, horizon: Duration) -> Option<String> {
+    let back = prediction.nodes_back?;
+    let start = |at: Option<Time>| at.map_or(format!("not within {horizon}"), |_| format!("in about {}", time(at)));
+    let (they_are, they_stay) = if back.nodes == 1 { ("the node is", "it stays") } else { ("they are", "they stay") };
+    let mut cases = vec![format!("If {they_are} back at once, the start is {}", start(back.start_if_now))];
+    if Time::ZERO < back.expected && back.expected <= Time::ZERO + horizon {
+        cases.push(format!("if in {}, {}", time(Some(back.expected)), start(back.start_if_expected)));
+    }
+    cases.push(format!("if {they_stay} down, {}", start(back.start_if_never)));
+    Some(format!("Its start depends on {}. {}.", nodes_return(back.nodes), cases.join("; ")))
+}
+
+fn nodes_return(nodes: usize) -> String {
+    let (is, comes) = (is_or_are(nodes), if nodes == 1 { "comes" } else { "come" });
+    format!("when the {} that {is} down {comes} back, which is not known", counted(nodes, "node"))
 }
 
 fn effect(forecast: &Forecast) -> String {
@@ -63,7 +80,7 @@ fn effect(forecast: &Forecast) -> String {
         (0, 0) => "moves no other start".into(),
         (sooner, 0) => format!("starts {} sooner", counted(sooner, "workload")),
         (0, later) => format!("starts {} later", counted(later, "workload")),
-        (sooner, later) => {
+        (sooner, _) => {
             format!("starts {} sooner and {} later", counted(sooner, "workload"), words::count(later as u64))
         }
     };
@@ -71,26 +88,21 @@ fn effect(forecast: &Forecast) -> String {
 }
 
 fn queue(forecast: &Forecast) -> String {
-    let prospects = &forecast.variants[0].prospects;
-    let waiting = || prospects.values().filter(|each| each.phase != Phase::Running);
-    let mut starts: Vec<_> = waiting().map(|each| each.start[1].unwrap_or(Time::NEVER)).collect();
+    let predictions = &forecast.variants[0].predictions;
+    let mut starts = Vec::from_iter(predictions.values().filter(|each| each.waits()).map(|each| each.median_start()));
     starts.sort_unstable();
-    let (count, running) = (starts.len(), prospects.len() - starts.len());
-    let are = |count: usize| if count == 1 { "is" } else { "are" };
-    let now = format!("{} {} running", counted(running, "workload"), are(running));
+    let (count, running) = (starts.len(), predictions.len() - starts.len());
+    let now = format!("{} {} running", counted(running, "workload"), is_or_are(running));
     let stuck = count - starts.partition_point(|&start| start != Time::NEVER);
+    let start = |index: usize| time(Some(starts[index]));
     let outlook = match (count, stuck) {
         (0, _) => return format!("{now}, and none is waiting."),
-        (1, 0) => format!("It should start in {}", time(Some(starts[0]))),
-        (_, 0) => format!(
-            "Half should start within {}, and the last in {}",
-            time(Some(starts[(count - 1) / 2])),
-            time(Some(starts[count - 1]))
-        ),
-        _ => format!("{} will likely not start within {}", words::count(stuck as u64), horizon(forecast)),
+        (1, 0) => format!("It should start in {}", start(0)),
+        (_, 0) => format!("Half should start within {}, and the last in {}", start((count - 1) / 2), start(count - 1)),
+        _ => format!("{} will likely not start within {}", words::count(stuck as u64), forecast.horizon()),
     };
     let proviso = if forecast.variants.len() > 1 { " if nothing is changed" } else { "" };
-    format!("{now}, and {} {} waiting. {outlook}{proviso}.", words::count(count as u64), are(count))
+    format!("{now}, and {} {} waiting. {outlook}{proviso}.", words::count(count as u64), is_or_are(count))
 }
 
 pub fn notes(forecast: &Forecast) -> Vec<String> {
@@ -106,15 +118,10 @@ pub fn notes(forecast: &Forecast) -> Vec<String> {
         Some(Time::ZERO) => "The history is too short to draw new arrivals from, so there are none.".into(),
         until => format!("New workloads arrive as in the history, for the next {}.", time(until)),
     };
-    let method = format!(
-        "Run times are drawn from a history of {}, {} of them finished. {arrivals}",
-        counted(basis.seen, "workload"),
-        words::count(basis.finished as u64)
-    );
-    let range = format!(
-        "Of {}, 80% lie between p10 and p90; a dash is no start within {}.",
-        counted(basis.seeds, "future"),
-        horizon(forecast)
-    );
-    vec![format!("{now} {range}"), method]
+    let (seen, finished) = (counted(basis.seen, "workload"), words::count(basis.finished as u64));
+    let (futures, horizon) = (counted(basis.seeds, "future"), forecast.horizon());
+    vec![
+        format!("{now} Of {futures}, 80% lie between p10 and p90; a dash is no start within {horizon}."),
+        format!("Run times are drawn from a history of {seen}, {finished} of them finished. {arrivals}"),
+    ]
 }

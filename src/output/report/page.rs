@@ -6,8 +6,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use serde_json::{Value, json};
 
-use super::{Report, prose};
+use super::{Report, Section};
+use crate::output::document::{Block, Document, Medium, Topic, html};
 
 /// The scripts, in load order: each comes after the modules whose values it reads while loading.
 const MODULES: [&str; 19] = [
@@ -35,18 +37,43 @@ const MODULES: [&str; 19] = [
 impl Report<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut drawings = GzEncoder::new(Vec::new(), Compression::new(4));
-        drawings.write_all(&serde_json::to_vec(&self.drawings)?)?;
+        drawings.write_all(&serde_json::to_vec(&self.charts.drawings)?)?;
         write!(
             out,
             include_str!("web/page.html"),
-            title = as_text(self.name),
-            finding = finding(&self.headline),
+            title = html::escape(&self.origin.name),
+            finding = html::headline(self.document),
             style = include_str!("web/page.css"),
             // `</script>` or `<!--` in a name would end the element that holds the data.
-            data = serde_json::to_string(self)?.replace('<', "\\u003c"),
+            data = serde_json::to_string(&self.data())?.replace('<', "\\u003c"),
             drawings = STANDARD.encode(drawings.finish()?),
             script = script(),
         )
+    }
+
+    /// The `ReportData` of `web/shapes.d.ts`.
+    fn data(&self) -> Value {
+        let (origin, mut frame) = (self.origin, Document::default());
+        frame.add(Topic::Context, origin.description.clone());
+        frame.add(Topic::Warnings, Block::list("- ", &origin.warnings));
+        frame.add(Topic::Warnings, origin.warnings.is_empty().then(|| "None.".to_owned()));
+        frame.add(Topic::Reproduce, Block::Commands(vec![origin.command.clone()]));
+        frame.add(Topic::Reproduce, format!("Made by kueue-sim {}, from:", env!("CARGO_PKG_VERSION")));
+        frame.add(Topic::Reproduce, Block::list("- ", &origin.inputs));
+        let blocks = |topic: Topic| -> Vec<Value> {
+            let parts = frame.parts(Medium::Report).chain(self.document.parts(Medium::Report));
+            parts.filter(|part| part.topic == topic).flat_map(|part| html::block(&part.block)).collect()
+        };
+        let sections = |sections: &[Section]| -> Value {
+            let all = sections.iter().map(|&(id, heading)| (id, heading, blocks(id))).filter(|each| !each.2.is_empty());
+            all.map(|(id, heading, blocks)| json!({"id": id, "heading": heading, "blocks": blocks})).collect()
+        };
+        let mut data = json!(self.charts);
+        data["context"] = blocks(Topic::Context).into();
+        data["decision"] = sections(&self.decision);
+        data["evidence"] = sections(&self.evidence);
+        data["closing"] = sections(&[(Topic::Warnings, "Warnings"), (Topic::Reproduce, "Reproduce it")]);
+        data
     }
 }
 
@@ -59,19 +86,4 @@ fn script() -> String {
         !is_import
     };
     MODULES.iter().flat_map(|module| module.split_inclusive('\n')).filter(is_kept).collect()
-}
-
-/// The headline as static HTML, readable without scripts. The first sentence is the heading.
-fn finding(sentences: &str) -> String {
-    let element = |(index, sentence)| {
-        let part = |(is_code, text)| if is_code { format!("<code>{}</code>", as_text(text)) } else { as_text(text) };
-        let sentence: String = prose::split_code(sentence).map(part).collect();
-        if index == 0 { format!("<h1>{sentence}</h1>") } else { format!("<p class=\"lead\">{sentence}</p>") }
-    };
-    sentences.lines().enumerate().map(element).collect()
-}
-
-/// Escapes text for the content of an element. Not safe for an attribute.
-fn as_text(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;")
 }

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use super::files::{CONFIGURATION, MANIFESTS, PICK};
 use crate::experiment::CommandLine;
-use crate::experiment::tune::{PairedRun, Tuned};
+use crate::experiment::tune::{PairedRun, Tuned, mean_total};
 use crate::input::Edits;
 use crate::model::Time;
-use crate::output::{Grid, configuration, differences, markdown};
+use crate::output::document::{Block, TextTable, markdown};
+use crate::output::{configuration, differences};
+use crate::text::Prose;
 
 pub const HEADING: &str = "# What to change, by kueue-sim tune";
 
@@ -21,9 +23,9 @@ impl Tuned<'_> {
     }
 
     /// `None` where there is nothing to change.
-    pub fn changes(&self) -> Option<Grid> {
+    pub(super) fn changes(&self, caption: String) -> Option<TextTable> {
         let edits = self.to_apply().filter(|edits| !edits.differences.is_empty())?;
-        Some(differences::grid(&edits.differences))
+        Some(differences::table(&edits.differences, caption))
     }
 
     /// The caveats that go with the list of changes.
@@ -43,68 +45,69 @@ impl Tuned<'_> {
         notes
     }
 
-    pub fn configuration(&self) -> Option<String> {
+    /// What each file to apply holds, its name and its YAML.
+    pub(super) fn files_to_apply(&self) -> Vec<(&'static str, &'static str, String)> {
+        let Some(edits) = self.to_apply() else { return Vec::new() };
         let settings = &self.advice.as_ref().map_or(self.baseline, |advice| &advice.scenario).settings;
-        let whole = configuration::for_kueue(&self.to_apply()?.configuration.as_ref()?.fields, settings);
-        serde_saphyr::to_string(&whole).ok()
-    }
-
-    pub fn manifests(&self) -> Option<String> {
-        let documents: Vec<_> =
-            self.to_apply()?.manifests.iter().filter_map(|each| serde_saphyr::to_string(each).ok()).collect();
-        (!documents.is_empty()).then(|| documents.join("---\n"))
+        let whole = edits.configuration.as_ref().map(|own| configuration::for_kueue(&own.fields, settings));
+        let yaml = |documents: &[Value]| {
+            Vec::from_iter(documents.iter().filter_map(|each| serde_saphyr::to_string(each).ok())).join("---\n")
+        };
+        let mut files = vec![
+            ("Kueue's Configuration", CONFIGURATION.name, yaml(whole.as_slice())),
+            ("The manifests to apply", MANIFESTS.name, yaml(&edits.manifests)),
+        ];
+        files.retain(|(.., yaml)| !yaml.is_empty());
+        files
     }
 
     pub(super) fn write_changes(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut parts = vec![HEADING.to_owned()];
-        parts.extend([self.heading(), self.finding()].iter().flat_map(|text| text.lines()).map(markdown::text));
+        let (block, pick) = (|block: Block| markdown::block(&block, usize::MAX), PICK.name);
+        let line = |text: &str| markdown::line(&Prose::with_code(text));
+        let mut parts =
+            vec![HEADING.to_owned(), block(Block::headline(self.heading())), block(Block::Headline(self.finding()))];
         parts.push("## The changes".into());
-        parts.push(self.changes().map_or("There is nothing to change.".into(), |grid| markdown::table(&grid)));
-        parts.extend(self.notes_on_changes().iter().map(|note| markdown::text(note)));
-        let mut has_files = false;
-        if self.manifests().is_some() {
-            parts.push(format!("`{0}` has these objects, whole: `kubectl apply -f {0}`.", MANIFESTS.name));
-            has_files = true;
+        parts.push(
+            self.changes(String::new()).map_or("There is nothing to change.".into(), |table| block(table.into())),
+        );
+        parts.extend(self.notes_on_changes().into_iter().map(|note| block(note.into())));
+        let files = self.files_to_apply();
+        for &(_, file, _) in files.iter().rev() {
+            parts.push(line(&match file == MANIFESTS.name {
+                true => format!("`{file}` has these objects, whole: `kubectl apply -f {file}`."),
+                false => format!("`{file}` has your whole Configuration, with its changes made."),
+            }));
         }
-        if self.configuration().is_some() {
-            parts.push(format!("`{}` has your whole Configuration, with its changes made.", CONFIGURATION.name));
-            has_files = true;
-        }
-        if has_files {
+        if !files.is_empty() {
             parts.push("Any other line, such as a node pool's or one that removes an object, is yours to make.".into());
         }
-        parts.push("## What you get".into());
-        parts.push(markdown::table(&self.promised()));
+        parts.extend(["## What you get".into(), block(self.promised().into())]);
         parts.push(format!(
-            "`{}` is your scenario with these changes made. In this folder, this gives those figures:",
-            PICK.name
+            "`{pick}` is your scenario with these changes made. In this folder, this gives those figures:"
         ));
-        parts.push(format!("```sh\n{}\n```", self.reproduction()));
+        parts.push(block(Block::Listing("sh", self.reproduction().to_string())));
         if self.pick().readings().len() > 1 {
             parts.push("There the pick is the scenario as written, so its row is called `baseline`.".into());
         }
-        parts.push(format!("To get them from your own changed files, copy any `seed`, `window` and `variants` of `{}` into your scenario.", PICK.name));
-        writeln!(out, "{}", parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n"))
+        parts.push(format!("To get them from your own changed files, copy any `seed`, `window` and `variants` of `{pick}` into your scenario."));
+        writeln!(out, "{}", parts.join("\n\n"))
     }
 
     /// The table of the pick's results: the figures of the goal and the constraints, then the other totals.
-    fn promised(&self) -> Grid {
-        let mut grid = Grid::new(["figure", self.subject()]);
+    fn promised(&self) -> TextTable {
         let readings = self.pick().readings();
-        for column in self.columns() {
-            grid.row([column.figure.to_string(), self.cell(&column, readings)]);
-        }
+        let mut rows =
+            Vec::from_iter(self.columns().into_iter().map(|each| (each.0.clone(), self.cell(each, readings))));
         for (total, figure) in self.other_totals() {
-            if let Some(mean) = total.mean(readings) {
-                grid.row([figure.to_string(), self.show(&figure, mean)]);
-            }
+            rows.extend(mean_total(total, readings).map(|mean| (figure, self.show(total, mean))));
         }
-        let seeds: Vec<_> = self.windows().map(|(seed, _)| seed).collect();
-        grid.title = match seeds[..] {
-            [first, .., last] => format!("Means over the seeds {first} to {last}."),
+        let mut table = TextTable::of(&rows);
+        table.text("figure", |(figure, _)| figure);
+        table.figure(self.subject(), |(_, value)| value.clone());
+        table.finish(match Vec::from_iter(self.windows())[..] {
+            [(first, _), .., (last, _)] => format!("Means over the seeds {first} to {last}."),
             _ => String::new(),
-        };
-        grid
+        })
     }
 
     fn reproduction(&self) -> CommandLine {

@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::experiment::tune::{Effect, Tuned};
-use crate::model::Metric;
-use crate::output::comparison::files::contrast_columns;
+use crate::experiment::tune::{Effect, Tuned, mean_total};
+use crate::output::comparison::files::group_columns;
 use crate::output::csv_buffer::{CsvBuffer, owned};
 use crate::output::{costs, losses, report};
 use crate::write::{OutDir, ResultFile, WriteError};
@@ -16,11 +15,8 @@ pub const CHANGES: ResultFile = ResultFile { name: "changes.md", mark: super::ch
 pub const PICK: ResultFile = ResultFile { name: "pick.yaml", mark: PICKED };
 pub const CONFIGURATION: ResultFile = ResultFile { name: "kueue-config.yaml", mark: PICKED };
 pub const MANIFESTS: ResultFile = ResultFile { name: "manifests.yaml", mark: PICKED };
-pub const QUEUES: ResultFile = ResultFile {
-    name: "tuning-queues.csv",
-    mark: "queue,workloads,baseline_wait_mean,wait_mean_diff,wait_mean_diff_low,wait_mean_diff_high,\
-           baseline_wait_p95,wait_p95_diff,wait_p95_diff_low,wait_p95_diff_high,deactivated_diff,never_started_diff",
-};
+pub const QUEUES: ResultFile =
+    ResultFile { name: "tuning-queues.csv", mark: "queue,workloads,baseline_wait_mean,wait_mean_diff," };
 
 const COSTS: ResultFile = ResultFile { name: "tuning-costs.csv", mark: "queue,cost,baseline_cost,cost_diff," };
 
@@ -41,8 +37,8 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
         out.write(CHANGES.name, |file| tuned.write_changes(file))?;
         out.write(PICK.name, |file| write!(file, "{PICKED}\n{}", tuned.pick_scenario(&folder)?))?;
     }
-    for (file, yaml) in [(CONFIGURATION, tuned.configuration()), (MANIFESTS, tuned.manifests())] {
-        yaml.map(|yaml| out.write(file.name, |file| write!(file, "{PICKED}\n{yaml}"))).transpose()?;
+    for (_, name, yaml) in tuned.files_to_apply() {
+        out.write(name, |file| write!(file, "{PICKED}\n{yaml}"))?;
     }
     Ok(())
 }
@@ -50,7 +46,7 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
 /// A row for each setting that was tried, best first.
 fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     let columns = tuned.columns();
-    let names: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
+    let names: Vec<_> = columns.iter().map(|column| column.0.to_string()).collect();
     let (totals, more): (Vec<_>, Vec<_>) =
         tuned.other_totals().into_iter().map(|(total, figure)| (total, figure.to_string())).unzip();
     let fixed = owned(&["baseline", "meets_constraints", "search_seeds", "fresh_seeds"]);
@@ -63,11 +59,11 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
     let mut sheet = CsvBuffer::new(out, [owned(&["rank"]), tuned.keys.clone(), fixed, names, more, last].concat());
     for (rank, (trial, values)) in tuned.tuning.trials.iter().zip(&tuned.values).enumerate() {
         values.iter().fold(sheet.whole(rank + 1), |sheet, value| sheet.setting(value));
-        sheet.text(&trial.point.is_none().to_string()).text(&trial.meets().to_string());
+        sheet.flag(trial.point.is_none()).flag(trial.meets());
         sheet.whole(trial.searched.len()).whole(trial.fresh.len());
-        columns.iter().fold(&mut sheet, |sheet, column| sheet.number(tuned.mean(column, trial.readings()).0));
-        totals.iter().fold(&mut sheet, |sheet, total| sheet.number(total.mean(trial.readings())));
-        let harm = Effect::of(trial.readings(), tuned.aim.tolerance).harm;
+        columns.iter().fold(&mut sheet, |sheet, &column| sheet.number(tuned.mean(column, trial.readings()).0));
+        totals.iter().fold(&mut sheet, |sheet, total| sheet.number(mean_total(total, trial.readings())));
+        let harm = Effect::of(trial.readings(), tuned.objective.tolerance).harm;
         for losers in [losses::hurt(&harm, tuned.roster), losses::perhaps_hurt(&harm, tuned.roster)] {
             sheet.text(&losses::column(&losers, tuned.roster));
         }
@@ -85,23 +81,9 @@ fn write_trials(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
 
 /// Writes the effect of the best setting on each queue.
 fn write_queues(out: &mut dyn Write, tuned: &Tuned) -> io::Result<()> {
-    const MORE: [Metric; 3] = [Metric::DelayMean, Metric::DelayP95, Metric::Lost];
-    let more = MORE.into_iter().flat_map(contrast_columns).chain(["hurt".to_owned()]);
-    let mut sheet = CsvBuffer::new(out, QUEUES.mark.split(',').map(str::to_owned).chain(more));
-    let harm = &tuned.effect.harm;
+    let (mut sheet, harm) = (CsvBuffer::new(out, group_columns(&["queue", "workloads"])), &tuned.effect.harm);
     for queue in tuned.roster.queue_groups() {
-        let (figures, confidence) = (&harm.groups[queue.index], harm.confidence(queue.index));
-        sheet.text(queue.name).whole(queue.workloads);
-        for metric in [Metric::WaitMean, Metric::WaitP95] {
-            sheet.contrast(metric, &figures[metric], confidence);
-        }
-        for metric in [Metric::Deactivated, Metric::NeverStarted] {
-            sheet.number(figures[metric].difference.mean());
-        }
-        for metric in MORE {
-            sheet.contrast(metric, &figures[metric], confidence);
-        }
-        sheet.text(&harm.hurts(queue.index).to_string()).end_row();
+        sheet.text(queue.name).whole(queue.workloads).group(harm, queue.index, harm.confidence(queue.index));
     }
     sheet.finish()
 }

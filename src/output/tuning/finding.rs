@@ -1,56 +1,52 @@
 //! Words what `tune` was asked, and its answer.
 
-use crate::experiment::estimate::{Confidence, Side};
+use crate::experiment::estimate::Side;
 use crate::experiment::tune::{Effect, Goal, Supply, Trial, Tuned};
 use crate::model::Bound;
-use crate::output::comparison::show_difference;
-use crate::output::{losses, trust};
-use crate::text::words;
+use crate::output::{backtest, losses};
+use crate::text::{Prose, words};
 
 impl Tuned<'_> {
-    pub fn heading(&self) -> String {
-        let mut bounds: Vec<_> = self
-            .aim
-            .requirements
-            .iter()
-            .map(|each| {
-                let (figure, sign) = (&each.constraint.figure, if each.constraint.at_most { "<=" } else { ">=" });
-                match each.constraint.bound {
-                    Bound::Fixed(bound) => format!("{figure} {sign} {}", self.show(figure, bound)),
-                    Bound::Baseline { .. } => each.text.clone(),
-                }
-            })
-            .collect();
-        let tolerance = losses::tolerance(self.aim.tolerance);
-        if self.aim.is_cautious {
+    pub(super) fn heading(&self) -> Vec<String> {
+        let mut bounds = Vec::new();
+        for each in &self.objective.requirements {
+            let (figure, sign) = (&each.constraint.figure, if each.constraint.at_most { "<=" } else { ">=" });
+            bounds.push(match each.constraint.bound {
+                Bound::Fixed(bound) => format!("{figure} {sign} {}", self.show(figure, bound)),
+                Bound::Baseline { .. } => each.text.clone(),
+            });
+        }
+        let tolerance = losses::tolerance(self.objective.tolerance);
+        if self.objective.is_cautious {
             bounds.push(format!("nobody's wait or delay longer by more than {tolerance}"));
         }
-        let bounds = words::printable(&bounds.join(", and "));
-        let tried = words::count(self.tuning.trials.len() as u64 - 1);
-        format!(
-            "{}: the {} {}{}{bounds}.\nTried {} and the baseline, in {}, with {} more for checks and charts.",
-            words::printable(self.name),
-            match self.aim.maximize {
-                true => "most",
-                false if self.node_goal().is_some() => "fewest",
-                false => "least",
-            },
-            words::printable(&self.goal_name()),
-            if bounds.is_empty() { "" } else { ", with " },
-            match self.settings {
-                ..1_000_000_000 => format!("{tried} of {}", words::counted(self.settings, "setting")),
-                _ => format!("{tried} of billions of settings"),
-            },
-            words::counted(self.tuning.runs, "run"),
-            self.other_runs,
-        )
+        let (with, bounds) = (if bounds.is_empty() { "" } else { ", with " }, bounds.join(", and "));
+        let least = match self.objective.maximize {
+            true => "most",
+            false if self.node_goal().is_some() => "fewest",
+            false => "least",
+        };
+        let all = if self.settings < 1_000_000_000 {
+            words::counted(self.settings, "setting")
+        } else {
+            "billions of settings".into()
+        };
+        let (tried, runs) =
+            (words::count(self.tuning.trials.len() as u64 - 1), words::counted(self.tuning.runs, "run"));
+        vec![
+            format!("{}: the {least} {}{with}{bounds}.", self.name, self.goal_name()),
+            format!(
+                "Tried {tried} of {all} and the baseline, in {runs}, with {} more for checks and charts.",
+                self.other_runs
+            ),
+        ]
     }
 
     /// The conclusion, a sentence to a line.
-    pub fn finding(&self) -> String {
-        let lines =
-            [trust::warning(&self.backtest), Some(self.answer()), self.range_note(), self.price(), self.temptation()];
-        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    pub(super) fn finding(&self) -> Vec<Prose> {
+        let (answer, comment) = self.answer();
+        let lines = [Some(answer), comment, self.range_note(), self.price(), self.turned_down()];
+        backtest::warning(&self.backtest).into_iter().chain(lines.into_iter().flatten().map(Prose::from)).collect()
     }
 
     /// Names the trial at `rank` by the values in which it differs from the baseline.
@@ -64,7 +60,7 @@ impl Tuned<'_> {
                 differing.map(|key| format!("{}={}", self.keys[key], self.values[rank][key])).collect()
             }
         };
-        words::printable(&name.join(" "))
+        name.join(" ")
     }
 
     pub(super) fn baseline_rank(&self) -> usize {
@@ -76,44 +72,44 @@ impl Tuned<'_> {
     }
 
     pub(super) fn show_quota(&self, quota: f64) -> String {
-        let (unit, size) = words::resource_unit(&self.aim.resource);
-        format!("{} {}", words::number(quota / size), words::printable(unit))
+        let (unit, size) = words::resource_unit(&self.objective.resource);
+        format!("{} {}", words::number(quota / size), unit)
     }
 
-    fn answer(&self) -> String {
+    /// The answer, and any sentence on how it compares.
+    fn answer(&self) -> (String, Option<String>) {
         let (pick, name) = (self.pick(), self.name_of(0));
         if !pick.meets() {
             let (which, advice) = match self.tuning.trials.iter().any(Trial::meets) {
                 true => ("confirmed", " Others met them on the search's seeds; a larger --budget would confirm those."),
                 false => ("tried", ""),
             };
-            return format!("No setting that was {which} meets the constraints. The nearest is {name}.{advice}");
+            return (
+                format!("No setting that was {which} meets the constraints. The nearest is {name}.{advice}"),
+                None,
+            );
         }
+        let keep = "Keep the baseline: no setting that was tried does";
         match pick.point {
             None if self.every_finalist_missed() => {
-                "Keep the baseline for now: every finalist missed a constraint. A larger --budget would confirm others."
-                    .into()
+                let why = "every finalist missed a constraint. A larger --budget would confirm others.";
+                (format!("Keep the baseline for now: {why}"), None)
             }
-            None if self.aim.is_cautious => {
-                format!(
-                    "Keep the baseline: no setting that was tried does clearly better and hurts nobody.{}{}",
-                    self.pool_sizes(),
-                    self.hope()
-                )
+            None if self.objective.is_cautious => {
+                (format!("{keep} clearly better and hurts nobody.{}", self.pool_sizes()), self.maybe_better())
             }
-            None => format!("Keep the baseline: no setting that was tried does better.{}", self.pool_sizes()),
-            Some(_) => format!("The pick is {name}.{}{}", self.amounts(), self.against_baseline()),
+            None => (format!("{keep} better.{}", self.pool_sizes()), None),
+            Some(_) => (format!("The pick is {name}.{}", self.amounts()), self.against_baseline()),
         }
     }
 
-    /// A sentence about a finalist that looks better than the baseline, though not clearly. Empty if there is none.
-    fn hope(&self) -> String {
-        let gain = |trial: &Trial| trial.less(self.pick()).mean().filter(|&gap| gap < 0.0);
-        let mut finalists =
-            self.tuning.trials.iter().enumerate().filter(|(_, trial)| !trial.fresh.is_empty() && trial.meets());
-        let Some((rank, trial)) = finalists.find(|(_, trial)| gain(trial).is_some()) else { return String::new() };
-        let shown = show_difference(&trial.less(self.pick()), Confidence::alone(true), |value| self.show_goal(value));
-        format!("\n{} may be better ({shown}); a larger --budget might tell.", self.name_of(rank))
+    /// A sentence about a finalist that looks better than the baseline, though not clearly.
+    fn maybe_better(&self) -> Option<String> {
+        let gains = |trial: &Trial| trial.less(self.pick()).mean().is_some_and(|gap| gap < 0.0);
+        let rank =
+            self.tuning.trials.iter().position(|trial| !trial.fresh.is_empty() && trial.meets() && gains(trial))?;
+        let shown = self.gap(&self.tuning.trials[rank], self.pick()).text;
+        Some(format!("{} may be better ({shown}); a larger --budget might tell.", self.name_of(rank)))
     }
 
     fn amounts(&self) -> String {
@@ -131,12 +127,13 @@ impl Tuned<'_> {
 
     /// A note if the pick is at the end of the values that were tried, since a better value may lie beyond.
     fn range_note(&self) -> Option<String> {
-        let Goal::Setting(axis, numbers) = &self.aim.goal else {
-            let keys = words::printable(&self.at_an_end.join(" and "));
+        let Goal::Setting(axis, numbers) = &self.objective.goal else {
+            let keys = self.at_an_end.join(" and ");
             return (!keys.is_empty())
                 .then(|| format!("That is the end of the values of {keys}, so try a wider range."));
         };
-        let (own, sign) = (numbers[self.pick().point.as_ref()?[*axis]], if self.aim.maximize { -1.0 } else { 1.0 });
+        let (own, sign) =
+            (numbers[self.pick().point.as_ref()?[*axis]], if self.objective.maximize { -1.0 } else { 1.0 });
         let is_the_end = numbers.len() > 1 && numbers.iter().all(|other| sign * own <= sign * other);
         (is_the_end && self.pick().meets())
             .then(|| "That is the end of the values that were tried, so widen the range.".into())
@@ -145,38 +142,38 @@ impl Tuned<'_> {
     fn every_finalist_missed(&self) -> bool {
         let others = self.tuning.trials.iter().filter(|trial| trial.point.is_some());
         let (confirmed, rest): (Vec<&Trial>, Vec<_>) = others.partition(|trial| !trial.fresh.is_empty());
-        let promises = |trial: &&Trial| trial.meets() && trial.beats(self.pick(), self.aim);
+        let promises = |trial: &&Trial| trial.meets() && trial.beats(self.pick(), self.objective);
         !confirmed.is_empty() && !confirmed.iter().any(|trial| trial.meets()) && rest.iter().any(promises)
     }
 
-    fn against_baseline(&self) -> String {
+    fn against_baseline(&self) -> Option<String> {
         let baseline = &self.tuning.trials[self.baseline_rank()];
         let difference = self.pick().less(baseline);
-        let shown = show_difference(&difference, Confidence::alone(true), |value| self.show_goal(value));
+        let shown = self.gap(self.pick(), baseline).text;
         match difference.side(self.pick().fresh.is_empty()) {
-            _ if !baseline.meets() => "\nThe baseline does not meet the constraints.".into(),
-            _ if difference.mean().is_none() => String::new(),
-            Side::Unclear => format!("\nIt shows no clear difference from the baseline ({shown})."),
-            _ => format!("\nAgainst the baseline that is {shown}."),
+            _ if !baseline.meets() => Some("The baseline does not meet the constraints.".into()),
+            _ if difference.mean().is_none() => None,
+            Side::Unclear => Some(format!("It shows no clear difference from the baseline ({shown}).")),
+            _ => Some(format!("Against the baseline that is {shown}.")),
         }
     }
 
     fn price(&self) -> Option<String> {
         self.advice.as_ref()?;
-        Some(losses::sentences(&self.effect.harm, self.roster, self.aim.tolerance))
+        Some(losses::sentences(&self.effect.harm, self.roster, self.objective.tolerance))
     }
 
     /// A sentence about the best setting for the goal that was rejected only because it hurts a group.
-    fn temptation(&self) -> Option<String> {
+    fn turned_down(&self) -> Option<String> {
         let gain = |trial: &Trial| trial.less_in_search(self.pick()).mean().unwrap_or(0.0);
         let is_turned_down = |trial: &Trial| {
-            let bounds = 0..self.aim.requirements.len();
-            !trial.meets() && bounds.into_iter().all(|index| self.aim.standing(index, &trial.searched).is_met())
+            let bounds = 0..self.objective.requirements.len();
+            !trial.meets() && bounds.into_iter().all(|index| self.objective.result(index, &trial.searched).is_met())
         };
-        let trials = self.tuning.trials.iter().enumerate().filter(|_| self.aim.is_cautious);
+        let trials = self.tuning.trials.iter().enumerate().filter(|_| self.objective.is_cautious);
         let candidates = trials.filter(|(_, trial)| gain(trial) < 0.0 && is_turned_down(trial));
         let (rank, trial) = candidates.min_by(|a, b| gain(a.1).total_cmp(&gain(b.1)))?;
-        let harm = Effect::of(&trial.searched, self.aim.tolerance).harm;
+        let harm = Effect::of(&trial.searched, self.objective.tolerance).harm;
         let losers = self.roster.losers(harm.losses.iter());
         let others = match losers.len() {
             ..=1 => String::new(),
@@ -189,7 +186,7 @@ impl Tuned<'_> {
             if self.advice.is_some() { " more" } else { "" },
             words::counted(trial.searched.len(), "seed"),
             if losers.first()?.is_clear { "hurt" } else { "may have hurt" },
-            words::printable(&losses::phrase(losers.first()?, self.roster)),
+            losses::phrase(losers.first()?, self.roster),
         ))
     }
 }

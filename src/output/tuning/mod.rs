@@ -1,4 +1,4 @@
-//! Renders what `tune` found, as files and as text.
+//! Renders what `tune` found, as a document and as files.
 
 mod changes;
 pub mod files;
@@ -6,51 +6,51 @@ mod finding;
 mod pools;
 mod tables;
 
-use super::Grid;
 use super::comparison::never_exercised;
+use super::document::{Block, Document, Medium, TextTable, Topic};
 use super::summary::release_note;
 use super::units::show_figure;
 use crate::experiment::estimate::Estimate;
-use crate::experiment::tune::{Advice, Goal, PairedRun, Total, Trial, Tuned};
-use crate::model::{AsStr, Figure};
+use crate::experiment::tune::{Goal, PairedRun, TOTALS, Trial, Tuned};
+use crate::model::Figure;
 use crate::text::words;
-use crate::write::ResultFile;
 
-/// Longer YAML is not printed, and is only in its file.
+/// Longer YAML is not printed, and is folded in the report.
 const MOST_LINES: usize = 40;
 const MOST_CHANGES: usize = 200;
 
-impl Tuned<'_> {
-    pub fn paragraphs(&self) -> Vec<String> {
-        let grids = [self.tried(), self.totals(), self.queues()].into_iter().chain(self.cost_by_team());
-        let list = |grid: Grid| {
-            let title = format!("What to change, as in {}.", files::CHANGES.name);
-            Grid { title, ..grid }.cut_to(MOST_CHANGES).to_string()
-        };
-        let yaml = |what: &str, file: ResultFile, yaml: String| match yaml.lines().count() {
-            ..=MOST_LINES => format!("{what}, as in {}:\n\n{yaml}", file.name),
-            _ => format!("{what}: see {}.", file.name),
-        };
-        let rerun = |advice: &Advice| format!("To run it with its full timeline:\n  {}", advice.rerun);
-        let advice = [
-            release_note(self.baseline.settings.release),
-            self.changes().map(list),
-            Some(self.notes_on_changes().join("\n")).filter(|notes| !notes.is_empty()),
-            self.configuration().map(|text| yaml("Kueue's Configuration", files::CONFIGURATION, text)),
-            self.manifests().map(|text| yaml("The manifests to apply", files::MANIFESTS, text)),
-            self.advice.as_ref().map(rerun),
-        ];
-        [Some(self.heading()), Some(self.finding()), self.is_unexercised.then(never_exercised)]
-            .into_iter()
-            .chain(grids.map(|grid| Some(grid.to_string())))
-            .chain(advice)
-            .flatten()
-            .collect()
-    }
+/// A column for the figure of the goal, or of the requirement with that index.
+type TuningColumn<'a> = (&'a Figure, Option<usize>);
 
-    /// The caveats that go with the conclusion.
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.is_unexercised.then(never_exercised).into_iter().chain(release_note(self.baseline.settings.release))
+impl Tuned<'_> {
+    pub fn document(&self) -> Document {
+        let mut document = Document::default();
+        document.add(Topic::Context, self.heading());
+        document.add(Topic::Answer, Block::Headline(self.finding()));
+        document.add(Topic::Context, self.is_unexercised.then(never_exercised));
+        document.add(Topic::Verdicts, self.curve().unwrap_or_else(|| self.finalists()));
+        document.add(Topic::Figures, self.totals());
+        document.add(Topic::Teams, self.queues());
+        document.add(Topic::Teams, self.costs().map(|costs| costs.table(self.advice.as_ref().map(|_| self.subject()))));
+        document.add(Topic::Context, release_note(self.baseline.settings.release));
+        let changes = self.changes(format!("What to change, as in {}.", files::CHANGES.name));
+        document.add(Topic::Changes, changes.map(|table| TextTable { printed_rows: MOST_CHANGES, ..table }));
+        document.add(Topic::Changes, self.notes_on_changes());
+        for (what, file, yaml) in self.files_to_apply() {
+            if yaml.lines().count() <= MOST_LINES {
+                document.add(Topic::Changes, format!("{what}, as in {file}:"));
+                document.add(Topic::Changes, Block::Listing("yaml", yaml));
+            } else {
+                document.add(Topic::Changes, format!("{what}: see {file}."));
+                let folded = Block::Folded("The YAML", Block::Listing("yaml", yaml).into());
+                document.add_only(Medium::Report, Topic::Changes, folded);
+            }
+        }
+        if let Some(advice) = &self.advice {
+            document.add(Topic::Reproduce, "To run it with its full timeline:".to_owned());
+            document.attach(Block::Commands(vec![advice.rerun.to_string()]));
+        }
+        document
     }
 
     pub fn is_random(&self) -> bool {
@@ -62,7 +62,7 @@ impl Tuned<'_> {
     }
 
     fn goal_name(&self) -> String {
-        match &self.aim.goal {
+        match &self.objective.goal {
             Goal::Figure(figure) => figure.to_string(),
             Goal::Setting(axis, _) => self.keys[*axis].clone(),
             Goal::Nodes => Goal::NODES.into(),
@@ -70,59 +70,49 @@ impl Tuned<'_> {
         }
     }
 
+    fn goal_figure(&self) -> Option<&Figure> {
+        if let Goal::Figure(figure) = &self.objective.goal { Some(figure) } else { None }
+    }
+
     fn show(&self, figure: &Figure, value: f64) -> String {
-        show_figure(figure, &self.aim.resource, value)
+        show_figure(figure, &self.objective.resource, value)
     }
 
     fn show_goal(&self, value: f64) -> String {
-        match &self.aim.goal {
-            Goal::Figure(figure) => self.show(figure, value),
-            Goal::Setting(..) | Goal::Nodes | Goal::Gpus => words::number(value),
-        }
+        self.goal_figure().map_or(words::number(value), |figure| self.show(figure, value))
     }
 
     /// A column for the goal's figure and for each constraint's, without repeats. A goal that is a varied key needs
     /// none.
     fn columns(&self) -> Vec<TuningColumn<'_>> {
-        let goal = if let Goal::Figure(figure) = &self.aim.goal {
-            Some(TuningColumn { figure, requirement: None })
-        } else {
-            None
-        };
-        let mut columns: Vec<_> = goal.into_iter().collect();
-        for (index, each) in self.aim.requirements.iter().enumerate() {
-            if columns.iter().all(|column| *column.figure != each.constraint.figure) {
-                columns.push(TuningColumn { figure: &each.constraint.figure, requirement: Some(index) });
+        let mut columns = Vec::from_iter(self.goal_figure().map(|figure| (figure, None)));
+        for (index, each) in self.objective.requirements.iter().enumerate() {
+            if columns.iter().all(|&(figure, _)| *figure != each.constraint.figure) {
+                columns.push((&each.constraint.figure, Some(index)));
             }
         }
         columns
     }
 
-    /// The totals that `columns` does not have, each with its figure.
-    fn other_totals(&self) -> Vec<(Total, Figure)> {
+    /// The totals that `columns` does not have, each also with the main resource named.
+    fn other_totals(&self) -> Vec<(&'static Figure, Figure)> {
         let columns = self.columns();
-        let totals = Total::ALL.iter().map(|total| (*total, total.figure().of_resource(&self.aim.resource)));
-        totals.filter(|(_, figure)| columns.iter().all(|column| column.figure != figure)).collect()
+        let totals = TOTALS.iter().map(|total| (total, total.clone().of_resource(&self.objective.resource)));
+        totals.filter(|(_, named)| columns.iter().all(|&(figure, _)| figure != named)).collect()
     }
 
     /// The goal's name, if the goal is the number of nodes or GPUs, which is neither a figure nor a varied key.
     fn node_goal(&self) -> Option<String> {
-        matches!(self.aim.goal, Goal::Nodes | Goal::Gpus).then(|| self.goal_name())
+        matches!(self.objective.goal, Goal::Nodes | Goal::Gpus).then(|| self.goal_name())
     }
 
     /// A column's mean, and the group that the mean is for. Of several groups, the one that does worst against its
     /// bound.
-    fn mean(&self, column: &TuningColumn, readings: &[PairedRun]) -> (Option<f64>, String) {
-        let Some(index) = column.requirement else {
+    fn mean(&self, (_, requirement): TuningColumn, readings: &[PairedRun]) -> (Option<f64>, String) {
+        let Some(index) = requirement else {
             return (readings.iter().map(|reading| reading.goal).collect::<Estimate>().mean(), String::new());
         };
-        let standing = self.aim.standing(index, readings);
-        standing.groups().first().map_or((None, String::new()), |(name, group)| (group.value.mean(), name.to_string()))
+        let result = self.objective.result(index, readings);
+        result.groups().first().map_or((None, String::new()), |(name, group)| (group.value.mean(), name.to_string()))
     }
-}
-
-struct TuningColumn<'a> {
-    figure: &'a Figure,
-    /// `None` for the goal.
-    requirement: Option<usize>,
 }

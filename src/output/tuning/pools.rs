@@ -9,7 +9,7 @@ const MOST_POOLS: usize = 6;
 fn nodes(supply: &PoolSupply) -> String {
     let size = |pool: &PoolSize| {
         let most = if pool.autoscales && pool.nodes > 0 { "up to " } else { "" };
-        format!("{most}{} of {}", words::counted(pool.nodes as usize, "node"), words::printable(&pool.name))
+        format!("{most}{} of {}", words::counted(pool.nodes as usize, "node"), pool.name)
     };
     supply.pools.iter().map(size).collect::<Vec<_>>().join(" and ")
 }
@@ -39,7 +39,7 @@ impl Tuned<'_> {
                 self.show_quota(supply.quota),
                 nodes(supply),
                 self.show_quota(held),
-                words::printable(&supply.pools[0].name),
+                supply.pools[0].name,
             ))
         };
         self.pools.iter().zip(&self.baseline_pools).filter_map(note).collect()

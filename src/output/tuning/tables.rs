@@ -1,14 +1,14 @@
-//! Builds the tables that `tune` prints.
+//! Builds the tables of a tuning.
 
 use super::{TuningColumn, files};
 use crate::experiment::WHOLE_CLUSTER;
-use crate::experiment::estimate::{Confidence, Contrast};
-use crate::experiment::tune::{FRESH_OFFSET, Goal, PairedRun, Total, Trial, Tuned};
-use crate::model::{AsStr, Metric, SharedSort};
-use crate::output::comparison::show_difference;
+use crate::experiment::estimate::Confidence;
+use crate::experiment::tune::{FRESH_OFFSET, PairedRun, TOTALS, Trial, Tuned, flat, mean_total, of_main};
+use crate::model::{Figure, FigureKind, Metric, OfResource, SharedSort};
 use crate::output::costs::Costs;
-use crate::output::units::{show_in, title};
-use crate::output::{Grid, losses};
+use crate::output::document::{Cell, ColumnKind, TextTable};
+use crate::output::losses;
+use crate::output::units::{resource_title, show_difference, title};
 use crate::text::words;
 
 /// How many of the best settings are shown when nothing is random, and so there are no finalists on fresh seeds.
@@ -18,162 +18,143 @@ const MOST_KEYS: usize = 5;
 const MOST_QUEUES: usize = 40;
 const BAR: f64 = 20.0;
 
+fn total_title(total: &Figure) -> &'static str {
+    match total.kind {
+        FigureKind::Flat(metric) => title(metric),
+        FigureKind::Resource(figure, _) => resource_title(figure),
+    }
+}
+
 impl Tuned<'_> {
-    pub(super) fn cell(&self, column: &TuningColumn, readings: &[PairedRun]) -> String {
+    pub(super) fn cell(&self, column @ (figure, _): TuningColumn, readings: &[PairedRun]) -> String {
         let (mean, group) = self.mean(column, readings);
-        let shown = words::or_dash(mean, |mean| self.show(column.figure, mean));
-        if group.is_empty() || *column.figure == column.figure.of_group(&group) {
-            shown
-        } else {
-            format!("{shown} ({group})")
-        }
+        let shown = words::or_dash(mean, |mean| self.show(figure, mean));
+        if group.is_empty() || *figure == figure.of_group(&group) { shown } else { format!("{shown} ({group})") }
+    }
+
+    /// How far `trial` is from `other` on the goal.
+    pub(super) fn gap(&self, trial: &Trial, other: &Trial) -> Cell {
+        show_difference(&trial.less(other), Confidence::alone(true), &|value| self.show_goal(value))
     }
 
     fn seeds(&self) -> String {
         let first = self.baseline.seed.wrapping_add(FRESH_OFFSET);
         match self.pick().fresh.len() {
             0 => "Nothing is random, so each setting ran once.".into(),
-            seeds => format!(
-                "Means over {seeds} fresh seeds from {first}, which the search did not use, with 95% intervals."
-            ),
+            n => format!("Means over {n} fresh seeds from {first}, which the search did not use, with 95% intervals."),
         }
     }
 
-    pub fn tried(&self) -> Grid {
-        self.curve().unwrap_or_else(|| self.finalists())
-    }
-
-    fn finalists(&self) -> Grid {
-        let (columns, pick) = (self.columns(), self.pick());
-        let titles = columns.iter().map(|column| column.figure.to_string());
-        let titles: Vec<_> = self.node_goal().into_iter().chain(titles).collect();
-        let keys = if self.keys.len() > MOST_KEYS { &[] } else { &self.keys[..] };
-        let last = ["goal vs first row", "constraints"].into_iter().chain(keys.is_empty().then_some("changes"));
-        let mut grid = Grid::new([""].into_iter().chain(keys.iter().chain(&titles).map(String::as_str)).chain(last));
-        for (rank, (trial, values)) in self.tuning.trials.iter().zip(&self.values).enumerate() {
-            let label = match (rank, &trial.point) {
-                (_, None) => "baseline",
-                (0, _) if pick.meets() => "pick",
-                (0, _) => "nearest",
-                _ if !trial.fresh.is_empty() || (pick.fresh.is_empty() && rank < SHOWN) => "runner-up",
-                _ => continue,
-            };
-            let behind = if rank == 0 {
-                String::new()
-            } else {
-                show_difference(&trial.less(pick), Confidence::alone(true), |value| self.show_goal(value))
-            };
-            let verdict = match (trial.meets(), self.aim.shortfall(trial.readings()) == 0.0) {
-                (true, _) => "met",
-                (false, true) => "missed in the search",
-                (false, false) => "missed",
-            };
-            let nodes = self.node_goal().map(|_| words::or_dash(trial.readings()[0].goal, words::number));
-            let means = nodes.into_iter().chain(columns.iter().map(|column| self.cell(column, trial.readings())));
-            let changes =
-                keys.is_empty().then(|| if trial.point.is_some() { self.name_of(rank) } else { String::new() });
-            let cells = values[..keys.len()].iter().cloned().chain(means).chain([behind, verdict.into()]);
-            grid.row([label.to_owned()].into_iter().chain(cells).chain(changes));
+    pub(super) fn finalists(&self) -> TextTable {
+        let (pick, mut rows) = (self.pick(), Vec::from_iter(self.tuning.trials.iter().enumerate()));
+        let is_finalist = |rank, trial: &Trial| !trial.fresh.is_empty() || (pick.fresh.is_empty() && rank < SHOWN);
+        rows.retain(|&(rank, trial)| trial.point.is_none() || is_finalist(rank, trial));
+        let mut table = TextTable::of(&rows);
+        table.text("", |&(rank, trial)| match (rank, &trial.point) {
+            (_, None) => "baseline",
+            (0, _) => self.subject(),
+            _ => "runner-up",
+        });
+        for (index, key) in self.keys.iter().enumerate().filter(|_| self.keys.len() <= MOST_KEYS) {
+            table.text(key.clone(), |&(rank, _)| self.values[rank][index].clone());
         }
-        grid.text_columns = (0..=keys.len()).chain(keys.len() + titles.len() + 2..grid.header.len()).collect();
-        Grid { title: self.seeds(), ..grid }
+        if let Some(goal) = self.node_goal() {
+            table.figure(goal, |(_, trial)| words::or_dash(trial.readings()[0].goal, words::number));
+        }
+        for column in self.columns() {
+            table.figure(column.0, |(_, trial)| self.cell(column, trial.readings()));
+        }
+        table.figure("goal vs first row", |&(rank, trial)| if rank == 0 { "".into() } else { self.gap(trial, pick) });
+        table.column(ColumnKind::Verdict, "constraints", |(_, trial)| match trial.meets() {
+            true => "met",
+            false if self.objective.shortfall(trial.readings()) == 0.0 => "missed in the search",
+            false => "missed",
+        });
+        if self.keys.is_empty() || self.keys.len() > MOST_KEYS {
+            table.text("changes", |&(rank, trial)| trial.point.as_ref().map_or(String::new(), |_| self.name_of(rank)));
+        }
+        table.finish(self.seeds())
     }
 
     /// Wait against capacity, where the goal is the one key that is varied.
-    fn curve(&self) -> Option<Grid> {
-        let first = self.supplies.values().next()?;
-        let mut trials: Vec<(usize, &Trial)> =
-            self.tuning.trials.iter().enumerate().filter(|(_, trial)| trial.point.is_some()).collect();
-        trials.shared_sort_by_key(|(_, trial)| &trial.point);
-        let columns = self.columns();
-        let totals = [Total::Goodput, Total::DelayMean, Total::WaitMean, Total::WaitP95];
-        let totals: Vec<_> =
-            totals.into_iter().filter(|total| columns.iter().all(|column| *column.figure != total.figure())).collect();
-        let titles: Vec<_> = columns.iter().map(|column| column.figure.to_string()).collect();
-        let amounts = [first.quota.map(|_| "quota"), first.nodes.map(|_| "nodes")].into_iter().flatten();
-        let figures = titles.iter().map(String::as_str).chain(totals.iter().map(|total| total.word()));
-        let mut grid = Grid::new(
-            [self.keys[0].as_str()]
-                .into_iter()
-                .chain(amounts)
-                .chain(figures)
-                .chain(["constraints", "mean wait, log scale"]),
-        );
-        // Waits grow without bound as the capacity falls, so a straight scale would show the first row alone.
-        let height = |trial: &Trial| libm::log1p(Total::WaitMean.mean(&trial.searched).unwrap_or(0.0) / 60.0);
-        let tallest = trials.iter().map(|(_, trial)| height(trial)).fold(f64::MIN_POSITIVE, f64::max);
-        for &(rank, trial) in &trials {
-            let supply = self.supply(trial)?;
-            let amounts = [supply.quota.map(|quota| self.show_quota(quota)), supply.nodes.map(words::number)];
-            let total =
-                |total: &Total| words::or_dash(total.mean(&trial.searched), |mean| self.show(&total.figure(), mean));
-            let figures =
-                columns.iter().map(|column| self.cell(column, &trial.searched)).chain(totals.iter().map(total));
-            let verdict = match (trial.meets(), self.aim.shortfall(&trial.searched) == 0.0) {
-                (true, _) if rank == 0 => "met: the pick",
-                (true, _) => "met",
-                (false, true) => "missed on fresh seeds",
-                (false, false) => "missed",
-            };
-            let bar = "#".repeat((height(trial) / tallest * BAR).round() as usize);
-            let cells = amounts.into_iter().flatten().chain(figures).chain([verdict.into(), bar]);
-            grid.row([self.values[rank][0].clone()].into_iter().chain(cells));
+    pub(super) fn curve(&self) -> Option<TextTable> {
+        let trials = self.tuning.trials.iter().enumerate();
+        let mut rows: Vec<_> = trials.filter_map(|(rank, trial)| Some((rank, trial, self.supply(trial)?))).collect();
+        rows.shared_sort_by_key(|(_, trial, _)| &trial.point);
+        let (first, columns, mut table) = (rows.first()?.2, self.columns(), TextTable::of(&rows));
+        table.text(self.keys[0].clone(), |&(rank, ..)| self.values[rank][0].clone());
+        if first.quota.is_some() {
+            table.figure("quota", |(.., supply)| words::or_dash(supply.quota, |quota| self.show_quota(quota)));
         }
-        grid.text_columns = vec![0, grid.header.len() - 2, grid.header.len() - 1];
-        grid.title = match (self.pick().fresh.len(), trials.iter().map(|(_, trial)| trial.searched.len()).min()?) {
-            (0, _) => self.seeds(),
-            (_, seeds) if !self.pick().meets() => format!("Means over {seeds} seeds or more."),
-            (fresh, seeds) => format!(
+        if first.nodes.is_some() {
+            table.figure("nodes", |(.., supply)| words::or_dash(supply.nodes, words::number));
+        }
+        for &column in &columns {
+            table.figure(column.0, |(_, trial, _)| self.cell(column, &trial.searched));
+        }
+        let totals =
+            [of_main(OfResource::Goodput), flat(Metric::DelayMean), flat(Metric::WaitMean), flat(Metric::WaitP95)];
+        for total in totals.iter().filter(|&total| columns.iter().all(|column| column.0 != total)) {
+            let show = |mean| self.show(total, mean);
+            table.figure(total_title(total), |(_, trial, _)| words::or_dash(mean_total(total, &trial.searched), show));
+        }
+        table.column(ColumnKind::Verdict, "constraints", |&(rank, trial, _)| match trial.meets() {
+            true if rank == 0 => "met: the pick",
+            true => "met",
+            false if self.objective.shortfall(&trial.searched) == 0.0 => "missed on fresh seeds",
+            false => "missed",
+        });
+        // Waits grow without bound as the capacity falls, so a straight scale would show the first row alone.
+        let wait = |trial: &Trial| mean_total(&flat(Metric::WaitMean), &trial.searched).unwrap_or(0.0);
+        let height = |trial: &Trial| libm::log1p(wait(trial) / 60.0);
+        let tallest = rows.iter().map(|(_, trial, _)| height(trial)).fold(f64::MIN_POSITIVE, f64::max);
+        let bar = |trial| "#".repeat((height(trial) / tallest * BAR).round() as usize);
+        table.column(ColumnKind::Bar, "mean wait, log scale", |(_, trial, _)| bar(trial));
+        let seeds = rows.iter().map(|(_, trial, _)| trial.searched.len()).min()?;
+        Some(table.finish(match self.pick().fresh.len() {
+            0 => self.seeds(),
+            _ if !self.pick().meets() => format!("Means over {seeds} seeds or more."),
+            fresh => format!(
                 "Means over {seeds} seeds or more. The pick was also run on {fresh} fresh ones, which the tables below show."
             ),
-        };
-        Some(grid)
+        }))
     }
 
     pub fn subject(&self) -> &'static str {
         if self.pick().meets() { "pick" } else { "nearest" }
     }
 
-    /// The cells for one figure: the baseline's value and, if anything changes, the new value, the difference and the
+    /// The titles for one figure: the baseline's value and, if anything changes, the new value, the difference and the
     /// growth.
-    fn beside(&self, contrast: &Contrast, confidence: Confidence, show: impl Fn(f64) -> String) -> Vec<String> {
-        let cells =
-            losses::cells(contrast, confidence, show).into_iter().chain([losses::growth(contrast).unwrap_or_default()]);
-        cells.take(if self.advice.is_some() { 4 } else { 1 }).collect()
+    fn titles(&self, first: &'static str) -> Vec<Cell> {
+        let titles = [first, self.subject(), "difference", ""].map(Cell::from);
+        titles[..if self.advice.is_some() { 4 } else { 1 }].into()
     }
 
-    pub fn totals(&self) -> Grid {
-        let changed = [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
-        let mut grid = Grid::new(["all workloads", "baseline"].into_iter().chain(changed));
-        for (total, contrast) in Total::ALL.iter().zip(&self.effect.totals) {
-            let is_idle = contrast
-                .means()
-                .is_none_or(|means| means == (0.0, 0.0) && matches!(total, Total::Preemptions | Total::SoundLost));
-            if !is_idle {
-                // The goal was named before the runs, so its interval need not allow for the other figures.
-                let is_goal = matches!(&self.aim.goal, Goal::Figure(goal) if *goal == total.figure().of_resource(&self.aim.resource));
-                let confidence =
-                    if is_goal { Confidence::alone(true) } else { self.effect.harm.confidence(WHOLE_CLUSTER) };
-                let cells = self.beside(contrast, confidence, |value| self.show(&total.figure(), value));
-                grid.row([total.word().to_owned()].into_iter().chain(cells));
-            }
-        }
-        grid
+    pub(super) fn totals(&self) -> TextTable {
+        let mut rows: Vec<_> = TOTALS.iter().zip(&self.effect.totals).collect();
+        rows.retain(|(total, contrast)| {
+            let is_rare = matches!(total.kind, FigureKind::Flat(Metric::Preemptions | Metric::DeactivatedSound));
+            contrast.means().is_some_and(|means| means != (0.0, 0.0) || !is_rare)
+        });
+        let mut table = TextTable::of(&rows);
+        table.text("all workloads", |(total, _)| total_title(total));
+        table.figures(None, &self.titles("baseline"), &|&(total, contrast)| {
+            // The goal was named before the runs, so its interval need not allow for the other figures.
+            let is_goal = self.goal_figure() == Some(&total.clone().of_resource(&self.objective.resource));
+            let confidence = if is_goal { Confidence::alone(true) } else { self.effect.harm.confidence(WHOLE_CLUSTER) };
+            losses::cells(contrast, confidence, &|value| self.show(total, value))
+        });
+        table.finish("")
     }
 
     pub(super) fn costs(&self) -> Option<Costs<'_>> {
-        let [whole, idle] = [Total::Cost, Total::CostIdle].map(|total| self.effect.totals[total as usize]);
+        let [.., whole, idle] = self.effect.totals;
         Costs::new(self.roster, &self.effect.harm, whole, idle)
     }
 
-    pub fn cost_by_team(&self) -> Option<Grid> {
-        Some(self.costs()?.grid(self.advice.as_ref().map(|_| self.subject())))
-    }
-
-    pub fn queues(&self) -> Grid {
-        let changed = || [self.subject(), "difference", ""].into_iter().filter(|_| self.advice.is_some());
-        let harm = &self.effect.harm;
-        let mut queues: Vec<_> = self.roster.queue_groups().collect();
+    pub(super) fn queues(&self) -> TextTable {
+        let (harm, mut queues) = (&self.effect.harm, Vec::from_iter(self.roster.queue_groups()));
         queues.shared_sort_by_key(|queue| !harm.hurts(queue.index));
         // A queue that is hurt shows the figure that hurts it.
         let mut metrics = vec![Metric::DelayMean, Metric::WaitP95];
@@ -183,26 +164,21 @@ impl Tuned<'_> {
                 metrics.extend(hurting().next());
             }
         }
-        let titles = metrics.iter().flat_map(|&metric| [title(metric)].into_iter().chain(changed()));
-        let mut grid = Grid::new(["queue", "workloads"].into_iter().chain(titles).chain([""]));
-        for queue in queues {
-            let cells = |&metric: &Metric| {
-                self.beside(&harm.groups[queue.index][metric], harm.confidence(queue.index), |value| {
-                    show_in(metric.unit(), "", value)
-                })
-            };
-            let remark = if harm.hurts(queue.index) { "hurt" } else { "" };
-            let names = [queue.name.to_owned(), words::count(queue.workloads as u64)];
-            grid.row(names.into_iter().chain(metrics.iter().flat_map(cells)).chain([remark.into()]));
+        let mut table = TextTable::of(&queues).first(MOST_QUEUES);
+        table.text("queue", |queue| queue.name.to_owned());
+        table.figure("workloads", |queue| words::count(queue.workloads as u64));
+        for metric in metrics {
+            let titles = self.titles(title(metric));
+            table.figures(Some(title(metric)), &titles, &|queue| losses::of_group(harm, queue.index, metric));
         }
-        grid.text_columns = vec![0, grid.header.len() - 1];
-        grid.title = match self.advice {
+        table.column(ColumnKind::Verdict, "", |queue| if harm.hurts(queue.index) { "hurt" } else { "" });
+        let mut caption = match self.advice {
             Some(_) => format!("Each queue in the baseline and under the {}.", self.subject()),
             None => "Each queue in the baseline.".into(),
         };
-        if grid.rows.len() > MOST_QUEUES {
-            grid.title += &format!(" {} has them all.", files::QUEUES.name);
+        if queues.len() > MOST_QUEUES {
+            caption += &format!(" {} has them all.", files::QUEUES.name);
         }
-        grid.cut_to(MOST_QUEUES)
+        table.finish(caption)
     }
 }

@@ -9,9 +9,9 @@ export const ROWS_AT_FIRST = 25;
 
 /** @type {(lane: Lane, end: number) => Bar[]} */
 const barsOf = (lane, end) =>
-  lane.bars.map(([from, mark, detail], index) => {
+  lane.bars.map(([from, mark, detail, by], index) => {
     const to = lane.bars[index + 1]?.[0] ?? (MARKS[mark].height ? end : from);
-    return { from, to, mark, detail };
+    return { from, to, mark, detail, by };
   });
 
 /** @type {(bars: Bar[], stretch: Stretch) => Bar[]} */

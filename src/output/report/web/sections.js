@@ -34,17 +34,19 @@ const list = (items) =>
 const bar = (signs) => html("span", { class: "bar", style: `width: ${signs.length * BAR_SIGN}px` });
 
 /** @type {(table: Table, id: string) => Child} */
-const gridTable = ({ grid: { header, rows, text_columns }, is_judged, has_bars }, id) => {
-  const variants = new Map(header[0] === "variant" ? report.variants.map(({ name }, index) => [name, index]) : []);
+const gridTable = ({ columns }, id) => {
+  const variants = new Map(report.variants.map(({ name }, index) => [name, index]));
+  const names = columns[0].cells;
   // Where the table is split, a row is found again by its name, or failing that by its number.
-  const isNumbered = new Set(rows.map(([name]) => name)).size < rows.length;
-  /** @type {(row: string[], index: number) => Child[]} */
-  const cells = (row, index) =>
-    row.map((cell, column) => {
-      if (column === 1 && is_judged) return html("b", { class: "verdict" }, cell);
-      if (column === row.length - 1 && has_bars) return bar(cell);
+  const isNumbered = new Set(names).size < names.length;
+  /** @type {(index: number) => Child[]} */
+  const row = (index) =>
+    columns.map(({ kind, cells }, column) => {
+      const cell = cells[index];
+      if (kind === "verdict") return html("b", { class: "verdict" }, cell);
+      if (kind === "bar") return bar(cell);
       if (column > 0) return cell;
-      const variant = variants.get(cell);
+      const variant = kind === "variant" ? variants.get(cell) : undefined;
       return html(
         "span",
         { class: "variant" },
@@ -52,7 +54,9 @@ const gridTable = ({ grid: { header, rows, text_columns }, is_judged, has_bars }
         variant === undefined ? cell : named(variant),
       );
     });
-  return table(id, header, rows.map(cells), text_columns);
+  const header = columns.map(({ title }) => title);
+  const textColumns = columns.flatMap(({ kind }, column) => (kind === "figure" ? [] : [column]));
+  return table(id, header, [...names.keys()].map(row), textColumns);
 };
 
 /** @type {(block: Block, id: string, explained: Set<string>) => Child} */
@@ -68,7 +72,7 @@ const blockOf = (block, id, explained) => {
       const news = block.terms.filter(([term]) => !explained.has(term) && explained.add(term));
       const terms = news.map(([term, meaning]) => html("div", {}, html("dt", {}, term), html("dd", {}, meaning)));
       return [
-        paragraph(block.caption, "caption"),
+        block.caption && paragraph([block.caption], "caption"),
         gridTable(block, id),
         news.length > 0 && html("dl", { class: "terms" }, terms),
       ];
@@ -109,7 +113,7 @@ export function writeSections() {
   };
   fill(
     $("context"),
-    report.context.map((pieces) => paragraph(pieces)),
+    report.context.map((block) => blockOf(block, "context", explained)),
   );
   fill($("decision"), report.decision.map(write));
   fill($("evidence"), report.evidence.map(write));

@@ -12,16 +12,14 @@ type Block =
   | { kind: "folded"; summary: string; blocks: Block[] };
 
 interface Table {
-  caption: Prose;
-  grid: Grid;
+  caption: string;
+  columns: Column[];
   terms: [term: string, meaning: string][];
-  is_judged: boolean;
-  has_bars: boolean;
 }
-interface Grid {
-  header: string[];
-  rows: string[][];
-  text_columns: number[];
+interface Column {
+  kind: "text" | "figure" | "workload" | "variant" | "verdict" | "bar";
+  title: string;
+  cells: string[];
 }
 interface Section {
   id: string;
@@ -30,7 +28,7 @@ interface Section {
 }
 
 interface ReportData {
-  context: Prose[];
+  context: Block[];
   decision: Section[];
   evidence: Section[];
   closing: Section[];
@@ -75,7 +73,7 @@ interface Lane {
   pods: number;
   priority: number;
   wait: number | null;
-  bars: [from: number, mark: Mark, detail: string | null][];
+  bars: [from: number, mark: Mark, detail: string | null, by?: string][];
   merged: { evictions: number; backoffs: number } | null;
 }
 
@@ -163,6 +161,8 @@ interface Bar {
   to: number;
   mark: Mark;
   detail: string | null;
+  /** The preemptor, if it has a lane. */
+  by?: string;
 }
 /** One workload under one variant. */
 interface Track {

@@ -31,10 +31,10 @@ function describeSetbacks(track) {
 }
 
 /** @type {(track: Track, bar: Bar) => string} */
-const describeState = ({ lane }, { mark, detail }) => {
+const describeState = ({ lane }, { mark, detail, by }) => {
   const merged = mark === "merged" && lane.merged;
   const more = merged ? `${counted(merged.evictions, "eviction")} and ${counted(merged.backoffs, "backoff")}` : detail;
-  return `${MARKS[mark].words}${more ? ` (${more})` : ""}`;
+  return `${MARKS[mark].words}${more ? ` (${more}${by ? ` by ${by}` : ""})` : ""}`;
 };
 
 /** @type {(track: Track, bar: Bar, x: Scale) => string} */
@@ -119,13 +119,10 @@ const timelineProbe = (rows, plots, x) => {
  */
 function historyOf(row, stretch) {
   const of = (/** @type {Track} */ track) => {
-    const { variant, samples } = track.drawing;
+    const { variant } = track.drawing;
     /** @param {Bar} bar */
-    const state = (bar) => {
-      const [, reason, by] = bar.detail?.match(/^(\S+) by (.*)$/s) ?? [];
-      const isDrawn = samples.lanes.some(({ name }) => name === by);
-      return isDrawn ? [`${MARKS[bar.mark].words} (${reason} by `, workloadLink(by), ")"] : describeState(track, bar);
-    };
+    const state = (bar) =>
+      bar.by ? [`${MARKS[bar.mark].words} (${bar.detail} by `, workloadLink(bar.by), ")"] : describeState(track, bar);
     const bars = barsWithin(track.bars, stretch);
     const cut =
       Math.min(bars.length, MOST_STATES) < track.bars.length &&

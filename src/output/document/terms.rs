@@ -1,9 +1,9 @@
 //! Defines the terms that the tables use, for a reader who has not seen the manual.
 
-use crate::output::Grid;
+use super::TextTable;
 
 /// A word and its meaning.
-pub type Term = (&'static str, &'static str);
+type Term = (&'static str, &'static str);
 
 const FIGURES: &[Term] = &[
     ("goodput", "The share of the quota that did work which was kept."),
@@ -32,6 +32,7 @@ const FIGURES: &[Term] = &[
         "stranded",
         "What stood free on the nodes while a workload that had the quota found no node, rack or other domain with room.",
     ),
+    ("±", "How far luck may have moved the figure."),
 ];
 
 const VERDICTS: &[Term] = &[
@@ -46,11 +47,7 @@ const VERDICTS: &[Term] = &[
     ("not exercised", "No timeout fired, so the changed settings had nothing to act on."),
 ];
 
-/// The terms that the table uses.
-pub fn explain(grid: &Grid) -> Vec<Term> {
-    let cells = || grid.rows.iter().flatten().chain(&grid.header);
-    // A figure may be narrowed, as in `wait_p95[queue=a]` and `utilization:cpu`.
-    let is_used = |(term, _): &&Term| cells().any(|cell| cell.split(['[', ':']).next() == Some(term));
-    let margin = cells().any(|cell| cell.contains('±')).then_some(("±", "How far luck may have moved the figure."));
-    VERDICTS.iter().chain(FIGURES).filter(is_used).copied().chain(margin).collect()
+pub fn used_in(table: &TextTable) -> Vec<Term> {
+    let cells = || table.columns.iter().flat_map(|column| column.cells.iter().chain([&column.title]));
+    VERDICTS.iter().chain(FIGURES).copied().filter(|&(term, _)| cells().any(|cell| cell.term == Some(term))).collect()
 }
