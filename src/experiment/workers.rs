@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::ProgressBar;
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use rustc_hash::FxHashMap;
 
 /// The threads that runs go on, and how their progress is shown.
@@ -35,7 +35,9 @@ fn for_each(count: usize, work: &(dyn Fn(usize) -> bool + Sync)) {
             }
         }
     };
-    rayon::scope(|scope| (0..rayon::current_num_threads().min(count)).for_each(|_| scope.spawn(|_| take_turns())));
+    rayon_core::scope(|scope| {
+        (0..rayon_core::current_num_threads().min(count)).for_each(|_| scope.spawn(|_| take_turns()))
+    });
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
